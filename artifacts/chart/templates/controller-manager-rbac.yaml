@@ -1,0 +1,44 @@
+{{ include "convoy.identity" (list . "convoy-controller-manager" "convoy-controller-manager") }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: convoy-controller-manager
+rules:
+  # patch takes finalizers off; delete serves a Cluster's pruneReleases.
+  - apiGroups: [core.convoy.kumodo.io]
+    resources: [releases]
+    verbs: [get, list, watch, patch, delete]
+  # Admission asks for this of whoever takes the finalizer off a Release with delete hooks.
+  - apiGroups: [core.convoy.kumodo.io]
+    resources: [releases/hookaction]
+    verbs: [create]
+  - apiGroups: [core.convoy.kumodo.io]
+    resources: [clusters]
+    verbs: [get, list, watch, patch]
+  - apiGroups: [core.convoy.kumodo.io]
+    resources: [releases/status, clusters/status]
+    verbs: [update]
+  - apiGroups: [core.convoy.kumodo.io]
+    resources: [releaserevisions]
+    verbs: [get, create, patch, delete]
+  - apiGroups: [source.convoy.kumodo.io]
+    resources: [gitrepositories]
+    verbs: [get, list, watch]
+  - apiGroups: [source.convoy.kumodo.io]
+    resources: [gitrepositories/status]
+    verbs: [update]
+  - apiGroups: [extensions.convoy.kumodo.io]
+    resources: [healthrulesets, globalhealthrulesets]
+    verbs: [get, list, watch]
+  # The credentials and CAs of sources, and whether a Release's namespace is being deleted.
+  - apiGroups: [""]
+    resources: [secrets, configmaps, namespaces]
+    verbs: [get]
+  # All work on a target is done as its Cluster's identity.
+  - apiGroups: [""]
+    resources: [serviceaccounts]
+    verbs: [impersonate]
+  - apiGroups: ["", events.k8s.io]
+    resources: [events]
+    verbs: [create, patch]

@@ -1,0 +1,1 @@
+{{ include "convoy.identity" (list . "convoy-deployer" .Values.deployer.clusterRole) }}
