@@ -1,0 +1,58 @@
+package etcd
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"regexp"
+)
+
+// maxSocketPath is the longest path that a Unix socket may have on macOS. Linux allows four bytes more.
+const maxSocketPath = 103
+
+// plainPath matches the paths that pass unchanged through a URL and a comma-separated flag.
+var plainPath = regexp.MustCompile(`^[\w./-]+$`)
+
+// socket is where a server listens. etcd does not authenticate its clients, so the socket has a private
+// directory of its own.
+type socket struct {
+	dir string
+}
+
+// prepareSocket makes an empty directory for the socket: inside dataDir if that path will do, else among the
+// temporary files. The name depends only on dataDir, so each start clears away what a killed server left.
+func prepareSocket(dataDir string) (socket, error) {
+	digest := sha256.Sum256([]byte(dataDir))
+	name := fmt.Sprintf("convoy-etcd-%x", digest[:8])
+
+	for _, dir := range []string{filepath.Join(dataDir, "run"), filepath.Join(os.TempDir(), name), "/tmp/" + name} {
+		s := socket{dir: dir}
+		if len(s.path()) > maxSocketPath || !plainPath.MatchString(dir) {
+			continue
+		}
+		if err := os.RemoveAll(dir); err != nil {
+			return socket{}, err
+		}
+		// Unlike MkdirAll, this fails if another user has just taken the name.
+		if err := os.Mkdir(dir, 0o700); err != nil {
+			return socket{}, err
+		}
+		return s, nil
+	}
+	return socket{}, fmt.Errorf("no place for a socket whose path has at most %d bytes", maxSocketPath)
+}
+
+func (s socket) path() string {
+	return filepath.Join(s.dir, "etcd.sock")
+}
+
+func (s socket) url() url.URL {
+	return url.URL{Scheme: "unix", Path: s.path()}
+}
+
+func (s socket) remove() {
+	// The next start tries again.
+	_ = os.RemoveAll(s.dir)
+}
