@@ -1,0 +1,16 @@
+#!/usr/bin/env bash
+# Fails if the generated code is out of date. It regenerates in a copy, and leaves the checkout alone.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+copy=$(mktemp -d)
+trap 'rm -rf "$copy"' EXIT
+mkdir "$copy/hack"
+cp -R go.mod go.sum pkg "$copy"
+cp hack/update-codegen.sh "$copy/hack"
+"$copy/hack/update-codegen.sh"
+
+if ! diff -ru pkg "$copy/pkg"; then
+  echo "The generated code is out of date: run make generate" >&2
+  exit 1
+fi

@@ -1,0 +1,50 @@
+package v1alpha1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// +genclient
+// +k8s:deepcopy-gen:interfaces=k8s.io/apimachinery/pkg/runtime.Object
+
+// ReleaseRevision stores the render and the inventory of one sync. It may hold Secrets, so keep it as private as those.
+type ReleaseRevision struct {
+	metav1.TypeMeta `json:",inline"`
+	// Standard object metadata.
+	// +optional
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+	// Spec is what is stored. It cannot be changed.
+	Spec ReleaseRevisionSpec `json:"spec"`
+}
+
+// ReleaseRevisionSpec is a stored render, or one part of a large one.
+type ReleaseRevisionSpec struct {
+	// ReleaseName is the Release that was rendered.
+	ReleaseName string `json:"releaseName"`
+	// Number is that of the sync.
+	Number int64 `json:"number"`
+	// RenderRef is the digest of the rendered objects.
+	RenderRef string `json:"renderRef"`
+	// Revision is the commit that they were rendered from.
+	// +optional
+	Revision string `json:"revision,omitempty"`
+	// Part is this object's place among the parts. Part 0 is the head, which is written last.
+	// +optional
+	Part int32 `json:"part,omitempty"`
+	// Parts is how many objects the data is spread over.
+	Parts int32 `json:"parts"`
+	// Encoding names the format of the parts' data, once joined.
+	Encoding string `json:"encoding"`
+	// Data is this part of the render and the inventory.
+	Data []byte `json:"data"`
+}
+
+// +k8s:deepcopy-gen:interfaces=k8s.io/apimachinery/pkg/runtime.Object
+
+// ReleaseRevisionList is a list of ReleaseRevisions.
+type ReleaseRevisionList struct {
+	metav1.TypeMeta `json:",inline"`
+	// Standard list metadata.
+	// +optional
+	metav1.ListMeta `json:"metadata,omitempty"`
+	// Items are the ReleaseRevisions.
+	Items []ReleaseRevision `json:"items"`
+}

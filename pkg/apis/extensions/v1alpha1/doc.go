@@ -1,0 +1,7 @@
+// +k8s:deepcopy-gen=package
+// +k8s:openapi-gen=true
+// +k8s:openapi-model-package=io.kumodo.convoy.extensions.v1alpha1
+// +groupName=extensions.convoy.kumodo.io
+
+// Package v1alpha1 holds the rules that extend how convoy judges health.
+package v1alpha1
