@@ -1,0 +1,169 @@
+package expr
+
+import (
+	"reflect"
+	"strconv"
+	"text/template"
+	"text/template/parse"
+)
+
+// text/template can be neither interrupted nor metered, so its syntax tree is
+// rewritten. Only range and template repeat work, and each is made to pay for
+// all of it in advance, through a probe at the end of its pipeline. Probes are
+// registered after parsing, which keeps them out of users' reach.
+const (
+	rangeProbe = "_range"
+	callProbe  = "_call"
+	printProbe = "_print"
+
+	// minCallSteps keeps recursion, and so the stack, shallow.
+	minCallSteps = 250
+)
+
+func (b *budget) probes() template.FuncMap {
+	return template.FuncMap{
+		rangeProbe: func(bodySteps int, over any) (any, error) {
+			if over == absent {
+				return nil, nil
+			}
+			return over, b.step(iterations(over) * bodySteps)
+		},
+		callProbe: func(steps int, dot any) (any, error) {
+			return dot, b.step(steps)
+		},
+		printProbe: func(value any) any {
+			if value == nil {
+				return absent
+			}
+			return value
+		},
+	}
+}
+
+func iterations(over any) int {
+	switch value := reflect.ValueOf(over); {
+	case value.CanInt():
+		return int(min(max(value.Int(), 0), maxSteps+1))
+	case value.CanUint():
+		return int(min(value.Uint(), maxSteps+1))
+	case value.Kind() == reflect.Slice, value.Kind() == reflect.Map:
+		return value.Len()
+	}
+	return 0
+}
+
+// instrument adds the probes to a parsed template, and returns the steps of one pass over it.
+func instrument(parsed *template.Template) int {
+	var in instrumenter
+	steps := 0
+	for _, defined := range parsed.Templates() {
+		steps += in.visit(defined.Root)
+	}
+	for _, call := range in.calls {
+		if call.Pipe == nil {
+			call.Pipe = pipeline(command(identifier(printProbe), &parse.NilNode{NodeType: parse.NodeNil}))
+		}
+		call.Pipe.Cmds = append(call.Pipe.Cmds, command(identifier(callProbe), number(max(steps, minCallSteps))))
+	}
+	return steps
+}
+
+type instrumenter struct {
+	// calls are priced last, once the size of what they may call is known.
+	calls []*parse.TemplateNode
+}
+
+// visit instruments a node, and returns the steps of one pass over it.
+func (in *instrumenter) visit(node parse.Node) int {
+	steps := 1
+	switch node := node.(type) {
+	case *parse.ListNode:
+		if node != nil {
+			for _, child := range node.Nodes {
+				steps += in.visit(child)
+			}
+		}
+	case *parse.PipeNode:
+		if node != nil {
+			relaxDefaults(node)
+			for _, cmd := range node.Cmds {
+				for _, arg := range cmd.Args {
+					steps += in.visit(arg)
+				}
+			}
+		}
+	case *parse.ChainNode:
+		steps += in.visit(node.Node)
+	case *parse.ActionNode:
+		steps += in.visit(node.Pipe)
+		if len(node.Pipe.Decl) == 0 {
+			node.Pipe.Cmds = append(node.Pipe.Cmds, command(identifier(printProbe)))
+		}
+	case *parse.IfNode:
+		steps += in.visit(node.Pipe) + in.visit(node.List) + in.visit(node.ElseList)
+	case *parse.WithNode:
+		steps += in.visit(node.Pipe) + in.visit(node.List) + in.visit(node.ElseList)
+	case *parse.RangeNode:
+		body := in.visit(node.List)
+		steps += in.visit(node.Pipe) + body + in.visit(node.ElseList)
+		node.Pipe.Cmds = append(node.Pipe.Cmds, command(identifier(rangeProbe), number(body)))
+	case *parse.TemplateNode:
+		steps += in.visit(node.Pipe)
+		in.calls = append(in.calls, node)
+	}
+	return steps
+}
+
+// relaxDefaults lets `.a.b | default "x"` and `default "x" .a.b` do without the key b.
+func relaxDefaults(pipe *parse.PipeNode) {
+	for i, cmd := range pipe.Cmds {
+		if name, ok := cmd.Args[0].(*parse.IdentifierNode); !ok || name.Ident != "default" {
+			continue
+		}
+		if len(cmd.Args) == 3 {
+			cmd.Args[2] = optional(cmd.Args[2])
+		} else if i == 1 && len(pipe.Cmds[0].Args) == 1 {
+			pipe.Cmds[0].Args[0] = optional(pipe.Cmds[0].Args[0])
+		}
+	}
+}
+
+// optional turns .a.b into (index .a "b"). Only the last key may be missing, so that a misspelt a is still named.
+func optional(node parse.Node) parse.Node {
+	var key string
+	parent := node
+	switch node := node.(type) {
+	case *parse.FieldNode:
+		last := len(node.Ident) - 1
+		key, node.Ident = node.Ident[last], node.Ident[:last]
+		if last == 0 {
+			parent = &parse.DotNode{NodeType: parse.NodeDot, Pos: node.Pos}
+		}
+	case *parse.VariableNode:
+		last := len(node.Ident) - 1
+		if last == 0 {
+			return node
+		}
+		key, node.Ident = node.Ident[last], node.Ident[:last]
+	default:
+		return node
+	}
+	name := &parse.StringNode{NodeType: parse.NodeString, Quoted: strconv.Quote(key), Text: key}
+	return pipeline(command(identifier("index"), parent, name))
+}
+
+func pipeline(cmds ...*parse.CommandNode) *parse.PipeNode {
+	return &parse.PipeNode{NodeType: parse.NodePipe, Cmds: cmds}
+}
+
+func command(args ...parse.Node) *parse.CommandNode {
+	return &parse.CommandNode{NodeType: parse.NodeCommand, Args: args}
+}
+
+func identifier(name string) parse.Node {
+	return parse.NewIdentifier(name)
+}
+
+func number(n int) parse.Node {
+	return &parse.NumberNode{NodeType: parse.NodeNumber, IsInt: true, Int64: int64(n), Text: strconv.Itoa(n)}
+}
