@@ -1,0 +1,140 @@
+package render
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"regexp"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"go.yaml.in/yaml/v2"
+)
+
+// document is the part of a file between two separators. It may be a Secret, so no error quotes it.
+type document struct {
+	// line is where text begins in the file, from 1.
+	line int
+	text []byte
+}
+
+// splitDocuments cuts at each line that begins with ---. Like Helm it wants no
+// space after that, since charts often trim the line break away.
+func splitDocuments(file []byte) iter.Seq[document] {
+	return func(yield func(document) bool) {
+		line := 1
+		for rest := bytes.TrimPrefix(file, []byte("---")); len(rest) > 0; {
+			text := rest
+			if end := bytes.Index(rest, []byte("\n---")); end >= 0 {
+				text, rest = rest[:end+1], rest[end+len("\n---"):]
+			} else {
+				rest = nil
+			}
+			if !yield(document{line, text}) {
+				return
+			}
+			line += bytes.Count(text, []byte("\n"))
+		}
+	}
+}
+
+// trimmed drops the space before the first character, indentation included.
+func (d document) trimmed() document {
+	text := bytes.TrimLeftFunc(d.text, unicode.IsSpace)
+	return document{d.line + bytes.Count(d.text[:len(d.text)-len(text)], []byte("\n")), text}
+}
+
+// decode returns the values in a document: several if it is a stream of JSON.
+func (d document) decode() ([]any, error) {
+	// YAML's flow style begins as JSON does, but YAML lacks JSON's streams and some of its escapes.
+	if bytes.HasPrefix(d.trimmed().text, []byte("{")) {
+		decoder := json.NewDecoder(bytes.NewReader(d.text))
+		decoder.UseNumber()
+		if values, err := decodeAll(decoder.Decode); err == nil {
+			return values, nil
+		}
+	}
+	values, err := decodeAll(yaml.NewDecoder(bytes.NewReader(d.text)).Decode)
+	if err != nil {
+		return nil, d.syntaxError(err)
+	}
+	for i := range values {
+		if values[i], err = withStringKeys(values[i]); err != nil {
+			return nil, d.locate(err)
+		}
+	}
+	return values, nil
+}
+
+// decodeAll reads to the end, so that nothing after the first value is lost in silence.
+func decodeAll(decode func(any) error) ([]any, error) {
+	var values []any
+	for {
+		var value any
+		if err := decode(&value); errors.Is(err, io.EOF) {
+			return values, nil
+		} else if err != nil {
+			return nil, err
+		}
+		values = append(values, value)
+	}
+}
+
+var errKey = errors.New("a key is null, a map or a list; a template that was not rendered can look like that")
+
+// withStringKeys gives YAML's maps the keys that JSON needs, spelt as kubectl spells them.
+func withStringKeys(value any) (any, error) {
+	var err error
+	switch value := value.(type) {
+	case []any:
+		for i := range value {
+			if value[i], err = withStringKeys(value[i]); err != nil {
+				return nil, err
+			}
+		}
+	case map[any]any:
+		converted := make(map[string]any, len(value))
+		for key, item := range value {
+			if key == nil {
+				return nil, errKey
+			}
+			name := fmt.Sprint(key)
+			if _, taken := converted[name]; taken {
+				return nil, errors.New("a key appears both with and without quotes")
+			}
+			if converted[name], err = withStringKeys(item); err != nil {
+				return nil, err
+			}
+		}
+		return converted, nil
+	}
+	return value, nil
+}
+
+// fixedProblem matches the parser's messages that are constant: words, and single marks in quotes.
+var fixedProblem = regexp.MustCompile(`^yaml: (?:line (\d+): )?((?:[\w <>%!-]|'[^\w\s]')+)$`)
+
+func (d document) syntaxError(err error) error {
+	message := err.Error()
+	switch match := fixedProblem.FindStringSubmatch(message); {
+	case strings.Contains(message, "anchor '"):
+		return d.locate(errors.New("invalid YAML: an alias has no usable anchor; quote a value that begins with *"))
+	case strings.Contains(message, "invalid map key"):
+		return d.locate(errKey)
+	case match == nil:
+		return d.locate(errors.New("invalid YAML: a value does not fit its tag or its place"))
+	case match[1] == "":
+		return d.locate(fmt.Errorf("invalid YAML: %s", match[2]))
+	default:
+		line, _ := strconv.Atoi(match[1])
+		return fmt.Errorf("near line %d: invalid YAML: %s", d.line+line-1, match[2])
+	}
+}
+
+func (d document) locate(cause error) error {
+	return fmt.Errorf("document at line %d: %w", d.trimmed().line, cause)
+}

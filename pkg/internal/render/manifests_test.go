@@ -1,0 +1,166 @@
+package render
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/text/encoding/unicode"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+)
+
+func configMap(name string) string {
+	return "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: " + name + "\n"
+}
+
+func configMapJSON(name string) string {
+	return `{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "` + name + `"}}`
+}
+
+func asBytes(files map[string]string) map[string][]byte {
+	converted := map[string][]byte{}
+	for name, content := range files {
+		converted[name] = []byte(content)
+	}
+	return converted
+}
+
+func oneFile(content string) Request {
+	return Request{Files: asBytes(map[string]string{"app.yaml": content}), Manifests: &Manifests{}}
+}
+
+func names(objects []*unstructured.Unstructured) []string {
+	var all []string
+	for _, object := range objects {
+		all = append(all, object.GetName())
+	}
+	return all
+}
+
+func TestManifestPaths(t *testing.T) {
+	files := asBytes(map[string]string{
+		"app/b.yml": configMap("b"), "app/a.yaml": configMap("a"), "app/c.JSON": configMapJSON("c"), "app/README.md": "text",
+		"app/sub/d.yaml": configMap("d"), "apple/deep/e.yaml": configMap("e"), "docs/index.md": "text",
+	})
+	for name, test := range map[string]struct {
+		manifests Manifests
+		want      []string
+		wantErr   string
+	}{
+		"a directory gives its own manifests": {manifests: Manifests{Paths: []string{"./app/"}}, want: []string{"a", "b", "c"}},
+		"recurse reaches subdirectories":      {manifests: Manifests{Paths: []string{""}, Recurse: true}, want: []string{"a", "b", "c", "d", "e"}},
+		"a file named twice is read once":     {manifests: Manifests{Paths: []string{"app/b.yml", "app"}}, want: []string{"b", "a", "c"}},
+		"a missing path is named":             {manifests: Manifests{Paths: []string{"app", "ap"}}, wantErr: `path "ap" does not exist`},
+		"a directory must hold a manifest":    {manifests: Manifests{Paths: []string{"docs"}}, wantErr: `directory "docs" holds no .yaml`},
+		"a forgotten recurse is pointed out":  {manifests: Manifests{Paths: []string{"apple"}}, wantErr: "only with recurse"},
+		"a file must be a manifest":           {manifests: Manifests{Paths: []string{"app/README.md"}}, wantErr: "is not a .yaml"},
+		"a path may not leave the source":     {manifests: Manifests{Paths: []string{"../app"}}, wantErr: "leads out of the source"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			objects, err := Render(Request{Files: files, Manifests: &test.manifests})
+			if test.wantErr != "" {
+				require.ErrorContains(t, err, test.wantErr)
+				return
+			}
+			require.NoError(t, err)
+			assert.Equal(t, test.want, names(objects))
+		})
+	}
+}
+
+func TestFilesAsPeopleSaveThemGiveTheSameObjects(t *testing.T) {
+	a, b := configMap("a"), configMap("bü")
+	clean := a + "---\n" + b
+	items := configMapJSON("a") + ",\n\t" + configMapJSON(`b\u00fc`)
+	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)
+	require.NoError(t, err)
+	want, err := Render(oneFile(clean))
+	require.NoError(t, err)
+	require.Equal(t, []string{"a", "bü"}, names(want))
+
+	for name, content := range map[string]string{
+		"CRLF":                       strings.ReplaceAll(clean, "\n", "\r\n"),
+		"CR":                         strings.ReplaceAll(clean, "\n", "\r"),
+		"a byte-order mark":          "\ufeff---\n" + clean,
+		"UTF-16":                     utf16,
+		"no final line break":        strings.TrimSpace(clean),
+		"empty documents":            "---\n---\n# only a comment\n--- # remark\n" + clean + "---\nnull\n---",
+		"end markers":                a + "...\n---\n" + b + "...\n",
+		"an indented document":       "  " + strings.ReplaceAll(a, "\n", "\n  ") + "\n---\n" + b,
+		"flow style":                 "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}\n---\n" + b,
+		"a stream of JSON":           configMapJSON("a") + "\n" + configMapJSON("bü"),
+		"a List":                     `{"kind": "List", "items": [` + items + `]}`,
+		"nested and empty Lists":     "kind: List\n---\n" + `{"kind": "List", "items": [{"kind": "List", "items": [` + items + `]}]}`,
+		"a typed list of bare items": "apiVersion: v1\nkind: ConfigMapList\nitems:\n- metadata: {name: a}\n- metadata: {name: bü}\n",
+		"null labels":                a + "  labels:\n---\n" + b,
+	} {
+		t.Run(name, func(t *testing.T) {
+			got, err := Render(oneFile(content))
+			require.NoError(t, err)
+			assert.Equal(t, want, got)
+		})
+	}
+}
+
+func TestValuesKeepTheirMeaning(t *testing.T) {
+	objects, err := Render(oneFile(`apiVersion: example.com/v1
+kind: AllowList
+metadata: {generateName: a-, labels: {empty: null}}
+spec:
+  big: 9007199254740993
+  ratio: 0.5
+  day: 2024-01-02
+  8080: port
+  text: |
+    ---
+    <kept>
+`))
+	require.NoError(t, err)
+	require.Len(t, objects, 1)
+	assert.Equal(t, map[string]string{"empty": ""}, objects[0].GetLabels())
+	assert.Equal(t, map[string]any{
+		"big": int64(9007199254740993), "ratio": 0.5, "day": "2024-01-02", "8080": "port", "text": "---\n<kept>\n",
+	}, objects[0].Object["spec"])
+}
+
+func TestABadDocumentIsLocatedButNotQuoted(t *testing.T) {
+	const marker = "s3cret"
+	secret := "apiVersion: v1\nkind: Secret\nstringData: {key: " + marker + "}\n"
+	named := secret + "metadata:\n  name: a\n"
+	for name, test := range map[string]struct{ content, want string }{
+		"no apiVersion":          {"kind: Secret\ndata: " + marker, "document at line 6: apiVersion is missing"},
+		"no kind":                {"apiVersion: v1\ndata: " + marker, "kind is missing"},
+		"no name":                {secret, "metadata.name is missing"},
+		"a numeric namespace":    {named + "  namespace: 12\n", "metadata.namespace must be a string"},
+		"a numeric label":        {named + "  labels: {version: 1.0}\n", "metadata.labels[version] must be a string"},
+		"a nested annotation":    {named + "  annotations: {a: [" + marker + "]}\n", "metadata.annotations[a] must be a string"},
+		"labels as a list":       {named + "  labels: [" + marker + "]\n", "metadata.labels must be a map"},
+		"plain text":             {marker, "not a Kubernetes object"},
+		"a bad item":             {"kind: List\nitems: [" + marker + "]", "items[0]: it is not a Kubernetes object"},
+		"broken YAML":            {named + "data: a: " + marker, "near line 11: invalid YAML: mapping values are not allowed"},
+		"an unclosed list":       {named + "data: [" + marker + "\nb: c", "did not find expected ',' or ']'"},
+		"an unquoted star":       {named + "data: *" + marker, "quote a value that begins with *"},
+		"a wrong tag":            {named + "data: !!int " + marker, "does not fit its tag"},
+		"a template left in":     {named + "data: {{ " + marker + " }}", "a template that was not rendered"},
+		"a null key":             {named + "null: " + marker, "a key is null"},
+		"infinity":               {named + "data: .inf", "JSON cannot express"},
+		"bytes that are no text": {named + "data: \xff" + marker, "UTF-8"},
+		"text after JSON":        {configMapJSON("a") + "\n{\"" + marker, "invalid YAML"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			objects, err := Render(oneFile(configMap("good") + "---\n" + test.content))
+			require.ErrorContains(t, err, test.want)
+			assert.True(t, strings.HasPrefix(err.Error(), "app.yaml: "), err)
+			assert.NotContains(t, err.Error(), marker)
+			assert.Nil(t, objects)
+		})
+	}
+}
+
+func TestARequestNeedsOneKindOfContent(t *testing.T) {
+	for _, request := range []Request{{}, {Helm: &Helm{}, Manifests: &Manifests{}}} {
+		_, err := Render(request)
+		require.ErrorContains(t, err, "exactly one kind of content")
+	}
+}

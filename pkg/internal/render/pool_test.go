@@ -1,0 +1,183 @@
+package render
+
+import (
+	"context"
+	"encoding/gob"
+	"os"
+	"os/exec"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+const childArgument = "serve-renders"
+
+// TestMain lets the test binary be its own child. One that inherits an environment fails every render.
+func TestMain(m *testing.M) {
+	if len(os.Args) == 2 && os.Args[1] == childArgument {
+		if len(os.Environ()) > 0 || Serve(os.Stdin, os.Stdout) != nil {
+			os.Exit(1)
+		}
+		return
+	}
+	m.Run()
+}
+
+func newPool(t *testing.T, size int, limits Limits) *Pool {
+	p := NewPool([]string{os.Args[0], childArgument}, size, limits)
+	t.Cleanup(p.Close)
+	return p
+}
+
+func templateRequest(text string) Request {
+	return chartRequest(Helm{}, map[string]string{"templates/a.yaml": text})
+}
+
+var (
+	quick   = templateRequest(configMap("a") + "count: 9007199254740993")
+	endless = templateRequest("{{ range 1000000000000 }}{{ end }}")
+)
+
+func idleProcesses(p *Pool) []*os.Process {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	var processes []*os.Process
+	for _, c := range p.idle {
+		processes = append(processes, c.cmd.Process)
+	}
+	return processes
+}
+
+// warm renders once, and returns the child that did it.
+func warm(t *testing.T, p *Pool) *os.Process {
+	t.Helper()
+	_, err := p.Render(t.Context(), quick)
+	require.NoError(t, err)
+	processes := idleProcesses(p)
+	require.Len(t, processes, 1)
+	return processes[0]
+}
+
+func gone(process *os.Process) bool {
+	return process.Signal(syscall.Signal(0)) != nil
+}
+
+func TestAPoolRendersAsThisProcessDoes(t *testing.T) {
+	p := newPool(t, 2, DefaultLimits)
+	assert.Empty(t, idleProcesses(p))
+	var renders sync.WaitGroup
+	for range 5 {
+		for _, request := range []Request{quick, oneFile(configMap("b")), oneFile("# nothing"), oneFile("broken")} {
+			renders.Go(func() {
+				want, wantErr := Render(request)
+				got, err := p.Render(t.Context(), request)
+				assert.Equal(t, want, got)
+				if wantErr != nil {
+					assert.EqualError(t, err, wantErr.Error())
+				}
+			})
+		}
+	}
+	renders.Wait()
+	assert.LessOrEqual(t, len(idleProcesses(p)), 2)
+}
+
+func TestAChildIsReusedEvenAfterAFailedRender(t *testing.T) {
+	p := newPool(t, 2, DefaultLimits)
+	first := warm(t, p)
+	_, err := p.Render(t.Context(), templateRequest(`{{ fail "no" }}`))
+	require.ErrorContains(t, err, "no")
+	assert.Same(t, first, warm(t, p))
+}
+
+func TestEachLimitIsNamedAndThePoolGoesOn(t *testing.T) {
+	for name, test := range map[string]struct {
+		limits  Limits
+		request Request
+		want    string
+	}{
+		"time":    {Limits{Time: 200 * time.Millisecond}, endless, "the time limit of 0.2 s"},
+		"memory":  {Limits{Memory: 64 << 20}, templateRequest(`{{ $s := "x" }}{{ range 29 }}{{ $s = print $s $s }}{{ end }}`), "the memory limit of 64 MiB"},
+		"stack":   {Limits{Memory: 64 << 20}, templateRequest(`{{ $d := dict }}{{ $_ := set $d "self" $d }}{{ $d }}`), "the memory limit of 64 MiB"},
+		"objects": {Limits{Objects: 2}, oneFile(strings.Repeat(configMap("a")+"---\n", 3)), "the limit of 2 objects"},
+		"bytes":   {Limits{Bytes: 200}, oneFile(strings.Repeat(configMap("a")+"---\n", 4)), "the size limit of 200 bytes"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			p := newPool(t, 1, test.limits)
+			_, err := p.Render(t.Context(), test.request)
+			require.ErrorContains(t, err, "the render exceeds "+test.want)
+			p.limits = DefaultLimits
+			warm(t, p)
+		})
+	}
+}
+
+func TestARenderInProgressCanBeEnded(t *testing.T) {
+	for name, test := range map[string]struct {
+		end  func(*Pool, context.CancelFunc)
+		want error
+	}{
+		"by its context":      {func(_ *Pool, cancel context.CancelFunc) { cancel() }, context.Canceled},
+		"by closing the pool": {func(p *Pool, _ context.CancelFunc) { p.Close() }, errClosed},
+	} {
+		t.Run(name, func(t *testing.T) {
+			p := newPool(t, 2, DefaultLimits)
+			process := warm(t, p)
+			ctx, cancel := context.WithCancel(t.Context())
+			defer cancel()
+			done := make(chan error)
+			go func() {
+				_, err := p.Render(ctx, endless)
+				done <- err
+			}()
+			require.Eventually(t, func() bool { return len(idleProcesses(p)) == 0 }, time.Minute, time.Millisecond)
+			warm(t, p)
+
+			test.end(p, cancel)
+			require.ErrorIs(t, <-done, test.want)
+			assert.True(t, gone(process))
+		})
+	}
+}
+
+func TestAnIdleChildEnds(t *testing.T) {
+	p := newPool(t, 1, DefaultLimits)
+	process := warm(t, p)
+	p.idleTimeout = time.Millisecond
+	_, err := p.Render(t.Context(), quick)
+	require.NoError(t, err)
+	require.Eventually(t, func() bool { return gone(process) }, time.Minute, time.Millisecond)
+}
+
+func TestAChildThatDiedWhileIdleIsReplaced(t *testing.T) {
+	p := newPool(t, 1, DefaultLimits)
+	process := warm(t, p)
+	require.NoError(t, process.Kill())
+	assert.NotSame(t, process, warm(t, p))
+}
+
+func TestABusyChildEndsWithItsParentsPipe(t *testing.T) {
+	cmd := exec.CommandContext(t.Context(), os.Args[0], childArgument)
+	cmd.Env = []string{}
+	stdin, err := cmd.StdinPipe()
+	require.NoError(t, err)
+	require.NoError(t, cmd.Start())
+	require.NoError(t, gob.NewEncoder(stdin).Encode(job{endless, DefaultLimits}))
+	require.NoError(t, stdin.Close())
+	require.NoError(t, cmd.Wait())
+}
+
+func TestACommandThatDoesNotServeIsAnError(t *testing.T) {
+	for command, want := range map[string]string{
+		"false":                  "the renderer stopped unexpectedly",
+		t.TempDir() + "/missing": "starting the renderer",
+	} {
+		_, err := NewPool([]string{command}, 1, DefaultLimits).Render(t.Context(), quick)
+		require.ErrorContains(t, err, want)
+	}
+}
