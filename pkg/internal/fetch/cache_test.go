@@ -1,0 +1,169 @@
+package fetch
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func TestReadsOfOneCommitShareOneFetch(t *testing.T) {
+	repo, g := newRepository(t), newGit(t)
+	files := map[string]string{}
+	for i := range 50 {
+		files[fmt.Sprint("app", i)] = fmt.Sprint(i)
+	}
+	commit, s := repo.commit(files), serve(t, repo.backend())
+
+	var readers sync.WaitGroup
+	for name, content := range files {
+		readers.Go(func() {
+			snapshot, err := g.Read(t.Context(), s.remote(), commit, []string{name})
+			if assert.NoError(t, err) {
+				assert.Equal(t, map[string]string{name: content}, texts(snapshot))
+			}
+		})
+	}
+	readers.Wait()
+	assert.EqualValues(t, 1, s.fetches.Load())
+
+	first, err := g.Read(t.Context(), s.remote(), commit, everything)
+	require.NoError(t, err)
+	second, err := g.Read(t.Context(), s.remote(), commit, []string{"./"})
+	require.NoError(t, err)
+	assert.Same(t, first, second)
+}
+
+func TestNothingCachedIsServedToAnotherIdentity(t *testing.T) {
+	repo, g := newRepository(t), newGit(t)
+	commit, s := repo.commit(nil), serve(t, requirePassword(repo.backend()))
+	read := func(key, password string) error {
+		_, err := g.Read(t.Context(), Remote{Key: key, URL: s.remote().URL, Username: "ann", Password: password}, commit, everything)
+		return err
+	}
+	require.NoError(t, read("one", password))
+	require.NoError(t, read("two", password))
+	assert.EqualValues(t, 2, s.fetches.Load())
+	require.ErrorContains(t, read("one", "changed"), "HTTP 401")
+
+	g.Forget("two")
+	assert.Empty(t, g.packs.entries)
+	assert.Empty(t, g.snapshots.entries)
+}
+
+func TestCachesAreBounded(t *testing.T) {
+	for name, shrink := range map[string]func(*packCache){
+		"by number": func(c *packCache) { c.maxPacks = 2 },
+		"by weight": func(c *packCache) { c.maxWeight = 7 * indexWeight },
+	} {
+		t.Run(name, func(t *testing.T) {
+			repo, g := newRepository(t), newGit(t)
+			shrink(g.packs)
+			g.snapshots.maxWeight = 600
+			remote := serve(t, repo.backend()).remote()
+			var commits []string
+			for i := range 4 {
+				commits = append(commits, repo.commit(map[string]string{"a": fmt.Sprint(i)}))
+			}
+			for _, i := range []int{0, 1, 2, 3, 0} {
+				snapshot, err := g.Read(t.Context(), remote, commits[i], everything)
+				require.NoError(t, err)
+				assert.Equal(t, map[string]string{"a": fmt.Sprint(i)}, texts(snapshot))
+			}
+			assert.Len(t, g.packs.entries, 2)
+			assert.Len(t, g.snapshots.entries, 2)
+		})
+	}
+}
+
+// stall sends half of the first pack and then waits, for resume or for the client to leave.
+type stall struct {
+	next                       http.Handler
+	used                       atomic.Bool
+	reached, resume, abandoned chan struct{}
+}
+
+func newStall(next http.Handler) *stall {
+	return &stall{next: next, reached: make(chan struct{}), resume: make(chan struct{}), abandoned: make(chan struct{})}
+}
+
+func (s *stall) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if r.Method != http.MethodPost || s.used.Swap(true) {
+		s.next.ServeHTTP(w, r)
+		return
+	}
+	whole := httptest.NewRecorder()
+	s.next.ServeHTTP(whole, r)
+	w.Header().Set("Content-Type", whole.Header().Get("Content-Type"))
+	_, _ = w.Write(whole.Body.Next(whole.Body.Len() / 2))
+	_ = http.NewResponseController(w).Flush()
+	close(s.reached)
+	select {
+	case <-s.resume:
+		_, _ = io.Copy(w, whole.Body)
+	case <-r.Context().Done():
+		close(s.abandoned)
+	}
+}
+
+func readInBackground(ctx context.Context, g *Git, remote Remote, commit string) <-chan error {
+	done := make(chan error, 1)
+	go func() {
+		_, err := g.Read(ctx, remote, commit, everything)
+		done <- err
+	}()
+	return done
+}
+
+func TestAHangingFetchHoldsUpNothingAndLeavesNothing(t *testing.T) {
+	repo, g := newRepository(t), newGit(t)
+	commit, stalled := repo.commit(map[string]string{"a": "1"}), newStall(repo.backend())
+	slow := serve(t, stalled).remote()
+	ctx, cancel := context.WithCancel(t.Context())
+	done := readInBackground(ctx, g, slow, commit)
+	<-stalled.reached
+
+	_, err := g.Read(t.Context(), serve(t, repo.backend()).remote(), commit, everything)
+	require.NoError(t, err)
+	cancel()
+	require.ErrorIs(t, <-done, context.Canceled)
+	<-stalled.abandoned
+
+	_, err = g.Read(t.Context(), slow, commit, everything)
+	require.NoError(t, err)
+	require.EventuallyWithT(t, func(c *assert.CollectT) {
+		names, err := os.ReadDir(g.dir)
+		require.NoError(c, err)
+		assert.Empty(c, names, "cached packs have no name that a crash could leave behind")
+	}, time.Minute, time.Millisecond)
+}
+
+func TestAFetchOutlivesTheReadThatBeganIt(t *testing.T) {
+	repo, g := newRepository(t), newGit(t)
+	commit, stalled := repo.commit(map[string]string{"a": "1"}), newStall(repo.backend())
+	s := serve(t, stalled)
+	ctx, cancel := context.WithCancel(t.Context())
+	first := readInBackground(ctx, g, s.remote(), commit)
+	<-stalled.reached
+	second := readInBackground(t.Context(), g, s.remote(), commit)
+	require.Eventually(t, func() bool {
+		g.packs.mu.Lock()
+		defer g.packs.mu.Unlock()
+		return g.packs.clock == 2
+	}, time.Minute, time.Millisecond)
+
+	cancel()
+	require.ErrorIs(t, <-first, context.Canceled)
+	close(stalled.resume)
+	require.NoError(t, <-second)
+	assert.EqualValues(t, 1, s.fetches.Load())
+}

@@ -1,0 +1,116 @@
+package fetch
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/go-git/go-git/v5/plumbing"
+)
+
+// refusal is an error in our own words, and so fit for a status.
+type refusal string
+
+func (r refusal) Error() string { return string(r) }
+
+const (
+	errURL      refusal = "the URL is not a valid http or https URL"
+	errNotGit   refusal = "the server's answer is not Git's smart HTTP protocol; check the URL"
+	errNoCommit refusal = "no branch or tag of the repository holds it"
+	errDeclined refusal = "the server declined to send it"
+	errClosed   refusal = "the server closed the connection"
+)
+
+func tooLarge(limit int64) error {
+	return refusal(fmt.Sprintf("the source exceeds the limit of %d MiB unpacked", limit>>20))
+}
+
+func tooSlow(limit time.Duration) error {
+	return refusal(fmt.Sprintf("the server did not finish within the limit of %g s", limit.Seconds()))
+}
+
+func statusError(code int) error {
+	meaning := "the server failed"
+	switch code {
+	case http.StatusUnauthorized:
+		meaning = "authentication failed: the credentials are missing or wrong"
+	case http.StatusForbidden:
+		meaning = "access was denied"
+	case http.StatusNotFound:
+		meaning = "the repository was not found"
+	case http.StatusTooManyRequests:
+		meaning = "the server is limiting requests"
+	}
+	return refusal(fmt.Sprintf("%s (HTTP %d)", meaning, code))
+}
+
+// explain restates the failure of an exchange with a server. The libraries'
+// texts quote URLs, bodies, ephemeral ports and the time, so only parts known
+// to be free of those are passed on.
+func explain(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	err = unmask(err)
+	if ours, ok := errors.AsType[refusal](err); ok {
+		return ours
+	}
+	if verification, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		return explainCertificate(verification)
+	}
+	if lookup, ok := errors.AsType[*net.DNSError](err); ok {
+		if lookup.IsNotFound {
+			return refusal("the host name does not exist")
+		}
+		return refusal("the host name could not be resolved")
+	}
+	if network, ok := errors.AsType[net.Error](err); ok && network.Timeout() {
+		return refusal("the connection timed out")
+	}
+	for _, closed := range []error{io.EOF, io.ErrUnexpectedEOF, syscall.ECONNRESET, syscall.EPIPE} {
+		if errors.Is(err, closed) {
+			return errClosed
+		}
+	}
+	if errno, ok := errors.AsType[syscall.Errno](err); ok {
+		return errno
+	}
+	if operation, ok := errors.AsType[*net.OpError](err); ok && operation.Op == "remote error" {
+		return fmt.Errorf("the server refused the TLS handshake: %w", operation.Err)
+	}
+	if _, ok := errors.AsType[tls.RecordHeaderError](err); ok || errors.Is(err, http.ErrSchemeMismatch) {
+		return refusal("the server does not speak TLS; check the URL's scheme and port")
+	}
+	if strings.Contains(err.Error(), "http redirect: ") {
+		return refusal("the server redirects in a loop, from https to http, or to a page that is no repository")
+	}
+	return refusal("the server's answer is incomplete or not valid Git")
+}
+
+// unmask opens the wrapper of go-git's that has no Unwrap.
+func unmask(err error) error {
+	if opaque, ok := errors.AsType[*plumbing.UnexpectedError](err); ok {
+		return opaque.Err
+	}
+	return err
+}
+
+func explainCertificate(err error) error {
+	problem := "is not valid"
+	if _, ok := errors.AsType[x509.UnknownAuthorityError](err); ok {
+		problem = "is signed by an unknown authority"
+	} else if _, ok := errors.AsType[x509.HostnameError](err); ok {
+		problem = "is for another host"
+	} else if invalid, ok := errors.AsType[x509.CertificateInvalidError](err); ok && invalid.Reason == x509.Expired {
+		problem = "has expired or is not yet valid"
+	}
+	return refusal("the server's certificate " + problem)
+}

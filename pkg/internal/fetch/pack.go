@@ -1,0 +1,141 @@
+package fetch
+
+import (
+	"encoding/binary"
+	"io"
+	"os"
+
+	"github.com/go-git/go-git/v5/plumbing/cache"
+	"github.com/go-git/go-git/v5/plumbing/format/idxfile"
+	"github.com/go-git/go-git/v5/plumbing/format/packfile"
+)
+
+const (
+	maxSourceSize = 512 << 20
+	// minObjectSize is the least that a file or directory counts for, which bounds their number too.
+	minObjectSize = 512
+	// deltaCacheSize is the memory that one read may use for the bases of deltas.
+	deltaCacheSize = 8 * cache.MiByte
+)
+
+// pack is a Git packfile on disk, with its index in memory. It serves one reader at a time.
+type pack struct {
+	file  *os.File
+	index *idxfile.MemoryIndex
+	// weight is what the pack counts for in the cache.
+	weight int64
+}
+
+// receivePack stores and indexes a pack, unless it would unpack to more than limit.
+func receivePack(stream io.Reader, dir string, limit int64) (*pack, error) {
+	file, err := os.CreateTemp(dir, "pack-")
+	if err != nil {
+		return nil, err
+	}
+	p := &pack{file: file}
+	if err := p.fill(stream, limit); err != nil {
+		p.close()
+		return nil, err
+	}
+	return p, nil
+}
+
+func (p *pack) fill(stream io.Reader, limit int64) error {
+	// Without a name the file lasts as long as it is open, so a crash leaves nothing to repair.
+	if err := os.Remove(p.file.Name()); err != nil {
+		return err
+	}
+	limited := &io.LimitedReader{R: stream, N: limit}
+	stored := io.TeeReader(limited, p.file)
+	objects, err := measure(stored, limit)
+	if err == nil {
+		_, err = io.Copy(io.Discard, stored)
+	}
+	if limited.N == 0 {
+		return tooLarge(limit)
+	}
+	if err != nil {
+		return err
+	}
+	p.weight = limit - limited.N + objects*indexWeight
+
+	if _, err := p.file.Seek(0, io.SeekStart); err != nil {
+		return err
+	}
+	var indexer idxfile.Writer
+	parser, err := packfile.NewParser(packfile.NewScanner(p.file), &indexer)
+	if err != nil {
+		return err
+	}
+	if _, err := parser.Parse(); err != nil {
+		return err
+	}
+	p.index, err = indexer.Index()
+	return err
+}
+
+// measure counts a pack's objects as they arrive, and stops at the one that
+// takes their size past limit. go-git's parser would hold it in memory first.
+func measure(stream io.Reader, limit int64) (int64, error) {
+	scanner := packfile.NewScanner(stream)
+	_, objects, err := scanner.Header()
+	if err != nil {
+		return 0, err
+	}
+	left := uint64(limit)
+	for range objects {
+		header, err := scanner.NextObjectHeader()
+		if err != nil {
+			return 0, err
+		}
+		size := max(uint64(header.Length), minObjectSize)
+		if size > left {
+			return 0, tooLarge(limit)
+		}
+		var start deltaHeader
+		if _, _, err := scanner.NextObject(&start); err != nil {
+			return 0, err
+		}
+		if header.Type.IsDelta() {
+			size = max(size, start.resultSize())
+		}
+		if size > left {
+			return 0, tooLarge(limit)
+		}
+		left -= size
+	}
+	return int64(objects), nil
+}
+
+// deltaHeader keeps the start of what is written to it. In a delta, that is the size of the base and of the result.
+type deltaHeader struct {
+	bytes  [2 * binary.MaxVarintLen64]byte
+	length int
+}
+
+func (h *deltaHeader) Write(p []byte) (int, error) {
+	h.length += copy(h.bytes[h.length:], p)
+	return len(p), nil
+}
+
+func (h *deltaHeader) resultSize() uint64 {
+	_, skip := binary.Uvarint(h.bytes[:])
+	size, _ := binary.Uvarint(h.bytes[max(skip, 0):])
+	return size
+}
+
+// open returns a reader of the pack's objects. It needs no closing.
+func (p *pack) open() *packfile.Packfile {
+	return packfile.NewPackfileWithCache(p.index, nil, unlockedFile{p.file}, cache.NewObjectLRU(deltaCacheSize), 0)
+}
+
+func (p *pack) close() {
+	// Closing discards the file, so a failure loses nothing.
+	_ = p.file.Close()
+}
+
+// unlockedFile is a file as go-git wants it. No other process can open it, so it needs no lock.
+type unlockedFile struct{ *os.File }
+
+func (unlockedFile) Lock() error   { return nil }
+func (unlockedFile) Unlock() error { return nil }

@@ -1,0 +1,172 @@
+package fetch
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/go-git/go-git/v5/plumbing/format/pktline"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func TestRead(t *testing.T) {
+	repo, g := newRepository(t), newGit(t)
+	commit := repo.commit(map[string]string{
+		"app/a.yaml": "a", "app/sub/b ü.yaml": "b", "app/empty": "", "apple/c": "c",
+		"links/file": "-> ../apple/c", "links/dir": "-> ../app/sub", "links/dangling": "-> nowhere",
+		"physical/up": "-> ../links/dir/../a.yaml",
+		"escape/up":   "-> ../../outside", "absolute/link": "-> /outside",
+		"loop/a": "-> b", "loop/b": "-> a", "cycle/sub/back": "-> ..",
+	})
+	remote := serve(t, repo.backend()).remote()
+
+	for name, test := range map[string]struct {
+		paths   []string
+		want    map[string]string
+		wantErr string
+	}{
+		"a directory is read to any depth": {paths: []string{"app"}, want: map[string]string{"app/a.yaml": "a", "app/sub/b ü.yaml": "b", "app/empty": ""}},
+		"paths may be spelt loosely":       {paths: []string{"./apple/", "apple/c", "/app/a.yaml"}, want: map[string]string{"apple/c": "c", "app/a.yaml": "a"}},
+		"symlinks are followed or skipped": {paths: []string{"links"}, want: map[string]string{"links/file": "c", "links/dir/b ü.yaml": "b"}},
+		"a path may cross a symlink":       {paths: []string{"links/dir/b ü.yaml"}, want: map[string]string{"links/dir/b ü.yaml": "b"}},
+		"dots follow the real parent":      {paths: []string{"physical"}, want: map[string]string{"physical/up": "a"}},
+		"a missing path is named":          {paths: []string{"app", "ap"}, wantErr: `path "ap" does not exist in commit ` + commit},
+		"a file is no directory":           {paths: []string{"apple/c/d"}, wantErr: `path "apple/c/d" does not exist`},
+		"a path may not leave":             {paths: []string{"../x"}, wantErr: `path "../x" leads out`},
+		"a symlink may not leave":          {paths: []string{"escape"}, wantErr: `path "escape/up" leads out`},
+		"a symlink may not be absolute":    {paths: []string{"absolute"}, wantErr: `path "absolute/link" leads out`},
+		"symlinks may not loop":            {paths: []string{"loop"}, wantErr: `path "loop/a" leads into a loop`},
+		"directories may not loop":         {paths: []string{"cycle"}, wantErr: `path "cycle/sub/back" leads into a loop`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			snapshot, err := g.Read(t.Context(), remote, commit, test.paths)
+			if test.wantErr != "" {
+				require.ErrorContains(t, err, test.wantErr)
+				return
+			}
+			require.NoError(t, err)
+			assert.Equal(t, test.want, texts(snapshot))
+		})
+	}
+}
+
+func TestDigestDependsOnTheFilesReadAlone(t *testing.T) {
+	repo, g := newRepository(t), newGit(t)
+	remote := serve(t, repo.backend()).remote()
+	digest := func(files map[string]string) string {
+		snapshot, err := g.Read(t.Context(), remote, repo.commit(files), []string{"app"})
+		require.NoError(t, err)
+		return snapshot.Digest
+	}
+	// Were this to change, every Release would render again after an upgrade.
+	const golden = "sha256:4c33b8d1ffed33cc281b970eb8d4bd687d3b3ad5e3445a84ecc5cdc54f64c90d"
+	assert.Equal(t, golden, digest(map[string]string{"app/a": "1", "app/b/c": "2"}))
+	assert.Equal(t, golden, digest(map[string]string{"README": "unrelated"}))
+	assert.NotEqual(t, golden, digest(map[string]string{"app/a": "2"}))
+}
+
+func TestSubmodulesAreNotRead(t *testing.T) {
+	repo, g := newRepository(t), newGit(t)
+	repo.git("update-index", "--add", "--cacheinfo", "160000,"+repo.commit(map[string]string{"a": "1"})+",vendor")
+	repo.git("commit", "--message=Add a submodule")
+	commit, remote := repo.git("rev-parse", "HEAD"), serve(t, repo.backend()).remote()
+
+	snapshot, err := g.Read(t.Context(), remote, commit, []string{""})
+	require.NoError(t, err)
+	assert.Equal(t, map[string]string{"a": "1"}, texts(snapshot))
+	_, err = g.Read(t.Context(), remote, commit, []string{"vendor"})
+	require.ErrorContains(t, err, "submodules are not fetched")
+}
+
+// tipsOnly refuses requests for one commit, as a server does that gives out nothing but its tips.
+func tipsOnly(commit string, next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		if bytes.Contains(body, []byte("want "+commit)) {
+			w.Header().Set("Content-Type", "application/x-git-upload-pack-result")
+			_ = pktline.NewEncoder(w).EncodeString("ERR not our ref")
+			return
+		}
+		r.Body = io.NopCloser(bytes.NewReader(body))
+		next.ServeHTTP(w, r)
+	})
+}
+
+func TestAnyCommitInTheHistoryCanBeRead(t *testing.T) {
+	repo := newRepository(t)
+	padding := strings.Repeat("so that Git stores a delta\n", 100)
+	old := repo.commit(map[string]string{"a": padding + "old"})
+	repo.commit(map[string]string{"a": padding + "newer"})
+
+	for name, test := range map[string]struct {
+		handler http.Handler
+		fetches int32
+	}{
+		"Git serves it directly":              {repo.backend(), 1},
+		"another server gives the whole past": {tipsOnly(old, repo.backend()), 2},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := serve(t, test.handler)
+			snapshot, err := newGit(t).Read(t.Context(), s.remote(), old, everything)
+			require.NoError(t, err)
+			assert.Equal(t, map[string]string{"a": padding + "old"}, texts(snapshot))
+			assert.Equal(t, test.fetches, s.fetches.Load())
+		})
+	}
+}
+
+func TestAMissingCommitIsNamed(t *testing.T) {
+	repo, g := newRepository(t), newGit(t)
+	remote, missing := serve(t, repo.backend()).remote(), strings.Repeat("1", 40)
+	check := func(when string) {
+		_, err := g.Read(t.Context(), remote, missing, everything)
+		require.EqualError(t, err, "fetching commit "+missing+": "+errNoCommit.Error(), when)
+	}
+	check("in an empty repository")
+	repo.commit(nil)
+	check("after a search of the history")
+	repo.git("config", "uploadpack.allowReachableSHA1InWant", "true")
+	check("on the server's word")
+}
+
+func TestAForcePushIsFollowed(t *testing.T) {
+	repo, g := newRepository(t), newGit(t)
+	remote := serve(t, repo.backend()).remote()
+	for _, content := range []string{"before", "after"} {
+		repo.git("update-ref", "-d", "refs/heads/main")
+		repo.commit(map[string]string{"a": content})
+		refs, err := g.List(t.Context(), remote)
+		require.NoError(t, err)
+		commit, err := refs.Resolve(Ref{Branch: "main"})
+		require.NoError(t, err)
+		snapshot, err := g.Read(t.Context(), remote, commit, everything)
+		require.NoError(t, err)
+		assert.Equal(t, map[string]string{"a": content}, texts(snapshot))
+	}
+}
+
+func TestALargeSourceIsRefused(t *testing.T) {
+	part := strings.Repeat("x", 300<<10)
+	similar, equal := map[string]string{}, map[string]string{}
+	for i := range 4 {
+		similar[fmt.Sprint("other/", i)] = fmt.Sprint(part, i)
+		equal[fmt.Sprint("app/", i)] = part
+	}
+	for name, files := range map[string]map[string]string{
+		"one large file":             {"other/big": strings.Repeat(part, 4)},
+		"files that pack as deltas":  similar,
+		"files that are stored once": equal,
+	} {
+		t.Run(name, func(t *testing.T) {
+			repo, g := newRepository(t), newGit(t)
+			g.maxSize = 1 << 20
+			files["app/small"] = "1"
+			_, err := g.Read(t.Context(), serve(t, repo.backend()).remote(), repo.commit(files), []string{"app"})
+			require.ErrorContains(t, err, "exceeds the limit of 1 MiB unpacked")
+		})
+	}
+}

@@ -1,0 +1,113 @@
+package fetch
+
+import (
+	"io"
+	"net/http"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func TestAuthenticationAndTLS(t *testing.T) {
+	repo := newRepository(t)
+	commit := repo.commit(map[string]string{"a": "1"})
+	s := newServer(t, requirePassword(repo.backend()))
+	s.StartTLS()
+	url, ca := s.remote().URL, s.caBundle()
+	withUser := func(user string) string { return strings.Replace(url, "://", "://"+user+"@", 1) }
+	const denied = "authentication failed: the credentials are missing or wrong (HTTP 401)"
+
+	for name, test := range map[string]struct {
+		remote  Remote
+		wantErr string
+	}{
+		"a password and a CA are used":      {remote: Remote{URL: url + "/", Username: "ann", Password: password, CABundle: ca}},
+		"the URL may hold the password":     {remote: Remote{URL: withUser("ann:" + password), CABundle: ca}},
+		"verification can be skipped":       {remote: Remote{URL: url, Username: "ann", Password: password, InsecureSkipVerify: true}},
+		"no password is refused":            {Remote{URL: url, CABundle: ca}, denied},
+		"a wrong password is not repeated":  {Remote{URL: withUser("bob:" + password), CABundle: ca}, denied},
+		"an unknown authority is refused":   {Remote{URL: url}, "the server's certificate is signed by an unknown authority"},
+		"a bundle must hold a certificate":  {Remote{URL: url, CABundle: []byte("text")}, "the CA bundle holds no PEM certificate"},
+		"a malformed URL is not repeated":   {Remote{URL: withUser("ann:%zz" + password)}, errURL.Error()},
+		"a local path is refused":           {Remote{URL: repo.dir}, errURL.Error()},
+		"a URL of another kind is refused":  {Remote{URL: "file://" + repo.dir}, errURL.Error()},
+		"a missing repository is explained": {Remote{URL: withUser("ann:"+password) + "x", CABundle: ca}, "the repository was not found (HTTP 404)"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			g := newGit(t)
+			_, listErr := g.List(t.Context(), test.remote)
+			_, readErr := g.Read(t.Context(), test.remote, commit, everything)
+			for _, err := range []error{listErr, readErr} {
+				if test.wantErr == "" {
+					require.NoError(t, err)
+					continue
+				}
+				require.ErrorContains(t, err, test.wantErr)
+				assert.NotContains(t, err.Error(), password)
+			}
+		})
+	}
+}
+
+func TestErrorsHoldNothingThatTheServerOrTheNetworkChose(t *testing.T) {
+	page := func(contentType string, code int) http.HandlerFunc {
+		return func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Content-Type", contentType)
+			w.WriteHeader(code)
+			_, _ = io.WriteString(w, "<html>request 123</html>")
+		}
+	}
+	for name, test := range map[string]struct {
+		handler http.HandlerFunc
+		want    string
+	}{
+		"an error page":        {page("text/html", http.StatusBadGateway), "the server failed (HTTP 502)"},
+		"a login page":         {page("text/html", http.StatusOK), errNotGit.Error()},
+		"a page posing as Git": {page("application/x-git-upload-pack-advertisement", http.StatusOK), "the server's answer is incomplete or not valid Git"},
+		"a dropped connection": {func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }, errClosed.Error()},
+		"endless redirects": {
+			func(w http.ResponseWriter, r *http.Request) { http.Redirect(w, r, r.URL.String(), http.StatusFound) },
+			"the server redirects in a loop, from https to http, or to a page that is no repository",
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			_, err := newGit(t).List(t.Context(), serve(t, test.handler).remote())
+			require.EqualError(t, err, "listing the repository: "+test.want)
+		})
+	}
+
+	t.Run("a server that has stopped", func(t *testing.T) {
+		s := serve(t, http.NotFoundHandler())
+		s.Close()
+		_, err := newGit(t).List(t.Context(), s.remote())
+		require.EqualError(t, err, "listing the repository: connection refused")
+	})
+}
+
+func TestCredentialsFollowARedirectWithinTheHostOnly(t *testing.T) {
+	repo := newRepository(t)
+	commit, backend := repo.commit(nil), repo.backend()
+	var leaked atomic.Bool
+	other := serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("Authorization") != "" {
+			leaked.Store(true)
+		}
+		backend.ServeHTTP(w, r)
+	}))
+	const listing = "/repo/info/refs?service=git-upload-pack"
+	mux := http.NewServeMux()
+	mux.Handle("/repo/", backend)
+	mux.Handle("/renamed/", http.RedirectHandler(listing, http.StatusMovedPermanently))
+	mux.Handle("/moved/", http.RedirectHandler(other.URL+listing, http.StatusMovedPermanently))
+	s := serve(t, requirePassword(mux))
+
+	for _, path := range []string{"/renamed", "/moved"} {
+		_, err := newGit(t).Read(t.Context(), Remote{URL: s.URL + path, Username: "ann", Password: password}, commit, everything)
+		require.NoError(t, err, path)
+	}
+	assert.EqualValues(t, 1, other.fetches.Load())
+	assert.False(t, leaked.Load())
+}

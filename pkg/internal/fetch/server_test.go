@@ -1,0 +1,136 @@
+package fetch
+
+import (
+	"encoding/pem"
+	"io"
+	"log"
+	"net"
+	"net/http"
+	"net/http/cgi"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+// repository is a real Git repository, served by git http-backend.
+type repository struct {
+	t   *testing.T
+	dir string
+}
+
+func newRepository(t *testing.T) *repository {
+	r := &repository{t: t, dir: filepath.Join(t.TempDir(), "repo")}
+	require.NoError(t, os.Mkdir(r.dir, 0o700))
+	r.git("init", "--initial-branch=main")
+	return r
+}
+
+func (r *repository) git(args ...string) string {
+	r.t.Helper()
+	cmd := exec.Command("git", append([]string{"-c", "user.name=Test", "-c", "user.email=test@example.com"}, args...)...)
+	cmd.Dir = r.dir
+	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "GIT_CONFIG_NOSYSTEM=1"}
+	out, err := cmd.CombinedOutput()
+	require.NoError(r.t, err, "%s", out)
+	return strings.TrimSpace(string(out))
+}
+
+// commit adds files and returns the new commit. Content of the form "-> target" makes a symlink.
+func (r *repository) commit(files map[string]string) string {
+	r.t.Helper()
+	for name, content := range files {
+		name = filepath.Join(r.dir, name)
+		require.NoError(r.t, os.MkdirAll(filepath.Dir(name), 0o700))
+		if target, ok := strings.CutPrefix(content, "-> "); ok {
+			require.NoError(r.t, os.Symlink(target, name))
+		} else {
+			require.NoError(r.t, os.WriteFile(name, []byte(content), 0o600))
+		}
+	}
+	r.git("add", ".")
+	r.git("commit", "--allow-empty", "--message=Change")
+	return r.git("rev-parse", "HEAD")
+}
+
+func (r *repository) backend() http.Handler {
+	git, err := exec.LookPath("git")
+	require.NoError(r.t, err)
+	return &cgi.Handler{
+		Path:   git,
+		Args:   []string{"http-backend"},
+		Env:    []string{"GIT_PROJECT_ROOT=" + filepath.Dir(r.dir), "GIT_HTTP_EXPORT_ALL=1", "GIT_CONFIG_NOSYSTEM=1"},
+		Stderr: io.Discard,
+		Logger: log.New(io.Discard, "", 0),
+	}
+}
+
+type server struct {
+	*httptest.Server
+	connections, fetches atomic.Int32
+}
+
+func newServer(t *testing.T, handler http.Handler) *server {
+	s := &server{}
+	s.Server = httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Method == http.MethodPost {
+			s.fetches.Add(1)
+		}
+		handler.ServeHTTP(w, r)
+	}))
+	s.Config.ErrorLog = log.New(io.Discard, "", 0)
+	s.Config.ConnState = func(_ net.Conn, state http.ConnState) {
+		if state == http.StateNew {
+			s.connections.Add(1)
+		}
+	}
+	t.Cleanup(s.Close)
+	return s
+}
+
+func serve(t *testing.T, handler http.Handler) *server {
+	s := newServer(t, handler)
+	s.Start()
+	return s
+}
+
+func (s *server) remote() Remote {
+	return Remote{Key: s.URL, URL: s.URL + "/repo"}
+}
+
+func (s *server) caBundle() []byte {
+	return pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: s.Certificate().Raw})
+}
+
+const password = "s3cret-marker"
+
+func requirePassword(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if user, given, _ := r.BasicAuth(); user != "ann" || given != password {
+			http.Error(w, "<html>wrong password "+given+"</html>", http.StatusUnauthorized)
+			return
+		}
+		next.ServeHTTP(w, r)
+	})
+}
+
+func newGit(t *testing.T) *Git {
+	g, err := NewGit(filepath.Join(t.TempDir(), "cache"))
+	require.NoError(t, err)
+	return g
+}
+
+func texts(snapshot *Snapshot) map[string]string {
+	files := map[string]string{}
+	for name, content := range snapshot.Files {
+		files[name] = string(content)
+	}
+	return files
+}
+
+var everything = []string{"."}

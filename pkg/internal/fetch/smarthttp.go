@@ -1,0 +1,67 @@
+package fetch
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"io"
+	"net/http"
+	"strings"
+)
+
+// maxAdvertisement bounds the list of refs, which is held in memory.
+const maxAdvertisement = 64 << 20
+
+// smartHTTP lets only Git's own answers and redirects through to go-git, which
+// would read an error page of any size and quote it.
+type smartHTTP struct {
+	next http.RoundTripper
+}
+
+func (s smartHTTP) RoundTrip(request *http.Request) (*http.Response, error) {
+	response, err := s.next.RoundTrip(request)
+	if err != nil {
+		return nil, err
+	}
+	var content io.Reader
+	switch {
+	case response.StatusCode/100 == 3 && response.Header.Get("Location") != "":
+		content = http.NoBody
+	case response.StatusCode != http.StatusOK:
+		err = statusError(response.StatusCode)
+	case !strings.HasPrefix(response.Header.Get("Content-Type"), "application/x-git-upload-pack-"):
+		err = errNotGit
+	case request.Method == http.MethodPost:
+		content, err = checkAccepted(response.Body)
+	default:
+		content, err = readAdvertisement(response.Body)
+	}
+	if err != nil {
+		_ = response.Body.Close()
+		return nil, err
+	}
+	response.Body = struct {
+		io.Reader
+		io.Closer
+	}{content, response.Body}
+	return response, nil
+}
+
+// checkAccepted recognises a server's refusal to send a pack, which go-git reports as mere text.
+func checkAccepted(body io.Reader) (io.Reader, error) {
+	buffered := bufio.NewReader(body)
+	start, err := buffered.Peek(len("0000ERR "))
+	if errors.Is(err, io.EOF) || bytes.HasSuffix(start, []byte("ERR ")) {
+		return nil, errDeclined
+	}
+	return buffered, err
+}
+
+// readAdvertisement reads to the end. go-git stops short of it, which would cost the connection.
+func readAdvertisement(body io.Reader) (io.Reader, error) {
+	list, err := io.ReadAll(io.LimitReader(body, maxAdvertisement+1))
+	if len(list) > maxAdvertisement {
+		return nil, refusal("the list of refs exceeds the limit of 64 MiB")
+	}
+	return bytes.NewReader(list), err
+}
