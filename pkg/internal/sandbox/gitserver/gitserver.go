@@ -1,0 +1,49 @@
+// Package gitserver serves a directory of Git repositories over smart HTTP, for reading.
+package gitserver
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"log"
+	"net/http"
+	"net/http/cgi"
+	"os"
+	"os/exec"
+)
+
+// maxRequestBytes is far more than a list of wanted commits takes.
+const maxRequestBytes = 16 << 20
+
+// NewHandler serves each repository under root, bare or not, at its path relative to root. Git's complaints go to logs.
+func NewHandler(root string, logs io.Writer) (http.Handler, error) {
+	git, err := exec.LookPath("git")
+	if err != nil {
+		return nil, fmt.Errorf("serving Git repositories: %w", err)
+	}
+	backend := &cgi.Handler{
+		Path: git,
+		Args: []string{
+			"-c", "uploadpack.allowReachableSHA1InWant=true",
+			"-c", "uploadpack.allowFilter=true",
+			// A sandbox that runs as root still serves what its user made.
+			"-c", "safe.directory=*",
+			"http-backend",
+		},
+		Dir:    root,
+		Env:    []string{"GIT_PROJECT_ROOT=" + root, "GIT_HTTP_EXPORT_ALL=1", "GIT_CONFIG_SYSTEM=" + os.DevNull},
+		Stderr: logs,
+		Logger: log.New(logs, "", log.LstdFlags),
+	}
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		// CGI needs the length of a request beforehand, and clients send some in chunks.
+		body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxRequestBytes))
+		if err != nil {
+			http.Error(w, err.Error(), http.StatusBadRequest)
+			return
+		}
+		r = r.Clone(r.Context())
+		r.Body, r.ContentLength, r.TransferEncoding = io.NopCloser(bytes.NewReader(body)), int64(len(body)), nil
+		backend.ServeHTTP(w, r)
+	}), nil
+}

@@ -1,0 +1,27 @@
+//go:build !linux
+
+package kubelet
+
+import (
+	"context"
+	"errors"
+
+	"github.com/convoy-release/convoy/pkg/internal/sandbox/pki"
+)
+
+var errNotLinux = errors.New("it needs Linux")
+
+// Node never exists on this system. See the Linux version for what its methods do.
+type Node struct{}
+
+// Start always fails on this system.
+func Start(context.Context, Config, *pki.Authority, Handlers) (*Node, error) { return nil, errNotLinux }
+
+// RunInit always fails on this system.
+func RunInit(context.Context) error { return errNotLinux }
+
+func (*Node) APIServerArgs() []string            { return nil }
+func (*Node) HasDNS() bool                       { return false }
+func (*Node) Join() error                        { return errNotLinux }
+func (*Node) CheckNetwork(context.Context) error { return errNotLinux }
+func (*Node) Stop() error                        { return nil }

@@ -1,0 +1,36 @@
+package process
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+)
+
+const (
+	pollInterval = 50 * time.Millisecond
+	checkTimeout = 10 * time.Second
+	// awaitTimeout is generous because tests start several sandboxes at once on small machines.
+	awaitTimeout = 3 * time.Minute
+)
+
+// Await calls check until it succeeds. If that takes too long, the error says what check last found.
+func Await(ctx context.Context, what string, check func(context.Context) error) error {
+	deadline := time.Now().Add(awaitTimeout)
+	for {
+		checkCtx, cancel := context.WithTimeout(ctx, checkTimeout)
+		err := check(checkCtx)
+		cancel()
+		if err == nil {
+			return nil
+		}
+		if time.Now().After(deadline) {
+			return errors.Join(fmt.Errorf("gave up waiting for %s after %s", what, awaitTimeout), err)
+		}
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case <-time.After(pollInterval):
+		}
+	}
+}

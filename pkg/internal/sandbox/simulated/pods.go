@@ -1,0 +1,48 @@
+package simulated
+
+import (
+	"context"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+)
+
+// advance takes a Pod one step further. The write that it makes brings the Pod back for the next.
+func (n *Node) advance(ctx context.Context, pod *corev1.Pod) error {
+	pods := n.Client.CoreV1().Pods(pod.Namespace)
+
+	if schedulable(pod) {
+		return pods.Bind(ctx, &corev1.Binding{
+			ObjectMeta: metav1.ObjectMeta{Name: pod.Name, UID: pod.UID},
+			Target:     corev1.ObjectReference{Kind: "Node", Name: n.Name},
+		}, metav1.CreateOptions{})
+	}
+	if pod.Spec.NodeName != n.Name {
+		return nil
+	}
+
+	if status := nextStatus(pod, metav1.Now()); !equality.Semantic.DeepEqual(status, pod.Status) {
+		pod = pod.DeepCopy()
+		pod.Status = status
+		_, err := pods.UpdateStatus(ctx, pod, metav1.UpdateOptions{})
+		return err
+	}
+
+	// With no grace period left, a Pod that still exists is waiting for its finalizers.
+	if ptr.Deref(pod.DeletionGracePeriodSeconds, 0) > 0 {
+		return pods.Delete(ctx, pod.Name, metav1.DeleteOptions{
+			GracePeriodSeconds: ptr.To[int64](0),
+			Preconditions:      metav1.NewUIDPreconditions(string(pod.UID)),
+		})
+	}
+	return nil
+}
+
+func schedulable(pod *corev1.Pod) bool {
+	return pod.Spec.NodeName == "" &&
+		pod.Spec.SchedulerName == corev1.DefaultSchedulerName &&
+		len(pod.Spec.SchedulingGates) == 0 &&
+		pod.DeletionTimestamp == nil
+}
