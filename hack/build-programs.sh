@@ -1,0 +1,14 @@
+#!/usr/bin/env bash
+# Usage: build-programs.sh [VERSION]
+# Builds each program under cmd/ into bin/.
+source "$(dirname "$0")/lib.sh"
+
+built=$CACHE/programs
+if [[ ! -d $built ]]; then
+  echo "Building convoy. With Go's caches empty, this takes about 7 minutes on two cores."
+fi
+with_progress go build -o "$built/" -ldflags "-X $(go list -m)/pkg/internal/version.version=${1:-}" ./cmd/...
+
+for source in cmd/*; do
+  publish "$built/${source##*/}"
+done
