@@ -44,6 +44,15 @@ func (b *budget) spend(bytes int) {
 	}
 }
 
+// scan pays for comparing or hashing the strings among values.
+func (b *budget) scan(values ...any) {
+	for _, value := range values {
+		if text, ok := value.(string); ok {
+			b.spend(len(text))
+		}
+	}
+}
+
 // meterFunctions returns the template functions, charging to b.
 func (b *budget) meterFunctions() template.FuncMap {
 	metered := make(template.FuncMap, len(functions))
@@ -52,6 +61,15 @@ func (b *budget) meterFunctions() template.FuncMap {
 			function = b.meter(reflect.ValueOf(function), surcharges[name])
 		}
 		metered[name] = function
+	}
+	// A look-up costs as much as its keys, however large the map.
+	metered["index"] = func(item any, keys ...any) (any, error) {
+		b.scan(keys...)
+		return index(item, keys...)
+	}
+	metered["hasKey"] = func(item any, key string) bool {
+		b.scan(key)
+		return hasKey(item, key)
 	}
 	return metered
 }

@@ -114,7 +114,7 @@ func compile(expression string, want *cel.Type, names []string) (cel.Program, er
 	if issues.Err() != nil {
 		return nil, firstIssue(issues)
 	}
-	weighOperands(parsed.NativeRep())
+	guardCalls(parsed.NativeRep())
 	checked, issues := env.Check(parsed)
 	if issues.Err() != nil {
 		return nil, firstIssue(issues)

@@ -23,22 +23,30 @@ const (
 	maxCost = 1_000_000
 	// bytesPerCost is cel-go's own rate for traversing a string.
 	bytesPerCost = 10
-	// weighFunction returns its argument and costs as much as traversing it. Users cannot spell the name.
+)
+
+// These functions are put into an expression after it is parsed. Users cannot spell their names.
+const (
+	// weighFunction returns its argument and costs as much as traversing it.
 	weighFunction = "@weigh"
+	// needleFunction returns the string to search for, if it is short: cel-go's search is quadratic.
+	needleFunction = "@needle"
+	// matchesFunction is matches, refusing a search that would cost too much.
+	matchesFunction = "@matches"
 )
 
 var errCost = fmt.Errorf("the expression exceeds the cost limit of %d", maxCost)
 
-// traversals are the functions that descend into their operands.
-var traversals = []string{operators.Equals, operators.NotEquals, operators.In, "format", "join"}
-
-// costGuards declares weighFunction, and rebinds the string functions whose
+// costGuards declares those functions, and rebinds the string functions whose
 // result can be the product of their operands so that they look before they allocate.
 func costGuards() []cel.EnvOption {
 	anything, text := cel.TypeParamType("T"), cel.StringType
 	return []cel.EnvOption{
 		cel.Function(weighFunction, cel.Overload("weigh", []*cel.Type{anything}, anything,
 			cel.UnaryBinding(func(value ref.Val) ref.Val { return value }))),
+		cel.Function(needleFunction, cel.Overload("needle", []*cel.Type{text}, text, cel.UnaryBinding(boundedNeedle))),
+		cel.Function(matchesFunction, cel.Overload("bounded_matches", []*cel.Type{text, text}, cel.BoolType,
+			cel.BinaryBinding(boundedMatches))),
 		cel.Function("replace",
 			cel.MemberOverload("string_replace_string_string", []*cel.Type{text, text, text}, text,
 				cel.FunctionBinding(boundedReplace)),
@@ -80,26 +88,62 @@ func boundedJoin(list, separator ref.Val) ref.Val {
 	return types.String(strings.Join(parts, between))
 }
 
-// weighOperands passes the operands of each traversal through weighFunction, so that it is paid for in advance.
-func weighOperands(tree *ast.AST) {
+func boundedNeedle(needle ref.Val) ref.Val {
+	if len(needle.(types.String)) > maxPattern {
+		return types.WrapErr(errPattern)
+	}
+	return needle
+}
+
+func boundedMatches(text, pattern ref.Val) ref.Val {
+	if matchesCost(text, pattern) > maxCost {
+		return types.WrapErr(errCost)
+	}
+	if checked := boundedNeedle(pattern); types.IsError(checked) {
+		return checked
+	}
+	return text.(types.String).Match(pattern)
+}
+
+func matchesCost(text, pattern ref.Val) uint64 {
+	subject, _ := text.(types.String)
+	expression, _ := pattern.(types.String)
+	// A pattern that has no price fails without searching.
+	cost, _ := regexpCost(string(expression), string(subject))
+	return 1 + uint64(cost/bytesPerCost)
+}
+
+// guardCalls rewrites an expression so that costly calls are paid for, or refused, before they are made.
+func guardCalls(tree *ast.AST) {
 	factory, id := ast.NewExprFactory(), ast.MaxID(tree)
-	weigh := func(operand ast.Expr) ast.Expr {
-		id++
-		return factory.NewCall(id, weighFunction, operand)
+	wrap := func(function string, operands ...ast.Expr) {
+		for _, operand := range operands {
+			id++
+			inner := factory.NewUnspecifiedExpr(id)
+			inner.SetKindCase(operand)
+			operand.SetKindCase(factory.NewCall(operand.ID(), function, inner))
+		}
 	}
 	ast.PostOrderVisit(tree.Expr(), ast.NewExprVisitor(func(e ast.Expr) {
-		if e.Kind() != ast.CallKind || !slices.Contains(traversals, e.AsCall().FunctionName()) {
-			return
+		for _, entry := range e.AsMap().Entries() {
+			wrap(weighFunction, entry.AsMapEntry().Key())
 		}
 		call := e.AsCall()
-		var args []ast.Expr
-		for _, arg := range call.Args() {
-			args = append(args, weigh(arg))
-		}
+		operands := call.Args()
 		if call.IsMemberFunction() {
-			e.SetKindCase(factory.NewMemberCall(e.ID(), call.FunctionName(), weigh(call.Target()), args...))
-		} else {
-			e.SetKindCase(factory.NewCall(e.ID(), call.FunctionName(), args...))
+			operands = slices.Concat([]ast.Expr{call.Target()}, operands)
+		}
+		switch call.FunctionName() {
+		case operators.Equals, operators.NotEquals, operators.In, "format", "join":
+			wrap(weighFunction, operands...)
+		case operators.Index, operators.OptIndex:
+			wrap(weighFunction, operands[1])
+		case "indexOf", "lastIndexOf":
+			if len(operands) > 1 {
+				wrap(needleFunction, operands[1])
+			}
+		case overloads.Matches:
+			e.SetKindCase(factory.NewCall(e.ID(), matchesFunction, operands...))
 		}
 	}))
 }
@@ -108,10 +152,12 @@ type costEstimator struct{}
 
 // CallCost prices the calls that cel-go takes to be constant but are not. Nil leaves a call to cel-go.
 func (costEstimator) CallCost(function, overload string, args []ref.Val, _ ref.Val) *uint64 {
-	if function == weighFunction {
+	switch function {
+	case weighFunction:
 		return new(weight(args[0], maxCost))
-	}
-	if function == operators.Add {
+	case matchesFunction:
+		return new(matchesCost(args[0], args[1]))
+	case operators.Add:
 		left, isList := args[0].(traits.Lister)
 		right, bothLists := args[1].(traits.Lister)
 		if isList && bothLists {
@@ -119,7 +165,7 @@ func (costEstimator) CallCost(function, overload string, args []ref.Val, _ ref.V
 			return new(1 + uint64(min(left.Size().(types.Int), right.Size().(types.Int))))
 		}
 	}
-	if overload != "" && function != overloads.Size {
+	if overload != "" && function != overloads.Size && !overloads.IsTypeConversionFunction(function) {
 		return nil
 	}
 	cost := uint64(1)

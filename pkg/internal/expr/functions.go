@@ -17,7 +17,7 @@ const absent = ""
 
 var sprigFunctions = sprig.TxtFuncMap()
 
-// selectors only pick among their arguments, so they cost no data however large those are.
+// selectors only pick among their arguments, so they are not charged for the size of those.
 var selectors = template.FuncMap{
 	"index":    index,
 	"hasKey":   hasKey,

@@ -2,6 +2,7 @@ package expr
 
 import (
 	"reflect"
+	"slices"
 	"strconv"
 	"text/template"
 	"text/template/parse"
@@ -15,9 +16,12 @@ const (
 	rangeProbe = "_range"
 	callProbe  = "_call"
 	printProbe = "_print"
+	// weighProbe pays for an operand of a built-in comparison, which cannot be wrapped as other functions are.
+	weighProbe = "_weigh"
 
-	// minCallSteps keeps recursion, and so the stack, shallow.
-	minCallSteps = 250
+	// levelSteps is charged for a template call and for each loop around it. That
+	// keeps the stack shallow: an error takes quadratic time to leave nested loops.
+	levelSteps = 250
 )
 
 func (b *budget) probes() template.FuncMap {
@@ -30,6 +34,10 @@ func (b *budget) probes() template.FuncMap {
 		},
 		callProbe: func(steps int, dot any) (any, error) {
 			return dot, b.step(steps)
+		},
+		weighProbe: func(operand any) any {
+			b.scan(operand)
+			return operand
 		},
 		printProbe: func(value any) any {
 			if value == nil {
@@ -54,23 +62,25 @@ func iterations(over any) int {
 
 // instrument adds the probes to a parsed template, and returns the steps of one pass over it.
 func instrument(parsed *template.Template) int {
-	var in instrumenter
+	in := instrumenter{calls: map[*parse.TemplateNode]int{}}
 	steps := 0
 	for _, defined := range parsed.Templates() {
 		steps += in.visit(defined.Root)
 	}
-	for _, call := range in.calls {
+	for call, loops := range in.calls {
 		if call.Pipe == nil {
 			call.Pipe = pipeline(command(identifier(printProbe), &parse.NilNode{NodeType: parse.NodeNil}))
 		}
-		call.Pipe.Cmds = append(call.Pipe.Cmds, command(identifier(callProbe), number(max(steps, minCallSteps))))
+		call.Pipe.Cmds = append(call.Pipe.Cmds, command(identifier(callProbe), number(steps+levelSteps*(1+loops))))
 	}
 	return steps
 }
 
 type instrumenter struct {
-	// calls are priced last, once the size of what they may call is known.
-	calls []*parse.TemplateNode
+	// loops is how many ranges enclose the node being visited.
+	loops int
+	// calls holds that number for each template call. They are priced last, once the size of what they may call is known.
+	calls map[*parse.TemplateNode]int
 }
 
 // visit instruments a node, and returns the steps of one pass over it.
@@ -90,6 +100,7 @@ func (in *instrumenter) visit(node parse.Node) int {
 				for _, arg := range cmd.Args {
 					steps += in.visit(arg)
 				}
+				weighComparison(cmd)
 			}
 		}
 	case *parse.ChainNode:
@@ -104,14 +115,26 @@ func (in *instrumenter) visit(node parse.Node) int {
 	case *parse.WithNode:
 		steps += in.visit(node.Pipe) + in.visit(node.List) + in.visit(node.ElseList)
 	case *parse.RangeNode:
+		in.loops++
 		body := in.visit(node.List)
 		steps += in.visit(node.Pipe) + body + in.visit(node.ElseList)
+		in.loops--
 		node.Pipe.Cmds = append(node.Pipe.Cmds, command(identifier(rangeProbe), number(body)))
 	case *parse.TemplateNode:
 		steps += in.visit(node.Pipe)
-		in.calls = append(in.calls, node)
+		in.calls[node] = in.loops
 	}
 	return steps
+}
+
+func weighComparison(cmd *parse.CommandNode) {
+	name, ok := cmd.Args[0].(*parse.IdentifierNode)
+	if !ok || !slices.Contains([]string{"eq", "ne", "lt", "le", "gt", "ge"}, name.Ident) {
+		return
+	}
+	for i := 1; i < len(cmd.Args); i++ {
+		cmd.Args[i] = pipeline(command(identifier(weighProbe), cmd.Args[i]))
+	}
 }
 
 // relaxDefaults lets `.a.b | default "x"` and `default "x" .a.b` do without the key b.

@@ -11,7 +11,9 @@ import (
 )
 
 // maxPattern bounds a regular expression, which has to be compiled before it can be priced.
-const maxPattern = 256
+const maxPattern = 1024
+
+var errPattern = fmt.Errorf("the pattern is longer than the limit of %d bytes", maxPattern)
 
 // surcharges price, before the call, the functions whose work or result can be
 // far larger than their arguments. Like budget.spend, they refuse by panicking.
@@ -54,19 +56,28 @@ func indentCost(args []reflect.Value) int {
 }
 
 func searchCost(args []reflect.Value) int {
-	if args[0].Len() > maxPattern {
-		panic(fmt.Errorf("the pattern is longer than the limit of %d bytes", maxPattern))
-	}
-	parsed, err := syntax.Parse(args[0].String(), syntax.Perl)
+	cost, err := regexpCost(args[0].String(), args[1].String())
 	if err != nil {
 		panic(err)
+	}
+	return cost
+}
+
+// regexpCost is the most work, in bytes, to compile a pattern and search text for it.
+func regexpCost(pattern, text string) (int, error) {
+	if len(pattern) > maxPattern {
+		return 0, errPattern
+	}
+	parsed, err := syntax.Parse(pattern, syntax.Perl)
+	if err != nil {
+		return 0, err
 	}
 	compiled, err := syntax.Compile(parsed.Simplify())
 	if err != nil {
-		panic(err)
+		return 0, err
 	}
 	const instructionSize = 64
-	return product(len(compiled.Inst), instructionSize+args[1].Len())
+	return product(len(compiled.Inst), instructionSize+len(text)), nil
 }
 
 // printfVerb matches the verbs that printf accepts: not %p, which prints an address, nor a width from an argument.

@@ -108,5 +108,6 @@ func templateError(err error) error {
 			return limit
 		}
 	}
-	return errors.New(oneLine(templatePrefix.ReplaceAllString(err.Error(), "template line $1: ")))
+	message := templatePrefix.ReplaceAllString(err.Error(), "template line $1: ")
+	return errors.New(oneLine(strings.ReplaceAll(message, weighProbe+" ", "")))
 }
