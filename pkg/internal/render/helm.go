@@ -2,6 +2,7 @@ package render
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -30,7 +31,8 @@ func (h *Helm) render(files map[string][]byte, out *collector) error {
 	if err != nil {
 		return err
 	}
-	rendered, err := engine.Engine{}.Render(c, scope)
+	// Helm hands the context only to lookup, which has no cluster here.
+	rendered, err := engine.Engine{}.RenderWithContext(context.Background(), c, scope)
 	if err != nil {
 		return templateError(err)
 	}
