@@ -2,6 +2,7 @@
 package main
 
 import (
+	"fmt"
 	"os"
 
 	"k8s.io/component-base/cli"
@@ -10,5 +11,8 @@ import (
 )
 
 func main() {
-	os.Exit(cli.Run(sandbox.NewCommand()))
+	if err := cli.RunNoErrOutput(sandbox.NewCommand()); err != nil {
+		fmt.Fprintln(os.Stderr, "Error:", err)
+		os.Exit(1)
+	}
 }

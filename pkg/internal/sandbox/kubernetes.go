@@ -108,12 +108,14 @@ func (s *sandbox) kubeAPIServerArgs(etcdEndpoint string) []string {
 		"--proxy-client-key-file=" + s.dir.pki(frontProxy+".key"),
 		// Otherwise anyone's open watch holds up the shutdown.
 		"--shutdown-watch-termination-grace-period=500ms",
+		// Pods cannot use a loopback address, so a real node publishes an endpoint of its own.
+		"--advertise-address=" + loopback,
+		"--endpoint-reconciler-type=none",
 	}
 	if s.kubelet != nil {
-		return append(args, s.kubelet.APIServerArgs()...)
+		args = append(args, s.kubelet.APIServerArgs()...)
 	}
-	// No Pod will call the API server, and Endpoints cannot hold a loopback address.
-	return append(args, "--advertise-address="+loopback, "--endpoint-reconciler-type=none")
+	return args
 }
 
 func (s *sandbox) connect() error {

@@ -80,7 +80,7 @@ func (s *sandbox) startNode(ctx context.Context) error {
 	}
 	switch s.node {
 	case NodeKubelet:
-		if err := s.kubelet.Join(); err != nil {
+		if err := s.kubelet.Join(ctx, s.client); err != nil {
 			return err
 		}
 		return s.run(kubeScheduler, slices.Concat(quickClient, []string{

@@ -9,6 +9,7 @@ import (
 	"net"
 	"os"
 	"strconv"
+	"time"
 
 	"github.com/convoy-release/convoy/pkg/internal/sandbox/process"
 )
@@ -18,6 +19,9 @@ const loopback = "127.0.0.1"
 // The ports lie below those that kernels give to outgoing connections, which could otherwise take the port of a
 // program while it restarts.
 const firstPort, portCount = 20000, 10000
+
+// patience is how long a stored port may stay busy. The programs of a killed sandbox take a moment to let go of theirs.
+const patience = time.Second
 
 // port is a TCP port on loopback.
 type port int
@@ -78,8 +82,10 @@ func reservePorts(path string, moved func(from, to port)) (*ports, error) {
 }
 
 func (p *ports) reserve(preferred port) (port, error) {
-	if preferred != 0 && p.claim(preferred) == nil {
-		return preferred, nil
+	for deadline := time.Now().Add(patience); preferred != 0 && time.Now().Before(deadline); time.Sleep(patience / 50) {
+		if p.claim(preferred) == nil {
+			return preferred, nil
+		}
 	}
 	var err error
 	for range 100 {

@@ -74,7 +74,7 @@ func writeFiles(config Config, authority *pki.Authority) error {
 		return err
 	}
 
-	cluster := pki.Cluster{URL: "https://" + net.JoinHostPort(NodeIP, strconv.Itoa(config.APIServerPort)), Authority: authority}
+	cluster := pki.Cluster{URL: "https://" + net.JoinHostPort(NodeIP, strconv.Itoa(relayPort)), Authority: authority}
 	node := pki.Subject{Name: "system:node:" + config.Name, Groups: []string{"system:nodes"}, Hosts: []string{NodeIP}}
 	return errors.Join(
 		os.WriteFile(filepath.Join(etc, "ca.crt"), authority.Cert, 0o600),

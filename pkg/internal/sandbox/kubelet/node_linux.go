@@ -14,6 +14,11 @@ import (
 	"syscall"
 	"time"
 
+	discoveryv1 "k8s.io/api/discovery/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	applydiscoveryv1 "k8s.io/client-go/applyconfigurations/discovery/v1"
+	"k8s.io/client-go/kubernetes"
+
 	"github.com/convoy-release/convoy/pkg/internal/sandbox/pki"
 	"github.com/convoy-release/convoy/pkg/internal/sandbox/process"
 )
@@ -145,12 +150,11 @@ func (n *Node) logPath(name string) string {
 	return filepath.Join(n.config.LogDir, name+".log")
 }
 
-// APIServerArgs returns the flags with which kube-apiserver and the node reach each other. kube-apiserver must run
+// APIServerArgs returns the flags with which kube-apiserver reaches the node. kube-apiserver must run
 // in the parent of the node's directory.
 func (n *Node) APIServerArgs() []string {
 	etc := filepath.Join(n.config.Dir, "etc")
 	return []string{
-		"--advertise-address=" + NodeIP,
 		"--egress-selector-config-file=" + filepath.Join(etc, "egress.yaml"),
 		"--kubelet-preferred-address-types=InternalIP",
 		"--kubelet-certificate-authority=" + filepath.Join(etc, "ca.crt"),
@@ -169,8 +173,17 @@ func hasDNS(binDir string) bool {
 	return err == nil
 }
 
-// Join starts the kubelet and the other daemons that need kube-apiserver.
-func (n *Node) Join() error {
+// Join points the Service "kubernetes" at the relay, and starts the daemons that need kube-apiserver.
+func (n *Node) Join(ctx context.Context, client kubernetes.Interface) error {
+	slice := applydiscoveryv1.EndpointSlice("kubernetes", metav1.NamespaceDefault).
+		WithLabels(map[string]string{discoveryv1.LabelServiceName: "kubernetes"}).
+		WithAddressType(discoveryv1.AddressTypeIPv4).
+		WithEndpoints(applydiscoveryv1.Endpoint().WithAddresses(NodeIP)).
+		WithPorts(applydiscoveryv1.EndpointPort().WithName("https").WithPort(relayPort))
+	options := metav1.ApplyOptions{FieldManager: "convoy-sandbox", Force: true}
+	if _, err := client.DiscoveryV1().EndpointSlices(metav1.NamespaceDefault).Apply(ctx, slice, options); err != nil {
+		return fmt.Errorf("publishing the API server's endpoint: %w", err)
+	}
 	return json.NewEncoder(n.orders).Encode(joinOrder{})
 }
 

@@ -17,8 +17,12 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// egressSocket is where kube-apiserver asks for connections, in the node's directory.
-const egressSocket = "egress.sock"
+const (
+	// relayPort is where the node finds kube-apiserver, at the node's own address.
+	relayPort = 6443
+	// egressSocket is where kube-apiserver asks for connections, in the node's directory.
+	egressSocket = "egress.sock"
+)
 
 // relay carries connections between the machine's network and the node's, with a socket in each.
 type relay struct {
@@ -33,7 +37,7 @@ func startRelay(pid int, config Config) (*relay, error) {
 		return nil, err
 	}
 	r := &relay{network: network, closers: []io.Closer{network}}
-	if err := errors.Join(r.forward(config.APIServerPort), r.serveEgress(config.Dir)); err != nil {
+	if err := errors.Join(r.forward(relayPort, config.APIServerPort), r.serveEgress(config.Dir)); err != nil {
 		r.close()
 		return nil, fmt.Errorf("connecting the node: %w", err)
 	}
@@ -47,9 +51,9 @@ func (r *relay) close() {
 }
 
 // forward offers a port of the machine's loopback address at the node's address.
-func (r *relay) forward(port int) error {
+func (r *relay) forward(nodePort, machinePort int) error {
 	listener, err := inNetwork(r.network, func() (net.Listener, error) {
-		return net.Listen("tcp4", net.JoinHostPort(NodeIP, strconv.Itoa(port)))
+		return net.Listen("tcp4", net.JoinHostPort(NodeIP, strconv.Itoa(nodePort)))
 	})
 	if err != nil {
 		return err
@@ -63,7 +67,7 @@ func (r *relay) forward(port int) error {
 			}
 			go func() {
 				defer client.Close()
-				if server, err := net.Dial("tcp4", net.JoinHostPort("127.0.0.1", strconv.Itoa(port))); err == nil {
+				if server, err := net.Dial("tcp4", net.JoinHostPort("127.0.0.1", strconv.Itoa(machinePort))); err == nil {
 					splice(client, server)
 				}
 			}()

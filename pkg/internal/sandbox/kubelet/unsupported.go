@@ -6,6 +6,8 @@ import (
 	"context"
 	"errors"
 
+	"k8s.io/client-go/kubernetes"
+
 	"github.com/convoy-release/convoy/pkg/internal/sandbox/pki"
 )
 
@@ -20,8 +22,8 @@ func Start(context.Context, Config, *pki.Authority, Handlers) (*Node, error) { r
 // RunInit always fails on this system.
 func RunInit(context.Context) error { return errNotLinux }
 
-func (*Node) APIServerArgs() []string            { return nil }
-func (*Node) HasDNS() bool                       { return false }
-func (*Node) Join() error                        { return errNotLinux }
-func (*Node) CheckNetwork(context.Context) error { return errNotLinux }
-func (*Node) Stop() error                        { return nil }
+func (*Node) APIServerArgs() []string                          { return nil }
+func (*Node) HasDNS() bool                                     { return false }
+func (*Node) Join(context.Context, kubernetes.Interface) error { return errNotLinux }
+func (*Node) CheckNetwork(context.Context) error               { return errNotLinux }
+func (*Node) Stop() error                                      { return nil }

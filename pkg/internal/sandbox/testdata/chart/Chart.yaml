@@ -1,0 +1,3 @@
+apiVersion: v2
+name: test
+version: 0.1.0
