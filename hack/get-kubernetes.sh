@@ -9,16 +9,23 @@ CONDA_COREDNS=1.8.4
 required=(kube-apiserver kube-controller-manager kubectl)
 for_node=(kube-scheduler kubelet kube-proxy)
 
-# conda_install DIR PACKAGE... keeps micromamba's own files inside the checkout too.
+# conda_install DIR PACKAGE... gives micromamba a home inside the checkout, and leaves it the user's settings.
 conda_install() {
-  local dir=$1
+  local dir=$1 home=$CACHE/mamba settings
   shift
   [[ ! -e $dir/.complete ]] || return 0
   echo "Fetching $* from conda-forge"
   rm -rf "$dir"
-  MAMBA_ROOT_PREFIX=$CACHE/mamba CONDA_PKGS_DIRS=$CACHE/mamba/pkgs MAMBA_REGISTER_ENVS=false XDG_CACHE_HOME=$CACHE \
-    with_progress micromamba create --quiet --yes --prefix "$dir" --override-channels --channel conda-forge "$@" &&
-    touch "$dir/.complete"
+  mkdir -p "$home"
+  for settings in "$HOME"/.{conda,mamba}rc; do
+    [[ ! -e $settings ]] || ln -sf "$settings" "$home"
+  done
+  if ! env HOME="$home" XDG_CACHE_HOME="$home/cache" MAMBA_ROOT_PREFIX="$home" \
+    micromamba create --yes --prefix "$dir" --override-channels --channel conda-forge "$@" >"$home/log" 2>&1; then
+    echo "micromamba failed; see $home/log" >&2
+    return 1
+  fi
+  touch "$dir/.complete"
 }
 
 from_conda() {
