@@ -11,6 +11,7 @@ apis=("${groups[@]/#/$module/pkg/apis/}")
 foreign=(
   k8s.io/api/batch/v1
   k8s.io/api/core/v1
+  k8s.io/api/scheduling/v1alpha3
   k8s.io/apimachinery/pkg/api/resource
   k8s.io/apimachinery/pkg/apis/meta/v1
   k8s.io/apimachinery/pkg/runtime

@@ -109,6 +109,7 @@ type LifecycleHookStatus struct {
 	// +optional
 	ResourceUID types.UID `json:"resourceUID,omitempty"`
 	// TemplateDigest identifies the template that the run was made from, so that an edit can be noticed.
+	// It is empty if the template could not be expanded.
 	// +optional
 	TemplateDigest string `json:"templateDigest,omitempty"`
 	// Timeout is the hook's timeout, kept here for a run that outlives its hook.
@@ -127,6 +128,9 @@ type LifecycleHookStatus struct {
 	// CleanedUpAt is when the workload was deleted.
 	// +optional
 	CleanedUpAt *metav1.Time `json:"cleanedUpAt,omitempty"`
+	// CleanupRefusal is the target's answer if it refused to delete the workload.
+	// +optional
+	CleanupRefusal string `json:"cleanupRefusal,omitempty"`
 	// FollowUpAction is what follows from the run's failure.
 	// +optional
 	FollowUpAction FailureAction `json:"followUpAction,omitempty"`

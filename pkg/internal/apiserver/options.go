@@ -1,0 +1,110 @@
+package apiserver
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/spf13/pflag"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/serializer"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apiserver/pkg/admission/plugin/policy/mutating"
+	endpointsopenapi "k8s.io/apiserver/pkg/endpoints/openapi"
+	genericserver "k8s.io/apiserver/pkg/server"
+	genericoptions "k8s.io/apiserver/pkg/server/options"
+	"k8s.io/apiserver/pkg/util/compatibility"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/klog/v2"
+
+	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	publicscheme "github.com/convoy-release/convoy/pkg/generated/clientset/scheme"
+	"github.com/convoy-release/convoy/pkg/internal/admission"
+	"github.com/convoy-release/convoy/pkg/internal/identity"
+	"github.com/convoy-release/convoy/pkg/internal/openapi"
+	"github.com/convoy-release/convoy/pkg/internal/version"
+)
+
+// Options are the API server's flags.
+type Options struct {
+	generic  *genericoptions.RecommendedOptions
+	dataDir  string
+	deployer types.NamespacedName
+
+	scheme *runtime.Scheme
+	codecs serializer.CodecFactory
+}
+
+// NewOptions returns the defaults.
+func NewOptions() *Options {
+	o := &Options{scheme: newScheme()}
+	o.codecs = serializer.NewCodecFactory(o.scheme)
+	o.generic = genericoptions.NewRecommendedOptions("/registry/convoy.kumodo.io", o.codecs.LegacyCodec(groupVersions...))
+	o.generic.SecureServing.BindPort = 8443
+	// Each request has already passed the host's priority and fairness.
+	o.generic.Features.EnablePriorityAndFairness = false
+	// A right that was just granted should work on the next try.
+	o.generic.Authorization.DenyCacheTTL = time.Second
+	admission.Register(o.generic.Admission, &o.deployer)
+	return o
+}
+
+// AddFlags adds the standard flags of an aggregated API server, and convoy's own.
+func (o *Options) AddFlags(flags *pflag.FlagSet) {
+	o.generic.AddFlags(flags)
+	flags.StringVar(&o.dataDir, "data-dir", "/var/lib/convoy", "Where the embedded etcd keeps its data. It runs unless --etcd-servers is set.")
+	identity.AddDeployerFlag(flags, &o.deployer)
+}
+
+func (o *Options) config() (*genericserver.RecommendedConfig, error) {
+	if err := errors.Join(o.generic.Validate()...); err != nil {
+		return nil, err
+	}
+	if err := o.generic.SecureServing.MaybeDefaultWithSelfSignedCerts("localhost", nil, nil); err != nil {
+		return nil, fmt.Errorf("making a self-signed certificate: %w", err)
+	}
+	if err := o.fitAdmissionToHost(); err != nil {
+		return nil, err
+	}
+	// These are large, private, and read one at a time.
+	for _, resource := range []string{"releaserevisions", "hookruns"} {
+		o.generic.Etcd.WatchCacheSizes = append(o.generic.Etcd.WatchCacheSizes, core.Resource(resource).String()+"#0")
+	}
+
+	config := genericserver.NewRecommendedConfig(o.codecs)
+	config.EffectiveVersion = compatibility.DefaultBuildEffectiveVersion()
+	config.BuildHandlerChainFunc = withOptionalSyncBody
+	namer := endpointsopenapi.NewDefinitionNamer(publicscheme.Scheme)
+	config.OpenAPIConfig = genericserver.DefaultOpenAPIConfig(openapi.GetOpenAPIDefinitions, namer)
+	config.OpenAPIV3Config = genericserver.DefaultOpenAPIV3Config(openapi.GetOpenAPIDefinitions, namer)
+	config.OpenAPIConfig.Info.Title, config.OpenAPIConfig.Info.Version = "convoy", version.Get()
+	config.OpenAPIV3Config.Info.Title, config.OpenAPIV3Config.Info.Version = "convoy", version.Get()
+	// Let go of the watches at shutdown, rather than wait a minute for them.
+	config.ShutdownWatchTerminationGracePeriod = 2 * time.Second
+	return config, o.generic.ApplyTo(config)
+}
+
+// fitAdmissionToHost turns MutatingAdmissionPolicy off on a host that lacks it, where the plugin would refuse every write.
+// If the host cannot be asked, that is an error: guessing could bypass its policies.
+func (o *Options) fitAdmissionToHost() error {
+	config, err := clientcmd.BuildConfigFromFlags("", o.generic.CoreAPI.CoreAPIKubeconfigPath)
+	if err != nil {
+		return fmt.Errorf("finding the host cluster: %w", err)
+	}
+	host, err := discovery.NewDiscoveryClientForConfig(config)
+	if err != nil {
+		return err
+	}
+	served, err := host.ServerResourcesForGroupVersion("admissionregistration.k8s.io/v1")
+	if err != nil {
+		return fmt.Errorf("asking the host cluster for its kinds of admission policy: %w", err)
+	}
+	if !slices.ContainsFunc(served.APIResources, func(resource metav1.APIResource) bool { return resource.Name == "mutatingadmissionpolicies" }) {
+		klog.InfoS("The host serves no v1 MutatingAdmissionPolicy, so that plugin is off")
+		o.generic.Admission.DisablePlugins = append(o.generic.Admission.DisablePlugins, mutating.PluginName)
+	}
+	return nil
+}

@@ -1,0 +1,50 @@
+package apiserver
+
+import (
+	"reflect"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+
+	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	extensions "github.com/convoy-release/convoy/pkg/apis/extensions/v1alpha1"
+	source "github.com/convoy-release/convoy/pkg/apis/source/v1alpha1"
+	publicscheme "github.com/convoy-release/convoy/pkg/generated/clientset/scheme"
+	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
+)
+
+var groupVersions = []schema.GroupVersion{core.SchemeGroupVersion, source.SchemeGroupVersion, extensions.SchemeGroupVersion}
+
+// newScheme returns the server's private scheme. With one API version, the same types serve as the internal one.
+func newScheme() *runtime.Scheme {
+	scheme := runtime.NewScheme()
+	utilruntime.Must(publicscheme.AddToScheme(scheme))
+	metaPackage := reflect.TypeFor[metav1.Status]().PkgPath()
+	for _, version := range groupVersions {
+		for _, goType := range publicscheme.Scheme.KnownTypes(version) {
+			if goType.PkgPath() != metaPackage {
+				internal := schema.GroupVersion{Group: version.Group, Version: runtime.APIVersionInternal}
+				scheme.AddKnownTypes(internal, reflect.New(goType).Interface().(runtime.Object))
+			}
+		}
+		utilruntime.Must(scheme.SetVersionPriority(version))
+	}
+	metav1.AddToGroupVersion(scheme, schema.GroupVersion{Version: "v1"})
+	scheme.AddTypeDefaultingFunc(&core.Release{}, func(obj any) { lifecycle.SetDefaults(&obj.(*core.Release).Lifecycle) })
+	return scheme
+}
+
+// withoutProtobuf hides a format that our types lack. Offered it, the namespace controller would ask for it,
+// get 406, and leave every namespace terminating.
+type withoutProtobuf struct {
+	runtime.NegotiatedSerializer
+}
+
+func (s withoutProtobuf) SupportedMediaTypes() []runtime.SerializerInfo {
+	return slices.DeleteFunc(slices.Clone(s.NegotiatedSerializer.SupportedMediaTypes()), func(info runtime.SerializerInfo) bool {
+		return info.MediaType == runtime.ContentTypeProtobuf
+	})
+}

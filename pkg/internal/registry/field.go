@@ -1,0 +1,92 @@
+package registry
+
+import (
+	"context"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	genericregistry "k8s.io/apiserver/pkg/registry/generic/registry"
+	"k8s.io/apiserver/pkg/registry/rest"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+)
+
+// fieldRules describe a subresource that reads and writes a whole object, and changes one top-level field of it.
+type fieldRules[T any] struct {
+	name string
+	// copy carries the field from a request's body to a shallow copy of the stored object.
+	copy func(to, from *T)
+	// validate may be nil.
+	validate func(*T) field.ErrorList
+}
+
+// fieldStrategy keeps all that is stored, whatever the body says, but for one field.
+type fieldStrategy[T any, P object[T]] struct {
+	commonStrategy
+	version schema.GroupVersion
+	rules   fieldRules[T]
+}
+
+func newFieldStrategy[T any, P object[T]](parent *genericregistry.Store, resource schema.GroupVersionResource, rules fieldRules[T]) fieldStrategy[T, P] {
+	return fieldStrategy[T, P]{commonStrategy{parent.UpdateStrategy, parent.NamespaceScoped()}, resource.GroupVersion(), rules}
+}
+
+func (s fieldStrategy[T, P]) PrepareForUpdate(_ context.Context, obj, old runtime.Object) {
+	body, result := obj.(P), *old.(P)
+	s.rules.copy(&result, body)
+	// The field manager has already recorded this write in the body.
+	P(&result).SetManagedFields(body.GetManagedFields())
+	*body = result
+}
+
+func (s fieldStrategy[T, P]) ValidateUpdate(_ context.Context, obj, _ runtime.Object) field.ErrorList {
+	if s.rules.validate == nil {
+		return nil
+	}
+	return s.rules.validate(obj.(P))
+}
+
+// GetResetFieldsFilter lets a writer own, and conflict on, the one field alone.
+func (s fieldStrategy[T, P]) GetResetFieldsFilter() map[fieldpath.APIVersion]fieldpath.Filter {
+	return map[fieldpath.APIVersion]fieldpath.Filter{
+		fieldpath.APIVersion(s.version.String()): fieldpath.NewIncludeMatcherFilter(fieldpath.MakePrefixMatcherOrDie(s.rules.name)),
+	}
+}
+
+type filteringStrategy interface {
+	rest.RESTUpdateStrategy
+	rest.ResetFieldsFilterStrategy
+}
+
+// fieldREST serves such a subresource from its parent's storage. It holds the store in a field,
+// as embedding it would expose create and delete, and a second way to reset fields.
+type fieldREST struct {
+	rest.ResetFieldsFilterStrategy
+	rest.TableConvertor
+	store *genericregistry.Store
+}
+
+var _ rest.Patcher = &fieldREST{}
+
+func newFieldREST(parent *genericregistry.Store, strategy filteringStrategy) *fieldREST {
+	store := *parent
+	store.UpdateStrategy = strategy
+	return &fieldREST{ResetFieldsFilterStrategy: strategy, TableConvertor: parent, store: &store}
+}
+
+func (r *fieldREST) New() runtime.Object { return r.store.New() }
+
+// Destroy leaves the storage to the parent.
+func (r *fieldREST) Destroy() {}
+
+func (r *fieldREST) Get(ctx context.Context, name string, options *metav1.GetOptions) (runtime.Object, error) {
+	return r.store.Get(ctx, name, options)
+}
+
+// Update never creates, although server-side apply asks it to.
+func (r *fieldREST) Update(ctx context.Context, name string, info rest.UpdatedObjectInfo, validateCreate rest.ValidateObjectFunc,
+	validateUpdate rest.ValidateObjectUpdateFunc, _ bool, options *metav1.UpdateOptions,
+) (runtime.Object, bool, error) {
+	return r.store.Update(ctx, name, info, validateCreate, validateUpdate, false, options)
+}

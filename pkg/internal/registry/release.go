@@ -1,0 +1,66 @@
+package registry
+
+import (
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
+	"github.com/convoy-release/convoy/pkg/internal/validation"
+)
+
+var releaseKind = kind[core.Release]{
+	resource:   core.SchemeGroupVersion.WithResource("releases"),
+	list:       &core.ReleaseList{},
+	desired:    func(release *core.Release) any { return []any{release.Spec, release.Mutations} },
+	copyStatus: func(to, from *core.Release) { to.Status = from.Status },
+	prepare: func(release, old *core.Release) {
+		keepFinalizer(&release.ObjectMeta, &old.ObjectMeta)
+		stampReconcile(release, old)
+	},
+	validate:       validation.ValidateRelease,
+	validateUpdate: validation.ValidateReleaseUpdate,
+	columns: []column[core.Release]{
+		{name: "Cluster", description: "The Cluster that the Release goes to.", cell: func(release *core.Release) string {
+			return release.Spec.ClusterRef.Name
+		}},
+		{name: "Revision", description: "The latest commit that gives the current sync's render.", cell: revisionCell},
+		conditionColumn(core.ConditionReady, releaseConditions),
+		conditionColumn(core.ConditionApplied, releaseConditions),
+		conditionColumn(core.ConditionHealthy, releaseConditions),
+		conditionColumn(core.ConditionInSync, releaseConditions),
+		{name: "Lifecycle", description: "How the hooks of the current sync stand.", cell: func(release *core.Release) string {
+			return lifecycle.Summarize(release).Column()
+		}},
+		messageColumn(releaseConditions),
+	},
+}
+
+// releaseStatusStrategy leaves the requests alone: they name users, so only the server writes them.
+var releaseStatusStrategy = fieldRules[core.Release]{
+	name: "status",
+	copy: func(to, from *core.Release) {
+		requests := to.Status.Requests
+		to.Status = from.Status
+		to.Status.Requests = requests
+	},
+}
+
+func releaseConditions(release *core.Release) []metav1.Condition { return release.Status.Conditions }
+
+func revisionCell(release *core.Release) string {
+	sync, render := lifecycle.CurrentSync(release), release.Status.Render
+	if render != nil && render.Failure == nil && render.RenderRef == sync.RenderRef {
+		return shortCommit(render.Revision)
+	}
+	return shortCommit(sync.Revision)
+}
+
+// keepFinalizer gives an object convoy's finalizer from its creation to its deletion. Were a controller to add it,
+// a quick delete, or a replace from a file, could slip past the delete hooks.
+func keepFinalizer(meta, old *metav1.ObjectMeta) {
+	if old.DeletionTimestamp == nil && !slices.Contains(meta.Finalizers, core.Finalizer) {
+		meta.Finalizers = append(slices.Clone(meta.Finalizers), core.Finalizer)
+	}
+}

@@ -1,0 +1,105 @@
+// Package registry stores convoy's kinds. One generic store serves them all; a kind supplies its rules and its columns.
+package registry
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/apiserver/pkg/registry/generic"
+	genericregistry "k8s.io/apiserver/pkg/registry/generic/registry"
+	"k8s.io/apiserver/pkg/registry/rest"
+)
+
+// object is a pointer to the API type T.
+type object[T any] interface {
+	*T
+	runtime.Object
+	metav1.Object
+}
+
+// kind is what sets one kind apart from the others.
+type kind[T any] struct {
+	resource      schema.GroupVersionResource
+	list          runtime.Object
+	clusterScoped bool
+	columns       []column[T]
+
+	// desired returns the part of an object whose change raises the generation.
+	desired func(*T) any
+	// copyStatus is nil for a kind with no status.
+	copyStatus func(to, from *T)
+	// prepare, which may be nil, adds the server's own marks to a write. On create, old is the zero value.
+	prepare  func(obj, old *T)
+	validate func(*T) field.ErrorList
+	// validateUpdate may be nil.
+	validateUpdate func(obj, old *T) field.ErrorList
+}
+
+// Group is the storage of an API group's resources and subresources, by path.
+type Group map[string]rest.Storage
+
+// Builder makes the storage of each API group.
+type Builder struct {
+	Typer   runtime.ObjectTyper
+	Options generic.RESTOptionsGetter
+}
+
+// mainREST serves a kind's main resource.
+type mainREST struct {
+	*genericregistry.Store
+}
+
+var (
+	_ rest.StandardStorage    = mainREST{}
+	_ rest.CategoriesProvider = mainREST{}
+)
+
+// Categories makes "kubectl get convoy" list every kind.
+func (mainREST) Categories() []string { return []string{"convoy"} }
+
+// install adds a kind to a group, with its status subresource if it has one.
+func install[T any, P object[T]](group Group, builder Builder, kind *kind[T]) (*genericregistry.Store, error) {
+	kinds, _, err := builder.Typer.ObjectKinds(P(new(T)))
+	if err != nil {
+		return nil, err
+	}
+	strategy := mainStrategy[T, P]{commonStrategy{builder.Typer, !kind.clusterScoped}, kind}
+	store := &genericregistry.Store{
+		NewFunc:                   func() runtime.Object { return P(new(T)) },
+		NewListFunc:               kind.list.DeepCopyObject,
+		DefaultQualifiedResource:  kind.resource.GroupResource(),
+		SingularQualifiedResource: schema.GroupResource{Group: kind.resource.Group, Resource: strings.ToLower(kinds[0].Kind)},
+		CreateStrategy:            strategy,
+		UpdateStrategy:            strategy,
+		DeleteStrategy:            strategy,
+		ResetFieldsStrategy:       strategy,
+		TableConvertor:            objectTable[T, P](kind.columns),
+	}
+	if err := store.CompleteWithOptions(&generic.StoreOptions{RESTOptions: builder.Options}); err != nil {
+		return nil, fmt.Errorf("storage for %s: %w", kind.resource.Resource, err)
+	}
+	group[kind.resource.Resource] = mainREST{store}
+	if kind.copyStatus != nil {
+		group[kind.resource.Resource+"/status"] = newFieldREST(store, newFieldStrategy[T, P](store, kind.resource, fieldRules[T]{
+			name: "status",
+			copy: kind.copyStatus,
+		}))
+	}
+	return store, nil
+}
+
+// edit changes a stored object under the store's own retry on conflict.
+func edit[P runtime.Object](ctx context.Context, store *genericregistry.Store, name string, dryRun []string, change func(P) error) error {
+	transform := func(_ context.Context, _, old runtime.Object) (runtime.Object, error) {
+		changed := old.DeepCopyObject().(P)
+		return changed, change(changed)
+	}
+	_, _, err := store.Update(ctx, name, rest.DefaultUpdatedObjectInfo(nil, transform),
+		rest.ValidateAllObjectFunc, rest.ValidateAllObjectUpdateFunc, false, &metav1.UpdateOptions{DryRun: dryRun})
+	return err
+}

@@ -1,0 +1,83 @@
+package registry
+
+import (
+	"context"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	apivalidation "k8s.io/apimachinery/pkg/api/validation"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/apiserver/pkg/storage/names"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+)
+
+// commonStrategy is what every write has in common.
+type commonStrategy struct {
+	runtime.ObjectTyper
+	namespaced bool
+}
+
+func (s commonStrategy) NamespaceScoped() bool                       { return s.namespaced }
+func (commonStrategy) AllowCreateOnUpdate(context.Context) bool      { return false }
+func (commonStrategy) AllowUnconditionalUpdate(context.Context) bool { return true }
+func (commonStrategy) Canonicalize(runtime.Object)                   {}
+
+func (commonStrategy) GenerateName(base string) string {
+	return names.SimpleNameGenerator.GenerateName(base)
+}
+
+func (commonStrategy) WarningsOnCreate(context.Context, runtime.Object) []string {
+	return nil
+}
+
+func (commonStrategy) WarningsOnUpdate(context.Context, runtime.Object, runtime.Object) []string {
+	return nil
+}
+
+// mainStrategy governs writes to a main resource: all but the status.
+type mainStrategy[T any, P object[T]] struct {
+	commonStrategy
+	kind *kind[T]
+}
+
+func (s mainStrategy[T, P]) PrepareForCreate(_ context.Context, obj runtime.Object) {
+	s.prepare(obj.(P), new(T))
+	obj.(P).SetGeneration(1)
+}
+
+func (s mainStrategy[T, P]) PrepareForUpdate(_ context.Context, obj, old runtime.Object) {
+	s.prepare(obj.(P), old.(P))
+	if !equality.Semantic.DeepEqual(s.kind.desired(obj.(P)), s.kind.desired(old.(P))) {
+		obj.(P).SetGeneration(old.(P).GetGeneration() + 1)
+	}
+}
+
+func (s mainStrategy[T, P]) prepare(obj, old *T) {
+	if s.kind.copyStatus != nil {
+		s.kind.copyStatus(obj, old)
+	}
+	if s.kind.prepare != nil {
+		s.kind.prepare(obj, old)
+	}
+}
+
+func (s mainStrategy[T, P]) Validate(_ context.Context, obj runtime.Object) field.ErrorList {
+	errs := apivalidation.ValidateObjectMetaAccessor(obj.(metav1.Object), s.namespaced, apivalidation.NameIsDNSSubdomain, field.NewPath("metadata"))
+	return append(errs, s.kind.validate(obj.(P))...)
+}
+
+func (s mainStrategy[T, P]) ValidateUpdate(_ context.Context, obj, old runtime.Object) field.ErrorList {
+	errs := s.kind.validate(obj.(P))
+	if s.kind.validateUpdate != nil {
+		errs = append(errs, s.kind.validateUpdate(obj.(P), old.(P))...)
+	}
+	return errs
+}
+
+// GetResetFields keeps a writer of the main resource from owning the status.
+func (s mainStrategy[T, P]) GetResetFields() map[fieldpath.APIVersion]*fieldpath.Set {
+	return map[fieldpath.APIVersion]*fieldpath.Set{
+		fieldpath.APIVersion(s.kind.resource.GroupVersion().String()): fieldpath.NewSet(fieldpath.MakePathOrDie("status")),
+	}
+}

@@ -1,0 +1,37 @@
+// Package text keeps the messages in a status short.
+package text
+
+import (
+	"fmt"
+	"strings"
+)
+
+const (
+	// maxMessage fits the note of an Event.
+	maxMessage = 1000
+	maxListed  = 5
+)
+
+// Clip cuts a message to the length that a status or an Event may hold.
+func Clip(message string) string {
+	if len(message) > maxMessage {
+		message = message[:maxMessage] + "..."
+	}
+	return strings.ToValidUTF8(message, "")
+}
+
+// List joins the first few items, and counts the rest.
+func List(items []string) string {
+	if len(items) <= maxListed {
+		return strings.Join(items, "; ")
+	}
+	return fmt.Sprintf("%s; and %d more", strings.Join(items[:maxListed], "; "), len(items)-maxListed)
+}
+
+// Explain adds a detail, if there is one, to a statement.
+func Explain(statement, detail string) string {
+	if detail == "" {
+		return statement
+	}
+	return statement + ": " + detail
+}
