@@ -1,0 +1,66 @@
+package apply
+
+import (
+	"encoding/json"
+	"strconv"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+
+	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/health"
+	"github.com/convoy-release/convoy/pkg/internal/manifest"
+	"github.com/convoy-release/convoy/pkg/internal/target"
+)
+
+// Live is what is kept in memory of an object that some Release has applied.
+type Live struct {
+	UID             types.UID
+	ResourceVersion string
+	Owner           types.NamespacedName
+	OwnerUID        types.UID
+	// Sync is the number of the sync that made an object which is made anew in each.
+	Sync int64
+	// Keep is true if the object is never to be deleted.
+	Keep       bool
+	Deleting   bool
+	Finalizers []string
+	Health     health.Verdict
+	// JSON is the object for health rules to read, without a Secret's data.
+	JSON []byte
+}
+
+// Lens watches the objects that Releases have applied.
+var Lens = target.Lens[*Live]{Selector: core.LabelOwnerUID, Owner: ownerOf, Project: project}
+
+func ownerOf(obj *unstructured.Unstructured) types.NamespacedName {
+	namespace, name, _ := strings.Cut(obj.GetAnnotations()[core.AnnotationOwner], "/")
+	return types.NamespacedName{Namespace: namespace, Name: name}
+}
+
+func project(obj *unstructured.Unstructured) *Live {
+	annotations := obj.GetAnnotations()
+	live := &Live{
+		UID:             obj.GetUID(),
+		ResourceVersion: obj.GetResourceVersion(),
+		Owner:           ownerOf(obj),
+		OwnerUID:        types.UID(obj.GetLabels()[core.LabelOwnerUID]),
+		Keep:            strings.EqualFold(strings.TrimSpace(annotations["helm.sh/resource-policy"]), "keep"),
+		Deleting:        obj.GetDeletionTimestamp() != nil,
+		Finalizers:      obj.GetFinalizers(),
+		Health:          health.BuiltIn(obj),
+	}
+	// Other objects have no such annotation, and count as made in no sync.
+	live.Sync, _ = strconv.ParseInt(annotations[annotationSync], 10, 64)
+
+	obj.SetManagedFields(nil)
+	unstructured.RemoveNestedField(obj.Object, "metadata", "annotations", corev1.LastAppliedConfigAnnotation)
+	if manifest.RefOf(obj).Is(manifest.Secret) {
+		delete(obj.Object, "data")
+	}
+	// What was decoded from JSON can be encoded.
+	live.JSON, _ = json.Marshal(obj.Object)
+	return live
+}

@@ -1,0 +1,106 @@
+package manifest
+
+import (
+	"cmp"
+	"path"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+// podSpecOf finds the Pod in a Pod, a CronJob, or any kind with a Pod template where Deployments have theirs.
+func podSpecOf(obj *unstructured.Unstructured) *corev1.PodSpec {
+	at := []string{"spec", "template", "spec"}
+	switch obj.GetKind() {
+	case "Pod":
+		at = []string{"spec"}
+	case "CronJob":
+		at = append([]string{"spec", "jobTemplate"}, at...)
+	}
+	value, _, _ := unstructured.NestedFieldNoCopy(obj.Object, at...)
+	if fields, ok := value.(map[string]any); ok {
+		return typed[corev1.PodSpec](fields)
+	}
+	return nil
+}
+
+func imagesOf(obj *unstructured.Unstructured) map[string]string {
+	pod := podSpecOf(obj)
+	if pod == nil {
+		return nil
+	}
+	images := map[string]string{}
+	for _, container := range slices.Concat(pod.InitContainers, pod.Containers) {
+		images[path.Join(obj.GetKind(), cmp.Or(obj.GetName(), obj.GetGenerateName()), container.Name)] = container.Image
+	}
+	return images
+}
+
+// names collects the objects that a Pod names.
+type names struct {
+	namespace string
+	ids       []ID
+}
+
+func namedBy(pod *corev1.PodSpec, namespace string) []ID {
+	found := names{namespace: namespace}
+	found.add(ServiceAccount, cmp.Or(pod.ServiceAccountName, pod.DeprecatedServiceAccount, "default"))
+	for _, secret := range pod.ImagePullSecrets {
+		found.add(Secret, secret.Name)
+	}
+	for _, container := range slices.Concat(pod.InitContainers, pod.Containers) {
+		found.addEnvironment(&container)
+	}
+	for _, volume := range pod.Volumes {
+		found.addVolume(&volume.VolumeSource)
+	}
+	return found.ids
+}
+
+func (n *names) add(kind schema.GroupKind, name string) {
+	n.ids = append(n.ids, idOf(kind, n.namespace, name))
+}
+
+func (n *names) addEnvironment(container *corev1.Container) {
+	for _, source := range container.EnvFrom {
+		if source.SecretRef != nil {
+			n.add(Secret, source.SecretRef.Name)
+		}
+		if source.ConfigMapRef != nil {
+			n.add(ConfigMap, source.ConfigMapRef.Name)
+		}
+	}
+	for _, variable := range container.Env {
+		switch source := variable.ValueFrom; {
+		case source == nil:
+		case source.SecretKeyRef != nil:
+			n.add(Secret, source.SecretKeyRef.Name)
+		case source.ConfigMapKeyRef != nil:
+			n.add(ConfigMap, source.ConfigMapKeyRef.Name)
+		}
+	}
+}
+
+func (n *names) addVolume(volume *corev1.VolumeSource) {
+	switch {
+	case volume.Secret != nil:
+		n.add(Secret, volume.Secret.SecretName)
+	case volume.ConfigMap != nil:
+		n.add(ConfigMap, volume.ConfigMap.Name)
+	case volume.PersistentVolumeClaim != nil:
+		n.add(Claim, volume.PersistentVolumeClaim.ClaimName)
+	case volume.CSI != nil && volume.CSI.NodePublishSecretRef != nil:
+		n.add(Secret, volume.CSI.NodePublishSecretRef.Name)
+	case volume.Projected != nil:
+		for _, source := range volume.Projected.Sources {
+			if source.Secret != nil {
+				n.add(Secret, source.Secret.Name)
+			}
+			if source.ConfigMap != nil {
+				n.add(ConfigMap, source.ConfigMap.Name)
+			}
+		}
+	}
+}

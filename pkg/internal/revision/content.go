@@ -1,0 +1,102 @@
+// Package revision stores the content of each sync in ReleaseRevisions. It reads them by name, and never lists or watches them.
+package revision
+
+import (
+	"slices"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
+	"github.com/convoy-release/convoy/pkg/internal/manifest"
+	"github.com/convoy-release/convoy/pkg/internal/naming"
+)
+
+// Rendered is a render and what it was made from.
+type Rendered struct {
+	Render   manifest.Render `json:"render"`
+	Revision string          `json:"revision"`
+	Inputs   string          `json:"inputs"`
+	// Kind is Upgrade if the render was made for one.
+	Kind core.SyncKind `json:"kind"`
+}
+
+// Content is all that is fixed about a sync. It is stored, so its JSON may only gain fields. Readers must not change it.
+type Content struct {
+	Rendered
+	Number int64 `json:"number"`
+	// PreviousRevision and Changed compare the sync with the last that succeeded.
+	PreviousRevision string   `json:"previousRevision,omitempty"`
+	Changed          []string `json:"changed,omitempty"`
+	// Inherited are the objects that earlier syncs may have left on the cluster. With the render's, they are the inventory.
+	Inherited []manifest.Placed `json:"inherited,omitempty"`
+	// History lists the earlier revisions that may still be stored, oldest first.
+	History []Past `json:"history,omitempty"`
+}
+
+// Past is an earlier revision.
+type Past struct {
+	Number int64  `json:"number"`
+	Inputs string `json:"inputs"`
+}
+
+// Objects returns the objects of the sync in order, under the names that they have in it.
+func (c *Content) Objects() []manifest.Object {
+	generated := func(object manifest.Object) bool { return object.PerSync != nil && object.PerSync.Generated }
+	if !slices.ContainsFunc(c.Render.Objects, generated) {
+		return c.Render.Objects
+	}
+	objects := slices.Clone(c.Render.Objects)
+	for i, object := range objects {
+		if generated(object) {
+			objects[i].Name = naming.Name(object.Name[:len(object.Name)-len(object.Digest)], naming.Hash(object.Digest, c.Number))
+		}
+	}
+	return objects
+}
+
+// Orphans returns the inherited objects that the render no longer holds.
+func (c *Content) Orphans() []manifest.Placed {
+	rendered := sets.New[manifest.ID]()
+	for _, object := range c.Objects() {
+		rendered.Insert(object.ID())
+	}
+	return slices.DeleteFunc(slices.Clone(c.Inherited), func(object manifest.Placed) bool { return rendered.Has(object.ID()) })
+}
+
+// Inventory returns all that may be on the cluster. A render that never passed its dry run adds nothing.
+func (c *Content) Inventory(passedDryRun bool) []manifest.Placed {
+	if !passedDryRun {
+		return c.Inherited
+	}
+	inventory := c.Orphans()
+	for _, object := range c.Objects() {
+		inventory = append(inventory, object.Placed)
+	}
+	return inventory
+}
+
+// Summary returns what the Release's status says of the sync.
+func (c *Content) Summary() core.SyncSummary {
+	summary := core.SyncSummary{Number: c.Number, RenderRef: c.Render.Ref, Revision: c.Revision, Kind: c.Kind}
+	for _, phase := range lifecycle.Phases {
+		if slices.ContainsFunc(c.Render.Hooks, func(hook manifest.Hook) bool { return hook.RunsIn(phase, c.Kind) }) {
+			summary.ChartHookPhases = append(summary.ChartHookPhases, phase)
+		}
+	}
+	return summary
+}
+
+// outline returns the content without the bodies of its objects, which are large and may be Secrets.
+func (c *Content) outline() *Content {
+	outline := *c
+	outline.Render.Objects = slices.Clone(c.Render.Objects)
+	for i := range outline.Render.Objects {
+		outline.Render.Objects[i].Body = manifest.Body{}
+	}
+	outline.Render.Hooks = slices.Clone(c.Render.Hooks)
+	for i := range outline.Render.Hooks {
+		outline.Render.Hooks[i].Body = manifest.Body{}
+	}
+	return &outline
+}

@@ -1,0 +1,130 @@
+package revision
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+)
+
+// Store reads and writes revisions. It keeps one revision of each Release in memory:
+// whole while a sync needs it, and else as an outline.
+type Store struct {
+	client client.Client
+	kept   sync.Map // types.NamespacedName to kept
+}
+
+type kept struct {
+	release types.UID
+	content *Content
+	whole   bool
+}
+
+// NewStore returns a Store. The client must not cache ReleaseRevisions.
+func NewStore(client client.Client) *Store {
+	return &Store{client: client}
+}
+
+// Read returns a revision straight from the API.
+func (s *Store) Read(ctx context.Context, release *core.Release, number int64) (*Content, error) {
+	return Read(release, number, func(name string) (*core.ReleaseRevision, error) {
+		part := &core.ReleaseRevision{}
+		return part, s.client.Get(ctx, client.ObjectKey{Namespace: release.Namespace, Name: name}, part)
+	})
+}
+
+// Load returns the revision of a sync that has begun, and so can no longer be replaced. Unless whole is set, it has no bodies.
+// Number 0, which is no sync, has empty content.
+func (s *Store) Load(ctx context.Context, release *core.Release, number int64, whole bool) (*Content, error) {
+	if number == 0 {
+		return &Content{}, nil
+	}
+	value, _ := s.kept.Load(client.ObjectKeyFromObject(release))
+	known, _ := value.(kept)
+	if known.release != release.UID || known.content.Number != number || whole && !known.whole {
+		content, err := s.Read(ctx, release, number)
+		if err != nil {
+			return nil, err
+		}
+		known = kept{release.UID, content, true}
+	}
+	if known.whole && !whole {
+		known = kept{release.UID, known.content.outline(), false}
+	}
+	s.kept.Store(client.ObjectKeyFromObject(release), known)
+	return known.content, nil
+}
+
+// Keep saves reading back the content of a sync that has just begun.
+func (s *Store) Keep(release *core.Release, content *Content) {
+	s.kept.Store(client.ObjectKeyFromObject(release), kept{release.UID, content, true})
+}
+
+// Forget drops what is in memory of a Release.
+func (s *Store) Forget(release types.NamespacedName) {
+	s.kept.Delete(release)
+}
+
+// Put stores the content of a Release's next sync, in place of any stored under its number.
+func (s *Store) Put(ctx context.Context, release *core.Release, content *Content, isCurrent func() error) error {
+	parts, err := encode(release, content)
+	if err != nil {
+		return err
+	}
+	if len(parts) == 1 {
+		if err := s.client.Create(ctx, parts[0].DeepCopy()); !apierrors.IsAlreadyExists(err) {
+			return err
+		}
+	}
+	// A stale Release could make the revision of a sync in progress look like that of the next.
+	if err := isCurrent(); err != nil {
+		return err
+	}
+	if err := s.Delete(ctx, release, content.Number); err != nil {
+		return err
+	}
+	for _, part := range slices.Backward(parts) {
+		err := s.client.Create(ctx, part.DeepCopy())
+		if apierrors.IsAlreadyExists(err) {
+			// An earlier Put died before it wrote its head.
+			if err = s.deletePart(ctx, part); err == nil {
+				err = s.client.Create(ctx, part)
+			}
+		}
+		if err != nil {
+			return fmt.Errorf("storing ReleaseRevision %s: %w", part.Name, err)
+		}
+	}
+	return nil
+}
+
+// Delete removes a revision, if it is there. The head goes last, as it says how many parts there are.
+func (s *Store) Delete(ctx context.Context, release *core.Release, number int64) error {
+	head := &core.ReleaseRevision{}
+	if err := s.client.Get(ctx, client.ObjectKey{Namespace: release.Namespace, Name: Name(release, number, 0)}, head); err != nil {
+		return client.IgnoreNotFound(err)
+	}
+	for i := head.Spec.Parts - 1; i >= 0; i-- {
+		part := &core.ReleaseRevision{}
+		part.Namespace, part.Name = release.Namespace, Name(release, number, i)
+		if err := s.deletePart(ctx, part); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Store) deletePart(ctx context.Context, part *core.ReleaseRevision) error {
+	withoutFinalizer := client.RawPatch(types.StrategicMergePatchType,
+		fmt.Appendf(nil, `{"metadata":{"$deleteFromPrimitiveList/finalizers":[%q]}}`, core.Finalizer))
+	if err := s.client.Patch(ctx, part.DeepCopy(), withoutFinalizer); err != nil {
+		return client.IgnoreNotFound(err)
+	}
+	return client.IgnoreNotFound(s.client.Delete(ctx, part))
+}

@@ -1,0 +1,177 @@
+// Package target holds the clients and watches of target clusters. Each acts as one identity, its Cluster's.
+package target
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"net/url"
+	"sync"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apiserver/pkg/authentication/serviceaccount"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/dynamic"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
+
+	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/identity"
+	"github.com/convoy-release/convoy/pkg/internal/manifest"
+)
+
+// requestTimeout bounds every call but a watch.
+const requestTimeout = 30 * time.Second
+
+// Targets hands out one Target for each identity, however many Clusters share it.
+type Targets struct {
+	host     *rest.Config
+	deployer types.NamespacedName
+
+	mutex      sync.Mutex
+	byIdentity map[types.NamespacedName]*Target
+}
+
+// NewTargets returns the targets that are reached by impersonating ServiceAccounts of the host.
+func NewTargets(host *rest.Config, deployer types.NamespacedName) *Targets {
+	return &Targets{host: host, deployer: deployer, byIdentity: map[types.NamespacedName]*Target{}}
+}
+
+// For returns the Target of a Cluster.
+func (t *Targets) For(cluster *core.Cluster) (*Target, error) {
+	account := identity.Of(cluster, t.deployer)
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	if target := t.byIdentity[account]; target != nil {
+		return target, nil
+	}
+	config := rest.CopyConfig(t.host)
+	config.Impersonate = rest.ImpersonationConfig{UserName: serviceaccount.MakeUsername(account.Namespace, account.Name)}
+	// A warning can quote a Secret, and would go to the log.
+	config.WarningHandlerWithContext = rest.NoWarnings{}
+	target, err := newTarget(config)
+	if err == nil {
+		t.byIdentity[account] = target
+	}
+	return target, err
+}
+
+// Target is a cluster as one identity sees it.
+type Target struct {
+	Core corev1client.CoreV1Interface
+
+	config    *rest.Config
+	http      *http.Client
+	dynamic   dynamic.Interface
+	watcher   dynamic.Interface
+	discovery *discovery.DiscoveryClient
+
+	mapperMutex sync.Mutex
+	mapper      meta.RESTMapper
+
+	capabilitiesMutex sync.Mutex
+	capabilities      Capabilities
+	capabilitiesAt    time.Time
+}
+
+func newTarget(config *rest.Config) (*Target, error) {
+	watcher, err := dynamic.NewForConfig(config)
+	if err != nil {
+		return nil, err
+	}
+	config = rest.CopyConfig(config)
+	config.Timeout = requestTimeout
+	t := &Target{config: config, watcher: watcher}
+	if t.http, err = rest.HTTPClientFor(config); err != nil {
+		return nil, err
+	}
+	var dynamicErr, coreErr, discoveryErr error
+	t.dynamic, dynamicErr = dynamic.NewForConfigAndClient(config, t.http)
+	t.Core, coreErr = corev1client.NewForConfigAndClient(config, t.http)
+	t.discovery, discoveryErr = discovery.NewDiscoveryClientForConfigAndClient(config, t.http)
+	return t, errors.Join(dynamicErr, coreErr, discoveryErr, t.forgetKinds())
+}
+
+// forgetKinds starts discovery afresh. The mapper learns of new kinds by itself, but not of those that go.
+func (t *Target) forgetKinds() error {
+	mapper, err := apiutil.NewDynamicRESTMapper(t.config, t.http)
+	if err != nil {
+		return err
+	}
+	t.mapperMutex.Lock()
+	defer t.mapperMutex.Unlock()
+	t.mapper = mapper
+	return nil
+}
+
+func (t *Target) mapping(kind schema.GroupKind, versions ...string) (*meta.RESTMapping, error) {
+	t.mapperMutex.Lock()
+	mapper := t.mapper
+	t.mapperMutex.Unlock()
+	return mapper.RESTMapping(kind, versions...)
+}
+
+// anyMapping falls back on another version of the kind: an object outlives the version that it was applied in.
+func (t *Target) anyMapping(kind schema.GroupVersionKind) (*meta.RESTMapping, error) {
+	mapping, err := t.mapping(kind.GroupKind(), kind.Version)
+	if meta.IsNoMatchError(err) {
+		return t.mapping(kind.GroupKind())
+	}
+	return mapping, err
+}
+
+// Namespaced tells whether a kind lives in namespaces. One that the cluster lacks is taken to.
+func (t *Target) Namespaced(kind schema.GroupVersionKind) (bool, error) {
+	mapping, err := t.anyMapping(kind)
+	if meta.IsNoMatchError(err) {
+		return true, nil
+	}
+	return err == nil && isNamespaced(mapping), err
+}
+
+// Writer returns the client that sends an object in exactly its version.
+func (t *Target) Writer(ref manifest.Ref) (dynamic.ResourceInterface, error) {
+	kind := ref.GroupVersionKind()
+	mapping, err := t.mapping(kind.GroupKind(), kind.Version)
+	if err != nil {
+		return nil, err
+	}
+	return scoped(t.dynamic, mapping, ref.Namespace), nil
+}
+
+// Client returns a client that reads, patches or deletes an object in whichever version is served.
+func (t *Target) Client(ref manifest.Ref) (dynamic.ResourceInterface, error) {
+	mapping, err := t.anyMapping(ref.GroupVersionKind())
+	if err != nil {
+		return nil, err
+	}
+	return scoped(t.dynamic, mapping, ref.Namespace), nil
+}
+
+func scoped(client dynamic.Interface, mapping *meta.RESTMapping, namespace string) dynamic.ResourceInterface {
+	if isNamespaced(mapping) {
+		return client.Resource(mapping.Resource).Namespace(namespace)
+	}
+	return client.Resource(mapping.Resource)
+}
+
+func isNamespaced(mapping *meta.RESTMapping) bool {
+	return mapping.Scope.Name() == meta.RESTScopeNameNamespace
+}
+
+// IsAbsent is true of an error that means that an object, or its whole kind, is not there.
+func IsAbsent(err error) bool {
+	return apierrors.IsNotFound(err) || meta.IsNoMatchError(err)
+}
+
+// IsUnreachable is true of an error that means that the cluster gave no answer, or no longer lets the identity in.
+func IsUnreachable(err error) bool {
+	_, transport := errors.AsType[*url.Error](err)
+	return transport || errors.Is(err, context.DeadlineExceeded) || apierrors.IsUnauthorized(err) || apierrors.IsForbidden(err) ||
+		apierrors.IsServiceUnavailable(err)
+}
