@@ -104,10 +104,15 @@ func FindRun(release *core.Release, hook core.HookReference) (Run, bool) {
 // HasHooks is true if the lifecycle or the render has a hook for any of the phases.
 func HasHooks(release *core.Release, phases ...core.HookPhase) bool {
 	return slices.ContainsFunc(phases, func(phase core.HookPhase) bool {
-		rendered := CurrentSync(release)
-		if OfDeletion(phase) {
-			rendered = DeployedSync(release)
-		}
-		return len(Hooks(&release.Lifecycle, phase)) > 0 || slices.Contains(rendered.ChartHookPhases, phase)
+		return len(Hooks(&release.Lifecycle, phase)) > 0 || HasChartHooks(release, phase)
 	})
+}
+
+// HasChartHooks is true if the render has a hook for the phase.
+func HasChartHooks(release *core.Release, phase core.HookPhase) bool {
+	rendered := CurrentSync(release)
+	if OfDeletion(phase) {
+		rendered = DeployedSync(release)
+	}
+	return slices.Contains(rendered.ChartHookPhases, phase)
 }

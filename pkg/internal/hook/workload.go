@@ -1,0 +1,207 @@
+package hook
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
+
+	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/manifest"
+	"github.com/convoy-release/convoy/pkg/internal/text"
+)
+
+// Workload is what the planner needs to know of a hook's Job, Pod or other object, or of a Job's Pod.
+type Workload struct {
+	manifest.Ref
+	UID        types.UID
+	ReleaseUID types.UID
+	Hook       core.HookReference
+	// JobUID is set on a Job's Pod.
+	JobUID types.UID
+	// Digest is set if the executor alone has written the object. An object that only claims to be ours has none.
+	Digest string
+
+	// Held is true until the workload is started. Suspended is true of any Job that makes no Pods.
+	Held, Suspended bool
+	// Stopped is true of a Job whose deadline has been cut short.
+	Stopped  bool
+	Deleting bool
+	// Started is true once a container has run.
+	Started bool
+	// Result is Succeeded or Failed once the workload has ended.
+	Result core.HookState
+	// Message says why it failed, or what holds it up.
+	Message string
+	// HeldTTL is a Job's time to live while it is held back.
+	HeldTTL *int64
+	// Claims are the PersistentVolumeClaims that it mounts.
+	Claims []string
+}
+
+// Observe reads a live object.
+func Observe(obj *unstructured.Unstructured) *Workload {
+	annotations := obj.GetAnnotations()
+	workload := &Workload{
+		Ref:        manifest.RefOf(obj),
+		UID:        obj.GetUID(),
+		ReleaseUID: types.UID(cmp.Or(obj.GetLabels()[core.LabelOwnerUID], obj.GetLabels()[core.LabelReleaseUID])),
+		Hook:       core.HookReference{Phase: core.HookPhase(Marked(obj, core.LabelHookPhase)), Name: Marked(obj, core.LabelHookName)},
+		Held:       annotations[Held] != "",
+		Stopped:    annotations[AnnotationStopped] != "",
+		Deleting:   obj.GetDeletionTimestamp() != nil,
+	}
+	if writtenByExecutorAlone(obj) {
+		workload.Digest = annotations[annotationDigest]
+	}
+	// What a server has stored has the shape of its type.
+	var job batchv1.Job
+	var pod corev1.Pod
+	if workload.Is(manifest.Job) && runtime.DefaultUnstructuredConverter.FromUnstructured(obj.Object, &job) == nil {
+		workload.observeJob(&job)
+	}
+	if workload.Is(manifest.Pod) && runtime.DefaultUnstructuredConverter.FromUnstructured(obj.Object, &pod) == nil {
+		workload.observePod(&pod)
+	}
+	return workload
+}
+
+func writtenByExecutorAlone(obj *unstructured.Unstructured) bool {
+	writers := slices.DeleteFunc(obj.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool { return entry.Subresource == "status" })
+	return len(writers) == 1 && writers[0].Manager == FieldManager
+}
+
+func (w *Workload) observeJob(job *batchv1.Job) {
+	w.Suspended = ptr.Deref(job.Spec.Suspend, false)
+	w.Held = w.Held && w.Suspended
+	w.Started = job.Status.Succeeded > 0 || job.Status.Failed > 0 || ptr.Deref(job.Status.Ready, 0) > 0
+	w.Claims = claimsOf(&job.Spec.Template.Spec)
+	if ttl, err := strconv.ParseInt(job.Annotations[annotationTTL], 10, 32); err == nil && job.Spec.TTLSecondsAfterFinished == nil {
+		w.HeldTTL = &ttl
+	}
+	if w.Suspended && !w.Held {
+		w.Message = "someone has suspended the Job"
+	}
+	for _, condition := range job.Status.Conditions {
+		switch {
+		case condition.Status != corev1.ConditionTrue:
+		case condition.Type == batchv1.JobComplete:
+			w.Result = core.HookSucceeded
+		case condition.Type == batchv1.JobFailed:
+			w.Result, w.Message = core.HookFailed, cmp.Or(condition.Message, condition.Reason)
+		}
+	}
+}
+
+func (w *Workload) observePod(pod *corev1.Pod) {
+	w.JobUID = types.UID(pod.Labels[batchv1.ControllerUidLabel])
+	if owner := metav1.GetControllerOf(pod); owner != nil {
+		w.JobUID = owner.UID
+	}
+	w.Held = w.Held && slices.Contains(pod.Spec.SchedulingGates, corev1.PodSchedulingGate{Name: Held})
+	w.Claims = claimsOf(&pod.Spec)
+	containers := slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses)
+	w.Started = pod.Status.Phase != corev1.PodPending && pod.Status.Phase != "" ||
+		slices.ContainsFunc(containers, func(container corev1.ContainerStatus) bool {
+			return container.State.Running != nil || container.State.Terminated != nil || container.RestartCount > 0
+		})
+	switch pod.Status.Phase {
+	case corev1.PodSucceeded:
+		w.Result = core.HookSucceeded
+	case corev1.PodFailed:
+		w.Result, w.Message = core.HookFailed, cmp.Or(pod.Status.Message, pod.Status.Reason)
+		// The container's own termination message is left out: it can be the end of its log.
+		if container := FailedContainer(pod); container != nil {
+			w.Message = describeExit(container)
+		}
+	default:
+		w.Message = cmp.Or(whyUnscheduled(pod), whyWaiting(containers), whyStillOpen(pod))
+	}
+}
+
+// FailedContainer returns the first container that ended badly, or nil.
+func FailedContainer(pod *corev1.Pod) *corev1.ContainerStatus {
+	for _, container := range slices.Concat(pod.Status.ContainerStatuses, pod.Status.InitContainerStatuses) {
+		// A native sidecar is killed when the Pod's work is done, however that went.
+		isSidecar := slices.ContainsFunc(pod.Spec.InitContainers, func(init corev1.Container) bool {
+			return init.Name == container.Name && init.RestartPolicy != nil
+		})
+		if ended := container.State.Terminated; ended != nil && ended.ExitCode != 0 && !isSidecar {
+			return &container
+		}
+	}
+	return nil
+}
+
+func describeExit(container *corev1.ContainerStatus) string {
+	ended := container.State.Terminated
+	message := fmt.Sprintf("container %s exited with code %d", container.Name, ended.ExitCode)
+	switch ended.Reason {
+	case "", "Error":
+		return message
+	case "StartError":
+		return text.Explain(fmt.Sprintf("container %s could not start", container.Name), ended.Message)
+	default:
+		return message + " (" + ended.Reason + ")"
+	}
+}
+
+func whyUnscheduled(pod *corev1.Pod) string {
+	for _, condition := range pod.Status.Conditions {
+		if condition.Type == corev1.PodScheduled && condition.Reason == corev1.PodReasonUnschedulable {
+			return text.Explain("no node can run its Pod", condition.Message)
+		}
+	}
+	return ""
+}
+
+func whyWaiting(containers []corev1.ContainerStatus) string {
+	for _, container := range containers {
+		if waiting := container.State.Waiting; waiting != nil && !slices.Contains([]string{"", "ContainerCreating", "PodInitializing"}, waiting.Reason) {
+			return text.Explain(fmt.Sprintf("container %s cannot start: %s", container.Name, waiting.Reason), waiting.Message)
+		}
+	}
+	return ""
+}
+
+func whyStillOpen(pod *corev1.Pod) string {
+	own := strings.Split(pod.Annotations[AnnotationContainers], ",")
+	var injected []string
+	for _, container := range pod.Status.ContainerStatuses {
+		switch {
+		case container.State.Terminated != nil:
+		case slices.Contains(own, container.Name):
+			return ""
+		default:
+			injected = append(injected, container.Name)
+		}
+	}
+	if len(injected) == 0 {
+		return ""
+	}
+	return "its own containers have ended, and the injected container " + strings.Join(injected, ", ") + " keeps its Pod open"
+}
+
+func claimsOf(pod *corev1.PodSpec) []string {
+	var claims []string
+	for _, volume := range pod.Volumes {
+		if volume.PersistentVolumeClaim != nil {
+			claims = append(claims, volume.PersistentVolumeClaim.ClaimName)
+		}
+	}
+	return claims
+}
+
+// runs tells whether an object is a Job or a Pod. Any other is done once it is created.
+func runs(ref manifest.Ref) bool {
+	return ref.Is(manifest.Job) || ref.Is(manifest.Pod)
+}
