@@ -12,3 +12,6 @@ with_progress go build -o "$built/" -ldflags "-X $(go list -m)/pkg/internal/vers
 for source in cmd/*; do
   publish "$built/${source##*/}"
 done
+
+# kubectl runs this name to complete the plugin's arguments.
+ln -sf kubectl-convoy "$BIN/kubectl_complete-convoy"

@@ -1,0 +1,75 @@
+package kubectlconvoy
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+
+	"github.com/convoy-release/convoy/pkg/internal/cli"
+)
+
+// completionTimeout keeps a cluster that does not answer from freezing the user's shell.
+const completionTimeout = 5 * time.Second
+
+// completing turns a source of words into a completion.
+func completing(words func(ctx context.Context, cmd *cobra.Command, args []string) []string) cobra.CompletionFunc {
+	return func(cmd *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+		ctx, cancel := context.WithTimeout(cmd.Context(), completionTimeout)
+		defer cancel()
+		fitting := slices.DeleteFunc(words(ctx, cmd, args), func(word string) bool { return !strings.HasPrefix(word, typed) })
+		return fitting, cobra.ShellCompDirectiveNoFileComp
+	}
+}
+
+func (p plugin) completeArguments(filter *cli.HookFilter) cobra.CompletionFunc {
+	return completing(func(ctx context.Context, cmd *cobra.Command, args []string) []string {
+		switch client, err := p.connect(cmd); {
+		case err == nil && len(args) == 0:
+			return client.ReleaseNames(ctx)
+		case err == nil && len(args) == 1 && filter != nil:
+			return client.HookNames(ctx, args[0], *filter)
+		default:
+			return nil
+		}
+	})
+}
+
+func (p plugin) completeConfigFlags(cmd *cobra.Command) {
+	utilruntime.Must(cmd.RegisterFlagCompletionFunc("namespace", completing(p.namespaces)))
+	utilruntime.Must(cmd.RegisterFlagCompletionFunc("context", completing(p.contexts)))
+}
+
+func (p plugin) namespaces(ctx context.Context, _ *cobra.Command, _ []string) []string {
+	config, err := p.config.ToRESTConfig()
+	if err != nil {
+		return nil
+	}
+	client, err := corev1client.NewForConfig(config)
+	if err != nil {
+		return nil
+	}
+	list, err := client.Namespaces().List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return nil
+	}
+	names := make([]string, len(list.Items))
+	for i := range list.Items {
+		names[i] = list.Items[i].Name
+	}
+	return names
+}
+
+func (p plugin) contexts(context.Context, *cobra.Command, []string) []string {
+	config, err := p.config.ToRawKubeConfigLoader().RawConfig()
+	if err != nil {
+		return nil
+	}
+	return slices.Sorted(maps.Keys(config.Contexts))
+}

@@ -1,0 +1,40 @@
+package kubectlconvoy
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/convoy-release/convoy/pkg/internal/cli"
+)
+
+func (p plugin) statusCommand() *cobra.Command {
+	var wait cli.Wait
+	cmd := &cobra.Command{
+		Use:   "status NAME",
+		Short: "Show a Release's hooks and waves on one timeline, and what it is waiting for",
+		Long: `Show a Release's hooks and waves on one timeline, and what it is waiting for.
+
+With --watch, print each change until the Release is Ready (exit status 0) or
+Stalled (1). Its end is a success only if it was already being deleted.`,
+		Example: "  kubectl convoy release status shop --watch --timeout 10m",
+	}
+	cmd.Flags().BoolVarP(&wait.Enabled, "watch", "w", false, "Print each change until the Release is Ready, Stalled or gone")
+	addTimeoutFlag(cmd, &wait.Timeout, 0)
+	return p.onRelease(cmd, func(ctx context.Context, client *cli.Client, name string) error {
+		return client.Status(ctx, name, wait)
+	})
+}
+
+func (p plugin) syncCommand() *cobra.Command {
+	var wait cli.Wait
+	cmd := &cobra.Command{
+		Use:     "sync NAME",
+		Short:   "Look at the source now and begin a sync, in which every hook runs",
+		Example: "  kubectl convoy release sync shop --wait",
+	}
+	addWaitFlags(cmd, &wait, "Show the sync's progress, and fail if it fails or is blocked")
+	return p.onRelease(cmd, func(ctx context.Context, client *cli.Client, name string) error {
+		return client.Sync(ctx, name, wait)
+	})
+}

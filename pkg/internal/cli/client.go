@@ -1,0 +1,54 @@
+// Package cli is what the commands of kubectl-convoy do. Each asks for as few rights as it can, since the people who
+// own a Release's hooks may be allowed nothing else.
+package cli
+
+import (
+	"context"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/cli-runtime/pkg/genericiooptions"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+
+	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	coreclient "github.com/convoy-release/convoy/pkg/generated/clientset/typed/core/v1alpha1"
+)
+
+const fieldManager = "kubectl-convoy"
+
+// Client acts on the Releases of one namespace, with the caller's credentials.
+type Client struct {
+	genericiooptions.IOStreams
+	Namespace string
+	Convoy    coreclient.CoreV1alpha1Interface
+	Pods      corev1client.PodsGetter
+
+	// lifecycleOnly keeps reads to releases/lifecycle, which gives the whole Release but cannot be watched.
+	lifecycleOnly bool
+}
+
+func (c *Client) releases() coreclient.ReleaseInterface {
+	return c.Convoy.Releases(c.Namespace)
+}
+
+// read gets a Release by whichever of the two routes the caller may take.
+func (c *Client) read(ctx context.Context, name string) (*core.Release, error) {
+	if c.lifecycleOnly {
+		return c.releases().GetLifecycle(ctx, name, metav1.GetOptions{})
+	}
+	release, refusal := c.releases().Get(ctx, name, metav1.GetOptions{})
+	if !apierrors.IsForbidden(refusal) {
+		return release, refusal
+	}
+	release, err := c.releases().GetLifecycle(ctx, name, metav1.GetOptions{})
+	if apierrors.IsForbidden(err) {
+		return nil, refusal
+	}
+	c.lifecycleOnly = true
+	return release, err
+}
+
+// isGone tells convoy's answer that an object does not exist from the 404 of a server that is not serving our group.
+func isGone(err error) bool {
+	return apierrors.IsNotFound(err) && !apierrors.IsUnexpectedServerError(err)
+}

@@ -1,0 +1,94 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/util/wait"
+
+	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/compress"
+	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
+	"github.com/convoy-release/convoy/pkg/internal/text"
+)
+
+// Logs prints what a run wrote, unescaped as kubectl logs does: from its record if it has ended, and else from its Pod.
+// To follow is to read the Pod, for as long as there is one.
+func (c *Client) Logs(ctx context.Context, name string, filter RunFilter, follow bool) error {
+	ledger, run, err := c.findRun(ctx, name, filter)
+	if err != nil {
+		return err
+	}
+	pods := &podLogs{client: c, follow: follow}
+	switch {
+	case run.State == core.HookRunning && follow:
+		if err := c.followRun(ctx, ledger.release, run.Run, pods); err != nil || pods.printedAny() {
+			return err
+		}
+		// The run came and went between two looks.
+		filter = RunFilter{HookFilter{run.Run.Name, run.Run.Phase}, run.Run.Sync, run.Run.Attempt, string(ledger.release.UID)}
+		return c.Logs(ctx, name, filter, false)
+	case run.entry != nil && (run.State == core.HookRunning || follow || len(run.Logs) == 0):
+		err := pods.print(ctx, run.entry)
+		if pods.printedAny() || err != nil && len(run.Logs) == 0 {
+			return err
+		}
+	}
+	if len(run.Logs) == 0 {
+		return run.whyNoLogs()
+	}
+	logs, err := compress.Gunzip(run.Logs)
+	if err != nil {
+		return fmt.Errorf("the stored logs are damaged: %w", err)
+	}
+	_, err = c.Out.Write(logs)
+	return err
+}
+
+func (c *Client) findRun(ctx context.Context, name string, filter RunFilter) (ledger, knownRun, error) {
+	ledger, err := c.readLedger(ctx, name)
+	if err != nil {
+		return ledger, knownRun{}, err
+	}
+	run, err := chooseRun(ledger.runs(filter.ReleaseUID), filter)
+	return ledger, run, err
+}
+
+// followRun prints each Pod of a run in turn, since a Job may need several, until the run has ended.
+func (c *Client) followRun(ctx context.Context, release *core.Release, ref core.RunReference, pods *podLogs) error {
+	var said string
+	return wait.PollUntilContextCancel(ctx, pollInterval, true, func(ctx context.Context) (bool, error) {
+		latest, err := c.read(ctx, release.Name)
+		if isGone(err) || err == nil && latest.UID != release.UID {
+			return true, nil
+		} else if err != nil {
+			return false, err
+		}
+		for run := range lifecycle.Runs(latest) {
+			if run.Reference() != ref {
+				continue
+			}
+			if !run.Finished() && run.Message != "" && run.Message != said && !pods.printedAny() {
+				said = run.Message
+				c.warn("no logs yet: %s", said)
+			}
+			return run.Finished(), pods.print(ctx, run.LifecycleHookStatus)
+		}
+		return true, nil
+	})
+}
+
+func (r knownRun) whyNoLogs() error {
+	hook := lifecycle.Describe(r.Run.HookReference)
+	switch {
+	case r.State == core.HookRunning:
+		return errors.New(text.Explain(hook+" has started no container yet (--follow waits for one)", r.Message))
+	case !r.recorded:
+		return fmt.Errorf("%s has no Pod left, and no record that you can read", hook)
+	case r.entry == nil:
+		return fmt.Errorf("the record of %s holds no logs; they are kept for a hook's latest run and its latest failure", hook)
+	default:
+		return errors.New(text.Explain(hook+" left no logs", r.Message))
+	}
+}

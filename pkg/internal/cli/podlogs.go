@@ -1,0 +1,150 @@
+package cli
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"sync"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
+
+	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/hook"
+	"github.com/convoy-release/convoy/pkg/internal/manifest"
+)
+
+// podLogs prints the logs of a run's Pods, each container's once.
+type podLogs struct {
+	client *Client
+	follow bool
+
+	// lock guards printed and the output, while several containers are followed.
+	lock    sync.Mutex
+	printed []containerRun
+}
+
+// containerRun is one life of a container.
+type containerRun struct {
+	pod      types.UID
+	name     string
+	restarts int32
+}
+
+func (p *podLogs) printedAny() bool {
+	return len(p.printed) > 0
+}
+
+// print prints the containers that have started since the last call, from the oldest Pod to the newest.
+func (p *podLogs) print(ctx context.Context, entry *core.LifecycleHookStatus) error {
+	pods, err := p.podsOf(ctx, entry)
+	if err != nil {
+		return fmt.Errorf("reading the hook's Pods: %w", err)
+	}
+	for _, pod := range pods {
+		started := slices.DeleteFunc(startedContainers(&pod), func(run containerRun) bool { return slices.Contains(p.printed, run) })
+		errs := make([]error, len(started))
+		var streams sync.WaitGroup
+		for i, container := range started {
+			streams.Go(func() { errs[i] = p.stream(ctx, &pod, container) })
+			if !p.follow {
+				streams.Wait()
+			}
+		}
+		streams.Wait()
+		if err := errors.Join(errs...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *podLogs) podsOf(ctx context.Context, entry *core.LifecycleHookStatus) ([]corev1.Pod, error) {
+	pods := p.client.Pods.Pods(entry.ResourceNamespace)
+	switch workload := (manifest.Ref{APIVersion: entry.APIVersion, Kind: entry.Kind}); {
+	case entry.ResourceUID == "" || entry.CleanedUpAt != nil:
+	case workload.Is(manifest.Pod):
+		pod, err := pods.Get(ctx, entry.ResourceName, metav1.GetOptions{})
+		if apierrors.IsNotFound(err) || err == nil && pod.UID != entry.ResourceUID {
+			return nil, nil
+		} else if err != nil {
+			return nil, err
+		}
+		return []corev1.Pod{*pod}, nil
+	case workload.Is(manifest.Job):
+		selector := labels.Set{batchv1.ControllerUidLabel: string(entry.ResourceUID)}.String()
+		list, err := pods.List(ctx, metav1.ListOptions{LabelSelector: selector})
+		if err != nil {
+			return nil, err
+		}
+		slices.SortStableFunc(list.Items, func(a, b corev1.Pod) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) })
+		return list.Items, nil
+	}
+	return nil, nil
+}
+
+func ownContainers(pod *corev1.Pod) []string {
+	return strings.Split(pod.Annotations[hook.AnnotationContainers], ",")
+}
+
+// startedContainers returns the hook's own containers that have logs, and an init container that kept them from starting.
+func startedContainers(pod *corev1.Pod) []containerRun {
+	var started []containerRun
+	for _, status := range pod.Status.InitContainerStatuses {
+		if ended := status.State.Terminated; ended != nil && ended.ExitCode != 0 && pod.Status.Phase == corev1.PodFailed {
+			started = append(started, containerRun{pod.UID, status.Name, status.RestartCount})
+		}
+	}
+	for _, status := range pod.Status.ContainerStatuses {
+		if slices.Contains(ownContainers(pod), status.Name) && status.ContainerID != "" {
+			started = append(started, containerRun{pod.UID, status.Name, status.RestartCount})
+		}
+	}
+	return started
+}
+
+func (p *podLogs) stream(ctx context.Context, pod *corev1.Pod, container containerRun) error {
+	options := &corev1.PodLogOptions{Container: container.name, Follow: p.follow}
+	logs, err := p.client.Pods.Pods(pod.Namespace).GetLogs(pod.Name, options).Stream(ctx)
+	if apierrors.IsNotFound(err) {
+		return nil
+	} else if err != nil {
+		return fmt.Errorf("reading the logs of Pod %s: %w", pod.Name, err)
+	}
+	defer logs.Close()
+	p.lock.Lock()
+	p.printed = append(p.printed, container)
+	p.lock.Unlock()
+
+	if slices.Equal(ownContainers(pod), []string{container.name}) {
+		_, err := io.Copy(p.client.Out, logs)
+		return err
+	}
+	return p.copyLines(logs, "["+container.name+"] ")
+}
+
+// copyLines keeps the lines of several containers whole, and says whose each is.
+func (p *podLogs) copyLines(logs io.Reader, prefix string) error {
+	lines := bufio.NewReader(logs)
+	for {
+		line, err := lines.ReadString('\n')
+		if line != "" {
+			p.lock.Lock()
+			fmt.Fprintln(p.client.Out, prefix+strings.TrimSuffix(line, "\n"))
+			p.lock.Unlock()
+		}
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+	}
+}

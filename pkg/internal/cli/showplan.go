@@ -1,0 +1,113 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
+	"github.com/convoy-release/convoy/pkg/internal/revision"
+	"github.com/convoy-release/convoy/pkg/internal/validation"
+)
+
+// Plan shows which hooks would run, and in what order. Hooks, if not nil, stand in for the Release's own.
+func (c *Client) Plan(ctx context.Context, name string, hooks *core.ReleaseLifecycle, format Format) error {
+	release, err := c.read(ctx, name)
+	if err != nil {
+		return err
+	}
+	if hooks != nil {
+		release.Lifecycle = *hooks
+		lifecycle.SetDefaults(&release.Lifecycle)
+		if errs := validation.ValidateLifecycle(release); len(errs) > 0 {
+			return fmt.Errorf("the hooks are invalid: %w", errs.ToAggregate())
+		}
+	}
+	input := c.gatherPlan(ctx, release)
+	planned := plan(input)
+	switch {
+	case len(planned) == 0:
+		fmt.Fprintln(c.ErrOut, "No hooks found.")
+		return nil
+	case format == FormatYAML:
+		return c.writeWorkloads(planned)
+	}
+	c.say("%s", planTitle(release, input.content.Number))
+	rows := [][]string{{"PHASE", "WEIGHT", "HOOK", "KIND", "SOURCE", "AFTER", "TIMEOUT", "ON FAILURE", "IF", "RUNS"}}
+	for _, hook := range planned {
+		rows = append(rows, hook.row())
+	}
+	return writeTable(c.Out, rows)
+}
+
+// gatherPlan reads what the hooks can see, and warns of each part that it cannot.
+func (c *Client) gatherPlan(ctx context.Context, release *core.Release) planInput {
+	sync := plannedSync(release)
+	input := planInput{release: release, cluster: &core.Cluster{}, content: &revision.Content{Number: sync.Number}}
+	input.content.Render.Ref = sync.RenderRef
+
+	if cluster, err := c.Convoy.Clusters(c.Namespace).Get(ctx, release.Spec.ClusterRef.Name, metav1.GetOptions{}); err != nil {
+		c.warn("cannot read the Cluster, so what depends on it is unknown: %v", err)
+		input.gaps = append(input.gaps, clusterGap)
+	} else {
+		input.cluster = cluster
+	}
+
+	if sync.Number == 0 {
+		c.warn("the Release has no render yet, so the chart's hooks are left out and what depends on sync is unknown")
+		input.gaps = append(input.gaps, revisionGap)
+		return input
+	}
+	content, err := revision.Read(release, sync.Number, func(name string) (*core.ReleaseRevision, error) {
+		return c.Convoy.ReleaseRevisions(c.Namespace).Get(ctx, name, metav1.GetOptions{})
+	})
+	if err != nil {
+		c.warn("cannot read the render, so the chart's hooks are left out and what depends on sync is unknown: %v", err)
+		input.gaps = append(input.gaps, revisionGap)
+		return input
+	}
+	input.content = content
+	return input
+}
+
+// plannedSync returns the sync whose render the hooks would see: the next, if one is stored.
+func plannedSync(release *core.Release) core.SyncSummary {
+	switch current, render := lifecycle.CurrentSync(release), release.Status.Render; {
+	case release.DeletionTimestamp != nil:
+		return lifecycle.DeployedSync(release)
+	case render != nil && render.Number > current.Number:
+		return core.SyncSummary{Number: render.Number, RenderRef: render.RenderRef}
+	default:
+		return current
+	}
+}
+
+func planTitle(release *core.Release, number int64) string {
+	switch {
+	case release.DeletionTimestamp != nil:
+		return "Hooks as the deletion sees them:"
+	case number == 0:
+		return "Hooks before the first sync:"
+	case number > lifecycle.CurrentSync(release).Number:
+		return fmt.Sprintf("Hooks as the next sync, number %d, sees them:", number)
+	default:
+		return fmt.Sprintf("Hooks as the current sync, number %d, sees them:", number)
+	}
+}
+
+func (c *Client) writeWorkloads(hooks []planned) error {
+	for _, hook := range hooks {
+		if hook.workload != nil {
+			c.say("---")
+		}
+		c.say("# %s, weight %d, runs: %s", lifecycle.Describe(hook.HookReference), hook.Weight, hook.verdict())
+		if hook.workload != nil {
+			if err := writeObject(c.Out, hook.workload.Object, FormatYAML); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,199 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/duration"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
+	"github.com/convoy-release/convoy/pkg/internal/text"
+)
+
+const (
+	shortCommit = 7
+	maxProblems = 10
+)
+
+// event is a line of a timeline. One with no time describes the present.
+type event struct {
+	at time.Time
+	// sync tells apart the events of two syncs that read alike.
+	sync int64
+	step string
+	text string
+}
+
+// history returns what has happened in the current sync, and in the deletion, in order.
+func history(release *core.Release) []event {
+	ofPhases := func(phases ...core.HookPhase) []event {
+		return runEvents(slices.DeleteFunc(lifecycle.CurrentRuns(release), func(run lifecycle.Run) bool {
+			return !slices.Contains(phases, run.Phase)
+		}))
+	}
+	var events []event
+	if sync := release.Status.LastAttempted; sync != nil {
+		step := fmt.Sprintf("sync %d", sync.Number)
+		events = append(events, event{timeOf(sync.StartedAt), sync.Number, step, describeSync(sync.SyncSummary)})
+		events = append(events, ofPhases(core.PhasePreSync)...)
+		for _, wave := range sync.Waves {
+			events = append(events, event{wave.AppliedAt.Time, sync.Number, fmt.Sprintf("wave %d", wave.Wave), "applied " + count(int(wave.Objects), "object")})
+		}
+		// A hook's failure has a line of its own.
+		if failure := sync.Failure; failure != nil && failure.Count > 0 && failure.FailedAt != nil {
+			events = append(events, event{failure.FailedAt.Truncate(time.Second), sync.Number, step, describeFailure(failure)})
+		}
+		events = append(events, ofPhases(core.PhaseSyncFailed, core.PhasePostSync)...)
+		if sync.Stage == core.StageDone {
+			events = append(events, event{timeOf(sync.FinishedAt), sync.Number, step, "done" + took(sync.StartedAt, sync.FinishedAt)})
+		}
+	}
+	if release.DeletionTimestamp != nil {
+		events = append(events, event{at: release.DeletionTimestamp.Time, step: "deletion", text: "requested"})
+		events = append(events, ofPhases(core.PhasePreDelete, core.PhasePostDelete)...)
+	}
+	// Times are stored to the second. Within one, the order above is the order of events.
+	slices.SortStableFunc(events, func(a, b event) int { return a.at.Compare(b.at) })
+	return events
+}
+
+func describeSync(sync core.SyncSummary) string {
+	described := string(cmp.Or(sync.Kind, core.SyncInstall))
+	if sync.Revision != "" {
+		described += " of " + sync.Revision[:min(len(sync.Revision), shortCommit)]
+	}
+	if sync.RequestedBy != "" {
+		described += ", requested by " + sync.RequestedBy
+	}
+	return described
+}
+
+func describeFailure(failure *core.SyncFailure) string {
+	times := ""
+	if failure.Count > 1 {
+		times = fmt.Sprintf(" %d times", failure.Count)
+	}
+	return fmt.Sprintf("failed%s at stage %s: %s", times, failure.Stage, failure.Message)
+}
+
+var stateWords = map[core.HookState]string{
+	core.HookRunning:   "is running",
+	core.HookSucceeded: "succeeded",
+	core.HookFailed:    "failed",
+	core.HookTimedOut:  "timed out",
+	core.HookSkipped:   "was skipped",
+}
+
+// runEvents returns the last thing that happened to each run.
+func runEvents(runs []lifecycle.Run) []event {
+	events := make([]event, len(runs))
+	for i, run := range runs {
+		described := run.Name
+		if run.Attempt > 1 {
+			described += fmt.Sprintf(" (attempt %d)", run.Attempt)
+		}
+		described += " " + stateWords[run.State]
+		at := timeOf(cmp.Or(run.CompletedAt, run.StartedAt))
+		if run.State != core.HookSkipped {
+			described += took(run.StartedAt, run.CompletedAt)
+		} else if run.Request != nil && run.Request.RequestedAt.After(at) {
+			at = run.Request.RequestedAt.Time
+		}
+		events[i] = event{at, run.Sync, lifecycle.FieldName(run.Phase), text.Explain(described, run.Message)}
+	}
+	return events
+}
+
+// outlook returns what the Release is waiting for.
+func outlook(release *core.Release) []event {
+	var events []event
+	add := func(step, text string) { events = append(events, event{step: step, text: text}) }
+
+	ready := meta.FindStatusCondition(release.Status.Conditions, core.ConditionReady)
+	switch {
+	case ready == nil || release.Status.ObservedGeneration != release.Generation:
+		add("waiting", fmt.Sprintf("convoy has yet to look at generation %d", release.Generation))
+	case ready.Status != metav1.ConditionTrue:
+		add("waiting", cmp.Or(ready.Message, ready.Reason))
+	}
+	problems := release.Status.Objects.Problems
+	for _, problem := range problems[:min(len(problems), maxProblems)] {
+		add("object", text.Explain(fmt.Sprintf("%s %s is %s", problem.Kind, problem.Name, problem.Health), problem.Message))
+	}
+	if len(problems) > maxProblems {
+		add("object", fmt.Sprintf("and %d more", len(problems)-maxProblems))
+	}
+	for _, pending := range pendingHooks(release) {
+		add("pending", lifecycle.Describe(pending))
+	}
+	if verdict := lifecycle.Verdict(release); verdict != nil && verdict.Message != "" {
+		add("warning", verdict.Message)
+	}
+	return events
+}
+
+func describeWait(run lifecycle.Run) string {
+	return text.Explain(lifecycle.Describe(run.Hook())+" to end", run.Message)
+}
+
+func comparePhases(a, b core.HookPhase) int {
+	return cmp.Compare(slices.Index(lifecycle.Phases, a), slices.Index(lifecycle.Phases, b))
+}
+
+func timeOf(stamp *metav1.Time) time.Time {
+	if stamp == nil {
+		return time.Time{}
+	}
+	return stamp.Time
+}
+
+func took(from, to *metav1.Time) string {
+	if from == nil || to == nil {
+		return ""
+	}
+	return " after " + duration.HumanDuration(to.Sub(from.Time))
+}
+
+// progress prints a timeline as it grows.
+type progress struct {
+	out io.Writer
+	now func() time.Time
+	// layout has the date only if the timeline began on another day.
+	layout string
+	shown  sets.Set[event]
+}
+
+func newProgress(out io.Writer) *progress {
+	return &progress{out: out, now: time.Now}
+}
+
+// show prints the events that the last call did not have.
+func (p *progress) show(events []event) {
+	shown := sets.New[event]()
+	for _, e := range events {
+		// A run's start moves when its workload has been created, which is no news.
+		key := event{sync: e.sync, step: e.step, text: e.text}
+		if shown.Insert(key); !p.shown.Has(key) {
+			p.print(e)
+		}
+	}
+	p.shown = shown
+}
+
+func (p *progress) print(e event) {
+	at := cmp.Or(e.at, p.now()).Local()
+	if p.layout == "" {
+		p.layout = time.TimeOnly
+		if at.Format(time.DateOnly) != p.now().Local().Format(time.DateOnly) {
+			p.layout = time.DateTime
+		}
+	}
+	fmt.Fprintf(p.out, "%s  %-10s  %s\n", at.Format(p.layout), e.step, printable(e.text))
+}
