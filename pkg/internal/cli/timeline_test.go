@@ -1,0 +1,62 @@
+package cli
+
+import (
+	"bytes"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+)
+
+func progressAt(out *bytes.Buffer, now time.Time) *progress {
+	return &progress{out: out, now: func() time.Time { return now }}
+}
+
+func between(from, to int) func(*core.LifecycleHookStatus) {
+	return func(entry *core.LifecycleHookStatus) { entry.StartedAt, entry.CompletedAt = second(from), second(to) }
+}
+
+func TestTimelineOrdersHooksAndWavesByTime(t *testing.T) {
+	release := releaseAt(core.StageDone, ready,
+		withRun(migrate, 2, core.HookSucceeded), withRun(seed, 1, core.HookFailed, between(20, 21)), withRun(smoke, 1, core.HookSucceeded, between(5, 9)))
+	release.Status.LastAttempted.Waves = []core.WaveStatus{{Wave: 0, Objects: 3, AppliedAt: *second(3)}, {Wave: 1, Objects: 1, AppliedAt: *second(5)}}
+
+	var out bytes.Buffer
+	progressAt(&out, second(30).Time).show(slices.Concat(history(release), outlook(release)))
+	assert.Equal(t, `03:04:00  sync 2      Upgrade of 0123456
+03:04:03  preSync     migrate (attempt 2) succeeded after 2s
+03:04:03  wave 0      applied 3 objects
+03:04:05  wave 1      applied 1 object
+03:04:09  postSync    smoke succeeded after 4s
+03:04:09  sync 2      done after 9s
+03:04:21  preSync     seed failed after 1s: exit code 3
+`, out.String())
+}
+
+func TestOutlookSaysWhatTheReleaseWaitsFor(t *testing.T) {
+	release := releaseAt(core.StageApply, withPending(smoke),
+		withCondition(core.ConditionReady, metav1.ConditionFalse, core.ReasonWaitingForWave, "wave 1 waits for wave 0"))
+	release.Status.Objects.Problems = []core.ObjectProblem{{Kind: "Deployment", Name: "db", Health: core.ObjectDegraded, Message: "no image"}}
+	assert.Equal(t, []event{
+		{step: "waiting", text: "wave 1 waits for wave 0"},
+		{step: "object", text: "Deployment db is Degraded: no image"},
+		{step: "pending", text: `postSync hook "smoke"`},
+	}, outlook(release))
+}
+
+func TestProgressPrintsEachChangeOnce(t *testing.T) {
+	var out bytes.Buffer
+	progress := progressAt(&out, second(30).AddDate(0, 0, 1))
+	moved := func(entry *core.LifecycleHookStatus) { entry.StartedAt = second(2) }
+	progress.show(history(releaseAt(core.StagePreSync, withRun(migrate, 1, core.HookRunning))))
+	progress.show(history(releaseAt(core.StagePreSync, withRun(migrate, 1, core.HookRunning, moved))))
+	progress.show(history(releaseAt(core.StagePreSync, withRun(migrate, 1, core.HookSucceeded))))
+	assert.Equal(t, `2026-01-02 03:04:00  sync 2      Upgrade of 0123456
+2026-01-02 03:04:01  preSync     migrate is running
+2026-01-02 03:04:03  preSync     migrate succeeded after 2s
+`, out.String())
+}
