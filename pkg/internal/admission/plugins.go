@@ -58,7 +58,9 @@ func newRights() *rights {
 	return &rights{Handler: admission.NewHandler(admission.Create, admission.Update)}
 }
 
-func (r *rights) SetUnconditionalAuthorizer(host authorizer.UnconditionalAuthorizer) { r.authorizer = host }
+func (r *rights) SetUnconditionalAuthorizer(host authorizer.UnconditionalAuthorizer) {
+	r.authorizer = host
+}
 
 func (r *rights) ValidateInitialization() error {
 	if r.authorizer == nil {

@@ -3,6 +3,7 @@ package apply
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -39,7 +40,29 @@ func (a Applier) DryRun(ctx context.Context, object manifest.Object) error {
 
 // Apply writes an object by server-side apply, and returns it as it now is.
 func (a Applier) Apply(ctx context.Context, object manifest.Object) (*unstructured.Unstructured, error) {
+	if object.PerSync != nil {
+		if err := a.makeRoom(ctx, object.Ref); err != nil {
+			return nil, err
+		}
+	}
 	return a.apply(ctx, object, nil, nil)
+}
+
+// ErrInTheWay means that an earlier sync's object has been deleted, and has yet to go.
+var ErrInTheWay = errors.New("that of an earlier sync has yet to go")
+
+func (a Applier) makeRoom(ctx context.Context, ref manifest.Ref) error {
+	live, err := Get(ctx, a.Target, ref)
+	if err != nil || live == nil {
+		return err
+	}
+	if live.GetAnnotations()[annotationSync] == fmt.Sprint(a.Sync) && live.GetLabels()[core.LabelOwnerUID] == string(a.Release.UID) {
+		return nil
+	}
+	if err := Delete(ctx, a.Target, ref, *metav1.NewUIDPreconditions(string(live.GetUID())), false); err != nil {
+		return err
+	}
+	return fmt.Errorf("%s: %w", ref, ErrInTheWay)
 }
 
 // Provide creates an object for a hook, unless it is there. One that was made in this way and that no wave has applied

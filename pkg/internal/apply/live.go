@@ -2,7 +2,6 @@ package apply
 
 import (
 	"encoding/json"
-	"strconv"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -21,8 +20,6 @@ type Live struct {
 	ResourceVersion string
 	Owner           types.NamespacedName
 	OwnerUID        types.UID
-	// Sync is the number of the sync that made an object which is made anew in each.
-	Sync int64
 	// Keep is true if the object is never to be deleted.
 	Keep       bool
 	Deleting   bool
@@ -41,19 +38,16 @@ func ownerOf(obj *unstructured.Unstructured) types.NamespacedName {
 }
 
 func project(obj *unstructured.Unstructured) *Live {
-	annotations := obj.GetAnnotations()
 	live := &Live{
 		UID:             obj.GetUID(),
 		ResourceVersion: obj.GetResourceVersion(),
 		Owner:           ownerOf(obj),
 		OwnerUID:        types.UID(obj.GetLabels()[core.LabelOwnerUID]),
-		Keep:            strings.EqualFold(strings.TrimSpace(annotations["helm.sh/resource-policy"]), "keep"),
+		Keep:            strings.EqualFold(strings.TrimSpace(obj.GetAnnotations()["helm.sh/resource-policy"]), "keep"),
 		Deleting:        obj.GetDeletionTimestamp() != nil,
 		Finalizers:      obj.GetFinalizers(),
 		Health:          health.BuiltIn(obj),
 	}
-	// Other objects have no such annotation, and count as made in no sync.
-	live.Sync, _ = strconv.ParseInt(annotations[annotationSync], 10, 64)
 
 	obj.SetManagedFields(nil)
 	unstructured.RemoveNestedField(obj.Object, "metadata", "annotations", corev1.LastAppliedConfigAnnotation)

@@ -23,7 +23,7 @@ func (p *planner) create(hook *Hook, run lifecycle.Run) {
 		return
 	}
 	action := Action{Step: Step{Verb: Create, Ref: manifest.RefOf(obj), Run: run.Reference()}, Object: obj}
-	if hook.Phase == core.PhasePreSync {
+	if hook.Phase == core.PhasePreSync && lifecycle.IsOpen(p.Release, hook.Phase) {
 		action.Needs = manifest.Needs(p.Content.Objects(), obj)
 	}
 	switch outcome, done := p.try(action); {

@@ -45,7 +45,7 @@ func (p *planner) isDue(hook *Hook) bool {
 	}
 	run, found := p.entries[hook.HookReference]
 	if found && run.Sync == p.sync.Number {
-		if retryAsked(run) {
+		if run.RetryAsked() {
 			return true
 		}
 		if !run.Failed() || !p.isEdited(hook, run) {
@@ -58,10 +58,6 @@ func (p *planner) isDue(hook *Hook) bool {
 
 func (p *planner) isBehind(phase core.HookPhase) bool {
 	return phase == core.PhasePreSync && lifecycle.Reached(p.Release, core.StageApply) || lifecycle.IsPassed(p.Release, phase)
-}
-
-func retryAsked(run lifecycle.Run) bool {
-	return run.Request != nil && run.Request.Action == core.ActionRetry && run.Request.Run.Attempt == run.Attempt
 }
 
 // isEdited is true if another attempt would not be the same as this one.
@@ -121,7 +117,7 @@ func (p *planner) newRun(hook *Hook) lifecycle.Run {
 	}
 	if last, found := p.entries[hook.HookReference]; found && last.Sync == p.sync.Number {
 		entry.Attempt = last.Attempt + 1
-		if retryAsked(last) {
+		if last.RetryAsked() {
 			entry.Request = last.Request
 		}
 	}

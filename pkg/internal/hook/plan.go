@@ -205,13 +205,9 @@ func (p *planner) conclude() core.ReleaseStatus {
 	return status
 }
 
-func workloadOf(run lifecycle.Run) manifest.Ref {
-	return manifest.Ref{APIVersion: run.APIVersion, Kind: run.Kind, Namespace: run.ResourceNamespace, Name: run.ResourceName}
-}
-
 // on returns an action on a run's workload.
 func on(verb Verb, run lifecycle.Run) Action {
-	return Action{Step: Step{Verb: verb, Ref: workloadOf(run), UID: run.ResourceUID}}
+	return Action{Step: Step{Verb: verb, Ref: run.Workload(), UID: run.ResourceUID}}
 }
 
 // deletion returns the action that deletes a workload. A Job that may have Pods running stays until they have gone.

@@ -98,8 +98,8 @@ func (s *Scope) Hooks(phase core.HookPhase) []Hook {
 				Kind: rendered.Kind, Weight: rendered.Weight, OnFailure: core.FailureFail,
 				cleanupAfter: rendered.CleanupAfter, rendered: &s.content.Render.Hooks[i],
 			}
-			if phase == core.PhasePostSync {
-				// So it is in Argo CD, and in Helm with --wait.
+			// Argo CD waits for health. Helm does not, and some charts cannot become healthy before their hooks have run.
+			if phase == core.PhasePostSync && !rendered.Serial {
 				hook.RunAfter = core.RunAfterHealthy
 			}
 			hooks = append(hooks, hook)

@@ -48,7 +48,7 @@ func (p *planner) cleanupIsDue(run lifecycle.Run) bool {
 		return false
 	}
 	// An object such as a ServiceAccount is there for the other hooks of its phase.
-	return runs(workloadOf(run)) || run.Sync != p.sync.Number || !lifecycle.IsOpen(p.Release, run.Phase) || p.progress(run.Phase) == core.ResultPassed
+	return runs(run.Workload()) || run.Sync != p.sync.Number || !lifecycle.IsOpen(p.Release, run.Phase) || p.progress(run.Phase) == core.ResultPassed
 }
 
 // tidy looks after the workloads that no unfinished run has.
@@ -69,7 +69,7 @@ func (p *planner) tidy() {
 
 func (p *planner) isInUse(workload *Workload) bool {
 	run, found := p.entries[workload.Hook]
-	return found && !run.Finished() && (run.ResourceUID == workload.UID || run.ResourceUID == "" && workloadOf(run) == workload.Ref)
+	return found && !run.Finished() && (run.ResourceUID == workload.UID || run.ResourceUID == "" && run.Workload() == workload.Ref)
 }
 
 func (p *planner) holdsDeletedClaim(workload *Workload) bool {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/manifest"
 )
 
 // Phases are all the phases, in the order in which they can come.
@@ -68,6 +69,16 @@ func (r Run) Failed() bool {
 // Blocks is true of a failed run that holds back what comes after it.
 func (r Run) Blocks() bool {
 	return r.Failed() && r.FollowUpAction == core.FailureFail
+}
+
+// RetryAsked is true from a request to retry this run until the next attempt begins.
+func (r Run) RetryAsked() bool {
+	return r.Request != nil && r.Request.Action == core.ActionRetry && r.Request.Run.Attempt == r.Attempt
+}
+
+// Workload says where the run's workload is.
+func (r Run) Workload() manifest.Ref {
+	return manifest.Ref{APIVersion: r.APIVersion, Kind: r.Kind, Namespace: r.ResourceNamespace, Name: r.ResourceName}
 }
 
 // Runs yields every entry. Those of the sync before stay until the executor has cleaned up after them.

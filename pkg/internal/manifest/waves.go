@@ -137,3 +137,8 @@ func WaveEnd(objects []Object, i int) int {
 	}
 	return end
 }
+
+// IsFoundation is true of the tier of Namespaces and CRDs, which hold other objects.
+func (t Tier) IsFoundation() bool {
+	return t == tierFoundation
+}

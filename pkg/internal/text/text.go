@@ -14,8 +14,14 @@ const (
 
 // Clip cuts a message to the length that a status or an Event may hold.
 func Clip(message string) string {
-	if len(message) > maxMessage {
-		message = message[:maxMessage] + "..."
+	return ClipTo(message, maxMessage)
+}
+
+// ClipTo cuts a message to at most so many bytes.
+func ClipTo(message string, length int) string {
+	const ellipsis = "..."
+	if len(message) > length {
+		message = message[:length-len(ellipsis)] + ellipsis
 	}
 	return strings.ToValidUTF8(message, "")
 }

@@ -1,0 +1,65 @@
+// Package controllermanager is the command line of convoy-controller-manager.
+package controllermanager
+
+import (
+	"os"
+	"path/filepath"
+	"runtime"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/convoy-release/convoy/pkg/internal/controller"
+	"github.com/convoy-release/convoy/pkg/internal/controller/cluster"
+	"github.com/convoy-release/convoy/pkg/internal/controller/syncer"
+	"github.com/convoy-release/convoy/pkg/internal/fetch"
+	"github.com/convoy-release/convoy/pkg/internal/render"
+)
+
+// renderCommand is what the program runs itself as, to render in a process that it can kill.
+const renderCommand = "render-worker"
+
+type options struct {
+	cacheDir    string
+	renderers   int
+	limits      render.Limits
+	giveUpAfter time.Duration
+}
+
+// NewCommand returns the convoy-controller-manager command.
+func NewCommand() *cobra.Command {
+	var o options
+	command := controller.NewCommand("convoy-controller-manager", "Fetch, render, apply and delete Releases", o.setUp)
+	flags := command.Flags()
+	flags.StringVar(&o.cacheDir, "cache-dir", filepath.Join(os.TempDir(), "convoy"), "Where fetched sources are kept.")
+	flags.IntVar(&o.renderers, "render-workers", min(max(runtime.GOMAXPROCS(0), 2), 4), "How many renders may run at once.")
+	flags.DurationVar(&o.limits.Time, "max-render-time", render.DefaultLimits.Time, "The longest that a render may take.")
+	flags.Int64Var(&o.limits.Memory, "max-render-memory", render.DefaultLimits.Memory, "The most memory that a render may use, in bytes.")
+	flags.IntVar(&o.limits.Objects, "max-render-objects", render.DefaultLimits.Objects, "The most objects that a render may hold.")
+	flags.Int64Var(&o.limits.Bytes, "max-render-size", render.DefaultLimits.Bytes, "The most bytes that a render may hold.")
+	flags.DurationVar(&o.giveUpAfter, "unreachable-deletion-timeout", 5*time.Minute, "How long a Release's deletion waits for a cluster that cannot be reached.")
+
+	command.AddCommand(&cobra.Command{
+		Use:    renderCommand,
+		Hidden: true,
+		RunE:   func(*cobra.Command, []string) error { return render.Serve(os.Stdin, os.Stdout) },
+	})
+	return command
+}
+
+func (o *options) setUp(manager *controller.Manager) error {
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	git, err := fetch.NewGit(o.cacheDir)
+	if err != nil {
+		return err
+	}
+	if err := cluster.Add(manager); err != nil {
+		return err
+	}
+	// The pool's children end with this process.
+	pool := render.NewPool([]string{self, renderCommand}, o.renderers, o.limits)
+	return syncer.Add(manager, syncer.Config{Git: git, Pool: pool, GiveUpAfter: o.giveUpAfter})
+}

@@ -1,0 +1,14 @@
+// Package hookexecutor is the command line of convoy-hook-executor.
+package hookexecutor
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/convoy-release/convoy/pkg/internal/controller"
+	"github.com/convoy-release/convoy/pkg/internal/controller/executor"
+)
+
+// NewCommand returns the convoy-hook-executor command.
+func NewCommand() *cobra.Command {
+	return controller.NewCommand("convoy-hook-executor", "Run the hooks of Releases", executor.Add)
+}

@@ -1,0 +1,142 @@
+// Package executor runs the hooks. Package hook decides; this package reads the world for it, and carries out its actions.
+package executor
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/controller"
+	"github.com/convoy-release/convoy/pkg/internal/controller/records"
+	"github.com/convoy-release/convoy/pkg/internal/hook"
+	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
+	"github.com/convoy-release/convoy/pkg/internal/revision"
+	"github.com/convoy-release/convoy/pkg/internal/target"
+)
+
+type executor struct {
+	*controller.Manager
+	releases  *controller.Releases
+	revisions *revision.Store
+	records   *records.Keeper
+	workloads *target.Watches[*hook.Workload]
+	// claims knows whether each claim is being deleted. It is used only while a finished workload mounts one.
+	claims *target.Watches[bool]
+}
+
+var workloadLens = target.Lens[*hook.Workload]{
+	Selector: core.LabelHookPhase,
+	Owner: func(obj *unstructured.Unstructured) types.NamespacedName {
+		return types.NamespacedName{Namespace: hook.Marked(obj, core.LabelReleaseNamespace), Name: hook.Marked(obj, core.LabelReleaseName)}
+	},
+	Project: hook.Observe,
+}
+
+var claimLens = target.Lens[bool]{
+	Owner:   func(*unstructured.Unstructured) types.NamespacedName { return types.NamespacedName{} },
+	Project: func(claim *unstructured.Unstructured) bool { return claim.GetDeletionTimestamp() != nil },
+}
+
+// Add adds the executor, and the keeper of its records, to a manager.
+func Add(manager *controller.Manager) error {
+	queue := &controller.Queue{}
+	e := &executor{
+		Manager:   manager,
+		releases:  controller.NewReleases(manager, hook.FieldManager),
+		revisions: revision.NewStore(manager.GetClient()),
+		records:   records.NewKeeper(manager.GetClient()),
+		workloads: target.NewWatches(workloadLens, queue.Add),
+		claims:    target.NewWatches(claimLens, queue.Add),
+	}
+	if err := manager.Add(e.records); err != nil {
+		return err
+	}
+	// There is no filter on Releases: a write to the lifecycle changes the reconcile annotation, but not the generation.
+	return builder.ControllerManagedBy(manager).
+		Named("executor").
+		For(&core.Release{}).
+		Watches(&core.Cluster{}, controller.ReleasesWhere(manager.GetClient(), controller.GoesTo), builder.WithPredicates(predicate.GenerationChangedPredicate{})).
+		WatchesRawSource(queue).
+		WithOptions(manager.ControllerOptions()).
+		Complete(e)
+}
+
+func (e *executor) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+	release, err := e.releases.Get(ctx, request.NamespacedName)
+	if err != nil {
+		return reconcile.Result{}, err
+	}
+	if release == nil {
+		e.revisions.Forget(request.NamespacedName)
+		e.workloads.Forget(request.NamespacedName)
+		e.claims.Forget(request.NamespacedName)
+		return reconcile.Result{}, nil
+	}
+	p := &pass{executor: e, ctx: ctx, key: request.NamespacedName, views: map[viewKey]*target.View[*hook.Workload]{}}
+	var nextLook time.Time
+	if err = p.gather(release); err == nil {
+		nextLook, err = hook.Drive(release, p)
+	}
+	return controller.Finish(nextLook, err)
+}
+
+// pass is the world of one look at a Release.
+type pass struct {
+	*executor
+	ctx         context.Context
+	key         types.NamespacedName
+	destination controller.Destination
+	content     *revision.Content
+	unavailable string
+	views       map[viewKey]*target.View[*hook.Workload]
+}
+
+var _ hook.World = &pass{}
+
+func (p *pass) gather(release *core.Release) (err error) {
+	if p.destination, err = p.Destination(p.ctx, release); err != nil {
+		return err
+	}
+	p.unavailable, p.content = p.destination.Missing, &revision.Content{}
+	if !lifecycle.HasHooks(release, lifecycle.Phases...) {
+		return nil
+	}
+	number := lifecycle.CurrentSync(release).Number
+	if release.DeletionTimestamp != nil {
+		number = lifecycle.DeployedSync(release).Number
+	}
+	content, err := p.revisions.Load(p.ctx, release, number, mayCreate(release))
+	if apierrors.IsNotFound(err) {
+		p.unavailable = fmt.Sprintf("the ReleaseRevision of sync %d is gone", number)
+		return nil
+	}
+	p.content = content
+	return err
+}
+
+// mayCreate is true if the pass may need the bodies in the revision: those of chart hooks, or of what a preSync hook needs.
+// After a sync that takes a retry, since what a late hook needs has been applied.
+func mayCreate(release *core.Release) bool {
+	return !lifecycle.Reached(release, core.StageDone) || release.DeletionTimestamp != nil ||
+		len(lifecycle.PendingHookActions(release)) > 0 || slices.ContainsFunc(lifecycle.CurrentRuns(release), func(run lifecycle.Run) bool {
+		return run.Source == core.HookFromChart && (!run.Finished() || run.RetryAsked())
+	})
+}
+
+// Store writes the status, and tells of what it changed.
+func (p *pass) Store(release *core.Release, status core.ReleaseStatus) (*core.Release, error) {
+	stored, err := p.releases.WriteStatus(p.ctx, release, status)
+	if err == nil {
+		p.Announce(stored, eventsBetween(release, stored)...)
+	}
+	return stored, err
+}

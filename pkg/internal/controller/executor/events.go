@@ -1,0 +1,56 @@
+package executor
+
+import (
+	"fmt"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
+
+	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/controller"
+	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
+	"github.com/convoy-release/convoy/pkg/internal/text"
+)
+
+// eventsBetween returns the Events that tell of a write to the status.
+func eventsBetween(before, after *core.Release) []controller.Event {
+	var events []controller.Event
+	add := func(eventType, reason, message string) {
+		events = append(events, controller.Event{Type: eventType, Reason: reason, Message: message})
+	}
+	for _, request := range lifecycle.PendingHookActions(before) {
+		asked := fmt.Sprintf("%s asked to %s %s", request.User, strings.ToLower(string(request.Action)), lifecycle.Describe(request.Run.HookReference))
+		if err := lifecycle.CheckHookAction(before, request.Action, *request.Run); err != nil {
+			add(corev1.EventTypeWarning, "HookActionTooLate", asked+", but "+err.Error())
+		} else {
+			add(corev1.EventTypeNormal, "Hook"+string(request.Action)+"Requested", text.Explain(asked, request.Reason))
+		}
+	}
+	for _, run := range lifecycle.Unfinished(before) {
+		if now, found := lifecycle.FindRun(after, run.Hook()); !found || now.Attempt != run.Attempt {
+			add(corev1.EventTypeNormal, "HookWithdrawn", lifecycle.Describe(run.Hook())+" was withdrawn before it started")
+		}
+	}
+	for _, run := range lifecycle.CurrentRuns(after) {
+		var was core.LifecycleHookStatus
+		if earlier, found := lifecycle.FindRun(before, run.Hook()); found && earlier.Attempt == run.Attempt {
+			was = *earlier.LifecycleHookStatus
+		}
+		switch {
+		case run.Finished() && run.State != was.State:
+			eventType := corev1.EventTypeNormal
+			if run.Failed() {
+				eventType = corev1.EventTypeWarning
+			}
+			add(eventType, "Hook"+string(run.State), lifecycle.DescribeRuns(run))
+		case run.ResourceUID != was.ResourceUID:
+			add(corev1.EventTypeNormal, "HookStarted", fmt.Sprintf("%s started as %s", lifecycle.Describe(run.Hook()), run.Workload()))
+		}
+	}
+	was, is := ptr.Deref(before.Status.HookVerdict, core.HookVerdict{}), ptr.Deref(after.Status.HookVerdict, core.HookVerdict{})
+	if is.Message != "" && (is.Message != was.Message || is.Sync != was.Sync) {
+		add(corev1.EventTypeWarning, "HookConditionBroken", is.Message)
+	}
+	return events
+}

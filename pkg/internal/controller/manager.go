@@ -1,0 +1,133 @@
+// Package controller holds what convoy's controllers share: their manager, their reads and writes of Releases, and their queues.
+package controller
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/spf13/pflag"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/client-go/tools/record"
+	"k8s.io/klog/v2"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/healthz"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	metrics "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+
+	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/identity"
+	"github.com/convoy-release/convoy/pkg/internal/scheme"
+	"github.com/convoy-release/convoy/pkg/internal/target"
+)
+
+// options are the flags of both controller programs.
+type options struct {
+	kubeconfig     string
+	probeAddress   string
+	metricsAddress string
+	deployer       types.NamespacedName
+	workers        int
+
+	leaderElect    bool
+	leaseNamespace string
+	leaseDuration  time.Duration
+	renewDeadline  time.Duration
+	retryPeriod    time.Duration
+}
+
+func (o *options) addFlags(flags *pflag.FlagSet) {
+	flags.StringVar(&o.kubeconfig, "kubeconfig", "", "The kubeconfig of the cluster that serves convoy's API. The default is the Pod's own ServiceAccount.")
+	flags.StringVar(&o.probeAddress, "health-probe-bind-address", ":8081", "Where to serve /healthz and /readyz, or 0 for nowhere.")
+	flags.StringVar(&o.metricsAddress, "metrics-bind-address", ":8080", "Where to serve /metrics, or 0 for nowhere.")
+	flags.IntVar(&o.workers, "workers", 16, "How many Releases are worked on at once.")
+	flags.BoolVar(&o.leaderElect, "leader-elect", true, "Work only while holding a Lease. Without it, never run two of this program.")
+	flags.StringVar(&o.leaseNamespace, "leader-elect-resource-namespace", "convoy-system", "The namespace of the Lease.")
+	flags.DurationVar(&o.leaseDuration, "leader-elect-lease-duration", 15*time.Second, "How long a dead leader's Lease holds the others off.")
+	flags.DurationVar(&o.renewDeadline, "leader-elect-renew-deadline", 10*time.Second, "How long the leader tries to renew its Lease before it exits.")
+	flags.DurationVar(&o.retryPeriod, "leader-elect-retry-period", 2*time.Second, "The time between two tries to take or renew the Lease.")
+	identity.AddDeployerFlag(flags, &o.deployer)
+}
+
+// Manager runs the controllers of one program.
+type Manager struct {
+	manager.Manager
+	Targets *target.Targets
+
+	workers int
+	events  record.EventRecorder
+}
+
+func (o *options) newManager(ctx context.Context, program string) (*Manager, error) {
+	log.SetLogger(klog.Background())
+	config, err := clientcmd.BuildConfigFromFlags("", o.kubeconfig)
+	if err != nil {
+		return nil, fmt.Errorf("finding the cluster: %w", err)
+	}
+	// The workers bound the load, and the server's priority and fairness does the rest.
+	config.QPS, config.UserAgent = -1, program
+
+	kinds := scheme.New()
+	base, err := manager.New(config, manager.Options{
+		Scheme:                 kinds,
+		MapperProvider:         staticMapper(kinds),
+		HealthProbeBindAddress: o.probeAddress,
+		Metrics:                metrics.Options{BindAddress: o.metricsAddress},
+		Cache:                  cache.Options{DefaultTransform: cache.TransformStripManagedFields()},
+		Client: client.Options{Cache: &client.CacheOptions{DisableFor: []client.Object{
+			&core.ReleaseRevision{}, &core.HookRun{}, &corev1.Secret{}, &corev1.ConfigMap{}, &corev1.Namespace{},
+		}}},
+		LeaderElection:                o.leaderElect,
+		LeaderElectionID:              program,
+		LeaderElectionNamespace:       o.leaseNamespace,
+		LeaderElectionReleaseOnCancel: true,
+		LeaseDuration:                 ptr.To(o.leaseDuration),
+		RenewDeadline:                 ptr.To(o.renewDeadline),
+		RetryPeriod:                   ptr.To(o.retryPeriod),
+	})
+	if err != nil {
+		return nil, err
+	}
+	if err := base.AddHealthzCheck("ping", healthz.Ping); err != nil {
+		return nil, err
+	}
+	if err := base.AddReadyzCheck("ping", healthz.Ping); err != nil {
+		return nil, err
+	}
+	events, err := corev1client.NewForConfigAndClient(config, base.GetHTTPClient())
+	if err != nil {
+		return nil, err
+	}
+	// The default limits would drop the Events of a Release's third sync in an hour.
+	broadcaster := record.NewBroadcaster(record.WithContext(ctx), record.WithCorrelatorOptions(record.CorrelatorOptions{BurstSize: 500, QPS: 1, MaxEvents: 200}))
+	broadcaster.StartRecordingToSink(&corev1client.EventSinkImpl{Interface: events.Events("")})
+	return &Manager{
+		Manager: base,
+		Targets: target.NewTargets(config, o.deployer),
+		events:  broadcaster.NewRecorder(kinds, corev1.EventSource{Component: program}),
+		workers: o.workers,
+	}, nil
+}
+
+// staticMapper needs no discovery, so that a controller can start while convoy's API server is away.
+func staticMapper(kinds *runtime.Scheme) func(*rest.Config, *http.Client) (meta.RESTMapper, error) {
+	mapper := meta.NewDefaultRESTMapper(nil)
+	for kind := range kinds.AllKnownTypes() {
+		scope := meta.RESTScopeNamespace
+		if kind.Kind == "Namespace" || kind.Kind == "GlobalHealthRuleSet" {
+			scope = meta.RESTScopeRoot
+		}
+		mapper.Add(kind, scope)
+	}
+	return func(*rest.Config, *http.Client) (meta.RESTMapper, error) { return mapper, nil }
+}

@@ -1,0 +1,184 @@
+package renderer
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+
+	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/apply"
+	"github.com/convoy-release/convoy/pkg/internal/fetch"
+	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
+	"github.com/convoy-release/convoy/pkg/internal/manifest"
+	"github.com/convoy-release/convoy/pkg/internal/naming"
+	"github.com/convoy-release/convoy/pkg/internal/render"
+	"github.com/convoy-release/convoy/pkg/internal/revision"
+	"github.com/convoy-release/convoy/pkg/internal/target"
+)
+
+type jobKey struct {
+	uid        types.UID
+	generation int64
+	request    int64
+	commit     string
+}
+
+// job renders one commit for one generation of a Release.
+type job struct {
+	key     jobKey
+	release *core.Release
+	remote  fetch.Remote
+	target  *target.Target
+	current *revision.Content
+	askedAt time.Time
+
+	cancel func()
+	done   chan struct{}
+	result Result
+}
+
+// unreachable marks a failure that is not the fault of the inputs.
+type unreachable struct{ error }
+
+func (r *Renderer) run(ctx context.Context, job *job) Result {
+	result := Result{Commit: job.key.commit}
+	snapshot, err := r.Git.Read(ctx, job.remote, job.key.commit, pathsOf(&job.release.Spec.Content))
+	if err != nil {
+		result.Failure, result.RetryAt = sourceFailure(job.release, err), time.Now().Add(retryPause)
+		return result
+	}
+	inputs := inputsOf(job.release, snapshot.Digest)
+	if known := job.release.Status.Render; known != nil && known.Inputs == inputs && lifecycle.PendingSyncRequest(job.release) == nil {
+		return result
+	}
+	rendered, err := r.stored(ctx, job, inputs)
+	if err == nil && rendered == nil {
+		rendered, err = r.render(ctx, job, snapshot.Files)
+	}
+	switch _, passing := errors.AsType[unreachable](err); {
+	case passing:
+		result.Failure, result.RetryAt = failure(core.ReasonClusterNotReady, err), time.Now().Add(retryPause)
+	case err != nil:
+		result.Failure, result.RetryAt = failure(core.ReasonRenderFailed, err), time.Now().Add(brokenPause)
+	default:
+		rendered.Inputs, rendered.Revision = inputs, job.key.commit
+		result.Rendered = rendered
+	}
+	return result
+}
+
+func pathsOf(content *core.Content) []string {
+	switch {
+	case content.Helm != nil:
+		return []string{content.Helm.Path}
+	case len(content.Manifests.Paths) > 0:
+		return content.Manifests.Paths
+	default:
+		return []string{"."}
+	}
+}
+
+// inputsOf digests all that causes a render. The commit is left out, so that an unrelated one cannot rotate random values.
+func inputsOf(release *core.Release, files string) string {
+	return naming.Digest([]any{files, release.Spec.Content, lifecycle.TargetNamespace(release), append([]core.Mutation{}, release.Mutations...)})
+}
+
+// stored returns the render that was made from these inputs before, if it is still kept.
+func (r *Renderer) stored(ctx context.Context, job *job, inputs string) (*revision.Rendered, error) {
+	candidates := append(slices.Clone(job.current.History), revision.Past{Number: job.current.Number, Inputs: job.current.Inputs})
+	if known := job.release.Status.Render; known != nil {
+		candidates = append(candidates, revision.Past{Number: known.Number, Inputs: known.Inputs})
+	}
+	for _, past := range slices.Backward(candidates) {
+		if past.Inputs != inputs {
+			continue
+		}
+		content, err := r.Revisions.Read(ctx, job.release, past.Number)
+		if err != nil && !apierrors.IsNotFound(err) {
+			return nil, unreachable{err}
+		}
+		// The next sync's revision may have been replaced since the status named it.
+		if err == nil && (content.Inputs == inputs || content.Render.Ref == job.release.Status.Render.RenderRef) {
+			return &content.Rendered, nil
+		}
+	}
+	return nil, nil
+}
+
+// render renders as an install, and once more as an upgrade if a first sync would take over running workloads.
+func (r *Renderer) render(ctx context.Context, job *job, files map[string][]byte) (*revision.Rendered, error) {
+	current := lifecycle.CurrentSync(job.release)
+	if job.release.Status.LastSuccessful != nil || current.Kind == core.SyncUpgrade {
+		return r.renderAs(ctx, job, files, core.SyncUpgrade)
+	}
+	rendered, err := r.renderAs(ctx, job, files, core.SyncInstall)
+	if err != nil || current.Number > 0 {
+		return rendered, err
+	}
+	for _, object := range rendered.Render.Objects {
+		if id := object.ID(); id.Group != "apps" || !slices.Contains([]string{"Deployment", "StatefulSet", "DaemonSet"}, id.Kind) {
+			continue
+		}
+		// The dry run reports a lack of rights better.
+		switch live, err := apply.Get(ctx, job.target, object.Ref); {
+		case err != nil && !apierrors.IsForbidden(err):
+			return nil, unreachable{err}
+		case live != nil:
+			return r.renderAs(ctx, job, files, core.SyncUpgrade)
+		}
+	}
+	return rendered, nil
+}
+
+func (r *Renderer) renderAs(ctx context.Context, job *job, files map[string][]byte, kind core.SyncKind) (*revision.Rendered, error) {
+	request, err := requestOf(job, kind)
+	if err != nil {
+		return nil, unreachable{err}
+	}
+	request.Files = files
+	objects, err := r.Pool.Render(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	prepared, err := manifest.Prepare(objects, manifest.Options{
+		Namespace: lifecycle.TargetNamespace(job.release),
+		Mutations: job.release.Mutations,
+		Namespaced: func(kind schema.GroupVersionKind) (bool, error) {
+			namespaced, err := job.target.Namespaced(kind)
+			if err != nil {
+				return false, unreachable{err}
+			}
+			return namespaced, nil
+		},
+	})
+	if err != nil {
+		return nil, err
+	}
+	return &revision.Rendered{Render: *prepared, Kind: kind}, nil
+}
+
+func requestOf(job *job, kind core.SyncKind) (render.Request, error) {
+	content := &job.release.Spec.Content
+	if content.Manifests != nil {
+		return render.Request{Manifests: &render.Manifests{Paths: content.Manifests.Paths, Recurse: content.Manifests.Recurse}}, nil
+	}
+	capabilities, err := job.target.Capabilities(job.askedAt)
+	if err != nil {
+		return render.Request{}, err
+	}
+	helm := &render.Helm{
+		Path: content.Helm.Path, ReleaseName: content.Helm.ReleaseName, Namespace: lifecycle.TargetNamespace(job.release),
+		SkipCRDs: content.Helm.SkipCRDs, IsUpgrade: kind == core.SyncUpgrade, Revision: int(lifecycle.CurrentSync(job.release).Number) + 1,
+		Capabilities: render.Capabilities(capabilities),
+	}
+	for _, values := range content.Helm.Values {
+		helm.Values = append(helm.Values, json.RawMessage(values.Inline.Raw))
+	}
+	return render.Request{Helm: helm}, nil
+}

@@ -1,0 +1,109 @@
+package syncer
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/apply"
+	"github.com/convoy-release/convoy/pkg/internal/manifest"
+)
+
+// parallelWrites is how many of a Release's objects are in flight at once.
+const parallelWrites = 8
+
+var errOwned = errors.New("belongs to another Release")
+
+func (p *pass) carryOut(ctx context.Context, next step) outcome {
+	applier := apply.Applier{Target: p.destination.Target, Release: p.release, Sync: p.content.Number}
+	switch next.verb {
+	case dryRun:
+		return outcome{faults: p.writeAll(ctx, next.objects, func(object manifest.Object, _ view) error { return applier.DryRun(ctx, object) })}
+	case remove:
+		return outcome{faults: inParallel(ctx, len(next.doomed), func(i int) fault { return fault{err: p.remove(ctx, next.doomed[i])} })}
+	default:
+		return p.applyInOrder(ctx, applier, next.objects)
+	}
+}
+
+// applyInOrder applies the objects a tier at a time, and stops after the first tier with a fault.
+func (p *pass) applyInOrder(ctx context.Context, applier apply.Applier, objects []manifest.Object) outcome {
+	var result outcome
+	for len(objects) > 0 && len(result.faults) == 0 {
+		end := slices.IndexFunc(objects, func(object manifest.Object) bool { return object.Tier != objects[0].Tier })
+		if end < 0 {
+			end = len(objects)
+		}
+		result.faults = p.writeAll(ctx, objects[:end], func(object manifest.Object, view view) error {
+			live, err := applier.Apply(ctx, object)
+			if err == nil && view.View != nil {
+				view.Wrote(live)
+			}
+			return err
+		})
+		if len(result.faults) == 0 {
+			result.applied += end
+		}
+		objects = objects[end:]
+		// The tier may have brought a kind, or a right, that was not there.
+		maps.DeleteFunc(p.views, func(_ viewKey, view view) bool { return view.View == nil })
+	}
+	return result
+}
+
+// writeAll writes each of the objects that no other Release owns.
+func (p *pass) writeAll(ctx context.Context, objects []manifest.Object, write func(manifest.Object, view) error) []fault {
+	views := make([]view, len(objects))
+	for i, object := range objects {
+		views[i] = p.view(ctx, object.Ref)
+	}
+	return inParallel(ctx, len(objects), func(i int) fault {
+		object, key := objects[i], fmt.Sprint(objects[i].ID())
+		p.claims.LockKey(key)
+		// Unlocking a hashed mutex never fails.
+		defer func() { _ = p.claims.UnlockKey(key) }()
+		err := p.checkOwner(ctx, object.Ref, views[i])
+		if err == nil {
+			err = write(object, views[i])
+		}
+		return fault{object, err}
+	})
+}
+
+// checkOwner lets a Release take an object that is nobody's, or whose Release is gone.
+func (p *pass) checkOwner(ctx context.Context, ref manifest.Ref, view view) error {
+	if view.View == nil {
+		return view.err
+	}
+	live, found := view.Get(ref.Namespace, ref.Name)
+	if !found || live.OwnerUID == p.release.UID {
+		return nil
+	}
+	var owner core.Release
+	if err := p.GetClient().Get(ctx, live.Owner, &owner, client.UnsafeDisableDeepCopy); err != nil || owner.UID != live.OwnerUID {
+		return client.IgnoreNotFound(err)
+	}
+	return fmt.Errorf("%s %w, %s", ref, errOwned, live.Owner)
+}
+
+// remove deletes an object as it was last seen to be ours. A workload stays until its Pods have gone,
+// so that what comes next, such as a hook that drops the database, does not meet them.
+func (p *pass) remove(ctx context.Context, ref manifest.Ref) error {
+	seen, group := p.live[ref], ref.ID().Group
+	return apply.Delete(ctx, p.destination.Target, ref,
+		metav1.Preconditions{UID: &seen.UID, ResourceVersion: &seen.ResourceVersion}, group == "apps" || group == "batch")
+}
+
+// inParallel returns the faults in the order of the work.
+func inParallel(ctx context.Context, count int, work func(int) fault) []fault {
+	faults := make([]fault, count)
+	workqueue.ParallelizeUntil(ctx, parallelWrites, count, func(i int) { faults[i] = work(i) })
+	return slices.DeleteFunc(faults, func(fault fault) bool { return fault.err == nil })
+}

@@ -1,0 +1,102 @@
+// Package syncer brings each Release's stored render to its cluster, judges its health, deletes it, and derives its conditions.
+//
+// The decisions are methods of state, and do no I/O. A pass gathers a state, and carries out the steps that it asks for.
+package syncer
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/keymutex"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	extensions "github.com/convoy-release/convoy/pkg/apis/extensions/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/apply"
+	"github.com/convoy-release/convoy/pkg/internal/controller"
+	"github.com/convoy-release/convoy/pkg/internal/controller/renderer"
+	"github.com/convoy-release/convoy/pkg/internal/controller/source"
+	"github.com/convoy-release/convoy/pkg/internal/fetch"
+	"github.com/convoy-release/convoy/pkg/internal/render"
+	"github.com/convoy-release/convoy/pkg/internal/revision"
+	"github.com/convoy-release/convoy/pkg/internal/target"
+)
+
+const fieldManager = "convoy-release"
+
+// Config is what the syncer is made of.
+type Config struct {
+	Git  *fetch.Git
+	Pool *render.Pool
+	// GiveUpAfter is how long a deletion waits for a cluster that cannot be reached.
+	GiveUpAfter time.Duration
+}
+
+type syncer struct {
+	*controller.Manager
+	giveUpAfter time.Duration
+	releases    *controller.Releases
+	revisions   *revision.Store
+	renderer    *renderer.Renderer
+	watches     *target.Watches[*apply.Live]
+	// claims keeps two Releases from both finding an object free, and both applying it.
+	claims keymutex.KeyMutex
+}
+
+// Add adds the syncer, and the source controller that feeds it, to a manager.
+func Add(manager *controller.Manager, config Config) error {
+	queue := &controller.Queue{}
+	poller, err := source.Add(manager, config.Git, queue.Add)
+	if err != nil {
+		return err
+	}
+	revisions := revision.NewStore(manager.GetClient())
+	s := &syncer{
+		Manager:     manager,
+		giveUpAfter: config.GiveUpAfter,
+		releases:    controller.NewReleases(manager, fieldManager),
+		revisions:   revisions,
+		renderer:    &renderer.Renderer{Poller: poller, Git: config.Git, Pool: config.Pool, Revisions: revisions, Notify: queue.Add},
+		watches:     target.NewWatches(apply.Lens, queue.Add),
+		claims:      keymutex.NewHashed(4096),
+	}
+	selectsRules := controller.ReleasesWhere(manager.GetClient(), func(release *core.Release, _ client.Object) bool {
+		return release.Spec.HealthAssessment.GlobalRuleSetSelector != nil || release.Spec.HealthAssessment.LocalRuleSetSelector != nil
+	})
+	return builder.ControllerManagedBy(manager).
+		Named("syncer").
+		For(&core.Release{}).
+		Watches(&core.Cluster{}, controller.ReleasesWhere(manager.GetClient(), controller.GoesTo), builder.WithPredicates(predicate.GenerationChangedPredicate{})).
+		Watches(&extensions.HealthRuleSet{}, selectsRules).
+		Watches(&extensions.GlobalHealthRuleSet{}, selectsRules).
+		WatchesRawSource(queue).
+		WithOptions(manager.ControllerOptions()).
+		Complete(s)
+}
+
+func (s *syncer) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+	release, err := s.releases.Get(ctx, request.NamespacedName)
+	if err != nil {
+		return reconcile.Result{}, err
+	}
+	if release == nil || release.DeletionTimestamp != nil && !slices.Contains(release.Finalizers, core.Finalizer) {
+		s.forget(request.NamespacedName)
+		return reconcile.Result{}, nil
+	}
+	pass, err := s.newPass(ctx, release)
+	if err == nil {
+		err = pass.run(ctx)
+	}
+	return controller.Finish(pass.nextLook, err)
+}
+
+func (s *syncer) forget(release types.NamespacedName) {
+	s.renderer.Forget(release)
+	s.revisions.Forget(release)
+	s.watches.Forget(release)
+}

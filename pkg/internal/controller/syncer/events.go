@@ -1,0 +1,72 @@
+package syncer
+
+import (
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/controller"
+	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
+)
+
+// newsworthy holds the type of Event for each reason of the Applied and Healthy conditions that gets one.
+var newsworthy = map[string]string{
+	core.ReasonClusterNotReady: corev1.EventTypeWarning,
+	core.ReasonSourceNotReady:  corev1.EventTypeWarning,
+	core.ReasonRenderFailed:    corev1.EventTypeWarning,
+	core.ReasonRevisionLost:    corev1.EventTypeWarning,
+	core.ReasonDryRunFailed:    corev1.EventTypeWarning,
+	core.ReasonApplyFailed:     corev1.EventTypeWarning,
+	core.ReasonPruneFailed:     corev1.EventTypeWarning,
+	core.ReasonDegraded:        corev1.EventTypeWarning,
+	core.ReasonWaitingForSync:  corev1.EventTypeNormal,
+	core.ReasonSuspended:       corev1.EventTypeNormal,
+}
+
+// eventsBetween returns the Events that tell of a write to the status.
+func eventsBetween(before, after *core.Release) []controller.Event {
+	var events []controller.Event
+	add := func(eventType, reason, format string, args ...any) {
+		events = append(events, controller.Event{Type: eventType, Reason: reason, Message: fmt.Sprintf(format, args...)})
+	}
+	sync, earlier := ptr.Deref(after.Status.LastAttempted, core.SyncStatus{}), ptr.Deref(before.Status.LastAttempted, core.SyncStatus{})
+	if sync.Number != earlier.Number {
+		earlier = core.SyncStatus{}
+		by := ""
+		if sync.RequestedBy != "" {
+			by = " at the request of " + sync.RequestedBy
+		}
+		add(corev1.EventTypeNormal, "SyncStarted", "Sync %d of commit %.7s started%s", sync.Number, sync.Revision, by)
+	}
+	for _, wave := range sync.Waves {
+		isOnlyWave := wave.Objects == sync.Applied && lifecycle.Reached(after, core.StagePrune)
+		if !isOnlyWave && !slices.ContainsFunc(earlier.Waves, func(old core.WaveStatus) bool { return old.Wave == wave.Wave }) {
+			add(corev1.EventTypeNormal, "WaveApplied", "Sync %d applied wave %d", sync.Number, wave.Wave)
+		}
+	}
+	if sync.Stage == core.StageDone && earlier.Stage != core.StageDone {
+		add(corev1.EventTypeNormal, "SyncSucceeded", "Sync %d of commit %.7s succeeded", sync.Number, sync.Revision)
+	}
+	if after.Status.Deletion != nil && before.Status.Deletion == nil {
+		add(corev1.EventTypeNormal, core.ReasonDeleting, "The deletion has begun")
+	}
+	for _, conditionType := range []string{core.ConditionApplied, core.ConditionHealthy} {
+		was, is := conditionOf(before, conditionType), conditionOf(after, conditionType)
+		if eventType := newsworthy[is.Reason]; eventType != "" && (is.Reason != was.Reason || is.Message != was.Message) {
+			add(eventType, is.Reason, "%s", is.Message)
+		}
+		if was.Reason == core.ReasonDegraded && is.Status == metav1.ConditionTrue {
+			add(corev1.EventTypeNormal, "Recovered", "%s", is.Message)
+		}
+	}
+	return events
+}
+
+func conditionOf(release *core.Release, conditionType string) metav1.Condition {
+	return ptr.Deref(meta.FindStatusCondition(release.Status.Conditions, conditionType), metav1.Condition{})
+}

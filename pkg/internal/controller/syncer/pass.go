@@ -1,0 +1,148 @@
+package syncer
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/controller"
+	"github.com/convoy-release/convoy/pkg/internal/health"
+	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
+	"github.com/convoy-release/convoy/pkg/internal/revision"
+)
+
+// pass is one look at a Release.
+type pass struct {
+	*syncer
+	state
+	key types.NamespacedName
+	// stored is the Release as it was read or last written.
+	stored      *core.Release
+	destination controller.Destination
+	rules       health.Rules
+	views       map[viewKey]view
+}
+
+// newPass gathers all but the live objects. It returns a pass even with an error.
+func (s *syncer) newPass(ctx context.Context, stored *core.Release) (*pass, error) {
+	p := &pass{syncer: s, key: client.ObjectKeyFromObject(stored), state: state{now: time.Now()}, views: map[viewKey]view{}}
+	p.adopt(stored)
+	var err error
+	if p.destination, err = s.Destination(ctx, stored); err != nil {
+		return p, err
+	}
+	p.unavailable = p.destination.Missing
+	if p.rules, err = s.selectedRules(ctx, stored); err != nil {
+		return p, err
+	}
+	// The bodies of the objects are needed only to apply them.
+	applying := stored.DeletionTimestamp == nil && !lifecycle.Reached(stored, core.StagePrune)
+	number := lifecycle.CurrentSync(stored).Number
+	if p.content, err = s.revisions.Load(ctx, stored, number, applying); apierrors.IsNotFound(err) {
+		p.content, err = &revision.Content{}, nil
+		p.unavailable = fmt.Sprintf("the ReleaseRevision of sync %d is gone, and the inventory with it; request a sync", number)
+	}
+	return p, err
+}
+
+func (p *pass) adopt(stored *core.Release) {
+	release := *stored
+	release.Status = *stored.Status.DeepCopy()
+	p.stored, p.release = stored, &release
+}
+
+func (p *pass) run(ctx context.Context) error {
+	if p.release.DeletionTimestamp != nil {
+		return p.delete(ctx)
+	}
+	if hold, err := p.takeRender(ctx); err != nil || hold {
+		return err
+	}
+	for more := true; more; {
+		p.observe(ctx)
+		next := p.advance()
+		if next.verb == wait {
+			break
+		}
+		result, err := p.take(ctx, next)
+		if err != nil {
+			return err
+		}
+		if more = p.record(next, result); !more {
+			p.observe(ctx)
+			p.judge()
+		}
+	}
+	return p.store(ctx)
+}
+
+func (p *pass) delete(ctx context.Context) error {
+	p.renderer.Forget(p.key)
+	if err := p.findSpared(ctx); err != nil {
+		return err
+	}
+	p.observe(ctx)
+	next := p.advanceDeletion()
+	if next.verb == remove {
+		result, err := p.take(ctx, next)
+		if err != nil {
+			return err
+		}
+		p.recordDeletion(result)
+	}
+	abandons := next.verb != finalize && p.givesUp(p.giveUpAfter)
+	if next.verb != finalize && !abandons {
+		return p.store(ctx)
+	}
+	// Like a write of the status, this holds only if no hook has been added or started since the Release was read.
+	err := controller.DropFinalizer(ctx, p.GetClient(), p.stored)
+	p.releases.Doubt(p.stored)
+	if err == nil && abandons {
+		p.Announce(p.stored, controller.Event{
+			Type: corev1.EventTypeWarning, Reason: "DeletionAbandoned",
+			Message: fmt.Sprintf("Gave up on the Release's objects after %s: %s", p.giveUpAfter, p.trouble),
+		})
+	}
+	return err
+}
+
+// take carries out a step. One that changes the cluster comes only after the status that it follows from is stored.
+func (p *pass) take(ctx context.Context, next step) (outcome, error) {
+	if next.verb != dryRun && !p.intentIsStored() {
+		if err := p.store(ctx); err != nil {
+			return outcome{}, err
+		}
+	}
+	result := p.carryOut(ctx, next)
+	p.now = time.Now()
+	// A step that was cut short by shutdown has not failed.
+	return result, ctx.Err()
+}
+
+func (p *pass) intentIsStored() bool {
+	stored, status := &p.stored.Status, &p.release.Status
+	return equality.Semantic.DeepEqual([]any{stored.LastAttempted, stored.Deletion}, []any{status.LastAttempted, status.Deletion})
+}
+
+// store writes the status if it has changed, and then does what follows from the change.
+func (p *pass) store(ctx context.Context) error {
+	p.conclude()
+	if equality.Semantic.DeepEqual(p.release.Status, p.stored.Status) {
+		return nil
+	}
+	before := p.stored
+	after, err := p.releases.WriteStatus(ctx, before, p.release.Status)
+	if err != nil {
+		return err
+	}
+	p.adopt(after)
+	p.Announce(after, eventsBetween(before, after)...)
+	return p.keepRevisions(ctx, before, after)
+}

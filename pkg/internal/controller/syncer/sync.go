@@ -1,0 +1,165 @@
+package syncer
+
+import (
+	"fmt"
+	"slices"
+
+	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
+	"github.com/convoy-release/convoy/pkg/internal/manifest"
+	"github.com/convoy-release/convoy/pkg/internal/revision"
+	"github.com/convoy-release/convoy/pkg/internal/text"
+)
+
+// mayBegin is true if the next sync is due and no hook of this one is still running.
+func (s *state) mayBegin() bool {
+	return lifecycle.NextSyncDue(s.release) && len(lifecycle.Unfinished(s.release)) == 0
+}
+
+// begin makes the stored content the current sync.
+func (s *state) begin(content *revision.Content) {
+	status := &s.release.Status
+	summary := content.Summary()
+	summary.StartedAt, summary.RequestedBy = s.stamp(), status.Render.RequestedBy
+	status.LastAttempted = &core.SyncStatus{SyncSummary: summary, ObservedGeneration: s.release.Generation}
+	status.Render.RequestedBy = ""
+	s.content, s.unavailable = content, ""
+	s.enter(core.StageDryRun)
+}
+
+func (s *state) enter(stage core.SyncStage) {
+	s.release.Status.LastAttempted.Stage = stage
+	s.progressed()
+}
+
+// progressed ends a failure, and with it the syncFailed phase.
+func (s *state) progressed() {
+	status := &s.release.Status
+	status.LastAttempted.ProgressedAt, status.LastAttempted.Failure, status.HookPhase = s.stamp(), nil, nil
+}
+
+// advance takes the current sync through each stage that has nothing left to do, and returns the next step.
+func (s *state) advance() step {
+	s.judge()
+	if lifecycle.Paused(s.release) || s.unavailable != "" {
+		return step{verb: wait}
+	}
+	sync := s.release.Status.LastAttempted
+	for s.mayRetry() {
+		stage := sync.Stage
+		next := s.advanceStage()
+		if sync.Stage == stage {
+			return next
+		}
+		s.judge()
+	}
+	return step{verb: wait}
+}
+
+// advanceStage returns the stage's next step, or else enters the next stage.
+func (s *state) advanceStage() step {
+	switch status := &s.release.Status; status.LastAttempted.Stage {
+	case core.StageDryRun:
+		// What is made anew in each sync would be refused as a change to the old one.
+		return step{verb: dryRun, objects: slices.DeleteFunc(slices.Clone(s.content.Objects()), isPerSync)}
+	case core.StagePrepare:
+		if early := manifest.Early(s.content.Objects()); len(early) > 0 {
+			return step{verb: applyEarly, objects: early}
+		}
+		s.enter(core.StagePreSync)
+	case core.StagePreSync:
+		if s.passesInSync(core.PhasePreSync) {
+			s.enter(core.StageApply)
+		}
+	case core.StageApply:
+		return s.advanceWaves()
+	case core.StagePrune:
+		next, done := s.prune()
+		if !done {
+			return next
+		}
+		s.enter(core.StagePostSync)
+	case core.StagePostSync:
+		if s.passesInSync(core.PhasePostSync) {
+			s.enter(core.StageDone)
+			status.LastAttempted.FinishedAt = s.stamp()
+			status.LastSuccessful = status.LastAttempted.SyncSummary.DeepCopy()
+		}
+	case core.StageDone:
+		// Pruning may have been switched on since.
+		if next, _ := s.prune(); s.release.Spec.SyncPolicy.Automatic {
+			return next
+		}
+	}
+	return step{verb: wait}
+}
+
+func isPerSync(object manifest.Object) bool {
+	return object.PerSync != nil
+}
+
+// passes opens a phase, and is true once the Release may leave it.
+func (s *state) passes(phase core.HookPhase) bool {
+	result := lifecycle.Gate(s.release, phase)
+	if result == core.ResultPassed {
+		s.release.Status.HookPhase = nil
+		return true
+	}
+	s.open(phase)
+	summary := lifecycle.Summarize(s.release)
+	blocking := slices.DeleteFunc(summary.Blocking, func(run lifecycle.Run) bool { return run.Phase != phase })
+	// An edit makes the verdict stale. That alone does not mean that the failure is over.
+	if result == core.ResultBlocked || len(blocking) > 0 && len(summary.Running) == 0 && lifecycle.Verdict(s.release) == nil {
+		s.waitFor(core.ReasonHookFailed, lifecycle.DescribeRuns(blocking...))
+	} else {
+		s.waitFor(core.ReasonWaitingForHook, describeWait(fmt.Sprintf("waiting for the %s hooks", lifecycle.FieldName(phase)), summary.Running))
+	}
+	return false
+}
+
+func (s *state) passesInSync(phase core.HookPhase) bool {
+	if s.passes(phase) {
+		return true
+	}
+	sync := s.release.Status.LastAttempted
+	if sync.Failure = nil; s.waiting.reason == core.ReasonHookFailed {
+		sync.Failure = &core.SyncFailure{Stage: sync.Stage, Message: text.Clip(s.waiting.message)}
+	}
+	return false
+}
+
+func (s *state) open(phase core.HookPhase) {
+	s.release.Status.HookPhase = &core.OpenPhase{Sync: lifecycle.CurrentSync(s.release).Number, Phase: phase}
+}
+
+// describeWait names only the runs that are held up, so that a hook that just runs costs the syncer no write.
+func describeWait(statement string, running []lifecycle.Run) string {
+	heldUp := slices.DeleteFunc(slices.Clone(running), func(run lifecycle.Run) bool { return run.Message == "" })
+	return text.Explain(statement, lifecycle.DescribeRuns(heldUp...))
+}
+
+// record takes in what came of a step, and is true if the pass may take another.
+func (s *state) record(done step, result outcome) bool {
+	sync := s.release.Status.LastAttempted
+	if done.verb == applyWave {
+		s.recordApplied(result.applied)
+	}
+	faults := slices.DeleteFunc(slices.Clone(result.faults), func(fault fault) bool { return done.verb == dryRun && s.isPutOff(fault) })
+	switch {
+	case len(faults) > 0 && done.verb != dryRun && !slices.ContainsFunc(faults, s.isLasting):
+		s.waitFor(core.ReasonProgressing, describeFaults(faults))
+		s.lookIn(settlingPause)
+		return false
+	case len(faults) > 0:
+		s.fail(describeFaults(faults))
+		return false
+	case done.verb == dryRun:
+		s.enter(core.StagePrepare)
+	case done.verb == applyEarly:
+		s.enter(core.StagePreSync)
+	case done.verb == applyWave || sync.Failure != nil:
+		s.progressed()
+	}
+	// The watches say when what was deleted has gone.
+	return done.verb != remove
+}
