@@ -82,16 +82,19 @@ func (f *follower) watch(ctx context.Context) {
 		return
 	}
 	defer watcher.Stop()
-	for event := range watcher.ResultChan() {
-		release, ok := event.Object.(*core.Release)
-		if !ok {
-			return
-		}
-		if f.observe(release); f.waitingFor != "" && event.Type == watch.Deleted {
-			f.standing = standing{failure: errGone}
-		}
-		if f.waitingFor == "" {
-			return
+	for f.waitingFor != "" {
+		select {
+		case <-time.After(pollInterval):
+			// What is shown depends on the time, too.
+			f.observe(f.release)
+		case event := <-watcher.ResultChan():
+			release, ok := event.Object.(*core.Release)
+			if !ok {
+				return
+			}
+			if f.observe(release); f.waitingFor != "" && event.Type == watch.Deleted {
+				f.standing = standing{failure: errGone}
+			}
 		}
 	}
 }

@@ -28,7 +28,7 @@ func (c *Client) Status(ctx context.Context, name string, wait Wait) error {
 		return nil
 	}
 	err = c.follow(ctx, release, wait.Timeout, func(release *core.Release) standing {
-		progress.show(slices.Concat(history(release), outlook(release)))
+		progress.track(release)
 		return judgeReadiness(release)
 	})
 	if err != nil {
@@ -74,7 +74,6 @@ func judgeReadiness(release *core.Release) standing {
 		return failed("the Release is Stalled: %s", cause)
 	}
 	ready := meta.FindStatusCondition(release.Status.Conditions, core.ConditionReady)
-	hooks := lifecycle.Summarize(release)
 	switch {
 	case ready == nil:
 		return waitingFor("the Release to be Ready")
@@ -82,7 +81,7 @@ func judgeReadiness(release *core.Release) standing {
 		return waitingFor("%s", text.Explain("the Release to be Ready", ready.Message))
 	case release.DeletionTimestamp != nil:
 		return waitingFor("the Release to be deleted")
-	case len(hooks.Running)+len(hooks.Blocking)+len(pendingHooks(release)) > 0:
+	case len(lifecycle.Unfinished(release))+len(blockers(release))+len(pendingHooks(release)) > 0:
 		return waitingFor("the Release's hooks")
 	}
 	return standing{}
@@ -101,6 +100,9 @@ func stallOf(release *core.Release) string {
 	return cmp.Or(stalled.Message, stalled.Reason)
 }
 
+// blockers leaves out syncFailed hooks, which hold back only each other.
 func blockers(release *core.Release) []lifecycle.Run {
-	return slices.DeleteFunc(lifecycle.Summarize(release).Blocking, func(run lifecycle.Run) bool { return !stillBlocks(release, run) })
+	return slices.DeleteFunc(lifecycle.Summarize(release).Blocking, func(run lifecycle.Run) bool {
+		return run.Phase == core.PhaseSyncFailed || !stillBlocks(release, run)
+	})
 }

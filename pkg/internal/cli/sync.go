@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -38,10 +37,8 @@ func (c *Client) Sync(ctx context.Context, name string, wait Wait) error {
 		case asked.number == 0:
 		case lifecycle.CurrentSync(release).Number < asked.number:
 			progress.show(runEvents(lifecycle.Unfinished(release)))
-		case standing.waitingFor != "":
-			progress.show(slices.Concat(history(release), outlook(release)))
 		default:
-			progress.show(history(release))
+			progress.track(release)
 		}
 		return standing
 	})

@@ -3,14 +3,12 @@ package cli
 import (
 	"cmp"
 	"fmt"
-	"io"
 	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/duration"
-	"k8s.io/apimachinery/pkg/util/sets"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
@@ -20,6 +18,14 @@ import (
 const (
 	shortCommit = 7
 	maxProblems = 10
+)
+
+// The steps of an outlook's lines.
+const (
+	stepWaiting = "waiting"
+	stepObject  = "object"
+	stepPending = "pending"
+	stepWarning = "warning"
 )
 
 // event is a line of a timeline. One with no time describes the present.
@@ -119,22 +125,25 @@ func outlook(release *core.Release) []event {
 	ready := meta.FindStatusCondition(release.Status.Conditions, core.ConditionReady)
 	switch {
 	case ready == nil || release.Status.ObservedGeneration != release.Generation:
-		add("waiting", fmt.Sprintf("convoy has yet to look at generation %d", release.Generation))
+		add(stepWaiting, fmt.Sprintf("convoy has yet to look at generation %d", release.Generation))
 	case ready.Status != metav1.ConditionTrue:
-		add("waiting", cmp.Or(ready.Message, ready.Reason))
+		add(stepWaiting, cmp.Or(ready.Message, ready.Reason))
+	}
+	if !executorIsCurrent(release) {
+		add(stepWaiting, "convoy-hook-executor has yet to see the latest change")
 	}
 	problems := release.Status.Objects.Problems
 	for _, problem := range problems[:min(len(problems), maxProblems)] {
-		add("object", text.Explain(fmt.Sprintf("%s %s is %s", problem.Kind, problem.Name, problem.Health), problem.Message))
+		add(stepObject, text.Explain(fmt.Sprintf("%s %s is %s", problem.Kind, problem.Name, problem.Health), problem.Message))
 	}
 	if len(problems) > maxProblems {
-		add("object", fmt.Sprintf("and %d more", len(problems)-maxProblems))
+		add(stepObject, fmt.Sprintf("and %d more", len(problems)-maxProblems))
 	}
 	for _, pending := range pendingHooks(release) {
-		add("pending", lifecycle.Describe(pending))
+		add(stepPending, lifecycle.Describe(pending))
 	}
 	if verdict := lifecycle.Verdict(release); verdict != nil && verdict.Message != "" {
-		add("warning", verdict.Message)
+		add(stepWarning, verdict.Message)
 	}
 	return events
 }
@@ -159,41 +168,4 @@ func took(from, to *metav1.Time) string {
 		return ""
 	}
 	return " after " + duration.HumanDuration(to.Sub(from.Time))
-}
-
-// progress prints a timeline as it grows.
-type progress struct {
-	out io.Writer
-	now func() time.Time
-	// layout has the date only if the timeline began on another day.
-	layout string
-	shown  sets.Set[event]
-}
-
-func newProgress(out io.Writer) *progress {
-	return &progress{out: out, now: time.Now}
-}
-
-// show prints the events that the last call did not have.
-func (p *progress) show(events []event) {
-	shown := sets.New[event]()
-	for _, e := range events {
-		// A run's start moves when its workload has been created, which is no news.
-		key := event{sync: e.sync, step: e.step, text: e.text}
-		if shown.Insert(key); !p.shown.Has(key) {
-			p.print(e)
-		}
-	}
-	p.shown = shown
-}
-
-func (p *progress) print(e event) {
-	at := cmp.Or(e.at, p.now()).Local()
-	if p.layout == "" {
-		p.layout = time.TimeOnly
-		if at.Format(time.DateOnly) != p.now().Local().Format(time.DateOnly) {
-			p.layout = time.DateTime
-		}
-	}
-	fmt.Fprintf(p.out, "%s  %-10s  %s\n", at.Format(p.layout), e.step, printable(e.text))
 }

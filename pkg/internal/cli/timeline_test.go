@@ -60,3 +60,13 @@ func TestProgressPrintsEachChangeOnce(t *testing.T) {
 2026-01-02 03:04:03  preSync     migrate succeeded after 2s
 `, out.String())
 }
+
+func TestProgressPrintsOnlyWaitsThatLast(t *testing.T) {
+	var out bytes.Buffer
+	progress := newProgress(&out)
+	for at, message := range []string{"brief", "lasting", "lasting", "lasting", "lasting"} {
+		progress.now = func() time.Time { return second(at).Time }
+		progress.track(releaseAt(core.StageApply, withCondition(core.ConditionReady, metav1.ConditionFalse, core.ReasonProgressing, message)))
+	}
+	assert.Equal(t, "03:04:00  sync 2      Upgrade of 0123456\n03:04:03  waiting     lasting\n", out.String())
+}

@@ -1,0 +1,73 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
+)
+
+// patience is how long a wait must last to be worth a line. A sync that goes well passes through many shorter ones.
+const patience = 2 * time.Second
+
+// progress prints a timeline as it grows.
+type progress struct {
+	out io.Writer
+	now func() time.Time
+	// layout has the date only if the timeline began on another day.
+	layout string
+	shown  sets.Set[event]
+	// waits says since when each line of the outlook has been true.
+	waits map[event]time.Time
+}
+
+func newProgress(out io.Writer) *progress {
+	return &progress{out: out, now: time.Now}
+}
+
+// track prints what is new in a Release's history, and what it has been waiting for for a while.
+func (p *progress) track(release *core.Release) {
+	events, waits := history(release), map[event]time.Time{}
+	for _, wait := range outlook(release) {
+		waits[wait] = cmp.Or(p.waits[wait], p.now())
+		// The line of a running hook has said it all.
+		redundant := len(lifecycle.Unfinished(release)) > 0 && slices.Contains([]string{stepWaiting, stepPending}, wait.step)
+		if redundant && !p.shown.Has(wait) {
+			delete(waits, wait)
+		} else if p.now().Sub(waits[wait]) >= patience {
+			events = append(events, wait)
+		}
+	}
+	p.waits = waits
+	p.show(events)
+}
+
+// show prints the events that the last call did not have.
+func (p *progress) show(events []event) {
+	shown := sets.New[event]()
+	for _, e := range events {
+		// A run's start moves when its workload has been created, which is no news.
+		key := event{sync: e.sync, step: e.step, text: e.text}
+		if shown.Insert(key); !p.shown.Has(key) {
+			p.print(e)
+		}
+	}
+	p.shown = shown
+}
+
+func (p *progress) print(e event) {
+	at := cmp.Or(e.at, p.now()).Local()
+	if p.layout == "" {
+		p.layout = time.TimeOnly
+		if at.Format(time.DateOnly) != p.now().Local().Format(time.DateOnly) {
+			p.layout = time.DateTime
+		}
+	}
+	fmt.Fprintf(p.out, "%s  %-10s  %s\n", at.Format(p.layout), e.step, printable(e.text))
+}
