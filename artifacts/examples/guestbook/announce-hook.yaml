@@ -1,0 +1,11 @@
+# The hook that hack/demo.sh adds to postSync, as hook-owner.
+- name: announce
+  type: Pod
+  weight: 1
+  timeout: 1m
+  podTemplate:
+    spec:
+      containers:
+        - name: announce
+          image: busybox:1.38.0
+          command: [echo, "{{ .release.name }} is live on cluster {{ .cluster.name }}"]

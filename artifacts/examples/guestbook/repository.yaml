@@ -1,0 +1,9 @@
+apiVersion: source.convoy.kumodo.io/v1alpha1
+kind: GitRepository
+metadata:
+  name: guestbook
+spec:
+  # hack/demo.sh puts in the address of the sandbox's Git server.
+  url: $GIT_URL/guestbook
+  interval: 5s
+  minSyncInterval: 5s
