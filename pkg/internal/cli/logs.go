@@ -16,9 +16,16 @@ import (
 // Logs prints what a run wrote, unescaped as kubectl logs does: from its record if it has ended, and else from its Pod.
 // To follow is to read the Pod, for as long as there is one.
 func (c *Client) Logs(ctx context.Context, name string, filter RunFilter, follow bool) error {
-	ledger, run, err := c.findRun(ctx, name, filter)
+	ledger, err := c.readLedger(ctx, name)
 	if err != nil {
 		return err
+	}
+	run, err := chooseRun(ledger.runs(filter.ReleaseUID), filter)
+	if err != nil {
+		return err
+	}
+	if ledger.release != nil && run.entry == nil && filter.Sync == 0 && filter.Attempt == 0 && filter.ReleaseUID == "" {
+		c.warn("the hook has no run at present; this is attempt %d of sync %d", run.Run.Attempt, run.Run.Sync)
 	}
 	pods := &podLogs{client: c, follow: follow}
 	switch {
@@ -36,7 +43,7 @@ func (c *Client) Logs(ctx context.Context, name string, filter RunFilter, follow
 		}
 	}
 	if len(run.Logs) == 0 {
-		return run.whyNoLogs()
+		return c.explainNoLogs(run)
 	}
 	logs, err := compress.Gunzip(run.Logs)
 	if err != nil {
@@ -44,15 +51,6 @@ func (c *Client) Logs(ctx context.Context, name string, filter RunFilter, follow
 	}
 	_, err = c.Out.Write(logs)
 	return err
-}
-
-func (c *Client) findRun(ctx context.Context, name string, filter RunFilter) (ledger, knownRun, error) {
-	ledger, err := c.readLedger(ctx, name)
-	if err != nil {
-		return ledger, knownRun{}, err
-	}
-	run, err := chooseRun(ledger.runs(filter.ReleaseUID), filter)
-	return ledger, run, err
 }
 
 // followRun prints each Pod of a run in turn, since a Job may need several, until the run has ended.
@@ -79,7 +77,8 @@ func (c *Client) followRun(ctx context.Context, release *core.Release, ref core.
 	})
 }
 
-func (r knownRun) whyNoLogs() error {
+// explainNoLogs fails unless the run is known to have left none.
+func (c *Client) explainNoLogs(r knownRun) error {
 	hook := lifecycle.Describe(r.Run.HookReference)
 	switch {
 	case r.State == core.HookRunning:
@@ -89,6 +88,7 @@ func (r knownRun) whyNoLogs() error {
 	case r.entry == nil:
 		return fmt.Errorf("the record of %s holds no logs; they are kept for a hook's latest run and its latest failure", hook)
 	default:
-		return errors.New(text.Explain(hook+" left no logs", r.Message))
+		c.warn("%s", text.Explain(hook+" left no logs", r.Message))
+		return nil
 	}
 }

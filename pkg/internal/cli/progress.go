@@ -40,7 +40,7 @@ func (p *progress) track(release *core.Release) {
 		redundant := len(lifecycle.Unfinished(release)) > 0 && slices.Contains([]string{stepWaiting, stepPending}, wait.step)
 		if redundant && !p.shown.Has(wait) {
 			delete(waits, wait)
-		} else if p.now().Sub(waits[wait]) >= patience {
+		} else if wait.step == stepWarning || p.now().Sub(waits[wait]) >= patience {
 			events = append(events, wait)
 		}
 	}

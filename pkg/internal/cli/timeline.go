@@ -105,7 +105,11 @@ func runEvents(runs []lifecycle.Run) []event {
 		if run.Attempt > 1 {
 			described += fmt.Sprintf(" (attempt %d)", run.Attempt)
 		}
-		described += " " + stateWords[run.State]
+		if run.Stopping != "" {
+			described += " is being stopped"
+		} else {
+			described += " " + stateWords[run.State]
+		}
 		at := timeOf(cmp.Or(run.CompletedAt, run.StartedAt))
 		if run.State != core.HookSkipped {
 			described += took(run.StartedAt, run.CompletedAt)
