@@ -124,7 +124,8 @@ func cleanupOf(obj *unstructured.Unstructured) []core.HookState {
 
 func newHook(obj *unstructured.Unstructured, body Body, role role) (Hook, error) {
 	weight, key, err := waveOf(obj.GetAnnotations())
-	if helm, ok := obj.GetAnnotations()[helmWeight]; ok && (role.helm || key == "") {
+	// convoy's annotation, which a mutation sets, comes first, and then that of the tool which the hook was written for.
+	if helm, ok := obj.GetAnnotations()[helmWeight]; ok && (key == "" || key == argoWave && role.helm) {
 		// Helm counts a weight that is no number as 0.
 		parsed, _ := strconv.ParseInt(helm, 10, 32)
 		weight, err = int32(parsed), nil
@@ -136,12 +137,13 @@ func newHook(obj *unstructured.Unstructured, body Body, role role) (Hook, error)
 	}, err
 }
 
-// helmKindOrder is how Helm breaks a tie between hooks of one weight and name. Other kinds come after these.
+// helmKindOrder is how Helm breaks a tie between hooks of one weight and name. Other kinds come after these, by name.
 var helmKindOrder = []string{
 	"PriorityClass", "Namespace", "NetworkPolicy", "ResourceQuota", "LimitRange", "PodDisruptionBudget", "ServiceAccount",
 	"Secret", "ConfigMap", "StorageClass", "PersistentVolume", "PersistentVolumeClaim", "CustomResourceDefinition",
-	"ClusterRole", "ClusterRoleBinding", "Role", "RoleBinding", "Service", "DaemonSet", "Pod", "ReplicaSet", "Deployment",
-	"HorizontalPodAutoscaler", "StatefulSet", "Job", "CronJob",
+	"ClusterRole", "ClusterRoleBinding", "Role", "RoleBinding", "Service", "DaemonSet", "Pod", "ReplicationController",
+	"ReplicaSet", "Deployment", "HorizontalPodAutoscaler", "StatefulSet", "Job", "CronJob", "IngressClass", "Ingress", "APIService",
+	"MutatingWebhookConfiguration", "ValidatingWebhookConfiguration",
 }
 
 // orderHooks sorts the hooks, and numbers those that would share a name within a phase.
@@ -155,7 +157,7 @@ func orderHooks(hooks []Hook) {
 	}
 	rank := func(hook Hook) uint { return uint(slices.Index(helmKindOrder, hook.Kind)) }
 	slices.SortStableFunc(hooks, func(a, b Hook) int {
-		return cmp.Or(cmp.Compare(a.Weight, b.Weight), cmp.Compare(name(a), name(b)), cmp.Compare(rank(a), rank(b)))
+		return cmp.Or(cmp.Compare(a.Weight, b.Weight), cmp.Compare(name(a), name(b)), cmp.Compare(rank(a), rank(b)), cmp.Compare(a.Kind, b.Kind))
 	})
 
 	byName := map[string][]Hook{}

@@ -21,6 +21,7 @@ var (
 	ConfigMap      = schema.GroupKind{Kind: "ConfigMap"}
 	Claim          = schema.GroupKind{Kind: "PersistentVolumeClaim"}
 	ServiceAccount = schema.GroupKind{Kind: "ServiceAccount"}
+	PriorityClass  = schema.GroupKind{Group: "scheduling.k8s.io", Kind: "PriorityClass"}
 	Job            = schema.GroupKind{Group: "batch", Kind: "Job"}
 	CRD            = schema.GroupKind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
 )
@@ -103,7 +104,7 @@ type Object struct {
 	// PerSync is set on Argo CD's Sync hooks.
 	PerSync *PerSync `json:"perSync,omitempty"`
 
-	// Uses are the objects of the same render that must exist for the target to accept this one.
+	// Uses are the objects and preSync hooks of the same render that must exist for the target to accept this one.
 	Uses []ID `json:"uses,omitempty"`
 	// Serves are the ServiceAccounts that a binding gives rights to.
 	Serves []ID `json:"serves,omitempty"`

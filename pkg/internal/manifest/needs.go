@@ -3,6 +3,7 @@ package manifest
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -19,18 +20,35 @@ func isBinding(kind schema.GroupKind) bool {
 }
 
 // Needs returns the objects that a hook's workload cannot run without, in an order in which they can be created:
-// its Namespace, its ServiceAccount with roles and bindings, and the Secrets, ConfigMaps and claims that it names.
+// its Namespace, its ServiceAccount with roles and bindings, and the Secrets, ConfigMaps, claims and PriorityClass that it names.
+// A hook of another kind needs what the target looks up for it, such as its CRD.
 func Needs(objects []Object, workload *unstructured.Unstructured) []Object {
-	needed := sets.New(idOf(Namespace, "", workload.GetNamespace()))
-	if pod := podSpecOf(workload); pod != nil {
+	needed := sets.New(uses(workload, definitionsFor(objects, workload.GroupVersionKind().Group))...)
+	pod := podSpecOf(workload)
+	if pod != nil {
 		needed.Insert(namedBy(pod, workload.GetNamespace())...)
 	}
+	// Helm creates a chart's CRDs before it runs any hook, and a hook's command may count on that.
+	needsCRDs := pod != nil && roleOf(workload).helm
 	for _, object := range objects {
-		if needed.HasAny(object.Serves...) {
+		if needed.HasAny(object.Serves...) || needsCRDs && object.Is(CRD) {
 			needed.Insert(object.ID())
 		}
 	}
 	return withUsed(objects, needed)
+}
+
+// definitionsFor reads the CRDs of one group. Those whose bodies were not loaded are left out.
+func definitionsFor(objects []Object, group string) definitions {
+	var crds []*unstructured.Unstructured
+	for _, object := range objects {
+		if _, itsGroup, _ := strings.Cut(object.Name, "."); itsGroup == group && object.Is(CRD) {
+			if crd, err := object.Decode(); err == nil {
+				crds = append(crds, crd)
+			}
+		}
+	}
+	return definitionsIn(crds)
 }
 
 // Early returns the objects that are applied before the preSync hooks, and those without which they cannot be.
@@ -67,7 +85,7 @@ func uses(obj *unstructured.Unstructured, definitions definitions) []ID {
 	case kind == Pod:
 		used = append(used,
 			idOf(ServiceAccount, namespace, stringAt(obj, "spec", "serviceAccountName")),
-			ID{Group: "scheduling.k8s.io", Kind: "PriorityClass", Name: stringAt(obj, "spec", "priorityClassName")})
+			idOf(PriorityClass, "", stringAt(obj, "spec", "priorityClassName")))
 	case kind == ServiceAccount:
 		for _, secret := range typed[corev1.ServiceAccount](obj.Object).ImagePullSecrets {
 			used = append(used, idOf(Secret, namespace, secret.Name))

@@ -45,7 +45,7 @@ type names struct {
 }
 
 func namedBy(pod *corev1.PodSpec, namespace string) []ID {
-	found := names{namespace: namespace}
+	found := names{namespace: namespace, ids: []ID{idOf(PriorityClass, "", pod.PriorityClassName)}}
 	found.add(ServiceAccount, cmp.Or(pod.ServiceAccountName, pod.DeprecatedServiceAccount, "default"))
 	for _, secret := range pod.ImagePullSecrets {
 		found.add(Secret, secret.Name)

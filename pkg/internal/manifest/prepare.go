@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/naming"
@@ -25,6 +27,11 @@ type Options struct {
 
 // Prepare makes a render of the objects, which it changes.
 func Prepare(objects []*unstructured.Unstructured, options Options) (*Render, error) {
+	// What is never applied may be of a kind that the target lacks.
+	objects = slices.DeleteFunc(slices.Clone(objects), func(obj *unstructured.Unstructured) bool {
+		role := roleOf(obj)
+		return !role.inWaves && len(role.events) == 0
+	})
 	definitions := definitionsIn(objects)
 	if err := fillNamespaces(objects, definitions, options); err != nil {
 		return nil, err
@@ -34,20 +41,18 @@ func Prepare(objects []*unstructured.Unstructured, options Options) (*Render, er
 	render := &Render{Images: map[string]string{}}
 	var bodies []json.RawMessage
 	for _, obj := range objects {
-		role := roleOf(obj)
-		if !role.inWaves && len(role.events) == 0 {
-			continue
-		}
 		mutate(obj, options.Mutations)
 		body, err := json.Marshal(obj.Object)
 		if err == nil {
-			err = render.add(obj, Body{body}, role, definitions)
+			err = render.add(obj, Body{body}, roleOf(obj), definitions)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", RefOf(obj), err)
 		}
 		bodies = append(bodies, body)
 	}
+	// Names alone give no canonical order: hooks may share one, or have none.
+	slices.SortFunc(bodies, func(a, b json.RawMessage) int { return bytes.Compare(a, b) })
 	render.Ref = naming.Digest(bodies)
 	return render, render.order()
 }
@@ -87,16 +92,25 @@ func (r *Render) add(obj *unstructured.Unstructured, body Body, role role, defin
 
 // order sorts the objects and the hooks, and settles what depends on seeing them all.
 func (r *Render) order() error {
-	rendered := map[ID]*Object{}
-	for i, object := range r.Objects {
-		if first := rendered[object.ID()]; first != nil && first.Digest != object.Digest {
+	digests, distinct := map[ID]string{}, r.Objects[:0]
+	for _, object := range r.Objects {
+		switch digest, again := digests[object.ID()]; {
+		case !again:
+			digests[object.ID()], distinct = object.Digest, append(distinct, object)
+		case digest != object.Digest:
 			return fmt.Errorf("%s is rendered twice, with different content", object.Ref)
 		}
-		rendered[object.ID()] = &r.Objects[i]
 	}
-	r.Objects = slices.CompactFunc(r.Objects, func(a, b Object) bool { return a.ID() == b.ID() })
+	r.Objects = distinct
+	// A Namespace or a CRD that is a preSync hook is as absent in the dry run as one that a wave brings.
+	provided := sets.KeySet(digests)
+	for _, hook := range r.Hooks {
+		if slices.ContainsFunc(hook.Events, func(event Event) bool { return event.Phase == core.PhasePreSync }) && hook.Name != "" {
+			provided.Insert(hook.ID())
+		}
+	}
 	for i := range r.Objects {
-		r.Objects[i].Uses = slices.DeleteFunc(r.Objects[i].Uses, func(id ID) bool { return rendered[id] == nil })
+		r.Objects[i].Uses = slices.DeleteFunc(r.Objects[i].Uses, func(id ID) bool { return !provided.Has(id) })
 	}
 	slices.SortStableFunc(r.Objects, func(a, b Object) int { return ComparePlaces(a.Placed, b.Placed) })
 	settleWaves(r.Objects)
