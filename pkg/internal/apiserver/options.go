@@ -76,7 +76,7 @@ func (o *Options) config() (*genericserver.RecommendedConfig, error) {
 
 	config := genericserver.NewRecommendedConfig(o.codecs)
 	config.EffectiveVersion = compatibility.DefaultBuildEffectiveVersion()
-	config.BuildHandlerChainFunc = withOptionalSyncBody
+	config.BuildHandlerChainFunc = handlerChain
 	namer := endpointsopenapi.NewDefinitionNamer(publicscheme.Scheme)
 	config.OpenAPIConfig = genericserver.DefaultOpenAPIConfig(openapi.GetOpenAPIDefinitions, namer)
 	config.OpenAPIV3Config = genericserver.DefaultOpenAPIV3Config(openapi.GetOpenAPIDefinitions, namer)

@@ -2,18 +2,12 @@
 package apiserver
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"net/http"
-	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apiserver/pkg/endpoints/request"
 	genericserver "k8s.io/apiserver/pkg/server"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
@@ -75,19 +69,4 @@ func (o *Options) install(server *genericserver.GenericAPIServer, version schema
 	info.NegotiatedSerializer = withoutProtobuf{info.NegotiatedSerializer}
 	info.VersionedResourcesStorageMap[version.Version] = storage
 	return server.InstallAPIGroup(&info)
-}
-
-// withOptionalSyncBody is the standard handler chain, but reads an empty post to releases/sync as an empty SyncRequest.
-func withOptionalSyncBody(api http.Handler, config *genericserver.Config) http.Handler {
-	return genericserver.DefaultBuildHandlerChain(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if info, ok := request.RequestInfoFrom(r.Context()); ok && info.Verb == "create" && info.Subresource == "sync" {
-			body := bufio.NewReader(r.Body)
-			r.Body = io.NopCloser(body)
-			if _, err := body.Peek(1); errors.Is(err, io.EOF) {
-				r.Body = io.NopCloser(strings.NewReader("{}"))
-				r.Header.Set("Content-Type", runtime.ContentTypeJSON)
-			}
-		}
-		api.ServeHTTP(w, r)
-	}), config)
 }

@@ -1,0 +1,54 @@
+package apiserver
+
+import (
+	"bufio"
+	"errors"
+	"io"
+	"net/http"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apiserver/pkg/endpoints/handlers/responsewriters"
+	"k8s.io/apiserver/pkg/endpoints/request"
+	genericserver "k8s.io/apiserver/pkg/server"
+)
+
+// handlerChain is the standard chain, with one filter of convoy's on either side.
+func handlerChain(api http.Handler, config *genericserver.Config) http.Handler {
+	return onceProxyIsKnown(genericserver.DefaultBuildHandlerChain(withOptionalSyncBody(api), config), config)
+}
+
+// onceProxyIsKnown has callers with a certificate try again until the CA of the host's proxy is loaded, which happens
+// only after serving has begun. Until then each would be taken for anonymous, and a 403 is a final answer.
+func onceProxyIsKnown(next http.Handler, config *genericserver.Config) http.Handler {
+	proxy := config.Authentication.RequestHeaderConfig
+	if proxy == nil {
+		return next
+	}
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if _, loaded := proxy.CAContentProvider.VerifyOptions(); loaded || r.TLS == nil || len(r.TLS.PeerCertificates) == 0 {
+			next.ServeHTTP(w, r)
+			return
+		}
+		w.Header().Set("Retry-After", "1")
+		responsewriters.ErrorNegotiated(apierrors.NewServiceUnavailable("convoy's API server has yet to load the host's request-header CA"),
+			config.Serializer, schema.GroupVersion{Version: "v1"}, w, r)
+	})
+}
+
+// withOptionalSyncBody reads an empty post to releases/sync as an empty SyncRequest.
+func withOptionalSyncBody(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if info, ok := request.RequestInfoFrom(r.Context()); ok && info.Verb == "create" && info.Subresource == "sync" {
+			body := bufio.NewReader(r.Body)
+			r.Body = io.NopCloser(body)
+			if _, err := body.Peek(1); errors.Is(err, io.EOF) {
+				r.Body = io.NopCloser(strings.NewReader("{}"))
+				r.Header.Set("Content-Type", runtime.ContentTypeJSON)
+			}
+		}
+		next.ServeHTTP(w, r)
+	})
+}
