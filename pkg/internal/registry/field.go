@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"cmp"
 	"context"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -37,7 +38,10 @@ func (s fieldStrategy[T, P]) PrepareForUpdate(_ context.Context, obj, old runtim
 	s.rules.copy(&result, body)
 	// The field manager has already recorded this write in the body.
 	P(&result).SetManagedFields(body.GetManagedFields())
+	// Validation refuses another UID: the write was meant for an earlier object of this name.
+	P(&result).SetUID(cmp.Or(body.GetUID(), P(&result).GetUID()))
 	*body = result
+	undoIdleApply(body, old.(P))
 }
 
 func (s fieldStrategy[T, P]) ValidateUpdate(_ context.Context, obj, _ runtime.Object) field.ErrorList {

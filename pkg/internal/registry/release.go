@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/json"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
@@ -18,6 +19,7 @@ var releaseKind = kind[core.Release]{
 	prepare: func(release, old *core.Release) {
 		keepFinalizer(&release.ObjectMeta, &old.ObjectMeta)
 		stampReconcile(release, old)
+		respellValues(release.Spec.Content.Helm)
 	},
 	validate:       validation.ValidateRelease,
 	validateUpdate: validation.ValidateReleaseUpdate,
@@ -45,6 +47,22 @@ var releaseStatusStrategy = fieldRules[core.Release]{
 		to.Status = from.Status
 		to.Status.Requests = requests
 	},
+}
+
+// respellValues gives inline values the one spelling that any patch or apply would. They are compared and digested as bytes,
+// so another order of keys would raise the generation, and cause a render.
+func respellValues(helm *core.HelmContent) {
+	if helm == nil {
+		return
+	}
+	for _, values := range helm.Values {
+		var decoded map[string]any
+		// Validation refuses what is no object.
+		if values.Inline != nil && json.Unmarshal(values.Inline.Raw, &decoded) == nil {
+			// What was decoded from JSON can be encoded.
+			values.Inline.Raw, _ = json.Marshal(decoded)
+		}
+	}
 }
 
 func releaseConditions(release *core.Release) []metav1.Condition { return release.Status.Conditions }

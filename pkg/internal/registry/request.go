@@ -35,6 +35,11 @@ type requestREST struct {
 // Destroy leaves the storage to the parent.
 func (requestREST) Destroy() {}
 
+var _ rest.SubresourceObjectMetaPreserver = requestREST{}
+
+// PreserveRequestObjectMetaSystemFieldsOnSubresourceCreate keeps the body's UID, which says which Release is meant.
+func (requestREST) PreserveRequestObjectMetaSystemFieldsOnSubresourceCreate() bool { return true }
+
 // store numbers the request, signs it with the caller's name and adds it to the Release, unless check refuses.
 func (r requestREST) store(ctx context.Context, name string, body metav1.Object, stored *core.Request,
 	options *metav1.CreateOptions, check func(*core.Release) error,

@@ -44,8 +44,21 @@ type revisionREST struct {
 	releases rest.Getter
 }
 
+// Delete refuses a revision that is held, rather than mark it: the garbage collector tries again after a refusal,
+// but never returns to what is marked.
 func (r revisionREST) Delete(ctx context.Context, name string, admit rest.ValidateObjectFunc, options *metav1.DeleteOptions) (runtime.Object, bool, error) {
-	obj, deleted, err := r.Store.Delete(ctx, name, admit, options)
+	obj, deleted, err := r.Store.Delete(ctx, name, func(ctx context.Context, obj runtime.Object) error {
+		if err := admit(ctx, obj); err != nil {
+			return err
+		}
+		revision := obj.(*core.ReleaseRevision)
+		held, err := r.isHeld(ctx, revision)
+		if held {
+			return apierrors.NewConflict(r.DefaultQualifiedResource, name,
+				fmt.Errorf("it goes with Release %q, or by that Release's retentionPolicy", revision.Spec.ReleaseName))
+		}
+		return err
+	}, options)
 	if revision, ok := obj.(*core.ReleaseRevision); ok && err == nil && !deleted {
 		err = r.letGoIfOrphaned(ctx, revision, options)
 	}
@@ -67,15 +80,23 @@ func (r revisionREST) DeleteCollection(ctx context.Context, admit rest.ValidateO
 	return obj, nil
 }
 
-func (r revisionREST) letGoIfOrphaned(ctx context.Context, revision *core.ReleaseRevision, options *metav1.DeleteOptions) error {
+// isHeld is true while a revision has the finalizer, and its Release exists.
+func (r revisionREST) isHeld(ctx context.Context, revision *core.ReleaseRevision) (bool, error) {
+	if !slices.Contains(revision.Finalizers, core.Finalizer) {
+		return false, nil
+	}
 	release, err := r.releases.Get(ctx, revision.Spec.ReleaseName, &metav1.GetOptions{})
-	switch {
-	case err == nil && string(release.(*core.Release).UID) == revision.Labels[core.LabelReleaseUID]:
-		return nil
-	case err != nil && !apierrors.IsNotFound(err):
+	if apierrors.IsNotFound(err) {
+		return false, nil
+	}
+	return err == nil && string(release.(*core.Release).UID) == revision.Labels[core.LabelReleaseUID], err
+}
+
+func (r revisionREST) letGoIfOrphaned(ctx context.Context, revision *core.ReleaseRevision, options *metav1.DeleteOptions) error {
+	if held, err := r.isHeld(ctx, revision); held || err != nil {
 		return err
 	}
-	err = edit(ctx, r.Store, revision.Name, options.DryRun, func(revision *core.ReleaseRevision) error {
+	err := edit(ctx, r.Store, revision.Name, options.DryRun, func(revision *core.ReleaseRevision) error {
 		revision.Finalizers = slices.DeleteFunc(revision.Finalizers, func(name string) bool { return name == core.Finalizer })
 		return nil
 	})

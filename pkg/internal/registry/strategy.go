@@ -51,6 +51,7 @@ func (s mainStrategy[T, P]) PrepareForUpdate(_ context.Context, obj, old runtime
 	if !equality.Semantic.DeepEqual(s.kind.desired(obj.(P)), s.kind.desired(old.(P))) {
 		obj.(P).SetGeneration(old.(P).GetGeneration() + 1)
 	}
+	undoIdleApply(obj.(P), old.(P))
 }
 
 func (s mainStrategy[T, P]) prepare(obj, old *T) {
