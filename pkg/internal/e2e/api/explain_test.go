@@ -1,0 +1,85 @@
+package api
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/kube-openapi/pkg/spec3"
+	"k8s.io/kube-openapi/pkg/validation/spec"
+
+	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	extensions "github.com/convoy-release/convoy/pkg/apis/extensions/v1alpha1"
+	source "github.com/convoy-release/convoy/pkg/apis/source/v1alpha1"
+)
+
+// schemaWalk visits each schema that a kind can reach.
+type schemaWalk struct {
+	t       *testing.T
+	schemas map[string]*spec.Schema
+	seen    map[string]bool
+}
+
+func (w schemaWalk) visit(path string, at *spec.Schema) {
+	if name := strings.TrimPrefix(at.Ref.String(), "#/components/schemas/"); name != "" && !w.seen[name] {
+		w.seen[name] = true
+		require.Contains(w.t, w.schemas, name, path)
+		// Kubernetes answers for the descriptions of its own types.
+		if !strings.HasPrefix(name, "io.k8s.") {
+			assert.NotEmpty(w.t, w.schemas[name].Description, name)
+			w.visit(path, w.schemas[name])
+		}
+	}
+	for name, property := range at.Properties {
+		assert.NotEmpty(w.t, property.Description, "%s.%s", path, name)
+		w.visit(path+"."+name, &property)
+	}
+	for _, part := range at.AllOf {
+		w.visit(path, &part)
+	}
+	if at.Items != nil {
+		assert.Contains(w.t, at.Extensions, "x-kubernetes-list-type", path)
+		w.visit(path, at.Items.Schema)
+	}
+}
+
+func TestExplainDescribesEveryFieldOfEveryKind(t *testing.T) {
+	a := newApp(t)
+	for version, kinds := range map[schema.GroupVersion][]string{
+		core.SchemeGroupVersion:       {"Release", "Cluster", "ReleaseRevision", "HookRun", "SyncRequest", "HookAction"},
+		source.SchemeGroupVersion:     {"GitRepository"},
+		extensions.SchemeGroupVersion: {"HealthRuleSet", "GlobalHealthRuleSet"},
+	} {
+		var document spec3.OpenAPI
+		require.NoError(t, json.Unmarshal([]byte(a.MustKubectl("get", "--raw=/openapi/v3/apis/"+version.String())), &document))
+		walk := schemaWalk{t, document.Components.Schemas, map[string]bool{}}
+		var found []string
+		for name, root := range walk.schemas {
+			var served []schema.GroupVersionKind
+			require.NoError(t, root.Extensions.GetObject("x-kubernetes-group-version-kind", &served))
+			if len(served) == 1 && served[0].GroupVersion() == version && !strings.HasSuffix(name, "List") {
+				found = append(found, served[0].Kind)
+				walk.visit(served[0].Kind, spec.RefSchema("#/components/schemas/"+name))
+			}
+		}
+		assert.ElementsMatch(t, kinds, found)
+	}
+
+	for field, wanted := range map[string]string{
+		"release.lifecycle.preSync.onFailure":                     "The default is Continue",
+		"release.lifecycle.preSync.jobTemplate.spec.backoffLimit": "number of retries",
+		"cluster.spec.serviceAccountName":                         "impersonate",
+		"releaserevision.spec":                                    "renderRef",
+		"hookrun.spec":                                            "exitCode",
+		"gitrepository.spec.auth.basic":                           "passwordRef",
+		"healthruleset.spec.rules":                                "ruleExpression",
+		"globalhealthruleset.spec.rules":                          "ruleExpression",
+	} {
+		explained := a.MustKubectl("explain", field)
+		assert.Contains(t, strings.Join(strings.Fields(explained), " "), wanted)
+		assert.NotContains(t, explained, "<no description>")
+	}
+}

@@ -1,0 +1,92 @@
+package api
+
+import (
+	"fmt"
+	"net"
+	"os/exec"
+	"path/filepath"
+	"syscall"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
+
+	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/generated/clientset"
+	coreclient "github.com/convoy-release/convoy/pkg/generated/clientset/typed/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/e2e/harness"
+	"github.com/convoy-release/convoy/pkg/internal/etcd"
+)
+
+const apiServer = "convoy-apiserver"
+
+// This test is not parallel, as it takes the API away from all.
+func TestAnAnsweredWriteSurvivesAKilledAPIServer(t *testing.T) {
+	a := sandbox.NewApp(t)
+	a.Commit(harness.Files{"app/config.yaml": harness.ConfigMap("config", "one")})
+	createAtRest(a, preSync())
+	killed, err := a.PID(apiServer)
+	require.NoError(t, err)
+
+	written := a.EditHooks(func(lifecycle *core.ReleaseLifecycle) { *lifecycle = preSync("migrate") })
+	require.NoError(t, a.Signal(apiServer, syscall.SIGKILL))
+	a.Eventually("another API server to take writes", func() bool {
+		if pid, err := a.PID(apiServer); err != nil || pid == killed {
+			return false
+		}
+		_, err := tryHooks(a, preSync())
+		require.False(t, apierrors.IsForbidden(err), "a server that is starting must not give a final answer: %v", err)
+		return err == nil
+	})
+
+	release := a.Release()
+	assert.Equal(t, []any{written.UID, written.Lifecycle}, []any{release.UID, release.Lifecycle})
+	a.Sync()
+	a.AwaitReady(1)
+	assert.Equal(t, map[string]int{"migrate": 1}, a.Workloads())
+}
+
+// serveFrom runs one more API server, which the host does not know of, on an etcd that is not its own.
+func serveFrom(a *harness.App, store *etcd.Server) coreclient.ReleaseInterface {
+	t := a.T
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	require.NoError(t, listener.Close())
+	identity, dataDir := filepath.Join(a.Dir, "pki", apiServer), filepath.Join(t.TempDir(), "unused")
+	server := exec.CommandContext(t.Context(), harness.Root("bin", apiServer), "--etcd-servers="+store.Endpoint(), "--data-dir="+dataDir,
+		"--bind-address=127.0.0.1", fmt.Sprint("--secure-port=", listener.Addr().(*net.TCPAddr).Port),
+		"--tls-cert-file="+identity+".crt", "--tls-private-key-file="+identity+".key", "--kubeconfig="+identity+".kubeconfig",
+		"--authentication-kubeconfig="+identity+".kubeconfig", "--authorization-kubeconfig="+identity+".kubeconfig")
+	require.NoError(t, server.Start())
+	t.Cleanup(func() {
+		// The test's end has killed it.
+		_ = server.Wait()
+		assert.NoDirExists(t, dataDir)
+	})
+
+	config := rest.CopyConfig(a.Config)
+	config.Host = "https://" + listener.Addr().String()
+	direct := clientset.NewForConfigOrDie(config).CoreV1alpha1().Releases(a.Namespace)
+	a.Eventually("the API server to be ready", func() bool {
+		_, err := direct.List(t.Context(), metav1.ListOptions{})
+		return err == nil
+	})
+	return direct
+}
+
+func TestTwoAPIServersShareTheEtcdThatTheyAreGiven(t *testing.T) {
+	a := newApp(t)
+	store, err := etcd.Start(t.Context(), etcd.Config{Dir: t.TempDir(), NoFsync: true})
+	require.NoError(t, err)
+	t.Cleanup(store.Close)
+
+	written, err := serveFrom(a, store).Create(t.Context(), manual(a, preSync("migrate")), metav1.CreateOptions{})
+	require.NoError(t, err)
+	read, err := serveFrom(a, store).GetLifecycle(t.Context(), a.Name, metav1.GetOptions{})
+	require.NoError(t, err)
+	assert.Equal(t, written, read)
+	assert.False(t, a.Exists(a.Name, &core.Release{}), "the sandbox's own etcd is another")
+}
