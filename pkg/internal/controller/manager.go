@@ -83,7 +83,7 @@ func (o *options) newManager(ctx context.Context, program string) (*Manager, err
 		MapperProvider:         staticMapper(kinds),
 		HealthProbeBindAddress: o.probeAddress,
 		Metrics:                metrics.Options{BindAddress: o.metricsAddress},
-		Cache:                  cache.Options{DefaultTransform: cache.TransformStripManagedFields()},
+		Cache:                  cache.Options{NewInformer: newInformer},
 		Client: client.Options{Cache: &client.CacheOptions{DisableFor: []client.Object{
 			&core.ReleaseRevision{}, &core.HookRun{}, &corev1.Secret{}, &corev1.ConfigMap{}, &corev1.Namespace{},
 		}}},

@@ -34,7 +34,7 @@ func (q *Queue) Add(key types.NamespacedName) {
 func (m *Manager) ControllerOptions() controller.Options {
 	return controller.Options{
 		MaxConcurrentReconciles: m.workers,
-		RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](20*time.Millisecond, 10*time.Second),
+		RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](20*time.Millisecond, 3*time.Second),
 	}
 }
 

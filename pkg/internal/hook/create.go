@@ -2,6 +2,7 @@ package hook
 
 import (
 	"fmt"
+	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -61,7 +62,7 @@ func (p *planner) evict(hook *Hook, run lifecycle.Run, occupant *Workload) {
 		p.finish(run, core.HookFailed, fmt.Sprintf("%s belongs to another Release", occupant.Ref))
 	case hook.Source == core.HookFromLifecycle && !occupant.Held:
 		p.finish(run, core.HookFailed, fmt.Sprintf("%s is already there, and is not this run's", occupant.Ref))
-	case occupant.Hook.Name != "" && occupant.ReleaseUID != p.Release.UID && runs(occupant.Ref) && occupant.Result == "":
+	case occupant.Hook.Name != "" && occupant.ReleaseUID != p.Release.UID && p.mayStillRun(occupant):
 		run.Message = fmt.Sprintf("waiting for %s, a hook of another Release, to end", occupant.Ref)
 		p.lookAt(p.Now.Add(retryPause))
 	default:
@@ -73,6 +74,12 @@ func (p *planner) evict(hook *Hook, run lifecycle.Run, occupant *Workload) {
 			p.lookAt(p.Now.Add(retryPause / 20))
 		}
 	}
+}
+
+// mayStillRun is false of a workload that has ended, and of one that has been inert for so long that nobody will start it.
+func (p *planner) mayStillRun(workload *Workload) bool {
+	const abandonedAfter = 30 * time.Second
+	return runs(workload.Ref) && workload.Result == "" && (!workload.Held || p.Now.Sub(workload.CreatedAt) < abandonedAfter)
 }
 
 // clearEarlier deletes the workloads of the hook's earlier runs, and is true once they have gone.

@@ -63,6 +63,16 @@ func (p *planner) follow(run lifecycle.Run) {
 		return
 	}
 	seen := sight(run, p.Workloads)
+	// A withdrawal is decided anew until it has been carried out: the containers may have started during a crash.
+	if run.Stopping == core.StopWithdrawal && seen.workload != nil && !seen.workload.Deleting {
+		var read bool
+		if seen, read = p.read(run); !read {
+			return
+		}
+		if seen.workload != nil && !seen.workload.Deleting && seen.started() {
+			run.Stopping = ""
+		}
+	}
 	unwanted := run.Stopping == "" && p.isUnwanted(run)
 	// A cache is believed about what is there, never about what is absent or has yet to happen.
 	if seen.workload == nil || unwanted && !seen.started() {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -24,6 +25,7 @@ import (
 type Workload struct {
 	manifest.Ref
 	UID        types.UID
+	CreatedAt  time.Time
 	ReleaseUID types.UID
 	Hook       core.HookReference
 	// JobUID is set on a Job's Pod.
@@ -54,6 +56,7 @@ func Observe(obj *unstructured.Unstructured) *Workload {
 	workload := &Workload{
 		Ref:        manifest.RefOf(obj),
 		UID:        obj.GetUID(),
+		CreatedAt:  obj.GetCreationTimestamp().Time,
 		ReleaseUID: types.UID(cmp.Or(obj.GetLabels()[core.LabelOwnerUID], obj.GetLabels()[core.LabelReleaseUID])),
 		Hook:       core.HookReference{Phase: core.HookPhase(Marked(obj, core.LabelHookPhase)), Name: Marked(obj, core.LabelHookName)},
 		Held:       annotations[Held] != "",

@@ -3,7 +3,6 @@ package executor
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"io"
 	"slices"
 	"strings"
@@ -132,7 +131,7 @@ func (p *pass) logs(ctx context.Context, pod *corev1.Pod) ([]byte, error) {
 			continue
 		}
 		if len(names) > 1 {
-			fmt.Fprintf(&tail, "==> %s <==\n", name)
+			tail.Heading(name)
 		}
 		_, lastErr = io.Copy(&tail, stream)
 		stream.Close()

@@ -14,6 +14,15 @@ func (t *Tail) Write(data []byte) (int, error) {
 	return len(data), nil
 }
 
+// Heading begins the logs of one of several containers, on a line of its own.
+func (t *Tail) Heading(container string) {
+	if len(t.data) > 0 && t.data[len(t.data)-1] != '\n' {
+		t.data = append(t.data, '\n')
+	}
+	// Write never fails.
+	_, _ = t.Write([]byte("==> " + container + " <==\n"))
+}
+
 // Bytes returns what is kept.
 func (t *Tail) Bytes() []byte {
 	return t.data

@@ -94,7 +94,7 @@ func (s *state) applied() finding {
 	case s.waiting.reason != "":
 		return fails(s.waiting.reason, s.waiting.message)
 	default:
-		return fails(core.ReasonProgressing, fmt.Sprintf("sync %d is applying its waves", sync.Number))
+		return fails(core.ReasonProgressing, fmt.Sprintf("sync %d is applying objects", sync.Number))
 	}
 }
 

@@ -20,6 +20,8 @@ type modelRun struct {
 	letGo   bool
 	running bool
 	exit    core.HookState
+	// readAsRunning is true if an uncached read in this pass has shown, or would have shown, the container running.
+	readAsRunning bool
 }
 
 // modelCluster is a target cluster, with every state that it has been in for a stale watch to show.

@@ -140,6 +140,9 @@ func (m *model) Do(release *core.Release, action hook.Action) hook.Outcome {
 		outcome = m.cluster.create(action, release.UID)
 	case action.Verb == hook.Read:
 		outcome.Found = m.cluster.snapshot()
+		if run != nil {
+			run.readAsRunning = run.running
+		}
 	case run == nil:
 	case action.Verb == hook.Start:
 		m.checkStart(run)
@@ -147,6 +150,7 @@ func (m *model) Do(release *core.Release, action hook.Action) hook.Outcome {
 	case action.Verb == hook.Stop:
 		run.Stopped = true
 	case action.Verb == hook.Delete:
+		m.checkDelete(release, run)
 		run.delete(action.AwaitPods)
 	}
 	m.cluster.changed()
@@ -160,6 +164,9 @@ func (m *model) Do(release *core.Release, action hook.Action) hook.Outcome {
 func (m *model) executorPass() {
 	m.inExecutor = true
 	defer func() { m.inExecutor = false }()
+	for _, run := range m.cluster.runs {
+		run.readAsRunning = run.running
+	}
 	// A conflict ends the pass, as it does in the executor.
 	survive(func() { _, _ = hook.Drive(m.versions[m.staleIndex(len(m.versions), 0)], m) })
 }
@@ -272,7 +279,9 @@ func (m *model) user() {
 	case 3:
 		m.commit = rapid.IntRange(0, 2).Draw(m.t, "commit")
 	case 4:
-		m.change(func(release *core.Release) { release.Labels["run"] = strconv.FormatBool(release.Labels["run"] != "true") })
+		m.change(func(release *core.Release) {
+			release.Labels["run"] = strconv.FormatBool(release.Labels["run"] != "true")
+		})
 	case 5:
 		m.editSpec(func(release *core.Release) {
 			m.editHooks(release)

@@ -89,6 +89,15 @@ func (m *model) checkStart(starting *modelRun) {
 	}
 }
 
+// checkDelete lets only a timeout or a skip stop a container that is known to have started.
+func (m *model) checkDelete(release *core.Release, doomed *modelRun) {
+	entry, found := lifecycle.FindRun(release, doomed.Hook)
+	isStopped := found && (entry.Stopping == core.StopTimeout || entry.Stopping == core.StopSkip)
+	if doomed.readAsRunning && doomed.running && !doomed.Deleting && !isStopped {
+		m.t.Fatalf("%+v was deleted while it ran", doomed.run)
+	}
+}
+
 func wantedHooks(release *core.Release, phase core.HookPhase) []core.LifecycleHookSpec {
 	return slices.DeleteFunc(slices.Clone(lifecycle.Hooks(&release.Lifecycle, phase)), func(spec core.LifecycleHookSpec) bool {
 		return spec.If != "" && release.Labels["run"] != "true"

@@ -1,0 +1,120 @@
+package controller
+
+import (
+	"context"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/tools/cache"
+	"k8s.io/klog/v2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// reconnectPause spaces the tries to reach convoy's API server, which has only a few such clients.
+const reconnectPause = 250 * time.Millisecond
+
+// newInformer returns an informer that is back within moments of the API server. A stock one backs off for up to
+// a minute, which cannot be configured, and a finished migration would go unnoticed for that long.
+func newInformer(source cache.ListerWatcher, example runtime.Object, resync time.Duration, indexers cache.Indexers) cache.SharedIndexInformer {
+	steady := &steadySource{source: cache.ToListerWatcherWithContext(source)}
+	return cache.NewSharedIndexInformer(cache.ToListWatcherWithWatchListSemantics(&cache.ListWatch{
+		ListWithContextFunc:  steady.list,
+		WatchFuncWithContext: steady.watch,
+	}, steady), example, resync, indexers)
+}
+
+// steadySource gives an informer a list that never fails and a watch that never ends.
+type steadySource struct {
+	source  cache.ListerWatcherWithContext
+	version string
+	// known holds the objects that the informer has been told of, so that it can be told what changed during a break.
+	known map[client.ObjectKey]client.Object
+}
+
+// IsWatchListSemanticsUnSupported has the informer begin with a list.
+func (*steadySource) IsWatchListSemanticsUnSupported() bool { return true }
+
+// list reads consistently, so that a new leader never starts from before the old one's last write.
+func (s *steadySource) list(ctx context.Context, _ metav1.ListOptions) (list runtime.Object, err error) {
+	var reported bool
+	if err := wait.PollUntilContextCancel(ctx, reconnectPause, true, func(ctx context.Context) (bool, error) {
+		if list, err = s.source.ListWithContext(ctx, metav1.ListOptions{}); err != nil && !reported {
+			klog.FromContext(ctx).Error(err, "Cannot list; trying again until it works")
+			reported = true
+		}
+		return err == nil, nil
+	}); err != nil {
+		return nil, err
+	}
+	s.version, s.known = list.(metav1.ListInterface).GetResourceVersion(), map[client.ObjectKey]client.Object{}
+	return list, meta.EachListItem(list, func(item runtime.Object) error {
+		item.(client.Object).SetManagedFields(nil)
+		// The copy keeps the whole list from staying in memory for the sake of one item.
+		s.known[client.ObjectKeyFromObject(item.(client.Object))] = item.DeepCopyObject().(client.Object)
+		return nil
+	})
+}
+
+func (s *steadySource) watch(ctx context.Context, _ metav1.ListOptions) (watch.Interface, error) {
+	events := make(chan watch.Event)
+	proxy := watch.NewProxyWatcher(events)
+	send := func(event watch.Event) {
+		select {
+		case events <- event:
+		case <-proxy.StopChan():
+		}
+	}
+	go wait.UntilWithContext(ctx, func(ctx context.Context) {
+		if !s.follow(ctx, send) {
+			s.catchUp(ctx, send)
+		}
+	}, reconnectPause)
+	return proxy, nil
+}
+
+// follow passes on the events of one watch, and is true if another can go on from where it ended.
+func (s *steadySource) follow(ctx context.Context, send func(watch.Event)) bool {
+	events, err := s.source.WatchWithContext(ctx, metav1.ListOptions{ResourceVersion: s.version, AllowWatchBookmarks: true})
+	if err != nil {
+		return false
+	}
+	defer events.Stop()
+	for event := range events.ResultChan() {
+		obj, ok := event.Object.(client.Object)
+		if !ok {
+			return false
+		}
+		s.version = obj.GetResourceVersion()
+		obj.SetManagedFields(nil)
+		switch event.Type {
+		case watch.Added, watch.Modified:
+			s.known[client.ObjectKeyFromObject(obj)] = obj
+		case watch.Deleted:
+			delete(s.known, client.ObjectKeyFromObject(obj))
+		}
+		send(event)
+	}
+	return true
+}
+
+// catchUp lists again, and sends the differences as events.
+func (s *steadySource) catchUp(ctx context.Context, send func(watch.Event)) {
+	before := s.known
+	if _, err := s.list(ctx, metav1.ListOptions{}); err != nil {
+		return
+	}
+	for key, old := range before {
+		if now := s.known[key]; now == nil || now.GetUID() != old.GetUID() {
+			send(watch.Event{Type: watch.Deleted, Object: old})
+		}
+	}
+	for key, now := range s.known {
+		if old := before[key]; old == nil || old.GetResourceVersion() != now.GetResourceVersion() {
+			send(watch.Event{Type: watch.Modified, Object: now})
+		}
+	}
+}
