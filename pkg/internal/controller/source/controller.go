@@ -86,7 +86,7 @@ func (p *Poller) unsubscribe(user types.NamespacedName) {
 	if schedule := p.sources[key]; schedule != nil {
 		delete(schedule.users, user)
 		schedule.waiting.Delete(user)
-		if len(schedule.users) == 0 && schedule.last == nil && !schedule.polling {
+		if len(schedule.users) == 0 && schedule.last == nil && schedule.running == nil {
 			delete(p.sources, key)
 		}
 	}
@@ -113,14 +113,17 @@ func (p *Poller) Reconcile(ctx context.Context, request reconcile.Request) (reco
 	p.mutex.Lock()
 	schedule := p.scheduleOf(request.NamespacedName)
 	last, due := schedule.last, schedule.nextPoll(repository)
-	if !schedule.polling && !time.Now().Before(due) {
-		schedule.polling = true
+	schedule.abandonUnless(versionOf(repository))
+	if schedule.running == nil && !time.Now().Before(due) {
+		ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
+		schedule.running = &runningPoll{versionOf(repository), cancel}
 		go func(repository *source.GitRepository) {
-			p.publish(request.NamespacedName, p.poll(context.WithoutCancel(ctx), repository))
+			defer cancel()
+			p.publish(request.NamespacedName, p.poll(ctx, repository))
 			p.queue.Add(request.NamespacedName)
 		}(repository.DeepCopy())
 	}
-	if schedule.polling {
+	if schedule.running != nil {
 		due = time.Time{}
 	}
 	p.mutex.Unlock()
@@ -132,13 +135,18 @@ func (p *Poller) publish(key types.NamespacedName, poll *Poll) {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
 	schedule := p.scheduleOf(key)
+	if poll == nil {
+		schedule.abandonUnless(version{})
+	} else {
+		schedule.running = nil
+	}
 	if last := schedule.last; last != nil && (poll == nil || poll.of.uid != last.of.uid) {
 		p.git.Forget(string(last.of.uid))
 	}
 	for _, user := range schedule.finish(poll) {
 		p.notify(user)
 	}
-	if poll == nil && len(schedule.users) == 0 {
+	if poll == nil && len(schedule.users) == 0 && schedule.running == nil {
 		delete(p.sources, key)
 	}
 }

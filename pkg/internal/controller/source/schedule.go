@@ -32,12 +32,25 @@ type Freshness struct {
 // schedule decides when one source is polled, and who is told.
 type schedule struct {
 	last    *Poll
-	polling bool
+	running *runningPoll
 	// wanted is the time after which some Release wants a poll to have begun.
 	wanted time.Time
 	// users holds each Release's own interval, or 0.
 	users   map[types.NamespacedName]time.Duration
 	waiting sets.Set[types.NamespacedName]
+}
+
+// runningPoll is a poll that has yet to end.
+type runningPoll struct {
+	of     version
+	cancel func()
+}
+
+// abandonUnless cuts short the poll of a source that has been changed or deleted, as its address may never answer.
+func (s *schedule) abandonUnless(current version) {
+	if poll := s.running; poll != nil && (poll.of.uid != current.uid || poll.of.generation != current.generation) {
+		poll.cancel()
+	}
 }
 
 func newSchedule() *schedule {
@@ -89,7 +102,7 @@ func (s *schedule) nextPoll(repository *source.GitRepository) time.Time {
 // finish stores a poll, and returns the Releases to tell: those that wait, or all if there is news.
 func (s *schedule) finish(poll *Poll) []types.NamespacedName {
 	last, told := s.last, s.waiting.UnsortedList()
-	s.last, s.polling = poll, false
+	s.last = poll
 	s.waiting.Clear()
 	if last == nil || poll == nil || fmt.Sprint(last.Err) != fmt.Sprint(poll.Err) || poll.Err == nil && !poll.Refs.Equal(last.Refs) {
 		return slices.Collect(maps.Keys(s.users))
