@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/event"
@@ -16,6 +18,7 @@ import (
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/controller"
+	"github.com/convoy-release/convoy/pkg/internal/text"
 )
 
 const probeInterval = time.Minute
@@ -27,13 +30,10 @@ type reconciler struct {
 // Add adds the controller to a manager.
 func Add(manager *controller.Manager) error {
 	r := reconciler{manager}
-	onlyDeletions := predicate.Funcs{
-		CreateFunc: func(event.CreateEvent) bool { return false },
-		UpdateFunc: func(event.UpdateEvent) bool { return false },
-	}
+	comesOrGoes := predicate.Funcs{UpdateFunc: func(event.UpdateEvent) bool { return false }}
 	return builder.ControllerManagedBy(manager).
 		For(&core.Cluster{}, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
-		Watches(&core.Release{}, handler.EnqueueRequestsFromMapFunc(r.deletedClusterOf), builder.WithPredicates(onlyDeletions)).
+		Watches(&core.Release{}, handler.EnqueueRequestsFromMapFunc(r.deletedClusterOf), builder.WithPredicates(comesOrGoes)).
 		WithOptions(manager.ControllerOptions()).
 		Complete(r)
 }
@@ -85,12 +85,22 @@ func (r reconciler) finalize(ctx context.Context, cluster *core.Cluster) error {
 	if len(releases) == 0 {
 		return controller.DropFinalizer(ctx, r.GetClient(), cluster)
 	}
+	var names []string
 	for _, release := range releases {
+		names = append(names, release.Name)
 		if cluster.Spec.DeletionPolicy.PruneReleases && release.DeletionTimestamp == nil {
 			if err := r.GetClient().Delete(ctx, &release, client.Preconditions{UID: &release.UID}); client.IgnoreNotFound(err) != nil {
 				return err
 			}
 		}
 	}
-	return nil
+	slices.Sort(names)
+	cluster.Status.ObservedGeneration = cluster.Generation
+	if !meta.SetStatusCondition(&cluster.Status.Conditions, metav1.Condition{
+		Type: core.ConditionReady, Status: metav1.ConditionFalse, Reason: core.ReasonDeleting, ObservedGeneration: cluster.Generation,
+		Message: text.Clip("it stays until its Releases are gone: " + text.List(names)),
+	}) {
+		return nil
+	}
+	return client.IgnoreNotFound(r.GetClient().Status().Update(ctx, cluster))
 }
