@@ -5,7 +5,7 @@ export CGO_ENABLED := 0
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
 E2E := /pkg/internal/e2e
 
-.PHONY: build demo sandbox test generate verify clean help
+.PHONY: build demo sandbox test chaos generate verify clean help
 
 build: ## Put convoy's programs, and what the sandbox needs, in bin/
 	@hack/build-programs.sh '$(VERSION)'
@@ -22,6 +22,9 @@ sandbox: build ## Run the demo, and leave its cluster up to play with
 test: build ## Run the unit and end-to-end tests
 	go test $$(go list ./... | grep -v $(E2E))
 	go test -count=1 -timeout=20m .$(E2E)/...
+
+chaos: build ## Kill convoy's programs 200 times while 50 Releases change; SEED=N repeats a schedule
+	go test -count=1 -timeout=40m -v .$(E2E)/chaos -args -releases=50 -kills=200 -seed=$(or $(SEED),0)
 
 generate: ## Regenerate the deep copies, the OpenAPI definitions and the clientset
 	hack/update-codegen.sh
