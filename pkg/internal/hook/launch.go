@@ -15,12 +15,11 @@ func (p *planner) launch(phase core.HookPhase) {
 	if !p.isAhead(phase) {
 		return
 	}
-	// Earlier hooks are in order of weight, so the first that is not done holds back all that are heavier.
-	var holder, serialHolder *Hook
+	var outstanding []*Hook
 	for i := range p.hooks[phase] {
 		hook := &p.hooks[phase][i]
 		if p.isDue(hook) {
-			held := holder != nil && holder.Weight < hook.Weight || hook.serial() && serialHolder != nil || p.heldByRemoved(hook)
+			held := slices.ContainsFunc(outstanding, hook.waitsFor) || p.heldByRemoved(hook)
 			if !held && p.mayStart(hook.HookReference) && p.isReady(hook) {
 				p.follow(p.newRun(hook))
 			} else {
@@ -28,14 +27,19 @@ func (p *planner) launch(phase core.HookPhase) {
 			}
 		}
 		if p.isOutstanding(hook) {
-			if holder == nil {
-				holder = hook
-			}
-			if hook.serial() {
-				serialHolder = hook
-			}
+			outstanding = append(outstanding, hook)
 		}
 	}
+}
+
+// waitsFor is true if a hook that comes earlier in the phase has to be done first. Among equal weights that holds
+// between Helm's hooks, and of an object such as a ServiceAccount, without which the render's Pods would be refused.
+func (h *Hook) waitsFor(earlier *Hook) bool {
+	if earlier.Weight < h.Weight {
+		return true
+	}
+	return h.rendered != nil && earlier.rendered != nil &&
+		(h.rendered.Serial && earlier.rendered.Serial || runs(h.rendered.Ref) && !runs(earlier.rendered.Ref))
 }
 
 // isDue is true if a hook should have a run, or another, in this sync.

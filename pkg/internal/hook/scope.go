@@ -126,11 +126,6 @@ func (s *Scope) Wanted(hook Hook) (bool, error) {
 	return expr.Bool(hook.If, s.variables)
 }
 
-// serial hooks of one weight run one at a time.
-func (h *Hook) serial() bool {
-	return h.rendered != nil && h.rendered.Serial
-}
-
 // Check compiles each if and each template, which admission does not.
 func Check(hooks *core.ReleaseLifecycle) field.ErrorList {
 	var errs field.ErrorList

@@ -1,8 +1,10 @@
 package executor
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"io"
 	"slices"
 	"strings"
@@ -123,18 +125,39 @@ func (p *pass) logs(ctx context.Context, pod *corev1.Pod) ([]byte, error) {
 		names = append(slices.DeleteFunc(names, func(name string) bool { return name == failed.Name }), failed.Name)
 	}
 	var tail records.Tail
-	var lastErr error
+	var errs []error
 	for _, name := range names {
-		stream, err := p.destination.Target.Core.Pods(pod.Namespace).GetLogs(pod.Name, &corev1.PodLogOptions{Container: name, TailLines: ptr.To[int64](tailLines)}).Stream(ctx)
-		if err != nil {
-			lastErr = err
+		logs, err := p.containerLogs(ctx, pod, name)
+		if errs = append(errs, err); err != nil {
 			continue
 		}
 		if len(names) > 1 {
 			tail.Heading(name)
 		}
-		_, lastErr = io.Copy(&tail, stream)
-		stream.Close()
+		tail.Add(logs)
 	}
-	return tail.Bytes(), lastErr
+	err := errors.Join(errs...)
+	if err != nil && pod.DeletionTimestamp != nil {
+		// What was recorded before the Pod was stopped is more than what is left.
+		return nil, err
+	}
+	return tail.Bytes(), err
+}
+
+func (p *pass) containerLogs(ctx context.Context, pod *corev1.Pod, container string) ([]byte, error) {
+	options := &corev1.PodLogOptions{Container: container, TailLines: ptr.To[int64](tailLines)}
+	stream, err := p.destination.Target.Core.Pods(pod.Namespace).GetLogs(pod.Name, options).Stream(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer stream.Close()
+	var tail records.Tail
+	if _, err := io.Copy(&tail, stream); err != nil {
+		return nil, err
+	}
+	// The kubelet says that a container has been removed in the body of a success.
+	if bytes.HasPrefix(tail.Bytes(), []byte("unable to retrieve container logs for ")) {
+		return nil, errors.New(string(tail.Bytes()))
+	}
+	return tail.Bytes(), nil
 }

@@ -3,24 +3,28 @@ package records
 // logLimit is how much of a run's logs is kept.
 const logLimit = 32 << 10
 
-// Tail keeps the end of what is written to it, as much as a HookRun holds.
+// Tail keeps the end of what is added to it, as much as a HookRun holds.
 type Tail struct {
 	data []byte
 }
 
-func (t *Tail) Write(data []byte) (int, error) {
+// Add appends data.
+func (t *Tail) Add(data []byte) {
 	t.data = append(t.data, data...)
 	t.data = t.data[max(0, len(t.data)-logLimit):]
+}
+
+func (t *Tail) Write(data []byte) (int, error) {
+	t.Add(data)
 	return len(data), nil
 }
 
 // Heading begins the logs of one of several containers, on a line of its own.
 func (t *Tail) Heading(container string) {
 	if len(t.data) > 0 && t.data[len(t.data)-1] != '\n' {
-		t.data = append(t.data, '\n')
+		t.Add([]byte("\n"))
 	}
-	// Write never fails.
-	_, _ = t.Write([]byte("==> " + container + " <==\n"))
+	t.Add([]byte("==> " + container + " <==\n"))
 }
 
 // Bytes returns what is kept.
