@@ -2,6 +2,7 @@ package api
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -109,6 +110,16 @@ func TestABadReleaseIsRefusedWithEveryFieldPathAtOnce(t *testing.T) {
 	before := createAtRest(a, preSync())
 	release.Name, spec.ClusterRef.Name = a.Name, "other"
 	assert.ElementsMatch(t, append(paths, "spec.clusterRef.name"), invalidFields(t, a.Client.Update(t.Context(), release)))
+	assert.Equal(t, before, a.Release())
+}
+
+func TestADurationThatCannotBeReadIsRefusedAndQuoted(t *testing.T) {
+	a := newApp(t)
+	before := createAtRest(a, preSync())
+	file := strings.Replace(lifecycleFile(preSync("slow")), `"type"`, `"timeout": "5min", "type"`, 1)
+	for _, args := range [][]string{{"replace", "--filename=-"}, {"apply", "--server-side", "--filename=-"}, {"patch", "release", "app", "--patch=" + file}} {
+		isRefused(a, `in duration "5min"`, file, append(args, onLifecycle)...)
+	}
 	assert.Equal(t, before, a.Release())
 }
 

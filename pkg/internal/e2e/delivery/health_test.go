@@ -90,13 +90,13 @@ func withDeadline(length time.Duration) change {
 
 func TestWhatIsProgressingPastTheDeadlineIsDegraded(t *testing.T) {
 	a := newApp(t)
-	commit(a, slowPod("slow"))
+	commit(a, slowPod)
 	create(a, withDeadline(2*time.Second))
 	release := awaitMessage(a, core.ConditionHealthy, core.ReasonDegraded, "slow", "deadline")
 	assert.GreaterOrEqual(t, time.Since(release.Status.Objects.UnhealthySince.Time), 2*time.Second)
 	assert.Equal(t, corev1.EventTypeWarning, a.AwaitEvent(core.ReasonDegraded, "slow").Type)
 
-	makeReady(a, "slow")
+	makeReady(a)
 	a.AwaitReady(1)
 	a.AwaitEvent("Recovered", "healthy")
 }

@@ -82,9 +82,9 @@ func quickRetries(release *core.Release) {
 func duration(length time.Duration) *metav1.Duration { return &metav1.Duration{Duration: length} }
 
 // awaitCommit waits until the syncer has acted on a commit, whether or not that began a sync.
-func awaitCommit(a *harness.App, commit string) *core.Release {
+func awaitCommit(a *harness.App, commit string) {
 	a.T.Helper()
-	return a.Await("commit "+commit+" to be rendered", func(release *core.Release) bool {
+	a.Await("commit "+commit+" to be rendered", func(release *core.Release) bool {
 		render := release.Status.Render
 		return render != nil && render.Revision == commit && render.ObservedGeneration == release.Generation
 	})
@@ -140,17 +140,15 @@ func wave(number int) string {
 	return fmt.Sprintf(`%s: "%d"`, core.AnnotationSyncWave, number)
 }
 
-// slowPod returns a Pod that is not healthy until makeReady is called.
-func slowPod(name string, annotations ...string) string {
-	return fmt.Sprintf(`---
-{apiVersion: v1, kind: Pod, metadata: {name: %s, annotations: {%s}},
- spec: {readinessGates: [{conditionType: example.com/open}], containers: [{name: main, image: %q}]}}
-`, name, strings.Join(annotations, ", "), harness.Image)
-}
+// slowPod is not healthy until makeReady is called.
+const slowPod = `---
+{apiVersion: v1, kind: Pod, metadata: {name: slow},
+ spec: {readinessGates: [{conditionType: example.com/open}], containers: [{name: main, image: "` + harness.Image + `"}]}}
+`
 
-func makeReady(a *harness.App, name string) {
+func makeReady(a *harness.App) {
 	a.T.Helper()
-	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: a.Namespace, Name: name}}
+	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: a.Namespace, Name: "slow"}}
 	require.NoError(a.T, a.Client.Status().Patch(a.T.Context(), pod,
 		client.RawPatch(types.StrategicMergePatchType, []byte(`{"status": {"conditions": [{"type": "example.com/open", "status": "True"}]}}`))))
 }

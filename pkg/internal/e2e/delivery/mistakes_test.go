@@ -28,6 +28,10 @@ func TestAMistakeInTheSpecIsNamedAndChangesNothing(t *testing.T) {
 		{following(core.GitRef{Commit: absent}), core.ReasonSourceNotReady, absent},
 		{func(release *core.Release) { release.Spec.Source.GitRepository.Name = "flies" }, core.ReasonSourceNotReady, `GitRepository "flies"`},
 		{func(release *core.Release) { release.Spec.Content.Manifests.Paths = []string{"app", "ppa"} }, core.ReasonSourceNotReady, "ppa"},
+		{func(release *core.Release) {
+			asChart(release)
+			release.Spec.Content.Helm.Path = "charts/ppa"
+		}, core.ReasonSourceNotReady, "charts/ppa"},
 		{asChart, core.ReasonRenderFailed, "Chart.yaml"},
 	} {
 		a.Edit(mistake.commit)

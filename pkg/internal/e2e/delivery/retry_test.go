@@ -52,14 +52,14 @@ func TestRetriesBackOffAndEndAtTheLimit(t *testing.T) {
 
 func TestARetryResumesTheSameSyncAtTheWaveThatFailed(t *testing.T) {
 	a := newApp(t)
-	commit(a, harness.ConfigMap("early", "one"), slowPod("slow"),
+	commit(a, harness.ConfigMap("early", "one"), slowPod,
 		harness.ConfigMap("frozen", "one", wave(1), core.AnnotationSyncStrategy+": waitForHealthy"))
 	create(a, withMigration, quickRetries)
 	a.AwaitReason(core.ConditionApplied, core.ReasonWaitingForWave)
 	// It comes too late for the dry run.
 	a.Create(&corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "frozen"}, Immutable: ptr.To(true)})
 	patch(a, &corev1.ConfigMap{}, "early", `{"data": {"value": "applied once"}}`)
-	makeReady(a, "slow")
+	makeReady(a)
 	awaitMessage(a, core.ConditionApplied, core.ReasonApplyFailed, "frozen", "immutable")
 
 	a.MustKubectl("delete", "configmap", "frozen")

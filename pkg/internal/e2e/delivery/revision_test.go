@@ -87,19 +87,19 @@ func keeping(count int32) change {
 
 func TestARenderLargerThanAnEtcdValueIsStoredInParts(t *testing.T) {
 	a := newApp(t)
-	// Random bytes do not compress, so these take 1.8 MB.
-	a.Commit(files{"app/Chart.yaml": harness.ChartYAML, "app/templates/big.yaml": "{{ range until 4 }}\n" + template("big{{ . }}", "{{ randBytes 450000 }}") + "{{ end }}"})
+	// Random bytes do not compress, so these take 1.7 MB as etcd would store them.
+	a.Commit(files{"app/Chart.yaml": harness.ChartYAML, "app/templates/big.yaml": "{{ range until 2 }}\n" + template("big{{ . }}", "{{ randBytes 630000 }}") + "{{ end }}"})
 	create(a, asChart, byHand, keeping(1))
 	a.AwaitReason(core.ConditionApplied, core.ReasonWaitingForSync)
-	assert.Equal(t, []int64{1, 1, 1}, storedSyncs(a))
+	assert.Equal(t, []int64{1, 1}, storedSyncs(a))
 	a.Sync()
 	a.AwaitReady(1)
-	assert.Len(t, a.Value("big3"), 600000)
+	assert.Len(t, a.Value("big1"), 840000)
 
 	a.Commit(files{"app/templates/big.yaml": harness.ConfigMap("small", "one")})
 	a.Sync()
 	a.AwaitReady(2)
-	assert.Empty(t, a.Value("big3"))
+	assert.Empty(t, a.Value("big1"))
 	awaitStoredSyncs(a, 2)
 }
 

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -31,14 +32,14 @@ func TestKstatusAndKubectlWaitAreRightAtEachStep(t *testing.T) {
 		_, err := a.Kubectl("wait", "release/app", "--for=condition=Ready", "--timeout=0")
 		return err == nil
 	}
-	commit(a, slowPod("slow"))
+	commit(a, slowPod)
 	created := a.NewRelease(core.ReleaseLifecycle{})
 	a.Create(created)
 	assert.Equal(t, status.InProgressStatus, kstatusOf(t, created))
 	assert.Equal(t, status.InProgressStatus, kstatusOf(t, awaitMessage(a, core.ConditionApplied, core.ReasonSucceeded)))
 	assert.False(t, isReady())
 
-	makeReady(a, "slow")
+	makeReady(a)
 	a.MustKubectl("wait", "release/app", "--for=condition=Ready", "--timeout="+harness.Patience.String())
 	assert.Equal(t, status.CurrentStatus, kstatusOf(t, a.Release()))
 
@@ -79,7 +80,8 @@ func TestAnIdleReleaseIsNotWrittenAgain(t *testing.T) {
 	a.AwaitReady(1)
 	witness.AwaitReady(1)
 	a.Settle()
-	awaitRepository(a, "True", "")
+	a.AwaitReady(1)
+	awaitRepository(a, metav1.ConditionTrue, "")
 	versions := func() string {
 		return a.MustKubectl("get", "release/app", "gitrepository/files", "cluster/local", "--output=jsonpath={.items[*].metadata.resourceVersion}")
 	}

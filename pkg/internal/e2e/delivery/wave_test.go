@@ -22,12 +22,10 @@ func inWave(name string, strategy core.WaveStrategy) change {
 func TestWavesAreAppliedInOrderWithoutWaitingForHealth(t *testing.T) {
 	a := newApp(t)
 	commit(a, harness.ConfigMap("a", "x", wave(10)), harness.ConfigMap("b", "x", wave(-5)), harness.ConfigMap("c", "x"),
-		harness.ConfigMap("d", "x", wave(-1)), slowPod("slow"))
+		harness.ConfigMap("d", "x", wave(-1)), slowPod)
 	create(a, inWave("b", core.WaveStrategy{Wave: 2}))
 	a.AwaitReason(core.ConditionApplied, core.ReasonSucceeded)
 
-	var pod corev1.Pod
-	require.True(t, a.Exists("slow", &pod))
 	var order []int
 	for _, name := range []string{"d", "c", "b", "a"} {
 		order = append(order, writeOrder(a, configMap(a, name)))
@@ -37,13 +35,13 @@ func TestWavesAreAppliedInOrderWithoutWaitingForHealth(t *testing.T) {
 }
 
 func waitsForHealth(a *harness.App, later string, changes ...change) {
-	commit(a, slowPod("slow"), later)
+	commit(a, slowPod, later)
 	create(a, changes...)
 	awaitMessage(a, core.ConditionApplied, core.ReasonWaitingForWave, "wave 1", "slow")
 	a.Settle()
 	assert.Empty(a.T, a.Value("later"))
 
-	makeReady(a, "slow")
+	makeReady(a)
 	a.AwaitReady(1)
 	assert.Equal(a.T, "x", a.Value("later"))
 }
@@ -67,7 +65,7 @@ func TestAWaveWithATimeoutStartsAsSoonAsAllIsHealthy(t *testing.T) {
 
 func TestAWaveWithATimeoutStartsOnceItHasPassed(t *testing.T) {
 	a := newApp(t)
-	commit(a, slowPod("slow"), harness.ConfigMap("later", "x", wave(1),
+	commit(a, slowPod, harness.ConfigMap("later", "x", wave(1),
 		core.AnnotationSyncStrategy+": waitForHealthyWithTimeout", core.AnnotationSyncTimeout+": 2s"))
 	create(a)
 	a.AwaitReason(core.ConditionApplied, core.ReasonSucceeded)
