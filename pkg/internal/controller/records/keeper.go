@@ -45,7 +45,7 @@ func (k *Keeper) Start(ctx context.Context) error {
 	k.namespaces.AddAfter(metav1.NamespaceAll, retryPause)
 	for {
 		namespace, shutDown := k.namespaces.Get()
-		if shutDown || ctx.Err() != nil {
+		if shutDown {
 			return nil
 		}
 		began := time.Now()

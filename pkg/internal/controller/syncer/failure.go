@@ -65,12 +65,12 @@ func retriesAreSpent(release *core.Release) bool {
 func backoff(policy core.RetryBackoff, failures int32) time.Duration {
 	pause := ptr.Deref(policy.Initial, metav1.Duration{Duration: 5 * time.Second}).Duration
 	longest := ptr.Deref(policy.Max, metav1.Duration{Duration: 5 * time.Minute}).Duration
-	factor := time.Duration(ptr.Deref(policy.Factor, 2))
+	factor := ptr.Deref(policy.Factor, 2)
 	for ; failures > 1 && factor > 1; failures-- {
-		if pause > longest/factor {
+		if pause > longest/time.Duration(factor) {
 			return longest
 		}
-		pause *= factor
+		pause *= time.Duration(factor)
 	}
 	return min(pause, longest)
 }

@@ -55,7 +55,7 @@ type Sandbox struct {
 	Convoy                  clientset.Interface
 
 	process *exec.Cmd
-	exited  chan error
+	exited  chan struct{}
 }
 
 // Root returns a path within the checkout.
@@ -100,13 +100,17 @@ func (s *Sandbox) Start(args ...string) (err error) {
 	if err := s.process.Start(); err != nil {
 		return fmt.Errorf("%w: run make build", err)
 	}
-	s.exited = make(chan error, 1)
-	go func() { s.exited <- s.process.Wait() }()
+	s.exited = make(chan struct{})
+	go func() {
+		// Its output says more than its exit code.
+		_ = s.process.Wait()
+		close(s.exited)
+	}()
 
 	for deadline := time.After(3 * Patience); ; {
 		select {
-		case err := <-s.exited:
-			return fmt.Errorf("the sandbox ended (%w):\n%s", err, s.Output())
+		case <-s.exited:
+			return fmt.Errorf("the sandbox ended:\n%s", s.Output())
 		case <-deadline:
 			s.Stop()
 			return fmt.Errorf("the sandbox did not become ready:\n%s", s.Output())

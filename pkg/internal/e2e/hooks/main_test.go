@@ -49,8 +49,8 @@ func deploy(t *testing.T, all hooks) *harness.App {
 	return app
 }
 
-func commit(app *harness.App, value string) string {
-	return app.Commit(harness.Files{"app/config.yaml": harness.ConfigMap("config", value)})
+func commit(app *harness.App, value string) {
+	app.Commit(harness.Files{"app/config.yaml": harness.ConfigMap("config", value)})
 }
 
 func pod(name string, options ...option) core.LifecycleHookSpec {
