@@ -9,6 +9,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/manifest"
@@ -21,9 +22,14 @@ const (
 
 	// annotationSync holds the number of the sync that made an object which is made anew in each.
 	annotationSync = "convoy.kumodo.io/sync"
+	// annotationTTL holds a Job's ttlSecondsAfterFinished until its outcome has been read and the waves are done.
+	// A Job that expired before that would be created, and run, again by each retry of its wave.
+	annotationTTL = "convoy.kumodo.io/held-ttl"
 	// annotationForHook marks an object that was made for a hook. Its wave's apply takes the mark off.
 	annotationForHook = "convoy.kumodo.io/made-for-hook"
 )
+
+var ttlField = []string{"spec", "ttlSecondsAfterFinished"}
 
 // Applier writes the objects of one sync.
 type Applier struct {
@@ -59,7 +65,7 @@ func (a Applier) makeRoom(ctx context.Context, ref manifest.Ref) error {
 	if live.GetAnnotations()[annotationSync] == fmt.Sprint(a.Sync) && live.GetLabels()[core.LabelOwnerUID] == string(a.Release.UID) {
 		return nil
 	}
-	if err := Delete(ctx, a.Target, ref, *metav1.NewUIDPreconditions(string(live.GetUID())), false); err != nil {
+	if err := Delete(ctx, a.Target, ref, *metav1.NewUIDPreconditions(string(live.GetUID())), ref.Is(manifest.Job)); err != nil {
 		return err
 	}
 	return fmt.Errorf("%s: %w", ref, ErrInTheWay)
@@ -94,6 +100,10 @@ func (a Applier) apply(ctx context.Context, object manifest.Object, annotations 
 	if object.PerSync != nil {
 		manifest.Annotate(obj, annotationSync, fmt.Sprint(a.Sync))
 	}
+	if ttl, found, _ := unstructured.NestedInt64(obj.Object, ttlField...); found && object.Is(manifest.Job) {
+		manifest.Annotate(obj, annotationTTL, fmt.Sprint(ttl))
+		unstructured.RemoveNestedField(obj.Object, ttlField...)
+	}
 	for key, value := range annotations {
 		manifest.Annotate(obj, key, value)
 	}
@@ -107,6 +117,16 @@ func (a Applier) apply(ctx context.Context, object manifest.Object, annotations 
 		return nil, fmt.Errorf("%s: %w", object.Ref, Redact(err, obj))
 	}
 	return live, nil
+}
+
+// Expire gives a Job the time to live that was held back, and returns it as it now is.
+func Expire(ctx context.Context, on *target.Target, ref manifest.Ref, job *Live) (*unstructured.Unstructured, error) {
+	client, err := on.Client(ref)
+	if err != nil {
+		return nil, err
+	}
+	patch := fmt.Appendf(nil, `{"metadata":{"uid":%q},"spec":{"ttlSecondsAfterFinished":%d}}`, job.UID, *job.HeldTTL)
+	return client.Patch(ctx, ref.Name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: FieldManager})
 }
 
 // Get reads an object straight from the target. It returns nil if the object is not there.

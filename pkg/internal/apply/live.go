@@ -2,6 +2,7 @@ package apply
 
 import (
 	"encoding/json"
+	"strconv"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -25,6 +26,10 @@ type Live struct {
 	Deleting   bool
 	Finalizers []string
 	Health     health.Verdict
+	// Running is true of a Job or a Pod whose containers are at work.
+	Running bool
+	// HeldTTL is a Job's time to live while it is held back.
+	HeldTTL *int64
 	// JSON is the object for health rules to read, without a Secret's data.
 	JSON []byte
 }
@@ -38,6 +43,7 @@ func ownerOf(obj *unstructured.Unstructured) types.NamespacedName {
 }
 
 func project(obj *unstructured.Unstructured) *Live {
+	ref := manifest.RefOf(obj)
 	live := &Live{
 		UID:             obj.GetUID(),
 		ResourceVersion: obj.GetResourceVersion(),
@@ -48,10 +54,18 @@ func project(obj *unstructured.Unstructured) *Live {
 		Finalizers:      obj.GetFinalizers(),
 		Health:          health.BuiltIn(obj),
 	}
+	ready, _, _ := unstructured.NestedInt64(obj.Object, "status", "ready")
+	phase, _, _ := unstructured.NestedString(obj.Object, "status", "phase")
+	live.Running = ref.Is(manifest.Job) && ready > 0 || ref.Is(manifest.Pod) && phase == string(corev1.PodRunning)
+	if _, given, _ := unstructured.NestedInt64(obj.Object, ttlField...); !given {
+		if ttl, err := strconv.ParseInt(obj.GetAnnotations()[annotationTTL], 10, 32); err == nil && ref.Is(manifest.Job) {
+			live.HeldTTL = &ttl
+		}
+	}
 
 	obj.SetManagedFields(nil)
 	unstructured.RemoveNestedField(obj.Object, "metadata", "annotations", corev1.LastAppliedConfigAnnotation)
-	if manifest.RefOf(obj).Is(manifest.Secret) {
+	if ref.Is(manifest.Secret) {
 		delete(obj.Object, "data")
 	}
 	// What was decoded from JSON can be encoded.

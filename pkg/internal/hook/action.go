@@ -58,7 +58,7 @@ type Action struct {
 
 // isTentative is true of an action that starts and destroys nothing, and so needs no stored intent.
 func (a Action) isTentative() bool {
-	return a.Verb == Read || a.Verb == Explain || a.Verb == Record || a.Verb == Create && runs(a.Ref)
+	return a.Verb == Read || a.Verb == Explain || a.Verb == Record || a.Verb == Create && runs(a.Ref) && len(a.Needs) == 0
 }
 
 // Outcome is what came of an action.

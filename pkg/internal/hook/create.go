@@ -60,7 +60,7 @@ func (p *planner) evict(hook *Hook, run lifecycle.Run, occupant *Workload) {
 	switch {
 	case occupant.ReleaseUID != "" && occupant.ReleaseUID != p.Release.UID && occupant.Hook.Name == "":
 		p.finish(run, core.HookFailed, fmt.Sprintf("%s belongs to another Release", occupant.Ref))
-	case hook.Source == core.HookFromLifecycle && !occupant.Held:
+	case hook.Source == core.HookFromLifecycle && !occupant.Held, occupant.Is(manifest.Claim) && occupant.Hook.Name == "":
 		p.finish(run, core.HookFailed, fmt.Sprintf("%s is already there, and is not this run's", occupant.Ref))
 	case occupant.Hook.Name != "" && occupant.ReleaseUID != p.Release.UID && p.mayStillRun(occupant):
 		run.Message = fmt.Sprintf("waiting for %s, a hook of another Release, to end", occupant.Ref)

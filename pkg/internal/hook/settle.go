@@ -44,7 +44,8 @@ func (p *planner) cleanupIsDue(run lifecycle.Run) bool {
 	if run.State == core.HookSucceeded {
 		outcome = core.HookSucceeded
 	}
-	if run.ResourceUID == "" || run.CleanedUpAt != nil || run.CleanupRefusal != "" || !slices.Contains(run.CleanupAfter, outcome) {
+	if run.ResourceUID == "" || run.CleanedUpAt != nil || run.CleanupRefusal != "" ||
+		IsNeverDeleted(run.Workload()) || !slices.Contains(run.CleanupAfter, outcome) {
 		return false
 	}
 	// An object such as a ServiceAccount is there for the other hooks of its phase.

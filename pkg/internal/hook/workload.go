@@ -204,6 +204,11 @@ func claimsOf(pod *corev1.PodSpec) []string {
 	return claims
 }
 
+// IsNeverDeleted is true of a hook that would take other objects with it. It is updated in place, and has no cleanup.
+func IsNeverDeleted(ref manifest.Ref) bool {
+	return ref.Is(manifest.CRD) || ref.Is(manifest.Namespace)
+}
+
 // runs tells whether an object is a Job or a Pod. Any other is done once it is created.
 func runs(ref manifest.Ref) bool {
 	return ref.Is(manifest.Job) || ref.Is(manifest.Pod)

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 
+	"k8s.io/utils/ptr"
+
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 )
 
@@ -21,14 +23,7 @@ func CurrentSync(release *core.Release) core.SyncSummary {
 
 // DeployedSync returns the sync whose render has the delete hooks: not one that a gate kept off the cluster.
 func DeployedSync(release *core.Release) core.SyncSummary {
-	switch {
-	case Reached(release, core.StageApply):
-		return CurrentSync(release)
-	case release.Status.LastSuccessful != nil:
-		return *release.Status.LastSuccessful
-	default:
-		return core.SyncSummary{}
-	}
+	return ptr.Deref(release.Status.LastApplied, core.SyncSummary{})
 }
 
 // Reached is true if the current sync is at the stage or past it.

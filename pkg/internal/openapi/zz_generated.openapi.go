@@ -2795,6 +2795,12 @@ func schema_pkg_apis_core_v1alpha1_ReleaseStatus(ref common.ReferenceCallback) c
 							Ref:         ref(v1alpha1.SyncStatus{}.OpenAPIModelName()),
 						},
 					},
+					"lastApplied": {
+						SchemaProps: spec.SchemaProps{
+							Description: "LastApplied is the last sync whose waves began. Its render has the delete hooks.",
+							Ref:         ref(v1alpha1.SyncSummary{}.OpenAPIModelName()),
+						},
+					},
 					"lastSuccessful": {
 						SchemaProps: spec.SchemaProps{
 							Description: "LastSuccessful is the last sync that came to its end.",
@@ -3062,7 +3068,7 @@ func schema_pkg_apis_core_v1alpha1_RetentionPolicy(ref common.ReferenceCallback)
 				Properties: map[string]spec.Schema{
 					"keepHistory": {
 						SchemaProps: spec.SchemaProps{
-							Description: "KeepHistory is the number of revisions to keep, besides that of the last successful sync. 0 keeps all; the default is 10.",
+							Description: "KeepHistory is the number of revisions to keep, besides those of the last applied and the last successful sync. 0 keeps all; the default is 10.",
 							Type:        []string{"integer"},
 							Format:      "int32",
 						},

@@ -17,8 +17,9 @@ type Rendered struct {
 	Render   manifest.Render `json:"render"`
 	Revision string          `json:"revision"`
 	Inputs   string          `json:"inputs"`
-	// Kind is Upgrade if the render was made for one.
-	Kind core.SyncKind `json:"kind"`
+	// Kind is that of the sync. ForInstall stays true if a later sync delivers a render that was made for an install.
+	Kind       core.SyncKind `json:"kind"`
+	ForInstall bool          `json:"forInstall,omitempty"`
 }
 
 // Content is all that is fixed about a sync. It is stored, so its JSON may only gain fields. Readers must not change it.

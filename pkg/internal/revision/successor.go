@@ -45,8 +45,9 @@ func Successor(release *core.Release, rendered Rendered, basis Basis) *Content {
 // Expired tells whether the Release's retention policy lets go of an earlier revision.
 func Expired(release *core.Release, number int64) bool {
 	keep := int64(ptr.Deref(release.Spec.RetentionPolicy.KeepHistory, defaultKeepHistory))
-	successful := release.Status.LastSuccessful
-	return keep > 0 && number <= lifecycle.CurrentSync(release).Number-keep && (successful == nil || number != successful.Number)
+	successful := ptr.Deref(release.Status.LastSuccessful, core.SyncSummary{})
+	return keep > 0 && number <= lifecycle.CurrentSync(release).Number-keep &&
+		number != successful.Number && number != lifecycle.DeployedSync(release).Number
 }
 
 // inherited drops an object from the inventory only a whole sync after it was last rendered,

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"net/http"
 	"net/url"
+	"regexp"
 	"sync"
 	"time"
 
@@ -172,6 +173,9 @@ func IsAbsent(err error) bool {
 // IsUnreachable is true of an error that means that the cluster gave no answer, or no longer lets the identity in.
 func IsUnreachable(err error) bool {
 	_, transport := errors.AsType[*url.Error](err)
-	return transport || errors.Is(err, context.DeadlineExceeded) || apierrors.IsUnauthorized(err) || apierrors.IsForbidden(err) ||
-		apierrors.IsServiceUnavailable(err)
+	return transport || errors.Is(err, context.DeadlineExceeded) || apierrors.IsUnauthorized(err) ||
+		apierrors.IsServiceUnavailable(err) || apierrors.IsForbidden(err) && fromAuthorizer.MatchString(err.Error())
 }
+
+// fromAuthorizer tells a lack of rights from an admission policy's refusal, which has the same code.
+var fromAuthorizer = regexp.MustCompile(`User ".*" cannot \w+ resource`)

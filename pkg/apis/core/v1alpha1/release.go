@@ -255,7 +255,7 @@ type HealthAssessment struct {
 
 // RetentionPolicy says how many ReleaseRevisions are kept.
 type RetentionPolicy struct {
-	// KeepHistory is the number of revisions to keep, besides that of the last successful sync. 0 keeps all; the default is 10.
+	// KeepHistory is the number of revisions to keep, besides those of the last applied and the last successful sync. 0 keeps all; the default is 10.
 	// +optional
 	KeepHistory *int32 `json:"keepHistory,omitempty"`
 }

@@ -20,6 +20,9 @@ type ReleaseStatus struct {
 	// LastAttempted is the current sync.
 	// +optional
 	LastAttempted *SyncStatus `json:"lastAttempted,omitempty"`
+	// LastApplied is the last sync whose waves began. Its render has the delete hooks.
+	// +optional
+	LastApplied *SyncSummary `json:"lastApplied,omitempty"`
 	// LastSuccessful is the last sync that came to its end.
 	// +optional
 	LastSuccessful *SyncSummary `json:"lastSuccessful,omitempty"`

@@ -1070,6 +1070,11 @@ func (in *ReleaseStatus) DeepCopyInto(out *ReleaseStatus) {
 		*out = new(SyncStatus)
 		(*in).DeepCopyInto(*out)
 	}
+	if in.LastApplied != nil {
+		in, out := &in.LastApplied, &out.LastApplied
+		*out = new(SyncSummary)
+		(*in).DeepCopyInto(*out)
+	}
 	if in.LastSuccessful != nil {
 		in, out := &in.LastSuccessful, &out.LastSuccessful
 		*out = new(SyncSummary)

@@ -75,8 +75,7 @@ func (p *pass) create(release *core.Release, action hook.Action) (hook.Outcome, 
 		return hook.Outcome{}, err
 	}
 	var obj *unstructured.Unstructured
-	if action.Is(manifest.CRD) {
-		// A CRD is never deleted to make room, as its objects would go with it.
+	if hook.IsNeverDeleted(action.Ref) {
 		obj, err = client.Apply(p.ctx, action.Name, action.Object, metav1.ApplyOptions{FieldManager: hook.FieldManager, Force: true})
 	} else {
 		obj, err = client.Create(p.ctx, action.Object, metav1.CreateOptions{FieldManager: hook.FieldManager})

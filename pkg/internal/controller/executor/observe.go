@@ -55,7 +55,9 @@ func namespacesOf(release *core.Release) sets.Set[string] {
 	for run := range lifecycle.Runs(release) {
 		namespaces.Insert(run.ResourceNamespace)
 	}
-	if lifecycle.HasHooks(release, lifecycle.Phases...) {
+	// Hooks that an earlier sync had, or that were removed, may have left workloads that hold claims.
+	hadHooks := lifecycle.CurrentSync(release).Number > 1 || len(release.Status.RetiredRuns) > 0
+	if hadHooks || lifecycle.HasHooks(release, lifecycle.Phases...) {
 		namespaces.Insert(lifecycle.TargetNamespace(release))
 	}
 	for _, phase := range lifecycle.Phases {

@@ -1,10 +1,12 @@
 package renderer
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -58,7 +60,7 @@ func (r *Renderer) run(ctx context.Context, job *job) Result {
 		return result
 	}
 	rendered, err := r.stored(ctx, job, inputs)
-	if err == nil && rendered == nil {
+	if err == nil && (rendered == nil || isInstallOfThePast(job.release, rendered, snapshot.Files)) {
 		rendered, err = r.render(ctx, job, snapshot.Files)
 	}
 	switch _, passing := errors.AsType[unreachable](err); {
@@ -111,6 +113,21 @@ func (r *Renderer) stored(ctx context.Context, job *job, inputs string) (*revisi
 	return nil, nil
 }
 
+// isInstallOfThePast is true if going back to a stored render would repeat what a chart does only on install,
+// and leave out what it does on upgrade. An archive cannot be searched, so it is taken to tell the two apart.
+func isInstallOfThePast(release *core.Release, stored *revision.Rendered, files map[string][]byte) bool {
+	if !stored.ForInstall || release.Spec.Content.Helm == nil || release.Status.LastSuccessful == nil ||
+		stored.Render.Ref == lifecycle.DeployedSync(release).RenderRef {
+		return false
+	}
+	for name, data := range files {
+		if strings.HasSuffix(name, ".tgz") || bytes.Contains(data, []byte("IsInstall")) || bytes.Contains(data, []byte("IsUpgrade")) {
+			return true
+		}
+	}
+	return false
+}
+
 // render renders as an install, and once more as an upgrade if a first sync would take over running workloads.
 func (r *Renderer) render(ctx context.Context, job *job, files map[string][]byte) (*revision.Rendered, error) {
 	current := lifecycle.CurrentSync(job.release)
@@ -160,7 +177,7 @@ func (r *Renderer) renderAs(ctx context.Context, job *job, files map[string][]by
 	if err != nil {
 		return nil, err
 	}
-	return &revision.Rendered{Render: *prepared, Kind: kind}, nil
+	return &revision.Rendered{Render: *prepared, Kind: kind, ForInstall: kind == core.SyncInstall}, nil
 }
 
 func requestOf(job *job, kind core.SyncKind) (render.Request, error) {

@@ -28,6 +28,8 @@ func (p *pass) carryOut(ctx context.Context, next step) outcome {
 		return outcome{faults: p.writeAll(ctx, next.objects, func(object manifest.Object, _ view) error { return applier.DryRun(ctx, object) })}
 	case remove:
 		return outcome{faults: inParallel(ctx, len(next.doomed), func(i int) fault { return fault{err: p.remove(ctx, next.doomed[i])} })}
+	case expire:
+		return p.expire(ctx, next.doomed)
 	default:
 		return p.applyInOrder(ctx, applier, next.objects)
 	}
@@ -99,6 +101,18 @@ func (p *pass) remove(ctx context.Context, ref manifest.Ref) error {
 	seen, group := p.live[ref], ref.ID().Group
 	return apply.Delete(ctx, p.destination.Target, ref,
 		metav1.Preconditions{UID: &seen.UID, ResourceVersion: &seen.ResourceVersion}, group == "apps" || group == "batch")
+}
+
+func (p *pass) expire(ctx context.Context, jobs []manifest.Ref) outcome {
+	var result outcome
+	for _, job := range jobs {
+		if patched, err := apply.Expire(ctx, p.destination.Target, job, p.live[job].Live); err != nil {
+			result.faults = append(result.faults, fault{err: err})
+		} else {
+			p.view(ctx, job).Wrote(patched)
+		}
+	}
+	return result
 }
 
 // inParallel returns the faults in the order of the work.

@@ -82,7 +82,7 @@ func (s *state) applied() finding {
 	case release.Spec.Suspend && (isNext || !lifecycle.Reached(release, core.StagePostSync)):
 		return fails(core.ReasonSuspended, "the Release is suspended")
 	case lifecycle.NextSyncDue(release):
-		return fails(core.ReasonWaitingForHook, fmt.Sprintf("sync %d waits, as %s", render.Number, lifecycle.DescribeRuns(lifecycle.Unfinished(release)...)))
+		return fails(core.ReasonWaitingForHook, fmt.Sprintf("sync %d waits, as %s", render.Number, s.stillRunning()))
 	case isNext:
 		return fails(core.ReasonWaitingForSync, fmt.Sprintf("commit %.7s is rendered, and waits for a request to sync", render.Revision))
 	case s.unavailable != "":

@@ -45,8 +45,8 @@ func (s *state) advanceDeletion() step {
 			}
 			return step{verb: finalize}
 		default:
-			if running := lifecycle.Unfinished(s.release); len(running) > 0 {
-				return s.waitFor(core.ReasonWaitingForHook, "the deletion waits, as "+lifecycle.DescribeRuns(running...))
+			if running := s.stillRunning(); running != "" {
+				return s.waitFor(core.ReasonWaitingForHook, "the deletion waits, as "+running)
 			}
 			deletion.Stage = core.DeletionPreDelete
 		}

@@ -63,7 +63,7 @@ func (p *pass) sight(ctx context.Context, ref manifest.Ref) sighting {
 	if !found || live.OwnerUID != p.release.UID {
 		return sighting{}
 	}
-	seen := sighting{Live: live, health: live.Health}
+	seen := sighting{Live: live, health: live.Health, resource: view.Mapping.Resource.GroupResource().String()}
 	if rule := p.rules.For(view.Mapping.Resource); rule != nil && !live.Deleting {
 		seen.health = health.ByRule(rule, live.JSON)
 	}

@@ -115,7 +115,7 @@ func (p *pass) delete(ctx context.Context) error {
 
 // take carries out a step. One that changes the cluster comes only after the status that it follows from is stored.
 func (p *pass) take(ctx context.Context, next step) (outcome, error) {
-	if next.verb != dryRun && !p.intentIsStored() {
+	if next.verb == expire || next.verb != dryRun && !p.intentIsStored() {
 		if err := p.store(ctx); err != nil {
 			return outcome{}, err
 		}

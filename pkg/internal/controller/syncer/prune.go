@@ -1,10 +1,12 @@
 package syncer
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -60,8 +62,27 @@ func (s *state) isExempt(ref manifest.Ref) bool {
 func (s *state) deletable(objects []manifest.Placed) []manifest.Placed {
 	return slices.DeleteFunc(slices.Clone(objects), func(object manifest.Placed) bool {
 		seen := s.live[object.Ref]
-		return seen.Live == nil || seen.Keep || s.isExempt(object.Ref)
+		return seen.Live == nil || seen.Keep || s.isExempt(object.Ref) || object.Tier.IsFoundation() && s.holdsWhatStays(object.Ref)
 	})
+}
+
+// holdsWhatStays is true of a Namespace or a CRD that would take with it something that is not to go.
+func (s *state) holdsWhatStays(holder manifest.Ref) bool {
+	deletion := s.release.Status.Deletion
+	if holder.Is(manifest.Namespace) && holder.Name == s.release.Namespace &&
+		// It holds the Release itself, so it goes last, and cannot be waited for.
+		(deletion == nil || deletion.Stage != core.DeletionFinish || s.live[holder].Deleting) {
+		return true
+	}
+	holds := func(ref manifest.Ref) bool {
+		return holder.Is(manifest.Namespace) && holder.Name == ref.Namespace || holder.Is(manifest.CRD) && holder.Name == s.live[ref].resource
+	}
+	for ref, seen := range s.live {
+		if seen.Live != nil && seen.Keep && holds(ref) {
+			return true
+		}
+	}
+	return deletion == nil && slices.ContainsFunc(s.content.Objects(), func(object manifest.Object) bool { return holds(object.Ref) })
 }
 
 // firstError says why it is not known whether one of the objects is to be deleted.
@@ -102,14 +123,16 @@ func (s *state) removeInOrder(objects []manifest.Placed, reason string) (step, b
 	return next, false
 }
 
-// compareForDeletion keeps Namespaces and CRDs to the very end, whatever their wave: they would take the rest out of order.
+// outlasting are the kinds that go after all others, whatever their wave: they cannot go while in use, or take others with them.
+var outlasting = []schema.GroupKind{manifest.Namespace, manifest.CRD, {Kind: "PersistentVolume"}, manifest.Claim}
+
+// compareForDeletion puts last what is deleted first.
 func compareForDeletion(a, b manifest.Placed) int {
-	switch aIsBase, bIsBase := a.Tier.IsFoundation(), b.Tier.IsFoundation(); {
-	case aIsBase && !bIsBase:
-		return -1
-	case bIsBase && !aIsBase:
-		return 1
-	default:
-		return manifest.ComparePlaces(a, b)
+	rank := func(object manifest.Placed) int {
+		if i := slices.IndexFunc(outlasting, object.Is); i >= 0 {
+			return i
+		}
+		return len(outlasting)
 	}
+	return cmp.Or(cmp.Compare(rank(a), rank(b)), manifest.ComparePlaces(a, b))
 }

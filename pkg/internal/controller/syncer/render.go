@@ -85,6 +85,9 @@ func (p *pass) takeRender(ctx context.Context) (hold bool, err error) {
 			}
 		}
 	}
+	if lifecycle.NextSyncDue(p.release) {
+		p.observe(ctx)
+	}
 	if !p.mayBegin() {
 		return false, nil
 	}

@@ -42,6 +42,8 @@ type sighting struct {
 	// Live is nil unless the object is there and is this Release's.
 	*apply.Live
 	health health.Verdict
+	// resource is the name that its CRD would have.
+	resource string
 	// err says why that is not known.
 	err error
 }
@@ -53,6 +55,7 @@ const (
 	dryRun
 	applyEarly
 	applyWave
+	expire
 	remove
 	finalize
 )

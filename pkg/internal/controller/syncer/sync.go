@@ -13,7 +13,20 @@ import (
 
 // mayBegin is true if the next sync is due and no hook of this one is still running.
 func (s *state) mayBegin() bool {
-	return lifecycle.NextSyncDue(s.release) && len(lifecycle.Unfinished(s.release)) == 0
+	return lifecycle.NextSyncDue(s.release) && s.stillRunning() == ""
+}
+
+// stillRunning describes the hooks that the next sync, or a deletion, has to wait for.
+func (s *state) stillRunning() string {
+	if runs := lifecycle.Unfinished(s.release); len(runs) > 0 {
+		return lifecycle.DescribeRuns(runs...)
+	}
+	for _, object := range s.content.Objects() {
+		if seen := s.live[object.Ref]; isPerSync(object) && seen.Live != nil && seen.Running && !seen.Deleting {
+			return fmt.Sprintf("the Sync hook %s is running", object.Ref)
+		}
+	}
+	return ""
 }
 
 // begin makes the stored content the current sync.
@@ -49,7 +62,7 @@ func (s *state) advance() step {
 		stage := sync.Stage
 		next := s.advanceStage()
 		if sync.Stage == stage {
-			return next
+			return s.orExpire(next)
 		}
 		s.judge()
 	}
@@ -70,6 +83,7 @@ func (s *state) advanceStage() step {
 	case core.StagePreSync:
 		if s.passesInSync(core.PhasePreSync) {
 			s.enter(core.StageApply)
+			status.LastApplied = status.LastAttempted.SyncSummary.DeepCopy()
 		}
 	case core.StageApply:
 		return s.advanceWaves()
@@ -92,6 +106,19 @@ func (s *state) advanceStage() step {
 		}
 	}
 	return step{verb: wait}
+}
+
+// orExpire uses a pause after the waves to give the Jobs that have ended their time to live.
+func (s *state) orExpire(next step) step {
+	if next.verb != wait || !lifecycle.Reached(s.release, core.StagePrune) {
+		return next
+	}
+	for _, object := range s.content.Objects() {
+		if seen := s.live[object.Ref]; seen.Live != nil && seen.HeldTTL != nil && seen.Health.Problem != core.ObjectProgressing {
+			next.verb, next.doomed = expire, append(next.doomed, object.Ref)
+		}
+	}
+	return next
 }
 
 func isPerSync(object manifest.Object) bool {
@@ -141,6 +168,12 @@ func describeWait(statement string, running []lifecycle.Run) string {
 // record takes in what came of a step, and is true if the pass may take another.
 func (s *state) record(done step, result outcome) bool {
 	sync := s.release.Status.LastAttempted
+	if done.verb == expire {
+		if len(result.faults) > 0 {
+			s.lookIn(retryPause)
+		}
+		return false
+	}
 	if done.verb == applyWave {
 		s.recordApplied(result.applied)
 	}

@@ -1,0 +1,23 @@
+package renderer
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"sigs.k8s.io/yaml"
+
+	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+)
+
+// If this digest changes, an upgrade of convoy renders again, which rotates random values and runs hooks. Mend the code, not the test.
+func TestTheDigestOfARendersInputsNeverChanges(t *testing.T) {
+	release := &core.Release{}
+	require.NoError(t, yaml.UnmarshalStrict([]byte(`
+metadata: {namespace: team}
+mutations: [{type: syncWave, target: {kind: Service}, waveStrategy: {wave: 1}}]
+spec:
+  content: {type: helm, helm: {path: chart, values: [{type: inline, inline: {replicas: 2}}]}}
+`), release))
+	assert.Equal(t, "sha256:34a494376daf724087b3d736611b44593bcb8d01fb2427462b68dd139c2c7923", inputsOf(release, "sha256:files"))
+}
