@@ -19,6 +19,8 @@ import (
 const (
 	longestStart = 200 * time.Millisecond
 	longestRun   = 500 * time.Millisecond
+	// One Pod in so many is slow to start, so that a change can find it waiting and have it withdrawn.
+	slowOdds, longestSlowStart = 8, 5 * time.Second
 	// One run in so many fails. A hook's first is likelier to, so that even a short test meets failed gates.
 	failureOdds, firstFailureOdds = 7, 3
 	// exitKilled is the code of a container whose Pod was deleted.
@@ -51,21 +53,24 @@ func (k *kubelet) admit(pod *corev1.Pod) {
 		odds = firstFailureOdds
 	}
 	go func() {
-		time.Sleep(upTo(dice, longestStart))
+		start, runTime, fails := upTo(dice, longestStart), upTo(dice, longestRun), dice.IntN(odds) == 0
+		if dice.IntN(slowOdds) == 0 {
+			start = upTo(dice, longestSlowStart)
+		}
+		time.Sleep(start)
 		k.update(pod, func(live *corev1.Pod) {
 			if live.DeletionTimestamp == nil {
 				setState(live, corev1.PodRunning, corev1.ContainerState{Running: &corev1.ContainerStateRunning{}})
 			}
 		})
-		time.Sleep(upTo(dice, longestRun))
-		fails := dice.IntN(odds) == 0 && !k.calm.Load()
+		time.Sleep(runTime)
 		k.update(pod, func(live *corev1.Pod) {
 			switch {
 			case live.Status.Phase != corev1.PodRunning:
 				live.Status.Phase = corev1.PodFailed
 			case live.DeletionTimestamp != nil:
 				setState(live, corev1.PodFailed, exited(exitKilled))
-			case fails:
+			case fails && !k.calm.Load():
 				setState(live, corev1.PodFailed, exited(1))
 			default:
 				setState(live, corev1.PodSucceeded, exited(0))
