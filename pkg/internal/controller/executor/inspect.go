@@ -1,6 +1,7 @@
 package executor
 
 import (
+	"bufio"
 	"bytes"
 	"cmp"
 	"context"
@@ -145,19 +146,31 @@ func (p *pass) logs(ctx context.Context, pod *corev1.Pod) ([]byte, error) {
 }
 
 func (p *pass) containerLogs(ctx context.Context, pod *corev1.Pod, container string) ([]byte, error) {
-	options := &corev1.PodLogOptions{Container: container, TailLines: ptr.To[int64](tailLines)}
+	options := &corev1.PodLogOptions{Container: container, TailLines: ptr.To[int64](tailLines), Timestamps: true}
 	stream, err := p.destination.Target.Core.Pods(pod.Namespace).GetLogs(pod.Name, options).Stream(ctx)
 	if err != nil {
 		return nil, err
 	}
 	defer stream.Close()
+	return readStamped(stream)
+}
+
+// readStamped returns the end of a log without its timestamps. They serve to tell the container's lines from the kubelet's:
+// that a container has been removed, it says in the body of a success, in words that vary.
+func readStamped(stream io.Reader) ([]byte, error) {
 	var tail records.Tail
-	if _, err := io.Copy(&tail, stream); err != nil {
-		return nil, err
+	for lines := bufio.NewReader(stream); ; {
+		line, err := lines.ReadBytes('\n')
+		stamp, content, _ := bytes.Cut(line, []byte(" "))
+		if _, unstamped := time.Parse(time.RFC3339Nano, string(stamp)); unstamped != nil && len(line) > 0 {
+			return nil, errors.New(text.Clip(string(line)))
+		}
+		tail.Add(content)
+		if errors.Is(err, io.EOF) {
+			return tail.Bytes(), nil
+		}
+		if err != nil {
+			return nil, err
+		}
 	}
-	// The kubelet says that a container has been removed in the body of a success.
-	if bytes.HasPrefix(tail.Bytes(), []byte("unable to retrieve container logs for ")) {
-		return nil, errors.New(string(tail.Bytes()))
-	}
-	return tail.Bytes(), nil
 }

@@ -14,11 +14,6 @@ func (t *Tail) Add(data []byte) {
 	t.data = t.data[max(0, len(t.data)-logLimit):]
 }
 
-func (t *Tail) Write(data []byte) (int, error) {
-	t.Add(data)
-	return len(data), nil
-}
-
 // Heading begins the logs of one of several containers, on a line of its own.
 func (t *Tail) Heading(container string) {
 	if len(t.data) > 0 && t.data[len(t.data)-1] != '\n' {

@@ -56,7 +56,10 @@ func awaitNoPods(app *harness.App) {
 
 func TestLogsAndTheExitCodeOutliveCleanup(t *testing.T) {
 	app := newApp(t)
-	app.Create(app.NewRelease(core.ReleaseLifecycle{PreSync: list{gate("migrate", `seq 20000; echo 'column "email" already exists' >&2; exit 3`)}}))
+	// The output is past the limit, on one stream so that it keeps its order, and in few lines: containerd drops what it has
+	// not copied soon after the exit.
+	const script = `exec >&2; printf '%01000d\n' $(seq 40); echo 'column "email" already exists'; exit 3`
+	app.Create(app.NewRelease(core.ReleaseLifecycle{PreSync: list{gate("migrate", script)}}))
 	app.AwaitState(core.PhasePreSync, "migrate", core.HookFailed)
 	awaitNoPods(app)
 
