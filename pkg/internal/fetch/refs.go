@@ -13,7 +13,7 @@ import (
 
 // Ref selects a commit. At most one field is set; none means HEAD.
 type Ref struct {
-	Branch, Tag, Commit, SemVer string
+	Branch, Tag, Commit, SemVer, Revision string
 }
 
 // Refs is what a repository's HEAD, branches and tags pointed at when it was listed.

@@ -49,8 +49,8 @@ var helmEvents = map[string]Event{
 	"post-install":  {core.PhasePostSync, core.SyncInstall},
 	"pre-upgrade":   {core.PhasePreSync, core.SyncUpgrade},
 	"post-upgrade":  {core.PhasePostSync, core.SyncUpgrade},
-	"pre-rollback":  {core.PhasePreSync, "Rollback"},
-	"post-rollback": {core.PhasePostSync, "Rollback"},
+	"pre-rollback":  {core.PhasePreSync, core.SyncRollback},
+	"post-rollback": {core.PhasePostSync, core.SyncRollback},
 	"pre-delete":    {Phase: core.PhasePreDelete},
 	"post-delete":   {Phase: core.PhasePostDelete},
 }

@@ -23,6 +23,8 @@ import (
 
 func GetOpenAPIDefinitions(ref common.ReferenceCallback) map[string]common.OpenAPIDefinition {
 	return map[string]common.OpenAPIDefinition{
+		v1alpha1.Artifact{}.OpenAPIModelName():                                       schema_pkg_apis_core_v1alpha1_Artifact(ref),
+		v1alpha1.AutoContent{}.OpenAPIModelName():                                    schema_pkg_apis_core_v1alpha1_AutoContent(ref),
 		v1alpha1.Cluster{}.OpenAPIModelName():                                        schema_pkg_apis_core_v1alpha1_Cluster(ref),
 		v1alpha1.ClusterDeletionPolicy{}.OpenAPIModelName():                          schema_pkg_apis_core_v1alpha1_ClusterDeletionPolicy(ref),
 		v1alpha1.ClusterList{}.OpenAPIModelName():                                    schema_pkg_apis_core_v1alpha1_ClusterList(ref),
@@ -31,10 +33,17 @@ func GetOpenAPIDefinitions(ref common.ReferenceCallback) map[string]common.OpenA
 		v1alpha1.Content{}.OpenAPIModelName():                                        schema_pkg_apis_core_v1alpha1_Content(ref),
 		v1alpha1.DeletionPolicy{}.OpenAPIModelName():                                 schema_pkg_apis_core_v1alpha1_DeletionPolicy(ref),
 		v1alpha1.DeletionStatus{}.OpenAPIModelName():                                 schema_pkg_apis_core_v1alpha1_DeletionStatus(ref),
+		v1alpha1.DriftStatus{}.OpenAPIModelName():                                    schema_pkg_apis_core_v1alpha1_DriftStatus(ref),
+		v1alpha1.DriftedObject{}.OpenAPIModelName():                                  schema_pkg_apis_core_v1alpha1_DriftedObject(ref),
+		v1alpha1.DryRunStatus{}.OpenAPIModelName():                                   schema_pkg_apis_core_v1alpha1_DryRunStatus(ref),
+		v1alpha1.FailurePolicy{}.OpenAPIModelName():                                  schema_pkg_apis_core_v1alpha1_FailurePolicy(ref),
+		v1alpha1.FileValues{}.OpenAPIModelName():                                     schema_pkg_apis_core_v1alpha1_FileValues(ref),
 		v1alpha1.GitRef{}.OpenAPIModelName():                                         schema_pkg_apis_core_v1alpha1_GitRef(ref),
 		v1alpha1.GitSource{}.OpenAPIModelName():                                      schema_pkg_apis_core_v1alpha1_GitSource(ref),
+		v1alpha1.GitValues{}.OpenAPIModelName():                                      schema_pkg_apis_core_v1alpha1_GitValues(ref),
 		v1alpha1.HealthAssessment{}.OpenAPIModelName():                               schema_pkg_apis_core_v1alpha1_HealthAssessment(ref),
 		v1alpha1.HelmContent{}.OpenAPIModelName():                                    schema_pkg_apis_core_v1alpha1_HelmContent(ref),
+		v1alpha1.HelmRegistrySource{}.OpenAPIModelName():                             schema_pkg_apis_core_v1alpha1_HelmRegistrySource(ref),
 		v1alpha1.HelmValues{}.OpenAPIModelName():                                     schema_pkg_apis_core_v1alpha1_HelmValues(ref),
 		v1alpha1.HookAction{}.OpenAPIModelName():                                     schema_pkg_apis_core_v1alpha1_HookAction(ref),
 		v1alpha1.HookActionSpec{}.OpenAPIModelName():                                 schema_pkg_apis_core_v1alpha1_HookActionSpec(ref),
@@ -43,6 +52,15 @@ func GetOpenAPIDefinitions(ref common.ReferenceCallback) map[string]common.OpenA
 		v1alpha1.HookRunList{}.OpenAPIModelName():                                    schema_pkg_apis_core_v1alpha1_HookRunList(ref),
 		v1alpha1.HookRunSpec{}.OpenAPIModelName():                                    schema_pkg_apis_core_v1alpha1_HookRunSpec(ref),
 		v1alpha1.HookVerdict{}.OpenAPIModelName():                                    schema_pkg_apis_core_v1alpha1_HookVerdict(ref),
+		v1alpha1.IgnoreDifferences{}.OpenAPIModelName():                              schema_pkg_apis_core_v1alpha1_IgnoreDifferences(ref),
+		v1alpha1.JSONPatchOperation{}.OpenAPIModelName():                             schema_pkg_apis_core_v1alpha1_JSONPatchOperation(ref),
+		v1alpha1.JsonnetContent{}.OpenAPIModelName():                                 schema_pkg_apis_core_v1alpha1_JsonnetContent(ref),
+		v1alpha1.JsonnetOptions{}.OpenAPIModelName():                                 schema_pkg_apis_core_v1alpha1_JsonnetOptions(ref),
+		v1alpha1.JsonnetVariable{}.OpenAPIModelName():                                schema_pkg_apis_core_v1alpha1_JsonnetVariable(ref),
+		v1alpha1.KustomizeContent{}.OpenAPIModelName():                               schema_pkg_apis_core_v1alpha1_KustomizeContent(ref),
+		v1alpha1.KustomizePatch{}.OpenAPIModelName():                                 schema_pkg_apis_core_v1alpha1_KustomizePatch(ref),
+		v1alpha1.KustomizeReplicas{}.OpenAPIModelName():                              schema_pkg_apis_core_v1alpha1_KustomizeReplicas(ref),
+		v1alpha1.KustomizeSelector{}.OpenAPIModelName():                              schema_pkg_apis_core_v1alpha1_KustomizeSelector(ref),
 		v1alpha1.LifecycleHookJobTemplate{}.OpenAPIModelName():                       schema_pkg_apis_core_v1alpha1_LifecycleHookJobTemplate(ref),
 		v1alpha1.LifecycleHookPodTemplate{}.OpenAPIModelName():                       schema_pkg_apis_core_v1alpha1_LifecycleHookPodTemplate(ref),
 		v1alpha1.LifecycleHookSpec{}.OpenAPIModelName():                              schema_pkg_apis_core_v1alpha1_LifecycleHookSpec(ref),
@@ -50,16 +68,31 @@ func GetOpenAPIDefinitions(ref common.ReferenceCallback) map[string]common.OpenA
 		v1alpha1.LifecycleStatus{}.OpenAPIModelName():                                schema_pkg_apis_core_v1alpha1_LifecycleStatus(ref),
 		v1alpha1.ManifestsContent{}.OpenAPIModelName():                               schema_pkg_apis_core_v1alpha1_ManifestsContent(ref),
 		v1alpha1.Mutation{}.OpenAPIModelName():                                       schema_pkg_apis_core_v1alpha1_Mutation(ref),
+		v1alpha1.MutationSource{}.OpenAPIModelName():                                 schema_pkg_apis_core_v1alpha1_MutationSource(ref),
 		v1alpha1.MutationTarget{}.OpenAPIModelName():                                 schema_pkg_apis_core_v1alpha1_MutationTarget(ref),
+		v1alpha1.NameValue{}.OpenAPIModelName():                                      schema_pkg_apis_core_v1alpha1_NameValue(ref),
+		v1alpha1.NamespaceMetadata{}.OpenAPIModelName():                              schema_pkg_apis_core_v1alpha1_NamespaceMetadata(ref),
+		v1alpha1.OCIRegistrySource{}.OpenAPIModelName():                              schema_pkg_apis_core_v1alpha1_OCIRegistrySource(ref),
+		v1alpha1.ObjectChange{}.OpenAPIModelName():                                   schema_pkg_apis_core_v1alpha1_ObjectChange(ref),
+		v1alpha1.ObjectDiff{}.OpenAPIModelName():                                     schema_pkg_apis_core_v1alpha1_ObjectDiff(ref),
 		v1alpha1.ObjectProblem{}.OpenAPIModelName():                                  schema_pkg_apis_core_v1alpha1_ObjectProblem(ref),
+		v1alpha1.ObjectReference{}.OpenAPIModelName():                                schema_pkg_apis_core_v1alpha1_ObjectReference(ref),
+		v1alpha1.ObjectState{}.OpenAPIModelName():                                    schema_pkg_apis_core_v1alpha1_ObjectState(ref),
 		v1alpha1.ObjectsStatus{}.OpenAPIModelName():                                  schema_pkg_apis_core_v1alpha1_ObjectsStatus(ref),
 		v1alpha1.OpenPhase{}.OpenAPIModelName():                                      schema_pkg_apis_core_v1alpha1_OpenPhase(ref),
 		v1alpha1.PartialMetadata{}.OpenAPIModelName():                                schema_pkg_apis_core_v1alpha1_PartialMetadata(ref),
+		v1alpha1.Pin{}.OpenAPIModelName():                                            schema_pkg_apis_core_v1alpha1_Pin(ref),
+		v1alpha1.PluginContent{}.OpenAPIModelName():                                  schema_pkg_apis_core_v1alpha1_PluginContent(ref),
+		v1alpha1.PluginParameter{}.OpenAPIModelName():                                schema_pkg_apis_core_v1alpha1_PluginParameter(ref),
 		v1alpha1.PrunePolicy{}.OpenAPIModelName():                                    schema_pkg_apis_core_v1alpha1_PrunePolicy(ref),
 		v1alpha1.Reference{}.OpenAPIModelName():                                      schema_pkg_apis_core_v1alpha1_Reference(ref),
 		v1alpha1.Release{}.OpenAPIModelName():                                        schema_pkg_apis_core_v1alpha1_Release(ref),
+		v1alpha1.ReleaseDiff{}.OpenAPIModelName():                                    schema_pkg_apis_core_v1alpha1_ReleaseDiff(ref),
+		v1alpha1.ReleaseHealth{}.OpenAPIModelName():                                  schema_pkg_apis_core_v1alpha1_ReleaseHealth(ref),
+		v1alpha1.ReleaseHistory{}.OpenAPIModelName():                                 schema_pkg_apis_core_v1alpha1_ReleaseHistory(ref),
 		v1alpha1.ReleaseLifecycle{}.OpenAPIModelName():                               schema_pkg_apis_core_v1alpha1_ReleaseLifecycle(ref),
 		v1alpha1.ReleaseList{}.OpenAPIModelName():                                    schema_pkg_apis_core_v1alpha1_ReleaseList(ref),
+		v1alpha1.ReleasePreview{}.OpenAPIModelName():                                 schema_pkg_apis_core_v1alpha1_ReleasePreview(ref),
 		v1alpha1.ReleaseRevision{}.OpenAPIModelName():                                schema_pkg_apis_core_v1alpha1_ReleaseRevision(ref),
 		v1alpha1.ReleaseRevisionList{}.OpenAPIModelName():                            schema_pkg_apis_core_v1alpha1_ReleaseRevisionList(ref),
 		v1alpha1.ReleaseRevisionSpec{}.OpenAPIModelName():                            schema_pkg_apis_core_v1alpha1_ReleaseRevisionSpec(ref),
@@ -68,15 +101,22 @@ func GetOpenAPIDefinitions(ref common.ReferenceCallback) map[string]common.OpenA
 		v1alpha1.RenderFailure{}.OpenAPIModelName():                                  schema_pkg_apis_core_v1alpha1_RenderFailure(ref),
 		v1alpha1.RenderStatus{}.OpenAPIModelName():                                   schema_pkg_apis_core_v1alpha1_RenderStatus(ref),
 		v1alpha1.Request{}.OpenAPIModelName():                                        schema_pkg_apis_core_v1alpha1_Request(ref),
+		v1alpha1.ResourceSelector{}.OpenAPIModelName():                               schema_pkg_apis_core_v1alpha1_ResourceSelector(ref),
 		v1alpha1.RetentionPolicy{}.OpenAPIModelName():                                schema_pkg_apis_core_v1alpha1_RetentionPolicy(ref),
 		v1alpha1.RetryBackoff{}.OpenAPIModelName():                                   schema_pkg_apis_core_v1alpha1_RetryBackoff(ref),
 		v1alpha1.RunReference{}.OpenAPIModelName():                                   schema_pkg_apis_core_v1alpha1_RunReference(ref),
+		v1alpha1.SetValue{}.OpenAPIModelName():                                       schema_pkg_apis_core_v1alpha1_SetValue(ref),
 		v1alpha1.Source{}.OpenAPIModelName():                                         schema_pkg_apis_core_v1alpha1_Source(ref),
+		v1alpha1.SourceContent{}.OpenAPIModelName():                                  schema_pkg_apis_core_v1alpha1_SourceContent(ref),
 		v1alpha1.SyncFailure{}.OpenAPIModelName():                                    schema_pkg_apis_core_v1alpha1_SyncFailure(ref),
+		v1alpha1.SyncOptions{}.OpenAPIModelName():                                    schema_pkg_apis_core_v1alpha1_SyncOptions(ref),
+		v1alpha1.SyncOverrides{}.OpenAPIModelName():                                  schema_pkg_apis_core_v1alpha1_SyncOverrides(ref),
 		v1alpha1.SyncPolicy{}.OpenAPIModelName():                                     schema_pkg_apis_core_v1alpha1_SyncPolicy(ref),
 		v1alpha1.SyncRequest{}.OpenAPIModelName():                                    schema_pkg_apis_core_v1alpha1_SyncRequest(ref),
+		v1alpha1.SyncRequestSpec{}.OpenAPIModelName():                                schema_pkg_apis_core_v1alpha1_SyncRequestSpec(ref),
 		v1alpha1.SyncStatus{}.OpenAPIModelName():                                     schema_pkg_apis_core_v1alpha1_SyncStatus(ref),
 		v1alpha1.SyncSummary{}.OpenAPIModelName():                                    schema_pkg_apis_core_v1alpha1_SyncSummary(ref),
+		v1alpha1.ValuesKey{}.OpenAPIModelName():                                      schema_pkg_apis_core_v1alpha1_ValuesKey(ref),
 		v1alpha1.WaveStatus{}.OpenAPIModelName():                                     schema_pkg_apis_core_v1alpha1_WaveStatus(ref),
 		v1alpha1.WaveStrategy{}.OpenAPIModelName():                                   schema_pkg_apis_core_v1alpha1_WaveStrategy(ref),
 		extensionsv1alpha1.GlobalHealthRuleSet{}.OpenAPIModelName():                  schema_pkg_apis_extensions_v1alpha1_GlobalHealthRuleSet(ref),
@@ -464,6 +504,55 @@ func GetOpenAPIDefinitions(ref common.ReferenceCallback) map[string]common.OpenA
 	}
 }
 
+func schema_pkg_apis_core_v1alpha1_Artifact(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "Artifact is a versioned thing in a registry.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"name": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Name is its name.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"version": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Version is a version, or a range whose highest match is followed. In an OCIRegistry it may also be any tag, or a digest. The default is the highest version that is no pre-release.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+				},
+				Required: []string{"name"},
+			},
+		},
+	}
+}
+
+func schema_pkg_apis_core_v1alpha1_AutoContent(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "AutoContent picks a plugin that recognises a directory, else Kustomize, else Helm, else plain manifests.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"path": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Path is the directory in the source. The default is the source's root.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+				},
+			},
+		},
+	}
+}
+
 func schema_pkg_apis_core_v1alpha1_Cluster(ref common.ReferenceCallback) common.OpenAPIDefinition {
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
@@ -709,11 +798,11 @@ func schema_pkg_apis_core_v1alpha1_Content(ref common.ReferenceCallback) common.
 				Properties: map[string]spec.Schema{
 					"type": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Type names the one block that is set.\n\nPossible enum values:\n - `\"helm\"` renders a Helm chart.\n - `\"manifests\"` reads YAML and JSON files as they are.",
+							Description: "Type names the one block that is set.\n\nPossible enum values:\n - `\"auto\"` picks one of the others by the files in a directory, as Argo CD does.\n - `\"helm\"` renders a Helm chart.\n - `\"jsonnet\"` evaluates a Jsonnet file.\n - `\"kustomize\"` builds a kustomization.\n - `\"manifests\"` reads YAML and JSON files as they are.\n - `\"plugin\"` runs a command that the administrator installed.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
-							Enum:        []interface{}{"helm", "manifests"},
+							Enum:        []interface{}{"auto", "helm", "jsonnet", "kustomize", "manifests", "plugin"},
 						},
 					},
 					"helm": {
@@ -728,12 +817,44 @@ func schema_pkg_apis_core_v1alpha1_Content(ref common.ReferenceCallback) common.
 							Ref:         ref(v1alpha1.ManifestsContent{}.OpenAPIModelName()),
 						},
 					},
+					"kustomize": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Kustomize builds a kustomization.",
+							Ref:         ref(v1alpha1.KustomizeContent{}.OpenAPIModelName()),
+						},
+					},
+					"jsonnet": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Jsonnet evaluates a Jsonnet file.",
+							Ref:         ref(v1alpha1.JsonnetContent{}.OpenAPIModelName()),
+						},
+					},
+					"plugin": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Plugin runs a command that the administrator installed.",
+							Ref:         ref(v1alpha1.PluginContent{}.OpenAPIModelName()),
+						},
+					},
+					"auto": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Auto names the directory whose files decide. It may be left out for the source's root.",
+							Ref:         ref(v1alpha1.AutoContent{}.OpenAPIModelName()),
+						},
+					},
+					"compatibility": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Compatibility has the files read as another tool would. The type auto implies ArgoCD.\n\nPossible enum values:\n - `\"ArgoCD\"` reads the overrides in .argocd-source.yaml, reads directories by Argo CD's rules, names a Helm release after the Release, and lets the last of two objects of one name win.",
+							Type:        []string{"string"},
+							Format:      "",
+							Enum:        []interface{}{"ArgoCD"},
+						},
+					},
 				},
 				Required: []string{"type"},
 			},
 		},
 		Dependencies: []string{
-			v1alpha1.HelmContent{}.OpenAPIModelName(), v1alpha1.ManifestsContent{}.OpenAPIModelName()},
+			v1alpha1.AutoContent{}.OpenAPIModelName(), v1alpha1.HelmContent{}.OpenAPIModelName(), v1alpha1.JsonnetContent{}.OpenAPIModelName(), v1alpha1.KustomizeContent{}.OpenAPIModelName(), v1alpha1.ManifestsContent{}.OpenAPIModelName(), v1alpha1.PluginContent{}.OpenAPIModelName()},
 	}
 }
 
@@ -747,6 +868,13 @@ func schema_pkg_apis_core_v1alpha1_DeletionPolicy(ref common.ReferenceCallback) 
 					"keepWorkloads": {
 						SchemaProps: spec.SchemaProps{
 							Description: "KeepWorkloads leaves the applied objects on the cluster. The delete hooks still run.",
+							Type:        []string{"boolean"},
+							Format:      "",
+						},
+					},
+					"confirm": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Confirm deletes the objects only once the Release's annotation convoy.kumodo.io/deletion-approved holds a time after its deletion began.",
 							Type:        []string{"boolean"},
 							Format:      "",
 						},
@@ -793,6 +921,257 @@ func schema_pkg_apis_core_v1alpha1_DeletionStatus(ref common.ReferenceCallback) 
 	}
 }
 
+func schema_pkg_apis_core_v1alpha1_DriftStatus(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "DriftStatus says how a cluster differs from the last render that was applied whole.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"count": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Count is how many objects have been changed or deleted by others.",
+							Type:        []string{"integer"},
+							Format:      "int32",
+						},
+					},
+					"objects": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "Objects are up to 20 of them.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(v1alpha1.DriftedObject{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
+					"intact": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Intact is a digest of the fields that convoy owned when it last found no drift. It saves checking each object after a restart.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"repairs": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Repairs is how many times in quick succession drift has been repaired. The more there were, the longer the next waits.",
+							Type:        []string{"integer"},
+							Format:      "int32",
+						},
+					},
+					"repairedAt": {
+						SchemaProps: spec.SchemaProps{
+							Description: "RepairedAt is when it was last repaired.",
+							Ref:         ref(metav1.MicroTime{}.OpenAPIModelName()),
+						},
+					},
+					"failure": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Failure says why the last repair failed.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+				},
+			},
+		},
+		Dependencies: []string{
+			v1alpha1.DriftedObject{}.OpenAPIModelName(), metav1.MicroTime{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_core_v1alpha1_DriftedObject(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "DriftedObject is an object that others have changed or deleted.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"apiVersion": {
+						SchemaProps: spec.SchemaProps{
+							Description: "APIVersion is the object's API version.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"kind": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Kind is the object's kind.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"namespace": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Namespace is the object's namespace, if it has one.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"name": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Name is the object's name.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"fields": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "Fields are up to 10 of the fields that differ, as JSON pointers. An object that is missing has none.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Type:   []string{"string"},
+										Format: "",
+									},
+								},
+							},
+						},
+					},
+				},
+				Required: []string{"apiVersion", "kind", "name"},
+			},
+		},
+	}
+}
+
+func schema_pkg_apis_core_v1alpha1_DryRunStatus(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "DryRunStatus is the answer to a request for a dry run.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"request": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Request is the request's ID.",
+							Default:     0,
+							Type:        []string{"integer"},
+							Format:      "int64",
+						},
+					},
+					"renderRef": {
+						SchemaProps: spec.SchemaProps{
+							Description: "RenderRef is the digest of the objects that were checked.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"revision": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Revision is the commit, or the version, that they were rendered from.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"failure": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Failure says why there was no render, or what the target refused. It is empty if the sync could begin.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"changed": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Changed is how many objects the sync would create, update or delete.",
+							Type:        []string{"integer"},
+							Format:      "int32",
+						},
+					},
+					"changes": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "Changes are up to 100 of them.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(v1alpha1.ObjectChange{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
+				},
+				Required: []string{"request"},
+			},
+		},
+		Dependencies: []string{
+			v1alpha1.ObjectChange{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_core_v1alpha1_FailurePolicy(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "FailurePolicy says whether a sync that fails is rolled back.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"rollback": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Rollback returns once to the last healthy render, without the hooks in lifecycle, and stays there until there is a new render or a request to sync. It needs healthAssessment.deadline. The default is Never.\n\nPossible enum values:\n - `\"Never\"` leaves a failed sync as it is.\n - `\"OnReleaseFailure\"` acts when the health deadline passes, or a postSync hook that says Fail fails.\n - `\"OnWaveFailure\"` also acts when a wave fails.",
+							Type:        []string{"string"},
+							Format:      "",
+							Enum:        []interface{}{"Never", "OnReleaseFailure", "OnWaveFailure"},
+						},
+					},
+				},
+			},
+		},
+	}
+}
+
+func schema_pkg_apis_core_v1alpha1_FileValues(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "FileValues are a values file of the chart's own source.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"path": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Path is a file or a glob, relative to the chart's directory, or with a leading / to the source's root.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"optional": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Optional lets the path match nothing.",
+							Type:        []string{"boolean"},
+							Format:      "",
+						},
+					},
+				},
+				Required: []string{"path"},
+			},
+		},
+	}
+}
+
 func schema_pkg_apis_core_v1alpha1_GitRef(ref common.ReferenceCallback) common.OpenAPIDefinition {
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
@@ -824,6 +1203,13 @@ func schema_pkg_apis_core_v1alpha1_GitRef(ref common.ReferenceCallback) common.O
 					"semver": {
 						SchemaProps: spec.SchemaProps{
 							Description: "SemVer follows the highest tag within a range of versions, such as \">=1.2 <2\".",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"revision": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Revision is any of those, tried as Argo CD tries a targetRevision: a full hash, a range, a branch, a tag or a full ref name, and then an abbreviated hash.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
@@ -865,6 +1251,70 @@ func schema_pkg_apis_core_v1alpha1_GitSource(ref common.ReferenceCallback) commo
 					},
 				},
 				Required: []string{"name"},
+			},
+		},
+		Dependencies: []string{
+			v1alpha1.GitRef{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_core_v1alpha1_GitValues(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "GitValues are values files at a commit of a GitRepository.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"name": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Name is the object's name.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"namespace": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Namespace, if set, must be the Release's own.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"ref": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Ref picks the commit. The default is the repository's HEAD.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(v1alpha1.GitRef{}.OpenAPIModelName()),
+						},
+					},
+					"paths": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "Paths are files or globs, relative to the repository's root.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Type:   []string{"string"},
+										Format: "",
+									},
+								},
+							},
+						},
+					},
+					"optional": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Optional lets a path match nothing.",
+							Type:        []string{"boolean"},
+							Format:      "",
+						},
+					},
+				},
+				Required: []string{"name", "paths"},
 			},
 		},
 		Dependencies: []string{
@@ -935,10 +1385,10 @@ func schema_pkg_apis_core_v1alpha1_HelmContent(ref common.ReferenceCallback) com
 					},
 					"dependencyMode": {
 						SchemaProps: spec.SchemaProps{
-							Description: "DependencyMode says where subcharts come from. The default is vendored.\n\nPossible enum values:\n - `\"vendored\"` takes them from the chart's charts/ directory.",
+							Description: "DependencyMode says where subcharts come from. The default is vendored.\n\nPossible enum values:\n - `\"resolve\"` fetches those that are missing there, at the versions in Chart.lock if there is one.\n - `\"vendored\"` takes them from the chart's charts/ directory.",
 							Type:        []string{"string"},
 							Format:      "",
-							Enum:        []interface{}{"vendored"},
+							Enum:        []interface{}{"resolve", "vendored"},
 						},
 					},
 					"skipCRDs": {
@@ -974,6 +1424,44 @@ func schema_pkg_apis_core_v1alpha1_HelmContent(ref common.ReferenceCallback) com
 	}
 }
 
+func schema_pkg_apis_core_v1alpha1_HelmRegistrySource(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "HelmRegistrySource picks a chart of a HelmRegistry.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"name": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Name is the object's name.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"namespace": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Namespace, if set, must be the Release's own.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"chart": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Chart is the chart. Its directory is the source's root.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(v1alpha1.Artifact{}.OpenAPIModelName()),
+						},
+					},
+				},
+				Required: []string{"name", "chart"},
+			},
+		},
+		Dependencies: []string{
+			v1alpha1.Artifact{}.OpenAPIModelName()},
+	}
+}
+
 func schema_pkg_apis_core_v1alpha1_HelmValues(ref common.ReferenceCallback) common.OpenAPIDefinition {
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
@@ -983,11 +1471,11 @@ func schema_pkg_apis_core_v1alpha1_HelmValues(ref common.ReferenceCallback) comm
 				Properties: map[string]spec.Schema{
 					"type": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Type names the one block that is set.\n\nPossible enum values:\n - `\"inline\"` are written in the Release.",
+							Description: "Type names the one block that is set.\n\nPossible enum values:\n - `\"configMap\"` are in a ConfigMap.\n - `\"file\"` are in a file of the chart's own source.\n - `\"gitRepository\"` are in files of a GitRepository.\n - `\"inline\"` are written in the Release.\n - `\"secret\"` are in a Secret.\n - `\"set\"` is one value, as with Helm's --set.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
-							Enum:        []interface{}{"inline"},
+							Enum:        []interface{}{"configMap", "file", "gitRepository", "inline", "secret", "set"},
 						},
 					},
 					"inline": {
@@ -996,12 +1484,42 @@ func schema_pkg_apis_core_v1alpha1_HelmValues(ref common.ReferenceCallback) comm
 							Ref:         ref(runtime.RawExtension{}.OpenAPIModelName()),
 						},
 					},
+					"configMap": {
+						SchemaProps: spec.SchemaProps{
+							Description: "ConfigMap is a key that holds a values file.",
+							Ref:         ref(v1alpha1.ValuesKey{}.OpenAPIModelName()),
+						},
+					},
+					"secret": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Secret is a key that holds a values file. Whoever sets it must be allowed to get the Secret.",
+							Ref:         ref(v1alpha1.ValuesKey{}.OpenAPIModelName()),
+						},
+					},
+					"gitRepository": {
+						SchemaProps: spec.SchemaProps{
+							Description: "GitRepository is values files at a commit of a GitRepository.",
+							Ref:         ref(v1alpha1.GitValues{}.OpenAPIModelName()),
+						},
+					},
+					"file": {
+						SchemaProps: spec.SchemaProps{
+							Description: "File is a values file of the chart's own source.",
+							Ref:         ref(v1alpha1.FileValues{}.OpenAPIModelName()),
+						},
+					},
+					"set": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Set is one value.",
+							Ref:         ref(v1alpha1.SetValue{}.OpenAPIModelName()),
+						},
+					},
 				},
 				Required: []string{"type"},
 			},
 		},
 		Dependencies: []string{
-			runtime.RawExtension{}.OpenAPIModelName()},
+			v1alpha1.FileValues{}.OpenAPIModelName(), v1alpha1.GitValues{}.OpenAPIModelName(), v1alpha1.SetValue{}.OpenAPIModelName(), v1alpha1.ValuesKey{}.OpenAPIModelName(), runtime.RawExtension{}.OpenAPIModelName()},
 	}
 }
 
@@ -1065,7 +1583,7 @@ func schema_pkg_apis_core_v1alpha1_HookActionSpec(ref common.ReferenceCallback) 
 				Properties: map[string]spec.Schema{
 					"action": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Action is Retry or Skip.\n\nPossible enum values:\n - `\"Retry\"` runs a finished hook again.\n - `\"Skip\"` passes a hook by, and stops it if it is running.\n - `\"Sync\"` begins a sync, in which every hook runs.",
+							Description: "Action is Retry or Skip.\n\nPossible enum values:\n - `\"Retry\"` runs a finished hook again.\n - `\"Skip\"` passes a hook by, and stops it if it is running.\n - `\"Sync\"` begins a sync.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -1385,6 +1903,675 @@ func schema_pkg_apis_core_v1alpha1_HookVerdict(ref common.ReferenceCallback) com
 		},
 		Dependencies: []string{
 			v1alpha1.HookReference{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_core_v1alpha1_IgnoreDifferences(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "IgnoreDifferences names fields of some objects that others may change.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"group": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Group is a glob for the object's API group. If empty, it is the core group.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"kind": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Kind is a glob for the object's kind.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"name": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Name is the object's name. If empty, it matches all.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"namespace": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Namespace is the object's namespace. If empty, it matches all.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"jsonPointers": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "JSONPointers name fields as in RFC 6901, such as /spec/replicas.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Type:   []string{"string"},
+										Format: "",
+									},
+								},
+							},
+						},
+					},
+					"jqPathExpressions": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "JQPathExpressions name fields as jq does, such as .webhooks[].clientConfig.caBundle.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Type:   []string{"string"},
+										Format: "",
+									},
+								},
+							},
+						},
+					},
+					"managedFieldsManagers": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "ManagedFieldsManagers name the fields that these field managers own.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Type:   []string{"string"},
+										Format: "",
+									},
+								},
+							},
+						},
+					},
+				},
+				Required: []string{"kind"},
+			},
+		},
+	}
+}
+
+func schema_pkg_apis_core_v1alpha1_JSONPatchOperation(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "JSONPatchOperation is an operation of a JSON patch.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"op": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Op is add, remove, replace, move, copy or test.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"path": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Path points at the field.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"from": {
+						SchemaProps: spec.SchemaProps{
+							Description: "From points at the field to move or copy.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"value": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Value is any JSON. Each string in it is a template.",
+							Ref:         ref(runtime.RawExtension{}.OpenAPIModelName()),
+						},
+					},
+				},
+				Required: []string{"op", "path"},
+			},
+		},
+		Dependencies: []string{
+			runtime.RawExtension{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_core_v1alpha1_JsonnetContent(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "JsonnetContent evaluates a Jsonnet file.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"path": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Path is the file in the source.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"targetNamespace": {
+						SchemaProps: spec.SchemaProps{
+							Description: "TargetNamespace is the namespace of objects and hooks that name none. It wins over spec.targetNamespace.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"tla": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "TLA are the top-level arguments.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(v1alpha1.JsonnetVariable{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
+					"extVars": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "ExtVars are the variables that std.extVar reads.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(v1alpha1.JsonnetVariable{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
+					"libs": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "Libs are more directories to import from, relative to the source's root.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Type:   []string{"string"},
+										Format: "",
+									},
+								},
+							},
+						},
+					},
+				},
+				Required: []string{"path"},
+			},
+		},
+		Dependencies: []string{
+			v1alpha1.JsonnetVariable{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_core_v1alpha1_JsonnetOptions(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "JsonnetOptions are what a Jsonnet file is evaluated with.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"tla": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "TLA are the top-level arguments.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(v1alpha1.JsonnetVariable{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
+					"extVars": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "ExtVars are the variables that std.extVar reads.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(v1alpha1.JsonnetVariable{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
+					"libs": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "Libs are more directories to import from, relative to the source's root.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Type:   []string{"string"},
+										Format: "",
+									},
+								},
+							},
+						},
+					},
+				},
+			},
+		},
+		Dependencies: []string{
+			v1alpha1.JsonnetVariable{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_core_v1alpha1_JsonnetVariable(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "JsonnetVariable is an argument or an external variable.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"name": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Name is its name.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"value": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Value is a string, unless code is set.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"code": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Code evaluates the value as Jsonnet.",
+							Type:        []string{"boolean"},
+							Format:      "",
+						},
+					},
+				},
+				Required: []string{"name"},
+			},
+		},
+	}
+}
+
+func schema_pkg_apis_core_v1alpha1_KustomizeContent(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "KustomizeContent builds a kustomization. The options edit its file before the build, as \"kustomize edit\" would.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"path": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Path is the kustomization's directory in the source. The default is the source's root.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"targetNamespace": {
+						SchemaProps: spec.SchemaProps{
+							Description: "TargetNamespace moves every object into a namespace, which is also that of the hooks. It wins over spec.targetNamespace.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"namespace": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Namespace replaces the file's namespace, and so moves the objects but not the hooks in lifecycle.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"namePrefix": {
+						SchemaProps: spec.SchemaProps{
+							Description: "NamePrefix replaces the file's prefix.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"nameSuffix": {
+						SchemaProps: spec.SchemaProps{
+							Description: "NameSuffix replaces the file's suffix.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"images": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "Images are name:tag, name@digest, old=new or old=new:tag. Each replaces the file's entry for that image.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Type:   []string{"string"},
+										Format: "",
+									},
+								},
+							},
+						},
+					},
+					"replicas": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "Replicas set the counts of workloads.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(v1alpha1.KustomizeReplicas{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
+					"commonLabels": {
+						SchemaProps: spec.SchemaProps{
+							Description: "CommonLabels are added to metadata, selectors and Pod templates.",
+							Type:        []string{"object"},
+							AdditionalProperties: &spec.SchemaOrBool{
+								Allows: true,
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Type:   []string{"string"},
+										Format: "",
+									},
+								},
+							},
+						},
+					},
+					"labelWithoutSelector": {
+						SchemaProps: spec.SchemaProps{
+							Description: "LabelWithoutSelector keeps those labels out of selectors and Pod templates.",
+							Type:        []string{"boolean"},
+							Format:      "",
+						},
+					},
+					"labelIncludeTemplates": {
+						SchemaProps: spec.SchemaProps{
+							Description: "LabelIncludeTemplates lets them into Pod templates all the same.",
+							Type:        []string{"boolean"},
+							Format:      "",
+						},
+					},
+					"forceCommonLabels": {
+						SchemaProps: spec.SchemaProps{
+							Description: "ForceCommonLabels overwrites a label that the file already sets, which is otherwise an error.",
+							Type:        []string{"boolean"},
+							Format:      "",
+						},
+					},
+					"commonAnnotations": {
+						SchemaProps: spec.SchemaProps{
+							Description: "CommonAnnotations are added to every object.",
+							Type:        []string{"object"},
+							AdditionalProperties: &spec.SchemaOrBool{
+								Allows: true,
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Type:   []string{"string"},
+										Format: "",
+									},
+								},
+							},
+						},
+					},
+					"commonAnnotationsEnvsubst": {
+						SchemaProps: spec.SchemaProps{
+							Description: "CommonAnnotationsEnvsubst puts the build variables into their values.",
+							Type:        []string{"boolean"},
+							Format:      "",
+						},
+					},
+					"forceCommonAnnotations": {
+						SchemaProps: spec.SchemaProps{
+							Description: "ForceCommonAnnotations overwrites an annotation that the file already sets, which is otherwise an error.",
+							Type:        []string{"boolean"},
+							Format:      "",
+						},
+					},
+					"patches": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "Patches come after the file's own.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(v1alpha1.KustomizePatch{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
+					"components": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "Components are directories, relative to path, that come after the file's own.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Type:   []string{"string"},
+										Format: "",
+									},
+								},
+							},
+						},
+					},
+				},
+			},
+		},
+		Dependencies: []string{
+			v1alpha1.KustomizePatch{}.OpenAPIModelName(), v1alpha1.KustomizeReplicas{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_core_v1alpha1_KustomizePatch(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "KustomizePatch is a strategic merge patch or a JSON patch. Set patch or path.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"patch": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Patch is its text.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"path": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Path is its file, relative to the kustomization.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"target": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Target picks the objects to patch.",
+							Ref:         ref(v1alpha1.KustomizeSelector{}.OpenAPIModelName()),
+						},
+					},
+					"options": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Options are allowNameChange and allowKindChange.",
+							Type:        []string{"object"},
+							AdditionalProperties: &spec.SchemaOrBool{
+								Allows: true,
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Type:   []string{"boolean"},
+										Format: "",
+									},
+								},
+							},
+						},
+					},
+				},
+			},
+		},
+		Dependencies: []string{
+			v1alpha1.KustomizeSelector{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_core_v1alpha1_KustomizeReplicas(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "KustomizeReplicas sets the count of a workload.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"name": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Name is the workload's name.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"count": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Count is a number, or a string that holds one.",
+							Ref:         ref(intstr.IntOrString{}.OpenAPIModelName()),
+						},
+					},
+				},
+				Required: []string{"name", "count"},
+			},
+		},
+		Dependencies: []string{
+			intstr.IntOrString{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_core_v1alpha1_KustomizeSelector(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "KustomizeSelector picks objects as Kustomize does. All that is set must hold.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"group": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Group is a pattern for the object's API group.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"version": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Version is a pattern for its API version.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"kind": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Kind is a pattern for its kind.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"name": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Name is a pattern for its name.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"namespace": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Namespace is a pattern for its namespace.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"labelSelector": {
+						SchemaProps: spec.SchemaProps{
+							Description: "LabelSelector picks by labels.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"annotationSelector": {
+						SchemaProps: spec.SchemaProps{
+							Description: "AnnotationSelector picks by annotations.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+				},
+			},
+		},
 	}
 }
 
@@ -1895,6 +3082,26 @@ func schema_pkg_apis_core_v1alpha1_ManifestsContent(ref common.ReferenceCallback
 							Format:      "",
 						},
 					},
+					"include": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Include is a glob that a file's path below its directory must match. * matches / too, and {a,b} is a choice.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"exclude": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Exclude is such a glob for files to leave out. It wins over include.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"jsonnet": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Jsonnet, if set, also evaluates each .jsonnet file.",
+							Ref:         ref(v1alpha1.JsonnetOptions{}.OpenAPIModelName()),
+						},
+					},
 					"targetNamespace": {
 						SchemaProps: spec.SchemaProps{
 							Description: "TargetNamespace is the namespace of objects and hooks that name none. It wins over spec.targetNamespace.",
@@ -1905,6 +3112,8 @@ func schema_pkg_apis_core_v1alpha1_ManifestsContent(ref common.ReferenceCallback
 				},
 			},
 		},
+		Dependencies: []string{
+			v1alpha1.JsonnetOptions{}.OpenAPIModelName()},
 	}
 }
 
@@ -1917,11 +3126,11 @@ func schema_pkg_apis_core_v1alpha1_Mutation(ref common.ReferenceCallback) common
 				Properties: map[string]spec.Schema{
 					"type": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Type is the kind of change.\n\nPossible enum values:\n - `\"syncWave\"` puts objects in a wave.",
+							Description: "Type is the kind of change.\n\nPossible enum values:\n - `\"celTransform\"` merges the map that a CEL expression gives, as in RFC 7386.\n - `\"goTemplate\"` merges the YAML that a template gives, as in RFC 7386.\n - `\"jsonPatch\"` applies a JSON patch, as in RFC 6902.\n - `\"strategicMergePatch\"` merges YAML as \"kubectl patch\" does.\n - `\"syncWave\"` puts objects in a wave.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
-							Enum:        []interface{}{"syncWave"},
+							Enum:        []interface{}{"celTransform", "goTemplate", "jsonPatch", "strategicMergePatch", "syncWave"},
 						},
 					},
 					"target": {
@@ -1929,6 +3138,49 @@ func schema_pkg_apis_core_v1alpha1_Mutation(ref common.ReferenceCallback) common
 							Description: "Target picks the objects to change. The default is all of them.",
 							Default:     map[string]interface{}{},
 							Ref:         ref(v1alpha1.MutationTarget{}.OpenAPIModelName()),
+						},
+					},
+					"patches": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "Patches are the operations of a jsonPatch.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(v1alpha1.JSONPatchOperation{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
+					"inline": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "Inline are the texts of a strategicMergePatch, a goTemplate or a celTransform. They run in order, before from.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Type:   []string{"string"},
+										Format: "",
+									},
+								},
+							},
+						},
+					},
+					"from": {
+						SchemaProps: spec.SchemaProps{
+							Description: "From is one more such text, kept elsewhere. A change to it renders again.",
+							Ref:         ref(v1alpha1.MutationSource{}.OpenAPIModelName()),
 						},
 					},
 					"waveStrategy": {
@@ -1942,7 +3194,62 @@ func schema_pkg_apis_core_v1alpha1_Mutation(ref common.ReferenceCallback) common
 			},
 		},
 		Dependencies: []string{
-			v1alpha1.MutationTarget{}.OpenAPIModelName(), v1alpha1.WaveStrategy{}.OpenAPIModelName()},
+			v1alpha1.JSONPatchOperation{}.OpenAPIModelName(), v1alpha1.MutationSource{}.OpenAPIModelName(), v1alpha1.MutationTarget{}.OpenAPIModelName(), v1alpha1.WaveStrategy{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_core_v1alpha1_MutationSource(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "MutationSource says where a mutation's text is kept.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"kind": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Kind is the kind of the object that holds it.\n\nPossible enum values:\n - `\"ConfigMap\"` reads a key of a ConfigMap.\n - `\"GitRepository\"` reads a file of a GitRepository.\n - `\"Secret\"` reads a key of a Secret. Whoever sets it must be allowed to get the Secret.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+							Enum:        []interface{}{"ConfigMap", "GitRepository", "Secret"},
+						},
+					},
+					"name": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Name is the object's name.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"namespace": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Namespace, if set, must be the Release's own.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"path": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Path is the key, or the file.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"ref": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Ref picks the commit of a GitRepository. The default is its HEAD.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(v1alpha1.GitRef{}.OpenAPIModelName()),
+						},
+					},
+				},
+				Required: []string{"kind", "name", "path"},
+			},
+		},
+		Dependencies: []string{
+			v1alpha1.GitRef{}.OpenAPIModelName()},
 	}
 }
 
@@ -1994,6 +3301,233 @@ func schema_pkg_apis_core_v1alpha1_MutationTarget(ref common.ReferenceCallback) 
 	}
 }
 
+func schema_pkg_apis_core_v1alpha1_NameValue(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "NameValue is a named piece of text.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"name": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Name is its name.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"value": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Value is the text.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+				},
+				Required: []string{"name"},
+			},
+		},
+	}
+}
+
+func schema_pkg_apis_core_v1alpha1_NamespaceMetadata(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "NamespaceMetadata is what is set on a namespace.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"labels": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Labels are its labels.",
+							Type:        []string{"object"},
+							AdditionalProperties: &spec.SchemaOrBool{
+								Allows: true,
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Type:   []string{"string"},
+										Format: "",
+									},
+								},
+							},
+						},
+					},
+					"annotations": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Annotations are its annotations.",
+							Type:        []string{"object"},
+							AdditionalProperties: &spec.SchemaOrBool{
+								Allows: true,
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Type:   []string{"string"},
+										Format: "",
+									},
+								},
+							},
+						},
+					},
+				},
+			},
+		},
+	}
+}
+
+func schema_pkg_apis_core_v1alpha1_OCIRegistrySource(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "OCIRegistrySource picks an artifact of an OCIRegistry.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"name": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Name is the object's name.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"namespace": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Namespace, if set, must be the Release's own.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"artifact": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Artifact is the chart or the bundle, by its name under the registry's URL.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(v1alpha1.Artifact{}.OpenAPIModelName()),
+						},
+					},
+				},
+				Required: []string{"name", "artifact"},
+			},
+		},
+		Dependencies: []string{
+			v1alpha1.Artifact{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_core_v1alpha1_ObjectChange(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "ObjectChange is what a sync would do to an object.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"apiVersion": {
+						SchemaProps: spec.SchemaProps{
+							Description: "APIVersion is the object's API version.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"kind": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Kind is the object's kind.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"namespace": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Namespace is the object's namespace, if it has one.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"name": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Name is the object's name.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"change": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Change is what it would do.\n\nPossible enum values:\n - `\"Create\"` creates it.\n - `\"Delete\"` prunes it.\n - `\"Update\"` changes it.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+							Enum:        []interface{}{"Create", "Delete", "Update"},
+						},
+					},
+				},
+				Required: []string{"apiVersion", "kind", "name", "change"},
+			},
+		},
+	}
+}
+
+func schema_pkg_apis_core_v1alpha1_ObjectDiff(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "ObjectDiff is how an object would change.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"apiVersion": {
+						SchemaProps: spec.SchemaProps{
+							Description: "APIVersion is the object's API version.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"kind": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Kind is the object's kind.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"namespace": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Namespace is the object's namespace, if it has one.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"name": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Name is the object's name.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"change": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Change is what it would do.\n\nPossible enum values:\n - `\"Create\"` creates it.\n - `\"Delete\"` prunes it.\n - `\"Update\"` changes it.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+							Enum:        []interface{}{"Create", "Delete", "Update"},
+						},
+					},
+					"diff": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Diff is a unified diff of its YAML. The data of Secrets is masked.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+				},
+				Required: []string{"apiVersion", "kind", "name", "change", "diff"},
+			},
+		},
+	}
+}
+
 func schema_pkg_apis_core_v1alpha1_ObjectProblem(ref common.ReferenceCallback) common.OpenAPIDefinition {
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
@@ -2034,17 +3568,130 @@ func schema_pkg_apis_core_v1alpha1_ObjectProblem(ref common.ReferenceCallback) c
 					},
 					"health": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Health is how the object stands.\n\nPossible enum values:\n - `\"Degraded\"` has failed, or has been progressing past the deadline.\n - `\"Missing\"` was applied, and is no longer there.\n - `\"Progressing\"` may yet become healthy.",
+							Description: "Health is how the object stands.\n\nPossible enum values:\n - `\"Degraded\"` has failed, or has been progressing past the deadline.\n - `\"Healthy\"` is there, and works.\n - `\"Missing\"` was applied, and is no longer there.\n - `\"Progressing\"` may yet become healthy.\n - `\"Unknown\"` has yet to be applied, or is among more problems than the status lists.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
-							Enum:        []interface{}{"Degraded", "Missing", "Progressing"},
+							Enum:        []interface{}{"Degraded", "Healthy", "Missing", "Progressing", "Unknown"},
 						},
 					},
 					"message": {
 						SchemaProps: spec.SchemaProps{
 							Description: "Message says more.",
 							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+				},
+				Required: []string{"apiVersion", "kind", "name", "health"},
+			},
+		},
+	}
+}
+
+func schema_pkg_apis_core_v1alpha1_ObjectReference(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "ObjectReference says where an object is on the target.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"apiVersion": {
+						SchemaProps: spec.SchemaProps{
+							Description: "APIVersion is the object's API version.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"kind": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Kind is the object's kind.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"namespace": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Namespace is the object's namespace, if it has one.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"name": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Name is the object's name.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+				},
+				Required: []string{"apiVersion", "kind", "name"},
+			},
+		},
+	}
+}
+
+func schema_pkg_apis_core_v1alpha1_ObjectState(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "ObjectState is how an object stands.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"apiVersion": {
+						SchemaProps: spec.SchemaProps{
+							Description: "APIVersion is the object's API version.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"kind": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Kind is the object's kind.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"namespace": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Namespace is the object's namespace, if it has one.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"name": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Name is the object's name.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"health": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Health is its health.\n\nPossible enum values:\n - `\"Degraded\"` has failed, or has been progressing past the deadline.\n - `\"Healthy\"` is there, and works.\n - `\"Missing\"` was applied, and is no longer there.\n - `\"Progressing\"` may yet become healthy.\n - `\"Unknown\"` has yet to be applied, or is among more problems than the status lists.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+							Enum:        []interface{}{"Degraded", "Healthy", "Missing", "Progressing", "Unknown"},
+						},
+					},
+					"message": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Message says more.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"drifted": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Drifted is true if others have changed it.",
+							Type:        []string{"boolean"},
 							Format:      "",
 						},
 					},
@@ -2107,11 +3754,32 @@ func schema_pkg_apis_core_v1alpha1_ObjectsStatus(ref common.ReferenceCallback) c
 							},
 						},
 					},
+					"drift": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Drift says how the cluster differs from the last render that was applied whole.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(v1alpha1.DriftStatus{}.OpenAPIModelName()),
+						},
+					},
+					"comparison": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Comparison identifies the stored comparison with the live objects that releases/diff serves, if there is one.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"namespace": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Namespace is a digest of what syncPolicy.createNamespace last set.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
 				},
 			},
 		},
 		Dependencies: []string{
-			v1alpha1.ObjectProblem{}.OpenAPIModelName(), metav1.Time{}.OpenAPIModelName()},
+			v1alpha1.DriftStatus{}.OpenAPIModelName(), v1alpha1.ObjectProblem{}.OpenAPIModelName(), metav1.Time{}.OpenAPIModelName()},
 	}
 }
 
@@ -2191,6 +3859,178 @@ func schema_pkg_apis_core_v1alpha1_PartialMetadata(ref common.ReferenceCallback)
 						},
 					},
 				},
+			},
+		},
+	}
+}
+
+func schema_pkg_apis_core_v1alpha1_Pin(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "Pin holds a Release at a stored render.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"renderRef": {
+						SchemaProps: spec.SchemaProps{
+							Description: "RenderRef is the render, which must be among the Release's kept revisions.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"reason": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Reason is why, in the user's words.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"pinnedAt": {
+						SchemaProps: spec.SchemaProps{
+							Description: "PinnedAt is when. The API server sets it.",
+							Ref:         ref(metav1.Time{}.OpenAPIModelName()),
+						},
+					},
+					"pinnedBy": {
+						SchemaProps: spec.SchemaProps{
+							Description: "PinnedBy is the user who set the pin. The API server sets it.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+				},
+				Required: []string{"renderRef"},
+			},
+		},
+		Dependencies: []string{
+			metav1.Time{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_core_v1alpha1_PluginContent(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "PluginContent runs a command that the administrator installed.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"name": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Name is the plugin's name. The default is the first plugin that recognises the directory.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"path": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Path is the directory in the source that the command runs in. The default is the source's root.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"env": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "Env reaches the command with ARGOCD_ENV_ before each name.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(v1alpha1.NameValue{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
+					"parameters": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "Parameters reach it as JSON in ARGOCD_APP_PARAMETERS, and one by one with PARAM_ before each name.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(v1alpha1.PluginParameter{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
+				},
+			},
+		},
+		Dependencies: []string{
+			v1alpha1.NameValue{}.OpenAPIModelName(), v1alpha1.PluginParameter{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_core_v1alpha1_PluginParameter(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "PluginParameter is a parameter of a plugin.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"name": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Name is its name.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"string": {
+						SchemaProps: spec.SchemaProps{
+							Description: "String is its value, if that is text.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"array": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "Array is its value, if that is a list.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Type:   []string{"string"},
+										Format: "",
+									},
+								},
+							},
+						},
+					},
+					"map": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Map is its value, if that is a map.",
+							Type:        []string{"object"},
+							AdditionalProperties: &spec.SchemaOrBool{
+								Allows: true,
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Type:   []string{"string"},
+										Format: "",
+									},
+								},
+							},
+						},
+					},
+				},
+				Required: []string{"name"},
 			},
 		},
 	}
@@ -2319,6 +4159,12 @@ func schema_pkg_apis_core_v1alpha1_Release(ref common.ReferenceCallback) common.
 							},
 						},
 					},
+					"pin": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Pin holds the Release at a stored render, whatever its source and its spec would now produce.",
+							Ref:         ref(v1alpha1.Pin{}.OpenAPIModelName()),
+						},
+					},
 					"spec": {
 						SchemaProps: spec.SchemaProps{
 							Description: "Spec says what to deliver, where, and when.",
@@ -2338,7 +4184,200 @@ func schema_pkg_apis_core_v1alpha1_Release(ref common.ReferenceCallback) common.
 			},
 		},
 		Dependencies: []string{
-			v1alpha1.Mutation{}.OpenAPIModelName(), v1alpha1.ReleaseLifecycle{}.OpenAPIModelName(), v1alpha1.ReleaseSpec{}.OpenAPIModelName(), v1alpha1.ReleaseStatus{}.OpenAPIModelName(), metav1.ObjectMeta{}.OpenAPIModelName()},
+			v1alpha1.Mutation{}.OpenAPIModelName(), v1alpha1.Pin{}.OpenAPIModelName(), v1alpha1.ReleaseLifecycle{}.OpenAPIModelName(), v1alpha1.ReleaseSpec{}.OpenAPIModelName(), v1alpha1.ReleaseStatus{}.OpenAPIModelName(), metav1.ObjectMeta{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_core_v1alpha1_ReleaseDiff(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "ReleaseDiff is served at releases/diff: what a sync would change.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"kind": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Kind is a string value representing the REST resource this object represents. Servers may infer this from the endpoint the client submits requests to. Cannot be updated. In CamelCase. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"apiVersion": {
+						SchemaProps: spec.SchemaProps{
+							Description: "APIVersion defines the versioned schema of this representation of an object. Servers should convert recognized schemas to the latest internal value, and may reject unrecognized values. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"metadata": {
+						SchemaProps: spec.SchemaProps{
+							Description: "The Release's name, namespace and UID.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(metav1.ObjectMeta{}.OpenAPIModelName()),
+						},
+					},
+					"renderRef": {
+						SchemaProps: spec.SchemaProps{
+							Description: "RenderRef is the digest of the objects that the sync would deliver.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"comparedAt": {
+						SchemaProps: spec.SchemaProps{
+							Description: "ComparedAt is when they were compared with the live objects. If unset, they are compared with the render that was last applied.",
+							Ref:         ref(metav1.Time{}.OpenAPIModelName()),
+						},
+					},
+					"objects": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "Objects are those that would change.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(v1alpha1.ObjectDiff{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
+				},
+				Required: []string{"renderRef"},
+			},
+		},
+		Dependencies: []string{
+			v1alpha1.ObjectDiff{}.OpenAPIModelName(), metav1.ObjectMeta{}.OpenAPIModelName(), metav1.Time{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_core_v1alpha1_ReleaseHealth(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "ReleaseHealth is served at releases/health: how each object of the current sync stands.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"kind": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Kind is a string value representing the REST resource this object represents. Servers may infer this from the endpoint the client submits requests to. Cannot be updated. In CamelCase. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"apiVersion": {
+						SchemaProps: spec.SchemaProps{
+							Description: "APIVersion defines the versioned schema of this representation of an object. Servers should convert recognized schemas to the latest internal value, and may reject unrecognized values. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"metadata": {
+						SchemaProps: spec.SchemaProps{
+							Description: "The Release's name, namespace and UID.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(metav1.ObjectMeta{}.OpenAPIModelName()),
+						},
+					},
+					"healthy": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Healthy is the status of the Release's Healthy condition.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"message": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Message is that condition's message.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"objects": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "Objects are in the order in which they are applied.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(v1alpha1.ObjectState{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
+				},
+				Required: []string{"healthy"},
+			},
+		},
+		Dependencies: []string{
+			v1alpha1.ObjectState{}.OpenAPIModelName(), metav1.ObjectMeta{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_core_v1alpha1_ReleaseHistory(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "ReleaseHistory is served at releases/history: the syncs whose renders are kept.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"kind": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Kind is a string value representing the REST resource this object represents. Servers may infer this from the endpoint the client submits requests to. Cannot be updated. In CamelCase. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"apiVersion": {
+						SchemaProps: spec.SchemaProps{
+							Description: "APIVersion defines the versioned schema of this representation of an object. Servers should convert recognized schemas to the latest internal value, and may reject unrecognized values. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"metadata": {
+						SchemaProps: spec.SchemaProps{
+							Description: "The Release's name, namespace and UID.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(metav1.ObjectMeta{}.OpenAPIModelName()),
+						},
+					},
+					"syncs": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "Syncs are oldest first. Each is as it stood when the next began; the last is the current one.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(v1alpha1.SyncStatus{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
+				},
+			},
+		},
+		Dependencies: []string{
+			v1alpha1.SyncStatus{}.OpenAPIModelName(), metav1.ObjectMeta{}.OpenAPIModelName()},
 	}
 }
 
@@ -2497,6 +4536,76 @@ func schema_pkg_apis_core_v1alpha1_ReleaseList(ref common.ReferenceCallback) com
 	}
 }
 
+func schema_pkg_apis_core_v1alpha1_ReleasePreview(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "ReleasePreview is served at releases/preview: what a Release's inputs produce now.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"kind": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Kind is a string value representing the REST resource this object represents. Servers may infer this from the endpoint the client submits requests to. Cannot be updated. In CamelCase. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"apiVersion": {
+						SchemaProps: spec.SchemaProps{
+							Description: "APIVersion defines the versioned schema of this representation of an object. Servers should convert recognized schemas to the latest internal value, and may reject unrecognized values. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"metadata": {
+						SchemaProps: spec.SchemaProps{
+							Description: "The Release's name, namespace and UID.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(metav1.ObjectMeta{}.OpenAPIModelName()),
+						},
+					},
+					"renderRef": {
+						SchemaProps: spec.SchemaProps{
+							Description: "RenderRef is the digest of the objects.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"revision": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Revision is the commit, or the version, that they were rendered from.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"objects": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "Objects are in the order in which they are applied, and then the render's hooks. The data of Secrets is masked.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(runtime.RawExtension{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
+				},
+				Required: []string{"renderRef"},
+			},
+		},
+		Dependencies: []string{
+			metav1.ObjectMeta{}.OpenAPIModelName(), runtime.RawExtension{}.OpenAPIModelName()},
+	}
+}
+
 func schema_pkg_apis_core_v1alpha1_ReleaseRevision(ref common.ReferenceCallback) common.OpenAPIDefinition {
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
@@ -2608,7 +4717,7 @@ func schema_pkg_apis_core_v1alpha1_ReleaseRevisionSpec(ref common.ReferenceCallb
 					},
 					"number": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Number is that of the sync.",
+							Description: "Number is that of the sync. With 0, the data is no render, but the manifests of a request or a comparison with the cluster.",
 							Default:     0,
 							Type:        []string{"integer"},
 							Format:      "int64",
@@ -2694,6 +4803,24 @@ func schema_pkg_apis_core_v1alpha1_ReleaseSpec(ref common.ReferenceCallback) com
 							Ref:         ref(v1alpha1.Content{}.OpenAPIModelName()),
 						},
 					},
+					"additional": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "Additional is more content for the same render. An object replaces one of the same name from earlier content.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(v1alpha1.SourceContent{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
 					"targetNamespace": {
 						SchemaProps: spec.SchemaProps{
 							Description: "TargetNamespace is the namespace of objects and hooks that name none. The default is the Release's namespace.",
@@ -2713,6 +4840,49 @@ func schema_pkg_apis_core_v1alpha1_ReleaseSpec(ref common.ReferenceCallback) com
 							Description: "SyncPolicy says when to sync, what to prune and how to retry.",
 							Default:     map[string]interface{}{},
 							Ref:         ref(v1alpha1.SyncPolicy{}.OpenAPIModelName()),
+						},
+					},
+					"ignoreDifferences": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "IgnoreDifferences names fields that others may change. They are no drift, and a sync leaves their live values alone.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(v1alpha1.IgnoreDifferences{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
+					"info": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "Info is for people to read. \"kubectl convoy release status\" shows it.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(v1alpha1.NameValue{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
+					"failurePolicy": {
+						SchemaProps: spec.SchemaProps{
+							Description: "FailurePolicy says whether a sync that fails is rolled back.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(v1alpha1.FailurePolicy{}.OpenAPIModelName()),
 						},
 					},
 					"healthAssessment": {
@@ -2741,7 +4911,7 @@ func schema_pkg_apis_core_v1alpha1_ReleaseSpec(ref common.ReferenceCallback) com
 			},
 		},
 		Dependencies: []string{
-			v1alpha1.Content{}.OpenAPIModelName(), v1alpha1.DeletionPolicy{}.OpenAPIModelName(), v1alpha1.HealthAssessment{}.OpenAPIModelName(), v1alpha1.Reference{}.OpenAPIModelName(), v1alpha1.RetentionPolicy{}.OpenAPIModelName(), v1alpha1.Source{}.OpenAPIModelName(), v1alpha1.SyncPolicy{}.OpenAPIModelName()},
+			v1alpha1.Content{}.OpenAPIModelName(), v1alpha1.DeletionPolicy{}.OpenAPIModelName(), v1alpha1.FailurePolicy{}.OpenAPIModelName(), v1alpha1.HealthAssessment{}.OpenAPIModelName(), v1alpha1.IgnoreDifferences{}.OpenAPIModelName(), v1alpha1.NameValue{}.OpenAPIModelName(), v1alpha1.Reference{}.OpenAPIModelName(), v1alpha1.RetentionPolicy{}.OpenAPIModelName(), v1alpha1.Source{}.OpenAPIModelName(), v1alpha1.SourceContent{}.OpenAPIModelName(), v1alpha1.SyncPolicy{}.OpenAPIModelName()},
 	}
 }
 
@@ -2805,6 +4975,18 @@ func schema_pkg_apis_core_v1alpha1_ReleaseStatus(ref common.ReferenceCallback) c
 						SchemaProps: spec.SchemaProps{
 							Description: "LastSuccessful is the last sync that came to its end.",
 							Ref:         ref(v1alpha1.SyncSummary{}.OpenAPIModelName()),
+						},
+					},
+					"lastHealthy": {
+						SchemaProps: spec.SchemaProps{
+							Description: "LastHealthy is the last sync that was seen to be healthy at its end. A failurePolicy returns to its render.",
+							Ref:         ref(v1alpha1.SyncSummary{}.OpenAPIModelName()),
+						},
+					},
+					"dryRun": {
+						SchemaProps: spec.SchemaProps{
+							Description: "DryRun is the answer to the last request for a dry run.",
+							Ref:         ref(v1alpha1.DryRunStatus{}.OpenAPIModelName()),
 						},
 					},
 					"deletion": {
@@ -2900,7 +5082,7 @@ func schema_pkg_apis_core_v1alpha1_ReleaseStatus(ref common.ReferenceCallback) c
 			},
 		},
 		Dependencies: []string{
-			v1alpha1.DeletionStatus{}.OpenAPIModelName(), v1alpha1.HookVerdict{}.OpenAPIModelName(), v1alpha1.LifecycleStatus{}.OpenAPIModelName(), v1alpha1.ObjectsStatus{}.OpenAPIModelName(), v1alpha1.OpenPhase{}.OpenAPIModelName(), v1alpha1.RenderStatus{}.OpenAPIModelName(), v1alpha1.Request{}.OpenAPIModelName(), v1alpha1.RunReference{}.OpenAPIModelName(), v1alpha1.SyncStatus{}.OpenAPIModelName(), v1alpha1.SyncSummary{}.OpenAPIModelName(), metav1.Condition{}.OpenAPIModelName()},
+			v1alpha1.DeletionStatus{}.OpenAPIModelName(), v1alpha1.DryRunStatus{}.OpenAPIModelName(), v1alpha1.HookVerdict{}.OpenAPIModelName(), v1alpha1.LifecycleStatus{}.OpenAPIModelName(), v1alpha1.ObjectsStatus{}.OpenAPIModelName(), v1alpha1.OpenPhase{}.OpenAPIModelName(), v1alpha1.RenderStatus{}.OpenAPIModelName(), v1alpha1.Request{}.OpenAPIModelName(), v1alpha1.RunReference{}.OpenAPIModelName(), v1alpha1.SyncStatus{}.OpenAPIModelName(), v1alpha1.SyncSummary{}.OpenAPIModelName(), metav1.Condition{}.OpenAPIModelName()},
 	}
 }
 
@@ -2951,7 +5133,14 @@ func schema_pkg_apis_core_v1alpha1_RenderStatus(ref common.ReferenceCallback) co
 					},
 					"revision": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Revision is the commit that was rendered.",
+							Description: "Revision is the commit, or the version, of spec.source that was rendered.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"origin": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Origin is a digest of the settings, revisions and referenced data that were last looked at. While it holds, nothing is fetched.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
@@ -2984,6 +5173,38 @@ func schema_pkg_apis_core_v1alpha1_RenderStatus(ref common.ReferenceCallback) co
 							Format:      "",
 						},
 					},
+					"overrides": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Overrides are what that user asked for beyond a plain sync.",
+							Ref:         ref(v1alpha1.SyncOverrides{}.OpenAPIModelName()),
+						},
+					},
+					"rolledBack": {
+						SchemaProps: spec.SchemaProps{
+							Description: "RolledBack is true while the render is not delivered because the failurePolicy has rolled it back.",
+							Type:        []string{"boolean"},
+							Format:      "",
+						},
+					},
+					"warnings": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "Warnings are what is odd about the render, and did not stop it.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Type:   []string{"string"},
+										Format: "",
+									},
+								},
+							},
+						},
+					},
 					"failure": {
 						SchemaProps: spec.SchemaProps{
 							Description: "Failure says why there is no render.",
@@ -2995,7 +5216,7 @@ func schema_pkg_apis_core_v1alpha1_RenderStatus(ref common.ReferenceCallback) co
 			},
 		},
 		Dependencies: []string{
-			v1alpha1.RenderFailure{}.OpenAPIModelName()},
+			v1alpha1.RenderFailure{}.OpenAPIModelName(), v1alpha1.SyncOverrides{}.OpenAPIModelName()},
 	}
 }
 
@@ -3016,7 +5237,7 @@ func schema_pkg_apis_core_v1alpha1_Request(ref common.ReferenceCallback) common.
 					},
 					"action": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Action is what was asked for.\n\nPossible enum values:\n - `\"Retry\"` runs a finished hook again.\n - `\"Skip\"` passes a hook by, and stops it if it is running.\n - `\"Sync\"` begins a sync, in which every hook runs.",
+							Description: "Action is what was asked for.\n\nPossible enum values:\n - `\"Retry\"` runs a finished hook again.\n - `\"Skip\"` passes a hook by, and stops it if it is running.\n - `\"Sync\"` begins a sync.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -3050,12 +5271,69 @@ func schema_pkg_apis_core_v1alpha1_Request(ref common.ReferenceCallback) common.
 							Format:      "",
 						},
 					},
+					"sync": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Sync is what a Sync asks for beyond a plain sync, without the manifests.",
+							Ref:         ref(v1alpha1.SyncRequestSpec{}.OpenAPIModelName()),
+						},
+					},
+					"manifestsIn": {
+						SchemaProps: spec.SchemaProps{
+							Description: "ManifestsIn names the ReleaseRevision that holds a Sync's manifests, which may be Secrets, until the request is handled.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
 				},
 				Required: []string{"id", "action", "user", "requestedAt"},
 			},
 		},
 		Dependencies: []string{
-			v1alpha1.RunReference{}.OpenAPIModelName(), metav1.Time{}.OpenAPIModelName()},
+			v1alpha1.RunReference{}.OpenAPIModelName(), v1alpha1.SyncRequestSpec{}.OpenAPIModelName(), metav1.Time{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_core_v1alpha1_ResourceSelector(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "ResourceSelector picks objects by name.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"group": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Group is the object's API group. If empty, it is the core group; * matches all.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"kind": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Kind is the object's kind.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"namespace": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Namespace is the object's namespace. If empty, it matches all.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"name": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Name is the object's name.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+				},
+				Required: []string{"kind", "name"},
+			},
+		},
 	}
 }
 
@@ -3068,7 +5346,7 @@ func schema_pkg_apis_core_v1alpha1_RetentionPolicy(ref common.ReferenceCallback)
 				Properties: map[string]spec.Schema{
 					"keepHistory": {
 						SchemaProps: spec.SchemaProps{
-							Description: "KeepHistory is the number of revisions to keep, besides those of the last applied and the last successful sync. 0 keeps all; the default is 10.",
+							Description: "KeepHistory is the number of revisions to keep, besides those of the last applied, successful and healthy sync. 0 keeps all; the default is 10.",
 							Type:        []string{"integer"},
 							Format:      "int32",
 						},
@@ -3167,6 +5445,57 @@ func schema_pkg_apis_core_v1alpha1_RunReference(ref common.ReferenceCallback) co
 	}
 }
 
+func schema_pkg_apis_core_v1alpha1_SetValue(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "SetValue is one value, as with Helm's --set, --set-string or --set-file.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"name": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Name is the value's path, such as a.b[0].c.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"value": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Value is read as a number, a boolean, null or, in braces, a list, if it looks like one. Commas are otherwise text.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"forceString": {
+						SchemaProps: spec.SchemaProps{
+							Description: "ForceString keeps the value a string.",
+							Type:        []string{"boolean"},
+							Format:      "",
+						},
+					},
+					"fromFile": {
+						SchemaProps: spec.SchemaProps{
+							Description: "FromFile takes the value from a file's text. The path is relative to the chart's directory, or with a leading / to the source's root.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"gitRepository": {
+						SchemaProps: spec.SchemaProps{
+							Description: "GitRepository has fromFile read from the root of another repository.",
+							Ref:         ref(v1alpha1.GitSource{}.OpenAPIModelName()),
+						},
+					},
+				},
+				Required: []string{"name"},
+			},
+		},
+		Dependencies: []string{
+			v1alpha1.GitSource{}.OpenAPIModelName()},
+	}
+}
+
 func schema_pkg_apis_core_v1alpha1_Source(ref common.ReferenceCallback) common.OpenAPIDefinition {
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
@@ -3176,11 +5505,11 @@ func schema_pkg_apis_core_v1alpha1_Source(ref common.ReferenceCallback) common.O
 				Properties: map[string]spec.Schema{
 					"type": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Type names the one block that is set.\n\nPossible enum values:\n - `\"gitRepository\"` reads files from a GitRepository.",
+							Description: "Type names the one block that is set.\n\nPossible enum values:\n - `\"gitRepository\"` reads files from a GitRepository.\n - `\"helmRegistry\"` reads a chart from a HelmRegistry.\n - `\"ociRegistry\"` reads a chart or a bundle of files from an OCIRegistry.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
-							Enum:        []interface{}{"gitRepository"},
+							Enum:        []interface{}{"gitRepository", "helmRegistry", "ociRegistry"},
 						},
 					},
 					"gitRepository": {
@@ -3189,12 +5518,54 @@ func schema_pkg_apis_core_v1alpha1_Source(ref common.ReferenceCallback) common.O
 							Ref:         ref(v1alpha1.GitSource{}.OpenAPIModelName()),
 						},
 					},
+					"helmRegistry": {
+						SchemaProps: spec.SchemaProps{
+							Description: "HelmRegistry picks a chart of a HelmRegistry.",
+							Ref:         ref(v1alpha1.HelmRegistrySource{}.OpenAPIModelName()),
+						},
+					},
+					"ociRegistry": {
+						SchemaProps: spec.SchemaProps{
+							Description: "OCIRegistry picks an artifact of an OCIRegistry.",
+							Ref:         ref(v1alpha1.OCIRegistrySource{}.OpenAPIModelName()),
+						},
+					},
 				},
 				Required: []string{"type"},
 			},
 		},
 		Dependencies: []string{
-			v1alpha1.GitSource{}.OpenAPIModelName()},
+			v1alpha1.GitSource{}.OpenAPIModelName(), v1alpha1.HelmRegistrySource{}.OpenAPIModelName(), v1alpha1.OCIRegistrySource{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_core_v1alpha1_SourceContent(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "SourceContent is a source, and how its files become objects.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"source": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Source is where the files come from.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(v1alpha1.Source{}.OpenAPIModelName()),
+						},
+					},
+					"content": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Content says how the files become objects.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(v1alpha1.Content{}.OpenAPIModelName()),
+						},
+					},
+				},
+				Required: []string{"source", "content"},
+			},
+		},
+		Dependencies: []string{
+			v1alpha1.Content{}.OpenAPIModelName(), v1alpha1.Source{}.OpenAPIModelName()},
 	}
 }
 
@@ -3244,6 +5615,165 @@ func schema_pkg_apis_core_v1alpha1_SyncFailure(ref common.ReferenceCallback) com
 	}
 }
 
+func schema_pkg_apis_core_v1alpha1_SyncOptions(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "SyncOptions change how objects are applied and pruned. An object's annotation argocd.argoproj.io/sync-options adds to them.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"recreate": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Recreate deletes an object and creates it anew when an immutable field is to change. It never does so to a Namespace, a CustomResourceDefinition or a PersistentVolumeClaim.",
+							Type:        []string{"boolean"},
+							Format:      "",
+						},
+					},
+					"dropUnknownFields": {
+						SchemaProps: spec.SchemaProps{
+							Description: "DropUnknownFields leaves out the fields that the target does not know, rather than fail.",
+							Type:        []string{"boolean"},
+							Format:      "",
+						},
+					},
+					"skipDryRunOnMissingKind": {
+						SchemaProps: spec.SchemaProps{
+							Description: "SkipDryRunOnMissingKind lets an object pass the dry run although the target lacks its kind, which a hook or an operator will bring.",
+							Type:        []string{"boolean"},
+							Format:      "",
+						},
+					},
+					"changedOnly": {
+						SchemaProps: spec.SchemaProps{
+							Description: "ChangedOnly applies only the objects that have changed since the last sync, or have drifted.",
+							Type:        []string{"boolean"},
+							Format:      "",
+						},
+					},
+					"keepClientSideFields": {
+						SchemaProps: spec.SchemaProps{
+							Description: "KeepClientSideFields leaves to their manager the fields that a client-side apply, or Argo CD, set on an object that is taken over.",
+							Type:        []string{"boolean"},
+							Format:      "",
+						},
+					},
+					"pruneAfterHealthy": {
+						SchemaProps: spec.SchemaProps{
+							Description: "PruneAfterHealthy prunes only once the applied objects are healthy.",
+							Type:        []string{"boolean"},
+							Format:      "",
+						},
+					},
+					"confirmPrune": {
+						SchemaProps: spec.SchemaProps{
+							Description: "ConfirmPrune prunes only once the Release's annotation convoy.kumodo.io/deletion-approved holds a time after the sync began.",
+							Type:        []string{"boolean"},
+							Format:      "",
+						},
+					},
+					"prunePropagation": {
+						SchemaProps: spec.SchemaProps{
+							Description: "PrunePropagation is Foreground, Background or Orphan. The default is Foreground for workloads, and Background for the rest.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+				},
+			},
+		},
+	}
+}
+
+func schema_pkg_apis_core_v1alpha1_SyncOverrides(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "SyncOverrides change how one sync is carried out.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"prune": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Prune replaces syncPolicy.prune.orphaned.",
+							Type:        []string{"boolean"},
+							Format:      "",
+						},
+					},
+					"resources": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "Resources limit the sync to some objects. The others stay as they are, and no hook runs.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(v1alpha1.ResourceSelector{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
+					"noHooks": {
+						SchemaProps: spec.SchemaProps{
+							Description: "NoHooks runs no hook. If the Release has hooks, this and resources take the right to releases/hookaction.",
+							Type:        []string{"boolean"},
+							Format:      "",
+						},
+					},
+					"force": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Force turns on the option recreate.",
+							Type:        []string{"boolean"},
+							Format:      "",
+						},
+					},
+					"syncOptions": {
+						SchemaProps: spec.SchemaProps{
+							Description: "SyncOptions replace syncPolicy.options.",
+							Ref:         ref(v1alpha1.SyncOptions{}.OpenAPIModelName()),
+						},
+					},
+					"createNamespace": {
+						SchemaProps: spec.SchemaProps{
+							Description: "CreateNamespace replaces syncPolicy.createNamespace.",
+							Ref:         ref(v1alpha1.NamespaceMetadata{}.OpenAPIModelName()),
+						},
+					},
+					"retry": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Retry replaces syncPolicy.retryBackoff.",
+							Ref:         ref(v1alpha1.RetryBackoff{}.OpenAPIModelName()),
+						},
+					},
+					"info": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "Info is kept with the sync, for people to read in its history.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(v1alpha1.NameValue{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
+				},
+			},
+		},
+		Dependencies: []string{
+			v1alpha1.NameValue{}.OpenAPIModelName(), v1alpha1.NamespaceMetadata{}.OpenAPIModelName(), v1alpha1.ResourceSelector{}.OpenAPIModelName(), v1alpha1.RetryBackoff{}.OpenAPIModelName(), v1alpha1.SyncOptions{}.OpenAPIModelName()},
+	}
+}
+
 func schema_pkg_apis_core_v1alpha1_SyncPolicy(ref common.ReferenceCallback) common.OpenAPIDefinition {
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
@@ -3264,6 +5794,26 @@ func schema_pkg_apis_core_v1alpha1_SyncPolicy(ref common.ReferenceCallback) comm
 							Ref:         ref(metav1.Duration{}.OpenAPIModelName()),
 						},
 					},
+					"selfHeal": {
+						SchemaProps: spec.SchemaProps{
+							Description: "SelfHeal repairs drift, if automatic is set. The default is true.",
+							Type:        []string{"boolean"},
+							Format:      "",
+						},
+					},
+					"createNamespace": {
+						SchemaProps: spec.SchemaProps{
+							Description: "CreateNamespace creates the target namespace, and keeps these labels and annotations on it. convoy never deletes it.",
+							Ref:         ref(v1alpha1.NamespaceMetadata{}.OpenAPIModelName()),
+						},
+					},
+					"options": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Options change how objects are applied and pruned.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(v1alpha1.SyncOptions{}.OpenAPIModelName()),
+						},
+					},
 					"prune": {
 						SchemaProps: spec.SchemaProps{
 							Description: "Prune says which objects may be deleted.",
@@ -3282,7 +5832,7 @@ func schema_pkg_apis_core_v1alpha1_SyncPolicy(ref common.ReferenceCallback) comm
 			},
 		},
 		Dependencies: []string{
-			v1alpha1.PrunePolicy{}.OpenAPIModelName(), v1alpha1.RetryBackoff{}.OpenAPIModelName(), metav1.Duration{}.OpenAPIModelName()},
+			v1alpha1.NamespaceMetadata{}.OpenAPIModelName(), v1alpha1.PrunePolicy{}.OpenAPIModelName(), v1alpha1.RetryBackoff{}.OpenAPIModelName(), v1alpha1.SyncOptions{}.OpenAPIModelName(), metav1.Duration{}.OpenAPIModelName()},
 	}
 }
 
@@ -3290,7 +5840,7 @@ func schema_pkg_apis_core_v1alpha1_SyncRequest(ref common.ReferenceCallback) com
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "SyncRequest is posted to releases/sync. It has convoy look at the source and begin a sync, in which every hook runs.",
+				Description: "SyncRequest is posted to releases/sync. It has convoy look at the source and begin a sync.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"kind": {
@@ -3314,6 +5864,13 @@ func schema_pkg_apis_core_v1alpha1_SyncRequest(ref common.ReferenceCallback) com
 							Ref:         ref(metav1.ObjectMeta{}.OpenAPIModelName()),
 						},
 					},
+					"spec": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Spec, if set, makes this sync differ from the Release's others.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(v1alpha1.SyncRequestSpec{}.OpenAPIModelName()),
+						},
+					},
 					"status": {
 						SchemaProps: spec.SchemaProps{
 							Description: "Status is the request as the server stored it. The Release's status.lastHandledSyncRequest echoes its ID.",
@@ -3325,7 +5882,173 @@ func schema_pkg_apis_core_v1alpha1_SyncRequest(ref common.ReferenceCallback) com
 			},
 		},
 		Dependencies: []string{
-			v1alpha1.Request{}.OpenAPIModelName(), metav1.ObjectMeta{}.OpenAPIModelName()},
+			v1alpha1.Request{}.OpenAPIModelName(), v1alpha1.SyncRequestSpec{}.OpenAPIModelName(), metav1.ObjectMeta{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_core_v1alpha1_SyncRequestSpec(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "SyncRequestSpec makes one sync differ from the Release's others.\n\nRevision, revisions, source, sources and manifests override the content. Set at most one. That takes the right to update the Release, and but for a dry run is refused while the Release syncs automatically or is pinned.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"dryRun": {
+						SchemaProps: spec.SchemaProps{
+							Description: "DryRun has the target check the objects, and changes nothing. The answer comes in the Release's status.dryRun.",
+							Type:        []string{"boolean"},
+							Format:      "",
+						},
+					},
+					"revision": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Revision replaces the ref or the version of spec.source.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"revisions": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "Revisions replace those of spec.source and of each of spec.additional, in order. An empty one replaces nothing.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Type:   []string{"string"},
+										Format: "",
+									},
+								},
+							},
+						},
+					},
+					"source": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Source replaces spec.source, spec.content and spec.additional.",
+							Ref:         ref(v1alpha1.SourceContent{}.OpenAPIModelName()),
+						},
+					},
+					"sources": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "Sources replace them too.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(v1alpha1.SourceContent{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
+					"manifests": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "Manifests are YAML or JSON texts to deliver in place of the content. The mutations still apply.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Type:   []string{"string"},
+										Format: "",
+									},
+								},
+							},
+						},
+					},
+					"prune": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Prune replaces syncPolicy.prune.orphaned.",
+							Type:        []string{"boolean"},
+							Format:      "",
+						},
+					},
+					"resources": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "Resources limit the sync to some objects. The others stay as they are, and no hook runs.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(v1alpha1.ResourceSelector{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
+					"noHooks": {
+						SchemaProps: spec.SchemaProps{
+							Description: "NoHooks runs no hook. If the Release has hooks, this and resources take the right to releases/hookaction.",
+							Type:        []string{"boolean"},
+							Format:      "",
+						},
+					},
+					"force": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Force turns on the option recreate.",
+							Type:        []string{"boolean"},
+							Format:      "",
+						},
+					},
+					"syncOptions": {
+						SchemaProps: spec.SchemaProps{
+							Description: "SyncOptions replace syncPolicy.options.",
+							Ref:         ref(v1alpha1.SyncOptions{}.OpenAPIModelName()),
+						},
+					},
+					"createNamespace": {
+						SchemaProps: spec.SchemaProps{
+							Description: "CreateNamespace replaces syncPolicy.createNamespace.",
+							Ref:         ref(v1alpha1.NamespaceMetadata{}.OpenAPIModelName()),
+						},
+					},
+					"retry": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Retry replaces syncPolicy.retryBackoff.",
+							Ref:         ref(v1alpha1.RetryBackoff{}.OpenAPIModelName()),
+						},
+					},
+					"info": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "Info is kept with the sync, for people to read in its history.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(v1alpha1.NameValue{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
+				},
+			},
+		},
+		Dependencies: []string{
+			v1alpha1.NameValue{}.OpenAPIModelName(), v1alpha1.NamespaceMetadata{}.OpenAPIModelName(), v1alpha1.ResourceSelector{}.OpenAPIModelName(), v1alpha1.RetryBackoff{}.OpenAPIModelName(), v1alpha1.SourceContent{}.OpenAPIModelName(), v1alpha1.SyncOptions{}.OpenAPIModelName()},
 	}
 }
 
@@ -3361,15 +6084,28 @@ func schema_pkg_apis_core_v1alpha1_SyncStatus(ref common.ReferenceCallback) comm
 					},
 					"kind": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Kind tells a first install from a later sync.\n\nPossible enum values:\n - `\"Install\"` is each sync until one has succeeded.\n - `\"Upgrade\"` is each sync after that, and one that takes over workloads that were already there.",
+							Description: "Kind tells a first install from a later sync.\n\nPossible enum values:\n - `\"Install\"` is each sync until one has succeeded.\n - `\"Rollback\"` returns to the render of an earlier sync, by a pin or by the failurePolicy.\n - `\"Upgrade\"` is each sync after that, and one that takes over workloads that were already there.",
 							Type:        []string{"string"},
 							Format:      "",
-							Enum:        []interface{}{"Install", "Upgrade"},
+							Enum:        []interface{}{"Install", "Rollback", "Upgrade"},
 						},
 					},
 					"requestedBy": {
 						SchemaProps: spec.SchemaProps{
 							Description: "RequestedBy is the user who asked for the sync. It is empty for an automatic one.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"overrides": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Overrides are what that user asked for beyond a plain sync.",
+							Ref:         ref(v1alpha1.SyncOverrides{}.OpenAPIModelName()),
+						},
+					},
+					"rollbackCause": {
+						SchemaProps: spec.SchemaProps{
+							Description: "RollbackCause says what failed, if the failurePolicy began this sync.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
@@ -3397,6 +6133,12 @@ func schema_pkg_apis_core_v1alpha1_SyncStatus(ref common.ReferenceCallback) comm
 					"startedAt": {
 						SchemaProps: spec.SchemaProps{
 							Description: "StartedAt is when the sync began.",
+							Ref:         ref(metav1.Time{}.OpenAPIModelName()),
+						},
+					},
+					"appliedAt": {
+						SchemaProps: spec.SchemaProps{
+							Description: "AppliedAt is when its last wave was applied.",
 							Ref:         ref(metav1.Time{}.OpenAPIModelName()),
 						},
 					},
@@ -3463,7 +6205,7 @@ func schema_pkg_apis_core_v1alpha1_SyncStatus(ref common.ReferenceCallback) comm
 			},
 		},
 		Dependencies: []string{
-			v1alpha1.SyncFailure{}.OpenAPIModelName(), v1alpha1.WaveStatus{}.OpenAPIModelName(), metav1.Time{}.OpenAPIModelName()},
+			v1alpha1.SyncFailure{}.OpenAPIModelName(), v1alpha1.SyncOverrides{}.OpenAPIModelName(), v1alpha1.WaveStatus{}.OpenAPIModelName(), metav1.Time{}.OpenAPIModelName()},
 	}
 }
 
@@ -3499,15 +6241,28 @@ func schema_pkg_apis_core_v1alpha1_SyncSummary(ref common.ReferenceCallback) com
 					},
 					"kind": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Kind tells a first install from a later sync.\n\nPossible enum values:\n - `\"Install\"` is each sync until one has succeeded.\n - `\"Upgrade\"` is each sync after that, and one that takes over workloads that were already there.",
+							Description: "Kind tells a first install from a later sync.\n\nPossible enum values:\n - `\"Install\"` is each sync until one has succeeded.\n - `\"Rollback\"` returns to the render of an earlier sync, by a pin or by the failurePolicy.\n - `\"Upgrade\"` is each sync after that, and one that takes over workloads that were already there.",
 							Type:        []string{"string"},
 							Format:      "",
-							Enum:        []interface{}{"Install", "Upgrade"},
+							Enum:        []interface{}{"Install", "Rollback", "Upgrade"},
 						},
 					},
 					"requestedBy": {
 						SchemaProps: spec.SchemaProps{
 							Description: "RequestedBy is the user who asked for the sync. It is empty for an automatic one.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"overrides": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Overrides are what that user asked for beyond a plain sync.",
+							Ref:         ref(v1alpha1.SyncOverrides{}.OpenAPIModelName()),
+						},
+					},
+					"rollbackCause": {
+						SchemaProps: spec.SchemaProps{
+							Description: "RollbackCause says what failed, if the failurePolicy began this sync.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
@@ -3538,6 +6293,12 @@ func schema_pkg_apis_core_v1alpha1_SyncSummary(ref common.ReferenceCallback) com
 							Ref:         ref(metav1.Time{}.OpenAPIModelName()),
 						},
 					},
+					"appliedAt": {
+						SchemaProps: spec.SchemaProps{
+							Description: "AppliedAt is when its last wave was applied.",
+							Ref:         ref(metav1.Time{}.OpenAPIModelName()),
+						},
+					},
 					"finishedAt": {
 						SchemaProps: spec.SchemaProps{
 							Description: "FinishedAt is when it succeeded.",
@@ -3549,7 +6310,50 @@ func schema_pkg_apis_core_v1alpha1_SyncSummary(ref common.ReferenceCallback) com
 			},
 		},
 		Dependencies: []string{
-			metav1.Time{}.OpenAPIModelName()},
+			v1alpha1.SyncOverrides{}.OpenAPIModelName(), metav1.Time{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_core_v1alpha1_ValuesKey(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "ValuesKey names a key of a ConfigMap or a Secret. A change to it renders again.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"name": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Name is the object's name.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"namespace": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Namespace, if set, must be the Release's own.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"key": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Key is the key within its data. The default is values.yaml.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"optional": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Optional lets the object or the key be missing.",
+							Type:        []string{"boolean"},
+							Format:      "",
+						},
+					},
+				},
+				Required: []string{"name"},
+			},
+		},
 	}
 }
 

@@ -20,6 +20,7 @@ type Rendered struct {
 	// Kind is that of the sync. ForInstall stays true if a later sync delivers a render that was made for an install.
 	Kind       core.SyncKind `json:"kind"`
 	ForInstall bool          `json:"forInstall,omitempty"`
+	Warnings   []string      `json:"warnings,omitempty"`
 }
 
 // Content is all that is fixed about a sync. It is stored, so its JSON may only gain fields. Readers must not change it.
@@ -39,6 +40,8 @@ type Content struct {
 type Past struct {
 	Number int64  `json:"number"`
 	Inputs string `json:"inputs"`
+	// Sync is how the sync stood when the next began, without its waves. Older revisions lack it.
+	Sync *core.SyncStatus `json:"sync,omitempty"`
 }
 
 // Objects returns the objects of the sync in order, under the names that they have in it.

@@ -29,31 +29,35 @@ func Name(release *core.Release, number int64, part int32) string {
 
 // encode returns the objects that store the content, head first.
 func encode(release *core.Release, content *Content) ([]*core.ReleaseRevision, error) {
-	data, err := json.Marshal(content)
+	data, err := pack(content)
 	if err != nil {
 		return nil, err
 	}
-	chunks := slices.Collect(slices.Chunk(compress.Gzip(data), partSize))
+	chunks := slices.Collect(slices.Chunk(data, partSize))
 	parts := make([]*core.ReleaseRevision, len(chunks))
 	for i, chunk := range chunks {
 		parts[i] = &core.ReleaseRevision{
-			ObjectMeta: metav1.ObjectMeta{
-				Namespace:  release.Namespace,
-				Name:       Name(release, content.Number, int32(i)),
-				Labels:     map[string]string{core.LabelReleaseName: naming.LabelValue(release.Name), core.LabelReleaseUID: string(release.UID)},
-				Finalizers: []string{core.Finalizer},
-				// It must not block the Release's deletion, which has to read it.
-				OwnerReferences: []metav1.OwnerReference{{
-					APIVersion: core.SchemeGroupVersion.String(), Kind: "Release", Name: release.Name, UID: release.UID,
-				}},
-			},
+			ObjectMeta: ownedBy(release, Name(release, content.Number, int32(i))),
 			Spec: core.ReleaseRevisionSpec{
 				ReleaseName: release.Name, Number: content.Number, RenderRef: content.Render.Ref, Revision: content.Revision,
 				Part: int32(i), Parts: int32(len(chunks)), Encoding: encoding, Data: chunk,
 			},
 		}
+		parts[i].Finalizers = []string{core.Finalizer}
 	}
 	return parts, nil
+}
+
+func ownedBy(release *core.Release, name string) metav1.ObjectMeta {
+	return metav1.ObjectMeta{
+		Namespace: release.Namespace,
+		Name:      name,
+		Labels:    map[string]string{core.LabelReleaseName: naming.LabelValue(release.Name), core.LabelReleaseUID: string(release.UID)},
+		// It must not block the Release's deletion, which has to read it.
+		OwnerReferences: []metav1.OwnerReference{{
+			APIVersion: core.SchemeGroupVersion.String(), Kind: "Release", Name: release.Name, UID: release.UID,
+		}},
+	}
 }
 
 // Read returns the content of a Release's revision, whose parts it gets by name.
@@ -64,18 +68,37 @@ func Read(release *core.Release, number int64, get func(name string) (*core.Rele
 		if err != nil {
 			return nil, err
 		}
-		if stored.Spec.Encoding != encoding {
-			return nil, fmt.Errorf("ReleaseRevision %s has the encoding %q, which this version of convoy cannot read", stored.Name, stored.Spec.Encoding)
+		if err := checkEncoding(stored); err != nil {
+			return nil, err
 		}
 		packed, parts = append(packed, stored.Spec.Data...), stored.Spec.Parts
 	}
 	content := &Content{}
-	data, err := compress.Gunzip(packed)
-	if err == nil {
-		err = json.Unmarshal(data, content)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("ReleaseRevision %s is damaged: %w", Name(release, number, 0), err)
+	if err := unpack(Name(release, number, 0), packed, content); err != nil {
+		return nil, err
 	}
 	return content, nil
+}
+
+func checkEncoding(stored *core.ReleaseRevision) error {
+	if stored.Spec.Encoding != encoding {
+		return fmt.Errorf("ReleaseRevision %s has the encoding %q, which this version of convoy cannot read", stored.Name, stored.Spec.Encoding)
+	}
+	return nil
+}
+
+func pack(value any) ([]byte, error) {
+	data, err := json.Marshal(value)
+	return compress.Gzip(data), err
+}
+
+func unpack(name string, packed []byte, into any) error {
+	data, err := compress.Gunzip(packed)
+	if err == nil {
+		err = json.Unmarshal(data, into)
+	}
+	if err != nil {
+		return fmt.Errorf("ReleaseRevision %s is damaged: %w", name, err)
+	}
+	return nil
 }

@@ -39,7 +39,7 @@ func TestTheStoredFormatStillOpens(t *testing.T) {
 				"events": [{"phase": "PreSync", "kind": "Install"}], "cleanupAfter": ["Succeeded"]}]}}`))}})
 	require.NoError(t, err)
 	assert.Equal(t, &Content{
-		Number: 2, PreviousRevision: "old", Changed: []string{"Job/seed"}, History: []Past{{1, "before"}},
+		Number: 2, PreviousRevision: "old", Changed: []string{"Job/seed"}, History: []Past{{Number: 1, Inputs: "before"}},
 		Inherited: []manifest.Placed{{Ref: manifest.Ref{APIVersion: "v1", Kind: "Secret", Namespace: "ns", Name: "old"}, Wave: -1, Tier: 20}},
 		Rendered: Rendered{Revision: "new", Inputs: "in", Kind: core.SyncUpgrade, Render: manifest.Render{
 			Ref: "sha256:abc", Images: map[string]string{"Job/seed/main": "shop:2"},

@@ -12,12 +12,15 @@ import (
 
 // ValidateReleaseRevision checks a ReleaseRevision's spec.
 func ValidateReleaseRevision(revision *core.ReleaseRevision) field.ErrorList {
-	return slices.Concat(
+	errs := slices.Concat(
 		required(revision.Spec.ReleaseName, specPath.Child("releaseName")),
-		required(revision.Spec.RenderRef, specPath.Child("renderRef")),
 		required(revision.Spec.Encoding, specPath.Child("encoding")),
 		atLeast(&revision.Spec.Parts, 1, specPath.Child("parts")),
 	)
+	if revision.Spec.Number != 0 {
+		errs = append(errs, required(revision.Spec.RenderRef, specPath.Child("renderRef"))...)
+	}
+	return errs
 }
 
 // ValidateReleaseRevisionUpdate keeps a stored render as it is. The error leaves out the value, which may hold Secrets.

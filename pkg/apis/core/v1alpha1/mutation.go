@@ -1,13 +1,26 @@
 package v1alpha1
 
-import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+)
 
 // MutationType is a kind of change to rendered objects.
 // +enum
 type MutationType string
 
-// MutationSyncWave puts objects in a wave.
-const MutationSyncWave MutationType = "syncWave"
+const (
+	// MutationJSONPatch applies a JSON patch, as in RFC 6902.
+	MutationJSONPatch MutationType = "jsonPatch"
+	// MutationStrategicMergePatch merges YAML as "kubectl patch" does.
+	MutationStrategicMergePatch MutationType = "strategicMergePatch"
+	// MutationGoTemplate merges the YAML that a template gives, as in RFC 7386.
+	MutationGoTemplate MutationType = "goTemplate"
+	// MutationCELTransform merges the map that a CEL expression gives, as in RFC 7386.
+	MutationCELTransform MutationType = "celTransform"
+	// MutationSyncWave puts objects in a wave.
+	MutationSyncWave MutationType = "syncWave"
+)
 
 // Mutation changes the rendered objects that it targets.
 type Mutation struct {
@@ -16,9 +29,60 @@ type Mutation struct {
 	// Target picks the objects to change. The default is all of them.
 	// +optional
 	Target MutationTarget `json:"target,omitempty,omitzero"`
+	// Patches are the operations of a jsonPatch.
+	// +optional
+	// +listType=atomic
+	Patches []JSONPatchOperation `json:"patches,omitempty"`
+	// Inline are the texts of a strategicMergePatch, a goTemplate or a celTransform. They run in order, before from.
+	// +optional
+	// +listType=atomic
+	Inline []string `json:"inline,omitempty"`
+	// From is one more such text, kept elsewhere. A change to it renders again.
+	// +optional
+	From *MutationSource `json:"from,omitempty"`
 	// WaveStrategy is the wave that a syncWave mutation assigns.
 	// +optional
 	WaveStrategy *WaveStrategy `json:"waveStrategy,omitempty"`
+}
+
+// JSONPatchOperation is an operation of a JSON patch.
+type JSONPatchOperation struct {
+	// Op is add, remove, replace, move, copy or test.
+	Op string `json:"op"`
+	// Path points at the field.
+	Path string `json:"path"`
+	// From points at the field to move or copy.
+	// +optional
+	From string `json:"from,omitempty"`
+	// Value is any JSON. Each string in it is a template.
+	// +optional
+	Value *runtime.RawExtension `json:"value,omitempty"`
+}
+
+// MutationSourceKind is a kind of object that holds a mutation's text.
+// +enum
+type MutationSourceKind string
+
+const (
+	// MutationFromConfigMap reads a key of a ConfigMap.
+	MutationFromConfigMap MutationSourceKind = "ConfigMap"
+	// MutationFromSecret reads a key of a Secret. Whoever sets it must be allowed to get the Secret.
+	MutationFromSecret MutationSourceKind = "Secret"
+	// MutationFromGitRepository reads a file of a GitRepository.
+	MutationFromGitRepository MutationSourceKind = "GitRepository"
+)
+
+// MutationSource says where a mutation's text is kept.
+type MutationSource struct {
+	// Kind is the kind of the object that holds it.
+	Kind MutationSourceKind `json:"kind"`
+
+	Reference `json:",inline"`
+	// Path is the key, or the file.
+	Path string `json:"path"`
+	// Ref picks the commit of a GitRepository. The default is its HEAD.
+	// +optional
+	Ref GitRef `json:"ref,omitempty,omitzero"`
 }
 
 // MutationTarget picks objects. An empty field matches all.

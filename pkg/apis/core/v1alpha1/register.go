@@ -25,6 +25,7 @@ func AddToScheme(scheme *runtime.Scheme) error {
 		&ReleaseRevision{}, &ReleaseRevisionList{},
 		&HookRun{}, &HookRunList{},
 		&SyncRequest{}, &HookAction{},
+		&ReleasePreview{}, &ReleaseDiff{}, &ReleaseHealth{}, &ReleaseHistory{},
 	)
 	metav1.AddToGroupVersion(scheme, SchemeGroupVersion)
 	return nil

@@ -26,6 +26,12 @@ type ReleaseStatus struct {
 	// LastSuccessful is the last sync that came to its end.
 	// +optional
 	LastSuccessful *SyncSummary `json:"lastSuccessful,omitempty"`
+	// LastHealthy is the last sync that was seen to be healthy at its end. A failurePolicy returns to its render.
+	// +optional
+	LastHealthy *SyncSummary `json:"lastHealthy,omitempty"`
+	// DryRun is the answer to the last request for a dry run.
+	// +optional
+	DryRun *DryRunStatus `json:"dryRun,omitempty"`
 	// Deletion is how far the Release's deletion has come.
 	// +optional
 	Deletion *DeletionStatus `json:"deletion,omitempty"`
@@ -66,9 +72,12 @@ type ReleaseStatus struct {
 type RenderStatus struct {
 	// ObservedGeneration is the generation that was rendered.
 	ObservedGeneration int64 `json:"observedGeneration"`
-	// Revision is the commit that was rendered.
+	// Revision is the commit, or the version, of spec.source that was rendered.
 	// +optional
 	Revision string `json:"revision,omitempty"`
+	// Origin is a digest of the settings, revisions and referenced data that were last looked at. While it holds, nothing is fetched.
+	// +optional
+	Origin string `json:"origin,omitempty"`
 	// Inputs is a digest of all that the last good render was made from.
 	// +optional
 	Inputs string `json:"inputs,omitempty"`
@@ -81,6 +90,16 @@ type RenderStatus struct {
 	// RequestedBy is the user who asked for the next sync, if it was asked for.
 	// +optional
 	RequestedBy string `json:"requestedBy,omitempty"`
+	// Overrides are what that user asked for beyond a plain sync.
+	// +optional
+	Overrides *SyncOverrides `json:"overrides,omitempty"`
+	// RolledBack is true while the render is not delivered because the failurePolicy has rolled it back.
+	// +optional
+	RolledBack bool `json:"rolledBack,omitempty"`
+	// Warnings are what is odd about the render, and did not stop it.
+	// +optional
+	// +listType=atomic
+	Warnings []string `json:"warnings,omitempty"`
 	// Failure says why there is no render.
 	// +optional
 	Failure *RenderFailure `json:"failure,omitempty"`
@@ -103,6 +122,8 @@ const (
 	SyncInstall SyncKind = "Install"
 	// SyncUpgrade is each sync after that, and one that takes over workloads that were already there.
 	SyncUpgrade SyncKind = "Upgrade"
+	// SyncRollback returns to the render of an earlier sync, by a pin or by the failurePolicy.
+	SyncRollback SyncKind = "Rollback"
 )
 
 // SyncStage is a step of a sync.
@@ -141,6 +162,12 @@ type SyncSummary struct {
 	// RequestedBy is the user who asked for the sync. It is empty for an automatic one.
 	// +optional
 	RequestedBy string `json:"requestedBy,omitempty"`
+	// Overrides are what that user asked for beyond a plain sync.
+	// +optional
+	Overrides *SyncOverrides `json:"overrides,omitempty"`
+	// RollbackCause says what failed, if the failurePolicy began this sync.
+	// +optional
+	RollbackCause string `json:"rollbackCause,omitempty"`
 	// ChartHookPhases are the phases for which the render holds hooks.
 	// +optional
 	// +listType=atomic
@@ -148,6 +175,9 @@ type SyncSummary struct {
 	// StartedAt is when the sync began.
 	// +optional
 	StartedAt *metav1.Time `json:"startedAt,omitempty"`
+	// AppliedAt is when its last wave was applied.
+	// +optional
+	AppliedAt *metav1.Time `json:"appliedAt,omitempty"`
 	// FinishedAt is when it succeeded.
 	// +optional
 	FinishedAt *metav1.Time `json:"finishedAt,omitempty"`
@@ -201,6 +231,28 @@ type SyncFailure struct {
 	FailedAt *metav1.MicroTime `json:"failedAt,omitempty"`
 }
 
+// DryRunStatus is the answer to a request for a dry run.
+type DryRunStatus struct {
+	// Request is the request's ID.
+	Request int64 `json:"request"`
+	// RenderRef is the digest of the objects that were checked.
+	// +optional
+	RenderRef string `json:"renderRef,omitempty"`
+	// Revision is the commit, or the version, that they were rendered from.
+	// +optional
+	Revision string `json:"revision,omitempty"`
+	// Failure says why there was no render, or what the target refused. It is empty if the sync could begin.
+	// +optional
+	Failure string `json:"failure,omitempty"`
+	// Changed is how many objects the sync would create, update or delete.
+	// +optional
+	Changed int32 `json:"changed,omitempty"`
+	// Changes are up to 100 of them.
+	// +optional
+	// +listType=atomic
+	Changes []ObjectChange `json:"changes,omitempty"`
+}
+
 // DeletionStage is a step of a Release's deletion.
 // +enum
 type DeletionStage string
@@ -224,55 +276,4 @@ type DeletionStatus struct {
 	// UnreachableSince is since when the objects could not be read or deleted.
 	// +optional
 	UnreachableSince *metav1.Time `json:"unreachableSince,omitempty"`
-}
-
-// ObjectsStatus counts a Release's objects, and lists those with a problem.
-type ObjectsStatus struct {
-	// Total is how many objects the current sync holds.
-	// +optional
-	Total int32 `json:"total,omitempty"`
-	// Healthy is how many of them are on the cluster and healthy.
-	// +optional
-	Healthy int32 `json:"healthy,omitempty"`
-	// Orphaned is how many objects of earlier syncs are still on the cluster.
-	// +optional
-	Orphaned int32 `json:"orphaned,omitempty"`
-	// UnhealthySince is when the health deadline began to count.
-	// +optional
-	UnhealthySince *metav1.Time `json:"unhealthySince,omitempty"`
-	// Problems are up to 100 of the objects that are not healthy.
-	// +optional
-	// +listType=atomic
-	Problems []ObjectProblem `json:"problems,omitempty"`
-}
-
-// ObjectHealth is how an object that is not healthy stands.
-// +enum
-type ObjectHealth string
-
-const (
-	// ObjectProgressing may yet become healthy.
-	ObjectProgressing ObjectHealth = "Progressing"
-	// ObjectDegraded has failed, or has been progressing past the deadline.
-	ObjectDegraded ObjectHealth = "Degraded"
-	// ObjectMissing was applied, and is no longer there.
-	ObjectMissing ObjectHealth = "Missing"
-)
-
-// ObjectProblem is an object that is not healthy.
-type ObjectProblem struct {
-	// APIVersion is the object's API version.
-	APIVersion string `json:"apiVersion"`
-	// Kind is the object's kind.
-	Kind string `json:"kind"`
-	// Namespace is the object's namespace, if it has one.
-	// +optional
-	Namespace string `json:"namespace,omitempty"`
-	// Name is the object's name.
-	Name string `json:"name"`
-	// Health is how the object stands.
-	Health ObjectHealth `json:"health"`
-	// Message says more.
-	// +optional
-	Message string `json:"message,omitempty"`
 }

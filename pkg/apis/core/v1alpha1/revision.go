@@ -19,7 +19,7 @@ type ReleaseRevision struct {
 type ReleaseRevisionSpec struct {
 	// ReleaseName is the Release that was rendered.
 	ReleaseName string `json:"releaseName"`
-	// Number is that of the sync.
+	// Number is that of the sync. With 0, the data is no render, but the manifests of a request or a comparison with the cluster.
 	Number int64 `json:"number"`
 	// RenderRef is the digest of the rendered objects.
 	RenderRef string `json:"renderRef"`

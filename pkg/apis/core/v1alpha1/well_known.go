@@ -31,7 +31,12 @@ const (
 	AnnotationSyncTimeout = "convoy.kumodo.io/sync-timeout"
 	// AnnotationApplyBeforeHooks, if "true", has a rendered object applied before the preSync hooks.
 	AnnotationApplyBeforeHooks = "convoy.kumodo.io/apply-before-hooks"
+	// AnnotationDeletionApproved, on a Release, holds the time (RFC 3339) at which someone confirmed a prune or a deletion.
+	AnnotationDeletionApproved = "convoy.kumodo.io/deletion-approved"
 )
+
+// LabelProject, on a Release, holds the project of the Argo CD Application that it was imported from.
+const LabelProject = "convoy.kumodo.io/project"
 
 // Finalizer keeps a Release until its deletion is done, and a Cluster or a ReleaseRevision while a Release needs it.
 const Finalizer = "convoy.kumodo.io/finalizer"
@@ -45,7 +50,7 @@ const (
 	ConditionApplied = "Applied"
 	// ConditionHealthy is true when the applied objects are healthy.
 	ConditionHealthy = "Healthy"
-	// ConditionInSync is true when the cluster has the current render's objects and no orphans.
+	// ConditionInSync is true when the cluster has the current render's objects, with no drift and no orphans.
 	ConditionInSync = "InSync"
 	// ConditionLifecycleSucceeded sums up the hooks of the current sync.
 	ConditionLifecycleSucceeded = "LifecycleSucceeded"
@@ -55,25 +60,29 @@ const (
 
 // Reasons of conditions.
 const (
-	ReasonSucceeded       = "Succeeded"
-	ReasonProgressing     = "Progressing"
-	ReasonSuspended       = "Suspended"
-	ReasonDeleting        = "Deleting"
-	ReasonUnreachable     = "Unreachable"
-	ReasonClusterNotReady = "ClusterNotReady"
-	ReasonSourceNotReady  = "SourceNotReady"
-	ReasonRenderFailed    = "RenderFailed"
-	ReasonRevisionLost    = "RevisionLost"
-	ReasonWaitingForSync  = "WaitingForSync"
-	ReasonWaitingForHook  = "WaitingForHook"
-	ReasonWaitingForWave  = "WaitingForWave"
-	ReasonDryRunFailed    = "DryRunFailed"
-	ReasonApplyFailed     = "ApplyFailed"
-	ReasonPruneFailed     = "PruneFailed"
-	ReasonNotApplied      = "NotApplied"
-	ReasonDegraded        = "Degraded"
-	ReasonOutOfSync       = "OutOfSync"
-	ReasonAllSucceeded    = "AllSucceeded"
-	ReasonRunning         = "Running"
-	ReasonHookFailed      = "HookFailed"
+	ReasonSucceeded          = "Succeeded"
+	ReasonProgressing        = "Progressing"
+	ReasonSuspended          = "Suspended"
+	ReasonDeleting           = "Deleting"
+	ReasonUnreachable        = "Unreachable"
+	ReasonClusterNotReady    = "ClusterNotReady"
+	ReasonSourceNotReady     = "SourceNotReady"
+	ReasonRenderFailed       = "RenderFailed"
+	ReasonRevisionLost       = "RevisionLost"
+	ReasonPinNotFound        = "PinNotFound"
+	ReasonRolledBack         = "RolledBack"
+	ReasonDrifted            = "Drifted"
+	ReasonWaitingForApproval = "WaitingForApproval"
+	ReasonWaitingForSync     = "WaitingForSync"
+	ReasonWaitingForHook     = "WaitingForHook"
+	ReasonWaitingForWave     = "WaitingForWave"
+	ReasonDryRunFailed       = "DryRunFailed"
+	ReasonApplyFailed        = "ApplyFailed"
+	ReasonPruneFailed        = "PruneFailed"
+	ReasonNotApplied         = "NotApplied"
+	ReasonDegraded           = "Degraded"
+	ReasonOutOfSync          = "OutOfSync"
+	ReasonAllSucceeded       = "AllSucceeded"
+	ReasonRunning            = "Running"
+	ReasonHookFailed         = "HookFailed"
 )

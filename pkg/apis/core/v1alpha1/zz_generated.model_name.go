@@ -6,6 +6,16 @@
 package v1alpha1
 
 // OpenAPIModelName returns the OpenAPI model name for this type.
+func (in Artifact) OpenAPIModelName() string {
+	return "io.kumodo.convoy.core.v1alpha1.Artifact"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in AutoContent) OpenAPIModelName() string {
+	return "io.kumodo.convoy.core.v1alpha1.AutoContent"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
 func (in Cluster) OpenAPIModelName() string {
 	return "io.kumodo.convoy.core.v1alpha1.Cluster"
 }
@@ -46,6 +56,31 @@ func (in DeletionStatus) OpenAPIModelName() string {
 }
 
 // OpenAPIModelName returns the OpenAPI model name for this type.
+func (in DriftStatus) OpenAPIModelName() string {
+	return "io.kumodo.convoy.core.v1alpha1.DriftStatus"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in DriftedObject) OpenAPIModelName() string {
+	return "io.kumodo.convoy.core.v1alpha1.DriftedObject"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in DryRunStatus) OpenAPIModelName() string {
+	return "io.kumodo.convoy.core.v1alpha1.DryRunStatus"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in FailurePolicy) OpenAPIModelName() string {
+	return "io.kumodo.convoy.core.v1alpha1.FailurePolicy"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in FileValues) OpenAPIModelName() string {
+	return "io.kumodo.convoy.core.v1alpha1.FileValues"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
 func (in GitRef) OpenAPIModelName() string {
 	return "io.kumodo.convoy.core.v1alpha1.GitRef"
 }
@@ -56,6 +91,11 @@ func (in GitSource) OpenAPIModelName() string {
 }
 
 // OpenAPIModelName returns the OpenAPI model name for this type.
+func (in GitValues) OpenAPIModelName() string {
+	return "io.kumodo.convoy.core.v1alpha1.GitValues"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
 func (in HealthAssessment) OpenAPIModelName() string {
 	return "io.kumodo.convoy.core.v1alpha1.HealthAssessment"
 }
@@ -63,6 +103,11 @@ func (in HealthAssessment) OpenAPIModelName() string {
 // OpenAPIModelName returns the OpenAPI model name for this type.
 func (in HelmContent) OpenAPIModelName() string {
 	return "io.kumodo.convoy.core.v1alpha1.HelmContent"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in HelmRegistrySource) OpenAPIModelName() string {
+	return "io.kumodo.convoy.core.v1alpha1.HelmRegistrySource"
 }
 
 // OpenAPIModelName returns the OpenAPI model name for this type.
@@ -106,6 +151,51 @@ func (in HookVerdict) OpenAPIModelName() string {
 }
 
 // OpenAPIModelName returns the OpenAPI model name for this type.
+func (in IgnoreDifferences) OpenAPIModelName() string {
+	return "io.kumodo.convoy.core.v1alpha1.IgnoreDifferences"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in JSONPatchOperation) OpenAPIModelName() string {
+	return "io.kumodo.convoy.core.v1alpha1.JSONPatchOperation"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in JsonnetContent) OpenAPIModelName() string {
+	return "io.kumodo.convoy.core.v1alpha1.JsonnetContent"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in JsonnetOptions) OpenAPIModelName() string {
+	return "io.kumodo.convoy.core.v1alpha1.JsonnetOptions"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in JsonnetVariable) OpenAPIModelName() string {
+	return "io.kumodo.convoy.core.v1alpha1.JsonnetVariable"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in KustomizeContent) OpenAPIModelName() string {
+	return "io.kumodo.convoy.core.v1alpha1.KustomizeContent"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in KustomizePatch) OpenAPIModelName() string {
+	return "io.kumodo.convoy.core.v1alpha1.KustomizePatch"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in KustomizeReplicas) OpenAPIModelName() string {
+	return "io.kumodo.convoy.core.v1alpha1.KustomizeReplicas"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in KustomizeSelector) OpenAPIModelName() string {
+	return "io.kumodo.convoy.core.v1alpha1.KustomizeSelector"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
 func (in LifecycleHookJobTemplate) OpenAPIModelName() string {
 	return "io.kumodo.convoy.core.v1alpha1.LifecycleHookJobTemplate"
 }
@@ -141,13 +231,53 @@ func (in Mutation) OpenAPIModelName() string {
 }
 
 // OpenAPIModelName returns the OpenAPI model name for this type.
+func (in MutationSource) OpenAPIModelName() string {
+	return "io.kumodo.convoy.core.v1alpha1.MutationSource"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
 func (in MutationTarget) OpenAPIModelName() string {
 	return "io.kumodo.convoy.core.v1alpha1.MutationTarget"
 }
 
 // OpenAPIModelName returns the OpenAPI model name for this type.
+func (in NameValue) OpenAPIModelName() string {
+	return "io.kumodo.convoy.core.v1alpha1.NameValue"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in NamespaceMetadata) OpenAPIModelName() string {
+	return "io.kumodo.convoy.core.v1alpha1.NamespaceMetadata"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in OCIRegistrySource) OpenAPIModelName() string {
+	return "io.kumodo.convoy.core.v1alpha1.OCIRegistrySource"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in ObjectChange) OpenAPIModelName() string {
+	return "io.kumodo.convoy.core.v1alpha1.ObjectChange"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in ObjectDiff) OpenAPIModelName() string {
+	return "io.kumodo.convoy.core.v1alpha1.ObjectDiff"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
 func (in ObjectProblem) OpenAPIModelName() string {
 	return "io.kumodo.convoy.core.v1alpha1.ObjectProblem"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in ObjectReference) OpenAPIModelName() string {
+	return "io.kumodo.convoy.core.v1alpha1.ObjectReference"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in ObjectState) OpenAPIModelName() string {
+	return "io.kumodo.convoy.core.v1alpha1.ObjectState"
 }
 
 // OpenAPIModelName returns the OpenAPI model name for this type.
@@ -166,6 +296,21 @@ func (in PartialMetadata) OpenAPIModelName() string {
 }
 
 // OpenAPIModelName returns the OpenAPI model name for this type.
+func (in Pin) OpenAPIModelName() string {
+	return "io.kumodo.convoy.core.v1alpha1.Pin"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in PluginContent) OpenAPIModelName() string {
+	return "io.kumodo.convoy.core.v1alpha1.PluginContent"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in PluginParameter) OpenAPIModelName() string {
+	return "io.kumodo.convoy.core.v1alpha1.PluginParameter"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
 func (in PrunePolicy) OpenAPIModelName() string {
 	return "io.kumodo.convoy.core.v1alpha1.PrunePolicy"
 }
@@ -181,6 +326,21 @@ func (in Release) OpenAPIModelName() string {
 }
 
 // OpenAPIModelName returns the OpenAPI model name for this type.
+func (in ReleaseDiff) OpenAPIModelName() string {
+	return "io.kumodo.convoy.core.v1alpha1.ReleaseDiff"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in ReleaseHealth) OpenAPIModelName() string {
+	return "io.kumodo.convoy.core.v1alpha1.ReleaseHealth"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in ReleaseHistory) OpenAPIModelName() string {
+	return "io.kumodo.convoy.core.v1alpha1.ReleaseHistory"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
 func (in ReleaseLifecycle) OpenAPIModelName() string {
 	return "io.kumodo.convoy.core.v1alpha1.ReleaseLifecycle"
 }
@@ -188,6 +348,11 @@ func (in ReleaseLifecycle) OpenAPIModelName() string {
 // OpenAPIModelName returns the OpenAPI model name for this type.
 func (in ReleaseList) OpenAPIModelName() string {
 	return "io.kumodo.convoy.core.v1alpha1.ReleaseList"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in ReleasePreview) OpenAPIModelName() string {
+	return "io.kumodo.convoy.core.v1alpha1.ReleasePreview"
 }
 
 // OpenAPIModelName returns the OpenAPI model name for this type.
@@ -231,6 +396,11 @@ func (in Request) OpenAPIModelName() string {
 }
 
 // OpenAPIModelName returns the OpenAPI model name for this type.
+func (in ResourceSelector) OpenAPIModelName() string {
+	return "io.kumodo.convoy.core.v1alpha1.ResourceSelector"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
 func (in RetentionPolicy) OpenAPIModelName() string {
 	return "io.kumodo.convoy.core.v1alpha1.RetentionPolicy"
 }
@@ -246,13 +416,33 @@ func (in RunReference) OpenAPIModelName() string {
 }
 
 // OpenAPIModelName returns the OpenAPI model name for this type.
+func (in SetValue) OpenAPIModelName() string {
+	return "io.kumodo.convoy.core.v1alpha1.SetValue"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
 func (in Source) OpenAPIModelName() string {
 	return "io.kumodo.convoy.core.v1alpha1.Source"
 }
 
 // OpenAPIModelName returns the OpenAPI model name for this type.
+func (in SourceContent) OpenAPIModelName() string {
+	return "io.kumodo.convoy.core.v1alpha1.SourceContent"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
 func (in SyncFailure) OpenAPIModelName() string {
 	return "io.kumodo.convoy.core.v1alpha1.SyncFailure"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in SyncOptions) OpenAPIModelName() string {
+	return "io.kumodo.convoy.core.v1alpha1.SyncOptions"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in SyncOverrides) OpenAPIModelName() string {
+	return "io.kumodo.convoy.core.v1alpha1.SyncOverrides"
 }
 
 // OpenAPIModelName returns the OpenAPI model name for this type.
@@ -266,6 +456,11 @@ func (in SyncRequest) OpenAPIModelName() string {
 }
 
 // OpenAPIModelName returns the OpenAPI model name for this type.
+func (in SyncRequestSpec) OpenAPIModelName() string {
+	return "io.kumodo.convoy.core.v1alpha1.SyncRequestSpec"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
 func (in SyncStatus) OpenAPIModelName() string {
 	return "io.kumodo.convoy.core.v1alpha1.SyncStatus"
 }
@@ -273,6 +468,11 @@ func (in SyncStatus) OpenAPIModelName() string {
 // OpenAPIModelName returns the OpenAPI model name for this type.
 func (in SyncSummary) OpenAPIModelName() string {
 	return "io.kumodo.convoy.core.v1alpha1.SyncSummary"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in ValuesKey) OpenAPIModelName() string {
+	return "io.kumodo.convoy.core.v1alpha1.ValuesKey"
 }
 
 // OpenAPIModelName returns the OpenAPI model name for this type.

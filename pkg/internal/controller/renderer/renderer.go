@@ -39,11 +39,24 @@ type Renderer struct {
 	progress sync.Map // types.NamespacedName to *progress
 }
 
+// Order is a Release to render.
+type Order struct {
+	// Release has the overrides of a pending request in its spec, and so may differ from the stored one of that generation.
+	Release *core.Release
+	// Manifests, if there are any, take the place of the Release's sources and content.
+	Manifests []string
+	Cluster   *core.Cluster
+	Target    *target.Target
+	// Current is the content of the current sync, perhaps without bodies.
+	Current *revision.Content
+}
+
 // Result is what a Release's inputs produce.
 type Result struct {
 	// PendingSince is set while there is no answer yet.
 	PendingSince time.Time
-	Commit       string
+	// Commit and Origin become status.render.revision and origin.
+	Commit, Origin string
 	// Rendered is nil if the Release's status.render still holds, or there is a Failure.
 	Rendered *revision.Rendered
 	Failure  *core.RenderFailure
@@ -67,7 +80,8 @@ type progress struct {
 }
 
 // Result returns what the Release's inputs produce now. It never waits.
-func (r *Renderer) Result(ctx context.Context, release *core.Release, to *target.Target, current *revision.Content) (Result, error) {
+func (r *Renderer) Result(ctx context.Context, order Order) (Result, error) {
+	release, to, current := order.Release, order.Target, order.Current
 	value, _ := r.progress.LoadOrStore(client.ObjectKeyFromObject(release), &progress{})
 	state := value.(*progress)
 	now := occasion{release.UID, release.Generation, release.Annotations[core.AnnotationReconcileRequestedAt], release.Status.LastHandledSyncRequest}

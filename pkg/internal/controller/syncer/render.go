@@ -30,7 +30,7 @@ func (s *state) noteRender(result renderer.Result) (isNext bool) {
 	render := ptr.Deref(status.Render, core.RenderStatus{})
 	status.Render = &render
 	earlierRef := render.RenderRef
-	render.ObservedGeneration, render.Revision, render.Failure = s.release.Generation, result.Commit, result.Failure
+	render.ObservedGeneration, render.Revision, render.Origin, render.Failure = s.release.Generation, result.Commit, result.Origin, result.Failure
 
 	request := lifecycle.PendingSyncRequest(s.release)
 	if request != nil {
@@ -69,7 +69,7 @@ func (p *pass) takeRender(ctx context.Context) (hold bool, err error) {
 	if !p.isApproved() {
 		result := renderer.Result{Failure: &core.RenderFailure{Reason: core.ReasonClusterNotReady, Message: p.destination.Missing}}
 		if p.destination.Missing == "" {
-			if result, err = p.renderer.Result(ctx, p.stored, p.destination.Target, p.content); err != nil {
+			if result, err = p.renderer.Result(ctx, renderer.Order{Release: p.stored, Cluster: p.destination.Cluster, Target: p.destination.Target, Current: p.content}); err != nil {
 				return false, err
 			}
 		}

@@ -33,6 +33,12 @@ type ReleaseInterface interface {
 	Patch(ctx context.Context, name string, pt types.PatchType, data []byte, opts v1.PatchOptions, subresources ...string) (result *corev1alpha1.Release, err error)
 	GetLifecycle(ctx context.Context, releaseName string, options v1.GetOptions) (*corev1alpha1.Release, error)
 	UpdateLifecycle(ctx context.Context, releaseName string, release *corev1alpha1.Release, opts v1.UpdateOptions) (*corev1alpha1.Release, error)
+	UpdateMutations(ctx context.Context, releaseName string, release *corev1alpha1.Release, opts v1.UpdateOptions) (*corev1alpha1.Release, error)
+	UpdatePin(ctx context.Context, releaseName string, release *corev1alpha1.Release, opts v1.UpdateOptions) (*corev1alpha1.Release, error)
+	GetPreview(ctx context.Context, releaseName string, options v1.GetOptions) (*corev1alpha1.ReleasePreview, error)
+	GetDiff(ctx context.Context, releaseName string, options v1.GetOptions) (*corev1alpha1.ReleaseDiff, error)
+	GetHealth(ctx context.Context, releaseName string, options v1.GetOptions) (*corev1alpha1.ReleaseHealth, error)
+	GetHistory(ctx context.Context, releaseName string, options v1.GetOptions) (*corev1alpha1.ReleaseHistory, error)
 	RequestSync(ctx context.Context, releaseName string, syncRequest *corev1alpha1.SyncRequest, opts v1.CreateOptions) (*corev1alpha1.SyncRequest, error)
 	RequestHookAction(ctx context.Context, releaseName string, hookAction *corev1alpha1.HookAction, opts v1.CreateOptions) (*corev1alpha1.HookAction, error)
 
@@ -82,6 +88,92 @@ func (c *releases) UpdateLifecycle(ctx context.Context, releaseName string, rele
 		SubResource("lifecycle").
 		VersionedParams(&opts, scheme.ParameterCodec).
 		Body(release).
+		Do(ctx).
+		Into(result)
+	return
+}
+
+// UpdateMutations takes the top resource name and the representation of a release and updates it. Returns the server's representation of the release, and an error, if there is any.
+func (c *releases) UpdateMutations(ctx context.Context, releaseName string, release *corev1alpha1.Release, opts v1.UpdateOptions) (result *corev1alpha1.Release, err error) {
+	result = &corev1alpha1.Release{}
+	err = c.GetClient().Put().
+		Namespace(c.GetNamespace()).
+		Resource("releases").
+		Name(releaseName).
+		SubResource("mutations").
+		VersionedParams(&opts, scheme.ParameterCodec).
+		Body(release).
+		Do(ctx).
+		Into(result)
+	return
+}
+
+// UpdatePin takes the top resource name and the representation of a release and updates it. Returns the server's representation of the release, and an error, if there is any.
+func (c *releases) UpdatePin(ctx context.Context, releaseName string, release *corev1alpha1.Release, opts v1.UpdateOptions) (result *corev1alpha1.Release, err error) {
+	result = &corev1alpha1.Release{}
+	err = c.GetClient().Put().
+		Namespace(c.GetNamespace()).
+		Resource("releases").
+		Name(releaseName).
+		SubResource("pin").
+		VersionedParams(&opts, scheme.ParameterCodec).
+		Body(release).
+		Do(ctx).
+		Into(result)
+	return
+}
+
+// GetPreview takes name of the release, and returns the corresponding corev1alpha1.ReleasePreview object, and an error if there is any.
+func (c *releases) GetPreview(ctx context.Context, releaseName string, options v1.GetOptions) (result *corev1alpha1.ReleasePreview, err error) {
+	result = &corev1alpha1.ReleasePreview{}
+	err = c.GetClient().Get().
+		Namespace(c.GetNamespace()).
+		Resource("releases").
+		Name(releaseName).
+		SubResource("preview").
+		VersionedParams(&options, scheme.ParameterCodec).
+		Do(ctx).
+		Into(result)
+	return
+}
+
+// GetDiff takes name of the release, and returns the corresponding corev1alpha1.ReleaseDiff object, and an error if there is any.
+func (c *releases) GetDiff(ctx context.Context, releaseName string, options v1.GetOptions) (result *corev1alpha1.ReleaseDiff, err error) {
+	result = &corev1alpha1.ReleaseDiff{}
+	err = c.GetClient().Get().
+		Namespace(c.GetNamespace()).
+		Resource("releases").
+		Name(releaseName).
+		SubResource("diff").
+		VersionedParams(&options, scheme.ParameterCodec).
+		Do(ctx).
+		Into(result)
+	return
+}
+
+// GetHealth takes name of the release, and returns the corresponding corev1alpha1.ReleaseHealth object, and an error if there is any.
+func (c *releases) GetHealth(ctx context.Context, releaseName string, options v1.GetOptions) (result *corev1alpha1.ReleaseHealth, err error) {
+	result = &corev1alpha1.ReleaseHealth{}
+	err = c.GetClient().Get().
+		Namespace(c.GetNamespace()).
+		Resource("releases").
+		Name(releaseName).
+		SubResource("health").
+		VersionedParams(&options, scheme.ParameterCodec).
+		Do(ctx).
+		Into(result)
+	return
+}
+
+// GetHistory takes name of the release, and returns the corresponding corev1alpha1.ReleaseHistory object, and an error if there is any.
+func (c *releases) GetHistory(ctx context.Context, releaseName string, options v1.GetOptions) (result *corev1alpha1.ReleaseHistory, err error) {
+	result = &corev1alpha1.ReleaseHistory{}
+	err = c.GetClient().Get().
+		Namespace(c.GetNamespace()).
+		Resource("releases").
+		Name(releaseName).
+		SubResource("history").
+		VersionedParams(&options, scheme.ParameterCodec).
 		Do(ctx).
 		Into(result)
 	return

@@ -1,0 +1,129 @@
+package v1alpha1
+
+import "k8s.io/apimachinery/pkg/runtime"
+
+// DependencyMode says where a chart's dependencies come from.
+// +enum
+type DependencyMode string
+
+const (
+	// DependenciesVendored takes them from the chart's charts/ directory.
+	DependenciesVendored DependencyMode = "vendored"
+	// DependenciesResolve fetches those that are missing there, at the versions in Chart.lock if there is one.
+	DependenciesResolve DependencyMode = "resolve"
+)
+
+// HelmContent renders a Helm chart.
+type HelmContent struct {
+	// Path is the chart's directory in the source. The default is the source's root.
+	// +optional
+	Path string `json:"path,omitempty"`
+	// ReleaseName is what the chart sees as .Release.Name. The default is the chart's name.
+	// +optional
+	ReleaseName string `json:"releaseName,omitempty"`
+	// ReleaseNamespace is what the chart sees as .Release.Namespace. It wins over spec.targetNamespace.
+	// +optional
+	ReleaseNamespace string `json:"releaseNamespace,omitempty"`
+	// DependencyMode says where subcharts come from. The default is vendored.
+	// +optional
+	DependencyMode DependencyMode `json:"dependencyMode,omitempty"`
+	// SkipCRDs leaves out the chart's crds/ directory.
+	// +optional
+	SkipCRDs bool `json:"skipCRDs,omitempty"`
+	// Values are merged over the chart's own, in order, by Helm's rules.
+	// +optional
+	// +listType=atomic
+	Values []HelmValues `json:"values,omitempty"`
+}
+
+// ValuesType is a place that Helm values come from.
+// +enum
+type ValuesType string
+
+const (
+	// ValuesInline are written in the Release.
+	ValuesInline ValuesType = "inline"
+	// ValuesConfigMap are in a ConfigMap.
+	ValuesConfigMap ValuesType = "configMap"
+	// ValuesSecret are in a Secret.
+	ValuesSecret ValuesType = "secret"
+	// ValuesGitRepository are in files of a GitRepository.
+	ValuesGitRepository ValuesType = "gitRepository"
+	// ValuesFile are in a file of the chart's own source.
+	ValuesFile ValuesType = "file"
+	// ValuesSet is one value, as with Helm's --set.
+	ValuesSet ValuesType = "set"
+)
+
+// HelmValues is one layer of a chart's values.
+type HelmValues struct {
+	// Type names the one block that is set.
+	Type ValuesType `json:"type"`
+	// Inline is an object, as in a values file.
+	// +optional
+	Inline *runtime.RawExtension `json:"inline,omitempty"`
+	// ConfigMap is a key that holds a values file.
+	// +optional
+	ConfigMap *ValuesKey `json:"configMap,omitempty"`
+	// Secret is a key that holds a values file. Whoever sets it must be allowed to get the Secret.
+	// +optional
+	Secret *ValuesKey `json:"secret,omitempty"`
+	// GitRepository is values files at a commit of a GitRepository.
+	// +optional
+	GitRepository *GitValues `json:"gitRepository,omitempty"`
+	// File is a values file of the chart's own source.
+	// +optional
+	File *FileValues `json:"file,omitempty"`
+	// Set is one value.
+	// +optional
+	Set *SetValue `json:"set,omitempty"`
+}
+
+// ValuesKey names a key of a ConfigMap or a Secret. A change to it renders again.
+type ValuesKey struct {
+	Reference `json:",inline"`
+	// Key is the key within its data. The default is values.yaml.
+	// +optional
+	Key string `json:"key,omitempty"`
+	// Optional lets the object or the key be missing.
+	// +optional
+	Optional bool `json:"optional,omitempty"`
+}
+
+// GitValues are values files at a commit of a GitRepository.
+type GitValues struct {
+	GitSource `json:",inline"`
+	// Paths are files or globs, relative to the repository's root.
+	// +listType=atomic
+	Paths []string `json:"paths"`
+	// Optional lets a path match nothing.
+	// +optional
+	Optional bool `json:"optional,omitempty"`
+}
+
+// FileValues are a values file of the chart's own source.
+type FileValues struct {
+	// Path is a file or a glob, relative to the chart's directory, or with a leading / to the source's root.
+	Path string `json:"path"`
+	// Optional lets the path match nothing.
+	// +optional
+	Optional bool `json:"optional,omitempty"`
+}
+
+// SetValue is one value, as with Helm's --set, --set-string or --set-file.
+type SetValue struct {
+	// Name is the value's path, such as a.b[0].c.
+	Name string `json:"name"`
+	// Value is read as a number, a boolean, null or, in braces, a list, if it looks like one. Commas are otherwise text.
+	// +optional
+	Value string `json:"value,omitempty"`
+	// ForceString keeps the value a string.
+	// +optional
+	ForceString bool `json:"forceString,omitempty"`
+	// FromFile takes the value from a file's text. The path is relative to the chart's directory, or with a leading / to the source's root.
+	// +optional
+	FromFile string `json:"fromFile,omitempty"`
+	// GitRepository has fromFile read from the root of another repository.
+	// +optional
+	GitRepository *GitSource `json:"gitRepository,omitempty"`
+}
