@@ -8,6 +8,7 @@ import (
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
+	"github.com/convoy-release/convoy/pkg/internal/text"
 	"github.com/convoy-release/convoy/pkg/internal/validation"
 )
 
@@ -70,9 +71,9 @@ func releaseConditions(release *core.Release) []metav1.Condition { return releas
 func revisionCell(release *core.Release) string {
 	sync, render := lifecycle.CurrentSync(release), release.Status.Render
 	if render != nil && render.Failure == nil && render.RenderRef == sync.RenderRef {
-		return shortCommit(render.Revision)
+		return text.ShortRevision(render.Revision)
 	}
-	return shortCommit(sync.Revision)
+	return text.ShortRevision(sync.Revision)
 }
 
 // keepFinalizer gives an object convoy's finalizer from its creation to its deletion. Were a controller to add it,

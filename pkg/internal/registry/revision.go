@@ -12,6 +12,7 @@ import (
 	"k8s.io/apiserver/pkg/registry/rest"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/text"
 	"github.com/convoy-release/convoy/pkg/internal/validation"
 )
 
@@ -29,7 +30,7 @@ var revisionKind = kind[core.ReleaseRevision]{
 			return fmt.Sprint(revision.Spec.Number)
 		}},
 		{name: "Revision", description: "The commit that was rendered.", cell: func(revision *core.ReleaseRevision) string {
-			return shortCommit(revision.Spec.Revision)
+			return text.ShortRevision(revision.Spec.Revision)
 		}},
 		{name: "RenderRef", description: "The digest of the objects.", wide: true, cell: func(revision *core.ReleaseRevision) string {
 			return revision.Spec.RenderRef

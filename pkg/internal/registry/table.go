@@ -96,7 +96,3 @@ func messageColumn[T any](conditions func(*T) []metav1.Condition) column[T] {
 		return ""
 	}}
 }
-
-func shortCommit(commit string) string {
-	return commit[:min(len(commit), 7)]
-}
