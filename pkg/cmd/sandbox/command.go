@@ -12,6 +12,7 @@ import (
 
 	"github.com/convoy-release/convoy/pkg/internal/sandbox"
 	"github.com/convoy-release/convoy/pkg/internal/sandbox/kubelet"
+	"github.com/convoy-release/convoy/pkg/internal/version"
 )
 
 // NewCommand returns the convoy-sandbox command.
@@ -26,6 +27,7 @@ When all is ready, DIR/env exports KUBECONFIG, PATH and GIT_URL. Each Git
 repository under DIR/git is served at $GIT_URL/<name>, and the programs' logs
 are in DIR/logs. SIGINT or SIGTERM stops the sandbox, and starting it on the
 same DIR resumes it.`,
+		Version:           version.Get(),
 		Args:              cobra.NoArgs,
 		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -44,6 +46,8 @@ same DIR resumes it.`,
 	flags.StringVar(&config.Chart, "chart", "", "Helm chart that gives convoy's programs their rights (default ../artifacts/chart from this program)")
 	flags.Var(&config.Args, "arg", "Further argument for a program, as in kube-apiserver=--v=4 (repeatable)")
 	flags.BoolVar(&config.Fsync, "fsync", false, "Have Kubernetes' etcd wait for the disk, as it would in a real cluster")
+	flags.BoolVar(&config.WithoutConvoy, "without-convoy", false, "Run Kubernetes alone, for convoy's chart to be installed in")
+	flags.StringArrayVar(&config.Images, "image", nil, "Image archive for the kubelet's node to import (repeatable)")
 
 	cmd.AddCommand(&cobra.Command{
 		Use:    kubelet.InitCommand,

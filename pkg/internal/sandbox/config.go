@@ -21,9 +21,9 @@ const (
 
 var (
 	convoyPrograms = []string{convoyAPIServer, convoyControllerManager, convoyHookExecutor}
-	// requiredPrograms run whichever node does.
-	requiredPrograms = slices.Concat([]string{kubeAPIServer, kubeControllerManager}, convoyPrograms)
-	allPrograms      = slices.Concat(requiredPrograms, []string{kubeScheduler}, kubelet.Programs)
+	// controlPlane runs whichever node does.
+	controlPlane = []string{kubeAPIServer, kubeControllerManager}
+	allPrograms  = slices.Concat(controlPlane, convoyPrograms, []string{kubeScheduler}, kubelet.Programs)
 )
 
 // Config describes a sandbox.
@@ -38,6 +38,10 @@ type Config struct {
 	Args  ProgramArgs
 	// Fsync has Kubernetes' etcd wait for the disk, as it would in a real cluster.
 	Fsync bool
+	// WithoutConvoy leaves the cluster bare, for the chart to be installed in.
+	WithoutConvoy bool
+	// Images are archives for a real node to import.
+	Images []string
 }
 
 // NodeKind says what becomes of Pods. It is a flag value.

@@ -150,9 +150,9 @@ func (s *sandbox) startKubeControllerManager(context.Context) error {
 	})...)
 }
 
-// awaitKubeControllers waits until Pods can be created, and until the garbage collector has shown that it knows
-// convoy's kinds by deleting the dependent of a Release that does not exist.
-func (s *sandbox) awaitKubeControllers(ctx context.Context) error {
+// awaitGarbageCollector waits until the collector has shown that it knows convoy's kinds, by deleting the dependent
+// of a Release that does not exist.
+func (s *sandbox) awaitGarbageCollector(ctx context.Context) error {
 	configMaps := s.client.CoreV1().ConfigMaps(namespace)
 	orphan, err := configMaps.Create(ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{
 		GenerateName: "sandbox-probe-",
@@ -167,6 +167,13 @@ func (s *sandbox) awaitKubeControllers(ctx context.Context) error {
 		if _, err := configMaps.Get(ctx, orphan.Name, metav1.GetOptions{}); !apierrors.IsNotFound(err) {
 			return errors.Join(errors.New("the garbage collector is not at work"), err)
 		}
+		return nil
+	})
+}
+
+// awaitDefaultServiceAccount waits until Pods can be created.
+func (s *sandbox) awaitDefaultServiceAccount(ctx context.Context) error {
+	return process.Await(ctx, kubeControllerManager, func(ctx context.Context) error {
 		_, err := s.client.CoreV1().ServiceAccounts(metav1.NamespaceDefault).Get(ctx, "default", metav1.GetOptions{})
 		return err
 	})

@@ -53,12 +53,18 @@ func (s *sandbox) startContainerRuntime(ctx context.Context) error {
 	if _, err := os.Stat(filepath.Join(s.config.BinDir, kubeScheduler)); err != nil {
 		return err
 	}
+	var sharedPorts []int
+	if s.config.WithoutConvoy {
+		sharedPorts = []int{int(s.ports.Git)}
+	}
 	node, err := kubelet.Start(ctx, kubelet.Config{
 		Name:          nodeName,
 		Dir:           s.dir.path("node"),
 		BinDir:        s.config.BinDir,
 		LogDir:        s.dir.path("logs"),
 		APIServerPort: int(s.ports.KubeAPIServer),
+		SharedPorts:   sharedPorts,
+		Images:        s.config.Images,
 		Args:          s.config.Args,
 	}, s.cluster.Authority, kubelet.Handlers{OnExit: s.programEnded, OnFailure: s.fail})
 	if err != nil {

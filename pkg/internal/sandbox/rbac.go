@@ -82,7 +82,7 @@ func (s *sandbox) grantRights(ctx context.Context) error {
 	return nil
 }
 
-// renderRBAC returns a chart's ServiceAccounts, roles and bindings under its default values.
+// renderRBAC returns a chart's ServiceAccounts, roles and bindings.
 func renderRBAC(ctx context.Context, chartPath, kubeVersion string) ([]*unstructured.Unstructured, error) {
 	chart, err := loader.Load(chartPath)
 	if err != nil {
@@ -95,7 +95,9 @@ func renderRBAC(ctx context.Context, chartPath, kubeVersion string) ([]*unstruct
 	capabilities := common.DefaultCapabilities.Copy()
 	capabilities.KubeVersion = *version
 	release := common.ReleaseOptions{Name: releaseName, Namespace: namespace, Revision: 1, IsInstall: true}
-	values, err := chartutil.ToRenderValues(chart, nil, release, capabilities)
+	// A sandbox has no tenants to keep apart, so a Cluster that names no ServiceAccount may do anything.
+	overrides := map[string]any{"deployer": map[string]any{"clusterRole": "cluster-admin"}}
+	values, err := chartutil.ToRenderValues(chart, overrides, release, capabilities)
 	if err != nil {
 		return nil, err
 	}

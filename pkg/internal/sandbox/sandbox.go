@@ -46,7 +46,11 @@ type sandbox struct {
 
 // Run starts a sandbox and keeps it running until the context ends, which is not an error. It reports progress to out.
 func Run(ctx context.Context, config Config, out io.Writer) error {
-	for _, path := range []*string{&config.Dir, &config.BinDir} {
+	paths := []*string{&config.Dir, &config.BinDir}
+	for i := range config.Images {
+		paths = append(paths, &config.Images[i])
+	}
+	for _, path := range paths {
 		var err error
 		if *path, err = filepath.Abs(*path); err != nil {
 			return err
@@ -71,22 +75,33 @@ func Run(ctx context.Context, config Config, out io.Writer) error {
 	return err
 }
 
+type step func(context.Context) error
+
+// forConvoy marks a step that a bare cluster does without.
+func (s *sandbox) forConvoy(take step) step {
+	if s.config.WithoutConvoy {
+		return func(context.Context) error { return nil }
+	}
+	return take
+}
+
 func (s *sandbox) start(ctx context.Context) error {
 	began := time.Now()
-	for _, step := range []func(context.Context) error{
+	for _, step := range []step{
 		s.checkInputs,
 		s.prepareDir,
 		s.serveGit,
 		s.chooseNode,
 		s.startKubeAPIServer,
 		s.startNode,
-		s.grantRights,
-		s.startConvoyAPIServer,
-		s.registerAPIs,
+		s.forConvoy(s.grantRights),
+		s.forConvoy(s.startConvoyAPIServer),
+		s.forConvoy(s.registerAPIs),
 		// The garbage collector looks for new kinds only twice a minute, so it starts when ours are there.
 		s.startKubeControllerManager,
-		s.startConvoyControllers,
-		s.awaitKubeControllers,
+		s.forConvoy(s.startConvoyControllers),
+		s.forConvoy(s.awaitGarbageCollector),
+		s.awaitDefaultServiceAccount,
 		s.awaitNode,
 	} {
 		if err := step(ctx); err != nil {
@@ -95,7 +110,7 @@ func (s *sandbox) start(ctx context.Context) error {
 	}
 
 	s.ready.Store(true)
-	if err := s.dir.writeEnv(s.config.BinDir, "http://"+s.ports.Git.address()); err != nil {
+	if err := s.dir.writeEnv(s.config.BinDir, s.gitURL()); err != nil {
 		return err
 	}
 	s.onStop(func() { _ = os.Remove(s.dir.env()) })
@@ -109,12 +124,21 @@ func (s *sandbox) onStop(cleanup func()) {
 }
 
 func (s *sandbox) checkInputs(context.Context) error {
-	for _, program := range requiredPrograms {
+	required := controlPlane
+	if !s.config.WithoutConvoy {
+		required = slices.Concat(controlPlane, convoyPrograms)
+	}
+	for _, program := range required {
 		if _, err := os.Stat(filepath.Join(s.config.BinDir, program)); err != nil {
 			return fmt.Errorf("%s is missing; `make build` provides it: %w", program, err)
 		}
 	}
-	if _, err := os.Stat(s.config.Chart); err != nil {
+	for _, image := range s.config.Images {
+		if _, err := os.Stat(image); err != nil {
+			return fmt.Errorf("an image is missing: %w", err)
+		}
+	}
+	if _, err := os.Stat(s.config.Chart); err != nil && !s.config.WithoutConvoy {
 		return fmt.Errorf("convoy's chart is missing: %w", err)
 	}
 	return nil
@@ -161,6 +185,14 @@ func (s *sandbox) serveGit(context.Context) error {
 	}()
 	s.onStop(func() { _ = server.Close() })
 	return nil
+}
+
+// gitURL is where convoy finds the Git server. In a bare cluster, convoy will run in Pods.
+func (s *sandbox) gitURL() string {
+	if s.config.WithoutConvoy && s.kubelet != nil {
+		return "http://" + net.JoinHostPort(kubelet.NodeIP, s.ports.Git.String())
+	}
+	return "http://" + s.ports.Git.address()
 }
 
 // openLog opens the log of something that runs inside this process.

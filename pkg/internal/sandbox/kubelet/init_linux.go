@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/signal"
 	"path/filepath"
@@ -83,6 +84,16 @@ func (d *nodeInit) run(ctx context.Context) (err error) {
 	}
 	defer lock.Close()
 
+	// These may lie under a directory that the node is about to cover.
+	var archives []io.Reader
+	for _, path := range d.config.Images {
+		archive, err := os.Open(path)
+		if err != nil {
+			return err
+		}
+		defer archive.Close()
+		archives = append(archives, archive)
+	}
 	if err := isolate(d.config); err != nil {
 		return err
 	}
@@ -102,7 +113,7 @@ func (d *nodeInit) run(ctx context.Context) (err error) {
 		}
 	}}
 	defer d.daemons.Stop()
-	if err := d.startRuntime(ctx, cgroup); err != nil {
+	if err := d.startRuntime(ctx, cgroup, archives); err != nil {
 		return err
 	}
 	d.report(report{Started: true})

@@ -40,6 +40,10 @@ type Config struct {
 	LogDir string
 	// APIServerPort is where kube-apiserver listens, on the machine's loopback address.
 	APIServerPort int
+	// SharedPorts are further ports of that address, which Pods reach at NodeIP.
+	SharedPorts []int
+	// Images are archives for the container runtime to import.
+	Images []string
 	// Args holds further arguments for each of the Programs.
 	Args map[string][]string
 }

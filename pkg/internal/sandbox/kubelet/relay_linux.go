@@ -37,7 +37,11 @@ func startRelay(pid int, config Config) (*relay, error) {
 		return nil, err
 	}
 	r := &relay{network: network, closers: []io.Closer{network}}
-	if err := errors.Join(r.forward(relayPort, config.APIServerPort), r.serveEgress(config.Dir)); err != nil {
+	errs := []error{r.forward(relayPort, config.APIServerPort), r.serveEgress(config.Dir)}
+	for _, port := range config.SharedPorts {
+		errs = append(errs, r.forward(port, port))
+	}
+	if err := errors.Join(errs...); err != nil {
 		r.close()
 		return nil, fmt.Errorf("connecting the node: %w", err)
 	}
