@@ -34,6 +34,8 @@ type Options struct {
 	dataDir  string
 	deployer types.NamespacedName
 
+	healthRules string
+
 	scheme *runtime.Scheme
 	codecs serializer.CodecFactory
 }
@@ -56,6 +58,7 @@ func NewOptions() *Options {
 func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	o.generic.AddFlags(flags)
 	flags.StringVar(&o.dataDir, "data-dir", "/var/lib/convoy", "Where the embedded etcd keeps its data. It runs unless --etcd-servers is set.")
+	flags.StringVar(&o.healthRules, "default-health-rules", "", "A file with the spec that the GlobalHealthRuleSet "+defaultRuleSet+" is given at each start.")
 	identity.AddDeployerFlag(flags, &o.deployer)
 }
 

@@ -54,6 +54,7 @@ func (o *Options) serve(ctx context.Context) error {
 		o.install(server, core.SchemeGroupVersion, builder.Core),
 		o.install(server, source.SchemeGroupVersion, builder.Source),
 		o.install(server, extensions.SchemeGroupVersion, builder.Extensions),
+		seedHealthRules(server, o.healthRules),
 	); err != nil {
 		return err
 	}
