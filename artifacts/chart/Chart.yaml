@@ -1,6 +1,7 @@
 apiVersion: v2
 name: convoy
-description: The identities and rights of convoy's programs
+description: Delivers Helm charts and manifests to Kubernetes, and runs hooks around each sync
 type: application
-version: 0.1.0
+version: 0.2.0
+appVersion: dev
 kubeVersion: ">=1.34.0-0"

@@ -1,3 +1,90 @@
+# docs/install.md explains these.
+
+image:
+  # What `make image` builds by default. Push it to a registry of yours, and name it here.
+  repository: localhost/convoy
+  # The default is the chart's appVersion. It may end in @sha256:DIGEST.
+  tag: ""
+  pullPolicy: IfNotPresent
+  pullSecrets: []
+
 deployer:
-  # The rights of an inCluster Cluster that names no ServiceAccount. Empty binds none.
-  clusterRole: cluster-admin
+  # The rights, in the whole cluster, of a Cluster that names no ServiceAccount. Whoever may write a Release
+  # beside such a Cluster has them too. Empty binds none.
+  clusterRole: ""
+
+roles:
+  # Fold the roles to hand out into Kubernetes' view, edit and admin.
+  aggregate: true
+
+# Keep the GlobalHealthRuleSet convoy-default as files/health-rules.yaml has it.
+defaultHealthRules: true
+
+storage:
+  # The embedded etcd's volume. Uninstalling leaves the claim.
+  volume:
+    size: 8Gi
+    # Null is the cluster's default class, and "" is no class.
+    storageClassName: null
+    # A claim of your own, in place of the chart's.
+    existingClaim: ""
+  # With endpoints, the API server embeds no etcd, needs no volume and may have several replicas.
+  etcd:
+    endpoints: []
+    # A Secret with ca.crt, and the client's tls.crt and tls.key.
+    tlsSecret: ""
+  # A Secret whose key config.yaml is an EncryptionConfiguration.
+  encryptionSecret: ""
+
+# By default Helm makes the API server's certificate once, and keeps it over upgrades.
+certificate:
+  certManager:
+    enabled: false
+    # An issuer that fills in ca.crt. The default is a CA made for the purpose.
+    issuerRef: {}
+  # A Secret of your own with tls.crt and tls.key, and the PEM of the CA that signed it.
+  existingSecret: ""
+  caBundle: ""
+
+# These need the Prometheus operator.
+metrics:
+  serviceMonitor: false
+  prometheusRule: false
+  # Labels on both, for a Prometheus to select them by.
+  labels: {}
+
+# For all Pods. Set the three IDs to null where the cluster assigns them.
+podSecurityContext:
+  runAsNonRoot: true
+  runAsUser: 65532
+  runAsGroup: 65532
+  fsGroup: 65532
+  fsGroupChangePolicy: OnRootMismatch
+  seccompProfile: {type: RuntimeDefault}
+
+# For the programs' containers, and each init container that has none.
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities: {drop: [ALL]}
+
+# Each program also takes extraArgs, env, volumes, volumeMounts, initContainers, podLabels, podAnnotations,
+# nodeSelector, tolerations, affinity and priorityClassName.
+apiserver:
+  replicas: 1
+  resources:
+    requests: {cpu: 100m, memory: 256Mi}
+    limits: {memory: 2Gi}
+
+controllerManager:
+  replicas: 1
+  resources:
+    requests: {cpu: 100m, memory: 256Mi}
+    # Up to four renders of 1 GiB each run beside the controllers.
+    limits: {memory: 5Gi}
+
+hookExecutor:
+  replicas: 1
+  resources:
+    requests: {cpu: 50m, memory: 64Mi}
+    limits: {memory: 1Gi}

@@ -31,3 +31,25 @@ roleRef:
 {{ include "convoy.subjects" (list $root $name) }}
 {{- end }}
 {{- end }}
+
+{{/* The labels that pick one program's Pods, given its component. */}}
+{{- define "convoy.selector" -}}
+app.kubernetes.io/name: convoy
+app.kubernetes.io/component: {{ . }}
+{{- end }}
+
+{{/* The metadata of an object that is named after its program: a list of the root context and the component. */}}
+{{- define "convoy.metadata" -}}
+metadata:
+  name: convoy-{{ last . }}
+  namespace: {{ (first .).Release.Namespace }}
+  labels:
+    {{- include "convoy.selector" (last .) | nindent 4 }}
+{{- end }}
+
+{{/* The name of the Secret that holds the API server's certificate. */}}
+{{- define "convoy.certificateSecret" -}}
+{{- with .Values.certificate -}}
+{{- .existingSecret | default (ternary "convoy-apiserver-issued" "convoy-apiserver-tls" .certManager.enabled) -}}
+{{- end -}}
+{{- end }}

@@ -1,0 +1,96 @@
+{{/*
+A program's Deployment and, if it has several replicas, its disruption budget. It takes a dict of:
+  root       the root context
+  component  the program's name without "convoy-"
+  values     the program's values
+  own        what is particular to the program: strategy, annotations, args, volumes, volumeMounts, and further
+             fields of its container
+*/}}
+{{- define "convoy.deployment" -}}
+{{- $root := .root -}}
+{{- $values := .values -}}
+{{- $image := $root.Values.image -}}
+{{- $name := printf "convoy-%s" .component -}}
+apiVersion: apps/v1
+kind: Deployment
+{{ include "convoy.metadata" (list $root .component) }}
+spec:
+  replicas: {{ $values.replicas }}
+  strategy: {{ .own.strategy | default (dict "type" "RollingUpdate" "rollingUpdate" (dict "maxSurge" 1 "maxUnavailable" 0)) | toJson }}
+  selector:
+    matchLabels:
+      {{- include "convoy.selector" .component | nindent 6 }}
+  template:
+    metadata:
+      labels:
+        {{- merge (include "convoy.selector" .component | fromYaml) ($values.podLabels | default dict) | toYaml | nindent 8 }}
+      annotations:
+        {{- merge (dict "kubectl.kubernetes.io/default-container" $name) (.own.annotations | default dict) ($values.podAnnotations | default dict) | toYaml | nindent 8 }}
+    spec:
+      serviceAccountName: {{ $name }}
+      enableServiceLinks: false
+      terminationGracePeriodSeconds: 45
+      securityContext:
+        {{- toYaml $root.Values.podSecurityContext | nindent 8 }}
+      {{- with $image.pullSecrets }}
+      imagePullSecrets:
+        {{- toYaml . | nindent 8 }}
+      {{- end }}
+      {{- with pick $values "nodeSelector" "tolerations" "affinity" "priorityClassName" }}
+      {{- toYaml . | nindent 6 }}
+      {{- end }}
+      {{- if not (hasKey $values "affinity") }}
+      affinity:
+        podAntiAffinity:
+          preferredDuringSchedulingIgnoredDuringExecution:
+            - weight: 100
+              podAffinityTerm:
+                topologyKey: kubernetes.io/hostname
+                labelSelector:
+                  matchLabels:
+                    {{- include "convoy.selector" .component | nindent 20 }}
+      {{- end }}
+      {{- with $values.initContainers }}
+      initContainers:
+        {{- range . }}
+        - {{ hasKey . "securityContext" | ternary . (set (deepCopy .) "securityContext" $root.Values.securityContext) | toYaml | nindent 10 | trim }}
+        {{- end }}
+      {{- end }}
+      containers:
+        - name: {{ $name }}
+          image: {{ printf "%s:%s" $image.repository ($image.tag | default $root.Chart.AppVersion) | quote }}
+          imagePullPolicy: {{ $image.pullPolicy }}
+          command: [{{ $name }}]
+          args:
+            - --deployer={{ $root.Release.Namespace }}/convoy-deployer
+            {{- concat .own.args ($values.extraArgs | default list) | toYaml | nindent 12 }}
+          {{- toYaml .own.container | nindent 10 }}
+          {{- with pick $values "env" "resources" }}
+          {{- toYaml . | nindent 10 }}
+          {{- end }}
+          terminationMessagePolicy: FallbackToLogsOnError
+          securityContext:
+            {{- toYaml $root.Values.securityContext | nindent 12 }}
+          volumeMounts:
+            - {name: tmp, mountPath: /tmp}
+            {{- with concat (.own.volumeMounts | default list) ($values.volumeMounts | default list) }}
+            {{- toYaml . | nindent 12 }}
+            {{- end }}
+      volumes:
+        - {name: tmp, emptyDir: {}}
+        {{- with concat (.own.volumes | default list) ($values.volumes | default list) }}
+        {{- toYaml . | nindent 8 }}
+        {{- end }}
+{{- if gt (int $values.replicas) 1 }}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+{{ include "convoy.metadata" (list $root .component) }}
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels:
+      {{- include "convoy.selector" .component | nindent 6 }}
+{{- end }}
+{{- end }}

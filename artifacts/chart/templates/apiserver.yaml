@@ -1,0 +1,98 @@
+{{- define "convoy.apiserver" -}}
+{{- $storage := .Values.storage -}}
+{{- if not $storage.etcd.endpoints }}
+# Two servers cannot share the embedded etcd's volume.
+strategy: {type: Recreate}
+{{- end }}
+annotations:
+  checksum/files: {{ print (include "convoy.caBundle" .) (.Files.Get "files/health-rules.yaml") | sha256sum | quote }}
+args:
+  - --tls-cert-file=/etc/convoy/tls/tls.crt
+  - --tls-private-key-file=/etc/convoy/tls/tls.key
+  {{- if $storage.etcd.endpoints }}
+  - {{ printf "--etcd-servers=%s" (join "," $storage.etcd.endpoints) | quote }}
+  - --etcd-cafile=/etc/convoy/etcd/ca.crt
+  - --etcd-certfile=/etc/convoy/etcd/tls.crt
+  - --etcd-keyfile=/etc/convoy/etcd/tls.key
+  # Keep serving until the Service has dropped this replica.
+  - --shutdown-delay-duration=5s
+  {{- else }}
+  - --data-dir=/var/lib/convoy
+  {{- end }}
+  {{- if $storage.encryptionSecret }}
+  - --encryption-provider-config=/etc/convoy/encryption/config.yaml
+  - --encryption-provider-config-automatic-reload
+  {{- end }}
+  {{- if .Values.defaultHealthRules }}
+  - --default-health-rules=/etc/convoy/health/rules.yaml
+  {{- end }}
+volumeMounts:
+  - {name: tls, mountPath: /etc/convoy/tls, readOnly: true}
+  {{- if $storage.etcd.endpoints }}
+  - {name: etcd, mountPath: /etc/convoy/etcd, readOnly: true}
+  {{- else }}
+  - {name: data, mountPath: /var/lib/convoy}
+  {{- end }}
+  {{- if $storage.encryptionSecret }}
+  - {name: encryption, mountPath: /etc/convoy/encryption, readOnly: true}
+  {{- end }}
+  {{- if .Values.defaultHealthRules }}
+  - {name: health, mountPath: /etc/convoy/health, readOnly: true}
+  {{- end }}
+volumes:
+  - {name: tls, secret: {secretName: {{ include "convoy.certificateSecret" . | quote }}}}
+  {{- if $storage.etcd.endpoints }}
+  - {name: etcd, secret: {secretName: {{ required "storage.etcd.endpoints needs storage.etcd.tlsSecret" $storage.etcd.tlsSecret | quote }}}}
+  {{- else }}
+  - {name: data, persistentVolumeClaim: {claimName: {{ $storage.volume.existingClaim | default "convoy-apiserver-data" | quote }}}}
+  {{- end }}
+  {{- with $storage.encryptionSecret }}
+  - {name: encryption, secret: {secretName: {{ quote . }}}}
+  {{- end }}
+  {{- if .Values.defaultHealthRules }}
+  - {name: health, configMap: {name: convoy-health-rules}}
+  {{- end }}
+container:
+  ports:
+    - {name: https, containerPort: 8443}
+  # A restart does not bring an etcd back, and the server exits by itself if its embedded one fails.
+  startupProbe:
+    httpGet: {path: "/livez?exclude=etcd", port: https, scheme: HTTPS}
+    periodSeconds: 1
+    timeoutSeconds: 5
+    failureThreshold: 300
+  livenessProbe:
+    httpGet: {path: "/livez?exclude=etcd", port: https, scheme: HTTPS}
+    timeoutSeconds: 10
+    failureThreshold: 6
+  readinessProbe:
+    httpGet: {path: /readyz, port: https, scheme: HTTPS}
+    periodSeconds: 2
+    timeoutSeconds: 10
+{{- end }}
+
+{{- if and (gt (int .Values.apiserver.replicas) 1) (not .Values.storage.etcd.endpoints) }}
+{{- fail "apiserver.replicas above 1 needs storage.etcd.endpoints: the embedded etcd serves one replica" }}
+{{- end }}
+{{ include "convoy.deployment" (dict "root" . "component" "apiserver" "values" .Values.apiserver "own" (include "convoy.apiserver" . | fromYaml)) }}
+---
+apiVersion: v1
+kind: Service
+{{ include "convoy.metadata" (list . "apiserver") }}
+spec:
+  selector:
+    {{- include "convoy.selector" "apiserver" | nindent 4 }}
+  ports:
+    - {name: https, port: 443, targetPort: https}
+{{- if .Values.defaultHealthRules }}
+---
+# Helm cannot create the GlobalHealthRuleSet itself, as its kind is not served until this release runs.
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: convoy-health-rules
+  namespace: {{ .Release.Namespace }}
+data:
+  rules.yaml: |
+    {{- .Files.Get "files/health-rules.yaml" | nindent 4 }}
+{{- end }}

@@ -1,0 +1,36 @@
+{{- define "convoy.controller" -}}
+args:
+  - --leader-elect-resource-namespace={{ .Release.Namespace }}
+container:
+  ports:
+    - {name: metrics, containerPort: 8080}
+    - {name: probes, containerPort: 8081}
+  startupProbe:
+    httpGet: {path: /healthz, port: probes}
+    periodSeconds: 1
+    timeoutSeconds: 5
+    failureThreshold: 120
+  livenessProbe:
+    httpGet: {path: /healthz, port: probes}
+    timeoutSeconds: 5
+  readinessProbe:
+    httpGet: {path: /readyz, port: probes}
+    periodSeconds: 5
+    timeoutSeconds: 5
+{{- end }}
+
+{{- $own := include "convoy.controller" . | fromYaml }}
+{{- range $component, $values := dict "controller-manager" .Values.controllerManager "hook-executor" .Values.hookExecutor }}
+---
+{{ include "convoy.deployment" (dict "root" $ "component" $component "values" $values "own" $own) }}
+---
+apiVersion: v1
+kind: Service
+{{ include "convoy.metadata" (list $ $component) }}
+spec:
+  clusterIP: None
+  selector:
+    {{- include "convoy.selector" $component | nindent 4 }}
+  ports:
+    - {name: metrics, port: 8080, targetPort: metrics}
+{{- end }}
