@@ -1,16 +1,26 @@
-# Everything that these targets fetch or build goes to bin/, .cache/ and Go's own caches.
+# Everything that these targets fetch or build goes to bin/, dist/, .cache/ and Go's own caches.
 
 export CGO_ENABLED := 0
 
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
+IMAGE ?= localhost/convoy:dev
+ARCH ?= $(shell go env GOARCH)
+SERVER_PLATFORMS ?= linux/amd64 linux/arm64
+PLUGIN_PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 E2E := /pkg/internal/e2e
 
-.PHONY: build demo sandbox test chaos generate verify clean help
+.PHONY: build image dist demo sandbox test test-install test-dist chaos generate verify clean help
 
 build: ## Put convoy's programs, and what the sandbox needs, in bin/
 	@hack/build-programs.sh '$(VERSION)'
 	@hack/get-kubernetes.sh
 	@hack/get-node-tools.sh || echo "No container runtime: the sandbox will simulate its node"
+
+image: ## Write the image IMAGE for ARCH to dist/convoy-image.tar, without Docker
+	@hack/build-image.sh '$(VERSION)' '$(IMAGE)' '$(ARCH)'
+
+dist: ## Write archives for SERVER_PLATFORMS and PLUGIN_PLATFORMS, and their checksums, to dist/
+	@hack/build-dist.sh '$(VERSION)' '$(SERVER_PLATFORMS)' '$(PLUGIN_PLATFORMS)'
 
 demo: build ## Deploy an example in a sandbox, and show its hooks at work
 	@hack/demo.sh
@@ -22,6 +32,13 @@ sandbox: build ## Run the demo, and leave its cluster up to play with
 test: build ## Run the unit and end-to-end tests
 	go test $$(go list ./... | grep -v $(E2E))
 	go test -count=1 -timeout=20m .$(E2E)/...
+
+test-install: build image ## Install, upgrade and uninstall the chart on a real node; needs root on Linux
+	@hack/get-helm.sh
+	go test -count=1 -timeout=20m -v .$(E2E)/install -args -archive='$(CURDIR)/dist/convoy-image.tar' -image='$(IMAGE)'
+
+test-dist: build ## Run the demo outside the checkout, from an archive and from go install of the last commit
+	@hack/test-dist.sh '$(VERSION)'
 
 chaos: build ## Kill convoy's programs 200 times while 50 Releases change; SEED=N repeats a schedule
 	go test -count=1 -timeout=40m -v .$(E2E)/chaos -args -releases=50 -kills=200 -seed=$(or $(SEED),0)
@@ -37,7 +54,7 @@ verify: ## Check formatting, modules, generated code and lint
 	hack/verify-lint.sh
 
 clean: ## Remove all that was built or fetched
-	rm -rf bin .cache
+	rm -rf bin dist .cache
 
 help: ## List these targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-13s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)

@@ -7,7 +7,7 @@ built=$CACHE/programs
 if [[ ! -d $built ]]; then
   echo "Building convoy. With Go's caches empty, this takes about 7 minutes on two cores."
 fi
-with_progress go build -o "$built/" -ldflags "-X $(go list -m)/pkg/internal/version.version=${1:-}" ./cmd/...
+with_progress go build -o "$built/" -ldflags "$(version_flag "${1:-}")" ./cmd/...
 
 for source in cmd/*; do
   publish "$built/${source##*/}"

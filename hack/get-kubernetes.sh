@@ -9,25 +9,6 @@ CONDA_COREDNS=1.8.4
 required=(kube-apiserver kube-controller-manager kubectl)
 for_node=(kube-scheduler kubelet kube-proxy)
 
-# conda_install DIR PACKAGE... gives micromamba a home inside the checkout, and leaves it the user's settings.
-conda_install() {
-  local dir=$1 home=$CACHE/mamba settings
-  shift
-  [[ ! -e $dir/.complete ]] || return 0
-  echo "Fetching $* from conda-forge"
-  rm -rf "$dir"
-  mkdir -p "$home"
-  for settings in "$HOME"/.{conda,mamba}rc; do
-    [[ ! -e $settings ]] || ln -sf "$settings" "$home"
-  done
-  if ! env HOME="$home" XDG_CACHE_HOME="$home/cache" MAMBA_ROOT_PREFIX="$home" \
-    micromamba create --yes --prefix "$dir" --override-channels --channel conda-forge "$@" >"$home/log" 2>&1; then
-    echo "micromamba failed; see $home/log" >&2
-    return 1
-  fi
-  touch "$dir/.complete"
-}
-
 from_conda() {
   command -v micromamba >/dev/null || return 1
   local dir=$CACHE/kubernetes/conda-$CONDA_KUBERNETES packages=(kubernetes-{server,client}="$CONDA_KUBERNETES")

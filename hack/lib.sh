@@ -18,6 +18,40 @@ publish() {
   mv -f "$next" "$target"
 }
 
+# conda_install DIR PACKAGE... gives micromamba a home inside the checkout, and leaves it the user's settings.
+conda_install() {
+  local dir=$1 home=$CACHE/mamba settings
+  shift
+  [[ ! -e $dir/.complete ]] || return 0
+  echo "Fetching $* from conda-forge"
+  rm -rf "$dir"
+  mkdir -p "$home"
+  for settings in "$HOME"/.{conda,mamba}rc; do
+    [[ ! -e $settings ]] || ln -sf "$settings" "$home"
+  done
+  if ! env HOME="$home" XDG_CACHE_HOME="$home/cache" MAMBA_ROOT_PREFIX="$home" \
+    micromamba create --yes --prefix "$dir" --override-channels --channel conda-forge "$@" >"$home/log" 2>&1; then
+    echo "micromamba failed; see $home/log" >&2
+    return 1
+  fi
+  touch "$dir/.complete"
+}
+
+# version_flag VERSION prints the linker flag that gives the programs their version.
+version_flag() {
+  echo "-X $(go list -m)/pkg/internal/version.version=$1"
+}
+
+# build_for OS/ARCH VERSION DIR PACKAGE... builds programs to hand out, which need no symbol tables.
+build_for() {
+  with_progress env GOOS="${1%/*}" GOARCH="${1#*/}" go build -o "$3/" -ldflags "-s -w $(version_flag "$2")" "${@:4}"
+}
+
+# pack ARGUMENT... runs the packer on this machine, whatever platform is being built for.
+pack() {
+  GOOS='' GOARCH='' go run ./pkg/internal/packaging/pack "$@"
+}
+
 # can_run_node succeeds where the sandbox could use a real kubelet.
 can_run_node() {
   [[ $(uname -s) == Linux && $EUID == 0 ]]

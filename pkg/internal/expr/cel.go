@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	_ "time/tzdata" // An expression or a chart may name a time zone, and convoy's image has no files for them.
 
 	"github.com/google/cel-go/cel"
 	"github.com/google/cel-go/ext"
