@@ -18,7 +18,9 @@ type fieldRules[T any] struct {
 	name string
 	// copy carries the field from a request's body to a shallow copy of the stored object.
 	copy func(to, from *T)
-	// validate may be nil.
+	// sign, desired and validate are as in a kind, and may be nil. Without desired, the generation stays.
+	sign     func(ctx context.Context, obj, old *T)
+	desired  func(*T) any
 	validate func(*T) field.ErrorList
 }
 
@@ -33,9 +35,15 @@ func newFieldStrategy[T any, P object[T]](parent *genericregistry.Store, resourc
 	return fieldStrategy[T, P]{commonStrategy{parent.UpdateStrategy, parent.NamespaceScoped()}, resource.GroupVersion(), rules}
 }
 
-func (s fieldStrategy[T, P]) PrepareForUpdate(_ context.Context, obj, old runtime.Object) {
+func (s fieldStrategy[T, P]) PrepareForUpdate(ctx context.Context, obj, old runtime.Object) {
 	body, result := obj.(P), *old.(P)
 	s.rules.copy(&result, body)
+	if s.rules.sign != nil {
+		s.rules.sign(ctx, &result, old.(P))
+	}
+	if s.rules.desired != nil {
+		raiseGeneration(P(&result), old.(P), s.rules.desired)
+	}
 	// The field manager has already recorded this write in the body.
 	P(&result).SetManagedFields(body.GetManagedFields())
 	// Validation refuses another UID: the write was meant for an earlier object of this name.

@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/view"
 )
 
 // Core returns the storage of the core group.
@@ -25,6 +26,12 @@ func (b Builder) Core() (Group, error) {
 
 	group["releases/status"] = subresource(releaseStatusStrategy)
 	group["releases/lifecycle"] = lifecycle
+	group["releases/mutations"] = subresource(mutationsStrategy)
+	group["releases/pin"] = subresource(pinStrategy)
+	group["releases/preview"] = newViewREST(releases, revisions, view.Stored.Preview, view.PreviewTable)
+	group["releases/diff"] = newViewREST(releases, revisions, view.Stored.Diff, view.DiffTable)
+	group["releases/health"] = newViewREST(releases, revisions, view.Stored.Health, view.HealthTable)
+	group["releases/history"] = newViewREST(releases, revisions, view.Stored.History, view.HistoryTable)
 	group["releases/sync"] = syncREST{requestREST{requests}}
 	group["releases/hookaction"] = hookActionREST{requestREST{requests}}
 	group["releaserevisions"] = revisionREST{mainREST{revisions}, releases}

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/json"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
@@ -15,13 +16,18 @@ import (
 var releaseKind = kind[core.Release]{
 	resource:   core.SchemeGroupVersion.WithResource("releases"),
 	list:       &core.ReleaseList{},
-	desired:    func(release *core.Release) any { return []any{release.Spec, release.Mutations} },
+	desired:    func(release *core.Release) any { return []any{release.Spec, release.Mutations, release.Pin} },
 	copyStatus: func(to, from *core.Release) { to.Status = from.Status },
 	prepare: func(release, old *core.Release) {
 		keepFinalizer(&release.ObjectMeta, &old.ObjectMeta)
 		stampReconcile(release, old)
 		respellValues(release.Spec.Content.Helm)
+		for _, additional := range release.Spec.Additional {
+			respellValues(additional.Content.Helm)
+		}
+		respellPatches(release.Mutations)
 	},
+	sign:           signPin,
 	validate:       validation.ValidateRelease,
 	validateUpdate: validation.ValidateReleaseUpdate,
 	columns: []column[core.Release]{
@@ -50,19 +56,22 @@ var releaseStatusStrategy = fieldRules[core.Release]{
 	},
 }
 
-// respellValues gives inline values the one spelling that any patch or apply would. They are compared and digested as bytes,
-// so another order of keys would raise the generation, and cause a render.
 func respellValues(helm *core.HelmContent) {
 	if helm == nil {
 		return
 	}
 	for _, values := range helm.Values {
-		var decoded map[string]any
-		// Validation refuses what is no object.
-		if values.Inline != nil && json.Unmarshal(values.Inline.Raw, &decoded) == nil {
-			// What was decoded from JSON can be encoded.
-			values.Inline.Raw, _ = json.Marshal(decoded)
-		}
+		respell(values.Inline)
+	}
+}
+
+// respell gives free-form JSON the one spelling that any patch or apply would. It is compared and digested as bytes,
+// so another order of keys would raise the generation, and cause a render.
+func respell(value *runtime.RawExtension) {
+	var decoded any
+	if value != nil && json.Unmarshal(value.Raw, &decoded) == nil {
+		// What was decoded from JSON can be encoded.
+		value.Raw, _ = json.Marshal(decoded)
 	}
 }
 

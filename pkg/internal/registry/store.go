@@ -34,7 +34,9 @@ type kind[T any] struct {
 	// copyStatus is nil for a kind with no status.
 	copyStatus func(to, from *T)
 	// prepare, which may be nil, adds the server's own marks to a write. On create, old is the zero value.
-	prepare  func(obj, old *T)
+	prepare func(obj, old *T)
+	// sign, which may be nil, adds the marks that name the caller.
+	sign     func(ctx context.Context, obj, old *T)
 	validate func(*T) field.ErrorList
 	// validateUpdate may be nil.
 	validateUpdate func(obj, old *T) field.ErrorList

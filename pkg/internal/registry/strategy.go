@@ -41,25 +41,32 @@ type mainStrategy[T any, P object[T]] struct {
 	kind *kind[T]
 }
 
-func (s mainStrategy[T, P]) PrepareForCreate(_ context.Context, obj runtime.Object) {
-	s.prepare(obj.(P), new(T))
+func (s mainStrategy[T, P]) PrepareForCreate(ctx context.Context, obj runtime.Object) {
+	s.prepare(ctx, obj.(P), new(T))
 	obj.(P).SetGeneration(1)
 }
 
-func (s mainStrategy[T, P]) PrepareForUpdate(_ context.Context, obj, old runtime.Object) {
-	s.prepare(obj.(P), old.(P))
-	if !equality.Semantic.DeepEqual(s.kind.desired(obj.(P)), s.kind.desired(old.(P))) {
-		obj.(P).SetGeneration(old.(P).GetGeneration() + 1)
-	}
+func (s mainStrategy[T, P]) PrepareForUpdate(ctx context.Context, obj, old runtime.Object) {
+	s.prepare(ctx, obj.(P), old.(P))
+	raiseGeneration(obj.(P), old.(P), s.kind.desired)
 	undoIdleApply(obj.(P), old.(P))
 }
 
-func (s mainStrategy[T, P]) prepare(obj, old *T) {
+func raiseGeneration[T any, P object[T]](obj, old P, desired func(*T) any) {
+	if !equality.Semantic.DeepEqual(desired(obj), desired(old)) {
+		obj.SetGeneration(old.GetGeneration() + 1)
+	}
+}
+
+func (s mainStrategy[T, P]) prepare(ctx context.Context, obj, old *T) {
 	if s.kind.copyStatus != nil {
 		s.kind.copyStatus(obj, old)
 	}
 	if s.kind.prepare != nil {
 		s.kind.prepare(obj, old)
+	}
+	if s.kind.sign != nil {
+		s.kind.sign(ctx, obj, old)
 	}
 }
 

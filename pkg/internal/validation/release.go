@@ -16,6 +16,7 @@ func ValidateRelease(release *core.Release) field.ErrorList {
 	errs := slices.Concat(
 		ValidateLifecycle(release),
 		ValidateMutations(release),
+		ValidatePin(release),
 		reference(spec.ClusterRef.Name, spec.ClusterRef.Namespace, release.Namespace, specPath.Child("clusterRef")),
 		validateSource(&spec.Source, release.Namespace, specPath.Child("source")),
 		validateContent(&spec.Content, release.Namespace, specPath.Child("content")),

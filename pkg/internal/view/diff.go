@@ -1,0 +1,122 @@
+package view
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/diff"
+	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
+	"github.com/convoy-release/convoy/pkg/internal/manifest"
+	"github.com/convoy-release/convoy/pkg/internal/revision"
+)
+
+// Diff returns what a sync would change: on the cluster, if the syncer has looked, and else in the render that was last applied.
+func (s Stored) Diff() (*core.ReleaseDiff, error) {
+	if err := s.checkRender(); err != nil {
+		return nil, err
+	}
+	result := &core.ReleaseDiff{ObjectMeta: s.meta(), RenderRef: s.Release.Status.Render.RenderRef}
+	comparison, err := s.comparison()
+	if err != nil {
+		return nil, err
+	}
+	if comparison.RenderRef == result.RenderRef {
+		result.ComparedAt, result.Objects = &comparison.ComparedAt, comparison.Objects
+		return result, nil
+	}
+	deployed := lifecycle.DeployedSync(s.Release)
+	if deployed.RenderRef == result.RenderRef {
+		return result, nil
+	}
+	next, err := s.rendered()
+	if err != nil {
+		return nil, err
+	}
+	applied, err := s.read(deployed.Number)
+	if err != nil {
+		return nil, err
+	}
+	result.Objects, err = compareRenders(applied.Render.Objects, next.Render.Objects, s.Release.Spec.SyncPolicy.Prune)
+	return result, err
+}
+
+// comparison is empty if there is none.
+func (s Stored) comparison() (revision.Comparison, error) {
+	var comparison revision.Comparison
+	id := s.Release.Status.Objects.Comparison
+	if id == "" {
+		return comparison, nil
+	}
+	attachment, err := s.Get(revision.ComparisonName(s.Release, id))
+	if apierrors.IsNotFound(err) {
+		// To compare the renders instead would hide drift.
+		err = s.unavailable(errors.New("the comparison with the cluster is gone"))
+	}
+	if err == nil {
+		err = revision.OpenAttachment(attachment, &comparison)
+	}
+	return comparison, err
+}
+
+// compareRenders returns the changes in the order of a sync: what it applies, and then what it prunes.
+func compareRenders(before, after []manifest.Object, policy core.PrunePolicy) ([]core.ObjectDiff, error) {
+	left := map[manifest.ID]*manifest.Object{}
+	for i := range before {
+		left[before[i].ID()] = &before[i]
+	}
+	var pairs [][2]*manifest.Object
+	for i := range after {
+		if was := left[after[i].ID()]; was == nil || was.Digest != after[i].Digest {
+			pairs = append(pairs, [2]*manifest.Object{was, &after[i]})
+		}
+		delete(left, after[i].ID())
+	}
+	if policy.Orphaned && (len(after) > 0 || policy.AllowEmpty) {
+		for _, object := range slices.Backward(before) {
+			if orphan := left[object.ID()]; orphan != nil && !isExempt(orphan.Ref, policy) {
+				pairs = append(pairs, [2]*manifest.Object{orphan, nil})
+			}
+		}
+	}
+
+	var diffs []core.ObjectDiff
+	for _, pair := range pairs {
+		from, fromErr := decode(pair[0])
+		to, toErr := decode(pair[1])
+		if err := errors.Join(fromErr, toErr); err != nil {
+			return nil, err
+		}
+		if to == nil && isKept(from) {
+			continue
+		}
+		if change, differs := diff.Objects(from, to); differs {
+			diffs = append(diffs, change)
+		}
+	}
+	return diffs, nil
+}
+
+func isExempt(ref manifest.Ref, policy core.PrunePolicy) bool {
+	return ref.Is(manifest.CRD) && !policy.IncludeCRDs || ref.Is(manifest.Namespace) && !policy.IncludeNamespaces
+}
+
+func isKept(obj *unstructured.Unstructured) bool {
+	return strings.EqualFold(strings.TrimSpace(obj.GetAnnotations()["helm.sh/resource-policy"]), "keep")
+}
+
+func decode(object *manifest.Object) (*unstructured.Unstructured, error) {
+	if object == nil {
+		return nil, nil
+	}
+	obj, err := object.Decode()
+	if err != nil {
+		return nil, damaged(object.Ref)
+	}
+	obj.SetName(object.Name)
+	return obj, nil
+}
