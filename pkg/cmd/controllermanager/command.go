@@ -11,6 +11,7 @@ import (
 
 	"github.com/convoy-release/convoy/pkg/internal/controller"
 	"github.com/convoy-release/convoy/pkg/internal/controller/cluster"
+	"github.com/convoy-release/convoy/pkg/internal/controller/metrics"
 	"github.com/convoy-release/convoy/pkg/internal/controller/syncer"
 	"github.com/convoy-release/convoy/pkg/internal/fetch"
 	"github.com/convoy-release/convoy/pkg/internal/render"
@@ -54,6 +55,9 @@ func (o *options) setUp(manager *controller.Manager) error {
 	}
 	git, err := fetch.NewGit(o.cacheDir)
 	if err != nil {
+		return err
+	}
+	if err := metrics.AddGauges(manager); err != nil {
 		return err
 	}
 	if err := cluster.Add(manager); err != nil {

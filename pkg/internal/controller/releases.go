@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/controller/metrics"
 	"github.com/convoy-release/convoy/pkg/internal/target"
 )
 
@@ -79,6 +80,7 @@ func (r *Releases) WriteStatus(ctx context.Context, release *core.Release, statu
 		}
 		return nil, err
 	}
+	metrics.Count(release, body)
 	return r.remember(body), nil
 }
 
