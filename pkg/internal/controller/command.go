@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/convoy-release/convoy/pkg/internal/logging"
 	"github.com/convoy-release/convoy/pkg/internal/version"
 )
 
@@ -33,5 +34,6 @@ func NewCommand(program, summary string, setUp func(*Manager) error) *cobra.Comm
 	}
 	command.CompletionOptions.DisableDefaultCmd = true
 	options.addFlags(command.Flags())
+	logging.AddFlags(command)
 	return command
 }

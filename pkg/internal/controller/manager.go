@@ -3,6 +3,7 @@ package controller
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"time"
@@ -30,6 +31,8 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/scheme"
 	"github.com/convoy-release/convoy/pkg/internal/target"
 )
+
+const probeTimeout = 4 * time.Second
 
 // options are the flags of both controller programs.
 type options struct {
@@ -101,7 +104,7 @@ func (o *options) newManager(ctx context.Context, program string) (*Manager, err
 	if err := base.AddHealthzCheck("ping", healthz.Ping); err != nil {
 		return nil, err
 	}
-	if err := base.AddReadyzCheck("ping", healthz.Ping); err != nil {
+	if err := base.AddReadyzCheck("releases", readsReleases(base)); err != nil {
 		return nil, err
 	}
 	events, err := corev1client.NewForConfigAndClient(config, base.GetHTTPClient())
@@ -117,6 +120,22 @@ func (o *options) newManager(ctx context.Context, program string) (*Manager, err
 		events:  broadcaster.NewRecorder(kinds, corev1.EventSource{Component: program}),
 		workers: o.workers,
 	}, nil
+}
+
+// readsReleases is true of a replica that could take over, and of a leader that has all that it works from. A standby keeps
+// no cache, which could be from before the last leader's last write, so each asks the API server.
+func readsReleases(base manager.Manager) healthz.Checker {
+	return func(request *http.Request) error {
+		ctx, cancel := context.WithTimeout(request.Context(), probeTimeout)
+		defer cancel()
+		if err := base.GetAPIReader().List(ctx, &core.ReleaseList{}, client.Limit(1)); err != nil {
+			return err
+		}
+		if !base.GetCache().WaitForCacheSync(ctx) {
+			return errors.New("the caches have yet to be filled")
+		}
+		return nil
+	}
 }
 
 // staticMapper needs no discovery, so that a controller can start while convoy's API server is away.

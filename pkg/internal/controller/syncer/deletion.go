@@ -17,6 +17,9 @@ func (s *state) advanceDeletion() step {
 	if status.Deletion == nil {
 		status.Deletion, status.HookPhase = &core.DeletionStatus{}, nil
 	}
+	if lifecycle.Restored(s.release) {
+		return s.waitFor(core.ReasonSuspended, "the Release was restored from a snapshot, so its deletion waits until it is resumed")
+	}
 	if status.LastAttempted == nil && s.unavailable != "" {
 		// It has applied nothing, and has no cluster to run a hook on.
 		return step{verb: finalize}
