@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/convoy-release/convoy/pkg/internal/apiserver"
+	"github.com/convoy-release/convoy/pkg/internal/logging"
 	"github.com/convoy-release/convoy/pkg/internal/version"
 )
 
@@ -27,5 +28,8 @@ func NewCommand() *cobra.Command {
 		},
 	}
 	options.AddFlags(command.Flags())
+	logging.AddFlags(command)
+	command.AddCommand(newSnapshotCommand())
+	command.CompletionOptions.DisableDefaultCmd = true
 	return command
 }

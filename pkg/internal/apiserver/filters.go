@@ -23,19 +23,24 @@ func handlerChain(api http.Handler, config *genericserver.Config) http.Handler {
 // onceProxyIsKnown has callers with a certificate try again until the CA of the host's proxy is loaded, which happens
 // only after serving has begun. Until then each would be taken for anonymous, and a 403 is a final answer.
 func onceProxyIsKnown(next http.Handler, config *genericserver.Config) http.Handler {
-	proxy := config.Authentication.RequestHeaderConfig
-	if proxy == nil {
-		return next
-	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if _, loaded := proxy.CAContentProvider.VerifyOptions(); loaded || r.TLS == nil || len(r.TLS.PeerCertificates) == 0 {
+		err := checkProxyIsKnown(config)
+		if err == nil || r.TLS == nil || len(r.TLS.PeerCertificates) == 0 {
 			next.ServeHTTP(w, r)
 			return
 		}
 		w.Header().Set("Retry-After", "1")
-		responsewriters.ErrorNegotiated(apierrors.NewServiceUnavailable("convoy's API server has yet to load the host's request-header CA"),
-			config.Serializer, schema.GroupVersion{Version: "v1"}, w, r)
+		responsewriters.ErrorNegotiated(apierrors.NewServiceUnavailable(err.Error()), config.Serializer, schema.GroupVersion{Version: "v1"}, w, r)
 	})
+}
+
+func checkProxyIsKnown(config *genericserver.Config) error {
+	if proxy := config.Authentication.RequestHeaderConfig; proxy != nil {
+		if _, loaded := proxy.CAContentProvider.VerifyOptions(); !loaded {
+			return errors.New("convoy's API server has yet to load the host's request-header CA")
+		}
+	}
+	return nil
 }
 
 // withOptionalSyncBody reads an empty post to releases/sync as an empty SyncRequest.

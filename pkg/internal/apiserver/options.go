@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/spf13/pflag"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/serializer"
@@ -23,16 +24,26 @@ import (
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	publicscheme "github.com/convoy-release/convoy/pkg/generated/clientset/scheme"
 	"github.com/convoy-release/convoy/pkg/internal/admission"
+	"github.com/convoy-release/convoy/pkg/internal/etcd"
 	"github.com/convoy-release/convoy/pkg/internal/identity"
 	"github.com/convoy-release/convoy/pkg/internal/openapi"
 	"github.com/convoy-release/convoy/pkg/internal/version"
 )
 
+// DefaultDataDir is where the embedded etcd keeps its data.
+const DefaultDataDir = "/var/lib/convoy"
+
+// minQuota leaves room for a few of the largest objects.
+const minQuota = 16 << 20
+
 // Options are the API server's flags.
 type Options struct {
-	generic  *genericoptions.RecommendedOptions
-	dataDir  string
-	deployer types.NamespacedName
+	generic       *genericoptions.RecommendedOptions
+	dataDir       string
+	quota         resource.QuantityValue
+	restoreID     string
+	shutdownDelay time.Duration
+	deployer      types.NamespacedName
 
 	healthRules string
 
@@ -43,6 +54,7 @@ type Options struct {
 // NewOptions returns the defaults.
 func NewOptions() *Options {
 	o := &Options{scheme: newScheme()}
+	o.quota.Quantity = *resource.NewQuantity(etcd.DefaultQuota, resource.BinarySI)
 	o.codecs = serializer.NewCodecFactory(o.scheme)
 	o.generic = genericoptions.NewRecommendedOptions("/registry/convoy.kumodo.io", o.codecs.LegacyCodec(groupVersions...))
 	o.generic.SecureServing.BindPort = 8443
@@ -57,8 +69,11 @@ func NewOptions() *Options {
 // AddFlags adds the standard flags of an aggregated API server, and convoy's own.
 func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	o.generic.AddFlags(flags)
-	flags.StringVar(&o.dataDir, "data-dir", "/var/lib/convoy", "Where the embedded etcd keeps its data. It runs unless --etcd-servers is set.")
 	flags.StringVar(&o.healthRules, "default-health-rules", "", "A file with the spec that the GlobalHealthRuleSet "+defaultRuleSet+" is given at each start.")
+	flags.StringVar(&o.dataDir, "data-dir", DefaultDataDir, "Where the embedded etcd keeps its data. It runs unless --etcd-servers is set.")
+	flags.Var(&o.quota, "embedded-etcd-quota", "The size past which the embedded etcd takes no writes. Its disk needs twice that, and 1Gi.")
+	flags.StringVar(&o.restoreID, "restore-id", "", "Give this a new value when an external etcd is restored. If the store has not seen the value, every Release is suspended before anything is served.")
+	flags.DurationVar(&o.shutdownDelay, "shutdown-delay-duration", 0, "How long to go on serving after SIGTERM, with /readyz failing, so that requests can move to other replicas.")
 	identity.AddDeployerFlag(flags, &o.deployer)
 }
 
@@ -87,6 +102,7 @@ func (o *Options) config() (*genericserver.RecommendedConfig, error) {
 	config.OpenAPIV3Config.Info.Title, config.OpenAPIV3Config.Info.Version = "convoy", version.Get()
 	// Let go of the watches at shutdown, rather than wait a minute for them.
 	config.ShutdownWatchTerminationGracePeriod = 2 * time.Second
+	config.ShutdownDelayDuration = o.shutdownDelay
 	return config, o.generic.ApplyTo(config)
 }
 

@@ -5,10 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	genericserver "k8s.io/apiserver/pkg/server"
+	"k8s.io/apiserver/pkg/server/healthz"
+	"k8s.io/klog/v2"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	extensions "github.com/convoy-release/convoy/pkg/apis/extensions/v1alpha1"
@@ -17,21 +20,35 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/registry"
 )
 
-// Run serves until the context ends, or the embedded etcd fails.
+// Run serves until the context ends, the embedded etcd fails, or a snapshot is restored in its place.
 func (o *Options) Run(ctx context.Context) error {
+	routeStorageClientLogs()
 	transport := &o.generic.Etcd.StorageConfig.Transport
 	if len(transport.ServerList) > 0 {
-		return o.serve(ctx)
+		return o.serve(ctx, o.restoreID)
 	}
-	store, err := etcd.Start(ctx, etcd.Config{Dir: o.dataDir})
+	if o.quota.Value() < minQuota {
+		return fmt.Errorf("--embedded-etcd-quota is %s, and must be at least %dMi", &o.quota, minQuota>>20)
+	}
+	store, err := etcd.Start(ctx, etcd.Config{Dir: o.dataDir, Quota: o.quota.Value()})
 	if err != nil {
 		return err
 	}
+	// The requests in flight end first.
 	defer store.Close()
 	transport.ServerList = []string{store.Endpoint()}
+	exportUsage(store)
 
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	go func() {
+		if store.AwaitRestore(ctx) {
+			klog.InfoS("Exiting, so that the next start is from the snapshot that has been restored")
+			stop()
+		}
+	}()
 	served := make(chan error, 1)
-	go func() { served <- o.serve(ctx) }()
+	go func() { served <- o.serve(ctx, o.restoreID, store.RestoreID()) }()
 	select {
 	case err := <-served:
 		return err
@@ -40,11 +57,20 @@ func (o *Options) Run(ctx context.Context) error {
 	}
 }
 
-func (o *Options) serve(ctx context.Context) error {
+func (o *Options) serve(ctx context.Context, restoreIDs ...string) error {
 	config, err := o.config()
 	if err != nil {
 		return err
 	}
+	for _, id := range restoreIDs {
+		if id == "" {
+			continue
+		}
+		if err := settleRestore(ctx, config.RESTOptionsGetter, id); err != nil {
+			return fmt.Errorf("suspending the Releases after restore %q: %w", id, err)
+		}
+	}
+	config.AddReadyzChecks(healthz.NamedCheck("request-header-ca", func(*http.Request) error { return checkProxyIsKnown(&config.Config) }))
 	server, err := config.Complete().New("convoy-apiserver", genericserver.NewEmptyDelegate())
 	if err != nil {
 		return err

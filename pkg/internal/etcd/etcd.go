@@ -2,6 +2,7 @@
 package etcd
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,6 +17,14 @@ import (
 	"go.uber.org/zap"
 )
 
+// DefaultQuota is etcd's own default.
+const DefaultQuota = 2 << 30
+
+const memberName = "embedded"
+
+// peerURL is there because a member must advertise a peer address, although a lone one need not listen on it.
+var peerURL = url.URL{Scheme: "unix", Host: memberName + ":0"}
+
 // ErrInUse is returned by Start when another server holds the directory.
 var ErrInUse = errors.New("in use by another server")
 
@@ -25,6 +34,8 @@ type Config struct {
 	Dir string
 	// NoFsync trades durability for speed: the data survives the process, but not a crash of the machine.
 	NoFsync bool
+	// Quota is the size in bytes past which the database takes no more writes, or 0 for DefaultQuota.
+	Quota int64
 }
 
 // Server is a running etcd.
@@ -33,49 +44,81 @@ type Server struct {
 	lock     *fileutil.LockedFile
 	socket   socket
 	logLevel zap.AtomicLevel
+	dir      string
 
-	errs      chan error
-	closing   chan struct{}
+	restoreID string
+	// tidied is how the last upkeep left the store.
+	tidied Usage
+
+	errs       chan error
+	background sync.WaitGroup
+	// running ends with Close.
+	running   context.Context
+	stop      context.CancelFunc
 	closeOnce sync.Once
 }
 
-// Start returns once the server accepts writes. The context bounds the start only: Close stops the server.
+// Start returns once the server accepts writes. It begins with a restored snapshot, if one is waiting.
+// The context bounds the start only: Close stops the server.
 func Start(ctx context.Context, config Config) (*Server, error) {
-	if config.Dir == "" {
-		return nil, errors.New("etcd needs a data directory")
+	s, err := claim(config.Dir)
+	if err == nil {
+		if err = s.adoptRestored(); err == nil {
+			err = s.start(ctx, config)
+		}
+		if err != nil {
+			s.Close()
+		}
 	}
-	s := &Server{
-		logLevel: zap.NewAtomicLevelAt(zap.ErrorLevel),
-		errs:     make(chan error, 1),
-		closing:  make(chan struct{}),
-	}
-	if err := s.start(ctx, config); err != nil {
-		s.Close()
+	if err != nil {
 		return nil, fmt.Errorf("starting etcd in %s: %w", config.Dir, err)
 	}
+	// A store that was left full is to take the caller's first write.
+	pause := s.tidy(ctx)
+	s.background.Go(func() { s.keepUp(s.running, pause) })
 	return s, nil
 }
 
-func (s *Server) start(ctx context.Context, config Config) error {
-	dir, err := filepath.Abs(config.Dir)
+// claim returns a server that holds its directory, and has yet to start.
+func claim(dir string) (*Server, error) {
+	dir, err := makeDir(dir)
 	if err != nil {
-		return err
-	}
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return err
+		return nil, err
 	}
 	// Left to itself, a second etcd would take over the first one's socket and then wait for its database for ever.
-	s.lock, err = fileutil.TryLockFile(filepath.Join(dir, "lock"), os.O_WRONLY|os.O_CREATE, 0o600)
-	if errors.Is(err, fileutil.ErrLocked) {
-		return ErrInUse
-	}
+	lock, err := tryLock(filepath.Join(dir, "lock"), ErrInUse)
 	if err != nil {
+		return nil, err
+	}
+	s := &Server{dir: dir, lock: lock, logLevel: zap.NewAtomicLevelAt(zap.DebugLevel), errs: make(chan error, 1)}
+	s.running, s.stop = context.WithCancel(context.Background())
+	return s, nil
+}
+
+func makeDir(dir string) (string, error) {
+	if dir == "" {
+		return "", errors.New("etcd needs a data directory")
+	}
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return "", err
+	}
+	return dir, os.MkdirAll(dir, 0o700)
+}
+
+func tryLock(path string, ifHeld error) (*fileutil.LockedFile, error) {
+	lock, err := fileutil.TryLockFile(path, os.O_WRONLY|os.O_CREATE, 0o600)
+	if errors.Is(err, fileutil.ErrLocked) {
+		return nil, ifHeld
+	}
+	return lock, err
+}
+
+func (s *Server) start(ctx context.Context, config Config) (err error) {
+	if s.socket, err = prepareSocket(s.dir); err != nil {
 		return err
 	}
-	if s.socket, err = prepareSocket(dir); err != nil {
-		return err
-	}
-	if s.etcd, err = embed.StartEtcd(s.embedConfig(dir, config.NoFsync)); err != nil {
+	if s.etcd, err = embed.StartEtcd(s.embedConfig(config)); err != nil {
 		return err
 	}
 
@@ -90,18 +133,18 @@ func (s *Server) start(ctx context.Context, config Config) error {
 	}
 }
 
-func (s *Server) embedConfig(dir string, noFsync bool) *embed.Config {
+func (s *Server) embedConfig(config Config) *embed.Config {
 	c := embed.NewConfig()
-	c.Name = "embedded"
-	c.Dir = filepath.Join(dir, "data")
-	c.UnsafeNoFsync = noFsync
+	c.Name = memberName
+	c.Dir = filepath.Join(s.dir, dataDir)
+	c.UnsafeNoFsync = config.NoFsync
+	c.QuotaBackendBytes = cmp.Or(config.Quota, DefaultQuota)
 
 	c.ListenClientUrls = []url.URL{s.socket.url()}
 	c.AdvertiseClientUrls = c.ListenClientUrls
 	c.EnableGRPCGateway = false
-	// A member must advertise a peer address, but a lone one need not listen on it.
 	c.ListenPeerUrls = nil
-	c.AdvertisePeerUrls = []url.URL{{Scheme: "unix", Host: "embedded:0"}}
+	c.AdvertisePeerUrls = []url.URL{peerURL}
 	c.InitialCluster = c.InitialClusterFromName(c.Name)
 
 	// Even a lone member sits out part of an election timeout when it starts. Shorter ticks would cost CPU when idle.
@@ -109,10 +152,12 @@ func (s *Server) embedConfig(dir string, noFsync bool) *embed.Config {
 	c.ElectionMs = 5 * c.TickMs
 	// The raft log is kept in memory for the sake of slow followers, and there are none.
 	c.SnapshotCatchUpEntries = 100
+	// The write-ahead log, which no quota limits, is cut only after this many writes, and one write may hold a megabyte.
+	c.SnapshotCount = 1000
 	// Keeps the watch cache of a quiet resource ahead of compaction.
 	c.WatchProgressNotifyInterval = 5 * time.Second
 
-	c.ZapLoggerBuilder = embed.NewZapLoggerBuilder(newLogger(s.logLevel))
+	c.ZapLoggerBuilder = embed.NewZapLoggerBuilder(NewLogger("etcd", s.logLevel))
 	return c
 }
 
@@ -122,17 +167,14 @@ func (s *Server) watchForFailure() {
 	case err = <-s.etcd.Err():
 	case <-s.etcd.Server.StopNotify():
 	}
-	select {
-	case <-s.closing:
-	default:
+	if s.running.Err() == nil {
 		s.errs <- errors.Join(errors.New("etcd stopped unexpectedly"), err)
 	}
 }
 
 // Endpoint returns the unix:// URL that clients connect to.
 func (s *Server) Endpoint() string {
-	u := s.socket.url()
-	return u.String()
+	return s.socket.endpoint()
 }
 
 // Err delivers one error if the server stops by itself. It delivers nothing on Close.
@@ -144,15 +186,14 @@ func (s *Server) Err() <-chan error {
 // It may be called more than once.
 func (s *Server) Close() {
 	s.closeOnce.Do(func() {
-		close(s.closing)
+		s.stop()
+		s.background.Wait()
 		// etcd reports the closing of its own listeners as errors.
 		s.logLevel.SetLevel(zap.PanicLevel)
 		if s.etcd != nil {
 			s.etcd.Close()
 		}
 		s.socket.remove()
-		if s.lock != nil {
-			_ = s.lock.Close()
-		}
+		_ = s.lock.Close()
 	})
 }

@@ -21,27 +21,33 @@ type socket struct {
 	dir string
 }
 
-// prepareSocket makes an empty directory for the socket: inside dataDir if that path will do, else among the
-// temporary files. The name depends only on dataDir, so each start clears away what a killed server left.
-func prepareSocket(dataDir string) (socket, error) {
+// findSocket says where a directory's server listens: inside dataDir if that path will do, else among the temporary files.
+func findSocket(dataDir string) (socket, error) {
 	digest := sha256.Sum256([]byte(dataDir))
 	name := fmt.Sprintf("convoy-etcd-%x", digest[:8])
 
 	for _, dir := range []string{filepath.Join(dataDir, "run"), filepath.Join(os.TempDir(), name), "/tmp/" + name} {
-		s := socket{dir: dir}
-		if len(s.path()) > maxSocketPath || !plainPath.MatchString(dir) {
-			continue
+		if s := (socket{dir: dir}); len(s.path()) <= maxSocketPath && plainPath.MatchString(dir) {
+			return s, nil
 		}
-		if err := os.RemoveAll(dir); err != nil {
-			return socket{}, err
-		}
-		// Unlike MkdirAll, this fails if another user has just taken the name.
-		if err := os.Mkdir(dir, 0o700); err != nil {
-			return socket{}, err
-		}
-		return s, nil
 	}
 	return socket{}, fmt.Errorf("no place for a socket whose path has at most %d bytes", maxSocketPath)
+}
+
+// prepareSocket makes an empty directory for the socket, clearing away what a killed server left.
+func prepareSocket(dataDir string) (socket, error) {
+	s, err := findSocket(dataDir)
+	if err != nil {
+		return socket{}, err
+	}
+	if err := os.RemoveAll(s.dir); err != nil {
+		return socket{}, err
+	}
+	// Unlike MkdirAll, this fails if another user has just taken the name.
+	if err := os.Mkdir(s.dir, 0o700); err != nil {
+		return socket{}, err
+	}
+	return s, nil
 }
 
 func (s socket) path() string {
@@ -50,6 +56,11 @@ func (s socket) path() string {
 
 func (s socket) url() url.URL {
 	return url.URL{Scheme: "unix", Path: s.path()}
+}
+
+func (s socket) endpoint() string {
+	u := s.url()
+	return u.String()
 }
 
 func (s socket) remove() {

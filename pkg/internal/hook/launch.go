@@ -96,7 +96,7 @@ func (p *planner) heldByRemoved(hook *Hook) bool {
 // mayStart is true while the Release lets a hook of that phase start.
 func (p *planner) mayStart(hook core.HookReference) bool {
 	if lifecycle.OfDeletion(hook.Phase) {
-		return lifecycle.IsOpen(p.Release, hook.Phase)
+		return lifecycle.IsOpen(p.Release, hook.Phase) && !lifecycle.Restored(p.Release)
 	}
 	return !lifecycle.Paused(p.Release) && (lifecycle.IsOpen(p.Release, hook.Phase) || lifecycle.IsPassed(p.Release, hook.Phase))
 }

@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"maps"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -20,6 +21,7 @@ var releaseKind = kind[core.Release]{
 	copyStatus: func(to, from *core.Release) { to.Status = from.Status },
 	prepare: func(release, old *core.Release) {
 		keepFinalizer(&release.ObjectMeta, &old.ObjectMeta)
+		keepRestored(release, old)
 		stampReconcile(release, old)
 		respellValues(release.Spec.Content.Helm)
 		for _, additional := range release.Spec.Additional {
@@ -83,6 +85,15 @@ func revisionCell(release *core.Release) string {
 		return text.ShortRevision(render.Revision)
 	}
 	return text.ShortRevision(sync.Revision)
+}
+
+// keepRestored has the mark of a restore stay, whatever the body says, until the Release is resumed.
+func keepRestored(release, old *core.Release) {
+	release.Annotations = maps.Clone(release.Annotations)
+	delete(release.Annotations, core.AnnotationRestored)
+	if lifecycle.Restored(old) && release.Spec.Suspend {
+		metav1.SetMetaDataAnnotation(&release.ObjectMeta, core.AnnotationRestored, old.Annotations[core.AnnotationRestored])
+	}
 }
 
 // keepFinalizer gives an object convoy's finalizer from its creation to its deletion. Were a controller to add it,

@@ -38,6 +38,10 @@ const (
 // LabelProject, on a Release, holds the project of the Argo CD Application that it was imported from.
 const LabelProject = "convoy.kumodo.io/project"
 
+// AnnotationRestored names the restore of a snapshot that suspended a Release. Only the API server writes it.
+// It goes when the Release is resumed, and until then the Release's deletion waits too.
+const AnnotationRestored = "convoy.kumodo.io/restored"
+
 // Finalizer keeps a Release until its deletion is done, and a Cluster or a ReleaseRevision while a Release needs it.
 const Finalizer = "convoy.kumodo.io/finalizer"
 

@@ -1,0 +1,79 @@
+package apiserver
+
+import (
+	"context"
+	"errors"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apiserver/pkg/registry/generic"
+	"k8s.io/apiserver/pkg/storage"
+	"k8s.io/apiserver/pkg/storage/value"
+	"k8s.io/apiserver/pkg/storage/value/encrypt/identity"
+
+	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/etcd"
+	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
+)
+
+var errDied = errors.New("the server died")
+
+// mortal lets only so many writes of Releases through.
+type mortal struct {
+	value.Transformer
+	writesLeft int
+}
+
+func (m *mortal) TransformToStorage(ctx context.Context, data []byte, dataContext value.Context) ([]byte, error) {
+	if m.writesLeft--; m.writesLeft < 0 {
+		return nil, errDied
+	}
+	return m.Transformer.TransformToStorage(ctx, data, dataContext)
+}
+
+func TestARestoreIsSettledWholeAndOnce(t *testing.T) {
+	ctx := t.Context()
+	store, err := etcd.Start(ctx, etcd.Config{Dir: t.TempDir(), NoFsync: true})
+	require.NoError(t, err)
+	t.Cleanup(store.Close)
+	server := &mortal{identity.NewEncryptCheckTransformer(), 100}
+	config := NewOptions().generic.Etcd.StorageConfig
+	config.Transport.ServerList, config.Transformer = []string{store.Endpoint()}, server
+	options := generic.RESTOptions{StorageConfig: config.ForResource(core.Resource("releases")), ResourcePrefix: "releases"}
+	releases, closeReleases, err := generic.NewRawStorage(options.StorageConfig, newObject[core.Release], newObject[core.ReleaseList], "/releases")
+	require.NoError(t, err)
+	t.Cleanup(closeReleases)
+	create := func(name string, suspend bool) {
+		release := &core.Release{ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: name, Generation: 1}, Spec: core.ReleaseSpec{Suspend: suspend}}
+		require.NoError(t, releases.Create(ctx, "/releases/shop/"+name, release, nil, 0))
+	}
+	restoredGenerations := func() map[string]int64 {
+		var list core.ReleaseList
+		require.NoError(t, releases.GetList(ctx, "/releases", storage.ListOptions{Recursive: true, Predicate: storage.Everything}, &list))
+		found := map[string]int64{}
+		for _, release := range list.Items {
+			if lifecycle.Restored(&release) {
+				found[release.Name] = release.Generation
+			}
+		}
+		return found
+	}
+	create("a", false)
+	create("b", false)
+	create("suspended", true)
+
+	server.writesLeft = 1
+	require.ErrorIs(t, settleRestore(ctx, options, "first"), errDied)
+	assert.Equal(t, map[string]int64{"a": 2}, restoredGenerations())
+
+	server.writesLeft = 100
+	require.NoError(t, settleRestore(ctx, options, "first"))
+	create("later", false)
+	require.NoError(t, settleRestore(ctx, options, "first"))
+	assert.Equal(t, map[string]int64{"a": 2, "b": 2, "suspended": 1}, restoredGenerations())
+
+	require.NoError(t, settleRestore(ctx, options, "second"))
+	assert.Equal(t, map[string]int64{"a": 2, "b": 2, "suspended": 1, "later": 2}, restoredGenerations())
+}

@@ -1,0 +1,129 @@
+package etcd
+
+import (
+	"bytes"
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
+	clientv3 "go.etcd.io/etcd/client/v3"
+)
+
+const smallQuota = 8 << 20
+
+var largeValue = strings.Repeat("x", 128<<10)
+
+func startSmall(t *testing.T, dir string, quota int64) (*Server, *clientv3.Client) {
+	t.Helper()
+	server, err := Start(t.Context(), Config{Dir: dir, NoFsync: true, Quota: quota})
+	require.NoError(t, err)
+	t.Cleanup(server.Close)
+	return server, connect(t, server.Endpoint())
+}
+
+func await(t *testing.T, what string, holds func() bool) {
+	t.Helper()
+	require.Eventually(t, holds, time.Minute, 10*time.Millisecond, what)
+}
+
+// fill writes live data until the store refuses it.
+func fill(t *testing.T, server *Server, client *clientv3.Client) {
+	t.Helper()
+	for i := 0; ; i++ {
+		if _, err := client.Put(t.Context(), fmt.Sprint("live/", i), largeValue); err != nil {
+			require.ErrorIs(t, err, rpctypes.ErrNoSpace)
+			if usage := server.Usage(); usage.Full && !usage.hasRoom() {
+				return
+			}
+		}
+	}
+}
+
+func TestWhenUpkeepIsDue(t *testing.T) {
+	const quota = 6400
+	for name, c := range map[string]struct {
+		now, last       Usage
+		pressed, hollow bool
+	}{
+		"a small store is left alone":                     {now: Usage{Size: 300, Used: 10}},
+		"so is one that is under half full":               {now: Usage{Size: 3200, Used: 3000}},
+		"past that it is compacted":                       {now: Usage{Size: 3300, Used: 3000}, pressed: true},
+		"but not again while its live data stays as is":   {now: Usage{Size: 5100, Used: 5000}, last: Usage{Size: 5000}},
+		"and again when half of the rest is taken":        {now: Usage{Size: 5800, Used: 5800}, last: Usage{Size: 5000}, pressed: true},
+		"near the quota a single write does not cause it": {now: Usage{Size: 6390, Used: 6390}, last: Usage{Size: 6370}},
+		"a full store is tried after each deletion":       {now: Usage{Size: 6400, Used: 6400, Full: true, revision: 8}, last: Usage{Size: 6400, revision: 7}, pressed: true},
+		"and not without one":                             {now: Usage{Size: 6400, Used: 6400, Full: true, revision: 7}, last: Usage{Size: 6400, revision: 7}},
+		"one that is mostly free pages is defragmented":   {now: Usage{Size: 2000, Used: 900}, hollow: true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c.now.Quota = quota
+			assert.Equal(t, c.pressed, c.now.isPressed(c.last), "pressed")
+			assert.Equal(t, c.hollow, c.now.isHollow(), "hollow")
+		})
+	}
+}
+
+func TestHistoryIsDroppedBeforeItFillsTheStore(t *testing.T) {
+	t.Parallel()
+	server, client := startSmall(t, t.TempDir(), smallQuota)
+	events := client.Watch(t.Context(), "key", clientv3.WithCreatedNotify())
+	<-events
+
+	for range 3 {
+		for range smallQuota * 5 / 8 / len(largeValue) {
+			_, err := client.Put(t.Context(), "key", largeValue)
+			require.NoError(t, err)
+			require.Len(t, (<-events).Events, 1, "a watcher that keeps up misses nothing")
+		}
+		await(t, "the store to shrink", func() bool { return server.Usage().Size < smallQuota/4 })
+	}
+	assert.Equal(t, largeValue, get(t, server.Endpoint()))
+}
+
+func TestFreePagesAreGivenBack(t *testing.T) {
+	t.Parallel()
+	server, client := startSmall(t, t.TempDir(), smallQuota)
+	for range smallQuota / 4 / len(largeValue) {
+		put(t, server.Endpoint(), largeValue)
+	}
+	await(t, "the store to grow", func() bool { return server.Usage().Size > smallQuota/4 })
+	_, err := client.Compact(t.Context(), server.Usage().revision, clientv3.WithCompactPhysical())
+	require.NoError(t, err)
+
+	await(t, "the store to shrink", func() bool {
+		// Pages count as free only after a later commit.
+		_, err := client.Put(t.Context(), "other", "")
+		return err == nil && server.Usage().Size < smallQuota/8
+	})
+}
+
+func TestAFullStoreTakesWritesAgain(t *testing.T) {
+	t.Parallel()
+	t.Run("once something is deleted", func(t *testing.T) {
+		server, client := startSmall(t, t.TempDir(), smallQuota)
+		fill(t, server, client)
+
+		_, err := client.Delete(t.Context(), "live/", clientv3.WithPrefix())
+		require.NoError(t, err)
+
+		await(t, "the alarm to end", func() bool { return !server.Usage().Full })
+		put(t, server.Endpoint(), largeValue)
+	})
+	t.Run("at once with a larger quota, also from a snapshot", func(t *testing.T) {
+		dir, other := t.TempDir(), t.TempDir()
+		server, client := startSmall(t, dir, smallQuota)
+		fill(t, server, client)
+		require.NoError(t, Restore(other, bytes.NewReader(save(t, dir))))
+		require.NoError(t, client.Close())
+		server.Close()
+
+		for _, dir := range []string{dir, other} {
+			server, _ = startSmall(t, dir, 8*smallQuota)
+			put(t, server.Endpoint(), largeValue)
+		}
+	})
+}
