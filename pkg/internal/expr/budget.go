@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 	"text/template"
 )
@@ -19,10 +20,16 @@ const (
 )
 
 var (
+	errLength = errors.New("the template is longer than the limit of 1 MiB")
 	errOutput = errors.New("the output exceeds the limit of 1 MiB")
 	errSteps  = fmt.Errorf("the template exceeds the limit of %d steps", maxSteps)
 	errData   = errors.New("the template's functions exceed the limit of 16 MiB of data")
 )
+
+// IsLimit is true of an error that names a limit. It quotes neither the text nor a variable, as others may.
+func IsLimit(err error) bool {
+	return slices.Contains([]error{errLength, errOutput, errSteps, errData, errCost}, err)
+}
 
 // budget is what templates have used so far.
 type budget struct {

@@ -10,6 +10,7 @@ import (
 	_ "time/tzdata" // An expression or a chart may name a time zone, and convoy's image has no files for them.
 
 	"github.com/google/cel-go/cel"
+	"github.com/google/cel-go/common/types/ref"
 	"github.com/google/cel-go/ext"
 	"github.com/google/cel-go/interpreter"
 	"k8s.io/utils/lru"
@@ -72,12 +73,9 @@ func evaluate[T any](expression string, want *cel.Type, variables map[string]any
 	if err != nil {
 		return zero, err
 	}
-	value, _, err := compiled.Eval(variables)
-	if _, ok := errors.AsType[interpreter.EvalCancelledError](err); ok {
-		return zero, errCost
-	}
+	value, err := run(compiled, variables)
 	if err != nil {
-		return zero, errors.New(oneLine(err.Error()))
+		return zero, err
 	}
 	if value.Type() != want {
 		return zero, wrongResult(value.Type().TypeName(), want)
@@ -85,12 +83,23 @@ func evaluate[T any](expression string, want *cel.Type, variables map[string]any
 	return value.Value().(T), nil
 }
 
+func run(compiled cel.Program, variables map[string]any) (ref.Val, error) {
+	value, _, err := compiled.Eval(variables)
+	if _, ok := errors.AsType[interpreter.EvalCancelledError](err); ok {
+		return nil, errCost
+	}
+	if err != nil {
+		return nil, errors.New(oneLine(err.Error()))
+	}
+	return value, nil
+}
+
 func program(expression string, want *cel.Type, names []string) (cel.Program, error) {
 	key := programKey{expression, strings.Join(names, ","), want.String()}
 	if cached, ok := programs.Get(key); ok {
 		return cached.(cel.Program), nil
 	}
-	compiled, err := compile(expression, want, names)
+	compiled, _, err := compile(expression, want, names)
 	if err != nil {
 		return nil, err
 	}
@@ -98,36 +107,38 @@ func program(expression string, want *cel.Type, names []string) (cel.Program, er
 	return compiled, nil
 }
 
-func compile(expression string, want *cel.Type, names []string) (cel.Program, error) {
+func compile(expression string, want *cel.Type, names []string) (cel.Program, []Path, error) {
 	env, err := baseEnv()
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	var declarations []cel.EnvOption
 	for _, name := range names {
 		declarations = append(declarations, cel.Variable(name, cel.DynType))
 	}
 	if env, err = env.Extend(declarations...); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 
 	parsed, issues := env.Parse(expression)
 	if issues.Err() != nil {
-		return nil, firstIssue(issues)
+		return nil, nil, firstIssue(issues)
 	}
+	reads := celReads(parsed.NativeRep(), names)
 	guardCalls(parsed.NativeRep())
 	checked, issues := env.Check(parsed)
 	if issues.Err() != nil {
-		return nil, firstIssue(issues)
+		return nil, nil, firstIssue(issues)
 	}
-	if got := checked.OutputType(); !got.IsExactType(want) && !got.IsExactType(cel.DynType) {
-		return nil, wrongResult(got.String(), want)
+	if got := checked.OutputType(); got.Kind() != want.Kind() && !got.IsExactType(cel.DynType) {
+		return nil, nil, wrongResult(got.String(), want)
 	}
-	return env.Program(checked, cel.CostLimit(maxCost), cel.CostTracking(costEstimator{}))
+	compiled, err := env.Program(checked, cel.CostLimit(maxCost), cel.CostTracking(costEstimator{}))
+	return compiled, reads, err
 }
 
 func wrongResult(got string, want *cel.Type) error {
-	return fmt.Errorf("the expression must give a %s, but gives %s", want, got)
+	return fmt.Errorf("the expression must give a %s, but gives %s", want.TypeName(), got)
 }
 
 // firstIssue leaves out CEL's drawing of the source, and the errors that follow from the first.

@@ -15,7 +15,7 @@ import (
 // Expand executes text as a Go template. A missing key is an error, unless it
 // is read with index or handed straight to default.
 func Expand(text string, variables map[string]any) (string, error) {
-	if !isTemplate(text) {
+	if !IsTemplate(text) {
 		return text, nil
 	}
 	return newExpander(variables).expand(text)
@@ -57,7 +57,8 @@ func CheckAll(value any, path *field.Path) field.ErrorList {
 	return errs
 }
 
-func isTemplate(text string) bool {
+// IsTemplate is false of a text that expands to itself.
+func IsTemplate(text string) bool {
 	return strings.Contains(text, "{{")
 }
 
@@ -74,15 +75,51 @@ func newExpander(variables map[string]any) *expander {
 }
 
 func (e *expander) expand(text string) (string, error) {
-	parsed, err := parseTemplate(text, e.functions)
+	compiled, err := compileTemplate(text, e.budget, e.functions)
 	if err != nil {
 		return "", err
 	}
-	if err := e.budget.step(instrument(parsed)); err != nil {
+	return compiled.execute(e.variables)
+}
+
+// Template is a Go template that is parsed once and executed often, by one goroutine at a time.
+type Template struct {
+	// Reads are the parts of the variables that it may read.
+	Reads []Path
+
+	parsed *template.Template
+	steps  int
+	budget *budget
+}
+
+// NewTemplate parses a template.
+func NewTemplate(text string) (*Template, error) {
+	b := &budget{}
+	return compileTemplate(text, b, b.meterFunctions())
+}
+
+func compileTemplate(text string, b *budget, metered template.FuncMap) (*Template, error) {
+	parsed, err := parseTemplate(text, metered)
+	if err != nil {
+		return nil, err
+	}
+	reads := templateReads(parsed.Root, true)
+	steps := instrument(parsed)
+	return &Template{Reads: reads, parsed: parsed.Funcs(b.probes()), steps: steps, budget: b}, nil
+}
+
+// Expand is like the function of that name. Each call has a whole budget.
+func (t *Template) Expand(variables map[string]any) (string, error) {
+	*t.budget = budget{}
+	return t.execute(variables)
+}
+
+func (t *Template) execute(variables map[string]any) (string, error) {
+	if err := t.budget.step(t.steps); err != nil {
 		return "", err
 	}
-	out := &output{budget: e.budget}
-	if err := parsed.Funcs(e.budget.probes()).Execute(out, e.variables); err != nil {
+	out := &output{budget: t.budget}
+	if err := t.parsed.Execute(out, variables); err != nil {
 		return "", templateError(err)
 	}
 	return out.text.String(), nil
@@ -90,7 +127,7 @@ func (e *expander) expand(text string) (string, error) {
 
 func parseTemplate(text string, funcs template.FuncMap) (*template.Template, error) {
 	if len(text) > maxOutput {
-		return nil, errors.New("the template is longer than the limit of 1 MiB")
+		return nil, errLength
 	}
 	parsed, err := template.New("text").Option("missingkey=error").Funcs(funcs).Parse(text)
 	if err != nil {

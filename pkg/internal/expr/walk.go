@@ -15,7 +15,7 @@ func rewriteTemplates(value reflect.Value, path *field.Path, rewrite func(string
 	changed := false
 	switch value.Kind() {
 	case reflect.String:
-		if text := value.String(); isTemplate(text) {
+		if text := value.String(); IsTemplate(text) {
 			if result := rewrite(text, path); result != text {
 				value.SetString(result)
 				changed = true

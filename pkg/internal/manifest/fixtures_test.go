@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/mutation"
 )
 
 var apiVersions = map[string]string{
@@ -59,7 +60,11 @@ func prepare(t *testing.T, mutations []core.Mutation, manifests ...string) (*Ren
 	for _, manifest := range manifests {
 		objects = append(objects, parse(t, manifest))
 	}
-	return Prepare(objects, Options{Namespace: "shop", Namespaced: namespaced, Mutations: mutations})
+	mutator, err := mutation.Compile(&core.Release{Mutations: mutations}, &core.Cluster{}, nil)
+	require.NoError(t, err)
+	return Prepare(objects, Options{Namespace: "shop", Namespaced: namespaced, Mutate: func(objects []*unstructured.Unstructured) error {
+		return mutator.Apply(t.Context(), objects, 1<<20)
+	}})
 }
 
 func rendered(t *testing.T, manifests ...string) *Render {

@@ -22,7 +22,8 @@ type Options struct {
 	Namespace string
 	// Namespaced says whether the target keeps a kind in namespaces.
 	Namespaced func(schema.GroupVersionKind) (bool, error)
-	Mutations  []core.Mutation
+	// Mutate, if set, changes the objects once they are in their namespaces.
+	Mutate func([]*unstructured.Unstructured) error
 }
 
 // Prepare makes a render of the objects, which it changes.
@@ -36,12 +37,21 @@ func Prepare(objects []*unstructured.Unstructured, options Options) (*Render, er
 	if err := fillNamespaces(objects, definitions, options); err != nil {
 		return nil, err
 	}
+	if options.Mutate != nil {
+		if err := options.Mutate(objects); err != nil {
+			return nil, err
+		}
+		// A mutation may have changed a CRD, or taken an object's namespace away.
+		definitions = definitionsIn(objects)
+		if err := fillNamespaces(objects, definitions, options); err != nil {
+			return nil, err
+		}
+	}
 	slices.SortStableFunc(objects, func(a, b *unstructured.Unstructured) int { return compareIDs(RefOf(a).ID(), RefOf(b).ID()) })
 
 	render := &Render{Images: map[string]string{}}
 	var bodies []json.RawMessage
 	for _, obj := range objects {
-		mutate(obj, options.Mutations)
 		body, err := json.Marshal(obj.Object)
 		if err == nil {
 			err = render.add(obj, Body{body}, roleOf(obj), definitions)

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
@@ -50,26 +49,6 @@ func tierOf(kind schema.GroupKind) Tier {
 // ComparePlaces orders objects as a sync applies them. Those that compare equal may be applied together.
 func ComparePlaces(a, b Placed) int {
 	return cmp.Or(cmp.Compare(a.Wave, b.Wave), cmp.Compare(a.Tier, b.Tier))
-}
-
-// mutate applies the mutations that target the object.
-func mutate(obj *unstructured.Unstructured, mutations []core.Mutation) {
-	for _, mutation := range mutations {
-		if wave := mutation.WaveStrategy; wave != nil && targets(mutation.Target, obj) {
-			Annotate(obj, core.AnnotationSyncWave, fmt.Sprint(wave.Wave))
-			Annotate(obj, core.AnnotationSyncStrategy, string(cmp.Or(wave.Strategy, core.WaitForApplied)))
-			if wave.Timeout != nil {
-				Annotate(obj, core.AnnotationSyncTimeout, wave.Timeout.Duration.String())
-			}
-		}
-	}
-}
-
-func targets(target core.MutationTarget, obj *unstructured.Unstructured) bool {
-	matches := func(want, got string) bool { return want == "" || want == got }
-	kind := obj.GroupVersionKind()
-	return matches(target.Group, kind.Group) && matches(target.Version, kind.Version) && matches(target.Kind, kind.Kind) &&
-		matches(target.Namespace, obj.GetNamespace()) && matches(target.Name, obj.GetName())
 }
 
 // waveOf reads convoy's annotation, or else Argo CD's, and returns the one that it read.

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -18,6 +19,7 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/fetch"
 	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
 	"github.com/convoy-release/convoy/pkg/internal/manifest"
+	"github.com/convoy-release/convoy/pkg/internal/mutation"
 	"github.com/convoy-release/convoy/pkg/internal/naming"
 	"github.com/convoy-release/convoy/pkg/internal/render"
 	"github.com/convoy-release/convoy/pkg/internal/revision"
@@ -35,6 +37,7 @@ type jobKey struct {
 type job struct {
 	key     jobKey
 	release *core.Release
+	cluster *core.Cluster
 	remote  fetch.Remote
 	target  *target.Target
 	current *revision.Content
@@ -163,9 +166,17 @@ func (r *Renderer) renderAs(ctx context.Context, job *job, files map[string][]by
 	if err != nil {
 		return nil, err
 	}
+	mutator, err := mutation.Compile(job.release, job.cluster, nil)
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, render.DefaultLimits.Time)
+	defer cancel()
 	prepared, err := manifest.Prepare(objects, manifest.Options{
 		Namespace: lifecycle.TargetNamespace(job.release),
-		Mutations: job.release.Mutations,
+		Mutate: func(objects []*unstructured.Unstructured) error {
+			return mutator.Apply(ctx, objects, render.DefaultLimits.Bytes)
+		},
 		Namespaced: func(kind schema.GroupVersionKind) (bool, error) {
 			namespaced, err := job.target.Namespaced(kind)
 			if err != nil {

@@ -112,7 +112,7 @@ func (r *Renderer) Result(ctx context.Context, order Order) (Result, error) {
 	}
 	return r.await(ctx, state, &job{
 		key:     jobKey{now.uid, now.generation, now.request, commit},
-		release: release.DeepCopy(), remote: poll.Remote, target: to, current: current, askedAt: time.Now(),
+		release: release.DeepCopy(), cluster: order.Cluster, remote: poll.Remote, target: to, current: current, askedAt: time.Now(),
 	}), nil
 }
 
