@@ -2,6 +2,7 @@
 package controllermanager
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -15,6 +16,7 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/controller/syncer"
 	"github.com/convoy-release/convoy/pkg/internal/fetch"
 	"github.com/convoy-release/convoy/pkg/internal/render"
+	"github.com/convoy-release/convoy/pkg/internal/render/plugin"
 )
 
 // renderCommand is what the program runs itself as, to render in a process that it can kill.
@@ -24,6 +26,7 @@ type options struct {
 	cacheDir    string
 	renderers   int
 	limits      render.Limits
+	pluginFile  string
 	giveUpAfter time.Duration
 }
 
@@ -38,6 +41,7 @@ func NewCommand() *cobra.Command {
 	flags.Int64Var(&o.limits.Memory, "max-render-memory", render.DefaultLimits.Memory, "The most memory that a render may use, in bytes.")
 	flags.IntVar(&o.limits.Objects, "max-render-objects", render.DefaultLimits.Objects, "The most objects that a render may hold.")
 	flags.Int64Var(&o.limits.Bytes, "max-render-size", render.DefaultLimits.Bytes, "The most bytes that a render may hold.")
+	flags.StringVar(&o.pluginFile, "plugin-config", "", "A file of ConfigManagementPlugins, which are the commands that Releases may render with.")
 	flags.DurationVar(&o.giveUpAfter, "unreachable-deletion-timeout", 5*time.Minute, "How long a Release's deletion waits for a cluster that cannot be reached.")
 
 	command.AddCommand(&cobra.Command{
@@ -63,7 +67,22 @@ func (o *options) setUp(manager *controller.Manager) error {
 	if err := cluster.Add(manager); err != nil {
 		return err
 	}
+	plugins, err := o.plugins()
+	if err != nil {
+		return fmt.Errorf("--plugin-config: %w", err)
+	}
 	// The pool's children end with this process.
-	pool := render.NewPool([]string{self, renderCommand}, o.renderers, o.limits)
+	pool := render.NewPool([]string{self, renderCommand}, o.renderers, o.limits, plugins...)
 	return syncer.Add(manager, syncer.Config{Git: git, Pool: pool, GiveUpAfter: o.giveUpAfter})
+}
+
+func (o *options) plugins() ([]plugin.Plugin, error) {
+	if o.pluginFile == "" {
+		return nil, nil
+	}
+	text, err := os.ReadFile(o.pluginFile)
+	if err != nil {
+		return nil, err
+	}
+	return plugin.Parse(text)
 }

@@ -55,12 +55,21 @@ func Paused(release *core.Release) bool {
 
 // TargetNamespace returns the namespace of the objects and hooks that name none.
 func TargetNamespace(release *core.Release) string {
+	return ContentNamespace(release, &release.Spec.Content)
+}
+
+// ContentNamespace is that namespace for one content of a Release.
+func ContentNamespace(release *core.Release, content *core.Content) string {
 	var ofContent string
-	switch content := release.Spec.Content; {
+	switch {
 	case content.Helm != nil:
 		ofContent = content.Helm.ReleaseNamespace
 	case content.Manifests != nil:
 		ofContent = content.Manifests.TargetNamespace
+	case content.Kustomize != nil:
+		ofContent = content.Kustomize.TargetNamespace
+	case content.Jsonnet != nil:
+		ofContent = content.Jsonnet.TargetNamespace
 	}
 	return cmp.Or(ofContent, release.Spec.TargetNamespace, release.Namespace)
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os/exec"
+	"syscall"
 	"time"
 )
 
@@ -15,10 +16,10 @@ var errCrashed = errors.New("the renderer stopped unexpectedly")
 
 // child is a process that runs Serve. It has one user at a time.
 type child struct {
-	cmd     *exec.Cmd
-	jobs    *gob.Encoder
-	results *gob.Decoder
-	stderr  crashWatcher
+	cmd    *exec.Cmd
+	in     *gob.Encoder
+	out    *gob.Decoder
+	stderr crashWatcher
 	// retire ends the child when it has been idle for long.
 	retire *time.Timer
 }
@@ -28,9 +29,11 @@ func startChild(command []string) (*child, error) {
 		return nil, errors.New("no command was given")
 	}
 	c := &child{cmd: exec.Command(command[0], command[1:]...)}
-	// Nil would mean the parent's environment.
+	// Nil would mean the parent's environment. With no PATH, Kustomize finds no git to run.
 	c.cmd.Env = []string{}
 	c.cmd.Stderr = &c.stderr
+	// Plugins run in the child's process group, and are killed with it.
+	c.cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	stdin, err := c.cmd.StdinPipe()
 	if err != nil {
 		return nil, err
@@ -39,22 +42,15 @@ func startChild(command []string) (*child, error) {
 	if err != nil {
 		return nil, err
 	}
-	c.jobs, c.results = gob.NewEncoder(stdin), gob.NewDecoder(stdout)
+	c.in, c.out = gob.NewEncoder(stdin), gob.NewDecoder(stdout)
 	return c, c.cmd.Start()
 }
 
-// run has the child do a job. After an error the child is gone; a render that merely failed is a result.
-func (c *child) run(ctx context.Context, j job) (result, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, j.Limits.Time, j.Limits.timeError())
-	defer cancel()
+// run has the child do a job. After an error the child is gone; a job that merely failed is a result.
+func (c *child) run(ctx context.Context, j *job, respond func(question) (answer, error)) (result, error) {
 	// Killing the child also ends any read or write on its pipes.
 	spare := context.AfterFunc(ctx, c.kill)
-
-	var r result
-	err := c.jobs.Encode(j)
-	if err == nil {
-		err = c.results.Decode(&r)
-	}
+	r, err := c.converse(j, respond)
 	killed := !spare()
 	if err == nil && !killed && !r.Exhausted {
 		return r, nil
@@ -66,13 +62,32 @@ func (c *child) run(ctx context.Context, j job) (result, error) {
 		return result{}, j.Limits.memoryError()
 	case killed:
 		return result{}, context.Cause(ctx)
+	case errors.Is(err, errCrashed):
+		return result{}, fmt.Errorf("%w (%s)", errCrashed, c.cmd.ProcessState)
 	}
-	return result{}, fmt.Errorf("%w (%s)", errCrashed, c.cmd.ProcessState)
+	return result{}, err
+}
+
+func (c *child) converse(j *job, respond func(question) (answer, error)) (result, error) {
+	for sent := (toChild{Job: j}); ; {
+		var received toParent
+		if c.in.Encode(sent) != nil || c.out.Decode(&received) != nil {
+			return result{}, errCrashed
+		}
+		if received.Question == nil {
+			return received.Result, nil
+		}
+		a, err := respond(*received.Question)
+		if err != nil {
+			return result{}, err
+		}
+		sent = toChild{Answer: a}
+	}
 }
 
 func (c *child) kill() {
-	// This fails only if the process has already ended.
-	_ = c.cmd.Process.Kill()
+	// This fails only if the processes have already ended.
+	_ = syscall.Kill(-c.cmd.Process.Pid, syscall.SIGKILL)
 }
 
 func (c *child) stop() {

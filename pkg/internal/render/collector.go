@@ -8,9 +8,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 )
 
 // collector gathers the objects of a render, checks them, and holds them to the limits.
@@ -22,11 +19,7 @@ type collector struct {
 
 // addFile adds the objects in a file as somebody saved it.
 func (c *collector) addFile(name string, content []byte) error {
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), content)
-	if err != nil {
-		return fmt.Errorf("%s: %w", name, err)
-	}
-	for doc := range splitDocuments(text) {
+	for doc := range splitDocuments(asUTF8(content)) {
 		if err := c.addDocument(name, doc); err != nil {
 			return err
 		}

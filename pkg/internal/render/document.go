@@ -13,7 +13,33 @@ import (
 	"unicode"
 
 	"go.yaml.in/yaml/v2"
+	textunicode "golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
+
+// asUTF8 drops a byte-order mark, and decodes what it marks.
+func asUTF8(content []byte) []byte {
+	// These decoders replace what is invalid, and so never fail.
+	text, _, _ := transform.Bytes(textunicode.BOMOverride(transform.Nop), content)
+	return text
+}
+
+var lineBreak = regexp.MustCompile(`\r\n?`)
+
+// plainText is a file as somebody saved it, made fit for parsers that know only UTF-8 and line feeds.
+func plainText(content []byte) []byte {
+	return lineBreak.ReplaceAllLiteral(asUTF8(content), []byte("\n"))
+}
+
+// checkSyntax says what is wrong with YAML, for parsers whose own errors would quote it.
+func checkSyntax(text []byte) error {
+	for doc := range splitDocuments(text) {
+		if _, err := doc.decode(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
 
 // document is the part of a file between two separators. It may be a Secret, so no error quotes it.
 type document struct {

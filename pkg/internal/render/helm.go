@@ -3,41 +3,103 @@ package render
 import (
 	"cmp"
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
 	"regexp"
 	"slices"
 	"strings"
+	"text/template"
 
 	"helm.sh/helm/v4/pkg/chart/common"
 	commonutil "helm.sh/helm/v4/pkg/chart/common/util"
 	chart "helm.sh/helm/v4/pkg/chart/v2"
-	"helm.sh/helm/v4/pkg/chart/v2/loader"
 	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
 	"helm.sh/helm/v4/pkg/engine"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+
+	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 )
 
-func (h *Helm) render(files map[string][]byte, out *collector) error {
-	c, err := loadChart(files, h.Path)
+// planChart keeps the chart's directory, and finds the values and the dependencies that lie outside it.
+func (p *planner) planChart() error {
+	p.src.keep(p.dir)
+	src, _, err := openChart(p.src, p.dir)
 	if err != nil {
 		return err
 	}
-	if err := checkInstallable(c); err != nil {
+	if err := p.planValues(src); err != nil {
 		return err
 	}
-	scope, err := h.prepare(c)
+	if p.content.Helm.DependencyMode != core.DependenciesResolve {
+		return nil
+	}
+	c, err := loadChart(p.src, p.dir, p.job.Packed)
 	if err != nil {
 		return err
 	}
-	// Helm hands the context only to lookup, which has no cluster here.
-	rendered, err := engine.Engine{}.RenderWithContext(context.Background(), c, scope)
-	if err != nil {
-		return templateError(err)
-	}
+	p.result.Missing, err = addLocalDependencies(c, p.src, p.dir)
+	return err
+}
 
-	if !h.SkipCRDs {
+func (w *worker) renderChart(j *renderJob) error {
+	c, err := j.chart()
+	if err != nil {
+		return err
+	}
+	secrets := &redactor{}
+	scope, err := j.prepare(c, secrets)
+	if err != nil {
+		return err
+	}
+	// Helm hands the context only to its own lookup.
+	rendered, err := engine.Engine{CustomTemplateFuncs: template.FuncMap{"lookup": w.lookup(secrets)}}.RenderWithContext(context.Background(), c, scope)
+	if err != nil {
+		return secrets.clean(quotedValue.ReplaceAllString(err.Error(), "$1$2"), slices.Collect(maps.Keys(j.Files))...)
+	}
+	return addChartObjects(c, rendered, j.Recipe.Content.Helm.SkipCRDs, w.out)
+}
+
+// chart loads the chart with all its dependencies.
+func (j *renderJob) chart() (*chart.Chart, error) {
+	src, helm := memorySource(j.Files), j.Recipe.Content.Helm
+	dir, err := cleanPath(helm.Path)
+	if err != nil {
+		return nil, err
+	}
+	c, err := loadChart(src, dir, j.Recipe.Packed)
+	if err != nil {
+		return nil, err
+	}
+	if helm.DependencyMode == core.DependenciesResolve {
+		remote, err := addLocalDependencies(c, src, dir)
+		if err != nil {
+			return nil, err
+		}
+		if err := addArchives(c, remote, j.Dependencies); err != nil {
+			return nil, err
+		}
+	}
+	return c, checkInstallable(c)
+}
+
+// lookup returns the template function of that name.
+func (w *worker) lookup(secrets *redactor) func(apiVersion, kind, namespace, name string) (map[string]any, error) {
+	return func(apiVersion, kind, namespace, name string) (map[string]any, error) {
+		object := map[string]any{}
+		found := w.ask(question{Verb: verbLookup, Object: objectName{apiVersion, kind, namespace, name}})
+		if !found.Found {
+			return object, nil
+		}
+		err := utiljson.Unmarshal(found.Data, &object)
+		if kind == "Secret" {
+			secrets.addObjects(object)
+		}
+		return object, err
+	}
+}
+
+func addChartObjects(c *chart.Chart, rendered map[string]string, skipCRDs bool, out *collector) error {
+	if !skipCRDs {
 		crds := c.CRDObjects()
 		slices.SortFunc(crds, func(a, b chart.CRD) int { return strings.Compare(a.Filename, b.Filename) })
 		for _, crd := range crds {
@@ -61,18 +123,18 @@ func (h *Helm) render(files map[string][]byte, out *collector) error {
 }
 
 // prepare drops the subcharts that the values disable, and returns what the templates see.
-func (h *Helm) prepare(c *chart.Chart) (common.Values, error) {
+func (j *renderJob) prepare(c *chart.Chart, secrets *redactor) (common.Values, error) {
 	release := common.ReleaseOptions{
-		Name:      cmp.Or(h.ReleaseName, c.Name()),
-		Namespace: h.Namespace,
-		Revision:  cmp.Or(h.Revision, 1),
-		IsInstall: !h.IsUpgrade,
-		IsUpgrade: h.IsUpgrade,
+		Name:      cmp.Or(j.Recipe.Content.Helm.ReleaseName, c.Name()),
+		Namespace: j.Recipe.App.Namespace,
+		Revision:  cmp.Or(j.Revision, 1),
+		IsInstall: !j.IsUpgrade,
+		IsUpgrade: j.IsUpgrade,
 	}
 	if err := chartutil.ValidateReleaseName(release.Name); err != nil {
 		return nil, fmt.Errorf("release name %q: %w", release.Name, err)
 	}
-	capabilities, err := h.Capabilities.forHelm()
+	capabilities, err := j.Capabilities.forHelm()
 	if err != nil {
 		return nil, err
 	}
@@ -80,7 +142,7 @@ func (h *Helm) prepare(c *chart.Chart) (common.Values, error) {
 		return nil, fmt.Errorf("chart %q requires kubeVersion %s, but the cluster runs %s", c.Name(), wanted, capabilities.KubeVersion.Version)
 	}
 
-	values, err := mergeValues(h.Values)
+	values, err := mergeValues(j.Recipe.Values, secrets)
 	if err != nil {
 		return nil, err
 	}
@@ -97,7 +159,10 @@ func (h *Helm) prepare(c *chart.Chart) (common.Values, error) {
 	if err != nil {
 		return nil, err
 	}
-	return scope, validateValues(c, merged)
+	if err := validateValues(c, merged); err != nil {
+		return nil, secrets.clean(err.Error(), c.Name())
+	}
+	return scope, nil
 }
 
 func (c Capabilities) forHelm() (*common.Capabilities, error) {
@@ -115,23 +180,5 @@ func (c Capabilities) forHelm() (*common.Capabilities, error) {
 	return capabilities, nil
 }
 
-// mergeValues reads numbers as floats, as Helm does those of a values file: charts test for that type.
-func mergeValues(layers []json.RawMessage) (map[string]any, error) {
-	merged := map[string]any{}
-	for i, layer := range layers {
-		var values map[string]any
-		if len(layer) > 0 && json.Unmarshal(layer, &values) != nil {
-			return nil, fmt.Errorf("values[%d] is not a JSON object", i)
-		}
-		merged = loader.MergeMaps(merged, values)
-	}
-	return merged, nil
-}
-
-// tplArgument matches where Helm quotes the whole argument of a failed tpl, which is a value and may be secret.
-var tplArgument = regexp.MustCompile(`(cannot parse template|error during tpl function execution)(?: for)? "(?:[^"\\]|\\.)*"`)
-
-func templateError(err error) error {
-	message := tplArgument.ReplaceAllString(err.Error(), "$1")
-	return errors.New(strings.Join(strings.Fields(message), " "))
-}
+// quotedValue matches where the engine quotes a value, which may be secret: the whole argument of a failed tpl, or what range cannot walk.
+var quotedValue = regexp.MustCompile(`(?s)(cannot parse template|error during tpl function execution)(?: for)? "(?:[^"\\]|\\.)*"|(range can't iterate) over .*`)

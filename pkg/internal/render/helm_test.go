@@ -3,12 +3,14 @@ package render
 import (
 	"archive/tar"
 	"bytes"
+	"cmp"
 	"compress/gzip"
-	"encoding/json"
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"path"
 	"path/filepath"
+	"strings"
 	"testing"
 	"testing/fstest"
 
@@ -20,23 +22,25 @@ func chartYAML(name string) string {
 	return "apiVersion: v2\nname: " + name + "\nversion: 1.0.0\n"
 }
 
-// chartRequest puts files into a chart named shop.
-func chartRequest(helm Helm, files map[string]string) Request {
-	all := map[string]string{"charts/shop/Chart.yaml": chartYAML("shop")}
-	for name, content := range files {
-		all["charts/shop/"+name] = content
+// chartRequest puts files into a chart named shop. helm is the YAML of more fields of that block.
+func chartRequest(helm string, inChart files) request {
+	all := files{"charts/shop/Chart.yaml": chartYAML("shop")}
+	for name, content := range inChart {
+		all[path.Join("charts/shop", name)] = content
 	}
-	helm.Path = "./charts/shop/"
-	helm.Capabilities = Capabilities{KubeVersion: "v1.34.3-eks.1", APIVersions: []string{"v1", "apps/v1", "apps/v1/Deployment"}}
-	return Request{Files: asBytes(all), Helm: &helm}
+	return request{
+		content: "{type: helm, helm: {path: ./charts/shop/, " + helm + "}}", files: all,
+		options: Options{Capabilities: Capabilities{KubeVersion: "v1.34.3-eks.1", APIVersions: []string{"v1", "apps/v1", "apps/v1/Deployment"}}},
+	}
 }
 
-func values(layers ...string) []json.RawMessage {
-	var raw []json.RawMessage
-	for _, layer := range layers {
-		raw = append(raw, json.RawMessage(layer))
-	}
-	return raw
+// showing is a template whose one object is named after what a text renders to.
+func showing(text string) string {
+	return `{{ define "shown" }}` + text + "{{ end }}\n" + configMap(`{{ include "shown" . | toJson }}`)
+}
+
+func inline(layers ...string) string {
+	return "values: [{type: inline, inline: " + strings.Join(layers, "}, {type: inline, inline: ") + "}]"
 }
 
 func packaged(t *testing.T, name string, files map[string]string) string {
@@ -56,32 +60,31 @@ func packaged(t *testing.T, name string, files map[string]string) string {
 func TestWhatTemplatesSee(t *testing.T) {
 	const release = `{{ with .Release }}{{ .Name }} {{ .Namespace }} {{ .Revision }} {{ .IsInstall }} {{ .IsUpgrade }}{{ end }}`
 	for name, test := range map[string]struct {
-		helm           Helm
+		helm           string
 		template, want string
 	}{
-		"an install is named after the chart": {Helm{Namespace: "ns"}, release, "shop ns 1 true false"},
-		"an upgrade says so":                  {Helm{ReleaseName: "eu", Namespace: "ns", IsUpgrade: true, Revision: 4}, release, "eu ns 4 false true"},
+		"an install is named after the chart": {"", release, "shop ns 1 true false"},
+		"a release may have a name":           {"releaseName: eu", release, "eu ns 1 true false"},
 		"capabilities are the cluster's": {
 			template: `{{ with .Capabilities }}{{ .KubeVersion.Minor }} {{ .APIVersions.Has "apps/v1/Deployment" }} {{ .APIVersions.Has "batch/v1" }}{{ end }}`,
 			want:     "34 true false",
 		},
 		"values merge in order, and null removes": {
-			Helm{Values: values(`{"a": {"p": 2, "r": 2}, "list": [2]}`, `{"a": {"r": 3, "q": null}}`, `null`)},
+			inline(`{"a": {"p": 2, "r": 2}, "list": [2]}`, `{"a": {"r": 3, "q": null}}`),
 			`{{ .Values }}`, "map[a:map[p:2 r:3] list:[2]]",
 		},
 		"lookup finds nothing":     {template: `{{ lookup "v1" "Secret" "ns" "a" | len }}`, want: "0"},
 		"ignored files are hidden": {template: `{{ range $name, $_ := .Files.Glob "files/**" }}{{ $name }}={{ $.Files.Get $name }}{{ end }}`, want: "files/kept=1"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			objects, err := Render(chartRequest(test.helm, map[string]string{
+			objects := chartRequest(test.helm, map[string]string{
 				"values.yaml":      "a: {p: 1, q: 1}\nlist: [1, 1]\n",
 				".helmignore":      "*.bak\r\nprivate/\r\n",
 				"files/kept":       "\ufeff1",
 				"files/old.bak":    "1",
 				"files/private/a":  "1",
 				"templates/a.yaml": configMap("'" + test.template + "'"),
-			}))
-			require.NoError(t, err)
+			}).objects(t)
 			assert.Equal(t, []string{test.want}, names(objects))
 		})
 	}
@@ -110,17 +113,16 @@ dependencies:
 		"charts/cache-1.0.0.tgz":        packaged(t, "cache", map[string]string{"templates/a.yaml": configMap("{{ .Chart.Name }}")}),
 	}
 	for name, test := range map[string]struct {
-		helm Helm
+		helm string
 		want []string
 	}{
-		"everything, by default":       {Helm{}, []string{"db-crd", "crd", "db", "sessions", "app", "port5432", "test"}},
-		"no CRDs when skipped":         {Helm{SkipCRDs: true}, []string{"db", "sessions", "app", "port5432", "test"}},
-		"no subchart on its condition": {Helm{Values: values(`{"db": {"enabled": false}}`)}, []string{"crd", "sessions", "app", "port", "test"}},
-		"no subchart on its tag":       {Helm{Values: values(`{"tags": {"extras": false}}`)}, []string{"db-crd", "crd", "db", "app", "port5432", "test"}},
+		"everything, by default":       {"", []string{"db-crd", "crd", "db", "sessions", "app", "port5432", "test"}},
+		"no CRDs when skipped":         {"skipCRDs: true", []string{"db", "sessions", "app", "port5432", "test"}},
+		"no subchart on its condition": {inline(`{"db": {"enabled": false}}`), []string{"crd", "sessions", "app", "port", "test"}},
+		"no subchart on its tag":       {inline(`{"tags": {"extras": false}}`), []string{"db-crd", "crd", "db", "app", "port5432", "test"}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			objects, err := Render(chartRequest(test.helm, files))
-			require.NoError(t, err)
+			objects := chartRequest(test.helm, files).objects(t)
 			require.Equal(t, test.want, names(objects))
 			assert.Equal(t, map[string]string{"helm.sh/hook": "test"}, objects[len(objects)-1].GetAnnotations())
 		})
@@ -128,12 +130,10 @@ dependencies:
 }
 
 func TestABadChartIsRefusedWithoutQuotingValues(t *testing.T) {
-	const marker = "s3cret"
-	type files = map[string]string
 	template := func(text string) files { return files{"templates/a.yaml": text} }
 	const schema = `{"$schema": "http://json-schema.org/draft-07/schema#", "required": ["port"], "properties": {"key": {"pattern": "^a$"}}}`
 	for name, test := range map[string]struct {
-		helm  Helm
+		helm  string
 		files files
 		want  string
 	}{
@@ -141,14 +141,15 @@ func TestABadChartIsRefusedWithoutQuotingValues(t *testing.T) {
 		"a library":            {files: files{"Chart.yaml": chartYAML("shop") + "type: library"}, want: "library chart"},
 		"an older cluster":     {files: files{"Chart.yaml": chartYAML("shop") + "kubeVersion: '>=1.40'"}, want: "requires kubeVersion >=1.40, but the cluster runs v1.34.3"},
 		"broken values":        {files: files{"values.yaml": "a: b: c"}, want: "cannot load values.yaml"},
-		"a bad release name":   {helm: Helm{ReleaseName: "Shop"}, want: `release name "Shop"`},
-		"values of no object":  {helm: Helm{Values: values(`"` + marker + `"`)}, want: "values[0] is not a JSON object"},
+		"a bad release name":   {helm: "releaseName: Shop", want: `release name "Shop"`},
+		"values of no object":  {helm: inline(`"` + marker + `"`), want: "values[0]: it is not a JSON object"},
 		"a broken template":    {files: template("{{ if }}"), want: "shop/templates/a.yaml:1"},
 		"a required value":     {files: template(`{{ required "set the port" .Values.port }}`), want: "set the port"},
 		"the environment":      {files: template(`{{ env "HOME" }}`), want: `"env" not defined`},
 		"broken output":        {files: template("a: b\nc: d: {{ .Values.key }}"), want: "shop/templates/a.yaml as rendered: near line 2: invalid YAML"},
 		"a tpl that fails":     {files: template(`{{ tpl (print .Values.key "{{ .a.b.c }}") . }}`), want: "error during tpl function execution"},
 		"a tpl that is broken": {files: template(`{{ tpl (print .Values.key "{{") . }}`), want: "unclosed action"},
+		"a range over text":    {files: template(`{{ range .Values.key }}{{ end }}`), want: "range can't iterate"},
 		"a schema not met": {
 			files: files{"values.schema.json": schema},
 			want:  "shop/values.schema.json: at '': missing property 'port'; at '/key': does not match the pattern ^a$",
@@ -159,20 +160,15 @@ func TestABadChartIsRefusedWithoutQuotingValues(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			test.helm.Values = append(test.helm.Values, values(`{"key": "`+marker+`"}`)...)
-			objects, err := Render(chartRequest(test.helm, test.files))
-			require.ErrorContains(t, err, test.want)
-			assert.NotContains(t, err.Error(), marker)
-			assert.NotContains(t, err.Error(), "\n")
-			assert.Nil(t, objects)
+			chartRequest(cmp.Or(test.helm, inline(`{"key": "`+marker+`"}`)), test.files).isRefused(t, test.want)
 		})
 	}
 }
 
 func TestAPathThatIsNoChartIsNamed(t *testing.T) {
-	request := chartRequest(Helm{}, nil)
-	request.Helm.Path = "charts"
-	_, err := Render(request)
+	request := chartRequest("", nil)
+	request.content = "{type: helm, helm: {path: charts}}"
+	_, err := request.try(t)
 	require.EqualError(t, err, `path "charts" is not a chart: it holds no Chart.yaml`)
 }
 
@@ -183,7 +179,13 @@ func TestASchemaReachesNeitherNetworkNorDisk(t *testing.T) {
 	require.NoError(t, os.WriteFile(file, []byte("{}"), 0o600))
 
 	for _, ref := range []string{server.URL, "file://" + file, file} {
-		_, err := Render(chartRequest(Helm{}, map[string]string{"values.schema.json": `{"$ref": "` + ref + `"}`}))
+		_, err := chartRequest("", files{"values.schema.json": `{"$ref": "` + ref + `"}`}).try(t)
 		require.ErrorContains(t, err, "may not refer to another file or to a URL", ref)
 	}
+}
+
+func TestAnUpgradeSaysSo(t *testing.T) {
+	r := chartRequest("", files{"templates/a.yaml": showing("{{ .Release.Revision }} {{ .Release.IsInstall }} {{ .Release.IsUpgrade }}")})
+	r.options.IsUpgrade, r.options.Revision = true, 4
+	assert.Equal(t, []string{"4 false true"}, r.names(t))
 }

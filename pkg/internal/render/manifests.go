@@ -1,21 +1,34 @@
 package render
 
 import (
+	"bytes"
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 
+	"github.com/gobwas/glob"
 	"k8s.io/apimachinery/pkg/util/sets"
+
+	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/render/option"
 )
 
-func (m *Manifests) render(files map[string][]byte, out *collector) error {
-	paths := m.Paths
-	if len(paths) == 0 {
-		paths = []string{"."}
-	}
+// directory reads plain manifests.
+type directory struct {
+	*core.ManifestsContent
+	// asArgoCD passes over what Argo CD passes over.
+	asArgoCD bool
+}
+
+func (d directory) readsJsonnet() bool {
+	return d.Jsonnet != nil || d.asArgoCD
+}
+
+func (d directory) render(src source, out *collector) error {
 	read := sets.New[string]()
-	for _, given := range paths {
-		names, err := m.find(files, given)
+	for _, given := range pathsOf(&core.Content{Manifests: d.ManifestsContent}) {
+		dir, names, err := d.find(src, given)
 		if err != nil {
 			return err
 		}
@@ -24,7 +37,7 @@ func (m *Manifests) render(files map[string][]byte, out *collector) error {
 				continue
 			}
 			read.Insert(name)
-			if err := out.addFile(name, files[name]); err != nil {
+			if err := d.addFile(src, name, dir, out); err != nil {
 				return err
 			}
 		}
@@ -32,41 +45,105 @@ func (m *Manifests) render(files map[string][]byte, out *collector) error {
 	return nil
 }
 
-// find lists the manifest files that a path names. To find none is an error, lest a wrong path prune everything.
-func (m *Manifests) find(files map[string][]byte, given string) ([]string, error) {
-	name, err := cleanPath(given)
-	if err != nil {
-		return nil, err
+func (d directory) addFile(src source, name, dir string, out *collector) error {
+	if strings.EqualFold(path.Ext(name), ".jsonnet") {
+		return renderJsonnet(src, name, dir, d.Jsonnet, out)
 	}
-	if _, isFile := files[name]; isFile {
-		if !isManifest(name) {
-			return nil, fmt.Errorf("path %q is not a .yaml, .yml or .json file", name)
-		}
-		return []string{name}, nil
+	content, _ := src.read(name)
+	if d.asArgoCD && argoCDSkips(name, asUTF8(content)) {
+		return nil
 	}
+	return out.addFile(name, content)
+}
 
-	under := filesUnder(files, name)
-	if len(under) == 0 {
-		return nil, fmt.Errorf("path %q does not exist in the source", name)
+// find lists the manifest files that a path names, and their directory. To find none is an error, lest a wrong path prune everything.
+func (d directory) find(src source, given string) (dir string, found []string, err error) {
+	if dir, err = cleanPath(given); err != nil {
+		return "", nil, err
 	}
-	var found []string
+	if hasFile(src, dir) {
+		if !d.isManifest(dir) {
+			return "", nil, fmt.Errorf("path %q is not a %s file", dir, d.extensions())
+		}
+		return path.Dir(dir), []string{dir}, nil
+	}
+	under := filesUnder(src, dir)
+	if len(under) == 0 {
+		return "", nil, fmt.Errorf("path %q does not exist in the source", dir)
+	}
+	selects, err := d.selector()
+	if err != nil {
+		return "", nil, err
+	}
 	hint := ""
 	for _, relative := range under {
 		switch {
-		case !isManifest(relative):
-		case m.Recurse || !strings.Contains(relative, "/"):
-			found = append(found, path.Join(name, relative))
+		case !d.isManifest(relative):
+		case !selects(relative):
+			hint = " that include and exclude let through"
+		case d.Recurse || !strings.Contains(relative, "/"):
+			found = append(found, path.Join(dir, relative))
 		default:
 			hint = "; its subdirectories do, and are read only with recurse"
 		}
 	}
-	if len(found) == 0 {
-		return nil, fmt.Errorf("directory %q holds no .yaml, .yml or .json file%s", name, hint)
+	if d.asArgoCD {
+		slices.SortFunc(found, inWalkOrder)
+	} else if len(found) == 0 {
+		return "", nil, fmt.Errorf("directory %q holds no %s file%s", dir, d.extensions(), hint)
 	}
-	return found, nil
+	return dir, found, nil
 }
 
-func isManifest(name string) bool {
-	extension := strings.ToLower(path.Ext(name))
-	return extension == ".yaml" || extension == ".yml" || extension == ".json"
+// selector applies include and exclude to a path below a directory.
+func (d directory) selector() (func(string) bool, error) {
+	var include, exclude glob.Glob
+	var err error
+	if include, err = option.Glob(d.Include); err != nil {
+		return nil, fmt.Errorf("include %q: %w", d.Include, err)
+	}
+	if exclude, err = option.Glob(d.Exclude); err != nil {
+		return nil, fmt.Errorf("exclude %q: %w", d.Exclude, err)
+	}
+	return func(name string) bool { return (d.Include == "" || include.Match(name)) && !exclude.Match(name) }, nil
+}
+
+func (d directory) isManifest(name string) bool {
+	extension := path.Ext(name)
+	if !d.asArgoCD {
+		extension = strings.ToLower(extension)
+	}
+	return extension == ".yaml" || extension == ".yml" || extension == ".json" || extension == ".jsonnet" && d.readsJsonnet()
+}
+
+func (d directory) extensions() string {
+	if d.readsJsonnet() {
+		return ".yaml, .yml, .json or .jsonnet"
+	}
+	return ".yaml, .yml or .json"
+}
+
+// argoCDSkips is true of a file that asks for it, and of YAML that neither begins with an object nor looks as if it held one.
+func argoCDSkips(name string, text []byte) bool {
+	has := func(word string) bool { return bytes.Contains(text, []byte(word)) }
+	if has("+argocd:skip-file-rendering") {
+		return true
+	}
+	if path.Ext(name) == ".json" || has("apiVersion:") && has("kind:") && has("metadata:") {
+		return false
+	}
+	for doc := range splitDocuments(text) {
+		values, err := doc.decode()
+		if err != nil {
+			return true
+		}
+		for _, value := range values {
+			if value != nil {
+				object, _ := value.(map[string]any)
+				kind, _ := object["kind"].(string)
+				return kind == ""
+			}
+		}
+	}
+	return true
 }

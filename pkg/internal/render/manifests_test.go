@@ -7,64 +7,43 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"golang.org/x/text/encoding/unicode"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
-func configMap(name string) string {
-	return "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: " + name + "\n"
+func oneFile(content string) request {
+	return request{content: "{type: manifests, manifests: {}}", files: files{"app.yaml": content}}
 }
 
-func configMapJSON(name string) string {
-	return `{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "` + name + `"}}`
-}
-
-func asBytes(files map[string]string) map[string][]byte {
-	converted := map[string][]byte{}
-	for name, content := range files {
-		converted[name] = []byte(content)
-	}
-	return converted
-}
-
-func oneFile(content string) Request {
-	return Request{Files: asBytes(map[string]string{"app.yaml": content}), Manifests: &Manifests{}}
-}
-
-func names(objects []*unstructured.Unstructured) []string {
-	var all []string
-	for _, object := range objects {
-		all = append(all, object.GetName())
-	}
-	return all
-}
-
-func TestManifestPaths(t *testing.T) {
-	files := asBytes(map[string]string{
+func TestWhichManifestsAreRead(t *testing.T) {
+	source := files{
 		"app/b.yml": configMap("b"), "app/a.yaml": configMap("a"), "app/c.JSON": configMapJSON("c"), "app/README.md": "text",
 		"app/sub/d.yaml": configMap("d"), "apple/deep/e.yaml": configMap("e"), "docs/index.md": "text",
-	})
-	for name, test := range map[string]struct {
-		manifests Manifests
-		want      []string
-		wantErr   string
-	}{
-		"a directory gives its own manifests": {manifests: Manifests{Paths: []string{"./app/"}}, want: []string{"a", "b", "c"}},
-		"recurse reaches subdirectories":      {manifests: Manifests{Paths: []string{""}, Recurse: true}, want: []string{"a", "b", "c", "d", "e"}},
-		"a file named twice is read once":     {manifests: Manifests{Paths: []string{"app/b.yml", "app"}}, want: []string{"b", "a", "c"}},
-		"a missing path is named":             {manifests: Manifests{Paths: []string{"app", "ap"}}, wantErr: `path "ap" does not exist`},
-		"a directory must hold a manifest":    {manifests: Manifests{Paths: []string{"docs"}}, wantErr: `directory "docs" holds no .yaml`},
-		"a forgotten recurse is pointed out":  {manifests: Manifests{Paths: []string{"apple"}}, wantErr: "only with recurse"},
-		"a file must be a manifest":           {manifests: Manifests{Paths: []string{"app/README.md"}}, wantErr: "is not a .yaml"},
-		"a path may not leave the source":     {manifests: Manifests{Paths: []string{"../app"}}, wantErr: "leads out of the source"},
+		"app/f.jsonnet": configMapJSON("f"), "app/g.libsonnet": configMapJSON("g"),
+	}
+	for name, test := range map[string]struct{ manifests, want, wantErr string }{
+		"a directory gives its own manifests":  {manifests: "paths: [./app/]", want: "a b c"},
+		"recurse reaches subdirectories":       {manifests: "paths: [''], recurse: true", want: "a b c d e"},
+		"a file named twice is read once":      {manifests: "paths: [app/b.yml, app]", want: "b a c"},
+		"a star in include crosses slashes":    {manifests: "recurse: true, include: '*.yaml'", want: "a d e"},
+		"include is relative to the directory": {manifests: "paths: [app], recurse: true, include: '{sub/*,?.yml}'", want: "b d"},
+		"include implies no recurse":           {manifests: "paths: [app], include: '*.yaml'", want: "a"},
+		"exclude leaves out":                   {manifests: "paths: [app], recurse: true, exclude: '{sub/*,b.*}'", want: "a c"},
+		"exclude wins over include":            {manifests: "recurse: true, include: '*.yaml', exclude: 'apple/*'", want: "a d"},
+		"jsonnet adds its files":               {manifests: "paths: [app], jsonnet: {}", want: "a b c f"},
+		"include adds no extension":            {manifests: "paths: [app], include: '*.md'", wantErr: "that include and exclude let through"},
+		"a malformed glob is no empty render":  {manifests: "paths: [app], include: '{a,b'", wantErr: "is not closed"},
+		"a missing path is named":              {manifests: "paths: [app, ap]", wantErr: `path "ap" does not exist`},
+		"a directory must hold a manifest":     {manifests: "paths: [docs]", wantErr: `directory "docs" holds no .yaml`},
+		"a forgotten recurse is pointed out":   {manifests: "paths: [apple]", wantErr: "only with recurse"},
+		"a file must be a manifest":            {manifests: "paths: [app/README.md]", wantErr: "is not a .yaml"},
+		"a path may not leave the source":      {manifests: "paths: [../app]", wantErr: "leads out of the source"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			objects, err := Render(Request{Files: files, Manifests: &test.manifests})
+			r := request{content: "{type: manifests, manifests: {" + test.manifests + "}}", files: source}
 			if test.wantErr != "" {
-				require.ErrorContains(t, err, test.wantErr)
+				r.isRefused(t, test.wantErr)
 				return
 			}
-			require.NoError(t, err)
-			assert.Equal(t, test.want, names(objects))
+			assert.Equal(t, strings.Fields(test.want), r.names(t))
 		})
 	}
 }
@@ -75,8 +54,7 @@ func TestFilesAsPeopleSaveThemGiveTheSameObjects(t *testing.T) {
 	items := configMapJSON("a") + ",\n\t" + configMapJSON(`b\u00fc`)
 	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)
 	require.NoError(t, err)
-	want, err := Render(oneFile(clean))
-	require.NoError(t, err)
+	want := oneFile(clean).objects(t)
 	require.Equal(t, []string{"a", "bü"}, names(want))
 
 	for name, content := range map[string]string{
@@ -96,15 +74,13 @@ func TestFilesAsPeopleSaveThemGiveTheSameObjects(t *testing.T) {
 		"null labels":                a + "  labels:\n---\n" + b,
 	} {
 		t.Run(name, func(t *testing.T) {
-			got, err := Render(oneFile(content))
-			require.NoError(t, err)
-			assert.Equal(t, want, got)
+			assert.Equal(t, want, oneFile(content).objects(t))
 		})
 	}
 }
 
 func TestValuesKeepTheirMeaning(t *testing.T) {
-	objects, err := Render(oneFile(`apiVersion: example.com/v1
+	objects := oneFile(`apiVersion: example.com/v1
 kind: AllowList
 metadata: {generateName: a-, labels: {empty: null}}
 spec:
@@ -115,8 +91,7 @@ spec:
   text: |
     ---
     <kept>
-`))
-	require.NoError(t, err)
+`).objects(t)
 	require.Len(t, objects, 1)
 	assert.Equal(t, map[string]string{"empty": ""}, objects[0].GetLabels())
 	assert.Equal(t, map[string]any{
@@ -125,7 +100,6 @@ spec:
 }
 
 func TestABadDocumentIsLocatedButNotQuoted(t *testing.T) {
-	const marker = "s3cret"
 	secret := "apiVersion: v1\nkind: Secret\nstringData: {key: " + marker + "}\n"
 	named := secret + "metadata:\n  name: a\n"
 	for name, test := range map[string]struct{ content, want string }{
@@ -149,18 +123,11 @@ func TestABadDocumentIsLocatedButNotQuoted(t *testing.T) {
 		"text after JSON":        {configMapJSON("a") + "\n{\"" + marker, "invalid YAML"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			objects, err := Render(oneFile(configMap("good") + "---\n" + test.content))
+			objects, err := oneFile(configMap("good") + "---\n" + test.content).try(t)
 			require.ErrorContains(t, err, test.want)
 			assert.True(t, strings.HasPrefix(err.Error(), "app.yaml: "), err)
 			assert.NotContains(t, err.Error(), marker)
 			assert.Nil(t, objects)
 		})
-	}
-}
-
-func TestARequestNeedsOneKindOfContent(t *testing.T) {
-	for _, request := range []Request{{}, {Helm: &Helm{}, Manifests: &Manifests{}}} {
-		_, err := Render(request)
-		require.ErrorContains(t, err, "exactly one kind of content")
 	}
 }

@@ -1,93 +1,170 @@
 package render
 
 import (
-	"context"
+	"cmp"
+	"fmt"
+	"path"
+	"slices"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"sigs.k8s.io/kustomize/api/konfig"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/render/buildvar"
 )
 
-// Reader returns the files at or under a clean path of a source, whose root is ".". If there is no such path, it returns
-// no files or an error that is fs.ErrNotExist. Any other error ends the work, and is passed on as it is.
-type Reader func(ctx context.Context, path string) (Tree, error)
-
-// Tree is files of a source. It is not modified.
-type Tree struct {
-	// Files is keyed by slash-separated path from the root of the source.
-	Files map[string][]byte
-	// Executable holds the files that have that mode, if the source knows modes.
-	Executable map[string]bool
+// planner turns the content that a Release states into the one that is rendered.
+type planner struct {
+	*worker
+	job       *planJob
+	src       *parentSource
+	content   *core.Content
+	variables buildvar.Values
+	// dir is the content's first path.
+	dir string
+	// values are the chart's, while overrides may still add and remove some.
+	values []indexedValues
+	result result
 }
 
-// Input is one content of a Release, with its source.
-type Input struct {
-	Content core.Content
-	Source  Reader
-	// Packed says that the source was a chart's archive, to which .helmignore has been applied already.
-	Packed bool
-	App    App
-	// Values holds what comes from outside the source, by index in Content.Helm.Values.
-	Values map[int]ExternalValues
+func (w *worker) plan(j *planJob) (result, error) {
+	p := &planner{worker: w, job: j, src: newParentSource(w.ask, ownSource)}
+	p.result.Recipe = recipe{Content: j.Content, App: j.App, Packed: j.Packed}
+	p.content = &p.result.Recipe.Content.Content
+	given := pathsOf(p.content)[0]
+	p.variables = j.App.Values(given)
+	var err error
+	if p.dir, err = cleanPath(given); err != nil {
+		return result{}, err
+	}
+	if p.content.Helm != nil {
+		p.values = indexValues(p.content.Helm.Values)
+	}
+	if err := p.followArgoCD(); err != nil {
+		return result{}, err
+	}
+	if err := p.planEngine(); err != nil {
+		return result{}, err
+	}
+	p.result.Used = sets.List(p.src.used)
+	return p.result, nil
 }
 
-// App is what the build variables tell.
-type App struct {
-	// Name is the Release's name.
-	Name string
-	// Namespace is the content's target namespace.
-	Namespace string
-	Project   string
-	// Revision is the commit or version that TargetRevision resolved to.
-	Revision, TargetRevision string
-	// RepoURL holds no password.
-	RepoURL string
+// pathsOf returns the paths that a content names, which are at least one.
+func pathsOf(content *core.Content) []string {
+	var one string
+	switch {
+	case content.Manifests != nil && len(content.Manifests.Paths) > 0:
+		return content.Manifests.Paths
+	case content.Helm != nil:
+		one = content.Helm.Path
+	case content.Kustomize != nil:
+		one = content.Kustomize.Path
+	case content.Jsonnet != nil:
+		one = content.Jsonnet.Path
+	case content.Plugin != nil:
+		one = content.Plugin.Path
+	case content.Auto != nil:
+		one = content.Auto.Path
+	}
+	return []string{one}
 }
 
-// ExternalValues is where a layer of values is read from.
-type ExternalValues struct {
-	// Text is the key of a ConfigMap or a Secret. It is empty if that is optional and missing.
-	Text []byte
-	// Repository serves a layer of type gitRepository, or a set value that names one.
-	Repository Reader
+func (p *planner) followArgoCD() error {
+	if p.content.Type == core.ContentAuto {
+		p.content.Compatibility = core.CompatibilityArgoCD
+	}
+	if p.content.Compatibility != core.CompatibilityArgoCD {
+		return nil
+	}
+	if err := p.applyOverrides(); err != nil {
+		return err
+	}
+	if p.content.Type == core.ContentAuto {
+		if err := p.detect(); err != nil {
+			return err
+		}
+	}
+	if helm := p.content.Helm; helm != nil {
+		helm.ReleaseName = cmp.Or(helm.ReleaseName, p.job.App.Name)
+	}
+	return nil
 }
 
-// Plan is all that a render's result depends on, but for the cluster.
-type Plan struct {
-	// Content has its type, the overrides in the source, and the build variables settled.
-	Content core.Content
-	// Files are those of the source that the render sees.
-	Files map[string][]byte
-	// Extra digests what else it sees: values from elsewhere, or a plugin and its variables. It is empty if there is nothing.
-	Extra string
-	// Missing are the dependencies of a chart that have to be downloaded.
-	Missing []Dependency
+// detect settles the type auto by the files in its directory.
+func (p *planner) detect() error {
+	if len(filesUnder(p.src, p.dir)) == 0 {
+		return fmt.Errorf("path %q is not a directory of the source", p.dir)
+	}
+	found, err := p.discoverPlugin()
+	has := func(name string) bool { return hasFile(p.src, path.Join(p.dir, name)) }
+	switch {
+	case err != nil:
+		return err
+	case found != nil:
+		p.settle(core.ContentPlugin)
+		p.result.Recipe.Plugin = found
+	case slices.ContainsFunc(konfig.RecognizedKustomizationFileNames(), has):
+		p.settle(core.ContentKustomize)
+	case has("Chart.yaml"):
+		p.settle(core.ContentHelm)
+	default:
+		p.settle(core.ContentManifests)
+	}
+	return nil
 }
 
-// Dependency is a subchart in a repository.
-type Dependency struct {
-	// Version is the one in Chart.lock, or else the range in Chart.yaml. Repository is an http, https or oci URL, or an @alias.
-	Name, Version, Repository string
+// settle gives content of the type auto its real type.
+func (p *planner) settle(as core.ContentType) {
+	p.content.Type, p.content.Auto = as, nil
+	switch as {
+	case core.ContentPlugin:
+		p.content.Plugin = &core.PluginContent{Path: pathsOf(&p.job.Content.Content)[0]}
+	case core.ContentKustomize:
+		p.content.Kustomize = &core.KustomizeContent{Path: p.dir}
+	case core.ContentHelm:
+		p.content.Helm = &core.HelmContent{Path: p.dir, DependencyMode: core.DependenciesResolve}
+	default:
+		p.content.Manifests = &core.ManifestsContent{Paths: []string{p.dir}}
+	}
 }
 
-// Options are what a render takes besides its Plan. Only charts and plugins heed them.
-type Options struct {
-	// Dependencies are the archives of Plan.Missing, in that order.
-	Dependencies [][]byte
-	Capabilities Capabilities
-	IsUpgrade    bool
-	// Revision defaults to 1.
-	Revision int
-	// Lookup serves the template function of that name. Without it, nothing is found.
-	Lookup Lookup
+// planEngine finds the files that the render reads. Only running Kustomize or Jsonnet tells which those are,
+// and as their results depend on nothing else, that run is the render.
+func (p *planner) planEngine() error {
+	var err error
+	switch content := p.content; {
+	case content.Helm != nil:
+		return p.planChart()
+	case content.Plugin != nil:
+		return p.planPlugin()
+	case content.Manifests != nil:
+		d := directory{content.Manifests, content.Compatibility == core.CompatibilityArgoCD}
+		if !d.readsJsonnet() {
+			return p.keepPaths()
+		}
+		expandJsonnet(d.Jsonnet, p.variables)
+		err = d.render(p.src, p.out)
+	case content.Jsonnet != nil:
+		expandJsonnet(&content.Jsonnet.JsonnetOptions, p.variables)
+		err = renderJsonnet(p.src, p.dir, path.Dir(p.dir), &content.Jsonnet.JsonnetOptions, p.out)
+	case content.Kustomize != nil:
+		expandKustomize(content.Kustomize, p.variables)
+		err = renderKustomization(p.src, p.dir, content.Kustomize, p.out)
+	default:
+		err = errNoContent
+	}
+	p.result.Recipe.Rendered, p.result.Recipe.Objects = true, p.out.objects
+	return err
 }
 
-// Lookup returns an object, or a list if the name is empty, or nil if there is none. An error ends the render, and is passed on as it is.
-type Lookup func(ctx context.Context, apiVersion, kind, namespace, name string) (map[string]any, error)
-
-// Output is what a render made.
-type Output struct {
-	// Objects come in the order of their files.
-	Objects  []*unstructured.Unstructured
-	Warnings []string
+func (p *planner) keepPaths() error {
+	for _, given := range pathsOf(p.content) {
+		name, err := cleanPath(given)
+		if err != nil {
+			return err
+		}
+		p.src.keep(name)
+	}
+	return nil
 }

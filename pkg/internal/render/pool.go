@@ -8,7 +8,8 @@ import (
 	"sync"
 	"time"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/render/plugin"
 )
 
 // idleTimeout is how long a child waits for more work before its memory is given back.
@@ -21,6 +22,7 @@ var errClosed = errors.New("the render pool is closed")
 type Pool struct {
 	command     []string
 	limits      Limits
+	plugins     []plugin.Plugin
 	idleTimeout time.Duration
 	// slots holds a token for each render in progress.
 	slots chan struct{}
@@ -35,11 +37,12 @@ type Pool struct {
 }
 
 // NewPool returns a pool of at most size children. command must run Serve on its standard input and output.
-func NewPool(command []string, size int, limits Limits) *Pool {
+func NewPool(command []string, size int, limits Limits, plugins ...plugin.Plugin) *Pool {
 	open, shut := context.WithCancel(context.Background())
 	return &Pool{
 		command:     slices.Clone(command),
 		limits:      limits.withDefaults(),
+		plugins:     plugins,
 		idleTimeout: idleTimeout,
 		slots:       make(chan struct{}, max(size, 1)),
 		open:        open,
@@ -47,30 +50,67 @@ func NewPool(command []string, size int, limits Limits) *Pool {
 	}
 }
 
-// Render is like the function Render, within the pool's limits. It waits for a free child.
-func (p *Pool) Render(ctx context.Context, request Request) ([]*unstructured.Unstructured, error) {
-	if !p.enter() {
-		return nil, errClosed
+// Plan settles what a content is, and finds all that its render depends on.
+func (p *Pool) Plan(ctx context.Context, input Input) (*Plan, error) {
+	j := &planJob{Content: jsonContent{input.Content}, App: input.App, Packed: input.Packed, Texts: map[int][]byte{}}
+	o := newOracle(p.limits)
+	o.readers[ownSource] = input.Source
+	for i, values := range input.Values {
+		j.Texts[i], o.readers[i] = values.Text, values.Repository
 	}
-	defer p.busy.Done()
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	defer context.AfterFunc(p.open, func() { cancel(errClosed) })()
-
-	select {
-	case p.slots <- struct{}{}:
-		defer func() { <-p.slots }()
-	case <-ctx.Done():
-		return nil, context.Cause(ctx)
+	if input.Content.Type == core.ContentAuto || input.Content.Type == core.ContentPlugin {
+		j.Plugins = p.plugins
 	}
-	r, err := p.run(ctx, job{request, p.limits})
+	// The first read may be a download, which no child should wait for.
+	for _, given := range pathsOf(&input.Content) {
+		name, err := cleanPath(given)
+		if err == nil {
+			_, err = o.tree(ctx, treeKey{ownSource, name})
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	r, err := p.do(ctx, &task{job: job{Plan: j}, oracle: o, needsScratch: len(j.Plugins) > 0})
 	if err != nil {
 		return nil, err
 	}
-	if r.Failed {
-		return nil, errors.New(r.Error)
+	plan := &Plan{Content: r.Recipe.Content.Content, Files: map[string][]byte{}, Extra: r.Extra, Missing: r.Missing, recipe: r.Recipe}
+	for _, name := range r.Used {
+		tree, err := o.tree(ctx, treeKey{ownSource, name})
+		if err != nil {
+			return nil, err
+		}
+		plan.Files[name] = tree.Files[name]
 	}
-	return decodeObjects(r.Objects)
+	return plan, nil
+}
+
+// Render makes the objects of a plan, which can be rendered any number of times.
+func (p *Pool) Render(ctx context.Context, plan *Plan, options Options) (*Output, error) {
+	encoded := plan.recipe.Objects
+	if !plan.recipe.Rendered {
+		j := &renderJob{
+			Recipe: plan.recipe, Files: plan.Files, Dependencies: options.Dependencies,
+			Capabilities: options.Capabilities, IsUpgrade: options.IsUpgrade, Revision: options.Revision,
+		}
+		o := newOracle(p.limits)
+		o.lookup = options.Lookup
+		r, err := p.do(ctx, &task{job: job{Render: j}, oracle: o, needsScratch: plan.recipe.Plugin != nil})
+		if err != nil {
+			return nil, err
+		}
+		encoded = r.Objects
+	}
+	objects, err := decodeObjects(encoded)
+	if err != nil {
+		return nil, err
+	}
+	var repeats []string
+	if plan.Content.Compatibility == core.CompatibilityArgoCD {
+		objects, repeats = LastWins(objects, plan.recipe.App.Namespace)
+	}
+	return &Output{Objects: objects, Warnings: slices.Concat(plan.recipe.Warnings, repeats)}, nil
 }
 
 // Close fails the renders in progress, and returns once they and the idle children have ended.
@@ -95,10 +135,10 @@ func (p *Pool) enter() bool {
 	return true
 }
 
-func (p *Pool) run(ctx context.Context, j job) (result, error) {
+func (p *Pool) run(ctx context.Context, j *job, respond func(question) (answer, error)) (result, error) {
 	if c := p.takeIdle(); c != nil {
 		// A child may have died while idle, and that is no fault of this render.
-		if r, err := p.runOn(ctx, c, j); !errors.Is(err, errCrashed) {
+		if r, err := p.runOn(ctx, c, j, respond); !errors.Is(err, errCrashed) {
 			return r, err
 		}
 	}
@@ -106,13 +146,17 @@ func (p *Pool) run(ctx context.Context, j job) (result, error) {
 	if err != nil {
 		return result{}, fmt.Errorf("starting the renderer: %w", err)
 	}
-	return p.runOn(ctx, c, j)
+	return p.runOn(ctx, c, j, respond)
 }
 
-func (p *Pool) runOn(ctx context.Context, c *child, j job) (result, error) {
-	r, err := c.run(ctx, j)
+func (p *Pool) runOn(ctx context.Context, c *child, j *job, respond func(question) (answer, error)) (result, error) {
+	r, err := c.run(ctx, j, respond)
 	if err != nil {
 		return result{}, err
+	}
+	if r.Spent {
+		c.stop()
+		return r, nil
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()

@@ -15,27 +15,8 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-const childArgument = "serve-renders"
-
-// TestMain lets the test binary be its own child. One that inherits an environment fails every render.
-func TestMain(m *testing.M) {
-	if len(os.Args) == 2 && os.Args[1] == childArgument {
-		if len(os.Environ()) > 0 || Serve(os.Stdin, os.Stdout) != nil {
-			os.Exit(1)
-		}
-		return
-	}
-	m.Run()
-}
-
-func newPool(t *testing.T, size int, limits Limits) *Pool {
-	p := NewPool([]string{os.Args[0], childArgument}, size, limits)
-	t.Cleanup(p.Close)
-	return p
-}
-
-func templateRequest(text string) Request {
-	return chartRequest(Helm{}, map[string]string{"templates/a.yaml": text})
+func templateRequest(text string) request {
+	return chartRequest("", map[string]string{"templates/a.yaml": text})
 }
 
 var (
@@ -56,7 +37,7 @@ func idleProcesses(p *Pool) []*os.Process {
 // warm renders once, and returns the child that did it.
 func warm(t *testing.T, p *Pool) *os.Process {
 	t.Helper()
-	_, err := p.Render(t.Context(), quick)
+	_, err := quick.on(p).try(t)
 	require.NoError(t, err)
 	processes := idleProcesses(p)
 	require.Len(t, processes, 1)
@@ -67,15 +48,15 @@ func gone(process *os.Process) bool {
 	return process.Signal(syscall.Signal(0)) != nil
 }
 
-func TestAPoolRendersAsThisProcessDoes(t *testing.T) {
+func TestRendersAtOnceDoNotMix(t *testing.T) {
 	p := newPool(t, 2, DefaultLimits)
 	assert.Empty(t, idleProcesses(p))
 	var renders sync.WaitGroup
 	for range 5 {
-		for _, request := range []Request{quick, oneFile(configMap("b")), oneFile("# nothing"), oneFile("broken")} {
+		for _, r := range []request{quick, oneFile(configMap("b")), oneFile("# nothing"), oneFile("broken")} {
 			renders.Go(func() {
-				want, wantErr := Render(request)
-				got, err := p.Render(t.Context(), request)
+				want, wantErr := r.try(t)
+				got, err := r.on(p).try(t)
 				assert.Equal(t, want, got)
 				if wantErr != nil {
 					assert.EqualError(t, err, wantErr.Error())
@@ -90,7 +71,7 @@ func TestAPoolRendersAsThisProcessDoes(t *testing.T) {
 func TestAChildIsReusedEvenAfterAFailedRender(t *testing.T) {
 	p := newPool(t, 2, DefaultLimits)
 	first := warm(t, p)
-	_, err := p.Render(t.Context(), templateRequest(`{{ fail "no" }}`))
+	_, err := templateRequest(`{{ fail "no" }}`).on(p).try(t)
 	require.ErrorContains(t, err, "no")
 	assert.Same(t, first, warm(t, p))
 }
@@ -98,7 +79,7 @@ func TestAChildIsReusedEvenAfterAFailedRender(t *testing.T) {
 func TestEachLimitIsNamedAndThePoolGoesOn(t *testing.T) {
 	for name, test := range map[string]struct {
 		limits  Limits
-		request Request
+		request request
 		want    string
 	}{
 		"time":    {Limits{Time: 200 * time.Millisecond}, endless, "the time limit of 0.2 s"},
@@ -109,7 +90,7 @@ func TestEachLimitIsNamedAndThePoolGoesOn(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			p := newPool(t, 1, test.limits)
-			_, err := p.Render(t.Context(), test.request)
+			_, err := test.request.on(p).try(t)
 			require.ErrorContains(t, err, "the render exceeds "+test.want)
 			p.limits = DefaultLimits
 			warm(t, p)
@@ -130,9 +111,9 @@ func TestARenderInProgressCanBeEnded(t *testing.T) {
 			process := warm(t, p)
 			ctx, cancel := context.WithCancel(t.Context())
 			defer cancel()
-			done := make(chan error)
+			plan, done := endless.plan(t), make(chan error)
 			go func() {
-				_, err := p.Render(ctx, endless)
+				_, err := p.Render(ctx, plan, Options{})
 				done <- err
 			}()
 			require.Eventually(t, func() bool { return len(idleProcesses(p)) == 0 }, time.Minute, time.Millisecond)
@@ -149,7 +130,7 @@ func TestAnIdleChildEnds(t *testing.T) {
 	p := newPool(t, 1, DefaultLimits)
 	process := warm(t, p)
 	p.idleTimeout = time.Millisecond
-	_, err := p.Render(t.Context(), quick)
+	_, err := p.Render(t.Context(), quick.plan(t), Options{})
 	require.NoError(t, err)
 	require.Eventually(t, func() bool { return gone(process) }, time.Minute, time.Millisecond)
 }
@@ -167,7 +148,8 @@ func TestABusyChildEndsWithItsParentsPipe(t *testing.T) {
 	stdin, err := cmd.StdinPipe()
 	require.NoError(t, err)
 	require.NoError(t, cmd.Start())
-	require.NoError(t, gob.NewEncoder(stdin).Encode(job{endless, DefaultLimits}))
+	plan := endless.plan(t)
+	require.NoError(t, gob.NewEncoder(stdin).Encode(toChild{Job: &job{Render: &renderJob{Recipe: plan.recipe, Files: plan.Files}, Limits: DefaultLimits}}))
 	require.NoError(t, stdin.Close())
 	require.NoError(t, cmd.Wait())
 }
@@ -177,7 +159,7 @@ func TestACommandThatDoesNotServeIsAnError(t *testing.T) {
 		"false":                  "the renderer stopped unexpectedly",
 		t.TempDir() + "/missing": "starting the renderer",
 	} {
-		_, err := NewPool([]string{command}, 1, DefaultLimits).Render(t.Context(), quick)
+		_, err := quick.on(NewPool([]string{command}, 1, DefaultLimits)).try(t)
 		require.ErrorContains(t, err, want)
 	}
 }

@@ -1,43 +1,98 @@
 // Package render turns the files of a source into Kubernetes objects.
 //
-// A renderer sees the files of its Request and nothing else: no disk, network
-// or environment. Templates cannot be interrupted, so content that users
-// supply goes through a Pool, whose child processes can be killed.
+// It takes two steps. Pool.Plan finds out what a render depends on, so that the caller can tell whether it has the
+// result already, and Pool.Render makes the objects. No engine can be interrupted, so both steps run in child
+// processes that can be killed. A child has no credentials or environment, and asks its parent for what it needs.
 package render
 
 import (
-	"encoding/json"
-	"errors"
-	"fmt"
-	"io/fs"
-	"maps"
-	"path"
-	"slices"
-	"strings"
+	"context"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	utiljson "k8s.io/apimachinery/pkg/util/json"
+
+	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/render/buildvar"
 )
 
-// Request is all that a render depends on. Exactly one of Helm and Manifests is set.
-type Request struct {
-	// Files is keyed by slash-separated path from the root of the source. It is not modified.
-	Files     map[string][]byte
-	Helm      *Helm
-	Manifests *Manifests
+// Reader returns the files at or under a clean path of a source, whose root is ".". If there is no such path, it returns
+// no files or an error that is fs.ErrNotExist. Any other error ends the work, and is passed on as it is.
+type Reader func(ctx context.Context, path string) (Tree, error)
+
+// FilesReader reads a source that is held in memory.
+func FilesReader(files map[string][]byte) Reader {
+	return func(_ context.Context, path string) (Tree, error) {
+		tree := Tree{Files: map[string][]byte{}}
+		for _, name := range memorySource(files).list(path) {
+			tree.Files[name] = files[name]
+		}
+		return tree, nil
+	}
 }
 
-// Helm renders a chart as `helm template --include-crds` does, hooks included.
-type Helm struct {
-	// Path is the chart's directory. ReleaseName defaults to the chart's name.
-	Path, ReleaseName, Namespace string
-	// Values are JSON objects, merged in order by Helm's rules.
-	Values              []json.RawMessage
-	SkipCRDs, IsUpgrade bool
-	// Revision defaults to 1.
-	Revision     int
-	Capabilities Capabilities
+// Tree is files of a source. It is not modified.
+type Tree struct {
+	// Files is keyed by slash-separated path from the root of the source.
+	Files map[string][]byte
+	// Executable holds the files that have that mode, if the source knows modes.
+	Executable map[string]bool
 }
+
+// Input is one content of a Release, with its source.
+type Input struct {
+	Content core.Content
+	Source  Reader
+	// Packed says that the source was a chart's archive, to which .helmignore has been applied already.
+	Packed bool
+	App    App
+	// Values holds what comes from outside the source, by index in Content.Helm.Values.
+	Values map[int]ExternalValues
+}
+
+// App is what the build variables tell.
+type App = buildvar.App
+
+// ExternalValues is where a layer of values is read from.
+type ExternalValues struct {
+	// Text is the key of a ConfigMap or a Secret. It is empty if that is optional and missing.
+	Text []byte
+	// Repository serves a layer of type gitRepository, or a set value that names one.
+	Repository Reader
+}
+
+// Plan is all that a render's result depends on, but for the cluster.
+type Plan struct {
+	// Content has its type, the overrides in the source, and the build variables settled.
+	Content core.Content
+	// Files are those of the source that the render sees.
+	Files map[string][]byte
+	// Extra digests what else it sees: values from elsewhere, or a plugin and its variables. It is empty if there is nothing.
+	Extra string
+	// Missing are the dependencies of a chart that have to be downloaded.
+	Missing []Dependency
+
+	recipe recipe
+}
+
+// Dependency is a subchart in a repository.
+type Dependency struct {
+	// Version is the one in Chart.lock, or else the range in Chart.yaml. Repository is an http, https or oci URL, or an @alias.
+	Name, Version, Repository string
+}
+
+// Options are what a render takes besides its Plan. Only charts and plugins heed them.
+type Options struct {
+	// Dependencies are the archives of Plan.Missing, in that order.
+	Dependencies [][]byte
+	Capabilities Capabilities
+	IsUpgrade    bool
+	// Revision defaults to 1.
+	Revision int
+	// Lookup serves the template function of that name. Without it, nothing is found.
+	Lookup Lookup
+}
+
+// Lookup returns an object, or a list if the name is empty, or nil if there is none. An error ends the render, and is passed on as it is.
+type Lookup func(ctx context.Context, apiVersion, kind, namespace, name string) (map[string]any, error)
 
 // Capabilities describes the target cluster. A field left empty takes Helm's default.
 type Capabilities struct {
@@ -47,73 +102,9 @@ type Capabilities struct {
 	APIVersions []string
 }
 
-// Manifests reads .yaml, .yml and .json files as they are.
-type Manifests struct {
-	// Paths are files or directories. None means the root.
-	Paths   []string
-	Recurse bool
-}
-
-// Render renders in this process, within the default limits on objects and
-// bytes but with none on time or memory. Objects come in the order of their files.
-func Render(request Request) ([]*unstructured.Unstructured, error) {
-	objects, err := renderJSON(request, DefaultLimits)
-	if err != nil {
-		return nil, err
-	}
-	return decodeObjects(objects)
-}
-
-// renderJSON gives each object as JSON, the form in which it is measured and leaves a child.
-func renderJSON(request Request, limits Limits) ([][]byte, error) {
-	out := &collector{limits: limits}
-	var err error
-	switch {
-	case (request.Helm == nil) == (request.Manifests == nil):
-		err = errors.New("a render needs exactly one kind of content")
-	case request.Helm != nil:
-		err = request.Helm.render(request.Files, out)
-	default:
-		err = request.Manifests.render(request.Files, out)
-	}
-	if err != nil {
-		return nil, err
-	}
-	return out.objects, nil
-}
-
-func decodeObjects(encoded [][]byte) ([]*unstructured.Unstructured, error) {
-	objects := make([]*unstructured.Unstructured, len(encoded))
-	for i, data := range encoded {
-		objects[i] = &unstructured.Unstructured{}
-		if err := utiljson.Unmarshal(data, &objects[i].Object); err != nil {
-			return nil, fmt.Errorf("object %d of the render has a number out of range or is nested too deeply", i+1)
-		}
-	}
-	return objects, nil
-}
-
-// cleanPath spells a path as the keys of Request.Files do. The root is ".".
-func cleanPath(given string) (string, error) {
-	name := path.Clean(strings.TrimLeft(given, "/"))
-	if !fs.ValidPath(name) {
-		return "", fmt.Errorf("path %q leads out of the source", given)
-	}
-	return name, nil
-}
-
-// filesUnder lists the files at any depth of a directory, sorted and relative to it.
-func filesUnder(files map[string][]byte, dir string) []string {
-	if dir == "." {
-		return slices.Sorted(maps.Keys(files))
-	}
-	var names []string
-	prefix := dir + "/"
-	for name := range files {
-		if relative, ok := strings.CutPrefix(name, prefix); ok {
-			names = append(names, relative)
-		}
-	}
-	slices.Sort(names)
-	return names
+// Output is what a render made.
+type Output struct {
+	// Objects come in the order of their files.
+	Objects  []*unstructured.Unstructured
+	Warnings []string
 }

@@ -5,88 +5,118 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
+	"os"
 	"runtime/debug"
 	"runtime/metrics"
+	"syscall"
 	"time"
 )
 
 // memoryCheckInterval is short enough that a render cannot get far past its limit.
 const memoryCheckInterval = 10 * time.Millisecond
 
-// job is what a Pool sends to a child, and result what comes back.
-type job struct {
-	Request Request
-	Limits  Limits
-}
-
-type result struct {
-	Objects [][]byte
-	Failed  bool
-	Error   string
-	// Exhausted says that the render is still running, past the memory limit, and the child must go.
-	Exhausted bool
-}
-
 // Serve is the main loop of a Pool's child. The process must exit once it
 // returns, because a render may be left running. It returns as soon as in is
 // closed, which is how a child follows its parent's death.
 func Serve(in io.Reader, out io.Writer) error {
-	jobs, ended := make(chan job, 1), make(chan error, 1)
-	go func() { ended <- receiveJobs(in, jobs) }()
+	http.DefaultTransport = offline{}
 
-	encoder := gob.NewEncoder(out)
+	received, ended := make(chan toChild, 1), make(chan error, 1)
+	go func() { ended <- receive(in, received) }()
+
 	var (
-		limits Limits
-		done   = make(chan result, 1)
-		ticker = time.NewTicker(memoryCheckInterval)
+		encoder  = gob.NewEncoder(out)
+		current  job
+		outgoing = make(chan toParent)
+		answers  = make(chan answer, 1)
+		ticker   = time.NewTicker(memoryCheckInterval)
 	)
-	// The ticker runs only during a render, so that an idle child sleeps.
+	ask := func(q question) answer {
+		outgoing <- toParent{Question: &q}
+		return <-answers
+	}
+	// The ticker runs only during a job, so that an idle child sleeps.
 	ticker.Stop()
 	for {
 		select {
 		case err := <-ended:
+			current.abandon()
 			return err
-		case next := <-jobs:
-			limits = next.Limits
+		case message := <-received:
+			if message.Job == nil {
+				answers <- message.Answer
+				continue
+			}
+			current = *message.Job
 			// The collector works harder near the limit, so that garbage alone does not reach it.
-			debug.SetMemoryLimit(limits.Memory / 4 * 3)
+			debug.SetMemoryLimit(current.Limits.Memory / 4 * 3)
 			ticker.Reset(memoryCheckInterval)
-			go func() { done <- next.run() }()
-		case finished := <-done:
-			ticker.Stop()
-			if err := encoder.Encode(finished); err != nil {
-				return fmt.Errorf("sending a render: %w", err)
+			go func() { outgoing <- toParent{Result: message.Job.run(ask)} }()
+		case message := <-outgoing:
+			if message.Question == nil {
+				ticker.Stop()
+				current = job{}
+			}
+			if err := encoder.Encode(message); err != nil {
+				return fmt.Errorf("writing to the parent: %w", err)
 			}
 		case <-ticker.C:
-			if memoryInUse() > limits.Memory {
-				return errors.Join(limits.memoryError(), encoder.Encode(result{Exhausted: true}))
+			if memoryInUse() > current.Limits.Memory {
+				return errors.Join(current.Limits.memoryError(), encoder.Encode(toParent{Result: result{Exhausted: true}}))
 			}
 		}
 	}
 }
 
-func receiveJobs(in io.Reader, jobs chan<- job) error {
+func receive(in io.Reader, received chan<- toChild) error {
 	decoder := gob.NewDecoder(in)
 	for {
-		var next job
+		var next toChild
 		if err := decoder.Decode(&next); errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
-			return fmt.Errorf("receiving a request: %w", err)
+			return fmt.Errorf("reading from the parent: %w", err)
 		}
-		jobs <- next
+		received <- next
 	}
 }
 
-func (j job) run() result {
-	objects, err := renderJSON(j.Request, j.Limits)
+func (j *job) run(ask asker) result {
+	w := &worker{ask: ask, out: &collector{limits: j.Limits}, scratch: j.Scratch}
+	var (
+		r   result
+		err error
+	)
+	if j.Plan != nil {
+		r, err = w.plan(j.Plan)
+	} else {
+		err = w.render(j.Render)
+		r.Objects = w.out.objects
+	}
 	if err != nil {
 		// A chart can fail with a message of any length, or with none.
 		const maxLength = 2048
-		return result{Error: fmt.Sprintf("%.*s", maxLength, err.Error()), Failed: true}
+		r = result{Error: fmt.Sprintf("%.*s", maxLength, err.Error()), Failed: true}
 	}
-	return result{Objects: objects}
+	r.Spent = w.workspace != nil
+	return r
 }
+
+// abandon does what a parent that has died would have done about a job's plugin. That kills this process too.
+func (j *job) abandon() {
+	if j.Scratch != "" {
+		removeScratch(j.Scratch)
+		_ = syscall.Kill(-os.Getpid(), syscall.SIGKILL)
+	}
+}
+
+var errOffline = errors.New("a render cannot reach the network")
+
+// offline takes the place of the transport that Kustomize fetches URLs with, for which it has no switch.
+type offline struct{}
+
+func (offline) RoundTrip(*http.Request) (*http.Response, error) { return nil, errOffline }
 
 // memoryInUse is what the Go runtime holds of the system's memory, stacks included.
 func memoryInUse() int64 {

@@ -3,7 +3,6 @@ package renderer
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"slices"
 	"strings"
@@ -82,7 +81,7 @@ func pathsOf(content *core.Content) []string {
 	switch {
 	case content.Helm != nil:
 		return []string{content.Helm.Path}
-	case len(content.Manifests.Paths) > 0:
+	case content.Manifests != nil && len(content.Manifests.Paths) > 0:
 		return content.Manifests.Paths
 	default:
 		return []string{"."}
@@ -161,11 +160,18 @@ func (r *Renderer) renderAs(ctx context.Context, job *job, files map[string][]by
 	if err != nil {
 		return nil, unreachable{err}
 	}
-	request.Files = files
-	objects, err := r.Pool.Render(ctx, request)
+	plan, err := r.Pool.Plan(ctx, render.Input{
+		Content: job.release.Spec.Content, Source: render.FilesReader(files),
+		App: render.App{Name: job.release.Name, Namespace: lifecycle.TargetNamespace(job.release)},
+	})
 	if err != nil {
 		return nil, err
 	}
+	output, err := r.Pool.Render(ctx, plan, request)
+	if err != nil {
+		return nil, err
+	}
+	objects := output.Objects
 	mutator, err := mutation.Compile(job.release, job.cluster, nil)
 	if err != nil {
 		return nil, err
@@ -191,22 +197,12 @@ func (r *Renderer) renderAs(ctx context.Context, job *job, files map[string][]by
 	return &revision.Rendered{Render: *prepared, Kind: kind, ForInstall: kind == core.SyncInstall}, nil
 }
 
-func requestOf(job *job, kind core.SyncKind) (render.Request, error) {
-	content := &job.release.Spec.Content
-	if content.Manifests != nil {
-		return render.Request{Manifests: &render.Manifests{Paths: content.Manifests.Paths, Recurse: content.Manifests.Recurse}}, nil
+func requestOf(job *job, kind core.SyncKind) (render.Options, error) {
+	if job.release.Spec.Content.Manifests != nil {
+		return render.Options{}, nil
 	}
 	capabilities, err := job.target.Capabilities(job.askedAt)
-	if err != nil {
-		return render.Request{}, err
-	}
-	helm := &render.Helm{
-		Path: content.Helm.Path, ReleaseName: content.Helm.ReleaseName, Namespace: lifecycle.TargetNamespace(job.release),
-		SkipCRDs: content.Helm.SkipCRDs, IsUpgrade: kind == core.SyncUpgrade, Revision: int(lifecycle.CurrentSync(job.release).Number) + 1,
-		Capabilities: render.Capabilities(capabilities),
-	}
-	for _, values := range content.Helm.Values {
-		helm.Values = append(helm.Values, json.RawMessage(values.Inline.Raw))
-	}
-	return render.Request{Helm: helm}, nil
+	return render.Options{
+		IsUpgrade: kind == core.SyncUpgrade, Revision: int(lifecycle.CurrentSync(job.release).Number) + 1, Capabilities: render.Capabilities(capabilities),
+	}, err
 }

@@ -1,0 +1,89 @@
+package render
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"sigs.k8s.io/kustomize/api/types"
+)
+
+// secrets gathers all that the build has read which may be the data of a Secret.
+func (f *kustomizeFS) secrets() *redactor {
+	r := &redactor{}
+	for name, text := range f.served {
+		switch {
+		case f.roles[name] == roleYAML:
+			r.addManifests(string(text))
+		case f.roles[name] == roleUnknown && f.kustomizations[name] == nil:
+			// A built-in plugin's configuration names it, and may be a SecretGenerator's.
+			r.addText(string(text))
+		}
+	}
+	for name, k := range f.kustomizations {
+		for _, generator := range k.SecretGenerator {
+			for _, literal := range generator.LiteralSources {
+				r.addLiteral(literal)
+			}
+			for _, file := range slices.Concat(generator.EnvSources, filesOf(generator.KvPairSources)) {
+				r.addText(string(f.served[path.Join(path.Dir(name), file)]))
+			}
+		}
+		for _, text := range inlineManifestsOf(k) {
+			r.addManifests(text)
+		}
+	}
+	return r
+}
+
+func inlineManifestsOf(k *types.Kustomization) []string {
+	texts := slices.Concat(k.Generators, k.Transformers, k.Validators)
+	for _, patch := range slices.Concat(k.Patches, k.PatchesJson6902) {
+		texts = append(texts, patch.Patch)
+	}
+	for _, patch := range k.PatchesStrategicMerge {
+		texts = append(texts, string(patch))
+	}
+	return texts
+}
+
+// addLiteral adds the value of key=value, or all of a text that lacks the sign.
+func (r *redactor) addLiteral(literal string) {
+	r.addText(literal[strings.Index(literal, "=")+1:])
+}
+
+// addManifests adds the secrets in objects, patches and plugins' configurations, or all of what cannot be parsed.
+func (r *redactor) addManifests(text string) {
+	for doc := range splitDocuments([]byte(text)) {
+		values, err := doc.decode()
+		if err != nil {
+			r.addText(string(doc.text))
+		}
+		for _, value := range values {
+			r.addObjects(value)
+			r.addSettings(value)
+		}
+	}
+}
+
+// addSettings adds the values that JSON patches and the configurations of built-in plugins hold.
+func (r *redactor) addSettings(value any) {
+	switch value := value.(type) {
+	case []any:
+		for _, item := range value {
+			if operation, ok := item.(map[string]any); ok {
+				r.addValue(operation["value"])
+			}
+		}
+	case map[string]any:
+		if value["apiVersion"] != "builtin" {
+			return
+		}
+		r.addValue(value["literals"])
+		for _, field := range []string{"patch", "patches", "jsonOp"} {
+			if text, ok := value[field].(string); ok {
+				r.addManifests(text)
+			}
+		}
+	}
+}

@@ -1,0 +1,43 @@
+package render
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+)
+
+func decodeObjects(encoded [][]byte) ([]*unstructured.Unstructured, error) {
+	objects := make([]*unstructured.Unstructured, len(encoded))
+	for i, data := range encoded {
+		objects[i] = &unstructured.Unstructured{}
+		if err := utiljson.Unmarshal(data, &objects[i].Object); err != nil {
+			return nil, fmt.Errorf("object %d of the render has a number out of range or is nested too deeply", i+1)
+		}
+	}
+	return objects, nil
+}
+
+// LastWins keeps the last of the objects that share a name, as Argo CD does, with a warning for each such name.
+func LastWins(objects []*unstructured.Unstructured, defaultNamespace string) (kept []*unstructured.Unstructured, warnings []string) {
+	type identity struct {
+		kind            schema.GroupKind
+		namespace, name string
+	}
+	seen := map[identity]int{}
+	for _, object := range slices.Backward(objects) {
+		id := identity{object.GroupVersionKind().GroupKind(), cmp.Or(object.GetNamespace(), defaultNamespace), object.GetName()}
+		switch seen[id]++; {
+		case seen[id] == 1 || id.name == "":
+			kept = append(kept, object)
+		case seen[id] == 2:
+			warnings = append(warnings, fmt.Sprintf("%s %q is rendered more than once; the last one is used", id.kind, id.name))
+		}
+	}
+	slices.Reverse(kept)
+	slices.Reverse(warnings)
+	return kept, warnings
+}

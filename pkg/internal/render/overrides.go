@@ -1,0 +1,130 @@
+package render
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+
+	jsonpatch "github.com/evanphx/json-patch/v5"
+	kjson "sigs.k8s.io/json"
+
+	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+)
+
+// override is a JSON merge patch for a block of an Application's source.
+type override map[string]any
+
+// overrideTypes are the blocks of an Application's source.
+var overrideTypes = map[string]core.ContentType{
+	"helm": core.ContentHelm, "kustomize": core.ContentKustomize, "directory": core.ContentManifests, "plugin": core.ContentPlugin,
+}
+
+// applyOverrides reads the files by which a repository changes its own Application, as Argo CD Image Updater writes them.
+func (p *planner) applyOverrides() error {
+	if len(pathsOf(p.content)) > 1 {
+		return nil
+	}
+	for _, file := range []string{".argocd-source.yaml", ".argocd-source-" + p.job.App.Name + ".yaml"} {
+		name := path.Join(p.dir, file)
+		if text, found := p.src.read(name); found {
+			if err := p.applyOverride(name, plainText(text)); err != nil {
+				return fmt.Errorf("%s: %w", name, err)
+			}
+		}
+	}
+	return nil
+}
+
+func (p *planner) applyOverride(file string, text []byte) error {
+	if err := checkSyntax(text); err != nil {
+		return err
+	}
+	values, _ := document{1, firstDocument(text)}.decode()
+	if len(values) == 0 || values[0] == nil {
+		return nil
+	}
+	blocks, ok := values[0].(map[string]any)
+	if !ok {
+		return errors.New("it is not a map")
+	}
+	for _, key := range slices.Sorted(maps.Keys(blocks)) {
+		patch, isMap := blocks[key].(map[string]any)
+		switch as, isBlock := overrideTypes[key]; {
+		case slices.Contains([]string{"repoURL", "path", "chart", "targetRevision"}, key):
+			p.result.Recipe.Warnings = append(p.result.Recipe.Warnings, fmt.Sprintf("%s: %s has no effect, as in Argo CD", file, key))
+		case !isBlock:
+			return unsupported(key)
+		case !isMap:
+			return fmt.Errorf("%s must be a map", key)
+		case len(patch) == 0 && as != core.ContentPlugin:
+		default:
+			if err := p.applyBlock(as, patch); err != nil {
+				return fmt.Errorf("%s: %w", key, err)
+			}
+		}
+	}
+	return nil
+}
+
+func unsupported(key string) error {
+	return fmt.Errorf("the key %q is not supported", key)
+}
+
+func (p *planner) applyBlock(as core.ContentType, patch override) error {
+	if p.content.Type == core.ContentAuto {
+		p.settle(as)
+	}
+	if p.content.Type != as {
+		return fmt.Errorf("it does not apply to content of the type %s", p.content.Type)
+	}
+	// These are fields of ours, which Argo CD's blocks lack.
+	for _, key := range []string{"path", "paths", "targetNamespace"} {
+		if _, found := patch[key]; found {
+			return unsupported(key)
+		}
+	}
+	switch as {
+	case core.ContentHelm:
+		return p.overrideHelm(patch)
+	case core.ContentKustomize:
+		return mergeInto(p.content.Kustomize, patch)
+	case core.ContentPlugin:
+		return mergeInto(p.content.Plugin, patch)
+	}
+	if options, ok := patch["jsonnet"].(map[string]any); ok {
+		if arguments, found := options["tlas"]; found {
+			options["tla"] = arguments
+			delete(options, "tlas")
+		}
+	}
+	return mergeInto(p.content.Manifests, patch)
+}
+
+// mergeInto applies a patch to a value whose fields have the names that the patch uses.
+func mergeInto[T any](value *T, patch override) error {
+	original, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	changes, err := json.Marshal(patch)
+	if err != nil {
+		return err
+	}
+	merged, err := jsonpatch.MergePatch(original, changes)
+	if err != nil {
+		return err
+	}
+	*value = *new(T)
+	unknown, err := kjson.UnmarshalStrict(merged, value)
+	if err != nil || len(unknown) == 0 {
+		return err
+	}
+	var field kjson.FieldError
+	if errors.As(unknown[0], &field) {
+		return unsupported(field.FieldPath())
+	}
+	return unknown[0]
+}

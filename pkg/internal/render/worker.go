@@ -1,0 +1,31 @@
+package render
+
+import (
+	"errors"
+
+	"github.com/convoy-release/convoy/pkg/internal/render/plugin"
+)
+
+var errNoContent = errors.New("the content has no block of its type")
+
+// worker does one job, in a child.
+type worker struct {
+	ask     asker
+	out     *collector
+	scratch string
+	// workspace is nil until a plugin's command runs.
+	workspace *plugin.Workspace
+}
+
+// render does what planning has left undone.
+func (w *worker) render(j *renderJob) error {
+	switch content := j.Recipe.Content; {
+	case content.Helm != nil:
+		return w.renderChart(j)
+	case content.Manifests != nil:
+		return directory{ManifestsContent: content.Manifests}.render(memorySource(j.Files), w.out)
+	case content.Plugin != nil:
+		return w.renderPlugin(j)
+	}
+	return errNoContent
+}
