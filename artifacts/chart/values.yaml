@@ -23,6 +23,7 @@ defaultHealthRules: true
 storage:
   # The embedded etcd's volume. Uninstalling leaves the claim.
   volume:
+    # Twice the API server's --embedded-etcd-quota (2Gi), and 1Gi more, is the least.
     size: 8Gi
     # Null is the cluster's default class, and "" is no class.
     storageClassName: null

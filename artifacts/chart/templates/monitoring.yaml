@@ -15,9 +15,7 @@ spec:
     matchLabels:
       app.kubernetes.io/name: convoy
   endpoints:
-    # A metric's namespace is that of its Release, not of the Pod that reports it.
     - port: metrics
-      honorLabels: true
     - port: https
       scheme: https
       bearerTokenFile: /var/run/secrets/kubernetes.io/serviceaccount/token
@@ -25,4 +23,13 @@ spec:
         serverName: convoy-apiserver.{{ .Release.Namespace }}.svc
         ca:
           secret: {name: {{ include "convoy.certificateSecret" . | quote }}, key: ca.crt}
+{{- end }}
+
+{{- if .Values.metrics.prometheusRule }}
+---
+apiVersion: monitoring.coreos.com/v1
+kind: PrometheusRule
+{{ include "convoy.monitoringMetadata" . }}
+spec:
+  {{- .Files.Get "files/alerts.yaml" | nindent 2 }}
 {{- end }}

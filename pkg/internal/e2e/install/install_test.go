@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -27,8 +28,7 @@ const (
 type installation struct {
 	// authority is the CA of each APIService.
 	authority string
-	// sync is the example's last, and stored names its objects in convoy's store, with their UIDs.
-	sync   int64
+	// stored names the example's objects in convoy's store, with their UIDs.
 	stored string
 }
 
@@ -43,7 +43,7 @@ func TestAnInstallationFromBeginningToEnd(t *testing.T) {
 		{"the store is encrypted", i.checkEncryption},
 		{"an upgrade keeps the CA and the objects", i.upgrade},
 		{"the objects outlive the API server's Pod", i.deleteAPIServer},
-		{"the upgraded programs sync", i.syncAgain},
+		{"it syncs again, and a snapshot takes the store back", i.syncAndRestore},
 		{"after an uninstall the workloads stay and namespaces delete", i.uninstall},
 		{"installing again brings the objects back", i.reinstall},
 		{"in the end nothing is left but the claim", i.removeAll},
@@ -156,7 +156,7 @@ func (i *installation) runExample(t *testing.T) {
 	inTokyo.If = `timestamp("2020-01-01T00:00:00Z").getHours("Asia/Tokyo") == 9`
 	a.EditHooks(func(hooks *core.ReleaseLifecycle) { hooks.PostSync = append(hooks.PostSync, inTokyo) })
 	a.AwaitState(core.PhasePostSync, inTokyo.Name, core.HookSucceeded)
-	i.sync, i.stored = 1, stored(a)
+	i.stored = stored(a)
 	assert.Equal(t, 3, strings.Count(i.stored, "HookRun"))
 }
 
@@ -171,7 +171,7 @@ func (*installation) checkEncryption(t *testing.T) {
 func (i *installation) checkStore(t *testing.T) {
 	a := in(t, example)
 	a.Settle()
-	a.AwaitReady(i.sync)
+	a.AwaitReady(1)
 	assert.Equal(t, i.stored, stored(a))
 }
 
@@ -218,12 +218,29 @@ func (i *installation) deleteAPIServer(t *testing.T) {
 	a.MustKubectl("wait", "globalhealthruleset/convoy-default", "--for=create", helmWaits)
 }
 
-func (i *installation) syncAgain(t *testing.T) {
+// snapshotCommand returns a command of docs/backup.md.
+func snapshotCommand(t *testing.T, verb, input string) *exec.Cmd {
+	command := in(t, home).KubectlCommand(input, "exec", "--stdin", "deploy/convoy-apiserver")
+	command.Args = append(command.Args, "--", "convoy-apiserver", "snapshot", verb)
+	return command
+}
+
+func (i *installation) syncAndRestore(t *testing.T) {
 	a := in(t, example)
+	snapshot, err := snapshotCommand(t, "save", "").Output()
+	require.NoError(t, err)
 	a.Sync()
 	a.AwaitReady(2)
 	assert.Contains(t, hookLogs(a, "migrate"), "migrated the database from schema 1 to schema 2")
-	i.sync, i.stored = 2, stored(a)
+
+	output, err := snapshotCommand(t, "restore", string(snapshot)).CombinedOutput()
+	// The server exits on finding the snapshot, and its container may take the command with it.
+	t.Logf("The restore said %q, and ended with %v", output, err)
+	a.Await("the Release to come back suspended", func(release *core.Release) bool { return release.Spec.Suspend })
+	awaitAPI(a)
+
+	a.Edit(func(release *core.Release) { release.Spec.Suspend = false })
+	i.checkStore(t)
 }
 
 func helmUninstall(a *harness.App) {

@@ -1,13 +1,18 @@
 package install
 
 import (
+	"os/exec"
+	"regexp"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	appsv1 "k8s.io/api/apps/v1"
 	certutil "k8s.io/client-go/util/cert"
 	"sigs.k8s.io/yaml"
+
+	"github.com/convoy-release/convoy/pkg/internal/e2e/harness"
 )
 
 func render(t *testing.T, namespace, given string) (string, error) {
@@ -59,6 +64,10 @@ func TestOtherValuesGiveObjectsThatTheClusterAccepts(t *testing.T) {
 			has:    []string{"cert-manager.io/inject-ca-from: variants/convoy-apiserver", "secretName: convoy-apiserver-issued"},
 			lacks:  []string{"kind: Secret", "caBundle"},
 		},
+		"Prometheus is given the alerts as they are": {
+			values: `metrics: {serviceMonitor: true, prometheusRule: true, labels: {release: prometheus}}`,
+			has:    []string{"kind: ServiceMonitor", "alert: ConvoyGateBlocked", "{{ $labels.hook }}", `{"release":"prometheus"}`},
+		},
 		"roles can be kept out of Kubernetes' own": {
 			values: `roles: {aggregate: false}`,
 			has:    []string{"name: convoy-viewer"},
@@ -80,8 +89,9 @@ func TestOtherValuesGiveObjectsThatTheClusterAccepts(t *testing.T) {
 			for _, part := range test.lacks {
 				assert.NotContains(t, manifests, part)
 			}
+			checkFlags(t, manifests)
 			// One RoleBinding is in kube-system, so kubectl may be given no namespace.
-			command := in(t, "").KubectlCommand(withoutKindsOf("cert-manager.io/v1", manifests),
+			command := in(t, "").KubectlCommand(withoutCustomResources(manifests),
 				"apply", "--server-side", "--force-conflicts", "--dry-run=server", "--warnings-as-errors", "--filename=-")
 			output, err := command.CombinedOutput()
 			require.NoError(t, err, "%s", output)
@@ -89,10 +99,29 @@ func TestOtherValuesGiveObjectsThatTheClusterAccepts(t *testing.T) {
 	}
 }
 
-func withoutKindsOf(apiVersion, manifests string) string {
+// checkFlags has each Deployment's program parse its arguments.
+func checkFlags(t *testing.T, manifests string) {
+	checked := 0
+	for document := range strings.SplitSeq(manifests, "\n---\n") {
+		if !strings.Contains(document, "\nkind: Deployment\n") {
+			continue
+		}
+		var deployment appsv1.Deployment
+		require.NoError(t, yaml.UnmarshalStrict([]byte(document), &deployment))
+		container := deployment.Spec.Template.Spec.Containers[0]
+		output, err := exec.Command(harness.Root("bin", container.Command[0]), append(container.Args, "--version")...).CombinedOutput()
+		require.NoError(t, err, "%s", output)
+		checked++
+	}
+	assert.GreaterOrEqual(t, checked, 3)
+}
+
+var customResource = regexp.MustCompile(`(?m)^apiVersion: (cert-manager\.io|monitoring\.coreos\.com)/`)
+
+func withoutCustomResources(manifests string) string {
 	var kept []string
 	for document := range strings.SplitSeq(manifests, "\n---\n") {
-		if !strings.Contains(document, "\napiVersion: "+apiVersion+"\n") {
+		if !customResource.MatchString(document) {
 			kept = append(kept, document)
 		}
 	}
