@@ -20,13 +20,18 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/version"
 )
 
-// NewCommand returns the kubectl-convoy command. It prints its own errors.
+// NewCommand returns the kubectl-convoy command. It prints its own errors. One that asks for an exit status
+// other than 1 is a CodeExitError of k8s.io/utils/exec.
 func NewCommand() *cobra.Command {
 	p := plugin{config: genericclioptions.NewConfigFlags(true)}
-	cmd := group("kubectl-convoy", "Sync convoy's Releases, and manage their lifecycle hooks",
+	cmd := group("kubectl-convoy", "Inspect, sync and roll back convoy's Releases, and manage their hooks",
 		group("release", "Work with a Release",
 			p.statusCommand(),
-			p.syncCommand(),
+			p.syncCommand(), p.approveCommand(),
+			p.previewCommand(), p.diffCommand(), p.healthCommand(), p.historyCommand(),
+			p.pinCommand(), p.unpinCommand(), p.rollbackCommand(),
+			group("mutations", "Read, replace and add to a Release's mutations",
+				p.getMutationsCommand(), p.setMutationsCommand(), p.addMutationsCommand()),
 			group("lifecycle", "Read, replace and try out a Release's hooks", p.getCommand(), p.setCommand(), p.planCommand()),
 			group("hook", "Look into, retry and skip the runs of a Release's hooks",
 				p.listCommand(), p.logsCommand(), p.retryCommand(), p.skipCommand()),
@@ -86,8 +91,12 @@ func (p plugin) connect(cmd *cobra.Command) (*cli.Client, error) {
 	if client.Convoy, err = coreclient.NewForConfig(config); err != nil {
 		return nil, err
 	}
-	client.Pods, err = corev1client.NewForConfig(config)
-	return client, err
+	host, err := corev1client.NewForConfig(config)
+	if err != nil {
+		return nil, err
+	}
+	client.Pods, client.Namespaces = host, host.Namespaces()
+	return client, nil
 }
 
 // action is what a command does to the Release that its first argument names.

@@ -8,9 +8,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
-	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 
 	"github.com/convoy-release/convoy/pkg/internal/cli"
 )
@@ -46,24 +44,12 @@ func (p plugin) completeConfigFlags(cmd *cobra.Command) {
 	utilruntime.Must(cmd.RegisterFlagCompletionFunc("context", completing(p.contexts)))
 }
 
-func (p plugin) namespaces(ctx context.Context, _ *cobra.Command, _ []string) []string {
-	config, err := p.config.ToRESTConfig()
+func (p plugin) namespaces(ctx context.Context, cmd *cobra.Command, _ []string) []string {
+	client, err := p.connect(cmd)
 	if err != nil {
 		return nil
 	}
-	client, err := corev1client.NewForConfig(config)
-	if err != nil {
-		return nil
-	}
-	list, err := client.Namespaces().List(ctx, metav1.ListOptions{})
-	if err != nil {
-		return nil
-	}
-	names := make([]string, len(list.Items))
-	for i := range list.Items {
-		names[i] = list.Items[i].Name
-	}
-	return names
+	return client.NamespaceNames(ctx)
 }
 
 func (p plugin) contexts(context.Context, *cobra.Command, []string) []string {

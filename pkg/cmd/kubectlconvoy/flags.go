@@ -79,45 +79,60 @@ func addRunFlags(cmd *cobra.Command, filter *cli.RunFilter) {
 	cmd.Flags().StringVar(&filter.ReleaseUID, "release-uid", "", "The UID of an earlier Release of the same name, whose runs are meant")
 }
 
-// hookInput is where a command takes hooks from.
-type hookInput struct {
+// addDryRunFlag returns a function that tells, once the flags are parsed, whether to store nothing.
+func addDryRunFlag(cmd *cobra.Command, what string) func() bool {
+	dryRun := "none"
+	choice[string]{&dryRun, []string{"none", "server"}, asIs[string]}.addTo(cmd, "dry-run", "", "Where to check "+what+" without storing them")
+	return func() bool { return dryRun == "server" }
+}
+
+// input is where a command takes one document from.
+type input struct {
 	cmd *cobra.Command
 	// files is a list only so that a second -f, which kubectl would read too, does not silently replace the first.
 	files  []string
 	inline string
 }
 
-func (in *hookInput) addTo(cmd *cobra.Command) {
-	in.cmd = cmd
-	cmd.Flags().StringArrayVarP(&in.files, "filename", "f", nil, "File that holds the hooks, in YAML or JSON; - is standard input")
-	cmd.Flags().StringVar(&in.inline, "from-string", "", "The hooks themselves, in YAML or JSON")
+func addInputFlags(cmd *cobra.Command, what string) *input {
+	in := &input{cmd: cmd}
+	addFilenameFlag(cmd, &in.files, "File that holds "+what)
+	cmd.Flags().StringVar(&in.inline, "from-string", "", "Text that holds "+what+", in YAML or JSON")
 	cmd.MarkFlagsMutuallyExclusive("filename", "from-string")
+	return in
+}
+
+func addFilenameFlag(cmd *cobra.Command, files *[]string, usage string) {
+	cmd.Flags().StringArrayVarP(files, "filename", "f", nil, usage+", in YAML or JSON; - is standard input")
 	utilruntime.Must(cmd.MarkFlagFilename("filename", "yaml", "yml", "json"))
 }
 
-// read returns nil if neither flag was given.
-func (in *hookInput) read(client *cli.Client, name string) (hooks *core.ReleaseLifecycle, err error) {
-	var origin string
-	var data []byte
+// readFile also returns what to call the file in an error.
+func readFile(cmd *cobra.Command, file string) (origin string, data []byte, err error) {
+	if file == "-" {
+		data, err = io.ReadAll(cmd.InOrStdin())
+		return "standard input", data, err
+	}
+	data, err = os.ReadFile(file)
+	return file, data, err
+}
+
+// readInput parses the document for a Release. It returns the zero value if neither flag was given.
+func readInput[T any](in *input, client *cli.Client, name string, parse func([]byte, types.NamespacedName) (T, error)) (parsed T, err error) {
+	origin, data := "--from-string", []byte(in.inline)
 	switch {
 	case in.cmd.Flags().Changed("from-string"):
-		origin, data = "--from-string", []byte(in.inline)
 	case len(in.files) == 0:
-		return nil, nil
+		return parsed, nil
 	case len(in.files) > 1:
-		return nil, fmt.Errorf("--filename was given %d times, and all hooks must be in one file", len(in.files))
-	case in.files[0] == "-":
-		origin = "standard input"
-		data, err = io.ReadAll(client.In)
+		return parsed, fmt.Errorf("--filename was given %d times, and all must be in one file", len(in.files))
 	default:
-		origin = in.files[0]
-		data, err = os.ReadFile(origin)
+		if origin, data, err = readFile(in.cmd, in.files[0]); err != nil {
+			return parsed, err
+		}
 	}
-	if err != nil {
-		return nil, err
+	if parsed, err = parse(data, types.NamespacedName{Namespace: client.Namespace, Name: name}); err != nil {
+		err = fmt.Errorf("%s: %w", origin, err)
 	}
-	if hooks, err = cli.ParseLifecycle(data, types.NamespacedName{Namespace: client.Namespace, Name: name}); err != nil {
-		return nil, fmt.Errorf("%s: %w", origin, err)
-	}
-	return hooks, nil
+	return parsed, err
 }

@@ -23,9 +23,7 @@ func (p plugin) getCommand() *cobra.Command {
 }
 
 func (p plugin) setCommand() *cobra.Command {
-	var input hookInput
 	var wait cli.Wait
-	dryRun := "none"
 	cmd := &cobra.Command{
 		Use:   "set NAME (-f FILE | --from-string TEXT)",
 		Short: "Replace all of a Release's hooks",
@@ -40,16 +38,16 @@ or the whole Release. An unknown key or an empty input is an error.`,
   # Remove every hook
   kubectl convoy release lifecycle set shop --from-string '{}'`,
 	}
-	input.addTo(cmd)
+	input := addInputFlags(cmd, "the hooks")
 	cmd.MarkFlagsOneRequired("filename", "from-string")
-	choice[string]{&dryRun, []string{"none", "server"}, asIs[string]}.addTo(cmd, "dry-run", "", "Where to check the hooks without storing them")
+	isDryRun := addDryRunFlag(cmd, "the hooks")
 	addWaitFlags(cmd, &wait, "Wait for the hooks that this makes run, and fail if one fails")
 	return p.onRelease(cmd, func(ctx context.Context, client *cli.Client, name string) error {
-		options := cli.SetOptions{DryRun: dryRun == "server", Wait: wait}
+		options := cli.SetOptions{DryRun: isDryRun(), Wait: wait}
 		if options.DryRun && wait.Enabled {
 			return errors.New("a dry run leaves nothing to --wait for")
 		}
-		hooks, err := input.read(client, name)
+		hooks, err := readInput(input, client, name, cli.ParseLifecycle)
 		if err != nil {
 			return err
 		}
@@ -58,7 +56,6 @@ or the whole Release. An unknown key or an empty input is an error.`,
 }
 
 func (p plugin) planCommand() *cobra.Command {
-	var input hookInput
 	var format cli.Format
 	cmd := &cobra.Command{
 		Use:   "plan NAME [-f FILE]",
@@ -70,10 +67,10 @@ The Cluster and the stored render are read with your rights. What depends on one
 that you may not read is shown as unknown.`,
 		Example: "  kubectl convoy release lifecycle plan shop -f hooks.yaml -o yaml",
 	}
-	input.addTo(cmd)
+	input := addInputFlags(cmd, "the hooks")
 	addOutputFlag(cmd, &format, cli.FormatTable, cli.FormatYAML)
 	return p.onRelease(cmd, func(ctx context.Context, client *cli.Client, name string) error {
-		hooks, err := input.read(client, name)
+		hooks, err := readInput(input, client, name, cli.ParseLifecycle)
 		if err != nil {
 			return err
 		}

@@ -26,15 +26,13 @@ Stalled (1). Its end is a success only if it was already being deleted.`,
 	})
 }
 
-func (p plugin) syncCommand() *cobra.Command {
-	var wait cli.Wait
+func (p plugin) approveCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "sync NAME",
-		Short:   "Look at the source now and begin a sync, in which every hook runs",
-		Example: "  kubectl convoy release sync shop --wait",
+		Use:     "approve NAME",
+		Short:   "Confirm the prune of the sync in progress, or the Release's deletion",
+		Example: "  kubectl convoy release approve shop",
 	}
-	addWaitFlags(cmd, &wait, "Show the sync's progress, and fail if it fails or is blocked")
 	return p.onRelease(cmd, func(ctx context.Context, client *cli.Client, name string) error {
-		return client.Sync(ctx, name, wait)
+		return client.Approve(ctx, name)
 	})
 }

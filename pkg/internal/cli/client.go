@@ -22,19 +22,22 @@ type Client struct {
 	Namespace string
 	Convoy    coreclient.CoreV1alpha1Interface
 	Pods      corev1client.PodsGetter
+	// Namespaces serves completion alone.
+	Namespaces corev1client.NamespaceInterface
 
-	// lifecycleOnly keeps reads to releases/lifecycle, which gives the whole Release but cannot be watched.
-	lifecycleOnly bool
+	// through keeps reads to a subresource that gives the whole Release, but cannot be watched.
+	through string
 }
 
 func (c *Client) releases() coreclient.ReleaseInterface {
 	return c.Convoy.Releases(c.Namespace)
 }
 
-// read gets a Release by whichever of the two routes the caller may take.
+// read gets a Release through the command's subresource or, if it has none, by whichever of two routes the caller may take.
 func (c *Client) read(ctx context.Context, name string) (*core.Release, error) {
-	if c.lifecycleOnly {
-		return c.releases().GetLifecycle(ctx, name, metav1.GetOptions{})
+	if c.through != "" {
+		release := &core.Release{}
+		return release, c.Convoy.RESTClient().Get().Namespace(c.Namespace).Resource("releases").Name(name).SubResource(c.through).Do(ctx).Into(release)
 	}
 	release, refusal := c.releases().Get(ctx, name, metav1.GetOptions{})
 	if !apierrors.IsForbidden(refusal) {
@@ -44,7 +47,7 @@ func (c *Client) read(ctx context.Context, name string) (*core.Release, error) {
 	if apierrors.IsForbidden(err) {
 		return nil, refusal
 	}
-	c.lifecycleOnly = true
+	c.through = "lifecycle"
 	return release, err
 }
 

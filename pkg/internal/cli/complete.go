@@ -5,7 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
@@ -13,14 +15,24 @@ import (
 
 // ReleaseNames returns names to complete, or none if they cannot be read.
 func (c *Client) ReleaseNames(ctx context.Context) []string {
-	list, err := c.releases().List(ctx, metav1.ListOptions{})
+	return namesIn(c.releases().List(ctx, metav1.ListOptions{}))
+}
+
+// NamespaceNames does the same for namespaces.
+func (c *Client) NamespaceNames(ctx context.Context) []string {
+	return namesIn(c.Namespaces.List(ctx, metav1.ListOptions{}))
+}
+
+func namesIn(list runtime.Object, err error) []string {
 	if err != nil {
 		return nil
 	}
-	names := make([]string, len(list.Items))
-	for i := range list.Items {
-		names[i] = list.Items[i].Name
-	}
+	var names []string
+	// A typed client returns nothing but lists of objects.
+	_ = meta.EachListItem(list, func(item runtime.Object) error {
+		names = append(names, item.(metav1.Object).GetName())
+		return nil
+	})
 	return names
 }
 

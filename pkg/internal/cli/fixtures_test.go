@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -45,7 +46,7 @@ func releaseAt(stage core.SyncStage, changes ...change) *core.Release {
 			ObservedGeneration: 1,
 			Render:             &core.RenderStatus{ObservedGeneration: 1, Number: 2},
 			LastAttempted: &core.SyncStatus{
-				SyncSummary:        core.SyncSummary{Number: 2, Kind: core.SyncUpgrade, Revision: "0123456789", StartedAt: second(0)},
+				SyncSummary:        core.SyncSummary{Number: 2, Kind: core.SyncUpgrade, Revision: strings.Repeat("0123456789", 4), StartedAt: second(0)},
 				ObservedGeneration: 1, Stage: stage,
 			},
 			HookVerdict: &core.HookVerdict{Sync: 2},

@@ -41,7 +41,7 @@ func (c *Client) follow(ctx context.Context, release *core.Release, timeout time
 	ctx, cancel := watchtools.ContextWithOptionalTimeout(ctx, timeout)
 	defer cancel()
 
-	f := follower{client: c, judge: judge, release: release, mayWatch: !c.lifecycleOnly, standing: judge(release)}
+	f := follower{client: c, judge: judge, release: release, mayWatch: c.through == "", standing: judge(release)}
 	for f.waitingFor != "" {
 		if f.mayWatch && f.trouble == "" {
 			f.watch(ctx)

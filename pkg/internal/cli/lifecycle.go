@@ -4,9 +4,6 @@ import (
 	"context"
 	"time"
 
-	"k8s.io/apimachinery/pkg/api/equality"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/hook"
 )
@@ -19,7 +16,7 @@ type Wait struct {
 
 // GetLifecycle prints a Release's hooks in the form that SetLifecycle takes.
 func (c *Client) GetLifecycle(ctx context.Context, name string, format Format) error {
-	c.lifecycleOnly = true
+	c.through = "lifecycle"
 	release, err := c.read(ctx, name)
 	if err != nil {
 		return err
@@ -35,7 +32,7 @@ type SetOptions struct {
 
 // SetLifecycle replaces all of a Release's hooks.
 func (c *Client) SetLifecycle(ctx context.Context, name string, hooks *core.ReleaseLifecycle, options SetOptions) error {
-	c.lifecycleOnly = true
+	c.through = "lifecycle"
 	before, err := c.read(ctx, name)
 	if err != nil {
 		return err
@@ -47,19 +44,12 @@ func (c *Client) SetLifecycle(ctx context.Context, name string, hooks *core.Rele
 	// With no resourceVersion, the write cannot lose a race against the controllers' writes of the status.
 	body := before.DeepCopy()
 	body.Lifecycle, body.ResourceVersion = *hooks, ""
-	update, suffix := metav1.UpdateOptions{FieldManager: fieldManager, FieldValidation: metav1.FieldValidationStrict}, ""
-	if options.DryRun {
-		update.DryRun, suffix = []string{metav1.DryRunAll}, " (server dry run)"
-	}
+	update, suffix := updateOptions(options.DryRun)
 	after, err := c.releases().UpdateLifecycle(ctx, name, body, update)
 	if err != nil {
 		return err
 	}
-	result := "configured"
-	if equality.Semantic.DeepEqual(before.Lifecycle, after.Lifecycle) {
-		result = "unchanged"
-	}
-	c.say("release/%s lifecycle %s%s", name, result, suffix)
+	c.say("release/%s lifecycle %s%s", name, effect(before.Lifecycle, after.Lifecycle), suffix)
 	if !options.Wait.Enabled {
 		return nil
 	}

@@ -20,6 +20,10 @@ const (
 	FormatTable Format = "table"
 	FormatYAML  Format = "yaml"
 	FormatJSON  Format = "json"
+	// FormatManifests is a YAML document for each object.
+	FormatManifests Format = "manifests"
+	// FormatDiff is a unified diff.
+	FormatDiff Format = "diff"
 )
 
 // isUnsafe is true of what moves a terminal's cursor, changes its state or reorders its text.

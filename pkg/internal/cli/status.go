@@ -23,10 +23,11 @@ func (c *Client) Status(ctx context.Context, name string, wait Wait) error {
 	}
 	progress := newProgress(c.Out)
 	if !wait.Enabled {
-		progress.show(slices.Concat(history(release), outlook(release)))
+		progress.show(slices.Concat(history(release), notes(release), outlook(release)))
 		c.say("release/%s %s", name, summary(release))
 		return nil
 	}
+	progress.show(slices.Concat(history(release), notes(release)))
 	err = c.follow(ctx, release, wait.Timeout, func(release *core.Release) standing {
 		progress.track(release)
 		return judgeReadiness(release)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -13,17 +14,16 @@ import (
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
 	"github.com/convoy-release/convoy/pkg/internal/text"
+	"github.com/convoy-release/convoy/pkg/internal/view"
 )
 
-const (
-	shortCommit = 7
-	maxProblems = 10
-)
+const maxProblems = 10
 
 // The steps of an outlook's lines.
 const (
 	stepWaiting = "waiting"
 	stepObject  = "object"
+	stepDrift   = "drift"
 	stepPending = "pending"
 	stepWarning = "warning"
 )
@@ -73,12 +73,12 @@ func history(release *core.Release) []event {
 func describeSync(sync core.SyncSummary) string {
 	described := string(cmp.Or(sync.Kind, core.SyncInstall))
 	if sync.Revision != "" {
-		described += " of " + sync.Revision[:min(len(sync.Revision), shortCommit)]
+		described += " of " + text.ShortRevision(sync.Revision)
 	}
 	if sync.RequestedBy != "" {
 		described += ", requested by " + sync.RequestedBy
 	}
-	return described
+	return strings.Join(append([]string{described}, view.Circumstances(sync)...), "; ")
 }
 
 func describeFailure(failure *core.SyncFailure) string {
@@ -133,6 +133,9 @@ func outlook(release *core.Release) []event {
 	case ready.Status != metav1.ConditionTrue:
 		add(stepWaiting, cmp.Or(ready.Message, ready.Reason))
 	}
+	if how := approvalAwaited(release); how != "" {
+		add("approval", how)
+	}
 	if !executorIsCurrent(release) {
 		add(stepWaiting, "convoy-hook-executor has yet to see the latest change")
 	}
@@ -143,11 +146,17 @@ func outlook(release *core.Release) []event {
 	if len(problems) > maxProblems {
 		add(stepObject, fmt.Sprintf("and %d more", len(problems)-maxProblems))
 	}
+	events = append(events, driftEvents(release.Status.Objects.Drift)...)
 	for _, pending := range pendingHooks(release) {
 		add(stepPending, lifecycle.Describe(pending))
 	}
 	if verdict := lifecycle.Verdict(release); verdict != nil && verdict.Message != "" {
 		add(stepWarning, verdict.Message)
+	}
+	if render := release.Status.Render; render != nil {
+		for _, warning := range render.Warnings {
+			add(stepWarning, warning)
+		}
 	}
 	return events
 }

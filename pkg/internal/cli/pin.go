@@ -1,0 +1,98 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
+	"github.com/convoy-release/convoy/pkg/internal/text"
+)
+
+const digestPrefix = "sha256:"
+
+// Pin holds a Release at a stored render, which the start of its digest is enough to name. The default is the one last applied.
+func (c *Client) Pin(ctx context.Context, name string, pin core.Pin) error {
+	c.through = "pin"
+	release, err := c.read(ctx, name)
+	if err != nil {
+		return err
+	}
+	if pin.RenderRef, err = c.resolveRender(ctx, release, pin.RenderRef); err != nil {
+		return err
+	}
+	if release, err = c.writePin(ctx, release, &pin); err != nil {
+		return err
+	}
+	c.say("release/%s pinned to %s", name, pin.RenderRef)
+	if !release.Spec.SyncPolicy.Automatic && pin.RenderRef != lifecycle.CurrentSync(release).RenderRef {
+		c.say("It does not sync automatically. To deliver that render: %s", command("sync", release))
+	}
+	return nil
+}
+
+func (c *Client) resolveRender(ctx context.Context, release *core.Release, typed string) (string, error) {
+	if typed == "" {
+		if deployed := lifecycle.DeployedSync(release).RenderRef; deployed != "" {
+			return deployed, nil
+		}
+		return "", errors.New("nothing has been applied, so there is no render to hold on to")
+	}
+	typed = digestPrefix + strings.TrimPrefix(typed, digestPrefix)
+	history, err := c.releases().GetHistory(ctx, release.Name, metav1.GetOptions{})
+	if apierrors.IsForbidden(err) {
+		c.warn("you may not read the history, so it is not known whether that render is kept")
+		return typed, nil
+	}
+	if err != nil {
+		return "", err
+	}
+	return matchRender(history.Syncs, typed)
+}
+
+func matchRender(syncs []core.SyncStatus, prefix string) (string, error) {
+	var matches []string
+	for _, sync := range syncs {
+		if strings.HasPrefix(sync.RenderRef, prefix) && !slices.Contains(matches, sync.RenderRef) {
+			matches = append(matches, sync.RenderRef)
+		}
+	}
+	switch len(matches) {
+	case 0:
+		return "", fmt.Errorf("no sync in the Release's history has the render %s", prefix)
+	case 1:
+		return matches[0], nil
+	}
+	return "", fmt.Errorf("%s is the start of several renders: %s", prefix, text.List(matches))
+}
+
+// Unpin lets a Release follow its source and its spec again.
+func (c *Client) Unpin(ctx context.Context, name string) error {
+	c.through = "pin"
+	release, err := c.read(ctx, name)
+	if err != nil {
+		return err
+	}
+	if release.Pin == nil {
+		c.say("release/%s is not pinned", name)
+		return nil
+	}
+	if _, err := c.writePin(ctx, release, nil); err != nil {
+		return err
+	}
+	c.say("release/%s unpinned", name)
+	return nil
+}
+
+func (c *Client) writePin(ctx context.Context, release *core.Release, pin *core.Pin) (*core.Release, error) {
+	body := release.DeepCopy()
+	body.Pin, body.ResourceVersion = pin, ""
+	update, _ := updateOptions(false)
+	return c.releases().UpdatePin(ctx, release.Name, body, update)
+}
