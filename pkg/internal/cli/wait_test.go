@@ -73,6 +73,8 @@ func TestWaitForASync(t *testing.T) {
 	refused := func(r *core.Release) {
 		r.Status.LastAttempted.Failure = &core.SyncFailure{Message: "field is immutable"}
 	}
+	overridden := func(r *core.Release) { r.Status.LastAttempted.RequestedBy, r.Status.LastSuccessful = "ada", nil }
+	stalled := withCondition(core.ConditionStalled, metav1.ConditionTrue, core.ReasonRenderFailed, "no such branch")
 	for name, test := range map[string]struct {
 		release *core.Release
 		want    outcome
@@ -86,9 +88,11 @@ func TestWaitForASync(t *testing.T) {
 		"a suspension fails it":                {releaseAt(core.StageApply, servedBy(2), suspended), outcome{err: "suspended"}},
 		"a later sync fails it":                {releaseAt(core.StageApply, nextSync, servedBy(2)), outcome{err: "gave way to sync 3"}},
 		"the sync's end ends it":               {releaseAt(core.StageDone, servedBy(2)), outcome{}},
+		"also if the own render waits":         {releaseAt(core.StageDone, servedBy(3), overridden), outcome{}},
+		"an override outlasts a broken source": {releaseAt(core.StageApply, servedBy(2), overridden, noRender, stalled), outcome{waiting: "stage Apply"}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			asked := &requestedSync{request: core.Request{ID: 4, Action: core.ActionSync}}
+			asked := &requestedSync{request: core.Request{ID: 4, Action: core.ActionSync, User: "ada"}, after: 1}
 			test.want.check(t, asked.judge(test.release))
 		})
 	}
