@@ -24,7 +24,10 @@ func Register(chain *options.AdmissionOptions, deployer *types.NamespacedName) {
 	chain.Plugins.Register("ReferenceAuthorization", func(io.Reader) (admission.Interface, error) {
 		return &referenceAuthorization{newRights(), *deployer}, nil
 	})
-	chain.RecommendedPluginOrder = append(chain.RecommendedPluginOrder, "LifecycleAuthorization", "ReferenceAuthorization")
+	chain.Plugins.Register("SyncAuthorization", func(io.Reader) (admission.Interface, error) {
+		return &syncAuthorization{newRights()}, nil
+	})
+	chain.RecommendedPluginOrder = append(chain.RecommendedPluginOrder, "LifecycleAuthorization", "ReferenceAuthorization", "SyncAuthorization")
 	chain.Decorators = append(chain.Decorators, admission.DecoratorFunc(func(plugin admission.Interface, name string) admission.Interface {
 		if name == lifecycle.PluginName {
 			return exceptRequests{plugin.(admission.MutationInterface)}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
@@ -36,39 +37,64 @@ type Applier struct {
 	Target  *target.Target
 	Release *core.Release
 	Sync    int64
+	Options core.SyncOptions
 }
 
-// DryRun has the target check an object.
-func (a Applier) DryRun(ctx context.Context, object manifest.Object) error {
-	_, err := a.apply(ctx, object, nil, []string{metav1.DryRunAll})
-	return err
+// DryRun has the target check an object, and returns it as it would be.
+func (a Applier) DryRun(ctx context.Context, object manifest.Object) (*unstructured.Unstructured, error) {
+	w, err := a.newWrite(object)
+	if err != nil {
+		return nil, err
+	}
+	w.dryRun = []string{metav1.DryRunAll}
+	result, err := w.send(ctx)
+	if w.options.SkipDryRunOnMissingKind && meta.IsNoMatchError(err) || w.callsForRecreation(ctx, err) {
+		return w.desired, nil
+	}
+	return result, w.explain(err)
 }
 
 // Apply writes an object by server-side apply, and returns it as it now is.
 func (a Applier) Apply(ctx context.Context, object manifest.Object) (*unstructured.Unstructured, error) {
+	w, err := a.newWrite(object)
+	if err != nil {
+		return nil, err
+	}
 	if object.PerSync != nil {
-		if err := a.makeRoom(ctx, object.Ref); err != nil {
+		if err := a.makeRoom(ctx, object.Ref, a.isOfThisSync); err != nil {
 			return nil, err
 		}
 	}
-	return a.apply(ctx, object, nil, nil)
+	live, err := w.send(ctx)
+	if w.callsForRecreation(ctx, err) {
+		if err := a.makeRoom(ctx, object.Ref, isKept); err != nil {
+			return nil, err
+		}
+		live, err = w.send(ctx)
+	}
+	if err == nil && !w.options.KeepClientSideFields {
+		live, err = w.takeOver(ctx, live)
+	}
+	return live, w.explain(err)
 }
 
 // ErrInTheWay means that an earlier sync's object has been deleted, and has yet to go.
 var ErrInTheWay = errors.New("that of an earlier sync has yet to go")
 
-func (a Applier) makeRoom(ctx context.Context, ref manifest.Ref) error {
+// makeRoom deletes the live object, if there is one, unless it stays.
+func (a Applier) makeRoom(ctx context.Context, ref manifest.Ref, stays func(metav1.Object) bool) error {
 	live, err := Get(ctx, a.Target, ref)
-	if err != nil || live == nil {
+	if err != nil || live == nil || stays(live) {
 		return err
 	}
-	if live.GetAnnotations()[annotationSync] == fmt.Sprint(a.Sync) && live.GetLabels()[core.LabelOwnerUID] == string(a.Release.UID) {
-		return nil
-	}
-	if err := Delete(ctx, a.Target, ref, *metav1.NewUIDPreconditions(string(live.GetUID())), ref.Is(manifest.Job)); err != nil {
+	if err := Delete(ctx, a.Target, ref, *metav1.NewUIDPreconditions(string(live.GetUID())), Propagation(ref)); err != nil {
 		return err
 	}
 	return fmt.Errorf("%s: %w", ref, ErrInTheWay)
+}
+
+func (a Applier) isOfThisSync(live metav1.Object) bool {
+	return live.GetAnnotations()[annotationSync] == fmt.Sprint(a.Sync) && live.GetLabels()[core.LabelOwnerUID] == string(a.Release.UID)
 }
 
 // Provide creates an object for a hook, unless it is there. One that was made in this way and that no wave has applied
@@ -81,42 +107,13 @@ func (a Applier) Provide(ctx context.Context, object manifest.Object) error {
 	if live != nil && (live.GetAnnotations()[annotationForHook] == "" || live.GetLabels()[core.LabelOwnerUID] != string(a.Release.UID)) {
 		return nil
 	}
-	_, err = a.apply(ctx, object, map[string]string{annotationForHook: "true"}, nil)
-	return err
-}
-
-func (a Applier) apply(ctx context.Context, object manifest.Object, annotations map[string]string, dryRun []string) (*unstructured.Unstructured, error) {
-	obj, err := object.Decode()
+	w, err := a.newWrite(object)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", object.Ref, err)
+		return err
 	}
-	obj.SetName(object.Name)
-	// A manifest that was exported from a cluster still has these, and they would make the apply conditional.
-	for _, field := range []string{"resourceVersion", "uid", "managedFields", "creationTimestamp", "generation", "generateName"} {
-		unstructured.RemoveNestedField(obj.Object, "metadata", field)
-	}
-	manifest.Label(obj, core.LabelOwnerUID, string(a.Release.UID))
-	manifest.Annotate(obj, core.AnnotationOwner, a.Release.Namespace+"/"+a.Release.Name)
-	if object.PerSync != nil {
-		manifest.Annotate(obj, annotationSync, fmt.Sprint(a.Sync))
-	}
-	if ttl, found, _ := unstructured.NestedInt64(obj.Object, ttlField...); found && object.Is(manifest.Job) {
-		manifest.Annotate(obj, annotationTTL, fmt.Sprint(ttl))
-		unstructured.RemoveNestedField(obj.Object, ttlField...)
-	}
-	for key, value := range annotations {
-		manifest.Annotate(obj, key, value)
-	}
-
-	client, err := a.Target.Writer(object.Ref)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", object.Ref, err)
-	}
-	live, err := client.Apply(ctx, object.Name, obj, metav1.ApplyOptions{FieldManager: FieldManager, Force: true, DryRun: dryRun})
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", object.Ref, Redact(err, obj))
-	}
-	return live, nil
+	w.annotations[annotationForHook] = "true"
+	_, err = w.send(ctx)
+	return w.explain(err)
 }
 
 // Expire gives a Job the time to live that was held back, and returns it as it now is.
@@ -142,13 +139,17 @@ func Get(ctx context.Context, from *target.Target, ref manifest.Ref) (*unstructu
 	return live, nil
 }
 
-// Delete deletes an object, unless it is gone or is no longer what the preconditions say.
-// With awaitPods, it stays until its dependents have gone.
-func Delete(ctx context.Context, from *target.Target, ref manifest.Ref, preconditions metav1.Preconditions, awaitPods bool) error {
-	propagation := metav1.DeletePropagationBackground
-	if awaitPods {
-		propagation = metav1.DeletePropagationForeground
+// Propagation has a workload stay until its Pods have gone, so that what comes next,
+// such as a hook that drops the database, does not meet them.
+func Propagation(ref manifest.Ref) metav1.DeletionPropagation {
+	if group := ref.ID().Group; group == "apps" || group == "batch" {
+		return metav1.DeletePropagationForeground
 	}
+	return metav1.DeletePropagationBackground
+}
+
+// Delete deletes an object, unless it is gone or is no longer what the preconditions say.
+func Delete(ctx context.Context, from *target.Target, ref manifest.Ref, preconditions metav1.Preconditions, propagation metav1.DeletionPropagation) error {
 	client, err := from.Client(ref)
 	if err == nil {
 		err = client.Delete(ctx, ref.Name, metav1.DeleteOptions{Preconditions: &preconditions, PropagationPolicy: &propagation})

@@ -21,8 +21,8 @@ type Live struct {
 	ResourceVersion string
 	Owner           types.NamespacedName
 	OwnerUID        types.UID
-	// Keep is true if the object is never to be deleted.
-	Keep       bool
+	Wishes
+	Fingerprint
 	Deleting   bool
 	Finalizers []string
 	Health     health.Verdict
@@ -49,7 +49,8 @@ func project(obj *unstructured.Unstructured) *Live {
 		ResourceVersion: obj.GetResourceVersion(),
 		Owner:           ownerOf(obj),
 		OwnerUID:        types.UID(obj.GetLabels()[core.LabelOwnerUID]),
-		Keep:            strings.EqualFold(strings.TrimSpace(obj.GetAnnotations()["helm.sh/resource-policy"]), "keep"),
+		Wishes:          wishesOf(obj),
+		Fingerprint:     FingerprintOf(obj),
 		Deleting:        obj.GetDeletionTimestamp() != nil,
 		Finalizers:      obj.GetFinalizers(),
 		Health:          health.BuiltIn(obj),

@@ -33,6 +33,19 @@ func Hooks(lifecycle *core.ReleaseLifecycle, phase core.HookPhase) []core.Lifecy
 	}[slices.Index(Phases, phase)]
 }
 
+// HooksOf returns those of them that a sync runs.
+func HooksOf(release *core.Release, sync core.SyncSummary, phase core.HookPhase) []core.LifecycleHookSpec {
+	if !RunsHooks(sync, phase) || sync.RollbackCause != "" && !OfDeletion(phase) {
+		return nil
+	}
+	return Hooks(&release.Lifecycle, phase)
+}
+
+// RunsHooks is false for the phases of a sync that was asked to run none.
+func RunsHooks(sync core.SyncSummary, phase core.HookPhase) bool {
+	return OfDeletion(phase) || !SkipsHooks(sync.Overrides)
+}
+
 // Entries returns the list that holds the runs of a phase.
 func Entries(status *core.LifecycleStatus, phase core.HookPhase) *[]core.LifecycleHookStatus {
 	return [...]*[]core.LifecycleHookStatus{
@@ -115,7 +128,7 @@ func FindRun(release *core.Release, hook core.HookReference) (Run, bool) {
 // HasHooks is true if the lifecycle or the render has a hook for any of the phases.
 func HasHooks(release *core.Release, phases ...core.HookPhase) bool {
 	return slices.ContainsFunc(phases, func(phase core.HookPhase) bool {
-		return len(Hooks(&release.Lifecycle, phase)) > 0 || HasChartHooks(release, phase)
+		return len(HooksOf(release, CurrentSync(release), phase)) > 0 || HasChartHooks(release, phase)
 	})
 }
 
@@ -125,5 +138,5 @@ func HasChartHooks(release *core.Release, phase core.HookPhase) bool {
 	if OfDeletion(phase) {
 		rendered = DeployedSync(release)
 	}
-	return slices.Contains(rendered.ChartHookPhases, phase)
+	return RunsHooks(rendered, phase) && slices.Contains(rendered.ChartHookPhases, phase)
 }

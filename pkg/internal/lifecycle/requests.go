@@ -33,13 +33,34 @@ func PendingHookActions(release *core.Release) []core.Request {
 	})
 }
 
-// CheckSyncRequest says why the Release cannot take a request for a sync.
+// CheckSyncRequest says why the Release cannot begin a sync.
 func CheckSyncRequest(release *core.Release) error {
 	switch {
 	case release.DeletionTimestamp != nil:
 		return errors.New("the Release is being deleted")
 	case release.Spec.Suspend:
 		return errors.New("the Release is suspended")
+	}
+	return nil
+}
+
+// CheckAsked says why the Release cannot take a new request.
+func CheckAsked(release *core.Release, asked core.SyncRequestSpec) error {
+	if err := CheckSyncRequest(release); err != nil && (!asked.DryRun || release.DeletionTimestamp != nil) {
+		return err
+	}
+	pending := PendingSyncRequest(release)
+	switch sources := 1 + len(release.Spec.Additional); {
+	case pending != nil && (pending.Sync != nil || !IsPlain(asked)):
+		return fmt.Errorf("request %d of %s has yet to be handled, and one sync cannot serve both", pending.ID, pending.User)
+	case len(asked.Revisions) > 0 && len(asked.Revisions) != sources:
+		return fmt.Errorf("the request has %d revisions, and the Release %d sources", len(asked.Revisions), sources)
+	case asked.DryRun || !OverridesContent(asked):
+		return nil
+	case release.Spec.SyncPolicy.Automatic:
+		return errors.New("the Release syncs automatically, which would undo other content at once")
+	case release.Pin != nil:
+		return errors.New("the Release is pinned")
 	}
 	return nil
 }

@@ -3,6 +3,7 @@
 package manifest
 
 import (
+	"cmp"
 	"encoding/json"
 	"path"
 	"time"
@@ -25,6 +26,9 @@ var (
 	Job            = schema.GroupKind{Group: "batch", Kind: "Job"}
 	CRD            = schema.GroupKind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
 )
+
+// Irreplaceable are the kinds that hold data or other objects, each before those that it may hold.
+var Irreplaceable = []schema.GroupKind{Namespace, CRD, {Kind: "PersistentVolume"}, Claim}
 
 // Ref says where an object is.
 type Ref struct {
@@ -110,6 +114,15 @@ type Object struct {
 	Serves []ID `json:"serves,omitempty"`
 
 	fromArgo bool
+}
+
+// RunsOnce is true of a Job, and of a Pod that is meant to end. It reads the body.
+func (o Object) RunsOnce() bool {
+	if !o.Is(Pod) {
+		return o.Is(Job)
+	}
+	pod, err := o.Decode()
+	return err != nil || cmp.Or(stringAt(pod, "spec", "restartPolicy"), "Always") != "Always"
 }
 
 // PerSync describes an object that is made anew in each sync, and must end well.

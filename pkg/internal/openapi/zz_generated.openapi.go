@@ -101,6 +101,7 @@ func GetOpenAPIDefinitions(ref common.ReferenceCallback) map[string]common.OpenA
 		v1alpha1.RenderFailure{}.OpenAPIModelName():                                  schema_pkg_apis_core_v1alpha1_RenderFailure(ref),
 		v1alpha1.RenderStatus{}.OpenAPIModelName():                                   schema_pkg_apis_core_v1alpha1_RenderStatus(ref),
 		v1alpha1.Request{}.OpenAPIModelName():                                        schema_pkg_apis_core_v1alpha1_Request(ref),
+		v1alpha1.RequestFailure{}.OpenAPIModelName():                                 schema_pkg_apis_core_v1alpha1_RequestFailure(ref),
 		v1alpha1.ResourceSelector{}.OpenAPIModelName():                               schema_pkg_apis_core_v1alpha1_ResourceSelector(ref),
 		v1alpha1.RetentionPolicy{}.OpenAPIModelName():                                schema_pkg_apis_core_v1alpha1_RetentionPolicy(ref),
 		v1alpha1.RetryBackoff{}.OpenAPIModelName():                                   schema_pkg_apis_core_v1alpha1_RetryBackoff(ref),
@@ -4989,6 +4990,12 @@ func schema_pkg_apis_core_v1alpha1_ReleaseStatus(ref common.ReferenceCallback) c
 							Ref:         ref(v1alpha1.DryRunStatus{}.OpenAPIModelName()),
 						},
 					},
+					"syncRequestFailure": {
+						SchemaProps: spec.SchemaProps{
+							Description: "SyncRequestFailure is the answer to the last request for other content, or for chosen resources, that began no sync.",
+							Ref:         ref(v1alpha1.RequestFailure{}.OpenAPIModelName()),
+						},
+					},
 					"deletion": {
 						SchemaProps: spec.SchemaProps{
 							Description: "Deletion is how far the Release's deletion has come.",
@@ -5082,7 +5089,7 @@ func schema_pkg_apis_core_v1alpha1_ReleaseStatus(ref common.ReferenceCallback) c
 			},
 		},
 		Dependencies: []string{
-			v1alpha1.DeletionStatus{}.OpenAPIModelName(), v1alpha1.DryRunStatus{}.OpenAPIModelName(), v1alpha1.HookVerdict{}.OpenAPIModelName(), v1alpha1.LifecycleStatus{}.OpenAPIModelName(), v1alpha1.ObjectsStatus{}.OpenAPIModelName(), v1alpha1.OpenPhase{}.OpenAPIModelName(), v1alpha1.RenderStatus{}.OpenAPIModelName(), v1alpha1.Request{}.OpenAPIModelName(), v1alpha1.RunReference{}.OpenAPIModelName(), v1alpha1.SyncStatus{}.OpenAPIModelName(), v1alpha1.SyncSummary{}.OpenAPIModelName(), metav1.Condition{}.OpenAPIModelName()},
+			v1alpha1.DeletionStatus{}.OpenAPIModelName(), v1alpha1.DryRunStatus{}.OpenAPIModelName(), v1alpha1.HookVerdict{}.OpenAPIModelName(), v1alpha1.LifecycleStatus{}.OpenAPIModelName(), v1alpha1.ObjectsStatus{}.OpenAPIModelName(), v1alpha1.OpenPhase{}.OpenAPIModelName(), v1alpha1.RenderStatus{}.OpenAPIModelName(), v1alpha1.Request{}.OpenAPIModelName(), v1alpha1.RequestFailure{}.OpenAPIModelName(), v1alpha1.RunReference{}.OpenAPIModelName(), v1alpha1.SyncStatus{}.OpenAPIModelName(), v1alpha1.SyncSummary{}.OpenAPIModelName(), metav1.Condition{}.OpenAPIModelName()},
 	}
 }
 
@@ -5290,6 +5297,36 @@ func schema_pkg_apis_core_v1alpha1_Request(ref common.ReferenceCallback) common.
 		},
 		Dependencies: []string{
 			v1alpha1.RunReference{}.OpenAPIModelName(), v1alpha1.SyncRequestSpec{}.OpenAPIModelName(), metav1.Time{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_core_v1alpha1_RequestFailure(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "RequestFailure says why a request was not carried out.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"request": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Request is the request's ID.",
+							Default:     0,
+							Type:        []string{"integer"},
+							Format:      "int64",
+						},
+					},
+					"message": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Message is the cause.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+				},
+				Required: []string{"request", "message"},
+			},
+		},
 	}
 }
 
@@ -5624,7 +5661,7 @@ func schema_pkg_apis_core_v1alpha1_SyncOptions(ref common.ReferenceCallback) com
 				Properties: map[string]spec.Schema{
 					"recreate": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Recreate deletes an object and creates it anew when an immutable field is to change. It never does so to a Namespace, a CustomResourceDefinition or a PersistentVolumeClaim.",
+							Description: "Recreate deletes an object and creates it anew when an immutable field is to change. It never does so to a Namespace, a CustomResourceDefinition, a volume, a claim, or an object that is to be kept.",
 							Type:        []string{"boolean"},
 							Format:      "",
 						},

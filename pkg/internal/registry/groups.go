@@ -32,7 +32,7 @@ func (b Builder) Core() (Group, error) {
 	group["releases/diff"] = newViewREST(releases, revisions, view.Stored.Diff, view.DiffTable)
 	group["releases/health"] = newViewREST(releases, revisions, view.Stored.Health, view.HealthTable)
 	group["releases/history"] = newViewREST(releases, revisions, view.Stored.History, view.HistoryTable)
-	group["releases/sync"] = syncREST{requestREST{requests}}
+	group["releases/sync"] = syncREST{requestREST{requests}, revisions}
 	group["releases/hookaction"] = hookActionREST{requestREST{requests}}
 	group["releaserevisions"] = revisionREST{mainREST{revisions}, releases}
 	return group, nil

@@ -78,22 +78,6 @@ func appendRequest(release *core.Release, stored *core.Request) error {
 	return nil
 }
 
-// syncREST serves releases/sync.
-type syncREST struct{ requestREST }
-
-var _ rest.NamedCreater = syncREST{}
-
-func (syncREST) New() runtime.Object { return &core.SyncRequest{} }
-
-func (r syncREST) Create(ctx context.Context, name string, obj runtime.Object, admit rest.ValidateObjectFunc, options *metav1.CreateOptions) (runtime.Object, error) {
-	body := obj.(*core.SyncRequest)
-	body.Status = core.Request{Action: core.ActionSync}
-	if err := admit(ctx, body); err != nil {
-		return nil, err
-	}
-	return body, r.store(ctx, name, body, &body.Status, options, lifecycle.CheckSyncRequest)
-}
-
 // hookActionREST serves releases/hookaction.
 type hookActionREST struct{ requestREST }
 

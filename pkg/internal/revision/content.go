@@ -21,6 +21,8 @@ type Rendered struct {
 	Kind       core.SyncKind `json:"kind"`
 	ForInstall bool          `json:"forInstall,omitempty"`
 	Warnings   []string      `json:"warnings,omitempty"`
+	// Whole is what the inputs produced, if Render is a mix of that and an earlier render: a sync of chosen resources.
+	Whole *manifest.Render `json:"whole,omitempty"`
 }
 
 // Content is all that is fixed about a sync. It is stored, so its JSON may only gain fields. Readers must not change it.
@@ -42,6 +44,11 @@ type Past struct {
 	Inputs string `json:"inputs"`
 	// Sync is how the sync stood when the next began, without its waves. Older revisions lack it.
 	Sync *core.SyncStatus `json:"sync,omitempty"`
+}
+
+// WasApplied is false if the sync is known not to have ended its waves.
+func (p Past) WasApplied() bool {
+	return p.Sync == nil || p.Sync.AppliedAt != nil || p.Sync.FinishedAt != nil
 }
 
 // Objects returns the objects of the sync in order, under the names that they have in it.
@@ -94,6 +101,7 @@ func (c *Content) Summary() core.SyncSummary {
 // outline returns the content without the bodies of its objects, which are large and may be Secrets.
 func (c *Content) outline() *Content {
 	outline := *c
+	outline.Whole = nil
 	outline.Render.Objects = slices.Clone(c.Render.Objects)
 	for i := range outline.Render.Objects {
 		outline.Render.Objects[i].Body = manifest.Body{}

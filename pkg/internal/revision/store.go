@@ -11,13 +11,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
 )
 
-// Store reads and writes revisions. It keeps one revision of each Release in memory:
-// whole while a sync needs it, and else as an outline.
+// Store reads and writes revisions. It keeps those of each Release's current and deployed sync in memory:
+// whole while they are needed so, and else as outlines.
 type Store struct {
 	client client.Client
-	kept   sync.Map // types.NamespacedName to kept
+	kept   sync.Map // types.NamespacedName to []kept
 }
 
 type kept struct {
@@ -45,25 +46,45 @@ func (s *Store) Load(ctx context.Context, release *core.Release, number int64, w
 	if number == 0 {
 		return &Content{}, nil
 	}
-	value, _ := s.kept.Load(client.ObjectKeyFromObject(release))
-	known, _ := value.(kept)
-	if known.release != release.UID || known.content.Number != number || whole && !known.whole {
-		content, err := s.Read(ctx, release, number)
-		if err != nil {
+	all := s.keptOf(release)
+	i := slices.IndexFunc(all, func(known kept) bool { return known.content.Number == number && (known.whole || !whole) })
+	if i >= 0 && all[i].whole == whole {
+		return all[i].content, nil
+	}
+	var content *Content
+	if i >= 0 {
+		content = all[i].content
+	} else {
+		var err error
+		if content, err = s.Read(ctx, release, number); err != nil {
 			return nil, err
 		}
-		known = kept{release.UID, content, true}
 	}
-	if known.whole && !whole {
-		known = kept{release.UID, known.content.outline(), false}
+	if !whole {
+		content = content.outline()
 	}
-	s.kept.Store(client.ObjectKeyFromObject(release), known)
-	return known.content, nil
+	s.keep(release, kept{release.UID, content, whole})
+	return content, nil
 }
 
 // Keep saves reading back the content of a sync that has just begun.
 func (s *Store) Keep(release *core.Release, content *Content) {
-	s.kept.Store(client.ObjectKeyFromObject(release), kept{release.UID, content, true})
+	s.keep(release, kept{release.UID, content, true})
+}
+
+func (s *Store) keep(release *core.Release, added kept) {
+	others := slices.DeleteFunc(s.keptOf(release), func(known kept) bool { return known.content.Number == added.content.Number })
+	s.kept.Store(client.ObjectKeyFromObject(release), append(others, added))
+}
+
+// keptOf returns a copy of what is kept for a Release, without what it has moved on from.
+func (s *Store) keptOf(release *core.Release) []kept {
+	value, _ := s.kept.Load(client.ObjectKeyFromObject(release))
+	all, _ := value.([]kept)
+	return slices.DeleteFunc(slices.Clone(all), func(known kept) bool {
+		number := known.content.Number
+		return known.release != release.UID || number != lifecycle.CurrentSync(release).Number && number != lifecycle.DeployedSync(release).Number
+	})
 }
 
 // Forget drops what is in memory of a Release.

@@ -16,6 +16,8 @@ const defaultKeepHistory = 10
 type Basis struct {
 	// Current and Successful are the content of the Release's current and last successful sync, or empty.
 	Current, Successful *Content
+	// IsRollback is true if the render is that of an earlier sync, and is gone back to as such.
+	IsRollback bool
 	// Gone tells whether an object is known to be gone, or no longer the Release's.
 	Gone func(manifest.Ref) bool
 }
@@ -34,6 +36,9 @@ func Successor(release *core.Release, rendered Rendered, basis Basis) *Content {
 	} else if current.Number > 0 {
 		next.Kind = current.Kind
 	}
+	if basis.IsRollback && release.Status.LastSuccessful != nil {
+		next.Kind = core.SyncRollback
+	}
 	if current.Number > 0 {
 		kept := slices.DeleteFunc(slices.Clone(basis.Current.History), func(past Past) bool { return Expired(release, past.Number) })
 		sync := release.Status.LastAttempted.DeepCopy()
@@ -48,8 +53,9 @@ func Successor(release *core.Release, rendered Rendered, basis Basis) *Content {
 func Expired(release *core.Release, number int64) bool {
 	keep := int64(ptr.Deref(release.Spec.RetentionPolicy.KeepHistory, defaultKeepHistory))
 	successful := ptr.Deref(release.Status.LastSuccessful, core.SyncSummary{})
+	healthy := ptr.Deref(release.Status.LastHealthy, core.SyncSummary{})
 	return keep > 0 && number <= lifecycle.CurrentSync(release).Number-keep &&
-		number != successful.Number && number != lifecycle.DeployedSync(release).Number
+		!slices.Contains([]int64{successful.Number, healthy.Number, lifecycle.DeployedSync(release).Number}, number)
 }
 
 // inherited drops an object from the inventory only a whole sync after it was last rendered,

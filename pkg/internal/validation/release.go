@@ -23,6 +23,9 @@ func ValidateRelease(release *core.Release) field.ErrorList {
 		optionalNamespace(spec.TargetNamespace, specPath.Child("targetNamespace")),
 		validateSyncPolicy(&spec.SyncPolicy, specPath.Child("syncPolicy")),
 		validateHealthAssessment(&spec.HealthAssessment, specPath.Child("healthAssessment")),
+		validateFailurePolicy(spec, specPath.Child("failurePolicy")),
+		validateIgnoreDifferences(spec.IgnoreDifferences, specPath.Child("ignoreDifferences")),
+		validateInfo(spec.Info, specPath.Child("info")),
 		atLeast(spec.RetentionPolicy.KeepHistory, 0, specPath.Child("retentionPolicy", "keepHistory")),
 	)
 	for i, additional := range spec.Additional {
@@ -38,17 +41,6 @@ func validateSourceContent(both *core.SourceContent, namespace string, at *field
 // ValidateReleaseUpdate keeps a Release on its Cluster, where its inventory is.
 func ValidateReleaseUpdate(release, old *core.Release) field.ErrorList {
 	return apivalidation.ValidateImmutableField(release.Spec.ClusterRef.Name, old.Spec.ClusterRef.Name, specPath.Child("clusterRef", "name"))
-}
-
-func validateSyncPolicy(policy *core.SyncPolicy, at *field.Path) field.ErrorList {
-	backoff, backoffAt := policy.RetryBackoff, at.Child("retryBackoff")
-	return slices.Concat(
-		positive(policy.Interval, at.Child("interval")),
-		positive(backoff.Initial, backoffAt.Child("initial")),
-		positive(backoff.Max, backoffAt.Child("max")),
-		atLeast(backoff.Factor, 1, backoffAt.Child("factor")),
-		atLeast(backoff.Limit, 0, backoffAt.Child("limit")),
-	)
 }
 
 func validateHealthAssessment(health *core.HealthAssessment, at *field.Path) field.ErrorList {

@@ -40,7 +40,7 @@ type NamespaceMetadata struct {
 // SyncOptions change how objects are applied and pruned. An object's annotation argocd.argoproj.io/sync-options adds to them.
 type SyncOptions struct {
 	// Recreate deletes an object and creates it anew when an immutable field is to change. It never does so to
-	// a Namespace, a CustomResourceDefinition or a PersistentVolumeClaim.
+	// a Namespace, a CustomResourceDefinition, a volume, a claim, or an object that is to be kept.
 	// +optional
 	Recreate bool `json:"recreate,omitempty"`
 	// DropUnknownFields leaves out the fields that the target does not know, rather than fail.

@@ -32,6 +32,9 @@ type ReleaseStatus struct {
 	// DryRun is the answer to the last request for a dry run.
 	// +optional
 	DryRun *DryRunStatus `json:"dryRun,omitempty"`
+	// SyncRequestFailure is the answer to the last request for other content, or for chosen resources, that began no sync.
+	// +optional
+	SyncRequestFailure *RequestFailure `json:"syncRequestFailure,omitempty"`
 	// Deletion is how far the Release's deletion has come.
 	// +optional
 	Deletion *DeletionStatus `json:"deletion,omitempty"`
@@ -229,6 +232,14 @@ type SyncFailure struct {
 	// FailedAt is when it last failed.
 	// +optional
 	FailedAt *metav1.MicroTime `json:"failedAt,omitempty"`
+}
+
+// RequestFailure says why a request was not carried out.
+type RequestFailure struct {
+	// Request is the request's ID.
+	Request int64 `json:"request"`
+	// Message is the cause.
+	Message string `json:"message"`
 }
 
 // DryRunStatus is the answer to a request for a dry run.

@@ -396,6 +396,11 @@ func (in Request) OpenAPIModelName() string {
 }
 
 // OpenAPIModelName returns the OpenAPI model name for this type.
+func (in RequestFailure) OpenAPIModelName() string {
+	return "io.kumodo.convoy.core.v1alpha1.RequestFailure"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
 func (in ResourceSelector) OpenAPIModelName() string {
 	return "io.kumodo.convoy.core.v1alpha1.ResourceSelector"
 }

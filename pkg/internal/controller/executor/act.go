@@ -36,7 +36,11 @@ func (p *pass) Do(release *core.Release, action hook.Action) hook.Outcome {
 	case action.Verb == hook.Explain:
 		outcome.Explanation = p.explain(action.Step)
 	case action.Verb == hook.Delete:
-		err = apply.Delete(p.ctx, p.destination.Target, action.Ref, metav1.Preconditions{UID: &action.UID}, action.AwaitPods)
+		propagation := metav1.DeletePropagationBackground
+		if action.AwaitPods {
+			propagation = metav1.DeletePropagationForeground
+		}
+		err = apply.Delete(p.ctx, p.destination.Target, action.Ref, metav1.Preconditions{UID: &action.UID}, propagation)
 	default:
 		err = p.patch(action)
 	}

@@ -1,9 +1,11 @@
 package syncer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"maps"
 	"slices"
 
@@ -13,6 +15,7 @@ import (
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/apply"
+	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
 	"github.com/convoy-release/convoy/pkg/internal/manifest"
 )
 
@@ -21,43 +24,77 @@ const parallelWrites = 8
 
 var errOwned = errors.New("belongs to another Release")
 
+func (p *pass) applier(overrides *core.SyncOverrides) apply.Applier {
+	return apply.Applier{Target: p.destination.Target, Release: p.release, Sync: p.content.Number, Options: lifecycle.Policy(p.release, overrides).Options}
+}
+
 func (p *pass) carryOut(ctx context.Context, next step) outcome {
-	applier := apply.Applier{Target: p.destination.Target, Release: p.release, Sync: p.content.Number}
-	switch next.verb {
+	switch applier := p.applier(p.overrides()); next.verb {
+	case createNamespace:
+		return outcome{faults: p.createNamespace(ctx)}
 	case dryRun:
-		return outcome{faults: p.writeAll(ctx, next.objects, func(object manifest.Object, _ view) error { return applier.DryRun(ctx, object) })}
+		return outcome{faults: p.writeAll(ctx, p.toWrite(next.objects), func(object manifest.Object, _ view) error {
+			_, err := applier.DryRun(ctx, object)
+			return err
+		})}
 	case remove:
 		return outcome{faults: inParallel(ctx, len(next.doomed), func(i int) fault { return fault{err: p.remove(ctx, next.doomed[i])} })}
 	case expire:
 		return p.expire(ctx, next.doomed)
 	default:
-		return p.applyInOrder(ctx, applier, next.objects)
+		// It stops after the first tier with a fault.
+		var result outcome
+		for tier := range tiers(next.objects) {
+			if result.faults = p.applyTier(ctx, applier, p.toWrite(tier)); len(result.faults) > 0 {
+				break
+			}
+			result.applied += len(tier)
+		}
+		return result
 	}
 }
 
-// applyInOrder applies the objects a tier at a time, and stops after the first tier with a fault.
-func (p *pass) applyInOrder(ctx context.Context, applier apply.Applier, objects []manifest.Object) outcome {
-	var result outcome
-	for len(objects) > 0 && len(result.faults) == 0 {
-		end := slices.IndexFunc(objects, func(object manifest.Object) bool { return object.Tier != objects[0].Tier })
-		if end < 0 {
-			end = len(objects)
-		}
-		result.faults = p.writeAll(ctx, objects[:end], func(object manifest.Object, view view) error {
-			live, err := applier.Apply(ctx, object)
-			if err == nil && view.View != nil {
-				view.Wrote(live)
-			}
-			return err
-		})
-		if len(result.faults) == 0 {
-			result.applied += end
-		}
-		objects = objects[end:]
-		// The tier may have brought a kind, or a right, that was not there.
-		maps.DeleteFunc(p.views, func(_ viewKey, view view) bool { return view.View == nil })
+func (p *pass) createNamespace(ctx context.Context) []fault {
+	if err := p.applier(nil).Namespace(ctx, lifecycle.TargetNamespace(p.release), *p.policy().CreateNamespace); err != nil {
+		return []fault{{err: err}}
 	}
-	return result
+	return nil
+}
+
+// tiers yields each run of objects that may be applied at once.
+func tiers(objects []manifest.Object) iter.Seq[[]manifest.Object] {
+	return func(yield func([]manifest.Object) bool) {
+		for len(objects) > 0 {
+			end := slices.IndexFunc(objects, func(object manifest.Object) bool {
+				return manifest.ComparePlaces(object.Placed, objects[0].Placed) != 0
+			})
+			if end < 0 {
+				end = len(objects)
+			}
+			if !yield(objects[:end]) {
+				return
+			}
+			objects = objects[end:]
+		}
+	}
+}
+
+func (p *pass) applyTier(ctx context.Context, applier apply.Applier, objects []manifest.Object) []fault {
+	rules := p.rulesDigest()
+	faults := p.writeAll(ctx, objects, func(object manifest.Object, view view) error {
+		live, err := applier.Apply(ctx, object)
+		if err != nil {
+			return err
+		}
+		p.ledger.set(object.ID(), check{body: object.Digest, rules: rules, Fingerprint: apply.FingerprintOf(live), ownsAll: true})
+		if view.View != nil {
+			view.Wrote(live)
+		}
+		return nil
+	})
+	// The tier may have brought a kind, or a right, that was not there.
+	maps.DeleteFunc(p.views, func(_ viewKey, view view) bool { return view.View == nil })
+	return faults
 }
 
 // writeAll writes each of the objects that no other Release owns.
@@ -95,12 +132,13 @@ func (p *pass) checkOwner(ctx context.Context, ref manifest.Ref, view view) erro
 	return fmt.Errorf("%s %w, %s", ref, errOwned, live.Owner)
 }
 
-// remove deletes an object as it was last seen to be ours. A workload stays until its Pods have gone,
-// so that what comes next, such as a hook that drops the database, does not meet them.
+// remove deletes an object as it was last seen to be ours.
 func (p *pass) remove(ctx context.Context, ref manifest.Ref) error {
-	seen, group := p.live[ref], ref.ID().Group
-	return apply.Delete(ctx, p.destination.Target, ref,
-		metav1.Preconditions{UID: &seen.UID, ResourceVersion: &seen.ResourceVersion}, group == "apps" || group == "batch")
+	seen, propagation := p.live[ref], apply.Propagation(ref)
+	if p.release.DeletionTimestamp == nil {
+		propagation = cmp.Or(p.policy().Options.PrunePropagation, propagation)
+	}
+	return apply.Delete(ctx, p.destination.Target, ref, metav1.Preconditions{UID: &seen.UID, ResourceVersion: &seen.ResourceVersion}, propagation)
 }
 
 func (p *pass) expire(ctx context.Context, jobs []manifest.Ref) outcome {

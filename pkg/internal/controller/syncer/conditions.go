@@ -84,11 +84,15 @@ func (s *state) applied() finding {
 	case lifecycle.NextSyncDue(release):
 		return fails(core.ReasonWaitingForHook, fmt.Sprintf("sync %d waits, as %s", render.Number, s.stillRunning()))
 	case isNext:
-		return fails(core.ReasonWaitingForSync, fmt.Sprintf("commit %.7s is rendered, and waits for a request to sync", render.Revision))
+		return fails(core.ReasonWaitingForSync, fmt.Sprintf("%s is rendered, and waits for a request to sync", text.DescribeRevision(render.Revision)))
 	case s.unavailable != "":
 		return fails(core.ReasonRevisionLost, s.unavailable)
+	case lifecycle.Reached(release, core.StagePostSync) && render.RolledBack:
+		return fails(core.ReasonRolledBack, fmt.Sprintf("sync %d has gone back to %s, as %s", sync.Number, text.DescribeRevision(sync.Revision), sync.RollbackCause))
+	case s.waiting.reason == core.ReasonApplyFailed:
+		return fails(s.waiting.reason, s.waiting.message)
 	case lifecycle.Reached(release, core.StagePostSync):
-		return holds(core.ReasonSucceeded, fmt.Sprintf("sync %d has applied commit %.7s", sync.Number, sync.Revision))
+		return holds(core.ReasonSucceeded, fmt.Sprintf("sync %d has applied %s", sync.Number, text.DescribeRevision(sync.Revision)))
 	case sync.Failure != nil:
 		return fails(failureReasons[sync.Failure.Stage], sync.Failure.Message)
 	case s.waiting.reason != "":
@@ -128,9 +132,13 @@ func (s *state) inSync(applied finding) finding {
 	case !applied.holds():
 		return fails(core.ReasonOutOfSync, "the render has not been applied whole")
 	case slices.ContainsFunc(objects.Problems, isMissing):
-		return fails(core.ReasonOutOfSync, "objects are missing; a sync brings them back")
-	case objects.Orphaned > 0 && s.waiting.reason == core.ReasonPruneFailed:
-		return fails(core.ReasonPruneFailed, s.waiting.message)
+		return fails(core.ReasonOutOfSync, text.Explain("objects are missing; a sync brings them back", objects.Drift.Failure))
+	case objects.Drift.Count > 0:
+		return fails(core.ReasonDrifted, text.Explain(describeDrift(objects.Drift), objects.Drift.Failure))
+	case objects.Drift.Failure != "":
+		return unknown(core.ReasonUnreachable, objects.Drift.Failure)
+	case objects.Orphaned > 0 && (s.waiting.reason == core.ReasonPruneFailed || s.waiting.reason == core.ReasonWaitingForApproval):
+		return fails(s.waiting.reason, s.waiting.message)
 	case objects.Orphaned > 0:
 		return fails(core.ReasonOutOfSync, fmt.Sprintf("objects that are no longer rendered have not been pruned: %d", objects.Orphaned))
 	default:
@@ -194,12 +202,14 @@ func (s *state) ready(applied, healthy finding) finding {
 // stalled is what has kstatus report a failure rather than progress.
 func (s *state) stalled(ready finding) finding {
 	switch ready.reason {
-	case core.ReasonRenderFailed, core.ReasonRevisionLost:
+	case core.ReasonRenderFailed, core.ReasonRevisionLost, core.ReasonPinNotFound:
 		return holds(ready.reason, ready.message)
+	case core.ReasonRolledBack:
+		return holds(ready.reason, ready.message+"; a new render or a request to sync tries again")
 	case core.ReasonHookFailed:
 		return holds(ready.reason, ready.message+"; edit the hook, retry it or skip it")
 	case core.ReasonDryRunFailed, core.ReasonApplyFailed, core.ReasonPruneFailed:
-		if retriesAreSpent(s.release) {
+		if s.retriesAreSpent() {
 			return holds(ready.reason, ready.message+"; no retries are left")
 		}
 	}

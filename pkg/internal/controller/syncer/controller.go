@@ -6,6 +6,7 @@ package syncer
 import (
 	"context"
 	"slices"
+	"sync"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -44,6 +45,7 @@ type syncer struct {
 	revisions   *revision.Store
 	renderer    *renderer.Renderer
 	watches     *target.Watches[*apply.Live]
+	ledgers     sync.Map // types.NamespacedName to *ledger
 	// claims keeps two Releases from both finding an object free, and both applying it.
 	claims keymutex.KeyMutex
 }
@@ -98,5 +100,6 @@ func (s *syncer) Reconcile(ctx context.Context, request reconcile.Request) (reco
 func (s *syncer) forget(release types.NamespacedName) {
 	s.renderer.Forget(release)
 	s.revisions.Forget(release)
+	s.ledgers.Delete(release)
 	s.watches.Forget(release)
 }

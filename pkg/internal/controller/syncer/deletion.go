@@ -51,6 +51,10 @@ func (s *state) advanceDeletion() step {
 			if running := s.stillRunning(); running != "" {
 				return s.waitFor(core.ReasonWaitingForHook, "the deletion waits, as "+running)
 			}
+			// Before the hooks, which may do what cannot be undone.
+			if !s.deletionIsConfirmed(s.inventory()) {
+				return step{verb: wait}
+			}
 			deletion.Stage = core.DeletionPreDelete
 		}
 	}
@@ -71,12 +75,19 @@ func (s *state) removeInventory(spared []manifest.Object) (step, bool) {
 	if s.unavailable != "" && !s.release.Spec.DeletionPolicy.KeepWorkloads {
 		return s.waitFor(core.ReasonDeleting, s.unavailable), false
 	}
+	if !s.deletionIsConfirmed(doomed) {
+		return step{verb: wait}, false
+	}
 	next, done := s.removeInOrder(doomed, core.ReasonDeleting)
 	if err := s.firstError(doomed); err != nil && done {
 		s.lookIn(retryPause)
 		return s.waitFor(core.ReasonDeleting, err.Error()), false
 	}
 	return next, done
+}
+
+func (s *state) deletionIsConfirmed(objects []manifest.Placed) bool {
+	return s.isConfirmed(s.deletable(objects), s.release.Spec.DeletionPolicy.Confirm, s.release.DeletionTimestamp)
 }
 
 // noteTrouble looks for a sign that the cluster is out of reach.

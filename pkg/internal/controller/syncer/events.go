@@ -12,20 +12,23 @@ import (
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/controller"
 	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
+	"github.com/convoy-release/convoy/pkg/internal/text"
 )
 
 // newsworthy holds the type of Event for each reason of the Applied and Healthy conditions that gets one.
 var newsworthy = map[string]string{
-	core.ReasonClusterNotReady: corev1.EventTypeWarning,
-	core.ReasonSourceNotReady:  corev1.EventTypeWarning,
-	core.ReasonRenderFailed:    corev1.EventTypeWarning,
-	core.ReasonRevisionLost:    corev1.EventTypeWarning,
-	core.ReasonDryRunFailed:    corev1.EventTypeWarning,
-	core.ReasonApplyFailed:     corev1.EventTypeWarning,
-	core.ReasonPruneFailed:     corev1.EventTypeWarning,
-	core.ReasonDegraded:        corev1.EventTypeWarning,
-	core.ReasonWaitingForSync:  corev1.EventTypeNormal,
-	core.ReasonSuspended:       corev1.EventTypeNormal,
+	core.ReasonClusterNotReady:    corev1.EventTypeWarning,
+	core.ReasonSourceNotReady:     corev1.EventTypeWarning,
+	core.ReasonRenderFailed:       corev1.EventTypeWarning,
+	core.ReasonRevisionLost:       corev1.EventTypeWarning,
+	core.ReasonDryRunFailed:       corev1.EventTypeWarning,
+	core.ReasonApplyFailed:        corev1.EventTypeWarning,
+	core.ReasonPruneFailed:        corev1.EventTypeWarning,
+	core.ReasonPinNotFound:        corev1.EventTypeWarning,
+	core.ReasonWaitingForApproval: corev1.EventTypeNormal,
+	core.ReasonDegraded:           corev1.EventTypeWarning,
+	core.ReasonWaitingForSync:     corev1.EventTypeNormal,
+	core.ReasonSuspended:          corev1.EventTypeNormal,
 }
 
 // eventsBetween returns the Events that tell of a write to the status.
@@ -41,7 +44,10 @@ func eventsBetween(before, after *core.Release) []controller.Event {
 		if sync.RequestedBy != "" {
 			by = " at the request of " + sync.RequestedBy
 		}
-		add(corev1.EventTypeNormal, "SyncStarted", "Sync %d of commit %.7s started%s", sync.Number, sync.Revision, by)
+		add(corev1.EventTypeNormal, "SyncStarted", "Sync %d of %s started%s", sync.Number, text.DescribeRevision(sync.Revision), by)
+		if sync.RollbackCause != "" {
+			add(corev1.EventTypeWarning, "RollingBack", "Sync %d goes back to %s, as %s", sync.Number, text.DescribeRevision(sync.Revision), sync.RollbackCause)
+		}
 	}
 	for _, wave := range sync.Waves {
 		isOnlyWave := wave.Objects == sync.Applied && lifecycle.Reached(after, core.StagePrune)
@@ -50,7 +56,7 @@ func eventsBetween(before, after *core.Release) []controller.Event {
 		}
 	}
 	if sync.Stage == core.StageDone && earlier.Stage != core.StageDone {
-		add(corev1.EventTypeNormal, "SyncSucceeded", "Sync %d of commit %.7s succeeded", sync.Number, sync.Revision)
+		add(corev1.EventTypeNormal, "SyncSucceeded", "Sync %d of %s succeeded", sync.Number, text.DescribeRevision(sync.Revision))
 	}
 	if after.Status.Deletion != nil && before.Status.Deletion == nil {
 		add(corev1.EventTypeNormal, core.ReasonDeleting, "The deletion has begun")
@@ -63,6 +69,30 @@ func eventsBetween(before, after *core.Release) []controller.Event {
 		if was.Reason == core.ReasonDegraded && is.Status == metav1.ConditionTrue {
 			add(corev1.EventTypeNormal, "Recovered", "%s", is.Message)
 		}
+	}
+	return slices.Concat(events, driftEvents(before.Status.Objects.Drift, after.Status.Objects.Drift), renderEvents(&before.Status, &after.Status))
+}
+
+func driftEvents(was, is core.DriftStatus) []controller.Event {
+	switch {
+	case is.Failure != "" && is.Failure != was.Failure && is.Count > 0:
+		return []controller.Event{{Type: corev1.EventTypeWarning, Reason: "RepairFailed", Message: is.Failure}}
+	case is.Count > was.Count:
+		return []controller.Event{{Type: corev1.EventTypeWarning, Reason: core.ReasonDrifted, Message: describeDrift(is)}}
+	case is.Count == 0 && was.Count > 0 && is.Repairs > 0 && is.Intact != "":
+		return []controller.Event{{Type: corev1.EventTypeNormal, Reason: "DriftRepaired", Message: describeDrift(was)}}
+	}
+	return nil
+}
+
+func renderEvents(before, after *core.ReleaseStatus) []controller.Event {
+	var events []controller.Event
+	if failure := after.SyncRequestFailure; failure != nil && !ptr.Equal(failure, before.SyncRequestFailure) {
+		events = append(events, controller.Event{Type: corev1.EventTypeWarning, Reason: "SyncRequestFailed", Message: failure.Message})
+	}
+	was, is := ptr.Deref(before.Render, core.RenderStatus{}), ptr.Deref(after.Render, core.RenderStatus{})
+	if len(is.Warnings) > 0 && !slices.Equal(is.Warnings, was.Warnings) {
+		events = append(events, controller.Event{Type: corev1.EventTypeWarning, Reason: "RenderWarning", Message: text.List(is.Warnings)})
 	}
 	return events
 }

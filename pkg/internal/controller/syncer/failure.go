@@ -14,6 +14,7 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/apply"
 	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
 	"github.com/convoy-release/convoy/pkg/internal/manifest"
+	"github.com/convoy-release/convoy/pkg/internal/revision"
 	"github.com/convoy-release/convoy/pkg/internal/target"
 	"github.com/convoy-release/convoy/pkg/internal/text"
 )
@@ -31,12 +32,13 @@ func (s *state) fail(message string) step {
 	sync := s.release.Status.LastAttempted
 	if sync.Stage == core.StageDone {
 		s.lookIn(retryPause)
+		if s.namespaceIsDue() {
+			return s.waitFor(core.ReasonApplyFailed, message)
+		}
 		return s.waitFor(core.ReasonPruneFailed, message)
 	}
 	count := ptr.Deref(sync.Failure, core.SyncFailure{}).Count + 1
-	sync.Failure = &core.SyncFailure{
-		Stage: sync.Stage, Message: text.Clip(message), Count: count, FailedAt: &metav1.MicroTime{Time: s.now.Truncate(time.Microsecond)},
-	}
+	sync.Failure = &core.SyncFailure{Stage: sync.Stage, Message: text.Clip(message), Count: count, FailedAt: s.preciseStamp()}
 	if sync.Stage == core.StageApply || sync.Stage == core.StagePrune {
 		s.open(core.PhaseSyncFailed)
 	}
@@ -50,14 +52,14 @@ func (s *state) mayRetry() bool {
 	if failure == nil || failure.Count == 0 {
 		return true
 	}
-	if retriesAreSpent(s.release) || !s.hasCome(failure.FailedAt.Add(backoff(s.release.Spec.SyncPolicy.RetryBackoff, failure.Count))) {
+	if s.retriesAreSpent() || !s.hasCome(failure.FailedAt.Add(backoff(s.policy().RetryBackoff, failure.Count))) {
 		return false
 	}
 	return s.release.Status.HookPhase == nil || lifecycle.Gate(s.release, core.PhaseSyncFailed) != core.ResultRunning
 }
 
-func retriesAreSpent(release *core.Release) bool {
-	limit, sync := release.Spec.SyncPolicy.RetryBackoff.Limit, release.Status.LastAttempted
+func (s *state) retriesAreSpent() bool {
+	limit, sync := s.policy().RetryBackoff.Limit, s.release.Status.LastAttempted
 	return limit != nil && sync != nil && sync.Failure != nil && sync.Failure.Count > *limit
 }
 
@@ -76,9 +78,9 @@ func backoff(policy core.RetryBackoff, failures int32) time.Duration {
 }
 
 // isPutOff is true of a dry run that failed only for want of something that this sync has yet to apply.
-func (s *state) isPutOff(fault fault) bool {
+func isPutOff(content *revision.Content, fault fault) bool {
 	return !errors.Is(fault.err, errOwned) && slices.ContainsFunc(fault.object.Uses, func(used manifest.ID) bool {
-		if used.Kind == manifest.CRD.Kind && slices.Contains(s.content.Changed, used.Kind+"/"+used.Name) {
+		if used.Kind == manifest.CRD.Kind && slices.Contains(content.Changed, used.Kind+"/"+used.Name) {
 			return true
 		}
 		return lacksSomething(fault.err)
@@ -90,7 +92,7 @@ func (s *state) isLasting(fault fault) bool {
 	if errors.Is(fault.err, apply.ErrInTheWay) {
 		return false
 	}
-	return !s.isPutOff(fault) || s.now.Sub(s.release.Status.LastAttempted.ProgressedAt.Time) > settlingTime
+	return !isPutOff(s.content, fault) || s.now.Sub(s.release.Status.LastAttempted.ProgressedAt.Time) > settlingTime
 }
 
 // lacksSomething knows that admission reports a missing ServiceAccount or PriorityClass as forbidden.

@@ -28,7 +28,7 @@ func (s *state) judge() {
 	counts.Total = 0
 	for i, object := range s.content.Objects() {
 		applied := i < int(sync.Applied)
-		if isPerSync(object) && (!applied || lifecycle.Reached(s.release, core.StagePrune)) {
+		if isPerSync(object) && (!applied || lifecycle.Reached(s.release, core.StagePrune) || isLeftOut(object, sync.Overrides)) {
 			continue
 		}
 		if counts.Total++; applied || s.live[object.Ref].Live != nil {
@@ -36,10 +36,11 @@ func (s *state) judge() {
 		}
 	}
 	problems := s.problems(judged)
-	counts.Healthy, counts.Orphaned = int32(len(judged)-len(problems)), int32(len(s.deletable(s.orphans())))
+	counts.Healthy, counts.Orphaned = int32(len(judged)-len(problems)), s.countOrphans()
 	counts.Problems = slices.Clip(problems[:min(len(problems), listedProblems)])
 	if len(problems) == 0 {
 		counts.UnhealthySince = nil
+		s.noteHealthy()
 	} else if counts.UnhealthySince == nil {
 		counts.UnhealthySince = s.stamp()
 		s.isPastDeadline()

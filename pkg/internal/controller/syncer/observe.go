@@ -100,7 +100,7 @@ func (p *pass) findSpared(ctx context.Context) error {
 	if isPast || p.unavailable != "" || !lifecycle.HasHooks(p.release, core.PhasePostDelete) {
 		return nil
 	}
-	deployed, err := p.readOrBlank(ctx, lifecycle.DeployedSync(p.release).Number)
+	deployed, err := orBlank(p.revisions.Load(ctx, p.release, lifecycle.DeployedSync(p.release).Number, true))
 	if err != nil {
 		return err
 	}

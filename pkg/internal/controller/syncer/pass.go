@@ -2,6 +2,7 @@ package syncer
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -34,6 +35,7 @@ type pass struct {
 func (s *syncer) newPass(ctx context.Context, stored *core.Release) (*pass, error) {
 	p := &pass{syncer: s, key: client.ObjectKeyFromObject(stored), state: state{now: time.Now()}, views: map[viewKey]view{}}
 	p.adopt(stored)
+	p.ledger = s.ledgerOf(stored)
 	var err error
 	if p.destination, err = s.Destination(ctx, stored); err != nil {
 		return p, err
@@ -42,10 +44,10 @@ func (s *syncer) newPass(ctx context.Context, stored *core.Release) (*pass, erro
 	if p.rules, err = s.selectedRules(ctx, stored); err != nil {
 		return p, err
 	}
-	// The bodies of the objects are needed only to apply them.
-	applying := stored.DeletionTimestamp == nil && !lifecycle.Reached(stored, core.StagePrune)
+	// The bodies are needed only to apply the objects, and to build the delete hooks.
+	whole := stored.DeletionTimestamp != nil || !lifecycle.Reached(stored, core.StagePrune)
 	number := lifecycle.CurrentSync(stored).Number
-	if p.content, err = s.revisions.Load(ctx, stored, number, applying); apierrors.IsNotFound(err) {
+	if p.content, err = s.revisions.Load(ctx, stored, number, whole); apierrors.IsNotFound(err) {
 		p.content, err = &revision.Content{}, nil
 		p.unavailable = fmt.Sprintf("the ReleaseRevision of sync %d is gone, and the inventory with it; request a sync", number)
 	}
@@ -65,22 +67,42 @@ func (p *pass) run(ctx context.Context) error {
 	if hold, err := p.takeRender(ctx); err != nil || hold {
 		return err
 	}
-	for more := true; more; {
+	err := p.sync(ctx)
+	if cause := p.rollbackCause(); err == nil && cause != "" && p.hooksHaveEnded() {
+		if err = p.rollBack(ctx, cause); err == nil {
+			err = p.sync(ctx)
+		}
+	}
+	if err == nil {
+		err = p.mindDrift(ctx)
+	}
+	if err == nil {
+		err = p.keepComparison(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	return p.store(ctx)
+}
+
+// sync takes the current sync as far as it can go without waiting.
+func (p *pass) sync(ctx context.Context) error {
+	for {
 		p.observe(ctx)
 		next := p.advance()
 		if next.verb == wait {
-			break
+			return nil
 		}
 		result, err := p.take(ctx, next)
 		if err != nil {
 			return err
 		}
-		if more = p.record(next, result); !more {
+		if !p.record(next, result) {
 			p.observe(ctx)
 			p.judge()
+			return nil
 		}
 	}
-	return p.store(ctx)
 }
 
 func (p *pass) delete(ctx context.Context) error {
@@ -144,5 +166,5 @@ func (p *pass) store(ctx context.Context) error {
 	}
 	p.adopt(after)
 	p.Announce(after, eventsBetween(before, after)...)
-	return p.keepRevisions(ctx, before, after)
+	return errors.Join(p.keepRevisions(ctx, before, after), p.dropAttachments(ctx, before, after))
 }

@@ -5,25 +5,31 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
-	"k8s.io/apimachinery/pkg/runtime/schema"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/apply"
+	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
 	"github.com/convoy-release/convoy/pkg/internal/manifest"
+	"github.com/convoy-release/convoy/pkg/internal/revision"
 	"github.com/convoy-release/convoy/pkg/internal/text"
 )
 
 // prune returns the next step towards deleting the orphans, or true once they are gone.
 func (s *state) prune() (step, bool) {
-	policy, objects := s.release.Spec.SyncPolicy.Prune, s.content.Objects()
-	var doomed []manifest.Placed
-	if policy.Orphaned && (len(objects) > 0 || policy.AllowEmpty) {
-		doomed = s.orphans()
+	doomed := toPrune(s.orphans(), s.content, s.policy().Prune, s.overrides())
+	if err := s.firstError(doomed); err != nil {
+		return s.fail(err.Error()), false
 	}
-	for _, object := range objects {
-		if isPerSync(object) && object.PerSync.DeleteOnSuccess {
+	if left := s.deletable(doomed); len(left) > 0 && !s.mayPrune(left) {
+		return step{verb: wait}, false
+	}
+	for _, object := range s.content.Objects() {
+		if isPerSync(object) && object.PerSync.DeleteOnSuccess && !isLeftOut(object, s.overrides()) {
 			doomed = append(doomed, object.Placed)
 		}
 	}
@@ -31,6 +37,60 @@ func (s *state) prune() (step, bool) {
 		return s.fail(err.Error()), false
 	}
 	return s.removeInOrder(doomed, core.ReasonProgressing)
+}
+
+// toPrune returns those of the orphans that a sync of the content is to delete.
+func toPrune(orphans []manifest.Placed, content *revision.Content, policy core.PrunePolicy, overrides *core.SyncOverrides) []manifest.Placed {
+	if !policy.Orphaned || len(content.Render.Objects) == 0 && !policy.AllowEmpty {
+		return nil
+	}
+	return slices.DeleteFunc(orphans, func(object manifest.Placed) bool { return !isChosen(object.Ref, overrides) })
+}
+
+// mayPrune is true once all that the options and the orphans ask to wait for has come.
+func (s *state) mayPrune(orphans []manifest.Placed) bool {
+	options := s.policy().Options
+	isLast := func(object manifest.Placed) bool { return s.live[object.Ref].PruneLast }
+	isLasting := func(object manifest.Object) bool { return !isPerSync(object) }
+	if (options.PruneAfterHealthy || slices.ContainsFunc(orphans, isLast)) && !s.awaitHealth("the prune", s.content.Objects(), isLasting) {
+		return false
+	}
+	return s.isConfirmed(orphans, options.ConfirmPrune, lifecycle.CurrentSync(s.release).StartedAt)
+}
+
+// isConfirmed is true unless deleting one of the objects takes an approval, and none has been given since a time.
+func (s *state) isConfirmed(objects []manifest.Placed, all bool, since *metav1.Time) bool {
+	var names []string
+	for _, object := range objects {
+		if all || s.consent(object.Ref) == apply.AfterApproval {
+			names = append(names, object.String())
+		}
+	}
+	if len(names) == 0 || slices.ContainsFunc(approvalAnnotations, func(key string) bool {
+		approved, err := time.Parse(time.RFC3339, s.release.Annotations[key])
+		return err == nil && !approved.Before(since.Time)
+	}) {
+		return true
+	}
+	s.waitFor(core.ReasonWaitingForApproval, `waiting for "kubectl convoy release approve" to delete `+text.List(names))
+	return false
+}
+
+var approvalAnnotations = []string{core.AnnotationDeletionApproved, "argocd.argoproj.io/deletion-approved"}
+
+// consent is what a live object says to the prune or, once that has begun, to the Release's deletion.
+func (s *state) consent(ref manifest.Ref) apply.Consent {
+	if s.release.DeletionTimestamp != nil {
+		return s.live[ref].Delete
+	}
+	return s.live[ref].Prune
+}
+
+// countOrphans counts those that a prune would delete, or that refuse it and still want to be noticed.
+func (s *state) countOrphans() int32 {
+	return int32(len(slices.DeleteFunc(s.orphans(), func(object manifest.Placed) bool {
+		return s.isBeyondReach(object) || s.live[object.Ref].Uncounted
+	})))
 }
 
 // orphans returns what earlier syncs applied and this one does not. It compares UIDs too: the same object
@@ -61,9 +121,12 @@ func (s *state) isExempt(ref manifest.Ref) bool {
 // deletable returns those of the objects that are there, are still ours, and may be deleted.
 func (s *state) deletable(objects []manifest.Placed) []manifest.Placed {
 	return slices.DeleteFunc(slices.Clone(objects), func(object manifest.Placed) bool {
-		seen := s.live[object.Ref]
-		return seen.Live == nil || seen.Keep || s.isExempt(object.Ref) || object.Tier.IsFoundation() && s.holdsWhatStays(object.Ref)
+		return s.isBeyondReach(object) || s.consent(object.Ref) == apply.Refused
 	})
+}
+
+func (s *state) isBeyondReach(object manifest.Placed) bool {
+	return s.live[object.Ref].Live == nil || s.isExempt(object.Ref) || object.Tier.IsFoundation() && s.holdsWhatStays(object.Ref)
 }
 
 // holdsWhatStays is true of a Namespace or a CRD that would take with it something that is not to go.
@@ -78,7 +141,7 @@ func (s *state) holdsWhatStays(holder manifest.Ref) bool {
 		return holder.Is(manifest.Namespace) && holder.Name == ref.Namespace || holder.Is(manifest.CRD) && holder.Name == s.live[ref].resource
 	}
 	for ref, seen := range s.live {
-		if seen.Live != nil && seen.Keep && holds(ref) {
+		if seen.Live != nil && s.consent(ref) == apply.Refused && holds(ref) {
 			return true
 		}
 	}
@@ -123,16 +186,14 @@ func (s *state) removeInOrder(objects []manifest.Placed, reason string) (step, b
 	return next, false
 }
 
-// outlasting are the kinds that go after all others, whatever their wave: they cannot go while in use, or take others with them.
-var outlasting = []schema.GroupKind{manifest.Namespace, manifest.CRD, {Kind: "PersistentVolume"}, manifest.Claim}
-
-// compareForDeletion puts last what is deleted first.
+// compareForDeletion puts last what is deleted first. The irreplaceable kinds go after all others,
+// whatever their wave: they cannot go while in use, or take others with them.
 func compareForDeletion(a, b manifest.Placed) int {
 	rank := func(object manifest.Placed) int {
-		if i := slices.IndexFunc(outlasting, object.Is); i >= 0 {
+		if i := slices.IndexFunc(manifest.Irreplaceable, object.Is); i >= 0 {
 			return i
 		}
-		return len(outlasting)
+		return len(manifest.Irreplaceable)
 	}
 	return cmp.Or(cmp.Compare(rank(a), rank(b)), manifest.ComparePlaces(a, b))
 }

@@ -48,7 +48,10 @@ func TestWhatThePruneDeletesFirst(t *testing.T) {
 				s.content.Render.Objects = append(s.content.Render.Objects, manifest.Object{Placed: object})
 			}
 			for _, object := range s.content.Inventory(true) {
-				seen := sighting{Live: &apply.Live{UID: types.UID(object.Name), Keep: object == kept}}
+				seen := sighting{Live: &apply.Live{UID: types.UID(object.Name)}}
+				if object == kept {
+					seen.Prune = apply.Refused
+				}
 				if object == widget {
 					seen.resource = crd.Name
 				}

@@ -2,7 +2,7 @@ package syncer
 
 import (
 	"context"
-	"errors"
+	"slices"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -11,17 +11,20 @@ import (
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/controller/renderer"
 	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
-	"github.com/convoy-release/convoy/pkg/internal/manifest"
-	"github.com/convoy-release/convoy/pkg/internal/naming"
 	"github.com/convoy-release/convoy/pkg/internal/revision"
+	"github.com/convoy-release/convoy/pkg/internal/text"
 )
 
 // quickRender is how long a new generation goes unreported, in the hope that its render is there by then.
 const quickRender = time.Second
 
+// listedWarnings keeps the status small.
+const listedWarnings = 10
+
 // isApproved is true while a render that someone asked to sync waits for running hooks. No later commit may take its place.
 func (s *state) isApproved() bool {
-	return !s.release.Spec.SyncPolicy.Automatic && lifecycle.NextSyncDue(s.release) && lifecycle.PendingSyncRequest(s.release) == nil
+	return lifecycle.NextSyncDue(s.release) && lifecycle.PendingSyncRequest(s.release) == nil &&
+		(!s.release.Spec.SyncPolicy.Automatic || s.release.Status.Render.Overrides != nil)
 }
 
 // noteRender takes in the renderer's result, and is true if it is to be stored as the next sync.
@@ -38,7 +41,7 @@ func (s *state) noteRender(result renderer.Result) (isNext bool) {
 	}
 	if result.Failure != nil {
 		// An approval does not carry over to whatever mends the failure.
-		render.RequestedBy = ""
+		render.RequestedBy, render.Overrides = "", nil
 		if !result.RetryAt.IsZero() {
 			s.lookIn(max(result.RetryAt.Sub(s.now), time.Millisecond))
 		}
@@ -46,18 +49,24 @@ func (s *state) noteRender(result renderer.Result) (isNext bool) {
 	}
 	if rendered := result.Rendered; rendered != nil {
 		render.Inputs, render.RenderRef = rendered.Inputs, rendered.Render.Ref
+		render.Warnings = slices.Clone(rendered.Warnings[:min(len(rendered.Warnings), listedWarnings)])
+		if rendered.Whole != nil {
+			// The inputs produce more than this, which the renderer is to say once this sync has begun.
+			render.Inputs, render.Origin = "", ""
+		}
 	}
 	switch {
 	case request != nil:
-		render.RequestedBy = request.User
-	case render.RenderRef != earlierRef:
-		render.RequestedBy = ""
+		render.RequestedBy, render.Overrides, render.RolledBack = request.User, overridesOf(request), false
+	case render.RenderRef != earlierRef || render.RolledBack && s.release.Pin != nil:
+		render.RequestedBy, render.Overrides, render.RolledBack = "", nil, false
 	}
 	render.Number = current.Number
-	if render.RenderRef != current.RenderRef || render.RequestedBy != "" {
+	isDelivered := render.RenderRef == current.RenderRef || render.RolledBack
+	if !isDelivered || render.RequestedBy != "" {
 		render.Number++
 	}
-	if render.RenderRef == current.RenderRef {
+	if isDelivered {
 		status.LastAttempted.ObservedGeneration = s.release.Generation
 	}
 	return result.Rendered != nil && render.Number > current.Number
@@ -67,22 +76,18 @@ func (s *state) noteRender(result renderer.Result) (isNext bool) {
 func (p *pass) takeRender(ctx context.Context) (hold bool, err error) {
 	var next *revision.Content
 	if !p.isApproved() {
-		result := renderer.Result{Failure: &core.RenderFailure{Reason: core.ReasonClusterNotReady, Message: p.destination.Missing}}
-		if p.destination.Missing == "" {
-			if result, err = p.renderer.Result(ctx, renderer.Order{Release: p.stored, Cluster: p.destination.Cluster, Target: p.destination.Target, Current: p.content}); err != nil {
-				return false, err
-			}
+		wanted, err := p.wantedRender(ctx)
+		if err != nil {
+			return false, err
 		}
-		if !result.PendingSince.IsZero() {
-			hold = p.release.Status.ObservedGeneration != p.release.Generation && !p.hasCome(result.PendingSince.Add(quickRender))
+		if !wanted.PendingSince.IsZero() {
+			hold = p.release.Status.ObservedGeneration != p.release.Generation && !p.hasCome(wanted.PendingSince.Add(quickRender))
 			// A sync that has been asked for takes the place of a stored one that has not begun.
 			if hold || lifecycle.PendingSyncRequest(p.release) != nil {
 				return hold, nil
 			}
-		} else if p.noteRender(result) {
-			if next, err = p.storeNext(ctx, *result.Rendered, nil); err != nil {
-				return false, err
-			}
+		} else if next, err = p.takeResult(ctx, wanted); err != nil {
+			return false, err
 		}
 	}
 	if lifecycle.NextSyncDue(p.release) {
@@ -100,86 +105,54 @@ func (p *pass) takeRender(ctx context.Context) (hold bool, err error) {
 	return false, nil
 }
 
-// refreshNext brings a revision that was stored earlier up to date, as the current sync may have gone on since.
-// If the revision is gone, it has the render made again.
-func (p *pass) refreshNext(ctx context.Context) (*revision.Content, error) {
-	render := p.release.Status.Render
-	stored, err := p.revisions.Read(ctx, p.release, render.Number)
-	if apierrors.IsNotFound(err) || err == nil && stored.Render.Ref != render.RenderRef {
-		render.Number, render.ObservedGeneration, render.Inputs = render.Number-1, 0, ""
-		return nil, nil
-	}
-	if err != nil {
-		return nil, err
-	}
-	rendered := stored.Rendered
-	rendered.Revision = render.Revision
-	return p.storeNext(ctx, rendered, stored)
+// wanted is the render that a Release is to have.
+type wanted struct {
+	renderer.Result
+	isRollback bool
 }
 
-// storeNext stores the content of the next sync, unless that is what is already stored.
-func (p *pass) storeNext(ctx context.Context, rendered revision.Rendered, already *revision.Content) (*revision.Content, error) {
-	basis := revision.Basis{Current: p.content, Successful: p.content}
-	if successful := ptr.Deref(p.release.Status.LastSuccessful, core.SyncSummary{}); successful.Number != p.content.Number {
-		var err error
-		if basis.Successful, err = p.readOrBlank(ctx, successful.Number); err != nil {
+func failed(reason, message string) wanted {
+	return wanted{Result: renderer.Result{Failure: &core.RenderFailure{Reason: reason, Message: text.Clip(message)}}}
+}
+
+// wantedRender returns what the pending request, the pin or else the spec asks for.
+func (p *pass) wantedRender(ctx context.Context) (wanted, error) {
+	order := renderer.Order{Release: p.stored, Cluster: p.destination.Cluster, Target: p.destination.Target, Current: p.content}
+	request := lifecycle.PendingSyncRequest(p.release)
+	switch {
+	case p.destination.Missing != "":
+		return failed(core.ReasonClusterNotReady, p.destination.Missing), nil
+	case overridesContent(request):
+		order.Release = lifecycle.WithContentOf(p.stored, *request.Sync)
+		if request.ManifestsIn != "" {
+			if err := p.revisions.ReadAttachment(ctx, p.release, request.ManifestsIn, &order.Manifests); apierrors.IsNotFound(err) {
+				return failed(core.ReasonRevisionLost, "the request's manifests have been deleted"), nil
+			} else if err != nil {
+				return wanted{}, err
+			}
+		}
+	case p.release.Pin != nil:
+		p.renderer.Forget(p.key)
+		return p.pinnedRender(ctx)
+	}
+	result, err := p.renderer.Result(ctx, order)
+	if rendered := result.Rendered; rendered != nil && rendered.Whole != nil {
+		whole := *rendered
+		whole.Render, whole.Whole = *rendered.Whole, nil
+		result.Rendered = &whole
+	}
+	return wanted{Result: result}, err
+}
+
+// takeResult returns the content of the next sync, if it has just stored that.
+func (p *pass) takeResult(ctx context.Context, wanted wanted) (*revision.Content, error) {
+	if request := lifecycle.PendingSyncRequest(p.release); request != nil && request.Sync != nil {
+		if answered, err := p.answer(ctx, request, &wanted); answered || err != nil {
 			return nil, err
 		}
 	}
-	basis.Gone = func(ref manifest.Ref) bool {
-		seen := p.sight(ctx, ref)
-		return seen.Live == nil && seen.err == nil
+	if !p.noteRender(wanted.Result) {
+		return nil, nil
 	}
-	next := revision.Successor(p.release, rendered, basis)
-	if already != nil && naming.Digest(already) == naming.Digest(next) {
-		return next, nil
-	}
-	// The next revision forgets the expired ones, so they must be gone first.
-	if err := p.deleteExpired(ctx); err != nil {
-		return nil, err
-	}
-	return next, p.revisions.Put(ctx, p.release, next, func() error { return p.confirmCurrentSync(ctx) })
-}
-
-func (p *pass) readOrBlank(ctx context.Context, number int64) (*revision.Content, error) {
-	if number > 0 {
-		if content, err := p.revisions.Read(ctx, p.release, number); !apierrors.IsNotFound(err) {
-			return content, err
-		}
-	}
-	return &revision.Content{}, nil
-}
-
-func (p *pass) confirmCurrentSync(ctx context.Context) error {
-	live, err := p.releases.Refresh(ctx, p.key)
-	if err == nil && (live == nil || live.ResourceVersion != p.stored.ResourceVersion) {
-		return apierrors.NewConflict(core.Resource("releases"), p.key.Name, errors.New("it has changed"))
-	}
-	return err
-}
-
-// keepRevisions follows a write of the status: it deletes the revisions that are no longer wanted.
-func (p *pass) keepRevisions(ctx context.Context, before, after *core.Release) error {
-	current := lifecycle.CurrentSync(after).Number
-	if current != lifecycle.CurrentSync(before).Number {
-		p.revisions.Keep(after, p.content)
-	}
-	if was, is := before.Status.Render, after.Status.Render; was != nil && was.Number > is.Number && was.Number > current {
-		return p.revisions.Delete(ctx, after, was.Number)
-	}
-	if lifecycle.Reached(after, core.StageDone) && !lifecycle.Reached(before, core.StageDone) || current != lifecycle.CurrentSync(before).Number {
-		return p.deleteExpired(ctx)
-	}
-	return nil
-}
-
-func (p *pass) deleteExpired(ctx context.Context) error {
-	for _, past := range p.content.History {
-		if revision.Expired(p.stored, past.Number) {
-			if err := p.revisions.Delete(ctx, p.stored, past.Number); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
+	return p.storeNext(ctx, *wanted.Rendered, wanted.isRollback, nil)
 }

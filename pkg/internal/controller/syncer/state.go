@@ -8,6 +8,7 @@ import (
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/apply"
 	"github.com/convoy-release/convoy/pkg/internal/health"
+	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
 	"github.com/convoy-release/convoy/pkg/internal/manifest"
 	"github.com/convoy-release/convoy/pkg/internal/revision"
 )
@@ -22,6 +23,9 @@ type state struct {
 	unavailable string
 	// live holds what the watches know of each object of the inventory.
 	live map[manifest.Ref]sighting
+	// deployed is the content of the last sync that was applied whole, for as long as no later one has begun its waves.
+	deployed *revision.Content
+	ledger   *ledger
 	// spared are the objects that the postDelete hooks need.
 	spared []manifest.Object
 
@@ -52,6 +56,7 @@ type verb int
 
 const (
 	wait verb = iota
+	createNamespace
 	dryRun
 	applyEarly
 	applyWave
@@ -81,6 +86,15 @@ type fault struct {
 	err    error
 }
 
+// overrides returns what was asked of the current sync alone.
+func (s *state) overrides() *core.SyncOverrides {
+	return lifecycle.CurrentSync(s.release).Overrides
+}
+
+func (s *state) policy() core.SyncPolicy {
+	return lifecycle.Policy(s.release, s.overrides())
+}
+
 func (s *state) waitFor(reason, message string) step {
 	s.waiting = cause{reason, message}
 	return step{verb: wait}
@@ -104,6 +118,10 @@ func (s *state) lookIn(pause time.Duration) {
 // stamp is the time as a status stores it.
 func (s *state) stamp() *metav1.Time {
 	return &metav1.Time{Time: s.now.Truncate(time.Second)}
+}
+
+func (s *state) preciseStamp() *metav1.MicroTime {
+	return &metav1.MicroTime{Time: s.now.Truncate(time.Microsecond)}
 }
 
 // hasLasted is true once a duration has passed since a stamp. It errs on the late side, as a stamp is cut to the second.

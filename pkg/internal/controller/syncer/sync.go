@@ -7,6 +7,7 @@ import (
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
 	"github.com/convoy-release/convoy/pkg/internal/manifest"
+	"github.com/convoy-release/convoy/pkg/internal/naming"
 	"github.com/convoy-release/convoy/pkg/internal/revision"
 	"github.com/convoy-release/convoy/pkg/internal/text"
 )
@@ -33,9 +34,9 @@ func (s *state) stillRunning() string {
 func (s *state) begin(content *revision.Content) {
 	status := &s.release.Status
 	summary := content.Summary()
-	summary.StartedAt, summary.RequestedBy = s.stamp(), status.Render.RequestedBy
+	summary.StartedAt, summary.RequestedBy, summary.Overrides = s.stamp(), status.Render.RequestedBy, status.Render.Overrides
 	status.LastAttempted = &core.SyncStatus{SyncSummary: summary, ObservedGeneration: s.release.Generation}
-	status.Render.RequestedBy = ""
+	status.Render.RequestedBy, status.Render.Overrides, status.Objects.Namespace = "", nil, ""
 	s.content, s.unavailable = content, ""
 	s.enter(core.StageDryRun)
 }
@@ -58,7 +59,8 @@ func (s *state) advance() step {
 		return step{verb: wait}
 	}
 	sync := s.release.Status.LastAttempted
-	for s.mayRetry() {
+	// A sync that is to be rolled back is not tried again.
+	for (sync.Failure == nil || s.rollbackCause() == "") && s.mayRetry() {
 		stage := sync.Stage
 		next := s.advanceStage()
 		if sync.Stage == stage {
@@ -73,8 +75,10 @@ func (s *state) advance() step {
 func (s *state) advanceStage() step {
 	switch status := &s.release.Status; status.LastAttempted.Stage {
 	case core.StageDryRun:
-		// What is made anew in each sync would be refused as a change to the old one.
-		return step{verb: dryRun, objects: slices.DeleteFunc(slices.Clone(s.content.Objects()), isPerSync)}
+		if s.namespaceIsDue() {
+			return step{verb: createNamespace}
+		}
+		return step{verb: dryRun, objects: toDryRun(s.content, s.overrides())}
 	case core.StagePrepare:
 		if early := manifest.Early(s.content.Objects()); len(early) > 0 {
 			return step{verb: applyEarly, objects: early}
@@ -97,15 +101,55 @@ func (s *state) advanceStage() step {
 		if s.passesInSync(core.PhasePostSync) {
 			s.enter(core.StageDone)
 			status.LastAttempted.FinishedAt = s.stamp()
-			status.LastSuccessful = status.LastAttempted.SyncSummary.DeepCopy()
+			// After a few chosen objects, the install's hooks are still to run.
+			if !lifecycle.IsPartial(s.overrides()) {
+				status.LastSuccessful = status.LastAttempted.SyncSummary.DeepCopy()
+			}
 		}
 	case core.StageDone:
-		// Pruning may have been switched on since.
-		if next, _ := s.prune(); s.release.Spec.SyncPolicy.Automatic {
-			return next
-		}
+		return s.followPolicy()
 	}
 	return step{verb: wait}
+}
+
+// followPolicy acts on what has been changed in the syncPolicy since the sync ended.
+func (s *state) followPolicy() step {
+	switch {
+	case !s.release.Spec.SyncPolicy.Automatic:
+		return step{verb: wait}
+	case s.namespaceIsDue():
+		return step{verb: createNamespace}
+	}
+	next, _ := s.prune()
+	return next
+}
+
+// namespaceIsDue is true if the target namespace has yet to get what createNamespace asks for. One in the render is left to that.
+func (s *state) namespaceIsDue() bool {
+	return s.policy().CreateNamespace != nil && s.release.Status.Objects.Namespace != s.namespaceDigest() &&
+		!slices.ContainsFunc(s.content.Objects(), func(object manifest.Object) bool {
+			return object.Is(manifest.Namespace) && object.Name == lifecycle.TargetNamespace(s.release)
+		})
+}
+
+func (s *state) namespaceDigest() string {
+	return naming.Hash(lifecycle.TargetNamespace(s.release), s.policy().CreateNamespace)
+}
+
+// toDryRun leaves out what is made anew in each sync, which would be refused as a change to the old one.
+func toDryRun(content *revision.Content, overrides *core.SyncOverrides) []manifest.Object {
+	return slices.DeleteFunc(slices.Clone(content.Objects()), func(object manifest.Object) bool {
+		return isPerSync(object) || isLeftOut(object, overrides)
+	})
+}
+
+// isLeftOut is true of an object that a sync was asked not to apply.
+func isLeftOut(object manifest.Object, overrides *core.SyncOverrides) bool {
+	return isPerSync(object) && lifecycle.SkipsHooks(overrides) || !isChosen(object.Ref, overrides)
+}
+
+func isChosen(ref manifest.Ref, overrides *core.SyncOverrides) bool {
+	return !lifecycle.IsPartial(overrides) || ref.IsChosen(overrides.Resources)
 }
 
 // orExpire uses a pause after the waves to give the Jobs that have ended their time to live.
@@ -177,7 +221,7 @@ func (s *state) record(done step, result outcome) bool {
 	if done.verb == applyWave {
 		s.recordApplied(result.applied)
 	}
-	faults := slices.DeleteFunc(slices.Clone(result.faults), func(fault fault) bool { return done.verb == dryRun && s.isPutOff(fault) })
+	faults := slices.DeleteFunc(slices.Clone(result.faults), func(fault fault) bool { return done.verb == dryRun && isPutOff(s.content, fault) })
 	switch {
 	case len(faults) > 0 && done.verb != dryRun && !slices.ContainsFunc(faults, s.isLasting):
 		s.waitFor(core.ReasonProgressing, describeFaults(faults))
@@ -186,6 +230,8 @@ func (s *state) record(done step, result outcome) bool {
 	case len(faults) > 0:
 		s.fail(describeFaults(faults))
 		return false
+	case done.verb == createNamespace:
+		s.release.Status.Objects.Namespace = s.namespaceDigest()
 	case done.verb == dryRun:
 		s.enter(core.StagePrepare)
 	case done.verb == applyEarly:

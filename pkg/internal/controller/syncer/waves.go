@@ -22,6 +22,8 @@ func (s *state) advanceWaves() step {
 	if next == len(objects) {
 		if s.awaitHealth("the prune", objects, isPerSync) {
 			s.enter(core.StagePrune)
+			sync.AppliedAt = s.stamp()
+			s.release.Status.LastApplied = sync.SyncSummary.DeepCopy()
 		}
 		return step{verb: wait}
 	}
@@ -37,9 +39,9 @@ func (s *state) mayEnter(first manifest.Object, earlier []manifest.Object) bool 
 	wave := fmt.Sprintf("wave %d", first.Wave)
 	switch first.Entry {
 	case core.WaitForHealthy:
-		return s.awaitHealth(wave, earlier, func(manifest.Object) bool { return true })
+		return s.awaitHealth(wave, earlier, anyObject)
 	case core.WaitForHealthyWithTimeout:
-		problems := s.problems(earlier)
+		problems := s.awaited(earlier, anyObject)
 		if len(problems) > 0 && !s.hasLasted(s.release.Status.LastAttempted.ProgressedAt, first.Timeout) {
 			s.waitFor(core.ReasonWaitingForWave, fmt.Sprintf("%s waits up to %s for %s", wave, first.Timeout, describeProblems(problems)))
 			return false
@@ -50,7 +52,7 @@ func (s *state) mayEnter(first manifest.Object, earlier []manifest.Object) bool 
 
 // awaitHealth is true once the chosen objects are healthy. It fails the sync if one is degraded.
 func (s *state) awaitHealth(waiter string, objects []manifest.Object, chosen func(manifest.Object) bool) bool {
-	problems := s.problems(slices.DeleteFunc(slices.Clone(objects), func(object manifest.Object) bool { return !chosen(object) }))
+	problems := s.awaited(objects, chosen)
 	if len(problems) == 0 {
 		return true
 	}
@@ -60,6 +62,14 @@ func (s *state) awaitHealth(waiter string, objects []manifest.Object, chosen fun
 		s.waitFor(core.ReasonWaitingForWave, fmt.Sprintf("%s waits for %s", waiter, describeProblems(problems)))
 	}
 	return false
+}
+
+func anyObject(manifest.Object) bool { return true }
+
+// awaited returns the problems of those chosen objects that this sync has applied.
+func (s *state) awaited(objects []manifest.Object, chosen func(manifest.Object) bool) []core.ObjectProblem {
+	overrides := s.overrides()
+	return s.problems(slices.DeleteFunc(slices.Clone(objects), func(object manifest.Object) bool { return !chosen(object) || isLeftOut(object, overrides) }))
 }
 
 func (s *state) recordApplied(count int) {

@@ -1,0 +1,37 @@
+package apply
+
+import (
+	"context"
+	"errors"
+	"regexp"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/convoy-release/convoy/pkg/internal/manifest"
+)
+
+// unchangeable matches how Kubernetes words the refusal of a change that a new object could have.
+var unchangeable = regexp.MustCompile(`(?i)immutable|(may not|cannot|can't|can not) (be )?(change|update|modif)|updates? to .* forbidden`)
+
+// callsForRecreation is true if the object may be recreated, only immutable fields stand in the way of the change,
+// and the target would take the new object. Without that last proof, a typo could delete what cannot be made again.
+func (w *write) callsForRecreation(ctx context.Context, err error) bool {
+	if !w.options.Recreate || slices.ContainsFunc(manifest.Irreplaceable, w.ref.Is) || isKept(w.desired) || !isOfImmutableFields(err) {
+		return false
+	}
+	err = w.tryCreate(ctx, metav1.FieldValidationIgnore)
+	return err == nil || apierrors.IsAlreadyExists(err)
+}
+
+func isOfImmutableFields(err error) bool {
+	refusal, ok := errors.AsType[*apierrors.StatusError](err)
+	if !ok || !apierrors.IsInvalid(err) || refusal.ErrStatus.Details == nil {
+		return false
+	}
+	// An admission policy's refusal names no field.
+	return slices.ContainsFunc(refusal.ErrStatus.Details.Causes, func(cause metav1.StatusCause) bool {
+		return cause.Field != "" && unchangeable.MatchString(cause.Message)
+	})
+}

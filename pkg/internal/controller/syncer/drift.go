@@ -1,0 +1,167 @@
+package syncer
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/utils/ptr"
+
+	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
+	"github.com/convoy-release/convoy/pkg/internal/manifest"
+	"github.com/convoy-release/convoy/pkg/internal/naming"
+	"github.com/convoy-release/convoy/pkg/internal/text"
+)
+
+const (
+	listedDrift  = 20
+	listedFields = 10
+	fieldLength  = 200
+	// calm is how long a repair must last, beyond its back-off, for the next to count as a first one.
+	calm = time.Minute
+)
+
+// repairBackoff lets a person's few edits be undone at once, and slows a fight with another controller to a crawl.
+var repairBackoff = core.RetryBackoff{Initial: &metav1.Duration{Duration: 250 * time.Millisecond}}
+
+// wholeSync returns the number of the sync that the cluster is held to, or 0 if there is none:
+// once a sync has begun its waves, the cluster is between two renders until it has ended them.
+func wholeSync(release *core.Release) int64 {
+	deployed := lifecycle.DeployedSync(release)
+	if deployed.AppliedAt != nil || deployed.Number == ptr.Deref(release.Status.LastSuccessful, core.SyncSummary{}).Number ||
+		deployed.Number == lifecycle.CurrentSync(release).Number && lifecycle.Reached(release, core.StagePrune) {
+		return deployed.Number
+	}
+	return 0
+}
+
+// guarded returns the deployed objects that can drift. That leaves out those which are meant to go,
+// and those which a later sync may write before its waves.
+func (s *state) guarded() []manifest.Object {
+	ahead := sets.New[manifest.ID]()
+	if s.content.Number != s.deployed.Number {
+		for _, object := range manifest.Early(s.content.Objects()) {
+			ahead.Insert(object.ID())
+		}
+		for _, hook := range s.content.Render.Hooks {
+			ahead.Insert(hook.ID())
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(s.deployed.Objects()), func(object manifest.Object) bool {
+		return isPerSync(object) || object.SelfDeleting || ahead.Has(object.ID())
+	})
+}
+
+func (s *state) rulesDigest() string {
+	if len(s.release.Spec.IgnoreDifferences) == 0 {
+		return ""
+	}
+	return naming.Hash(s.release.Spec.IgnoreDifferences)
+}
+
+// intactDigest covers the fields that convoy owns of the objects, as the watches see them.
+func (s *state) intactDigest(objects []manifest.Object) string {
+	parts := []string{s.rulesDigest()}
+	for _, object := range objects {
+		if seen := s.live[object.Ref]; seen.Live != nil {
+			parts = append(parts, object.Digest, seen.Owned)
+		}
+	}
+	return naming.Hash(len(objects), parts)
+}
+
+// suspects returns those of the objects that have to be compared with the cluster.
+func (s *state) suspects(objects []manifest.Object) []manifest.Object {
+	rules := s.rulesDigest()
+	suspects := slices.DeleteFunc(slices.Clone(objects), func(object manifest.Object) bool {
+		return s.ledger.get(object.ID()).stillHolds(object, rules, s.live[object.Ref])
+	})
+	if len(suspects) == 0 || s.release.Status.Objects.Drift.Intact != s.intactDigest(objects) {
+		return suspects
+	}
+	// Only the ledger is new.
+	for _, object := range suspects {
+		s.ledger.set(object.ID(), check{body: object.Digest, rules: rules, Fingerprint: s.live[object.Ref].Fingerprint, ownsAll: true})
+	}
+	return nil
+}
+
+// isUntouched is true if applying the object is known to change nothing.
+func (s *state) isUntouched(object manifest.Object, rules string) bool {
+	found := s.ledger.get(object.ID())
+	return !found.drifted && found.stillHolds(object, rules, s.live[object.Ref])
+}
+
+// toWrite returns those of a step's objects that the current sync has to send.
+func (s *state) toWrite(objects []manifest.Object) []manifest.Object {
+	overrides, changedOnly, rules := s.overrides(), s.policy().Options.ChangedOnly, s.rulesDigest()
+	return slices.DeleteFunc(slices.Clone(objects), func(object manifest.Object) bool {
+		return isLeftOut(object, overrides) || changedOnly && !isPerSync(object) && s.isUntouched(object, rules)
+	})
+}
+
+// noteDrift reports what the ledger knows of the objects, and returns those that have drifted.
+func (s *state) noteDrift(objects []manifest.Object) (drifted []manifest.Object) {
+	drift, intact, rules := &s.release.Status.Objects.Drift, true, s.rulesDigest()
+	drift.Objects, drift.Intact = nil, ""
+	for _, object := range objects {
+		found := s.ledger.get(object.ID())
+		intact = intact && found.ownsAll && s.isUntouched(object, rules)
+		if !found.drifted || found.body != object.Digest {
+			continue
+		}
+		if drifted = append(drifted, object); len(drifted) <= listedDrift {
+			drift.Objects = append(drift.Objects, core.DriftedObject{ObjectReference: core.ObjectReference(object.Ref), Fields: found.fields})
+		}
+	}
+	if drift.Count = int32(len(drifted)); intact {
+		drift.Intact = s.intactDigest(objects)
+	}
+	return drifted
+}
+
+// clipFields keeps the ledger and the status small.
+func clipFields(fields []string) []string {
+	fields = slices.Clone(fields[:min(len(fields), listedFields)])
+	for i, field := range fields {
+		fields[i] = text.ClipTo(field, fieldLength)
+	}
+	return fields
+}
+
+func (s *state) heals() bool {
+	policy := s.release.Spec.SyncPolicy
+	return policy.Automatic && ptr.Deref(policy.SelfHeal, true) && !s.release.Spec.Suspend
+}
+
+// beginRepair is true, and counts a repair, if the back-off allows one now.
+func (s *state) beginRepair() bool {
+	drift := &s.release.Status.Objects.Drift
+	if drift.RepairedAt != nil {
+		due := drift.RepairedAt.Add(backoff(repairBackoff, drift.Repairs))
+		if !s.hasCome(due) {
+			return false
+		}
+		if s.now.After(due.Add(calm)) {
+			drift.Repairs = 0
+		}
+	}
+	drift.Repairs, drift.RepairedAt = drift.Repairs+1, s.preciseStamp()
+	return true
+}
+
+func describeDrift(drift core.DriftStatus) string {
+	described := make([]string, len(drift.Objects), drift.Count)
+	for i, object := range drift.Objects {
+		described[i] = fmt.Sprint(manifest.Ref(object.ObjectReference), " was deleted")
+		if len(object.Fields) > 0 {
+			described[i] = fmt.Sprint(manifest.Ref(object.ObjectReference), " was changed at ", strings.Join(object.Fields, ", "))
+		}
+	}
+	// Those beyond the status's list are only counted.
+	return text.List(described[:drift.Count])
+}
