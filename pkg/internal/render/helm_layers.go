@@ -3,6 +3,7 @@ package render
 import (
 	"cmp"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
@@ -178,7 +179,12 @@ func (r *valuesReader) match(from origin, given string) ([]string, error) {
 	}
 	base, _ := doublestar.SplitPattern(pattern)
 	names := slices.DeleteFunc(from.list(base), func(name string) bool { return !doublestar.MatchUnvalidated(pattern, name) })
-	slices.SortFunc(names, inWalkOrder)
+	// As in Argo CD, a directory's own files come before those below it.
+	slices.SortStableFunc(names, func(a, b string) int {
+		a, _ = path.Split(a)
+		b, _ = path.Split(b)
+		return inWalkOrder(a, b)
+	})
 	return names, nil
 }
 

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/google/go-jsonnet"
+	"github.com/google/go-jsonnet/ast"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/render/buildvar"
@@ -158,42 +159,52 @@ func isJsonnetCode(name string) bool {
 
 var (
 	// quotedToken matches where the parser quotes the token that it did not expect.
-	quotedToken   = regexp.MustCompile(`(?s)\((\w+), ".*"\)`)
+	quotedToken = regexp.MustCompile(`(?s)\((\w+), ".*"\)`)
+	// quotesNothing matches code whose error holds only what its author put there, or the name of a variable.
+	quotesNothing = regexp.MustCompile(`^(error|assert|std\.extVar)\b`)
 	stringLiteral = regexp.MustCompile(`(?s)"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|\|\|\|.*?\|\|\|`)
 )
 
 // explain gives the place and the cause of an error, without the code around it, which may be a Secret's.
 func (i *importer) explain(name string, options *core.JsonnetOptions, err error) error {
-	var secrets redactor
+	secrets := &redactor{}
 	failure, atRunTime := errors.AsType[jsonnet.RuntimeError](err)
 	if !atRunTime {
-		message, _, _ := strings.Cut(quotedToken.ReplaceAllString(err.Error(), "$1"), "\n")
-		return fmt.Errorf("evaluating %s: %w", name, secrets.clean(message))
+		return fmt.Errorf("evaluating %s: %w", name, secrets.clean(withoutTokens(err.Error())))
 	}
-	place, inLibrary := name, false
-	for _, frame := range slices.Backward(failure.StackTrace) {
-		if _, isOurs := i.loaded[frame.Loc.FileName]; isOurs && frame.Loc.IsSet() {
+	place := name
+	for depth, frame := range slices.Backward(failure.StackTrace) {
+		if _, isOurs := i.loaded[frame.Loc.FileName]; isOurs && frame.Loc.WithCode() {
 			place = fmt.Sprintf("%s:%d", frame.Loc.FileName, frame.Loc.Begin.Line)
+			// The standard library quotes its arguments. An error that the program raises is its author's to word.
+			code := new(ast.SourceProvider).GetSnippet(frame.Loc)
+			if depth < len(failure.StackTrace)-1 || strings.HasSuffix(code, ")") && !quotesNothing.MatchString(code) {
+				secrets = i.secrets(options)
+			}
 			break
 		}
-		inLibrary = true
 	}
-	// The standard library quotes its arguments. An error that the program raises is its author's to word.
-	if inLibrary {
-		for file, contents := range i.loaded {
-			if isJsonnetCode(file) {
-				secrets.secrets = append(secrets.secrets, stringLiteral.FindAllString(contents.String(), -1)...)
-			} else {
-				secrets.addText(contents.String())
-			}
+	return fmt.Errorf("%s: %w", place, secrets.clean(withoutTokens(failure.Msg)))
+}
+
+func withoutTokens(message string) string {
+	return quotedToken.ReplaceAllString(message, "$1")
+}
+
+// secrets gathers all text that the program was given, as any of it may be bound for a Secret.
+func (i *importer) secrets(options *core.JsonnetOptions) *redactor {
+	r := &redactor{}
+	for file, contents := range i.loaded {
+		if !isJsonnetCode(file) {
+			r.addText(contents.String())
+			continue
 		}
-		for _, variable := range slices.Concat(options.TLA, options.ExtVars) {
-			secrets.addText(variable.Value)
+		for _, literal := range stringLiteral.FindAllString(contents.String(), -1) {
+			r.addText(strings.Trim(literal, `"'`))
 		}
 	}
-	message := quotedToken.ReplaceAllString(failure.Msg, "$1")
-	if strings.HasPrefix(message, "Undefined external variable") {
-		secrets = redactor{}
+	for _, variable := range slices.Concat(options.TLA, options.ExtVars) {
+		r.addText(variable.Value)
 	}
-	return fmt.Errorf("%s: %w", place, secrets.clean(message))
+	return r
 }

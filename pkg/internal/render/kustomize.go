@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -91,5 +92,8 @@ func innermostCause(message string) string {
 	if at := strings.LastIndex(message, step); at >= 0 {
 		message = "in " + message[at+len(step):]
 	}
-	return strings.NewReplacer("accumulating resources: ", "", "accumulation err=", "").Replace(message)
+	return noise.ReplaceAllString(message, "")
 }
+
+// noise includes the second guess at a resource that failed as a file, that it is a directory.
+var noise = regexp.MustCompile(`accumulating resources: |accumulation err='|': must build at directory: .* file is not directory`)

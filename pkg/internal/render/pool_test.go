@@ -3,6 +3,7 @@ package render
 import (
 	"context"
 	"encoding/gob"
+	"fmt"
 	"os"
 	"os/exec"
 	"strings"
@@ -23,6 +24,27 @@ var (
 	quick   = templateRequest(configMap("a") + "count: 9007199254740993")
 	endless = templateRequest("{{ range 1000000000000 }}{{ end }}")
 )
+
+// doublingBases has 2^30 objects.
+func doublingBases() request {
+	bases := files{"0/kustomization.yaml": "resources: [../base]"}
+	for level := range 30 {
+		for _, side := range []string{"a", "b"} {
+			bases[fmt.Sprintf("%d%s/kustomization.yaml", level, side)] = fmt.Sprintf("resources: [../%d]\nnamePrefix: %s", level, side)
+		}
+		bases[fmt.Sprintf("%d/kustomization.yaml", level+1)] = fmt.Sprintf("resources: [../%[1]da, ../%[1]db]", level)
+	}
+	return overlay("resources: [../30]", "", bases)
+}
+
+// doublingPatch copies an object's spec into itself, 30 times over.
+func doublingPatch() request {
+	var operations strings.Builder
+	for i := range 30 {
+		fmt.Fprintf(&operations, "- {op: copy, from: /spec, path: /spec/copy%d}\n", i)
+	}
+	return overlay("patches: [{path: a.yaml, target: {name: web}}]", "", files{"prod/a.yaml": operations.String()})
+}
 
 func idleProcesses(p *Pool) []*os.Process {
 	p.mu.Lock()
@@ -82,11 +104,17 @@ func TestEachLimitIsNamedAndThePoolGoesOn(t *testing.T) {
 		request request
 		want    string
 	}{
-		"time":    {Limits{Time: 200 * time.Millisecond}, endless, "the time limit of 0.2 s"},
-		"memory":  {Limits{Memory: 64 << 20}, templateRequest(`{{ $s := "x" }}{{ range 29 }}{{ $s = print $s $s }}{{ end }}`), "the memory limit of 64 MiB"},
-		"stack":   {Limits{Memory: 64 << 20}, templateRequest(`{{ $d := dict }}{{ $_ := set $d "self" $d }}{{ $d }}`), "the memory limit of 64 MiB"},
-		"objects": {Limits{Objects: 2}, oneFile(strings.Repeat(configMap("a")+"---\n", 3)), "the limit of 2 objects"},
-		"bytes":   {Limits{Bytes: 200}, oneFile(strings.Repeat(configMap("a")+"---\n", 4)), "the size limit of 200 bytes"},
+		"time":                 {Limits{Time: 200 * time.Millisecond}, endless, "the time limit of 0.2 s"},
+		"memory":               {Limits{Memory: 64 << 20}, templateRequest(`{{ $s := "x" }}{{ range 29 }}{{ $s = print $s $s }}{{ end }}`), "the memory limit of 64 MiB"},
+		"stack":                {Limits{Memory: 64 << 20}, templateRequest(`{{ $d := dict }}{{ $_ := set $d "self" $d }}{{ $d }}`), "the memory limit of 64 MiB"},
+		"time in Jsonnet":      {Limits{Time: 200 * time.Millisecond}, program("local f(n) = if n == 0 then 0 else f(n - 1) + f(n - 1); f(60)", ""), "the time limit of 0.2 s"},
+		"memory in Jsonnet":    {Limits{Memory: 64 << 20}, program("std.range(0, 5000000)", ""), "the memory limit of 64 MiB"},
+		"objects in Jsonnet":   {Limits{Objects: 2}, program("[cm('a' + n) for n in [1, 2, 3]]", ""), "the limit of 2 objects"},
+		"time in Kustomize":    {Limits{Time: 200 * time.Millisecond}, doublingBases(), "the time limit of 0.2 s"},
+		"memory in Kustomize":  {Limits{Memory: 64 << 20}, doublingPatch(), "the memory limit of 64 MiB"},
+		"objects in Kustomize": {Limits{Objects: 1}, overlay("", "", nil), "the limit of 1 objects"},
+		"objects":              {Limits{Objects: 2}, oneFile(strings.Repeat(configMap("a")+"---\n", 3)), "the limit of 2 objects"},
+		"bytes":                {Limits{Bytes: 200}, oneFile(strings.Repeat(configMap("a")+"---\n", 4)), "the size limit of 200 bytes"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			p := newPool(t, 1, test.limits)

@@ -16,7 +16,7 @@ var (
 	// word also matches an escape of white space or of a character, so that it is not taken for the start of the next word.
 	word = regexp.MustCompile(`\\(?:[nrt]|u[0-9a-f]{4}|x[0-9a-f]{2})|[\pL\pN]+`)
 	// excerpt matches how YAML parsers quote the start of a value, and how Go prints bytes.
-	excerpt = regexp.MustCompile("`[^`]*`|\\[\\d+(?: \\d+)+\\]")
+	excerpt = regexp.MustCompile("!!\\w+ `[^`]*`|\\[\\d+(?: \\d+)+\\]")
 	// redactedRun matches redactions with only punctuation between them, which is part of the secret.
 	redactedRun = regexp.MustCompile(`\*\*\*(?:[^\pL\pN]*\*\*\*)+`)
 )

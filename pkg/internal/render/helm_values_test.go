@@ -1,0 +1,166 @@
+package render
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+// valuesRequest renders the values of a chart as JSON. Its layers may refer to the ConfigMap, Secret and repository of external.
+func valuesRequest(layers string, inChart files, external ExternalValues) request {
+	r := chartRequest("values: ["+layers+"]", files{"templates/a.yaml": showing("{{ toJson .Values }}")}.with(inChart))
+	r.values = map[int]ExternalValues{0: external, 1: external, 2: external}
+	return r
+}
+
+func fileLayer(path string) string  { return "{type: file, file: {path: '" + path + "'}}," }
+func setLayer(fields string) string { return "{type: set, set: {" + fields + "}}," }
+
+func TestEachKindOfValues(t *testing.T) {
+	inChart := files{
+		"prod.yaml": "a: prod", "store.yaml": "a: store", "../../env/eu.yaml": "a: eu", "cert.pem": "x,y\r\n{z}\\\n",
+		"two.yaml": "---\n# nothing\n---\na: 1\n---\nb: 2\n", "empty.yaml": "", "one.json": "{\n\t\"a\": \"\\/\\ud83d\\ude00\"\n}",
+	}
+	external := ExternalValues{Text: []byte("a: key"), Repository: files{"eu/1.yaml": "a: git\nb: 1", "eu/2.yaml": "b: 2", "motd": "hi"}.reader()}
+	for name, test := range map[string]struct{ layers, want string }{
+		"a file is relative to the chart":       {fileLayer("prod.yaml"), `{"a":"prod"}`},
+		"a file may lie above the chart":        {fileLayer("../../env/eu.yaml"), `{"a":"eu"}`},
+		"a slash begins at the root":            {fileLayer("/env/eu.yaml"), `{"a":"eu"}`},
+		"a path takes variables":                {fileLayer("$ARGOCD_APP_NAME.yaml"), `{"a":"store"}`},
+		"an optional file may be missing":       {"{type: file, file: {path: none.yaml, optional: true}}, {type: file, file: {path: 'no/*', optional: true}}", `{}`},
+		"a file may hold documents, or nothing": {fileLayer("two.yaml") + fileLayer("empty.yaml"), `{"a":1,"b":2}`},
+		"a file may be JSON":                    {fileLayer("one.json"), `{"a":"/😀"}`},
+		"a ConfigMap":                           {fileLayer("prod.yaml") + "{type: configMap, configMap: {name: c}}", `{"a":"key"}`},
+		"a Secret":                              {"{type: secret, secret: {name: s}}", `{"a":"key"}`},
+		"a repository":                          {"{type: gitRepository, gitRepository: {name: r, paths: ['eu/*.yaml']}}", `{"a":"git","b":2}`},
+		"an optional path of a repository":      {"{type: gitRepository, gitRepository: {name: r, paths: [us.yaml], optional: true}}", `{}`},
+		"the order decides, not the kind":       {setLayer("name: a, value: set") + fileLayer("prod.yaml"), `{"a":"prod"}`},
+		"inline values take no variables":       {"{type: inline, inline: {a: $ARGOCD_APP_NAME}}", `{"a":"$ARGOCD_APP_NAME"}`},
+		"set guesses types":                     {setLayer("name: a, value: '1'") + setLayer("name: b, value: 'true'") + setLayer("name: c, value: '01'"), `{"a":1,"b":true,"c":"01"}`},
+		"set follows a path":                    {"{type: inline, inline: {a: [{b: 1}]}}," + setLayer(`name: 'a[0].c\.d', value: x`), `{"a":[{"b":1,"c.d":"x"}]}`},
+		"set takes a list":                      {setLayer("name: a, value: '{x,2}'"), `{"a":["x",2]}`},
+		"set keeps text as it is":               {setLayer(`name: a, value: '{x,b=\d pa$$word'`), `{"a":"{x,b=\\d pa$$word"}`},
+		"set may be empty":                      {setLayer("name: a"), `{"a":""}`},
+		"set takes variables":                   {setLayer("name: a, value: 'v-${ARGOCD_APP_REVISION_SHORT}'"), `{"a":"v-0123456"}`},
+		"forceString guesses nothing":           {setLayer("name: a, value: '1', forceString: true") + setLayer("name: b, value: '{x}', forceString: true"), `{"a":"1","b":"{x}"}`},
+		"fromFile keeps each byte":              {setLayer("name: a.b, fromFile: cert.pem"), `{"a":{"b":"x,y\r\n{z}\\\n"}}`},
+		"fromFile reads another repository":     {setLayer("name: a, fromFile: motd, gitRepository: {name: r}"), `{"a":"hi"}`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			assert.JSONEq(t, test.want, valuesRequest(test.layers, inChart, external).names(t)[0])
+		})
+	}
+}
+
+func TestNumbersHaveHelmsTypes(t *testing.T) {
+	r := valuesRequest("{type: inline, inline: {a: 1}},"+fileLayer("b.yaml")+setLayer("name: c, value: '1'"),
+		files{"b.yaml": "b: 1", "templates/a.yaml": showing("{{ range .Values }}{{ typeOf . }} {{ end }}")}, ExternalValues{})
+	assert.Equal(t, []string{"float64 float64 int64 "}, r.names(t))
+}
+
+func TestUnderArgoCDSetValuesAreEscapedAsThere(t *testing.T) {
+	r := valuesRequest(setLayer(`name: a, value: 'x,y\,z\\'`)+setLayer("name: b, value: '{1,2}', forceString: true"), nil, ExternalValues{})
+	r.content = asArgoCD(r.content)
+	assert.JSONEq(t, `{"a":"x,y,z\\","b":["1","2"]}`, r.names(t)[0])
+}
+
+func TestTheOrderOfValuesFiles(t *testing.T) {
+	inChart := files{"env/a.yaml": "", "env/m/b.yaml": "", "env/m/n/c.yaml": "", "env/z.yaml": "", "env/notes.txt": ""}
+	for name, test := range map[string]struct{ layers, want string }{
+		"a star stays in its directory":    {fileLayer("env/*.yaml"), "a z"},
+		"two stars descend":                {fileLayer("env/**/*.yaml"), "a z m/b m/n/c"},
+		"a named file keeps a later place": {fileLayer("env/*.yaml") + fileLayer("env/a.yaml"), "z a"},
+		"a named file keeps an early one":  {fileLayer("env/z.yaml") + fileLayer("env/*.yaml"), "z a"},
+		"repeats are dropped":              {fileLayer("env/z*") + fileLayer("env/*.yaml") + fileLayer("env/m/b.yaml") + fileLayer("./env/m/b.yaml"), "z a m/b"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			var got []string
+			for _, layer := range valuesRequest(test.layers, inChart, ExternalValues{}).plan(t).recipe.Values {
+				got = append(got, strings.TrimSuffix(strings.TrimPrefix(layer.Label, `values file "charts/shop/env/`), `.yaml"`))
+			}
+			assert.Equal(t, strings.Fields(test.want), got)
+		})
+	}
+}
+
+func TestValuesFilesAsPeopleSaveThem(t *testing.T) {
+	for name, save := range savedForms {
+		t.Run(name, func(t *testing.T) {
+			r := valuesRequest(fileLayer("v.yaml"), files{"v.yaml": save("---\na: |\n  ü\n  x\n---\nb: 1\n")}, ExternalValues{})
+			assert.JSONEq(t, `{"a":"ü\nx\n","b":1}`, r.names(t)[0])
+		})
+	}
+}
+
+func TestBadValuesAreNamedButNotQuoted(t *testing.T) {
+	const secret = "{type: secret, secret: {name: s}},"
+	for name, test := range map[string]struct{ layers, text, template, want string }{
+		"a missing file":         {layers: fileLayer("none.yaml"), want: `values file "none.yaml" does not exist`},
+		"a glob with no match":   {layers: fileLayer("none/*.yaml"), want: `values file "none/*.yaml" does not exist`},
+		"a file out of the tree": {layers: fileLayer("../../../a.yaml"), want: "leads out of the source"},
+		"a missing file to set":  {layers: setLayer("name: a, fromFile: none"), want: `set "a": file "charts/shop/none" does not exist`},
+		"a missing path in Git":  {layers: "{type: gitRepository, gitRepository: {name: r, paths: [a.yaml]}}", want: `"a.yaml" of GitRepository "r" does not exist`},
+		"a malformed name":       {layers: setLayer("name: 'a[x]', value: " + marker), want: `set "a[x]": the name or the list is malformed`},
+		"broken YAML":            {layers: secret, text: "a: b\nc: d: " + marker, want: `key "values.yaml" of Secret "s": near line 2`},
+		"an unquoted star":       {layers: secret, text: "a: *" + marker, want: "quote a value that begins with *"},
+		"text that is no map":    {layers: secret, text: marker, want: "it is not a map"},
+		"a function that quotes": {layers: secret, text: "a: pre-" + marker, template: `{{ mustDateModify .Values.a now }}`, want: "invalid duration"},
+		"a chart that quotes":    {layers: secret, text: "a: |\n  x\n  " + marker, template: `{{ fail (printf "bad %q %s" .Values.a (b64enc .Values.a)) }}`, want: "bad"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			external := ExternalValues{Text: []byte(test.text), Repository: files{}.reader()}
+			valuesRequest(test.layers, files{"templates/b.yaml": test.template}, external).isRefused(t, test.want)
+		})
+	}
+}
+
+func TestAPlanHoldsWhatAChartReadsAndNoMore(t *testing.T) {
+	inChart := files{"../../env/a.yaml": "", "../../env/b.txt": "", "../other/Chart.yaml": ""}
+	plain := valuesRequest("{type: inline, inline: {a: <b>}}", inChart, ExternalValues{})
+	plan := plain.plan(t)
+	assert.ElementsMatch(t, []string{"charts/shop/Chart.yaml", "charts/shop/templates/a.yaml"}, slices.Collect(maps.Keys(plan.Files)))
+	assert.Equal(t, plain.input(t).Content, plan.Content)
+	assert.Empty(t, plan.Extra)
+
+	plan = valuesRequest(fileLayer("/env/*.yaml"), inChart, ExternalValues{}).plan(t)
+	assert.Contains(t, plan.Files, "env/a.yaml")
+	assert.Len(t, plan.Files, 3)
+
+	extra := func(text, inGit, unrelated string) string {
+		return valuesRequest("{type: secret, secret: {name: s}}, {type: gitRepository, gitRepository: {name: r, paths: ['*.yaml']}}", nil,
+			ExternalValues{Text: []byte(text), Repository: files{"a.yaml": inGit, "README": unrelated}.reader()}).plan(t).Extra
+	}
+	assert.Equal(t, extra("a", "b", "c"), extra("a", "b", "changed"))
+	assert.NotEqual(t, extra("a", "b", "c"), extra("changed", "b", "c"))
+	assert.NotEqual(t, extra("a", "b", "c"), extra("a", "changed", "c"))
+}
+
+func TestLookupAsksTheParent(t *testing.T) {
+	errDenied := errors.New("denied")
+	lookup := func(_ context.Context, apiVersion, kind, namespace, name string) (map[string]any, error) {
+		switch name {
+		case "none":
+			return nil, nil
+		case "denied":
+			return nil, errDenied
+		}
+		return map[string]any{"asked": apiVersion + kind + namespace + name, "count": int64(1), "data": map[string]any{"key": "czNjcmV0"}}, nil
+	}
+	asking := func(text string) request {
+		r := templateRequest(showing(text))
+		r.options.Lookup = lookup
+		return r
+	}
+	r := asking(`{{ with lookup "v1" "Pod" "ns" "a" }}{{ .asked }} {{ typeOf .count }}{{ end }} {{ lookup "v1" "Pod" "ns" "none" | toJson }}`)
+	assert.Equal(t, []string{"v1Podnsa int64 {}"}, r.names(t))
+
+	_, err := asking(`{{ lookup "v1" "Pod" "ns" "denied" }}`).try(t)
+	require.ErrorIs(t, err, errDenied)
+	asking(`{{ (lookup "v1" "Secret" "ns" "a").data.key | b64dec | print "found " | fail }}`).isRefused(t, "found ***")
+}

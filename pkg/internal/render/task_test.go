@@ -1,0 +1,68 @@
+package render
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func TestAClusterThatHangsHoldsNoChild(t *testing.T) {
+	p := newPool(t, 1, DefaultLimits)
+	var calls atomic.Int32
+	asked, release, done := make(chan struct{}), make(chan struct{}), make(chan *Output)
+	plan := templateRequest(showing(`{{ (lookup "v1" "Pod" "ns" "a").name }}`)).plan(t)
+	go func() {
+		output, err := p.Render(t.Context(), plan, Options{Lookup: func(context.Context, string, string, string, string) (map[string]any, error) {
+			if calls.Add(1) == 1 {
+				close(asked)
+			}
+			<-release
+			return map[string]any{"name": "late"}, nil
+		}})
+		assert.NoError(t, err)
+		done <- output
+	}()
+	<-asked
+	warm(t, p)
+	close(release)
+	assert.Equal(t, []string{"late"}, names((<-done).Objects))
+	assert.EqualValues(t, 1, calls.Load())
+}
+
+func TestALookupCountsTowardsTheLimits(t *testing.T) {
+	for want, test := range map[string]struct {
+		limits Limits
+		lookup Lookup
+	}{
+		"the time limit of 2 s": {Limits{Time: 2 * time.Second}, func(ctx context.Context, _, _, _, _ string) (map[string]any, error) {
+			<-ctx.Done()
+			return nil, ctx.Err()
+		}},
+		"with what lookup returned, the render exceeds the size limit": {Limits{Bytes: 1000}, func(context.Context, string, string, string, string) (map[string]any, error) {
+			return map[string]any{"a": "b"}, nil
+		}},
+	} {
+		plan := templateRequest(`{{ range 1000 }}{{ $_ := lookup "v1" "Pod" "ns" (toString .) }}{{ end }}`).plan(t)
+		_, err := newPool(t, 1, test.limits).Render(t.Context(), plan, Options{Lookup: test.lookup})
+		require.ErrorContains(t, err, want)
+	}
+}
+
+func TestASourcesErrorIsNoMissingFile(t *testing.T) {
+	errBroken := errors.New("broken")
+	r := valuesRequest("{type: file, file: {path: /env.yaml, optional: true}}", nil, ExternalValues{})
+	input := r.input(t)
+	input.Source = func(ctx context.Context, path string) (Tree, error) {
+		if path == "env.yaml" {
+			return Tree{}, errBroken
+		}
+		return r.files.reader()(ctx, path)
+	}
+	_, err := sharedPool.Plan(t.Context(), input)
+	require.ErrorIs(t, err, errBroken)
+}
