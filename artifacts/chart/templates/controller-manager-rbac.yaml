@@ -23,17 +23,21 @@ rules:
     resources: [releaserevisions]
     verbs: [get, create, patch, delete]
   - apiGroups: [source.convoy.kumodo.io]
-    resources: [gitrepositories]
+    resources: [gitrepositories, helmregistries, ociregistries]
     verbs: [get, list, watch]
   - apiGroups: [source.convoy.kumodo.io]
-    resources: [gitrepositories/status]
+    resources: [gitrepositories/status, helmregistries/status, ociregistries/status]
     verbs: [update]
   - apiGroups: [extensions.convoy.kumodo.io]
     resources: [healthrulesets, globalhealthrulesets]
     verbs: [get, list, watch]
-  # The credentials and CAs of sources, and whether a Release's namespace is being deleted.
+  # Credentials, CAs, values and mutations. Only their metadata is listed and watched, which RBAC cannot say.
   - apiGroups: [""]
-    resources: [secrets, configmaps, namespaces]
+    resources: [secrets, configmaps]
+    verbs: [get, list, watch]
+  # Whether a Release's namespace is being deleted.
+  - apiGroups: [""]
+    resources: [namespaces]
     verbs: [get]
   # All work on a target is done as its Cluster's identity.
   - apiGroups: [""]

@@ -13,6 +13,7 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/controller"
 	"github.com/convoy-release/convoy/pkg/internal/controller/cluster"
 	"github.com/convoy-release/convoy/pkg/internal/controller/metrics"
+	"github.com/convoy-release/convoy/pkg/internal/controller/renderer"
 	"github.com/convoy-release/convoy/pkg/internal/controller/syncer"
 	"github.com/convoy-release/convoy/pkg/internal/fetch"
 	"github.com/convoy-release/convoy/pkg/internal/render"
@@ -23,7 +24,7 @@ import (
 const renderCommand = "render-worker"
 
 type options struct {
-	cacheDir    string
+	fetching    fetch.Options
 	renderers   int
 	limits      render.Limits
 	pluginFile  string
@@ -35,7 +36,9 @@ func NewCommand() *cobra.Command {
 	var o options
 	command := controller.NewCommand("convoy-controller-manager", "Fetch, render, apply and delete Releases", o.setUp)
 	flags := command.Flags()
-	flags.StringVar(&o.cacheDir, "cache-dir", filepath.Join(os.TempDir(), "convoy"), "Where fetched sources are kept.")
+	flags.StringVar(&o.fetching.Dir, "cache-dir", filepath.Join(os.TempDir(), "convoy"), "Where fetched sources are kept.")
+	flags.Int64Var(&o.fetching.MaxSize, "max-source-size", fetch.DefaultMaxSize, "The most bytes that a commit, a chart or a bundle may hold, unpacked.")
+	o.fetching.Hosts.AddFlag(flags)
 	flags.IntVar(&o.renderers, "render-workers", min(max(runtime.GOMAXPROCS(0), 2), 4), "How many renders may run at once.")
 	flags.DurationVar(&o.limits.Time, "max-render-time", render.DefaultLimits.Time, "The longest that a render may take.")
 	flags.Int64Var(&o.limits.Memory, "max-render-memory", render.DefaultLimits.Memory, "The most memory that a render may use, in bytes.")
@@ -57,7 +60,7 @@ func (o *options) setUp(manager *controller.Manager) error {
 	if err != nil {
 		return err
 	}
-	git, err := fetch.NewGit(o.cacheDir)
+	fetcher, err := fetch.NewClient(o.fetching)
 	if err != nil {
 		return err
 	}
@@ -73,7 +76,7 @@ func (o *options) setUp(manager *controller.Manager) error {
 	}
 	// The pool's children end with this process.
 	pool := render.NewPool([]string{self, renderCommand}, o.renderers, o.limits, plugins...)
-	return syncer.Add(manager, syncer.Config{Git: git, Pool: pool, GiveUpAfter: o.giveUpAfter})
+	return syncer.Add(manager, syncer.Config{Config: renderer.Config{Fetcher: fetcher, Pool: pool}, GiveUpAfter: o.giveUpAfter})
 }
 
 func (o *options) plugins() ([]plugin.Plugin, error) {

@@ -3,6 +3,7 @@ package admission
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/types"
@@ -10,7 +11,6 @@ import (
 	"k8s.io/apiserver/pkg/authorization/authorizer"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
-	source "github.com/convoy-release/convoy/pkg/apis/source/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/identity"
 )
 
@@ -26,8 +26,11 @@ func (r *referenceAuthorization) Validate(ctx context.Context, write admission.A
 	if cluster, old, ok := mainWrite[core.Cluster](write); ok {
 		return r.checkCluster(ctx, write, cluster, old)
 	}
-	if repository, old, ok := mainWrite[source.GitRepository](write); ok {
-		return r.checkRepository(ctx, write, &repository.Spec, &old.Spec)
+	if access, ok := identity.AccessOf(write.GetObject()); ok {
+		return r.checkSource(ctx, write, access)
+	}
+	if release, ok := write.GetObject().(*core.Release); ok {
+		return r.checkRelease(ctx, write, release)
 	}
 	return nil
 }
@@ -41,12 +44,30 @@ func (r *referenceAuthorization) checkCluster(ctx context.Context, write admissi
 		fmt.Sprintf("a Cluster that acts as ServiceAccount %s takes the right to impersonate it", account), "impersonate")
 }
 
-func (r *referenceAuthorization) checkRepository(ctx context.Context, write admission.Attributes, spec, old *source.GitRepositorySpec) error {
-	secret := identity.Password(spec.Auth)
-	// The URL and the TLS settings both decide who receives the Secret.
-	if secret == nil || equality.Semantic.DeepEqual([]any{spec.Auth, spec.URL, spec.TLS}, []any{old.Auth, old.URL, old.TLS}) {
+func (r *referenceAuthorization) checkSource(ctx context.Context, write admission.Attributes, access identity.Access) error {
+	old, _ := identity.AccessOf(write.GetOldObject())
+	secret := identity.Credential(access.Auth)
+	if secret == nil || equality.Semantic.DeepEqual(access, old) {
 		return nil
 	}
 	return r.require(ctx, write, authorizer.AttributesRecord{Resource: "secrets", Namespace: write.GetNamespace(), Name: secret.Name},
 		fmt.Sprintf("sending Secret %q to a source takes the right to get it", secret.Name), "get")
+}
+
+// checkRelease goes by the object as it will be stored, so it holds for each subresource too.
+func (r *referenceAuthorization) checkRelease(ctx context.Context, write admission.Attributes, release *core.Release) error {
+	var known []identity.SecretKey
+	if old, ok := write.GetOldObject().(*core.Release); ok {
+		known = identity.SecretsOfRelease(old)
+	}
+	for _, secret := range identity.SecretsOfRelease(release) {
+		if slices.Contains(known, secret) {
+			continue
+		}
+		if err := r.require(ctx, write, authorizer.AttributesRecord{Resource: "secrets", Namespace: write.GetNamespace(), Name: secret.Name},
+			fmt.Sprintf("rendering with Secret %q takes the right to get it", secret.Name), "get"); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -23,6 +23,7 @@ import (
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	publicscheme "github.com/convoy-release/convoy/pkg/generated/clientset/scheme"
+	"github.com/convoy-release/convoy/pkg/internal/address"
 	"github.com/convoy-release/convoy/pkg/internal/admission"
 	"github.com/convoy-release/convoy/pkg/internal/etcd"
 	"github.com/convoy-release/convoy/pkg/internal/identity"
@@ -44,6 +45,7 @@ type Options struct {
 	restoreID     string
 	shutdownDelay time.Duration
 	deployer      types.NamespacedName
+	hosts         address.Hosts
 
 	healthRules string
 
@@ -63,6 +65,7 @@ func NewOptions() *Options {
 	// A right that was just granted should work on the next try.
 	o.generic.Authorization.DenyCacheTTL = time.Second
 	admission.Register(o.generic.Admission, &o.deployer)
+	admission.RegisterSourceHosts(o.generic.Admission, &o.hosts)
 	return o
 }
 
@@ -75,6 +78,7 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.restoreID, "restore-id", "", "Give this a new value when an external etcd is restored. If the store has not seen the value, every Release is suspended before anything is served.")
 	flags.DurationVar(&o.shutdownDelay, "shutdown-delay-duration", 0, "How long to go on serving after SIGTERM, with /readyz failing, so that requests can move to other replicas.")
 	identity.AddDeployerFlag(flags, &o.deployer)
+	o.hosts.AddFlag(flags)
 }
 
 func (o *Options) config() (*genericserver.RecommendedConfig, error) {

@@ -35,6 +35,14 @@ type steadySource struct {
 	known map[client.ObjectKey]client.Object
 }
 
+// slim drops what no controller reads. Where only metadata is watched, that includes annotations: kubectl keeps a Secret's data in one.
+func slim(obj client.Object) {
+	obj.SetManagedFields(nil)
+	if partial, ok := obj.(*metav1.PartialObjectMetadata); ok {
+		partial.Annotations = nil
+	}
+}
+
 // IsWatchListSemanticsUnSupported has the informer begin with a list.
 func (*steadySource) IsWatchListSemanticsUnSupported() bool { return true }
 
@@ -52,7 +60,7 @@ func (s *steadySource) list(ctx context.Context, _ metav1.ListOptions) (list run
 	}
 	s.version, s.known = list.(metav1.ListInterface).GetResourceVersion(), map[client.ObjectKey]client.Object{}
 	return list, meta.EachListItem(list, func(item runtime.Object) error {
-		item.(client.Object).SetManagedFields(nil)
+		slim(item.(client.Object))
 		// The copy keeps the whole list from staying in memory for the sake of one item.
 		s.known[client.ObjectKeyFromObject(item.(client.Object))] = item.DeepCopyObject().(client.Object)
 		return nil
@@ -89,7 +97,7 @@ func (s *steadySource) follow(ctx context.Context, send func(watch.Event)) bool 
 			return false
 		}
 		s.version = obj.GetResourceVersion()
-		obj.SetManagedFields(nil)
+		slim(obj)
 		switch event.Type {
 		case watch.Added, watch.Modified:
 			s.known[client.ObjectKeyFromObject(obj)] = obj

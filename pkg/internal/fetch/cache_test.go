@@ -17,7 +17,7 @@ import (
 )
 
 func TestReadsOfOneCommitShareOneFetch(t *testing.T) {
-	repo, g := newRepository(t), newGit(t)
+	repo, g := newRepository(t), newClient(t)
 	files := map[string]string{}
 	for i := range 50 {
 		files[fmt.Sprint("app", i)] = fmt.Sprint(i)
@@ -27,7 +27,7 @@ func TestReadsOfOneCommitShareOneFetch(t *testing.T) {
 	var readers sync.WaitGroup
 	for name, content := range files {
 		readers.Go(func() {
-			snapshot, err := g.Read(t.Context(), s.remote(), commit, []string{name})
+			snapshot, err := g.Read(t.Context(), s.remote(), at(commit), name)
 			if assert.NoError(t, err) {
 				assert.Equal(t, map[string]string{name: content}, texts(snapshot))
 			}
@@ -36,18 +36,18 @@ func TestReadsOfOneCommitShareOneFetch(t *testing.T) {
 	readers.Wait()
 	assert.EqualValues(t, 1, s.fetches.Load())
 
-	first, err := g.Read(t.Context(), s.remote(), commit, everything)
+	first, err := g.Read(t.Context(), s.remote(), at(commit), ".")
 	require.NoError(t, err)
-	second, err := g.Read(t.Context(), s.remote(), commit, []string{"./"})
+	second, err := g.Read(t.Context(), s.remote(), at(commit), "./")
 	require.NoError(t, err)
 	assert.Same(t, first, second)
 }
 
 func TestNothingCachedIsServedToAnotherIdentity(t *testing.T) {
-	repo, g := newRepository(t), newGit(t)
+	repo, g := newRepository(t), newClient(t)
 	commit, s := repo.commit(nil), serve(t, requirePassword(repo.backend()))
 	read := func(key, password string) error {
-		_, err := g.Read(t.Context(), Remote{Key: key, URL: s.remote().URL, Username: "ann", Password: password}, commit, everything)
+		_, err := g.Read(t.Context(), Remote{Kind: GitRepository, Key: key, URL: s.remote().URL, Username: "ann", Password: password}, at(commit), ".")
 		return err
 	}
 	require.NoError(t, read("one", password))
@@ -56,18 +56,18 @@ func TestNothingCachedIsServedToAnotherIdentity(t *testing.T) {
 	require.ErrorContains(t, read("one", "changed"), "HTTP 401")
 
 	g.Forget("two")
-	assert.Empty(t, g.packs.entries)
+	assert.Empty(t, g.contents.entries)
 	assert.Empty(t, g.snapshots.entries)
 }
 
 func TestCachesAreBounded(t *testing.T) {
-	for name, shrink := range map[string]func(*packCache){
-		"by number": func(c *packCache) { c.maxPacks = 2 },
-		"by weight": func(c *packCache) { c.maxWeight = 7 * indexWeight },
+	for name, shrink := range map[string]func(*contentCache){
+		"by number": func(c *contentCache) { c.maxContents = 2 },
+		"by weight": func(c *contentCache) { c.maxWeight = 7 * indexWeight },
 	} {
 		t.Run(name, func(t *testing.T) {
-			repo, g := newRepository(t), newGit(t)
-			shrink(g.packs)
+			repo, g := newRepository(t), newClient(t)
+			shrink(g.contents)
 			g.snapshots.maxWeight = 600
 			remote := serve(t, repo.backend()).remote()
 			var commits []string
@@ -75,11 +75,11 @@ func TestCachesAreBounded(t *testing.T) {
 				commits = append(commits, repo.commit(map[string]string{"a": fmt.Sprint(i)}))
 			}
 			for _, i := range []int{0, 1, 2, 3, 0} {
-				snapshot, err := g.Read(t.Context(), remote, commits[i], everything)
+				snapshot, err := g.Read(t.Context(), remote, at(commits[i]), ".")
 				require.NoError(t, err)
 				assert.Equal(t, map[string]string{"a": fmt.Sprint(i)}, texts(snapshot))
 			}
-			assert.Len(t, g.packs.entries, 2)
+			assert.Len(t, g.contents.entries, 2)
 			assert.Len(t, g.snapshots.entries, 2)
 		})
 	}
@@ -115,40 +115,40 @@ func (s *stall) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func readInBackground(ctx context.Context, g *Git, remote Remote, commit string) <-chan error {
+func readInBackground(ctx context.Context, g *Client, remote Remote, commit string) <-chan error {
 	done := make(chan error, 1)
 	go func() {
-		_, err := g.Read(ctx, remote, commit, everything)
+		_, err := g.Read(ctx, remote, at(commit), ".")
 		done <- err
 	}()
 	return done
 }
 
 func TestAHangingFetchHoldsUpNothingAndLeavesNothing(t *testing.T) {
-	repo, g := newRepository(t), newGit(t)
+	repo, g := newRepository(t), newClient(t)
 	commit, stalled := repo.commit(map[string]string{"a": "1"}), newStall(repo.backend())
 	slow := serve(t, stalled).remote()
 	ctx, cancel := context.WithCancel(t.Context())
 	done := readInBackground(ctx, g, slow, commit)
 	<-stalled.reached
 
-	_, err := g.Read(t.Context(), serve(t, repo.backend()).remote(), commit, everything)
+	_, err := g.Read(t.Context(), serve(t, repo.backend()).remote(), at(commit), ".")
 	require.NoError(t, err)
 	cancel()
 	require.ErrorIs(t, <-done, context.Canceled)
 	<-stalled.abandoned
 
-	_, err = g.Read(t.Context(), slow, commit, everything)
+	_, err = g.Read(t.Context(), slow, at(commit), ".")
 	require.NoError(t, err)
 	require.EventuallyWithT(t, func(c *assert.CollectT) {
-		names, err := os.ReadDir(g.dir)
+		names, err := os.ReadDir(g.options.Dir)
 		require.NoError(c, err)
 		assert.Empty(c, names, "cached packs have no name that a crash could leave behind")
 	}, time.Minute, time.Millisecond)
 }
 
 func TestAFetchOutlivesTheReadThatBeganIt(t *testing.T) {
-	repo, g := newRepository(t), newGit(t)
+	repo, g := newRepository(t), newClient(t)
 	commit, stalled := repo.commit(map[string]string{"a": "1"}), newStall(repo.backend())
 	s := serve(t, stalled)
 	ctx, cancel := context.WithCancel(t.Context())
@@ -156,9 +156,9 @@ func TestAFetchOutlivesTheReadThatBeganIt(t *testing.T) {
 	<-stalled.reached
 	second := readInBackground(t.Context(), g, s.remote(), commit)
 	require.Eventually(t, func() bool {
-		g.packs.mu.Lock()
-		defer g.packs.mu.Unlock()
-		return g.packs.clock == 2
+		g.contents.mu.Lock()
+		defer g.contents.mu.Unlock()
+		return g.contents.clock == 2
 	}, time.Minute, time.Millisecond)
 
 	cancel()

@@ -14,6 +14,9 @@ import (
 	"time"
 
 	"github.com/go-git/go-git/v5/plumbing"
+	"oras.land/oras-go/v2/errdef"
+	"oras.land/oras-go/v2/registry/remote/auth"
+	"oras.land/oras-go/v2/registry/remote/errcode"
 )
 
 // refusal is an error in our own words, and so fit for a status.
@@ -22,7 +25,7 @@ type refusal string
 func (r refusal) Error() string { return string(r) }
 
 const (
-	errURL      refusal = "the URL is not a valid http or https URL"
+	errURL      refusal = "the URL is not valid for this kind of source"
 	errNotGit   refusal = "the server's answer is not Git's smart HTTP protocol; check the URL"
 	errNoCommit refusal = "no branch or tag of the repository holds it"
 	errDeclined refusal = "the server declined to send it"
@@ -37,7 +40,10 @@ func tooSlow(limit time.Duration) error {
 	return refusal(fmt.Sprintf("the server did not finish within the limit of %g s", limit.Seconds()))
 }
 
-func statusError(code int) error {
+// statusError is an HTTP status that is no success.
+type statusError int
+
+func (code statusError) Error() string {
 	meaning := "the server failed"
 	switch code {
 	case http.StatusUnauthorized:
@@ -45,11 +51,11 @@ func statusError(code int) error {
 	case http.StatusForbidden:
 		meaning = "access was denied"
 	case http.StatusNotFound:
-		meaning = "the repository was not found"
+		meaning = "it was not found"
 	case http.StatusTooManyRequests:
 		meaning = "the server is limiting requests"
 	}
-	return refusal(fmt.Sprintf("%s (HTTP %d)", meaning, code))
+	return fmt.Sprintf("%s (HTTP %d)", meaning, int(code))
 }
 
 // explain restates the failure of an exchange with a server. The libraries'
@@ -62,6 +68,9 @@ func explain(ctx context.Context, err error) error {
 	err = unmask(err)
 	if ours, ok := errors.AsType[refusal](err); ok {
 		return ours
+	}
+	if status, ok := statusOf(err); ok {
+		return status
 	}
 	if verification, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
 		return explainCertificate(verification)
@@ -81,18 +90,35 @@ func explain(ctx context.Context, err error) error {
 		}
 	}
 	if errno, ok := errors.AsType[syscall.Errno](err); ok {
-		return errno
+		// Only its text: ENOENT from the cache's directory must not pass for a path that the source lacks.
+		return refusal(errno.Error())
 	}
 	if operation, ok := errors.AsType[*net.OpError](err); ok && operation.Op == "remote error" {
 		return fmt.Errorf("the server refused the TLS handshake: %w", operation.Err)
 	}
 	if _, ok := errors.AsType[tls.RecordHeaderError](err); ok || errors.Is(err, http.ErrSchemeMismatch) {
-		return refusal("the server does not speak TLS; check the URL's scheme and port")
+		return refusal("the server does not speak TLS; check the URL's scheme and port, or an OCIRegistry's plainHTTP")
 	}
 	if strings.Contains(err.Error(), "http redirect: ") {
 		return refusal("the server redirects in a loop, from https to http, or to a page that is no repository")
 	}
-	return refusal("the server's answer is incomplete or not valid Git")
+	if strings.Contains(err.Error(), "bearer realm") {
+		return refusal("the registry names a token server that is not safe to send credentials to")
+	}
+	return refusal("the server's answer is incomplete or not valid")
+}
+
+func statusOf(err error) (statusError, bool) {
+	if response, ok := errors.AsType[*errcode.ErrorResponse](err); ok {
+		return statusError(response.StatusCode), true
+	}
+	switch {
+	case errors.Is(err, errdef.ErrNotFound):
+		return http.StatusNotFound, true
+	case errors.Is(err, auth.ErrBasicCredentialNotFound):
+		return http.StatusUnauthorized, true
+	}
+	return errors.AsType[statusError](err)
 }
 
 // unmask opens the wrapper of go-git's that has no Unwrap.

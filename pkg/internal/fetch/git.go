@@ -1,137 +1,143 @@
-// Package fetch reads the files of sources.
-//
-// Its errors are written to statuses. They hold no credential, no URL and
-// nothing that a server wrote, and the same fault always gives the same text.
 package fetch
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"os"
+	"io"
+	"maps"
 	"slices"
-	"sync"
-	"time"
+	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/protocol/packp"
+	"github.com/go-git/go-git/v5/plumbing/protocol/packp/capability"
+	"github.com/go-git/go-git/v5/plumbing/protocol/packp/sideband"
 )
 
-const (
-	listTimeout  = time.Minute
-	fetchTimeout = 5 * time.Minute
-)
-
-// Git reads Git repositories over HTTP and HTTPS. It is safe for concurrent use.
-type Git struct {
-	dir       string
-	maxSize   int64
-	packs     *packCache
-	snapshots *snapshotCache
-
-	mu      sync.Mutex
-	sources map[string]*source
+// git talks to a Git repository. Each pack that it fetches stands alone, so there is no local history for a force-push to contradict.
+type git struct {
+	// connect opens a session and reads what the server has to offer.
+	connect func(context.Context) (gitSession, *packp.AdvRefs, error)
+	options *Options
 }
 
-// NewGit returns a client that keeps what it fetches on the file system of
-// cacheDir. The files have no names, so they go with the process however it ends.
-func NewGit(cacheDir string) (*Git, error) {
-	if err := os.MkdirAll(cacheDir, 0o700); err != nil {
-		return nil, fmt.Errorf("creating the Git cache: %w", err)
-	}
-	return &Git{
-		dir:       cacheDir,
-		maxSize:   maxSourceSize,
-		packs:     newPackCache(),
-		snapshots: newSnapshotCache(),
-		sources:   map[string]*source{},
-	}, nil
+// gitSession serves one request for a pack.
+type gitSession interface {
+	UploadPack(context.Context, *packp.UploadPackRequest) (*packp.UploadPackResponse, error)
+	io.Closer
 }
 
-// List asks the remote for its branches and tags. An empty repository has none, and is no error.
-func (g *Git) List(ctx context.Context, remote Remote) (*Refs, error) {
-	src, err := g.source(remote)
-	if err != nil {
-		return nil, err
-	}
-	ctx, cancel := context.WithTimeoutCause(ctx, listTimeout, tooSlow(listTimeout))
-	defer cancel()
-	_, advertised, err := src.connect(ctx)
+func (g *git) list(ctx context.Context, _ []Selector) (Listing, error) {
+	session, advertised, err := g.connect(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("listing the repository: %w", explain(ctx, err))
 	}
+	defer session.Close()
 	return newRefs(advertised), nil
 }
 
-// Read returns the files of a commit that lie at or under each of paths.
-func (g *Git) Read(ctx context.Context, remote Remote, commit string, paths []string) (*Snapshot, error) {
-	hash, err := parseCommit(commit)
+func (g *git) download(ctx context.Context, version Version) (content, error) {
+	p, err := g.fetchCommit(ctx, version.Revision)
+	if errors.Is(err, errOnlyInHistory) {
+		p, err = g.fetchHistory(ctx)
+	}
 	if err != nil {
 		return nil, err
 	}
-	if paths, err = cleanPaths(paths); err != nil {
+	if p.commit, err = p.find(version.Revision); err != nil {
+		p.close()
 		return nil, err
 	}
-	src, err := g.source(remote)
+	return p, nil
+}
+
+var errOnlyInHistory = errors.New("the commit has to be found in the history")
+
+// fetchCommit fetches a commit with its files, and without its parents.
+func (g *git) fetchCommit(ctx context.Context, hash string) (*pack, error) {
+	session, advertised, err := g.connect(ctx)
 	if err != nil {
 		return nil, err
 	}
-	key := snapshotKey{commitKey{src, hash}, fmt.Sprintf("%q", paths)}
-	if snapshot := g.snapshots.get(key); snapshot != nil {
-		return snapshot, nil
+	defer session.Close()
+	tips := newRefs(advertised).startingWith(hash)
+	switch {
+	case len(advertised.References) == 0:
+		return nil, errNoCommit
+	case len(tips) == 1:
+		hash = tips[0].String()
+	case !plumbing.IsHash(hash):
+		return nil, errOnlyInHistory
 	}
 
-	var snapshot *Snapshot
-	download := func(ctx context.Context) (*pack, error) { return g.download(ctx, src, hash) }
-	err = g.packs.use(ctx, key.commitKey, download, func(p *pack) error {
-		// Whoever had the pack before may have read the same paths.
-		if snapshot = g.snapshots.get(key); snapshot != nil {
-			return nil
+	// Over HTTP, Git serves any reachable commit, whether or not it says so.
+	offered := advertised.Capabilities
+	request := newRequest(offered, plumbing.NewHash(hash))
+	if offered.Supports(capability.Shallow) {
+		request.Depth = packp.DepthCommits(1)
+		if err := request.Capabilities.Set(capability.Shallow); err != nil {
+			return nil, err
 		}
-		files, err := readFiles(ctx, p.open(), hash, paths, g.maxSize)
-		if err != nil {
-			return err
-		}
-		snapshot = newSnapshot(files)
-		g.snapshots.add(key, snapshot)
-		return nil
-	})
-	return snapshot, err
-}
-
-// Forget drops the connections and the cached content of a source.
-func (g *Git) Forget(key string) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	g.forget(key)
-}
-
-func (g *Git) forget(key string) {
-	if src := g.sources[key]; src != nil {
-		delete(g.sources, key)
-		src.connections.CloseIdleConnections()
-		g.packs.forget(src)
-		g.snapshots.forget(src)
+	}
+	p, err := g.receive(ctx, session, request)
+	switch {
+	case !errors.Is(unmask(err), errDeclined) || slices.Contains(advertisedTips(advertised), request.Wants[0]):
+		return p, err
+	case offered.Supports(capability.AllowReachableSHA1InWant):
+		return nil, errNoCommit
+	default:
+		return nil, errOnlyInHistory
 	}
 }
 
-// source returns the state kept for a remote, afresh if anything about the remote has changed.
-func (g *Git) source(remote Remote) (*source, error) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if src := g.sources[remote.Key]; src != nil && src.remote.equal(remote) {
-		return src, nil
-	}
-	g.forget(remote.Key)
-	remote.CABundle = slices.Clone(remote.CABundle)
-	src, err := newSource(remote)
+// fetchHistory fetches all that the branches and tags reach.
+func (g *git) fetchHistory(ctx context.Context) (*pack, error) {
+	session, advertised, err := g.connect(ctx)
 	if err != nil {
 		return nil, err
 	}
-	g.sources[remote.Key] = src
-	return src, nil
+	defer session.Close()
+	tips := advertisedTips(advertised)
+	if len(tips) == 0 {
+		return nil, errNoCommit
+	}
+	return g.receive(ctx, session, newRequest(advertised.Capabilities, tips...))
 }
 
-// commitKey names the source by identity, so that nothing cached outlives a change to its Remote.
-type commitKey struct {
-	source *source
-	commit plumbing.Hash
+func (g *git) receive(ctx context.Context, session gitSession, request *packp.UploadPackRequest) (*pack, error) {
+	response, err := session.UploadPack(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	defer response.Close()
+	return receivePack(demultiplex(request.Capabilities, response), g.options.Dir, g.options.MaxSize)
+}
+
+// advertisedTips returns the branches and tags as the server named them, with annotated tags not peeled.
+func advertisedTips(advertised *packp.AdvRefs) []plumbing.Hash {
+	tips := map[plumbing.Hash]bool{}
+	for name, hash := range advertised.References {
+		if strings.HasPrefix(name, branches) || strings.HasPrefix(name, tags) {
+			tips[hash] = true
+		}
+	}
+	return slices.Collect(maps.Keys(tips))
+}
+
+func newRequest(offered *capability.List, wants ...plumbing.Hash) *packp.UploadPackRequest {
+	request := packp.NewUploadPackRequestFromCapabilities(offered)
+	request.Wants = wants
+	return request
+}
+
+// demultiplex separates the pack from the progress messages that keep a slow fetch alive.
+func demultiplex(agreed *capability.List, response io.Reader) io.Reader {
+	switch {
+	case agreed.Supports(capability.Sideband64k):
+		return sideband.NewDemuxer(sideband.Sideband64k, response)
+	case agreed.Supports(capability.Sideband):
+		return sideband.NewDemuxer(sideband.Sideband, response)
+	}
+	return response
 }

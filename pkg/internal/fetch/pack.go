@@ -4,31 +4,33 @@ import (
 	"encoding/binary"
 	"io"
 	"os"
+	"strings"
 
+	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/cache"
 	"github.com/go-git/go-git/v5/plumbing/format/idxfile"
 	"github.com/go-git/go-git/v5/plumbing/format/packfile"
 )
 
 const (
-	maxSourceSize = 512 << 20
 	// minObjectSize is the least that a file or directory counts for, which bounds their number too.
 	minObjectSize = 512
 	// deltaCacheSize is the memory that one read may use for the bases of deltas.
 	deltaCacheSize = 8 * cache.MiByte
 )
 
-// pack is a Git packfile on disk, with its index in memory. It serves one reader at a time.
+// pack is a Git packfile on disk, with its index in memory.
 type pack struct {
 	file  *os.File
 	index *idxfile.MemoryIndex
-	// weight is what the pack counts for in the cache.
-	weight int64
+	// commit is the one that the pack was fetched for.
+	commit        plumbing.Hash
+	size, objects int64
 }
 
 // receivePack stores and indexes a pack, unless it would unpack to more than limit.
 func receivePack(stream io.Reader, dir string, limit int64) (*pack, error) {
-	file, err := os.CreateTemp(dir, "pack-")
+	file, err := namelessFile(dir)
 	if err != nil {
 		return nil, err
 	}
@@ -41,10 +43,6 @@ func receivePack(stream io.Reader, dir string, limit int64) (*pack, error) {
 }
 
 func (p *pack) fill(stream io.Reader, limit int64) error {
-	// Without a name the file lasts as long as it is open, so a crash leaves nothing to repair.
-	if err := os.Remove(p.file.Name()); err != nil {
-		return err
-	}
 	limited := &io.LimitedReader{R: stream, N: limit}
 	stored := io.TeeReader(limited, p.file)
 	objects, err := measure(stored, limit)
@@ -57,7 +55,7 @@ func (p *pack) fill(stream io.Reader, limit int64) error {
 	if err != nil {
 		return err
 	}
-	p.weight = limit - limited.N + objects*indexWeight
+	p.size, p.objects = limit-limited.N, objects
 
 	if _, err := p.file.Seek(0, io.SeekStart); err != nil {
 		return err
@@ -124,8 +122,34 @@ func (h *deltaHeader) resultSize() uint64 {
 	return size
 }
 
-// open returns a reader of the pack's objects. It needs no closing.
-func (p *pack) open() *packfile.Packfile {
+// find returns the one commit in the pack whose hash begins with prefix.
+func (p *pack) find(prefix string) (plumbing.Hash, error) {
+	entries, err := p.index.Entries()
+	if err != nil {
+		return plumbing.ZeroHash, err
+	}
+	var found []plumbing.Hash
+	for entry, err := entries.Next(); err == nil; entry, err = entries.Next() {
+		if !strings.HasPrefix(entry.Hash.String(), prefix) {
+			continue
+		}
+		if encoded, err := p.reader().Get(entry.Hash); err == nil && encoded.Type() == plumbing.CommitObject {
+			found = append(found, entry.Hash)
+		}
+	}
+	switch len(found) {
+	case 0:
+		return plumbing.ZeroHash, errNoCommit
+	case 1:
+		return found[0], nil
+	}
+	return plumbing.ZeroHash, refusal("several commits begin so; give more of the hash")
+}
+
+func (p *pack) weight() int64 { return p.size + p.objects*indexWeight }
+
+// reader returns a reader of the pack's objects. It needs no closing.
+func (p *pack) reader() *packfile.Packfile {
 	return packfile.NewPackfileWithCache(p.index, nil, unlockedFile{p.file}, cache.NewObjectLRU(deltaCacheSize), 0)
 }
 

@@ -14,7 +14,7 @@ import (
 )
 
 func TestRead(t *testing.T) {
-	repo, g := newRepository(t), newGit(t)
+	repo, g := newRepository(t), newClient(t)
 	commit := repo.commit(map[string]string{
 		"app/a.yaml": "a", "app/sub/b ü.yaml": "b", "app/empty": "", "apple/c": "c",
 		"links/file": "-> ../apple/c", "links/dir": "-> ../app/sub", "links/dangling": "-> nowhere",
@@ -43,7 +43,7 @@ func TestRead(t *testing.T) {
 		"directories may not loop":         {paths: []string{"cycle"}, wantErr: `path "cycle/sub/back" leads into a loop`},
 	} {
 		t.Run(name, func(t *testing.T) {
-			snapshot, err := g.Read(t.Context(), remote, commit, test.paths)
+			snapshot, err := g.Read(t.Context(), remote, at(commit), test.paths...)
 			if test.wantErr != "" {
 				require.ErrorContains(t, err, test.wantErr)
 				return
@@ -55,12 +55,12 @@ func TestRead(t *testing.T) {
 }
 
 func TestDigestDependsOnTheFilesReadAlone(t *testing.T) {
-	repo, g := newRepository(t), newGit(t)
+	repo, g := newRepository(t), newClient(t)
 	remote := serve(t, repo.backend()).remote()
 	digest := func(files map[string]string) string {
-		snapshot, err := g.Read(t.Context(), remote, repo.commit(files), []string{"app"})
+		snapshot, err := g.Read(t.Context(), remote, at(repo.commit(files)), "app")
 		require.NoError(t, err)
-		return snapshot.Digest
+		return Digest(snapshot.Files)
 	}
 	// Were this to change, every Release would render again after an upgrade.
 	const golden = "sha256:4c33b8d1ffed33cc281b970eb8d4bd687d3b3ad5e3445a84ecc5cdc54f64c90d"
@@ -70,15 +70,15 @@ func TestDigestDependsOnTheFilesReadAlone(t *testing.T) {
 }
 
 func TestSubmodulesAreNotRead(t *testing.T) {
-	repo, g := newRepository(t), newGit(t)
+	repo, g := newRepository(t), newClient(t)
 	repo.git("update-index", "--add", "--cacheinfo", "160000,"+repo.commit(map[string]string{"a": "1"})+",vendor")
 	repo.git("commit", "--message=Add a submodule")
 	commit, remote := repo.git("rev-parse", "HEAD"), serve(t, repo.backend()).remote()
 
-	snapshot, err := g.Read(t.Context(), remote, commit, []string{""})
+	snapshot, err := g.Read(t.Context(), remote, at(commit), "")
 	require.NoError(t, err)
 	assert.Equal(t, map[string]string{"a": "1"}, texts(snapshot))
-	_, err = g.Read(t.Context(), remote, commit, []string{"vendor"})
+	_, err = g.Read(t.Context(), remote, at(commit), "vendor")
 	require.ErrorContains(t, err, "submodules are not fetched")
 }
 
@@ -111,7 +111,7 @@ func TestAnyCommitInTheHistoryCanBeRead(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := serve(t, test.handler)
-			snapshot, err := newGit(t).Read(t.Context(), s.remote(), old, everything)
+			snapshot, err := newClient(t).Read(t.Context(), s.remote(), at(old), ".")
 			require.NoError(t, err)
 			assert.Equal(t, map[string]string{"a": padding + "old"}, texts(snapshot))
 			assert.Equal(t, test.fetches, s.fetches.Load())
@@ -120,10 +120,10 @@ func TestAnyCommitInTheHistoryCanBeRead(t *testing.T) {
 }
 
 func TestAMissingCommitIsNamed(t *testing.T) {
-	repo, g := newRepository(t), newGit(t)
+	repo, g := newRepository(t), newClient(t)
 	remote, missing := serve(t, repo.backend()).remote(), strings.Repeat("1", 40)
 	check := func(when string) {
-		_, err := g.Read(t.Context(), remote, missing, everything)
+		_, err := g.Read(t.Context(), remote, at(missing), ".")
 		require.EqualError(t, err, "fetching commit "+missing+": "+errNoCommit.Error(), when)
 	}
 	check("in an empty repository")
@@ -134,16 +134,16 @@ func TestAMissingCommitIsNamed(t *testing.T) {
 }
 
 func TestAForcePushIsFollowed(t *testing.T) {
-	repo, g := newRepository(t), newGit(t)
+	repo, g := newRepository(t), newClient(t)
 	remote := serve(t, repo.backend()).remote()
 	for _, content := range []string{"before", "after"} {
 		repo.git("update-ref", "-d", "refs/heads/main")
 		repo.commit(map[string]string{"a": content})
 		refs, err := g.List(t.Context(), remote)
 		require.NoError(t, err)
-		commit, err := refs.Resolve(Ref{Branch: "main"})
+		version, err := refs.Resolve(Selector{Ref: Ref{Branch: "main"}})
 		require.NoError(t, err)
-		snapshot, err := g.Read(t.Context(), remote, commit, everything)
+		snapshot, err := g.Read(t.Context(), remote, version, ".")
 		require.NoError(t, err)
 		assert.Equal(t, map[string]string{"a": content}, texts(snapshot))
 	}
@@ -162,10 +162,10 @@ func TestALargeSourceIsRefused(t *testing.T) {
 		"files that are stored once": equal,
 	} {
 		t.Run(name, func(t *testing.T) {
-			repo, g := newRepository(t), newGit(t)
-			g.maxSize = 1 << 20
+			repo, g := newRepository(t), newClient(t)
+			g.options.MaxSize = 1 << 20
 			files["app/small"] = "1"
-			_, err := g.Read(t.Context(), serve(t, repo.backend()).remote(), repo.commit(files), []string{"app"})
+			_, err := g.Read(t.Context(), serve(t, repo.backend()).remote(), at(repo.commit(files)), "app")
 			require.ErrorContains(t, err, "exceeds the limit of 1 MiB unpacked")
 		})
 	}

@@ -3,7 +3,9 @@ package fetch
 import (
 	"errors"
 	"fmt"
-	"maps"
+	"iter"
+	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/Masterminds/semver/v3"
@@ -11,102 +13,134 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp"
 )
 
+const (
+	branches = "refs/heads/"
+	tags     = "refs/tags/"
+)
+
+var abbreviatedHash = regexp.MustCompile(`^[0-9a-fA-F]{7,39}$`)
+
 // Ref selects a commit. At most one field is set; none means HEAD.
 type Ref struct {
 	Branch, Tag, Commit, SemVer, Revision string
 }
 
-// Refs is what a repository's HEAD, branches and tags pointed at when it was listed.
-type Refs struct {
-	head           plumbing.Hash
-	branches, tags map[string]plumbing.Hash
-}
+// refs holds the commit that each of a repository's refs pointed at when it was listed, by the ref's full name.
+type refs map[string]plumbing.Hash
 
-// newRefs leaves out other refs, such as those of pull requests, so that their changes wake nobody.
-func newRefs(advertised *packp.AdvRefs) *Refs {
-	refs := &Refs{branches: map[string]plumbing.Hash{}, tags: map[string]plumbing.Hash{}}
+func newRefs(advertised *packp.AdvRefs) refs {
+	r := refs{}
 	if advertised.Head != nil {
-		refs.head = *advertised.Head
+		r["HEAD"] = *advertised.Head
 	}
 	for name, hash := range advertised.References {
 		if peeled, ok := advertised.Peeled[name]; ok {
 			hash = peeled
 		}
-		if branch, ok := strings.CutPrefix(name, "refs/heads/"); ok {
-			refs.branches[branch] = hash
-		} else if tag, ok := strings.CutPrefix(name, "refs/tags/"); ok {
-			refs.tags[tag] = hash
-		}
+		r[name] = hash
 	}
-	return refs
+	return r
 }
 
-// Equal reports whether every Ref resolves alike in both. Either may be nil.
-func (r *Refs) Equal(other *Refs) bool {
-	if r == nil || other == nil {
-		return r == other
-	}
-	return r.head == other.head && maps.Equal(r.branches, other.branches) && maps.Equal(r.tags, other.tags)
-}
-
-// Resolve returns the full hash of the commit that ref selects.
-func (r *Refs) Resolve(ref Ref) (commit string, err error) {
-	var hash plumbing.Hash
-	switch {
+func (r refs) Resolve(selector Selector) (Version, error) {
+	var commit string
+	var err error
+	switch ref := selector.Ref; {
+	case plumbing.IsHash(ref.Commit):
+		commit = strings.ToLower(ref.Commit)
 	case ref.Commit != "":
-		hash, err = parseCommit(ref.Commit)
+		err = fmt.Errorf("commit %q is not a full hash of 40 hexadecimal digits", ref.Commit)
 	case ref.Branch != "":
-		hash, err = lookUp(r.branches, "branch", ref.Branch)
+		commit, err = r.lookUp("branch", branches, ref.Branch)
 	case ref.Tag != "":
-		hash, err = lookUp(r.tags, "tag", ref.Tag)
+		commit, err = r.lookUp("tag", tags, ref.Tag)
 	case ref.SemVer != "":
-		hash, err = r.highestTag(ref.SemVer)
-	case !r.head.IsZero():
-		hash = r.head
-	case len(r.branches)+len(r.tags) == 0:
+		commit, err = r.highestTag(ref.SemVer)
+	case ref.Revision != "" && ref.Revision != "HEAD":
+		commit, err = r.revision(ref.Revision)
+	case !r["HEAD"].IsZero():
+		commit = r["HEAD"].String()
+	case len(r) == 0:
 		err = errors.New("the repository is empty")
 	default:
 		err = errors.New("the repository's HEAD points at no branch; name a branch or a tag")
 	}
-	if err != nil {
-		return "", err
+	return Version{Revision: commit}, err
+}
+
+func (r refs) lookUp(kind, prefix, name string) (string, error) {
+	hash, ok := r[prefix+name]
+	if !ok {
+		return "", fmt.Errorf("%s %q was not found in the repository", kind, name)
 	}
 	return hash.String(), nil
 }
 
-func lookUp(refs map[string]plumbing.Hash, kind, name string) (plumbing.Hash, error) {
-	hash, ok := refs[name]
-	if !ok {
-		return hash, fmt.Errorf("%s %q was not found in the repository", kind, name)
+// revision tries what Argo CD tries, in its order. A text that is a version is a name, and no range.
+func (r refs) revision(text string) (string, error) {
+	if plumbing.IsHash(text) {
+		return strings.ToLower(text), nil
 	}
-	return hash, nil
+	if _, err := semver.NewVersion(text); err != nil {
+		if commit, err := r.highestTag(text); err == nil {
+			return commit, nil
+		}
+	}
+	for _, prefix := range []string{branches, tags, "", "refs/"} {
+		if hash, ok := r[prefix+text]; ok {
+			return hash.String(), nil
+		}
+	}
+	if abbreviatedHash.MatchString(text) {
+		return strings.ToLower(text), nil
+	}
+	return "", fmt.Errorf("revision %q is no branch, tag or ref of the repository, no range that a tag matches, and no hash", text)
 }
 
-func (r *Refs) highestTag(versionRange string) (plumbing.Hash, error) {
+func (r refs) highestTag(versionRange string) (string, error) {
 	constraint, err := semver.NewConstraint(versionRange)
 	if err != nil {
-		return plumbing.ZeroHash, fmt.Errorf("semver range %q is not valid: %w", versionRange, err)
+		return "", fmt.Errorf("semver range %q is not valid: %w", versionRange, err)
 	}
+	tag, found := highest(constraint, func(yield func(string) bool) {
+		for name := range r {
+			if tag, ok := strings.CutPrefix(name, tags); ok && !yield(tag) {
+				return
+			}
+		}
+	})
+	if !found {
+		return "", fmt.Errorf("no tag in the repository matches the semver range %q", versionRange)
+	}
+	return r[tags+tag].String(), nil
+}
+
+// highest returns the name that is the highest version within a range.
+func highest(within *semver.Constraints, names iter.Seq[string]) (string, bool) {
 	var best *semver.Version
-	for tag := range r.tags {
-		version, err := semver.NewVersion(tag)
-		if err != nil || !constraint.Check(version) {
+	for name := range names {
+		version, err := semver.NewVersion(name)
+		if err != nil || !within.Check(version) {
 			continue
 		}
-		// Tags such as 1.0.0 and v1.0.0 tie, and map order must not choose between them.
-		if best == nil || version.GreaterThan(best) || (version.Equal(best) && tag > best.Original()) {
+		// Names such as 1.0.0 and v1.0.0 tie, and their order must not choose between them.
+		if best == nil || version.GreaterThan(best) || (version.Equal(best) && name > best.Original()) {
 			best = version
 		}
 	}
 	if best == nil {
-		return plumbing.ZeroHash, fmt.Errorf("no tag in the repository matches the semver range %q", versionRange)
+		return "", false
 	}
-	return r.tags[best.Original()], nil
+	return best.Original(), true
 }
 
-func parseCommit(commit string) (plumbing.Hash, error) {
-	if !plumbing.IsHash(commit) {
-		return plumbing.ZeroHash, fmt.Errorf("commit %q is not a full hash of 40 hexadecimal digits", commit)
+// startingWith returns the commits at the refs' tips whose hashes begin so.
+func (r refs) startingWith(prefix string) []plumbing.Hash {
+	var found []plumbing.Hash
+	for _, hash := range r {
+		if strings.HasPrefix(hash.String(), prefix) && !slices.Contains(found, hash) {
+			found = append(found, hash)
+		}
 	}
-	return plumbing.NewHash(commit), nil
+	return found
 }

@@ -18,7 +18,12 @@ func TestResolve(t *testing.T) {
 	head := repo.commit(nil)
 	repo.git("tag", "v1.11.0-rc.1")
 	repo.git("tag", "latest")
-	refs, err := newGit(t).List(t.Context(), serve(t, repo.backend()).remote())
+	repo.git("update-ref", "refs/pull/1/head", second)
+	for _, branch := range []string{"1.x", "1.2", "3.x", "latest-branch", "abcdef0"} {
+		repo.git("branch", branch, head)
+	}
+	repo.git("tag", "latest-branch", first)
+	refs, err := newClient(t).List(t.Context(), serve(t, repo.backend()).remote())
 	require.NoError(t, err)
 
 	for name, test := range map[string]struct {
@@ -37,41 +42,51 @@ func TestResolve(t *testing.T) {
 		"an unmatched range is named":       {ref: Ref{SemVer: "2.x"}, wantErr: `matches the semver range "2.x"`},
 		"a malformed range is named":        {ref: Ref{SemVer: "one"}, wantErr: `"one" is not valid`},
 		"a short hash is refused":           {ref: Ref{Commit: head[:8]}, wantErr: "not a full hash"},
+
+		"the revision HEAD is HEAD":                    {ref: Ref{Revision: "HEAD"}, want: head},
+		"a revision may be a full hash":                {ref: Ref{Revision: strings.ToUpper(first)}, want: first},
+		"a range comes before a branch of its name":    {ref: Ref{Revision: "1.x"}, want: second},
+		"a range that no tag matches may be a branch":  {ref: Ref{Revision: "3.x"}, want: head},
+		"a version is a name and no range":             {ref: Ref{Revision: "1.2"}, want: head},
+		"a version that is no name is not found":       {ref: Ref{Revision: "1.10"}, wantErr: `revision "1.10" is no branch`},
+		"a revision may be an annotated tag":           {ref: Ref{Revision: "v1.10.0"}, want: second},
+		"a branch comes before a tag of its name":      {ref: Ref{Revision: "latest-branch"}, want: head},
+		"a revision may be any full ref name":          {ref: Ref{Revision: "refs/pull/1/head"}, want: second},
+		"a branch comes before an abbreviated hash":    {ref: Ref{Revision: "abcdef0"}, want: head},
+		"an abbreviated hash stays so until it's read": {ref: Ref{Revision: first[:8]}, want: first[:8]},
 	} {
 		t.Run(name, func(t *testing.T) {
-			got, err := refs.Resolve(test.ref)
+			got, err := refs.Resolve(Selector{Ref: test.ref})
 			if test.wantErr != "" {
 				require.ErrorContains(t, err, test.wantErr)
 				return
 			}
 			require.NoError(t, err)
-			assert.Equal(t, test.want, got)
+			assert.Equal(t, test.want, got.Revision)
 		})
 	}
 }
 
 func TestListFollowsARepositoryOverOneConnection(t *testing.T) {
-	repo, g := newRepository(t), newGit(t)
+	repo, g := newRepository(t), newClient(t)
 	s := serve(t, repo.backend())
-	list := func() *Refs {
+	list := func() Listing {
 		refs, err := g.List(t.Context(), s.remote())
 		require.NoError(t, err)
 		return refs
 	}
 
 	empty := list()
-	_, err := empty.Resolve(Ref{})
+	_, err := empty.Resolve(Selector{})
 	require.EqualError(t, err, "the repository is empty")
-	assert.False(t, empty.Equal(nil))
 
-	repo.commit(nil)
-	filled := list()
-	assert.False(t, filled.Equal(empty))
-	repo.git("update-ref", "refs/pull/1/head", "HEAD")
-	assert.True(t, filled.Equal(list()), "a pull request is no change")
+	commit := repo.commit(nil)
+	head, err := list().Resolve(Selector{})
+	require.NoError(t, err)
+	assert.Equal(t, commit, head.Revision)
 
 	repo.git("symbolic-ref", "HEAD", "refs/heads/gone")
-	_, err = list().Resolve(Ref{})
+	_, err = list().Resolve(Selector{})
 	require.ErrorContains(t, err, "HEAD points at no branch")
 	assert.EqualValues(t, 1, s.connections.Load())
 }

@@ -30,16 +30,17 @@ func TestAuthenticationAndTLS(t *testing.T) {
 		"no password is refused":            {Remote{URL: url, CABundle: ca}, denied},
 		"a wrong password is not repeated":  {Remote{URL: withUser("bob:" + password), CABundle: ca}, denied},
 		"an unknown authority is refused":   {Remote{URL: url}, "the server's certificate is signed by an unknown authority"},
-		"a bundle must hold a certificate":  {Remote{URL: url, CABundle: []byte("text")}, "the CA bundle holds no PEM certificate"},
+		"a bundle must hold a certificate":  {Remote{URL: url, CABundle: "text"}, "the CA bundle holds no PEM certificate"},
 		"a malformed URL is not repeated":   {Remote{URL: withUser("ann:%zz" + password)}, errURL.Error()},
 		"a local path is refused":           {Remote{URL: repo.dir}, errURL.Error()},
 		"a URL of another kind is refused":  {Remote{URL: "file://" + repo.dir}, errURL.Error()},
-		"a missing repository is explained": {Remote{URL: withUser("ann:"+password) + "x", CABundle: ca}, "the repository was not found (HTTP 404)"},
+		"a missing repository is explained": {Remote{URL: withUser("ann:"+password) + "x", CABundle: ca}, "it was not found (HTTP 404)"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			g := newGit(t)
+			g := newClient(t)
+			test.remote.Kind = GitRepository
 			_, listErr := g.List(t.Context(), test.remote)
-			_, readErr := g.Read(t.Context(), test.remote, commit, everything)
+			_, readErr := g.Read(t.Context(), test.remote, at(commit), ".")
 			for _, err := range []error{listErr, readErr} {
 				if test.wantErr == "" {
 					require.NoError(t, err)
@@ -66,7 +67,7 @@ func TestErrorsHoldNothingThatTheServerOrTheNetworkChose(t *testing.T) {
 	}{
 		"an error page":        {page("text/html", http.StatusBadGateway), "the server failed (HTTP 502)"},
 		"a login page":         {page("text/html", http.StatusOK), errNotGit.Error()},
-		"a page posing as Git": {page("application/x-git-upload-pack-advertisement", http.StatusOK), "the server's answer is incomplete or not valid Git"},
+		"a page posing as Git": {page("application/x-git-upload-pack-advertisement", http.StatusOK), "the server's answer is incomplete or not valid"},
 		"a dropped connection": {func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }, errClosed.Error()},
 		"endless redirects": {
 			func(w http.ResponseWriter, r *http.Request) { http.Redirect(w, r, r.URL.String(), http.StatusFound) },
@@ -74,7 +75,7 @@ func TestErrorsHoldNothingThatTheServerOrTheNetworkChose(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			_, err := newGit(t).List(t.Context(), serve(t, test.handler).remote())
+			_, err := newClient(t).List(t.Context(), serve(t, test.handler).remote())
 			require.EqualError(t, err, "listing the repository: "+test.want)
 		})
 	}
@@ -82,7 +83,7 @@ func TestErrorsHoldNothingThatTheServerOrTheNetworkChose(t *testing.T) {
 	t.Run("a server that has stopped", func(t *testing.T) {
 		s := serve(t, http.NotFoundHandler())
 		s.Close()
-		_, err := newGit(t).List(t.Context(), s.remote())
+		_, err := newClient(t).List(t.Context(), s.remote())
 		require.EqualError(t, err, "listing the repository: connection refused")
 	})
 }
@@ -105,7 +106,7 @@ func TestCredentialsFollowARedirectWithinTheHostOnly(t *testing.T) {
 	s := serve(t, requirePassword(mux))
 
 	for _, path := range []string{"/renamed", "/moved"} {
-		_, err := newGit(t).Read(t.Context(), Remote{URL: s.URL + path, Username: "ann", Password: password}, commit, everything)
+		_, err := newClient(t).Read(t.Context(), Remote{Kind: GitRepository, URL: s.URL + path, Username: "ann", Password: password}, at(commit), ".")
 		require.NoError(t, err, path)
 	}
 	assert.EqualValues(t, 1, other.fetches.Load())

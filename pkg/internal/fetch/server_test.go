@@ -100,11 +100,11 @@ func serve(t *testing.T, handler http.Handler) *server {
 }
 
 func (s *server) remote() Remote {
-	return Remote{Key: s.URL, URL: s.URL + "/repo"}
+	return Remote{Kind: GitRepository, Key: s.URL, URL: s.URL + "/repo"}
 }
 
-func (s *server) caBundle() []byte {
-	return pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: s.Certificate().Raw})
+func (s *server) caBundle() string {
+	return string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: s.Certificate().Raw}))
 }
 
 const password = "s3cret-marker"
@@ -119,8 +119,8 @@ func requirePassword(next http.Handler) http.Handler {
 	})
 }
 
-func newGit(t *testing.T) *Git {
-	g, err := NewGit(filepath.Join(t.TempDir(), "cache"))
+func newClient(t *testing.T) *Client {
+	g, err := NewClient(Options{Dir: filepath.Join(t.TempDir(), "cache")})
 	require.NoError(t, err)
 	return g
 }
@@ -133,4 +133,6 @@ func texts(snapshot *Snapshot) map[string]string {
 	return files
 }
 
-var everything = []string{"."}
+func at(commit string) Version {
+	return Version{Revision: commit}
+}

@@ -3,14 +3,52 @@ package fetch
 import (
 	"bufio"
 	"bytes"
+	"context"
 	"errors"
 	"io"
 	"net/http"
+	"net/url"
 	"strings"
+
+	"github.com/go-git/go-git/v5/plumbing/protocol/packp"
+	"github.com/go-git/go-git/v5/plumbing/transport"
+	githttp "github.com/go-git/go-git/v5/plumbing/transport/http"
 )
 
 // maxAdvertisement bounds the list of refs, which is held in memory.
 const maxAdvertisement = 64 << 20
+
+const errTooManyRefs refusal = "the list of refs exceeds the limit of 64 MiB"
+
+func newGitOverHTTP(remote Remote, location *url.URL, web *web, options *Options) (*git, error) {
+	var auth transport.AuthMethod
+	if remote.Token != "" {
+		auth = &githttp.BasicAuth{Username: tokenUser, Password: remote.Token}
+	} else if remote.Username+remote.Password != "" {
+		auth = &githttp.BasicAuth{Username: remote.Username, Password: remote.Password}
+	}
+	bare := url.URL{Scheme: location.Scheme, Host: location.Host, Path: location.Path}
+	endpoint, err := transport.NewEndpoint(bare.String())
+	if err != nil {
+		return nil, errURL
+	}
+	// go-git pastes the path into its requests as it is.
+	endpoint.Path = strings.TrimRight(location.EscapedPath(), "/")
+	client := githttp.NewClient(&http.Client{Transport: smartHTTP{web}})
+
+	return &git{options: options, connect: func(ctx context.Context) (gitSession, *packp.AdvRefs, error) {
+		// A session rewrites its endpoint when it is redirected, so it gets a copy.
+		session, err := client.NewUploadPackSession(new(*endpoint), auth)
+		if err != nil {
+			return nil, nil, err
+		}
+		advertised, err := session.AdvertisedReferencesContext(ctx)
+		if errors.Is(err, transport.ErrEmptyRemoteRepository) {
+			return session, packp.NewAdvRefs(), nil
+		}
+		return session, advertised, err
+	}}, nil
+}
 
 // smartHTTP lets only Git's own answers and redirects through to go-git, which
 // would read an error page of any size and quote it.
@@ -61,7 +99,7 @@ func checkAccepted(body io.Reader) (io.Reader, error) {
 func readAdvertisement(body io.Reader) (io.Reader, error) {
 	list, err := io.ReadAll(io.LimitReader(body, maxAdvertisement+1))
 	if len(list) > maxAdvertisement {
-		return nil, refusal("the list of refs exceeds the limit of 64 MiB")
+		return nil, errTooManyRefs
 	}
 	return bytes.NewReader(list), err
 }

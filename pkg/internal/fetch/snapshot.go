@@ -14,23 +14,27 @@ const maxSnapshotWeight = 32 << 20
 
 // Snapshot is a set of files from a source. It is shared between callers, who must not modify it.
 type Snapshot struct {
-	// Files is keyed by slash-separated path from the root of the repository.
+	// Revision is that of the Version, with an abbreviated hash in full.
+	Revision string
+	// Packaged is true of a chart that came as an archive.
+	Packaged bool
+	// Files is keyed by slash-separated path from the root of the source.
 	Files map[string][]byte
-	// Digest depends on the paths and contents of Files alone.
-	Digest string
+	// Executable holds the files that have that mode.
+	Executable map[string]bool
 }
 
-// newSnapshot computes the digest. It decides whether a Release renders again, so its form must never change.
-func newSnapshot(files map[string][]byte) *Snapshot {
+// Digest depends on the paths and contents of files alone. It decides whether a Release renders again, so its form must never change.
+func Digest(files map[string][]byte) string {
 	var listing []byte
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		listing = fmt.Appendf(listing, "%x %s\x00", sha256.Sum256(files[name]), name)
 	}
-	return &Snapshot{Files: files, Digest: fmt.Sprintf("sha256:%x", sha256.Sum256(listing))}
+	return fmt.Sprintf("sha256:%x", sha256.Sum256(listing))
 }
 
 type snapshotKey struct {
-	commitKey
+	contentKey
 	paths string
 }
 

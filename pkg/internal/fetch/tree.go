@@ -4,15 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"path"
 	"slices"
 	"strings"
 
-	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/filemode"
-	"github.com/go-git/go-git/v5/plumbing/format/packfile"
 	"github.com/go-git/go-git/v5/plumbing/object"
 )
 
@@ -20,18 +17,24 @@ import (
 const maxLinks = 40
 
 var (
-	errMissing = errors.New("does not exist")
-	errEscape  = errors.New("leads out of the repository through a symlink")
+	errMissing = missing{}
+	errEscape  = errors.New("leads out of the source through a symlink")
 	errLoop    = errors.New("leads into a loop of symlinks")
 )
 
-// cleanPaths gives each set of paths one spelling. A leading slash means the root of the repository.
+// missing is fs.ErrNotExist, in words that follow a path.
+type missing struct{}
+
+func (missing) Error() string { return "does not exist" }
+func (missing) Unwrap() error { return fs.ErrNotExist }
+
+// cleanPaths gives each set of paths one spelling. A leading slash means the root of the source.
 func cleanPaths(paths []string) ([]string, error) {
 	var cleaned []string
 	for _, given := range paths {
 		name := path.Clean(strings.TrimLeft(given, "/"))
 		if !fs.ValidPath(name) {
-			return nil, fmt.Errorf("path %q leads out of the repository", given)
+			return nil, fmt.Errorf("path %q leads out of the source", given)
 		}
 		cleaned = append(cleaned, name)
 	}
@@ -44,35 +47,51 @@ type node struct {
 	object.TreeEntry
 	parent   *node
 	children []*node // sorted by name; nil until loaded
+	// offset and size place a file in an archive.
+	offset, size int64
 	// entered is set while the directory is being collected. To meet it again is a loop.
 	entered bool
 }
 
-// treeReader collects files from one commit.
+func sortByName(nodes []*node) {
+	slices.SortFunc(nodes, func(a, b *node) int { return strings.Compare(a.Name, b.Name) })
+}
+
+// tree is the files of a commit or of an archive.
+type tree interface {
+	// root also returns a snapshot of no files.
+	root() (*node, Snapshot)
+	// list fills in a directory's children.
+	list(dir *node, spend budget) error
+	// read returns a file's content, or a symlink's target.
+	read(file *node, spend budget) ([]byte, error)
+}
+
+// budget is asked before bytes are read.
+type budget func(size int64) error
+
+// treeReader collects files from one tree.
 type treeReader struct {
-	objects *packfile.Packfile
-	files   map[string][]byte
-	// Git stores equal content once, so a small pack can hold a huge tree, and the limit applies again here.
+	tree     tree
+	snapshot *Snapshot
+	// Equal or linked content is stored once, so a small download can hold a huge tree, and the limit applies again here.
 	size, limit int64
 }
 
-func readFiles(ctx context.Context, objects *packfile.Packfile, hash plumbing.Hash, paths []string, limit int64) (map[string][]byte, error) {
-	var commit object.Commit
-	encoded, err := objects.Get(hash)
-	if err == nil {
-		err = commit.Decode(encoded)
-	}
+func readFiles(ctx context.Context, whole content, paths []string, limit int64) (*Snapshot, error) {
+	opened, err := whole.open()
 	if err != nil {
-		return nil, fmt.Errorf("reading commit %s: %w", hash, err)
+		return nil, err
 	}
-	root := &node{TreeEntry: object.TreeEntry{Mode: filemode.Dir, Hash: commit.TreeHash}}
-	r := &treeReader{objects: objects, files: map[string][]byte{}, limit: limit}
+	root, snapshot := opened.root()
+	snapshot.Files, snapshot.Executable = map[string][]byte{}, map[string]bool{}
+	r := &treeReader{tree: opened, limit: limit, snapshot: &snapshot}
 	for _, name := range paths {
 		if err := r.collectPath(ctx, root, name); err != nil {
-			return nil, fmt.Errorf("%w in commit %s", err, hash)
+			return nil, err
 		}
 	}
-	return r.files, nil
+	return r.snapshot, nil
 }
 
 func (r *treeReader) collectPath(ctx context.Context, root *node, name string) error {
@@ -116,8 +135,11 @@ func (r *treeReader) collect(ctx context.Context, n *node, name string) error {
 		}
 		return r.collect(ctx, target, name)
 	default:
-		if _, seen := r.files[name]; !seen {
-			r.files[name], err = r.content(n)
+		if _, seen := r.snapshot.Files[name]; !seen {
+			r.snapshot.Files[name], err = r.tree.read(n, r.count)
+		}
+		if n.Mode == filemode.Executable {
+			r.snapshot.Executable[name] = true
 		}
 	}
 	return err
@@ -129,7 +151,7 @@ func (r *treeReader) collectDirectory(ctx context.Context, dir *node, name strin
 	}
 	dir.entered = true
 	defer func() { dir.entered = false }()
-	if err := r.load(dir); err != nil {
+	if err := r.tree.list(dir, r.count); err != nil {
 		return err
 	}
 	for _, child := range dir.children {
@@ -168,7 +190,7 @@ func (r *treeReader) follow(link *node, links *int) (*node, error) {
 	if *links++; *links > maxLinks {
 		return nil, errLoop
 	}
-	target, err := r.content(link)
+	target, err := r.tree.read(link, r.count)
 	if err != nil {
 		return nil, err
 	}
@@ -179,7 +201,7 @@ func (r *treeReader) follow(link *node, links *int) (*node, error) {
 }
 
 func (r *treeReader) child(dir *node, name string) (*node, error) {
-	if err := r.load(dir); err != nil {
+	if err := r.tree.list(dir, r.count); err != nil {
 		return nil, err
 	}
 	i, found := slices.BinarySearchFunc(dir.children, name, func(n *node, name string) int { return strings.Compare(n.Name, name) })
@@ -187,52 +209,6 @@ func (r *treeReader) child(dir *node, name string) (*node, error) {
 		return nil, errMissing
 	}
 	return dir.children[i], nil
-}
-
-func (r *treeReader) load(dir *node) error {
-	if dir.children != nil {
-		return nil
-	}
-	encoded, err := r.object(dir)
-	if err != nil {
-		return err
-	}
-	var tree object.Tree
-	if err := tree.Decode(encoded); err != nil {
-		return err
-	}
-	dir.children = make([]*node, len(tree.Entries))
-	for i, entry := range tree.Entries {
-		if entry.Name == "." || entry.Name == ".." || strings.Contains(entry.Name, "/") {
-			return fmt.Errorf("%q is not a valid file name", entry.Name)
-		}
-		dir.children[i] = &node{TreeEntry: entry, parent: dir}
-	}
-	slices.SortFunc(dir.children, func(a, b *node) int { return strings.Compare(a.Name, b.Name) })
-	return nil
-}
-
-func (r *treeReader) content(n *node) ([]byte, error) {
-	encoded, err := r.object(n)
-	if err != nil {
-		return nil, err
-	}
-	reader, err := encoded.Reader()
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = reader.Close() }()
-	content := make([]byte, encoded.Size())
-	_, err = io.ReadFull(reader, content)
-	return content, err
-}
-
-func (r *treeReader) object(n *node) (plumbing.EncodedObject, error) {
-	encoded, err := r.objects.Get(n.Hash)
-	if err != nil {
-		return nil, fmt.Errorf("reading %q: %w", n.Name, err)
-	}
-	return encoded, r.count(encoded.Size())
 }
 
 func (r *treeReader) count(size int64) error {

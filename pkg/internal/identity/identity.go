@@ -9,7 +9,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
-	source "github.com/convoy-release/convoy/pkg/apis/source/v1alpha1"
 )
 
 // Of returns the ServiceAccount that a Cluster acts as.
@@ -18,18 +17,6 @@ func Of(cluster *core.Cluster, deployer types.NamespacedName) types.NamespacedNa
 		return deployer
 	}
 	return types.NamespacedName{Namespace: cluster.Namespace, Name: cluster.Spec.ServiceAccountName}
-}
-
-// Password returns the key of the Secret that is sent to a source, or nil.
-func Password(auth source.Auth) *source.KeyReference {
-	switch {
-	case auth.Basic != nil:
-		return &auth.Basic.PasswordRef
-	case auth.Token != nil:
-		return &auth.Token.TokenRef
-	default:
-		return nil
-	}
 }
 
 // AddDeployerFlag adds the flag that names the installation's deployer.

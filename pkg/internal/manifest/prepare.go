@@ -29,10 +29,7 @@ type Options struct {
 // Prepare makes a render of the objects, which it changes.
 func Prepare(objects []*unstructured.Unstructured, options Options) (*Render, error) {
 	// What is never applied may be of a kind that the target lacks.
-	objects = slices.DeleteFunc(slices.Clone(objects), func(obj *unstructured.Unstructured) bool {
-		role := roleOf(obj)
-		return !role.inWaves && len(role.events) == 0
-	})
+	objects = slices.DeleteFunc(slices.Clone(objects), isNeverApplied)
 	definitions := definitionsIn(objects)
 	if err := fillNamespaces(objects, definitions, options); err != nil {
 		return nil, err

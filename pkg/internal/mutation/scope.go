@@ -46,8 +46,11 @@ func newScope(release *core.Release, cluster *core.Cluster, reads []expr.Path) s
 	return scope{variables: map[string]any{"cluster": ofCluster, "release": ofRelease, "self": ofRelease}, inputs: inputs}
 }
 
-// isStamp is true of an annotation that speaks to convoy or kubectl, and changes without the Release having changed.
 func isStamp(path []string) bool {
-	return expr.Path{"release", "annotations"}.Covers(path...) &&
-		(strings.HasPrefix(path[2], "convoy.kumodo.io/") || path[2] == corev1.LastAppliedConfigAnnotation)
+	return expr.Path{"release", "annotations"}.Covers(path...) && IsStamp(path[2])
+}
+
+// IsStamp is true of an annotation that speaks to convoy or kubectl, and changes without the Release having changed. No mutation sees it.
+func IsStamp(annotation string) bool {
+	return strings.HasPrefix(annotation, "convoy.kumodo.io/") || annotation == corev1.LastAppliedConfigAnnotation
 }

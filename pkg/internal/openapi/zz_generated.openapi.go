@@ -128,10 +128,18 @@ func GetOpenAPIDefinitions(ref common.ReferenceCallback) map[string]common.OpenA
 		extensionsv1alpha1.HealthRuleSetSpec{}.OpenAPIModelName():                    schema_pkg_apis_extensions_v1alpha1_HealthRuleSetSpec(ref),
 		sourcev1alpha1.Auth{}.OpenAPIModelName():                                     schema_pkg_apis_source_v1alpha1_Auth(ref),
 		sourcev1alpha1.BasicAuth{}.OpenAPIModelName():                                schema_pkg_apis_source_v1alpha1_BasicAuth(ref),
+		sourcev1alpha1.DockerConfigAuth{}.OpenAPIModelName():                         schema_pkg_apis_source_v1alpha1_DockerConfigAuth(ref),
 		sourcev1alpha1.GitRepository{}.OpenAPIModelName():                            schema_pkg_apis_source_v1alpha1_GitRepository(ref),
 		sourcev1alpha1.GitRepositoryList{}.OpenAPIModelName():                        schema_pkg_apis_source_v1alpha1_GitRepositoryList(ref),
 		sourcev1alpha1.GitRepositorySpec{}.OpenAPIModelName():                        schema_pkg_apis_source_v1alpha1_GitRepositorySpec(ref),
+		sourcev1alpha1.HelmRegistry{}.OpenAPIModelName():                             schema_pkg_apis_source_v1alpha1_HelmRegistry(ref),
+		sourcev1alpha1.HelmRegistryList{}.OpenAPIModelName():                         schema_pkg_apis_source_v1alpha1_HelmRegistryList(ref),
+		sourcev1alpha1.HelmRegistrySpec{}.OpenAPIModelName():                         schema_pkg_apis_source_v1alpha1_HelmRegistrySpec(ref),
 		sourcev1alpha1.KeyReference{}.OpenAPIModelName():                             schema_pkg_apis_source_v1alpha1_KeyReference(ref),
+		sourcev1alpha1.OCIRegistry{}.OpenAPIModelName():                              schema_pkg_apis_source_v1alpha1_OCIRegistry(ref),
+		sourcev1alpha1.OCIRegistryList{}.OpenAPIModelName():                          schema_pkg_apis_source_v1alpha1_OCIRegistryList(ref),
+		sourcev1alpha1.OCIRegistrySpec{}.OpenAPIModelName():                          schema_pkg_apis_source_v1alpha1_OCIRegistrySpec(ref),
+		sourcev1alpha1.SSHKeyAuth{}.OpenAPIModelName():                               schema_pkg_apis_source_v1alpha1_SSHKeyAuth(ref),
 		sourcev1alpha1.SourceStatus{}.OpenAPIModelName():                             schema_pkg_apis_source_v1alpha1_SourceStatus(ref),
 		sourcev1alpha1.TLS{}.OpenAPIModelName():                                      schema_pkg_apis_source_v1alpha1_TLS(ref),
 		sourcev1alpha1.TokenAuth{}.OpenAPIModelName():                                schema_pkg_apis_source_v1alpha1_TokenAuth(ref),
@@ -6755,10 +6763,10 @@ func schema_pkg_apis_source_v1alpha1_Auth(ref common.ReferenceCallback) common.O
 				Properties: map[string]spec.Schema{
 					"type": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Type names the one block that is set. The default is none.\n\nPossible enum values:\n - `\"basic\"` sends a user name and a password.\n - `\"none\"` sends no credentials.\n - `\"token\"` sends an access token as the password, as Git hosts expect.",
+							Description: "Type names the one block that is set. The default is none.\n\nPossible enum values:\n - `\"basic\"` sends a user name and a password.\n - `\"dockerConfig\"` takes an OCI registry's credentials from a Docker configuration.\n - `\"none\"` sends no credentials.\n - `\"sshKey\"` signs in to a Git host over SSH.\n - `\"token\"` sends an access token: to a Git host as the password, and to a registry as a bearer token.",
 							Type:        []string{"string"},
 							Format:      "",
-							Enum:        []interface{}{"basic", "none", "token"},
+							Enum:        []interface{}{"basic", "dockerConfig", "none", "sshKey", "token"},
 						},
 					},
 					"basic": {
@@ -6773,11 +6781,23 @@ func schema_pkg_apis_source_v1alpha1_Auth(ref common.ReferenceCallback) common.O
 							Ref:         ref(sourcev1alpha1.TokenAuth{}.OpenAPIModelName()),
 						},
 					},
+					"sshKey": {
+						SchemaProps: spec.SchemaProps{
+							Description: "SSHKey is a private key. It is for a GitRepository with an SSH address, which needs one.",
+							Ref:         ref(sourcev1alpha1.SSHKeyAuth{}.OpenAPIModelName()),
+						},
+					},
+					"dockerConfig": {
+						SchemaProps: spec.SchemaProps{
+							Description: "DockerConfig is a Docker configuration. It is for an OCIRegistry.",
+							Ref:         ref(sourcev1alpha1.DockerConfigAuth{}.OpenAPIModelName()),
+						},
+					},
 				},
 			},
 		},
 		Dependencies: []string{
-			sourcev1alpha1.BasicAuth{}.OpenAPIModelName(), sourcev1alpha1.TokenAuth{}.OpenAPIModelName()},
+			sourcev1alpha1.BasicAuth{}.OpenAPIModelName(), sourcev1alpha1.DockerConfigAuth{}.OpenAPIModelName(), sourcev1alpha1.SSHKeyAuth{}.OpenAPIModelName(), sourcev1alpha1.TokenAuth{}.OpenAPIModelName()},
 	}
 }
 
@@ -6805,6 +6825,29 @@ func schema_pkg_apis_source_v1alpha1_BasicAuth(ref common.ReferenceCallback) com
 					},
 				},
 				Required: []string{"username", "passwordRef"},
+			},
+		},
+		Dependencies: []string{
+			sourcev1alpha1.KeyReference{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_source_v1alpha1_DockerConfigAuth(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "DockerConfigAuth is a Docker configuration.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"secretRef": {
+						SchemaProps: spec.SchemaProps{
+							Description: "SecretRef is the key of a Secret that holds it, such as .dockerconfigjson. Only the registry's own entry is used.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(sourcev1alpha1.KeyReference{}.OpenAPIModelName()),
+						},
+					},
+				},
+				Required: []string{"secretRef"},
 			},
 		},
 		Dependencies: []string{
@@ -6922,7 +6965,7 @@ func schema_pkg_apis_source_v1alpha1_GitRepositorySpec(ref common.ReferenceCallb
 				Properties: map[string]spec.Schema{
 					"url": {
 						SchemaProps: spec.SchemaProps{
-							Description: "URL is the remote's address, over http or https. Credentials go in auth.",
+							Description: "URL is the remote's address: http://, https://, ssh://user@host/path or user@host:path. Credentials go in auth.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -6952,6 +6995,164 @@ func schema_pkg_apis_source_v1alpha1_GitRepositorySpec(ref common.ReferenceCallb
 							Description: "Auth holds the credentials. Whoever sets them, or changes where they are sent, must be allowed to get their Secret.",
 							Default:     map[string]interface{}{},
 							Ref:         ref(sourcev1alpha1.Auth{}.OpenAPIModelName()),
+						},
+					},
+				},
+				Required: []string{"url"},
+			},
+		},
+		Dependencies: []string{
+			sourcev1alpha1.Auth{}.OpenAPIModelName(), sourcev1alpha1.TLS{}.OpenAPIModelName(), metav1.Duration{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_source_v1alpha1_HelmRegistry(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "HelmRegistry is a chart repository that the Releases of its namespace may read.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"kind": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Kind is a string value representing the REST resource this object represents. Servers may infer this from the endpoint the client submits requests to. Cannot be updated. In CamelCase. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"apiVersion": {
+						SchemaProps: spec.SchemaProps{
+							Description: "APIVersion defines the versioned schema of this representation of an object. Servers should convert recognized schemas to the latest internal value, and may reject unrecognized values. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"metadata": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Standard object metadata.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(metav1.ObjectMeta{}.OpenAPIModelName()),
+						},
+					},
+					"spec": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Spec says how to reach it.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(sourcev1alpha1.HelmRegistrySpec{}.OpenAPIModelName()),
+						},
+					},
+					"status": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Status says whether it could be reached.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(sourcev1alpha1.SourceStatus{}.OpenAPIModelName()),
+						},
+					},
+				},
+				Required: []string{"spec"},
+			},
+		},
+		Dependencies: []string{
+			sourcev1alpha1.HelmRegistrySpec{}.OpenAPIModelName(), sourcev1alpha1.SourceStatus{}.OpenAPIModelName(), metav1.ObjectMeta{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_source_v1alpha1_HelmRegistryList(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "HelmRegistryList is a list of HelmRegistries.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"kind": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Kind is a string value representing the REST resource this object represents. Servers may infer this from the endpoint the client submits requests to. Cannot be updated. In CamelCase. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"apiVersion": {
+						SchemaProps: spec.SchemaProps{
+							Description: "APIVersion defines the versioned schema of this representation of an object. Servers should convert recognized schemas to the latest internal value, and may reject unrecognized values. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"metadata": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Standard list metadata.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(metav1.ListMeta{}.OpenAPIModelName()),
+						},
+					},
+					"items": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Items are the HelmRegistries.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(sourcev1alpha1.HelmRegistry{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
+				},
+				Required: []string{"items"},
+			},
+		},
+		Dependencies: []string{
+			sourcev1alpha1.HelmRegistry{}.OpenAPIModelName(), metav1.ListMeta{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_source_v1alpha1_HelmRegistrySpec(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "HelmRegistrySpec says how to reach a chart repository.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"url": {
+						SchemaProps: spec.SchemaProps{
+							Description: "URL is the http or https address under which index.yaml lies. Charts in an OCI registry take an OCIRegistry.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"interval": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Interval is the time between two polls, unless a Release asks for less. The default is 1m.",
+							Ref:         ref(metav1.Duration{}.OpenAPIModelName()),
+						},
+					},
+					"minSyncInterval": {
+						SchemaProps: spec.SchemaProps{
+							Description: "MinSyncInterval is the least time between two polls, whatever Releases ask. A request by hand is not held to it.",
+							Ref:         ref(metav1.Duration{}.OpenAPIModelName()),
+						},
+					},
+					"tls": {
+						SchemaProps: spec.SchemaProps{
+							Description: "TLS says how the server's certificate is checked.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(sourcev1alpha1.TLS{}.OpenAPIModelName()),
+						},
+					},
+					"auth": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Auth holds the credentials. Whoever sets them, or changes where they are sent, must be allowed to get their Secret.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(sourcev1alpha1.Auth{}.OpenAPIModelName()),
+						},
+					},
+					"passCredentials": {
+						SchemaProps: spec.SchemaProps{
+							Description: "PassCredentials also sends the credentials to other hosts, where the index or a redirect leads there.",
+							Type:        []string{"boolean"},
+							Format:      "",
 						},
 					},
 				},
@@ -6997,6 +7198,202 @@ func schema_pkg_apis_source_v1alpha1_KeyReference(ref common.ReferenceCallback) 
 				Required: []string{"name", "key"},
 			},
 		},
+	}
+}
+
+func schema_pkg_apis_source_v1alpha1_OCIRegistry(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "OCIRegistry is a registry of charts and bundles that the Releases of its namespace may read.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"kind": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Kind is a string value representing the REST resource this object represents. Servers may infer this from the endpoint the client submits requests to. Cannot be updated. In CamelCase. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"apiVersion": {
+						SchemaProps: spec.SchemaProps{
+							Description: "APIVersion defines the versioned schema of this representation of an object. Servers should convert recognized schemas to the latest internal value, and may reject unrecognized values. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"metadata": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Standard object metadata.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(metav1.ObjectMeta{}.OpenAPIModelName()),
+						},
+					},
+					"spec": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Spec says how to reach it.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(sourcev1alpha1.OCIRegistrySpec{}.OpenAPIModelName()),
+						},
+					},
+					"status": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Status says whether it could be reached.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(sourcev1alpha1.SourceStatus{}.OpenAPIModelName()),
+						},
+					},
+				},
+				Required: []string{"spec"},
+			},
+		},
+		Dependencies: []string{
+			sourcev1alpha1.OCIRegistrySpec{}.OpenAPIModelName(), sourcev1alpha1.SourceStatus{}.OpenAPIModelName(), metav1.ObjectMeta{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_source_v1alpha1_OCIRegistryList(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "OCIRegistryList is a list of OCIRegistries.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"kind": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Kind is a string value representing the REST resource this object represents. Servers may infer this from the endpoint the client submits requests to. Cannot be updated. In CamelCase. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"apiVersion": {
+						SchemaProps: spec.SchemaProps{
+							Description: "APIVersion defines the versioned schema of this representation of an object. Servers should convert recognized schemas to the latest internal value, and may reject unrecognized values. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"metadata": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Standard list metadata.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(metav1.ListMeta{}.OpenAPIModelName()),
+						},
+					},
+					"items": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Items are the OCIRegistries.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(sourcev1alpha1.OCIRegistry{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
+				},
+				Required: []string{"items"},
+			},
+		},
+		Dependencies: []string{
+			sourcev1alpha1.OCIRegistry{}.OpenAPIModelName(), metav1.ListMeta{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_source_v1alpha1_OCIRegistrySpec(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "OCIRegistrySpec says how to reach an OCI registry.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"url": {
+						SchemaProps: spec.SchemaProps{
+							Description: "URL is oci://host, or oci://host/prefix. The names of artifacts lie under it.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"interval": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Interval is the time between two polls, unless a Release asks for less. The default is 1m.",
+							Ref:         ref(metav1.Duration{}.OpenAPIModelName()),
+						},
+					},
+					"minSyncInterval": {
+						SchemaProps: spec.SchemaProps{
+							Description: "MinSyncInterval is the least time between two polls, whatever Releases ask. A request by hand is not held to it.",
+							Ref:         ref(metav1.Duration{}.OpenAPIModelName()),
+						},
+					},
+					"tls": {
+						SchemaProps: spec.SchemaProps{
+							Description: "TLS says how the server's certificate is checked.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(sourcev1alpha1.TLS{}.OpenAPIModelName()),
+						},
+					},
+					"auth": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Auth holds the credentials. Whoever sets them, or changes where they are sent, must be allowed to get their Secret.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(sourcev1alpha1.Auth{}.OpenAPIModelName()),
+						},
+					},
+					"plainHTTP": {
+						SchemaProps: spec.SchemaProps{
+							Description: "PlainHTTP reaches the registry without TLS. Credentials then travel in the clear.",
+							Type:        []string{"boolean"},
+							Format:      "",
+						},
+					},
+					"defaultContentType": {
+						SchemaProps: spec.SchemaProps{
+							Description: "DefaultContentType says what an artifact holds, if its media types do not mark it as a chart. With helm, the one directory at its top becomes the source's root, as a packaged chart's does. With the others its files stay where they are.\n\nPossible enum values:\n - `\"helm\"` is a packaged chart.\n - `\"jsonnet\"` is a bundle of Jsonnet.\n - `\"kustomize\"` is a bundle with a kustomization.\n - `\"manifests\"` is a bundle of manifests.",
+							Type:        []string{"string"},
+							Format:      "",
+							Enum:        []interface{}{"helm", "jsonnet", "kustomize", "manifests"},
+						},
+					},
+				},
+				Required: []string{"url"},
+			},
+		},
+		Dependencies: []string{
+			sourcev1alpha1.Auth{}.OpenAPIModelName(), sourcev1alpha1.TLS{}.OpenAPIModelName(), metav1.Duration{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_source_v1alpha1_SSHKeyAuth(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "SSHKeyAuth is a private key, and the hosts that it may be used with.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"sshKeyRef": {
+						SchemaProps: spec.SchemaProps{
+							Description: "SSHKeyRef is the key of a Secret that holds the private key, without a passphrase.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(sourcev1alpha1.KeyReference{}.OpenAPIModelName()),
+						},
+					},
+					"knownHostsRef": {
+						SchemaProps: spec.SchemaProps{
+							Description: "KnownHostsRef is the key of a ConfigMap that holds the server's public key, as a known_hosts file does.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(sourcev1alpha1.KeyReference{}.OpenAPIModelName()),
+						},
+					},
+				},
+				Required: []string{"sshKeyRef", "knownHostsRef"},
+			},
+		},
+		Dependencies: []string{
+			sourcev1alpha1.KeyReference{}.OpenAPIModelName()},
 	}
 }
 

@@ -41,8 +41,10 @@ func (b Builder) Core() (Group, error) {
 // Source returns the storage of the source group.
 func (b Builder) Source() (Group, error) {
 	group := Group{}
-	_, err := install(group, b, &gitRepositoryKind)
-	return group, err
+	_, gitErr := install(group, b, &gitRepositoryKind)
+	_, helmErr := install(group, b, &helmRegistryKind)
+	_, ociErr := install(group, b, &ociRegistryKind)
+	return group, errors.Join(gitErr, helmErr, ociErr)
 }
 
 // Extensions returns the storage of the extensions group.

@@ -1,12 +1,11 @@
 package registry
 
 import (
-	"net/url"
-
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	source "github.com/convoy-release/convoy/pkg/apis/source/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/address"
 	"github.com/convoy-release/convoy/pkg/internal/validation"
 )
 
@@ -16,20 +15,37 @@ var gitRepositoryKind = kind[source.GitRepository]{
 	desired:    func(repository *source.GitRepository) any { return repository.Spec },
 	copyStatus: func(to, from *source.GitRepository) { to.Status = from.Status },
 	validate:   validation.ValidateGitRepository,
-	columns: []column[source.GitRepository]{
-		{name: "URL", description: "The remote's address, without credentials.", cell: func(repository *source.GitRepository) string {
-			address, err := url.Parse(repository.Spec.URL)
-			if err != nil {
-				return ""
-			}
-			address.User = nil
-			return address.String()
-		}},
-		conditionColumn(core.ConditionReady, gitRepositoryConditions),
-		messageColumn(gitRepositoryConditions),
-	},
+	columns: sourceColumns(
+		func(repository *source.GitRepository) string { return repository.Spec.URL },
+		func(repository *source.GitRepository) []metav1.Condition { return repository.Status.Conditions }),
 }
 
-func gitRepositoryConditions(repository *source.GitRepository) []metav1.Condition {
-	return repository.Status.Conditions
+var helmRegistryKind = kind[source.HelmRegistry]{
+	resource:   source.SchemeGroupVersion.WithResource("helmregistries"),
+	list:       &source.HelmRegistryList{},
+	desired:    func(registry *source.HelmRegistry) any { return registry.Spec },
+	copyStatus: func(to, from *source.HelmRegistry) { to.Status = from.Status },
+	validate:   validation.ValidateHelmRegistry,
+	columns: sourceColumns(
+		func(registry *source.HelmRegistry) string { return registry.Spec.URL },
+		func(registry *source.HelmRegistry) []metav1.Condition { return registry.Status.Conditions }),
+}
+
+var ociRegistryKind = kind[source.OCIRegistry]{
+	resource:   source.SchemeGroupVersion.WithResource("ociregistries"),
+	list:       &source.OCIRegistryList{},
+	desired:    func(registry *source.OCIRegistry) any { return registry.Spec },
+	copyStatus: func(to, from *source.OCIRegistry) { to.Status = from.Status },
+	validate:   validation.ValidateOCIRegistry,
+	columns: sourceColumns(
+		func(registry *source.OCIRegistry) string { return registry.Spec.URL },
+		func(registry *source.OCIRegistry) []metav1.Condition { return registry.Status.Conditions }),
+}
+
+func sourceColumns[T any](url func(*T) string, conditions func(*T) []metav1.Condition) []column[T] {
+	return []column[T]{
+		{name: "URL", description: "The source's address, without credentials.", cell: func(obj *T) string { return address.Public(url(obj)) }},
+		conditionColumn(core.ConditionReady, conditions),
+		messageColumn(conditions),
+	}
 }

@@ -29,6 +29,17 @@ func (l Limits) withDefaults() Limits {
 	}
 }
 
+// Check refuses a number of objects, or their size, past the limits.
+func (l Limits) Check(objects int, bytes int64) error {
+	switch {
+	case objects > l.Objects:
+		return l.objectsError()
+	case bytes > l.Bytes:
+		return l.bytesError()
+	}
+	return nil
+}
+
 func (l Limits) timeError() error {
 	return fmt.Errorf("the render exceeds the time limit of %g s", l.Time.Seconds())
 }

@@ -110,7 +110,16 @@ func (p *Pool) Render(ctx context.Context, plan *Plan, options Options) (*Output
 	if plan.Content.Compatibility == core.CompatibilityArgoCD {
 		objects, repeats = LastWins(objects, plan.recipe.App.Namespace)
 	}
-	return &Output{Objects: objects, Warnings: slices.Concat(plan.recipe.Warnings, repeats)}, nil
+	output := &Output{Objects: objects, Warnings: slices.Concat(plan.recipe.Warnings, repeats)}
+	for _, object := range encoded {
+		output.Bytes += int64(len(object))
+	}
+	return output, nil
+}
+
+// Limits returns those of each render.
+func (p *Pool) Limits() Limits {
+	return p.limits
 }
 
 // Close fails the renders in progress, and returns once they and the idle children have ended.

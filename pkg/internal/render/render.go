@@ -107,4 +107,6 @@ type Output struct {
 	// Objects come in the order of their files.
 	Objects  []*unstructured.Unstructured
 	Warnings []string
+	// Bytes is what the objects count for against the limit.
+	Bytes int64
 }

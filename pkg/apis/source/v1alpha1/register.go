@@ -21,6 +21,8 @@ func Resource(resource string) schema.GroupResource {
 func AddToScheme(scheme *runtime.Scheme) error {
 	scheme.AddKnownTypes(SchemeGroupVersion,
 		&GitRepository{}, &GitRepositoryList{},
+		&HelmRegistry{}, &HelmRegistryList{},
+		&OCIRegistry{}, &OCIRegistryList{},
 	)
 	metav1.AddToGroupVersion(scheme, SchemeGroupVersion)
 	return nil

@@ -16,6 +16,11 @@ func (in BasicAuth) OpenAPIModelName() string {
 }
 
 // OpenAPIModelName returns the OpenAPI model name for this type.
+func (in DockerConfigAuth) OpenAPIModelName() string {
+	return "io.kumodo.convoy.source.v1alpha1.DockerConfigAuth"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
 func (in GitRepository) OpenAPIModelName() string {
 	return "io.kumodo.convoy.source.v1alpha1.GitRepository"
 }
@@ -31,8 +36,43 @@ func (in GitRepositorySpec) OpenAPIModelName() string {
 }
 
 // OpenAPIModelName returns the OpenAPI model name for this type.
+func (in HelmRegistry) OpenAPIModelName() string {
+	return "io.kumodo.convoy.source.v1alpha1.HelmRegistry"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in HelmRegistryList) OpenAPIModelName() string {
+	return "io.kumodo.convoy.source.v1alpha1.HelmRegistryList"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in HelmRegistrySpec) OpenAPIModelName() string {
+	return "io.kumodo.convoy.source.v1alpha1.HelmRegistrySpec"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
 func (in KeyReference) OpenAPIModelName() string {
 	return "io.kumodo.convoy.source.v1alpha1.KeyReference"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in OCIRegistry) OpenAPIModelName() string {
+	return "io.kumodo.convoy.source.v1alpha1.OCIRegistry"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in OCIRegistryList) OpenAPIModelName() string {
+	return "io.kumodo.convoy.source.v1alpha1.OCIRegistryList"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in OCIRegistrySpec) OpenAPIModelName() string {
+	return "io.kumodo.convoy.source.v1alpha1.OCIRegistrySpec"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in SSHKeyAuth) OpenAPIModelName() string {
+	return "io.kumodo.convoy.source.v1alpha1.SSHKeyAuth"
 }
 
 // OpenAPIModelName returns the OpenAPI model name for this type.

@@ -8,6 +8,9 @@ import (
 	"sigs.k8s.io/yaml"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
+	"github.com/convoy-release/convoy/pkg/internal/mutation"
+	"github.com/convoy-release/convoy/pkg/internal/render"
 )
 
 // If this digest changes, an upgrade of convoy renders again, which rotates random values and runs hooks. Mend the code, not the test.
@@ -19,5 +22,8 @@ mutations: [{type: syncWave, target: {kind: Service}, waveStrategy: {wave: 1}}]
 spec:
   content: {type: helm, helm: {path: chart, values: [{type: inline, inline: {replicas: 2}}]}}
 `), release))
-	assert.Equal(t, "sha256:34a494376daf724087b3d736611b44593bcb8d01fb2427462b68dd139c2c7923", inputsOf(release, "sha256:files"))
+	mutator, err := mutation.Compile(release, &core.Cluster{}, nil)
+	require.NoError(t, err)
+	recipe := &recipe{mutator: mutator, parts: []*part{{namespace: lifecycle.TargetNamespace(release), plan: &render.Plan{Content: release.Spec.Content}, files: "sha256:files"}}}
+	assert.Equal(t, "sha256:34a494376daf724087b3d736611b44593bcb8d01fb2427462b68dd139c2c7923", recipe.inputs(release))
 }

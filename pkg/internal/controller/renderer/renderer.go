@@ -1,9 +1,13 @@
 // Package renderer turns a Release's inputs into a render, away from the syncer's workers.
+//
+// Two digests save work. The origin covers what is known without fetching: while it holds, no job starts.
+// The inputs cover the files that a job finds to matter: while they hold, nothing is rendered.
 package renderer
 
 import (
 	"context"
-	"fmt"
+	"errors"
+	"maps"
 	"sync"
 	"time"
 
@@ -11,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/controller"
 	"github.com/convoy-release/convoy/pkg/internal/controller/source"
 	"github.com/convoy-release/convoy/pkg/internal/fetch"
 	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
@@ -20,23 +25,31 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/text"
 )
 
-const (
-	// retryPause follows a failure to reach a source or a cluster.
-	retryPause = 10 * time.Second
-	// brokenPause follows a broken render, which only a change in the cluster's capabilities could mend.
-	brokenPause = time.Minute
-)
+// Config is what renders are made with.
+type Config struct {
+	Fetcher *fetch.Client
+	Pool    *render.Pool
+}
 
 // Renderer makes renders in the background, at most one for each Release at a time.
 type Renderer struct {
-	Poller    *source.Poller
-	Git       *fetch.Git
-	Pool      *render.Pool
-	Revisions *revision.Store
-	// Notify is called with each Release whose result has come.
-	Notify func(types.NamespacedName)
+	Config
+	poller     *source.Poller
+	references *references
+	revisions  *revision.Store
+	notify     func(types.NamespacedName)
 
 	progress sync.Map // types.NamespacedName to *progress
+}
+
+// Add adds the controllers that a Renderer needs to a manager. It calls notify with each Release whose Result may have changed.
+func Add(manager *controller.Manager, config Config, revisions *revision.Store, notify func(types.NamespacedName)) (*Renderer, error) {
+	poller, err := source.Add(manager, config.Fetcher, notify)
+	if err != nil {
+		return nil, err
+	}
+	references, err := watchReferences(manager, notify)
+	return &Renderer{Config: config, poller: poller, references: references, revisions: revisions, notify: notify}, err
 }
 
 // Order is a Release to render.
@@ -64,7 +77,7 @@ type Result struct {
 	RetryAt time.Time
 }
 
-// occasion is all about a Release that calls for a fresh look at its source when it changes.
+// occasion is all about a Release that calls for a fresh look at its sources when it changes.
 type occasion struct {
 	uid        types.UID
 	generation int64
@@ -76,12 +89,13 @@ type occasion struct {
 type progress struct {
 	occasion occasion
 	since    time.Time
+	readings map[reference]reading
 	job      *job
 }
 
-// Result returns what the Release's inputs produce now. It never waits.
+// Result returns what the Release's inputs produce now. It never waits for a source, a target or a render.
 func (r *Renderer) Result(ctx context.Context, order Order) (Result, error) {
-	release, to, current := order.Release, order.Target, order.Current
+	release := order.Release
 	value, _ := r.progress.LoadOrStore(client.ObjectKeyFromObject(release), &progress{})
 	state := value.(*progress)
 	now := occasion{release.UID, release.Generation, release.Annotations[core.AnnotationReconcileRequestedAt], release.Status.LastHandledSyncRequest}
@@ -90,54 +104,63 @@ func (r *Renderer) Result(ctx context.Context, order Order) (Result, error) {
 		now.request = request.ID
 	}
 	if state.occasion != now {
-		state.occasion, state.since = now, time.Now()
+		state.occasion, state.since, state.readings = now, time.Now(), nil
 	}
 
-	poll, err := r.Poller.Look(ctx, release, source.Freshness{Since: state.since, ByHand: request != nil})
-	if err != nil || poll == nil {
+	gathered, err := r.gather(ctx, order, state, source.Freshness{Since: state.since, ByHand: request != nil})
+	if _, notReady := errors.AsType[source.NotReady](err); notReady {
+		state.drop()
+		return Result{Failure: failure(core.ReasonSourceNotReady, err.Error())}, nil
+	}
+	if err != nil || gathered == nil {
 		return Result{PendingSince: state.since}, err
 	}
-	commit, err := "", poll.Err
-	if err == nil {
-		commit, err = poll.Refs.Resolve(fetch.Ref(release.Spec.Source.GitRepository.Ref))
-	}
-	if err != nil {
+	origin, known := gathered.origin(order), release.Status.Render
+	if request == nil && known != nil && known.Failure == nil && known.ObservedGeneration == release.Generation && known.Origin == origin {
 		state.drop()
-		return Result{Failure: sourceFailure(release, err)}, nil
+		return Result{Commit: known.Revision, Origin: origin}, nil
 	}
-	known := release.Status.Render
-	if request == nil && known != nil && known.Failure == nil && known.ObservedGeneration == release.Generation && known.Revision == commit {
-		state.drop()
-		return Result{Commit: commit}, nil
-	}
-	return r.await(ctx, state, &job{
-		key:     jobKey{now.uid, now.generation, now.request, commit},
-		release: release.DeepCopy(), cluster: order.Cluster, remote: poll.Remote, target: to, current: current, askedAt: time.Now(),
-	}), nil
+	return r.await(ctx, state, &job{Renderer: r, Order: order, gathered: gathered, occasion: now, origin: origin, askedAt: time.Now()}), nil
 }
 
 // await returns the result of a job if it has come, and starts the job unless it is running.
 func (r *Renderer) await(ctx context.Context, state *progress, wanted *job) Result {
-	if running := state.job; running != nil && running.key == wanted.key {
+	if earlier := state.job; earlier != nil && earlier.isFor(wanted) {
 		select {
-		case <-running.done:
-			if running.result.Failure == nil || time.Now().Before(running.result.RetryAt) {
-				return running.result
-			}
+		case <-earlier.done:
 		default:
 			return Result{PendingSince: state.since}
 		}
+		if earlier.stillAnswers(wanted) {
+			return earlier.result
+		}
+		wanted.failures = earlier.failures + 1
 	}
 	state.drop()
 	ctx, wanted.cancel = context.WithCancel(context.WithoutCancel(ctx))
-	wanted.done, state.job = make(chan struct{}), wanted
+	wanted.Release, wanted.done, state.job = wanted.Release.DeepCopy(), make(chan struct{}), wanted
 	go func() {
 		defer wanted.cancel()
-		wanted.result = r.run(ctx, wanted)
+		wanted.result = wanted.run(ctx)
 		close(wanted.done)
-		r.Notify(client.ObjectKeyFromObject(wanted.release))
+		r.notify(client.ObjectKeyFromObject(wanted.Release))
 	}()
 	return Result{PendingSince: state.since}
+}
+
+// isFor leaves out the stamp, so that frequent ones cannot keep a slow job from ending.
+func (j *job) isFor(wanted *job) bool {
+	unstamped := wanted.occasion
+	unstamped.stamp = j.occasion.stamp
+	return j.origin == wanted.origin && j.occasion == unstamped && maps.Equal(j.found, wanted.found)
+}
+
+// stillAnswers is asked of a job that has ended.
+func (j *job) stillAnswers(wanted *job) bool {
+	if j.result.Failure != nil {
+		return j.occasion == wanted.occasion && wanted.askedAt.Before(j.result.RetryAt)
+	}
+	return j.result.Rendered != nil || knownInputs(j.Release) == knownInputs(wanted.Release)
 }
 
 func (p *progress) drop() {
@@ -152,13 +175,10 @@ func (r *Renderer) Forget(release types.NamespacedName) {
 	if value, found := r.progress.LoadAndDelete(release); found {
 		value.(*progress).drop()
 	}
-	r.Poller.Forget(release)
+	r.poller.Forget(release)
+	r.references.subscribe(release, nil)
 }
 
-func sourceFailure(release *core.Release, err error) *core.RenderFailure {
-	return failure(core.ReasonSourceNotReady, fmt.Errorf("GitRepository %q: %w", release.Spec.Source.GitRepository.Name, err))
-}
-
-func failure(reason string, err error) *core.RenderFailure {
-	return &core.RenderFailure{Reason: reason, Message: text.Clip(err.Error())}
+func failure(reason, message string) *core.RenderFailure {
+	return &core.RenderFailure{Reason: reason, Message: text.Clip(message)}
 }

@@ -2,77 +2,105 @@ package source
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	source "github.com/convoy-release/convoy/pkg/apis/source/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/fetch"
 	"github.com/convoy-release/convoy/pkg/internal/identity"
 )
 
-// tokenUser goes with a token. Git hosts ignore the name, or ask for this one.
-const tokenUser = "oauth2"
-
-// Poll is one look at a source.
-type Poll struct {
-	Remote fetch.Remote
-	Refs   *fetch.Refs
-	Err    error
+// poll is one look at a source.
+type poll struct {
+	remote  fetch.Remote
+	listing fetch.Listing
+	err     error
 
 	of    version
 	began time.Time
 }
 
-// version is all about a source that calls for a new poll when it changes.
-type version struct {
-	uid        types.UID
-	generation int64
-	stamp      string
-}
-
-func versionOf(repository *source.GitRepository) version {
-	return version{repository.UID, repository.Generation, repository.Annotations[core.AnnotationReconcileRequestedAt]}
-}
-
-func (p *Poller) poll(ctx context.Context, repository *source.GitRepository) *Poll {
-	poll := &Poll{of: versionOf(repository), began: time.Now()}
-	if poll.Remote, poll.Err = p.remote(ctx, repository); poll.Err == nil {
-		poll.Refs, poll.Err = p.git.List(ctx, poll.Remote)
+func (p *poll) resolve(selector fetch.Selector) (Found, error) {
+	if p.err != nil {
+		return Found{}, p.err
 	}
-	return poll
+	version, err := p.listing.Resolve(selector)
+	return Found{p.remote, version}, err
+}
+
+func (p *poll) answers(selector fetch.Selector) bool {
+	_, err := p.resolve(selector)
+	return !errors.Is(err, fetch.ErrUnasked)
+}
+
+// agreesWith is true if both polls give a selector the same answer.
+func (p *poll) agreesWith(other *poll, selector fetch.Selector) bool {
+	found, err := p.resolve(selector)
+	otherFound, otherErr := other.resolve(selector)
+	return found == otherFound && fmt.Sprint(err) == fmt.Sprint(otherErr)
 }
 
 // remote reads the credentials for each poll, so that a rotated Secret needs no watch.
-func (p *Poller) remote(ctx context.Context, repository *source.GitRepository) (fetch.Remote, error) {
-	spec := &repository.Spec
-	remote := fetch.Remote{Key: string(repository.UID), URL: spec.URL, InsecureSkipVerify: spec.TLS.InsecureSkipVerify}
-	if ref := spec.TLS.CAPublicCertRef; ref != nil {
-		var configMap corev1.ConfigMap
-		if err := p.client.Get(ctx, client.ObjectKey{Namespace: repository.Namespace, Name: ref.Name}, &configMap); err != nil {
+func (p *Poller) remote(ctx context.Context, src view) (remote fetch.Remote, err error) {
+	namespace := src.object.GetNamespace()
+	remote = fetch.Remote{
+		Key: string(src.object.GetUID()), Kind: src.kind, URL: src.URL, InsecureSkipVerify: src.TLS.InsecureSkipVerify,
+		PassCredentials: src.PassCredentials, PlainHTTP: src.PlainHTTP, OnlyCharts: src.onlyCharts,
+	}
+	if ref := src.TLS.CAPublicCertRef; ref != nil {
+		if remote.CABundle, err = p.readConfigMap(ctx, namespace, *ref); err != nil {
 			return remote, fmt.Errorf("reading the CA: %w", err)
 		}
-		if remote.CABundle = []byte(configMap.Data[ref.Key]); len(remote.CABundle) == 0 {
-			return remote, fmt.Errorf("reading the CA: ConfigMap %q has nothing under the key %q", ref.Name, ref.Key)
-		}
 	}
-	if ref := identity.Password(spec.Auth); ref != nil {
-		var secret corev1.Secret
-		if err := p.client.Get(ctx, client.ObjectKey{Namespace: repository.Namespace, Name: ref.Name}, &secret); err != nil {
-			return remote, fmt.Errorf("reading the credentials: %w", err)
+	ref := identity.Credential(src.Auth)
+	if ref == nil {
+		return remote, nil
+	}
+	credential, err := p.readSecret(ctx, namespace, *ref)
+	if err != nil {
+		return remote, fmt.Errorf("reading the credentials: %w", err)
+	}
+	switch auth := src.Auth; auth.Type {
+	case source.AuthBasic:
+		remote.Username, remote.Password = auth.Basic.Username, credential
+	case source.AuthDockerConfig:
+		remote.DockerConfig = credential
+	case source.AuthSSHKey:
+		remote.SSHKey = credential
+		if remote.KnownHosts, err = p.readConfigMap(ctx, namespace, auth.SSHKey.KnownHostsRef); err != nil {
+			return remote, fmt.Errorf("reading the known hosts: %w", err)
 		}
-		// A Secret made from a file ends in a newline.
-		if remote.Password = strings.TrimRight(string(secret.Data[ref.Key]), "\r\n"); remote.Password == "" {
-			return remote, fmt.Errorf("reading the credentials: Secret %q has nothing under the key %q", ref.Name, ref.Key)
-		}
-		if remote.Username = tokenUser; spec.Auth.Basic != nil {
-			remote.Username = spec.Auth.Basic.Username
-		}
+	default:
+		remote.Token = credential
 	}
 	return remote, nil
+}
+
+func (p *Poller) readConfigMap(ctx context.Context, namespace string, ref source.KeyReference) (string, error) {
+	var configMap corev1.ConfigMap
+	if err := p.client.Get(ctx, client.ObjectKey{Namespace: namespace, Name: ref.Name}, &configMap); err != nil {
+		return "", err
+	}
+	return filled(configMap.Data[ref.Key]+string(configMap.BinaryData[ref.Key]), "ConfigMap", ref)
+}
+
+func (p *Poller) readSecret(ctx context.Context, namespace string, ref source.KeyReference) (string, error) {
+	var secret corev1.Secret
+	if err := p.client.Get(ctx, client.ObjectKey{Namespace: namespace, Name: ref.Name}, &secret); err != nil {
+		return "", err
+	}
+	// A Secret made from a file ends in a newline, and may begin with a byte-order mark.
+	return filled(strings.TrimPrefix(strings.TrimRight(string(secret.Data[ref.Key]), "\r\n"), "\ufeff"), "Secret", ref)
+}
+
+func filled(text, kind string, ref source.KeyReference) (string, error) {
+	if text == "" {
+		return "", fmt.Errorf("%s %q has nothing under the key %q", kind, ref.Name, ref.Key)
+	}
+	return text, nil
 }

@@ -1,8 +1,7 @@
 package source
 
 import (
-	"fmt"
-	"maps"
+	"cmp"
 	"slices"
 	"time"
 
@@ -11,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 
-	source "github.com/convoy-release/convoy/pkg/apis/source/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/fetch"
 )
 
 const (
@@ -31,13 +30,18 @@ type Freshness struct {
 
 // schedule decides when one source is polled, and who is told.
 type schedule struct {
-	last    *Poll
+	last    *poll
 	running *runningPoll
 	// wanted is the time after which some Release wants a poll to have begun.
-	wanted time.Time
-	// users holds each Release's own interval, or 0.
-	users   map[types.NamespacedName]time.Duration
+	wanted  time.Time
+	users   map[types.NamespacedName]interest
 	waiting sets.Set[types.NamespacedName]
+}
+
+// interest is what one Release wants of a source. Its interval is 0 if it has none of its own.
+type interest struct {
+	interval  time.Duration
+	selectors []fetch.Selector
 }
 
 // runningPoll is a poll that has yet to end.
@@ -54,58 +58,79 @@ func (s *schedule) abandonUnless(current version) {
 }
 
 func newSchedule() *schedule {
-	return &schedule{users: map[types.NamespacedName]time.Duration{}, waiting: sets.New[types.NamespacedName]()}
+	return &schedule{users: map[types.NamespacedName]interest{}, waiting: sets.New[types.NamespacedName]()}
 }
 
 func durationOf(duration *metav1.Duration) time.Duration {
 	return ptr.Deref(duration, metav1.Duration{}).Duration
 }
 
+func (s *schedule) isUnused() bool {
+	return len(s.users) == 0 && s.last == nil && s.running == nil
+}
+
 // subscribe is true if the next poll may now be due sooner.
-func (s *schedule) subscribe(user types.NamespacedName, interval *metav1.Duration) bool {
-	changed := s.users[user] != durationOf(interval)
-	s.users[user] = durationOf(interval)
+func (s *schedule) subscribe(user types.NamespacedName, wants interest) bool {
+	changed := s.users[user].interval != wants.interval
+	s.users[user] = wants
 	return changed
 }
 
-func (s *schedule) look(repository *source.GitRepository, user types.NamespacedName, want Freshness) *Poll {
-	if !want.ByHand {
-		want.Since = want.Since.Add(-durationOf(repository.Spec.MinSyncInterval))
+func (s *schedule) selectors() []fetch.Selector {
+	var all []fetch.Selector
+	for _, wants := range s.users {
+		all = append(all, wants.selectors...)
 	}
-	if s.last != nil && s.last.of == versionOf(repository) && !s.last.began.Before(want.Since) {
-		return s.last
+	return all
+}
+
+// look is true if the last poll serves. If not, it asks for another.
+func (s *schedule) look(src view, user types.NamespacedName, selector fetch.Selector, want Freshness) bool {
+	if !want.ByHand {
+		want.Since = want.Since.Add(-durationOf(src.minSyncInterval))
+	}
+	if s.last != nil && s.last.of == src.version() && !s.last.began.Before(want.Since) {
+		if s.last.answers(selector) {
+			return true
+		}
+		want.Since = s.last.began.Add(time.Nanosecond)
 	}
 	if want.Since.After(s.wanted) {
 		s.wanted = want.Since
 	}
 	s.waiting.Insert(user)
-	return nil
+	return false
 }
 
 // nextPoll returns the zero time if a poll is due at once.
-func (s *schedule) nextPoll(repository *source.GitRepository) time.Time {
-	if s.last == nil || s.last.of != versionOf(repository) || s.last.began.Before(s.wanted) {
+func (s *schedule) nextPoll(src view) time.Time {
+	if s.last == nil || s.last.of != src.version() || s.last.began.Before(s.wanted) {
 		return time.Time{}
 	}
-	interval := ptr.Deref(repository.Spec.Interval, metav1.Duration{Duration: defaultInterval}).Duration
-	for _, own := range s.users {
-		if own > 0 {
-			interval = min(interval, own)
+	interval := cmp.Or(durationOf(src.interval), defaultInterval)
+	for _, wants := range s.users {
+		if wants.interval > 0 {
+			interval = min(interval, wants.interval)
 		}
 	}
-	if s.last.Err != nil {
+	if s.last.err != nil {
 		interval = min(interval, retryInterval)
 	}
-	return s.last.began.Add(max(interval, durationOf(repository.Spec.MinSyncInterval), shortestInterval))
+	return s.last.began.Add(max(interval, durationOf(src.minSyncInterval), shortestInterval))
 }
 
-// finish stores a poll, and returns the Releases to tell: those that wait, or all if there is news.
-func (s *schedule) finish(poll *Poll) []types.NamespacedName {
-	last, told := s.last, s.waiting.UnsortedList()
+// finish stores a poll, and returns the Releases to tell: those that wait, and those whose answer has changed.
+func (s *schedule) finish(poll *poll) (told []types.NamespacedName) {
+	last := s.last
+	isNews := func(selector fetch.Selector) bool {
+		return last == nil || poll == nil || !poll.agreesWith(last, selector)
+	}
+	for user, wants := range s.users {
+		if s.waiting.Has(user) || slices.ContainsFunc(wants.selectors, isNews) {
+			told = append(told, user)
+		}
+	}
 	s.last = poll
 	s.waiting.Clear()
-	if last == nil || poll == nil || fmt.Sprint(last.Err) != fmt.Sprint(poll.Err) || poll.Err == nil && !poll.Refs.Equal(last.Refs) {
-		return slices.Collect(maps.Keys(s.users))
-	}
 	return told
 }

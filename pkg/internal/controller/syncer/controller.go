@@ -21,9 +21,6 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/apply"
 	"github.com/convoy-release/convoy/pkg/internal/controller"
 	"github.com/convoy-release/convoy/pkg/internal/controller/renderer"
-	"github.com/convoy-release/convoy/pkg/internal/controller/source"
-	"github.com/convoy-release/convoy/pkg/internal/fetch"
-	"github.com/convoy-release/convoy/pkg/internal/render"
 	"github.com/convoy-release/convoy/pkg/internal/revision"
 	"github.com/convoy-release/convoy/pkg/internal/target"
 )
@@ -32,8 +29,7 @@ const fieldManager = "convoy-release"
 
 // Config is what the syncer is made of.
 type Config struct {
-	Git  *fetch.Git
-	Pool *render.Pool
+	renderer.Config
 	// GiveUpAfter is how long a deletion waits for a cluster that cannot be reached.
 	GiveUpAfter time.Duration
 }
@@ -50,20 +46,20 @@ type syncer struct {
 	claims keymutex.KeyMutex
 }
 
-// Add adds the syncer, and the source controller that feeds it, to a manager.
+// Add adds the syncer, and the renderer that feeds it, to a manager.
 func Add(manager *controller.Manager, config Config) error {
 	queue := &controller.Queue{}
-	poller, err := source.Add(manager, config.Git, queue.Add)
+	revisions := revision.NewStore(manager.GetClient())
+	renders, err := renderer.Add(manager, config.Config, revisions, queue.Add)
 	if err != nil {
 		return err
 	}
-	revisions := revision.NewStore(manager.GetClient())
 	s := &syncer{
 		Manager:     manager,
 		giveUpAfter: config.GiveUpAfter,
 		releases:    controller.NewReleases(manager, fieldManager),
 		revisions:   revisions,
-		renderer:    &renderer.Renderer{Poller: poller, Git: config.Git, Pool: config.Pool, Revisions: revisions, Notify: queue.Add},
+		renderer:    renders,
 		watches:     target.NewWatches(apply.Lens, queue.Add),
 		claims:      keymutex.NewHashed(4096),
 	}

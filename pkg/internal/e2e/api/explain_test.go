@@ -50,7 +50,7 @@ func TestExplainDescribesEveryFieldOfEveryKind(t *testing.T) {
 	a := newApp(t)
 	for version, kinds := range map[schema.GroupVersion][]string{
 		core.SchemeGroupVersion:       {"Release", "Cluster", "ReleaseRevision", "HookRun", "SyncRequest", "HookAction"},
-		source.SchemeGroupVersion:     {"GitRepository"},
+		source.SchemeGroupVersion:     {"GitRepository", "HelmRegistry", "OCIRegistry"},
 		extensions.SchemeGroupVersion: {"HealthRuleSet", "GlobalHealthRuleSet"},
 	} {
 		var document spec3.OpenAPI

@@ -3,3 +3,7 @@
 package v1alpha1
 
 type GitRepositoryExpansion interface{}
+
+type HelmRegistryExpansion interface{}
+
+type OCIRegistryExpansion interface{}

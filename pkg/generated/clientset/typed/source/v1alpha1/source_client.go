@@ -13,6 +13,8 @@ import (
 type SourceV1alpha1Interface interface {
 	RESTClient() rest.Interface
 	GitRepositoriesGetter
+	HelmRegistriesGetter
+	OCIRegistriesGetter
 }
 
 // SourceV1alpha1Client is used to interact with features provided by the source.convoy.kumodo.io group.
@@ -22,6 +24,14 @@ type SourceV1alpha1Client struct {
 
 func (c *SourceV1alpha1Client) GitRepositories(namespace string) GitRepositoryInterface {
 	return newGitRepositories(c, namespace)
+}
+
+func (c *SourceV1alpha1Client) HelmRegistries(namespace string) HelmRegistryInterface {
+	return newHelmRegistries(c, namespace)
+}
+
+func (c *SourceV1alpha1Client) OCIRegistries(namespace string) OCIRegistryInterface {
+	return newOCIRegistries(c, namespace)
 }
 
 // NewForConfig creates a new SourceV1alpha1Client for the given config.

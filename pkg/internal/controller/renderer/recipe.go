@@ -1,0 +1,205 @@
+package renderer
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"path"
+	"strings"
+
+	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/address"
+	"github.com/convoy-release/convoy/pkg/internal/controller/source"
+	"github.com/convoy-release/convoy/pkg/internal/fetch"
+	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
+	"github.com/convoy-release/convoy/pkg/internal/mutation"
+	"github.com/convoy-release/convoy/pkg/internal/naming"
+	"github.com/convoy-release/convoy/pkg/internal/render"
+)
+
+const (
+	// defaultProject is Argo CD's name for no project.
+	defaultProject = "default"
+	mainField      = "spec.content"
+)
+
+// recipe is all that a render is made from, but for the cluster and the dependencies that it downloads.
+type recipe struct {
+	// parts begins with the main content.
+	parts []*part
+	// texts holds what each mutation's from names, by the mutation's index.
+	texts   map[int]string
+	mutator *mutation.Mutator
+}
+
+// part is one content of a Release.
+type part struct {
+	// field is where the Release has it.
+	field               string
+	namespace, revision string
+	plan                *render.Plan
+	// files is the digest of plan.Files.
+	files string
+	// dependencies are the archives of plan.Missing, once a render needs them.
+	dependencies [][]byte
+}
+
+// inputs digests all that causes a render. Revisions are left out, so that an unrelated commit cannot rotate random values;
+// so is what a dependency's range comes to, which changes with time alone. The digest of a given Release must never change,
+// so what not every Release has is added only where it is there.
+func (r *recipe) inputs(release *core.Release) string {
+	main := r.parts[0]
+	all := []any{main.files, main.plan.Content, main.namespace, append([]core.Mutation{}, release.Mutations...)}
+	for _, additional := range r.parts[1:] {
+		all = append(all, "additional", additional.files, additional.plan.Content, additional.namespace)
+	}
+	// These may derive from Secrets. The UID keeps the status of one Release from telling whether it has the same as another.
+	for i, p := range r.parts {
+		if p.plan.Extra != "" {
+			all = append(all, "extra", release.UID, i, p.plan.Extra)
+		}
+	}
+	if len(r.texts) > 0 {
+		all = append(all, "texts", release.UID, r.texts)
+	}
+	if seen := r.mutator.Inputs(); len(seen) > 0 {
+		all = append(all, "metadata", seen)
+	}
+	return naming.Digest(all)
+}
+
+func (j *job) plan(ctx context.Context) (*recipe, error) {
+	r := &recipe{texts: map[int]string{}}
+	var err error
+	if r.parts, err = j.planParts(ctx); err != nil {
+		return nil, err
+	}
+	for i, step := range j.Release.Mutations {
+		if step.From == nil {
+			continue
+		}
+		if r.texts[i], err = j.textOf(ctx, step.From); err != nil {
+			return nil, fmt.Errorf("mutations[%d].from: %w", i, err)
+		}
+	}
+	r.mutator, err = mutation.Compile(j.Release, j.Cluster, r.texts)
+	return r, err
+}
+
+func (j *job) planParts(ctx context.Context) ([]*part, error) {
+	if len(j.Manifests) > 0 {
+		given := &part{field: mainField, namespace: lifecycle.TargetNamespace(j.Release)}
+		return []*part{given}, given.settle(ctx, j.Pool, inputOfManifests(j.Manifests))
+	}
+	var parts []*part
+	for i, both := range j.contents() {
+		p := &part{field: mainField, namespace: lifecycle.ContentNamespace(j.Release, &both.Content)}
+		if i > 0 {
+			p.field = fmt.Sprintf("spec.additional[%d]", i-1)
+		}
+		if err := j.planPart(ctx, p, both); err != nil {
+			return nil, p.blame(err)
+		}
+		parts = append(parts, p)
+	}
+	return parts, nil
+}
+
+// blame names the part in an error, unless it is the main one.
+func (p *part) blame(err error) error {
+	if p.field == mainField {
+		return err
+	}
+	return fmt.Errorf("%s: %w", p.field, err)
+}
+
+func inputOfManifests(manifests []string) render.Input {
+	files := map[string][]byte{}
+	for i, text := range manifests {
+		files[fmt.Sprintf("manifests[%d].yaml", i)] = []byte(text)
+	}
+	return render.Input{Content: core.Content{Type: core.ContentManifests, Manifests: &core.ManifestsContent{}}, Source: render.FilesReader(files)}
+}
+
+func (j *job) planPart(ctx context.Context, p *part, both core.SourceContent) error {
+	need := source.NeedOf(both.Source)
+	// A read of no path downloads the source, and so completes an abbreviated hash.
+	whole, err := j.read(ctx, need)
+	if err != nil {
+		return err
+	}
+	p.revision = whole.Revision
+	input := render.Input{
+		Content: both.Content, Source: j.reader(need), Packed: whole.Packaged, Values: map[int]render.ExternalValues{},
+		App: render.App{
+			Name: j.Release.Name, Namespace: p.namespace, Project: cmp.Or(j.Release.Labels[core.LabelProject], defaultProject),
+			Revision: p.revision, TargetRevision: targetRevision(need), RepoURL: repoURL(need, j.found[need].Remote),
+		},
+	}
+	for i, layer := range layersOf(both.Content) {
+		if need, ok := needOfLayer(layer); ok {
+			input.Values[i] = render.ExternalValues{Repository: j.reader(need)}
+		} else if ref, _, ok := referenceOfLayer(layer); ok {
+			input.Values[i] = render.ExternalValues{Text: []byte(j.readings[ref].text)}
+		}
+	}
+	return p.settle(ctx, j.Pool, input)
+}
+
+func (p *part) settle(ctx context.Context, pool *render.Pool, input render.Input) (err error) {
+	if p.plan, err = pool.Plan(ctx, input); err == nil {
+		p.files = fetch.Digest(p.plan.Files)
+	}
+	return err
+}
+
+// targetRevision returns the ref or the version as the Release states it.
+func targetRevision(need source.Need) string {
+	ref := need.Selector.Ref
+	if need.Kind != fetch.GitRepository {
+		return need.Selector.Version
+	}
+	return cmp.Or(ref.Revision, ref.Branch, ref.Tag, ref.Commit, ref.SemVer, "HEAD")
+}
+
+// repoURL includes the name of an artifact, as an Argo CD Application's does.
+func repoURL(need source.Need, remote fetch.Remote) string {
+	if need.Kind == fetch.OCIRegistry {
+		return strings.TrimRight(address.Public(remote.URL), "/") + "/" + need.Selector.Name
+	}
+	return address.Public(remote.URL)
+}
+
+func (j *job) read(ctx context.Context, need source.Need, paths ...string) (*fetch.Snapshot, error) {
+	found := j.found[need]
+	snapshot, err := j.Fetcher.Read(ctx, found.Remote, found.Version, paths...)
+	if err != nil {
+		return nil, need.Blame(err)
+	}
+	return snapshot, nil
+}
+
+func (j *job) reader(need source.Need) render.Reader {
+	return func(ctx context.Context, path string) (render.Tree, error) {
+		snapshot, err := j.read(ctx, need, path)
+		if err != nil {
+			return render.Tree{}, err
+		}
+		return render.Tree{Files: snapshot.Files, Executable: snapshot.Executable}, nil
+	}
+}
+
+func (j *job) textOf(ctx context.Context, from *core.MutationSource) (string, error) {
+	if from.Kind != core.MutationFromGitRepository {
+		return j.readings[referenceOfMutation(from)].text, nil
+	}
+	snapshot, err := j.read(ctx, source.GitNeed(from.Name, from.Ref), from.Path)
+	if err != nil {
+		return "", err
+	}
+	data, isFile := snapshot.Files[path.Join(".", from.Path)]
+	if !isFile {
+		return "", fmt.Errorf("path %q is a directory, not a file", from.Path)
+	}
+	return string(data), nil
+}

@@ -1,0 +1,126 @@
+package renderer
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/apply"
+	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
+	"github.com/convoy-release/convoy/pkg/internal/manifest"
+	"github.com/convoy-release/convoy/pkg/internal/render"
+	"github.com/convoy-release/convoy/pkg/internal/revision"
+	"github.com/convoy-release/convoy/pkg/internal/text"
+)
+
+// maxWarnings keeps the status, which repeats them, small.
+const maxWarnings = 20
+
+// render renders as an install, and once more as an upgrade if a first sync would take over running workloads.
+func (j *job) render(ctx context.Context, recipe *recipe, secrets *secrets) (*revision.Rendered, error) {
+	for _, p := range recipe.parts {
+		if err := j.downloadDependencies(ctx, p); err != nil {
+			return nil, p.blame(err)
+		}
+	}
+	current := lifecycle.CurrentSync(j.Release)
+	if j.Release.Status.LastSuccessful != nil || current.Kind == core.SyncUpgrade {
+		return j.renderAs(ctx, recipe, secrets, core.SyncUpgrade)
+	}
+	rendered, err := j.renderAs(ctx, recipe, secrets, core.SyncInstall)
+	if err != nil || current.Number > 0 {
+		return rendered, err
+	}
+	for _, object := range rendered.Render.Objects {
+		if id := object.ID(); id.Group != "apps" || !slices.Contains([]string{"Deployment", "StatefulSet", "DaemonSet"}, id.Kind) {
+			continue
+		}
+		// The dry run reports a lack of rights better.
+		switch live, err := apply.Get(ctx, j.Target, object.Ref); {
+		case err != nil && !apierrors.IsForbidden(err):
+			return nil, unreachable{err}
+		case live != nil:
+			return j.renderAs(ctx, recipe, secrets, core.SyncUpgrade)
+		}
+	}
+	return rendered, nil
+}
+
+func (j *job) renderAs(ctx context.Context, recipe *recipe, secrets *secrets, kind core.SyncKind) (*revision.Rendered, error) {
+	parts, warnings, err := j.renderParts(ctx, recipe, render.Options{
+		IsUpgrade: kind == core.SyncUpgrade, Revision: int(lifecycle.CurrentSync(j.Release).Number) + 1, Lookup: lookup(j.Target, secrets),
+	})
+	if err != nil {
+		return nil, err
+	}
+	objects, replaced, err := manifest.Join(parts, j.namespaced)
+	if err != nil {
+		return nil, err
+	}
+	limits := j.Pool.Limits()
+	ctx, cancel := context.WithTimeoutCause(ctx, limits.Time, fmt.Errorf("the mutations exceed the time limit of %g s", limits.Time.Seconds()))
+	defer cancel()
+	prepared, err := manifest.Prepare(objects, manifest.Options{
+		Namespace: recipe.parts[0].namespace, Namespaced: j.namespaced,
+		Mutate: func(objects []*unstructured.Unstructured) error {
+			return recipe.mutator.Apply(ctx, objects, limits.Bytes)
+		},
+	})
+	if err != nil {
+		return nil, err
+	}
+	return &revision.Rendered{
+		Render: *prepared, Kind: kind, ForInstall: kind == core.SyncInstall, Warnings: shown(append(warnings, replaced...), secrets),
+	}, nil
+}
+
+// renderParts holds the parts to the limits together, as the pool does each alone.
+func (j *job) renderParts(ctx context.Context, recipe *recipe, options render.Options) (parts []manifest.Part, warnings []string, err error) {
+	var objects int
+	var size int64
+	for _, p := range recipe.parts {
+		if content := p.plan.Content; content.Helm != nil || content.Plugin != nil {
+			capabilities, err := j.Target.Capabilities(j.askedAt)
+			if err != nil {
+				return nil, nil, unreachable{err}
+			}
+			options.Capabilities = render.Capabilities(capabilities)
+		}
+		options.Dependencies = p.dependencies
+		output, err := j.Pool.Render(ctx, p.plan, options)
+		if err != nil {
+			return nil, nil, p.blame(err)
+		}
+		objects, size = objects+len(output.Objects), size+output.Bytes
+		if err := j.Pool.Limits().Check(objects, size); err != nil {
+			return nil, nil, err
+		}
+		parts = append(parts, manifest.Part{Name: p.field, Namespace: p.namespace, Objects: output.Objects})
+		warnings = append(warnings, output.Warnings...)
+	}
+	return parts, warnings, nil
+}
+
+func (j *job) namespaced(kind schema.GroupVersionKind) (bool, error) {
+	namespaced, err := j.Target.Namespaced(kind)
+	if err != nil {
+		return false, unreachable{err}
+	}
+	return namespaced, nil
+}
+
+// shown makes warnings fit for a status.
+func shown(warnings []string, secrets *secrets) []string {
+	if more := len(warnings) - maxWarnings; more > 0 {
+		warnings = append(warnings[:maxWarnings], fmt.Sprintf("and %d more", more))
+	}
+	for i, warning := range warnings {
+		warnings[i] = text.Clip(secrets.blot(warning))
+	}
+	return warnings
+}

@@ -1,0 +1,85 @@
+package identity
+
+import (
+	"cmp"
+
+	"k8s.io/apimachinery/pkg/runtime"
+
+	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	source "github.com/convoy-release/convoy/pkg/apis/source/v1alpha1"
+)
+
+// Access is all about a source that decides what is sent, and who receives it.
+type Access struct {
+	URL                        string
+	TLS                        source.TLS
+	Auth                       source.Auth
+	PassCredentials, PlainHTTP bool
+}
+
+// AccessOf is false of an object that is no source.
+func AccessOf(obj runtime.Object) (Access, bool) {
+	switch obj := obj.(type) {
+	case *source.GitRepository:
+		return Access{URL: obj.Spec.URL, TLS: obj.Spec.TLS, Auth: obj.Spec.Auth}, true
+	case *source.HelmRegistry:
+		return Access{URL: obj.Spec.URL, TLS: obj.Spec.TLS, Auth: obj.Spec.Auth, PassCredentials: obj.Spec.PassCredentials}, true
+	case *source.OCIRegistry:
+		return Access{URL: obj.Spec.URL, TLS: obj.Spec.TLS, Auth: obj.Spec.Auth, PlainHTTP: obj.Spec.PlainHTTP}, true
+	default:
+		return Access{}, false
+	}
+}
+
+// Credential returns the key of the Secret that opens a source, or nil.
+func Credential(auth source.Auth) *source.KeyReference {
+	switch {
+	case auth.Basic != nil:
+		return &auth.Basic.PasswordRef
+	case auth.Token != nil:
+		return &auth.Token.TokenRef
+	case auth.SSHKey != nil:
+		return &auth.SSHKey.SSHKeyRef
+	case auth.DockerConfig != nil:
+		return &auth.DockerConfig.SecretRef
+	default:
+		return nil
+	}
+}
+
+// SecretKey is a key of a Secret in a Release's namespace.
+type SecretKey struct {
+	Name, Key string
+}
+
+// ValuesKey returns the key that a layer of values reads.
+func ValuesKey(values *core.ValuesKey) string {
+	return cmp.Or(values.Key, "values.yaml")
+}
+
+// SecretsOf returns what the contents read of Secrets. A render can show it, so whoever names it must be allowed to get it.
+func SecretsOf(contents []core.SourceContent) []SecretKey {
+	var keys []SecretKey
+	for _, both := range contents {
+		if both.Content.Helm == nil {
+			continue
+		}
+		for _, values := range both.Content.Helm.Values {
+			if values.Secret != nil {
+				keys = append(keys, SecretKey{values.Secret.Name, ValuesKey(values.Secret)})
+			}
+		}
+	}
+	return keys
+}
+
+// SecretsOfRelease returns what all of a Release's contents and mutations read of Secrets.
+func SecretsOfRelease(release *core.Release) []SecretKey {
+	keys := SecretsOf(append([]core.SourceContent{{Content: release.Spec.Content}}, release.Spec.Additional...))
+	for _, mutation := range release.Mutations {
+		if from := mutation.From; from != nil && from.Kind == core.MutationFromSecret {
+			keys = append(keys, SecretKey{from.Name, from.Path})
+		}
+	}
+	return keys
+}
