@@ -5,12 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	genericserver "k8s.io/apiserver/pkg/server"
-	"k8s.io/apiserver/pkg/server/healthz"
 	"k8s.io/klog/v2"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
@@ -70,7 +68,9 @@ func (o *Options) serve(ctx context.Context, restoreIDs ...string) error {
 			return fmt.Errorf("suspending the Releases after restore %q: %w", id, err)
 		}
 	}
-	config.AddReadyzChecks(healthz.NamedCheck("request-header-ca", func(*http.Request) error { return checkProxyIsKnown(&config.Config) }))
+	if err := addReadyzChecks(&config.Config); err != nil {
+		return err
+	}
 	server, err := config.Complete().New("convoy-apiserver", genericserver.NewEmptyDelegate())
 	if err != nil {
 		return err

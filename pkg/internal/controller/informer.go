@@ -50,7 +50,7 @@ func (*steadySource) IsWatchListSemanticsUnSupported() bool { return true }
 func (s *steadySource) list(ctx context.Context, _ metav1.ListOptions) (list runtime.Object, err error) {
 	var reported bool
 	if err := wait.PollUntilContextCancel(ctx, reconnectPause, true, func(ctx context.Context) (bool, error) {
-		if list, err = s.source.ListWithContext(ctx, metav1.ListOptions{}); err != nil && !reported {
+		if list, err = s.source.ListWithContext(ctx, metav1.ListOptions{}); err != nil && !reported && ctx.Err() == nil {
 			klog.FromContext(ctx).Error(err, "Cannot list; trying again until it works")
 			reported = true
 		}

@@ -21,6 +21,7 @@ import (
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	ctrlconfig "sigs.k8s.io/controller-runtime/pkg/config"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -87,6 +88,8 @@ func (o *options) newManager(ctx context.Context, program string) (*Manager, err
 		HealthProbeBindAddress: o.probeAddress,
 		Metrics:                metrics.Options{BindAddress: o.metricsAddress},
 		Cache:                  cache.Options{NewInformer: newInformer},
+		// To exit for want of the API server would only have the kubelet's back-off outlast the outage.
+		Controller: ctrlconfig.Controller{CacheSyncTimeout: 24 * time.Hour},
 		Client: client.Options{Cache: &client.CacheOptions{DisableFor: []client.Object{
 			&core.ReleaseRevision{}, &core.HookRun{}, &corev1.Secret{}, &corev1.ConfigMap{}, &corev1.Namespace{},
 		}}},

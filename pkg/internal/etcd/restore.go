@@ -37,7 +37,7 @@ func Restore(dir string, in io.Reader) error {
 	if err != nil {
 		return err
 	}
-	lock, err := tryLock(filepath.Join(dir, "restore-lock"), errors.New("another restore is under way"))
+	lock, err := lockRestore(dir)
 	if err != nil {
 		return err
 	}
@@ -59,6 +59,10 @@ func Restore(dir string, in io.Reader) error {
 		return err
 	}
 	return rename(data, restored)
+}
+
+func lockRestore(dir string) (io.Closer, error) {
+	return tryLock(filepath.Join(dir, "restore-lock"), errors.New("another restore is under way"))
 }
 
 func receive(in io.Reader, path string) error {
@@ -131,7 +135,12 @@ func (s *Server) RestoreID() string {
 // AwaitRestore returns true once a restore waits for the server's next start, and false if the context ends first.
 func (s *Server) AwaitRestore(ctx context.Context) bool {
 	return wait.PollUntilContextCancel(ctx, lookPause, false, func(context.Context) (bool, error) {
-		return fileutil.Exist(filepath.Join(s.dir, restoredDir)), nil
+		if !fileutil.Exist(filepath.Join(s.dir, restoredDir)) {
+			return false, nil
+		}
+		// In a container, the server's exit would kill a restore that is still cleaning up.
+		lock, err := lockRestore(s.dir)
+		return err == nil && lock.Close() == nil, nil
 	}) == nil
 }
 

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -17,6 +18,8 @@ import (
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/e2e/harness"
 )
+
+var currentKey = "key"
 
 func keysFile() string {
 	return filepath.Join(sandbox.Dir, "encryption.yaml")
@@ -78,7 +81,17 @@ func TestAKeyCanBeRetired(t *testing.T) {
 	deploy(a, core.ReleaseLifecycle{PreSync: []core.LifecycleHookSpec{gate("migrate")}})
 	before := a.MustKubectl("get", "convoy", "--output=name")
 
-	require.NoError(t, writeKeys("second", "first"))
+	old := currentKey
+	currentKey += "-next"
+	require.NoError(t, writeKeys(currentKey))
+	require.NoError(t, a.Signal(apiServer, syscall.SIGTERM))
+	url, _ := urls(t, apiServer)
+	a.Eventually("a server that lacks the key to stay out of a rollout", func() bool {
+		_, checks := fetch(a.Sandbox, url+"/readyz")
+		return strings.Contains(checks, "[-]releases") && strings.Count(checks, "[-]") == 1
+	})
+
+	require.NoError(t, writeKeys(currentKey, old))
 	restart(a, apiServer)
 	a.Eventually("every object to be rewritten", func() bool {
 		all, err := a.KubectlCommand("", "get", "convoy", "--all-namespaces", "--output=json").Output()
@@ -90,7 +103,7 @@ func TestAKeyCanBeRetired(t *testing.T) {
 		require.True(t, err == nil || bytes.Contains(output, []byte("Conflict")), "%s", output)
 		return err == nil
 	})
-	require.NoError(t, writeKeys("second"))
+	require.NoError(t, writeKeys(currentKey))
 	restart(a, apiServer)
 
 	a.MustKubectl("get", "convoy", "--all-namespaces")

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -160,7 +161,6 @@ func newTrial(t *testing.T) *trial {
 // round kills a replica once a sync's first hook has begun, and has the others finish that sync and take more writes.
 func (r *trial) round(victim *replica) {
 	r.sync++
-	r.t.Log("Sync", r.sync, "goes without", victim.Name)
 	for _, a := range r.apps {
 		a.CommitQuietly(version(r.sync))
 	}
@@ -176,6 +176,7 @@ func (r *trial) round(victim *replica) {
 		return runs[run{last.Namespace, trialHooks[0], fmt.Sprint(r.sync)}] > 0
 	})
 	r.without(victim, func() {
+		killed := time.Now()
 		before, _ := r.read()
 		for _, a := range r.apps {
 			a.AwaitReady(r.sync)
@@ -184,6 +185,7 @@ func (r *trial) round(victim *replica) {
 			written, _ := r.read()
 			return len(written) > len(before)+5
 		})
+		r.t.Logf("Sync %d ended without %s, %.1fs after its death", r.sync, victim.Name, time.Since(killed).Seconds())
 		assert.Empty(r.t, r.lost(last), "lost without %s", victim.Name)
 	})
 }

@@ -47,7 +47,7 @@ func TestMain(m *testing.M) {
 	if sandbox.Dir, err = os.MkdirTemp("", "convoy-e2e-"); err != nil {
 		panic(err)
 	}
-	if err := writeKeys("first"); err != nil {
+	if err := writeKeys(currentKey); err != nil {
 		panic(err)
 	}
 	args := append(argsFor(apiServer, "--encryption-provider-config="+keysFile(), "--encryption-provider-config-automatic-reload"), "--node=simulated")

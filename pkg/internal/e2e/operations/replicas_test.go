@@ -104,7 +104,7 @@ func install(t *testing.T) *installation {
 			address := fmt.Sprint("127.0.0.1:", i.freePort())
 			args := []string{
 				"--metrics-bind-address=" + address, "--health-probe-bind-address=0",
-				"--leader-elect-lease-duration=4s", "--leader-elect-renew-deadline=3s", "--leader-elect-retry-period=250ms",
+				"--leader-elect-lease-duration=7s", "--leader-elect-renew-deadline=6s", "--leader-elect-retry-period=250ms",
 			}
 			if program == controllerManager {
 				args = append(args, "--cache-dir="+t.TempDir())
