@@ -60,11 +60,6 @@ func (w *watcher) await(a *harness.App, count int, sync int64) {
 	})
 }
 
-func resume(a *harness.App) *core.Release {
-	a.T.Helper()
-	return a.Edit(func(release *core.Release) { release.Spec.Suspend = false })
-}
-
 func restore(a *harness.App, saved []byte) {
 	a.T.Helper()
 	restartBy(a, apiServer, func() {
@@ -104,9 +99,12 @@ func TestARestoreBringsEverythingBackSuspendedAndTheWatchersCatchUp(t *testing.T
 	assert.True(t, scrape(t, controllerManager).has("convoy_release_suspended", of(a), `by="Restore"`))
 
 	// This is how docs/backup.md passes by a migration that the snapshot has forgotten.
-	a.EditHooks(func(hooks *core.ReleaseLifecycle) { hooks.PreSync[0].If = "sync.number > 2" })
-	assert.NotContains(t, resume(a).Annotations, core.AnnotationRestored)
+	resumed := a.Edit(func(release *core.Release) { release.Spec.Suspend, release.Spec.SyncPolicy.Automatic = false, false })
+	assert.NotContains(t, resumed.Annotations, core.AnnotationRestored)
+	a.MustKubectl("convoy", "release", "sync", a.Name, "--no-hooks", "--wait")
+	a.Edit(func(release *core.Release) { release.Spec.SyncPolicy.Automatic = true })
 	a.AwaitReady(2)
+	a.Settle()
 	assert.Equal(t, map[string]int{"migrate": 2}, a.Workloads())
 
 	restart(a, apiServer)
@@ -144,7 +142,7 @@ func TestARestoredReleaseIsNotDeletedUntilItIsResumed(t *testing.T) {
 	during.Edit(func(release *core.Release) { release.Finalizers = nil })
 	during.AwaitGone()
 	assert.Equal(t, map[string]int{"drain": 1, "drop": 1}, during.Workloads())
-	resume(after)
+	after.Edit(func(release *core.Release) { release.Spec.Suspend = false })
 	after.AwaitGone()
 	assert.Equal(t, map[string]int{"drop": 1}, after.Workloads())
 }
