@@ -3,8 +3,12 @@ package apply
 import (
 	"context"
 	"encoding/base64"
+	"errors"
 	"fmt"
+	"regexp"
+	"strings"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/dynamic"
@@ -132,5 +136,21 @@ func (w *write) explain(err error) error {
 	if err == nil {
 		return nil
 	}
-	return fmt.Errorf("%s: %w", w.ref, Redact(err, w.desired))
+	return fmt.Errorf("%s: %w", w.ref, Redact(withoutDumps(err), w.desired))
+}
+
+// dump matches where the target quotes a whole Pod template or the like, before it says what is wrong with it.
+var dump = regexp.MustCompile(`Invalid value: [\w.]*[{\[].{200,}[}\]]: `)
+
+// withoutDumps keeps the cause within the length of a message.
+func withoutDumps(err error) error {
+	refusal, ok := errors.AsType[*apierrors.StatusError](err)
+	if !ok || refusal.ErrStatus.Details == nil {
+		return err
+	}
+	message := err.Error()
+	for _, cause := range refusal.ErrStatus.Details.Causes {
+		message = strings.Replace(message, cause.Message, dump.ReplaceAllString(cause.Message, ""), 1)
+	}
+	return redacted{message, err}
 }

@@ -6233,6 +6233,24 @@ func schema_pkg_apis_core_v1alpha1_SyncStatus(ref common.ReferenceCallback) comm
 							},
 						},
 					},
+					"unchangeable": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "Unchangeable are objects whose dry run has met an immutable field. If someone deletes one to make room, no repair brings it back.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(v1alpha1.ObjectReference{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
 					"progressedAt": {
 						SchemaProps: spec.SchemaProps{
 							Description: "ProgressedAt is when the sync last reached a stage or applied an object.",
@@ -6250,7 +6268,7 @@ func schema_pkg_apis_core_v1alpha1_SyncStatus(ref common.ReferenceCallback) comm
 			},
 		},
 		Dependencies: []string{
-			v1alpha1.SyncFailure{}.OpenAPIModelName(), v1alpha1.SyncOverrides{}.OpenAPIModelName(), v1alpha1.WaveStatus{}.OpenAPIModelName(), metav1.Time{}.OpenAPIModelName()},
+			v1alpha1.ObjectReference{}.OpenAPIModelName(), v1alpha1.SyncFailure{}.OpenAPIModelName(), v1alpha1.SyncOverrides{}.OpenAPIModelName(), v1alpha1.WaveStatus{}.OpenAPIModelName(), metav1.Time{}.OpenAPIModelName()},
 	}
 }
 

@@ -42,7 +42,7 @@ func Successor(release *core.Release, rendered Rendered, basis Basis) *Content {
 	if current.Number > 0 {
 		kept := slices.DeleteFunc(slices.Clone(basis.Current.History), func(past Past) bool { return Expired(release, past.Number) })
 		sync := release.Status.LastAttempted.DeepCopy()
-		sync.Waves = nil
+		sync.Waves, sync.Unchangeable = nil, nil
 		kept = append(kept, Past{Number: current.Number, Inputs: basis.Current.Inputs, Sync: sync})
 		next.History = kept
 	}

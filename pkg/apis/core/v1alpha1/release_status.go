@@ -202,6 +202,10 @@ type SyncStatus struct {
 	// +optional
 	// +listType=atomic
 	Waves []WaveStatus `json:"waves,omitempty"`
+	// Unchangeable are objects whose dry run has met an immutable field. If someone deletes one to make room, no repair brings it back.
+	// +optional
+	// +listType=atomic
+	Unchangeable []ObjectReference `json:"unchangeable,omitempty"`
 	// ProgressedAt is when the sync last reached a stage or applied an object.
 	// +optional
 	ProgressedAt *metav1.Time `json:"progressedAt,omitempty"`

@@ -2439,6 +2439,11 @@ func (in *SyncStatus) DeepCopyInto(out *SyncStatus) {
 			(*in)[i].DeepCopyInto(&(*out)[i])
 		}
 	}
+	if in.Unchangeable != nil {
+		in, out := &in.Unchangeable, &out.Unchangeable
+		*out = make([]ObjectReference, len(*in))
+		copy(*out, *in)
+	}
 	if in.ProgressedAt != nil {
 		in, out := &in.ProgressedAt, &out.ProgressedAt
 		*out = (*in).DeepCopy()

@@ -11,6 +11,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/apply"
 	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
 	"github.com/convoy-release/convoy/pkg/internal/manifest"
 	"github.com/convoy-release/convoy/pkg/internal/naming"
@@ -40,7 +41,7 @@ func wholeSync(release *core.Release) int64 {
 }
 
 // guarded returns the deployed objects that can drift. That leaves out those which are meant to go,
-// and those which a later sync may write before its waves.
+// and those which a later sync may write, or needs out of its way, before its waves.
 func (s *state) guarded() []manifest.Object {
 	ahead := sets.New[manifest.ID]()
 	if s.content.Number != s.deployed.Number {
@@ -50,10 +51,24 @@ func (s *state) guarded() []manifest.Object {
 		for _, hook := range s.content.Render.Hooks {
 			ahead.Insert(hook.ID())
 		}
+		for _, ref := range s.release.Status.LastAttempted.Unchangeable {
+			ahead.Insert(manifest.Ref(ref).ID())
+		}
 	}
 	return slices.DeleteFunc(slices.Clone(s.deployed.Objects()), func(object manifest.Object) bool {
 		return isPerSync(object) || object.SelfDeleting || ahead.Has(object.ID())
 	})
+}
+
+// noteUnchangeable remembers the objects that a person has to delete for the sync to go on.
+func (s *state) noteUnchangeable(faults []fault) {
+	sync := s.release.Status.LastAttempted
+	for _, fault := range faults {
+		ref := core.ObjectReference(fault.object.Ref)
+		if apply.IsOfImmutableField(fault.err) && len(sync.Unchangeable) < listedProblems && !slices.Contains(sync.Unchangeable, ref) {
+			sync.Unchangeable = append(sync.Unchangeable, ref)
+		}
+	}
 }
 
 func (s *state) rulesDigest() string {

@@ -195,6 +195,13 @@ func (m *model) syncerPass() {
 				advance = s.advanceDeletion
 			}
 			next := advance()
+			if cause := s.rollbackCause(); next.verb == wait && cause != "" && s.hooksHaveEnded() {
+				if !store() {
+					return
+				}
+				s.beginRollback(contentOf(s.content.Number+1, s.release.Status.LastHealthy.RenderRef), cause)
+				continue
+			}
 			if next.verb != dryRun && !store() || next.verb == wait || !m.takeStep(s, next) {
 				return
 			}
@@ -290,10 +297,12 @@ func (m *model) user() {
 	case 6:
 		m.editSpec(func(release *core.Release) {
 			release.Spec.Suspend, release.Spec.SyncPolicy.Automatic = m.chance("suspend", 4), !m.chance("manual", 3)
+			release.Spec.FailurePolicy.Rollback = drawRollback(m.t)
 		})
 	case 7:
-		if lifecycle.CheckSyncRequest(m.latest()) == nil {
-			m.request(core.Request{Action: core.ActionSync})
+		asked := core.SyncRequestSpec{SyncOverrides: core.SyncOverrides{NoHooks: m.chance("no hooks", 3)}}
+		if lifecycle.CheckAsked(m.latest(), asked) == nil {
+			m.request(core.Request{Action: core.ActionSync, Sync: &asked})
 		}
 	case 8, 9, 10:
 		if runs := lifecycle.CurrentRuns(m.latest()); len(runs) > 0 {

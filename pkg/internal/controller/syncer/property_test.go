@@ -31,7 +31,7 @@ func TestNoHistoryRunsAHookTwiceOrPassesAFailedGate(t *testing.T) {
 		m := &model{t: t, now: time.Unix(1_000_000, 0), passedGates: map[core.OpenPhase]bool{}}
 		m.versions = []*core.Release{{
 			ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: "app", UID: "release", Generation: 1, ResourceVersion: "0", Labels: map[string]string{"run": "true"}},
-			Spec:       core.ReleaseSpec{SyncPolicy: core.SyncPolicy{Automatic: true}},
+			Spec:       core.ReleaseSpec{SyncPolicy: core.SyncPolicy{Automatic: true}, FailurePolicy: core.FailurePolicy{Rollback: drawRollback(t)}},
 		}}
 		for range 8 {
 			m.change(m.editHooks)
@@ -44,6 +44,10 @@ func TestNoHistoryRunsAHookTwiceOrPassesAFailedGate(t *testing.T) {
 		}
 		m.checkItEnds()
 	})
+}
+
+func drawRollback(t *rapid.T) core.RollbackPolicy {
+	return rapid.SampledFrom([]core.RollbackPolicy{core.RollbackNever, core.RollbackOnReleaseFailure, core.RollbackOnWaveFailure}).Draw(t, "rollback")
 }
 
 func drawHook(t *rapid.T) core.LifecycleHookSpec {
@@ -98,7 +102,16 @@ func (m *model) checkDelete(release *core.Release, doomed *modelRun) {
 	}
 }
 
+// isWithoutHooks is true of the phases of an automatic rollback, and of a sync that was asked to run none.
+func isWithoutHooks(release *core.Release, phase core.HookPhase) bool {
+	sync := lifecycle.CurrentSync(release)
+	return !lifecycle.OfDeletion(phase) && (sync.RollbackCause != "" || sync.Overrides != nil && sync.Overrides.NoHooks)
+}
+
 func wantedHooks(release *core.Release, phase core.HookPhase) []core.LifecycleHookSpec {
+	if isWithoutHooks(release, phase) {
+		return nil
+	}
 	return slices.DeleteFunc(slices.Clone(lifecycle.Hooks(&release.Lifecycle, phase)), func(spec core.LifecycleHookSpec) bool {
 		return spec.If != "" && release.Labels["run"] != "true"
 	})
@@ -123,6 +136,9 @@ func (m *model) checkWrite(before, after *core.Release) {
 		if earlier, found := lifecycle.FindRun(before, run.Hook()); found && earlier.Attempt == run.Attempt || run.Stopping != "" {
 			continue
 		}
+		if isWithoutHooks(after, run.Phase) {
+			m.t.Fatalf("%+v began in a sync that is to run no hook", run.Reference())
+		}
 		if !lifecycle.OfDeletion(run.Phase) && after.Status.LastAttempted.ObservedGeneration != after.Generation {
 			m.t.Fatalf("%+v began for a render that the spec may have left behind", run.Reference())
 		}
@@ -136,6 +152,15 @@ func (m *model) checkWrite(before, after *core.Release) {
 	sync := lifecycle.CurrentSync(after).Number
 	if sync != lifecycle.CurrentSync(before).Number && m.cluster.find(func(run *modelRun) bool { return run.running }) != nil {
 		m.t.Fatalf("sync %d began while a hook was running", sync)
+	}
+	if was := lifecycle.CurrentSync(before); sync != was.Number {
+		is := lifecycle.CurrentSync(after)
+		if is.RollbackCause != "" && (was.RollbackCause != "" || is.RenderRef != before.Status.LastHealthy.RenderRef) {
+			m.t.Fatalf("sync %d is a second rollback, or goes to a render that was not healthy", sync)
+		}
+		if held := before.Status.Render; held != nil && held.RolledBack && is.RenderRef == held.RenderRef && is.RequestedBy == "" {
+			m.t.Fatalf("sync %d delivers a render that was rolled back, and nobody asked for it", sync)
+		}
 	}
 	for _, phase := range passedPhases(after) {
 		if gate := (core.OpenPhase{Sync: sync, Phase: phase}); !m.passedGates[gate] {
@@ -191,7 +216,7 @@ func (m *model) checkItEnds() {
 				}
 				return
 			}
-		case ready.Reason == core.ReasonWaitingForSync:
+		case ready.Reason == core.ReasonWaitingForSync || ready.Reason == core.ReasonRolledBack:
 			m.request(core.Request{Action: core.ActionSync})
 		case ready.Reason == core.ReasonHookFailed:
 			for _, run := range lifecycle.Summarize(release).Blocking {

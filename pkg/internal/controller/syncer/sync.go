@@ -221,6 +221,9 @@ func (s *state) record(done step, result outcome) bool {
 	if done.verb == applyWave {
 		s.recordApplied(result.applied)
 	}
+	if done.verb == dryRun {
+		s.noteUnchangeable(result.faults)
+	}
 	faults := slices.DeleteFunc(slices.Clone(result.faults), func(fault fault) bool { return done.verb == dryRun && isPutOff(s.content, fault) })
 	switch {
 	case len(faults) > 0 && done.verb != dryRun && !slices.ContainsFunc(faults, s.isLasting):

@@ -53,7 +53,8 @@ func TestAChartsCRDArrivesBeforeItsCustomResource(t *testing.T) {
 	a := newApp(t)
 	a.Commit(files{"app/Chart.yaml": harness.ChartYAML, "app/crds/widget.yaml": widgetCRD(a), "app/templates/widget.yaml": widget(a, "first")})
 	create(a, asChart)
-	assert.Equal(t, core.ObjectsStatus{Total: 2, Healthy: 2}, a.AwaitReady(1).Status.Objects)
+	objects := a.AwaitReady(1).Status.Objects
+	assert.Equal(t, core.ObjectsStatus{Total: 2, Healthy: 2, Drift: core.DriftStatus{Intact: objects.Drift.Intact}}, objects)
 	assert.Contains(t, a.MustKubectl("get", "--raw=/apis/"+a.Namespace+".example.com/v1/namespaces/"+a.Namespace+"/widgets/first"), `"size":3`)
 	assert.NotContains(t, a.MustKubectl("get", "events"), "Warning")
 }

@@ -64,7 +64,7 @@ func TestALocalRuleWinsOverAGlobalOne(t *testing.T) {
 			RuleExpression: fmt.Sprintf("object.data.value == %q", value), MessageExpression: fmt.Sprintf("object.data.value + ' is not %s'", value),
 		}}}
 	}
-	deploy(a, harness.ConfigMap("config", "one"), func(release *core.Release) {
+	deploy(a, harness.ConfigMap("config", "one"), withoutHealing, func(release *core.Release) {
 		selector := &metav1.LabelSelector{MatchLabels: labels}
 		release.Spec.HealthAssessment = core.HealthAssessment{GlobalRuleSetSelector: selector, LocalRuleSetSelector: selector}
 	})

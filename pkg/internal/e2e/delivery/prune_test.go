@@ -33,7 +33,7 @@ func TestThePruneGoesInReverseAndNamesWhatHoldsAnObject(t *testing.T) {
 
 func TestThePruneSparesWhatIsKeptOrNoLongerOurs(t *testing.T) {
 	a := newApp(t)
-	deploy(a, stays+harness.ConfigMap("kept", "x", keep)+harness.ConfigMap("replaced", "x")+harness.ConfigMap("orphan", "x"))
+	deploy(a, stays+harness.ConfigMap("kept", "x", keep)+harness.ConfigMap("replaced", "x")+harness.ConfigMap("orphan", "x"), withoutHealing)
 	a.MustKubectl("delete", "configmap", "replaced")
 	a.Create(&corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "replaced"}, Data: map[string]string{"value": "by hand"}})
 	// The labels alone do not put an object in the inventory.

@@ -110,7 +110,7 @@ func TestAFailedSmokeTestIsRolledBack(t *testing.T) {
 	a := newApp(t)
 	deploy(a, harness.ConfigMap("settings", "1"), rollingBack(core.RollbackOnReleaseFailure, time.Hour), func(release *core.Release) {
 		smoke := harness.Pod("smoke", "{{ .cluster.missing }}")
-		smoke.If = "sync.number > 1"
+		smoke.If, smoke.OnFailure = "sync.number > 1", core.FailureFail
 		release.Lifecycle.PostSync = []core.LifecycleHookSpec{smoke}
 	})
 	commit(a, harness.ConfigMap("settings", "2"))
