@@ -16,6 +16,8 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
 )
 
+var epoch = time.Unix(1_000_000, 0)
+
 // TestMain seeds the property test. The command line, which is parsed later, still wins.
 func TestMain(m *testing.M) {
 	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "300", "rapid.nofailfile": "true"} {
@@ -28,13 +30,16 @@ func TestMain(m *testing.M) {
 
 func TestNoHistoryRunsAHookTwiceOrPassesAFailedGate(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		m := &model{t: t, now: time.Unix(1_000_000, 0), passedGates: map[core.OpenPhase]bool{}}
+		m := &model{t: t, now: epoch, passedGates: map[core.OpenPhase]bool{}}
 		m.versions = []*core.Release{{
 			ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: "app", UID: "release", Generation: 1, ResourceVersion: "0", Labels: map[string]string{"run": "true"}},
 			Spec:       core.ReleaseSpec{SyncPolicy: core.SyncPolicy{Automatic: true}, FailurePolicy: core.FailurePolicy{Rollback: drawRollback(t)}},
 		}}
 		for range 8 {
 			m.change(m.editHooks)
+		}
+		if rapid.Bool().Draw(t, "upgrade") {
+			m.install()
 		}
 		for range rapid.IntRange(10, 60).Draw(t, "rounds") {
 			if m.chance("user acts", 3) {
@@ -44,6 +49,14 @@ func TestNoHistoryRunsAHookTwiceOrPassesAFailedGate(t *testing.T) {
 		}
 		m.checkItEnds()
 	})
+}
+
+// install has a first sync go well, so that there is something to roll back to, and brings a new commit.
+func (m *model) install() {
+	for m.calm = true; m.latest().Status.LastHealthy == nil && m.now.Sub(epoch) < time.Minute; {
+		m.round()
+	}
+	m.calm, m.commit = false, 1
 }
 
 func drawRollback(t *rapid.T) core.RollbackPolicy {
