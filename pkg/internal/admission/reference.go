@@ -12,6 +12,7 @@ import (
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/identity"
+	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
 )
 
 // referenceAuthorization keeps a writer from having convoy use a ServiceAccount or a Secret that the writer could not.
@@ -31,6 +32,9 @@ func (r *referenceAuthorization) Validate(ctx context.Context, write admission.A
 	}
 	if release, ok := write.GetObject().(*core.Release); ok {
 		return r.checkRelease(ctx, write, release)
+	}
+	if request, ok := write.GetObject().(*core.SyncRequest); ok {
+		return r.checkRendered(ctx, write, identity.SecretsOf(lifecycle.SourcesOf(request.Spec)), identity.SecretsOfRelease(releaseOf(ctx)))
 	}
 	return nil
 }
@@ -60,7 +64,11 @@ func (r *referenceAuthorization) checkRelease(ctx context.Context, write admissi
 	if old, ok := write.GetOldObject().(*core.Release); ok {
 		known = identity.SecretsOfRelease(old)
 	}
-	for _, secret := range identity.SecretsOfRelease(release) {
+	return r.checkRendered(ctx, write, identity.SecretsOfRelease(release), known)
+}
+
+func (r *referenceAuthorization) checkRendered(ctx context.Context, write admission.Attributes, secrets, known []identity.SecretKey) error {
+	for _, secret := range secrets {
 		if slices.Contains(known, secret) {
 			continue
 		}

@@ -17,6 +17,10 @@ func WithRelease(ctx context.Context, release *core.Release) context.Context {
 	return context.WithValue(ctx, releaseKey{}, release)
 }
 
+func releaseOf(ctx context.Context) *core.Release {
+	return ctx.Value(releaseKey{}).(*core.Release)
+}
+
 // syncAuthorization keeps the right to ask for a sync from being the right to deploy anything, or to pass by the hooks.
 type syncAuthorization struct {
 	*rights
@@ -29,7 +33,7 @@ func (s *syncAuthorization) Validate(ctx context.Context, write admission.Attrib
 	if !ok {
 		return nil
 	}
-	asked, release := request.Spec, ctx.Value(releaseKey{}).(*core.Release)
+	asked, release := request.Spec, releaseOf(ctx)
 	// A dry run too: a chart's lookup can read whatever the Cluster's identity can.
 	if lifecycle.OverridesContent(asked) {
 		if err := s.require(ctx, write, subresource(write, ""), "a sync of other content takes the right to update the Release", "update", "patch"); err != nil {
