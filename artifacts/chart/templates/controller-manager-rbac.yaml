@@ -39,10 +39,10 @@ rules:
   - apiGroups: [""]
     resources: [namespaces]
     verbs: [get]
-  # All work on a target is done as its Cluster's identity.
+  # All work on a target is done as its Cluster's identity, and a Cluster is Ready only if that exists.
   - apiGroups: [""]
     resources: [serviceaccounts]
-    verbs: [impersonate]
+    verbs: [get, impersonate]
   - apiGroups: ["", events.k8s.io]
     resources: [events]
     verbs: [create, patch]

@@ -17,6 +17,15 @@ rules:
   - apiGroups: [core.convoy.kumodo.io]
     resources: [hookruns]
     verbs: [get, list, create, update, patch, delete]
+  # The credentials and CAs of agentless Clusters. They are read by name, and neither listed nor watched.
+  - apiGroups: [""]
+    resources: [secrets, configmaps]
+    verbs: [get]
+  # Its UID tells this installation from others that deliver to the same cluster.
+  - apiGroups: [""]
+    resources: [namespaces]
+    resourceNames: [kube-system]
+    verbs: [get]
   # All work on a target is done as its Cluster's identity.
   - apiGroups: [""]
     resources: [serviceaccounts]

@@ -39,15 +39,6 @@ func (r *referenceAuthorization) Validate(ctx context.Context, write admission.A
 	return nil
 }
 
-func (r *referenceAuthorization) checkCluster(ctx context.Context, write admission.Attributes, cluster, old *core.Cluster) error {
-	account := identity.Of(cluster, r.deployer)
-	if write.GetOperation() == admission.Update && account == identity.Of(old, r.deployer) {
-		return nil
-	}
-	return r.require(ctx, write, authorizer.AttributesRecord{Resource: "serviceaccounts", Namespace: account.Namespace, Name: account.Name},
-		fmt.Sprintf("a Cluster that acts as ServiceAccount %s takes the right to impersonate it", account), "impersonate")
-}
-
 func (r *referenceAuthorization) checkSource(ctx context.Context, write admission.Attributes, access identity.Access) error {
 	old, _ := identity.AccessOf(write.GetOldObject())
 	secret := identity.Credential(access.Auth)

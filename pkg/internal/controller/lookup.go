@@ -2,6 +2,7 @@ package controller
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -17,28 +18,53 @@ import (
 
 // Destination is where a Release goes.
 type Destination struct {
-	// Cluster is blank, and Target nil, if Missing says why there are none.
+	// Cluster is blank if there is none.
 	Cluster *core.Cluster
+	// Target is nil if Missing says why there is none. It serves for one pass: new credentials bring a new one.
 	Target  *target.Target
 	Missing string
 }
 
-// Destination looks up a Release's Cluster.
+// errConnecting ends a pass quietly. ByTarget, or the change to the Cluster's status, brings the next.
+var errConnecting = errors.New("the cluster has yet to be tried")
+
+// Destination looks up a Release's Cluster. It never waits for that cluster.
 func (m *Manager) Destination(ctx context.Context, release *core.Release) (Destination, error) {
-	found := Destination{Cluster: &core.Cluster{}}
-	key := client.ObjectKey{Namespace: release.Namespace, Name: release.Spec.ClusterRef.Name}
-	err := m.GetClient().Get(ctx, key, found.Cluster, client.UnsafeDisableDeepCopy)
+	cluster, err := m.ClusterOf(ctx, release)
 	if apierrors.IsNotFound(err) {
-		found.Missing = fmt.Sprintf("there is no Cluster %q in namespace %q", key.Name, key.Namespace)
-		return found, nil
+		missing := fmt.Sprintf("there is no Cluster %q in namespace %q", release.Spec.ClusterRef.Name, release.Namespace)
+		return Destination{Cluster: cluster, Missing: missing}, nil
 	}
-	if err == nil {
-		found.Target, err = m.Targets.For(found.Cluster)
+	found := Destination{Cluster: cluster}
+	if err != nil {
+		return found, err
 	}
-	return found, err
+	if cluster.Spec.Agentless == nil {
+		found.Target, err = m.Targets.InCluster(cluster)
+		return found, err
+	}
+	switch connection := m.Targets.Agentless(cluster); {
+	// Nothing is done on a cluster before the status says which one it is.
+	case connection == nil || connection.Err == nil && cluster.Status.Server == "":
+		return found, errConnecting
+	case connection.Err != nil:
+		found.Missing = fmt.Sprintf("Cluster %q is unreachable: %v", cluster.Name, connection.Err)
+	case !connection.IsRecordedIn(cluster):
+		found.Missing = fmt.Sprintf("Cluster %q leads to another cluster than before; see its conditions", cluster.Name)
+	default:
+		found.Target = connection.Target
+	}
+	return found, nil
 }
 
-// SetReady sets the Ready condition of a Cluster or a source from the result of reaching it.
+// ClusterOf returns a Release's Cluster from the cache. The caller must not change it.
+func (m *Manager) ClusterOf(ctx context.Context, release *core.Release) (*core.Cluster, error) {
+	cluster := &core.Cluster{}
+	key := client.ObjectKey{Namespace: release.Namespace, Name: release.Spec.ClusterRef.Name}
+	return cluster, m.GetClient().Get(ctx, key, cluster, client.UnsafeDisableDeepCopy)
+}
+
+// SetReady sets the Ready condition of a source from the result of reaching it.
 func SetReady(conditions *[]metav1.Condition, generation int64, err error) {
 	ready := metav1.Condition{Type: core.ConditionReady, ObservedGeneration: generation, Status: metav1.ConditionTrue, Reason: core.ReasonSucceeded}
 	if err != nil {

@@ -54,7 +54,7 @@ func (o *options) addFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.kubeconfig, "kubeconfig", "", "The kubeconfig of the cluster that serves convoy's API. The default is the Pod's own ServiceAccount.")
 	flags.StringVar(&o.probeAddress, "health-probe-bind-address", ":8081", "Where to serve /healthz and /readyz, or 0 for nowhere.")
 	flags.StringVar(&o.metricsAddress, "metrics-bind-address", ":8080", "Where to serve /metrics, or 0 for nowhere.")
-	flags.IntVar(&o.workers, "workers", 16, "How many Releases are worked on at once.")
+	flags.IntVar(&o.workers, "workers", 16, "How many Releases of one target cluster are worked on at once.")
 	flags.BoolVar(&o.leaderElect, "leader-elect", true, "Work only while holding a Lease. Without it, never run two of this program.")
 	flags.StringVar(&o.leaseNamespace, "leader-elect-resource-namespace", "convoy-system", "The namespace of the Lease.")
 	flags.DurationVar(&o.leaseDuration, "leader-elect-lease-duration", 15*time.Second, "How long a dead leader's Lease holds the others off.")
@@ -91,7 +91,7 @@ func (o *options) newManager(ctx context.Context, program string) (*Manager, err
 		// To exit for want of the API server would only have the kubelet's back-off outlast the outage.
 		Controller: ctrlconfig.Controller{CacheSyncTimeout: 24 * time.Hour},
 		Client: client.Options{Cache: &client.CacheOptions{DisableFor: []client.Object{
-			&core.ReleaseRevision{}, &core.HookRun{}, &corev1.Secret{}, &corev1.ConfigMap{}, &corev1.Namespace{},
+			&core.ReleaseRevision{}, &core.HookRun{}, &corev1.Secret{}, &corev1.ConfigMap{}, &corev1.Namespace{}, &corev1.ServiceAccount{},
 		}}},
 		LeaderElection:                o.leaderElect,
 		LeaderElectionID:              program,
@@ -119,7 +119,7 @@ func (o *options) newManager(ctx context.Context, program string) (*Manager, err
 	broadcaster.StartRecordingToSink(&corev1client.EventSinkImpl{Interface: events.Events("")})
 	return &Manager{
 		Manager: base,
-		Targets: target.NewTargets(config, o.deployer),
+		Targets: target.NewTargets(ctx, config, base.GetClient(), o.deployer),
 		events:  broadcaster.NewRecorder(kinds, corev1.EventSource{Component: program}),
 		workers: o.workers,
 	}, nil

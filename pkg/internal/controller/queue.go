@@ -2,6 +2,7 @@ package controller
 
 import (
 	"context"
+	"errors"
 	"sync/atomic"
 	"time"
 
@@ -44,6 +45,8 @@ func Finish(nextLook time.Time, err error) (reconcile.Result, error) {
 	switch {
 	case apierrors.IsConflict(err):
 		return reconcile.Result{RequeueAfter: time.Millisecond}, nil
+	case errors.Is(err, errConnecting):
+		return reconcile.Result{}, nil
 	case err != nil || nextLook.IsZero():
 		return reconcile.Result{}, err
 	default:

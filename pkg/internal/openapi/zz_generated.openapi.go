@@ -23,13 +23,18 @@ import (
 
 func GetOpenAPIDefinitions(ref common.ReferenceCallback) map[string]common.OpenAPIDefinition {
 	return map[string]common.OpenAPIDefinition{
+		v1alpha1.AgentlessConnection{}.OpenAPIModelName():                            schema_pkg_apis_core_v1alpha1_AgentlessConnection(ref),
 		v1alpha1.Artifact{}.OpenAPIModelName():                                       schema_pkg_apis_core_v1alpha1_Artifact(ref),
 		v1alpha1.AutoContent{}.OpenAPIModelName():                                    schema_pkg_apis_core_v1alpha1_AutoContent(ref),
+		v1alpha1.ClientCertAuth{}.OpenAPIModelName():                                 schema_pkg_apis_core_v1alpha1_ClientCertAuth(ref),
 		v1alpha1.Cluster{}.OpenAPIModelName():                                        schema_pkg_apis_core_v1alpha1_Cluster(ref),
+		v1alpha1.ClusterAuth{}.OpenAPIModelName():                                    schema_pkg_apis_core_v1alpha1_ClusterAuth(ref),
 		v1alpha1.ClusterDeletionPolicy{}.OpenAPIModelName():                          schema_pkg_apis_core_v1alpha1_ClusterDeletionPolicy(ref),
 		v1alpha1.ClusterList{}.OpenAPIModelName():                                    schema_pkg_apis_core_v1alpha1_ClusterList(ref),
 		v1alpha1.ClusterSpec{}.OpenAPIModelName():                                    schema_pkg_apis_core_v1alpha1_ClusterSpec(ref),
 		v1alpha1.ClusterStatus{}.OpenAPIModelName():                                  schema_pkg_apis_core_v1alpha1_ClusterStatus(ref),
+		v1alpha1.ClusterTokenAuth{}.OpenAPIModelName():                               schema_pkg_apis_core_v1alpha1_ClusterTokenAuth(ref),
+		v1alpha1.ConnectionParameters{}.OpenAPIModelName():                           schema_pkg_apis_core_v1alpha1_ConnectionParameters(ref),
 		v1alpha1.Content{}.OpenAPIModelName():                                        schema_pkg_apis_core_v1alpha1_Content(ref),
 		v1alpha1.DeletionPolicy{}.OpenAPIModelName():                                 schema_pkg_apis_core_v1alpha1_DeletionPolicy(ref),
 		v1alpha1.DeletionStatus{}.OpenAPIModelName():                                 schema_pkg_apis_core_v1alpha1_DeletionStatus(ref),
@@ -57,6 +62,8 @@ func GetOpenAPIDefinitions(ref common.ReferenceCallback) map[string]common.OpenA
 		v1alpha1.JsonnetContent{}.OpenAPIModelName():                                 schema_pkg_apis_core_v1alpha1_JsonnetContent(ref),
 		v1alpha1.JsonnetOptions{}.OpenAPIModelName():                                 schema_pkg_apis_core_v1alpha1_JsonnetOptions(ref),
 		v1alpha1.JsonnetVariable{}.OpenAPIModelName():                                schema_pkg_apis_core_v1alpha1_JsonnetVariable(ref),
+		v1alpha1.KeyReference{}.OpenAPIModelName():                                   schema_pkg_apis_core_v1alpha1_KeyReference(ref),
+		v1alpha1.KubeconfigAuth{}.OpenAPIModelName():                                 schema_pkg_apis_core_v1alpha1_KubeconfigAuth(ref),
 		v1alpha1.KustomizeContent{}.OpenAPIModelName():                               schema_pkg_apis_core_v1alpha1_KustomizeContent(ref),
 		v1alpha1.KustomizePatch{}.OpenAPIModelName():                                 schema_pkg_apis_core_v1alpha1_KustomizePatch(ref),
 		v1alpha1.KustomizeReplicas{}.OpenAPIModelName():                              schema_pkg_apis_core_v1alpha1_KustomizeReplicas(ref),
@@ -513,6 +520,49 @@ func GetOpenAPIDefinitions(ref common.ReferenceCallback) map[string]common.OpenA
 	}
 }
 
+func schema_pkg_apis_core_v1alpha1_AgentlessConnection(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "AgentlessConnection says how to reach another cluster. Whoever sets its server, its CA or its auth must be allowed to get the Secrets that it names.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"server": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Server is the https URL of the API server. A kubeconfig may supply it.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"caPublicCertRef": {
+						SchemaProps: spec.SchemaProps{
+							Description: "CAPublicCertRef is the key of a ConfigMap with the certificates, in PEM, that may sign the server's. The default is those of the kubeconfig, or else the public ones.",
+							Ref:         ref(v1alpha1.KeyReference{}.OpenAPIModelName()),
+						},
+					},
+					"connectionParameters": {
+						SchemaProps: spec.SchemaProps{
+							Description: "ConnectionParameters bound the requests.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(v1alpha1.ConnectionParameters{}.OpenAPIModelName()),
+						},
+					},
+					"auth": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Auth says as whom convoy acts.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(v1alpha1.ClusterAuth{}.OpenAPIModelName()),
+						},
+					},
+				},
+				Required: []string{"auth"},
+			},
+		},
+		Dependencies: []string{
+			v1alpha1.ClusterAuth{}.OpenAPIModelName(), v1alpha1.ConnectionParameters{}.OpenAPIModelName(), v1alpha1.KeyReference{}.OpenAPIModelName()},
+	}
+}
+
 func schema_pkg_apis_core_v1alpha1_Artifact(ref common.ReferenceCallback) common.OpenAPIDefinition {
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
@@ -559,6 +609,36 @@ func schema_pkg_apis_core_v1alpha1_AutoContent(ref common.ReferenceCallback) com
 				},
 			},
 		},
+	}
+}
+
+func schema_pkg_apis_core_v1alpha1_ClientCertAuth(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "ClientCertAuth logs in with a client certificate.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"certRef": {
+						SchemaProps: spec.SchemaProps{
+							Description: "CertRef is the key of a Secret with the certificate, in PEM.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(v1alpha1.KeyReference{}.OpenAPIModelName()),
+						},
+					},
+					"keyRef": {
+						SchemaProps: spec.SchemaProps{
+							Description: "KeyRef is the key of a Secret with its private key, in PEM.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(v1alpha1.KeyReference{}.OpenAPIModelName()),
+						},
+					},
+				},
+				Required: []string{"certRef", "keyRef"},
+			},
+		},
+		Dependencies: []string{
+			v1alpha1.KeyReference{}.OpenAPIModelName()},
 	}
 }
 
@@ -610,6 +690,49 @@ func schema_pkg_apis_core_v1alpha1_Cluster(ref common.ReferenceCallback) common.
 		},
 		Dependencies: []string{
 			v1alpha1.ClusterSpec{}.OpenAPIModelName(), v1alpha1.ClusterStatus{}.OpenAPIModelName(), metav1.ObjectMeta{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_core_v1alpha1_ClusterAuth(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "ClusterAuth holds the credentials for a cluster. Only the block that type names may be set.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"type": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Type is the way to log in.\n\nPossible enum values:\n - `\"clientCert\"` shows a client certificate.\n - `\"kubeconfig\"` takes the current context of a kubeconfig.\n - `\"token\"` sends a bearer token.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+							Enum:        []interface{}{"clientCert", "kubeconfig", "token"},
+						},
+					},
+					"kubeconfig": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Kubeconfig is set if type is kubeconfig.",
+							Ref:         ref(v1alpha1.KubeconfigAuth{}.OpenAPIModelName()),
+						},
+					},
+					"token": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Token is set if type is token.",
+							Ref:         ref(v1alpha1.ClusterTokenAuth{}.OpenAPIModelName()),
+						},
+					},
+					"clientCert": {
+						SchemaProps: spec.SchemaProps{
+							Description: "ClientCert is set if type is clientCert.",
+							Ref:         ref(v1alpha1.ClientCertAuth{}.OpenAPIModelName()),
+						},
+					},
+				},
+				Required: []string{"type"},
+			},
+		},
+		Dependencies: []string{
+			v1alpha1.ClientCertAuth{}.OpenAPIModelName(), v1alpha1.ClusterTokenAuth{}.OpenAPIModelName(), v1alpha1.KubeconfigAuth{}.OpenAPIModelName()},
 	}
 }
 
@@ -692,23 +815,29 @@ func schema_pkg_apis_core_v1alpha1_ClusterSpec(ref common.ReferenceCallback) com
 				Properties: map[string]spec.Schema{
 					"connectionMode": {
 						SchemaProps: spec.SchemaProps{
-							Description: "ConnectionMode is how the cluster is reached.\n\nPossible enum values:\n - `\"inCluster\"` is the cluster that convoy itself runs in.",
+							Description: "ConnectionMode is how the cluster is reached. It cannot be changed.\n\nPossible enum values:\n - `\"agentless\"` is any cluster whose API server convoy can reach. Nothing is installed there.\n - `\"inCluster\"` is the cluster that convoy itself runs in.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
-							Enum:        []interface{}{"inCluster"},
+							Enum:        []interface{}{"agentless", "inCluster"},
 						},
 					},
 					"serviceAccountName": {
 						SchemaProps: spec.SchemaProps{
-							Description: "ServiceAccountName is the ServiceAccount of this namespace that convoy acts as. The default is the installation's convoy-deployer. Whoever sets it must be allowed to impersonate that account.",
+							Description: "ServiceAccountName is the ServiceAccount of this namespace that an inCluster Cluster acts as. The default is the installation's convoy-deployer. Whoever sets it must be allowed to impersonate that account.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
 					},
+					"agentless": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Agentless says where an agentless cluster is, and as whom convoy acts there.",
+							Ref:         ref(v1alpha1.AgentlessConnection{}.OpenAPIModelName()),
+						},
+					},
 					"metadata": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Metadata is what hooks read as cluster, in their if expressions and templates.",
+							Description: "Metadata is what hooks and mutations read as cluster.",
 							Type:        []string{"object"},
 							AdditionalProperties: &spec.SchemaOrBool{
 								Allows: true,
@@ -733,7 +862,7 @@ func schema_pkg_apis_core_v1alpha1_ClusterSpec(ref common.ReferenceCallback) com
 			},
 		},
 		Dependencies: []string{
-			v1alpha1.ClusterDeletionPolicy{}.OpenAPIModelName()},
+			v1alpha1.AgentlessConnection{}.OpenAPIModelName(), v1alpha1.ClusterDeletionPolicy{}.OpenAPIModelName()},
 	}
 }
 
@@ -767,6 +896,20 @@ func schema_pkg_apis_core_v1alpha1_ClusterStatus(ref common.ReferenceCallback) c
 							Format:      "",
 						},
 					},
+					"server": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Server is where an agentless cluster was last reached.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"clusterID": {
+						SchemaProps: spec.SchemaProps{
+							Description: "ClusterID is the UID of its namespace kube-system, if the credentials may read that. With server, it ties the Cluster's Releases to the cluster that holds their objects.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
 					"conditions": {
 						VendorExtensible: spec.VendorExtensible{
 							Extensions: spec.Extensions{
@@ -795,6 +938,64 @@ func schema_pkg_apis_core_v1alpha1_ClusterStatus(ref common.ReferenceCallback) c
 		},
 		Dependencies: []string{
 			metav1.Condition{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_core_v1alpha1_ClusterTokenAuth(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "ClusterTokenAuth logs in with a bearer token.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"tokenRef": {
+						SchemaProps: spec.SchemaProps{
+							Description: "TokenRef is the key of a Secret with the token.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(v1alpha1.KeyReference{}.OpenAPIModelName()),
+						},
+					},
+				},
+				Required: []string{"tokenRef"},
+			},
+		},
+		Dependencies: []string{
+			v1alpha1.KeyReference{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_core_v1alpha1_ConnectionParameters(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "ConnectionParameters bound the requests that each of convoy's controllers sends to a cluster.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"qps": {
+						SchemaProps: spec.SchemaProps{
+							Description: "QPS is the most requests in a second. By default, only the server limits them.",
+							Type:        []string{"integer"},
+							Format:      "int32",
+						},
+					},
+					"burst": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Burst is how many requests may be sent at once, ahead of qps. The default is twice qps.",
+							Type:        []string{"integer"},
+							Format:      "int32",
+						},
+					},
+					"timeout": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Timeout bounds each request but a watch. The default is 30s.",
+							Ref:         ref(metav1.Duration{}.OpenAPIModelName()),
+						},
+					},
+				},
+			},
+		},
+		Dependencies: []string{
+			metav1.Duration{}.OpenAPIModelName()},
 	}
 }
 
@@ -2250,6 +2451,66 @@ func schema_pkg_apis_core_v1alpha1_JsonnetVariable(ref common.ReferenceCallback)
 				Required: []string{"name"},
 			},
 		},
+	}
+}
+
+func schema_pkg_apis_core_v1alpha1_KeyReference(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "KeyReference names a key of a Secret or a ConfigMap in the Cluster's namespace.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"name": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Name is the object's name.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"namespace": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Namespace, if set, must be the Cluster's own.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"key": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Key is the key within its data.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+				},
+				Required: []string{"name", "key"},
+			},
+		},
+	}
+}
+
+func schema_pkg_apis_core_v1alpha1_KubeconfigAuth(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "KubeconfigAuth logs in with a kubeconfig.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"secretRef": {
+						SchemaProps: spec.SchemaProps{
+							Description: "SecretRef is the key of a Secret with the kubeconfig, which may name no command, auth provider or file.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(v1alpha1.KeyReference{}.OpenAPIModelName()),
+						},
+					},
+				},
+				Required: []string{"secretRef"},
+			},
+		},
+		Dependencies: []string{
+			v1alpha1.KeyReference{}.OpenAPIModelName()},
 	}
 }
 

@@ -13,58 +13,31 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apiserver/pkg/authentication/serviceaccount"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/dynamic"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 
-	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
-	"github.com/convoy-release/convoy/pkg/internal/identity"
 	"github.com/convoy-release/convoy/pkg/internal/manifest"
 )
 
-// requestTimeout bounds every call but a watch.
+// requestTimeout bounds every call but a watch, unless a Cluster says otherwise.
 const requestTimeout = 30 * time.Second
-
-// Targets hands out one Target for each identity, however many Clusters share it.
-type Targets struct {
-	host     *rest.Config
-	deployer types.NamespacedName
-
-	mutex      sync.Mutex
-	byIdentity map[types.NamespacedName]*Target
-}
-
-// NewTargets returns the targets that are reached by impersonating ServiceAccounts of the host.
-func NewTargets(host *rest.Config, deployer types.NamespacedName) *Targets {
-	return &Targets{host: host, deployer: deployer, byIdentity: map[types.NamespacedName]*Target{}}
-}
-
-// For returns the Target of a Cluster.
-func (t *Targets) For(cluster *core.Cluster) (*Target, error) {
-	account := identity.Of(cluster, t.deployer)
-	t.mutex.Lock()
-	defer t.mutex.Unlock()
-	if target := t.byIdentity[account]; target != nil {
-		return target, nil
-	}
-	config := rest.CopyConfig(t.host)
-	config.Impersonate = rest.ImpersonationConfig{UserName: serviceaccount.MakeUsername(account.Namespace, account.Name)}
-	// A warning can quote a Secret, and would go to the log.
-	config.WarningHandlerWithContext = rest.NoWarnings{}
-	target, err := newTarget(config)
-	if err == nil {
-		t.byIdentity[account] = target
-	}
-	return target, err
-}
 
 // Target is a cluster as one identity sees it.
 type Target struct {
 	Core corev1client.CoreV1Interface
+	// Installation tells this convoy from others that deliver to the cluster. It is empty on convoy's own.
+	Installation string
+
+	// cluster is the same for all Targets that are known to be one cluster, and empty for convoy's own.
+	cluster string
+	claims  *sync.Map
+	// retired ends, and the watches with it, when another Target is to take this one's place.
+	retired context.Context
+	// confined holds the resources that the identity may not watch across namespaces.
+	confined sync.Map
 
 	config    *rest.Config
 	http      *http.Client
@@ -80,14 +53,17 @@ type Target struct {
 	capabilitiesAt    time.Time
 }
 
-func newTarget(config *rest.Config) (*Target, error) {
-	watcher, err := dynamic.NewForConfig(config)
+// newTarget takes config.Timeout for all calls but watches.
+func newTarget(retired context.Context, config *rest.Config, claims *sync.Map) (*Target, error) {
+	// A warning can quote a Secret, and would go to the log.
+	config.WarningHandlerWithContext = rest.NoWarnings{}
+	endless := rest.CopyConfig(config)
+	endless.Timeout = 0
+	watcher, err := dynamic.NewForConfig(endless)
 	if err != nil {
 		return nil, err
 	}
-	config = rest.CopyConfig(config)
-	config.Timeout = requestTimeout
-	t := &Target{config: config, watcher: watcher}
+	t := &Target{claims: claims, retired: retired, config: config, watcher: watcher}
 	if t.http, err = rest.HTTPClientFor(config); err != nil {
 		return nil, err
 	}
@@ -96,6 +72,26 @@ func newTarget(config *rest.Config) (*Target, error) {
 	t.Core, coreErr = corev1client.NewForConfigAndClient(config, t.http)
 	t.discovery, discoveryErr = discovery.NewDiscoveryClientForConfigAndClient(config, t.http)
 	return t, errors.Join(dynamicErr, coreErr, discoveryErr, t.forgetKinds())
+}
+
+// Claim keeps two Releases from both finding an object free, and both applying it. It waits only for that very object
+// on this very cluster, so that one which hangs holds up no other.
+func (t *Target) Claim(id manifest.ID) (release func()) {
+	type claim struct {
+		cluster string
+		object  manifest.ID
+	}
+	key, released := claim{t.cluster, id}, make(chan struct{})
+	for {
+		other, taken := t.claims.LoadOrStore(key, released)
+		if !taken {
+			return func() {
+				t.claims.Delete(key)
+				close(released)
+			}
+		}
+		<-other.(chan struct{})
+	}
 }
 
 // forgetKinds starts discovery afresh. The mapper learns of new kinds by itself, but not of those that go.

@@ -128,8 +128,8 @@ func (v *View[T]) list(ctx context.Context, client dynamic.ResourceInterface) er
 	})
 }
 
-// follow watches from the list onwards, and returns why it cannot go on.
-func (v *View[T]) follow(ctx context.Context, client dynamic.ResourceInterface, changed func(owner types.NamespacedName)) error {
+// follow watches from the list onwards, for as long as it can.
+func (v *View[T]) follow(ctx context.Context, client dynamic.ResourceInterface, changed func(owner types.NamespacedName)) {
 	for {
 		pause := time.After(watchPause)
 		events, err := client.Watch(ctx, metav1.ListOptions{LabelSelector: v.lens.Selector, ResourceVersion: v.seen, AllowWatchBookmarks: true})
@@ -138,11 +138,11 @@ func (v *View[T]) follow(ctx context.Context, client dynamic.ResourceInterface, 
 		}
 		select {
 		case <-ctx.Done():
-			return ctx.Err()
+			return
 		case <-pause:
 		}
 		if err != nil {
-			return err
+			return
 		}
 	}
 }

@@ -2,7 +2,6 @@ package target
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"sync"
 
@@ -11,7 +10,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/sets"
 )
 
 // Lens says which objects a program watches, and what it keeps of them.
@@ -31,8 +29,6 @@ type Watches[T any] struct {
 
 	mutex sync.Mutex
 	views map[viewKey]*View[T]
-	// confined holds the resources that an identity may not watch across namespaces.
-	confined sets.Set[viewKey]
 }
 
 type viewKey struct {
@@ -43,7 +39,7 @@ type viewKey struct {
 
 // NewWatches returns watches that call notify with each Release that should look again.
 func NewWatches[T any](lens Lens[T], notify func(types.NamespacedName)) *Watches[T] {
-	return &Watches[T]{lens: lens, notify: notify, views: map[viewKey]*View[T]{}, confined: sets.New[viewKey]()}
+	return &Watches[T]{lens: lens, notify: notify, views: map[viewKey]*View[T]{}}
 }
 
 // Open returns a view that covers a kind in a namespace, for a Release's use. It watches across namespaces where the identity may.
@@ -68,21 +64,15 @@ func (w *Watches[T]) open(ctx context.Context, target *Target, user types.Namesp
 	if err != nil {
 		return nil, err
 	}
-	wide := viewKey{target: target, resource: mapping.Resource}
-	w.mutex.Lock()
-	confined := w.confined.Has(wide)
-	w.mutex.Unlock()
-	if !confined {
-		view, err := w.join(ctx, wide, mapping, user)
+	if _, confined := target.confined.Load(mapping.Resource); !confined {
+		view, err := w.join(ctx, viewKey{target: target, resource: mapping.Resource}, mapping, user)
 		if !apierrors.IsForbidden(err) || !isNamespaced(mapping) {
 			return view, err
 		}
 	}
 	view, err := w.join(ctx, viewKey{target, mapping.Resource, namespace}, mapping, user)
 	if err == nil {
-		w.mutex.Lock()
-		w.confined.Insert(wide)
-		w.mutex.Unlock()
+		target.confined.Store(mapping.Resource, true)
 	}
 	return view, err
 }
@@ -118,14 +108,17 @@ func (w *Watches[T]) start(ctx context.Context, key viewKey, mapping *meta.RESTM
 			return
 		}
 		close(view.listed)
-		err := view.follow(ctx, scoped(key.target.watcher, mapping, key.namespace), func(owner types.NamespacedName) {
+		following, cancel := context.WithCancel(ctx)
+		defer cancel()
+		defer context.AfterFunc(key.target.retired, cancel)()
+		view.follow(following, scoped(key.target.watcher, mapping, key.namespace), func(owner types.NamespacedName) {
 			if owner.Name != "" {
 				w.notify(owner)
 			} else {
 				w.notifyUsers(view)
 			}
 		})
-		if errors.Is(err, context.Canceled) {
+		if ctx.Err() != nil {
 			return
 		}
 		// The users open the view anew, which lists again, or tells them why it cannot.

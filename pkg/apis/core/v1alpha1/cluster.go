@@ -22,18 +22,25 @@ type Cluster struct {
 // +enum
 type ConnectionMode string
 
-// ConnectionInCluster is the cluster that convoy itself runs in.
-const ConnectionInCluster ConnectionMode = "inCluster"
+const (
+	// ConnectionInCluster is the cluster that convoy itself runs in.
+	ConnectionInCluster ConnectionMode = "inCluster"
+	// ConnectionAgentless is any cluster whose API server convoy can reach. Nothing is installed there.
+	ConnectionAgentless ConnectionMode = "agentless"
+)
 
 // ClusterSpec says how to reach a cluster.
 type ClusterSpec struct {
-	// ConnectionMode is how the cluster is reached.
+	// ConnectionMode is how the cluster is reached. It cannot be changed.
 	ConnectionMode ConnectionMode `json:"connectionMode"`
-	// ServiceAccountName is the ServiceAccount of this namespace that convoy acts as. The default is the installation's
-	// convoy-deployer. Whoever sets it must be allowed to impersonate that account.
+	// ServiceAccountName is the ServiceAccount of this namespace that an inCluster Cluster acts as. The default is the
+	// installation's convoy-deployer. Whoever sets it must be allowed to impersonate that account.
 	// +optional
 	ServiceAccountName string `json:"serviceAccountName,omitempty"`
-	// Metadata is what hooks read as cluster, in their if expressions and templates.
+	// Agentless says where an agentless cluster is, and as whom convoy acts there.
+	// +optional
+	Agentless *AgentlessConnection `json:"agentless,omitempty"`
+	// Metadata is what hooks and mutations read as cluster.
 	// +optional
 	Metadata map[string]string `json:"metadata,omitempty"`
 	// DeletionPolicy says what deleting the Cluster does.
@@ -59,6 +66,13 @@ type ClusterStatus struct {
 	// DiscoveredVersion is the cluster's version of Kubernetes.
 	// +optional
 	DiscoveredVersion string `json:"discoveredVersion,omitempty"`
+	// Server is where an agentless cluster was last reached.
+	// +optional
+	Server string `json:"server,omitempty"`
+	// ClusterID is the UID of its namespace kube-system, if the credentials may read that. With server, it ties the
+	// Cluster's Releases to the cluster that holds their objects.
+	// +optional
+	ClusterID string `json:"clusterID,omitempty"`
 	// Conditions hold Ready.
 	// +optional
 	// +listType=map

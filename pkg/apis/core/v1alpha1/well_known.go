@@ -17,12 +17,16 @@ const (
 	LabelOwnerUID = "convoy.kumodo.io/owner-uid"
 	// AnnotationOwner holds its namespace/name.
 	AnnotationOwner = "convoy.kumodo.io/owner"
+	// AnnotationInstallation holds the ID of the cluster that the Release is in, if that is not the object's own.
+	AnnotationInstallation = "convoy.kumodo.io/installation"
 )
 
 // Annotations that users set.
 const (
-	// AnnotationReconcileRequestedAt, on a Release or a source, asks for a pass now. Any new value will do.
+	// AnnotationReconcileRequestedAt, on a Release, a Cluster or a source, asks for a pass now. Any new value will do.
 	AnnotationReconcileRequestedAt = "convoy.kumodo.io/reconcile-requested-at"
+	// AnnotationAcceptCluster, on a Cluster, holds the ID or the server of another cluster that its Releases are to move to.
+	AnnotationAcceptCluster = "convoy.kumodo.io/accept-cluster"
 	// AnnotationSyncWave is a rendered object's wave.
 	AnnotationSyncWave = "convoy.kumodo.io/sync-wave"
 	// AnnotationSyncStrategy is the WaveEntry of its wave.
@@ -69,6 +73,8 @@ const (
 	ReasonSuspended          = "Suspended"
 	ReasonDeleting           = "Deleting"
 	ReasonUnreachable        = "Unreachable"
+	ReasonNoCredentials      = "NoCredentials"
+	ReasonAnotherCluster     = "AnotherCluster"
 	ReasonClusterNotReady    = "ClusterNotReady"
 	ReasonSourceNotReady     = "SourceNotReady"
 	ReasonRenderFailed       = "RenderFailed"

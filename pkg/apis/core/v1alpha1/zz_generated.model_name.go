@@ -6,6 +6,11 @@
 package v1alpha1
 
 // OpenAPIModelName returns the OpenAPI model name for this type.
+func (in AgentlessConnection) OpenAPIModelName() string {
+	return "io.kumodo.convoy.core.v1alpha1.AgentlessConnection"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
 func (in Artifact) OpenAPIModelName() string {
 	return "io.kumodo.convoy.core.v1alpha1.Artifact"
 }
@@ -16,8 +21,18 @@ func (in AutoContent) OpenAPIModelName() string {
 }
 
 // OpenAPIModelName returns the OpenAPI model name for this type.
+func (in ClientCertAuth) OpenAPIModelName() string {
+	return "io.kumodo.convoy.core.v1alpha1.ClientCertAuth"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
 func (in Cluster) OpenAPIModelName() string {
 	return "io.kumodo.convoy.core.v1alpha1.Cluster"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in ClusterAuth) OpenAPIModelName() string {
+	return "io.kumodo.convoy.core.v1alpha1.ClusterAuth"
 }
 
 // OpenAPIModelName returns the OpenAPI model name for this type.
@@ -38,6 +53,16 @@ func (in ClusterSpec) OpenAPIModelName() string {
 // OpenAPIModelName returns the OpenAPI model name for this type.
 func (in ClusterStatus) OpenAPIModelName() string {
 	return "io.kumodo.convoy.core.v1alpha1.ClusterStatus"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in ClusterTokenAuth) OpenAPIModelName() string {
+	return "io.kumodo.convoy.core.v1alpha1.ClusterTokenAuth"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in ConnectionParameters) OpenAPIModelName() string {
+	return "io.kumodo.convoy.core.v1alpha1.ConnectionParameters"
 }
 
 // OpenAPIModelName returns the OpenAPI model name for this type.
@@ -173,6 +198,16 @@ func (in JsonnetOptions) OpenAPIModelName() string {
 // OpenAPIModelName returns the OpenAPI model name for this type.
 func (in JsonnetVariable) OpenAPIModelName() string {
 	return "io.kumodo.convoy.core.v1alpha1.JsonnetVariable"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in KeyReference) OpenAPIModelName() string {
+	return "io.kumodo.convoy.core.v1alpha1.KeyReference"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in KubeconfigAuth) OpenAPIModelName() string {
+	return "io.kumodo.convoy.core.v1alpha1.KubeconfigAuth"
 }
 
 // OpenAPIModelName returns the OpenAPI model name for this type.

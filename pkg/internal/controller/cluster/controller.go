@@ -6,9 +6,9 @@ import (
 	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
-	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/event"
@@ -18,10 +18,13 @@ import (
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/controller"
-	"github.com/convoy-release/convoy/pkg/internal/text"
 )
 
-const probeInterval = time.Minute
+const (
+	probeInterval = time.Minute
+	// retryInterval follows a Cluster that is not Ready: its ServiceAccount is often applied a moment after it.
+	retryInterval = 5 * time.Second
+)
 
 type reconciler struct {
 	*controller.Manager
@@ -29,21 +32,23 @@ type reconciler struct {
 
 // Add adds the controller to a manager.
 func Add(manager *controller.Manager) error {
-	r := reconciler{manager}
+	r, queue := reconciler{manager}, &controller.Queue{}
+	manager.Targets.Subscribe(queue.Add)
 	comesOrGoes := predicate.Funcs{UpdateFunc: func(event.UpdateEvent) bool { return false }}
 	return builder.ControllerManagedBy(manager).
-		For(&core.Cluster{}, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
+		For(&core.Cluster{}, builder.WithPredicates(predicate.Or(predicate.GenerationChangedPredicate{}, predicate.AnnotationChangedPredicate{}))).
 		Watches(&core.Release{}, handler.EnqueueRequestsFromMapFunc(r.deletedClusterOf), builder.WithPredicates(comesOrGoes)).
+		WatchesRawSource(queue).
 		WithOptions(manager.ControllerOptions()).
 		Complete(r)
 }
 
 func (r reconciler) deletedClusterOf(ctx context.Context, release client.Object) []reconcile.Request {
-	destination, err := r.Destination(ctx, release.(*core.Release))
-	if err != nil || destination.Cluster.DeletionTimestamp == nil {
+	cluster, err := r.ClusterOf(ctx, release.(*core.Release))
+	if err != nil || cluster.DeletionTimestamp == nil {
 		return nil
 	}
-	return []reconcile.Request{{NamespacedName: client.ObjectKeyFromObject(destination.Cluster)}}
+	return []reconcile.Request{{NamespacedName: client.ObjectKeyFromObject(cluster)}}
 }
 
 func (r reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
@@ -51,56 +56,73 @@ func (r reconciler) Reconcile(ctx context.Context, request reconcile.Request) (r
 	if err := r.GetClient().Get(ctx, request.NamespacedName, cluster); err != nil {
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
-	act := r.probe
-	if cluster.DeletionTimestamp != nil {
-		act = r.finalize
-	}
-	return controller.Finish(time.Now().Add(probeInterval), act(ctx, cluster))
-}
-
-func (r reconciler) probe(ctx context.Context, cluster *core.Cluster) error {
-	target, err := r.Targets.For(cluster)
-	if err != nil {
-		return err
-	}
-	before := cluster.Status.DeepCopy()
-	version, err := target.Version()
-	cluster.Status.ObservedGeneration, cluster.Status.Reachable = cluster.Generation, err == nil
-	if err == nil {
-		cluster.Status.DiscoveredVersion = version
-	}
-	controller.SetReady(&cluster.Status.Conditions, cluster.Generation, err)
-	if equality.Semantic.DeepEqual(before, &cluster.Status) {
-		return nil
-	}
-	return r.GetClient().Status().Update(ctx, cluster)
-}
-
-func (r reconciler) finalize(ctx context.Context, cluster *core.Cluster) error {
 	var list core.ReleaseList
 	if err := r.GetClient().List(ctx, &list, client.InNamespace(cluster.Namespace), client.UnsafeDisableDeepCopy); err != nil {
-		return err
+		return reconcile.Result{}, err
 	}
 	releases := slices.DeleteFunc(list.Items, func(release core.Release) bool { return !controller.GoesTo(&release, cluster) })
-	if len(releases) == 0 {
-		return controller.DropFinalizer(ctx, r.GetClient(), cluster)
+	if cluster.DeletionTimestamp != nil {
+		if len(releases) == 0 {
+			return controller.Finish(time.Time{}, controller.DropFinalizer(ctx, r.GetClient(), cluster))
+		}
+		if err := r.prune(ctx, cluster, releases); err != nil {
+			return controller.Finish(time.Time{}, err)
+		}
 	}
-	var names []string
+	return controller.Finish(r.report(ctx, cluster, releases))
+}
+
+func (r reconciler) prune(ctx context.Context, cluster *core.Cluster, releases []core.Release) error {
 	for _, release := range releases {
-		names = append(names, release.Name)
 		if cluster.Spec.DeletionPolicy.PruneReleases && release.DeletionTimestamp == nil {
 			if err := r.GetClient().Delete(ctx, &release, client.Preconditions{UID: &release.UID}); client.IgnoreNotFound(err) != nil {
 				return err
 			}
 		}
 	}
-	slices.Sort(names)
-	cluster.Status.ObservedGeneration = cluster.Generation
-	if !meta.SetStatusCondition(&cluster.Status.Conditions, metav1.Condition{
-		Type: core.ConditionReady, Status: metav1.ConditionFalse, Reason: core.ReasonDeleting, ObservedGeneration: cluster.Generation,
-		Message: text.Clip("it stays until its Releases are gone: " + text.List(names)),
-	}) {
-		return nil
+	return nil
+}
+
+// report writes the status, and returns when to look again.
+func (r reconciler) report(ctx context.Context, cluster *core.Cluster, releases []core.Release) (time.Time, error) {
+	before := cluster.Status.DeepCopy()
+	var ready verdict
+	if cluster.Spec.Agentless == nil {
+		var err error
+		if ready, err = r.probeHost(ctx, cluster); err != nil {
+			return time.Time{}, err
+		}
+	} else if connection := r.Targets.Agentless(cluster); connection != nil {
+		ready = noteConnection(cluster, connection, releases)
+	} else {
+		return time.Time{}, nil
 	}
-	return client.IgnoreNotFound(r.GetClient().Status().Update(ctx, cluster))
+	nextLook := time.Now().Add(probeInterval)
+	if ready != succeeded {
+		nextLook = time.Now().Add(retryInterval)
+	}
+	conclude(cluster, ready, releases)
+	if equality.Semantic.DeepEqual(before, &cluster.Status) {
+		return nextLook, nil
+	}
+	return nextLook, client.IgnoreNotFound(r.GetClient().Status().Update(ctx, cluster))
+}
+
+func (r reconciler) probeHost(ctx context.Context, cluster *core.Cluster) (verdict, error) {
+	host, err := r.Targets.InCluster(cluster)
+	if err != nil {
+		return verdict{}, err
+	}
+	version, err := host.Version()
+	if cluster.Status.Reachable = err == nil; !cluster.Status.Reachable {
+		return verdict{core.ReasonUnreachable, err.Error()}, nil
+	}
+	cluster.Status.DiscoveredVersion = version
+	// Kubernetes lets an account that does not exist be impersonated.
+	account := r.Targets.Account(cluster)
+	err = r.GetClient().Get(ctx, account, &corev1.ServiceAccount{})
+	if apierrors.IsNotFound(err) {
+		return verdict{core.ReasonNoCredentials, "there is no ServiceAccount " + account.String()}, nil
+	}
+	return succeeded, err
 }

@@ -27,8 +27,8 @@ func (p *pass) Do(release *core.Release, action hook.Action) hook.Outcome {
 	case action.Verb == hook.Record:
 		p.record(release, action)
 	case p.destination.Target == nil:
-		// Nothing can be deleted there, and that must not hold the Release for ever.
-		return hook.Outcome{Problem: p.destination.Missing, Refused: action.Verb == hook.Delete}
+		// Nothing can be deleted without a Cluster, and that must not hold the Release for ever. One that is unreachable may come back.
+		return hook.Outcome{Problem: p.destination.Missing, Refused: action.Verb == hook.Delete && p.destination.Cluster.Name == ""}
 	case action.Verb == hook.Create:
 		outcome, err = p.create(release, action)
 	case action.Verb == hook.Read:

@@ -11,7 +11,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
-	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
@@ -64,10 +63,10 @@ func Add(manager *controller.Manager) error {
 	return builder.ControllerManagedBy(manager).
 		Named("executor").
 		For(&core.Release{}).
-		Watches(&core.Cluster{}, controller.ReleasesWhere(manager.GetClient(), controller.GoesTo), builder.WithPredicates(predicate.GenerationChangedPredicate{})).
+		Watches(&core.Cluster{}, controller.ReleasesWhere(manager.GetClient(), controller.GoesTo)).
 		WatchesRawSource(queue).
-		WithOptions(manager.ControllerOptions()).
-		Complete(e)
+		WithOptions(manager.ByTargetOptions()).
+		Complete(manager.ByTarget(e, queue))
 }
 
 func (e *executor) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {

@@ -104,10 +104,8 @@ func (p *pass) writeAll(ctx context.Context, objects []manifest.Object, write fu
 		views[i] = p.view(ctx, object.Ref)
 	}
 	return inParallel(ctx, len(objects), func(i int) fault {
-		object, key := objects[i], fmt.Sprint(objects[i].ID())
-		p.claims.LockKey(key)
-		// Unlocking a hashed mutex never fails.
-		defer func() { _ = p.claims.UnlockKey(key) }()
+		object := objects[i]
+		defer p.destination.Target.Claim(object.ID())()
 		err := p.checkOwner(ctx, object.Ref, views[i])
 		if err == nil {
 			err = write(object, views[i])

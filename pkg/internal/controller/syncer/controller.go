@@ -10,10 +10,8 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/utils/keymutex"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
@@ -42,8 +40,6 @@ type syncer struct {
 	renderer    *renderer.Renderer
 	watches     *target.Watches[*apply.Live]
 	ledgers     sync.Map // types.NamespacedName to *ledger
-	// claims keeps two Releases from both finding an object free, and both applying it.
-	claims keymutex.KeyMutex
 }
 
 // Add adds the syncer, and the renderer that feeds it, to a manager.
@@ -61,7 +57,6 @@ func Add(manager *controller.Manager, config Config) error {
 		revisions:   revisions,
 		renderer:    renders,
 		watches:     target.NewWatches(apply.Lens, queue.Add),
-		claims:      keymutex.NewHashed(4096),
 	}
 	selectsRules := controller.ReleasesWhere(manager.GetClient(), func(release *core.Release, _ client.Object) bool {
 		return release.Spec.HealthAssessment.GlobalRuleSetSelector != nil || release.Spec.HealthAssessment.LocalRuleSetSelector != nil
@@ -69,12 +64,12 @@ func Add(manager *controller.Manager, config Config) error {
 	return builder.ControllerManagedBy(manager).
 		Named("syncer").
 		For(&core.Release{}).
-		Watches(&core.Cluster{}, controller.ReleasesWhere(manager.GetClient(), controller.GoesTo), builder.WithPredicates(predicate.GenerationChangedPredicate{})).
+		Watches(&core.Cluster{}, controller.ReleasesWhere(manager.GetClient(), controller.GoesTo)).
 		Watches(&extensions.HealthRuleSet{}, selectsRules).
 		Watches(&extensions.GlobalHealthRuleSet{}, selectsRules).
 		WatchesRawSource(queue).
-		WithOptions(manager.ControllerOptions()).
-		Complete(s)
+		WithOptions(manager.ByTargetOptions()).
+		Complete(manager.ByTarget(s, queue))
 }
 
 func (s *syncer) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {

@@ -89,7 +89,7 @@ func (p *pass) view(ctx context.Context, ref manifest.Ref) view {
 // The identity's rights go with the namespace, but then so does the object.
 func (p *pass) goesWithNamespace(ctx context.Context, ref manifest.Ref) bool {
 	var namespace corev1.Namespace
-	return p.release.DeletionTimestamp != nil && ref.Namespace == p.release.Namespace &&
+	return p.release.DeletionTimestamp != nil && p.destination.Cluster.Spec.Agentless == nil && ref.Namespace == p.release.Namespace &&
 		p.GetClient().Get(ctx, client.ObjectKey{Name: ref.Namespace}, &namespace) == nil && namespace.DeletionTimestamp != nil
 }
 

@@ -93,7 +93,7 @@ func (p *pass) takeRender(ctx context.Context) (hold bool, err error) {
 	if lifecycle.NextSyncDue(p.release) {
 		p.observe(ctx)
 	}
-	if !p.mayBegin() {
+	if !p.mayBegin() || p.destination.Target == nil {
 		return false, nil
 	}
 	if next == nil {

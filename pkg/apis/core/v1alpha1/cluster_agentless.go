@@ -1,0 +1,92 @@
+package v1alpha1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// AgentlessConnection says how to reach another cluster. Whoever sets its server, its CA or its auth must be allowed to
+// get the Secrets that it names.
+type AgentlessConnection struct {
+	// Server is the https URL of the API server. A kubeconfig may supply it.
+	// +optional
+	Server string `json:"server,omitempty"`
+	// CAPublicCertRef is the key of a ConfigMap with the certificates, in PEM, that may sign the server's.
+	// The default is those of the kubeconfig, or else the public ones.
+	// +optional
+	CAPublicCertRef *KeyReference `json:"caPublicCertRef,omitempty"`
+	// ConnectionParameters bound the requests.
+	// +optional
+	ConnectionParameters ConnectionParameters `json:"connectionParameters,omitempty,omitzero"`
+	// Auth says as whom convoy acts.
+	Auth ClusterAuth `json:"auth"`
+}
+
+// ConnectionParameters bound the requests that each of convoy's controllers sends to a cluster.
+type ConnectionParameters struct {
+	// QPS is the most requests in a second. By default, only the server limits them.
+	// +optional
+	QPS *int32 `json:"qps,omitempty"`
+	// Burst is how many requests may be sent at once, ahead of qps. The default is twice qps.
+	// +optional
+	Burst *int32 `json:"burst,omitempty"`
+	// Timeout bounds each request but a watch. The default is 30s.
+	// +optional
+	Timeout *metav1.Duration `json:"timeout,omitempty"`
+}
+
+// ClusterAuthType is a way to log in to a cluster.
+// +enum
+type ClusterAuthType string
+
+const (
+	// ClusterAuthKubeconfig takes the current context of a kubeconfig.
+	ClusterAuthKubeconfig ClusterAuthType = "kubeconfig"
+	// ClusterAuthToken sends a bearer token.
+	ClusterAuthToken ClusterAuthType = "token"
+	// ClusterAuthClientCert shows a client certificate.
+	ClusterAuthClientCert ClusterAuthType = "clientCert"
+)
+
+// ClusterAuth holds the credentials for a cluster. Only the block that type names may be set.
+type ClusterAuth struct {
+	// Type is the way to log in.
+	Type ClusterAuthType `json:"type"`
+	// Kubeconfig is set if type is kubeconfig.
+	// +optional
+	Kubeconfig *KubeconfigAuth `json:"kubeconfig,omitempty"`
+	// Token is set if type is token.
+	// +optional
+	Token *ClusterTokenAuth `json:"token,omitempty"`
+	// ClientCert is set if type is clientCert.
+	// +optional
+	ClientCert *ClientCertAuth `json:"clientCert,omitempty"`
+}
+
+// KubeconfigAuth logs in with a kubeconfig.
+type KubeconfigAuth struct {
+	// SecretRef is the key of a Secret with the kubeconfig, which may name no command, auth provider or file.
+	SecretRef KeyReference `json:"secretRef"`
+}
+
+// ClusterTokenAuth logs in with a bearer token.
+type ClusterTokenAuth struct {
+	// TokenRef is the key of a Secret with the token.
+	TokenRef KeyReference `json:"tokenRef"`
+}
+
+// ClientCertAuth logs in with a client certificate.
+type ClientCertAuth struct {
+	// CertRef is the key of a Secret with the certificate, in PEM.
+	CertRef KeyReference `json:"certRef"`
+	// KeyRef is the key of a Secret with its private key, in PEM.
+	KeyRef KeyReference `json:"keyRef"`
+}
+
+// KeyReference names a key of a Secret or a ConfigMap in the Cluster's namespace.
+type KeyReference struct {
+	// Name is the object's name.
+	Name string `json:"name"`
+	// Namespace, if set, must be the Cluster's own.
+	// +optional
+	Namespace string `json:"namespace,omitempty"`
+	// Key is the key within its data.
+	Key string `json:"key"`
+}

@@ -1,0 +1,102 @@
+package target
+
+import (
+	"context"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apiserver/pkg/authentication/serviceaccount"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/identity"
+)
+
+// Targets hands out the Target of each Cluster.
+type Targets struct {
+	life     context.Context
+	host     *rest.Config
+	reader   client.Reader
+	deployer types.NamespacedName
+	claims   sync.Map
+
+	mutex       sync.Mutex
+	byIdentity  map[types.NamespacedName]*Target
+	links       map[types.UID]*link
+	subscribers []func(cluster types.NamespacedName)
+}
+
+// NewTargets returns targets that last as long as the context. The reader is the host's, and caches Clusters but no Secrets.
+func NewTargets(life context.Context, host *rest.Config, reader client.Reader, deployer types.NamespacedName) *Targets {
+	return &Targets{
+		life: life, host: host, reader: reader, deployer: deployer,
+		byIdentity: map[types.NamespacedName]*Target{}, links: map[types.UID]*link{},
+	}
+}
+
+// Account returns the ServiceAccount that an inCluster Cluster acts as.
+func (t *Targets) Account(cluster *core.Cluster) types.NamespacedName {
+	return identity.Of(cluster, t.deployer)
+}
+
+// InCluster returns the Target of an inCluster Cluster. There is one for each identity, however many Clusters share it.
+func (t *Targets) InCluster(cluster *core.Cluster) (*Target, error) {
+	account := t.Account(cluster)
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	if target := t.byIdentity[account]; target != nil {
+		return target, nil
+	}
+	config := rest.CopyConfig(t.host)
+	config.Impersonate = rest.ImpersonationConfig{UserName: serviceaccount.MakeUsername(account.Namespace, account.Name)}
+	config.Timeout = requestTimeout
+	target, err := newTarget(context.Background(), config, &t.claims)
+	if err == nil {
+		t.byIdentity[account] = target
+	}
+	return target, err
+}
+
+// Agentless returns what came of the last try to reach a Cluster, and keeps trying for as long as that exists.
+// It never waits, and returns nil until the Cluster has been tried as it is now.
+func (t *Targets) Agentless(cluster *core.Cluster) *Connection {
+	t.mutex.Lock()
+	found := t.links[cluster.UID]
+	if found == nil {
+		found = &link{targets: t, key: client.ObjectKeyFromObject(cluster), uid: cluster.UID, nudged: make(chan struct{}, 1)}
+		t.links[cluster.UID] = found
+		go found.run(t.life)
+		t.mutex.Unlock()
+		return nil
+	}
+	t.mutex.Unlock()
+	connection := found.latest.Load()
+	if connection != nil && !connection.answers(cluster) {
+		found.nudge()
+		return nil
+	}
+	return connection
+}
+
+// Subscribe has a function called with each Cluster for which Agentless has a new answer.
+func (t *Targets) Subscribe(changed func(cluster types.NamespacedName)) {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	t.subscribers = append(t.subscribers, changed)
+}
+
+func (t *Targets) publish(cluster types.NamespacedName) {
+	t.mutex.Lock()
+	subscribers := t.subscribers
+	t.mutex.Unlock()
+	for _, changed := range subscribers {
+		changed(cluster)
+	}
+}
+
+func (t *Targets) forget(cluster types.UID) {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	delete(t.links, cluster)
+}
