@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
@@ -27,8 +29,11 @@ func (c *Client) Logs(ctx context.Context, name string, filter RunFilter, follow
 	if ledger.release != nil && run.entry == nil && filter.Sync == 0 && filter.Attempt == 0 && filter.ReleaseUID == "" {
 		c.warn("the hook has no run at present; this is attempt %d of sync %d", run.Run.Attempt, run.Run.Sync)
 	}
-	pods := &podLogs{client: c, follow: follow}
+	pods := &podLogs{client: c, follow: follow, elsewhere: run.entry != nil && c.isAgentless(ctx, ledger.release)}
 	switch {
+	case run.State == core.HookRunning && !follow && pods.elsewhere:
+		return fmt.Errorf("%s is running on Cluster %q: --follow waits for its record, or run this against that cluster: kubectl logs -n %s %s/%s",
+			lifecycle.Describe(run.Run.HookReference), ledger.release.Spec.ClusterRef.Name, run.entry.ResourceNamespace, strings.ToLower(run.entry.Kind), run.entry.ResourceName)
 	case run.State == core.HookRunning && follow:
 		if err := c.followRun(ctx, ledger.release, run.Run, pods); err != nil || pods.printedAny() {
 			return err
@@ -51,6 +56,12 @@ func (c *Client) Logs(ctx context.Context, name string, filter RunFilter, follow
 	}
 	_, err = c.Out.Write(logs)
 	return err
+}
+
+// isAgentless is false if the caller may not read the Cluster. No Pod is then found, and the record serves all the same.
+func (c *Client) isAgentless(ctx context.Context, release *core.Release) bool {
+	cluster, err := c.Convoy.Clusters(c.Namespace).Get(ctx, release.Spec.ClusterRef.Name, metav1.GetOptions{})
+	return err == nil && cluster.Spec.Agentless != nil
 }
 
 // followRun prints each Pod of a run in turn, since a Job may need several, until the run has ended.

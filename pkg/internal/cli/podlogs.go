@@ -26,6 +26,8 @@ import (
 type podLogs struct {
 	client *Client
 	follow bool
+	// elsewhere is true if the Pods are in another cluster than the caller's.
+	elsewhere bool
 
 	// lock guards printed and the output, while several containers are followed.
 	lock    sync.Mutex
@@ -70,7 +72,7 @@ func (p *podLogs) print(ctx context.Context, entry *core.LifecycleHookStatus) er
 func (p *podLogs) podsOf(ctx context.Context, entry *core.LifecycleHookStatus) ([]corev1.Pod, error) {
 	pods := p.client.Pods.Pods(entry.ResourceNamespace)
 	switch workload := (manifest.Ref{APIVersion: entry.APIVersion, Kind: entry.Kind}); {
-	case entry.ResourceUID == "" || entry.CleanedUpAt != nil:
+	case p.elsewhere || entry.ResourceUID == "" || entry.CleanedUpAt != nil:
 	case workload.Is(manifest.Pod):
 		pod, err := pods.Get(ctx, entry.ResourceName, metav1.GetOptions{})
 		if apierrors.IsNotFound(err) || err == nil && pod.UID != entry.ResourceUID {

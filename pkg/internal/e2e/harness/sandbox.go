@@ -66,11 +66,16 @@ func Root(path ...string) string {
 
 // Main runs a package's tests on one sandbox. If one fails, the sandbox's directory is left to be looked at.
 func Main(m *testing.M, sandbox *Sandbox, args ...string) {
+	os.Exit(Run(m, sandbox, args...))
+}
+
+// Run is Main for a package that has more to clean up. It returns the exit code.
+func Run(m *testing.M, sandbox *Sandbox, args ...string) int {
 	log.SetLogger(logr.Discard())
 	// The command line, which is parsed later, still wins.
 	if err := errors.Join(flag.Set("test.parallel", parallelTests), sandbox.Start(args...)); err != nil {
 		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
+		return 1
 	}
 	code := m.Run()
 	sandbox.Stop()
@@ -79,7 +84,7 @@ func Main(m *testing.M, sandbox *Sandbox, args ...string) {
 	} else {
 		fmt.Fprintln(os.Stderr, "The programs' logs are in", filepath.Join(sandbox.Dir, "logs"))
 	}
-	os.Exit(code)
+	return code
 }
 
 // Start starts the sandbox, in a new directory unless it has one, and waits until it is ready.
