@@ -21,6 +21,8 @@ type Live struct {
 	ResourceVersion string
 	Owner           types.NamespacedName
 	OwnerUID        types.UID
+	// Installation is that of the Target through which it was applied.
+	Installation string
 	Wishes
 	Fingerprint
 	Deleting   bool
@@ -49,6 +51,7 @@ func project(obj *unstructured.Unstructured) *Live {
 		ResourceVersion: obj.GetResourceVersion(),
 		Owner:           ownerOf(obj),
 		OwnerUID:        types.UID(obj.GetLabels()[core.LabelOwnerUID]),
+		Installation:    obj.GetAnnotations()[core.AnnotationInstallation],
 		Wishes:          wishesOf(obj),
 		Fingerprint:     FingerprintOf(obj),
 		Deleting:        obj.GetDeletionTimestamp() != nil,

@@ -49,6 +49,9 @@ func (a Applier) newWrite(object manifest.Object) (*write, error) {
 		options:     withOwnOptions(a.Options, desired),
 		ignored:     ignore.For(a.Release.Spec.IgnoreDifferences, object.ID()),
 	}
+	if a.Target.Installation != "" {
+		w.annotations[core.AnnotationInstallation] = a.Target.Installation
+	}
 	if object.PerSync != nil {
 		w.annotations[annotationSync] = fmt.Sprint(a.Sync)
 	}

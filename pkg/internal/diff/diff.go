@@ -20,7 +20,7 @@ var (
 	marks        = map[string][]string{
 		"labels": {core.LabelOwnerUID},
 		"annotations": {
-			core.AnnotationOwner, "convoy.kumodo.io/sync", "convoy.kumodo.io/held-ttl", "convoy.kumodo.io/made-for-hook",
+			core.AnnotationOwner, core.AnnotationInstallation, "convoy.kumodo.io/sync", "convoy.kumodo.io/held-ttl", "convoy.kumodo.io/made-for-hook",
 			corev1.LastAppliedConfigAnnotation,
 		},
 	}

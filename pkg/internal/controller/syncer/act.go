@@ -123,6 +123,10 @@ func (p *pass) checkOwner(ctx context.Context, ref manifest.Ref, view view) erro
 	if !found || live.OwnerUID == p.release.UID {
 		return nil
 	}
+	if live.Installation != p.destination.Target.Installation {
+		// Whether that Release still exists cannot be seen from here.
+		return fmt.Errorf("%s %w, %s of another installation of convoy; to take it over, remove its label %s", ref, errOwned, live.Owner, core.LabelOwnerUID)
+	}
 	var owner core.Release
 	if err := p.GetClient().Get(ctx, live.Owner, &owner, client.UnsafeDisableDeepCopy); err != nil || owner.UID != live.OwnerUID {
 		return client.IgnoreNotFound(err)

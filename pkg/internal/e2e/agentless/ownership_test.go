@@ -1,0 +1,50 @@
+package agentless
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+)
+
+func TestAnObjectOfAnotherInstallationIsNotTaken(t *testing.T) {
+	a := newApp(t)
+	// This is how a convoy that runs in the second cluster marks an object.
+	a.far.Create(&corev1.ConfigMap{
+		ObjectMeta: metav1.ObjectMeta{
+			Name: "config", Labels: map[string]string{core.LabelOwnerUID: "unknown-here"}, Annotations: map[string]string{core.AnnotationOwner: "team/theirs"},
+		},
+		Data: map[string]string{"value": "theirs"},
+	})
+	a.connect(token(a.far, "deployer"))
+	a.deployTo(clusterName, core.ReleaseLifecycle{})
+	assert.Contains(t, a.AwaitReason(core.ConditionApplied, core.ReasonDryRunFailed).Message, "team/theirs of another installation")
+	assert.Equal(t, "theirs", a.far.Value("config"))
+
+	a.far.MustKubectl("label", "configmap", "config", core.LabelOwnerUID+"-")
+	a.AwaitReady(1)
+	var config corev1.ConfigMap
+	require.True(t, a.far.Exists("config", &config))
+	assert.Equal(t, a.MustKubectl("get", "namespace", "kube-system", "--output=jsonpath={.metadata.uid}"), config.Annotations[core.AnnotationInstallation])
+}
+
+func TestAnObjectOfAReleaseThatIsGoneIsTakenAndKeptInRepair(t *testing.T) {
+	a := newApp(t)
+	a.connect(token(a.far, "deployer"))
+	a.deployTo(clusterName, core.ReleaseLifecycle{})
+	a.AwaitReady(1)
+	a.Edit(func(release *core.Release) { release.Spec.DeletionPolicy.KeepWorkloads = true })
+	a.Delete()
+	a.AwaitGone()
+
+	a.commit("v2")
+	a.deployTo(clusterName, core.ReleaseLifecycle{})
+	a.AwaitReady(1)
+	assert.Equal(t, "v2", a.far.Value("config"))
+	a.far.MustKubectl("patch", "configmap", "config", `--patch={"data": {"value": "edited"}}`)
+	a.Eventually("the drift to be repaired", func() bool { return a.far.Value("config") == "v2" })
+}
