@@ -32,9 +32,12 @@ func TestAutoPicksByTheFiles(t *testing.T) {
 func TestADirectoryIsReadAsArgoCDReadsIt(t *testing.T) {
 	r := request{content: asArgoCD("{type: manifests, manifests: {recurse: true}}"), files: files{
 		"a.yaml": configMap("second"), "a/z.yaml": configMap("first"), "b.jsonnet": configMapJSON("third"), "c.YAML": configMap("upper"),
-		"skipped.yaml": "# +argocd:skip-file-rendering\n" + configMap("{{"), "values.yaml": "replicas: 1", "list.yml": "- a", "text.yaml": "a: b: c",
+		"skipped.yaml": "# +argocd:skip-file-rendering\n" + configMap("{{"), "skipped.jsonnet": "// +argocd:skip-file-rendering", "values.yaml": "replicas: 1", "list.yml": "- a", "text.yaml": "a: b: c",
 	}}
-	assert.Equal(t, []string{"first", "second", "third"}, r.names(t))
+	output, err := r.try(t)
+	require.NoError(t, err)
+	assert.Equal(t, []string{"first", "second", "third"}, names(output.Objects))
+	assert.Equal(t, []string{"c.YAML is not read, as Argo CD takes only extensions in lower case"}, output.Warnings)
 
 	source := r.files
 	for want, broken := range map[string]files{

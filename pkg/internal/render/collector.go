@@ -12,9 +12,10 @@ import (
 
 // collector gathers the objects of a render, checks them, and holds them to the limits.
 type collector struct {
-	limits  Limits
-	objects [][]byte
-	size    int64
+	limits   Limits
+	objects  [][]byte
+	size     int64
+	warnings []string
 }
 
 // addFile adds the objects in a file as somebody saved it.

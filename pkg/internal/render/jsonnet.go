@@ -110,7 +110,7 @@ func addNested(value any, at string, out *collector) error {
 func looksLikeObject(value map[string]any) bool {
 	_, hasVersion := value["apiVersion"].(string)
 	_, hasKind := value["kind"].(string)
-	return hasVersion || hasKind
+	return hasVersion || hasKind || value["metadata"] != nil
 }
 
 // importer serves imports from the source alone. To it, an absolute path begins at the source's root.

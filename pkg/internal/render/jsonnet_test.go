@@ -65,6 +65,7 @@ func TestBadJsonnetIsLocatedButNotQuoted(t *testing.T) {
 		"'" + marker + "'":                                 "result: it is not a Kubernetes object",
 		"{db: {password: '" + marker + "'}}":               "result.db.password: it is not a Kubernetes object",
 		"[{kind: 'Secret', data: '" + marker + "'}]":       "result[0]: apiVersion is missing",
+		"{db: {metadata: {}}}":                             "result.db: apiVersion is missing",
 		"local f(n) = f(n) + 1; f(1)":                      "max stack frames exceeded",
 	} {
 		t.Run(code, func(t *testing.T) {

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gobwas/glob"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
@@ -46,12 +45,15 @@ func (d directory) render(src source, out *collector) error {
 }
 
 func (d directory) addFile(src source, name, dir string, out *collector) error {
-	if strings.EqualFold(path.Ext(name), ".jsonnet") {
-		return renderJsonnet(src, name, dir, d.Jsonnet, out)
-	}
 	content, _ := src.read(name)
-	if d.asArgoCD && argoCDSkips(name, asUTF8(content)) {
+	switch extension := path.Ext(name); {
+	case d.asArgoCD && extension != strings.ToLower(extension):
+		out.warnings = append(out.warnings, name+" is not read, as Argo CD takes only extensions in lower case")
 		return nil
+	case d.asArgoCD && argoCDSkips(name, asUTF8(content)):
+		return nil
+	case strings.EqualFold(extension, ".jsonnet"):
+		return renderJsonnet(src, name, dir, d.Jsonnet, out)
 	}
 	return out.addFile(name, content)
 }
@@ -97,22 +99,19 @@ func (d directory) find(src source, given string) (dir string, found []string, e
 
 // selector applies include and exclude to a path below a directory.
 func (d directory) selector() (func(string) bool, error) {
-	var include, exclude glob.Glob
-	var err error
-	if include, err = option.Glob(d.Include); err != nil {
+	include, err := option.Glob(d.Include)
+	if err != nil {
 		return nil, fmt.Errorf("include %q: %w", d.Include, err)
 	}
-	if exclude, err = option.Glob(d.Exclude); err != nil {
+	exclude, err := option.Glob(d.Exclude)
+	if err != nil {
 		return nil, fmt.Errorf("exclude %q: %w", d.Exclude, err)
 	}
 	return func(name string) bool { return (d.Include == "" || include.Match(name)) && !exclude.Match(name) }, nil
 }
 
 func (d directory) isManifest(name string) bool {
-	extension := path.Ext(name)
-	if !d.asArgoCD {
-		extension = strings.ToLower(extension)
-	}
+	extension := strings.ToLower(path.Ext(name))
 	return extension == ".yaml" || extension == ".yml" || extension == ".json" || extension == ".jsonnet" && d.readsJsonnet()
 }
 
@@ -129,7 +128,7 @@ func argoCDSkips(name string, text []byte) bool {
 	if has("+argocd:skip-file-rendering") {
 		return true
 	}
-	if path.Ext(name) == ".json" || has("apiVersion:") && has("kind:") && has("metadata:") {
+	if isJsonnetCode(name) || has("apiVersion:") && has("kind:") && has("metadata:") {
 		return false
 	}
 	for doc := range splitDocuments(text) {

@@ -54,7 +54,7 @@ func (p *planner) applyOverride(file string, text []byte) error {
 		patch, isMap := blocks[key].(map[string]any)
 		switch as, isBlock := overrideTypes[key]; {
 		case slices.Contains([]string{"repoURL", "path", "chart", "targetRevision"}, key):
-			p.result.Recipe.Warnings = append(p.result.Recipe.Warnings, fmt.Sprintf("%s: %s has no effect, as in Argo CD", file, key))
+			p.out.warnings = append(p.out.warnings, fmt.Sprintf("%s: %s has no effect, as in Argo CD", file, key))
 		case !isBlock:
 			return unsupported(key)
 		case !isMap:

@@ -46,7 +46,7 @@ func (w *worker) plan(j *planJob) (result, error) {
 	if err := p.planEngine(); err != nil {
 		return result{}, err
 	}
-	p.result.Used = sets.List(p.src.used)
+	p.result.Used, p.result.Recipe.Warnings = sets.List(p.src.used), p.out.warnings
 	return p.result, nil
 }
 

@@ -2,10 +2,12 @@ package render
 
 import (
 	"context"
+	"encoding/gob"
 	"encoding/json"
 	"fmt"
 	"io"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"runtime"
 	"strings"
@@ -149,15 +151,18 @@ func TestAPluginsMemoryIsBounded(t *testing.T) {
 }
 
 func TestAPluginLeavesNothingBehind(t *testing.T) {
-	for name, isEnded := range map[string]bool{"when it succeeds": false, "when it is ended": true} {
+	for name, isEnded := range map[string]bool{
+		"when it succeeds":         false,
+		"when its render is ended": true,
+	} {
 		t.Run(name, func(t *testing.T) {
 			scratch, fifo := t.TempDir(), filepath.Join(t.TempDir(), "held")
 			t.Setenv("TMPDIR", scratch)
 			require.NoError(t, syscall.Mkfifo(fifo, 0o600))
 			script := fmt.Sprintf("mkdir -p $HOME/a/b; chmod 500 $HOME/a; exec 3>%s; sleep 600 >&- 2>&- & echo >&3; if %t; then wait; fi", fifo, isEnded)
 			r := pluginRequest(t, Limits{}, "generate: "+shell(script))
-			ctx, end := context.WithCancel(t.Context())
-			defer end()
+			ctx, cancel := context.WithCancel(t.Context())
+			defer cancel()
 			plan, done := r.plan(t), make(chan error)
 			go func() {
 				_, err := r.pool.Render(ctx, plan, Options{})
@@ -169,7 +174,7 @@ func TestAPluginLeavesNothingBehind(t *testing.T) {
 			_, err = held.Read(make([]byte, 1))
 			require.NoError(t, err)
 			if isEnded {
-				end()
+				cancel()
 			}
 			assert.Equal(t, isEnded, <-done != nil)
 
@@ -182,4 +187,28 @@ func TestAPluginLeavesNothingBehind(t *testing.T) {
 			assert.Empty(t, left)
 		})
 	}
+}
+
+func TestAPluginEndsWithTheChildsParent(t *testing.T) {
+	scratch, fifo := t.TempDir(), filepath.Join(t.TempDir(), "held")
+	require.NoError(t, syscall.Mkfifo(fifo, 0o600))
+	plan := pluginRequest(t, Limits{}, "generate: "+shell("sleep 600 >"+fifo)).plan(t)
+
+	cmd := exec.CommandContext(t.Context(), os.Args[0], childArgument)
+	cmd.Env, cmd.SysProcAttr = []string{}, &syscall.SysProcAttr{Setpgid: true}
+	stdin, err := cmd.StdinPipe()
+	require.NoError(t, err)
+	require.NoError(t, cmd.Start())
+	render := &renderJob{Recipe: plan.recipe, Files: plan.Files}
+	require.NoError(t, gob.NewEncoder(stdin).Encode(toChild{Job: &job{Render: render, Limits: DefaultLimits, Scratch: scratch}}))
+	held, err := os.Open(fifo)
+	require.NoError(t, err)
+	defer held.Close()
+
+	require.NoError(t, stdin.Close())
+	require.Error(t, cmd.Wait())
+	require.NoError(t, held.SetDeadline(time.Now().Add(time.Minute)))
+	_, err = io.ReadAll(held)
+	require.NoError(t, err)
+	assert.NoDirExists(t, scratch)
 }
