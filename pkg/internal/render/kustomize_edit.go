@@ -104,7 +104,7 @@ func setReplicas(k *types.Kustomization, replicas []core.KustomizeReplicas) erro
 }
 
 func addLabels(k *types.Kustomization, content *core.KustomizeContent) error {
-	pairs := &k.CommonLabels
+	pairs := &k.CommonLabels //nolint:staticcheck // "kustomize edit" still writes this field.
 	if content.LabelWithoutSelector && len(content.CommonLabels) > 0 {
 		at := slices.IndexFunc(k.Labels, func(group types.Label) bool {
 			return !group.IncludeSelectors && group.IncludeTemplates == content.LabelIncludeTemplates

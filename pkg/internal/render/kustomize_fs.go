@@ -231,11 +231,8 @@ func referencesOf(k *types.Kustomization) []reference {
 	add("transformers", roleYAML, k.Transformers...)
 	add("validators", roleYAML, k.Validators...)
 	add("openapi", roleYAML, k.OpenAPI["path"])
-	for _, patch := range slices.Concat(k.Patches, k.PatchesJson6902) {
+	for _, patch := range patchesOf(k) {
 		add("patches", roleYAML, patch.Path)
-	}
-	for _, patch := range k.PatchesStrategicMerge {
-		add("patchesStrategicMerge", roleYAML, string(patch))
 	}
 	for _, replacement := range k.Replacements {
 		add("replacements", roleYAML, replacement.Path)
@@ -249,6 +246,17 @@ func referencesOf(k *types.Kustomization) []reference {
 		add("secretGenerator", roleData, filesOf(generator.KvPairSources)...)
 	}
 	return all
+}
+
+// patchesOf lists the patches of every form. A strategic merge patch is either a path or a text, and so is given as both.
+//
+//nolint:staticcheck // Kustomize still builds the deprecated forms.
+func patchesOf(k *types.Kustomization) []types.Patch {
+	patches := slices.Concat(k.Patches, k.PatchesJson6902)
+	for _, patch := range k.PatchesStrategicMerge {
+		patches = append(patches, types.Patch{Path: string(patch), Patch: string(patch)})
+	}
+	return patches
 }
 
 // filesOf drops the keys from a generator's files, which have the form [key=]path.

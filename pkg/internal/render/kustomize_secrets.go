@@ -38,11 +38,8 @@ func (f *kustomizeFS) secrets() *redactor {
 
 func inlineManifestsOf(k *types.Kustomization) []string {
 	texts := slices.Concat(k.Generators, k.Transformers, k.Validators)
-	for _, patch := range slices.Concat(k.Patches, k.PatchesJson6902) {
+	for _, patch := range patchesOf(k) {
 		texts = append(texts, patch.Patch)
-	}
-	for _, patch := range k.PatchesStrategicMerge {
-		texts = append(texts, string(patch))
 	}
 	return texts
 }

@@ -90,6 +90,7 @@ func TestEachKustomizeOption(t *testing.T) {
 		"commonAnnotationsEnvsubst":           {"", "commonAnnotations: {by: $ARGOCD_APP_NAME}, commonAnnotationsEnvsubst: true", annotations, "store"},
 		"forceCommonAnnotations":              {"commonAnnotations: {by: a}", "commonAnnotations: {by: b}, forceCommonAnnotations: true", annotations, "b"},
 		"a patch comes after the file's":      {"patches: [{patch: " + strings.Replace(scale, "7", "5", 1) + "}]", "patches: [{patch: " + scale + "}]", "{..replicas}", "7"},
+		"the file's older patches still work": {"patchesStrategicMerge: [scale.yaml, \"kind: ConfigMap\\napiVersion: v1\\nmetadata: {name: settings}\\n$patch: delete\"]", "", "{[*].kind} {..replicas}", "Deployment 7"},
 		"a patch in a file":                   {"", "patches: [{path: scale.yaml}]", "{..replicas}", "7"},
 		"components":                          {"", "components: [../extra]", allNames, "extra settings web"},
 		"a component that the file has":       {"components: [../extra]", "components: [../extra]", allNames, "extra settings web"},

@@ -110,7 +110,7 @@ func (w *Workspace) run(step string, command Command, dir string, env []string) 
 	defer end(nil)
 	stdout, stderr := &boundedBuffer{limit: w.limits.Output, end: end}, &tail{}
 	cmd := exec.CommandContext(ctx, program, arguments[1:]...)
-	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = w.inSource(dir), append(base, env...), stdout, stderr, pipeDelay
+	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = w.inSource(dir), slices.Concat(base, env), stdout, stderr, pipeDelay
 	go watchMemory(ctx, w.limits.Memory, end)
 
 	err = cmd.Run()
