@@ -52,7 +52,7 @@ func project(obj *unstructured.Unstructured) *Live {
 		Owner:           ownerOf(obj),
 		OwnerUID:        types.UID(obj.GetLabels()[core.LabelOwnerUID]),
 		Installation:    obj.GetAnnotations()[core.AnnotationInstallation],
-		Wishes:          wishesOf(obj),
+		Wishes:          WishesOf(obj),
 		Fingerprint:     FingerprintOf(obj),
 		Deleting:        obj.GetDeletionTimestamp() != nil,
 		Finalizers:      obj.GetFinalizers(),

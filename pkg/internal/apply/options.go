@@ -45,7 +45,8 @@ type Wishes struct {
 	Uncounted bool
 }
 
-func wishesOf(obj metav1.Object) Wishes {
+// WishesOf reads them.
+func WishesOf(obj metav1.Object) Wishes {
 	consent := func(option string) Consent {
 		switch {
 		case isKept(obj) || hasOption(obj, argoSyncOptions, option+"=false"):

@@ -30,7 +30,7 @@ func (c *Client) Approve(ctx context.Context, name string) error {
 	return nil
 }
 
-// approval returns what there is to approve, and a time that counts as after its start even if this machine's clock is slow.
+// approval returns what there is to approve, and a time that is not before its start, even if this machine's clock is slow.
 func approval(release *core.Release, now time.Time) (what string, at time.Time, err error) {
 	switch sync := release.Status.LastAttempted; {
 	case release.DeletionTimestamp != nil:
@@ -40,7 +40,7 @@ func approval(release *core.Release, now time.Time) (what string, at time.Time, 
 	default:
 		return "", at, errors.New("there is nothing to approve: no sync or deletion is in progress")
 	}
-	if at = at.Add(time.Second); now.After(at) {
+	if now.After(at) {
 		at = now
 	}
 	return what, at, nil

@@ -9,6 +9,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
@@ -53,16 +54,19 @@ func (c *Client) resolveRender(ctx context.Context, release *core.Release, typed
 	if err != nil {
 		return "", err
 	}
-	return matchRender(history.Syncs, typed)
+	kept := sets.New[string]()
+	for _, sync := range history.Syncs {
+		kept.Insert(sync.RenderRef)
+	}
+	// One that waits for its sync is stored too.
+	if render := release.Status.Render; render != nil {
+		kept.Insert(render.RenderRef)
+	}
+	return matchRender(sets.List(kept), typed)
 }
 
-func matchRender(syncs []core.SyncStatus, prefix string) (string, error) {
-	var matches []string
-	for _, sync := range syncs {
-		if strings.HasPrefix(sync.RenderRef, prefix) && !slices.Contains(matches, sync.RenderRef) {
-			matches = append(matches, sync.RenderRef)
-		}
-	}
+func matchRender(kept []string, prefix string) (string, error) {
+	matches := slices.DeleteFunc(kept, func(ref string) bool { return !strings.HasPrefix(ref, prefix) })
 	switch len(matches) {
 	case 0:
 		return "", fmt.Errorf("no sync in the Release's history has the render %s", prefix)

@@ -73,7 +73,7 @@ func (c *Client) Rollback(ctx context.Context, name string, options RollbackOpti
 // rollbackTarget picks from a history, whose last sync is the current one.
 func rollbackTarget(syncs []core.SyncStatus, number int64) (core.SyncStatus, error) {
 	for _, sync := range slices.Backward(syncs) {
-		isGood := sync.Stage == core.StageDone && !isPartial(sync) && sync.RenderRef != syncs[len(syncs)-1].RenderRef
+		isGood := sync.Stage == core.StageDone && !lifecycle.IsPartial(sync.Overrides) && sync.RenderRef != syncs[len(syncs)-1].RenderRef
 		if sync.Number == number || number == 0 && isGood {
 			return sync, nil
 		}
@@ -82,8 +82,4 @@ func rollbackTarget(syncs []core.SyncStatus, number int64) (core.SyncStatus, err
 		return core.SyncStatus{}, fmt.Errorf("sync %d is not in the Release's history", number)
 	}
 	return core.SyncStatus{}, errors.New("the history has no earlier sync that succeeded with another render; --to picks any sync")
-}
-
-func isPartial(sync core.SyncStatus) bool {
-	return sync.Overrides != nil && len(sync.Overrides.Resources) > 0
 }

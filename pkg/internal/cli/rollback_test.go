@@ -40,7 +40,7 @@ func TestWhichSyncARollbackReturnsTo(t *testing.T) {
 }
 
 func TestAnApprovalCountsThoughTheClockIsSlow(t *testing.T) {
-	for now, want := range map[int]int{-30: 1, 0: 1, 30: 30} {
+	for now, want := range map[int]int{-30: 0, 30: 30} {
 		_, at, err := approval(releaseAt(core.StagePrune), second(now).Time)
 		require.NoError(t, err)
 		assert.Equal(t, second(want).Time, at)

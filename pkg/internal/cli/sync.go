@@ -73,7 +73,9 @@ type requestedSync struct {
 // identify learns the sync's number, or that there will be no sync.
 func (s *requestedSync) identify(release *core.Release) standing {
 	render, current := release.Status.Render, lifecycle.CurrentSync(release)
-	switch {
+	switch refusal := release.Status.SyncRequestFailure; {
+	case refusal != nil && refusal.Request == s.request.ID:
+		return failed("there is nothing to sync: %s", refusal.Message)
 	case render == nil || !lifecycle.Handled(release, s.request) || render.ObservedGeneration < s.generation:
 	case s.number != 0 && current.Number >= s.number:
 	case s.number == 0 && s.request.User != "" && current.RequestedBy != "" && current.Number > s.after && render.RequestedBy == "":
@@ -83,6 +85,8 @@ func (s *requestedSync) identify(release *core.Release) standing {
 		return failed("there is nothing to sync (%s): %s", render.Failure.Reason, render.Failure.Message)
 	case s.renderRef != "" && render.RenderRef != s.renderRef:
 		return failed("the pin has been changed")
+	case s.request.ID != 0 && render.Number <= s.after:
+		return failed("the request began no sync")
 	case s.number == 0:
 		s.number = render.Number
 	}

@@ -83,6 +83,9 @@ func TestWaitForASync(t *testing.T) {
 		"nor is an earlier failure to render":  {releaseAt(core.StageDone, noRender), outcome{waiting: "fetched"}},
 		"nor is an earlier sync's failure":     {releaseAt(core.StageApply, refused, servedBy(3)), outcome{waiting: "sync 3 to begin"}},
 		"a failed render fails it":             {releaseAt(core.StageDone, servedBy(2), noRender), outcome{err: "no such branch"}},
+		"so does a refusal of the request": {releaseAt(core.StageDone, servedBy(2), func(r *core.Release) {
+			r.Status.SyncRequestFailure = &core.RequestFailure{Request: 4, Message: "no such object"}
+		}), outcome{err: "no such object"}},
 		"a sync in progress is waited for":     {releaseAt(core.StageApply, servedBy(2)), outcome{waiting: "stage Apply"}},
 		"a failed stage fails it":              {releaseAt(core.StageApply, servedBy(2), refused), outcome{err: "field is immutable"}},
 		"a suspension fails it":                {releaseAt(core.StageApply, servedBy(2), suspended), outcome{err: "suspended"}},

@@ -3,12 +3,12 @@ package view
 import (
 	"errors"
 	"slices"
-	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/apply"
 	"github.com/convoy-release/convoy/pkg/internal/diff"
 	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
 	"github.com/convoy-release/convoy/pkg/internal/manifest"
@@ -91,7 +91,7 @@ func compareRenders(before, after []manifest.Object, policy core.PrunePolicy) ([
 		if err := errors.Join(fromErr, toErr); err != nil {
 			return nil, err
 		}
-		if to == nil && isKept(from) {
+		if to == nil && apply.WishesOf(from).Prune == apply.Refused {
 			continue
 		}
 		if change, differs := diff.Objects(from, to); differs {
@@ -103,10 +103,6 @@ func compareRenders(before, after []manifest.Object, policy core.PrunePolicy) ([
 
 func isExempt(ref manifest.Ref, policy core.PrunePolicy) bool {
 	return ref.Is(manifest.CRD) && !policy.IncludeCRDs || ref.Is(manifest.Namespace) && !policy.IncludeNamespaces
-}
-
-func isKept(obj *unstructured.Unstructured) bool {
-	return strings.EqualFold(strings.TrimSpace(obj.GetAnnotations()["helm.sh/resource-policy"]), "keep")
 }
 
 func decode(object *manifest.Object) (*unstructured.Unstructured, error) {

@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
 	"github.com/convoy-release/convoy/pkg/internal/text"
 )
 
@@ -99,7 +100,7 @@ func Circumstances(sync core.SyncSummary) []string {
 		found = append(found, "rolled back: "+sync.RollbackCause)
 	}
 	if overrides := sync.Overrides; overrides != nil {
-		if len(overrides.Resources) > 0 {
+		if lifecycle.IsPartial(overrides) {
 			found = append(found, "chosen resources only")
 		} else if overrides.NoHooks {
 			found = append(found, "no hooks")

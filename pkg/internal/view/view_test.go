@@ -125,7 +125,7 @@ func TestADiffDeletesOnlyWhatWouldBePruned(t *testing.T) {
 	stays := object("v1", "ConfigMap", "stays", "")
 	before := []manifest.Object{
 		object("v1", "Namespace", "namespace", ""), stays, object("v1", "ConfigMap", "orphan", ""),
-		object("v1", "ConfigMap", "kept", `"helm.sh/resource-policy": "keep"`),
+		object("v1", "ConfigMap", "kept", `"helm.sh/resource-policy": "keep"`), object("v1", "ConfigMap", "spared", `"argocd.argoproj.io/sync-options": "Prune=false"`),
 	}
 	for name, test := range map[string]struct {
 		after  []manifest.Object
