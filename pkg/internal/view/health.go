@@ -36,8 +36,8 @@ func (s Stored) Health() (*core.ReleaseHealth, error) {
 		ref := core.ObjectReference(object.Ref)
 		state := core.ObjectState{ObjectReference: ref, Health: core.ObjectUnknown, Drifted: drifted[ref]}
 		switch problem, listed := problems[ref]; {
-		case object.PerSync != nil && lifecycle.Reached(s.Release, core.StagePrune):
-			// It has done its work, and is no longer judged.
+		case object.PerSync != nil && (lifecycle.Reached(s.Release, core.StagePrune) || lifecycle.SkipsHooks(status.LastAttempted.Overrides)):
+			// It has done its work, or has none to do, and is not judged.
 			continue
 		case health.Healthy == metav1.ConditionUnknown:
 			state.Message = health.Message

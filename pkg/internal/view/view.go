@@ -94,13 +94,16 @@ func (s Stored) syncOf(head *core.ReleaseRevision) core.SyncStatus {
 
 // checkRender says why the status names no render of the Release as it now is.
 func (s Stored) checkRender() error {
-	switch release, render := s.Release, s.Release.Status.Render; {
+	switch release, render, current := s.Release, s.Release.Status.Render, lifecycle.CurrentSync(s.Release); {
 	case release.DeletionTimestamp != nil:
 		return s.unavailable(errors.New("it is being deleted"))
 	case render == nil || render.ObservedGeneration != release.Generation:
 		return s.unavailable(fmt.Errorf("generation %d has yet to be rendered", release.Generation), metav1.StatusCause{Type: CausePending})
 	case render.Failure != nil:
 		return s.unavailable(fmt.Errorf("there is no render (%s): %s", render.Failure.Reason, render.Failure.Message))
+	case render.Origin == "" && release.Pin == nil && render.Number == current.Number && current.RequestedBy != "":
+		// The status still names what a request put in the render's place: other content, or a mix with chosen resources.
+		return s.unavailable(fmt.Errorf("it has yet to be rendered again after sync %d", current.Number), metav1.StatusCause{Type: CausePending})
 	}
 	return nil
 }

@@ -68,6 +68,7 @@ func TestWhatIsNotStoredIsAConflictAndNeverAnEmptyAnswer(t *testing.T) {
 	for want, change := range map[string]func(*core.ReleaseStatus){
 		"the render other is not stored":          func(status *core.ReleaseStatus) { status.Render.RenderRef = "other" },
 		"the ReleaseRevision of sync 2 is gone":   func(status *core.ReleaseStatus) { status.Render = &core.RenderStatus{Number: 2, RenderRef: "next"} },
+		"rendered again after sync 1":             func(status *core.ReleaseStatus) { status.LastAttempted.RequestedBy = "ada" },
 		"the comparison with the cluster is gone": func(status *core.ReleaseStatus) { status.Objects.Comparison = "lost" },
 	} {
 		stored, _ := synced(t, "a")

@@ -39,6 +39,10 @@ func (s *state) noteRender(result renderer.Result) (isNext bool) {
 	if request != nil {
 		status.LastHandledSyncRequest = request.ID
 	}
+	if overridesContent(request) {
+		// Without an origin, releases/preview and releases/diff wait for the Release's own render.
+		render.Origin = ""
+	}
 	if result.Failure != nil {
 		// An approval does not carry over to whatever mends the failure.
 		render.RequestedBy, render.Overrides = "", nil
