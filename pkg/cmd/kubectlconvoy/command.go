@@ -36,6 +36,7 @@ func NewCommand() *cobra.Command {
 			group("hook", "Look into, retry and skip the runs of a Release's hooks",
 				p.listCommand(), p.logsCommand(), p.retryCommand(), p.skipCommand()),
 		),
+		group("import", "Translate another tool's objects into convoy's", p.importArgoCDCommand()),
 		&cobra.Command{
 			Use:               "version",
 			Short:             "Print the plugin's version",
@@ -84,7 +85,7 @@ func (p plugin) connect(cmd *cobra.Command) (*cli.Client, error) {
 	// The commands pace their own polling.
 	config.QPS = -1
 
-	client := &cli.Client{IOStreams: genericiooptions.IOStreams{In: cmd.InOrStdin(), Out: cmd.OutOrStdout(), ErrOut: cmd.ErrOrStderr()}}
+	client := &cli.Client{IOStreams: streamsOf(cmd)}
 	if client.Namespace, _, err = p.config.ToRawKubeConfigLoader().Namespace(); err != nil {
 		return nil, err
 	}
@@ -97,6 +98,10 @@ func (p plugin) connect(cmd *cobra.Command) (*cli.Client, error) {
 	}
 	client.Pods, client.Namespaces = host, host.Namespaces()
 	return client, nil
+}
+
+func streamsOf(cmd *cobra.Command) genericiooptions.IOStreams {
+	return genericiooptions.IOStreams{In: cmd.InOrStdin(), Out: cmd.OutOrStdout(), ErrOut: cmd.ErrOrStderr()}
 }
 
 // action is what a command does to the Release that its first argument names.
