@@ -18,9 +18,6 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/text"
 )
 
-// maxWarnings keeps the status, which repeats them, small.
-const maxWarnings = 20
-
 // render renders as an install, and once more as an upgrade if a first sync would take over running workloads.
 func (j *job) render(ctx context.Context, recipe *recipe, secrets *secrets) (*revision.Rendered, error) {
 	for _, p := range recipe.parts {
@@ -116,9 +113,6 @@ func (j *job) namespaced(kind schema.GroupVersionKind) (bool, error) {
 
 // shown makes warnings fit for a status.
 func shown(warnings []string, secrets *secrets) []string {
-	if more := len(warnings) - maxWarnings; more > 0 {
-		warnings = append(warnings[:maxWarnings], fmt.Sprintf("and %d more", more))
-	}
 	for i, warning := range warnings {
 		warnings[i] = text.Clip(secrets.blot(warning))
 	}
