@@ -153,7 +153,9 @@ func (r *registry) resolve(ctx context.Context, selector Selector) (Version, err
 	}
 	if strings.Contains(selector.Version, ":") {
 		digest := selector.Version[strings.Index(selector.Version, "@")+1:]
-		return Version{Revision: selector.Version, Name: selector.Name, Digest: digest}, nil
+		// Asking keeps a registry that cannot be reached from passing for Ready.
+		_, err := repository.Resolve(ctx, digest)
+		return Version{Revision: selector.Version, Name: selector.Name, Digest: digest}, err
 	}
 	atTag := func(tag string) (Version, error) {
 		manifest, err := repository.Resolve(ctx, tag)

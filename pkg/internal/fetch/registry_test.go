@@ -43,6 +43,7 @@ func TestARegistryPicksAVersion(t *testing.T) {
 		"a digest gives itself":                   {version: digests["1.2.0"], wantTag: "1.2.0", wantRevision: digests["1.2.0"]},
 		"a revision can be asked for again":       {version: latest, wantTag: "latest", wantRevision: latest},
 		"a missing tag is named":                  {version: "stable", wantErr: `looking up "web": tag "stable" was not found`},
+		"a missing digest is not taken on trust":  {version: "sha256:" + strings.Repeat("0", 64), wantErr: `looking up "web": it was not found`},
 		"an unmatched range is named":             {version: "3.x", wantErr: `no tag matches the version "3.x"`},
 		"a missing artifact is named":             {artifact: "s", wantErr: `looking up "webs": it was not found (HTTP 404)`},
 	} {
