@@ -30,8 +30,6 @@ const (
 	annotationForHook = "convoy.kumodo.io/made-for-hook"
 )
 
-var ttlField = []string{"spec", "ttlSecondsAfterFinished"}
-
 // Applier writes the objects of one sync.
 type Applier struct {
 	Target  *target.Target

@@ -2,7 +2,6 @@ package apply
 
 import (
 	"encoding/json"
-	"strconv"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -56,16 +55,12 @@ func project(obj *unstructured.Unstructured) *Live {
 		Fingerprint:     FingerprintOf(obj),
 		Deleting:        obj.GetDeletionTimestamp() != nil,
 		Finalizers:      obj.GetFinalizers(),
+		HeldTTL:         manifest.HeldTTL(obj, annotationTTL),
 		Health:          health.BuiltIn(obj),
 	}
 	ready, _, _ := unstructured.NestedInt64(obj.Object, "status", "ready")
 	phase, _, _ := unstructured.NestedString(obj.Object, "status", "phase")
 	live.Running = ref.Is(manifest.Job) && ready > 0 || ref.Is(manifest.Pod) && phase == string(corev1.PodRunning)
-	if _, given, _ := unstructured.NestedInt64(obj.Object, ttlField...); !given {
-		if ttl, err := strconv.ParseInt(obj.GetAnnotations()[annotationTTL], 10, 32); err == nil && ref.Is(manifest.Job) {
-			live.HeldTTL = &ttl
-		}
-	}
 
 	obj.SetManagedFields(nil)
 	unstructured.RemoveNestedField(obj.Object, "metadata", "annotations", corev1.LastAppliedConfigAnnotation)

@@ -55,9 +55,8 @@ func (a Applier) newWrite(object manifest.Object) (*write, error) {
 	if object.PerSync != nil {
 		w.annotations[annotationSync] = fmt.Sprint(a.Sync)
 	}
-	if ttl, found, _ := unstructured.NestedInt64(desired.Object, ttlField...); found && object.Is(manifest.Job) {
-		w.annotations[annotationTTL] = fmt.Sprint(ttl)
-		unstructured.RemoveNestedField(desired.Object, ttlField...)
+	if ttl, found := manifest.TakeTTL(desired); found {
+		w.annotations[annotationTTL] = ttl
 	}
 	if object.Is(manifest.Secret) {
 		foldStringData(desired)

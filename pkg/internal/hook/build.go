@@ -93,9 +93,8 @@ func holdJob(job draft) {
 	annotations.fields[Held], spec.fields["suspend"] = "true", true
 	// A replacement must not start while the Pod that it replaces may still be migrating.
 	spec.setDefault("podReplacementPolicy", string(batchv1.Failed))
-	if ttl, ok := spec.fields["ttlSecondsAfterFinished"].(int64); ok {
-		annotations.fields[annotationTTL] = fmt.Sprint(ttl)
-		spec.remove("ttlSecondsAfterFinished")
+	if ttl, found := manifest.TakeTTL(&unstructured.Unstructured{Object: job.fields}); found {
+		annotations.fields[annotationTTL] = ttl
 	}
 	preparePod(spec.at("template"))
 }

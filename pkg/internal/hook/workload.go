@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -61,6 +60,7 @@ func Observe(obj *unstructured.Unstructured) *Workload {
 		Hook:       core.HookReference{Phase: core.HookPhase(Marked(obj, core.LabelHookPhase)), Name: Marked(obj, core.LabelHookName)},
 		Held:       annotations[Held] != "",
 		Stopped:    annotations[AnnotationStopped] != "",
+		HeldTTL:    manifest.HeldTTL(obj, annotationTTL),
 		Deleting:   obj.GetDeletionTimestamp() != nil,
 	}
 	if writtenByExecutorAlone(obj) {
@@ -88,9 +88,6 @@ func (w *Workload) observeJob(job *batchv1.Job) {
 	w.Held = w.Held && w.Suspended
 	w.Started = job.Status.Succeeded > 0 || job.Status.Failed > 0 || ptr.Deref(job.Status.Ready, 0) > 0
 	w.Claims = claimsOf(&job.Spec.Template.Spec)
-	if ttl, err := strconv.ParseInt(job.Annotations[annotationTTL], 10, 32); err == nil && job.Spec.TTLSecondsAfterFinished == nil {
-		w.HeldTTL = &ttl
-	}
 	if w.Suspended && !w.Held {
 		w.Message = "someone has suspended the Job"
 	}
