@@ -79,10 +79,6 @@ func (s *session) ask(ctx context.Context) (Answer, error) {
 		return answer, fmt.Errorf("%s did not answer within %s", answer.Server, timeout)
 	case apierrors.IsUnauthorized(err):
 		return answer, fmt.Errorf("%s does not accept the credentials", answer.Server)
-	case apierrors.IsUnexpectedServerError(err):
-		// What it said is left out: it may be any server that convoy can reach and the Cluster's owner cannot.
-		status, _ := errors.AsType[*apierrors.StatusError](err)
-		return answer, fmt.Errorf("%s answers with HTTP status %d, and not as an API server", answer.Server, status.ErrStatus.Code)
 	}
 	if failed, ok := errors.AsType[*url.Error](err); ok {
 		err = fmt.Errorf("%s: %w", answer.Server, failed.Err)

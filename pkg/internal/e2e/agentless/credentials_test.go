@@ -51,11 +51,13 @@ func TestBadCredentialsAreNamedAndNeverQuoted(t *testing.T) {
 	assert.NoFileExists(t, ran)
 	a.assertNowhere(marker)
 
-	// A proxy's error page quotes the request.
+	// A proxy's refusal quotes the request.
 	credential := token(a.far, "deployer")
 	front.intercept.Store(new(func(w http.ResponseWriter, r *http.Request) bool {
 		if r.Method == http.MethodPatch {
-			http.Error(w, "refused: "+r.Header.Get("Authorization"), http.StatusBadGateway)
+			w.Header().Set("Content-Type", "application/json")
+			w.WriteHeader(http.StatusBadGateway)
+			fmt.Fprintf(w, `{"apiVersion": "v1", "kind": "Status", "status": "Failure", "message": "refused: %s"}`, r.Header.Get("Authorization"))
 		}
 		return r.Method == http.MethodPatch
 	}))

@@ -14,6 +14,7 @@ import (
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/e2e/harness"
+	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
 )
 
 // These clusters still say what they are, and so are never found unreachable, and their requests never time out.
@@ -93,4 +94,26 @@ func TestAServerThatOnlyAcceptsConnectionsIsUnreachable(t *testing.T) {
 	assert.Contains(t, a.AwaitReason(core.ConditionReady, core.ReasonClusterNotReady).Message, "did not answer within 1s")
 	a.Delete()
 	a.AwaitGone()
+}
+
+func TestALoadBalancersNotFoundDoesNotMeanThatAHookIsGone(t *testing.T) {
+	a := newApp(t)
+	front := a.connect(token(a.far, "deployer"))
+	a.deployTo(clusterName, migration())
+	pod := a.awaitPod(core.LabelHookName, "migrate")
+
+	// The cluster still says what it is, so that the executor does ask for the Job.
+	front.intercept.Store(new(func(w http.ResponseWriter, r *http.Request) bool {
+		if strings.Contains(r.URL.Path, "/jobs") {
+			http.NotFound(w, r)
+		}
+		return strings.Contains(r.URL.Path, "/jobs")
+	}))
+	front.CloseClientConnections()
+	a.AwaitRun(core.PhasePreSync, "migrate", "to wait", func(run lifecycle.Run) bool {
+		return run.State == core.HookRunning && strings.Contains(run.Message, "HTTP status 404, from something that is not the API server")
+	})
+	front.mend()
+	a.succeed(pod)
+	a.AwaitReady(1)
 }
