@@ -39,6 +39,7 @@ func TestMain(m *testing.M) {
 	}
 	code := harness.Run(m, &host, "--node=none",
 		fmt.Sprint("--arg=convoy-controller-manager=--workers=", workers), fmt.Sprint("--arg=convoy-hook-executor=--workers=", workers),
+		"--arg=convoy-controller-manager=--leader-elect=false", "--arg=convoy-hook-executor=--leader-elect=false",
 		"--arg=convoy-controller-manager=--unreachable-deletion-timeout=2s")
 	remote.Stop()
 	os.RemoveAll(remote.Dir)
