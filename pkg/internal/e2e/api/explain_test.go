@@ -49,7 +49,7 @@ func (w schemaWalk) visit(path string, at *spec.Schema) {
 func TestExplainDescribesEveryFieldOfEveryKind(t *testing.T) {
 	a := newApp(t)
 	for version, kinds := range map[schema.GroupVersion][]string{
-		core.SchemeGroupVersion:       {"Release", "Cluster", "ReleaseRevision", "HookRun", "SyncRequest", "HookAction"},
+		core.SchemeGroupVersion:       {"Release", "Cluster", "ReleaseRevision", "HookRun", "SyncRequest", "HookAction", "ReleasePreview", "ReleaseDiff", "ReleaseHealth", "ReleaseHistory"},
 		source.SchemeGroupVersion:     {"GitRepository", "HelmRegistry", "OCIRegistry"},
 		extensions.SchemeGroupVersion: {"HealthRuleSet", "GlobalHealthRuleSet"},
 	} {
