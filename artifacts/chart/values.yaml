@@ -13,6 +13,9 @@ deployer:
   # beside such a Cluster has them too. Empty binds none.
   clusterRole: ""
 
+# The only hosts that sources may name or lead to, each as host, *.domain or host:port. Empty allows any.
+allowedSourceHosts: []
+
 roles:
   # Fold the roles to hand out into Kubernetes' view, edit and admin.
   aggregate: true

@@ -53,3 +53,8 @@ metadata:
 {{- .existingSecret | default (ternary "convoy-apiserver-issued" "convoy-apiserver-tls" .certManager.enabled) -}}
 {{- end -}}
 {{- end }}
+
+{{/* The flag by which the API server refuses a source's host, and the controller manager keeps away from it. */}}
+{{- define "convoy.sourceHostsFlag" -}}
+{{- printf "--allowed-source-hosts=%s" (join "," .Values.allowedSourceHosts) -}}
+{{- end }}

@@ -21,7 +21,9 @@ args:
   {{- end }}
   {{- if $storage.encryptionSecret }}
   - --encryption-provider-config=/etc/convoy/encryption/config.yaml
-  - --encryption-provider-config-automatic-reload
+  {{- end }}
+  {{- if .Values.allowedSourceHosts }}
+  - {{ include "convoy.sourceHostsFlag" . | quote }}
   {{- end }}
   {{- if .Values.defaultHealthRules }}
   - --default-health-rules=/etc/convoy/health/rules.yaml

@@ -19,8 +19,11 @@ container:
     timeoutSeconds: 5
 {{- end }}
 
-{{- $own := include "convoy.controller" . | fromYaml }}
 {{- range $component, $values := dict "controller-manager" .Values.controllerManager "hook-executor" .Values.hookExecutor }}
+{{- $own := include "convoy.controller" $ | fromYaml }}
+{{- if and (eq $component "controller-manager") $.Values.allowedSourceHosts }}
+{{- $_ := set $own "args" (append $own.args (include "convoy.sourceHostsFlag" $)) }}
+{{- end }}
 ---
 {{ include "convoy.deployment" (dict "root" $ "component" $component "values" $values "own" $own) }}
 ---

@@ -26,6 +26,7 @@ func TestValuesThatCannotWorkAreRefused(t *testing.T) {
 		`storage: {etcd: {endpoints: ["http://etcd:2379"], tlsSecret: a}}`:  "/storage/etcd/endpoints/0",
 		`certificate: {existingSecret: mine}`:                               "needs certificate.caBundle",
 		`certificate: {existingSecret: mine, certManager: {enabled: true}}`: "set only one of",
+		`allowedSourceHosts: ["https://git.example.com"]`:                   "/allowedSourceHosts/0",
 		`controllerManager: {extraArg: [--v=2]}`:                            "'extraArg' not allowed",
 	} {
 		_, err := render(t, home, given)
@@ -67,6 +68,10 @@ func TestOtherValuesGiveObjectsThatTheClusterAccepts(t *testing.T) {
 		"Prometheus is given the alerts as they are": {
 			values: `metrics: {serviceMonitor: true, prometheusRule: true, labels: {release: prometheus}}`,
 			has:    []string{"kind: ServiceMonitor", "alert: ConvoyGateBlocked", "{{ $labels.hook }}", `{"release":"prometheus"}`},
+		},
+		"sources can be held to some hosts": {
+			values: `allowedSourceHosts: [git.example.com, "*.example.org"]`,
+			has:    []string{"--allowed-source-hosts=git.example.com,*.example.org"},
 		},
 		"roles can be kept out of Kubernetes' own": {
 			values: `roles: {aggregate: false}`,

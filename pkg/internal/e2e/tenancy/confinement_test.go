@@ -5,6 +5,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -13,6 +14,8 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
@@ -154,6 +157,16 @@ func TestAReferenceStaysInTheTenantsNamespace(t *testing.T) {
 		spec.URL = "https://127.0.0.1:1/never"
 		return &source.GitRepository{ObjectMeta: metav1.ObjectMeta{Namespace: tenant.Namespace, Name: "other"}, Spec: spec}
 	}
+	withValues := func(values core.HelmValues) client.Object {
+		return release(func(spec *core.ReleaseSpec) {
+			spec.Content = harness.Chart()
+			spec.Content.Helm.Values = []core.HelmValues{values}
+		})
+	}
+	elsewhere := core.Reference{Namespace: neighbour.Namespace, Name: "private"}
+	theirRepository := core.GitSource{Reference: elsewhere}
+	mutated := tenant.NewRelease(core.ReleaseLifecycle{})
+	mutated.Mutations = []core.Mutation{{Type: core.MutationStrategicMergePatch, From: &core.MutationSource{Kind: core.MutationFromSecret, Reference: elsewhere, Path: "key"}}}
 	theirs := source.KeyReference{Namespace: neighbour.Namespace, Name: "private", Key: "key"}
 
 	for field, obj := range map[string]client.Object{
@@ -162,6 +175,18 @@ func TestAReferenceStaysInTheTenantsNamespace(t *testing.T) {
 		"spec.source.gitRepository.namespace": release(func(spec *core.ReleaseSpec) { spec.Source.GitRepository.Namespace = neighbour.Namespace }),
 		"spec.tls.caPublicCertRef.namespace":  repository(source.GitRepositorySpec{TLS: source.TLS{CAPublicCertRef: &theirs}}),
 		"spec.auth.token.tokenRef.namespace":  repository(source.GitRepositorySpec{Auth: source.Auth{Type: source.AuthToken, Token: &source.TokenAuth{TokenRef: theirs}}}),
+		"mutations[0].from.namespace":         mutated,
+		"values[0].secret.namespace":          withValues(core.HelmValues{Type: core.ValuesSecret, Secret: &core.ValuesKey{Reference: elsewhere}}),
+		"values[0].configMap.namespace":       withValues(core.HelmValues{Type: core.ValuesConfigMap, ConfigMap: &core.ValuesKey{Reference: elsewhere}}),
+		"values[0].gitRepository.namespace": withValues(core.HelmValues{
+			Type: core.ValuesGitRepository, GitRepository: &core.GitValues{GitSource: theirRepository, Paths: []string{"values.yaml"}},
+		}),
+		"values[0].set.gitRepository.namespace": withValues(core.HelmValues{
+			Type: core.ValuesSet, Set: &core.SetValue{Name: "a", FromFile: "a", GitRepository: &theirRepository},
+		}),
+		"spec.additional[0].source.gitRepository.namespace": release(func(spec *core.ReleaseSpec) {
+			spec.Additional = []core.SourceContent{{Source: core.Source{Type: core.SourceGitRepository, GitRepository: &theirRepository}, Content: spec.Content}}
+		}),
 	} {
 		assert.ErrorContains(t, tenant.Client.Create(t.Context(), obj), field+": ")
 	}
@@ -224,5 +249,45 @@ func TestAClusterActsAsOneOfTheTenantsOwnAccounts(t *testing.T) {
 	release.Spec.ClusterRef.Name, release.Spec.TargetNamespace = "other", neighbour.Namespace
 	tenant.Create(release)
 	awaitApplied(tenant, core.ReasonDryRunFailed, "forbidden", "system:serviceaccount:"+tenant.Namespace+":convoy-deployer")
+	assert.Empty(t, neighbour.Value("config"))
+}
+
+func TestAnAgentlessClusterHasOnlyTheCredentialsThatTheTenantHolds(t *testing.T) {
+	tenant, neighbour := newTenant(t)
+	bind(neighbour, deployerOf(neighbour), "admin")
+	neighbour.MustKubectl("create", "serviceaccount", "deployer")
+	// This stands for the token in the controllers' own Pods.
+	tokenFile := filepath.Join(t.TempDir(), "token")
+	require.NoError(t, os.WriteFile(tokenFile, []byte(neighbour.MustKubectl("create", "token", "deployer")), 0o600))
+
+	for name, test := range map[string]struct {
+		user   clientcmdapi.AuthInfo
+		reason string
+	}{
+		"own-token":  {clientcmdapi.AuthInfo{Token: strings.TrimSpace(tenant.MustKubectl("create", "token", "deployer", "--as=tenant"))}, core.ReasonDryRunFailed},
+		"token-file": {clientcmdapi.AuthInfo{TokenFile: tokenFile}, core.ReasonClusterNotReady},
+		"nothing":    {clientcmdapi.AuthInfo{}, core.ReasonClusterNotReady},
+	} {
+		kubeconfig, err := clientcmd.Write(clientcmdapi.Config{
+			Clusters:       map[string]*clientcmdapi.Cluster{"host": {Server: sandbox.Config.Host, CertificateAuthorityData: sandbox.Config.CAData}},
+			AuthInfos:      map[string]*clientcmdapi.AuthInfo{"user": &test.user},
+			Contexts:       map[string]*clientcmdapi.Context{"host": {Cluster: "host", AuthInfo: "user"}},
+			CurrentContext: "host",
+		})
+		require.NoError(t, err)
+		tenant.Create(&corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: name}, Data: map[string][]byte{"config": kubeconfig}})
+		output, err := tenant.KubectlWith(fmt.Sprintf("---\n"+`{apiVersion: core.convoy.kumodo.io/v1alpha1, kind: Cluster, metadata: {name: %[1]s}, spec: {`+
+			`connectionMode: agentless, agentless: {auth: {type: kubeconfig, kubeconfig: {secretRef: {name: %[1]s, key: config}}}}}}`, name),
+			"create", "--filename=-", "--as=tenant")
+		require.NoError(t, err, output)
+		tenant.Eventually("the Cluster to be tried", func() bool {
+			var cluster core.Cluster
+			return tenant.Exists(name, &cluster) && cluster.Status.ObservedGeneration > 0
+		})
+		release := tenant.Named(name).NewRelease(core.ReleaseLifecycle{})
+		release.Spec.ClusterRef.Name, release.Spec.TargetNamespace = name, neighbour.Namespace
+		tenant.Create(release)
+		awaitApplied(tenant.Named(name), test.reason)
+	}
 	assert.Empty(t, neighbour.Value("config"))
 }
