@@ -244,6 +244,7 @@ func TestAClusterActsAsOneOfTheTenantsOwnAccounts(t *testing.T) {
 	assert.Contains(t, output, lacksDeployer)
 
 	// The deployer's name means an account of the tenant's namespace, which has no rights.
+	tenant.Create(&corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Name: "convoy-deployer"}})
 	require.NoError(t, create("convoy-deployer"))
 	release := tenant.NewRelease(core.ReleaseLifecycle{})
 	release.Spec.ClusterRef.Name, release.Spec.TargetNamespace = "other", neighbour.Namespace
