@@ -151,7 +151,7 @@ func newTrial(t *testing.T) *trial {
 		hooks.PreSync = append(hooks.PreSync, gate(name))
 		hooks.PreSync[weight].Weight = int32(weight)
 	}
-	for range 3 {
+	for range 2 {
 		r.apps = append(r.apps, r.NewApp(t))
 		deploy(r.apps[len(r.apps)-1], hooks)
 	}

@@ -102,10 +102,8 @@ func install(t *testing.T) *installation {
 	for n := range 2 {
 		for _, program := range controllers {
 			address := fmt.Sprint("127.0.0.1:", i.freePort())
-			args := []string{
-				"--metrics-bind-address=" + address, "--health-probe-bind-address=0",
-				"--leader-elect-lease-duration=7s", "--leader-elect-renew-deadline=6s", "--leader-elect-retry-period=250ms",
-			}
+			// The Leases are the default ones. On a busy machine, shorter ones have the leaders exit faster than they work.
+			args := []string{"--metrics-bind-address=" + address, "--health-probe-bind-address=0"}
 			if program == controllerManager {
 				args = append(args, "--cache-dir="+t.TempDir())
 			}
