@@ -94,7 +94,7 @@ func TestWhatIsNoWholeSnapshotChangesNothing(t *testing.T) {
 		"a flipped bit":              flipped,
 		"a line of output before it": append([]byte("Defaulted container\n"), snapshot...),
 	} {
-		assert.ErrorIs(t, Restore(dir, bytes.NewReader(content)), ErrDamaged, name)
+		require.ErrorIs(t, Restore(dir, bytes.NewReader(content)), ErrDamaged, name)
 	}
 	noise := bytes.Repeat([]byte("noise..."), 4096)
 	sum := sha256.Sum256(noise)
