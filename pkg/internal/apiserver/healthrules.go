@@ -38,17 +38,19 @@ func seedHealthRules(server *genericserver.GenericAPIServer, file string) error 
 	if err != nil {
 		return err
 	}
-	apply := func(ctx context.Context) (done bool, _ error) {
+	apply := func(ctx context.Context) bool {
 		_, err := client.ExtensionsV1alpha1().GlobalHealthRuleSets().Patch(ctx, defaultRuleSet, types.ApplyPatchType, set,
 			metav1.PatchOptions{FieldManager: "convoy-apiserver", Force: ptr.To(true)})
 		if err != nil {
 			klog.ErrorS(err, "Could not store the default health rules; will try again")
 		}
-		return err == nil, nil
+		return err == nil
 	}
 	return server.AddPostStartHook("default-health-rules", func(ctx genericserver.PostStartHookContext) error {
 		// A webhook of the host may refuse the write, and that must not keep the whole API from becoming ready.
-		go func() { _ = wait.PollUntilContextCancel(ctx, 5*time.Second, true, apply) }()
+		go func() {
+			_ = wait.PollUntilContextCancel(ctx, 5*time.Second, true, func(ctx context.Context) (bool, error) { return apply(ctx), nil })
+		}()
 		return nil
 	})
 }

@@ -3,6 +3,7 @@ package delivery
 import (
 	"fmt"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -87,6 +88,25 @@ func TestDriftIsRepairedWithNoSyncAndNoRun(t *testing.T) {
 	a.AwaitReason(core.ConditionInSync, core.ReasonSucceeded)
 	assert.EqualValues(t, 1, lifecycle.CurrentSync(a.Settle()).Number)
 	assert.Equal(t, runs, a.Workloads())
+}
+
+// It kills the controller manager, and so runs alone.
+func TestARestartComparesNothingAndMissesNoDrift(t *testing.T) {
+	a := sandbox.NewApp(t)
+	confine(a)
+	deploy(a, harness.ConfigMap("settings", "1"))
+	// With these rights, any comparison would fail.
+	revoke(a)
+	a.Grant(deployerOf(a), harness.Rule("", "configmaps", "list", "watch"))
+	require.NoError(t, a.Signal(controllerManager, syscall.SIGKILL))
+	awaitCommit(a, a.Commit(files{"README.md": "Unrelated."}))
+	assert.Equal(t, core.ReasonSucceeded, harness.Condition(a.Release(), core.ConditionInSync).Reason)
+
+	bind(a)
+	require.NoError(t, a.Signal(controllerManager, syscall.SIGSTOP))
+	setValue(a, "settings", "by hand")
+	require.NoError(t, a.Signal(controllerManager, syscall.SIGKILL))
+	awaitValue(a, "settings", "1")
 }
 
 func TestWhatOthersAddOrRespellIsNoDrift(t *testing.T) {
