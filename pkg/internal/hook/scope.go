@@ -99,7 +99,7 @@ func (s *Scope) Hooks(phase core.HookPhase) []Hook {
 				cleanupAfter: rendered.CleanupAfter, rendered: &s.content.Render.Hooks[i],
 			}
 			// Argo CD waits for health. Helm does not, and some charts cannot become healthy before their hooks have run.
-			if phase == core.PhasePostSync && !rendered.Serial {
+			if phase == core.PhasePostSync && (!rendered.Serial || rendered.AwaitsHealth) {
 				hook.RunAfter = core.RunAfterHealthy
 			}
 			hooks = append(hooks, hook)

@@ -29,7 +29,9 @@ type Hook struct {
 	Events   []Event `json:"events"`
 	Weight   int32   `json:"weight,omitempty"`
 	// Serial hooks of one weight run one at a time, as Helm's do.
-	Serial       bool             `json:"serial,omitempty"`
+	Serial bool `json:"serial,omitempty"`
+	// AwaitsHealth has a serial hook wait for health in postSync, as all others do.
+	AwaitsHealth bool             `json:"awaitsHealth,omitempty"`
 	CleanupAfter []core.HookState `json:"cleanupAfter,omitempty"`
 }
 

@@ -24,6 +24,8 @@ type Options struct {
 	Namespaced func(schema.GroupVersionKind) (bool, error)
 	// Mutate, if set, changes the objects once they are in their namespaces.
 	Mutate func([]*unstructured.Unstructured) error
+	// ArgoCD reads Helm's annotations as Argo CD does: a weight is any object's wave, and a post- hook waits for health.
+	ArgoCD bool
 }
 
 // Prepare makes a render of the objects, which it changes.
@@ -51,7 +53,7 @@ func Prepare(objects []*unstructured.Unstructured, options Options) (*Render, er
 	for _, obj := range objects {
 		body, err := json.Marshal(obj.Object)
 		if err == nil {
-			err = render.add(obj, Body{body}, roleOf(obj), definitions)
+			err = render.add(obj, Body{body}, roleOf(obj), definitions, options.ArgoCD)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", RefOf(obj), err)
@@ -64,13 +66,14 @@ func Prepare(objects []*unstructured.Unstructured, options Options) (*Render, er
 	return render, render.order()
 }
 
-func (r *Render) add(obj *unstructured.Unstructured, body Body, role role, definitions definitions) error {
+func (r *Render) add(obj *unstructured.Unstructured, body Body, role role, definitions definitions, asArgoCD bool) error {
 	maps.Copy(r.Images, imagesOf(obj))
 	if len(role.events) > 0 {
 		hook, err := newHook(obj, body, role)
 		if err != nil {
 			return err
 		}
+		hook.AwaitsHealth = hook.Serial && asArgoCD
 		r.Hooks = append(r.Hooks, hook)
 	}
 	if !role.inWaves {
@@ -92,7 +95,7 @@ func (r *Render) add(obj *unstructured.Unstructured, body Body, role role, defin
 		}
 		object.Name, object.PerSync.Generated = obj.GetGenerateName()+object.Digest, true
 	}
-	err := object.readWave(obj.GetAnnotations())
+	err := object.readWave(obj.GetAnnotations(), asArgoCD)
 	r.Objects = append(r.Objects, object)
 	return err
 }

@@ -68,10 +68,13 @@ func waveOf(annotations map[string]string) (wave int32, key string, err error) {
 // entries are the strategies, from the most lenient.
 var entries = []core.WaveEntry{"", core.WaitForApplied, core.WaitForHealthyWithTimeout, core.WaitForHealthy}
 
-func (o *Object) readWave(annotations map[string]string) error {
+func (o *Object) readWave(annotations map[string]string, asArgoCD bool) error {
 	wave, key, err := waveOf(annotations)
 	if err != nil {
 		return err
+	}
+	if weight, err := strconv.ParseInt(annotations[helmWeight], 10, 32); err == nil && key == "" && asArgoCD {
+		wave, key = int32(weight), argoWave
 	}
 	o.Wave, o.Entry, o.fromArgo = wave, core.WaveEntry(annotations[core.AnnotationSyncStrategy]), key == argoWave
 	switch {

@@ -64,6 +64,7 @@ func (j *job) renderAs(ctx context.Context, recipe *recipe, secrets *secrets, ki
 	defer cancel()
 	prepared, err := manifest.Prepare(objects, manifest.Options{
 		Namespace: recipe.parts[0].namespace, Namespaced: j.namespaced,
+		ArgoCD: recipe.parts[0].plan.Content.Compatibility == core.CompatibilityArgoCD,
 		Mutate: func(objects []*unstructured.Unstructured) error {
 			return recipe.mutator.Apply(ctx, objects, limits.Bytes)
 		},

@@ -10,7 +10,9 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 
+	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/e2e/harness"
+	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
 )
 
 // imported returns the objects that the import prints, and all else that it says.
@@ -102,4 +104,27 @@ func TestTheServerTakesWhatEachFieldBecomes(t *testing.T) {
 	a := newApp(t)
 	objects, _ := imported(a, "", "--filename="+harness.Root("pkg/internal/argocd/testdata/applications.yaml"))
 	mustApply(a, objects, "--dry-run=server", "--validate=strict")
+}
+
+func TestHelmsAnnotationsGiveArgoCDsOrderAfterAnImport(t *testing.T) {
+	a := newApp(t)
+	a.Commit(harness.Files{"app/all.yaml": `
+{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data, annotations: {helm.sh/hook-weight: "2"}},
+  spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}
+` + harness.ConfigMap("config", "one") + harness.ConfigMap("announced", "yes", "helm.sh/hook: post-install")})
+	objects, _ := imported(a, fmt.Sprintf(`{kind: Application, metadata: {name: app}, spec: {
+		destination: {name: in-cluster, namespace: %[1]s}, source: {repoURL: "%[2]s/%[1]s", path: app}, syncPolicy: {automated: {}}}}`,
+		a.Namespace, a.GitURL), "--filename=-")
+	mustApply(a, objects)
+
+	waves := a.Await("the waves to be applied", func(release *core.Release) bool {
+		return lifecycle.Reached(release, core.StagePostSync)
+	}).Status.LastAttempted.Waves
+	require.Len(t, waves, 2)
+	assert.EqualValues(t, 2, waves[1].Wave)
+	a.Settle()
+	assert.Empty(t, a.Value("announced"))
+
+	a.MustKubectl("patch", "persistentvolumeclaim", "data", "--subresource=status", `--patch={"status": {"phase": "Bound"}}`)
+	a.Eventually("the hook to run", func() bool { return a.Value("announced") == "yes" })
 }
