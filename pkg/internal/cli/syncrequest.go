@@ -42,7 +42,8 @@ func ParseSyncRequest(data []byte, target types.NamespacedName) (core.SyncReques
 
 // ParseResource reads KIND[.GROUP]/[NAMESPACE/]NAME, or Argo CD's GROUP:KIND:[NAMESPACE/]NAME.
 func ParseResource(typed string) (core.ResourceSelector, error) {
-	selector, rest := core.ResourceSelector{Group: "*"}, ""
+	selector := core.ResourceSelector{Group: "*"}
+	var rest string
 	// A name may hold colons, but only after the slash.
 	if parts := strings.SplitN(typed, ":", 3); len(parts) == 3 && !strings.Contains(parts[0], "/") {
 		selector.Group, selector.Kind, rest = parts[0], parts[1], parts[2]

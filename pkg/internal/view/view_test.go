@@ -15,10 +15,10 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/revision"
 )
 
-func object(apiVersion, kind, name, annotations string) manifest.Object {
-	body := fmt.Sprintf(`{"apiVersion": %q, "kind": %q, "metadata": {"name": %q, "annotations": {%s}}}`, apiVersion, kind, name, annotations)
+func object(kind, name, annotations string) manifest.Object {
+	body := fmt.Sprintf(`{"apiVersion": "v1", "kind": %q, "metadata": {"name": %q, "annotations": {%s}}}`, kind, name, annotations)
 	return manifest.Object{
-		Placed: manifest.Placed{Ref: manifest.Ref{APIVersion: apiVersion, Kind: kind, Name: name}},
+		Placed: manifest.Placed{Ref: manifest.Ref{APIVersion: "v1", Kind: kind, Name: name}},
 		Body:   manifest.Body{JSON: json.RawMessage(body)}, Digest: body,
 	}
 }
@@ -30,7 +30,7 @@ func synced(t *testing.T, renders ...string) (Stored, map[string]*core.ReleaseRe
 	var history []revision.Past
 	for i, render := range renders {
 		content := &revision.Content{Number: int64(i + 1), History: history}
-		content.Render = manifest.Render{Ref: render, Objects: []manifest.Object{object("v1", "ConfigMap", render, "")}}
+		content.Render = manifest.Render{Ref: render, Objects: []manifest.Object{object("ConfigMap", render, "")}}
 		head, err := revision.NewAttachment(release, revision.Name(release, content.Number, 0), content)
 		require.NoError(t, err)
 		head.Spec.Number, head.Spec.RenderRef = content.Number, render
@@ -123,10 +123,10 @@ func TestAnObjectIsHealthyOnlyIfTheStatusVouchesForIt(t *testing.T) {
 }
 
 func TestADiffDeletesOnlyWhatWouldBePruned(t *testing.T) {
-	stays := object("v1", "ConfigMap", "stays", "")
+	stays := object("ConfigMap", "stays", "")
 	before := []manifest.Object{
-		object("v1", "Namespace", "namespace", ""), stays, object("v1", "ConfigMap", "orphan", ""),
-		object("v1", "ConfigMap", "kept", `"helm.sh/resource-policy": "keep"`), object("v1", "ConfigMap", "spared", `"argocd.argoproj.io/sync-options": "Prune=false"`),
+		object("Namespace", "namespace", ""), stays, object("ConfigMap", "orphan", ""),
+		object("ConfigMap", "kept", `"helm.sh/resource-policy": "keep"`), object("ConfigMap", "spared", `"argocd.argoproj.io/sync-options": "Prune=false"`),
 	}
 	for name, test := range map[string]struct {
 		after  []manifest.Object
