@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apiserver/pkg/admission"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
@@ -34,9 +35,8 @@ func (s *syncAuthorization) Validate(ctx context.Context, write admission.Attrib
 		return nil
 	}
 	asked, release := request.Spec, releaseOf(ctx)
-	// A dry run too: a chart's lookup can read whatever the Cluster's identity can.
-	if lifecycle.OverridesContent(asked) {
-		if err := s.require(ctx, write, subresource(write, ""), "a sync of other content takes the right to update the Release", "update", "patch"); err != nil {
+	if what := editorsWish(release, asked); what != "" {
+		if err := s.require(ctx, write, subresource(write, ""), what+" takes the right to update the Release", "update", "patch"); err != nil {
 			return err
 		}
 	}
@@ -44,6 +44,23 @@ func (s *syncAuthorization) Validate(ctx context.Context, write admission.Attrib
 		return nil
 	}
 	return s.require(ctx, write, subresource(write, "hookaction"), "a sync that runs none of the Release's hooks takes the right to create releases/hookaction", "create")
+}
+
+// editorsWish names what a request asks for that is up to the Release's editors, if anything.
+func editorsWish(release *core.Release, asked core.SyncRequestSpec) string {
+	switch {
+	case lifecycle.OverridesContent(asked):
+		// A dry run too: a chart's lookup can read whatever the Cluster's identity can.
+		return "a sync of other content"
+	case asked.CreateNamespace != nil && !equality.Semantic.DeepEqual(asked.CreateNamespace, release.Spec.SyncPolicy.CreateNamespace):
+		// A namespace's labels decide its Pod Security level, and which policies apply to it.
+		return "a sync with another createNamespace"
+	case release.Spec.SyncPolicy.Options.ConfirmPrune && !lifecycle.Policy(release, &asked.SyncOverrides).Options.ConfirmPrune:
+		// An approval is a write to the Release.
+		return "a sync without confirmPrune"
+	default:
+		return ""
+	}
 }
 
 func hasSyncHooks(release *core.Release) bool {

@@ -199,6 +199,7 @@ func TestTheRightToAskForASyncGivesNoMore(t *testing.T) {
 		return clientset.NewForConfigOrDie(config)
 	}
 	plain, editor := as("plain"), as("editor", "releases")
+	a.Edit(func(release *core.Release) { release.Spec.SyncPolicy.Options.ConfirmPrune = true })
 	withSecret := &core.SourceContent{Source: a.Release().Spec.Source, Content: harness.Chart()}
 	withSecret.Content.Helm.Values = []core.HelmValues{{Type: core.ValuesSecret, Secret: &core.ValuesKey{Reference: core.Reference{Name: "private"}}}}
 
@@ -209,6 +210,8 @@ func TestTheRightToAskForASyncGivesNoMore(t *testing.T) {
 	}{
 		{plain, asked{Revision: "main"}, "right to update the Release"},
 		{plain, asked{DryRun: true, Manifests: []string{"{}"}}, "right to update the Release"},
+		{plain, asked{SyncOverrides: overrides{CreateNamespace: &core.NamespaceMetadata{}}}, "another createNamespace takes the right to update"},
+		{plain, asked{SyncOverrides: overrides{SyncOptions: &core.SyncOptions{}}}, "without confirmPrune takes the right to update"},
 		{editor, asked{SyncOverrides: overrides{NoHooks: true}}, "releases/hookaction"},
 		{editor, asked{SyncOverrides: overrides{Resources: chosen("settings")}}, "releases/hookaction"},
 		{editor, asked{Source: withSecret}, `Secret "private"`},
