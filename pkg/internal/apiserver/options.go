@@ -27,7 +27,6 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/admission"
 	"github.com/convoy-release/convoy/pkg/internal/etcd"
 	"github.com/convoy-release/convoy/pkg/internal/identity"
-	"github.com/convoy-release/convoy/pkg/internal/openapi"
 	"github.com/convoy-release/convoy/pkg/internal/version"
 )
 
@@ -100,8 +99,8 @@ func (o *Options) config() (*genericserver.RecommendedConfig, error) {
 	config.EffectiveVersion = compatibility.DefaultBuildEffectiveVersion()
 	config.BuildHandlerChainFunc = handlerChain
 	namer := endpointsopenapi.NewDefinitionNamer(publicscheme.Scheme)
-	config.OpenAPIConfig = genericserver.DefaultOpenAPIConfig(openapi.GetOpenAPIDefinitions, namer)
-	config.OpenAPIV3Config = genericserver.DefaultOpenAPIV3Config(openapi.GetOpenAPIDefinitions, namer)
+	config.OpenAPIConfig = genericserver.DefaultOpenAPIConfig(definitions, namer)
+	config.OpenAPIV3Config = genericserver.DefaultOpenAPIV3Config(definitions, namer)
 	config.OpenAPIConfig.Info.Title, config.OpenAPIConfig.Info.Version = "convoy", version.Get()
 	config.OpenAPIV3Config.Info.Title, config.OpenAPIV3Config.Info.Version = "convoy", version.Get()
 	// Let go of the watches at shutdown, rather than wait a minute for them.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/kube-openapi/pkg/spec3"
 	"k8s.io/kube-openapi/pkg/validation/spec"
@@ -82,4 +83,20 @@ func TestExplainDescribesEveryFieldOfEveryKind(t *testing.T) {
 		assert.Contains(t, strings.Join(strings.Fields(explained), " "), wanted)
 		assert.NotContains(t, explained, "<no description>")
 	}
+}
+
+// kubectl checks a List against the schema by itself. The rotation of the encryption key sends one.
+func TestAPatchsValueMayBeAnyJSON(t *testing.T) {
+	a := newApp(t)
+	release := manual(a, core.ReleaseLifecycle{})
+	release.SetGroupVersionKind(core.SchemeGroupVersion.WithKind("Release"))
+	release.Mutations = []core.Mutation{{Type: core.MutationJSONPatch}}
+	for _, value := range []string{`"text"`, `3`, `true`, `["a"]`, `{"a":{"b":1}}`} {
+		release.Mutations[0].Patches = append(release.Mutations[0].Patches,
+			core.JSONPatchOperation{Op: "add", Path: "/spec", Value: &runtime.RawExtension{Raw: []byte(value)}})
+	}
+
+	succeeds(a, `{"apiVersion": "v1", "kind": "List", "items": [`+toJSON(release)+`]}`, "apply", "--server-side", "--filename=-")
+
+	assert.Equal(t, release.Mutations, a.Release().Mutations)
 }
