@@ -5,7 +5,7 @@ subjects:
 {{- range rest . }}
   - kind: ServiceAccount
     name: {{ . }}
-    namespace: {{ $root.Release.Namespace }}
+    namespace: {{ $root.Release.Namespace | quote }}
 {{- end }}
 {{- end }}
 
@@ -17,7 +17,7 @@ apiVersion: v1
 kind: ServiceAccount
 metadata:
   name: {{ $name }}
-  namespace: {{ $root.Release.Namespace }}
+  namespace: {{ $root.Release.Namespace | quote }}
 {{- with index . 2 }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -42,7 +42,7 @@ app.kubernetes.io/component: {{ . }}
 {{- define "convoy.metadata" -}}
 metadata:
   name: convoy-{{ last . }}
-  namespace: {{ (first .).Release.Namespace }}
+  namespace: {{ (first .).Release.Namespace | quote }}
   labels:
     {{- include "convoy.selector" (last .) | nindent 4 }}
 {{- end }}

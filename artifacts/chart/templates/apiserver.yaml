@@ -93,7 +93,7 @@ apiVersion: v1
 kind: ConfigMap
 metadata:
   name: convoy-health-rules
-  namespace: {{ .Release.Namespace }}
+  namespace: {{ .Release.Namespace | quote }}
 data:
   rules.yaml: |
     {{- .Files.Get "files/health-rules.yaml" | nindent 4 }}

@@ -17,7 +17,7 @@ spec:
   versionPriority: 10
   service:
     name: convoy-apiserver
-    namespace: {{ $.Release.Namespace }}
+    namespace: {{ $.Release.Namespace | quote }}
     port: 443
   {{- with include "convoy.caBundle" $ }}
   caBundle: {{ . }}

@@ -42,7 +42,7 @@ apiVersion: v1
 kind: Secret
 metadata:
   name: {{ include "convoy.certificateSecret" . }}
-  namespace: {{ .Release.Namespace }}
+  namespace: {{ .Release.Namespace | quote }}
 type: kubernetes.io/tls
 data:
   {{- include "convoy.certificate" . | nindent 2 }}

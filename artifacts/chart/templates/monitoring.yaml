@@ -1,7 +1,7 @@
 {{- define "convoy.monitoringMetadata" -}}
 metadata:
   name: convoy
-  namespace: {{ .Release.Namespace }}
+  namespace: {{ .Release.Namespace | quote }}
   labels: {{ toJson .Values.metrics.labels }}
 {{- end }}
 
