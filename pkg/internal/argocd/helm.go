@@ -1,7 +1,8 @@
 package argocd
 
 import (
-	"bytes"
+	"encoding/json"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -109,12 +110,29 @@ func (t *translation) inlineValues(options helmOptions, at *field.Path) []core.H
 	}
 	var layers []core.HelmValues
 	for _, values := range given {
-		switch {
-		case slices.Contains([]string{"null", "{}"}, string(values.json)):
-		case !bytes.HasPrefix(values.json, []byte("{")):
+		var mapping map[string]any
+		if json.Unmarshal(values.json, &mapping) != nil {
 			t.fail(at, "must hold a mapping")
-		default:
+		} else if len(mapping) > 0 {
 			layers = append(layers, core.HelmValues{Type: core.ValuesInline, Inline: &runtime.RawExtension{Raw: values.json}})
+			layers = append(layers, nullsOf(mapping, "")...)
+		}
+	}
+	return layers
+}
+
+var keyEscaper = strings.NewReplacer(`\`, `\\`, ".", `\.`, ",", `\,`, "=", `\=`, "[", `\[`)
+
+// nullsOf says each null again as a set layer. A null takes out a default of the chart, and a client-side
+// kubectl apply drops it from the object that it creates.
+func nullsOf(values map[string]any, prefix string) []core.HelmValues {
+	var layers []core.HelmValues
+	for _, key := range slices.Sorted(maps.Keys(values)) {
+		switch name := prefix + keyEscaper.Replace(key); value := values[key].(type) {
+		case nil:
+			layers = append(layers, core.HelmValues{Type: core.ValuesSet, Set: &core.SetValue{Name: name, Value: "null"}})
+		case map[string]any:
+			layers = append(layers, nullsOf(value, name+".")...)
 		}
 	}
 	return layers

@@ -130,6 +130,10 @@ spec:
           sidecar: null
         type: inline
       - set:
+          name: sidecar
+          value: "null"
+        type: set
+      - set:
           name: tag
           value: "2"
         type: set

@@ -100,6 +100,32 @@ operation:
 	assert.Equal(t, "detected", a.Value("extra"))
 }
 
+func TestANullInTheValuesSurvivesAClientSideApply(t *testing.T) {
+	a := newApp(t)
+	a.CommitQuietly(harness.Files{
+		"Chart.yaml":            harness.ChartYAML,
+		"values.yaml":           `{probe: {path: /}, labels: {stays: a, 'a.b/c,d=[e]\f': a}}`,
+		"templates/config.yaml": "{apiVersion: v1, kind: ConfigMap, metadata: {name: config}, data: {value: {{ toJson .Values | quote }} }}",
+	})
+	objects, _ := imported(a, fmt.Sprintf(`
+apiVersion: argoproj.io/v1alpha1
+kind: Application
+metadata: {name: app}
+spec:
+  destination: {name: in-cluster, namespace: %[1]s}
+  source:
+    repoURL: %[2]s/%[1]s
+    path: .
+    helm:
+      values: |
+        {probe: null, labels: {'a.b/c,d=[e]\f': null}}
+  syncPolicy: {automated: {}}
+`, a.Namespace, a.GitURL), "--filename=-", "--strict")
+	mustApply(a, objects)
+	a.AwaitReady(1)
+	assert.JSONEq(t, `{"labels": {"stays": "a"}}`, a.Value("config"))
+}
+
 func TestTheServerTakesWhatEachFieldBecomes(t *testing.T) {
 	a := newApp(t)
 	objects, _ := imported(a, "", "--filename="+harness.Root("pkg/internal/argocd/testdata/applications.yaml"))
