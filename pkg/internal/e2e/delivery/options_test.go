@@ -13,6 +13,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/e2e/harness"
@@ -186,6 +187,32 @@ func TestAPruneThatOrphansLeavesTheDependents(t *testing.T) {
 	require.NoError(t, a.Client.List(t.Context(), &left, client.InNamespace(a.Namespace)))
 	require.Len(t, left.Items, 1)
 	assert.Empty(t, left.Items[0].OwnerReferences)
+}
+
+func TestAPruneInTheForegroundWaitsForTheDependents(t *testing.T) {
+	// Each is the opposite of its kind's default.
+	for propagation, test := range map[metav1.DeletionPropagation]struct {
+		manifest string
+		owner    client.Object
+		waits    bool
+	}{
+		metav1.DeletePropagationForeground: {harness.ConfigMap("old", "1"), &corev1.ConfigMap{}, true},
+		metav1.DeletePropagationBackground: {deployment("old"), &appsv1.Deployment{}, false},
+	} {
+		t.Run(string(propagation), func(t *testing.T) {
+			a := newApp(t)
+			deploy(a, test.manifest, withOptions(core.SyncOptions{PrunePropagation: propagation}))
+			require.True(t, a.Exists("old", test.owner))
+			dependent := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: a.Namespace, Name: "dependent"}}
+			require.NoError(t, controllerutil.SetControllerReference(test.owner, dependent, a.Client.Scheme()))
+			a.Create(dependent)
+			defer hold(a, "dependent")()
+
+			commit(a, harness.ConfigMap("new", "1"))
+			a.Eventually("the dependent's deletion", func() bool { return configMap(a, "dependent").DeletionTimestamp != nil })
+			assert.Equal(t, test.waits, a.Exists("old", test.owner))
+		})
+	}
 }
 
 func TestCreateNamespaceKeepsItsMetadataAndNeverDeletesIt(t *testing.T) {

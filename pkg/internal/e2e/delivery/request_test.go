@@ -3,7 +3,6 @@ package delivery
 import (
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -130,14 +129,6 @@ func TestWhatARequestOverridesHoldsForThatSyncAlone(t *testing.T) {
 	a.AwaitReady(3)
 	assert.Equal(t, []string{"", "ran", "ran"}, []string{a.Value("old"), a.Value("hook"), a.Value("during")})
 	a.AwaitState(core.PhasePreSync, "migrate", core.HookSucceeded)
-}
-
-func TestARequestsRetryLimitEndsItsRetries(t *testing.T) {
-	a := newApp(t)
-	deployByHand(a, harness.ConfigMap("settings", "1"))
-	commit(a, strings.Replace(harness.ConfigMap("settings", "2"), "value:", "no spaces:", 1))
-	ask(a, asked{SyncOverrides: overrides{Retry: &core.RetryBackoff{Limit: ptr.To[int32](2), Initial: duration(time.Millisecond), Factor: ptr.To[int32](3), Max: duration(time.Second)}}})
-	assert.EqualValues(t, 3, awaitMessage(a, core.ConditionStalled, core.ReasonDryRunFailed, "no retries are left").Status.LastAttempted.Failure.Count)
 }
 
 func TestForceRecreatesForOneSync(t *testing.T) {

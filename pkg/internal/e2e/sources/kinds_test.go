@@ -63,6 +63,25 @@ func TestARangeFollowsAPrivateChartRepository(t *testing.T) {
 	assertNoMarker(a)
 }
 
+func TestPassCredentialsOpensAChartOnAnotherHost(t *testing.T) {
+	a := newApp(t)
+	archives, index := fetchtest.NewChartRepository(t), fetchtest.NewChartRepository(t)
+	chart := versioned(t, "web", "1.0.0")
+	archives.Add("web", "1.0.0", chart)
+	other := fetchtest.ServeTLS(t, fetchtest.RequirePassword("ann", marker, archives))
+	index.Add("web", "1.0.0", chart, func(entry *fetchtest.Entry) { entry.URLs = []string{other.URL + "/web-1.0.0.tgz"} })
+	server := fetchtest.ServeTLS(t, index)
+	putSecret(a, "login", map[string]string{"secret": marker})
+	spec := fmt.Sprintf("url: %q, %s, %s", server.URL, trust(a, server), asAnn)
+	putSource(a, "HelmRegistry", "charts", "%s", spec)
+	create(a, fromCharts("name: web", "app"))
+	a.Eventually("a download", func() bool { return len(other.Requests(".tgz")) > 0 })
+	assert.Empty(t, other.Requests(".tgz")[0].Header.Get("Authorization"))
+
+	putSource(a, "HelmRegistry", "charts", "%s, passCredentials: true", spec)
+	awaitValue(a, "app", "1.0.0")
+}
+
 func TestARegistryServesAChartAndAMovingBundleForAToken(t *testing.T) {
 	a := newApp(t)
 	registry := fetchtest.NewRegistry(t)
