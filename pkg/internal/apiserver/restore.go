@@ -71,6 +71,7 @@ func suspendAll(ctx context.Context, options generic.RESTOptions, id string) err
 			release.Generation++
 		}
 		metav1.SetMetaDataAnnotation(&release.ObjectMeta, core.AnnotationRestored, id)
+		release.Status.Objects.Drift.Restored = true
 		return release, nil
 	})
 	for _, release := range list.Items {

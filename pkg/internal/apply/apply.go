@@ -70,7 +70,7 @@ func (a Applier) Apply(ctx context.Context, object manifest.Object) (*unstructur
 		}
 		live, err = w.send(ctx)
 	}
-	if err == nil && !w.options.KeepClientSideFields {
+	if err == nil {
 		live, err = w.takeOver(ctx, live)
 	}
 	return live, w.explain(err)

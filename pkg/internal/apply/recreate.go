@@ -18,10 +18,12 @@ var unchangeable = regexp.MustCompile(`(?i)immutable|(may not|cannot|can't|can n
 // callsForRecreation is true if the object may be recreated, an immutable field stands in the way of the change,
 // and the target would take the new object. Without that last proof, a typo could delete what cannot be made again.
 func (w *write) callsForRecreation(ctx context.Context, err error) bool {
-	if !w.options.Recreate || slices.ContainsFunc(manifest.Irreplaceable, w.ref.Is) || isKept(w.desired) || !IsOfImmutableField(err) {
-		return false
-	}
-	err = w.tryCreate(ctx, metav1.FieldValidationIgnore)
+	return w.options.Recreate && !slices.ContainsFunc(manifest.Irreplaceable, w.ref.Is) && !isKept(w.desired) &&
+		IsOfImmutableField(err) && w.couldBeCreated(ctx)
+}
+
+func (w *write) couldBeCreated(ctx context.Context) bool {
+	err := w.tryCreate(ctx, metav1.FieldValidationIgnore)
 	return err == nil || apierrors.IsAlreadyExists(err)
 }
 

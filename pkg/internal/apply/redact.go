@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/convoy-release/convoy/pkg/internal/manifest"
 	"github.com/convoy-release/convoy/pkg/internal/text"
@@ -24,5 +25,16 @@ func Redact(err error, obj *unstructured.Unstructured) error {
 		return err
 	}
 	message, _, _ := strings.Cut(err.Error(), ", got ")
-	return redacted{text.Blot(message, obj.Object["data"], obj.Object["stringData"]), err}
+	var secrets []any
+	for _, field := range []string{"data", "stringData"} {
+		secrets = append(secrets, obj.Object[field])
+		// A key that is no key is a value that has slipped, as in {password:secret}.
+		values, _ := obj.Object[field].(map[string]any)
+		for key := range values {
+			if len(validation.IsConfigMapKey(key)) > 0 {
+				secrets = append(secrets, key)
+			}
+		}
+	}
+	return redacted{text.Blot(message, secrets...), err}
 }

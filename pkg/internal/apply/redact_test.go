@@ -12,9 +12,10 @@ import (
 func TestRedact(t *testing.T) {
 	secret := &unstructured.Unstructured{}
 	require.NoError(t, secret.UnmarshalJSON([]byte(`{"apiVersion": "v1", "kind": "Secret",
-		"data": {"key": "c3dvcmRmaXNo"}, "stringData": {"pin": 7, "lines": "two\nlines", "nested": {"deep": "hunter2"}}}`)))
+		"data": {"key": "c3dvcmRmaXNo"}, "stringData": {"pin": 7, "password:letmein": null, "lines": "two\nlines", "nested": {"deep": "hunter2"}}}`)))
 	for refusal, want := range map[string]string{
 		"policy: swordfish is too weak":              "policy: *** is too weak",
+		"data[password:letmein]: Invalid value":      "data[***]: Invalid value",
 		"denied: c3dvcmRmaXNo":                       "denied: ***",
 		`bad value "two\nlines"`:                     `bad value "***"`,
 		"denied: aHVudGVyMg==":                       "denied: ***",

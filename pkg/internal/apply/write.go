@@ -124,7 +124,21 @@ func (w *write) patch(ctx context.Context, body *unstructured.Unstructured) (*un
 	for key, value := range w.annotations {
 		manifest.Annotate(body, key, value)
 	}
-	return w.client.Apply(ctx, w.ref.Name, body, metav1.ApplyOptions{FieldManager: FieldManager, Force: true, DryRun: w.dryRun})
+	options := metav1.ApplyOptions{FieldManager: FieldManager, Force: true, DryRun: w.dryRun}
+	result, err := w.client.Apply(ctx, w.ref.Name, body, options)
+	if !w.clashesWithOthers(ctx, err) {
+		return result, err
+	}
+	overwritten, overwriteErr := w.overwrite(ctx, body)
+	switch {
+	case overwriteErr != nil:
+		return nil, err
+	case w.dryRun != nil:
+		return overwritten, nil
+	case body.GetResourceVersion() != "":
+		body.SetResourceVersion(overwritten.GetResourceVersion())
+	}
+	return w.client.Apply(ctx, w.ref.Name, body, options)
 }
 
 // tryCreate asks the target what it would say to the object if that were new.

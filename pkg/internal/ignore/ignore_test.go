@@ -45,6 +45,11 @@ func TestWhatIsApplied(t *testing.T) {
 			"{containers: [{name: proxy, image: p}, {name: log, image: l}, {name: app, image: b}]}",
 			"{containers: [{name: app, image: b}, {name: log, image: a}]}",
 		},
+		"items that share a name are matched in order": {
+			jq(".mounts[].subPath"),
+			"{mounts: [{name: v, subPath: a}, {name: v, subPath: b}, {name: v, subPath: c}]}", "{mounts: [{name: w}, {name: v, subPath: p}, {name: v, subPath: q}]}",
+			"{mounts: [{name: v, subPath: p}, {name: v, subPath: q}, {name: v, subPath: c}]}",
+		},
 		"a new item keeps its own value, and an injected one is not taken": {
 			jq(".hooks[].ca", `.hooks[] | select(.name == "injected")`),
 			"{hooks: [{name: new, ca: a}, {name: old, ca: a}]}", "{hooks: [{name: old, ca: b}, {name: injected, ca: c}]}",

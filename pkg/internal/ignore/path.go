@@ -83,15 +83,31 @@ func (p fieldPath) counterpart(from, to any) (fieldPath, bool) {
 		if to == nil {
 			return nil, false
 		}
-		from, _ = child(from, step)
-		if name, named := nameOf(from); named {
-			if items, isList := to.([]any); isList {
-				same[i] = slices.IndexFunc(items, func(item any) bool { other, _ := nameOf(item); return other == name })
+		item, _ := child(from, step)
+		if index, inList := step.(int); inList {
+			if name, named := nameOf(item); named {
+				same[i] = -1
+				// Several items may share a name, as the mounts of one volume do.
+				if nth, places := slices.Index(placesOf(name, from), index), placesOf(name, to); nth < len(places) {
+					same[i] = places[nth]
+				}
 			}
 		}
+		from = item
 		to, _ = child(to, same[i])
 	}
 	return same, true
+}
+
+// placesOf returns where a list has items of a name.
+func placesOf(name string, list any) (places []int) {
+	items, _ := list.([]any)
+	for i, item := range items {
+		if other, named := nameOf(item); named && other == name {
+			places = append(places, i)
+		}
+	}
+	return places
 }
 
 func nameOf(item any) (string, bool) {

@@ -1170,6 +1170,13 @@ func schema_pkg_apis_core_v1alpha1_DriftStatus(ref common.ReferenceCallback) com
 							Format:      "",
 						},
 					},
+					"restored": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Restored is true from the restore of a snapshot until the cluster is seen to match. Nothing is repaired meanwhile, as the drift may be a later sync that the snapshot has forgotten.",
+							Type:        []string{"boolean"},
+							Format:      "",
+						},
+					},
 					"repairs": {
 						SchemaProps: spec.SchemaProps{
 							Description: "Repairs is how many times in quick succession drift has been repaired. The more there were, the longer the next waits.",

@@ -54,6 +54,10 @@ func Expired(release *core.Release, number int64) bool {
 	keep := int64(ptr.Deref(release.Spec.RetentionPolicy.KeepHistory, defaultKeepHistory))
 	successful := ptr.Deref(release.Status.LastSuccessful, core.SyncSummary{})
 	healthy := ptr.Deref(release.Status.LastHealthy, core.SyncSummary{})
+	// The render that was rolled back is still the one to preview.
+	if render := release.Status.Render; render != nil && render.RolledBack && keep == 1 {
+		keep++
+	}
 	return keep > 0 && number <= lifecycle.CurrentSync(release).Number-keep &&
 		!slices.Contains([]int64{successful.Number, healthy.Number, lifecycle.DeployedSync(release).Number}, number)
 }

@@ -43,6 +43,10 @@ type DriftStatus struct {
 	// Intact is a digest of the fields that convoy owned when it last found no drift. It saves checking each object after a restart.
 	// +optional
 	Intact string `json:"intact,omitempty"`
+	// Restored is true from the restore of a snapshot until the cluster is seen to match. Nothing is repaired meanwhile,
+	// as the drift may be a later sync that the snapshot has forgotten.
+	// +optional
+	Restored bool `json:"restored,omitempty"`
 	// Repairs is how many times in quick succession drift has been repaired. The more there were, the longer the next waits.
 	// +optional
 	Repairs int32 `json:"repairs,omitempty"`

@@ -26,14 +26,18 @@ func (s *state) comparisonID() string {
 		return ""
 	}
 	isNext := render.Number > lifecycle.CurrentSync(s.release).Number
-	if lifecycle.NextSyncDue(s.release) || !isNext && (drift.Count == 0 || s.heals() && drift.Failure == "") {
+	if lifecycle.NextSyncDue(s.release) || !isNext && drift.Count == 0 {
 		return ""
 	}
+	lasts := !s.heals() || drift.Failure != ""
 	var editions []string
 	for _, object := range s.content.Objects() {
 		if found := s.ledger.get(object.ID()); found.drifted {
-			editions = append(editions, found.Edition)
+			editions, lasts = append(editions, found.Edition), lasts || found.runsOnce
 		}
+	}
+	if !isNext && !lasts {
+		return ""
 	}
 	sync := s.release.Status.LastAttempted
 	if sync != nil && !lifecycle.Reached(s.release, core.StagePostSync) {

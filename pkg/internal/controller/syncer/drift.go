@@ -121,11 +121,13 @@ func (s *state) toWrite(objects []manifest.Object) []manifest.Object {
 
 // noteDrift reports what the ledger knows of the objects, and returns those that have drifted.
 func (s *state) noteDrift(objects []manifest.Object) (drifted []manifest.Object) {
-	drift, intact, rules := &s.release.Status.Objects.Drift, true, s.rulesDigest()
+	drift, rules := &s.release.Status.Objects.Drift, s.rulesDigest()
+	matches, intact := true, true
 	drift.Objects, drift.Intact = nil, ""
 	for _, object := range objects {
 		found := s.ledger.get(object.ID())
-		intact = intact && found.ownsAll && s.isUntouched(object, rules)
+		matches = matches && s.isUntouched(object, rules)
+		intact = intact && matches && found.ownsAll
 		if !found.drifted || found.body != object.Digest {
 			continue
 		}
@@ -136,6 +138,7 @@ func (s *state) noteDrift(objects []manifest.Object) (drifted []manifest.Object)
 	if drift.Count = int32(len(drifted)); intact {
 		drift.Intact = s.intactDigest(objects)
 	}
+	drift.Restored = drift.Restored && !matches
 	return drifted
 }
 
@@ -150,7 +153,7 @@ func clipFields(fields []string) []string {
 
 func (s *state) heals() bool {
 	policy := s.release.Spec.SyncPolicy
-	return policy.Automatic && ptr.Deref(policy.SelfHeal, true) && !s.release.Spec.Suspend
+	return policy.Automatic && ptr.Deref(policy.SelfHeal, true) && !s.release.Spec.Suspend && !s.release.Status.Objects.Drift.Restored
 }
 
 // beginRepair is true, and counts a repair, if the back-off allows one now.
@@ -178,5 +181,9 @@ func describeDrift(drift core.DriftStatus) string {
 		}
 	}
 	// Those beyond the status's list are only counted.
-	return text.List(described[:drift.Count])
+	described = described[:drift.Count]
+	if drift.Restored {
+		return "a snapshot was restored, so only a sync repairs this: " + text.List(described)
+	}
+	return text.List(described)
 }

@@ -2,6 +2,7 @@ package delivery
 
 import (
 	"fmt"
+	"reflect"
 	"strings"
 	"syscall"
 	"testing"
@@ -109,6 +110,24 @@ func TestARestartComparesNothingAndMissesNoDrift(t *testing.T) {
 	awaitValue(a, "settings", "1")
 }
 
+func TestAnEditThatClashesWithTheRenderIsRepaired(t *testing.T) {
+	a := newApp(t)
+	deploy(a, shop(true))
+	before, _, _, _ := readShop(a)
+	a.MustKubectl("patch", "service", "web", "--type=json", `--patch=[{"op": "replace", "path": "/spec/ports/0/port", "value": 8080}]`)
+	a.MustKubectl("patch", "deployment", "web", "--type=json", `--patch=[{"op": "replace", "path": "/spec/template/spec/containers/0/env/0",
+		"value": {"name": "VERSION", "valueFrom": {"fieldRef": {"fieldPath": "metadata.name"}}}}]`)
+	a.Eventually("the repairs", func() bool {
+		after, _, service, _ := readShop(a)
+		return reflect.DeepEqual(before, after) && service.Spec.Ports[0].Port == 80
+	})
+
+	commit(a, strings.Replace(shop(true), "{name: http, port: 80}, ", "", 1))
+	a.AwaitReady(2)
+	_, _, service, _ := readShop(a)
+	assert.Len(t, service.Spec.Ports, 1)
+}
+
 func TestWhatOthersAddOrRespellIsNoDrift(t *testing.T) {
 	a := newApp(t)
 	quota := "---\n{apiVersion: v1, kind: ResourceQuota, metadata: {name: quota}, spec: {hard: {example.com/count: 1000m}}}\n"
@@ -192,7 +211,9 @@ func TestARepairNeverRunsAJobAgain(t *testing.T) {
 	a := newApp(t)
 	deploy(a, harness.ConfigMap("settings", "1")+commandJob("migrate", "true"))
 	remove(a, &batchv1.Job{}, "migrate")
-	a.Await("the Job to be missed", func(release *core.Release) bool { return release.Status.Objects.Drift.Count == 1 })
+	a.Await("the Job to be missed", func(release *core.Release) bool { return release.Status.Objects.Comparison != "" })
+	shown, _ := a.Kubectl("convoy", "release", "diff", a.Name)
+	assert.Contains(t, shown, "+kind: Job")
 	setValue(a, "settings", "by hand")
 	awaitValue(a, "settings", "1")
 	a.Settle()

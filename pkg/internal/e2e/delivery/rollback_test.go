@@ -91,6 +91,7 @@ func TestAnUnhealthySyncIsRolledBackOnceAndHeld(t *testing.T) {
 	assert.Equal(t, "1", a.Value("settings"))
 	assert.False(t, a.Exists("slow", &corev1.Pod{}))
 	a.AwaitEvent("RollingBack", "sync 2")
+	assert.Contains(t, a.MustKubectl("convoy", "release", "preview", a.Name), "name: slow")
 
 	awaitCommit(a, a.Commit(files{"README": "Unrelated."}))
 	a.Edit(func(release *core.Release) { release.Spec.Info = []core.NameValue{{Name: "unrelated"}} })

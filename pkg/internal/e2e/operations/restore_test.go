@@ -113,6 +113,26 @@ func TestARestoreBringsEverythingBackSuspendedAndTheWatchersCatchUp(t *testing.T
 	assert.Equal(t, map[string]int{"migrate": 3}, a.Workloads(), "only a restore suspends, and no later start")
 }
 
+func TestNoRepairTakesTheClusterBackToASnapshot(t *testing.T) {
+	a := sandbox.NewApp(t)
+	deploy(a, core.ReleaseLifecycle{PreSync: []core.LifecycleHookSpec{gate("migrate")}})
+	saved := save(t)
+	a.Commit(version(2))
+	a.AwaitReady(2)
+	restore(a, saved)
+	a.AwaitReason(core.ConditionApplied, core.ReasonSuspended)
+
+	// The forgotten run's workload is in the way, so the gate holds.
+	a.Edit(func(release *core.Release) { release.Spec.Suspend = false })
+	a.AwaitState(core.PhasePreSync, "migrate", core.HookFailed)
+	assert.EqualValues(t, 1, a.Settle().Status.Objects.Drift.Count)
+	assert.Equal(t, "2", a.Value("config"))
+
+	a.MustKubectl("convoy", "release", "sync", a.Name, "--no-hooks", "--wait")
+	a.MustKubectl("delete", "configmap", "config")
+	a.Eventually("repairs to have resumed", func() bool { return a.Value("config") == "2" })
+}
+
 func TestARestoredReleaseIsNotDeletedUntilItIsResumed(t *testing.T) {
 	hooks := core.ReleaseLifecycle{PreDelete: []core.LifecycleHookSpec{unscheduled(gate("drain")), gate("drop")}}
 	hooks.PreDelete[1].Weight = 1
