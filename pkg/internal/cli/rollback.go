@@ -12,6 +12,7 @@ import (
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
 	"github.com/convoy-release/convoy/pkg/internal/text"
+	"github.com/convoy-release/convoy/pkg/internal/view"
 )
 
 // RollbackOptions says which sync to return to. If To is 0, it is the last good one before the current.
@@ -72,8 +73,9 @@ func (c *Client) Rollback(ctx context.Context, name string, options RollbackOpti
 
 // rollbackTarget picks from a history, whose last sync is the current one.
 func rollbackTarget(syncs []core.SyncStatus, number int64) (core.SyncStatus, error) {
-	for _, sync := range slices.Backward(syncs) {
-		isGood := sync.Stage == core.StageDone && !lifecycle.IsPartial(sync.Overrides) && sync.RenderRef != syncs[len(syncs)-1].RenderRef
+	for i, sync := range slices.Backward(syncs) {
+		isGood := sync.Stage == core.StageDone && !view.WasRolledBack(syncs, i) && !lifecycle.IsPartial(sync.Overrides) &&
+			sync.RenderRef != syncs[len(syncs)-1].RenderRef
 		if sync.Number == number || number == 0 && isGood {
 			return sync, nil
 		}

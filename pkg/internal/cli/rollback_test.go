@@ -15,6 +15,8 @@ func TestWhichSyncARollbackReturnsTo(t *testing.T) {
 	}
 	blocked, partial := done("blocked"), done("partial")
 	blocked.Stage, partial.Overrides = core.StagePreSync, &core.SyncOverrides{Resources: []core.ResourceSelector{{}}}
+	back := done("b")
+	back.RollbackCause = "sync 3 was not healthy in time"
 	for name, test := range map[string]struct {
 		syncs    []core.SyncStatus
 		to, want int64
@@ -23,6 +25,7 @@ func TestWhichSyncARollbackReturnsTo(t *testing.T) {
 		"not one of the same render":       {[]core.SyncStatus{done("a"), done("b"), done("b")}, 0, 1},
 		"not one that never ended":         {[]core.SyncStatus{done("a"), blocked, done("c")}, 0, 1},
 		"not one of chosen resources":      {[]core.SyncStatus{done("a"), partial, done("c")}, 0, 1},
+		"not one that was rolled back":     {[]core.SyncStatus{done("a"), done("b"), done("c"), back}, 0, 1},
 		"from a blocked sync, what is run": {[]core.SyncStatus{done("a"), done("b"), blocked}, 0, 2},
 		"any that is named":                {[]core.SyncStatus{done("a"), blocked, done("c")}, 2, 2},
 		"none after the first":             {[]core.SyncStatus{done("a")}, 0, 0},

@@ -6,6 +6,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/apply"
@@ -15,7 +16,7 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/revision"
 )
 
-// Diff returns what a sync would change: on the cluster, if the syncer has looked, and else in the render that was last applied.
+// Diff returns what a sync would change: on the cluster, if the syncer has looked, and else in what was last applied.
 func (s Stored) Diff() (*core.ReleaseDiff, error) {
 	if err := s.checkRender(); err != nil {
 		return nil, err
@@ -29,20 +30,57 @@ func (s Stored) Diff() (*core.ReleaseDiff, error) {
 		result.ComparedAt, result.Objects = &comparison.ComparedAt, comparison.Objects
 		return result, nil
 	}
-	deployed := lifecycle.DeployedSync(s.Release)
-	if deployed.RenderRef == result.RenderRef {
+	if lifecycle.CurrentSync(s.Release).RenderRef == result.RenderRef && lifecycle.Reached(s.Release, core.StagePostSync) {
 		return result, nil
 	}
 	next, err := s.rendered()
 	if err != nil {
 		return nil, err
 	}
-	applied, err := s.read(deployed.Number)
+	applied, err := s.applied()
 	if err != nil {
 		return nil, err
 	}
-	result.Objects, err = compareRenders(applied.Render.Objects, next.Render.Objects, s.Release.Spec.SyncPolicy.Prune)
+	result.Objects, err = compareRenders(applied, next.Render.Objects, s.Release.Spec.SyncPolicy.Prune)
 	return result, err
+}
+
+// applied returns each object as it was last applied. A sync that stopped in its waves or its prune has left
+// the rest as the syncs before it had them.
+func (s Stored) applied() ([]manifest.Object, error) {
+	history, err := s.History()
+	if err != nil {
+		return nil, err
+	}
+	deployed := lifecycle.DeployedSync(s.Release).Number
+	if deployed > 0 && !slices.ContainsFunc(history.Syncs, func(sync core.SyncStatus) bool { return sync.Number == deployed }) {
+		return nil, s.gone(deployed)
+	}
+	var objects []manifest.Object
+	for _, sync := range slices.Backward(history.Syncs) {
+		hasEnded := slices.Contains([]core.SyncStage{"", core.StagePostSync, core.StageDone}, sync.Stage)
+		if sync.Number > deployed || !hasEnded && sync.Applied == 0 {
+			continue
+		}
+		content, err := s.read(sync.Number)
+		if err != nil {
+			return nil, err
+		}
+		if hasEnded {
+			return overlay(content.Render.Objects, objects), nil
+		}
+		objects = overlay(content.Render.Objects[:min(int(sync.Applied), len(content.Render.Objects))], objects)
+	}
+	return objects, nil
+}
+
+// overlay returns the later objects, after those of the earlier that they do not replace.
+func overlay(earlier, later []manifest.Object) []manifest.Object {
+	replaced := sets.New[manifest.ID]()
+	for _, object := range later {
+		replaced.Insert(object.ID())
+	}
+	return append(slices.DeleteFunc(slices.Clone(earlier), func(object manifest.Object) bool { return replaced.Has(object.ID()) }), later...)
 }
 
 // comparison is empty if there is none.

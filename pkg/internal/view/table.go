@@ -64,22 +64,24 @@ var HistoryTable = Table[*core.ReleaseHistory]{
 		for i, sync := range history.Syncs {
 			rows = append(rows, []string{
 				fmt.Sprint(sync.Number), cmp.Or(string(sync.Kind), none), cmp.Or(text.ShortRevision(sync.Revision), none), text.ShortRevision(sync.RenderRef),
-				result(sync, i == len(history.Syncs)-1), cmp.Or(sync.RequestedBy, none), age(sync.StartedAt), remarks(sync),
+				result(history.Syncs, i), cmp.Or(sync.RequestedBy, none), age(sync.StartedAt), remarks(sync),
 			})
 		}
 		return rows
 	},
 }
 
-func result(sync core.SyncStatus, isCurrent bool) string {
-	switch {
+func result(syncs []core.SyncStatus, i int) string {
+	switch sync := syncs[i]; {
+	case WasRolledBack(syncs, i):
+		return "RolledBack"
 	case sync.Stage == "":
 		return "Unknown"
 	case sync.Stage == core.StageDone:
 		return "Succeeded"
 	case sync.Failure != nil:
 		return "Failed"
-	case isCurrent:
+	case i == len(syncs)-1:
 		return "Running"
 	}
 	return "Superseded"

@@ -139,9 +139,18 @@ func (s Stored) read(number int64) (*revision.Content, error) {
 	}
 	content, err := revision.Read(s.Release, number, s.Get)
 	if apierrors.IsNotFound(err) {
-		return nil, s.unavailable(fmt.Errorf("the ReleaseRevision of sync %d is gone", number))
+		return nil, s.gone(number)
 	}
 	return content, err
+}
+
+func (s Stored) gone(number int64) error {
+	return s.unavailable(fmt.Errorf("the ReleaseRevision of sync %d is gone", number))
+}
+
+// WasRolledBack is true of the sync of a history that the failurePolicy went back from, whatever stage it had reached.
+func WasRolledBack(syncs []core.SyncStatus, i int) bool {
+	return i+1 < len(syncs) && syncs[i+1].Number == syncs[i].Number+1 && syncs[i+1].RollbackCause != ""
 }
 
 // unavailable is a conflict with the Release's state. A 404 would say that the Release is gone.

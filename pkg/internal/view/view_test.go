@@ -64,6 +64,37 @@ func TestARenderThatWasRolledBackIsFoundInTheHistory(t *testing.T) {
 	assert.Equal(t, [][]string{{"ConfigMap", "bad", "Create"}}, DiffTable.Rows(diff))
 }
 
+func TestADiffShowsWhatAStoppedSyncHasYetToDo(t *testing.T) {
+	for name, test := range map[string]struct {
+		stage   core.SyncStage
+		applied int32
+		want    [][]string
+	}{
+		"in its waves": {core.StageApply, 0, [][]string{{"ConfigMap", "new", "Create"}, {"ConfigMap", "old", "Delete"}}},
+		"in its prune": {core.StagePrune, 1, [][]string{{"ConfigMap", "old", "Delete"}}},
+		"after those":  {core.StagePostSync, 1, nil},
+	} {
+		t.Run(name, func(t *testing.T) {
+			stored, _ := synced(t, "old", "new")
+			stored.Release.Spec.SyncPolicy.Prune.Orphaned = true
+			sync := stored.Release.Status.LastAttempted
+			sync.Stage, sync.Applied = test.stage, test.applied
+
+			diff, err := stored.Diff()
+			require.NoError(t, err)
+			assert.Equal(t, test.want, DiffTable.Rows(diff))
+		})
+	}
+}
+
+func TestHistoryDoesNotCallASyncThatWasRolledBackASuccess(t *testing.T) {
+	rows := HistoryTable.Rows(&core.ReleaseHistory{Syncs: []core.SyncStatus{
+		{SyncSummary: core.SyncSummary{Number: 2}, Stage: core.StageDone},
+		{SyncSummary: core.SyncSummary{Number: 3, RollbackCause: "sync 2 was not healthy in time"}, Stage: core.StageDone},
+	}})
+	assert.Equal(t, []string{"RolledBack", "Succeeded"}, []string{rows[0][4], rows[1][4]})
+}
+
 func TestWhatIsNotStoredIsAConflictAndNeverAnEmptyAnswer(t *testing.T) {
 	for want, change := range map[string]func(*core.ReleaseStatus){
 		"the render other is not stored":          func(status *core.ReleaseStatus) { status.Render.RenderRef = "other" },
