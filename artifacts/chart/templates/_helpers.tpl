@@ -9,7 +9,10 @@ subjects:
 {{- end }}
 {{- end }}
 
-{{/* A ServiceAccount, bound to a ClusterRole: a list of the root context and the two names. */}}
+{{/*
+A ServiceAccount, bound to a ClusterRole: a list of the root context and the two names. A binding's role cannot be
+changed, so it is part of the binding's name.
+*/}}
 {{- define "convoy.identity" -}}
 {{- $root := index . 0 -}}
 {{- $name := index . 1 -}}
@@ -23,11 +26,11 @@ metadata:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
-  name: {{ $name }}
+  name: {{ list $name . | uniq | join ":" | quote }}
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
-  name: {{ . }}
+  name: {{ quote . }}
 {{ include "convoy.subjects" (list $root $name) }}
 {{- end }}
 {{- end }}

@@ -73,6 +73,10 @@ func TestOtherValuesGiveObjectsThatTheClusterAccepts(t *testing.T) {
 			values: `allowedSourceHosts: [git.example.com, "*.example.org"]`,
 			has:    []string{"--allowed-source-hosts=git.example.com,*.example.org"},
 		},
+		"another role for the deployer is another binding, as an upgrade cannot change one": {
+			values: `deployer: {clusterRole: edit}`,
+			has:    []string{`name: "convoy-deployer:edit"`},
+		},
 		"roles can be kept out of Kubernetes' own": {
 			values: `roles: {aggregate: false}`,
 			has:    []string{"name: convoy-viewer"},
