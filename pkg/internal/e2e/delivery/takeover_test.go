@@ -111,3 +111,17 @@ func TestFieldsOfAClientSideApplyStay(t *testing.T) {
 		})
 	}
 }
+
+// The pull policy was defaulted for the tag latest, and would be defaulted otherwise for today's.
+func TestATakeoverLeavesWhatTheServerOnceDefaulted(t *testing.T) {
+	a := newApp(t)
+	tracked := shop(true, trackingID+": shop")
+	applyByKubectl(a, strings.Replace(tracked, harness.Image, "busybox:latest", 1), "--field-manager=argocd-controller")
+	applyByKubectl(a, tracked, "--field-manager=argocd-controller")
+	before, _, _, _ := readShop(a)
+	require.Equal(t, corev1.PullAlways, before.template.Spec.Containers[0].ImagePullPolicy)
+
+	deploy(a, shop(true))
+	after, _, _, _ := readShop(a)
+	assert.Equal(t, before, after)
+}
