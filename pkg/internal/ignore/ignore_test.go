@@ -95,7 +95,7 @@ func TestWhichObjectsARuleIsFor(t *testing.T) {
 func TestAnExpressionMayOnlySelect(t *testing.T) {
 	for _, expression := range []string{
 		".webhooks[]?.clientConfig.caBundle", `.data."a.b"`, `.metadata.labels["a/b"]`, `.. | objects | select(has("image")) | .image`,
-		`.env[] | select(.name | test("^X") and (IN("XA", "XB") | not))`,
+		`.env[] | select(.name | test("^X") and (IN("XA", "XB") | not))`, ".rules[] | select(.verbs == [] or .labels == {})",
 	} {
 		assert.NoError(t, CheckJQ(expression), expression)
 	}

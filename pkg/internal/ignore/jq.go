@@ -90,7 +90,8 @@ func checkNode(node any) error {
 	case *gojq.Query:
 		allowed = slices.Contains(jqOperators, node.Op) && len(node.FuncDefs)+len(node.Imports) == 0
 	case *gojq.Term:
-		allowed = slices.Contains(jqTerms, node.Type)
+		isEmpty := node.Array != nil && node.Array.Query == nil || node.Object != nil && len(node.Object.KeyVals) == 0
+		allowed = isEmpty || slices.Contains(jqTerms, node.Type)
 	case *gojq.String:
 		allowed = len(node.Queries) == 0
 	case *gojq.Func:

@@ -50,7 +50,7 @@ func eventsBetween(before, after *core.Release) []controller.Event {
 		}
 	}
 	for _, wave := range sync.Waves {
-		isOnlyWave := wave.Objects == sync.Applied && lifecycle.Reached(after, core.StagePrune)
+		isOnlyWave := len(sync.Waves) == 1 && lifecycle.Reached(after, core.StagePrune)
 		if !isOnlyWave && !slices.ContainsFunc(earlier.Waves, func(old core.WaveStatus) bool { return old.Wave == wave.Wave }) {
 			add(corev1.EventTypeNormal, "WaveApplied", "Sync %d applied wave %d", sync.Number, wave.Wave)
 		}

@@ -86,7 +86,8 @@ func (s *state) recordApplied(count int) {
 	last := int(sync.Applied) - 1
 	if manifest.WaveEnd(objects, last) == last+1 {
 		first := slices.IndexFunc(objects, func(object manifest.Object) bool { return object.Wave == objects[last].Wave })
-		sync.Waves = append(sync.Waves, core.WaveStatus{Wave: objects[last].Wave, Objects: int32(last + 1 - first), AppliedAt: *s.stamp()})
+		taken := slices.DeleteFunc(slices.Clone(objects[first:last+1]), func(object manifest.Object) bool { return isLeftOut(object, sync.Overrides) })
+		sync.Waves = append(sync.Waves, core.WaveStatus{Wave: objects[last].Wave, Objects: int32(len(taken)), AppliedAt: *s.stamp()})
 		sync.Waves = sync.Waves[max(0, len(sync.Waves)-listedWaves):]
 	}
 }

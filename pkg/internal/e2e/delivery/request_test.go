@@ -99,7 +99,7 @@ func TestASyncOfChosenResourcesLeavesTheOthersAndRunsNoHook(t *testing.T) {
 
 	assert.Contains(t, ask(a, asked{SyncOverrides: overrides{Resources: chosen("a", "typo")}}).Status.SyncRequestFailure.Message, `"typo"`)
 	ask(a, asked{SyncOverrides: overrides{Resources: chosen("a", "old", "random")}})
-	awaitDone(a, 2)
+	assert.EqualValues(t, 2, awaitDone(a, 2).Status.LastAttempted.Waves[0].Objects)
 	assert.Equal(t, []string{"2", "by hand", "", "1", ""}, []string{a.Value("a"), a.Value("b"), a.Value("old"), a.Value("older"), a.Value("pre-upgrade")})
 	a.AwaitReason(core.ConditionApplied, core.ReasonWaitingForSync)
 	assert.Equal(t, runs, a.Workloads())

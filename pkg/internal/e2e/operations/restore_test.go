@@ -115,7 +115,9 @@ func TestARestoreBringsEverythingBackSuspendedAndTheWatchersCatchUp(t *testing.T
 
 func TestNoRepairTakesTheClusterBackToASnapshot(t *testing.T) {
 	a := sandbox.NewApp(t)
-	deploy(a, core.ReleaseLifecycle{PreSync: []core.LifecycleHookSpec{gate("migrate")}})
+	migrate := gate("migrate")
+	migrate.Cleanup = core.CleanupNever
+	deploy(a, core.ReleaseLifecycle{PreSync: []core.LifecycleHookSpec{migrate}})
 	saved := save(t)
 	a.Commit(version(2))
 	a.AwaitReady(2)
