@@ -28,7 +28,7 @@ groups:
       - alert: ConvoyReleaseNotReady
         # One that waits for a person's decision is not in trouble, and one that is stalled has an alert already.
         expr: |
-          max by (release_namespace, release_name) (convoy_release_condition{type="Ready", status!="True", reason!~"Suspended|WaitingForSync"})
+          max by (release_namespace, release_name) (convoy_release_condition{type="Ready", status!="True", reason!~"Suspended|WaitingForSync|WaitingForApproval"})
           unless on (release_namespace, release_name) (
             convoy_release_condition{type="Stalled", status="True", reason!="HookFailed"} or convoy_release_gate_blocked_seconds
           )

@@ -21,7 +21,8 @@ import (
 func asUTF8(content []byte) []byte {
 	// These decoders replace what is invalid, and so never fail.
 	text, _, _ := transform.Bytes(textunicode.BOMOverride(transform.Nop), content)
-	return text
+	// Files that have been joined keep their marks.
+	return bytes.ReplaceAll(text, []byte("\n\ufeff"), []byte("\n"))
 }
 
 var lineBreak = regexp.MustCompile(`\r\n?`)
@@ -74,6 +75,9 @@ func (d document) trimmed() document {
 	return document{d.line + bytes.Count(d.text[:len(d.text)-len(text)], []byte("\n")), text}
 }
 
+// emptyButEnded matches comments and an end marker, which the parser refuses without the --- that has been cut off.
+var emptyButEnded = regexp.MustCompile(`^(\s|#[^\r\n]*([\r\n]|$)|\.\.\.)*$`)
+
 // decode returns the values in a document: several if it is a stream of JSON.
 func (d document) decode() ([]any, error) {
 	// YAML's flow style begins as JSON does, but YAML lacks JSON's streams and some of its escapes.
@@ -85,6 +89,9 @@ func (d document) decode() ([]any, error) {
 		}
 	}
 	values, err := decodeAll(yaml.NewDecoder(bytes.NewReader(d.text)).Decode)
+	if err != nil && emptyButEnded.Match(d.text) {
+		return nil, nil
+	}
 	if err != nil {
 		return nil, d.syntaxError(err)
 	}

@@ -58,20 +58,22 @@ func TestFilesAsPeopleSaveThemGiveTheSameObjects(t *testing.T) {
 	require.Equal(t, []string{"a", "bü"}, names(want))
 
 	for name, content := range map[string]string{
-		"CRLF":                       strings.ReplaceAll(clean, "\n", "\r\n"),
-		"CR":                         strings.ReplaceAll(clean, "\n", "\r"),
-		"a byte-order mark":          "\ufeff---\n" + clean,
-		"UTF-16":                     utf16,
-		"no final line break":        strings.TrimSpace(clean),
-		"empty documents":            "---\n---\n# only a comment\n--- # remark\n" + clean + "---\nnull\n---",
-		"end markers":                a + "...\n---\n" + b + "...\n",
-		"an indented document":       "  " + strings.ReplaceAll(a, "\n", "\n  ") + "\n---\n" + b,
-		"flow style":                 "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}\n---\n" + b,
-		"a stream of JSON":           configMapJSON("a") + "\n" + configMapJSON("bü"),
-		"a List":                     `{"kind": "List", "items": [` + items + `]}`,
-		"nested and empty Lists":     "kind: List\n---\n" + `{"kind": "List", "items": [{"kind": "List", "items": [` + items + `]}]}`,
-		"a typed list of bare items": "apiVersion: v1\nkind: ConfigMapList\nitems:\n- metadata: {name: a}\n- metadata: {name: bü}\n",
-		"null labels":                a + "  labels:\n---\n" + b,
+		"CRLF":                         strings.ReplaceAll(clean, "\n", "\r\n"),
+		"CR":                           strings.ReplaceAll(clean, "\n", "\r"),
+		"a byte-order mark":            "\ufeff---\n" + clean,
+		"joined files with marks":      "\ufeff" + a + "\ufeff---\n\ufeff" + b,
+		"a comment with an end marker": "# only a comment\n...\n---\n" + clean,
+		"UTF-16":                       utf16,
+		"no final line break":          strings.TrimSpace(clean),
+		"empty documents":              "---\n---\n# only a comment\n--- # remark\n" + clean + "---\nnull\n---",
+		"end markers":                  a + "...\n---\n" + b + "...\n",
+		"an indented document":         "  " + strings.ReplaceAll(a, "\n", "\n  ") + "\n---\n" + b,
+		"flow style":                   "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}\n---\n" + b,
+		"a stream of JSON":             configMapJSON("a") + "\n" + configMapJSON("bü"),
+		"a List":                       `{"kind": "List", "items": [` + items + `]}`,
+		"nested and empty Lists":       "kind: List\n---\n" + `{"kind": "List", "items": [{"kind": "List", "items": [` + items + `]}]}`,
+		"a typed list of bare items":   "apiVersion: v1\nkind: ConfigMapList\nitems:\n- metadata: {name: a}\n- metadata: {name: bü}\n",
+		"null labels":                  a + "  labels:\n---\n" + b,
 	} {
 		t.Run(name, func(t *testing.T) {
 			assert.Equal(t, want, oneFile(content).objects(t))
