@@ -114,8 +114,11 @@ func TestAnEditorCannotWriteTheStatusOrPassABlockingHook(t *testing.T) {
 	assert.Empty(t, a.Release().Status.Requests)
 	assert.Len(t, updated.Status.Lifecycle.PreSync, 1)
 
-	// A request for a sync runs every hook, whatever its body claims.
-	claim := `{"spec": {"noHooks": true}, "status": ` + toJSON(forge(&core.Release{}).Status.Requests[0]) + `}`
+	// An editor's request for a sync runs every hook, whatever its body claims.
+	isRefused(a, "Forbidden", `{"spec": {"noHooks": true}}`, "create", "--raw="+pathOf(a, "sync"), "--filename=-", "--as="+editor)
+	claimed := forge(&core.Release{}).Status.Requests[0]
+	claimed.Sync, claimed.ManifestsIn = &core.SyncRequestSpec{SyncOverrides: core.SyncOverrides{NoHooks: true}}, "another"
+	claim := `{"status": ` + toJSON(claimed) + `}`
 	succeeds(a, claim, "create", "--raw="+pathOf(a, "sync"), "--filename=-", "--as="+editor)
 	release := a.Await("the hook to block sync 2", func(release *core.Release) bool {
 		return lifecycle.CurrentSync(release).Number == 2 && harness.Condition(release, core.ConditionApplied).Reason == core.ReasonHookFailed

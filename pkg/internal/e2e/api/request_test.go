@@ -39,7 +39,7 @@ func TestAPostToSyncThatCannotBeMeantStoresNothing(t *testing.T) {
 
 	isRefused(a, `the body names "other"`, `{"metadata": {"name": "other"}}`, post("")...)
 	isRefused(a, "deleted and made again", `{"metadata": {"uid": "earlier"}}`, post("")...)
-	isRefused(a, `unknown field "spec"`, `{"spec": {"noHooks": true}}`, post("?fieldValidation=Strict")...)
+	isRefused(a, `unknown field "spec.skipHooks"`, `{"spec": {"skipHooks": true}}`, post("?fieldValidation=Strict")...)
 	succeeds(a, "", post("?dryRun=All")...)
 	assert.Equal(t, before, a.Release())
 

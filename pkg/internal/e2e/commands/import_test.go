@@ -135,8 +135,8 @@ func TestTheServerTakesWhatEachFieldBecomes(t *testing.T) {
 func TestHelmsAnnotationsGiveArgoCDsOrderAfterAnImport(t *testing.T) {
 	a := newApp(t)
 	a.Commit(harness.Files{"app/all.yaml": `
-{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data, annotations: {helm.sh/hook-weight: "2"}},
-  spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}
+{apiVersion: v1, kind: Pod, metadata: {name: slow, annotations: {helm.sh/hook-weight: "2"}},
+  spec: {readinessGates: [{conditionType: example.com/open}], containers: [{name: main, image: "` + harness.Image + `"}]}}
 ` + harness.ConfigMap("config", "one") + harness.ConfigMap("announced", "yes", "helm.sh/hook: post-install")})
 	objects, _ := imported(a, fmt.Sprintf(`{kind: Application, metadata: {name: app}, spec: {
 		destination: {name: in-cluster, namespace: %[1]s}, source: {repoURL: "%[2]s/%[1]s", path: app}, syncPolicy: {automated: {}}}}`,
@@ -151,6 +151,6 @@ func TestHelmsAnnotationsGiveArgoCDsOrderAfterAnImport(t *testing.T) {
 	a.Settle()
 	assert.Empty(t, a.Value("announced"))
 
-	a.MustKubectl("patch", "persistentvolumeclaim", "data", "--subresource=status", `--patch={"status": {"phase": "Bound"}}`)
+	a.MustKubectl("patch", "pod", "slow", "--subresource=status", `--patch={"status": {"conditions": [{"type": "example.com/open", "status": "True"}]}}`)
 	a.Eventually("the hook to run", func() bool { return a.Value("announced") == "yes" })
 }
