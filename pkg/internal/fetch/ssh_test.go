@@ -44,7 +44,8 @@ func TestSSHChecksBothKeys(t *testing.T) {
 	locked, err := ssh.MarshalPrivateKeyWithPassphrase(ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize)), "", []byte(password))
 	require.NoError(t, err)
 	windows := func(text string) string { return "\ufeff" + strings.ReplaceAll(text, "\n", "\r\n") }
-	hashed := knownhosts.HashHostname(knownhosts.Normalize(host)) + good.KnownHosts[strings.Index(good.KnownHosts, " "):]
+	_, hostKey, _ := strings.Cut(good.KnownHosts, " ")
+	hashed := knownhosts.HashHostname(knownhosts.Normalize(host)) + " " + hostKey
 
 	for name, test := range map[string]struct {
 		change  func(*Remote)

@@ -97,7 +97,7 @@ func TestAnExpressionMayOnlySelect(t *testing.T) {
 		".webhooks[]?.clientConfig.caBundle", `.data."a.b"`, `.metadata.labels["a/b"]`, `.. | objects | select(has("image")) | .image`,
 		`.env[] | select(.name | test("^X") and (IN("XA", "XB") | not))`, ".rules[] | select(.verbs == [] or .labels == {})",
 	} {
-		assert.NoError(t, CheckJQ(expression), expression)
+		require.NoError(t, CheckJQ(expression), expression)
 	}
 	for expression, want := range map[string]string{
 		".a |":                     "unexpected",

@@ -88,7 +88,7 @@ func TestUnknownFieldsAreDroppedOnRequest(t *testing.T) {
 func TestAKindThatComesLaterNeedNotPassTheDryRun(t *testing.T) {
 	t.Parallel()
 	eitherWay(t, core.SyncOptions{SkipDryRunOnMissingKind: true}, "SkipDryRunOnMissingResource=true", func(a *harness.App, set change, annotations ...string) {
-		commit(a, harness.ConfigMap("operator", "1"), annotated(widget(a, "first"), annotations...))
+		commit(a, harness.ConfigMap("operator", "1"), annotated(widget(a, "later"), annotations...))
 		create(a, set, quickRetries)
 		a.AwaitReason(core.ConditionApplied, core.ReasonApplyFailed)
 		assert.Equal(a.T, "1", a.Value("operator"))

@@ -210,7 +210,7 @@ func TestTheRightToAskForASyncGivesNoMore(t *testing.T) {
 		{editor, asked{Revisions: []string{"a", "b"}}, "2 revisions"},
 	} {
 		_, err := post(a, test.as, test.request)
-		assert.ErrorContains(t, err, test.want)
+		require.ErrorContains(t, err, test.want)
 	}
 
 	a.Edit(func(release *core.Release) { release.Spec.SyncPolicy.Automatic = true })
