@@ -244,7 +244,8 @@ func (i *installation) syncAndRestore(t *testing.T) {
 }
 
 func helmUninstall(a *harness.App) {
-	_, err := helm(a, "uninstall", "convoy", "--wait", "--cascade=foreground", helmWaits)
+	// Helm 4's own way to wait can stop before it has seen every object, and then reports the others as left behind.
+	_, err := helm(a, "uninstall", "convoy", "--wait=legacy", "--cascade=foreground", helmWaits)
 	require.NoError(a.T, err)
 }
 
