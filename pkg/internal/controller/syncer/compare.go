@@ -43,23 +43,26 @@ func (s *state) comparisonID() string {
 	if sync != nil && !lifecycle.Reached(s.release, core.StagePostSync) {
 		editions = append(editions, naming.Hash(sync.Stage, sync.Applied))
 	}
-	return naming.Hash(render.RenderRef, render.Number, s.release.Generation, s.release.Annotations[core.AnnotationReconcileRequestedAt], editions)
+	return naming.Hash(render.RenderRef, render.Number, s.release.Generation, editions)
 }
 
 // keepComparison stores what releases/diff serves, since the API server cannot ask the target.
 func (p *pass) keepComparison(ctx context.Context) error {
 	id, status := p.comparisonID(), &p.release.Status
+	if earlier := p.ledger.compared; earlier != id {
+		// It may have been stored for a status that then met a conflict, and so be known only here.
+		if p.ledger.attached && earlier != status.Objects.Comparison {
+			if err := p.revisions.Detach(ctx, p.release, revision.ComparisonName(p.release, earlier)); err != nil {
+				return err
+			}
+		}
+		p.ledger.compared, p.ledger.attached = "", false
+	}
 	if id == "" || id == status.Objects.Comparison {
 		status.Objects.Comparison = id
 		return nil
 	}
 	if id != p.ledger.compared {
-		// The last may have been stored for a status that then met a conflict.
-		if earlier := p.ledger.compared; p.ledger.attached && earlier != status.Objects.Comparison {
-			if err := p.revisions.Detach(ctx, p.release, revision.ComparisonName(p.release, earlier)); err != nil {
-				return err
-			}
-		}
 		attached, err := p.attachComparison(ctx, id)
 		if err != nil {
 			return err
