@@ -20,7 +20,7 @@ import (
 
 func TestADeploymentIsJudgedByKstatusForAsLongAsItIsThere(t *testing.T) {
 	a := newApp(t)
-	deploy(a, deployment("web"))
+	deploy(a, deployment("web"), withoutHealing)
 	var web appsv1.Deployment
 	require.True(t, a.Exists("web", &web))
 	assert.EqualValues(t, 1, web.Status.AvailableReplicas)

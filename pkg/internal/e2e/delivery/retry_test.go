@@ -54,7 +54,7 @@ func TestARetryResumesTheSameSyncAtTheWaveThatFailed(t *testing.T) {
 	a := newApp(t)
 	commit(a, harness.ConfigMap("early", "one"), slowPod,
 		harness.ConfigMap("frozen", "one", wave(1), core.AnnotationSyncStrategy+": waitForHealthy"))
-	create(a, withMigration, quickRetries)
+	create(a, withMigration, quickRetries, withoutHealing)
 	a.AwaitReason(core.ConditionApplied, core.ReasonWaitingForWave)
 	// It comes too late for the dry run.
 	a.Create(&corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "frozen"}, Immutable: ptr.To(true)})
