@@ -73,13 +73,13 @@ func TestHistoryIsDroppedBeforeItFillsTheStore(t *testing.T) {
 	events := client.Watch(t.Context(), "key", clientv3.WithCreatedNotify())
 	<-events
 
-	for range 3 {
-		for range smallQuota * 5 / 8 / len(largeValue) {
-			_, err := client.Put(t.Context(), "key", largeValue)
-			require.NoError(t, err)
-			require.Len(t, (<-events).Events, 1, "a watcher that keeps up misses nothing")
-		}
-		await(t, "the store to shrink", func() bool { return server.Usage().Size < smallQuota/4 })
+	for range 2 * smallQuota / len(largeValue) {
+		_, err := client.Put(t.Context(), "key", largeValue)
+		require.NoError(t, err)
+		require.Len(t, (<-events).Events, 1, "a watcher that keeps up misses nothing")
+		// The size counts only what is committed, and a quick machine writes the whole quota between two commits.
+		server.etcd.Server.Backend().ForceCommit()
+		await(t, "the store to have room", func() bool { return server.Usage().Size < smallQuota*3/4 })
 	}
 	assert.Equal(t, largeValue, get(t, server.Endpoint()))
 }
