@@ -41,8 +41,11 @@ func ownEntry(live *unstructured.Unstructured) map[string]any {
 	field, _, _ := unstructured.NestedFieldNoCopy(live.Object, "metadata", "managedFields")
 	entries, _ := field.([]any)
 	for _, entry := range entries {
-		if entry, _ := entry.(map[string]any); entry["manager"] == FieldManager &&
-			entry["operation"] == string(metav1.ManagedFieldsOperationApply) && entry["subresource"] == nil {
+		entry, _ := entry.(map[string]any)
+		manager, _ := entry["manager"].(string)
+		operation, _ := entry["operation"].(string)
+		subresource, _ := entry["subresource"].(string)
+		if isOwn(metav1.ManagedFieldsEntry{Manager: manager, Operation: metav1.ManagedFieldsOperationType(operation), Subresource: subresource}) {
 			return entry
 		}
 	}

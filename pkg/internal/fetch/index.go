@@ -11,6 +11,8 @@ import (
 
 	"github.com/Masterminds/semver/v3"
 	"go.yaml.in/yaml/v3"
+
+	"github.com/convoy-release/convoy/pkg/internal/text"
 )
 
 const errNotIndex refusal = "the server's answer is not a chart repository's index; check the URL"
@@ -30,7 +32,7 @@ type indexEntry struct {
 }
 
 func parseIndex(data []byte) (index, error) {
-	data = bytes.TrimPrefix(data, []byte("\ufeff"))
+	data = text.WithoutBOM(data)
 	var file indexFile
 	if json.Unmarshal(data, &file) != nil && !file.decodeByChart(data) {
 		if file = (indexFile{}); yaml.Unmarshal(data, &file) != nil {

@@ -19,6 +19,8 @@ import (
 	oras "oras.land/oras-go/v2/registry/remote"
 	"oras.land/oras-go/v2/registry/remote/auth"
 	"oras.land/oras-go/v2/registry/remote/credentials"
+
+	"github.com/convoy-release/convoy/pkg/internal/text"
 )
 
 const (
@@ -63,7 +65,7 @@ func credentialOf(remote Remote, hosts []string) (auth.Credential, error) {
 		return auth.Credential{Username: remote.Username, Password: remote.Password}, nil
 	}
 	// The parser's error is dropped because it may quote the file.
-	store, err := credentials.NewMemoryStoreFromDockerConfig([]byte(withoutBOM(remote.DockerConfig)))
+	store, err := credentials.NewMemoryStoreFromDockerConfig([]byte(text.WithoutBOM(remote.DockerConfig)))
 	if err != nil {
 		return auth.EmptyCredential, errors.New("the Docker configuration is not JSON with valid entries under auths")
 	}

@@ -7,10 +7,10 @@ import (
 	"fmt"
 	"net"
 	"net/http"
-	"strings"
 	"time"
 
 	"github.com/convoy-release/convoy/pkg/internal/address"
+	"github.com/convoy-release/convoy/pkg/internal/text"
 )
 
 const (
@@ -125,12 +125,8 @@ func tlsConfig(remote Remote) (*tls.Config, error) {
 	if config.RootCAs, err = x509.SystemCertPool(); err != nil {
 		return nil, fmt.Errorf("loading the system's certificates: %w", err)
 	}
-	if !config.RootCAs.AppendCertsFromPEM([]byte(withoutBOM(remote.CABundle))) {
+	if !config.RootCAs.AppendCertsFromPEM([]byte(text.WithoutBOM(remote.CABundle))) {
 		return nil, errors.New("the CA bundle holds no PEM certificate")
 	}
 	return config, nil
-}
-
-func withoutBOM(text string) string {
-	return strings.TrimPrefix(text, "\ufeff")
 }

@@ -17,6 +17,7 @@ import (
 	"golang.org/x/crypto/ssh/knownhosts"
 
 	"github.com/convoy-release/convoy/pkg/internal/address"
+	"github.com/convoy-release/convoy/pkg/internal/text"
 )
 
 // sshServer runs git-upload-pack on a host. go-git's own transport reads the process's SSH configuration, and cannot be cancelled while it connects.
@@ -29,7 +30,7 @@ func newGitOverSSH(remote Remote, location *url.URL, options *Options) (*git, er
 	if err := options.Hosts.Check(location); err != nil {
 		return nil, err
 	}
-	signer, err := ssh.ParsePrivateKey([]byte(withoutBOM(remote.SSHKey)))
+	signer, err := ssh.ParsePrivateKey([]byte(text.WithoutBOM(remote.SSHKey)))
 	if _, locked := errors.AsType[*ssh.PassphraseMissingError](err); locked {
 		return nil, errors.New("the SSH key has a passphrase; give one without")
 	} else if err != nil {
@@ -58,13 +59,13 @@ func newGitOverSSH(remote Remote, location *url.URL, options *Options) (*git, er
 }
 
 // readKnownHosts goes by way of a file, which is all that the library reads.
-func readKnownHosts(text, dir string) (ssh.HostKeyCallback, error) {
+func readKnownHosts(knownHosts, dir string) (ssh.HostKeyCallback, error) {
 	file, err := os.CreateTemp(dir, "known-hosts-")
 	if err != nil {
 		return nil, err
 	}
 	defer os.Remove(file.Name())
-	_, err = file.WriteString(strings.ReplaceAll(withoutBOM(text), "\r\n", "\n"))
+	_, err = file.WriteString(text.Plain(knownHosts))
 	if err := errors.Join(err, file.Close()); err != nil {
 		return nil, err
 	}

@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"fmt"
 	"strconv"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/expr"
+	"github.com/convoy-release/convoy/pkg/internal/text"
 )
 
 // These bound the memory of the compiled texts.
@@ -93,7 +93,7 @@ func (c *compiler) template(text string) (*expr.Template, error) {
 // patches gives the maps to merge into one object, which may keep them.
 type patches func(variables map[string]any) ([]map[string]any, error)
 
-func (c *compiler) merge(kind core.MutationType, text string) (change, error) {
+func (c *compiler) merge(kind core.MutationType, written string) (change, error) {
 	compile, merge := c.yamlPatches, mergeJSON
 	switch kind {
 	case core.MutationCELTransform:
@@ -101,7 +101,7 @@ func (c *compiler) merge(kind core.MutationType, text string) (change, error) {
 	case core.MutationStrategicMergePatch:
 		merge = mergeStrategically
 	}
-	evaluate, err := compile(strings.ReplaceAll(strings.TrimPrefix(text, "\ufeff"), "\r\n", "\n"))
+	evaluate, err := compile(text.Plain(written))
 	return func(obj *unstructured.Unstructured, variables map[string]any) error {
 		results, err := evaluate(variables)
 		for i := 0; i < len(results) && err == nil; i++ {

@@ -22,6 +22,7 @@ import (
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/identity"
+	"github.com/convoy-release/convoy/pkg/internal/text"
 )
 
 // CredentialsError says that a Cluster's credentials or its CA are missing, or cannot be used. It quotes neither.
@@ -70,7 +71,7 @@ func readKey(ctx context.Context, reader client.Reader, namespace string, ref co
 	} else if err != nil {
 		return nil, fmt.Errorf("reading %s %q: %w", kind, ref.Name, err)
 	}
-	found := bytes.TrimRight(bytes.TrimPrefix(value(), []byte("\ufeff")), " \t\r\n")
+	found := bytes.TrimRight(text.WithoutBOM(value()), " \t\r\n")
 	if len(found) == 0 {
 		return nil, CredentialsError(fmt.Sprintf("%s %q has nothing under the key %q", kind, ref.Name, ref.Key))
 	}

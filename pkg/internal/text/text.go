@@ -1,4 +1,4 @@
-// Package text keeps the messages in a status short.
+// Package text keeps the messages in a status short, and tidies text as people save it.
 package text
 
 import (

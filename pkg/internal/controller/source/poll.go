@@ -13,6 +13,7 @@ import (
 	source "github.com/convoy-release/convoy/pkg/apis/source/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/fetch"
 	"github.com/convoy-release/convoy/pkg/internal/identity"
+	"github.com/convoy-release/convoy/pkg/internal/text"
 )
 
 // poll is one look at a source.
@@ -95,12 +96,12 @@ func (p *Poller) readSecret(ctx context.Context, namespace string, ref source.Ke
 		return "", err
 	}
 	// A Secret made from a file ends in a newline, and may begin with a byte-order mark.
-	return filled(strings.TrimPrefix(strings.TrimRight(string(secret.Data[ref.Key]), "\r\n"), "\ufeff"), "Secret", ref)
+	return filled(text.WithoutBOM(strings.TrimRight(string(secret.Data[ref.Key]), "\r\n")), "Secret", ref)
 }
 
-func filled(text, kind string, ref source.KeyReference) (string, error) {
-	if text == "" {
+func filled(value, kind string, ref source.KeyReference) (string, error) {
+	if value == "" {
 		return "", fmt.Errorf("%s %q has nothing under the key %q", kind, ref.Name, ref.Key)
 	}
-	return text, nil
+	return value, nil
 }
