@@ -46,6 +46,7 @@ func TestEachKindOfAuthDelivers(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			a := newApp(t)
 			a.Create(connect(a))
+			a.awaitCluster(clusterName, core.ReasonSucceeded, "")
 			a.deployTo(clusterName, core.ReleaseLifecycle{})
 			a.AwaitReady(1)
 			assert.Equal(t, []string{"v1", ""}, []string{a.far.Value("config"), a.Value("config")})

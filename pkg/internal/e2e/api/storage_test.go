@@ -2,7 +2,6 @@ package api
 
 import (
 	"fmt"
-	"net"
 	"os/exec"
 	"path/filepath"
 	"syscall"
@@ -41,6 +40,7 @@ func TestAnAnsweredWriteSurvivesAKilledAPIServer(t *testing.T) {
 		require.False(t, apierrors.IsForbidden(err), "a server that is starting must not give a final answer: %v", err)
 		return err == nil
 	})
+	a.AwaitAPI()
 
 	release := a.Release()
 	assert.Equal(t, []any{written.UID, written.Lifecycle}, []any{release.UID, release.Lifecycle})
@@ -52,12 +52,10 @@ func TestAnAnsweredWriteSurvivesAKilledAPIServer(t *testing.T) {
 // serveFrom runs one more API server, which the host does not know of, on an etcd that is not its own.
 func serveFrom(a *harness.App, store *etcd.Server) coreclient.ReleaseInterface {
 	t := a.T
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	require.NoError(t, err)
-	require.NoError(t, listener.Close())
+	port := harness.FreePort(t)
 	identity, dataDir := filepath.Join(a.Dir, "pki", apiServer), filepath.Join(t.TempDir(), "unused")
 	server := exec.CommandContext(t.Context(), harness.Root("bin", apiServer), "--etcd-servers="+store.Endpoint(), "--data-dir="+dataDir,
-		"--bind-address=127.0.0.1", fmt.Sprint("--secure-port=", listener.Addr().(*net.TCPAddr).Port),
+		"--bind-address=127.0.0.1", fmt.Sprint("--secure-port=", port),
 		"--tls-cert-file="+identity+".crt", "--tls-private-key-file="+identity+".key", "--kubeconfig="+identity+".kubeconfig",
 		"--authentication-kubeconfig="+identity+".kubeconfig", "--authorization-kubeconfig="+identity+".kubeconfig")
 	require.NoError(t, server.Start())
@@ -68,7 +66,7 @@ func serveFrom(a *harness.App, store *etcd.Server) coreclient.ReleaseInterface {
 	})
 
 	config := rest.CopyConfig(a.Config)
-	config.Host = "https://" + listener.Addr().String()
+	config.Host = fmt.Sprint("https://127.0.0.1:", port)
 	direct := clientset.NewForConfigOrDie(config).CoreV1alpha1().Releases(a.Namespace)
 	a.Eventually("the API server to be ready", func() bool {
 		_, err := direct.List(t.Context(), metav1.ListOptions{})

@@ -96,6 +96,7 @@ func TestARestartComparesNothingAndMissesNoDrift(t *testing.T) {
 	a := sandbox.NewApp(t)
 	confine(a)
 	deploy(a, harness.ConfigMap("settings", "1"))
+	a.Await("the digest that spares a comparison", func(release *core.Release) bool { return release.Status.Objects.Drift.Intact != "" })
 	// With these rights, any comparison would fail.
 	revoke(a)
 	a.Grant(deployerOf(a), harness.Rule("", "configmaps", "list", "watch"))

@@ -87,8 +87,8 @@ func TestMendingAnAddressEndsThePollThatHangsOnIt(t *testing.T) {
 	t.Cleanup(silent.Close)
 	commit(a, stays)
 	editRepository(a, func(spec *source.GitRepositorySpec) { spec.URL = silent.URL })
-	create(a)
 	a.Eventually("the poll to begin", func() bool { return asked.Load() > 0 })
+	create(a)
 	awaitMessage(a, core.ConditionReady, core.ReasonProgressing, "fetching")
 
 	mended := time.Now()

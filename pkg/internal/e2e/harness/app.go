@@ -21,6 +21,7 @@ import (
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	source "github.com/convoy-release/convoy/pkg/apis/source/v1alpha1"
+	convoyscheme "github.com/convoy-release/convoy/pkg/generated/clientset/scheme"
 	"github.com/convoy-release/convoy/pkg/internal/naming"
 )
 
@@ -57,7 +58,34 @@ func (s *Sandbox) NewApp(t *testing.T) *App {
 		Spec:       source.GitRepositorySpec{URL: s.GitURL + "/" + a.Namespace},
 	})
 	a.workloads = watchWorkloads(a)
+	a.awaitSetUp()
 	return a
+}
+
+// awaitSetUp keeps a test's first Release from overtaking what it refers to: each kind reaches a controller by a watch of its own.
+func (a *App) awaitSetUp() {
+	a.T.Helper()
+	var cluster core.Cluster
+	var repository source.GitRepository
+	read := func(name string, obj client.Object) bool { return a.Client.Get(a.T.Context(), a.Key(name), obj) == nil }
+	a.Eventually("the controllers to see the new namespace", func() bool {
+		return read("default", &corev1.ServiceAccount{}) &&
+			read(ClusterName, &cluster) && cluster.Status.Reachable &&
+			read(RepositoryName, &repository) && repository.Status.ObservedGeneration > 0
+	})
+}
+
+// AwaitAPI waits until each of convoy's groups answers. After a restart, the host finds each available at a time of its own.
+func (a *App) AwaitAPI() {
+	a.T.Helper()
+	for _, version := range convoyscheme.Scheme.PrioritizedVersionsAllGroups() {
+		if version.Group != "" {
+			a.Eventually(version.String()+" to answer", func() bool {
+				_, err := a.Kube.Discovery().ServerResourcesForGroupVersion(version.String())
+				return err == nil
+			})
+		}
+	}
 }
 
 // Named returns the same App, meaning another Release.

@@ -36,16 +36,6 @@ const (
 	parallelTests = "12"
 )
 
-// ShortLeases let a controller that was killed take over again quickly.
-var ShortLeases = []string{
-	"--arg=convoy-controller-manager=--leader-elect-lease-duration=3s",
-	"--arg=convoy-controller-manager=--leader-elect-renew-deadline=2500ms",
-	"--arg=convoy-controller-manager=--leader-elect-retry-period=250ms",
-	"--arg=convoy-hook-executor=--leader-elect-lease-duration=3s",
-	"--arg=convoy-hook-executor=--leader-elect-renew-deadline=2500ms",
-	"--arg=convoy-hook-executor=--leader-elect-retry-period=250ms",
-}
-
 // Sandbox is a running sandbox, with an administrator's clients.
 type Sandbox struct {
 	Dir, GitURL, Kubeconfig string

@@ -27,7 +27,8 @@ type (
 var sandbox harness.Sandbox
 
 func TestMain(m *testing.M) {
-	harness.Main(m, &sandbox, append(harness.ShortLeases, "--node=none")...)
+	// Without Leases, a controller that is killed is back at once, and a busy machine makes none exit.
+	harness.Main(m, &sandbox, "--node=none", "--arg=convoy-controller-manager=--leader-elect=false", "--arg=convoy-hook-executor=--leader-elect=false")
 }
 
 // newApp returns an App whose repository holds the ConfigMap config, with the value v1.

@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
@@ -103,6 +104,16 @@ func TestInATerminatingNamespaceAHookFailsAtOnceAndOnFailureDecides(t *testing.T
 	app.AwaitGone()
 }
 
+// awaitPodsRefused waits until admission, which reads from caches, knows of a new obstacle.
+func awaitPodsRefused(app *harness.App, why string) {
+	app.T.Helper()
+	app.Eventually("admission to say "+why, func() bool {
+		trial := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: app.Namespace, Name: "trial"}, Spec: pod("trial").PodTemplate.Spec}
+		err := app.Client.Create(app.T.Context(), trial, client.DryRunAll)
+		return err != nil && strings.Contains(err.Error(), why)
+	})
+}
+
 func TestAHookThatCannotStartSaysWhy(t *testing.T) {
 	t.Parallel()
 	waiting := func(reason, message string) func(*harness.App) {
@@ -120,10 +131,11 @@ func TestAHookThatCannotStartSaysWhy(t *testing.T) {
 		"quota": {want: "exceeded quota", before: func(app *harness.App) {
 			quota := &corev1.ResourceQuota{ObjectMeta: metav1.ObjectMeta{Name: "none"}, Spec: corev1.ResourceQuotaSpec{Hard: corev1.ResourceList{"pods": resource.MustParse("0")}}}
 			app.Create(quota)
-			app.Eventually("the quota to be counted", func() bool { return app.Exists("none", quota) && len(quota.Status.Used) > 0 })
+			awaitPodsRefused(app, "exceeded quota")
 		}},
 		"admission": {want: "violates PodSecurity", before: func(app *harness.App) {
 			app.MustKubectl("label", "namespace", app.Namespace, "pod-security.kubernetes.io/enforce=restricted")
+			awaitPodsRefused(app, "violates PodSecurity")
 		}},
 		"an injected sidecar": {want: "the injected container proxy keeps its Pod open", after: func(app *harness.App) {
 			running := app.AwaitPod(preSync, "migrate")

@@ -45,7 +45,6 @@ func TestARestartRunsNothingAgainAndATimeoutCountsAcrossIt(t *testing.T) {
 		require.NoError(t, sandbox.Signal(program, syscall.SIGKILL))
 	}
 	app.Settle()
-	// The restart has taken longer than this.
 	app.EditHooks(func(all *hooks) { all.PostSync[0].Timeout = &metav1.Duration{Duration: time.Second} })
 	assert.Equal(t, before.StartedAt, app.AwaitState(postSync, "smoke", core.HookTimedOut).StartedAt)
 	app.AwaitReady(1)

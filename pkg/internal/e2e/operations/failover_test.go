@@ -220,6 +220,7 @@ func TestReplicasTakeOverAndNothingIsLostOrRepeated(t *testing.T) {
 	informer := watch(a)
 	informer.await(a, 1, r.sync)
 	r.restoreEtcd(backup)
+	a.AwaitAPI()
 	assert.NotEmpty(t, r.lost(a))
 	for _, a := range r.apps {
 		a.AwaitReason(core.ConditionApplied, core.ReasonSuspended)

@@ -122,6 +122,7 @@ func restartBy(a *harness.App, program string, cause func()) {
 		pid, err := a.PID(program)
 		return err == nil && pid != old && isReady(a.Sandbox, probes) && a.Client.List(a.T.Context(), &core.ReleaseList{}, client.Limit(1)) == nil
 	})
+	a.AwaitAPI()
 }
 
 func restart(a *harness.App, program string) {

@@ -72,7 +72,6 @@ type installation struct {
 	etcd        *clientv3.Client
 	members     []*replica
 	replicas    map[string][]*replica
-	ports       []int
 }
 
 func install(t *testing.T) *installation {
@@ -92,7 +91,7 @@ func install(t *testing.T) *installation {
 
 	endpoints := i.startEtcd()
 	for n := range 2 {
-		identity, port := filepath.Join(i.Dir, "pki", apiServer), i.freePort()
+		identity, port := filepath.Join(i.Dir, "pki", apiServer), harness.FreePort(i.t)
 		i.add(apiServer, n, fmt.Sprint("https://127.0.0.1:", port), "--etcd-servers="+strings.Join(endpoints, ","), "--shutdown-delay-duration=2s",
 			"--bind-address=127.0.0.1", fmt.Sprint("--secure-port=", port), "--tls-cert-file="+identity+".crt", "--tls-private-key-file="+identity+".key",
 			"--authentication-kubeconfig="+identity+".kubeconfig", "--authorization-kubeconfig="+identity+".kubeconfig")
@@ -101,7 +100,7 @@ func install(t *testing.T) *installation {
 	i.routeAPI()
 	for n := range 2 {
 		for _, program := range controllers {
-			address := fmt.Sprint("127.0.0.1:", i.freePort())
+			address := fmt.Sprint("127.0.0.1:", harness.FreePort(i.t))
 			// The Leases are the default ones. On a busy machine, shorter ones have the leaders exit faster than they work.
 			args := []string{"--metrics-bind-address=" + address, "--health-probe-bind-address=0"}
 			if program == controllerManager {
@@ -116,8 +115,8 @@ func install(t *testing.T) *installation {
 func (i *installation) startEtcd() (endpoints []string) {
 	var peers []string
 	for n := range 3 {
-		peers = append(peers, fmt.Sprintf("etcd-%d=http://127.0.0.1:%d", n, i.freePort()))
-		endpoints = append(endpoints, fmt.Sprint("http://127.0.0.1:", i.freePort()))
+		peers = append(peers, fmt.Sprintf("etcd-%d=http://127.0.0.1:%d", n, harness.FreePort(i.t)))
+		endpoints = append(endpoints, fmt.Sprint("http://127.0.0.1:", harness.FreePort(i.t)))
 	}
 	i.etcdCluster = strings.Join(peers, ",")
 	self, err := os.Executable()
@@ -161,17 +160,6 @@ func (i *installation) without(r *replica, meanwhile func()) {
 	defer r.down.Unlock()
 	require.NoError(i.t, i.Signal(r.Name, syscall.SIGKILL))
 	meanwhile()
-}
-
-// freePort stays below the ports of sandboxes and of outgoing connections, which could take that of a replica that is down.
-func (i *installation) freePort() int {
-	for {
-		port := 10000 + rand.IntN(10000)
-		if listener, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", port)); err == nil && listener.Close() == nil && !slices.Contains(i.ports, port) {
-			i.ports = append(i.ports, port)
-			return port
-		}
-	}
 }
 
 func (i *installation) await(what string, holds func() bool) {

@@ -96,7 +96,9 @@ func TestARestoreBringsEverythingBackSuspendedAndTheWatchersCatchUp(t *testing.T
 	assert.False(t, a.Exists("later", &core.Release{}))
 	informer.await(a, 1, 1)
 	assert.False(t, informer.sawUnsuspended.Load())
-	assert.True(t, scrape(t, controllerManager).has("convoy_release_suspended", of(a), `by="Restore"`))
+	a.Eventually("the metric", func() bool {
+		return scrape(t, controllerManager).has("convoy_release_suspended", of(a), `by="Restore"`)
+	})
 
 	// This is how docs/backup.md passes by a migration that the snapshot has forgotten.
 	resumed := a.Edit(func(release *core.Release) { release.Spec.Suspend, release.Spec.SyncPolicy.Automatic = false, false })
@@ -127,7 +129,8 @@ func TestNoRepairTakesTheClusterBackToASnapshot(t *testing.T) {
 	// The forgotten run's workload is in the way, so the gate holds.
 	a.Edit(func(release *core.Release) { release.Spec.Suspend = false })
 	a.AwaitState(core.PhasePreSync, "migrate", core.HookFailed)
-	assert.EqualValues(t, 1, a.Settle().Status.Objects.Drift.Count)
+	a.Await("the drift to be found", func(release *core.Release) bool { return release.Status.Objects.Drift.Count == 1 })
+	a.Settle()
 	assert.Equal(t, "2", a.Value("config"))
 
 	a.MustKubectl("convoy", "release", "sync", a.Name, "--no-hooks", "--wait")

@@ -125,6 +125,7 @@ func TestReleasesShareADownloadAndIdlePollsWriteNothing(t *testing.T) {
 		a.Named(name).AwaitReady(1)
 		a.Named(name).Settle()
 	}
+	a.MustKubectl("wait", "--for=condition=Ready", "--timeout="+harness.Patience.String(), "helmregistry/charts")
 	versions := func() string {
 		return a.MustKubectl("get", "releases,helmregistries", "--output=jsonpath={.items[*].metadata.resourceVersion}")
 	}
