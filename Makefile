@@ -43,13 +43,15 @@ test-dist: build ## Run the demo outside the checkout, from an archive and from 
 chaos: build ## Kill convoy's programs 200 times while 50 Releases change; SEED=N repeats a schedule
 	go test -count=1 -timeout=40m -v .$(E2E)/chaos -args -releases=50 -kills=200 -seed=$(or $(SEED),0)
 
-generate: ## Regenerate the deep copies, the OpenAPI definitions and the clientset
+generate: ## Regenerate the deep copies, the OpenAPI definitions, the clientset and the API reference
 	hack/update-codegen.sh
+	hack/update-api-docs.sh
 
 verify: ## Check formatting, modules, generated code and lint
 	hack/verify-gofmt.sh
 	hack/verify-modules.sh
 	hack/verify-codegen.sh
+	hack/verify-api-docs.sh
 	go vet ./...
 	hack/verify-lint.sh
 

@@ -837,7 +837,7 @@ func schema_pkg_apis_core_v1alpha1_ClusterSpec(ref common.ReferenceCallback) com
 					},
 					"metadata": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Metadata is what hooks and mutations read as cluster.",
+							Description: "Metadata is free text for hooks and mutations, which read the key region as cluster.region.",
 							Type:        []string{"object"},
 							AdditionalProperties: &spec.SchemaOrBool{
 								Allows: true,
@@ -922,7 +922,7 @@ func schema_pkg_apis_core_v1alpha1_ClusterStatus(ref common.ReferenceCallback) c
 							},
 						},
 						SchemaProps: spec.SchemaProps{
-							Description: "Conditions hold Ready.",
+							Description: "Conditions are one, Ready, which says whether it could be reached and if not, why.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{
@@ -1800,7 +1800,7 @@ func schema_pkg_apis_core_v1alpha1_HookActionSpec(ref common.ReferenceCallback) 
 				Properties: map[string]spec.Schema{
 					"action": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Action is Retry or Skip.\n\nPossible enum values:\n - `\"Retry\"` runs a finished hook again.\n - `\"Skip\"` passes a hook by, and stops it if it is running.\n - `\"Sync\"` begins a sync.",
+							Description: "Action is Retry or Skip. Sync is refused here.\n\nPossible enum values:\n - `\"Retry\"` runs a finished hook again.\n - `\"Skip\"` passes a hook by, and stops it if it is running.\n - `\"Sync\"` begins a sync.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -1816,7 +1816,7 @@ func schema_pkg_apis_core_v1alpha1_HookActionSpec(ref common.ReferenceCallback) 
 					},
 					"reason": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Reason is why. It is kept with the run's record.",
+							Description: "Reason is why, in the user's words. It is kept with the run's record.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
@@ -1891,7 +1891,7 @@ func schema_pkg_apis_core_v1alpha1_HookRun(ref common.ReferenceCallback) common.
 					},
 					"spec": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Spec is the record.",
+							Description: "Spec is the record of the run.",
 							Default:     map[string]interface{}{},
 							Ref:         ref(v1alpha1.HookRunSpec{}.OpenAPIModelName()),
 						},
@@ -2023,7 +2023,7 @@ func schema_pkg_apis_core_v1alpha1_HookRunSpec(ref common.ReferenceCallback) com
 					},
 					"exitCode": {
 						SchemaProps: spec.SchemaProps{
-							Description: "ExitCode is that of the container that failed in the run's last Pod, or 0. It is unset if no container was seen to end.",
+							Description: "ExitCode is the exit code of the container that failed in the run's last Pod, or 0. It is unset if no container was seen to end.",
 							Type:        []string{"integer"},
 							Format:      "int32",
 						},
@@ -2719,14 +2719,14 @@ func schema_pkg_apis_core_v1alpha1_KustomizePatch(ref common.ReferenceCallback) 
 				Properties: map[string]spec.Schema{
 					"patch": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Patch is its text.",
+							Description: "Patch is the patch's text.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
 					},
 					"path": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Path is its file, relative to the kustomization.",
+							Description: "Path is the patch's file, relative to the kustomization.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
@@ -3442,7 +3442,7 @@ func schema_pkg_apis_core_v1alpha1_Mutation(ref common.ReferenceCallback) common
 							},
 						},
 						SchemaProps: spec.SchemaProps{
-							Description: "Inline are the texts of a strategicMergePatch, a goTemplate or a celTransform. They run in order, before from.",
+							Description: "Inline are the texts of a strategicMergePatch, a goTemplate or a celTransform. They run in order, and before the text that from names.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{
@@ -3854,7 +3854,7 @@ func schema_pkg_apis_core_v1alpha1_ObjectProblem(ref common.ReferenceCallback) c
 					},
 					"message": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Message says more.",
+							Description: "Message is what is amiss with the object.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
@@ -3951,7 +3951,7 @@ func schema_pkg_apis_core_v1alpha1_ObjectState(ref common.ReferenceCallback) com
 					},
 					"health": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Health is its health.\n\nPossible enum values:\n - `\"Degraded\"` has failed, or has been progressing past the deadline.\n - `\"Healthy\"` is there, and works.\n - `\"Missing\"` was applied, and is no longer there.\n - `\"Progressing\"` may yet become healthy.\n - `\"Unknown\"` has yet to be applied, or is among more problems than the status lists.",
+							Description: "Health is how the object stands.\n\nPossible enum values:\n - `\"Degraded\"` has failed, or has been progressing past the deadline.\n - `\"Healthy\"` is there, and works.\n - `\"Missing\"` was applied, and is no longer there.\n - `\"Progressing\"` may yet become healthy.\n - `\"Unknown\"` has yet to be applied, or is among more problems than the status lists.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -3960,7 +3960,7 @@ func schema_pkg_apis_core_v1alpha1_ObjectState(ref common.ReferenceCallback) com
 					},
 					"message": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Message says more.",
+							Description: "Message is what is amiss with the object.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
@@ -4077,7 +4077,7 @@ func schema_pkg_apis_core_v1alpha1_OpenPhase(ref common.ReferenceCallback) commo
 					},
 					"phase": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Phase is the phase.\n\nPossible enum values:\n - `\"PostDelete\"` comes after the Release's objects are gone.\n - `\"PostSync\"` comes after the last wave and the prune.\n - `\"PreDelete\"` comes before the Release's objects are deleted.\n - `\"PreSync\"` comes after the dry run and before the first wave.\n - `\"SyncFailed\"` comes after a wave or the prune has failed.",
+							Description: "Phase is the phase that is open.\n\nPossible enum values:\n - `\"PostDelete\"` comes after the Release's objects are gone.\n - `\"PostSync\"` comes after the last wave and the prune.\n - `\"PreDelete\"` comes before the Release's objects are deleted.\n - `\"PreSync\"` comes after the dry run and before the first wave.\n - `\"SyncFailed\"` comes after a wave or the prune has failed.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -4165,7 +4165,7 @@ func schema_pkg_apis_core_v1alpha1_Pin(ref common.ReferenceCallback) common.Open
 					},
 					"pinnedAt": {
 						SchemaProps: spec.SchemaProps{
-							Description: "PinnedAt is when. The API server sets it.",
+							Description: "PinnedAt is when the pin was set. The API server sets it.",
 							Ref:         ref(metav1.Time{}.OpenAPIModelName()),
 						},
 					},
@@ -4994,7 +4994,7 @@ func schema_pkg_apis_core_v1alpha1_ReleaseRevisionSpec(ref common.ReferenceCallb
 					},
 					"number": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Number is that of the sync. With 0, the data is no render, but the manifests of a request or a comparison with the cluster.",
+							Description: "Number is the sync's number. With 0, the data is no render, but the manifests of a request or a comparison with the cluster.",
 							Default:     0,
 							Type:        []string{"integer"},
 							Format:      "int64",
@@ -5010,7 +5010,7 @@ func schema_pkg_apis_core_v1alpha1_ReleaseRevisionSpec(ref common.ReferenceCallb
 					},
 					"revision": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Revision is the commit that they were rendered from.",
+							Description: "Revision is the commit, or the version, that they were rendered from.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
@@ -5107,7 +5107,7 @@ func schema_pkg_apis_core_v1alpha1_ReleaseSpec(ref common.ReferenceCallback) com
 					},
 					"suspend": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Suspend stops syncs and new hook runs. Runs that have started finish, and deletion goes ahead.",
+							Description: "Suspend stops syncs, repairs, rollbacks and new hook runs. Runs that have started finish, and deletion goes ahead.",
 							Type:        []string{"boolean"},
 							Format:      "",
 						},
@@ -5444,7 +5444,7 @@ func schema_pkg_apis_core_v1alpha1_RenderStatus(ref common.ReferenceCallback) co
 					},
 					"number": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Number is that of the sync that delivers this render: the current one, or the next.",
+							Description: "Number is the number of the sync that delivers this render: the current one, or the next.",
 							Type:        []string{"integer"},
 							Format:      "int64",
 						},
@@ -5537,7 +5537,7 @@ func schema_pkg_apis_core_v1alpha1_Request(ref common.ReferenceCallback) common.
 					},
 					"requestedAt": {
 						SchemaProps: spec.SchemaProps{
-							Description: "RequestedAt is when.",
+							Description: "RequestedAt is when the API server stored the request.",
 							Ref:         ref(metav1.Time{}.OpenAPIModelName()),
 						},
 					},
@@ -6252,7 +6252,7 @@ func schema_pkg_apis_core_v1alpha1_SyncRequestSpec(ref common.ReferenceCallback)
 							},
 						},
 						SchemaProps: spec.SchemaProps{
-							Description: "Sources replace them too.",
+							Description: "Sources replace spec.source and spec.content with the first, and spec.additional with the others.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{
@@ -6390,7 +6390,7 @@ func schema_pkg_apis_core_v1alpha1_SyncStatus(ref common.ReferenceCallback) comm
 					},
 					"revision": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Revision is the commit that they were rendered from.",
+							Description: "Revision is the commit, or the version, that they were rendered from.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
@@ -6565,7 +6565,7 @@ func schema_pkg_apis_core_v1alpha1_SyncSummary(ref common.ReferenceCallback) com
 					},
 					"revision": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Revision is the commit that they were rendered from.",
+							Description: "Revision is the commit, or the version, that they were rendered from.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
@@ -7717,7 +7717,7 @@ func schema_pkg_apis_source_v1alpha1_SourceStatus(ref common.ReferenceCallback) 
 							},
 						},
 						SchemaProps: spec.SchemaProps{
-							Description: "Conditions hold Ready.",
+							Description: "Conditions are one, Ready, which says whether it could be reached and if not, why.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{

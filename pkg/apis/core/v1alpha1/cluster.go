@@ -40,7 +40,7 @@ type ClusterSpec struct {
 	// Agentless says where an agentless cluster is, and as whom convoy acts there.
 	// +optional
 	Agentless *AgentlessConnection `json:"agentless,omitempty"`
-	// Metadata is what hooks and mutations read as cluster.
+	// Metadata is free text for hooks and mutations, which read the key region as cluster.region.
 	// +optional
 	Metadata map[string]string `json:"metadata,omitempty"`
 	// DeletionPolicy says what deleting the Cluster does.
@@ -73,7 +73,7 @@ type ClusterStatus struct {
 	// Cluster's Releases to the cluster that holds their objects.
 	// +optional
 	ClusterID string `json:"clusterID,omitempty"`
-	// Conditions hold Ready.
+	// Conditions are one, Ready, which says whether it could be reached and if not, why.
 	// +optional
 	// +listType=map
 	// +listMapKey=type

@@ -68,10 +68,10 @@ type KustomizeReplicas struct {
 
 // KustomizePatch is a strategic merge patch or a JSON patch. Set patch or path.
 type KustomizePatch struct {
-	// Patch is its text.
+	// Patch is the patch's text.
 	// +optional
 	Patch string `json:"patch,omitempty"`
-	// Path is its file, relative to the kustomization.
+	// Path is the patch's file, relative to the kustomization.
 	// +optional
 	Path string `json:"path,omitempty"`
 	// Target picks the objects to patch.

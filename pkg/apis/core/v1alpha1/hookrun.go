@@ -12,7 +12,7 @@ type HookRun struct {
 	// Standard object metadata.
 	// +optional
 	metav1.ObjectMeta `json:"metadata,omitempty"`
-	// Spec is the record.
+	// Spec is the record of the run.
 	Spec HookRunSpec `json:"spec"`
 }
 
@@ -38,7 +38,7 @@ type HookRunSpec struct {
 	// CompletedAt is when it was seen to have ended.
 	// +optional
 	CompletedAt *metav1.Time `json:"completedAt,omitempty"`
-	// ExitCode is that of the container that failed in the run's last Pod, or 0. It is unset if no container was seen to end.
+	// ExitCode is the exit code of the container that failed in the run's last Pod, or 0. It is unset if no container was seen to end.
 	// +optional
 	ExitCode *int32 `json:"exitCode,omitempty"`
 	// Request is the Retry that began the run, or the Skip that ended it.

@@ -146,7 +146,7 @@ type LifecycleHookStatus struct {
 type OpenPhase struct {
 	// Sync is the number of the sync, or 0 in the deletion of a Release that never synced.
 	Sync int64 `json:"sync"`
-	// Phase is the phase.
+	// Phase is the phase that is open.
 	Phase HookPhase `json:"phase"`
 }
 

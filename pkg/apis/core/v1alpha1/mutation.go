@@ -33,7 +33,7 @@ type Mutation struct {
 	// +optional
 	// +listType=atomic
 	Patches []JSONPatchOperation `json:"patches,omitempty"`
-	// Inline are the texts of a strategicMergePatch, a goTemplate or a celTransform. They run in order, before from.
+	// Inline are the texts of a strategicMergePatch, a goTemplate or a celTransform. They run in order, and before the text that from names.
 	// +optional
 	// +listType=atomic
 	Inline []string `json:"inline,omitempty"`

@@ -97,7 +97,7 @@ type ObjectProblem struct {
 	Name string `json:"name"`
 	// Health is how the object stands.
 	Health ObjectHealth `json:"health"`
-	// Message says more.
+	// Message is what is amiss with the object.
 	// +optional
 	Message string `json:"message,omitempty"`
 }

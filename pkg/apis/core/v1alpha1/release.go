@@ -45,7 +45,7 @@ type Pin struct {
 	// Reason is why, in the user's words.
 	// +optional
 	Reason string `json:"reason,omitempty"`
-	// PinnedAt is when. The API server sets it.
+	// PinnedAt is when the pin was set. The API server sets it.
 	// +optional
 	PinnedAt *metav1.Time `json:"pinnedAt,omitempty"`
 	// PinnedBy is the user who set the pin. The API server sets it.
@@ -68,7 +68,7 @@ type ReleaseSpec struct {
 	// TargetNamespace is the namespace of objects and hooks that name none. The default is the Release's namespace.
 	// +optional
 	TargetNamespace string `json:"targetNamespace,omitempty"`
-	// Suspend stops syncs and new hook runs. Runs that have started finish, and deletion goes ahead.
+	// Suspend stops syncs, repairs, rollbacks and new hook runs. Runs that have started finish, and deletion goes ahead.
 	// +optional
 	Suspend bool `json:"suspend,omitempty"`
 	// SyncPolicy says when to sync, what to prune and how to retry.

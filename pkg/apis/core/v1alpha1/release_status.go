@@ -87,7 +87,7 @@ type RenderStatus struct {
 	// RenderRef is the digest of the objects of the last good render.
 	// +optional
 	RenderRef string `json:"renderRef,omitempty"`
-	// Number is that of the sync that delivers this render: the current one, or the next.
+	// Number is the number of the sync that delivers this render: the current one, or the next.
 	// +optional
 	Number int64 `json:"number,omitempty"`
 	// RequestedBy is the user who asked for the next sync, if it was asked for.
@@ -156,7 +156,7 @@ type SyncSummary struct {
 	Number int64 `json:"number"`
 	// RenderRef is the digest of the objects that the sync delivers.
 	RenderRef string `json:"renderRef"`
-	// Revision is the commit that they were rendered from.
+	// Revision is the commit, or the version, that they were rendered from.
 	// +optional
 	Revision string `json:"revision,omitempty"`
 	// Kind tells a first install from a later sync.

@@ -23,7 +23,7 @@ type Request struct {
 	Action Action `json:"action"`
 	// User is who asked, as the API server authenticated them.
 	User string `json:"user"`
-	// RequestedAt is when.
+	// RequestedAt is when the API server stored the request.
 	RequestedAt metav1.Time `json:"requestedAt"`
 	// Run is the run that a Retry or a Skip means.
 	// +optional
@@ -73,7 +73,7 @@ type SyncRequestSpec struct {
 	// Source replaces spec.source, spec.content and spec.additional.
 	// +optional
 	Source *SourceContent `json:"source,omitempty"`
-	// Sources replace them too.
+	// Sources replace spec.source and spec.content with the first, and spec.additional with the others.
 	// +optional
 	// +listType=atomic
 	Sources []SourceContent `json:"sources,omitempty"`
@@ -146,11 +146,11 @@ type HookAction struct {
 
 // HookActionSpec asks to retry or skip a hook.
 type HookActionSpec struct {
-	// Action is Retry or Skip.
+	// Action is Retry or Skip. Sync is refused here.
 	Action Action `json:"action"`
 	// Run is the run that is meant. The request is refused if that is no longer the hook's latest.
 	Run RunReference `json:"run"`
-	// Reason is why. It is kept with the run's record.
+	// Reason is why, in the user's words. It is kept with the run's record.
 	// +optional
 	Reason string `json:"reason,omitempty"`
 }

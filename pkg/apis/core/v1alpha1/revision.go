@@ -19,11 +19,11 @@ type ReleaseRevision struct {
 type ReleaseRevisionSpec struct {
 	// ReleaseName is the Release that was rendered.
 	ReleaseName string `json:"releaseName"`
-	// Number is that of the sync. With 0, the data is no render, but the manifests of a request or a comparison with the cluster.
+	// Number is the sync's number. With 0, the data is no render, but the manifests of a request or a comparison with the cluster.
 	Number int64 `json:"number"`
 	// RenderRef is the digest of the rendered objects.
 	RenderRef string `json:"renderRef"`
-	// Revision is the commit that they were rendered from.
+	// Revision is the commit, or the version, that they were rendered from.
 	// +optional
 	Revision string `json:"revision,omitempty"`
 	// Part is this object's place among the parts. Part 0 is the head, which is written last.

@@ -72,9 +72,9 @@ type ReleaseHealth struct {
 // ObjectState is how an object stands.
 type ObjectState struct {
 	ObjectReference `json:",inline"`
-	// Health is its health.
+	// Health is how the object stands.
 	Health ObjectHealth `json:"health"`
-	// Message says more.
+	// Message is what is amiss with the object.
 	// +optional
 	Message string `json:"message,omitempty"`
 	// Drifted is true if others have changed it.

@@ -95,7 +95,7 @@ type SourceStatus struct {
 	// LastHandledReconcileAt is the value of the annotation convoy.kumodo.io/reconcile-requested-at at the last poll.
 	// +optional
 	LastHandledReconcileAt string `json:"lastHandledReconcileAt,omitempty"`
-	// Conditions hold Ready.
+	// Conditions are one, Ready, which says whether it could be reached and if not, why.
 	// +optional
 	// +listType=map
 	// +listMapKey=type

@@ -1,0 +1,58 @@
+// Command apidoc writes the API reference to the directory that it is given: an index, and a page for each group.
+// The resources come from the server's own storage, and the fields from the types and their OpenAPI definitions.
+package main
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+const notice = "<!-- Generated from pkg/apis by make generate. Do not edit. -->\n\n"
+
+func main() {
+	if len(os.Args) != 2 {
+		fmt.Fprintln(os.Stderr, "Usage: apidoc DIR")
+		os.Exit(2)
+	}
+	if err := write(os.Args[1]); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+}
+
+func write(dir string) error {
+	groups, err := servedGroups()
+	if err != nil {
+		return err
+	}
+	pages := map[string]string{"README.md": index(groups)}
+	for _, group := range groups {
+		pages[pageOf(group.version)] = groupPage(group, groups)
+	}
+	for name, page := range pages {
+		if err := os.WriteFile(filepath.Join(dir, name), []byte(notice+page), 0o644); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func index(groups []group) string {
+	var page strings.Builder
+	page.WriteString("# API reference\n\n`kubectl explain` gives the same text, as in `kubectl explain release.lifecycle.preSync`.\n\n")
+	page.WriteString("| API version | Kinds |\n|---|---|\n")
+	for _, group := range groups {
+		var kinds []string
+		for _, resource := range group.resources {
+			if !resource.isSubresource() {
+				kinds = append(kinds, link(resource.goType, pageOf(group.version)))
+			}
+		}
+		fmt.Fprintf(&page, "| [%s](%s) | %s |\n", group.version, pageOf(group.version), strings.Join(kinds, ", "))
+	}
+	page.WriteString("\nA `duration` is written as in `90s` or `1h30m`, a `time` as in RFC 3339, and `bytes` in base64.\n" +
+		"A type that is not linked is Kubernetes' own.\n")
+	return page.String()
+}
