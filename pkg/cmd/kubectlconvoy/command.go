@@ -45,6 +45,11 @@ func NewCommand() *cobra.Command {
 			Run:               func(cmd *cobra.Command, _ []string) { fmt.Fprintln(cmd.OutOrStdout(), "kubectl-convoy", version.Get()) },
 		},
 	)
+	cmd.Example = `  # Releases are created, listed, edited and deleted by kubectl itself
+  kubectl get releases
+
+  kubectl convoy release status shop
+  kubectl convoy release hook logs shop migrate`
 	cmd.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl convoy"}
 	cmd.SilenceUsage = true
 	cmd.SetErr(cli.Escaping(os.Stderr))

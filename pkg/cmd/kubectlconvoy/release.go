@@ -16,7 +16,8 @@ func (p plugin) statusCommand() *cobra.Command {
 		Long: `Show a Release's hooks and waves on one timeline, and what it is waiting for.
 
 With --watch, print each change until the Release is Ready (exit status 0) or
-Stalled (1). Its end is a success only if it was already being deleted.`,
+Stalled (1). If it is deleted instead, the status is 1, unless its deletion had
+already begun.`,
 		Example: "  kubectl convoy release status shop --watch --timeout 10m",
 	}
 	cmd.Flags().BoolVarP(&wait.Enabled, "watch", "w", false, "Print each change until the Release is Ready, Stalled or gone")

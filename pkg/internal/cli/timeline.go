@@ -110,15 +110,24 @@ func runEvents(runs []lifecycle.Run) []event {
 		} else {
 			described += " " + stateWords[run.State]
 		}
-		at := timeOf(cmp.Or(run.CompletedAt, run.StartedAt))
 		if run.State != core.HookSkipped {
 			described += took(run.StartedAt, run.CompletedAt)
-		} else if run.Request != nil && run.Request.RequestedAt.After(at) {
-			at = run.Request.RequestedAt.Time
 		}
-		events[i] = event{at, run.Sync, lifecycle.FieldName(run.Phase), text.Explain(described, run.Message)}
+		events[i] = event{lastChange(run), run.Sync, lifecycle.FieldName(run.Phase), text.Explain(described, run.Message)}
 	}
 	return events
+}
+
+// lastChange returns when a run came to stand as it does.
+func lastChange(run lifecycle.Run) time.Time {
+	at := timeOf(cmp.Or(run.CompletedAt, run.StartedAt))
+	switch isSkipped := run.State == core.HookSkipped || run.Stopping == core.StopSkip; {
+	case isSkipped && run.Request != nil && run.Request.RequestedAt.After(at):
+		return run.Request.RequestedAt.Time
+	case run.Stopping == core.StopTimeout && run.Timeout != nil:
+		return at.Add(run.Timeout.Duration)
+	}
+	return at
 }
 
 // outlook returns what the Release is waiting for.
@@ -132,6 +141,9 @@ func outlook(release *core.Release) []event {
 		add(stepWaiting, fmt.Sprintf("convoy has yet to look at generation %d", release.Generation))
 	case ready.Status != metav1.ConditionTrue:
 		add(stepWaiting, cmp.Or(ready.Message, ready.Reason))
+	}
+	if ready != nil && ready.Reason == core.ReasonHookFailed {
+		add("next", "edit the hook, or run "+command("hook logs|retry|skip", release)+" HOOK")
 	}
 	if how := approvalAwaited(release); how != "" {
 		add("approval", how)

@@ -37,6 +37,20 @@ func TestTimelineOrdersHooksAndWavesByTime(t *testing.T) {
 `, out.String())
 }
 
+func TestARunIsBeingStoppedFromWhenItsTimeRanOutOrItWasSkipped(t *testing.T) {
+	for reason, want := range map[core.StopReason]*metav1.Time{core.StopTimeout: second(21), core.StopSkip: second(9)} {
+		events := history(releaseAt(core.StagePreSync, withRun(migrate, 1, core.HookRunning, func(entry *core.LifecycleHookStatus) {
+			entry.Stopping, entry.Timeout, entry.Request = reason, &metav1.Duration{Duration: 20 * time.Second}, &core.Request{RequestedAt: *second(9)}
+		})))
+		assert.Equal(t, event{want.Time, 2, "preSync", "migrate is being stopped"}, events[1])
+	}
+}
+
+func TestOutlookSaysHowToPassAFailedGate(t *testing.T) {
+	release := releaseAt(core.StagePreSync, withCondition(core.ConditionReady, metav1.ConditionFalse, core.ReasonHookFailed, "migrate failed"))
+	assert.Contains(t, outlook(release), event{step: "next", text: "edit the hook, or run kubectl convoy release hook logs|retry|skip shop -n prod HOOK"})
+}
+
 func TestOutlookSaysWhatTheReleaseWaitsFor(t *testing.T) {
 	release := releaseAt(core.StageApply, withPending(smoke),
 		withCondition(core.ConditionReady, metav1.ConditionFalse, core.ReasonWaitingForWave, "wave 1 waits for wave 0"))
