@@ -1,4 +1,5 @@
-# The hook that hack/demo.sh adds to postSync, as hook-owner.
+# The hook that hack/demo.sh adds, as hook-owner.
+# It goes in Release.lifecycle.postSync.
 - name: announce
   type: Pod
   weight: 1
