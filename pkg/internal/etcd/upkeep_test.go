@@ -34,6 +34,8 @@ func await(t *testing.T, what string, holds func() bool) {
 func fill(t *testing.T, server *Server, client *clientv3.Client) {
 	t.Helper()
 	for i := 0; ; i++ {
+		// The quota counts only what is committed, so a quick machine would go far past it.
+		server.etcd.Server.Backend().ForceCommit()
 		if _, err := client.Put(t.Context(), fmt.Sprint("live/", i), largeValue); err != nil {
 			require.ErrorIs(t, err, rpctypes.ErrNoSpace)
 			if usage := server.Usage(); usage.Full && !usage.hasRoom() {
