@@ -10,14 +10,13 @@ import (
 	"io"
 	"reflect"
 	"strings"
-	"unicode/utf8"
 
 	strictyaml "go.yaml.in/yaml/v3"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 	yamlstream "k8s.io/apimachinery/pkg/util/yaml"
 	strictjson "sigs.k8s.io/json"
 	"sigs.k8s.io/yaml"
+
+	"github.com/convoy-release/convoy/pkg/internal/text"
 )
 
 // maxStrictErrors is how many unknown fields the decoder reports before it falls silent.
@@ -76,9 +75,9 @@ type reader struct {
 }
 
 func (r *reader) readFile(file File) error {
-	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), file.Data)
-	if err != nil || !utf8.Valid(data) {
-		return fmt.Errorf("%s is neither UTF-8 nor UTF-16 with a byte-order mark", file.Name)
+	data, err := text.Decode(file.Name, file.Data)
+	if err != nil {
+		return err
 	}
 	all, err := documents(data)
 	if err != nil {

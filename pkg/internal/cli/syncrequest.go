@@ -9,13 +9,11 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 	"k8s.io/apimachinery/pkg/types"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/text"
 )
 
 // ParseSyncRequest reads a SyncRequest for a Release, or its spec alone, from YAML or JSON.
@@ -97,8 +95,6 @@ func readText(path string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data); err != nil || !utf8.Valid(data) {
-		return "", fmt.Errorf("%s is neither UTF-8 nor UTF-16 with a byte-order mark", path)
-	}
-	return string(data), nil
+	data, err = text.Decode(path, data)
+	return string(data), err
 }

@@ -108,7 +108,8 @@ func checkInstallable(c *chart.Chart) error {
 		missing = append(missing, wanted.Name)
 	}
 	if len(missing) > 0 {
-		return fmt.Errorf("chart %q has dependencies that are missing from its charts/ directory: %s", c.Name(), strings.Join(missing, ", "))
+		return fmt.Errorf("chart %q has dependencies that are missing from its charts/ directory: %s; dependencyMode: resolve fetches those that name a repository",
+			c.Name(), strings.Join(missing, ", "))
 	}
 	return nil
 }

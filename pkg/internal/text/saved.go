@@ -1,6 +1,13 @@
 package text
 
-import "strings"
+import (
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
 
 const byteOrderMark = "\ufeff"
 
@@ -15,4 +22,13 @@ func WithoutBOM[T ~string | ~[]byte](saved T) T {
 // Plain is a UTF-8 file as somebody saved it, without a byte-order mark and with line feeds alone.
 func Plain(saved string) string {
 	return strings.ReplaceAll(WithoutBOM(saved), "\r\n", "\n")
+}
+
+// Decode returns a file's text as UTF-8, without a byte-order mark.
+func Decode(name string, saved []byte) ([]byte, error) {
+	decoded, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), saved)
+	if err != nil || !utf8.Valid(decoded) {
+		return nil, fmt.Errorf("%s is neither UTF-8 nor UTF-16 with a byte-order mark", name)
+	}
+	return decoded, nil
 }
