@@ -5,7 +5,7 @@ cd "$(dirname "$0")/.."
 export CGO_ENABLED=0
 
 module=$(go list -m)
-groups=(core/v1alpha1 source/v1alpha1 extensions/v1alpha1)
+groups=(core/v1alpha1 source/v1alpha1 extensions/v1alpha1 pullup/v1beta1)
 apis=("${groups[@]/#/$module/pkg/apis/}")
 # The packages whose types appear in ours, or in every API server.
 foreign=(

@@ -8,6 +8,7 @@ import (
 
 	corev1alpha1 "github.com/convoy-release/convoy/pkg/generated/clientset/typed/core/v1alpha1"
 	extensionsv1alpha1 "github.com/convoy-release/convoy/pkg/generated/clientset/typed/extensions/v1alpha1"
+	pullupv1beta1 "github.com/convoy-release/convoy/pkg/generated/clientset/typed/pullup/v1beta1"
 	sourcev1alpha1 "github.com/convoy-release/convoy/pkg/generated/clientset/typed/source/v1alpha1"
 	discovery "k8s.io/client-go/discovery"
 	rest "k8s.io/client-go/rest"
@@ -18,6 +19,7 @@ type Interface interface {
 	Discovery() discovery.DiscoveryInterfaces
 	CoreV1alpha1() corev1alpha1.CoreV1alpha1Interface
 	ExtensionsV1alpha1() extensionsv1alpha1.ExtensionsV1alpha1Interface
+	PullupV1beta1() pullupv1beta1.PullupV1beta1Interface
 	SourceV1alpha1() sourcev1alpha1.SourceV1alpha1Interface
 }
 
@@ -26,6 +28,7 @@ type Clientset struct {
 	*discovery.DiscoveryClient
 	coreV1alpha1       *corev1alpha1.CoreV1alpha1Client
 	extensionsV1alpha1 *extensionsv1alpha1.ExtensionsV1alpha1Client
+	pullupV1beta1      *pullupv1beta1.PullupV1beta1Client
 	sourceV1alpha1     *sourcev1alpha1.SourceV1alpha1Client
 }
 
@@ -37,6 +40,11 @@ func (c *Clientset) CoreV1alpha1() corev1alpha1.CoreV1alpha1Interface {
 // ExtensionsV1alpha1 retrieves the ExtensionsV1alpha1Client
 func (c *Clientset) ExtensionsV1alpha1() extensionsv1alpha1.ExtensionsV1alpha1Interface {
 	return c.extensionsV1alpha1
+}
+
+// PullupV1beta1 retrieves the PullupV1beta1Client
+func (c *Clientset) PullupV1beta1() pullupv1beta1.PullupV1beta1Interface {
+	return c.pullupV1beta1
 }
 
 // SourceV1alpha1 retrieves the SourceV1alpha1Client
@@ -96,6 +104,10 @@ func NewForConfigAndClient(c *rest.Config, httpClient *http.Client) (*Clientset,
 	if err != nil {
 		return nil, err
 	}
+	cs.pullupV1beta1, err = pullupv1beta1.NewForConfigAndClient(&configShallowCopy, httpClient)
+	if err != nil {
+		return nil, err
+	}
 	cs.sourceV1alpha1, err = sourcev1alpha1.NewForConfigAndClient(&configShallowCopy, httpClient)
 	if err != nil {
 		return nil, err
@@ -123,6 +135,7 @@ func New(c rest.Interface) *Clientset {
 	var cs Clientset
 	cs.coreV1alpha1 = corev1alpha1.New(c)
 	cs.extensionsV1alpha1 = extensionsv1alpha1.New(c)
+	cs.pullupV1beta1 = pullupv1beta1.New(c)
 	cs.sourceV1alpha1 = sourcev1alpha1.New(c)
 
 	cs.DiscoveryClient = discovery.NewDiscoveryClient(c)

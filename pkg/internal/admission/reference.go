@@ -36,7 +36,7 @@ func (r *referenceAuthorization) Validate(ctx context.Context, write admission.A
 	if request, ok := write.GetObject().(*core.SyncRequest); ok {
 		return r.checkRendered(ctx, write, identity.SecretsOf(lifecycle.SourcesOf(request.Spec)), identity.SecretsOfRelease(releaseOf(ctx)))
 	}
-	return nil
+	return r.checkTriggers(ctx, write)
 }
 
 func (r *referenceAuthorization) checkSource(ctx context.Context, write admission.Attributes, access identity.Access) error {

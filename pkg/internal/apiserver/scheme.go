@@ -11,12 +11,13 @@ import (
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	extensions "github.com/convoy-release/convoy/pkg/apis/extensions/v1alpha1"
+	pullup "github.com/convoy-release/convoy/pkg/apis/pullup/v1beta1"
 	source "github.com/convoy-release/convoy/pkg/apis/source/v1alpha1"
 	publicscheme "github.com/convoy-release/convoy/pkg/generated/clientset/scheme"
 	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
 )
 
-var groupVersions = []schema.GroupVersion{core.SchemeGroupVersion, source.SchemeGroupVersion, extensions.SchemeGroupVersion}
+var groupVersions = []schema.GroupVersion{core.SchemeGroupVersion, source.SchemeGroupVersion, extensions.SchemeGroupVersion, pullup.SchemeGroupVersion}
 
 // newScheme returns the server's private scheme. With one API version, the same types serve as the internal one.
 func newScheme() *runtime.Scheme {

@@ -13,6 +13,7 @@ import (
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	extensions "github.com/convoy-release/convoy/pkg/apis/extensions/v1alpha1"
+	pullup "github.com/convoy-release/convoy/pkg/apis/pullup/v1beta1"
 	source "github.com/convoy-release/convoy/pkg/apis/source/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/etcd"
 	"github.com/convoy-release/convoy/pkg/internal/registry"
@@ -80,6 +81,7 @@ func (o *Options) serve(ctx context.Context, restoreIDs ...string) error {
 		o.install(server, core.SchemeGroupVersion, builder.Core),
 		o.install(server, source.SchemeGroupVersion, builder.Source),
 		o.install(server, extensions.SchemeGroupVersion, builder.Extensions),
+		o.install(server, pullup.SchemeGroupVersion, builder.Pullup),
 		seedHealthRules(server, o.healthRules),
 	); err != nil {
 		return err

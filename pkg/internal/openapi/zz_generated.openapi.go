@@ -8,6 +8,7 @@ package openapi
 import (
 	v1alpha1 "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	extensionsv1alpha1 "github.com/convoy-release/convoy/pkg/apis/extensions/v1alpha1"
+	v1beta1 "github.com/convoy-release/convoy/pkg/apis/pullup/v1beta1"
 	sourcev1alpha1 "github.com/convoy-release/convoy/pkg/apis/source/v1alpha1"
 	v1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -133,6 +134,35 @@ func GetOpenAPIDefinitions(ref common.ReferenceCallback) map[string]common.OpenA
 		extensionsv1alpha1.HealthRuleSet{}.OpenAPIModelName():                        schema_pkg_apis_extensions_v1alpha1_HealthRuleSet(ref),
 		extensionsv1alpha1.HealthRuleSetList{}.OpenAPIModelName():                    schema_pkg_apis_extensions_v1alpha1_HealthRuleSetList(ref),
 		extensionsv1alpha1.HealthRuleSetSpec{}.OpenAPIModelName():                    schema_pkg_apis_extensions_v1alpha1_HealthRuleSetSpec(ref),
+		v1beta1.Delivery{}.OpenAPIModelName():                                        schema_pkg_apis_pullup_v1beta1_Delivery(ref),
+		v1beta1.Filter{}.OpenAPIModelName():                                          schema_pkg_apis_pullup_v1beta1_Filter(ref),
+		v1beta1.GitHubPullRequestFilter{}.OpenAPIModelName():                         schema_pkg_apis_pullup_v1beta1_GitHubPullRequestFilter(ref),
+		v1beta1.GitHubPushFilter{}.OpenAPIModelName():                                schema_pkg_apis_pullup_v1beta1_GitHubPushFilter(ref),
+		v1beta1.GitHubRepository{}.OpenAPIModelName():                                schema_pkg_apis_pullup_v1beta1_GitHubRepository(ref),
+		v1beta1.GitHubWebhook{}.OpenAPIModelName():                                   schema_pkg_apis_pullup_v1beta1_GitHubWebhook(ref),
+		v1beta1.GitHubWebhookList{}.OpenAPIModelName():                               schema_pkg_apis_pullup_v1beta1_GitHubWebhookList(ref),
+		v1beta1.GitHubWebhookSpec{}.OpenAPIModelName():                               schema_pkg_apis_pullup_v1beta1_GitHubWebhookSpec(ref),
+		v1beta1.HTTPWebhook{}.OpenAPIModelName():                                     schema_pkg_apis_pullup_v1beta1_HTTPWebhook(ref),
+		v1beta1.HTTPWebhookList{}.OpenAPIModelName():                                 schema_pkg_apis_pullup_v1beta1_HTTPWebhookList(ref),
+		v1beta1.HTTPWebhookSpec{}.OpenAPIModelName():                                 schema_pkg_apis_pullup_v1beta1_HTTPWebhookSpec(ref),
+		v1beta1.JSONPatchOperation{}.OpenAPIModelName():                              schema_pkg_apis_pullup_v1beta1_JSONPatchOperation(ref),
+		v1beta1.ObjectReference{}.OpenAPIModelName():                                 schema_pkg_apis_pullup_v1beta1_ObjectReference(ref),
+		v1beta1.Outcome{}.OpenAPIModelName():                                         schema_pkg_apis_pullup_v1beta1_Outcome(ref),
+		v1beta1.Push{}.OpenAPIModelName():                                            schema_pkg_apis_pullup_v1beta1_Push(ref),
+		v1beta1.ResourceTemplate{}.OpenAPIModelName():                                schema_pkg_apis_pullup_v1beta1_ResourceTemplate(ref),
+		v1beta1.ResourceTemplateList{}.OpenAPIModelName():                            schema_pkg_apis_pullup_v1beta1_ResourceTemplateList(ref),
+		v1beta1.ResourceTemplateSpec{}.OpenAPIModelName():                            schema_pkg_apis_pullup_v1beta1_ResourceTemplateSpec(ref),
+		v1beta1.ResourceTemplateStatus{}.OpenAPIModelName():                          schema_pkg_apis_pullup_v1beta1_ResourceTemplateStatus(ref),
+		v1beta1.SecretValue{}.OpenAPIModelName():                                     schema_pkg_apis_pullup_v1beta1_SecretValue(ref),
+		v1beta1.TemplateData{}.OpenAPIModelName():                                    schema_pkg_apis_pullup_v1beta1_TemplateData(ref),
+		v1beta1.Trigger{}.OpenAPIModelName():                                         schema_pkg_apis_pullup_v1beta1_Trigger(ref),
+		v1beta1.TriggerList{}.OpenAPIModelName():                                     schema_pkg_apis_pullup_v1beta1_TriggerList(ref),
+		v1beta1.TriggerPatch{}.OpenAPIModelName():                                    schema_pkg_apis_pullup_v1beta1_TriggerPatch(ref),
+		v1beta1.TriggerSpec{}.OpenAPIModelName():                                     schema_pkg_apis_pullup_v1beta1_TriggerSpec(ref),
+		v1beta1.TriggerStatus{}.OpenAPIModelName():                                   schema_pkg_apis_pullup_v1beta1_TriggerStatus(ref),
+		v1beta1.WebhookSpec{}.OpenAPIModelName():                                     schema_pkg_apis_pullup_v1beta1_WebhookSpec(ref),
+		v1beta1.WebhookStatus{}.OpenAPIModelName():                                   schema_pkg_apis_pullup_v1beta1_WebhookStatus(ref),
+		v1beta1.WebhookTrigger{}.OpenAPIModelName():                                  schema_pkg_apis_pullup_v1beta1_WebhookTrigger(ref),
 		sourcev1alpha1.Auth{}.OpenAPIModelName():                                     schema_pkg_apis_source_v1alpha1_Auth(ref),
 		sourcev1alpha1.BasicAuth{}.OpenAPIModelName():                                schema_pkg_apis_source_v1alpha1_BasicAuth(ref),
 		sourcev1alpha1.DockerConfigAuth{}.OpenAPIModelName():                         schema_pkg_apis_source_v1alpha1_DockerConfigAuth(ref),
@@ -7037,6 +7067,1428 @@ func schema_pkg_apis_extensions_v1alpha1_HealthRuleSetSpec(ref common.ReferenceC
 		},
 		Dependencies: []string{
 			extensionsv1alpha1.HealthRule{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_pullup_v1beta1_Delivery(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "Delivery is one call of a webhook.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"number": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Number counts the webhook's deliveries from 1.",
+							Default:     0,
+							Type:        []string{"integer"},
+							Format:      "int64",
+						},
+					},
+					"time": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Time is when it came.",
+							Ref:         ref(metav1.Time{}.OpenAPIModelName()),
+						},
+					},
+					"outcomes": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "Outcomes say what became of it, for each Trigger that it reached.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(v1beta1.Outcome{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
+					"push": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Push is set for a signed push event.",
+							Ref:         ref(v1beta1.Push{}.OpenAPIModelName()),
+						},
+					},
+				},
+				Required: []string{"number", "time"},
+			},
+		},
+		Dependencies: []string{
+			v1beta1.Outcome{}.OpenAPIModelName(), v1beta1.Push{}.OpenAPIModelName(), metav1.Time{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_pullup_v1beta1_Filter(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "Filter tests names. An entry is a whole name, or an unanchored Go regular expression between slashes. An expression that is broken matches nothing.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"include": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "Include, unless it is empty, must match some name.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Type:   []string{"string"},
+										Format: "",
+									},
+								},
+							},
+						},
+					},
+					"exclude": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "Exclude must match none.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Type:   []string{"string"},
+										Format: "",
+									},
+								},
+							},
+						},
+					},
+				},
+			},
+		},
+	}
+}
+
+func schema_pkg_apis_pullup_v1beta1_GitHubPullRequestFilter(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "GitHubPullRequestFilter picks the events of pull requests.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"branches": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Branches tests the base branch.",
+							Ref:         ref(v1beta1.Filter{}.OpenAPIModelName()),
+						},
+					},
+					"labels": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Labels tests the label that the event is about, or else all of the pull request's. A closed one is not tested.",
+							Ref:         ref(v1beta1.Filter{}.OpenAPIModelName()),
+						},
+					},
+					"types": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "Types are the kinds of event. The default is opened, synchronize, reopened and closed. The others are assigned, unassigned, labeled, unlabeled, edited, ready_for_review, locked, unlocked, review_requested and review_request_removed.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Type:   []string{"string"},
+										Format: "",
+									},
+								},
+							},
+						},
+					},
+				},
+			},
+		},
+		Dependencies: []string{
+			v1beta1.Filter{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_pullup_v1beta1_GitHubPushFilter(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "GitHubPushFilter picks pushes. With neither field, it picks every branch and no tag.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"branches": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Branches picks branches. If only tags is set, none is picked.",
+							Ref:         ref(v1beta1.Filter{}.OpenAPIModelName()),
+						},
+					},
+					"tags": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Tags picks tags. Without it, none is picked.",
+							Ref:         ref(v1beta1.Filter{}.OpenAPIModelName()),
+						},
+					},
+				},
+			},
+		},
+		Dependencies: []string{
+			v1beta1.Filter{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_pullup_v1beta1_GitHubRepository(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "GitHubRepository says which of a repository's events fire the Triggers.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"name": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Name is owner/repository, in the case that GitHub uses.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"push": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Push, if set, has pushes fire them. The default action is apply, or delete for a branch or tag that was deleted.",
+							Ref:         ref(v1beta1.GitHubPushFilter{}.OpenAPIModelName()),
+						},
+					},
+					"pullRequest": {
+						SchemaProps: spec.SchemaProps{
+							Description: "PullRequest, if set, has pull requests fire them. The default action is apply, or delete for one that is closed.",
+							Ref:         ref(v1beta1.GitHubPullRequestFilter{}.OpenAPIModelName()),
+						},
+					},
+				},
+				Required: []string{"name"},
+			},
+		},
+		Dependencies: []string{
+			v1beta1.GitHubPullRequestFilter{}.OpenAPIModelName(), v1beta1.GitHubPushFilter{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_pullup_v1beta1_GitHubWebhook(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "GitHubWebhook fires Triggers for the pushes and pull requests that GitHub posts to /webhooks/github, signed with its secret or, if it has none, with the server's. A signed push also has the matching GitRepositories of its namespace polled at once.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"kind": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Kind is a string value representing the REST resource this object represents. Servers may infer this from the endpoint the client submits requests to. Cannot be updated. In CamelCase. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"apiVersion": {
+						SchemaProps: spec.SchemaProps{
+							Description: "APIVersion defines the versioned schema of this representation of an object. Servers should convert recognized schemas to the latest internal value, and may reject unrecognized values. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"metadata": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Standard object metadata.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(metav1.ObjectMeta{}.OpenAPIModelName()),
+						},
+					},
+					"spec": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Spec says which events count, and which Triggers are fired.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(v1beta1.GitHubWebhookSpec{}.OpenAPIModelName()),
+						},
+					},
+					"status": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Status holds the latest deliveries.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(v1beta1.WebhookStatus{}.OpenAPIModelName()),
+						},
+					},
+				},
+				Required: []string{"spec"},
+			},
+		},
+		Dependencies: []string{
+			v1beta1.GitHubWebhookSpec{}.OpenAPIModelName(), v1beta1.WebhookStatus{}.OpenAPIModelName(), metav1.ObjectMeta{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_pullup_v1beta1_GitHubWebhookList(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "GitHubWebhookList is a list of GitHubWebhooks.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"kind": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Kind is a string value representing the REST resource this object represents. Servers may infer this from the endpoint the client submits requests to. Cannot be updated. In CamelCase. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"apiVersion": {
+						SchemaProps: spec.SchemaProps{
+							Description: "APIVersion defines the versioned schema of this representation of an object. Servers should convert recognized schemas to the latest internal value, and may reject unrecognized values. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"metadata": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Standard list metadata.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(metav1.ListMeta{}.OpenAPIModelName()),
+						},
+					},
+					"items": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Items are the GitHubWebhooks.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(v1beta1.GitHubWebhook{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
+				},
+				Required: []string{"items"},
+			},
+		},
+		Dependencies: []string{
+			v1beta1.GitHubWebhook{}.OpenAPIModelName(), metav1.ListMeta{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_pullup_v1beta1_GitHubWebhookSpec(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "GitHubWebhookSpec says which events count, and which Triggers are fired.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"triggers": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "Triggers are fired in this order.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(v1beta1.WebhookTrigger{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
+					"action": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Action is a template that must give exactly create, update, apply or delete. It sees event, before any transform, and action, which is the default.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"secretToken": {
+						SchemaProps: spec.SchemaProps{
+							Description: "SecretToken is the secret that a caller must know. Whoever sets it must be allowed to get its Secret.",
+							Ref:         ref(v1beta1.SecretValue{}.OpenAPIModelName()),
+						},
+					},
+					"allowUnauthenticated": {
+						SchemaProps: spec.SchemaProps{
+							Description: "AllowUnauthenticated lets anyone call a webhook that has no secret. Without it, such a webhook refuses every call, unless convoy-webhook runs with --allow-unauthenticated.",
+							Type:        []string{"boolean"},
+							Format:      "",
+						},
+					},
+					"repositories": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "Repositories are those whose events count. Of two entries with one name, the first counts.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(v1beta1.GitHubRepository{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
+					"allowForks": {
+						SchemaProps: spec.SchemaProps{
+							Description: "AllowForks lets pull requests from forks count. Whoever can open one then chooses what is deployed.",
+							Type:        []string{"boolean"},
+							Format:      "",
+						},
+					},
+				},
+				Required: []string{"repositories"},
+			},
+		},
+		Dependencies: []string{
+			v1beta1.GitHubRepository{}.OpenAPIModelName(), v1beta1.SecretValue{}.OpenAPIModelName(), v1beta1.WebhookTrigger{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_pullup_v1beta1_HTTPWebhook(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "HTTPWebhook fires Triggers when it is named in a POST to /webhooks/http. The header Pullup-Webhook-Secret carries its secret.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"kind": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Kind is a string value representing the REST resource this object represents. Servers may infer this from the endpoint the client submits requests to. Cannot be updated. In CamelCase. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"apiVersion": {
+						SchemaProps: spec.SchemaProps{
+							Description: "APIVersion defines the versioned schema of this representation of an object. Servers should convert recognized schemas to the latest internal value, and may reject unrecognized values. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"metadata": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Standard object metadata.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(metav1.ObjectMeta{}.OpenAPIModelName()),
+						},
+					},
+					"spec": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Spec says who may call, with what, and which Triggers are fired.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(v1beta1.HTTPWebhookSpec{}.OpenAPIModelName()),
+						},
+					},
+					"status": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Status holds the latest deliveries.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(v1beta1.WebhookStatus{}.OpenAPIModelName()),
+						},
+					},
+				},
+			},
+		},
+		Dependencies: []string{
+			v1beta1.HTTPWebhookSpec{}.OpenAPIModelName(), v1beta1.WebhookStatus{}.OpenAPIModelName(), metav1.ObjectMeta{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_pullup_v1beta1_HTTPWebhookList(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "HTTPWebhookList is a list of HTTPWebhooks.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"kind": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Kind is a string value representing the REST resource this object represents. Servers may infer this from the endpoint the client submits requests to. Cannot be updated. In CamelCase. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"apiVersion": {
+						SchemaProps: spec.SchemaProps{
+							Description: "APIVersion defines the versioned schema of this representation of an object. Servers should convert recognized schemas to the latest internal value, and may reject unrecognized values. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"metadata": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Standard list metadata.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(metav1.ListMeta{}.OpenAPIModelName()),
+						},
+					},
+					"items": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Items are the HTTPWebhooks.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(v1beta1.HTTPWebhook{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
+				},
+				Required: []string{"items"},
+			},
+		},
+		Dependencies: []string{
+			v1beta1.HTTPWebhook{}.OpenAPIModelName(), metav1.ListMeta{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_pullup_v1beta1_HTTPWebhookSpec(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "HTTPWebhookSpec says who may call, with what, and which Triggers are fired.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"triggers": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "Triggers are fired in this order.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(v1beta1.WebhookTrigger{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
+					"action": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Action is a template that must give exactly create, update, apply or delete. It sees event, before any transform, and action, which is the default.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"secretToken": {
+						SchemaProps: spec.SchemaProps{
+							Description: "SecretToken is the secret that a caller must know. Whoever sets it must be allowed to get its Secret.",
+							Ref:         ref(v1beta1.SecretValue{}.OpenAPIModelName()),
+						},
+					},
+					"allowUnauthenticated": {
+						SchemaProps: spec.SchemaProps{
+							Description: "AllowUnauthenticated lets anyone call a webhook that has no secret. Without it, such a webhook refuses every call, unless convoy-webhook runs with --allow-unauthenticated.",
+							Type:        []string{"boolean"},
+							Format:      "",
+						},
+					},
+					"schema": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-patch-strategy": "replace",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "Schema is a JSON Schema, draft 7, that the request's data must meet.",
+							Ref:         ref(runtime.RawExtension{}.OpenAPIModelName()),
+						},
+					},
+				},
+			},
+		},
+		Dependencies: []string{
+			v1beta1.SecretValue{}.OpenAPIModelName(), v1beta1.WebhookTrigger{}.OpenAPIModelName(), runtime.RawExtension{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_pullup_v1beta1_JSONPatchOperation(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "JSONPatchOperation is an operation of RFC 6902.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"op": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Op is add, remove, replace, copy, move or test.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"path": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Path is a JSON pointer to the field.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"from": {
+						SchemaProps: spec.SchemaProps{
+							Description: "From is a JSON pointer to what is copied or moved.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"value": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Value is any JSON. Each string in it is a template.",
+							Ref:         ref(runtime.RawExtension{}.OpenAPIModelName()),
+						},
+					},
+				},
+				Required: []string{"op", "path"},
+			},
+		},
+		Dependencies: []string{
+			runtime.RawExtension{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_pullup_v1beta1_ObjectReference(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "ObjectReference names an object.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"apiVersion": {
+						SchemaProps: spec.SchemaProps{
+							Description: "APIVersion is the object's group and version.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"kind": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Kind is its kind.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"namespace": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Namespace is its namespace.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"name": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Name is its name.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+				},
+				Required: []string{"apiVersion", "kind", "name"},
+			},
+		},
+	}
+}
+
+func schema_pkg_apis_pullup_v1beta1_Outcome(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "Outcome is what became of an event at one Trigger.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"namespace": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Namespace is that of the Trigger and the ResourceTemplate.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"trigger": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Trigger is the Trigger's name.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"triggerUID": {
+						SchemaProps: spec.SchemaProps{
+							Description: "TriggerUID is its UID.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"name": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Name is the ResourceTemplate's name.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"result": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Result is what was done.\n\nPossible enum values:\n - `\"AlreadyExists\"` means that create found it there, and wrote nothing.\n - `\"CreateFailed\"` means that it could not be created.\n - `\"Created\"` means that it was created.\n - `\"DeleteFailed\"` means that it could not be deleted.\n - `\"Deleted\"` means that it was deleted.\n - `\"NotExist\"` means that update or delete found none, and wrote nothing.\n - `\"UpdateFailed\"` means that it could not be updated.\n - `\"Updated\"` means that its event was replaced.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+							Enum:        []interface{}{"AlreadyExists", "CreateFailed", "Created", "DeleteFailed", "Deleted", "NotExist", "UpdateFailed", "Updated"},
+						},
+					},
+					"error": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Error says why a write failed.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+				},
+				Required: []string{"namespace", "trigger", "name", "result"},
+			},
+		},
+	}
+}
+
+func schema_pkg_apis_pullup_v1beta1_Push(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "Push names a repository that was pushed to.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"repository": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Repository is its owner/name.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"url": {
+						SchemaProps: spec.SchemaProps{
+							Description: "URL is the address that it is cloned from.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+				},
+				Required: []string{"repository"},
+			},
+		},
+	}
+}
+
+func schema_pkg_apis_pullup_v1beta1_ResourceTemplate(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "ResourceTemplate stands for one set of a Trigger's objects. It holds the set's last event and owns the objects, so deleting it deletes them. Webhooks write it.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"kind": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Kind is a string value representing the REST resource this object represents. Servers may infer this from the endpoint the client submits requests to. Cannot be updated. In CamelCase. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"apiVersion": {
+						SchemaProps: spec.SchemaProps{
+							Description: "APIVersion defines the versioned schema of this representation of an object. Servers should convert recognized schemas to the latest internal value, and may reject unrecognized values. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"metadata": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Standard object metadata.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(metav1.ObjectMeta{}.OpenAPIModelName()),
+						},
+					},
+					"spec": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Spec holds the Trigger and the event.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(v1beta1.ResourceTemplateSpec{}.OpenAPIModelName()),
+						},
+					},
+					"status": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Status says what has been made.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(v1beta1.ResourceTemplateStatus{}.OpenAPIModelName()),
+						},
+					},
+				},
+			},
+		},
+		Dependencies: []string{
+			v1beta1.ResourceTemplateSpec{}.OpenAPIModelName(), v1beta1.ResourceTemplateStatus{}.OpenAPIModelName(), metav1.ObjectMeta{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_pullup_v1beta1_ResourceTemplateList(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "ResourceTemplateList is a list of ResourceTemplates.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"kind": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Kind is a string value representing the REST resource this object represents. Servers may infer this from the endpoint the client submits requests to. Cannot be updated. In CamelCase. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"apiVersion": {
+						SchemaProps: spec.SchemaProps{
+							Description: "APIVersion defines the versioned schema of this representation of an object. Servers should convert recognized schemas to the latest internal value, and may reject unrecognized values. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"metadata": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Standard list metadata.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(metav1.ListMeta{}.OpenAPIModelName()),
+						},
+					},
+					"items": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Items are the ResourceTemplates.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(v1beta1.ResourceTemplate{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
+				},
+				Required: []string{"items"},
+			},
+		},
+		Dependencies: []string{
+			v1beta1.ResourceTemplate{}.OpenAPIModelName(), metav1.ListMeta{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_pullup_v1beta1_ResourceTemplateSpec(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "ResourceTemplateSpec holds a Trigger and an event.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"triggerRef": {
+						SchemaProps: spec.SchemaProps{
+							Description: "TriggerRef names a Trigger of this namespace. The event must meet its schema, and give this ResourceTemplate's name. Once set, it cannot be changed.",
+							Ref:         ref(v1beta1.ObjectReference{}.OpenAPIModelName()),
+						},
+					},
+					"patches": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "Patches are a copy of the Trigger's, to be read: only the Trigger's own are applied. Without triggerRef these are applied, as the installation's convoy-deployer, and whoever writes the ResourceTemplate must be allowed to impersonate that account.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(v1beta1.TriggerPatch{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
+					"data": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-patch-strategy": "replace",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "Data holds the event.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(v1beta1.TemplateData{}.OpenAPIModelName()),
+						},
+					},
+				},
+			},
+		},
+		Dependencies: []string{
+			v1beta1.ObjectReference{}.OpenAPIModelName(), v1beta1.TemplateData{}.OpenAPIModelName(), v1beta1.TriggerPatch{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_pullup_v1beta1_ResourceTemplateStatus(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "ResourceTemplateStatus says what has been made.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"observedGeneration": {
+						SchemaProps: spec.SchemaProps{
+							Description: "ObservedGeneration is the generation that was last acted on, or 0 before that.",
+							Default:     0,
+							Type:        []string{"integer"},
+							Format:      "int64",
+						},
+					},
+					"active": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "Active lists the objects that the patches give. One is listed before it is created, so that none can be forgotten.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(v1beta1.ObjectReference{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
+					"lastUpdateTime": {
+						SchemaProps: spec.SchemaProps{
+							Description: "LastUpdateTime is when an object was last created, changed or deleted.",
+							Ref:         ref(metav1.Time{}.OpenAPIModelName()),
+						},
+					},
+					"appliedInputs": {
+						SchemaProps: spec.SchemaProps{
+							Description: "AppliedInputs is a digest of the event, patches and sources that were last applied whole.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"expiresAt": {
+						SchemaProps: spec.SchemaProps{
+							Description: "ExpiresAt is when the Trigger's ttl ends, unless another event comes.",
+							Ref:         ref(metav1.Time{}.OpenAPIModelName()),
+						},
+					},
+					"conditions": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-map-keys": []interface{}{
+									"type",
+								},
+								"x-kubernetes-list-type":       "map",
+								"x-kubernetes-patch-merge-key": "type",
+								"x-kubernetes-patch-strategy":  "merge",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "Conditions hold Ready, which is true when every object has been applied. It says nothing of their health.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(metav1.Condition{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
+				},
+			},
+		},
+		Dependencies: []string{
+			v1beta1.ObjectReference{}.OpenAPIModelName(), metav1.Condition{}.OpenAPIModelName(), metav1.Time{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_pullup_v1beta1_SecretValue(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "SecretValue says where a secret is.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"secretKeyRef": {
+						SchemaProps: spec.SchemaProps{
+							Description: "SecretKeyRef is a key of a Secret in the webhook's namespace. A line break at the end of its value does not count.",
+							Ref:         ref(corev1.SecretKeySelector{}.OpenAPIModelName()),
+						},
+					},
+				},
+			},
+		},
+		Dependencies: []string{
+			corev1.SecretKeySelector{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_pullup_v1beta1_TemplateData(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "TemplateData holds an event.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"event": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Event is any JSON: the last event, after the webhook's transform.",
+							Ref:         ref(runtime.RawExtension{}.OpenAPIModelName()),
+						},
+					},
+				},
+			},
+			VendorExtensible: spec.VendorExtensible{
+				Extensions: spec.Extensions{
+					"x-kubernetes-map-type": "atomic",
+				},
+			},
+		},
+		Dependencies: []string{
+			runtime.RawExtension{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_pullup_v1beta1_Trigger(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "Trigger describes a set of objects that is made for an event, such as a preview for a pull request.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"kind": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Kind is a string value representing the REST resource this object represents. Servers may infer this from the endpoint the client submits requests to. Cannot be updated. In CamelCase. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"apiVersion": {
+						SchemaProps: spec.SchemaProps{
+							Description: "APIVersion defines the versioned schema of this representation of an object. Servers should convert recognized schemas to the latest internal value, and may reject unrecognized values. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"metadata": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Standard object metadata.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(metav1.ObjectMeta{}.OpenAPIModelName()),
+						},
+					},
+					"spec": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Spec says what is made, under which name, and as whom.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(v1beta1.TriggerSpec{}.OpenAPIModelName()),
+						},
+					},
+					"status": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Status is empty. Each set reports in its own ResourceTemplate.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(v1beta1.TriggerStatus{}.OpenAPIModelName()),
+						},
+					},
+				},
+			},
+		},
+		Dependencies: []string{
+			v1beta1.TriggerSpec{}.OpenAPIModelName(), v1beta1.TriggerStatus{}.OpenAPIModelName(), metav1.ObjectMeta{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_pullup_v1beta1_TriggerList(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "TriggerList is a list of Triggers.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"kind": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Kind is a string value representing the REST resource this object represents. Servers may infer this from the endpoint the client submits requests to. Cannot be updated. In CamelCase. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"apiVersion": {
+						SchemaProps: spec.SchemaProps{
+							Description: "APIVersion defines the versioned schema of this representation of an object. Servers should convert recognized schemas to the latest internal value, and may reject unrecognized values. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"metadata": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Standard list metadata.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(metav1.ListMeta{}.OpenAPIModelName()),
+						},
+					},
+					"items": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Items are the Triggers.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(v1beta1.Trigger{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
+				},
+				Required: []string{"items"},
+			},
+		},
+		Dependencies: []string{
+			v1beta1.Trigger{}.OpenAPIModelName(), metav1.ListMeta{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_pullup_v1beta1_TriggerPatch(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "TriggerPatch describes one object, in the Trigger's namespace. Each string, but for an operation's op, path and from, is a template of its own that sees event, trigger and resource, which is the ResourceTemplate. Within merge and value, a string that is one action ending in toJson gives a value of any type.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"apiVersion": {
+						SchemaProps: spec.SchemaProps{
+							Description: "APIVersion is the object's group and version, such as apps/v1.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"kind": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Kind is the object's kind, which must be one that lives in namespaces.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"sourceName": {
+						SchemaProps: spec.SchemaProps{
+							Description: "SourceName names an object of that kind to copy, which must exist. The copy follows its changes. Without it, the object starts empty.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"targetName": {
+						SchemaProps: spec.SchemaProps{
+							Description: "TargetName is the object's name. The default is the ResourceTemplate's.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"merge": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Merge is a strategic merge patch for Kubernetes' built-in kinds, and a JSON merge patch for others. Its keys are templates too.",
+							Ref:         ref(runtime.RawExtension{}.OpenAPIModelName()),
+						},
+					},
+					"jsonPatch": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "JSONPatch is applied after merge.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(v1beta1.JSONPatchOperation{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
+				},
+				Required: []string{"apiVersion", "kind"},
+			},
+		},
+		Dependencies: []string{
+			v1beta1.JSONPatchOperation{}.OpenAPIModelName(), runtime.RawExtension{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_pullup_v1beta1_TriggerSpec(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "TriggerSpec says what is made for an event, under which name, and as whom.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"resourceName": {
+						SchemaProps: spec.SchemaProps{
+							Description: "ResourceName is a template for the name of the set's ResourceTemplate, and must give a DNS subdomain. It sees event and trigger. Events that give one name concern one set. An edit does not rename the sets that exist.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"patches": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "Patches describe the objects, which are applied in this order. An edit reaches every set.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(v1beta1.TriggerPatch{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
+					"schema": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-patch-strategy": "replace",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "Schema is a JSON Schema, draft 7, that each event must meet after the webhook's transform, whatever the action.",
+							Ref:         ref(runtime.RawExtension{}.OpenAPIModelName()),
+						},
+					},
+					"serviceAccountName": {
+						SchemaProps: spec.SchemaProps{
+							Description: "ServiceAccountName is the ServiceAccount of this namespace that reads the sources and writes the objects. The default is the installation's convoy-deployer. Whoever creates or edits the Trigger must be allowed to impersonate that account.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"webhookNamespaces": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "set",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "WebhookNamespaces are the namespaces, besides its own, whose webhooks may fire the Trigger.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Type:   []string{"string"},
+										Format: "",
+									},
+								},
+							},
+						},
+					},
+					"ttl": {
+						SchemaProps: spec.SchemaProps{
+							Description: "TTL is the time after its last event at which a set is deleted. The default is never.",
+							Ref:         ref(metav1.Duration{}.OpenAPIModelName()),
+						},
+					},
+					"maxCount": {
+						SchemaProps: spec.SchemaProps{
+							Description: "MaxCount is the most sets that may exist. An event that would make one more is refused. The default is no limit.",
+							Type:        []string{"integer"},
+							Format:      "int32",
+						},
+					},
+				},
+				Required: []string{"resourceName"},
+			},
+		},
+		Dependencies: []string{
+			v1beta1.TriggerPatch{}.OpenAPIModelName(), metav1.Duration{}.OpenAPIModelName(), runtime.RawExtension{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_pullup_v1beta1_TriggerStatus(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "TriggerStatus is empty.",
+				Type:        []string{"object"},
+			},
+		},
+	}
+}
+
+func schema_pkg_apis_pullup_v1beta1_WebhookSpec(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "WebhookSpec is what both kinds of webhook have.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"triggers": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "Triggers are fired in this order.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(v1beta1.WebhookTrigger{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
+					"action": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Action is a template that must give exactly create, update, apply or delete. It sees event, before any transform, and action, which is the default.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"secretToken": {
+						SchemaProps: spec.SchemaProps{
+							Description: "SecretToken is the secret that a caller must know. Whoever sets it must be allowed to get its Secret.",
+							Ref:         ref(v1beta1.SecretValue{}.OpenAPIModelName()),
+						},
+					},
+					"allowUnauthenticated": {
+						SchemaProps: spec.SchemaProps{
+							Description: "AllowUnauthenticated lets anyone call a webhook that has no secret. Without it, such a webhook refuses every call, unless convoy-webhook runs with --allow-unauthenticated.",
+							Type:        []string{"boolean"},
+							Format:      "",
+						},
+					},
+				},
+			},
+		},
+		Dependencies: []string{
+			v1beta1.SecretValue{}.OpenAPIModelName(), v1beta1.WebhookTrigger{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_pullup_v1beta1_WebhookStatus(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "WebhookStatus holds a webhook's latest deliveries. The receiver may create no Event and change no GitRepository, so it notes here what has happened, and the controller manager does both.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"deliveries": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "Deliveries are the latest calls that reached a Trigger or told of a push, oldest first.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(v1beta1.Delivery{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
+					"lastHandledDelivery": {
+						SchemaProps: spec.SchemaProps{
+							Description: "LastHandledDelivery is the number of the last that the controller manager has acted on.",
+							Type:        []string{"integer"},
+							Format:      "int64",
+						},
+					},
+				},
+			},
+		},
+		Dependencies: []string{
+			v1beta1.Delivery{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_pullup_v1beta1_WebhookTrigger(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "WebhookTrigger names a Trigger to fire.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"name": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Name is the Trigger's name.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"namespace": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Namespace is its namespace. The default is the webhook's. A Trigger of another must list this one in webhookNamespaces.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"transform": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Transform is any JSON, and replaces the event for this Trigger. Each string in it is a template that sees event and trigger. One that is one action ending in toJson gives a value of any type.",
+							Ref:         ref(runtime.RawExtension{}.OpenAPIModelName()),
+						},
+					},
+				},
+				Required: []string{"name"},
+			},
+		},
+		Dependencies: []string{
+			runtime.RawExtension{}.OpenAPIModelName()},
 	}
 }
 

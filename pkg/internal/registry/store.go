@@ -40,6 +40,8 @@ type kind[T any] struct {
 	validate func(*T) field.ErrorList
 	// validateUpdate may be nil.
 	validateUpdate func(obj, old *T) field.ErrorList
+	// warn, which may be nil, tells the writer of what is stored although it cannot work.
+	warn func(*T) []string
 }
 
 // Group is the storage of an API group's resources and subresources, by path.

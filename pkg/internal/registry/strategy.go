@@ -83,6 +83,17 @@ func (s mainStrategy[T, P]) ValidateUpdate(_ context.Context, obj, old runtime.O
 	return errs
 }
 
+func (s mainStrategy[T, P]) WarningsOnCreate(_ context.Context, obj runtime.Object) []string {
+	if s.kind.warn == nil {
+		return nil
+	}
+	return s.kind.warn(obj.(P))
+}
+
+func (s mainStrategy[T, P]) WarningsOnUpdate(ctx context.Context, obj, _ runtime.Object) []string {
+	return s.WarningsOnCreate(ctx, obj)
+}
+
 // GetResetFields keeps a writer of the main resource from owning the status.
 func (s mainStrategy[T, P]) GetResetFields() map[fieldpath.APIVersion]*fieldpath.Set {
 	return map[fieldpath.APIVersion]*fieldpath.Set{

@@ -5,6 +5,7 @@ package scheme
 import (
 	corev1alpha1 "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	extensionsv1alpha1 "github.com/convoy-release/convoy/pkg/apis/extensions/v1alpha1"
+	pullupv1beta1 "github.com/convoy-release/convoy/pkg/apis/pullup/v1beta1"
 	sourcev1alpha1 "github.com/convoy-release/convoy/pkg/apis/source/v1alpha1"
 	v1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	runtime "k8s.io/apimachinery/pkg/runtime"
@@ -19,6 +20,7 @@ var ParameterCodec = runtime.NewParameterCodec(Scheme)
 var localSchemeBuilder = runtime.SchemeBuilder{
 	corev1alpha1.AddToScheme,
 	extensionsv1alpha1.AddToScheme,
+	pullupv1beta1.AddToScheme,
 	sourcev1alpha1.AddToScheme,
 }
 
