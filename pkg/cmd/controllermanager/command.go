@@ -15,6 +15,7 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/controller/metrics"
 	"github.com/convoy-release/convoy/pkg/internal/controller/renderer"
 	"github.com/convoy-release/convoy/pkg/internal/controller/syncer"
+	"github.com/convoy-release/convoy/pkg/internal/controller/trigger"
 	"github.com/convoy-release/convoy/pkg/internal/fetch"
 	"github.com/convoy-release/convoy/pkg/internal/render"
 	"github.com/convoy-release/convoy/pkg/internal/render/plugin"
@@ -29,6 +30,7 @@ type options struct {
 	limits      render.Limits
 	pluginFile  string
 	giveUpAfter time.Duration
+	triggers    bool
 }
 
 // NewCommand returns the convoy-controller-manager command.
@@ -46,6 +48,7 @@ func NewCommand() *cobra.Command {
 	flags.Int64Var(&o.limits.Bytes, "max-render-size", render.DefaultLimits.Bytes, "The most bytes that a render may hold.")
 	flags.StringVar(&o.pluginFile, "plugin-config", "", "A file of ConfigManagementPlugins, which are the commands that Releases may render with.")
 	flags.DurationVar(&o.giveUpAfter, "unreachable-deletion-timeout", 5*time.Minute, "How long a Release's deletion waits for a cluster that cannot be reached.")
+	flags.BoolVar(&o.triggers, "triggers", false, "Make the objects of Triggers. The APIService of pullup.dev must be registered.")
 
 	command.AddCommand(&cobra.Command{
 		Use:    renderCommand,
@@ -69,6 +72,11 @@ func (o *options) setUp(manager *controller.Manager) error {
 	}
 	if err := cluster.Add(manager); err != nil {
 		return err
+	}
+	if o.triggers {
+		if err := trigger.Add(manager); err != nil {
+			return err
+		}
 	}
 	plugins, err := o.plugins()
 	if err != nil {

@@ -13,6 +13,11 @@ import (
 // maxMergedList bounds a strategic merge, which cannot be interrupted and takes quadratic time on a list.
 const maxMergedList = 2000
 
+// Merge patches a built-in kind strategically, and any other as in RFC 7386.
+func Merge(obj *unstructured.Unstructured, patch map[string]any) error {
+	return mergeStrategically(obj, patch)
+}
+
 // mergeJSON merges as in RFC 7386.
 func mergeJSON(obj *unstructured.Unstructured, patch map[string]any) error {
 	mergeMaps(obj.Object, patch)

@@ -42,7 +42,16 @@ func (t *Targets) Account(cluster *core.Cluster) types.NamespacedName {
 
 // InCluster returns the Target of an inCluster Cluster. There is one for each identity, however many Clusters share it.
 func (t *Targets) InCluster(cluster *core.Cluster) (*Target, error) {
-	account := t.Account(cluster)
+	return t.As(t.Account(cluster))
+}
+
+// Deployer returns the ServiceAccount of whatever names none.
+func (t *Targets) Deployer() types.NamespacedName {
+	return t.deployer
+}
+
+// As returns convoy's own cluster as a ServiceAccount sees it.
+func (t *Targets) As(account types.NamespacedName) (*Target, error) {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
 	if target := t.byIdentity[account]; target != nil {

@@ -16,6 +16,8 @@ import (
 type Lens[T any] struct {
 	// Selector picks the objects by label.
 	Selector string
+	// WithinNamespace keeps each watch to the namespace that it was opened for, whatever the identity may see.
+	WithinNamespace bool
 	// Owner names the Release that an object's changes concern. With the zero value, they concern every user of the watch.
 	Owner func(*unstructured.Unstructured) types.NamespacedName
 	// Project makes the small value that is kept in memory. It may change the object.
@@ -63,6 +65,9 @@ func (w *Watches[T]) open(ctx context.Context, target *Target, user types.Namesp
 	mapping, err := target.anyMapping(kind)
 	if err != nil {
 		return nil, err
+	}
+	if w.lens.WithinNamespace {
+		return w.join(ctx, viewKey{target, mapping.Resource, namespace}, mapping, user)
 	}
 	if _, confined := target.confined.Load(mapping.Resource); !confined {
 		view, err := w.join(ctx, viewKey{target: target, resource: mapping.Resource}, mapping, user)
