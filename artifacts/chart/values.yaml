@@ -23,6 +23,16 @@ roles:
 # Keep the GlobalHealthRuleSet convoy-default as files/health-rules.yaml has it.
 defaultHealthRules: true
 
+triggers:
+  # Serve the group pullup.dev, and run convoy-webhook. Turn it off where Pullup itself is installed.
+  enabled: true
+  # Let anyone call a webhook that has no secret.
+  allowUnauthenticated: false
+  # A Secret, in convoy's namespace, whose key secret is that of each GitHubWebhook which names none.
+  githubSecret: ""
+  # The only names of Secrets that convoy-webhook may read, in any namespace. Empty allows any.
+  secretNames: []
+
 storage:
   # The embedded etcd's volume. Uninstalling leaves the claim.
   volume:
@@ -91,4 +101,10 @@ hookExecutor:
   replicas: 1
   resources:
     requests: {cpu: 50m, memory: 64Mi}
+    limits: {memory: 1Gi}
+
+webhook:
+  replicas: 1
+  resources:
+    requests: {cpu: 10m, memory: 32Mi}
     limits: {memory: 1Gi}

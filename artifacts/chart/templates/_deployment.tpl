@@ -62,7 +62,9 @@ spec:
           imagePullPolicy: {{ $image.pullPolicy }}
           command: [{{ $name }}]
           args:
+            {{- if ne .component "webhook" }}
             - --deployer={{ $root.Release.Namespace }}/convoy-deployer
+            {{- end }}
             {{- concat .own.args ($values.extraArgs | default list) | toYaml | nindent 12 }}
           {{- toYaml .own.container | nindent 10 }}
           {{- with pick $values "env" "resources" }}

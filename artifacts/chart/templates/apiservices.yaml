@@ -1,9 +1,13 @@
-{{- range list "core" "source" "extensions" }}
+{{- $versions := dict "core.convoy.kumodo.io" "v1alpha1" "source.convoy.kumodo.io" "v1alpha1" "extensions.convoy.kumodo.io" "v1alpha1" }}
+{{- if (.Values.triggers).enabled }}
+{{- $_ := set $versions "pullup.dev" "v1beta1" }}
+{{- end }}
+{{- range $group, $version := $versions }}
 ---
 apiVersion: apiregistration.k8s.io/v1
 kind: APIService
 metadata:
-  name: v1alpha1.{{ . }}.convoy.kumodo.io
+  name: {{ $version }}.{{ $group }}
   labels:
     {{- include "convoy.selector" "apiserver" | nindent 4 }}
   {{- if $.Values.certificate.certManager.enabled }}
@@ -11,8 +15,8 @@ metadata:
     cert-manager.io/inject-ca-from: {{ $.Release.Namespace }}/convoy-apiserver
   {{- end }}
 spec:
-  group: {{ . }}.convoy.kumodo.io
-  version: v1alpha1
+  group: {{ $group }}
+  version: {{ $version }}
   groupPriorityMinimum: 1000
   versionPriority: 10
   service:

@@ -46,3 +46,19 @@ rules:
   - apiGroups: ["", events.k8s.io]
     resources: [events]
     verbs: [create, patch]
+  {{- if (.Values.triggers).enabled }}
+  - apiGroups: [pullup.dev]
+    resources: [triggers, httpwebhooks, githubwebhooks]
+    verbs: [get, list, watch]
+  # update copies a Trigger's patches; delete serves its ttl.
+  - apiGroups: [pullup.dev]
+    resources: [resourcetemplates]
+    verbs: [get, list, watch, update, delete]
+  - apiGroups: [pullup.dev]
+    resources: [resourcetemplates/status, httpwebhooks/status, githubwebhooks/status]
+    verbs: [update]
+  # A push event has a repository polled, by an annotation.
+  - apiGroups: [source.convoy.kumodo.io]
+    resources: [gitrepositories]
+    verbs: [patch]
+  {{- end }}

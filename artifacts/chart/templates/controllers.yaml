@@ -24,6 +24,9 @@ container:
 {{- if and (eq $component "controller-manager") $.Values.allowedSourceHosts }}
 {{- $_ := set $own "args" (append $own.args (include "convoy.sourceHostsFlag" $)) }}
 {{- end }}
+{{- if and (eq $component "controller-manager") ($.Values.triggers).enabled }}
+{{- $_ := set $own "args" (append $own.args "--triggers") }}
+{{- end }}
 ---
 {{ include "convoy.deployment" (dict "root" $ "component" $component "values" $values "own" $own) }}
 ---

@@ -27,6 +27,11 @@ metadata:
 - apiGroups: [extensions.convoy.kumodo.io]
   resources: [healthrulesets, globalhealthrulesets]
   verbs: [get, list, watch]
+{{- if (.Values.triggers).enabled }}
+- apiGroups: [pullup.dev]
+  resources: [triggers, resourcetemplates, httpwebhooks, githubwebhooks]
+  verbs: [get, list, watch]
+{{- end }}
 {{- end -}}
 
 {{ include "convoy.userRole" (list . "convoy-viewer" "view") }}
@@ -90,3 +95,12 @@ rules:
   - apiGroups: [core.convoy.kumodo.io]
     resources: [hookruns]
     verbs: [get, list, watch]
+{{- if (.Values.triggers).enabled }}
+---
+# Admission also asks for the right to impersonate a Trigger's ServiceAccount, and to get a webhook's Secret.
+{{ include "convoy.userRole" (list . "convoy-trigger-editor" "edit") }}
+rules:
+  - apiGroups: [pullup.dev]
+    resources: [triggers, resourcetemplates, httpwebhooks, githubwebhooks]
+    verbs: [get, list, watch, create, update, patch, delete, deletecollection]
+{{- end }}

@@ -25,6 +25,7 @@ var (
 		coreAPI,
 		{Group: "source.convoy.kumodo.io", Version: "v1alpha1"},
 		{Group: "extensions.convoy.kumodo.io", Version: "v1alpha1"},
+		{Group: "pullup.dev", Version: "v1beta1"},
 	}
 )
 

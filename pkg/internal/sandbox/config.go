@@ -17,10 +17,11 @@ const (
 	convoyAPIServer         = "convoy-apiserver"
 	convoyControllerManager = "convoy-controller-manager"
 	convoyHookExecutor      = "convoy-hook-executor"
+	convoyWebhook           = "convoy-webhook"
 )
 
 var (
-	convoyPrograms = []string{convoyAPIServer, convoyControllerManager, convoyHookExecutor}
+	convoyPrograms = []string{convoyAPIServer, convoyControllerManager, convoyHookExecutor, convoyWebhook}
 	// controlPlane runs whichever node does.
 	controlPlane = []string{kubeAPIServer, kubeControllerManager}
 	allPrograms  = slices.Concat(controlPlane, convoyPrograms, []string{kubeScheduler}, kubelet.Programs)

@@ -40,8 +40,9 @@ func (s *sandbox) startConvoyControllers(ctx context.Context) error {
 		ports controllerPorts
 		args  []string
 	}{
-		{convoyControllerManager, s.ports.ControllerManager, []string{"--cache-dir=" + s.dir.path("cache")}},
+		{convoyControllerManager, s.ports.ControllerManager, []string{"--cache-dir=" + s.dir.path("cache"), "--triggers"}},
 		{convoyHookExecutor, s.ports.HookExecutor, nil},
+		{convoyWebhook, s.ports.Webhook, []string{"--bind-address=" + s.ports.WebhookCalls.address()}},
 	}
 	for _, c := range controllers {
 		if err := s.run(c.name, append(c.args,

@@ -54,9 +54,13 @@ func (d stateDir) claim() (io.Closer, error) {
 }
 
 // writeEnv writes the file whose existence says that the sandbox is ready.
-func (d stateDir) writeEnv(binDir, gitURL string) error {
-	return process.WriteFile(d.env(), fmt.Sprintf("export KUBECONFIG=%s\nexport PATH=%s:\"$PATH\"\nexport GIT_URL=%s\n",
-		shellQuote(d.adminKubeconfig()), shellQuote(binDir), shellQuote(gitURL)))
+func (d stateDir) writeEnv(binDir, gitURL, webhookURL string) error {
+	env := fmt.Sprintf("export KUBECONFIG=%s\nexport PATH=%s:\"$PATH\"\nexport GIT_URL=%s\n",
+		shellQuote(d.adminKubeconfig()), shellQuote(binDir), shellQuote(gitURL))
+	if webhookURL != "" {
+		env += "export WEBHOOK_URL=" + shellQuote(webhookURL) + "\n"
+	}
+	return process.WriteFile(d.env(), env)
 }
 
 var plainWord = regexp.MustCompile(`^[\w./:-]+$`)

@@ -36,6 +36,8 @@ type ports struct {
 	ConvoyAPIServer   port            `json:"convoyAPIServer"`
 	ControllerManager controllerPorts `json:"controllerManager"`
 	HookExecutor      controllerPorts `json:"hookExecutor"`
+	Webhook           controllerPorts `json:"webhook"`
+	WebhookCalls      port            `json:"webhookCalls"`
 
 	claims []net.PacketConn
 }
@@ -59,6 +61,7 @@ func reservePorts(path string, moved func(from, to port)) (*ports, error) {
 	for _, slot := range []*port{
 		&p.KubeAPIServer, &p.Git, &p.ConvoyAPIServer,
 		&p.ControllerManager.Health, &p.ControllerManager.Metrics, &p.HookExecutor.Health, &p.HookExecutor.Metrics,
+		&p.Webhook.Health, &p.Webhook.Metrics, &p.WebhookCalls,
 	} {
 		previous := *slot
 		if *slot, err = p.reserve(previous); err != nil {

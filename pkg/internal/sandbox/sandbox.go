@@ -110,7 +110,7 @@ func (s *sandbox) start(ctx context.Context) error {
 	}
 
 	s.ready.Store(true)
-	if err := s.dir.writeEnv(s.config.BinDir, s.gitURL()); err != nil {
+	if err := s.dir.writeEnv(s.config.BinDir, s.gitURL(), s.webhookURL()); err != nil {
 		return err
 	}
 	s.onStop(func() { _ = os.Remove(s.dir.env()) })
@@ -193,6 +193,14 @@ func (s *sandbox) gitURL() string {
 		return "http://" + net.JoinHostPort(kubelet.NodeIP, s.ports.Git.String())
 	}
 	return "http://" + s.ports.Git.address()
+}
+
+// webhookURL is empty in a bare cluster.
+func (s *sandbox) webhookURL() string {
+	if s.config.WithoutConvoy {
+		return ""
+	}
+	return "http://" + s.ports.WebhookCalls.address()
 }
 
 // openLog opens the log of something that runs inside this process.

@@ -35,7 +35,7 @@ func TestADirectoryHasOneSandboxAtATime(t *testing.T) {
 	dir := stateDir(t.TempDir())
 	lock, err := dir.claim()
 	require.NoError(t, err)
-	require.NoError(t, dir.writeEnv("bin", "url"))
+	require.NoError(t, dir.writeEnv("bin", "url", ""))
 	pidFile := dir.path("pids", convoyAPIServer)
 	require.NoError(t, os.WriteFile(pidFile, nil, 0o600))
 
@@ -54,12 +54,12 @@ func TestADirectoryHasOneSandboxAtATime(t *testing.T) {
 func TestAShellReadsEnvWhateverThePaths(t *testing.T) {
 	dir := stateDir(filepath.Join(t.TempDir(), `it's a $dir`))
 	require.NoError(t, os.Mkdir(string(dir), 0o700))
-	require.NoError(t, dir.writeEnv("/my bin", "http://127.0.0.1:1"))
+	require.NoError(t, dir.writeEnv("/my bin", "http://127.0.0.1:1", "http://127.0.0.1:2"))
 
-	output, err := exec.Command("sh", "-c", `PATH=/old; . "$0"; echo "$KUBECONFIG|$PATH|$GIT_URL"`, dir.env()).Output()
+	output, err := exec.Command("sh", "-c", `PATH=/old; . "$0"; echo "$KUBECONFIG|$PATH|$GIT_URL|$WEBHOOK_URL"`, dir.env()).Output()
 
 	require.NoError(t, err)
-	assert.Equal(t, dir.adminKubeconfig()+"|/my bin:/old|http://127.0.0.1:1\n", string(output))
+	assert.Equal(t, dir.adminKubeconfig()+"|/my bin:/old|http://127.0.0.1:1|http://127.0.0.1:2\n", string(output))
 }
 
 func TestPortsStayUnlessTheyAreTaken(t *testing.T) {

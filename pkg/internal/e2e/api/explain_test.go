@@ -14,6 +14,7 @@ import (
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	extensions "github.com/convoy-release/convoy/pkg/apis/extensions/v1alpha1"
+	pullup "github.com/convoy-release/convoy/pkg/apis/pullup/v1beta1"
 	source "github.com/convoy-release/convoy/pkg/apis/source/v1alpha1"
 )
 
@@ -53,6 +54,7 @@ func TestExplainDescribesEveryFieldOfEveryKind(t *testing.T) {
 		core.SchemeGroupVersion:       {"Release", "Cluster", "ReleaseRevision", "HookRun", "SyncRequest", "HookAction", "ReleasePreview", "ReleaseDiff", "ReleaseHealth", "ReleaseHistory"},
 		source.SchemeGroupVersion:     {"GitRepository", "HelmRegistry", "OCIRegistry"},
 		extensions.SchemeGroupVersion: {"HealthRuleSet", "GlobalHealthRuleSet"},
+		pullup.SchemeGroupVersion:     {"Trigger", "ResourceTemplate", "HTTPWebhook", "GitHubWebhook"},
 	} {
 		var document spec3.OpenAPI
 		require.NoError(t, json.Unmarshal([]byte(a.MustKubectl("get", "--raw=/openapi/v3/apis/"+version.String())), &document))

@@ -39,6 +39,7 @@ const (
 // Sandbox is a running sandbox, with an administrator's clients.
 type Sandbox struct {
 	Dir, GitURL, Kubeconfig string
+	WebhookURL              string
 	Config                  *rest.Config
 	Client                  client.WithWatch
 	Kube                    kubernetes.Interface
@@ -125,11 +126,12 @@ func (s *Sandbox) Output() string {
 }
 
 func (s *Sandbox) connect() error {
-	values, err := exec.Command("sh", "-c", `. "$0" && echo "$KUBECONFIG" && printf %s "$GIT_URL"`, filepath.Join(s.Dir, "env")).Output()
+	values, err := exec.Command("sh", "-c", `. "$0" && echo "$KUBECONFIG" && echo "$GIT_URL" && echo "$WEBHOOK_URL"`, filepath.Join(s.Dir, "env")).Output()
 	if err != nil {
 		return err
 	}
-	s.Kubeconfig, s.GitURL, _ = strings.Cut(string(values), "\n")
+	lines := strings.Split(string(values), "\n")
+	s.Kubeconfig, s.GitURL, s.WebhookURL = lines[0], lines[1], lines[2]
 	if s.Config, err = clientcmd.BuildConfigFromFlags("", s.Kubeconfig); err != nil {
 		return err
 	}

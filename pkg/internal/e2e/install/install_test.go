@@ -96,7 +96,7 @@ func (i *installation) install(t *testing.T) {
 	helmInstall(a)
 
 	i.authority = authorities(a)
-	assert.Len(t, strings.Fields(i.authority), 3)
+	assert.Len(t, strings.Fields(i.authority), 4)
 	assert.Empty(t, a.MustKubectl("get", "apiservices", ofConvoy, "--output=jsonpath={..insecureSkipTLSVerify}"))
 	a.Eventually("the default health rules", func() bool {
 		names, _ := a.Kubectl("get", "globalhealthrulesets", "--selector=convoy.kumodo.io/default=true", "--output=name")

@@ -77,6 +77,15 @@ func TestOtherValuesGiveObjectsThatTheClusterAccepts(t *testing.T) {
 			values: `deployer: {clusterRole: edit}`,
 			has:    []string{`name: "convoy-deployer:edit"`},
 		},
+		"Triggers can be left out": {
+			values: `triggers: {enabled: false}`,
+			has:    []string{"name: v1alpha1.core.convoy.kumodo.io"},
+			lacks:  []string{"pullup.dev", "convoy-webhook", "--triggers"},
+		},
+		"the receiver can be given a secret, and held to some Secrets": {
+			values: `{triggers: {githubSecret: github, secretNames: [webhook], allowUnauthenticated: true}, webhook: {replicas: 2, env: [{name: A, value: b}]}}`,
+			has:    []string{"name: GITHUB_SECRET", "name: A", `resourceNames: ["webhook"]`, "--allow-unauthenticated", "kind: PodDisruptionBudget"},
+		},
 		"roles can be kept out of Kubernetes' own": {
 			values: `roles: {aggregate: false}`,
 			has:    []string{"name: convoy-viewer"},

@@ -193,7 +193,7 @@ func (i *installation) routeAPI() {
 	groups, err := i.Kube.Discovery().ServerGroups()
 	require.NoError(i.t, err)
 	for _, group := range groups.Groups {
-		if strings.HasSuffix(group.Name, ".convoy.kumodo.io") {
+		if strings.HasSuffix(group.Name, ".convoy.kumodo.io") || group.Name == "pullup.dev" {
 			require.NoError(i.t, api.Patch(types.MergePatchType).
 				AbsPath("/apis/apiregistration.k8s.io/v1/apiservices", group.PreferredVersion.Version+"."+group.Name).
 				Body(fmt.Appendf(nil, `{"spec":{"service":{"port":%d}}}`, listener.Addr().(*net.TCPAddr).Port)).Do(i.t.Context()).Error())

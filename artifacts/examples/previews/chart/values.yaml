@@ -1,0 +1,3 @@
+image: busybox:1.38.0
+greeting: Welcome
+title: ""

@@ -1,0 +1,70 @@
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: previews
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: previews
+rules:
+  - apiGroups: [core.convoy.kumodo.io]
+    resources: [releases]
+    verbs: [get, list, watch, create, patch, delete]
+  # The copies have hooks.
+  - apiGroups: [core.convoy.kumodo.io]
+    resources: [releases/lifecycle]
+    verbs: [patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: previews
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: previews}
+subjects: [{kind: ServiceAccount, name: previews}]
+---
+apiVersion: pullup.dev/v1beta1
+kind: Trigger
+metadata:
+  name: shop
+spec:
+  serviceAccountName: previews
+  resourceName: shop-pr-{{ .event.number }}
+  ttl: 168h
+  maxCount: 20
+  patches:
+    - apiVersion: core.convoy.kumodo.io/v1alpha1
+      kind: Release
+      sourceName: shop-template
+      merge:
+        spec:
+          suspend: false
+          source:
+            gitRepository:
+              ref: {commit: "{{ .event.commit }}"}
+          content:
+            helm:
+              # The chart names its objects after this.
+              releaseName: "{{ .resource.metadata.name }}"
+              values:
+                - type: inline
+                  inline: {title: "{{ .event.title }}"}
+---
+# kubectl create secret generic shop-webhook --from-literal=secret=...
+apiVersion: pullup.dev/v1beta1
+kind: GitHubWebhook
+metadata:
+  name: shop
+spec:
+  secretToken:
+    secretKeyRef: {name: shop-webhook, key: secret}
+  repositories:
+    - name: example/shop
+      pullRequest: {}
+  triggers:
+    - name: shop
+      # Of GitHub's large payload, only this is stored.
+      transform:
+        number: "{{ .event.number | toJson }}"
+        commit: "{{ .event.pull_request.head.sha }}"
+        title: "{{ .event.pull_request.title }}"
