@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	pullup "github.com/convoy-release/convoy/pkg/apis/pullup/v1beta1"
 	"github.com/convoy-release/convoy/pkg/internal/expr"
 	"github.com/convoy-release/convoy/pkg/internal/text"
@@ -116,19 +117,36 @@ func Patches(template *pullup.ResourceTemplate, trigger *pullup.Trigger) ([]pull
 	patches := make([]pullup.TriggerPatch, len(written))
 	for i := range written {
 		written[i].DeepCopyInto(&patches[i])
-		texts, values := Templates(&patches[i], specPath.Child("patches").Index(i))
+		at := specPath.Child("patches").Index(i)
+		texts, values := Templates(&patches[i], at)
 		for _, part := range texts {
 			if *part.Value, err = document.Text(*part.Value, part.At); err != nil {
 				return nil, err
 			}
 		}
 		for _, part := range values {
-			if part.Value.Raw, err = document.JSON(part.Value.Raw, part.At); err != nil {
+			if part.Value.Raw, err = document.Quoting(expandedAgain(&patches[i], at)...).JSON(part.Value.Raw, part.At); err != nil {
 				return nil, err
 			}
 		}
 	}
 	return patches, nil
+}
+
+// expandedAgain returns the parts of a patch that become a Release's own templates, where a title must stay text too.
+func expandedAgain(patch *pullup.TriggerPatch, at *field.Path) (paths []*field.Path) {
+	if patch.APIVersion != core.SchemeGroupVersion.String() || patch.Kind != "Release" {
+		return nil
+	}
+	for _, name := range []string{"lifecycle", "mutations"} {
+		paths = append(paths, at.Child("merge", name))
+		for i, operation := range patch.JSONPatch {
+			if strings.HasPrefix(operation.Path, "/"+name) {
+				paths = append(paths, at.Child("jsonPatch").Index(i))
+			}
+		}
+	}
+	return paths
 }
 
 // Part is a field that may hold templates.

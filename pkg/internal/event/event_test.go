@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	pullup "github.com/convoy-release/convoy/pkg/apis/pullup/v1beta1"
+	"github.com/convoy-release/convoy/pkg/internal/expr"
 )
 
 func raw(text string) *runtime.RawExtension { return &runtime.RawExtension{Raw: []byte(text)} }
@@ -40,6 +41,34 @@ func TestASchemaIsOfDraft7AndReachesNothingElse(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAnEventsTextStaysTextInAReleasesOwnTemplates(t *testing.T) {
+	const title = "{{{ .sync.number }} `{{`"
+	var template pullup.ResourceTemplate
+	require.NoError(t, yaml.UnmarshalStrict([]byte(`
+spec:
+  data: {event: {title: "`+title+`"}}
+  patches:
+    - apiVersion: core.convoy.kumodo.io/v1alpha1
+      kind: Release
+      merge: {lifecycle: ["{{ .event.title }}", '{{ "{{ .sync.number }}" }}'], spec: "{{ .event.title }}"}
+      jsonPatch: [{op: add, path: /mutations/0, value: "{{ .event.title | toJson }}"}]`), &template))
+
+	patches, err := Patches(&template, nil)
+	require.NoError(t, err)
+	var got struct {
+		Lifecycle []string
+		Spec      string
+	}
+	var mutation string
+	require.NoError(t, yaml.Unmarshal(patches[0].Merge.Raw, &got))
+	require.NoError(t, yaml.Unmarshal(patches[0].JSONPatch[0].Value.Raw, &mutation))
+	again := []string{got.Lifecycle[0], got.Lifecycle[1], mutation}
+	require.NoError(t, expr.ExpandAll(&again, nil, map[string]any{"sync": map[string]any{"number": 7}}))
+
+	assert.Equal(t, []string{title, "7", title}, again, "a string that reads no variable can write a hook's template")
+	assert.Equal(t, title, got.Spec)
 }
 
 func TestWhichOfGitHubsEventsFire(t *testing.T) {

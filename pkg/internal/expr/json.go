@@ -18,11 +18,19 @@ import (
 // Document expands the parts of one document, on one budget.
 type Document struct {
 	expander *expander
+	quoted   []*field.Path
 }
 
 // NewDocument returns a Document whose templates see the variables.
 func NewDocument(variables map[string]any) Document {
-	return Document{newExpander(variables)}
+	return Document{expander: newExpander(variables)}
+}
+
+// Quoting returns the Document for JSON whose strings, at or below these paths, somebody will expand again.
+// There, a string that reads a variable comes out as a template for its own text.
+func (d Document) Quoting(paths ...*field.Path) Document {
+	d.quoted = paths
+	return d
 }
 
 // Text expands one template.
@@ -34,11 +42,23 @@ func (d Document) Text(text string, at *field.Path) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("%s: %w", at, err)
 	}
+	if IsTemplate(expanded) && d.quotes(text, at) {
+		// Backquotes need no escape, should this be JSON.
+		expanded = strings.ReplaceAll(expanded, "{{", "{{`{{`}}")
+	}
 	return expanded, nil
 }
 
+func (d Document) quotes(text string, at *field.Path) bool {
+	if !slices.ContainsFunc(d.quoted, func(above *field.Path) bool { return strings.HasPrefix(at.String(), above.String()) }) {
+		return false
+	}
+	parsed, err := parseTemplate(text, functions)
+	return err != nil || len(templateReads(parsed.Root, true)) > 0
+}
+
 // JSON expands each string and each key, as a template of its own. A string that is one action ending in toJson
-// becomes the value that it encodes. What a template gives is never expanded again.
+// becomes the value that it encodes. What a template gives is not expanded again.
 func (d Document) JSON(raw []byte, at *field.Path) ([]byte, error) {
 	value, err := DecodeJSON(raw)
 	if err != nil {
