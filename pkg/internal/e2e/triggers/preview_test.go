@@ -53,6 +53,8 @@ func TestTheExampleGivesEachPullRequestAPreview(t *testing.T) {
 	a.Eventually("both pages", func() bool { return page(a, preview.Name) != nil && page(a, other.Name) != nil })
 	assert.Equal(t, map[string]string{"greeting": "Welcome", "title": awkward}, page(a, preview.Name))
 	a.awaitSet(preview.Name, "Applied")
+	// Until then, a new commit would be an install too, and seed again.
+	preview.Await("the install to end", func(release *core.Release) bool { return release.Status.LastSuccessful != nil })
 
 	next := a.CommitQuietly(harness.Files{"chart/values.yaml": "{image: " + harness.Image + ", greeting: Hello}"})
 	require.Equal(t, "200, Updated shop-pr-1234567", a.deliver("pull_request", a.pullRequest("synchronize", 1234567, next), secret))
