@@ -40,6 +40,7 @@ func TestAnInstallationFromBeginningToEnd(t *testing.T) {
 	}{
 		{"one command installs it in a restricted namespace", i.install},
 		{"the example runs its hooks in containers", i.runExample},
+		{"a call to the receiver fires a Trigger", fireTrigger},
 		{"the store is encrypted", i.checkEncryption},
 		{"an upgrade keeps the CA and the objects", i.upgrade},
 		{"the objects outlive the API server's Pod", i.deleteAPIServer},

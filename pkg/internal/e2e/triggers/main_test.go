@@ -3,9 +3,7 @@ package triggers
 
 import (
 	"bytes"
-	"crypto/hmac"
 	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -131,16 +129,10 @@ func (a app) fire(action string, data any) string {
 	return a.post("/webhooks/http", a.call(action, data), "Pullup-Webhook-Secret", secret).String()
 }
 
-func sign(body []byte, key string) string {
-	mac := hmac.New(sha256.New, []byte(key))
-	mac.Write(body)
-	return "sha256=" + hex.EncodeToString(mac.Sum(nil))
-}
-
 func (a app) deliver(kind string, payload object, key string) string {
 	a.T.Helper()
 	body := a.encode(payload)
-	return a.post("/webhooks/github", bytes.NewReader(body), "X-GitHub-Event", kind, "X-Hub-Signature-256", sign(body, key)).String()
+	return a.post("/webhooks/github", bytes.NewReader(body), "X-GitHub-Event", kind, "X-Hub-Signature-256", harness.Sign(body, key)).String()
 }
 
 func (a app) repository() object {

@@ -1,9 +1,6 @@
 package triggers
 
 import (
-	"os"
-	"path/filepath"
-	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -18,21 +15,6 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/e2e/harness"
 )
 
-// installExample applies artifacts/examples/previews, for the App's own repository, and returns that one's commit.
-func installExample(a app) string {
-	example := harness.Root("artifacts", "examples", "previews")
-	require.NoError(a.T, os.CopyFS(filepath.Join(a.Dir, "git", a.Namespace, "chart"), os.DirFS(filepath.Join(example, "chart"))))
-	commit := a.CommitQuietly(nil)
-	ours := strings.NewReplacer("https://github.com/example/shop.git", a.GitURL+"/"+a.Namespace, "example/shop", "example/"+a.Namespace)
-	for _, name := range []string{"database.yaml", "template.yaml", "trigger.yaml"} {
-		manifests, err := os.ReadFile(filepath.Join(example, name))
-		require.NoError(a.T, err)
-		a.apply(ours.Replace(string(manifests)))
-	}
-	a.Create(&corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: "shop-webhook"}, StringData: map[string]string{"secret": secret}})
-	return commit
-}
-
 func page(a app, name string) map[string]string {
 	var configMap corev1.ConfigMap
 	a.Exists(name, &configMap)
@@ -41,7 +23,7 @@ func page(a app, name string) map[string]string {
 
 func TestTheExampleGivesEachPullRequestAPreview(t *testing.T) {
 	a := newApp(t)
-	commit := installExample(a)
+	commit := a.InstallPreviews(secret)
 	preview, other := a.Named("shop-pr-1234567"), a.Named("shop-pr-8")
 
 	require.Equal(t, "200, Created shop-pr-1234567", a.deliver("pull_request", a.pullRequest("opened", 1234567, commit), secret))

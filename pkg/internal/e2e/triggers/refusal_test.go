@@ -14,6 +14,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/convoy-release/convoy/pkg/internal/e2e/harness"
 )
 
 func TestABadCallIsRefusedAndWritesNothing(t *testing.T) {
@@ -136,6 +138,6 @@ func TestGitHubsDeliveriesAreCheckedAndFiltered(t *testing.T) {
 
 	form := []byte(url.Values{"payload": {string(a.encode(opened))}}.Encode())
 	assert.Equal(t, "200, Created pr-1", a.post("/webhooks/github", bytes.NewReader(form),
-		"Content-Type", "application/x-www-form-urlencoded", "X-GitHub-Event", "pull_request", "X-Hub-Signature-256", sign(form, secret)).String())
+		"Content-Type", "application/x-www-form-urlencoded", "X-GitHub-Event", "pull_request", "X-Hub-Signature-256", harness.Sign(form, secret)).String())
 	a.awaitValue("pr-1", awkward)
 }
