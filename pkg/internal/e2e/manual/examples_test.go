@@ -38,7 +38,9 @@ func TestEveryExampleInTheManualIsAccepted(t *testing.T) {
 		blocks, prose := split(page)
 		assert.NotRegexp(t, `(?m)^\s*(apiVersion:|~~~)`, prose, "%s has a block without a fence of backticks", name)
 		for _, b := range blocks {
-			assert.NoError(t, c.block(b), "%s:%d", name, b.line)
+			if err := c.block(b); err != nil {
+				t.Errorf("%s:%d: %v", name, b.line, err)
+			}
 			if b.language == "yaml" {
 				examples++
 			}

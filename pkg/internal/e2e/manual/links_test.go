@@ -59,8 +59,8 @@ func TestEveryLinkLeadsSomewhere(t *testing.T) {
 func TestTheReadmeListsEveryPage(t *testing.T) {
 	all := pages(t)
 	for name := range all {
-		if path.Dir(name) == "docs" {
-			assert.True(t, strings.Contains(all["README.md"], "]("+name+") |"), name)
+		if path.Dir(name) == "docs" && !strings.Contains(all["README.md"], "]("+name+") |") {
+			t.Errorf("The README's table has no row for %s", name)
 		}
 	}
 }
