@@ -31,5 +31,8 @@ spec:
         - name: web
           image: {{ .Values.image }}
           command: [httpd, -f, -p, "8080", -h, /www]
+          readinessProbe:
+            tcpSocket: {port: 8080}
+            periodSeconds: 1
           volumeMounts: [{name: www, mountPath: /www}]
       volumes: [{name: www, configMap: {name: {{ .Release.Name }}}}]
