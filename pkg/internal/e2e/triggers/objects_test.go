@@ -116,6 +116,21 @@ func TestACopyIsAllocatedItsOwn(t *testing.T) {
 	assert.Equal(t, corev1.ClusterIPNone, headless.Spec.ClusterIP)
 }
 
+func TestACopiedPodTakesANewImage(t *testing.T) {
+	a := newApp(t)
+	a.MustKubectl("run", "web", "--image=web:1")
+	a.apply(trigger(`patches: [{apiVersion: v1, kind: Pod, sourceName: web, merge: {spec: {containers: [{name: web, image: '{{ .event.image }}'}]}}}]`))
+	var original, copied corev1.Pod
+	for _, image := range []string{"web:2", "web:3"} {
+		require.Contains(t, a.fire("apply", object{"name": "pr", "image": image}), "200")
+		a.awaitSet("pr", "Applied")
+		require.True(t, a.Exists("web", &original) && a.Exists("pr", &copied))
+		assert.Equal(t, image, copied.Spec.Containers[0].Image)
+	}
+	require.Len(t, copied.Spec.Volumes, 1)
+	assert.NotEqual(t, original.Spec.Volumes[0].Name, copied.Spec.Volumes[0].Name, "its token is its own")
+}
+
 func TestWhatIsAnothersIsLeftAlone(t *testing.T) {
 	a := newApp(t)
 	a.apply(harness.ConfigMap("pr", "mine"), trigger(`patches: [{apiVersion: v1, kind: ConfigMap, merge: {data: {value: theirs}}},
