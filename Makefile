@@ -9,7 +9,7 @@ SERVER_PLATFORMS ?= linux/amd64 linux/arm64
 PLUGIN_PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 E2E := /pkg/internal/e2e
 
-.PHONY: build image dist demo sandbox test test-install test-dist chaos generate verify clean help
+.PHONY: build image dist demo sandbox test test-install test-dist chaos bench bench-scale generate verify clean help
 
 build: ## Put convoy's programs, and what the sandbox needs, in bin/
 	@hack/build-programs.sh '$(VERSION)'
@@ -42,6 +42,13 @@ test-dist: build ## Run the demo outside the checkout, from an archive and from 
 
 chaos: build ## Kill convoy's programs 200 times while 50 Releases change; SEED=N repeats a schedule
 	go test -count=1 -timeout=40m -v .$(E2E)/chaos -args -releases=50 -kills=200 -seed=$(or $(SEED),0)
+
+bench: build ## Time convoy, Helm and a plain client on the same releases; needs Linux
+	@hack/get-helm.sh
+	@go run ./pkg/internal/bench $(BENCH_FLAGS) peers
+
+bench-scale: build ## Measure convoy with thousands of Releases, and of objects; needs Linux
+	@go run ./pkg/internal/bench $(BENCH_FLAGS) growth thousand objects
 
 generate: ## Regenerate the deep copies, the OpenAPI definitions, the clientset and the API reference
 	hack/update-codegen.sh

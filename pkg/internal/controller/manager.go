@@ -40,6 +40,7 @@ type options struct {
 	kubeconfig     string
 	probeAddress   string
 	metricsAddress string
+	pprofAddress   string
 	deployer       types.NamespacedName
 	workers        int
 
@@ -54,6 +55,7 @@ func (o *options) addFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.kubeconfig, "kubeconfig", "", "The kubeconfig of the cluster that serves convoy's API. The default is the Pod's own ServiceAccount.")
 	flags.StringVar(&o.probeAddress, "health-probe-bind-address", ":8081", "Where to serve /healthz and /readyz, or 0 for nowhere.")
 	flags.StringVar(&o.metricsAddress, "metrics-bind-address", ":8080", "Where to serve /metrics, or 0 for nowhere.")
+	flags.StringVar(&o.pprofAddress, "pprof-bind-address", "0", "Where to serve /debug/pprof, to anyone who can reach it, or 0 for nowhere.")
 	flags.IntVar(&o.workers, "workers", 16, "How many Releases of one target cluster are worked on at once.")
 	flags.BoolVar(&o.leaderElect, "leader-elect", true, "Work only while holding a Lease. Without it, never run two of this program.")
 	flags.StringVar(&o.leaseNamespace, "leader-elect-resource-namespace", "convoy-system", "The namespace of the Lease.")
@@ -86,6 +88,7 @@ func (o *options) newManager(ctx context.Context, program string) (*Manager, err
 		Scheme:                 kinds,
 		MapperProvider:         staticMapper(kinds),
 		HealthProbeBindAddress: o.probeAddress,
+		PprofBindAddress:       o.pprofAddress,
 		Metrics:                metrics.Options{BindAddress: o.metricsAddress},
 		Cache:                  cache.Options{NewInformer: newInformer},
 		// To exit for want of the API server would only have the kubelet's back-off outlast the outage.

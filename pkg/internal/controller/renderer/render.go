@@ -5,9 +5,12 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/apply"
@@ -18,8 +21,14 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/text"
 )
 
+var renderSeconds = promauto.With(metrics.Registry).NewHistogram(prometheus.HistogramOpts{
+	Name: "convoy_render_duration_seconds", Help: "The time that a render took, its wait for a worker included.",
+	Buckets: prometheus.ExponentialBuckets(0.01, 4, 8),
+})
+
 // render renders as an install, and once more as an upgrade if a first sync would take over running workloads.
 func (j *job) render(ctx context.Context, recipe *recipe, secrets *secrets) (*revision.Rendered, error) {
+	defer prometheus.NewTimer(renderSeconds).ObserveDuration()
 	for _, p := range recipe.parts {
 		if err := j.downloadDependencies(ctx, p); err != nil {
 			return nil, p.blame(err)

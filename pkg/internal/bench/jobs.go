@@ -1,0 +1,107 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/informers"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/cache"
+	"k8s.io/utils/ptr"
+
+	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+)
+
+const (
+	// watcherAgent keeps the watcher's writes out of the count.
+	watcherAgent = "bench-watcher"
+	// endlessHook is the name of the hook whose Jobs get a Pod that runs for good.
+	endlessHook = "endless"
+)
+
+// jobWatcher stands in for the Job controller and the node.
+type jobWatcher struct {
+	client  kubernetes.Interface
+	started sync.Map // types.UID
+	// created happens when a hook's Job is first seen, and running when its Pod runs. Their keys are those of hookKey.
+	created, running milestones
+}
+
+func hookKey(release, hook string) string {
+	return release + "/" + hook
+}
+
+func hookKeyOf(job *batchv1.Job) string {
+	return hookKey(job.Labels[core.LabelReleaseName], job.Labels[core.LabelHookName])
+}
+
+func watchJobs(ctx context.Context, config *rest.Config, fail func(error)) (*jobWatcher, error) {
+	config = rest.CopyConfig(config)
+	config.UserAgent = watcherAgent
+	client, err := kubernetes.NewForConfig(config)
+	if err != nil {
+		return nil, err
+	}
+	w := &jobWatcher{client: client}
+	informer := informers.NewSharedInformerFactoryWithOptions(client, 0, informers.WithNamespace(namespace)).Batch().V1().Jobs().Informer()
+	return w, follow(ctx, informer, func(job *batchv1.Job) {
+		w.created.reach(hookKeyOf(job))
+		if ptr.Deref(job.Spec.Suspend, false) {
+			return
+		}
+		if _, started := w.started.LoadOrStore(job.UID, true); !started {
+			go func() {
+				if err := w.start(ctx, job); err != nil {
+					fail(fmt.Errorf("running Job %s: %w", job.Name, err))
+				}
+			}()
+		}
+	})
+}
+
+// follow runs an informer, and calls see with each object that is added or changed.
+func follow[T any](ctx context.Context, informer cache.SharedInformer, see func(T)) error {
+	if _, err := informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
+		AddFunc:    func(obj any) { see(obj.(T)) },
+		UpdateFunc: func(_, obj any) { see(obj.(T)) },
+	}); err != nil {
+		return err
+	}
+	go informer.RunWithContext(ctx)
+	cache.WaitForCacheSync(ctx.Done(), informer.HasSynced)
+	return ctx.Err()
+}
+
+func (w *jobWatcher) start(ctx context.Context, job *batchv1.Job) error {
+	now := time.Now().UTC().Format(time.RFC3339)
+	status := fmt.Sprintf(`{"startTime":%q,"completionTime":%[1]q,"succeeded":1,"conditions":[{"type":%q,"status":"True"},{"type":%q,"status":"True"}]}`,
+		now, batchv1.JobSuccessCriteriaMet, batchv1.JobComplete)
+	if job.Labels[core.LabelHookName] == endlessHook {
+		if err := w.runPod(ctx, job); err != nil {
+			return err
+		}
+		defer w.running.reach(hookKeyOf(job))
+		status = fmt.Sprintf(`{"startTime":%q,"active":1,"ready":1}`, now)
+	}
+	_, err := w.client.BatchV1().Jobs(namespace).Patch(ctx, job.Name, types.MergePatchType, []byte(`{"status":`+status+`}`), metav1.PatchOptions{}, "status")
+	return err
+}
+
+func (w *jobWatcher) runPod(ctx context.Context, job *batchv1.Job) error {
+	pods, template := w.client.CoreV1().Pods(namespace), job.Spec.Template.DeepCopy()
+	template.Name, template.OwnerReferences = job.Name, []metav1.OwnerReference{*metav1.NewControllerRef(job, batchv1.SchemeGroupVersion.WithKind("Job"))}
+	pod, err := pods.Create(ctx, &corev1.Pod{ObjectMeta: template.ObjectMeta, Spec: template.Spec}, metav1.CreateOptions{})
+	if err != nil {
+		return err
+	}
+	pod.Status.Phase = corev1.PodRunning
+	_, err = pods.UpdateStatus(ctx, pod, metav1.UpdateOptions{})
+	return err
+}

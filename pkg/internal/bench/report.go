@@ -1,0 +1,61 @@
+package main
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"text/tabwriter"
+	"time"
+)
+
+// table prints rows whose cells are parted by tabs.
+func table(rows ...string) {
+	out := tabwriter.NewWriter(os.Stdout, 0, 0, 3, ' ', 0)
+	fmt.Fprintf(out, "\n%s\n\n", strings.Join(rows, "\n"))
+	out.Flush()
+}
+
+func seconds(duration time.Duration) string {
+	if duration < 10*time.Second {
+		return fmt.Sprintf("%.2f s", duration.Seconds())
+	}
+	return fmt.Sprintf("%.1f s", duration.Seconds())
+}
+
+func milliseconds(duration time.Duration) string {
+	return fmt.Sprintf("%d ms", duration.Round(time.Millisecond).Milliseconds())
+}
+
+func mebibytes(bytes int) string {
+	return fmt.Sprintf("%d MiB", bytes>>20)
+}
+
+func ratio(a, b time.Duration) float64 {
+	return a.Seconds() / b.Seconds()
+}
+
+const costHeading = "CPU each\tKubernetes' CPU each\tWrites each\tPeak memory"
+
+// cells go under costHeading.
+func (c cost) cells(tool string, releases int) string {
+	each := time.Duration(releases)
+	return fmt.Sprintf("%s\t%s\t%.1f\t%s", milliseconds(c.used.of(tool).cpu/each), milliseconds(c.used.of(kubernetesTool).cpu/each),
+		float64(c.allWrites())/float64(releases), mebibytes(c.used.of(tool).resident))
+}
+
+func (o *options) showBreakdown(spent cost, releases int) {
+	if !o.breakdown {
+		return
+	}
+	rows := []string{"Program\tCPU\tMemory"}
+	for _, program := range slices.Sorted(maps.Keys(spent.used)) {
+		rows = append(rows, fmt.Sprintf("%s\t%s\t%s", program, seconds(spent.used[program].cpu), mebibytes(spent.used[program].resident)))
+	}
+	rows = append(rows, "", "Write\tFor each release")
+	for _, write := range slices.Sorted(maps.Keys(spent.writes)) {
+		rows = append(rows, fmt.Sprintf("%s\t%.2f", write, float64(spent.writes[write])/float64(releases)))
+	}
+	table(rows...)
+}

@@ -1,0 +1,63 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"log"
+
+	"k8s.io/apimachinery/pkg/runtime"
+
+	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+)
+
+// measureGrowth compares a fleet with one of ten times the size.
+func measureGrowth(ctx context.Context, o *options) error {
+	rows := []string{"Releases\tTime\t" + costHeading}
+	var costs []cost
+	for _, size := range []int{o.fleet, 10 * o.fleet} {
+		found, err := race(ctx, o, convoyTool, size)
+		if err != nil {
+			return err
+		}
+		costs = append(costs, found.fleet)
+		rows = append(rows, fmt.Sprintf("%d\t%s\t%s", size, seconds(found.fleet.took), found.fleet.cells(convoyTool, size)))
+	}
+	table(rows...)
+	fmt.Printf("growth=%.1f\n", ratio(costs[1].took, costs[0].took))
+	return nil
+}
+
+// measureObjects compares Releases of 500 and of 5,000 ConfigMaps.
+func measureObjects(ctx context.Context, o *options) error {
+	const runs = 3
+	rows := []string{fmt.Sprintf("Objects\tMedian of %d\t%s", runs, costHeading)}
+	var times []timings
+	for _, size := range []int{500, 5000} {
+		if err := onRig(ctx, o, convoyTool, func(ctx context.Context, r *rig) error {
+			all, err := r.convoy(ctx)
+			if err != nil {
+				return err
+			}
+			log.Printf("Releases of %d objects", size)
+			values := &runtime.RawExtension{Raw: fmt.Appendf(nil, `{"objects":%d}`, size)}
+			t := all.toolFor(core.HelmContent{Path: "charts/many", Values: []core.HelmValues{{Inline: values}}})
+			var each timings
+			spent, err := r.meter(ctx, convoyTool, func(ctx context.Context) (err error) {
+				each, err = t.installSingly(ctx, names("many", runs))
+				return err
+			})
+			if err != nil {
+				return err
+			}
+			r.showBreakdown(spent, runs)
+			times = append(times, each)
+			rows = append(rows, fmt.Sprintf("%d\t%s\t%s", size, seconds(each.median()), spent.cells(convoyTool, runs)))
+			return r.checkCount(ctx, configMapKind, runs*size)
+		}); err != nil {
+			return err
+		}
+	}
+	table(rows...)
+	fmt.Printf("objects=%.1f\n", ratio(times[1].median(), times[0].median()))
+	return nil
+}
