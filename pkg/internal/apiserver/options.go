@@ -106,7 +106,12 @@ func (o *Options) config() (*genericserver.RecommendedConfig, error) {
 	// Let go of the watches at shutdown, rather than wait a minute for them.
 	config.ShutdownWatchTerminationGracePeriod = 2 * time.Second
 	config.ShutdownDelayDuration = o.shutdownDelay
-	return config, o.generic.ApplyTo(config)
+	if err := o.generic.ApplyTo(config); err != nil {
+		return nil, err
+	}
+	// Admission has been given the host's authorizer as it is.
+	config.Authorization.Authorizer = broadFirst(config.Authorization.Authorizer, o.deployer)
+	return config, nil
 }
 
 // fitAdmissionToHost turns MutatingAdmissionPolicy off on a host that lacks it, where the plugin would refuse every write.

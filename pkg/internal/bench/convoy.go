@@ -15,11 +15,13 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	source "github.com/convoy-release/convoy/pkg/apis/source/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/generated/clientset"
 	"github.com/convoy-release/convoy/pkg/internal/e2e/harness"
 )
 
@@ -32,7 +34,11 @@ type releases struct {
 // convoy makes the Cluster and the GitRepository, whose interval is the default minute, and begins to watch Releases.
 func (r *rig) convoy(ctx context.Context) (*releases, error) {
 	all := &releases{rig: r}
-	informer := cache.NewSharedInformer(cache.NewListWatchFromClient(r.Convoy.CoreV1alpha1().RESTClient(), "releases", namespace, fields.Everything()), &core.Release{}, 0)
+	// The server would compress each event of the watch on its own.
+	config := rest.CopyConfig(r.Config)
+	config.DisableCompression = true
+	watched := cache.NewListWatchFromClient(clientset.NewForConfigOrDie(config).CoreV1alpha1().RESTClient(), "releases", namespace, fields.Everything())
+	informer := cache.NewSharedInformer(watched, &core.Release{}, 0)
 	return all, errors.Join(
 		r.Client.Create(ctx, &core.Cluster{
 			ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: harness.ClusterName},

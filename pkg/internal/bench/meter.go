@@ -12,7 +12,7 @@ import (
 
 const (
 	// samplePause spaces the looks at memory.
-	samplePause = 250 * time.Millisecond
+	samplePause = 500 * time.Millisecond
 	// clockTick is the unit of the CPU times in /proc.
 	clockTick = 10 * time.Millisecond
 

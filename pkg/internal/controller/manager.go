@@ -28,6 +28,7 @@ import (
 	metrics "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	coreclient "github.com/convoy-release/convoy/pkg/generated/clientset/typed/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/identity"
 	"github.com/convoy-release/convoy/pkg/internal/scheme"
 	"github.com/convoy-release/convoy/pkg/internal/target"
@@ -72,6 +73,7 @@ type Manager struct {
 
 	workers int
 	events  record.EventRecorder
+	core    rest.Interface
 }
 
 func (o *options) newManager(ctx context.Context, program string) (*Manager, error) {
@@ -117,6 +119,10 @@ func (o *options) newManager(ctx context.Context, program string) (*Manager, err
 	if err != nil {
 		return nil, err
 	}
+	own, err := coreclient.NewForConfigAndClient(config, base.GetHTTPClient())
+	if err != nil {
+		return nil, err
+	}
 	// The default limits would drop the Events of a Release's third sync in an hour.
 	broadcaster := record.NewBroadcaster(record.WithContext(ctx), record.WithCorrelatorOptions(record.CorrelatorOptions{BurstSize: 500, QPS: 1, MaxEvents: 200}))
 	broadcaster.StartRecordingToSink(&corev1client.EventSinkImpl{Interface: events.Events("")})
@@ -125,6 +131,7 @@ func (o *options) newManager(ctx context.Context, program string) (*Manager, err
 		Targets: target.NewTargets(ctx, config, base.GetClient(), o.deployer),
 		events:  broadcaster.NewRecorder(kinds, corev1.EventSource{Component: program}),
 		workers: o.workers,
+		core:    own.RESTClient(),
 	}, nil
 }
 

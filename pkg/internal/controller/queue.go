@@ -45,6 +45,8 @@ func Finish(nextLook time.Time, err error) (reconcile.Result, error) {
 	switch {
 	case apierrors.IsConflict(err):
 		return reconcile.Result{RequeueAfter: time.Millisecond}, nil
+	case errors.Is(err, errOutdated):
+		return reconcile.Result{RequeueAfter: watchLag}, nil
 	case errors.Is(err, errConnecting):
 		return reconcile.Result{}, nil
 	case err != nil || nextLook.IsZero():

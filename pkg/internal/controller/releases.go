@@ -2,11 +2,16 @@ package controller
 
 import (
 	"context"
+	"encoding/json"
+	"errors"
 	"sync"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -17,42 +22,62 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/target"
 )
 
-// writeTimeout frees a worker from an API server that has died with the connection open.
-const writeTimeout = 30 * time.Second
+const (
+	// writeTimeout frees a worker from an API server that has died with the connection open.
+	writeTimeout = 30 * time.Second
+	// watchLag is how long the watch has, after a conflict, before the Release is read instead.
+	watchLag = time.Second
+	// metadataOnly spares the server encoding, and the client decoding, a status that the client has just sent.
+	metadataOnly = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1"
+)
+
+// errOutdated ends a pass quietly. The watch has yet to bring a newer version of the Release, and with it the next pass.
+var errOutdated = errors.New("the cached Release is outdated")
 
 // Releases reads Releases from the cache, but never from before the controller's own last write.
 type Releases struct {
 	client       client.Client
 	live         client.Reader
+	writer       rest.Interface
 	fieldManager string
-	// written holds each Release as it was last written, until the cache has caught up.
-	// It holds nil after a write that failed: that may have been stored all the same, or have met a newer version.
-	written sync.Map
+	// ahead holds what is known of each Release beyond the cache, until that has caught up.
+	ahead sync.Map // types.NamespacedName to news
+}
+
+// news is what a write has told of a Release. It is blank after one that may or may not have been stored.
+type news struct {
+	// stored is the Release as it was written or read.
+	stored *core.Release
+	// outdated is a resourceVersion that has met a conflict, and due is when the watch should have brought a newer one.
+	outdated string
+	due      time.Time
 }
 
 // NewReleases returns Releases that write as the field manager.
 func NewReleases(manager *Manager, fieldManager string) *Releases {
-	return &Releases{client: manager.GetClient(), live: manager.GetAPIReader(), fieldManager: fieldManager}
+	return &Releases{client: manager.GetClient(), live: manager.GetAPIReader(), writer: manager.core, fieldManager: fieldManager}
 }
 
-// Get returns a Release, which the caller must not change, or nil if it is gone.
+// Get returns a Release, which the caller must not change, or nil if it is gone. Its error is for Finish.
 func (r *Releases) Get(ctx context.Context, key types.NamespacedName) (*core.Release, error) {
 	cached := &core.Release{}
 	if err := r.client.Get(ctx, key, cached, client.UnsafeDisableDeepCopy); err != nil {
-		r.written.Delete(key)
+		r.ahead.Delete(key)
 		return nil, client.IgnoreNotFound(err)
 	}
-	value, found := r.written.Load(key)
-	switch written, _ := value.(*core.Release); {
+	value, found := r.ahead.Load(key)
+	switch known, _ := value.(news); {
 	case !found:
 		return cached, nil
-	case written == nil:
-		return r.Refresh(ctx, key)
-	case target.IsOlder(cached.ResourceVersion, written.ResourceVersion):
-		return written, nil
-	default:
-		r.written.Delete(key)
+	case known.stored != nil && target.IsOlder(cached.ResourceVersion, known.stored.ResourceVersion):
+		return known.stored, nil
+	case known.stored != nil || target.IsOlder(known.outdated, cached.ResourceVersion):
+		r.ahead.Delete(key)
 		return cached, nil
+	case time.Now().Before(known.due):
+		return nil, errOutdated
+	default:
+		return r.Refresh(ctx, key)
 	}
 }
 
@@ -72,26 +97,40 @@ func (r *Releases) WriteStatus(ctx context.Context, release *core.Release, statu
 	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
 	defer cancel()
 	// The server takes only the status from the body, so the rest need not be sent, decoded and compared.
-	body := &core.Release{ObjectMeta: *release.ObjectMeta.DeepCopy(), Status: *status.DeepCopy()}
-	if err := r.client.Status().Update(ctx, body, client.FieldOwner(r.fieldManager)); err != nil {
+	body := &core.Release{ObjectMeta: release.ObjectMeta, Status: *status.DeepCopy()}
+	result := r.writer.Put().Namespace(release.Namespace).Resource("releases").Name(release.Name).SubResource("status").
+		Param("fieldManager", r.fieldManager).SetHeader("Accept", metadataOnly+", "+runtime.ContentTypeJSON).Body(body).Do(ctx)
+	var answer metav1.PartialObjectMetadata
+	err := result.Error()
+	if err == nil {
+		encoded, _ := result.Raw()
+		err = json.Unmarshal(encoded, &answer)
+	}
+	if apierrors.IsConflict(err) {
+		r.ahead.Store(client.ObjectKeyFromObject(release), news{outdated: release.ResourceVersion, due: time.Now().Add(watchLag)})
+		return nil, err
+	}
+	if err != nil {
 		r.Doubt(release)
 		if apierrors.IsNotFound(err) {
 			err = apierrors.NewConflict(core.Resource("releases"), release.Name, err)
 		}
 		return nil, err
 	}
-	metrics.Count(release, body)
-	return r.remember(body), nil
+	stored := *release
+	stored.ResourceVersion, stored.Status = answer.ResourceVersion, body.Status
+	metrics.Count(release, &stored)
+	return r.remember(&stored), nil
 }
 
 // Doubt has the next Get of the Release pass by the cache.
 func (r *Releases) Doubt(release *core.Release) {
-	r.written.Store(client.ObjectKeyFromObject(release), nil)
+	r.ahead.Store(client.ObjectKeyFromObject(release), news{})
 }
 
 func (r *Releases) remember(release *core.Release) *core.Release {
 	release.ManagedFields = nil
-	r.written.Store(client.ObjectKeyFromObject(release), release)
+	r.ahead.Store(client.ObjectKeyFromObject(release), news{stored: release})
 	return release
 }
 

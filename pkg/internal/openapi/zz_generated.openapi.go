@@ -1155,6 +1155,11 @@ func schema_pkg_apis_core_v1alpha1_DeletionStatus(ref common.ReferenceCallback) 
 					},
 				},
 			},
+			VendorExtensible: spec.VendorExtensible{
+				Extensions: spec.Extensions{
+					"x-kubernetes-map-type": "atomic",
+				},
+			},
 		},
 		Dependencies: []string{
 			metav1.Time{}.OpenAPIModelName()},
@@ -1362,6 +1367,11 @@ func schema_pkg_apis_core_v1alpha1_DryRunStatus(ref common.ReferenceCallback) co
 					},
 				},
 				Required: []string{"request"},
+			},
+			VendorExtensible: spec.VendorExtensible{
+				Extensions: spec.Extensions{
+					"x-kubernetes-map-type": "atomic",
+				},
 			},
 		},
 		Dependencies: []string{
@@ -2146,6 +2156,11 @@ func schema_pkg_apis_core_v1alpha1_HookVerdict(ref common.ReferenceCallback) com
 					},
 				},
 				Required: []string{"sync", "inputs"},
+			},
+			VendorExtensible: spec.VendorExtensible{
+				Extensions: spec.Extensions{
+					"x-kubernetes-map-type": "atomic",
+				},
 			},
 		},
 		Dependencies: []string{
@@ -3350,6 +3365,11 @@ func schema_pkg_apis_core_v1alpha1_LifecycleStatus(ref common.ReferenceCallback)
 					},
 				},
 			},
+			VendorExtensible: spec.VendorExtensible{
+				Extensions: spec.Extensions{
+					"x-kubernetes-map-type": "atomic",
+				},
+			},
 		},
 		Dependencies: []string{
 			v1alpha1.LifecycleHookStatus{}.OpenAPIModelName()},
@@ -4084,6 +4104,11 @@ func schema_pkg_apis_core_v1alpha1_ObjectsStatus(ref common.ReferenceCallback) c
 					},
 				},
 			},
+			VendorExtensible: spec.VendorExtensible{
+				Extensions: spec.Extensions{
+					"x-kubernetes-map-type": "atomic",
+				},
+			},
 		},
 		Dependencies: []string{
 			v1alpha1.DriftStatus{}.OpenAPIModelName(), v1alpha1.ObjectProblem{}.OpenAPIModelName(), metav1.Time{}.OpenAPIModelName()},
@@ -4116,6 +4141,11 @@ func schema_pkg_apis_core_v1alpha1_OpenPhase(ref common.ReferenceCallback) commo
 					},
 				},
 				Required: []string{"sync", "phase"},
+			},
+			VendorExtensible: spec.VendorExtensible{
+				Extensions: spec.Extensions{
+					"x-kubernetes-map-type": "atomic",
+				},
 			},
 		},
 	}
@@ -5226,7 +5256,7 @@ func schema_pkg_apis_core_v1alpha1_ReleaseStatus(ref common.ReferenceCallback) c
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "ReleaseStatus is what the controllers last saw and did. Each field has one writer.",
+				Description: "ReleaseStatus is what the controllers last saw and did. Each field has one writer, who owns it whole.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"observedGeneration": {
@@ -5527,6 +5557,11 @@ func schema_pkg_apis_core_v1alpha1_RenderStatus(ref common.ReferenceCallback) co
 				},
 				Required: []string{"observedGeneration"},
 			},
+			VendorExtensible: spec.VendorExtensible{
+				Extensions: spec.Extensions{
+					"x-kubernetes-map-type": "atomic",
+				},
+			},
 		},
 		Dependencies: []string{
 			v1alpha1.RenderFailure{}.OpenAPIModelName(), v1alpha1.SyncOverrides{}.OpenAPIModelName()},
@@ -5631,6 +5666,11 @@ func schema_pkg_apis_core_v1alpha1_RequestFailure(ref common.ReferenceCallback) 
 					},
 				},
 				Required: []string{"request", "message"},
+			},
+			VendorExtensible: spec.VendorExtensible{
+				Extensions: spec.Extensions{
+					"x-kubernetes-map-type": "atomic",
+				},
 			},
 		},
 	}
@@ -6564,6 +6604,11 @@ func schema_pkg_apis_core_v1alpha1_SyncStatus(ref common.ReferenceCallback) comm
 				},
 				Required: []string{"number", "renderRef"},
 			},
+			VendorExtensible: spec.VendorExtensible{
+				Extensions: spec.Extensions{
+					"x-kubernetes-map-type": "atomic",
+				},
+			},
 		},
 		Dependencies: []string{
 			v1alpha1.ObjectReference{}.OpenAPIModelName(), v1alpha1.SyncFailure{}.OpenAPIModelName(), v1alpha1.SyncOverrides{}.OpenAPIModelName(), v1alpha1.WaveStatus{}.OpenAPIModelName(), metav1.Time{}.OpenAPIModelName()},
@@ -6668,6 +6713,11 @@ func schema_pkg_apis_core_v1alpha1_SyncSummary(ref common.ReferenceCallback) com
 					},
 				},
 				Required: []string{"number", "renderRef"},
+			},
+			VendorExtensible: spec.VendorExtensible{
+				Extensions: spec.Extensions{
+					"x-kubernetes-map-type": "atomic",
+				},
 			},
 		},
 		Dependencies: []string{

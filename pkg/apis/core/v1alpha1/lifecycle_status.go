@@ -6,6 +6,7 @@ import (
 )
 
 // LifecycleStatus has an entry for each hook that has begun to run in the current sync.
+// +structType=atomic
 type LifecycleStatus struct {
 	// PreSync are the runs of the preSync hooks.
 	// +optional
@@ -143,6 +144,7 @@ type LifecycleHookStatus struct {
 }
 
 // OpenPhase is the phase whose hooks may start.
+// +structType=atomic
 type OpenPhase struct {
 	// Sync is the number of the sync, or 0 in the deletion of a Release that never synced.
 	Sync int64 `json:"sync"`
@@ -164,6 +166,7 @@ const (
 )
 
 // HookVerdict is the executor's answer to an open phase.
+// +structType=atomic
 type HookVerdict struct {
 	// Sync is the number of the sync.
 	Sync int64 `json:"sync"`

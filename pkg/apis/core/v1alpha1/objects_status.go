@@ -3,6 +3,7 @@ package v1alpha1
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 // ObjectsStatus counts a Release's objects, and lists those with a problem.
+// +structType=atomic
 type ObjectsStatus struct {
 	// Total is how many objects the current sync holds.
 	// +optional

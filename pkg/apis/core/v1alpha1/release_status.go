@@ -2,7 +2,7 @@ package v1alpha1
 
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-// ReleaseStatus is what the controllers last saw and did. Each field has one writer.
+// ReleaseStatus is what the controllers last saw and did. Each field has one writer, who owns it whole.
 type ReleaseStatus struct {
 	// ObservedGeneration is the generation that the conditions describe, or 0 before the first pass.
 	// +optional
@@ -72,6 +72,7 @@ type ReleaseStatus struct {
 }
 
 // RenderStatus is what a Release's spec and source produce now.
+// +structType=atomic
 type RenderStatus struct {
 	// ObservedGeneration is the generation that was rendered.
 	ObservedGeneration int64 `json:"observedGeneration"`
@@ -151,6 +152,7 @@ const (
 )
 
 // SyncSummary is what is fixed about a sync when it begins, and when it ended.
+// +structType=atomic
 type SyncSummary struct {
 	// Number counts the Release's syncs, from 1.
 	Number int64 `json:"number"`
@@ -187,6 +189,7 @@ type SyncSummary struct {
 }
 
 // SyncStatus is a sync and how far it has come.
+// +structType=atomic
 type SyncStatus struct {
 	SyncSummary `json:",inline"`
 	// ObservedGeneration is the last generation known to give this sync's render. The sync pauses while the Release's differs.
@@ -239,6 +242,7 @@ type SyncFailure struct {
 }
 
 // RequestFailure says why a request was not carried out.
+// +structType=atomic
 type RequestFailure struct {
 	// Request is the request's ID.
 	Request int64 `json:"request"`
@@ -247,6 +251,7 @@ type RequestFailure struct {
 }
 
 // DryRunStatus is the answer to a request for a dry run.
+// +structType=atomic
 type DryRunStatus struct {
 	// Request is the request's ID.
 	Request int64 `json:"request"`
@@ -284,6 +289,7 @@ const (
 )
 
 // DeletionStatus is how far a Release's deletion has come.
+// +structType=atomic
 type DeletionStatus struct {
 	// Stage is the step that it has reached. It is empty while the last sync's runs finish.
 	// +optional

@@ -72,7 +72,7 @@ func Add(manager *controller.Manager) error {
 func (e *executor) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	release, err := e.releases.Get(ctx, request.NamespacedName)
 	if err != nil {
-		return reconcile.Result{}, err
+		return controller.Finish(time.Time{}, err)
 	}
 	if release == nil {
 		e.revisions.Forget(request.NamespacedName)

@@ -75,7 +75,7 @@ func Add(manager *controller.Manager, config Config) error {
 func (s *syncer) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	release, err := s.releases.Get(ctx, request.NamespacedName)
 	if err != nil {
-		return reconcile.Result{}, err
+		return controller.Finish(time.Time{}, err)
 	}
 	if release == nil || release.DeletionTimestamp != nil && !slices.Contains(release.Finalizers, core.Finalizer) {
 		s.forget(request.NamespacedName)

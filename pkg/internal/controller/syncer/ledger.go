@@ -3,6 +3,7 @@ package syncer
 import (
 	"maps"
 	"sync"
+	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -19,6 +20,8 @@ type ledger struct {
 	// compared is the ID of the last comparison that was made, and attached is true if that could be stored.
 	compared string
 	attached bool
+	// storedAt is when the status was last written.
+	storedAt time.Time
 
 	mutex  sync.Mutex
 	checks map[manifest.ID]check

@@ -82,6 +82,9 @@ func (p *pass) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if p.conclude(); p.mayLag(&p.stored.Status, p.ledger.storedAt) {
+		return nil
+	}
 	return p.store(ctx)
 }
 
@@ -165,6 +168,7 @@ func (p *pass) store(ctx context.Context) error {
 		return err
 	}
 	p.adopt(after)
+	p.ledger.storedAt = time.Now()
 	p.Announce(after, eventsBetween(before, after)...)
 	return errors.Join(p.keepRevisions(ctx, before, after), p.dropAttachments(ctx, before, after))
 }

@@ -1,0 +1,37 @@
+package syncer
+
+import (
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+)
+
+// progressPause spaces the writes that only report objects coming up. Those come in bursts,
+// and just when the executor is writing of the postSync hooks.
+const progressPause = 250 * time.Millisecond
+
+// mayLag is true if the status need not be stored yet, and then has the Release looked at again when it does.
+func (s *state) mayLag(stored *core.ReleaseStatus, storedAt time.Time) bool {
+	status := &s.release.Status
+	isAwaited := status.HookVerdict != nil && len(status.HookVerdict.Pending) > 0 && meta.IsStatusConditionTrue(status.Conditions, core.ConditionHealthy)
+	return s.now.Before(storedAt.Add(progressPause)) && !isAwaited && isComingUp(stored) && isComingUp(status) &&
+		equality.Semantic.DeepEqual(withoutProgress(*stored), withoutProgress(*status)) && !s.hasCome(storedAt.Add(progressPause))
+}
+
+func isComingUp(status *core.ReleaseStatus) bool {
+	return meta.IsStatusConditionFalse(status.Conditions, core.ConditionReady) &&
+		!slices.ContainsFunc(status.Objects.Problems, func(problem core.ObjectProblem) bool { return problem.Health != core.ObjectProgressing })
+}
+
+func withoutProgress(status core.ReleaseStatus) core.ReleaseStatus {
+	status.Objects.Healthy, status.Objects.Problems, status.Objects.UnhealthySince = 0, nil, nil
+	status.Conditions = slices.DeleteFunc(slices.Clone(status.Conditions), func(condition metav1.Condition) bool {
+		return condition.Type == core.ConditionReady || condition.Type == core.ConditionHealthy
+	})
+	return status
+}
