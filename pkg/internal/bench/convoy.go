@@ -13,16 +13,16 @@ import (
 	"github.com/prometheus/common/model"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/cache"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	source "github.com/convoy-release/convoy/pkg/apis/source/v1alpha1"
-	"github.com/convoy-release/convoy/pkg/generated/clientset"
 	"github.com/convoy-release/convoy/pkg/internal/e2e/harness"
+	"github.com/convoy-release/convoy/pkg/internal/stream"
 )
 
 // releases drives convoy.
@@ -34,11 +34,16 @@ type releases struct {
 // convoy makes the Cluster and the GitRepository, whose interval is the default minute, and begins to watch Releases.
 func (r *rig) convoy(ctx context.Context) (*releases, error) {
 	all := &releases{rig: r}
-	// The server would compress each event of the watch on its own.
-	config := rest.CopyConfig(r.Config)
-	config.DisableCompression = true
-	watched := cache.NewListWatchFromClient(clientset.NewForConfigOrDie(config).CoreV1alpha1().RESTClient(), "releases", namespace, fields.Everything())
-	informer := cache.NewSharedInformer(watched, &core.Release{}, 0)
+	// The watch is read as cheaply as can be, since it shares the cores with what it times.
+	asRelease := func(seen *outline) runtime.Object {
+		return &core.Release{ObjectMeta: metav1.ObjectMeta{Name: seen.Metadata.Name}, Status: core.ReleaseStatus{Conditions: seen.Status.Conditions}}
+	}
+	get := r.Convoy.CoreV1alpha1().RESTClient().Get().Namespace(namespace).Resource("releases")
+	events, err := stream.Watch(ctx, get, metav1.ListOptions{TimeoutSeconds: ptr.To[int64](24 * 3600)}, asRelease)
+	if err != nil {
+		return nil, err
+	}
+	go all.follow(events)
 	return all, errors.Join(
 		r.Client.Create(ctx, &core.Cluster{
 			ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: harness.ClusterName},
@@ -48,14 +53,32 @@ func (r *rig) convoy(ctx context.Context) (*releases, error) {
 			ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: harness.RepositoryName},
 			Spec:       source.GitRepositorySpec{URL: r.GitURL + "/" + repository},
 		}),
-		follow(ctx, informer, func(release *core.Release) {
-			if meta.IsStatusConditionTrue(release.Status.Conditions, core.ConditionReady) {
-				all.ready.reach(release.Name)
-			} else if stalled := harness.Condition(release, core.ConditionStalled); stalled.Status == metav1.ConditionTrue {
-				r.fail(fmt.Errorf("%s has stalled: %s", release.Name, stalled.Message))
-			}
-		}),
 	)
+}
+
+// outline is what the benchmark reads of a Release.
+type outline struct {
+	Metadata struct {
+		Name string `json:"name"`
+	} `json:"metadata"`
+	Status struct {
+		Conditions []metav1.Condition `json:"conditions"`
+	} `json:"status"`
+}
+
+func (r *releases) follow(events watch.Interface) {
+	defer r.fail(errors.New("the watch of the Releases has ended"))
+	for event := range events.ResultChan() {
+		release, ok := event.Object.(*core.Release)
+		if !ok {
+			return
+		}
+		if meta.IsStatusConditionTrue(release.Status.Conditions, core.ConditionReady) {
+			r.ready.reach(release.Name)
+		} else if stalled := harness.Condition(release, core.ConditionStalled); stalled.Status == metav1.ConditionTrue {
+			r.fail(fmt.Errorf("%s has stalled: %s", release.Name, stalled.Message))
+		}
+	}
 }
 
 func (r *releases) tool() tool {

@@ -51,7 +51,8 @@ func watchJobs(ctx context.Context, config *rest.Config, fail func(error)) (*job
 	}
 	w := &jobWatcher{client: client}
 	informer := informers.NewSharedInformerFactoryWithOptions(client, 0, informers.WithNamespace(namespace)).Batch().V1().Jobs().Informer()
-	return w, follow(ctx, informer, func(job *batchv1.Job) {
+	see := func(obj any) {
+		job := obj.(*batchv1.Job)
 		w.created.reach(hookKeyOf(job))
 		if ptr.Deref(job.Spec.Suspend, false) {
 			return
@@ -63,20 +64,13 @@ func watchJobs(ctx context.Context, config *rest.Config, fail func(error)) (*job
 				}
 			}()
 		}
-	})
-}
-
-// follow runs an informer, and calls see with each object that is added or changed.
-func follow[T any](ctx context.Context, informer cache.SharedInformer, see func(T)) error {
-	if _, err := informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
-		AddFunc:    func(obj any) { see(obj.(T)) },
-		UpdateFunc: func(_, obj any) { see(obj.(T)) },
-	}); err != nil {
-		return err
+	}
+	if _, err := informer.AddEventHandler(cache.ResourceEventHandlerFuncs{AddFunc: see, UpdateFunc: func(_, obj any) { see(obj) }}); err != nil {
+		return nil, err
 	}
 	go informer.RunWithContext(ctx)
 	cache.WaitForCacheSync(ctx.Done(), informer.HasSynced)
-	return ctx.Err()
+	return w, ctx.Err()
 }
 
 func (w *jobWatcher) start(ctx context.Context, job *batchv1.Job) error {

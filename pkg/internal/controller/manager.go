@@ -85,6 +85,10 @@ func (o *options) newManager(ctx context.Context, program string) (*Manager, err
 	// The workers bound the load, and the server's priority and fairness does the rest.
 	config.QPS, config.UserAgent = -1, program
 
+	own, err := coreclient.NewForConfig(config)
+	if err != nil {
+		return nil, err
+	}
 	kinds := scheme.New()
 	base, err := manager.New(config, manager.Options{
 		Scheme:                 kinds,
@@ -92,7 +96,7 @@ func (o *options) newManager(ctx context.Context, program string) (*Manager, err
 		HealthProbeBindAddress: o.probeAddress,
 		PprofBindAddress:       o.pprofAddress,
 		Metrics:                metrics.Options{BindAddress: o.metricsAddress},
-		Cache:                  cache.Options{NewInformer: newInformer},
+		Cache:                  cache.Options{NewInformer: informersWith(own.RESTClient())},
 		// To exit for want of the API server would only have the kubelet's back-off outlast the outage.
 		Controller: ctrlconfig.Controller{CacheSyncTimeout: 24 * time.Hour},
 		Client: client.Options{Cache: &client.CacheOptions{DisableFor: []client.Object{
@@ -116,10 +120,6 @@ func (o *options) newManager(ctx context.Context, program string) (*Manager, err
 		return nil, err
 	}
 	events, err := corev1client.NewForConfigAndClient(config, base.GetHTTPClient())
-	if err != nil {
-		return nil, err
-	}
-	own, err := coreclient.NewForConfigAndClient(config, base.GetHTTPClient())
 	if err != nil {
 		return nil, err
 	}

@@ -12,7 +12,11 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/dynamic"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
@@ -20,6 +24,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 
 	"github.com/convoy-release/convoy/pkg/internal/manifest"
+	"github.com/convoy-release/convoy/pkg/internal/stream"
 )
 
 // requestTimeout bounds every call but a watch, unless a Cluster says otherwise.
@@ -42,7 +47,7 @@ type Target struct {
 	config    *rest.Config
 	http      *http.Client
 	dynamic   dynamic.Interface
-	watcher   dynamic.Interface
+	watcher   rest.Interface
 	discovery *discovery.DiscoveryClient
 
 	mapperMutex sync.Mutex
@@ -59,7 +64,7 @@ func newTarget(retired context.Context, config *rest.Config, claims *sync.Map) (
 	config.WarningHandlerWithContext = rest.NoWarnings{}
 	endless := rest.CopyConfig(config)
 	endless.Timeout = 0
-	watcher, err := dynamic.NewForConfig(endless)
+	watcher, err := rest.UnversionedRESTClientFor(dynamic.ConfigFor(endless))
 	if err != nil {
 		return nil, err
 	}
@@ -155,6 +160,16 @@ func scoped(client dynamic.Interface, mapping *meta.RESTMapping, namespace strin
 		return client.Resource(mapping.Resource).Namespace(namespace)
 	}
 	return client.Resource(mapping.Resource)
+}
+
+// watch watches a resource in a namespace, or with none in all.
+func (t *Target) watch(ctx context.Context, mapping *meta.RESTMapping, namespace string, options metav1.ListOptions) (watch.Interface, error) {
+	resource, root := mapping.Resource, "apis"
+	if resource.Group == "" {
+		root = "api"
+	}
+	get := t.watcher.Get().AbsPath(root, resource.Group, resource.Version).NamespaceIfScoped(namespace, namespace != "" && isNamespaced(mapping)).Resource(resource.Resource)
+	return stream.Watch(ctx, get, options, func(object *map[string]any) runtime.Object { return &unstructured.Unstructured{Object: *object} })
 }
 
 func isNamespaced(mapping *meta.RESTMapping) bool {

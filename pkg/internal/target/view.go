@@ -129,10 +129,10 @@ func (v *View[T]) list(ctx context.Context, client dynamic.ResourceInterface) er
 }
 
 // follow watches from the list onwards, for as long as it can.
-func (v *View[T]) follow(ctx context.Context, client dynamic.ResourceInterface, changed func(owner types.NamespacedName)) {
+func (v *View[T]) follow(ctx context.Context, open func(metav1.ListOptions) (watch.Interface, error), changed func(owner types.NamespacedName)) {
 	for {
 		pause := time.After(watchPause)
-		events, err := client.Watch(ctx, metav1.ListOptions{LabelSelector: v.lens.Selector, ResourceVersion: v.seen, AllowWatchBookmarks: true})
+		events, err := open(metav1.ListOptions{LabelSelector: v.lens.Selector, ResourceVersion: v.seen, AllowWatchBookmarks: true})
 		if err == nil {
 			err = v.receive(events, changed)
 		}

@@ -7,9 +7,11 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/watch"
 )
 
 // Lens says which objects a program watches, and what it keeps of them.
@@ -116,7 +118,10 @@ func (w *Watches[T]) start(ctx context.Context, key viewKey, mapping *meta.RESTM
 		following, cancel := context.WithCancel(ctx)
 		defer cancel()
 		defer context.AfterFunc(key.target.retired, cancel)()
-		view.follow(following, scoped(key.target.watcher, mapping, key.namespace), func(owner types.NamespacedName) {
+		open := func(options metav1.ListOptions) (watch.Interface, error) {
+			return key.target.watch(following, mapping, key.namespace, options)
+		}
+		view.follow(following, open, func(owner types.NamespacedName) {
 			if owner.Name != "" {
 				w.notify(owner)
 			} else {
