@@ -16,12 +16,14 @@ import (
 	pullup "github.com/convoy-release/convoy/pkg/apis/pullup/v1beta1"
 	source "github.com/convoy-release/convoy/pkg/apis/source/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/etcd"
+	"github.com/convoy-release/convoy/pkg/internal/heap"
 	"github.com/convoy-release/convoy/pkg/internal/registry"
 )
 
 // Run serves until the context ends, the embedded etcd fails, or a snapshot is restored in its place.
 func (o *Options) Run(ctx context.Context) error {
 	routeStorageClientLogs()
+	heap.Pace()
 	transport := &o.generic.Etcd.StorageConfig.Transport
 	if len(transport.ServerList) > 0 {
 		return o.serve(ctx, o.restoreID)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/convoy-release/convoy/pkg/internal/heap"
 	"github.com/convoy-release/convoy/pkg/internal/logging"
 	"github.com/convoy-release/convoy/pkg/internal/version"
 )
@@ -22,6 +23,7 @@ func NewCommand(program, summary string, setUp func(*Manager) error) *cobra.Comm
 		RunE: func(command *cobra.Command, _ []string) error {
 			ctx, stop := signal.NotifyContext(command.Context(), os.Interrupt, syscall.SIGTERM)
 			defer stop()
+			heap.Pace()
 			manager, err := options.newManager(ctx, program)
 			if err != nil {
 				return err
