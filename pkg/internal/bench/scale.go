@@ -40,7 +40,7 @@ func measureObjects(ctx context.Context, o *options) error {
 			}
 			log.Printf("Releases of %d objects", size)
 			values := &runtime.RawExtension{Raw: fmt.Appendf(nil, `{"objects":%d}`, size)}
-			t := all.toolFor(core.HelmContent{Path: "charts/many", Values: []core.HelmValues{{Inline: values}}})
+			t := all.toolFor(core.HelmContent{Path: "charts/many", Values: []core.HelmValues{{Type: core.ValuesInline, Inline: values}}})
 			var each timings
 			spent, err := r.meter(ctx, convoyTool, func(ctx context.Context) (err error) {
 				each, err = t.installSingly(ctx, names("many", runs))

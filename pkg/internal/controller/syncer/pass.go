@@ -16,6 +16,7 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/controller"
 	"github.com/convoy-release/convoy/pkg/internal/health"
 	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
+	"github.com/convoy-release/convoy/pkg/internal/manifest"
 	"github.com/convoy-release/convoy/pkg/internal/revision"
 )
 
@@ -29,6 +30,8 @@ type pass struct {
 	destination controller.Destination
 	rules       health.Rules
 	views       map[viewKey]view
+	// bodies are the deployed objects in full, once drift has called for them.
+	bodies []manifest.Object
 }
 
 // newPass gathers all but the live objects. It returns a pass even with an error.

@@ -74,15 +74,18 @@ func (s *state) isBeyondRepair(object manifest.Object) bool {
 
 // withBodies returns deployed objects as they are stored. Between syncs, only their outlines are in memory.
 func (p *pass) withBodies(ctx context.Context, objects []manifest.Object) ([]manifest.Object, error) {
-	whole, err := p.revisions.Read(ctx, p.release, p.deployed.Number)
-	if err != nil {
-		return nil, err
+	if p.bodies == nil {
+		whole, err := p.revisions.Read(ctx, p.release, p.deployed.Number)
+		if err != nil {
+			return nil, err
+		}
+		p.bodies = whole.Objects()
 	}
 	wanted := sets.New[manifest.ID]()
 	for _, object := range objects {
 		wanted.Insert(object.ID())
 	}
-	return slices.DeleteFunc(whole.Objects(), func(object manifest.Object) bool { return !wanted.Has(object.ID()) }), nil
+	return slices.DeleteFunc(slices.Clone(p.bodies), func(object manifest.Object) bool { return !wanted.Has(object.ID()) }), nil
 }
 
 // checkAll enters in the ledger how the objects stand, and returns those that could not be compared.

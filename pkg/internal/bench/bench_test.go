@@ -1,0 +1,61 @@
+package main
+
+import (
+	"os/exec"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func TestWritesAreCountedByWhatTheyWere(t *testing.T) {
+	const auditLog = `
+{"verb":"create","objectRef":{"resource":"jobs"},"requestReceivedTimestamp":"2020-01-01T00:00:00.999999Z"}
+{"verb":"create","objectRef":{"resource":"jobs"},"requestReceivedTimestamp":"2020-01-01T00:00:01.000000Z"}
+{"verb":"patch","objectRef":{"resource":"jobs"},"userAgent":"bench-watcher","requestReceivedTimestamp":"2020-01-01T00:00:02.000000Z"}
+{"verb":"patch","objectRef":{"resource":"services"},"requestURI":"/?dryRun=All","requestReceivedTimestamp":"2020-01-01T00:00:02.000000Z"}
+{"verb":"update","objectRef":{"resource":"releases","subresource":"status"},"responseStatus":{"code":409},"requestReceivedTimestamp":"2020-01-01T00:00:02.000000Z"}
+{"verb":"create","objectRef":{"resou`
+	writes, err := countWrites(strings.NewReader(auditLog), time.Date(2020, 1, 1, 0, 0, 1, 0, time.UTC))
+	require.NoError(t, err)
+	assert.Equal(t, map[string]int{"create jobs": 1, "patch services (dry run)": 1, "update releases/status (refused)": 1}, writes)
+}
+
+func TestPercentilesGoByTheNearestRank(t *testing.T) {
+	var times timings
+	for i := range 300 {
+		times = append(times, time.Duration(i+1))
+	}
+	assert.EqualValues(t, 297, times.percentile(99))
+	assert.EqualValues(t, 4, times[:7].median())
+	assert.EqualValues(t, 1, times[:1].percentile(99))
+}
+
+func TestAToolIsChargedForAllOfItsPrograms(t *testing.T) {
+	used := usages{
+		"convoy-apiserver": {1, 1}, "convoy-webhook": {2, 2}, sandboxProgram: {4, 4}, "kube-apiserver": {8, 8}, helmTool: {16, 16}, benchProgram: {32, 32},
+	}
+	for tool, want := range map[string]int{convoyTool: 3, kubernetesTool: 12, helmTool: 16, floorTool: 32} {
+		assert.Equal(t, usage{time.Duration(want), want}, used.of(tool), tool)
+	}
+}
+
+func TestAChildsMemoryIsSampled(t *testing.T) {
+	before, err := sample()
+	if err != nil {
+		t.Skip("there is no /proc: ", err)
+	}
+	assert.Zero(t, before.of(helmTool).resident)
+	child := exec.CommandContext(t.Context(), "cat")
+	input, err := child.StdinPipe()
+	require.NoError(t, err)
+	require.NoError(t, child.Start())
+	require.Eventually(t, func() bool {
+		now, err := sample()
+		return err == nil && now.of(helmTool).resident > 0
+	}, time.Minute, 10*time.Millisecond)
+	require.NoError(t, input.Close())
+	require.NoError(t, child.Wait())
+}
