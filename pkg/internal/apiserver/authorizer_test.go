@@ -19,12 +19,12 @@ func TestOnlyConvoysProgramsAreAskedAboutBroadly(t *testing.T) {
 		rights, asks []string
 		allowed      bool
 	}{
-		"a right on all objects answers for each":    {executor, []string{all}, []string{all}, true},
-		"a right on the one object still counts":     {executor, []string{one}, []string{all, one}, true},
-		"without either the request is refused":      {executor, nil, []string{all, one}, false},
-		"a person is asked about exactly":            {"alice", []string{all}, []string{one}, false},
-		"so is a tenant's account":                   {"system:serviceaccount:shop:executor", []string{all}, []string{one}, false},
-		"and so is the deployer, which tenants use ": {"system:serviceaccount:convoy:deployer", []string{all}, []string{one}, false},
+		"a right on all objects answers for each":   {executor, []string{all}, []string{all}, true},
+		"a right on the one object still counts":    {executor, []string{one}, []string{all, one}, true},
+		"without either the request is refused":     {executor, nil, []string{all, one}, false},
+		"a person is asked about exactly":           {"alice", []string{all}, []string{one}, false},
+		"so is a tenant's account":                  {"system:serviceaccount:shop:executor", []string{all}, []string{one}, false},
+		"and so is the deployer, which tenants use": {"system:serviceaccount:convoy:deployer", []string{all}, []string{one}, false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			var asked []string

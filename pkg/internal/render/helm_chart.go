@@ -11,6 +11,8 @@ import (
 	chart "helm.sh/helm/v4/pkg/chart/v2"
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
 	"helm.sh/helm/v4/pkg/ignore"
+
+	"github.com/convoy-release/convoy/pkg/internal/text"
 )
 
 // openChart returns a source in which dir is a directory, even if it is a chart's archive.
@@ -59,8 +61,8 @@ func loadChart(src source, dir string, packed bool) (*chart.Chart, error) {
 	// Packing has applied the rules already, and has since added files that they may match.
 	rules := ignore.Empty()
 	if !packed && !isArchive {
-		text, _ := src.read(path.Join(dir, ignore.HelmIgnore))
-		if rules, err = ignore.Parse(bytes.NewReader(text)); err != nil {
+		patterns, _ := src.read(path.Join(dir, ignore.HelmIgnore))
+		if rules, err = ignore.Parse(bytes.NewReader(patterns)); err != nil {
 			return nil, fmt.Errorf("%s: %w", path.Join(dir, ignore.HelmIgnore), err)
 		}
 		rules.AddDefaults()
@@ -70,7 +72,7 @@ func loadChart(src source, dir string, packed bool) (*chart.Chart, error) {
 	for _, name := range filesUnder(src, dir) {
 		if !ignored(rules, name) {
 			data, _ := src.read(path.Join(dir, name))
-			kept = append(kept, &archive.BufferedFile{Name: name, Data: bytes.TrimPrefix(data, []byte("\ufeff"))})
+			kept = append(kept, &archive.BufferedFile{Name: name, Data: text.WithoutBOM(data)})
 		}
 	}
 	loaded, err := loader.LoadFiles(kept)

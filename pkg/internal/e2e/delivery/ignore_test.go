@@ -29,11 +29,13 @@ func liveWeb(a *harness.App) *appsv1.Deployment {
 	return found
 }
 
-// autoscale writes as an autoscaler does.
+// autoscale writes as an autoscaler does, between rollouts: a scaling that meets one can leave Kubernetes' controller stuck.
 func autoscale(a *harness.App, replicas int32) {
 	a.T.Helper()
+	a.MustKubectl("rollout", "status", "deployment/web", "--timeout="+harness.Patience.String())
 	scale := &autoscalingv1.Scale{Spec: autoscalingv1.ScaleSpec{Replicas: replicas}}
 	require.NoError(a.T, a.Client.SubResource("scale").Update(a.T.Context(), liveWeb(a), client.WithSubResourceBody(scale), client.FieldOwner("autoscaler")))
+	a.MustKubectl("rollout", "status", "deployment/web", "--timeout="+harness.Patience.String())
 }
 
 func ignoring(rule core.IgnoreDifferences) change {
