@@ -25,7 +25,7 @@ import (
 func NewCommand() *cobra.Command {
 	p := plugin{config: genericclioptions.NewConfigFlags(true)}
 	cmd := group("kubectl-convoy", "Inspect, sync and roll back convoy's Releases, and manage their hooks",
-		group("release", "Work with a Release",
+		group("release", "Work with a Release; kubectl itself creates, lists, edits and deletes them",
 			p.statusCommand(),
 			p.syncCommand(), p.approveCommand(),
 			p.previewCommand(), p.diffCommand(), p.healthCommand(), p.historyCommand(),
@@ -68,11 +68,26 @@ func group(name, short string, commands ...*cobra.Command) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   name,
 		Short: short,
-		Args:  cobra.NoArgs,
+		Args:  noUnknownCommand,
 		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
 	cmd.AddCommand(commands...)
 	return cmd
+}
+
+// noUnknownCommand is cobra.NoArgs, with the commands that there are in its error.
+func noUnknownCommand(cmd *cobra.Command, args []string) error {
+	err := cobra.NoArgs(cmd, args)
+	if err == nil {
+		return nil
+	}
+	var known []string
+	for _, command := range cmd.Commands() {
+		if command.IsAvailableCommand() {
+			known = append(known, command.Name())
+		}
+	}
+	return fmt.Errorf("%w; its commands are %s", err, strings.Join(known, ", "))
 }
 
 // plugin holds kubectl's flags, which all commands share.

@@ -55,6 +55,8 @@ func summary(release *core.Release) string {
 		return state + ": it is being deleted"
 	case sync == nil:
 		return state + ": no sync has begun"
+	case sync.Stage == core.StageDone:
+		return fmt.Sprintf("%s, although sync %d is done", state, sync.Number)
 	default:
 		return fmt.Sprintf("%s: sync %d is at stage %s", state, sync.Number, sync.Stage)
 	}
