@@ -143,7 +143,7 @@ func (t *Target) Writer(ref manifest.Ref) (dynamic.ResourceInterface, error) {
 	if err != nil {
 		return nil, err
 	}
-	return scoped(t.dynamic, mapping, ref.Namespace), nil
+	return writer{scoped(t.dynamic, mapping, ref.Namespace)}, nil
 }
 
 // Client returns a client that reads, patches or deletes an object in whichever version is served.

@@ -27,7 +27,7 @@ const (
 	secret = "s3cret"
 	// clientHeader lets each test be a caller of its own.
 	clientHeader = "X-Forwarded-For"
-	awkward      = "say \"hi\"\n  replicas: 9 }{ {{ .trigger }} \\n <a> 'é' $patch"
+	awkward      = "say \"hi\"\n  replicas: 9 }{ {{ .trigger }} \\n <a> 'é' $patch \x7f\u0085\uffff"
 )
 
 var sandbox harness.Sandbox

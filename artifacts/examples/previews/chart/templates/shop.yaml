@@ -4,8 +4,8 @@ kind: ConfigMap
 metadata:
   name: {{ .Release.Name }}
 data:
-  greeting: {{ .Values.greeting | toJson }}
-  title: {{ .Values.title | toJson }}
+  greeting: {{ .Values.greeting | quote }}
+  title: {{ .Values.title | quote }}
 ---
 apiVersion: v1
 kind: Service
