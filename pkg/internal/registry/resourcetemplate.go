@@ -60,7 +60,7 @@ func (g templateGate) begin(ctx context.Context, template, old *pullup.ResourceT
 	nothing := func(context.Context, bool) {}
 	name, joins := event.TriggerOf(template), old.Spec.TriggerRef == nil
 	// An edit of the schema or the name leaves the events that are stored alone.
-	if name == "" || !joins && sameJSON(template.Spec.Data.Event, old.Spec.Data.Event) {
+	if name == "" || !joins && keepsEvent(template, old) {
 		return nothing, nil
 	}
 	found, err := g.triggers.Get(ctx, name, &metav1.GetOptions{})

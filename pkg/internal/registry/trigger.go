@@ -7,7 +7,6 @@ import (
 
 	metatable "k8s.io/apimachinery/pkg/api/meta/table"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	pullup "github.com/convoy-release/convoy/pkg/apis/pullup/v1beta1"
@@ -45,8 +44,7 @@ var resourceTemplateKind = kind[pullup.ResourceTemplate]{
 	copyStatus: func(to, from *pullup.ResourceTemplate) { to.Status = from.Status },
 	prepare: func(template, old *pullup.ResourceTemplate) {
 		respellTriggerPatches(template.Spec.Patches)
-		// The event keeps its spelling, so that numbers print as they were sent.
-		if sameJSON(template.Spec.Data.Event, old.Spec.Data.Event) {
+		if keepsEvent(template, old) {
 			template.Spec.Data = old.Spec.Data
 		}
 	},
@@ -147,8 +145,13 @@ func respellTransforms(triggers []pullup.WebhookTrigger) {
 	}
 }
 
-func sameJSON(a, b *runtime.RawExtension) bool {
-	a, b = a.DeepCopy(), b.DeepCopy()
+// keepsEvent is true of a write that brings no new event, although a patch on its way may have made 1.1 of 1.10.
+// The stored spelling then stays, so that numbers print as they were sent.
+func keepsEvent(template, old *pullup.ResourceTemplate) bool {
+	if template.Annotations[pullup.AnnotationFiredAt] != old.Annotations[pullup.AnnotationFiredAt] {
+		return false
+	}
+	a, b := template.Spec.Data.Event.DeepCopy(), old.Spec.Data.Event.DeepCopy()
 	respell(a)
 	respell(b)
 	return string(event.Raw(a)) == string(event.Raw(b))

@@ -195,3 +195,15 @@ func TestASecretsDataIsInNoStatusOrEvent(t *testing.T) {
 	a.Named("pr").AwaitEvent("CreateFailed", "immutable")
 	assert.NotRegexp(t, "hunter22|aHVudGVyMjI", a.MustKubectl("get", "resourcetemplates,events", "--output=yaml"))
 }
+
+func TestANumberPrintsAsItsLastEventSpeltIt(t *testing.T) {
+	a := newApp(t)
+	a.apply(trigger(oneValue))
+	for _, number := range []json.Number{"12345678901234567890123", "12345678901234567890124", "1.1", "1.10"} {
+		require.Contains(t, a.fire("apply", object{"name": "pr", "value": number}), "200")
+		a.awaitValue("pr", number.String())
+	}
+	a.MustKubectl("label", "resourcetemplate", "pr", "a=b")
+	a.MustKubectl("delete", "configmap", "pr")
+	a.awaitValue("pr", "1.10")
+}
