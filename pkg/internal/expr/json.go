@@ -43,10 +43,17 @@ func (d Document) Text(text string, at *field.Path) (string, error) {
 		return "", fmt.Errorf("%s: %w", at, err)
 	}
 	if IsTemplate(expanded) && d.quotes(text, at) {
-		// Backquotes need no escape, should this be JSON.
-		expanded = strings.ReplaceAll(expanded, "{{", "{{`{{`}}")
+		expanded = strings.ReplaceAll(expanded, "{{", quotedBraces)
 	}
 	return expanded, nil
+}
+
+// quotedBraces has backquotes, which need no escape in JSON.
+const quotedBraces = "{{`{{`}}"
+
+// Unquote undoes Quoting, for a string that nobody will expand after all.
+func Unquote(text string) string {
+	return strings.ReplaceAll(text, quotedBraces, "{{")
 }
 
 func (d Document) quotes(text string, at *field.Path) bool {

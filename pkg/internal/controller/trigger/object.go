@@ -18,6 +18,7 @@ import (
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	pullup "github.com/convoy-release/convoy/pkg/apis/pullup/v1beta1"
 	"github.com/convoy-release/convoy/pkg/internal/apply"
+	"github.com/convoy-release/convoy/pkg/internal/expr"
 	"github.com/convoy-release/convoy/pkg/internal/manifest"
 	"github.com/convoy-release/convoy/pkg/internal/mutation"
 )
@@ -37,8 +38,9 @@ func (w wish) build(source *unstructured.Unstructured, owners []metav1.OwnerRefe
 	}
 	w.place(obj)
 	shed(obj, source)
-	// What stands beside a Release belongs to that too, so that its delete hooks still find their Secrets.
 	if w.Ref.Is(releaseKind.GroupKind()) {
+		unquoteCEL(obj)
+		// What stands beside a Release belongs to that too, so that its delete hooks still find their Secrets.
 		owners = owners[:1]
 	}
 	obj.SetOwnerReferences(owners)
@@ -93,6 +95,38 @@ func applyOperations(obj *unstructured.Unstructured, operations []pullup.JSONPat
 	}
 	obj.Object = nil
 	return utiljson.Unmarshal(document, &obj.Object)
+}
+
+// unquoteCEL gives an event's text back to the parts of a Release's hooks and mutations that are no templates.
+// A JSON patch does not say which those are; only the whole Release does.
+func unquoteCEL(release *unstructured.Unstructured) {
+	phases, _ := release.Object["lifecycle"].(map[string]any)
+	for _, hooks := range phases {
+		for _, hook := range objectsIn(hooks) {
+			if condition, ok := hook["if"].(string); ok {
+				hook["if"] = expr.Unquote(condition)
+			}
+		}
+	}
+	for _, entry := range objectsIn(release.Object["mutations"]) {
+		texts, _ := entry["inline"].([]any)
+		for i, item := range texts {
+			if text, ok := item.(string); ok && entry["type"] == string(core.MutationCELTransform) {
+				texts[i] = expr.Unquote(text)
+			}
+		}
+	}
+}
+
+// objectsIn returns the objects of a list, and leaves whatever is malformed for the API server to refuse.
+func objectsIn(list any) (objects []map[string]any) {
+	items, _ := list.([]any)
+	for _, item := range items {
+		if object, ok := item.(map[string]any); ok {
+			objects = append(objects, object)
+		}
+	}
+	return objects
 }
 
 // shedRecords takes out what an API server records of an object.
@@ -170,11 +204,8 @@ func shedAddresses(service *unstructured.Unstructured) {
 	}
 	delete(spec, "clusterIPs")
 	delete(spec, "healthCheckNodePort")
-	ports, _ := spec["ports"].([]any)
-	for _, port := range ports {
-		if port, ok := port.(map[string]any); ok {
-			delete(port, "nodePort")
-		}
+	for _, port := range objectsIn(spec["ports"]) {
+		delete(port, "nodePort")
 	}
 }
 

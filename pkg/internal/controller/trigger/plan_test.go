@@ -141,3 +141,26 @@ func TestWhatACopyIs(t *testing.T) {
 		})
 	}
 }
+
+func TestAnEventsTextIsQuotedOnlyWhereAReleaseExpandsIt(t *testing.T) {
+	var template pullup.ResourceTemplate
+	require.NoError(t, yaml.UnmarshalStrict([]byte(`
+spec:
+  data: {event: "{{ a }}"}
+  patches:
+    - apiVersion: core.convoy.kumodo.io/v1alpha1
+      kind: Release
+      merge:
+        lifecycle: {preSync: [{if: "{{ .event }}"}]}
+        mutations: [{type: goTemplate, inline: ["{{ .event }}"]}, {type: celTransform, inline: []}]
+      jsonPatch: [{op: add, path: /mutations/1/inline/-, value: "{{ .event }}"}]`), &template))
+	wishes, err := wishesOf(&template, nil)
+	require.NoError(t, err)
+	built, err := wishes[0].build(nil, ownedBy("now"))
+	require.NoError(t, err)
+
+	mutations := objectsIn(built.Object["mutations"])
+	assert.Equal(t, []any{"{{`{{`}} a }}"}, mutations[0]["inline"])
+	assert.Equal(t, []any{"{{ a }}"}, mutations[1]["inline"])
+	assert.Equal(t, map[string]any{"preSync": []any{map[string]any{"if": "{{ a }}"}}}, built.Object["lifecycle"])
+}
