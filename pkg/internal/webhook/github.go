@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	pullup "github.com/convoy-release/convoy/pkg/apis/pullup/v1beta1"
 	"github.com/convoy-release/convoy/pkg/internal/address"
@@ -115,12 +116,24 @@ func (r *receiver) addresseesOf(ctx context.Context, d *delivery, isSignedWith f
 	}
 	switch {
 	case len(found) > 0:
-		return found, nil
+		return withoutEavesdroppers(found), nil
 	case refused == nil && r.gitHubSecret != "" && !isSignedWith([]byte(r.gitHubSecret)):
 		return nil, errSignature
 	default:
 		return nil, refused
 	}
+}
+
+// withoutEavesdroppers keeps a signed event in the namespaces that know its secret. Else any tenant could read another's
+// events, or stop them with an error, by listing the repository in a webhook that is open.
+func withoutEavesdroppers(found []addressee) []addressee {
+	knowing := sets.New[string]()
+	for _, webhook := range found {
+		if webhook.signed {
+			knowing.Insert(webhook.Namespace)
+		}
+	}
+	return slices.DeleteFunc(found, func(webhook addressee) bool { return knowing.Len() > 0 && !knowing.Has(webhook.Namespace) })
 }
 
 func (r *receiver) deliver(ctx context.Context, d *delivery, webhook addressee) (_ []pullup.Outcome, err error) {
