@@ -11,6 +11,7 @@ import (
 	"k8s.io/apiserver/pkg/authorization/authorizer"
 
 	pullup "github.com/convoy-release/convoy/pkg/apis/pullup/v1beta1"
+	"github.com/convoy-release/convoy/pkg/internal/event"
 	"github.com/convoy-release/convoy/pkg/internal/identity"
 )
 
@@ -20,10 +21,10 @@ func (r *referenceAuthorization) checkTriggers(ctx context.Context, write admiss
 	if trigger, old, ok := mainWrite[pullup.Trigger](write); ok && isEdit(write, trigger.Spec, old.Spec, trigger, old) {
 		return r.requireAccount(ctx, write, "a Trigger", identity.OfTrigger(trigger, r.deployer))
 	}
-	// One that has a Trigger gets that Trigger's patches, whatever its own say.
-	if template, old, ok := mainWrite[pullup.ResourceTemplate](write); ok && template.Spec.TriggerRef == nil &&
+	// Any other gets its Trigger's patches, whatever its own say.
+	if template, old, ok := mainWrite[pullup.ResourceTemplate](write); ok && event.ClaimsOwnPatches(template) &&
 		isEdit(write, template.Spec, old.Spec, template, old) {
-		return r.requireAccount(ctx, write, "a ResourceTemplate with no Trigger", identity.OfTrigger(nil, r.deployer))
+		return r.requireAccount(ctx, write, "a ResourceTemplate with patches of its own", identity.OfTrigger(nil, r.deployer))
 	}
 	if webhook, old, ok := mainWrite[pullup.HTTPWebhook](write); ok {
 		return r.checkWebhook(ctx, write, &webhook.Spec.WebhookSpec, &old.Spec.WebhookSpec)

@@ -104,14 +104,14 @@ func Admit(trigger *pullup.Trigger, event []byte) (string, error) {
 	return name, nil
 }
 
-// Patches returns the patches of a ResourceTemplate with their templates expanded. They are the Trigger's, unless that is nil.
+// Patches returns the patches of a ResourceTemplate with their templates expanded. The Trigger is nil if it has none.
 func Patches(template *pullup.ResourceTemplate, trigger *pullup.Trigger) ([]pullup.TriggerPatch, error) {
 	document, err := newDocument(Raw(template.Spec.Data.Event), trigger, template)
 	if err != nil {
 		return nil, err
 	}
 	written := template.Spec.Patches
-	if trigger != nil {
+	if !KeepsOwnPatches(template, trigger) {
 		written = trigger.Spec.Patches
 	}
 	patches := make([]pullup.TriggerPatch, len(written))
@@ -211,4 +211,16 @@ func TriggerOf(template *pullup.ResourceTemplate) string {
 		return ""
 	}
 	return template.Spec.TriggerRef.Name
+}
+
+// ClaimsOwnPatches is true of a ResourceTemplate whose patches are its writer's. With a copy of a Trigger's,
+// triggerRef names a namespace, here as in Pullup.
+func ClaimsOwnPatches(template *pullup.ResourceTemplate) bool {
+	ref := template.Spec.TriggerRef
+	return ref == nil || ref.Namespace == "" && len(template.Spec.Patches) > 0
+}
+
+// KeepsOwnPatches is true if those are applied, as there is no Trigger, or one with no spec. Either way, the deployer applies them.
+func KeepsOwnPatches(template *pullup.ResourceTemplate, trigger *pullup.Trigger) bool {
+	return trigger == nil || trigger.Spec.ResourceName == "" && ClaimsOwnPatches(template)
 }

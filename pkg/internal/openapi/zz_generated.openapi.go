@@ -7978,7 +7978,7 @@ func schema_pkg_apis_pullup_v1beta1_ResourceTemplateSpec(ref common.ReferenceCal
 							},
 						},
 						SchemaProps: spec.SchemaProps{
-							Description: "Patches are a copy of the Trigger's, to be read: only the Trigger's own are applied. Without triggerRef these are applied, as the installation's convoy-deployer, and whoever writes the ResourceTemplate must be allowed to impersonate that account.",
+							Description: "Patches are a copy of the Trigger's, to be read: only the Trigger's own are applied. Without triggerRef, or with one that names no namespace and a Trigger that has no spec, these are applied, as the installation's convoy-deployer. Whoever writes patches with no triggerRef.namespace must be allowed to impersonate that account.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{

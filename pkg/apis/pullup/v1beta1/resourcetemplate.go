@@ -32,8 +32,9 @@ type ResourceTemplateSpec struct {
 	// Once set, it cannot be changed.
 	// +optional
 	TriggerRef *ObjectReference `json:"triggerRef,omitempty"`
-	// Patches are a copy of the Trigger's, to be read: only the Trigger's own are applied. Without triggerRef these are applied,
-	// as the installation's convoy-deployer, and whoever writes the ResourceTemplate must be allowed to impersonate that account.
+	// Patches are a copy of the Trigger's, to be read: only the Trigger's own are applied. Without triggerRef, or with one that names
+	// no namespace and a Trigger that has no spec, these are applied, as the installation's convoy-deployer. Whoever writes patches
+	// with no triggerRef.namespace must be allowed to impersonate that account.
 	// +optional
 	// +listType=atomic
 	Patches []TriggerPatch `json:"patches,omitempty"`

@@ -73,10 +73,10 @@ func (p *pass) expire(ctx context.Context) error {
 }
 
 func (p *pass) copyPatches(ctx context.Context) error {
-	if equality.Semantic.DeepEqual(p.template.Spec.Patches, p.trigger.Spec.Patches) {
+	if event.KeepsOwnPatches(p.template, p.trigger) || equality.Semantic.DeepEqual(p.template.Spec.Patches, p.trigger.Spec.Patches) {
 		return nil
 	}
-	p.template.Spec.Patches = p.trigger.DeepCopy().Spec.Patches
+	p.template.Spec.Patches, p.template.Spec.TriggerRef.Namespace = p.trigger.DeepCopy().Spec.Patches, p.trigger.Namespace
 	err := p.client.Update(ctx, p.template)
 	if err == nil {
 		p.Announce(p.trigger, normal("Patched", "Copied the patches to ResourceTemplate %s", p.template.Name))

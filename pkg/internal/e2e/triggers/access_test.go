@@ -43,17 +43,18 @@ func TestWritingAResourceTemplateIsWorthNoMoreThanAnEvent(t *testing.T) {
 	ref := func(fields string) string {
 		return "triggerRef: {apiVersion: pullup.dev/v1beta1, kind: Trigger, " + fields + "}, "
 	}
+	ours := ref("name: set, namespace: " + a.Namespace)
 	create := func(spec string) string {
 		return a.try(resource("ResourceTemplate", "pr", "{"+spec+"}"), "create", "--as="+receiver)
 	}
 
 	assert.Contains(t, create(own), "takes the right to impersonate")
-	assert.Contains(t, create(ref("name: later")+own), `Not found: "later"`)
+	assert.Contains(t, create(ref("name: later, namespace: "+a.Namespace)+own), `Not found: "later"`)
 	assert.Contains(t, create(ref("name: set, namespace: default")+"data: {event: {name: pr}}"), "references stay within")
 	assert.Contains(t, create(ref("name: set")+"data: {event: {name: pr, value: other}}"), `Trigger "set" refuses it: value:`)
 	assert.Contains(t, create(ref("name: set")+"data: {event: {name: other}}"), `gives this event the name "other"`)
 
-	require.Contains(t, create(ref("name: set")+own+", data: {event: {name: pr, value: fine}}"), "created")
+	require.Contains(t, create(ours+own+", data: {event: {name: pr, value: fine}}"), "created")
 	a.awaitSet("pr", "Applied")
 	assert.Equal(t, "fine", a.Value("pr"))
 	assert.False(t, a.Exists("pr", &corev1.Secret{}), "its own patches count for nothing")
@@ -116,6 +117,33 @@ func TestATriggerNamesTheOtherNamespacesThatMayFireIt(t *testing.T) {
 	other.apply(trigger(oneValue, "webhookNamespaces: ["+a.Namespace+"]"))
 	assert.Equal(t, "200, Created pr", a.fire("apply", data))
 	other.awaitValue("pr", "v")
+}
+
+func TestAnOpenWebhookGetsNoEventThatWasSignedForAnotherNamespace(t *testing.T) {
+	a := newApp(t)
+	other := newSerialApp(t)
+	rest := ", triggers: [{name: set}], repositories: [{name: example/" + a.Namespace + ", pullRequest: {}}]}"
+	a.apply(resource("Trigger", "set", "{resourceName: ours}"), resource("GitHubWebhook", "hook", "{"+guarded+rest))
+	other.apply(resource("Trigger", "set", "{resourceName: theirs}"), resource("GitHubWebhook", "hook", "{allowUnauthenticated: true"+rest))
+
+	assert.Equal(t, "200, Created ours", a.deliver("pull_request", a.pullRequest("opened", 1, "abc"), secret))
+	assert.Equal(t, "200, Created theirs", a.deliver("pull_request", a.pullRequest("opened", 1, "abc"), "none"))
+}
+
+func TestATriggerWithNoSpecLeavesAResourceTemplateItsOwnPatches(t *testing.T) {
+	a := newApp(t)
+	byHand := resource("ResourceTemplate", "pr", `{triggerRef: {apiVersion: pullup.dev/v1beta1, kind: Trigger, name: set},
+		patches: [{apiVersion: v1, kind: ConfigMap, merge: {data: {value: '{{ .trigger.metadata.name }}'}}}]}`)
+	a.apply(resource("Trigger", "set", "{}"))
+
+	assert.Contains(t, a.try(byHand, "create", "--as="+receiver), "takes the right to impersonate")
+	assert.Contains(t, a.try(strings.Replace(byHand, "name: set", "name: set, namespace: "+a.Namespace, 1), "create", "--as="+receiver), "created")
+	a.awaitSet("pr", "Applied")
+	assert.Empty(t, a.Value("pr"), "patches that claim to be a copy count for nothing")
+
+	a.MustKubectl("delete", "resourcetemplate", "pr")
+	a.apply(byHand)
+	a.awaitValue("pr", "set")
 }
 
 func TestWhatCannotWorkIsToldOfOnWrite(t *testing.T) {
