@@ -11,12 +11,12 @@ import (
 
 	"github.com/prometheus/common/expfmt"
 	"github.com/prometheus/common/model"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
-	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
@@ -34,16 +34,7 @@ type releases struct {
 // convoy makes the Cluster and the GitRepository, whose interval is the default minute, and begins to watch Releases.
 func (r *rig) convoy(ctx context.Context) (*releases, error) {
 	all := &releases{rig: r}
-	// The watch is read as cheaply as can be, since it shares the cores with what it times.
-	asRelease := func(seen *outline) runtime.Object {
-		return &core.Release{ObjectMeta: metav1.ObjectMeta{Name: seen.Metadata.Name}, Status: core.ReleaseStatus{Conditions: seen.Status.Conditions}}
-	}
-	get := r.Convoy.CoreV1alpha1().RESTClient().Get().Namespace(namespace).Resource("releases")
-	events, err := stream.Watch(ctx, get, metav1.ListOptions{TimeoutSeconds: ptr.To[int64](24 * 3600)}, asRelease)
-	if err != nil {
-		return nil, err
-	}
-	go all.follow(events)
+	go func() { r.fail(fmt.Errorf("watching the Releases: %w", all.follow(ctx))) }()
 	return all, errors.Join(
 		r.Client.Create(ctx, &core.Cluster{
 			ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: harness.ClusterName},
@@ -56,27 +47,43 @@ func (r *rig) convoy(ctx context.Context) (*releases, error) {
 	)
 }
 
-// outline is what the benchmark reads of a Release.
+// outline is all that is read of a Release, since the watch shares the cores with what it times.
 type outline struct {
 	Metadata struct {
-		Name string `json:"name"`
+		Name            string `json:"name"`
+		ResourceVersion string `json:"resourceVersion"`
 	} `json:"metadata"`
 	Status struct {
 		Conditions []metav1.Condition `json:"conditions"`
 	} `json:"status"`
 }
 
-func (r *releases) follow(events watch.Interface) {
-	defer r.fail(errors.New("the watch of the Releases has ended"))
-	for event := range events.ResultChan() {
-		release, ok := event.Object.(*core.Release)
-		if !ok {
-			return
+func (o *outline) asRelease() runtime.Object {
+	return &core.Release{
+		ObjectMeta: metav1.ObjectMeta{Name: o.Metadata.Name, ResourceVersion: o.Metadata.ResourceVersion},
+		Status:     core.ReleaseStatus{Conditions: o.Status.Conditions},
+	}
+}
+
+// follow watches until it cannot. A server ends a watch that falls behind, and then the next goes on from there at once.
+func (r *releases) follow(ctx context.Context) error {
+	for version := "0"; ; {
+		get := r.Convoy.CoreV1alpha1().RESTClient().Get().Namespace(namespace).Resource("releases")
+		events, err := stream.Watch(ctx, get, metav1.ListOptions{ResourceVersion: version}, (*outline).asRelease)
+		if err != nil {
+			return err
 		}
-		if meta.IsStatusConditionTrue(release.Status.Conditions, core.ConditionReady) {
-			r.ready.reach(release.Name)
-		} else if stalled := harness.Condition(release, core.ConditionStalled); stalled.Status == metav1.ConditionTrue {
-			r.fail(fmt.Errorf("%s has stalled: %s", release.Name, stalled.Message))
+		for event := range events.ResultChan() {
+			release, ok := event.Object.(*core.Release)
+			if !ok || event.Type == watch.Error {
+				return apierrors.FromObject(event.Object)
+			}
+			version = release.ResourceVersion
+			if meta.IsStatusConditionTrue(release.Status.Conditions, core.ConditionReady) {
+				r.ready.reach(release.Name)
+			} else if stalled := harness.Condition(release, core.ConditionStalled); stalled.Status == metav1.ConditionTrue {
+				return fmt.Errorf("%s has stalled: %s", release.Name, stalled.Message)
+			}
 		}
 	}
 }
