@@ -10,7 +10,7 @@ import (
 
 // broadFirst asks the host whether one of convoy's own programs may act on all objects, before it asks about the one.
 // Answers are cached by question, so a question that names an object would cost each write of each Release a review.
-// The host has judged the exact request itself before it passed that on.
+// With RBAC the broad answer implies the exact one, and the host judges exactly whatever it passes on.
 func broadFirst(host authorizer.UnconditionalAuthorizer, deployer types.NamespacedName) authorizer.AuthorizerFunc {
 	return func(ctx context.Context, request authorizer.Attributes) (authorizer.Decision, string, error) {
 		if request.IsResourceRequest() && request.GetNamespace() != "" && isOwnProgram(request.GetUser().GetName(), deployer) {

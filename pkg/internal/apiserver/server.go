@@ -24,6 +24,9 @@ import (
 func (o *Options) Run(ctx context.Context) error {
 	routeStorageClientLogs()
 	heap.Pace()
+	if err := setFeatures(); err != nil {
+		return err
+	}
 	transport := &o.generic.Etcd.StorageConfig.Transport
 	if len(transport.ServerList) > 0 {
 		return o.serve(ctx, o.restoreID)

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"io"
@@ -12,6 +13,9 @@ import (
 
 	auditv1 "k8s.io/apiserver/pkg/apis/audit/v1"
 )
+
+// quietPause is how long a tool has to write nothing to be done.
+const quietPause = time.Second
 
 // auditPolicy has kube-apiserver log each write but Kubernetes' own. A review of rights is a question, and the
 // renewal of a leader's Lease goes on with no release at all.
@@ -50,6 +54,16 @@ func (r *rig) writesSince(since time.Time) (map[string]int, error) {
 	}
 	defer file.Close()
 	return countWrites(file, since)
+}
+
+// addWrites waits until the tool has stopped writing, as Events may follow long after the work.
+func (r *rig) addWrites(ctx context.Context, spent *cost) (err error) {
+	for earlier := -1; err == nil && spent.allWrites() != earlier; {
+		if earlier, err = spent.allWrites(), pause(ctx, quietPause); err == nil {
+			spent.writes, err = r.writesSince(spent.began)
+		}
+	}
+	return err
 }
 
 func countWrites(auditLog io.Reader, since time.Time) (map[string]int, error) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
@@ -11,6 +12,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
 )
 
 var configMapKind = corev1.SchemeGroupVersion.WithKind("ConfigMap")
@@ -43,6 +47,30 @@ func (r *rig) checkCount(ctx context.Context, kind schema.GroupVersionKind, want
 	})
 	if len(found) != want {
 		return fmt.Errorf("there are %d objects of kind %s, and should be %d", len(found), kind.Kind, want)
+	}
+	return nil
+}
+
+// checkRunning shows that convoy is still following the endless hooks.
+func (r *rig) checkRunning(ctx context.Context, want int) error {
+	var list core.ReleaseList
+	if err := r.Client.List(ctx, &list, client.InNamespace(namespace)); err != nil {
+		return err
+	}
+	var running int
+	for i := range list.Items {
+		running += len(lifecycle.Unfinished(&list.Items[i]))
+	}
+	if running != want {
+		return fmt.Errorf("%d hooks are running, and should be %d", running, want)
+	}
+	return nil
+}
+
+// checkNoRestart fails a run in which a program has died, since the CPU time and the memory of that are lost.
+func (r *rig) checkNoRestart() error {
+	if output := r.Output(); strings.Contains(output, "restarting it") {
+		return fmt.Errorf("a program has died:\n%s", output)
 	}
 	return nil
 }

@@ -5,12 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net/http"
-	"os"
-	"path/filepath"
 
-	"github.com/prometheus/common/expfmt"
-	"github.com/prometheus/common/model"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -89,7 +84,14 @@ func (r *releases) follow(ctx context.Context) error {
 }
 
 func (r *releases) tool() tool {
-	return r.toolFor(core.HelmContent{Path: appChart})
+	t := r.toolFor(core.HelmContent{Path: appChart})
+	t.await = func(ctx context.Context, release string) error {
+		if err := r.ready.await(ctx, release); err != nil {
+			return err
+		}
+		return r.jobs.checkStarted(release+"-migrate", release+"-smoke")
+	}
+	return t
 }
 
 func (r *releases) toolFor(chart core.HelmContent) tool {
@@ -109,32 +111,4 @@ func (r *releases) addHook(ctx context.Context, release, hook string) error {
 	}
 	named := &core.Release{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: release}}
 	return r.Client.SubResource("lifecycle").Patch(ctx, named, client.RawPatch(types.MergePatchType, patch))
-}
-
-// renders asks the controller manager how many renders it has made.
-func (r *releases) renders(ctx context.Context) (uint64, error) {
-	var ports struct{ ControllerManager struct{ Metrics int } }
-	stored, err := os.ReadFile(filepath.Join(r.Dir, "ports.json"))
-	if err == nil {
-		err = json.Unmarshal(stored, &ports)
-	}
-	if err != nil {
-		return 0, err
-	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, fmt.Sprintf("http://127.0.0.1:%d/metrics", ports.ControllerManager.Metrics), nil)
-	if err != nil {
-		return 0, err
-	}
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return 0, err
-	}
-	defer response.Body.Close()
-	parser := expfmt.NewTextParser(model.UTF8Validation)
-	families, err := parser.TextToMetricFamilies(response.Body)
-	series := families["convoy_render_duration_seconds"].GetMetric()
-	if len(series) != 1 {
-		return 0, errors.Join(errors.New("the controller manager does not count its renders"), err)
-	}
-	return series[0].GetHistogram().GetSampleCount(), nil
 }

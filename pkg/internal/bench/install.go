@@ -54,9 +54,17 @@ func (t tool) install(ctx context.Context, releases ...string) error {
 // installFleet installs many releases at once.
 func (r *rig) installFleet(ctx context.Context, t tool, releases []string) (cost, error) {
 	log.Printf("%s: %d releases at once", t.name, len(releases))
-	spent, err := r.meter(ctx, t.name, func(ctx context.Context) error { return t.install(ctx, releases...) })
+	return r.measure(ctx, t.name, len(releases), func(ctx context.Context) error { return t.install(ctx, releases...) })
+}
+
+// measure returns the whole cost of work on some releases.
+func (r *rig) measure(ctx context.Context, tool string, releases int, work func(context.Context) error) (cost, error) {
+	spent, err := meter(ctx, tool, work)
 	if err == nil {
-		r.showBreakdown(spent, len(releases))
+		err = r.addWrites(ctx, &spent)
+	}
+	if err == nil {
+		r.showBreakdown(spent, releases)
 	}
 	return spent, err
 }

@@ -29,7 +29,7 @@ const (
 // jobWatcher stands in for the Job controller and the node.
 type jobWatcher struct {
 	client  kubernetes.Interface
-	started sync.Map // types.UID
+	started sync.Map // by name
 	// created happens when a hook's Job is first seen, and running when its Pod runs. Their keys are those of hookKey.
 	created, running milestones
 }
@@ -57,7 +57,7 @@ func watchJobs(ctx context.Context, config *rest.Config, fail func(error)) (*job
 		if ptr.Deref(job.Spec.Suspend, false) {
 			return
 		}
-		if _, started := w.started.LoadOrStore(job.UID, true); !started {
+		if _, started := w.started.LoadOrStore(job.Name, true); !started {
 			go func() {
 				if err := w.start(ctx, job); err != nil {
 					fail(fmt.Errorf("running Job %s: %w", job.Name, err))
@@ -71,6 +71,16 @@ func watchJobs(ctx context.Context, config *rest.Config, fail func(error)) (*job
 	go informer.RunWithContext(ctx)
 	cache.WaitForCacheSync(ctx.Done(), informer.HasSynced)
 	return w, ctx.Err()
+}
+
+// checkStarted keeps a tool from being quick by not waiting for its hooks.
+func (w *jobWatcher) checkStarted(jobs ...string) error {
+	for _, job := range jobs {
+		if _, started := w.started.Load(job); !started {
+			return fmt.Errorf("the Job %s has not run", job)
+		}
+	}
+	return nil
 }
 
 func (w *jobWatcher) start(ctx context.Context, job *batchv1.Job) error {

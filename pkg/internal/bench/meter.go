@@ -109,9 +109,11 @@ func programOf(stat procfs.ProcStat, parent string) string {
 
 // cost is what a piece of work took.
 type cost struct {
-	took time.Duration
+	began time.Time
+	took  time.Duration
 	// used holds the CPU time that was spent, and the memory at the moment when the tool held the most.
-	used   usages
+	used usages
+	// writes are filled in by addWrites.
 	writes map[string]int
 }
 
@@ -123,7 +125,7 @@ func (c cost) allWrites() (sum int) {
 }
 
 // meter does a tool's work, and returns its cost.
-func (r *rig) meter(ctx context.Context, tool string, work func(context.Context) error) (cost, error) {
+func meter(ctx context.Context, tool string, work func(context.Context) error) (cost, error) {
 	before, err := sample()
 	if err != nil {
 		return cost{}, err
@@ -154,8 +156,7 @@ func (r *rig) meter(ctx context.Context, tool string, work func(context.Context)
 			for program, used := range now {
 				now[program] = usage{used.cpu - before[program].cpu, peak[program].resident}
 			}
-			writes, err := r.writesSince(began)
-			return cost{took, now, writes}, err
+			return cost{began: began, took: took, used: now}, nil
 		}
 	}
 }

@@ -80,9 +80,9 @@ func (r *rig) run(ctx context.Context, tool string, measure func(context.Context
 	}
 	err = measure(ctx, r)
 	if ctx.Err() != nil {
-		return context.Cause(ctx)
+		err = context.Cause(ctx)
 	}
-	return err
+	return errors.Join(err, r.checkNoRestart())
 }
 
 // checkout returns a path in the Git repository's work tree.

@@ -42,14 +42,13 @@ func measureObjects(ctx context.Context, o *options) error {
 			values := &runtime.RawExtension{Raw: fmt.Appendf(nil, `{"objects":%d}`, size)}
 			t := all.toolFor(core.HelmContent{Path: "charts/many", Values: []core.HelmValues{{Type: core.ValuesInline, Inline: values}}})
 			var each timings
-			spent, err := r.meter(ctx, convoyTool, func(ctx context.Context) (err error) {
+			spent, err := r.measure(ctx, convoyTool, runs, func(ctx context.Context) (err error) {
 				each, err = t.installSingly(ctx, names("many", runs))
 				return err
 			})
 			if err != nil {
 				return err
 			}
-			r.showBreakdown(spent, runs)
 			times = append(times, each)
 			rows = append(rows, fmt.Sprintf("%d\t%s\t%s", size, seconds(each.median()), spent.cells(convoyTool, runs)))
 			return r.checkCount(ctx, configMapKind, runs*size)

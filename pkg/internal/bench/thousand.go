@@ -61,19 +61,18 @@ func (p *population) idle(ctx context.Context) error {
 	if err := pause(ctx, settlePause); err != nil {
 		return err
 	}
-	before, err := p.renders(ctx)
+	before, err := p.activity(ctx)
 	if err != nil {
 		return err
 	}
-	spent, err := p.meter(ctx, convoyTool, func(ctx context.Context) error { return pause(ctx, idleWindow) })
+	spent, err := p.measure(ctx, convoyTool, len(p.names), func(ctx context.Context) error { return pause(ctx, idleWindow) })
 	if err != nil {
 		return err
 	}
-	after, err := p.renders(ctx)
+	after, err := p.activity(ctx)
 	used := spent.used.of(convoyTool)
-	p.showBreakdown(spent, len(p.names))
-	p.note("Idle for %s\t%d writes, %d renders, %.2f%% of a core, peak memory %s",
-		idleWindow, spent.allWrites(), after-before, 100*ratio(used.cpu, spent.took), mebibytes(used.resident))
+	p.note("Idle for %s\t%d polls, %d writes, %d renders, %.2f%% of a core, peak memory %s",
+		idleWindow, after.polls-before.polls, spent.allWrites(), after.renders-before.renders, 100*ratio(used.cpu, spent.took), mebibytes(used.resident))
 	return err
 }
 
@@ -114,9 +113,15 @@ func (p *population) timeNeighbours(ctx context.Context) error {
 	if err := pause(ctx, settlePause); err != nil {
 		return err
 	}
-	during, err := p.tool().installSingly(ctx, names("during", neighbours))
-	if err == nil {
-		p.note("One more Release, median of %d\t%s, and %s while %d hooks run", neighbours, milliseconds(before.median()), milliseconds(during.median()), len(chosen))
+	var during timings
+	spent, err := meter(ctx, convoyTool, func(ctx context.Context) (err error) {
+		during, err = p.tool().installSingly(ctx, names("during", neighbours))
+		return err
+	})
+	if err != nil {
+		return err
 	}
-	return err
+	p.note("One more Release, median of %d\t%s, and %s while %d hooks run, with peak memory %s",
+		neighbours, milliseconds(before.median()), milliseconds(during.median()), len(chosen), mebibytes(spent.used.of(convoyTool).resident))
+	return p.checkRunning(ctx, len(chosen))
 }

@@ -17,7 +17,7 @@ import (
 
 // busyTargets is how many targets can have all their workers taken before any other has to wait. A cluster that hangs
 // counts only until it has been tried: its passes then end, and the next find no Target.
-const busyTargets = 64
+const busyTargets = 16
 
 // ByTargetOptions go with ByTarget.
 func (m *Manager) ByTargetOptions() controller.Options {

@@ -147,9 +147,12 @@ func (s *Server) embedConfig(config Config) *embed.Config {
 	c.AdvertisePeerUrls = []url.URL{peerURL}
 	c.InitialCluster = c.InitialClusterFromName(c.Name)
 
-	// Even a lone member sits out part of an election timeout when it starts. Shorter ticks would cost CPU when idle.
-	c.TickMs = 30
+	// Each tick wakes an idle process, but even a lone member sits out up to six when it starts.
+	c.TickMs = 200
 	c.ElectionMs = 5 * c.TickMs
+	// The write-ahead log makes a write durable, so the database can take them in larger batches.
+	c.BackendBatchInterval = 500 * time.Millisecond
+	c.BackendBatchLimit = 200
 	// The raft log is kept in memory for the sake of slow followers, and there are none.
 	c.SnapshotCatchUpEntries = 100
 	// The write-ahead log, which no quota limits, is cut only after this many writes, and one write may hold a megabyte.

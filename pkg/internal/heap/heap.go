@@ -9,7 +9,7 @@ import (
 )
 
 // baseRoom is what a heap of any size may grow by between two collections.
-const baseRoom = 20 << 20
+const baseRoom = 16 << 20
 
 // Pace lets the heap grow by baseRoom and a quarter between collections, unless GOGC is set. Go's own rule, to let it
 // double, has a small heap collected all the time, and a large one, which is mostly caches, held twice.

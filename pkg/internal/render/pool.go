@@ -12,8 +12,12 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/render/plugin"
 )
 
-// idleTimeout is how long a child waits for more work before its memory is given back.
-const idleTimeout = 30 * time.Second
+const (
+	// idleTimeout is how long a child waits for more work before its memory is given back.
+	idleTimeout = 30 * time.Second
+	// quickRender is how long a render holds up the next although there is a place for that.
+	quickRender = 500 * time.Millisecond
+)
 
 var errClosed = errors.New("the render pool is closed")
 
@@ -26,6 +30,8 @@ type Pool struct {
 	idleTimeout time.Duration
 	// slots holds a token for each render in progress.
 	slots chan struct{}
+	// quick holds a token for each of those that has yet to prove slow.
+	quick chan struct{}
 	// open ends when the pool is closed.
 	open context.Context
 	shut context.CancelFunc
@@ -45,6 +51,7 @@ func NewPool(command []string, size int, limits Limits, plugins ...plugin.Plugin
 		plugins:     plugins,
 		idleTimeout: idleTimeout,
 		slots:       make(chan struct{}, max(size, 1)),
+		quick:       make(chan struct{}, max(size/2, 1)),
 		open:        open,
 		shut:        shut,
 	}
@@ -131,6 +138,29 @@ func (p *Pool) Close() {
 	for c := p.takeIdle(); c != nil; c = p.takeIdle() {
 		c.stop()
 	}
+}
+
+// takePlace waits for a render's turn. Quick renders share half of the places, so that a burst of them starts few children.
+// The others are there for when one is slow.
+func (p *Pool) takePlace(ctx context.Context) (leave func(), err error) {
+	select {
+	case p.slots <- struct{}{}:
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
+	select {
+	case p.quick <- struct{}{}:
+	case <-ctx.Done():
+		<-p.slots
+		return nil, context.Cause(ctx)
+	}
+	slow := time.AfterFunc(quickRender, func() { <-p.quick })
+	return func() {
+		if slow.Stop() {
+			<-p.quick
+		}
+		<-p.slots
+	}, nil
 }
 
 // enter registers a render for Close to wait for, unless it is too late.

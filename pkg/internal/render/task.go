@@ -66,12 +66,11 @@ func (p *Pool) do(ctx context.Context, t *task) (result, error) {
 
 // attempt waits for a free child, and runs the job on it.
 func (t *task) attempt(ctx context.Context) (result, error) {
-	select {
-	case t.pool.slots <- struct{}{}:
-		defer func() { <-t.pool.slots }()
-	case <-ctx.Done():
-		return result{}, context.Cause(ctx)
+	leave, err := t.pool.takePlace(ctx)
+	if err != nil {
+		return result{}, err
 	}
+	defer leave()
 	if t.needsScratch {
 		var err error
 		if t.job.Scratch, err = os.MkdirTemp("", "convoy-plugin-"); err != nil {

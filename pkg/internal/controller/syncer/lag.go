@@ -18,9 +18,17 @@ const progressPause = 250 * time.Millisecond
 // mayLag is true if the status need not be stored yet, and then has the Release looked at again when it does.
 func (s *state) mayLag(stored *core.ReleaseStatus, storedAt time.Time) bool {
 	status := &s.release.Status
-	isAwaited := status.HookVerdict != nil && len(status.HookVerdict.Pending) > 0 && meta.IsStatusConditionTrue(status.Conditions, core.ConditionHealthy)
-	return s.now.Before(storedAt.Add(progressPause)) && !isAwaited && isComingUp(stored) && isComingUp(status) &&
-		equality.Semantic.DeepEqual(withoutProgress(*stored), withoutProgress(*status)) && !s.hasCome(storedAt.Add(progressPause))
+	// A hook may be waiting for health, and none may start on health that is gone.
+	isAwaited := status.HookVerdict != nil && len(status.HookVerdict.Pending) > 0 && isHealthy(status)
+	if !s.now.Before(storedAt.Add(progressPause)) || isAwaited || isHealthy(stored) || !isComingUp(stored) || !isComingUp(status) {
+		return false
+	}
+	return equality.Semantic.DeepEqual(withoutProgress(*stored), withoutProgress(*status)) && !equality.Semantic.DeepEqual(stored, status) &&
+		!s.hasCome(storedAt.Add(progressPause))
+}
+
+func isHealthy(status *core.ReleaseStatus) bool {
+	return meta.IsStatusConditionTrue(status.Conditions, core.ConditionHealthy)
 }
 
 func isComingUp(status *core.ReleaseStatus) bool {

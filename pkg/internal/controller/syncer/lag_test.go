@@ -12,35 +12,38 @@ import (
 
 func TestOnlyNewsOfObjectsComingUpMayLag(t *testing.T) {
 	storedAt := time.Unix(1000, 0)
-	stored := core.ReleaseStatus{
-		Conditions: []metav1.Condition{{Type: core.ConditionReady, Status: metav1.ConditionFalse}, {Type: core.ConditionHealthy, Status: metav1.ConditionFalse}},
-		Objects:    core.ObjectsStatus{Total: 1, Problems: []core.ObjectProblem{{Health: core.ObjectProgressing}}},
+	statusOf := func(healthy metav1.ConditionStatus, problems ...core.ObjectProblem) *core.ReleaseStatus {
+		return &core.ReleaseStatus{
+			Conditions: []metav1.Condition{{Type: core.ConditionReady, Status: metav1.ConditionFalse}, {Type: core.ConditionHealthy, Status: healthy}},
+			Objects:    core.ObjectsStatus{Total: 1, Healthy: int32(1 - len(problems)), Problems: problems},
+		}
 	}
 	for name, c := range map[string]struct {
-		change func(*state, *core.ReleaseStatus)
+		change func(stored, next *core.ReleaseStatus)
+		after  time.Duration
 		lags   bool
 	}{
-		"an object has become healthy": {func(*state, *core.ReleaseStatus) {}, true},
-		"the pause is over":            {func(s *state, _ *core.ReleaseStatus) { s.now = storedAt.Add(progressPause) }, false},
-		"the Release has become Ready": {func(_ *state, status *core.ReleaseStatus) { status.Conditions[0].Status = metav1.ConditionTrue }, false},
-		"a phase opens":                {func(_ *state, status *core.ReleaseStatus) { status.HookPhase = &core.OpenPhase{} }, false},
-		"an object is degraded": {func(_ *state, status *core.ReleaseStatus) {
-			status.Objects.Problems = []core.ObjectProblem{{Health: core.ObjectDegraded}}
-		}, false},
+		"an object has become healthy": {change: func(_, _ *core.ReleaseStatus) {}, lags: true},
+		"the pause is over":            {change: func(_, _ *core.ReleaseStatus) {}, after: progressPause},
+		"nothing has changed":          {change: func(stored, next *core.ReleaseStatus) { *next = *stored }},
+		"health has been lost":         {change: func(stored, next *core.ReleaseStatus) { *stored, *next = *next, *stored }},
+		"the Release has become Ready": {change: func(_, next *core.ReleaseStatus) { next.Conditions[0].Status = metav1.ConditionTrue }},
+		"a phase opens":                {change: func(_, next *core.ReleaseStatus) { next.HookPhase = &core.OpenPhase{} }},
+		"an object is degraded": {change: func(_, next *core.ReleaseStatus) {
+			*next = *statusOf(metav1.ConditionFalse, core.ObjectProblem{Health: core.ObjectDegraded})
+		}},
+		"a hook may be waiting for health": {change: func(stored, next *core.ReleaseStatus) {
+			stored.HookVerdict = &core.HookVerdict{Pending: []core.HookReference{{Name: "smoke"}}}
+			next.HookVerdict = stored.HookVerdict
+		}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := &state{now: storedAt.Add(time.Millisecond), release: &core.Release{Status: *stored.DeepCopy()}}
-			status := &s.release.Status
-			status.Objects.Healthy, status.Objects.Problems, status.Conditions[1].Status = 1, nil, metav1.ConditionTrue
-			c.change(s, status)
+			stored, next := statusOf(metav1.ConditionFalse, core.ObjectProblem{Health: core.ObjectProgressing}), statusOf(metav1.ConditionTrue)
+			c.change(stored, next)
+			s := &state{now: storedAt.Add(c.after), release: &core.Release{Status: *next}}
 
-			assert.Equal(t, c.lags, s.mayLag(&stored, storedAt))
+			assert.Equal(t, c.lags, s.mayLag(stored, storedAt))
 			assert.Equal(t, c.lags, s.nextLook.Equal(storedAt.Add(progressPause)), "what lags is looked at again")
-
-			status.HookVerdict = &core.HookVerdict{Pending: []core.HookReference{{Name: "smoke"}}}
-			waiting := stored
-			waiting.HookVerdict = status.HookVerdict
-			assert.False(t, s.mayLag(&waiting, storedAt), "a hook may be waiting for health")
 		})
 	}
 }

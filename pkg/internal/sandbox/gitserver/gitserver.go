@@ -42,6 +42,7 @@ func NewHandler(root string, logs io.Writer) (http.Handler, error) {
 			http.Error(w, err.Error(), http.StatusBadRequest)
 			return
 		}
+		backend.Logger.Printf("%s %q", r.Method, r.URL.Path)
 		r = r.Clone(r.Context())
 		r.Body, r.ContentLength, r.TransferEncoding = io.NopCloser(bytes.NewReader(body)), int64(len(body)), nil
 		backend.ServeHTTP(w, r)
