@@ -21,7 +21,6 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/klog/v2"
 
-	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	publicscheme "github.com/convoy-release/convoy/pkg/generated/clientset/scheme"
 	"github.com/convoy-release/convoy/pkg/internal/address"
 	"github.com/convoy-release/convoy/pkg/internal/admission"
@@ -90,9 +89,8 @@ func (o *Options) config() (*genericserver.RecommendedConfig, error) {
 	if err := o.fitAdmissionToHost(); err != nil {
 		return nil, err
 	}
-	// These are large, private, and read one at a time.
-	for _, resource := range []string{"releaserevisions", "hookruns"} {
-		o.generic.Etcd.WatchCacheSizes = append(o.generic.Etcd.WatchCacheSizes, core.Resource(resource).String()+"#0")
+	for _, resource := range uncached {
+		o.generic.Etcd.WatchCacheSizes = append(o.generic.Etcd.WatchCacheSizes, resource.String()+"#0")
 	}
 
 	config := genericserver.NewRecommendedConfig(o.codecs)

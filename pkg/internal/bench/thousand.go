@@ -8,8 +8,8 @@ import (
 )
 
 const (
-	// settlePause lets the last Events be written before idleness is measured.
-	settlePause = 10 * time.Second
+	// settlePause lets the cluster finish with a burst before anything else is measured.
+	settlePause = 30 * time.Second
 	// idleWindow holds two polls of the source, and one of the collections that Go forces.
 	idleWindow = 2 * time.Minute
 	// neighbours is how many releases are timed before the endless hooks start, and again while they run.
