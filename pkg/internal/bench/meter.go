@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -107,12 +108,24 @@ func programOf(stat procfs.ProcStat, parent string) string {
 	}
 }
 
+// stolenTime is for each core, since the machine started.
+func stolenTime() (time.Duration, error) {
+	proc, err := procfs.NewDefaultFS()
+	if err != nil {
+		return 0, err
+	}
+	stat, err := proc.Stat()
+	return time.Duration(stat.CPUTotal.Steal / float64(max(len(stat.CPU), 1)) * float64(time.Second)), err
+}
+
 // cost is what a piece of work took.
 type cost struct {
 	began time.Time
 	took  time.Duration
 	// used holds the CPU time that was spent, and the memory at the moment when the tool held the most.
 	used usages
+	// stolen is the share of the cores' time that a virtual machine's host kept from it.
+	stolen float64
 	// writes are filled in by addWrites.
 	writes map[string]int
 }
@@ -127,7 +140,8 @@ func (c cost) allWrites() (sum int) {
 // meter does a tool's work, and returns its cost.
 func meter(ctx context.Context, tool string, work func(context.Context) error) (cost, error) {
 	before, err := sample()
-	if err != nil {
+	stolenBefore, stolenErr := stolenTime()
+	if err := errors.Join(err, stolenErr); err != nil {
 		return cost{}, err
 	}
 	began, done, peak := time.Now(), make(chan error, 1), before
@@ -156,7 +170,8 @@ func meter(ctx context.Context, tool string, work func(context.Context) error) (
 			for program, used := range now {
 				now[program] = usage{used.cpu - before[program].cpu, peak[program].resident}
 			}
-			return cost{began: began, took: took, used: now}, nil
+			stolen, err := stolenTime()
+			return cost{began: began, took: took, used: now, stolen: ratio(stolen-stolenBefore, took)}, err
 		}
 	}
 }

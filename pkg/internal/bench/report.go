@@ -36,13 +36,13 @@ func ratio(a, b time.Duration) float64 {
 	return a.Seconds() / b.Seconds()
 }
 
-const costHeading = "CPU each\tKubernetes' CPU each\tWrites each\tPeak memory"
+const costHeading = "CPU each\tKubernetes' CPU each\tWrites each\tPeak memory\tStolen"
 
 // cells go under costHeading.
 func (c cost) cells(tool string, releases int) string {
 	each := time.Duration(releases)
-	return fmt.Sprintf("%s\t%s\t%.1f\t%s", milliseconds(c.used.of(tool).cpu/each), milliseconds(c.used.of(kubernetesTool).cpu/each),
-		float64(c.allWrites())/float64(releases), mebibytes(c.used.of(tool).resident))
+	return fmt.Sprintf("%s\t%s\t%.1f\t%s\t%.0f%%", milliseconds(c.used.of(tool).cpu/each), milliseconds(c.used.of(kubernetesTool).cpu/each),
+		float64(c.allWrites())/float64(releases), mebibytes(c.used.of(tool).resident), 100*c.stolen)
 }
 
 func (o *options) showBreakdown(spent cost, releases int) {

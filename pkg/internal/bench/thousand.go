@@ -52,7 +52,8 @@ func (p *population) install(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	p.note("Installing %d Releases\t%s, peak memory %s", len(p.names), seconds(spent.took), mebibytes(spent.used.of(convoyTool).resident))
+	p.note("Installing %d Releases\t%s, peak memory %s, %.0f%% stolen",
+		len(p.names), seconds(spent.took), mebibytes(spent.used.of(convoyTool).resident), 100*spent.stolen)
 	return p.checkInstalled(ctx, len(p.names))
 }
 
