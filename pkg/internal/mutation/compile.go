@@ -99,7 +99,7 @@ func (c *compiler) merge(kind core.MutationType, written string) (change, error)
 	case core.MutationCELTransform:
 		compile = c.celPatches
 	case core.MutationStrategicMergePatch:
-		merge = mergeStrategically
+		merge = Merge
 	}
 	evaluate, err := compile(text.Plain(written))
 	return func(obj *unstructured.Unstructured, variables map[string]any) error {

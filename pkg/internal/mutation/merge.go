@@ -13,11 +13,6 @@ import (
 // maxMergedList bounds a strategic merge, which cannot be interrupted and takes quadratic time on a list.
 const maxMergedList = 2000
 
-// Merge patches a built-in kind strategically, and any other as in RFC 7386.
-func Merge(obj *unstructured.Unstructured, patch map[string]any) error {
-	return mergeStrategically(obj, patch)
-}
-
 // mergeJSON merges as in RFC 7386.
 func mergeJSON(obj *unstructured.Unstructured, patch map[string]any) error {
 	mergeMaps(obj.Object, patch)
@@ -42,9 +37,10 @@ func mergeMaps(into, patch map[string]any) {
 	}
 }
 
-// mergeStrategically works on the maps, and takes only the merge keys from a kind's Go type: to pass through
+// Merge patches a built-in kind strategically, and any other as in RFC 7386.
+// It works on the maps, and takes only the merge keys from a kind's Go type: to pass through
 // that type would drop the fields of a newer Kubernetes, and add empty ones.
-func mergeStrategically(obj *unstructured.Unstructured, patch map[string]any) (err error) {
+func Merge(obj *unstructured.Unstructured, patch map[string]any) (err error) {
 	typed, err := scheme.Scheme.New(obj.GroupVersionKind())
 	if err != nil {
 		if holds(patch, hasDirective) {

@@ -32,3 +32,8 @@ func Decode(name string, saved []byte) ([]byte, error) {
 	}
 	return decoded, nil
 }
+
+// AsTyped returns a secret that was made from a file without what an editor adds: a byte-order mark, and the last line's end.
+func AsTyped[T ~string | ~[]byte](saved T) T {
+	return T(strings.TrimRight(string(WithoutBOM(saved)), "\r\n"))
+}

@@ -19,9 +19,10 @@ import (
 	"golang.org/x/sync/errgroup"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
-	"k8s.io/client-go/tools/clientcmd"
 
 	pullupclient "github.com/convoy-release/convoy/pkg/generated/clientset/typed/pullup/v1beta1"
+	"github.com/convoy-release/convoy/pkg/internal/daemon"
+	"github.com/convoy-release/convoy/pkg/internal/text"
 )
 
 const (
@@ -33,9 +34,9 @@ const (
 
 // Options are the receiver's flags.
 type Options struct {
-	kubeconfig                            string
-	address, probeAddress, metricsAddress string
-	shutdownDelay                         time.Duration
+	daemon.ClientOptions
+	address       string
+	shutdownDelay time.Duration
 
 	gitHubSecret         string
 	allowUnauthenticated bool
@@ -48,10 +49,8 @@ type Options struct {
 
 // AddFlags adds the flags, and sets their defaults.
 func (o *Options) AddFlags(flags *pflag.FlagSet) {
-	flags.StringVar(&o.kubeconfig, "kubeconfig", "", "The kubeconfig of the cluster that serves convoy's API. The default is the Pod's own ServiceAccount.")
+	o.ClientOptions.AddFlags(flags)
 	flags.StringVar(&o.address, "bind-address", ":8000", "Where to serve /webhooks/http and /webhooks/github, in plain HTTP.")
-	flags.StringVar(&o.probeAddress, "health-probe-bind-address", ":8081", "Where to serve /healthz and /readyz, or 0 for nowhere.")
-	flags.StringVar(&o.metricsAddress, "metrics-bind-address", ":8080", "Where to serve /metrics, or 0 for nowhere.")
 	flags.DurationVar(&o.shutdownDelay, "shutdown-delay-duration", 0, "How long to go on serving after SIGTERM, with /readyz failing, so that calls can move to other replicas.")
 	flags.StringVar(&o.gitHubSecret, "github-secret", "", "The secret of each GitHubWebhook that names none. The default is $GITHUB_SECRET, which other processes cannot read.")
 	flags.BoolVar(&o.allowUnauthenticated, "allow-unauthenticated", false, "Let anyone call a webhook that has no secret.")
@@ -67,13 +66,13 @@ func (o *Options) Run(ctx context.Context) error {
 	if o.maxBody <= 0 || o.readTimeout <= 0 || o.clientRate < 0 || o.webhookRate < 0 {
 		return errors.New("--max-body-size and --read-timeout must be positive, and no rate may be negative")
 	}
-	o.gitHubSecret = string(asTyped([]byte(cmp.Or(o.gitHubSecret, os.Getenv("GITHUB_SECRET")))))
-	config, err := clientcmd.BuildConfigFromFlags("", o.kubeconfig)
+	o.gitHubSecret = text.AsTyped(cmp.Or(o.gitHubSecret, os.Getenv("GITHUB_SECRET")))
+	config, err := o.Config("convoy-webhook")
 	if err != nil {
-		return fmt.Errorf("finding the cluster: %w", err)
+		return err
 	}
 	// However many addresses call, the API server gets no more than this.
-	config.QPS, config.Burst, config.UserAgent = 300, 600, "convoy-webhook"
+	config.QPS, config.Burst = 300, 600
 	api, apiErr := pullupclient.NewForConfig(config)
 	secrets, secretsErr := corev1client.NewForConfig(config)
 	// The probe has a client of its own, so that a flood does not take the replica out of service.
@@ -90,8 +89,8 @@ func (o *Options) Run(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
 	context.AfterFunc(ctx, func() { stopping.Store(true) })
 	o.serve(ctx, group, o.address, newReceiver(o, api, secrets, registry))
-	o.serve(ctx, group, o.probeAddress, probes(prober, &stopping))
-	o.serve(ctx, group, o.metricsAddress, metrics)
+	o.serve(ctx, group, o.ProbeAddress, probes(prober, &stopping))
+	o.serve(ctx, group, o.MetricsAddress, metrics)
 	return group.Wait()
 }
 

@@ -1,7 +1,6 @@
 package webhook
 
 import (
-	"bytes"
 	"context"
 	"crypto/hmac"
 	"crypto/sha256"
@@ -39,16 +38,11 @@ func (r *receiver) secretOf(ctx context.Context, namespace string, webhook *pull
 		return nil, fmt.Errorf("reading Secret %s/%s: %w", namespace, ref.Name, err)
 	}
 	// An empty secret would match a call that sends none.
-	value := asTyped(secret.Data[ref.Key])
+	value := text.AsTyped(secret.Data[ref.Key])
 	if len(value) == 0 {
 		return nil, refusal{http.StatusForbidden, "The Secret has nothing under the key"}
 	}
 	return value, nil
-}
-
-// asTyped leaves out what an editor adds to a file, and neither a header nor GitHub's form can hold.
-func asTyped(secret []byte) []byte {
-	return bytes.TrimRight(text.WithoutBOM(secret), "\r\n")
 }
 
 // isToken compares digests, so that the time tells nothing of the secret's length either.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -95,8 +94,7 @@ func (p *Poller) readSecret(ctx context.Context, namespace string, ref source.Ke
 	if err := p.client.Get(ctx, client.ObjectKey{Namespace: namespace, Name: ref.Name}, &secret); err != nil {
 		return "", err
 	}
-	// A Secret made from a file ends in a newline, and may begin with a byte-order mark.
-	return filled(text.WithoutBOM(strings.TrimRight(string(secret.Data[ref.Key]), "\r\n")), "Secret", ref)
+	return filled(string(text.AsTyped(secret.Data[ref.Key])), "Secret", ref)
 }
 
 func filled(value, kind string, ref source.KeyReference) (string, error) {

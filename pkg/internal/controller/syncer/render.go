@@ -15,8 +15,8 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/text"
 )
 
-// quickRender is how long a new generation goes unreported, in the hope that its render is there by then.
-const quickRender = time.Second
+// renderGrace is how long a new generation goes unreported, in the hope that its render is there by then.
+const renderGrace = time.Second
 
 // listedWarnings keeps the status small.
 const listedWarnings = 10
@@ -85,7 +85,7 @@ func (p *pass) takeRender(ctx context.Context) (hold bool, err error) {
 			return false, err
 		}
 		if !wanted.PendingSince.IsZero() {
-			hold = p.release.Status.ObservedGeneration != p.release.Generation && !p.hasCome(wanted.PendingSince.Add(quickRender))
+			hold = p.release.Status.ObservedGeneration != p.release.Generation && !p.hasCome(wanted.PendingSince.Add(renderGrace))
 			// A sync that has been asked for takes the place of a stored one that has not begun.
 			if hold || lifecycle.PendingSyncRequest(p.release) != nil {
 				return hold, nil
