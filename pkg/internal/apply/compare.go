@@ -8,10 +8,10 @@ import (
 	"strconv"
 	"strings"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/convoy-release/convoy/pkg/internal/managed"
 	"github.com/convoy-release/convoy/pkg/internal/manifest"
 	"github.com/convoy-release/convoy/pkg/internal/naming"
 )
@@ -36,16 +36,9 @@ func FingerprintOf(live *unstructured.Unstructured) Fingerprint {
 	return fingerprint
 }
 
-// ownEntry reads the entry in place, as it is called for each event of each watch.
 func ownEntry(live *unstructured.Unstructured) map[string]any {
-	field, _, _ := unstructured.NestedFieldNoCopy(live.Object, "metadata", "managedFields")
-	entries, _ := field.([]any)
-	for _, entry := range entries {
-		entry, _ := entry.(map[string]any)
-		manager, _ := entry["manager"].(string)
-		operation, _ := entry["operation"].(string)
-		subresource, _ := entry["subresource"].(string)
-		if isOwn(metav1.ManagedFieldsEntry{Manager: manager, Operation: metav1.ManagedFieldsOperationType(operation), Subresource: subresource}) {
+	for writer, entry := range managed.Entries(live) {
+		if isOwn(writer) {
 			return entry
 		}
 	}

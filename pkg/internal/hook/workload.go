@@ -16,6 +16,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/managed"
 	"github.com/convoy-release/convoy/pkg/internal/manifest"
 	"github.com/convoy-release/convoy/pkg/internal/text"
 )
@@ -66,21 +67,31 @@ func Observe(obj *unstructured.Unstructured) *Workload {
 	if writtenByExecutorAlone(obj) {
 		workload.Digest = annotations[annotationDigest]
 	}
-	// What a server has stored has the shape of its type.
 	var job batchv1.Job
 	var pod corev1.Pod
-	if workload.Is(manifest.Job) && runtime.DefaultUnstructuredConverter.FromUnstructured(obj.Object, &job) == nil {
+	if workload.Is(manifest.Job) && readBody(obj, &job) {
 		workload.observeJob(&job)
 	}
-	if workload.Is(manifest.Pod) && runtime.DefaultUnstructuredConverter.FromUnstructured(obj.Object, &pod) == nil {
+	if workload.Is(manifest.Pod) && readBody(obj, &pod) {
+		pod.Labels, pod.Annotations, pod.OwnerReferences = obj.GetLabels(), annotations, obj.GetOwnerReferences()
 		workload.observePod(&pod)
 	}
 	return workload
 }
 
+// readBody leaves out the metadata, whose managedFields would take most of the time. What a server has stored has the shape of its type.
+func readBody(obj *unstructured.Unstructured, typed any) bool {
+	return runtime.DefaultUnstructuredConverter.FromUnstructured(map[string]any{"spec": obj.Object["spec"], "status": obj.Object["status"]}, typed) == nil
+}
+
 func writtenByExecutorAlone(obj *unstructured.Unstructured) bool {
-	writers := slices.DeleteFunc(obj.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool { return entry.Subresource == "status" })
-	return len(writers) == 1 && writers[0].Manager == FieldManager
+	var writers []string
+	for entry := range managed.Entries(obj) {
+		if entry.Subresource != "status" {
+			writers = append(writers, entry.Manager)
+		}
+	}
+	return slices.Equal(writers, []string{FieldManager})
 }
 
 func (w *Workload) observeJob(job *batchv1.Job) {

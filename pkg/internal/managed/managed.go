@@ -1,11 +1,13 @@
-// Package managed reads an object's managedFields.
+// Package managed reads and keeps an object's managedFields.
 package managed
 
 import (
 	"fmt"
+	"iter"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 	"sigs.k8s.io/structured-merge-diff/v6/value"
 )
@@ -17,6 +19,24 @@ func Fields(entry metav1.ManagedFieldsEntry) (*fieldpath.Set, error) {
 		return nil, fmt.Errorf("reading the fields of manager %s: %w", entry.Manager, err)
 	}
 	return fields, nil
+}
+
+// Entries yields who wrote each entry of an object, and the entry as it is. Unlike GetManagedFields it copies no fields,
+// which matters to what is called for each event of a watch.
+func Entries(obj *unstructured.Unstructured) iter.Seq2[metav1.ManagedFieldsEntry, map[string]any] {
+	return func(yield func(metav1.ManagedFieldsEntry, map[string]any) bool) {
+		field, _, _ := unstructured.NestedFieldNoCopy(obj.Object, "metadata", "managedFields")
+		entries, _ := field.([]any)
+		for _, entry := range entries {
+			entry, _ := entry.(map[string]any)
+			manager, _ := entry["manager"].(string)
+			operation, _ := entry["operation"].(string)
+			subresource, _ := entry["subresource"].(string)
+			if !yield(metav1.ManagedFieldsEntry{Manager: manager, Operation: metav1.ManagedFieldsOperationType(operation), Subresource: subresource}, entry) {
+				return
+			}
+		}
+	}
 }
 
 // Locate returns the steps to a field of an object: a string for each map, and an int for each list.

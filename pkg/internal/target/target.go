@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"regexp"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -50,8 +51,7 @@ type Target struct {
 	watcher   rest.Interface
 	discovery *discovery.DiscoveryClient
 
-	mapperMutex sync.Mutex
-	mapper      meta.RESTMapper
+	kinds atomic.Pointer[kinds]
 
 	capabilitiesMutex sync.Mutex
 	capabilities      Capabilities
@@ -99,30 +99,38 @@ func (t *Target) Claim(id manifest.ID) (release func()) {
 	}
 }
 
+// kinds is what discovery has told. The mapper takes long over each question, so its answers are kept.
+type kinds struct {
+	mapper meta.RESTMapper
+	known  sync.Map // schema.GroupVersionKind to *meta.RESTMapping
+}
+
 // forgetKinds starts discovery afresh. The mapper learns of new kinds by itself, but not of those that go.
 func (t *Target) forgetKinds() error {
 	mapper, err := apiutil.NewDynamicRESTMapper(t.config, t.http)
-	if err != nil {
-		return err
+	if err == nil {
+		t.kinds.Store(&kinds{mapper: mapper})
 	}
-	t.mapperMutex.Lock()
-	defer t.mapperMutex.Unlock()
-	t.mapper = mapper
-	return nil
+	return err
 }
 
-func (t *Target) mapping(kind schema.GroupKind, versions ...string) (*meta.RESTMapping, error) {
-	t.mapperMutex.Lock()
-	mapper := t.mapper
-	t.mapperMutex.Unlock()
-	return mapper.RESTMapping(kind, versions...)
+func (t *Target) mapping(kind schema.GroupVersionKind) (*meta.RESTMapping, error) {
+	kinds := t.kinds.Load()
+	if known, found := kinds.known.Load(kind); found {
+		return known.(*meta.RESTMapping), nil
+	}
+	mapping, err := kinds.mapper.RESTMapping(kind.GroupKind(), kind.Version)
+	if err == nil {
+		kinds.known.Store(kind, mapping)
+	}
+	return mapping, err
 }
 
 // anyMapping falls back on another version of the kind: an object outlives the version that it was applied in.
 func (t *Target) anyMapping(kind schema.GroupVersionKind) (*meta.RESTMapping, error) {
-	mapping, err := t.mapping(kind.GroupKind(), kind.Version)
+	mapping, err := t.mapping(kind)
 	if meta.IsNoMatchError(err) {
-		return t.mapping(kind.GroupKind())
+		return t.kinds.Load().mapper.RESTMapping(kind.GroupKind())
 	}
 	return mapping, err
 }
@@ -138,8 +146,7 @@ func (t *Target) Namespaced(kind schema.GroupVersionKind) (bool, error) {
 
 // Writer returns the client that sends an object in exactly its version.
 func (t *Target) Writer(ref manifest.Ref) (dynamic.ResourceInterface, error) {
-	kind := ref.GroupVersionKind()
-	mapping, err := t.mapping(kind.GroupKind(), kind.Version)
+	mapping, err := t.mapping(ref.GroupVersionKind())
 	if err != nil {
 		return nil, err
 	}
