@@ -11,20 +11,22 @@ import (
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 )
 
-// progressPause spaces the writes that only report objects coming up. Those come in bursts,
-// and just when the executor is writing of the postSync hooks.
-const progressPause = 250 * time.Millisecond
+// progressPause spaces the writes that only report objects coming up. Those come in bursts, and just when the executor is
+// writing of the postSync hooks. The longer the last write took, the busier the API server is, and the fewer it gets.
+func progressPause(lastWrite time.Duration) time.Duration {
+	return min(max(50*lastWrite, 250*time.Millisecond), 10*time.Second)
+}
 
 // mayLag is true if the status need not be stored yet, and then has the Release looked at again when it does.
-func (s *state) mayLag(stored *core.ReleaseStatus, storedAt time.Time) bool {
+func (s *state) mayLag(stored *core.ReleaseStatus, until time.Time) bool {
 	status := &s.release.Status
 	// A hook may be waiting for health, and none may start on health that is gone.
 	isAwaited := status.HookVerdict != nil && len(status.HookVerdict.Pending) > 0 && isHealthy(status)
-	if !s.now.Before(storedAt.Add(progressPause)) || isAwaited || isHealthy(stored) || !isComingUp(stored) || !isComingUp(status) {
+	if !s.now.Before(until) || isAwaited || isHealthy(stored) || !isComingUp(stored) || !isComingUp(status) {
 		return false
 	}
 	return equality.Semantic.DeepEqual(withoutProgress(*stored), withoutProgress(*status)) && !equality.Semantic.DeepEqual(stored, status) &&
-		!s.hasCome(storedAt.Add(progressPause))
+		!s.hasCome(until)
 }
 
 func isHealthy(status *core.ReleaseStatus) bool {

@@ -11,7 +11,7 @@ import (
 )
 
 func TestOnlyNewsOfObjectsComingUpMayLag(t *testing.T) {
-	storedAt := time.Unix(1000, 0)
+	storedAt, due := time.Unix(1000, 0), time.Unix(1001, 0)
 	statusOf := func(healthy metav1.ConditionStatus, problems ...core.ObjectProblem) *core.ReleaseStatus {
 		return &core.ReleaseStatus{
 			Conditions: []metav1.Condition{{Type: core.ConditionReady, Status: metav1.ConditionFalse}, {Type: core.ConditionHealthy, Status: healthy}},
@@ -24,7 +24,7 @@ func TestOnlyNewsOfObjectsComingUpMayLag(t *testing.T) {
 		lags   bool
 	}{
 		"an object has become healthy": {change: func(_, _ *core.ReleaseStatus) {}, lags: true},
-		"the pause is over":            {change: func(_, _ *core.ReleaseStatus) {}, after: progressPause},
+		"the pause is over":            {change: func(_, _ *core.ReleaseStatus) {}, after: time.Second},
 		"nothing has changed":          {change: func(stored, next *core.ReleaseStatus) { *next = *stored }},
 		"health has been lost":         {change: func(stored, next *core.ReleaseStatus) { *stored, *next = *next, *stored }},
 		"the Release has become Ready": {change: func(_, next *core.ReleaseStatus) { next.Conditions[0].Status = metav1.ConditionTrue }},
@@ -42,8 +42,14 @@ func TestOnlyNewsOfObjectsComingUpMayLag(t *testing.T) {
 			c.change(stored, next)
 			s := &state{now: storedAt.Add(c.after), release: &core.Release{Status: *next}}
 
-			assert.Equal(t, c.lags, s.mayLag(stored, storedAt))
-			assert.Equal(t, c.lags, s.nextLook.Equal(storedAt.Add(progressPause)), "what lags is looked at again")
+			assert.Equal(t, c.lags, s.mayLag(stored, due))
+			assert.Equal(t, c.lags, s.nextLook.Equal(due), "what lags is looked at again")
 		})
 	}
+}
+
+func TestABusyServerGetsFewerWritesOfProgress(t *testing.T) {
+	assert.Equal(t, 250*time.Millisecond, progressPause(time.Millisecond))
+	assert.Equal(t, 5*time.Second, progressPause(100*time.Millisecond))
+	assert.Equal(t, 10*time.Second, progressPause(time.Minute))
 }

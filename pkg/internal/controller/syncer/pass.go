@@ -85,10 +85,10 @@ func (p *pass) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if p.conclude(); p.mayLag(&p.stored.Status, p.ledger.storedAt) {
+	if p.conclude(); p.mayLag(&p.stored.Status, p.ledger.progressDue) {
 		return nil
 	}
-	return p.store(ctx)
+	return p.write(ctx)
 }
 
 // sync takes the current sync as far as it can go without waiting.
@@ -159,19 +159,24 @@ func (p *pass) intentIsStored() bool {
 	return equality.Semantic.DeepEqual([]any{stored.LastAttempted, stored.Deletion}, []any{status.LastAttempted, status.Deletion})
 }
 
-// store writes the status if it has changed, and then does what follows from the change.
+// store derives the conditions, and writes the status.
 func (p *pass) store(ctx context.Context) error {
 	p.conclude()
+	return p.write(ctx)
+}
+
+// write writes the status if it has changed, and then does what follows from the change.
+func (p *pass) write(ctx context.Context) error {
 	if equality.Semantic.DeepEqual(p.release.Status, p.stored.Status) {
 		return nil
 	}
-	before := p.stored
+	before, began := p.stored, time.Now()
 	after, err := p.releases.WriteStatus(ctx, before, p.release.Status)
 	if err != nil {
 		return err
 	}
 	p.adopt(after)
-	p.ledger.storedAt = time.Now()
+	p.ledger.progressDue = time.Now().Add(progressPause(time.Since(began)))
 	p.Announce(after, eventsBetween(before, after)...)
 	return errors.Join(p.keepRevisions(ctx, before, after), p.dropAttachments(ctx, before, after))
 }
