@@ -50,7 +50,7 @@ bench: build ## Time convoy, Helm and a plain client on the same releases; needs
 bench-scale: build ## Measure convoy with thousands of Releases, and of objects; needs Linux
 	@go run ./pkg/internal/bench $(BENCH_FLAGS) growth thousand objects
 
-generate: ## Regenerate the deep copies, the OpenAPI definitions, the clientset and the API reference
+generate: ## Regenerate protobuf, the deep copies, the OpenAPI definitions, the clientset and the API reference
 	hack/update-codegen.sh
 	hack/update-api-docs.sh
 

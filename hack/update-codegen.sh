@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Regenerates deepcopy, the clientset and OpenAPI from pkg/apis.
+# Regenerates protobuf, deepcopy, the clientset and OpenAPI from pkg/apis.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 export CGO_ENABLED=0
@@ -20,6 +20,8 @@ foreign=(
 )
 report=$(mktemp)
 trap 'rm -f "$report"' EXIT
+
+hack/update-protobuf.sh
 
 go tool deepcopy-gen --go-header-file /dev/null --output-file zz_generated.deepcopy.go "${apis[@]}"
 

@@ -5,9 +5,7 @@ cd "$(dirname "$0")/.."
 
 copy=$(mktemp -d)
 trap 'rm -rf "$copy"' EXIT
-mkdir "$copy/hack"
-cp -R go.mod go.sum pkg "$copy"
-cp hack/update-codegen.sh "$copy/hack"
+cp -R go.mod go.sum hack pkg "$copy"
 "$copy/hack/update-codegen.sh"
 
 if ! diff -ru pkg "$copy/pkg"; then

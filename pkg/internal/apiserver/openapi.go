@@ -1,6 +1,7 @@
 package apiserver
 
 import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/kube-openapi/pkg/common"
 	"k8s.io/kube-openapi/pkg/validation/spec"
 
@@ -9,10 +10,11 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/openapi"
 )
 
-// definitions are the generated ones, except for the fields that may be any JSON. The generator calls those objects,
-// and a client that validates by itself, as kubectl does for a List, would refuse a string or a number.
+// definitions are the generated ones, mended.
 func definitions(ref common.ReferenceCallback) map[string]common.OpenAPIDefinition {
 	all := openapi.GetOpenAPIDefinitions(ref)
+	// These may be any JSON. The generator calls them objects, and a client that validates by itself, as kubectl does for a List,
+	// would refuse a string or a number.
 	for model, name := range map[string]string{
 		core.JSONPatchOperation{}.OpenAPIModelName():   "value",
 		pullup.JSONPatchOperation{}.OpenAPIModelName(): "value",
@@ -22,5 +24,9 @@ func definitions(ref common.ReferenceCallback) map[string]common.OpenAPIDefiniti
 		fields := all[model].Schema.Properties
 		fields[name] = spec.Schema{SchemaProps: spec.SchemaProps{Description: fields[name].Description}}
 	}
+	// A condition has one writer. Owned field by field, the conditions would be most of a Release's managedFields.
+	condition := all[metav1.Condition{}.OpenAPIModelName()]
+	condition.Schema.AddExtension("x-kubernetes-map-type", "atomic")
+	all[metav1.Condition{}.OpenAPIModelName()] = condition
 	return all
 }

@@ -57,6 +57,7 @@ func NewOptions() *Options {
 	o.quota.Quantity = *resource.NewQuantity(etcd.DefaultQuota, resource.BinarySI)
 	o.codecs = serializer.NewCodecFactory(o.scheme)
 	o.generic = genericoptions.NewRecommendedOptions("/registry/convoy.kumodo.io", o.codecs.LegacyCodec(groupVersions...))
+	o.generic.Etcd.DefaultStorageMediaType = runtime.ContentTypeProtobuf
 	o.generic.SecureServing.BindPort = 8443
 	// Each request has already passed the host's priority and fairness.
 	o.generic.Features.EnablePriorityAndFairness = false
@@ -107,6 +108,7 @@ func (o *Options) config() (*genericserver.RecommendedConfig, error) {
 	if err := o.generic.ApplyTo(config); err != nil {
 		return nil, err
 	}
+	config.RESTOptionsGetter = o.withCoreFormat(config.RESTOptionsGetter)
 	// Admission has been given the host's authorizer as it is.
 	config.Authorization.Authorizer = broadFirst(config.Authorization.Authorizer, o.deployer)
 	return config, nil

@@ -15,6 +15,7 @@ import (
 	source "github.com/convoy-release/convoy/pkg/apis/source/v1alpha1"
 	publicscheme "github.com/convoy-release/convoy/pkg/generated/clientset/scheme"
 	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
+	"github.com/convoy-release/convoy/pkg/internal/registry"
 )
 
 var groupVersions = []schema.GroupVersion{core.SchemeGroupVersion, source.SchemeGroupVersion, extensions.SchemeGroupVersion, pullup.SchemeGroupVersion}
@@ -35,10 +36,11 @@ func newScheme() *runtime.Scheme {
 	}
 	metav1.AddToGroupVersion(scheme, schema.GroupVersion{Version: "v1"})
 	scheme.AddTypeDefaultingFunc(&core.Release{}, func(obj any) { lifecycle.SetDefaults(&obj.(*core.Release).Lifecycle) })
+	utilruntime.Must(scheme.AddFieldLabelConversionFunc(core.SchemeGroupVersion.WithKind("Release"), registry.CheckReleaseSelector))
 	return scheme
 }
 
-// withoutProtobuf hides a format that our types lack. Offered it, the namespace controller would ask for it,
+// withoutProtobuf hides a format that only the core group has. Offered it, the namespace controller would ask for it,
 // get 406, and leave every namespace terminating.
 type withoutProtobuf struct {
 	runtime.NegotiatedSerializer

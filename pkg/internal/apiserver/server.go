@@ -100,7 +100,9 @@ func (o *Options) install(server *genericserver.GenericAPIServer, version schema
 		return err
 	}
 	info := genericserver.NewDefaultAPIGroupInfo(version.Group, o.scheme, metav1.ParameterCodec, o.codecs)
-	info.NegotiatedSerializer = withoutProtobuf{info.NegotiatedSerializer}
+	if version != core.SchemeGroupVersion {
+		info.NegotiatedSerializer = withoutProtobuf{info.NegotiatedSerializer}
+	}
 	info.VersionedResourcesStorageMap[version.Version] = storage
 	return server.InstallAPIGroup(&info)
 }

@@ -7,9 +7,7 @@ import (
 	"fmt"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -17,7 +15,6 @@ import (
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	source "github.com/convoy-release/convoy/pkg/apis/source/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/e2e/harness"
-	"github.com/convoy-release/convoy/pkg/internal/stream"
 )
 
 // releases drives convoy.
@@ -29,7 +26,10 @@ type releases struct {
 // convoy makes the Cluster and the GitRepository, whose interval is the default minute, and begins to watch Releases.
 func (r *rig) convoy(ctx context.Context) (*releases, error) {
 	all := &releases{rig: r}
-	go func() { r.fail(fmt.Errorf("watching the Releases: %w", all.follow(ctx))) }()
+	go all.follow(ctx, "status.ready=true", func(release *core.Release) { all.ready.reach(release.Name) })
+	go all.follow(ctx, "status.stalled=true", func(release *core.Release) {
+		r.fail(fmt.Errorf("%s has stalled: %s", release.Name, harness.Condition(release, core.ConditionStalled).Message))
+	})
 	return all, errors.Join(
 		r.Client.Create(ctx, &core.Cluster{
 			ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: harness.ClusterName},
@@ -42,42 +42,24 @@ func (r *rig) convoy(ctx context.Context) (*releases, error) {
 	)
 }
 
-// outline is all that is read of a Release, since the watch shares the cores with what it times.
-type outline struct {
-	Metadata struct {
-		Name            string `json:"name"`
-		ResourceVersion string `json:"resourceVersion"`
-	} `json:"metadata"`
-	Status struct {
-		Conditions []metav1.Condition `json:"conditions"`
-	} `json:"status"`
-}
-
-func (o *outline) asRelease() runtime.Object {
-	return &core.Release{
-		ObjectMeta: metav1.ObjectMeta{Name: o.Metadata.Name, ResourceVersion: o.Metadata.ResourceVersion},
-		Status:     core.ReleaseStatus{Conditions: o.Status.Conditions},
-	}
-}
-
-// follow watches until it cannot. A server ends a watch that falls behind, and then the next goes on from there at once.
-func (r *releases) follow(ctx context.Context) error {
+// follow passes on each Release that comes to match a selector, until it cannot. The server does the selecting,
+// since the watch shares the cores with what it times.
+func (r *releases) follow(ctx context.Context, selector string, see func(*core.Release)) {
 	for version := "0"; ; {
-		get := r.Convoy.CoreV1alpha1().RESTClient().Get().Namespace(namespace).Resource("releases")
-		events, err := stream.Watch(ctx, get, metav1.ListOptions{ResourceVersion: version}, (*outline).asRelease)
+		events, err := r.Convoy.CoreV1alpha1().Releases(namespace).Watch(ctx, metav1.ListOptions{FieldSelector: selector, ResourceVersion: version, AllowWatchBookmarks: true})
 		if err != nil {
-			return err
+			r.fail(fmt.Errorf("watching the Releases: %w", err))
+			return
 		}
+		// A server ends a watch that falls behind, and then the next goes on from there at once.
 		for event := range events.ResultChan() {
 			release, ok := event.Object.(*core.Release)
-			if !ok || event.Type == watch.Error {
-				return apierrors.FromObject(event.Object)
+			if !ok {
+				r.fail(fmt.Errorf("watching the Releases: %w", apierrors.FromObject(event.Object)))
+				return
 			}
-			version = release.ResourceVersion
-			if meta.IsStatusConditionTrue(release.Status.Conditions, core.ConditionReady) {
-				r.ready.reach(release.Name)
-			} else if stalled := harness.Condition(release, core.ConditionStalled); stalled.Status == metav1.ConditionTrue {
-				return fmt.Errorf("%s has stalled: %s", release.Name, stalled.Message)
+			if version = release.ResourceVersion; event.Type == watch.Added {
+				see(release)
 			}
 		}
 	}

@@ -9,13 +9,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apimachinery/pkg/watch"
-	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-
-	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
-	"github.com/convoy-release/convoy/pkg/internal/stream"
 )
 
 // reconnectPause spaces the tries to reach convoy's API server, which has only a few such clients.
@@ -29,21 +25,6 @@ func newInformer(source cache.ListerWatcher, example runtime.Object, resync time
 		ListWithContextFunc:  steady.list,
 		WatchFuncWithContext: steady.watch,
 	}, steady), example, resync, indexers)
-}
-
-// informersWith returns a newInformer that watches Releases, which change far more often than all else, through a stream.
-func informersWith(own rest.Interface) func(cache.ListerWatcher, runtime.Object, time.Duration, cache.Indexers) cache.SharedIndexInformer {
-	return func(source cache.ListerWatcher, example runtime.Object, resync time.Duration, indexers cache.Indexers) cache.SharedIndexInformer {
-		if _, isRelease := example.(*core.Release); isRelease {
-			source = &cache.ListWatch{
-				ListWithContextFunc: cache.ToListerWithContext(source).ListWithContext,
-				WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
-					return stream.Watch(ctx, own.Get().Resource("releases"), options, func(release *core.Release) runtime.Object { return release })
-				},
-			}
-		}
-		return newInformer(source, example, resync, indexers)
-	}
 }
 
 // steadySource gives an informer a list that never fails and a watch that never ends.

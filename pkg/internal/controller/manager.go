@@ -4,7 +4,6 @@ package controller
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net/http"
 	"time"
 
@@ -15,12 +14,12 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/client-go/tools/record"
 	"k8s.io/klog/v2"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 	ctrlconfig "sigs.k8s.io/controller-runtime/pkg/config"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -29,6 +28,7 @@ import (
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	coreclient "github.com/convoy-release/convoy/pkg/generated/clientset/typed/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/daemon"
 	"github.com/convoy-release/convoy/pkg/internal/identity"
 	"github.com/convoy-release/convoy/pkg/internal/scheme"
 	"github.com/convoy-release/convoy/pkg/internal/target"
@@ -38,12 +38,10 @@ const probeTimeout = 4 * time.Second
 
 // options are the flags of both controller programs.
 type options struct {
-	kubeconfig     string
-	probeAddress   string
-	metricsAddress string
-	pprofAddress   string
-	deployer       types.NamespacedName
-	workers        int
+	daemon.ClientOptions
+	pprofAddress string
+	deployer     types.NamespacedName
+	workers      int
 
 	leaderElect    bool
 	leaseNamespace string
@@ -53,9 +51,7 @@ type options struct {
 }
 
 func (o *options) addFlags(flags *pflag.FlagSet) {
-	flags.StringVar(&o.kubeconfig, "kubeconfig", "", "The kubeconfig of the cluster that serves convoy's API. The default is the Pod's own ServiceAccount.")
-	flags.StringVar(&o.probeAddress, "health-probe-bind-address", ":8081", "Where to serve /healthz and /readyz, or 0 for nowhere.")
-	flags.StringVar(&o.metricsAddress, "metrics-bind-address", ":8080", "Where to serve /metrics, or 0 for nowhere.")
+	o.AddFlags(flags)
 	flags.StringVar(&o.pprofAddress, "pprof-bind-address", "0", "Where to serve /debug/pprof, to anyone who can reach it, or 0 for nowhere.")
 	flags.IntVar(&o.workers, "workers", 16, "How many Releases of one target cluster are worked on at once.")
 	flags.BoolVar(&o.leaderElect, "leader-elect", true, "Work only while holding a Lease. Without it, never run two of this program.")
@@ -78,13 +74,17 @@ type Manager struct {
 
 func (o *options) newManager(ctx context.Context, program string) (*Manager, error) {
 	log.SetLogger(klog.Background())
-	config, err := clientcmd.BuildConfigFromFlags("", o.kubeconfig)
+	config, err := o.Config(program)
 	if err != nil {
-		return nil, fmt.Errorf("finding the cluster: %w", err)
+		return nil, err
 	}
 	// The workers bound the load, and the server's priority and fairness does the rest.
-	config.QPS, config.UserAgent = -1, program
+	config.QPS = -1
 
+	// Reading Releases as JSON would be a good part of the work.
+	if err := apiutil.AddToProtobufScheme(core.AddToScheme); err != nil {
+		return nil, err
+	}
 	own, err := coreclient.NewForConfig(config)
 	if err != nil {
 		return nil, err
@@ -93,10 +93,11 @@ func (o *options) newManager(ctx context.Context, program string) (*Manager, err
 	base, err := manager.New(config, manager.Options{
 		Scheme:                 kinds,
 		MapperProvider:         staticMapper(kinds),
-		HealthProbeBindAddress: o.probeAddress,
+		HealthProbeBindAddress: o.ProbeAddress,
 		PprofBindAddress:       o.pprofAddress,
-		Metrics:                metrics.Options{BindAddress: o.metricsAddress},
-		Cache:                  cache.Options{NewInformer: informersWith(own.RESTClient())},
+		Metrics:                metrics.Options{BindAddress: o.MetricsAddress},
+		Cache:                  cache.Options{NewInformer: newInformer},
+		NewClient:              newJSONClient,
 		// To exit for want of the API server would only have the kubelet's back-off outlast the outage.
 		Controller: ctrlconfig.Controller{CacheSyncTimeout: 24 * time.Hour},
 		Client: client.Options{Cache: &client.CacheOptions{DisableFor: []client.Object{
@@ -133,6 +134,13 @@ func (o *options) newManager(ctx context.Context, program string) (*Manager, err
 		workers: o.workers,
 		core:    own.RESTClient(),
 	}, nil
+}
+
+// newJSONClient returns the client that writes. The API server takes protobuf only for a Release's status.
+func newJSONClient(config *rest.Config, options client.Options) (client.Client, error) {
+	config = rest.CopyConfig(config)
+	config.ContentType = runtime.ContentTypeJSON
+	return client.New(config, options)
 }
 
 // readsReleases is true of a replica that could take over, and of a leader that has all that it works from. A standby keeps

@@ -2,7 +2,6 @@ package controller
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"sync"
 	"time"
@@ -28,7 +27,7 @@ const (
 	// watchLag is how long the watch has, after a conflict, before the Release is read instead.
 	watchLag = time.Second
 	// metadataOnly spares the server encoding, and the client decoding, a status that the client has just sent.
-	metadataOnly = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1"
+	metadataOnly = runtime.ContentTypeProtobuf + ";as=PartialObjectMetadata;g=meta.k8s.io;v=v1"
 )
 
 // errOutdated ends a pass quietly. The watch has yet to bring a newer version of the Release, and with it the next pass.
@@ -98,14 +97,9 @@ func (r *Releases) WriteStatus(ctx context.Context, release *core.Release, statu
 	defer cancel()
 	// The server takes only the status from the body, so the rest need not be sent, decoded and compared.
 	body := &core.Release{ObjectMeta: release.ObjectMeta, Status: *status.DeepCopy()}
-	result := r.writer.Put().Namespace(release.Namespace).Resource("releases").Name(release.Name).SubResource("status").
-		Param("fieldManager", r.fieldManager).SetHeader("Accept", metadataOnly+", "+runtime.ContentTypeJSON).Body(body).Do(ctx)
 	var answer metav1.PartialObjectMetadata
-	err := result.Error()
-	if err == nil {
-		encoded, _ := result.Raw()
-		err = json.Unmarshal(encoded, &answer)
-	}
+	err := r.writer.Put().UseProtobufAsDefault().Namespace(release.Namespace).Resource("releases").Name(release.Name).SubResource("status").
+		Param("fieldManager", r.fieldManager).SetHeader("Accept", metadataOnly+", "+runtime.ContentTypeProtobuf).Body(body).Do(ctx).Into(&answer)
 	if apierrors.IsConflict(err) {
 		r.ahead.Store(client.ObjectKeyFromObject(release), news{outdated: release.ResourceVersion, due: time.Now().Add(watchLag)})
 		return nil, err

@@ -24,7 +24,7 @@ func (b Builder) Core() (Group, error) {
 	lifecycle.TableConvertor = lifecycleTable
 	requests := subresource(requestsStrategy).store
 
-	group["releases/status"] = subresource(releaseStatusStrategy)
+	group["releases/status"] = statusREST{subresource(releaseStatusStrategy)}
 	group["releases/lifecycle"] = lifecycle
 	group["releases/mutations"] = subresource(mutationsStrategy)
 	group["releases/pin"] = subresource(pinStrategy)

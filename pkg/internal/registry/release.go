@@ -30,6 +30,7 @@ var releaseKind = kind[core.Release]{
 		respellPatches(release.Mutations)
 	},
 	sign:           signPin,
+	attributes:     releaseAttributes,
 	validate:       validation.ValidateRelease,
 	validateUpdate: validation.ValidateReleaseUpdate,
 	columns: []column[core.Release]{
@@ -45,16 +46,6 @@ var releaseKind = kind[core.Release]{
 			return lifecycle.Summarize(release).Column()
 		}},
 		messageColumn(releaseConditions),
-	},
-}
-
-// releaseStatusStrategy leaves the requests alone: they name users, so only the server writes them.
-var releaseStatusStrategy = fieldRules[core.Release]{
-	name: "status",
-	copy: func(to, from *core.Release) {
-		requests := to.Status.Requests
-		to.Status = from.Status
-		to.Status.Requests = requests
 	},
 }
 

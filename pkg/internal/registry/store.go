@@ -13,6 +13,7 @@ import (
 	"k8s.io/apiserver/pkg/registry/generic"
 	genericregistry "k8s.io/apiserver/pkg/registry/generic/registry"
 	"k8s.io/apiserver/pkg/registry/rest"
+	"k8s.io/apiserver/pkg/storage"
 )
 
 // object is a pointer to the API type T.
@@ -28,6 +29,8 @@ type kind[T any] struct {
 	list          runtime.Object
 	clusterScoped bool
 	columns       []column[T]
+	// attributes is nil for a kind that is selected by labels, name and namespace alone.
+	attributes storage.AttrFunc
 
 	// desired returns the part of an object whose change raises the generation.
 	desired func(*T) any
@@ -84,7 +87,7 @@ func install[T any, P object[T]](group Group, builder Builder, kind *kind[T]) (*
 		ResetFieldsStrategy:       strategy,
 		TableConvertor:            objectTable[T, P](kind.columns),
 	}
-	if err := store.CompleteWithOptions(&generic.StoreOptions{RESTOptions: builder.Options}); err != nil {
+	if err := store.CompleteWithOptions(&generic.StoreOptions{RESTOptions: builder.Options, AttrFunc: kind.attributes}); err != nil {
 		return nil, fmt.Errorf("storage for %s: %w", kind.resource.Resource, err)
 	}
 	group[kind.resource.Resource] = mainREST{store}

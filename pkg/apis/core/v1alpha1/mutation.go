@@ -25,38 +25,38 @@ const (
 // Mutation changes the rendered objects that it targets.
 type Mutation struct {
 	// Type is the kind of change.
-	Type MutationType `json:"type"`
+	Type MutationType `json:"type" protobuf:"bytes,1,opt,name=type,casttype=MutationType"`
 	// Target picks the objects to change. The default is all of them.
 	// +optional
-	Target MutationTarget `json:"target,omitempty,omitzero"`
+	Target MutationTarget `json:"target,omitempty,omitzero" protobuf:"bytes,2,opt,name=target"`
 	// Patches are the operations of a jsonPatch.
 	// +optional
 	// +listType=atomic
-	Patches []JSONPatchOperation `json:"patches,omitempty"`
+	Patches []JSONPatchOperation `json:"patches,omitempty" protobuf:"bytes,3,rep,name=patches"`
 	// Inline are the texts of a strategicMergePatch, a goTemplate or a celTransform. They run in order, and before the text that from names.
 	// +optional
 	// +listType=atomic
-	Inline []string `json:"inline,omitempty"`
+	Inline []string `json:"inline,omitempty" protobuf:"bytes,4,rep,name=inline"`
 	// From is one more such text, kept elsewhere. A change to it renders again.
 	// +optional
-	From *MutationSource `json:"from,omitempty"`
+	From *MutationSource `json:"from,omitempty" protobuf:"bytes,5,opt,name=from"`
 	// WaveStrategy is the wave that a syncWave mutation assigns.
 	// +optional
-	WaveStrategy *WaveStrategy `json:"waveStrategy,omitempty"`
+	WaveStrategy *WaveStrategy `json:"waveStrategy,omitempty" protobuf:"bytes,6,opt,name=waveStrategy"`
 }
 
 // JSONPatchOperation is an operation of a JSON patch.
 type JSONPatchOperation struct {
 	// Op is add, remove, replace, move, copy or test.
-	Op string `json:"op"`
+	Op string `json:"op" protobuf:"bytes,1,opt,name=op"`
 	// Path points at the field.
-	Path string `json:"path"`
+	Path string `json:"path" protobuf:"bytes,2,opt,name=path"`
 	// From points at the field to move or copy.
 	// +optional
-	From string `json:"from,omitempty"`
+	From string `json:"from,omitempty" protobuf:"bytes,3,opt,name=from"`
 	// Value is any JSON. Each string in it is a template.
 	// +optional
-	Value *runtime.RawExtension `json:"value,omitempty"`
+	Value *runtime.RawExtension `json:"value,omitempty" protobuf:"bytes,4,opt,name=value"`
 }
 
 // MutationSourceKind is a kind of object that holds a mutation's text.
@@ -75,33 +75,33 @@ const (
 // MutationSource says where a mutation's text is kept.
 type MutationSource struct {
 	// Kind is the kind of the object that holds it.
-	Kind MutationSourceKind `json:"kind"`
+	Kind MutationSourceKind `json:"kind" protobuf:"bytes,1,opt,name=kind,casttype=MutationSourceKind"`
 
-	Reference `json:",inline"`
+	Reference `json:",inline" protobuf:"bytes,2,opt,name=reference"`
 	// Path is the key, or the file.
-	Path string `json:"path"`
+	Path string `json:"path" protobuf:"bytes,3,opt,name=path"`
 	// Ref picks the commit of a GitRepository. The default is its HEAD.
 	// +optional
-	Ref GitRef `json:"ref,omitempty,omitzero"`
+	Ref GitRef `json:"ref,omitempty,omitzero" protobuf:"bytes,4,opt,name=ref"`
 }
 
 // MutationTarget picks objects. An empty field matches all.
 type MutationTarget struct {
 	// Group is the object's API group.
 	// +optional
-	Group string `json:"group,omitempty"`
+	Group string `json:"group,omitempty" protobuf:"bytes,1,opt,name=group"`
 	// Version is the object's API version, without its group.
 	// +optional
-	Version string `json:"version,omitempty"`
+	Version string `json:"version,omitempty" protobuf:"bytes,2,opt,name=version"`
 	// Kind is the object's kind.
 	// +optional
-	Kind string `json:"kind,omitempty"`
+	Kind string `json:"kind,omitempty" protobuf:"bytes,3,opt,name=kind"`
 	// Name is the object's name.
 	// +optional
-	Name string `json:"name,omitempty"`
+	Name string `json:"name,omitempty" protobuf:"bytes,4,opt,name=name"`
 	// Namespace is the object's namespace, after the target namespace has filled the blanks.
 	// +optional
-	Namespace string `json:"namespace,omitempty"`
+	Namespace string `json:"namespace,omitempty" protobuf:"bytes,5,opt,name=namespace"`
 }
 
 // WaveEntry is what a wave asks of the waves before it.
@@ -121,11 +121,11 @@ const (
 type WaveStrategy struct {
 	// Wave orders the objects: lower waves are applied first. Other objects are in wave 0.
 	// +optional
-	Wave int32 `json:"wave"`
+	Wave int32 `json:"wave" protobuf:"varint,1,opt,name=wave"`
 	// Strategy is what the wave asks of the waves before it. The default is waitForApplied.
 	// +optional
-	Strategy WaveEntry `json:"strategy,omitempty"`
+	Strategy WaveEntry `json:"strategy,omitempty" protobuf:"bytes,2,opt,name=strategy,casttype=WaveEntry"`
 	// Timeout is how long waitForHealthyWithTimeout waits.
 	// +optional
-	Timeout *metav1.Duration `json:"timeout,omitempty"`
+	Timeout *metav1.Duration `json:"timeout,omitempty" protobuf:"bytes,3,opt,name=timeout"`
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	clientv3 "go.etcd.io/etcd/client/v3"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
@@ -50,7 +51,7 @@ func TestAnAnsweredWriteSurvivesAKilledAPIServer(t *testing.T) {
 }
 
 // serveFrom runs one more API server, which the host does not know of, on an etcd that is not its own.
-func serveFrom(a *harness.App, store *etcd.Server) coreclient.ReleaseInterface {
+func serveFrom(a *harness.App, store *etcd.Server, args ...string) coreclient.ReleaseInterface {
 	t := a.T
 	port := harness.FreePort(t)
 	identity, dataDir := filepath.Join(a.Dir, "pki", apiServer), filepath.Join(t.TempDir(), "unused")
@@ -58,6 +59,7 @@ func serveFrom(a *harness.App, store *etcd.Server) coreclient.ReleaseInterface {
 		"--bind-address=127.0.0.1", fmt.Sprint("--secure-port=", port),
 		"--tls-cert-file="+identity+".crt", "--tls-private-key-file="+identity+".key", "--kubeconfig="+identity+".kubeconfig",
 		"--authentication-kubeconfig="+identity+".kubeconfig", "--authorization-kubeconfig="+identity+".kubeconfig")
+	server.Args = append(server.Args, args...)
 	require.NoError(t, server.Start())
 	t.Cleanup(func() {
 		// The test's end has killed it.
@@ -75,11 +77,15 @@ func serveFrom(a *harness.App, store *etcd.Server) coreclient.ReleaseInterface {
 	return direct
 }
 
-func TestTwoAPIServersShareTheEtcdThatTheyAreGiven(t *testing.T) {
-	a := newApp(t)
+func startEtcd(t *testing.T) *etcd.Server {
 	store, err := etcd.Start(t.Context(), etcd.Config{Dir: t.TempDir(), NoFsync: true})
 	require.NoError(t, err)
 	t.Cleanup(store.Close)
+	return store
+}
+
+func TestTwoAPIServersShareTheEtcdThatTheyAreGiven(t *testing.T) {
+	a, store := newApp(t), startEtcd(t)
 
 	written, err := serveFrom(a, store).Create(t.Context(), manual(a, preSync("migrate")), metav1.CreateOptions{})
 	require.NoError(t, err)
@@ -87,4 +93,34 @@ func TestTwoAPIServersShareTheEtcdThatTheyAreGiven(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, written, read)
 	assert.False(t, a.Exists(a.Name, &core.Release{}), "the sandbox's own etcd is another")
+}
+
+func TestWhatWasStoredAsJSONOpensWholeAndIsWrittenAsProtobuf(t *testing.T) {
+	a, store := newApp(t), startEtcd(t)
+	raw, err := clientv3.New(clientv3.Config{Endpoints: []string{store.Endpoint()}})
+	require.NoError(t, err)
+	defer raw.Close()
+	stored := func() string {
+		found, err := raw.Get(t.Context(), "/registry/convoy.kumodo.io/"+group+"/releases/"+a.Namespace+"/"+a.Name)
+		require.NoError(t, err)
+		require.Len(t, found.Kvs, 1)
+		return string(found.Kvs[0].Value)
+	}
+	asJSON := serveFrom(a, store, "--storage-media-type=application/json")
+	written, err := asJSON.Create(t.Context(), manual(a, preSync("migrate")), metav1.CreateOptions{})
+	require.NoError(t, err)
+	assert.Regexp(t, `^{"kind":"Release"`, stored())
+
+	releases := serveFrom(a, store)
+	read, err := releases.Get(t.Context(), a.Name, metav1.GetOptions{})
+	require.NoError(t, err)
+	assert.Equal(t, written, read)
+	read.Spec.Suspend = true
+	written, err = releases.Update(t.Context(), read, metav1.UpdateOptions{})
+	require.NoError(t, err)
+	assert.Equal(t, "k8s\x00", stored()[:4])
+
+	read, err = asJSON.Get(t.Context(), a.Name, metav1.GetOptions{})
+	require.NoError(t, err)
+	assert.Equal(t, written, read)
 }

@@ -69,3 +69,27 @@ func TestEveryKindHasATable(t *testing.T) {
 	}
 	assert.Contains(t, a.MustKubectl("get", "releases", "--output=wide"), "applied and healthy")
 }
+
+func TestReleasesAreSelectedByBeingReadyOrStalled(t *testing.T) {
+	a := newApp(t)
+	blocked, waiting := a.Named("blocked"), a.Named("waiting")
+	a.Create(a.NewRelease(preSync()))
+	a.AwaitReady(1)
+	createAtRest(waiting, preSync())
+	release := blocked.NewRelease(core.ReleaseLifecycle{PreSync: hooks{stuck("migrate")}})
+	release.Spec.TargetNamespace = "default"
+	blocked.Create(release)
+	blocked.AwaitReason(core.ConditionStalled, core.ReasonHookFailed)
+
+	for selector, want := range map[string]string{
+		"status.ready=true":                       "app",
+		"status.ready=false":                      "blocked waiting",
+		"status.stalled=true":                     "blocked",
+		"status.ready!=true,status.stalled=false": "waiting",
+		"metadata.name=waiting":                   "waiting",
+	} {
+		assert.Equal(t, want, a.MustKubectl("get", "releases", "--field-selector="+selector, "--output=jsonpath={.items[*].metadata.name}"), selector)
+	}
+	isRefused(a, `status.ready is true or false, not "True"`, "", "get", "releases", "--field-selector=status.ready=True")
+	isRefused(a, "those are metadata.name, metadata.namespace, status.ready, status.stalled", "", "get", "releases", "--field-selector=spec.suspend=true")
+}

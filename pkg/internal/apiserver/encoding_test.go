@@ -1,0 +1,87 @@
+package apiserver
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"reflect"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/serializer/protobuf"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"sigs.k8s.io/randfill"
+
+	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+)
+
+var corePackage = reflect.TypeFor[core.Release]().PkgPath()
+
+// filler makes up values that JSON can carry.
+func filler(seed int64, nilChance float64) *randfill.Filler {
+	return randfill.NewWithSeed(seed).NilChance(nilChance).NumElements(1, 2).Funcs(
+		func(*metav1.TypeMeta, randfill.Continue) {},
+		func(raw *runtime.RawExtension, c randfill.Continue) { raw.Raw = fmt.Appendf(nil, `{"n":%d}`, c.Int()) },
+		func(fields *metav1.FieldsV1, _ randfill.Continue) { fields.SetRawString(`{"f:spec":{}}`) },
+		func(time *metav1.Time, c randfill.Continue) { *time = metav1.Unix(1+c.Int63n(1<<32), 0) },
+		func(time *metav1.MicroTime, c randfill.Continue) {
+			*time = metav1.UnixMicro(1+c.Int63n(1<<32), 1000*c.Int63n(1e6))
+		},
+	)
+}
+
+func TestProtobufKeepsAllThatJSONDoes(t *testing.T) {
+	scheme := newScheme()
+	codec := protobuf.NewSerializer(scheme, scheme)
+	for kind, goType := range scheme.KnownTypes(core.SchemeGroupVersion) {
+		if goType.PkgPath() != corePackage {
+			continue
+		}
+		for seed := range int64(10) {
+			sent, read := reflect.New(goType).Interface().(runtime.Object), reflect.New(goType).Interface().(runtime.Object)
+			filler(seed, float64(seed)/10).Fill(sent)
+			encoded, err := runtime.Encode(codec, sent)
+			require.NoError(t, err)
+			require.NoError(t, runtime.DecodeInto(codec, encoded, read))
+			read.GetObjectKind().SetGroupVersionKind(sent.GetObjectKind().GroupVersionKind())
+
+			want, err := json.Marshal(sent)
+			require.NoError(t, err)
+			got, err := json.Marshal(read)
+			require.NoError(t, err)
+			require.JSONEq(t, string(want), string(got), "%s, seed %d", kind, seed)
+		}
+	}
+}
+
+// What is stored has the numbers, not the names. A new field is added to the file; a number never changes, and never serves again.
+func TestEachFieldKeepsItsProtobufNumber(t *testing.T) {
+	numbers := sets.New[string]()
+	var walk func(reflect.Type)
+	walk = func(goType reflect.Type) {
+		if kind := goType.Kind(); kind == reflect.Pointer || kind == reflect.Slice {
+			walk(goType.Elem())
+		}
+		if goType.Kind() != reflect.Struct || goType.PkgPath() != corePackage {
+			return
+		}
+		line := goType.Name()
+		for field := range goType.Fields() {
+			if field.Type != reflect.TypeFor[metav1.TypeMeta]() {
+				line += " " + field.Name + "=" + strings.Split(field.Tag.Get("protobuf"), ",")[1]
+				walk(field.Type)
+			}
+		}
+		numbers.Insert(line)
+	}
+	for _, goType := range newScheme().KnownTypes(core.SchemeGroupVersion) {
+		walk(goType)
+	}
+	pinned, err := os.ReadFile("testdata/field-numbers.txt")
+	require.NoError(t, err)
+	assert.Equal(t, string(pinned), strings.Join(sets.List(numbers), "\n")+"\n")
+}

@@ -1,0 +1,31 @@
+package apiserver
+
+import (
+	"cmp"
+
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apiserver/pkg/registry/generic"
+
+	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+)
+
+// withCoreFormat has the core group written as --storage-media-type says, and read in any format. The other groups have only JSON.
+func (o *Options) withCoreFormat(getter generic.RESTOptionsGetter) generic.RESTOptionsGetter {
+	// Validation has refused any other type but none.
+	format, _ := runtime.SerializerInfoForMediaType(o.codecs.SupportedMediaTypes(), cmp.Or(o.generic.Etcd.DefaultStorageMediaType, runtime.ContentTypeJSON))
+	return coreStorage{getter, o.codecs.CodecForVersions(format.Serializer, o.codecs.UniversalDeserializer(), core.SchemeGroupVersion, runtime.InternalGroupVersioner)}
+}
+
+type coreStorage struct {
+	generic.RESTOptionsGetter
+	codec runtime.Codec
+}
+
+func (s coreStorage) GetRESTOptions(resource schema.GroupResource, example runtime.Object) (generic.RESTOptions, error) {
+	options, err := s.RESTOptionsGetter.GetRESTOptions(resource, example)
+	if err == nil && resource.Group == core.SchemeGroupVersion.Group {
+		options.StorageConfig.Codec = s.codec
+	}
+	return options, err
+}

@@ -1,0 +1,42 @@
+package registry
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apiserver/pkg/registry/generic"
+
+	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+)
+
+// releaseAttributes returns the labels and fields that Releases are selected by.
+func releaseAttributes(obj runtime.Object) (labels.Set, fields.Set, error) {
+	release := obj.(*core.Release)
+	return release.Labels, releaseFields(release), nil
+}
+
+func releaseFields(release *core.Release) fields.Set {
+	return generic.AddObjectMetaFieldsSet(fields.Set{
+		"status.ready":   strconv.FormatBool(meta.IsStatusConditionTrue(release.Status.Conditions, core.ConditionReady)),
+		"status.stalled": strconv.FormatBool(meta.IsStatusConditionTrue(release.Status.Conditions, core.ConditionStalled)),
+	}, &release.ObjectMeta, true)
+}
+
+// CheckReleaseSelector refuses a term of a field selector that no Release could match. It is a runtime.FieldLabelConversionFunc.
+func CheckReleaseSelector(field, value string) (string, string, error) {
+	known := releaseFields(&core.Release{})
+	switch {
+	case !known.Has(field):
+		return "", "", fmt.Errorf("%q is not a field that selects Releases; those are %s", field, strings.Join(slices.Sorted(maps.Keys(known)), ", "))
+	case strings.HasPrefix(field, "status.") && value != "true" && value != "false":
+		return "", "", fmt.Errorf("%s is true or false, not %q", field, value)
+	}
+	return field, value, nil
+}
