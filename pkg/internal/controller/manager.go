@@ -124,13 +124,10 @@ func (o *options) newManager(ctx context.Context, program string) (*Manager, err
 	if err != nil {
 		return nil, err
 	}
-	// The default limits would drop the Events of a Release's third sync in an hour.
-	broadcaster := record.NewBroadcaster(record.WithContext(ctx), record.WithCorrelatorOptions(record.CorrelatorOptions{BurstSize: 500, QPS: 1, MaxEvents: 200}))
-	broadcaster.StartRecordingToSink(&corev1client.EventSinkImpl{Interface: events.Events("")})
 	return &Manager{
 		Manager: base,
 		Targets: target.NewTargets(ctx, config, base.GetClient(), o.deployer),
-		events:  broadcaster.NewRecorder(kinds, corev1.EventSource{Component: program}),
+		events:  newRecorder(ctx, &corev1client.EventSinkImpl{Interface: events.Events("")}, kinds, program),
 		workers: o.workers,
 		core:    own.RESTClient(),
 	}, nil
