@@ -7,6 +7,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -40,6 +41,8 @@ type syncer struct {
 	renderer    *renderer.Renderer
 	watches     *target.Watches[*apply.Live]
 	ledgers     sync.Map // types.NamespacedName to *ledger
+	// lastWrite is how long the last write of any status took.
+	lastWrite atomic.Int64
 }
 
 // Add adds the syncer, and the renderer that feeds it, to a manager.

@@ -11,10 +11,23 @@ import (
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 )
 
-// progressPause spaces the writes that only report objects coming up. Those come in bursts, and just when the executor is
-// writing of the postSync hooks. The longer the last write took, the busier the API server is, and the fewer it gets.
-func progressPause(lastWrite time.Duration) time.Duration {
-	return min(max(50*lastWrite, 250*time.Millisecond), 10*time.Second)
+// These hold back writes that only say how things are coming along, in the hope that the next write will say more.
+const (
+	// progressPause spaces the news of objects coming up, which comes in bursts, and just when the executor is writing too.
+	progressPause = 250 * time.Millisecond
+	// renderGrace is how long a new generation goes unreported while its render is not there.
+	renderGrace  = time.Second
+	longestPause = 10 * time.Second
+)
+
+// stretch lengthens such a pause when the syncer's last write was slow, so that a busy API server gets fewer.
+func stretch(pause, lastWrite time.Duration) time.Duration {
+	return min(max(pause, 50*lastWrite), longestPause)
+}
+
+// endOf returns when a pause that began at a time is over.
+func (s *syncer) endOf(pause time.Duration, began time.Time) time.Time {
+	return began.Add(stretch(pause, time.Duration(s.lastWrite.Load())))
 }
 
 // mayLag is true if the status need not be stored yet, and then has the Release looked at again when it does.

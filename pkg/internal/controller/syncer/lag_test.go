@@ -49,7 +49,7 @@ func TestOnlyNewsOfObjectsComingUpMayLag(t *testing.T) {
 }
 
 func TestABusyServerGetsFewerWritesOfProgress(t *testing.T) {
-	assert.Equal(t, 250*time.Millisecond, progressPause(time.Millisecond))
-	assert.Equal(t, 5*time.Second, progressPause(100*time.Millisecond))
-	assert.Equal(t, 10*time.Second, progressPause(time.Minute))
+	assert.Equal(t, 250*time.Millisecond, stretch(progressPause, time.Millisecond))
+	assert.Equal(t, 5*time.Second, stretch(progressPause, 100*time.Millisecond))
+	assert.Equal(t, 10*time.Second, stretch(progressPause, time.Minute))
 }

@@ -20,8 +20,8 @@ type ledger struct {
 	// compared is the ID of the last comparison that was made, and attached is true if that could be stored.
 	compared string
 	attached bool
-	// progressDue is when news of objects coming up is next worth a write.
-	progressDue time.Time
+	// storedAt is when the status was last written.
+	storedAt time.Time
 
 	mutex  sync.Mutex
 	checks map[manifest.ID]check

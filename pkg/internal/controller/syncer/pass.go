@@ -85,7 +85,7 @@ func (p *pass) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if p.conclude(); p.mayLag(&p.stored.Status, p.ledger.progressDue) {
+	if p.conclude(); p.mayLag(&p.stored.Status, p.endOf(progressPause, p.ledger.storedAt)) {
 		return nil
 	}
 	return p.write(ctx)
@@ -176,7 +176,8 @@ func (p *pass) write(ctx context.Context) error {
 		return err
 	}
 	p.adopt(after)
-	p.ledger.progressDue = time.Now().Add(progressPause(time.Since(began)))
+	p.ledger.storedAt = time.Now()
+	p.lastWrite.Store(int64(time.Since(began)))
 	p.Announce(after, eventsBetween(before, after)...)
 	return errors.Join(p.keepRevisions(ctx, before, after), p.dropAttachments(ctx, before, after))
 }

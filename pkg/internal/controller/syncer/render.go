@@ -15,9 +15,6 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/text"
 )
 
-// renderGrace is how long a new generation goes unreported, in the hope that its render is there by then.
-const renderGrace = time.Second
-
 // listedWarnings keeps the status small.
 const listedWarnings = 10
 
@@ -85,7 +82,7 @@ func (p *pass) takeRender(ctx context.Context) (hold bool, err error) {
 			return false, err
 		}
 		if !wanted.PendingSince.IsZero() {
-			hold = p.release.Status.ObservedGeneration != p.release.Generation && !p.hasCome(wanted.PendingSince.Add(renderGrace))
+			hold = p.release.Status.ObservedGeneration != p.release.Generation && !p.hasCome(p.endOf(renderGrace, wanted.PendingSince))
 			// A sync that has been asked for takes the place of a stored one that has not begun.
 			if hold || lifecycle.PendingSyncRequest(p.release) != nil {
 				return hold, nil
