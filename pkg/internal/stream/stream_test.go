@@ -8,9 +8,9 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/watch"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
@@ -28,7 +28,7 @@ func watchPods(t *testing.T, code int, body string) ([]watch.Event, error) {
 	}))
 	defer server.Close()
 	get := corev1client.NewForConfigOrDie(&rest.Config{Host: server.URL}).RESTClient().Get().Resource("pods")
-	watched, err := Watch(t.Context(), get, metav1.ListOptions{ResourceVersion: "7"}, func(pod *corev1.Pod) runtime.Object { return pod })
+	watched, err := Watch(t.Context(), get, metav1.ListOptions{ResourceVersion: "7"})
 	if err != nil {
 		return nil, err
 	}
@@ -54,7 +54,7 @@ func TestAWatchIsReadToItsEnd(t *testing.T) {
 			events, err := watchPods(t, http.StatusOK, added+c.rest)
 			require.NoError(t, err)
 			require.NotEmpty(t, events)
-			assert.Equal(t, watch.Event{Type: watch.Added, Object: &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: "a"}}}, events[0])
+			assert.Equal(t, watch.Event{Type: watch.Added, Object: &unstructured.Unstructured{Object: map[string]any{"metadata": map[string]any{"name": "a"}}}}, events[0])
 			types := []watch.EventType{}
 			for _, event := range events[1:] {
 				types = append(types, event.Type)

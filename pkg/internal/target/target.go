@@ -14,8 +14,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/discovery"
@@ -176,7 +174,7 @@ func (t *Target) watch(ctx context.Context, mapping *meta.RESTMapping, namespace
 		root = "api"
 	}
 	get := t.watcher.Get().AbsPath(root, resource.Group, resource.Version).NamespaceIfScoped(namespace, namespace != "" && isNamespaced(mapping)).Resource(resource.Resource)
-	return stream.Watch(ctx, get, options, func(object *map[string]any) runtime.Object { return &unstructured.Unstructured{Object: *object} })
+	return stream.Watch(ctx, get, options)
 }
 
 func isNamespaced(mapping *meta.RESTMapping) bool {
