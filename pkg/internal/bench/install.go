@@ -103,6 +103,11 @@ func (t timings) median() time.Duration {
 	return t.percentile(50)
 }
 
+// spread gives the middle half too, which tells a difference from noise.
+func (t timings) spread() string {
+	return fmt.Sprintf("median %s, quartiles %s and %s, of %d", milliseconds(t.median()), milliseconds(t.percentile(25)), milliseconds(t.percentile(75)), len(t))
+}
+
 func pause(ctx context.Context, duration time.Duration) error {
 	select {
 	case <-ctx.Done():

@@ -13,7 +13,7 @@ const (
 	// idleWindow holds two polls of the source, and one of the collections that Go forces.
 	idleWindow = 2 * time.Minute
 	// neighbours is how many releases are timed before the endless hooks start, and again while they run.
-	neighbours = 15
+	neighbours = 31
 	// hookPause spaces the writes to releases/lifecycle.
 	hookPause = 100 * time.Millisecond
 )
@@ -122,7 +122,7 @@ func (p *population) timeNeighbours(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	p.note("One more Release, median of %d\t%s, and %s while %d hooks run, with peak memory %s",
-		neighbours, milliseconds(before.median()), milliseconds(during.median()), len(chosen), mebibytes(spent.used.of(convoyTool).resident))
+	p.note("One more Release\t%s", before.spread())
+	p.note("The same while %d hooks run\t%s, peak memory %s", len(chosen), during.spread(), mebibytes(spent.used.of(convoyTool).resident))
 	return p.checkRunning(ctx, len(chosen))
 }
