@@ -70,6 +70,16 @@ func (s *Scope) workloadRef(hook *Hook, attempt int32) manifest.Ref {
 // templateDigest changes when a hook's template is edited. It leaves out what is empty, so that it does not change
 // when a later Kubernetes library writes, or omits, another empty struct.
 func (h *Hook) templateDigest() string {
+	return h.digestWith(nil)
+}
+
+// hasTemplate is true if a run with this digest was made from the template as it is. The digest of a Release that was stored as JSON
+// may count an empty list, such as "rules: []", which protobuf cannot tell from none.
+func (h *Hook) hasTemplate(digest string) bool {
+	return digest == h.templateDigest() || digest == h.digestWith([]any{})
+}
+
+func (h *Hook) digestWith(emptyList any) string {
 	if h.spec == nil {
 		return naming.Hash(h.Name)
 	}
@@ -77,17 +87,23 @@ func (h *Hook) templateDigest() string {
 	// API types always have a JSON form.
 	data, _ := json.Marshal([]any{h.spec.JobTemplate, h.spec.PodTemplate})
 	_ = json.Unmarshal(data, &template)
-	return naming.Hash(withoutEmpty(template))
+	return naming.Hash(withoutEmpty(template, emptyList))
 }
 
-func withoutEmpty(value any) any {
+func withoutEmpty(value, emptyList any) any {
 	switch value := value.(type) {
 	case []any:
 		for i := range value {
-			value[i] = withoutEmpty(value[i])
+			value[i] = withoutEmpty(value[i], emptyList)
 		}
 	case map[string]any:
-		maps.DeleteFunc(value, func(_ string, item any) bool { return withoutEmpty(item) == nil })
+		for key, item := range value {
+			// A required list that is nil is written as null.
+			if list, isList := item.([]any); item == nil || isList && len(list) == 0 {
+				value[key] = emptyList
+			}
+		}
+		maps.DeleteFunc(value, func(_ string, item any) bool { return withoutEmpty(item, emptyList) == nil })
 		if len(value) == 0 {
 			return nil
 		}

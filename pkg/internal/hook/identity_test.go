@@ -6,6 +6,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
 
@@ -69,4 +70,21 @@ func TestAnEmptyStructIsNoEditOfATemplate(t *testing.T) {
 	assert.Equal(t, before, digest())
 	job.BackoffLimit = nil
 	assert.NotEqual(t, before, digest(), "zero is not empty")
+}
+
+func TestTheLossOfAnEmptyListIsNoEditOfATemplate(t *testing.T) {
+	release := pinnedRelease(t)
+	migrate := func() *Hook {
+		return &NewScope(release, &core.Cluster{}, &revision.Content{}).Hooks(core.PhasePreSync)[0]
+	}
+	policy := &batchv1.PodFailurePolicy{Rules: []batchv1.PodFailurePolicyRule{}}
+	release.Lifecycle.PreSync[0].JobTemplate.Spec.PodFailurePolicy = policy
+	const recordedWithJSON = "j2r5gnu5eq"
+	digest := migrate().templateDigest()
+
+	policy.Rules = nil
+	assert.Equal(t, digest, migrate().templateDigest())
+	assert.True(t, migrate().hasTemplate(recordedWithJSON))
+	policy.Rules = []batchv1.PodFailurePolicyRule{{Action: batchv1.PodFailurePolicyActionIgnore}}
+	assert.False(t, migrate().hasTemplate(recordedWithJSON))
 }

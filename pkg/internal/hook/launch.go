@@ -70,7 +70,7 @@ func (p *planner) isEdited(hook *Hook, run lifecycle.Run) bool {
 		return false
 	}
 	if run.TemplateDigest != "" {
-		return run.TemplateDigest != hook.templateDigest()
+		return !hook.hasTemplate(run.TemplateDigest)
 	}
 	// The template could not be expanded. Adding the label that it lacked mends it as well as an edit does.
 	_, err := p.scope.Build(*hook, run.Attempt)
