@@ -10,6 +10,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/serializer/protobuf"
@@ -27,6 +28,9 @@ func filler(seed int64, nilChance float64) *randfill.Filler {
 		func(*metav1.TypeMeta, randfill.Continue) {},
 		func(raw *runtime.RawExtension, c randfill.Continue) { raw.Raw = fmt.Appendf(nil, `{"n":%d}`, c.Int()) },
 		func(fields *metav1.FieldsV1, _ randfill.Continue) { fields.SetRawString(`{"f:spec":{}}`) },
+		func(quantity *resource.Quantity, c randfill.Continue) {
+			*quantity = resource.MustParse([]string{"0", "100m", "0.5", "512Mi", "1Gi", "1e3"}[c.Intn(6)])
+		},
 		func(time *metav1.Time, c randfill.Continue) { *time = metav1.Unix(1+c.Int63n(1<<32), 0) },
 		func(time *metav1.MicroTime, c randfill.Continue) {
 			*time = metav1.UnixMicro(1+c.Int63n(1<<32), 1000*c.Int63n(1e6))
@@ -54,6 +58,29 @@ func TestProtobufKeepsAllThatJSONDoes(t *testing.T) {
 			got, err := json.Marshal(read)
 			require.NoError(t, err)
 			require.JSONEq(t, string(want), string(got), "%s, seed %d", kind, seed)
+		}
+	}
+}
+
+// A patch is applied to the JSON of what is stored. The field manager gives its writer each atomic field that is
+// not then the same as before, down to what is unexported.
+func TestAPatchThatChangesNothingLeavesTheStoredObjectExactly(t *testing.T) {
+	options := NewOptions()
+	stored, asJSON := options.coreCodec(), options.codecs.LegacyCodec(groupVersions...)
+	passThrough := func(codec runtime.Codec, obj runtime.Object) runtime.Object {
+		encoded, err := runtime.Encode(codec, obj)
+		require.NoError(t, err)
+		decoded, err := runtime.Decode(codec, encoded)
+		require.NoError(t, err)
+		return decoded
+	}
+	for seed := range int64(40) {
+		for _, sent := range []runtime.Object{&core.Release{}, &core.Cluster{}, &core.HookRun{}, &core.ReleaseRevision{}} {
+			filler(seed, float64(seed%10)/10).NumElements(0, 2).Fill(sent)
+			live := passThrough(stored, passThrough(asJSON, sent))
+			// The store encodes an object before it updates it.
+			passThrough(stored, live)
+			require.Equal(t, live, passThrough(asJSON, live), "seed %d", seed)
 		}
 	}
 }

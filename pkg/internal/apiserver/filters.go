@@ -10,7 +10,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apiserver/pkg/endpoints/handlers/negotiation"
 	"k8s.io/apiserver/pkg/endpoints/handlers/responsewriters"
 	"k8s.io/apiserver/pkg/endpoints/request"
 	genericserver "k8s.io/apiserver/pkg/server"
@@ -18,7 +17,8 @@ import (
 
 // handlerChain is the standard chain, with convoy's filters on either side.
 func handlerChain(api http.Handler, config *genericserver.Config) http.Handler {
-	return onceProxyIsKnown(genericserver.DefaultBuildHandlerChain(withOptionalSyncBody(protobufForStatusOnly(api, config)), config), config)
+	api = withOptionalSyncBody(protobufAsLastChoice(protobufForStatusOnly(api, config)))
+	return onceProxyIsKnown(genericserver.DefaultBuildHandlerChain(api, config), config)
 }
 
 // onceProxyIsKnown has callers with a certificate try again until the CA of the host's proxy is loaded, which happens
@@ -56,21 +56,5 @@ func withOptionalSyncBody(next http.Handler) http.Handler {
 			}
 		}
 		next.ServeHTTP(w, r)
-	})
-}
-
-// protobufForStatusOnly refuses protobuf in any write but the controllers' most frequent. It can carry what JSON cannot, such as
-// Helm values that are no JSON or a year of five digits, and one such object would spoil everyone's lists.
-func protobufForStatusOnly(next http.Handler, config *genericserver.Config) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		// The library's own reading of the header decides, and reports a header that it cannot read.
-		format, err := negotiation.NegotiateInputSerializer(r, false, config.Serializer)
-		info, _ := request.RequestInfoFrom(r.Context())
-		if err != nil || format.MediaType != runtime.ContentTypeProtobuf || info.Resource == "releases" && info.Subresource == "status" {
-			next.ServeHTTP(w, r)
-			return
-		}
-		refusal := negotiation.NewUnsupportedMediaTypeError([]string{runtime.ContentTypeJSON, runtime.ContentTypeYAML})
-		responsewriters.ErrorNegotiated(refusal, config.Serializer, schema.GroupVersion{Version: "v1"}, w, r)
 	})
 }

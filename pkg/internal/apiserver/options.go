@@ -108,7 +108,7 @@ func (o *Options) config() (*genericserver.RecommendedConfig, error) {
 	if err := o.generic.ApplyTo(config); err != nil {
 		return nil, err
 	}
-	config.RESTOptionsGetter = o.withCoreFormat(config.RESTOptionsGetter)
+	config.RESTOptionsGetter = coreStorage{config.RESTOptionsGetter, o.coreCodec()}
 	// Admission has been given the host's authorizer as it is.
 	config.Authorization.Authorizer = broadFirst(config.Authorization.Authorizer, o.deployer)
 	return config, nil

@@ -2,7 +2,6 @@ package apiserver
 
 import (
 	"reflect"
-	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -35,19 +34,15 @@ func newScheme() *runtime.Scheme {
 		utilruntime.Must(scheme.SetVersionPriority(version))
 	}
 	metav1.AddToGroupVersion(scheme, schema.GroupVersion{Version: "v1"})
-	scheme.AddTypeDefaultingFunc(&core.Release{}, func(obj any) { lifecycle.SetDefaults(&obj.(*core.Release).Lifecycle) })
+	scheme.AddTypeDefaultingFunc(&core.Release{}, func(obj any) { settleHooks(&obj.(*core.Release).Lifecycle) })
 	utilruntime.Must(scheme.AddFieldLabelConversionFunc(core.SchemeGroupVersion.WithKind("Release"), registry.CheckReleaseSelector))
 	return scheme
 }
 
-// withoutProtobuf hides a format that only the core group has. Offered it, the namespace controller would ask for it,
-// get 406, and leave every namespace terminating.
-type withoutProtobuf struct {
-	runtime.NegotiatedSerializer
-}
-
-func (s withoutProtobuf) SupportedMediaTypes() []runtime.SerializerInfo {
-	return slices.DeleteFunc(slices.Clone(s.NegotiatedSerializer.SupportedMediaTypes()), func(info runtime.SerializerInfo) bool {
-		return info.MediaType == runtime.ContentTypeProtobuf
-	})
+// settleHooks runs on each Release that is decoded.
+func settleHooks(hooks *core.ReleaseLifecycle) {
+	lifecycle.SetDefaults(hooks)
+	// Protobuf leaves its text in a quantity such as 512Mi. Were that to happen later, and only to the stored hooks,
+	// the field manager would see a change in any patch, and give the hooks to its writer.
+	hooks.Size()
 }

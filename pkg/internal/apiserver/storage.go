@@ -10,13 +10,14 @@ import (
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 )
 
-// withCoreFormat has the core group written as --storage-media-type says, and read in any format. The other groups have only JSON.
-func (o *Options) withCoreFormat(getter generic.RESTOptionsGetter) generic.RESTOptionsGetter {
+// coreCodec writes the core group as --storage-media-type says, and reads it in any format.
+func (o *Options) coreCodec() runtime.Codec {
 	// Validation has refused any other type but none.
 	format, _ := runtime.SerializerInfoForMediaType(o.codecs.SupportedMediaTypes(), cmp.Or(o.generic.Etcd.DefaultStorageMediaType, runtime.ContentTypeJSON))
-	return coreStorage{getter, o.codecs.CodecForVersions(format.Serializer, o.codecs.UniversalDeserializer(), core.SchemeGroupVersion, runtime.InternalGroupVersioner)}
+	return o.codecs.CodecForVersions(format.Serializer, o.codecs.UniversalDeserializer(), core.SchemeGroupVersion, runtime.InternalGroupVersioner)
 }
 
+// coreStorage gives the core group a codec of its own. The other groups have only JSON.
 type coreStorage struct {
 	generic.RESTOptionsGetter
 	codec runtime.Codec

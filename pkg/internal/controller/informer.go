@@ -6,12 +6,16 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 )
 
 // reconnectPause spaces the tries to reach convoy's API server, which has only a few such clients.
@@ -25,6 +29,16 @@ func newInformer(source cache.ListerWatcher, example runtime.Object, resync time
 		ListWithContextFunc:  steady.list,
 		WatchFuncWithContext: steady.watch,
 	}, steady), example, resync, indexers)
+}
+
+// informersWith returns a newInformer that reads Releases, which change far more often than all else, with their own client.
+func informersWith(releases rest.Interface) func(cache.ListerWatcher, runtime.Object, time.Duration, cache.Indexers) cache.SharedIndexInformer {
+	return func(source cache.ListerWatcher, example runtime.Object, resync time.Duration, indexers cache.Indexers) cache.SharedIndexInformer {
+		if _, isRelease := example.(*core.Release); isRelease {
+			source = cache.NewListWatchFromClient(releases, "releases", metav1.NamespaceAll, fields.Everything())
+		}
+		return newInformer(source, example, resync, indexers)
+	}
 }
 
 // steadySource gives an informer a list that never fails and a watch that never ends.

@@ -19,7 +19,6 @@ import (
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 	ctrlconfig "sigs.k8s.io/controller-runtime/pkg/config"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -67,9 +66,9 @@ type Manager struct {
 	manager.Manager
 	Targets *target.Targets
 
-	workers int
-	events  record.EventRecorder
-	core    rest.Interface
+	workers  int
+	events   record.EventRecorder
+	protobuf rest.Interface
 }
 
 func (o *options) newManager(ctx context.Context, program string) (*Manager, error) {
@@ -81,11 +80,7 @@ func (o *options) newManager(ctx context.Context, program string) (*Manager, err
 	// The workers bound the load, and the server's priority and fairness does the rest.
 	config.QPS = -1
 
-	// Reading Releases as JSON would be a good part of the work.
-	if err := apiutil.AddToProtobufScheme(core.AddToScheme); err != nil {
-		return nil, err
-	}
-	own, err := coreclient.NewForConfig(config)
+	protobuf, err := newProtobufClient(config)
 	if err != nil {
 		return nil, err
 	}
@@ -96,8 +91,7 @@ func (o *options) newManager(ctx context.Context, program string) (*Manager, err
 		HealthProbeBindAddress: o.ProbeAddress,
 		PprofBindAddress:       o.pprofAddress,
 		Metrics:                metrics.Options{BindAddress: o.MetricsAddress},
-		Cache:                  cache.Options{NewInformer: newInformer},
-		NewClient:              newJSONClient,
+		Cache:                  cache.Options{NewInformer: informersWith(protobuf)},
 		// To exit for want of the API server would only have the kubelet's back-off outlast the outage.
 		Controller: ctrlconfig.Controller{CacheSyncTimeout: 24 * time.Hour},
 		Client: client.Options{Cache: &client.CacheOptions{DisableFor: []client.Object{
@@ -125,19 +119,20 @@ func (o *options) newManager(ctx context.Context, program string) (*Manager, err
 		return nil, err
 	}
 	return &Manager{
-		Manager: base,
-		Targets: target.NewTargets(ctx, config, base.GetClient(), o.deployer),
-		events:  newRecorder(ctx, &corev1client.EventSinkImpl{Interface: events.Events("")}, kinds, program),
-		workers: o.workers,
-		core:    own.RESTClient(),
+		Manager:  base,
+		Targets:  target.NewTargets(ctx, config, base.GetClient(), o.deployer),
+		events:   newRecorder(ctx, &corev1client.EventSinkImpl{Interface: events.Events("")}, kinds, program),
+		workers:  o.workers,
+		protobuf: protobuf,
 	}, nil
 }
 
-// newJSONClient returns the client that writes. The API server takes protobuf only for a Release's status.
-func newJSONClient(config *rest.Config, options client.Options) (client.Client, error) {
+// newProtobufClient returns the client for watching Releases and writing their status, where JSON would be a good part of the work.
+func newProtobufClient(config *rest.Config) (rest.Interface, error) {
 	config = rest.CopyConfig(config)
-	config.ContentType = runtime.ContentTypeJSON
-	return client.New(config, options)
+	config.ContentType, config.AcceptContentTypes = runtime.ContentTypeProtobuf, runtime.ContentTypeProtobuf
+	typed, err := coreclient.NewForConfig(config)
+	return typed.RESTClient(), err
 }
 
 // readsReleases is true of a replica that could take over, and of a leader that has all that it works from. A standby keeps

@@ -54,7 +54,7 @@ type news struct {
 
 // NewReleases returns Releases that write as the field manager.
 func NewReleases(manager *Manager, fieldManager string) *Releases {
-	return &Releases{client: manager.GetClient(), live: manager.GetAPIReader(), writer: manager.core, fieldManager: fieldManager}
+	return &Releases{client: manager.GetClient(), live: manager.GetAPIReader(), writer: manager.protobuf, fieldManager: fieldManager}
 }
 
 // Get returns a Release, which the caller must not change, or nil if it is gone. Its error is for Finish.
@@ -98,8 +98,8 @@ func (r *Releases) WriteStatus(ctx context.Context, release *core.Release, statu
 	// The server takes only the status from the body, so the rest need not be sent, decoded and compared.
 	body := &core.Release{ObjectMeta: release.ObjectMeta, Status: *status.DeepCopy()}
 	var answer metav1.PartialObjectMetadata
-	err := r.writer.Put().UseProtobufAsDefault().Namespace(release.Namespace).Resource("releases").Name(release.Name).SubResource("status").
-		Param("fieldManager", r.fieldManager).SetHeader("Accept", metadataOnly+", "+runtime.ContentTypeProtobuf).Body(body).Do(ctx).Into(&answer)
+	err := r.writer.Put().Namespace(release.Namespace).Resource("releases").Name(release.Name).SubResource("status").
+		Param("fieldManager", r.fieldManager).SetHeader("Accept", metadataOnly+", "+runtime.ContentTypeJSON).Body(body).Do(ctx).Into(&answer)
 	if apierrors.IsConflict(err) {
 		r.ahead.Store(client.ObjectKeyFromObject(release), news{outdated: release.ResourceVersion, due: time.Now().Add(watchLag)})
 		return nil, err

@@ -16,7 +16,7 @@ import (
 func TestProtobufServesForReadsAndTheStatusAlone(t *testing.T) {
 	a := newApp(t)
 	config := rest.CopyConfig(a.Config)
-	config.ContentType = runtime.ContentTypeProtobuf
+	config.ContentType, config.AcceptContentTypes = runtime.ContentTypeProtobuf, runtime.ContentTypeProtobuf
 	releases := clientset.NewForConfigOrDie(config).CoreV1alpha1().Releases(a.Namespace)
 	isRefused := func(_ any, err error) {
 		t.Helper()
@@ -35,4 +35,22 @@ func TestProtobufServesForReadsAndTheStatusAlone(t *testing.T) {
 	written, err := releases.UpdateStatus(t.Context(), read, metav1.UpdateOptions{FieldManager: "tester"})
 	require.NoError(t, err)
 	assert.Equal(t, read.ResourceVersion, written.ResourceVersion, "nothing has changed")
+}
+
+// A program whose types of convoy's have no protobuf may still prefer it, for the sake of Kubernetes' own.
+func TestAClientThatAlsoAcceptsJSONGetsIt(t *testing.T) {
+	a := newApp(t)
+	createAtRest(a, preSync("migrate"))
+	const protobuf, metadata = runtime.ContentTypeProtobuf, ";as=PartialObjectMetadata;g=meta.k8s.io;v=v1"
+	for accept, want := range map[string]string{
+		protobuf + ", */*":                        runtime.ContentTypeJSON,
+		protobuf + ",application/json;q=0.1":      runtime.ContentTypeJSON,
+		protobuf:                                  protobuf,
+		protobuf + metadata + ",application/json": protobuf,
+	} {
+		var got string
+		answer := a.Convoy.CoreV1alpha1().RESTClient().Get().Namespace(a.Namespace).Resource("releases").Name(a.Name).SetHeader("Accept", accept).Do(t.Context())
+		require.NoError(t, answer.ContentType(&got).Error())
+		assert.Equal(t, want, got, accept)
+	}
 }
