@@ -3,7 +3,7 @@ package hook
 import (
 	"cmp"
 	"encoding/json"
-	"maps"
+	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -70,16 +70,18 @@ func (s *Scope) workloadRef(hook *Hook, attempt int32) manifest.Ref {
 // templateDigest changes when a hook's template is edited. It leaves out what is empty, so that it does not change
 // when a later Kubernetes library writes, or omits, another empty struct.
 func (h *Hook) templateDigest() string {
-	return h.digestWith(nil)
+	return h.digestCounting()
 }
 
 // hasTemplate is true if a run with this digest was made from the template as it is. The digest of a Release that was stored as JSON
-// may count an empty list, such as "rules: []", which protobuf cannot tell from none.
+// may count an empty list, which protobuf cannot tell from none. Only a failure policy's and a projected volume's can be empty in a workload.
 func (h *Hook) hasTemplate(digest string) bool {
-	return digest == h.templateDigest() || digest == h.digestWith([]any{})
+	return slices.ContainsFunc([][]string{nil, {"rules"}, {"sources"}, {"rules", "sources"}}, func(emptyLists []string) bool {
+		return digest == h.digestCounting(emptyLists...)
+	})
 }
 
-func (h *Hook) digestWith(emptyList any) string {
+func (h *Hook) digestCounting(emptyLists ...string) string {
 	if h.spec == nil {
 		return naming.Hash(h.Name)
 	}
@@ -87,23 +89,28 @@ func (h *Hook) digestWith(emptyList any) string {
 	// API types always have a JSON form.
 	data, _ := json.Marshal([]any{h.spec.JobTemplate, h.spec.PodTemplate})
 	_ = json.Unmarshal(data, &template)
-	return naming.Hash(withoutEmpty(template, emptyList))
+	return naming.Hash(withoutEmpty(template, emptyLists))
 }
 
-func withoutEmpty(value, emptyList any) any {
+func withoutEmpty(value any, emptyLists []string) any {
 	switch value := value.(type) {
 	case []any:
+		if len(value) == 0 {
+			return nil
+		}
 		for i := range value {
-			value[i] = withoutEmpty(value[i], emptyList)
+			value[i] = withoutEmpty(value[i], emptyLists)
 		}
 	case map[string]any:
 		for key, item := range value {
-			// A required list that is nil is written as null.
-			if list, isList := item.([]any); item == nil || isList && len(list) == 0 {
-				value[key] = emptyList
+			switch {
+			case withoutEmpty(item, emptyLists) != nil:
+			case slices.Contains(emptyLists, key):
+				value[key] = []any{}
+			default:
+				delete(value, key)
 			}
 		}
-		maps.DeleteFunc(value, func(_ string, item any) bool { return withoutEmpty(item, emptyList) == nil })
 		if len(value) == 0 {
 			return nil
 		}

@@ -78,8 +78,12 @@ func TestTheLossOfAnEmptyListIsNoEditOfATemplate(t *testing.T) {
 		return &NewScope(release, &core.Cluster{}, &revision.Content{}).Hooks(core.PhasePreSync)[0]
 	}
 	policy := &batchv1.PodFailurePolicy{Rules: []batchv1.PodFailurePolicyRule{}}
-	release.Lifecycle.PreSync[0].JobTemplate.Spec.PodFailurePolicy = policy
-	const recordedWithJSON = "j2r5gnu5eq"
+	job := &release.Lifecycle.PreSync[0].JobTemplate.Spec
+	job.PodFailurePolicy = policy
+	// These two are written with a null, which that digest leaves out.
+	job.Template.Spec.Volumes = []corev1.Volume{{Name: "none", VolumeSource: corev1.VolumeSource{Projected: &corev1.ProjectedVolumeSource{}}}}
+	job.Template.Spec.Containers[0].LivenessProbe = &corev1.Probe{ProbeHandler: corev1.ProbeHandler{GRPC: &corev1.GRPCAction{Port: 9000}}}
+	const recordedWithJSON = "2rfcov777r"
 	digest := migrate().templateDigest()
 
 	policy.Rules = nil
