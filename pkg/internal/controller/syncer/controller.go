@@ -41,8 +41,8 @@ type syncer struct {
 	renderer    *renderer.Renderer
 	watches     *target.Watches[*apply.Live]
 	ledgers     sync.Map // types.NamespacedName to *ledger
-	// lastWrite is how long the last write of any status took.
-	lastWrite atomic.Int64
+	// lastWrite is that of any Release.
+	lastWrite atomic.Pointer[writeTiming]
 }
 
 // Add adds the syncer, and the renderer that feeds it, to a manager.

@@ -48,8 +48,27 @@ func TestOnlyNewsOfObjectsComingUpMayLag(t *testing.T) {
 	}
 }
 
-func TestABusyServerGetsFewerWritesOfProgress(t *testing.T) {
-	assert.Equal(t, 250*time.Millisecond, stretch(progressPause, time.Millisecond))
-	assert.Equal(t, 5*time.Second, stretch(progressPause, 100*time.Millisecond))
-	assert.Equal(t, 10*time.Second, stretch(progressPause, time.Minute))
+func TestPausesAreLongerOnlyWhileTheServerIsBusy(t *testing.T) {
+	began := time.Unix(1000, 0)
+	for _, c := range []struct {
+		last *writeTiming
+		want time.Duration
+	}{
+		{nil, 250 * time.Millisecond},
+		{&writeTiming{took: time.Millisecond, ended: began}, 250 * time.Millisecond},
+		{&writeTiming{took: 100 * time.Millisecond, ended: began}, 5 * time.Second},
+		{&writeTiming{took: time.Minute, ended: began}, 10 * time.Second},
+		{&writeTiming{took: time.Minute, ended: began.Add(-15 * time.Second)}, 250 * time.Millisecond},
+	} {
+		assert.Equal(t, c.want, c.last.endOf(progressPause, began).Sub(began), "after %+v", c.last)
+	}
+}
+
+func TestABusyServerDoesNotDelayNewsOfADeployedRelease(t *testing.T) {
+	began, release := time.Unix(1000, 0), &core.Release{}
+	slow := &writeTiming{took: time.Second, ended: began}
+	assert.Equal(t, 10*time.Second, slow.endOfGrace(release, began).Sub(began))
+	release.Status.LastAttempted = &core.SyncStatus{}
+	release.Status.LastAttempted.Number = 1
+	assert.Equal(t, time.Second, slow.endOfGrace(release, began).Sub(began))
 }

@@ -85,7 +85,7 @@ func (p *pass) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if p.conclude(); p.mayLag(&p.stored.Status, p.endOf(progressPause, p.ledger.storedAt)) {
+	if p.conclude(); p.mayLag(&p.stored.Status, p.lastWrite.Load().endOf(progressPause, p.ledger.storedAt)) {
 		return nil
 	}
 	return p.write(ctx)
@@ -177,7 +177,7 @@ func (p *pass) write(ctx context.Context) error {
 	}
 	p.adopt(after)
 	p.ledger.storedAt = time.Now()
-	p.lastWrite.Store(int64(time.Since(began)))
+	p.lastWrite.Store(&writeTiming{took: time.Since(began), ended: p.ledger.storedAt})
 	p.Announce(after, eventsBetween(before, after)...)
 	return errors.Join(p.keepRevisions(ctx, before, after), p.dropAttachments(ctx, before, after))
 }

@@ -82,7 +82,7 @@ func (p *pass) takeRender(ctx context.Context) (hold bool, err error) {
 			return false, err
 		}
 		if !wanted.PendingSince.IsZero() {
-			hold = p.release.Status.ObservedGeneration != p.release.Generation && !p.hasCome(p.endOf(renderGrace, wanted.PendingSince))
+			hold = p.release.Status.ObservedGeneration != p.release.Generation && !p.hasCome(p.lastWrite.Load().endOfGrace(p.release, wanted.PendingSince))
 			// A sync that has been asked for takes the place of a stored one that has not begun.
 			if hold || lifecycle.PendingSyncRequest(p.release) != nil {
 				return hold, nil
