@@ -2,15 +2,18 @@ package controller
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/tools/record"
 	"k8s.io/client-go/util/retry"
 	"k8s.io/klog/v2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/convoy-release/convoy/pkg/internal/text"
 )
@@ -72,8 +75,7 @@ func sendEvent(event *corev1.Event, repeats *record.EventCorrelator, sink record
 	if err != nil || next.Skip {
 		return err
 	}
-	isNoAnswer := func(err error) bool { return apierrors.ReasonForError(err) == "" }
-	return retry.OnError(eventRetries, isNoAnswer, func() (err error) {
+	return retry.OnError(eventRetries, mayPass, func() (err error) {
 		var stored *corev1.Event
 		if next.Event.Count > 1 {
 			stored, err = sink.Patch(next.Event, next.Patch)
@@ -85,6 +87,15 @@ func sendEvent(event *corev1.Event, repeats *record.EventCorrelator, sink record
 		if err == nil {
 			repeats.UpdateState(stored)
 		}
-		return err
+		// It exists if the answer to an earlier try was lost.
+		return client.IgnoreAlreadyExists(err)
 	})
+}
+
+// mayPass is true if the server has not answered, or is too busy.
+func mayPass(err error) bool {
+	return slices.Contains([]metav1.StatusReason{
+		metav1.StatusReasonUnknown, metav1.StatusReasonTooManyRequests, metav1.StatusReasonServiceUnavailable,
+		metav1.StatusReasonTimeout, metav1.StatusReasonServerTimeout,
+	}, apierrors.ReasonForError(err))
 }

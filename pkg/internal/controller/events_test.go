@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -69,13 +70,18 @@ func (s *scriptedSink) Patch(event *corev1.Event, _ []byte) (*corev1.Event, erro
 func TestAnEventIsTriedUntilItIsAnsweredAndRepeatsAreCounted(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		events := corev1.Resource("events")
-		sink := &scriptedSink{answers: []error{errors.New("connection refused"), nil, nil, apierrors.NewNotFound(events, "expired"), nil, apierrors.NewForbidden(events, "", nil)}}
+		sink := &scriptedSink{answers: []error{
+			apierrors.NewTooManyRequests("busy", 1), nil,
+			nil,
+			apierrors.NewNotFound(events, "expired"), errors.New("connection reset"), apierrors.NewNotFound(events, "expired"), apierrors.NewAlreadyExists(events, ""),
+			apierrors.NewForbidden(events, "", nil),
+		}}
 		repeats := record.NewEventCorrelatorWithOptions(record.CorrelatorOptions{})
 		send := func() error {
 			return sendEvent(&corev1.Event{Reason: "Drifted", Count: 1, LastTimestamp: metav1.NewTime(time.Now())}, repeats, sink)
 		}
-		assert.NoError(t, errors.Join(send(), send(), send()))
+		require.NoError(t, errors.Join(send(), send(), send()))
 		assert.True(t, apierrors.IsForbidden(send()))
-		assert.Equal(t, []string{"create 1", "create 1", "patch 2", "patch 3", "create 3", "patch 4"}, sink.calls)
+		assert.Equal(t, []string{"create 1", "create 1", "patch 2", "patch 3", "create 3", "patch 3", "create 3", "patch 4"}, sink.calls)
 	})
 }
