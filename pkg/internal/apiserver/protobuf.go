@@ -38,7 +38,8 @@ func protobufForStatusOnly(next http.Handler, config *genericserver.Config) http
 		// The library's own reading of the header decides, and reports a header that it cannot read.
 		format, err := negotiation.NegotiateInputSerializer(r, false, config.Serializer)
 		info, _ := request.RequestInfoFrom(r.Context())
-		if err != nil || format.MediaType != runtime.ContentTypeProtobuf || info.Resource == "releases" && info.Subresource == "status" {
+		sendsObject := r.Method == http.MethodPost || r.Method == http.MethodPut
+		if !sendsObject || err != nil || format.MediaType != runtime.ContentTypeProtobuf || info.Resource == "releases" && info.Subresource == "status" {
 			next.ServeHTTP(w, r)
 			return
 		}

@@ -35,6 +35,10 @@ func TestProtobufServesForReadsAndTheStatusAlone(t *testing.T) {
 	written, err := releases.UpdateStatus(t.Context(), read, metav1.UpdateOptions{FieldManager: "tester"})
 	require.NoError(t, err)
 	assert.Equal(t, read.ResourceVersion, written.ResourceVersion, "nothing has changed")
+
+	get := a.Convoy.CoreV1alpha1().RESTClient().Get().Namespace(a.Namespace).Resource("releases")
+	require.NoError(t, get.SetHeader("Content-Type", runtime.ContentTypeProtobuf).Do(t.Context()).Error(), "a read has no body")
+	require.NoError(t, releases.Delete(t.Context(), a.Name, metav1.DeleteOptions{}), "the options are Kubernetes' own type")
 }
 
 // A program whose types of convoy's have no protobuf may still prefer it, for the sake of Kubernetes' own.
