@@ -72,8 +72,9 @@ func (p *population) idle(ctx context.Context) error {
 	}
 	after, err := p.activity(ctx)
 	used := spent.used.of(convoyTool)
-	p.note("Idle for %s\t%d polls, %d writes, %d renders, %.2f%% of a core, peak memory %s",
-		idleWindow, after.polls-before.polls, spent.allWrites(), after.renders-before.renders, 100*ratio(used.cpu, spent.took), mebibytes(used.resident))
+	p.note("Idle for %s\t%d polls, %d writes, %d renders, %.2f%% of a core, peak memory %s, %.0f%% stolen",
+		idleWindow, after.polls-before.polls, spent.allWrites(), after.renders-before.renders, 100*ratio(used.cpu, spent.took),
+		mebibytes(used.resident), 100*spent.stolen)
 	return err
 }
 
@@ -123,6 +124,7 @@ func (p *population) timeNeighbours(ctx context.Context) error {
 		return err
 	}
 	p.note("One more Release\t%s", before.spread())
-	p.note("The same while %d hooks run\t%s, peak memory %s", len(chosen), during.spread(), mebibytes(spent.used.of(convoyTool).resident))
+	p.note("The same while %d hooks run\t%s, peak memory %s, %.0f%% stolen",
+		len(chosen), during.spread(), mebibytes(spent.used.of(convoyTool).resident), 100*spent.stolen)
 	return p.checkRunning(ctx, len(chosen))
 }
