@@ -53,6 +53,7 @@ func GetOpenAPIDefinitions(ref common.ReferenceCallback) map[string]common.OpenA
 		v1alpha1.HelmValues{}.OpenAPIModelName():                                     schema_pkg_apis_core_v1alpha1_HelmValues(ref),
 		v1alpha1.HookAction{}.OpenAPIModelName():                                     schema_pkg_apis_core_v1alpha1_HookAction(ref),
 		v1alpha1.HookActionSpec{}.OpenAPIModelName():                                 schema_pkg_apis_core_v1alpha1_HookActionSpec(ref),
+		v1alpha1.HookDeletions{}.OpenAPIModelName():                                  schema_pkg_apis_core_v1alpha1_HookDeletions(ref),
 		v1alpha1.HookReference{}.OpenAPIModelName():                                  schema_pkg_apis_core_v1alpha1_HookReference(ref),
 		v1alpha1.HookRun{}.OpenAPIModelName():                                        schema_pkg_apis_core_v1alpha1_HookRun(ref),
 		v1alpha1.HookRunList{}.OpenAPIModelName():                                    schema_pkg_apis_core_v1alpha1_HookRunList(ref),
@@ -82,6 +83,8 @@ func GetOpenAPIDefinitions(ref common.ReferenceCallback) map[string]common.OpenA
 		v1alpha1.NamespaceMetadata{}.OpenAPIModelName():                              schema_pkg_apis_core_v1alpha1_NamespaceMetadata(ref),
 		v1alpha1.OCIRegistrySource{}.OpenAPIModelName():                              schema_pkg_apis_core_v1alpha1_OCIRegistrySource(ref),
 		v1alpha1.ObjectChange{}.OpenAPIModelName():                                   schema_pkg_apis_core_v1alpha1_ObjectChange(ref),
+		v1alpha1.ObjectDeletion{}.OpenAPIModelName():                                 schema_pkg_apis_core_v1alpha1_ObjectDeletion(ref),
+		v1alpha1.ObjectDeletions{}.OpenAPIModelName():                                schema_pkg_apis_core_v1alpha1_ObjectDeletions(ref),
 		v1alpha1.ObjectDiff{}.OpenAPIModelName():                                     schema_pkg_apis_core_v1alpha1_ObjectDiff(ref),
 		v1alpha1.ObjectProblem{}.OpenAPIModelName():                                  schema_pkg_apis_core_v1alpha1_ObjectProblem(ref),
 		v1alpha1.ObjectReference{}.OpenAPIModelName():                                schema_pkg_apis_core_v1alpha1_ObjectReference(ref),
@@ -1107,14 +1110,14 @@ func schema_pkg_apis_core_v1alpha1_DeletionPolicy(ref common.ReferenceCallback) 
 				Properties: map[string]spec.Schema{
 					"keepWorkloads": {
 						SchemaProps: spec.SchemaProps{
-							Description: "KeepWorkloads leaves the applied objects on the cluster. The delete hooks still run.",
+							Description: "KeepWorkloads leaves the applied objects on the cluster. The delete hooks in lifecycle still run, and those of the chart do not. \"kubectl delete --cascade=orphan\" has the same effect.",
 							Type:        []string{"boolean"},
 							Format:      "",
 						},
 					},
 					"confirm": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Confirm deletes the objects only once the Release's annotation convoy.kumodo.io/deletion-approved holds a time after its deletion began.",
+							Description: "Confirm deletes the objects only once \"kubectl convoy release approve\" has approved them, or the Release's annotation convoy.kumodo.io/deletion-approved holds a time after its deletion began.",
 							Type:        []string{"boolean"},
 							Format:      "",
 						},
@@ -1153,6 +1156,12 @@ func schema_pkg_apis_core_v1alpha1_DeletionStatus(ref common.ReferenceCallback) 
 							Ref:         ref(metav1.Time{}.OpenAPIModelName()),
 						},
 					},
+					"deleted": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Deleted lists the first 100 objects that the Release's deletion has deleted, and counts all of them.",
+							Ref:         ref(v1alpha1.ObjectDeletions{}.OpenAPIModelName()),
+						},
+					},
 				},
 			},
 			VendorExtensible: spec.VendorExtensible{
@@ -1162,7 +1171,7 @@ func schema_pkg_apis_core_v1alpha1_DeletionStatus(ref common.ReferenceCallback) 
 			},
 		},
 		Dependencies: []string{
-			metav1.Time{}.OpenAPIModelName()},
+			v1alpha1.ObjectDeletions{}.OpenAPIModelName(), metav1.Time{}.OpenAPIModelName()},
 	}
 }
 
@@ -1870,6 +1879,59 @@ func schema_pkg_apis_core_v1alpha1_HookActionSpec(ref common.ReferenceCallback) 
 	}
 }
 
+func schema_pkg_apis_core_v1alpha1_HookDeletions(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "HookDeletions are the objects that the hook executor has deleted during one sync.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"sync": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Sync is the number of the sync.",
+							Default:     0,
+							Type:        []string{"integer"},
+							Format:      "int64",
+						},
+					},
+					"deleted": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Deleted lists the first 100 of the objects, and counts all of them.",
+							Ref:         ref(v1alpha1.ObjectDeletions{}.OpenAPIModelName()),
+						},
+					},
+					"pending": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "Pending are the objects that the executor is about to delete. They are stored first, so that a crash cannot hide a deletion.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(v1alpha1.ObjectDeletion{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
+				},
+				Required: []string{"sync"},
+			},
+			VendorExtensible: spec.VendorExtensible{
+				Extensions: spec.Extensions{
+					"x-kubernetes-map-type": "atomic",
+				},
+			},
+		},
+		Dependencies: []string{
+			v1alpha1.ObjectDeletion{}.OpenAPIModelName(), v1alpha1.ObjectDeletions{}.OpenAPIModelName()},
+	}
+}
+
 func schema_pkg_apis_core_v1alpha1_HookReference(ref common.ReferenceCallback) common.OpenAPIDefinition {
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
@@ -2079,6 +2141,13 @@ func schema_pkg_apis_core_v1alpha1_HookRunSpec(ref common.ReferenceCallback) com
 							Description: "Logs are the last 32 KiB that the run's last Pod wrote, compressed with gzip. They are kept for a hook's latest run and its latest failure.",
 							Type:        []string{"string"},
 							Format:      "byte",
+						},
+					},
+					"pods": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Pods is the number of the run's Pods that started. It is unset if the hook has no Pods, or if they could not be read.",
+							Type:        []string{"integer"},
+							Format:      "int32",
 						},
 					},
 				},
@@ -3242,6 +3311,20 @@ func schema_pkg_apis_core_v1alpha1_LifecycleHookStatus(ref common.ReferenceCallb
 							Ref:         ref(v1alpha1.Request{}.OpenAPIModelName()),
 						},
 					},
+					"podUID": {
+						SchemaProps: spec.SchemaProps{
+							Description: "PodUID is the UID of the only Pod that may start, if the workload is a Job that asks for one Pod and no retries. It is stored before the Pod's scheduling gate is removed.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"recordFailure": {
+						SchemaProps: spec.SchemaProps{
+							Description: "RecordFailure says why the HookRun of a finished run is missing, or lacks its logs. While it is set, the executor tries again and keeps the workload.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
 				},
 				Required: []string{"name", "source", "state", "weight", "apiVersion", "kind", "resourceName", "resourceNamespace"},
 			},
@@ -3790,6 +3873,113 @@ func schema_pkg_apis_core_v1alpha1_ObjectChange(ref common.ReferenceCallback) co
 				Required: []string{"apiVersion", "kind", "name", "change"},
 			},
 		},
+	}
+}
+
+func schema_pkg_apis_core_v1alpha1_ObjectDeletion(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "ObjectDeletion is an object on the target cluster, and the reason for its deletion.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"apiVersion": {
+						SchemaProps: spec.SchemaProps{
+							Description: "APIVersion is the object's API version.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"kind": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Kind is the object's kind.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"namespace": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Namespace is the object's namespace, if it has one.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"name": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Name is the object's name.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"uid": {
+						SchemaProps: spec.SchemaProps{
+							Description: "UID is the object's UID.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"cause": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Cause says why the object is deleted.\n\nPossible enum values:\n - `\"HookCleanedUp\"` means that the object belonged to a finished hook, and a cleanup, delete or retention policy applied.\n - `\"HookReplaced\"` means that a new run of a hook took the place of the object.\n - `\"HookStopped\"` means that the object was the workload of a hook that timed out, was skipped or was withdrawn.\n - `\"Pruned\"` means that the render no longer holds the object.\n - `\"Recreated\"` means that an immutable field changed, and the sync was allowed to recreate the object.\n - `\"ReleaseDeleted\"` means that the Release was deleted.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+							Enum:        []interface{}{"HookCleanedUp", "HookReplaced", "HookStopped", "Pruned", "Recreated", "ReleaseDeleted"},
+						},
+					},
+				},
+				Required: []string{"apiVersion", "kind", "name", "uid", "cause"},
+			},
+		},
+	}
+}
+
+func schema_pkg_apis_core_v1alpha1_ObjectDeletions(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "ObjectDeletions lists the first objects of a set of deletions, and counts all of them.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"count": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Count is the number of objects, including those that are not listed.",
+							Type:        []string{"integer"},
+							Format:      "int32",
+						},
+					},
+					"objects": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "Objects are the first of the objects.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(v1alpha1.ObjectDeletion{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
+				},
+			},
+			VendorExtensible: spec.VendorExtensible{
+				Extensions: spec.Extensions{
+					"x-kubernetes-map-type": "atomic",
+				},
+			},
+		},
+		Dependencies: []string{
+			v1alpha1.ObjectDeletion{}.OpenAPIModelName()},
 	}
 }
 
@@ -5231,7 +5421,7 @@ func schema_pkg_apis_core_v1alpha1_ReleaseSpec(ref common.ReferenceCallback) com
 					},
 					"retentionPolicy": {
 						SchemaProps: spec.SchemaProps{
-							Description: "RetentionPolicy says how many ReleaseRevisions are kept.",
+							Description: "RetentionPolicy says how many ReleaseRevisions, and how many workloads of finished hooks, are kept.",
 							Default:     map[string]interface{}{},
 							Ref:         ref(v1alpha1.RetentionPolicy{}.OpenAPIModelName()),
 						},
@@ -5421,11 +5611,41 @@ func schema_pkg_apis_core_v1alpha1_ReleaseStatus(ref common.ReferenceCallback) c
 							},
 						},
 					},
+					"awaitingApproval": {
+						SchemaProps: spec.SchemaProps{
+							Description: "AwaitingApproval lists the objects that a prune, or the Release's deletion, will delete once that is approved. \"kubectl convoy release approve\" approves the listed objects.",
+							Ref:         ref(v1alpha1.ObjectDeletions{}.OpenAPIModelName()),
+						},
+					},
+					"pendingDeletions": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "PendingDeletions are the objects that the controller manager is about to delete. They are stored first, so that a crash cannot hide a deletion.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(v1alpha1.ObjectDeletion{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
+					"hookDeletions": {
+						SchemaProps: spec.SchemaProps{
+							Description: "HookDeletions are the objects that the hook executor has deleted during the current sync.",
+							Ref:         ref(v1alpha1.HookDeletions{}.OpenAPIModelName()),
+						},
+					},
 				},
 			},
 		},
 		Dependencies: []string{
-			v1alpha1.DeletionStatus{}.OpenAPIModelName(), v1alpha1.DryRunStatus{}.OpenAPIModelName(), v1alpha1.HookVerdict{}.OpenAPIModelName(), v1alpha1.LifecycleStatus{}.OpenAPIModelName(), v1alpha1.ObjectsStatus{}.OpenAPIModelName(), v1alpha1.OpenPhase{}.OpenAPIModelName(), v1alpha1.RenderStatus{}.OpenAPIModelName(), v1alpha1.Request{}.OpenAPIModelName(), v1alpha1.RequestFailure{}.OpenAPIModelName(), v1alpha1.RunReference{}.OpenAPIModelName(), v1alpha1.SyncStatus{}.OpenAPIModelName(), v1alpha1.SyncSummary{}.OpenAPIModelName(), metav1.Condition{}.OpenAPIModelName()},
+			v1alpha1.DeletionStatus{}.OpenAPIModelName(), v1alpha1.DryRunStatus{}.OpenAPIModelName(), v1alpha1.HookDeletions{}.OpenAPIModelName(), v1alpha1.HookVerdict{}.OpenAPIModelName(), v1alpha1.LifecycleStatus{}.OpenAPIModelName(), v1alpha1.ObjectDeletion{}.OpenAPIModelName(), v1alpha1.ObjectDeletions{}.OpenAPIModelName(), v1alpha1.ObjectsStatus{}.OpenAPIModelName(), v1alpha1.OpenPhase{}.OpenAPIModelName(), v1alpha1.RenderStatus{}.OpenAPIModelName(), v1alpha1.Request{}.OpenAPIModelName(), v1alpha1.RequestFailure{}.OpenAPIModelName(), v1alpha1.RunReference{}.OpenAPIModelName(), v1alpha1.SyncStatus{}.OpenAPIModelName(), v1alpha1.SyncSummary{}.OpenAPIModelName(), metav1.Condition{}.OpenAPIModelName()},
 	}
 }
 
@@ -5724,12 +5944,19 @@ func schema_pkg_apis_core_v1alpha1_RetentionPolicy(ref common.ReferenceCallback)
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "RetentionPolicy says how many ReleaseRevisions are kept.",
+				Description: "RetentionPolicy says how many ReleaseRevisions, and how many workloads of finished hooks, are kept.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"keepHistory": {
 						SchemaProps: spec.SchemaProps{
 							Description: "KeepHistory is the number of revisions to keep, besides those of the last applied, successful and healthy sync. 0 keeps all; the default is 10.",
+							Type:        []string{"integer"},
+							Format:      "int32",
+						},
+					},
+					"keepHookWorkloads": {
+						SchemaProps: spec.SchemaProps{
+							Description: "KeepHookWorkloads is the number of finished Jobs or Pods to keep for each hook. Older ones are deleted, and their HookRuns stay. 0 keeps none. If unset, only a hook's own cleanup policy deletes its workloads.",
 							Type:        []string{"integer"},
 							Format:      "int32",
 						},
@@ -5744,7 +5971,7 @@ func schema_pkg_apis_core_v1alpha1_RetryBackoff(ref common.ReferenceCallback) co
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "RetryBackoff spaces the retries of a failed sync.",
+				Description: "RetryBackoff spaces the retries of a failed sync. They are at least one second apart, whatever it says.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"initial": {
@@ -6007,7 +6234,7 @@ func schema_pkg_apis_core_v1alpha1_SyncOptions(ref common.ReferenceCallback) com
 				Properties: map[string]spec.Schema{
 					"recreate": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Recreate deletes an object and creates it anew when an immutable field is to change. It never does so to a Namespace, a CustomResourceDefinition, a volume, a claim, or an object that is to be kept.",
+							Description: "Recreate deletes an object and creates it anew when an immutable field is to change. It never does so to a Namespace, a CustomResourceDefinition, a PersistentVolume, a PVC, or an object whose annotations protect it from deletion.",
 							Type:        []string{"boolean"},
 							Format:      "",
 						},
@@ -6049,7 +6276,7 @@ func schema_pkg_apis_core_v1alpha1_SyncOptions(ref common.ReferenceCallback) com
 					},
 					"confirmPrune": {
 						SchemaProps: spec.SchemaProps{
-							Description: "ConfirmPrune prunes only once the Release's annotation convoy.kumodo.io/deletion-approved holds a time after the sync began.",
+							Description: "ConfirmPrune prunes only once \"kubectl convoy release approve\" has approved the objects, or the Release's annotation convoy.kumodo.io/deletion-approved holds a time after the sync began.",
 							Type:        []string{"boolean"},
 							Format:      "",
 						},
@@ -6601,6 +6828,12 @@ func schema_pkg_apis_core_v1alpha1_SyncStatus(ref common.ReferenceCallback) comm
 							Ref:         ref(v1alpha1.SyncFailure{}.OpenAPIModelName()),
 						},
 					},
+					"deleted": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Deleted lists the first 100 objects that convoy deleted during the sync, and counts all of them. In releases/history it includes status.hookDeletions.",
+							Ref:         ref(v1alpha1.ObjectDeletions{}.OpenAPIModelName()),
+						},
+					},
 				},
 				Required: []string{"number", "renderRef"},
 			},
@@ -6611,7 +6844,7 @@ func schema_pkg_apis_core_v1alpha1_SyncStatus(ref common.ReferenceCallback) comm
 			},
 		},
 		Dependencies: []string{
-			v1alpha1.ObjectReference{}.OpenAPIModelName(), v1alpha1.SyncFailure{}.OpenAPIModelName(), v1alpha1.SyncOverrides{}.OpenAPIModelName(), v1alpha1.WaveStatus{}.OpenAPIModelName(), metav1.Time{}.OpenAPIModelName()},
+			v1alpha1.ObjectDeletions{}.OpenAPIModelName(), v1alpha1.ObjectReference{}.OpenAPIModelName(), v1alpha1.SyncFailure{}.OpenAPIModelName(), v1alpha1.SyncOverrides{}.OpenAPIModelName(), v1alpha1.WaveStatus{}.OpenAPIModelName(), metav1.Time{}.OpenAPIModelName()},
 	}
 }
 

@@ -27,6 +27,7 @@ func ValidateRelease(release *core.Release) field.ErrorList {
 		validateIgnoreDifferences(spec.IgnoreDifferences, specPath.Child("ignoreDifferences")),
 		validateInfo(spec.Info, specPath.Child("info")),
 		atLeast(spec.RetentionPolicy.KeepHistory, 0, specPath.Child("retentionPolicy", "keepHistory")),
+		atLeast(spec.RetentionPolicy.KeepHookWorkloads, 0, specPath.Child("retentionPolicy", "keepHookWorkloads")),
 	)
 	for i, additional := range spec.Additional {
 		errs = append(errs, validateSourceContent(&additional, release.Namespace, specPath.Child("additional").Index(i))...)

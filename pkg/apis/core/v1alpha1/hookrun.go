@@ -48,6 +48,9 @@ type HookRunSpec struct {
 	// They are kept for a hook's latest run and its latest failure.
 	// +optional
 	Logs []byte `json:"logs,omitempty" protobuf:"bytes,11,opt,name=logs"`
+	// Pods is the number of the run's Pods that started. It is unset if the hook has no Pods, or if they could not be read.
+	// +optional
+	Pods *int32 `json:"pods,omitempty" protobuf:"varint,12,opt,name=pods"`
 }
 
 // +k8s:deepcopy-gen:interfaces=k8s.io/apimachinery/pkg/runtime.Object

@@ -141,6 +141,14 @@ type LifecycleHookStatus struct {
 	// Request is the last Retry or Skip that was asked of the hook in this sync.
 	// +optional
 	Request *Request `json:"request,omitempty" protobuf:"bytes,23,opt,name=request"`
+	// PodUID is the UID of the only Pod that may start, if the workload is a Job that asks for one Pod and no retries.
+	// It is stored before the Pod's scheduling gate is removed.
+	// +optional
+	PodUID types.UID `json:"podUID,omitempty" protobuf:"bytes,24,opt,name=podUID,casttype=k8s.io/apimachinery/pkg/types.UID"`
+	// RecordFailure says why the HookRun of a finished run is missing, or lacks its logs. While it is set, the executor
+	// tries again and keeps the workload.
+	// +optional
+	RecordFailure string `json:"recordFailure,omitempty" protobuf:"bytes,25,opt,name=recordFailure"`
 }
 
 // OpenPhase is the phase whose hooks may start.

@@ -88,7 +88,7 @@ type ReleaseSpec struct {
 	// HealthAssessment says how the health of the applied objects is judged.
 	// +optional
 	HealthAssessment HealthAssessment `json:"healthAssessment,omitempty,omitzero" protobuf:"bytes,11,opt,name=healthAssessment"`
-	// RetentionPolicy says how many ReleaseRevisions are kept.
+	// RetentionPolicy says how many ReleaseRevisions, and how many workloads of finished hooks, are kept.
 	// +optional
 	RetentionPolicy RetentionPolicy `json:"retentionPolicy,omitempty,omitzero" protobuf:"bytes,12,opt,name=retentionPolicy"`
 	// DeletionPolicy says what deleting the Release does.

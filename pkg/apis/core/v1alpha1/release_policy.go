@@ -40,7 +40,7 @@ type NamespaceMetadata struct {
 // SyncOptions change how objects are applied and pruned. An object's annotation argocd.argoproj.io/sync-options adds to them.
 type SyncOptions struct {
 	// Recreate deletes an object and creates it anew when an immutable field is to change. It never does so to
-	// a Namespace, a CustomResourceDefinition, a volume, a claim, or an object that is to be kept.
+	// a Namespace, a CustomResourceDefinition, a PersistentVolume, a PVC, or an object whose annotations protect it from deletion.
 	// +optional
 	Recreate bool `json:"recreate,omitempty" protobuf:"varint,1,opt,name=recreate"`
 	// DropUnknownFields leaves out the fields that the target does not know, rather than fail.
@@ -58,7 +58,8 @@ type SyncOptions struct {
 	// PruneAfterHealthy prunes only once the applied objects are healthy.
 	// +optional
 	PruneAfterHealthy bool `json:"pruneAfterHealthy,omitempty" protobuf:"varint,6,opt,name=pruneAfterHealthy"`
-	// ConfirmPrune prunes only once the Release's annotation convoy.kumodo.io/deletion-approved holds a time after the sync began.
+	// ConfirmPrune prunes only once "kubectl convoy release approve" has approved the objects, or the Release's annotation
+	// convoy.kumodo.io/deletion-approved holds a time after the sync began.
 	// +optional
 	ConfirmPrune bool `json:"confirmPrune,omitempty" protobuf:"varint,7,opt,name=confirmPrune"`
 	// PrunePropagation is Foreground, Background or Orphan. The default is Foreground for workloads, and Background for the rest.
@@ -130,7 +131,7 @@ type PrunePolicy struct {
 	AllowEmpty bool `json:"allowEmpty,omitempty" protobuf:"varint,4,opt,name=allowEmpty"`
 }
 
-// RetryBackoff spaces the retries of a failed sync.
+// RetryBackoff spaces the retries of a failed sync. They are at least one second apart, whatever it says.
 type RetryBackoff struct {
 	// Initial is the wait before the first retry. The default is 5s.
 	// +optional
@@ -159,19 +160,25 @@ type HealthAssessment struct {
 	Deadline *metav1.Duration `json:"deadline,omitempty" protobuf:"bytes,3,opt,name=deadline"`
 }
 
-// RetentionPolicy says how many ReleaseRevisions are kept.
+// RetentionPolicy says how many ReleaseRevisions, and how many workloads of finished hooks, are kept.
 type RetentionPolicy struct {
 	// KeepHistory is the number of revisions to keep, besides those of the last applied, successful and healthy sync. 0 keeps all; the default is 10.
 	// +optional
 	KeepHistory *int32 `json:"keepHistory,omitempty" protobuf:"varint,1,opt,name=keepHistory"`
+	// KeepHookWorkloads is the number of finished Jobs or Pods to keep for each hook. Older ones are deleted, and their HookRuns
+	// stay. 0 keeps none. If unset, only a hook's own cleanup policy deletes its workloads.
+	// +optional
+	KeepHookWorkloads *int32 `json:"keepHookWorkloads,omitempty" protobuf:"varint,2,opt,name=keepHookWorkloads"`
 }
 
 // DeletionPolicy says what deleting a Release does.
 type DeletionPolicy struct {
-	// KeepWorkloads leaves the applied objects on the cluster. The delete hooks still run.
+	// KeepWorkloads leaves the applied objects on the cluster. The delete hooks in lifecycle still run, and those of the chart do not.
+	// "kubectl delete --cascade=orphan" has the same effect.
 	// +optional
 	KeepWorkloads bool `json:"keepWorkloads,omitempty" protobuf:"varint,1,opt,name=keepWorkloads"`
-	// Confirm deletes the objects only once the Release's annotation convoy.kumodo.io/deletion-approved holds a time after its deletion began.
+	// Confirm deletes the objects only once "kubectl convoy release approve" has approved them, or the Release's annotation
+	// convoy.kumodo.io/deletion-approved holds a time after its deletion began.
 	// +optional
 	Confirm bool `json:"confirm,omitempty" protobuf:"varint,2,opt,name=confirm"`
 	// BlockOnClusterUnreachable keeps the Release for as long as its objects cannot be deleted, rather than giving up on them.

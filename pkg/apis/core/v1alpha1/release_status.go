@@ -69,6 +69,19 @@ type ReleaseStatus struct {
 	// +optional
 	// +listType=atomic
 	Requests []Request `json:"requests,omitempty" protobuf:"bytes,19,rep,name=requests"`
+
+	// AwaitingApproval lists the objects that a prune, or the Release's deletion, will delete once that is approved.
+	// "kubectl convoy release approve" approves the listed objects.
+	// +optional
+	AwaitingApproval *ObjectDeletions `json:"awaitingApproval,omitempty" protobuf:"bytes,20,opt,name=awaitingApproval"`
+	// PendingDeletions are the objects that the controller manager is about to delete. They are stored first, so that a crash
+	// cannot hide a deletion.
+	// +optional
+	// +listType=atomic
+	PendingDeletions []ObjectDeletion `json:"pendingDeletions,omitempty" protobuf:"bytes,21,rep,name=pendingDeletions"`
+	// HookDeletions are the objects that the hook executor has deleted during the current sync.
+	// +optional
+	HookDeletions *HookDeletions `json:"hookDeletions,omitempty" protobuf:"bytes,22,opt,name=hookDeletions"`
 }
 
 // RenderStatus is what a Release's spec and source produce now.
@@ -215,6 +228,10 @@ type SyncStatus struct {
 	// Failure is set while the stage is failing.
 	// +optional
 	Failure *SyncFailure `json:"failure,omitempty" protobuf:"bytes,8,opt,name=failure"`
+	// Deleted lists the first 100 objects that convoy deleted during the sync, and counts all of them.
+	// In releases/history it includes status.hookDeletions.
+	// +optional
+	Deleted *ObjectDeletions `json:"deleted,omitempty" protobuf:"bytes,9,opt,name=deleted"`
 }
 
 // WaveStatus is a wave that has been applied.
@@ -297,4 +314,7 @@ type DeletionStatus struct {
 	// UnreachableSince is since when the objects could not be read or deleted.
 	// +optional
 	UnreachableSince *metav1.Time `json:"unreachableSince,omitempty" protobuf:"bytes,2,opt,name=unreachableSince"`
+	// Deleted lists the first 100 objects that the Release's deletion has deleted, and counts all of them.
+	// +optional
+	Deleted *ObjectDeletions `json:"deleted,omitempty" protobuf:"bytes,3,opt,name=deleted"`
 }

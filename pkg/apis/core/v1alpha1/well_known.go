@@ -37,6 +37,8 @@ const (
 	AnnotationApplyBeforeHooks = "convoy.kumodo.io/apply-before-hooks"
 	// AnnotationDeletionApproved, on a Release, holds the time (RFC 3339) at which someone confirmed a prune or a deletion.
 	AnnotationDeletionApproved = "convoy.kumodo.io/deletion-approved"
+	// AnnotationApprovedObjects, on a Release, identifies the objects whose deletion "kubectl convoy release approve" has approved.
+	AnnotationApprovedObjects = "convoy.kumodo.io/approved-objects"
 )
 
 // LabelProject, on a Release, holds the project of the Argo CD Application that it was imported from.
@@ -45,6 +47,10 @@ const LabelProject = "convoy.kumodo.io/project"
 // AnnotationRestored names the restore of a snapshot that suspended a Release. Only the API server writes it.
 // It goes when the Release is resumed, and until then the Release's deletion waits too.
 const AnnotationRestored = "convoy.kumodo.io/restored"
+
+// AnnotationOrphanObjects marks a Release that was deleted with the propagation policy Orphan, so that its objects stay.
+// Only the API server writes it.
+const AnnotationOrphanObjects = "convoy.kumodo.io/orphan-objects"
 
 // Finalizer keeps a Release until its deletion is done, and a Cluster or a ReleaseRevision while a Release needs it.
 const Finalizer = "convoy.kumodo.io/finalizer"
@@ -79,6 +85,7 @@ const (
 	ReasonSourceNotReady     = "SourceNotReady"
 	ReasonRenderFailed       = "RenderFailed"
 	ReasonRevisionLost       = "RevisionLost"
+	ReasonRevisionNotStored  = "RevisionNotStored"
 	ReasonPinNotFound        = "PinNotFound"
 	ReasonRolledBack         = "RolledBack"
 	ReasonDrifted            = "Drifted"

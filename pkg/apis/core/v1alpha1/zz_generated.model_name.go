@@ -151,6 +151,11 @@ func (in HookActionSpec) OpenAPIModelName() string {
 }
 
 // OpenAPIModelName returns the OpenAPI model name for this type.
+func (in HookDeletions) OpenAPIModelName() string {
+	return "io.kumodo.convoy.core.v1alpha1.HookDeletions"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
 func (in HookReference) OpenAPIModelName() string {
 	return "io.kumodo.convoy.core.v1alpha1.HookReference"
 }
@@ -293,6 +298,16 @@ func (in OCIRegistrySource) OpenAPIModelName() string {
 // OpenAPIModelName returns the OpenAPI model name for this type.
 func (in ObjectChange) OpenAPIModelName() string {
 	return "io.kumodo.convoy.core.v1alpha1.ObjectChange"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in ObjectDeletion) OpenAPIModelName() string {
+	return "io.kumodo.convoy.core.v1alpha1.ObjectDeletion"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in ObjectDeletions) OpenAPIModelName() string {
+	return "io.kumodo.convoy.core.v1alpha1.ObjectDeletions"
 }
 
 // OpenAPIModelName returns the OpenAPI model name for this type.

@@ -8,6 +8,10 @@ import (
 // AnnotationFiredAt, on a ResourceTemplate, holds the time (RFC 3339) of its last event.
 const AnnotationFiredAt = "convoy.kumodo.io/fired-at"
 
+// AnnotationRestoredAt, on a ResourceTemplate, holds the time (RFC 3339) at which its store was last restored.
+// Its Trigger's ttl counts from then, because the store has forgotten the later events.
+const AnnotationRestoredAt = "convoy.kumodo.io/restored-at"
+
 // +genclient
 // +k8s:deepcopy-gen:interfaces=k8s.io/apimachinery/pkg/runtime.Object
 
