@@ -79,7 +79,7 @@ func roleOf(obj *unstructured.Unstructured) role {
 	argo, helm := words(annotations[argoHook]), words(annotations[helmHook])
 	found := role{events: eventsOf(argo, argoEvents), inWaves: slices.Contains(argo, "sync")}
 	switch {
-	case slices.Contains(argo, "skip"):
+	case isSkipped(obj):
 		return role{}
 	case found.inWaves:
 		found.perSync = &PerSync{DeleteOnSuccess: slices.Contains(cleanupOf(obj), core.HookSucceeded)}
@@ -91,6 +91,10 @@ func roleOf(obj *unstructured.Unstructured) role {
 	default:
 		return role{events: eventsOf(helm, helmEvents), helm: true}
 	}
+}
+
+func isSkipped(obj *unstructured.Unstructured) bool {
+	return slices.Contains(words(obj.GetAnnotations()[argoHook]), "skip")
 }
 
 func words(list string) []string {
@@ -112,13 +116,12 @@ func cleanupOf(obj *unstructured.Unstructured) []core.HookState {
 	if RefOf(obj).Is(CRD) {
 		return nil
 	}
-	annotations := obj.GetAnnotations()
-	policies := words(strings.ReplaceAll(annotations[helmDeletePolicy]+","+annotations[argoDeletePolicy], "-", ""))
 	var after []core.HookState
-	if slices.Contains(policies, "hooksucceeded") {
+	policy := DeletePolicyOf(obj.GetAnnotations())
+	if policy.OnSuccess {
 		after = append(after, core.HookSucceeded)
 	}
-	if slices.Contains(policies, "hookfailed") {
+	if policy.OnFailure {
 		after = append(after, core.HookFailed)
 	}
 	return after

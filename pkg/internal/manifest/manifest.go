@@ -5,7 +5,9 @@ package manifest
 import (
 	"cmp"
 	"encoding/json"
+	"iter"
 	"path"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -63,6 +65,11 @@ func (r Ref) GroupVersionKind() schema.GroupVersionKind {
 // Is tells whether the object is of a kind.
 func (r Ref) Is(kind schema.GroupKind) bool {
 	return r.GroupVersionKind().GroupKind() == kind
+}
+
+// IsJobOrPod reports whether the object runs to an end. A hook of any other kind is done once it is created.
+func (r Ref) IsJobOrPod() bool {
+	return r.Is(Job) || r.Is(Pod)
 }
 
 // ID returns the object's identity.
@@ -140,6 +147,47 @@ type Render struct {
 	Objects []Object `json:"objects,omitempty"`
 	// Hooks are in the order in which they run.
 	Hooks []Hook `json:"hooks,omitempty"`
+	// Skipped are the objects that are annotated never to be applied. They are not in the digest, and may lack their namespace.
+	Skipped []Ref `json:"skipped,omitempty"`
 	// Images holds each container's image by Kind/name/container.
 	Images map[string]string `json:"images,omitempty"`
+}
+
+// Refs yields where each of the render's objects and hooks is.
+func (r *Render) Refs() iter.Seq[Ref] {
+	return func(yield func(Ref) bool) {
+		for i := range r.Objects {
+			if !yield(r.Objects[i].Ref) {
+				return
+			}
+		}
+		for i := range r.Hooks {
+			if !yield(r.Hooks[i].Ref) {
+				return
+			}
+		}
+	}
+}
+
+// Holds reports whether the render has an object or a hook of this identity.
+func (r *Render) Holds(object Ref) bool {
+	for ref := range r.Refs() {
+		if ref.Name == object.Name && ref.ID() == object.ID() {
+			return true
+		}
+	}
+	return false
+}
+
+// HasHook reports whether the render has a hook of this identity.
+func (r *Render) HasHook(id ID) bool {
+	return slices.ContainsFunc(r.Hooks, func(hook Hook) bool { return hook.Name == id.Name && hook.ID() == id })
+}
+
+// Skips reports whether the render has an object that it asks to leave alone.
+func (r *Render) Skips(id ID) bool {
+	return slices.ContainsFunc(r.Skipped, func(skipped Ref) bool {
+		skipped.Namespace = cmp.Or(skipped.Namespace, id.Namespace)
+		return skipped.ID() == id
+	})
 }

@@ -30,6 +30,12 @@ type Options struct {
 
 // Prepare makes a render of the objects, which it changes.
 func Prepare(objects []*unstructured.Unstructured, options Options) (*Render, error) {
+	render := &Render{Images: map[string]string{}}
+	for _, obj := range objects {
+		if isSkipped(obj) {
+			render.Skipped = append(render.Skipped, RefOf(obj))
+		}
+	}
 	// What is never applied may be of a kind that the target lacks.
 	objects = slices.DeleteFunc(slices.Clone(objects), isNeverApplied)
 	definitions := definitionsIn(objects)
@@ -48,7 +54,6 @@ func Prepare(objects []*unstructured.Unstructured, options Options) (*Render, er
 	}
 	slices.SortStableFunc(objects, func(a, b *unstructured.Unstructured) int { return compareIDs(RefOf(a).ID(), RefOf(b).ID()) })
 
-	render := &Render{Images: map[string]string{}}
 	var bodies []json.RawMessage
 	for _, obj := range objects {
 		body, err := json.Marshal(obj.Object)

@@ -7,14 +7,14 @@ import (
 )
 
 const (
-	// maxMessage fits the note of an Event.
-	maxMessage = 1000
+	// MaxMessage is the longest message, in bytes, of a status or an Event.
+	MaxMessage = 1000
 	maxListed  = 5
 )
 
 // Clip cuts a message to the length that a status or an Event may hold.
 func Clip(message string) string {
-	return ClipTo(message, maxMessage)
+	return ClipTo(message, MaxMessage)
 }
 
 // ClipTo cuts a message to at most so many bytes.
