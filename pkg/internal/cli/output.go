@@ -4,12 +4,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"strconv"
 	"strings"
 	"text/tabwriter"
-	"unicode"
-
-	"sigs.k8s.io/yaml"
 )
 
 // Format is a value of --output.
@@ -25,33 +21,6 @@ const (
 	// FormatDiff is a unified diff.
 	FormatDiff Format = "diff"
 )
-
-// isUnsafe is true of what moves a terminal's cursor, changes its state or reorders its text.
-// cli-runtime's own escaping covers only ESC and CR.
-func isUnsafe(r rune) bool {
-	return unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
-}
-
-// escape spells out each unsafe character that is not among those to keep.
-func escape(text, keep string, spell func(rune) string) string {
-	var escaped strings.Builder
-	for _, r := range text {
-		if isUnsafe(r) && !strings.ContainsRune(keep, r) {
-			escaped.WriteString(spell(r))
-		} else {
-			escaped.WriteRune(r)
-		}
-	}
-	return escaped.String()
-}
-
-func spellAsGo(r rune) string   { return strings.Trim(strconv.QuoteRune(r), "'") }
-func spellAsJSON(r rune) string { return fmt.Sprintf(`\u%04x`, r) }
-
-// printable makes text that others wrote fit for one line of a terminal.
-func printable(text string) string {
-	return escape(text, "", spellAsGo)
-}
 
 // Escaping returns a writer for errors, which quote what others wrote. It lets line breaks and tabs through.
 func Escaping(out io.Writer) io.Writer {
@@ -94,11 +63,10 @@ func writeObject(out io.Writer, value any, format Format) error {
 	if err != nil {
 		return err
 	}
-	data = []byte(escape(string(data), "\n", spellAsJSON) + "\n")
-	if format != FormatJSON {
-		if data, err = yaml.JSONToYAML(data); err != nil {
-			return err
-		}
+	if format == FormatJSON {
+		data = []byte(escape(string(data), "\n", spellAsJSON) + "\n")
+	} else if data, err = printableYAML(data); err != nil {
+		return err
 	}
 	_, err = out.Write(data)
 	return err
