@@ -38,6 +38,16 @@ func Port(of *url.URL) string {
 	return cmp.Or(of.Port(), defaultPorts[of.Scheme])
 }
 
+// HasPassword reports whether a URL holds a password.
+func HasPassword(text string) bool {
+	parsed, err := Parse(text)
+	if err != nil {
+		return false
+	}
+	password, _ := parsed.User.Password()
+	return password != ""
+}
+
 // Public returns a URL without the parts that may hold credentials.
 func Public(text string) string {
 	parsed, err := Parse(text)

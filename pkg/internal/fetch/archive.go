@@ -29,9 +29,10 @@ var gzipMagic = []byte{0x1f, 0x8b}
 
 // archive is an unpacked chart or bundle. Its tree is in memory and all its bytes in one file, so no name in it ever reaches a file system.
 type archive struct {
-	file  *os.File
-	blank Snapshot
-	top   *node
+	file     *os.File
+	revision string
+	isChart  bool
+	top      *node
 	// byPath serves the unpacking only.
 	byPath map[string]*node
 	// stored is the length of the file. counted is what counts against the limit.
@@ -45,7 +46,7 @@ func unpack(options *Options, revision string, isChart bool, fill func(*archive)
 	if err != nil {
 		return nil, err
 	}
-	a := &archive{file: file, blank: Snapshot{Revision: revision, Packaged: isChart}, top: &node{}, limit: options.MaxSize}
+	a := &archive{file: file, revision: revision, isChart: isChart, top: &node{}, limit: options.MaxSize}
 	a.top.Mode, a.byPath = filemode.Dir, map[string]*node{".": a.top}
 	if err := fill(a); err != nil {
 		a.close()
@@ -188,19 +189,17 @@ func (a *archive) count(size int64) error {
 	return nil
 }
 
-func (a *archive) open() (tree, error) { return a, nil }
-func (a *archive) weight() int64       { return a.stored + a.nodes*indexWeight }
-func (a *archive) close()              { a.file.Close() }
+func (a *archive) describe() (revision string, packaged bool) { return a.revision, a.isChart }
 
-func (a *archive) root() (*node, Snapshot) { return a.top, a.blank }
+func (a *archive) open() tree    { return a }
+func (a *archive) weight() int64 { return a.stored + a.nodes*indexWeight }
+func (a *archive) close()        { a.file.Close() }
 
-func (*archive) list(*node, budget) error { return nil }
+func (a *archive) root() *node { return a.top }
 
-func (a *archive) read(file *node, spend budget) ([]byte, error) {
-	if err := spend(file.size); err != nil {
-		return nil, err
-	}
-	data := make([]byte, file.size)
-	_, err := a.file.ReadAt(data, file.offset)
-	return data, err
+func (*archive) list(*node, *budget) error { return nil }
+
+func (a *archive) copy(to io.Writer, file *node) error {
+	_, err := io.CopyN(to, io.NewSectionReader(a.file, file.offset, file.size), file.size)
+	return err
 }

@@ -15,9 +15,10 @@ const (
 	indexWeight = 2 << 10
 )
 
-// content is all the files of one version of a source, on disk. It serves one reader at a time.
+// content is all the files of one version of a source, on disk. Several trees can read it at once.
 type content interface {
-	open() (tree, error)
+	describe() (revision string, packaged bool)
+	open() tree
 	// weight is what it counts for in the cache.
 	weight() int64
 	close()
@@ -55,10 +56,10 @@ type contentCache struct {
 type contentEntry struct {
 	key    contentKey
 	cancel context.CancelFunc
-	// turn is empty until the fetch has ended. From then on, whoever holds its one token may read.
-	turn chan struct{}
+	// done is closed when the fetch has ended.
+	done chan struct{}
 
-	content  content
+	download *Download
 	err      error
 	users    int
 	lastUsed uint64
@@ -68,30 +69,31 @@ func newContentCache() *contentCache {
 	return &contentCache{maxContents: maxContents, maxWeight: maxCacheWeight, entries: map[contentKey]*contentEntry{}}
 }
 
-// use calls read with the content of a version, which fetch brings if need be. A
-// fetch goes on for as long as any caller is waiting for it.
-func (c *contentCache) use(ctx context.Context, key contentKey, fetch func(context.Context) (content, error), read func(content) error) error {
+// hold returns the download of a version, which fetch brings if need be, and keeps it on disk until ctx ends.
+// A fetch goes on for as long as any caller is waiting for it.
+func (c *contentCache) hold(ctx context.Context, key contentKey, fetch func(context.Context) (*Download, error)) (*Download, error) {
 	entry := c.acquire(ctx, key, fetch)
-	defer c.release(entry)
 	select {
 	case <-ctx.Done():
-		return fmt.Errorf("fetching %s: %w", key.version, ctx.Err())
-	case token := <-entry.turn:
-		defer func() { entry.turn <- token }()
+		c.release(entry)
+		return nil, fmt.Errorf("fetching %s: %w", key.version, ctx.Err())
+	case <-entry.done:
 	}
 	if entry.err != nil {
-		return entry.err
+		c.release(entry)
+		return nil, entry.err
 	}
-	return read(entry.content)
+	context.AfterFunc(ctx, func() { c.release(entry) })
+	return entry.download, nil
 }
 
-func (c *contentCache) acquire(ctx context.Context, key contentKey, fetch func(context.Context) (content, error)) *contentEntry {
+func (c *contentCache) acquire(ctx context.Context, key contentKey, fetch func(context.Context) (*Download, error)) *contentEntry {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	entry := c.entries[key]
 	if entry == nil {
 		ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
-		entry = &contentEntry{key: key, cancel: cancel, turn: make(chan struct{}, 1)}
+		entry = &contentEntry{key: key, cancel: cancel, done: make(chan struct{})}
 		c.entries[key] = entry
 		go func() {
 			fetched, err := fetch(ctx)
@@ -104,14 +106,14 @@ func (c *contentCache) acquire(ctx context.Context, key contentKey, fetch func(c
 	return entry
 }
 
-func (c *contentCache) finish(entry *contentEntry, fetched content, err error) {
+func (c *contentCache) finish(entry *contentEntry, fetched *Download, err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	entry.content, entry.err = fetched, err
+	entry.download, entry.err = fetched, err
 	if err != nil || entry.users == 0 {
 		c.drop(entry)
 	}
-	entry.turn <- struct{}{}
+	close(entry.done)
 }
 
 func (c *contentCache) release(entry *contentEntry) {
@@ -120,7 +122,7 @@ func (c *contentCache) release(entry *contentEntry) {
 	if entry.users--; entry.users > 0 {
 		return
 	}
-	if entry.content == nil || c.entries[entry.key] != entry {
+	if entry.download == nil || c.entries[entry.key] != entry {
 		c.drop(entry)
 	}
 	c.evict()
@@ -133,8 +135,8 @@ func (c *contentCache) drop(entry *contentEntry) {
 	}
 	if entry.users == 0 {
 		entry.cancel()
-		if entry.content != nil {
-			entry.content.close()
+		if entry.download != nil {
+			entry.download.content.close()
 		}
 	}
 }
@@ -149,7 +151,7 @@ func (c *contentCache) evict() {
 				continue
 			}
 			count++
-			weight += entry.content.weight()
+			weight += entry.download.Size()
 			if oldest == nil || entry.lastUsed < oldest.lastUsed {
 				oldest = entry
 			}

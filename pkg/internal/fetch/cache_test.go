@@ -27,7 +27,7 @@ func TestReadsOfOneCommitShareOneFetch(t *testing.T) {
 	var readers sync.WaitGroup
 	for name, content := range files {
 		readers.Go(func() {
-			snapshot, err := g.Read(t.Context(), s.remote(), at(commit), name)
+			snapshot, err := readFiles(t.Context(), g, s.remote(), at(commit), name)
 			if assert.NoError(t, err) {
 				assert.Equal(t, map[string]string{name: content}, texts(snapshot))
 			}
@@ -35,19 +35,13 @@ func TestReadsOfOneCommitShareOneFetch(t *testing.T) {
 	}
 	readers.Wait()
 	assert.EqualValues(t, 1, s.fetches.Load())
-
-	first, err := g.Read(t.Context(), s.remote(), at(commit), ".")
-	require.NoError(t, err)
-	second, err := g.Read(t.Context(), s.remote(), at(commit), "./")
-	require.NoError(t, err)
-	assert.Same(t, first, second)
 }
 
 func TestNothingCachedIsServedToAnotherIdentity(t *testing.T) {
 	repo, g := newRepository(t), newClient(t)
 	commit, s := repo.commit(nil), serve(t, requirePassword(repo.backend()))
 	read := func(key, password string) error {
-		_, err := g.Read(t.Context(), Remote{Kind: GitRepository, Key: key, URL: s.remote().URL, Username: "ann", Password: password}, at(commit), ".")
+		_, err := readFiles(t.Context(), g, Remote{Kind: GitRepository, Key: key, URL: s.remote().URL, Username: "ann", Password: password}, at(commit), ".")
 		return err
 	}
 	require.NoError(t, read("one", password))
@@ -56,8 +50,31 @@ func TestNothingCachedIsServedToAnotherIdentity(t *testing.T) {
 	require.ErrorContains(t, read("one", "changed"), "HTTP 401")
 
 	g.Forget("two")
-	assert.Empty(t, g.contents.entries)
-	assert.Empty(t, g.snapshots.entries)
+	awaitCached(t, g, 0)
+}
+
+// awaitCached waits because a download is given back in the background.
+func awaitCached(t *testing.T, c *Client, want int) {
+	t.Helper()
+	require.Eventually(t, func() bool {
+		c.contents.mu.Lock()
+		defer c.contents.mu.Unlock()
+		return len(c.contents.entries) == want
+	}, time.Minute, time.Millisecond)
+}
+
+func TestADownloadThatIsHeldOutlivesItsSource(t *testing.T) {
+	repo, g := newRepository(t), newClient(t)
+	commit, remote := repo.commit(map[string]string{"a": "1"}), serve(t, repo.backend()).remote()
+	ctx, release := context.WithCancel(t.Context())
+	defer release()
+	download, err := g.Download(ctx, remote, at(commit))
+	require.NoError(t, err)
+	g.Forget(remote.Key)
+	require.NoError(t, download.NewReader().Copy(io.Discard, "a"))
+
+	release()
+	require.Eventually(t, func() bool { return download.NewReader().Copy(io.Discard, "a") != nil }, time.Minute, time.Millisecond)
 }
 
 func TestCachesAreBounded(t *testing.T) {
@@ -68,19 +85,17 @@ func TestCachesAreBounded(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			repo, g := newRepository(t), newClient(t)
 			shrink(g.contents)
-			g.snapshots.maxWeight = 600
 			remote := serve(t, repo.backend()).remote()
 			var commits []string
 			for i := range 4 {
 				commits = append(commits, repo.commit(map[string]string{"a": fmt.Sprint(i)}))
 			}
 			for _, i := range []int{0, 1, 2, 3, 0} {
-				snapshot, err := g.Read(t.Context(), remote, at(commits[i]), ".")
+				snapshot, err := readFiles(t.Context(), g, remote, at(commits[i]), ".")
 				require.NoError(t, err)
 				assert.Equal(t, map[string]string{"a": fmt.Sprint(i)}, texts(snapshot))
 			}
-			assert.Len(t, g.contents.entries, 2)
-			assert.Len(t, g.snapshots.entries, 2)
+			awaitCached(t, g, 2)
 		})
 	}
 }
@@ -118,7 +133,7 @@ func (s *stall) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func readInBackground(ctx context.Context, g *Client, remote Remote, commit string) <-chan error {
 	done := make(chan error, 1)
 	go func() {
-		_, err := g.Read(ctx, remote, at(commit), ".")
+		_, err := readFiles(ctx, g, remote, at(commit), ".")
 		done <- err
 	}()
 	return done
@@ -132,13 +147,13 @@ func TestAHangingFetchHoldsUpNothingAndLeavesNothing(t *testing.T) {
 	done := readInBackground(ctx, g, slow, commit)
 	<-stalled.reached
 
-	_, err := g.Read(t.Context(), serve(t, repo.backend()).remote(), at(commit), ".")
+	_, err := readFiles(t.Context(), g, serve(t, repo.backend()).remote(), at(commit), ".")
 	require.NoError(t, err)
 	cancel()
 	require.ErrorIs(t, <-done, context.Canceled)
 	<-stalled.abandoned
 
-	_, err = g.Read(t.Context(), slow, at(commit), ".")
+	_, err = readFiles(t.Context(), g, slow, at(commit), ".")
 	require.NoError(t, err)
 	require.EventuallyWithT(t, func(c *assert.CollectT) {
 		names, err := os.ReadDir(g.options.Dir)

@@ -196,7 +196,7 @@ func TestAnIndexMayPointIntoARegistry(t *testing.T) {
 	assert.Equal(t, "1", texts(snapshot)["templates/a"])
 }
 
-func readArchive(t *testing.T, c *Client, archive []byte) (*Snapshot, error) {
+func readArchive(t *testing.T, c *Client, archive []byte) (*snapshot, error) {
 	charts := fetchtest.NewChartRepository(t)
 	charts.Add("web", "1.0.0", archive)
 	return get(t, c, chartsAt(fetchtest.Serve(t, charts).URL), web1)
@@ -204,17 +204,18 @@ func readArchive(t *testing.T, c *Client, archive []byte) (*Snapshot, error) {
 
 func TestAnArchiveStaysWithinItself(t *testing.T) {
 	for name, test := range map[string]struct {
-		entries map[string]string
-		want    string
-		wantErr string
+		entries  map[string]string
+		want     string
+		isBroken bool
+		wantErr  string
 	}{
 		"a symlink within is followed":      {entries: map[string]string{"web/z": "-> Chart.yaml"}, want: "chart"},
 		"a hard link within is followed":    {entries: map[string]string{"web/z": "=> web/Chart.yaml"}, want: "chart"},
 		"a path may be spelt loosely":       {entries: map[string]string{`./web\z`: "loose"}, want: "loose"},
 		"a path may not go up":              {entries: map[string]string{"web/../../z": "1"}, wantErr: `entry "web/../../z" is not a path within`},
 		"a path may not be absolute":        {entries: map[string]string{"/z": "1"}, wantErr: `entry "/z" is not a path within`},
-		"a symlink may not leave the chart": {entries: map[string]string{"web/z": "-> ../beside", "beside": "1"}, wantErr: `path "z" leads out`},
-		"a symlink may not be absolute":     {entries: map[string]string{"web/z": "-> /outside"}, wantErr: `path "z" leads out`},
+		"a symlink may not leave the chart": {entries: map[string]string{"web/z": "-> ../beside", "beside": "1"}, isBroken: true},
+		"a symlink may not be absolute":     {entries: map[string]string{"web/z": "-> /outside"}, isBroken: true},
 		"a hard link may not leave":         {entries: map[string]string{"web/z": "=> ../outside"}, wantErr: "hard link to no file of the archive"},
 		"nothing is written through a link": {entries: map[string]string{"web/y": "-> ../..", "web/y/z": "1"}, wantErr: "both a directory and a file or a link"},
 	} {
@@ -226,6 +227,11 @@ func TestAnArchiveStaysWithinItself(t *testing.T) {
 				return
 			}
 			require.NoError(t, err)
+			if test.isBroken {
+				assert.Equal(t, []BrokenLink{{"z", LinkEscapes}}, snapshot.BrokenLinks)
+				assert.NotContains(t, snapshot.Files, "z")
+				return
+			}
 			assert.Equal(t, map[string]string{"Chart.yaml": "chart", "z": test.want}, texts(snapshot))
 		})
 	}
@@ -262,12 +268,12 @@ func TestALargeArchiveIsRefused(t *testing.T) {
 func TestOnlyAMissingPathIsErrNotExist(t *testing.T) {
 	c, remote := newClient(t), chartsAt(fetchtest.Serve(t, repositoryOf(t)).URL)
 	version := Version{Name: "web", url: "web-1.0.0.tgz"}
-	_, err := c.Read(t.Context(), remote, version, "absent")
+	_, err := readFiles(t.Context(), c, remote, version, "absent")
 	require.ErrorIs(t, err, fs.ErrNotExist)
 
 	c.Forget(remote.Key)
 	require.NoError(t, os.Remove(c.options.Dir))
-	_, err = c.Read(t.Context(), remote, version, "Chart.yaml")
+	_, err = readFiles(t.Context(), c, remote, version, "Chart.yaml")
 	require.Error(t, err)
 	require.NotErrorIs(t, err, fs.ErrNotExist)
 }

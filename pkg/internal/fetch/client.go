@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/convoy-release/convoy/pkg/internal/address"
+	"github.com/convoy-release/convoy/pkg/internal/panics"
 )
 
 const (
@@ -72,9 +73,8 @@ type source struct {
 
 // Client reads sources. It is safe for concurrent use.
 type Client struct {
-	options   Options
-	contents  *contentCache
-	snapshots *snapshotCache
+	options  Options
+	contents *contentCache
 
 	mu      sync.Mutex
 	sources map[string]*source
@@ -86,7 +86,7 @@ func NewClient(options Options) (*Client, error) {
 		return nil, fmt.Errorf("creating the cache of sources: %w", err)
 	}
 	options.MaxSize = cmp.Or(options.MaxSize, DefaultMaxSize)
-	return &Client{options: options, contents: newContentCache(), snapshots: newSnapshotCache(), sources: map[string]*source{}}, nil
+	return &Client{options: options, contents: newContentCache(), sources: map[string]*source{}}, nil
 }
 
 // List asks a source what it holds. An OCI registry is asked for what is wanted only. An empty source is no error.
@@ -100,43 +100,28 @@ func (c *Client) List(ctx context.Context, remote Remote, wanted ...Selector) (L
 	return src.list(ctx, wanted)
 }
 
-// Read returns the files of a version that lie at or under each of paths. A path that is not there gives fs.ErrNotExist.
-func (c *Client) Read(ctx context.Context, remote Remote, version Version, paths ...string) (*Snapshot, error) {
-	paths, err := cleanPaths(paths)
-	if err != nil {
-		return nil, err
-	}
+// Download brings a version to disk, unless it is there already. The Download can be read until ctx ends.
+func (c *Client) Download(ctx context.Context, remote Remote, version Version) (*Download, error) {
 	src, err := c.source(remote)
 	if err != nil {
 		return nil, err
 	}
-	key := snapshotKey{contentKey{src, version}, fmt.Sprintf("%q", paths)}
-	if snapshot := c.snapshots.get(key); snapshot != nil {
-		return snapshot, nil
-	}
-
-	download := func(ctx context.Context) (content, error) {
+	return c.contents.hold(ctx, contentKey{src, version}, func(ctx context.Context) (*Download, error) {
 		ctx, cancel := context.WithTimeoutCause(ctx, fetchTimeout, tooSlow(fetchTimeout))
 		defer cancel()
-		whole, err := src.download(ctx, version)
-		if err != nil {
-			return nil, fmt.Errorf("fetching %s: %w", version, explain(ctx, err))
-		}
-		return whole, nil
-	}
-	var snapshot *Snapshot
-	err = c.contents.use(ctx, key.contentKey, download, func(whole content) (err error) {
-		// Whoever had the content before may have read the same paths.
-		if snapshot = c.snapshots.get(key); snapshot != nil {
+		download := &Download{version: version, limit: c.options.MaxSize}
+		err := panics.Catch(func() (err error) {
+			if download.content, err = src.download(ctx, version); err != nil {
+				return explain(ctx, err)
+			}
+			download.Revision, download.Packaged = download.content.describe()
 			return nil
+		})
+		if err != nil {
+			return nil, fmt.Errorf("fetching %s: %w", version, err)
 		}
-		if snapshot, err = readFiles(ctx, whole, paths, c.options.MaxSize); err != nil {
-			return fmt.Errorf("%w in %s", err, version)
-		}
-		c.snapshots.add(key, snapshot)
-		return nil
+		return download, nil
 	})
-	return snapshot, err
 }
 
 func (v Version) String() string {
@@ -158,7 +143,6 @@ func (c *Client) forget(key string) {
 		delete(c.sources, key)
 		src.web.connections.CloseIdleConnections()
 		c.contents.forget(src)
-		c.snapshots.forget(src)
 	}
 }
 

@@ -5,7 +5,6 @@ import (
 	"io"
 	"strings"
 
-	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/filemode"
 	"github.com/go-git/go-git/v5/plumbing/format/packfile"
 	"github.com/go-git/go-git/v5/plumbing/object"
@@ -13,65 +12,88 @@ import (
 
 // commitTree is the tree of a commit, read from its pack as far as it is walked.
 type commitTree struct {
+	pack    *pack
+	top     *node
 	objects *packfile.Packfile
-	commit  object.Commit
+	// scanner streams a file, which objects would hold in memory.
+	scanner *packfile.Scanner
 }
 
-func (p *pack) open() (tree, error) {
-	t := &commitTree{objects: p.reader()}
-	encoded, err := t.objects.Get(p.commit)
-	if err != nil {
-		return nil, err
+// selectCommit makes the commit whose hash begins with prefix the one that the pack serves.
+func (p *pack) selectCommit(prefix string) error {
+	var err error
+	if p.commit, err = p.find(prefix); err != nil {
+		return err
 	}
-	return t, t.commit.Decode(encoded)
+	encoded, err := p.reader().Get(p.commit)
+	if err != nil {
+		return err
+	}
+	var commit object.Commit
+	err = commit.Decode(encoded)
+	p.tree = commit.TreeHash
+	return err
 }
 
-func (t *commitTree) root() (*node, Snapshot) {
-	return &node{TreeEntry: object.TreeEntry{Mode: filemode.Dir, Hash: t.commit.TreeHash}}, Snapshot{Revision: t.commit.Hash.String()}
+func (p *pack) describe() (revision string, packaged bool) { return p.commit.String(), false }
+
+func (p *pack) open() tree {
+	top := &node{TreeEntry: object.TreeEntry{Mode: filemode.Dir, Hash: p.tree}}
+	return &commitTree{pack: p, top: top, objects: p.reader(), scanner: packfile.NewScanner(p.view())}
 }
 
-func (t *commitTree) list(dir *node, spend budget) error {
+func (t *commitTree) root() *node { return t.top }
+
+func (t *commitTree) list(dir *node, memory *budget) error {
 	if dir.children != nil {
 		return nil
 	}
-	encoded, err := t.object(dir, spend)
+	encoded, err := t.objects.Get(dir.Hash)
 	if err != nil {
-		return err
+		return fmt.Errorf("reading %q: %w", dir.Name, err)
 	}
 	var listed object.Tree
 	if err := listed.Decode(encoded); err != nil {
 		return err
 	}
-	dir.children = make([]*node, len(listed.Entries))
+	if err := memory.spend(max(encoded.Size(), int64(len(listed.Entries))*minObjectSize)); err != nil {
+		return err
+	}
+	children := make([]*node, len(listed.Entries))
 	for i, entry := range listed.Entries {
 		if entry.Name == "." || entry.Name == ".." || strings.Contains(entry.Name, "/") {
 			return fmt.Errorf("%q is not a valid file name", entry.Name)
 		}
-		dir.children[i] = &node{TreeEntry: entry, parent: dir}
+		children[i] = &node{TreeEntry: entry, parent: dir}
 	}
-	sortByName(dir.children)
+	sortByName(children)
+	dir.children = children
 	return nil
 }
 
-func (t *commitTree) read(file *node, spend budget) ([]byte, error) {
-	encoded, err := t.object(file, spend)
+func (t *commitTree) copy(to io.Writer, file *node) error {
+	offset, err := t.pack.index.FindOffset(file.Hash)
 	if err != nil {
-		return nil, err
+		return fmt.Errorf("reading %q: %w", file.Name, err)
+	}
+	header, err := t.scanner.SeekObjectHeader(offset)
+	if err != nil {
+		return fmt.Errorf("reading %q: %w", file.Name, err)
+	}
+	if !header.Type.IsDelta() {
+		_, _, err := t.scanner.NextObject(to)
+		return err
+	}
+	// go-git applies a delta in memory.
+	encoded, err := t.objects.Get(file.Hash)
+	if err != nil {
+		return fmt.Errorf("reading %q: %w", file.Name, err)
 	}
 	reader, err := encoded.Reader()
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer reader.Close()
-	data := make([]byte, encoded.Size())
-	_, err = io.ReadFull(reader, data)
-	return data, err
-}
-
-func (t *commitTree) object(n *node, spend budget) (plumbing.EncodedObject, error) {
-	encoded, err := t.objects.Get(n.Hash)
-	if err != nil {
-		return nil, fmt.Errorf("reading %q: %w", n.Name, err)
-	}
-	return encoded, spend(encoded.Size())
+	_, err = io.Copy(to, reader)
+	return err
 }

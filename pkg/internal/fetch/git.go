@@ -45,7 +45,7 @@ func (g *git) download(ctx context.Context, version Version) (content, error) {
 	if err != nil {
 		return nil, err
 	}
-	if p.commit, err = p.find(version.Revision); err != nil {
+	if err := p.selectCommit(version.Revision); err != nil {
 		p.close()
 		return nil, err
 	}

@@ -23,8 +23,8 @@ const (
 type pack struct {
 	file  *os.File
 	index *idxfile.MemoryIndex
-	// commit is the one that the pack was fetched for.
-	commit        plumbing.Hash
+	// commit is the one that the pack was fetched for, and tree is its root directory.
+	commit, tree  plumbing.Hash
 	size, objects int64
 }
 
@@ -150,7 +150,7 @@ func (p *pack) weight() int64 { return p.size + p.objects*indexWeight }
 
 // reader returns a reader of the pack's objects. It needs no closing.
 func (p *pack) reader() *packfile.Packfile {
-	return packfile.NewPackfileWithCache(p.index, nil, unlockedFile{p.file}, cache.NewObjectLRU(deltaCacheSize), 0)
+	return packfile.NewPackfileWithCache(p.index, nil, p.view(), cache.NewObjectLRU(deltaCacheSize), 0)
 }
 
 func (p *pack) close() {
@@ -158,8 +158,20 @@ func (p *pack) close() {
 	_ = p.file.Close()
 }
 
-// unlockedFile is a file as go-git wants it. No other process can open it, so it needs no lock.
-type unlockedFile struct{ *os.File }
+// view returns the pack's file with a position of its own, so that several readers can use the pack at once.
+func (p *pack) view() fileView {
+	return fileView{p.file, io.NewSectionReader(p.file, 0, p.size)}
+}
 
-func (unlockedFile) Lock() error   { return nil }
-func (unlockedFile) Unlock() error { return nil }
+// fileView is a file as go-git wants it. No other process can open it, so it needs no lock.
+type fileView struct {
+	*os.File
+	section *io.SectionReader
+}
+
+func (v fileView) Read(data []byte) (int, error) { return v.section.Read(data) }
+func (v fileView) Seek(offset int64, whence int) (int64, error) {
+	return v.section.Seek(offset, whence)
+}
+func (fileView) Lock() error   { return nil }
+func (fileView) Unlock() error { return nil }

@@ -2,6 +2,7 @@ package fetch
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"fmt"
 	"io"
 	"net/http"
@@ -20,36 +21,42 @@ func TestRead(t *testing.T) {
 		"links/file": "-> ../apple/c", "links/dir": "-> ../app/sub", "links/dangling": "-> nowhere",
 		"physical/up": "-> ../links/dir/../a.yaml",
 		"escape/up":   "-> ../../outside", "absolute/link": "-> /outside",
-		"loop/a": "-> b", "loop/b": "-> a", "cycle/sub/back": "-> ..",
+		"loop/a": "-> b", "loop/b": "-> a", "cycle/sub/back": "-> ..", "ping/pong": "-> ../pong", "pong/ping": "-> ../ping",
 	})
 	remote := serve(t, repo.backend()).remote()
+	none := map[string]string{}
 
 	for name, test := range map[string]struct {
-		paths   []string
-		want    map[string]string
-		wantErr string
+		paths      []string
+		want       map[string]string
+		wantBroken []BrokenLink
+		wantErr    string
 	}{
-		"a directory is read to any depth": {paths: []string{"app"}, want: map[string]string{"app/a.yaml": "a", "app/sub/b ü.yaml": "b", "app/empty": ""}},
-		"paths may be spelt loosely":       {paths: []string{"./apple/", "apple/c", "/app/a.yaml"}, want: map[string]string{"apple/c": "c", "app/a.yaml": "a"}},
-		"symlinks are followed or skipped": {paths: []string{"links"}, want: map[string]string{"links/file": "c", "links/dir/b ü.yaml": "b"}},
-		"a path may cross a symlink":       {paths: []string{"links/dir/b ü.yaml"}, want: map[string]string{"links/dir/b ü.yaml": "b"}},
-		"dots follow the real parent":      {paths: []string{"physical"}, want: map[string]string{"physical/up": "a"}},
-		"a missing path is named":          {paths: []string{"app", "ap"}, wantErr: `path "ap" does not exist in commit ` + commit},
-		"a file is no directory":           {paths: []string{"apple/c/d"}, wantErr: `path "apple/c/d" does not exist`},
-		"a path may not leave":             {paths: []string{"../x"}, wantErr: `path "../x" leads out`},
-		"a symlink may not leave":          {paths: []string{"escape"}, wantErr: `path "escape/up" leads out`},
-		"a symlink may not be absolute":    {paths: []string{"absolute"}, wantErr: `path "absolute/link" leads out`},
-		"symlinks may not loop":            {paths: []string{"loop"}, wantErr: `path "loop/a" leads into a loop`},
-		"directories may not loop":         {paths: []string{"cycle"}, wantErr: `path "cycle/sub/back" leads into a loop`},
+		"a directory is read to any depth":     {paths: []string{"app"}, want: map[string]string{"app/a.yaml": "a", "app/sub/b ü.yaml": "b", "app/empty": ""}},
+		"paths may be spelt loosely":           {paths: []string{"./apple/", "apple/c", "/app/a.yaml"}, want: map[string]string{"apple/c": "c", "app/a.yaml": "a"}},
+		"symlinks are followed or listed":      {paths: []string{"links"}, want: map[string]string{"links/file": "c", "links/dir/b ü.yaml": "b"}, wantBroken: []BrokenLink{{"links/dangling", LinkDangles}}},
+		"a path may cross a symlink":           {paths: []string{"links/dir/b ü.yaml"}, want: map[string]string{"links/dir/b ü.yaml": "b"}},
+		"dots follow the real parent":          {paths: []string{"physical"}, want: map[string]string{"physical/up": "a"}},
+		"a missing path is named":              {paths: []string{"app", "ap"}, wantErr: `path "ap" does not exist in commit ` + commit},
+		"a file is no directory":               {paths: []string{"apple/c/d"}, wantErr: `path "apple/c/d" does not exist`},
+		"a path may not leave":                 {paths: []string{"../x"}, wantErr: `path "../x" leads out`},
+		"a symlink may not leave":              {paths: []string{"escape"}, want: none, wantBroken: []BrokenLink{{"escape/up", LinkEscapes}}},
+		"a symlink may not be absolute":        {paths: []string{"absolute"}, want: none, wantBroken: []BrokenLink{{"absolute/link", LinkEscapes}}},
+		"symlinks may not loop":                {paths: []string{"loop"}, want: none, wantBroken: []BrokenLink{{"loop/a", LinkLoops}, {"loop/b", LinkLoops}}},
+		"directories may not loop":             {paths: []string{"cycle"}, want: none, wantBroken: []BrokenLink{{"cycle/sub/back", LinkLoops}}},
+		"two directories may not loop":         {paths: []string{"ping"}, want: none, wantBroken: []BrokenLink{{"ping/pong/ping", LinkLoops}}},
+		"a broken symlink is named":            {paths: []string{"links/dangling"}, wantErr: `symlink "links/dangling" points to a path that does not exist`},
+		"a broken symlink on the way is named": {paths: []string{"escape/up/a"}, wantErr: `symlink "escape/up" leads out of the source`},
 	} {
 		t.Run(name, func(t *testing.T) {
-			snapshot, err := g.Read(t.Context(), remote, at(commit), test.paths...)
+			snapshot, err := readFiles(t.Context(), g, remote, at(commit), test.paths...)
 			if test.wantErr != "" {
 				require.ErrorContains(t, err, test.wantErr)
 				return
 			}
 			require.NoError(t, err)
 			assert.Equal(t, test.want, texts(snapshot))
+			assert.Equal(t, test.wantBroken, snapshot.BrokenLinks)
 		})
 	}
 }
@@ -58,7 +65,7 @@ func TestDigestDependsOnTheFilesReadAlone(t *testing.T) {
 	repo, g := newRepository(t), newClient(t)
 	remote := serve(t, repo.backend()).remote()
 	digest := func(files map[string]string) string {
-		snapshot, err := g.Read(t.Context(), remote, at(repo.commit(files)), "app")
+		snapshot, err := readFiles(t.Context(), g, remote, at(repo.commit(files)), "app")
 		require.NoError(t, err)
 		return Digest(snapshot.Files)
 	}
@@ -69,16 +76,29 @@ func TestDigestDependsOnTheFilesReadAlone(t *testing.T) {
 	assert.NotEqual(t, golden, digest(map[string]string{"app/a": "2"}))
 }
 
+func TestSumsMatchTheContent(t *testing.T) {
+	repo, g := newRepository(t), newClient(t)
+	padding := strings.Repeat("so that Git stores a delta\n", 100)
+	files := map[string]string{"a": padding + "a", "b": padding + "b", "empty": "", "same": padding + "a"}
+	download, err := g.Download(t.Context(), serve(t, repo.backend()).remote(), at(repo.commit(files)))
+	require.NoError(t, err)
+	for name, content := range files {
+		sum, err := download.NewReader().Sum(name)
+		require.NoError(t, err)
+		assert.Equal(t, sha256.Sum256([]byte(content)), sum, name)
+	}
+}
+
 func TestSubmodulesAreNotRead(t *testing.T) {
 	repo, g := newRepository(t), newClient(t)
 	repo.git("update-index", "--add", "--cacheinfo", "160000,"+repo.commit(map[string]string{"a": "1"})+",vendor")
 	repo.git("commit", "--message=Add a submodule")
 	commit, remote := repo.git("rev-parse", "HEAD"), serve(t, repo.backend()).remote()
 
-	snapshot, err := g.Read(t.Context(), remote, at(commit), "")
+	snapshot, err := readFiles(t.Context(), g, remote, at(commit), "")
 	require.NoError(t, err)
 	assert.Equal(t, map[string]string{"a": "1"}, texts(snapshot))
-	_, err = g.Read(t.Context(), remote, at(commit), "vendor")
+	_, err = readFiles(t.Context(), g, remote, at(commit), "vendor")
 	require.ErrorContains(t, err, "submodules are not fetched")
 }
 
@@ -111,7 +131,7 @@ func TestAnyCommitInTheHistoryCanBeRead(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := serve(t, test.handler)
-			snapshot, err := newClient(t).Read(t.Context(), s.remote(), at(old), ".")
+			snapshot, err := readFiles(t.Context(), newClient(t), s.remote(), at(old), ".")
 			require.NoError(t, err)
 			assert.Equal(t, map[string]string{"a": padding + "old"}, texts(snapshot))
 			assert.Equal(t, test.fetches, s.fetches.Load())
@@ -123,7 +143,7 @@ func TestAMissingCommitIsNamed(t *testing.T) {
 	repo, g := newRepository(t), newClient(t)
 	remote, missing := serve(t, repo.backend()).remote(), strings.Repeat("1", 40)
 	check := func(when string) {
-		_, err := g.Read(t.Context(), remote, at(missing), ".")
+		_, err := readFiles(t.Context(), g, remote, at(missing), ".")
 		require.EqualError(t, err, "fetching commit "+missing+": "+errNoCommit.Error(), when)
 	}
 	check("in an empty repository")
@@ -143,7 +163,7 @@ func TestAForcePushIsFollowed(t *testing.T) {
 		require.NoError(t, err)
 		version, err := refs.Resolve(Selector{Ref: Ref{Branch: "main"}})
 		require.NoError(t, err)
-		snapshot, err := g.Read(t.Context(), remote, version, ".")
+		snapshot, err := readFiles(t.Context(), g, remote, version, ".")
 		require.NoError(t, err)
 		assert.Equal(t, map[string]string{"a": content}, texts(snapshot))
 	}
@@ -165,7 +185,7 @@ func TestALargeSourceIsRefused(t *testing.T) {
 			repo, g := newRepository(t), newClient(t)
 			g.options.MaxSize = 1 << 20
 			files["app/small"] = "1"
-			_, err := g.Read(t.Context(), serve(t, repo.backend()).remote(), at(repo.commit(files)), "app")
+			_, err := readFiles(t.Context(), g, serve(t, repo.backend()).remote(), at(repo.commit(files)), "app")
 			require.ErrorContains(t, err, "exceeds the limit of 1 MiB unpacked")
 		})
 	}

@@ -20,6 +20,7 @@ import (
 	"oras.land/oras-go/v2/registry/remote/auth"
 	"oras.land/oras-go/v2/registry/remote/credentials"
 
+	"github.com/convoy-release/convoy/pkg/internal/panics"
 	"github.com/convoy-release/convoy/pkg/internal/text"
 )
 
@@ -111,8 +112,14 @@ func (r *registry) list(ctx context.Context, wanted []Selector) (Listing, error)
 		given := &answer{}
 		listed[selector] = given
 		questions.Go(func() error {
-			if given.version, given.err = r.resolve(ctx, selector); given.err != nil {
-				given.err = fmt.Errorf("looking up %q: %w", selector.Name, explain(ctx, given.err))
+			err := panics.Catch(func() (err error) {
+				if given.version, err = r.resolve(ctx, selector); err != nil {
+					return explain(ctx, err)
+				}
+				return nil
+			})
+			if err != nil {
+				given.err = fmt.Errorf("looking up %q: %w", selector.Name, err)
 			}
 			return nil
 		})

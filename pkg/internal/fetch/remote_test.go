@@ -40,7 +40,7 @@ func TestAuthenticationAndTLS(t *testing.T) {
 			g := newClient(t)
 			test.remote.Kind = GitRepository
 			_, listErr := g.List(t.Context(), test.remote)
-			_, readErr := g.Read(t.Context(), test.remote, at(commit), ".")
+			_, readErr := readFiles(t.Context(), g, test.remote, at(commit), ".")
 			for _, err := range []error{listErr, readErr} {
 				if test.wantErr == "" {
 					require.NoError(t, err)
@@ -106,7 +106,7 @@ func TestCredentialsFollowARedirectWithinTheHostOnly(t *testing.T) {
 	s := serve(t, requirePassword(mux))
 
 	for _, path := range []string{"/renamed", "/moved"} {
-		_, err := newClient(t).Read(t.Context(), Remote{Kind: GitRepository, URL: s.URL + path, Username: "ann", Password: password}, at(commit), ".")
+		_, err := readFiles(t.Context(), newClient(t), Remote{Kind: GitRepository, URL: s.URL + path, Username: "ann", Password: password}, at(commit), ".")
 		require.NoError(t, err, path)
 	}
 	assert.EqualValues(t, 1, other.fetches.Load())

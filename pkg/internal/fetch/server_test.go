@@ -1,6 +1,8 @@
 package fetch
 
 import (
+	"bytes"
+	"context"
 	"encoding/pem"
 	"io"
 	"log"
@@ -125,9 +127,42 @@ func newClient(t *testing.T) *Client {
 	return g
 }
 
-func texts(snapshot *Snapshot) map[string]string {
+// snapshot is what lies under some paths of a source.
+type snapshot struct {
+	*Download
+	Files       map[string][]byte
+	BrokenLinks []BrokenLink
+}
+
+// readFiles reads all files under the paths, and then lets the cache have the download back.
+func readFiles(ctx context.Context, c *Client, remote Remote, version Version, paths ...string) (*snapshot, error) {
+	ctx, release := context.WithCancel(ctx)
+	defer release()
+	download, err := c.Download(ctx, remote, version)
+	if err != nil {
+		return nil, err
+	}
+	read, reader := &snapshot{Download: download, Files: map[string][]byte{}}, download.NewReader()
+	for _, path := range paths {
+		contents, err := reader.List(ctx, path)
+		if err != nil {
+			return nil, err
+		}
+		read.BrokenLinks = append(read.BrokenLinks, contents.BrokenLinks...)
+		for _, name := range contents.Files {
+			var content bytes.Buffer
+			if err := reader.Copy(&content, name); err != nil {
+				return nil, err
+			}
+			read.Files[name] = content.Bytes()
+		}
+	}
+	return read, nil
+}
+
+func texts(read *snapshot) map[string]string {
 	files := map[string]string{}
-	for name, content := range snapshot.Files {
+	for name, content := range read.Files {
 		files[name] = string(content)
 	}
 	return files

@@ -23,7 +23,7 @@ func overSSH(t *testing.T, repo *repository) Remote {
 }
 
 // get lists a source, and reads all of the version that a selector picks.
-func get(t *testing.T, c *Client, remote Remote, selector Selector) (*Snapshot, error) {
+func get(t *testing.T, c *Client, remote Remote, selector Selector) (*snapshot, error) {
 	listing, err := c.List(t.Context(), remote, selector)
 	if err != nil {
 		return nil, err
@@ -32,7 +32,7 @@ func get(t *testing.T, c *Client, remote Remote, selector Selector) (*Snapshot, 
 	if err != nil {
 		return nil, err
 	}
-	return c.Read(t.Context(), remote, version, ".")
+	return readFiles(t.Context(), c, remote, version, ".")
 }
 
 func TestSSHChecksBothKeys(t *testing.T) {

@@ -26,7 +26,8 @@ func TestAutoPicksByTheFiles(t *testing.T) {
 	}
 	assert.Equal(t, core.DependenciesResolve, request{content: autoInApp, files: chart}.plan(t).Content.Helm.DependencyMode)
 	assert.Equal(t, []string{"root"}, request{content: "{type: auto}", files: files{"a.yml": configMap("root")}}.names(t))
-	request{content: autoInApp, files: files{"apple/a.yaml": ""}}.isRefused(t, `path "app" is not a directory of the source`)
+	request{content: autoInApp, files: files{"apple/a.yaml": ""}}.isRefused(t, `path "app" does not exist`)
+	request{content: autoInApp, files: files{"app": ""}}.isRefused(t, `path "app" is not a directory of the source`)
 }
 
 func TestADirectoryIsReadAsArgoCDReadsIt(t *testing.T) {

@@ -24,6 +24,9 @@ type child struct {
 	retire *time.Timer
 }
 
+// responder answers a question of a child. It may send chunks of data ahead of the answer.
+type responder func(q question, sendChunk func(answer) error) (answer, error)
+
 func startChild(command []string) (*child, error) {
 	if len(command) == 0 {
 		return nil, errors.New("no command was given")
@@ -47,7 +50,7 @@ func startChild(command []string) (*child, error) {
 }
 
 // run has the child do a job. After an error the child is gone; a job that merely failed is a result.
-func (c *child) run(ctx context.Context, j *job, respond func(question) (answer, error)) (result, error) {
+func (c *child) run(ctx context.Context, j *job, respond responder) (result, error) {
 	// Killing the child also ends any read or write on its pipes.
 	spare := context.AfterFunc(ctx, c.kill)
 	r, err := c.converse(j, respond)
@@ -68,21 +71,42 @@ func (c *child) run(ctx context.Context, j *job, respond func(question) (answer,
 	return result{}, err
 }
 
-func (c *child) converse(j *job, respond func(question) (answer, error)) (result, error) {
+func (c *child) converse(j *job, respond responder) (result, error) {
+	var isBroken bool
+	sendChunk := func(chunk answer) error {
+		err := c.in.Encode(toChild{Answer: chunk})
+		isBroken = isBroken || err != nil
+		return err
+	}
 	for sent := (toChild{Job: j}); ; {
 		var received toParent
-		if c.in.Encode(sent) != nil || c.out.Decode(&received) != nil {
+		if c.in.Encode(sent) != nil {
+			return c.lastWords()
+		}
+		if c.out.Decode(&received) != nil {
 			return result{}, errCrashed
 		}
 		if received.Question == nil {
 			return received.Result, nil
 		}
-		a, err := respond(*received.Question)
+		a, err := respond(*received.Question, sendChunk)
+		if isBroken {
+			return c.lastWords()
+		}
 		if err != nil {
 			return result{}, err
 		}
 		sent = toChild{Answer: a}
 	}
+}
+
+// lastWords tells a child that ended at its memory limit, while the parent was writing to it, from one that crashed.
+func (c *child) lastWords() (result, error) {
+	var received toParent
+	if c.out.Decode(&received) == nil && received.Result.Exhausted {
+		return received.Result, nil
+	}
+	return result{}, errCrashed
 }
 
 func (c *child) kill() {

@@ -33,7 +33,7 @@ func (c *collector) addDocument(file string, doc document) error {
 	if int64(len(doc.text)) > c.limits.Bytes {
 		return fmt.Errorf("%s: %w", file, c.limits.bytesError())
 	}
-	values, err := doc.decode()
+	values, err := doc.decodeObjects()
 	if err != nil {
 		return fmt.Errorf("%s: %w", file, err)
 	}

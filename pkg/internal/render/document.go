@@ -80,21 +80,52 @@ var emptyButEnded = regexp.MustCompile(`^(\s|#[^\r\n]*([\r\n]|$)|\.\.\.)*$`)
 
 // decode returns the values in a document: several if it is a stream of JSON.
 func (d document) decode() ([]any, error) {
-	// YAML's flow style begins as JSON does, but YAML lacks JSON's streams and some of its escapes.
-	if bytes.HasPrefix(d.trimmed().text, []byte("{")) {
-		decoder := json.NewDecoder(bytes.NewReader(d.text))
-		decoder.UseNumber()
-		if values, err := decodeAll(decoder.Decode); err == nil {
-			return values, nil
-		}
+	if values, isJSON := decodeJSONStream[any](d.text); isJSON {
+		return values, nil
 	}
-	values, err := decodeAll(yaml.NewDecoder(bytes.NewReader(d.text)).Decode)
+	values, err := decodeAll[any](yaml.NewDecoder(bytes.NewReader(d.text)).Decode)
 	if err != nil && emptyButEnded.Match(d.text) {
 		return nil, nil
 	}
 	if err != nil {
 		return nil, d.syntaxError(err)
 	}
+	return d.withStringKeys(values)
+}
+
+// decodeObjects is like decode, and also refuses two objects that have lost the separator between them.
+func (d document) decodeObjects() ([]any, error) {
+	// A strict parser refuses any repeated key, so the usual document, which has none, is parsed only once.
+	if !looksLikeJSON(d.text) {
+		strict := yaml.NewDecoder(bytes.NewReader(d.text))
+		strict.SetStrict(true)
+		if values, err := decodeAll[any](strict.Decode); err == nil {
+			return d.withStringKeys(values)
+		}
+	}
+	if err := d.checkSeparators(); err != nil {
+		return nil, err
+	}
+	return d.decode()
+}
+
+func looksLikeJSON(text []byte) bool {
+	return bytes.HasPrefix(bytes.TrimSpace(text), []byte("{"))
+}
+
+// decodeJSONStream decodes a text if it is JSON objects. YAML's flow style begins as JSON does, but YAML lacks
+// JSON's streams and some of its escapes.
+func decodeJSONStream[T any](text []byte) (values []T, isJSON bool) {
+	if !looksLikeJSON(text) {
+		return nil, false
+	}
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.UseNumber()
+	values, err := decodeAll[T](decoder.Decode)
+	return values, err == nil
+}
+
+func (d document) withStringKeys(values []any) (_ []any, err error) {
 	for i := range values {
 		if values[i], err = withStringKeys(values[i]); err != nil {
 			return nil, d.locate(err)
@@ -104,10 +135,10 @@ func (d document) decode() ([]any, error) {
 }
 
 // decodeAll reads to the end, so that nothing after the first value is lost in silence.
-func decodeAll(decode func(any) error) ([]any, error) {
-	var values []any
+func decodeAll[T any](decode func(any) error) ([]T, error) {
+	var values []T
 	for {
-		var value any
+		var value T
 		if err := decode(&value); errors.Is(err, io.EOF) {
 			return values, nil
 		} else if err != nil {

@@ -30,19 +30,30 @@ func (p *planner) planChart() error {
 	if err := p.planValues(src); err != nil {
 		return err
 	}
-	if p.content.Helm.DependencyMode != core.DependenciesResolve {
+	resolves := p.content.Helm.DependencyMode == core.DependenciesResolve
+	if !resolves && len(p.src.list(p.dir).BrokenLinks) == 0 {
 		return nil
 	}
-	c, err := loadChart(p.src, p.dir, p.job.Packed)
-	if err != nil {
-		return err
+	// Loading the chart also checks its broken symlinks.
+	charts := p.result.Recipe.chartLoader()
+	c, err := charts.load(p.src, p.dir, p.job.Packed)
+	if err == nil && resolves {
+		p.result.Missing, err = charts.addLocalDependencies(c, p.src, p.dir)
 	}
-	p.result.Missing, err = addLocalDependencies(c, p.src, p.dir)
 	return err
 }
 
+func (r *recipe) chartLoader() chartLoader {
+	return chartLoader{skipCRDs: r.Content.Helm.SkipCRDs, values: r.Values}
+}
+
 func (w *worker) renderChart(j *renderJob) error {
-	c, err := j.chart()
+	src := newParentSource(w.ask, ownSource)
+	downloads := make([]source, j.Dependencies)
+	for i := range downloads {
+		downloads[i] = newParentSource(w.ask, i)
+	}
+	c, err := j.chart(src, downloads)
 	if err != nil {
 		return err
 	}
@@ -54,28 +65,28 @@ func (w *worker) renderChart(j *renderJob) error {
 	// Helm hands the context only to its own lookup.
 	rendered, err := engine.Engine{CustomTemplateFuncs: template.FuncMap{"lookup": w.lookup(secrets)}}.RenderWithContext(context.Background(), c, scope)
 	if err != nil {
-		return secrets.clean(quotedValue.ReplaceAllString(err.Error(), "$1$2"), slices.Collect(maps.Keys(j.Files))...)
+		return secrets.clean(quotedValue.ReplaceAllString(err.Error(), "$1$2"), src.used.UnsortedList()...)
 	}
 	return addChartObjects(c, rendered, j.Recipe.Content.Helm.SkipCRDs, w.out)
 }
 
 // chart loads the chart with all its dependencies.
-func (j *renderJob) chart() (*chart.Chart, error) {
-	src, helm := memorySource(j.Files), j.Recipe.Content.Helm
+func (j *renderJob) chart(src source, downloads []source) (*chart.Chart, error) {
+	charts, helm := j.Recipe.chartLoader(), j.Recipe.Content.Helm
 	dir, err := cleanPath(helm.Path)
 	if err != nil {
 		return nil, err
 	}
-	c, err := loadChart(src, dir, j.Recipe.Packed)
+	c, err := charts.load(src, dir, j.Recipe.Packed)
 	if err != nil {
 		return nil, err
 	}
 	if helm.DependencyMode == core.DependenciesResolve {
-		remote, err := addLocalDependencies(c, src, dir)
+		remote, err := charts.addLocalDependencies(c, src, dir)
 		if err != nil {
 			return nil, err
 		}
-		if err := addArchives(c, remote, j.Dependencies); err != nil {
+		if err := charts.addDownloads(c, remote, downloads); err != nil {
 			return nil, err
 		}
 	}

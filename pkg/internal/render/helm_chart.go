@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
+	"slices"
 	"strings"
 
 	"helm.sh/helm/v4/pkg/chart/loader/archive"
@@ -12,6 +13,7 @@ import (
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
 	"helm.sh/helm/v4/pkg/ignore"
 
+	"github.com/convoy-release/convoy/pkg/internal/fetch"
 	"github.com/convoy-release/convoy/pkg/internal/text"
 )
 
@@ -25,7 +27,7 @@ func openChart(src source, dir string) (_ source, packed bool, _ error) {
 	if err != nil {
 		return nil, false, fmt.Errorf("path %q is neither a directory nor a chart's archive: %w", dir, err)
 	}
-	unpacked := unpackedChart{src, dir, memorySource{}}
+	unpacked := unpackedChart{src, dir, memorySource{}, linksInArchive(dir, bytes.NewReader(data))}
 	for _, file := range files {
 		unpacked.files[path.Join(dir, file.Name)] = file.Data
 	}
@@ -37,6 +39,7 @@ type unpackedChart struct {
 	source
 	dir   string
 	files memorySource
+	links []fetch.BrokenLink
 }
 
 func (u unpackedChart) at(name string) source {
@@ -47,10 +50,24 @@ func (u unpackedChart) at(name string) source {
 }
 
 func (u unpackedChart) read(name string) ([]byte, bool) { return u.at(name).read(name) }
-func (u unpackedChart) list(path string) []string       { return u.at(path).list(path) }
+func (u unpackedChart) stat(name string) pathKind       { return u.at(name).stat(name) }
 
-// loadChart reads a chart as Helm would. Rendering modifies a chart, so each render loads its own.
-func loadChart(src source, dir string, packed bool) (*chart.Chart, error) {
+func (u unpackedChart) list(path string) fetch.Contents {
+	contents := u.at(path).list(path)
+	if isWithin(path, u.dir) {
+		contents.BrokenLinks = slices.DeleteFunc(slices.Clone(u.links), func(link fetch.BrokenLink) bool { return !isWithin(link.Name, path) })
+	}
+	return contents
+}
+
+// chartLoader loads a chart and its dependencies. Its fields decide which broken symlinks the render would have used.
+type chartLoader struct {
+	skipCRDs bool
+	values   []valuesLayer
+}
+
+// load reads a chart as Helm would. Rendering modifies a chart, so each render loads its own.
+func (l chartLoader) load(src source, dir string, packed bool) (*chart.Chart, error) {
 	src, isArchive, err := openChart(src, dir)
 	if err != nil {
 		return nil, err
@@ -68,18 +85,41 @@ func loadChart(src source, dir string, packed bool) (*chart.Chart, error) {
 		rules.AddDefaults()
 	}
 
+	links := slices.DeleteFunc(slices.Clone(src.list(dir).BrokenLinks), func(link fetch.BrokenLink) bool {
+		name := relativeTo(dir, link.Name)
+		return ignored(rules, name) || mayBeDirectory(name) && rules.Ignore(name, fileInfo{isDir: true})
+	})
 	var kept []*archive.BufferedFile
 	for _, name := range filesUnder(src, dir) {
 		if !ignored(rules, name) {
 			data, _ := src.read(path.Join(dir, name))
 			kept = append(kept, &archive.BufferedFile{Name: name, Data: text.WithoutBOM(data)})
+			links = append(links, linksInSubchart(dir, name, data)...)
 		}
+	}
+	// This comes first, since Helm's error for a subchart that lacks a file would not name the symlink.
+	if err := firstUsedLink(links, dir, func(name string) bool { return helmReads(name, l.skipCRDs) }); err != nil {
+		return nil, err
 	}
 	loaded, err := loader.LoadFiles(kept)
 	if err != nil {
 		return nil, fmt.Errorf("loading the chart at %q: %w", dir, err)
 	}
-	return loaded, nil
+	return loaded, l.checkFileLinks(loaded, dir, links)
+}
+
+// checkFileLinks refuses a broken symlink that a template may read through .Files, which would find nothing and not fail.
+func (l chartLoader) checkFileLinks(c *chart.Chart, dir string, links []fetch.BrokenLink) error {
+	if len(links) == 0 {
+		return nil
+	}
+	uses := fileUsesOf(c)
+	for _, layer := range l.values {
+		uses = append(uses, fileUsesIn(layer.Text)...)
+	}
+	return firstUsedLink(links, dir, func(name string) bool {
+		return slices.ContainsFunc(uses, func(use fileUse) bool { return use.mayRead(name) })
+	})
 }
 
 // ignored reports whether the rules exclude a file or any directory above it.

@@ -1,14 +1,12 @@
 package render
 
 import (
-	"bytes"
 	"fmt"
 	"path"
 	"slices"
 	"strings"
 
 	chart "helm.sh/helm/v4/pkg/chart/v2"
-	"helm.sh/helm/v4/pkg/chart/v2/loader"
 	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
 )
 
@@ -21,12 +19,12 @@ func missingFrom(c *chart.Chart) []*chart.Dependency {
 
 // addLocalDependencies adds the missing subcharts that are elsewhere in the source, and returns those to download.
 // Like "helm dependency build", it does not go on to the subcharts' own.
-func addLocalDependencies(c *chart.Chart, src source, dir string) ([]Dependency, error) {
+func (l chartLoader) addLocalDependencies(c *chart.Chart, src source, dir string) ([]Dependency, error) {
 	var remote []Dependency
 	for _, wanted := range missingFrom(c) {
 		var err error
 		if given, isLocal := strings.CutPrefix(wanted.Repository, "file://"); isLocal {
-			err = addLocalDependency(c, wanted, src, dir, given)
+			err = l.addLocalDependency(c, wanted, src, dir, given)
 		} else if wanted.Repository != "" {
 			var dependency Dependency
 			// Aliases may name one chart several times.
@@ -41,7 +39,7 @@ func addLocalDependencies(c *chart.Chart, src source, dir string) ([]Dependency,
 	return remote, nil
 }
 
-func addLocalDependency(c *chart.Chart, wanted *chart.Dependency, src source, dir, given string) error {
+func (l chartLoader) addLocalDependency(c *chart.Chart, wanted *chart.Dependency, src source, dir, given string) error {
 	if path.IsAbs(given) {
 		return fmt.Errorf("path %q leads out of the source", given)
 	}
@@ -49,7 +47,7 @@ func addLocalDependency(c *chart.Chart, wanted *chart.Dependency, src source, di
 	if err != nil {
 		return err
 	}
-	sub, err := loadChart(src, at, false)
+	sub, err := l.load(src, at, false)
 	if err != nil {
 		return err
 	}
@@ -76,12 +74,12 @@ func meets(version, wanted string) bool {
 	return wanted == "" || version == wanted || chartutil.IsCompatibleRange(wanted, version)
 }
 
-func addArchives(c *chart.Chart, remote []Dependency, archives [][]byte) error {
-	if len(archives) != len(remote) {
-		return fmt.Errorf("chart %q needs %d dependencies to be downloaded, and %d were", c.Name(), len(remote), len(archives))
+func (l chartLoader) addDownloads(c *chart.Chart, remote []Dependency, downloads []source) error {
+	if len(downloads) != len(remote) {
+		return fmt.Errorf("chart %q needs %d dependencies to be downloaded, and %d were", c.Name(), len(remote), len(downloads))
 	}
 	for i, wanted := range remote {
-		sub, err := loader.LoadArchive(bytes.NewReader(archives[i]))
+		sub, err := l.load(downloads[i], ".", true)
 		if err == nil {
 			err = addSubchart(c, sub, wanted.Name, wanted.Version)
 		}

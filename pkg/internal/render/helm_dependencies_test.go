@@ -39,10 +39,10 @@ func TestWhichDependenciesAreDownloaded(t *testing.T) {
 func TestResolvedDependenciesAreRendered(t *testing.T) {
 	r := dependingOn(onDB+"{name: lib, version: 1.x, repository: 'file://../lib'}, {name: lib, alias: twin, version: 1.x, repository: 'file://../lib'}",
 		files{"../lib/Chart.yaml": chartYAML("lib"), "../lib/templates/a.yaml": namedAfterChart["templates/a.yaml"]})
-	r.options.Dependencies = [][]byte{[]byte(packaged(t, "db", namedAfterChart))}
+	r.options.Dependencies = []Source{namedAfterChart.with(files{"Chart.yaml": chartYAML("db")}).source()}
 	assert.Equal(t, []string{"db", "lib", "twin"}, r.names(t))
 
-	r.options.Dependencies = [][]byte{[]byte(packaged(t, "other", nil))}
+	r.options.Dependencies = []Source{files{"Chart.yaml": chartYAML("other")}.source()}
 	r.isRefused(t, `dependency "db" of chart "shop": version "1.x" is wanted, but the chart there is other 1.0.0`)
 }
 

@@ -178,7 +178,14 @@ func (r *valuesReader) match(from origin, given string) ([]string, error) {
 		return nil, fmt.Errorf("values file %s is not a valid glob", from.label(given))
 	}
 	base, _ := doublestar.SplitPattern(pattern)
-	names := slices.DeleteFunc(from.list(base), func(name string) bool { return !doublestar.MatchUnvalidated(pattern, name) })
+	contents := from.list(base)
+	isMatched := func(link string) bool {
+		return doublestar.MatchUnvalidated(pattern, link) || globMayMatchBelow(pattern, link)
+	}
+	if err := firstUsedLink(contents.BrokenLinks, ".", isMatched); err != nil {
+		return nil, fmt.Errorf("values file %s: %w", from.label(given), err)
+	}
+	names := slices.DeleteFunc(slices.Clone(contents.Files), func(name string) bool { return !doublestar.MatchUnvalidated(pattern, name) })
 	// As in Argo CD, a directory's own files come before those below it.
 	slices.SortStableFunc(names, func(a, b string) int {
 		a, _ = path.Split(a)

@@ -3,8 +3,6 @@ package render
 import (
 	"context"
 	"errors"
-	"maps"
-	"slices"
 	"strings"
 	"testing"
 
@@ -27,7 +25,7 @@ func TestEachKindOfValues(t *testing.T) {
 		"prod.yaml": "a: prod", "store.yaml": "a: store", "../../env/eu.yaml": "a: eu", "cert.pem": "x,y\r\n{z}\\\n",
 		"two.yaml": "---\n# nothing\n---\na: 1\n---\nb: 2\n", "empty.yaml": "", "one.json": "{\n\t\"a\": \"\\/\\ud83d\\ude00\"\n}",
 	}
-	external := ExternalValues{Text: []byte("a: key"), Repository: files{"eu/1.yaml": "a: git\nb: 1", "eu/2.yaml": "b: 2", "motd": "hi"}.reader()}
+	external := ExternalValues{Text: []byte("a: key"), Repository: files{"eu/1.yaml": "a: git\nb: 1", "eu/2.yaml": "b: 2", "motd": "hi"}.source()}
 	for name, test := range map[string]struct{ layers, want string }{
 		"a file is relative to the chart":       {fileLayer("prod.yaml"), `{"a":"prod"}`},
 		"a file may lie above the chart":        {fileLayer("../../env/eu.yaml"), `{"a":"eu"}`},
@@ -114,7 +112,7 @@ func TestBadValuesAreNamedButNotQuoted(t *testing.T) {
 		"a chart that quotes":    {layers: secret, text: "a: |\n  x\n  " + marker, template: `{{ fail (printf "bad %q %s" .Values.a (b64enc .Values.a)) }}`, want: "bad"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			external := ExternalValues{Text: []byte(test.text), Repository: files{}.reader()}
+			external := ExternalValues{Text: []byte(test.text), Repository: files{}.source()}
 			valuesRequest(test.layers, files{"templates/b.yaml": test.template}, external).isRefused(t, test.want)
 		})
 	}
@@ -124,7 +122,7 @@ func TestAPlanHoldsWhatAChartReadsAndNoMore(t *testing.T) {
 	inChart := files{"../../env/a.yaml": "", "../../env/b.txt": "", "../other/Chart.yaml": ""}
 	plain := valuesRequest("{type: inline, inline: {a: <b>}}", inChart, ExternalValues{})
 	plan := plain.plan(t)
-	assert.ElementsMatch(t, []string{"charts/shop/Chart.yaml", "charts/shop/templates/a.yaml"}, slices.Collect(maps.Keys(plan.Files)))
+	assert.ElementsMatch(t, []string{"charts/shop/Chart.yaml", "charts/shop/templates/a.yaml"}, plan.Files)
 	assert.Equal(t, plain.input(t).Content, plan.Content)
 	assert.Empty(t, plan.Extra)
 
@@ -134,7 +132,7 @@ func TestAPlanHoldsWhatAChartReadsAndNoMore(t *testing.T) {
 
 	extra := func(text, inGit, unrelated string) string {
 		return valuesRequest("{type: secret, secret: {name: s}}, {type: gitRepository, gitRepository: {name: r, paths: ['*.yaml']}}", nil,
-			ExternalValues{Text: []byte(text), Repository: files{"a.yaml": inGit, "README": unrelated}.reader()}).plan(t).Extra
+			ExternalValues{Text: []byte(text), Repository: files{"a.yaml": inGit, "README": unrelated}.source()}).plan(t).Extra
 	}
 	assert.Equal(t, extra("a", "b", "c"), extra("a", "b", "changed"))
 	assert.NotEqual(t, extra("a", "b", "c"), extra("changed", "b", "c"))

@@ -59,6 +59,9 @@ func renderJsonnet(src source, name, dir string, options *core.JsonnetOptions, o
 	if err != nil {
 		return imports.explain(name, options, err)
 	}
+	if err := imports.checkSeparators(); err != nil {
+		return err
+	}
 	var value any
 	decoder := json.NewDecoder(strings.NewReader(text))
 	decoder.UseNumber()
@@ -151,6 +154,26 @@ func (i *importer) load(name string) (jsonnet.Contents, bool) {
 	}
 	i.loaded[name] = jsonnet.MakeContentsRaw(data)
 	return i.loaded[name], true
+}
+
+// parseCall matches the functions that decode imported text. They keep the last value of a repeated key.
+var parseCall = regexp.MustCompile(`\bparse(Yaml|Json)\b`)
+
+// checkSeparators checks the imported YAML and JSON files, if the program may have made objects of them.
+func (i *importer) checkSeparators() error {
+	names := slices.Sorted(maps.Keys(i.loaded))
+	if !slices.ContainsFunc(names, func(name string) bool { return !isYAMLOrJSON(name) && parseCall.Match(i.loaded[name].Data()) }) {
+		return nil
+	}
+	for _, name := range names {
+		if !isYAMLOrJSON(name) {
+			continue
+		}
+		if err := checkSeparators(plainText(i.loaded[name].Data())); err != nil {
+			return fmt.Errorf("%s: %w", name, err)
+		}
+	}
+	return nil
 }
 
 func isJsonnetCode(name string) bool {

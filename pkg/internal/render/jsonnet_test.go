@@ -1,8 +1,6 @@
 package render
 
 import (
-	"maps"
-	"slices"
 	"strings"
 	"testing"
 
@@ -47,7 +45,7 @@ func TestWhatJsonnetRenders(t *testing.T) {
 
 func TestAJsonnetPlanHoldsOnlyWhatIsImported(t *testing.T) {
 	plan := program("cm(import 'lib.libsonnet')", "libs: [vendor]").plan(t)
-	assert.Equal(t, []string{"app/main.jsonnet", "vendor/inner/name.libsonnet", "vendor/lib.libsonnet"}, slices.Sorted(maps.Keys(plan.Files)))
+	assert.Equal(t, []string{"app/main.jsonnet", "vendor/inner/name.libsonnet", "vendor/lib.libsonnet"}, plan.Files)
 }
 
 func TestBadJsonnetIsLocatedButNotQuoted(t *testing.T) {

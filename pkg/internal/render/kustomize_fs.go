@@ -76,10 +76,10 @@ func (f *kustomizeFS) CleanedAbs(absolute string) (filesys.ConfirmedDir, string,
 	if err != nil {
 		return "", "", err
 	}
-	switch found := f.src.list(name); {
-	case len(found) == 0:
+	switch f.src.stat(name) {
+	case pathMissing:
 		return "", "", fmt.Errorf("%q does not exist in the source", name)
-	case found[0] == name:
+	case pathFile:
 		return filesys.ConfirmedDir(path.Join(mountPoint, path.Dir(name))), path.Base(name), nil
 	}
 	return filesys.ConfirmedDir(path.Join(mountPoint, name)), "", nil
@@ -102,7 +102,11 @@ func (f *kustomizeFS) ReadFile(absolute string) ([]byte, error) {
 			return nil, f.refuse(fmt.Errorf("%s: %w", name, err))
 		}
 	case f.roles[name] == roleYAML:
-		data = asYAMLDocuments(plainText(data))
+		data = plainText(data)
+		if err := checkSeparators(data); err != nil {
+			return nil, f.refuse(fmt.Errorf("%s: %w", name, err))
+		}
+		data = asYAMLDocuments(data)
 	case f.roles[name] == roleEnv:
 		data = plainText(data)
 	}
@@ -145,7 +149,7 @@ func (f *kustomizeFS) admit(name string, text []byte) ([]byte, error) {
 		if err != nil || path.IsAbs(ref.path) {
 			return nil, fmt.Errorf("%s: path %q leads out of the source", ref.field, ref.path)
 		}
-		if len(f.src.list(target)) == 0 && !strings.Contains(ref.path, ": ") {
+		if f.src.stat(target) == pathMissing && !strings.Contains(ref.path, ": ") {
 			return nil, fmt.Errorf("%s: path %q does not exist in the source", ref.field, target)
 		}
 		f.roles[target] = max(f.roles[target], ref.role)
@@ -190,13 +194,8 @@ func marshalKustomization(k *types.Kustomization) ([]byte, error) {
 
 // asYAMLDocuments rewrites JSON, as Kustomize drops all but the first value of a stream and lacks some escapes.
 func asYAMLDocuments(text []byte) []byte {
-	if !bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")) {
-		return text
-	}
-	decoder := json.NewDecoder(bytes.NewReader(text))
-	decoder.UseNumber()
-	values, err := decodeAll(decoder.Decode)
-	if err != nil {
+	values, isJSON := decodeJSONStream[any](text)
+	if !isJSON {
 		return text
 	}
 	documents := make([][]byte, len(values))

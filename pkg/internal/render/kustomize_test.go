@@ -4,7 +4,6 @@ import (
 	"maps"
 	"net/http"
 	"net/http/httptest"
-	"slices"
 	"strings"
 	"testing"
 
@@ -122,7 +121,7 @@ func TestWhatAPatchTargets(t *testing.T) {
 
 func TestAKustomizationsPlanHoldsOnlyWhatItReads(t *testing.T) {
 	plan := overlay("", "", files{"base/unused.yaml": "", "prod/README.md": "", "dev/kustomization.yaml": ""}).plan(t)
-	assert.Equal(t, []string{"base/all.yaml", "base/kustomization.yaml", "prod/kustomization.yaml"}, slices.Sorted(maps.Keys(plan.Files)))
+	assert.Equal(t, []string{"base/all.yaml", "base/kustomization.yaml", "prod/kustomization.yaml"}, plan.Files)
 }
 
 func TestAKustomizationFetchesNothing(t *testing.T) {

@@ -29,31 +29,33 @@ func (l Limits) withDefaults() Limits {
 	}
 }
 
-// Check refuses a number of objects, or their size, past the limits.
-func (l Limits) Check(objects int, bytes int64) error {
-	switch {
-	case objects > l.Objects:
-		return l.objectsError()
-	case bytes > l.Bytes:
+// CheckSize refuses objects that are larger than the limit in all.
+func (l Limits) CheckSize(bytes int64) error {
+	if bytes > l.Bytes {
 		return l.bytesError()
 	}
 	return nil
 }
 
+// limitError names the limit that a render has exceeded.
+type limitError string
+
+func (e limitError) Error() string { return "the render exceeds the " + string(e) }
+
 func (l Limits) timeError() error {
-	return fmt.Errorf("the render exceeds the time limit of %g s", l.Time.Seconds())
+	return limitError(fmt.Sprintf("time limit of %g s", l.Time.Seconds()))
 }
 
 func (l Limits) memoryError() error {
-	return fmt.Errorf("the render exceeds the memory limit of %s", formatBytes(l.Memory))
+	return limitError("memory limit of " + formatBytes(l.Memory))
 }
 
 func (l Limits) objectsError() error {
-	return fmt.Errorf("the render exceeds the limit of %d objects", l.Objects)
+	return limitError(fmt.Sprintf("limit of %d objects", l.Objects))
 }
 
 func (l Limits) bytesError() error {
-	return fmt.Errorf("the render exceeds the size limit of %s", formatBytes(l.Bytes))
+	return limitError("size limit of " + formatBytes(l.Bytes))
 }
 
 func formatBytes(n int64) string {

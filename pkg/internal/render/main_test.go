@@ -2,7 +2,10 @@ package render
 
 import (
 	"cmp"
+	"context"
 	"encoding/base64"
+	"encoding/gob"
+	"io"
 	"maps"
 	"os"
 	"strings"
@@ -45,12 +48,12 @@ func newPool(t *testing.T, size int, limits Limits, plugins ...plugin.Plugin) *P
 
 type files map[string]string
 
-func (f files) reader() Reader {
+func (f files) source() Source {
 	converted := map[string][]byte{}
 	for name, content := range f {
 		converted[name] = []byte(content)
 	}
-	return FilesReader(converted)
+	return InMemory(converted)
 }
 
 // with returns the files with others laid over them.
@@ -71,13 +74,18 @@ type request struct {
 	// content is YAML, as in a Release.
 	content string
 	files   files
+	// source takes the place of files.
+	source  Source
 	values  map[int]ExternalValues
 	options Options
 	pool    *Pool
 }
 
 func (r request) input(t *testing.T) Input {
-	input := Input{Source: r.files.reader(), App: testApp, Values: r.values}
+	input := Input{Source: r.files.source(), App: testApp, Values: r.values}
+	if r.source != nil {
+		input.Source = r.source
+	}
 	require.NoError(t, yaml.UnmarshalStrict([]byte(r.content), &input.Content))
 	return input
 }
@@ -94,13 +102,27 @@ func (r request) on(pool *Pool) request {
 	return r
 }
 
-func (r request) try(t *testing.T) (*Output, error) {
+// decoded is an Output as Prepare reads it.
+type decoded struct {
+	Objects  []*unstructured.Unstructured
+	Warnings []string
+}
+
+func (r request) try(t *testing.T) (*decoded, error) {
 	pool := cmp.Or(r.pool, sharedPool)
 	plan, err := pool.Plan(t.Context(), r.input(t))
 	if err != nil {
 		return nil, err
 	}
-	return pool.Render(t.Context(), plan, r.options)
+	output, err := pool.Render(t.Context(), plan, r.options)
+	if err != nil {
+		return nil, err
+	}
+	objects, warnings, err := output.decode()
+	if err != nil {
+		return nil, err
+	}
+	return &decoded{objects, warnings}, nil
 }
 
 func (r request) objects(t *testing.T) []*unstructured.Unstructured {
@@ -132,6 +154,36 @@ func names(objects []*unstructured.Unstructured) []string {
 		all = append(all, object.GetName())
 	}
 	return all
+}
+
+// filesOfSource opens a source for a test that wraps its Files.
+func filesOfSource(t *testing.T, source Source) Files {
+	opened, err := source(t.Context())
+	require.NoError(t, err)
+	return opened
+}
+
+func sourceOfFiles(opened Files) Source {
+	return func(context.Context) (Files, error) { return opened, nil }
+}
+
+// startJob plays the parent of a child process until the child has asked about a last path, and leaves the job running.
+func startJob(t *testing.T, in io.Writer, out io.Reader, j *job, source Source, lastPath string) {
+	encoder, decoder, o := gob.NewEncoder(in), gob.NewDecoder(out), newOracle(DefaultLimits)
+	o.opened[ownSource] = filesOfSource(t, source)
+	send := func(a answer) error { return encoder.Encode(toChild{Answer: a}) }
+	require.NoError(t, encoder.Encode(toChild{Job: j}))
+	for {
+		var received toParent
+		require.NoError(t, decoder.Decode(&received))
+		require.NotNil(t, received.Question, received.Result.Error)
+		a, err := o.answer(t.Context(), *received.Question, send)
+		require.NoError(t, err)
+		require.NoError(t, send(a))
+		if received.Question.Path == lastPath {
+			return
+		}
+	}
 }
 
 func configMap(name string) string {

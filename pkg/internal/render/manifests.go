@@ -45,9 +45,10 @@ func (d directory) render(src source, out *collector) error {
 }
 
 func (d directory) addFile(src source, name, dir string, out *collector) error {
+	extension := path.Ext(name)
 	content, _ := src.read(name)
-	switch extension := path.Ext(name); {
-	case d.asArgoCD && extension != strings.ToLower(extension):
+	switch {
+	case d.skipsExtension(name):
 		out.warnings = append(out.warnings, name+" is not read, as Argo CD takes only extensions in lower case")
 		return nil
 	case d.asArgoCD && argoCDSkips(name, asUTF8(content)):
@@ -68,6 +69,9 @@ func (d directory) find(src source, given string) (dir string, found []string, e
 			return "", nil, fmt.Errorf("path %q is not a %s file", dir, d.extensions())
 		}
 		return path.Dir(dir), []string{dir}, nil
+	}
+	if err := d.checkLinks(src, dir); err != nil {
+		return "", nil, err
 	}
 	under := filesUnder(src, dir)
 	if len(under) == 0 {
@@ -110,9 +114,48 @@ func (d directory) selector() (func(string) bool, error) {
 	return func(name string) bool { return (d.Include == "" || include.Match(name)) && !exclude.Match(name) }, nil
 }
 
+// checkLinks refuses a broken symlink that the directory's manifests would have included, as a file or as a subdirectory.
+func (d directory) checkLinks(src source, dir string) error {
+	links := src.list(dir).BrokenLinks
+	if len(links) == 0 {
+		return nil
+	}
+	selects, err := d.selector()
+	if err != nil {
+		return err
+	}
+	return firstUsedLink(links, dir, func(relative string) bool {
+		if d.isManifest(relative) {
+			return selects(relative) && !d.skipsExtension(relative) && (d.Recurse || !strings.Contains(relative, "/"))
+		}
+		return d.Recurse && mayBeDirectory(relative) && d.mayIncludeBelow(relative) && !d.excludesDirectory(relative)
+	})
+}
+
+// mayIncludeBelow compares a subdirectory with the part of include that comes before any wildcard.
+func (d directory) mayIncludeBelow(subdirectory string) bool {
+	subdirectory += "/"
+	if wildcard := strings.IndexAny(d.Include, `*?[{\`); wildcard >= 0 {
+		literal := d.Include[:wildcard]
+		return strings.HasPrefix(literal, subdirectory) || strings.HasPrefix(subdirectory, literal)
+	}
+	return d.Include == "" || strings.HasPrefix(d.Include, subdirectory)
+}
+
+// excludesDirectory reports whether exclude matches a subdirectory's name, or whatever lies below it.
+func (d directory) excludesDirectory(subdirectory string) bool {
+	// No file has this name, so only a wildcard matches it.
+	const anyFile = "/\x00\x00/\x00\x00"
+	exclude, err := option.Glob(d.Exclude)
+	return err == nil && (exclude.Match(subdirectory) || exclude.Match(subdirectory+anyFile))
+}
+
 func (d directory) isManifest(name string) bool {
-	extension := strings.ToLower(path.Ext(name))
-	return extension == ".yaml" || extension == ".yml" || extension == ".json" || extension == ".jsonnet" && d.readsJsonnet()
+	return isYAMLOrJSON(name) || extensionOf(name) == ".jsonnet" && d.readsJsonnet()
+}
+
+func (d directory) skipsExtension(name string) bool {
+	return d.asArgoCD && path.Ext(name) != extensionOf(name)
 }
 
 func (d directory) extensions() string {

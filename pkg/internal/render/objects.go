@@ -10,15 +10,19 @@ import (
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 )
 
-func decodeObjects(encoded [][]byte) ([]*unstructured.Unstructured, error) {
-	objects := make([]*unstructured.Unstructured, len(encoded))
-	for i, data := range encoded {
+// decode returns the objects that count, and all warnings about them.
+func (o *Output) decode() (objects []*unstructured.Unstructured, warnings []string, err error) {
+	objects = make([]*unstructured.Unstructured, len(o.Objects))
+	for i, data := range o.Objects {
 		objects[i] = &unstructured.Unstructured{}
 		if err := utiljson.Unmarshal(data, &objects[i].Object); err != nil {
-			return nil, fmt.Errorf("object %d of the render has a number out of range or is nested too deeply", i+1)
+			return nil, nil, fmt.Errorf("object %d of the render has a number out of range or is nested too deeply", i+1)
 		}
 	}
-	return objects, nil
+	if o.ArgoCD {
+		objects, warnings = LastWins(objects, o.Namespace)
+	}
+	return objects, slices.Concat(o.Warnings, warnings), nil
 }
 
 // LastWins keeps the last of the objects that share a name, as Argo CD does, with a warning for each such name.

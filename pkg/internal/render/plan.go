@@ -2,7 +2,6 @@ package render
 
 import (
 	"cmp"
-	"fmt"
 	"path"
 	"slices"
 
@@ -93,8 +92,8 @@ func (p *planner) followArgoCD() error {
 
 // detect settles the type auto by the files in its directory.
 func (p *planner) detect() error {
-	if len(filesUnder(p.src, p.dir)) == 0 {
-		return fmt.Errorf("path %q is not a directory of the source", p.dir)
+	if err := checkDirectory(p.src, p.dir); err != nil {
+		return err
 	}
 	found, err := p.discoverPlugin()
 	has := func(name string) bool { return hasFile(p.src, path.Join(p.dir, name)) }
@@ -141,7 +140,7 @@ func (p *planner) planEngine() error {
 	case content.Manifests != nil:
 		d := directory{content.Manifests, content.Compatibility == core.CompatibilityArgoCD}
 		if !d.readsJsonnet() {
-			return p.keepPaths()
+			return p.keepPaths(d)
 		}
 		expandJsonnet(d.Jsonnet, p.variables)
 		err = d.render(p.src, p.out)
@@ -158,10 +157,15 @@ func (p *planner) planEngine() error {
 	return err
 }
 
-func (p *planner) keepPaths() error {
+// keepPaths makes every file under the content's paths an input, whether or not the render reads it. The digest of
+// the inputs has always covered them all, and another digest would have an upgrade of convoy render again.
+func (p *planner) keepPaths(d directory) error {
 	for _, given := range pathsOf(p.content) {
 		name, err := cleanPath(given)
 		if err != nil {
+			return err
+		}
+		if err := d.checkLinks(p.src, name); err != nil {
 			return err
 		}
 		p.src.keep(name)

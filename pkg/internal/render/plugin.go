@@ -11,8 +11,15 @@ import (
 
 // planPlugin keeps the whole source and all variables, as there is no telling what a command reads.
 func (p *planner) planPlugin() error {
-	if len(filesUnder(p.src, p.dir)) == 0 {
-		return fmt.Errorf("path %q is not a directory of the source", p.dir)
+	if err := checkDirectory(p.src, p.dir); err != nil {
+		return err
+	}
+	// A command that collects its directory's files may pass over a broken symlink without failing.
+	mayHoldObjects := func(name string) bool {
+		return isYAMLOrJSON(name) || extensionOf(name) == ".jsonnet" || mayBeDirectory(name)
+	}
+	if err := firstUsedLink(p.src.list(p.dir).BrokenLinks, p.dir, mayHoldObjects); err != nil {
+		return err
 	}
 	recipe := &p.result.Recipe
 	if recipe.Plugin == nil {
@@ -24,7 +31,7 @@ func (p *planner) planPlugin() error {
 	p.content.Plugin.Name = recipe.Plugin.Name()
 	p.src.keep(".")
 	if recipe.Plugin.Spec.PreserveFileMode {
-		recipe.Executable = p.src.executables()
+		recipe.Executable = p.src.list(".").Executable
 	}
 	p.result.Extra = naming.Digest([]any{recipe.Plugin, p.variables, recipe.Executable})
 	return nil
@@ -65,11 +72,15 @@ func (p *planner) discoverPlugin() (*plugin.Plugin, error) {
 
 func (p *planner) recognises(candidate *plugin.Plugin) (bool, error) {
 	if !candidate.DiscoversByCommand() {
-		return candidate.Matches(filesUnder(p.src, p.dir)), nil
+		if candidate.Matches(filesUnder(p.src, p.dir)) {
+			return true, nil
+		}
+		// Without the file that marks it, the directory would be rendered as something else.
+		return false, firstUsedLink(p.src.list(p.dir).BrokenLinks, p.dir, func(name string) bool { return candidate.Matches([]string{name}) })
 	}
 	// What a command reads to decide is no input of the render, unless its plugin is chosen.
 	src := newParentSource(p.ask, ownSource)
-	if err := p.unpack(candidate, src, src.executables()); err != nil {
+	if err := p.unpack(candidate, src, src.list(".").Executable); err != nil {
 		return false, err
 	}
 	found, err := p.workspace.Find(p.dir, plugin.Environment(p.variables, p.content.Plugin))
@@ -82,7 +93,7 @@ func (w *worker) renderPlugin(j *renderJob) error {
 	if err != nil {
 		return err
 	}
-	if err := w.unpack(chosen, memorySource(j.Files), j.Recipe.Executable); err != nil {
+	if err := w.unpack(chosen, newParentSource(w.ask, ownSource), j.Recipe.Executable); err != nil {
 		return err
 	}
 	variables := plugin.WithCluster(j.Recipe.App.Values(content.Path), j.Capabilities.KubeVersion, j.Capabilities.APIVersions)
@@ -99,7 +110,13 @@ func (w *worker) unpack(owner *plugin.Plugin, src source, executable []string) e
 	if w.workspace, err = plugin.NewWorkspace(owner, w.scratch, plugin.Limits{Output: w.out.limits.Bytes, Memory: w.out.limits.Memory}); err != nil {
 		return w.pluginError(owner, err)
 	}
-	for _, name := range src.list(".") {
+	contents := src.list(".")
+	for _, link := range contents.BrokenLinks {
+		if err := w.workspace.WriteBrokenLink(link.Name); err != nil {
+			return w.pluginError(owner, err)
+		}
+	}
+	for _, name := range contents.Files {
 		data, _ := src.read(name)
 		_, isExecutable := slices.BinarySearch(executable, name)
 		if err := w.workspace.Write(name, data, isExecutable); err != nil {

@@ -2,7 +2,6 @@ package render
 
 import (
 	"context"
-	"encoding/gob"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -18,6 +17,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/convoy-release/convoy/pkg/internal/fetch"
 	"github.com/convoy-release/convoy/pkg/internal/render/plugin"
 )
 
@@ -91,7 +91,7 @@ func TestWhichPluginRuns(t *testing.T) {
 		"none that is not installed":    {content: "{type: plugin, plugin: {name: named}}", wantErr: `plugin "named" is not installed`},
 		"none that does not recognise":  {content: "{type: plugin, plugin: {name: file}}", wantErr: `plugin "file" does not recognise the directory "."`},
 		"none if none does":             {content: unnamed, wantErr: `no plugin recognises the directory "app"`},
-		"none in a path that is absent": {content: "{type: plugin, plugin: {name: named-v2, path: b}}", wantErr: `path "b" is not a directory`},
+		"none in a path that is absent": {content: "{type: plugin, plugin: {name: named-v2, path: b}}", wantErr: `path "b" does not exist`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := request{content: test.content, files: files{"app/a.yaml": configMap("plain")}.with(test.files), pool: pool}
@@ -104,20 +104,22 @@ func TestWhichPluginRuns(t *testing.T) {
 	}
 }
 
+type withExecutable struct {
+	Files
+	name string
+}
+
+func (w withExecutable) List(ctx context.Context, name string) (fetch.Contents, error) {
+	contents, err := w.Files.List(ctx, name)
+	contents.Executable = []string{w.name}
+	return contents, err
+}
+
 func TestFileModesArePreservedOnRequest(t *testing.T) {
 	for preserve, want := range map[string]string{"true": "a.txt", "false": "none"} {
 		r := pluginRequest(t, Limits{}, "preserveFileMode: "+preserve+", generate: "+printing("$(find . -type f -perm -100 | cut -c3- | grep . || echo none)"))
-		input := r.input(t)
-		input.Source = func(ctx context.Context, path string) (Tree, error) {
-			tree, err := r.files.reader()(ctx, path)
-			tree.Executable = map[string]bool{"app/a.txt": true}
-			return tree, err
-		}
-		plan, err := r.pool.Plan(t.Context(), input)
-		require.NoError(t, err)
-		output, err := r.pool.Render(t.Context(), plan, Options{})
-		require.NoError(t, err)
-		assert.Equal(t, []string{want}, names(output.Objects))
+		r.source = sourceOfFiles(withExecutable{filesOfSource(t, r.files.source()), "app/a.txt"})
+		assert.Equal(t, []string{want}, r.names(t))
 	}
 }
 
@@ -198,9 +200,10 @@ func TestAPluginEndsWithTheChildsParent(t *testing.T) {
 	cmd.Env, cmd.SysProcAttr = []string{}, &syscall.SysProcAttr{Setpgid: true}
 	stdin, err := cmd.StdinPipe()
 	require.NoError(t, err)
+	stdout, err := cmd.StdoutPipe()
+	require.NoError(t, err)
 	require.NoError(t, cmd.Start())
-	render := &renderJob{Recipe: plan.recipe, Files: plan.Files}
-	require.NoError(t, gob.NewEncoder(stdin).Encode(toChild{Job: &job{Render: render, Limits: DefaultLimits, Scratch: scratch}}))
+	startJob(t, stdin, stdout, &job{Render: &renderJob{Recipe: plan.recipe}, Limits: DefaultLimits, Scratch: scratch}, plan.source, "b.txt")
 	held, err := os.Open(fifo)
 	require.NoError(t, err)
 	defer held.Close()

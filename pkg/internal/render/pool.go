@@ -61,67 +61,78 @@ func NewPool(command []string, size int, limits Limits, plugins ...plugin.Plugin
 func (p *Pool) Plan(ctx context.Context, input Input) (*Plan, error) {
 	j := &planJob{Content: jsonContent{input.Content}, App: input.App, Packed: input.Packed, Texts: map[int][]byte{}}
 	o := newOracle(p.limits)
-	o.readers[ownSource] = input.Source
+	o.sources[ownSource] = input.Source
 	for i, values := range input.Values {
-		j.Texts[i], o.readers[i] = values.Text, values.Repository
+		j.Texts[i], o.sources[i] = values.Text, values.Repository
 	}
 	if input.Content.Type == core.ContentAuto || input.Content.Type == core.ContentPlugin {
 		j.Plugins = p.plugins
 	}
-	// The first read may be a download, which no child should wait for.
-	for _, given := range pathsOf(&input.Content) {
-		name, err := cleanPath(given)
-		if err == nil {
-			_, err = o.tree(ctx, treeKey{ownSource, name})
-		}
-		if err != nil {
-			return nil, err
-		}
+	if err := checkPaths(ctx, o, &input.Content); err != nil {
+		return nil, err
 	}
-	r, err := p.do(ctx, &task{job: job{Plan: j}, oracle: o, needsScratch: len(j.Plugins) > 0})
+	plan := &Plan{source: input.Source}
+	r, err := p.do(ctx, &task{job: job{Plan: j}, oracle: o, needsScratch: len(j.Plugins) > 0, finish: func(ctx context.Context, r result) (err error) {
+		plan.Digest, err = o.digest(ctx, r.Used)
+		return err
+	}})
 	if err != nil {
 		return nil, err
 	}
-	plan := &Plan{Content: r.Recipe.Content.Content, Files: map[string][]byte{}, Extra: r.Extra, Missing: r.Missing, recipe: r.Recipe}
-	for _, name := range r.Used {
-		tree, err := o.tree(ctx, treeKey{ownSource, name})
-		if err != nil {
-			return nil, err
-		}
-		plan.Files[name] = tree.Files[name]
-	}
+	plan.Content, plan.Files, plan.Extra, plan.Missing, plan.recipe = r.Recipe.Content.Content, r.Used, r.Extra, r.Missing, r.Recipe
 	return plan, nil
+}
+
+// checkPaths opens the content's source, and passes on its error for a path of the content that is missing. It reads no file.
+func checkPaths(ctx context.Context, o *oracle, content *core.Content) error {
+	files, err := o.open(ctx, ownSource)
+	if err != nil {
+		return err
+	}
+	for _, given := range pathsOf(content) {
+		name, err := cleanPath(given)
+		if err == nil {
+			_, err = files.IsDir(name)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Render makes the objects of a plan, which can be rendered any number of times.
 func (p *Pool) Render(ctx context.Context, plan *Plan, options Options) (*Output, error) {
-	encoded := plan.recipe.Objects
-	if !plan.recipe.Rendered {
-		j := &renderJob{
-			Recipe: plan.recipe, Files: plan.Files, Dependencies: options.Dependencies,
-			Capabilities: options.Capabilities, IsUpgrade: options.IsUpgrade, Revision: options.Revision,
-		}
-		o := newOracle(p.limits)
-		o.lookup = options.Lookup
-		r, err := p.do(ctx, &task{job: job{Render: j}, oracle: o, needsScratch: plan.recipe.Plugin != nil})
-		if err != nil {
-			return nil, err
-		}
-		encoded = r.Objects
+	output := &Output{
+		Objects: plan.recipe.Objects, Warnings: plan.recipe.Warnings,
+		Namespace: plan.recipe.App.Namespace, ArgoCD: plan.Content.Compatibility == core.CompatibilityArgoCD,
 	}
-	objects, err := decodeObjects(encoded)
+	if plan.recipe.Rendered {
+		return output, nil
+	}
+	j := &renderJob{
+		Recipe: plan.recipe, Dependencies: len(options.Dependencies),
+		Capabilities: options.Capabilities, IsUpgrade: options.IsUpgrade, Revision: options.Revision,
+	}
+	o := newOracle(p.limits)
+	o.lookup, o.sources[ownSource] = options.Lookup, plan.source
+	for i, dependency := range options.Dependencies {
+		o.sources[i] = dependency
+	}
+	r, err := p.do(ctx, &task{job: job{Render: j}, oracle: o, needsScratch: plan.recipe.Plugin != nil})
 	if err != nil {
 		return nil, err
 	}
-	var repeats []string
-	if plan.Content.Compatibility == core.CompatibilityArgoCD {
-		objects, repeats = LastWins(objects, plan.recipe.App.Namespace)
-	}
-	output := &Output{Objects: objects, Warnings: slices.Concat(plan.recipe.Warnings, repeats)}
-	for _, object := range encoded {
-		output.Bytes += int64(len(object))
-	}
+	output.Objects = r.Objects
 	return output, nil
+}
+
+// Mentions reports whether any file of a plan contains one of the words.
+func (p *Pool) Mentions(ctx context.Context, plan *Plan, words ...string) (bool, error) {
+	o := newOracle(p.limits)
+	o.sources[ownSource] = plan.source
+	r, err := p.do(ctx, &task{job: job{Search: &searchJob{Files: plan.Files, Words: words}}, oracle: o})
+	return r.Mentioned, err
 }
 
 // Limits returns those of each render.
@@ -174,7 +185,7 @@ func (p *Pool) enter() bool {
 	return true
 }
 
-func (p *Pool) run(ctx context.Context, j *job, respond func(question) (answer, error)) (result, error) {
+func (p *Pool) run(ctx context.Context, j *job, respond responder) (result, error) {
 	if c := p.takeIdle(); c != nil {
 		// A child may have died while idle, and that is no fault of this render.
 		if r, err := p.runOn(ctx, c, j, respond); !errors.Is(err, errCrashed) {
@@ -188,7 +199,7 @@ func (p *Pool) run(ctx context.Context, j *job, respond func(question) (answer, 
 	return p.runOn(ctx, c, j, respond)
 }
 
-func (p *Pool) runOn(ctx context.Context, c *child, j *job, respond func(question) (answer, error)) (result, error) {
+func (p *Pool) runOn(ctx context.Context, c *child, j *job, respond responder) (result, error) {
 	r, err := c.run(ctx, j, respond)
 	if err != nil {
 		return result{}, err

@@ -2,7 +2,6 @@ package render
 
 import (
 	"context"
-	"encoding/gob"
 	"fmt"
 	"os"
 	"os/exec"
@@ -175,9 +174,11 @@ func TestABusyChildEndsWithItsParentsPipe(t *testing.T) {
 	cmd.Env = []string{}
 	stdin, err := cmd.StdinPipe()
 	require.NoError(t, err)
+	stdout, err := cmd.StdoutPipe()
+	require.NoError(t, err)
 	require.NoError(t, cmd.Start())
 	plan := endless.plan(t)
-	require.NoError(t, gob.NewEncoder(stdin).Encode(toChild{Job: &job{Render: &renderJob{Recipe: plan.recipe, Files: plan.Files}, Limits: DefaultLimits}}))
+	startJob(t, stdin, stdout, &job{Render: &renderJob{Recipe: plan.recipe}, Limits: DefaultLimits}, plan.source, "charts/shop/templates/a.yaml")
 	require.NoError(t, stdin.Close())
 	require.NoError(t, cmd.Wait())
 }

@@ -3,7 +3,10 @@ package render
 import (
 	"encoding/json"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/fetch"
 	"github.com/convoy-release/convoy/pkg/internal/render/plugin"
 )
 
@@ -19,11 +22,14 @@ type toParent struct {
 	Result   result
 }
 
-// job is one step, to plan or to render.
+// job is one step of a render. One of its pointers is set.
 type job struct {
-	Plan   *planJob
-	Render *renderJob
-	Limits Limits
+	Plan    *planJob
+	Render  *renderJob
+	Search  *searchJob
+	Compile *mutationsJob
+	Prepare *prepareJob
+	Limits  Limits
 	// Scratch is an empty directory, if the job may run a plugin. The parent removes it.
 	Scratch string
 }
@@ -38,12 +44,32 @@ type planJob struct {
 }
 
 type renderJob struct {
-	Recipe       recipe
-	Files        map[string][]byte
-	Dependencies [][]byte
+	Recipe recipe
+	// Dependencies is the number of downloaded charts.
+	Dependencies int
 	Capabilities Capabilities
 	IsUpgrade    bool
 	Revision     int
+}
+
+type searchJob struct {
+	Files, Words []string
+}
+
+type mutationsJob struct {
+	// Steps is the Release's mutations, as JSON.
+	Steps []byte
+	Texts map[int]string
+
+	Name, Namespace     string
+	Labels, Annotations map[string]string
+	ClusterName         string
+	ClusterMetadata     map[string]string
+}
+
+type prepareJob struct {
+	Parts     []Part
+	Mutations mutationsJob
 }
 
 // recipe is what planning hands on to rendering.
@@ -70,6 +96,13 @@ type result struct {
 	// Objects are JSON, the form in which they are measured.
 	Objects [][]byte
 
+	// Render is a manifest.Render as JSON, without its bodies, which are Objects. Warnings are about it.
+	Render   []byte
+	Warnings []string
+
+	MutationInputs map[string]string
+	Mentioned      bool
+
 	Failed bool
 	Error  string
 	// Exhausted says that the job is still running, past the memory limit, and the child must go.
@@ -89,10 +122,14 @@ type verb int
 const (
 	verbRead verb = iota
 	verbList
+	verbStat
 	verbLookup
+	// verbScope asks whether a kind is namespaced.
+	verbScope
 )
 
-// ownSource is the repository of a question about the content's own source. Others are indexes in its values.
+// ownSource is the repository of a question about the content's own source. Others are indexes:
+// in its values while planning, and in its downloaded dependencies while rendering.
 const ownSource = -1
 
 type question struct {
@@ -100,6 +137,7 @@ type question struct {
 	Repository int
 	Path       string
 	Object     objectName
+	Kind       schema.GroupVersionKind
 }
 
 type objectName struct {
@@ -107,10 +145,13 @@ type objectName struct {
 }
 
 type answer struct {
-	Found bool
+	Found, IsDir bool
 	// Data is a file, or an object as JSON.
-	Data              []byte
-	Names, Executable []string
+	Data []byte
+	// IsChunk says that Data is the next piece of a file, and that the answer itself is still to come.
+	IsChunk    bool
+	Contents   fetch.Contents
+	Namespaced bool
 }
 
 // asker puts a question to the parent. It cannot fail: a parent that has no answer ends the child.

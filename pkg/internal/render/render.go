@@ -1,46 +1,22 @@
 // Package render turns the files of a source into Kubernetes objects.
 //
-// It takes two steps. Pool.Plan finds out what a render depends on, so that the caller can tell whether it has the
-// result already, and Pool.Render makes the objects. No engine can be interrupted, so both steps run in child
-// processes that can be killed. A child has no credentials or environment, and asks its parent for what it needs.
+// It takes three steps. Pool.Plan finds out what a content depends on, so that the caller can tell whether it has the
+// result already. Pool.Render makes the content's objects. Pool.Prepare joins the contents and applies the mutations.
+// No engine can be interrupted, so all steps run in child processes that can be killed. A child has no credentials or
+// environment, and asks its parent for each file that it needs.
 package render
 
 import (
 	"context"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/render/buildvar"
 )
 
-// Reader returns the files at or under a clean path of a source, whose root is ".". If there is no such path, it returns
-// no files or an error that is fs.ErrNotExist. Any other error ends the work, and is passed on as it is.
-type Reader func(ctx context.Context, path string) (Tree, error)
-
-// FilesReader reads a source that is held in memory.
-func FilesReader(files map[string][]byte) Reader {
-	return func(_ context.Context, path string) (Tree, error) {
-		tree := Tree{Files: map[string][]byte{}}
-		for _, name := range memorySource(files).list(path) {
-			tree.Files[name] = files[name]
-		}
-		return tree, nil
-	}
-}
-
-// Tree is files of a source. It is not modified.
-type Tree struct {
-	// Files is keyed by slash-separated path from the root of the source.
-	Files map[string][]byte
-	// Executable holds the files that have that mode, if the source knows modes.
-	Executable map[string]bool
-}
-
 // Input is one content of a Release, with its source.
 type Input struct {
 	Content core.Content
-	Source  Reader
+	Source  Source
 	// Packed says that the source was a chart's archive, to which .helmignore has been applied already.
 	Packed bool
 	App    App
@@ -56,20 +32,22 @@ type ExternalValues struct {
 	// Text is the key of a ConfigMap or a Secret. It is empty if that is optional and missing.
 	Text []byte
 	// Repository serves a layer of type gitRepository, or a set value that names one.
-	Repository Reader
+	Repository Source
 }
 
 // Plan is all that a render's result depends on, but for the cluster.
 type Plan struct {
 	// Content has its type, the overrides in the source, and the build variables settled.
 	Content core.Content
-	// Files are those of the source that the render sees.
-	Files map[string][]byte
+	// Files are the sorted paths of the source's files that count as inputs, and Digest covers their paths and contents.
+	Files  []string
+	Digest string
 	// Extra digests what else it sees: values from elsewhere, or a plugin and its variables. It is empty if there is nothing.
 	Extra string
 	// Missing are the dependencies of a chart that have to be downloaded.
 	Missing []Dependency
 
+	source Source
 	recipe recipe
 }
 
@@ -81,8 +59,8 @@ type Dependency struct {
 
 // Options are what a render takes besides its Plan. Only charts and plugins heed them.
 type Options struct {
-	// Dependencies are the archives of Plan.Missing, in that order.
-	Dependencies [][]byte
+	// Dependencies are the charts of Plan.Missing, in that order.
+	Dependencies []Source
 	Capabilities Capabilities
 	IsUpgrade    bool
 	// Revision defaults to 1.
@@ -102,11 +80,22 @@ type Capabilities struct {
 	APIVersions []string
 }
 
-// Output is what a render made.
+// Output is what a content rendered to.
 type Output struct {
-	// Objects come in the order of their files.
-	Objects  []*unstructured.Unstructured
+	// Objects are JSON, and come in the order of their files.
+	Objects  [][]byte
 	Warnings []string
-	// Bytes is what the objects count for against the limit.
-	Bytes int64
+	// Namespace is for the objects that name none.
+	Namespace string
+	// ArgoCD reports whether the content has Argo CD's compatibility.
+	ArgoCD bool
+}
+
+// Size is what the objects count for against the limit.
+func (o *Output) Size() int64 {
+	var size int64
+	for _, object := range o.Objects {
+		size += int64(len(object))
+	}
+	return size
 }

@@ -1,6 +1,7 @@
 package render
 
 import (
+	"bytes"
 	"encoding/gob"
 	"errors"
 	"fmt"
@@ -34,7 +35,15 @@ func Serve(in io.Reader, out io.Writer) error {
 	)
 	ask := func(q question) answer {
 		outgoing <- toParent{Question: &q}
-		return <-answers
+		var chunks [][]byte
+		a := <-answers
+		for ; a.IsChunk; a = <-answers {
+			chunks = append(chunks, a.Data)
+		}
+		if len(chunks) > 0 {
+			a.Data = bytes.Join(chunks, nil)
+		}
+		return a
 	}
 	// The ticker runs only during a job, so that an idle child sleeps.
 	ticker.Stop()
@@ -88,16 +97,27 @@ func (j *job) run(ask asker) result {
 		r   result
 		err error
 	)
-	if j.Plan != nil {
+	switch {
+	case j.Plan != nil:
 		r, err = w.plan(j.Plan)
-	} else {
+	case j.Search != nil:
+		r.Mentioned = w.search(j.Search)
+	case j.Compile != nil:
+		r, err = j.Compile.inputs()
+	case j.Prepare != nil:
+		r, err = w.prepare(j.Prepare)
+	default:
 		err = w.render(j.Render)
 		r.Objects = w.out.objects
 	}
 	if err != nil {
-		// A chart can fail with a message of any length, or with none.
-		const maxLength = 2048
-		r = result{Error: fmt.Sprintf("%.*s", maxLength, err.Error()), Failed: true}
+		r = result{Error: err.Error(), Failed: true}
+		// A chart can fail with a message of any length, or with none. The errors of mutations stay whole,
+		// because the parent redacts them and would not recognise a secret that has been cut in two.
+		if j.Compile == nil && j.Prepare == nil {
+			const maxLength = 2048
+			r.Error = fmt.Sprintf("%.*s", maxLength, r.Error)
+		}
 	}
 	r.Spent = w.workspace != nil
 	return r

@@ -8,17 +8,30 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/convoy-release/convoy/pkg/internal/fetch"
 )
 
 // source is all that an engine sees of the world. Its names are clean paths from its root, which is ".".
+// To name a broken symlink, or a path through one, ends the job with an error.
 type source interface {
 	// read returns a file, if there is one.
 	read(name string) ([]byte, bool)
-	// list returns the names of the files at or under a path, sorted.
-	list(path string) []string
+	stat(name string) pathKind
+	// list returns what lies at or under a path. The caller must not modify it.
+	list(path string) fetch.Contents
 }
 
-// memorySource is the files of a Plan.
+// pathKind is what a path is in a source.
+type pathKind int
+
+const (
+	pathMissing pathKind = iota
+	pathFile
+	pathDirectory
+)
+
+// memorySource holds files by their paths.
 type memorySource map[string][]byte
 
 func (m memorySource) read(name string) ([]byte, bool) {
@@ -26,7 +39,17 @@ func (m memorySource) read(name string) ([]byte, bool) {
 	return data, found
 }
 
-func (m memorySource) list(path string) []string {
+func (m memorySource) stat(name string) pathKind {
+	if _, found := m[name]; found {
+		return pathFile
+	}
+	if name == "." || len(m.list(name).Files) > 0 {
+		return pathDirectory
+	}
+	return pathMissing
+}
+
+func (m memorySource) list(path string) fetch.Contents {
 	var names []string
 	for name := range m {
 		if isWithin(name, path) {
@@ -34,7 +57,7 @@ func (m memorySource) list(path string) []string {
 		}
 	}
 	slices.Sort(names)
-	return names
+	return fetch.Contents{Files: names}
 }
 
 // parentSource is a source that the parent reads on demand. It notes the files that are used.
@@ -42,32 +65,44 @@ type parentSource struct {
 	ask        asker
 	repository int
 	used       sets.Set[string]
+	listed     map[string]fetch.Contents
 }
 
 func newParentSource(ask asker, repository int) *parentSource {
-	return &parentSource{ask, repository, sets.New[string]()}
+	return &parentSource{ask, repository, sets.New[string](), map[string]fetch.Contents{}}
 }
 
 func (p *parentSource) read(name string) ([]byte, bool) {
 	file := p.ask(question{Verb: verbRead, Repository: p.repository, Path: name})
-	if file.Found {
-		p.used.Insert(name)
+	if !file.Found || file.IsDir {
+		return nil, false
 	}
-	return file.Data, file.Found
+	p.used.Insert(name)
+	return file.Data, true
 }
 
-func (p *parentSource) list(path string) []string {
-	return p.ask(question{Verb: verbList, Repository: p.repository, Path: path}).Names
+func (p *parentSource) stat(name string) pathKind {
+	switch found := p.ask(question{Verb: verbStat, Repository: p.repository, Path: name}); {
+	case found.IsDir:
+		return pathDirectory
+	case found.Found:
+		return pathFile
+	}
+	return pathMissing
 }
 
-// executables lists the files of the whole source that have that mode.
-func (p *parentSource) executables() []string {
-	return p.ask(question{Verb: verbList, Repository: p.repository, Path: "."}).Executable
+func (p *parentSource) list(path string) fetch.Contents {
+	contents, known := p.listed[path]
+	if !known {
+		contents = p.ask(question{Verb: verbList, Repository: p.repository, Path: path}).Contents
+		p.listed[path] = contents
+	}
+	return contents
 }
 
-// keep counts all files at or under a path as used.
+// keep counts all files at or under a path as used, without reading them.
 func (p *parentSource) keep(path string) {
-	p.used.Insert(p.list(path)...)
+	p.used.Insert(p.list(path).Files...)
 }
 
 // cleanPath spells a path as a source does.
@@ -92,22 +127,35 @@ func isWithin(name, dir string) bool {
 	return dir == "." || found && (rest == "" || rest[0] == '/')
 }
 
+// relativeTo returns the path of a file below a directory that holds it.
+func relativeTo(dir, name string) string {
+	return strings.TrimPrefix(name, dir+"/")
+}
+
 // filesUnder lists the files at any depth of a directory, sorted and relative to it.
 func filesUnder(src source, dir string) []string {
-	if dir == "." {
-		return src.list(dir)
-	}
 	var names []string
-	for _, name := range src.list(dir) {
-		if relative, ok := strings.CutPrefix(name, dir+"/"); ok {
-			names = append(names, relative)
+	for _, name := range src.list(dir).Files {
+		if name != dir {
+			names = append(names, relativeTo(dir, name))
 		}
 	}
 	return names
 }
 
 func hasFile(src source, name string) bool {
-	return slices.Contains(src.list(name), name)
+	return src.stat(name) == pathFile
+}
+
+// checkDirectory refuses a path that holds no files. If it holds only broken symlinks, the error names the first.
+func checkDirectory(src source, dir string) error {
+	if len(filesUnder(src, dir)) > 0 {
+		return nil
+	}
+	if links := src.list(dir).BrokenLinks; len(links) > 0 {
+		return links[0]
+	}
+	return fmt.Errorf("path %q is not a directory of the source", dir)
 }
 
 // inWalkOrder compares paths as a walk of sorted directories meets them, which puts a/b before a.b.

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"k8s.io/klog/v2"
+
+	"github.com/convoy-release/convoy/pkg/internal/panics"
 )
 
 // patience is how long a child waits for an answer before its place goes to other work.
@@ -26,15 +28,12 @@ type task struct {
 	oracle *oracle
 	// needsScratch says that the job may run a plugin.
 	needsScratch bool
+	// finish, if set, is work in the parent that follows a successful job and has to stay in its slot.
+	finish func(context.Context, result) error
 	// timeLeft is shared by all attempts.
 	timeLeft time.Duration
 	asked    question
-	replies  chan reply
-}
-
-type reply struct {
-	answer answer
-	err    error
+	replies  chan error
 }
 
 func (p *Pool) do(ctx context.Context, t *task) (result, error) {
@@ -46,7 +45,7 @@ func (p *Pool) do(ctx context.Context, t *task) (result, error) {
 	defer cancel(nil)
 	defer context.AfterFunc(p.open, func() { cancel(errClosed) })()
 
-	t.pool, t.job.Limits, t.timeLeft, t.replies = p, p.limits, p.limits.Time, make(chan reply, 1)
+	t.pool, t.job.Limits, t.timeLeft, t.replies = p, p.limits, p.limits.Time, make(chan error, 1)
 	for {
 		r, err := t.attempt(ctx)
 		switch {
@@ -80,21 +79,37 @@ func (t *task) attempt(ctx context.Context) (result, error) {
 	}
 	timed, stop := t.startClock(ctx)
 	defer stop()
-	return t.pool.run(timed, &t.job, func(q question) (answer, error) {
-		t.asked = q
-		go func() {
-			a, err := t.oracle.answer(ctx, q)
-			t.replies <- reply{a, err}
-		}()
-		select {
-		case r := <-t.replies:
-			return r.answer, r.err
-		case <-time.After(patience):
-			return answer{}, errImpatient
-		case <-timed.Done():
-			return answer{}, context.Cause(timed)
+	r, err := t.pool.run(timed, &t.job, func(q question, sendChunk func(answer) error) (a answer, err error) {
+		if !t.oracle.isReady(q) {
+			if err := t.awaitBriefly(ctx, timed, q); err != nil {
+				return answer{}, err
+			}
 		}
+		// The child has to be stopped after a panic, as after any other error.
+		err = panics.Catch(func() (err error) {
+			a, err = t.oracle.answer(timed, q, sendChunk)
+			return err
+		})
+		return a, err
 	})
+	if err == nil && !r.Failed && t.finish != nil {
+		err = t.finish(ctx, r)
+	}
+	return r, err
+}
+
+// awaitBriefly has the oracle get ready for a question. If that is slow, it goes on in the background until ctx ends.
+func (t *task) awaitBriefly(ctx, timed context.Context, q question) error {
+	t.asked = q
+	go func() { t.replies <- panics.Catch(func() error { return t.oracle.await(ctx, q) }) }()
+	select {
+	case err := <-t.replies:
+		return err
+	case <-time.After(patience):
+		return errImpatient
+	case <-timed.Done():
+		return context.Cause(timed)
+	}
 }
 
 // awaitReply counts the wait for a cluster towards the time limit. A source has limits of its own.
@@ -105,8 +120,8 @@ func (t *task) awaitReply(ctx context.Context) error {
 		defer stop()
 	}
 	select {
-	case r := <-t.replies:
-		return r.err
+	case err := <-t.replies:
+		return err
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}

@@ -30,7 +30,9 @@ func TestAClusterThatHangsHoldsNoChild(t *testing.T) {
 	<-asked
 	warm(t, p)
 	close(release)
-	assert.Equal(t, []string{"late"}, names((<-done).Objects))
+	objects, _, err := (<-done).decode()
+	require.NoError(t, err)
+	assert.Equal(t, []string{"late"}, names(objects))
 	assert.EqualValues(t, 1, calls.Load())
 }
 
@@ -53,16 +55,38 @@ func TestALookupCountsTowardsTheLimits(t *testing.T) {
 	}
 }
 
+// failingAt calls fail when a path is asked about.
+type failingAt struct {
+	Files
+	name string
+	fail func() error
+}
+
+func (f failingAt) IsDir(name string) (bool, error) {
+	if name == f.name {
+		return false, f.fail()
+	}
+	return f.Files.IsDir(name)
+}
+
 func TestASourcesErrorIsNoMissingFile(t *testing.T) {
 	errBroken := errors.New("broken")
 	r := valuesRequest("{type: file, file: {path: /env.yaml, optional: true}}", nil, ExternalValues{})
-	input := r.input(t)
-	input.Source = func(ctx context.Context, path string) (Tree, error) {
-		if path == "env.yaml" {
-			return Tree{}, errBroken
-		}
-		return r.files.reader()(ctx, path)
-	}
-	_, err := sharedPool.Plan(t.Context(), input)
+	r.source = sourceOfFiles(failingAt{filesOfSource(t, r.files.source()), "env.yaml", func() error { return errBroken }})
+	_, err := r.try(t)
 	require.ErrorIs(t, err, errBroken)
+}
+
+func TestAPanicInTheParentFailsOnlyItsRender(t *testing.T) {
+	p := newPool(t, 1, DefaultLimits)
+	inLookup := templateRequest(showing(`{{ lookup "v1" "Pod" "ns" "a" }}`))
+	inLookup.options.Lookup = func(context.Context, string, string, string, string) (map[string]any, error) { panic(marker) }
+	inRead := quick
+	inRead.source = sourceOfFiles(failingAt{filesOfSource(t, quick.files.source()), "charts/shop/Chart.yaml", func() error { panic(marker) }})
+	for _, r := range []request{inLookup, inRead} {
+		child := warm(t, p)
+		r.on(p).isRefused(t, "internal error")
+		assert.True(t, gone(child))
+	}
+	warm(t, p)
 }

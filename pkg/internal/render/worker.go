@@ -1,7 +1,9 @@
 package render
 
 import (
+	"bytes"
 	"errors"
+	"slices"
 
 	"github.com/convoy-release/convoy/pkg/internal/render/plugin"
 )
@@ -23,9 +25,17 @@ func (w *worker) render(j *renderJob) error {
 	case content.Helm != nil:
 		return w.renderChart(j)
 	case content.Manifests != nil:
-		return directory{ManifestsContent: content.Manifests}.render(memorySource(j.Files), w.out)
+		return directory{ManifestsContent: content.Manifests}.render(newParentSource(w.ask, ownSource), w.out)
 	case content.Plugin != nil:
 		return w.renderPlugin(j)
 	}
 	return errNoContent
+}
+
+func (w *worker) search(j *searchJob) bool {
+	src := newParentSource(w.ask, ownSource)
+	return slices.ContainsFunc(j.Files, func(name string) bool {
+		data, _ := src.read(name)
+		return slices.ContainsFunc(j.Words, func(word string) bool { return bytes.Contains(data, []byte(word)) })
+	})
 }

@@ -1,7 +1,6 @@
 package renderer
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"slices"
@@ -14,6 +13,7 @@ import (
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/controller/source"
 	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
+	"github.com/convoy-release/convoy/pkg/internal/panics"
 	"github.com/convoy-release/convoy/pkg/internal/revision"
 )
 
@@ -45,8 +45,16 @@ type job struct {
 // unreachable marks a failure that is not the fault of the inputs.
 type unreachable struct{ error }
 
+// run reports a panic as a failure of the render. The downloads that it uses stay on disk until ctx ends.
 func (j *job) run(ctx context.Context) Result {
 	result := Result{Origin: j.origin}
+	if err := panics.Catch(func() error { j.fill(ctx, &result); return nil }); err != nil {
+		result.Rendered, result.Failure, result.RetryAt = nil, failure(core.ReasonRenderFailed, err.Error()), time.Now().Add(brokenPause)
+	}
+	return result
+}
+
+func (j *job) fill(ctx context.Context, result *Result) {
 	if contents := j.contents(); len(contents) > 0 {
 		result.Commit = j.found[source.NeedOf(contents[0].Source)].Version.Revision
 	}
@@ -60,7 +68,6 @@ func (j *job) run(ctx context.Context) Result {
 		reason, pause := j.judge(err)
 		result.Failure, result.RetryAt = failure(reason, secrets.blot(err.Error())), time.Now().Add(pause)
 	}
-	return result
 }
 
 func (j *job) judge(err error) (reason string, pause time.Duration) {
@@ -84,7 +91,11 @@ func (j *job) obtain(ctx context.Context, recipe *recipe, secrets *secrets) (*re
 		return nil, nil
 	}
 	rendered, err := j.stored(ctx, inputs)
-	if err == nil && (rendered == nil || isInstallOfThePast(j.Release, rendered, recipe)) {
+	var isPast bool
+	if err == nil && rendered != nil {
+		isPast, err = j.isInstallOfThePast(ctx, rendered, recipe)
+	}
+	if err == nil && (rendered == nil || isPast) {
 		rendered, err = j.render(ctx, recipe, secrets)
 	}
 	if err != nil {
@@ -115,22 +126,27 @@ func (j *job) stored(ctx context.Context, inputs string) (*revision.Rendered, er
 	return nil, nil
 }
 
-// isInstallOfThePast is true if going back to a stored render would repeat what a chart does only on install,
+// isInstallOfThePast reports whether going back to a stored render would repeat what a chart does only on install,
 // and leave out what it does on upgrade.
-func isInstallOfThePast(release *core.Release, stored *revision.Rendered, recipe *recipe) bool {
-	return stored.ForInstall && release.Status.LastSuccessful != nil && stored.Render.Ref != lifecycle.DeployedSync(release).RenderRef &&
-		slices.ContainsFunc(recipe.parts, tellsInstallFromUpgrade)
+func (j *job) isInstallOfThePast(ctx context.Context, stored *revision.Rendered, recipe *recipe) (bool, error) {
+	if !stored.ForInstall || j.Release.Status.LastSuccessful == nil || stored.Render.Ref == lifecycle.DeployedSync(j.Release).RenderRef {
+		return false, nil
+	}
+	for _, p := range recipe.parts {
+		if tells, err := j.tellsInstallFromUpgrade(ctx, p); tells || err != nil {
+			return tells, err
+		}
+	}
+	return false, nil
 }
 
 // tellsInstallFromUpgrade takes it that a chart does if it has an archive or a download, which cannot be searched.
-func tellsInstallFromUpgrade(p *part) bool {
+func (j *job) tellsInstallFromUpgrade(ctx context.Context, p *part) (bool, error) {
 	if p.plan.Content.Helm == nil {
-		return false
+		return false, nil
 	}
-	for name, data := range p.plan.Files {
-		if strings.HasSuffix(name, ".tgz") || bytes.Contains(data, []byte("IsInstall")) || bytes.Contains(data, []byte("IsUpgrade")) {
-			return true
-		}
+	if len(p.plan.Missing) > 0 || slices.ContainsFunc(p.plan.Files, func(name string) bool { return strings.HasSuffix(name, ".tgz") }) {
+		return true, nil
 	}
-	return len(p.plan.Missing) > 0
+	return j.Pool.Mentions(ctx, p.plan, "IsInstall", "IsUpgrade")
 }

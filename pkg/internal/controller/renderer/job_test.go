@@ -9,7 +9,6 @@ import (
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
-	"github.com/convoy-release/convoy/pkg/internal/mutation"
 	"github.com/convoy-release/convoy/pkg/internal/render"
 )
 
@@ -22,8 +21,6 @@ mutations: [{type: syncWave, target: {kind: Service}, waveStrategy: {wave: 1}}]
 spec:
   content: {type: helm, helm: {path: chart, values: [{type: inline, inline: {replicas: 2}}]}}
 `), release))
-	mutator, err := mutation.Compile(release, &core.Cluster{}, nil)
-	require.NoError(t, err)
-	recipe := &recipe{mutator: mutator, parts: []*part{{namespace: lifecycle.TargetNamespace(release), plan: &render.Plan{Content: release.Spec.Content}, files: "sha256:files"}}}
+	recipe := &recipe{parts: []*part{{namespace: lifecycle.TargetNamespace(release), plan: &render.Plan{Content: release.Spec.Content, Digest: "sha256:files"}}}}
 	assert.Equal(t, "sha256:34a494376daf724087b3d736611b44593bcb8d01fb2427462b68dd139c2c7923", recipe.inputs(release))
 }

@@ -3,8 +3,8 @@ package renderer
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
-	"path"
 	"strings"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
@@ -12,7 +12,6 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/controller/source"
 	"github.com/convoy-release/convoy/pkg/internal/fetch"
 	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
-	"github.com/convoy-release/convoy/pkg/internal/mutation"
 	"github.com/convoy-release/convoy/pkg/internal/naming"
 	"github.com/convoy-release/convoy/pkg/internal/render"
 )
@@ -21,6 +20,9 @@ const (
 	// defaultProject is Argo CD's name for no project.
 	defaultProject = "default"
 	mainField      = "spec.content"
+	// maxMutationFiles bounds what is read from Git for the mutations. It is well above their own limit on texts,
+	// which counts a file after its line ends have been converted.
+	maxMutationFiles = 10 << 20
 )
 
 // recipe is all that a render is made from, but for the cluster and the dependencies that it downloads.
@@ -28,8 +30,9 @@ type recipe struct {
 	// parts begins with the main content.
 	parts []*part
 	// texts holds what each mutation's from names, by the mutation's index.
-	texts   map[int]string
-	mutator *mutation.Mutator
+	texts map[int]string
+	// metadata holds the labels, annotations and Cluster metadata that the mutations read.
+	metadata map[string]string
 }
 
 // part is one content of a Release.
@@ -38,10 +41,8 @@ type part struct {
 	field               string
 	namespace, revision string
 	plan                *render.Plan
-	// files is the digest of plan.Files.
-	files string
-	// dependencies are the archives of plan.Missing, once a render needs them.
-	dependencies [][]byte
+	// dependencies are the charts of plan.Missing, once a render needs them.
+	dependencies []render.Source
 }
 
 // inputs digests all that causes a render. Revisions are left out, so that an unrelated commit cannot rotate random values;
@@ -49,9 +50,9 @@ type part struct {
 // so what not every Release has is added only where it is there.
 func (r *recipe) inputs(release *core.Release) string {
 	main := r.parts[0]
-	all := []any{main.files, main.plan.Content, main.namespace, append([]core.Mutation{}, release.Mutations...)}
+	all := []any{main.plan.Digest, main.plan.Content, main.namespace, append([]core.Mutation{}, release.Mutations...)}
 	for _, additional := range r.parts[1:] {
-		all = append(all, "additional", additional.files, additional.plan.Content, additional.namespace)
+		all = append(all, "additional", additional.plan.Digest, additional.plan.Content, additional.namespace)
 	}
 	// These may derive from Secrets. The UID keeps the status of one Release from telling whether it has the same as another.
 	for i, p := range r.parts {
@@ -62,8 +63,8 @@ func (r *recipe) inputs(release *core.Release) string {
 	if len(r.texts) > 0 {
 		all = append(all, "texts", release.UID, r.texts)
 	}
-	if seen := r.mutator.Inputs(); len(seen) > 0 {
-		all = append(all, "metadata", seen)
+	if len(r.metadata) > 0 {
+		all = append(all, "metadata", r.metadata)
 	}
 	return naming.Digest(all)
 }
@@ -74,22 +75,29 @@ func (j *job) plan(ctx context.Context) (*recipe, error) {
 	if r.parts, err = j.planParts(ctx); err != nil {
 		return nil, err
 	}
+	room := maxMutationFiles
 	for i, step := range j.Release.Mutations {
 		if step.From == nil {
 			continue
 		}
-		if r.texts[i], err = j.textOf(ctx, step.From); err != nil {
+		if r.texts[i], err = j.textOf(ctx, step.From, &room); err != nil {
 			return nil, fmt.Errorf("mutations[%d].from: %w", i, err)
 		}
 	}
-	r.mutator, err = mutation.Compile(j.Release, j.Cluster, r.texts)
+	r.metadata, err = j.Pool.MutationInputs(ctx, j.mutations(r))
 	return r, err
+}
+
+func (j *job) mutations(r *recipe) render.Mutations {
+	return render.Mutations{Release: j.Release, Cluster: j.Cluster, Texts: r.texts}
 }
 
 func (j *job) planParts(ctx context.Context) ([]*part, error) {
 	if len(j.Manifests) > 0 {
 		given := &part{field: mainField, namespace: lifecycle.TargetNamespace(j.Release)}
-		return []*part{given}, given.settle(ctx, j.Pool, inputOfManifests(j.Manifests))
+		var err error
+		given.plan, err = j.Pool.Plan(ctx, inputOfManifests(j.Manifests, given.namespace))
+		return []*part{given}, err
 	}
 	var parts []*part
 	for i, both := range j.contents() {
@@ -113,24 +121,26 @@ func (p *part) blame(err error) error {
 	return fmt.Errorf("%s: %w", p.field, err)
 }
 
-func inputOfManifests(manifests []string) render.Input {
+func inputOfManifests(manifests []string, namespace string) render.Input {
 	files := map[string][]byte{}
 	for i, text := range manifests {
 		files[fmt.Sprintf("manifests[%d].yaml", i)] = []byte(text)
 	}
-	return render.Input{Content: core.Content{Type: core.ContentManifests, Manifests: &core.ManifestsContent{}}, Source: render.FilesReader(files)}
+	return render.Input{
+		Content: core.Content{Type: core.ContentManifests, Manifests: &core.ManifestsContent{}},
+		Source:  render.InMemory(files), App: render.App{Namespace: namespace},
+	}
 }
 
 func (j *job) planPart(ctx context.Context, p *part, both core.SourceContent) error {
 	need := source.NeedOf(both.Source)
-	// A read of no path downloads the source, and so completes an abbreviated hash.
-	whole, err := j.read(ctx, need)
+	whole, err := j.download(ctx, need)
 	if err != nil {
 		return err
 	}
 	p.revision = whole.Revision
 	input := render.Input{
-		Content: both.Content, Source: j.reader(need), Packed: whole.Packaged, Values: map[int]render.ExternalValues{},
+		Content: both.Content, Source: sourceOf(whole, need.String()), Packed: whole.Packaged, Values: map[int]render.ExternalValues{},
 		App: render.App{
 			Name: j.Release.Name, Namespace: p.namespace, Project: cmp.Or(j.Release.Labels[core.LabelProject], defaultProject),
 			Revision: p.revision, TargetRevision: targetRevision(need), RepoURL: repoURL(need, j.found[need].Remote),
@@ -138,18 +148,12 @@ func (j *job) planPart(ctx context.Context, p *part, both core.SourceContent) er
 	}
 	for i, layer := range layersOf(both.Content) {
 		if need, ok := needOfLayer(layer); ok {
-			input.Values[i] = render.ExternalValues{Repository: j.reader(need)}
+			input.Values[i] = render.ExternalValues{Repository: j.lazySource(need)}
 		} else if ref, _, ok := referenceOfLayer(layer); ok {
 			input.Values[i] = render.ExternalValues{Text: []byte(j.readings[ref].text)}
 		}
 	}
-	return p.settle(ctx, j.Pool, input)
-}
-
-func (p *part) settle(ctx context.Context, pool *render.Pool, input render.Input) (err error) {
-	if p.plan, err = pool.Plan(ctx, input); err == nil {
-		p.files = fetch.Digest(p.plan.Files)
-	}
+	p.plan, err = j.Pool.Plan(ctx, input)
 	return err
 }
 
@@ -170,36 +174,19 @@ func repoURL(need source.Need, remote fetch.Remote) string {
 	return address.Public(remote.URL)
 }
 
-func (j *job) read(ctx context.Context, need source.Need, paths ...string) (*fetch.Snapshot, error) {
-	found := j.found[need]
-	snapshot, err := j.Fetcher.Read(ctx, found.Remote, found.Version, paths...)
-	if err != nil {
-		return nil, need.Blame(err)
-	}
-	return snapshot, nil
-}
-
-func (j *job) reader(need source.Need) render.Reader {
-	return func(ctx context.Context, path string) (render.Tree, error) {
-		snapshot, err := j.read(ctx, need, path)
-		if err != nil {
-			return render.Tree{}, err
-		}
-		return render.Tree{Files: snapshot.Files, Executable: snapshot.Executable}, nil
-	}
-}
-
-func (j *job) textOf(ctx context.Context, from *core.MutationSource) (string, error) {
+// textOf returns the text that a mutation names. A file's size is taken from room.
+func (j *job) textOf(ctx context.Context, from *core.MutationSource, room *int) (string, error) {
 	if from.Kind != core.MutationFromGitRepository {
 		return j.readings[referenceOfMutation(from)].text, nil
 	}
-	snapshot, err := j.read(ctx, source.GitNeed(from.Name, from.Ref), from.Path)
+	files, err := j.lazySource(source.GitNeed(from.Name, from.Ref))(ctx)
 	if err != nil {
 		return "", err
 	}
-	data, isFile := snapshot.Files[path.Join(".", from.Path)]
-	if !isFile {
-		return "", fmt.Errorf("path %q is a directory, not a file", from.Path)
+	text, err := readText(files, from.Path, *room)
+	if errors.Is(err, errTextTooLong) {
+		return "", fmt.Errorf("with file %q, the texts of the mutations exceed their size limit", from.Path)
 	}
-	return string(data), nil
+	*room -= len(text)
+	return text, err
 }

@@ -2,20 +2,17 @@ package renderer
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/apply"
 	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
-	"github.com/convoy-release/convoy/pkg/internal/manifest"
 	"github.com/convoy-release/convoy/pkg/internal/render"
 	"github.com/convoy-release/convoy/pkg/internal/revision"
 	"github.com/convoy-release/convoy/pkg/internal/text"
@@ -58,59 +55,44 @@ func (j *job) render(ctx context.Context, recipe *recipe, secrets *secrets) (*re
 }
 
 func (j *job) renderAs(ctx context.Context, recipe *recipe, secrets *secrets, kind core.SyncKind) (*revision.Rendered, error) {
-	parts, warnings, err := j.renderParts(ctx, recipe, render.Options{
+	parts, err := j.renderParts(ctx, recipe, render.Options{
 		IsUpgrade: kind == core.SyncUpgrade, Revision: int(lifecycle.CurrentSync(j.Release).Number) + 1, Lookup: lookup(j.Target, secrets),
 	})
 	if err != nil {
 		return nil, err
 	}
-	objects, replaced, err := manifest.Join(parts, j.namespaced)
-	if err != nil {
-		return nil, err
-	}
-	limits := j.Pool.Limits()
-	ctx, cancel := context.WithTimeoutCause(ctx, limits.Time, fmt.Errorf("the mutations exceed the time limit of %g s", limits.Time.Seconds()))
-	defer cancel()
-	prepared, err := manifest.Prepare(objects, manifest.Options{
-		Namespace: recipe.parts[0].namespace, Namespaced: j.namespaced,
-		ArgoCD: recipe.parts[0].plan.Content.Compatibility == core.CompatibilityArgoCD,
-		Mutate: func(objects []*unstructured.Unstructured) error {
-			return recipe.mutator.Apply(ctx, objects, limits.Bytes)
-		},
-	})
+	prepared, err := j.Pool.Prepare(ctx, parts, j.mutations(recipe), j.namespaced)
 	if err != nil {
 		return nil, err
 	}
 	return &revision.Rendered{
-		Render: *prepared, Kind: kind, ForInstall: kind == core.SyncInstall, Warnings: shown(append(warnings, replaced...), secrets),
+		Render: prepared.Render, Kind: kind, ForInstall: kind == core.SyncInstall, Warnings: shown(prepared.Warnings, secrets),
 	}, nil
 }
 
-// renderParts holds the parts to the limits together, as the pool does each alone.
-func (j *job) renderParts(ctx context.Context, recipe *recipe, options render.Options) (parts []manifest.Part, warnings []string, err error) {
-	var objects int
+// renderParts holds the parts to the size limit together, as the pool does each alone.
+func (j *job) renderParts(ctx context.Context, recipe *recipe, options render.Options) (parts []render.Part, err error) {
 	var size int64
 	for _, p := range recipe.parts {
 		if content := p.plan.Content; content.Helm != nil || content.Plugin != nil {
 			capabilities, err := j.Target.Capabilities(j.askedAt)
 			if err != nil {
-				return nil, nil, unreachable{err}
+				return nil, unreachable{err}
 			}
 			options.Capabilities = render.Capabilities(capabilities)
 		}
 		options.Dependencies = p.dependencies
 		output, err := j.Pool.Render(ctx, p.plan, options)
 		if err != nil {
-			return nil, nil, p.blame(err)
+			return nil, p.blame(err)
 		}
-		objects, size = objects+len(output.Objects), size+output.Bytes
-		if err := j.Pool.Limits().Check(objects, size); err != nil {
-			return nil, nil, err
+		size += output.Size()
+		if err := j.Pool.Limits().CheckSize(size); err != nil {
+			return nil, err
 		}
-		parts = append(parts, manifest.Part{Name: p.field, Namespace: p.namespace, Objects: output.Objects})
-		warnings = append(warnings, output.Warnings...)
+		parts = append(parts, render.Part{Name: p.field, Output: output})
 	}
-	return parts, warnings, nil
+	return parts, nil
 }
 
 func (j *job) namespaced(kind schema.GroupVersionKind) (bool, error) {

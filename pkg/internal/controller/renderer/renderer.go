@@ -62,6 +62,8 @@ type Order struct {
 	Target    *target.Target
 	// Current is the content of the current sync, perhaps without bodies.
 	Current *revision.Content
+	// PollSince, if set, asks for a result that comes from a poll of the sources which began after that time.
+	PollSince time.Time
 }
 
 // Result is what a Release's inputs produce.
@@ -105,6 +107,9 @@ func (r *Renderer) Result(ctx context.Context, order Order) (Result, error) {
 	}
 	if state.occasion != now {
 		state.occasion, state.since, state.readings = now, time.Now(), nil
+	}
+	if order.PollSince.After(state.since) {
+		state.since = order.PollSince
 	}
 
 	gathered, err := r.gather(ctx, order, state, source.Freshness{Since: state.since, ByHand: request != nil})

@@ -16,6 +16,7 @@ import (
 
 	"github.com/convoy-release/convoy/pkg/internal/controller"
 	"github.com/convoy-release/convoy/pkg/internal/fetch"
+	"github.com/convoy-release/convoy/pkg/internal/panics"
 )
 
 // Poller keeps what each source holds in memory. That is not in its status, so an idle poll writes nothing.
@@ -92,9 +93,12 @@ func (p *Poller) reconcile(ctx context.Context, key key) (reconcile.Result, erro
 }
 
 func (p *Poller) run(ctx context.Context, key key, src view, poll *poll, wanted []fetch.Selector) {
-	if poll.remote, poll.err = p.remote(ctx, src); poll.err == nil {
-		poll.listing, poll.err = p.fetcher.List(ctx, poll.remote, wanted...)
-	}
+	poll.err = panics.Catch(func() (err error) {
+		if poll.remote, err = p.remote(ctx, src); err == nil {
+			poll.listing, err = p.fetcher.List(ctx, poll.remote, wanted...)
+		}
+		return err
+	})
 	p.publish(key, poll)
 	p.queues[key.kind].Add(key.NamespacedName)
 }

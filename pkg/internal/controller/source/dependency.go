@@ -19,7 +19,8 @@ import (
 const maxUndeclared = 32
 
 // Dependency fetches a chart from the repository that another chart names, as a source of the namespace would if there is one for it.
-func (p *Poller) Dependency(ctx context.Context, namespace, repository string, chart fetch.Selector) (*fetch.Snapshot, error) {
+// The chart can be read until ctx ends.
+func (p *Poller) Dependency(ctx context.Context, namespace, repository string, chart fetch.Selector) (*fetch.Download, error) {
 	registries, err := p.registries(ctx, namespace)
 	if err != nil {
 		return nil, err
@@ -48,7 +49,7 @@ func (p *Poller) Dependency(ctx context.Context, namespace, repository string, c
 	if err != nil {
 		return nil, err
 	}
-	return p.fetcher.Read(ctx, remote, version, ".")
+	return p.fetcher.Download(ctx, remote, version)
 }
 
 // registries returns the sources of a namespace that hold charts, by name.

@@ -39,9 +39,13 @@ func GitNeed(name string, ref core.GitRef) Need {
 	return Need{fetch.GitRepository, name, fetch.Selector{Ref: fetch.Ref(ref)}}
 }
 
+func (n Need) String() string {
+	return fmt.Sprintf("%s %q", n.Kind, n.Name)
+}
+
 // Blame makes an error the source's.
 func (n Need) Blame(err error) error {
-	return NotReady{fmt.Errorf("%s %q: %w", n.Kind, n.Name, err)}
+	return NotReady{fmt.Errorf("%s: %w", n, err)}
 }
 
 // NotReady is a failure to get something from a source.

@@ -12,6 +12,7 @@ import (
 	source "github.com/convoy-release/convoy/pkg/apis/source/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/fetch"
 	"github.com/convoy-release/convoy/pkg/internal/identity"
+	"github.com/convoy-release/convoy/pkg/internal/panics"
 	"github.com/convoy-release/convoy/pkg/internal/text"
 )
 
@@ -29,8 +30,13 @@ func (p *poll) resolve(selector fetch.Selector) (Found, error) {
 	if p.err != nil {
 		return Found{}, p.err
 	}
-	version, err := p.listing.Resolve(selector)
-	return Found{p.remote, version}, err
+	found := Found{Remote: p.remote}
+	// This reads what a server sent, and also runs in the goroutine of the poll.
+	err := panics.Catch(func() (err error) {
+		found.Version, err = p.listing.Resolve(selector)
+		return err
+	})
+	return found, err
 }
 
 func (p *poll) answers(selector fetch.Selector) bool {

@@ -73,6 +73,18 @@ func (w *Workspace) Write(name string, data []byte, executable bool) error {
 	return os.WriteFile(w.inSource(name), data, mode)
 }
 
+// WriteBrokenLink adds a symlink that cannot be followed, so that a command which reads it fails as it would in a checkout.
+// The symlink's own target is not used, because it may lie outside the source.
+func (w *Workspace) WriteBrokenLink(name string) error {
+	if !filepath.IsLocal(name) {
+		return fmt.Errorf("path %q leads out of the source", name)
+	}
+	if err := os.MkdirAll(filepath.Dir(w.inSource(name)), 0o755); err != nil {
+		return err
+	}
+	return os.Symlink(".missing/target", w.inSource(name))
+}
+
 // Find reports whether the plugin's command recognises a directory. One that cannot be run is an error, not a no,
 // lest the directory be rendered as something else.
 func (w *Workspace) Find(dir string, env []string) (bool, error) {

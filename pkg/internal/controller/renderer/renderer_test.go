@@ -1,0 +1,30 @@
+package renderer
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/types"
+
+	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+)
+
+func TestAPanicFailsTheRenderAndNotTheProcess(t *testing.T) {
+	notified := make(chan struct{})
+	// A Renderer without a Pool panics as soon as a job uses the Pool.
+	r := &Renderer{notify: func(types.NamespacedName) { close(notified) }}
+	newJob := func() *job {
+		return &job{Renderer: r, Order: Order{Release: &core.Release{}, Manifests: []string{"text"}}, gathered: &gathered{}, askedAt: time.Now()}
+	}
+	state := &progress{}
+	r.await(t.Context(), state, newJob())
+	<-notified
+
+	result := r.await(t.Context(), state, newJob())
+	require.NotNil(t, result.Failure)
+	assert.Equal(t, core.ReasonRenderFailed, result.Failure.Reason)
+	assert.Contains(t, result.Failure.Message, "internal error")
+	assert.False(t, result.RetryAt.IsZero())
+}

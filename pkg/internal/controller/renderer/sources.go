@@ -1,0 +1,21 @@
+package renderer
+
+import (
+	"context"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/controller/source"
+)
+
+// SourcesOf returns every repository and chart that a Release reads, for its content, its values or its mutations.
+func (r *Renderer) SourcesOf(ctx context.Context, release *core.Release) sets.Set[source.Location] {
+	locations := sets.New[source.Location]()
+	for _, need := range wantsOf(Order{Release: release}).needs {
+		if location, found := r.poller.Locate(ctx, release.Namespace, need); found {
+			locations.Insert(location)
+		}
+	}
+	return locations
+}
