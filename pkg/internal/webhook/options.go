@@ -20,9 +20,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 
+	pullup "github.com/convoy-release/convoy/pkg/apis/pullup/v1beta1"
 	pullupclient "github.com/convoy-release/convoy/pkg/generated/clientset/typed/pullup/v1beta1"
 	"github.com/convoy-release/convoy/pkg/internal/daemon"
 	"github.com/convoy-release/convoy/pkg/internal/text"
+	"github.com/convoy-release/convoy/pkg/internal/unserved"
 )
 
 const (
@@ -73,6 +75,8 @@ func (o *Options) Run(ctx context.Context) error {
 	}
 	// However many addresses call, the API server gets no more than this.
 	config.QPS, config.Burst = 300, 600
+	// A caller must be told to try again, and not that its webhook or Trigger does not exist.
+	config.Wrap(unserved.AsUnavailable(pullup.SchemeGroupVersion))
 	api, apiErr := pullupclient.NewForConfig(config)
 	secrets, secretsErr := corev1client.NewForConfig(config)
 	// The probe has a client of its own, so that a flood does not take the replica out of service.
