@@ -49,6 +49,9 @@ storage:
     tlsSecret: ""
   # A Secret whose key config.yaml is an EncryptionConfiguration.
   encryptionSecret: ""
+  # The namespace of the Lease convoy-store, by which the API server notices a lost or rolled-back store.
+  # It must not be lost, or be restored from a backup, together with the store.
+  recordNamespace: kube-system
 
 # By default Helm makes the API server's certificate once, and keeps it over upgrades.
 certificate:

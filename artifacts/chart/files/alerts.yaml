@@ -68,6 +68,13 @@ groups:
         annotations:
           summary: No convoy-hook-executor leads, or none is scraped.
           description: No hook starts or times out, and each Release that has hooks waits.
+      - alert: ConvoyStoreAwaitingRestore
+        expr: convoy_store_awaiting_restore == 1
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: convoy's API server is on an empty or unknown store, and serves no objects.
+          description: Nothing is delivered, and no namespace finishes deleting. Restore a backup or accept the store, as "kubectl get releases" explains.
       - alert: ConvoyStoreNearlyFull
         expr: convoy_store_used_bytes / convoy_store_quota_bytes > 0.8
         for: 15m

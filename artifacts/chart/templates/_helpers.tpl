@@ -61,3 +61,8 @@ metadata:
 {{- define "convoy.sourceHostsFlag" -}}
 {{- printf "--allowed-source-hosts=%s" (join "," .Values.allowedSourceHosts) -}}
 {{- end }}
+
+{{/* The namespace of the store's record. An upgrade with --reuse-values may lack the value. */}}
+{{- define "convoy.recordNamespace" -}}
+{{- .Values.storage.recordNamespace | default "kube-system" -}}
+{{- end }}

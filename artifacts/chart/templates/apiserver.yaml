@@ -9,6 +9,7 @@ annotations:
 args:
   - --tls-cert-file=/etc/convoy/tls/tls.crt
   - --tls-private-key-file=/etc/convoy/tls/tls.key
+  - --store-record={{ include "convoy.recordNamespace" . }}/convoy-store
   {{- if $storage.etcd.endpoints }}
   - {{ printf "--etcd-servers=%s" (join "," $storage.etcd.endpoints) | quote }}
   - --etcd-cafile=/etc/convoy/etcd/ca.crt

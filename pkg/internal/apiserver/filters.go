@@ -15,10 +15,27 @@ import (
 	genericserver "k8s.io/apiserver/pkg/server"
 )
 
-// handlerChain is the standard chain, with convoy's filters on either side.
-func handlerChain(api http.Handler, config *genericserver.Config) http.Handler {
-	api = withOptionalSyncBody(protobufAsLastChoice(protobufForStatusOnly(api, config)))
-	return onceProxyIsKnown(genericserver.DefaultBuildHandlerChain(api, config), config)
+// handlerChain builds the standard chain, with convoy's filters on either side. refusal is nil for a server that may serve its store.
+func handlerChain(refusal error) func(http.Handler, *genericserver.Config) http.Handler {
+	return func(api http.Handler, config *genericserver.Config) http.Handler {
+		api = withOptionalSyncBody(protobufAsLastChoice(protobufForStatusOnly(api, config)))
+		if refusal != nil {
+			api = refuseObjects(api, refusal, config)
+		}
+		return onceProxyIsKnown(genericserver.DefaultBuildHandlerChain(api, config), config)
+	}
+}
+
+// refuseObjects answers every request for objects with an error that neither the garbage collector nor a controller takes for
+// "not found". Discovery goes on working, so that the APIServices stay available and the error reaches the caller.
+func refuseObjects(next http.Handler, refusal error, config *genericserver.Config) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if info, ok := request.RequestInfoFrom(r.Context()); ok && !info.IsResourceRequest {
+			next.ServeHTTP(w, r)
+			return
+		}
+		responsewriters.ErrorNegotiated(refusal, config.Serializer, schema.GroupVersion{Version: "v1"}, w, r)
+	})
 }
 
 // onceProxyIsKnown has callers with a certificate try again until the CA of the host's proxy is loaded, which happens

@@ -24,3 +24,14 @@ func exportUsage(store *etcd.Server) {
 		return 0
 	})
 }
+
+// exportRefusal says on /metrics whether the server refuses to serve its store.
+func exportRefusal(refusal error) {
+	gauge := prometheus.NewGauge(prometheus.GaugeOpts{
+		Name: "convoy_store_awaiting_restore", Help: "1 while the server serves no objects because its store is not the recorded one, else 0.",
+	})
+	if refusal != nil {
+		gauge.Set(1)
+	}
+	legacyregistry.RawMustRegister(gauge)
+}

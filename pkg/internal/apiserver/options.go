@@ -1,7 +1,6 @@
 package apiserver
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -41,6 +40,7 @@ type Options struct {
 	dataDir       string
 	quota         resource.QuantityValue
 	restoreID     string
+	record        string
 	shutdownDelay time.Duration
 	deployer      types.NamespacedName
 	hosts         address.Hosts
@@ -74,16 +74,15 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.healthRules, "default-health-rules", "", "A file with the spec that the GlobalHealthRuleSet "+defaultRuleSet+" is given at each start.")
 	flags.StringVar(&o.dataDir, "data-dir", DefaultDataDir, "Where the embedded etcd keeps its data. It runs unless --etcd-servers is set.")
 	flags.Var(&o.quota, "embedded-etcd-quota", "The size past which the embedded etcd takes no writes. Its disk needs twice that, and 1Gi.")
-	flags.StringVar(&o.restoreID, "restore-id", "", "Give this a new value when an external etcd is restored. If the store has not seen the value, every Release is suspended before anything is served.")
+	flags.StringVar(&o.restoreID, "restore-id", "", "A new value declares that an external etcd has been restored. If the store has not seen the value, every Release is suspended before anything is served.")
+	flags.StringVar(&o.record, "store-record", "", "The Lease on the host cluster, as namespace/name, by which the server notices a lost or rolled-back store; or "+noRecord+
+		". If it is not set, the server uses "+defaultRecord+", and only warns if it may not.")
 	flags.DurationVar(&o.shutdownDelay, "shutdown-delay-duration", 0, "How long to go on serving after SIGTERM, with /readyz failing, so that requests can move to other replicas.")
 	identity.AddDeployerFlag(flags, &o.deployer)
 	o.hosts.AddFlag(flags)
 }
 
-func (o *Options) config() (*genericserver.RecommendedConfig, error) {
-	if err := errors.Join(o.generic.Validate()...); err != nil {
-		return nil, err
-	}
+func (o *Options) config(store *backend) (*genericserver.RecommendedConfig, error) {
 	if err := o.generic.SecureServing.MaybeDefaultWithSelfSignedCerts("localhost", nil, nil); err != nil {
 		return nil, fmt.Errorf("making a self-signed certificate: %w", err)
 	}
@@ -96,7 +95,7 @@ func (o *Options) config() (*genericserver.RecommendedConfig, error) {
 
 	config := genericserver.NewRecommendedConfig(o.codecs)
 	config.EffectiveVersion = compatibility.DefaultBuildEffectiveVersion()
-	config.BuildHandlerChainFunc = handlerChain
+	config.BuildHandlerChainFunc = handlerChain(store.Refusal)
 	namer := endpointsopenapi.NewDefinitionNamer(publicscheme.Scheme)
 	config.OpenAPIConfig = genericserver.DefaultOpenAPIConfig(definitions, namer)
 	config.OpenAPIV3Config = genericserver.DefaultOpenAPIV3Config(definitions, namer)
@@ -108,7 +107,7 @@ func (o *Options) config() (*genericserver.RecommendedConfig, error) {
 	if err := o.generic.ApplyTo(config); err != nil {
 		return nil, err
 	}
-	config.RESTOptionsGetter = coreStorage{config.RESTOptionsGetter, o.coreCodec()}
+	config.RESTOptionsGetter = observedOptions{coreStorage{config.RESTOptionsGetter, o.coreCodec()}, store}
 	// Admission has been given the host's authorizer as it is.
 	config.Authorization.Authorizer = broadFirst(config.Authorization.Authorizer, o.deployer)
 	return config, nil

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apiserver/pkg/server/healthz"
 
 	"github.com/convoy-release/convoy/pkg/generated/clientset"
+	"github.com/convoy-release/convoy/pkg/internal/storeerror"
 )
 
 // addReadyzChecks adds to the standard checks, which a server passes although it can neither tell who calls nor decrypt
@@ -21,6 +22,10 @@ func addReadyzChecks(config *genericserver.Config) error {
 		healthz.NamedCheck("request-header-ca", func(*http.Request) error { return checkProxyIsKnown(config) }),
 		healthz.NamedCheck("releases", func(request *http.Request) error {
 			_, err := self.CoreV1alpha1().Releases(metav1.NamespaceAll).List(request.Context(), metav1.ListOptions{Limit: 1})
+			// Only a ready Pod gets the requests whose answers tell the administrator what to do.
+			if storeerror.IsAwaitingRestore(err) {
+				return nil
+			}
 			return err
 		}),
 	)

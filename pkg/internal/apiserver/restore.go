@@ -4,7 +4,9 @@ import (
 	"context"
 	"fmt"
 	"path"
+	"time"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -13,11 +15,9 @@ import (
 	"k8s.io/klog/v2"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
-	"github.com/convoy-release/convoy/pkg/internal/naming"
+	pullup "github.com/convoy-release/convoy/pkg/apis/pullup/v1beta1"
+	"github.com/convoy-release/convoy/pkg/internal/apiserver/guard"
 )
-
-// receiptPrefix is where the store notes each restore whose Releases have all been suspended.
-const receiptPrefix = "/restores"
 
 // settleRestore suspends every Release, unless the store holds a receipt for this restore. It runs before the watch cache
 // is filled and before anything is served, and the receipt comes last, so that a server that dies here begins again.
@@ -30,17 +30,20 @@ func settleRestore(ctx context.Context, getter generic.RESTOptionsGetter, id str
 	// A receipt is no API object, and has to stay readable when a key is retired.
 	plain := *options.StorageConfig
 	plain.Codec, plain.Transformer = unstructured.UnstructuredJSONScheme, nil
-	receipts, closeReceipts, err := generic.NewRawStorage(&plain, newObject[unstructured.Unstructured], newObject[unstructured.UnstructuredList], receiptPrefix)
+	receipts, closeReceipts, err := generic.NewRawStorage(&plain, newObject[unstructured.Unstructured], newObject[unstructured.UnstructuredList], guard.ReceiptPrefix)
 	if err != nil {
 		return err
 	}
 	defer closeReceipts()
-	key := path.Join(receiptPrefix, naming.Hash(id))
+	key := guard.ReceiptKey(id)
 	if err := receipts.Get(ctx, key, storage.GetOptions{}, &unstructured.Unstructured{}); !storage.IsNotFound(err) {
 		return err
 	}
 
 	if err := suspendAll(ctx, options, id); err != nil {
+		return err
+	}
+	if err := restartTTLs(ctx, getter); err != nil {
 		return err
 	}
 	receipt := &unstructured.Unstructured{}
@@ -54,39 +57,63 @@ func settleRestore(ctx context.Context, getter generic.RESTOptionsGetter, id str
 }
 
 func suspendAll(ctx context.Context, options generic.RESTOptions, id string) error {
-	prefix := path.Join("/", options.ResourcePrefix)
-	releases, closeReleases, err := generic.NewRawStorage(options.StorageConfig, newObject[core.Release], newObject[core.ReleaseList], prefix)
-	if err != nil {
-		return err
-	}
-	defer closeReleases()
-	var list core.ReleaseList
-	if err := releases.GetList(ctx, prefix, storage.ListOptions{Recursive: true, Predicate: storage.Everything}, &list); err != nil {
-		return err
-	}
-	suspend := storage.SimpleUpdate(func(obj runtime.Object) (runtime.Object, error) {
-		release := obj.(*core.Release)
+	count, err := updateAll[core.Release, core.ReleaseList](ctx, options, func(release *core.Release) {
 		if !release.Spec.Suspend {
 			release.Spec.Suspend = true
 			release.Generation++
 		}
 		metav1.SetMetaDataAnnotation(&release.ObjectMeta, core.AnnotationRestored, id)
 		release.Status.Objects.Drift.Restored = true
-		return release, nil
 	})
-	for _, release := range list.Items {
-		key := path.Join(prefix, release.Namespace, release.Name)
-		if err := releases.GuaranteedUpdate(ctx, key, &core.Release{}, false, nil, suspend, nil); err != nil && !storage.IsNotFound(err) {
-			return fmt.Errorf("%s/%s: %w", release.Namespace, release.Name, err)
-		}
+	if err == nil {
+		klog.InfoS("Suspended every Release, as the store has been restored", "restore", id, "releases", count)
 	}
-	klog.InfoS("Suspended every Release, as the store has been restored", "restore", id, "releases", len(list.Items))
-	return nil
+	return err
 }
 
-func newObject[T any, P interface {
+// restartTTLs keeps an old snapshot from expiring every Trigger's sets, and their PVCs, the moment it is served.
+func restartTTLs(ctx context.Context, getter generic.RESTOptionsGetter) error {
+	options, err := getter.GetRESTOptions(pullup.Resource("resourcetemplates"), &pullup.ResourceTemplate{})
+	if err != nil {
+		return err
+	}
+	now := time.Now().UTC().Format(time.RFC3339Nano)
+	_, err = updateAll[pullup.ResourceTemplate, pullup.ResourceTemplateList](ctx, options, func(template *pullup.ResourceTemplate) {
+		metav1.SetMetaDataAnnotation(&template.ObjectMeta, pullup.AnnotationRestoredAt, now)
+	})
+	return err
+}
+
+// updateAll changes every stored object of a namespaced kind, and returns how many there are.
+func updateAll[T, L any, P objectPointer[T], LP objectPointer[L]](ctx context.Context, options generic.RESTOptions, change func(P)) (int, error) {
+	prefix := path.Join("/", options.ResourcePrefix)
+	objects, closeObjects, err := generic.NewRawStorage(options.StorageConfig, newObject[T, P], newObject[L, LP], prefix)
+	if err != nil {
+		return 0, err
+	}
+	defer closeObjects()
+	list := newObject[L, LP]()
+	if err := objects.GetList(ctx, prefix, storage.ListOptions{Recursive: true, Predicate: storage.Everything}, list); err != nil {
+		return 0, err
+	}
+	update := storage.SimpleUpdate(func(obj runtime.Object) (runtime.Object, error) {
+		change(obj.(P))
+		return obj, nil
+	})
+	return meta.LenList(list), meta.EachListItem(list, func(item runtime.Object) error {
+		name := path.Join(item.(metav1.Object).GetNamespace(), item.(metav1.Object).GetName())
+		if err := objects.GuaranteedUpdate(ctx, path.Join(prefix, name), newObject[T, P](), false, nil, update, nil); err != nil && !storage.IsNotFound(err) {
+			return fmt.Errorf("%s: %w", name, err)
+		}
+		return nil
+	})
+}
+
+type objectPointer[T any] interface {
 	*T
 	runtime.Object
-}]() runtime.Object {
+}
+
+func newObject[T any, P objectPointer[T]]() runtime.Object {
 	return P(new(T))
 }

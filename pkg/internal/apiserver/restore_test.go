@@ -8,8 +8,11 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apiserver/pkg/registry/generic"
 	"k8s.io/apiserver/pkg/storage"
+	"k8s.io/apiserver/pkg/storage/storagebackend"
 	"k8s.io/apiserver/pkg/storage/value"
 	"k8s.io/apiserver/pkg/storage/value/encrypt/identity"
 
@@ -33,6 +36,13 @@ func (m *mortal) TransformToStorage(ctx context.Context, data []byte, dataContex
 	return m.Transformer.TransformToStorage(ctx, data, dataContext)
 }
 
+// byResource gives each resource a prefix of its own.
+type byResource storagebackend.Config
+
+func (c byResource) GetRESTOptions(resource schema.GroupResource, _ runtime.Object) (generic.RESTOptions, error) {
+	return generic.RESTOptions{StorageConfig: (*storagebackend.Config)(&c).ForResource(resource), ResourcePrefix: resource.Resource}, nil
+}
+
 func TestARestoreIsSettledWholeAndOnce(t *testing.T) {
 	ctx := t.Context()
 	store, err := etcd.Start(ctx, etcd.Config{Dir: t.TempDir(), NoFsync: true})
@@ -41,8 +51,8 @@ func TestARestoreIsSettledWholeAndOnce(t *testing.T) {
 	server := &mortal{identity.NewEncryptCheckTransformer(), 100}
 	config := NewOptions().generic.Etcd.StorageConfig
 	config.Transport.ServerList, config.Transformer = []string{store.Endpoint()}, server
-	options := generic.RESTOptions{StorageConfig: config.ForResource(core.Resource("releases")), ResourcePrefix: "releases"}
-	releases, closeReleases, err := generic.NewRawStorage(options.StorageConfig, newObject[core.Release], newObject[core.ReleaseList], "/releases")
+	options := byResource(config)
+	releases, closeReleases, err := generic.NewRawStorage(config.ForResource(core.Resource("releases")), newObject[core.Release], newObject[core.ReleaseList], "/releases")
 	require.NoError(t, err)
 	t.Cleanup(closeReleases)
 	create := func(name string, suspend bool) {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -15,33 +16,43 @@ import (
 	extensions "github.com/convoy-release/convoy/pkg/apis/extensions/v1alpha1"
 	pullup "github.com/convoy-release/convoy/pkg/apis/pullup/v1beta1"
 	source "github.com/convoy-release/convoy/pkg/apis/source/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/generated/clientset"
 	"github.com/convoy-release/convoy/pkg/internal/etcd"
 	"github.com/convoy-release/convoy/pkg/internal/heap"
 	"github.com/convoy-release/convoy/pkg/internal/registry"
 )
 
-// Run serves until the context ends, the embedded etcd fails, or a snapshot is restored in its place.
+// Run serves until the context ends, the embedded etcd fails, or the store is restored or replaced.
 func (o *Options) Run(ctx context.Context) error {
 	routeStorageClientLogs()
 	heap.Pace()
 	if err := setFeatures(); err != nil {
 		return err
 	}
-	transport := &o.generic.Etcd.StorageConfig.Transport
-	if len(transport.ServerList) > 0 {
-		return o.serve(ctx, o.restoreID)
+	if len(o.generic.Etcd.StorageConfig.Transport.ServerList) > 0 {
+		return o.runOn(ctx, nil)
 	}
 	if o.quota.Value() < minQuota {
 		return fmt.Errorf("--embedded-etcd-quota is %s, and must be at least %dMi", &o.quota, minQuota>>20)
 	}
+	err := o.runEmbedded(ctx)
+	if tooLow, ok := errors.AsType[revisionTooLow](err); ok {
+		if err := etcd.RaiseRevision(o.dataDir, tooLow.needed); err != nil {
+			return fmt.Errorf("raising the revision of the restored store in %s: %w", o.dataDir, err)
+		}
+		return o.runEmbedded(ctx)
+	}
+	return err
+}
+
+func (o *Options) runEmbedded(ctx context.Context) error {
 	store, err := etcd.Start(ctx, etcd.Config{Dir: o.dataDir, Quota: o.quota.Value()})
 	if err != nil {
 		return err
 	}
 	// The requests in flight end first.
 	defer store.Close()
-	transport.ServerList = []string{store.Endpoint()}
-	exportUsage(store)
+	o.generic.Etcd.StorageConfig.Transport.ServerList = []string{store.Endpoint()}
 
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
@@ -52,7 +63,7 @@ func (o *Options) Run(ctx context.Context) error {
 		}
 	}()
 	served := make(chan error, 1)
-	go func() { served <- o.serve(ctx, o.restoreID, store.RestoreID()) }()
+	go func() { served <- o.runOn(ctx, store) }()
 	select {
 	case err := <-served:
 		return err
@@ -61,15 +72,61 @@ func (o *Options) Run(ctx context.Context) error {
 	}
 }
 
-func (o *Options) serve(ctx context.Context, restoreIDs ...string) error {
-	config, err := o.config()
+// runOn checks the store, and serves it under its guard. embedded is nil for an external etcd.
+func (o *Options) runOn(ctx context.Context, embedded *etcd.Server) error {
+	if err := errors.Join(o.generic.Validate()...); err != nil {
+		return err
+	}
+	store, err := o.openBackend(ctx, embedded)
 	if err != nil {
 		return err
 	}
-	for _, id := range restoreIDs {
-		if id == "" {
-			continue
-		}
+	defer store.client.Close()
+	if embedded != nil {
+		exportUsage(embedded)
+	}
+	exportRefusal(store.Refusal)
+	if store.guard == nil {
+		return o.serve(ctx, store)
+	}
+
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	if store.Refusal != nil {
+		go func() {
+			if store.guard.AwaitChange(ctx, store.Refusal) {
+				klog.InfoS("Exiting, so that the next start checks the store again, because the store or its record has changed")
+				stop()
+			}
+		}()
+		return o.serve(ctx, store)
+	}
+
+	// The record has to cover the requests that finish during the shutdown.
+	recording, stopRecording := context.WithCancel(context.WithoutCancel(ctx))
+	var recorder sync.WaitGroup
+	defer recorder.Wait()
+	defer stopRecording()
+	recorder.Go(func() { store.guard.Run(recording) })
+	if embedded == nil {
+		go store.guard.Poll(ctx)
+	}
+	served := make(chan error, 1)
+	go func() { served <- o.serve(ctx, store) }()
+	select {
+	case err := <-served:
+		return err
+	case err := <-store.guard.Replaced():
+		return err
+	}
+}
+
+func (o *Options) serve(ctx context.Context, store *backend) error {
+	config, err := o.config(store)
+	if err != nil {
+		return err
+	}
+	for _, id := range store.RestoreIDs {
 		if err := settleRestore(ctx, config.RESTOptionsGetter, id); err != nil {
 			return fmt.Errorf("suspending the Releases after restore %q: %w", id, err)
 		}
@@ -81,15 +138,28 @@ func (o *Options) serve(ctx context.Context, restoreIDs ...string) error {
 	if err != nil {
 		return err
 	}
-	builder := registry.Builder{Typer: o.scheme, Options: config.RESTOptionsGetter}
+	self, err := clientset.NewForConfig(server.LoopbackClientConfig)
+	if err != nil {
+		return err
+	}
+	sweeper := newOrphanSweeper(self.CoreV1alpha1(), store.client, o.generic.Etcd.StorageConfig.Prefix)
+	builder := registry.Builder{
+		Typer: o.scheme, Options: config.RESTOptionsGetter,
+		Reserve: store.roomForRevisions(o.generic.Etcd.DefaultStorageMediaType), RevisionCreated: sweeper.notePart,
+	}
 	if err := errors.Join(
 		o.install(server, core.SchemeGroupVersion, builder.Core),
 		o.install(server, source.SchemeGroupVersion, builder.Source),
 		o.install(server, extensions.SchemeGroupVersion, builder.Extensions),
 		o.install(server, pullup.SchemeGroupVersion, builder.Pullup),
-		seedHealthRules(server, o.healthRules),
 	); err != nil {
 		return err
+	}
+	// A store that is refused stays as it is.
+	if store.Refusal == nil {
+		if err := errors.Join(seedHealthRules(server, o.healthRules), server.AddPostStartHook("orphaned-parts", sweeper.start)); err != nil {
+			return err
+		}
 	}
 	return server.PrepareRun().RunWithContext(ctx)
 }

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"go.etcd.io/etcd/client/pkg/v3/fileutil"
@@ -19,6 +20,10 @@ import (
 
 // DefaultQuota is etcd's own default.
 const DefaultQuota = 2 << 30
+
+// maxRequestBytes is the most that etcd's client sends. It is above etcd's default of 1.5 MiB, so that an object which was
+// stored at that size, before objects had a limit, has room for its status and can be deleted.
+const maxRequestBytes = 2 << 20
 
 const memberName = "embedded"
 
@@ -47,8 +52,16 @@ type Server struct {
 	dir      string
 
 	restoreID string
+
+	// upkeep guards the fields below it, and lets one compaction or defragmentation run at a time.
+	upkeep sync.Mutex
 	// tidied is how the last upkeep left the store.
-	tidied Usage
+	tidied      Usage
+	defragEnded time.Time
+	defragTook  time.Duration
+	// uncounted is at least the reserved bytes that etcd's size does not include yet, and inFlight is those still being written.
+	uncounted int64
+	inFlight  atomic.Int64
 
 	errs       chan error
 	background sync.WaitGroup
@@ -139,6 +152,7 @@ func (s *Server) embedConfig(config Config) *embed.Config {
 	c.Dir = filepath.Join(s.dir, dataDir)
 	c.UnsafeNoFsync = config.NoFsync
 	c.QuotaBackendBytes = cmp.Or(config.Quota, DefaultQuota)
+	c.MaxRequestBytes = maxRequestBytes
 
 	c.ListenClientUrls = []url.URL{s.socket.url()}
 	c.AdvertiseClientUrls = c.ListenClientUrls

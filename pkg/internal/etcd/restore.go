@@ -12,6 +12,7 @@ import (
 
 	"go.etcd.io/etcd/client/pkg/v3/fileutil"
 	"go.etcd.io/etcd/etcdutl/v3/snapshot"
+	"go.etcd.io/etcd/server/v3/storage/datadir"
 	"go.uber.org/zap"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/klog/v2"
@@ -33,6 +34,46 @@ const (
 
 // Restore makes a snapshot the data with which the directory's server next starts. One that is running is not disturbed.
 func Restore(dir string, in io.Reader) error {
+	return withWorkDir(dir, func(dir, work string) error {
+		file, data := filepath.Join(work, "snapshot"), filepath.Join(work, dataDir)
+		if err := receive(in, file); err != nil {
+			return err
+		}
+		now := time.Now()
+		// Adding a fixed number would repeat the revisions of an earlier restore of the same snapshot.
+		if err := unpack(file, data, now.UnixMicro(), now.UTC().Format(time.RFC3339Nano)); err != nil {
+			return err
+		}
+		return rename(data, filepath.Join(dir, restoredDir))
+	})
+}
+
+// RaiseRevision rebuilds the data of a server that was closed, with the same content and at least the given revision.
+func RaiseRevision(dir string, revision int64) error {
+	server, err := claim(dir)
+	if err != nil {
+		return err
+	}
+	defer server.Close()
+	return withWorkDir(dir, func(dir, work string) error {
+		old, data := filepath.Join(dir, dataDir), filepath.Join(work, dataDir)
+		restoreID, err := readRestoreID(old)
+		if err != nil {
+			return err
+		}
+		if err := unpack(datadir.ToBackendFileName(old), data, max(revision, time.Now().UnixMicro()), restoreID); err != nil {
+			return err
+		}
+		if err := rename(data, filepath.Join(dir, restoredDir)); err != nil {
+			return err
+		}
+		// The old data holds nothing that the new data lacks, so it is deleted with the work directory.
+		return rename(old, filepath.Join(work, replacedDir))
+	})
+}
+
+// withWorkDir calls build with the absolute paths of a server's directory, and of an empty directory to build a restore in.
+func withWorkDir(dir string, build func(dir, work string) error) error {
 	dir, err := makeDir(dir)
 	if err != nil {
 		return err
@@ -50,15 +91,7 @@ func Restore(dir string, in io.Reader) error {
 		return err
 	}
 	defer os.RemoveAll(work)
-
-	file, data := filepath.Join(work, "snapshot"), filepath.Join(work, dataDir)
-	if err := receive(in, file); err != nil {
-		return err
-	}
-	if err := unpack(file, data, time.Now()); err != nil {
-		return err
-	}
-	return rename(data, restored)
+	return build(dir, work)
 }
 
 func lockRestore(dir string) (io.Closer, error) {
@@ -73,25 +106,27 @@ func receive(in io.Reader, path string) error {
 	return errors.Join(Verify(io.TeeReader(in, file)), file.Close())
 }
 
-// unpack builds a data directory whose revision is the time in microseconds, with all before it compacted, so that every
-// watcher has to list again. Adding a fixed number would repeat the revisions of an earlier restore of the same snapshot.
-func unpack(file, data string, now time.Time) error {
+// unpack builds a data directory from a database file. Its revision is the given one, which is the time in microseconds or more,
+// and all before that is compacted, so that every watcher has to list again.
+func unpack(file, data string, revision int64, restoreID string) error {
 	tool := snapshot.NewV3(NewLogger("etcd", zap.DebugLevel))
 	status, err := tool.Status(file)
 	if err != nil {
 		return fmt.Errorf("reading the snapshot: %w", err)
 	}
-	if status.Revision >= now.UnixMicro() {
-		return fmt.Errorf("the snapshot's revision, %d, is ahead of the clock, which says %s", status.Revision, now.Format(time.RFC3339))
+	if status.Revision >= revision {
+		return fmt.Errorf("the snapshot's revision, %d, is ahead of the clock, which says %s", status.Revision, time.Now().Format(time.RFC3339))
 	}
 	if err := tool.Restore(snapshot.RestoreConfig{
 		SnapshotPath: file, OutputDataDir: data,
 		Name: memberName, PeerURLs: []string{peerURL.String()}, InitialCluster: memberName + "=" + peerURL.String(),
-		RevisionBump: uint64(now.UnixMicro() - status.Revision), MarkCompacted: true,
+		RevisionBump: uint64(revision - status.Revision), MarkCompacted: true,
+		// A snapshot's checksum was verified when it was received, and a server's own database has none.
+		SkipHashCheck: true,
 	}); err != nil {
 		return fmt.Errorf("unpacking the snapshot: %w", err)
 	}
-	if err := os.WriteFile(filepath.Join(data, restoreIDFile), []byte(now.UTC().Format(time.RFC3339Nano)), 0o600); err != nil {
+	if err := os.WriteFile(filepath.Join(data, restoreIDFile), []byte(restoreID), 0o600); err != nil {
 		return err
 	}
 	return filepath.WalkDir(data, func(path string, _ fs.DirEntry, err error) error {
@@ -120,11 +155,17 @@ func (s *Server) adoptRestored() error {
 			return err
 		}
 	}
-	id, err := os.ReadFile(filepath.Join(data, restoreIDFile))
-	if s.restoreID = string(id); errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
+	var err error
+	s.restoreID, err = readRestoreID(data)
 	return err
+}
+
+func readRestoreID(data string) (string, error) {
+	id, err := os.ReadFile(filepath.Join(data, restoreIDFile))
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", nil
+	}
+	return string(id), err
 }
 
 // RestoreID names the restore that the data came from, however long ago. It is empty if there was none.

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"testing"
 	"testing/iotest"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -33,6 +32,26 @@ func diverged(t *testing.T) (server *Server, dir string, snapshot []byte) {
 	snapshot = save(t, dir)
 	put(t, server.Endpoint(), "after")
 	return server, dir, snapshot
+}
+
+func TestRaisingTheRevisionKeepsTheDataAndTheRestoreID(t *testing.T) {
+	t.Parallel()
+	source, dir := t.TempDir(), t.TempDir()
+	server, _ := startSmall(t, source, smallQuota)
+	put(t, server.Endpoint(), "saved")
+	require.NoError(t, Restore(dir, bytes.NewReader(save(t, source))))
+	server, _ = startSmall(t, dir, smallQuota)
+	put(t, server.Endpoint(), "written last")
+	restoreID, wanted := server.RestoreID(), 2*server.Usage().revision
+
+	require.ErrorIs(t, RaiseRevision(dir, wanted), ErrInUse)
+	server.Close()
+	require.NoError(t, RaiseRevision(dir, wanted))
+
+	server, _ = startSmall(t, dir, smallQuota)
+	assert.GreaterOrEqual(t, server.Usage().revision, wanted)
+	assert.Equal(t, "written last", get(t, server.Endpoint()))
+	assert.Equal(t, restoreID, server.RestoreID())
 }
 
 func TestARestoreTakesEffectAtTheNextStartAndKeepsWhatItReplaces(t *testing.T) {
@@ -126,7 +145,7 @@ func TestAClockThatIsBehindCannotLowerTheRevision(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "snapshot")
 	require.NoError(t, os.WriteFile(file, snapshot, 0o600))
 
-	assert.ErrorContains(t, unpack(file, t.TempDir(), time.UnixMicro(1)), "ahead of the clock")
+	assert.ErrorContains(t, unpack(file, t.TempDir(), 1, ""), "ahead of the clock")
 }
 
 func TestAWrongDirectoryGivesNoEmptySnapshot(t *testing.T) {

@@ -86,21 +86,13 @@ func (s *Server) tidy(ctx context.Context) time.Duration {
 // makeRoom adds to the compaction that an API server does by the clock. That never shrinks the database, may come
 // too late for a burst of writes, and ends for good once the store is full, as it begins with a write.
 func (s *Server) makeRoom(ctx context.Context) error {
+	s.upkeep.Lock()
+	defer s.upkeep.Unlock()
 	server, before := s.etcd.Server, s.Usage()
-	pressed := before.isPressed(s.tidied)
-	if pressed {
-		_, err := server.Compact(ctx, &etcdserverpb.CompactionRequest{Revision: before.revision, Physical: true})
-		if err != nil && !errors.Is(err, mvcc.ErrCompacted) {
-			return fmt.Errorf("compacting: %w", err)
+	if pressed := before.isPressed(s.tidied); pressed || before.isHollow() {
+		if err := s.shrink(ctx, before, pressed); err != nil {
+			return err
 		}
-	}
-	if pressed || before.isHollow() {
-		began := time.Now()
-		if err := server.Defragment(); err != nil {
-			return fmt.Errorf("defragmenting: %w", err)
-		}
-		s.tidied = Usage{Size: s.Usage().Size, revision: before.revision}
-		klog.InfoS("Defragmented the embedded etcd", "bytesBefore", before.Size, "bytesAfter", s.tidied.Size, "took", time.Since(began))
 	}
 	if !s.Usage().hasRoom() {
 		return nil
@@ -113,5 +105,28 @@ func (s *Server) makeRoom(ctx context.Context) error {
 		}
 		klog.InfoS("The embedded etcd was full, and takes writes again")
 	}
+	return nil
+}
+
+// shrink gives the free pages back, after dropping all history if compact is set.
+func (s *Server) shrink(ctx context.Context, before Usage, compact bool) error {
+	server := s.etcd.Server
+	if compact {
+		_, err := server.Compact(ctx, &etcdserverpb.CompactionRequest{Revision: before.revision, Physical: true})
+		if err != nil && !errors.Is(err, mvcc.ErrCompacted) {
+			return fmt.Errorf("compacting: %w", err)
+		}
+	}
+	began := time.Now()
+	err := server.Defragment()
+	s.defragEnded, s.defragTook = time.Now(), time.Since(began)
+	if err != nil {
+		return fmt.Errorf("defragmenting: %w", err)
+	}
+	s.tidied = Usage{Size: s.Usage().Size}
+	if compact {
+		s.tidied.revision = before.revision
+	}
+	klog.InfoS("Defragmented the embedded etcd", "bytesBefore", before.Size, "bytesAfter", s.tidied.Size, "took", s.defragTook)
 	return nil
 }

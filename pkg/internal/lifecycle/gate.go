@@ -47,6 +47,11 @@ func Unfinished(release *core.Release) []Run {
 	return slices.DeleteFunc(slices.Collect(Runs(release)), Run.Finished)
 }
 
+// Unrecorded returns the finished runs, of any sync, whose HookRun is not complete yet.
+func Unrecorded(release *core.Release) []Run {
+	return slices.DeleteFunc(slices.Collect(Runs(release)), func(run Run) bool { return run.RecordFailure == "" })
+}
+
 // Gate tells the syncer whether it may leave a phase. The answer holds only for a write under the Release's resourceVersion.
 func Gate(release *core.Release, phase core.HookPhase) core.HookResult {
 	if slices.ContainsFunc(Unfinished(release), func(run Run) bool { return run.Phase == phase }) {

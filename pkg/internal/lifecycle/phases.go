@@ -46,6 +46,12 @@ func RunsHooks(sync core.SyncSummary, phase core.HookPhase) bool {
 	return OfDeletion(phase) || !SkipsHooks(sync.Overrides)
 }
 
+// RunsChartHooks is also false for the phases of a deletion that leaves the objects. A chart's delete hooks are written for
+// an uninstall, and would take the data or the finalizers from an application that goes on running.
+func RunsChartHooks(release *core.Release, sync core.SyncSummary, phase core.HookPhase) bool {
+	return RunsHooks(sync, phase) && (!OfDeletion(phase) || !KeepsObjects(release))
+}
+
 // Entries returns the list that holds the runs of a phase.
 func Entries(status *core.LifecycleStatus, phase core.HookPhase) *[]core.LifecycleHookStatus {
 	return [...]*[]core.LifecycleHookStatus{
@@ -138,5 +144,5 @@ func HasChartHooks(release *core.Release, phase core.HookPhase) bool {
 	if OfDeletion(phase) {
 		rendered = DeployedSync(release)
 	}
-	return RunsHooks(rendered, phase) && slices.Contains(rendered.ChartHookPhases, phase)
+	return RunsChartHooks(release, rendered, phase) && slices.Contains(rendered.ChartHookPhases, phase)
 }

@@ -67,6 +67,9 @@ func DescribeRuns(runs ...Run) string {
 	described := make([]string, len(runs))
 	for i, run := range runs {
 		described[i] = text.Explain(Describe(run.Hook())+" "+stateVerbs[run.State], run.Message)
+		if run.RecordFailure != "" {
+			described[i] += ", and " + run.RecordFailure
+		}
 	}
 	return text.List(described)
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
@@ -72,4 +73,16 @@ func ContentNamespace(release *core.Release, content *core.Content) string {
 		ofContent = content.Jsonnet.TargetNamespace
 	}
 	return cmp.Or(ofContent, release.Spec.TargetNamespace, release.Namespace)
+}
+
+// KeepsObjects reports whether the Release's objects stay on the cluster when it is deleted.
+func KeepsObjects(release *core.Release) bool {
+	return release.Spec.DeletionPolicy.KeepWorkloads || IsOrphaning(release)
+}
+
+// IsOrphaning reports whether the Release was deleted with the propagation policy Orphan. The garbage collector soon
+// removes its finalizer, and the API server then puts the annotation in its place.
+func IsOrphaning(release *core.Release) bool {
+	return release.DeletionTimestamp != nil &&
+		(slices.Contains(release.Finalizers, metav1.FinalizerOrphanDependents) || release.Annotations[core.AnnotationOrphanObjects] != "")
 }

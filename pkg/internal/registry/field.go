@@ -22,6 +22,8 @@ type fieldRules[T any] struct {
 	sign     func(ctx context.Context, obj, old *T)
 	desired  func(*T) any
 	validate func(*T) field.ErrorList
+	// limitedAs is the kind whose size limit applies. It is nil for a status, which the limit leaves room for.
+	limitedAs *kind[T]
 }
 
 // fieldStrategy keeps all that is stored, whatever the body says, but for one field.
@@ -52,11 +54,14 @@ func (s fieldStrategy[T, P]) PrepareForUpdate(ctx context.Context, obj, old runt
 	undoIdleApply(body, old.(P))
 }
 
-func (s fieldStrategy[T, P]) ValidateUpdate(_ context.Context, obj, _ runtime.Object) field.ErrorList {
-	if s.rules.validate == nil {
-		return nil
+func (s fieldStrategy[T, P]) ValidateUpdate(_ context.Context, obj, old runtime.Object) (errs field.ErrorList) {
+	if s.rules.validate != nil {
+		errs = s.rules.validate(obj.(P))
 	}
-	return s.rules.validate(obj.(P))
+	if s.rules.limitedAs != nil {
+		errs = append(errs, validateSize[T, P](s.rules.limitedAs, obj.(P), old.(P), field.NewPath(s.rules.name))...)
+	}
+	return errs
 }
 
 // GetResetFieldsFilter lets a writer own, and conflict on, the one field alone.

@@ -19,12 +19,15 @@ var hookRunKind = kind[core.HookRun]{
 		{name: "Sync", description: "The number of the sync.", cell: func(run *core.HookRun) string { return fmt.Sprint(run.Spec.Run.Sync) }},
 		{name: "Attempt", description: "The run's number within the sync.", cell: func(run *core.HookRun) string { return fmt.Sprint(run.Spec.Run.Attempt) }},
 		{name: "State", description: "How the run ended.", cell: func(run *core.HookRun) string { return string(run.Spec.State) }},
-		{name: "Exit", description: "The exit code.", cell: func(run *core.HookRun) string {
-			if run.Spec.ExitCode == nil {
-				return "<none>"
-			}
-			return fmt.Sprint(*run.Spec.ExitCode)
-		}},
+		{name: "Exit", description: "The exit code.", cell: func(run *core.HookRun) string { return numberCell(run.Spec.ExitCode) }},
+		{name: "Pods", description: "How many Pods started.", wide: true, cell: func(run *core.HookRun) string { return numberCell(run.Spec.Pods) }},
 		{name: "Message", description: "Why the run failed.", wide: true, cell: func(run *core.HookRun) string { return run.Spec.Message }},
 	},
+}
+
+func numberCell(number *int32) string {
+	if number == nil {
+		return "<none>"
+	}
+	return fmt.Sprint(*number)
 }

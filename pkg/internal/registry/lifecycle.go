@@ -23,7 +23,8 @@ var lifecycleStrategy = fieldRules[core.Release]{
 		to.Lifecycle = from.Lifecycle
 		stampReconcile(to, &old)
 	},
-	validate: validation.ValidateLifecycle,
+	validate:  validation.ValidateLifecycle,
+	limitedAs: &releaseKind,
 }
 
 // stampReconcile wakes the executor if the lifecycle changed. Nobody owns the stamp, so a write that omits it keeps it:

@@ -12,8 +12,9 @@ var mutationsStrategy = fieldRules[core.Release]{
 		respellPatches(from.Mutations)
 		to.Mutations = from.Mutations
 	},
-	desired:  releaseKind.desired,
-	validate: validation.ValidateMutations,
+	desired:   releaseKind.desired,
+	validate:  validation.ValidateMutations,
+	limitedAs: &releaseKind,
 }
 
 func respellPatches(mutations []core.Mutation) {

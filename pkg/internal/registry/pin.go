@@ -13,11 +13,12 @@ import (
 
 // pinStrategy governs releases/pin.
 var pinStrategy = fieldRules[core.Release]{
-	name:     "pin",
-	copy:     func(to, from *core.Release) { to.Pin = from.Pin },
-	sign:     signPin,
-	desired:  releaseKind.desired,
-	validate: validation.ValidatePin,
+	name:      "pin",
+	copy:      func(to, from *core.Release) { to.Pin = from.Pin },
+	sign:      signPin,
+	desired:   releaseKind.desired,
+	validate:  validation.ValidatePin,
+	limitedAs: &releaseKind,
 }
 
 // signPin says who set a pin, and when, whatever the body claims. A write that leaves the pin as it was keeps both.

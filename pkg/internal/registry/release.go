@@ -22,6 +22,7 @@ var releaseKind = kind[core.Release]{
 	prepare: func(release, old *core.Release) {
 		keepFinalizer(&release.ObjectMeta, &old.ObjectMeta)
 		keepRestored(release, old)
+		keepOrphaning(release, old)
 		stampReconcile(release, old)
 		respellValues(release.Spec.Content.Helm)
 		for _, additional := range release.Spec.Additional {
@@ -29,10 +30,12 @@ var releaseKind = kind[core.Release]{
 		}
 		respellPatches(release.Mutations)
 	},
-	sign:           signPin,
-	attributes:     releaseAttributes,
-	validate:       validation.ValidateRelease,
-	validateUpdate: validation.ValidateReleaseUpdate,
+	sign:             signPin,
+	attributes:       releaseAttributes,
+	validate:         validation.ValidateRelease,
+	validateUpdate:   validation.ValidateReleaseUpdate,
+	sizeAdvice:       ": keep large values and patches in the source, a ConfigMap or a Secret. Each hook and each pending request counts too",
+	prepareToMeasure: prepareReleaseToMeasure,
 	columns: []column[core.Release]{
 		{name: "Cluster", description: "The Cluster that the Release goes to.", cell: func(release *core.Release) string {
 			return release.Spec.ClusterRef.Name
@@ -84,6 +87,15 @@ func keepRestored(release, old *core.Release) {
 	delete(release.Annotations, core.AnnotationRestored)
 	if lifecycle.Restored(old) && release.Spec.Suspend {
 		metav1.SetMetaDataAnnotation(&release.ObjectMeta, core.AnnotationRestored, old.Annotations[core.AnnotationRestored])
+	}
+}
+
+// keepOrphaning marks a Release that was deleted with the propagation policy Orphan. The finalizer that says so is
+// removed by the garbage collector, often before the syncer has seen it. No client can set or remove the mark.
+func keepOrphaning(release, old *core.Release) {
+	delete(release.Annotations, core.AnnotationOrphanObjects)
+	if lifecycle.IsOrphaning(old) {
+		metav1.SetMetaDataAnnotation(&release.ObjectMeta, core.AnnotationOrphanObjects, "true")
 	}
 }
 

@@ -23,8 +23,9 @@ const maxPendingRequests = 100
 
 // requestsStrategy is the server's own way to write status.requests.
 var requestsStrategy = fieldRules[core.Release]{
-	name: "status",
-	copy: func(to, from *core.Release) { to.Status.Requests = from.Status.Requests },
+	name:      "status",
+	copy:      func(to, from *core.Release) { to.Status.Requests = from.Status.Requests },
+	limitedAs: &releaseKind,
 }
 
 // requestREST stores what is posted to a Release in its status, where a controller finds it.

@@ -15,6 +15,7 @@ var gitRepositoryKind = kind[source.GitRepository]{
 	desired:    func(repository *source.GitRepository) any { return repository.Spec },
 	copyStatus: func(to, from *source.GitRepository) { to.Status = from.Status },
 	validate:   validation.ValidateGitRepository,
+	warn:       func(repository *source.GitRepository) []string { return warnOfPassword(repository.Spec.URL) },
 	columns: sourceColumns(
 		func(repository *source.GitRepository) string { return repository.Spec.URL },
 		func(repository *source.GitRepository) []metav1.Condition { return repository.Status.Conditions }),
@@ -26,6 +27,7 @@ var helmRegistryKind = kind[source.HelmRegistry]{
 	desired:    func(registry *source.HelmRegistry) any { return registry.Spec },
 	copyStatus: func(to, from *source.HelmRegistry) { to.Status = from.Status },
 	validate:   validation.ValidateHelmRegistry,
+	warn:       func(registry *source.HelmRegistry) []string { return warnOfPassword(registry.Spec.URL) },
 	columns: sourceColumns(
 		func(registry *source.HelmRegistry) string { return registry.Spec.URL },
 		func(registry *source.HelmRegistry) []metav1.Condition { return registry.Status.Conditions }),
@@ -40,6 +42,14 @@ var ociRegistryKind = kind[source.OCIRegistry]{
 	columns: sourceColumns(
 		func(registry *source.OCIRegistry) string { return registry.Spec.URL },
 		func(registry *source.OCIRegistry) []metav1.Condition { return registry.Status.Conditions }),
+}
+
+// warnOfPassword quotes no part of the URL. An OCIRegistry needs no such warning, because validation rejects credentials in its URL.
+func warnOfPassword(url string) []string {
+	if !address.HasPassword(url) {
+		return nil
+	}
+	return []string{"spec.url contains a password, which everyone who can read this object can see; put the password in a Secret and refer to it in spec.auth"}
 }
 
 func sourceColumns[T any](url func(*T) string, conditions func(*T) []metav1.Condition) []column[T] {

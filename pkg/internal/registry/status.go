@@ -3,12 +3,14 @@ package registry
 import (
 	"context"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apiserver/pkg/endpoints/request"
 	"k8s.io/apiserver/pkg/registry/rest"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
 	"github.com/convoy-release/convoy/pkg/internal/managed"
 )
 
@@ -50,17 +52,23 @@ type statusPut struct {
 
 func (p statusPut) UpdatedObject(ctx context.Context, stored runtime.Object) (runtime.Object, error) {
 	old := stored.(*core.Release)
-	if len(old.ManagedFields) == 0 || len(old.ManagedFields) >= manyManagers || old.Size() > largeRelease {
-		return p.UpdatedObjectInfo.UpdatedObject(ctx, old)
+	recordsOwners := len(old.ManagedFields) > 0 && len(old.ManagedFields) < manyManagers && old.Size() <= largeRelease
+	if recordsOwners {
+		// The field manager passes over an object that has no managers.
+		unmanaged := *old
+		unmanaged.ManagedFields = nil
+		stored = &unmanaged
 	}
-	// The field manager passes over an object that has no managers.
-	unmanaged := *old
-	unmanaged.ManagedFields = nil
-	obj, err := p.UpdatedObjectInfo.UpdatedObject(ctx, &unmanaged)
+	obj, err := p.UpdatedObjectInfo.UpdatedObject(ctx, stored)
 	if err != nil {
 		return nil, err
 	}
 	release := obj.(*core.Release)
-	release.ManagedFields, err = managed.AfterStatusPut(old, &release.Status, p.manager, metav1.Now())
+	if release.Status, err = lifecycle.MergeStatus(&old.Status, release, p.manager); err != nil {
+		return nil, apierrors.NewServiceUnavailable(err.Error())
+	}
+	if recordsOwners {
+		release.ManagedFields, err = managed.AfterStatusPut(old, &release.Status, p.manager, metav1.Now())
+	}
 	return release, err
 }

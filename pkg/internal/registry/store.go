@@ -14,6 +14,8 @@ import (
 	genericregistry "k8s.io/apiserver/pkg/registry/generic/registry"
 	"k8s.io/apiserver/pkg/registry/rest"
 	"k8s.io/apiserver/pkg/storage"
+
+	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 )
 
 // object is a pointer to the API type T.
@@ -45,6 +47,13 @@ type kind[T any] struct {
 	validateUpdate func(obj, old *T) field.ErrorList
 	// warn, which may be nil, tells the writer of what is stored although it cannot work.
 	warn func(*T) []string
+
+	// maxSize limits an object without its status, in bytes. For a kind with a status, 0 means maxObjectSize.
+	maxSize int
+	// sizeAdvice continues the sentence "Make it smaller" in the error for an object that is too large.
+	sizeAdvice string
+	// prepareToMeasure, which may be nil, clears in a shallow copy what does not count toward maxSize, and returns further bytes that do.
+	prepareToMeasure func(*T) int
 }
 
 // Group is the storage of an API group's resources and subresources, by path.
@@ -54,7 +63,14 @@ type Group map[string]rest.Storage
 type Builder struct {
 	Typer   runtime.ObjectTyper
 	Options generic.RESTOptionsGetter
+	// Reserve is asked before a ReleaseRevision is created, and RevisionCreated is told afterwards.
+	Reserve         ReserveFunc
+	RevisionCreated func(*core.ReleaseRevision)
 }
+
+// ReserveFunc fails if a write of size bytes, and the toFollow bytes that belong with it, would fill the store.
+// Otherwise release must be called after the write.
+type ReserveFunc func(ctx context.Context, size, toFollow int64) (release func(), err error)
 
 // mainREST serves a kind's main resource.
 type mainREST struct {

@@ -2,6 +2,7 @@ package registry
 
 import (
 	"context"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
@@ -72,11 +73,11 @@ func (s mainStrategy[T, P]) prepare(ctx context.Context, obj, old *T) {
 
 func (s mainStrategy[T, P]) Validate(_ context.Context, obj runtime.Object) field.ErrorList {
 	errs := apivalidation.ValidateObjectMetaAccessor(obj.(metav1.Object), s.namespaced, apivalidation.NameIsDNSSubdomain, field.NewPath("metadata"))
-	return append(errs, s.kind.validate(obj.(P))...)
+	return slices.Concat(errs, s.kind.validate(obj.(P)), validateSize[T, P](s.kind, obj.(P), nil, field.NewPath("spec")))
 }
 
 func (s mainStrategy[T, P]) ValidateUpdate(_ context.Context, obj, old runtime.Object) field.ErrorList {
-	errs := s.kind.validate(obj.(P))
+	errs := append(s.kind.validate(obj.(P)), validateSize[T, P](s.kind, obj.(P), old.(P), field.NewPath("spec"))...)
 	if s.kind.validateUpdate != nil {
 		errs = append(errs, s.kind.validateUpdate(obj.(P), old.(P))...)
 	}

@@ -52,7 +52,7 @@ func (r syncREST) Create(ctx context.Context, name string, obj runtime.Object, a
 		}
 	}
 	err = r.store(ctx, name, body, &body.Status, options, func(release *core.Release) error { return lifecycle.CheckAsked(release, body.Spec) })
-	if apierrors.IsConflict(err) && body.Status.ManifestsIn != "" {
+	if (apierrors.IsConflict(err) || apierrors.IsInvalid(err)) && body.Status.ManifestsIn != "" {
 		// If this fails too, the manifests go with the Release.
 		_, _, _ = r.revisions.Delete(ctx, body.Status.ManifestsIn, rest.ValidateAllObjectFunc, &metav1.DeleteOptions{})
 	}

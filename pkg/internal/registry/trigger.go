@@ -38,6 +38,7 @@ var triggerKind = kind[pullup.Trigger]{
 }
 
 var resourceTemplateKind = kind[pullup.ResourceTemplate]{
+	maxSize:    maxCarrierSize,
 	resource:   pullup.SchemeGroupVersion.WithResource("resourcetemplates"),
 	list:       &pullup.ResourceTemplateList{},
 	desired:    func(template *pullup.ResourceTemplate) any { return template.Spec },

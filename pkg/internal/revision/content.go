@@ -75,6 +75,13 @@ func (c *Content) Orphans() []manifest.Placed {
 	return slices.DeleteFunc(slices.Clone(c.Inherited), func(object manifest.Placed) bool { return rendered.Has(object.ID()) })
 }
 
+// HasDropped reports whether an earlier sync applied an object, and this sync no longer holds it. That the content does not
+// mention the object is not enough, since a later sync may have applied it.
+func (c *Content) HasDropped(ref manifest.Ref) bool {
+	return !c.Render.Holds(ref) &&
+		slices.ContainsFunc(c.Inherited, func(object manifest.Placed) bool { return object.Name == ref.Name && object.ID() == ref.ID() })
+}
+
 // Inventory returns all that may be on the cluster. A render that never passed its dry run adds nothing.
 func (c *Content) Inventory(passedDryRun bool) []manifest.Placed {
 	if !passedDryRun {
@@ -98,8 +105,8 @@ func (c *Content) Summary() core.SyncSummary {
 	return summary
 }
 
-// outline returns the content without the bodies of its objects, which are large and may be Secrets.
-func (c *Content) outline() *Content {
+// Outline returns the content without the bodies of its objects, which are large and may be Secrets.
+func (c *Content) Outline() *Content {
 	outline := *c
 	outline.Whole = nil
 	outline.Render.Objects = slices.Clone(c.Render.Objects)

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/compress"
@@ -25,6 +26,30 @@ func Name(release *core.Release, number int64, part int32) string {
 		suffix += fmt.Sprintf("-part%d", part)
 	}
 	return naming.Name(release.Name, suffix)
+}
+
+// Series identifies the parts of one revision.
+type Series struct {
+	Namespace, ReleaseName string
+	ReleaseUID             types.UID
+	Number                 int64
+	Parts                  int32
+}
+
+// SeriesOf returns the revision that a part belongs to.
+func SeriesOf(part *core.ReleaseRevision) Series {
+	return Series{part.Namespace, part.Spec.ReleaseName, types.UID(part.Labels[core.LabelReleaseUID]), part.Spec.Number, part.Spec.Parts}
+}
+
+// Name returns the name of one of the parts.
+func (s Series) Name(part int32) string {
+	return Name(&core.Release{ObjectMeta: metav1.ObjectMeta{Name: s.ReleaseName, UID: s.ReleaseUID}}, s.Number, part)
+}
+
+// BytesToFollow returns how much data is still to be written after a part. Parts are written from the last to the head,
+// and all but the last are full.
+func BytesToFollow(part *core.ReleaseRevision) int64 {
+	return int64(max(part.Spec.Part, 0)) * partSize
 }
 
 // encode returns the objects that store the content, head first.

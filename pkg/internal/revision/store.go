@@ -2,11 +2,9 @@ package revision
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"sync"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -61,7 +59,7 @@ func (s *Store) Load(ctx context.Context, release *core.Release, number int64, w
 		}
 	}
 	if !whole {
-		content = content.outline()
+		content = content.Outline()
 	}
 	s.keep(release, kept{release.UID, content, whole})
 	return content, nil
@@ -92,60 +90,13 @@ func (s *Store) Forget(release types.NamespacedName) {
 	s.kept.Delete(release)
 }
 
-// Put stores the content of a Release's next sync, in place of any stored under its number.
-func (s *Store) Put(ctx context.Context, release *core.Release, content *Content, isCurrent func() error) error {
-	parts, err := encode(release, content)
-	if err != nil {
-		return err
-	}
-	if len(parts) == 1 {
-		if err := s.client.Create(ctx, parts[0].DeepCopy()); !apierrors.IsAlreadyExists(err) {
-			return err
-		}
-	}
-	// A stale Release could make the revision of a sync in progress look like that of the next.
-	if err := isCurrent(); err != nil {
-		return err
-	}
-	if err := s.Delete(ctx, release, content.Number); err != nil {
-		return err
-	}
-	for _, part := range slices.Backward(parts) {
-		err := s.client.Create(ctx, part.DeepCopy())
-		if apierrors.IsAlreadyExists(err) {
-			// An earlier Put died before it wrote its head.
-			if err = s.deletePart(ctx, part); err == nil {
-				err = s.client.Create(ctx, part)
-			}
-		}
-		if err != nil {
-			return fmt.Errorf("storing ReleaseRevision %s: %w", part.Name, err)
+// InMemory returns a revision if the Store has it in memory, with or without its bodies, and else nil.
+// Unlike Load, it may be called for a Release that another worker is reconciling.
+func (s *Store) InMemory(release *core.Release, number int64) *Content {
+	for _, known := range s.keptOf(release) {
+		if known.content.Number == number {
+			return known.content
 		}
 	}
 	return nil
-}
-
-// Delete removes a revision, if it is there. The head goes last, as it says how many parts there are.
-func (s *Store) Delete(ctx context.Context, release *core.Release, number int64) error {
-	head := &core.ReleaseRevision{}
-	if err := s.client.Get(ctx, client.ObjectKey{Namespace: release.Namespace, Name: Name(release, number, 0)}, head); err != nil {
-		return client.IgnoreNotFound(err)
-	}
-	for i := head.Spec.Parts - 1; i >= 0; i-- {
-		part := &core.ReleaseRevision{}
-		part.Namespace, part.Name = release.Namespace, Name(release, number, i)
-		if err := s.deletePart(ctx, part); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (s *Store) deletePart(ctx context.Context, part *core.ReleaseRevision) error {
-	withoutFinalizer := client.RawPatch(types.StrategicMergePatchType,
-		fmt.Appendf(nil, `{"metadata":{"$deleteFromPrimitiveList/finalizers":[%q]}}`, core.Finalizer))
-	if err := s.client.Patch(ctx, part.DeepCopy(), withoutFinalizer); err != nil {
-		return client.IgnoreNotFound(err)
-	}
-	return client.IgnoreNotFound(s.client.Delete(ctx, part))
 }

@@ -6,6 +6,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/deletion"
 	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
 	"github.com/convoy-release/convoy/pkg/internal/manifest"
 )
@@ -42,7 +43,7 @@ func Successor(release *core.Release, rendered Rendered, basis Basis) *Content {
 	if current.Number > 0 {
 		kept := slices.DeleteFunc(slices.Clone(basis.Current.History), func(past Past) bool { return Expired(release, past.Number) })
 		sync := release.Status.LastAttempted.DeepCopy()
-		sync.Waves, sync.Unchangeable = nil, nil
+		sync.Waves, sync.Unchangeable, sync.Deleted = nil, nil, deletion.OfCurrentSync(&release.Status)
 		kept = append(kept, Past{Number: current.Number, Inputs: basis.Current.Inputs, Sync: sync})
 		next.History = kept
 	}

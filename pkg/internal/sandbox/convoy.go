@@ -9,6 +9,7 @@ import (
 
 	"github.com/convoy-release/convoy/pkg/internal/sandbox/pki"
 	"github.com/convoy-release/convoy/pkg/internal/sandbox/process"
+	"github.com/convoy-release/convoy/pkg/internal/storeerror"
 )
 
 func (s *sandbox) startConvoyAPIServer(ctx context.Context) error {
@@ -53,10 +54,23 @@ func (s *sandbox) startConvoyControllers(ctx context.Context) error {
 			return err
 		}
 	}
+	// The controllers are not ready until someone restores or accepts the store, which takes a running sandbox.
+	if err := s.storeRefusal(ctx); err != nil {
+		s.out.Printf("%v", err)
+		return nil
+	}
 	for _, c := range controllers {
 		if err := s.awaitReadyz(ctx, c.name, "http://"+c.ports.Health.address()); err != nil {
 			return err
 		}
+	}
+	return nil
+}
+
+// storeRefusal returns the API server's answer if it serves no objects because its store was lost, and else nil.
+func (s *sandbox) storeRefusal(ctx context.Context) error {
+	if err := s.get(ctx, "/apis/"+coreAPI.String()+"/clusters").Error(); storeerror.IsAwaitingRestore(err) {
+		return err
 	}
 	return nil
 }

@@ -153,6 +153,10 @@ func (s *sandbox) startKubeControllerManager(context.Context) error {
 // awaitGarbageCollector waits until the collector has shown that it knows convoy's kinds, by deleting the dependent
 // of a Release that does not exist.
 func (s *sandbox) awaitGarbageCollector(ctx context.Context) error {
+	if isServed := s.storeRefusal(ctx) == nil; !isServed {
+		// The collector cannot find out that the Release is missing.
+		return nil
+	}
 	configMaps := s.client.CoreV1().ConfigMaps(namespace)
 	orphan, err := configMaps.Create(ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{
 		GenerateName: "sandbox-probe-",

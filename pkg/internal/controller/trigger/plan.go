@@ -72,6 +72,9 @@ func (s state) expiry() time.Time {
 	if err != nil {
 		fired = s.template.CreationTimestamp.Time
 	}
+	if restored, err := time.Parse(time.RFC3339, s.template.Annotations[pullup.AnnotationRestoredAt]); err == nil && restored.After(fired) {
+		fired = restored
+	}
 	return fired.Add(s.trigger.Spec.TTL.Duration)
 }
 

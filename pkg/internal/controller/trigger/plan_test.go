@@ -4,6 +4,7 @@ import (
 	"errors"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -163,4 +164,13 @@ spec:
 	assert.Equal(t, []any{"{{`{{`}} a }}"}, mutations[0]["inline"])
 	assert.Equal(t, []any{"{{ a }}"}, mutations[1]["inline"])
 	assert.Equal(t, map[string]any{"preSync": []any{map[string]any{"if": "{{ a }}"}}}, built.Object["lifecycle"])
+}
+
+func TestATTLCountsFromTheLastEventOrRestore(t *testing.T) {
+	s := atRest(t)
+	s.trigger = &pullup.Trigger{Spec: pullup.TriggerSpec{TTL: &metav1.Duration{Duration: time.Hour}}}
+	for restoredAt, want := range map[string]string{"": "13:00", "2026-01-02T11:00:00Z": "13:00", "2026-01-02T20:00:00Z": "21:00"} {
+		s.template.Annotations = map[string]string{pullup.AnnotationFiredAt: "2026-01-02T12:00:00Z", pullup.AnnotationRestoredAt: restoredAt}
+		assert.Equal(t, want, s.expiry().Format("15:04"), restoredAt)
+	}
 }

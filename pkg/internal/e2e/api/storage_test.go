@@ -56,6 +56,8 @@ func serveFrom(a *harness.App, store *etcd.Server, args ...string) coreclient.Re
 	port := harness.FreePort(t)
 	identity, dataDir := filepath.Join(a.Dir, "pki", apiServer), filepath.Join(t.TempDir(), "unused")
 	server := exec.CommandContext(t.Context(), harness.Root("bin", apiServer), "--etcd-servers="+store.Endpoint(), "--data-dir="+dataDir,
+		// The host's record is that of the sandbox's own store.
+		"--store-record=none",
 		"--bind-address=127.0.0.1", fmt.Sprint("--secure-port=", port),
 		"--tls-cert-file="+identity+".crt", "--tls-private-key-file="+identity+".key", "--kubeconfig="+identity+".kubeconfig",
 		"--authentication-kubeconfig="+identity+".kubeconfig", "--authorization-kubeconfig="+identity+".kubeconfig")

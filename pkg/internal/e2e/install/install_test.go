@@ -47,6 +47,7 @@ func TestAnInstallationFromBeginningToEnd(t *testing.T) {
 		{"it syncs again, and a snapshot takes the store back", i.syncAndRestore},
 		{"after an uninstall the workloads stay and namespaces delete", i.uninstall},
 		{"installing again brings the objects back", i.reinstall},
+		{"without its volume it serves nothing until the restore", i.loseVolume},
 		{"in the end nothing is left but the claim", i.removeAll},
 	} {
 		if !t.Run(step.name, step.take) {
@@ -108,11 +109,15 @@ func (i *installation) install(t *testing.T) {
 }
 
 func helmInstall(a *harness.App) {
+	helmInstallAndWaitForPods(a)
+	awaitAPI(a)
+}
+
+func helmInstallAndWaitForPods(a *harness.App) {
 	colon := strings.LastIndex(*image, ":")
 	_, err := helm(a, "install", "convoy", chart, "--wait", helmWaits, "--set=storage.encryptionSecret=encryption",
 		"--set=image.repository="+(*image)[:colon], "--set-string=image.tag="+(*image)[colon+1:])
 	require.NoError(a.T, err)
-	awaitAPI(a)
 }
 
 // awaitAPI waits for the APIServices, and then for kubectl, which may have noted them as unavailable.
@@ -264,6 +269,29 @@ func (*installation) uninstall(t *testing.T) {
 
 func (i *installation) reinstall(t *testing.T) {
 	helmInstall(in(t, home))
+	i.checkStore(t)
+}
+
+// loseVolume follows docs/backup.md.
+func (i *installation) loseVolume(t *testing.T) {
+	a, guestbook := in(t, home), in(t, example)
+	snapshot, err := snapshotCommand(t, "save", "").Output()
+	require.NoError(t, err)
+	helmUninstall(a)
+	require.NoError(t, os.RemoveAll(filepath.Join(volumeDir(), "data")))
+
+	helmInstallAndWaitForPods(a)
+	guestbook.Eventually("the API server to say what to do", func() bool {
+		answer, err := guestbook.Kubectl("get", "releases")
+		require.Error(t, err, "the empty store has been served")
+		return strings.Contains(answer, "snapshot restore")
+	})
+
+	output, err := snapshotCommand(t, "restore", string(snapshot)).CombinedOutput()
+	t.Logf("The restore said %q, and ended with %v", output, err)
+	guestbook.Await("the Release to come back suspended", func(release *core.Release) bool { return release.Spec.Suspend })
+	awaitAPI(a)
+	guestbook.Edit(func(release *core.Release) { release.Spec.Suspend = false })
 	i.checkStore(t)
 }
 

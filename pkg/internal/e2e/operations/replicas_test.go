@@ -76,7 +76,8 @@ type installation struct {
 
 func install(t *testing.T) *installation {
 	i := &installation{Sandbox: &harness.Sandbox{}, t: t, replicas: map[string][]*replica{}}
-	args := []string{"--node=simulated"}
+	// The host's record is left to the replicas, which both start on an empty etcd at once.
+	args := append(argsFor(apiServer, "--store-record=none"), "--node=simulated")
 	for _, program := range controllers {
 		args = append(args, argsFor(program, "--leader-elect-resource-namespace=never-granted")...)
 	}
