@@ -104,7 +104,11 @@ func (s *sandbox) startSimulatedNode(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	node := &simulated.Node{Name: nodeName, Client: s.client, Log: slog.New(slog.NewTextHandler(logs, nil))}
+	listener, err := s.cluster.Authority.Listen(loopback)
+	if err != nil {
+		return err
+	}
+	node := &simulated.Node{Name: nodeName, Client: s.client, Log: slog.New(slog.NewTextHandler(logs, nil)), Listener: listener}
 	done := make(chan struct{})
 	go func() {
 		defer close(done)

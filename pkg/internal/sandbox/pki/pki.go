@@ -106,6 +106,19 @@ func (a *Authority) IssueFiles(base string, subject Subject) error {
 }
 
 // sign makes a key and certifies it. Without a signer, the certificate signs itself.
+// Listen listens for TLS on a free port of an IP address, with a certificate for that address.
+func (a *Authority) Listen(ip string) (net.Listener, error) {
+	pair, err := a.Issue(Subject{Name: ip, Hosts: []string{ip}})
+	if err != nil {
+		return nil, err
+	}
+	certificate, err := tls.X509KeyPair(pair.Cert, pair.Key)
+	if err != nil {
+		return nil, err
+	}
+	return tls.Listen("tcp", net.JoinHostPort(ip, "0"), &tls.Config{Certificates: []tls.Certificate{certificate}})
+}
+
 func sign(template *x509.Certificate, signer *tls.Certificate) (KeyPair, error) {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {

@@ -2,6 +2,7 @@ package simulated
 
 import (
 	"context"
+	"net"
 	"runtime"
 	"time"
 
@@ -14,8 +15,7 @@ import (
 // heartbeatInterval is well within the 50 seconds of silence after which a node counts as lost.
 const heartbeatInterval = 10 * time.Second
 
-// heartbeat makes sure that the Node exists and is Ready. The Node has no address, so a request for logs or a shell
-// fails at once instead of waiting for a kubelet.
+// heartbeat makes sure that the Node exists and is Ready.
 func (n *Node) heartbeat(ctx context.Context) {
 	nodes := n.Client.CoreV1().Nodes()
 	options := metav1.ApplyOptions{FieldManager: "simulated-node", Force: true}
@@ -26,20 +26,22 @@ func (n *Node) heartbeat(ctx context.Context) {
 		corev1.LabelArchStable: runtime.GOARCH,
 	}), options)
 	if err == nil {
-		_, err = nodes.ApplyStatus(ctx, applycorev1.Node(n.Name).WithStatus(readyStatus(node.CreationTimestamp)), options)
+		_, err = nodes.ApplyStatus(ctx, applycorev1.Node(n.Name).WithStatus(readyStatus(node.CreationTimestamp, n.Listener.Addr().(*net.TCPAddr))), options)
 	}
 	if err != nil && ctx.Err() == nil {
 		n.Log.Error("Cannot keep the Node ready", "err", err)
 	}
 }
 
-func readyStatus(since metav1.Time) *applycorev1.NodeStatusApplyConfiguration {
+func readyStatus(since metav1.Time, address *net.TCPAddr) *applycorev1.NodeStatusApplyConfiguration {
 	capacity := corev1.ResourceList{
 		corev1.ResourceCPU:    resource.MustParse("1k"),
 		corev1.ResourceMemory: resource.MustParse("1Ti"),
 		corev1.ResourcePods:   resource.MustParse("100k"),
 	}
 	return applycorev1.NodeStatus().
+		WithAddresses(applycorev1.NodeAddress().WithType(corev1.NodeInternalIP).WithAddress(address.IP.String())).
+		WithDaemonEndpoints(applycorev1.NodeDaemonEndpoints().WithKubeletEndpoint(applycorev1.DaemonEndpoint().WithPort(int32(address.Port)))).
 		WithCapacity(capacity).
 		WithAllocatable(capacity).
 		WithNodeInfo(applycorev1.NodeSystemInfo().

@@ -4,7 +4,10 @@ package simulated
 
 import (
 	"context"
+	"errors"
 	"log/slog"
+	"net"
+	"net/http"
 	"sync"
 	"time"
 
@@ -28,6 +31,8 @@ type Node struct {
 	Name   string
 	Client kubernetes.Interface
 	Log    *slog.Logger
+	// Listener is where kube-apiserver reaches the node for logs. It must speak TLS. Run closes it.
+	Listener net.Listener
 }
 
 // Run registers the node and looks after Pods until the context ends.
@@ -47,6 +52,7 @@ func (n *Node) Run(ctx context.Context) error {
 
 	var running sync.WaitGroup
 	running.Go(func() { wait.UntilWithContext(ctx, n.heartbeat, heartbeatInterval) })
+	running.Go(func() { n.serveLogs(ctx) })
 	running.Go(func() { informer.RunWithContext(ctx) })
 	for range workers {
 		running.Go(func() {
@@ -56,6 +62,17 @@ func (n *Node) Run(ctx context.Context) error {
 	}
 	running.Wait()
 	return nil
+}
+
+// serveLogs gives every container an empty log. An error in its place would have the executor wait for the logs of each hook.
+func (n *Node) serveLogs(ctx context.Context) {
+	routes := http.NewServeMux()
+	routes.HandleFunc("GET /containerLogs/", func(http.ResponseWriter, *http.Request) {})
+	server := &http.Server{Handler: routes, ErrorLog: slog.NewLogLogger(n.Log.Handler(), slog.LevelWarn)}
+	defer context.AfterFunc(ctx, func() { server.Close() })()
+	if err := server.Serve(n.Listener); !errors.Is(err, http.ErrServerClosed) {
+		n.Log.Error("Cannot serve logs", "err", err)
+	}
 }
 
 func (n *Node) processNext(ctx context.Context, queue workqueue.TypedRateLimitingInterface[string], pods cache.Store) bool {
