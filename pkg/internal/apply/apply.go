@@ -36,6 +36,8 @@ type Applier struct {
 	Release *core.Release
 	Sync    int64
 	Options core.SyncOptions
+	// IsOfAnotherRelease reports whether an object with these marks is another Release's. DryRun and Apply need it.
+	IsOfAnotherRelease func(context.Context, manifest.Ref, Ownership) bool
 }
 
 // DryRun has the target check an object, and returns it as it would be.
@@ -46,53 +48,34 @@ func (a Applier) DryRun(ctx context.Context, object manifest.Object) (*unstructu
 	}
 	w.dryRun = []string{metav1.DryRunAll}
 	result, err := w.send(ctx)
-	if w.options.SkipDryRunOnMissingKind && meta.IsNoMatchError(err) || w.callsForRecreation(ctx, err) {
+	if w.options.SkipDryRunOnMissingKind && meta.IsNoMatchError(err) {
 		return w.desired, nil
 	}
-	return result, w.explain(err)
+	err = w.orRecreate(ctx, err)
+	if _, recreates := errors.AsType[*InTheWayError](err); recreates {
+		return w.desired, nil
+	}
+	return result, err
 }
 
-// Apply writes an object by server-side apply, and returns it as it now is.
+// Apply writes an object by server-side apply, and returns it as it now is. If the live object has to be deleted first,
+// the error is an InTheWayError.
 func (a Applier) Apply(ctx context.Context, object manifest.Object) (*unstructured.Unstructured, error) {
 	w, err := a.newWrite(object)
 	if err != nil {
 		return nil, err
 	}
 	if object.PerSync != nil {
-		if err := a.makeRoom(ctx, object.Ref, a.isOfThisSync); err != nil {
+		if err := w.checkSyncHook(ctx); err != nil {
 			return nil, err
 		}
 	}
 	live, err := w.send(ctx)
-	if w.callsForRecreation(ctx, err) {
-		if err := a.makeRoom(ctx, object.Ref, isKept); err != nil {
-			return nil, err
-		}
-		live, err = w.send(ctx)
+	if err != nil {
+		return nil, w.orRecreate(ctx, err)
 	}
-	if err == nil {
-		live, err = w.takeOver(ctx, live)
-	}
+	live, err = w.takeOver(ctx, live)
 	return live, w.explain(err)
-}
-
-// ErrInTheWay means that an earlier sync's object has been deleted, and has yet to go.
-var ErrInTheWay = errors.New("that of an earlier sync has yet to go")
-
-// makeRoom deletes the live object, if there is one, unless it stays.
-func (a Applier) makeRoom(ctx context.Context, ref manifest.Ref, stays func(metav1.Object) bool) error {
-	live, err := Get(ctx, a.Target, ref)
-	if err != nil || live == nil || stays(live) {
-		return err
-	}
-	if err := Delete(ctx, a.Target, ref, *metav1.NewUIDPreconditions(string(live.GetUID())), Propagation(ref)); err != nil {
-		return err
-	}
-	return fmt.Errorf("%s: %w", ref, ErrInTheWay)
-}
-
-func (a Applier) isOfThisSync(live metav1.Object) bool {
-	return live.GetAnnotations()[annotationSync] == fmt.Sprint(a.Sync) && live.GetLabels()[core.LabelOwnerUID] == string(a.Release.UID)
 }
 
 // Provide creates an object for a hook, unless it is there. One that was made in this way and that no wave has applied
@@ -146,14 +129,15 @@ func Propagation(ref manifest.Ref) metav1.DeletionPropagation {
 	return metav1.DeletePropagationBackground
 }
 
-// Delete deletes an object, unless it is gone or is no longer what the preconditions say.
-func Delete(ctx context.Context, from *target.Target, ref manifest.Ref, preconditions metav1.Preconditions, propagation metav1.DeletionPropagation) error {
+// Delete deletes an object. It returns false if the object is gone already, or is no longer what the preconditions say.
+// The caller has asked deletion.Decide, if the object is a Release's.
+func Delete(ctx context.Context, from *target.Target, ref manifest.Ref, preconditions metav1.Preconditions, propagation metav1.DeletionPropagation) (bool, error) {
 	client, err := from.Client(ref)
 	if err == nil {
 		err = client.Delete(ctx, ref.Name, metav1.DeleteOptions{Preconditions: &preconditions, PropagationPolicy: &propagation})
 	}
 	if err != nil && !target.IsAbsent(err) && !apierrors.IsConflict(err) {
-		return fmt.Errorf("deleting %s: %w", ref, err)
+		return false, fmt.Errorf("deleting %s: %w", ref, err)
 	}
-	return nil
+	return err == nil, nil
 }

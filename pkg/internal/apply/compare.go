@@ -51,6 +51,8 @@ type Comparison struct {
 	Live *unstructured.Unstructured
 	// Applied is nil if that was not asked, or the target refused.
 	Applied *unstructured.Unstructured
+	// Raced is true if others kept editing the object, so that Live and Applied are of different versions.
+	Raced bool
 }
 
 // Compare reads an object and, if it is there, has the target say what applying it would do.
@@ -62,7 +64,8 @@ func (a Applier) Compare(ctx context.Context, object manifest.Object) (found Com
 			return Comparison{}, err
 		}
 		found.Applied, err = a.DryRun(ctx, object)
-		if err != nil || FingerprintOf(found.Live).Edition == FingerprintOf(found.Applied).Edition || found.isOfOneVersion() {
+		found.Raced = err == nil && FingerprintOf(found.Live).Edition != FingerprintOf(found.Applied).Edition && !found.isOfOneVersion()
+		if !found.Raced {
 			break
 		}
 	}
@@ -82,14 +85,21 @@ func (c Comparison) OwnsAll() bool {
 // volatile are the fields that an apply changes, or that change by themselves, with no difference behind it.
 var volatile = sets.New("/status", "/metadata/managedFields", "/metadata/resourceVersion", "/metadata/generation")
 
-// Fields returns a JSON pointer to each field that differs.
-func (c Comparison) Fields() []string {
+// Difference is a field that applying the object would change.
+type Difference struct {
+	// Field is a JSON pointer.
+	Field         string
+	Live, Applied any
+}
+
+// Differences returns each field that differs.
+func (c Comparison) Differences() []Difference {
 	return differences(c.Live.Object, c.Applied.Object, "")
 }
 
 var pointerEscapes = strings.NewReplacer("~", "~0", "/", "~1")
 
-func differences(a, b any, at string) (pointers []string) {
+func differences(a, b any, at string) (found []Difference) {
 	if volatile.Has(at) {
 		return nil
 	}
@@ -101,14 +111,14 @@ func differences(a, b any, at string) (pointers []string) {
 	case mapA != nil && mapB != nil:
 		keys := slices.AppendSeq(slices.Collect(maps.Keys(mapA)), maps.Keys(mapB))
 		for _, key := range sets.List(sets.New(keys...)) {
-			pointers = append(pointers, differences(mapA[key], mapB[key], at+"/"+pointerEscapes.Replace(key))...)
+			found = append(found, differences(mapA[key], mapB[key], at+"/"+pointerEscapes.Replace(key))...)
 		}
 	case len(listA) > 0 && len(listA) == len(listB):
 		for i := range listA {
-			pointers = append(pointers, differences(listA[i], listB[i], at+"/"+strconv.Itoa(i))...)
+			found = append(found, differences(listA[i], listB[i], at+"/"+strconv.Itoa(i))...)
 		}
 	case !reflect.DeepEqual(a, b):
-		pointers = []string{at}
+		found = []Difference{{at, a, b}}
 	}
-	return pointers
+	return found
 }

@@ -5,10 +5,12 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/deletion"
 	"github.com/convoy-release/convoy/pkg/internal/health"
 	"github.com/convoy-release/convoy/pkg/internal/manifest"
 	"github.com/convoy-release/convoy/pkg/internal/target"
@@ -18,11 +20,8 @@ import (
 type Live struct {
 	UID             types.UID
 	ResourceVersion string
-	Owner           types.NamespacedName
-	OwnerUID        types.UID
-	// Installation is that of the Target through which it was applied.
-	Installation string
-	Wishes
+	Ownership
+	deletion.Annotations
 	Fingerprint
 	Deleting   bool
 	Finalizers []string
@@ -33,12 +32,27 @@ type Live struct {
 	HeldTTL *int64
 	// JSON is the object for health rules to read, without a Secret's data.
 	JSON []byte
+	// ByRule remembers what a health rule last said of this version of the object.
+	ByRule health.Memo
+}
+
+// Ownership is the marks that say which Release has applied an object.
+type Ownership struct {
+	Owner    types.NamespacedName
+	OwnerUID types.UID
+	// Installation is that of the Target through which the object was applied.
+	Installation string
+}
+
+// OwnershipOf reads an object's marks.
+func OwnershipOf(obj metav1.Object) Ownership {
+	return Ownership{Owner: ownerOf(obj), OwnerUID: types.UID(obj.GetLabels()[core.LabelOwnerUID]), Installation: obj.GetAnnotations()[core.AnnotationInstallation]}
 }
 
 // Lens watches the objects that Releases have applied.
-var Lens = target.Lens[*Live]{Selector: core.LabelOwnerUID, Owner: ownerOf, Project: project}
+var Lens = target.Lens[*Live]{Selector: core.LabelOwnerUID, Owner: func(obj *unstructured.Unstructured) types.NamespacedName { return ownerOf(obj) }, Project: project}
 
-func ownerOf(obj *unstructured.Unstructured) types.NamespacedName {
+func ownerOf(obj metav1.Object) types.NamespacedName {
 	namespace, name, _ := strings.Cut(obj.GetAnnotations()[core.AnnotationOwner], "/")
 	return types.NamespacedName{Namespace: namespace, Name: name}
 }
@@ -48,10 +62,8 @@ func project(obj *unstructured.Unstructured) *Live {
 	live := &Live{
 		UID:             obj.GetUID(),
 		ResourceVersion: obj.GetResourceVersion(),
-		Owner:           ownerOf(obj),
-		OwnerUID:        types.UID(obj.GetLabels()[core.LabelOwnerUID]),
-		Installation:    obj.GetAnnotations()[core.AnnotationInstallation],
-		Wishes:          WishesOf(obj),
+		Ownership:       OwnershipOf(obj),
+		Annotations:     deletion.AnnotationsOf(obj),
 		Fingerprint:     FingerprintOf(obj),
 		Deleting:        obj.GetDeletionTimestamp() != nil,
 		Finalizers:      obj.GetFinalizers(),

@@ -15,6 +15,8 @@ import (
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/deletion"
 	"github.com/convoy-release/convoy/pkg/internal/text"
 )
 
@@ -27,6 +29,14 @@ var eventRetries = wait.Backoff{Duration: 250 * time.Millisecond, Factor: 2, Ste
 // Event is something that happened to an object.
 type Event struct {
 	Type, Reason, Message string
+}
+
+// DeletionEvents returns the Events that name the objects which a record of deletions has gained.
+func DeletionEvents(before, after *core.ObjectDeletions) (events []Event) {
+	for _, message := range deletion.EventMessages(before, after) {
+		events = append(events, Event{Type: corev1.EventTypeNormal, Reason: "ObjectsDeleted", Message: message})
+	}
+	return events
 }
 
 // Announce records Events. They are sent in the background, and may be lost.

@@ -2,6 +2,7 @@ package controller
 
 import (
 	"context"
+	"math"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -12,14 +13,19 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
+	"k8s.io/client-go/tools/pager"
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 )
 
-// reconnectPause spaces the tries to reach convoy's API server, which has only a few such clients.
-const reconnectPause = 250 * time.Millisecond
+const (
+	// reconnectPause is the first wait before another try to reach convoy's API server, which has only a few such clients.
+	reconnectPause = 250 * time.Millisecond
+	// longestReconnectPause bounds the back-off of a list that keeps failing.
+	longestReconnectPause = 2 * time.Second
+)
 
 // newInformer returns an informer that is back within moments of the API server. A stock one backs off for up to
 // a minute, which cannot be configured, and a finished migration would go unnoticed for that long.
@@ -31,10 +37,14 @@ func newInformer(source cache.ListerWatcher, example runtime.Object, resync time
 	}, steady), example, resync, indexers)
 }
 
-// informersWith returns a newInformer that reads Releases, which change far more often than all else, with their own client.
+// informersWith returns the constructor of all informers. Releases change far more often than all else, and have their own client.
 func informersWith(releases rest.Interface) func(cache.ListerWatcher, runtime.Object, time.Duration, cache.Indexers) cache.SharedIndexInformer {
 	return func(source cache.ListerWatcher, example runtime.Object, resync time.Duration, indexers cache.Indexers) cache.SharedIndexInformer {
-		if _, isRelease := example.(*core.Release); isRelease {
+		switch example.(type) {
+		case *metav1.PartialObjectMetadata:
+			// These are all the host's Secrets and ConfigMaps. The stock informer streams them, and spares a host that is in trouble.
+			return cache.NewSharedIndexInformer(source, example, resync, indexers)
+		case *core.Release:
 			source = cache.NewListWatchFromClient(releases, "releases", metav1.NamespaceAll, fields.Everything())
 		}
 		return newInformer(source, example, resync, indexers)
@@ -57,14 +67,23 @@ func slim(obj client.Object) {
 	}
 }
 
+// withoutUnreadFields applies slim in the stock informers. The others have done so already, and share their objects.
+func withoutUnreadFields(obj any) (any, error) {
+	if partial, ok := obj.(*metav1.PartialObjectMetadata); ok {
+		slim(partial)
+	}
+	return obj, nil
+}
+
 // IsWatchListSemanticsUnSupported has the informer begin with a list.
 func (*steadySource) IsWatchListSemanticsUnSupported() bool { return true }
 
 // list reads consistently, so that a new leader never starts from before the old one's last write.
 func (s *steadySource) list(ctx context.Context, _ metav1.ListOptions) (list runtime.Object, err error) {
 	var reported bool
-	if err := wait.PollUntilContextCancel(ctx, reconnectPause, true, func(ctx context.Context) (bool, error) {
-		if list, err = s.source.ListWithContext(ctx, metav1.ListOptions{}); err != nil && !reported && ctx.Err() == nil {
+	backoff := wait.Backoff{Duration: reconnectPause, Factor: 1.5, Jitter: 0.2, Steps: math.MaxInt, Cap: longestReconnectPause}
+	if err := backoff.DelayFunc().Until(ctx, true, true, func(ctx context.Context) (bool, error) {
+		if list, _, err = pager.New(s.source.ListWithContext).List(ctx, metav1.ListOptions{}); err != nil && !reported && ctx.Err() == nil {
 			klog.FromContext(ctx).Error(err, "Cannot list; trying again until it works")
 			reported = true
 		}

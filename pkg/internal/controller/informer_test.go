@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/tools/cache"
+	"k8s.io/utils/ptr"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 )
@@ -50,4 +51,26 @@ func TestWhatChangedDuringABreakArrivesAsEvents(t *testing.T) {
 	steady.catchUp(t.Context(), send)
 	assert.ElementsMatch(t, []string{"DELETED c", "DELETED d"}, sent[:2])
 	assert.ElementsMatch(t, []string{"MODIFIED b", "MODIFIED e", "MODIFIED f"}, sent[2:])
+}
+
+func TestNoInformerAsksForAllObjectsAtOnce(t *testing.T) {
+	for name, example := range map[string]runtime.Object{"the host's Secrets": &metav1.PartialObjectMetadata{}, "Clusters": &core.Cluster{}} {
+		t.Run(name, func(t *testing.T) {
+			asked := make(chan metav1.ListOptions)
+			refuse := func(ctx context.Context, options metav1.ListOptions) error {
+				select {
+				case asked <- options:
+				case <-ctx.Done():
+				}
+				return assert.AnError
+			}
+			source := &cache.ListWatch{
+				ListWithContextFunc:  func(ctx context.Context, o metav1.ListOptions) (runtime.Object, error) { return nil, refuse(ctx, o) },
+				WatchFuncWithContext: func(ctx context.Context, o metav1.ListOptions) (watch.Interface, error) { return nil, refuse(ctx, o) },
+			}
+			go informersWith(nil)(source, example, 0, nil).RunWithContext(t.Context())
+			first := <-asked
+			assert.True(t, first.Limit > 0 || ptr.Deref(first.SendInitialEvents, false), "it asks for neither a page nor a stream: %+v", first)
+		})
+	}
 }

@@ -46,7 +46,7 @@ func (m *Manager) ByTarget(releases reconcile.Reconciler, queue *Queue) reconcil
 		if !lanes.enter(target, request.NamespacedName) {
 			return reconcile.Result{}, nil
 		}
-		defer lanes.leave(target)
+		defer lanes.leave(target, request.Namespace)
 		return releases.Reconcile(ctx, request)
 	})
 }
@@ -63,7 +63,8 @@ func (m *Manager) laneOf(ctx context.Context, key types.NamespacedName) types.UI
 	return ""
 }
 
-// lanes count the passes at work on each target. A Release that finds its lane full takes no worker while it waits.
+// lanes count the reconciles that run for each target cluster, and share its workers between namespaces.
+// A Release that finds its lane full takes no worker while it waits.
 type lanes struct {
 	width   int
 	requeue func(types.NamespacedName)
@@ -73,49 +74,82 @@ type lanes struct {
 }
 
 type lane struct {
-	working int
-	// line holds each of waiting once, the first to come first.
-	line    []types.NamespacedName
+	running     int
+	byNamespace map[string]int
+	// line holds the names of each namespace's waiting Releases, oldest first. waiting holds the same Releases as a set.
+	line    map[string][]string
 	waiting sets.Set[types.NamespacedName]
+	// turns holds the namespaces that have waiting Releases. The one that was served longest ago is first.
+	turns []string
 }
 
-// enter is false if the Release has to wait. It is then queued again when it is its turn.
+// hasRoom reports whether a Release of the namespace may start now. A namespace that has no worker may exceed the width,
+// up to twice, so that it does not have to wait for the slow reconciles of a namespace that holds them all.
+func (l *lane) hasRoom(namespace string, width int) bool {
+	return l.running < width || l.byNamespace[namespace] == 0 && l.running < 2*width
+}
+
+// enter returns false if the Release has to wait. It is then queued again when it is its turn.
 func (l *lanes) enter(target types.UID, release types.NamespacedName) bool {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
 	found := l.byTarget[target]
 	if found == nil {
-		found = &lane{waiting: sets.New[types.NamespacedName]()}
+		found = &lane{byNamespace: map[string]int{}, line: map[string][]string{}, waiting: sets.New[types.NamespacedName]()}
 		l.byTarget[target] = found
 	}
-	if found.working < l.width {
-		found.working++
+	if found.hasRoom(release.Namespace, l.width) {
+		found.running++
+		found.byNamespace[release.Namespace]++
 		return true
 	}
 	if !found.waiting.Has(release) {
+		if len(found.line[release.Namespace]) == 0 {
+			found.turns = append(found.turns, release.Namespace)
+		}
 		found.waiting.Insert(release)
-		found.line = append(found.line, release)
+		found.line[release.Namespace] = append(found.line[release.Namespace], release.Name)
 	}
 	return false
 }
 
-func (l *lanes) leave(target types.UID) {
-	for _, release := range l.next(target) {
+func (l *lanes) leave(target types.UID, namespace string) {
+	for _, release := range l.free(target, namespace) {
 		l.requeue(release)
 	}
 }
 
-// next frees a place, and returns who is to have it. The last to leave calls all, as one that is called may never come.
-func (l *lanes) next(target types.UID) []types.NamespacedName {
+// free frees a worker, and returns the Releases to requeue. When the last worker finishes that is every waiting Release,
+// because a Release that was requeued earlier may have been deleted.
+func (l *lanes) free(target types.UID, namespace string) []types.NamespacedName {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
 	found := l.byTarget[target]
-	if found.working--; found.working == 0 {
-		delete(l.byTarget, target)
-		return found.line
+	if found.byNamespace[namespace]--; found.byNamespace[namespace] == 0 {
+		delete(found.byNamespace, namespace)
 	}
-	called := slices.Clone(found.line[:min(1, len(found.line))])
-	found.line = found.line[len(called):]
-	found.waiting.Delete(called...)
+	var called []types.NamespacedName
+	if found.running--; found.running == 0 {
+		delete(l.byTarget, target)
+		for len(found.turns) > 0 {
+			called = append(called, found.callNext())
+		}
+	} else if len(found.turns) > 0 {
+		called = append(called, found.callNext())
+	}
 	return called
+}
+
+// callNext takes the next Release out of the line: the oldest of the namespace that has the fewest workers.
+func (l *lane) callNext() types.NamespacedName {
+	namespace := slices.MinFunc(l.turns, func(a, b string) int { return l.byNamespace[a] - l.byNamespace[b] })
+	next := types.NamespacedName{Namespace: namespace, Name: l.line[namespace][0]}
+	l.waiting.Delete(next)
+	l.turns = slices.DeleteFunc(l.turns, func(other string) bool { return other == namespace })
+	if l.line[namespace] = l.line[namespace][1:]; len(l.line[namespace]) == 0 {
+		delete(l.line, namespace)
+	} else {
+		l.turns = append(l.turns, namespace)
+	}
+	return next
 }

@@ -25,8 +25,17 @@ type Destination struct {
 	Missing string
 }
 
-// errConnecting ends a pass quietly. ByTarget, or the change to the Cluster's status, brings the next.
-var errConnecting = errors.New("the cluster has yet to be tried")
+// IsSameCluster reports whether two destinations are known to be one cluster.
+func (d Destination) IsSameCluster(other Destination) bool {
+	if d.Target != nil && other.Target != nil {
+		return d.Target.ClusterKey() == other.Target.ClusterKey()
+	}
+	status := d.Cluster.Status
+	return status.Server != "" && target.Answer{Server: status.Server, ID: status.ClusterID}.IsRecordedIn(other.Cluster)
+}
+
+// ErrConnecting ends a pass quietly. ByTarget, or the change to the Cluster's status, brings the next.
+var ErrConnecting = errors.New("the cluster has not been contacted yet")
 
 // Destination looks up a Release's Cluster. It never waits for that cluster.
 func (m *Manager) Destination(ctx context.Context, release *core.Release) (Destination, error) {
@@ -46,7 +55,7 @@ func (m *Manager) Destination(ctx context.Context, release *core.Release) (Desti
 	switch connection := m.Targets.Agentless(cluster); {
 	// Nothing is done on a cluster before the status says which one it is.
 	case connection == nil || connection.Err == nil && cluster.Status.Server == "":
-		return found, errConnecting
+		return found, ErrConnecting
 	case connection.Err != nil:
 		found.Missing = fmt.Sprintf("Cluster %q is unreachable: %v", cluster.Name, connection.Err)
 	case !connection.IsRecordedIn(cluster):

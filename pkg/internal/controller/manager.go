@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/leaderelection/resourcelock"
 	"k8s.io/client-go/tools/record"
 	"k8s.io/klog/v2"
 	"k8s.io/utils/ptr"
@@ -26,11 +27,14 @@ import (
 	metrics "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	pullup "github.com/convoy-release/convoy/pkg/apis/pullup/v1beta1"
 	coreclient "github.com/convoy-release/convoy/pkg/generated/clientset/typed/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/daemon"
 	"github.com/convoy-release/convoy/pkg/internal/identity"
+	"github.com/convoy-release/convoy/pkg/internal/lease"
 	"github.com/convoy-release/convoy/pkg/internal/scheme"
 	"github.com/convoy-release/convoy/pkg/internal/target"
+	"github.com/convoy-release/convoy/pkg/internal/unserved"
 )
 
 const probeTimeout = 4 * time.Second
@@ -52,7 +56,7 @@ type options struct {
 func (o *options) addFlags(flags *pflag.FlagSet) {
 	o.AddFlags(flags)
 	flags.StringVar(&o.pprofAddress, "pprof-bind-address", "0", "Where to serve /debug/pprof, to anyone who can reach it, or 0 for nowhere.")
-	flags.IntVar(&o.workers, "workers", 16, "How many Releases of one target cluster are worked on at once.")
+	flags.IntVar(&o.workers, "workers", 16, "How many Releases of one target cluster are worked on at once. While all are busy, a namespace that has none gets one more.")
 	flags.BoolVar(&o.leaderElect, "leader-elect", true, "Work only while holding a Lease. Without it, never run two of this program.")
 	flags.StringVar(&o.leaseNamespace, "leader-elect-resource-namespace", "convoy-system", "The namespace of the Lease.")
 	flags.DurationVar(&o.leaseDuration, "leader-elect-lease-duration", 15*time.Second, "How long a dead leader's Lease holds the others off.")
@@ -80,6 +84,20 @@ func (o *options) newManager(ctx context.Context, program string) (*Manager, err
 	// The workers bound the load, and the server's priority and fairness does the rest.
 	config.QPS = -1
 
+	// Every client but the Lease's own is behind the guard, which lets all requests pass without leader election.
+	var lock *lease.Lock
+	guard := func(next http.RoundTripper) http.RoundTripper { return next }
+	if o.leaderElect {
+		if lock, err = o.newLock(config, program); err != nil {
+			return nil, err
+		}
+		guard = lock.Guard
+	}
+	config.Wrap(guard)
+	config.Wrap(unserved.AsUnavailable(unserved.ConvoyAPIs...))
+	// A Release may deliver objects of pullup.dev to a host that does not serve them, so only convoy's own client counts on that API.
+	targetConfig := rest.CopyConfig(config)
+	config.Wrap(unserved.AsUnavailable(pullup.SchemeGroupVersion))
 	protobuf, err := newProtobufClient(config)
 	if err != nil {
 		return nil, err
@@ -91,22 +109,27 @@ func (o *options) newManager(ctx context.Context, program string) (*Manager, err
 		HealthProbeBindAddress: o.ProbeAddress,
 		PprofBindAddress:       o.pprofAddress,
 		Metrics:                metrics.Options{BindAddress: o.MetricsAddress},
-		Cache:                  cache.Options{NewInformer: informersWith(protobuf)},
+		Cache:                  cache.Options{NewInformer: informersWith(protobuf), DefaultTransform: withoutUnreadFields},
 		// To exit for want of the API server would only have the kubelet's back-off outlast the outage.
 		Controller: ctrlconfig.Controller{CacheSyncTimeout: 24 * time.Hour},
 		Client: client.Options{Cache: &client.CacheOptions{DisableFor: []client.Object{
 			&core.ReleaseRevision{}, &core.HookRun{}, &corev1.Secret{}, &corev1.ConfigMap{}, &corev1.Namespace{}, &corev1.ServiceAccount{},
 		}}},
-		LeaderElection:                o.leaderElect,
-		LeaderElectionID:              program,
-		LeaderElectionNamespace:       o.leaseNamespace,
-		LeaderElectionReleaseOnCancel: true,
-		LeaseDuration:                 ptr.To(o.leaseDuration),
-		RenewDeadline:                 ptr.To(o.renewDeadline),
-		RetryPeriod:                   ptr.To(o.retryPeriod),
+		LeaderElection:                      o.leaderElect,
+		LeaderElectionID:                    program,
+		LeaderElectionResourceLockInterface: lock,
+		LeaderElectionReleaseOnCancel:       true,
+		LeaseDuration:                       ptr.To(o.leaseDuration),
+		RenewDeadline:                       ptr.To(o.renewDeadline),
+		RetryPeriod:                         ptr.To(o.retryPeriod),
 	})
 	if err != nil {
 		return nil, err
+	}
+	if lock != nil {
+		if err := base.Add(lock); err != nil {
+			return nil, err
+		}
 	}
 	if err := base.AddHealthzCheck("ping", healthz.Ping); err != nil {
 		return nil, err
@@ -118,10 +141,15 @@ func (o *options) newManager(ctx context.Context, program string) (*Manager, err
 	if err != nil {
 		return nil, err
 	}
+	recorder := newRecorder(ctx, &corev1client.EventSinkImpl{Interface: events.Events("")}, kinds, program)
+	if lock != nil {
+		// The recorder's client is behind the lock's guard, so it cannot exist before the lock does.
+		lock.Interface.(*resourcelock.LeaseLock).LockConfig.EventRecorder = recorder
+	}
 	return &Manager{
 		Manager:  base,
-		Targets:  target.NewTargets(ctx, config, base.GetClient(), o.deployer),
-		events:   newRecorder(ctx, &corev1client.EventSinkImpl{Interface: events.Events("")}, kinds, program),
+		Targets:  target.NewTargets(ctx, targetConfig, guard, base.GetClient(), o.deployer),
+		events:   recorder,
 		workers:  o.workers,
 		protobuf: protobuf,
 	}, nil

@@ -47,7 +47,7 @@ func Finish(nextLook time.Time, err error) (reconcile.Result, error) {
 		return reconcile.Result{RequeueAfter: time.Millisecond}, nil
 	case errors.Is(err, errOutdated):
 		return reconcile.Result{RequeueAfter: watchLag}, nil
-	case errors.Is(err, errConnecting):
+	case errors.Is(err, ErrConnecting):
 		return reconcile.Result{}, nil
 	case err != nil || nextLook.IsZero():
 		return reconcile.Result{}, err

@@ -18,6 +18,7 @@ import (
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/controller/metrics"
+	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
 	"github.com/convoy-release/convoy/pkg/internal/target"
 )
 
@@ -97,6 +98,7 @@ func (r *Releases) WriteStatus(ctx context.Context, release *core.Release, statu
 	defer cancel()
 	// The server takes only the status from the body, so the rest need not be sent, decoded and compared.
 	body := &core.Release{ObjectMeta: release.ObjectMeta, Status: *status.DeepCopy()}
+	lifecycle.MarkStatusVersion(body)
 	var answer metav1.PartialObjectMetadata
 	err := r.writer.Put().Namespace(release.Namespace).Resource("releases").Name(release.Name).SubResource("status").
 		Param("fieldManager", r.fieldManager).SetHeader("Accept", metadataOnly+", "+runtime.ContentTypeJSON).Body(body).Do(ctx).Into(&answer)

@@ -14,6 +14,7 @@ import (
 	"github.com/google/cel-go/ext"
 	"github.com/google/cel-go/interpreter"
 	"k8s.io/utils/lru"
+	"k8s.io/utils/ptr"
 )
 
 const (
@@ -43,12 +44,30 @@ var baseEnv = sync.OnceValues(func() (*cel.Env, error) {
 
 // Bool evaluates a CEL expression that gives a bool.
 func Bool(expression string, variables map[string]any) (bool, error) {
-	return evaluate[bool](expression, cel.BoolType, variables)
+	return new(Meter).Bool(expression, variables)
 }
 
 // String evaluates a CEL expression that gives a string.
 func String(expression string, variables map[string]any) (string, error) {
-	result, err := evaluate[string](expression, cel.StringType, variables)
+	return new(Meter).String(expression, variables)
+}
+
+// ReleaseBudget is the cost after which no more of a Release's ifs, or of its health rules, are evaluated.
+const ReleaseBudget = 3 * maxCost
+
+// Meter evaluates CEL expressions, and adds up what they cost.
+type Meter struct {
+	Cost uint64
+}
+
+// Bool evaluates an expression that gives a bool.
+func (m *Meter) Bool(expression string, variables map[string]any) (bool, error) {
+	return evaluate[bool](m, expression, cel.BoolType, variables)
+}
+
+// String evaluates an expression that gives a string.
+func (m *Meter) String(expression string, variables map[string]any) (string, error) {
+	result, err := evaluate[string](m, expression, cel.StringType, variables)
 	if len(result) > maxOutput {
 		return "", errOutput
 	}
@@ -67,13 +86,13 @@ func CheckString(expression string, variableNames ...string) error {
 	return err
 }
 
-func evaluate[T any](expression string, want *cel.Type, variables map[string]any) (T, error) {
+func evaluate[T any](m *Meter, expression string, want *cel.Type, variables map[string]any) (T, error) {
 	var zero T
 	compiled, err := program(expression, want, slices.Sorted(maps.Keys(variables)))
 	if err != nil {
 		return zero, err
 	}
-	value, err := run(compiled, variables)
+	value, err := m.run(compiled, variables)
 	if err != nil {
 		return zero, err
 	}
@@ -83,11 +102,13 @@ func evaluate[T any](expression string, want *cel.Type, variables map[string]any
 	return value.Value().(T), nil
 }
 
-func run(compiled cel.Program, variables map[string]any) (ref.Val, error) {
-	value, _, err := compiled.Eval(variables)
+func (m *Meter) run(compiled cel.Program, variables map[string]any) (ref.Val, error) {
+	value, details, err := compiled.Eval(variables)
 	if _, ok := errors.AsType[interpreter.EvalCancelledError](err); ok {
+		m.Cost += maxCost
 		return nil, errCost
 	}
+	m.Cost += ptr.Deref(details.ActualCost(), 0)
 	if err != nil {
 		return nil, errors.New(oneLine(err.Error()))
 	}

@@ -32,7 +32,7 @@ func NewMap(expression string, variableNames ...string) (*Map, error) {
 
 // Evaluate returns the result as an Unstructured would hold it. It shares nothing with the variables.
 func (m *Map) Evaluate(variables map[string]any) (map[string]any, error) {
-	value, err := run(m.program, variables)
+	value, err := new(Meter).run(m.program, variables)
 	if err != nil {
 		return nil, err
 	}

@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	extensions "github.com/convoy-release/convoy/pkg/apis/extensions/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/expr"
 )
 
 // Each object that a rule holds back is one that kstatus lets through.
@@ -88,7 +89,7 @@ func TestTheChartsRulesKnowBetterThanKstatus(t *testing.T) {
 			var object unstructured.Unstructured
 			require.NoError(t, object.UnmarshalJSON(data))
 
-			assert.Equal(t, want, ByRule(rule, data).Message, "%s: %s", resource, fields)
+			assert.Equal(t, want, ByRule(rule, data, new(expr.Meter)).Message, "%s: %s", resource, fields)
 			assert.Zero(t, BuiltIn(&object), "%s: %s", resource, fields)
 		}
 	}

@@ -97,7 +97,7 @@ func (r Rules) For(resource schema.GroupVersionResource) *extensions.HealthRule 
 }
 
 // ByRule judges an object, given as JSON. An error is progress, since most rules read a status that is not yet there.
-func ByRule(rule *extensions.HealthRule, data []byte) Verdict {
+func ByRule(rule *extensions.HealthRule, data []byte, meter *expr.Meter) Verdict {
 	obj := &unstructured.Unstructured{}
 	if err := json.Unmarshal(data, &obj.Object); err != nil {
 		return Verdict{core.ObjectProgressing, err.Error()}
@@ -107,12 +107,12 @@ func ByRule(rule *extensions.HealthRule, data []byte) Verdict {
 		return Verdict{core.ObjectProgressing, fmt.Sprintf("its controller has not yet seen generation %d", obj.GetGeneration())}
 	}
 	variables := map[string]any{"object": obj.Object}
-	healthy, err := expr.Bool(rule.RuleExpression, variables)
+	healthy, err := meter.Bool(rule.RuleExpression, variables)
 	if healthy && err == nil {
 		return Verdict{}
 	}
 	if rule.MessageExpression != "" {
-		if message, err := expr.String(rule.MessageExpression, variables); err == nil {
+		if message, err := meter.String(rule.MessageExpression, variables); err == nil {
 			return Verdict{core.ObjectProgressing, message}
 		}
 	}

@@ -18,6 +18,8 @@ const (
 	Read Verb = "read"
 	// Explain gives the latest warning about a workload and its Pods.
 	Explain Verb = "explain"
+	// Update applies an object over one that must not be deleted.
+	Update Verb = "update"
 	// Record writes a run's HookRun, with the logs that are still there.
 	Record Verb = "record"
 	// Start lets an inert workload run.
@@ -45,11 +47,17 @@ type Step struct {
 // Action is a step and what it takes to carry it out.
 type Action struct {
 	Step
-	// Object and Needs are for Create.
+	// Object is for Create and Update, and Needs for Create.
 	Object *unstructured.Unstructured
 	Needs  []manifest.Object
-	// Entry is for Record.
-	Entry *core.LifecycleHookStatus
+	// RemoveOwner, for Update, removes the marks of the Release that once applied the object.
+	RemoveOwner bool
+	// GatePods, for Create, asks for a Job WithGatedPods.
+	GatePods bool
+	// Entry, ResultIsStored and EndedPods are for Record. Only the record of a stored result replaces one that says otherwise.
+	Entry          *core.LifecycleHookStatus
+	ResultIsStored bool
+	EndedPods      int32
 	// AwaitPods, for Delete, keeps a Job until its Pods have gone.
 	AwaitPods bool
 	// TTL is for Expire.
@@ -58,7 +66,7 @@ type Action struct {
 
 // isTentative is true of an action that starts and destroys nothing, and so needs no stored intent.
 func (a Action) isTentative() bool {
-	return a.Verb == Read || a.Verb == Explain || a.Verb == Record || a.Verb == Create && runs(a.Ref) && len(a.Needs) == 0
+	return a.Verb == Read || a.Verb == Explain || a.Verb == Record && !a.ResultIsStored || a.Verb == Create && a.IsJobOrPod() && len(a.Needs) == 0
 }
 
 // Outcome is what came of an action.
@@ -71,6 +79,10 @@ type Outcome struct {
 	Found []*Workload
 	// Taken is true if Create found the name in use.
 	Taken bool
+	// Deleted is true if it was this Delete that deleted the object.
+	Deleted bool
+	// LogsProblem says why Record has written the HookRun without the logs, if a later try could bring them.
+	LogsProblem string
 	// Explanation is the answer to Explain.
 	Explanation string
 }

@@ -14,13 +14,14 @@ import (
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/expr"
+	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
 	"github.com/convoy-release/convoy/pkg/internal/manifest"
 	"github.com/convoy-release/convoy/pkg/internal/naming"
 )
 
 const (
 	// FieldManager is the executor's name in managedFields.
-	FieldManager = "convoy-hook-executor"
+	FieldManager = lifecycle.ExecutorManager
 	// Held names both the scheduling gate of an inert Pod and the annotation of any inert workload.
 	Held = "convoy.kumodo.io/hook-held"
 	// AnnotationContainers lists a Pod's own containers, to tell them from injected ones.
@@ -100,6 +101,12 @@ func holdJob(job draft) {
 }
 
 func holdPod(pod draft) {
+	gate(pod)
+	preparePod(pod)
+}
+
+// gate keeps a Pod, or the Pods of a template, from being scheduled.
+func gate(pod draft) {
 	spec := pod.at("spec")
 	pod.at("metadata").at("annotations").fields[Held] = "true"
 	spec.fields["schedulingGates"] = append(spec.list("schedulingGates"), map[string]any{"name": Held})
@@ -110,7 +117,6 @@ func holdPod(pod draft) {
 			map[string]any{"matchFields": []any{map[string]any{"key": "metadata.name", "operator": "In", "values": []any{node}}}},
 		}
 	}
-	preparePod(pod)
 }
 
 func preparePod(pod draft) {

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
 	"github.com/convoy-release/convoy/pkg/internal/manifest"
@@ -22,7 +24,8 @@ const (
 // sighting is a run's workload and Pods. A Pod hook's Pod is both.
 type sighting struct {
 	workload *Workload
-	pods     []*Workload
+	// gated are those of a Job's Pods that have the scheduling gate, and pods are the others.
+	pods, gated []*Workload
 }
 
 func sight(run lifecycle.Run, workloads []*Workload) sighting {
@@ -31,12 +34,24 @@ func sight(run lifecycle.Run, workloads []*Workload) sighting {
 		if workload.UID == run.ResourceUID {
 			seen.workload = workload
 		}
-		if workload.Is(manifest.Pod) && (workload.UID == run.ResourceUID || workload.JobUID == run.ResourceUID) {
+		if workload.JobUID == run.ResourceUID && workload.Held {
+			seen.gated = append(seen.gated, workload)
+		} else if workload.Is(manifest.Pod) && (workload.UID == run.ResourceUID || workload.JobUID == run.ResourceUID) {
 			seen.pods = append(seen.pods, workload)
 		}
 	}
 	slices.SortFunc(seen.pods, func(a, b *Workload) int { return cmp.Compare(a.Name, b.Name) })
 	return seen
+}
+
+// pod returns the Pod with this UID, or nil.
+func (s sighting) pod(uid types.UID) *Workload {
+	for _, pod := range slices.Concat(s.pods, s.gated) {
+		if pod.UID == uid {
+			return pod
+		}
+	}
+	return nil
 }
 
 func (s sighting) started() bool {
@@ -99,7 +114,9 @@ func (p *planner) follow(run lifecycle.Run) {
 	case seen.workload.Held:
 		p.start(run)
 	default:
-		p.explain(run, seen)
+		if !p.followOnePod(run, seen) {
+			p.explain(run, seen)
+		}
 	}
 }
 
@@ -185,30 +202,34 @@ func (p *planner) start(run lifecycle.Run) {
 // stop ends a run's Pods. It takes their logs first, as those go with them.
 func (p *planner) stop(run lifecycle.Run, seen sighting) {
 	workload := seen.workload
-	var actions []Action
+	var toDelete []*Workload
+	var cutsDeadline bool
 	switch {
 	case workload == nil:
-		for _, pod := range seen.livePods() {
-			if !pod.Deleting {
-				actions = append(actions, deletion(pod))
-			}
-		}
+		toDelete = slices.DeleteFunc(seen.livePods(), func(pod *Workload) bool { return pod.Deleting })
 	case workload.Deleting || workload.Stopped:
 	case workload.Is(manifest.Job) && !workload.Suspended && run.Stopping != core.StopWithdrawal:
-		actions = append(actions, on(Stop, run))
+		cutsDeadline = true
 	default:
-		actions = append(actions, deletion(workload))
+		toDelete = []*Workload{workload}
 	}
-	if state, recorded := stoppedStates[run.Stopping]; recorded && len(actions) > 0 {
+	if state, recorded := stoppedStates[run.Stopping]; recorded && (cutsDeadline || len(toDelete) > 0) {
+		// A stop cannot wait, so this goes on whatever comes of the record. The final record is tried until it is stored.
 		ahead := run.DeepCopy()
 		ahead.State = state
 		p.record(lifecycle.Run{Phase: run.Phase, LifecycleHookStatus: ahead})
 	}
-	for _, action := range actions {
-		if outcome, _ := p.try(action); outcome.Refused {
+	noteRefusal := func(outcome Outcome, _ bool) {
+		if outcome.Refused {
 			run.Message = fmt.Sprintf("its %s cannot be stopped: %s", run.Kind, outcome.Problem)
 			p.lookAt(p.Now.Add(slowestLook))
 		}
+	}
+	if cutsDeadline {
+		noteRefusal(p.try(on(Stop, run)))
+	}
+	for _, running := range toDelete {
+		noteRefusal(p.delete(running, core.CauseHookStopped))
 	}
 }
 
@@ -246,15 +267,7 @@ func (p *planner) finish(run lifecycle.Run, state core.HookState, message string
 		run.CompletedAt = p.now()
 	}
 	p.refresh(run)
-	p.record(run)
-}
-
-// record asks for a run's HookRun, and goes on whatever comes of it.
-func (p *planner) record(run lifecycle.Run) {
-	action := on(Record, run)
-	action.Run, action.Entry = run.Reference(), run.DeepCopy()
-	action.Detail = fmt.Sprint(run.State, run.CompletedAt != nil)
-	p.try(action)
+	p.completeRecord(run)
 }
 
 // explain says what holds up a run that is in the cluster's hands.

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
@@ -43,6 +44,11 @@ func Marked(obj metav1.Object, key string) string {
 		return full
 	}
 	return label
+}
+
+// ReleaseOf returns the Release that an object's marks name.
+func ReleaseOf(obj metav1.Object) types.NamespacedName {
+	return types.NamespacedName{Namespace: Marked(obj, core.LabelReleaseNamespace), Name: Marked(obj, core.LabelReleaseName)}
 }
 
 func (s *Scope) runHash(hook *Hook, attempt int32) string {

@@ -39,7 +39,7 @@ func (h *Hook) waitsFor(earlier *Hook) bool {
 		return true
 	}
 	return h.rendered != nil && earlier.rendered != nil &&
-		(h.rendered.Serial && earlier.rendered.Serial || runs(h.rendered.Ref) && !runs(earlier.rendered.Ref))
+		(h.rendered.Serial && earlier.rendered.Serial || h.rendered.IsJobOrPod() && !earlier.rendered.IsJobOrPod())
 }
 
 // isDue is true if a hook should have a run, or another, in this sync.
@@ -101,9 +101,9 @@ func (p *planner) mayStart(hook core.HookReference) bool {
 	return !lifecycle.Paused(p.Release) && (lifecycle.IsOpen(p.Release, hook.Phase) || lifecycle.IsPassed(p.Release, hook.Phase))
 }
 
-// isReady is true once what the hook itself waits for has come: health, and the cleanup of its last run.
+// isReady reports whether what the hook itself waits for has come: health, and the record and the cleanup of its last run.
 func (p *planner) isReady(hook *Hook) bool {
-	if last, found := p.entries[hook.HookReference]; found && (!last.Finished() || p.cleanupIsDue(last)) {
+	if last, found := p.entries[hook.HookReference]; found && (!last.Finished() || last.RecordFailure != "" || p.cleanupIsDue(last)) {
 		return false
 	}
 	return hook.RunAfter != core.RunAfterHealthy || meta.IsStatusConditionTrue(p.Release.Status.Conditions, core.ConditionHealthy)

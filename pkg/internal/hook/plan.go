@@ -11,7 +11,6 @@ import (
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
-	"github.com/convoy-release/convoy/pkg/internal/manifest"
 	"github.com/convoy-release/convoy/pkg/internal/revision"
 	"github.com/convoy-release/convoy/pkg/internal/text"
 )
@@ -33,6 +32,8 @@ type Input struct {
 	DeletedClaims sets.Set[types.NamespacedName]
 	// Outcomes are those of the actions of this pass so far.
 	Outcomes map[Step]Outcome
+	// Ifs may be nil.
+	Ifs *IfCache
 }
 
 // Decision is the next status, and what to do.
@@ -46,6 +47,7 @@ type Decision struct {
 // Plan decides the executor's next move for a Release.
 func Plan(input Input) Decision {
 	p := newPlanner(input)
+	p.settleDeletions()
 	p.takeRequests()
 	for _, run := range p.runs() {
 		p.refresh(run)
@@ -76,11 +78,12 @@ type planner struct {
 	unwanted sets.Set[core.HookReference]
 	broken   []string
 
-	entries  map[core.HookReference]lifecycle.Run
-	retired  []core.RunReference
-	pending  []core.HookReference
-	actions  []Action
-	nextLook time.Time
+	entries   map[core.HookReference]lifecycle.Run
+	retired   []core.RunReference
+	pending   []core.HookReference
+	deletions core.HookDeletions
+	actions   []Action
+	nextLook  time.Time
 }
 
 func newPlanner(input Input) *planner {
@@ -93,21 +96,22 @@ func newPlanner(input Input) *planner {
 		p.entries[run.Hook()] = lifecycle.Run{Phase: run.Phase, LifecycleHookStatus: run.DeepCopy()}
 	}
 	p.retired = slices.DeleteFunc(slices.Clone(input.Release.Status.RetiredRuns), func(run core.RunReference) bool { return run.Sync != p.sync.Number })
+	ifs := &ifEvaluator{scope: p.scope, cache: cmp.Or(input.Ifs, &IfCache{})}
 	for _, phase := range lifecycle.Phases {
 		p.hooks[phase] = p.scope.Hooks(phase)
 		for i := range p.hooks[phase] {
-			p.define(&p.hooks[phase][i])
+			p.define(&p.hooks[phase][i], ifs)
 		}
 	}
 	return p
 }
 
-func (p *planner) define(hook *Hook) {
+func (p *planner) define(hook *Hook, ifs *ifEvaluator) {
 	p.defined[hook.HookReference] = hook
 	if !p.isAhead(hook.Phase) || p.Unavailable != "" {
 		return
 	}
-	wanted, err := p.scope.Wanted(*hook)
+	wanted, err := ifs.evaluate(hook.If)
 	if err != nil {
 		p.broken = append(p.broken, "the if of "+lifecycle.Describe(hook.HookReference)+" is broken, so it does not run: "+err.Error())
 	}
@@ -170,7 +174,8 @@ func (p *planner) try(action Action) (outcome Outcome, done bool) {
 	if !done && !slices.ContainsFunc(p.actions, func(asked Action) bool { return asked.Step == action.Step }) {
 		p.actions = append(p.actions, action)
 	}
-	if outcome.Problem != "" && !outcome.Refused {
+	// A record has a back-off of its own.
+	if outcome.Problem != "" && !outcome.Refused && action.Verb != Record {
 		p.lookAt(p.Now.Add(retryPause))
 	}
 	return outcome, done
@@ -196,7 +201,7 @@ func (p *planner) conclude() core.ReleaseStatus {
 		entries := lifecycle.Entries(&status.Lifecycle, run.Phase)
 		*entries = append(*entries, *run.LifecycleHookStatus)
 	}
-	status.RetiredRuns = p.retired
+	status.RetiredRuns, status.HookDeletions = p.retired, p.deletionsStatus()
 	status.HookVerdict = p.verdict()
 	status.LastHandledReconcileAt = cmp.Or(p.Release.Annotations[core.AnnotationReconcileRequestedAt], status.LastHandledReconcileAt)
 	for _, request := range lifecycle.PendingHookActions(p.Release) {
@@ -208,12 +213,4 @@ func (p *planner) conclude() core.ReleaseStatus {
 // on returns an action on a run's workload.
 func on(verb Verb, run lifecycle.Run) Action {
 	return Action{Step: Step{Verb: verb, Ref: run.Workload(), UID: run.ResourceUID}}
-}
-
-// deletion returns the action that deletes a workload. A Job that may have Pods running stays until they have gone.
-func deletion(workload *Workload) Action {
-	return Action{
-		Step:      Step{Verb: Delete, Ref: workload.Ref, UID: workload.UID},
-		AwaitPods: workload.Is(manifest.Job) && workload.Result == "" && !workload.Held,
-	}
 }

@@ -18,6 +18,10 @@ func (p *planner) takeRequests() {
 			if hook == nil {
 				continue
 			}
+			if found && run.RecordFailure != "" {
+				// The entry is about to be replaced, so this is the last try for the earlier run's record.
+				p.record(run)
+			}
 			run = p.newRun(hook)
 		}
 		run.Request = &request

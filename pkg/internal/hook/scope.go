@@ -92,7 +92,7 @@ var cleanupStates = map[core.CleanupPolicy][]core.HookState{
 func (s *Scope) Hooks(phase core.HookPhase) []Hook {
 	var hooks []Hook
 	for i, rendered := range s.content.Render.Hooks {
-		if rendered.RunsIn(phase, s.content.Kind) && lifecycle.RunsHooks(s.sync, phase) {
+		if rendered.RunsIn(phase, s.content.Kind) && lifecycle.RunsChartHooks(s.release, s.sync, phase) {
 			hook := Hook{
 				HookReference: core.HookReference{Phase: phase, Name: rendered.HookName}, Source: core.HookFromChart,
 				Kind: rendered.Kind, Weight: rendered.Weight, OnFailure: core.FailureFail,

@@ -28,9 +28,10 @@ func (p *planner) verdict() *core.HookVerdict {
 }
 
 // result lets the Release go on only after cleanup: once its finalizer is off, nobody would do it.
+// A cleanup that waits for its run's record holds back only the end of the Release's deletion, which the syncer sees to.
 func (p *planner) result(phase core.HookPhase) core.HookResult {
 	for _, run := range p.entries {
-		if run.Phase == phase && run.Finished() && p.cleanupIsDue(run) {
+		if run.Phase == phase && run.Finished() && run.RecordFailure == "" && p.cleanupIsDue(run) {
 			return core.ResultRunning
 		}
 	}

@@ -13,9 +13,11 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"k8s.io/utils/ptr"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/deletion"
 	"github.com/convoy-release/convoy/pkg/internal/managed"
 	"github.com/convoy-release/convoy/pkg/internal/manifest"
 	"github.com/convoy-release/convoy/pkg/internal/text"
@@ -24,10 +26,20 @@ import (
 // Workload is what the planner needs to know of a hook's Job, Pod or other object, or of a Job's Pod.
 type Workload struct {
 	manifest.Ref
-	UID        types.UID
-	CreatedAt  time.Time
-	ReleaseUID types.UID
-	Hook       core.HookReference
+	UID       types.UID
+	CreatedAt time.Time
+	// ResourceVersion orders the workloads that were created within one second.
+	ResourceVersion string
+	// ReleaseUID is that of the Release which has applied the object or, without one, has created it for a hook.
+	// OwnerUID is only the former. Release names that Release, if Create has found the object.
+	ReleaseUID, OwnerUID types.UID
+	Release              types.NamespacedName
+	// Abandoned is set by Create on another Release's object, if that Release is gone or has dropped the object.
+	Abandoned bool
+	// IsHook is true if the object has the hook annotation of Helm or Argo CD.
+	IsHook      bool
+	Annotations deletion.Annotations
+	Hook        core.HookReference
 	// JobUID is set on a Job's Pod.
 	JobUID types.UID
 	// Digest is set if the executor alone has written the object. An object that only claims to be ours has none.
@@ -35,6 +47,10 @@ type Workload struct {
 
 	// Held is true until the workload is started. Suspended is true of any Job that makes no Pods.
 	Held, Suspended bool
+	// GatesPods is true for a Job whose Pods are created with the scheduling gate.
+	GatesPods bool
+	// EndedPods is how many of a Job's Pods have succeeded or failed.
+	EndedPods int32
 	// Stopped is true of a Job whose deadline has been cut short.
 	Stopped  bool
 	Deleting bool
@@ -54,15 +70,20 @@ type Workload struct {
 func Observe(obj *unstructured.Unstructured) *Workload {
 	annotations := obj.GetAnnotations()
 	workload := &Workload{
-		Ref:        manifest.RefOf(obj),
-		UID:        obj.GetUID(),
-		CreatedAt:  obj.GetCreationTimestamp().Time,
-		ReleaseUID: types.UID(cmp.Or(obj.GetLabels()[core.LabelOwnerUID], obj.GetLabels()[core.LabelReleaseUID])),
-		Hook:       core.HookReference{Phase: core.HookPhase(Marked(obj, core.LabelHookPhase)), Name: Marked(obj, core.LabelHookName)},
-		Held:       annotations[Held] != "",
-		Stopped:    annotations[AnnotationStopped] != "",
-		HeldTTL:    manifest.HeldTTL(obj, annotationTTL),
-		Deleting:   obj.GetDeletionTimestamp() != nil,
+		Ref:             manifest.RefOf(obj),
+		UID:             obj.GetUID(),
+		CreatedAt:       obj.GetCreationTimestamp().Time,
+		ReleaseUID:      types.UID(cmp.Or(obj.GetLabels()[core.LabelOwnerUID], obj.GetLabels()[core.LabelReleaseUID])),
+		Hook:            core.HookReference{Phase: core.HookPhase(Marked(obj, core.LabelHookPhase)), Name: Marked(obj, core.LabelHookName)},
+		ResourceVersion: obj.GetResourceVersion(),
+		OwnerUID:        types.UID(obj.GetLabels()[core.LabelOwnerUID]),
+		Release:         ReleaseOf(obj),
+		IsHook:          manifest.IsMarkedAsHook(annotations),
+		Annotations:     deletion.AnnotationsOf(obj),
+		Held:            annotations[Held] != "",
+		Stopped:         annotations[AnnotationStopped] != "",
+		HeldTTL:         manifest.HeldTTL(obj, annotationTTL),
+		Deleting:        obj.GetDeletionTimestamp() != nil,
 	}
 	if writtenByExecutorAlone(obj) {
 		workload.Digest = annotations[annotationDigest]
@@ -97,7 +118,10 @@ func writtenByExecutorAlone(obj *unstructured.Unstructured) bool {
 func (w *Workload) observeJob(job *batchv1.Job) {
 	w.Suspended = ptr.Deref(job.Spec.Suspend, false)
 	w.Held = w.Held && w.Suspended
-	w.Started = job.Status.Succeeded > 0 || job.Status.Failed > 0 || ptr.Deref(job.Status.Ready, 0) > 0
+	w.GatesPods = HasGate(&job.Spec.Template.Spec)
+	uncounted := ptr.Deref(job.Status.UncountedTerminatedPods, batchv1.UncountedTerminatedPods{})
+	w.EndedPods = job.Status.Succeeded + job.Status.Failed + int32(len(uncounted.Succeeded)+len(uncounted.Failed))
+	w.Started = w.EndedPods > 0 || ptr.Deref(job.Status.Ready, 0) > 0
 	w.Claims = claimsOf(&job.Spec.Template.Spec)
 	if w.Suspended && !w.Held {
 		w.Message = "someone has suspended the Job"
@@ -118,13 +142,10 @@ func (w *Workload) observePod(pod *corev1.Pod) {
 	if owner := metav1.GetControllerOf(pod); owner != nil {
 		w.JobUID = owner.UID
 	}
-	w.Held = w.Held && slices.Contains(pod.Spec.SchedulingGates, corev1.PodSchedulingGate{Name: Held})
+	w.Held = w.Held && HasGate(&pod.Spec)
 	w.Claims = claimsOf(&pod.Spec)
+	w.Started = HasStarted(pod)
 	containers := slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses)
-	w.Started = pod.Status.Phase != corev1.PodPending && pod.Status.Phase != "" ||
-		slices.ContainsFunc(containers, func(container corev1.ContainerStatus) bool {
-			return container.State.Running != nil || container.State.Terminated != nil || container.RestartCount > 0
-		})
 	switch pod.Status.Phase {
 	case corev1.PodSucceeded:
 		w.Result = core.HookSucceeded
@@ -137,6 +158,19 @@ func (w *Workload) observePod(pod *corev1.Pod) {
 	default:
 		w.Message = cmp.Or(whyUnscheduled(pod), whyWaiting(containers), whyStillOpen(pod))
 	}
+}
+
+// HasGate reports whether a Pod has the executor's scheduling gate.
+func HasGate(pod *corev1.PodSpec) bool {
+	return slices.Contains(pod.SchedulingGates, corev1.PodSchedulingGate{Name: Held})
+}
+
+// HasStarted reports whether a container of a Pod has run. A gated Pod can have the phase Failed, if it was deleted.
+func HasStarted(pod *corev1.Pod) bool {
+	return !HasGate(&pod.Spec) && (pod.Status.Phase != corev1.PodPending && pod.Status.Phase != "" ||
+		slices.ContainsFunc(slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses), func(container corev1.ContainerStatus) bool {
+			return container.State.Running != nil || container.State.Terminated != nil || container.RestartCount > 0
+		}))
 }
 
 // FailedContainer returns the first container that ended badly, or nil.
@@ -212,12 +246,9 @@ func claimsOf(pod *corev1.PodSpec) []string {
 	return claims
 }
 
-// IsNeverDeleted is true of a hook that would take other objects with it. It is updated in place, and has no cleanup.
-func IsNeverDeleted(ref manifest.Ref) bool {
-	return ref.Is(manifest.CRD) || ref.Is(manifest.Namespace)
-}
-
-// runs tells whether an object is a Job or a Pod. Any other is done once it is created.
-func runs(ref manifest.Ref) bool {
-	return ref.Is(manifest.Job) || ref.Is(manifest.Pod)
+// compareAge puts the older workload first.
+func compareAge(a, b *Workload) int {
+	// Without an order of the versions, the names give a stable one.
+	byVersion, _ := resourceversion.CompareResourceVersion(a.ResourceVersion, b.ResourceVersion)
+	return cmp.Or(a.CreatedAt.Compare(b.CreatedAt), byVersion, cmp.Compare(a.Name, b.Name))
 }

@@ -52,14 +52,14 @@ func newSession(settings *settings, targets *Targets, suspect func()) (*session,
 	if s.asker, err = corev1client.NewForConfig(config); err != nil {
 		return nil, err
 	}
-	config.Transport = roundTripper{s, suspect}
+	config.Transport = targets.guard(roundTripper{s, suspect})
 	if settings.qps > 0 {
 		config.RateLimiter = flowcontrol.NewTokenBucketRateLimiter(float32(settings.qps), settings.burst)
 	}
 	var retired context.Context
 	retired, s.stopWatches = context.WithCancel(context.Background())
 	s.aborted, s.abort = context.WithCancel(context.Background())
-	s.target, err = newTarget(retired, config, &targets.claims)
+	s.target, err = newTarget(retired, config)
 	return s, err
 }
 

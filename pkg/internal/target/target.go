@@ -18,6 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/dynamic"
+	authorizationv1client "k8s.io/client-go/kubernetes/typed/authorization/v1"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
@@ -37,17 +38,17 @@ type Target struct {
 
 	// cluster is the same for all Targets that are known to be one cluster, and empty for convoy's own.
 	cluster string
-	claims  *sync.Map
 	// retired ends, and the watches with it, when another Target is to take this one's place.
 	retired context.Context
 	// confined holds the resources that the identity may not watch across namespaces.
 	confined sync.Map
 
-	config    *rest.Config
-	http      *http.Client
-	dynamic   dynamic.Interface
-	watcher   rest.Interface
-	discovery *discovery.DiscoveryClient
+	config        *rest.Config
+	http          *http.Client
+	dynamic       dynamic.Interface
+	watcher       rest.Interface
+	discovery     *discovery.DiscoveryClient
+	authorization authorizationv1client.AuthorizationV1Interface
 
 	kinds atomic.Pointer[kinds]
 
@@ -57,7 +58,7 @@ type Target struct {
 }
 
 // newTarget takes config.Timeout for all calls but watches.
-func newTarget(retired context.Context, config *rest.Config, claims *sync.Map) (*Target, error) {
+func newTarget(retired context.Context, config *rest.Config) (*Target, error) {
 	// A warning can quote a Secret, and would go to the log.
 	config.WarningHandlerWithContext = rest.NoWarnings{}
 	endless := rest.CopyConfig(config)
@@ -66,35 +67,21 @@ func newTarget(retired context.Context, config *rest.Config, claims *sync.Map) (
 	if err != nil {
 		return nil, err
 	}
-	t := &Target{claims: claims, retired: retired, config: config, watcher: watcher}
+	t := &Target{retired: retired, config: config, watcher: watcher}
 	if t.http, err = rest.HTTPClientFor(config); err != nil {
 		return nil, err
 	}
-	var dynamicErr, coreErr, discoveryErr error
+	var dynamicErr, coreErr, discoveryErr, authorizationErr error
 	t.dynamic, dynamicErr = dynamic.NewForConfigAndClient(config, t.http)
 	t.Core, coreErr = corev1client.NewForConfigAndClient(config, t.http)
 	t.discovery, discoveryErr = discovery.NewDiscoveryClientForConfigAndClient(config, t.http)
-	return t, errors.Join(dynamicErr, coreErr, discoveryErr, t.forgetKinds())
+	t.authorization, authorizationErr = authorizationv1client.NewForConfigAndClient(config, t.http)
+	return t, errors.Join(dynamicErr, coreErr, discoveryErr, authorizationErr, t.forgetKinds())
 }
 
-// Claim keeps two Releases from both finding an object free, and both applying it. It waits only for that very object
-// on this very cluster, so that one which hangs holds up no other.
-func (t *Target) Claim(id manifest.ID) (release func()) {
-	type claim struct {
-		cluster string
-		object  manifest.ID
-	}
-	key, released := claim{t.cluster, id}, make(chan struct{})
-	for {
-		other, taken := t.claims.LoadOrStore(key, released)
-		if !taken {
-			return func() {
-				t.claims.Delete(key)
-				close(released)
-			}
-		}
-		<-other.(chan struct{})
-	}
+// ClusterKey is the same for all Targets that are known to be one cluster. It is empty for convoy's own cluster.
+func (t *Target) ClusterKey() string {
+	return t.cluster
 }
 
 // kinds is what discovery has told. The mapper takes long over each question, so its answers are kept.
@@ -140,6 +127,15 @@ func (t *Target) Namespaced(kind schema.GroupVersionKind) (bool, error) {
 		return true, nil
 	}
 	return err == nil && isNamespaced(mapping), err
+}
+
+// CRDName returns the name that the CRD of a kind has, if the kind has one.
+func (t *Target) CRDName(kind schema.GroupVersionKind) (string, error) {
+	mapping, err := t.anyMapping(kind)
+	if err != nil {
+		return "", err
+	}
+	return mapping.Resource.GroupResource().String(), nil
 }
 
 // Writer returns the client that sends an object in exactly its version.

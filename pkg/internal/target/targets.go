@@ -3,15 +3,27 @@ package target
 import (
 	"context"
 	"sync"
+	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apiserver/pkg/authentication/serviceaccount"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/transport"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/identity"
 )
+
+// unusedFor is how long the clients of a ServiceAccount are kept without being used. Each Cluster uses its own once a minute.
+const unusedFor = 10 * time.Minute
+
+// identityTarget is the Target of one ServiceAccount of the host.
+type identityTarget struct {
+	*Target
+	usedAt time.Time
+	retire func()
+}
 
 // Targets hands out the Target of each Cluster.
 type Targets struct {
@@ -19,19 +31,21 @@ type Targets struct {
 	host     *rest.Config
 	reader   client.Reader
 	deployer types.NamespacedName
-	claims   sync.Map
+	// guard holds back the writes of a process that has lost its Lease. The host's config has it already.
+	guard transport.WrapperFunc
+	now   func() time.Time
 
 	mutex       sync.Mutex
-	byIdentity  map[types.NamespacedName]*Target
+	byIdentity  map[types.NamespacedName]*identityTarget
 	links       map[types.UID]*link
 	subscribers []func(cluster types.NamespacedName)
 }
 
 // NewTargets returns targets that last as long as the context. The reader is the host's, and caches Clusters but no Secrets.
-func NewTargets(life context.Context, host *rest.Config, reader client.Reader, deployer types.NamespacedName) *Targets {
+func NewTargets(life context.Context, host *rest.Config, guard transport.WrapperFunc, reader client.Reader, deployer types.NamespacedName) *Targets {
 	return &Targets{
-		life: life, host: host, reader: reader, deployer: deployer,
-		byIdentity: map[types.NamespacedName]*Target{}, links: map[types.UID]*link{},
+		life: life, host: host, guard: guard, now: time.Now, reader: reader, deployer: deployer,
+		byIdentity: map[types.NamespacedName]*identityTarget{}, links: map[types.UID]*link{},
 	}
 }
 
@@ -54,17 +68,33 @@ func (t *Targets) Deployer() types.NamespacedName {
 func (t *Targets) As(account types.NamespacedName) (*Target, error) {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
-	if target := t.byIdentity[account]; target != nil {
-		return target, nil
+	if known := t.byIdentity[account]; known != nil {
+		known.usedAt = t.now()
+		return known.Target, nil
 	}
+	t.evictUnused()
 	config := rest.CopyConfig(t.host)
 	config.Impersonate = rest.ImpersonationConfig{UserName: serviceaccount.MakeUsername(account.Namespace, account.Name)}
 	config.Timeout = requestTimeout
-	target, err := newTarget(context.Background(), config, &t.claims)
-	if err == nil {
-		t.byIdentity[account] = target
+	retired, retire := context.WithCancel(context.Background())
+	target, err := newTarget(retired, config)
+	if err != nil {
+		retire()
+		return nil, err
 	}
-	return target, err
+	t.byIdentity[account] = &identityTarget{Target: target, usedAt: t.now(), retire: retire}
+	return target, nil
+}
+
+// evictUnused drops the Targets that nothing has asked for lately, and ends their watches. Whoever still used one of those
+// watches is queued, and gets a new Target. It runs whenever a Target is added, which is the only way for them to pile up.
+func (t *Targets) evictUnused() {
+	for account, known := range t.byIdentity {
+		if t.now().Sub(known.usedAt) > unusedFor {
+			known.retire()
+			delete(t.byIdentity, account)
+		}
+	}
 }
 
 // Agentless returns what came of the last try to reach a Cluster, and keeps trying for as long as that exists.

@@ -9,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
-	"github.com/convoy-release/convoy/pkg/internal/apply"
+	"github.com/convoy-release/convoy/pkg/internal/deletion"
 	"github.com/convoy-release/convoy/pkg/internal/diff"
 	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
 	"github.com/convoy-release/convoy/pkg/internal/manifest"
@@ -116,7 +116,7 @@ func compareRenders(before, after []manifest.Object, policy core.PrunePolicy) ([
 	}
 	if policy.Orphaned && (len(after) > 0 || policy.AllowEmpty) {
 		for _, object := range slices.Backward(before) {
-			if orphan := left[object.ID()]; orphan != nil && !isExempt(orphan.Ref, policy) {
+			if orphan := left[object.ID()]; orphan != nil {
 				pairs = append(pairs, [2]*manifest.Object{orphan, nil})
 			}
 		}
@@ -129,7 +129,7 @@ func compareRenders(before, after []manifest.Object, policy core.PrunePolicy) ([
 		if err := errors.Join(fromErr, toErr); err != nil {
 			return nil, err
 		}
-		if to == nil && apply.WishesOf(from).Prune == apply.Refused {
+		if to == nil && !isPruned(from, policy) {
 			continue
 		}
 		if change, differs := diff.Objects(from, to); differs {
@@ -139,8 +139,9 @@ func compareRenders(before, after []manifest.Object, policy core.PrunePolicy) ([
 	return diffs, nil
 }
 
-func isExempt(ref manifest.Ref, policy core.PrunePolicy) bool {
-	return ref.Is(manifest.CRD) && !policy.IncludeCRDs || ref.Is(manifest.Namespace) && !policy.IncludeNamespaces
+func isPruned(obj *unstructured.Unstructured, policy core.PrunePolicy) bool {
+	request := deletion.Request{Cause: core.CausePruned, Object: manifest.RefOf(obj), Annotations: deletion.AnnotationsOf(obj), Policy: policy}
+	return deletion.Decide(request).Permission != deletion.Denied
 }
 
 func decode(object *manifest.Object) (*unstructured.Unstructured, error) {

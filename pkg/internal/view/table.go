@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/deletion"
 	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
 	"github.com/convoy-release/convoy/pkg/internal/text"
 )
@@ -92,7 +93,24 @@ func remarks(sync core.SyncStatus) string {
 	if sync.Failure != nil {
 		remarks = append(remarks, text.Explain(string(sync.Failure.Stage), sync.Failure.Message))
 	}
-	return strings.Join(append(remarks, Circumstances(sync.SyncSummary)...), "; ")
+	remarks = append(remarks, Circumstances(sync.SyncSummary)...)
+	if sync.Deleted != nil {
+		remarks = append(remarks, describeDeleted(sync.Deleted))
+	}
+	return strings.Join(remarks, "; ")
+}
+
+// describeDeleted names the first few objects. The YAML and JSON forms of the history have them all.
+func describeDeleted(deleted *core.ObjectDeletions) string {
+	const shown = 3
+	var names []string
+	for _, object := range deleted.Objects[:min(len(deleted.Objects), shown)] {
+		names = append(names, deletion.Describe(object))
+	}
+	if more := int(deleted.Count) - len(names); more > 0 {
+		names = append(names, fmt.Sprintf("and %d more", more))
+	}
+	return "deleted " + strings.Join(names, ", ")
 }
 
 // Circumstances says what sets a sync apart from a plain one.

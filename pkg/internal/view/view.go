@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/deletion"
 	"github.com/convoy-release/convoy/pkg/internal/diff"
 	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
 	"github.com/convoy-release/convoy/pkg/internal/manifest"
@@ -79,7 +80,9 @@ func (s Stored) History() (*core.ReleaseHistory, error) {
 		}
 	}
 	if sync := s.Release.Status.LastAttempted; sync != nil {
-		history.Syncs = append(history.Syncs, *sync)
+		current := *sync
+		current.Deleted = deletion.OfCurrentSync(&s.Release.Status)
+		history.Syncs = append(history.Syncs, current)
 	}
 	return history, nil
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -14,6 +15,7 @@ import (
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/apply"
+	"github.com/convoy-release/convoy/pkg/internal/deletion"
 	"github.com/convoy-release/convoy/pkg/internal/hook"
 	"github.com/convoy-release/convoy/pkg/internal/manifest"
 	"github.com/convoy-release/convoy/pkg/internal/target"
@@ -25,12 +27,15 @@ func (p *pass) Do(release *core.Release, action hook.Action) hook.Outcome {
 	var err error
 	switch {
 	case action.Verb == hook.Record:
-		p.record(release, action)
+		return p.record(release, action)
 	case p.destination.Target == nil:
 		// Nothing can be deleted without a Cluster, and that must not hold the Release for ever. One that is unreachable may come back.
-		return hook.Outcome{Problem: p.destination.Missing, Refused: action.Verb == hook.Delete && p.destination.Cluster.Name == ""}
+		forDeletion := action.Verb == hook.Delete || action.Verb == hook.Read
+		return hook.Outcome{Problem: p.destination.Missing, Refused: forDeletion && p.destination.Cluster.Name == ""}
 	case action.Verb == hook.Create:
 		outcome, err = p.create(release, action)
+	case action.Verb == hook.Update:
+		err = p.update(action)
 	case action.Verb == hook.Read:
 		outcome.Found, err = p.read(action.Step)
 	case action.Verb == hook.Explain:
@@ -40,7 +45,7 @@ func (p *pass) Do(release *core.Release, action hook.Action) hook.Outcome {
 		if action.AwaitPods {
 			propagation = metav1.DeletePropagationForeground
 		}
-		err = apply.Delete(p.ctx, p.destination.Target, action.Ref, metav1.Preconditions{UID: &action.UID}, propagation)
+		outcome.Deleted, err = apply.Delete(p.ctx, p.destination.Target, action.Ref, metav1.Preconditions{UID: &action.UID}, propagation)
 	default:
 		err = p.patch(action)
 	}
@@ -63,6 +68,10 @@ func isRefusal(err error) bool {
 	if strings.Contains(err.Error(), `serviceaccount "default" not found`) {
 		return false
 	}
+	// This is about convoy's own permission, which a kube-apiserver that has just started may not know of yet.
+	if strings.Contains(err.Error(), "cannot impersonate resource") {
+		return false
+	}
 	return apierrors.IsInvalid(err) || apierrors.IsForbidden(err) || apierrors.IsBadRequest(err) ||
 		apierrors.IsRequestEntityTooLargeError(err) || apierrors.IsNotFound(err)
 }
@@ -78,13 +87,21 @@ func (p *pass) create(release *core.Release, action hook.Action) (hook.Outcome, 
 	if err != nil {
 		return hook.Outcome{}, err
 	}
-	var obj *unstructured.Unstructured
-	if hook.IsNeverDeleted(action.Ref) {
-		obj, err = client.Apply(p.ctx, action.Name, action.Object, metav1.ApplyOptions{FieldManager: hook.FieldManager, Force: true})
-	} else {
-		obj, err = client.Create(p.ctx, action.Object, metav1.CreateOptions{FieldManager: hook.FieldManager})
+	obj := action.Object
+	if action.GatePods {
+		if mayStart, err := p.mayPatchPods(action.Namespace); err != nil {
+			return hook.Outcome{}, err
+		} else if mayStart {
+			obj = hook.WithGatedPods(obj)
+		}
 	}
+	obj, err = client.Create(p.ctx, obj, metav1.CreateOptions{FieldManager: hook.FieldManager})
 	taken := apierrors.IsAlreadyExists(err)
+	if apierrors.IsForbidden(err) && !action.IsJobOrPod() {
+		// An object that exists may need no create at all. A full quota, for one, rejects a PVC before its name is looked at.
+		live, _ := apply.Get(p.ctx, p.destination.Target, action.Ref)
+		taken = live != nil && deletion.HoldsData(action.Ref)
+	}
 	if taken {
 		if obj, err = apply.Get(p.ctx, p.destination.Target, action.Ref); obj == nil && err == nil {
 			err = errors.New("an earlier one has only just gone")
@@ -93,10 +110,49 @@ func (p *pass) create(release *core.Release, action hook.Action) (hook.Outcome, 
 	if err != nil {
 		return hook.Outcome{}, apply.Redact(err, action.Object)
 	}
-	if !taken {
+	found := hook.Observe(obj)
+	if taken {
+		err = p.findOwner(release, found, apply.OwnershipOf(obj))
+	} else {
 		p.wrote(obj)
 	}
-	return hook.Outcome{Found: []*hook.Workload{hook.Observe(obj)}, Taken: taken}, nil
+	return hook.Outcome{Found: []*hook.Workload{found}, Taken: taken}, err
+}
+
+// update applies a hook's object over the live one. The UID makes the server refuse it for any other of that name.
+func (p *pass) update(action hook.Action) error {
+	client, err := p.destination.Target.Writer(action.Ref)
+	if err != nil {
+		return err
+	}
+	if action.RemoveOwner {
+		if err := p.removeOwner(action.Step); err != nil {
+			return err
+		}
+	}
+	obj := action.Object.DeepCopy()
+	obj.SetUID(action.UID)
+	_, err = client.Apply(p.ctx, action.Name, obj, metav1.ApplyOptions{FieldManager: hook.FieldManager, Force: true})
+	return apply.Redact(err, action.Object)
+}
+
+// podAccess is a namespace in which an identity has been found to be allowed to patch Pods.
+type podAccess struct {
+	identity  *target.Target
+	namespace string
+}
+
+// mayPatchPods reports whether the identity could remove a Pod's scheduling gate. Without that permission, a Job runs ungated.
+func (p *pass) mayPatchPods(namespace string) (bool, error) {
+	key := podAccess{p.destination.Target, namespace}
+	if _, known := p.podAccess.Get(key); known {
+		return true, nil
+	}
+	allowed, err := p.destination.Target.MayPatch(p.ctx, manifest.Ref{APIVersion: "v1", Kind: "Pod", Namespace: namespace})
+	if allowed {
+		p.podAccess.Add(key, true, time.Minute)
+	}
+	return allowed, err
 }
 
 // patch changes a workload. The UID in the patch makes the server refuse it for any other of that name.

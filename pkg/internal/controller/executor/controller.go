@@ -5,11 +5,13 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/cache"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
@@ -22,6 +24,9 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/target"
 )
 
+// podAccessEntries bounds the answers about Pods that are remembered.
+const podAccessEntries = 1000
+
 type executor struct {
 	*controller.Manager
 	releases  *controller.Releases
@@ -29,15 +34,15 @@ type executor struct {
 	records   *records.Keeper
 	workloads *target.Watches[*hook.Workload]
 	// claims knows whether each claim is being deleted. It is used only while a finished workload mounts one.
-	claims *target.Watches[bool]
+	claims    *target.Watches[bool]
+	podAccess *cache.LRUExpireCache
+	ifs       sync.Map // types.NamespacedName to *hook.IfCache
 }
 
 var workloadLens = target.Lens[*hook.Workload]{
 	Selector: core.LabelHookPhase,
-	Owner: func(obj *unstructured.Unstructured) types.NamespacedName {
-		return types.NamespacedName{Namespace: hook.Marked(obj, core.LabelReleaseNamespace), Name: hook.Marked(obj, core.LabelReleaseName)}
-	},
-	Project: hook.Observe,
+	Owner:    func(obj *unstructured.Unstructured) types.NamespacedName { return hook.ReleaseOf(obj) },
+	Project:  hook.Observe,
 }
 
 var claimLens = target.Lens[bool]{
@@ -55,6 +60,7 @@ func Add(manager *controller.Manager) error {
 		records:   records.NewKeeper(manager.GetClient()),
 		workloads: target.NewWatches(workloadLens, queue.Add),
 		claims:    target.NewWatches(claimLens, queue.Add),
+		podAccess: cache.NewLRUExpireCache(podAccessEntries),
 	}
 	if err := manager.Add(e.records); err != nil {
 		return err
@@ -78,6 +84,7 @@ func (e *executor) Reconcile(ctx context.Context, request reconcile.Request) (re
 		e.revisions.Forget(request.NamespacedName)
 		e.workloads.Forget(request.NamespacedName)
 		e.claims.Forget(request.NamespacedName)
+		e.ifs.Delete(request.NamespacedName)
 		return reconcile.Result{}, nil
 	}
 	p := &pass{executor: e, ctx: ctx, key: request.NamespacedName, views: map[viewKey]*target.View[*hook.Workload]{}}

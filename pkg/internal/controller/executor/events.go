@@ -37,6 +37,9 @@ func eventsBetween(before, after *core.Release) []controller.Event {
 		if earlier, found := lifecycle.FindRun(before, run.Hook()); found && earlier.Attempt == run.Attempt {
 			was = *earlier.LifecycleHookStatus
 		}
+		if run.RecordFailure != "" && run.RecordFailure != was.RecordFailure {
+			add(corev1.EventTypeWarning, "HookRecordDelayed", lifecycle.Describe(run.Hook())+" has finished, but "+run.RecordFailure)
+		}
 		switch {
 		case run.Finished() && run.State != was.State:
 			eventType := corev1.EventTypeNormal
@@ -52,5 +55,13 @@ func eventsBetween(before, after *core.Release) []controller.Event {
 	if is.Message != "" && (is.Message != was.Message || is.Sync != was.Sync) {
 		add(corev1.EventTypeWarning, "HookConditionBroken", is.Message)
 	}
-	return events
+	return append(events, deletionEvents(before.Status.HookDeletions, after.Status.HookDeletions)...)
+}
+
+func deletionEvents(before, after *core.HookDeletions) []controller.Event {
+	was, is := ptr.Deref(before, core.HookDeletions{}), ptr.Deref(after, core.HookDeletions{})
+	if was.Sync != is.Sync {
+		was.Deleted = nil
+	}
+	return controller.DeletionEvents(was.Deleted, is.Deleted)
 }

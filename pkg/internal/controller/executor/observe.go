@@ -31,7 +31,10 @@ type viewKey struct {
 
 // Observe reads the Release's workloads from the watches.
 func (p *pass) Observe(release *core.Release) hook.Input {
-	input := hook.Input{Now: time.Now(), Release: release, Cluster: p.destination.Cluster, Content: p.content, Unavailable: p.unavailable}
+	ifs, _ := p.ifs.LoadOrStore(p.key, &hook.IfCache{})
+	input := hook.Input{
+		Now: time.Now(), Release: release, Cluster: p.destination.Cluster, Content: p.content, Unavailable: p.unavailable, Ifs: ifs.(*hook.IfCache),
+	}
 	if p.destination.Target == nil {
 		return input
 	}

@@ -10,8 +10,11 @@ type Tail struct {
 
 // Add appends data.
 func (t *Tail) Add(data []byte) {
-	t.data = append(t.data, data...)
-	t.data = t.data[max(0, len(t.data)-logLimit):]
+	// Moving the kept bytes to the front only now and then, and reusing the buffer, keeps a long log from causing garbage.
+	if len(t.data) >= 2*logLimit {
+		t.data = append(t.data[:0], t.Bytes()...)
+	}
+	t.data = append(t.data, data[max(0, len(data)-logLimit):]...)
 }
 
 // Heading begins the logs of one of several containers, on a line of its own.
@@ -24,5 +27,5 @@ func (t *Tail) Heading(container string) {
 
 // Bytes returns what is kept.
 func (t *Tail) Bytes() []byte {
-	return t.data
+	return t.data[max(0, len(t.data)-logLimit):]
 }

@@ -1,17 +1,12 @@
 package syncer
 
 import (
-	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"iter"
 	"maps"
 	"slices"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/util/workqueue"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/apply"
@@ -22,36 +17,62 @@ import (
 // parallelWrites is how many of a Release's objects are in flight at once.
 const parallelWrites = 8
 
-var errOwned = errors.New("belongs to another Release")
-
 func (p *pass) applier(overrides *core.SyncOverrides) apply.Applier {
-	return apply.Applier{Target: p.destination.Target, Release: p.release, Sync: p.content.Number, Options: lifecycle.Policy(p.release, overrides).Options}
+	return apply.Applier{
+		Target: p.destination.Target, Release: p.release, Sync: p.content.Number, Options: lifecycle.Policy(p.release, overrides).Options,
+		IsOfAnotherRelease: func(ctx context.Context, ref manifest.Ref, marks apply.Ownership) bool {
+			return p.checkOwner(ctx, ref, marks) != nil
+		},
+	}
 }
 
-func (p *pass) carryOut(ctx context.Context, next step) outcome {
-	switch applier := p.applier(p.overrides()); next.verb {
+// carryOut takes a step. Its error is one of convoy's own API. What the target rejects is in the outcome.
+func (p *pass) carryOut(ctx context.Context, next step) (result outcome, err error) {
+	switch next.verb {
 	case createNamespace:
-		return outcome{faults: p.createNamespace(ctx)}
+		result.faults = p.createNamespace(ctx)
 	case dryRun:
-		return outcome{faults: p.writeAll(ctx, p.toWrite(next.objects), func(object manifest.Object, _ view) error {
-			_, err := applier.DryRun(ctx, object)
-			return err
-		})}
+		result.faults = p.dryRunSync(ctx, next.objects)
+	case checkOthers:
+		err = p.checkOthers(ctx, next.deletions)
 	case remove:
-		return outcome{faults: inParallel(ctx, len(next.doomed), func(i int) fault { return fault{err: p.remove(ctx, next.doomed[i])} })}
+		result.faults, err = p.deleteObjects(ctx, next.deletions)
 	case expire:
-		return p.expire(ctx, next.doomed)
+		result = p.expire(ctx, next.jobs)
 	default:
-		// It stops after the first tier with a fault.
-		var result outcome
-		for tier := range tiers(next.objects) {
-			if result.faults = p.applyTier(ctx, applier, p.toWrite(tier)); len(result.faults) > 0 {
-				break
-			}
-			result.applied += len(tier)
-		}
-		return result
+		result, err = p.applyTiers(ctx, next.objects)
 	}
+	return result, err
+}
+
+// dryRunSync has the target check the objects of the current sync, and reserves them if it accepts them all.
+func (p *pass) dryRunSync(ctx context.Context, objects []manifest.Object) []fault {
+	if faults := p.awaitOwners(ctx, objects); len(faults) > 0 {
+		return faults
+	}
+	applier := p.applier(p.overrides())
+	faults := p.writeAll(ctx, p.toWrite(objects), func(object manifest.Object, _ view) error {
+		_, err := applier.DryRun(ctx, object)
+		return err
+	})
+	if faults = slices.DeleteFunc(faults, func(fault fault) bool { return isPutOff(p.content, fault) }); len(faults) > 0 {
+		return faults
+	}
+	return p.reserve(ctx)
+}
+
+// applyTiers stops after the first tier with a fault.
+func (p *pass) applyTiers(ctx context.Context, objects []manifest.Object) (result outcome, err error) {
+	if result.faults = p.reserve(ctx); len(result.faults) > 0 {
+		return result, nil
+	}
+	for tier := range tiers(objects) {
+		if result.faults, err = p.applyTier(ctx, p.applier(p.overrides()), p.toWrite(tier)); err != nil || len(result.faults) > 0 {
+			break
+		}
+		result.applied += len(tier)
+	}
+	return result, err
 }
 
 func (p *pass) createNamespace(ctx context.Context) []fault {
@@ -79,7 +100,10 @@ func tiers(objects []manifest.Object) iter.Seq[[]manifest.Object] {
 	}
 }
 
-func (p *pass) applyTier(ctx context.Context, applier apply.Applier, objects []manifest.Object) []fault {
+func (p *pass) applyTier(ctx context.Context, applier apply.Applier, objects []manifest.Object) ([]fault, error) {
+	if faults := p.stillTerminating(ctx, objects); len(faults) > 0 {
+		return faults, nil
+	}
 	rules := p.rulesDigest()
 	faults := p.writeAll(ctx, objects, func(object manifest.Object, view view) error {
 		live, err := applier.Apply(ctx, object)
@@ -94,7 +118,7 @@ func (p *pass) applyTier(ctx context.Context, applier apply.Applier, objects []m
 	})
 	// The tier may have brought a kind, or a right, that was not there.
 	maps.DeleteFunc(p.views, func(_ viewKey, view view) bool { return view.View == nil })
-	return faults
+	return p.makeRoom(ctx, faults)
 }
 
 // writeAll writes each of the objects that no other Release owns.
@@ -103,44 +127,17 @@ func (p *pass) writeAll(ctx context.Context, objects []manifest.Object, write fu
 	for i, object := range objects {
 		views[i] = p.view(ctx, object.Ref)
 	}
-	return inParallel(ctx, len(objects), func(i int) fault {
+	return p.eachObject(ctx, objects, func(i int) fault {
 		object := objects[i]
-		defer p.destination.Target.Claim(object.ID())()
-		err := p.checkOwner(ctx, object.Ref, views[i])
+		err := views[i].err
+		if err == nil {
+			err = p.checkOwner(ctx, object.Ref, views[i].ownerOf(object.Ref))
+		}
 		if err == nil {
 			err = write(object, views[i])
 		}
 		return fault{object, err}
 	})
-}
-
-// checkOwner lets a Release take an object that is nobody's, or whose Release is gone.
-func (p *pass) checkOwner(ctx context.Context, ref manifest.Ref, view view) error {
-	if view.View == nil {
-		return view.err
-	}
-	live, found := view.Get(ref.Namespace, ref.Name)
-	if !found || live.OwnerUID == p.release.UID {
-		return nil
-	}
-	if live.Installation != p.destination.Target.Installation {
-		// Whether that Release still exists cannot be seen from here.
-		return fmt.Errorf("%s %w, %s of another installation of convoy; to take it over, remove its label %s", ref, errOwned, live.Owner, core.LabelOwnerUID)
-	}
-	var owner core.Release
-	if err := p.GetClient().Get(ctx, live.Owner, &owner, client.UnsafeDisableDeepCopy); err != nil || owner.UID != live.OwnerUID {
-		return client.IgnoreNotFound(err)
-	}
-	return fmt.Errorf("%s %w, %s", ref, errOwned, live.Owner)
-}
-
-// remove deletes an object as it was last seen to be ours.
-func (p *pass) remove(ctx context.Context, ref manifest.Ref) error {
-	seen, propagation := p.live[ref], apply.Propagation(ref)
-	if p.release.DeletionTimestamp == nil {
-		propagation = cmp.Or(p.policy().Options.PrunePropagation, propagation)
-	}
-	return apply.Delete(ctx, p.destination.Target, ref, metav1.Preconditions{UID: &seen.UID, ResourceVersion: &seen.ResourceVersion}, propagation)
 }
 
 func (p *pass) expire(ctx context.Context, jobs []manifest.Ref) outcome {

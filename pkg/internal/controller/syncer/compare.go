@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -18,8 +19,14 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/target"
 )
 
+// A drift whose values keep changing is compared and stored comparisonBurst times at once, and then once in each comparisonInterval.
+const (
+	comparisonBurst    = 3
+	comparisonInterval = 30 * time.Second
+)
+
 // comparisonID is blank unless the Release is out of sync and will stay so until a person acts, who may then ask for a diff.
-// It changes with all that is known to change that diff.
+// It changes with all that is known to change that diff. Its first half covers what differs, and its second half the values.
 func (s *state) comparisonID() string {
 	render, drift := s.release.Status.Render, s.release.Status.Objects.Drift
 	if s.unavailable != "" || render == nil || render.Failure != nil || render.RolledBack || render.ObservedGeneration != s.release.Generation {
@@ -30,10 +37,10 @@ func (s *state) comparisonID() string {
 		return ""
 	}
 	lasts := !s.heals() || drift.Failure != ""
-	var editions []string
+	var shape, values []any
 	for _, object := range s.content.Objects() {
 		if found := s.ledger.get(object.ID()); found.drifted {
-			editions, lasts = append(editions, found.Edition), lasts || found.runsOnce
+			shape, values, lasts = append(shape, object.Ref, found.fields), append(values, found.values), lasts || found.runsOnce
 		}
 	}
 	if !isNext && !lasts {
@@ -41,14 +48,22 @@ func (s *state) comparisonID() string {
 	}
 	sync := s.release.Status.LastAttempted
 	if sync != nil && !lifecycle.Reached(s.release, core.StagePostSync) {
-		editions = append(editions, naming.Hash(sync.Stage, sync.Applied))
+		shape = append(shape, sync.Stage, sync.Applied)
 	}
-	return naming.Hash(render.RenderRef, render.Number, s.release.Generation, editions)
+	return naming.Hash(render.RenderRef, render.Number, s.release.Generation, shape) + naming.Hash(values)
+}
+
+func differOnlyInValues(id, other string) bool {
+	return id != "" && id != other && len(id) == len(other) && id[:len(id)/2] == other[:len(id)/2]
 }
 
 // keepComparison stores what releases/diff serves, since the API server cannot ask the target.
 func (p *pass) keepComparison(ctx context.Context) error {
 	id, status := p.comparisonID(), &p.release.Status
+	if differOnlyInValues(id, status.Objects.Comparison) && id != p.ledger.compared && !p.ledger.comparisons.AllowN(p.now, 1) {
+		id = status.Objects.Comparison
+		p.lookIn(comparisonInterval)
+	}
 	if earlier := p.ledger.compared; earlier != id {
 		// It may have been stored for a status that then met a conflict, and so be known only here.
 		if p.ledger.attached && earlier != status.Objects.Comparison {
@@ -89,7 +104,7 @@ func (p *pass) attachComparison(ctx context.Context, id string) (bool, error) {
 	}
 	err = p.revisions.Attach(ctx, p.release, revision.ComparisonName(p.release, id),
 		revision.Comparison{RenderRef: content.Render.Ref, ComparedAt: *p.stamp(), Objects: diffs})
-	if errors.Is(err, revision.ErrTooLarge) {
+	if errors.Is(err, revision.ErrTooLarge) || isRejection(err) {
 		return false, nil
 	}
 	return err == nil, err
@@ -119,13 +134,15 @@ func (p *pass) compareAll(ctx context.Context, content *revision.Content, object
 		return err
 	})
 
-	orphans := toPrune(content.Orphans(), content, lifecycle.Policy(p.release, overrides).Prune, overrides)
-	for _, object := range orphans {
+	for _, object := range content.Orphans() {
 		p.live[object.Ref] = p.sight(ctx, object.Ref)
 	}
 	after := p.state
 	after.content = content
-	orphans = after.deletable(orphans)
+	var orphans []manifest.Placed
+	for _, object := range after.deletable(toPrune(after.orphans(), content, lifecycle.Policy(p.release, overrides).Prune, overrides), core.CausePruned) {
+		orphans = append(orphans, object.Placed)
+	}
 	faults = append(faults, inParallel(ctx, len(orphans), func(i int) fault {
 		live, err := apply.Get(ctx, p.destination.Target, orphans[i].Ref)
 		if live != nil {

@@ -140,7 +140,11 @@ func (s *state) inSync(applied finding) finding {
 	case objects.Orphaned > 0 && (s.waiting.reason == core.ReasonPruneFailed || s.waiting.reason == core.ReasonWaitingForApproval):
 		return fails(s.waiting.reason, s.waiting.message)
 	case objects.Orphaned > 0:
-		return fails(core.ReasonOutOfSync, fmt.Sprintf("objects that are no longer rendered have not been pruned: %d", objects.Orphaned))
+		message := fmt.Sprintf("objects that are no longer rendered have not been pruned: %d", objects.Orphaned)
+		if len(s.leftForOthers) > 0 {
+			message += "; " + text.List(s.leftForOthers)
+		}
+		return fails(core.ReasonOutOfSync, message)
 	default:
 		return holds(core.ReasonSucceeded, "the cluster has each object of the render, and no orphan")
 	}
@@ -175,6 +179,9 @@ func (s *state) lifecycleSucceeded() finding {
 	default:
 		found = holds(core.ReasonAllSucceeded, "every hook succeeded or was skipped")
 	}
+	if runs := lifecycle.Unrecorded(s.release); len(runs) > 0 && found.holds() {
+		found.message += "; " + lifecycle.DescribeRuns(runs...)
+	}
 	if verdict := lifecycle.Verdict(s.release); verdict != nil && verdict.Message != "" {
 		found.message += "; " + verdict.Message
 	}
@@ -202,7 +209,7 @@ func (s *state) ready(applied, healthy finding) finding {
 // stalled is what has kstatus report a failure rather than progress.
 func (s *state) stalled(ready finding) finding {
 	switch ready.reason {
-	case core.ReasonRenderFailed, core.ReasonRevisionLost, core.ReasonPinNotFound:
+	case core.ReasonRenderFailed, core.ReasonRevisionLost, core.ReasonRevisionNotStored, core.ReasonPinNotFound:
 		return holds(ready.reason, ready.message)
 	case core.ReasonRolledBack:
 		return holds(ready.reason, ready.message+"; a new render or a request to sync tries again")

@@ -20,11 +20,10 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/apply"
 	"github.com/convoy-release/convoy/pkg/internal/controller"
 	"github.com/convoy-release/convoy/pkg/internal/controller/renderer"
+	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
 	"github.com/convoy-release/convoy/pkg/internal/revision"
 	"github.com/convoy-release/convoy/pkg/internal/target"
 )
-
-const fieldManager = "convoy-release"
 
 // Config is what the syncer is made of.
 type Config struct {
@@ -35,12 +34,16 @@ type Config struct {
 
 type syncer struct {
 	*controller.Manager
-	giveUpAfter time.Duration
-	releases    *controller.Releases
-	revisions   *revision.Store
-	renderer    *renderer.Renderer
-	watches     *target.Watches[*apply.Live]
-	ledgers     sync.Map // types.NamespacedName to *ledger
+	giveUpAfter  time.Duration
+	releases     *controller.Releases
+	revisions    *revision.Store
+	renderer     *renderer.Renderer
+	watches      *target.Watches[*apply.Live]
+	outlines     *outlines
+	reservations *reservations
+	polls        *pollRequests
+	large        largeObjects
+	ledgers      sync.Map // types.NamespacedName to *ledger
 	// lastWrite is that of any Release.
 	lastWrite atomic.Pointer[writeTiming]
 }
@@ -54,12 +57,15 @@ func Add(manager *controller.Manager, config Config) error {
 		return err
 	}
 	s := &syncer{
-		Manager:     manager,
-		giveUpAfter: config.GiveUpAfter,
-		releases:    controller.NewReleases(manager, fieldManager),
-		revisions:   revisions,
-		renderer:    renders,
-		watches:     target.NewWatches(apply.Lens, queue.Add),
+		Manager:      manager,
+		giveUpAfter:  config.GiveUpAfter,
+		releases:     controller.NewReleases(manager, lifecycle.SyncerManager),
+		revisions:    revisions,
+		renderer:     renders,
+		watches:      target.NewWatches(apply.Lens, queue.Add),
+		outlines:     &outlines{store: revisions},
+		reservations: newReservations(),
+		polls:        &pollRequests{requeue: queue.Add, byRelease: map[types.NamespacedName]pollRequest{}},
 	}
 	selectsRules := controller.ReleasesWhere(manager.GetClient(), func(release *core.Release, _ client.Object) bool {
 		return release.Spec.HealthAssessment.GlobalRuleSetSelector != nil || release.Spec.HealthAssessment.LocalRuleSetSelector != nil
@@ -88,6 +94,9 @@ func (s *syncer) Reconcile(ctx context.Context, request reconcile.Request) (reco
 	if err == nil {
 		err = pass.run(ctx)
 	}
+	if err == nil {
+		s.polls.answer(pass.stored, pass.polledSince)
+	}
 	return controller.Finish(pass.nextLook, err)
 }
 
@@ -96,4 +105,7 @@ func (s *syncer) forget(release types.NamespacedName) {
 	s.revisions.Forget(release)
 	s.ledgers.Delete(release)
 	s.watches.Forget(release)
+	s.outlines.forget(release)
+	s.reservations.drop(release)
+	s.polls.forget(release)
 }

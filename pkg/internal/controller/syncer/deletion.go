@@ -14,6 +14,7 @@ import (
 // advanceDeletion takes a deletion through each stage that has nothing left to do, and returns the next step.
 func (s *state) advanceDeletion() step {
 	status := &s.release.Status
+	status.AwaitingApproval = nil
 	if status.Deletion == nil {
 		status.Deletion, status.HookPhase = &core.DeletionStatus{}, nil
 	}
@@ -46,14 +47,18 @@ func (s *state) advanceDeletion() step {
 			if next, done := s.removeInventory(nil); !done {
 				return next
 			}
+			// Nobody would write the records once the Release is gone.
+			if runs := lifecycle.Unrecorded(s.release); len(runs) > 0 {
+				return s.waitFor(core.ReasonWaitingForHook, "the deletion waits, as "+lifecycle.DescribeRuns(runs...))
+			}
 			return step{verb: finalize}
 		default:
 			if running := s.stillRunning(); running != "" {
 				return s.waitFor(core.ReasonWaitingForHook, "the deletion waits, as "+running)
 			}
 			// Before the hooks, which may do what cannot be undone.
-			if !s.deletionIsConfirmed(s.inventory()) {
-				return step{verb: wait}
+			if next, confirmed := s.confirmDeletion(s.deletable(s.inventory(), core.CauseReleaseDeleted)); !confirmed {
+				return next
 			}
 			deletion.Stage = core.DeletionPreDelete
 		}
@@ -62,32 +67,56 @@ func (s *state) advanceDeletion() step {
 
 // inventory returns what the Release's deletion is to take with it.
 func (s *state) inventory() []manifest.Placed {
-	if s.release.Spec.DeletionPolicy.KeepWorkloads {
+	if lifecycle.KeepsObjects(s.release) {
 		return nil
 	}
 	return s.content.Inventory(lifecycle.Reached(s.release, core.StagePrepare))
 }
 
 func (s *state) removeInventory(spared []manifest.Object) (step, bool) {
-	doomed := slices.DeleteFunc(slices.Clone(s.inventory()), func(object manifest.Placed) bool {
+	objects := slices.DeleteFunc(slices.Clone(s.inventory()), func(object manifest.Placed) bool {
+		if s.isOwnNamespace(object.Ref) {
+			// It holds the Release itself, so it is deleted last, and cannot be waited for.
+			seen := s.live[object.Ref]
+			return s.release.Status.Deletion.Stage != core.DeletionFinish || seen.Live != nil && seen.Deleting
+		}
 		return slices.ContainsFunc(spared, func(needed manifest.Object) bool { return needed.ID() == object.ID() })
 	})
-	if s.unavailable != "" && !s.release.Spec.DeletionPolicy.KeepWorkloads {
+	if s.unavailable != "" && !lifecycle.KeepsObjects(s.release) {
 		return s.waitFor(core.ReasonDeleting, s.unavailable), false
 	}
-	if !s.deletionIsConfirmed(doomed) {
-		return step{verb: wait}, false
+	removals := s.deletable(objects, core.CauseReleaseDeleted)
+	if next, confirmed := s.confirmDeletion(removals); !confirmed {
+		return next, false
 	}
-	next, done := s.removeInOrder(doomed, core.ReasonDeleting)
-	if err := s.firstError(doomed); err != nil && done {
+	next, done := s.removeInOrder(removals, core.ReasonDeleting)
+	if err := s.firstError(objects); err != nil && done {
 		s.lookIn(retryPause)
 		return s.waitFor(core.ReasonDeleting, err.Error()), false
 	}
 	return next, done
 }
 
-func (s *state) deletionIsConfirmed(objects []manifest.Placed) bool {
-	return s.isConfirmed(s.deletable(objects), s.release.Spec.DeletionPolicy.Confirm, s.release.DeletionTimestamp)
+// confirmDeletion returns true once other Releases' needs are known and the removals are approved, and else the next step.
+func (s *state) confirmDeletion(removals []removal) (step, bool) {
+	if next, needed := s.checkOthersFirst(removals); needed {
+		return next, false
+	}
+	if s.others.err != nil {
+		s.recordDeletion(outcome{faults: []fault{{err: s.others.err}}})
+		return step{verb: wait}, false
+	}
+	if len(s.others.behind) > 0 {
+		return s.waitForOthers(core.ReasonDeleting, "the deletion"), false
+	}
+	// What the Release still renders is deleted all the same, or one broken Release would block the deletion of all its siblings.
+	for _, object := range removals {
+		if reason := s.mayHaveMoved(object.Ref); reason != "" && !s.content.Render.Holds(object.Ref) {
+			s.lookIn(handoverRecheck)
+			return s.waitFor(core.ReasonDeleting, reason), false
+		}
+	}
+	return step{verb: wait}, s.isConfirmed(removals, s.release.Spec.DeletionPolicy.Confirm)
 }
 
 // noteTrouble looks for a sign that the cluster is out of reach.
@@ -95,7 +124,7 @@ func (s *state) noteTrouble() {
 	s.trouble = s.unavailable
 	refs := runningWorkloads(s.release)
 	for _, object := range s.inventory() {
-		if !s.isExempt(object.Ref) {
+		if !s.isExcluded(object.Ref) {
 			refs = append(refs, object.Ref)
 		}
 	}

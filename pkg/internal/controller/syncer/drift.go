@@ -142,13 +142,17 @@ func (s *state) noteDrift(objects []manifest.Object) (drifted []manifest.Object)
 	return drifted
 }
 
-// clipFields keeps the ledger and the status small.
-func clipFields(fields []string) []string {
-	fields = slices.Clone(fields[:min(len(fields), listedFields)])
-	for i, field := range fields {
-		fields[i] = text.ClipTo(field, fieldLength)
+// summarize returns the first few fields that differ, which keeps the ledger and the status small, and a digest of them all.
+func summarize(object manifest.Ref, differences []apply.Difference) (fields []string, digest string) {
+	for i := range differences {
+		if i < listedFields {
+			fields = append(fields, text.ClipTo(differences[i].Field, fieldLength))
+		}
+		if object.Is(manifest.Secret) {
+			differences[i].Live, differences[i].Applied = nil, nil
+		}
 	}
-	return fields
+	return fields, naming.Hash(differences)
 }
 
 func (s *state) heals() bool {

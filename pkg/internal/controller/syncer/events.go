@@ -21,6 +21,7 @@ var newsworthy = map[string]string{
 	core.ReasonSourceNotReady:     corev1.EventTypeWarning,
 	core.ReasonRenderFailed:       corev1.EventTypeWarning,
 	core.ReasonRevisionLost:       corev1.EventTypeWarning,
+	core.ReasonRevisionNotStored:  corev1.EventTypeWarning,
 	core.ReasonDryRunFailed:       corev1.EventTypeWarning,
 	core.ReasonApplyFailed:        corev1.EventTypeWarning,
 	core.ReasonPruneFailed:        corev1.EventTypeWarning,
@@ -70,7 +71,17 @@ func eventsBetween(before, after *core.Release) []controller.Event {
 			add(corev1.EventTypeNormal, "Recovered", "%s", is.Message)
 		}
 	}
-	return slices.Concat(events, driftEvents(before.Status.Objects.Drift, after.Status.Objects.Drift), renderEvents(&before.Status, &after.Status))
+	return slices.Concat(events, deletionEvents(before, after), driftEvents(before.Status.Objects.Drift, after.Status.Objects.Drift), renderEvents(&before.Status, &after.Status))
+}
+
+// deletionEvents names the objects that a sync, or the Release's deletion, has deleted between two versions of the status.
+func deletionEvents(before, after *core.Release) []controller.Event {
+	was, is := ptr.Deref(before.Status.LastAttempted, core.SyncStatus{}), ptr.Deref(after.Status.LastAttempted, core.SyncStatus{})
+	if was.Number != is.Number {
+		was.Deleted = nil
+	}
+	return append(controller.DeletionEvents(was.Deleted, is.Deleted), controller.DeletionEvents(
+		ptr.Deref(before.Status.Deletion, core.DeletionStatus{}).Deleted, ptr.Deref(after.Status.Deletion, core.DeletionStatus{}).Deleted)...)
 }
 
 func driftEvents(was, is core.DriftStatus) []controller.Event {

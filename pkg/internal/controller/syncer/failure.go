@@ -25,6 +25,8 @@ const (
 	settlingPause = 200 * time.Millisecond
 	// retryPause spaces the tries of what is no stage of a sync, and so has no back-off.
 	retryPause = 5 * time.Second
+	// shortestRetry bounds the writes that a failing sync can cause, whatever its retryBackoff says.
+	shortestRetry = time.Second
 )
 
 // fail notes that the current stage has failed. A wave or the prune opens syncFailed, which stays open until the sync goes on.
@@ -52,7 +54,7 @@ func (s *state) mayRetry() bool {
 	if failure == nil || failure.Count == 0 {
 		return true
 	}
-	if s.retriesAreSpent() || !s.hasCome(failure.FailedAt.Add(backoff(s.policy().RetryBackoff, failure.Count))) {
+	if s.retriesAreSpent() || !s.hasCome(failure.FailedAt.Add(max(backoff(s.policy().RetryBackoff, failure.Count), shortestRetry))) {
 		return false
 	}
 	return s.release.Status.HookPhase == nil || lifecycle.Gate(s.release, core.PhaseSyncFailed) != core.ResultRunning
@@ -89,7 +91,7 @@ func isPutOff(content *revision.Content, fault fault) bool {
 
 // isLasting is false of a refusal that only means that the target has yet to catch up with what was just applied.
 func (s *state) isLasting(fault fault) bool {
-	if errors.Is(fault.err, apply.ErrInTheWay) {
+	if _, inTheWay := errors.AsType[*apply.InTheWayError](fault.err); inTheWay || errors.Is(fault.err, errNotDroppedYet) {
 		return false
 	}
 	return !isPutOff(s.content, fault) || s.now.Sub(s.release.Status.LastAttempted.ProgressedAt.Time) > settlingTime

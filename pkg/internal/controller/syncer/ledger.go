@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/time/rate"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -22,6 +23,14 @@ type ledger struct {
 	attached bool
 	// storedAt is when the status was last written.
 	storedAt time.Time
+	// comparisons spaces the comparisons of a drift whose values keep changing.
+	comparisons *rate.Limiter
+	// inTheWay holds the objects that have to finish terminating before their successors are applied.
+	inTheWay     map[manifest.ID]core.ObjectDeletion
+	storeFailure storeFailure
+	// catchUpSince is when the sync with the number catchUpSync began to wait for other Releases. A deletion has -1.
+	catchUpSync  int64
+	catchUpSince time.Time
 
 	mutex  sync.Mutex
 	checks map[manifest.ID]check
@@ -38,6 +47,8 @@ type check struct {
 	drifted bool
 	// fields are those that differ. An object that is missing has none.
 	fields []string
+	// values is a digest of all that differs. For a Secret it leaves out the values, since it reaches the status.
+	values string
 	// runsOnce is true of a Job, and of a Pod that is meant to end.
 	runsOnce bool
 }
@@ -61,7 +72,10 @@ func (s *syncer) ledgerOf(release *core.Release) *ledger {
 	if known, found := s.ledgers.Load(key); found && known.(*ledger).release == release.UID {
 		return known.(*ledger)
 	}
-	blank := &ledger{release: release.UID, checks: map[manifest.ID]check{}}
+	blank := &ledger{
+		release: release.UID, checks: map[manifest.ID]check{}, inTheWay: map[manifest.ID]core.ObjectDeletion{},
+		comparisons: rate.NewLimiter(rate.Every(comparisonInterval), comparisonBurst),
+	}
 	s.ledgers.Store(key, blank)
 	return blank
 }

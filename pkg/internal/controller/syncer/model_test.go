@@ -152,6 +152,7 @@ func (m *model) Do(release *core.Release, action hook.Action) hook.Outcome {
 	case action.Verb == hook.Delete:
 		m.checkDelete(release, run)
 		run.delete(action.AwaitPods)
+		outcome.Deleted = true
 	}
 	m.cluster.changed()
 	m.between()
@@ -202,7 +203,7 @@ func (m *model) syncerPass() {
 				s.beginRollback(contentOf(s.content.Number+1, s.release.Status.LastHealthy.RenderRef), cause)
 				continue
 			}
-			if next.verb != dryRun && !store() || next.verb == wait || !m.takeStep(s, next) {
+			if next.verb != dryRun && next.verb != checkOthers && !store() || next.verb == wait || !m.takeStep(s, next) {
 				return
 			}
 		}
@@ -226,6 +227,8 @@ func (m *model) takeStep(s *state, next step) bool {
 		m.checkGateWasPassed(sync, core.PhasePostDelete)
 		m.gone = true
 		return false
+	case checkOthers:
+		s.others.checked = true
 	case remove:
 		m.checkGateWasPassed(sync, core.PhasePreDelete)
 		m.applied = false

@@ -35,7 +35,7 @@ type view struct {
 
 // observe reads the inventory from the watches.
 func (p *pass) observe(ctx context.Context) {
-	p.now, p.live = time.Now(), map[manifest.Ref]sighting{}
+	p.now, p.live, p.ruleBudget = time.Now(), map[manifest.Ref]sighting{}, health.Budget{}
 	if p.destination.Target == nil {
 		return
 	}
@@ -65,7 +65,7 @@ func (p *pass) sight(ctx context.Context, ref manifest.Ref) sighting {
 	}
 	seen := sighting{Live: live, health: live.Health, resource: view.Mapping.Resource.GroupResource().String()}
 	if rule := p.rules.For(view.Mapping.Resource); rule != nil && !live.Deleting {
-		seen.health = health.ByRule(rule, live.JSON)
+		seen.health = p.ruleBudget.Judge(rule, live.JSON, &live.ByRule)
 	}
 	return seen
 }

@@ -1,6 +1,7 @@
 package syncer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -32,11 +33,17 @@ type pass struct {
 	views       map[viewKey]view
 	// bodies are the deployed objects in full, once drift has called for them.
 	bodies []manifest.Object
+	// confirmed is true once a write or an uncached read has shown that the stored Release was not a stale copy.
+	confirmed bool
+	// polledSince is the time of another Release's request for a poll that this reconcile has answered, if any.
+	polledSince time.Time
+	access      map[access]bool
+	ruleBudget  health.Budget
 }
 
 // newPass gathers all but the live objects. It returns a pass even with an error.
 func (s *syncer) newPass(ctx context.Context, stored *core.Release) (*pass, error) {
-	p := &pass{syncer: s, key: client.ObjectKeyFromObject(stored), state: state{now: time.Now()}, views: map[viewKey]view{}}
+	p := &pass{syncer: s, key: client.ObjectKeyFromObject(stored), state: state{now: time.Now()}, views: map[viewKey]view{}, access: map[access]bool{}}
 	p.adopt(stored)
 	p.ledger = s.ledgerOf(stored)
 	var err error
@@ -64,6 +71,9 @@ func (p *pass) adopt(stored *core.Release) {
 }
 
 func (p *pass) run(ctx context.Context) error {
+	if err := p.recoverDeletions(ctx); err != nil {
+		return err
+	}
 	if p.release.DeletionTimestamp != nil {
 		return p.delete(ctx)
 	}
@@ -75,6 +85,7 @@ func (p *pass) run(ctx context.Context) error {
 		if err = p.rollBack(ctx, cause); err == nil {
 			err = p.sync(ctx)
 		}
+		err = p.noteNotStored(err)
 	}
 	if err == nil {
 		err = p.mindDrift(ctx)
@@ -118,6 +129,12 @@ func (p *pass) delete(ctx context.Context) error {
 	}
 	p.observe(ctx)
 	next := p.advanceDeletion()
+	if next.verb == checkOthers {
+		if err := p.checkOthers(ctx, next.deletions); err != nil {
+			return err
+		}
+		next = p.advanceDeletion()
+	}
 	if next.verb == remove {
 		result, err := p.take(ctx, next)
 		if err != nil {
@@ -142,21 +159,49 @@ func (p *pass) delete(ctx context.Context) error {
 }
 
 // take carries out a step. One that changes the cluster comes only after the status that it follows from is stored.
-func (p *pass) take(ctx context.Context, next step) (outcome, error) {
-	if next.verb == expire || next.verb != dryRun && !p.intentIsStored() {
-		if err := p.store(ctx); err != nil {
-			return outcome{}, err
+func (p *pass) take(ctx context.Context, next step) (result outcome, err error) {
+	switch next.verb {
+	case dryRun, checkOthers, remove:
+		// The first two change nothing, and deleteObjects stores the objects that it deletes.
+	case expire:
+		// The Job's outcome has to be stored before the Job can expire.
+		if err = p.store(ctx); err == nil {
+			err = p.storeIntent(ctx)
 		}
+	default:
+		err = p.storeIntent(ctx)
 	}
-	result := p.carryOut(ctx, next)
+	if err == nil {
+		result, err = p.carryOut(ctx, next)
+	}
 	p.now = time.Now()
 	// A step that was cut short by shutdown has not failed.
-	return result, ctx.Err()
+	return result, cmp.Or(ctx.Err(), err)
 }
 
-func (p *pass) intentIsStored() bool {
-	stored, status := &p.stored.Status, &p.release.Status
-	return equality.Semantic.DeepEqual([]any{stored.LastAttempted, stored.Deletion}, []any{status.LastAttempted, status.Deletion})
+// storeIntent stores what the syncer is about to do. If that is stored already, as it is for a retry, it makes sure that
+// the cached Release was not outdated: its sync may have been superseded, or the Release suspended or deleted.
+func (p *pass) storeIntent(ctx context.Context) error {
+	intent := func(status *core.ReleaseStatus) []any {
+		return []any{status.LastAttempted, status.Deletion, status.PendingDeletions}
+	}
+	if !equality.Semantic.DeepEqual(intent(&p.stored.Status), intent(&p.release.Status)) {
+		return p.store(ctx)
+	}
+	if p.confirmed {
+		return nil
+	}
+	return p.confirm(ctx)
+}
+
+// confirm returns a conflict unless an uncached read shows the Release as this reconcile knows it.
+func (p *pass) confirm(ctx context.Context) error {
+	live, err := p.releases.Refresh(ctx, p.key)
+	if err == nil && (live == nil || live.ResourceVersion != p.stored.ResourceVersion) {
+		return apierrors.NewConflict(core.Resource("releases"), p.key.Name, errors.New("it has changed"))
+	}
+	p.confirmed = err == nil
+	return err
 }
 
 // store derives the conditions, and writes the status.
@@ -176,6 +221,7 @@ func (p *pass) write(ctx context.Context) error {
 		return err
 	}
 	p.adopt(after)
+	p.confirmed = true
 	p.ledger.storedAt = time.Now()
 	p.lastWrite.Store(&writeTiming{took: time.Since(began), ended: p.ledger.storedAt})
 	p.Announce(after, eventsBetween(before, after)...)

@@ -7,36 +7,103 @@ import (
 	"strings"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
-	"github.com/convoy-release/convoy/pkg/internal/apply"
-	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
+	"github.com/convoy-release/convoy/pkg/internal/deletion"
 	"github.com/convoy-release/convoy/pkg/internal/manifest"
 	"github.com/convoy-release/convoy/pkg/internal/revision"
 	"github.com/convoy-release/convoy/pkg/internal/text"
 )
 
+// handoverRecheck spaces the checks of orphans that are left for another Release, whose render may change unnoticed.
+const handoverRecheck = 10 * time.Second
+
+// removal is a live object that the deletion rule allows to be deleted.
+type removal struct {
+	manifest.Placed
+	cause         core.DeletionCause
+	needsApproval bool
+}
+
+func (s *state) deletionOf(object removal) core.ObjectDeletion {
+	return deletion.Of(object.Ref, s.live[object.Ref].UID, object.cause)
+}
+
 // prune returns the next step towards deleting the orphans, or true once they are gone.
 func (s *state) prune() (step, bool) {
-	doomed := toPrune(s.orphans(), s.content, s.policy().Prune, s.overrides())
-	if err := s.firstError(doomed); err != nil {
-		return s.fail(err.Error()), false
-	}
-	if left := s.deletable(doomed); len(left) > 0 && !s.mayPrune(left) {
-		return step{verb: wait}, false
-	}
+	orphans := toPrune(s.orphans(), s.content, s.policy().Prune, s.overrides())
+	var syncHooks []manifest.Placed
 	for _, object := range s.content.Objects() {
 		if isPerSync(object) && object.PerSync.DeleteOnSuccess && !isLeftOut(object, s.overrides()) {
-			doomed = append(doomed, object.Placed)
+			syncHooks = append(syncHooks, object.Placed)
 		}
 	}
-	if err := s.firstError(doomed); err != nil {
+	if err := s.firstError(slices.Concat(orphans, syncHooks)); err != nil {
 		return s.fail(err.Error()), false
 	}
-	return s.removeInOrder(doomed, core.ReasonProgressing)
+	removals := s.deletable(orphans, core.CausePruned)
+	if next, needed := s.checkOthersFirst(removals); needed {
+		return next, false
+	}
+	if s.others.err != nil {
+		return s.fail(s.others.err.Error()), false
+	}
+	if len(s.others.behind) > 0 {
+		return s.waitForOthers(core.ReasonProgressing, "the prune"), false
+	}
+	removals = s.leaveForOthers(orphans, removals)
+	if len(removals) > 0 && !s.mayPrune(removals) {
+		return step{verb: wait}, false
+	}
+	return s.removeInOrder(append(removals, s.deletable(syncHooks, core.CauseHookCleanedUp)...), core.ReasonProgressing)
+}
+
+// checkOthersFirst returns the step that finds out what other Releases need of the objects, unless that is known already.
+func (s *state) checkOthersFirst(removals []removal) (next step, needed bool) {
+	for _, object := range removals {
+		if !s.others.checked && !s.live[object.Ref].Deleting {
+			next.verb, next.deletions = checkOthers, append(next.deletions, s.deletionOf(object))
+		}
+	}
+	return next, next.verb == checkOthers
+}
+
+func (s *state) waitForOthers(reason, subject string) step {
+	s.lookIn(growingPause(s.now.Sub(s.others.since)))
+	return s.waitFor(reason, subject+" waits for other Releases of the same source to render it, as they may take objects over: "+text.List(s.others.behind))
+}
+
+// mayHaveMoved says why an orphan with data must stay, or returns "".
+func (s *state) mayHaveMoved(orphan manifest.Ref) string {
+	if len(s.others.unknown) == 0 || !deletion.HoldsData(orphan) || s.live[orphan].Deleting {
+		return ""
+	}
+	return fmt.Sprintf("%s may have moved to Release %s, which has not taken up the latest commit of the same source; "+
+		"fix, unpin or sync that Release, or delete the object yourself", orphan, s.others.unknown[0])
+}
+
+// leaveForOthers notes why some orphans stay for another Release, and returns the removals that remain. While it is not
+// known what a Release of the same source holds, no orphan with data is deleted: one commit may have moved it there.
+func (s *state) leaveForOthers(orphans []manifest.Placed, removals []removal) []removal {
+	s.leftForOthers = nil
+	for _, object := range orphans {
+		if successor, found := s.others.successors[object.ID()]; found && s.live[object.Ref].Live != nil {
+			s.leftForOthers = append(s.leftForOthers, fmt.Sprintf("%s waits for Release %s to take it over", object.Ref, successor))
+		}
+	}
+	removals = slices.DeleteFunc(removals, func(object removal) bool {
+		reason := s.mayHaveMoved(object.Ref)
+		if reason != "" {
+			s.leftForOthers = append(s.leftForOthers, reason)
+		}
+		return reason != ""
+	})
+	if len(s.leftForOthers) > 0 {
+		s.lookIn(handoverRecheck)
+	}
+	return removals
 }
 
 // toPrune returns those of the orphans that a sync of the content is to delete.
@@ -47,54 +114,27 @@ func toPrune(orphans []manifest.Placed, content *revision.Content, policy core.P
 	return slices.DeleteFunc(orphans, func(object manifest.Placed) bool { return !isChosen(object.Ref, overrides) })
 }
 
-// mayPrune is true once all that the options and the orphans ask to wait for has come.
-func (s *state) mayPrune(orphans []manifest.Placed) bool {
+// mayPrune reports whether the health and the approval that the options and the orphans ask for are there.
+func (s *state) mayPrune(removals []removal) bool {
 	options := s.policy().Options
-	isLast := func(object manifest.Placed) bool { return s.live[object.Ref].PruneLast }
+	isLast := func(object removal) bool { return s.live[object.Ref].PruneLast }
 	isLasting := func(object manifest.Object) bool { return !isPerSync(object) }
-	if (options.PruneAfterHealthy || slices.ContainsFunc(orphans, isLast)) && !s.awaitHealth("the prune", s.content.Objects(), isLasting) {
+	if (options.PruneAfterHealthy || slices.ContainsFunc(removals, isLast)) && !s.awaitHealth("the prune", s.content.Objects(), isLasting) {
 		return false
 	}
-	return s.isConfirmed(orphans, options.ConfirmPrune, lifecycle.CurrentSync(s.release).StartedAt)
+	return s.isConfirmed(removals, options.ConfirmPrune)
 }
 
-// isConfirmed is true unless deleting one of the objects takes an approval, and none has been given since a time.
-func (s *state) isConfirmed(objects []manifest.Placed, all bool, since *metav1.Time) bool {
-	var names []string
-	for _, object := range objects {
-		if all || s.consent(object.Ref) == apply.AfterApproval {
-			names = append(names, object.String())
-		}
-	}
-	if len(names) == 0 || slices.ContainsFunc(approvalAnnotations, func(key string) bool {
-		approved, err := time.Parse(time.RFC3339, s.release.Annotations[key])
-		return err == nil && !approved.Before(since.Time)
-	}) {
-		return true
-	}
-	s.waitFor(core.ReasonWaitingForApproval, `waiting for "kubectl convoy release approve" to delete `+text.List(names))
-	return false
-}
-
-var approvalAnnotations = []string{core.AnnotationDeletionApproved, "argocd.argoproj.io/deletion-approved"}
-
-// consent is what a live object says to the prune or, once that has begun, to the Release's deletion.
-func (s *state) consent(ref manifest.Ref) apply.Consent {
-	if s.release.DeletionTimestamp != nil {
-		return s.live[ref].Delete
-	}
-	return s.live[ref].Prune
-}
-
-// countOrphans counts those that a prune would delete, or that refuse it and still want to be noticed.
+// countOrphans counts the orphans that a prune would delete, and those that refuse it but still want to be noticed.
 func (s *state) countOrphans() int32 {
 	return int32(len(slices.DeleteFunc(s.orphans(), func(object manifest.Placed) bool {
-		return s.isBeyondReach(object) || s.live[object.Ref].Uncounted
+		seen := s.live[object.Ref]
+		return seen.Live == nil || s.isExcluded(object.Ref) || s.holdsWhatStays(object, core.CausePruned) || seen.Keep || seen.IgnoreExtraneous
 	})))
 }
 
-// orphans returns what earlier syncs applied and this one does not. It compares UIDs too: the same object
-// can be known under two names, as when its kind moves to another group.
+// orphans returns what earlier syncs applied and the render no longer holds, not even as a hook or as skipped. It compares UIDs too:
+// the same object can be known under two names, as when its kind moves to another group.
 func (s *state) orphans() []manifest.Placed {
 	orphans := s.content.Orphans()
 	if len(orphans) == 0 {
@@ -108,50 +148,63 @@ func (s *state) orphans() []manifest.Placed {
 	}
 	return slices.DeleteFunc(orphans, func(object manifest.Placed) bool {
 		seen := s.live[object.Ref]
-		return seen.Live != nil && rendered.Has(seen.UID)
+		return seen.Live != nil && rendered.Has(seen.UID) || s.content.Render.HasHook(object.ID()) || s.content.Render.Skips(object.ID())
 	})
 }
 
-// isExempt is true of the kinds that take much else with them, unless the policy includes them.
-func (s *state) isExempt(ref manifest.Ref) bool {
-	policy := s.release.Spec.SyncPolicy.Prune
-	return ref.Is(manifest.CRD) && !policy.IncludeCRDs || ref.Is(manifest.Namespace) && !policy.IncludeNamespaces
+func (s *state) isExcluded(ref manifest.Ref) bool {
+	return deletion.IsExcluded(ref, s.release.Spec.SyncPolicy.Prune)
 }
 
-// deletable returns those of the objects that are there, are still ours, and may be deleted.
-func (s *state) deletable(objects []manifest.Placed) []manifest.Placed {
-	return slices.DeleteFunc(slices.Clone(objects), func(object manifest.Placed) bool {
-		return s.isBeyondReach(object) || s.consent(object.Ref) == apply.Refused
-	})
+// deletable returns those of the objects that are there, are still ours, and may be deleted for this cause.
+func (s *state) deletable(objects []manifest.Placed, cause core.DeletionCause) (removals []removal) {
+	for _, object := range objects {
+		if s.live[object.Ref].Live == nil {
+			continue
+		}
+		request := s.deletionRequest(object.Ref, cause)
+		request.HoldsObjectsThatStay = s.holdsWhatStays(object, cause) || s.others.inUse.Has(object.ID())
+		if permission := deletion.Decide(request).Permission; permission != deletion.Denied {
+			removals = append(removals, removal{object, cause, permission == deletion.NeedsApproval})
+		}
+	}
+	return removals
 }
 
-func (s *state) isBeyondReach(object manifest.Placed) bool {
-	return s.live[object.Ref].Live == nil || s.isExempt(object.Ref) || object.Tier.IsFoundation() && s.holdsWhatStays(object.Ref)
+func (s *state) deletionRequest(ref manifest.Ref, cause core.DeletionCause) deletion.Request {
+	_, isHandedOver := s.others.successors[ref.ID()]
+	return deletion.Request{
+		Cause: cause, Object: ref, Annotations: s.live[ref].Annotations, Policy: s.release.Spec.SyncPolicy.Prune, OfAnotherRelease: isHandedOver,
+	}
 }
 
-// holdsWhatStays is true of a Namespace or a CRD that would take with it something that is not to go.
-func (s *state) holdsWhatStays(holder manifest.Ref) bool {
-	deletion := s.release.Status.Deletion
-	if holder.Is(manifest.Namespace) && holder.Name == s.release.Namespace &&
-		// It holds the Release itself, so it goes last, and cannot be waited for.
-		(deletion == nil || deletion.Stage != core.DeletionFinish || s.live[holder].Deleting) {
-		return true
+// holdsWhatStays reports whether an object is a Namespace or a CRD that holds something of this Release's which must stay.
+func (s *state) holdsWhatStays(holder manifest.Placed, cause core.DeletionCause) bool {
+	if !holder.Tier.IsFoundation() {
+		return false
 	}
 	holds := func(ref manifest.Ref) bool {
 		return holder.Is(manifest.Namespace) && holder.Name == ref.Namespace || holder.Is(manifest.CRD) && holder.Name == s.live[ref].resource
 	}
 	for ref, seen := range s.live {
-		if seen.Live != nil && s.consent(ref) == apply.Refused && holds(ref) {
+		if seen.Live != nil && holds(ref) && deletion.Decide(s.deletionRequest(ref, cause)).Permission == deletion.Denied {
 			return true
 		}
 	}
-	return deletion == nil && slices.ContainsFunc(s.content.Objects(), func(object manifest.Object) bool { return holds(object.Ref) })
+	return cause != core.CauseReleaseDeleted && (s.isOwnNamespace(holder.Ref) ||
+		slices.ContainsFunc(s.content.Objects(), func(object manifest.Object) bool { return holds(object.Ref) }) ||
+		slices.ContainsFunc(s.content.Render.Hooks, func(hook manifest.Hook) bool { return holds(hook.Ref) }))
+}
+
+// isOwnNamespace reports whether an object is the Namespace that holds the Release itself.
+func (s *state) isOwnNamespace(ref manifest.Ref) bool {
+	return ref.Is(manifest.Namespace) && ref.Name == s.release.Namespace
 }
 
 // firstError says why it is not known whether one of the objects is to be deleted.
 func (s *state) firstError(objects []manifest.Placed) error {
 	for _, object := range objects {
-		if err := s.live[object.Ref].err; err != nil && !s.isExempt(object.Ref) {
+		if err := s.live[object.Ref].err; err != nil && !s.isExcluded(object.Ref) {
 			return err
 		}
 	}
@@ -160,19 +213,18 @@ func (s *state) firstError(objects []manifest.Placed) error {
 
 // removeInOrder deletes what was applied last, and goes on only when that is gone,
 // so that an operator is still there to finalize its custom resources. It is true once nothing is left.
-func (s *state) removeInOrder(objects []manifest.Placed, reason string) (step, bool) {
-	left := s.deletable(objects)
+func (s *state) removeInOrder(left []removal, reason string) (step, bool) {
 	if len(left) == 0 {
 		return step{verb: wait}, true
 	}
 	last := slices.MaxFunc(left, compareForDeletion)
-	var doomed []manifest.Ref
+	var toDelete []core.ObjectDeletion
 	var held []string
 	for _, object := range left {
 		switch seen := s.live[object.Ref]; {
 		case compareForDeletion(object, last) != 0:
 		case !seen.Deleting:
-			doomed = append(doomed, object.Ref)
+			toDelete = append(toDelete, s.deletionOf(object))
 		case len(seen.Finalizers) > 0:
 			held = append(held, fmt.Sprintf("%s, held by %s", object.Ref, strings.Join(seen.Finalizers, ", ")))
 		default:
@@ -180,20 +232,20 @@ func (s *state) removeInOrder(objects []manifest.Placed, reason string) (step, b
 		}
 	}
 	next := s.waitFor(reason, text.Explain("waiting for objects to be deleted", text.List(held)))
-	if len(doomed) > 0 {
-		next = step{verb: remove, doomed: doomed[:min(len(doomed), batchSize)]}
+	if len(toDelete) > 0 {
+		next = step{verb: remove, deletions: toDelete[:min(len(toDelete), deletionBatch)]}
 	}
 	return next, false
 }
 
 // compareForDeletion puts last what is deleted first. The irreplaceable kinds go after all others,
 // whatever their wave: they cannot go while in use, or take others with them.
-func compareForDeletion(a, b manifest.Placed) int {
-	rank := func(object manifest.Placed) int {
+func compareForDeletion(a, b removal) int {
+	rank := func(object removal) int {
 		if i := slices.IndexFunc(manifest.Irreplaceable, object.Is); i >= 0 {
 			return i
 		}
 		return len(manifest.Irreplaceable)
 	}
-	return cmp.Or(cmp.Compare(rank(a), rank(b)), manifest.ComparePlaces(a, b))
+	return cmp.Or(cmp.Compare(rank(a), rank(b)), manifest.ComparePlaces(a.Placed, b.Placed))
 }

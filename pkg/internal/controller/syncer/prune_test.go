@@ -11,6 +11,7 @@ import (
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/apply"
+	"github.com/convoy-release/convoy/pkg/internal/deletion"
 	"github.com/convoy-release/convoy/pkg/internal/manifest"
 	"github.com/convoy-release/convoy/pkg/internal/revision"
 )
@@ -42,7 +43,7 @@ func TestWhatThePruneDeletesFirst(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := &state{release: &core.Release{}, content: &revision.Content{Inherited: test.orphans}, live: map[manifest.Ref]sighting{}}
-			s.release.Namespace = own.Name
+			s.release.Namespace, s.others.checked = own.Name, true
 			s.release.Spec.SyncPolicy.Prune = core.PrunePolicy{Orphaned: true, IncludeCRDs: true, IncludeNamespaces: true, AllowEmpty: true}
 			for _, object := range test.rendered {
 				s.content.Render.Objects = append(s.content.Render.Objects, manifest.Object{Placed: object})
@@ -50,7 +51,7 @@ func TestWhatThePruneDeletesFirst(t *testing.T) {
 			for _, object := range s.content.Inventory(true) {
 				seen := sighting{Live: &apply.Live{UID: types.UID(object.Name)}}
 				if object == kept {
-					seen.Prune = apply.Refused
+					seen.Prune = deletion.Denied
 				}
 				if object == widget {
 					seen.resource = crd.Name
@@ -58,7 +59,11 @@ func TestWhatThePruneDeletesFirst(t *testing.T) {
 				s.live[object.Ref] = seen
 			}
 			next, _ := s.prune()
-			assert.Equal(t, test.want, next.doomed)
+			var deleted []manifest.Ref
+			for _, object := range next.deletions {
+				deleted = append(deleted, deletion.RefOf(object))
+			}
+			assert.Equal(t, test.want, deleted)
 		})
 	}
 }

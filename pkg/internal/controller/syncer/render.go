@@ -2,6 +2,7 @@ package syncer
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -99,7 +100,7 @@ func (p *pass) takeRender(ctx context.Context) (hold bool, err error) {
 	}
 	if next == nil {
 		if next, err = p.refreshNext(ctx); err != nil || next == nil {
-			return false, err
+			return false, p.noteNotStored(err)
 		}
 	}
 	p.begin(next)
@@ -136,7 +137,11 @@ func (p *pass) wantedRender(ctx context.Context) (wanted, error) {
 		p.renderer.Forget(p.key)
 		return p.pinnedRender(ctx)
 	}
+	order.PollSince = p.polls.wanted(p.key)
 	result, err := p.renderer.Result(ctx, order)
+	if result.PendingSince.IsZero() {
+		p.polledSince = order.PollSince
+	}
 	if rendered := result.Rendered; rendered != nil && rendered.Whole != nil {
 		whole := *rendered
 		whole.Render, whole.Whole = *rendered.Whole, nil
@@ -152,8 +157,16 @@ func (p *pass) takeResult(ctx context.Context, wanted wanted) (*revision.Content
 			return nil, err
 		}
 	}
+	earlier := p.release.Status.DeepCopy()
 	if !p.noteRender(wanted.Result) {
 		return nil, nil
 	}
-	return p.storeNext(ctx, *wanted.Rendered, wanted.isRollback, nil)
+	next, err := p.storeNext(ctx, *wanted.Rendered, wanted.isRollback, nil)
+	if notStored, ok := errors.AsType[notStoredError](err); ok {
+		// The status must not name a render that has no revision.
+		p.release.Status = *earlier
+		p.noteRender(renderer.Result{Commit: wanted.Commit, Origin: wanted.Origin, Failure: notStored.failure()})
+		return nil, nil
+	}
+	return next, err
 }

@@ -27,7 +27,11 @@ func (p *pass) mindDrift(ctx context.Context) error {
 		p.release.Status.Objects.Drift = core.DriftStatus{}
 		return nil
 	}
-	objects := p.guarded()
+	// An object that the current sync has dropped may have been adopted by another Release, which does not count as drift.
+	objects := slices.DeleteFunc(p.guarded(), func(object manifest.Object) bool {
+		owner := p.ownerOf(ctx, object.Ref).OwnerUID
+		return owner != "" && owner != p.release.UID && !p.content.Render.Holds(object.Ref)
+	})
 	if !p.seesAll(ctx, objects) {
 		return nil
 	}
@@ -98,7 +102,7 @@ func (p *pass) checkAll(ctx context.Context, suspects []manifest.Object) ([]faul
 		return nil, err
 	}
 	applier, rules := p.applier(nil), p.rulesDigest()
-	faults := inParallel(ctx, len(suspects), func(i int) fault {
+	faults := p.eachObject(ctx, suspects, func(i int) fault {
 		object := suspects[i]
 		comparison, err := applier.Compare(ctx, object)
 		found := check{body: object.Digest, rules: rules, drifted: true, runsOnce: object.RunsOnce()}
@@ -108,8 +112,11 @@ func (p *pass) checkAll(ctx context.Context, suspects []manifest.Object) ([]faul
 			found.fields = []string{"/"}
 		case err != nil:
 			return fault{object, err}
+		case comparison.Raced:
+			// Any edit would show as drift. The last finding stands, and the watch reports the edit that brings the next check.
+			return fault{}
 		case comparison.Live != nil:
-			found.fields = clipFields(comparison.Fields())
+			found.fields, found.values = summarize(object.Ref, comparison.Differences())
 			found.drifted, found.ownsAll = len(found.fields) > 0, comparison.OwnsAll()
 		}
 		if comparison.Live != nil && comparison.Live.GetLabels()[core.LabelOwnerUID] == string(p.release.UID) {
@@ -135,7 +142,11 @@ func (p *pass) repair(ctx context.Context, drifted []manifest.Object) error {
 		faults = p.createNamespace(ctx)
 	}
 	for tier := range tiers(objects) {
-		faults = append(faults, p.applyTier(ctx, p.applier(nil), tier)...)
+		ofTier, err := p.applyTier(ctx, p.applier(nil), tier)
+		if err != nil {
+			return err
+		}
+		faults = append(faults, ofTier...)
 	}
 	p.now = time.Now()
 	drift := &p.release.Status.Objects.Drift

@@ -60,7 +60,7 @@ func (p *pass) storeNext(ctx context.Context, rendered revision.Rendered, isRoll
 	if err := p.deleteExpired(ctx); err != nil {
 		return nil, err
 	}
-	return next, p.revisions.Put(ctx, p.release, next, func() error { return p.confirmCurrentSync(ctx) })
+	return next, p.put(ctx, next)
 }
 
 func (p *pass) readOrBlank(ctx context.Context, number int64) (*revision.Content, error) {
@@ -76,14 +76,6 @@ func orBlank(content *revision.Content, err error) (*revision.Content, error) {
 		return &revision.Content{}, nil
 	}
 	return content, err
-}
-
-func (p *pass) confirmCurrentSync(ctx context.Context) error {
-	live, err := p.releases.Refresh(ctx, p.key)
-	if err == nil && (live == nil || live.ResourceVersion != p.stored.ResourceVersion) {
-		return apierrors.NewConflict(core.Resource("releases"), p.key.Name, errors.New("it has changed"))
-	}
-	return err
 }
 
 // keepRevisions follows a write of the status: it deletes the revisions that are no longer wanted.

@@ -28,6 +28,9 @@ type state struct {
 	ledger   *ledger
 	// spared are the objects that the postDelete hooks need.
 	spared []manifest.Object
+	// others is known once a checkOthers step has been taken. leftForOthers says why the prune has left some orphans to them.
+	others        otherReleases
+	leftForOthers []string
 
 	// waiting says what the Release is waiting for.
 	waiting cause
@@ -61,6 +64,7 @@ const (
 	applyEarly
 	applyWave
 	expire
+	checkOthers
 	remove
 	finalize
 )
@@ -69,7 +73,9 @@ const (
 type step struct {
 	verb    verb
 	objects []manifest.Object
-	doomed  []manifest.Ref
+	// deletions are for checkOthers and remove, and jobs for expire.
+	deletions []core.ObjectDeletion
+	jobs      []manifest.Ref
 }
 
 // outcome is what came of a step.
@@ -113,6 +119,11 @@ func (s *state) hasCome(when time.Time) bool {
 
 func (s *state) lookIn(pause time.Duration) {
 	s.hasCome(s.now.Add(pause))
+}
+
+// growingPause spaces the checks of something that no watch reports, by how long it has been waited for.
+func growingPause(waited time.Duration) time.Duration {
+	return min(max(waited/4, settlingPause), 10*time.Second)
 }
 
 // stamp is the time as a status stores it.

@@ -37,7 +37,7 @@ func (s *state) begin(content *revision.Content) {
 	summary.StartedAt, summary.RequestedBy, summary.Overrides = s.stamp(), status.Render.RequestedBy, status.Render.Overrides
 	status.LastAttempted = &core.SyncStatus{SyncSummary: summary, ObservedGeneration: s.release.Generation}
 	status.Render.RequestedBy, status.Render.Overrides, status.Objects.Namespace = "", nil, ""
-	s.content, s.unavailable = content, ""
+	s.content, s.unavailable, s.others = content, "", otherReleases{}
 	s.enter(core.StageDryRun)
 }
 
@@ -54,6 +54,7 @@ func (s *state) progressed() {
 
 // advance takes the current sync through each stage that has nothing left to do, and returns the next step.
 func (s *state) advance() step {
+	s.release.Status.AwaitingApproval = nil
 	s.judge()
 	if lifecycle.Paused(s.release) || s.unavailable != "" {
 		return step{verb: wait}
@@ -159,7 +160,7 @@ func (s *state) orExpire(next step) step {
 	}
 	for _, object := range s.content.Objects() {
 		if seen := s.live[object.Ref]; seen.Live != nil && seen.HeldTTL != nil && seen.Health.Problem != core.ObjectProgressing {
-			next.verb, next.doomed = expire, append(next.doomed, object.Ref)
+			next.verb, next.jobs = expire, append(next.jobs, object.Ref)
 		}
 	}
 	return next
@@ -183,7 +184,8 @@ func (s *state) passes(phase core.HookPhase) bool {
 	if result == core.ResultBlocked || len(blocking) > 0 && len(summary.Running) == 0 && lifecycle.Verdict(s.release) == nil {
 		s.waitFor(core.ReasonHookFailed, lifecycle.DescribeRuns(blocking...))
 	} else {
-		s.waitFor(core.ReasonWaitingForHook, describeWait(fmt.Sprintf("waiting for the %s hooks", lifecycle.FieldName(phase)), summary.Running))
+		s.waitFor(core.ReasonWaitingForHook, describeWait(fmt.Sprintf("waiting for the %s hooks", lifecycle.FieldName(phase)),
+			append(summary.Running, lifecycle.Unrecorded(s.release)...)))
 	}
 	return false
 }
@@ -205,13 +207,16 @@ func (s *state) open(phase core.HookPhase) {
 
 // describeWait names only the runs that are held up, so that a hook that just runs costs the syncer no write.
 func describeWait(statement string, running []lifecycle.Run) string {
-	heldUp := slices.DeleteFunc(slices.Clone(running), func(run lifecycle.Run) bool { return run.Message == "" })
+	heldUp := slices.DeleteFunc(slices.Clone(running), func(run lifecycle.Run) bool { return run.Message == "" && run.RecordFailure == "" })
 	return text.Explain(statement, lifecycle.DescribeRuns(heldUp...))
 }
 
 // record takes in what came of a step, and is true if the pass may take another.
 func (s *state) record(done step, result outcome) bool {
 	sync := s.release.Status.LastAttempted
+	if done.verb == checkOthers {
+		return true
+	}
 	if done.verb == expire {
 		if len(result.faults) > 0 {
 			s.lookIn(retryPause)
@@ -224,11 +229,10 @@ func (s *state) record(done step, result outcome) bool {
 	if done.verb == dryRun {
 		s.noteUnchangeable(result.faults)
 	}
-	faults := slices.DeleteFunc(slices.Clone(result.faults), func(fault fault) bool { return done.verb == dryRun && isPutOff(s.content, fault) })
-	switch {
-	case len(faults) > 0 && done.verb != dryRun && !slices.ContainsFunc(faults, s.isLasting):
+	switch faults := result.faults; {
+	case len(faults) > 0 && !slices.ContainsFunc(faults, s.isLasting):
 		s.waitFor(core.ReasonProgressing, describeFaults(faults))
-		s.lookIn(settlingPause)
+		s.lookIn(growingPause(s.now.Sub(sync.ProgressedAt.Time)))
 		return false
 	case len(faults) > 0:
 		s.fail(describeFaults(faults))

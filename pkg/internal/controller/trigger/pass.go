@@ -177,7 +177,7 @@ func (p *pass) act(ctx context.Context, plan plan) error {
 		}
 	}
 	for _, live := range plan.prune {
-		if err := apply.Delete(ctx, p.target, live.ref, *metav1.NewUIDPreconditions(string(live.uid)), metav1.DeletePropagationBackground); err != nil {
+		if _, err := apply.Delete(ctx, p.target, live.ref, *metav1.NewUIDPreconditions(string(live.uid)), metav1.DeletePropagationBackground); err != nil {
 			return problem{pullup.ReasonDeleteFailed, err}
 		}
 		p.wrote("Deleted", live.ref)

@@ -62,12 +62,12 @@ func TestHooksHealthPruneAndDeletionWorkOnTheSecondCluster(t *testing.T) {
 	front := a.connect(credential)
 	a.Commit(harness.Files{"app/seed.yaml": seedJob})
 	hooks := migration()
-	// Logs are asked for only of a Pod that has a node.
-	hooks.PreSync[0].JobTemplate.Spec.Template.Spec.NodeName = "nowhere"
 	hooks.PreDelete = []core.LifecycleHookSpec{harness.Job("backup", "true")}
 	a.deployTo(clusterName, hooks)
 
 	pod := a.awaitPod(core.LabelHookName, "migrate")
+	// Logs are asked for only of a Pod that has a node.
+	a.far.Bind(pod, "nowhere")
 	assert.Empty(t, a.far.Value("config"))
 	output, err := a.Kubectl("convoy", "release", "hook", "logs", a.Name, "migrate")
 	require.Error(t, err)

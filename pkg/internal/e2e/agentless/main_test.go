@@ -180,7 +180,7 @@ func (a app) awaitPod(label, value string) *corev1.Pod {
 			require.NoError(a.T, remote.Client.List(a.T.Context(), &pods, client.InNamespace(a.Namespace),
 				client.MatchingLabels{batchv1.ControllerUidLabel: string(jobs.Items[0].UID)}))
 		}
-		return len(pods.Items) > 0
+		return len(pods.Items) > 0 && len(pods.Items[0].Spec.SchedulingGates) == 0
 	})
 	return &pods.Items[0]
 }

@@ -133,3 +133,36 @@ func TestAnotherReleasesObjectIsNeitherTakenNorDeleted(t *testing.T) {
 	rival.AwaitReady(1)
 	assert.Equal(t, "the rival's", rival.Value("shared"))
 }
+
+func TestANamespaceAndACRDStayWhileTheyHoldAKeptObjectThatNoReleaseOwns(t *testing.T) {
+	a := newApp(t)
+	inner := *a
+	inner.Namespace += "-x"
+	holders := widgetCRD(a) + namespace(inner.Namespace)
+	deploy(a, stays+holders, func(release *core.Release) {
+		release.Spec.SyncPolicy.Prune.IncludeCRDs, release.Spec.SyncPolicy.Prune.IncludeNamespaces = true, true
+	})
+	output, err := inner.KubectlWith(harness.PVC("data", keep)+widget(a, "kept"), "create", "--filename=-")
+	require.NoError(t, err, output)
+	inner.MustKubectl("annotate", widgets(a), "kept", "helm.sh/resource-policy=keep")
+	assertBothStay := func() {
+		t.Helper()
+		assert.NotEmpty(t, a.UID("namespace/"+inner.Namespace))
+		assert.NotEmpty(t, a.UID("crd/"+widgets(a)))
+	}
+
+	commit(a, stays)
+	a.AwaitReady(2)
+	assertBothStay()
+	a.Delete()
+	a.AwaitGone()
+	assertBothStay()
+}
+
+func TestAnObjectThatBecomesASkipHookIsNotPruned(t *testing.T) {
+	a := newApp(t)
+	deploy(a, stays+harness.ConfigMap("skipped", "one"))
+	commit(a, stays, harness.ConfigMap("skipped", "two", "argocd.argoproj.io/hook: Skip"))
+	assert.Equal(t, metav1.ConditionTrue, harness.Condition(a.AwaitReady(2), core.ConditionInSync).Status)
+	assert.Equal(t, "one", a.Value("skipped"))
+}

@@ -5,11 +5,9 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/e2e/harness"
@@ -19,25 +17,15 @@ func TestRetriesBackOffAndEndAtTheLimit(t *testing.T) {
 	a := newApp(t)
 	a.Create(&corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "frozen"}, Immutable: ptr.To(true)})
 	commit(a, frozen("one"))
-	writes, err := a.Client.Watch(t.Context(), &core.ReleaseList{}, client.InNamespace(a.Namespace), &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: "0"}})
-	require.NoError(t, err)
-	defer time.AfterFunc(harness.Patience, writes.Stop).Stop()
+	writes := watchReleases(a, "0")
 	const initial = 200 * time.Millisecond
 	create(a, func(release *core.Release) {
 		release.Spec.SyncPolicy.RetryBackoff = core.RetryBackoff{Initial: duration(initial), Factor: ptr.To[int32](3), Limit: ptr.To[int32](3)}
 	})
 
-	failedAt := map[int32]time.Time{}
-	for write := range writes.ResultChan() {
-		if sync := write.Object.(*core.Release).Status.LastAttempted; sync != nil && sync.Failure != nil {
-			if failedAt[sync.Failure.Count] = sync.Failure.FailedAt.Time; sync.Failure.Count == 4 {
-				break
-			}
-		}
-	}
-	require.Len(t, failedAt, 4)
-	for count, pause := range map[int32]time.Duration{2: initial, 3: 3 * initial, 4: 9 * initial} {
-		assert.GreaterOrEqual(t, failedAt[count].Sub(failedAt[count-1]), pause)
+	failedAt := failureTimes(a, writes, 4)
+	for i, pause := range []time.Duration{initial, 3 * initial, 9 * initial} {
+		assert.GreaterOrEqual(t, failedAt[i+1].Sub(failedAt[i]), pause)
 	}
 	awaitMessage(a, core.ConditionStalled, core.ReasonDryRunFailed, "no retries are left")
 

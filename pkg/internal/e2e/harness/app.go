@@ -237,3 +237,13 @@ func (a *App) Grant(user string, rules ...rbacv1.PolicyRule) {
 func Rule(group, resource string, verbs ...string) rbacv1.PolicyRule {
 	return rbacv1.PolicyRule{APIGroups: []string{group}, Resources: []string{resource}, Verbs: verbs}
 }
+
+// UID returns the UID of an object that kubectl knows as KIND/NAME, or "" if the object is gone or terminating.
+func (a *App) UID(object string) string {
+	a.T.Helper()
+	fields := strings.Fields(a.MustKubectl("get", object, "--ignore-not-found", "--output=jsonpath={.metadata.uid} {.metadata.deletionTimestamp}"))
+	if len(fields) != 1 {
+		return ""
+	}
+	return fields[0]
+}

@@ -56,6 +56,12 @@ func (a *App) Value(name string) string {
 	return configMap.Data["value"]
 }
 
+// PVC returns the manifest of a PersistentVolumeClaim. Each annotation is a line of YAML.
+func PVC(name string, annotations ...string) string {
+	return fmt.Sprintf("---\napiVersion: v1\nkind: PersistentVolumeClaim\nmetadata:\n  name: %s\n  annotations: {%s}\n"+
+		"spec: {storageClassName: '', accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Mi}}}\n", name, strings.Join(annotations, ", "))
+}
+
 func podSpec(script string) corev1.PodSpec {
 	return corev1.PodSpec{Containers: []corev1.Container{{Name: "main", Image: Image, Command: []string{"sh", "-c", script}}}}
 }

@@ -115,3 +115,10 @@ func (a *App) Exit(phase core.HookPhase, name string, code int32) *corev1.Pod {
 	a.SetPodStatus(pod, podPhase, corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{ExitCode: code}})
 	return pod
 }
+
+// Bind plays the scheduler, for a sandbox that has no node.
+func (a *App) Bind(pod *corev1.Pod, node string) {
+	a.T.Helper()
+	binding := &corev1.Binding{ObjectMeta: metav1.ObjectMeta{Name: pod.Name}, Target: corev1.ObjectReference{Name: node}}
+	require.NoError(a.T, a.Client.SubResource("binding").Create(a.T.Context(), pod, binding))
+}

@@ -131,7 +131,7 @@ func TestAHookNeverDeletesANamespaceOrSomeoneElsesClaimToMakeRoom(t *testing.T) 
 		app.Namespace, 0, 1)})
 	app.Create(app.NewRelease(hooks{}))
 	refused := app.AwaitState(preSync, "persistentvolumeclaim/data", core.HookFailed)
-	assert.Contains(t, refused.Message, "is already there")
+	assert.Contains(t, refused.Message, "already exists and is not a hook")
 	require.NoError(t, app.Act(core.ActionSkip, refused.Reference()))
 	app.AwaitReady(1)
 

@@ -1,6 +1,7 @@
 package hooks
 
 import (
+	"net/http"
 	"strings"
 	"testing"
 	"time"
@@ -28,9 +29,8 @@ func awaitMessage(app *harness.App, name, part string) lifecycle.Run {
 
 // bind gives a Pod a node, so that once it is deleted it stays until the test, as the kubelet, ends it.
 func bind(app *harness.App, pod *corev1.Pod) {
-	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: pod.Name}}
-	require.NoError(app.T, app.Client.Create(app.T.Context(), node))
-	require.NoError(app.T, app.Client.SubResource("binding").Create(app.T.Context(), pod, &corev1.Binding{Target: corev1.ObjectReference{Name: node.Name}}))
+	emptyLogs := func(http.ResponseWriter, *http.Request) {}
+	app.Bind(pod, addNode(app, emptyLogs).Name)
 }
 
 func TestATimedOutHookHasEndedBeforeAnythingLaterBegins(t *testing.T) {

@@ -1,0 +1,32 @@
+package syncer
+
+import (
+	"testing"
+	"testing/synctest"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/convoy-release/convoy/pkg/internal/manifest"
+)
+
+func TestOnlyTheLargeObjectsOfOneNamespaceWaitForEachOther(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var large largeObjects
+		answer := make(chan struct{})
+		defer close(answer)
+		starts := func(namespace string, size int) bool {
+			started := make(chan struct{}, 1)
+			go large.do(t.Context(), namespace, manifest.Object{Body: manifest.Body{JSON: make([]byte, size)}}, func() fault {
+				started <- struct{}{}
+				<-answer
+				return fault{}
+			})
+			synctest.Wait()
+			return len(started) > 0
+		}
+		assert.True(t, starts("busy", 2*largeBytesInFlight), "an object above the limit has it to itself")
+		assert.False(t, starts("busy", largeObject))
+		assert.True(t, starts("busy", largeObject-1))
+		assert.True(t, starts("other", largeObject))
+	})
+}
