@@ -28,12 +28,19 @@ already begun.`,
 }
 
 func (p plugin) approveCommand() *cobra.Command {
+	var options cli.ApproveOptions
 	cmd := &cobra.Command{
-		Use:     "approve NAME",
-		Short:   "Confirm the prune of the sync in progress, or the Release's deletion",
-		Example: "  kubectl convoy release approve shop",
+		Use:   "approve NAME",
+		Short: "List the objects that a prune or the Release's deletion will delete, and approve them",
+		Long: `List the objects that a prune or the Release's deletion will delete, and approve
+exactly those. An object that is not listed needs another approval.
+
+If a sync has not reached its prune yet, wait until it has.`,
+		Example: "  kubectl convoy release approve shop --dry-run\n  kubectl convoy release approve shop",
 	}
+	cmd.Flags().BoolVar(&options.DryRun, "dry-run", false, "Only list the objects")
+	addTimeoutFlag(cmd, &options.Timeout, defaultTimeout)
 	return p.onRelease(cmd, func(ctx context.Context, client *cli.Client, name string) error {
-		return client.Approve(ctx, name)
+		return client.Approve(ctx, name, options)
 	})
 }

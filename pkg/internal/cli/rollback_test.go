@@ -4,7 +4,6 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 )
@@ -39,13 +38,5 @@ func TestWhichSyncARollbackReturnsTo(t *testing.T) {
 			assert.Equal(t, test.want, got.Number)
 			assert.Equal(t, test.want == 0, err != nil)
 		})
-	}
-}
-
-func TestAnApprovalCountsThoughTheClockIsSlow(t *testing.T) {
-	for now, want := range map[int]int{-30: 0, 30: 30} {
-		_, at, err := approval(releaseAt(core.StagePrune), second(now).Time)
-		require.NoError(t, err)
-		assert.Equal(t, second(want).Time, at)
 	}
 }

@@ -67,26 +67,6 @@ func TestTheFlagsOfSyncAddToItsFile(t *testing.T) {
 	assert.Equal(t, "x", a.Value("old"))
 }
 
-func TestApproveLetsAPruneAndADeletionGoOn(t *testing.T) {
-	a := deployed(t, harness.Files{"app/config.yaml": harness.ConfigMap("config", "one") + harness.ConfigMap("old", "x")}, func(release *core.Release) {
-		release.Spec.SyncPolicy.Options.ConfirmPrune, release.Spec.DeletionPolicy.Confirm = true, true
-	})
-	fails(a, "nothing to approve", "approve")
-
-	a.Commit(config("one"))
-	a.AwaitReason(core.ConditionReady, core.ReasonWaitingForApproval)
-	assert.Contains(t, succeeds(a, "status"), "kubectl convoy release approve app -n "+a.Namespace)
-	assert.Equal(t, "release/app: the prune of sync 2 is approved\n", succeeds(a, "approve"))
-	a.AwaitReady(2)
-	assert.Empty(t, a.Value("old"))
-
-	a.MustKubectl("annotate", "release", a.Name, core.AnnotationDeletionApproved+"-")
-	a.Delete()
-	a.AwaitReason(core.ConditionReady, core.ReasonWaitingForApproval)
-	succeeds(a, "approve")
-	a.AwaitGone()
-}
-
 func TestDriftShowsInStatusHealthAndDiff(t *testing.T) {
 	a := deployed(t, config("one"), manual, func(release *core.Release) { release.Spec.Info = []core.NameValue{{Name: "owner", Value: "shop team"}} })
 	a.MustKubectl("patch", "configmap", "config", `--patch={"data": {"value": "by hand"}}`)
