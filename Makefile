@@ -40,8 +40,8 @@ test-install: build image ## Install, upgrade and uninstall the chart on a real 
 test-dist: build ## Run the demo outside the checkout, from an archive and from go install of the last commit
 	@hack/test-dist.sh '$(VERSION)'
 
-chaos: build ## Kill convoy's programs 200 times while 50 Releases change; SEED=N repeats a schedule
-	go test -count=1 -timeout=40m -v .$(E2E)/chaos -args -releases=50 -kills=200 -seed=$(or $(SEED),0)
+chaos: build ## Inject 200 faults while 50 Releases change; SEED=N repeats a schedule
+	go test -count=1 -timeout=40m -v .$(E2E)/chaos -args -releases=50 -faults=200 -every-event -seed=$(or $(SEED),0)
 
 bench: build ## Time convoy, Helm and a plain client on the same releases; needs Linux
 	@hack/get-helm.sh

@@ -2,6 +2,7 @@ package chaos
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -11,7 +12,6 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -25,6 +25,8 @@ const (
 	turnPause             = 20 * time.Millisecond
 	// mostBusy is how many Releases are kept at work. With more, two cores would complete no sync between two kills.
 	mostBusy = 10
+	// mostRetrying is how many Releases are left to retry the broken version.
+	mostRetrying = 3
 	// One look in so many at a Release that is at work changes it all the same.
 	interruptOdds = 12
 	// longestInterrupted is how long a Release at work stays open to that. A stuck one is then left as it is, to be found.
@@ -39,37 +41,46 @@ type subject struct {
 	*life
 	// byCommit says whether new renders come from Git or from an edit of the spec.
 	byCommit, withChartHook bool
-	version, previous       int
-	changedAt, busySince    time.Time
+	// rollsBack says whether the Release has a failurePolicy.
+	rollsBack, pinned    bool
+	version, previous    int
+	changedAt, busySince time.Time
 }
 
 // user changes the Releases, and remembers what it asked for.
 type user struct {
-	t        *testing.T
-	dice     *rand.Rand
-	cluster  *cluster
-	view     *view
-	subjects []*subject
-	told     story
-	// answered holds the runs that have been mended, retried or skipped.
-	answered sets.Set[types.UID]
+	t         *testing.T
+	dice      *rand.Rand
+	cluster   *cluster
+	view      *view
+	subjects  []*subject
+	node      *kubelet
+	requested requested
+	// answered holds the runs that have been edited, retried or skipped.
+	answered sets.Set[runID]
 	counts   map[string]int
+	// settling is the time spent in settle.
+	settling time.Duration
 }
 
-func newUser(t *testing.T, cluster *cluster, count int) *user {
+func newUser(t *testing.T, cluster *cluster, view *view, node *kubelet, count int) *user {
 	u := &user{
-		t: t, dice: dice("user"), cluster: cluster, view: watchReleases(t.Context()), answered: sets.New[types.UID](), counts: map[string]int{},
-		told: story{lives: map[types.UID]*life{}, retried: sets.New[types.UID](), skipped: map[types.UID]moment{}},
+		t: t, dice: dice("user"), cluster: cluster, view: view, node: node, answered: sets.New[runID](), counts: map[string]int{},
+		requested: requested{lives: map[types.UID]*life{}, retried: sets.New[types.UID](), skipped: map[types.UID]revision{}},
 	}
 	for len(u.subjects) < count {
 		app, files := sandbox.NewApp(t), harness.Files{}
 		for range min(releasesPerRepository, count-len(u.subjects)) {
 			i := len(u.subjects)
-			s := &subject{App: app.Named(fmt.Sprint("r", i)), byCommit: i%2 == 0, withChartHook: i%3 == 0}
-			for version := range versions {
+			s := &subject{App: app.Named(fmt.Sprint("r", i)), byCommit: i%2 == 0, withChartHook: i%3 == 0, rollsBack: i%4 >= 2}
+			if i == 1 || i == 4 {
+				// Even a short run is to have retries.
+				s.version = brokenVersion
+			}
+			for version := range brokenVersion + 1 {
 				files[s.path(version)] = manifests(s.Name, version, s.withChartHook)
 			}
-			files[s.path(0)] = manifests(s.Name, 0, s.withChartHook)
+			files[s.path(s.version)] = manifests(s.Name, s.version, s.withChartHook)
 			u.subjects = append(u.subjects, s)
 		}
 		app.Commit(files)
@@ -102,7 +113,14 @@ func (u *user) insist(request func(context.Context) error) (tries int, err error
 }
 
 func isAnswer(err error) bool {
-	return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || apierrors.IsNotFound(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err)
+	return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || isObjectNotFound(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err)
+}
+
+// isObjectNotFound reports whether a server that has the kind says that the object does not exist. While the APIServices
+// are away, kube-apiserver answers 404 too, but names no object.
+func isObjectNotFound(err error) bool {
+	status, ok := errors.AsType[*apierrors.StatusError](err)
+	return ok && apierrors.IsNotFound(err) && !apierrors.IsUnexpectedServerError(err) && status.ErrStatus.Details != nil && status.ErrStatus.Details.Name != ""
 }
 
 func (u *user) must(request func(context.Context) error) {
@@ -124,13 +142,32 @@ func (u *user) read(s *subject) *core.Release {
 
 func (u *user) isBusy(s *subject) bool {
 	release := u.view.get(s.uid)
-	return release == nil || !atRest(release) || time.Since(s.changedAt) < changeShows
+	return release == nil || !atRest(release) && !isRolledBack(release) && !u.isRetrying(s) || time.Since(s.changedAt) < changeShows
 }
 
-// meddle looks at one Release, and may change it.
-func (u *user) meddle() {
+// isRetrying reports whether a Release keeps retrying the broken version.
+func (u *user) isRetrying(s *subject) bool {
+	release := u.view.get(s.uid)
+	return release != nil && s.version == brokenVersion && !s.deleted && !s.pinned && hasFailedWave(release) && !s.canRollBack(release)
+}
+
+func (s *subject) canRollBack(release *core.Release) bool {
+	return s.rollsBack && release.Status.LastHealthy != nil
+}
+
+func (u *user) those(matches func(*subject) bool) []*subject {
+	return slices.DeleteFunc(slices.Clone(u.subjects), func(s *subject) bool { return !matches(s) })
+}
+
+// takeTurn looks at one Release, and may change it. A few Releases are left to retry the broken version until the
+// controller manager is frozen, so that it wakes up to retries that are outdated.
+func (u *user) takeTurn(managerIsFrozen bool) {
 	time.Sleep(turnPause)
-	s := u.subjects[u.dice.IntN(len(u.subjects))]
+	if retrying := u.those(u.isRetrying); len(retrying) > mostRetrying || len(retrying) > 0 && managerIsFrozen {
+		u.abandonBrokenVersion(pick(u, retrying...))
+		return
+	}
+	s := pick(u, u.subjects...)
 	release := u.view.get(s.uid)
 	if release == nil {
 		u.recreate(s)
@@ -140,63 +177,17 @@ func (u *user) meddle() {
 		u.unblock(s, run)
 		return
 	}
-	switch busy := slices.DeleteFunc(slices.Clone(u.subjects), func(s *subject) bool { return !u.isBusy(s) }); {
-	case s.deleted:
+	switch busy := u.those(u.isBusy); {
+	case s.deleted || u.isRetrying(s):
 	case !slices.Contains(busy, s) && len(busy) < mostBusy:
 		s.busySince = time.Now()
 		u.change(s, release)
+	case s.version == brokenVersion:
+		// It is left to reach the wave that fails.
 	case slices.Contains(busy, s) && time.Since(s.busySince) < longestInterrupted && u.dice.IntN(interruptOdds) == 0:
 		u.counts["changes to a Release at work"]++
 		u.change(s, release)
 	}
-}
-
-// finish retries the gates that have failed and waits for all to come to rest. It describes the Releases that do not.
-func (u *user) finish() (stuck []string) {
-	// Patience counts from the last progress, as the work that is left grows with the number of Releases.
-	left := slices.Clone(u.subjects)
-	for progressed := time.Now(); len(left) > 0 && time.Since(progressed) < harness.Patience; time.Sleep(4 * harness.PollPause) {
-		before := len(left)
-		if left = slices.DeleteFunc(left, u.hasArrived); len(left) < before {
-			progressed = time.Now()
-		}
-	}
-	for _, s := range left {
-		status, _ := s.Kubectl("get", "release", s.Name, "--output=jsonpath={.status}")
-		stuck = append(stuck, fmt.Sprintf("%s should be at %s: %s", s.Name, versionName(s.version), status))
-	}
-	return stuck
-}
-
-func (u *user) hasArrived(s *subject) bool {
-	release := u.read(s)
-	if release == nil {
-		u.recreate(s)
-		return false
-	}
-	if run, blocked := blocker(release); blocked && !u.answered.Has(run.ResourceUID) {
-		u.ask(s, core.ActionRetry, run)
-	}
-	var last corev1.ConfigMap
-	if !atRest(release) || s.byCommit && release.Status.Render.Revision != s.Git("rev-parse", "HEAD") ||
-		!s.Exists(s.Name, &last) || last.Annotations[noteVersion] != versionName(s.version) {
-		return false
-	}
-	if verdict := release.Status.HookVerdict; verdict == nil || len(verdict.Pending) > 0 {
-		return false
-	}
-	s.finalSync = syncNumber(release)
-	return true
-}
-
-func (u *user) story() story {
-	u.told.completed = u.view.completedSyncs()
-	for uid, life := range u.told.lives {
-		if life.finalSync > 0 {
-			u.told.completed.Insert(syncID{uid, life.finalSync})
-		}
-	}
-	return u.told
 }
 
 func (u *user) report() string {
@@ -204,5 +195,5 @@ func (u *user) report() string {
 	for _, what := range slices.Sorted(maps.Keys(u.counts)) {
 		parts = append(parts, fmt.Sprint(u.counts[what], " ", what))
 	}
-	return "asked for: " + strings.Join(parts, ", ") + "\n"
+	return fmt.Sprintf("Waiting for all Releases to come to rest took %s.\nThe user asked for: %s\n", u.settling.Round(time.Second), strings.Join(parts, ", "))
 }

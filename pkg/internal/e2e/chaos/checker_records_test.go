@@ -1,0 +1,108 @@
+package chaos
+
+import (
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+)
+
+// keptRecords is how many of a hook's HookRuns convoy promises to keep.
+const keptRecords = 10
+
+// checkRecords checks every version that a HookRun has had, so a wrong one counts even if it was corrected later.
+func (k *checker) checkRecords() {
+	last, wrong := map[runID]record{}, sets.New[runID]()
+	for _, record := range k.reported.records {
+		if record.gone {
+			if newer := countNewer(last, record.runID); newer < keptRecords {
+				k.violation(missingRecord, record.release, "the HookRun of %v was deleted with only %d newer ones", record.RunReference, newer)
+			}
+			continue
+		}
+		last[record.runID] = record
+		// convoy saves the logs of a run that it is about to stop in a HookRun that has no completedAt, and no result yet.
+		if record.spec.CompletedAt == nil || wrong.Has(record.runID) {
+			continue
+		}
+		r := k.runOf(record.runID)
+		if problem := k.disagreement(record, r); problem != "" {
+			wrong.Insert(record.runID)
+			k.violation(wrongRecord, record.release, "the HookRun of %v says %s (%q), but %s: %s",
+				record.RunReference, record.spec.State, record.spec.Message, problem, r)
+		}
+	}
+	for _, r := range k.runs {
+		report := k.reported.runs[r.uid]
+		spec := last[report.runID].spec
+		endedByItself := spec.State == core.HookSucceeded || spec.State == core.HookFailed
+		switch {
+		case !r.ended || report.withdrawn || wrong.Has(report.runID):
+		case spec.CompletedAt == nil:
+			k.violation(missingRecord, r.release, "%s has no HookRun with a result", r)
+		case endedByItself && spec.ExitCode == nil && len(r.exitCodes()) > 0:
+			k.violation(wrongRecord, r.release, "the HookRun of %s lacks the exit code %v", r, r.exitCodes())
+		}
+	}
+}
+
+func countNewer(records map[runID]record, than runID) (count int) {
+	for id := range records {
+		isNewer := id.Sync > than.Sync || id.Sync == than.Sync && id.Attempt > than.Attempt
+		if id.release == than.release && id.HookReference == than.HookReference && isNewer {
+			count++
+		}
+	}
+	return count
+}
+
+func (r *run) exitCodes() (codes []int32) {
+	if r == nil {
+		return nil
+	}
+	for _, pod := range r.startedPods {
+		if pod.exitCode != nil {
+			codes = append(codes, *pod.exitCode)
+		}
+	}
+	return codes
+}
+
+// disagreement says what contradicts a record, or returns "". The run is nil if no workload was let start.
+func (k *checker) disagreement(record record, r *run) string {
+	spec, codes := record.spec, r.exitCodes()
+	if spec.ExitCode != nil && !slices.Contains(codes, *spec.ExitCode) {
+		return fmt.Sprintf("it has the exit code %d, and the Pod has %v", *spec.ExitCode, codes)
+	}
+	switch spec.State {
+	case core.HookSucceeded:
+		if !slices.Contains(codes, 0) {
+			return "no Pod succeeded"
+		}
+	case core.HookFailed:
+		if slices.Contains(codes, 0) {
+			return "its Pod succeeded"
+		}
+	case core.HookTimedOut:
+		timeout := k.releases[record.release].hook(record.HookReference).timeout
+		if timeout == 0 || spec.StartedAt == nil || spec.CompletedAt.Sub(spec.StartedAt.Time) < timeout {
+			return "no timeout had passed"
+		}
+		// The workload's result counts here, not the Pod's: while kube-controller-manager is down, no Job completes.
+		if r != nil && r.result == succeeded && r.resultAt.Before(spec.StartedAt.Add(timeout)) {
+			return "it succeeded in time"
+		}
+	case core.HookSkipped:
+		if r == nil {
+			return "nobody asked for that"
+		}
+		if _, asked := k.requested.skipped[r.uid]; !asked {
+			return "nobody asked for that"
+		}
+	default:
+		return "that is not a result"
+	}
+	return ""
+}

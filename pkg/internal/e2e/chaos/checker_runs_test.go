@@ -1,0 +1,198 @@
+package chaos
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+)
+
+// run is a workload that was let start.
+type run struct {
+	// change is the write that let it start.
+	change
+	// createdPods holds all Pods of a Job, and startedPods the last state of each Pod whose container has started.
+	createdPods sets.Set[types.UID]
+	startedPods map[types.UID]change
+	ended       bool
+	result      outcome
+	resultAt    time.Time
+}
+
+func (r *run) hasBegun() bool {
+	return len(r.startedPods) > 0
+}
+
+func (r *run) String() string {
+	if r == nil {
+		return "no run"
+	}
+	return fmt.Sprintf("%s [%s %s, sync %d, %s, edition %d, started at revision %d (%s), %s]", r.name, r.hook.Phase, r.hook.Name, r.sync,
+		r.version, r.edition, r.at, r.seenAt.Format(logTime), []string{"no result", "succeeded", "failed"}[r.result])
+}
+
+// logTime is the format of the times in the programs' logs.
+const logTime = "15:04:05.000"
+
+// latest returns a hook's last run so far, or nil.
+func (s *releaseState) latest(hook core.HookReference) *run {
+	for _, run := range slices.Backward(s.runs) {
+		if run.hook == hook {
+			return run
+		}
+	}
+	return nil
+}
+
+// passed reports whether a run lets what comes after it go ahead.
+func (k *checker) passed(r *run, at revision) bool {
+	if r == nil || !r.ended {
+		return false
+	}
+	askedAt, skipped := k.requested.skipped[r.uid]
+	return r.result == succeeded || skipped && askedAt < at || !k.releases[r.release].hook(r.hook).gate
+}
+
+func (k *checker) seeWorkload(c change) {
+	r := k.runs[c.uid]
+	if r == nil && c.inert {
+		k.inert.Insert(c.uid)
+		return
+	}
+	if r == nil {
+		r = k.start(c)
+	}
+	if c.begun {
+		r.startedPods[c.uid] = c
+	}
+	if r.result == unfinished {
+		r.result, r.resultAt = c.outcome, c.seenAt
+	}
+	r.ended = c.gone || c.outcome != unfinished
+}
+
+// seePodOfJob allows one started Pod, since every Job of the test has backoffLimit 0.
+func (k *checker) seePodOfJob(c change) {
+	r := k.runs[c.job]
+	if r == nil {
+		if c.begun {
+			k.violation(duplicateRun, c.release, "Pod %s started, and its Job was never let start", c.name)
+		}
+		return
+	}
+	r.createdPods.Insert(c.uid)
+	if !c.begun {
+		return
+	}
+	if _, known := r.startedPods[c.uid]; !known && len(r.startedPods) == 1 {
+		k.violation(secondPod, c.release, "%s also started Pod %s", r, c.name)
+	}
+	r.startedPods[c.uid] = c
+}
+
+func (k *checker) start(c change) *run {
+	release := k.releases[c.release]
+	if release.hook(c.hook).inChart {
+		// A hook in the render has no template that could write the number of its sync on the Job.
+		c.sync = k.reported.runs[c.uid].Sync
+	}
+	r := &run{change: c, createdPods: sets.New[types.UID](), startedPods: map[types.UID]change{}}
+	k.checkRepeat(r, release.latest(c.hook))
+	k.checkOrder(r, release)
+	if isDeletePhase(c.hook.Phase) {
+		release.deleting = true
+	} else if c.sync > release.current {
+		release.current, release.versions[c.sync] = c.sync, c.version
+	}
+	k.inert.Delete(c.uid)
+	k.runs[c.uid], release.runs = r, append(release.runs, r)
+	return r
+}
+
+// checkRepeat allows a hook another run in one sync only for a reason that the user gave, or if the last never began.
+func (k *checker) checkRepeat(r, last *run) {
+	if last == nil {
+		return
+	}
+	if !last.ended {
+		k.violation(overlap, r.release, "%s started during %s", r, last)
+	}
+	edited := (last.result != succeeded || k.timedOut.Has(k.reported.runs[last.uid].runID)) && r.edition > last.edition
+	neverBegan := last.ended && !last.hasBegun()
+	if r.sync <= last.sync && !k.requested.retried.Has(last.uid) && !edited && !neverBegan {
+		k.violation(duplicateRun, r.release, "%s repeats %s", r, last)
+	}
+}
+
+func (k *checker) checkOrder(r *run, release *releaseState) {
+	id := syncID{r.release, r.sync}
+	for _, hook := range release.hooks {
+		if hook.Phase != r.hook.Phase || hook.weight >= release.hook(r.hook).weight || !k.isDueIn(hook, id) {
+			continue
+		}
+		// A lighter hook that has had its turn may be running again, after an edit or a retry.
+		hasPassed := slices.ContainsFunc(release.runs, func(lighter *run) bool {
+			return lighter.hook == hook.HookReference && lighter.sync == r.sync && k.passed(lighter, r.at)
+		})
+		if !hasPassed && (hook.gate || !k.timedOutUnstarted(id, hook.HookReference)) {
+			k.violation(outOfOrder, r.release, "%s started before the lighter %s had passed", r, hook.Name)
+		}
+	}
+	if r.hook.Phase == core.PhasePostSync && !maps.Equal(release.objects, objectsOf(r.version)) {
+		k.violation(outOfOrder, r.release, "%s started with the objects at %v", r, release.objects)
+	}
+	if r.hook.Phase == core.PhasePostDelete && len(release.objects) > 0 {
+		k.violation(outOfOrder, r.release, "%s started before the objects had been deleted", r)
+	}
+}
+
+// timedOutUnstarted reports whether an attempt of a hook met its timeout before its workload was let start, as it can in an outage.
+func (k *checker) timedOutUnstarted(id syncID, hook core.HookReference) bool {
+	for attempt := range k.timedOut {
+		if attempt.release == id.release && attempt.Sync == id.number && attempt.HookReference == hook && k.runOf(attempt) == nil {
+			return true
+		}
+	}
+	return false
+}
+
+// runOf returns the run that convoy's status knew under an ID, or nil.
+func (k *checker) runOf(id runID) *run {
+	for _, r := range k.releases[id.release].runs {
+		if k.reported.runs[r.uid].runID == id {
+			return r
+		}
+	}
+	return nil
+}
+
+// hasRun reports whether a hook's container ran to its end in a sync, or the hook was skipped or timed out.
+func (k *checker) hasRun(id syncID, hook core.HookReference) bool {
+	return k.timedOutUnstarted(id, hook) || slices.ContainsFunc(k.releases[id.release].runs, func(r *run) bool {
+		_, skipped := k.requested.skipped[r.uid]
+		hasEnded := r.hasBegun() && r.result != unfinished || skipped || k.timedOut.Has(k.reported.runs[r.uid].runID)
+		return r.hook == hook && r.sync == id.number && hasEnded
+	})
+}
+
+func (k *checker) countRuns() {
+	k.events[startedRun], k.events[inertWorkload] = len(k.runs), k.inert.Len()
+	for _, r := range k.runs {
+		report := k.reported.runs[r.uid]
+		isFailedGate := r.result == failed && r.hasBegun() && k.releases[r.release].hook(r.hook).gate
+		_, skipped := k.requested.skipped[r.uid]
+		k.count(syncFailedRun, r.hook.Phase == core.PhaseSyncFailed && r.hasBegun())
+		k.count(timedOutRun, k.timedOut.Has(report.runID) && r.hasBegun())
+		k.count(failedPreSyncGate, isFailedGate && r.hook.Phase == core.PhasePreSync)
+		k.count(failedPreDeleteGate, isFailedGate && r.hook.Phase == core.PhasePreDelete)
+		k.count(retriedRun, k.requested.retried.Has(r.uid))
+		k.count(skippedRun, skipped)
+		k.count(withdrawnRun, report.withdrawn)
+		k.events[extraPod] += max(0, r.createdPods.Len()-max(1, len(r.startedPods)))
+	}
+}

@@ -1,0 +1,202 @@
+package chaos
+
+import (
+	"fmt"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+)
+
+const scriptedRelease types.UID = "release"
+
+var (
+	migrate = core.HookReference{Phase: core.PhasePreSync, Name: "migrate"}
+	warm    = core.HookReference{Phase: core.PhasePreSync, Name: "warm"}
+	verify  = core.HookReference{Phase: core.PhasePostSync, Name: "verify"}
+	alert   = core.HookReference{Phase: core.PhaseSyncFailed, Name: "alert"}
+	backup  = core.HookReference{Phase: core.PhasePreDelete, Name: "backup"}
+
+	scriptStart = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
+)
+
+// script writes the history of one Release, whose hooks are Jobs.
+type script struct {
+	history
+	life    *life
+	sync    int64
+	version int
+	objects map[part]change
+}
+
+// newScript returns a history in which sync 1 has delivered version 0.
+func newScript() *script {
+	s := &script{objects: map[part]change{}, life: &life{name: "app", uid: scriptedRelease, hooks: []*hookPlan{
+		{HookReference: migrate, gate: true, timeout: hookTimeout},
+		{HookReference: verify, gate: true},
+		{HookReference: alert},
+		{HookReference: backup, gate: true},
+	}}}
+	s.reported = reported{syncs: map[syncID]syncReport{}, runs: map[types.UID]runReport{}}
+	s.requested = requested{lives: map[types.UID]*life{scriptedRelease: s.life}, retried: sets.New[types.UID](), skipped: map[types.UID]revision{}}
+	s.deliver(0)
+	return s
+}
+
+func (s *script) now() revision {
+	return revision(len(s.changes))
+}
+
+func (s *script) add(c change) change {
+	c.at, c.release = s.now()+1, scriptedRelease
+	s.changes = append(s.changes, c)
+	return c
+}
+
+func (s *script) report(edit func(*syncReport)) {
+	id := syncID{scriptedRelease, s.sync}
+	report := s.reported.syncs[id]
+	edit(&report)
+	s.reported.syncs[id] = report
+}
+
+func (s *script) begin(version int) {
+	s.sync, s.version = s.sync+1, version
+	s.life.syncsAskedFor++
+	s.report(func(report *syncReport) { report.renderRef = versionName(version) })
+}
+
+func (s *script) complete() {
+	s.report(func(report *syncReport) { report.completed = true })
+}
+
+// start lets a Job start.
+func (s *script) start(hook core.HookReference) change {
+	id := runID{scriptedRelease, core.RunReference{HookReference: hook, Sync: s.sync, Attempt: 1}}
+	for _, earlier := range s.reported.runs {
+		if earlier.HookReference == hook && earlier.Sync == s.sync {
+			id.Attempt++
+		}
+	}
+	job := s.add(change{uid: types.UID(fmt.Sprint("job-", s.now())), hook: hook, sync: s.sync, version: versionName(s.version)})
+	s.reported.runs[job.uid] = runReport{runID: id}
+	return job
+}
+
+func outcomeOf(code int32) outcome {
+	if code == 0 {
+		return succeeded
+	}
+	return failed
+}
+
+// pod runs a new Pod of a Job to its end.
+func (s *script) pod(job change, code int32) {
+	s.add(change{uid: types.UID(fmt.Sprint("pod-", s.now())), job: job.uid, hook: job.hook, begun: true, outcome: outcomeOf(code), exitCode: &code})
+}
+
+func (s *script) end(job change, result outcome, after time.Duration) {
+	job.outcome, job.seenAt = result, scriptStart.Add(after)
+	s.add(job)
+}
+
+func (s *script) record(job change, state core.HookState, code *int32, took time.Duration) {
+	s.reported.records = append(s.reported.records, record{runID: s.reported.runs[job.uid].runID, spec: core.HookRunSpec{
+		State: state, ExitCode: code, StartedAt: &metav1.Time{Time: scriptStart}, CompletedAt: &metav1.Time{Time: scriptStart.Add(took)},
+	}})
+}
+
+func (s *script) runUnrecorded(hook core.HookReference, code int32) change {
+	job := s.start(hook)
+	s.pod(job, code)
+	s.end(job, outcomeOf(code), time.Second)
+	return job
+}
+
+func (s *script) run(hook core.HookReference, code int32) change {
+	job := s.runUnrecorded(hook, code)
+	s.record(job, map[outcome]core.HookState{succeeded: core.HookSucceeded, failed: core.HookFailed}[outcomeOf(code)], &code, time.Second)
+	return job
+}
+
+func (s *script) write(part part, version int) {
+	object, exists := s.objects[part]
+	if !exists {
+		object = change{name: string(part), uid: types.UID(fmt.Sprint(part, s.now())), part: part}
+	}
+	object.version = versionName(version)
+	s.objects[part] = s.add(object)
+}
+
+func (s *script) remove(part part) {
+	object := s.objects[part]
+	object.deleting, object.gone = true, true
+	s.add(object)
+	delete(s.objects, part)
+}
+
+// apply writes and prunes as the current sync should.
+func (s *script) apply() {
+	s.write(partCronJob, s.version)
+	s.write(partConfig, s.version)
+	if holds(versionName(s.version), partOptional) {
+		s.write(partOptional, s.version)
+	} else if _, exists := s.objects[partOptional]; exists {
+		s.remove(partOptional)
+	}
+}
+
+func (s *script) deliver(version int) {
+	s.begin(version)
+	s.run(migrate, 0)
+	s.apply()
+	s.run(verify, 0)
+	s.complete()
+}
+
+func (s *script) failWave() {
+	s.begin(brokenVersion)
+	s.run(migrate, 0)
+	s.apply()
+	s.report(func(report *syncReport) { report.lastFailure = core.StageApply })
+}
+
+func (s *script) rollBack(version int) {
+	s.begin(version)
+	s.life.syncsAskedFor--
+	s.report(func(report *syncReport) { report.automaticRollback = true })
+	s.apply()
+	s.complete()
+}
+
+func (s *script) deleteRelease(backupCode int32) {
+	s.run(backup, backupCode)
+	for part := range s.objects {
+		s.remove(part)
+	}
+	s.life.gone = true
+}
+
+// continueLeader has a leader that was frozen while it applied a sync, or while it applied none if that is 0, make some writes.
+func (s *script) continueLeader(sync int64, writes func()) {
+	frozen := freeze{continuedAt: s.now()}
+	if sync > 0 {
+		frozen.writing = map[types.UID]int64{scriptedRelease: sync}
+	}
+	writes()
+	frozen.replacedAt = s.now()
+	s.freezes = append(s.freezes, frozen)
+}
+
+// trimAfter deletes the first HookRun after some more syncs.
+func (s *script) trimAfter(syncs int) {
+	for range syncs {
+		s.deliver(0)
+	}
+	first := s.reported.records[0]
+	first.gone = true
+	s.reported.records = append(s.reported.records, first)
+}

@@ -1,0 +1,228 @@
+package chaos
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+)
+
+// violationKind is something that must never happen.
+type violationKind string
+
+const (
+	duplicateRun  violationKind = "duplicate runs"
+	secondPod     violationKind = "Job hooks with backoffLimit 0 that started more than one Pod"
+	missingRun    violationKind = "runs missing from a completed sync, rollback or deletion"
+	pastGate      violationKind = "applies or deletions past a failed gate"
+	stuckRelease  violationKind = "stuck Releases"
+	overlap       violationKind = "overlapping runs"
+	outOfOrder    violationKind = "runs out of order"
+	outdatedWrite violationKind = "writes of an outdated render"
+	wrongDeletion violationKind = "deletions of an object that the current render holds"
+	missingRecord violationKind = "missing HookRuns"
+	wrongRecord   violationKind = "HookRuns that disagree with the Pod"
+)
+
+var violationKinds = []violationKind{
+	duplicateRun, secondPod, missingRun, pastGate, stuckRelease, overlap, outOfOrder, outdatedWrite, wrongDeletion, missingRecord, wrongRecord,
+}
+
+// eventKind is something that the workload is meant to bring about.
+type eventKind string
+
+const (
+	completedSync       eventKind = "syncs completed"
+	appliedObject       eventKind = "objects applied"
+	prunedObject        eventKind = "objects pruned"
+	automaticRollback   eventKind = "automatic rollbacks"
+	pinnedRollback      eventKind = "rollbacks by a pin"
+	deletedRelease      eventKind = "Releases deleted"
+	startedRun          eventKind = "runs started"
+	syncFailedRun       eventKind = "syncFailed runs"
+	timedOutRun         eventKind = "runs stopped at their timeout"
+	failedPreSyncGate   eventKind = "failed preSync gates"
+	failedPreDeleteGate eventKind = "failed preDelete gates"
+	retriedRun          eventKind = "runs retried"
+	skippedRun          eventKind = "runs skipped"
+	withdrawnRun        eventKind = "runs withdrawn"
+
+	inertWorkload eventKind = "workloads that were never let start"
+	extraPod      eventKind = "extra Pods of a Job that never started"
+	lateWrite     eventKind = "late writes that were in flight at a freeze"
+)
+
+var (
+	requiredEvents = []eventKind{
+		completedSync, appliedObject, prunedObject, automaticRollback, pinnedRollback, deletedRelease, startedRun, syncFailedRun,
+		timedOutRun, failedPreSyncGate, failedPreDeleteGate, retriedRun, skippedRun, withdrawnRun,
+	}
+	// chanceEvents need a fault to hit within a few milliseconds, so a run may have none.
+	chanceEvents = []eventKind{inertWorkload, extraPod, lateWrite}
+)
+
+// findings is the checker's result.
+type findings struct {
+	violations map[violationKind][]string
+	events     map[eventKind]int
+}
+
+// checker holds the state of the cluster at the change that is being checked.
+type checker struct {
+	history
+	*findings
+	releases map[types.UID]*releaseState
+	// runs is by the UID of the workload.
+	runs map[types.UID]*run
+	// inert holds the workloads that have not been let start.
+	inert sets.Set[types.UID]
+	// timedOut holds the runs that a HookRun says have timed out. checkRecords checks that claim.
+	timedOut sets.Set[runID]
+	// stored holds the last change to each object of an application.
+	stored  map[types.UID]change
+	excused sets.Set[excusedWrite]
+}
+
+type releaseState struct {
+	*life
+	// runs are in the order of their start.
+	runs []*run
+	// current is the newest sync that is known to have begun, and versions holds the version of each such sync.
+	current  int64
+	versions map[int64]string
+	// applied is the newest sync that has written an object.
+	applied int64
+	// objects holds the version of each object, leaving out the writes that were outdated or late.
+	objects map[part]string
+	// deleting is set once a delete hook has started.
+	deleting bool
+}
+
+// check is a pure function of the history.
+func check(h history) *findings {
+	k := &checker{
+		history: h, findings: &findings{violations: map[violationKind][]string{}, events: map[eventKind]int{}},
+		releases: map[types.UID]*releaseState{}, runs: map[types.UID]*run{}, inert: sets.New[types.UID](),
+		timedOut: sets.New[runID](), stored: map[types.UID]change{}, excused: sets.New[excusedWrite](),
+	}
+	for uid, life := range h.requested.lives {
+		k.releases[uid] = &releaseState{life: life, versions: map[int64]string{}, objects: map[part]string{}}
+	}
+	for _, record := range h.reported.records {
+		if record.spec.State == core.HookTimedOut && record.spec.CompletedAt != nil {
+			k.timedOut.Insert(record.runID)
+		}
+	}
+	for _, change := range h.changes {
+		switch {
+		case change.hook.Name == "":
+			k.seeObject(change)
+		case change.job != "":
+			k.seePodOfJob(change)
+		default:
+			k.seeWorkload(change)
+		}
+	}
+	for id, report := range h.reported.syncs {
+		k.checkSync(id, report)
+	}
+	for _, release := range k.releases {
+		k.checkLife(release)
+	}
+	k.checkRecords()
+	k.countRuns()
+	return k.findings
+}
+
+func (k *checker) violation(kind violationKind, release types.UID, format string, args ...any) {
+	k.violations[kind] = append(k.violations[kind], fmt.Sprintf("%s (%s): ", k.releases[release].name, release)+fmt.Sprintf(format, args...))
+}
+
+func (k *checker) count(kind eventKind, happened bool) {
+	if happened {
+		k.events[kind]++
+	}
+}
+
+// isDueIn reports whether a hook belongs in a sync. An automatic rollback runs only the hooks of its render.
+func (k *checker) isDueIn(hook *hookPlan, id syncID) bool {
+	if k.reported.syncs[id].automaticRollback {
+		return hook.inChart
+	}
+	return (!hook.added || id.number > hook.addedIn) && (!hook.removed || id.number < hook.removedIn)
+}
+
+func (k *checker) checkSync(id syncID, report syncReport) {
+	release := k.releases[id.release]
+	k.count(completedSync, report.completed)
+	k.count(automaticRollback, report.automaticRollback)
+	k.count(pinnedRollback, report.pinnedRollback)
+	isRolledBack := k.reported.syncs[syncID{id.release, id.number + 1}].automaticRollback
+	for _, hook := range release.hooks {
+		// A hook that was added late has had time to catch up only in a sync that came to rest.
+		due := k.isDueIn(hook, id) || !hook.removed && id.number == release.restingSync && !report.automaticRollback
+		switch {
+		case !due || k.hasRun(id, hook.HookReference):
+		case report.completed && (hook.Phase == core.PhasePreSync || hook.Phase == core.PhasePostSync):
+			k.violation(missingRun, id.release, "sync %d completed without %s", id.number, hook.Name)
+		case isRolledBack && report.lastFailure == core.StageApply && hook.Phase == core.PhaseSyncFailed:
+			k.violation(missingRun, id.release, "sync %d was rolled back without %s", id.number, hook.Name)
+		}
+	}
+}
+
+func (k *checker) checkLife(release *releaseState) {
+	var lastSync int64
+	for _, r := range release.runs {
+		lastSync = max(lastSync, r.sync)
+	}
+	allowed := release.syncsAskedFor
+	for number := range lastSync {
+		if k.reported.syncs[syncID{release.uid, number + 1}].automaticRollback {
+			allowed++
+		}
+	}
+	if lastSync > allowed {
+		k.violation(duplicateRun, release.uid, "hooks ran for sync %d, and the requests and rollbacks explain only %d syncs", lastSync, allowed)
+	}
+	if !release.gone {
+		return
+	}
+	k.events[deletedRelease]++
+	for _, hook := range release.hooks {
+		if isDeletePhase(hook.Phase) && !k.hasRun(syncID{release.uid, lastSync}, hook.HookReference) {
+			k.violation(missingRun, release.uid, "the deletion completed without %s", hook.Name)
+		}
+	}
+	if len(release.objects) > 0 {
+		k.violation(stuckRelease, release.uid, "the Release has been deleted, and has left its objects %v", release.objects)
+	}
+}
+
+func isDeletePhase(phase core.HookPhase) bool {
+	return phase == core.PhasePreDelete || phase == core.PhasePostDelete
+}
+
+func (f *findings) total() (total int) {
+	for _, violations := range f.violations {
+		total += len(violations)
+	}
+	return total
+}
+
+func (f *findings) report() string {
+	var text strings.Builder
+	text.WriteString("What happened:\n")
+	for _, kind := range slices.Concat(requiredEvents, chanceEvents) {
+		fmt.Fprintf(&text, "%7d %s\n", f.events[kind], kind)
+	}
+	text.WriteString("What must be 0:\n")
+	for _, kind := range violationKinds {
+		fmt.Fprintf(&text, "%7d %s\n", len(f.violations[kind]), kind)
+	}
+	return text.String()
+}
