@@ -7,7 +7,7 @@ IMAGE ?= localhost/convoy:dev
 ARCH ?= $(shell go env GOARCH)
 SERVER_PLATFORMS ?= linux/amd64 linux/arm64
 PLUGIN_PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
-E2E := /pkg/internal/e2e
+E2E := /pkg/internal/dev/e2e
 
 .PHONY: build image dist demo sandbox test test-install test-dist chaos bench bench-scale generate verify clean help
 
@@ -45,10 +45,10 @@ chaos: build ## Inject 200 faults while 50 Releases change; SEED=N repeats a sch
 
 bench: build ## Time convoy, Helm and a plain client on the same releases; needs Linux
 	@hack/get-helm.sh
-	@go run ./pkg/internal/bench $(BENCH_FLAGS) peers
+	@go run ./pkg/internal/dev/bench $(BENCH_FLAGS) peers
 
 bench-scale: build ## Measure convoy with thousands of Releases, and of objects; needs Linux
-	@go run ./pkg/internal/bench $(BENCH_FLAGS) growth thousand objects
+	@go run ./pkg/internal/dev/bench $(BENCH_FLAGS) growth thousand objects
 
 generate: ## Regenerate protobuf, the deep copies, the OpenAPI definitions, the clientset and the API reference
 	hack/update-codegen.sh

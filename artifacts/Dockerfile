@@ -1,6 +1,6 @@
 # From the top of the checkout:
 #   docker build -f artifacts/Dockerfile --build-arg VERSION="$(git describe --tags --always)" -t convoy .
-# `make image` builds the same without Docker; keep pkg/internal/packaging/pack in step.
+# `make image` builds the same without Docker; keep pkg/internal/dev/packaging/pack in step.
 ARG GO_IMAGE=golang:1.26
 FROM --platform=$BUILDPLATFORM $GO_IMAGE AS build
 ARG TARGETARCH
@@ -12,7 +12,7 @@ COPY pkg pkg
 RUN --mount=type=cache,target=/go/pkg/mod --mount=type=cache,target=/root/.cache/go-build \
     rm -r cmd/convoy-sandbox && \
     CGO_ENABLED=0 GOARCH=$TARGETARCH go build -o /image/bin/ \
-      -ldflags "-s -w -X $(go list -m)/pkg/internal/version.version=$VERSION" ./cmd/convoy-* && \
+      -ldflags "-s -w -X $(go list -m)/pkg/internal/util/version.version=$VERSION" ./cmd/convoy-* && \
     install -D -m 644 -t /image/etc/ssl/certs /etc/ssl/certs/ca-certificates.crt && \
     install -d -m 1777 /image/tmp
 

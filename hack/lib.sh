@@ -39,7 +39,7 @@ conda_install() {
 
 # version_flag VERSION prints the linker flag that gives the programs their version.
 version_flag() {
-  echo "-X $(go list -m)/pkg/internal/version.version=$1"
+  echo "-X $(go list -m)/pkg/internal/util/version.version=$1"
 }
 
 # build_for OS/ARCH VERSION DIR PACKAGE... builds programs to hand out, which need no symbol tables.
@@ -49,7 +49,7 @@ build_for() {
 
 # pack ARGUMENT... runs the packer on this machine, whatever platform is being built for.
 pack() {
-  GOOS='' GOARCH='' go run ./pkg/internal/packaging/pack "$@"
+  GOOS='' GOARCH='' go run ./pkg/internal/dev/packaging/pack "$@"
 }
 
 # can_run_node succeeds where the sandbox could use a real kubelet.

@@ -8,4 +8,4 @@ export CGO_ENABLED=0
 dir=${1:-docs/api}
 mkdir -p "$dir"
 rm -f "$dir"/*.md
-go run ./pkg/internal/apidoc "$dir"
+go run ./pkg/internal/dev/apidoc "$dir"

@@ -31,7 +31,7 @@ go tool client-gen --go-header-file /dev/null --clientset-name clientset --fake-
   --output-dir pkg/generated --output-pkg "$module/pkg/generated"
 
 go tool openapi-gen --go-header-file /dev/null --report-filename "$report" \
-  --output-dir pkg/internal/openapi --output-pkg "$module/pkg/internal/openapi" --output-file zz_generated.openapi.go \
+  --output-dir pkg/internal/apiserver/openapi --output-pkg "$module/pkg/internal/apiserver/openapi" --output-file zz_generated.openapi.go \
   --output-model-name-file zz_generated.model_name.go "${foreign[@]/#/--readonly-pkg=}" "${foreign[@]}" "${apis[@]}"
 
 # The API's own spelling, semver, is the one name that breaks a convention.

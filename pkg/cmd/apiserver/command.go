@@ -5,7 +5,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/convoy-release/convoy/pkg/internal/apiserver"
-	"github.com/convoy-release/convoy/pkg/internal/daemon"
+	"github.com/convoy-release/convoy/pkg/internal/util/daemon"
 )
 
 // NewCommand returns the convoy-apiserver command.

@@ -9,7 +9,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/convoy-release/convoy/pkg/internal/apiserver"
-	"github.com/convoy-release/convoy/pkg/internal/etcd"
+	"github.com/convoy-release/convoy/pkg/internal/apiserver/etcd"
 )
 
 var errTerminal = errors.New("a snapshot cannot pass through a terminal: name a file or redirect it, and leave out kubectl's -t")

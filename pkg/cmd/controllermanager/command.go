@@ -10,15 +10,15 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/convoy-release/convoy/pkg/internal/controller"
+	"github.com/convoy-release/convoy/pkg/internal/content/fetch"
+	"github.com/convoy-release/convoy/pkg/internal/content/render"
+	"github.com/convoy-release/convoy/pkg/internal/content/render/plugin"
 	"github.com/convoy-release/convoy/pkg/internal/controller/cluster"
-	"github.com/convoy-release/convoy/pkg/internal/controller/metrics"
+	"github.com/convoy-release/convoy/pkg/internal/controller/framework"
+	"github.com/convoy-release/convoy/pkg/internal/controller/framework/metrics"
 	"github.com/convoy-release/convoy/pkg/internal/controller/renderer"
 	"github.com/convoy-release/convoy/pkg/internal/controller/syncer"
 	"github.com/convoy-release/convoy/pkg/internal/controller/trigger"
-	"github.com/convoy-release/convoy/pkg/internal/fetch"
-	"github.com/convoy-release/convoy/pkg/internal/render"
-	"github.com/convoy-release/convoy/pkg/internal/render/plugin"
 )
 
 // renderCommand is what the program runs itself as, to render in a process that it can kill.
@@ -36,7 +36,7 @@ type options struct {
 // NewCommand returns the convoy-controller-manager command.
 func NewCommand() *cobra.Command {
 	var o options
-	command := controller.NewCommand("convoy-controller-manager", "Fetch, render, apply and delete Releases", o.setUp)
+	command := framework.NewCommand("convoy-controller-manager", "Fetch, render, apply and delete Releases", o.setUp)
 	flags := command.Flags()
 	flags.StringVar(&o.fetching.Dir, "cache-dir", filepath.Join(os.TempDir(), "convoy"), "Where fetched sources are kept.")
 	flags.Int64Var(&o.fetching.MaxSize, "max-source-size", fetch.DefaultMaxSize, "The most bytes that a commit, a chart or a bundle may hold, unpacked.")
@@ -58,7 +58,7 @@ func NewCommand() *cobra.Command {
 	return command
 }
 
-func (o *options) setUp(manager *controller.Manager) error {
+func (o *options) setUp(manager *framework.Manager) error {
 	self, err := os.Executable()
 	if err != nil {
 		return err

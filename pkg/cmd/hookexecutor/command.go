@@ -4,11 +4,11 @@ package hookexecutor
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/convoy-release/convoy/pkg/internal/controller"
 	"github.com/convoy-release/convoy/pkg/internal/controller/executor"
+	"github.com/convoy-release/convoy/pkg/internal/controller/framework"
 )
 
 // NewCommand returns the convoy-hook-executor command.
 func NewCommand() *cobra.Command {
-	return controller.NewCommand("convoy-hook-executor", "Run the hooks of Releases", executor.Add)
+	return framework.NewCommand("convoy-hook-executor", "Run the hooks of Releases", executor.Add)
 }

@@ -17,7 +17,7 @@ import (
 
 	coreclient "github.com/convoy-release/convoy/pkg/generated/clientset/typed/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/cli"
-	"github.com/convoy-release/convoy/pkg/internal/version"
+	"github.com/convoy-release/convoy/pkg/internal/util/version"
 )
 
 // NewCommand returns the kubectl-convoy command. It prints its own errors. One that asks for an exit status

@@ -14,7 +14,7 @@ import (
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/cli"
-	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
+	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 )
 
 const defaultTimeout = 5 * time.Minute
@@ -55,7 +55,7 @@ func (c choice[T]) addTo(cmd *cobra.Command, name, shorthand, usage string) {
 }
 
 func addPhaseFlag(cmd *cobra.Command, phase *core.HookPhase) {
-	choice[core.HookPhase]{phase, lifecycle.Phases, lifecycle.FieldName}.addTo(cmd, "phase", "", "The hook's phase")
+	choice[core.HookPhase]{phase, protocol.Phases, protocol.FieldName}.addTo(cmd, "phase", "", "The hook's phase")
 }
 
 // addOutputFlag takes the first format for the default.

@@ -8,8 +8,8 @@ import (
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"github.com/convoy-release/convoy/pkg/internal/argocd"
 	"github.com/convoy-release/convoy/pkg/internal/cli"
+	"github.com/convoy-release/convoy/pkg/internal/cli/argocd"
 )
 
 func (p plugin) importArgoCDCommand() *cobra.Command {

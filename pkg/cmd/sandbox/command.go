@@ -10,9 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/convoy-release/convoy/pkg/internal/sandbox"
-	"github.com/convoy-release/convoy/pkg/internal/sandbox/kubelet"
-	"github.com/convoy-release/convoy/pkg/internal/version"
+	"github.com/convoy-release/convoy/pkg/internal/dev/sandbox"
+	"github.com/convoy-release/convoy/pkg/internal/dev/sandbox/kubelet"
+	"github.com/convoy-release/convoy/pkg/internal/util/version"
 )
 
 // NewCommand returns the convoy-sandbox command.

@@ -4,7 +4,7 @@ package webhook
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/convoy-release/convoy/pkg/internal/daemon"
+	"github.com/convoy-release/convoy/pkg/internal/util/daemon"
 	"github.com/convoy-release/convoy/pkg/internal/webhook"
 )
 

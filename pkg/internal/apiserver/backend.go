@@ -16,10 +16,10 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/clientcmd"
 
+	"github.com/convoy-release/convoy/pkg/internal/apiserver/etcd"
 	"github.com/convoy-release/convoy/pkg/internal/apiserver/guard"
-	"github.com/convoy-release/convoy/pkg/internal/etcd"
-	"github.com/convoy-release/convoy/pkg/internal/registry"
-	"github.com/convoy-release/convoy/pkg/internal/storeerror"
+	"github.com/convoy-release/convoy/pkg/internal/apiserver/registry"
+	"github.com/convoy-release/convoy/pkg/internal/util/storeerror"
 )
 
 const (

@@ -17,7 +17,7 @@ import (
 
 	extensions "github.com/convoy-release/convoy/pkg/apis/extensions/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/generated/clientset"
-	"github.com/convoy-release/convoy/pkg/internal/validation"
+	"github.com/convoy-release/convoy/pkg/internal/api/validation"
 )
 
 const (

@@ -5,7 +5,7 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/convoy-release/convoy/pkg/internal/etcd"
+	"github.com/convoy-release/convoy/pkg/internal/apiserver/etcd"
 )
 
 // storageClientLogger is the logger of k8s.io/apiserver's etcd clients. The library offers no way to set it,

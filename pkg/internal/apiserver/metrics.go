@@ -4,7 +4,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"k8s.io/component-base/metrics/legacyregistry"
 
-	"github.com/convoy-release/convoy/pkg/internal/etcd"
+	"github.com/convoy-release/convoy/pkg/internal/apiserver/etcd"
 )
 
 // exportUsage adds the embedded store's size to /metrics.

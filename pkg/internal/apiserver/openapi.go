@@ -7,7 +7,7 @@ import (
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	pullup "github.com/convoy-release/convoy/pkg/apis/pullup/v1beta1"
-	"github.com/convoy-release/convoy/pkg/internal/openapi"
+	"github.com/convoy-release/convoy/pkg/internal/apiserver/openapi"
 )
 
 // definitions are the generated ones, mended.

@@ -21,11 +21,11 @@ import (
 	"k8s.io/klog/v2"
 
 	publicscheme "github.com/convoy-release/convoy/pkg/generated/clientset/scheme"
-	"github.com/convoy-release/convoy/pkg/internal/address"
-	"github.com/convoy-release/convoy/pkg/internal/admission"
-	"github.com/convoy-release/convoy/pkg/internal/etcd"
-	"github.com/convoy-release/convoy/pkg/internal/identity"
-	"github.com/convoy-release/convoy/pkg/internal/version"
+	"github.com/convoy-release/convoy/pkg/internal/apiserver/admission"
+	"github.com/convoy-release/convoy/pkg/internal/apiserver/etcd"
+	"github.com/convoy-release/convoy/pkg/internal/kube/identity"
+	"github.com/convoy-release/convoy/pkg/internal/util/address"
+	"github.com/convoy-release/convoy/pkg/internal/util/version"
 )
 
 // DefaultDataDir is where the embedded etcd keeps its data.

@@ -20,7 +20,7 @@ import (
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	coreclient "github.com/convoy-release/convoy/pkg/generated/clientset/typed/core/v1alpha1"
-	"github.com/convoy-release/convoy/pkg/internal/revision"
+	"github.com/convoy-release/convoy/pkg/internal/release/revision"
 )
 
 const (

@@ -8,14 +8,14 @@ import (
 
 	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/managedfields"
+	kubefields "k8s.io/apimachinery/pkg/util/managedfields"
 	endpointsopenapi "k8s.io/apiserver/pkg/endpoints/openapi"
 	genericserver "k8s.io/apiserver/pkg/server"
 	"k8s.io/kube-openapi/pkg/builder3"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	publicscheme "github.com/convoy-release/convoy/pkg/generated/clientset/scheme"
-	"github.com/convoy-release/convoy/pkg/internal/managed"
+	"github.com/convoy-release/convoy/pkg/internal/util/managedfields"
 )
 
 // It fails when the status gets a field that is not owned whole.
@@ -24,9 +24,9 @@ func TestTheOwnersOfAStatusAreThoseThatKubernetesWouldRecord(t *testing.T) {
 	models, err := builder3.BuildOpenAPIDefinitionsForResources(
 		genericserver.DefaultOpenAPIV3Config(definitions, endpointsopenapi.NewDefinitionNamer(scheme)), core.Release{}.OpenAPIModelName())
 	require.NoError(t, err)
-	converter, err := managedfields.NewTypeConverter(models, false)
+	converter, err := kubefields.NewTypeConverter(models, false)
 	require.NoError(t, err)
-	library, err := managedfields.NewDefaultFieldManager(converter, scheme, scheme, scheme, kind, kind.GroupVersion(), "status", nil)
+	library, err := kubefields.NewDefaultFieldManager(converter, scheme, scheme, scheme, kind, kind.GroupVersion(), "status", nil)
 	require.NoError(t, err)
 
 	random := rand.New(rand.NewPCG(1, 1))
@@ -37,7 +37,7 @@ func TestTheOwnersOfAStatusAreThoseThatKubernetesWouldRecord(t *testing.T) {
 	for step := range 150 {
 		next, manager := release.DeepCopy(), []string{"syncer", "executor", "person"}[random.IntN(3)]
 		changeStatus(&next.Status, random)
-		got, err := managed.AfterStatusPut(release, &next.Status, manager, metav1.Now())
+		got, err := managedfields.AfterStatusPut(release, &next.Status, manager, metav1.Now())
 		require.NoError(t, err)
 		want, err := library.Update(release, next, manager)
 		require.NoError(t, err)

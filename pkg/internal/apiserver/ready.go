@@ -8,7 +8,7 @@ import (
 	"k8s.io/apiserver/pkg/server/healthz"
 
 	"github.com/convoy-release/convoy/pkg/generated/clientset"
-	"github.com/convoy-release/convoy/pkg/internal/storeerror"
+	"github.com/convoy-release/convoy/pkg/internal/util/storeerror"
 )
 
 // addReadyzChecks adds to the standard checks, which a server passes although it can neither tell who calls nor decrypt

@@ -17,8 +17,8 @@ import (
 	"k8s.io/apiserver/pkg/storage/value/encrypt/identity"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
-	"github.com/convoy-release/convoy/pkg/internal/etcd"
-	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
+	"github.com/convoy-release/convoy/pkg/internal/apiserver/etcd"
+	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 )
 
 var errDied = errors.New("the server died")
@@ -64,7 +64,7 @@ func TestARestoreIsSettledWholeAndOnce(t *testing.T) {
 		require.NoError(t, releases.GetList(ctx, "/releases", storage.ListOptions{Recursive: true, Predicate: storage.Everything}, &list))
 		found := map[string]int64{}
 		for _, release := range list.Items {
-			if lifecycle.Restored(&release) {
+			if protocol.Restored(&release) {
 				found[release.Name] = release.Generation
 			}
 		}

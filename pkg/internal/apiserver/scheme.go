@@ -13,8 +13,8 @@ import (
 	pullup "github.com/convoy-release/convoy/pkg/apis/pullup/v1beta1"
 	source "github.com/convoy-release/convoy/pkg/apis/source/v1alpha1"
 	publicscheme "github.com/convoy-release/convoy/pkg/generated/clientset/scheme"
-	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
-	"github.com/convoy-release/convoy/pkg/internal/registry"
+	"github.com/convoy-release/convoy/pkg/internal/apiserver/registry"
+	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 )
 
 var groupVersions = []schema.GroupVersion{core.SchemeGroupVersion, source.SchemeGroupVersion, extensions.SchemeGroupVersion, pullup.SchemeGroupVersion}
@@ -41,7 +41,7 @@ func newScheme() *runtime.Scheme {
 
 // settleHooks runs on each Release that is decoded.
 func settleHooks(hooks *core.ReleaseLifecycle) {
-	lifecycle.SetDefaults(hooks)
+	protocol.SetDefaults(hooks)
 	// Protobuf leaves its text in a quantity such as 512Mi. Were that to happen later, and only to the stored hooks,
 	// the field manager would see a change in any patch, and give the hooks to its writer.
 	hooks.Size()

@@ -17,9 +17,9 @@ import (
 	pullup "github.com/convoy-release/convoy/pkg/apis/pullup/v1beta1"
 	source "github.com/convoy-release/convoy/pkg/apis/source/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/generated/clientset"
-	"github.com/convoy-release/convoy/pkg/internal/etcd"
-	"github.com/convoy-release/convoy/pkg/internal/heap"
-	"github.com/convoy-release/convoy/pkg/internal/registry"
+	"github.com/convoy-release/convoy/pkg/internal/apiserver/etcd"
+	"github.com/convoy-release/convoy/pkg/internal/apiserver/registry"
+	"github.com/convoy-release/convoy/pkg/internal/util/heap"
 )
 
 // Run serves until the context ends, the embedded etcd fails, or the store is restored or replaced.

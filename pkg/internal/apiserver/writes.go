@@ -12,7 +12,7 @@ import (
 	"k8s.io/apiserver/pkg/storage/storagebackend/factory"
 	"k8s.io/client-go/tools/cache"
 
-	"github.com/convoy-release/convoy/pkg/internal/storeerror"
+	"github.com/convoy-release/convoy/pkg/internal/util/storeerror"
 )
 
 // observedOptions gives every resource an observedStorage.

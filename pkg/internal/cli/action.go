@@ -8,7 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
-	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
+	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 )
 
 // ActionOptions is a retry or a skip of a hook.
@@ -46,13 +46,13 @@ func (c *Client) Act(ctx context.Context, name string, options ActionOptions) er
 				return answer
 			}
 			answered = true
-			c.say("release/%s %s %s", name, lifecycle.Describe(target.HookReference), describeAnswer(release, stored.Status))
+			c.say("release/%s %s %s", name, protocol.Describe(target.HookReference), describeAnswer(release, stored.Status))
 		}
 		if !options.Wait.Enabled {
 			return standing{}
 		}
 		if run, found := attemptAfter(release, target); found {
-			progress.show(runEvents([]lifecycle.Run{run}))
+			progress.show(runEvents([]protocol.Run{run}))
 		}
 		return judgeRetry(release, target)
 	})
@@ -61,17 +61,17 @@ func (c *Client) Act(ctx context.Context, name string, options ActionOptions) er
 
 // judgeAnswer looks past the echo, which the executor also gives to a request that the run has overtaken.
 func judgeAnswer(release *core.Release, request core.Request) standing {
-	if !lifecycle.Handled(release, request) {
+	if !protocol.Handled(release, request) {
 		return waitingFor("convoy-hook-executor to take up the request, which stays stored")
 	}
-	run, found := lifecycle.FindRun(release, request.Run.HookReference)
+	run, found := protocol.FindRun(release, request.Run.HookReference)
 	switch {
 	case !found || run.Sync != request.Run.Sync:
 		if request.Action == core.ActionRetry {
 			return standing{failure: overtaken(*request.Run)}
 		}
 	case run.Request == nil || run.Request.ID < request.ID, request.Action == core.ActionSkip && run.State == core.HookSucceeded:
-		return failed("the request came too late: %s", lifecycle.DescribeRuns(run))
+		return failed("the request came too late: %s", protocol.DescribeRuns(run))
 	}
 	return standing{}
 }
@@ -80,20 +80,20 @@ func describeAnswer(release *core.Release, request core.Request) string {
 	if request.Action == core.ActionRetry {
 		return fmt.Sprintf("runs again, as attempt %d", request.Run.Attempt+1)
 	}
-	if run, found := lifecycle.FindRun(release, request.Run.HookReference); found && run.Stopping == core.StopSkip {
+	if run, found := protocol.FindRun(release, request.Run.HookReference); found && run.Stopping == core.StopSkip {
 		return "is being stopped, and then skipped"
 	}
 	return "skipped"
 }
 
 // attemptAfter returns a later run of the same hook and sync.
-func attemptAfter(release *core.Release, retried core.RunReference) (lifecycle.Run, bool) {
-	for run := range lifecycle.Runs(release) {
+func attemptAfter(release *core.Release, retried core.RunReference) (protocol.Run, bool) {
+	for run := range protocol.Runs(release) {
 		if run.Hook() == retried.HookReference && run.Sync == retried.Sync && run.Attempt > retried.Attempt {
 			return run, true
 		}
 	}
-	return lifecycle.Run{}, false
+	return protocol.Run{}, false
 }
 
 func judgeRetry(release *core.Release, retried core.RunReference) standing {
@@ -103,18 +103,18 @@ func judgeRetry(release *core.Release, retried core.RunReference) standing {
 	case found && run.State == core.HookSucceeded:
 		return standing{}
 	case found:
-		return standing{failure: errors.New(lifecycle.DescribeRuns(run))}
+		return standing{failure: errors.New(protocol.DescribeRuns(run))}
 	}
-	if run, found := lifecycle.FindRun(release, retried.HookReference); !found || run.Sync != retried.Sync {
+	if run, found := protocol.FindRun(release, retried.HookReference); !found || run.Sync != retried.Sync {
 		return standing{failure: overtaken(retried)}
 	}
 	if why := obstacle(release, retried.HookReference); why != "" {
-		return failed("%s %s", lifecycle.Describe(retried.HookReference), why)
+		return failed("%s %s", protocol.Describe(retried.HookReference), why)
 	}
-	return waitingFor("%s to start", lifecycle.Describe(retried.HookReference))
+	return waitingFor("%s to start", protocol.Describe(retried.HookReference))
 }
 
 func overtaken(run core.RunReference) error {
 	return fmt.Errorf("the Release moved on before the result of %s in sync %d was seen; \"hook list\" has it, if it ran",
-		lifecycle.Describe(run.HookReference), run.Sync)
+		protocol.Describe(run.HookReference), run.Sync)
 }

@@ -11,8 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
-	"github.com/convoy-release/convoy/pkg/internal/deletion"
-	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
+	"github.com/convoy-release/convoy/pkg/internal/release/deletion"
+	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 )
 
 // ApproveOptions say how to approve a prune or a deletion.
@@ -101,14 +101,14 @@ func judgeApproval(began, release *core.Release) standing {
 }
 
 func isInProgress(release *core.Release) bool {
-	return release.DeletionTimestamp != nil || release.Status.LastAttempted != nil && !lifecycle.Reached(release, core.StageDone)
+	return release.DeletionTimestamp != nil || release.Status.LastAttempted != nil && !protocol.Reached(release, core.StageDone)
 }
 
 func isPastApproval(release *core.Release) bool {
 	if release.DeletionTimestamp != nil {
 		return release.Status.Deletion != nil && release.Status.Deletion.Stage != ""
 	}
-	return lifecycle.Reached(release, core.StagePostSync)
+	return protocol.Reached(release, core.StagePostSync)
 }
 
 func isAwaitedWithoutList(release *core.Release) bool {
@@ -129,5 +129,5 @@ func approvalSubject(release *core.Release) string {
 	if release.DeletionTimestamp != nil {
 		return "the deletion"
 	}
-	return fmt.Sprintf("the prune of sync %d", lifecycle.CurrentSync(release).Number)
+	return fmt.Sprintf("the prune of sync %d", protocol.CurrentSync(release).Number)
 }

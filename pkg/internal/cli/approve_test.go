@@ -6,7 +6,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
-	"github.com/convoy-release/convoy/pkg/internal/deletion"
+	"github.com/convoy-release/convoy/pkg/internal/release/deletion"
 )
 
 func TestApproveWaitsUntilTheObjectsAreListed(t *testing.T) {

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
-	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
+	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 )
 
 // HookFilter is what the user said of a hook. An empty field matches all.
@@ -23,7 +23,7 @@ func (f HookFilter) matches(hook core.HookReference) bool {
 func (f HookFilter) String() string {
 	described := "hook"
 	if f.Phase != "" {
-		described = lifecycle.FieldName(f.Phase) + " hook"
+		described = protocol.FieldName(f.Phase) + " hook"
 	}
 	if f.Name != "" {
 		described += fmt.Sprintf(" %q", f.Name)
@@ -79,7 +79,7 @@ func chooseTarget(release *core.Release, action core.Action, filter HookFilter) 
 		if !filter.matches(ref.HookReference) {
 			return
 		}
-		if err := lifecycle.CheckHookAction(release, action, ref); err != nil {
+		if err := protocol.CheckHookAction(release, action, ref); err != nil {
 			refusals = append(refusals, err.Error())
 			return
 		}
@@ -88,12 +88,12 @@ func chooseTarget(release *core.Release, action core.Action, filter HookFilter) 
 			troubled = append(troubled, ref)
 		}
 	}
-	for _, run := range lifecycle.CurrentRuns(release) {
+	for _, run := range protocol.CurrentRuns(release) {
 		consider(run.Reference(), run.Failed() || !run.Finished())
 	}
 	for _, hook := range pendingHooks(release) {
-		if _, found := lifecycle.FindRun(release, hook); !found && action == core.ActionSkip {
-			consider(core.RunReference{HookReference: hook, Sync: lifecycle.CurrentSync(release).Number}, false)
+		if _, found := protocol.FindRun(release, hook); !found && action == core.ActionSkip {
+			consider(core.RunReference{HookReference: hook, Sync: protocol.CurrentSync(release).Number}, false)
 		}
 	}
 
@@ -138,5 +138,5 @@ func listHooks(hooks []core.HookReference) string {
 }
 
 func asArguments(hook core.HookReference) string {
-	return printable(hook.Name) + " --phase " + lifecycle.FieldName(hook.Phase)
+	return printable(hook.Name) + " --phase " + protocol.FieldName(hook.Phase)
 }

@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
-	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
+	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 )
 
 // ReleaseNames returns names to complete, or none if they cannot be read.
@@ -43,11 +43,11 @@ func (c *Client) HookNames(ctx context.Context, name string, filter HookFilter) 
 		return nil
 	}
 	hooks := slices.Clone(pendingHooks(release))
-	for run := range lifecycle.Runs(release) {
+	for run := range protocol.Runs(release) {
 		hooks = append(hooks, run.Hook())
 	}
-	for _, phase := range lifecycle.Phases {
-		for _, spec := range lifecycle.Hooks(&release.Lifecycle, phase) {
+	for _, phase := range protocol.Phases {
+		for _, spec := range protocol.Hooks(&release.Lifecycle, phase) {
 			hooks = append(hooks, core.HookReference{Phase: phase, Name: spec.Name})
 		}
 	}

@@ -6,8 +6,8 @@ import (
 	"time"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
-	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
-	"github.com/convoy-release/convoy/pkg/internal/text"
+	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
+	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
 func (c *Client) awaitDryRun(ctx context.Context, release *core.Release, request core.Request, timeout time.Duration) error {
@@ -38,7 +38,7 @@ func (c *Client) awaitDryRun(ctx context.Context, release *core.Release, request
 func judgeDryRun(release *core.Release, request core.Request) standing {
 	switch answer := release.Status.DryRun; {
 	case answer == nil || answer.Request < request.ID:
-		if err := lifecycle.CheckSyncRequest(release); err != nil {
+		if err := protocol.CheckSyncRequest(release); err != nil {
 			return failed("the dry run cannot go on: %w", err)
 		}
 		return waitingFor("the answer to the dry run")

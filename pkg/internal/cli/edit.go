@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
-	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
+	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 )
 
 // edit follows what comes of one write of a Release's lifecycle.
@@ -21,23 +21,23 @@ type edit struct {
 	// over are the runs that had ended before it.
 	over sets.Set[core.RunReference]
 	// seen is the latest run of each concerned hook. It is kept here, as the next sync clears the status.
-	seen map[core.HookReference]lifecycle.Run
+	seen map[core.HookReference]protocol.Run
 }
 
 func newEdit(old *core.ReleaseLifecycle, written *core.Release) *edit {
 	e := &edit{
 		written: written, concerned: sets.New[core.HookReference](), over: sets.New[core.RunReference](),
-		seen: map[core.HookReference]lifecycle.Run{},
+		seen: map[core.HookReference]protocol.Run{},
 	}
-	for _, phase := range lifecycle.Phases {
-		for _, spec := range lifecycle.Hooks(&written.Lifecycle, phase) {
+	for _, phase := range protocol.Phases {
+		for _, spec := range protocol.Hooks(&written.Lifecycle, phase) {
 			ref := core.HookReference{Phase: phase, Name: spec.Name}
 			if !equality.Semantic.DeepEqual(specOf(old, ref), &spec) {
 				e.concerned.Insert(ref)
 			}
 		}
 	}
-	for run := range lifecycle.Runs(written) {
+	for run := range protocol.Runs(written) {
 		if run.Finished() {
 			e.over.Insert(run.Reference())
 		}
@@ -54,7 +54,7 @@ func newEdit(old *core.ReleaseLifecycle, written *core.Release) *edit {
 
 // specOf returns nil for a hook that the lifecycle does not define.
 func specOf(hooks *core.ReleaseLifecycle, ref core.HookReference) *core.LifecycleHookSpec {
-	specs := lifecycle.Hooks(hooks, ref.Phase)
+	specs := protocol.Hooks(hooks, ref.Phase)
 	if i := slices.IndexFunc(specs, func(spec core.LifecycleHookSpec) bool { return spec.Name == ref.Name }); i >= 0 {
 		return &specs[i]
 	}
@@ -63,7 +63,7 @@ func specOf(hooks *core.ReleaseLifecycle, ref core.HookReference) *core.Lifecycl
 
 // pendingHooks returns the hooks that were still to start in the current sync when the executor last looked.
 func pendingHooks(release *core.Release) []core.HookReference {
-	if verdict := release.Status.HookVerdict; verdict != nil && verdict.Sync == lifecycle.CurrentSync(release).Number {
+	if verdict := release.Status.HookVerdict; verdict != nil && verdict.Sync == protocol.CurrentSync(release).Number {
 		return verdict.Pending
 	}
 	return nil
@@ -71,12 +71,12 @@ func pendingHooks(release *core.Release) []core.HookReference {
 
 // executorIsCurrent is true if the status has taken in the latest hooks and requests. With no hooks there is no verdict.
 func executorIsCurrent(release *core.Release) bool {
-	return lifecycle.Verdict(release) != nil || !lifecycle.HasHooks(release, lifecycle.Phases...)
+	return protocol.Verdict(release) != nil || !protocol.HasHooks(release, protocol.Phases...)
 }
 
 // runs returns the runs that the write answers for.
-func (e *edit) runs(release *core.Release) []lifecycle.Run {
-	return slices.DeleteFunc(slices.Collect(lifecycle.Runs(release)), func(run lifecycle.Run) bool {
+func (e *edit) runs(release *core.Release) []protocol.Run {
+	return slices.DeleteFunc(slices.Collect(protocol.Runs(release)), func(run protocol.Run) bool {
 		return !e.concerned.Has(run.Hook()) || e.over.Has(run.Reference())
 	})
 }
@@ -87,7 +87,7 @@ func (e *edit) judge(release *core.Release) standing {
 		e.seen[run.Hook()] = run
 	}
 	stamp := release.Annotations[core.AnnotationReconcileRequestedAt]
-	if lifecycle.Verdict(release) == nil && (!executorIsCurrent(release) || stamp != release.Status.LastHandledReconcileAt) {
+	if protocol.Verdict(release) == nil && (!executorIsCurrent(release) || stamp != release.Status.LastHandledReconcileAt) {
 		return waitingFor("convoy-hook-executor to see the change")
 	}
 	for _, run := range runs {
@@ -97,7 +97,7 @@ func (e *edit) judge(release *core.Release) standing {
 	}
 	for _, pending := range pendingHooks(release) {
 		if e.concerned.Has(pending) && obstacle(release, pending) == "" {
-			return waitingFor("%s to start", lifecycle.Describe(pending))
+			return waitingFor("%s to start", protocol.Describe(pending))
 		}
 	}
 	return e.result(release)
@@ -108,34 +108,34 @@ func (e *edit) result(release *core.Release) standing {
 	for _, run := range slices.SortedFunc(maps.Values(e.seen), compareByPlace) {
 		switch {
 		case run.Failed():
-			failures = append(failures, errors.New(lifecycle.DescribeRuns(run)))
-		case !run.Finished() && run.Sync != lifecycle.CurrentSync(release).Number:
+			failures = append(failures, errors.New(protocol.DescribeRuns(run)))
+		case !run.Finished() && run.Sync != protocol.CurrentSync(release).Number:
 			failures = append(failures, overtaken(run.Reference()))
 		}
 	}
 	return standing{failure: errors.Join(failures...)}
 }
 
-func compareByPlace(a, b lifecycle.Run) int {
+func compareByPlace(a, b protocol.Run) int {
 	return cmp.Or(comparePhases(a.Phase, b.Phase), cmp.Compare(a.Weight, b.Weight), cmp.Compare(a.Name, b.Name))
 }
 
 // obstacle says why a pending hook is not about to start, or is empty if it is.
 func obstacle(release *core.Release, ref core.HookReference) string {
 	switch {
-	case !lifecycle.IsOpen(release, ref.Phase) && !lifecycle.IsPassed(release, ref.Phase):
+	case !protocol.IsOpen(release, ref.Phase) && !protocol.IsPassed(release, ref.Phase):
 		return "waits for a later step of the sync"
-	case lifecycle.OfDeletion(ref.Phase):
+	case protocol.OfDeletion(ref.Phase):
 	case release.Spec.Suspend:
 		return "waits while the Release is suspended"
-	case lifecycle.Paused(release) && !isRendering(release):
+	case protocol.Paused(release) && !isRendering(release):
 		return "waits for the next sync"
 	}
 	// The weight of a chart's hook is not in the Release.
 	spec := specOf(&release.Lifecycle, ref)
-	for _, run := range lifecycle.CurrentRuns(release) {
+	for _, run := range protocol.CurrentRuns(release) {
 		if run.Phase == ref.Phase && stillBlocks(release, run) && (spec == nil || run.Weight < spec.Weight) {
-			return "is held back, as " + lifecycle.DescribeRuns(run)
+			return "is held back, as " + protocol.DescribeRuns(run)
 		}
 	}
 	return ""
@@ -148,29 +148,29 @@ func isRendering(release *core.Release) bool {
 }
 
 // stillBlocks is true of a run that blocks, and is not about to be tried again.
-func stillBlocks(release *core.Release, run lifecycle.Run) bool {
+func stillBlocks(release *core.Release, run protocol.Run) bool {
 	return run.Blocks() && !slices.Contains(pendingHooks(release), run.Hook())
 }
 
 // remarks says, once the wait is over, what did not run, lest a success be taken for more than it is.
 func (e *edit) remarks(release *core.Release) []string {
 	var remarks []string
-	for _, phase := range lifecycle.Phases {
-		for _, spec := range lifecycle.Hooks(&release.Lifecycle, phase) {
+	for _, phase := range protocol.Phases {
+		for _, spec := range protocol.Hooks(&release.Lifecycle, phase) {
 			ref := core.HookReference{Phase: phase, Name: spec.Name}
 			_, ran := e.seen[ref]
-			switch run, found := lifecycle.FindRun(release, ref); {
+			switch run, found := protocol.FindRun(release, ref); {
 			case ran:
 			case e.concerned.Has(ref) && slices.Contains(pendingHooks(release), ref):
-				remarks = append(remarks, lifecycle.Describe(ref)+" "+obstacle(release, ref))
+				remarks = append(remarks, protocol.Describe(ref)+" "+obstacle(release, ref))
 			case found && run.Finished() && (e.concerned.Has(ref) || run.Failed()):
-				remarks = append(remarks, "not run again: "+lifecycle.DescribeRuns(run))
+				remarks = append(remarks, "not run again: "+protocol.DescribeRuns(run))
 			case e.concerned.Has(ref):
-				remarks = append(remarks, lifecycle.Describe(ref)+" is not due to run now")
+				remarks = append(remarks, protocol.Describe(ref)+" is not due to run now")
 			}
 		}
 	}
-	if verdict := lifecycle.Verdict(release); verdict != nil && verdict.Message != "" {
+	if verdict := protocol.Verdict(release); verdict != nil && verdict.Message != "" {
 		remarks = append(remarks, verdict.Message)
 	}
 	return remarks

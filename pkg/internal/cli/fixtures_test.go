@@ -11,7 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
-	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
+	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 )
 
 var (
@@ -59,7 +59,7 @@ func releaseAt(stage core.SyncStage, changes ...change) *core.Release {
 		release.Status.LastAttempted.FinishedAt = second(9)
 		release.Status.LastSuccessful = release.Status.LastAttempted.SyncSummary.DeepCopy()
 	}
-	release.Status.HookVerdict.Inputs = lifecycle.Inputs(release)
+	release.Status.HookVerdict.Inputs = protocol.Inputs(release)
 	for _, change := range changes {
 		change(release)
 	}
@@ -78,7 +78,7 @@ func withRun(hook core.HookReference, attempt int32, state core.HookState, edits
 		for _, edit := range edits {
 			edit(&entry)
 		}
-		entries := lifecycle.Entries(&release.Status.Lifecycle, hook.Phase)
+		entries := protocol.Entries(&release.Status.Lifecycle, hook.Phase)
 		*entries = append(*entries, entry)
 	}
 }

@@ -7,7 +7,7 @@ import (
 
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 
-	"github.com/convoy-release/convoy/pkg/internal/argocd"
+	"github.com/convoy-release/convoy/pkg/internal/cli/argocd"
 )
 
 // ImportOptions says how to import Applications.

@@ -8,12 +8,12 @@ import (
 	"github.com/stretchr/testify/require"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 
-	"github.com/convoy-release/convoy/pkg/internal/argocd"
+	"github.com/convoy-release/convoy/pkg/internal/cli/argocd"
 )
 
 func TestWhatAnImportPrints(t *testing.T) {
 	read := func(name string) []byte {
-		data, err := os.ReadFile("../argocd/testdata/" + name)
+		data, err := os.ReadFile("argocd/testdata/" + name)
 		require.NoError(t, err)
 		return data
 	}

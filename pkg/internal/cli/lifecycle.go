@@ -5,7 +5,7 @@ import (
 	"time"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
-	"github.com/convoy-release/convoy/pkg/internal/hook"
+	"github.com/convoy-release/convoy/pkg/internal/release/hook"
 )
 
 // Wait says whether to wait for a result, and for how long. A Timeout of 0 is no limit.

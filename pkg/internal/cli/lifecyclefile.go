@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
-	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
+	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 )
 
 // ParseLifecycle reads the hooks for a Release from YAML or JSON: the bare phases, the same under lifecycle, or the
@@ -43,8 +43,8 @@ func ParseLifecycle(data []byte, target types.NamespacedName) (*core.ReleaseLife
 
 // checkPhases refuses a phase with nothing under it, which is how a file looks that was cut short.
 func checkPhases(phases mapping) error {
-	for _, phase := range lifecycle.Phases {
-		if key := lifecycle.FieldName(phase); string(phases[key]) == "null" {
+	for _, phase := range protocol.Phases {
+		if key := protocol.FieldName(phase); string(phases[key]) == "null" {
 			return fmt.Errorf("%s has nothing under it; to remove its hooks, write %[1]s: []", key)
 		}
 	}

@@ -10,9 +10,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
-	"github.com/convoy-release/convoy/pkg/internal/compress"
-	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
-	"github.com/convoy-release/convoy/pkg/internal/text"
+	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
+	"github.com/convoy-release/convoy/pkg/internal/util/compress"
+	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
 // Logs prints what a run wrote, unescaped as kubectl logs does: from its record if it has ended, and else from its Pod.
@@ -33,7 +33,7 @@ func (c *Client) Logs(ctx context.Context, name string, filter RunFilter, follow
 	switch {
 	case run.State == core.HookRunning && !follow && pods.elsewhere:
 		return fmt.Errorf("%s is running on Cluster %q: --follow waits for its record, or run this against that cluster: kubectl logs -n %s %s/%s",
-			lifecycle.Describe(run.Run.HookReference), ledger.release.Spec.ClusterRef.Name, run.entry.ResourceNamespace, strings.ToLower(run.entry.Kind), run.entry.ResourceName)
+			protocol.Describe(run.Run.HookReference), ledger.release.Spec.ClusterRef.Name, run.entry.ResourceNamespace, strings.ToLower(run.entry.Kind), run.entry.ResourceName)
 	case run.State == core.HookRunning && follow:
 		if err := c.followRun(ctx, ledger.release, run.Run, pods); err != nil || pods.printedAny() {
 			return err
@@ -74,7 +74,7 @@ func (c *Client) followRun(ctx context.Context, release *core.Release, ref core.
 		} else if err != nil {
 			return false, err
 		}
-		for run := range lifecycle.Runs(latest) {
+		for run := range protocol.Runs(latest) {
 			if run.Reference() != ref {
 				continue
 			}
@@ -90,7 +90,7 @@ func (c *Client) followRun(ctx context.Context, release *core.Release, ref core.
 
 // explainNoLogs fails unless the run is known to have left none.
 func (c *Client) explainNoLogs(r knownRun) error {
-	hook := lifecycle.Describe(r.Run.HookReference)
+	hook := protocol.Describe(r.Run.HookReference)
 	switch {
 	case r.State == core.HookRunning:
 		return errors.New(text.Explain(hook+" has started no container yet (--follow waits for one)", r.Message))

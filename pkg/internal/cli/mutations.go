@@ -10,7 +10,7 @@ import (
 	"k8s.io/client-go/util/retry"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
-	"github.com/convoy-release/convoy/pkg/internal/mutation"
+	"github.com/convoy-release/convoy/pkg/internal/content/mutation"
 )
 
 // againstStatusWrites outlasts a sync's bursts of writes to the status, each of which is a conflict.

@@ -12,8 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
-	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
-	"github.com/convoy-release/convoy/pkg/internal/text"
+	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
+	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
 const digestPrefix = "sha256:"
@@ -32,7 +32,7 @@ func (c *Client) Pin(ctx context.Context, name string, pin core.Pin) error {
 		return err
 	}
 	c.say("release/%s pinned to %s", name, pin.RenderRef)
-	if !release.Spec.SyncPolicy.Automatic && pin.RenderRef != lifecycle.CurrentSync(release).RenderRef {
+	if !release.Spec.SyncPolicy.Automatic && pin.RenderRef != protocol.CurrentSync(release).RenderRef {
 		c.say("It does not sync automatically. To deliver that render: %s", command("sync", release))
 	}
 	return nil
@@ -40,7 +40,7 @@ func (c *Client) Pin(ctx context.Context, name string, pin core.Pin) error {
 
 func (c *Client) resolveRender(ctx context.Context, release *core.Release, typed string) (string, error) {
 	if typed == "" {
-		if deployed := lifecycle.DeployedSync(release).RenderRef; deployed != "" {
+		if deployed := protocol.DeployedSync(release).RenderRef; deployed != "" {
 			return deployed, nil
 		}
 		return "", errors.New("nothing has been applied, so there is no render to hold on to")

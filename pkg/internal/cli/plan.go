@@ -10,10 +10,10 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
-	"github.com/convoy-release/convoy/pkg/internal/hook"
-	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
-	"github.com/convoy-release/convoy/pkg/internal/manifest"
-	"github.com/convoy-release/convoy/pkg/internal/revision"
+	"github.com/convoy-release/convoy/pkg/internal/release/hook"
+	"github.com/convoy-release/convoy/pkg/internal/release/manifest"
+	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
+	"github.com/convoy-release/convoy/pkg/internal/release/revision"
 )
 
 // planInput is what a plan is made from. Cluster and content are blanks where there is a gap.
@@ -52,9 +52,9 @@ type planned struct {
 func plan(input planInput) []planned {
 	scope := hook.NewScope(input.release, input.cluster, input.content)
 	var hooks []planned
-	for _, phase := range lifecycle.Phases {
+	for _, phase := range protocol.Phases {
 		gaps := input.gaps
-		if phase == core.PhaseSyncFailed && !lifecycle.IsOpen(input.release, phase) {
+		if phase == core.PhaseSyncFailed && !protocol.IsOpen(input.release, phase) {
 			gaps = append([]gap{failureGap}, gaps...)
 		}
 		for _, h := range scope.Hooks(phase) {
@@ -127,7 +127,7 @@ func (p planned) row() []string {
 		timeout = p.Timeout.Duration.String()
 	}
 	return []string{
-		lifecycle.FieldName(p.Phase), fmt.Sprint(p.Weight), p.Name, p.Kind, string(p.Source),
+		protocol.FieldName(p.Phase), fmt.Sprint(p.Weight), p.Name, p.Kind, string(p.Source),
 		cmp.Or(string(p.RunAfter), blank), timeout, string(p.OnFailure), cmp.Or(p.If, blank), p.verdict(),
 	}
 }

@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
-	"github.com/convoy-release/convoy/pkg/internal/revision"
+	"github.com/convoy-release/convoy/pkg/internal/release/revision"
 )
 
 func TestPlanDoesNotGuess(t *testing.T) {

@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
-	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
+	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 )
 
 // patience is how long a wait must last to be worth a line. A sync that goes well passes through many shorter ones.
@@ -37,7 +37,7 @@ func (p *progress) track(release *core.Release) {
 	for _, wait := range outlook(release) {
 		waits[wait] = cmp.Or(p.waits[wait], p.now())
 		// The line of a running hook has said it all.
-		redundant := len(lifecycle.Unfinished(release)) > 0 && slices.Contains([]string{stepWaiting, stepPending}, wait.step)
+		redundant := len(protocol.Unfinished(release)) > 0 && slices.Contains([]string{stepWaiting, stepPending}, wait.step)
 		if redundant && !p.shown.Has(wait) {
 			delete(waits, wait)
 		} else if wait.step == stepWarning || p.now().Sub(waits[wait]) >= patience {

@@ -8,7 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
-	"github.com/convoy-release/convoy/pkg/internal/text"
+	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
 // notes returns what people have said about a Release: its info, and its pin.

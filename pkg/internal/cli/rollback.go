@@ -10,9 +10,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
-	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
-	"github.com/convoy-release/convoy/pkg/internal/text"
-	"github.com/convoy-release/convoy/pkg/internal/view"
+	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
+	"github.com/convoy-release/convoy/pkg/internal/release/view"
+	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
 // RollbackOptions says which sync to return to. If To is 0, it is the last good one before the current.
@@ -29,7 +29,7 @@ func (c *Client) Rollback(ctx context.Context, name string, options RollbackOpti
 	if err != nil {
 		return err
 	}
-	if err := lifecycle.CheckSyncRequest(release); err != nil {
+	if err := protocol.CheckSyncRequest(release); err != nil {
 		return err
 	}
 	history, err := c.releases().GetHistory(ctx, name, metav1.GetOptions{})
@@ -43,7 +43,7 @@ func (c *Client) Rollback(ctx context.Context, name string, options RollbackOpti
 	if target.Stage != "" && target.Stage != core.StageDone {
 		c.warn("sync %d did not succeed", target.Number)
 	}
-	current := lifecycle.CurrentSync(release)
+	current := protocol.CurrentSync(release)
 	mustAsk := !release.Spec.SyncPolicy.Automatic && target.RenderRef != current.RenderRef
 	if mustAsk {
 		// A caller who may not ask for the sync learns so before having pinned the Release.
@@ -74,7 +74,7 @@ func (c *Client) Rollback(ctx context.Context, name string, options RollbackOpti
 // rollbackTarget picks from a history, whose last sync is the current one.
 func rollbackTarget(syncs []core.SyncStatus, number int64) (core.SyncStatus, error) {
 	for i, sync := range slices.Backward(syncs) {
-		isGood := sync.Stage == core.StageDone && !view.WasRolledBack(syncs, i) && !lifecycle.IsPartial(sync.Overrides) &&
+		isGood := sync.Stage == core.StageDone && !view.WasRolledBack(syncs, i) && !protocol.IsPartial(sync.Overrides) &&
 			sync.RenderRef != syncs[len(syncs)-1].RenderRef
 		if sync.Number == number || number == 0 && isGood {
 			return sync, nil

@@ -15,9 +15,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/duration"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
-	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
-	"github.com/convoy-release/convoy/pkg/internal/naming"
-	"github.com/convoy-release/convoy/pkg/internal/text"
+	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
+	"github.com/convoy-release/convoy/pkg/internal/util/naming"
+	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
 // knownRun is a run as its HookRun and its entry in the status tell it. Either may be missing.
@@ -92,7 +92,7 @@ func (l ledger) runs(uid string) []knownRun {
 		}
 	}
 	if l.release != nil && string(l.release.UID) == uid {
-		for entry := range lifecycle.Runs(l.release) {
+		for entry := range protocol.Runs(l.release) {
 			// The entry decides: a record is also written ahead, while its run is being stopped.
 			run := runs[entry.Reference()]
 			run.entry, run.Run, run.State, run.Message = entry.LifecycleHookStatus, entry.Reference(), entry.State, entry.Message
@@ -153,7 +153,7 @@ func (r knownRun) row(now time.Time) []string {
 		}
 	}
 	return []string{
-		lifecycle.FieldName(r.Run.Phase), r.Run.Name, fmt.Sprint(r.Run.Sync), fmt.Sprint(r.Run.Attempt),
+		protocol.FieldName(r.Run.Phase), r.Run.Name, fmt.Sprint(r.Run.Sync), fmt.Sprint(r.Run.Attempt),
 		string(r.State), exit, started, lasted, request, cmp.Or(r.Message, blank),
 	}
 }

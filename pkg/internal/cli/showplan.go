@@ -7,9 +7,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
-	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
-	"github.com/convoy-release/convoy/pkg/internal/revision"
-	"github.com/convoy-release/convoy/pkg/internal/validation"
+	"github.com/convoy-release/convoy/pkg/internal/api/validation"
+	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
+	"github.com/convoy-release/convoy/pkg/internal/release/revision"
 )
 
 // Plan shows which hooks would run, and in what order. Hooks, if not nil, stand in for the Release's own.
@@ -20,7 +20,7 @@ func (c *Client) Plan(ctx context.Context, name string, hooks *core.ReleaseLifec
 	}
 	if hooks != nil {
 		release.Lifecycle = *hooks
-		lifecycle.SetDefaults(&release.Lifecycle)
+		protocol.SetDefaults(&release.Lifecycle)
 		if errs := validation.ValidateLifecycle(release); len(errs) > 0 {
 			return fmt.Errorf("the hooks are invalid: %w", errs.ToAggregate())
 		}
@@ -74,9 +74,9 @@ func (c *Client) gatherPlan(ctx context.Context, release *core.Release) planInpu
 
 // plannedSync returns the sync whose render the hooks would see: the next, if one is stored.
 func plannedSync(release *core.Release) core.SyncSummary {
-	switch current, render := lifecycle.CurrentSync(release), release.Status.Render; {
+	switch current, render := protocol.CurrentSync(release), release.Status.Render; {
 	case release.DeletionTimestamp != nil:
-		return lifecycle.DeployedSync(release)
+		return protocol.DeployedSync(release)
 	case render != nil && render.Number > current.Number:
 		return core.SyncSummary{Number: render.Number, RenderRef: render.RenderRef}
 	default:
@@ -90,7 +90,7 @@ func planTitle(release *core.Release, number int64) string {
 		return "Hooks as the deletion sees them:"
 	case number == 0:
 		return "Hooks before the first sync:"
-	case number > lifecycle.CurrentSync(release).Number:
+	case number > protocol.CurrentSync(release).Number:
 		return fmt.Sprintf("Hooks as the next sync, number %d, sees them:", number)
 	default:
 		return fmt.Sprintf("Hooks as the current sync, number %d, sees them:", number)
@@ -102,7 +102,7 @@ func (c *Client) writeWorkloads(hooks []planned) error {
 		if hook.workload != nil {
 			c.say("---")
 		}
-		c.say("# %s, weight %d, runs: %s", lifecycle.Describe(hook.HookReference), hook.Weight, hook.verdict())
+		c.say("# %s, weight %d, runs: %s", protocol.Describe(hook.HookReference), hook.Weight, hook.verdict())
 		if hook.workload != nil {
 			if err := writeObject(c.Out, hook.workload.Object, FormatYAML); err != nil {
 				return err

@@ -10,8 +10,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
-	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
-	"github.com/convoy-release/convoy/pkg/internal/text"
+	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
+	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
 // Status prints a Release's hooks and waves on one timeline, and what it is waiting for.
@@ -68,7 +68,7 @@ func judgeReadiness(release *core.Release) standing {
 	switch {
 	case release.Status.ObservedGeneration != release.Generation:
 		return waitingFor("convoy to look at generation %d", release.Generation)
-	case lifecycle.PendingSyncRequest(release) != nil && lifecycle.CheckSyncRequest(release) == nil:
+	case protocol.PendingSyncRequest(release) != nil && protocol.CheckSyncRequest(release) == nil:
 		return waitingFor("convoy to take up the request for a sync")
 	case !executorIsCurrent(release):
 		return waitingFor("convoy-hook-executor to see the latest change")
@@ -84,7 +84,7 @@ func judgeReadiness(release *core.Release) standing {
 		return waitingFor("%s", text.Explain("the Release to be Ready", ready.Message))
 	case release.DeletionTimestamp != nil:
 		return waitingFor("the Release to be deleted")
-	case len(lifecycle.Unfinished(release))+len(blockers(release))+len(pendingHooks(release)) > 0:
+	case len(protocol.Unfinished(release))+len(blockers(release))+len(pendingHooks(release)) > 0:
 		return waitingFor("the Release's hooks")
 	}
 	return standing{}
@@ -104,8 +104,8 @@ func stallOf(release *core.Release) string {
 }
 
 // blockers leaves out syncFailed hooks, which hold back only each other.
-func blockers(release *core.Release) []lifecycle.Run {
-	return slices.DeleteFunc(lifecycle.Summarize(release).Blocking, func(run lifecycle.Run) bool {
+func blockers(release *core.Release) []protocol.Run {
+	return slices.DeleteFunc(protocol.Summarize(release).Blocking, func(run protocol.Run) bool {
 		return run.Phase == core.PhaseSyncFailed || !stillBlocks(release, run)
 	})
 }

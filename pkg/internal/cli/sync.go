@@ -9,8 +9,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
-	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
-	"github.com/convoy-release/convoy/pkg/internal/text"
+	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
+	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
 // Sync asks for a sync. A dry run is always waited for, as its answer is all that comes of it.
@@ -33,7 +33,7 @@ func (c *Client) Sync(ctx context.Context, name string, spec core.SyncRequestSpe
 	if !wait.Enabled {
 		return nil
 	}
-	return c.awaitSync(ctx, release, &requestedSync{request: request, after: lifecycle.CurrentSync(release).Number}, wait.Timeout)
+	return c.awaitSync(ctx, release, &requestedSync{request: request, after: protocol.CurrentSync(release).Number}, wait.Timeout)
 }
 
 func (c *Client) requestSync(ctx context.Context, name string, uid types.UID, spec core.SyncRequestSpec, dryRun ...string) (core.Request, error) {
@@ -49,8 +49,8 @@ func (c *Client) awaitSync(ctx context.Context, release *core.Release, asked *re
 		standing := asked.judge(release)
 		switch {
 		case asked.number == 0:
-		case lifecycle.CurrentSync(release).Number < asked.number:
-			progress.show(runEvents(lifecycle.Unfinished(release)))
+		case protocol.CurrentSync(release).Number < asked.number:
+			progress.show(runEvents(protocol.Unfinished(release)))
 		default:
 			progress.track(release)
 		}
@@ -72,11 +72,11 @@ type requestedSync struct {
 
 // identify learns the sync's number, or that there will be no sync.
 func (s *requestedSync) identify(release *core.Release) standing {
-	render, current := release.Status.Render, lifecycle.CurrentSync(release)
+	render, current := release.Status.Render, protocol.CurrentSync(release)
 	switch refusal := release.Status.SyncRequestFailure; {
 	case refusal != nil && refusal.Request == s.request.ID:
 		return failed("there is nothing to sync: %s", refusal.Message)
-	case render == nil || !lifecycle.Handled(release, s.request) || render.ObservedGeneration < s.generation:
+	case render == nil || !protocol.Handled(release, s.request) || render.ObservedGeneration < s.generation:
 	case s.number != 0 && current.Number >= s.number:
 	case s.number == 0 && s.request.User != "" && current.RequestedBy != "" && current.Number > s.after && render.RequestedBy == "":
 		// It has begun. If it delivers other content, or only a part, status.render is already about the sync after it.
@@ -102,7 +102,7 @@ func (s *requestedSync) judge(release *core.Release) standing {
 	if successful != nil && successful.Number == s.number || sync != nil && sync.Number == s.number && sync.Stage == core.StageDone {
 		return standing{}
 	}
-	if err := lifecycle.CheckSyncRequest(release); err != nil {
+	if err := protocol.CheckSyncRequest(release); err != nil {
 		return failed("the sync cannot go on: %w", err)
 	}
 	switch {
@@ -126,5 +126,5 @@ func (s *requestedSync) judge(release *core.Release) standing {
 // stallIsAboutNextSync is true of a failure to render that leaves the current sync free to go on.
 func stallIsAboutNextSync(release *core.Release) bool {
 	stalled := meta.FindStatusCondition(release.Status.Conditions, core.ConditionStalled)
-	return stalled.Reason == core.ReasonRenderFailed && !lifecycle.Paused(release) && len(blockers(release)) == 0
+	return stalled.Reason == core.ReasonRenderFailed && !protocol.Paused(release) && len(blockers(release)) == 0
 }

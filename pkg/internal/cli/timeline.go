@@ -12,9 +12,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/duration"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
-	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
-	"github.com/convoy-release/convoy/pkg/internal/text"
-	"github.com/convoy-release/convoy/pkg/internal/view"
+	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
+	"github.com/convoy-release/convoy/pkg/internal/release/view"
+	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
 const maxProblems = 10
@@ -40,7 +40,7 @@ type event struct {
 // history returns what has happened in the current sync, and in the deletion, in order.
 func history(release *core.Release) []event {
 	ofPhases := func(phases ...core.HookPhase) []event {
-		return runEvents(slices.DeleteFunc(lifecycle.CurrentRuns(release), func(run lifecycle.Run) bool {
+		return runEvents(slices.DeleteFunc(protocol.CurrentRuns(release), func(run protocol.Run) bool {
 			return !slices.Contains(phases, run.Phase)
 		}))
 	}
@@ -98,7 +98,7 @@ var stateWords = map[core.HookState]string{
 }
 
 // runEvents returns the last thing that happened to each run.
-func runEvents(runs []lifecycle.Run) []event {
+func runEvents(runs []protocol.Run) []event {
 	events := make([]event, len(runs))
 	for i, run := range runs {
 		described := run.Name
@@ -113,13 +113,13 @@ func runEvents(runs []lifecycle.Run) []event {
 		if run.State != core.HookSkipped {
 			described += took(run.StartedAt, run.CompletedAt)
 		}
-		events[i] = event{lastChange(run), run.Sync, lifecycle.FieldName(run.Phase), text.Explain(described, run.Message)}
+		events[i] = event{lastChange(run), run.Sync, protocol.FieldName(run.Phase), text.Explain(described, run.Message)}
 	}
 	return events
 }
 
 // lastChange returns when a run came to stand as it does.
-func lastChange(run lifecycle.Run) time.Time {
+func lastChange(run protocol.Run) time.Time {
 	at := timeOf(cmp.Or(run.CompletedAt, run.StartedAt))
 	switch isSkipped := run.State == core.HookSkipped || run.Stopping == core.StopSkip; {
 	case isSkipped && run.Request != nil && run.Request.RequestedAt.After(at):
@@ -160,9 +160,9 @@ func outlook(release *core.Release) []event {
 	}
 	events = append(events, driftEvents(release.Status.Objects.Drift)...)
 	for _, pending := range pendingHooks(release) {
-		add(stepPending, lifecycle.Describe(pending))
+		add(stepPending, protocol.Describe(pending))
 	}
-	if verdict := lifecycle.Verdict(release); verdict != nil && verdict.Message != "" {
+	if verdict := protocol.Verdict(release); verdict != nil && verdict.Message != "" {
 		add(stepWarning, verdict.Message)
 	}
 	if render := release.Status.Render; render != nil {
@@ -173,12 +173,12 @@ func outlook(release *core.Release) []event {
 	return events
 }
 
-func describeWait(run lifecycle.Run) string {
-	return text.Explain(lifecycle.Describe(run.Hook())+" to end", run.Message)
+func describeWait(run protocol.Run) string {
+	return text.Explain(protocol.Describe(run.Hook())+" to end", run.Message)
 }
 
 func comparePhases(a, b core.HookPhase) int {
-	return cmp.Compare(slices.Index(lifecycle.Phases, a), slices.Index(lifecycle.Phases, b))
+	return cmp.Compare(slices.Index(protocol.Phases, a), slices.Index(protocol.Phases, b))
 }
 
 func timeOf(stamp *metav1.Time) time.Time {

@@ -12,8 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
-	"github.com/convoy-release/convoy/pkg/internal/text"
-	"github.com/convoy-release/convoy/pkg/internal/view"
+	"github.com/convoy-release/convoy/pkg/internal/release/view"
+	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
 // Preview prints what a Release's inputs produce now.

@@ -17,8 +17,8 @@ import (
 	"k8s.io/klog/v2"
 
 	pullup "github.com/convoy-release/convoy/pkg/apis/pullup/v1beta1"
-	"github.com/convoy-release/convoy/pkg/internal/event"
-	"github.com/convoy-release/convoy/pkg/internal/text"
+	"github.com/convoy-release/convoy/pkg/internal/api/triggerevent"
+	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
 // maxStoredEvent leaves room for the patches in one of etcd's values.
@@ -45,7 +45,7 @@ func (r *receiver) fire(ctx context.Context, webhook metav1.Object, spec pullup.
 			err = fmt.Errorf("webhook %s: %w", klog.KObj(webhook), err)
 		}
 	}()
-	action, err := event.Action(spec, data, usual)
+	action, err := triggerevent.Action(spec, data, usual)
 	if err != nil {
 		return nil, err
 	}
@@ -82,10 +82,10 @@ func (r *receiver) prepare(ctx context.Context, from string, ref pullup.WebhookT
 		return order{}, refusal{http.StatusForbidden, fmt.Sprintf("Trigger %s does not list %q in webhookNamespaces", klog.KObj(trigger), from)}
 	}
 	o := order{trigger: trigger, action: action}
-	if o.event, err = event.Transform(ref.Transform, trigger, data); err != nil {
+	if o.event, err = triggerevent.Transform(ref.Transform, trigger, data); err != nil {
 		return o, err
 	}
-	if o.name, err = event.Admit(trigger, o.event); err != nil {
+	if o.name, err = triggerevent.Admit(trigger, o.event); err != nil {
 		return o, err
 	}
 	// Encoding can make an event six times as long as it was sent. Only an absent one cannot be encoded.
@@ -162,7 +162,7 @@ func (o order) resultOn(current *pullup.ResourceTemplate) pullup.Result {
 
 // checkClaim refuses a ResourceTemplate that is another's, or in which an event would not last. An empty one is anybody's.
 func (o order) checkClaim(current *pullup.ResourceTemplate) error {
-	owner, of := metav1.GetControllerOfNoCopy(current), event.TriggerOf(current)
+	owner, of := metav1.GetControllerOfNoCopy(current), triggerevent.TriggerOf(current)
 	switch {
 	case of != "" && of != o.trigger.Name, of == "" && len(current.Spec.Patches) > 0,
 		owner != nil && (owner.Kind != triggerKind.Kind || owner.Name != o.trigger.Name):
@@ -192,7 +192,7 @@ func (o order) fill(template *pullup.ResourceTemplate) *pullup.ResourceTemplate 
 
 // explainWrite tells the caller of a Trigger that has no room.
 func explainWrite(err error) error {
-	if cause, full := apierrors.StatusCause(err, event.CauseMaxCount); full {
+	if cause, full := apierrors.StatusCause(err, triggerevent.CauseMaxCount); full {
 		return refusal{http.StatusTooManyRequests, cause.Message}
 	}
 	return err

@@ -15,9 +15,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	pullup "github.com/convoy-release/convoy/pkg/apis/pullup/v1beta1"
-	"github.com/convoy-release/convoy/pkg/internal/address"
-	"github.com/convoy-release/convoy/pkg/internal/event"
-	"github.com/convoy-release/convoy/pkg/internal/text"
+	"github.com/convoy-release/convoy/pkg/internal/api/triggerevent"
+	"github.com/convoy-release/convoy/pkg/internal/util/address"
+	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
 var errSignature = refusal{http.StatusBadRequest, "Invalid signature in X-Hub-Signature-256"}
@@ -36,7 +36,7 @@ var gitHubKinds = strings.Fields(`
 
 // delivery is a POST to /webhooks/github.
 type delivery struct {
-	event.GitHub
+	triggerevent.GitHub
 	kind    string
 	payload []byte
 }
@@ -60,7 +60,7 @@ func parseDelivery(header http.Header, body []byte) (*delivery, error) {
 	d.payload = text.WithoutBOM(d.payload)
 	err := json.Unmarshal(d.payload, &d.GitHub)
 	// Other kinds give some of the same keys other types, and only their repository matters.
-	if _, isOfType := errors.AsType[*json.UnmarshalTypeError](err); err != nil && (!isOfType || d.kind == event.KindPush || d.kind == event.KindPullRequest) {
+	if _, isOfType := errors.AsType[*json.UnmarshalTypeError](err); err != nil && (!isOfType || d.kind == triggerevent.KindPush || d.kind == triggerevent.KindPullRequest) {
 		return nil, errInvalidJSON
 	}
 	return d, nil
@@ -138,7 +138,7 @@ func withoutEavesdroppers(found []addressee) []addressee {
 
 func (r *receiver) deliver(ctx context.Context, d *delivery, webhook addressee) (_ []pullup.Outcome, err error) {
 	var noted pullup.Delivery
-	if d.kind == event.KindPush && webhook.signed {
+	if d.kind == triggerevent.KindPush && webhook.signed {
 		noted.Push = &pullup.Push{Repository: d.Repository.FullName, URL: text.Clip(address.Public(d.Repository.CloneURL))}
 	}
 	action, fires := d.Decide(d.kind, &webhook.Spec)
@@ -146,7 +146,7 @@ func (r *receiver) deliver(ctx context.Context, d *delivery, webhook addressee) 
 		return nil, errTooMany
 	}
 	if fires {
-		if err = event.Validate(nil, d.payload); err != nil {
+		if err = triggerevent.Validate(nil, d.payload); err != nil {
 			return nil, err
 		}
 		noted.Outcomes, err = r.fire(ctx, webhook, webhook.Spec.WebhookSpec, action, d.payload)

@@ -11,8 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	pullup "github.com/convoy-release/convoy/pkg/apis/pullup/v1beta1"
-	"github.com/convoy-release/convoy/pkg/internal/event"
-	"github.com/convoy-release/convoy/pkg/internal/text"
+	"github.com/convoy-release/convoy/pkg/internal/api/triggerevent"
+	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
 var errInvalidJSON = refusal{http.StatusBadRequest, "Invalid JSON"}
@@ -32,15 +32,15 @@ func parseCall(header http.Header, body []byte) (c call, err error) {
 	if json.Unmarshal(text.WithoutBOM(body), &c) != nil {
 		return c, errInvalidJSON
 	}
-	var faults event.Faults
+	var faults triggerevent.Faults
 	for _, problem := range validation.IsDNS1123Label(c.Namespace) {
-		faults = append(faults, event.Fault{Description: problem, Field: "namespace"})
+		faults = append(faults, triggerevent.Fault{Description: problem, Field: "namespace"})
 	}
 	for _, problem := range validation.IsDNS1123Subdomain(c.Name) {
-		faults = append(faults, event.Fault{Description: problem, Field: "name"})
+		faults = append(faults, triggerevent.Fault{Description: problem, Field: "name"})
 	}
-	if !event.IsAction(c.Action) {
-		faults = append(faults, event.Fault{Description: "Invalid action", Field: "action"})
+	if !triggerevent.IsAction(c.Action) {
+		faults = append(faults, triggerevent.Fault{Description: "Invalid action", Field: "action"})
 	}
 	if len(faults) > 0 {
 		return c, faults
@@ -70,7 +70,7 @@ func (r *receiver) handleHTTP(ctx context.Context, header http.Header, body []by
 	if !r.webhooks.allow(string(webhook.UID)) {
 		return nil, errTooMany
 	}
-	if err := event.Validate(webhook.Spec.Schema, call.Data); err != nil {
+	if err := triggerevent.Validate(webhook.Spec.Schema, call.Data); err != nil {
 		return nil, err
 	}
 	outcomes, err := r.fire(ctx, webhook, webhook.Spec.WebhookSpec, call.Action, call.Data)

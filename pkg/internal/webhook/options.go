@@ -22,9 +22,9 @@ import (
 
 	pullup "github.com/convoy-release/convoy/pkg/apis/pullup/v1beta1"
 	pullupclient "github.com/convoy-release/convoy/pkg/generated/clientset/typed/pullup/v1beta1"
-	"github.com/convoy-release/convoy/pkg/internal/daemon"
-	"github.com/convoy-release/convoy/pkg/internal/text"
-	"github.com/convoy-release/convoy/pkg/internal/unserved"
+	"github.com/convoy-release/convoy/pkg/internal/util/daemon"
+	"github.com/convoy-release/convoy/pkg/internal/util/text"
+	"github.com/convoy-release/convoy/pkg/internal/util/unserved"
 )
 
 const (

@@ -17,7 +17,7 @@ import (
 
 	pullup "github.com/convoy-release/convoy/pkg/apis/pullup/v1beta1"
 	pullupclient "github.com/convoy-release/convoy/pkg/generated/clientset/typed/pullup/v1beta1"
-	"github.com/convoy-release/convoy/pkg/internal/event"
+	"github.com/convoy-release/convoy/pkg/internal/api/triggerevent"
 )
 
 // receiver reads each object afresh, so a webhook works as soon as it is applied, and a secret ends as soon as it is changed.
@@ -57,8 +57,8 @@ func newReceiver(o *Options, api pullupclient.PullupV1beta1Interface, secrets co
 
 // reply is the body of every answer. After an error, it names what was written before that.
 type reply struct {
-	ResourceTemplates []written    `json:"resourceTemplates,omitempty"`
-	Errors            event.Faults `json:"errors,omitempty"`
+	ResourceTemplates []written           `json:"resourceTemplates,omitempty"`
+	Errors            triggerevent.Faults `json:"errors,omitempty"`
 }
 
 type written struct {
@@ -132,15 +132,15 @@ func (r *receiver) handle(w http.ResponseWriter, request *http.Request, handle e
 	return handle(ctx, request.Header, body)
 }
 
-func describe(err error) (int, event.Faults) {
+func describe(err error) (int, triggerevent.Faults) {
 	if err == nil {
 		return http.StatusOK, nil
 	}
-	if faults, ok := errors.AsType[event.Faults](err); ok {
+	if faults, ok := errors.AsType[triggerevent.Faults](err); ok {
 		return http.StatusBadRequest, faults
 	}
 	if refused, ok := errors.AsType[refusal](err); ok {
-		return refused.code, event.Faults{{Description: refused.description}}
+		return refused.code, triggerevent.Faults{{Description: refused.description}}
 	}
-	return http.StatusInternalServerError, event.Faults{{Description: "Internal server error"}}
+	return http.StatusInternalServerError, triggerevent.Faults{{Description: "Internal server error"}}
 }

@@ -21,7 +21,7 @@ import (
 	"k8s.io/client-go/util/retry"
 	"k8s.io/klog/v2"
 
-	"github.com/convoy-release/convoy/pkg/internal/storeerror"
+	"github.com/convoy-release/convoy/pkg/internal/util/storeerror"
 )
 
 const (

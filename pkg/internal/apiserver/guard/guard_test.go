@@ -20,8 +20,8 @@ import (
 	"k8s.io/client-go/kubernetes/fake"
 	clienttesting "k8s.io/client-go/testing"
 
-	"github.com/convoy-release/convoy/pkg/internal/etcd"
-	"github.com/convoy-release/convoy/pkg/internal/storeerror"
+	"github.com/convoy-release/convoy/pkg/internal/apiserver/etcd"
+	"github.com/convoy-release/convoy/pkg/internal/util/storeerror"
 )
 
 var (

@@ -13,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/uuid"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
-	"github.com/convoy-release/convoy/pkg/internal/naming"
+	"github.com/convoy-release/convoy/pkg/internal/util/naming"
 )
 
 // ReceiptPrefix is where the store notes each restore whose Releases have all been suspended.

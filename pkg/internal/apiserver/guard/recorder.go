@@ -8,7 +8,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/klog/v2"
 
-	"github.com/convoy-release/convoy/pkg/internal/storeerror"
+	"github.com/convoy-release/convoy/pkg/internal/util/storeerror"
 )
 
 const (

@@ -17,7 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
-	"github.com/convoy-release/convoy/pkg/internal/controller"
+	"github.com/convoy-release/convoy/pkg/internal/controller/framework"
 )
 
 const (
@@ -27,12 +27,12 @@ const (
 )
 
 type reconciler struct {
-	*controller.Manager
+	*framework.Manager
 }
 
 // Add adds the controller to a manager.
-func Add(manager *controller.Manager) error {
-	r, queue := reconciler{manager}, &controller.Queue{}
+func Add(manager *framework.Manager) error {
+	r, queue := reconciler{manager}, &framework.Queue{}
 	manager.Targets.Subscribe(queue.Add)
 	comesOrGoes := predicate.Funcs{UpdateFunc: func(event.UpdateEvent) bool { return false }}
 	return builder.ControllerManagedBy(manager).
@@ -60,16 +60,16 @@ func (r reconciler) Reconcile(ctx context.Context, request reconcile.Request) (r
 	if err := r.GetClient().List(ctx, &list, client.InNamespace(cluster.Namespace), client.UnsafeDisableDeepCopy); err != nil {
 		return reconcile.Result{}, err
 	}
-	releases := slices.DeleteFunc(list.Items, func(release core.Release) bool { return !controller.GoesTo(&release, cluster) })
+	releases := slices.DeleteFunc(list.Items, func(release core.Release) bool { return !framework.GoesTo(&release, cluster) })
 	if cluster.DeletionTimestamp != nil {
 		if len(releases) == 0 {
-			return controller.Finish(time.Time{}, controller.DropFinalizer(ctx, r.GetClient(), cluster))
+			return framework.Finish(time.Time{}, framework.DropFinalizer(ctx, r.GetClient(), cluster))
 		}
 		if err := r.prune(ctx, cluster, releases); err != nil {
-			return controller.Finish(time.Time{}, err)
+			return framework.Finish(time.Time{}, err)
 		}
 	}
-	return controller.Finish(r.report(ctx, cluster, releases))
+	return framework.Finish(r.report(ctx, cluster, releases))
 }
 
 func (r reconciler) prune(ctx context.Context, cluster *core.Cluster, releases []core.Release) error {

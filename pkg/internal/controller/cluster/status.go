@@ -10,8 +10,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
-	"github.com/convoy-release/convoy/pkg/internal/target"
-	"github.com/convoy-release/convoy/pkg/internal/text"
+	"github.com/convoy-release/convoy/pkg/internal/kube/target"
+	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
 // verdict is why a Cluster is Ready, or is not.

@@ -16,20 +16,20 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
-	"github.com/convoy-release/convoy/pkg/internal/controller"
-	"github.com/convoy-release/convoy/pkg/internal/controller/records"
-	"github.com/convoy-release/convoy/pkg/internal/hook"
-	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
-	"github.com/convoy-release/convoy/pkg/internal/revision"
-	"github.com/convoy-release/convoy/pkg/internal/target"
+	"github.com/convoy-release/convoy/pkg/internal/controller/executor/records"
+	"github.com/convoy-release/convoy/pkg/internal/controller/framework"
+	"github.com/convoy-release/convoy/pkg/internal/kube/target"
+	"github.com/convoy-release/convoy/pkg/internal/release/hook"
+	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
+	"github.com/convoy-release/convoy/pkg/internal/release/revision"
 )
 
 // podAccessEntries bounds the answers about Pods that are remembered.
 const podAccessEntries = 1000
 
 type executor struct {
-	*controller.Manager
-	releases  *controller.Releases
+	*framework.Manager
+	releases  *framework.Releases
 	revisions *revision.Store
 	records   *records.Keeper
 	workloads *target.Watches[*hook.Workload]
@@ -51,11 +51,11 @@ var claimLens = target.Lens[bool]{
 }
 
 // Add adds the executor, and the keeper of its records, to a manager.
-func Add(manager *controller.Manager) error {
-	queue := &controller.Queue{}
+func Add(manager *framework.Manager) error {
+	queue := &framework.Queue{}
 	e := &executor{
 		Manager:   manager,
-		releases:  controller.NewReleases(manager, hook.FieldManager),
+		releases:  framework.NewReleases(manager, hook.FieldManager),
 		revisions: revision.NewStore(manager.GetClient()),
 		records:   records.NewKeeper(manager.GetClient()),
 		workloads: target.NewWatches(workloadLens, queue.Add),
@@ -69,7 +69,7 @@ func Add(manager *controller.Manager) error {
 	return builder.ControllerManagedBy(manager).
 		Named("executor").
 		For(&core.Release{}).
-		Watches(&core.Cluster{}, controller.ReleasesWhere(manager.GetClient(), controller.GoesTo)).
+		Watches(&core.Cluster{}, framework.ReleasesWhere(manager.GetClient(), framework.GoesTo)).
 		WatchesRawSource(queue).
 		WithOptions(manager.ByTargetOptions()).
 		Complete(manager.ByTarget(e, queue))
@@ -78,7 +78,7 @@ func Add(manager *controller.Manager) error {
 func (e *executor) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	release, err := e.releases.Get(ctx, request.NamespacedName)
 	if err != nil {
-		return controller.Finish(time.Time{}, err)
+		return framework.Finish(time.Time{}, err)
 	}
 	if release == nil {
 		e.revisions.Forget(request.NamespacedName)
@@ -92,7 +92,7 @@ func (e *executor) Reconcile(ctx context.Context, request reconcile.Request) (re
 	if err = p.gather(release); err == nil {
 		nextLook, err = hook.Drive(release, p)
 	}
-	return controller.Finish(nextLook, err)
+	return framework.Finish(nextLook, err)
 }
 
 // pass is the world of one look at a Release.
@@ -100,7 +100,7 @@ type pass struct {
 	*executor
 	ctx         context.Context
 	key         types.NamespacedName
-	destination controller.Destination
+	destination framework.Destination
 	content     *revision.Content
 	unavailable string
 	views       map[viewKey]*target.View[*hook.Workload]
@@ -113,12 +113,12 @@ func (p *pass) gather(release *core.Release) (err error) {
 		return err
 	}
 	p.unavailable, p.content = p.destination.Missing, &revision.Content{}
-	if !lifecycle.HasHooks(release, lifecycle.Phases...) {
+	if !protocol.HasHooks(release, protocol.Phases...) {
 		return nil
 	}
-	number := lifecycle.CurrentSync(release).Number
+	number := protocol.CurrentSync(release).Number
 	if release.DeletionTimestamp != nil {
-		number = lifecycle.DeployedSync(release).Number
+		number = protocol.DeployedSync(release).Number
 	}
 	content, err := p.revisions.Load(p.ctx, release, number, mayCreate(release))
 	if apierrors.IsNotFound(err) {
@@ -132,8 +132,8 @@ func (p *pass) gather(release *core.Release) (err error) {
 // mayCreate is true if the pass may need the bodies in the revision: those of chart hooks, or of what a preSync hook needs.
 // After a sync that takes a retry, since what a late hook needs has been applied.
 func mayCreate(release *core.Release) bool {
-	return !lifecycle.Reached(release, core.StageDone) || release.DeletionTimestamp != nil ||
-		len(lifecycle.PendingHookActions(release)) > 0 || slices.ContainsFunc(lifecycle.CurrentRuns(release), func(run lifecycle.Run) bool {
+	return !protocol.Reached(release, core.StageDone) || release.DeletionTimestamp != nil ||
+		len(protocol.PendingHookActions(release)) > 0 || slices.ContainsFunc(protocol.CurrentRuns(release), func(run protocol.Run) bool {
 		return run.Source == core.HookFromChart && (!run.Finished() || run.RetryAsked())
 	})
 }

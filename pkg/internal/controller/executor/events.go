@@ -8,37 +8,37 @@ import (
 	"k8s.io/utils/ptr"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
-	"github.com/convoy-release/convoy/pkg/internal/controller"
-	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
-	"github.com/convoy-release/convoy/pkg/internal/text"
+	"github.com/convoy-release/convoy/pkg/internal/controller/framework"
+	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
+	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
 // eventsBetween returns the Events that tell of a write to the status.
-func eventsBetween(before, after *core.Release) []controller.Event {
-	var events []controller.Event
+func eventsBetween(before, after *core.Release) []framework.Event {
+	var events []framework.Event
 	add := func(eventType, reason, message string) {
-		events = append(events, controller.Event{Type: eventType, Reason: reason, Message: message})
+		events = append(events, framework.Event{Type: eventType, Reason: reason, Message: message})
 	}
-	for _, request := range lifecycle.PendingHookActions(before) {
-		asked := fmt.Sprintf("%s asked to %s %s", request.User, strings.ToLower(string(request.Action)), lifecycle.Describe(request.Run.HookReference))
-		if err := lifecycle.CheckHookAction(before, request.Action, *request.Run); err != nil {
+	for _, request := range protocol.PendingHookActions(before) {
+		asked := fmt.Sprintf("%s asked to %s %s", request.User, strings.ToLower(string(request.Action)), protocol.Describe(request.Run.HookReference))
+		if err := protocol.CheckHookAction(before, request.Action, *request.Run); err != nil {
 			add(corev1.EventTypeWarning, "HookActionTooLate", asked+", but "+err.Error())
 		} else {
 			add(corev1.EventTypeNormal, "Hook"+string(request.Action)+"Requested", text.Explain(asked, request.Reason))
 		}
 	}
-	for _, run := range lifecycle.Unfinished(before) {
-		if now, found := lifecycle.FindRun(after, run.Hook()); !found || now.Attempt != run.Attempt {
-			add(corev1.EventTypeNormal, "HookWithdrawn", lifecycle.Describe(run.Hook())+" was withdrawn before it started")
+	for _, run := range protocol.Unfinished(before) {
+		if now, found := protocol.FindRun(after, run.Hook()); !found || now.Attempt != run.Attempt {
+			add(corev1.EventTypeNormal, "HookWithdrawn", protocol.Describe(run.Hook())+" was withdrawn before it started")
 		}
 	}
-	for _, run := range lifecycle.CurrentRuns(after) {
+	for _, run := range protocol.CurrentRuns(after) {
 		var was core.LifecycleHookStatus
-		if earlier, found := lifecycle.FindRun(before, run.Hook()); found && earlier.Attempt == run.Attempt {
+		if earlier, found := protocol.FindRun(before, run.Hook()); found && earlier.Attempt == run.Attempt {
 			was = *earlier.LifecycleHookStatus
 		}
 		if run.RecordFailure != "" && run.RecordFailure != was.RecordFailure {
-			add(corev1.EventTypeWarning, "HookRecordDelayed", lifecycle.Describe(run.Hook())+" has finished, but "+run.RecordFailure)
+			add(corev1.EventTypeWarning, "HookRecordDelayed", protocol.Describe(run.Hook())+" has finished, but "+run.RecordFailure)
 		}
 		switch {
 		case run.Finished() && run.State != was.State:
@@ -46,9 +46,9 @@ func eventsBetween(before, after *core.Release) []controller.Event {
 			if run.Failed() {
 				eventType = corev1.EventTypeWarning
 			}
-			add(eventType, "Hook"+string(run.State), lifecycle.DescribeRuns(run))
+			add(eventType, "Hook"+string(run.State), protocol.DescribeRuns(run))
 		case run.ResourceUID != was.ResourceUID:
-			add(corev1.EventTypeNormal, "HookStarted", fmt.Sprintf("%s started as %s", lifecycle.Describe(run.Hook()), run.Workload()))
+			add(corev1.EventTypeNormal, "HookStarted", fmt.Sprintf("%s started as %s", protocol.Describe(run.Hook()), run.Workload()))
 		}
 	}
 	was, is := ptr.Deref(before.Status.HookVerdict, core.HookVerdict{}), ptr.Deref(after.Status.HookVerdict, core.HookVerdict{})
@@ -58,10 +58,10 @@ func eventsBetween(before, after *core.Release) []controller.Event {
 	return append(events, deletionEvents(before.Status.HookDeletions, after.Status.HookDeletions)...)
 }
 
-func deletionEvents(before, after *core.HookDeletions) []controller.Event {
+func deletionEvents(before, after *core.HookDeletions) []framework.Event {
 	was, is := ptr.Deref(before, core.HookDeletions{}), ptr.Deref(after, core.HookDeletions{})
 	if was.Sync != is.Sync {
 		was.Deleted = nil
 	}
-	return controller.DeletionEvents(was.Deleted, is.Deleted)
+	return framework.DeletionEvents(was.Deleted, is.Deleted)
 }

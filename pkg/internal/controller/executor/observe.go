@@ -13,9 +13,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
-	"github.com/convoy-release/convoy/pkg/internal/hook"
-	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
-	"github.com/convoy-release/convoy/pkg/internal/target"
+	"github.com/convoy-release/convoy/pkg/internal/kube/target"
+	"github.com/convoy-release/convoy/pkg/internal/release/hook"
+	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 )
 
 var (
@@ -55,16 +55,16 @@ func (p *pass) Observe(release *core.Release) hook.Input {
 // namespacesOf returns where the Release's workloads may be.
 func namespacesOf(release *core.Release) sets.Set[string] {
 	namespaces := sets.New[string]()
-	for run := range lifecycle.Runs(release) {
+	for run := range protocol.Runs(release) {
 		namespaces.Insert(run.ResourceNamespace)
 	}
 	// Hooks that an earlier sync had, or that were removed, may have left workloads that hold claims.
-	hadHooks := lifecycle.CurrentSync(release).Number > 1 || len(release.Status.RetiredRuns) > 0
-	if hadHooks || lifecycle.HasHooks(release, lifecycle.Phases...) {
-		namespaces.Insert(lifecycle.TargetNamespace(release))
+	hadHooks := protocol.CurrentSync(release).Number > 1 || len(release.Status.RetiredRuns) > 0
+	if hadHooks || protocol.HasHooks(release, protocol.Phases...) {
+		namespaces.Insert(protocol.TargetNamespace(release))
 	}
-	for _, phase := range lifecycle.Phases {
-		for _, spec := range lifecycle.Hooks(&release.Lifecycle, phase) {
+	for _, phase := range protocol.Phases {
+		for _, spec := range protocol.Hooks(&release.Lifecycle, phase) {
 			if spec.JobTemplate != nil {
 				namespaces.Insert(spec.JobTemplate.Metadata.Namespace)
 			} else {

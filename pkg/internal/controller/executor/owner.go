@@ -8,9 +8,9 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
-	"github.com/convoy-release/convoy/pkg/internal/apply"
-	"github.com/convoy-release/convoy/pkg/internal/hook"
-	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
+	"github.com/convoy-release/convoy/pkg/internal/kube/apply"
+	"github.com/convoy-release/convoy/pkg/internal/release/hook"
+	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 )
 
 // findOwner notes whose object has the name of a hook, and whether that Release still wants it.
@@ -33,7 +33,7 @@ func (p *pass) findOwner(release *core.Release, object *hook.Workload, marks app
 	case err != nil || !isApplied:
 		return err
 	}
-	content, err := p.revisions.Read(p.ctx, &owner, lifecycle.CurrentSync(&owner).Number)
+	content, err := p.revisions.Read(p.ctx, &owner, protocol.CurrentSync(&owner).Number)
 	if err != nil {
 		return fmt.Errorf("reading the render of Release %s, which owns %s: %w", object.Release, object.Ref, err)
 	}

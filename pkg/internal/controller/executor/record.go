@@ -17,10 +17,10 @@ import (
 	"k8s.io/utils/ptr"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
-	"github.com/convoy-release/convoy/pkg/internal/controller/records"
-	"github.com/convoy-release/convoy/pkg/internal/hook"
-	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
-	"github.com/convoy-release/convoy/pkg/internal/text"
+	"github.com/convoy-release/convoy/pkg/internal/controller/executor/records"
+	"github.com/convoy-release/convoy/pkg/internal/release/hook"
+	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
+	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
 // tailLines spares the transfer of a long log. The byte limit is met first unless its lines are nearly empty.
@@ -37,7 +37,7 @@ func (p *pass) record(release *core.Release, action hook.Action) (outcome hook.O
 	}
 	ctx, cancel := context.WithTimeout(p.ctx, inspectTimeout)
 	defer cancel()
-	if err := p.records.Write(ctx, release, lifecycle.Run{Phase: action.Run.Phase, LifecycleHookStatus: action.Entry}, evidence, action.ResultIsStored); err != nil {
+	if err := p.records.Write(ctx, release, protocol.Run{Phase: action.Run.Phase, LifecycleHookStatus: action.Entry}, evidence, action.ResultIsStored); err != nil {
 		// The records of a namespace that is being deleted are deleted too, and to wait would keep the namespace.
 		outcome.Problem, outcome.Refused = err.Error(), apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) || isNamespaceGone(err)
 	}

@@ -4,8 +4,8 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/convoy-release/convoy/pkg/internal/content/fetch"
 	"github.com/convoy-release/convoy/pkg/internal/controller/source"
-	"github.com/convoy-release/convoy/pkg/internal/fetch"
 )
 
 func (j *job) downloadDependencies(ctx context.Context, p *part) error {

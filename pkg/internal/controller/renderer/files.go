@@ -7,9 +7,9 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/convoy-release/convoy/pkg/internal/content/fetch"
+	"github.com/convoy-release/convoy/pkg/internal/content/render"
 	"github.com/convoy-release/convoy/pkg/internal/controller/source"
-	"github.com/convoy-release/convoy/pkg/internal/fetch"
-	"github.com/convoy-release/convoy/pkg/internal/render"
 )
 
 // download returns a version of a source, which stays on disk until ctx ends.

@@ -8,11 +8,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
-	"github.com/convoy-release/convoy/pkg/internal/address"
+	"github.com/convoy-release/convoy/pkg/internal/content/mutation"
 	"github.com/convoy-release/convoy/pkg/internal/controller/source"
-	"github.com/convoy-release/convoy/pkg/internal/identity"
-	"github.com/convoy-release/convoy/pkg/internal/mutation"
-	"github.com/convoy-release/convoy/pkg/internal/naming"
+	"github.com/convoy-release/convoy/pkg/internal/kube/identity"
+	"github.com/convoy-release/convoy/pkg/internal/util/address"
+	"github.com/convoy-release/convoy/pkg/internal/util/naming"
 )
 
 // gathered is what an Order's sources and references come to, before any file is fetched.

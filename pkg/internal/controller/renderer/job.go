@@ -12,9 +12,9 @@ import (
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/controller/source"
-	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
-	"github.com/convoy-release/convoy/pkg/internal/panics"
-	"github.com/convoy-release/convoy/pkg/internal/revision"
+	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
+	"github.com/convoy-release/convoy/pkg/internal/release/revision"
+	"github.com/convoy-release/convoy/pkg/internal/util/panics"
 )
 
 const (
@@ -87,7 +87,7 @@ func knownInputs(release *core.Release) string {
 // obtain returns the render of a recipe, from storage if it can. It returns nil if that is the one in the Release's status.
 func (j *job) obtain(ctx context.Context, recipe *recipe, secrets *secrets) (*revision.Rendered, error) {
 	inputs := recipe.inputs(j.Release)
-	if knownInputs(j.Release) == inputs && lifecycle.PendingSyncRequest(j.Release) == nil {
+	if knownInputs(j.Release) == inputs && protocol.PendingSyncRequest(j.Release) == nil {
 		return nil, nil
 	}
 	rendered, err := j.stored(ctx, inputs)
@@ -129,7 +129,7 @@ func (j *job) stored(ctx context.Context, inputs string) (*revision.Rendered, er
 // isInstallOfThePast reports whether going back to a stored render would repeat what a chart does only on install,
 // and leave out what it does on upgrade.
 func (j *job) isInstallOfThePast(ctx context.Context, stored *revision.Rendered, recipe *recipe) (bool, error) {
-	if !stored.ForInstall || j.Release.Status.LastSuccessful == nil || stored.Render.Ref == lifecycle.DeployedSync(j.Release).RenderRef {
+	if !stored.ForInstall || j.Release.Status.LastSuccessful == nil || stored.Render.Ref == protocol.DeployedSync(j.Release).RenderRef {
 		return false, nil
 	}
 	for _, p := range recipe.parts {

@@ -8,8 +8,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
-	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
-	"github.com/convoy-release/convoy/pkg/internal/render"
+	"github.com/convoy-release/convoy/pkg/internal/content/render"
+	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 )
 
 // If this digest changes, an upgrade of convoy renders again, which rotates random values and runs hooks. Mend the code, not the test.
@@ -21,6 +21,6 @@ mutations: [{type: syncWave, target: {kind: Service}, waveStrategy: {wave: 1}}]
 spec:
   content: {type: helm, helm: {path: chart, values: [{type: inline, inline: {replicas: 2}}]}}
 `), release))
-	recipe := &recipe{parts: []*part{{namespace: lifecycle.TargetNamespace(release), plan: &render.Plan{Content: release.Spec.Content, Digest: "sha256:files"}}}}
+	recipe := &recipe{parts: []*part{{namespace: protocol.TargetNamespace(release), plan: &render.Plan{Content: release.Spec.Content, Digest: "sha256:files"}}}}
 	assert.Equal(t, "sha256:34a494376daf724087b3d736611b44593bcb8d01fb2427462b68dd139c2c7923", recipe.inputs(release))
 }

@@ -8,9 +8,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"github.com/convoy-release/convoy/pkg/internal/manifest"
-	"github.com/convoy-release/convoy/pkg/internal/render"
-	"github.com/convoy-release/convoy/pkg/internal/target"
+	"github.com/convoy-release/convoy/pkg/internal/content/render"
+	"github.com/convoy-release/convoy/pkg/internal/kube/target"
+	"github.com/convoy-release/convoy/pkg/internal/release/manifest"
 )
 
 // lookup reads the target as the Cluster's identity. A refusal is never taken for absence: a chart would make a new password.

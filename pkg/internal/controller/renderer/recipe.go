@@ -8,12 +8,12 @@ import (
 	"strings"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
-	"github.com/convoy-release/convoy/pkg/internal/address"
+	"github.com/convoy-release/convoy/pkg/internal/content/fetch"
+	"github.com/convoy-release/convoy/pkg/internal/content/render"
 	"github.com/convoy-release/convoy/pkg/internal/controller/source"
-	"github.com/convoy-release/convoy/pkg/internal/fetch"
-	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
-	"github.com/convoy-release/convoy/pkg/internal/naming"
-	"github.com/convoy-release/convoy/pkg/internal/render"
+	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
+	"github.com/convoy-release/convoy/pkg/internal/util/address"
+	"github.com/convoy-release/convoy/pkg/internal/util/naming"
 )
 
 const (
@@ -94,14 +94,14 @@ func (j *job) mutations(r *recipe) render.Mutations {
 
 func (j *job) planParts(ctx context.Context) ([]*part, error) {
 	if len(j.Manifests) > 0 {
-		given := &part{field: mainField, namespace: lifecycle.TargetNamespace(j.Release)}
+		given := &part{field: mainField, namespace: protocol.TargetNamespace(j.Release)}
 		var err error
 		given.plan, err = j.Pool.Plan(ctx, inputOfManifests(j.Manifests, given.namespace))
 		return []*part{given}, err
 	}
 	var parts []*part
 	for i, both := range j.contents() {
-		p := &part{field: mainField, namespace: lifecycle.ContentNamespace(j.Release, &both.Content)}
+		p := &part{field: mainField, namespace: protocol.ContentNamespace(j.Release, &both.Content)}
 		if i > 0 {
 			p.field = fmt.Sprintf("spec.additional[%d]", i-1)
 		}

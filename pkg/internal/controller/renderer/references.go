@@ -13,7 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
-	"github.com/convoy-release/convoy/pkg/internal/controller"
+	"github.com/convoy-release/convoy/pkg/internal/controller/framework"
 )
 
 const (
@@ -53,7 +53,7 @@ type references struct {
 	readers map[string]map[string][]reference
 }
 
-func watchReferences(manager *controller.Manager, notify func(types.NamespacedName)) (*references, error) {
+func watchReferences(manager *framework.Manager, notify func(types.NamespacedName)) (*references, error) {
 	r := &references{watched: manager.GetCache(), live: manager.GetAPIReader(), readers: map[string]map[string][]reference{}}
 	for _, kind := range []string{configMapKind, secretKind} {
 		err := builder.ControllerManagedBy(manager).

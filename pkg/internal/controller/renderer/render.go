@@ -11,11 +11,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
-	"github.com/convoy-release/convoy/pkg/internal/apply"
-	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
-	"github.com/convoy-release/convoy/pkg/internal/render"
-	"github.com/convoy-release/convoy/pkg/internal/revision"
-	"github.com/convoy-release/convoy/pkg/internal/text"
+	"github.com/convoy-release/convoy/pkg/internal/content/render"
+	"github.com/convoy-release/convoy/pkg/internal/kube/apply"
+	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
+	"github.com/convoy-release/convoy/pkg/internal/release/revision"
+	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
 var renderSeconds = promauto.With(metrics.Registry).NewHistogram(prometheus.HistogramOpts{
@@ -31,7 +31,7 @@ func (j *job) render(ctx context.Context, recipe *recipe, secrets *secrets) (*re
 			return nil, p.blame(err)
 		}
 	}
-	current := lifecycle.CurrentSync(j.Release)
+	current := protocol.CurrentSync(j.Release)
 	if j.Release.Status.LastSuccessful != nil || current.Kind == core.SyncUpgrade {
 		return j.renderAs(ctx, recipe, secrets, core.SyncUpgrade)
 	}
@@ -56,7 +56,7 @@ func (j *job) render(ctx context.Context, recipe *recipe, secrets *secrets) (*re
 
 func (j *job) renderAs(ctx context.Context, recipe *recipe, secrets *secrets, kind core.SyncKind) (*revision.Rendered, error) {
 	parts, err := j.renderParts(ctx, recipe, render.Options{
-		IsUpgrade: kind == core.SyncUpgrade, Revision: int(lifecycle.CurrentSync(j.Release).Number) + 1, Lookup: lookup(j.Target, secrets),
+		IsUpgrade: kind == core.SyncUpgrade, Revision: int(protocol.CurrentSync(j.Release).Number) + 1, Lookup: lookup(j.Target, secrets),
 	})
 	if err != nil {
 		return nil, err

@@ -15,14 +15,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
-	"github.com/convoy-release/convoy/pkg/internal/controller"
+	"github.com/convoy-release/convoy/pkg/internal/content/fetch"
+	"github.com/convoy-release/convoy/pkg/internal/content/render"
+	"github.com/convoy-release/convoy/pkg/internal/controller/framework"
 	"github.com/convoy-release/convoy/pkg/internal/controller/source"
-	"github.com/convoy-release/convoy/pkg/internal/fetch"
-	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
-	"github.com/convoy-release/convoy/pkg/internal/render"
-	"github.com/convoy-release/convoy/pkg/internal/revision"
-	"github.com/convoy-release/convoy/pkg/internal/target"
-	"github.com/convoy-release/convoy/pkg/internal/text"
+	"github.com/convoy-release/convoy/pkg/internal/kube/target"
+	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
+	"github.com/convoy-release/convoy/pkg/internal/release/revision"
+	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
 // Config is what renders are made with.
@@ -43,7 +43,7 @@ type Renderer struct {
 }
 
 // Add adds the controllers that a Renderer needs to a manager. It calls notify with each Release whose Result may have changed.
-func Add(manager *controller.Manager, config Config, revisions *revision.Store, notify func(types.NamespacedName)) (*Renderer, error) {
+func Add(manager *framework.Manager, config Config, revisions *revision.Store, notify func(types.NamespacedName)) (*Renderer, error) {
 	poller, err := source.Add(manager, config.Fetcher, notify)
 	if err != nil {
 		return nil, err
@@ -101,7 +101,7 @@ func (r *Renderer) Result(ctx context.Context, order Order) (Result, error) {
 	value, _ := r.progress.LoadOrStore(client.ObjectKeyFromObject(release), &progress{})
 	state := value.(*progress)
 	now := occasion{release.UID, release.Generation, release.Annotations[core.AnnotationReconcileRequestedAt], release.Status.LastHandledSyncRequest}
-	request := lifecycle.PendingSyncRequest(release)
+	request := protocol.PendingSyncRequest(release)
 	if request != nil {
 		now.request = request.ID
 	}

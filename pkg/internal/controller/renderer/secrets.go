@@ -6,7 +6,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/convoy-release/convoy/pkg/internal/text"
+	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
 // secrets are what a job knows that no status may quote: a chart's fail can, and so can the refusal of an object.

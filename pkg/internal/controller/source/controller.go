@@ -14,16 +14,16 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
-	"github.com/convoy-release/convoy/pkg/internal/controller"
-	"github.com/convoy-release/convoy/pkg/internal/fetch"
-	"github.com/convoy-release/convoy/pkg/internal/panics"
+	"github.com/convoy-release/convoy/pkg/internal/content/fetch"
+	"github.com/convoy-release/convoy/pkg/internal/controller/framework"
+	"github.com/convoy-release/convoy/pkg/internal/util/panics"
 )
 
 // Poller keeps what each source holds in memory. That is not in its status, so an idle poll writes nothing.
 type Poller struct {
 	client  client.Client
 	fetcher *fetch.Client
-	queues  map[fetch.Kind]*controller.Queue
+	queues  map[fetch.Kind]*framework.Queue
 	notify  func(release types.NamespacedName)
 	// undeclared holds the keys of the repositories that only a chart's dependencies name. No deletion ends them.
 	undeclared *lru.Cache
@@ -35,14 +35,14 @@ type Poller struct {
 }
 
 // Add adds a controller for each kind of source to a manager. They call notify with each Release that has something new to see.
-func Add(manager *controller.Manager, fetcher *fetch.Client, notify func(release types.NamespacedName)) (*Poller, error) {
+func Add(manager *framework.Manager, fetcher *fetch.Client, notify func(release types.NamespacedName)) (*Poller, error) {
 	p := &Poller{
-		client: manager.GetClient(), fetcher: fetcher, notify: notify, queues: map[fetch.Kind]*controller.Queue{},
+		client: manager.GetClient(), fetcher: fetcher, notify: notify, queues: map[fetch.Kind]*framework.Queue{},
 		undeclared: lru.NewWithEvictionFunc(maxUndeclared, func(key lru.Key, _ any) { fetcher.Forget(key.(string)) }),
 		sources:    map[key]*schedule{}, subscriptions: map[types.NamespacedName][]key{},
 	}
 	for _, kind := range kinds {
-		p.queues[kind] = &controller.Queue{}
+		p.queues[kind] = &framework.Queue{}
 		err := builder.ControllerManagedBy(manager).
 			For(newObject(kind)).
 			WatchesRawSource(p.queues[kind]).
@@ -89,7 +89,7 @@ func (p *Poller) reconcile(ctx context.Context, key key) (reconcile.Result, erro
 		due = time.Time{}
 	}
 	p.mutex.Unlock()
-	return controller.Finish(due, p.report(ctx, src, last))
+	return framework.Finish(due, p.report(ctx, src, last))
 }
 
 func (p *Poller) run(ctx context.Context, key key, src view, poll *poll, wanted []fetch.Selector) {
@@ -131,7 +131,7 @@ func (p *Poller) report(ctx context.Context, src view, poll *poll) error {
 	}
 	before := src.status.DeepCopy()
 	src.status.ObservedGeneration, src.status.LastHandledReconcileAt = poll.of.generation, poll.of.stamp
-	controller.SetReady(&src.status.Conditions, poll.of.generation, poll.err)
+	framework.SetReady(&src.status.Conditions, poll.of.generation, poll.err)
 	if equality.Semantic.DeepEqual(before, src.status) {
 		return nil
 	}

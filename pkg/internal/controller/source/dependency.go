@@ -11,8 +11,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	source "github.com/convoy-release/convoy/pkg/apis/source/v1alpha1"
-	"github.com/convoy-release/convoy/pkg/internal/address"
-	"github.com/convoy-release/convoy/pkg/internal/fetch"
+	"github.com/convoy-release/convoy/pkg/internal/content/fetch"
+	"github.com/convoy-release/convoy/pkg/internal/util/address"
 )
 
 // maxUndeclared bounds the repositories without a source whose indexes and connections are kept.

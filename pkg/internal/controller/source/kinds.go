@@ -7,8 +7,8 @@ import (
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	source "github.com/convoy-release/convoy/pkg/apis/source/v1alpha1"
-	"github.com/convoy-release/convoy/pkg/internal/fetch"
-	"github.com/convoy-release/convoy/pkg/internal/identity"
+	"github.com/convoy-release/convoy/pkg/internal/content/fetch"
+	"github.com/convoy-release/convoy/pkg/internal/kube/identity"
 )
 
 var kinds = []fetch.Kind{fetch.GitRepository, fetch.HelmRegistry, fetch.OCIRegistry}

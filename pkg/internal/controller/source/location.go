@@ -6,8 +6,8 @@ import (
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/convoy-release/convoy/pkg/internal/address"
-	"github.com/convoy-release/convoy/pkg/internal/fetch"
+	"github.com/convoy-release/convoy/pkg/internal/content/fetch"
+	"github.com/convoy-release/convoy/pkg/internal/util/address"
 )
 
 // Location is a repository, or one chart or artifact of a registry. It is the same whichever source object names it,

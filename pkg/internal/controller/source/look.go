@@ -11,7 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
-	"github.com/convoy-release/convoy/pkg/internal/fetch"
+	"github.com/convoy-release/convoy/pkg/internal/content/fetch"
 )
 
 // Need is a version of a source in a Release's namespace.

@@ -10,10 +10,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	source "github.com/convoy-release/convoy/pkg/apis/source/v1alpha1"
-	"github.com/convoy-release/convoy/pkg/internal/fetch"
-	"github.com/convoy-release/convoy/pkg/internal/identity"
-	"github.com/convoy-release/convoy/pkg/internal/panics"
-	"github.com/convoy-release/convoy/pkg/internal/text"
+	"github.com/convoy-release/convoy/pkg/internal/content/fetch"
+	"github.com/convoy-release/convoy/pkg/internal/kube/identity"
+	"github.com/convoy-release/convoy/pkg/internal/util/panics"
+	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
 // poll is one look at a source.

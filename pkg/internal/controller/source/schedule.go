@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 
-	"github.com/convoy-release/convoy/pkg/internal/fetch"
+	"github.com/convoy-release/convoy/pkg/internal/content/fetch"
 )
 
 const (

@@ -9,9 +9,9 @@ import (
 	"k8s.io/client-go/util/workqueue"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
-	"github.com/convoy-release/convoy/pkg/internal/apply"
-	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
-	"github.com/convoy-release/convoy/pkg/internal/manifest"
+	"github.com/convoy-release/convoy/pkg/internal/kube/apply"
+	"github.com/convoy-release/convoy/pkg/internal/release/manifest"
+	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 )
 
 // parallelWrites is how many of a Release's objects are in flight at once.
@@ -19,7 +19,7 @@ const parallelWrites = 8
 
 func (p *pass) applier(overrides *core.SyncOverrides) apply.Applier {
 	return apply.Applier{
-		Target: p.destination.Target, Release: p.release, Sync: p.content.Number, Options: lifecycle.Policy(p.release, overrides).Options,
+		Target: p.destination.Target, Release: p.release, Sync: p.content.Number, Options: protocol.Policy(p.release, overrides).Options,
 		IsOfAnotherRelease: func(ctx context.Context, ref manifest.Ref, marks apply.Ownership) bool {
 			return p.checkOwner(ctx, ref, marks) != nil
 		},
@@ -76,7 +76,7 @@ func (p *pass) applyTiers(ctx context.Context, objects []manifest.Object) (resul
 }
 
 func (p *pass) createNamespace(ctx context.Context) []fault {
-	if err := p.applier(nil).Namespace(ctx, lifecycle.TargetNamespace(p.release), *p.policy().CreateNamespace); err != nil {
+	if err := p.applier(nil).Namespace(ctx, protocol.TargetNamespace(p.release), *p.policy().CreateNamespace); err != nil {
 		return []fault{{err: err}}
 	}
 	return nil

@@ -4,8 +4,8 @@ import (
 	"fmt"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
-	"github.com/convoy-release/convoy/pkg/internal/deletion"
-	"github.com/convoy-release/convoy/pkg/internal/text"
+	"github.com/convoy-release/convoy/pkg/internal/release/deletion"
+	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
 // approvalListSize bounds the bytes of status.awaitingApproval. That is about a thousand objects; any others are listed

@@ -11,10 +11,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
-	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
-	"github.com/convoy-release/convoy/pkg/internal/manifest"
-	"github.com/convoy-release/convoy/pkg/internal/revision"
-	"github.com/convoy-release/convoy/pkg/internal/target"
+	"github.com/convoy-release/convoy/pkg/internal/kube/target"
+	"github.com/convoy-release/convoy/pkg/internal/release/manifest"
+	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
+	"github.com/convoy-release/convoy/pkg/internal/release/revision"
 )
 
 // catchUpTimeout is the longest that a sync waits for another Release to render the source that they share.
@@ -45,7 +45,7 @@ func (p *pass) progressOf(ctx context.Context, other *core.Release) progress {
 	isRendered := other.Status.Render != nil && render.Failure == nil && render.ObservedGeneration == other.Generation
 	// The status has the revision of the main source only. A Release that is being deleted may not have seen the last commit.
 	hasOurCommit := isRendered && ours.Len() == 1 && theirs.Len() == 1 &&
-		render.Revision == lifecycle.CurrentSync(p.release).Revision && p.release.DeletionTimestamp == nil
+		render.Revision == protocol.CurrentSync(p.release).Revision && p.release.DeletionTimestamp == nil
 	since := p.catchUpSince()
 	hasPolled := hasOurCommit || p.polls.request(other, since)
 	switch {
@@ -66,18 +66,18 @@ func (p *pass) hasUnappliedReleases(ctx context.Context, parent *core.Release) b
 		})
 	}
 	return holdsReleases(p.outlines.next(ctx, parent)) ||
-		!lifecycle.Reached(parent, core.StagePrune) && holdsReleases(p.outlines.current(ctx, parent))
+		!protocol.Reached(parent, core.StagePrune) && holdsReleases(p.outlines.current(ctx, parent))
 }
 
 // waitsForUser reports whether a Release has a new render that it does not sync by itself.
 func waitsForUser(release *core.Release) bool {
-	return release.Status.Render.Number > lifecycle.CurrentSync(release).Number && !lifecycle.NextSyncDue(release)
+	return release.Status.Render.Number > protocol.CurrentSync(release).Number && !protocol.NextSyncDue(release)
 }
 
 // catchUpSince returns a time after the current sync's poll, or after the deletion began. It stays the same for the sync
 // or the deletion, unless the program restarts.
 func (p *pass) catchUpSince() time.Time {
-	number := lifecycle.CurrentSync(p.release).Number
+	number := protocol.CurrentSync(p.release).Number
 	if p.release.DeletionTimestamp != nil {
 		number = -1
 	}

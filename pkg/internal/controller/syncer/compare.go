@@ -10,13 +10,13 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
-	"github.com/convoy-release/convoy/pkg/internal/apply"
-	"github.com/convoy-release/convoy/pkg/internal/diff"
-	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
-	"github.com/convoy-release/convoy/pkg/internal/manifest"
-	"github.com/convoy-release/convoy/pkg/internal/naming"
-	"github.com/convoy-release/convoy/pkg/internal/revision"
-	"github.com/convoy-release/convoy/pkg/internal/target"
+	"github.com/convoy-release/convoy/pkg/internal/kube/apply"
+	"github.com/convoy-release/convoy/pkg/internal/kube/target"
+	"github.com/convoy-release/convoy/pkg/internal/release/diff"
+	"github.com/convoy-release/convoy/pkg/internal/release/manifest"
+	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
+	"github.com/convoy-release/convoy/pkg/internal/release/revision"
+	"github.com/convoy-release/convoy/pkg/internal/util/naming"
 )
 
 // A drift whose values keep changing is compared and stored comparisonBurst times at once, and then once in each comparisonInterval.
@@ -32,8 +32,8 @@ func (s *state) comparisonID() string {
 	if s.unavailable != "" || render == nil || render.Failure != nil || render.RolledBack || render.ObservedGeneration != s.release.Generation {
 		return ""
 	}
-	isNext := render.Number > lifecycle.CurrentSync(s.release).Number
-	if lifecycle.NextSyncDue(s.release) || !isNext && drift.Count == 0 {
+	isNext := render.Number > protocol.CurrentSync(s.release).Number
+	if protocol.NextSyncDue(s.release) || !isNext && drift.Count == 0 {
 		return ""
 	}
 	lasts := !s.heals() || drift.Failure != ""
@@ -47,7 +47,7 @@ func (s *state) comparisonID() string {
 		return ""
 	}
 	sync := s.release.Status.LastAttempted
-	if sync != nil && !lifecycle.Reached(s.release, core.StagePostSync) {
+	if sync != nil && !protocol.Reached(s.release, core.StagePostSync) {
 		shape = append(shape, sync.Stage, sync.Applied)
 	}
 	return naming.Hash(render.RenderRef, render.Number, s.release.Generation, shape) + naming.Hash(values)
@@ -140,7 +140,7 @@ func (p *pass) compareAll(ctx context.Context, content *revision.Content, object
 	after := p.state
 	after.content = content
 	var orphans []manifest.Placed
-	for _, object := range after.deletable(toPrune(after.orphans(), content, lifecycle.Policy(p.release, overrides).Prune, overrides), core.CausePruned) {
+	for _, object := range after.deletable(toPrune(after.orphans(), content, protocol.Policy(p.release, overrides).Prune, overrides), core.CausePruned) {
 		orphans = append(orphans, object.Placed)
 	}
 	faults = append(faults, inParallel(ctx, len(orphans), func(i int) fault {

@@ -9,8 +9,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
-	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
-	"github.com/convoy-release/convoy/pkg/internal/text"
+	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
+	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
 // finding is a condition without its type. The zero value is no condition.
@@ -71,7 +71,7 @@ var failureReasons = map[core.SyncStage]string{
 // applied is about what the spec and the source ask for now, not about an earlier render.
 func (s *state) applied() finding {
 	release, render, sync := s.release, s.release.Status.Render, s.release.Status.LastAttempted
-	isNext := render != nil && render.Number > lifecycle.CurrentSync(release).Number
+	isNext := render != nil && render.Number > protocol.CurrentSync(release).Number
 	switch {
 	case release.DeletionTimestamp != nil:
 		return fails(cmp.Or(s.waiting.reason, core.ReasonDeleting), s.waiting.message)
@@ -79,19 +79,19 @@ func (s *state) applied() finding {
 		return fails(core.ReasonProgressing, "fetching and rendering")
 	case render.Failure != nil:
 		return fails(render.Failure.Reason, render.Failure.Message)
-	case release.Spec.Suspend && (isNext || !lifecycle.Reached(release, core.StagePostSync)):
+	case release.Spec.Suspend && (isNext || !protocol.Reached(release, core.StagePostSync)):
 		return fails(core.ReasonSuspended, "the Release is suspended")
-	case lifecycle.NextSyncDue(release):
+	case protocol.NextSyncDue(release):
 		return fails(core.ReasonWaitingForHook, fmt.Sprintf("sync %d waits, as %s", render.Number, s.stillRunning()))
 	case isNext:
 		return fails(core.ReasonWaitingForSync, fmt.Sprintf("%s is rendered, and waits for a request to sync", text.DescribeRevision(render.Revision)))
 	case s.unavailable != "":
 		return fails(core.ReasonRevisionLost, s.unavailable)
-	case lifecycle.Reached(release, core.StagePostSync) && render.RolledBack:
+	case protocol.Reached(release, core.StagePostSync) && render.RolledBack:
 		return fails(core.ReasonRolledBack, fmt.Sprintf("sync %d has gone back to %s, as %s", sync.Number, text.DescribeRevision(sync.Revision), sync.RollbackCause))
 	case s.waiting.reason == core.ReasonApplyFailed:
 		return fails(s.waiting.reason, s.waiting.message)
-	case lifecycle.Reached(release, core.StagePostSync):
+	case protocol.Reached(release, core.StagePostSync):
 		return holds(core.ReasonSucceeded, fmt.Sprintf("sync %d has applied %s", sync.Number, text.DescribeRevision(sync.Revision)))
 	case sync.Failure != nil:
 		return fails(failureReasons[sync.Failure.Stage], sync.Failure.Message)
@@ -115,7 +115,7 @@ func (s *state) healthy() finding {
 		return fails(core.ReasonProgressing, describeProblems(objects.Problems))
 	case sync != nil && sync.Stage == core.StageApply && (sync.Applied > 0 || objects.Healthy == 0):
 		return fails(core.ReasonProgressing, "some objects have yet to be applied")
-	case objects.Healthy == 0 && !lifecycle.Reached(s.release, core.StagePrune):
+	case objects.Healthy == 0 && !protocol.Reached(s.release, core.StagePrune):
 		return unknown(core.ReasonNotApplied, "nothing has been applied")
 	default:
 		return holds(core.ReasonSucceeded, "every applied object is healthy")
@@ -159,47 +159,47 @@ func (s *state) hooksAhead() bool {
 	if open := s.release.Status.HookPhase; open != nil {
 		phases = append(phases, open.Phase)
 	}
-	if !lifecycle.HasHooks(s.release, phases...) {
+	if !protocol.HasHooks(s.release, phases...) {
 		return false
 	}
-	verdict, open := lifecycle.Verdict(s.release), s.release.Status.HookPhase
+	verdict, open := protocol.Verdict(s.release), s.release.Status.HookPhase
 	return verdict == nil || len(verdict.Pending) > 0 || open != nil && verdict.Phase != open.Phase
 }
 
 func (s *state) lifecycleSucceeded() finding {
-	status, summary := &s.release.Status, lifecycle.Summarize(s.release)
+	status, summary := &s.release.Status, protocol.Summarize(s.release)
 	var found finding
 	switch {
-	case len(summary.All) == 0 && (!lifecycle.HasHooks(s.release, lifecycle.Phases...) || status.LastAttempted == nil && status.Deletion == nil):
+	case len(summary.All) == 0 && (!protocol.HasHooks(s.release, protocol.Phases...) || status.LastAttempted == nil && status.Deletion == nil):
 		return finding{}
 	case len(summary.Running) == 0 && len(summary.Failed) > 0:
-		found = fails(core.ReasonHookFailed, lifecycle.DescribeRuns(summary.Failed...))
+		found = fails(core.ReasonHookFailed, protocol.DescribeRuns(summary.Failed...))
 	case len(summary.Running) > 0 || s.hooksAhead():
 		found = unknown(core.ReasonRunning, describeWait("hooks are running, or have yet to run", summary.Running))
 	default:
 		found = holds(core.ReasonAllSucceeded, "every hook succeeded or was skipped")
 	}
-	if runs := lifecycle.Unrecorded(s.release); len(runs) > 0 && found.holds() {
-		found.message += "; " + lifecycle.DescribeRuns(runs...)
+	if runs := protocol.Unrecorded(s.release); len(runs) > 0 && found.holds() {
+		found.message += "; " + protocol.DescribeRuns(runs...)
 	}
-	if verdict := lifecycle.Verdict(s.release); verdict != nil && verdict.Message != "" {
+	if verdict := protocol.Verdict(s.release); verdict != nil && verdict.Message != "" {
 		found.message += "; " + verdict.Message
 	}
 	return found
 }
 
 func (s *state) ready(applied, healthy finding) finding {
-	summary := lifecycle.Summarize(s.release)
+	summary := protocol.Summarize(s.release)
 	// A syncFailed hook is about a failure that is over.
-	blocking := slices.DeleteFunc(summary.Blocking, func(run lifecycle.Run) bool { return run.Phase == core.PhaseSyncFailed })
+	blocking := slices.DeleteFunc(summary.Blocking, func(run protocol.Run) bool { return run.Phase == core.PhaseSyncFailed })
 	switch {
 	case !applied.holds():
 		return applied
 	case len(blocking) > 0:
-		return fails(core.ReasonHookFailed, lifecycle.DescribeRuns(blocking...))
+		return fails(core.ReasonHookFailed, protocol.DescribeRuns(blocking...))
 	case !healthy.holds():
 		return fails(healthy.reason, healthy.message)
-	case len(summary.Running) > 0 || s.hooksAhead() || !lifecycle.Reached(s.release, core.StageDone):
+	case len(summary.Running) > 0 || s.hooksAhead() || !protocol.Reached(s.release, core.StageDone):
 		return fails(core.ReasonWaitingForHook, describeWait("waiting for hooks", summary.Running))
 	default:
 		return holds(core.ReasonSucceeded, "applied and healthy, with no hook left to run")

@@ -17,12 +17,12 @@ import (
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	extensions "github.com/convoy-release/convoy/pkg/apis/extensions/v1alpha1"
-	"github.com/convoy-release/convoy/pkg/internal/apply"
-	"github.com/convoy-release/convoy/pkg/internal/controller"
+	"github.com/convoy-release/convoy/pkg/internal/controller/framework"
 	"github.com/convoy-release/convoy/pkg/internal/controller/renderer"
-	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
-	"github.com/convoy-release/convoy/pkg/internal/revision"
-	"github.com/convoy-release/convoy/pkg/internal/target"
+	"github.com/convoy-release/convoy/pkg/internal/kube/apply"
+	"github.com/convoy-release/convoy/pkg/internal/kube/target"
+	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
+	"github.com/convoy-release/convoy/pkg/internal/release/revision"
 )
 
 // Config is what the syncer is made of.
@@ -33,9 +33,9 @@ type Config struct {
 }
 
 type syncer struct {
-	*controller.Manager
+	*framework.Manager
 	giveUpAfter  time.Duration
-	releases     *controller.Releases
+	releases     *framework.Releases
 	revisions    *revision.Store
 	renderer     *renderer.Renderer
 	watches      *target.Watches[*apply.Live]
@@ -49,8 +49,8 @@ type syncer struct {
 }
 
 // Add adds the syncer, and the renderer that feeds it, to a manager.
-func Add(manager *controller.Manager, config Config) error {
-	queue := &controller.Queue{}
+func Add(manager *framework.Manager, config Config) error {
+	queue := &framework.Queue{}
 	revisions := revision.NewStore(manager.GetClient())
 	renders, err := renderer.Add(manager, config.Config, revisions, queue.Add)
 	if err != nil {
@@ -59,7 +59,7 @@ func Add(manager *controller.Manager, config Config) error {
 	s := &syncer{
 		Manager:      manager,
 		giveUpAfter:  config.GiveUpAfter,
-		releases:     controller.NewReleases(manager, lifecycle.SyncerManager),
+		releases:     framework.NewReleases(manager, protocol.SyncerManager),
 		revisions:    revisions,
 		renderer:     renders,
 		watches:      target.NewWatches(apply.Lens, queue.Add),
@@ -67,13 +67,13 @@ func Add(manager *controller.Manager, config Config) error {
 		reservations: newReservations(),
 		polls:        &pollRequests{requeue: queue.Add, byRelease: map[types.NamespacedName]pollRequest{}},
 	}
-	selectsRules := controller.ReleasesWhere(manager.GetClient(), func(release *core.Release, _ client.Object) bool {
+	selectsRules := framework.ReleasesWhere(manager.GetClient(), func(release *core.Release, _ client.Object) bool {
 		return release.Spec.HealthAssessment.GlobalRuleSetSelector != nil || release.Spec.HealthAssessment.LocalRuleSetSelector != nil
 	})
 	return builder.ControllerManagedBy(manager).
 		Named("syncer").
 		For(&core.Release{}).
-		Watches(&core.Cluster{}, controller.ReleasesWhere(manager.GetClient(), controller.GoesTo)).
+		Watches(&core.Cluster{}, framework.ReleasesWhere(manager.GetClient(), framework.GoesTo)).
 		Watches(&extensions.HealthRuleSet{}, selectsRules).
 		Watches(&extensions.GlobalHealthRuleSet{}, selectsRules).
 		WatchesRawSource(queue).
@@ -84,7 +84,7 @@ func Add(manager *controller.Manager, config Config) error {
 func (s *syncer) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	release, err := s.releases.Get(ctx, request.NamespacedName)
 	if err != nil {
-		return controller.Finish(time.Time{}, err)
+		return framework.Finish(time.Time{}, err)
 	}
 	if release == nil || release.DeletionTimestamp != nil && !slices.Contains(release.Finalizers, core.Finalizer) {
 		s.forget(request.NamespacedName)
@@ -97,7 +97,7 @@ func (s *syncer) Reconcile(ctx context.Context, request reconcile.Request) (reco
 	if err == nil {
 		s.polls.answer(pass.stored, pass.polledSince)
 	}
-	return controller.Finish(pass.nextLook, err)
+	return framework.Finish(pass.nextLook, err)
 }
 
 func (s *syncer) forget(release types.NamespacedName) {

@@ -6,9 +6,9 @@ import (
 	"time"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
-	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
-	"github.com/convoy-release/convoy/pkg/internal/manifest"
-	"github.com/convoy-release/convoy/pkg/internal/target"
+	"github.com/convoy-release/convoy/pkg/internal/kube/target"
+	"github.com/convoy-release/convoy/pkg/internal/release/manifest"
+	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 )
 
 // advanceDeletion takes a deletion through each stage that has nothing left to do, and returns the next step.
@@ -18,7 +18,7 @@ func (s *state) advanceDeletion() step {
 	if status.Deletion == nil {
 		status.Deletion, status.HookPhase = &core.DeletionStatus{}, nil
 	}
-	if lifecycle.Restored(s.release) {
+	if protocol.Restored(s.release) {
 		return s.waitFor(core.ReasonSuspended, "the Release was restored from a snapshot, so its deletion waits until it is resumed")
 	}
 	if status.LastAttempted == nil && s.unavailable != "" {
@@ -48,8 +48,8 @@ func (s *state) advanceDeletion() step {
 				return next
 			}
 			// Nobody would write the records once the Release is gone.
-			if runs := lifecycle.Unrecorded(s.release); len(runs) > 0 {
-				return s.waitFor(core.ReasonWaitingForHook, "the deletion waits, as "+lifecycle.DescribeRuns(runs...))
+			if runs := protocol.Unrecorded(s.release); len(runs) > 0 {
+				return s.waitFor(core.ReasonWaitingForHook, "the deletion waits, as "+protocol.DescribeRuns(runs...))
 			}
 			return step{verb: finalize}
 		default:
@@ -67,10 +67,10 @@ func (s *state) advanceDeletion() step {
 
 // inventory returns what the Release's deletion is to take with it.
 func (s *state) inventory() []manifest.Placed {
-	if lifecycle.KeepsObjects(s.release) {
+	if protocol.KeepsObjects(s.release) {
 		return nil
 	}
-	return s.content.Inventory(lifecycle.Reached(s.release, core.StagePrepare))
+	return s.content.Inventory(protocol.Reached(s.release, core.StagePrepare))
 }
 
 func (s *state) removeInventory(spared []manifest.Object) (step, bool) {
@@ -82,7 +82,7 @@ func (s *state) removeInventory(spared []manifest.Object) (step, bool) {
 		}
 		return slices.ContainsFunc(spared, func(needed manifest.Object) bool { return needed.ID() == object.ID() })
 	})
-	if s.unavailable != "" && !lifecycle.KeepsObjects(s.release) {
+	if s.unavailable != "" && !protocol.KeepsObjects(s.release) {
 		return s.waitFor(core.ReasonDeleting, s.unavailable), false
 	}
 	removals := s.deletable(objects, core.CauseReleaseDeleted)
@@ -137,7 +137,7 @@ func (s *state) noteTrouble() {
 
 func runningWorkloads(release *core.Release) []manifest.Ref {
 	var refs []manifest.Ref
-	for _, run := range lifecycle.Unfinished(release) {
+	for _, run := range protocol.Unfinished(release) {
 		refs = append(refs, run.Workload())
 	}
 	return refs
@@ -172,9 +172,9 @@ func (s *state) awaitsPreDeleteGate() bool {
 	if stage := s.release.Status.Deletion.Stage; stage != "" && stage != core.DeletionPreDelete {
 		return false
 	}
-	verdict := lifecycle.Verdict(s.release)
+	verdict := protocol.Verdict(s.release)
 	if verdict == nil || verdict.Phase != core.PhasePreDelete {
-		return lifecycle.HasChartHooks(s.release, core.PhasePreDelete) || slices.ContainsFunc(s.release.Lifecycle.PreDelete, saysFail)
+		return protocol.HasChartHooks(s.release, core.PhasePreDelete) || slices.ContainsFunc(s.release.Lifecycle.PreDelete, saysFail)
 	}
 	isGate := func(hook core.HookReference) bool {
 		specs := s.release.Lifecycle.PreDelete
@@ -182,7 +182,7 @@ func (s *state) awaitsPreDeleteGate() bool {
 		// A hook that is not in the lifecycle is in the render, where all say Fail.
 		return hook.Phase == core.PhasePreDelete && (i < 0 || saysFail(specs[i]))
 	}
-	return slices.ContainsFunc(verdict.Pending, isGate) || slices.ContainsFunc(lifecycle.CurrentRuns(s.release), func(run lifecycle.Run) bool {
+	return slices.ContainsFunc(verdict.Pending, isGate) || slices.ContainsFunc(protocol.CurrentRuns(s.release), func(run protocol.Run) bool {
 		return isGate(run.Hook()) && (run.Failed() || !run.Finished() && run.Stopping != core.StopSkip)
 	})
 }

@@ -11,11 +11,11 @@ import (
 	"k8s.io/utils/ptr"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
-	"github.com/convoy-release/convoy/pkg/internal/apply"
-	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
-	"github.com/convoy-release/convoy/pkg/internal/manifest"
-	"github.com/convoy-release/convoy/pkg/internal/naming"
-	"github.com/convoy-release/convoy/pkg/internal/text"
+	"github.com/convoy-release/convoy/pkg/internal/kube/apply"
+	"github.com/convoy-release/convoy/pkg/internal/release/manifest"
+	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
+	"github.com/convoy-release/convoy/pkg/internal/util/naming"
+	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
 const (
@@ -32,9 +32,9 @@ var repairBackoff = core.RetryBackoff{Initial: &metav1.Duration{Duration: 250 * 
 // wholeSync returns the number of the sync that the cluster is held to, or 0 if there is none:
 // once a sync has begun its waves, the cluster is between two renders until it has ended them.
 func wholeSync(release *core.Release) int64 {
-	deployed := lifecycle.DeployedSync(release)
+	deployed := protocol.DeployedSync(release)
 	if deployed.AppliedAt != nil || deployed.Number == ptr.Deref(release.Status.LastSuccessful, core.SyncSummary{}).Number ||
-		deployed.Number == lifecycle.CurrentSync(release).Number && lifecycle.Reached(release, core.StagePrune) {
+		deployed.Number == protocol.CurrentSync(release).Number && protocol.Reached(release, core.StagePrune) {
 		return deployed.Number
 	}
 	return 0

@@ -10,9 +10,9 @@ import (
 	"k8s.io/utils/ptr"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
-	"github.com/convoy-release/convoy/pkg/internal/controller"
-	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
-	"github.com/convoy-release/convoy/pkg/internal/text"
+	"github.com/convoy-release/convoy/pkg/internal/controller/framework"
+	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
+	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
 // newsworthy holds the type of Event for each reason of the Applied and Healthy conditions that gets one.
@@ -33,10 +33,10 @@ var newsworthy = map[string]string{
 }
 
 // eventsBetween returns the Events that tell of a write to the status.
-func eventsBetween(before, after *core.Release) []controller.Event {
-	var events []controller.Event
+func eventsBetween(before, after *core.Release) []framework.Event {
+	var events []framework.Event
 	add := func(eventType, reason, format string, args ...any) {
-		events = append(events, controller.Event{Type: eventType, Reason: reason, Message: fmt.Sprintf(format, args...)})
+		events = append(events, framework.Event{Type: eventType, Reason: reason, Message: fmt.Sprintf(format, args...)})
 	}
 	sync, earlier := ptr.Deref(after.Status.LastAttempted, core.SyncStatus{}), ptr.Deref(before.Status.LastAttempted, core.SyncStatus{})
 	if sync.Number != earlier.Number {
@@ -51,7 +51,7 @@ func eventsBetween(before, after *core.Release) []controller.Event {
 		}
 	}
 	for _, wave := range sync.Waves {
-		isOnlyWave := len(sync.Waves) == 1 && lifecycle.Reached(after, core.StagePrune)
+		isOnlyWave := len(sync.Waves) == 1 && protocol.Reached(after, core.StagePrune)
 		if !isOnlyWave && !slices.ContainsFunc(earlier.Waves, func(old core.WaveStatus) bool { return old.Wave == wave.Wave }) {
 			add(corev1.EventTypeNormal, "WaveApplied", "Sync %d applied wave %d", sync.Number, wave.Wave)
 		}
@@ -75,35 +75,35 @@ func eventsBetween(before, after *core.Release) []controller.Event {
 }
 
 // deletionEvents names the objects that a sync, or the Release's deletion, has deleted between two versions of the status.
-func deletionEvents(before, after *core.Release) []controller.Event {
+func deletionEvents(before, after *core.Release) []framework.Event {
 	was, is := ptr.Deref(before.Status.LastAttempted, core.SyncStatus{}), ptr.Deref(after.Status.LastAttempted, core.SyncStatus{})
 	if was.Number != is.Number {
 		was.Deleted = nil
 	}
-	return append(controller.DeletionEvents(was.Deleted, is.Deleted), controller.DeletionEvents(
+	return append(framework.DeletionEvents(was.Deleted, is.Deleted), framework.DeletionEvents(
 		ptr.Deref(before.Status.Deletion, core.DeletionStatus{}).Deleted, ptr.Deref(after.Status.Deletion, core.DeletionStatus{}).Deleted)...)
 }
 
-func driftEvents(was, is core.DriftStatus) []controller.Event {
+func driftEvents(was, is core.DriftStatus) []framework.Event {
 	switch {
 	case is.Failure != "" && is.Failure != was.Failure && is.Count > 0:
-		return []controller.Event{{Type: corev1.EventTypeWarning, Reason: "RepairFailed", Message: is.Failure}}
+		return []framework.Event{{Type: corev1.EventTypeWarning, Reason: "RepairFailed", Message: is.Failure}}
 	case is.Count > was.Count:
-		return []controller.Event{{Type: corev1.EventTypeWarning, Reason: core.ReasonDrifted, Message: describeDrift(is)}}
+		return []framework.Event{{Type: corev1.EventTypeWarning, Reason: core.ReasonDrifted, Message: describeDrift(is)}}
 	case is.Count == 0 && was.Count > 0 && is.Repairs > 0 && is.Intact != "":
-		return []controller.Event{{Type: corev1.EventTypeNormal, Reason: "DriftRepaired", Message: describeDrift(was)}}
+		return []framework.Event{{Type: corev1.EventTypeNormal, Reason: "DriftRepaired", Message: describeDrift(was)}}
 	}
 	return nil
 }
 
-func renderEvents(before, after *core.ReleaseStatus) []controller.Event {
-	var events []controller.Event
+func renderEvents(before, after *core.ReleaseStatus) []framework.Event {
+	var events []framework.Event
 	if failure := after.SyncRequestFailure; failure != nil && !ptr.Equal(failure, before.SyncRequestFailure) {
-		events = append(events, controller.Event{Type: corev1.EventTypeWarning, Reason: "SyncRequestFailed", Message: failure.Message})
+		events = append(events, framework.Event{Type: corev1.EventTypeWarning, Reason: "SyncRequestFailed", Message: failure.Message})
 	}
 	was, is := ptr.Deref(before.Render, core.RenderStatus{}), ptr.Deref(after.Render, core.RenderStatus{})
 	if len(is.Warnings) > 0 && !slices.Equal(is.Warnings, was.Warnings) {
-		events = append(events, controller.Event{Type: corev1.EventTypeWarning, Reason: "RenderWarning", Message: text.List(is.Warnings)})
+		events = append(events, framework.Event{Type: corev1.EventTypeWarning, Reason: "RenderWarning", Message: text.List(is.Warnings)})
 	}
 	return events
 }

@@ -11,12 +11,12 @@ import (
 	"k8s.io/utils/ptr"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
-	"github.com/convoy-release/convoy/pkg/internal/apply"
-	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
-	"github.com/convoy-release/convoy/pkg/internal/manifest"
-	"github.com/convoy-release/convoy/pkg/internal/revision"
-	"github.com/convoy-release/convoy/pkg/internal/target"
-	"github.com/convoy-release/convoy/pkg/internal/text"
+	"github.com/convoy-release/convoy/pkg/internal/kube/apply"
+	"github.com/convoy-release/convoy/pkg/internal/kube/target"
+	"github.com/convoy-release/convoy/pkg/internal/release/manifest"
+	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
+	"github.com/convoy-release/convoy/pkg/internal/release/revision"
+	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
 const (
@@ -57,7 +57,7 @@ func (s *state) mayRetry() bool {
 	if s.retriesAreSpent() || !s.hasCome(failure.FailedAt.Add(max(backoff(s.policy().RetryBackoff, failure.Count), shortestRetry))) {
 		return false
 	}
-	return s.release.Status.HookPhase == nil || lifecycle.Gate(s.release, core.PhaseSyncFailed) != core.ResultRunning
+	return s.release.Status.HookPhase == nil || protocol.Gate(s.release, core.PhaseSyncFailed) != core.ResultRunning
 }
 
 func (s *state) retriesAreSpent() bool {

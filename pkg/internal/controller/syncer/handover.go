@@ -14,10 +14,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
-	"github.com/convoy-release/convoy/pkg/internal/apply"
-	"github.com/convoy-release/convoy/pkg/internal/deletion"
-	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
-	"github.com/convoy-release/convoy/pkg/internal/manifest"
+	"github.com/convoy-release/convoy/pkg/internal/kube/apply"
+	"github.com/convoy-release/convoy/pkg/internal/release/deletion"
+	"github.com/convoy-release/convoy/pkg/internal/release/manifest"
+	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 )
 
 // otherReleases is what the other Releases of a cluster need of the objects that this Release is about to delete.
@@ -45,7 +45,7 @@ func (p *pass) checkOthers(ctx context.Context, deletions []core.ObjectDeletion)
 	others := otherReleases{checked: true, successors: map[manifest.ID]types.NamespacedName{}, inUse: sets.New[manifest.ID]()}
 	candidates := newCandidates(deletions)
 	for _, other := range neighbours {
-		if other.DeletionTimestamp != nil && !lifecycle.KeepsObjects(other.Release) {
+		if other.DeletionTimestamp != nil && !protocol.KeepsObjects(other.Release) {
 			continue
 		}
 		if err := p.noteNeeds(ctx, &others, other, candidates); err != nil {

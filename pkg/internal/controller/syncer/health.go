@@ -5,10 +5,10 @@ import (
 	"slices"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
-	"github.com/convoy-release/convoy/pkg/internal/health"
-	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
-	"github.com/convoy-release/convoy/pkg/internal/manifest"
-	"github.com/convoy-release/convoy/pkg/internal/text"
+	"github.com/convoy-release/convoy/pkg/internal/kube/health"
+	"github.com/convoy-release/convoy/pkg/internal/release/manifest"
+	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
+	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
 const (
@@ -28,7 +28,7 @@ func (s *state) judge() {
 	counts.Total = 0
 	for i, object := range s.content.Objects() {
 		applied := i < int(sync.Applied)
-		if isPerSync(object) && (!applied || lifecycle.Reached(s.release, core.StagePrune) || isLeftOut(object, sync.Overrides)) {
+		if isPerSync(object) && (!applied || protocol.Reached(s.release, core.StagePrune) || isLeftOut(object, sync.Overrides)) {
 			continue
 		}
 		if counts.Total++; applied || s.live[object.Ref].Live != nil {

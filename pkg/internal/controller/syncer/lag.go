@@ -9,7 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
-	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
+	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 )
 
 // These hold back writes that only say how things are coming along, in the hope that the next write will say more.
@@ -37,7 +37,7 @@ func (w *writeTiming) endOf(pause time.Duration, began time.Time) time.Time {
 
 // endOfGrace returns until when a Release goes unreported for want of its render. Only one that has no health to lose waits longer.
 func (w *writeTiming) endOfGrace(release *core.Release, pendingSince time.Time) time.Time {
-	if lifecycle.CurrentSync(release).Number > 0 {
+	if protocol.CurrentSync(release).Number > 0 {
 		return pendingSince.Add(renderGrace)
 	}
 	return w.endOf(renderGrace, pendingSince)

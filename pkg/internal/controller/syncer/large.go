@@ -6,7 +6,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
-	"github.com/convoy-release/convoy/pkg/internal/manifest"
+	"github.com/convoy-release/convoy/pkg/internal/release/manifest"
 )
 
 // A decoded object can take a hundred times the memory of its JSON, and is held several times while it is sent.

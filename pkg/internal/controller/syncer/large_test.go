@@ -6,7 +6,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/convoy-release/convoy/pkg/internal/manifest"
+	"github.com/convoy-release/convoy/pkg/internal/release/manifest"
 )
 
 func TestOnlyTheLargeObjectsOfOneNamespaceWaitForEachOther(t *testing.T) {

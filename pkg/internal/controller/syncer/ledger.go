@@ -10,8 +10,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
-	"github.com/convoy-release/convoy/pkg/internal/apply"
-	"github.com/convoy-release/convoy/pkg/internal/manifest"
+	"github.com/convoy-release/convoy/pkg/internal/kube/apply"
+	"github.com/convoy-release/convoy/pkg/internal/release/manifest"
 )
 
 // ledger remembers how each of a Release's objects stood when it was last applied or compared. It only saves requests:

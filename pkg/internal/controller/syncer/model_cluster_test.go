@@ -7,8 +7,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
-	"github.com/convoy-release/convoy/pkg/internal/hook"
-	"github.com/convoy-release/convoy/pkg/internal/manifest"
+	"github.com/convoy-release/convoy/pkg/internal/release/hook"
+	"github.com/convoy-release/convoy/pkg/internal/release/manifest"
 )
 
 // modelRun is the truth about one workload and its container.

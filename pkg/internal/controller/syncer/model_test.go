@@ -12,12 +12,12 @@ import (
 	"pgregory.net/rapid"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
-	"github.com/convoy-release/convoy/pkg/internal/apply"
 	"github.com/convoy-release/convoy/pkg/internal/controller/renderer"
-	"github.com/convoy-release/convoy/pkg/internal/hook"
-	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
-	"github.com/convoy-release/convoy/pkg/internal/manifest"
-	"github.com/convoy-release/convoy/pkg/internal/revision"
+	"github.com/convoy-release/convoy/pkg/internal/kube/apply"
+	"github.com/convoy-release/convoy/pkg/internal/release/hook"
+	"github.com/convoy-release/convoy/pkg/internal/release/manifest"
+	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
+	"github.com/convoy-release/convoy/pkg/internal/release/revision"
 )
 
 var (
@@ -118,7 +118,7 @@ func contentOf(number int64, renderRef string) *revision.Content {
 }
 
 func currentContent(release *core.Release) *revision.Content {
-	return contentOf(lifecycle.CurrentSync(release).Number, lifecycle.CurrentSync(release).RenderRef)
+	return contentOf(protocol.CurrentSync(release).Number, protocol.CurrentSync(release).RenderRef)
 }
 
 func (m *model) Observe(release *core.Release) hook.Input {
@@ -221,7 +221,7 @@ func (m *model) render(s *state) {
 }
 
 func (m *model) takeStep(s *state, next step) bool {
-	sync := lifecycle.CurrentSync(s.release).Number
+	sync := protocol.CurrentSync(s.release).Number
 	switch next.verb {
 	case finalize:
 		m.checkGateWasPassed(sync, core.PhasePostDelete)
@@ -270,7 +270,7 @@ func (m *model) request(request core.Request) {
 
 // act asks to retry or skip a run, as the API server would allow it.
 func (m *model) act(action core.Action, run core.RunReference) {
-	if lifecycle.CheckHookAction(m.latest(), action, run) == nil {
+	if protocol.CheckHookAction(m.latest(), action, run) == nil {
 		m.request(core.Request{Action: action, Run: &run})
 	}
 }
@@ -304,11 +304,11 @@ func (m *model) user() {
 		})
 	case 7:
 		asked := core.SyncRequestSpec{SyncOverrides: core.SyncOverrides{NoHooks: m.chance("no hooks", 3)}}
-		if lifecycle.CheckAsked(m.latest(), asked) == nil {
+		if protocol.CheckAsked(m.latest(), asked) == nil {
 			m.request(core.Request{Action: core.ActionSync, Sync: &asked})
 		}
 	case 8, 9, 10:
-		if runs := lifecycle.CurrentRuns(m.latest()); len(runs) > 0 {
+		if runs := protocol.CurrentRuns(m.latest()); len(runs) > 0 {
 			action := rapid.SampledFrom([]core.Action{core.ActionRetry, core.ActionSkip}).Draw(m.t, "action")
 			m.act(action, rapid.SampledFrom(runs).Draw(m.t, "run").Reference())
 		}

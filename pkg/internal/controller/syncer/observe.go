@@ -14,12 +14,12 @@ import (
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	extensions "github.com/convoy-release/convoy/pkg/apis/extensions/v1alpha1"
-	"github.com/convoy-release/convoy/pkg/internal/apply"
-	"github.com/convoy-release/convoy/pkg/internal/health"
-	"github.com/convoy-release/convoy/pkg/internal/hook"
-	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
-	"github.com/convoy-release/convoy/pkg/internal/manifest"
-	"github.com/convoy-release/convoy/pkg/internal/target"
+	"github.com/convoy-release/convoy/pkg/internal/kube/apply"
+	"github.com/convoy-release/convoy/pkg/internal/kube/health"
+	"github.com/convoy-release/convoy/pkg/internal/kube/target"
+	"github.com/convoy-release/convoy/pkg/internal/release/hook"
+	"github.com/convoy-release/convoy/pkg/internal/release/manifest"
+	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 )
 
 type viewKey struct {
@@ -97,10 +97,10 @@ func (p *pass) goesWithNamespace(ctx context.Context, ref manifest.Ref) bool {
 func (p *pass) findSpared(ctx context.Context) error {
 	deletion := p.release.Status.Deletion
 	isPast := deletion != nil && (deletion.Stage == core.DeletionPostDelete || deletion.Stage == core.DeletionFinish)
-	if isPast || p.unavailable != "" || !lifecycle.HasHooks(p.release, core.PhasePostDelete) {
+	if isPast || p.unavailable != "" || !protocol.HasHooks(p.release, core.PhasePostDelete) {
 		return nil
 	}
-	deployed, err := orBlank(p.revisions.Load(ctx, p.release, lifecycle.DeployedSync(p.release).Number, true))
+	deployed, err := orBlank(p.revisions.Load(ctx, p.release, protocol.DeployedSync(p.release).Number, true))
 	if err != nil {
 		return err
 	}

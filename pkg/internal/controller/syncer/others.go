@@ -12,11 +12,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
-	"github.com/convoy-release/convoy/pkg/internal/controller"
-	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
-	"github.com/convoy-release/convoy/pkg/internal/manifest"
-	"github.com/convoy-release/convoy/pkg/internal/revision"
-	"github.com/convoy-release/convoy/pkg/internal/target"
+	"github.com/convoy-release/convoy/pkg/internal/controller/framework"
+	"github.com/convoy-release/convoy/pkg/internal/kube/target"
+	"github.com/convoy-release/convoy/pkg/internal/release/manifest"
+	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
+	"github.com/convoy-release/convoy/pkg/internal/release/revision"
 )
 
 // neighbour is another Release that delivers to the same cluster.
@@ -36,13 +36,13 @@ func (p *pass) neighbours(ctx context.Context) (found []neighbour, err error) {
 	if err := p.GetClient().List(ctx, &list, client.UnsafeDisableDeepCopy); err != nil {
 		return nil, err
 	}
-	destinations := map[types.NamespacedName]controller.Destination{}
+	destinations := map[types.NamespacedName]framework.Destination{}
 	for i := range list.Items {
 		other := &list.Items[i]
 		key := types.NamespacedName{Namespace: other.Namespace, Name: other.Spec.ClusterRef.Name}
 		destination, known := destinations[key]
 		if !known {
-			if destination, err = p.Destination(ctx, other); err != nil && !errors.Is(err, controller.ErrConnecting) {
+			if destination, err = p.Destination(ctx, other); err != nil && !errors.Is(err, framework.ErrConnecting) {
 				return nil, err
 			}
 			destinations[key] = destination
@@ -98,7 +98,7 @@ type outline struct {
 
 // current returns the content of a Release's current sync. It is blank if there is none, or if its revision is gone.
 func (o *outlines) current(ctx context.Context, release *core.Release) (*revision.Content, error) {
-	sync := lifecycle.CurrentSync(release)
+	sync := protocol.CurrentSync(release)
 	if content := o.store.InMemory(release, sync.Number); content != nil {
 		return content, nil
 	}
@@ -108,7 +108,7 @@ func (o *outlines) current(ctx context.Context, release *core.Release) (*revisio
 // next returns the content that waits to become a Release's next sync, or blank content.
 func (o *outlines) next(ctx context.Context, release *core.Release) (*revision.Content, error) {
 	render := release.Status.Render
-	if render == nil || render.Number <= lifecycle.CurrentSync(release).Number {
+	if render == nil || render.Number <= protocol.CurrentSync(release).Number {
 		return &revision.Content{}, nil
 	}
 	return o.read(ctx, release, true, render.Number, render.RenderRef)

@@ -8,9 +8,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
-	"github.com/convoy-release/convoy/pkg/internal/apply"
-	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
-	"github.com/convoy-release/convoy/pkg/internal/manifest"
+	"github.com/convoy-release/convoy/pkg/internal/kube/apply"
+	"github.com/convoy-release/convoy/pkg/internal/release/manifest"
+	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 )
 
 var (
@@ -85,7 +85,7 @@ func (p *pass) isAboutToDrop(ctx context.Context, owner *core.Release, ref manif
 	if p.now.Sub(p.catchUpSince()) > catchUpTimeout {
 		return false
 	}
-	if lifecycle.NextSyncDue(owner) {
+	if protocol.NextSyncDue(owner) {
 		next, err := p.outlines.next(ctx, owner)
 		return err == nil && !next.Render.Holds(ref)
 	}

@@ -14,11 +14,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
-	"github.com/convoy-release/convoy/pkg/internal/controller"
-	"github.com/convoy-release/convoy/pkg/internal/health"
-	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
-	"github.com/convoy-release/convoy/pkg/internal/manifest"
-	"github.com/convoy-release/convoy/pkg/internal/revision"
+	"github.com/convoy-release/convoy/pkg/internal/controller/framework"
+	"github.com/convoy-release/convoy/pkg/internal/kube/health"
+	"github.com/convoy-release/convoy/pkg/internal/release/manifest"
+	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
+	"github.com/convoy-release/convoy/pkg/internal/release/revision"
 )
 
 // pass is one look at a Release.
@@ -28,7 +28,7 @@ type pass struct {
 	key types.NamespacedName
 	// stored is the Release as it was read or last written.
 	stored      *core.Release
-	destination controller.Destination
+	destination framework.Destination
 	rules       health.Rules
 	views       map[viewKey]view
 	// bodies are the deployed objects in full, once drift has called for them.
@@ -55,8 +55,8 @@ func (s *syncer) newPass(ctx context.Context, stored *core.Release) (*pass, erro
 		return p, err
 	}
 	// The bodies are needed only to apply the objects, and to build the delete hooks.
-	whole := stored.DeletionTimestamp != nil || !lifecycle.Reached(stored, core.StagePrune)
-	number := lifecycle.CurrentSync(stored).Number
+	whole := stored.DeletionTimestamp != nil || !protocol.Reached(stored, core.StagePrune)
+	number := protocol.CurrentSync(stored).Number
 	if p.content, err = s.revisions.Load(ctx, stored, number, whole); apierrors.IsNotFound(err) {
 		p.content, err = &revision.Content{}, nil
 		p.unavailable = fmt.Sprintf("the ReleaseRevision of sync %d is gone, and the inventory with it; request a sync", number)
@@ -147,10 +147,10 @@ func (p *pass) delete(ctx context.Context) error {
 		return p.store(ctx)
 	}
 	// Like a write of the status, this holds only if no hook has been added or started since the Release was read.
-	err := controller.DropFinalizer(ctx, p.GetClient(), p.stored)
+	err := framework.DropFinalizer(ctx, p.GetClient(), p.stored)
 	p.releases.Doubt(p.stored)
 	if err == nil && abandons {
-		p.Announce(p.stored, controller.Event{
+		p.Announce(p.stored, framework.Event{
 			Type: corev1.EventTypeWarning, Reason: "DeletionAbandoned",
 			Message: fmt.Sprintf("Gave up on the Release's objects after %s: %s", p.giveUpAfter, p.trouble),
 		})

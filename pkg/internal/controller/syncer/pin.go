@@ -9,15 +9,15 @@ import (
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/controller/renderer"
-	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
-	"github.com/convoy-release/convoy/pkg/internal/revision"
+	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
+	"github.com/convoy-release/convoy/pkg/internal/release/revision"
 )
 
 // pinnedRender finds the pinned render among the stored ones. It needs no source.
 func (p *pass) pinnedRender(ctx context.Context) (wanted, error) {
 	ref, known := p.release.Pin.RenderRef, ptr.Deref(p.release.Status.Render, core.RenderStatus{})
 	isSettled := known.Failure == nil && known.RenderRef == ref || known.Failure != nil && known.Failure.Reason == core.ReasonPinNotFound
-	if isSettled && known.ObservedGeneration == p.release.Generation && lifecycle.PendingSyncRequest(p.release) == nil {
+	if isSettled && known.ObservedGeneration == p.release.Generation && protocol.PendingSyncRequest(p.release) == nil {
 		return wanted{Result: renderer.Result{Commit: known.Revision, Failure: known.Failure}}, nil
 	}
 	for _, number := range p.mayHold(ref) {
@@ -35,7 +35,7 @@ func (p *pass) pinnedRender(ctx context.Context) (wanted, error) {
 // mayHold returns the syncs whose revisions may hold a render. Those that have delivered it come first, the latest first.
 func (s *state) mayHold(ref string) []int64 {
 	var delivered, others []int64
-	if current := lifecycle.CurrentSync(s.release); current.RenderRef == ref {
+	if current := protocol.CurrentSync(s.release); current.RenderRef == ref {
 		delivered = append(delivered, current.Number)
 	}
 	for _, past := range slices.Backward(s.content.History) {

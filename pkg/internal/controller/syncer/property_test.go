@@ -13,7 +13,7 @@ import (
 	"pgregory.net/rapid"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
-	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
+	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 )
 
 var epoch = time.Unix(1_000_000, 0)
@@ -108,7 +108,7 @@ func (m *model) checkStart(starting *modelRun) {
 
 // checkDelete lets only a timeout or a skip stop a container that is known to have started.
 func (m *model) checkDelete(release *core.Release, doomed *modelRun) {
-	entry, found := lifecycle.FindRun(release, doomed.Hook)
+	entry, found := protocol.FindRun(release, doomed.Hook)
 	isStopped := found && (entry.Stopping == core.StopTimeout || entry.Stopping == core.StopSkip)
 	if doomed.readAsRunning && doomed.running && !doomed.Deleting && !isStopped {
 		m.t.Fatalf("%+v was deleted while it ran", doomed.run)
@@ -117,15 +117,15 @@ func (m *model) checkDelete(release *core.Release, doomed *modelRun) {
 
 // isWithoutHooks is true of the phases of an automatic rollback, and of a sync that was asked to run none.
 func isWithoutHooks(release *core.Release, phase core.HookPhase) bool {
-	sync := lifecycle.CurrentSync(release)
-	return !lifecycle.OfDeletion(phase) && (sync.RollbackCause != "" || sync.Overrides != nil && sync.Overrides.NoHooks)
+	sync := protocol.CurrentSync(release)
+	return !protocol.OfDeletion(phase) && (sync.RollbackCause != "" || sync.Overrides != nil && sync.Overrides.NoHooks)
 }
 
 func wantedHooks(release *core.Release, phase core.HookPhase) []core.LifecycleHookSpec {
 	if isWithoutHooks(release, phase) {
 		return nil
 	}
-	return slices.DeleteFunc(slices.Clone(lifecycle.Hooks(&release.Lifecycle, phase)), func(spec core.LifecycleHookSpec) bool {
+	return slices.DeleteFunc(slices.Clone(protocol.Hooks(&release.Lifecycle, phase)), func(spec core.LifecycleHookSpec) bool {
 		return spec.If != "" && release.Labels["run"] != "true"
 	})
 }
@@ -133,7 +133,7 @@ func wantedHooks(release *core.Release, phase core.HookPhase) []core.LifecycleHo
 // checkDone fails unless a hook is really over, as the cluster knows it, and does not block.
 func (m *model) checkDone(release *core.Release, phase core.HookPhase, spec core.LifecycleHookSpec, before string) {
 	ref := core.HookReference{Phase: phase, Name: spec.Name}
-	entry, found := lifecycle.FindRun(release, ref)
+	entry, found := protocol.FindRun(release, ref)
 	succeeded := found && m.cluster.find(func(run *modelRun) bool { return run.run == entry.Reference() && run.exit == core.HookSucceeded }) != nil
 	switch {
 	case !found || !entry.Finished() || m.cluster.find(func(run *modelRun) bool { return run.Hook == ref && run.running }) != nil:
@@ -145,29 +145,29 @@ func (m *model) checkDone(release *core.Release, phase core.HookPhase, spec core
 
 // checkWrite holds each write of the status to the order of weights, and to the gates.
 func (m *model) checkWrite(before, after *core.Release) {
-	for _, run := range lifecycle.Unfinished(after) {
-		if earlier, found := lifecycle.FindRun(before, run.Hook()); found && earlier.Attempt == run.Attempt || run.Stopping != "" {
+	for _, run := range protocol.Unfinished(after) {
+		if earlier, found := protocol.FindRun(before, run.Hook()); found && earlier.Attempt == run.Attempt || run.Stopping != "" {
 			continue
 		}
 		if isWithoutHooks(after, run.Phase) {
 			m.t.Fatalf("%+v began in a sync that is to run no hook", run.Reference())
 		}
-		if !lifecycle.OfDeletion(run.Phase) && after.Status.LastAttempted.ObservedGeneration != after.Generation {
+		if !protocol.OfDeletion(run.Phase) && after.Status.LastAttempted.ObservedGeneration != after.Generation {
 			m.t.Fatalf("%+v began for a render that the spec may have left behind", run.Reference())
 		}
 		for _, spec := range wantedHooks(after, run.Phase) {
-			_, ran := lifecycle.FindRun(after, core.HookReference{Phase: run.Phase, Name: spec.Name})
-			if spec.Weight < run.Weight && (ran || lifecycle.IsOpen(after, run.Phase) || after.Spec.SyncPolicy.Automatic) {
+			_, ran := protocol.FindRun(after, core.HookReference{Phase: run.Phase, Name: spec.Name})
+			if spec.Weight < run.Weight && (ran || protocol.IsOpen(after, run.Phase) || after.Spec.SyncPolicy.Automatic) {
 				m.checkDone(after, run.Phase, spec, "the heavier "+run.Name)
 			}
 		}
 	}
-	sync := lifecycle.CurrentSync(after).Number
-	if sync != lifecycle.CurrentSync(before).Number && m.cluster.find(func(run *modelRun) bool { return run.running }) != nil {
+	sync := protocol.CurrentSync(after).Number
+	if sync != protocol.CurrentSync(before).Number && m.cluster.find(func(run *modelRun) bool { return run.running }) != nil {
 		m.t.Fatalf("sync %d began while a hook was running", sync)
 	}
-	if was := lifecycle.CurrentSync(before); sync != was.Number {
-		is := lifecycle.CurrentSync(after)
+	if was := protocol.CurrentSync(before); sync != was.Number {
+		is := protocol.CurrentSync(after)
 		if is.RollbackCause != "" && (was.RollbackCause != "" || is.RenderRef != before.Status.LastHealthy.RenderRef) {
 			m.t.Fatalf("sync %d is a second rollback, or goes to a render that was not healthy", sync)
 		}
@@ -187,10 +187,10 @@ func (m *model) checkWrite(before, after *core.Release) {
 
 func passedPhases(release *core.Release) []core.HookPhase {
 	var phases []core.HookPhase
-	if lifecycle.Reached(release, core.StageApply) {
+	if protocol.Reached(release, core.StageApply) {
 		phases = append(phases, core.PhasePreSync)
 	}
-	if lifecycle.Reached(release, core.StageDone) {
+	if protocol.Reached(release, core.StageDone) {
 		phases = append(phases, core.PhasePostSync)
 	}
 	if deletion := release.Status.Deletion; deletion != nil && deletion.Stage != "" && deletion.Stage != core.DeletionPreDelete {
@@ -232,7 +232,7 @@ func (m *model) checkItEnds() {
 		case ready.Reason == core.ReasonWaitingForSync || ready.Reason == core.ReasonRolledBack:
 			m.request(core.Request{Action: core.ActionSync})
 		case ready.Reason == core.ReasonHookFailed:
-			for _, run := range lifecycle.Summarize(release).Blocking {
+			for _, run := range protocol.Summarize(release).Blocking {
 				m.act(core.ActionSkip, run.Reference())
 			}
 		case ready.Reason == core.ReasonApplyFailed:

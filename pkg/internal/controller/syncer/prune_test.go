@@ -10,10 +10,10 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
-	"github.com/convoy-release/convoy/pkg/internal/apply"
-	"github.com/convoy-release/convoy/pkg/internal/deletion"
-	"github.com/convoy-release/convoy/pkg/internal/manifest"
-	"github.com/convoy-release/convoy/pkg/internal/revision"
+	"github.com/convoy-release/convoy/pkg/internal/kube/apply"
+	"github.com/convoy-release/convoy/pkg/internal/release/deletion"
+	"github.com/convoy-release/convoy/pkg/internal/release/manifest"
+	"github.com/convoy-release/convoy/pkg/internal/release/revision"
 )
 
 func TestWhatThePruneDeletesFirst(t *testing.T) {

@@ -11,9 +11,9 @@ import (
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/controller/renderer"
-	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
-	"github.com/convoy-release/convoy/pkg/internal/revision"
-	"github.com/convoy-release/convoy/pkg/internal/text"
+	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
+	"github.com/convoy-release/convoy/pkg/internal/release/revision"
+	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
 // listedWarnings keeps the status small.
@@ -21,19 +21,19 @@ const listedWarnings = 10
 
 // isApproved is true while a render that someone asked to sync waits for running hooks. No later commit may take its place.
 func (s *state) isApproved() bool {
-	return lifecycle.NextSyncDue(s.release) && lifecycle.PendingSyncRequest(s.release) == nil &&
+	return protocol.NextSyncDue(s.release) && protocol.PendingSyncRequest(s.release) == nil &&
 		(!s.release.Spec.SyncPolicy.Automatic || s.release.Status.Render.Overrides != nil)
 }
 
 // noteRender takes in the renderer's result, and is true if it is to be stored as the next sync.
 func (s *state) noteRender(result renderer.Result) (isNext bool) {
-	status, current := &s.release.Status, lifecycle.CurrentSync(s.release)
+	status, current := &s.release.Status, protocol.CurrentSync(s.release)
 	render := ptr.Deref(status.Render, core.RenderStatus{})
 	status.Render = &render
 	earlierRef := render.RenderRef
 	render.ObservedGeneration, render.Revision, render.Origin, render.Failure = s.release.Generation, result.Commit, result.Origin, result.Failure
 
-	request := lifecycle.PendingSyncRequest(s.release)
+	request := protocol.PendingSyncRequest(s.release)
 	if request != nil {
 		status.LastHandledSyncRequest = request.ID
 	}
@@ -85,14 +85,14 @@ func (p *pass) takeRender(ctx context.Context) (hold bool, err error) {
 		if !wanted.PendingSince.IsZero() {
 			hold = p.release.Status.ObservedGeneration != p.release.Generation && !p.hasCome(p.lastWrite.Load().endOfGrace(p.release, wanted.PendingSince))
 			// A sync that has been asked for takes the place of a stored one that has not begun.
-			if hold || lifecycle.PendingSyncRequest(p.release) != nil {
+			if hold || protocol.PendingSyncRequest(p.release) != nil {
 				return hold, nil
 			}
 		} else if next, err = p.takeResult(ctx, wanted); err != nil {
 			return false, err
 		}
 	}
-	if lifecycle.NextSyncDue(p.release) {
+	if protocol.NextSyncDue(p.release) {
 		p.observe(ctx)
 	}
 	if !p.mayBegin() || p.destination.Target == nil {
@@ -120,12 +120,12 @@ func failed(reason, message string) wanted {
 // wantedRender returns what the pending request, the pin or else the spec asks for.
 func (p *pass) wantedRender(ctx context.Context) (wanted, error) {
 	order := renderer.Order{Release: p.stored, Cluster: p.destination.Cluster, Target: p.destination.Target, Current: p.content}
-	request := lifecycle.PendingSyncRequest(p.release)
+	request := protocol.PendingSyncRequest(p.release)
 	switch {
 	case p.destination.Missing != "":
 		return failed(core.ReasonClusterNotReady, p.destination.Missing), nil
 	case overridesContent(request):
-		order.Release = lifecycle.WithContentOf(p.stored, *request.Sync)
+		order.Release = protocol.WithContentOf(p.stored, *request.Sync)
 		if request.ManifestsIn != "" {
 			if err := p.revisions.ReadAttachment(ctx, p.release, request.ManifestsIn, &order.Manifests); apierrors.IsNotFound(err) {
 				return failed(core.ReasonRevisionLost, "the request's manifests have been deleted"), nil
@@ -152,7 +152,7 @@ func (p *pass) wantedRender(ctx context.Context) (wanted, error) {
 
 // takeResult returns the content of the next sync, if it has just stored that.
 func (p *pass) takeResult(ctx context.Context, wanted wanted) (*revision.Content, error) {
-	if request := lifecycle.PendingSyncRequest(p.release); request != nil && request.Sync != nil {
+	if request := protocol.PendingSyncRequest(p.release); request != nil && request.Sync != nil {
 		if answered, err := p.answer(ctx, request, &wanted); answered || err != nil {
 			return nil, err
 		}

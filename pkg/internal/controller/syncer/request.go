@@ -10,16 +10,16 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
-	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
-	"github.com/convoy-release/convoy/pkg/internal/manifest"
-	"github.com/convoy-release/convoy/pkg/internal/revision"
-	"github.com/convoy-release/convoy/pkg/internal/text"
+	"github.com/convoy-release/convoy/pkg/internal/release/manifest"
+	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
+	"github.com/convoy-release/convoy/pkg/internal/release/revision"
+	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
 const listedChanges = 100
 
 func overridesContent(request *core.Request) bool {
-	return request != nil && request.Sync != nil && (request.ManifestsIn != "" || lifecycle.OverridesContent(*request.Sync))
+	return request != nil && request.Sync != nil && (request.ManifestsIn != "" || protocol.OverridesContent(*request.Sync))
 }
 
 func overridesOf(request *core.Request) *core.SyncOverrides {
@@ -39,8 +39,8 @@ func (p *pass) answer(ctx context.Context, request *core.Request, wanted *wanted
 		failure = wanted.Failure.Message
 	case overridesContent(request) && !request.Sync.DryRun && (p.release.Spec.SyncPolicy.Automatic || p.release.Pin != nil):
 		failure = "the Release has since been pinned, or set to sync automatically"
-	case lifecycle.IsPartial(overrides):
-		deployed, err := p.readOrBlank(ctx, lifecycle.DeployedSync(p.release).Number)
+	case protocol.IsPartial(overrides):
+		deployed, err := p.readOrBlank(ctx, protocol.DeployedSync(p.release).Number)
 		if err != nil {
 			return false, err
 		}
@@ -88,10 +88,10 @@ func (p *pass) dryRun(ctx context.Context, rendered revision.Rendered, overrides
 	}
 	p.observe(ctx)
 	diffs, faults := p.compareAll(ctx, content, toDryRun(content, overrides), overrides, true)
-	createsNamespace := lifecycle.Policy(p.release, overrides).CreateNamespace != nil
+	createsNamespace := protocol.Policy(p.release, overrides).CreateNamespace != nil
 	faults = slices.DeleteFunc(faults, func(fault fault) bool {
 		return isPutOff(content, fault) ||
-			createsNamespace && apierrors.IsNotFound(fault.err) && fault.object.Namespace == lifecycle.TargetNamespace(p.release)
+			createsNamespace && apierrors.IsNotFound(fault.err) && fault.object.Namespace == protocol.TargetNamespace(p.release)
 	})
 	result := &core.DryRunStatus{RenderRef: content.Render.Ref, Revision: content.Revision, Failure: text.Clip(describeFaults(faults)), Changed: int32(len(diffs))}
 	for _, change := range diffs[:min(len(diffs), listedChanges)] {

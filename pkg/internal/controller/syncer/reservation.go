@@ -8,9 +8,9 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
-	"github.com/convoy-release/convoy/pkg/internal/apply"
-	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
-	"github.com/convoy-release/convoy/pkg/internal/manifest"
+	"github.com/convoy-release/convoy/pkg/internal/kube/apply"
+	"github.com/convoy-release/convoy/pkg/internal/release/manifest"
+	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 )
 
 // reservations let a sync take all of its new objects or none. An object's owner label does that only for the one object,
@@ -138,8 +138,8 @@ func (p *pass) reserve(ctx context.Context) []fault {
 
 // isApplying reports whether a sync of a Release may still apply objects. The cached Release may not show the sync yet.
 func isApplying(release *core.Release, sync int64) bool {
-	current := lifecycle.CurrentSync(release).Number
-	return release.DeletionTimestamp == nil && (current < sync || current == sync && !lifecycle.Reached(release, core.StagePrune))
+	current := protocol.CurrentSync(release).Number
+	return release.DeletionTimestamp == nil && (current < sync || current == sync && !protocol.Reached(release, core.StagePrune))
 }
 
 func (p *pass) checkLiveOwner(ctx context.Context, ref manifest.Ref) error {

@@ -8,10 +8,10 @@ import (
 	"k8s.io/utils/ptr"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
-	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
-	"github.com/convoy-release/convoy/pkg/internal/manifest"
-	"github.com/convoy-release/convoy/pkg/internal/naming"
-	"github.com/convoy-release/convoy/pkg/internal/revision"
+	"github.com/convoy-release/convoy/pkg/internal/release/manifest"
+	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
+	"github.com/convoy-release/convoy/pkg/internal/release/revision"
+	"github.com/convoy-release/convoy/pkg/internal/util/naming"
 )
 
 // refreshNext brings a revision that was stored earlier up to date, as the current sync may have gone on since.
@@ -80,14 +80,14 @@ func orBlank(content *revision.Content, err error) (*revision.Content, error) {
 
 // keepRevisions follows a write of the status: it deletes the revisions that are no longer wanted.
 func (p *pass) keepRevisions(ctx context.Context, before, after *core.Release) error {
-	current := lifecycle.CurrentSync(after).Number
-	if current != lifecycle.CurrentSync(before).Number {
+	current := protocol.CurrentSync(after).Number
+	if current != protocol.CurrentSync(before).Number {
 		p.revisions.Keep(after, p.content)
 	}
 	if was, is := before.Status.Render, after.Status.Render; was != nil && was.Number > is.Number && was.Number > current {
 		return p.revisions.Delete(ctx, after, was.Number)
 	}
-	if lifecycle.Reached(after, core.StageDone) && !lifecycle.Reached(before, core.StageDone) || current != lifecycle.CurrentSync(before).Number {
+	if protocol.Reached(after, core.StageDone) && !protocol.Reached(before, core.StageDone) || current != protocol.CurrentSync(before).Number {
 		return p.deleteExpired(ctx)
 	}
 	return nil
@@ -110,7 +110,7 @@ func (p *pass) dropAttachments(ctx context.Context, before, after *core.Release)
 	if id := before.Status.Objects.Comparison; id != "" && id != after.Status.Objects.Comparison {
 		errs = append(errs, p.revisions.Detach(ctx, after, revision.ComparisonName(after, id)))
 	}
-	if request := lifecycle.PendingSyncRequest(before); request != nil && request.ManifestsIn != "" && lifecycle.Handled(after, *request) {
+	if request := protocol.PendingSyncRequest(before); request != nil && request.ManifestsIn != "" && protocol.Handled(after, *request) {
 		errs = append(errs, p.revisions.Detach(ctx, after, request.ManifestsIn))
 	}
 	return errors.Join(errs...)

@@ -5,15 +5,15 @@ import (
 	"fmt"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
-	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
-	"github.com/convoy-release/convoy/pkg/internal/revision"
-	"github.com/convoy-release/convoy/pkg/internal/text"
+	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
+	"github.com/convoy-release/convoy/pkg/internal/release/revision"
+	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
 // noteHealthy makes the current sync, whose objects are healthy, the one to return to, if it has come to a good end.
 func (s *state) noteHealthy() {
 	sync := s.release.Status.LastAttempted
-	if sync.Stage == core.StageDone && !lifecycle.IsPartial(sync.Overrides) {
+	if sync.Stage == core.StageDone && !protocol.IsPartial(sync.Overrides) {
 		s.release.Status.LastHealthy = &core.SyncSummary{Number: sync.Number, RenderRef: sync.RenderRef, Revision: sync.Revision}
 	}
 }
@@ -23,7 +23,7 @@ func (s *state) noteHealthy() {
 func (s *state) rollbackCause() string {
 	status, policy := &s.release.Status, s.release.Spec.FailurePolicy.Rollback
 	sync := status.LastAttempted
-	if policy == "" || policy == core.RollbackNever || s.release.Pin != nil || lifecycle.Paused(s.release) || !s.seesCluster() ||
+	if policy == "" || policy == core.RollbackNever || s.release.Pin != nil || protocol.Paused(s.release) || !s.seesCluster() ||
 		status.LastHealthy == nil || status.LastHealthy.RenderRef == sync.RenderRef || sync.RollbackCause != "" {
 		return ""
 	}
@@ -49,7 +49,7 @@ func (s *state) seesCluster() bool {
 // hooksHaveEnded is true once nothing runs, and the syncFailed hooks, if it has come to them, have had their turn.
 func (s *state) hooksHaveEnded() bool {
 	return s.stillRunning() == "" &&
-		(!lifecycle.IsOpen(s.release, core.PhaseSyncFailed) || lifecycle.Gate(s.release, core.PhaseSyncFailed) != core.ResultRunning)
+		(!protocol.IsOpen(s.release, core.PhaseSyncFailed) || protocol.Gate(s.release, core.PhaseSyncFailed) != core.ResultRunning)
 }
 
 // beginRollback makes the stored content the current sync, and holds back the render that has failed.
@@ -59,7 +59,7 @@ func (s *state) beginRollback(content *revision.Content, cause string) {
 		// The revision of a render that was waiting for a request has just been replaced.
 		render.ObservedGeneration, render.Inputs, render.Origin = 0, "", ""
 	}
-	render.Number, render.RolledBack = content.Number, render.RenderRef == lifecycle.CurrentSync(s.release).RenderRef
+	render.Number, render.RolledBack = content.Number, render.RenderRef == protocol.CurrentSync(s.release).RenderRef
 	s.begin(content)
 	s.release.Status.LastAttempted.RollbackCause = text.Clip(cause)
 }

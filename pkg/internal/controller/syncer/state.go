@@ -6,11 +6,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
-	"github.com/convoy-release/convoy/pkg/internal/apply"
-	"github.com/convoy-release/convoy/pkg/internal/health"
-	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
-	"github.com/convoy-release/convoy/pkg/internal/manifest"
-	"github.com/convoy-release/convoy/pkg/internal/revision"
+	"github.com/convoy-release/convoy/pkg/internal/kube/apply"
+	"github.com/convoy-release/convoy/pkg/internal/kube/health"
+	"github.com/convoy-release/convoy/pkg/internal/release/manifest"
+	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
+	"github.com/convoy-release/convoy/pkg/internal/release/revision"
 )
 
 // state is all that the syncer decides from, and what it has decided.
@@ -94,11 +94,11 @@ type fault struct {
 
 // overrides returns what was asked of the current sync alone.
 func (s *state) overrides() *core.SyncOverrides {
-	return lifecycle.CurrentSync(s.release).Overrides
+	return protocol.CurrentSync(s.release).Overrides
 }
 
 func (s *state) policy() core.SyncPolicy {
-	return lifecycle.Policy(s.release, s.overrides())
+	return protocol.Policy(s.release, s.overrides())
 }
 
 func (s *state) waitFor(reason, message string) step {

@@ -10,8 +10,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
-	"github.com/convoy-release/convoy/pkg/internal/revision"
-	"github.com/convoy-release/convoy/pkg/internal/text"
+	"github.com/convoy-release/convoy/pkg/internal/release/revision"
+	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
 // storeBackoff spaces the tries to store a revision, each of which can send many megabytes to a store that is nearly full.

@@ -5,22 +5,22 @@ import (
 	"slices"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
-	"github.com/convoy-release/convoy/pkg/internal/lifecycle"
-	"github.com/convoy-release/convoy/pkg/internal/manifest"
-	"github.com/convoy-release/convoy/pkg/internal/naming"
-	"github.com/convoy-release/convoy/pkg/internal/revision"
-	"github.com/convoy-release/convoy/pkg/internal/text"
+	"github.com/convoy-release/convoy/pkg/internal/release/manifest"
+	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
+	"github.com/convoy-release/convoy/pkg/internal/release/revision"
+	"github.com/convoy-release/convoy/pkg/internal/util/naming"
+	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
 // mayBegin is true if the next sync is due and no hook of this one is still running.
 func (s *state) mayBegin() bool {
-	return lifecycle.NextSyncDue(s.release) && s.stillRunning() == ""
+	return protocol.NextSyncDue(s.release) && s.stillRunning() == ""
 }
 
 // stillRunning describes the hooks that the next sync, or a deletion, has to wait for.
 func (s *state) stillRunning() string {
-	if runs := lifecycle.Unfinished(s.release); len(runs) > 0 {
-		return lifecycle.DescribeRuns(runs...)
+	if runs := protocol.Unfinished(s.release); len(runs) > 0 {
+		return protocol.DescribeRuns(runs...)
 	}
 	for _, object := range s.content.Objects() {
 		if seen := s.live[object.Ref]; isPerSync(object) && seen.Live != nil && seen.Running && !seen.Deleting {
@@ -56,7 +56,7 @@ func (s *state) progressed() {
 func (s *state) advance() step {
 	s.release.Status.AwaitingApproval = nil
 	s.judge()
-	if lifecycle.Paused(s.release) || s.unavailable != "" {
+	if protocol.Paused(s.release) || s.unavailable != "" {
 		return step{verb: wait}
 	}
 	sync := s.release.Status.LastAttempted
@@ -103,7 +103,7 @@ func (s *state) advanceStage() step {
 			s.enter(core.StageDone)
 			status.LastAttempted.FinishedAt = s.stamp()
 			// After a few chosen objects, the install's hooks are still to run.
-			if !lifecycle.IsPartial(s.overrides()) {
+			if !protocol.IsPartial(s.overrides()) {
 				status.LastSuccessful = status.LastAttempted.SyncSummary.DeepCopy()
 			}
 		}
@@ -129,12 +129,12 @@ func (s *state) followPolicy() step {
 func (s *state) namespaceIsDue() bool {
 	return s.policy().CreateNamespace != nil && s.release.Status.Objects.Namespace != s.namespaceDigest() &&
 		!slices.ContainsFunc(s.content.Objects(), func(object manifest.Object) bool {
-			return object.Is(manifest.Namespace) && object.Name == lifecycle.TargetNamespace(s.release)
+			return object.Is(manifest.Namespace) && object.Name == protocol.TargetNamespace(s.release)
 		})
 }
 
 func (s *state) namespaceDigest() string {
-	return naming.Hash(lifecycle.TargetNamespace(s.release), s.policy().CreateNamespace)
+	return naming.Hash(protocol.TargetNamespace(s.release), s.policy().CreateNamespace)
 }
 
 // toDryRun leaves out what is made anew in each sync, which would be refused as a change to the old one.
@@ -146,16 +146,16 @@ func toDryRun(content *revision.Content, overrides *core.SyncOverrides) []manife
 
 // isLeftOut is true of an object that a sync was asked not to apply.
 func isLeftOut(object manifest.Object, overrides *core.SyncOverrides) bool {
-	return isPerSync(object) && lifecycle.SkipsHooks(overrides) || !isChosen(object.Ref, overrides)
+	return isPerSync(object) && protocol.SkipsHooks(overrides) || !isChosen(object.Ref, overrides)
 }
 
 func isChosen(ref manifest.Ref, overrides *core.SyncOverrides) bool {
-	return !lifecycle.IsPartial(overrides) || ref.IsChosen(overrides.Resources)
+	return !protocol.IsPartial(overrides) || ref.IsChosen(overrides.Resources)
 }
 
 // orExpire uses a pause after the waves to give the Jobs that have ended their time to live.
 func (s *state) orExpire(next step) step {
-	if next.verb != wait || !lifecycle.Reached(s.release, core.StagePrune) {
+	if next.verb != wait || !protocol.Reached(s.release, core.StagePrune) {
 		return next
 	}
 	for _, object := range s.content.Objects() {
@@ -172,20 +172,20 @@ func isPerSync(object manifest.Object) bool {
 
 // passes opens a phase, and is true once the Release may leave it.
 func (s *state) passes(phase core.HookPhase) bool {
-	result := lifecycle.Gate(s.release, phase)
+	result := protocol.Gate(s.release, phase)
 	if result == core.ResultPassed {
 		s.release.Status.HookPhase = nil
 		return true
 	}
 	s.open(phase)
-	summary := lifecycle.Summarize(s.release)
-	blocking := slices.DeleteFunc(summary.Blocking, func(run lifecycle.Run) bool { return run.Phase != phase })
+	summary := protocol.Summarize(s.release)
+	blocking := slices.DeleteFunc(summary.Blocking, func(run protocol.Run) bool { return run.Phase != phase })
 	// An edit makes the verdict stale. That alone does not mean that the failure is over.
-	if result == core.ResultBlocked || len(blocking) > 0 && len(summary.Running) == 0 && lifecycle.Verdict(s.release) == nil {
-		s.waitFor(core.ReasonHookFailed, lifecycle.DescribeRuns(blocking...))
+	if result == core.ResultBlocked || len(blocking) > 0 && len(summary.Running) == 0 && protocol.Verdict(s.release) == nil {
+		s.waitFor(core.ReasonHookFailed, protocol.DescribeRuns(blocking...))
 	} else {
-		s.waitFor(core.ReasonWaitingForHook, describeWait(fmt.Sprintf("waiting for the %s hooks", lifecycle.FieldName(phase)),
-			append(summary.Running, lifecycle.Unrecorded(s.release)...)))
+		s.waitFor(core.ReasonWaitingForHook, describeWait(fmt.Sprintf("waiting for the %s hooks", protocol.FieldName(phase)),
+			append(summary.Running, protocol.Unrecorded(s.release)...)))
 	}
 	return false
 }
@@ -202,13 +202,13 @@ func (s *state) passesInSync(phase core.HookPhase) bool {
 }
 
 func (s *state) open(phase core.HookPhase) {
-	s.release.Status.HookPhase = &core.OpenPhase{Sync: lifecycle.CurrentSync(s.release).Number, Phase: phase}
+	s.release.Status.HookPhase = &core.OpenPhase{Sync: protocol.CurrentSync(s.release).Number, Phase: phase}
 }
 
 // describeWait names only the runs that are held up, so that a hook that just runs costs the syncer no write.
-func describeWait(statement string, running []lifecycle.Run) string {
-	heldUp := slices.DeleteFunc(slices.Clone(running), func(run lifecycle.Run) bool { return run.Message == "" && run.RecordFailure == "" })
-	return text.Explain(statement, lifecycle.DescribeRuns(heldUp...))
+func describeWait(statement string, running []protocol.Run) string {
+	heldUp := slices.DeleteFunc(slices.Clone(running), func(run protocol.Run) bool { return run.Message == "" && run.RecordFailure == "" })
+	return text.Explain(statement, protocol.DescribeRuns(heldUp...))
 }
 
 // record takes in what came of a step, and is true if the pass may take another.

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
-	"github.com/convoy-release/convoy/pkg/internal/manifest"
+	"github.com/convoy-release/convoy/pkg/internal/release/manifest"
 )
 
 const (

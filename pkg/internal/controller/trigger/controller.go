@@ -19,24 +19,24 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	pullup "github.com/convoy-release/convoy/pkg/apis/pullup/v1beta1"
-	"github.com/convoy-release/convoy/pkg/internal/controller"
-	"github.com/convoy-release/convoy/pkg/internal/event"
-	"github.com/convoy-release/convoy/pkg/internal/target"
+	"github.com/convoy-release/convoy/pkg/internal/api/triggerevent"
+	"github.com/convoy-release/convoy/pkg/internal/controller/framework"
+	"github.com/convoy-release/convoy/pkg/internal/kube/target"
 )
 
 // conflictPause gives a watch the time to bring the version that a write has missed.
 const conflictPause = 50 * time.Millisecond
 
 type reconciler struct {
-	*controller.Manager
+	*framework.Manager
 	client    client.Client
 	watches   *target.Watches[seen]
 	followers *followers
 }
 
 // Add adds the controllers of the group pullup.dev to a manager. Objects are watched only while a ResourceTemplate needs them.
-func Add(manager *controller.Manager) error {
-	queue := &controller.Queue{}
+func Add(manager *framework.Manager) error {
+	queue := &framework.Queue{}
 	r := &reconciler{Manager: manager, client: manager.GetClient(), followers: newFollowers(queue.Add)}
 	r.watches = target.NewWatches(lens, r.followers.notify)
 	// Most failures here last until someone grants a right or mends a patch.
@@ -58,7 +58,7 @@ func (r *reconciler) templatesOf(ctx context.Context, trigger client.Object) (re
 	// The cache fails only before it has started, and then each template gets a pass anyway.
 	_ = r.client.List(ctx, &templates, client.InNamespace(trigger.GetNamespace()), client.UnsafeDisableDeepCopy)
 	for _, template := range templates.Items {
-		if event.TriggerOf(&template) == trigger.GetName() {
+		if triggerevent.TriggerOf(&template) == trigger.GetName() {
 			requests = append(requests, reconcile.Request{NamespacedName: client.ObjectKeyFromObject(&template)})
 		}
 	}
@@ -77,13 +77,13 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	if apierrors.IsConflict(err) {
 		return reconcile.Result{RequeueAfter: conflictPause}, nil
 	}
-	return controller.Finish(p.expiry(), err)
+	return framework.Finish(p.expiry(), err)
 }
 
 // triggerOf returns nil if a template's Trigger is gone, although another may have its name. It goes to the API server
 // where the cache disagrees with the template, as the receiver may have read a later version.
 func (r *reconciler) triggerOf(ctx context.Context, template *pullup.ResourceTemplate) (*pullup.Trigger, error) {
-	key, trigger := client.ObjectKey{Namespace: template.Namespace, Name: event.TriggerOf(template)}, &pullup.Trigger{}
+	key, trigger := client.ObjectKey{Namespace: template.Namespace, Name: triggerevent.TriggerOf(template)}, &pullup.Trigger{}
 	isReplaced := func() bool {
 		owner := metav1.GetControllerOfNoCopy(template)
 		return owner != nil && owner.Kind == "Trigger" && owner.UID != trigger.UID

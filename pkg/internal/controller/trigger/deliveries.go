@@ -15,16 +15,16 @@ import (
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	pullup "github.com/convoy-release/convoy/pkg/apis/pullup/v1beta1"
 	source "github.com/convoy-release/convoy/pkg/apis/source/v1alpha1"
-	"github.com/convoy-release/convoy/pkg/internal/controller"
-	"github.com/convoy-release/convoy/pkg/internal/event"
-	"github.com/convoy-release/convoy/pkg/internal/text"
+	"github.com/convoy-release/convoy/pkg/internal/api/triggerevent"
+	"github.com/convoy-release/convoy/pkg/internal/controller/framework"
+	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
 // addDeliveries adds the controller that does, for one kind of webhook, what the receiver has no right to.
 func addDeliveries[T any, P interface {
 	*T
 	client.Object
-}](manager *controller.Manager, statusOf func(P) *pullup.WebhookStatus) error {
+}](manager *framework.Manager, statusOf func(P) *pullup.WebhookStatus) error {
 	handle := func(ctx context.Context, key types.NamespacedName) error {
 		webhook := P(new(T))
 		if err := manager.GetClient().Get(ctx, key, webhook); err != nil {
@@ -49,7 +49,7 @@ func addDeliveries[T any, P interface {
 	}
 	return builder.ControllerManagedBy(manager).For(P(new(T))).WithOptions(manager.ControllerOptions()).
 		Complete(reconcile.Func(func(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
-			return controller.Finish(time.Time{}, client.IgnoreNotFound(handle(ctx, request.NamespacedName)))
+			return framework.Finish(time.Time{}, client.IgnoreNotFound(handle(ctx, request.NamespacedName)))
 		}))
 }
 
@@ -61,7 +61,7 @@ func wakeRepositories(ctx context.Context, api client.Client, webhook client.Obj
 	}
 	for _, repository := range repositories.Items {
 		for _, delivery := range slices.Backward(deliveries) {
-			if delivery.Push == nil || !event.Concerns(delivery.Push, repository.Spec.URL) {
+			if delivery.Push == nil || !triggerevent.Concerns(delivery.Push, repository.Spec.URL) {
 				continue
 			}
 			stamp := fmt.Sprintf("%s, delivery %d of %s", delivery.Time.UTC().Format(time.RFC3339), delivery.Number, webhook.GetName())
@@ -75,7 +75,7 @@ func wakeRepositories(ctx context.Context, api client.Client, webhook client.Obj
 	return nil
 }
 
-func announce(manager *controller.Manager, webhook client.Object, delivery pullup.Delivery) {
+func announce(manager *framework.Manager, webhook client.Object, delivery pullup.Delivery) {
 	for _, outcome := range delivery.Outcomes {
 		ofTrigger := normal(string(outcome.Result), "%s", text.Explain(fmt.Sprintf("ResourceTemplate %s: %s", outcome.Name, outcome.Result), outcome.Error))
 		ofWebhook := normal("Triggered", "Trigger %s/%s: %s", outcome.Namespace, outcome.Trigger, ofTrigger.Message)

@@ -17,10 +17,10 @@ import (
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	pullup "github.com/convoy-release/convoy/pkg/apis/pullup/v1beta1"
-	"github.com/convoy-release/convoy/pkg/internal/apply"
-	"github.com/convoy-release/convoy/pkg/internal/expr"
-	"github.com/convoy-release/convoy/pkg/internal/manifest"
-	"github.com/convoy-release/convoy/pkg/internal/mutation"
+	"github.com/convoy-release/convoy/pkg/internal/content/mutation"
+	"github.com/convoy-release/convoy/pkg/internal/kube/apply"
+	"github.com/convoy-release/convoy/pkg/internal/release/manifest"
+	"github.com/convoy-release/convoy/pkg/internal/util/expr"
 )
 
 // maxCopied bounds what the copy operations of a JSON patch may add.

@@ -18,13 +18,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	pullup "github.com/convoy-release/convoy/pkg/apis/pullup/v1beta1"
-	"github.com/convoy-release/convoy/pkg/internal/apply"
-	"github.com/convoy-release/convoy/pkg/internal/controller"
-	"github.com/convoy-release/convoy/pkg/internal/event"
-	"github.com/convoy-release/convoy/pkg/internal/identity"
-	"github.com/convoy-release/convoy/pkg/internal/manifest"
-	"github.com/convoy-release/convoy/pkg/internal/target"
-	"github.com/convoy-release/convoy/pkg/internal/text"
+	"github.com/convoy-release/convoy/pkg/internal/api/triggerevent"
+	"github.com/convoy-release/convoy/pkg/internal/controller/framework"
+	"github.com/convoy-release/convoy/pkg/internal/kube/apply"
+	"github.com/convoy-release/convoy/pkg/internal/kube/identity"
+	"github.com/convoy-release/convoy/pkg/internal/kube/target"
+	"github.com/convoy-release/convoy/pkg/internal/release/manifest"
+	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
 const (
@@ -46,7 +46,7 @@ type pass struct {
 }
 
 func (p *pass) run(ctx context.Context) (err error) {
-	if name := event.TriggerOf(p.template); name != "" {
+	if name := triggerevent.TriggerOf(p.template); name != "" {
 		if p.trigger, err = p.triggerOf(ctx, p.template); err != nil {
 			return err
 		}
@@ -73,7 +73,7 @@ func (p *pass) expire(ctx context.Context) error {
 }
 
 func (p *pass) copyPatches(ctx context.Context) error {
-	if event.KeepsOwnPatches(p.template, p.trigger) || equality.Semantic.DeepEqual(p.template.Spec.Patches, p.trigger.Spec.Patches) {
+	if triggerevent.KeepsOwnPatches(p.template, p.trigger) || equality.Semantic.DeepEqual(p.template.Spec.Patches, p.trigger.Spec.Patches) {
 		return nil
 	}
 	p.template.Spec.Patches, p.template.Spec.TriggerRef.Namespace = p.trigger.DeepCopy().Spec.Patches, p.trigger.Namespace
@@ -81,7 +81,7 @@ func (p *pass) copyPatches(ctx context.Context) error {
 	if err == nil {
 		p.Announce(p.trigger, normal("Patched", "Copied the patches to ResourceTemplate %s", p.template.Name))
 	} else if !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) {
-		p.Announce(p.trigger, controller.Event{Type: corev1.EventTypeWarning, Reason: pullup.ReasonPatchFailed, Message: err.Error()})
+		p.Announce(p.trigger, framework.Event{Type: corev1.EventTypeWarning, Reason: pullup.ReasonPatchFailed, Message: err.Error()})
 	}
 	return err
 }
@@ -166,7 +166,7 @@ func (p *pass) look(ctx context.Context, ref manifest.Ref) error {
 }
 
 func (p *pass) act(ctx context.Context, plan plan) error {
-	var unchanged []controller.Event
+	var unchanged []framework.Event
 	for _, wish := range plan.apply {
 		changed, err := p.apply(ctx, wish, plan.owners)
 		if err != nil {
@@ -269,7 +269,7 @@ func (p *pass) report(ctx context.Context, outcome error) error {
 		if cause.reason == pullup.ReasonWaitingForDeletion {
 			severity = corev1.EventTypeNormal
 		}
-		p.Announce(p.template, controller.Event{Type: severity, Reason: cause.reason, Message: cause.Error()})
+		p.Announce(p.template, framework.Event{Type: severity, Reason: cause.reason, Message: cause.Error()})
 	}
 	if slices.Contains(retried, cause.reason) {
 		return outcome
@@ -277,6 +277,6 @@ func (p *pass) report(ctx context.Context, outcome error) error {
 	return nil
 }
 
-func normal(reason, format string, args ...any) controller.Event {
-	return controller.Event{Type: corev1.EventTypeNormal, Reason: reason, Message: fmt.Sprintf(format, args...)}
+func normal(reason, format string, args ...any) framework.Event {
+	return framework.Event{Type: corev1.EventTypeNormal, Reason: reason, Message: fmt.Sprintf(format, args...)}
 }

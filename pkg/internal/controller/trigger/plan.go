@@ -11,10 +11,10 @@ import (
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	pullup "github.com/convoy-release/convoy/pkg/apis/pullup/v1beta1"
-	"github.com/convoy-release/convoy/pkg/internal/event"
-	"github.com/convoy-release/convoy/pkg/internal/manifest"
-	"github.com/convoy-release/convoy/pkg/internal/naming"
-	"github.com/convoy-release/convoy/pkg/internal/text"
+	"github.com/convoy-release/convoy/pkg/internal/api/triggerevent"
+	"github.com/convoy-release/convoy/pkg/internal/release/manifest"
+	"github.com/convoy-release/convoy/pkg/internal/util/naming"
+	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
 // problem is why a ResourceTemplate is not Ready.
@@ -79,7 +79,7 @@ func (s state) expiry() time.Time {
 }
 
 func wishesOf(template *pullup.ResourceTemplate, trigger *pullup.Trigger) ([]wish, error) {
-	patches, err := event.Patches(template, trigger)
+	patches, err := triggerevent.Patches(template, trigger)
 	if err != nil {
 		return nil, problem{pullup.ReasonInvalidPatch, err}
 	}

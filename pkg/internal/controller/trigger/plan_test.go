@@ -14,7 +14,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	pullup "github.com/convoy-release/convoy/pkg/apis/pullup/v1beta1"
-	"github.com/convoy-release/convoy/pkg/internal/manifest"
+	"github.com/convoy-release/convoy/pkg/internal/release/manifest"
 )
 
 var (

@@ -11,9 +11,9 @@ import (
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	pullup "github.com/convoy-release/convoy/pkg/apis/pullup/v1beta1"
-	"github.com/convoy-release/convoy/pkg/internal/manifest"
-	"github.com/convoy-release/convoy/pkg/internal/naming"
-	"github.com/convoy-release/convoy/pkg/internal/target"
+	"github.com/convoy-release/convoy/pkg/internal/kube/target"
+	"github.com/convoy-release/convoy/pkg/internal/release/manifest"
+	"github.com/convoy-release/convoy/pkg/internal/util/naming"
 )
 
 var (

@@ -1,0 +1,42 @@
+package registry
+
+import (
+	"cmp"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/api/validation"
+	"github.com/convoy-release/convoy/pkg/internal/kube/identity"
+)
+
+var clusterKind = kind[core.Cluster]{
+	resource:       core.SchemeGroupVersion.WithResource("clusters"),
+	list:           &core.ClusterList{},
+	desired:        func(cluster *core.Cluster) any { return cluster.Spec },
+	copyStatus:     func(to, from *core.Cluster) { to.Status = from.Status },
+	prepare:        func(cluster, old *core.Cluster) { keepFinalizer(&cluster.ObjectMeta, &old.ObjectMeta) },
+	validate:       validation.ValidateCluster,
+	validateUpdate: validation.ValidateClusterUpdate,
+	columns: []column[core.Cluster]{
+		{name: "Mode", description: "How the cluster is reached.", cell: func(cluster *core.Cluster) string {
+			return string(cluster.Spec.ConnectionMode)
+		}},
+		{name: "Identity", description: "The ServiceAccount that convoy acts as, or the Secret that it logs in with.", cell: func(cluster *core.Cluster) string {
+			if secrets := identity.ClusterSecrets(cluster); len(secrets) > 0 {
+				return "secret/" + secrets[0].Name
+			}
+			return cmp.Or(cluster.Spec.ServiceAccountName, "<deployer>")
+		}},
+		{name: "Version", description: "The cluster's version of Kubernetes.", cell: func(cluster *core.Cluster) string {
+			return cluster.Status.DiscoveredVersion
+		}},
+		conditionColumn(core.ConditionReady, clusterConditions),
+		{name: "Server", description: "Where an agentless cluster was last reached.", wide: true, cell: func(cluster *core.Cluster) string {
+			return cluster.Status.Server
+		}},
+		messageColumn(clusterConditions),
+	},
+}
+
+func clusterConditions(cluster *core.Cluster) []metav1.Condition { return cluster.Status.Conditions }

@@ -1,0 +1,57 @@
+package registry
+
+import (
+	"errors"
+
+	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/release/view"
+)
+
+// Core returns the storage of the core group.
+func (b Builder) Core() (Group, error) {
+	group := Group{}
+	releases, releaseErr := install(group, b, &releaseKind)
+	revisions, revisionErr := install(group, b, &revisionKind)
+	_, clusterErr := install(group, b, &clusterKind)
+	_, hookRunErr := install(group, b, &hookRunKind)
+	if err := errors.Join(releaseErr, revisionErr, clusterErr, hookRunErr); err != nil {
+		return nil, err
+	}
+	b.guardRoom(revisions)
+	subresource := func(rules fieldRules[core.Release]) *fieldREST {
+		return newFieldREST(releases, newFieldStrategy(releases, releaseKind.resource, rules))
+	}
+	lifecycle := subresource(lifecycleStrategy)
+	lifecycle.TableConvertor = lifecycleTable
+	requests := subresource(requestsStrategy).store
+
+	group["releases/status"] = statusREST{subresource(releaseStatusStrategy)}
+	group["releases/lifecycle"] = lifecycle
+	group["releases/mutations"] = subresource(mutationsStrategy)
+	group["releases/pin"] = subresource(pinStrategy)
+	group["releases/preview"] = newViewREST(releases, revisions, view.Stored.Preview, view.PreviewTable)
+	group["releases/diff"] = newViewREST(releases, revisions, view.Stored.Diff, view.DiffTable)
+	group["releases/health"] = newViewREST(releases, revisions, view.Stored.Health, view.HealthTable)
+	group["releases/history"] = newViewREST(releases, revisions, view.Stored.History, view.HistoryTable)
+	group["releases/sync"] = syncREST{requestREST{requests}, revisions}
+	group["releases/hookaction"] = hookActionREST{requestREST{requests}}
+	group["releaserevisions"] = revisionREST{mainREST{revisions}, releases}
+	return group, nil
+}
+
+// Source returns the storage of the source group.
+func (b Builder) Source() (Group, error) {
+	group := Group{}
+	_, gitErr := install(group, b, &gitRepositoryKind)
+	_, helmErr := install(group, b, &helmRegistryKind)
+	_, ociErr := install(group, b, &ociRegistryKind)
+	return group, errors.Join(gitErr, helmErr, ociErr)
+}
+
+// Extensions returns the storage of the extensions group.
+func (b Builder) Extensions() (Group, error) {
+	group := Group{}
+	_, localErr := install(group, b, &healthRuleSetKind)
+	_, globalErr := install(group, b, &globalHealthRuleSetKind)
+	return group, errors.Join(localErr, globalErr)
+}

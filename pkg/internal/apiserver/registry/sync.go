@@ -1,0 +1,73 @@
+package registry
+
+import (
+	"context"
+	"errors"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/rand"
+	genericregistry "k8s.io/apiserver/pkg/registry/generic/registry"
+	"k8s.io/apiserver/pkg/registry/rest"
+
+	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/api/validation"
+	"github.com/convoy-release/convoy/pkg/internal/apiserver/admission"
+	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
+	"github.com/convoy-release/convoy/pkg/internal/release/revision"
+)
+
+// syncREST serves releases/sync.
+type syncREST struct {
+	requestREST
+	revisions *genericregistry.Store
+}
+
+var _ rest.NamedCreater = syncREST{}
+
+func (syncREST) New() runtime.Object { return &core.SyncRequest{} }
+
+func (r syncREST) Create(ctx context.Context, name string, obj runtime.Object, admit rest.ValidateObjectFunc, options *metav1.CreateOptions) (runtime.Object, error) {
+	body := obj.(*core.SyncRequest)
+	stored, err := r.releases.Get(ctx, name, &metav1.GetOptions{})
+	if err != nil {
+		return nil, err
+	}
+	release := stored.(*core.Release)
+	if errs := validation.ValidateSyncRequest(&body.Spec, release.Namespace); len(errs) > 0 {
+		return nil, apierrors.NewInvalid(core.SchemeGroupVersion.WithKind("SyncRequest").GroupKind(), name, errs)
+	}
+	body.Status = core.Request{Action: core.ActionSync}
+	if err := admit(admission.WithRelease(ctx, release), body); err != nil {
+		return nil, err
+	}
+	if !protocol.IsPlain(body.Spec) {
+		body.Status.Sync = body.Spec.DeepCopy()
+		body.Status.Sync.Manifests = nil
+	}
+	if len(body.Spec.Manifests) > 0 {
+		if body.Status.ManifestsIn, err = r.attach(ctx, release, body.Spec.Manifests, options.DryRun); err != nil {
+			return nil, err
+		}
+	}
+	err = r.store(ctx, name, body, &body.Status, options, func(release *core.Release) error { return protocol.CheckAsked(release, body.Spec) })
+	if (apierrors.IsConflict(err) || apierrors.IsInvalid(err)) && body.Status.ManifestsIn != "" {
+		// If this fails too, the manifests go with the Release.
+		_, _, _ = r.revisions.Delete(ctx, body.Status.ManifestsIn, rest.ValidateAllObjectFunc, &metav1.DeleteOptions{})
+	}
+	return body, err
+}
+
+// attach stores manifests where only those who may read Secrets can.
+func (r syncREST) attach(ctx context.Context, release *core.Release, manifests, dryRun []string) (string, error) {
+	name := revision.AttachmentName(release, "request-"+rand.String(10))
+	attachment, err := revision.NewAttachment(release, name, manifests)
+	if errors.Is(err, revision.ErrTooLarge) {
+		return "", apierrors.NewRequestEntityTooLargeError("spec.manifests: " + err.Error())
+	}
+	if err == nil {
+		_, err = r.revisions.Create(ctx, attachment, rest.ValidateAllObjectFunc, &metav1.CreateOptions{DryRun: dryRun})
+	}
+	return name, err
+}

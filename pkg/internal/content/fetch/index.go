@@ -1,0 +1,99 @@
+package fetch
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"regexp"
+	"strings"
+
+	"github.com/Masterminds/semver/v3"
+	"go.yaml.in/yaml/v3"
+
+	"github.com/convoy-release/convoy/pkg/internal/util/text"
+)
+
+const errNotIndex refusal = "the server's answer is not a chart repository's index; check the URL"
+
+// index holds the charts of a repository, by name and version.
+type index map[string]map[string]Version
+
+type indexFile struct {
+	APIVersion string                  `json:"apiVersion" yaml:"apiVersion"`
+	Entries    map[string][]indexEntry `json:"entries"    yaml:"entries"`
+}
+
+type indexEntry struct {
+	Version string   `json:"version" yaml:"version"`
+	Digest  string   `json:"digest"  yaml:"digest"`
+	URLs    []string `json:"urls"    yaml:"urls"`
+}
+
+func parseIndex(data []byte) (index, error) {
+	data = text.WithoutBOM(data)
+	var file indexFile
+	if json.Unmarshal(data, &file) != nil && !file.decodeByChart(data) {
+		if file = (indexFile{}); yaml.Unmarshal(data, &file) != nil {
+			return nil, errNotIndex
+		}
+	}
+	if file.APIVersion == "" {
+		return nil, errNotIndex
+	}
+	charts := index{}
+	for name, entries := range file.Entries {
+		charts[name] = map[string]Version{}
+		for _, entry := range entries {
+			if _, again := charts[name][entry.Version]; again || len(entry.URLs) == 0 {
+				continue
+			}
+			version := Version{Revision: entry.Version, Name: name, url: entry.URLs[0]}
+			if entry.Digest != "" {
+				version.Digest = "sha256:" + strings.ToLower(strings.TrimPrefix(entry.Digest, "sha256:"))
+			}
+			charts[name][entry.Version] = version
+		}
+	}
+	return charts, nil
+}
+
+// chartHeading matches the line with which Helm begins a chart's versions.
+var chartHeading = regexp.MustCompile(`^  [\w"'][^:]*:\r?\n$`)
+
+// decodeByChart decodes an index in Helm's own layout one chart at a time, since a YAML parser needs many times the
+// memory of its input. It is false if that does not work, as with an anchor that another chart refers to.
+func (f *indexFile) decodeByChart(data []byte) bool {
+	var piece []byte
+	inEntries := false
+	for line := range bytes.Lines(data) {
+		if inEntries && chartHeading.Match(line) {
+			if yaml.Unmarshal(piece, f) != nil {
+				return false
+			}
+			piece = append(piece[:0], "entries:\n"...)
+		} else if !bytes.ContainsAny(line[:1], " #\r\n") {
+			inEntries = string(bytes.TrimSpace(line)) == "entries:"
+		}
+		piece = append(piece, line...)
+	}
+	return yaml.Unmarshal(piece, f) == nil
+}
+
+func (i index) Resolve(selector Selector) (Version, error) {
+	versions, found := i[selector.Name]
+	if !found {
+		return Version{}, fmt.Errorf("chart %q is not in the index", selector.Name)
+	}
+	if version, found := versions[selector.Version]; found && selector.Version != "" {
+		return version, nil
+	}
+	wanted := cmp.Or(selector.Version, "*")
+	if within, err := semver.NewConstraint(wanted); err == nil {
+		if name, found := highest(within, maps.Keys(versions)); found {
+			return versions[name], nil
+		}
+	}
+	return Version{}, fmt.Errorf("no version of chart %q in the index matches %q", selector.Name, wanted)
+}

@@ -1,0 +1,59 @@
+package render
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"io"
+	"io/fs"
+
+	"github.com/convoy-release/convoy/pkg/internal/content/fetch"
+)
+
+// Source opens the files of a source. It may have to download them, so a render never waits for it in a slot of the pool.
+type Source func(ctx context.Context) (Files, error)
+
+// Files reads a source that is on disk or in memory, as a fetch.Reader does. A path that is not there gives an error
+// that is fs.ErrNotExist. Any other error ends the render, and is passed on as it is.
+type Files interface {
+	IsDir(name string) (bool, error)
+	List(ctx context.Context, name string) (fetch.Contents, error)
+	Copy(to io.Writer, name string) error
+	Sum(name string) (fetch.Sum, error)
+}
+
+// InMemory returns a Source of files that are keyed by their slash-separated paths.
+func InMemory(files map[string][]byte) Source {
+	return func(context.Context) (Files, error) { return memoryFiles(files), nil }
+}
+
+type memoryFiles map[string][]byte
+
+func (m memoryFiles) IsDir(name string) (bool, error) {
+	kind := memorySource(m).stat(name)
+	if kind == pathMissing {
+		return false, fmt.Errorf("path %q does not exist: %w", name, fs.ErrNotExist)
+	}
+	return kind == pathDirectory, nil
+}
+
+func (m memoryFiles) List(_ context.Context, name string) (fetch.Contents, error) {
+	return memorySource(m).list(name), nil
+}
+
+func (m memoryFiles) Copy(to io.Writer, name string) error {
+	data, found := m[name]
+	if !found {
+		return fs.ErrNotExist
+	}
+	_, err := to.Write(data)
+	return err
+}
+
+func (m memoryFiles) Sum(name string) (fetch.Sum, error) {
+	data, found := m[name]
+	if !found {
+		return fetch.Sum{}, fs.ErrNotExist
+	}
+	return sha256.Sum256(data), nil
+}

@@ -1,0 +1,221 @@
+package render
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/util/naming"
+)
+
+// indexedValues is a layer with its place in the Release, by which the parent knows what it refers to.
+type indexedValues struct {
+	core.HelmValues
+	index int
+}
+
+func indexValues(layers []core.HelmValues) []indexedValues {
+	indexed := make([]indexedValues, len(layers))
+	for i, layer := range layers {
+		indexed[i] = indexedValues{layer, i}
+	}
+	return indexed
+}
+
+// valuesPath is a file in the chart's source, if repository is zero, or in another.
+type valuesPath struct {
+	repository core.GitSource
+	name       string
+}
+
+// valuesReader reads the text of each layer of values.
+type valuesReader struct {
+	*planner
+	chartSource source
+	// named are the files that a layer names, which keep that place even if a glob matches them.
+	named, read sets.Set[valuesPath]
+	layers      []valuesLayer
+	// external are the layers whose text is neither in the content nor in its source.
+	external []valuesLayer
+}
+
+func (p *planner) planValues(chartSource source) error {
+	r := &valuesReader{planner: p, chartSource: chartSource, named: sets.New[valuesPath](), read: sets.New[valuesPath]()}
+	p.content.Helm.Values = nil
+	for _, layer := range p.values {
+		r.expand(layer.HelmValues)
+		p.content.Helm.Values = append(p.content.Helm.Values, layer.HelmValues)
+	}
+	for _, layer := range p.values {
+		if err := r.add(layer); err != nil {
+			return err
+		}
+	}
+	p.result.Recipe.Values = r.layers
+	if len(r.external) > 0 {
+		p.result.Extra = naming.Digest(r.external)
+	}
+	return nil
+}
+
+// expand puts the build variables into a layer, and notes the files that it names.
+func (r *valuesReader) expand(layer core.HelmValues) {
+	name := func(repository core.GitSource, dir string, given *string) {
+		*given = r.variables.Expand(*given)
+		if resolved, err := resolvePath(dir, *given); err == nil {
+			r.named.Insert(valuesPath{repository, resolved})
+		}
+	}
+	switch {
+	case layer.File != nil:
+		name(core.GitSource{}, r.dir, &layer.File.Path)
+	case layer.GitRepository != nil:
+		for i := range layer.GitRepository.Paths {
+			name(layer.GitRepository.GitSource, ".", &layer.GitRepository.Paths[i])
+		}
+	case layer.Set != nil:
+		layer.Set.Value, layer.Set.FromFile = r.variables.Expand(layer.Set.Value), r.variables.Expand(layer.Set.FromFile)
+	}
+}
+
+func (r *valuesReader) add(layer indexedValues) error {
+	switch {
+	case layer.Inline != nil:
+		r.append(valuesLayer{Label: fmt.Sprintf("values[%d]", layer.index), Form: formJSON, Text: layer.Inline.Raw}, false)
+	case layer.ConfigMap != nil:
+		r.append(valuesLayer{Label: keyLabel("ConfigMap", layer.ConfigMap), Text: r.job.Texts[layer.index]}, true)
+	case layer.Secret != nil:
+		r.append(valuesLayer{Label: keyLabel("Secret", layer.Secret), Text: r.job.Texts[layer.index], Secret: true}, true)
+	case layer.File != nil:
+		return r.addFiles(r.origin(nil, layer.index), layer.File.Path, layer.File.Optional)
+	case layer.GitRepository != nil:
+		for _, given := range layer.GitRepository.Paths {
+			if err := r.addFiles(r.origin(&layer.GitRepository.GitSource, layer.index), given, layer.GitRepository.Optional); err != nil {
+				return err
+			}
+		}
+	case layer.Set != nil:
+		return r.addSet(layer.Set, r.origin(layer.Set.GitRepository, layer.index))
+	}
+	return nil
+}
+
+func (r *valuesReader) append(layer valuesLayer, isExternal bool) {
+	r.layers = append(r.layers, layer)
+	if isExternal {
+		r.external = append(r.external, layer)
+	}
+}
+
+func keyLabel(kind string, key *core.ValuesKey) string {
+	return fmt.Sprintf("key %q of %s %q", cmp.Or(key.Key, "values.yaml"), kind, key.Name)
+}
+
+// origin is where a layer's paths begin.
+type origin struct {
+	source
+	repository core.GitSource
+	dir        string
+}
+
+func (r *valuesReader) origin(repository *core.GitSource, index int) origin {
+	if repository == nil {
+		return origin{source: r.chartSource, dir: r.dir}
+	}
+	return origin{newParentSource(r.ask, index), *repository, "."}
+}
+
+func (o origin) isExternal() bool { return o.repository.Name != "" }
+
+func (o origin) label(name string) string {
+	if o.isExternal() {
+		return fmt.Sprintf("%q of GitRepository %q", name, o.repository.Name)
+	}
+	return fmt.Sprintf("%q", name)
+}
+
+func (r *valuesReader) addFiles(from origin, given string, optional bool) error {
+	names, err := r.match(from, given)
+	if err != nil {
+		return err
+	}
+	if len(names) == 0 && !optional {
+		return fmt.Errorf("values file %s does not exist", from.label(given))
+	}
+	for _, name := range names {
+		file := valuesPath{from.repository, name}
+		if own, _ := resolvePath(from.dir, given); r.read.Has(file) || r.named.Has(file) && name != own {
+			continue
+		}
+		r.read.Insert(file)
+		text, _ := from.read(name)
+		r.append(valuesLayer{Label: "values file " + from.label(name), Text: text}, from.isExternal())
+	}
+	return nil
+}
+
+// match lists the files that a path or a glob names.
+func (r *valuesReader) match(from origin, given string) ([]string, error) {
+	name, err := resolvePath(from.dir, given)
+	if err != nil {
+		return nil, fmt.Errorf("values file: %w", err)
+	}
+	if hasFile(from, name) {
+		return []string{name}, nil
+	}
+	if !strings.ContainsAny(given, "*?[{") {
+		return nil, nil
+	}
+	// The chart's directory is no pattern, whatever its name.
+	pattern, _ := resolvePath(globEscaper.Replace(from.dir), given)
+	if !doublestar.ValidatePattern(pattern) {
+		return nil, fmt.Errorf("values file %s is not a valid glob", from.label(given))
+	}
+	base, _ := doublestar.SplitPattern(pattern)
+	contents := from.list(base)
+	isMatched := func(link string) bool {
+		return doublestar.MatchUnvalidated(pattern, link) || globMayMatchBelow(pattern, link)
+	}
+	if err := firstUsedLink(contents.BrokenLinks, ".", isMatched); err != nil {
+		return nil, fmt.Errorf("values file %s: %w", from.label(given), err)
+	}
+	names := slices.DeleteFunc(slices.Clone(contents.Files), func(name string) bool { return !doublestar.MatchUnvalidated(pattern, name) })
+	// As in Argo CD, a directory's own files come before those below it.
+	slices.SortStableFunc(names, func(a, b string) int {
+		a, _ = path.Split(a)
+		b, _ = path.Split(b)
+		return inWalkOrder(a, b)
+	})
+	return names, nil
+}
+
+var globEscaper = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, "]", `\]`, "{", `\{`, "}", `\}`)
+
+func (r *valuesReader) addSet(set *core.SetValue, from origin) error {
+	layer := valuesLayer{Label: fmt.Sprintf("set %q", set.Name), Name: set.Name}
+	if set.FromFile == "" {
+		if layer.Form = formSet; set.ForceString {
+			layer.Form = formSetString
+		}
+		layer.Text = []byte(escapeSetValue(set, r.content.Compatibility))
+		r.append(layer, false)
+		return nil
+	}
+	name, err := resolvePath(from.dir, set.FromFile)
+	if err != nil {
+		return fmt.Errorf("%s: %w", layer.Label, err)
+	}
+	text, found := from.read(name)
+	if !found {
+		return fmt.Errorf("%s: file %s does not exist", layer.Label, from.label(name))
+	}
+	layer.Form, layer.Text = formSetFile, text
+	r.append(layer, from.isExternal())
+	return nil
+}

@@ -1,0 +1,72 @@
+package render
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/convoy-release/convoy/pkg/internal/content/fetch"
+)
+
+// A broken symlink must fail a render that would have used its target, or the target's objects would be pruned.
+// Reading such a symlink by name ends the job. An engine that lists a directory checks the symlinks in it, and does so
+// while planning: broken symlinks are not in the inputs digest, so a stored render could otherwise be used.
+
+// firstUsedLink returns the first broken symlink under a directory that would have been used, as an error.
+// isUsed gets a path that is relative to the directory.
+func firstUsedLink(links []fetch.BrokenLink, dir string, isUsed func(relative string) bool) error {
+	for _, link := range links {
+		if isUsed(relativeTo(dir, link.Name)) {
+			return link
+		}
+	}
+	return nil
+}
+
+var (
+	documentationNames      = strings.Fields("AUTHORS CHANGELOG CODEOWNERS CONTRIBUTING COPYING LICENCE LICENSE MAINTAINERS NOTICE OWNERS README")
+	documentationExtensions = strings.Fields(".adoc .md .rst")
+	fileNames               = strings.Fields("Dockerfile Makefile")
+	fileExtensions          = strings.Fields(`.bak .cfg .conf .crt .css .csv .dockerignore .editorconfig .env .gif .gitattributes .gitignore
+		.gitkeep .go .gz .html .ini .jpeg .jpg .js .json .jsonnet .key .libsonnet .lock .log .orig .pdf .pem .png .properties .prov .py
+		.sh .sql .svg .tar .tf .tgz .toml .tpl .ts .txt .xml .yaml .yml .zip`)
+)
+
+func extensionOf(name string) string {
+	return strings.ToLower(path.Ext(name))
+}
+
+func isYAMLOrJSON(name string) bool {
+	return slices.Contains([]string{".yaml", ".yml", ".json"}, extensionOf(name))
+}
+
+func isDocumentation(name string) bool {
+	stem, _, _ := strings.Cut(path.Base(name), ".")
+	return slices.Contains(documentationNames, stem) && !isYAMLOrJSON(name) || slices.Contains(documentationExtensions, extensionOf(name))
+}
+
+// mayBeDirectory reports whether a broken symlink may have led to a directory. Only its name can tell, and
+// directories have names such as conf.d and v1.2, so any name that is not well known for a file counts.
+func mayBeDirectory(name string) bool {
+	return !isDocumentation(name) && !slices.Contains(fileNames, path.Base(name)) && !slices.Contains(fileExtensions, extensionOf(name))
+}
+
+// globMayMatchBelow reports whether a glob, in which only ** matches a slash, could match a path below a broken symlink.
+func globMayMatchBelow(pattern, link string) bool {
+	if !mayBeDirectory(link) {
+		return false
+	}
+	segments, parts := strings.Split(pattern, "/"), strings.Split(link, "/")
+	for i, part := range parts[:min(len(parts), len(segments))] {
+		// A segment is invalid if braces or brackets reach across the slash.
+		if strings.Contains(segments[i], "**") || !doublestar.ValidatePattern(segments[i]) {
+			return true
+		}
+		if !doublestar.MatchUnvalidated(segments[i], part) {
+			return false
+		}
+	}
+	return len(segments) > len(parts)
+}

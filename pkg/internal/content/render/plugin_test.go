@@ -1,0 +1,217 @@
+package render
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/convoy-release/convoy/pkg/internal/content/fetch"
+	"github.com/convoy-release/convoy/pkg/internal/content/render/plugin"
+)
+
+const pluginInApp = "{type: plugin, plugin: {name: tool, path: app}}"
+
+func shell(script string) string {
+	quoted, _ := json.Marshal(script)
+	return fmt.Sprintf("{command: [sh, -c], args: [%s]}", quoted)
+}
+
+// printing is a command that renders a ConfigMap named after what the shell makes of a text.
+func printing(text string) string {
+	return shell("cat <<END\n" + configMap("|-\n    "+text) + "END")
+}
+
+// installing returns a pool with plugins, each given as its name and the fields of its spec.
+func installing(t *testing.T, limits Limits, namesAndSpecs ...string) *Pool {
+	var config strings.Builder
+	for i := 0; i < len(namesAndSpecs); i += 2 {
+		fmt.Fprintf(&config, "---\nkind: ConfigManagementPlugin\nmetadata: {name: %s}\nspec: {%s}\n", namesAndSpecs[i], namesAndSpecs[i+1])
+	}
+	plugins, err := plugin.Parse([]byte(config.String()))
+	require.NoError(t, err)
+	return newPool(t, 1, limits, plugins...)
+}
+
+func pluginRequest(t *testing.T, limits Limits, spec string) request {
+	return request{content: pluginInApp, files: files{"app/a.txt": "near", "b.txt": "far"}, pool: installing(t, limits, "tool", spec)}
+}
+
+func TestWhatAPluginSees(t *testing.T) {
+	t.Setenv("CONTROLLER_TOKEN", marker)
+	for text, want := range map[string]string{
+		"$(cat a.txt ../b.txt made.txt)":                               "nearfarby init",
+		"[$CONTROLLER_TOKEN] $REGION":                                  "[] eu",
+		"$ARGOCD_APP_NAME $ARGOCD_APP_SOURCE_REPO_URL":                 "store https://git.example.com/shop",
+		"$KUBE_VERSION $KUBE_API_VERSIONS":                             "1.34.3 v1,apps/v1",
+		"$ARGOCD_ENV_PATH":                                             "app 1.34.3 $HOME $(id)",
+		"$PARAM_MY_TEXT $PARAM_LIST_1 $PARAM_MAP_A_B [${PARAM_NIL-x}]": "$ARGOCD_APP_NAME b c []",
+		"$ARGOCD_APP_PARAMETERS":                                       `[{"name":"my-text","string":"$ARGOCD_APP_NAME"},{"name":"list","array":["a","b"]},{"name":"map","map":{"a.b":"c"}},{"name":"nil","string":""}]`,
+	} {
+		t.Run(text, func(t *testing.T) {
+			r := pluginRequest(t, Limits{}, "env: [{name: REGION, value: eu}], init: "+shell("echo by init | tee made.txt")+", generate: "+printing(text))
+			r.content = `{type: plugin, plugin: {name: tool, path: app, env: [{name: PATH, value: '$ARGOCD_APP_SOURCE_PATH $KUBE_VERSION $HOME $(id)'}],
+				parameters: [{name: my-text, string: $ARGOCD_APP_NAME}, {name: list, array: [a, b]}, {name: map, map: {a.b: c}}, {name: nil, string: ''}]}}`
+			r.options.Capabilities = Capabilities{KubeVersion: "v1.34.3-eks.1", APIVersions: []string{"v1", "apps/v1"}}
+			assert.Equal(t, []string{want}, r.names(t))
+		})
+	}
+}
+
+func TestWhichPluginRuns(t *testing.T) {
+	pool := installing(t, Limits{},
+		"named", "version: v2, generate: "+printing("named"),
+		"file", "discover: {fileName: './*.cue'}, generate: "+printing("file"),
+		"glob", "discover: {find: {glob: '**/Tankafile'}}, generate: "+printing("glob"),
+		"command", "discover: {find: "+shell("cat flag && touch left")+"}, generate: "+printing("command$(ls left)"))
+	const unnamed = "{type: plugin, plugin: {path: app}}"
+	for name, test := range map[string]struct {
+		content       string
+		files         files
+		want, wantErr string
+	}{
+		"a name with its version":       {content: "{type: plugin, plugin: {name: named-v2}}", want: "named"},
+		"a file name":                   {content: autoInApp, files: files{"app/a.cue": "", "app/Tankafile": "", "app/Chart.yaml": ""}, want: "file"},
+		"a glob":                        {content: unnamed, files: files{"app/sub/a.cue": "", "app/sub/deep/Tankafile": ""}, want: "glob"},
+		"a command":                     {content: autoInApp, files: files{"app/flag": "yes"}, want: "command"},
+		"no command that is silent":     {content: autoInApp, files: files{"app/flag": ""}, want: "plain"},
+		"no command that fails":         {content: autoInApp, want: "plain"},
+		"an override":                   {content: autoInApp, files: files{"app/.argocd-source.yaml": "plugin: {name: named-v2}"}, want: "named"},
+		"none that is not installed":    {content: "{type: plugin, plugin: {name: named}}", wantErr: `plugin "named" is not installed`},
+		"none that does not recognise":  {content: "{type: plugin, plugin: {name: file}}", wantErr: `plugin "file" does not recognise the directory "."`},
+		"none if none does":             {content: unnamed, wantErr: `no plugin recognises the directory "app"`},
+		"none in a path that is absent": {content: "{type: plugin, plugin: {name: named-v2, path: b}}", wantErr: `path "b" does not exist`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := request{content: test.content, files: files{"app/a.yaml": configMap("plain")}.with(test.files), pool: pool}
+			if test.wantErr != "" {
+				r.isRefused(t, test.wantErr)
+				return
+			}
+			assert.Equal(t, []string{test.want}, r.names(t))
+		})
+	}
+}
+
+type withExecutable struct {
+	Files
+	name string
+}
+
+func (w withExecutable) List(ctx context.Context, name string) (fetch.Contents, error) {
+	contents, err := w.Files.List(ctx, name)
+	contents.Executable = []string{w.name}
+	return contents, err
+}
+
+func TestFileModesArePreservedOnRequest(t *testing.T) {
+	for preserve, want := range map[string]string{"true": "a.txt", "false": "none"} {
+		r := pluginRequest(t, Limits{}, "preserveFileMode: "+preserve+", generate: "+printing("$(find . -type f -perm -100 | cut -c3- | grep . || echo none)"))
+		r.source = sourceOfFiles(withExecutable{filesOfSource(t, r.files.source()), "app/a.txt"})
+		assert.Equal(t, []string{want}, r.names(t))
+	}
+}
+
+func TestAChangedPluginIsAChangedInput(t *testing.T) {
+	extra := func(text string) string { return pluginRequest(t, Limits{}, "generate: "+printing(text)).plan(t).Extra }
+	first := extra("a")
+	assert.Equal(t, first, extra("a"))
+	assert.NotEqual(t, first, extra("b"))
+}
+
+func TestAPluginThatFailsRendersNothing(t *testing.T) {
+	for want, spec := range map[string]string{
+		`plugin "tool": generate: exit status 3: no luck [0m`: "generate: " + shell(`echo `+marker+`; printf 'no\nluck\033[0m' >&2; exit 3`),
+		"init: exit status 1: ...":                            "init: " + shell("seq 100000 >&2; false") + ", generate: " + printing("a"),
+		`generate: the program "missing" is not in /nowhere`:  "env: [{name: PATH, value: /nowhere}], generate: {command: [missing]}",
+		`find: the program "missing"`:                         "discover: {find: {command: [missing]}}, generate: " + printing("a"),
+		`the output of plugin "tool": document at line 1`:     "generate: " + shell("echo "+marker),
+		"may still add to its output":                         "generate: " + shell("sleep 600 &"),
+		"the render exceeds the size limit of 1 MiB":          "generate: {command: ['yes']}",
+	} {
+		t.Run(want, func(t *testing.T) { pluginRequest(t, Limits{Bytes: 1 << 20}, spec).isRefused(t, want) })
+	}
+}
+
+func TestAPluginsMemoryIsBounded(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("memory is read from /proc")
+	}
+	r := pluginRequest(t, Limits{Memory: 64 << 20}, "generate: "+shell("exec 2>&- >&-; a=$(head -c 100000000 /dev/zero | tr '\\0' a); sleep 600; echo $a"))
+	r.isRefused(t, "the memory limit of 64 MiB")
+}
+
+func TestAPluginLeavesNothingBehind(t *testing.T) {
+	for name, isEnded := range map[string]bool{
+		"when it succeeds":         false,
+		"when its render is ended": true,
+	} {
+		t.Run(name, func(t *testing.T) {
+			scratch, fifo := t.TempDir(), filepath.Join(t.TempDir(), "held")
+			t.Setenv("TMPDIR", scratch)
+			require.NoError(t, syscall.Mkfifo(fifo, 0o600))
+			script := fmt.Sprintf("mkdir -p $HOME/a/b; chmod 500 $HOME/a; exec 3>%s; sleep 600 >&- 2>&- & echo >&3; if %t; then wait; fi", fifo, isEnded)
+			r := pluginRequest(t, Limits{}, "generate: "+shell(script))
+			ctx, cancel := context.WithCancel(t.Context())
+			defer cancel()
+			plan, done := r.plan(t), make(chan error)
+			go func() {
+				_, err := r.pool.Render(ctx, plan, Options{})
+				done <- err
+			}()
+			held, err := os.Open(fifo)
+			require.NoError(t, err)
+			defer held.Close()
+			_, err = held.Read(make([]byte, 1))
+			require.NoError(t, err)
+			if isEnded {
+				cancel()
+			}
+			assert.Equal(t, isEnded, <-done != nil)
+
+			// The pipe ends when the last process that holds it does.
+			require.NoError(t, held.SetDeadline(time.Now().Add(time.Minute)))
+			_, err = io.ReadAll(held)
+			require.NoError(t, err)
+			left, err := os.ReadDir(scratch)
+			require.NoError(t, err)
+			assert.Empty(t, left)
+		})
+	}
+}
+
+func TestAPluginEndsWithTheChildsParent(t *testing.T) {
+	scratch, fifo := t.TempDir(), filepath.Join(t.TempDir(), "held")
+	require.NoError(t, syscall.Mkfifo(fifo, 0o600))
+	plan := pluginRequest(t, Limits{}, "generate: "+shell("sleep 600 >"+fifo)).plan(t)
+
+	cmd := exec.CommandContext(t.Context(), os.Args[0], childArgument)
+	cmd.Env, cmd.SysProcAttr = []string{}, &syscall.SysProcAttr{Setpgid: true}
+	stdin, err := cmd.StdinPipe()
+	require.NoError(t, err)
+	stdout, err := cmd.StdoutPipe()
+	require.NoError(t, err)
+	require.NoError(t, cmd.Start())
+	startJob(t, stdin, stdout, &job{Render: &renderJob{Recipe: plan.recipe}, Limits: DefaultLimits, Scratch: scratch}, plan.source, "b.txt")
+	held, err := os.Open(fifo)
+	require.NoError(t, err)
+	defer held.Close()
+
+	require.NoError(t, stdin.Close())
+	require.Error(t, cmd.Wait())
+	require.NoError(t, held.SetDeadline(time.Now().Add(time.Minute)))
+	_, err = io.ReadAll(held)
+	require.NoError(t, err)
+	assert.NoDirExists(t, scratch)
+}

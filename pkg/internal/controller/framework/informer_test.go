@@ -1,0 +1,76 @@
+package framework
+
+import (
+	"context"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/tools/cache"
+	"k8s.io/utils/ptr"
+
+	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+)
+
+func TestWhatChangedDuringABreakArrivesAsEvents(t *testing.T) {
+	release := func(name, uid, version string) core.Release {
+		return core.Release{ObjectMeta: metav1.ObjectMeta{Name: name, UID: types.UID(uid), ResourceVersion: version}}
+	}
+	lists := []*core.ReleaseList{
+		{Items: []core.Release{release("same", "a", "1"), release("changed", "b", "2"), release("gone", "c", "3"), release("remade", "d", "4")}},
+		nil,
+		{Items: []core.Release{release("same", "a", "1"), release("changed", "b", "5"), release("remade", "e", "6"), release("new", "f", "7")}},
+	}
+	steady := &steadySource{source: &cache.ListWatch{
+		ListWithContextFunc: func(context.Context, metav1.ListOptions) (runtime.Object, error) {
+			list := lists[0]
+			if lists = lists[1:]; list == nil {
+				return nil, apierrors.NewServiceUnavailable("restarting")
+			}
+			return list, nil
+		},
+		WatchFuncWithContext: func(context.Context, metav1.ListOptions) (watch.Interface, error) {
+			events := watch.NewFakeWithChanSize(1, false)
+			events.Error(&apierrors.NewResourceExpired("too old").ErrStatus)
+			return events, nil
+		},
+	}}
+	var sent []string
+	send := func(event watch.Event) {
+		sent = append(sent, string(event.Type)+" "+string(event.Object.(*core.Release).UID))
+	}
+
+	_, err := steady.list(t.Context(), metav1.ListOptions{})
+	require.NoError(t, err)
+	require.False(t, steady.follow(t.Context(), send))
+	steady.catchUp(t.Context(), send)
+	assert.ElementsMatch(t, []string{"DELETED c", "DELETED d"}, sent[:2])
+	assert.ElementsMatch(t, []string{"MODIFIED b", "MODIFIED e", "MODIFIED f"}, sent[2:])
+}
+
+func TestNoInformerAsksForAllObjectsAtOnce(t *testing.T) {
+	for name, example := range map[string]runtime.Object{"the host's Secrets": &metav1.PartialObjectMetadata{}, "Clusters": &core.Cluster{}} {
+		t.Run(name, func(t *testing.T) {
+			asked := make(chan metav1.ListOptions)
+			refuse := func(ctx context.Context, options metav1.ListOptions) error {
+				select {
+				case asked <- options:
+				case <-ctx.Done():
+				}
+				return assert.AnError
+			}
+			source := &cache.ListWatch{
+				ListWithContextFunc:  func(ctx context.Context, o metav1.ListOptions) (runtime.Object, error) { return nil, refuse(ctx, o) },
+				WatchFuncWithContext: func(ctx context.Context, o metav1.ListOptions) (watch.Interface, error) { return nil, refuse(ctx, o) },
+			}
+			go informersWith(nil)(source, example, 0, nil).RunWithContext(t.Context())
+			first := <-asked
+			assert.True(t, first.Limit > 0 || ptr.Deref(first.SendInitialEvents, false), "it asks for neither a page nor a stream: %+v", first)
+		})
+	}
+}

@@ -1,0 +1,107 @@
+package metrics
+
+import (
+	"context"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/metrics"
+
+	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
+)
+
+var (
+	condition   = describe("convoy_release_condition", "1 for each condition that a Release has.", "type", "status", "reason")
+	suspended   = describe("convoy_release_suspended", "1 for a Release that is suspended, by a User or by a Restore.", "by")
+	gateBlocked = describe("convoy_release_gate_blocked_seconds", "For how long a failed hook has held back a sync or a deletion.", "phase", "hook")
+	hookRunning = describe("convoy_release_hook_running_seconds", "For how long a hook has been running, or trying to start.", "phase", "hook")
+)
+
+// describe leaves the label namespace to Prometheus, which puts that of the scraped Pod in it.
+func describe(name, help string, labels ...string) *prometheus.Desc {
+	return prometheus.NewDesc(name, help, append([]string{"release_namespace", "release_name"}, labels...), nil)
+}
+
+// AddGauges has the leader, and no other replica, say how each Release stands.
+func AddGauges(m manager.Manager) error {
+	return m.Add(manager.RunnableFunc(func(ctx context.Context) error {
+		if _, err := m.GetCache().GetInformer(ctx, &core.Release{}, cache.BlockUntilSynced(false)); err != nil {
+			return err
+		}
+		// A scrape is not to wait for the first list.
+		if !m.GetCache().WaitForCacheSync(ctx) {
+			return nil
+		}
+		return metrics.Registry.Register(gauges{m.GetCache()})
+	}))
+}
+
+// gauges read the cache at each scrape, so a Release's series go when it does.
+type gauges struct {
+	cache client.Reader
+}
+
+func (gauges) Describe(out chan<- *prometheus.Desc) {
+	for _, desc := range []*prometheus.Desc{condition, suspended, gateBlocked, hookRunning} {
+		out <- desc
+	}
+}
+
+func (g gauges) Collect(out chan<- prometheus.Metric) {
+	var releases core.ReleaseList
+	if err := g.cache.List(context.Background(), &releases, client.UnsafeDisableDeepCopy); err != nil {
+		out <- prometheus.NewInvalidMetric(condition, err)
+	}
+	now := time.Now()
+	for i := range releases.Items {
+		for _, gauge := range gaugesOf(&releases.Items[i], now) {
+			out <- gauge
+		}
+	}
+}
+
+func gaugesOf(release *core.Release, now time.Time) []prometheus.Metric {
+	var all []prometheus.Metric
+	// Whoever may write a status could list something twice, and a repeated series would fail the whole scrape.
+	type series struct {
+		desc   *prometheus.Desc
+		labels [3]string
+	}
+	seen := map[series]bool{}
+	add := func(desc *prometheus.Desc, value float64, labels ...string) {
+		key := series{desc: desc}
+		if copy(key.labels[:], labels); !seen[key] {
+			seen[key] = true
+			all = append(all, prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, append([]string{release.Namespace, release.Name}, labels...)...))
+		}
+	}
+	addAge := func(desc *prometheus.Desc, run protocol.Run, since *metav1.Time) {
+		if since != nil {
+			add(desc, seconds(since, now), string(run.Phase), run.Name)
+		}
+	}
+
+	for _, c := range release.Status.Conditions {
+		add(condition, 1, c.Type, string(c.Status), c.Reason)
+	}
+	switch {
+	case protocol.Restored(release):
+		add(suspended, 1, "Restore")
+	case release.Spec.Suspend:
+		add(suspended, 1, "User")
+	}
+	for _, run := range protocol.CurrentRuns(release) {
+		switch {
+		case !run.Finished():
+			addAge(hookRunning, run, run.StartedAt)
+		case run.Blocks() && run.Phase != core.PhaseSyncFailed && protocol.IsOpen(release, run.Phase):
+			addAge(gateBlocked, run, run.CompletedAt)
+		}
+	}
+	return all
+}

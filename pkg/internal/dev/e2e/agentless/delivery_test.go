@@ -1,0 +1,124 @@
+package agentless
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/dev/e2e/harness"
+)
+
+const seedJob = `
+apiVersion: batch/v1
+kind: Job
+metadata: {name: seed, labels: {app: seed}}
+spec: {template: {spec: {restartPolicy: Never, containers: [{name: main, image: seed}]}}}
+`
+
+func migration() core.ReleaseLifecycle {
+	return core.ReleaseLifecycle{PreSync: []core.LifecycleHookSpec{harness.Job("migrate", "true")}}
+}
+
+func TestEachKindOfAuthDelivers(t *testing.T) {
+	t.Parallel()
+	admin := administrator(t, &remote)
+	for name, connect := range map[string]func(app) *core.Cluster{
+		"kubeconfig": func(a app) *core.Cluster {
+			a.store("kubeconfig", kubeconfig(admin))
+			return a.newCluster(clusterName, "", nil, byKubeconfig)
+		},
+		"token": func(a app) *core.Cluster {
+			a.store("token", token(a.far, "deployer")+"\n")
+			return a.newCluster(clusterName, admin.Host, admin.CAData, byToken)
+		},
+		"clientCert": func(a app) *core.Cluster {
+			a.store("tls.crt", string(admin.CertData))
+			a.store("tls.key", string(admin.KeyData))
+			cluster := a.newCluster(clusterName, admin.Host, admin.CAData, byClientCert)
+			cluster.Spec.Agentless.ConnectionParameters = core.ConnectionParameters{QPS: new(int32(20)), Burst: new(int32(40))}
+			return cluster
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			a := newApp(t)
+			a.Create(connect(a))
+			a.awaitCluster(clusterName, core.ReasonSucceeded, "")
+			a.deployTo(clusterName, core.ReleaseLifecycle{})
+			a.AwaitReady(1)
+			assert.Equal(t, []string{"v1", ""}, []string{a.far.Value("config"), a.Value("config")})
+			assert.Regexp(t, `far +agentless +secret/credentials +v1\.\S+ +True +\w+ +`+admin.Host, a.MustKubectl("get", "clusters", "--output=wide"))
+			assert.NotContains(t, a.MustKubectl("get", "events"), core.ReasonClusterNotReady)
+		})
+	}
+}
+
+func TestHooksHealthPruneAndDeletionWorkOnTheSecondCluster(t *testing.T) {
+	a := newApp(t)
+	credential := token(a.far, "deployer")
+	front := a.connect(credential)
+	a.Commit(harness.Files{"app/seed.yaml": seedJob})
+	hooks := migration()
+	hooks.PreDelete = []core.LifecycleHookSpec{harness.Job("backup", "true")}
+	a.deployTo(clusterName, hooks)
+
+	pod := a.awaitPod(core.LabelHookName, "migrate")
+	// Logs are asked for only of a Pod that has a node.
+	a.far.Bind(pod, "nowhere")
+	assert.Empty(t, a.far.Value("config"))
+	output, err := a.Kubectl("convoy", "release", "hook", "logs", a.Name, "migrate")
+	require.Error(t, err)
+	assert.Contains(t, output, `is running on Cluster "far"`)
+	a.succeed(pod)
+
+	pod = a.awaitPod("app", "seed")
+	a.AwaitReason(core.ConditionHealthy, core.ReasonProgressing)
+	a.succeed(pod)
+	a.AwaitReady(1)
+	assert.Equal(t, podLog, a.MustKubectl("convoy", "release", "hook", "logs", a.Name, "migrate"))
+
+	a.EditHooks(func(hooks *core.ReleaseLifecycle) { hooks.PreSync = nil })
+	a.Commit(harness.Files{"app/seed.yaml": ""})
+	a.AwaitReady(2)
+	assert.NotContains(t, a.far.MustKubectl("get", "jobs"), "seed")
+
+	a.Delete()
+	pod = a.awaitPod(core.LabelHookName, "backup")
+	assert.Equal(t, "v1", a.far.Value("config"))
+	a.succeed(pod)
+	a.AwaitGone()
+	assert.Empty(t, a.far.Value("config"))
+	assert.Empty(t, a.Workloads(), "on the host")
+	a.Eventually("the watches to end", func() bool { return front.countWatches(credential, 0) == 0 })
+	a.assertNowhere(credential)
+}
+
+func TestADeletionGivesUpWithoutCredentials(t *testing.T) {
+	a := newApp(t)
+	a.connect(token(a.far, "deployer"))
+	a.deployTo(clusterName, core.ReleaseLifecycle{})
+	a.AwaitReady(1)
+
+	require.NoError(t, a.Client.Delete(t.Context(), &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: a.Namespace, Name: secretName}}))
+	a.Stamp(&core.Cluster{}, clusterName)
+	a.awaitCluster(clusterName, core.ReasonNoCredentials, `there is no Secret "credentials"`)
+	assert.Contains(t, a.AwaitReason(core.ConditionReady, core.ReasonClusterNotReady).Message, `there is no Secret "credentials"`)
+	a.Delete()
+	a.AwaitGone()
+	a.AwaitEvent("DeletionAbandoned", `there is no Secret "credentials"`)
+	assert.Equal(t, "v1", a.far.Value("config"))
+}
+
+func TestAnInClusterClusterIsReadyOnlyWithItsServiceAccount(t *testing.T) {
+	a := newApp(t)
+	a.Create(&core.Cluster{
+		ObjectMeta: metav1.ObjectMeta{Name: clusterName},
+		Spec:       core.ClusterSpec{ConnectionMode: core.ConnectionInCluster, ServiceAccountName: "late"},
+	})
+	a.awaitCluster(clusterName, core.ReasonNoCredentials, "there is no ServiceAccount "+a.Namespace+"/late")
+	a.Create(&corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Name: "late"}})
+	a.awaitCluster(clusterName, core.ReasonSucceeded, "")
+}

@@ -1,0 +1,201 @@
+// Package agentless tests delivery to a second real cluster, which has no node and nothing of convoy's.
+package agentless
+
+import (
+	"encoding/base64"
+	"fmt"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	authenticationv1 "k8s.io/api/authentication/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/dev/e2e/harness"
+)
+
+const (
+	// workers is few, so that a few Releases can take them all.
+	workers     = 2
+	clusterName = "far"
+	secretName  = "credentials"
+)
+
+var host, remote harness.Sandbox
+
+func TestMain(m *testing.M) {
+	if err := remote.Start("--node=none", "--without-convoy"); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+	code := harness.Run(m, &host, "--node=none",
+		fmt.Sprint("--arg=convoy-controller-manager=--workers=", workers), fmt.Sprint("--arg=convoy-hook-executor=--workers=", workers),
+		"--arg=convoy-controller-manager=--leader-elect=false", "--arg=convoy-hook-executor=--leader-elect=false",
+		"--arg=convoy-controller-manager=--unreachable-deletion-timeout=2s")
+	remote.Stop()
+	os.RemoveAll(remote.Dir)
+	os.Exit(code)
+}
+
+// app has a namespace of one name in both clusters, and a repository that holds the ConfigMap config.
+type app struct {
+	*harness.App
+	// far is the same App on the second cluster.
+	far *harness.App
+}
+
+func newApp(t *testing.T) app {
+	t.Parallel()
+	near := host.NewApp(t)
+	far := *near
+	far.Sandbox = &remote
+	require.NoError(t, remote.Client.Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: near.Namespace}}))
+	a := app{near, &far}
+	a.commit("v1")
+	return a
+}
+
+func (a app) commit(value string) {
+	a.Commit(harness.Files{"app/config.yaml": harness.ConfigMap("config", value)})
+}
+
+// token makes a ServiceAccount that may do anything in the App's namespace, and nothing elsewhere.
+func token(in *harness.App, name string) string {
+	account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Name: name}}
+	in.Create(account)
+	in.Grant("system:serviceaccount:"+in.Namespace+":"+name, harness.Rule("*", "*", "*"))
+	request := &authenticationv1.TokenRequest{}
+	require.NoError(in.T, in.Client.SubResource("token").Create(in.T.Context(), account, request))
+	return request.Status.Token
+}
+
+// identifyingToken may also read the cluster's ID.
+func identifyingToken(in *harness.App, name string) string {
+	system, rule := *in, harness.Rule("", "namespaces", "get")
+	system.Namespace = metav1.NamespaceSystem
+	system.Grant("system:serviceaccount:"+in.Namespace+":"+name, rule)
+	return token(in, name)
+}
+
+// administrator returns a sandbox's own credentials, with no file named.
+func administrator(t *testing.T, of *harness.Sandbox) *rest.Config {
+	config := rest.CopyConfig(of.Config)
+	require.NoError(t, rest.LoadTLSFiles(config))
+	return config
+}
+
+func kubeconfig(config *rest.Config) string {
+	encode := base64.StdEncoding.EncodeToString
+	return fmt.Sprintf(`
+current-context: one
+contexts: [{name: one, context: {cluster: one, user: one}}]
+clusters: [{name: one, cluster: {server: %q, certificate-authority-data: %s}}]
+users: [{name: one, user: {client-certificate-data: %s, client-key-data: %s}}]
+`, config.Host, encode(config.CAData), encode(config.CertData), encode(config.KeyData))
+}
+
+func key(name string) core.KeyReference {
+	return core.KeyReference{Name: secretName, Key: name}
+}
+
+var (
+	byToken      = core.ClusterAuth{Type: core.ClusterAuthToken, Token: &core.ClusterTokenAuth{TokenRef: key("token")}}
+	byKubeconfig = core.ClusterAuth{Type: core.ClusterAuthKubeconfig, Kubeconfig: &core.KubeconfigAuth{SecretRef: key("kubeconfig")}}
+	byClientCert = core.ClusterAuth{Type: core.ClusterAuthClientCert, ClientCert: &core.ClientCertAuth{CertRef: key("tls.crt"), KeyRef: key("tls.key")}}
+)
+
+// store sets a key of the Secret that the Clusters name.
+func (a app) store(key, value string) {
+	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: secretName}}
+	if !a.Exists(secretName, secret) {
+		a.Create(secret)
+	}
+	secret.StringData = map[string]string{key: value}
+	require.NoError(a.T, a.Client.Update(a.T.Context(), secret))
+}
+
+func (a app) newCluster(name, server string, ca []byte, auth core.ClusterAuth) *core.Cluster {
+	connection := &core.AgentlessConnection{Server: server, Auth: auth}
+	if ca != nil {
+		a.Create(&corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: name + "-ca"}, Data: map[string]string{"ca.crt": string(ca)}})
+		connection.CAPublicCertRef = &core.KeyReference{Name: name + "-ca", Key: "ca.crt"}
+	}
+	return &core.Cluster{
+		ObjectMeta: metav1.ObjectMeta{Namespace: a.Namespace, Name: name},
+		Spec:       core.ClusterSpec{ConnectionMode: core.ConnectionAgentless, Agentless: connection},
+	}
+}
+
+// connect creates the Cluster, which logs in with a token through a front.
+func (a app) connect(token string) *front {
+	front := newFront(a.T)
+	a.store("token", token)
+	a.Create(a.newCluster(clusterName, front.URL, front.ca(), byToken))
+	return front
+}
+
+func (a app) deployTo(cluster string, hooks core.ReleaseLifecycle) {
+	release := a.NewRelease(hooks)
+	release.Spec.ClusterRef.Name = cluster
+	a.Create(release)
+}
+
+func (a app) patchCluster(patch string, args ...any) {
+	cluster := &core.Cluster{ObjectMeta: metav1.ObjectMeta{Namespace: a.Namespace, Name: clusterName}}
+	require.NoError(a.T, a.Client.Patch(a.T.Context(), cluster, client.RawPatch(types.MergePatchType, fmt.Appendf(nil, patch, args...))))
+}
+
+// awaitCluster waits until a Cluster's Ready condition has a reason, and a message with this in it.
+func (a app) awaitCluster(name, reason, partOfMessage string) *core.Cluster {
+	a.T.Helper()
+	var cluster core.Cluster
+	require.EventuallyWithT(a.T, func(t *assert.CollectT) {
+		require.NoError(t, a.Client.Get(a.T.Context(), a.Key(name), &cluster))
+		ready := meta.FindStatusCondition(cluster.Status.Conditions, core.ConditionReady)
+		require.NotNil(t, ready)
+		assert.Equal(t, []any{reason, cluster.Generation}, []any{ready.Reason, ready.ObservedGeneration}, ready.Message)
+		assert.Contains(t, ready.Message, partOfMessage)
+	}, harness.Patience, harness.PollPause)
+	return &cluster
+}
+
+// awaitPod returns the Pod of the second cluster's Job that has a label.
+func (a app) awaitPod(label, value string) *corev1.Pod {
+	a.T.Helper()
+	var pods corev1.PodList
+	a.Eventually("a Pod on the second cluster", func() bool {
+		var jobs batchv1.JobList
+		require.NoError(a.T, remote.Client.List(a.T.Context(), &jobs, client.InNamespace(a.Namespace), client.MatchingLabels{label: value}))
+		if len(jobs.Items) > 0 {
+			require.Len(a.T, jobs.Items, 1)
+			require.NoError(a.T, remote.Client.List(a.T.Context(), &pods, client.InNamespace(a.Namespace),
+				client.MatchingLabels{batchv1.ControllerUidLabel: string(jobs.Items[0].UID)}))
+		}
+		return len(pods.Items) > 0 && len(pods.Items[0].Spec.SchedulingGates) == 0
+	})
+	return &pods.Items[0]
+}
+
+func (a app) succeed(pod *corev1.Pod) {
+	a.far.SetPodStatus(pod, corev1.PodSucceeded, corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{}})
+}
+
+// assertNowhere looks for a credential in all that convoy has said.
+func (a app) assertNowhere(credential string) {
+	a.T.Helper()
+	assert.NotContains(a.T, a.MustKubectl("get", "clusters,releases,events,hookruns", "--output=json"), credential)
+	for _, program := range []string{"convoy-apiserver", "convoy-controller-manager", "convoy-hook-executor"} {
+		log, err := os.ReadFile(filepath.Join(host.Dir, "logs", program+".log"))
+		require.NoError(a.T, err)
+		assert.NotContains(a.T, string(log), credential, program)
+	}
+}

@@ -1,0 +1,75 @@
+package agentless
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
+)
+
+func TestAClusterMayChangeItsAddressInTheMiddleOfAHook(t *testing.T) {
+	a := newApp(t)
+	credential := identifyingToken(a.far, "deployer")
+	first, second := a.connect(credential), newFront(t)
+	a.deployTo(clusterName, migration())
+	pod := a.awaitPod(core.LabelHookName, "migrate")
+
+	a.patchCluster(`{"spec": {"agentless": {"server": %q}}}`, second.URL)
+	assert.Equal(t, second.URL, a.awaitCluster(clusterName, core.ReasonSucceeded, "").Status.Server)
+	a.succeed(pod)
+	a.AwaitReady(1)
+	a.Eventually("the old watches to end", func() bool { return first.countWatches(credential, 0) == 0 })
+}
+
+func TestAClusterThatLeadsElsewhereHoldsItsReleases(t *testing.T) {
+	a := newApp(t)
+	right, wrong := kubeconfig(administrator(t, &remote)), kubeconfig(administrator(t, &host))
+	use := func(kubeconfig string) {
+		a.store("kubeconfig", kubeconfig)
+		a.Stamp(&core.Cluster{}, clusterName)
+	}
+	a.store("kubeconfig", right)
+	a.Create(a.newCluster(clusterName, "", nil, byKubeconfig))
+	a.deployTo(clusterName, migration())
+	pod := a.awaitPod(core.LabelHookName, "migrate")
+
+	use(wrong)
+	a.awaitCluster(clusterName, core.ReasonAnotherCluster, "its Releases were delivered to "+remote.Config.Host)
+	a.AwaitReason(core.ConditionReady, core.ReasonClusterNotReady)
+	a.AwaitRun(core.PhasePreSync, "migrate", "to be held", func(run protocol.Run) bool {
+		return run.State == core.HookRunning && strings.Contains(run.Message, "leads to another cluster")
+	})
+
+	use(right)
+	a.succeed(pod)
+	a.AwaitReady(1)
+	assert.Empty(t, a.Workloads(), "on the wrong cluster")
+	assert.Empty(t, a.Value("config"))
+
+	a.EditHooks(func(hooks *core.ReleaseLifecycle) { hooks.PreSync = nil })
+	use(wrong)
+	a.awaitCluster(clusterName, core.ReasonAnotherCluster, "")
+	a.MustKubectl("annotate", "cluster", clusterName,
+		core.AnnotationAcceptCluster+"="+a.MustKubectl("get", "namespace", "kube-system", "--output=jsonpath={.metadata.uid}"))
+	a.awaitCluster(clusterName, core.ReasonSucceeded, "")
+	a.Sync()
+	a.AwaitReady(2)
+	assert.Equal(t, "v1", a.Value("config"))
+}
+
+func TestWithoutAnIDAnotherServerIsAnotherCluster(t *testing.T) {
+	a := newApp(t)
+	a.connect(token(a.far, "deployer"))
+	a.deployTo(clusterName, core.ReleaseLifecycle{})
+	a.AwaitReady(1)
+
+	second := newFront(t)
+	a.patchCluster(`{"spec": {"agentless": {"server": %q}}}`, second.URL)
+	a.awaitCluster(clusterName, core.ReasonAnotherCluster, core.AnnotationAcceptCluster+"="+second.URL)
+	a.AwaitReason(core.ConditionReady, core.ReasonClusterNotReady)
+	a.MustKubectl("annotate", "cluster", clusterName, core.AnnotationAcceptCluster+"="+second.URL)
+	a.AwaitReady(1)
+}

@@ -1,0 +1,148 @@
+// Package chaos injects faults while Releases change, and then checks the history of the cluster and of convoy's
+// store for what must never happen. The checker shares no code with the planners.
+package chaos
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"hash/fnv"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/go-logr/logr"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/convoy-release/convoy/pkg/internal/dev/e2e/harness"
+)
+
+var (
+	seed         = flag.Uint64("seed", 1, "What the faults, the changes and the hooks' results follow from. 0 picks one.")
+	releaseCount = flag.Int("releases", 10, "How many Releases keep changing.")
+	faultCount   = flag.Int("faults", len(faultKinds), "How many faults are injected. The default has each kind once.")
+	everyEvent   = flag.Bool("every-event", false, "Fail unless each kind of workload event has happened, which takes a long run.")
+)
+
+const (
+	executor              = "convoy-hook-executor"
+	controllerManager     = "convoy-controller-manager"
+	apiServer             = "convoy-apiserver"
+	kubeAPIServer         = "kube-apiserver"
+	kubeControllerManager = "kube-controller-manager"
+)
+
+// leaseFlags make a takeover quick. The duration is in whole seconds, because that is all that a Lease can hold.
+var leaseFlags = []string{"--leader-elect-lease-duration=2s", "--leader-elect-renew-deadline=1900ms", "--leader-elect-retry-period=200ms"}
+
+var sandbox harness.Sandbox
+
+// startSandbox returns the two replicas of each controller program. It is not in TestMain, as the table tests need no sandbox.
+func startSandbox(t *testing.T) map[string][2]harness.Replica {
+	log.SetLogger(logr.Discard())
+	controllers, args := []string{executor, controllerManager}, []string{"--node=none"}
+	for _, program := range controllers {
+		for _, setting := range leaseFlags {
+			args = append(args, "--arg="+program+"="+setting)
+		}
+	}
+	sandbox = harness.Sandbox{}
+	require.NoError(t, sandbox.Start(args...))
+	t.Cleanup(func() {
+		if sandbox.Stop(); t.Failed() {
+			t.Log("The programs' logs are in", filepath.Join(sandbox.Dir, "logs"))
+		} else {
+			os.RemoveAll(sandbox.Dir)
+		}
+	})
+	replicas := map[string][2]harness.Replica{}
+	for _, program := range controllers {
+		replicas[program] = sandbox.StartStandby(t, program, leaseFlags...)
+	}
+	return replicas
+}
+
+// dice returns the seed's sequence for one purpose, so that no part's timing changes what another part draws.
+func dice(purpose ...any) *rand.Rand {
+	hash := fnv.New64a()
+	fmt.Fprintln(hash, purpose...)
+	return rand.New(rand.NewPCG(*seed, hash.Sum64()))
+}
+
+func upTo(dice *rand.Rand, limit time.Duration) time.Duration {
+	return time.Duration(dice.Int64N(int64(limit)))
+}
+
+// await polls until a condition holds, for at most harness.Patience.
+func await(ctx context.Context, what string, holds func() bool) error {
+	err := wait.PollUntilContextTimeout(ctx, harness.PollPause, harness.Patience, true, func(context.Context) (bool, error) { return holds(), nil })
+	if err != nil {
+		return fmt.Errorf("waiting for %s: %w", what, err)
+	}
+	return nil
+}
+
+func TestNothingIsRepeatedOrLostWhileFaultsAreInjected(t *testing.T) {
+	if *seed == 0 {
+		*seed = 1 + rand.Uint64N(1e9)
+	}
+	fmt.Printf("seed %d, %d Releases\n", *seed, *releaseCount)
+
+	replicas := startSandbox(t)
+	installRejectionPolicy(t)
+	node := newKubelet(t)
+	cluster, view := watchCluster(t, node.observe), watchConvoy(t)
+	faults := newInjector(cluster, view, replicas)
+	owner := newUser(t, cluster, view, node, *releaseCount)
+
+	var stuck []string
+	for _, round := range schedule(dice("schedule"), *faultCount) {
+		done := make(chan error, 1)
+		go func() { done <- faults.inject(t.Context(), round) }()
+		for len(done) == 0 {
+			owner.takeTurn(faults.managerIsFrozen.Load())
+		}
+		if err := <-done; err != nil {
+			t.Errorf("The round %q did not end: %v", round, err)
+			stuck = owner.settle()
+			break
+		}
+		// The next restart of a controller would hide a Release that the outage has left stuck. The last round is always an outage.
+		if round[0] == removeAPIServices {
+			if stuck = owner.settle(); len(stuck) > 0 {
+				break
+			}
+		}
+	}
+
+	// A HookRun is written a moment after its result is stored. One that never comes is reported below.
+	var found *findings
+	_ = await(t.Context(), "the last HookRuns", func() bool {
+		found = check(history{
+			changes: cluster.history(t), reported: view.history(t), requested: owner.requested, freezes: faults.freezes,
+		})
+		found.violations[stuckRelease] = append(found.violations[stuckRelease], stuck...)
+		return found.total() == 0 || found.total() > len(found.violations[missingRecord])
+	})
+
+	fmt.Print(faults.report(), owner.report(), found.report())
+	for _, kind := range violationKinds {
+		if violations := found.violations[kind]; len(violations) > 0 {
+			t.Errorf("%d %s:\n%s", len(violations), kind, strings.Join(violations, "\n"))
+		}
+	}
+	for _, kind := range faultKinds[:min(*faultCount, len(faultKinds))] {
+		assert.Positive(t, faults.counts[kind], "the test did not %s", kind)
+	}
+	for _, kind := range requiredEvents {
+		if *everyEvent || kind == failedPreSyncGate {
+			assert.Positive(t, found.events[kind], "there were no %s", kind)
+		}
+	}
+}

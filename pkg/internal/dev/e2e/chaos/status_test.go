@@ -1,0 +1,95 @@
+package chaos
+
+import (
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/dev/e2e/harness"
+)
+
+// entry is a run as a Release's status shows it.
+type entry struct {
+	phase core.HookPhase
+	core.LifecycleHookStatus
+}
+
+func (e entry) hook() core.HookReference {
+	return core.HookReference{Phase: e.phase, Name: e.Name}
+}
+
+func (e entry) id(release types.UID) runID {
+	return runID{release, core.RunReference{HookReference: e.hook(), Sync: e.Sync, Attempt: e.Attempt}}
+}
+
+func allEntries(release *core.Release) (found []entry) {
+	status := release.Status.Lifecycle
+	phases := []core.HookPhase{core.PhasePreSync, core.PhasePostSync, core.PhaseSyncFailed, core.PhasePreDelete, core.PhasePostDelete}
+	for i, list := range [][]core.LifecycleHookStatus{status.PreSync, status.PostSync, status.SyncFailed, status.PreDelete, status.PostDelete} {
+		for _, run := range list {
+			found = append(found, entry{phases[i], run})
+		}
+	}
+	return found
+}
+
+// entries returns the runs of the current sync.
+func entries(release *core.Release) []entry {
+	return slices.DeleteFunc(allEntries(release), func(run entry) bool { return run.Sync != syncNumber(release) })
+}
+
+func syncNumber(release *core.Release) int64 {
+	if release.Status.LastAttempted == nil {
+		return 0
+	}
+	return release.Status.LastAttempted.Number
+}
+
+// blocker returns the failed gate that holds a Release back.
+func blocker(release *core.Release) (entry, bool) {
+	for _, run := range entries(release) {
+		hasFailed := run.State == core.HookFailed || run.State == core.HookTimedOut
+		if open := release.Status.HookPhase; open != nil && open.Phase == run.phase && hasFailed && run.FollowUpAction == core.FailureFail {
+			return run, true
+		}
+	}
+	return entry{}, false
+}
+
+// atRest reports whether a Release says that it has done all that it was asked to.
+func atRest(release *core.Release) bool {
+	status, ready := release.Status, harness.Condition(release, core.ConditionReady)
+	return release.DeletionTimestamp == nil && ready.Status == metav1.ConditionTrue && ready.ObservedGeneration == release.Generation &&
+		status.LastHandledReconcileAt == release.Annotations[core.AnnotationReconcileRequestedAt] &&
+		!slices.ContainsFunc(entries(release), func(run entry) bool { return run.State == core.HookRunning }) &&
+		!slices.ContainsFunc(status.Requests, func(request core.Request) bool {
+			if request.Action == core.ActionSync {
+				return request.ID > status.LastHandledSyncRequest
+			}
+			return request.ID > status.LastHandledHookAction
+		})
+}
+
+func isRolledBack(release *core.Release) bool {
+	render := release.Status.Render
+	return render != nil && render.RolledBack && release.Status.LastAttempted.Stage == core.StageDone
+}
+
+// hasFailedWave reports whether the current sync is being retried because a wave has failed.
+func hasFailedWave(release *core.Release) bool {
+	sync := release.Status.LastAttempted
+	return release.DeletionTimestamp == nil && sync != nil && sync.Failure != nil && sync.Failure.Stage == core.StageApply
+}
+
+// mayBeWriting reports whether the controller manager can have a write of the current sync under way. It stores the stage
+// before it acts, so it cannot in any other stage, nor before the retry of a failure is due.
+func mayBeWriting(release *core.Release, now time.Time) bool {
+	sync := release.Status.LastAttempted
+	if sync == nil || release.Status.Deletion != nil || sync.Stage != core.StageApply && sync.Stage != core.StagePrune {
+		return false
+	}
+	return sync.Failure == nil || sync.Failure.FailedAt == nil || !now.Before(sync.Failure.FailedAt.Add(retryBackoff))
+}

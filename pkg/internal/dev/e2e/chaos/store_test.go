@@ -1,0 +1,127 @@
+package chaos
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	clientv3 "go.etcd.io/etcd/client/v3"
+	"go.uber.org/zap"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/serializer"
+	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/convoy-release/convoy/pkg/internal/dev/e2e/harness"
+)
+
+// revision is a revision of an etcd. It orders all writes to that etcd, whatever their kind.
+type revision int64
+
+// storedWrite is one write to an etcd. For a deletion, object is the last state that was stored.
+type storedWrite struct {
+	at            revision
+	object        runtime.Object
+	created, gone bool
+}
+
+// storeWatch follows an etcd directly. A watch through an API server cannot do this job: a restarted API server serves
+// no event from before its start, so the writes just before a kill would be lost, and those matter most.
+type storeWatch struct {
+	client *clientv3.Client
+	// seen is the last revision that has been handled. The watch covers every key, so it sees every revision.
+	seen   atomic.Int64
+	broken atomic.Pointer[error]
+}
+
+// watchStore calls handle, in order, for each later write to these resources in the etcd of one of the sandbox's directories.
+func watchStore(t *testing.T, dir string, resources []string, handle func(storedWrite)) *storeWatch {
+	endpoint := "unix://" + filepath.Join(sandbox.Dir, dir, "run", "etcd.sock")
+	client, err := clientv3.New(clientv3.Config{Endpoints: []string{endpoint}, Logger: zap.NewNop()})
+	require.NoError(t, err)
+	t.Cleanup(func() { _ = client.Close() })
+	w := &storeWatch{client: client}
+	start, err := w.current(t.Context())
+	require.NoError(t, err, "reading %s", endpoint)
+	w.seen.Store(start)
+
+	// convoy's etcd is killed with its API server. The client then resumes at the next revision, but only after gRPC's back-off.
+	go wait.UntilWithContext(t.Context(), func(context.Context) { client.ActiveConnection().ResetConnectBackoff() }, 200*time.Millisecond)
+	go func() {
+		err := w.follow(t.Context(), resources, handle)
+		w.broken.Store(&err)
+	}()
+	return w
+}
+
+// follow returns only when it can no longer deliver every write.
+func (w *storeWatch) follow(ctx context.Context, resources []string, handle func(storedWrite)) error {
+	decoder := serializer.NewCodecFactory(sandbox.Client.Scheme()).UniversalDeserializer()
+	for response := range w.client.Watch(ctx, "", clientv3.WithPrefix(), clientv3.WithPrevKV(), clientv3.WithRev(w.seen.Load()+1)) {
+		if err := response.Err(); err != nil {
+			return err
+		}
+		// The writes of one transaction share a revision, and come in one response.
+		last := w.seen.Load()
+		for _, event := range response.Events {
+			if event.Kv.ModRevision > last+1 {
+				return fmt.Errorf("revision %d came after revision %d", event.Kv.ModRevision, last)
+			}
+			last = event.Kv.ModRevision
+			if !isKeyOf(string(event.Kv.Key), resources) {
+				continue
+			}
+			write := storedWrite{at: revision(last), created: event.IsCreate(), gone: event.Type == clientv3.EventTypeDelete}
+			value := event.Kv.Value
+			if write.gone {
+				value = event.PrevKv.GetValue()
+			}
+			var err error
+			if write.object, err = runtime.Decode(decoder, value); err != nil {
+				return fmt.Errorf("decoding %s at revision %d: %w", event.Kv.Key, last, err)
+			}
+			handle(write)
+		}
+		w.seen.Store(last)
+	}
+	return errors.New("the watch was closed")
+}
+
+// isKeyOf relies on the key of a namespaced object ending in resource/namespace/name.
+func isKeyOf(key string, resources []string) bool {
+	parts := strings.Split(key, "/")
+	return len(parts) >= 3 && slices.Contains(resources, parts[len(parts)-3])
+}
+
+func (w *storeWatch) current(ctx context.Context) (int64, error) {
+	ctx, cancel := context.WithTimeout(ctx, harness.Patience)
+	defer cancel()
+	response, err := w.client.Get(ctx, "any")
+	if err != nil {
+		return 0, err
+	}
+	return response.Header.Revision, nil
+}
+
+// now returns a revision that has already been written.
+func (w *storeWatch) now() revision {
+	return revision(w.seen.Load())
+}
+
+// catchUp waits until every write so far has been handled. It returns an error if any has been missed.
+func (w *storeWatch) catchUp(ctx context.Context) error {
+	current, err := w.current(ctx)
+	if err == nil {
+		err = await(ctx, "the watch on etcd to catch up", func() bool { return w.seen.Load() >= current || w.broken.Load() != nil })
+	}
+	if broken := w.broken.Load(); broken != nil {
+		return fmt.Errorf("the watch on etcd has missed writes, so the history cannot be checked: %w", *broken)
+	}
+	return err
+}

@@ -1,0 +1,69 @@
+package commands
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+
+	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/dev/e2e/harness"
+)
+
+func confirming(release *core.Release) {
+	release.Spec.SyncPolicy.Options.ConfirmPrune, release.Spec.DeletionPolicy.Confirm = true, true
+}
+
+func withOld(names ...string) harness.Files {
+	manifests := harness.ConfigMap("config", "one")
+	for _, name := range names {
+		manifests += harness.ConfigMap(name, "x")
+	}
+	return harness.Files{"app/config.yaml": manifests}
+}
+
+func willBeDeleted(a *harness.App, name string) string {
+	return "ConfigMap " + a.Namespace + "/" + name + " will be deleted\n"
+}
+
+func TestApproveLetsAPruneAndADeletionGoOn(t *testing.T) {
+	a := deployed(t, withOld("old"), confirming)
+	fails(a, "nothing to approve", "approve")
+
+	a.Commit(config("one"))
+	a.AwaitReason(core.ConditionReady, core.ReasonWaitingForApproval)
+	assert.Contains(t, succeeds(a, "status"), "kubectl convoy release approve app -n "+a.Namespace)
+	assert.Equal(t, willBeDeleted(a, "old")+"release/app: the prune of sync 2 is not approved (dry run)\n", succeeds(a, "approve", "--dry-run"))
+	assert.Equal(t, willBeDeleted(a, "old")+"release/app: the prune of sync 2 is approved\n", succeeds(a, "approve"))
+	a.AwaitReady(2)
+	assert.Empty(t, a.Value("old"))
+
+	a.Delete()
+	assert.Contains(t, succeeds(a, "approve"), willBeDeleted(a, "config")+"release/app: the deletion is approved\n")
+	a.AwaitGone()
+}
+
+func TestAnApprovalDoesNotCoverAnObjectThatWasNotListed(t *testing.T) {
+	a := deployed(t, withOld("listed", "protected"), confirming)
+	a.MustKubectl("annotate", "configmap", "protected", "helm.sh/resource-policy=keep")
+	a.Commit(config("one"))
+	a.AwaitReason(core.ConditionReady, core.ReasonWaitingForApproval)
+	assert.NotContains(t, succeeds(a, "approve"), "protected")
+	a.AwaitReady(2)
+
+	// The sync is Done by now, and its approval must not reach this object.
+	a.MustKubectl("annotate", "configmap", "protected", "helm.sh/resource-policy-")
+	a.Await("another approval to be asked for", func(release *core.Release) bool { return release.Status.AwaitingApproval != nil })
+	assert.Equal(t, "x", a.Value("protected"))
+	assert.Contains(t, succeeds(a, "approve"), willBeDeleted(a, "protected"))
+	a.Eventually("the second object to be pruned", func() bool { return a.Value("protected") == "" })
+}
+
+func TestTheAnnotationWithATimeStillApproves(t *testing.T) {
+	a := deployed(t, withOld("old"), confirming)
+	a.Commit(config("one"))
+	a.AwaitReason(core.ConditionReady, core.ReasonWaitingForApproval)
+	a.MustKubectl("annotate", "release", a.Name, core.AnnotationDeletionApproved+"="+time.Now().Format(time.RFC3339))
+	a.AwaitReady(2)
+	assert.Empty(t, a.Value("old"))
+}

@@ -1,0 +1,97 @@
+// Package commands tests the plugin's commands, and the subresources behind them, through the real kubectl.
+package commands
+
+import (
+	"encoding/json"
+	"errors"
+	"os/exec"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/dev/e2e/harness"
+)
+
+var sandbox harness.Sandbox
+
+func TestMain(m *testing.M) {
+	harness.Main(m, &sandbox, "--node=simulated")
+}
+
+func newApp(t *testing.T) *harness.App {
+	t.Parallel()
+	return sandbox.NewApp(t)
+}
+
+func config(value string) harness.Files {
+	return harness.Files{"app/config.yaml": harness.ConfigMap("config", value)}
+}
+
+// deployed begins a parallel test with a Release whose first sync has delivered the files.
+func deployed(t *testing.T, files harness.Files, changes ...func(*core.Release)) *harness.App {
+	a := newApp(t)
+	a.Commit(files)
+	release := a.NewRelease(core.ReleaseLifecycle{})
+	for _, change := range changes {
+		change(release)
+	}
+	a.Create(release)
+	if !release.Spec.SyncPolicy.Automatic {
+		a.Sync()
+	}
+	a.AwaitReady(1)
+	return a
+}
+
+func manual(release *core.Release) { release.Spec.SyncPolicy.Automatic = false }
+
+// commitAndRender commits to a Release that does not sync by itself.
+func commitAndRender(a *harness.App, files harness.Files) {
+	a.T.Helper()
+	commit := a.Commit(files)
+	a.Await("the commit to be rendered", func(release *core.Release) bool { return release.Status.Render.Revision == commit })
+}
+
+// plugin runs "kubectl convoy release WORDS NAME FLAGS", and returns its output and its exit status.
+func plugin(a *harness.App, words string, flags ...string) (string, int) {
+	a.T.Helper()
+	output, err := a.Kubectl(append(strings.Fields("convoy release "+words+" "+a.Name), flags...)...)
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		return output, exit.ExitCode()
+	}
+	require.NoError(a.T, err)
+	return output, 0
+}
+
+// exits is plugin for a command whose exit status is known.
+func exits(a *harness.App, want int, words string, flags ...string) string {
+	a.T.Helper()
+	output, got := plugin(a, words, flags...)
+	require.Equal(a.T, want, got, output)
+	return output
+}
+
+func succeeds(a *harness.App, words string, flags ...string) string {
+	a.T.Helper()
+	return exits(a, 0, words, flags...)
+}
+
+func fails(a *harness.App, message, words string, flags ...string) {
+	a.T.Helper()
+	assert.Contains(a.T, exits(a, 1, words, flags...), message)
+}
+
+// viewOf reads a subresource as JSON.
+func viewOf[T any](a *harness.App, subresource string) (view T) {
+	a.T.Helper()
+	require.NoError(a.T, json.Unmarshal([]byte(a.MustKubectl("get", "release", a.Name, "--subresource="+subresource, "--output=json")), &view))
+	return view
+}
+
+// squeezed makes a table's text independent of the widths of its columns.
+func squeezed(table string) string {
+	return strings.Join(strings.Fields(table), " ")
+}

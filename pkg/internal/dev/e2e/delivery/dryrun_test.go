@@ -1,0 +1,58 @@
+package delivery
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/dev/e2e/harness"
+)
+
+func frozen(value string) string {
+	return harness.ConfigMap("frozen", value, wave(1)) + "immutable: true\n"
+}
+
+func TestAnImmutableFieldStopsTheSyncBeforeItsHooks(t *testing.T) {
+	a := newApp(t)
+	deploy(a, harness.ConfigMap("config", "one")+frozen("one"), withMigration, quickRetries, func(release *core.Release) {
+		release.Lifecycle.SyncFailed = []core.LifecycleHookSpec{harness.Pod("alert", "true")}
+	})
+	commit(a, harness.ConfigMap("config", "two"), frozen("two"))
+	awaitMessage(a, core.ConditionApplied, core.ReasonDryRunFailed, "frozen", "immutable")
+	a.Settle()
+	assert.Equal(t, "one", a.Value("config"))
+	assert.Equal(t, map[string]int{"migrate": 1}, a.Workloads())
+
+	a.MustKubectl("delete", "configmap", "frozen")
+	a.AwaitReady(2)
+	assert.Equal(t, "two", a.Value("frozen"))
+	assert.Equal(t, map[string]int{"migrate": 2}, a.Workloads())
+}
+
+func TestOnlyANamespaceOfTheSameSyncPutsTheDryRunOff(t *testing.T) {
+	a := newApp(t)
+	other := *a
+	other.Namespace += "-x"
+	inside := in(other.Namespace, harness.ConfigMap("config", "one"))
+	commit(a, inside)
+	create(a)
+	awaitMessage(a, core.ConditionApplied, core.ReasonDryRunFailed, `"`+other.Namespace+`" not found`)
+
+	commit(a, inside, namespace(other.Namespace))
+	a.AwaitReady(2)
+	assert.Equal(t, "one", other.Value("config"))
+}
+
+func TestAKindThatNothingProvidesStopsTheSync(t *testing.T) {
+	a := newApp(t)
+	commit(a, harness.ConfigMap("config", "one"), widget(a, "first"))
+	create(a, quickRetries)
+	awaitMessage(a, core.ConditionApplied, core.ReasonDryRunFailed, "Widget")
+	assert.Empty(t, a.Value("config"))
+
+	_, err := a.KubectlWith(widgetCRD(a), "create", "--filename=-")
+	require.NoError(t, err)
+	a.AwaitReady(1)
+}

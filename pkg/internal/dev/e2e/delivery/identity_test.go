@@ -1,0 +1,84 @@
+package delivery
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	authorizationv1 "k8s.io/api/authorization/v1"
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/dev/e2e/harness"
+)
+
+const deployer = "deployer"
+
+func deployerOf(a *harness.App) string {
+	return "system:serviceaccount:" + a.Namespace + ":" + deployer
+}
+
+// confine has the App's Cluster act as a ServiceAccount with rights in its own namespace only.
+func confine(a *harness.App) {
+	a.Create(&corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Name: deployer}})
+	bind(a)
+	patch(a, &core.Cluster{}, harness.ClusterName, `{"spec": {"serviceAccountName": "`+deployer+`"}}`)
+	a.Eventually("the Cluster to be Ready", func() bool {
+		var cluster core.Cluster
+		return a.Exists(harness.ClusterName, &cluster) && cluster.Status.Reachable && cluster.Status.ObservedGeneration == cluster.Generation
+	})
+}
+
+func binding(a *harness.App) *rbacv1.RoleBinding {
+	return &rbacv1.RoleBinding{
+		ObjectMeta: metav1.ObjectMeta{Namespace: a.Namespace, Name: deployer},
+		RoleRef:    rbacv1.RoleRef{Kind: "ClusterRole", Name: "cluster-admin"},
+		Subjects:   []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Name: deployer}},
+	}
+}
+
+func bind(a *harness.App) {
+	a.Create(binding(a))
+	awaitRights(a, true)
+}
+
+func revoke(a *harness.App) {
+	require.NoError(a.T, a.Client.Delete(a.T.Context(), binding(a)))
+	awaitRights(a, false)
+}
+
+func awaitRights(a *harness.App, allowed bool) {
+	a.Eventually("the change of rights to be in force", func() bool {
+		review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
+			User: deployerOf(a), ResourceAttributes: &authorizationv1.ResourceAttributes{Namespace: a.Namespace, Verb: "delete", Resource: "configmaps"},
+		}}
+		require.NoError(a.T, a.Client.Create(a.T.Context(), review))
+		return review.Status.Allowed == allowed
+	})
+}
+
+func TestAConfinedClusterDeploysInItsNamespaceAndNowhereElse(t *testing.T) {
+	a := newApp(t)
+	confine(a)
+	deploy(a, deployment("web")+harness.ConfigMap("config", "one"), withMigration)
+
+	elsewhere := *a
+	elsewhere.Namespace = "default"
+	for _, outside := range []string{in(elsewhere.Namespace, harness.ConfigMap(a.Namespace, "x")), namespace(a.Namespace + "-x")} {
+		awaitCommit(a, commit(a, harness.ConfigMap("config", "two"), outside))
+		awaitMessage(a, core.ConditionApplied, core.ReasonDryRunFailed, "forbidden", deployerOf(a))
+	}
+	assert.Equal(t, "one", a.Value("config"))
+	assert.Empty(t, elsewhere.Value(a.Namespace))
+
+	// What was refused must hold up neither the next prune nor the deletion.
+	commit(a, harness.ConfigMap("config", "three"))
+	a.AwaitReady(4)
+	assert.Empty(t, a.MustKubectl("get", "deployments", "--output=name"))
+	a.Edit(func(release *core.Release) { release.Spec.DeletionPolicy.BlockOnClusterUnreachable = true })
+	a.Delete()
+	a.AwaitGone()
+	assert.Empty(t, a.Value("config"))
+}

@@ -1,0 +1,244 @@
+package delivery
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/dev/e2e/harness"
+)
+
+func withOptions(options core.SyncOptions) change {
+	return func(release *core.Release) { release.Spec.SyncPolicy.Options = options }
+}
+
+func option(text string) string { return fmt.Sprintf("argocd.argoproj.io/sync-options: %q", text) }
+
+func annotated(manifest string, annotations ...string) string {
+	return strings.Replace(manifest, "metadata: {", "metadata: {annotations: {"+strings.Join(annotations, ", ")+"}, ", 1)
+}
+
+// eitherWay runs a test with an option set on the Release, and with its twin on the object.
+func eitherWay(t *testing.T, options core.SyncOptions, twin string, test func(a *harness.App, set change, annotations ...string)) {
+	t.Run("on the Release", func(t *testing.T) { test(newApp(t), withOptions(options)) })
+	t.Run("on the object", func(t *testing.T) { test(newApp(t), withOptions(core.SyncOptions{}), option(twin)) })
+}
+
+func approve(a *harness.App, when time.Time) {
+	a.T.Helper()
+	a.MustKubectl("annotate", "release", a.Name, "--overwrite", core.AnnotationDeletionApproved+"="+when.UTC().Format(time.RFC3339))
+}
+
+func TestRecreatingFollowsOnlyFromAnImmutableField(t *testing.T) {
+	t.Parallel()
+	eitherWay(t, core.SyncOptions{Recreate: true}, "Replace=true, Force=true", func(a *harness.App, set change, annotations ...string) {
+		uid := func() string {
+			var seed batchv1.Job
+			require.True(a.T, a.Exists("seed", &seed))
+			return string(seed.UID)
+		}
+		deploy(a, commandJob("seed", "one", annotations...), set)
+		first := uid()
+
+		commit(a, strings.Replace(commandJob("seed", "two", annotations...), "name: main", "name: Not A Name", 1))
+		a.AwaitReason(core.ConditionApplied, core.ReasonDryRunFailed)
+		assert.Equal(a.T, first, uid())
+
+		commit(a, commandJob("seed", "two", annotations...))
+		a.AwaitReady(3)
+		assert.NotEqual(a.T, first, uid())
+	})
+}
+
+func TestAClaimIsNeverRecreated(t *testing.T) {
+	a := newApp(t)
+	claim := "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data}, spec: {accessModes: [%s], resources: {requests: {storage: 1Gi}}}}\n"
+	commit(a, fmt.Sprintf(claim, "ReadWriteOnce"))
+	create(a, withOptions(core.SyncOptions{Recreate: true}))
+	awaitDone(a, 1)
+	commit(a, fmt.Sprintf(claim, "ReadWriteMany"))
+	awaitMessage(a, core.ConditionApplied, core.ReasonDryRunFailed, "immutable")
+}
+
+func TestUnknownFieldsAreDroppedOnRequest(t *testing.T) {
+	t.Parallel()
+	eitherWay(t, core.SyncOptions{DropUnknownFields: true}, "Validate=false", func(a *harness.App, set change, annotations ...string) {
+		sloppy := strings.Replace(web("replicas: 2, example.com/colour: red,", "1"), "name: main,", "name: main, flavour: {of: lime},", 1)
+		commit(a, sloppy)
+		create(a)
+		awaitMessage(a, core.ConditionApplied, core.ReasonDryRunFailed, "not declared")
+		commit(a, annotated(sloppy, append(annotations, "changed: yes!")...))
+		a.Edit(set)
+		a.AwaitReason(core.ConditionReady, core.ReasonSucceeded)
+		assert.EqualValues(a.T, 2, *liveWeb(a).Spec.Replicas)
+	})
+}
+
+func TestAKindThatComesLaterNeedNotPassTheDryRun(t *testing.T) {
+	t.Parallel()
+	eitherWay(t, core.SyncOptions{SkipDryRunOnMissingKind: true}, "SkipDryRunOnMissingResource=true", func(a *harness.App, set change, annotations ...string) {
+		commit(a, harness.ConfigMap("operator", "1"), annotated(widget(a, "later"), annotations...))
+		create(a, set, quickRetries)
+		a.AwaitReason(core.ConditionApplied, core.ReasonApplyFailed)
+		assert.Equal(a.T, "1", a.Value("operator"))
+		output, err := a.KubectlWith(widgetCRD(a), "create", "--filename=-")
+		require.NoError(a.T, err, output)
+		a.AwaitReady(1)
+	})
+}
+
+func TestChangedOnlySendsOnlyWhatHasChangedOrDrifted(t *testing.T) {
+	a := newApp(t)
+	three := func(changed string) string {
+		return harness.ConfigMap("same", "1") + harness.ConfigMap("drifted", "1") + harness.ConfigMap("changed", changed)
+	}
+	confine(a)
+	deploy(a, three("1"), withoutHealing, quickRetries)
+	setValue(a, "drifted", "by hand")
+	a.AwaitReason(core.ConditionInSync, core.ReasonDrifted)
+	revoke(a)
+	mayPatch := harness.Rule("", "configmaps", "patch")
+	mayPatch.ResourceNames = []string{"drifted", "changed"}
+	a.Grant(deployerOf(a), mayPatch, harness.Rule("", "configmaps", "get", "list", "watch"))
+
+	commit(a, three("2"))
+	awaitMessage(a, core.ConditionApplied, core.ReasonDryRunFailed, "same")
+	a.Edit(withOptions(core.SyncOptions{ChangedOnly: true}))
+	a.AwaitReady(2)
+	assert.Equal(t, []string{"1", "2"}, []string{a.Value("drifted"), a.Value("changed")})
+}
+
+func TestThePruneCanWaitForHealth(t *testing.T) {
+	t.Parallel()
+	eitherWay(t, core.SyncOptions{PruneAfterHealthy: true}, "PruneLast=true", func(a *harness.App, set change, annotations ...string) {
+		deploy(a, harness.ConfigMap("old", "1", annotations...), set)
+		commit(a, slowPod)
+		awaitMessage(a, core.ConditionApplied, core.ReasonWaitingForWave, "the prune waits", "slow")
+		assert.Equal(a.T, "1", a.Value("old"))
+		makeReady(a)
+		a.AwaitReady(2)
+		assert.Empty(a.T, a.Value("old"))
+	})
+}
+
+func TestThePruneCanWaitForAnApproval(t *testing.T) {
+	t.Parallel()
+	eitherWay(t, core.SyncOptions{ConfirmPrune: true}, "Prune=confirm", func(a *harness.App, set change, annotations ...string) {
+		deploy(a, harness.ConfigMap("old", "1", annotations...), set)
+		approve(a, time.Now().Add(-time.Hour))
+		commit(a, harness.ConfigMap("new", "1"))
+		awaitMessage(a, core.ConditionApplied, core.ReasonWaitingForApproval, "old")
+		assert.Equal(a.T, "1", a.Value("old"))
+		approve(a, time.Now())
+		a.AwaitReady(2)
+		assert.Empty(a.T, a.Value("old"))
+	})
+}
+
+func TestADeletionCanWaitForAnApprovalBeforeItsHooks(t *testing.T) {
+	for name, annotations := range map[string][]string{"on the Release": nil, "on the object": {option("Delete=confirm")}} {
+		t.Run(name, func(t *testing.T) {
+			a := newApp(t)
+			deploy(a, harness.ConfigMap("data", "1", annotations...), func(release *core.Release) {
+				release.Spec.DeletionPolicy.Confirm = annotations == nil
+				release.Lifecycle.PreDelete = []core.LifecycleHookSpec{harness.Pod("drop", "true")}
+			})
+			a.Delete()
+			awaitMessage(a, core.ConditionReady, core.ReasonWaitingForApproval, "data")
+			a.Settle()
+			assert.Empty(t, a.Workloads())
+			approve(a, time.Now())
+			a.AwaitGone()
+			assert.Empty(t, a.Value("data"))
+		})
+	}
+}
+
+func TestAnObjectCanRefuseThePruneOrTheDeletion(t *testing.T) {
+	a := newApp(t)
+	stays := harness.ConfigMap("undeletable", "1", option("Delete=false"))
+	quiet := harness.ConfigMap("quiet", "1", option("Prune=false"), "argocd.argoproj.io/compare-options: IgnoreExtraneous")
+	deploy(a, stays+quiet+harness.ConfigMap("unprunable", "1", option("Prune=false"))+harness.ConfigMap("old", "1", option("Delete=false")))
+	commit(a, stays)
+	assert.EqualValues(t, 1, a.AwaitReady(2).Status.Objects.Orphaned)
+	assert.Equal(t, []string{"1", "1", ""}, []string{a.Value("unprunable"), a.Value("quiet"), a.Value("old")})
+	a.Delete()
+	a.AwaitGone()
+	assert.Equal(t, []string{"1", ""}, []string{a.Value("undeletable"), a.Value("unprunable")})
+}
+
+func TestAPruneThatOrphansLeavesTheDependents(t *testing.T) {
+	a := newApp(t)
+	deploy(a, deployment("web"), withOptions(core.SyncOptions{PrunePropagation: metav1.DeletePropagationOrphan}))
+	commit(a, harness.ConfigMap("new", "1"))
+	a.AwaitReady(2)
+	var left appsv1.ReplicaSetList
+	require.NoError(t, a.Client.List(t.Context(), &left, client.InNamespace(a.Namespace)))
+	require.Len(t, left.Items, 1)
+	assert.Empty(t, left.Items[0].OwnerReferences)
+}
+
+func TestAPruneInTheForegroundWaitsForTheDependents(t *testing.T) {
+	// Each is the opposite of its kind's default.
+	for propagation, test := range map[metav1.DeletionPropagation]struct {
+		manifest string
+		owner    client.Object
+		waits    bool
+	}{
+		metav1.DeletePropagationForeground: {harness.ConfigMap("old", "1"), &corev1.ConfigMap{}, true},
+		metav1.DeletePropagationBackground: {deployment("old"), &appsv1.Deployment{}, false},
+	} {
+		t.Run(string(propagation), func(t *testing.T) {
+			a := newApp(t)
+			deploy(a, test.manifest, withOptions(core.SyncOptions{PrunePropagation: propagation}))
+			require.True(t, a.Exists("old", test.owner))
+			dependent := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: a.Namespace, Name: "dependent"}}
+			require.NoError(t, controllerutil.SetControllerReference(test.owner, dependent, a.Client.Scheme()))
+			a.Create(dependent)
+			defer hold(a, "dependent")()
+
+			commit(a, harness.ConfigMap("new", "1"))
+			a.Eventually("the dependent's deletion", func() bool { return configMap(a, "dependent").DeletionTimestamp != nil })
+			assert.Equal(t, test.waits, a.Exists("old", test.owner))
+		})
+	}
+}
+
+func TestCreateNamespaceKeepsItsMetadataAndNeverDeletesIt(t *testing.T) {
+	a := newApp(t)
+	name, live := a.Namespace+"-made", &corev1.Namespace{}
+	with := func(metadata core.NamespaceMetadata) change {
+		return func(release *core.Release) {
+			release.Spec.TargetNamespace, release.Spec.SyncPolicy.CreateNamespace = name, &metadata
+			release.Spec.SyncPolicy.Prune.IncludeNamespaces = true
+		}
+	}
+	deploy(a, harness.ConfigMap("settings", "1"), withMigration, with(core.NamespaceMetadata{Labels: map[string]string{"team": "a", "old": "a"}}))
+	other := a.Named("other")
+	create(other, with(core.NamespaceMetadata{Labels: map[string]string{"shared": "b"}}), func(release *core.Release) {
+		release.Spec.Content.Manifests.Paths = []string{"other"}
+	})
+	a.Commit(files{"other/all.yaml": harness.ConfigMap("other", "1")})
+	other.AwaitReady(1)
+
+	a.Edit(with(core.NamespaceMetadata{Labels: map[string]string{"team": "b"}, Annotations: map[string]string{"note": "b"}}))
+	a.Eventually("the new metadata", func() bool { return a.Exists(name, live) && live.Annotations["note"] == "b" })
+	assert.Equal(t, map[string]string{corev1.LabelMetadataName: name, "team": "b", "shared": "b"}, live.Labels)
+	a.AwaitReady(1)
+
+	a.Delete()
+	a.AwaitGone()
+	require.True(t, a.Exists(name, live))
+	assert.Nil(t, live.DeletionTimestamp)
+}

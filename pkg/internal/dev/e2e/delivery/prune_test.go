@@ -1,0 +1,168 @@
+package delivery
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/dev/e2e/harness"
+)
+
+const keep = "helm.sh/resource-policy: keep"
+
+var stays = harness.ConfigMap("stays", "x")
+
+func TestThePruneGoesInReverseAndNamesWhatHoldsAnObject(t *testing.T) {
+	a := newApp(t)
+	deploy(a, stays+harness.ConfigMap("early", "x")+harness.ConfigMap("late", "x", wave(1)))
+	letGo := hold(a, "late")
+	commit(a, stays)
+	awaitMessage(a, core.ConditionApplied, core.ReasonProgressing, "late", "held by example.com/hold")
+	assert.Nil(t, configMap(a, "early").DeletionTimestamp)
+
+	letGo()
+	a.AwaitReady(2)
+	assert.Equal(t, []string{"x", "", ""}, []string{a.Value("stays"), a.Value("early"), a.Value("late")})
+}
+
+func TestThePruneSparesWhatIsKeptOrNoLongerOurs(t *testing.T) {
+	a := newApp(t)
+	deploy(a, stays+harness.ConfigMap("kept", "x", keep)+harness.ConfigMap("replaced", "x")+harness.ConfigMap("orphan", "x"), withoutHealing)
+	a.MustKubectl("delete", "configmap", "replaced")
+	a.Create(&corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "replaced"}, Data: map[string]string{"value": "by hand"}})
+	// The labels alone do not put an object in the inventory.
+	copied := configMap(a, "orphan")
+	a.Create(&corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "copy", Labels: copied.Labels, Annotations: copied.Annotations}, Data: copied.Data})
+
+	commit(a, stays)
+	release := a.AwaitReady(2)
+	assert.Equal(t, []string{"x", "by hand", "x", ""}, []string{a.Value("kept"), a.Value("replaced"), a.Value("copy"), a.Value("orphan")})
+	assert.Equal(t, metav1.ConditionTrue, harness.Condition(release, core.ConditionInSync).Status)
+}
+
+func TestCRDsAndNamespacesArePrunedOnlyIfIncluded(t *testing.T) {
+	a := newApp(t)
+	crd, own := "customresourcedefinition.apiextensions.k8s.io/"+widgets(a), "namespace/"+a.Namespace+"-x"
+	left := func() []string {
+		return strings.Fields(a.MustKubectl("get", crd, own, "--ignore-not-found", "--output=name"))
+	}
+	deploy(a, stays+widgetCRD(a)+namespace(a.Namespace+"-x"))
+	commit(a, stays)
+	a.AwaitReady(2)
+	assert.Equal(t, []string{crd, own}, left())
+
+	a.Edit(func(release *core.Release) { release.Spec.SyncPolicy.Prune.IncludeCRDs = true })
+	a.AwaitReason(core.ConditionInSync, core.ReasonSucceeded)
+	assert.Equal(t, []string{own}, left())
+
+	a.Edit(func(release *core.Release) { release.Spec.SyncPolicy.Prune.IncludeNamespaces = true })
+	a.AwaitReason(core.ConditionInSync, core.ReasonSucceeded)
+	assert.Empty(t, left())
+}
+
+func TestAChangedAPIVersionIsTheSameObject(t *testing.T) {
+	a := newApp(t)
+	scaler := func(version string) string {
+		return "---\n{apiVersion: autoscaling/" + version + ", kind: HorizontalPodAutoscaler, metadata: {name: web}," +
+			" spec: {maxReplicas: 2, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: web}}}\n"
+	}
+	var before, after autoscalingv2.HorizontalPodAutoscaler
+	deploy(a, scaler("v1"))
+	require.True(t, a.Exists("web", &before))
+	commit(a, scaler("v2"))
+	a.AwaitReady(2)
+	require.True(t, a.Exists("web", &after))
+	assert.Equal(t, before.UID, after.UID)
+
+	commit(a, stays)
+	a.AwaitReady(3)
+	assert.False(t, a.Exists("web", &after))
+}
+
+func TestAnEmptyRenderPrunesOnlyIfAllowed(t *testing.T) {
+	a := newApp(t)
+	deploy(a, harness.ConfigMap("config", "x"))
+	commit(a)
+	assert.Equal(t, core.ReasonOutOfSync, harness.Condition(a.AwaitReady(2), core.ConditionInSync).Reason)
+	assert.Equal(t, "x", a.Value("config"))
+
+	a.Edit(func(release *core.Release) { release.Spec.SyncPolicy.Prune.AllowEmpty = true })
+	a.AwaitReason(core.ConditionInSync, core.ReasonSucceeded)
+	assert.Empty(t, a.Value("config"))
+}
+
+func TestWithoutPruningAnOrphanStaysUntilTheReleaseIsDeleted(t *testing.T) {
+	a := newApp(t)
+	deploy(a, stays+harness.ConfigMap("orphan", "x"), func(release *core.Release) { release.Spec.SyncPolicy.Prune.Orphaned = false })
+	commit(a, stays)
+	a.AwaitReady(2)
+	commit(a, harness.ConfigMap("stays", "y"))
+	release := a.AwaitReady(3)
+	assert.EqualValues(t, 1, release.Status.Objects.Orphaned)
+	assert.Equal(t, core.ReasonOutOfSync, harness.Condition(release, core.ConditionInSync).Reason)
+	assert.Equal(t, "x", a.Value("orphan"))
+
+	a.Delete()
+	a.AwaitGone()
+	assert.Empty(t, a.Value("orphan"))
+}
+
+func TestAnotherReleasesObjectIsNeitherTakenNorDeleted(t *testing.T) {
+	owner := newApp(t)
+	deploy(owner, harness.ConfigMap("shared", "the owner's"))
+	before := configMap(owner, "shared")
+	rival := owner.Named("rival")
+	rival.Commit(files{"rival/all.yaml": harness.ConfigMap("shared", "the rival's")})
+	fromRival := func(release *core.Release) { release.Spec.Content.Manifests.Paths = []string{"rival"} }
+
+	create(rival, fromRival)
+	awaitMessage(rival, core.ConditionApplied, core.ReasonDryRunFailed, "shared", owner.Namespace+"/app")
+	rival.Delete()
+	rival.AwaitGone()
+	assert.Equal(t, before, configMap(owner, "shared"))
+
+	create(rival, fromRival, quickRetries)
+	rival.AwaitReason(core.ConditionApplied, core.ReasonDryRunFailed)
+	commit(owner, stays)
+	rival.AwaitReady(1)
+	assert.Equal(t, "the rival's", rival.Value("shared"))
+}
+
+func TestANamespaceAndACRDStayWhileTheyHoldAKeptObjectThatNoReleaseOwns(t *testing.T) {
+	a := newApp(t)
+	inner := *a
+	inner.Namespace += "-x"
+	holders := widgetCRD(a) + namespace(inner.Namespace)
+	deploy(a, stays+holders, func(release *core.Release) {
+		release.Spec.SyncPolicy.Prune.IncludeCRDs, release.Spec.SyncPolicy.Prune.IncludeNamespaces = true, true
+	})
+	output, err := inner.KubectlWith(harness.PVC("data", keep)+widget(a, "kept"), "create", "--filename=-")
+	require.NoError(t, err, output)
+	inner.MustKubectl("annotate", widgets(a), "kept", "helm.sh/resource-policy=keep")
+	assertBothStay := func() {
+		t.Helper()
+		assert.NotEmpty(t, a.UID("namespace/"+inner.Namespace))
+		assert.NotEmpty(t, a.UID("crd/"+widgets(a)))
+	}
+
+	commit(a, stays)
+	a.AwaitReady(2)
+	assertBothStay()
+	a.Delete()
+	a.AwaitGone()
+	assertBothStay()
+}
+
+func TestAnObjectThatBecomesASkipHookIsNotPruned(t *testing.T) {
+	a := newApp(t)
+	deploy(a, stays+harness.ConfigMap("skipped", "one"))
+	commit(a, stays, harness.ConfigMap("skipped", "two", "argocd.argoproj.io/hook: Skip"))
+	assert.Equal(t, metav1.ConditionTrue, harness.Condition(a.AwaitReady(2), core.ConditionInSync).Status)
+	assert.Equal(t, "one", a.Value("skipped"))
+}

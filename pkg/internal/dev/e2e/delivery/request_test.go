@@ -1,0 +1,224 @@
+package delivery
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/generated/clientset"
+	"github.com/convoy-release/convoy/pkg/internal/dev/e2e/harness"
+	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
+)
+
+type (
+	asked     = core.SyncRequestSpec
+	overrides = core.SyncOverrides
+)
+
+func post(a *harness.App, as clientset.Interface, spec asked) (*core.SyncRequest, error) {
+	return as.CoreV1alpha1().Releases(a.Namespace).RequestSync(a.T.Context(), a.Name, &core.SyncRequest{Spec: spec}, metav1.CreateOptions{})
+}
+
+// ask posts a request, and returns the Release once that has been handled.
+func ask(a *harness.App, spec asked) *core.Release {
+	a.T.Helper()
+	request, err := post(a, a.Convoy, spec)
+	require.NoError(a.T, err)
+	return a.Await("the request to be handled", func(release *core.Release) bool { return protocol.Handled(release, request.Status) })
+}
+
+func awaitDone(a *harness.App, sync int64) *core.Release {
+	a.T.Helper()
+	return a.Await("the sync to end", func(release *core.Release) bool {
+		return protocol.CurrentSync(release).Number == sync && protocol.Reached(release, core.StageDone)
+	})
+}
+
+// deployByHand is deploy for a Release that syncs only on request.
+func deployByHand(a *harness.App, manifests string, changes ...change) {
+	a.T.Helper()
+	commit(a, manifests)
+	create(a, append(changes, byHand)...)
+	a.Sync()
+	a.AwaitReady(1)
+}
+
+func chosen(names ...string) (selectors []core.ResourceSelector) {
+	for _, name := range names {
+		selectors = append(selectors, core.ResourceSelector{Kind: "ConfigMap", Name: name})
+	}
+	return selectors
+}
+
+func TestADryRunSaysWhatASyncWouldDoAndDoesNothing(t *testing.T) {
+	a := newApp(t)
+	deployByHand(a, harness.ConfigMap("same", "1")+harness.ConfigMap("changed", "1")+harness.ConfigMap("old", "1"), withMigration)
+	runs := a.Workloads()
+	commit(a, harness.ConfigMap("same", "1"), harness.ConfigMap("changed", "2"), harness.ConfigMap("new", "2"))
+	changes := func(spec asked) map[string]core.ChangeType {
+		spec.DryRun = true
+		result, found := ask(a, spec).Status.DryRun, map[string]core.ChangeType{}
+		assert.Empty(t, result.Failure)
+		for _, change := range result.Changes {
+			found[change.Name] = change.Change
+		}
+		return found
+	}
+	assert.Equal(t, map[string]core.ChangeType{"changed": core.ChangeUpdate, "new": core.ChangeCreate, "old": core.ChangeDelete}, changes(asked{}))
+	assert.NotContains(t, changes(asked{SyncOverrides: overrides{Prune: ptr.To(false)}}), "old")
+	assert.Equal(t, map[string]core.ChangeType{"new": core.ChangeCreate}, changes(asked{SyncOverrides: overrides{Resources: chosen("new")}}))
+
+	invalid := strings.Replace(harness.ConfigMap("invalid", "2"), "value:", "no spaces:", 1)
+	assert.Contains(t, ask(a, asked{DryRun: true, Manifests: []string{invalid}}).Status.DryRun.Failure, "no spaces")
+
+	a.AwaitReason(core.ConditionApplied, core.ReasonWaitingForSync)
+	assert.EqualValues(t, 1, protocol.CurrentSync(a.Settle()).Number)
+	assert.Equal(t, []string{"1", "1", ""}, []string{a.Value("changed"), a.Value("old"), a.Value("new")})
+	assert.Equal(t, runs, a.Workloads())
+}
+
+func TestASyncOfChosenResourcesLeavesTheOthersAndRunsNoHook(t *testing.T) {
+	a := newApp(t)
+	random := strings.Replace(harness.ConfigMap("random", ""), `""`, "{{ randAlpha 16 }}", 1)
+	a.Commit(chartOf(harness.ConfigMap("a", "1") + harness.ConfigMap("b", "1") + harness.ConfigMap("old", "1") + harness.ConfigMap("older", "1")))
+	create(a, asChart, byHand, withMigration)
+	a.Sync()
+	a.AwaitReady(1)
+	runs := a.Workloads()
+	a.Commit(chartOf(harness.ConfigMap("a", "2") + harness.ConfigMap("b", "2") + random))
+	setValue(a, "b", "by hand")
+
+	assert.Contains(t, ask(a, asked{SyncOverrides: overrides{Resources: chosen("a", "typo")}}).Status.SyncRequestFailure.Message, `"typo"`)
+	ask(a, asked{SyncOverrides: overrides{Resources: chosen("a", "old", "random")}})
+	assert.EqualValues(t, 2, awaitDone(a, 2).Status.LastAttempted.Waves[0].Objects)
+	assert.Equal(t, []string{"2", "by hand", "", "1", ""}, []string{a.Value("a"), a.Value("b"), a.Value("old"), a.Value("older"), a.Value("pre-upgrade")})
+	a.AwaitReason(core.ConditionApplied, core.ReasonWaitingForSync)
+	assert.Equal(t, runs, a.Workloads())
+
+	drawn := a.Value("random")
+	a.Sync()
+	a.AwaitReady(3)
+	assert.Equal(t, []string{"2", "", drawn, "ran"}, []string{a.Value("b"), a.Value("older"), a.Value("random"), a.Value("pre-upgrade")})
+}
+
+func TestWhatARequestOverridesHoldsForThatSyncAlone(t *testing.T) {
+	a := newApp(t)
+	deployByHand(a, harness.ConfigMap("settings", "1")+harness.ConfigMap("old", "1"), withMigration)
+	runs := a.Workloads()
+	commit(a, harness.ConfigMap("settings", "2"), harness.ConfigMap("hook", "ran", "argocd.argoproj.io/hook: PreSync"),
+		harness.ConfigMap("during", "ran", "argocd.argoproj.io/hook: Sync"))
+	info := []core.NameValue{{Name: "ticket", Value: "OPS-1"}}
+
+	ask(a, asked{SyncOverrides: overrides{NoHooks: true, Prune: ptr.To(false), Info: info}})
+	sync := a.AwaitReady(2).Status.LastSuccessful
+	assert.Equal(t, []string{"2", "1", "", ""}, []string{a.Value("settings"), a.Value("old"), a.Value("hook"), a.Value("during")})
+	assert.Equal(t, runs, a.Workloads())
+	assert.Equal(t, info, sync.Overrides.Info)
+	assert.NotEmpty(t, sync.RequestedBy)
+
+	a.Sync()
+	a.AwaitReady(3)
+	assert.Equal(t, []string{"", "ran", "ran"}, []string{a.Value("old"), a.Value("hook"), a.Value("during")})
+	a.AwaitState(core.PhasePreSync, "migrate", core.HookSucceeded)
+}
+
+func TestForceRecreatesForOneSync(t *testing.T) {
+	a := newApp(t)
+	deployByHand(a, commandJob("seed", "one"))
+	commit(a, commandJob("seed", "two"))
+	a.Sync()
+	awaitMessage(a, core.ConditionApplied, core.ReasonDryRunFailed, "immutable")
+	ask(a, asked{SyncOverrides: overrides{Force: true}})
+	a.AwaitReady(3)
+	var seed batchv1.Job
+	require.True(t, a.Exists("seed", &seed))
+	assert.Equal(t, []string{"two"}, seed.Spec.Template.Spec.Containers[0].Command)
+}
+
+func TestASyncOfOtherContentLeavesTheSpecsRenderWaiting(t *testing.T) {
+	a := newApp(t)
+	earlier := a.Commit(files{"app/all.yaml": harness.ConfigMap("settings", "earlier"), "other/all.yaml": harness.ConfigMap("settings", "other")})
+	deployByHand(a, harness.ConfigMap("settings", "1"))
+	other := core.SourceContent{Source: a.Release().Spec.Source, Content: core.Content{Type: core.ContentManifests, Manifests: &core.ManifestsContent{Paths: []string{"other"}}}}
+	secret := "{apiVersion: v1, kind: Secret, metadata: {name: key}, stringData: {password: " + marker + "}}"
+
+	for i, step := range []struct {
+		request asked
+		want    string
+	}{
+		{asked{Revision: earlier}, "earlier"},
+		{asked{Source: &other}, "other"},
+		{asked{Revisions: []string{earlier}}, "earlier"},
+		{asked{Sources: []core.SourceContent{{Source: other.Source, Content: a.Release().Spec.Content}, other}}, "other"},
+		{asked{Manifests: []string{harness.ConfigMap("settings", "literal"), secret}}, "literal"},
+	} {
+		ask(a, step.request)
+		awaitDone(a, int64(i+2))
+		assert.Equal(t, step.want, a.Value("settings"))
+		a.AwaitReason(core.ConditionApplied, core.ReasonWaitingForSync)
+	}
+	assert.True(t, a.Exists("key", &corev1.Secret{}))
+	assert.NotContains(t, a.MustKubectl("get", "release,events", "--output=yaml"), marker)
+	assert.NotContains(t, a.MustKubectl("get", "releaserevisions"), "request-")
+
+	release := ask(a, asked{Revision: "no-such-branch"})
+	assert.Contains(t, release.Status.SyncRequestFailure.Message, "no-such-branch")
+	assert.Nil(t, release.Status.Render.Failure)
+	a.Sync()
+	a.AwaitReady(7)
+	assert.Equal(t, "1", a.Value("settings"))
+}
+
+func TestTheRightToAskForASyncGivesNoMore(t *testing.T) {
+	a := newApp(t)
+	deployByHand(a, harness.ConfigMap("settings", "1"), withMigration)
+	as := func(user string, more ...string) clientset.Interface {
+		for _, resource := range append(more, "releases/sync") {
+			a.Grant(a.Namespace+user, harness.Rule(core.GroupName, resource, "create", "update"))
+		}
+		config := rest.CopyConfig(a.Config)
+		config.Impersonate.UserName = a.Namespace + user
+		return clientset.NewForConfigOrDie(config)
+	}
+	plain, editor := as("plain"), as("editor", "releases")
+	a.Edit(func(release *core.Release) { release.Spec.SyncPolicy.Options.ConfirmPrune = true })
+	withSecret := &core.SourceContent{Source: a.Release().Spec.Source, Content: harness.Chart()}
+	withSecret.Content.Helm.Values = []core.HelmValues{{Type: core.ValuesSecret, Secret: &core.ValuesKey{Reference: core.Reference{Name: "private"}}}}
+
+	for _, test := range []struct {
+		as      clientset.Interface
+		request asked
+		want    string
+	}{
+		{plain, asked{Revision: "main"}, "right to update the Release"},
+		{plain, asked{DryRun: true, Manifests: []string{"{}"}}, "right to update the Release"},
+		{plain, asked{SyncOverrides: overrides{CreateNamespace: &core.NamespaceMetadata{}}}, "another createNamespace takes the right to update"},
+		{plain, asked{SyncOverrides: overrides{SyncOptions: &core.SyncOptions{}}}, "without confirmPrune takes the right to update"},
+		{editor, asked{SyncOverrides: overrides{NoHooks: true}}, "releases/hookaction"},
+		{editor, asked{SyncOverrides: overrides{Resources: chosen("settings")}}, "releases/hookaction"},
+		{editor, asked{Source: withSecret}, `Secret "private"`},
+		{editor, asked{Revision: "main", Manifests: []string{"{}"}}, "at most one of"},
+		{editor, asked{Revisions: []string{"a", "b"}}, "2 revisions"},
+	} {
+		_, err := post(a, test.as, test.request)
+		require.ErrorContains(t, err, test.want)
+	}
+
+	a.Edit(func(release *core.Release) { release.Spec.SyncPolicy.Automatic = true })
+	_, err := post(a, editor, asked{Manifests: []string{"{}"}})
+	require.ErrorContains(t, err, "syncs automatically")
+	var revisions core.ReleaseRevisionList
+	require.NoError(t, a.Client.List(t.Context(), &revisions, client.InNamespace(a.Namespace)))
+	assert.Len(t, revisions.Items, 1)
+	_, err = post(a, as("operator", "releases/hookaction"), asked{SyncOverrides: overrides{NoHooks: true}})
+	require.NoError(t, err)
+}

@@ -1,0 +1,97 @@
+package delivery
+
+import (
+	"testing"
+	"time"
+
+	"github.com/fluxcd/cli-utils/pkg/kstatus/status"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	source "github.com/convoy-release/convoy/pkg/apis/source/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/dev/e2e/harness"
+)
+
+func kstatusOf(t *testing.T, obj client.Object) status.Status {
+	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(obj)
+	require.NoError(t, err)
+	result, err := status.Compute(&unstructured.Unstructured{Object: fields})
+	require.NoError(t, err)
+	return result.Status
+}
+
+func TestKstatusAndKubectlWaitAreRightAtEachStep(t *testing.T) {
+	a := newApp(t)
+	isReady := func() bool {
+		_, err := a.Kubectl("wait", "release/app", "--for=condition=Ready", "--timeout=0")
+		return err == nil
+	}
+	commit(a, slowPod)
+	created := a.NewRelease(core.ReleaseLifecycle{})
+	a.Create(created)
+	assert.Equal(t, status.InProgressStatus, kstatusOf(t, created))
+	assert.Equal(t, status.InProgressStatus, kstatusOf(t, awaitMessage(a, core.ConditionApplied, core.ReasonSucceeded)))
+	assert.False(t, isReady())
+
+	makeReady(a)
+	a.MustKubectl("wait", "release/app", "--for=condition=Ready", "--timeout="+harness.Patience.String())
+	assert.Equal(t, status.CurrentStatus, kstatusOf(t, a.Release()))
+
+	// Neither may take the old generation's Ready for that of the new.
+	assert.Equal(t, status.InProgressStatus, kstatusOf(t, a.Edit(asChart)))
+	assert.False(t, isReady())
+	assert.Equal(t, status.FailedStatus, kstatusOf(t, awaitMessage(a, core.ConditionReady, core.ReasonRenderFailed)))
+}
+
+func TestEventsTellOfASyncAndADeletion(t *testing.T) {
+	a := newApp(t)
+	short := commit(a, stays)[:7]
+	create(a, byHand)
+	a.AwaitEvent(core.ReasonWaitingForSync, short)
+	a.Sync()
+	requester := a.AwaitReady(1).Status.LastAttempted.RequestedBy
+	assert.Equal(t, "Sync 1 of commit "+short+" started at the request of "+requester, a.AwaitEvent("SyncStarted", "").Message)
+	succeeded := a.AwaitEvent("SyncSucceeded", "Sync 1 of commit "+short)
+	assert.Equal(t, corev1.EventTypeNormal, succeeded.Type)
+	assert.EqualValues(t, 1, succeeded.Count)
+	assert.Contains(t, a.MustKubectl("describe", "release", "app"), succeeded.Message)
+
+	a.Delete()
+	a.AwaitEvent(core.ReasonDeleting, "deletion")
+}
+
+func TestAnIdleReleaseIsNotWrittenAgain(t *testing.T) {
+	a := newApp(t)
+	editRepository(a, func(spec *source.GitRepositorySpec) { spec.Interval = duration(time.Second) })
+	deploy(a, stays, withMigration)
+	a.Commit(files{"witness/all.yaml": harness.ConfigMap("witness", "0")})
+	witness := a.Named("witness")
+	create(witness, func(release *core.Release) {
+		release.Spec.Source.GitRepository.Ref.Branch, release.Spec.Content.Manifests.Paths = "main", []string{"witness"}
+	})
+	a.Git("tag", "idle")
+	a.Edit(following(core.GitRef{Tag: "idle"}))
+	a.AwaitReady(1)
+	witness.AwaitReady(1)
+	a.Settle()
+	a.AwaitReady(1)
+	awaitRepository(a, metav1.ConditionTrue, "")
+	versions := func() string {
+		return a.MustKubectl("get", "release/app", "gitrepository/files", "cluster/local", "--output=jsonpath={.items[*].metadata.resourceVersion}")
+	}
+	before := versions()
+
+	// Each of these wakes the idle Release: a poll that finds news, and a write to one of its objects.
+	for i, value := range []string{"1", "2", "3"} {
+		patch(a, &corev1.ConfigMap{}, "stays", `{"metadata": {"labels": {"touched": "`+value+`"}}}`)
+		a.CommitQuietly(files{"witness/all.yaml": harness.ConfigMap("witness", value)})
+		witness.AwaitReady(int64(i + 2))
+	}
+	assert.Equal(t, before, versions())
+}

@@ -1,0 +1,77 @@
+package delivery
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+
+	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/dev/e2e/harness"
+)
+
+func inWave(name string, strategy core.WaveStrategy) change {
+	return func(release *core.Release) {
+		release.Mutations = append(release.Mutations,
+			core.Mutation{Type: core.MutationSyncWave, Target: core.MutationTarget{Kind: "ConfigMap", Name: name}, WaveStrategy: &strategy})
+	}
+}
+
+func TestWavesAreAppliedInOrderWithoutWaitingForHealth(t *testing.T) {
+	a := newApp(t)
+	commit(a, harness.ConfigMap("a", "x", wave(10)), harness.ConfigMap("b", "x", wave(-5)), harness.ConfigMap("c", "x"),
+		harness.ConfigMap("d", "x", wave(-1)), slowPod)
+	create(a, inWave("b", core.WaveStrategy{Wave: 2}))
+	a.AwaitReason(core.ConditionApplied, core.ReasonSucceeded)
+
+	var order []int
+	for _, name := range []string{"d", "c", "b", "a"} {
+		order = append(order, writeOrder(a, configMap(a, name)))
+	}
+	assert.IsIncreasing(t, order)
+	a.AwaitEvent("WaveApplied", "wave 10")
+}
+
+func waitsForHealth(a *harness.App, later string, changes ...change) {
+	commit(a, slowPod, later)
+	create(a, changes...)
+	awaitMessage(a, core.ConditionApplied, core.ReasonWaitingForWave, "wave 1", "slow")
+	a.Settle()
+	assert.Empty(a.T, a.Value("later"))
+
+	makeReady(a)
+	a.AwaitReady(1)
+	assert.Equal(a.T, "x", a.Value("later"))
+}
+
+func TestAMutationHasAWaveWaitForHealth(t *testing.T) {
+	waitsForHealth(newApp(t), harness.ConfigMap("later", "x"), inWave("later", core.WaveStrategy{Wave: 1, Strategy: core.WaitForHealthy}))
+}
+
+func TestAnAnnotationHasAWaveWaitForHealth(t *testing.T) {
+	waitsForHealth(newApp(t), harness.ConfigMap("later", "x", wave(1), core.AnnotationSyncStrategy+": waitForHealthy"))
+}
+
+func TestArgoCDsAnnotationWaitsForHealthByDefault(t *testing.T) {
+	waitsForHealth(newApp(t), harness.ConfigMap("later", "x", `argocd.argoproj.io/sync-wave: "1"`))
+}
+
+func TestAWaveWithATimeoutStartsAsSoonAsAllIsHealthy(t *testing.T) {
+	waitsForHealth(newApp(t), harness.ConfigMap("later", "x"),
+		inWave("later", core.WaveStrategy{Wave: 1, Strategy: core.WaitForHealthyWithTimeout, Timeout: duration(time.Hour)}))
+}
+
+func TestAWaveWithATimeoutStartsOnceItHasPassed(t *testing.T) {
+	a := newApp(t)
+	commit(a, slowPod, harness.ConfigMap("later", "x", wave(1),
+		core.AnnotationSyncStrategy+": waitForHealthyWithTimeout", core.AnnotationSyncTimeout+": 2s"))
+	create(a)
+	a.AwaitReason(core.ConditionApplied, core.ReasonSucceeded)
+
+	var pod corev1.Pod
+	require.True(t, a.Exists("slow", &pod))
+	assert.GreaterOrEqual(t, configMap(a, "later").CreationTimestamp.Sub(pod.CreationTimestamp.Time), 2*time.Second)
+	awaitMessage(a, core.ConditionHealthy, core.ReasonProgressing, "slow")
+}

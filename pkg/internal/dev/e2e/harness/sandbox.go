@@ -1,0 +1,171 @@
+// Package harness runs the end-to-end tests on bin/convoy-sandbox, which make build provides.
+package harness
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/go-logr/logr"
+	"k8s.io/client-go/kubernetes"
+	kubescheme "k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/convoy-release/convoy/pkg/generated/clientset"
+	"github.com/convoy-release/convoy/pkg/internal/controller/framework/scheme"
+)
+
+const (
+	// Patience is how long a test waits for a condition. It is met only by a test that is failing.
+	Patience = 90 * time.Second
+	// PollPause spaces the looks at a condition.
+	PollPause = 50 * time.Millisecond
+	// parallelTests exceeds the cores, as the tests mostly wait.
+	parallelTests = "12"
+)
+
+// Sandbox is a running sandbox, with an administrator's clients.
+type Sandbox struct {
+	Dir, GitURL, Kubeconfig string
+	WebhookURL              string
+	Config                  *rest.Config
+	Client                  client.WithWatch
+	Kube                    kubernetes.Interface
+	Convoy                  clientset.Interface
+
+	process *exec.Cmd
+	exited  chan struct{}
+}
+
+// Root returns a path within the checkout.
+func Root(path ...string) string {
+	_, file, _, _ := runtime.Caller(0)
+	return filepath.Join(filepath.Dir(file), "../../../../..", filepath.Join(path...))
+}
+
+// Main runs a package's tests on one sandbox. If one fails, the sandbox's directory is left to be looked at.
+func Main(m *testing.M, sandbox *Sandbox, args ...string) {
+	os.Exit(Run(m, sandbox, args...))
+}
+
+// Run is Main for a package that has more to clean up. It returns the exit code.
+func Run(m *testing.M, sandbox *Sandbox, args ...string) int {
+	log.SetLogger(logr.Discard())
+	// The command line, which is parsed later, still wins.
+	if err := errors.Join(flag.Set("test.parallel", parallelTests), sandbox.Start(args...)); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		return 1
+	}
+	code := m.Run()
+	sandbox.Stop()
+	if code == 0 {
+		os.RemoveAll(sandbox.Dir)
+	} else {
+		fmt.Fprintln(os.Stderr, "The programs' logs are in", filepath.Join(sandbox.Dir, "logs"))
+	}
+	return code
+}
+
+// Start starts the sandbox, in a new directory unless it has one, and waits until it is ready.
+func (s *Sandbox) Start(args ...string) (err error) {
+	if s.Dir == "" {
+		if s.Dir, err = os.MkdirTemp("", "convoy-e2e-"); err != nil {
+			return err
+		}
+	}
+	output, err := os.Create(filepath.Join(s.Dir, "sandbox.log"))
+	if err != nil {
+		return err
+	}
+	defer output.Close()
+	s.process = exec.Command(Root("bin", "convoy-sandbox"), append([]string{"--dir", s.Dir}, args...)...)
+	s.process.Stdout, s.process.Stderr = output, output
+	dieWithParent(s.process)
+	if err := s.process.Start(); err != nil {
+		return fmt.Errorf("%w: run make build", err)
+	}
+	s.exited = make(chan struct{})
+	go func() {
+		// Its output says more than its exit code.
+		_ = s.process.Wait()
+		close(s.exited)
+	}()
+
+	for deadline := time.After(3 * Patience); ; {
+		select {
+		case <-s.exited:
+			return fmt.Errorf("the sandbox ended:\n%s", s.Output())
+		case <-deadline:
+			s.Stop()
+			return fmt.Errorf("the sandbox did not become ready:\n%s", s.Output())
+		case <-time.After(PollPause):
+			if _, err := os.Stat(filepath.Join(s.Dir, "env")); err == nil {
+				return s.connect()
+			}
+		}
+	}
+}
+
+// Output returns what the sandbox has printed.
+func (s *Sandbox) Output() string {
+	// Start made the file.
+	output, _ := os.ReadFile(filepath.Join(s.Dir, "sandbox.log"))
+	return string(output)
+}
+
+func (s *Sandbox) connect() error {
+	values, err := exec.Command("sh", "-c", `. "$0" && echo "$KUBECONFIG" && echo "$GIT_URL" && echo "$WEBHOOK_URL"`, filepath.Join(s.Dir, "env")).Output()
+	if err != nil {
+		return err
+	}
+	lines := strings.Split(string(values), "\n")
+	s.Kubeconfig, s.GitURL, s.WebhookURL = lines[0], lines[1], lines[2]
+	if s.Config, err = clientcmd.BuildConfigFromFlags("", s.Kubeconfig); err != nil {
+		return err
+	}
+	s.Config.QPS = -1
+	kinds := scheme.New()
+	if err := kubescheme.AddToScheme(kinds); err != nil {
+		return err
+	}
+	s.Kube, s.Convoy = kubernetes.NewForConfigOrDie(s.Config), clientset.NewForConfigOrDie(s.Config)
+	s.Client, err = client.NewWithWatch(s.Config, client.Options{Scheme: kinds})
+	return err
+}
+
+// Stop ends the sandbox, and waits for it.
+func (s *Sandbox) Stop() {
+	if s.process.Process.Signal(syscall.SIGTERM) == nil {
+		<-s.exited
+	}
+}
+
+// PID returns the process ID of one of the sandbox's programs.
+func (s *Sandbox) PID(program string) (int, error) {
+	text, err := os.ReadFile(filepath.Join(s.Dir, "pids", program))
+	if err != nil {
+		return 0, err
+	}
+	return strconv.Atoi(strings.TrimSpace(string(text)))
+}
+
+// Signal sends a signal to one of the sandbox's programs. The sandbox starts one that is killed again.
+func (s *Sandbox) Signal(program string, signal syscall.Signal) error {
+	pid, err := s.PID(program)
+	if err != nil {
+		return err
+	}
+	return syscall.Kill(pid, signal)
+}

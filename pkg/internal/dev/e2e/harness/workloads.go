@@ -1,0 +1,124 @@
+package harness
+
+import (
+	"sync"
+
+	"github.com/stretchr/testify/require"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
+)
+
+// workloadLog remembers each hook's workload that has ever been in a namespace, from a watch of its own.
+type workloadLog struct {
+	mutex sync.Mutex
+	hooks map[types.UID]string
+}
+
+func (l *workloadLog) note(obj runtime.Object) error {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	if workload, ok := obj.(metav1.Object); ok && !isPodOfJob(obj) {
+		l.hooks[workload.GetUID()] = workload.GetLabels()[core.LabelHookName]
+	}
+	return nil
+}
+
+func isPodOfJob(obj runtime.Object) bool {
+	pod, ok := obj.(*corev1.Pod)
+	return ok && pod.Labels[batchv1.ControllerUidLabel] != ""
+}
+
+func watchWorkloads(a *App) *workloadLog {
+	log := &workloadLog{hooks: map[types.UID]string{}}
+	for _, list := range []client.ObjectList{&batchv1.JobList{}, &corev1.PodList{}} {
+		// Version 0 starts from the server's cache, which an idle resource may never bring up to the newest.
+		events, err := a.Client.Watch(a.T.Context(), list, client.InNamespace(a.Namespace), client.HasLabels{core.LabelHookName},
+			&client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: "0"}})
+		require.NoError(a.T, err)
+		go func() {
+			for event := range events.ResultChan() {
+				_ = log.note(event.Object)
+			}
+		}()
+	}
+	return log
+}
+
+// Workloads counts, for each hook's name, the Jobs and Pods that have ever been created for it.
+func (a *App) Workloads() map[string]int {
+	a.T.Helper()
+	// The watch may be behind.
+	for _, list := range []client.ObjectList{&batchv1.JobList{}, &corev1.PodList{}} {
+		require.NoError(a.T, a.Client.List(a.T.Context(), list, client.InNamespace(a.Namespace), client.HasLabels{core.LabelHookName}))
+		require.NoError(a.T, meta.EachListItem(list, a.workloads.note))
+	}
+	a.workloads.mutex.Lock()
+	defer a.workloads.mutex.Unlock()
+	counts := map[string]int{}
+	for _, hook := range a.workloads.hooks {
+		counts[hook]++
+	}
+	return counts
+}
+
+// AwaitPod waits until a hook's current run has a Pod that may start and has not ended.
+func (a *App) AwaitPod(phase core.HookPhase, name string) (pod *corev1.Pod) {
+	a.T.Helper()
+	a.AwaitRun(phase, name, "to have a Pod", func(run protocol.Run) bool {
+		var pods corev1.PodList
+		require.NoError(a.T, a.Client.List(a.T.Context(), &pods, client.InNamespace(run.ResourceNamespace)))
+		for _, candidate := range pods.Items {
+			isOfRun := candidate.UID == run.ResourceUID || metav1.IsControlledBy(&candidate, &metav1.ObjectMeta{UID: run.ResourceUID})
+			if isOfRun && len(candidate.Spec.SchedulingGates) == 0 && candidate.Status.Phase != corev1.PodFailed && candidate.Status.Phase != corev1.PodSucceeded {
+				pod = &candidate
+			}
+		}
+		return pod != nil
+	})
+	return pod
+}
+
+// SetPodStatus plays the kubelet, for a sandbox that has no node.
+func (a *App) SetPodStatus(pod *corev1.Pod, phase corev1.PodPhase, state corev1.ContainerState) {
+	a.T.Helper()
+	changed := pod.DeepCopy()
+	changed.Status.Phase, changed.Status.ContainerStatuses = phase, nil
+	for _, container := range pod.Spec.Containers {
+		changed.Status.ContainerStatuses = append(changed.Status.ContainerStatuses, corev1.ContainerStatus{Name: container.Name, Image: container.Image, State: state})
+	}
+	require.NoError(a.T, a.Client.Status().Patch(a.T.Context(), changed, client.MergeFrom(pod)))
+}
+
+// Begin has a hook's containers start, in a sandbox that has no node.
+func (a *App) Begin(phase core.HookPhase, name string) *corev1.Pod {
+	a.T.Helper()
+	pod := a.AwaitPod(phase, name)
+	a.SetPodStatus(pod, corev1.PodRunning, corev1.ContainerState{Running: &corev1.ContainerStateRunning{}})
+	return pod
+}
+
+// Exit has a hook's containers end with a code, in a sandbox that has no node.
+func (a *App) Exit(phase core.HookPhase, name string, code int32) *corev1.Pod {
+	a.T.Helper()
+	pod, podPhase := a.AwaitPod(phase, name), corev1.PodSucceeded
+	if code != 0 {
+		podPhase = corev1.PodFailed
+	}
+	a.SetPodStatus(pod, podPhase, corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{ExitCode: code}})
+	return pod
+}
+
+// Bind plays the scheduler, for a sandbox that has no node.
+func (a *App) Bind(pod *corev1.Pod, node string) {
+	a.T.Helper()
+	binding := &corev1.Binding{ObjectMeta: metav1.ObjectMeta{Name: pod.Name}, Target: corev1.ObjectReference{Name: node}}
+	require.NoError(a.T, a.Client.SubResource("binding").Create(a.T.Context(), pod, binding))
+}

@@ -1,0 +1,113 @@
+package operations
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/base64"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/dev/e2e/harness"
+)
+
+var currentKey = "key"
+
+func keysFile() string {
+	return filepath.Join(sandbox.Dir, "encryption.yaml")
+}
+
+// writeKeys writes the configuration of docs/operations.md. The first key encrypts.
+func writeKeys(names ...string) error {
+	var keys []string
+	for _, name := range names {
+		secret := sha256.Sum256([]byte(name))
+		keys = append(keys, fmt.Sprintf("{name: %s, secret: %q}", name, base64.StdEncoding.EncodeToString(secret[:])))
+	}
+	return os.WriteFile(keysFile(), fmt.Appendf(nil, `
+apiVersion: apiserver.config.k8s.io/v1
+kind: EncryptionConfiguration
+resources:
+  - resources: ["*.*"]
+    providers:
+      - secretbox: {keys: [%s]}
+`, strings.Join(keys, ", ")), 0o600)
+}
+
+// isOnDisk searches all that the embedded etcd has written, its write-ahead log too.
+func isOnDisk(t *testing.T, text string) (found bool) {
+	t.Helper()
+	require.NoError(t, filepath.WalkDir(filepath.Join(sandbox.Dir, "data", "data"), func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || !entry.Type().IsRegular() {
+			return err
+		}
+		content, err := os.ReadFile(path)
+		found = found || bytes.Contains(content, []byte(text))
+		return err
+	}))
+	return found
+}
+
+func TestWhatIsStoredIsEncrypted(t *testing.T) {
+	const marker = "marker-that-must-stay-private"
+	a := sandbox.NewApp(t)
+	deploy(a, core.ReleaseLifecycle{PreSync: []core.LifecycleHookSpec{harness.Job(marker, "true")}})
+	revisions, runs := &core.ReleaseRevisionList{}, &core.HookRunList{}
+	list(a, revisions)
+	list(a, runs)
+	require.NotEmpty(t, revisions.Items)
+	require.NotEmpty(t, runs.Items)
+	saved := save(t)
+
+	// The first is in the Release, the second in its revision and its HookRun too.
+	for _, private := range []string{`"name":"` + marker, string(a.Release().UID)} {
+		assert.False(t, isOnDisk(t, private), private)
+		assert.False(t, bytes.Contains(saved, []byte(private)), private)
+	}
+	assert.True(t, isOnDisk(t, a.Namespace), "keys are not encrypted, so a search that works finds this")
+	assert.True(t, bytes.Contains(saved, []byte(a.Namespace)))
+}
+
+func TestAKeyCanBeRetired(t *testing.T) {
+	a := sandbox.NewApp(t)
+	deploy(a, core.ReleaseLifecycle{PreSync: []core.LifecycleHookSpec{gate("migrate")}})
+	before := a.MustKubectl("get", "convoy", "--output=name")
+
+	old := currentKey
+	currentKey += "-next"
+	require.NoError(t, writeKeys(currentKey))
+	require.NoError(t, a.Signal(apiServer, syscall.SIGTERM))
+	url, _ := urls(t, apiServer)
+	a.Eventually("a server that lacks the key to stay out of a rollout", func() bool {
+		_, checks := fetch(a.Sandbox, url+"/readyz")
+		return strings.Contains(checks, "[-]releases") && strings.Count(checks, "[-]") == 1
+	})
+
+	require.NoError(t, writeKeys(currentKey, old))
+	restart(a, apiServer)
+	a.Eventually("every object to be rewritten", func() bool {
+		all, err := a.KubectlCommand("", "get", "convoy", "--all-namespaces", "--output=json").Output()
+		require.NoError(t, err)
+		// With --namespace, kubectl would refuse the objects of other namespaces.
+		replace := a.KubectlCommand(string(all), "replace", "--filename=-")
+		replace.Args = replace.Args[:len(replace.Args)-1]
+		output, err := replace.CombinedOutput()
+		require.True(t, err == nil || bytes.Contains(output, []byte("Conflict")), "%s", output)
+		return err == nil
+	})
+	require.NoError(t, writeKeys(currentKey))
+	restart(a, apiServer)
+
+	a.MustKubectl("get", "convoy", "--all-namespaces")
+	assert.Equal(t, before, a.MustKubectl("get", "convoy", "--output=name"))
+	a.Settle()
+	assert.Equal(t, map[string]int{"migrate": 1}, a.Workloads())
+}

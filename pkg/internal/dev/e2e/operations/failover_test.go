@@ -1,0 +1,270 @@
+package operations
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	clientv3 "go.etcd.io/etcd/client/v3"
+	etcdutl "go.etcd.io/etcd/etcdutl/v3/snapshot"
+	"go.uber.org/zap"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/informers"
+	"k8s.io/client-go/tools/cache"
+
+	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	extensions "github.com/convoy-release/convoy/pkg/apis/extensions/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/dev/e2e/harness"
+	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
+)
+
+// ledger holds what happened as seen from outside convoy: the writes that were acknowledged, and the Pods that hooks had.
+type ledger struct {
+	mutex   sync.Mutex
+	written []string
+	runs    map[run]int
+}
+
+type run struct{ namespace, hook, sync string }
+
+func (l *ledger) notePods(i *installation) {
+	pods := informers.NewSharedInformerFactory(i.Kube, 0).Core().V1().Pods().Informer()
+	_, err := pods.AddEventHandler(cache.ResourceEventHandlerFuncs{AddFunc: func(obj any) {
+		pod := obj.(*corev1.Pod)
+		l.mutex.Lock()
+		defer l.mutex.Unlock()
+		l.runs[run{pod.Namespace, pod.Labels[core.LabelHookName], pod.Annotations["sync"]}]++
+	}})
+	require.NoError(i.t, err)
+	go pods.RunWithContext(i.t.Context())
+	i.await("the watch of Pods", pods.HasSynced)
+}
+
+// write creates objects without pause, until the function that it returns is called.
+func (l *ledger) write(a *harness.App) (stop func()) {
+	ctx, cancel := context.WithCancel(a.T.Context())
+	var writer wait.Group
+	writer.Start(func() {
+		wait.UntilWithContext(ctx, func(ctx context.Context) {
+			ctx, cancel := context.WithTimeout(ctx, askPatience)
+			defer cancel()
+			obj := &extensions.HealthRuleSet{ObjectMeta: metav1.ObjectMeta{Namespace: a.Namespace, GenerateName: "written-"}}
+			if a.Client.Create(ctx, obj) == nil {
+				l.mutex.Lock()
+				defer l.mutex.Unlock()
+				l.written = append(l.written, obj.Name)
+			}
+		}, harness.PollPause)
+	})
+	return func() {
+		cancel()
+		writer.Wait()
+	}
+}
+
+func (l *ledger) read() (written []string, runs map[run]int) {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	return slices.Clone(l.written), maps.Clone(l.runs)
+}
+
+// lost returns the acknowledged writes that the API does not have.
+func (l *ledger) lost(a *harness.App) []string {
+	written, _ := l.read()
+	missing := sets.New(written...)
+	var stored extensions.HealthRuleSetList
+	a.Eventually("the API to answer", func() bool { return a.Client.List(a.T.Context(), &stored) == nil })
+	for _, obj := range stored.Items {
+		missing.Delete(obj.Name)
+	}
+	return sets.List(missing)
+}
+
+func (l *ledger) repeated() map[run]int {
+	_, runs := l.read()
+	maps.DeleteFunc(runs, func(_ run, count int) bool { return count == 1 })
+	return runs
+}
+
+func (i *installation) member(leads bool) (found *replica) {
+	i.await("all members of etcd to follow one leader", func() bool {
+		ctx, cancel := context.WithTimeout(i.t.Context(), askPatience)
+		defer cancel()
+		found = nil
+		for _, member := range i.members {
+			status, err := i.etcd.Status(ctx, member.url)
+			if err != nil || status.Leader == 0 {
+				return false
+			}
+			if leads == (status.Leader == status.Header.MemberId) {
+				found = member
+			}
+		}
+		return found != nil
+	})
+	return found
+}
+
+func (i *installation) leader(program string) *replica {
+	var leaders []*replica
+	i.await("one "+program+" to lead, and one to stand by", func() bool {
+		leaders = nil
+		for _, replica := range i.replicas[program] {
+			page := scrapeURL(i.Sandbox, replica.url)
+			if leads, _ := page.sum("leader_election_master_status"); leads == 1 {
+				leaders = append(leaders, replica)
+			} else if !page.has("convoy_syncs_total") || page.has("convoy_release_condition") {
+				return false
+			}
+		}
+		return len(leaders) == 1
+	})
+	return leaders[0]
+}
+
+// trial is an installation under load.
+type trial struct {
+	*installation
+	ledger
+	apps []*harness.App
+	sync int64
+}
+
+var trialHooks = []string{"first", "second", "third", "last"}
+
+func newTrial(t *testing.T) *trial {
+	r := &trial{installation: install(t), ledger: ledger{runs: map[run]int{}}, sync: 1}
+	r.notePods(r.installation)
+	hooks := core.ReleaseLifecycle{PostSync: []core.LifecycleHookSpec{gate(trialHooks[3])}}
+	for weight, name := range trialHooks[:3] {
+		hooks.PreSync = append(hooks.PreSync, gate(name))
+		hooks.PreSync[weight].Weight = int32(weight)
+	}
+	for range 2 {
+		r.apps = append(r.apps, r.NewApp(t))
+		deploy(r.apps[len(r.apps)-1], hooks)
+	}
+	return r
+}
+
+// round kills a replica once a sync's first hook has begun, and has the others finish that sync and take more writes.
+func (r *trial) round(victim *replica) {
+	r.sync++
+	for _, a := range r.apps {
+		a.CommitQuietly(version(r.sync))
+	}
+	for _, a := range r.apps {
+		a.Eventually("the API to take the news", func() bool {
+			_, err := a.Kubectl("annotate", "--overwrite", "gitrepository", harness.RepositoryName, fmt.Sprint(core.AnnotationReconcileRequestedAt, "=", r.sync))
+			return err == nil
+		})
+	}
+	last := r.apps[len(r.apps)-1]
+	r.await("a hook to begin", func() bool {
+		_, runs := r.read()
+		return runs[run{last.Namespace, trialHooks[0], fmt.Sprint(r.sync)}] > 0
+	})
+	r.without(victim, func() {
+		killed := time.Now()
+		before, _ := r.read()
+		for _, a := range r.apps {
+			a.AwaitReady(r.sync)
+		}
+		r.await("more writes", func() bool {
+			written, _ := r.read()
+			return len(written) > len(before)+5
+		})
+		r.t.Logf("Sync %d ended without %s, %.1fs after its death", r.sync, victim.Name, time.Since(killed).Seconds())
+		assert.Empty(r.t, r.lost(last), "lost without %s", victim.Name)
+	})
+}
+
+func TestReplicasTakeOverAndNothingIsLostOrRepeated(t *testing.T) {
+	r := newTrial(t)
+	a := r.apps[0]
+	stopWriting := r.write(r.NewApp(t))
+	defer stopWriting()
+
+	r.round(r.member(false))
+	r.round(r.member(true))
+	// Whichever served before, the second has all connections once the first has been away.
+	for _, server := range r.replicas[apiServer] {
+		r.awaitAPIServers()
+		r.round(server)
+	}
+	r.round(r.leader(controllerManager))
+	backup := r.saveEtcd()
+	r.round(r.leader(hookExecutor))
+	stopWriting()
+
+	written, runs := r.read()
+	t.Log(len(written), "writes were acknowledged, and", len(runs), "hooks ran")
+	assert.Empty(t, r.repeated())
+	assert.Len(t, runs, len(r.apps)*len(trialHooks)*int(r.sync))
+
+	// The checks can fail: a retry by hand is a repeat to them, and the restore below loses the writes since its snapshot.
+	require.NoError(t, a.Act(core.ActionRetry, a.AwaitState(core.PhasePostSync, trialHooks[3], core.HookSucceeded).Reference()))
+	r.await("the second run", func() bool { return len(r.repeated()) == 1 })
+
+	informer := watch(a)
+	informer.await(a, 1, r.sync)
+	r.restoreEtcd(backup)
+	a.AwaitAPI()
+	assert.NotEmpty(t, r.lost(a))
+	for _, a := range r.apps {
+		a.AwaitReason(core.ConditionApplied, core.ReasonSuspended)
+		assert.Equal(t, r.sync-1, protocol.CurrentSync(a.Settle()).Number)
+	}
+	informer.await(a, 1, r.sync-1)
+	assert.False(t, informer.sawUnsuspended.Load())
+	assert.Len(t, r.repeated(), 1)
+
+	var names []string
+	for _, program := range programs {
+		for _, replica := range r.replicas[program] {
+			names = append(names, loggers(t, filepath.Join(r.Dir, "logs", replica.Name+".log"))...)
+		}
+	}
+	assert.Contains(t, names, "etcd-client")
+}
+
+func (i *installation) saveEtcd() string {
+	file := filepath.Join(i.Dir, "backup")
+	_, err := etcdutl.NewV3(zap.NewNop()).Save(i.t.Context(), clientv3.Config{Endpoints: []string{i.member(true).url}}, file)
+	require.NoError(i.t, err)
+	return file
+}
+
+// restoreEtcd follows docs/backup.md.
+func (i *installation) restoreEtcd(file string) {
+	stopped := slices.Concat(i.replicas[apiServer], i.members)
+	for _, replica := range stopped {
+		replica.supervisor.Stop()
+	}
+	for _, server := range i.replicas[apiServer] {
+		server.Args = append(server.Args, "--restore-id=first")
+	}
+	for _, member := range i.members {
+		dir := filepath.Join(i.Dir, member.Name)
+		require.NoError(i.t, os.RemoveAll(dir))
+		require.NoError(i.t, etcdutl.NewV3(zap.NewNop()).Restore(etcdutl.RestoreConfig{
+			SnapshotPath: file, OutputDataDir: dir, RevisionBump: 1e9, MarkCompacted: true,
+			Name: member.Name, PeerURLs: []string{peerURL(member.Name, i.etcdCluster)}, InitialCluster: i.etcdCluster,
+		}))
+	}
+	for _, replica := range slices.Backward(stopped) {
+		require.NoError(i.t, replica.supervisor.Start(replica.Program))
+	}
+	i.awaitAPIServers()
+}

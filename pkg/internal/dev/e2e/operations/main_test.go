@@ -1,0 +1,187 @@
+// Package operations tests what an operator relies on: failover, shutdown, backups, encryption, metrics and logs.
+// Most of its tests stop a program, so none runs in parallel.
+package operations
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/dev/e2e/harness"
+)
+
+const (
+	apiServer         = "convoy-apiserver"
+	controllerManager = "convoy-controller-manager"
+	hookExecutor      = "convoy-hook-executor"
+)
+
+var (
+	sandbox     harness.Sandbox
+	controllers = []string{controllerManager, hookExecutor}
+	programs    = []string{apiServer, controllerManager, hookExecutor}
+	jsonLogs    = []string{"--logging-format=json", "-v=2"}
+)
+
+func TestMain(m *testing.M) {
+	if len(os.Args) > 1 && os.Args[1] == memberCommand {
+		panic(runMember(os.Args[2], os.Args[3], os.Args[4], os.Args[5]))
+	}
+	var err error
+	if sandbox.Dir, err = os.MkdirTemp("", "convoy-e2e-"); err != nil {
+		panic(err)
+	}
+	if err := writeKeys(currentKey); err != nil {
+		panic(err)
+	}
+	args := append(argsFor(apiServer, "--encryption-provider-config="+keysFile(), "--encryption-provider-config-automatic-reload"), "--node=simulated")
+	for _, program := range programs {
+		args = append(args, argsFor(program, jsonLogs...)...)
+	}
+	for _, program := range controllers {
+		// No test outlasts this Lease, so each restart shows that it was handed over.
+		args = append(args, argsFor(program, "--leader-elect-lease-duration=1h", "--leader-elect-renew-deadline=10m")...)
+	}
+	harness.Main(m, &sandbox, args...)
+}
+
+func argsFor(program string, flags ...string) (args []string) {
+	for _, flag := range flags {
+		args = append(args, "--arg="+program+"="+flag)
+	}
+	return args
+}
+
+// urls returns where one of the sandbox's programs serves its probes and its metrics.
+func urls(t *testing.T, program string) (probes, metrics string) {
+	t.Helper()
+	var ports struct {
+		ConvoyAPIServer                 int
+		ControllerManager, HookExecutor struct{ Health, Metrics int }
+	}
+	content, err := os.ReadFile(filepath.Join(sandbox.Dir, "ports.json"))
+	require.NoError(t, err)
+	require.NoError(t, json.Unmarshal(content, &ports))
+	controller := ports.ControllerManager
+	switch program {
+	case apiServer:
+		url := fmt.Sprint("https://127.0.0.1:", ports.ConvoyAPIServer)
+		return url, url
+	case hookExecutor:
+		controller = ports.HookExecutor
+	}
+	return fmt.Sprint("http://127.0.0.1:", controller.Health), fmt.Sprint("http://127.0.0.1:", controller.Metrics)
+}
+
+// fetch gets a URL as a sandbox's administrator. If nothing answers, the status is 0.
+func fetch(s *harness.Sandbox, url string) (status int, body string) {
+	client, err := rest.HTTPClientFor(s.Config)
+	if err != nil {
+		return 0, err.Error()
+	}
+	response, err := client.Get(url)
+	if err != nil {
+		return 0, err.Error()
+	}
+	defer response.Body.Close()
+	content, err := io.ReadAll(response.Body)
+	if err != nil {
+		return 0, err.Error()
+	}
+	return response.StatusCode, string(content)
+}
+
+func isReady(s *harness.Sandbox, url string) bool {
+	status, _ := fetch(s, url+"/readyz")
+	return status == http.StatusOK
+}
+
+// restartBy waits until the sandbox has replaced a program that something makes exit, and the API is there.
+func restartBy(a *harness.App, program string, cause func()) {
+	a.T.Helper()
+	old := pid(a, program)
+	cause()
+	probes, _ := urls(a.T, program)
+	a.Eventually("another "+program+" to be ready", func() bool {
+		pid, err := a.PID(program)
+		return err == nil && pid != old && isReady(a.Sandbox, probes) && a.Client.List(a.T.Context(), &core.ReleaseList{}, client.Limit(1)) == nil
+	})
+	a.AwaitAPI()
+}
+
+func restart(a *harness.App, program string) {
+	a.T.Helper()
+	restartBy(a, program, func() { require.NoError(a.T, a.Signal(program, syscall.SIGTERM)) })
+}
+
+// snapshot runs a snapshot command as kubectl exec would: beside the server, with nothing but its standard streams.
+func snapshot(input []byte, args ...string) ([]byte, error) {
+	command := exec.Command(harness.Root("bin", apiServer), slices.Concat([]string{"snapshot", "--data-dir=" + filepath.Join(sandbox.Dir, "data")}, args)...)
+	var stderr strings.Builder
+	command.Stdin, command.Stderr = bytes.NewReader(input), &stderr
+	output, err := command.Output()
+	if err != nil {
+		return nil, fmt.Errorf("%w: %s", err, &stderr)
+	}
+	return output, nil
+}
+
+func save(t *testing.T) []byte {
+	t.Helper()
+	saved, err := snapshot(nil, "save")
+	require.NoError(t, err)
+	return saved
+}
+
+// deploy gives an App a Release with these hooks, and waits for its first sync.
+func deploy(a *harness.App, hooks core.ReleaseLifecycle) {
+	a.T.Helper()
+	a.Commit(version(1))
+	a.Create(a.NewRelease(hooks))
+	a.AwaitReady(1)
+}
+
+func version(number int64) harness.Files {
+	return harness.Files{"app/config.yaml": harness.ConfigMap("config", fmt.Sprint(number))}
+}
+
+// gate returns a hook whose Job goes when it has succeeded, so that nothing on the cluster would stand in a second run's way.
+func gate(name string) core.LifecycleHookSpec {
+	hook := harness.Job(name, "true")
+	hook.OnFailure, hook.Cleanup = core.FailureFail, core.CleanupOnSuccess
+	hook.JobTemplate.Spec.Template.ObjectMeta = metav1.ObjectMeta{Annotations: map[string]string{"sync": "{{ .sync.number }}"}}
+	return hook
+}
+
+// loggers checks that each line of a log is in Kubernetes' JSON format, and returns the names of the loggers in it.
+func loggers(t *testing.T, path string) (names []string) {
+	t.Helper()
+	content, err := os.ReadFile(path)
+	require.NoError(t, err)
+	for line := range strings.Lines(string(content)) {
+		var entry struct {
+			TS          float64
+			Logger, Msg string
+		}
+		if strings.HasSuffix(line, "\n") && assert.NoError(t, json.Unmarshal([]byte(line), &entry), line) && !slices.Contains(names, entry.Logger) {
+			names = append(names, entry.Logger)
+		}
+	}
+	return names
+}

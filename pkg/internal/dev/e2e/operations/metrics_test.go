@@ -1,0 +1,144 @@
+package operations
+
+import (
+	"os"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"sigs.k8s.io/yaml"
+
+	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/dev/e2e/harness"
+)
+
+// exposition is what a /metrics page says.
+type exposition string
+
+func scrapeURL(s *harness.Sandbox, url string) exposition {
+	_, body := fetch(s, url+"/metrics")
+	return exposition(body)
+}
+
+func scrape(t *testing.T, program string) exposition {
+	t.Helper()
+	_, url := urls(t, program)
+	return scrapeURL(&sandbox, url)
+}
+
+// sum adds up the series of a metric that have all of the labels, each given as name="value". It also counts them.
+func (e exposition) sum(metric string, labels ...string) (sum float64, series int) {
+	for line := range strings.Lines(string(e)) {
+		named := strings.HasPrefix(line, metric+"{") || strings.HasPrefix(line, metric+" ")
+		if named && !slices.ContainsFunc(labels, func(label string) bool { return !strings.Contains(line, label) }) {
+			words := strings.Fields(line)
+			value, _ := strconv.ParseFloat(words[len(words)-1], 64)
+			sum, series = sum+value, series+1
+		}
+	}
+	return sum, series
+}
+
+func (e exposition) has(metric string, labels ...string) bool {
+	_, series := e.sum(metric, labels...)
+	return series > 0
+}
+
+func of(a *harness.App) string {
+	return `release_namespace="` + a.Namespace + `"`
+}
+
+func TestMetricsFollowARelease(t *testing.T) {
+	a := sandbox.NewApp(t)
+	// The earlier tests have left Releases whose syncs and runs have ended. None of those is counted again.
+	for _, program := range controllers {
+		restart(a, program)
+	}
+	awaitSum := func(program string, want float64, metric string, labels ...string) {
+		t.Helper()
+		a.Eventually(metric, func() bool {
+			sum, series := scrape(t, program).sum(metric, labels...)
+			return series > 0 && sum == want
+		})
+	}
+	a.Commit(version(1))
+	a.Create(a.NewRelease(core.ReleaseLifecycle{PreSync: []core.LifecycleHookSpec{unscheduled(gate("migrate"))}}))
+
+	a.Exit(core.PhasePreSync, "migrate", 1)
+	awaitSum(hookExecutor, 1, "convoy_hook_runs_total", `phase="PreSync"`, `outcome="Failed"`)
+	awaitSum(controllerManager, 1, "convoy_syncs_total", `phase="PreSync"`, `outcome="Failed"`)
+	awaitSum(controllerManager, 1, "convoy_release_condition", of(a), `type="Ready"`, `status="False"`, `reason="HookFailed"`)
+	a.Eventually("the gate to have been blocked for a while", func() bool {
+		seconds, _ := scrape(t, controllerManager).sum("convoy_release_gate_blocked_seconds", of(a), `hook="migrate"`)
+		return seconds > 0
+	})
+
+	require.NoError(t, a.Act(core.ActionRetry, a.AwaitState(core.PhasePreSync, "migrate", core.HookFailed).Reference()))
+	a.Exit(core.PhasePreSync, "migrate", 0)
+	awaitSum(controllerManager, 1, "convoy_release_condition", of(a), `type="Ready"`, `status="True"`)
+	awaitSum(controllerManager, 1, "convoy_syncs_total", `outcome="Succeeded"`)
+	awaitSum(controllerManager, 1, "convoy_sync_duration_seconds_count")
+	awaitSum(controllerManager, 0, "convoy_hook_runs_total")
+	awaitSum(hookExecutor, 2, "convoy_hook_runs_total")
+	awaitSum(hookExecutor, 2, "convoy_hook_run_duration_seconds_count")
+	assert.False(t, scrape(t, controllerManager).has("convoy_release_gate_blocked_seconds", of(a)))
+
+	a.Delete()
+	a.Eventually("the Release's series to go", func() bool {
+		page := scrape(t, controllerManager)
+		return page.has("convoy_syncs_total") && !strings.Contains(string(page), a.Namespace)
+	})
+}
+
+var (
+	// selector matches a metric's name, which no function here has the form of, and its labels.
+	selector = regexp.MustCompile(`\b([a-z]+(?:_[a-z]+){2,})\b(?:\{([^}]*)\})?`)
+	matcher  = regexp.MustCompile(`(\w+)(=|!=|=~|!~)("[^"]*")`)
+)
+
+func TestEachMetricOfAnAlertIsExported(t *testing.T) {
+	a := sandbox.NewApp(t)
+	a.Commit(version(1))
+	running := unscheduled(gate("running"))
+	a.Create(a.NewRelease(core.ReleaseLifecycle{PreSync: []core.LifecycleHookSpec{unscheduled(gate("failing")), running}}))
+	a.Exit(core.PhasePreSync, "failing", 1)
+	suspended := a.Named("suspended").NewRelease(core.ReleaseLifecycle{})
+	suspended.Spec.Suspend = true
+	a.Create(suspended)
+
+	var file struct {
+		Groups []struct {
+			Rules []struct{ Alert, Expr string }
+		}
+	}
+	content, err := os.ReadFile(harness.Root("artifacts", "chart", "files", "alerts.yaml"))
+	require.NoError(t, err)
+	require.NoError(t, yaml.Unmarshal(content, &file))
+	require.NotEmpty(t, file.Groups)
+	var all exposition
+	a.Eventually("the blocked gate to show", func() bool {
+		all = scrapeURL(a.Sandbox, a.Config.Host) + scrape(t, apiServer) + scrape(t, controllerManager) + scrape(t, hookExecutor)
+		return all.has("convoy_release_gate_blocked_seconds", of(a)) && all.has("convoy_release_suspended", of(a))
+	})
+	for _, group := range file.Groups {
+		for _, rule := range group.Rules {
+			selectors := selector.FindAllStringSubmatch(rule.Expr, -1)
+			assert.NotEmpty(t, selectors, rule.Alert)
+			for _, found := range selectors {
+				var labels []string
+				for _, label := range matcher.FindAllStringSubmatch(found[2], -1) {
+					if label[1] == "name" && label[2] == "=" {
+						labels = append(labels, label[0])
+					} else {
+						labels = append(labels, label[1]+"=")
+					}
+				}
+				assert.True(t, all.has(found[1], labels...), "%s names %s", rule.Alert, found[0])
+			}
+		}
+	}
+}

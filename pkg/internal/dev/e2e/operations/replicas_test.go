@@ -1,0 +1,232 @@
+package operations
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"net"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	clientv3 "go.etcd.io/etcd/client/v3"
+	"go.etcd.io/etcd/server/v3/embed"
+	"go.uber.org/zap"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	extensions "github.com/convoy-release/convoy/pkg/apis/extensions/v1alpha1"
+	source "github.com/convoy-release/convoy/pkg/apis/source/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/dev/e2e/harness"
+	"github.com/convoy-release/convoy/pkg/internal/dev/sandbox/process"
+)
+
+// askPatience is how long one request may go unanswered before it is made again.
+const askPatience = 3 * time.Second
+
+// memberCommand has the test's own program run as a member of an etcd cluster.
+const memberCommand = "etcd-member"
+
+func runMember(name, dir, clientURL, cluster string) error {
+	config := embed.NewConfig()
+	config.Name, config.Dir, config.InitialCluster, config.LogLevel = name, dir, cluster, "warn"
+	config.ListenClientUrls = []url.URL{{Scheme: "http", Host: strings.TrimPrefix(clientURL, "http://")}}
+	config.ListenPeerUrls = []url.URL{{Scheme: "http", Host: strings.TrimPrefix(peerURL(name, cluster), "http://")}}
+	config.AdvertiseClientUrls, config.AdvertisePeerUrls = config.ListenClientUrls, config.ListenPeerUrls
+	member, err := embed.StartEtcd(config)
+	if err != nil {
+		return err
+	}
+	return <-member.Err()
+}
+
+func peerURL(name, cluster string) string {
+	_, rest, _ := strings.Cut(cluster+",", name+"=")
+	url, _, _ := strings.Cut(rest, ",")
+	return url
+}
+
+// replica is a process that is started again when it dies, unless a test keeps it down.
+type replica struct {
+	process.Program
+	supervisor process.Supervisor
+	// url is where it serves its clients or, for a controller, its metrics.
+	url  string
+	down sync.Mutex
+}
+
+// installation is convoy as it is run to be highly available, on a sandbox whose own three programs are left out of it.
+type installation struct {
+	*harness.Sandbox
+	t           *testing.T
+	etcdCluster string
+	etcd        *clientv3.Client
+	members     []*replica
+	replicas    map[string][]*replica
+}
+
+func install(t *testing.T) *installation {
+	i := &installation{Sandbox: &harness.Sandbox{}, t: t, replicas: map[string][]*replica{}}
+	// The host's record is left to the replicas, which both start on an empty etcd at once.
+	args := append(argsFor(apiServer, "--store-record=none"), "--node=simulated")
+	for _, program := range controllers {
+		args = append(args, argsFor(program, "--leader-elect-resource-namespace=never-granted")...)
+	}
+	require.NoError(t, i.Start(args...))
+	t.Cleanup(func() {
+		if i.Stop(); t.Failed() {
+			t.Log("The replicas' logs are in", filepath.Join(i.Dir, "logs"))
+		} else {
+			os.RemoveAll(i.Dir)
+		}
+	})
+
+	endpoints := i.startEtcd()
+	for n := range 2 {
+		identity, port := filepath.Join(i.Dir, "pki", apiServer), harness.FreePort(i.t)
+		i.add(apiServer, n, fmt.Sprint("https://127.0.0.1:", port), "--etcd-servers="+strings.Join(endpoints, ","), "--shutdown-delay-duration=2s",
+			"--bind-address=127.0.0.1", fmt.Sprint("--secure-port=", port), "--tls-cert-file="+identity+".crt", "--tls-private-key-file="+identity+".key",
+			"--authentication-kubeconfig="+identity+".kubeconfig", "--authorization-kubeconfig="+identity+".kubeconfig")
+	}
+	i.awaitAPIServers()
+	i.routeAPI()
+	for n := range 2 {
+		for _, program := range controllers {
+			address := fmt.Sprint("127.0.0.1:", harness.FreePort(i.t))
+			// The Leases are the default ones. On a busy machine, shorter ones have the leaders exit faster than they work.
+			args := []string{"--metrics-bind-address=" + address, "--health-probe-bind-address=0"}
+			if program == controllerManager {
+				args = append(args, "--cache-dir="+t.TempDir())
+			}
+			i.add(program, n, "http://"+address, args...)
+		}
+	}
+	return i
+}
+
+func (i *installation) startEtcd() (endpoints []string) {
+	var peers []string
+	for n := range 3 {
+		peers = append(peers, fmt.Sprintf("etcd-%d=http://127.0.0.1:%d", n, harness.FreePort(i.t)))
+		endpoints = append(endpoints, fmt.Sprint("http://127.0.0.1:", harness.FreePort(i.t)))
+	}
+	i.etcdCluster = strings.Join(peers, ",")
+	self, err := os.Executable()
+	require.NoError(i.t, err)
+	for n, endpoint := range endpoints {
+		name := fmt.Sprint("etcd-", n)
+		i.members = append(i.members, i.run(endpoint, process.Program{
+			Name: name, Path: self, Args: []string{memberCommand, name, filepath.Join(i.Dir, name), endpoint, i.etcdCluster},
+		}))
+	}
+	i.etcd, err = clientv3.New(clientv3.Config{Endpoints: endpoints, Logger: zap.NewNop()})
+	require.NoError(i.t, err)
+	i.t.Cleanup(func() { _ = i.etcd.Close() })
+	return endpoints
+}
+
+func (i *installation) add(program string, n int, url string, args ...string) {
+	i.replicas[program] = append(i.replicas[program], i.run(url, process.Program{
+		Name: fmt.Sprint(program, "-", n), Path: harness.Root("bin", program),
+		Args: slices.Concat(args, jsonLogs, []string{"--kubeconfig=" + filepath.Join(i.Dir, "pki", program+".kubeconfig")}),
+	}))
+}
+
+func (i *installation) run(url string, program process.Program) *replica {
+	r := &replica{Program: program, url: url}
+	r.supervisor = process.Supervisor{
+		WorkDir: i.Dir, LogDir: filepath.Join(i.Dir, "logs"), PIDDir: filepath.Join(i.Dir, "pids"),
+		OnExit: func(process.Exit) {
+			r.down.Lock()
+			defer r.down.Unlock()
+		},
+	}
+	require.NoError(i.t, r.supervisor.Start(program))
+	i.t.Cleanup(r.supervisor.Stop)
+	return r
+}
+
+// without kills a replica, and keeps it down while the others do something.
+func (i *installation) without(r *replica, meanwhile func()) {
+	r.down.Lock()
+	defer r.down.Unlock()
+	require.NoError(i.t, i.Signal(r.Name, syscall.SIGKILL))
+	meanwhile()
+}
+
+func (i *installation) await(what string, holds func() bool) {
+	i.t.Helper()
+	require.Eventually(i.t, holds, harness.Patience, harness.PollPause, "waiting for "+what)
+}
+
+func (i *installation) awaitAPIServers() {
+	for _, server := range i.replicas[apiServer] {
+		i.await(server.Name, func() bool { return isReady(i.Sandbox, server.url) })
+	}
+}
+
+// routeAPI points the APIServices at what a Service would be: each connection goes to a replica that is ready.
+func (i *installation) routeAPI() {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(i.t, err)
+	i.t.Cleanup(func() { _ = listener.Close() })
+	servers := i.replicas[apiServer]
+	go func() {
+		for {
+			front, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			go i.forward(front, servers)
+		}
+	}()
+
+	api := i.Kube.Discovery().RESTClient()
+	groups, err := i.Kube.Discovery().ServerGroups()
+	require.NoError(i.t, err)
+	for _, group := range groups.Groups {
+		if strings.HasSuffix(group.Name, ".convoy.kumodo.io") || group.Name == "pullup.dev" {
+			require.NoError(i.t, api.Patch(types.MergePatchType).
+				AbsPath("/apis/apiregistration.k8s.io/v1/apiservices", group.PreferredVersion.Version+"."+group.Name).
+				Body(fmt.Appendf(nil, `{"spec":{"service":{"port":%d}}}`, listener.Addr().(*net.TCPAddr).Port)).Do(i.t.Context()).Error())
+		}
+	}
+	// The sandbox's own server is made to fail, so that an answer can only be a replica's.
+	require.NoError(i.t, i.Signal(apiServer, syscall.SIGSTOP))
+	i.t.Cleanup(func() { _ = i.Signal(apiServer, syscall.SIGCONT) })
+	for _, kind := range []client.ObjectList{&core.ReleaseList{}, &source.GitRepositoryList{}, &extensions.HealthRuleSetList{}} {
+		i.await("a replica to answer", func() bool {
+			ctx, cancel := context.WithTimeout(i.t.Context(), askPatience)
+			defer cancel()
+			return i.Client.List(ctx, kind) == nil
+		})
+	}
+}
+
+func (i *installation) forward(front net.Conn, servers []*replica) {
+	defer front.Close()
+	for _, n := range rand.Perm(len(servers)) {
+		if !isReady(i.Sandbox, servers[n].url) {
+			continue
+		}
+		back, err := net.Dial("tcp", strings.TrimPrefix(servers[n].url, "https://"))
+		if err != nil {
+			continue
+		}
+		go func() {
+			_, _ = io.Copy(back, front)
+			back.Close()
+		}()
+		_, _ = io.Copy(front, back)
+		return
+	}
+}

@@ -1,0 +1,165 @@
+// Package sources tests the way from each kind of source, and from ConfigMaps and Secrets, to a render.
+package sources
+
+import (
+	"encoding/base64"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/yaml"
+
+	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/content/fetch/fetchtest"
+	"github.com/convoy-release/convoy/pkg/internal/dev/e2e/harness"
+)
+
+const (
+	controllerManager = "convoy-controller-manager"
+	// marker stands for a secret, which must show nowhere.
+	marker = "s3cr3t-marker"
+)
+
+var sandbox harness.Sandbox
+
+type files = harness.Files
+
+func TestMain(m *testing.M) {
+	harness.Main(m, &sandbox, "--node=none",
+		"--arg="+controllerManager+"=--leader-elect=false",
+		"--arg="+controllerManager+"=--max-source-size=4194304",
+		"--arg="+controllerManager+"=--max-render-objects=20",
+		"--arg="+controllerManager+"=--allowed-source-hosts=127.0.0.1",
+		"--arg=convoy-apiserver=--allowed-source-hosts=127.0.0.1")
+}
+
+func newApp(t *testing.T) *harness.App {
+	t.Parallel()
+	return sandbox.NewApp(t)
+}
+
+func sourceManifest(kind, name, spec string) string {
+	return fmt.Sprintf("{apiVersion: source.convoy.kumodo.io/v1alpha1, kind: %s, metadata: {name: %s}, spec: {%s}}", kind, name, spec)
+}
+
+// putSource creates or changes a source. Its spec is YAML without the braces.
+func putSource(a *harness.App, kind, name, spec string, args ...any) {
+	a.T.Helper()
+	output, err := a.KubectlWith("---\n"+sourceManifest(kind, name, fmt.Sprintf(spec, args...)), "apply", "--server-side", "--force-conflicts", "--filename=-")
+	require.NoError(a.T, err, output)
+}
+
+// create creates a Release with the given fields of its spec in place of the usual ones.
+func create(a *harness.App, spec string, mutations ...core.Mutation) {
+	a.T.Helper()
+	release := newRelease(a, spec)
+	release.Mutations = mutations
+	a.Create(release)
+}
+
+func newRelease(a *harness.App, spec string) *core.Release {
+	a.T.Helper()
+	release := a.NewRelease(core.ReleaseLifecycle{})
+	usual := release.Spec
+	release.Spec.Source, release.Spec.Content = core.Source{}, core.Content{}
+	require.NoError(a.T, yaml.UnmarshalStrict([]byte(spec), &release.Spec))
+	if release.Spec.Source.Type == "" {
+		release.Spec.Source = usual.Source
+	}
+	if release.Spec.Content.Type == "" {
+		release.Spec.Content = usual.Content
+	}
+	return release
+}
+
+// showing is a template of the ConfigMap that is named after the Helm release. Its value is that of an expression.
+func showing(expression string) string {
+	return "{apiVersion: v1, kind: ConfigMap, metadata: {name: {{ .Release.Name }} }, data: {value: {{ " + expression + " | quote }} }}\n"
+}
+
+// versioned is a chart that shows its version.
+func versioned(t *testing.T, name, version string) []byte {
+	return fetchtest.Chart(t, name, version, files{"templates/a.yaml": showing(".Chart.Version")})
+}
+
+// chartShowing is the files of the chart app, which shows an expression.
+func chartShowing(expression string) files {
+	return files{"app/Chart.yaml": harness.ChartYAML, "app/templates/a.yaml": showing(expression)}
+}
+
+func putSecret(a *harness.App, name string, data map[string]string) {
+	a.T.Helper()
+	put(a, &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: a.Namespace, Name: name}, StringData: data})
+}
+
+func putConfigMap(a *harness.App, name string, data map[string]string) {
+	a.T.Helper()
+	put(a, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: a.Namespace, Name: name}, Data: data})
+}
+
+func put(a *harness.App, obj client.Object) {
+	a.T.Helper()
+	if a.Client.Update(a.T.Context(), obj) != nil {
+		a.Create(obj)
+	}
+}
+
+func patch(a *harness.App, obj client.Object, name, merge string) {
+	a.T.Helper()
+	obj.SetNamespace(a.Namespace)
+	obj.SetName(name)
+	require.NoError(a.T, a.Client.Patch(a.T.Context(), obj, client.RawPatch(types.MergePatchType, []byte(merge))))
+}
+
+// trust stores a server's certificate, and returns the part of a source's spec that names it.
+func trust(a *harness.App, server *fetchtest.Server) string {
+	putConfigMap(a, "ca", map[string]string{"ca.crt": server.CA()})
+	return "tls: {caPublicCertRef: {name: ca, key: ca.crt}}"
+}
+
+func awaitValue(a *harness.App, name, value string) {
+	a.T.Helper()
+	a.Eventually(fmt.Sprintf("ConfigMap %s to hold %q", name, value), func() bool { return a.Value(name) == value })
+}
+
+// awaitFailure waits until the Release is not Ready for a reason, with each of the parts in its message.
+func awaitFailure(a *harness.App, reason string, parts ...string) {
+	a.T.Helper()
+	a.Await(fmt.Sprintf("Ready to say %s %q", reason, parts), func(release *core.Release) bool {
+		ready := harness.Condition(release, core.ConditionReady)
+		return ready.Reason == reason && ready.ObservedGeneration == release.Generation &&
+			!slices.ContainsFunc(parts, func(part string) bool { return !strings.Contains(ready.Message, part) })
+	})
+}
+
+// awaitNewOrigin makes a change, and waits until the renderer has looked at it.
+func awaitNewOrigin(a *harness.App, change func()) *core.Release {
+	a.T.Helper()
+	before := a.Release().Status.Render.Origin
+	change()
+	return a.Await("the change to be looked at", func(release *core.Release) bool { return release.Status.Render.Origin != before })
+}
+
+// assertNoMarker leaves out specs, where a test may have put the marker itself.
+func assertNoMarker(a *harness.App) {
+	a.T.Helper()
+	const kinds = "releases,gitrepositories,helmregistries,ociregistries"
+	shown := a.MustKubectl("get", kinds, "--output=jsonpath={.items[*].status}") + a.MustKubectl("get", kinds+",events", "--output=wide")
+	for _, program := range []string{controllerManager, "convoy-apiserver"} {
+		logs, err := os.ReadFile(filepath.Join(a.Dir, "logs", program+".log"))
+		require.NoError(a.T, err)
+		shown += string(logs)
+	}
+	// Some errors quote only the start of a value.
+	assert.NotContains(a.T, shown, marker[:6])
+	assert.NotContains(a.T, shown, base64.StdEncoding.EncodeToString([]byte(marker))[:8])
+}

@@ -1,0 +1,230 @@
+package store
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
+
+	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	extensions "github.com/convoy-release/convoy/pkg/apis/extensions/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/dev/e2e/harness"
+	"github.com/convoy-release/convoy/pkg/internal/release/manifest"
+	"github.com/convoy-release/convoy/pkg/internal/release/revision"
+)
+
+func isCurrent() error { return nil }
+
+// createSuspended returns a Release whose revisions are left to the test.
+func createSuspended(a *harness.App) *core.Release {
+	release := a.NewRelease(core.ReleaseLifecycle{})
+	release.Spec.Suspend = true
+	a.Create(release)
+	a.Settle()
+	return release
+}
+
+// incompressible returns content that takes about size bytes in the store.
+func incompressible(number int64, size int) *revision.Content {
+	data := make([]byte, size)
+	rand.Read(data)
+	body := manifest.Body{JSON: json.RawMessage(`{"data":"` + base64.StdEncoding.EncodeToString(data) + `"}`)}
+	return &revision.Content{Number: number, Rendered: revision.Rendered{Render: manifest.Render{Ref: "sha256:test", Objects: []manifest.Object{{Body: body}}}}}
+}
+
+func storedParts(a *harness.App) []string {
+	return strings.Fields(a.MustKubectl("get", "releaserevisions", "--output=name"))
+}
+
+// putAndDie writes all parts but the head, and deletes nothing.
+func putAndDie(a *harness.App, release *core.Release, content *revision.Content) {
+	errDied := errors.New("the process died")
+	var dead bool
+	dying := interceptor.NewClient(a.Client, interceptor.Funcs{
+		Create: func(ctx context.Context, c client.WithWatch, obj client.Object, options ...client.CreateOption) error {
+			if dead = obj.(*core.ReleaseRevision).Spec.Part == 0; dead {
+				return errDied
+			}
+			return c.Create(ctx, obj, options...)
+		},
+		Delete: func(ctx context.Context, c client.WithWatch, obj client.Object, options ...client.DeleteOption) error {
+			if dead {
+				return errDied
+			}
+			return c.Delete(ctx, obj, options...)
+		},
+	})
+	require.ErrorIs(a.T, revision.NewStore(dying).Put(a.T.Context(), release, content, isCurrent), errDied)
+}
+
+func TestASmallStore(t *testing.T) {
+	sandbox := start(t, "--embedded-etcd-quota=16Mi")
+	for _, step := range []struct {
+		name string
+		run  func(*harness.App)
+	}{
+		{"renders that do not fit fail no neighbour's write", rendersThatDoNotFit},
+		{"a commit that does not fit is reported, and leaves nothing", commitThatDoesNotFit},
+		{"revisions can be deleted while it is full", deletingWhileFull},
+		{"a Put notices a part that was deleted before the head", partDeletedDuringPut},
+		{"parts without a head are deleted", partsWithoutHead},
+	} {
+		t.Run(step.name, func(t *testing.T) { step.run(sandbox.NewApp(t)) })
+	}
+}
+
+func rendersThatDoNotFit(a *harness.App) {
+	t, store, release := a.T, revision.NewStore(a.Client), createSuspended(a)
+	ctx, stop := context.WithCancel(t.Context())
+	var neighbour sync.WaitGroup
+	var failures []error
+	neighbour.Go(func() {
+		wait.UntilWithContext(ctx, func(context.Context) {
+			set := &extensions.HealthRuleSet{ObjectMeta: metav1.ObjectMeta{Namespace: a.Namespace, GenerateName: "neighbour-"}}
+			if err := a.Client.Create(t.Context(), set); err != nil {
+				failures = append(failures, err)
+			}
+		}, harness.PollPause)
+	})
+	defer func() {
+		stop()
+		neighbour.Wait()
+		assert.Empty(t, failures)
+	}()
+
+	tooLarge := incompressible(1, 25_000_000)
+	for range 2 {
+		err := store.Put(t.Context(), release, tooLarge, isCurrent)
+		require.True(t, revision.IsStoreFull(err), err)
+		require.ErrorContains(t, err, "--embedded-etcd-quota")
+		require.Empty(t, storedParts(a))
+	}
+
+	// Each of these fits only if the history of the one before is dropped.
+	for range 3 {
+		require.NoError(t, store.Put(t.Context(), release, incompressible(1, 6<<20), isCurrent))
+	}
+	require.NoError(t, store.Delete(t.Context(), release, 1))
+
+	// Each of these would fit alone.
+	errs := make([]error, 3)
+	var writers sync.WaitGroup
+	for i := range errs {
+		writers.Go(func() { errs[i] = store.Put(t.Context(), release, incompressible(int64(i+1), 6<<20), isCurrent) })
+	}
+	writers.Wait()
+	require.Error(t, errors.Join(errs...))
+	for i, err := range errs {
+		if err == nil {
+			require.NoError(t, store.Delete(t.Context(), release, int64(i+1)))
+		} else {
+			assert.True(t, revision.IsStoreFull(err), err)
+		}
+	}
+	assert.Empty(t, storedParts(a))
+}
+
+func commitThatDoesNotFit(a *harness.App) {
+	t := a.T
+	deploy(a)
+	before := storedParts(a)
+	var large strings.Builder
+	for i := range 36 {
+		data := make([]byte, 520_000)
+		rand.Read(data)
+		large.WriteString(harness.ConfigMap(fmt.Sprint("large-", i), base64.StdEncoding.EncodeToString(data)))
+	}
+	a.Commit(harness.Files{"app/large.yaml": large.String()})
+	assert.Contains(t, a.AwaitReason(core.ConditionReady, core.ReasonRevisionNotStored).Message, "--embedded-etcd-quota")
+	a.Eventually("the parts to be deleted", func() bool { return slices.Equal(before, storedParts(a)) })
+
+	a.CommitQuietly(harness.Files{"app/large.yaml": ""})
+	a.Commit(version(2))
+	a.AwaitReady(2)
+}
+
+func deletingWhileFull(a *harness.App) {
+	t, store, etcd := a.T, revision.NewStore(a.Client), connectEmbedded(a)
+	deploy(a)
+	release, current := a.Release(), storedParts(a)
+	require.NoError(t, store.Put(t.Context(), release, incompressible(7, 1<<20), isCurrent))
+	require.NoError(t, store.Put(t.Context(), release, incompressible(8, 100), isCurrent))
+	putAndDie(a, release, incompressible(9, 1<<20))
+
+	// There is so much of this that the deletions below do not end the alarm.
+	var fillers int
+	a.Eventually("the store to be full", func() bool {
+		fillers++
+		_, err := etcd.Put(t.Context(), fmt.Sprint("filler/", fillers), strings.Repeat("x", 1<<20))
+		return errors.Is(err, rpctypes.ErrNoSpace) && fillers > 40
+	})
+	probe := func() error {
+		return a.Client.Create(t.Context(), &extensions.HealthRuleSet{ObjectMeta: metav1.ObjectMeta{Namespace: a.Namespace, GenerateName: "probe-"}})
+	}
+	require.ErrorContains(t, probe(), "database space exceeded")
+
+	_, err := a.Kubectl("delete", "releaserevision", revision.Name(release, 8, 0))
+	require.Error(t, err, "a whole revision goes only by force")
+	_, err = a.Kubectl("delete", "--force", current[0])
+	require.Error(t, err, "the current revision does not go at all")
+	a.MustKubectl("delete", "--force", "releaserevision", revision.Name(release, 8, 0))
+	a.MustKubectl("delete", "releaserevision", revision.Name(release, 9, 1))
+	require.NoError(t, store.Delete(t.Context(), release, 7))
+	assert.Equal(t, current, storedParts(a))
+
+	for i := range fillers {
+		_, err := etcd.Delete(t.Context(), fmt.Sprint("filler/", i+1))
+		require.NoError(t, err)
+	}
+	a.Eventually("the store to take writes again", func() bool { return probe() == nil })
+}
+
+func partDeletedDuringPut(a *harness.App) {
+	release := createSuspended(a)
+	disturbed := interceptor.NewClient(a.Client, interceptor.Funcs{
+		Create: func(ctx context.Context, c client.WithWatch, obj client.Object, options ...client.CreateOption) error {
+			if obj.(*core.ReleaseRevision).Spec.Part == 0 {
+				a.MustKubectl("delete", "releaserevision", revision.Name(release, 1, 1))
+			}
+			return c.Create(ctx, obj, options...)
+		},
+	})
+	err := revision.NewStore(disturbed).Put(a.T.Context(), release, incompressible(1, 2<<20), isCurrent)
+	assert.True(a.T, apierrors.IsConflict(err), err)
+	assert.Empty(a.T, storedParts(a))
+}
+
+func partsWithoutHead(a *harness.App) {
+	// The names of this Release's parts are cut short at different places.
+	a = a.Named(strings.Repeat("long-name-", 6) + "app")
+	t, store, release := a.T, revision.NewStore(a.Client), createSuspended(a)
+	require.NoError(t, store.Put(t.Context(), release, incompressible(1, 1<<20), isCurrent))
+	putAndDie(a, release, incompressible(2, 2<<20))
+	// A smaller render takes that number, so that its head does not count the parts.
+	require.NoError(t, store.Put(t.Context(), release, incompressible(2, 100), isCurrent))
+	putAndDie(a, release, incompressible(3, 1<<20))
+	kill(a)
+	a.Settle()
+	putAndDie(a, release, incompressible(4, 1<<20))
+
+	a.Eventually("only the whole revisions to be left", func() bool { return len(storedParts(a)) == 3 })
+	for _, number := range []int64{1, 2} {
+		_, err := store.Read(t.Context(), release, number)
+		assert.NoError(t, err)
+	}
+}

@@ -1,0 +1,105 @@
+package tenancy
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/dev/e2e/harness"
+)
+
+func TestEachRoleHasItsRightsAndNoOthers(t *testing.T) {
+	a := newApp(t)
+	var (
+		view = []string{
+			"watch core releases", "get core releases/lifecycle", "get core releases/health", "get core releases/history",
+			"list source gitrepositories", "list source helmregistries", "list source ociregistries", "list extensions healthrulesets",
+		}
+		deploy = []string{
+			"create core releases", "delete core releases", "create core releases/sync", "patch core releases/mutations", "update core releases/pin",
+			"get core releases/preview", "get core releases/diff", "create source gitrepositories", "update source ociregistries",
+			"patch extensions healthrulesets",
+		}
+		clusters  = []string{"create core clusters"}
+		logs      = []string{"get core hookruns", "list core hookruns", "watch core hookruns"}
+		revisions = []string{"get core releaserevisions", "list core releaserevisions", "watch core releaserevisions"}
+		setHooks  = []string{"update core releases/lifecycle", "patch core releases/lifecycle"}
+		skipHooks = []string{"create core releases/hookaction"}
+		// These decide whether a hook has run, or reach beyond the namespace.
+		nobodys = []string{
+			"update core releases/status", "patch core releases/status", "create core releaserevisions", "patch core releaserevisions",
+			"delete core releaserevisions", "create core hookruns", "delete core hookruns", "update core clusters/status",
+			"update source gitrepositories/status", "create extensions globalhealthrulesets",
+		}
+		edit  = slices.Concat(view, deploy, clusters, logs, revisions)
+		admin = slices.Concat(edit, setHooks, skipHooks)
+	)
+	for role, rights := range map[string][]string{
+		"convoy-viewer":           view,
+		"convoy-release-editor":   slices.Concat(view, deploy),
+		"convoy-cluster-editor":   clusters,
+		"convoy-record-reader":    slices.Concat(logs, revisions),
+		"convoy-lifecycle-editor": slices.Concat(view, setHooks, logs),
+		"convoy-hook-operator":    slices.Concat(view, skipHooks, logs),
+		"view":                    view,
+		"edit":                    edit,
+		"admin":                   admin,
+	} {
+		bind(a, role, role)
+		awaitRights(a, role, rights...)
+		for _, right := range slices.Concat(admin, nobodys) {
+			assert.Equal(t, slices.Contains(rights, right), may(a, role, right), "whether %s may %s", role, right)
+		}
+	}
+}
+
+func TestAViewerSeesTheReleaseButNeitherItsRendersNorItsLogs(t *testing.T) {
+	a := newApp(t)
+	a.Commit(harness.Files{"app/config.yaml": harness.ConfigMap("config", "one")})
+	a.Create(a.NewRelease(core.ReleaseLifecycle{PreSync: []core.LifecycleHookSpec{harness.Job("migrate", "true")}}))
+	a.AwaitReady(1)
+
+	for _, role := range []string{"convoy-viewer", "view"} {
+		bind(a, role, role)
+		awaitRights(a, role, "get core releases")
+		assert.Contains(t, a.MustKubectl("convoy", "release", "status", a.Name, "--as="+role), "migrate")
+		for _, kind := range []string{"releaserevisions", "hookruns"} {
+			name := a.MustKubectl("get", kind, "--output=jsonpath={.items[0].metadata.name}")
+			for _, target := range []string{kind, kind + "/" + name} {
+				output, err := a.Kubectl("get", target, "--as="+role)
+				require.Error(t, err, output)
+				assert.Contains(t, output, "Forbidden")
+			}
+		}
+	}
+}
+
+func TestThreeRolesShareARelease(t *testing.T) {
+	a := newApp(t)
+	for user, right := range map[string]string{
+		"release-editor": "create core releases", "lifecycle-editor": "patch core releases/lifecycle", "hook-operator": "create core releases/hookaction",
+	} {
+		bind(a, user, "convoy-"+user)
+		awaitRights(a, user, right)
+	}
+	a.Commit(harness.Files{"app/config.yaml": harness.ConfigMap("config", "one")})
+	release := a.NewRelease(core.ReleaseLifecycle{})
+	release.Spec.SyncPolicy.Automatic = false
+	gate := harness.Pod("gate", "{{ .cluster.missing }}")
+	gate.OnFailure = core.FailureFail
+
+	as(a, "release-editor").Create(release)
+	as(a, "lifecycle-editor").EditHooks(func(hooks *core.ReleaseLifecycle) { hooks.PreSync = []core.LifecycleHookSpec{gate} })
+	a.MustKubectl("convoy", "release", "sync", a.Name, "--as=release-editor")
+	a.AwaitState(core.PhasePreSync, gate.Name, core.HookFailed)
+
+	skip := []string{"convoy", "release", "hook", "skip", a.Name, gate.Name, "--reason=done by hand"}
+	output, err := a.Kubectl(append(skip, "--as=release-editor")...)
+	require.Error(t, err, output)
+	assert.Contains(t, output, "forbidden")
+	a.MustKubectl(append(skip, "--as=hook-operator")...)
+	a.AwaitReady(1)
+}

@@ -1,0 +1,184 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/uuid"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/client-go/util/keyutil"
+
+	"github.com/convoy-release/convoy/pkg/internal/apiserver/etcd"
+	"github.com/convoy-release/convoy/pkg/internal/dev/sandbox/kubelet"
+	"github.com/convoy-release/convoy/pkg/internal/dev/sandbox/pki"
+	"github.com/convoy-release/convoy/pkg/internal/dev/sandbox/process"
+)
+
+// frontProxy is the name under which kube-apiserver passes requests on to an aggregated API server.
+const frontProxy = "front-proxy"
+
+// quickClient lifts the rate limit that would have Kubernetes' controllers set the pace of every test.
+var quickClient = []string{"--kube-api-qps=1000", "--kube-api-burst=2000"}
+
+func (s *sandbox) startKubeAPIServer(ctx context.Context) error {
+	s.out.Print("Starting Kubernetes")
+	if err := s.writeKubernetesCredentials(); err != nil {
+		return err
+	}
+	store, err := etcd.Start(ctx, etcd.Config{Dir: s.dir.path("etcd"), NoFsync: !s.config.Fsync})
+	if err != nil {
+		return err
+	}
+	s.onStop(store.Close)
+	go func() {
+		select {
+		case err := <-store.Err():
+			s.fail(err)
+		case <-ctx.Done():
+		}
+	}()
+
+	if err := s.run(kubeAPIServer, s.kubeAPIServerArgs(store.Endpoint())...); err != nil {
+		return err
+	}
+	if err := s.connect(); err != nil {
+		return err
+	}
+	return process.Await(ctx, kubeAPIServer, func(ctx context.Context) error {
+		if err := s.get(ctx, "/readyz").Error(); err != nil {
+			return err
+		}
+		// An aggregated API server learns from this whom to trust, and it appears a moment later.
+		_, err := s.client.CoreV1().ConfigMaps(metav1.NamespaceSystem).Get(ctx, "extension-apiserver-authentication", metav1.GetOptions{})
+		return err
+	})
+}
+
+func (s *sandbox) writeKubernetesCredentials() error {
+	// The front proxy may speak for any user, so no ordinary client certificate may come from its authority.
+	frontAuthority, err := pki.LoadAuthority(s.dir.pki("front-proxy-ca"), "convoy-sandbox-front-proxy")
+	if err != nil {
+		return err
+	}
+	if _, _, err := keyutil.LoadOrGenerateKeyFile(s.dir.pki("service-accounts.key")); err != nil {
+		return err
+	}
+	return errors.Join(
+		frontAuthority.IssueFiles(s.dir.pki(frontProxy), pki.Subject{Name: frontProxy}),
+		s.cluster.Authority.IssueFiles(s.dir.pki(kubeAPIServer), pki.Subject{Name: kubeAPIServer, Hosts: []string{
+			loopback, "localhost", kubelet.NodeIP, kubelet.APIServerIP,
+			"kubernetes", "kubernetes.default", "kubernetes.default.svc", "kubernetes.default.svc.cluster.local",
+		}}),
+		s.cluster.WriteCertificateKubeconfig(s.dir.adminKubeconfig(), pki.Administrator("admin")),
+		// All controllers share this identity. With a ServiceAccount each, they take seconds longer to start.
+		s.cluster.WriteCertificateKubeconfig(s.dir.kubeconfig(kubeControllerManager), pki.Administrator("system:"+kubeControllerManager)),
+		s.cluster.WriteCertificateKubeconfig(s.dir.kubeconfig(kubeScheduler), pki.Subject{Name: "system:" + kubeScheduler}),
+	)
+}
+
+func (s *sandbox) kubeAPIServerArgs(etcdEndpoint string) []string {
+	args := []string{
+		"--etcd-servers=" + etcdEndpoint,
+		"--bind-address=" + loopback,
+		"--secure-port=" + s.ports.KubeAPIServer.String(),
+		"--tls-cert-file=" + s.dir.pki(kubeAPIServer+".crt"),
+		"--tls-private-key-file=" + s.dir.pki(kubeAPIServer+".key"),
+		"--client-ca-file=" + s.dir.pki("ca.crt"),
+		"--authorization-mode=Node,RBAC",
+		"--allow-privileged",
+		"--service-cluster-ip-range=" + kubelet.ServiceCIDR,
+		"--service-account-issuer=https://kubernetes.default.svc.cluster.local",
+		"--service-account-key-file=" + s.dir.pki("service-accounts.key"),
+		"--service-account-signing-key-file=" + s.dir.pki("service-accounts.key"),
+		"--requestheader-client-ca-file=" + s.dir.pki("front-proxy-ca.crt"),
+		"--requestheader-allowed-names=" + frontProxy,
+		"--requestheader-username-headers=X-Remote-User",
+		"--requestheader-uid-headers=X-Remote-Uid",
+		"--requestheader-group-headers=X-Remote-Group",
+		"--requestheader-extra-headers-prefix=X-Remote-Extra-",
+		"--proxy-client-cert-file=" + s.dir.pki(frontProxy+".crt"),
+		"--proxy-client-key-file=" + s.dir.pki(frontProxy+".key"),
+		// Otherwise anyone's open watch holds up the shutdown.
+		"--shutdown-watch-termination-grace-period=500ms",
+		// Pods cannot use a loopback address, so a real node publishes an endpoint of its own.
+		"--advertise-address=" + loopback,
+		"--endpoint-reconciler-type=none",
+	}
+	if s.kubelet != nil {
+		args = append(args, s.kubelet.APIServerArgs()...)
+	}
+	return args
+}
+
+func (s *sandbox) connect() error {
+	config, err := clientcmd.BuildConfigFromFlags("", s.dir.adminKubeconfig())
+	if err != nil {
+		return err
+	}
+	config.QPS = -1
+	config.WarningHandler = rest.NoWarnings{}
+	if s.client, err = kubernetes.NewForConfig(config); err != nil {
+		return err
+	}
+	s.dynamic, err = dynamic.NewForConfig(config)
+	return err
+}
+
+// get makes one request to kube-apiserver, without the retries that would slow down a poll.
+func (s *sandbox) get(ctx context.Context, path string) rest.Result {
+	return s.client.Discovery().RESTClient().Get().AbsPath(path).MaxRetries(0).Do(ctx)
+}
+
+func (s *sandbox) startKubeControllerManager(context.Context) error {
+	return s.run(kubeControllerManager, slices.Concat(quickClient, []string{
+		"--kubeconfig=" + s.dir.kubeconfig(kubeControllerManager),
+		"--secure-port=0",
+		"--leader-elect=false",
+		"--root-ca-file=" + s.dir.pki("ca.crt"),
+		"--service-account-private-key-file=" + s.dir.pki("service-accounts.key"),
+		// The default is a directory under /usr, which it would create.
+		"--flex-volume-plugin-dir=" + s.dir.path("volume-plugins"),
+		"--node-monitor-period=1s",
+	})...)
+}
+
+// awaitGarbageCollector waits until the collector has shown that it knows convoy's kinds, by deleting the dependent
+// of a Release that does not exist.
+func (s *sandbox) awaitGarbageCollector(ctx context.Context) error {
+	if isServed := s.storeRefusal(ctx) == nil; !isServed {
+		// The collector cannot find out that the Release is missing.
+		return nil
+	}
+	configMaps := s.client.CoreV1().ConfigMaps(namespace)
+	orphan, err := configMaps.Create(ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{
+		GenerateName: "sandbox-probe-",
+		OwnerReferences: []metav1.OwnerReference{
+			{APIVersion: coreAPI.String(), Kind: "Release", Name: "sandbox-probe", UID: uuid.NewUUID()},
+		},
+	}}, metav1.CreateOptions{})
+	if err != nil {
+		return fmt.Errorf("probing the garbage collector: %w", err)
+	}
+	return process.Await(ctx, kubeControllerManager, func(ctx context.Context) error {
+		if _, err := configMaps.Get(ctx, orphan.Name, metav1.GetOptions{}); !apierrors.IsNotFound(err) {
+			return errors.Join(errors.New("the garbage collector is not at work"), err)
+		}
+		return nil
+	})
+}
+
+// awaitDefaultServiceAccount waits until Pods can be created.
+func (s *sandbox) awaitDefaultServiceAccount(ctx context.Context) error {
+	return process.Await(ctx, kubeControllerManager, func(ctx context.Context) error {
+		_, err := s.client.CoreV1().ServiceAccounts(metav1.NamespaceDefault).Get(ctx, "default", metav1.GetOptions{})
+		return err
+	})
+}

@@ -1,0 +1,123 @@
+// Package health judges one live object.
+package health
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/fluxcd/cli-utils/pkg/kstatus/status"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/json"
+
+	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	extensions "github.com/convoy-release/convoy/pkg/apis/extensions/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/release/manifest"
+	"github.com/convoy-release/convoy/pkg/internal/util/expr"
+	"github.com/convoy-release/convoy/pkg/internal/util/text"
+)
+
+// Verdict is how an object stands. The zero value is healthy.
+type Verdict struct {
+	Problem core.ObjectHealth
+	Message string
+}
+
+// BuiltIn judges by kstatus, except that a Job or a Pod goes by its outcome: kstatus calls a running Job and a failed Pod current.
+func BuiltIn(obj *unstructured.Unstructured) Verdict {
+	switch ref := manifest.RefOf(obj); {
+	case obj.GetDeletionTimestamp() != nil:
+		return Verdict{core.ObjectProgressing, "it is being deleted"}
+	case ref.Is(manifest.Job):
+		return ofJob(obj)
+	case ref.Is(manifest.Pod):
+		return ofPod(obj)
+	}
+	result, err := status.Compute(obj)
+	switch {
+	case err != nil:
+		return Verdict{core.ObjectProgressing, err.Error()}
+	case result.Status == status.CurrentStatus:
+		return Verdict{}
+	case result.Status == status.FailedStatus:
+		return Verdict{core.ObjectDegraded, result.Message}
+	default:
+		return Verdict{core.ObjectProgressing, result.Message}
+	}
+}
+
+func ofJob(job *unstructured.Unstructured) Verdict {
+	if _, complete := trueCondition(job, "Complete"); complete {
+		return Verdict{}
+	}
+	if failed, ok := trueCondition(job, "Failed"); ok {
+		return Verdict{core.ObjectDegraded, text.Explain(failed.Reason, failed.Message)}
+	}
+	return Verdict{core.ObjectProgressing, "it has not finished"}
+}
+
+func ofPod(pod *unstructured.Unstructured) Verdict {
+	phase, _, _ := unstructured.NestedString(pod.Object, "status", "phase")
+	restart, _, _ := unstructured.NestedString(pod.Object, "spec", "restartPolicy")
+	_, ready := trueCondition(pod, "Ready")
+	switch {
+	case phase == "Succeeded", restart == "Always" && ready:
+		return Verdict{}
+	case phase == "Failed":
+		return Verdict{core.ObjectDegraded, "it has failed"}
+	case restart == "Always":
+		return Verdict{core.ObjectProgressing, "it is not ready"}
+	default:
+		return Verdict{core.ObjectProgressing, "it has not finished"}
+	}
+}
+
+func trueCondition(obj *unstructured.Unstructured, conditionType string) (status.BasicCondition, bool) {
+	if parsed, err := status.GetObjectWithConditions(obj.Object); err == nil {
+		for _, condition := range parsed.Status.Conditions {
+			if condition.Type == conditionType && condition.Status == "True" {
+				return condition, true
+			}
+		}
+	}
+	return status.BasicCondition{}, false
+}
+
+// Rules are the rules that a Release has selected. The first that names a resource wins.
+type Rules []extensions.HealthRule
+
+// For returns the rule for a resource, or nil.
+func (r Rules) For(resource schema.GroupVersionResource) *extensions.HealthRule {
+	for i, rule := range r {
+		if slices.Contains(rule.Resources, resource.Resource) && rule.APIVersion == resource.GroupVersion().String() {
+			return &r[i]
+		}
+	}
+	return nil
+}
+
+// ByRule judges an object, given as JSON. An error is progress, since most rules read a status that is not yet there.
+func ByRule(rule *extensions.HealthRule, data []byte, meter *expr.Meter) Verdict {
+	obj := &unstructured.Unstructured{}
+	if err := json.Unmarshal(data, &obj.Object); err != nil {
+		return Verdict{core.ObjectProgressing, err.Error()}
+	}
+	// Whatever the rule says of such a status, it says of the version before.
+	if observed, ok, _ := unstructured.NestedInt64(obj.Object, "status", "observedGeneration"); ok && observed < obj.GetGeneration() {
+		return Verdict{core.ObjectProgressing, fmt.Sprintf("its controller has not yet seen generation %d", obj.GetGeneration())}
+	}
+	variables := map[string]any{"object": obj.Object}
+	healthy, err := meter.Bool(rule.RuleExpression, variables)
+	if healthy && err == nil {
+		return Verdict{}
+	}
+	if rule.MessageExpression != "" {
+		if message, err := meter.String(rule.MessageExpression, variables); err == nil {
+			return Verdict{core.ObjectProgressing, message}
+		}
+	}
+	if err != nil {
+		return Verdict{core.ObjectProgressing, "its health rule fails: " + err.Error()}
+	}
+	return Verdict{core.ObjectProgressing, "its health rule is false"}
+}

@@ -1,0 +1,181 @@
+package target
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/kube/identity"
+	"github.com/convoy-release/convoy/pkg/internal/util/text"
+)
+
+// CredentialsError says that a Cluster's credentials or its CA are missing, or cannot be used. It quotes neither.
+type CredentialsError string
+
+func (e CredentialsError) Error() string { return string(e) }
+
+// settings are all that the clients of an agentless Cluster are made from.
+type settings struct {
+	server      string
+	proxy       *url.URL
+	tls         rest.TLSClientConfig
+	token       string
+	impersonate rest.ImpersonationConfig
+
+	qps, burst int
+	timeout    time.Duration
+}
+
+func readSettings(ctx context.Context, reader client.Reader, cluster *core.Cluster) (*settings, error) {
+	var secrets [][]byte
+	for _, ref := range identity.ClusterSecrets(cluster) {
+		secret := &corev1.Secret{}
+		value, err := readKey(ctx, reader, cluster.Namespace, ref, "Secret", secret, func() []byte { return secret.Data[ref.Key] })
+		if err != nil {
+			return nil, err
+		}
+		secrets = append(secrets, value)
+	}
+	var ca []byte
+	if ref := cluster.Spec.Agentless.CAPublicCertRef; ref != nil {
+		configMap := &corev1.ConfigMap{}
+		var err error
+		if ca, err = readKey(ctx, reader, cluster.Namespace, *ref, "ConfigMap", configMap, func() []byte { return []byte(configMap.Data[ref.Key]) }); err != nil {
+			return nil, err
+		}
+	}
+	return newSettings(cluster.Spec.Agentless, secrets, ca)
+}
+
+// readKey leaves out the byte-order mark and the line break that an editor adds.
+func readKey(ctx context.Context, reader client.Reader, namespace string, ref core.KeyReference, kind string, into client.Object, value func() []byte) ([]byte, error) {
+	err := reader.Get(ctx, client.ObjectKey{Namespace: namespace, Name: ref.Name}, into)
+	if apierrors.IsNotFound(err) {
+		return nil, CredentialsError(fmt.Sprintf("there is no %s %q", kind, ref.Name))
+	} else if err != nil {
+		return nil, fmt.Errorf("reading %s %q: %w", kind, ref.Name, err)
+	}
+	found := bytes.TrimRight(text.WithoutBOM(value()), " \t\r\n")
+	if len(found) == 0 {
+		return nil, CredentialsError(fmt.Sprintf("%s %q has nothing under the key %q", kind, ref.Name, ref.Key))
+	}
+	return found, nil
+}
+
+// newSettings takes the values of identity.ClusterSecrets, in that order.
+func newSettings(spec *core.AgentlessConnection, secrets [][]byte, ca []byte) (*settings, error) {
+	parameters := spec.ConnectionParameters
+	s := &settings{qps: int(ptr.Deref(parameters.QPS, 0)), timeout: requestTimeout}
+	s.burst = cmp.Or(int(ptr.Deref(parameters.Burst, 0)), 2*s.qps)
+	if parameters.Timeout != nil {
+		s.timeout = parameters.Timeout.Duration
+	}
+	switch spec.Auth.Type {
+	case core.ClusterAuthToken:
+		s.token = string(secrets[0])
+	case core.ClusterAuthClientCert:
+		s.tls.CertData, s.tls.KeyData = secrets[0], secrets[1]
+	default:
+		if err := s.takeKubeconfig(secrets[0]); err != nil {
+			return nil, err
+		}
+	}
+	s.server, s.token = strings.TrimRight(cmp.Or(spec.Server, s.server), "/"), strings.TrimSpace(s.token)
+	if ca != nil {
+		s.tls.CAData, s.tls.Insecure = ca, false
+	}
+	return s, s.check()
+}
+
+func (s *settings) check() error {
+	if err := identity.CheckServer(s.server); err != nil {
+		return CredentialsError("the server " + err.Error())
+	}
+	_, pairErr := tls.X509KeyPair(s.tls.CertData, s.tls.KeyData)
+	switch hasPair := len(s.tls.CertData)+len(s.tls.KeyData) > 0; {
+	case len(s.tls.CAData) > 0 && !x509.NewCertPool().AppendCertsFromPEM(s.tls.CAData):
+		return CredentialsError("the CA holds no certificate in PEM")
+	case hasPair && pairErr != nil:
+		return CredentialsError("the client certificate and its key are not a pair in PEM")
+	case !hasPair && s.token == "":
+		return CredentialsError("the kubeconfig's user has neither a token nor a client certificate")
+	case strings.ContainsFunc(s.token, func(r rune) bool { return r <= ' ' || r > '~' }):
+		return CredentialsError("the token holds a space, a line break or a character that is not ASCII")
+	default:
+		return nil
+	}
+}
+
+// takeKubeconfig copies the fields that it knows to be harmless. client-go's own loader would run commands, read
+// the controller's files, and fall back on the controller's identity.
+func (s *settings) takeKubeconfig(data []byte) error {
+	config, err := clientcmd.Load(data)
+	if err != nil {
+		return CredentialsError("the kubeconfig cannot be parsed")
+	}
+	if outside := namedOutside(config); outside != "" {
+		return CredentialsError("the kubeconfig is refused, as it names " + outside)
+	}
+	current := config.Contexts[config.CurrentContext]
+	if config.CurrentContext == "" && len(config.Contexts) == 1 {
+		for _, only := range config.Contexts {
+			current = only
+		}
+	}
+	if current == nil || config.Clusters[current.Cluster] == nil || config.AuthInfos[current.AuthInfo] == nil {
+		return CredentialsError("the kubeconfig has no current-context with a cluster and a user")
+	}
+	cluster, user := config.Clusters[current.Cluster], config.AuthInfos[current.AuthInfo]
+	s.server, s.token = cluster.Server, user.Token
+	s.tls = rest.TLSClientConfig{
+		CAData: cluster.CertificateAuthorityData, ServerName: cluster.TLSServerName, Insecure: cluster.InsecureSkipTLSVerify,
+		CertData: user.ClientCertificateData, KeyData: user.ClientKeyData,
+	}
+	s.impersonate = rest.ImpersonationConfig{UserName: user.Impersonate, UID: user.ImpersonateUID, Groups: user.ImpersonateGroups, Extra: user.ImpersonateUserExtra}
+	if cluster.ProxyURL != "" {
+		if s.proxy, err = url.Parse(cluster.ProxyURL); err != nil || !slices.Contains([]string{"http", "https", "socks5"}, s.proxy.Scheme) {
+			return CredentialsError("the kubeconfig's proxy-url must be an http, https or socks5 URL")
+		}
+	}
+	return nil
+}
+
+// namedOutside says what a kubeconfig names that is not in it.
+func namedOutside(config *clientcmdapi.Config) string {
+	const file = "a file; kubectl config view --minify --flatten puts certificates in place"
+	var found []string
+	for _, cluster := range config.Clusters {
+		if cluster.CertificateAuthority != "" {
+			found = append(found, file)
+		}
+	}
+	for _, user := range config.AuthInfos {
+		switch {
+		case user.Exec != nil:
+			found = append(found, "a command; use a token or a client certificate")
+		case user.AuthProvider != nil:
+			found = append(found, "an auth provider; use a token or a client certificate")
+		case cmp.Or(user.ClientCertificate, user.ClientKey, user.TokenFile) != "":
+			found = append(found, file)
+		}
+	}
+	// The same kubeconfig must give the same message.
+	slices.Sort(found)
+	return cmp.Or(found...)
+}

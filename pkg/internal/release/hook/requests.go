@@ -1,0 +1,44 @@
+package hook
+
+import (
+	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
+	"github.com/convoy-release/convoy/pkg/internal/util/text"
+)
+
+// takeRequests notes each retry and skip in its entry. The API server checked it, but the run may have moved on since.
+func (p *planner) takeRequests() {
+	for _, request := range protocol.PendingHookActions(p.Release) {
+		if protocol.CheckHookAction(p.Release, request.Action, *request.Run) != nil {
+			continue
+		}
+		run, found := p.entries[request.Run.HookReference]
+		if !found || run.Sync != p.sync.Number {
+			hook := p.defined[request.Run.HookReference]
+			if hook == nil {
+				continue
+			}
+			if found && run.RecordFailure != "" {
+				// The entry is about to be replaced, so this is the last try for the earlier run's record.
+				p.record(run)
+			}
+			run = p.newRun(hook)
+		}
+		run.Request = &request
+		if request.Action == core.ActionSkip {
+			p.skip(run)
+		}
+	}
+}
+
+func (p *planner) skip(run protocol.Run) {
+	message := text.Explain("at the request of "+run.Request.User, run.Request.Reason)
+	if run.Failed() && run.Message != "" {
+		message += " (" + run.Message + ")"
+	}
+	if run.Finished() {
+		p.finish(run, core.HookSkipped, message)
+		return
+	}
+	run.Stopping, run.Message = core.StopSkip, message
+}

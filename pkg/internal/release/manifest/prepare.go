@@ -1,0 +1,203 @@
+package manifest
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/util/naming"
+)
+
+// Options say how rendered objects are placed.
+type Options struct {
+	// Namespace goes to the namespaced objects that name none.
+	Namespace string
+	// Namespaced says whether the target keeps a kind in namespaces.
+	Namespaced func(schema.GroupVersionKind) (bool, error)
+	// Mutate, if set, changes the objects once they are in their namespaces.
+	Mutate func([]*unstructured.Unstructured) error
+	// ArgoCD reads Helm's annotations as Argo CD does: a weight is any object's wave, and a post- hook waits for health.
+	ArgoCD bool
+}
+
+// Prepare makes a render of the objects, which it changes.
+func Prepare(objects []*unstructured.Unstructured, options Options) (*Render, error) {
+	render := &Render{Images: map[string]string{}}
+	for _, obj := range objects {
+		if isSkipped(obj) {
+			render.Skipped = append(render.Skipped, RefOf(obj))
+		}
+	}
+	// What is never applied may be of a kind that the target lacks.
+	objects = slices.DeleteFunc(slices.Clone(objects), isNeverApplied)
+	definitions := definitionsIn(objects)
+	if err := fillNamespaces(objects, definitions, options); err != nil {
+		return nil, err
+	}
+	if options.Mutate != nil {
+		if err := options.Mutate(objects); err != nil {
+			return nil, err
+		}
+		// A mutation may have changed a CRD, or taken an object's namespace away.
+		definitions = definitionsIn(objects)
+		if err := fillNamespaces(objects, definitions, options); err != nil {
+			return nil, err
+		}
+	}
+	slices.SortStableFunc(objects, func(a, b *unstructured.Unstructured) int { return compareIDs(RefOf(a).ID(), RefOf(b).ID()) })
+
+	var bodies []json.RawMessage
+	for _, obj := range objects {
+		body, err := json.Marshal(obj.Object)
+		if err == nil {
+			err = render.add(obj, Body{body}, roleOf(obj), definitions, options.ArgoCD)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", RefOf(obj), err)
+		}
+		bodies = append(bodies, body)
+	}
+	// Names alone give no canonical order: hooks may share one, or have none.
+	slices.SortFunc(bodies, func(a, b json.RawMessage) int { return bytes.Compare(a, b) })
+	render.Ref = naming.Digest(bodies)
+	return render, render.order()
+}
+
+func (r *Render) add(obj *unstructured.Unstructured, body Body, role role, definitions definitions, asArgoCD bool) error {
+	maps.Copy(r.Images, imagesOf(obj))
+	if len(role.events) > 0 {
+		hook, err := newHook(obj, body, role)
+		if err != nil {
+			return err
+		}
+		hook.AwaitsHealth = hook.Serial && asArgoCD
+		r.Hooks = append(r.Hooks, hook)
+	}
+	if !role.inWaves {
+		return nil
+	}
+	object := Object{
+		Placed:  Placed{Ref: RefOf(obj), Tier: tierOf(obj.GroupVersionKind().GroupKind())},
+		Body:    body,
+		Digest:  naming.Hash(body.JSON),
+		Early:   obj.GetAnnotations()[core.AnnotationApplyBeforeHooks] == "true",
+		PerSync: role.perSync,
+		Uses:    uses(obj, definitions),
+		Serves:  serves(obj),
+	}
+	_, object.SelfDeleting, _ = unstructured.NestedInt64(obj.Object, "spec", "ttlSecondsAfterFinished")
+	if object.Name == "" {
+		if object.PerSync == nil {
+			return fmt.Errorf("generateName %q serves only for hooks: give the object a name", obj.GetGenerateName())
+		}
+		object.Name, object.PerSync.Generated = obj.GetGenerateName()+object.Digest, true
+	}
+	err := object.readWave(obj.GetAnnotations(), asArgoCD)
+	r.Objects = append(r.Objects, object)
+	return err
+}
+
+// order sorts the objects and the hooks, and settles what depends on seeing them all.
+func (r *Render) order() error {
+	digests, distinct := map[ID]string{}, r.Objects[:0]
+	for _, object := range r.Objects {
+		switch digest, again := digests[object.ID()]; {
+		case !again:
+			digests[object.ID()], distinct = object.Digest, append(distinct, object)
+		case digest != object.Digest:
+			return fmt.Errorf("%s is rendered twice, with different content", object.Ref)
+		}
+	}
+	r.Objects = distinct
+	// A Namespace or a CRD that is a preSync hook is as absent in the dry run as one that a wave brings.
+	provided := sets.KeySet(digests)
+	for _, hook := range r.Hooks {
+		if slices.ContainsFunc(hook.Events, func(event Event) bool { return event.Phase == core.PhasePreSync }) && hook.Name != "" {
+			provided.Insert(hook.ID())
+		}
+	}
+	for i := range r.Objects {
+		r.Objects[i].Uses = slices.DeleteFunc(r.Objects[i].Uses, func(id ID) bool { return !provided.Has(id) })
+	}
+	slices.SortStableFunc(r.Objects, func(a, b Object) int { return ComparePlaces(a.Placed, b.Placed) })
+	settleWaves(r.Objects)
+	orderHooks(r.Hooks)
+	return nil
+}
+
+// definition is a kind that a CRD of the render provides.
+type definition struct {
+	crd        ID
+	namespaced bool
+}
+
+type definitions map[schema.GroupKind]definition
+
+func definitionsIn(objects []*unstructured.Unstructured) definitions {
+	found := definitions{}
+	for _, obj := range objects {
+		if RefOf(obj).Is(CRD) {
+			kind := schema.GroupKind{Group: stringAt(obj, "spec", "group"), Kind: stringAt(obj, "spec", "names", "kind")}
+			found[kind] = definition{crd: idOf(CRD, "", obj.GetName()), namespaced: stringAt(obj, "spec", "scope") != "Cluster"}
+		}
+	}
+	return found
+}
+
+func fillNamespaces(objects []*unstructured.Unstructured, definitions definitions, options Options) error {
+	namespaced := map[schema.GroupKind]bool{}
+	for kind, definition := range definitions {
+		namespaced[kind] = definition.namespaced
+	}
+	for _, obj := range objects {
+		kind := obj.GroupVersionKind()
+		if _, known := namespaced[kind.GroupKind()]; !known {
+			var err error
+			if namespaced[kind.GroupKind()], err = options.Namespaced(kind); err != nil {
+				return err
+			}
+		}
+		if namespaced[kind.GroupKind()] {
+			obj.SetNamespace(cmp.Or(obj.GetNamespace(), options.Namespace))
+		} else {
+			obj.SetNamespace("")
+		}
+	}
+	return nil
+}
+
+func compareIDs(a, b ID) int {
+	return cmp.Or(cmp.Compare(a.Group, b.Group), cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
+}
+
+// stringAt returns a string field, or "" if it is absent or no string: the target is the judge of that.
+func stringAt(obj *unstructured.Unstructured, path ...string) string {
+	value, _, _ := unstructured.NestedString(obj.Object, path...)
+	return value
+}
+
+// Annotate sets an annotation.
+func Annotate(obj *unstructured.Unstructured, key, value string) {
+	obj.SetAnnotations(with(obj.GetAnnotations(), key, value))
+}
+
+// Label sets a label.
+func Label(obj *unstructured.Unstructured, key, value string) {
+	obj.SetLabels(with(obj.GetLabels(), key, value))
+}
+
+func with(values map[string]string, key, value string) map[string]string {
+	if values == nil {
+		values = map[string]string{}
+	}
+	values[key] = value
+	return values
+}

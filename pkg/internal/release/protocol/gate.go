@@ -1,0 +1,67 @@
+package protocol
+
+import (
+	"slices"
+
+	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/util/naming"
+)
+
+// Inputs digests all that decides which hooks run and can change without raising the generation.
+func Inputs(release *core.Release) string {
+	return naming.Digest([]any{release.Lifecycle, nilIfEmpty(release.Labels), nilIfEmpty(release.Annotations)})
+}
+
+func nilIfEmpty(values map[string]string) map[string]string {
+	if len(values) == 0 {
+		return nil
+	}
+	return values
+}
+
+// Verdict returns the executor's verdict if it is about the Release as it is now, and else nil.
+func Verdict(release *core.Release) *core.HookVerdict {
+	verdict := release.Status.HookVerdict
+	if verdict == nil || verdict.Sync != CurrentSync(release).Number ||
+		len(PendingHookActions(release)) > 0 || verdict.Inputs != Inputs(release) {
+		return nil
+	}
+	return verdict
+}
+
+// IsOpen is true if the syncer has opened the phase for the current sync.
+func IsOpen(release *core.Release, phase core.HookPhase) bool {
+	open := release.Status.HookPhase
+	return open != nil && *open == core.OpenPhase{Sync: CurrentSync(release).Number, Phase: phase}
+}
+
+// IsPassed is true of preSync and postSync once they are behind a sync whose waves are done.
+// A hook can still run in such a phase, but it holds back nothing except the next sync.
+func IsPassed(release *core.Release, phase core.HookPhase) bool {
+	return phase == core.PhasePreSync && Reached(release, core.StagePostSync) ||
+		phase == core.PhasePostSync && Reached(release, core.StageDone)
+}
+
+// Unfinished returns the runs, of any sync, whose result is not yet stored.
+func Unfinished(release *core.Release) []Run {
+	return slices.DeleteFunc(slices.Collect(Runs(release)), Run.Finished)
+}
+
+// Unrecorded returns the finished runs, of any sync, whose HookRun is not complete yet.
+func Unrecorded(release *core.Release) []Run {
+	return slices.DeleteFunc(slices.Collect(Runs(release)), func(run Run) bool { return run.RecordFailure == "" })
+}
+
+// Gate tells the syncer whether it may leave a phase. The answer holds only for a write under the Release's resourceVersion.
+func Gate(release *core.Release, phase core.HookPhase) core.HookResult {
+	if slices.ContainsFunc(Unfinished(release), func(run Run) bool { return run.Phase == phase }) {
+		return core.ResultRunning
+	}
+	if !HasHooks(release, phase) {
+		return core.ResultPassed
+	}
+	if verdict := Verdict(release); verdict != nil && verdict.Phase == phase {
+		return verdict.Result
+	}
+	return core.ResultRunning
+}

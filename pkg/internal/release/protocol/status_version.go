@@ -1,0 +1,94 @@
+package protocol
+
+import (
+	"fmt"
+	"maps"
+	"strconv"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+)
+
+// The field managers of the two controllers that write a Release's status.
+const (
+	SyncerManager   = "convoy-release"
+	ExecutorManager = "convoy-hook-executor"
+)
+
+// annotationStatusVersion, in the body of a PUT to releases/status, says which status fields the writer knows.
+// It is never stored. A body without it has version 1.
+const annotationStatusVersion = "convoy.kumodo.io/status-version"
+
+// statusAdditions has one function for each status version after the first. Each copies the fields that its version
+// added from the stored status to a status whose writer does not know them.
+var statusAdditions = [...]func(to, stored *core.ReleaseStatus){
+	keepFieldsOfVersion2,
+}
+
+// statusVersion is the version of the status that this program knows.
+const statusVersion = 1 + len(statusAdditions)
+
+// MarkStatusVersion marks the body of a PUT to releases/status with the version that this program knows.
+func MarkStatusVersion(body *core.Release) {
+	body.Annotations = maps.Clone(body.Annotations)
+	metav1.SetMetaDataAnnotation(&body.ObjectMeta, annotationStatusVersion, strconv.Itoa(statusVersion))
+}
+
+// MergeStatus returns the status to store when a field manager has PUT a body. Each controller sends the whole status,
+// and during a rolling upgrade the older program drops the fields that it does not know. So a controller changes only
+// the fields that it owns and knows. Any other field manager replaces the whole status.
+func MergeStatus(stored *core.ReleaseStatus, body *core.Release, manager string) (core.ReleaseStatus, error) {
+	merged := body.Status
+	switch manager {
+	case SyncerManager:
+		copyExecutorFields(&merged, stored)
+	case ExecutorManager:
+		merged = *stored
+		copyExecutorFields(&merged, &body.Status)
+	default:
+		return merged, nil
+	}
+	version := 1
+	if marked, err := strconv.Atoi(body.Annotations[annotationStatusVersion]); err == nil {
+		version = max(version, marked)
+	}
+	if version > statusVersion {
+		// This server has dropped fields while it decoded the body, and the writer would act as if they were stored.
+		return merged, fmt.Errorf("%s writes version %d of the status, and this API server knows only version %d; finish the upgrade of convoy-apiserver",
+			manager, version, statusVersion)
+	}
+	for _, keepFields := range statusAdditions[version-1:] {
+		merged = *merged.DeepCopy()
+		keepFields(&merged, stored)
+	}
+	return merged, nil
+}
+
+// copyExecutorFields copies the fields that the executor owns. The syncer owns the others, except Requests.
+func copyExecutorFields(to, from *core.ReleaseStatus) {
+	to.Lifecycle, to.HookVerdict, to.RetiredRuns, to.HookDeletions = from.Lifecycle, from.HookVerdict, from.RetiredRuns, from.HookDeletions
+	to.LastHandledReconcileAt, to.LastHandledHookAction = from.LastHandledReconcileAt, from.LastHandledHookAction
+}
+
+// keepFieldsOfVersion2 leaves out AwaitingApproval. The syncer derives that list in each reconcile, and an older syncer
+// would ignore an approval of the listed objects.
+func keepFieldsOfVersion2(to, stored *core.ReleaseStatus) {
+	to.PendingDeletions, to.HookDeletions = stored.PendingDeletions, stored.HookDeletions
+	if sync, was := to.LastAttempted, stored.LastAttempted; sync != nil && was != nil && sync.Number == was.Number {
+		sync.Deleted = was.Deleted
+	}
+	if to.Deletion != nil && stored.Deletion != nil {
+		to.Deletion.Deleted = stored.Deletion.Deleted
+	}
+	for _, phase := range Phases {
+		entries := *Entries(&to.Lifecycle, phase)
+		for _, was := range *Entries(&stored.Lifecycle, phase) {
+			for i := range entries {
+				if entry := &entries[i]; entry.Name == was.Name && entry.Sync == was.Sync && entry.Attempt == was.Attempt {
+					entry.PodUID, entry.RecordFailure = was.PodUID, was.RecordFailure
+				}
+			}
+		}
+	}
+}

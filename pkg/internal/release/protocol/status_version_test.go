@@ -1,0 +1,123 @@
+package protocol
+
+import (
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+)
+
+// fieldsOfVersion1 is how many fields the status had, at any depth, before it had versions.
+const fieldsOfVersion1 = 288
+
+// addedFields lists, for each later version, the fields that it added. Their own fields are not listed.
+var addedFields = [len(statusAdditions)][]string{{
+	"ReleaseStatus.AwaitingApproval", "ReleaseStatus.PendingDeletions", "ReleaseStatus.HookDeletions", "SyncStatus.Deleted",
+	"DeletionStatus.Deleted", "LifecycleHookStatus.PodUID", "LifecycleHookStatus.RecordFailure",
+}}
+
+// walkFields calls visit with each field of convoy's own types under a value, and goes into it if visit returns true.
+// It allocates the pointers and the lists of structs on its way.
+func walkFields(value reflect.Value, visit func(name string, field reflect.Value) bool) {
+	switch value.Kind() {
+	case reflect.Pointer:
+		if value.IsNil() {
+			value.Set(reflect.New(value.Type().Elem()))
+		}
+		walkFields(value.Elem(), visit)
+	case reflect.Slice:
+		if value.Len() == 0 {
+			value.Set(reflect.MakeSlice(value.Type(), 1, 1))
+		}
+		walkFields(value.Index(0), visit)
+	case reflect.Struct:
+		if value.Type().PkgPath() != reflect.TypeFor[core.Release]().PkgPath() {
+			return
+		}
+		for field, content := range value.Fields() {
+			if visit(value.Type().Name()+"."+field.Name, content) {
+				walkFields(content, visit)
+			}
+		}
+	}
+}
+
+// fullStatus returns a status in which every string is set, without the fields that are unknown.
+func fullStatus(unknown ...string) core.ReleaseStatus {
+	var status core.ReleaseStatus
+	walkFields(reflect.ValueOf(&status).Elem(), func(name string, field reflect.Value) bool {
+		if slices.Contains(unknown, name) {
+			return false
+		}
+		if field.Kind() == reflect.String {
+			field.SetString("set")
+		}
+		return true
+	})
+	return status
+}
+
+func TestEachNewStatusFieldBelongsToAVersion(t *testing.T) {
+	added, others := slices.Concat(addedFields[:]...), sets.New[string]()
+	walkFields(reflect.ValueOf(&core.ReleaseStatus{}).Elem(), func(name string, _ reflect.Value) bool {
+		// Only the server writes the requests.
+		if slices.Contains(added, name) || name == "ReleaseStatus.Requests" {
+			return false
+		}
+		others.Insert(name)
+		return true
+	})
+	assert.Equal(t, fieldsOfVersion1, others.Len(), "add a function to statusAdditions that keeps the new field, and list the field in addedFields")
+}
+
+func TestAnOlderControllerErasesNoNewerField(t *testing.T) {
+	for version := 1; version < statusVersion; version++ {
+		for _, manager := range []string{SyncerManager, ExecutorManager} {
+			stored := fullStatus()
+			body := &core.Release{Status: fullStatus(slices.Concat(addedFields[version-1:]...)...)}
+			if version > 1 {
+				body.Annotations = map[string]string{annotationStatusVersion: strconv.Itoa(version)}
+			}
+			merged, err := MergeStatus(&stored, body, manager)
+			require.NoError(t, err)
+
+			want := fullStatus()
+			if manager == SyncerManager && version == 1 {
+				want.AwaitingApproval = nil
+			}
+			assert.Equal(t, want, merged, "%s at version %d", manager, version)
+		}
+	}
+}
+
+func TestEachControllerChangesOnlyItsOwnFields(t *testing.T) {
+	stored, body := fullStatus(), &core.Release{}
+	MarkStatusVersion(body)
+	cleared := func(manager string) (names []string) {
+		merged, err := MergeStatus(&stored, body, manager)
+		require.NoError(t, err)
+		for field, content := range reflect.ValueOf(merged).Fields() {
+			if content.IsZero() && !reflect.ValueOf(stored).FieldByIndex(field.Index).IsZero() {
+				names = append(names, field.Name)
+			}
+		}
+		return names
+	}
+	ofExecutor := strings.Fields("Lifecycle HookVerdict RetiredRuns HookDeletions LastHandledReconcileAt")
+	assert.ElementsMatch(t, ofExecutor, cleared(ExecutorManager))
+	assert.ElementsMatch(t, cleared("kubectl"), append(cleared(SyncerManager), ofExecutor...))
+}
+
+func TestAControllerThatIsNewerThanTheServerIsRefused(t *testing.T) {
+	body := &core.Release{}
+	body.Annotations = map[string]string{annotationStatusVersion: strconv.Itoa(statusVersion + 1)}
+	_, err := MergeStatus(&core.ReleaseStatus{}, body, SyncerManager)
+	require.ErrorContains(t, err, "finish the upgrade of convoy-apiserver")
+}

@@ -1,0 +1,88 @@
+package revision
+
+import (
+	"context"
+	"fmt"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/util/naming"
+)
+
+// An attachment is something of a Release's that is too private or too large for its status, and is no sync's content:
+// the manifests of a request, or a comparison with the live objects. It is one ReleaseRevision, with no number and no finalizer.
+
+// Comparison is the attachment that status.objects.comparison identifies.
+type Comparison struct {
+	RenderRef  string            `json:"renderRef"`
+	ComparedAt metav1.Time       `json:"comparedAt"`
+	Objects    []core.ObjectDiff `json:"objects"`
+}
+
+// ComparisonName returns the name of the attachment that holds a Comparison.
+func ComparisonName(release *core.Release, id string) string {
+	return AttachmentName(release, "diff-"+id)
+}
+
+// AttachmentName returns a name that no revision of a sync has, provided that the purpose begins with a letter.
+func AttachmentName(release *core.Release, purpose string) string {
+	return naming.Name(release.Name, naming.Hash(release.UID)+"-"+purpose)
+}
+
+// ErrTooLarge means that a value does not fit in an attachment.
+var ErrTooLarge = fmt.Errorf("it exceeds the limit of %d KiB, compressed", partSize>>10)
+
+// NewAttachment returns the object that stores a value.
+func NewAttachment(release *core.Release, name string, value any) (*core.ReleaseRevision, error) {
+	data, err := pack(value)
+	if err != nil {
+		return nil, err
+	}
+	if len(data) > partSize {
+		return nil, ErrTooLarge
+	}
+	return &core.ReleaseRevision{
+		ObjectMeta: ownedBy(release, name),
+		Spec:       core.ReleaseRevisionSpec{ReleaseName: release.Name, Parts: 1, Encoding: encoding, Data: data},
+	}, nil
+}
+
+// OpenAttachment reads the value that an attachment stores.
+func OpenAttachment(attachment *core.ReleaseRevision, into any) error {
+	if err := checkEncoding(attachment); err != nil {
+		return err
+	}
+	return unpack(attachment.Name, attachment.Spec.Data, into)
+}
+
+// Attach stores a value under a name, in place of any that is there.
+func (s *Store) Attach(ctx context.Context, release *core.Release, name string, value any) error {
+	attachment, err := NewAttachment(release, name, value)
+	if err != nil {
+		return err
+	}
+	if err = s.client.Create(ctx, attachment.DeepCopy()); !apierrors.IsAlreadyExists(err) {
+		return err
+	}
+	if err := s.Detach(ctx, release, name); err != nil {
+		return err
+	}
+	return s.client.Create(ctx, attachment)
+}
+
+// ReadAttachment reads the value that is stored under a name.
+func (s *Store) ReadAttachment(ctx context.Context, release *core.Release, name string, into any) error {
+	attachment := &core.ReleaseRevision{}
+	if err := s.client.Get(ctx, client.ObjectKey{Namespace: release.Namespace, Name: name}, attachment); err != nil {
+		return err
+	}
+	return OpenAttachment(attachment, into)
+}
+
+// Detach deletes an attachment, if it is there.
+func (s *Store) Detach(ctx context.Context, release *core.Release, name string) error {
+	return client.IgnoreNotFound(s.client.Delete(ctx, &core.ReleaseRevision{ObjectMeta: ownedBy(release, name)}))
+}

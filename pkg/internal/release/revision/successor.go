@@ -1,0 +1,92 @@
+package revision
+
+import (
+	"slices"
+
+	"k8s.io/utils/ptr"
+
+	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/release/deletion"
+	"github.com/convoy-release/convoy/pkg/internal/release/manifest"
+	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
+)
+
+const defaultKeepHistory = 10
+
+// Basis is what the next sync builds on.
+type Basis struct {
+	// Current and Successful are the content of the Release's current and last successful sync, or empty.
+	Current, Successful *Content
+	// IsRollback is true if the render is that of an earlier sync, and is gone back to as such.
+	IsRollback bool
+	// Gone tells whether an object is known to be gone, or no longer the Release's.
+	Gone func(manifest.Ref) bool
+}
+
+// Successor returns the content of the Release's next sync.
+func Successor(release *core.Release, rendered Rendered, basis Basis) *Content {
+	current := protocol.CurrentSync(release)
+	next := &Content{
+		Rendered:  rendered,
+		Number:    current.Number + 1,
+		Changed:   changed(basis.Successful.Render.Objects, rendered.Render.Objects),
+		Inherited: inherited(release, basis),
+	}
+	if release.Status.LastSuccessful != nil {
+		next.Kind, next.PreviousRevision = core.SyncUpgrade, release.Status.LastSuccessful.Revision
+	} else if current.Number > 0 {
+		next.Kind = current.Kind
+	}
+	if basis.IsRollback && release.Status.LastSuccessful != nil {
+		next.Kind = core.SyncRollback
+	}
+	if current.Number > 0 {
+		kept := slices.DeleteFunc(slices.Clone(basis.Current.History), func(past Past) bool { return Expired(release, past.Number) })
+		sync := release.Status.LastAttempted.DeepCopy()
+		sync.Waves, sync.Unchangeable, sync.Deleted = nil, nil, deletion.OfCurrentSync(&release.Status)
+		kept = append(kept, Past{Number: current.Number, Inputs: basis.Current.Inputs, Sync: sync})
+		next.History = kept
+	}
+	return next
+}
+
+// Expired tells whether the Release's retention policy lets go of an earlier revision.
+func Expired(release *core.Release, number int64) bool {
+	keep := int64(ptr.Deref(release.Spec.RetentionPolicy.KeepHistory, defaultKeepHistory))
+	successful := ptr.Deref(release.Status.LastSuccessful, core.SyncSummary{})
+	healthy := ptr.Deref(release.Status.LastHealthy, core.SyncSummary{})
+	// The render that was rolled back is still the one to preview.
+	if render := release.Status.Render; render != nil && render.RolledBack && keep == 1 {
+		keep++
+	}
+	return keep > 0 && number <= protocol.CurrentSync(release).Number-keep &&
+		!slices.Contains([]int64{successful.Number, healthy.Number, protocol.DeployedSync(release).Number}, number)
+}
+
+// inherited drops an object from the inventory only a whole sync after it was last rendered,
+// so that an apply whose answer was lost has long since shown in the watches.
+func inherited(release *core.Release, basis Basis) []manifest.Placed {
+	current := *basis.Current
+	current.Inherited = slices.DeleteFunc(slices.Clone(current.Inherited), func(object manifest.Placed) bool { return basis.Gone(object.Ref) })
+	return current.Inventory(protocol.Reached(release, core.StagePrepare))
+}
+
+// changed returns Kind/name of each object that was added, changed or removed.
+func changed(before, after []manifest.Object) []string {
+	digests := map[manifest.ID]string{}
+	for _, object := range before {
+		digests[object.ID()] = object.Digest
+	}
+	var names []string
+	for _, object := range after {
+		if digests[object.ID()] != object.Digest {
+			names = append(names, object.Kind+"/"+object.Name)
+		}
+		delete(digests, object.ID())
+	}
+	for id := range digests {
+		names = append(names, id.Kind+"/"+id.Name)
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}

@@ -1,0 +1,56 @@
+package view
+
+import (
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
+)
+
+// listedProblems is the most that status.objects.problems holds.
+const listedProblems = 100
+
+// Health returns how each object of the current sync stands.
+func (s Stored) Health() (*core.ReleaseHealth, error) {
+	status := &s.Release.Status
+	health := &core.ReleaseHealth{ObjectMeta: s.meta(), Healthy: metav1.ConditionUnknown, Message: "convoy has yet to look at the Release"}
+	if condition := meta.FindStatusCondition(status.Conditions, core.ConditionHealthy); condition != nil {
+		health.Healthy, health.Message = condition.Status, condition.Message
+	}
+	content, err := s.read(protocol.CurrentSync(s.Release).Number)
+	if err != nil {
+		return nil, err
+	}
+
+	problems, drifted := map[core.ObjectReference]core.ObjectProblem{}, map[core.ObjectReference]bool{}
+	for _, problem := range status.Objects.Problems {
+		problems[core.ObjectReference{APIVersion: problem.APIVersion, Kind: problem.Kind, Namespace: problem.Namespace, Name: problem.Name}] = problem
+	}
+	for _, object := range status.Objects.Drift.Objects {
+		drifted[object.ObjectReference] = true
+	}
+	someUnlisted := len(problems) >= listedProblems && int(status.Objects.Healthy)+len(problems) < int(status.Objects.Total)
+
+	for i, object := range content.Objects() {
+		ref := core.ObjectReference(object.Ref)
+		state := core.ObjectState{ObjectReference: ref, Health: core.ObjectUnknown, Drifted: drifted[ref]}
+		switch problem, listed := problems[ref]; {
+		case object.PerSync != nil && (protocol.Reached(s.Release, core.StagePrune) || protocol.SkipsHooks(status.LastAttempted.Overrides)):
+			// It has done its work, or has none to do, and is not judged.
+			continue
+		case health.Healthy == metav1.ConditionUnknown:
+			state.Message = health.Message
+		case listed:
+			state.Health, state.Message = problem.Health, problem.Message
+		case i >= int(status.LastAttempted.Applied):
+			state.Message = "this sync has yet to apply it"
+		case someUnlisted:
+			state.Message = "there are more problems than the status lists"
+		default:
+			state.Health = core.ObjectHealthy
+		}
+		health.Objects = append(health.Objects, state)
+	}
+	return health, nil
+}

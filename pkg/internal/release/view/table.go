@@ -1,0 +1,143 @@
+package view
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"path"
+	"strings"
+
+	metatable "k8s.io/apimachinery/pkg/api/meta/table"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/release/deletion"
+	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
+	"github.com/convoy-release/convoy/pkg/internal/util/text"
+)
+
+// Table is how both kubectl get and the plugin print a view.
+type Table[T any] struct {
+	Columns []string
+	Rows    func(T) [][]string
+}
+
+const none = "<none>"
+
+// PreviewTable has a row for each object.
+var PreviewTable = Table[*core.ReleasePreview]{[]string{"Kind", "Object"}, func(preview *core.ReleasePreview) [][]string {
+	var rows [][]string
+	for _, raw := range preview.Objects {
+		var obj struct {
+			Kind     string
+			Metadata struct{ Namespace, Name, GenerateName string }
+		}
+		// What was encoded for the preview can be decoded.
+		_ = json.Unmarshal(raw.Raw, &obj)
+		rows = append(rows, []string{obj.Kind, path.Join(obj.Metadata.Namespace, cmp.Or(obj.Metadata.Name, obj.Metadata.GenerateName))})
+	}
+	return rows
+}}
+
+// DiffTable has a row for each object that would change.
+var DiffTable = Table[*core.ReleaseDiff]{[]string{"Kind", "Object", "Change"}, func(diff *core.ReleaseDiff) [][]string {
+	var rows [][]string
+	for _, object := range diff.Objects {
+		rows = append(rows, []string{object.Kind, path.Join(object.Namespace, object.Name), string(object.Change)})
+	}
+	return rows
+}}
+
+// HealthTable has a row for each object.
+var HealthTable = Table[*core.ReleaseHealth]{[]string{"Kind", "Object", "Health", "Drifted", "Message"}, func(health *core.ReleaseHealth) [][]string {
+	var rows [][]string
+	for _, object := range health.Objects {
+		rows = append(rows, []string{object.Kind, path.Join(object.Namespace, object.Name), string(object.Health), fmt.Sprint(object.Drifted), object.Message})
+	}
+	return rows
+}}
+
+// HistoryTable has a row for each sync.
+var HistoryTable = Table[*core.ReleaseHistory]{
+	[]string{"Sync", "Kind", "Revision", "Render", "Result", "By", "Age", "Message"},
+	func(history *core.ReleaseHistory) [][]string {
+		var rows [][]string
+		for i, sync := range history.Syncs {
+			rows = append(rows, []string{
+				fmt.Sprint(sync.Number), cmp.Or(string(sync.Kind), none), cmp.Or(text.ShortRevision(sync.Revision), none), text.ShortRevision(sync.RenderRef),
+				result(history.Syncs, i), cmp.Or(sync.RequestedBy, none), age(sync.StartedAt), remarks(sync),
+			})
+		}
+		return rows
+	},
+}
+
+func result(syncs []core.SyncStatus, i int) string {
+	switch sync := syncs[i]; {
+	case WasRolledBack(syncs, i):
+		return "RolledBack"
+	case sync.Stage == "":
+		return "Unknown"
+	case sync.Stage == core.StageDone:
+		return "Succeeded"
+	case sync.Failure != nil:
+		return "Failed"
+	case i == len(syncs)-1:
+		return "Running"
+	}
+	return "Superseded"
+}
+
+func remarks(sync core.SyncStatus) string {
+	var remarks []string
+	if sync.Failure != nil {
+		remarks = append(remarks, text.Explain(string(sync.Failure.Stage), sync.Failure.Message))
+	}
+	remarks = append(remarks, Circumstances(sync.SyncSummary)...)
+	if sync.Deleted != nil {
+		remarks = append(remarks, describeDeleted(sync.Deleted))
+	}
+	return strings.Join(remarks, "; ")
+}
+
+// describeDeleted names the first few objects. The YAML and JSON forms of the history have them all.
+func describeDeleted(deleted *core.ObjectDeletions) string {
+	const shown = 3
+	var names []string
+	for _, object := range deleted.Objects[:min(len(deleted.Objects), shown)] {
+		names = append(names, deletion.Describe(object))
+	}
+	if more := int(deleted.Count) - len(names); more > 0 {
+		names = append(names, fmt.Sprintf("and %d more", more))
+	}
+	return "deleted " + strings.Join(names, ", ")
+}
+
+// Circumstances says what sets a sync apart from a plain one.
+func Circumstances(sync core.SyncSummary) []string {
+	var found []string
+	if sync.RollbackCause != "" {
+		found = append(found, "rolled back: "+sync.RollbackCause)
+	}
+	if overrides := sync.Overrides; overrides != nil {
+		if protocol.IsPartial(overrides) {
+			found = append(found, "chosen resources only")
+		} else if overrides.NoHooks {
+			found = append(found, "no hooks")
+		}
+		if overrides.Force {
+			found = append(found, "forced")
+		}
+		for _, info := range overrides.Info {
+			found = append(found, text.Explain(info.Name, info.Value))
+		}
+	}
+	return found
+}
+
+func age(since *metav1.Time) string {
+	if since == nil {
+		return none
+	}
+	return metatable.ConvertToHumanReadableDateType(*since)
+}
