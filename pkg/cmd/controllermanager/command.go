@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/convoy-release/convoy/pkg/internal/content/fetch"
+	"github.com/convoy-release/convoy/pkg/internal/content/fetch/upstream"
 	"github.com/convoy-release/convoy/pkg/internal/content/render"
 	"github.com/convoy-release/convoy/pkg/internal/content/render/plugin"
 	"github.com/convoy-release/convoy/pkg/internal/controller/cluster"
@@ -25,7 +26,7 @@ import (
 const renderCommand = "render-worker"
 
 type options struct {
-	fetching    fetch.Options
+	fetching    upstream.Options
 	renderers   int
 	limits      render.Limits
 	pluginFile  string

@@ -3,43 +3,21 @@ package fetch
 import (
 	"context"
 	"fmt"
-	"os"
 	"sync"
+
+	"github.com/convoy-release/convoy/pkg/internal/content/fetch/filetree"
+	"github.com/convoy-release/convoy/pkg/internal/content/fetch/upstream"
 )
 
 const (
 	// maxContents bounds open files, and maxCacheWeight the disk.
 	maxContents    = 256
 	maxCacheWeight = 1 << 30
-	// indexWeight is added for each object, so that maxCacheWeight bounds the indexes in memory as well.
-	indexWeight = 2 << 10
 )
-
-// content is all the files of one version of a source, on disk. Several trees can read it at once.
-type content interface {
-	describe() (revision string, packaged bool)
-	open() tree
-	// weight is what it counts for in the cache.
-	weight() int64
-	close()
-}
 
 type contentKey struct {
 	source  *source
-	version Version
-}
-
-// namelessFile returns a file that lasts as long as it is open, so that a crash leaves nothing to repair.
-func namelessFile(dir string) (*os.File, error) {
-	file, err := os.CreateTemp(dir, "content-")
-	if err != nil {
-		return nil, err
-	}
-	if err := os.Remove(file.Name()); err != nil {
-		file.Close()
-		return nil, err
-	}
-	return file, nil
+	version upstream.Version
 }
 
 // contentCache shares contents, and the fetches that bring them, among their readers.
@@ -59,7 +37,7 @@ type contentEntry struct {
 	// done is closed when the fetch has ended.
 	done chan struct{}
 
-	download *Download
+	download *filetree.Download
 	err      error
 	users    int
 	lastUsed uint64
@@ -71,7 +49,7 @@ func newContentCache() *contentCache {
 
 // hold returns the download of a version, which fetch brings if need be, and keeps it on disk until ctx ends.
 // A fetch goes on for as long as any caller is waiting for it.
-func (c *contentCache) hold(ctx context.Context, key contentKey, fetch func(context.Context) (*Download, error)) (*Download, error) {
+func (c *contentCache) hold(ctx context.Context, key contentKey, fetch func(context.Context) (*filetree.Download, error)) (*filetree.Download, error) {
 	entry := c.acquire(ctx, key, fetch)
 	select {
 	case <-ctx.Done():
@@ -87,7 +65,7 @@ func (c *contentCache) hold(ctx context.Context, key contentKey, fetch func(cont
 	return entry.download, nil
 }
 
-func (c *contentCache) acquire(ctx context.Context, key contentKey, fetch func(context.Context) (*Download, error)) *contentEntry {
+func (c *contentCache) acquire(ctx context.Context, key contentKey, fetch func(context.Context) (*filetree.Download, error)) *contentEntry {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	entry := c.entries[key]
@@ -106,7 +84,7 @@ func (c *contentCache) acquire(ctx context.Context, key contentKey, fetch func(c
 	return entry
 }
 
-func (c *contentCache) finish(entry *contentEntry, fetched *Download, err error) {
+func (c *contentCache) finish(entry *contentEntry, fetched *filetree.Download, err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	entry.download, entry.err = fetched, err
@@ -136,7 +114,7 @@ func (c *contentCache) drop(entry *contentEntry) {
 	if entry.users == 0 {
 		entry.cancel()
 		if entry.download != nil {
-			entry.download.content.close()
+			entry.download.Close()
 		}
 	}
 }

@@ -14,6 +14,9 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/convoy-release/convoy/pkg/internal/content/fetch/filetree"
+	"github.com/convoy-release/convoy/pkg/internal/content/fetch/upstream"
 )
 
 func TestReadsOfOneCommitShareOneFetch(t *testing.T) {
@@ -41,7 +44,7 @@ func TestNothingCachedIsServedToAnotherIdentity(t *testing.T) {
 	repo, g := newRepository(t), newClient(t)
 	commit, s := repo.commit(nil), serve(t, requirePassword(repo.backend()))
 	read := func(key, password string) error {
-		_, err := readFiles(t.Context(), g, Remote{Kind: GitRepository, Key: key, URL: s.remote().URL, Username: "ann", Password: password}, at(commit), ".")
+		_, err := readFiles(t.Context(), g, upstream.Remote{Kind: upstream.GitRepository, Key: key, URL: s.remote().URL, Username: "ann", Password: password}, at(commit), ".")
 		return err
 	}
 	require.NoError(t, read("one", password))
@@ -80,7 +83,7 @@ func TestADownloadThatIsHeldOutlivesItsSource(t *testing.T) {
 func TestCachesAreBounded(t *testing.T) {
 	for name, shrink := range map[string]func(*contentCache){
 		"by number": func(c *contentCache) { c.maxContents = 2 },
-		"by weight": func(c *contentCache) { c.maxWeight = 7 * indexWeight },
+		"by weight": func(c *contentCache) { c.maxWeight = 7 * filetree.IndexWeight },
 	} {
 		t.Run(name, func(t *testing.T) {
 			repo, g := newRepository(t), newClient(t)
@@ -130,7 +133,7 @@ func (s *stall) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func readInBackground(ctx context.Context, g *Client, remote Remote, commit string) <-chan error {
+func readInBackground(ctx context.Context, g *Client, remote upstream.Remote, commit string) <-chan error {
 	done := make(chan error, 1)
 	go func() {
 		_, err := readFiles(ctx, g, remote, at(commit), ".")

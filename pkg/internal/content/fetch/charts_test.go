@@ -14,13 +14,16 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/convoy-release/convoy/pkg/internal/content/fetch/chartrepo"
 	"github.com/convoy-release/convoy/pkg/internal/content/fetch/fetchtest"
+	"github.com/convoy-release/convoy/pkg/internal/content/fetch/filetree"
+	"github.com/convoy-release/convoy/pkg/internal/content/fetch/upstream"
 )
 
-var web1 = Selector{Name: "web", Version: "1.0.0"}
+var web1 = upstream.Selector{Name: "web", Version: "1.0.0"}
 
-func chartsAt(url string) Remote {
-	return Remote{Kind: HelmRegistry, URL: url, InsecureSkipVerify: true}
+func chartsAt(url string) upstream.Remote {
+	return upstream.Remote{Kind: upstream.HelmRegistry, URL: url, InsecureSkipVerify: true}
 }
 
 // repositoryOf holds version 1.0.0 of the chart web.
@@ -34,77 +37,12 @@ func locatedAt(url string) func(*fetchtest.Entry) {
 	return func(entry *fetchtest.Entry) { entry.URLs = []string{url} }
 }
 
-const helmsIndex = `apiVersion: v1
-entries:
-  db:
-  - description: |
-      A text with what looks like a chart:
-      web:
-    urls: [db.tgz]
-    version: 1.10
-  web:
-  - {version: 1.2.0, urls: [a.tgz]}
-  - {version: v1.10.0+build, urls: [b.tgz]}
-  - {version: 2.0.0-rc.1, urls: [c.tgz]}
-  - {version: 3.0.0, urls: []}
-  - {version: nightly, urls: [d.tgz]}
-  -
-generated: "2026-01-01T00:00:00Z"
-`
-
-func TestAnIndexPicksAVersion(t *testing.T) {
-	charts, err := parseIndex([]byte(helmsIndex))
-	require.NoError(t, err)
-	for name, test := range map[string]struct{ chart, version, want, wantErr string }{
-		"a version gives itself":              {chart: "web", version: "1.2.0", want: "1.2.0"},
-		"a v and a build may be left out":     {chart: "web", version: "1.10.0", want: "v1.10.0+build"},
-		"a range gives its highest":           {chart: "web", version: "^1", want: "v1.10.0+build"},
-		"no version gives no prerelease":      {chart: "web", want: "v1.10.0+build"},
-		"a range may admit prereleases":       {chart: "web", version: ">=1.0.0-0", want: "2.0.0-rc.1"},
-		"a version like a number stays whole": {chart: "db", want: "1.10"},
-		"a missing chart is named":            {chart: "cache", wantErr: `chart "cache" is not in the index`},
-		"an unmatched range is named":         {chart: "web", version: "3.x", wantErr: `no version of chart "web" in the index matches "3.x"`},
-	} {
-		t.Run(name, func(t *testing.T) {
-			got, err := charts.Resolve(Selector{Name: test.chart, Version: test.version})
-			if test.wantErr != "" {
-				require.EqualError(t, err, test.wantErr)
-				return
-			}
-			require.NoError(t, err)
-			assert.Equal(t, test.want, got.Revision)
-		})
-	}
-}
-
-func TestAnIndexMayBeWrittenInAnyStyle(t *testing.T) {
-	const plain = "apiVersion: v1\nentries:\n  db:\n  - {version: 1.0.0, urls: [a]}\n  web:\n  - {version: 1.0.0, urls: [a]}\n"
-	want := index{"db": {"1.0.0": {Revision: "1.0.0", Name: "db", url: "a"}}, "web": {"1.0.0": {Revision: "1.0.0", Name: "web", url: "a"}}}
-	for name, text := range map[string]string{
-		"as Helm writes it":    plain,
-		"as Windows saves it":  "\ufeff---\r\n" + strings.ReplaceAll(plain, "\n", "\r\n"),
-		"in JSON":              `{"apiVersion": "v1", "entries": {"db": [{"version": "1.0.0", "urls": ["a"]}], "web": [{"version": "1.0.0", "urls": ["a"]}]}}`,
-		"with anchors":         "apiVersion: v1\nentries:\n  db:\n  - &same {version: 1.0.0, urls: [a]}\n  web:\n  - *same\n",
-		"with deeper indents":  strings.ReplaceAll(plain, "  ", "    "),
-		"with more at its end": plain + "serverInfo:\n  other:\n  - {version: 1.0.0, urls: [a]}\n",
-	} {
-		got, err := parseIndex([]byte(text))
-		require.NoError(t, err, name)
-		assert.Equal(t, want, got, name)
-	}
-	assert.True(t, new(indexFile).decodeByChart([]byte(helmsIndex)), "Helm's layout needs no parse of the whole")
-	for _, text := range []string{"", "<html>sign in</html>", "{}"} {
-		_, err := parseIndex([]byte(text))
-		require.ErrorIs(t, err, errNotIndex, text)
-	}
-}
-
 func TestAnUnchangedIndexAndChartAreDownloadedOnce(t *testing.T) {
 	charts, c := repositoryOf(t), newClient(t)
 	s := fetchtest.Serve(t, charts)
 	remote := chartsAt(s.URL + "/stable?signature=1")
 	for range 2 {
-		snapshot, err := get(t, c, remote, Selector{Name: "web"})
+		snapshot, err := get(t, c, remote, upstream.Selector{Name: "web"})
 		require.NoError(t, err)
 		assert.Equal(t, "1", texts(snapshot)["templates/a"])
 	}
@@ -113,7 +51,7 @@ func TestAnUnchangedIndexAndChartAreDownloadedOnce(t *testing.T) {
 	assert.Equal(t, "/stable/web-1.0.0.tgz?signature=1", s.Requests(".tgz")[0].RequestURI)
 
 	charts.Add("web", "1.1.0", fetchtest.Chart(t, "web", "1.1.0", nil))
-	snapshot, err := get(t, c, remote, Selector{Name: "web"})
+	snapshot, err := get(t, c, remote, upstream.Selector{Name: "web"})
 	require.NoError(t, err)
 	assert.Equal(t, "1.1.0", snapshot.Revision)
 }
@@ -125,10 +63,10 @@ func TestAChartIsCheckedAgainstItsEntry(t *testing.T) {
 	}{
 		"an entry needs no digest":   {func(e *fetchtest.Entry) { e.Digest = "" }, nil},
 		"a digest may name its kind": {func(e *fetchtest.Entry) { e.Digest = "sha256:" + e.Digest }, nil},
-		"another digest is refused":  {func(e *fetchtest.Entry) { e.Digest = strings.Repeat("0", 64) }, errDigest},
-		"a local file is refused":    {locatedAt("file://" + t.TempDir()), errChartURL},
-		"a page is no archive":       {locatedAt("index.yaml"), errNotArchive},
-		"a dead link is explained":   {locatedAt("gone.tgz"), statusError(http.StatusNotFound)},
+		"another digest is refused":  {func(e *fetchtest.Entry) { e.Digest = strings.Repeat("0", 64) }, upstream.ErrDigest},
+		"a local file is refused":    {locatedAt("file://" + t.TempDir()), chartrepo.ErrChartURL},
+		"a page is no archive":       {locatedAt("index.yaml"), filetree.ErrNotArchive},
+		"a dead link is explained":   {locatedAt("gone.tgz"), upstream.StatusError(http.StatusNotFound)},
 	} {
 		t.Run(name, func(t *testing.T) {
 			_, err := get(t, newClient(t), chartsAt(fetchtest.Serve(t, repositoryOf(t, test.edit)).URL), web1)
@@ -181,7 +119,7 @@ func TestCredentialsGoToAnotherHostOnlyIfAsked(t *testing.T) {
 func TestAChartRepositoryTakesABearerToken(t *testing.T) {
 	remote := chartsAt(fetchtest.ServeTLS(t, fetchtest.RequireToken(password, "", repositoryOf(t))).URL)
 	_, err := get(t, newClient(t), remote, web1)
-	require.ErrorIs(t, err, statusError(http.StatusUnauthorized))
+	require.ErrorIs(t, err, upstream.StatusError(http.StatusUnauthorized))
 	remote.Token = password
 	_, err = get(t, newClient(t), remote, web1)
 	require.NoError(t, err)
@@ -228,7 +166,7 @@ func TestAnArchiveStaysWithinItself(t *testing.T) {
 			}
 			require.NoError(t, err)
 			if test.isBroken {
-				assert.Equal(t, []BrokenLink{{"z", LinkEscapes}}, snapshot.BrokenLinks)
+				assert.Equal(t, []filetree.BrokenLink{{Name: "z", Problem: filetree.LinkEscapes}}, snapshot.BrokenLinks)
 				assert.NotContains(t, snapshot.Files, "z")
 				return
 			}
@@ -267,7 +205,7 @@ func TestALargeArchiveIsRefused(t *testing.T) {
 // Optional values files go by fs.ErrNotExist, and would be left out of a render.
 func TestOnlyAMissingPathIsErrNotExist(t *testing.T) {
 	c, remote := newClient(t), chartsAt(fetchtest.Serve(t, repositoryOf(t)).URL)
-	version := Version{Name: "web", url: "web-1.0.0.tgz"}
+	version := upstream.Version{Name: "web", URL: "web-1.0.0.tgz"}
 	_, err := readFiles(t.Context(), c, remote, version, "absent")
 	require.ErrorIs(t, err, fs.ErrNotExist)
 

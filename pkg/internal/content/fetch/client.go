@@ -1,4 +1,5 @@
-// Package fetch reads the files of sources: Git repositories, chart repositories and OCI registries.
+// Package fetch reads the files of sources: Git repositories, chart repositories and OCI registries. It chooses the
+// protocol for each source and caches the downloads. The packages git, chartrepo and oci hold the protocols.
 //
 // Its errors are written to statuses. They hold no credential, no URL and
 // nothing that a server wrote, and the same fault always gives the same text.
@@ -7,12 +8,16 @@ package fetch
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"sync"
 	"time"
 
+	"github.com/convoy-release/convoy/pkg/internal/content/fetch/chartrepo"
+	"github.com/convoy-release/convoy/pkg/internal/content/fetch/filetree"
+	"github.com/convoy-release/convoy/pkg/internal/content/fetch/git"
+	"github.com/convoy-release/convoy/pkg/internal/content/fetch/oci"
+	"github.com/convoy-release/convoy/pkg/internal/content/fetch/upstream"
 	"github.com/convoy-release/convoy/pkg/internal/util/address"
 	"github.com/convoy-release/convoy/pkg/internal/util/panics"
 )
@@ -25,55 +30,23 @@ const (
 	fetchTimeout = 5 * time.Minute
 )
 
-// Options are an administrator's settings.
-type Options struct {
-	// Dir is where downloads are kept. The files have no names, so they go with the process however it ends.
-	Dir     string
-	MaxSize int64
-	Hosts   address.Hosts
-}
-
-// Selector picks a version of a source: by Ref in Git, and by Name and Version in a registry.
-type Selector struct {
-	Ref           Ref
-	Name, Version string
-}
-
-// Version is what a Selector came to. Equal Versions of one source have the same files.
-type Version struct {
-	// Revision is a commit or a version, as people know it. An abbreviated hash stays so until it is read.
-	Revision string
-	// Name and Digest identify an artifact in a registry. An index may give no digest.
-	Name, Digest string
-	// url is where the index says that a chart is.
-	url string
-}
-
-// Listing is what a source held when it was listed.
-type Listing interface {
-	Resolve(Selector) (Version, error)
-}
-
-// ErrUnasked is a Listing's answer to a Selector that it would have had to be made for.
-var ErrUnasked = errors.New("the listing was not made for this selector")
-
 // protocol is a way to talk to one source.
 type protocol interface {
-	list(ctx context.Context, wanted []Selector) (Listing, error)
-	// download brings all the files of a version.
-	download(ctx context.Context, version Version) (content, error)
+	List(ctx context.Context, wanted []upstream.Selector) (upstream.Listing, error)
+	// Download brings all the files of a version.
+	Download(ctx context.Context, version upstream.Version) (filetree.Content, error)
 }
 
 // source is a Remote with its connections. The caches know it by identity, so that nothing in them outlives a change to its Remote.
 type source struct {
 	protocol
-	remote Remote
-	web    *web
+	remote upstream.Remote
+	web    *upstream.Web
 }
 
 // Client reads sources. It is safe for concurrent use.
 type Client struct {
-	options  Options
+	options  upstream.Options
 	contents *contentCache
 
 	mu      sync.Mutex
@@ -81,7 +54,7 @@ type Client struct {
 }
 
 // NewClient returns a Client with empty caches.
-func NewClient(options Options) (*Client, error) {
+func NewClient(options upstream.Options) (*Client, error) {
 	if err := os.MkdirAll(options.Dir, 0o700); err != nil {
 		return nil, fmt.Errorf("creating the cache of sources: %w", err)
 	}
@@ -90,31 +63,32 @@ func NewClient(options Options) (*Client, error) {
 }
 
 // List asks a source what it holds. An OCI registry is asked for what is wanted only. An empty source is no error.
-func (c *Client) List(ctx context.Context, remote Remote, wanted ...Selector) (Listing, error) {
+func (c *Client) List(ctx context.Context, remote upstream.Remote, wanted ...upstream.Selector) (upstream.Listing, error) {
 	src, err := c.source(remote)
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, listTimeout, tooSlow(listTimeout))
+	ctx, cancel := context.WithTimeoutCause(ctx, listTimeout, upstream.TooSlow(listTimeout))
 	defer cancel()
-	return src.list(ctx, wanted)
+	return src.List(ctx, wanted)
 }
 
 // Download brings a version to disk, unless it is there already. The Download can be read until ctx ends.
-func (c *Client) Download(ctx context.Context, remote Remote, version Version) (*Download, error) {
+func (c *Client) Download(ctx context.Context, remote upstream.Remote, version upstream.Version) (*filetree.Download, error) {
 	src, err := c.source(remote)
 	if err != nil {
 		return nil, err
 	}
-	return c.contents.hold(ctx, contentKey{src, version}, func(ctx context.Context) (*Download, error) {
-		ctx, cancel := context.WithTimeoutCause(ctx, fetchTimeout, tooSlow(fetchTimeout))
+	return c.contents.hold(ctx, contentKey{src, version}, func(ctx context.Context) (*filetree.Download, error) {
+		ctx, cancel := context.WithTimeoutCause(ctx, fetchTimeout, upstream.TooSlow(fetchTimeout))
 		defer cancel()
-		download := &Download{version: version, limit: c.options.MaxSize}
-		err := panics.Catch(func() (err error) {
-			if download.content, err = src.download(ctx, version); err != nil {
-				return explain(ctx, err)
+		var download *filetree.Download
+		err := panics.Catch(func() error {
+			fetched, err := src.Download(ctx, version)
+			if err != nil {
+				return upstream.Explain(ctx, err)
 			}
-			download.Revision, download.Packaged = download.content.describe()
+			download = filetree.NewDownload(fetched, version, c.options.MaxSize)
 			return nil
 		})
 		if err != nil {
@@ -122,13 +96,6 @@ func (c *Client) Download(ctx context.Context, remote Remote, version Version) (
 		}
 		return download, nil
 	})
-}
-
-func (v Version) String() string {
-	if v.Name == "" {
-		return "commit " + v.Revision
-	}
-	return fmt.Sprintf("version %s of %q", v.Revision, v.Name)
 }
 
 // Forget drops the connections and the cached content of a source.
@@ -141,13 +108,13 @@ func (c *Client) Forget(key string) {
 func (c *Client) forget(key string) {
 	if src := c.sources[key]; src != nil {
 		delete(c.sources, key)
-		src.web.connections.CloseIdleConnections()
+		src.web.Close()
 		c.contents.forget(src)
 	}
 }
 
 // source returns the state kept for a remote, afresh if anything about the remote has changed.
-func (c *Client) source(remote Remote) (*source, error) {
+func (c *Client) source(remote upstream.Remote) (*source, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if src := c.sources[remote.Key]; src != nil && src.remote == remote {
@@ -160,4 +127,36 @@ func (c *Client) source(remote Remote) (*source, error) {
 	}
 	c.sources[remote.Key] = src
 	return src, nil
+}
+
+func newSource(remote upstream.Remote, options *upstream.Options) (*source, error) {
+	location, err := address.Parse(remote.URL)
+	if err != nil {
+		return nil, upstream.ErrURL
+	}
+	src := &source{remote: remote}
+	if src.web, err = upstream.NewWeb(remote, &options.Hosts); err != nil {
+		return nil, err
+	}
+	isWeb := location.Scheme == "http" || location.Scheme == "https"
+	if isWeb && location.User != nil {
+		if remote.Username+remote.Password+remote.Token == "" {
+			remote.Username = location.User.Username()
+			remote.Password, _ = location.User.Password()
+		}
+		location.User = nil
+	}
+	switch {
+	case remote.Kind == upstream.GitRepository && isWeb:
+		src.protocol, err = git.NewOverHTTP(remote, location, src.web, options)
+	case remote.Kind == upstream.GitRepository && location.Scheme == "ssh":
+		src.protocol, err = git.NewOverSSH(remote, location, options)
+	case remote.Kind == upstream.HelmRegistry && isWeb:
+		src.protocol = chartrepo.New(remote, location, src.web, options)
+	case remote.Kind == upstream.OCIRegistry && location.Scheme == "oci":
+		src.protocol, err = oci.New(remote, location, src.web, options)
+	default:
+		err = upstream.ErrURL
+	}
+	return src, err
 }

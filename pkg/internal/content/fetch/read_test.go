@@ -12,6 +12,10 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/format/pktline"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/convoy-release/convoy/pkg/internal/content/fetch/filetree"
+	"github.com/convoy-release/convoy/pkg/internal/content/fetch/git"
+	"github.com/convoy-release/convoy/pkg/internal/content/fetch/upstream"
 )
 
 func TestRead(t *testing.T) {
@@ -29,22 +33,22 @@ func TestRead(t *testing.T) {
 	for name, test := range map[string]struct {
 		paths      []string
 		want       map[string]string
-		wantBroken []BrokenLink
+		wantBroken []filetree.BrokenLink
 		wantErr    string
 	}{
 		"a directory is read to any depth":     {paths: []string{"app"}, want: map[string]string{"app/a.yaml": "a", "app/sub/b ü.yaml": "b", "app/empty": ""}},
 		"paths may be spelt loosely":           {paths: []string{"./apple/", "apple/c", "/app/a.yaml"}, want: map[string]string{"apple/c": "c", "app/a.yaml": "a"}},
-		"symlinks are followed or listed":      {paths: []string{"links"}, want: map[string]string{"links/file": "c", "links/dir/b ü.yaml": "b"}, wantBroken: []BrokenLink{{"links/dangling", LinkDangles}}},
+		"symlinks are followed or listed":      {paths: []string{"links"}, want: map[string]string{"links/file": "c", "links/dir/b ü.yaml": "b"}, wantBroken: []filetree.BrokenLink{{Name: "links/dangling", Problem: filetree.LinkDangles}}},
 		"a path may cross a symlink":           {paths: []string{"links/dir/b ü.yaml"}, want: map[string]string{"links/dir/b ü.yaml": "b"}},
 		"dots follow the real parent":          {paths: []string{"physical"}, want: map[string]string{"physical/up": "a"}},
 		"a missing path is named":              {paths: []string{"app", "ap"}, wantErr: `path "ap" does not exist in commit ` + commit},
 		"a file is no directory":               {paths: []string{"apple/c/d"}, wantErr: `path "apple/c/d" does not exist`},
 		"a path may not leave":                 {paths: []string{"../x"}, wantErr: `path "../x" leads out`},
-		"a symlink may not leave":              {paths: []string{"escape"}, want: none, wantBroken: []BrokenLink{{"escape/up", LinkEscapes}}},
-		"a symlink may not be absolute":        {paths: []string{"absolute"}, want: none, wantBroken: []BrokenLink{{"absolute/link", LinkEscapes}}},
-		"symlinks may not loop":                {paths: []string{"loop"}, want: none, wantBroken: []BrokenLink{{"loop/a", LinkLoops}, {"loop/b", LinkLoops}}},
-		"directories may not loop":             {paths: []string{"cycle"}, want: none, wantBroken: []BrokenLink{{"cycle/sub/back", LinkLoops}}},
-		"two directories may not loop":         {paths: []string{"ping"}, want: none, wantBroken: []BrokenLink{{"ping/pong/ping", LinkLoops}}},
+		"a symlink may not leave":              {paths: []string{"escape"}, want: none, wantBroken: []filetree.BrokenLink{{Name: "escape/up", Problem: filetree.LinkEscapes}}},
+		"a symlink may not be absolute":        {paths: []string{"absolute"}, want: none, wantBroken: []filetree.BrokenLink{{Name: "absolute/link", Problem: filetree.LinkEscapes}}},
+		"symlinks may not loop":                {paths: []string{"loop"}, want: none, wantBroken: []filetree.BrokenLink{{Name: "loop/a", Problem: filetree.LinkLoops}, {Name: "loop/b", Problem: filetree.LinkLoops}}},
+		"directories may not loop":             {paths: []string{"cycle"}, want: none, wantBroken: []filetree.BrokenLink{{Name: "cycle/sub/back", Problem: filetree.LinkLoops}}},
+		"two directories may not loop":         {paths: []string{"ping"}, want: none, wantBroken: []filetree.BrokenLink{{Name: "ping/pong/ping", Problem: filetree.LinkLoops}}},
 		"a broken symlink is named":            {paths: []string{"links/dangling"}, wantErr: `symlink "links/dangling" points to a path that does not exist`},
 		"a broken symlink on the way is named": {paths: []string{"escape/up/a"}, wantErr: `symlink "escape/up" leads out of the source`},
 	} {
@@ -67,7 +71,7 @@ func TestDigestDependsOnTheFilesReadAlone(t *testing.T) {
 	digest := func(files map[string]string) string {
 		snapshot, err := readFiles(t.Context(), g, remote, at(repo.commit(files)), "app")
 		require.NoError(t, err)
-		return Digest(snapshot.Files)
+		return filetree.Digest(snapshot.Files)
 	}
 	// Were this to change, every Release would render again after an upgrade.
 	const golden = "sha256:4c33b8d1ffed33cc281b970eb8d4bd687d3b3ad5e3445a84ecc5cdc54f64c90d"
@@ -144,7 +148,7 @@ func TestAMissingCommitIsNamed(t *testing.T) {
 	remote, missing := serve(t, repo.backend()).remote(), strings.Repeat("1", 40)
 	check := func(when string) {
 		_, err := readFiles(t.Context(), g, remote, at(missing), ".")
-		require.EqualError(t, err, "fetching commit "+missing+": "+errNoCommit.Error(), when)
+		require.EqualError(t, err, "fetching commit "+missing+": "+git.ErrNoCommit.Error(), when)
 	}
 	check("in an empty repository")
 	repo.commit(nil)
@@ -161,7 +165,7 @@ func TestAForcePushIsFollowed(t *testing.T) {
 		repo.commit(map[string]string{"a": content})
 		refs, err := g.List(t.Context(), remote)
 		require.NoError(t, err)
-		version, err := refs.Resolve(Selector{Ref: Ref{Branch: "main"}})
+		version, err := refs.Resolve(upstream.Selector{Ref: upstream.Ref{Branch: "main"}})
 		require.NoError(t, err)
 		snapshot, err := readFiles(t.Context(), g, remote, version, ".")
 		require.NoError(t, err)

@@ -6,6 +6,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/convoy-release/convoy/pkg/internal/content/fetch/upstream"
 )
 
 func TestResolve(t *testing.T) {
@@ -27,36 +29,36 @@ func TestResolve(t *testing.T) {
 	require.NoError(t, err)
 
 	for name, test := range map[string]struct {
-		ref           Ref
+		ref           upstream.Ref
 		want, wantErr string
 	}{
 		"no ref means HEAD":                 {want: head},
-		"a branch gives its tip":            {ref: Ref{Branch: "release/old"}, want: first},
-		"a tag gives its commit":            {ref: Ref{Tag: "v1.2.0"}, want: first},
-		"an annotated tag is peeled":        {ref: Ref{Tag: "v1.10.0"}, want: second},
-		"a commit gives itself":             {ref: Ref{Commit: strings.ToUpper(second)}, want: second},
-		"a range gives its highest release": {ref: Ref{SemVer: "1.x"}, want: second},
-		"a range may admit prereleases":     {ref: Ref{SemVer: ">=1.0.0-0"}, want: head},
-		"a missing branch is named":         {ref: Ref{Branch: "latest"}, wantErr: `branch "latest" was not found`},
-		"a missing tag is named":            {ref: Ref{Tag: "main"}, wantErr: `tag "main" was not found`},
-		"an unmatched range is named":       {ref: Ref{SemVer: "2.x"}, wantErr: `matches the semver range "2.x"`},
-		"a malformed range is named":        {ref: Ref{SemVer: "one"}, wantErr: `"one" is not valid`},
-		"a short hash is refused":           {ref: Ref{Commit: head[:8]}, wantErr: "not a full hash"},
+		"a branch gives its tip":            {ref: upstream.Ref{Branch: "release/old"}, want: first},
+		"a tag gives its commit":            {ref: upstream.Ref{Tag: "v1.2.0"}, want: first},
+		"an annotated tag is peeled":        {ref: upstream.Ref{Tag: "v1.10.0"}, want: second},
+		"a commit gives itself":             {ref: upstream.Ref{Commit: strings.ToUpper(second)}, want: second},
+		"a range gives its highest release": {ref: upstream.Ref{SemVer: "1.x"}, want: second},
+		"a range may admit prereleases":     {ref: upstream.Ref{SemVer: ">=1.0.0-0"}, want: head},
+		"a missing branch is named":         {ref: upstream.Ref{Branch: "latest"}, wantErr: `branch "latest" was not found`},
+		"a missing tag is named":            {ref: upstream.Ref{Tag: "main"}, wantErr: `tag "main" was not found`},
+		"an unmatched range is named":       {ref: upstream.Ref{SemVer: "2.x"}, wantErr: `matches the semver range "2.x"`},
+		"a malformed range is named":        {ref: upstream.Ref{SemVer: "one"}, wantErr: `"one" is not valid`},
+		"a short hash is refused":           {ref: upstream.Ref{Commit: head[:8]}, wantErr: "not a full hash"},
 
-		"the revision HEAD is HEAD":                    {ref: Ref{Revision: "HEAD"}, want: head},
-		"a revision may be a full hash":                {ref: Ref{Revision: strings.ToUpper(first)}, want: first},
-		"a range comes before a branch of its name":    {ref: Ref{Revision: "1.x"}, want: second},
-		"a range that no tag matches may be a branch":  {ref: Ref{Revision: "3.x"}, want: head},
-		"a version is a name and no range":             {ref: Ref{Revision: "1.2"}, want: head},
-		"a version that is no name is not found":       {ref: Ref{Revision: "1.10"}, wantErr: `revision "1.10" is no branch`},
-		"a revision may be an annotated tag":           {ref: Ref{Revision: "v1.10.0"}, want: second},
-		"a branch comes before a tag of its name":      {ref: Ref{Revision: "latest-branch"}, want: head},
-		"a revision may be any full ref name":          {ref: Ref{Revision: "refs/pull/1/head"}, want: second},
-		"a branch comes before an abbreviated hash":    {ref: Ref{Revision: "abcdef0"}, want: head},
-		"an abbreviated hash stays so until it's read": {ref: Ref{Revision: first[:8]}, want: first[:8]},
+		"the revision HEAD is HEAD":                    {ref: upstream.Ref{Revision: "HEAD"}, want: head},
+		"a revision may be a full hash":                {ref: upstream.Ref{Revision: strings.ToUpper(first)}, want: first},
+		"a range comes before a branch of its name":    {ref: upstream.Ref{Revision: "1.x"}, want: second},
+		"a range that no tag matches may be a branch":  {ref: upstream.Ref{Revision: "3.x"}, want: head},
+		"a version is a name and no range":             {ref: upstream.Ref{Revision: "1.2"}, want: head},
+		"a version that is no name is not found":       {ref: upstream.Ref{Revision: "1.10"}, wantErr: `revision "1.10" is no branch`},
+		"a revision may be an annotated tag":           {ref: upstream.Ref{Revision: "v1.10.0"}, want: second},
+		"a branch comes before a tag of its name":      {ref: upstream.Ref{Revision: "latest-branch"}, want: head},
+		"a revision may be any full ref name":          {ref: upstream.Ref{Revision: "refs/pull/1/head"}, want: second},
+		"a branch comes before an abbreviated hash":    {ref: upstream.Ref{Revision: "abcdef0"}, want: head},
+		"an abbreviated hash stays so until it's read": {ref: upstream.Ref{Revision: first[:8]}, want: first[:8]},
 	} {
 		t.Run(name, func(t *testing.T) {
-			got, err := refs.Resolve(Selector{Ref: test.ref})
+			got, err := refs.Resolve(upstream.Selector{Ref: test.ref})
 			if test.wantErr != "" {
 				require.ErrorContains(t, err, test.wantErr)
 				return
@@ -70,23 +72,23 @@ func TestResolve(t *testing.T) {
 func TestListFollowsARepositoryOverOneConnection(t *testing.T) {
 	repo, g := newRepository(t), newClient(t)
 	s := serve(t, repo.backend())
-	list := func() Listing {
+	list := func() upstream.Listing {
 		refs, err := g.List(t.Context(), s.remote())
 		require.NoError(t, err)
 		return refs
 	}
 
 	empty := list()
-	_, err := empty.Resolve(Selector{})
+	_, err := empty.Resolve(upstream.Selector{})
 	require.EqualError(t, err, "the repository is empty")
 
 	commit := repo.commit(nil)
-	head, err := list().Resolve(Selector{})
+	head, err := list().Resolve(upstream.Selector{})
 	require.NoError(t, err)
 	assert.Equal(t, commit, head.Revision)
 
 	repo.git("symbolic-ref", "HEAD", "refs/heads/gone")
-	_, err = list().Resolve(Selector{})
+	_, err = list().Resolve(upstream.Selector{})
 	require.ErrorContains(t, err, "HEAD points at no branch")
 	assert.EqualValues(t, 1, s.connections.Load())
 }

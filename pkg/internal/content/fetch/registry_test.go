@@ -14,10 +14,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/convoy-release/convoy/pkg/internal/content/fetch/fetchtest"
+	"github.com/convoy-release/convoy/pkg/internal/content/fetch/upstream"
 )
 
-func registryAt(s *fetchtest.Server) Remote {
-	return Remote{Kind: OCIRegistry, URL: "oci://" + s.Host() + "/team/", CABundle: s.CA()}
+func registryAt(s *fetchtest.Server) upstream.Remote {
+	return upstream.Remote{Kind: upstream.OCIRegistry, URL: "oci://" + s.Host() + "/team/", CABundle: s.CA()}
 }
 
 func registryOf(t *testing.T) *fetchtest.Registry {
@@ -48,7 +49,7 @@ func TestARegistryPicksAVersion(t *testing.T) {
 		"a missing artifact is named":             {artifact: "s", wantErr: `looking up "webs": it was not found (HTTP 404)`},
 	} {
 		t.Run(name, func(t *testing.T) {
-			snapshot, err := get(t, newClient(t), remote, Selector{Name: "web" + test.artifact, Version: test.version})
+			snapshot, err := get(t, newClient(t), remote, upstream.Selector{Name: "web" + test.artifact, Version: test.version})
 			if test.wantErr != "" {
 				require.ErrorContains(t, err, test.wantErr)
 				return
@@ -68,7 +69,7 @@ func TestWhatEachToolPushesIsRead(t *testing.T) {
 	files := map[string]string{"Chart.yaml": "1"}
 	inDirectory := fetchtest.Tarball(t, "web/", files)
 	directory := titled("web", inDirectory)
-	directory.Annotations[orasUnpack] = "true"
+	directory.Annotations["io.deis.oras.content.unpack"] = "true"
 
 	for name, test := range map[string]struct {
 		config     string
@@ -78,7 +79,7 @@ func TestWhatEachToolPushesIsRead(t *testing.T) {
 		wantErr    string
 	}{
 		"helm, with provenance": {config: fetchtest.HelmConfig, want: "Chart.yaml", layers: layers{
-			{MediaType: helmProvenance, Data: []byte("signature")}, {MediaType: fetchtest.HelmLayer, Data: inDirectory},
+			{MediaType: "application/vnd.cncf.helm.chart.provenance.v1.prov", Data: []byte("signature")}, {MediaType: fetchtest.HelmLayer, Data: inDirectory},
 		}},
 		"flux":                       {config: fetchtest.FluxConfig, layers: layers{{MediaType: fetchtest.FluxLayer, Data: inDirectory}}, want: "web/Chart.yaml"},
 		"oras, of files":             {layers: layers{titled("web/Chart.yaml", []byte("1"))}, want: "web/Chart.yaml"},
@@ -118,7 +119,7 @@ func TestACorruptLayerIsRefused(t *testing.T) {
 		_, _ = w.Write(bytes.ToUpper(whole.Body.Bytes()))
 	})
 	_, err := get(t, newClient(t), registryAt(fetchtest.ServeTLS(t, corrupting)), web1)
-	require.ErrorIs(t, err, errDigest)
+	require.ErrorIs(t, err, upstream.ErrDigest)
 }
 
 func TestARegistryTakesEachKindOfCredentials(t *testing.T) {
@@ -133,19 +134,19 @@ func TestARegistryTakesEachKindOfCredentials(t *testing.T) {
 
 	for name, test := range map[string]struct {
 		server  *fetchtest.Server
-		given   Remote
+		given   upstream.Remote
 		wantErr string
 	}{
-		"a password is sent":                {server: basic, given: Remote{Username: "ann", Password: password}},
-		"a password buys a token":           {server: bearer, given: Remote{Username: "ann", Password: password}},
-		"a token is sent":                   {server: bearer, given: Remote{Token: token}},
+		"a password is sent":                {server: basic, given: upstream.Remote{Username: "ann", Password: password}},
+		"a password buys a token":           {server: bearer, given: upstream.Remote{Username: "ann", Password: password}},
+		"a token is sent":                   {server: bearer, given: upstream.Remote{Token: token}},
 		"a token may be free":               {server: public},
-		"Docker's entry is used":            {server: bearer, given: Remote{DockerConfig: docker(bearer.Host())}},
-		"Docker's entry may be a URL":       {server: basic, given: Remote{DockerConfig: docker(basic.URL + "/v1/")}},
-		"another host's entry is not used":  {basic, Remote{DockerConfig: docker(bearer.Host())}, "no credentials for the registry's host"},
-		"a bad configuration is not quoted": {basic, Remote{DockerConfig: password}, "is not JSON"},
-		"no password is refused":            {basic, Remote{}, `looking up "web": ` + denied},
-		"a wrong password is not repeated":  {bearer, Remote{Username: "bob", Password: password}, "reaching the registry: " + denied},
+		"Docker's entry is used":            {server: bearer, given: upstream.Remote{DockerConfig: docker(bearer.Host())}},
+		"Docker's entry may be a URL":       {server: basic, given: upstream.Remote{DockerConfig: docker(basic.URL + "/v1/")}},
+		"another host's entry is not used":  {basic, upstream.Remote{DockerConfig: docker(bearer.Host())}, "no credentials for the registry's host"},
+		"a bad configuration is not quoted": {basic, upstream.Remote{DockerConfig: password}, "is not JSON"},
+		"no password is refused":            {basic, upstream.Remote{}, `looking up "web": ` + denied},
+		"a wrong password is not repeated":  {bearer, upstream.Remote{Username: "bob", Password: password}, "reaching the registry: " + denied},
 	} {
 		t.Run(name, func(t *testing.T) {
 			remote, at := test.given, registryAt(test.server)
@@ -161,14 +162,8 @@ func TestARegistryTakesEachKindOfCredentials(t *testing.T) {
 	}
 }
 
-func TestDockerHubIsKnownByEachOfItsNames(t *testing.T) {
-	credential, err := credentialOf(Remote{DockerConfig: `{"auths": {"https://index.docker.io/v1/": {"username": "ann", "password": "p"}}}`}, dockerHub)
-	require.NoError(t, err)
-	assert.Equal(t, "ann", credential.Username)
-}
-
 func TestPlainHTTPHasToBeAskedFor(t *testing.T) {
-	remote := Remote{Kind: OCIRegistry, URL: "oci://" + fetchtest.Serve(t, registryOf(t)).Host() + "/team"}
+	remote := upstream.Remote{Kind: upstream.OCIRegistry, URL: "oci://" + fetchtest.Serve(t, registryOf(t)).Host() + "/team"}
 	_, err := get(t, newClient(t), remote, web1)
 	require.ErrorContains(t, err, "plainHTTP")
 	remote.PlainHTTP = true
@@ -180,19 +175,19 @@ func TestNoWayLeadsToAHostThatIsNotAllowed(t *testing.T) {
 	other, repo := fetchtest.ServeTLS(t, repositoryOf(t)), newRepository(t)
 	leading := func(handler http.Handler) *fetchtest.Server { return fetchtest.ServeTLS(t, handler) }
 	for name, test := range map[string]struct {
-		kind Kind
+		kind upstream.Kind
 		via  *fetchtest.Server
 	}{
-		"a redirect of Git":        {GitRepository, leading(http.RedirectHandler(other.URL+"/info/refs?service=git-upload-pack", http.StatusFound))},
-		"a redirect of a chart":    {HelmRegistry, leading(redirectCharts(repositoryOf(t), other.URL))},
-		"a URL in an index":        {HelmRegistry, leading(repositoryOf(t, locatedAt(other.URL+"/web-1.0.0.tgz")))},
-		"a registry in an index":   {HelmRegistry, leading(repositoryOf(t, locatedAt("oci://"+other.Host()+"/web:1.0.0")))},
-		"a redirect of a registry": {OCIRegistry, leading(http.RedirectHandler(other.URL, http.StatusFound))},
-		"a token's realm":          {OCIRegistry, leading(fetchtest.RequireToken("token", other.URL, nil))},
+		"a redirect of Git":        {upstream.GitRepository, leading(http.RedirectHandler(other.URL+"/info/refs?service=git-upload-pack", http.StatusFound))},
+		"a redirect of a chart":    {upstream.HelmRegistry, leading(redirectCharts(repositoryOf(t), other.URL))},
+		"a URL in an index":        {upstream.HelmRegistry, leading(repositoryOf(t, locatedAt(other.URL+"/web-1.0.0.tgz")))},
+		"a registry in an index":   {upstream.HelmRegistry, leading(repositoryOf(t, locatedAt("oci://"+other.Host()+"/web:1.0.0")))},
+		"a redirect of a registry": {upstream.OCIRegistry, leading(http.RedirectHandler(other.URL, http.StatusFound))},
+		"a token's realm":          {upstream.OCIRegistry, leading(fetchtest.RequireToken("token", other.URL, nil))},
 	} {
 		t.Run(name, func(t *testing.T) {
-			c, remote := newClient(t), Remote{Kind: test.kind, URL: test.via.URL, CABundle: other.CA()}
-			if test.kind == OCIRegistry {
+			c, remote := newClient(t), upstream.Remote{Kind: test.kind, URL: test.via.URL, CABundle: other.CA()}
+			if test.kind == upstream.OCIRegistry {
 				remote = registryAt(test.via)
 			}
 			require.NoError(t, c.options.Hosts.Set(test.via.Host()))
@@ -202,7 +197,7 @@ func TestNoWayLeadsToAHostThatIsNotAllowed(t *testing.T) {
 	}
 	c := newClient(t)
 	require.NoError(t, c.options.Hosts.Set("example.com"))
-	for _, remote := range []Remote{chartsAt(other.URL), overSSH(t, repo)} {
+	for _, remote := range []upstream.Remote{chartsAt(other.URL), overSSH(t, repo)} {
 		_, err := c.List(t.Context(), remote)
 		require.ErrorContains(t, err, "--allowed-source-hosts")
 	}

@@ -9,6 +9,9 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/convoy-release/convoy/pkg/internal/content/fetch/git"
+	"github.com/convoy-release/convoy/pkg/internal/content/fetch/upstream"
 )
 
 func TestAuthenticationAndTLS(t *testing.T) {
@@ -21,24 +24,24 @@ func TestAuthenticationAndTLS(t *testing.T) {
 	const denied = "authentication failed: the credentials are missing or wrong (HTTP 401)"
 
 	for name, test := range map[string]struct {
-		remote  Remote
+		remote  upstream.Remote
 		wantErr string
 	}{
-		"a password and a CA are used":      {remote: Remote{URL: url + "/", Username: "ann", Password: password, CABundle: ca}},
-		"the URL may hold the password":     {remote: Remote{URL: withUser("ann:" + password), CABundle: ca}},
-		"verification can be skipped":       {remote: Remote{URL: url, Username: "ann", Password: password, InsecureSkipVerify: true}},
-		"no password is refused":            {Remote{URL: url, CABundle: ca}, denied},
-		"a wrong password is not repeated":  {Remote{URL: withUser("bob:" + password), CABundle: ca}, denied},
-		"an unknown authority is refused":   {Remote{URL: url}, "the server's certificate is signed by an unknown authority"},
-		"a bundle must hold a certificate":  {Remote{URL: url, CABundle: "text"}, "the CA bundle holds no PEM certificate"},
-		"a malformed URL is not repeated":   {Remote{URL: withUser("ann:%zz" + password)}, errURL.Error()},
-		"a local path is refused":           {Remote{URL: repo.dir}, errURL.Error()},
-		"a URL of another kind is refused":  {Remote{URL: "file://" + repo.dir}, errURL.Error()},
-		"a missing repository is explained": {Remote{URL: withUser("ann:"+password) + "x", CABundle: ca}, "it was not found (HTTP 404)"},
+		"a password and a CA are used":      {remote: upstream.Remote{URL: url + "/", Username: "ann", Password: password, CABundle: ca}},
+		"the URL may hold the password":     {remote: upstream.Remote{URL: withUser("ann:" + password), CABundle: ca}},
+		"verification can be skipped":       {remote: upstream.Remote{URL: url, Username: "ann", Password: password, InsecureSkipVerify: true}},
+		"no password is refused":            {upstream.Remote{URL: url, CABundle: ca}, denied},
+		"a wrong password is not repeated":  {upstream.Remote{URL: withUser("bob:" + password), CABundle: ca}, denied},
+		"an unknown authority is refused":   {upstream.Remote{URL: url}, "the server's certificate is signed by an unknown authority"},
+		"a bundle must hold a certificate":  {upstream.Remote{URL: url, CABundle: "text"}, "the CA bundle holds no PEM certificate"},
+		"a malformed URL is not repeated":   {upstream.Remote{URL: withUser("ann:%zz" + password)}, upstream.ErrURL.Error()},
+		"a local path is refused":           {upstream.Remote{URL: repo.dir}, upstream.ErrURL.Error()},
+		"a URL of another kind is refused":  {upstream.Remote{URL: "file://" + repo.dir}, upstream.ErrURL.Error()},
+		"a missing repository is explained": {upstream.Remote{URL: withUser("ann:"+password) + "x", CABundle: ca}, "it was not found (HTTP 404)"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			g := newClient(t)
-			test.remote.Kind = GitRepository
+			test.remote.Kind = upstream.GitRepository
 			_, listErr := g.List(t.Context(), test.remote)
 			_, readErr := readFiles(t.Context(), g, test.remote, at(commit), ".")
 			for _, err := range []error{listErr, readErr} {
@@ -66,9 +69,9 @@ func TestErrorsHoldNothingThatTheServerOrTheNetworkChose(t *testing.T) {
 		want    string
 	}{
 		"an error page":        {page("text/html", http.StatusBadGateway), "the server failed (HTTP 502)"},
-		"a login page":         {page("text/html", http.StatusOK), errNotGit.Error()},
+		"a login page":         {page("text/html", http.StatusOK), git.ErrNotGit.Error()},
 		"a page posing as Git": {page("application/x-git-upload-pack-advertisement", http.StatusOK), "the server's answer is incomplete or not valid"},
-		"a dropped connection": {func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }, errClosed.Error()},
+		"a dropped connection": {func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }, upstream.ErrClosed.Error()},
 		"endless redirects": {
 			func(w http.ResponseWriter, r *http.Request) { http.Redirect(w, r, r.URL.String(), http.StatusFound) },
 			"the server redirects in a loop, from https to http, or to a page that is no repository",
@@ -106,7 +109,7 @@ func TestCredentialsFollowARedirectWithinTheHostOnly(t *testing.T) {
 	s := serve(t, requirePassword(mux))
 
 	for _, path := range []string{"/renamed", "/moved"} {
-		_, err := readFiles(t.Context(), newClient(t), Remote{Kind: GitRepository, URL: s.URL + path, Username: "ann", Password: password}, at(commit), ".")
+		_, err := readFiles(t.Context(), newClient(t), upstream.Remote{Kind: upstream.GitRepository, URL: s.URL + path, Username: "ann", Password: password}, at(commit), ".")
 		require.NoError(t, err, path)
 	}
 	assert.EqualValues(t, 1, other.fetches.Load())

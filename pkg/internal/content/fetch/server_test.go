@@ -18,6 +18,9 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/convoy-release/convoy/pkg/internal/content/fetch/filetree"
+	"github.com/convoy-release/convoy/pkg/internal/content/fetch/upstream"
 )
 
 // repository is a real Git repository, served by git http-backend.
@@ -101,8 +104,8 @@ func serve(t *testing.T, handler http.Handler) *server {
 	return s
 }
 
-func (s *server) remote() Remote {
-	return Remote{Kind: GitRepository, Key: s.URL, URL: s.URL + "/repo"}
+func (s *server) remote() upstream.Remote {
+	return upstream.Remote{Kind: upstream.GitRepository, Key: s.URL, URL: s.URL + "/repo"}
 }
 
 func (s *server) caBundle() string {
@@ -122,20 +125,20 @@ func requirePassword(next http.Handler) http.Handler {
 }
 
 func newClient(t *testing.T) *Client {
-	g, err := NewClient(Options{Dir: filepath.Join(t.TempDir(), "cache")})
+	g, err := NewClient(upstream.Options{Dir: filepath.Join(t.TempDir(), "cache")})
 	require.NoError(t, err)
 	return g
 }
 
 // snapshot is what lies under some paths of a source.
 type snapshot struct {
-	*Download
+	*filetree.Download
 	Files       map[string][]byte
-	BrokenLinks []BrokenLink
+	BrokenLinks []filetree.BrokenLink
 }
 
 // readFiles reads all files under the paths, and then lets the cache have the download back.
-func readFiles(ctx context.Context, c *Client, remote Remote, version Version, paths ...string) (*snapshot, error) {
+func readFiles(ctx context.Context, c *Client, remote upstream.Remote, version upstream.Version, paths ...string) (*snapshot, error) {
 	ctx, release := context.WithCancel(ctx)
 	defer release()
 	download, err := c.Download(ctx, remote, version)
@@ -168,6 +171,6 @@ func texts(read *snapshot) map[string]string {
 	return files
 }
 
-func at(commit string) Version {
-	return Version{Revision: commit}
+func at(commit string) upstream.Version {
+	return upstream.Version{Revision: commit}
 }

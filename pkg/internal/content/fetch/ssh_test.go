@@ -15,15 +15,17 @@ import (
 	"golang.org/x/crypto/ssh/knownhosts"
 
 	"github.com/convoy-release/convoy/pkg/internal/content/fetch/fetchtest"
+	"github.com/convoy-release/convoy/pkg/internal/content/fetch/git"
+	"github.com/convoy-release/convoy/pkg/internal/content/fetch/upstream"
 )
 
-func overSSH(t *testing.T, repo *repository) Remote {
+func overSSH(t *testing.T, repo *repository) upstream.Remote {
 	s := fetchtest.ServeSSH(t, filepath.Dir(repo.dir))
-	return Remote{Kind: GitRepository, URL: "ssh://git@" + s.Host + repo.dir, SSHKey: s.Key, KnownHosts: s.KnownHosts}
+	return upstream.Remote{Kind: upstream.GitRepository, URL: "ssh://git@" + s.Host + repo.dir, SSHKey: s.Key, KnownHosts: s.KnownHosts}
 }
 
 // get lists a source, and reads all of the version that a selector picks.
-func get(t *testing.T, c *Client, remote Remote, selector Selector) (*snapshot, error) {
+func get(t *testing.T, c *Client, remote upstream.Remote, selector upstream.Selector) (*snapshot, error) {
 	listing, err := c.List(t.Context(), remote, selector)
 	if err != nil {
 		return nil, err
@@ -48,28 +50,28 @@ func TestSSHChecksBothKeys(t *testing.T) {
 	hashed := knownhosts.HashHostname(knownhosts.Normalize(host)) + " " + hostKey
 
 	for name, test := range map[string]struct {
-		change  func(*Remote)
+		change  func(*upstream.Remote)
 		wantErr string
 	}{
-		"the known one of the host's keys is asked for": {change: func(*Remote) {}},
-		"the user is git by default":                    {change: func(r *Remote) { r.URL = "ssh://" + host + repo.dir }},
-		"a path may start from home":                    {change: func(r *Remote) { r.URL = "ssh://" + host + "/~/repo" }},
-		"files may have been saved on Windows":          {change: func(r *Remote) { r.SSHKey, r.KnownHosts = windows(r.SSHKey), windows(r.KnownHosts) }},
-		"hosts may be hashed":                           {change: func(r *Remote) { r.KnownHosts = hashed }},
+		"the known one of the host's keys is asked for": {change: func(*upstream.Remote) {}},
+		"the user is git by default":                    {change: func(r *upstream.Remote) { r.URL = "ssh://" + host + repo.dir }},
+		"a path may start from home":                    {change: func(r *upstream.Remote) { r.URL = "ssh://" + host + "/~/repo" }},
+		"files may have been saved on Windows":          {change: func(r *upstream.Remote) { r.SSHKey, r.KnownHosts = windows(r.SSHKey), windows(r.KnownHosts) }},
+		"hosts may be hashed":                           {change: func(r *upstream.Remote) { r.KnownHosts = hashed }},
 
-		"another key is refused":       {func(r *Remote) { r.SSHKey = otherKey }, "does not accept the SSH key"},
-		"a passphrase is explained":    {func(r *Remote) { r.SSHKey = string(pem.EncodeToMemory(locked)) }, "has a passphrase"},
-		"a bad key is not repeated":    {func(r *Remote) { r.SSHKey = password }, "is not a private key"},
-		"an unknown host is refused":   {func(r *Remote) { r.KnownHosts = "" }, "no key for this host and port"},
-		"a changed host is refused":    {func(r *Remote) { r.KnownHosts = knownhosts.Line([]string{host}, other.PublicKey()) }, "is not the one in the known hosts"},
-		"known hosts must be such":     {func(r *Remote) { r.KnownHosts = "text" }, "not lines of a known_hosts file"},
-		"a wrong path is explained":    {func(r *Remote) { r.URL += "x" }, "the repository was not found"},
-		"a quote stays part of a path": {func(r *Remote) { r.URL += "'%20'" }, "the repository was not found"},
+		"another key is refused":       {func(r *upstream.Remote) { r.SSHKey = otherKey }, "does not accept the SSH key"},
+		"a passphrase is explained":    {func(r *upstream.Remote) { r.SSHKey = string(pem.EncodeToMemory(locked)) }, "has a passphrase"},
+		"a bad key is not repeated":    {func(r *upstream.Remote) { r.SSHKey = password }, "is not a private key"},
+		"an unknown host is refused":   {func(r *upstream.Remote) { r.KnownHosts = "" }, "no key for this host and port"},
+		"a changed host is refused":    {func(r *upstream.Remote) { r.KnownHosts = knownhosts.Line([]string{host}, other.PublicKey()) }, "is not the one in the known hosts"},
+		"known hosts must be such":     {func(r *upstream.Remote) { r.KnownHosts = "text" }, "not lines of a known_hosts file"},
+		"a wrong path is explained":    {func(r *upstream.Remote) { r.URL += "x" }, "the repository was not found"},
+		"a quote stays part of a path": {func(r *upstream.Remote) { r.URL += "'%20'" }, "the repository was not found"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			remote := good
 			test.change(&remote)
-			snapshot, err := get(t, newClient(t), remote, Selector{})
+			snapshot, err := get(t, newClient(t), remote, upstream.Selector{})
 			if test.wantErr != "" {
 				require.ErrorContains(t, err, test.wantErr)
 				assert.NotContains(t, err.Error(), password)
@@ -83,9 +85,9 @@ func TestSSHChecksBothKeys(t *testing.T) {
 
 func TestEachRevisionCanBeReadOverEachTransport(t *testing.T) {
 	repo := newRepository(t)
-	remotes := map[string]Remote{"http": serve(t, repo.backend()).remote(), "ssh": overSSH(t, repo)}
+	remotes := map[string]upstream.Remote{"http": serve(t, repo.backend()).remote(), "ssh": overSSH(t, repo)}
 	for _, remote := range remotes {
-		_, err := get(t, newClient(t), remote, Selector{})
+		_, err := get(t, newClient(t), remote, upstream.Selector{})
 		require.EqualError(t, err, "the repository is empty")
 	}
 	old, head := repo.commit(map[string]string{"a": "old"}), repo.commit(map[string]string{"a": "head"})
@@ -97,13 +99,13 @@ func TestEachRevisionCanBeReadOverEachTransport(t *testing.T) {
 		for revision, want := range map[string][2]string{
 			"main": {head, "head"}, head[:7]: {head, "head"}, old: {old, "old"}, old[:7]: {old, "old"}, "refs/pull/1/head": {proposed, "proposed"},
 		} {
-			snapshot, err := get(t, newClient(t), remote, Selector{Ref: Ref{Revision: revision}})
+			snapshot, err := get(t, newClient(t), remote, upstream.Selector{Ref: upstream.Ref{Revision: revision}})
 			require.NoError(t, err, "%s over %s", revision, transport)
 			assert.Equal(t, want, [2]string{snapshot.Revision, texts(snapshot)["a"]}, "%s over %s", revision, transport)
 		}
 		for _, revision := range []string{"0000000", blob[:7], strings.Repeat("1", 40)} {
-			_, err := get(t, newClient(t), remote, Selector{Ref: Ref{Revision: revision}})
-			require.ErrorIs(t, err, errNoCommit, "%s over %s", revision, transport)
+			_, err := get(t, newClient(t), remote, upstream.Selector{Ref: upstream.Ref{Revision: revision}})
+			require.ErrorIs(t, err, git.ErrNoCommit, "%s over %s", revision, transport)
 		}
 	}
 }
@@ -120,6 +122,6 @@ func TestASilentSSHServerCanBeLeft(t *testing.T) {
 		cancel()
 	}()
 	key, _ := fetchtest.NewKey(t)
-	_, err = newClient(t).List(ctx, Remote{Kind: GitRepository, URL: "ssh://" + listener.Addr().String() + "/repo", SSHKey: key})
+	_, err = newClient(t).List(ctx, upstream.Remote{Kind: upstream.GitRepository, URL: "ssh://" + listener.Addr().String() + "/repo", SSHKey: key})
 	require.ErrorIs(t, err, context.Canceled)
 }

@@ -7,7 +7,7 @@ import (
 	"io"
 	"io/fs"
 
-	"github.com/convoy-release/convoy/pkg/internal/content/fetch"
+	"github.com/convoy-release/convoy/pkg/internal/content/fetch/filetree"
 )
 
 // Source opens the files of a source. It may have to download them, so a render never waits for it in a slot of the pool.
@@ -17,9 +17,9 @@ type Source func(ctx context.Context) (Files, error)
 // that is fs.ErrNotExist. Any other error ends the render, and is passed on as it is.
 type Files interface {
 	IsDir(name string) (bool, error)
-	List(ctx context.Context, name string) (fetch.Contents, error)
+	List(ctx context.Context, name string) (filetree.Contents, error)
 	Copy(to io.Writer, name string) error
-	Sum(name string) (fetch.Sum, error)
+	Sum(name string) (filetree.Sum, error)
 }
 
 // InMemory returns a Source of files that are keyed by their slash-separated paths.
@@ -37,7 +37,7 @@ func (m memoryFiles) IsDir(name string) (bool, error) {
 	return kind == pathDirectory, nil
 }
 
-func (m memoryFiles) List(_ context.Context, name string) (fetch.Contents, error) {
+func (m memoryFiles) List(_ context.Context, name string) (filetree.Contents, error) {
 	return memorySource(m).list(name), nil
 }
 
@@ -50,10 +50,10 @@ func (m memoryFiles) Copy(to io.Writer, name string) error {
 	return err
 }
 
-func (m memoryFiles) Sum(name string) (fetch.Sum, error) {
+func (m memoryFiles) Sum(name string) (filetree.Sum, error) {
 	data, found := m[name]
 	if !found {
-		return fetch.Sum{}, fs.ErrNotExist
+		return filetree.Sum{}, fs.ErrNotExist
 	}
 	return sha256.Sum256(data), nil
 }

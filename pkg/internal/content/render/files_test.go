@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/convoy-release/convoy/pkg/internal/content/fetch"
+	"github.com/convoy-release/convoy/pkg/internal/content/fetch/filetree"
 )
 
 // watchedFiles reports each file whose content is copied or hashed.
@@ -25,7 +25,7 @@ func (w watchedFiles) Copy(to io.Writer, name string) error {
 	return w.Files.Copy(to, name)
 }
 
-func (w watchedFiles) Sum(name string) (fetch.Sum, error) {
+func (w watchedFiles) Sum(name string) (filetree.Sum, error) {
 	w.onSum(name)
 	return w.Files.Sum(name)
 }
@@ -56,7 +56,7 @@ func TestOnlyTheFilesThatAreUsedReachTheRenderAndOnlyInASlot(t *testing.T) {
 			for name := range strings.FieldsSeq(want.inputs) {
 				inputs[name] = []byte(source[name])
 			}
-			assert.Equal(t, fetch.Digest(inputs), r.plan(t).Digest)
+			assert.Equal(t, filetree.Digest(inputs), r.plan(t).Digest)
 		})
 	}
 }

@@ -13,7 +13,7 @@ import (
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
 	"helm.sh/helm/v4/pkg/ignore"
 
-	"github.com/convoy-release/convoy/pkg/internal/content/fetch"
+	"github.com/convoy-release/convoy/pkg/internal/content/fetch/filetree"
 	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
@@ -39,7 +39,7 @@ type unpackedChart struct {
 	source
 	dir   string
 	files memorySource
-	links []fetch.BrokenLink
+	links []filetree.BrokenLink
 }
 
 func (u unpackedChart) at(name string) source {
@@ -52,10 +52,10 @@ func (u unpackedChart) at(name string) source {
 func (u unpackedChart) read(name string) ([]byte, bool) { return u.at(name).read(name) }
 func (u unpackedChart) stat(name string) pathKind       { return u.at(name).stat(name) }
 
-func (u unpackedChart) list(path string) fetch.Contents {
+func (u unpackedChart) list(path string) filetree.Contents {
 	contents := u.at(path).list(path)
 	if isWithin(path, u.dir) {
-		contents.BrokenLinks = slices.DeleteFunc(slices.Clone(u.links), func(link fetch.BrokenLink) bool { return !isWithin(link.Name, path) })
+		contents.BrokenLinks = slices.DeleteFunc(slices.Clone(u.links), func(link filetree.BrokenLink) bool { return !isWithin(link.Name, path) })
 	}
 	return contents
 }
@@ -85,7 +85,7 @@ func (l chartLoader) load(src source, dir string, packed bool) (*chart.Chart, er
 		rules.AddDefaults()
 	}
 
-	links := slices.DeleteFunc(slices.Clone(src.list(dir).BrokenLinks), func(link fetch.BrokenLink) bool {
+	links := slices.DeleteFunc(slices.Clone(src.list(dir).BrokenLinks), func(link filetree.BrokenLink) bool {
 		name := relativeTo(dir, link.Name)
 		return ignored(rules, name) || mayBeDirectory(name) && rules.Ignore(name, fileInfo{isDir: true})
 	})
@@ -109,7 +109,7 @@ func (l chartLoader) load(src source, dir string, packed bool) (*chart.Chart, er
 }
 
 // checkFileLinks refuses a broken symlink that a template may read through .Files, which would find nothing and not fail.
-func (l chartLoader) checkFileLinks(c *chart.Chart, dir string, links []fetch.BrokenLink) error {
+func (l chartLoader) checkFileLinks(c *chart.Chart, dir string, links []filetree.BrokenLink) error {
 	if len(links) == 0 {
 		return nil
 	}

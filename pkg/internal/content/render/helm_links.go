@@ -13,10 +13,10 @@ import (
 	"github.com/gobwas/glob"
 	chart "helm.sh/helm/v4/pkg/chart/v2"
 
-	"github.com/convoy-release/convoy/pkg/internal/content/fetch"
+	"github.com/convoy-release/convoy/pkg/internal/content/fetch/filetree"
 )
 
-const linkInArchive fetch.LinkProblem = "is inside a chart's archive, where Helm reads it as an empty file"
+const linkInArchive filetree.LinkProblem = "is inside a chart's archive, where Helm reads it as an empty file"
 
 // chartFileNames are the files that Helm reads at the top of a chart.
 var chartFileNames = []string{"Chart.yaml", "Chart.lock", "values.yaml", "values.schema.json", "requirements.yaml", "requirements.lock"}
@@ -94,12 +94,12 @@ func (u fileUse) mayRead(link string) bool {
 
 // linksInArchive lists the links in a chart's archive and in the archives of its subcharts, by paths below the archive's own.
 // An archive that cannot be read has none, since Helm's loader reports that better.
-func linksInArchive(name string, packed io.Reader) []fetch.BrokenLink {
+func linksInArchive(name string, packed io.Reader) []filetree.BrokenLink {
 	unpacked, err := gzip.NewReader(packed)
 	if err != nil {
 		return nil
 	}
-	var links []fetch.BrokenLink
+	var links []filetree.BrokenLink
 	for entries := tar.NewReader(unpacked); ; {
 		header, err := entries.Next()
 		if err != nil {
@@ -108,7 +108,7 @@ func linksInArchive(name string, packed io.Reader) []fetch.BrokenLink {
 		_, inChart, _ := strings.Cut(strings.ReplaceAll(header.Name, `\`, "/"), "/")
 		switch {
 		case header.Typeflag == tar.TypeSymlink || header.Typeflag == tar.TypeLink:
-			links = append(links, fetch.BrokenLink{Name: path.Join(name, inChart), Problem: linkInArchive})
+			links = append(links, filetree.BrokenLink{Name: path.Join(name, inChart), Problem: linkInArchive})
 		case isPackedSubchart(inChart):
 			links = append(links, linksInArchive(path.Join(name, inChart), entries)...)
 		}
@@ -121,7 +121,7 @@ func isPackedSubchart(name string) bool {
 }
 
 // linksInSubchart lists the links in a file of the chart at dir, if the file is a packed subchart.
-func linksInSubchart(dir, name string, data []byte) []fetch.BrokenLink {
+func linksInSubchart(dir, name string, data []byte) []filetree.BrokenLink {
 	if !isPackedSubchart(name) {
 		return nil
 	}

@@ -7,7 +7,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"github.com/convoy-release/convoy/pkg/internal/content/fetch"
+	"github.com/convoy-release/convoy/pkg/internal/content/fetch/filetree"
 )
 
 // A broken symlink must fail a render that would have used its target, or the target's objects would be pruned.
@@ -16,7 +16,7 @@ import (
 
 // firstUsedLink returns the first broken symlink under a directory that would have been used, as an error.
 // isUsed gets a path that is relative to the directory.
-func firstUsedLink(links []fetch.BrokenLink, dir string, isUsed func(relative string) bool) error {
+func firstUsedLink(links []filetree.BrokenLink, dir string, isUsed func(relative string) bool) error {
 	for _, link := range links {
 		if isUsed(relativeTo(dir, link.Name)) {
 			return link

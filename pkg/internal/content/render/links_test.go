@@ -10,6 +10,7 @@ import (
 
 	"github.com/convoy-release/convoy/pkg/internal/content/fetch"
 	"github.com/convoy-release/convoy/pkg/internal/content/fetch/fetchtest"
+	"github.com/convoy-release/convoy/pkg/internal/content/fetch/upstream"
 )
 
 // dangling is the content of a symlink whose target was moved.
@@ -19,10 +20,10 @@ const dangling = "-> moved"
 func (f files) downloaded(t *testing.T) Source {
 	registry := fetchtest.NewRegistry(t)
 	digest := registry.PushBundle("files", "1.0.0", f)
-	client, err := fetch.NewClient(fetch.Options{Dir: t.TempDir()})
+	client, err := fetch.NewClient(upstream.Options{Dir: t.TempDir()})
 	require.NoError(t, err)
-	remote := fetch.Remote{Kind: fetch.OCIRegistry, URL: "oci://" + fetchtest.Serve(t, registry).Host(), PlainHTTP: true}
-	download, err := client.Download(t.Context(), remote, fetch.Version{Name: "files", Revision: "1.0.0", Digest: digest})
+	remote := upstream.Remote{Kind: upstream.OCIRegistry, URL: "oci://" + fetchtest.Serve(t, registry).Host(), PlainHTTP: true}
+	download, err := client.Download(t.Context(), remote, upstream.Version{Name: "files", Revision: "1.0.0", Digest: digest})
 	require.NoError(t, err)
 	return sourceOfFiles(download.NewReader())
 }

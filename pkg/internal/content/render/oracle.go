@@ -10,7 +10,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/convoy-release/convoy/pkg/internal/content/fetch"
+	"github.com/convoy-release/convoy/pkg/internal/content/fetch/filetree"
 )
 
 // chunkSize is how much of a file the parent holds at a time, while it sends the file to a child.
@@ -149,7 +149,7 @@ func (send chunkWriter) Write(data []byte) (int, error) {
 
 // digest hashes files of the content's own source, one at a time.
 func (o *oracle) digest(ctx context.Context, names []string) (string, error) {
-	sums := make(map[string]fetch.Sum, len(names))
+	sums := make(map[string]filetree.Sum, len(names))
 	for _, name := range names {
 		if ctx.Err() != nil {
 			return "", context.Cause(ctx)
@@ -159,5 +159,5 @@ func (o *oracle) digest(ctx context.Context, names []string) (string, error) {
 			return "", err
 		}
 	}
-	return fetch.DigestOfSums(sums), nil
+	return filetree.DigestOfSums(sums), nil
 }

@@ -17,7 +17,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/convoy-release/convoy/pkg/internal/content/fetch"
+	"github.com/convoy-release/convoy/pkg/internal/content/fetch/filetree"
 	"github.com/convoy-release/convoy/pkg/internal/content/render/plugin"
 )
 
@@ -109,7 +109,7 @@ type withExecutable struct {
 	name string
 }
 
-func (w withExecutable) List(ctx context.Context, name string) (fetch.Contents, error) {
+func (w withExecutable) List(ctx context.Context, name string) (filetree.Contents, error) {
 	contents, err := w.Files.List(ctx, name)
 	contents.Executable = []string{w.name}
 	return contents, err

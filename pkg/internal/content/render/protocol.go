@@ -6,7 +6,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
-	"github.com/convoy-release/convoy/pkg/internal/content/fetch"
+	"github.com/convoy-release/convoy/pkg/internal/content/fetch/filetree"
 	"github.com/convoy-release/convoy/pkg/internal/content/render/plugin"
 )
 
@@ -150,7 +150,7 @@ type answer struct {
 	Data []byte
 	// IsChunk says that Data is the next piece of a file, and that the answer itself is still to come.
 	IsChunk    bool
-	Contents   fetch.Contents
+	Contents   filetree.Contents
 	Namespaced bool
 }
 

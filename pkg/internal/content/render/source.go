@@ -9,7 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/convoy-release/convoy/pkg/internal/content/fetch"
+	"github.com/convoy-release/convoy/pkg/internal/content/fetch/filetree"
 )
 
 // source is all that an engine sees of the world. Its names are clean paths from its root, which is ".".
@@ -19,7 +19,7 @@ type source interface {
 	read(name string) ([]byte, bool)
 	stat(name string) pathKind
 	// list returns what lies at or under a path. The caller must not modify it.
-	list(path string) fetch.Contents
+	list(path string) filetree.Contents
 }
 
 // pathKind is what a path is in a source.
@@ -49,7 +49,7 @@ func (m memorySource) stat(name string) pathKind {
 	return pathMissing
 }
 
-func (m memorySource) list(path string) fetch.Contents {
+func (m memorySource) list(path string) filetree.Contents {
 	var names []string
 	for name := range m {
 		if isWithin(name, path) {
@@ -57,7 +57,7 @@ func (m memorySource) list(path string) fetch.Contents {
 		}
 	}
 	slices.Sort(names)
-	return fetch.Contents{Files: names}
+	return filetree.Contents{Files: names}
 }
 
 // parentSource is a source that the parent reads on demand. It notes the files that are used.
@@ -65,11 +65,11 @@ type parentSource struct {
 	ask        asker
 	repository int
 	used       sets.Set[string]
-	listed     map[string]fetch.Contents
+	listed     map[string]filetree.Contents
 }
 
 func newParentSource(ask asker, repository int) *parentSource {
-	return &parentSource{ask, repository, sets.New[string](), map[string]fetch.Contents{}}
+	return &parentSource{ask, repository, sets.New[string](), map[string]filetree.Contents{}}
 }
 
 func (p *parentSource) read(name string) ([]byte, bool) {
@@ -91,7 +91,7 @@ func (p *parentSource) stat(name string) pathKind {
 	return pathMissing
 }
 
-func (p *parentSource) list(path string) fetch.Contents {
+func (p *parentSource) list(path string) filetree.Contents {
 	contents, known := p.listed[path]
 	if !known {
 		contents = p.ask(question{Verb: verbList, Repository: p.repository, Path: path}).Contents

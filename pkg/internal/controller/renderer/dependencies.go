@@ -4,7 +4,7 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/convoy-release/convoy/pkg/internal/content/fetch"
+	"github.com/convoy-release/convoy/pkg/internal/content/fetch/upstream"
 	"github.com/convoy-release/convoy/pkg/internal/controller/source"
 )
 
@@ -12,7 +12,7 @@ func (j *job) downloadDependencies(ctx context.Context, p *part) error {
 	var size int64
 	for _, wanted := range p.plan.Missing {
 		name := fmt.Sprintf("dependency %q", wanted.Name)
-		chart, err := j.poller.Dependency(ctx, j.Release.Namespace, wanted.Repository, fetch.Selector{Name: wanted.Name, Version: wanted.Version})
+		chart, err := j.poller.Dependency(ctx, j.Release.Namespace, wanted.Repository, upstream.Selector{Name: wanted.Name, Version: wanted.Version})
 		if err != nil {
 			return source.NotReady{Err: fmt.Errorf("%s: %w", name, err)}
 		}

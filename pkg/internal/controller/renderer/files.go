@@ -7,13 +7,13 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/convoy-release/convoy/pkg/internal/content/fetch"
+	"github.com/convoy-release/convoy/pkg/internal/content/fetch/filetree"
 	"github.com/convoy-release/convoy/pkg/internal/content/render"
 	"github.com/convoy-release/convoy/pkg/internal/controller/source"
 )
 
 // download returns a version of a source, which stays on disk until ctx ends.
-func (j *job) download(ctx context.Context, need source.Need) (*fetch.Download, error) {
+func (j *job) download(ctx context.Context, need source.Need) (*filetree.Download, error) {
 	found := j.found[need]
 	download, err := j.Fetcher.Download(ctx, found.Remote, found.Version)
 	if err != nil {
@@ -23,7 +23,7 @@ func (j *job) download(ctx context.Context, need source.Need) (*fetch.Download, 
 }
 
 // sourceOf returns the files of a download. name is what their errors call the source.
-func sourceOf(download *fetch.Download, name string) render.Source {
+func sourceOf(download *filetree.Download, name string) render.Source {
 	return func(context.Context) (render.Files, error) { return namedFiles{download.NewReader(), name}, nil }
 }
 
@@ -40,7 +40,7 @@ func (j *job) lazySource(need source.Need) render.Source {
 
 // namedFiles adds the name of a source to the errors of its files.
 type namedFiles struct {
-	reader *fetch.Reader
+	reader *filetree.Reader
 	name   string
 }
 
@@ -50,7 +50,7 @@ func (f namedFiles) blame(err error) error {
 		return nil
 	}
 	err = fmt.Errorf("%s: %w", f.name, err)
-	if _, isBroken := errors.AsType[fetch.BrokenLink](err); isBroken {
+	if _, isBroken := errors.AsType[filetree.BrokenLink](err); isBroken {
 		return err
 	}
 	return source.NotReady{Err: err}
@@ -61,7 +61,7 @@ func (f namedFiles) IsDir(name string) (bool, error) {
 	return isDir, f.blame(err)
 }
 
-func (f namedFiles) List(ctx context.Context, name string) (fetch.Contents, error) {
+func (f namedFiles) List(ctx context.Context, name string) (filetree.Contents, error) {
 	contents, err := f.reader.List(ctx, name)
 	return contents, f.blame(err)
 }
@@ -70,7 +70,7 @@ func (f namedFiles) Copy(to io.Writer, name string) error {
 	return f.blame(f.reader.Copy(to, name))
 }
 
-func (f namedFiles) Sum(name string) (fetch.Sum, error) {
+func (f namedFiles) Sum(name string) (filetree.Sum, error) {
 	sum, err := f.reader.Sum(name)
 	return sum, f.blame(err)
 }

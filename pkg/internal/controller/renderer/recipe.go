@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
-	"github.com/convoy-release/convoy/pkg/internal/content/fetch"
+	"github.com/convoy-release/convoy/pkg/internal/content/fetch/upstream"
 	"github.com/convoy-release/convoy/pkg/internal/content/render"
 	"github.com/convoy-release/convoy/pkg/internal/controller/source"
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
@@ -160,15 +160,15 @@ func (j *job) planPart(ctx context.Context, p *part, both core.SourceContent) er
 // targetRevision returns the ref or the version as the Release states it.
 func targetRevision(need source.Need) string {
 	ref := need.Selector.Ref
-	if need.Kind != fetch.GitRepository {
+	if need.Kind != upstream.GitRepository {
 		return need.Selector.Version
 	}
 	return cmp.Or(ref.Revision, ref.Branch, ref.Tag, ref.Commit, ref.SemVer, "HEAD")
 }
 
 // repoURL includes the name of an artifact, as an Argo CD Application's does.
-func repoURL(need source.Need, remote fetch.Remote) string {
-	if need.Kind == fetch.OCIRegistry {
+func repoURL(need source.Need, remote upstream.Remote) string {
+	if need.Kind == upstream.OCIRegistry {
 		return strings.TrimRight(address.Public(remote.URL), "/") + "/" + need.Selector.Name
 	}
 	return address.Public(remote.URL)

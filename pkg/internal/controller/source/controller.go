@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/convoy-release/convoy/pkg/internal/content/fetch"
+	"github.com/convoy-release/convoy/pkg/internal/content/fetch/upstream"
 	"github.com/convoy-release/convoy/pkg/internal/controller/framework"
 	"github.com/convoy-release/convoy/pkg/internal/util/panics"
 )
@@ -23,7 +24,7 @@ import (
 type Poller struct {
 	client  client.Client
 	fetcher *fetch.Client
-	queues  map[fetch.Kind]*framework.Queue
+	queues  map[upstream.Kind]*framework.Queue
 	notify  func(release types.NamespacedName)
 	// undeclared holds the keys of the repositories that only a chart's dependencies name. No deletion ends them.
 	undeclared *lru.Cache
@@ -37,7 +38,7 @@ type Poller struct {
 // Add adds a controller for each kind of source to a manager. They call notify with each Release that has something new to see.
 func Add(manager *framework.Manager, fetcher *fetch.Client, notify func(release types.NamespacedName)) (*Poller, error) {
 	p := &Poller{
-		client: manager.GetClient(), fetcher: fetcher, notify: notify, queues: map[fetch.Kind]*framework.Queue{},
+		client: manager.GetClient(), fetcher: fetcher, notify: notify, queues: map[upstream.Kind]*framework.Queue{},
 		undeclared: lru.NewWithEvictionFunc(maxUndeclared, func(key lru.Key, _ any) { fetcher.Forget(key.(string)) }),
 		sources:    map[key]*schedule{}, subscriptions: map[types.NamespacedName][]key{},
 	}
@@ -92,7 +93,7 @@ func (p *Poller) reconcile(ctx context.Context, key key) (reconcile.Result, erro
 	return framework.Finish(due, p.report(ctx, src, last))
 }
 
-func (p *Poller) run(ctx context.Context, key key, src view, poll *poll, wanted []fetch.Selector) {
+func (p *Poller) run(ctx context.Context, key key, src view, poll *poll, wanted []upstream.Selector) {
 	poll.err = panics.Catch(func() (err error) {
 		if poll.remote, err = p.remote(ctx, src); err == nil {
 			poll.listing, err = p.fetcher.List(ctx, poll.remote, wanted...)

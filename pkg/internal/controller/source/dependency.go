@@ -11,7 +11,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	source "github.com/convoy-release/convoy/pkg/apis/source/v1alpha1"
-	"github.com/convoy-release/convoy/pkg/internal/content/fetch"
+	"github.com/convoy-release/convoy/pkg/internal/content/fetch/filetree"
+	"github.com/convoy-release/convoy/pkg/internal/content/fetch/upstream"
 	"github.com/convoy-release/convoy/pkg/internal/util/address"
 )
 
@@ -20,12 +21,12 @@ const maxUndeclared = 32
 
 // Dependency fetches a chart from the repository that another chart names, as a source of the namespace would if there is one for it.
 // The chart can be read until ctx ends.
-func (p *Poller) Dependency(ctx context.Context, namespace, repository string, chart fetch.Selector) (*fetch.Download, error) {
+func (p *Poller) Dependency(ctx context.Context, namespace, repository string, chart upstream.Selector) (*filetree.Download, error) {
 	registries, err := p.registries(ctx, namespace)
 	if err != nil {
 		return nil, err
 	}
-	remote := fetch.Remote{Key: namespace + " " + repository, Kind: fetch.HelmRegistry, URL: repository}
+	remote := upstream.Remote{Key: namespace + " " + repository, Kind: upstream.HelmRegistry, URL: repository}
 	if src, below, found := sourceFor(repository, registries); found {
 		chart.Name = path.Join(below, chart.Name)
 		if remote, err = p.remote(ctx, src); err != nil {
@@ -36,7 +37,7 @@ func (p *Poller) Dependency(ctx context.Context, namespace, repository string, c
 			return nil, errors.New("its repository is an alias, and the namespace has no HelmRegistry or OCIRegistry of that name")
 		}
 		if strings.HasPrefix(repository, "oci://") {
-			remote.Kind = fetch.OCIRegistry
+			remote.Kind = upstream.OCIRegistry
 		}
 		// Last, since the fetcher knows the key only once it has been used.
 		defer p.undeclared.Add(remote.Key, nil)
@@ -82,7 +83,7 @@ func sourceFor(repository string, registries []view) (best view, below string, f
 			continue
 		}
 		rest, within := strings.CutPrefix(wanted, strings.TrimRight(address.Public(src.URL), "/")+"/")
-		if within && (rest == "" || src.kind == fetch.OCIRegistry) && (!found || len(rest) < len(below)) {
+		if within && (rest == "" || src.kind == upstream.OCIRegistry) && (!found || len(rest) < len(below)) {
 			best, below, found = src, rest, true
 		}
 	}

@@ -7,33 +7,33 @@ import (
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	source "github.com/convoy-release/convoy/pkg/apis/source/v1alpha1"
-	"github.com/convoy-release/convoy/pkg/internal/content/fetch"
+	"github.com/convoy-release/convoy/pkg/internal/content/fetch/upstream"
 	"github.com/convoy-release/convoy/pkg/internal/kube/identity"
 )
 
-var kinds = []fetch.Kind{fetch.GitRepository, fetch.HelmRegistry, fetch.OCIRegistry}
+var kinds = []upstream.Kind{upstream.GitRepository, upstream.HelmRegistry, upstream.OCIRegistry}
 
 // key names a source.
 type key struct {
-	kind fetch.Kind
+	kind upstream.Kind
 	types.NamespacedName
 }
 
 // view is what the kinds of source have in common. Its status is the object's own.
 type view struct {
 	object client.Object
-	kind   fetch.Kind
+	kind   upstream.Kind
 	identity.Access
 	interval, minSyncInterval *metav1.Duration
 	onlyCharts                bool
 	status                    *source.SourceStatus
 }
 
-func newObject(kind fetch.Kind) client.Object {
+func newObject(kind upstream.Kind) client.Object {
 	switch kind {
-	case fetch.HelmRegistry:
+	case upstream.HelmRegistry:
 		return &source.HelmRegistry{}
-	case fetch.OCIRegistry:
+	case upstream.OCIRegistry:
 		return &source.OCIRegistry{}
 	default:
 		return &source.GitRepository{}
@@ -45,11 +45,11 @@ func viewOf(object client.Object) view {
 	v.Access, _ = identity.AccessOf(object)
 	switch s := object.(type) {
 	case *source.GitRepository:
-		v.kind, v.interval, v.minSyncInterval, v.status = fetch.GitRepository, s.Spec.Interval, s.Spec.MinSyncInterval, &s.Status
+		v.kind, v.interval, v.minSyncInterval, v.status = upstream.GitRepository, s.Spec.Interval, s.Spec.MinSyncInterval, &s.Status
 	case *source.HelmRegistry:
-		v.kind, v.interval, v.minSyncInterval, v.status = fetch.HelmRegistry, s.Spec.Interval, s.Spec.MinSyncInterval, &s.Status
+		v.kind, v.interval, v.minSyncInterval, v.status = upstream.HelmRegistry, s.Spec.Interval, s.Spec.MinSyncInterval, &s.Status
 	case *source.OCIRegistry:
-		v.kind, v.interval, v.minSyncInterval, v.status = fetch.OCIRegistry, s.Spec.Interval, s.Spec.MinSyncInterval, &s.Status
+		v.kind, v.interval, v.minSyncInterval, v.status = upstream.OCIRegistry, s.Spec.Interval, s.Spec.MinSyncInterval, &s.Status
 		v.onlyCharts = s.Spec.DefaultContentType == source.ContentHelm
 	}
 	return v

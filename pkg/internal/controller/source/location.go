@@ -6,14 +6,14 @@ import (
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/convoy-release/convoy/pkg/internal/content/fetch"
+	"github.com/convoy-release/convoy/pkg/internal/content/fetch/upstream"
 	"github.com/convoy-release/convoy/pkg/internal/util/address"
 )
 
 // Location is a repository, or one chart or artifact of a registry. It is the same whichever source object names it,
 // in whichever namespace, and by whichever protocol.
 type Location struct {
-	kind             fetch.Kind
+	kind             upstream.Kind
 	host, path, name string
 }
 

@@ -11,24 +11,24 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
-	"github.com/convoy-release/convoy/pkg/internal/content/fetch"
+	"github.com/convoy-release/convoy/pkg/internal/content/fetch/upstream"
 )
 
 // Need is a version of a source in a Release's namespace.
 type Need struct {
-	Kind     fetch.Kind
+	Kind     upstream.Kind
 	Name     string
-	Selector fetch.Selector
+	Selector upstream.Selector
 }
 
 // NeedOf returns what a Release's source asks for.
 func NeedOf(source core.Source) Need {
-	artifact := func(of core.Artifact) fetch.Selector { return fetch.Selector{Name: of.Name, Version: of.Version} }
+	artifact := func(of core.Artifact) upstream.Selector { return upstream.Selector{Name: of.Name, Version: of.Version} }
 	switch {
 	case source.HelmRegistry != nil:
-		return Need{fetch.HelmRegistry, source.HelmRegistry.Name, artifact(source.HelmRegistry.Chart)}
+		return Need{upstream.HelmRegistry, source.HelmRegistry.Name, artifact(source.HelmRegistry.Chart)}
 	case source.OCIRegistry != nil:
-		return Need{fetch.OCIRegistry, source.OCIRegistry.Name, artifact(source.OCIRegistry.Artifact)}
+		return Need{upstream.OCIRegistry, source.OCIRegistry.Name, artifact(source.OCIRegistry.Artifact)}
 	default:
 		return GitNeed(source.GitRepository.Name, source.GitRepository.Ref)
 	}
@@ -36,7 +36,7 @@ func NeedOf(source core.Source) Need {
 
 // GitNeed asks for a commit of a GitRepository.
 func GitNeed(name string, ref core.GitRef) Need {
-	return Need{fetch.GitRepository, name, fetch.Selector{Ref: fetch.Ref(ref)}}
+	return Need{upstream.GitRepository, name, upstream.Selector{Ref: upstream.Ref(ref)}}
 }
 
 func (n Need) String() string {
@@ -56,8 +56,8 @@ func (n NotReady) Unwrap() error { return n.Err }
 
 // Found is what a Need came to.
 type Found struct {
-	Remote  fetch.Remote
-	Version fetch.Version
+	Remote  upstream.Remote
+	Version upstream.Version
 }
 
 // Look answers a Release's needs from polls that are fresh enough, or says why one is NotReady. While a poll is
@@ -101,7 +101,7 @@ func (n Need) keyIn(namespace string) key {
 }
 
 func (p *Poller) subscribe(release *core.Release, needs []Need) {
-	user, selectors := client.ObjectKeyFromObject(release), map[key][]fetch.Selector{}
+	user, selectors := client.ObjectKeyFromObject(release), map[key][]upstream.Selector{}
 	for _, need := range needs {
 		key := need.keyIn(release.Namespace)
 		selectors[key] = append(selectors[key], need.Selector)

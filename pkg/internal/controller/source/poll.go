@@ -10,7 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	source "github.com/convoy-release/convoy/pkg/apis/source/v1alpha1"
-	"github.com/convoy-release/convoy/pkg/internal/content/fetch"
+	"github.com/convoy-release/convoy/pkg/internal/content/fetch/upstream"
 	"github.com/convoy-release/convoy/pkg/internal/kube/identity"
 	"github.com/convoy-release/convoy/pkg/internal/util/panics"
 	"github.com/convoy-release/convoy/pkg/internal/util/text"
@@ -18,15 +18,15 @@ import (
 
 // poll is one look at a source.
 type poll struct {
-	remote  fetch.Remote
-	listing fetch.Listing
+	remote  upstream.Remote
+	listing upstream.Listing
 	err     error
 
 	of    version
 	began time.Time
 }
 
-func (p *poll) resolve(selector fetch.Selector) (Found, error) {
+func (p *poll) resolve(selector upstream.Selector) (Found, error) {
 	if p.err != nil {
 		return Found{}, p.err
 	}
@@ -39,22 +39,22 @@ func (p *poll) resolve(selector fetch.Selector) (Found, error) {
 	return found, err
 }
 
-func (p *poll) answers(selector fetch.Selector) bool {
+func (p *poll) answers(selector upstream.Selector) bool {
 	_, err := p.resolve(selector)
-	return !errors.Is(err, fetch.ErrUnasked)
+	return !errors.Is(err, upstream.ErrUnasked)
 }
 
 // agreesWith is true if both polls give a selector the same answer.
-func (p *poll) agreesWith(other *poll, selector fetch.Selector) bool {
+func (p *poll) agreesWith(other *poll, selector upstream.Selector) bool {
 	found, err := p.resolve(selector)
 	otherFound, otherErr := other.resolve(selector)
 	return found == otherFound && fmt.Sprint(err) == fmt.Sprint(otherErr)
 }
 
 // remote reads the credentials for each poll, so that a rotated Secret needs no watch.
-func (p *Poller) remote(ctx context.Context, src view) (remote fetch.Remote, err error) {
+func (p *Poller) remote(ctx context.Context, src view) (remote upstream.Remote, err error) {
 	namespace := src.object.GetNamespace()
-	remote = fetch.Remote{
+	remote = upstream.Remote{
 		Key: string(src.object.GetUID()), Kind: src.kind, URL: src.URL, InsecureSkipVerify: src.TLS.InsecureSkipVerify,
 		PassCredentials: src.PassCredentials, PlainHTTP: src.PlainHTTP, OnlyCharts: src.onlyCharts,
 	}

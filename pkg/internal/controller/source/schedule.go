@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 
-	"github.com/convoy-release/convoy/pkg/internal/content/fetch"
+	"github.com/convoy-release/convoy/pkg/internal/content/fetch/upstream"
 )
 
 const (
@@ -41,7 +41,7 @@ type schedule struct {
 // interest is what one Release wants of a source. Its interval is 0 if it has none of its own.
 type interest struct {
 	interval  time.Duration
-	selectors []fetch.Selector
+	selectors []upstream.Selector
 }
 
 // runningPoll is a poll that has yet to end.
@@ -76,8 +76,8 @@ func (s *schedule) subscribe(user types.NamespacedName, wants interest) bool {
 	return changed
 }
 
-func (s *schedule) selectors() []fetch.Selector {
-	var all []fetch.Selector
+func (s *schedule) selectors() []upstream.Selector {
+	var all []upstream.Selector
 	for _, wants := range s.users {
 		all = append(all, wants.selectors...)
 	}
@@ -85,7 +85,7 @@ func (s *schedule) selectors() []fetch.Selector {
 }
 
 // look is true if the last poll serves. If not, it asks for another.
-func (s *schedule) look(src view, user types.NamespacedName, selector fetch.Selector, want Freshness) bool {
+func (s *schedule) look(src view, user types.NamespacedName, selector upstream.Selector, want Freshness) bool {
 	if !want.ByHand {
 		want.Since = want.Since.Add(-durationOf(src.minSyncInterval))
 	}
@@ -122,7 +122,7 @@ func (s *schedule) nextPoll(src view) time.Time {
 // finish stores a poll, and returns the Releases to tell: those that wait, and those whose answer has changed.
 func (s *schedule) finish(poll *poll) (told []types.NamespacedName) {
 	last := s.last
-	isNews := func(selector fetch.Selector) bool {
+	isNews := func(selector upstream.Selector) bool {
 		return last == nil || poll == nil || !poll.agreesWith(last, selector)
 	}
 	for user, wants := range s.users {

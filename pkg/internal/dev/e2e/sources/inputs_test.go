@@ -13,7 +13,7 @@ import (
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	source "github.com/convoy-release/convoy/pkg/apis/source/v1alpha1"
-	"github.com/convoy-release/convoy/pkg/internal/content/fetch"
+	"github.com/convoy-release/convoy/pkg/internal/content/fetch/filetree"
 	"github.com/convoy-release/convoy/pkg/internal/dev/e2e/harness"
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 	"github.com/convoy-release/convoy/pkg/internal/util/naming"
@@ -150,7 +150,7 @@ func TestAnUpgradeRendersNothingAnew(t *testing.T) {
 					digested[name] = []byte(text)
 				}
 			}
-			assert.Equal(t, naming.Digest([]any{fetch.Digest(digested), before.Spec.Content, a.Namespace, []any{}}), before.Status.Render.Inputs)
+			assert.Equal(t, naming.Digest([]any{filetree.Digest(digested), before.Spec.Content, a.Namespace, []any{}}), before.Status.Render.Inputs)
 
 			a.MustKubectl("patch", "release", a.Name, "--subresource=status", "--type=merge", `--patch={"status": {"render": {"origin": null}}}`)
 			after := a.Await("the origin", func(release *core.Release) bool { return release.Status.Render.Origin != "" })

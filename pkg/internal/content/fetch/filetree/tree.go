@@ -1,4 +1,4 @@
-package fetch
+package filetree
 
 import (
 	"bytes"
@@ -12,6 +12,8 @@ import (
 
 	"github.com/go-git/go-git/v5/plumbing/filemode"
 	"github.com/go-git/go-git/v5/plumbing/object"
+
+	"github.com/convoy-release/convoy/pkg/internal/content/fetch/upstream"
 )
 
 // maxLinks is how many symlinks one path may lead through, as on Linux.
@@ -25,68 +27,70 @@ type missing struct{}
 func (missing) Error() string { return "does not exist" }
 func (missing) Unwrap() error { return fs.ErrNotExist }
 
-// node is a file, directory or symlink at its real place in the tree.
-type node struct {
+// Node is a file, directory or symlink at its real place in the tree.
+type Node struct {
 	object.TreeEntry
-	parent   *node
-	children []*node // sorted by name; nil until loaded
+	Parent   *Node
+	Children []*Node // sorted by name; nil until loaded
 	// offset and size place a file in an archive.
 	offset, size int64
 }
 
-func sortByName(nodes []*node) {
-	slices.SortFunc(nodes, func(a, b *node) int { return strings.Compare(a.Name, b.Name) })
+// SortByName sorts a directory's children, as a Tree has to.
+func SortByName(nodes []*Node) {
+	slices.SortFunc(nodes, func(a, b *Node) int { return strings.Compare(a.Name, b.Name) })
 }
 
 // contains reports whether other is n or lies below n.
-func (n *node) contains(other *node) bool {
+func (n *Node) contains(other *Node) bool {
 	for other != nil && other != n {
-		other = other.parent
+		other = other.Parent
 	}
 	return other == n
 }
 
-// tree is the files of a commit or of an archive. One goroutine may use it at a time.
-type tree interface {
-	root() *node
-	// list fills in a directory's children, and charges the memory that they take to the budget.
-	list(dir *node, memory *budget) error
-	// copy writes a file's content, or a symlink's target.
-	copy(to io.Writer, file *node) error
+// Tree is the files of a commit or of an archive. One goroutine may use it at a time.
+type Tree interface {
+	Root() *Node
+	// List fills in a directory's children, and charges the memory that they take to the budget.
+	List(dir *Node, memory *Budget) error
+	// Copy writes a file's content, or a symlink's target.
+	Copy(to io.Writer, file *Node) error
 }
 
-// budget applies the size limit of a source again while it is read. Equal or linked content is stored once,
+// Budget applies the size limit of a source again while it is read. Equal or linked content is stored once,
 // so a small download can hold a huge tree.
-type budget struct {
+type Budget struct {
 	spent, limit int64
 }
 
-func (b *budget) spend(size int64) error {
+// Spend returns an error once the limit is exceeded.
+func (b *Budget) Spend(size int64) error {
 	if b.spent += size; b.spent > b.limit {
-		return tooLarge(b.limit)
+		return upstream.TooLarge(b.limit)
 	}
 	return nil
 }
 
 // Write spends the length of data.
-func (b *budget) Write(data []byte) (int, error) {
-	return len(data), b.spend(int64(len(data)))
+func (b *Budget) Write(data []byte) (int, error) {
+	return len(data), b.Spend(int64(len(data)))
 }
 
 // resolver finds paths in a tree, and follows symlinks as a file system does.
 type resolver struct {
-	tree   tree
-	memory budget
+	tree   Tree
+	memory Budget
 	// targets holds the text of each symlink that has been read.
-	targets map[*node]string
+	targets map[*Node]string
 }
 
 // find returns the file or directory at a path from the root. A leading slash also means the root.
-func (r *resolver) find(given string) (found *node, name string, err error) {
+func (r *resolver) find(given string) (found *Node, name string, err error) {
 	if name = path.Clean(strings.TrimLeft(given, "/")); !fs.ValidPath(name) {
 		return nil, "", fmt.Errorf("path %q leads out of the source", given)
 	}
-	found, walked, links := r.tree.root(), ".", new(0)
+	found, walked, links := r.tree.Root(), ".", new(0)
 	for part := range strings.SplitSeq(name, "/") {
 		walked = path.Join(walked, part)
 		found, err = r.step(found, part, links)
@@ -105,29 +109,29 @@ func (r *resolver) find(given string) (found *node, name string, err error) {
 }
 
 // step goes from a directory along one element of a path. links counts the symlinks followed.
-func (r *resolver) step(dir *node, part string, links *int) (*node, error) {
+func (r *resolver) step(dir *Node, part string, links *int) (*Node, error) {
 	switch {
 	case dir.Mode != filemode.Dir:
 		return nil, errMissing
 	case part == "" || part == ".":
 		return dir, nil
-	case part == ".." && dir.parent == nil:
+	case part == ".." && dir.Parent == nil:
 		return nil, LinkEscapes
 	case part == "..":
-		return dir.parent, nil
+		return dir.Parent, nil
 	}
-	if err := r.tree.list(dir, &r.memory); err != nil {
+	if err := r.tree.List(dir, &r.memory); err != nil {
 		return nil, err
 	}
-	i, found := slices.BinarySearchFunc(dir.children, part, func(n *node, name string) int { return strings.Compare(n.Name, name) })
+	i, found := slices.BinarySearchFunc(dir.Children, part, func(n *Node, name string) int { return strings.Compare(n.Name, name) })
 	if !found {
 		return nil, errMissing
 	}
-	return r.follow(dir.children[i], links)
+	return r.follow(dir.Children[i], links)
 }
 
 // follow returns the node that a symlink leads to, or a LinkProblem. It returns any other node as it is.
-func (r *resolver) follow(link *node, links *int) (*node, error) {
+func (r *resolver) follow(link *Node, links *int) (*Node, error) {
 	if link.Mode != filemode.Symlink {
 		return link, nil
 	}
@@ -141,7 +145,7 @@ func (r *resolver) follow(link *node, links *int) (*node, error) {
 	if path.IsAbs(target) {
 		return nil, LinkEscapes
 	}
-	at := link.parent
+	at := link.Parent
 	for part := range strings.SplitSeq(target, "/") {
 		if at, err = r.step(at, part, links); errors.Is(err, errMissing) {
 			return nil, LinkDangles
@@ -152,12 +156,12 @@ func (r *resolver) follow(link *node, links *int) (*node, error) {
 	return at, nil
 }
 
-func (r *resolver) targetOf(link *node) (string, error) {
+func (r *resolver) targetOf(link *Node) (string, error) {
 	if target, known := r.targets[link]; known {
 		return target, nil
 	}
 	var target bytes.Buffer
-	if err := r.tree.copy(io.MultiWriter(&r.memory, &target), link); err != nil {
+	if err := r.tree.Copy(io.MultiWriter(&r.memory, &target), link); err != nil {
 		return "", err
 	}
 	r.targets[link] = target.String()

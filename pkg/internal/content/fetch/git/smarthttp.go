@@ -1,4 +1,4 @@
-package fetch
+package git
 
 import (
 	"bufio"
@@ -13,30 +13,33 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp"
 	"github.com/go-git/go-git/v5/plumbing/transport"
 	githttp "github.com/go-git/go-git/v5/plumbing/transport/http"
+
+	"github.com/convoy-release/convoy/pkg/internal/content/fetch/upstream"
 )
 
 // maxAdvertisement bounds the list of refs, which is held in memory.
 const maxAdvertisement = 64 << 20
 
-const errTooManyRefs refusal = "the list of refs exceeds the limit of 64 MiB"
+const errTooManyRefs upstream.Refusal = "the list of refs exceeds the limit of 64 MiB"
 
-func newGitOverHTTP(remote Remote, location *url.URL, web *web, options *Options) (*git, error) {
+// NewOverHTTP returns a client of Git's smart HTTP protocol.
+func NewOverHTTP(remote upstream.Remote, location *url.URL, web *upstream.Web, options *upstream.Options) (*Repository, error) {
 	var auth transport.AuthMethod
 	if remote.Token != "" {
-		auth = &githttp.BasicAuth{Username: tokenUser, Password: remote.Token}
+		auth = &githttp.BasicAuth{Username: upstream.TokenUser, Password: remote.Token}
 	} else if remote.Username+remote.Password != "" {
 		auth = &githttp.BasicAuth{Username: remote.Username, Password: remote.Password}
 	}
 	bare := url.URL{Scheme: location.Scheme, Host: location.Host, Path: location.Path}
 	endpoint, err := transport.NewEndpoint(bare.String())
 	if err != nil {
-		return nil, errURL
+		return nil, upstream.ErrURL
 	}
 	// go-git pastes the path into its requests as it is.
 	endpoint.Path = strings.TrimRight(location.EscapedPath(), "/")
 	client := githttp.NewClient(&http.Client{Transport: smartHTTP{web}})
 
-	return &git{options: options, connect: func(ctx context.Context) (gitSession, *packp.AdvRefs, error) {
+	return &Repository{options: options, connect: func(ctx context.Context) (gitSession, *packp.AdvRefs, error) {
 		// A session rewrites its endpoint when it is redirected, so it gets a copy.
 		session, err := client.NewUploadPackSession(new(*endpoint), auth)
 		if err != nil {
@@ -66,9 +69,9 @@ func (s smartHTTP) RoundTrip(request *http.Request) (*http.Response, error) {
 	case response.StatusCode/100 == 3 && response.Header.Get("Location") != "":
 		content = http.NoBody
 	case response.StatusCode != http.StatusOK:
-		err = statusError(response.StatusCode)
+		err = upstream.StatusError(response.StatusCode)
 	case !strings.HasPrefix(response.Header.Get("Content-Type"), "application/x-git-upload-pack-"):
-		err = errNotGit
+		err = ErrNotGit
 	case request.Method == http.MethodPost:
 		content, err = checkAccepted(response.Body)
 	default:

@@ -1,9 +1,8 @@
-package fetch
+package git
 
 import (
 	"errors"
 	"fmt"
-	"iter"
 	"regexp"
 	"slices"
 	"strings"
@@ -11,6 +10,8 @@ import (
 	"github.com/Masterminds/semver/v3"
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp"
+
+	"github.com/convoy-release/convoy/pkg/internal/content/fetch/upstream"
 )
 
 const (
@@ -19,11 +20,6 @@ const (
 )
 
 var abbreviatedHash = regexp.MustCompile(`^[0-9a-fA-F]{7,39}$`)
-
-// Ref selects a commit. At most one field is set; none means HEAD.
-type Ref struct {
-	Branch, Tag, Commit, SemVer, Revision string
-}
 
 // refs holds the commit that each of a repository's refs pointed at when it was listed, by the ref's full name.
 type refs map[string]plumbing.Hash
@@ -42,7 +38,7 @@ func newRefs(advertised *packp.AdvRefs) refs {
 	return r
 }
 
-func (r refs) Resolve(selector Selector) (Version, error) {
+func (r refs) Resolve(selector upstream.Selector) (upstream.Version, error) {
 	var commit string
 	var err error
 	switch ref := selector.Ref; {
@@ -65,7 +61,7 @@ func (r refs) Resolve(selector Selector) (Version, error) {
 	default:
 		err = errors.New("the repository's HEAD points at no branch; name a branch or a tag")
 	}
-	return Version{Revision: commit}, err
+	return upstream.Version{Revision: commit}, err
 }
 
 func (r refs) lookUp(kind, prefix, name string) (string, error) {
@@ -102,7 +98,7 @@ func (r refs) highestTag(versionRange string) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("semver range %q is not valid: %w", versionRange, err)
 	}
-	tag, found := highest(constraint, func(yield func(string) bool) {
+	tag, found := upstream.Highest(constraint, func(yield func(string) bool) {
 		for name := range r {
 			if tag, ok := strings.CutPrefix(name, tags); ok && !yield(tag) {
 				return
@@ -113,25 +109,6 @@ func (r refs) highestTag(versionRange string) (string, error) {
 		return "", fmt.Errorf("no tag in the repository matches the semver range %q", versionRange)
 	}
 	return r[tags+tag].String(), nil
-}
-
-// highest returns the name that is the highest version within a range.
-func highest(within *semver.Constraints, names iter.Seq[string]) (string, bool) {
-	var best *semver.Version
-	for name := range names {
-		version, err := semver.NewVersion(name)
-		if err != nil || !within.Check(version) {
-			continue
-		}
-		// Names such as 1.0.0 and v1.0.0 tie, and their order must not choose between them.
-		if best == nil || version.GreaterThan(best) || (version.Equal(best) && name > best.Original()) {
-			best = version
-		}
-	}
-	if best == nil {
-		return "", false
-	}
-	return best.Original(), true
 }
 
 // startingWith returns the commits at the refs' tips whose hashes begin so.

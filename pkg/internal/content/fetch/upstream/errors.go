@@ -1,4 +1,4 @@
-package fetch
+package upstream
 
 import (
 	"context"
@@ -19,31 +19,32 @@ import (
 	"oras.land/oras-go/v2/registry/remote/errcode"
 )
 
-// refusal is an error in our own words, and so fit for a status.
-type refusal string
+// Refusal is an error in our own words, and so fit for a status.
+type Refusal string
 
-func (r refusal) Error() string { return string(r) }
+func (r Refusal) Error() string { return string(r) }
 
+// The errors that several protocols have in common.
 const (
-	errURL      refusal = "the URL is not valid for this kind of source"
-	errNotGit   refusal = "the server's answer is not Git's smart HTTP protocol; check the URL"
-	errNoCommit refusal = "no branch or tag of the repository holds it"
-	errDeclined refusal = "the server declined to send it"
-	errClosed   refusal = "the server closed the connection"
+	ErrURL    Refusal = "the URL is not valid for this kind of source"
+	ErrDigest Refusal = "it does not have the digest that it was listed with"
+	ErrClosed Refusal = "the server closed the connection"
 )
 
-func tooLarge(limit int64) error {
-	return refusal(fmt.Sprintf("the source exceeds the limit of %d MiB unpacked", limit>>20))
+// TooLarge returns the error for a source that is larger than the limit, in bytes.
+func TooLarge(limit int64) error {
+	return Refusal(fmt.Sprintf("the source exceeds the limit of %d MiB unpacked", limit>>20))
 }
 
-func tooSlow(limit time.Duration) error {
-	return refusal(fmt.Sprintf("the server did not finish within the limit of %g s", limit.Seconds()))
+// TooSlow returns the error for a server that has not finished in time.
+func TooSlow(limit time.Duration) error {
+	return Refusal(fmt.Sprintf("the server did not finish within the limit of %g s", limit.Seconds()))
 }
 
-// statusError is an HTTP status that is no success.
-type statusError int
+// StatusError is an HTTP status that is no success.
+type StatusError int
 
-func (code statusError) Error() string {
+func (code StatusError) Error() string {
 	meaning := "the server failed"
 	switch code {
 	case http.StatusUnauthorized:
@@ -58,15 +59,15 @@ func (code statusError) Error() string {
 	return fmt.Sprintf("%s (HTTP %d)", meaning, int(code))
 }
 
-// explain restates the failure of an exchange with a server. The libraries'
+// Explain restates the failure of an exchange with a server. The libraries'
 // texts quote URLs, bodies, ephemeral ports and the time, so only parts known
 // to be free of those are passed on.
-func explain(ctx context.Context, err error) error {
+func Explain(ctx context.Context, err error) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	err = unmask(err)
-	if ours, ok := errors.AsType[refusal](err); ok {
+	err = UnwrapGitError(err)
+	if ours, ok := errors.AsType[Refusal](err); ok {
 		return ours
 	}
 	if status, ok := statusOf(err); ok {
@@ -77,40 +78,40 @@ func explain(ctx context.Context, err error) error {
 	}
 	if lookup, ok := errors.AsType[*net.DNSError](err); ok {
 		if lookup.IsNotFound {
-			return refusal("the host name does not exist")
+			return Refusal("the host name does not exist")
 		}
-		return refusal("the host name could not be resolved")
+		return Refusal("the host name could not be resolved")
 	}
 	if network, ok := errors.AsType[net.Error](err); ok && network.Timeout() {
-		return refusal("the connection timed out")
+		return Refusal("the connection timed out")
 	}
 	for _, closed := range []error{io.EOF, io.ErrUnexpectedEOF, syscall.ECONNRESET, syscall.EPIPE} {
 		if errors.Is(err, closed) {
-			return errClosed
+			return ErrClosed
 		}
 	}
 	if errno, ok := errors.AsType[syscall.Errno](err); ok {
 		// Only its text: ENOENT from the cache's directory must not pass for a path that the source lacks.
-		return refusal(errno.Error())
+		return Refusal(errno.Error())
 	}
 	if operation, ok := errors.AsType[*net.OpError](err); ok && operation.Op == "remote error" {
 		return fmt.Errorf("the server refused the TLS handshake: %w", operation.Err)
 	}
 	if _, ok := errors.AsType[tls.RecordHeaderError](err); ok || errors.Is(err, http.ErrSchemeMismatch) {
-		return refusal("the server does not speak TLS; check the URL's scheme and port, or an OCIRegistry's plainHTTP")
+		return Refusal("the server does not speak TLS; check the URL's scheme and port, or an OCIRegistry's plainHTTP")
 	}
 	if strings.Contains(err.Error(), "http redirect: ") {
-		return refusal("the server redirects in a loop, from https to http, or to a page that is no repository")
+		return Refusal("the server redirects in a loop, from https to http, or to a page that is no repository")
 	}
 	if strings.Contains(err.Error(), "bearer realm") {
-		return refusal("the registry names a token server that is not safe to send credentials to")
+		return Refusal("the registry names a token server that is not safe to send credentials to")
 	}
-	return refusal("the server's answer is incomplete or not valid")
+	return Refusal("the server's answer is incomplete or not valid")
 }
 
-func statusOf(err error) (statusError, bool) {
+func statusOf(err error) (StatusError, bool) {
 	if response, ok := errors.AsType[*errcode.ErrorResponse](err); ok {
-		return statusError(response.StatusCode), true
+		return StatusError(response.StatusCode), true
 	}
 	switch {
 	case errors.Is(err, errdef.ErrNotFound):
@@ -118,11 +119,11 @@ func statusOf(err error) (statusError, bool) {
 	case errors.Is(err, auth.ErrBasicCredentialNotFound):
 		return http.StatusUnauthorized, true
 	}
-	return errors.AsType[statusError](err)
+	return errors.AsType[StatusError](err)
 }
 
-// unmask opens the wrapper of go-git's that has no Unwrap.
-func unmask(err error) error {
+// UnwrapGitError opens the wrapper of go-git's that has no Unwrap.
+func UnwrapGitError(err error) error {
 	if opaque, ok := errors.AsType[*plumbing.UnexpectedError](err); ok {
 		return opaque.Err
 	}
@@ -138,5 +139,5 @@ func explainCertificate(err error) error {
 	} else if invalid, ok := errors.AsType[x509.CertificateInvalidError](err); ok && invalid.Reason == x509.Expired {
 		problem = "has expired or is not yet valid"
 	}
-	return refusal("the server's certificate " + problem)
+	return Refusal("the server's certificate " + problem)
 }

@@ -1,4 +1,5 @@
-package fetch
+// Package git fetches commits from a Git repository, over HTTP or SSH.
+package git
 
 import (
 	"context"
@@ -13,13 +14,22 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp"
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp/capability"
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp/sideband"
+
+	"github.com/convoy-release/convoy/pkg/internal/content/fetch/filetree"
+	"github.com/convoy-release/convoy/pkg/internal/content/fetch/upstream"
 )
 
-// git talks to a Git repository. Each pack that it fetches stands alone, so there is no local history for a force-push to contradict.
-type git struct {
+const (
+	ErrNotGit   upstream.Refusal = "the server's answer is not Git's smart HTTP protocol; check the URL"
+	ErrNoCommit upstream.Refusal = "no branch or tag of the repository holds it"
+	errDeclined upstream.Refusal = "the server declined to send it"
+)
+
+// Repository talks to a Git repository. Each pack that it fetches stands alone, so there is no local history for a force-push to contradict.
+type Repository struct {
 	// connect opens a session and reads what the server has to offer.
 	connect func(context.Context) (gitSession, *packp.AdvRefs, error)
-	options *Options
+	options *upstream.Options
 }
 
 // gitSession serves one request for a pack.
@@ -28,16 +38,18 @@ type gitSession interface {
 	io.Closer
 }
 
-func (g *git) list(ctx context.Context, _ []Selector) (Listing, error) {
+// List reads the repository's refs.
+func (g *Repository) List(ctx context.Context, _ []upstream.Selector) (upstream.Listing, error) {
 	session, advertised, err := g.connect(ctx)
 	if err != nil {
-		return nil, fmt.Errorf("listing the repository: %w", explain(ctx, err))
+		return nil, fmt.Errorf("listing the repository: %w", upstream.Explain(ctx, err))
 	}
 	defer session.Close()
 	return newRefs(advertised), nil
 }
 
-func (g *git) download(ctx context.Context, version Version) (content, error) {
+// Download fetches the files of one commit.
+func (g *Repository) Download(ctx context.Context, version upstream.Version) (filetree.Content, error) {
 	p, err := g.fetchCommit(ctx, version.Revision)
 	if errors.Is(err, errOnlyInHistory) {
 		p, err = g.fetchHistory(ctx)
@@ -46,7 +58,7 @@ func (g *git) download(ctx context.Context, version Version) (content, error) {
 		return nil, err
 	}
 	if err := p.selectCommit(version.Revision); err != nil {
-		p.close()
+		p.Close()
 		return nil, err
 	}
 	return p, nil
@@ -55,7 +67,7 @@ func (g *git) download(ctx context.Context, version Version) (content, error) {
 var errOnlyInHistory = errors.New("the commit has to be found in the history")
 
 // fetchCommit fetches a commit with its files, and without its parents.
-func (g *git) fetchCommit(ctx context.Context, hash string) (*pack, error) {
+func (g *Repository) fetchCommit(ctx context.Context, hash string) (*pack, error) {
 	session, advertised, err := g.connect(ctx)
 	if err != nil {
 		return nil, err
@@ -64,7 +76,7 @@ func (g *git) fetchCommit(ctx context.Context, hash string) (*pack, error) {
 	tips := newRefs(advertised).startingWith(hash)
 	switch {
 	case len(advertised.References) == 0:
-		return nil, errNoCommit
+		return nil, ErrNoCommit
 	case len(tips) == 1:
 		hash = tips[0].String()
 	case !plumbing.IsHash(hash):
@@ -82,17 +94,17 @@ func (g *git) fetchCommit(ctx context.Context, hash string) (*pack, error) {
 	}
 	p, err := g.receive(ctx, session, request)
 	switch {
-	case !errors.Is(unmask(err), errDeclined) || slices.Contains(advertisedTips(advertised), request.Wants[0]):
+	case !errors.Is(upstream.UnwrapGitError(err), errDeclined) || slices.Contains(advertisedTips(advertised), request.Wants[0]):
 		return p, err
 	case offered.Supports(capability.AllowReachableSHA1InWant):
-		return nil, errNoCommit
+		return nil, ErrNoCommit
 	default:
 		return nil, errOnlyInHistory
 	}
 }
 
 // fetchHistory fetches all that the branches and tags reach.
-func (g *git) fetchHistory(ctx context.Context) (*pack, error) {
+func (g *Repository) fetchHistory(ctx context.Context) (*pack, error) {
 	session, advertised, err := g.connect(ctx)
 	if err != nil {
 		return nil, err
@@ -100,12 +112,12 @@ func (g *git) fetchHistory(ctx context.Context) (*pack, error) {
 	defer session.Close()
 	tips := advertisedTips(advertised)
 	if len(tips) == 0 {
-		return nil, errNoCommit
+		return nil, ErrNoCommit
 	}
 	return g.receive(ctx, session, newRequest(advertised.Capabilities, tips...))
 }
 
-func (g *git) receive(ctx context.Context, session gitSession, request *packp.UploadPackRequest) (*pack, error) {
+func (g *Repository) receive(ctx context.Context, session gitSession, request *packp.UploadPackRequest) (*pack, error) {
 	response, err := session.UploadPack(ctx, request)
 	if err != nil {
 		return nil, err

@@ -1,4 +1,4 @@
-package fetch
+package filetree
 
 import (
 	"context"
@@ -14,6 +14,8 @@ import (
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/filemode"
 	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/convoy-release/convoy/pkg/internal/content/fetch/upstream"
 )
 
 // Download is one version of a source, on disk. It is safe for concurrent use.
@@ -23,8 +25,8 @@ type Download struct {
 	// Packaged reports whether the source is a chart that came as an archive.
 	Packaged bool
 
-	content content
-	version Version
+	content Content
+	version upstream.Version
 	limit   int64
 	// sums maps a blobKey to its Sum, so that the Releases of one commit hash each file once.
 	sums sync.Map
@@ -36,9 +38,21 @@ type blobKey struct {
 	offset, size int64
 }
 
+// NewDownload takes over the content of a version. limit is the most bytes that one Reader may read from it.
+func NewDownload(fetched Content, version upstream.Version, limit int64) *Download {
+	download := &Download{content: fetched, version: version, limit: limit}
+	download.Revision, download.Packaged = fetched.Describe()
+	return download
+}
+
+// Close frees the download's disk space. It cannot be read afterwards.
+func (d *Download) Close() {
+	d.content.Close()
+}
+
 // Size is about the bytes of disk and memory that the download takes.
 func (d *Download) Size() int64 {
-	return d.content.weight()
+	return d.content.Weight()
 }
 
 // Reader reads the files of a Download, and keeps the content of none of them. One goroutine may use it at a time.
@@ -50,14 +64,14 @@ type Reader struct {
 	resolver
 	// copied holds the files that have been charged to copyBudget.
 	copied     sets.Set[string]
-	copyBudget budget
+	copyBudget Budget
 }
 
 // NewReader returns a Reader. A Reader remembers the directories that it has seen, so it should not be kept for long.
 func (d *Download) NewReader() *Reader {
 	return &Reader{
-		download: d, copied: sets.New[string](), copyBudget: budget{limit: d.limit},
-		resolver: resolver{tree: d.content.open(), memory: budget{limit: d.limit}, targets: map[*node]string{}},
+		download: d, copied: sets.New[string](), copyBudget: Budget{limit: d.limit},
+		resolver: resolver{tree: d.content.Open(), memory: Budget{limit: d.limit}, targets: map[*Node]string{}},
 	}
 }
 
@@ -81,7 +95,7 @@ func (r *Reader) List(ctx context.Context, name string) (Contents, error) {
 	if err != nil {
 		return Contents{}, r.locate(err)
 	}
-	w := &walker{resolver: &r.resolver, names: budget{limit: r.download.limit}, entered: sets.New[*node]()}
+	w := &walker{resolver: &r.resolver, names: Budget{limit: r.download.limit}, entered: sets.New[*Node]()}
 	if err := w.walk(ctx, found, name); err != nil {
 		return Contents{}, r.locate(err)
 	}
@@ -101,7 +115,7 @@ func (r *Reader) Copy(to io.Writer, name string) error {
 		r.copied.Insert(name)
 		to = io.MultiWriter(&r.copyBudget, to)
 	}
-	return r.locate(r.tree.copy(to, file))
+	return r.locate(r.tree.Copy(to, file))
 }
 
 // Sum hashes the content of a file.
@@ -115,7 +129,7 @@ func (r *Reader) Sum(name string) (Sum, error) {
 		return known.(Sum), nil
 	}
 	hash := sha256.New()
-	if err := r.tree.copy(hash, file); err != nil {
+	if err := r.tree.Copy(hash, file); err != nil {
 		return Sum{}, r.locate(err)
 	}
 	sum := Sum(hash.Sum(nil))
@@ -123,7 +137,7 @@ func (r *Reader) Sum(name string) (Sum, error) {
 	return sum, nil
 }
 
-func (r *Reader) findFile(name string) (*node, error) {
+func (r *Reader) findFile(name string) (*Node, error) {
 	found, name, err := r.find(name)
 	if err == nil && found.Mode == filemode.Dir {
 		return nil, fmt.Errorf("path %q is a directory", name)
@@ -145,21 +159,21 @@ func (r *Reader) locate(err error) error {
 type walker struct {
 	*resolver
 	contents Contents
-	names    budget
+	names    Budget
 	// entered holds the directories that are being listed. To meet one of them again is a loop.
-	entered sets.Set[*node]
+	entered sets.Set[*Node]
 }
 
 // walk adds what lies at or under n, which is reached as name.
-func (w *walker) walk(ctx context.Context, n *node, name string) error {
+func (w *walker) walk(ctx context.Context, n *Node, name string) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	if err := w.names.spend(minObjectSize + int64(len(name))); err != nil {
+	if err := w.names.Spend(MinObjectSize + int64(len(name))); err != nil {
 		return err
 	}
 	target, err := w.follow(n, new(0))
-	if err == nil && (w.entered.Has(target) || target.contains(n.parent)) {
+	if err == nil && (w.entered.Has(target) || target.contains(n.Parent)) {
 		err = LinkLoops
 	}
 	if problem, isBroken := errors.AsType[LinkProblem](err); isBroken {
@@ -180,13 +194,13 @@ func (w *walker) walk(ctx context.Context, n *node, name string) error {
 	return nil
 }
 
-func (w *walker) walkDirectory(ctx context.Context, dir *node, name string) error {
+func (w *walker) walkDirectory(ctx context.Context, dir *Node, name string) error {
 	w.entered.Insert(dir)
 	defer w.entered.Delete(dir)
-	if err := w.tree.list(dir, &w.memory); err != nil {
+	if err := w.tree.List(dir, &w.memory); err != nil {
 		return err
 	}
-	for _, child := range dir.children {
+	for _, child := range dir.Children {
 		if err := w.walk(ctx, child, path.Join(name, child.Name)); err != nil {
 			return err
 		}

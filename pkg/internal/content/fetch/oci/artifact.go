@@ -1,4 +1,4 @@
-package fetch
+package oci
 
 import (
 	"context"
@@ -8,9 +8,12 @@ import (
 	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing/filemode"
-	oci "github.com/opencontainers/image-spec/specs-go/v1"
+	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
 	orascontent "oras.land/oras-go/v2/content"
 	oras "oras.land/oras-go/v2/registry/remote"
+
+	"github.com/convoy-release/convoy/pkg/internal/content/fetch/filetree"
+	"github.com/convoy-release/convoy/pkg/internal/content/fetch/upstream"
 )
 
 const (
@@ -22,12 +25,13 @@ const (
 	orasUnpack = "io.deis.oras.content.unpack"
 )
 
-func (r *registry) download(ctx context.Context, version Version) (content, error) {
-	return r.pull(ctx, version, version.Digest, "")
+// Download fetches an artifact by its digest, and unpacks it.
+func (r *Registry) Download(ctx context.Context, version upstream.Version) (filetree.Content, error) {
+	return r.Pull(ctx, version, version.Digest, "")
 }
 
-// pull lays an artifact's layers over each other. If layerDigest is set, the artifact must be that one layer.
-func (r *registry) pull(ctx context.Context, version Version, reference, layerDigest string) (content, error) {
+// Pull lays an artifact's layers over each other. If layerDigest is set, the artifact must be that one layer.
+func (r *Registry) Pull(ctx context.Context, version upstream.Version, reference, layerDigest string) (filetree.Content, error) {
 	repository, err := r.repository(version.Name)
 	if err != nil {
 		return nil, err
@@ -36,16 +40,16 @@ func (r *registry) pull(ctx context.Context, version Version, reference, layerDi
 	if err != nil {
 		return nil, err
 	}
-	layers := slices.DeleteFunc(manifest.Layers, func(layer oci.Descriptor) bool {
-		return layer.MediaType == helmProvenance || layer.MediaType == oci.MediaTypeEmptyJSON
+	layers := slices.DeleteFunc(manifest.Layers, func(layer ocispec.Descriptor) bool {
+		return layer.MediaType == helmProvenance || layer.MediaType == ocispec.MediaTypeEmptyJSON
 	})
 	if len(layers) == 0 {
-		return nil, refusal("it has no layer with files; an index of several artifacts cannot be read")
+		return nil, upstream.Refusal("it has no layer with files; an index of several artifacts cannot be read")
 	}
 	if layerDigest != "" && (len(layers) > 1 || layers[0].Digest.String() != layerDigest) {
-		return nil, errDigest
+		return nil, upstream.ErrDigest
 	}
-	return unpack(r.options, version.Revision, r.onlyCharts || manifest.Config.MediaType == helmConfig, func(a *archive) error {
+	return filetree.Unpack(r.options, version.Revision, r.onlyCharts || manifest.Config.MediaType == helmConfig, func(a *filetree.Archive) error {
 		for _, layer := range layers {
 			if err := addLayer(ctx, a, repository, layer, isArchive(layer, len(layers) == 1)); err != nil {
 				return err
@@ -55,33 +59,33 @@ func (r *registry) pull(ctx context.Context, version Version, reference, layerDi
 	})
 }
 
-func readManifest(ctx context.Context, repository *oras.Repository, reference string) (*oci.Manifest, error) {
+func readManifest(ctx context.Context, repository *oras.Repository, reference string) (*ocispec.Manifest, error) {
 	described, body, err := repository.FetchReference(ctx, reference)
 	if err != nil {
 		return nil, err
 	}
 	defer body.Close()
 	if described.Size > maxManifest {
-		return nil, refusal("its manifest exceeds the limit of 4 MiB")
+		return nil, upstream.Refusal("its manifest exceeds the limit of 4 MiB")
 	}
 	data, err := orascontent.ReadAll(body, described)
 	if err != nil {
 		return nil, explainDigest(err)
 	}
-	manifest := &oci.Manifest{}
+	manifest := &ocispec.Manifest{}
 	return manifest, json.Unmarshal(data, manifest)
 }
 
 // isArchive tells a layer of files from a layer that is one file. The media type alone cannot: oras calls every file a tar.
-func isArchive(layer oci.Descriptor, alone bool) bool {
-	title := layer.Annotations[oci.AnnotationTitle]
+func isArchive(layer ocispec.Descriptor, alone bool) bool {
+	title := layer.Annotations[ocispec.AnnotationTitle]
 	named := slices.ContainsFunc([]string{".tgz", ".tar.gz", ".tar"}, func(suffix string) bool { return strings.HasSuffix(title, suffix) })
 	return title == "" || layer.Annotations[orasUnpack] == "true" || strings.HasSuffix(layer.MediaType, "gzip") || alone && named
 }
 
-func addLayer(ctx context.Context, a *archive, repository *oras.Repository, layer oci.Descriptor, isArchive bool) error {
-	if layer.Size > a.limit {
-		return tooLarge(a.limit)
+func addLayer(ctx context.Context, a *filetree.Archive, repository *oras.Repository, layer ocispec.Descriptor, isArchive bool) error {
+	if err := a.CheckSize(layer.Size); err != nil {
+		return err
 	}
 	if err := layer.Digest.Validate(); err != nil {
 		return err
@@ -93,9 +97,9 @@ func addLayer(ctx context.Context, a *archive, repository *oras.Repository, laye
 	defer body.Close()
 	verified := orascontent.NewVerifyReader(body, layer)
 	if isArchive {
-		err = a.addTar(verified)
+		err = a.AddTar(verified)
 	} else {
-		err = a.addFile(layer.Annotations[oci.AnnotationTitle], filemode.Regular, layer.Size, verified)
+		err = a.AddFile(layer.Annotations[ocispec.AnnotationTitle], filemode.Regular, layer.Size, verified)
 	}
 	if err != nil {
 		return err
@@ -105,7 +109,7 @@ func addLayer(ctx context.Context, a *archive, repository *oras.Repository, laye
 
 func explainDigest(err error) error {
 	if errors.Is(err, orascontent.ErrMismatchedDigest) || errors.Is(err, orascontent.ErrTrailingData) {
-		return errDigest
+		return upstream.ErrDigest
 	}
 	return err
 }

@@ -1,4 +1,4 @@
-package fetch
+package git
 
 import (
 	"context"
@@ -16,6 +16,7 @@ import (
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/knownhosts"
 
+	"github.com/convoy-release/convoy/pkg/internal/content/fetch/upstream"
 	"github.com/convoy-release/convoy/pkg/internal/util/address"
 	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
@@ -26,7 +27,8 @@ type sshServer struct {
 	config            *ssh.ClientConfig
 }
 
-func newGitOverSSH(remote Remote, location *url.URL, options *Options) (*git, error) {
+// NewOverSSH returns a client that authenticates with a private key, and checks the server against the known hosts.
+func NewOverSSH(remote upstream.Remote, location *url.URL, options *upstream.Options) (*Repository, error) {
 	if err := options.Hosts.Check(location); err != nil {
 		return nil, err
 	}
@@ -41,7 +43,7 @@ func newGitOverSSH(remote Remote, location *url.URL, options *Options) (*git, er
 		path = path[1:]
 	}
 	if path == "" || path[0] == '-' {
-		return nil, errURL
+		return nil, upstream.ErrURL
 	}
 	server := &sshServer{
 		hostPort: net.JoinHostPort(location.Hostname(), address.Port(location)),
@@ -55,7 +57,7 @@ func newGitOverSSH(remote Remote, location *url.URL, options *Options) (*git, er
 		return nil, err
 	}
 	server.config.HostKeyAlgorithms = server.knownAlgorithms()
-	return &git{connect: server.connect, options: options}, nil
+	return &Repository{connect: server.connect, options: options}, nil
 }
 
 // readKnownHosts goes by way of a file, which is all that the library reads.
@@ -93,7 +95,7 @@ func (s *sshServer) knownAlgorithms() []string {
 }
 
 func (s *sshServer) connect(ctx context.Context) (gitSession, *packp.AdvRefs, error) {
-	connection, err := (&net.Dialer{Timeout: dialTimeout}).DialContext(ctx, "tcp", s.hostPort)
+	connection, err := (&net.Dialer{Timeout: upstream.DialTimeout}).DialContext(ctx, "tcp", s.hostPort)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -140,11 +142,11 @@ func explainHandshake(err error) error {
 	_, isRevoked := errors.AsType[*knownhosts.RevokedError](err)
 	switch {
 	case isUnknown && len(unknown.Want) == 0:
-		return refusal("the known hosts have no key for this host and port")
+		return upstream.Refusal("the known hosts have no key for this host and port")
 	case isUnknown || isRevoked:
-		return refusal("the server's key is not the one in the known hosts, or is revoked there")
+		return upstream.Refusal("the server's key is not the one in the known hosts, or is revoked there")
 	case strings.Contains(err.Error(), "unable to authenticate"):
-		return refusal("authentication failed: the server does not accept the SSH key for this user")
+		return upstream.Refusal("authentication failed: the server does not accept the SSH key for this user")
 	}
 	return err
 }
@@ -157,7 +159,7 @@ func (s *sshSession) readAdvertisement() (*packp.AdvRefs, error) {
 	case limited.N == 0:
 		return nil, errTooManyRefs
 	case refused || errors.Is(err, packp.ErrEmptyInput):
-		return nil, refusal("the repository was not found, or the SSH key may not read it")
+		return nil, upstream.Refusal("the repository was not found, or the SSH key may not read it")
 	case errors.Is(err, packp.ErrEmptyAdvRefs):
 		return advertised, nil
 	}

@@ -1,4 +1,4 @@
-package fetch
+package git
 
 import (
 	"encoding/binary"
@@ -10,14 +10,13 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/cache"
 	"github.com/go-git/go-git/v5/plumbing/format/idxfile"
 	"github.com/go-git/go-git/v5/plumbing/format/packfile"
+
+	"github.com/convoy-release/convoy/pkg/internal/content/fetch/filetree"
+	"github.com/convoy-release/convoy/pkg/internal/content/fetch/upstream"
 )
 
-const (
-	// minObjectSize is the least that a file or directory counts for, which bounds their number too.
-	minObjectSize = 512
-	// deltaCacheSize is the memory that one read may use for the bases of deltas.
-	deltaCacheSize = 8 * cache.MiByte
-)
+// deltaCacheSize is the memory that one read may use for the bases of deltas.
+const deltaCacheSize = 8 * cache.MiByte
 
 // pack is a Git packfile on disk, with its index in memory.
 type pack struct {
@@ -30,13 +29,13 @@ type pack struct {
 
 // receivePack stores and indexes a pack, unless it would unpack to more than limit.
 func receivePack(stream io.Reader, dir string, limit int64) (*pack, error) {
-	file, err := namelessFile(dir)
+	file, err := filetree.NamelessFile(dir)
 	if err != nil {
 		return nil, err
 	}
 	p := &pack{file: file}
 	if err := p.fill(stream, limit); err != nil {
-		p.close()
+		p.Close()
 		return nil, err
 	}
 	return p, nil
@@ -50,7 +49,7 @@ func (p *pack) fill(stream io.Reader, limit int64) error {
 		_, err = io.Copy(io.Discard, stored)
 	}
 	if limited.N == 0 {
-		return tooLarge(limit)
+		return upstream.TooLarge(limit)
 	}
 	if err != nil {
 		return err
@@ -86,9 +85,9 @@ func measure(stream io.Reader, limit int64) (int64, error) {
 		if err != nil {
 			return 0, err
 		}
-		size := max(uint64(header.Length), minObjectSize)
+		size := max(uint64(header.Length), filetree.MinObjectSize)
 		if size > left {
-			return 0, tooLarge(limit)
+			return 0, upstream.TooLarge(limit)
 		}
 		var start deltaHeader
 		if _, _, err := scanner.NextObject(&start); err != nil {
@@ -98,7 +97,7 @@ func measure(stream io.Reader, limit int64) (int64, error) {
 			size = max(size, start.resultSize())
 		}
 		if size > left {
-			return 0, tooLarge(limit)
+			return 0, upstream.TooLarge(limit)
 		}
 		left -= size
 	}
@@ -139,21 +138,21 @@ func (p *pack) find(prefix string) (plumbing.Hash, error) {
 	}
 	switch len(found) {
 	case 0:
-		return plumbing.ZeroHash, errNoCommit
+		return plumbing.ZeroHash, ErrNoCommit
 	case 1:
 		return found[0], nil
 	}
-	return plumbing.ZeroHash, refusal("several commits begin so; give more of the hash")
+	return plumbing.ZeroHash, upstream.Refusal("several commits begin so; give more of the hash")
 }
 
-func (p *pack) weight() int64 { return p.size + p.objects*indexWeight }
+func (p *pack) Weight() int64 { return p.size + p.objects*filetree.IndexWeight }
 
 // reader returns a reader of the pack's objects. It needs no closing.
 func (p *pack) reader() *packfile.Packfile {
 	return packfile.NewPackfileWithCache(p.index, nil, p.view(), cache.NewObjectLRU(deltaCacheSize), 0)
 }
 
-func (p *pack) close() {
+func (p *pack) Close() {
 	// Closing discards the file, so a failure loses nothing.
 	_ = p.file.Close()
 }

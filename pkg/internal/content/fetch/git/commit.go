@@ -1,4 +1,4 @@
-package fetch
+package git
 
 import (
 	"fmt"
@@ -8,12 +8,14 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/filemode"
 	"github.com/go-git/go-git/v5/plumbing/format/packfile"
 	"github.com/go-git/go-git/v5/plumbing/object"
+
+	"github.com/convoy-release/convoy/pkg/internal/content/fetch/filetree"
 )
 
 // commitTree is the tree of a commit, read from its pack as far as it is walked.
 type commitTree struct {
 	pack    *pack
-	top     *node
+	top     *filetree.Node
 	objects *packfile.Packfile
 	// scanner streams a file, which objects would hold in memory.
 	scanner *packfile.Scanner
@@ -35,17 +37,17 @@ func (p *pack) selectCommit(prefix string) error {
 	return err
 }
 
-func (p *pack) describe() (revision string, packaged bool) { return p.commit.String(), false }
+func (p *pack) Describe() (revision string, packaged bool) { return p.commit.String(), false }
 
-func (p *pack) open() tree {
-	top := &node{TreeEntry: object.TreeEntry{Mode: filemode.Dir, Hash: p.tree}}
+func (p *pack) Open() filetree.Tree {
+	top := &filetree.Node{TreeEntry: object.TreeEntry{Mode: filemode.Dir, Hash: p.tree}}
 	return &commitTree{pack: p, top: top, objects: p.reader(), scanner: packfile.NewScanner(p.view())}
 }
 
-func (t *commitTree) root() *node { return t.top }
+func (t *commitTree) Root() *filetree.Node { return t.top }
 
-func (t *commitTree) list(dir *node, memory *budget) error {
-	if dir.children != nil {
+func (t *commitTree) List(dir *filetree.Node, memory *filetree.Budget) error {
+	if dir.Children != nil {
 		return nil
 	}
 	encoded, err := t.objects.Get(dir.Hash)
@@ -56,22 +58,22 @@ func (t *commitTree) list(dir *node, memory *budget) error {
 	if err := listed.Decode(encoded); err != nil {
 		return err
 	}
-	if err := memory.spend(max(encoded.Size(), int64(len(listed.Entries))*minObjectSize)); err != nil {
+	if err := memory.Spend(max(encoded.Size(), int64(len(listed.Entries))*filetree.MinObjectSize)); err != nil {
 		return err
 	}
-	children := make([]*node, len(listed.Entries))
+	children := make([]*filetree.Node, len(listed.Entries))
 	for i, entry := range listed.Entries {
 		if entry.Name == "." || entry.Name == ".." || strings.Contains(entry.Name, "/") {
 			return fmt.Errorf("%q is not a valid file name", entry.Name)
 		}
-		children[i] = &node{TreeEntry: entry, parent: dir}
+		children[i] = &filetree.Node{TreeEntry: entry, Parent: dir}
 	}
-	sortByName(children)
-	dir.children = children
+	filetree.SortByName(children)
+	dir.Children = children
 	return nil
 }
 
-func (t *commitTree) copy(to io.Writer, file *node) error {
+func (t *commitTree) Copy(to io.Writer, file *filetree.Node) error {
 	offset, err := t.pack.index.FindOffset(file.Hash)
 	if err != nil {
 		return fmt.Errorf("reading %q: %w", file.Name, err)

@@ -1,4 +1,4 @@
-package fetch
+package filetree
 
 import (
 	"archive/tar"
@@ -16,58 +16,59 @@ import (
 
 	"github.com/go-git/go-git/v5/plumbing/filemode"
 
+	"github.com/convoy-release/convoy/pkg/internal/content/fetch/upstream"
 	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
 const (
-	errNotArchive refusal = "it is not a tar archive, plain or gzipped"
+	ErrNotArchive upstream.Refusal = "it is not a tar archive, plain or gzipped"
 	// maxPath is Linux's limit on the length of a path.
 	maxPath = 4096
 )
 
 var gzipMagic = []byte{0x1f, 0x8b}
 
-// archive is an unpacked chart or bundle. Its tree is in memory and all its bytes in one file, so no name in it ever reaches a file system.
-type archive struct {
+// Archive is an unpacked chart or bundle. Its tree is in memory and all its bytes in one file, so no name in it ever reaches a file system.
+type Archive struct {
 	file     *os.File
 	revision string
 	isChart  bool
-	top      *node
+	top      *Node
 	// byPath serves the unpacking only.
-	byPath map[string]*node
+	byPath map[string]*Node
 	// stored is the length of the file. counted is what counts against the limit.
 	stored, counted, limit int64
 	nodes                  int64
 }
 
-// unpack returns the archive that fill adds to. A chart's one directory becomes its root.
-func unpack(options *Options, revision string, isChart bool, fill func(*archive) error) (content, error) {
-	file, err := namelessFile(options.Dir)
+// Unpack returns the archive that fill adds to. A chart's one directory becomes its root.
+func Unpack(options *upstream.Options, revision string, isChart bool, fill func(*Archive) error) (Content, error) {
+	file, err := NamelessFile(options.Dir)
 	if err != nil {
 		return nil, err
 	}
-	a := &archive{file: file, revision: revision, isChart: isChart, top: &node{}, limit: options.MaxSize}
-	a.top.Mode, a.byPath = filemode.Dir, map[string]*node{".": a.top}
+	a := &Archive{file: file, revision: revision, isChart: isChart, top: &Node{}, limit: options.MaxSize}
+	a.top.Mode, a.byPath = filemode.Dir, map[string]*Node{".": a.top}
 	if err := fill(a); err != nil {
-		a.close()
+		a.Close()
 		return nil, err
 	}
 	for _, dir := range a.byPath {
-		sortByName(dir.children)
+		SortByName(dir.Children)
 	}
-	if charts := slices.DeleteFunc(slices.Clone(a.top.children), isNoChart); isChart && isNoChart(a.top) && len(charts) == 1 {
-		a.top, charts[0].parent = charts[0], nil
+	if charts := slices.DeleteFunc(slices.Clone(a.top.Children), isNoChart); isChart && isNoChart(a.top) && len(charts) == 1 {
+		a.top, charts[0].Parent = charts[0], nil
 	}
 	a.byPath = nil
 	return a, nil
 }
 
-func isNoChart(dir *node) bool {
-	return !slices.ContainsFunc(dir.children, func(child *node) bool { return child.Name == "Chart.yaml" })
+func isNoChart(dir *Node) bool {
+	return !slices.ContainsFunc(dir.Children, func(child *Node) bool { return child.Name == "Chart.yaml" })
 }
 
-// addTar adds the entries of a tar archive, and reads the stream to its end.
-func (a *archive) addTar(stream io.Reader) error {
+// AddTar adds the entries of a tar archive, and reads the stream to its end.
+func (a *Archive) AddTar(stream io.Reader) error {
 	packed := &io.LimitedReader{R: stream, N: a.limit}
 	buffered := bufio.NewReader(packed)
 	unpacked := &io.LimitedReader{R: buffered, N: a.limit}
@@ -75,7 +76,7 @@ func (a *archive) addTar(stream io.Reader) error {
 	if magic, _ := buffered.Peek(len(gzipMagic)); bytes.Equal(magic, gzipMagic) {
 		var err error
 		if unpacked.R, err = gzip.NewReader(buffered); err != nil {
-			return errNotArchive
+			return ErrNotArchive
 		}
 	}
 	err := a.addEntries(tar.NewReader(unpacked))
@@ -84,14 +85,14 @@ func (a *archive) addTar(stream io.Reader) error {
 	}
 	switch {
 	case packed.N == 0 || unpacked.N == 0:
-		return tooLarge(a.limit)
+		return upstream.TooLarge(a.limit)
 	case errors.Is(err, tar.ErrHeader) || errors.Is(err, io.ErrUnexpectedEOF) && a.nodes == 0:
-		return errNotArchive
+		return ErrNotArchive
 	}
 	return err
 }
 
-func (a *archive) addEntries(entries *tar.Reader) error {
+func (a *Archive) addEntries(entries *tar.Reader) error {
 	for {
 		header, err := entries.Next()
 		if errors.Is(err, io.EOF) {
@@ -107,7 +108,7 @@ func (a *archive) addEntries(entries *tar.Reader) error {
 }
 
 // addEntry passes by devices and the like.
-func (a *archive) addEntry(header *tar.Header, body io.Reader) error {
+func (a *Archive) addEntry(header *tar.Header, body io.Reader) error {
 	switch header.Typeflag {
 	case tar.TypeDir:
 		_, err := a.place(header.Name, filemode.Dir)
@@ -117,9 +118,9 @@ func (a *archive) addEntry(header *tar.Header, body io.Reader) error {
 		if header.Mode&0o100 != 0 {
 			mode = filemode.Executable
 		}
-		return a.addFile(header.Name, mode, header.Size, body)
+		return a.AddFile(header.Name, mode, header.Size, body)
 	case tar.TypeSymlink:
-		return a.addFile(header.Name, filemode.Symlink, int64(len(header.Linkname)), strings.NewReader(header.Linkname))
+		return a.AddFile(header.Name, filemode.Symlink, int64(len(header.Linkname)), strings.NewReader(header.Linkname))
 	case tar.TypeLink:
 		original := a.byPath[path.Clean(header.Linkname)]
 		if original == nil || original.Mode == filemode.Dir {
@@ -134,7 +135,8 @@ func (a *archive) addEntry(header *tar.Header, body io.Reader) error {
 	return nil
 }
 
-func (a *archive) addFile(name string, mode filemode.FileMode, size int64, body io.Reader) error {
+// AddFile adds a file, or a symlink whose target is the body.
+func (a *Archive) AddFile(name string, mode filemode.FileMode, size int64, body io.Reader) error {
 	if err := a.count(size); err != nil {
 		return err
 	}
@@ -149,7 +151,7 @@ func (a *archive) addFile(name string, mode filemode.FileMode, size int64, body 
 }
 
 // place returns the node of a path, and makes the directories above it. As in tar, a later file replaces an earlier one.
-func (a *archive) place(given string, mode filemode.FileMode) (*node, error) {
+func (a *Archive) place(given string, mode filemode.FileMode) (*Node, error) {
 	// Helm on Windows once wrote backslashes.
 	name := path.Clean(strings.ReplaceAll(given, `\`, "/"))
 	if !fs.ValidPath(name) || len(name) > maxPath {
@@ -163,43 +165,60 @@ func (a *archive) place(given string, mode filemode.FileMode) (*node, error) {
 		return existing, nil
 	}
 	// Each node stays in memory, so their number is bounded more tightly than their bytes.
-	if err := a.count(indexWeight + int64(len(name))); err != nil {
+	if err := a.count(IndexWeight + int64(len(name))); err != nil {
 		return nil, err
 	}
 	parent, err := a.place(path.Dir(name), filemode.Dir)
 	if err != nil {
 		return nil, err
 	}
-	placed := &node{parent: parent}
+	placed := &Node{Parent: parent}
 	placed.Name, placed.Mode = strings.Clone(path.Base(name)), mode
-	parent.children, a.byPath[name] = append(parent.children, placed), placed
+	parent.Children, a.byPath[name] = append(parent.Children, placed), placed
 	a.nodes++
 	return placed, nil
 }
 
 func badEntry(name, problem string) error {
-	return refusal(fmt.Sprintf("its entry %q %s", text.ClipTo(name, 200), problem))
+	return upstream.Refusal(fmt.Sprintf("its entry %q %s", text.ClipTo(name, 200), problem))
 }
 
-func (a *archive) count(size int64) error {
+// CheckSize returns an error if a packed stream of this size is above the limit, so that it need not be downloaded.
+func (a *Archive) CheckSize(size int64) error {
+	if size > a.limit {
+		return upstream.TooLarge(a.limit)
+	}
+	return nil
+}
+
+func (a *Archive) count(size int64) error {
 	if size < 0 || size > a.limit-a.counted {
-		return tooLarge(a.limit)
+		return upstream.TooLarge(a.limit)
 	}
 	a.counted += size
 	return nil
 }
 
-func (a *archive) describe() (revision string, packaged bool) { return a.revision, a.isChart }
+// Describe returns the version, and whether the archive is a packaged chart.
+func (a *Archive) Describe() (revision string, packaged bool) { return a.revision, a.isChart }
 
-func (a *archive) open() tree    { return a }
-func (a *archive) weight() int64 { return a.stored + a.nodes*indexWeight }
-func (a *archive) close()        { a.file.Close() }
+// Open returns the archive itself, which never changes once it is unpacked.
+func (a *Archive) Open() Tree { return a }
 
-func (a *archive) root() *node { return a.top }
+// Weight is about the bytes of disk and memory that the archive takes.
+func (a *Archive) Weight() int64 { return a.stored + a.nodes*IndexWeight }
 
-func (*archive) list(*node, *budget) error { return nil }
+// Close frees the archive's disk space.
+func (a *Archive) Close() { a.file.Close() }
 
-func (a *archive) copy(to io.Writer, file *node) error {
+// Root returns the top directory.
+func (a *Archive) Root() *Node { return a.top }
+
+// List does nothing, because all directories are in memory.
+func (*Archive) List(*Node, *Budget) error { return nil }
+
+// Copy writes a file's content, or a symlink's target.
+func (a *Archive) Copy(to io.Writer, file *Node) error {
 	_, err := io.CopyN(to, io.NewSectionReader(a.file, file.offset, file.size), file.size)
 	return err
 }

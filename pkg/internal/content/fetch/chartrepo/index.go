@@ -1,4 +1,4 @@
-package fetch
+package chartrepo
 
 import (
 	"bytes"
@@ -12,13 +12,14 @@ import (
 	"github.com/Masterminds/semver/v3"
 	"go.yaml.in/yaml/v3"
 
+	"github.com/convoy-release/convoy/pkg/internal/content/fetch/upstream"
 	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
-const errNotIndex refusal = "the server's answer is not a chart repository's index; check the URL"
+const errNotIndex upstream.Refusal = "the server's answer is not a chart repository's index; check the URL"
 
 // index holds the charts of a repository, by name and version.
-type index map[string]map[string]Version
+type index map[string]map[string]upstream.Version
 
 type indexFile struct {
 	APIVersion string                  `json:"apiVersion" yaml:"apiVersion"`
@@ -44,12 +45,12 @@ func parseIndex(data []byte) (index, error) {
 	}
 	charts := index{}
 	for name, entries := range file.Entries {
-		charts[name] = map[string]Version{}
+		charts[name] = map[string]upstream.Version{}
 		for _, entry := range entries {
 			if _, again := charts[name][entry.Version]; again || len(entry.URLs) == 0 {
 				continue
 			}
-			version := Version{Revision: entry.Version, Name: name, url: entry.URLs[0]}
+			version := upstream.Version{Revision: entry.Version, Name: name, URL: entry.URLs[0]}
 			if entry.Digest != "" {
 				version.Digest = "sha256:" + strings.ToLower(strings.TrimPrefix(entry.Digest, "sha256:"))
 			}
@@ -81,19 +82,19 @@ func (f *indexFile) decodeByChart(data []byte) bool {
 	return yaml.Unmarshal(piece, f) == nil
 }
 
-func (i index) Resolve(selector Selector) (Version, error) {
+func (i index) Resolve(selector upstream.Selector) (upstream.Version, error) {
 	versions, found := i[selector.Name]
 	if !found {
-		return Version{}, fmt.Errorf("chart %q is not in the index", selector.Name)
+		return upstream.Version{}, fmt.Errorf("chart %q is not in the index", selector.Name)
 	}
 	if version, found := versions[selector.Version]; found && selector.Version != "" {
 		return version, nil
 	}
 	wanted := cmp.Or(selector.Version, "*")
 	if within, err := semver.NewConstraint(wanted); err == nil {
-		if name, found := highest(within, maps.Keys(versions)); found {
+		if name, found := upstream.Highest(within, maps.Keys(versions)); found {
 			return versions[name], nil
 		}
 	}
-	return Version{}, fmt.Errorf("no version of chart %q in the index matches %q", selector.Name, wanted)
+	return upstream.Version{}, fmt.Errorf("no version of chart %q in the index matches %q", selector.Name, wanted)
 }

@@ -1,4 +1,5 @@
-package fetch
+// Package chartrepo fetches charts from a Helm chart repository, which is an index.yaml and archives served over HTTP.
+package chartrepo
 
 import (
 	"context"
@@ -11,6 +12,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/convoy-release/convoy/pkg/internal/content/fetch/filetree"
+	"github.com/convoy-release/convoy/pkg/internal/content/fetch/oci"
+	"github.com/convoy-release/convoy/pkg/internal/content/fetch/upstream"
 	"github.com/convoy-release/convoy/pkg/internal/util/address"
 )
 
@@ -18,16 +22,15 @@ const (
 	// maxIndex bounds an index, which is held in memory while it is read.
 	maxIndex = 128 << 20
 
-	errChartURL refusal = "the index gives no http, https or oci URL for it"
-	errDigest   refusal = "it does not have the digest that it was listed with"
+	ErrChartURL upstream.Refusal = "the index gives no http, https or oci URL for it"
 )
 
-// chartRepository talks to a server of index.yaml and packaged charts.
-type chartRepository struct {
-	remote  Remote
+// Repository talks to a server of index.yaml and packaged charts.
+type Repository struct {
+	remote  upstream.Remote
 	base    *url.URL
-	web     *web
-	options *Options
+	web     *upstream.Web
+	options *upstream.Options
 	// last holds one value, and whoever has taken it may ask the server. So many charts that name one dependency share a download.
 	last chan *knownIndex
 }
@@ -40,13 +43,15 @@ type knownIndex struct {
 	digest  [sha256.Size]byte
 }
 
-func newChartRepository(remote Remote, location *url.URL, web *web, options *Options) *chartRepository {
-	r := &chartRepository{remote: remote, base: location.JoinPath("/"), web: web, options: options, last: make(chan *knownIndex, 1)}
+// New returns a client of the repository at a location.
+func New(remote upstream.Remote, location *url.URL, web *upstream.Web, options *upstream.Options) *Repository {
+	r := &Repository{remote: remote, base: location.JoinPath("/"), web: web, options: options, last: make(chan *knownIndex, 1)}
 	r.last <- &knownIndex{}
 	return r
 }
 
-func (r *chartRepository) list(ctx context.Context, _ []Selector) (Listing, error) {
+// List reads the repository's index.
+func (r *Repository) List(ctx context.Context, _ []upstream.Selector) (upstream.Listing, error) {
 	wantedAt := time.Now()
 	var last *knownIndex
 	select {
@@ -58,7 +63,7 @@ func (r *chartRepository) list(ctx context.Context, _ []Selector) (Listing, erro
 	if askedAt := time.Now(); !last.askedAt.After(wantedAt) {
 		known, err := r.readIndex(ctx, last)
 		if err != nil {
-			return nil, fmt.Errorf("reading index.yaml: %w", explain(ctx, err))
+			return nil, fmt.Errorf("reading index.yaml: %w", upstream.Explain(ctx, err))
 		}
 		last, known.askedAt = known, askedAt
 	}
@@ -66,13 +71,13 @@ func (r *chartRepository) list(ctx context.Context, _ []Selector) (Listing, erro
 }
 
 // readIndex does not go by Last-Modified, which misses a change within the same second.
-func (r *chartRepository) readIndex(ctx context.Context, last *knownIndex) (*knownIndex, error) {
+func (r *Repository) readIndex(ctx context.Context, last *knownIndex) (*knownIndex, error) {
 	header := http.Header{}
 	if last.etag != "" {
 		header.Set("If-None-Match", last.etag)
 	}
 	response, err := r.get(ctx, r.base.JoinPath("index.yaml"), header)
-	if status, _ := errors.AsType[statusError](err); status == http.StatusNotModified && last.etag != "" {
+	if status, _ := errors.AsType[upstream.StatusError](err); status == http.StatusNotModified && last.etag != "" {
 		return last, nil
 	} else if err != nil {
 		return nil, err
@@ -83,7 +88,7 @@ func (r *chartRepository) readIndex(ctx context.Context, last *knownIndex) (*kno
 		return nil, err
 	}
 	if len(data) > maxIndex {
-		return nil, refusal(fmt.Sprintf("the index exceeds the limit of %d MiB", maxIndex>>20))
+		return nil, upstream.Refusal(fmt.Sprintf("the index exceeds the limit of %d MiB", maxIndex>>20))
 	}
 	known := &knownIndex{etag: response.Header.Get("ETag"), digest: sha256.Sum256(data)}
 	if last.digest == known.digest {
@@ -94,10 +99,11 @@ func (r *chartRepository) readIndex(ctx context.Context, last *knownIndex) (*kno
 	return known, err
 }
 
-func (r *chartRepository) download(ctx context.Context, version Version) (content, error) {
-	given, err := url.Parse(version.url)
+// Download fetches a chart from where the index places it, checks its digest, and unpacks it.
+func (r *Repository) Download(ctx context.Context, version upstream.Version) (filetree.Content, error) {
+	given, err := url.Parse(version.URL)
 	if err != nil {
-		return nil, errChartURL
+		return nil, ErrChartURL
 	}
 	location := r.base.ResolveReference(given)
 	// As in Helm, the repository's query, which may be a signature, goes with its own files.
@@ -108,7 +114,7 @@ func (r *chartRepository) download(ctx context.Context, version Version) (conten
 		return r.pull(ctx, location, version)
 	}
 	if location.Scheme != "http" && location.Scheme != "https" {
-		return nil, errChartURL
+		return nil, ErrChartURL
 	}
 	// A server may call a .tgz's own compression its encoding, and Go would then undo it before the digest is taken.
 	response, err := r.get(ctx, location, http.Header{"Accept-Encoding": {"identity"}})
@@ -116,25 +122,25 @@ func (r *chartRepository) download(ctx context.Context, version Version) (conten
 		return nil, err
 	}
 	defer response.Body.Close()
-	return unpack(r.options, version.Revision, true, func(a *archive) error {
+	return filetree.Unpack(r.options, version.Revision, true, func(a *filetree.Archive) error {
 		digest := sha256.New()
-		if err := a.addTar(io.TeeReader(response.Body, digest)); err != nil {
+		if err := a.AddTar(io.TeeReader(response.Body, digest)); err != nil {
 			return err
 		}
 		if version.Digest != "" && version.Digest != fmt.Sprintf("sha256:%x", digest.Sum(nil)) {
-			return errDigest
+			return upstream.ErrDigest
 		}
 		return nil
 	})
 }
 
 // pull fetches a chart that the index places in an OCI registry.
-func (r *chartRepository) pull(ctx context.Context, location *url.URL, version Version) (content, error) {
-	remote := Remote{OnlyCharts: true}
+func (r *Repository) pull(ctx context.Context, location *url.URL, version upstream.Version) (filetree.Content, error) {
+	remote := upstream.Remote{OnlyCharts: true}
 	if r.getsCredentials(&url.URL{Scheme: "https", Host: location.Host}) {
 		remote.Username, remote.Password, remote.Token = r.remote.Username, r.remote.Password, r.remote.Token
 	}
-	holder, err := newRegistry(remote, &url.URL{Host: location.Host}, r.web, r.options)
+	holder, err := oci.New(remote, &url.URL{Host: location.Host}, r.web, r.options)
 	if err != nil {
 		return nil, err
 	}
@@ -142,25 +148,25 @@ func (r *chartRepository) pull(ctx context.Context, location *url.URL, version V
 	if !tagged {
 		tag = version.Revision
 	}
-	return holder.pull(ctx, Version{Name: name, Revision: version.Revision}, tagOf(tag), version.Digest)
+	return holder.Pull(ctx, upstream.Version{Name: name, Revision: version.Revision}, oci.TagOf(tag), version.Digest)
 }
 
-func (r *chartRepository) get(ctx context.Context, location *url.URL, header http.Header) (*http.Response, error) {
+func (r *Repository) get(ctx context.Context, location *url.URL, header http.Header) (*http.Response, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, location.String(), nil)
 	if err != nil {
-		return nil, errChartURL
+		return nil, ErrChartURL
 	}
 	request.Header = header
-	response, err := (&http.Client{Transport: r, CheckRedirect: checkRedirect}).Do(request)
+	response, err := (&http.Client{Transport: r, CheckRedirect: upstream.CheckRedirect}).Do(request)
 	if err == nil && response.StatusCode != http.StatusOK {
 		response.Body.Close()
-		return nil, statusError(response.StatusCode)
+		return nil, upstream.StatusError(response.StatusCode)
 	}
 	return response, err
 }
 
 // RoundTrip decides on the credentials for each step of a redirect.
-func (r *chartRepository) RoundTrip(request *http.Request) (*http.Response, error) {
+func (r *Repository) RoundTrip(request *http.Request) (*http.Response, error) {
 	if r.getsCredentials(request.URL) {
 		request = request.Clone(request.Context())
 		if r.remote.Token != "" {
@@ -173,7 +179,7 @@ func (r *chartRepository) RoundTrip(request *http.Request) (*http.Response, erro
 }
 
 // getsCredentials never lets credentials that were meant for TLS travel without it.
-func (r *chartRepository) getsCredentials(target *url.URL) bool {
+func (r *Repository) getsCredentials(target *url.URL) bool {
 	if r.base.Scheme == "https" && target.Scheme != "https" {
 		return false
 	}

@@ -1,4 +1,5 @@
-package fetch
+// Package oci fetches charts and other artifacts from an OCI registry.
+package oci
 
 import (
 	"cmp"
@@ -20,48 +21,46 @@ import (
 	"oras.land/oras-go/v2/registry/remote/auth"
 	"oras.land/oras-go/v2/registry/remote/credentials"
 
+	"github.com/convoy-release/convoy/pkg/internal/content/fetch/upstream"
 	"github.com/convoy-release/convoy/pkg/internal/util/panics"
 	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
-const (
-	// parallelQuestions is how many artifacts of one registry are looked up at once.
-	parallelQuestions = 8
-	maxTags           = 100_000
-)
+const maxTags = 100_000
 
 // dockerHub holds the names of one registry. The first is the one that answers.
 var dockerHub = []string{"registry-1.docker.io", "index.docker.io", "docker.io"}
 
-// registry talks to an OCI registry.
-type registry struct {
+// Registry talks to an OCI registry.
+type Registry struct {
 	host, prefix                     string
 	client                           *auth.Client
 	plainHTTP, onlyCharts, anonymous bool
-	options                          *Options
+	options                          *upstream.Options
 }
 
-func newRegistry(remote Remote, location *url.URL, web *web, options *Options) (*registry, error) {
+// New returns a client of the registry at a location.
+func New(remote upstream.Remote, location *url.URL, web *upstream.Web, options *upstream.Options) (*Registry, error) {
 	names := []string{location.Host}
 	if slices.Contains(dockerHub, location.Host) {
 		names = dockerHub
 	}
 	credential, err := credentialOf(remote, names)
-	return &registry{
+	return &Registry{
 		host: names[0], prefix: strings.Trim(location.Path, "/"), options: options,
 		plainHTTP: remote.PlainHTTP, onlyCharts: remote.OnlyCharts, anonymous: credential == auth.EmptyCredential,
 		client: &auth.Client{
-			Client:     &http.Client{Transport: web, CheckRedirect: checkRedirect},
+			Client:     &http.Client{Transport: web, CheckRedirect: upstream.CheckRedirect},
 			Credential: auth.StaticCredential(names[0], credential),
 			Cache:      auth.NewCache(),
 		},
 	}, err
 }
 
-func credentialOf(remote Remote, hosts []string) (auth.Credential, error) {
+func credentialOf(remote upstream.Remote, hosts []string) (auth.Credential, error) {
 	switch {
 	case remote.Token != "":
-		return auth.Credential{AccessToken: remote.Token, Username: tokenUser, Password: remote.Token}, nil
+		return auth.Credential{AccessToken: remote.Token, Username: upstream.TokenUser, Password: remote.Token}, nil
 	case remote.DockerConfig == "":
 		return auth.Credential{Username: remote.Username, Password: remote.Password}, nil
 	}
@@ -78,32 +77,33 @@ func credentialOf(remote Remote, hosts []string) (auth.Credential, error) {
 	return auth.EmptyCredential, errors.New("the Docker configuration holds no credentials for the registry's host; credential helpers are not run")
 }
 
-func (r *registry) repository(name string) (*oras.Repository, error) {
+func (r *Registry) repository(name string) (*oras.Repository, error) {
 	reference := orasregistry.Reference{Registry: r.host, Repository: path.Join(r.prefix, name)}
 	if reference.ValidateRepository() != nil {
-		return nil, refusal("that is not a valid name in a registry")
+		return nil, upstream.Refusal("that is not a valid name in a registry")
 	}
 	return &oras.Repository{Client: r.client, Reference: reference, PlainHTTP: r.plainHTTP}, nil
 }
 
 // answers holds what a registry said to each question. It has no index that would answer others.
-type answers map[Selector]*answer
+type answers map[upstream.Selector]*answer
 
 type answer struct {
-	version Version
+	version upstream.Version
 	err     error
 }
 
-func (a answers) Resolve(selector Selector) (Version, error) {
+func (a answers) Resolve(selector upstream.Selector) (upstream.Version, error) {
 	if answer := a[selector]; answer != nil {
 		return answer.version, answer.err
 	}
-	return Version{}, ErrUnasked
+	return upstream.Version{}, upstream.ErrUnasked
 }
 
-func (r *registry) list(ctx context.Context, wanted []Selector) (Listing, error) {
+// List looks up the wanted artifacts, because a registry has no index of all that it holds.
+func (r *Registry) List(ctx context.Context, wanted []upstream.Selector) (upstream.Listing, error) {
 	var questions errgroup.Group
-	questions.SetLimit(parallelQuestions)
+	questions.SetLimit(upstream.ParallelRequests)
 	listed := answers{}
 	for _, selector := range wanted {
 		if listed[selector] != nil {
@@ -114,7 +114,7 @@ func (r *registry) list(ctx context.Context, wanted []Selector) (Listing, error)
 		questions.Go(func() error {
 			err := panics.Catch(func() (err error) {
 				if given.version, err = r.resolve(ctx, selector); err != nil {
-					return explain(ctx, err)
+					return upstream.Explain(ctx, err)
 				}
 				return nil
 			})
@@ -136,63 +136,63 @@ func (r *registry) list(ctx context.Context, wanted []Selector) (Listing, error)
 }
 
 // ping takes a demand for credentials as an answer if there are none: a registry may open single artifacts to anyone, but not itself.
-func (r *registry) ping(ctx context.Context) error {
+func (r *Registry) ping(ctx context.Context) error {
 	whole := oras.Registry{RepositoryOptions: oras.RepositoryOptions{
 		Client: r.client, Reference: orasregistry.Reference{Registry: r.host}, PlainHTTP: r.plainHTTP,
 	}}
 	err := whole.Ping(ctx)
 	if errors.Is(err, errdef.ErrNotFound) {
-		return refusal("the server is not an OCI registry; check the URL")
+		return upstream.Refusal("the server is not an OCI registry; check the URL")
 	}
 	if err == nil {
 		return nil
 	}
-	err = explain(ctx, err)
-	if status, _ := errors.AsType[statusError](err); r.anonymous && (status == http.StatusUnauthorized || status == http.StatusForbidden) {
+	err = upstream.Explain(ctx, err)
+	if status, _ := errors.AsType[upstream.StatusError](err); r.anonymous && (status == http.StatusUnauthorized || status == http.StatusForbidden) {
 		return nil
 	}
 	return err
 }
 
 // resolve tries the version as a digest, as a tag, and as a range.
-func (r *registry) resolve(ctx context.Context, selector Selector) (Version, error) {
+func (r *Registry) resolve(ctx context.Context, selector upstream.Selector) (upstream.Version, error) {
 	repository, err := r.repository(selector.Name)
 	if err != nil {
-		return Version{}, err
+		return upstream.Version{}, err
 	}
 	if strings.Contains(selector.Version, ":") {
 		digest := selector.Version[strings.Index(selector.Version, "@")+1:]
 		// Asking keeps a registry that cannot be reached from passing for Ready.
 		_, err := repository.Resolve(ctx, digest)
-		return Version{Revision: selector.Version, Name: selector.Name, Digest: digest}, err
+		return upstream.Version{Revision: selector.Version, Name: selector.Name, Digest: digest}, err
 	}
-	atTag := func(tag string) (Version, error) {
+	atTag := func(tag string) (upstream.Version, error) {
 		manifest, err := repository.Resolve(ctx, tag)
-		version := Version{Revision: versionOf(tag), Name: selector.Name, Digest: manifest.Digest.String()}
+		version := upstream.Version{Revision: versionOf(tag), Name: selector.Name, Digest: manifest.Digest.String()}
 		if version.Revision == "" {
 			version.Revision = tag + "@" + version.Digest
 		}
 		return version, err
 	}
 	wanted := cmp.Or(selector.Version, "*")
-	if tag := tagOf(wanted); (orasregistry.Reference{Reference: tag}).ValidateReferenceAsTag() == nil {
+	if tag := TagOf(wanted); (orasregistry.Reference{Reference: tag}).ValidateReferenceAsTag() == nil {
 		if version, err := atTag(tag); !errors.Is(err, errdef.ErrNotFound) {
 			return version, err
 		}
 	}
 	within, err := semver.NewConstraint(wanted)
 	if err != nil {
-		return Version{}, refusal(fmt.Sprintf("tag %q was not found", wanted))
+		return upstream.Version{}, upstream.Refusal(fmt.Sprintf("tag %q was not found", wanted))
 	}
 	versions, err := versionsIn(ctx, repository)
 	if err != nil {
-		return Version{}, err
+		return upstream.Version{}, err
 	}
-	best, found := highest(within, slices.Values(versions))
+	best, found := upstream.Highest(within, slices.Values(versions))
 	if !found {
-		return Version{}, refusal(fmt.Sprintf("no tag matches the version %q", wanted))
+		return upstream.Version{}, upstream.Refusal(fmt.Sprintf("no tag matches the version %q", wanted))
 	}
-	return atTag(tagOf(best))
+	return atTag(TagOf(best))
 }
 
 func versionsIn(ctx context.Context, repository *oras.Repository) (versions []string, err error) {
@@ -201,15 +201,15 @@ func versionsIn(ctx context.Context, repository *oras.Repository) (versions []st
 			versions = append(versions, versionOf(tag))
 		}
 		if len(versions) > maxTags {
-			return refusal(fmt.Sprintf("its tags exceed the limit of %d", maxTags))
+			return upstream.Refusal(fmt.Sprintf("its tags exceed the limit of %d", maxTags))
 		}
 		return nil
 	})
 	return versions, err
 }
 
-// tagOf spells a version as Helm does, since a tag may hold no plus sign.
-func tagOf(version string) string {
+// TagOf spells a version as Helm does, since a tag may hold no plus sign.
+func TagOf(version string) string {
 	return strings.ReplaceAll(version, "+", "_")
 }
 

@@ -1,0 +1,76 @@
+package chartrepo
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/convoy-release/convoy/pkg/internal/content/fetch/upstream"
+)
+
+const helmsIndex = `apiVersion: v1
+entries:
+  db:
+  - description: |
+      A text with what looks like a chart:
+      web:
+    urls: [db.tgz]
+    version: 1.10
+  web:
+  - {version: 1.2.0, urls: [a.tgz]}
+  - {version: v1.10.0+build, urls: [b.tgz]}
+  - {version: 2.0.0-rc.1, urls: [c.tgz]}
+  - {version: 3.0.0, urls: []}
+  - {version: nightly, urls: [d.tgz]}
+  -
+generated: "2026-01-01T00:00:00Z"
+`
+
+func TestAnIndexPicksAVersion(t *testing.T) {
+	charts, err := parseIndex([]byte(helmsIndex))
+	require.NoError(t, err)
+	for name, test := range map[string]struct{ chart, version, want, wantErr string }{
+		"a version gives itself":              {chart: "web", version: "1.2.0", want: "1.2.0"},
+		"a v and a build may be left out":     {chart: "web", version: "1.10.0", want: "v1.10.0+build"},
+		"a range gives its highest":           {chart: "web", version: "^1", want: "v1.10.0+build"},
+		"no version gives no prerelease":      {chart: "web", want: "v1.10.0+build"},
+		"a range may admit prereleases":       {chart: "web", version: ">=1.0.0-0", want: "2.0.0-rc.1"},
+		"a version like a number stays whole": {chart: "db", want: "1.10"},
+		"a missing chart is named":            {chart: "cache", wantErr: `chart "cache" is not in the index`},
+		"an unmatched range is named":         {chart: "web", version: "3.x", wantErr: `no version of chart "web" in the index matches "3.x"`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			got, err := charts.Resolve(upstream.Selector{Name: test.chart, Version: test.version})
+			if test.wantErr != "" {
+				require.EqualError(t, err, test.wantErr)
+				return
+			}
+			require.NoError(t, err)
+			assert.Equal(t, test.want, got.Revision)
+		})
+	}
+}
+
+func TestAnIndexMayBeWrittenInAnyStyle(t *testing.T) {
+	const plain = "apiVersion: v1\nentries:\n  db:\n  - {version: 1.0.0, urls: [a]}\n  web:\n  - {version: 1.0.0, urls: [a]}\n"
+	want := index{"db": {"1.0.0": {Revision: "1.0.0", Name: "db", URL: "a"}}, "web": {"1.0.0": {Revision: "1.0.0", Name: "web", URL: "a"}}}
+	for name, text := range map[string]string{
+		"as Helm writes it":    plain,
+		"as Windows saves it":  "\ufeff---\r\n" + strings.ReplaceAll(plain, "\n", "\r\n"),
+		"in JSON":              `{"apiVersion": "v1", "entries": {"db": [{"version": "1.0.0", "urls": ["a"]}], "web": [{"version": "1.0.0", "urls": ["a"]}]}}`,
+		"with anchors":         "apiVersion: v1\nentries:\n  db:\n  - &same {version: 1.0.0, urls: [a]}\n  web:\n  - *same\n",
+		"with deeper indents":  strings.ReplaceAll(plain, "  ", "    "),
+		"with more at its end": plain + "serverInfo:\n  other:\n  - {version: 1.0.0, urls: [a]}\n",
+	} {
+		got, err := parseIndex([]byte(text))
+		require.NoError(t, err, name)
+		assert.Equal(t, want, got, name)
+	}
+	assert.True(t, new(indexFile).decodeByChart([]byte(helmsIndex)), "Helm's layout needs no parse of the whole")
+	for _, text := range []string{"", "<html>sign in</html>", "{}"} {
+		_, err := parseIndex([]byte(text))
+		require.ErrorIs(t, err, errNotIndex, text)
+	}
+}

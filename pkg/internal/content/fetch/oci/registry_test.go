@@ -1,0 +1,38 @@
+package oci
+
+import (
+	"net/http"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"oras.land/oras-go/v2/registry/remote/auth"
+
+	"github.com/convoy-release/convoy/pkg/internal/content/fetch/upstream"
+	"github.com/convoy-release/convoy/pkg/internal/util/panics"
+)
+
+func TestDockerHubIsKnownByEachOfItsNames(t *testing.T) {
+	credential, err := credentialOf(upstream.Remote{DockerConfig: `{"auths": {"https://index.docker.io/v1/": {"username": "ann", "password": "p"}}}`}, dockerHub)
+	require.NoError(t, err)
+	assert.Equal(t, "ann", credential.Username)
+}
+
+func TestAPanicInTheLookupOfAnArtifactFailsOnlyThatArtifact(t *testing.T) {
+	wanted := upstream.Selector{Name: "web", Version: "1.0.0"}
+	broken := &Registry{host: "registry.invalid", client: &auth.Client{Client: &http.Client{Transport: panickingButForPing{}}}}
+	listing, err := broken.List(t.Context(), []upstream.Selector{wanted})
+	require.NoError(t, err)
+	_, err = listing.Resolve(wanted)
+	require.ErrorIs(t, err, panics.ErrInternal)
+}
+
+type panickingButForPing struct{}
+
+func (panickingButForPing) RoundTrip(request *http.Request) (*http.Response, error) {
+	if request.URL.Path != "/v2/" {
+		panic("a bug")
+	}
+	return &http.Response{StatusCode: http.StatusOK, Body: http.NoBody}, nil
+}
