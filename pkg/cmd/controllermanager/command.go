@@ -13,6 +13,7 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/content/fetch"
 	"github.com/convoy-release/convoy/pkg/internal/content/fetch/upstream"
 	"github.com/convoy-release/convoy/pkg/internal/content/render"
+	"github.com/convoy-release/convoy/pkg/internal/content/render/engine"
 	"github.com/convoy-release/convoy/pkg/internal/content/render/plugin"
 	"github.com/convoy-release/convoy/pkg/internal/controller/cluster"
 	"github.com/convoy-release/convoy/pkg/internal/controller/framework"
@@ -28,7 +29,7 @@ const renderCommand = "render-worker"
 type options struct {
 	fetching    upstream.Options
 	renderers   int
-	limits      render.Limits
+	limits      engine.Limits
 	pluginFile  string
 	giveUpAfter time.Duration
 	triggers    bool
@@ -43,10 +44,10 @@ func NewCommand() *cobra.Command {
 	flags.Int64Var(&o.fetching.MaxSize, "max-source-size", fetch.DefaultMaxSize, "The most bytes that a commit, a chart or a bundle may hold, unpacked.")
 	o.fetching.Hosts.AddFlag(flags)
 	flags.IntVar(&o.renderers, "render-workers", min(max(runtime.GOMAXPROCS(0), 2), 4), "How many renders may run at once.")
-	flags.DurationVar(&o.limits.Time, "max-render-time", render.DefaultLimits.Time, "The longest that a render may take.")
-	flags.Int64Var(&o.limits.Memory, "max-render-memory", render.DefaultLimits.Memory, "The most memory that a render may use, in bytes.")
-	flags.IntVar(&o.limits.Objects, "max-render-objects", render.DefaultLimits.Objects, "The most objects that a render may hold.")
-	flags.Int64Var(&o.limits.Bytes, "max-render-size", render.DefaultLimits.Bytes, "The most bytes that a render may hold.")
+	flags.DurationVar(&o.limits.Time, "max-render-time", engine.DefaultLimits.Time, "The longest that a render may take.")
+	flags.Int64Var(&o.limits.Memory, "max-render-memory", engine.DefaultLimits.Memory, "The most memory that a render may use, in bytes.")
+	flags.IntVar(&o.limits.Objects, "max-render-objects", engine.DefaultLimits.Objects, "The most objects that a render may hold.")
+	flags.Int64Var(&o.limits.Bytes, "max-render-size", engine.DefaultLimits.Bytes, "The most bytes that a render may hold.")
 	flags.StringVar(&o.pluginFile, "plugin-config", "", "A file of ConfigManagementPlugins, which are the commands that Releases may render with.")
 	flags.DurationVar(&o.giveUpAfter, "unreachable-deletion-timeout", 5*time.Minute, "How long a Release's deletion waits for a cluster that cannot be reached.")
 	flags.BoolVar(&o.triggers, "triggers", false, "Make the objects of Triggers. The APIService of pullup.dev must be registered.")
@@ -54,7 +55,7 @@ func NewCommand() *cobra.Command {
 	command.AddCommand(&cobra.Command{
 		Use:    renderCommand,
 		Hidden: true,
-		RunE:   func(*cobra.Command, []string) error { return render.Serve(os.Stdin, os.Stdout) },
+		RunE:   func(*cobra.Command, []string) error { return engine.Serve(os.Stdin, os.Stdout) },
 	})
 	return command
 }

@@ -9,6 +9,8 @@ import (
 	"os/exec"
 	"syscall"
 	"time"
+
+	"github.com/convoy-release/convoy/pkg/internal/content/render/engine"
 )
 
 // errCrashed means that a child ended by itself, without a result.
@@ -25,7 +27,7 @@ type child struct {
 }
 
 // responder answers a question of a child. It may send chunks of data ahead of the answer.
-type responder func(q question, sendChunk func(answer) error) (answer, error)
+type responder func(q engine.Question, sendChunk func(engine.Answer) error) (engine.Answer, error)
 
 func startChild(command []string) (*child, error) {
 	if len(command) == 0 {
@@ -50,7 +52,7 @@ func startChild(command []string) (*child, error) {
 }
 
 // run has the child do a job. After an error the child is gone; a job that merely failed is a result.
-func (c *child) run(ctx context.Context, j *job, respond responder) (result, error) {
+func (c *child) run(ctx context.Context, j *engine.Job, respond responder) (engine.Result, error) {
 	// Killing the child also ends any read or write on its pipes.
 	spare := context.AfterFunc(ctx, c.kill)
 	r, err := c.converse(j, respond)
@@ -62,29 +64,29 @@ func (c *child) run(ctx context.Context, j *job, respond responder) (result, err
 	c.stop()
 	switch {
 	case r.Exhausted || c.stderr.outOfMemory:
-		return result{}, j.Limits.memoryError()
+		return engine.Result{}, j.Limits.MemoryError()
 	case killed:
-		return result{}, context.Cause(ctx)
+		return engine.Result{}, context.Cause(ctx)
 	case errors.Is(err, errCrashed):
-		return result{}, fmt.Errorf("%w (%s)", errCrashed, c.cmd.ProcessState)
+		return engine.Result{}, fmt.Errorf("%w (%s)", errCrashed, c.cmd.ProcessState)
 	}
-	return result{}, err
+	return engine.Result{}, err
 }
 
-func (c *child) converse(j *job, respond responder) (result, error) {
+func (c *child) converse(j *engine.Job, respond responder) (engine.Result, error) {
 	var isBroken bool
-	sendChunk := func(chunk answer) error {
-		err := c.in.Encode(toChild{Answer: chunk})
+	sendChunk := func(chunk engine.Answer) error {
+		err := c.in.Encode(engine.ToChild{Answer: chunk})
 		isBroken = isBroken || err != nil
 		return err
 	}
-	for sent := (toChild{Job: j}); ; {
-		var received toParent
+	for sent := (engine.ToChild{Job: j}); ; {
+		var received engine.ToParent
 		if c.in.Encode(sent) != nil {
 			return c.lastWords()
 		}
 		if c.out.Decode(&received) != nil {
-			return result{}, errCrashed
+			return engine.Result{}, errCrashed
 		}
 		if received.Question == nil {
 			return received.Result, nil
@@ -94,19 +96,19 @@ func (c *child) converse(j *job, respond responder) (result, error) {
 			return c.lastWords()
 		}
 		if err != nil {
-			return result{}, err
+			return engine.Result{}, err
 		}
-		sent = toChild{Answer: a}
+		sent = engine.ToChild{Answer: a}
 	}
 }
 
 // lastWords tells a child that ended at its memory limit, while the parent was writing to it, from one that crashed.
-func (c *child) lastWords() (result, error) {
-	var received toParent
+func (c *child) lastWords() (engine.Result, error) {
+	var received engine.ToParent
 	if c.out.Decode(&received) == nil && received.Result.Exhausted {
 		return received.Result, nil
 	}
-	return result{}, errCrashed
+	return engine.Result{}, errCrashed
 }
 
 func (c *child) kill() {

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 
 	"github.com/convoy-release/convoy/pkg/internal/content/fetch/filetree"
+	"github.com/convoy-release/convoy/pkg/internal/content/render/engine"
 )
 
 // Source opens the files of a source. It may have to download them, so a render never waits for it in a slot of the pool.
@@ -30,15 +31,15 @@ func InMemory(files map[string][]byte) Source {
 type memoryFiles map[string][]byte
 
 func (m memoryFiles) IsDir(name string) (bool, error) {
-	kind := memorySource(m).stat(name)
-	if kind == pathMissing {
+	kind := engine.MemorySource(m).Stat(name)
+	if kind == engine.PathMissing {
 		return false, fmt.Errorf("path %q does not exist: %w", name, fs.ErrNotExist)
 	}
-	return kind == pathDirectory, nil
+	return kind == engine.PathDirectory, nil
 }
 
 func (m memoryFiles) List(_ context.Context, name string) (filetree.Contents, error) {
-	return memorySource(m).list(name), nil
+	return engine.MemorySource(m).List(name), nil
 }
 
 func (m memoryFiles) Copy(to io.Writer, name string) error {

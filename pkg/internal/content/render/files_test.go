@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/convoy-release/convoy/pkg/internal/content/fetch/filetree"
+	"github.com/convoy-release/convoy/pkg/internal/content/render/engine"
 )
 
 // watchedFiles reports each file whose content is copied or hashed.
@@ -44,7 +45,7 @@ func TestOnlyTheFilesThatAreUsedReachTheRenderAndOnlyInASlot(t *testing.T) {
 		"{type: jsonnet, jsonnet: {path: main.jsonnet}}": {"main.jsonnet", "main.jsonnet"},
 	} {
 		t.Run(content, func(t *testing.T) {
-			p, read := newPool(t, 1, DefaultLimits), sets.New[string]()
+			p, read := newPool(t, 1, engine.DefaultLimits), sets.New[string]()
 			isInSlot := func(name string) { assert.Len(t, p.slots, 1, name) }
 			r := request{content: content, pool: p, source: sourceOfFiles(watchedFiles{
 				Files: filesOfSource(t, source.downloaded(t)), onSum: isInSlot, onCopy: func(name string) { isInSlot(name); read.Insert(name) },
@@ -69,12 +70,12 @@ func TestAFileOfManyChunksArrivesWhole(t *testing.T) {
 }
 
 func TestAFileLargerThanTheMemoryLimitNamesTheLimit(t *testing.T) {
-	p := newPool(t, 1, Limits{Memory: 64 << 20})
+	p := newPool(t, 1, engine.Limits{Memory: 64 << 20})
 	oneFile(strings.Repeat("#", 200<<20)).on(p).isRefused(t, "the render exceeds the memory limit of 64 MiB")
 }
 
 func TestADownloadThatHangsHoldsNoSlot(t *testing.T) {
-	p := newPool(t, 1, DefaultLimits)
+	p := newPool(t, 1, engine.DefaultLimits)
 	var calls atomic.Int32
 	asked, release, done := make(chan struct{}), make(chan struct{}), make(chan error)
 	r := valuesRequest("{type: gitRepository, gitRepository: {name: r, paths: [a.yaml]}}", nil, ExternalValues{Repository: func(ctx context.Context) (Files, error) {

@@ -4,6 +4,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+
+	"github.com/convoy-release/convoy/pkg/internal/content/render/engine"
 )
 
 func dependingOn(dependencies string, inChart files) request {
@@ -21,12 +23,12 @@ func TestWhichDependenciesAreDownloaded(t *testing.T) {
 	lock := files{"Chart.lock": "dependencies: [{name: db, version: 1.2.3, repository: '" + dbRepository + "'}]"}
 	for name, test := range map[string]struct {
 		request request
-		want    []Dependency
+		want    []engine.Dependency
 	}{
-		"the range, without a lock": {dependingOn(onDB, nil), []Dependency{{"db", "1.x", dbRepository}}},
-		"the version in the lock":   {dependingOn(onDB, lock), []Dependency{{"db", "1.2.3", dbRepository}}},
-		"the lock's URL for a name": {dependingOn("{name: db, version: 1.x, repository: '@stable'}", lock), []Dependency{{"db", "1.2.3", dbRepository}}},
-		"once for two aliases":      {dependingOn(onDB+"{name: db, alias: b, version: 1.x, repository: '"+dbRepository+"'}", lock), []Dependency{{"db", "1.2.3", dbRepository}}},
+		"the range, without a lock": {dependingOn(onDB, nil), []engine.Dependency{{Name: "db", Version: "1.x", Repository: dbRepository}}},
+		"the version in the lock":   {dependingOn(onDB, lock), []engine.Dependency{{Name: "db", Version: "1.2.3", Repository: dbRepository}}},
+		"the lock's URL for a name": {dependingOn("{name: db, version: 1.x, repository: '@stable'}", lock), []engine.Dependency{{Name: "db", Version: "1.2.3", Repository: dbRepository}}},
+		"once for two aliases":      {dependingOn(onDB+"{name: db, alias: b, version: 1.x, repository: '"+dbRepository+"'}", lock), []engine.Dependency{{Name: "db", Version: "1.2.3", Repository: dbRepository}}},
 		"none that is vendored":     {dependingOn(onDB, files{"charts/db-1.0.0.tgz": packaged(t, "db", nil)}), nil},
 		"none unless asked to":      {chartRequest("", files{"Chart.yaml": chartYAML("shop") + "dependencies: [" + onDB + "]"}), nil},
 	} {

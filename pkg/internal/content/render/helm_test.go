@@ -16,6 +16,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/convoy-release/convoy/pkg/internal/content/render/engine"
 )
 
 func chartYAML(name string) string {
@@ -30,7 +32,7 @@ func chartRequest(helm string, inChart files) request {
 	}
 	return request{
 		content: "{type: helm, helm: {path: ./charts/shop/, " + helm + "}}", files: all,
-		options: Options{Capabilities: Capabilities{KubeVersion: "v1.34.3-eks.1", APIVersions: []string{"v1", "apps/v1", "apps/v1/Deployment"}}},
+		options: Options{Capabilities: engine.Capabilities{KubeVersion: "v1.34.3-eks.1", APIVersions: []string{"v1", "apps/v1", "apps/v1/Deployment"}}},
 	}
 }
 

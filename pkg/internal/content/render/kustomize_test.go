@@ -147,7 +147,6 @@ func TestAKustomizationFetchesNothing(t *testing.T) {
 			}).isRefused(t, "a URL or a remote base is not fetched")
 		})
 	}
-	assert.Regexp(t, remoteReference, "GitHub.com/org/repo")
 }
 
 func TestABadKustomizationIsRefusedWithoutQuotingSecrets(t *testing.T) {

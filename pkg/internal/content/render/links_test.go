@@ -11,6 +11,7 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/content/fetch"
 	"github.com/convoy-release/convoy/pkg/internal/content/fetch/fetchtest"
 	"github.com/convoy-release/convoy/pkg/internal/content/fetch/upstream"
+	"github.com/convoy-release/convoy/pkg/internal/content/render/engine"
 )
 
 // dangling is the content of a symlink whose target was moved.
@@ -58,7 +59,7 @@ func TestABrokenSymlinkFailsOnlyARenderThatWouldUseIt(t *testing.T) {
 	}
 	kustomization := files{"app/kustomization.yaml": "resources: [a.yaml]"}
 	subchart := files{"app/charts/db/Chart.yaml": chartYAML("db")}
-	tool := installing(t, Limits{}, "tool", "discover: {fileName: tool.txt}, generate: "+shell("cat a.yaml"))
+	tool := installing(t, engine.Limits{}, "tool", "discover: {fileName: tool.txt}, generate: "+shell("cat a.yaml"))
 
 	for name, test := range map[string]struct {
 		request      request
@@ -122,7 +123,7 @@ func TestADirectoryOfOnlyABrokenSymlinkNamesIt(t *testing.T) {
 }
 
 func TestAPluginThatReadsABrokenSymlinkFails(t *testing.T) {
-	r := pluginRequest(t, Limits{}, "generate: "+shell("test -L ../c.txt && cat ../c.txt"))
+	r := pluginRequest(t, engine.Limits{}, "generate: "+shell("test -L ../c.txt && cat ../c.txt"))
 	r.withLink(t, "c.txt", "-> ../../outside").isRefused(t, "c.txt: No such file")
 }
 

@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
 
+	"github.com/convoy-release/convoy/pkg/internal/content/render/engine"
 	"github.com/convoy-release/convoy/pkg/internal/content/render/plugin"
 )
 
@@ -26,12 +27,12 @@ const (
 )
 
 // sharedPool serves the tests that need no limits or plugins of their own.
-var sharedPool = NewPool([]string{os.Args[0], childArgument}, 1, DefaultLimits)
+var sharedPool = NewPool([]string{os.Args[0], childArgument}, 1, engine.DefaultLimits)
 
 // TestMain lets the test binary be its own child. One that inherits an environment fails every render.
 func TestMain(m *testing.M) {
 	if len(os.Args) == 2 && os.Args[1] == childArgument {
-		if len(os.Environ()) > 0 || Serve(os.Stdin, os.Stdout) != nil {
+		if len(os.Environ()) > 0 || engine.Serve(os.Stdin, os.Stdout) != nil {
 			os.Exit(1)
 		}
 		return
@@ -40,7 +41,7 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-func newPool(t *testing.T, size int, limits Limits, plugins ...plugin.Plugin) *Pool {
+func newPool(t *testing.T, size int, limits engine.Limits, plugins ...plugin.Plugin) *Pool {
 	p := NewPool([]string{os.Args[0], childArgument}, size, limits, plugins...)
 	t.Cleanup(p.Close)
 	return p
@@ -64,7 +65,7 @@ func (f files) with(others files) files {
 	return all
 }
 
-var testApp = App{
+var testApp = engine.App{
 	Name: "store", Namespace: "ns", Project: "retail", Revision: "0123456789abcdef0123456789abcdef01234567",
 	TargetRevision: "main", RepoURL: "https://git.example.com/shop",
 }
@@ -118,7 +119,7 @@ func (r request) try(t *testing.T) (*decoded, error) {
 	if err != nil {
 		return nil, err
 	}
-	objects, warnings, err := output.decode()
+	objects, warnings, err := output.Decode()
 	if err != nil {
 		return nil, err
 	}
@@ -168,13 +169,13 @@ func sourceOfFiles(opened Files) Source {
 }
 
 // startJob plays the parent of a child process until the child has asked about a last path, and leaves the job running.
-func startJob(t *testing.T, in io.Writer, out io.Reader, j *job, source Source, lastPath string) {
-	encoder, decoder, o := gob.NewEncoder(in), gob.NewDecoder(out), newOracle(DefaultLimits)
-	o.opened[ownSource] = filesOfSource(t, source)
-	send := func(a answer) error { return encoder.Encode(toChild{Answer: a}) }
-	require.NoError(t, encoder.Encode(toChild{Job: j}))
+func startJob(t *testing.T, in io.Writer, out io.Reader, j *engine.Job, source Source, lastPath string) {
+	encoder, decoder, o := gob.NewEncoder(in), gob.NewDecoder(out), newOracle(engine.DefaultLimits)
+	o.opened[engine.OwnSource] = filesOfSource(t, source)
+	send := func(a engine.Answer) error { return encoder.Encode(engine.ToChild{Answer: a}) }
+	require.NoError(t, encoder.Encode(engine.ToChild{Job: j}))
 	for {
-		var received toParent
+		var received engine.ToParent
 		require.NoError(t, decoder.Decode(&received))
 		require.NotNil(t, received.Question, received.Result.Error)
 		a, err := o.answer(t.Context(), *received.Question, send)

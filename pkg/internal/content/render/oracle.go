@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/convoy-release/convoy/pkg/internal/content/fetch/filetree"
+	"github.com/convoy-release/convoy/pkg/internal/content/render/engine"
 )
 
 // chunkSize is how much of a file the parent holds at a time, while it sends the file to a child.
@@ -19,32 +20,32 @@ const chunkSize = 64 << 10
 // oracle answers the questions of one job. It remembers what it had to wait for, so that a job that starts again
 // waits for nothing twice. It keeps no file's content, because a child's memory limit does not cover the parent.
 type oracle struct {
-	limits     Limits
+	limits     engine.Limits
 	sources    map[int]Source
 	lookup     Lookup
 	namespaced func(schema.GroupVersionKind) (bool, error)
 
 	opened      map[int]Files
 	scopes      map[schema.GroupVersionKind]bool
-	objects     map[objectName]answer
+	objects     map[engine.ObjectName]engine.Answer
 	objectBytes int64
 	chunks      *bufio.Writer
 }
 
-func newOracle(limits Limits) *oracle {
+func newOracle(limits engine.Limits) *oracle {
 	return &oracle{
 		limits: limits, sources: map[int]Source{},
-		opened: map[int]Files{}, scopes: map[schema.GroupVersionKind]bool{}, objects: map[objectName]answer{},
+		opened: map[int]Files{}, scopes: map[schema.GroupVersionKind]bool{}, objects: map[engine.ObjectName]engine.Answer{},
 	}
 }
 
 // isReady reports whether a question can be answered without waiting for a source or a cluster.
-func (o *oracle) isReady(q question) (ready bool) {
+func (o *oracle) isReady(q engine.Question) (ready bool) {
 	switch q.Verb {
-	case verbLookup:
+	case engine.VerbLookup:
 		_, ready = o.objects[q.Object]
 		return ready || o.lookup == nil
-	case verbScope:
+	case engine.VerbScope:
 		_, ready = o.scopes[q.Kind]
 	default:
 		_, ready = o.opened[q.Repository]
@@ -53,11 +54,11 @@ func (o *oracle) isReady(q question) (ready bool) {
 }
 
 // await gets what a question needs from a source or a cluster.
-func (o *oracle) await(ctx context.Context, q question) error {
+func (o *oracle) await(ctx context.Context, q engine.Question) error {
 	switch q.Verb {
-	case verbLookup:
+	case engine.VerbLookup:
 		return o.lookUp(ctx, q.Object)
-	case verbScope:
+	case engine.VerbScope:
 		namespaced, err := o.namespaced(q.Kind)
 		if err == nil {
 			o.scopes[q.Kind] = namespaced
@@ -80,7 +81,7 @@ func (o *oracle) open(ctx context.Context, repository int) (Files, error) {
 	return files, err
 }
 
-func (o *oracle) lookUp(ctx context.Context, name objectName) error {
+func (o *oracle) lookUp(ctx context.Context, name engine.ObjectName) error {
 	object, err := o.lookup(ctx, name.APIVersion, name.Kind, name.Namespace, name.Name)
 	if err != nil {
 		return err
@@ -90,41 +91,41 @@ func (o *oracle) lookUp(ctx context.Context, name objectName) error {
 		return err
 	}
 	if o.objectBytes += int64(len(data) + len(name.APIVersion) + len(name.Kind) + len(name.Namespace) + len(name.Name)); o.objectBytes > o.limits.Bytes {
-		return fmt.Errorf("with what lookup returned, %w", o.limits.bytesError())
+		return fmt.Errorf("with what lookup returned, %w", o.limits.BytesError())
 	}
-	o.objects[name] = answer{Found: object != nil, Data: data}
+	o.objects[name] = engine.Answer{Found: object != nil, Data: data}
 	return nil
 }
 
 // answer answers a question that is ready. It sends the content of a file ahead of the answer.
-func (o *oracle) answer(ctx context.Context, q question, send func(answer) error) (answer, error) {
+func (o *oracle) answer(ctx context.Context, q engine.Question, send func(engine.Answer) error) (engine.Answer, error) {
 	switch q.Verb {
-	case verbLookup:
+	case engine.VerbLookup:
 		return o.objects[q.Object], nil
-	case verbScope:
-		return answer{Namespaced: o.scopes[q.Kind]}, nil
+	case engine.VerbScope:
+		return engine.Answer{Namespaced: o.scopes[q.Kind]}, nil
 	}
 	if !fs.ValidPath(q.Path) {
-		return answer{}, nil
+		return engine.Answer{}, nil
 	}
 	files := o.opened[q.Repository]
 	isDir, err := files.IsDir(q.Path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return answer{}, nil
+		return engine.Answer{}, nil
 	} else if err != nil {
-		return answer{}, err
+		return engine.Answer{}, err
 	}
-	a := answer{Found: true, IsDir: isDir}
+	a := engine.Answer{Found: true, IsDir: isDir}
 	switch {
-	case q.Verb == verbList:
+	case q.Verb == engine.VerbList:
 		a.Contents, err = files.List(ctx, q.Path)
-	case q.Verb == verbRead && !isDir:
+	case q.Verb == engine.VerbRead && !isDir:
 		err = o.sendFile(files, q.Path, send)
 	}
 	return a, err
 }
 
-func (o *oracle) sendFile(files Files, name string, send func(answer) error) error {
+func (o *oracle) sendFile(files Files, name string, send func(engine.Answer) error) error {
 	if o.chunks == nil {
 		o.chunks = bufio.NewWriterSize(nil, chunkSize)
 	}
@@ -136,11 +137,11 @@ func (o *oracle) sendFile(files Files, name string, send func(answer) error) err
 }
 
 // chunkWriter sends what is written to it as chunks of an answer.
-type chunkWriter func(answer) error
+type chunkWriter func(engine.Answer) error
 
 func (send chunkWriter) Write(data []byte) (int, error) {
 	for sent := 0; sent < len(data); sent += chunkSize {
-		if err := send(answer{IsChunk: true, Data: data[sent:min(sent+chunkSize, len(data))]}); err != nil {
+		if err := send(engine.Answer{IsChunk: true, Data: data[sent:min(sent+chunkSize, len(data))]}); err != nil {
 			return sent, err
 		}
 	}
@@ -155,7 +156,7 @@ func (o *oracle) digest(ctx context.Context, names []string) (string, error) {
 			return "", context.Cause(ctx)
 		}
 		var err error
-		if sums[name], err = o.opened[ownSource].Sum(name); err != nil {
+		if sums[name], err = o.opened[engine.OwnSource].Sum(name); err != nil {
 			return "", err
 		}
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/convoy-release/convoy/pkg/internal/content/fetch/filetree"
+	"github.com/convoy-release/convoy/pkg/internal/content/render/engine"
 	"github.com/convoy-release/convoy/pkg/internal/content/render/plugin"
 )
 
@@ -34,7 +35,7 @@ func printing(text string) string {
 }
 
 // installing returns a pool with plugins, each given as its name and the fields of its spec.
-func installing(t *testing.T, limits Limits, namesAndSpecs ...string) *Pool {
+func installing(t *testing.T, limits engine.Limits, namesAndSpecs ...string) *Pool {
 	var config strings.Builder
 	for i := 0; i < len(namesAndSpecs); i += 2 {
 		fmt.Fprintf(&config, "---\nkind: ConfigManagementPlugin\nmetadata: {name: %s}\nspec: {%s}\n", namesAndSpecs[i], namesAndSpecs[i+1])
@@ -44,7 +45,7 @@ func installing(t *testing.T, limits Limits, namesAndSpecs ...string) *Pool {
 	return newPool(t, 1, limits, plugins...)
 }
 
-func pluginRequest(t *testing.T, limits Limits, spec string) request {
+func pluginRequest(t *testing.T, limits engine.Limits, spec string) request {
 	return request{content: pluginInApp, files: files{"app/a.txt": "near", "b.txt": "far"}, pool: installing(t, limits, "tool", spec)}
 }
 
@@ -60,17 +61,17 @@ func TestWhatAPluginSees(t *testing.T) {
 		"$ARGOCD_APP_PARAMETERS":                                       `[{"name":"my-text","string":"$ARGOCD_APP_NAME"},{"name":"list","array":["a","b"]},{"name":"map","map":{"a.b":"c"}},{"name":"nil","string":""}]`,
 	} {
 		t.Run(text, func(t *testing.T) {
-			r := pluginRequest(t, Limits{}, "env: [{name: REGION, value: eu}], init: "+shell("echo by init | tee made.txt")+", generate: "+printing(text))
+			r := pluginRequest(t, engine.Limits{}, "env: [{name: REGION, value: eu}], init: "+shell("echo by init | tee made.txt")+", generate: "+printing(text))
 			r.content = `{type: plugin, plugin: {name: tool, path: app, env: [{name: PATH, value: '$ARGOCD_APP_SOURCE_PATH $KUBE_VERSION $HOME $(id)'}],
 				parameters: [{name: my-text, string: $ARGOCD_APP_NAME}, {name: list, array: [a, b]}, {name: map, map: {a.b: c}}, {name: nil, string: ''}]}}`
-			r.options.Capabilities = Capabilities{KubeVersion: "v1.34.3-eks.1", APIVersions: []string{"v1", "apps/v1"}}
+			r.options.Capabilities = engine.Capabilities{KubeVersion: "v1.34.3-eks.1", APIVersions: []string{"v1", "apps/v1"}}
 			assert.Equal(t, []string{want}, r.names(t))
 		})
 	}
 }
 
 func TestWhichPluginRuns(t *testing.T) {
-	pool := installing(t, Limits{},
+	pool := installing(t, engine.Limits{},
 		"named", "version: v2, generate: "+printing("named"),
 		"file", "discover: {fileName: './*.cue'}, generate: "+printing("file"),
 		"glob", "discover: {find: {glob: '**/Tankafile'}}, generate: "+printing("glob"),
@@ -117,14 +118,16 @@ func (w withExecutable) List(ctx context.Context, name string) (filetree.Content
 
 func TestFileModesArePreservedOnRequest(t *testing.T) {
 	for preserve, want := range map[string]string{"true": "a.txt", "false": "none"} {
-		r := pluginRequest(t, Limits{}, "preserveFileMode: "+preserve+", generate: "+printing("$(find . -type f -perm -100 | cut -c3- | grep . || echo none)"))
+		r := pluginRequest(t, engine.Limits{}, "preserveFileMode: "+preserve+", generate: "+printing("$(find . -type f -perm -100 | cut -c3- | grep . || echo none)"))
 		r.source = sourceOfFiles(withExecutable{filesOfSource(t, r.files.source()), "app/a.txt"})
 		assert.Equal(t, []string{want}, r.names(t))
 	}
 }
 
 func TestAChangedPluginIsAChangedInput(t *testing.T) {
-	extra := func(text string) string { return pluginRequest(t, Limits{}, "generate: "+printing(text)).plan(t).Extra }
+	extra := func(text string) string {
+		return pluginRequest(t, engine.Limits{}, "generate: "+printing(text)).plan(t).Extra
+	}
 	first := extra("a")
 	assert.Equal(t, first, extra("a"))
 	assert.NotEqual(t, first, extra("b"))
@@ -140,7 +143,7 @@ func TestAPluginThatFailsRendersNothing(t *testing.T) {
 		"may still add to its output":                         "generate: " + shell("sleep 600 &"),
 		"the render exceeds the size limit of 1 MiB":          "generate: {command: ['yes']}",
 	} {
-		t.Run(want, func(t *testing.T) { pluginRequest(t, Limits{Bytes: 1 << 20}, spec).isRefused(t, want) })
+		t.Run(want, func(t *testing.T) { pluginRequest(t, engine.Limits{Bytes: 1 << 20}, spec).isRefused(t, want) })
 	}
 }
 
@@ -148,7 +151,7 @@ func TestAPluginsMemoryIsBounded(t *testing.T) {
 	if runtime.GOOS != "linux" {
 		t.Skip("memory is read from /proc")
 	}
-	r := pluginRequest(t, Limits{Memory: 64 << 20}, "generate: "+shell("exec 2>&- >&-; a=$(head -c 100000000 /dev/zero | tr '\\0' a); sleep 600; echo $a"))
+	r := pluginRequest(t, engine.Limits{Memory: 64 << 20}, "generate: "+shell("exec 2>&- >&-; a=$(head -c 100000000 /dev/zero | tr '\\0' a); sleep 600; echo $a"))
 	r.isRefused(t, "the memory limit of 64 MiB")
 }
 
@@ -162,7 +165,7 @@ func TestAPluginLeavesNothingBehind(t *testing.T) {
 			t.Setenv("TMPDIR", scratch)
 			require.NoError(t, syscall.Mkfifo(fifo, 0o600))
 			script := fmt.Sprintf("mkdir -p $HOME/a/b; chmod 500 $HOME/a; exec 3>%s; sleep 600 >&- 2>&- & echo >&3; if %t; then wait; fi", fifo, isEnded)
-			r := pluginRequest(t, Limits{}, "generate: "+shell(script))
+			r := pluginRequest(t, engine.Limits{}, "generate: "+shell(script))
 			ctx, cancel := context.WithCancel(t.Context())
 			defer cancel()
 			plan, done := r.plan(t), make(chan error)
@@ -194,7 +197,7 @@ func TestAPluginLeavesNothingBehind(t *testing.T) {
 func TestAPluginEndsWithTheChildsParent(t *testing.T) {
 	scratch, fifo := t.TempDir(), filepath.Join(t.TempDir(), "held")
 	require.NoError(t, syscall.Mkfifo(fifo, 0o600))
-	plan := pluginRequest(t, Limits{}, "generate: "+shell("sleep 600 >"+fifo)).plan(t)
+	plan := pluginRequest(t, engine.Limits{}, "generate: "+shell("sleep 600 >"+fifo)).plan(t)
 
 	cmd := exec.CommandContext(t.Context(), os.Args[0], childArgument)
 	cmd.Env, cmd.SysProcAttr = []string{}, &syscall.SysProcAttr{Setpgid: true}
@@ -203,7 +206,7 @@ func TestAPluginEndsWithTheChildsParent(t *testing.T) {
 	stdout, err := cmd.StdoutPipe()
 	require.NoError(t, err)
 	require.NoError(t, cmd.Start())
-	startJob(t, stdin, stdout, &job{Render: &renderJob{Recipe: plan.recipe}, Limits: DefaultLimits, Scratch: scratch}, plan.source, "b.txt")
+	startJob(t, stdin, stdout, &engine.Job{Render: &engine.RenderJob{Recipe: plan.recipe}, Limits: engine.DefaultLimits, Scratch: scratch}, plan.source, "b.txt")
 	held, err := os.Open(fifo)
 	require.NoError(t, err)
 	defer held.Close()

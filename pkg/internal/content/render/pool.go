@@ -9,6 +9,7 @@ import (
 	"time"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/content/render/engine"
 	"github.com/convoy-release/convoy/pkg/internal/content/render/plugin"
 )
 
@@ -25,7 +26,7 @@ var errClosed = errors.New("the render pool is closed")
 // at a limit. It is safe for concurrent use.
 type Pool struct {
 	command     []string
-	limits      Limits
+	limits      engine.Limits
 	plugins     []plugin.Plugin
 	idleTimeout time.Duration
 	// slots holds a token for each render in progress.
@@ -43,11 +44,11 @@ type Pool struct {
 }
 
 // NewPool returns a pool of at most size children. command must run Serve on its standard input and output.
-func NewPool(command []string, size int, limits Limits, plugins ...plugin.Plugin) *Pool {
+func NewPool(command []string, size int, limits engine.Limits, plugins ...plugin.Plugin) *Pool {
 	open, shut := context.WithCancel(context.Background())
 	return &Pool{
 		command:     slices.Clone(command),
-		limits:      limits.withDefaults(),
+		limits:      limits.WithDefaults(),
 		plugins:     plugins,
 		idleTimeout: idleTimeout,
 		slots:       make(chan struct{}, max(size, 1)),
@@ -59,9 +60,9 @@ func NewPool(command []string, size int, limits Limits, plugins ...plugin.Plugin
 
 // Plan settles what a content is, and finds all that its render depends on.
 func (p *Pool) Plan(ctx context.Context, input Input) (*Plan, error) {
-	j := &planJob{Content: jsonContent{input.Content}, App: input.App, Packed: input.Packed, Texts: map[int][]byte{}}
+	j := &engine.PlanJob{Content: engine.JSONContent{Content: input.Content}, App: input.App, Packed: input.Packed, Texts: map[int][]byte{}}
 	o := newOracle(p.limits)
-	o.sources[ownSource] = input.Source
+	o.sources[engine.OwnSource] = input.Source
 	for i, values := range input.Values {
 		j.Texts[i], o.sources[i] = values.Text, values.Repository
 	}
@@ -72,7 +73,7 @@ func (p *Pool) Plan(ctx context.Context, input Input) (*Plan, error) {
 		return nil, err
 	}
 	plan := &Plan{source: input.Source}
-	r, err := p.do(ctx, &task{job: job{Plan: j}, oracle: o, needsScratch: len(j.Plugins) > 0, finish: func(ctx context.Context, r result) (err error) {
+	r, err := p.do(ctx, &task{job: engine.Job{Plan: j}, oracle: o, needsScratch: len(j.Plugins) > 0, finish: func(ctx context.Context, r engine.Result) (err error) {
 		plan.Digest, err = o.digest(ctx, r.Used)
 		return err
 	}})
@@ -85,12 +86,12 @@ func (p *Pool) Plan(ctx context.Context, input Input) (*Plan, error) {
 
 // checkPaths opens the content's source, and passes on its error for a path of the content that is missing. It reads no file.
 func checkPaths(ctx context.Context, o *oracle, content *core.Content) error {
-	files, err := o.open(ctx, ownSource)
+	files, err := o.open(ctx, engine.OwnSource)
 	if err != nil {
 		return err
 	}
-	for _, given := range pathsOf(content) {
-		name, err := cleanPath(given)
+	for _, given := range engine.PathsOf(content) {
+		name, err := engine.CleanPath(given)
 		if err == nil {
 			_, err = files.IsDir(name)
 		}
@@ -102,24 +103,24 @@ func checkPaths(ctx context.Context, o *oracle, content *core.Content) error {
 }
 
 // Render makes the objects of a plan, which can be rendered any number of times.
-func (p *Pool) Render(ctx context.Context, plan *Plan, options Options) (*Output, error) {
-	output := &Output{
+func (p *Pool) Render(ctx context.Context, plan *Plan, options Options) (*engine.Output, error) {
+	output := &engine.Output{
 		Objects: plan.recipe.Objects, Warnings: plan.recipe.Warnings,
 		Namespace: plan.recipe.App.Namespace, ArgoCD: plan.Content.Compatibility == core.CompatibilityArgoCD,
 	}
 	if plan.recipe.Rendered {
 		return output, nil
 	}
-	j := &renderJob{
+	j := &engine.RenderJob{
 		Recipe: plan.recipe, Dependencies: len(options.Dependencies),
 		Capabilities: options.Capabilities, IsUpgrade: options.IsUpgrade, Revision: options.Revision,
 	}
 	o := newOracle(p.limits)
-	o.lookup, o.sources[ownSource] = options.Lookup, plan.source
+	o.lookup, o.sources[engine.OwnSource] = options.Lookup, plan.source
 	for i, dependency := range options.Dependencies {
 		o.sources[i] = dependency
 	}
-	r, err := p.do(ctx, &task{job: job{Render: j}, oracle: o, needsScratch: plan.recipe.Plugin != nil})
+	r, err := p.do(ctx, &task{job: engine.Job{Render: j}, oracle: o, needsScratch: plan.recipe.Plugin != nil})
 	if err != nil {
 		return nil, err
 	}
@@ -130,13 +131,13 @@ func (p *Pool) Render(ctx context.Context, plan *Plan, options Options) (*Output
 // Mentions reports whether any file of a plan contains one of the words.
 func (p *Pool) Mentions(ctx context.Context, plan *Plan, words ...string) (bool, error) {
 	o := newOracle(p.limits)
-	o.sources[ownSource] = plan.source
-	r, err := p.do(ctx, &task{job: job{Search: &searchJob{Files: plan.Files, Words: words}}, oracle: o})
+	o.sources[engine.OwnSource] = plan.source
+	r, err := p.do(ctx, &task{job: engine.Job{Search: &engine.SearchJob{Files: plan.Files, Words: words}}, oracle: o})
 	return r.Mentioned, err
 }
 
 // Limits returns those of each render.
-func (p *Pool) Limits() Limits {
+func (p *Pool) Limits() engine.Limits {
 	return p.limits
 }
 
@@ -185,7 +186,7 @@ func (p *Pool) enter() bool {
 	return true
 }
 
-func (p *Pool) run(ctx context.Context, j *job, respond responder) (result, error) {
+func (p *Pool) run(ctx context.Context, j *engine.Job, respond responder) (engine.Result, error) {
 	if c := p.takeIdle(); c != nil {
 		// A child may have died while idle, and that is no fault of this render.
 		if r, err := p.runOn(ctx, c, j, respond); !errors.Is(err, errCrashed) {
@@ -194,15 +195,15 @@ func (p *Pool) run(ctx context.Context, j *job, respond responder) (result, erro
 	}
 	c, err := startChild(p.command)
 	if err != nil {
-		return result{}, fmt.Errorf("starting the renderer: %w", err)
+		return engine.Result{}, fmt.Errorf("starting the renderer: %w", err)
 	}
 	return p.runOn(ctx, c, j, respond)
 }
 
-func (p *Pool) runOn(ctx context.Context, c *child, j *job, respond responder) (result, error) {
+func (p *Pool) runOn(ctx context.Context, c *child, j *engine.Job, respond responder) (engine.Result, error) {
 	r, err := c.run(ctx, j, respond)
 	if err != nil {
-		return result{}, err
+		return engine.Result{}, err
 	}
 	if r.Spent {
 		c.stop()

@@ -13,6 +13,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/convoy-release/convoy/pkg/internal/content/render/engine"
 )
 
 func templateRequest(text string) request {
@@ -70,7 +72,7 @@ func gone(process *os.Process) bool {
 }
 
 func TestRendersAtOnceDoNotMix(t *testing.T) {
-	p := newPool(t, 2, DefaultLimits)
+	p := newPool(t, 2, engine.DefaultLimits)
 	assert.Empty(t, idleProcesses(p))
 	var renders sync.WaitGroup
 	for range 5 {
@@ -90,7 +92,7 @@ func TestRendersAtOnceDoNotMix(t *testing.T) {
 }
 
 func TestAChildIsReusedEvenAfterAFailedRender(t *testing.T) {
-	p := newPool(t, 2, DefaultLimits)
+	p := newPool(t, 2, engine.DefaultLimits)
 	first := warm(t, p)
 	_, err := templateRequest(`{{ fail "no" }}`).on(p).try(t)
 	require.ErrorContains(t, err, "no")
@@ -99,27 +101,27 @@ func TestAChildIsReusedEvenAfterAFailedRender(t *testing.T) {
 
 func TestEachLimitIsNamedAndThePoolGoesOn(t *testing.T) {
 	for name, test := range map[string]struct {
-		limits  Limits
+		limits  engine.Limits
 		request request
 		want    string
 	}{
-		"time":                 {Limits{Time: 200 * time.Millisecond}, endless, "the time limit of 0.2 s"},
-		"memory":               {Limits{Memory: 64 << 20}, templateRequest(`{{ $s := "x" }}{{ range 29 }}{{ $s = print $s $s }}{{ end }}`), "the memory limit of 64 MiB"},
-		"stack":                {Limits{Memory: 64 << 20}, templateRequest(`{{ $d := dict }}{{ $_ := set $d "self" $d }}{{ $d }}`), "the memory limit of 64 MiB"},
-		"time in Jsonnet":      {Limits{Time: 200 * time.Millisecond}, program("local f(n) = if n == 0 then 0 else f(n - 1) + f(n - 1); f(60)", ""), "the time limit of 0.2 s"},
-		"memory in Jsonnet":    {Limits{Memory: 64 << 20}, program("std.range(0, 5000000)", ""), "the memory limit of 64 MiB"},
-		"objects in Jsonnet":   {Limits{Objects: 2}, program("[cm('a' + n) for n in [1, 2, 3]]", ""), "the limit of 2 objects"},
-		"time in Kustomize":    {Limits{Time: 200 * time.Millisecond}, doublingBases(), "the time limit of 0.2 s"},
-		"memory in Kustomize":  {Limits{Memory: 64 << 20}, doublingPatch(), "the memory limit of 64 MiB"},
-		"objects in Kustomize": {Limits{Objects: 1}, overlay("", "", nil), "the limit of 1 objects"},
-		"objects":              {Limits{Objects: 2}, oneFile(strings.Repeat(configMap("a")+"---\n", 3)), "the limit of 2 objects"},
-		"bytes":                {Limits{Bytes: 200}, oneFile(strings.Repeat(configMap("a")+"---\n", 4)), "the size limit of 200 bytes"},
+		"time":                 {engine.Limits{Time: 200 * time.Millisecond}, endless, "the time limit of 0.2 s"},
+		"memory":               {engine.Limits{Memory: 64 << 20}, templateRequest(`{{ $s := "x" }}{{ range 29 }}{{ $s = print $s $s }}{{ end }}`), "the memory limit of 64 MiB"},
+		"stack":                {engine.Limits{Memory: 64 << 20}, templateRequest(`{{ $d := dict }}{{ $_ := set $d "self" $d }}{{ $d }}`), "the memory limit of 64 MiB"},
+		"time in Jsonnet":      {engine.Limits{Time: 200 * time.Millisecond}, program("local f(n) = if n == 0 then 0 else f(n - 1) + f(n - 1); f(60)", ""), "the time limit of 0.2 s"},
+		"memory in Jsonnet":    {engine.Limits{Memory: 64 << 20}, program("std.range(0, 5000000)", ""), "the memory limit of 64 MiB"},
+		"objects in Jsonnet":   {engine.Limits{Objects: 2}, program("[cm('a' + n) for n in [1, 2, 3]]", ""), "the limit of 2 objects"},
+		"time in Kustomize":    {engine.Limits{Time: 200 * time.Millisecond}, doublingBases(), "the time limit of 0.2 s"},
+		"memory in Kustomize":  {engine.Limits{Memory: 64 << 20}, doublingPatch(), "the memory limit of 64 MiB"},
+		"objects in Kustomize": {engine.Limits{Objects: 1}, overlay("", "", nil), "the limit of 1 objects"},
+		"objects":              {engine.Limits{Objects: 2}, oneFile(strings.Repeat(configMap("a")+"---\n", 3)), "the limit of 2 objects"},
+		"bytes":                {engine.Limits{Bytes: 200}, oneFile(strings.Repeat(configMap("a")+"---\n", 4)), "the size limit of 200 bytes"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			p := newPool(t, 1, test.limits)
 			_, err := test.request.on(p).try(t)
 			require.ErrorContains(t, err, "the render exceeds "+test.want)
-			p.limits = DefaultLimits
+			p.limits = engine.DefaultLimits
 			warm(t, p)
 		})
 	}
@@ -134,7 +136,7 @@ func TestARenderInProgressCanBeEnded(t *testing.T) {
 		"by closing the pool": {func(p *Pool, _ context.CancelFunc) { p.Close() }, errClosed},
 	} {
 		t.Run(name, func(t *testing.T) {
-			p := newPool(t, 2, DefaultLimits)
+			p := newPool(t, 2, engine.DefaultLimits)
 			process := warm(t, p)
 			ctx, cancel := context.WithCancel(t.Context())
 			defer cancel()
@@ -154,7 +156,7 @@ func TestARenderInProgressCanBeEnded(t *testing.T) {
 }
 
 func TestAnIdleChildEnds(t *testing.T) {
-	p := newPool(t, 1, DefaultLimits)
+	p := newPool(t, 1, engine.DefaultLimits)
 	process := warm(t, p)
 	p.idleTimeout = time.Millisecond
 	_, err := p.Render(t.Context(), quick.plan(t), Options{})
@@ -163,7 +165,7 @@ func TestAnIdleChildEnds(t *testing.T) {
 }
 
 func TestAChildThatDiedWhileIdleIsReplaced(t *testing.T) {
-	p := newPool(t, 1, DefaultLimits)
+	p := newPool(t, 1, engine.DefaultLimits)
 	process := warm(t, p)
 	require.NoError(t, process.Kill())
 	assert.NotSame(t, process, warm(t, p))
@@ -178,7 +180,7 @@ func TestABusyChildEndsWithItsParentsPipe(t *testing.T) {
 	require.NoError(t, err)
 	require.NoError(t, cmd.Start())
 	plan := endless.plan(t)
-	startJob(t, stdin, stdout, &job{Render: &renderJob{Recipe: plan.recipe}, Limits: DefaultLimits}, plan.source, "charts/shop/templates/a.yaml")
+	startJob(t, stdin, stdout, &engine.Job{Render: &engine.RenderJob{Recipe: plan.recipe}, Limits: engine.DefaultLimits}, plan.source, "charts/shop/templates/a.yaml")
 	require.NoError(t, stdin.Close())
 	require.NoError(t, cmd.Wait())
 }
@@ -188,7 +190,7 @@ func TestACommandThatDoesNotServeIsAnError(t *testing.T) {
 		"false":                  "the renderer stopped unexpectedly",
 		t.TempDir() + "/missing": "starting the renderer",
 	} {
-		_, err := quick.on(NewPool([]string{command}, 1, DefaultLimits)).try(t)
+		_, err := quick.on(NewPool([]string{command}, 1, engine.DefaultLimits)).try(t)
 		require.ErrorContains(t, err, want)
 	}
 }

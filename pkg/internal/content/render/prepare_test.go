@@ -17,6 +17,7 @@ import (
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/content/mutation"
+	"github.com/convoy-release/convoy/pkg/internal/content/render/engine"
 	"github.com/convoy-release/convoy/pkg/internal/release/manifest"
 )
 
@@ -32,10 +33,10 @@ func mutationsOf(t *testing.T, written, from string) Mutations {
 	return Mutations{Release: release, Cluster: cluster, Texts: map[int]string{0: from}}
 }
 
-func partOf(t *testing.T, name, manifests string) Part {
+func partOf(t *testing.T, name, manifests string) engine.Part {
 	output, err := sharedPool.Render(t.Context(), oneFile(manifests).plan(t), Options{})
 	require.NoError(t, err)
-	return Part{name, output}
+	return engine.Part{Name: name, Output: output}
 }
 
 func TestAChildPreparesTheSameRenderAsOneProcess(t *testing.T) {
@@ -55,14 +56,14 @@ func TestAChildPreparesTheSameRenderAsOneProcess(t *testing.T) {
 
 	mutator, err := mutation.Compile(mutations.Release, mutations.Cluster, mutations.Texts)
 	require.NoError(t, err)
-	objects, _, err := part.Output.decode()
+	objects, _, err := part.Output.Decode()
 	require.NoError(t, err)
 	want, err := manifest.Prepare(objects, manifest.Options{Namespace: "ns", Namespaced: isNamespaced, Mutate: func(objects []*unstructured.Unstructured) error {
-		return mutator.Apply(t.Context(), objects, DefaultLimits.Bytes)
+		return mutator.Apply(t.Context(), objects, engine.DefaultLimits.Bytes)
 	}})
 	require.NoError(t, err)
 
-	got, err := sharedPool.Prepare(t.Context(), []Part{part}, mutations, isNamespaced)
+	got, err := sharedPool.Prepare(t.Context(), []engine.Part{part}, mutations, isNamespaced)
 	require.NoError(t, err)
 	wantJSON, err := json.Marshal(want)
 	require.NoError(t, err)
@@ -80,18 +81,18 @@ func TestMutationsRunWithinTheLimits(t *testing.T) {
 	for i := range 200 {
 		manifests.WriteString("---\n" + configMap(fmt.Sprint("a", i)))
 	}
-	parts := []Part{partOf(t, "main", manifests.String())}
+	parts := []engine.Part{partOf(t, "main", manifests.String())}
 	// This is 80 kB as text, and some megabytes when it is decoded.
 	maps := "[" + strings.Repeat(`{"a":0},`, 10_000) + "{}]"
 	for name, test := range map[string]struct {
-		limits          Limits
+		limits          engine.Limits
 		mutations, want string
 	}{
-		"jsonPatch":           {Limits{Memory: 96 << 20}, "[{type: jsonPatch, patches: [{op: add, path: /a, value: " + maps + "}]}]", "memory limit of 96 MiB"},
-		"goTemplate":          {Limits{Memory: 96 << 20}, "[{type: goTemplate, inline: ['a: " + maps + "']}]", "memory limit of 96 MiB"},
-		"strategicMergePatch": {Limits{Memory: 96 << 20}, "[{type: strategicMergePatch, inline: ['a: [" + strings.Repeat("{a: {a: {a: {a: 0}}}},", 1900) + "]']}]", "memory limit of 96 MiB"},
-		"celTransform":        {Limits{Memory: 96 << 20}, `[{type: celTransform, inline: ['{"a": [` + strings.Repeat(`{"a":{"a":{"a":0}}},`, 800) + `{}]}']}]`, "memory limit of 96 MiB"},
-		"time":                {Limits{Time: 200 * time.Millisecond}, "[{type: jsonPatch, patches: [{op: add, path: /a, value: " + maps + "}]}]", "time limit of 0.2 s"},
+		"jsonPatch":           {engine.Limits{Memory: 96 << 20}, "[{type: jsonPatch, patches: [{op: add, path: /a, value: " + maps + "}]}]", "memory limit of 96 MiB"},
+		"goTemplate":          {engine.Limits{Memory: 96 << 20}, "[{type: goTemplate, inline: ['a: " + maps + "']}]", "memory limit of 96 MiB"},
+		"strategicMergePatch": {engine.Limits{Memory: 96 << 20}, "[{type: strategicMergePatch, inline: ['a: [" + strings.Repeat("{a: {a: {a: {a: 0}}}},", 1900) + "]']}]", "memory limit of 96 MiB"},
+		"celTransform":        {engine.Limits{Memory: 96 << 20}, `[{type: celTransform, inline: ['{"a": [` + strings.Repeat(`{"a":{"a":{"a":0}}},`, 800) + `{}]}']}]`, "memory limit of 96 MiB"},
+		"time":                {engine.Limits{Time: 200 * time.Millisecond}, "[{type: jsonPatch, patches: [{op: add, path: /a, value: " + maps + "}]}]", "time limit of 0.2 s"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			_, err := newPool(t, 1, test.limits).Prepare(t.Context(), parts, mutationsOf(t, test.mutations, ""), isNamespaced)
@@ -101,7 +102,7 @@ func TestMutationsRunWithinTheLimits(t *testing.T) {
 }
 
 func TestTheErrorsOfPrepare(t *testing.T) {
-	parts := []Part{partOf(t, "main", configMap("a"))}
+	parts := []engine.Part{partOf(t, "main", configMap("a"))}
 	fromSecret := "[{type: goTemplate, from: {kind: Secret, name: a, path: a}}]"
 
 	_, err := sharedPool.Prepare(t.Context(), parts, mutationsOf(t, fromSecret, "a: {{ .cluster."+marker+" }}"), isNamespaced)
@@ -114,12 +115,12 @@ func TestTheErrorsOfPrepare(t *testing.T) {
 	_, err = sharedPool.Prepare(t.Context(), parts, mutationsOf(t, "[]", ""), func(schema.GroupVersionKind) (bool, error) { return false, errUnreachable })
 	require.ErrorIs(t, err, errUnreachable)
 
-	_, err = newPool(t, 1, Limits{Objects: 1}).Prepare(t.Context(), append(parts, partOf(t, "other", configMap("b"))), mutationsOf(t, "[]", ""), isNamespaced)
+	_, err = newPool(t, 1, engine.Limits{Objects: 1}).Prepare(t.Context(), append(parts, partOf(t, "other", configMap("b"))), mutationsOf(t, "[]", ""), isNamespaced)
 	require.EqualError(t, err, "the render exceeds the limit of 1 objects")
 
 	// The caller redacts whole values only.
 	long := strings.Repeat(marker, 1000)
-	parts = []Part{partOf(t, "main", configMap("a")+"  annotations: {argocd.argoproj.io/sync-wave: "+long+"}")}
+	parts = []engine.Part{partOf(t, "main", configMap("a")+"  annotations: {argocd.argoproj.io/sync-wave: "+long+"}")}
 	_, err = sharedPool.Prepare(t.Context(), parts, mutationsOf(t, "[]", ""), isNamespaced)
 	require.ErrorContains(t, err, long)
 }

@@ -2,15 +2,15 @@
 //
 // It takes three steps. Pool.Plan finds out what a content depends on, so that the caller can tell whether it has the
 // result already. Pool.Render makes the content's objects. Pool.Prepare joins the contents and applies the mutations.
-// No engine can be interrupted, so all steps run in child processes that can be killed. A child has no credentials or
-// environment, and asks its parent for each file that it needs.
+// No engine can be interrupted, so all steps run in a pool of child processes that can be killed. Package engine is
+// the child. It has no credentials or environment, and asks its parent for each file that it needs.
 package render
 
 import (
 	"context"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
-	"github.com/convoy-release/convoy/pkg/internal/content/render/buildvar"
+	"github.com/convoy-release/convoy/pkg/internal/content/render/engine"
 )
 
 // Input is one content of a Release, with its source.
@@ -19,13 +19,10 @@ type Input struct {
 	Source  Source
 	// Packed says that the source was a chart's archive, to which .helmignore has been applied already.
 	Packed bool
-	App    App
+	App    engine.App
 	// Values holds what comes from outside the source, by index in Content.Helm.Values.
 	Values map[int]ExternalValues
 }
-
-// App is what the build variables tell.
-type App = buildvar.App
 
 // ExternalValues is where a layer of values is read from.
 type ExternalValues struct {
@@ -45,23 +42,17 @@ type Plan struct {
 	// Extra digests what else it sees: values from elsewhere, or a plugin and its variables. It is empty if there is nothing.
 	Extra string
 	// Missing are the dependencies of a chart that have to be downloaded.
-	Missing []Dependency
+	Missing []engine.Dependency
 
 	source Source
-	recipe recipe
-}
-
-// Dependency is a subchart in a repository.
-type Dependency struct {
-	// Version is the one in Chart.lock, or else the range in Chart.yaml. Repository is an http, https or oci URL, or an @alias.
-	Name, Version, Repository string
+	recipe engine.Recipe
 }
 
 // Options are what a render takes besides its Plan. Only charts and plugins heed them.
 type Options struct {
 	// Dependencies are the charts of Plan.Missing, in that order.
 	Dependencies []Source
-	Capabilities Capabilities
+	Capabilities engine.Capabilities
 	IsUpgrade    bool
 	// Revision defaults to 1.
 	Revision int
@@ -71,31 +62,3 @@ type Options struct {
 
 // Lookup returns an object, or a list if the name is empty, or nil if there is none. An error ends the render, and is passed on as it is.
 type Lookup func(ctx context.Context, apiVersion, kind, namespace, name string) (map[string]any, error)
-
-// Capabilities describes the target cluster. A field left empty takes Helm's default.
-type Capabilities struct {
-	// KubeVersion has the form v1.34.3.
-	KubeVersion string
-	// APIVersions have the forms apps/v1 and apps/v1/Deployment.
-	APIVersions []string
-}
-
-// Output is what a content rendered to.
-type Output struct {
-	// Objects are JSON, and come in the order of their files.
-	Objects  [][]byte
-	Warnings []string
-	// Namespace is for the objects that name none.
-	Namespace string
-	// ArgoCD reports whether the content has Argo CD's compatibility.
-	ArgoCD bool
-}
-
-// Size is what the objects count for against the limit.
-func (o *Output) Size() int64 {
-	var size int64
-	for _, object := range o.Objects {
-		size += int64(len(object))
-	}
-	return size
-}

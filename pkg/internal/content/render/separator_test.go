@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+
+	"github.com/convoy-release/convoy/pkg/internal/content/render/engine"
 )
 
 func TestALostSeparatorIsAnError(t *testing.T) {
@@ -47,7 +49,7 @@ func enginesReading(t *testing.T, text string) map[string]request {
 		"shop/crds/a.yaml":                  chartRequest("", files{"crds/a.yaml": text}),
 		"app/a.yaml":                        inApp("{type: kustomize, kustomize: {path: app}}", files{"app/kustomization.yaml": "resources: [a.yaml]"}),
 		"a.yaml":                            inApp("{type: auto, auto: {path: app}}", nil),
-		`the output of plugin "tool"`:       inApp(pluginInApp, nil).on(installing(t, Limits{}, "tool", "generate: "+shell("cat a.yaml"))),
+		`the output of plugin "tool"`:       inApp(pluginInApp, nil).on(installing(t, engine.Limits{}, "tool", "generate: "+shell("cat a.yaml"))),
 	}
 }
 

@@ -4,13 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
-	"path/filepath"
 	"time"
 
-	"k8s.io/klog/v2"
-
+	"github.com/convoy-release/convoy/pkg/internal/content/render/engine"
 	"github.com/convoy-release/convoy/pkg/internal/util/panics"
 )
 
@@ -24,21 +21,21 @@ var errImpatient = errors.New("the answer is slow to come")
 // is slow the child is given up, and the job starts again once the oracle has it.
 type task struct {
 	pool   *Pool
-	job    job
+	job    engine.Job
 	oracle *oracle
 	// needsScratch says that the job may run a plugin.
 	needsScratch bool
 	// finish, if set, is work in the parent that follows a successful job and has to stay in its slot.
-	finish func(context.Context, result) error
+	finish func(context.Context, engine.Result) error
 	// timeLeft is shared by all attempts.
 	timeLeft time.Duration
-	asked    question
+	asked    engine.Question
 	replies  chan error
 }
 
-func (p *Pool) do(ctx context.Context, t *task) (result, error) {
+func (p *Pool) do(ctx context.Context, t *task) (engine.Result, error) {
 	if !p.enter() {
-		return result{}, errClosed
+		return engine.Result{}, errClosed
 	}
 	defer p.busy.Done()
 	ctx, cancel := context.WithCancelCause(ctx)
@@ -51,12 +48,12 @@ func (p *Pool) do(ctx context.Context, t *task) (result, error) {
 		switch {
 		case errors.Is(err, errImpatient):
 			if err := t.awaitReply(ctx); err != nil {
-				return result{}, err
+				return engine.Result{}, err
 			}
 		case err != nil:
-			return result{}, err
+			return engine.Result{}, err
 		case r.Failed:
-			return result{}, errors.New(r.Error)
+			return engine.Result{}, errors.New(r.Error)
 		default:
 			return r, nil
 		}
@@ -64,25 +61,25 @@ func (p *Pool) do(ctx context.Context, t *task) (result, error) {
 }
 
 // attempt waits for a free child, and runs the job on it.
-func (t *task) attempt(ctx context.Context) (result, error) {
+func (t *task) attempt(ctx context.Context) (engine.Result, error) {
 	leave, err := t.pool.takePlace(ctx)
 	if err != nil {
-		return result{}, err
+		return engine.Result{}, err
 	}
 	defer leave()
 	if t.needsScratch {
 		var err error
 		if t.job.Scratch, err = os.MkdirTemp("", "convoy-plugin-"); err != nil {
-			return result{}, fmt.Errorf("making a directory for plugins: %w", err)
+			return engine.Result{}, fmt.Errorf("making a directory for plugins: %w", err)
 		}
-		defer removeScratch(t.job.Scratch)
+		defer engine.RemoveScratch(t.job.Scratch)
 	}
 	timed, stop := t.startClock(ctx)
 	defer stop()
-	r, err := t.pool.run(timed, &t.job, func(q question, sendChunk func(answer) error) (a answer, err error) {
+	r, err := t.pool.run(timed, &t.job, func(q engine.Question, sendChunk func(engine.Answer) error) (a engine.Answer, err error) {
 		if !t.oracle.isReady(q) {
 			if err := t.awaitBriefly(ctx, timed, q); err != nil {
-				return answer{}, err
+				return engine.Answer{}, err
 			}
 		}
 		// The child has to be stopped after a panic, as after any other error.
@@ -99,7 +96,7 @@ func (t *task) attempt(ctx context.Context) (result, error) {
 }
 
 // awaitBriefly has the oracle get ready for a question. If that is slow, it goes on in the background until ctx ends.
-func (t *task) awaitBriefly(ctx, timed context.Context, q question) error {
+func (t *task) awaitBriefly(ctx, timed context.Context, q engine.Question) error {
 	t.asked = q
 	go func() { t.replies <- panics.Catch(func() error { return t.oracle.await(ctx, q) }) }()
 	select {
@@ -114,7 +111,7 @@ func (t *task) awaitBriefly(ctx, timed context.Context, q question) error {
 
 // awaitReply counts the wait for a cluster towards the time limit. A source has limits of its own.
 func (t *task) awaitReply(ctx context.Context) error {
-	if t.asked.Verb == verbLookup {
+	if t.asked.Verb == engine.VerbLookup {
 		var stop func()
 		ctx, stop = t.startClock(ctx)
 		defer stop()
@@ -130,22 +127,9 @@ func (t *task) awaitReply(ctx context.Context) error {
 // startClock returns a context that ends at the time limit, and a function that stops the clock.
 func (t *task) startClock(ctx context.Context) (context.Context, func()) {
 	deadline := time.Now().Add(t.timeLeft)
-	ctx, cancel := context.WithDeadlineCause(ctx, deadline, t.job.Limits.timeError())
+	ctx, cancel := context.WithDeadlineCause(ctx, deadline, t.job.Limits.TimeError())
 	return ctx, func() {
 		cancel()
 		t.timeLeft = time.Until(deadline)
-	}
-}
-
-func removeScratch(dir string) {
-	// Package managers make the directories of their caches read-only.
-	err := filepath.WalkDir(dir, func(name string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() {
-			err = os.Chmod(name, 0o700)
-		}
-		return err
-	})
-	if err := errors.Join(err, os.RemoveAll(dir)); err != nil {
-		klog.ErrorS(err, "Cannot remove a plugin's directory")
 	}
 }

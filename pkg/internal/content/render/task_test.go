@@ -9,12 +9,14 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/convoy-release/convoy/pkg/internal/content/render/engine"
 )
 
 func TestAClusterThatHangsHoldsNoChild(t *testing.T) {
-	p := newPool(t, 1, DefaultLimits)
+	p := newPool(t, 1, engine.DefaultLimits)
 	var calls atomic.Int32
-	asked, release, done := make(chan struct{}), make(chan struct{}), make(chan *Output)
+	asked, release, done := make(chan struct{}), make(chan struct{}), make(chan *engine.Output)
 	plan := templateRequest(showing(`{{ (lookup "v1" "Pod" "ns" "a").name }}`)).plan(t)
 	go func() {
 		output, err := p.Render(t.Context(), plan, Options{Lookup: func(context.Context, string, string, string, string) (map[string]any, error) {
@@ -30,7 +32,7 @@ func TestAClusterThatHangsHoldsNoChild(t *testing.T) {
 	<-asked
 	warm(t, p)
 	close(release)
-	objects, _, err := (<-done).decode()
+	objects, _, err := (<-done).Decode()
 	require.NoError(t, err)
 	assert.Equal(t, []string{"late"}, names(objects))
 	assert.EqualValues(t, 1, calls.Load())
@@ -38,14 +40,14 @@ func TestAClusterThatHangsHoldsNoChild(t *testing.T) {
 
 func TestALookupCountsTowardsTheLimits(t *testing.T) {
 	for want, test := range map[string]struct {
-		limits Limits
+		limits engine.Limits
 		lookup Lookup
 	}{
-		"the time limit of 2 s": {Limits{Time: 2 * time.Second}, func(ctx context.Context, _, _, _, _ string) (map[string]any, error) {
+		"the time limit of 2 s": {engine.Limits{Time: 2 * time.Second}, func(ctx context.Context, _, _, _, _ string) (map[string]any, error) {
 			<-ctx.Done()
 			return nil, ctx.Err()
 		}},
-		"with what lookup returned, the render exceeds the size limit": {Limits{Bytes: 1000}, func(context.Context, string, string, string, string) (map[string]any, error) {
+		"with what lookup returned, the render exceeds the size limit": {engine.Limits{Bytes: 1000}, func(context.Context, string, string, string, string) (map[string]any, error) {
 			return map[string]any{"a": "b"}, nil
 		}},
 	} {
@@ -78,7 +80,7 @@ func TestASourcesErrorIsNoMissingFile(t *testing.T) {
 }
 
 func TestAPanicInTheParentFailsOnlyItsRender(t *testing.T) {
-	p := newPool(t, 1, DefaultLimits)
+	p := newPool(t, 1, engine.DefaultLimits)
 	inLookup := templateRequest(showing(`{{ lookup "v1" "Pod" "ns" "a" }}`))
 	inLookup.options.Lookup = func(context.Context, string, string, string, string) (map[string]any, error) { panic(marker) }
 	inRead := quick

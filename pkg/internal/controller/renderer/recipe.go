@@ -10,6 +10,7 @@ import (
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/content/fetch/upstream"
 	"github.com/convoy-release/convoy/pkg/internal/content/render"
+	"github.com/convoy-release/convoy/pkg/internal/content/render/engine"
 	"github.com/convoy-release/convoy/pkg/internal/controller/source"
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 	"github.com/convoy-release/convoy/pkg/internal/util/address"
@@ -128,7 +129,7 @@ func inputOfManifests(manifests []string, namespace string) render.Input {
 	}
 	return render.Input{
 		Content: core.Content{Type: core.ContentManifests, Manifests: &core.ManifestsContent{}},
-		Source:  render.InMemory(files), App: render.App{Namespace: namespace},
+		Source:  render.InMemory(files), App: engine.App{Namespace: namespace},
 	}
 }
 
@@ -141,7 +142,7 @@ func (j *job) planPart(ctx context.Context, p *part, both core.SourceContent) er
 	p.revision = whole.Revision
 	input := render.Input{
 		Content: both.Content, Source: sourceOf(whole, need.String()), Packed: whole.Packaged, Values: map[int]render.ExternalValues{},
-		App: render.App{
+		App: engine.App{
 			Name: j.Release.Name, Namespace: p.namespace, Project: cmp.Or(j.Release.Labels[core.LabelProject], defaultProject),
 			Revision: p.revision, TargetRevision: targetRevision(need), RepoURL: repoURL(need, j.found[need].Remote),
 		},

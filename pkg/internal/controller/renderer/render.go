@@ -12,6 +12,7 @@ import (
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/content/render"
+	"github.com/convoy-release/convoy/pkg/internal/content/render/engine"
 	"github.com/convoy-release/convoy/pkg/internal/kube/apply"
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 	"github.com/convoy-release/convoy/pkg/internal/release/revision"
@@ -71,7 +72,7 @@ func (j *job) renderAs(ctx context.Context, recipe *recipe, secrets *secrets, ki
 }
 
 // renderParts holds the parts to the size limit together, as the pool does each alone.
-func (j *job) renderParts(ctx context.Context, recipe *recipe, options render.Options) (parts []render.Part, err error) {
+func (j *job) renderParts(ctx context.Context, recipe *recipe, options render.Options) (parts []engine.Part, err error) {
 	var size int64
 	for _, p := range recipe.parts {
 		if content := p.plan.Content; content.Helm != nil || content.Plugin != nil {
@@ -79,7 +80,7 @@ func (j *job) renderParts(ctx context.Context, recipe *recipe, options render.Op
 			if err != nil {
 				return nil, unreachable{err}
 			}
-			options.Capabilities = render.Capabilities(capabilities)
+			options.Capabilities = engine.Capabilities(capabilities)
 		}
 		options.Dependencies = p.dependencies
 		output, err := j.Pool.Render(ctx, p.plan, options)
@@ -90,7 +91,7 @@ func (j *job) renderParts(ctx context.Context, recipe *recipe, options render.Op
 		if err := j.Pool.Limits().CheckSize(size); err != nil {
 			return nil, err
 		}
-		parts = append(parts, render.Part{Name: p.field, Output: output})
+		parts = append(parts, engine.Part{Name: p.field, Output: output})
 	}
 	return parts, nil
 }

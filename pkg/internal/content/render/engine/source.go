@@ -1,4 +1,4 @@
-package render
+package engine
 
 import (
 	"fmt"
@@ -15,41 +15,44 @@ import (
 // source is all that an engine sees of the world. Its names are clean paths from its root, which is ".".
 // To name a broken symlink, or a path through one, ends the job with an error.
 type source interface {
-	// read returns a file, if there is one.
-	read(name string) ([]byte, bool)
-	stat(name string) pathKind
-	// list returns what lies at or under a path. The caller must not modify it.
-	list(path string) filetree.Contents
+	// Read returns a file, if there is one.
+	Read(name string) ([]byte, bool)
+	Stat(name string) PathKind
+	// List returns what lies at or under a path. The caller must not modify it.
+	List(path string) filetree.Contents
 }
 
-// pathKind is what a path is in a source.
-type pathKind int
+// PathKind is what a path is in a source.
+type PathKind int
 
 const (
-	pathMissing pathKind = iota
-	pathFile
-	pathDirectory
+	PathMissing PathKind = iota
+	PathFile
+	PathDirectory
 )
 
-// memorySource holds files by their paths.
-type memorySource map[string][]byte
+// MemorySource holds files by their paths.
+type MemorySource map[string][]byte
 
-func (m memorySource) read(name string) ([]byte, bool) {
+// Read returns a file, and whether it exists.
+func (m MemorySource) Read(name string) ([]byte, bool) {
 	data, found := m[name]
 	return data, found
 }
 
-func (m memorySource) stat(name string) pathKind {
+// Stat says whether a path is a file, a directory or missing.
+func (m MemorySource) Stat(name string) PathKind {
 	if _, found := m[name]; found {
-		return pathFile
+		return PathFile
 	}
-	if name == "." || len(m.list(name).Files) > 0 {
-		return pathDirectory
+	if name == "." || len(m.List(name).Files) > 0 {
+		return PathDirectory
 	}
-	return pathMissing
+	return PathMissing
 }
 
-func (m memorySource) list(path string) filetree.Contents {
+// List returns the files at or under a path.
+func (m MemorySource) List(path string) filetree.Contents {
 	var names []string
 	for name := range m {
 		if isWithin(name, path) {
@@ -72,8 +75,8 @@ func newParentSource(ask asker, repository int) *parentSource {
 	return &parentSource{ask, repository, sets.New[string](), map[string]filetree.Contents{}}
 }
 
-func (p *parentSource) read(name string) ([]byte, bool) {
-	file := p.ask(question{Verb: verbRead, Repository: p.repository, Path: name})
+func (p *parentSource) Read(name string) ([]byte, bool) {
+	file := p.ask(Question{Verb: VerbRead, Repository: p.repository, Path: name})
 	if !file.Found || file.IsDir {
 		return nil, false
 	}
@@ -81,20 +84,20 @@ func (p *parentSource) read(name string) ([]byte, bool) {
 	return file.Data, true
 }
 
-func (p *parentSource) stat(name string) pathKind {
-	switch found := p.ask(question{Verb: verbStat, Repository: p.repository, Path: name}); {
+func (p *parentSource) Stat(name string) PathKind {
+	switch found := p.ask(Question{Verb: VerbStat, Repository: p.repository, Path: name}); {
 	case found.IsDir:
-		return pathDirectory
+		return PathDirectory
 	case found.Found:
-		return pathFile
+		return PathFile
 	}
-	return pathMissing
+	return PathMissing
 }
 
-func (p *parentSource) list(path string) filetree.Contents {
+func (p *parentSource) List(path string) filetree.Contents {
 	contents, known := p.listed[path]
 	if !known {
-		contents = p.ask(question{Verb: verbList, Repository: p.repository, Path: path}).Contents
+		contents = p.ask(Question{Verb: VerbList, Repository: p.repository, Path: path}).Contents
 		p.listed[path] = contents
 	}
 	return contents
@@ -102,11 +105,11 @@ func (p *parentSource) list(path string) filetree.Contents {
 
 // keep counts all files at or under a path as used, without reading them.
 func (p *parentSource) keep(path string) {
-	p.used.Insert(p.list(path).Files...)
+	p.used.Insert(p.List(path).Files...)
 }
 
-// cleanPath spells a path as a source does.
-func cleanPath(given string) (string, error) {
+// CleanPath spells a path as a source does.
+func CleanPath(given string) (string, error) {
 	return resolvePath(".", given)
 }
 
@@ -135,7 +138,7 @@ func relativeTo(dir, name string) string {
 // filesUnder lists the files at any depth of a directory, sorted and relative to it.
 func filesUnder(src source, dir string) []string {
 	var names []string
-	for _, name := range src.list(dir).Files {
+	for _, name := range src.List(dir).Files {
 		if name != dir {
 			names = append(names, relativeTo(dir, name))
 		}
@@ -144,7 +147,7 @@ func filesUnder(src source, dir string) []string {
 }
 
 func hasFile(src source, name string) bool {
-	return src.stat(name) == pathFile
+	return src.Stat(name) == PathFile
 }
 
 // checkDirectory refuses a path that holds no files. If it holds only broken symlinks, the error names the first.
@@ -152,7 +155,7 @@ func checkDirectory(src source, dir string) error {
 	if len(filesUnder(src, dir)) > 0 {
 		return nil
 	}
-	if links := src.list(dir).BrokenLinks; len(links) > 0 {
+	if links := src.List(dir).BrokenLinks; len(links) > 0 {
 		return links[0]
 	}
 	return fmt.Errorf("path %q is not a directory of the source", dir)

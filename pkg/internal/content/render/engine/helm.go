@@ -1,4 +1,4 @@
-package render
+package engine
 
 import (
 	"cmp"
@@ -31,7 +31,7 @@ func (p *planner) planChart() error {
 		return err
 	}
 	resolves := p.content.Helm.DependencyMode == core.DependenciesResolve
-	if !resolves && len(p.src.list(p.dir).BrokenLinks) == 0 {
+	if !resolves && len(p.src.List(p.dir).BrokenLinks) == 0 {
 		return nil
 	}
 	// Loading the chart also checks its broken symlinks.
@@ -43,12 +43,12 @@ func (p *planner) planChart() error {
 	return err
 }
 
-func (r *recipe) chartLoader() chartLoader {
+func (r *Recipe) chartLoader() chartLoader {
 	return chartLoader{skipCRDs: r.Content.Helm.SkipCRDs, values: r.Values}
 }
 
-func (w *worker) renderChart(j *renderJob) error {
-	src := newParentSource(w.ask, ownSource)
+func (w *worker) renderChart(j *RenderJob) error {
+	src := newParentSource(w.ask, OwnSource)
 	downloads := make([]source, j.Dependencies)
 	for i := range downloads {
 		downloads[i] = newParentSource(w.ask, i)
@@ -71,9 +71,9 @@ func (w *worker) renderChart(j *renderJob) error {
 }
 
 // chart loads the chart with all its dependencies.
-func (j *renderJob) chart(src source, downloads []source) (*chart.Chart, error) {
+func (j *RenderJob) chart(src source, downloads []source) (*chart.Chart, error) {
 	charts, helm := j.Recipe.chartLoader(), j.Recipe.Content.Helm
-	dir, err := cleanPath(helm.Path)
+	dir, err := CleanPath(helm.Path)
 	if err != nil {
 		return nil, err
 	}
@@ -97,7 +97,7 @@ func (j *renderJob) chart(src source, downloads []source) (*chart.Chart, error) 
 func (w *worker) lookup(secrets *redactor) func(apiVersion, kind, namespace, name string) (map[string]any, error) {
 	return func(apiVersion, kind, namespace, name string) (map[string]any, error) {
 		object := map[string]any{}
-		found := w.ask(question{Verb: verbLookup, Object: objectName{apiVersion, kind, namespace, name}})
+		found := w.ask(Question{Verb: VerbLookup, Object: ObjectName{apiVersion, kind, namespace, name}})
 		if !found.Found {
 			return object, nil
 		}
@@ -134,7 +134,7 @@ func addChartObjects(c *chart.Chart, rendered map[string]string, skipCRDs bool, 
 }
 
 // prepare drops the subcharts that the values disable, and returns what the templates see.
-func (j *renderJob) prepare(c *chart.Chart, secrets *redactor) (common.Values, error) {
+func (j *RenderJob) prepare(c *chart.Chart, secrets *redactor) (common.Values, error) {
 	release := common.ReleaseOptions{
 		Name:      cmp.Or(j.Recipe.Content.Helm.ReleaseName, c.Name()),
 		Namespace: j.Recipe.App.Namespace,

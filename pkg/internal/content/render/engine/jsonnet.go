@@ -1,4 +1,4 @@
-package render
+package engine
 
 import (
 	"cmp"
@@ -38,7 +38,7 @@ func renderJsonnet(src source, name, dir string, options *core.JsonnetOptions, o
 	options = cmp.Or(options, &core.JsonnetOptions{})
 	imports := &importer{src: src, libs: []string{dir}, loaded: map[string]jsonnet.Contents{}}
 	for _, given := range options.Libs {
-		lib, err := cleanPath(given)
+		lib, err := CleanPath(given)
 		if err != nil {
 			return fmt.Errorf("libs: %w", err)
 		}
@@ -144,7 +144,7 @@ func (i *importer) load(name string) (jsonnet.Contents, bool) {
 	if contents, found := i.loaded[name]; found {
 		return contents, true
 	}
-	data, found := i.src.read(name)
+	data, found := i.src.Read(name)
 	if !found {
 		return jsonnet.Contents{}, false
 	}

@@ -1,4 +1,4 @@
-package render
+package engine
 
 import (
 	"bytes"
@@ -67,7 +67,7 @@ func unmount(absolute string) (string, error) {
 	if !isWithin(absolute, mountPoint) {
 		return "", errors.New("the path leads out of the source")
 	}
-	return cleanPath(strings.TrimPrefix(absolute, mountPoint))
+	return CleanPath(strings.TrimPrefix(absolute, mountPoint))
 }
 
 // CleanedAbs splits a path that exists into its directory and, if it is a file, its name.
@@ -76,10 +76,10 @@ func (f *kustomizeFS) CleanedAbs(absolute string) (filesys.ConfirmedDir, string,
 	if err != nil {
 		return "", "", err
 	}
-	switch f.src.stat(name) {
-	case pathMissing:
+	switch f.src.Stat(name) {
+	case PathMissing:
 		return "", "", fmt.Errorf("%q does not exist in the source", name)
-	case pathFile:
+	case PathFile:
 		return filesys.ConfirmedDir(path.Join(mountPoint, path.Dir(name))), path.Base(name), nil
 	}
 	return filesys.ConfirmedDir(path.Join(mountPoint, name)), "", nil
@@ -93,7 +93,7 @@ func (f *kustomizeFS) ReadFile(absolute string) ([]byte, error) {
 	if data, known := f.served[name]; known {
 		return data, nil
 	}
-	data, found := f.src.read(name)
+	data, found := f.src.Read(name)
 	switch {
 	case !found:
 		return nil, fmt.Errorf("%q does not exist in the source", name)
@@ -149,7 +149,7 @@ func (f *kustomizeFS) admit(name string, text []byte) ([]byte, error) {
 		if err != nil || path.IsAbs(ref.path) {
 			return nil, fmt.Errorf("%s: path %q leads out of the source", ref.field, ref.path)
 		}
-		if f.src.stat(target) == pathMissing && !strings.Contains(ref.path, ": ") {
+		if f.src.Stat(target) == PathMissing && !strings.Contains(ref.path, ": ") {
 			return nil, fmt.Errorf("%s: path %q does not exist in the source", ref.field, target)
 		}
 		f.roles[target] = max(f.roles[target], ref.role)

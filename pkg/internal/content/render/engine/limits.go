@@ -1,4 +1,4 @@
-package render
+package engine
 
 import (
 	"cmp"
@@ -20,7 +20,8 @@ type Limits struct {
 // DefaultLimits leave room for the largest public charts.
 var DefaultLimits = Limits{Time: 60 * time.Second, Memory: 1 << 30, Objects: 5000, Bytes: 64 << 20}
 
-func (l Limits) withDefaults() Limits {
+// WithDefaults fills in the fields that are zero.
+func (l Limits) WithDefaults() Limits {
 	return Limits{
 		Time:    cmp.Or(l.Time, DefaultLimits.Time),
 		Memory:  cmp.Or(l.Memory, DefaultLimits.Memory),
@@ -32,30 +33,33 @@ func (l Limits) withDefaults() Limits {
 // CheckSize refuses objects that are larger than the limit in all.
 func (l Limits) CheckSize(bytes int64) error {
 	if bytes > l.Bytes {
-		return l.bytesError()
+		return l.BytesError()
 	}
 	return nil
 }
 
-// limitError names the limit that a render has exceeded.
-type limitError string
+// LimitError names the limit that a render has exceeded.
+type LimitError string
 
-func (e limitError) Error() string { return "the render exceeds the " + string(e) }
+func (e LimitError) Error() string { return "the render exceeds the " + string(e) }
 
-func (l Limits) timeError() error {
-	return limitError(fmt.Sprintf("time limit of %g s", l.Time.Seconds()))
+// TimeError returns the error for a render that has taken too long.
+func (l Limits) TimeError() error {
+	return LimitError(fmt.Sprintf("time limit of %g s", l.Time.Seconds()))
 }
 
-func (l Limits) memoryError() error {
-	return limitError("memory limit of " + formatBytes(l.Memory))
+// MemoryError returns the error for a render that has used too much memory.
+func (l Limits) MemoryError() error {
+	return LimitError("memory limit of " + formatBytes(l.Memory))
 }
 
 func (l Limits) objectsError() error {
-	return limitError(fmt.Sprintf("limit of %d objects", l.Objects))
+	return LimitError(fmt.Sprintf("limit of %d objects", l.Objects))
 }
 
-func (l Limits) bytesError() error {
-	return limitError("size limit of " + formatBytes(l.Bytes))
+// BytesError returns the error for a render that is too large.
+func (l Limits) BytesError() error {
+	return LimitError("size limit of " + formatBytes(l.Bytes))
 }
 
 func formatBytes(n int64) string {

@@ -1,4 +1,4 @@
-package render
+package engine
 
 import (
 	"bytes"
@@ -20,22 +20,22 @@ type worker struct {
 }
 
 // render does what planning has left undone.
-func (w *worker) render(j *renderJob) error {
+func (w *worker) render(j *RenderJob) error {
 	switch content := j.Recipe.Content; {
 	case content.Helm != nil:
 		return w.renderChart(j)
 	case content.Manifests != nil:
-		return directory{ManifestsContent: content.Manifests}.render(newParentSource(w.ask, ownSource), w.out)
+		return directory{ManifestsContent: content.Manifests}.render(newParentSource(w.ask, OwnSource), w.out)
 	case content.Plugin != nil:
 		return w.renderPlugin(j)
 	}
 	return errNoContent
 }
 
-func (w *worker) search(j *searchJob) bool {
-	src := newParentSource(w.ask, ownSource)
+func (w *worker) search(j *SearchJob) bool {
+	src := newParentSource(w.ask, OwnSource)
 	return slices.ContainsFunc(j.Files, func(name string) bool {
-		data, _ := src.read(name)
+		data, _ := src.Read(name)
 		return slices.ContainsFunc(j.Words, func(word string) bool { return bytes.Contains(data, []byte(word)) })
 	})
 }

@@ -1,9 +1,14 @@
-package render
+package engine
 
 import (
 	"errors"
 	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
 	"slices"
+
+	"k8s.io/klog/v2"
 
 	"github.com/convoy-release/convoy/pkg/internal/content/render/plugin"
 	"github.com/convoy-release/convoy/pkg/internal/util/naming"
@@ -18,7 +23,7 @@ func (p *planner) planPlugin() error {
 	mayHoldObjects := func(name string) bool {
 		return isYAMLOrJSON(name) || extensionOf(name) == ".jsonnet" || mayBeDirectory(name)
 	}
-	if err := firstUsedLink(p.src.list(p.dir).BrokenLinks, p.dir, mayHoldObjects); err != nil {
+	if err := firstUsedLink(p.src.List(p.dir).BrokenLinks, p.dir, mayHoldObjects); err != nil {
 		return err
 	}
 	recipe := &p.result.Recipe
@@ -31,7 +36,7 @@ func (p *planner) planPlugin() error {
 	p.content.Plugin.Name = recipe.Plugin.Name()
 	p.src.keep(".")
 	if recipe.Plugin.Spec.PreserveFileMode {
-		recipe.Executable = p.src.list(".").Executable
+		recipe.Executable = p.src.List(".").Executable
 	}
 	p.result.Extra = naming.Digest([]any{recipe.Plugin, p.variables, recipe.Executable})
 	return nil
@@ -76,24 +81,24 @@ func (p *planner) recognises(candidate *plugin.Plugin) (bool, error) {
 			return true, nil
 		}
 		// Without the file that marks it, the directory would be rendered as something else.
-		return false, firstUsedLink(p.src.list(p.dir).BrokenLinks, p.dir, func(name string) bool { return candidate.Matches([]string{name}) })
+		return false, firstUsedLink(p.src.List(p.dir).BrokenLinks, p.dir, func(name string) bool { return candidate.Matches([]string{name}) })
 	}
 	// What a command reads to decide is no input of the render, unless its plugin is chosen.
-	src := newParentSource(p.ask, ownSource)
-	if err := p.unpack(candidate, src, src.list(".").Executable); err != nil {
+	src := newParentSource(p.ask, OwnSource)
+	if err := p.unpack(candidate, src, src.List(".").Executable); err != nil {
 		return false, err
 	}
 	found, err := p.workspace.Find(p.dir, plugin.Environment(p.variables, p.content.Plugin))
 	return found, p.pluginError(candidate, err)
 }
 
-func (w *worker) renderPlugin(j *renderJob) error {
+func (w *worker) renderPlugin(j *RenderJob) error {
 	chosen, content := j.Recipe.Plugin, j.Recipe.Content.Plugin
-	dir, err := cleanPath(content.Path)
+	dir, err := CleanPath(content.Path)
 	if err != nil {
 		return err
 	}
-	if err := w.unpack(chosen, newParentSource(w.ask, ownSource), j.Recipe.Executable); err != nil {
+	if err := w.unpack(chosen, newParentSource(w.ask, OwnSource), j.Recipe.Executable); err != nil {
 		return err
 	}
 	variables := plugin.WithCluster(j.Recipe.App.Values(content.Path), j.Capabilities.KubeVersion, j.Capabilities.APIVersions)
@@ -110,14 +115,14 @@ func (w *worker) unpack(owner *plugin.Plugin, src source, executable []string) e
 	if w.workspace, err = plugin.NewWorkspace(owner, w.scratch, plugin.Limits{Output: w.out.limits.Bytes, Memory: w.out.limits.Memory}); err != nil {
 		return w.pluginError(owner, err)
 	}
-	contents := src.list(".")
+	contents := src.List(".")
 	for _, link := range contents.BrokenLinks {
 		if err := w.workspace.WriteBrokenLink(link.Name); err != nil {
 			return w.pluginError(owner, err)
 		}
 	}
 	for _, name := range contents.Files {
-		data, _ := src.read(name)
+		data, _ := src.Read(name)
 		_, isExecutable := slices.BinarySearch(executable, name)
 		if err := w.workspace.Write(name, data, isExecutable); err != nil {
 			return w.pluginError(owner, err)
@@ -131,9 +136,23 @@ func (w *worker) pluginError(failed *plugin.Plugin, err error) error {
 	case err == nil:
 		return nil
 	case errors.Is(err, plugin.ErrOutput):
-		err = w.out.limits.bytesError()
+		err = w.out.limits.BytesError()
 	case errors.Is(err, plugin.ErrMemory):
-		err = w.out.limits.memoryError()
+		err = w.out.limits.MemoryError()
 	}
 	return fmt.Errorf("plugin %q: %w", failed.Name(), err)
+}
+
+// RemoveScratch removes the directory in which a plugin ran. It logs a failure.
+func RemoveScratch(dir string) {
+	// Package managers make the directories of their caches read-only.
+	err := filepath.WalkDir(dir, func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() {
+			err = os.Chmod(name, 0o700)
+		}
+		return err
+	})
+	if err := errors.Join(err, os.RemoveAll(dir)); err != nil {
+		klog.ErrorS(err, "Cannot remove a plugin's directory")
+	}
 }

@@ -1,4 +1,6 @@
-package render
+// Package engine is what runs in a render's child process: Helm, Kustomize, Jsonnet, plain manifests, plugins and the
+// mutations. It reads files only by asking its parent, the pool in package render, with the messages of protocol.go.
+package engine
 
 import (
 	"bytes"
@@ -23,18 +25,18 @@ const memoryCheckInterval = 10 * time.Millisecond
 func Serve(in io.Reader, out io.Writer) error {
 	http.DefaultTransport = offline{}
 
-	received, ended := make(chan toChild, 1), make(chan error, 1)
+	received, ended := make(chan ToChild, 1), make(chan error, 1)
 	go func() { ended <- receive(in, received) }()
 
 	var (
 		encoder  = gob.NewEncoder(out)
-		current  job
-		outgoing = make(chan toParent)
-		answers  = make(chan answer, 1)
+		current  Job
+		outgoing = make(chan ToParent)
+		answers  = make(chan Answer, 1)
 		ticker   = time.NewTicker(memoryCheckInterval)
 	)
-	ask := func(q question) answer {
-		outgoing <- toParent{Question: &q}
+	ask := func(q Question) Answer {
+		outgoing <- ToParent{Question: &q}
 		var chunks [][]byte
 		a := <-answers
 		for ; a.IsChunk; a = <-answers {
@@ -61,27 +63,27 @@ func Serve(in io.Reader, out io.Writer) error {
 			// The collector works harder near the limit, so that garbage alone does not reach it.
 			debug.SetMemoryLimit(current.Limits.Memory / 4 * 3)
 			ticker.Reset(memoryCheckInterval)
-			go func() { outgoing <- toParent{Result: message.Job.run(ask)} }()
+			go func() { outgoing <- ToParent{Result: message.Job.run(ask)} }()
 		case message := <-outgoing:
 			if message.Question == nil {
 				ticker.Stop()
-				current = job{}
+				current = Job{}
 			}
 			if err := encoder.Encode(message); err != nil {
 				return fmt.Errorf("writing to the parent: %w", err)
 			}
 		case <-ticker.C:
 			if memoryInUse() > current.Limits.Memory {
-				return errors.Join(current.Limits.memoryError(), encoder.Encode(toParent{Result: result{Exhausted: true}}))
+				return errors.Join(current.Limits.MemoryError(), encoder.Encode(ToParent{Result: Result{Exhausted: true}}))
 			}
 		}
 	}
 }
 
-func receive(in io.Reader, received chan<- toChild) error {
+func receive(in io.Reader, received chan<- ToChild) error {
 	decoder := gob.NewDecoder(in)
 	for {
-		var next toChild
+		var next ToChild
 		if err := decoder.Decode(&next); errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
@@ -91,10 +93,10 @@ func receive(in io.Reader, received chan<- toChild) error {
 	}
 }
 
-func (j *job) run(ask asker) result {
+func (j *Job) run(ask asker) Result {
 	w := &worker{ask: ask, out: &collector{limits: j.Limits}, scratch: j.Scratch}
 	var (
-		r   result
+		r   Result
 		err error
 	)
 	switch {
@@ -111,7 +113,7 @@ func (j *job) run(ask asker) result {
 		r.Objects = w.out.objects
 	}
 	if err != nil {
-		r = result{Error: err.Error(), Failed: true}
+		r = Result{Error: err.Error(), Failed: true}
 		// A chart can fail with a message of any length, or with none. The errors of mutations stay whole,
 		// because the parent redacts them and would not recognise a secret that has been cut in two.
 		if j.Compile == nil && j.Prepare == nil {
@@ -124,9 +126,9 @@ func (j *job) run(ask asker) result {
 }
 
 // abandon does what a parent that has died would have done about a job's plugin. That kills this process too.
-func (j *job) abandon() {
+func (j *Job) abandon() {
 	if j.Scratch != "" {
-		removeScratch(j.Scratch)
+		RemoveScratch(j.Scratch)
 		_ = syscall.Kill(-os.Getpid(), syscall.SIGKILL)
 	}
 }

@@ -1,4 +1,4 @@
-package render
+package engine
 
 import (
 	"bytes"
@@ -31,7 +31,7 @@ func (c *collector) addFile(name string, content []byte) error {
 func (c *collector) addDocument(file string, doc document) error {
 	// Parsing takes many times the size of the text, so a huge one is refused unread.
 	if int64(len(doc.text)) > c.limits.Bytes {
-		return fmt.Errorf("%s: %w", file, c.limits.bytesError())
+		return fmt.Errorf("%s: %w", file, c.limits.BytesError())
 	}
 	values, err := doc.decodeObjects()
 	if err != nil {
@@ -71,7 +71,7 @@ func (c *collector) add(value any) error {
 		return c.limits.objectsError()
 	}
 	if c.size += int64(encoded.Len()); c.size > c.limits.Bytes {
-		return c.limits.bytesError()
+		return c.limits.BytesError()
 	}
 	c.objects = append(c.objects, encoded.Bytes())
 	return nil

@@ -1,4 +1,4 @@
-package render
+package engine
 
 import (
 	"bytes"
@@ -26,7 +26,7 @@ func (d directory) readsJsonnet() bool {
 
 func (d directory) render(src source, out *collector) error {
 	read := sets.New[string]()
-	for _, given := range pathsOf(&core.Content{Manifests: d.ManifestsContent}) {
+	for _, given := range PathsOf(&core.Content{Manifests: d.ManifestsContent}) {
 		dir, names, err := d.find(src, given)
 		if err != nil {
 			return err
@@ -46,7 +46,7 @@ func (d directory) render(src source, out *collector) error {
 
 func (d directory) addFile(src source, name, dir string, out *collector) error {
 	extension := path.Ext(name)
-	content, _ := src.read(name)
+	content, _ := src.Read(name)
 	switch {
 	case d.skipsExtension(name):
 		out.warnings = append(out.warnings, name+" is not read, as Argo CD takes only extensions in lower case")
@@ -61,7 +61,7 @@ func (d directory) addFile(src source, name, dir string, out *collector) error {
 
 // find lists the manifest files that a path names, and their directory. To find none is an error, lest a wrong path prune everything.
 func (d directory) find(src source, given string) (dir string, found []string, err error) {
-	if dir, err = cleanPath(given); err != nil {
+	if dir, err = CleanPath(given); err != nil {
 		return "", nil, err
 	}
 	if hasFile(src, dir) {
@@ -116,7 +116,7 @@ func (d directory) selector() (func(string) bool, error) {
 
 // checkLinks refuses a broken symlink that the directory's manifests would have included, as a file or as a subdirectory.
 func (d directory) checkLinks(src source, dir string) error {
-	links := src.list(dir).BrokenLinks
+	links := src.List(dir).BrokenLinks
 	if len(links) == 0 {
 		return nil
 	}

@@ -1,4 +1,4 @@
-package render
+package engine
 
 import (
 	"encoding/json"
@@ -24,12 +24,12 @@ var overrideTypes = map[string]core.ContentType{
 
 // applyOverrides reads the files by which a repository changes its own Application, as Argo CD Image Updater writes them.
 func (p *planner) applyOverrides() error {
-	if len(pathsOf(p.content)) > 1 {
+	if len(PathsOf(p.content)) > 1 {
 		return nil
 	}
 	for _, file := range []string{".argocd-source.yaml", ".argocd-source-" + p.job.App.Name + ".yaml"} {
 		name := path.Join(p.dir, file)
-		if text, found := p.src.read(name); found {
+		if text, found := p.src.Read(name); found {
 			if err := p.applyOverride(name, plainText(text)); err != nil {
 				return fmt.Errorf("%s: %w", name, err)
 			}

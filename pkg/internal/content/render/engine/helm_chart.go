@@ -1,4 +1,4 @@
-package render
+package engine
 
 import (
 	"bytes"
@@ -22,12 +22,12 @@ func openChart(src source, dir string) (_ source, packed bool, _ error) {
 	if !hasFile(src, dir) {
 		return src, false, nil
 	}
-	data, _ := src.read(dir)
+	data, _ := src.Read(dir)
 	files, err := archive.LoadArchiveFiles(bytes.NewReader(data))
 	if err != nil {
 		return nil, false, fmt.Errorf("path %q is neither a directory nor a chart's archive: %w", dir, err)
 	}
-	unpacked := unpackedChart{src, dir, memorySource{}, linksInArchive(dir, bytes.NewReader(data))}
+	unpacked := unpackedChart{src, dir, MemorySource{}, linksInArchive(dir, bytes.NewReader(data))}
 	for _, file := range files {
 		unpacked.files[path.Join(dir, file.Name)] = file.Data
 	}
@@ -38,7 +38,7 @@ func openChart(src source, dir string) (_ source, packed bool, _ error) {
 type unpackedChart struct {
 	source
 	dir   string
-	files memorySource
+	files MemorySource
 	links []filetree.BrokenLink
 }
 
@@ -49,11 +49,11 @@ func (u unpackedChart) at(name string) source {
 	return u.source
 }
 
-func (u unpackedChart) read(name string) ([]byte, bool) { return u.at(name).read(name) }
-func (u unpackedChart) stat(name string) pathKind       { return u.at(name).stat(name) }
+func (u unpackedChart) Read(name string) ([]byte, bool) { return u.at(name).Read(name) }
+func (u unpackedChart) Stat(name string) PathKind       { return u.at(name).Stat(name) }
 
-func (u unpackedChart) list(path string) filetree.Contents {
-	contents := u.at(path).list(path)
+func (u unpackedChart) List(path string) filetree.Contents {
+	contents := u.at(path).List(path)
 	if isWithin(path, u.dir) {
 		contents.BrokenLinks = slices.DeleteFunc(slices.Clone(u.links), func(link filetree.BrokenLink) bool { return !isWithin(link.Name, path) })
 	}
@@ -78,21 +78,21 @@ func (l chartLoader) load(src source, dir string, packed bool) (*chart.Chart, er
 	// Packing has applied the rules already, and has since added files that they may match.
 	rules := ignore.Empty()
 	if !packed && !isArchive {
-		patterns, _ := src.read(path.Join(dir, ignore.HelmIgnore))
+		patterns, _ := src.Read(path.Join(dir, ignore.HelmIgnore))
 		if rules, err = ignore.Parse(bytes.NewReader(patterns)); err != nil {
 			return nil, fmt.Errorf("%s: %w", path.Join(dir, ignore.HelmIgnore), err)
 		}
 		rules.AddDefaults()
 	}
 
-	links := slices.DeleteFunc(slices.Clone(src.list(dir).BrokenLinks), func(link filetree.BrokenLink) bool {
+	links := slices.DeleteFunc(slices.Clone(src.List(dir).BrokenLinks), func(link filetree.BrokenLink) bool {
 		name := relativeTo(dir, link.Name)
 		return ignored(rules, name) || mayBeDirectory(name) && rules.Ignore(name, fileInfo{isDir: true})
 	})
 	var kept []*archive.BufferedFile
 	for _, name := range filesUnder(src, dir) {
 		if !ignored(rules, name) {
-			data, _ := src.read(path.Join(dir, name))
+			data, _ := src.Read(path.Join(dir, name))
 			kept = append(kept, &archive.BufferedFile{Name: name, Data: text.WithoutBOM(data)})
 			links = append(links, linksInSubchart(dir, name, data)...)
 		}

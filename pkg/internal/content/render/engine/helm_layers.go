@@ -1,4 +1,4 @@
-package render
+package engine
 
 import (
 	"cmp"
@@ -154,7 +154,7 @@ func (r *valuesReader) addFiles(from origin, given string, optional bool) error 
 			continue
 		}
 		r.read.Insert(file)
-		text, _ := from.read(name)
+		text, _ := from.Read(name)
 		r.append(valuesLayer{Label: "values file " + from.label(name), Text: text}, from.isExternal())
 	}
 	return nil
@@ -178,7 +178,7 @@ func (r *valuesReader) match(from origin, given string) ([]string, error) {
 		return nil, fmt.Errorf("values file %s is not a valid glob", from.label(given))
 	}
 	base, _ := doublestar.SplitPattern(pattern)
-	contents := from.list(base)
+	contents := from.List(base)
 	isMatched := func(link string) bool {
 		return doublestar.MatchUnvalidated(pattern, link) || globMayMatchBelow(pattern, link)
 	}
@@ -211,7 +211,7 @@ func (r *valuesReader) addSet(set *core.SetValue, from origin) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", layer.Label, err)
 	}
-	text, found := from.read(name)
+	text, found := from.Read(name)
 	if !found {
 		return fmt.Errorf("%s: file %s does not exist", layer.Label, from.label(name))
 	}

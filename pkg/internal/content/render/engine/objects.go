@@ -1,4 +1,4 @@
-package render
+package engine
 
 import (
 	"cmp"
@@ -10,8 +10,8 @@ import (
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 )
 
-// decode returns the objects that count, and all warnings about them.
-func (o *Output) decode() (objects []*unstructured.Unstructured, warnings []string, err error) {
+// Decode returns the objects that count, and all warnings about them.
+func (o *Output) Decode() (objects []*unstructured.Unstructured, warnings []string, err error) {
 	objects = make([]*unstructured.Unstructured, len(o.Objects))
 	for i, data := range o.Objects {
 		objects[i] = &unstructured.Unstructured{}
@@ -44,4 +44,24 @@ func LastWins(objects []*unstructured.Unstructured, defaultNamespace string) (ke
 	slices.Reverse(kept)
 	slices.Reverse(warnings)
 	return kept, warnings
+}
+
+// Output is what a content rendered to.
+type Output struct {
+	// Objects are JSON, and come in the order of their files.
+	Objects  [][]byte
+	Warnings []string
+	// Namespace is for the objects that name none.
+	Namespace string
+	// ArgoCD reports whether the content has Argo CD's compatibility.
+	ArgoCD bool
+}
+
+// Size is what the objects count for against the limit.
+func (o *Output) Size() int64 {
+	var size int64
+	for _, object := range o.Objects {
+		size += int64(len(object))
+	}
+	return size
 }

@@ -1,4 +1,4 @@
-package render
+package engine
 
 import (
 	"cmp"
@@ -15,7 +15,7 @@ import (
 // planner turns the content that a Release states into the one that is rendered.
 type planner struct {
 	*worker
-	job       *planJob
+	job       *PlanJob
 	src       *parentSource
 	content   *core.Content
 	variables buildvar.Values
@@ -23,34 +23,34 @@ type planner struct {
 	dir string
 	// values are the chart's, while overrides may still add and remove some.
 	values []indexedValues
-	result result
+	result Result
 }
 
-func (w *worker) plan(j *planJob) (result, error) {
-	p := &planner{worker: w, job: j, src: newParentSource(w.ask, ownSource)}
-	p.result.Recipe = recipe{Content: j.Content, App: j.App, Packed: j.Packed}
+func (w *worker) plan(j *PlanJob) (Result, error) {
+	p := &planner{worker: w, job: j, src: newParentSource(w.ask, OwnSource)}
+	p.result.Recipe = Recipe{Content: j.Content, App: j.App, Packed: j.Packed}
 	p.content = &p.result.Recipe.Content.Content
-	given := pathsOf(p.content)[0]
+	given := PathsOf(p.content)[0]
 	p.variables = j.App.Values(given)
 	var err error
-	if p.dir, err = cleanPath(given); err != nil {
-		return result{}, err
+	if p.dir, err = CleanPath(given); err != nil {
+		return Result{}, err
 	}
 	if p.content.Helm != nil {
 		p.values = indexValues(p.content.Helm.Values)
 	}
 	if err := p.followArgoCD(); err != nil {
-		return result{}, err
+		return Result{}, err
 	}
 	if err := p.planEngine(); err != nil {
-		return result{}, err
+		return Result{}, err
 	}
 	p.result.Used, p.result.Recipe.Warnings = sets.List(p.src.used), p.out.warnings
 	return p.result, nil
 }
 
-// pathsOf returns the paths that a content names, which are at least one.
-func pathsOf(content *core.Content) []string {
+// PathsOf returns the paths that a content names, which are at least one.
+func PathsOf(content *core.Content) []string {
 	var one string
 	switch {
 	case content.Manifests != nil && len(content.Manifests.Paths) > 0:
@@ -118,7 +118,7 @@ func (p *planner) settle(as core.ContentType) {
 	p.content.Type, p.content.Auto = as, nil
 	switch as {
 	case core.ContentPlugin:
-		p.content.Plugin = &core.PluginContent{Path: pathsOf(&p.job.Content.Content)[0]}
+		p.content.Plugin = &core.PluginContent{Path: PathsOf(&p.job.Content.Content)[0]}
 	case core.ContentKustomize:
 		p.content.Kustomize = &core.KustomizeContent{Path: p.dir}
 	case core.ContentHelm:
@@ -160,8 +160,8 @@ func (p *planner) planEngine() error {
 // keepPaths makes every file under the content's paths an input, whether or not the render reads it. The digest of
 // the inputs has always covered them all, and another digest would have an upgrade of convoy render again.
 func (p *planner) keepPaths(d directory) error {
-	for _, given := range pathsOf(p.content) {
-		name, err := cleanPath(given)
+	for _, given := range PathsOf(p.content) {
+		name, err := CleanPath(given)
 		if err != nil {
 			return err
 		}

@@ -1,0 +1,11 @@
+package engine
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+)
+
+func TestARemoteBaseIsRecognisedInAnyCase(t *testing.T) {
+	assert.Regexp(t, remoteReference, "GitHub.com/org/repo")
+}

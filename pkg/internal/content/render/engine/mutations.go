@@ -1,0 +1,107 @@
+package engine
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/content/mutation"
+	"github.com/convoy-release/convoy/pkg/internal/release/manifest"
+)
+
+// Part is the output of one of a Release's contents.
+type Part struct {
+	// Name is what a warning calls the content.
+	Name   string
+	Output *Output
+}
+
+func (j *MutationsJob) compile() (*mutation.Mutator, error) {
+	release := &core.Release{ObjectMeta: metav1.ObjectMeta{Name: j.Name, Namespace: j.Namespace, Labels: j.Labels, Annotations: j.Annotations}}
+	if err := json.Unmarshal(j.Steps, &release.Mutations); err != nil {
+		return nil, err
+	}
+	cluster := &core.Cluster{ObjectMeta: metav1.ObjectMeta{Name: j.ClusterName}, Spec: core.ClusterSpec{Metadata: j.ClusterMetadata}}
+	return mutation.Compile(release, cluster, j.Texts)
+}
+
+func (j *MutationsJob) inputs() (Result, error) {
+	mutator, err := j.compile()
+	if err != nil {
+		return Result{}, err
+	}
+	return Result{MutationInputs: mutator.Inputs()}, nil
+}
+
+func (w *worker) prepare(j *PrepareJob) (Result, error) {
+	mutator, err := j.Mutations.compile()
+	if err != nil {
+		return Result{}, err
+	}
+	namespaced := func(kind schema.GroupVersionKind) (bool, error) {
+		return w.ask(Question{Verb: VerbScope, Kind: kind}).Namespaced, nil
+	}
+	objects, warnings, err := join(j.Parts, w.out.limits, namespaced)
+	if err != nil {
+		return Result{}, err
+	}
+	main := j.Parts[0].Output
+	render, err := manifest.Prepare(objects, manifest.Options{
+		Namespace: main.Namespace, Namespaced: namespaced, ArgoCD: main.ArgoCD,
+		Mutate: func(objects []*unstructured.Unstructured) error {
+			// The parent kills this process at the time limit.
+			return mutator.Apply(context.Background(), objects, w.out.limits.Bytes)
+		},
+	})
+	if err != nil {
+		return Result{}, err
+	}
+	r := Result{Warnings: warnings}
+	for _, body := range BodiesOf(render) {
+		r.Objects, body.JSON = append(r.Objects, body.JSON), nil
+	}
+	r.Render, err = json.Marshal(render)
+	return r, err
+}
+
+// join decodes the parts, and holds them together to the limit on objects.
+func join(parts []Part, limits Limits, namespaced func(schema.GroupVersionKind) (bool, error)) ([]*unstructured.Unstructured, []string, error) {
+	var (
+		decoded  []manifest.Part
+		warnings []string
+		count    int
+	)
+	for i, part := range parts {
+		objects, partWarnings, err := part.Output.Decode()
+		if err != nil && i > 0 {
+			return nil, nil, fmt.Errorf("%s: %w", part.Name, err)
+		} else if err != nil {
+			return nil, nil, err
+		}
+		if count += len(objects); count > limits.Objects {
+			return nil, nil, limits.objectsError()
+		}
+		decoded = append(decoded, manifest.Part{Name: part.Name, Namespace: part.Output.Namespace, Objects: objects})
+		warnings = append(warnings, partWarnings...)
+	}
+	objects, replaced, err := manifest.Join(decoded, namespaced)
+	return objects, slices.Concat(warnings, replaced), err
+}
+
+// BodiesOf returns the bodies of a render. They travel beside its JSON, which saves both processes a copy of each.
+func BodiesOf(render *manifest.Render) []*manifest.Body {
+	var bodies []*manifest.Body
+	for i := range render.Objects {
+		bodies = append(bodies, &render.Objects[i].Body)
+	}
+	for i := range render.Hooks {
+		bodies = append(bodies, &render.Hooks[i].Body)
+	}
+	return bodies
+}
