@@ -17,6 +17,7 @@ import (
 
 	coreclient "github.com/convoy-release/convoy/pkg/generated/clientset/typed/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/cli"
+	"github.com/convoy-release/convoy/pkg/internal/cli/terminal"
 	"github.com/convoy-release/convoy/pkg/internal/util/version"
 )
 
@@ -52,7 +53,7 @@ func NewCommand() *cobra.Command {
   kubectl convoy release hook logs shop migrate`
 	cmd.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl convoy"}
 	cmd.SilenceUsage = true
-	cmd.SetErr(cli.Escaping(os.Stderr))
+	cmd.SetErr(terminal.Escaping(os.Stderr))
 	p.config.AddFlags(cmd.PersistentFlags())
 	p.completeConfigFlags(cmd)
 

@@ -14,6 +14,7 @@ import (
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/cli"
+	"github.com/convoy-release/convoy/pkg/internal/cli/terminal"
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 )
 
@@ -59,9 +60,9 @@ func addPhaseFlag(cmd *cobra.Command, phase *core.HookPhase) {
 }
 
 // addOutputFlag takes the first format for the default.
-func addOutputFlag(cmd *cobra.Command, format *cli.Format, formats ...cli.Format) {
+func addOutputFlag(cmd *cobra.Command, format *terminal.Format, formats ...terminal.Format) {
 	*format = formats[0]
-	choice[cli.Format]{format, formats, asIs[cli.Format]}.addTo(cmd, "output", "o", "Output format")
+	choice[terminal.Format]{format, formats, asIs[terminal.Format]}.addTo(cmd, "output", "o", "Output format")
 }
 
 func addTimeoutFlag(cmd *cobra.Command, timeout *time.Duration, byDefault time.Duration) {

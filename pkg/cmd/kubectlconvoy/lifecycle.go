@@ -7,16 +7,18 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/convoy-release/convoy/pkg/internal/cli"
+	"github.com/convoy-release/convoy/pkg/internal/cli/inputfile"
+	"github.com/convoy-release/convoy/pkg/internal/cli/terminal"
 )
 
 func (p plugin) getCommand() *cobra.Command {
-	var format cli.Format
+	var format terminal.Format
 	cmd := &cobra.Command{
 		Use:     "get NAME",
 		Short:   "Print a Release's hooks, in the form that set takes",
 		Example: "  kubectl convoy release lifecycle get shop > hooks.yaml",
 	}
-	addOutputFlag(cmd, &format, cli.FormatYAML, cli.FormatJSON)
+	addOutputFlag(cmd, &format, terminal.FormatYAML, terminal.FormatJSON)
 	return p.onRelease(cmd, func(ctx context.Context, client *cli.Client, name string) error {
 		return client.GetLifecycle(ctx, name, format)
 	})
@@ -47,7 +49,7 @@ or the whole Release. An unknown key or an empty input is an error.`,
 		if options.DryRun && wait.Enabled {
 			return errors.New("a dry run leaves nothing to --wait for")
 		}
-		hooks, err := readInput(input, client, name, cli.ParseLifecycle)
+		hooks, err := readInput(input, client, name, inputfile.ParseLifecycle)
 		if err != nil {
 			return err
 		}
@@ -56,7 +58,7 @@ or the whole Release. An unknown key or an empty input is an error.`,
 }
 
 func (p plugin) planCommand() *cobra.Command {
-	var format cli.Format
+	var format terminal.Format
 	cmd := &cobra.Command{
 		Use:   "plan NAME [-f FILE]",
 		Short: "Show the order of a Release's hooks and the result of each if, without running anything",
@@ -68,9 +70,9 @@ that you may not read is shown as unknown.`,
 		Example: "  kubectl convoy release lifecycle plan shop -f hooks.yaml -o yaml",
 	}
 	input := addInputFlags(cmd, "the hooks")
-	addOutputFlag(cmd, &format, cli.FormatTable, cli.FormatYAML)
+	addOutputFlag(cmd, &format, terminal.FormatTable, terminal.FormatYAML)
 	return p.onRelease(cmd, func(ctx context.Context, client *cli.Client, name string) error {
-		hooks, err := readInput(input, client, name, cli.ParseLifecycle)
+		hooks, err := readInput(input, client, name, inputfile.ParseLifecycle)
 		if err != nil {
 			return err
 		}

@@ -6,6 +6,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/convoy-release/convoy/pkg/internal/cli"
+	"github.com/convoy-release/convoy/pkg/internal/cli/inputfile"
+	"github.com/convoy-release/convoy/pkg/internal/cli/terminal"
 )
 
 const mutationsInput = `This takes the rights to get and update releases/mutations, and no other.
@@ -14,13 +16,13 @@ The input is one YAML or JSON document: a list of mutations, one alone, a list
 under "mutations", or the whole Release. An unknown key or an empty input is an error.`
 
 func (p plugin) getMutationsCommand() *cobra.Command {
-	var format cli.Format
+	var format terminal.Format
 	cmd := &cobra.Command{
 		Use:     "get NAME",
 		Short:   "Print a Release's mutations, in the form that set takes",
 		Example: "  kubectl convoy release mutations get shop > mutations.yaml",
 	}
-	addOutputFlag(cmd, &format, cli.FormatYAML, cli.FormatJSON)
+	addOutputFlag(cmd, &format, terminal.FormatYAML, terminal.FormatJSON)
 	return p.onRelease(cmd, func(ctx context.Context, client *cli.Client, name string) error {
 		return client.GetMutations(ctx, name, format)
 	})
@@ -52,7 +54,7 @@ func (p plugin) writingMutations(options cli.MutationOptions, cmd *cobra.Command
 	cmd.MarkFlagsOneRequired("filename", "from-string")
 	isDryRun := addDryRunFlag(cmd, "the mutations")
 	return p.onRelease(cmd, func(ctx context.Context, client *cli.Client, name string) error {
-		mutations, err := readInput(input, client, name, cli.ParseMutations)
+		mutations, err := readInput(input, client, name, inputfile.ParseMutations)
 		if err != nil {
 			return err
 		}

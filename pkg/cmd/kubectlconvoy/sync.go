@@ -11,6 +11,7 @@ import (
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/cli"
+	"github.com/convoy-release/convoy/pkg/internal/cli/inputfile"
 )
 
 const syncWaitUsage = "Show the sync's progress, and fail if it fails or is blocked"
@@ -37,7 +38,7 @@ SyncRequest, or its spec, to which they are added.`,
 	flags.addTo(cmd)
 	addWaitFlags(cmd, &wait, syncWaitUsage)
 	return p.onRelease(cmd, func(ctx context.Context, client *cli.Client, name string) error {
-		spec, err := readInput(input, client, name, cli.ParseSyncRequest)
+		spec, err := readInput(input, client, name, inputfile.ParseSyncRequest)
 		if err != nil {
 			return err
 		}
@@ -73,7 +74,7 @@ func (f *syncFlags) addTo(cmd *cobra.Command) {
 func (f *syncFlags) addOptions(spec *core.SyncRequestSpec) error {
 	spec.DryRun, spec.NoHooks, spec.Force = spec.DryRun || f.dryRun, spec.NoHooks || f.noHooks, spec.Force || f.force
 	for _, typed := range f.resources {
-		selector, err := cli.ParseResource(typed)
+		selector, err := inputfile.ParseResource(typed)
 		if err != nil {
 			return fmt.Errorf("--resource: %w", err)
 		}
@@ -101,7 +102,7 @@ func (f *syncFlags) addContent(spec *core.SyncRequestSpec) error {
 		spec.Revision, spec.Revisions = "", f.revisions
 	}
 	for _, path := range f.local {
-		texts, err := cli.ReadManifests(path)
+		texts, err := inputfile.ReadManifests(path)
 		if err != nil {
 			return fmt.Errorf("--local: %w", err)
 		}

@@ -9,6 +9,7 @@ import (
 	"k8s.io/utils/exec"
 
 	"github.com/convoy-release/convoy/pkg/internal/cli"
+	"github.com/convoy-release/convoy/pkg/internal/cli/terminal"
 )
 
 // The exit statuses of kubectl diff.
@@ -18,14 +19,14 @@ const (
 )
 
 func (p plugin) previewCommand() *cobra.Command {
-	var format cli.Format
+	var format terminal.Format
 	var timeout time.Duration
 	cmd := &cobra.Command{
 		Use:     "preview NAME",
 		Short:   "Print the objects and hooks that a Release renders to now, with Secrets masked",
 		Example: "  kubectl convoy release preview shop | less",
 	}
-	addOutputFlag(cmd, &format, cli.FormatManifests, cli.FormatTable, cli.FormatYAML, cli.FormatJSON)
+	addOutputFlag(cmd, &format, terminal.FormatManifests, terminal.FormatTable, terminal.FormatYAML, terminal.FormatJSON)
 	addTimeoutFlag(cmd, &timeout, defaultTimeout)
 	return p.onRelease(cmd, func(ctx context.Context, client *cli.Client, name string) error {
 		return client.Preview(ctx, name, format, timeout)
@@ -33,7 +34,7 @@ func (p plugin) previewCommand() *cobra.Command {
 }
 
 func (p plugin) diffCommand() *cobra.Command {
-	var format cli.Format
+	var format terminal.Format
 	var timeout time.Duration
 	cmd := &cobra.Command{
 		Use:   "diff NAME",
@@ -45,7 +46,7 @@ As with kubectl diff, the exit status is 0 if nothing differs, 1 if something
 does, and 2 on an error.`,
 		Example: "  kubectl convoy release diff shop",
 	}
-	addOutputFlag(cmd, &format, cli.FormatDiff, cli.FormatTable, cli.FormatYAML, cli.FormatJSON)
+	addOutputFlag(cmd, &format, terminal.FormatDiff, terminal.FormatTable, terminal.FormatYAML, terminal.FormatJSON)
 	addTimeoutFlag(cmd, &timeout, defaultTimeout)
 	var differs bool
 	p.onRelease(cmd, func(ctx context.Context, client *cli.Client, name string) (err error) {
@@ -89,9 +90,9 @@ func (p plugin) historyCommand() *cobra.Command {
 	})
 }
 
-func (p plugin) printing(show func(*cli.Client, context.Context, string, cli.Format) error, cmd *cobra.Command) *cobra.Command {
-	var format cli.Format
-	addOutputFlag(cmd, &format, cli.FormatTable, cli.FormatYAML, cli.FormatJSON)
+func (p plugin) printing(show func(*cli.Client, context.Context, string, terminal.Format) error, cmd *cobra.Command) *cobra.Command {
+	var format terminal.Format
+	addOutputFlag(cmd, &format, terminal.FormatTable, terminal.FormatYAML, terminal.FormatJSON)
 	return p.onRelease(cmd, func(ctx context.Context, client *cli.Client, name string) error {
 		return show(client, ctx, name, format)
 	})

@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/cli/timeline"
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 )
 
@@ -38,7 +39,7 @@ func (c *Client) Act(ctx context.Context, name string, options ActionOptions) er
 		return err
 	}
 
-	progress, answered := newProgress(c.Out), false
+	progress, answered := timeline.NewProgress(c.Out), false
 	err = c.follow(ctx, release, options.Wait.Timeout, func(release *core.Release) standing {
 		if !answered {
 			answer := judgeAnswer(release, stored.Status)
@@ -52,7 +53,7 @@ func (c *Client) Act(ctx context.Context, name string, options ActionOptions) er
 			return standing{}
 		}
 		if run, found := attemptAfter(release, target); found {
-			progress.show(runEvents([]protocol.Run{run}))
+			progress.Show(timeline.RunEvents([]protocol.Run{run}))
 		}
 		return judgeRetry(release, target)
 	})
@@ -99,7 +100,7 @@ func attemptAfter(release *core.Release, retried core.RunReference) (protocol.Ru
 func judgeRetry(release *core.Release, retried core.RunReference) standing {
 	switch run, found := attemptAfter(release, retried); {
 	case found && !run.Finished():
-		return waitingFor("%s", describeWait(run))
+		return waitingFor("%s", timeline.DescribeWait(run))
 	case found && run.State == core.HookSucceeded:
 		return standing{}
 	case found:

@@ -11,6 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/cli/terminal"
+	"github.com/convoy-release/convoy/pkg/internal/cli/timeline"
 	"github.com/convoy-release/convoy/pkg/internal/release/deletion"
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 )
@@ -29,7 +31,7 @@ func (c *Client) Approve(ctx context.Context, name string, options ApproveOption
 	if err != nil {
 		return err
 	}
-	if !isInProgress(began) && approvalAwaited(began) == "" {
+	if !isInProgress(began) && timeline.ApprovalAwaited(began) == "" {
 		return errors.New("there is nothing to approve: no sync or deletion is in progress")
 	}
 	release, announced := began, false
@@ -64,7 +66,7 @@ func (c *Client) approveObjects(ctx context.Context, release *core.Release, obje
 	}
 	list := release.Status.AwaitingApproval
 	if unlisted := int(list.Count) - len(list.Objects); unlisted > 0 {
-		c.warn("the list leaves out %s; run this command again once the listed ones are approved", count(unlisted, "more object"))
+		c.warn("the list leaves out %s; run this command again once the listed ones are approved", terminal.Count(unlisted, "more object"))
 	}
 	if dryRun {
 		c.say("release/%s: %s is not approved (dry run)", release.Name, approvalSubject(release))
@@ -112,7 +114,7 @@ func isPastApproval(release *core.Release) bool {
 }
 
 func isAwaitedWithoutList(release *core.Release) bool {
-	return release.Status.AwaitingApproval == nil && approvalAwaited(release) != ""
+	return release.Status.AwaitingApproval == nil && timeline.ApprovalAwaited(release) != ""
 }
 
 // unapproved returns the listed objects that no approval covers yet.

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/cli/terminal"
+	"github.com/convoy-release/convoy/pkg/internal/cli/timeline"
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 )
 
@@ -91,7 +93,7 @@ func chooseTarget(release *core.Release, action core.Action, filter HookFilter) 
 	for _, run := range protocol.CurrentRuns(release) {
 		consider(run.Reference(), run.Failed() || !run.Finished())
 	}
-	for _, hook := range pendingHooks(release) {
+	for _, hook := range timeline.PendingHooks(release) {
 		if _, found := protocol.FindRun(release, hook); !found && action == core.ActionSkip {
 			consider(core.RunReference{HookReference: hook, Sync: protocol.CurrentSync(release).Number}, false)
 		}
@@ -138,5 +140,5 @@ func listHooks(hooks []core.HookReference) string {
 }
 
 func asArguments(hook core.HookReference) string {
-	return printable(hook.Name) + " --phase " + protocol.FieldName(hook.Phase)
+	return terminal.Printable(hook.Name) + " --phase " + protocol.FieldName(hook.Phase)
 }

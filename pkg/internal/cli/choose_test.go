@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/cli/clitest"
 )
 
 func runOf(hook core.HookReference, sync int64, attempt int32) core.RunReference {
@@ -16,18 +17,18 @@ func runOf(hook core.HookReference, sync int64, attempt int32) core.RunReference
 
 func record(releaseUID string, run core.RunReference, at int) core.HookRun {
 	return core.HookRun{
-		ObjectMeta: metav1.ObjectMeta{CreationTimestamp: *second(at), Labels: map[string]string{core.LabelReleaseUID: releaseUID}},
-		Spec:       core.HookRunSpec{Run: run, State: core.HookTimedOut, StartedAt: second(at), Logs: []byte(releaseUID)},
+		ObjectMeta: metav1.ObjectMeta{CreationTimestamp: *clitest.Second(at), Labels: map[string]string{core.LabelReleaseUID: releaseUID}},
+		Spec:       core.HookRunSpec{Run: run, State: core.HookTimedOut, StartedAt: clitest.Second(at), Logs: []byte(releaseUID)},
 	}
 }
 
 func TestLedgerMergesRecordsAndEntries(t *testing.T) {
-	records := []core.HookRun{record("uid-1", runOf(migrate, 2, 1), 5), record("uid-0", runOf(migrate, 2, 1), 1), record("uid-1", runOf(smoke, 1, 1), 4)}
-	release := releaseAt(core.StagePreSync, withRun(migrate, 1, core.HookRunning))
+	records := []core.HookRun{record("uid-1", runOf(clitest.Migrate, 2, 1), 5), record("uid-0", runOf(clitest.Migrate, 2, 1), 1), record("uid-1", runOf(clitest.Smoke, 1, 1), 4)}
+	release := clitest.ReleaseAt(core.StagePreSync, clitest.WithRun(clitest.Migrate, 1, core.HookRunning))
 
 	runs := ledger{release, records}.runs("")
 	require.Len(t, runs, 2)
-	assert.Equal(t, runOf(smoke, 1, 1), runs[0].Run)
+	assert.Equal(t, runOf(clitest.Smoke, 1, 1), runs[0].Run)
 	assert.Equal(t, core.HookRunning, runs[1].State, "the entry wins over a record written ahead")
 	assert.Equal(t, "uid-1", string(runs[1].Logs))
 
@@ -41,15 +42,15 @@ func TestLedgerMergesRecordsAndEntries(t *testing.T) {
 func TestChooseRun(t *testing.T) {
 	namesake := core.HookReference{Phase: core.PhasePostSync, Name: "migrate"}
 	runs := ledger{records: []core.HookRun{
-		record("", runOf(migrate, 1, 1), 1), record("", runOf(namesake, 1, 1), 2), record("", runOf(migrate, 2, 1), 3), record("", runOf(migrate, 2, 2), 4),
+		record("", runOf(clitest.Migrate, 1, 1), 1), record("", runOf(namesake, 1, 1), 2), record("", runOf(clitest.Migrate, 2, 1), 3), record("", runOf(clitest.Migrate, 2, 2), 4),
 	}}.runs("")
 	for name, test := range map[string]struct {
 		filter RunFilter
 		want   core.RunReference
 		err    string
 	}{
-		"the latest run is the default":       {filter: RunFilter{HookFilter: HookFilter{Phase: core.PhasePreSync}}, want: runOf(migrate, 2, 2)},
-		"a sync and an attempt pick a run":    {filter: RunFilter{Sync: 2, Attempt: 1}, want: runOf(migrate, 2, 1)},
+		"the latest run is the default":       {filter: RunFilter{HookFilter: HookFilter{Phase: core.PhasePreSync}}, want: runOf(clitest.Migrate, 2, 2)},
+		"a sync and an attempt pick a run":    {filter: RunFilter{Sync: 2, Attempt: 1}, want: runOf(clitest.Migrate, 2, 1)},
 		"a name in two phases is ambiguous":   {filter: RunFilter{HookFilter: HookFilter{Name: "migrate"}}, err: "migrate --phase preSync\n  migrate --phase postSync"},
 		"a run that is not kept lists others": {filter: RunFilter{Sync: 7}, err: "migrate --phase preSync --sync 2 --attempt 2"},
 	} {
@@ -66,8 +67,8 @@ func TestChooseRun(t *testing.T) {
 }
 
 func TestChooseTarget(t *testing.T) {
-	blocked := releaseAt(core.StagePreSync, withRun(migrate, 1, core.HookSucceeded), withRun(seed, 2, core.HookFailed), withPending(smoke))
-	done := releaseAt(core.StageDone, withRun(migrate, 1, core.HookSucceeded), withRun(smoke, 1, core.HookSucceeded))
+	blocked := clitest.ReleaseAt(core.StagePreSync, clitest.WithRun(clitest.Migrate, 1, core.HookSucceeded), clitest.WithRun(clitest.Seed, 2, core.HookFailed), clitest.WithPending(clitest.Smoke))
+	done := clitest.ReleaseAt(core.StageDone, clitest.WithRun(clitest.Migrate, 1, core.HookSucceeded), clitest.WithRun(clitest.Smoke, 1, core.HookSucceeded))
 	for name, test := range map[string]struct {
 		release *core.Release
 		action  core.Action
@@ -75,10 +76,10 @@ func TestChooseTarget(t *testing.T) {
 		want    core.RunReference
 		err     string
 	}{
-		"a bare retry means the hook that failed": {release: blocked, action: core.ActionRetry, want: runOf(seed, 2, 2)},
-		"so does a bare skip":                     {release: blocked, action: core.ActionSkip, want: runOf(seed, 2, 2)},
-		"a success can be retried by name":        {release: blocked, action: core.ActionRetry, hook: "migrate", want: runOf(migrate, 2, 1)},
-		"a pending hook is skipped as attempt 0":  {release: blocked, action: core.ActionSkip, hook: "smoke", want: runOf(smoke, 2, 0)},
+		"a bare retry means the hook that failed": {release: blocked, action: core.ActionRetry, want: runOf(clitest.Seed, 2, 2)},
+		"so does a bare skip":                     {release: blocked, action: core.ActionSkip, want: runOf(clitest.Seed, 2, 2)},
+		"a success can be retried by name":        {release: blocked, action: core.ActionRetry, hook: "migrate", want: runOf(clitest.Migrate, 2, 1)},
+		"a pending hook is skipped as attempt 0":  {release: blocked, action: core.ActionSkip, hook: "smoke", want: runOf(clitest.Smoke, 2, 0)},
 		"a pending hook cannot be retried":        {release: blocked, action: core.ActionRetry, hook: "smoke", err: `no hook "smoke" to retry`},
 		"a success cannot be skipped":             {release: blocked, action: core.ActionSkip, hook: "migrate", err: "has already succeeded"},
 		"a wrong name lists the hooks":            {release: blocked, action: core.ActionSkip, hook: "sed", err: "seed --phase preSync"},

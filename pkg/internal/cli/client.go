@@ -1,9 +1,10 @@
-// Package cli is what the commands of kubectl-convoy do. Each asks for as few rights as it can, since the people who
+// Package cli holds the commands of kubectl-convoy. Each needs as few permissions as it can, since the people who
 // own a Release's hooks may be allowed nothing else.
 package cli
 
 import (
 	"context"
+	"fmt"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -12,6 +13,7 @@ import (
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	coreclient "github.com/convoy-release/convoy/pkg/generated/clientset/typed/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/cli/terminal"
 )
 
 const fieldManager = "kubectl-convoy"
@@ -54,4 +56,12 @@ func (c *Client) read(ctx context.Context, name string) (*core.Release, error) {
 // isGone tells convoy's answer that an object does not exist from the 404 of a server that is not serving our group.
 func isGone(err error) bool {
 	return apierrors.IsNotFound(err) && !apierrors.IsUnexpectedServerError(err)
+}
+
+func (c *Client) say(format string, args ...any) {
+	fmt.Fprintln(c.Out, terminal.Printable(fmt.Sprintf(format, args...)))
+}
+
+func (c *Client) warn(format string, args ...any) {
+	fmt.Fprintln(c.ErrOut, "Warning:", terminal.Printable(fmt.Sprintf(format, args...)))
 }

@@ -10,6 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/cli/terminal"
+	"github.com/convoy-release/convoy/pkg/internal/cli/timeline"
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 )
 
@@ -42,7 +44,7 @@ func (c *Client) HookNames(ctx context.Context, name string, filter HookFilter) 
 	if err != nil {
 		return nil
 	}
-	hooks := slices.Clone(pendingHooks(release))
+	hooks := slices.Clone(timeline.PendingHooks(release))
 	for run := range protocol.Runs(release) {
 		hooks = append(hooks, run.Hook())
 	}
@@ -54,7 +56,7 @@ func (c *Client) HookNames(ctx context.Context, name string, filter HookFilter) 
 	var names []string
 	for _, hook := range hooks {
 		// Completion scripts hand their words to the shell, and some evaluate them.
-		if filter.matches(hook) && !strings.ContainsFunc(hook.Name, isUnsafe) && !strings.ContainsAny(hook.Name, "$`") {
+		if filter.matches(hook) && !strings.ContainsFunc(hook.Name, terminal.IsUnsafe) && !strings.ContainsAny(hook.Name, "$`") {
 			names = append(names, hook.Name)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/cli/terminal"
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
@@ -24,14 +25,14 @@ func (c *Client) awaitDryRun(ctx context.Context, release *core.Release, request
 		rows = append(rows, []string{change.Kind, path.Join(change.Namespace, change.Name), string(change.Change)})
 	}
 	if len(rows) > 1 {
-		if err := writeTable(c.Out, rows); err != nil {
+		if err := terminal.WriteTable(c.Out, rows); err != nil {
 			return err
 		}
 	}
 	if unlisted := int(answer.Changed) - len(answer.Changes); unlisted > 0 {
 		c.say("and %d more", unlisted)
 	}
-	c.say("release/%s: a sync of %s would change %s (dry run)", release.Name, text.DescribeRevision(answer.Revision), count(int(answer.Changed), "object"))
+	c.say("release/%s: a sync of %s would change %s (dry run)", release.Name, text.DescribeRevision(answer.Revision), terminal.Count(int(answer.Changed), "object"))
 	return nil
 }
 

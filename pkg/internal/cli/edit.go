@@ -10,6 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/cli/hookplan"
+	"github.com/convoy-release/convoy/pkg/internal/cli/timeline"
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 )
 
@@ -32,7 +34,7 @@ func newEdit(old *core.ReleaseLifecycle, written *core.Release) *edit {
 	for _, phase := range protocol.Phases {
 		for _, spec := range protocol.Hooks(&written.Lifecycle, phase) {
 			ref := core.HookReference{Phase: phase, Name: spec.Name}
-			if !equality.Semantic.DeepEqual(specOf(old, ref), &spec) {
+			if !equality.Semantic.DeepEqual(hookplan.SpecOf(old, ref), &spec) {
 				e.concerned.Insert(ref)
 			}
 		}
@@ -41,8 +43,8 @@ func newEdit(old *core.ReleaseLifecycle, written *core.Release) *edit {
 		if run.Finished() {
 			e.over.Insert(run.Reference())
 		}
-		if run.Blocks() && !equality.Semantic.DeepEqual(specOf(old, run.Hook()), specOf(&written.Lifecycle, run.Hook())) {
-			for _, held := range pendingHooks(written) {
+		if run.Blocks() && !equality.Semantic.DeepEqual(hookplan.SpecOf(old, run.Hook()), hookplan.SpecOf(&written.Lifecycle, run.Hook())) {
+			for _, held := range timeline.PendingHooks(written) {
 				if held.Phase == run.Phase {
 					e.concerned.Insert(held)
 				}
@@ -50,28 +52,6 @@ func newEdit(old *core.ReleaseLifecycle, written *core.Release) *edit {
 		}
 	}
 	return e
-}
-
-// specOf returns nil for a hook that the lifecycle does not define.
-func specOf(hooks *core.ReleaseLifecycle, ref core.HookReference) *core.LifecycleHookSpec {
-	specs := protocol.Hooks(hooks, ref.Phase)
-	if i := slices.IndexFunc(specs, func(spec core.LifecycleHookSpec) bool { return spec.Name == ref.Name }); i >= 0 {
-		return &specs[i]
-	}
-	return nil
-}
-
-// pendingHooks returns the hooks that were still to start in the current sync when the executor last looked.
-func pendingHooks(release *core.Release) []core.HookReference {
-	if verdict := release.Status.HookVerdict; verdict != nil && verdict.Sync == protocol.CurrentSync(release).Number {
-		return verdict.Pending
-	}
-	return nil
-}
-
-// executorIsCurrent is true if the status has taken in the latest hooks and requests. With no hooks there is no verdict.
-func executorIsCurrent(release *core.Release) bool {
-	return protocol.Verdict(release) != nil || !protocol.HasHooks(release, protocol.Phases...)
 }
 
 // runs returns the runs that the write answers for.
@@ -87,15 +67,15 @@ func (e *edit) judge(release *core.Release) standing {
 		e.seen[run.Hook()] = run
 	}
 	stamp := release.Annotations[core.AnnotationReconcileRequestedAt]
-	if protocol.Verdict(release) == nil && (!executorIsCurrent(release) || stamp != release.Status.LastHandledReconcileAt) {
+	if protocol.Verdict(release) == nil && (!timeline.ExecutorIsCurrent(release) || stamp != release.Status.LastHandledReconcileAt) {
 		return waitingFor("convoy-hook-executor to see the change")
 	}
 	for _, run := range runs {
 		if !run.Finished() {
-			return waitingFor("%s", describeWait(run))
+			return waitingFor("%s", timeline.DescribeWait(run))
 		}
 	}
-	for _, pending := range pendingHooks(release) {
+	for _, pending := range timeline.PendingHooks(release) {
 		if e.concerned.Has(pending) && obstacle(release, pending) == "" {
 			return waitingFor("%s to start", protocol.Describe(pending))
 		}
@@ -117,7 +97,7 @@ func (e *edit) result(release *core.Release) standing {
 }
 
 func compareByPlace(a, b protocol.Run) int {
-	return cmp.Or(comparePhases(a.Phase, b.Phase), cmp.Compare(a.Weight, b.Weight), cmp.Compare(a.Name, b.Name))
+	return cmp.Or(timeline.ComparePhases(a.Phase, b.Phase), cmp.Compare(a.Weight, b.Weight), cmp.Compare(a.Name, b.Name))
 }
 
 // obstacle says why a pending hook is not about to start, or is empty if it is.
@@ -132,7 +112,7 @@ func obstacle(release *core.Release, ref core.HookReference) string {
 		return "waits for the next sync"
 	}
 	// The weight of a chart's hook is not in the Release.
-	spec := specOf(&release.Lifecycle, ref)
+	spec := hookplan.SpecOf(&release.Lifecycle, ref)
 	for _, run := range protocol.CurrentRuns(release) {
 		if run.Phase == ref.Phase && stillBlocks(release, run) && (spec == nil || run.Weight < spec.Weight) {
 			return "is held back, as " + protocol.DescribeRuns(run)
@@ -149,7 +129,7 @@ func isRendering(release *core.Release) bool {
 
 // stillBlocks is true of a run that blocks, and is not about to be tried again.
 func stillBlocks(release *core.Release, run protocol.Run) bool {
-	return run.Blocks() && !slices.Contains(pendingHooks(release), run.Hook())
+	return run.Blocks() && !slices.Contains(timeline.PendingHooks(release), run.Hook())
 }
 
 // remarks says, once the wait is over, what did not run, lest a success be taken for more than it is.
@@ -161,7 +141,7 @@ func (e *edit) remarks(release *core.Release) []string {
 			_, ran := e.seen[ref]
 			switch run, found := protocol.FindRun(release, ref); {
 			case ran:
-			case e.concerned.Has(ref) && slices.Contains(pendingHooks(release), ref):
+			case e.concerned.Has(ref) && slices.Contains(timeline.PendingHooks(release), ref):
 				remarks = append(remarks, protocol.Describe(ref)+" "+obstacle(release, ref))
 			case found && run.Finished() && (e.concerned.Has(ref) || run.Failed()):
 				remarks = append(remarks, "not run again: "+protocol.DescribeRuns(run))

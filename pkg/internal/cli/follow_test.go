@@ -18,6 +18,7 @@ import (
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	coreclient "github.com/convoy-release/convoy/pkg/generated/clientset/typed/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/cli/clitest"
 )
 
 // scriptedClient talks to a server that ends each watch at once, and answers each get with the next of the answers.
@@ -48,9 +49,9 @@ func scriptedClient(t *testing.T, answers ...any) *Client {
 }
 
 func TestStatusWatch(t *testing.T) {
-	syncing, done := releaseAt(core.StageApply), releaseAt(core.StageDone, ready)
-	deleting := releaseAt(core.StageDone, ready, func(r *core.Release) { r.DeletionTimestamp = second(10) })
-	namesake := releaseAt(core.StageDone, ready, func(r *core.Release) { r.UID = "uid-2" })
+	syncing, done := clitest.ReleaseAt(core.StageApply), clitest.ReleaseAt(core.StageDone, clitest.Ready)
+	deleting := clitest.ReleaseAt(core.StageDone, clitest.Ready, func(r *core.Release) { r.DeletionTimestamp = clitest.Second(10) })
+	namesake := clitest.ReleaseAt(core.StageDone, clitest.Ready, func(r *core.Release) { r.UID = "uid-2" })
 	notFound := apierrors.NewNotFound(core.Resource("releases"), "shop")
 	for name, test := range map[string]struct {
 		answers []any

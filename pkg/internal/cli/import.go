@@ -8,6 +8,7 @@ import (
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 
 	"github.com/convoy-release/convoy/pkg/internal/cli/argocd"
+	"github.com/convoy-release/convoy/pkg/internal/cli/terminal"
 )
 
 // ImportOptions says how to import Applications.
@@ -26,13 +27,13 @@ func ImportArgoCD(streams genericiooptions.IOStreams, files []argocd.File, optio
 	}
 	tell := func(prefix string, lines ...string) {
 		for _, line := range lines {
-			fmt.Fprintln(streams.ErrOut, prefix+printable(line))
+			fmt.Fprintln(streams.ErrOut, prefix+terminal.Printable(line))
 		}
 	}
 	tell("Not carried over: ", result.Notices...)
 	tell("Warning: ", result.Warnings...)
 	if options.Strict && len(result.Notices) > 0 {
-		return fmt.Errorf("--strict: %s cannot be carried over", count(len(result.Notices), "thing"))
+		return fmt.Errorf("--strict: %s cannot be carried over", terminal.Count(len(result.Notices), "thing"))
 	}
 
 	var manifests bytes.Buffer
@@ -59,10 +60,10 @@ func writeManifest(out *bytes.Buffer, obj any) error {
 	if err != nil {
 		return err
 	}
-	var fields mapping
+	var fields map[string]json.RawMessage
 	if err := json.Unmarshal(data, &fields); err != nil {
 		return err
 	}
 	delete(fields, "status")
-	return writeObject(out, fields, FormatYAML)
+	return terminal.WriteObject(out, fields, terminal.FormatYAML)
 }

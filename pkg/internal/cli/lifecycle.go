@@ -5,6 +5,8 @@ import (
 	"time"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/cli/terminal"
+	"github.com/convoy-release/convoy/pkg/internal/cli/timeline"
 	"github.com/convoy-release/convoy/pkg/internal/release/hook"
 )
 
@@ -15,13 +17,13 @@ type Wait struct {
 }
 
 // GetLifecycle prints a Release's hooks in the form that SetLifecycle takes.
-func (c *Client) GetLifecycle(ctx context.Context, name string, format Format) error {
+func (c *Client) GetLifecycle(ctx context.Context, name string, format terminal.Format) error {
 	c.through = "lifecycle"
 	release, err := c.read(ctx, name)
 	if err != nil {
 		return err
 	}
-	return writeObject(c.Out, release.Lifecycle, format)
+	return terminal.WriteObject(c.Out, release.Lifecycle, format)
 }
 
 // SetOptions says how to replace a Release's hooks.
@@ -57,10 +59,10 @@ func (c *Client) SetLifecycle(ctx context.Context, name string, hooks *core.Rele
 }
 
 func (c *Client) awaitEdit(ctx context.Context, edit *edit, timeout time.Duration) error {
-	progress, last := newProgress(c.Out), edit.written
+	progress, last := timeline.NewProgress(c.Out), edit.written
 	err := c.follow(ctx, edit.written, timeout, func(release *core.Release) standing {
 		last = release
-		progress.show(runEvents(edit.runs(release)))
+		progress.Show(timeline.RunEvents(edit.runs(release)))
 		return edit.judge(release)
 	})
 	if err != nil {

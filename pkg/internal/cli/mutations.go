@@ -10,6 +10,7 @@ import (
 	"k8s.io/client-go/util/retry"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/cli/terminal"
 	"github.com/convoy-release/convoy/pkg/internal/content/mutation"
 )
 
@@ -17,13 +18,13 @@ import (
 var againstStatusWrites = wait.Backoff{Steps: 20, Duration: 10 * time.Millisecond, Factor: 1.3, Jitter: 0.5}
 
 // GetMutations prints a Release's mutations in the form that SetMutations takes.
-func (c *Client) GetMutations(ctx context.Context, name string, format Format) error {
+func (c *Client) GetMutations(ctx context.Context, name string, format terminal.Format) error {
 	c.through = "mutations"
 	release, err := c.read(ctx, name)
 	if err != nil {
 		return err
 	}
-	return writeObject(c.Out, append([]core.Mutation{}, release.Mutations...), format)
+	return terminal.WriteObject(c.Out, append([]core.Mutation{}, release.Mutations...), format)
 }
 
 // MutationOptions says how to write a Release's mutations.

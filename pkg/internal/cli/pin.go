@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/cli/timeline"
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
@@ -33,7 +34,7 @@ func (c *Client) Pin(ctx context.Context, name string, pin core.Pin) error {
 	}
 	c.say("release/%s pinned to %s", name, pin.RenderRef)
 	if !release.Spec.SyncPolicy.Automatic && pin.RenderRef != protocol.CurrentSync(release).RenderRef {
-		c.say("It does not sync automatically. To deliver that render: %s", command("sync", release))
+		c.say("It does not sync automatically. To deliver that render: %s", timeline.Command("sync", release))
 	}
 	return nil
 }

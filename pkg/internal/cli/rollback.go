@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/cli/timeline"
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 	"github.com/convoy-release/convoy/pkg/internal/release/view"
 	"github.com/convoy-release/convoy/pkg/internal/util/text"
@@ -57,7 +58,7 @@ func (c *Client) Rollback(ctx context.Context, name string, options RollbackOpti
 		return err
 	}
 	c.say("release/%s pinned to the render of sync %d (%s)", name, target.Number, text.DescribeRevision(target.Revision))
-	c.say("It stays there, whatever its source says, until: %s", command("unpin", release))
+	c.say("It stays there, whatever its source says, until: %s", timeline.Command("unpin", release))
 	asked := &requestedSync{after: current.Number, generation: release.Generation, renderRef: target.RenderRef}
 	if mustAsk {
 		if asked.request, err = c.requestSync(ctx, name, release.UID, core.SyncRequestSpec{}); err != nil {

@@ -15,6 +15,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/duration"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/cli/terminal"
+	"github.com/convoy-release/convoy/pkg/internal/cli/timeline"
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 	"github.com/convoy-release/convoy/pkg/internal/util/naming"
 	"github.com/convoy-release/convoy/pkg/internal/util/text"
@@ -105,8 +107,8 @@ func (l ledger) runs(uid string) []knownRun {
 		}
 	}
 	return slices.SortedFunc(maps.Values(runs), func(a, b knownRun) int {
-		return cmp.Or(cmp.Compare(a.Run.Sync, b.Run.Sync), timeOf(a.StartedAt).Compare(timeOf(b.StartedAt)),
-			comparePhases(a.Run.Phase, b.Run.Phase), cmp.Compare(a.Run.Name, b.Run.Name), cmp.Compare(a.Run.Attempt, b.Run.Attempt))
+		return cmp.Or(cmp.Compare(a.Run.Sync, b.Run.Sync), timeline.TimeOf(a.StartedAt).Compare(timeline.TimeOf(b.StartedAt)),
+			timeline.ComparePhases(a.Run.Phase, b.Run.Phase), cmp.Compare(a.Run.Name, b.Run.Name), cmp.Compare(a.Run.Attempt, b.Run.Attempt))
 	})
 }
 
@@ -131,19 +133,17 @@ func (c *Client) ListRuns(ctx context.Context, name string, filter RunFilter) er
 		fmt.Fprintln(c.ErrOut, "No runs found.")
 		return nil
 	}
-	return writeTable(c.Out, rows)
+	return terminal.WriteTable(c.Out, rows)
 }
 
-const blank = "-"
-
 func (r knownRun) row(now time.Time) []string {
-	exit, started, lasted, request := blank, blank, blank, blank
+	exit, started, lasted, request := terminal.Blank, terminal.Blank, terminal.Blank, terminal.Blank
 	if r.ExitCode != nil {
 		exit = fmt.Sprint(*r.ExitCode)
 	}
 	if r.StartedAt != nil {
 		started = duration.HumanDuration(now.Sub(r.StartedAt.Time)) + " ago"
-		lasted = duration.HumanDuration(cmp.Or(timeOf(r.CompletedAt), now).Sub(r.StartedAt.Time))
+		lasted = duration.HumanDuration(cmp.Or(timeline.TimeOf(r.CompletedAt), now).Sub(r.StartedAt.Time))
 	}
 	if r.Request != nil {
 		request = fmt.Sprintf("%s by %s", r.Request.Action, r.Request.User)
@@ -154,6 +154,6 @@ func (r knownRun) row(now time.Time) []string {
 	}
 	return []string{
 		protocol.FieldName(r.Run.Phase), r.Run.Name, fmt.Sprint(r.Run.Sync), fmt.Sprint(r.Run.Attempt),
-		string(r.State), exit, started, lasted, request, cmp.Or(r.Message, blank),
+		string(r.State), exit, started, lasted, request, cmp.Or(r.Message, terminal.Blank),
 	}
 }

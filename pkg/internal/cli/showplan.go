@@ -8,12 +8,14 @@ import (
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/api/validation"
+	"github.com/convoy-release/convoy/pkg/internal/cli/hookplan"
+	"github.com/convoy-release/convoy/pkg/internal/cli/terminal"
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 	"github.com/convoy-release/convoy/pkg/internal/release/revision"
 )
 
 // Plan shows which hooks would run, and in what order. Hooks, if not nil, stand in for the Release's own.
-func (c *Client) Plan(ctx context.Context, name string, hooks *core.ReleaseLifecycle, format Format) error {
+func (c *Client) Plan(ctx context.Context, name string, hooks *core.ReleaseLifecycle, format terminal.Format) error {
 	release, err := c.read(ctx, name)
 	if err != nil {
 		return err
@@ -26,38 +28,38 @@ func (c *Client) Plan(ctx context.Context, name string, hooks *core.ReleaseLifec
 		}
 	}
 	input := c.gatherPlan(ctx, release)
-	planned := plan(input)
+	planned := hookplan.Plan(input)
 	switch {
 	case len(planned) == 0:
 		fmt.Fprintln(c.ErrOut, "No hooks found.")
 		return nil
-	case format == FormatYAML:
+	case format == terminal.FormatYAML:
 		return c.writeWorkloads(planned)
 	}
-	c.say("%s", planTitle(release, input.content.Number))
+	c.say("%s", planTitle(release, input.Content.Number))
 	rows := [][]string{{"PHASE", "WEIGHT", "HOOK", "KIND", "SOURCE", "AFTER", "TIMEOUT", "ON FAILURE", "IF", "RUNS"}}
 	for _, hook := range planned {
-		rows = append(rows, hook.row())
+		rows = append(rows, hook.Row())
 	}
-	return writeTable(c.Out, rows)
+	return terminal.WriteTable(c.Out, rows)
 }
 
 // gatherPlan reads what the hooks can see, and warns of each part that it cannot.
-func (c *Client) gatherPlan(ctx context.Context, release *core.Release) planInput {
+func (c *Client) gatherPlan(ctx context.Context, release *core.Release) hookplan.Input {
 	sync := plannedSync(release)
-	input := planInput{release: release, cluster: &core.Cluster{}, content: &revision.Content{Number: sync.Number}}
-	input.content.Render.Ref = sync.RenderRef
+	input := hookplan.Input{Release: release, Cluster: &core.Cluster{}, Content: &revision.Content{Number: sync.Number}}
+	input.Content.Render.Ref = sync.RenderRef
 
 	if cluster, err := c.Convoy.Clusters(c.Namespace).Get(ctx, release.Spec.ClusterRef.Name, metav1.GetOptions{}); err != nil {
 		c.warn("cannot read the Cluster, so what depends on it is unknown: %v", err)
-		input.gaps = append(input.gaps, clusterGap)
+		input.Gaps = append(input.Gaps, hookplan.ClusterGap)
 	} else {
-		input.cluster = cluster
+		input.Cluster = cluster
 	}
 
 	if sync.Number == 0 {
 		c.warn("the Release has no render yet, so the chart's hooks are left out and what depends on sync is unknown")
-		input.gaps = append(input.gaps, revisionGap)
+		input.Gaps = append(input.Gaps, hookplan.RevisionGap)
 		return input
 	}
 	content, err := revision.Read(release, sync.Number, func(name string) (*core.ReleaseRevision, error) {
@@ -65,10 +67,10 @@ func (c *Client) gatherPlan(ctx context.Context, release *core.Release) planInpu
 	})
 	if err != nil {
 		c.warn("cannot read the render, so the chart's hooks are left out and what depends on sync is unknown: %v", err)
-		input.gaps = append(input.gaps, revisionGap)
+		input.Gaps = append(input.Gaps, hookplan.RevisionGap)
 		return input
 	}
-	input.content = content
+	input.Content = content
 	return input
 }
 
@@ -97,14 +99,14 @@ func planTitle(release *core.Release, number int64) string {
 	}
 }
 
-func (c *Client) writeWorkloads(hooks []planned) error {
+func (c *Client) writeWorkloads(hooks []hookplan.Planned) error {
 	for _, hook := range hooks {
-		if hook.workload != nil {
+		if hook.Workload != nil {
 			c.say("---")
 		}
-		c.say("# %s, weight %d, runs: %s", protocol.Describe(hook.HookReference), hook.Weight, hook.verdict())
-		if hook.workload != nil {
-			if err := writeObject(c.Out, hook.workload.Object, FormatYAML); err != nil {
+		c.say("# %s, weight %d, runs: %s", protocol.Describe(hook.HookReference), hook.Weight, hook.Verdict())
+		if hook.Workload != nil {
+			if err := terminal.WriteObject(c.Out, hook.Workload.Object, terminal.FormatYAML); err != nil {
 				return err
 			}
 		}

@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/cli/timeline"
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
@@ -21,15 +22,15 @@ func (c *Client) Status(ctx context.Context, name string, wait Wait) error {
 	if err != nil {
 		return err
 	}
-	progress := newProgress(c.Out)
+	progress := timeline.NewProgress(c.Out)
 	if !wait.Enabled {
-		progress.show(slices.Concat(history(release), notes(release), outlook(release)))
+		progress.Show(slices.Concat(timeline.History(release), timeline.Notes(release), timeline.Outlook(release)))
 		c.say("release/%s %s", name, summary(release))
 		return nil
 	}
-	progress.show(slices.Concat(history(release), notes(release)))
+	progress.Show(slices.Concat(timeline.History(release), timeline.Notes(release)))
 	err = c.follow(ctx, release, wait.Timeout, func(release *core.Release) standing {
-		progress.track(release)
+		progress.Track(release)
 		return judgeReadiness(release)
 	})
 	if err != nil {
@@ -70,7 +71,7 @@ func judgeReadiness(release *core.Release) standing {
 		return waitingFor("convoy to look at generation %d", release.Generation)
 	case protocol.PendingSyncRequest(release) != nil && protocol.CheckSyncRequest(release) == nil:
 		return waitingFor("convoy to take up the request for a sync")
-	case !executorIsCurrent(release):
+	case !timeline.ExecutorIsCurrent(release):
 		return waitingFor("convoy-hook-executor to see the latest change")
 	}
 	if cause := stallOf(release); cause != "" {
@@ -84,7 +85,7 @@ func judgeReadiness(release *core.Release) standing {
 		return waitingFor("%s", text.Explain("the Release to be Ready", ready.Message))
 	case release.DeletionTimestamp != nil:
 		return waitingFor("the Release to be deleted")
-	case len(protocol.Unfinished(release))+len(blockers(release))+len(pendingHooks(release)) > 0:
+	case len(protocol.Unfinished(release))+len(blockers(release))+len(timeline.PendingHooks(release)) > 0:
 		return waitingFor("the Release's hooks")
 	}
 	return standing{}

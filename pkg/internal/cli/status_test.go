@@ -7,16 +7,17 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/cli/clitest"
 )
 
 func TestSummaryBlamesNoSyncThatIsDone(t *testing.T) {
-	comingUp := withCondition(core.ConditionReady, metav1.ConditionFalse, core.ReasonProgressing, "")
-	brokenChart := withCondition(core.ConditionStalled, metav1.ConditionTrue, core.ReasonRenderFailed, "")
+	comingUp := clitest.WithCondition(core.ConditionReady, metav1.ConditionFalse, core.ReasonProgressing, "")
+	brokenChart := clitest.WithCondition(core.ConditionStalled, metav1.ConditionTrue, core.ReasonRenderFailed, "")
 	for wanted, release := range map[string]*core.Release{
-		"is Ready":                               releaseAt(core.StageDone, ready),
-		"is not Ready: sync 2 is at stage Apply": releaseAt(core.StageApply, comingUp),
-		"is not Ready, although sync 2 is done":  releaseAt(core.StageDone, comingUp),
-		"is Stalled, although sync 2 is done":    releaseAt(core.StageDone, brokenChart),
+		"is Ready":                               clitest.ReleaseAt(core.StageDone, clitest.Ready),
+		"is not Ready: sync 2 is at stage Apply": clitest.ReleaseAt(core.StageApply, comingUp),
+		"is not Ready, although sync 2 is done":  clitest.ReleaseAt(core.StageDone, comingUp),
+		"is Stalled, although sync 2 is done":    clitest.ReleaseAt(core.StageDone, brokenChart),
 	} {
 		assert.Equal(t, wanted, summary(release))
 	}

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/cli/timeline"
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
@@ -44,15 +45,15 @@ func (c *Client) requestSync(ctx context.Context, name string, uid types.UID, sp
 }
 
 func (c *Client) awaitSync(ctx context.Context, release *core.Release, asked *requestedSync, timeout time.Duration) error {
-	progress := newProgress(c.Out)
+	progress := timeline.NewProgress(c.Out)
 	return c.follow(ctx, release, timeout, func(release *core.Release) standing {
 		standing := asked.judge(release)
 		switch {
 		case asked.number == 0:
 		case protocol.CurrentSync(release).Number < asked.number:
-			progress.show(runEvents(protocol.Unfinished(release)))
+			progress.Show(timeline.RunEvents(protocol.Unfinished(release)))
 		default:
-			progress.track(release)
+			progress.Track(release)
 		}
 		return standing
 	})
@@ -115,12 +116,12 @@ func (s *requestedSync) judge(release *core.Release) standing {
 	case sync.Number > s.number:
 		return failed("sync %d gave way to sync %d", s.number, sync.Number)
 	case sync.Failure != nil:
-		return failed("sync %d %s", s.number, describeFailure(sync.Failure))
+		return failed("sync %d %s", s.number, timeline.DescribeFailure(sync.Failure))
 	}
 	if cause := stallOf(release); cause != "" && !stallIsAboutNextSync(release) {
 		return failed("sync %d is blocked: %s", s.number, cause)
 	}
-	return waitingFor("sync %d, which is at stage %s", s.number, text.Explain(string(sync.Stage), approvalAwaited(release)))
+	return waitingFor("sync %d, which is at stage %s", s.number, text.Explain(string(sync.Stage), timeline.ApprovalAwaited(release)))
 }
 
 // stallIsAboutNextSync is true of a failure to render that leaves the current sync free to go on.

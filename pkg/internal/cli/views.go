@@ -12,22 +12,23 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/cli/terminal"
 	"github.com/convoy-release/convoy/pkg/internal/release/view"
 	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
 // Preview prints what a Release's inputs produce now.
-func (c *Client) Preview(ctx context.Context, name string, format Format, timeout time.Duration) error {
+func (c *Client) Preview(ctx context.Context, name string, format terminal.Format, timeout time.Duration) error {
 	preview, err := onceRendered(ctx, c.releases().GetPreview, name, timeout)
 	if err != nil {
 		return err
 	}
-	if format != FormatManifests {
+	if format != terminal.FormatManifests {
 		return writeView(c.Out, preview, "ReleasePreview", view.PreviewTable, format)
 	}
 	for _, obj := range preview.Objects {
 		fmt.Fprintln(c.Out, "---")
-		if err := writeObject(c.Out, obj, FormatYAML); err != nil {
+		if err := terminal.WriteObject(c.Out, obj, terminal.FormatYAML); err != nil {
 			return err
 		}
 	}
@@ -35,16 +36,16 @@ func (c *Client) Preview(ctx context.Context, name string, format Format, timeou
 }
 
 // Diff prints what a sync would change, and is true if that is anything.
-func (c *Client) Diff(ctx context.Context, name string, format Format, timeout time.Duration) (differs bool, err error) {
+func (c *Client) Diff(ctx context.Context, name string, format terminal.Format, timeout time.Duration) (differs bool, err error) {
 	diff, err := onceRendered(ctx, c.releases().GetDiff, name, timeout)
 	if err != nil {
 		return false, err
 	}
-	if format != FormatDiff {
+	if format != terminal.FormatDiff {
 		return len(diff.Objects) > 0, writeView(c.Out, diff, "ReleaseDiff", view.DiffTable, format)
 	}
 	for _, object := range diff.Objects {
-		if _, err := io.WriteString(Escaping(c.Out), object.Diff); err != nil {
+		if _, err := io.WriteString(terminal.Escaping(c.Out), object.Diff); err != nil {
 			return false, err
 		}
 	}
@@ -52,12 +53,12 @@ func (c *Client) Diff(ctx context.Context, name string, format Format, timeout t
 }
 
 // Health prints how each object of a Release's current sync stands.
-func (c *Client) Health(ctx context.Context, name string, format Format) error {
+func (c *Client) Health(ctx context.Context, name string, format terminal.Format) error {
 	health, err := c.releases().GetHealth(ctx, name, metav1.GetOptions{})
 	if err != nil {
 		return err
 	}
-	if err := writeView(c.Out, health, "ReleaseHealth", view.HealthTable, format); err != nil || format != FormatTable {
+	if err := writeView(c.Out, health, "ReleaseHealth", view.HealthTable, format); err != nil || format != terminal.FormatTable {
 		return err
 	}
 	switch health.Healthy {
@@ -72,12 +73,12 @@ func (c *Client) Health(ctx context.Context, name string, format Format) error {
 }
 
 // History prints the syncs whose renders are kept.
-func (c *Client) History(ctx context.Context, name string, format Format) error {
+func (c *Client) History(ctx context.Context, name string, format terminal.Format) error {
 	history, err := c.releases().GetHistory(ctx, name, metav1.GetOptions{})
 	if err != nil {
 		return err
 	}
-	if len(history.Syncs) == 0 && format == FormatTable {
+	if len(history.Syncs) == 0 && format == terminal.FormatTable {
 		fmt.Fprintln(c.ErrOut, "No sync has begun.")
 	}
 	return writeView(c.Out, history, "ReleaseHistory", view.HistoryTable, format)
@@ -97,11 +98,11 @@ func onceRendered[T any](ctx context.Context, get func(context.Context, string, 
 	}
 }
 
-func writeView[T runtime.Object](out io.Writer, obj T, kind string, table view.Table[T], format Format) error {
-	if format != FormatTable {
+func writeView[T runtime.Object](out io.Writer, obj T, kind string, table view.Table[T], format terminal.Format) error {
+	if format != terminal.FormatTable {
 		// The typed client has cleared it.
 		obj.GetObjectKind().SetGroupVersionKind(core.SchemeGroupVersion.WithKind(kind))
-		return writeObject(out, obj, format)
+		return terminal.WriteObject(out, obj, format)
 	}
 	rows := table.Rows(obj)
 	if len(rows) == 0 {
@@ -111,5 +112,5 @@ func writeView[T runtime.Object](out io.Writer, obj T, kind string, table view.T
 	for i, column := range table.Columns {
 		header[i] = strings.ToUpper(column)
 	}
-	return writeTable(out, append([][]string{header}, rows...))
+	return terminal.WriteTable(out, append([][]string{header}, rows...))
 }

@@ -6,7 +6,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-
 	"oras.land/oras-go/v2/registry/remote/auth"
 
 	"github.com/convoy-release/convoy/pkg/internal/content/fetch/upstream"

@@ -1,4 +1,4 @@
-package cli
+package terminal
 
 import (
 	"bytes"
@@ -17,7 +17,7 @@ func TestFormatControlsAreEscapedInEveryFormat(t *testing.T) {
 			c := string(control)
 			value := map[string][]string{"key" + c: {"a" + c + "b", c, "a\n" + c + " b\n", "it's: " + c, `\` + c, "yes", "010", "a\n\tb\n", "👩\u200d💻"}}
 			var lines bytes.Buffer
-			require.NoError(t, writeTable(&lines, [][]string{{"a" + c}}))
+			require.NoError(t, WriteTable(&lines, [][]string{{"a" + c}}))
 			fmt.Fprint(Escaping(&lines), "a"+c)
 			assert.NotContains(t, lines.String(), c)
 
@@ -26,7 +26,7 @@ func TestFormatControlsAreEscapedInEveryFormat(t *testing.T) {
 				FormatYAML: func(data []byte, into any) error { return yaml.UnmarshalStrict(data, into) },
 			} {
 				var out bytes.Buffer
-				require.NoError(t, writeObject(&out, value, format))
+				require.NoError(t, WriteObject(&out, value, format))
 				assert.NotContains(t, string(bytes.ReplaceAll(out.Bytes(), []byte("👩\u200d💻"), nil)), c, format)
 				var read map[string][]string
 				require.NoError(t, unmarshal(out.Bytes(), &read), out.String())
@@ -39,12 +39,12 @@ func TestFormatControlsAreEscapedInEveryFormat(t *testing.T) {
 func TestOrdinaryTextStaysReadable(t *testing.T) {
 	scotland := "🏴\U000e0067\U000e0062\U000e0073\U000e0063\U000e0074\U000e007f"
 	for _, text := range []string{"café 日本語 שלום", "😀 👍🏽 🇳🇱", "👩\u200d💻", "🏳\ufe0f\u200d🌈", scotland, "می\u200cخواهم", "क्\u200dष", "\u0600١"} {
-		assert.Equal(t, text, printable(text))
+		assert.Equal(t, text, Printable(text))
 	}
 }
 
 func TestEscapingChangesNoOtherLineOfYAML(t *testing.T) {
 	var out bytes.Buffer
-	require.NoError(t, writeObject(&out, map[string][]string{"list": {"é\u202e", "日本語", "yes", "a\nb\n"}}, FormatYAML))
+	require.NoError(t, WriteObject(&out, map[string][]string{"list": {"é\u202e", "日本語", "yes", "a\nb\n"}}, FormatYAML))
 	assert.Equal(t, "list:\n- \"é\\u202E\"\n- 日本語\n- \"yes\"\n- |\n  a\n  b\n", out.String())
 }

@@ -1,4 +1,4 @@
-package cli
+package timeline
 
 import (
 	"fmt"
@@ -11,51 +11,51 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
-// notes returns what people have said about a Release: its info, and its pin.
-func notes(release *core.Release) []event {
-	var events []event
+// Notes returns what people have said about a Release: its info, and its pin.
+func Notes(release *core.Release) []Event {
+	var events []Event
 	for _, info := range release.Spec.Info {
-		events = append(events, event{step: "info", text: text.Explain(info.Name, info.Value)})
+		events = append(events, Event{step: "info", text: text.Explain(info.Name, info.Value)})
 	}
 	if pin := release.Pin; pin != nil {
 		held := fmt.Sprintf("held at %s by %s", text.ShortRevision(pin.RenderRef), pin.PinnedBy)
 		if pin.PinnedAt != nil {
 			held += " since " + pin.PinnedAt.Local().Format("2006-01-02 15:04")
 		}
-		events = append(events, event{step: "pin", text: text.Explain(held, pin.Reason)})
+		events = append(events, Event{step: "pin", text: text.Explain(held, pin.Reason)})
 	}
 	return events
 }
 
 // driftEvents returns what others have changed.
-func driftEvents(drift core.DriftStatus) []event {
-	var events []event
+func driftEvents(drift core.DriftStatus) []Event {
+	var events []Event
 	listed := drift.Objects[:min(len(drift.Objects), maxProblems)]
 	for _, object := range listed {
 		what := "is missing"
 		if len(object.Fields) > 0 {
 			what = "differs at " + strings.Join(object.Fields, ", ")
 		}
-		events = append(events, event{step: stepDrift, text: fmt.Sprintf("%s %s %s", object.Kind, object.Name, what)})
+		events = append(events, Event{step: stepDrift, text: fmt.Sprintf("%s %s %s", object.Kind, object.Name, what)})
 	}
 	if unlisted := int(drift.Count) - len(listed); unlisted > 0 {
-		events = append(events, event{step: stepDrift, text: fmt.Sprintf("and %d more", unlisted)})
+		events = append(events, Event{step: stepDrift, text: fmt.Sprintf("and %d more", unlisted)})
 	}
 	if drift.Failure != "" {
-		events = append(events, event{step: stepDrift, text: "the last repair failed: " + drift.Failure})
+		events = append(events, Event{step: stepDrift, text: "the last repair failed: " + drift.Failure})
 	}
 	return events
 }
 
-// approvalAwaited says how to let a prune or a deletion go on, or is empty if none waits.
-func approvalAwaited(release *core.Release) string {
+// ApprovalAwaited says how to let a prune or a deletion go on, or is empty if none waits.
+func ApprovalAwaited(release *core.Release) string {
 	if !slices.ContainsFunc(release.Status.Conditions, func(condition metav1.Condition) bool { return condition.Reason == core.ReasonWaitingForApproval }) {
 		return ""
 	}
-	return "to let it go on, run " + command("approve", release)
+	return "to let it go on, run " + Command("approve", release)
 }
 
-// command returns a command for the user to run next.
-func command(verb string, release *core.Release) string {
+// Command returns a command for the user to run next.
+func Command(verb string, release *core.Release) string {
 	return fmt.Sprintf("kubectl convoy release %s %s -n %s", verb, release.Name, release.Namespace)
 }

@@ -1,4 +1,4 @@
-package cli
+package inputfile
 
 import (
 	"encoding/json"

@@ -1,27 +1,30 @@
-package cli
+// Package hookplan predicts which hooks a sync would run, and with which workloads, without running any.
+package hookplan
 
 import (
 	"cmp"
 	"encoding/json"
 	"fmt"
 	"regexp"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/cli/terminal"
 	"github.com/convoy-release/convoy/pkg/internal/release/hook"
 	"github.com/convoy-release/convoy/pkg/internal/release/manifest"
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 	"github.com/convoy-release/convoy/pkg/internal/release/revision"
 )
 
-// planInput is what a plan is made from. Cluster and content are blanks where there is a gap.
-type planInput struct {
-	release *core.Release
-	cluster *core.Cluster
-	content *revision.Content
-	gaps    []gap
+// Input is what a plan is made from. Cluster and content are blanks where there is a gap.
+type Input struct {
+	Release *core.Release
+	Cluster *core.Cluster
+	Content *revision.Content
+	Gaps    []gap
 }
 
 // gap is a variable whose value is not known. It is looked for in a hook's text, which errs on the side of not knowing.
@@ -31,47 +34,47 @@ type gap struct {
 }
 
 var (
-	clusterGap  = gap{regexp.MustCompile(`\bcluster\b`), "the Cluster"}
-	revisionGap = gap{regexp.MustCompile(`\bsync\b`), "the render"}
+	ClusterGap  = gap{regexp.MustCompile(`\bcluster\b`), "the Cluster"}
+	RevisionGap = gap{regexp.MustCompile(`\bsync\b`), "the render"}
 	failureGap  = gap{regexp.MustCompile(`\bsync\b.*\bfailure\b`), "the sync's failure"}
 
 	templateAction = regexp.MustCompile(`\{\{.*?\}\}`)
 )
 
-// planned is a hook, and what would come of it.
-type planned struct {
+// Planned is a hook, and what would come of it.
+type Planned struct {
 	hook.Hook
 	// condition is the result of its if.
 	condition string
-	// workload is nil if the hook would not run, or if problem says why it cannot be shown.
-	workload *unstructured.Unstructured
+	// Workload is nil if the hook would not run, or if problem says why it cannot be shown.
+	Workload *unstructured.Unstructured
 	problem  string
 }
 
-// plan returns all hooks in the order in which they would start.
-func plan(input planInput) []planned {
-	scope := hook.NewScope(input.release, input.cluster, input.content)
-	var hooks []planned
+// Plan returns all hooks in the order in which they would start.
+func Plan(input Input) []Planned {
+	scope := hook.NewScope(input.Release, input.Cluster, input.Content)
+	var hooks []Planned
 	for _, phase := range protocol.Phases {
-		gaps := input.gaps
-		if phase == core.PhaseSyncFailed && !protocol.IsOpen(input.release, phase) {
+		gaps := input.Gaps
+		if phase == core.PhaseSyncFailed && !protocol.IsOpen(input.Release, phase) {
 			gaps = append([]gap{failureGap}, gaps...)
 		}
 		for _, h := range scope.Hooks(phase) {
-			hooks = append(hooks, planHook(scope, h, specOf(&input.release.Lifecycle, h.HookReference), gaps))
+			hooks = append(hooks, planHook(scope, h, SpecOf(&input.Release.Lifecycle, h.HookReference), gaps))
 		}
 	}
 	return hooks
 }
 
-func planHook(scope *hook.Scope, h hook.Hook, spec *core.LifecycleHookSpec, gaps []gap) planned {
-	result := planned{Hook: h, condition: "yes"}
+func planHook(scope *hook.Scope, h hook.Hook, spec *core.LifecycleHookSpec, gaps []gap) Planned {
+	result := Planned{Hook: h, condition: "yes"}
 	if needs := needed(gaps, h.If); needs != "" {
 		result.condition = "unknown: its if needs " + needs
 	} else if wanted, err := scope.Wanted(h); err != nil {
-		return planned{Hook: h, condition: "no: its if is broken: " + err.Error()}
+		return Planned{Hook: h, condition: "no: its if is broken: " + err.Error()}
 	} else if !wanted {
-		return planned{Hook: h, condition: "no: its if is false"}
+		return Planned{Hook: h, condition: "no: its if is false"}
 	}
 
 	if needs := needed(gaps, templateActions(spec)...); needs != "" {
@@ -79,7 +82,7 @@ func planHook(scope *hook.Scope, h hook.Hook, spec *core.LifecycleHookSpec, gaps
 	} else if workload, err := scope.Build(h, 1); err != nil {
 		result.problem = "its template is broken: " + err.Error()
 	} else {
-		result.workload = withoutSecrets(workload)
+		result.Workload = withoutSecrets(workload)
 	}
 	return result
 }
@@ -121,20 +124,31 @@ func withoutSecrets(obj *unstructured.Unstructured) *unstructured.Unstructured {
 	return obj
 }
 
-func (p planned) row() []string {
-	timeout := blank
+// Row returns the hook's cells in the table of a plan.
+func (p Planned) Row() []string {
+	timeout := terminal.Blank
 	if p.Timeout != nil {
 		timeout = p.Timeout.Duration.String()
 	}
 	return []string{
 		protocol.FieldName(p.Phase), fmt.Sprint(p.Weight), p.Name, p.Kind, string(p.Source),
-		cmp.Or(string(p.RunAfter), blank), timeout, string(p.OnFailure), cmp.Or(p.If, blank), p.verdict(),
+		cmp.Or(string(p.RunAfter), terminal.Blank), timeout, string(p.OnFailure), cmp.Or(p.If, terminal.Blank), p.Verdict(),
 	}
 }
 
-func (p planned) verdict() string {
+// Verdict says whether the hook would run, or why that is not known.
+func (p Planned) Verdict() string {
 	if p.problem == "" {
 		return p.condition
 	}
 	return p.condition + "; " + p.problem
+}
+
+// SpecOf returns nil for a hook that the lifecycle does not define.
+func SpecOf(hooks *core.ReleaseLifecycle, ref core.HookReference) *core.LifecycleHookSpec {
+	specs := protocol.Hooks(hooks, ref.Phase)
+	if i := slices.IndexFunc(specs, func(spec core.LifecycleHookSpec) bool { return spec.Name == ref.Name }); i >= 0 {
+		return &specs[i]
+	}
+	return nil
 }

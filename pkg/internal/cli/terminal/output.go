@@ -1,4 +1,5 @@
-package cli
+// Package terminal prints tables, objects and messages so that text which others wrote cannot control the terminal.
+package terminal
 
 import (
 	"encoding/json"
@@ -22,6 +23,9 @@ const (
 	FormatDiff Format = "diff"
 )
 
+// Blank stands in a table for a value that is not set.
+const Blank = "-"
+
 // Escaping returns a writer for errors, which quote what others wrote. It lets line breaks and tabs through.
 func Escaping(out io.Writer) io.Writer {
 	return escapingWriter{out}
@@ -36,29 +40,21 @@ func (w escapingWriter) Write(data []byte) (int, error) {
 	return len(data), nil
 }
 
-func (c *Client) say(format string, args ...any) {
-	fmt.Fprintln(c.Out, printable(fmt.Sprintf(format, args...)))
-}
-
-func (c *Client) warn(format string, args ...any) {
-	fmt.Fprintln(c.ErrOut, "Warning:", printable(fmt.Sprintf(format, args...)))
-}
-
-// writeTable aligns the rows as kubectl get does.
-func writeTable(out io.Writer, rows [][]string) error {
+// WriteTable aligns the rows as kubectl get does.
+func WriteTable(out io.Writer, rows [][]string) error {
 	table := tabwriter.NewWriter(out, 0, 0, 3, ' ', 0)
 	for _, row := range rows {
 		cells := make([]string, len(row))
 		for i, cell := range row {
-			cells[i] = printable(cell)
+			cells[i] = Printable(cell)
 		}
 		fmt.Fprintln(table, strings.Join(cells, "\t"))
 	}
 	return table.Flush()
 }
 
-// writeObject prints a value so that it reads back the same, and yet cannot drive a terminal.
-func writeObject(out io.Writer, value any, format Format) error {
+// WriteObject prints a value so that it reads back the same, and yet cannot drive a terminal.
+func WriteObject(out io.Writer, value any, format Format) error {
 	data, err := json.MarshalIndent(value, "", "    ")
 	if err != nil {
 		return err
@@ -72,7 +68,8 @@ func writeObject(out io.Writer, value any, format Format) error {
 	return err
 }
 
-func count(n int, noun string) string {
+// Count returns a number with its noun, as in "2 objects".
+func Count(n int, noun string) string {
 	if n == 1 {
 		return "1 " + noun
 	}

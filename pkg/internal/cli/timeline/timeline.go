@@ -1,4 +1,5 @@
-package cli
+// Package timeline turns a Release's status into lines that say what has happened and what the Release is waiting for.
+package timeline
 
 import (
 	"cmp"
@@ -12,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/duration"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/cli/terminal"
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 	"github.com/convoy-release/convoy/pkg/internal/release/view"
 	"github.com/convoy-release/convoy/pkg/internal/util/text"
@@ -28,8 +30,8 @@ const (
 	stepWarning = "warning"
 )
 
-// event is a line of a timeline. One with no time describes the present.
-type event struct {
+// Event is a line of a timeline. One with no time describes the present.
+type Event struct {
 	at time.Time
 	// sync tells apart the events of two syncs that read alike.
 	sync int64
@@ -37,36 +39,36 @@ type event struct {
 	text string
 }
 
-// history returns what has happened in the current sync, and in the deletion, in order.
-func history(release *core.Release) []event {
-	ofPhases := func(phases ...core.HookPhase) []event {
-		return runEvents(slices.DeleteFunc(protocol.CurrentRuns(release), func(run protocol.Run) bool {
+// History returns what has happened in the current sync, and in the deletion, in order.
+func History(release *core.Release) []Event {
+	ofPhases := func(phases ...core.HookPhase) []Event {
+		return RunEvents(slices.DeleteFunc(protocol.CurrentRuns(release), func(run protocol.Run) bool {
 			return !slices.Contains(phases, run.Phase)
 		}))
 	}
-	var events []event
+	var events []Event
 	if sync := release.Status.LastAttempted; sync != nil {
 		step := fmt.Sprintf("sync %d", sync.Number)
-		events = append(events, event{timeOf(sync.StartedAt), sync.Number, step, describeSync(sync.SyncSummary)})
+		events = append(events, Event{TimeOf(sync.StartedAt), sync.Number, step, describeSync(sync.SyncSummary)})
 		events = append(events, ofPhases(core.PhasePreSync)...)
 		for _, wave := range sync.Waves {
-			events = append(events, event{wave.AppliedAt.Time, sync.Number, fmt.Sprintf("wave %d", wave.Wave), "applied " + count(int(wave.Objects), "object")})
+			events = append(events, Event{wave.AppliedAt.Time, sync.Number, fmt.Sprintf("wave %d", wave.Wave), "applied " + terminal.Count(int(wave.Objects), "object")})
 		}
 		// A hook's failure has a line of its own.
 		if failure := sync.Failure; failure != nil && failure.Count > 0 && failure.FailedAt != nil {
-			events = append(events, event{failure.FailedAt.Truncate(time.Second), sync.Number, step, describeFailure(failure)})
+			events = append(events, Event{failure.FailedAt.Truncate(time.Second), sync.Number, step, DescribeFailure(failure)})
 		}
 		events = append(events, ofPhases(core.PhaseSyncFailed, core.PhasePostSync)...)
 		if sync.Stage == core.StageDone {
-			events = append(events, event{timeOf(sync.FinishedAt), sync.Number, step, "done" + took(sync.StartedAt, sync.FinishedAt)})
+			events = append(events, Event{TimeOf(sync.FinishedAt), sync.Number, step, "done" + took(sync.StartedAt, sync.FinishedAt)})
 		}
 	}
 	if release.DeletionTimestamp != nil {
-		events = append(events, event{at: release.DeletionTimestamp.Time, step: "deletion", text: "requested"})
+		events = append(events, Event{at: release.DeletionTimestamp.Time, step: "deletion", text: "requested"})
 		events = append(events, ofPhases(core.PhasePreDelete, core.PhasePostDelete)...)
 	}
 	// Times are stored to the second. Within one, the order above is the order of events.
-	slices.SortStableFunc(events, func(a, b event) int { return a.at.Compare(b.at) })
+	slices.SortStableFunc(events, func(a, b Event) int { return a.at.Compare(b.at) })
 	return events
 }
 
@@ -81,7 +83,8 @@ func describeSync(sync core.SyncSummary) string {
 	return strings.Join(append([]string{described}, view.Circumstances(sync)...), "; ")
 }
 
-func describeFailure(failure *core.SyncFailure) string {
+// DescribeFailure says at which stage a sync failed, and why.
+func DescribeFailure(failure *core.SyncFailure) string {
 	times := ""
 	if failure.Count > 1 {
 		times = fmt.Sprintf(" %d times", failure.Count)
@@ -97,9 +100,9 @@ var stateWords = map[core.HookState]string{
 	core.HookSkipped:   "was skipped",
 }
 
-// runEvents returns the last thing that happened to each run.
-func runEvents(runs []protocol.Run) []event {
-	events := make([]event, len(runs))
+// RunEvents returns the last thing that happened to each run.
+func RunEvents(runs []protocol.Run) []Event {
+	events := make([]Event, len(runs))
 	for i, run := range runs {
 		described := run.Name
 		if run.Attempt > 1 {
@@ -113,14 +116,14 @@ func runEvents(runs []protocol.Run) []event {
 		if run.State != core.HookSkipped {
 			described += took(run.StartedAt, run.CompletedAt)
 		}
-		events[i] = event{lastChange(run), run.Sync, protocol.FieldName(run.Phase), text.Explain(described, run.Message)}
+		events[i] = Event{lastChange(run), run.Sync, protocol.FieldName(run.Phase), text.Explain(described, run.Message)}
 	}
 	return events
 }
 
 // lastChange returns when a run came to stand as it does.
 func lastChange(run protocol.Run) time.Time {
-	at := timeOf(cmp.Or(run.CompletedAt, run.StartedAt))
+	at := TimeOf(cmp.Or(run.CompletedAt, run.StartedAt))
 	switch isSkipped := run.State == core.HookSkipped || run.Stopping == core.StopSkip; {
 	case isSkipped && run.Request != nil && run.Request.RequestedAt.After(at):
 		return run.Request.RequestedAt.Time
@@ -130,10 +133,10 @@ func lastChange(run protocol.Run) time.Time {
 	return at
 }
 
-// outlook returns what the Release is waiting for.
-func outlook(release *core.Release) []event {
-	var events []event
-	add := func(step, text string) { events = append(events, event{step: step, text: text}) }
+// Outlook returns what the Release is waiting for.
+func Outlook(release *core.Release) []Event {
+	var events []Event
+	add := func(step, text string) { events = append(events, Event{step: step, text: text}) }
 
 	ready := meta.FindStatusCondition(release.Status.Conditions, core.ConditionReady)
 	switch {
@@ -143,12 +146,12 @@ func outlook(release *core.Release) []event {
 		add(stepWaiting, cmp.Or(ready.Message, ready.Reason))
 	}
 	if ready != nil && ready.Reason == core.ReasonHookFailed {
-		add("next", "edit the hook, or run "+command("hook logs|retry|skip", release)+" HOOK")
+		add("next", "edit the hook, or run "+Command("hook logs|retry|skip", release)+" HOOK")
 	}
-	if how := approvalAwaited(release); how != "" {
+	if how := ApprovalAwaited(release); how != "" {
 		add("approval", how)
 	}
-	if !executorIsCurrent(release) {
+	if !ExecutorIsCurrent(release) {
 		add(stepWaiting, "convoy-hook-executor has yet to see the latest change")
 	}
 	problems := release.Status.Objects.Problems
@@ -159,7 +162,7 @@ func outlook(release *core.Release) []event {
 		add(stepObject, fmt.Sprintf("and %d more", len(problems)-maxProblems))
 	}
 	events = append(events, driftEvents(release.Status.Objects.Drift)...)
-	for _, pending := range pendingHooks(release) {
+	for _, pending := range PendingHooks(release) {
 		add(stepPending, protocol.Describe(pending))
 	}
 	if verdict := protocol.Verdict(release); verdict != nil && verdict.Message != "" {
@@ -173,15 +176,18 @@ func outlook(release *core.Release) []event {
 	return events
 }
 
-func describeWait(run protocol.Run) string {
+// DescribeWait names a run that has not ended, with what holds it up.
+func DescribeWait(run protocol.Run) string {
 	return text.Explain(protocol.Describe(run.Hook())+" to end", run.Message)
 }
 
-func comparePhases(a, b core.HookPhase) int {
+// ComparePhases orders phases as they come in a sync or a deletion.
+func ComparePhases(a, b core.HookPhase) int {
 	return cmp.Compare(slices.Index(protocol.Phases, a), slices.Index(protocol.Phases, b))
 }
 
-func timeOf(stamp *metav1.Time) time.Time {
+// TimeOf returns the zero time for nil.
+func TimeOf(stamp *metav1.Time) time.Time {
 	if stamp == nil {
 		return time.Time{}
 	}
@@ -193,4 +199,17 @@ func took(from, to *metav1.Time) string {
 		return ""
 	}
 	return " after " + duration.HumanDuration(to.Sub(from.Time))
+}
+
+// PendingHooks returns the hooks that were still to start in the current sync when the executor last looked.
+func PendingHooks(release *core.Release) []core.HookReference {
+	if verdict := release.Status.HookVerdict; verdict != nil && verdict.Sync == protocol.CurrentSync(release).Number {
+		return verdict.Pending
+	}
+	return nil
+}
+
+// ExecutorIsCurrent is true if the status has taken in the latest hooks and requests. With no hooks there is no verdict.
+func ExecutorIsCurrent(release *core.Release) bool {
+	return protocol.Verdict(release) != nil || !protocol.HasHooks(release, protocol.Phases...)
 }

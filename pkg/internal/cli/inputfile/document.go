@@ -1,4 +1,5 @@
-package cli
+// Package inputfile reads the files that users give to the commands: hooks, mutations, sync requests and manifests.
+package inputfile
 
 import (
 	"bytes"

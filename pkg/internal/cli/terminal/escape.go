@@ -1,4 +1,4 @@
-package cli
+package terminal
 
 import (
 	"bytes"
@@ -14,9 +14,9 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
-// isUnsafe reports whether a character moves a terminal's cursor, changes its state, reorders its text or is invisible.
+// IsUnsafe reports whether a character moves a terminal's cursor, changes its state, reorders its text or is invisible.
 // cli-runtime's own escaping covers only ESC and CR.
-func isUnsafe(r rune) bool {
+func IsUnsafe(r rune) bool {
 	// A few format characters are visible, such as the Arabic number sign.
 	return unicode.In(r, unicode.Cc, unicode.Cf, unicode.Zl, unicode.Zp) && !unicode.Is(unicode.Prepended_Concatenation_Mark, r)
 }
@@ -31,7 +31,7 @@ func escape(text, keep string, spell func(rune) string) string {
 	var escaped strings.Builder
 	add := func(part string) {
 		for _, r := range part {
-			if isUnsafe(r) && !strings.ContainsRune(keep, r) {
+			if IsUnsafe(r) && !strings.ContainsRune(keep, r) {
 				escaped.WriteString(spell(r))
 			} else {
 				escaped.WriteRune(r)
@@ -65,8 +65,8 @@ func spellAsYAML(r rune) string {
 	return fmt.Sprintf(`\u%04X`, r)
 }
 
-// printable makes text that others wrote fit for one line of a terminal.
-func printable(text string) string {
+// Printable makes text that others wrote fit for one line of a terminal.
+func Printable(text string) string {
 	return escape(text, "", spellAsGo)
 }
 
@@ -102,7 +102,7 @@ func hasUnsafe(text string) bool {
 
 func quoteUnsafe(node *yamlnodes.Node) {
 	// Escaping an emoji would part it from its joiner, so a string with a joiner is quoted too.
-	if node.Kind == yamlnodes.ScalarNode && strings.ContainsFunc(node.Value, func(r rune) bool { return r != '\n' && isUnsafe(r) }) {
+	if node.Kind == yamlnodes.ScalarNode && strings.ContainsFunc(node.Value, func(r rune) bool { return r != '\n' && IsUnsafe(r) }) {
 		node.Style = yamlnodes.DoubleQuotedStyle
 	}
 	for _, child := range node.Content {
