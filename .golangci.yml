@@ -32,7 +32,8 @@ linters:
     - wastedassign
 
   settings:
-    # Imports point one way: programs, then controllers, then the packages that they use, then pkg/apis.
+    # A group of pkg/internal imports only itself and the layers below its own. docs/architecture.md lists them.
+    # Tests may use other groups for their fixtures.
     depguard:
       rules:
         apis:
@@ -43,23 +44,99 @@ linters:
           deny:
             - pkg: github.com/convoy-release/convoy
               desc: the API types depend on nothing else of ours
-        below-controllers:
+        util:
           list-mode: lax
-          files:
-            - "**/pkg/internal/**"
-            - "!**/pkg/internal/cli/**"
-            - "!**/pkg/internal/controller/**"
-            - "!**/pkg/internal/e2e/**"
-            - "!**/pkg/internal/sandbox/**"
-          deny:
-            - pkg: github.com/convoy-release/convoy/pkg/internal/controller
-              desc: controllers use these packages, not the other way round
-        below-programs:
-          list-mode: lax
-          files: ["**/pkg/internal/**"]
-          deny:
+          files: ["**/pkg/internal/util/**", "!$test"]
+          allow:
+            - github.com/convoy-release/convoy/pkg/internal/util/
+          deny: &higher
+            - pkg: github.com/convoy-release/convoy/pkg/internal
+              desc: a group imports only the layers below its own
             - pkg: github.com/convoy-release/convoy/pkg/cmd
-              desc: programs use these packages, not the other way round
+              desc: the programs import these packages, not the other way round
+        release:
+          list-mode: lax
+          files: ["**/pkg/internal/release/**", "!$test"]
+          allow:
+            - github.com/convoy-release/convoy/pkg/internal/release/
+            - github.com/convoy-release/convoy/pkg/internal/util/
+          deny: *higher
+        content:
+          list-mode: lax
+          files: ["**/pkg/internal/content/**", "!$test"]
+          allow:
+            - github.com/convoy-release/convoy/pkg/internal/content/
+            - github.com/convoy-release/convoy/pkg/internal/release/
+            - github.com/convoy-release/convoy/pkg/internal/util/
+          deny: *higher
+        kube:
+          list-mode: lax
+          files: ["**/pkg/internal/kube/**", "!$test"]
+          allow:
+            - github.com/convoy-release/convoy/pkg/internal/kube/
+            - github.com/convoy-release/convoy/pkg/internal/release/
+            - github.com/convoy-release/convoy/pkg/internal/util/
+          deny: *higher
+        api:
+          list-mode: lax
+          files: ["**/pkg/internal/api/**", "!$test"]
+          allow:
+            - github.com/convoy-release/convoy/pkg/internal/api/
+            - github.com/convoy-release/convoy/pkg/internal/content/
+            - github.com/convoy-release/convoy/pkg/internal/kube/
+            - github.com/convoy-release/convoy/pkg/internal/release/
+            - github.com/convoy-release/convoy/pkg/internal/util/
+          deny: *higher
+        apiserver:
+          list-mode: lax
+          files: ["**/pkg/internal/apiserver/**", "!$test"]
+          allow:
+            - github.com/convoy-release/convoy/pkg/internal/apiserver/
+            - github.com/convoy-release/convoy/pkg/internal/api/
+            - github.com/convoy-release/convoy/pkg/internal/content/
+            - github.com/convoy-release/convoy/pkg/internal/kube/
+            - github.com/convoy-release/convoy/pkg/internal/release/
+            - github.com/convoy-release/convoy/pkg/internal/util/
+          deny: *higher
+        controller:
+          list-mode: lax
+          files: ["**/pkg/internal/controller/**", "!$test"]
+          allow:
+            - github.com/convoy-release/convoy/pkg/internal/controller/
+            - github.com/convoy-release/convoy/pkg/internal/api/
+            - github.com/convoy-release/convoy/pkg/internal/content/
+            - github.com/convoy-release/convoy/pkg/internal/kube/
+            - github.com/convoy-release/convoy/pkg/internal/release/
+            - github.com/convoy-release/convoy/pkg/internal/util/
+          deny: *higher
+        webhook:
+          list-mode: lax
+          files: ["**/pkg/internal/webhook/**", "!$test"]
+          allow:
+            - github.com/convoy-release/convoy/pkg/internal/webhook/
+            - github.com/convoy-release/convoy/pkg/internal/api/
+            - github.com/convoy-release/convoy/pkg/internal/content/
+            - github.com/convoy-release/convoy/pkg/internal/kube/
+            - github.com/convoy-release/convoy/pkg/internal/release/
+            - github.com/convoy-release/convoy/pkg/internal/util/
+          deny: *higher
+        cli:
+          list-mode: lax
+          files: ["**/pkg/internal/cli/**", "!$test"]
+          allow:
+            - github.com/convoy-release/convoy/pkg/internal/cli/
+            - github.com/convoy-release/convoy/pkg/internal/api/
+            - github.com/convoy-release/convoy/pkg/internal/content/
+            - github.com/convoy-release/convoy/pkg/internal/kube/
+            - github.com/convoy-release/convoy/pkg/internal/release/
+            - github.com/convoy-release/convoy/pkg/internal/util/
+          deny: *higher
+        programs:
+          list-mode: lax
+          files: ["**/cmd/**", "!**/pkg/cmd/sandbox/**"]
+          deny:
+            - pkg: github.com/convoy-release/convoy/pkg/internal/dev
+              desc: only the sandbox's command imports the development tools
     nolintlint:
       require-explanation: true
       require-specific: true

@@ -1,4 +1,4 @@
-// Command convoy-apiserver is described in docs/architecture.md.
+// Command convoy-apiserver serves and stores convoy's kinds, as an aggregated API server.
 package main
 
 import (

@@ -1,4 +1,4 @@
-// Command convoy-controller-manager is described in docs/architecture.md.
+// Command convoy-controller-manager renders Releases and syncs them to their clusters.
 package main
 
 import (

@@ -1,4 +1,4 @@
-// Command convoy-hook-executor is described in docs/architecture.md.
+// Command convoy-hook-executor runs the hooks of Releases, and keeps their records.
 package main
 
 import (

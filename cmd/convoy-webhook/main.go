@@ -1,4 +1,4 @@
-// Command convoy-webhook is described in docs/triggers.md.
+// Command convoy-webhook receives the HTTP calls and GitHub events that fire Triggers.
 package main
 
 import (

@@ -14,7 +14,7 @@ import (
 // Source opens the files of a source. It may have to download them, so a render never waits for it in a slot of the pool.
 type Source func(ctx context.Context) (Files, error)
 
-// Files reads a source that is on disk or in memory, as a fetch.Reader does. A path that is not there gives an error
+// Files reads a source that is on disk or in memory, as a filetree.Reader does. A path that is not there gives an error
 // that is fs.ErrNotExist. Any other error ends the render, and is passed on as it is.
 type Files interface {
 	IsDir(name string) (bool, error)
