@@ -1,0 +1,172 @@
+// Package released tests that nothing which users may depend on has been removed or changed: exported Go names, API fields,
+// commands, and flags with their defaults. testdata/api.txt lists them.
+package released
+
+import (
+	"flag"
+	"fmt"
+	"go/ast"
+	"go/parser"
+	"go/token"
+	"go/types"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"testing"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/convoy-release/convoy/pkg/cmd/apiserver"
+	"github.com/convoy-release/convoy/pkg/cmd/controllermanager"
+	"github.com/convoy-release/convoy/pkg/cmd/hookexecutor"
+	"github.com/convoy-release/convoy/pkg/cmd/kubectlconvoy"
+	"github.com/convoy-release/convoy/pkg/cmd/sandbox"
+	"github.com/convoy-release/convoy/pkg/cmd/webhook"
+)
+
+const (
+	listFile = "testdata/api.txt"
+	pkgDir   = "../../.."
+)
+
+var release = flag.Bool("release", false, "Add what is new to "+listFile+". Nothing is ever removed from it.")
+
+// machineDefaults are the flags whose defaults depend on the machine.
+var machineDefaults = sets.New("cache-dir", "render-workers", "chart")
+
+// api holds one line for each thing that users may depend on.
+type api struct{ sets.Set[string] }
+
+func (a api) add(format string, args ...any) { a.Insert(fmt.Sprintf(format, args...)) }
+
+func TestTheReleasedAPIStillExists(t *testing.T) {
+	current := api{sets.New[string]()}
+	for _, dir := range []string{"apis", "generated", "cmd"} {
+		require.NoError(t, fs.WalkDir(os.DirFS(pkgDir), dir, current.addFile))
+	}
+	for _, command := range []*cobra.Command{
+		apiserver.NewCommand(), controllermanager.NewCommand(), hookexecutor.NewCommand(), kubectlconvoy.NewCommand(), sandbox.NewCommand(), webhook.NewCommand(),
+	} {
+		current.addCommand(command)
+	}
+
+	content, err := os.ReadFile(listFile)
+	require.NoError(t, err)
+	released := sets.New(strings.Split(string(content), "\n")...).Delete("")
+	assert.Empty(t, strings.Join(sets.List(released.Difference(current.Set)), "\n"), "these were released, and are gone or have changed")
+	if *release {
+		require.NoError(t, os.WriteFile(listFile, []byte(strings.Join(sets.List(released.Union(current.Set)), "\n")+"\n"), 0o644))
+	}
+}
+
+func (a api) addCommand(command *cobra.Command) {
+	path := command.CommandPath()
+	a.add("command %s", path)
+	for _, alias := range command.Aliases {
+		a.add("command %s alias %s", path, alias)
+	}
+	command.LocalFlags().VisitAll(func(f *pflag.Flag) {
+		a.add("command %s --%s %s", path, f.Name, f.Value.Type())
+		if f.Shorthand != "" {
+			a.add("command %s --%s is -%s", path, f.Name, f.Shorthand)
+		}
+		if !machineDefaults.Has(f.Name) {
+			a.add("command %s --%s defaults to %q", path, f.Name, f.DefValue)
+		}
+	})
+	for _, child := range command.Commands() {
+		a.addCommand(child)
+	}
+}
+
+// addFile leaves out the generated methods of the API types, which follow from the types.
+func (a api) addFile(path string, _ fs.DirEntry, err error) error {
+	name := filepath.Base(path)
+	if err != nil || !strings.HasSuffix(name, ".go") || strings.HasSuffix(name, "_test.go") || strings.HasPrefix(name, "zz_") || strings.HasPrefix(name, "generated.") {
+		return err
+	}
+	file, err := parser.ParseFile(token.NewFileSet(), filepath.Join(pkgDir, path), nil, parser.SkipObjectResolution)
+	if err != nil {
+		return err
+	}
+	pkg := filepath.Dir(path)
+	ast.FileExports(file)
+	for _, decl := range file.Decls {
+		switch decl := decl.(type) {
+		case *ast.FuncDecl:
+			if receiver := typesOf(decl.Recv); receiver == "" || ast.IsExported(strings.TrimPrefix(receiver, "*")) {
+				a.add("%s func %s%s", pkg, strings.TrimPrefix(receiver+"."+decl.Name.Name, "."), describe(decl.Type))
+			}
+		case *ast.GenDecl:
+			for _, spec := range decl.Specs {
+				a.addSpec(pkg, decl.Tok, spec)
+			}
+		}
+	}
+	return nil
+}
+
+func (a api) addSpec(pkg string, kind token.Token, spec ast.Spec) {
+	switch spec := spec.(type) {
+	case *ast.ValueSpec:
+		for i, name := range spec.Names {
+			if kind == token.CONST && i < len(spec.Values) {
+				a.add("%s const %s = %s", pkg, name, types.ExprString(spec.Values[i]))
+			} else {
+				a.add("%s %s %s", pkg, kind, name)
+			}
+		}
+	case *ast.TypeSpec:
+		a.add("%s type %s", pkg, spec.Name)
+		switch definition := spec.Type.(type) {
+		case *ast.StructType:
+			a.addMembers(pkg, spec.Name, definition.Fields)
+		case *ast.InterfaceType:
+			a.addMembers(pkg, spec.Name, definition.Methods)
+		default:
+			a.add("%s type %s %s", pkg, spec.Name, describe(definition))
+		}
+	}
+}
+
+func (a api) addMembers(pkg string, owner *ast.Ident, members *ast.FieldList) {
+	for _, member := range members.List {
+		description := describe(member.Type)
+		if member.Tag != nil {
+			description += " json:" + reflect.StructTag(strings.Trim(member.Tag.Value, "`")).Get("json")
+		}
+		if len(member.Names) == 0 {
+			a.add("%s type %s embeds %s", pkg, owner, description)
+		}
+		for _, name := range member.Names {
+			a.add("%s type %s.%s %s", pkg, owner, name, description)
+		}
+	}
+}
+
+// describe leaves out the names of parameters, which may change.
+func describe(expression ast.Expr) string {
+	if function, ok := expression.(*ast.FuncType); ok {
+		return fmt.Sprintf("(%s) (%s)", typesOf(function.Params), typesOf(function.Results))
+	}
+	return types.ExprString(expression)
+}
+
+func typesOf(fields *ast.FieldList) string {
+	if fields == nil {
+		return ""
+	}
+	var all []string
+	for _, field := range fields.List {
+		for range max(len(field.Names), 1) {
+			all = append(all, describe(field.Type))
+		}
+	}
+	return strings.Join(all, ", ")
+}
