@@ -7,9 +7,10 @@ IMAGE ?= localhost/convoy:dev
 ARCH ?= $(shell go env GOARCH)
 SERVER_PLATFORMS ?= linux/amd64 linux/arm64
 PLUGIN_PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
+FUZZTIME ?= 30s
 E2E := /pkg/internal/dev/e2e
 
-.PHONY: build image dist demo sandbox test test-install test-dist chaos bench bench-scale generate verify clean help
+.PHONY: build image dist demo sandbox test test-install test-dist fuzz chaos bench bench-scale generate verify clean help
 
 build: ## Put convoy's programs, and what the sandbox needs, in bin/
 	@hack/build-programs.sh '$(VERSION)'
@@ -39,6 +40,9 @@ test-install: build image ## Install, upgrade and uninstall the chart on a real 
 
 test-dist: build ## Run the demo outside the checkout, from an archive and from go install of the last commit
 	@hack/test-dist.sh '$(VERSION)'
+
+fuzz: ## Run each fuzz target for FUZZTIME
+	@hack/fuzz.sh '$(FUZZTIME)'
 
 chaos: build ## Inject 200 faults while 50 Releases change; SEED=N repeats a schedule
 	go test -count=1 -timeout=40m -v .$(E2E)/chaos -args -releases=50 -faults=200 -every-event -seed=$(or $(SEED),0)

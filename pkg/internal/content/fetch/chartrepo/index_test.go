@@ -6,6 +6,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.yaml.in/yaml/v3"
 
 	"github.com/convoy-release/convoy/pkg/internal/content/fetch/upstream"
 )
@@ -73,4 +74,22 @@ func TestAnIndexMayBeWrittenInAnyStyle(t *testing.T) {
 		_, err := parseIndex([]byte(text))
 		require.ErrorIs(t, err, errNotIndex, text)
 	}
+}
+
+func FuzzIndex(f *testing.F) {
+	f.Add(helmsIndex)
+	f.Add("apiVersion: v1\nentries:\n  db:\n  - &same {version: 1.0.0, urls: [a]}\n  web:\n  - *same\n")
+	f.Add(`{"apiVersion": "v1", "entries": {"db": [{"version": "1.0.0", "urls": ["a"], "digest": "AB"}]}}`)
+	f.Fuzz(func(t *testing.T, text string) {
+		var whole, byChart indexFile
+		if yaml.Unmarshal([]byte(text), &whole) == nil && byChart.decodeByChart([]byte(text)) {
+			require.Equal(t, whole, byChart, "to decode one chart at a time must only save memory")
+		}
+		charts, _ := parseIndex([]byte(text))
+		for name := range charts {
+			if version, err := charts.Resolve(upstream.Selector{Name: name}); err == nil {
+				require.Equal(t, charts[name][version.Revision], version)
+			}
+		}
+	})
 }

@@ -1,0 +1,39 @@
+package fetchtest
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"io/fs"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/convoy-release/convoy/pkg/internal/content/fetch/filetree"
+	"github.com/convoy-release/convoy/pkg/internal/content/fetch/upstream"
+)
+
+// FuzzLimit is the size limit of a source in fuzz tests.
+const FuzzLimit = 1 << 20
+
+// CheckContent reads all that it can of content that may be damaged, and closes it. No name may lead out of the source,
+// each file must match its sum, and no more than FuzzLimit may be read.
+func CheckContent(t *testing.T, content filetree.Content) {
+	download := filetree.NewDownload(content, upstream.Version{}, FuzzLimit)
+	defer download.Close()
+	reader := download.NewReader()
+	// Damaged content may give any error.
+	listed, _ := reader.List(t.Context(), ".")
+	var total int
+	for _, name := range listed.Files {
+		require.True(t, fs.ValidPath(name), "%q", name)
+		var file bytes.Buffer
+		if reader.Copy(&file, name) != nil {
+			continue
+		}
+		sum, err := reader.Sum(name)
+		require.NoError(t, err)
+		require.Equal(t, sha256.Sum256(file.Bytes()), sum)
+		total += file.Len()
+	}
+	require.LessOrEqual(t, total, FuzzLimit)
+}
