@@ -11,7 +11,6 @@ import (
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
-	"github.com/convoy-release/convoy/pkg/internal/util/managedfields"
 )
 
 // releaseStatusStrategy leaves the requests alone: they name users, so only the server writes them.
@@ -24,14 +23,7 @@ var releaseStatusStrategy = fieldRules[core.Release]{
 	},
 }
 
-// The library has its own ways with an object that has this many managers, or that etcd may refuse.
-const (
-	manyManagers = 10
-	largeRelease = 1 << 20
-)
-
-// statusREST serves releases/status. A PUT there is most of the server's work, and a fifth of that would go to the library's
-// field manager, which walks the whole Release three times. So the server records the owners of a status itself.
+// statusREST serves releases/status. A controller's PUT changes only the fields that the controller owns and knows.
 type statusREST struct {
 	*fieldREST
 }
@@ -51,24 +43,13 @@ type statusPut struct {
 }
 
 func (p statusPut) UpdatedObject(ctx context.Context, stored runtime.Object) (runtime.Object, error) {
-	old := stored.(*core.Release)
-	recordsOwners := len(old.ManagedFields) > 0 && len(old.ManagedFields) < manyManagers && old.Size() <= largeRelease
-	if recordsOwners {
-		// The field manager passes over an object that has no managers.
-		unmanaged := *old
-		unmanaged.ManagedFields = nil
-		stored = &unmanaged
-	}
 	obj, err := p.UpdatedObjectInfo.UpdatedObject(ctx, stored)
 	if err != nil {
 		return nil, err
 	}
 	release := obj.(*core.Release)
-	if release.Status, err = protocol.MergeStatus(&old.Status, release, p.manager); err != nil {
+	if release.Status, err = protocol.MergeStatus(&stored.(*core.Release).Status, release, p.manager); err != nil {
 		return nil, apierrors.NewServiceUnavailable(err.Error())
 	}
-	if recordsOwners {
-		release.ManagedFields, err = managedfields.AfterStatusPut(old, &release.Status, p.manager, metav1.Now())
-	}
-	return release, err
+	return release, nil
 }

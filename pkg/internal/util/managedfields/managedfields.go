@@ -1,4 +1,4 @@
-// Package managedfields reads and keeps an object's managedFields.
+// Package managedfields reads an object's managedFields.
 package managedfields
 
 import (
