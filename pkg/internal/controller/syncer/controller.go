@@ -7,7 +7,6 @@ import (
 	"context"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -44,8 +43,6 @@ type syncer struct {
 	polls        *pollRequests
 	large        largeObjects
 	ledgers      sync.Map // types.NamespacedName to *ledger
-	// lastWrite is that of any Release.
-	lastWrite atomic.Pointer[writeTiming]
 }
 
 // Add adds the syncer, and the renderer that feeds it, to a manager.

@@ -9,7 +9,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
-	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 )
 
 // These hold back writes that only say how things are coming along, in the hope that the next write will say more.
@@ -17,31 +16,8 @@ const (
 	// progressPause spaces the news of objects coming up, which comes in bursts, and just when the executor is writing too.
 	progressPause = 250 * time.Millisecond
 	// renderGrace is how long a new generation goes unreported while its render is not there.
-	renderGrace  = time.Second
-	longestPause = 10 * time.Second
+	renderGrace = time.Second
 )
-
-// writeTiming is how long a write of a status took, and when it ended.
-type writeTiming struct {
-	took  time.Duration
-	ended time.Time
-}
-
-// endOf returns when a pause that began at a time is over. It is longer after a slow write, so that a busy API server gets fewer.
-func (w *writeTiming) endOf(pause time.Duration, began time.Time) time.Time {
-	if w == nil || began.Sub(w.ended) > longestPause {
-		return began.Add(pause)
-	}
-	return began.Add(min(max(pause, 50*w.took), longestPause))
-}
-
-// endOfGrace returns until when a Release goes unreported for want of its render. Only one that has no health to lose waits longer.
-func (w *writeTiming) endOfGrace(release *core.Release, pendingSince time.Time) time.Time {
-	if protocol.CurrentSync(release).Number > 0 {
-		return pendingSince.Add(renderGrace)
-	}
-	return w.endOf(renderGrace, pendingSince)
-}
 
 // mayLag is true if the status need not be stored yet, and then has the Release looked at again when it does.
 func (s *state) mayLag(stored *core.ReleaseStatus, until time.Time) bool {

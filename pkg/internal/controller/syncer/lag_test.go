@@ -47,28 +47,3 @@ func TestOnlyNewsOfObjectsComingUpMayLag(t *testing.T) {
 		})
 	}
 }
-
-func TestPausesAreLongerOnlyWhileTheServerIsBusy(t *testing.T) {
-	began := time.Unix(1000, 0)
-	for _, c := range []struct {
-		last *writeTiming
-		want time.Duration
-	}{
-		{nil, 250 * time.Millisecond},
-		{&writeTiming{took: time.Millisecond, ended: began}, 250 * time.Millisecond},
-		{&writeTiming{took: 100 * time.Millisecond, ended: began}, 5 * time.Second},
-		{&writeTiming{took: time.Minute, ended: began}, 10 * time.Second},
-		{&writeTiming{took: time.Minute, ended: began.Add(-15 * time.Second)}, 250 * time.Millisecond},
-	} {
-		assert.Equal(t, c.want, c.last.endOf(progressPause, began).Sub(began), "after %+v", c.last)
-	}
-}
-
-func TestABusyServerDoesNotDelayNewsOfADeployedRelease(t *testing.T) {
-	began, release := time.Unix(1000, 0), &core.Release{}
-	slow := &writeTiming{took: time.Second, ended: began}
-	assert.Equal(t, 10*time.Second, slow.endOfGrace(release, began).Sub(began))
-	release.Status.LastAttempted = &core.SyncStatus{}
-	release.Status.LastAttempted.Number = 1
-	assert.Equal(t, time.Second, slow.endOfGrace(release, began).Sub(began))
-}

@@ -96,7 +96,7 @@ func (p *pass) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if p.conclude(); p.mayLag(&p.stored.Status, p.lastWrite.Load().endOf(progressPause, p.ledger.storedAt)) {
+	if p.conclude(); p.mayLag(&p.stored.Status, p.ledger.storedAt.Add(progressPause)) {
 		return nil
 	}
 	return p.write(ctx)
@@ -215,7 +215,7 @@ func (p *pass) write(ctx context.Context) error {
 	if equality.Semantic.DeepEqual(p.release.Status, p.stored.Status) {
 		return nil
 	}
-	before, began := p.stored, time.Now()
+	before := p.stored
 	after, err := p.releases.WriteStatus(ctx, before, p.release.Status)
 	if err != nil {
 		return err
@@ -223,7 +223,6 @@ func (p *pass) write(ctx context.Context) error {
 	p.adopt(after)
 	p.confirmed = true
 	p.ledger.storedAt = time.Now()
-	p.lastWrite.Store(&writeTiming{took: time.Since(began), ended: p.ledger.storedAt})
 	p.Announce(after, eventsBetween(before, after)...)
 	return errors.Join(p.keepRevisions(ctx, before, after), p.dropAttachments(ctx, before, after))
 }

@@ -83,7 +83,7 @@ func (p *pass) takeRender(ctx context.Context) (hold bool, err error) {
 			return false, err
 		}
 		if !wanted.PendingSince.IsZero() {
-			hold = p.release.Status.ObservedGeneration != p.release.Generation && !p.hasCome(p.lastWrite.Load().endOfGrace(p.release, wanted.PendingSince))
+			hold = p.release.Status.ObservedGeneration != p.release.Generation && !p.hasCome(wanted.PendingSince.Add(renderGrace))
 			// A sync that has been asked for takes the place of a stored one that has not begun.
 			if hold || protocol.PendingSyncRequest(p.release) != nil {
 				return hold, nil
