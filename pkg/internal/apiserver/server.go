@@ -26,9 +26,6 @@ import (
 func (o *Options) Run(ctx context.Context) error {
 	routeStorageClientLogs()
 	heap.Pace()
-	if err := setFeatures(); err != nil {
-		return err
-	}
 	if len(o.generic.Etcd.StorageConfig.Transport.ServerList) > 0 {
 		return o.runOn(ctx, nil)
 	}
