@@ -23,6 +23,7 @@ import (
 	pullup "github.com/convoy-release/convoy/pkg/apis/pullup/v1beta1"
 	pullupclient "github.com/convoy-release/convoy/pkg/generated/clientset/typed/pullup/v1beta1"
 	"github.com/convoy-release/convoy/pkg/internal/util/daemon"
+	"github.com/convoy-release/convoy/pkg/internal/util/storeerror"
 	"github.com/convoy-release/convoy/pkg/internal/util/text"
 	"github.com/convoy-release/convoy/pkg/internal/util/unserved"
 )
@@ -132,7 +133,7 @@ func probes(api pullupclient.GitHubWebhooksGetter, stopping *atomic.Bool) http.H
 		}
 		ctx, cancel := context.WithTimeout(r.Context(), probeTimeout)
 		defer cancel()
-		if _, err := api.GitHubWebhooks(metav1.NamespaceAll).List(ctx, metav1.ListOptions{Limit: 1}); err != nil {
+		if _, err := api.GitHubWebhooks(metav1.NamespaceAll).List(ctx, metav1.ListOptions{Limit: 1}); err != nil && !storeerror.IsAwaitingRestore(err) {
 			http.Error(w, err.Error(), http.StatusServiceUnavailable)
 			return
 		}

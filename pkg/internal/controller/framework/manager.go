@@ -34,6 +34,7 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/kube/identity"
 	"github.com/convoy-release/convoy/pkg/internal/kube/target"
 	"github.com/convoy-release/convoy/pkg/internal/util/daemon"
+	"github.com/convoy-release/convoy/pkg/internal/util/storeerror"
 	"github.com/convoy-release/convoy/pkg/internal/util/unserved"
 )
 
@@ -169,7 +170,12 @@ func readsReleases(base manager.Manager) healthz.Checker {
 	return func(request *http.Request) error {
 		ctx, cancel := context.WithTimeout(request.Context(), probeTimeout)
 		defer cancel()
-		if err := base.GetAPIReader().List(ctx, &core.ReleaseList{}, client.Limit(1)); err != nil {
+		err := base.GetAPIReader().List(ctx, &core.ReleaseList{}, client.Limit(1))
+		if storeerror.IsAwaitingRestore(err) {
+			// The restore comes after the installation, and "helm install --atomic" would undo one whose Pods are not ready.
+			return nil
+		}
+		if err != nil {
 			return err
 		}
 		if !base.GetCache().WaitForCacheSync(ctx) {

@@ -54,10 +54,8 @@ func (s *sandbox) startConvoyControllers(ctx context.Context) error {
 			return err
 		}
 	}
-	// The controllers are not ready until someone restores or accepts the store, which takes a running sandbox.
 	if err := s.storeRefusal(ctx); err != nil {
 		s.out.Printf("%v", err)
-		return nil
 	}
 	for _, c := range controllers {
 		if err := s.awaitReadyz(ctx, c.name, "http://"+c.ports.Health.address()); err != nil {
