@@ -176,10 +176,17 @@ func loggers(t *testing.T, path string) (names []string) {
 	require.NoError(t, err)
 	for line := range strings.Lines(string(content)) {
 		var entry struct {
-			TS          float64
+			TS          json.RawMessage
 			Logger, Msg string
 		}
-		if strings.HasSuffix(line, "\n") && assert.NoError(t, json.Unmarshal([]byte(line), &entry), line) && !slices.Contains(names, entry.Logger) {
+		if !strings.HasSuffix(line, "\n") || !assert.NoError(t, json.Unmarshal([]byte(line), &entry), line) {
+			continue
+		}
+		// k8s.io/apiserver gives its etcd clients a logger of their own, which writes the time as text.
+		if entry.Logger != "etcd-client" {
+			assert.Regexp(t, `^[\d.]+$`, string(entry.TS), line)
+		}
+		if !slices.Contains(names, entry.Logger) {
 			names = append(names, entry.Logger)
 		}
 	}
