@@ -13,6 +13,9 @@ const baseRoom = 16 << 20
 
 // Pace lets the heap grow by baseRoom and a quarter between collections, unless GOGC is set. Go's own rule, to let it
 // double, has a small heap collected all the time, and a large one, which is mostly caches, held twice.
+//
+// Without this, the benchmark's peak memory with 1,000 Releases is a fifth higher. GOMEMLIMIT cannot take its place, because
+// it acts only near a fixed limit, and a limit that suits a small installation would make a large one collect without end.
 func Pace() {
 	if os.Getenv("GOGC") == "" {
 		pace(struct{}{})
