@@ -179,9 +179,10 @@ func loggers(t *testing.T, path string) (names []string) {
 			TS          json.RawMessage
 			Logger, Msg string
 		}
-		if !strings.HasSuffix(line, "\n") || !assert.NoError(t, json.Unmarshal([]byte(line), &entry), line) {
+		if !strings.HasSuffix(line, "\n") {
 			continue
 		}
+		require.NoError(t, json.Unmarshal([]byte(line), &entry), line)
 		// k8s.io/apiserver gives its etcd clients a logger of their own, which writes the time as text.
 		if entry.Logger != "etcd-client" {
 			assert.Regexp(t, `^[\d.]+$`, string(entry.TS), line)
