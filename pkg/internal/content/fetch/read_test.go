@@ -194,3 +194,11 @@ func TestALargeSourceIsRefused(t *testing.T) {
 		})
 	}
 }
+
+func TestAFileWhoseNameIsNotUTF8CanBeRead(t *testing.T) {
+	repo, want := newRepository(t), map[string]string{"caf\xe9.yaml": "1"}
+	commit := repo.commit(want)
+	got, err := readFiles(t.Context(), newClient(t), serve(t, repo.backend()).remote(), at(commit), ".")
+	require.NoError(t, err)
+	assert.Equal(t, want, texts(got))
+}

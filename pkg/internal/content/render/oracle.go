@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"path/filepath"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -105,7 +106,7 @@ func (o *oracle) answer(ctx context.Context, q engine.Question, send func(engine
 	case engine.VerbScope:
 		return engine.Answer{Namespaced: o.scopes[q.Kind]}, nil
 	}
-	if !fs.ValidPath(q.Path) {
+	if !filepath.IsLocal(q.Path) {
 		return engine.Answer{}, nil
 	}
 	files := o.opened[q.Repository]

@@ -3,7 +3,7 @@ package fetchtest
 import (
 	"bytes"
 	"crypto/sha256"
-	"io/fs"
+	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -25,7 +25,7 @@ func CheckContent(t *testing.T, content filetree.Content) {
 	listed, _ := reader.List(t.Context(), ".")
 	var total int
 	for _, name := range listed.Files {
-		require.True(t, fs.ValidPath(name), "%q", name)
+		require.True(t, filepath.IsLocal(name), "%q", name)
 		var file bytes.Buffer
 		if reader.Copy(&file, name) != nil {
 			continue

@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -87,7 +88,8 @@ type resolver struct {
 
 // find returns the file or directory at a path from the root. A leading slash also means the root.
 func (r *resolver) find(given string) (found *Node, name string, err error) {
-	if name = path.Clean(strings.TrimLeft(given, "/")); !fs.ValidPath(name) {
+	// fs.ValidPath would also refuse a name that is not UTF-8, which Git allows.
+	if name = path.Clean(strings.TrimLeft(given, "/")); !filepath.IsLocal(name) {
 		return nil, "", fmt.Errorf("path %q leads out of the source", given)
 	}
 	found, walked, links := r.tree.Root(), ".", new(0)

@@ -2,8 +2,8 @@ package engine
 
 import (
 	"fmt"
-	"io/fs"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -119,7 +119,7 @@ func resolvePath(dir, given string) (string, error) {
 		dir = "."
 	}
 	name := path.Join(dir, given)
-	if !fs.ValidPath(name) {
+	if !filepath.IsLocal(name) {
 		return "", fmt.Errorf("path %q leads out of the source", given)
 	}
 	return name, nil

@@ -82,3 +82,11 @@ func TestALostSeparatorPrunesNothing(t *testing.T) {
 		})
 	}
 }
+
+func TestAManifestWhoseFileNameIsNotUTF8IsApplied(t *testing.T) {
+	a := newApp(t)
+	a.Commit(harness.Files{"app/caf\xe9.yaml": harness.ConfigMap("a", "1")})
+	release(a, "{type: manifests, manifests: {paths: [app]}}")
+	a.AwaitReady(1)
+	assert.Equal(t, "1", a.Value("a"))
+}
