@@ -50,9 +50,12 @@ func syncNumber(release *core.Release) int64 {
 
 // blocker returns the failed gate that holds a Release back.
 func blocker(release *core.Release) (entry, bool) {
+	// A gate that is retried after its phase has passed can fail too. No phase is open then, but the Release is not Ready.
+	isStalled := release.Status.HookPhase == nil && harness.Condition(release, core.ConditionStalled).Reason == core.ReasonHookFailed
 	for _, run := range entries(release) {
 		hasFailed := run.State == core.HookFailed || run.State == core.HookTimedOut
-		if open := release.Status.HookPhase; open != nil && open.Phase == run.phase && hasFailed && run.FollowUpAction == core.FailureFail {
+		isOpen := release.Status.HookPhase != nil && release.Status.HookPhase.Phase == run.phase
+		if (isOpen || isStalled && run.phase != core.PhaseSyncFailed) && hasFailed && run.FollowUpAction == core.FailureFail {
 			return run, true
 		}
 	}
