@@ -15,7 +15,6 @@ import (
 	"k8s.io/utils/ptr"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
-	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 	"github.com/convoy-release/convoy/pkg/internal/release/revision"
 )
 
@@ -102,7 +101,7 @@ func (r revisionREST) isHeld(ctx context.Context, part *core.ReleaseRevision, op
 	}
 	release := found.(*core.Release)
 	isForced := options != nil && ptr.Equal(options.GracePeriodSeconds, ptr.To[int64](0))
-	if string(release.UID) != part.Labels[core.LabelReleaseUID] || isForced && !worksFrom(release, part.Spec.Number) {
+	if string(release.UID) != part.Labels[core.LabelReleaseUID] || isForced && !revision.IsNeeded(release, part.Spec.Number) {
 		return false, nil
 	}
 	if part.Spec.Part == 0 {
@@ -113,14 +112,6 @@ func (r revisionREST) isHeld(ctx context.Context, part *core.ReleaseRevision, op
 		return false, ignoreNotFound(err)
 	}
 	return part.Spec.Part < head.(*core.ReleaseRevision).Spec.Parts, nil
-}
-
-// worksFrom reports whether a Release needs the revision of a sync to go on, to prune or to roll back.
-func worksFrom(release *core.Release, number int64) bool {
-	return slices.Contains([]int64{
-		protocol.CurrentSync(release).Number, protocol.DeployedSync(release).Number,
-		ptr.Deref(release.Status.LastSuccessful, core.SyncSummary{}).Number, ptr.Deref(release.Status.LastHealthy, core.SyncSummary{}).Number,
-	}, number)
 }
 
 // removeFinalizerUnlessHeld follows a deletion that only marked a revision, because it has other finalizers too.

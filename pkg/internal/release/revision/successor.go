@@ -53,14 +53,19 @@ func Successor(release *core.Release, rendered Rendered, basis Basis) *Content {
 // Expired tells whether the Release's retention policy lets go of an earlier revision.
 func Expired(release *core.Release, number int64) bool {
 	keep := int64(ptr.Deref(release.Spec.RetentionPolicy.KeepHistory, defaultKeepHistory))
-	successful := ptr.Deref(release.Status.LastSuccessful, core.SyncSummary{})
-	healthy := ptr.Deref(release.Status.LastHealthy, core.SyncSummary{})
 	// The render that was rolled back is still the one to preview.
 	if render := release.Status.Render; render != nil && render.RolledBack && keep == 1 {
 		keep++
 	}
-	return keep > 0 && number <= protocol.CurrentSync(release).Number-keep &&
-		!slices.Contains([]int64{successful.Number, healthy.Number, protocol.DeployedSync(release).Number}, number)
+	return keep > 0 && number <= protocol.CurrentSync(release).Number-keep && !IsNeeded(release, number)
+}
+
+// IsNeeded reports whether a Release needs the revision of a sync to go on, to prune or to roll back.
+func IsNeeded(release *core.Release, number int64) bool {
+	return slices.Contains([]int64{
+		protocol.CurrentSync(release).Number, protocol.DeployedSync(release).Number,
+		ptr.Deref(release.Status.LastSuccessful, core.SyncSummary{}).Number, ptr.Deref(release.Status.LastHealthy, core.SyncSummary{}).Number,
+	}, number)
 }
 
 // inherited drops an object from the inventory only a whole sync after it was last rendered,
