@@ -47,11 +47,6 @@ func Bool(expression string, variables map[string]any) (bool, error) {
 	return new(Meter).Bool(expression, variables)
 }
 
-// String evaluates a CEL expression that gives a string.
-func String(expression string, variables map[string]any) (string, error) {
-	return new(Meter).String(expression, variables)
-}
-
 // ReleaseBudget is the cost after which no more of a Release's ifs, or of its health rules, are evaluated.
 const ReleaseBudget = 3 * maxCost
 

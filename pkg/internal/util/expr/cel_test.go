@@ -63,7 +63,7 @@ func TestString(t *testing.T) {
 		`"a-b-c".replace("-", "")`:                       "abc",
 		`"a-b-c".replace("-", "+", 1)`:                   "a+b-c",
 	} {
-		got, err := String(expression, testVariables())
+		got, err := new(Meter).String(expression, testVariables())
 		require.NoError(t, err, expression)
 		assert.Equal(t, want, got)
 	}
