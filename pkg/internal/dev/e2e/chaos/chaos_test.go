@@ -8,15 +8,12 @@ import (
 	"fmt"
 	"hash/fnv"
 	"math/rand/v2"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/go-logr/logr"
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
@@ -53,14 +50,7 @@ func startSandbox(t *testing.T) map[string][2]harness.Replica {
 		}
 	}
 	sandbox = harness.Sandbox{}
-	require.NoError(t, sandbox.Start(args...))
-	t.Cleanup(func() {
-		if sandbox.Stop(); t.Failed() {
-			t.Log("The programs' logs are in", filepath.Join(sandbox.Dir, "logs"))
-		} else {
-			os.RemoveAll(sandbox.Dir)
-		}
-	})
+	sandbox.StartFor(t, args...)
 	replicas := map[string][2]harness.Replica{}
 	for _, program := range controllers {
 		replicas[program] = sandbox.StartStandby(t, program, leaseFlags...)

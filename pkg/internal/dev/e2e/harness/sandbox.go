@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
+	"github.com/stretchr/testify/require"
 	"k8s.io/client-go/kubernetes"
 	kubescheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
@@ -116,6 +117,19 @@ func (s *Sandbox) Start(args ...string) (err error) {
 			}
 		}
 	}
+}
+
+// StartFor starts the sandbox for one test. If that test fails, the sandbox's directory is left to be looked at.
+func (s *Sandbox) StartFor(t *testing.T, args ...string) {
+	t.Helper()
+	require.NoError(t, s.Start(args...))
+	t.Cleanup(func() {
+		if s.Stop(); t.Failed() {
+			t.Log("The programs' logs are in", filepath.Join(s.Dir, "logs"))
+		} else {
+			os.RemoveAll(s.Dir)
+		}
+	})
 }
 
 // Output returns what the sandbox has printed.

@@ -81,14 +81,7 @@ func install(t *testing.T) *installation {
 	for _, program := range controllers {
 		args = append(args, argsFor(program, "--leader-elect-resource-namespace=never-granted")...)
 	}
-	require.NoError(t, i.Start(args...))
-	t.Cleanup(func() {
-		if i.Stop(); t.Failed() {
-			t.Log("The replicas' logs are in", filepath.Join(i.Dir, "logs"))
-		} else {
-			os.RemoveAll(i.Dir)
-		}
-	})
+	i.StartFor(t, args...)
 
 	endpoints := i.startEtcd()
 	for n := range 2 {

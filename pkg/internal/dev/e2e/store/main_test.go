@@ -43,14 +43,7 @@ func start(t *testing.T, flags ...string) *harness.Sandbox {
 		args = append(args, "--arg="+apiServer+"="+flag)
 	}
 	sandbox := &harness.Sandbox{}
-	require.NoError(t, sandbox.Start(args...))
-	t.Cleanup(func() {
-		if sandbox.Stop(); t.Failed() {
-			t.Log("The programs' logs are in", filepath.Join(sandbox.Dir, "logs"))
-		} else {
-			os.RemoveAll(sandbox.Dir)
-		}
-	})
+	sandbox.StartFor(t, args...)
 	return sandbox
 }
 
