@@ -21,7 +21,7 @@ import (
 type ApproveOptions struct {
 	// DryRun lists the objects, and approves nothing.
 	DryRun bool
-	// Timeout bounds the wait for the list of objects. 0 is no limit.
+	// Timeout bounds the wait for the list of objects. 0 means no limit.
 	Timeout time.Duration
 }
 

@@ -30,7 +30,7 @@ func TestWaitForAnEdit(t *testing.T) {
 		"nor is a suspended Release":              {clitest.Smoke, []*core.Release{clitest.ReleaseAt(done, clitest.Suspended, clitest.WithPending(clitest.Smoke))}, outcome{}},
 		"nor is a hook behind a failure":          {clitest.Seed, []*core.Release{clitest.ReleaseAt(preSync, migrateFailed, clitest.WithPending(clitest.Seed))}, outcome{}},
 		"an earlier failure is not the write's":   {clitest.Migrate, []*core.Release{clitest.ReleaseAt(preSync, migrateFailed)}, outcome{}},
-		"a mended hook's new attempt is":          {clitest.Migrate, []*core.Release{clitest.ReleaseAt(preSync, migrateFailed), clitest.ReleaseAt(preSync, clitest.WithRun(clitest.Migrate, 2, core.HookFailed))}, outcome{err: "failed"}},
+		"an edited hook's new attempt is":         {clitest.Migrate, []*core.Release{clitest.ReleaseAt(preSync, migrateFailed), clitest.ReleaseAt(preSync, clitest.WithRun(clitest.Migrate, 2, core.HookFailed))}, outcome{err: "failed"}},
 		"and so is a hook that the write let by":  {clitest.Migrate, []*core.Release{clitest.ReleaseAt(preSync, migrateFailed, clitest.WithPending(clitest.Seed)), clitest.ReleaseAt(preSync, tolerated, clitest.WithRun(clitest.Seed, 1, core.HookRunning))}, outcome{waiting: "seed"}},
 		"a result that was missed is no success":  {clitest.Smoke, []*core.Release{clitest.ReleaseAt(done, clitest.WithRun(clitest.Smoke, 1, core.HookRunning)), clitest.ReleaseAt(preSync, clitest.NextSync)}, outcome{err: "moved on"}},
 		"a hook whose if is false is not awaited": {clitest.Smoke, []*core.Release{clitest.ReleaseAt(done)}, outcome{}},

@@ -34,7 +34,7 @@ type records struct {
 	name   types.NamespacedName
 }
 
-// read returns nil if there is no record.
+// read returns nil if the Lease does not exist.
 func (r records) read(ctx context.Context) (*record, error) {
 	lease, err := r.leases.Leases(r.name.Namespace).Get(ctx, r.name.Name, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {

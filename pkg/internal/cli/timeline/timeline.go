@@ -209,7 +209,7 @@ func PendingHooks(release *core.Release) []core.HookReference {
 	return nil
 }
 
-// ExecutorIsCurrent is true if the status has taken in the latest hooks and requests. With no hooks there is no verdict.
+// ExecutorIsCurrent reports whether the executor has seen the latest hooks and requests. A Release without hooks needs no verdict.
 func ExecutorIsCurrent(release *core.Release) bool {
 	return protocol.Verdict(release) != nil || !protocol.HasHooks(release, protocol.Phases...)
 }

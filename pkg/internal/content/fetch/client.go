@@ -62,7 +62,7 @@ func NewClient(options upstream.Options) (*Client, error) {
 	return &Client{options: options, contents: newContentCache(), sources: map[string]*source{}}, nil
 }
 
-// List asks a source what it holds. An OCI registry is asked for what is wanted only. An empty source is no error.
+// List asks a source what it holds. An OCI registry is asked for what is wanted only. An empty source is not an error.
 func (c *Client) List(ctx context.Context, remote upstream.Remote, wanted ...upstream.Selector) (upstream.Listing, error) {
 	src, err := c.source(remote)
 	if err != nil {

@@ -53,7 +53,7 @@ func (p *planner) setBack(run protocol.Run, what string, outcome Outcome) {
 	}
 }
 
-// isAdoptable is true of an object that we created for this very run before a crash, and that has not started.
+// isAdoptable reports whether the executor created an object for this run before a crash, and the object has not started.
 func isAdoptable(found *Workload, wanted *unstructured.Unstructured) bool {
 	return found.Digest == wanted.GetAnnotations()[annotationDigest] && !found.Deleting && (found.Held || !found.IsJobOrPod())
 }

@@ -41,7 +41,7 @@ func TooSlow(limit time.Duration) error {
 	return Refusal(fmt.Sprintf("the server did not finish within the limit of %g s", limit.Seconds()))
 }
 
-// StatusError is an HTTP status that is no success.
+// StatusError is the status code of an HTTP request that failed.
 type StatusError int
 
 func (code StatusError) Error() string {

@@ -41,12 +41,12 @@ func TestASymlinkWhoseTargetWasMovedPrunesNothing(t *testing.T) {
 			release(a, content)
 			a.AwaitReady(1)
 
-			symlink(a, "app/templates/b.yaml", "../../shared/b.yaml")
-			a.Commit(harness.Files{"shared/b.yaml": harness.ConfigMap("b", "1")})
+			symlink(a, "app/templates/b.yaml", "../../common/b.yaml")
+			a.Commit(harness.Files{"common/b.yaml": harness.ConfigMap("b", "1")})
 			a.AwaitReady(2)
 
 			// The files that can be read are now those of the first sync, whose render is still stored.
-			moved := a.Commit(harness.Files{"shared/b.yaml": "", "moved/b.yaml": harness.ConfigMap("b", "1")})
+			moved := a.Commit(harness.Files{"common/b.yaml": "", "moved/b.yaml": harness.ConfigMap("b", "1")})
 			assert.Contains(t, failureOf(a, moved), `symlink "app/templates/b.yaml" points to a path that does not exist`)
 			assert.Equal(t, "1", a.Value("b"))
 		})
