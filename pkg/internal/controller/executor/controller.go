@@ -22,6 +22,7 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/release/hook"
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 	"github.com/convoy-release/convoy/pkg/internal/release/revision"
+	"github.com/convoy-release/convoy/pkg/internal/release/revision/revisionstore"
 )
 
 // podAccessEntries bounds the answers about Pods that are remembered.
@@ -30,7 +31,7 @@ const podAccessEntries = 1000
 type executor struct {
 	*framework.Manager
 	releases  *framework.Releases
-	revisions *revision.Store
+	revisions *revisionstore.Store
 	records   *records.Keeper
 	workloads *target.Watches[*hook.Workload]
 	// claims knows whether each claim is being deleted. It is used only while a finished workload mounts one.
@@ -56,7 +57,7 @@ func Add(manager *framework.Manager) error {
 	e := &executor{
 		Manager:   manager,
 		releases:  framework.NewReleases(manager, hook.FieldManager),
-		revisions: revision.NewStore(manager.GetClient()),
+		revisions: revisionstore.New(manager.GetClient()),
 		records:   records.NewKeeper(manager.GetClient()),
 		workloads: target.NewWatches(workloadLens, queue.Add),
 		claims:    target.NewWatches(claimLens, queue.Add),

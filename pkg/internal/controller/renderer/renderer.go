@@ -22,6 +22,7 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/kube/target"
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 	"github.com/convoy-release/convoy/pkg/internal/release/revision"
+	"github.com/convoy-release/convoy/pkg/internal/release/revision/revisionstore"
 	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
@@ -36,14 +37,14 @@ type Renderer struct {
 	Config
 	poller     *source.Poller
 	references *references
-	revisions  *revision.Store
+	revisions  *revisionstore.Store
 	notify     func(types.NamespacedName)
 
 	progress sync.Map // types.NamespacedName to *progress
 }
 
 // Add adds the controllers that a Renderer needs to a manager. It calls notify with each Release whose Result may have changed.
-func Add(manager *framework.Manager, config Config, revisions *revision.Store, notify func(types.NamespacedName)) (*Renderer, error) {
+func Add(manager *framework.Manager, config Config, revisions *revisionstore.Store, notify func(types.NamespacedName)) (*Renderer, error) {
 	poller, err := source.Add(manager, config.Fetcher, notify)
 	if err != nil {
 		return nil, err

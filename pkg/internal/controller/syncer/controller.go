@@ -21,7 +21,7 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/kube/apply"
 	"github.com/convoy-release/convoy/pkg/internal/kube/target"
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
-	"github.com/convoy-release/convoy/pkg/internal/release/revision"
+	"github.com/convoy-release/convoy/pkg/internal/release/revision/revisionstore"
 )
 
 // Config is what the syncer is made of.
@@ -35,7 +35,7 @@ type syncer struct {
 	*framework.Manager
 	giveUpAfter  time.Duration
 	releases     *framework.Releases
-	revisions    *revision.Store
+	revisions    *revisionstore.Store
 	renderer     *renderer.Renderer
 	watches      *target.Watches[*apply.Live]
 	outlines     *outlines
@@ -48,7 +48,7 @@ type syncer struct {
 // Add adds the syncer, and the renderer that feeds it, to a manager.
 func Add(manager *framework.Manager, config Config) error {
 	queue := &framework.Queue{}
-	revisions := revision.NewStore(manager.GetClient())
+	revisions := revisionstore.New(manager.GetClient())
 	renders, err := renderer.Add(manager, config.Config, revisions, queue.Add)
 	if err != nil {
 		return err

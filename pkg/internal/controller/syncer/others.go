@@ -17,6 +17,7 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/release/manifest"
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 	"github.com/convoy-release/convoy/pkg/internal/release/revision"
+	"github.com/convoy-release/convoy/pkg/internal/release/revision/revisionstore"
 )
 
 // neighbour is another Release that delivers to the same cluster.
@@ -82,7 +83,7 @@ type access struct {
 
 // outlines holds the revisions that were read to learn what another Release holds, without their bodies.
 type outlines struct {
-	store     *revision.Store
+	store     *revisionstore.Store
 	byRelease sync.Map // outlineKey to outline
 }
 

@@ -11,6 +11,7 @@ import (
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/release/revision"
+	"github.com/convoy-release/convoy/pkg/internal/release/revision/revisionstore"
 	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
@@ -59,7 +60,7 @@ func (p *pass) put(ctx context.Context, next *revision.Content) error {
 // isRejection reports whether convoy's API server rejected a write, and would do so again a moment later.
 // An outage, or a Release that has changed, does not count as a failure of the Release.
 func isRejection(err error) bool {
-	return revision.IsStoreFull(err) || apierrors.IsForbidden(err) || apierrors.IsInvalid(err) ||
+	return revisionstore.IsStoreFull(err) || apierrors.IsForbidden(err) || apierrors.IsInvalid(err) ||
 		apierrors.IsBadRequest(err) || apierrors.IsRequestEntityTooLargeError(err)
 }
 

@@ -1,4 +1,4 @@
-// Package revision stores the content of each sync in ReleaseRevisions. It reads them by name, and never lists or watches them.
+// Package revision defines the content of a sync, and how that content is encoded in ReleaseRevisions.
 package revision
 
 import (

@@ -52,8 +52,8 @@ func BytesToFollow(part *core.ReleaseRevision) int64 {
 	return int64(max(part.Spec.Part, 0)) * partSize
 }
 
-// encode returns the objects that store the content, head first.
-func encode(release *core.Release, content *Content) ([]*core.ReleaseRevision, error) {
+// Encode returns the objects that store the content, head first.
+func Encode(release *core.Release, content *Content) ([]*core.ReleaseRevision, error) {
 	data, err := pack(content)
 	if err != nil {
 		return nil, err

@@ -65,7 +65,7 @@ func TestALargeRenderIsStoredInPartsAndADamagedOneIsAnError(t *testing.T) {
 	require.NoError(t, err)
 	content := &Content{Number: 2, Rendered: Rendered{Render: manifest.Render{Objects: []manifest.Object{{Body: manifest.Body{JSON: body}}}}}}
 
-	parts, err := encode(release, content)
+	parts, err := Encode(release, content)
 	require.NoError(t, err)
 	require.Len(t, parts, 3)
 	read, err := readParts(parts...)

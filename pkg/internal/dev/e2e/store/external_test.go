@@ -19,7 +19,7 @@ import (
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/dev/e2e/harness"
-	"github.com/convoy-release/convoy/pkg/internal/release/revision"
+	"github.com/convoy-release/convoy/pkg/internal/release/revision/revisionstore"
 )
 
 // externalEtcd is one member that listens on TCP, and can be started on other data under the same address.
@@ -86,8 +86,8 @@ func TestAnExternalEtcd(t *testing.T) {
 		})
 		defer etcd.setNoSpaceAlarm(etcdserverpb.AlarmRequest_DEACTIVATE)
 
-		err := revision.NewStore(fillsUp).Put(t.Context(), release, incompressible(1, 3<<20), isCurrent)
-		assert.True(t, revision.IsStoreFull(err), err)
+		err := revisionstore.New(fillsUp).Put(t.Context(), release, incompressible(1, 3<<20), isCurrent)
+		assert.True(t, revisionstore.IsStoreFull(err), err)
 		require.ErrorContains(t, err, "--quota-backend-bytes")
 		assert.Equal(t, 3, created)
 		assert.Empty(t, storedParts(a))
@@ -95,7 +95,7 @@ func TestAnExternalEtcd(t *testing.T) {
 
 	t.Run("a render larger than its quota is refused at once", func(t *testing.T) {
 		a := sandbox.NewApp(t)
-		err := revision.NewStore(a.Client).Put(t.Context(), createSuspended(a), incompressible(1, 30<<20), isCurrent)
+		err := revisionstore.New(a.Client).Put(t.Context(), createSuspended(a), incompressible(1, 30<<20), isCurrent)
 		require.ErrorContains(t, err, "no room for this render")
 		assert.Empty(t, etcd.member.Server.Alarms())
 	})

@@ -26,6 +26,7 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/dev/e2e/harness"
 	"github.com/convoy-release/convoy/pkg/internal/release/manifest"
 	"github.com/convoy-release/convoy/pkg/internal/release/revision"
+	"github.com/convoy-release/convoy/pkg/internal/release/revision/revisionstore"
 )
 
 func isCurrent() error { return nil }
@@ -69,7 +70,7 @@ func putAndDie(a *harness.App, release *core.Release, content *revision.Content)
 			return c.Delete(ctx, obj, options...)
 		},
 	})
-	require.ErrorIs(a.T, revision.NewStore(dying).Put(a.T.Context(), release, content, isCurrent), errDied)
+	require.ErrorIs(a.T, revisionstore.New(dying).Put(a.T.Context(), release, content, isCurrent), errDied)
 }
 
 func TestASmallStore(t *testing.T) {
@@ -89,7 +90,7 @@ func TestASmallStore(t *testing.T) {
 }
 
 func rendersThatDoNotFit(a *harness.App) {
-	t, store, release := a.T, revision.NewStore(a.Client), createSuspended(a)
+	t, store, release := a.T, revisionstore.New(a.Client), createSuspended(a)
 	ctx, stop := context.WithCancel(t.Context())
 	var neighbour sync.WaitGroup
 	var failures []error
@@ -110,7 +111,7 @@ func rendersThatDoNotFit(a *harness.App) {
 	tooLarge := incompressible(1, 25_000_000)
 	for range 2 {
 		err := store.Put(t.Context(), release, tooLarge, isCurrent)
-		require.True(t, revision.IsStoreFull(err), err)
+		require.True(t, revisionstore.IsStoreFull(err), err)
 		require.ErrorContains(t, err, "--embedded-etcd-quota")
 		require.Empty(t, storedParts(a))
 	}
@@ -133,7 +134,7 @@ func rendersThatDoNotFit(a *harness.App) {
 		if err == nil {
 			require.NoError(t, store.Delete(t.Context(), release, int64(i+1)))
 		} else {
-			assert.True(t, revision.IsStoreFull(err), err)
+			assert.True(t, revisionstore.IsStoreFull(err), err)
 		}
 	}
 	assert.Empty(t, storedParts(a))
@@ -159,7 +160,7 @@ func commitThatDoesNotFit(a *harness.App) {
 }
 
 func deletingWhileFull(a *harness.App) {
-	t, store, etcd := a.T, revision.NewStore(a.Client), connectEmbedded(a)
+	t, store, etcd := a.T, revisionstore.New(a.Client), connectEmbedded(a)
 	deploy(a)
 	release, current := a.Release(), storedParts(a)
 	require.NoError(t, store.Put(t.Context(), release, incompressible(7, 1<<20), isCurrent))
@@ -204,7 +205,7 @@ func partDeletedDuringPut(a *harness.App) {
 			return c.Create(ctx, obj, options...)
 		},
 	})
-	err := revision.NewStore(disturbed).Put(a.T.Context(), release, incompressible(1, 2<<20), isCurrent)
+	err := revisionstore.New(disturbed).Put(a.T.Context(), release, incompressible(1, 2<<20), isCurrent)
 	assert.True(a.T, apierrors.IsConflict(err), err)
 	assert.Empty(a.T, storedParts(a))
 }
@@ -212,7 +213,7 @@ func partDeletedDuringPut(a *harness.App) {
 func partsWithoutHead(a *harness.App) {
 	// The names of this Release's parts are cut short at different places.
 	a = a.Named(strings.Repeat("long-name-", 6) + "app")
-	t, store, release := a.T, revision.NewStore(a.Client), createSuspended(a)
+	t, store, release := a.T, revisionstore.New(a.Client), createSuspended(a)
 	require.NoError(t, store.Put(t.Context(), release, incompressible(1, 1<<20), isCurrent))
 	putAndDie(a, release, incompressible(2, 2<<20))
 	// A smaller render takes that number, so that its head does not count the parts.

@@ -1,4 +1,5 @@
-package revision
+// Package revisionstore reads and writes ReleaseRevisions through the API. It reads them by name, and never lists or watches them.
+package revisionstore
 
 import (
 	"context"
@@ -10,6 +11,7 @@ import (
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
+	"github.com/convoy-release/convoy/pkg/internal/release/revision"
 )
 
 // Store reads and writes revisions. It keeps those of each Release's current and deployed sync in memory:
@@ -21,18 +23,18 @@ type Store struct {
 
 type kept struct {
 	release types.UID
-	content *Content
+	content *revision.Content
 	whole   bool
 }
 
-// NewStore returns a Store. The client must not cache ReleaseRevisions.
-func NewStore(client client.Client) *Store {
+// New returns a Store. The client must not cache ReleaseRevisions.
+func New(client client.Client) *Store {
 	return &Store{client: client}
 }
 
 // Read returns a revision straight from the API.
-func (s *Store) Read(ctx context.Context, release *core.Release, number int64) (*Content, error) {
-	return Read(release, number, func(name string) (*core.ReleaseRevision, error) {
+func (s *Store) Read(ctx context.Context, release *core.Release, number int64) (*revision.Content, error) {
+	return revision.Read(release, number, func(name string) (*core.ReleaseRevision, error) {
 		part := &core.ReleaseRevision{}
 		return part, s.client.Get(ctx, client.ObjectKey{Namespace: release.Namespace, Name: name}, part)
 	})
@@ -40,16 +42,16 @@ func (s *Store) Read(ctx context.Context, release *core.Release, number int64) (
 
 // Load returns the revision of a sync that has begun, and so can no longer be replaced. Unless whole is set, it has no bodies.
 // Number 0, which is no sync, has empty content.
-func (s *Store) Load(ctx context.Context, release *core.Release, number int64, whole bool) (*Content, error) {
+func (s *Store) Load(ctx context.Context, release *core.Release, number int64, whole bool) (*revision.Content, error) {
 	if number == 0 {
-		return &Content{}, nil
+		return &revision.Content{}, nil
 	}
 	all := s.keptOf(release)
 	i := slices.IndexFunc(all, func(known kept) bool { return known.content.Number == number && (known.whole || !whole) })
 	if i >= 0 && all[i].whole == whole {
 		return all[i].content, nil
 	}
-	var content *Content
+	var content *revision.Content
 	if i >= 0 {
 		content = all[i].content
 	} else {
@@ -66,7 +68,7 @@ func (s *Store) Load(ctx context.Context, release *core.Release, number int64, w
 }
 
 // Keep saves reading back the content of a sync that has just begun.
-func (s *Store) Keep(release *core.Release, content *Content) {
+func (s *Store) Keep(release *core.Release, content *revision.Content) {
 	s.keep(release, kept{release.UID, content, true})
 }
 
@@ -92,7 +94,7 @@ func (s *Store) Forget(release types.NamespacedName) {
 
 // InMemory returns a revision if the Store has it in memory, with or without its bodies, and else nil.
 // Unlike Load, it may be called for a Release that another worker is reconciling.
-func (s *Store) InMemory(release *core.Release, number int64) *Content {
+func (s *Store) InMemory(release *core.Release, number int64) *revision.Content {
 	for _, known := range s.keptOf(release) {
 		if known.content.Number == number {
 			return known.content

@@ -1,4 +1,4 @@
-package revision
+package revisionstore
 
 import (
 	"context"
@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/release/revision"
 	"github.com/convoy-release/convoy/pkg/internal/util/storeerror"
 )
 
@@ -27,8 +28,8 @@ func IsStoreFull(err error) bool {
 
 // Put stores the content of a Release's next sync, in place of any stored under its number. If it fails, it deletes the parts
 // that it wrote. The API server deletes those that are left because the process died.
-func (s *Store) Put(ctx context.Context, release *core.Release, content *Content, isCurrent func() error) error {
-	parts, err := encode(release, content)
+func (s *Store) Put(ctx context.Context, release *core.Release, content *revision.Content, isCurrent func() error) error {
+	parts, err := revision.Encode(release, content)
 	if err != nil {
 		return err
 	}
@@ -97,11 +98,11 @@ func (s *Store) abandon(ctx context.Context, parts []*core.ReleaseRevision) {
 // Delete removes a revision, if it is there. The head goes last, as it says how many parts there are.
 func (s *Store) Delete(ctx context.Context, release *core.Release, number int64) error {
 	head := &core.ReleaseRevision{}
-	if err := s.client.Get(ctx, client.ObjectKey{Namespace: release.Namespace, Name: Name(release, number, 0)}, head); err != nil {
+	if err := s.client.Get(ctx, client.ObjectKey{Namespace: release.Namespace, Name: revision.Name(release, number, 0)}, head); err != nil {
 		return client.IgnoreNotFound(err)
 	}
 	for i := head.Spec.Parts - 1; i >= 0; i-- {
-		if err := s.deletePart(ctx, release.Namespace, Name(release, number, i)); err != nil {
+		if err := s.deletePart(ctx, release.Namespace, revision.Name(release, number, i)); err != nil {
 			return err
 		}
 	}
