@@ -1,4 +1,5 @@
-// Package address reads the URLs of sources, and says which hosts they may name. The API server and the controllers must agree on both.
+// Package address parses the URLs of sources, and checks their hosts against the list of allowed hosts. The API server and the
+// controllers share this package, because they must agree on how a URL is parsed and on which hosts are allowed.
 package address
 
 import (
@@ -9,15 +10,17 @@ import (
 	"strings"
 )
 
-// scpLike matches user@host:path. As in Git, a slash before the first colon makes it a local path.
+// scpLike matches Git's short form, user@host:path. As in Git, text with a slash before the first colon is a local path, and
+// does not match.
 var scpLike = regexp.MustCompile(`^(?:([^@/:\s]+)@)?(\[[0-9a-fA-F:.]+\]|[A-Za-z0-9][A-Za-z0-9._-]*):([^@]+)$`)
 
-// errInvalid stands for the parser's errors, which quote the URL, password and all.
+// errInvalid replaces the errors of url.Parse, which quote the whole URL, including its password.
 var errInvalid = errors.New("the URL is not valid")
 
 var defaultPorts = map[string]string{"http": "80", "https": "443", "oci": "443", "ssh": "22"}
 
-// Parse reads a URL that names a host. Git's user@host:path comes back with the scheme ssh, and its path as it was written.
+// Parse parses a URL, which must have a host. For Git's short form, user@host:path, the result has the scheme ssh and the path
+// exactly as it was written.
 func Parse(text string) (*url.URL, error) {
 	if parts := scpLike.FindStringSubmatch(text); parts != nil && !strings.Contains(text, "://") {
 		parsed := &url.URL{Scheme: "ssh", Host: parts[2], Path: parts[3]}
@@ -33,12 +36,12 @@ func Parse(text string) (*url.URL, error) {
 	return parsed, nil
 }
 
-// Port returns a URL's port, or that of its scheme.
-func Port(of *url.URL) string {
-	return cmp.Or(of.Port(), defaultPorts[of.Scheme])
+// Port returns the port of a URL, or the default port of its scheme if the URL has no port.
+func Port(u *url.URL) string {
+	return cmp.Or(u.Port(), defaultPorts[u.Scheme])
 }
 
-// HasPassword reports whether a URL holds a password.
+// HasPassword reports whether a URL contains a password.
 func HasPassword(text string) bool {
 	parsed, err := Parse(text)
 	if err != nil {
@@ -48,7 +51,8 @@ func HasPassword(text string) bool {
 	return password != ""
 }
 
-// Public returns a URL without the parts that may hold credentials.
+// Public returns a URL without the parts that may contain credentials: the user information, the query and the fragment. An SSH
+// user name is kept. The result is empty if the URL is not valid.
 func Public(text string) string {
 	parsed, err := Parse(text)
 	if err != nil {
@@ -57,9 +61,9 @@ func Public(text string) string {
 	if !strings.Contains(text, "://") {
 		return text
 	}
-	public := url.URL{Scheme: parsed.Scheme, Host: parsed.Host, Path: parsed.Path, RawPath: parsed.RawPath}
+	stripped := url.URL{Scheme: parsed.Scheme, Host: parsed.Host, Path: parsed.Path, RawPath: parsed.RawPath}
 	if parsed.Scheme == "ssh" && parsed.User != nil {
-		public.User = url.User(parsed.User.Username())
+		stripped.User = url.User(parsed.User.Username())
 	}
-	return public.String()
+	return stripped.String()
 }

@@ -8,20 +8,20 @@ import (
 )
 
 func TestParse(t *testing.T) {
-	for name, test := range map[string]struct{ text, host, path, public string }{
-		"a password is not public":        {"https://ann:secret@example.com/a?secret#secret", "example.com", "/a", "https://example.com/a"},
-		"nor is a token in place of one":  {"https://secret@example.com/a", "example.com", "/a", "https://example.com/a"},
-		"an SSH user is":                  {"ssh://git:secret@example.com:2222/a", "example.com", "/a", "ssh://git@example.com:2222/a"},
-		"Git's short form keeps its path": {"git@example.com:team/a.git", "example.com", "team/a.git", "git@example.com:team/a.git"},
-		"it needs no user":                {"example.com:/srv/a", "example.com", "/srv/a", "example.com:/srv/a"},
-		"it may name an IPv6 address":     {"git@[::1]:a", "::1", "a", "git@[::1]:a"},
-		"a password is no path":           {text: "ann:secret@example.com/a"},
-		"a local path is no address":      {text: "./a:b"},
-		"nor is a file URL":               {text: "file:///srv/a"},
-		"an option is no host":            {text: "-oProxyCommand=x:a"},
+	for name, test := range map[string]struct{ text, host, path, withoutCredentials string }{
+		"the password, query and fragment are removed": {"https://ann:secret@example.com/a?secret#secret", "example.com", "/a", "https://example.com/a"},
+		"a token in place of the user name is removed": {"https://secret@example.com/a", "example.com", "/a", "https://example.com/a"},
+		"an SSH user name is kept":                     {"ssh://git:secret@example.com:2222/a", "example.com", "/a", "ssh://git@example.com:2222/a"},
+		"Git's short form keeps its path":              {"git@example.com:team/a.git", "example.com", "team/a.git", "git@example.com:team/a.git"},
+		"the short form may omit the user":             {"example.com:/srv/a", "example.com", "/srv/a", "example.com:/srv/a"},
+		"the short form may have an IPv6 address":      {"git@[::1]:a", "::1", "a", "git@[::1]:a"},
+		"a password is not mistaken for a path":        {text: "ann:secret@example.com/a"},
+		"a local path is invalid":                      {text: "./a:b"},
+		"a file URL is invalid":                        {text: "file:///srv/a"},
+		"an SSH option is not mistaken for a host":     {text: "-oProxyCommand=x:a"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			assert.Equal(t, test.public, Public(test.text))
+			assert.Equal(t, test.withoutCredentials, Public(test.text))
 			parsed, err := Parse(test.text)
 			if test.host == "" {
 				require.ErrorIs(t, err, errInvalid)

@@ -8,22 +8,23 @@ import (
 	"github.com/spf13/pflag"
 )
 
-// Hosts are the hosts that sources may name. With none, they may name any. It is a flag's value.
+// Hosts is the list of hosts that sources may use. An empty list allows every host. Hosts implements pflag.Value.
 type Hosts struct {
 	patterns []*url.URL
 }
 
-// AddFlag adds the flag that sets the Hosts.
+// AddFlag adds the flag --allowed-source-hosts, which sets the list.
 func (h *Hosts) AddFlag(flags *pflag.FlagSet) {
-	flags.Var(h, "allowed-source-hosts", "The only hosts that sources may name or lead to, each as host, *.domain or host:port. The default is any.")
+	flags.Var(h, "allowed-source-hosts", "Comma-separated list of the hosts that sources may use, directly or through a redirect. "+
+		"Each entry has the form host, *.domain or host:port. By default, all hosts are allowed.")
 }
 
-// Set adds a list of patterns, separated by commas.
+// Set adds a comma-separated list of host patterns.
 func (h *Hosts) Set(list string) error {
 	for text := range strings.FieldsFuncSeq(list, func(r rune) bool { return r == ',' || r == ' ' }) {
 		pattern, err := url.Parse("//" + text)
 		if err != nil || pattern.Host != text || pattern.Hostname() == "" || strings.Contains(strings.TrimPrefix(text, "*."), "*") {
-			return fmt.Errorf("%q is none of host, *.domain and host:port", text)
+			return fmt.Errorf("invalid host pattern %q: must have the form host, *.domain or host:port", text)
 		}
 		h.patterns = append(h.patterns, pattern)
 	}
@@ -38,24 +39,24 @@ func (h *Hosts) String() string {
 	return strings.Join(texts, ",")
 }
 
-// Type names the flag's value in its help.
+// Type returns the name that the flag's help shows for the value.
 func (*Hosts) Type() string { return "hosts" }
 
-// Check refuses a URL whose host is not among the Hosts.
+// Check returns an error if the host of a URL is not allowed.
 func (h *Hosts) Check(target *url.URL) error {
 	if len(h.patterns) == 0 {
 		return nil
 	}
-	host := canonical(target)
+	host := canonicalHost(target)
 	for _, pattern := range h.patterns {
-		domain, anyBelow := strings.CutPrefix(canonical(pattern), "*")
-		if (host == domain || anyBelow && strings.HasSuffix(host, domain)) && (pattern.Port() == "" || pattern.Port() == Port(target)) {
+		domain, isWildcard := strings.CutPrefix(canonicalHost(pattern), "*")
+		if (host == domain || isWildcard && strings.HasSuffix(host, domain)) && (pattern.Port() == "" || pattern.Port() == Port(target)) {
 			return nil
 		}
 	}
-	return fmt.Errorf("host %q is not among those that the administrator allows with --allowed-source-hosts", target.Host)
+	return fmt.Errorf("host %q is not allowed; ask an administrator to add it to --allowed-source-hosts", target.Host)
 }
 
-func canonical(of *url.URL) string {
-	return strings.TrimSuffix(strings.ToLower(of.Hostname()), ".")
+func canonicalHost(u *url.URL) string {
+	return strings.TrimSuffix(strings.ToLower(u.Hostname()), ".")
 }

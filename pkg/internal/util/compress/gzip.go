@@ -1,4 +1,4 @@
-// Package compress packs the renders and logs that convoy stores.
+// Package compress compresses the renders and logs that convoy stores.
 package compress
 
 import (
@@ -8,24 +8,24 @@ import (
 	"sync"
 )
 
-// A gzip.Writer takes most of a megabyte.
+// Writers are reused, because each gzip.Writer allocates almost a megabyte.
 var writers = sync.Pool{New: func() any { return gzip.NewWriter(nil) }}
 
 // Gzip compresses data.
 func Gzip(data []byte) []byte {
-	var packed bytes.Buffer
+	var compressed bytes.Buffer
 	writer := writers.Get().(*gzip.Writer)
 	defer writers.Put(writer)
-	writer.Reset(&packed)
+	writer.Reset(&compressed)
 	// Writing to a buffer cannot fail.
 	_, _ = writer.Write(data)
 	_ = writer.Close()
-	return packed.Bytes()
+	return compressed.Bytes()
 }
 
-// Gunzip undoes Gzip, and checks the checksum.
-func Gunzip(packed []byte) ([]byte, error) {
-	reader, err := gzip.NewReader(bytes.NewReader(packed))
+// Gunzip decompresses data, and verifies its checksum.
+func Gunzip(compressed []byte) ([]byte, error) {
+	reader, err := gzip.NewReader(bytes.NewReader(compressed))
 	if err != nil {
 		return nil, err
 	}

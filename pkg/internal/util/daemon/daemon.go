@@ -1,4 +1,4 @@
-// Package daemon is what the command lines of convoy's servers share.
+// Package daemon contains the command-line code that convoy's servers share.
 package daemon
 
 import (
@@ -15,7 +15,8 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/util/version"
 )
 
-// NewCommand returns the command of a server, with the logging flags of Kubernetes' own. A signal ends run's context.
+// NewCommand returns the command of a server, with the standard logging flags of Kubernetes components. SIGINT or SIGTERM
+// cancels the context that is passed to run.
 func NewCommand(program, summary string, addFlags func(*pflag.FlagSet), run func(context.Context) error) *cobra.Command {
 	logging := logsapi.NewLoggingConfiguration()
 	command := &cobra.Command{

@@ -11,11 +11,11 @@ import (
 
 const (
 	maxOutput = 1 << 20
-	// maxSteps bounds the nodes of the syntax tree that are visited, repeats included.
+	// maxSteps limits how many nodes of the syntax tree are visited. A node in a loop counts once for each iteration.
 	maxSteps = 250_000
-	// maxData bounds the bytes that go into and come out of functions.
+	// maxData limits the total size, in bytes, of the arguments and results of template functions.
 	maxData = 16 << 20
-	// itemSize is what a value weighs apart from its text.
+	// itemSize is the number of bytes that each value counts for, in addition to the length of its text.
 	itemSize = 16
 )
 
@@ -26,81 +26,82 @@ var (
 	errData   = errors.New("the template's functions exceed the limit of 16 MiB of data")
 )
 
-// IsLimit is true of an error that names a limit. It quotes neither the text nor a variable, as others may.
+// IsLimit reports whether err is one of the errors for an exceeded size or cost limit. Unlike other errors, these errors never
+// quote the template, the expression or a variable, so they cannot reveal a secret.
 func IsLimit(err error) bool {
 	return slices.Contains([]error{errLength, errOutput, errSteps, errData, errCost}, err)
 }
 
-// budget is what templates have used so far.
+// budget counts the output bytes, steps and function data that templates have used so far.
 type budget struct {
 	output, steps, data int
 }
 
-func (b *budget) step(count int) error {
+func (b *budget) chargeSteps(count int) error {
 	if b.steps += count; b.steps > maxSteps {
 		return errSteps
 	}
 	return nil
 }
 
-// spend panics because it runs inside functions that have no error result.
-// text/template turns a function's panic into an error.
-func (b *budget) spend(bytes int) {
+// chargeBytes counts bytes against maxData. It panics when the limit is exceeded, because it runs inside template functions
+// that cannot return an error. text/template turns the panic of a function into an error.
+func (b *budget) chargeBytes(bytes int) {
 	if b.data += bytes; b.data > maxData {
 		panic(errData)
 	}
 }
 
-// scan pays for comparing or hashing the strings among values.
-func (b *budget) scan(values ...any) {
+// chargeStrings charges for comparing or hashing each value that is a string.
+func (b *budget) chargeStrings(values ...any) {
 	for _, value := range values {
 		if text, ok := value.(string); ok {
-			b.spend(len(text))
+			b.chargeBytes(len(text))
 		}
 	}
 }
 
-// meterFunctions returns the template functions, charging to b.
+// meterFunctions returns the template functions, wrapped so that each call is charged to the budget.
 func (b *budget) meterFunctions() template.FuncMap {
 	metered := make(template.FuncMap, len(functions))
 	for name, function := range functions {
 		if _, free := selectors[name]; !free {
-			function = b.meter(reflect.ValueOf(function), surcharges[name])
+			function = b.meter(reflect.ValueOf(function), extraCosts[name])
 		}
 		metered[name] = function
 	}
-	// A look-up costs as much as its keys, however large the map.
+	// The cost of a lookup depends on the length of its keys, not on the size of the map.
 	metered["index"] = func(item any, keys ...any) (any, error) {
-		b.scan(keys...)
+		b.chargeStrings(keys...)
 		return index(item, keys...)
 	}
 	metered["hasKey"] = func(item any, key string) bool {
-		b.scan(key)
+		b.chargeStrings(key)
 		return hasKey(item, key)
 	}
 	return metered
 }
 
-func (b *budget) meter(function reflect.Value, surcharge func([]reflect.Value) int) any {
+func (b *budget) meter(function reflect.Value, extraCost func([]reflect.Value) int) any {
 	call := function.Call
 	if function.Type().IsVariadic() {
 		call = function.CallSlice
 	}
 	return reflect.MakeFunc(function.Type(), func(args []reflect.Value) []reflect.Value {
 		for _, arg := range args {
-			b.spend(size(arg))
+			b.chargeBytes(size(arg))
 		}
-		if surcharge != nil {
-			b.spend(surcharge(args))
+		if extraCost != nil {
+			b.chargeBytes(extraCost(args))
 		}
 		results := call(args)
-		b.spend(size(results[0]))
+		b.chargeBytes(size(results[0]))
 		return results
 	}).Interface()
 }
 
-// size approximates the bytes in a value, counting a shared part each time that
-// it occurs, as printing would. It stops counting once past maxData.
+// size estimates the number of bytes in a value. A part that the value refers to several times is counted each time, because
+// printing the value would repeat that part. Counting stops when the total exceeds maxData.
 func size(value reflect.Value) int {
 	total := itemSize
 	switch value.Kind() {

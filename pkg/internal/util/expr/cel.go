@@ -18,13 +18,13 @@ import (
 )
 
 const (
-	// maxExpression is the most characters in an expression. With
-	// cachedPrograms it also bounds the memory of the cache.
-	maxExpression  = 16 << 10
-	cachedPrograms = 512
+	// maxExpressionLength is the maximum number of characters in an expression. Together with maxCachedPrograms, it also limits
+	// the memory that the program cache uses.
+	maxExpressionLength = 16 << 10
+	maxCachedPrograms   = 512
 )
 
-var programs = lru.New(cachedPrograms)
+var programs = lru.New(maxCachedPrograms)
 
 // programKey is everything that a compiled program depends on.
 type programKey struct {
@@ -38,29 +38,30 @@ var baseEnv = sync.OnceValues(func() (*cel.Env, error) {
 		cel.OptionalTypes(),
 		cel.CrossTypeNumericComparisons(true),
 		cel.DefaultUTCTimeZone(true),
-		cel.ParserExpressionSizeLimit(maxExpression),
+		cel.ParserExpressionSizeLimit(maxExpressionLength),
 	}, costGuards()...)...)
 })
 
-// Bool evaluates a CEL expression that gives a bool.
+// Bool evaluates a CEL expression that returns a bool.
 func Bool(expression string, variables map[string]any) (bool, error) {
 	return new(Meter).Bool(expression, variables)
 }
 
-// ReleaseBudget is the cost after which no more of a Release's ifs, or of its health rules, are evaluated.
+// ReleaseBudget limits the total cost of the `if` expressions of a Release's hooks, and separately the total cost of the
+// Release's health rules. When the total reaches the limit, the remaining expressions are not evaluated.
 const ReleaseBudget = 3 * maxCost
 
-// Meter evaluates CEL expressions, and adds up what they cost.
+// Meter evaluates CEL expressions, and adds up their cost.
 type Meter struct {
 	Cost uint64
 }
 
-// Bool evaluates an expression that gives a bool.
+// Bool evaluates an expression that returns a bool.
 func (m *Meter) Bool(expression string, variables map[string]any) (bool, error) {
 	return evaluate[bool](m, expression, cel.BoolType, variables)
 }
 
-// String evaluates an expression that gives a string.
+// String evaluates an expression that returns a string.
 func (m *Meter) String(expression string, variables map[string]any) (string, error) {
 	result, err := evaluate[string](m, expression, cel.StringType, variables)
 	if len(result) > maxOutput {
@@ -69,13 +70,13 @@ func (m *Meter) String(expression string, variables map[string]any) (string, err
 	return result, err
 }
 
-// CheckBool reports whether an expression compiles and can give a bool.
+// CheckBool returns an error unless the expression compiles and can return a bool.
 func CheckBool(expression string, variableNames ...string) error {
 	_, err := program(expression, cel.BoolType, slices.Sorted(slices.Values(variableNames)))
 	return err
 }
 
-// CheckString reports whether an expression compiles and can give a string.
+// CheckString returns an error unless the expression compiles and can return a string.
 func CheckString(expression string, variableNames ...string) error {
 	_, err := program(expression, cel.StringType, slices.Sorted(slices.Values(variableNames)))
 	return err
@@ -92,7 +93,7 @@ func evaluate[T any](m *Meter, expression string, want *cel.Type, variables map[
 		return zero, err
 	}
 	if value.Type() != want {
-		return zero, wrongResult(value.Type().TypeName(), want)
+		return zero, resultTypeError(value.Type().TypeName(), want)
 	}
 	return value.Value().(T), nil
 }
@@ -147,17 +148,18 @@ func compile(expression string, want *cel.Type, names []string) (cel.Program, []
 		return nil, nil, firstIssue(issues)
 	}
 	if got := checked.OutputType(); got.Kind() != want.Kind() && !got.IsExactType(cel.DynType) {
-		return nil, nil, wrongResult(got.String(), want)
+		return nil, nil, resultTypeError(got.String(), want)
 	}
 	compiled, err := env.Program(checked, cel.CostLimit(maxCost), cel.CostTracking(costEstimator{}))
 	return compiled, reads, err
 }
 
-func wrongResult(got string, want *cel.Type) error {
-	return fmt.Errorf("the expression must give a %s, but gives %s", want.TypeName(), got)
+func resultTypeError(got string, want *cel.Type) error {
+	return fmt.Errorf("the expression must return a %s, but returns %s", want.TypeName(), got)
 }
 
-// firstIssue leaves out CEL's drawing of the source, and the errors that follow from the first.
+// firstIssue returns the first compile error, with its position. It omits the source excerpt that CEL prints, and the later
+// errors, which are often consequences of the first.
 func firstIssue(issues *cel.Issues) error {
 	issue := issues.Errors()[0]
 	message := oneLine(strings.TrimSuffix(issue.Message, " (in container '')"))
@@ -167,7 +169,8 @@ func firstIssue(issues *cel.Issues) error {
 	return fmt.Errorf("line %d, column %d: %s", issue.Location.Line(), issue.Location.Column()+1, message)
 }
 
-// oneLine makes a library's message, which may quote a value of any size, fit for a status.
+// oneLine truncates a library's error message and joins its lines, so that the message fits in a status. The original message
+// may quote a value of any size.
 func oneLine(message string) string {
 	const maxLength = 512
 	if len(message) > maxLength {

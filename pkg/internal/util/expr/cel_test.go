@@ -26,21 +26,21 @@ func TestBool(t *testing.T) {
 		want       bool
 		wantErr    string
 	}{
-		"strings compare":                {expression: `cluster.region == "eu"`, want: true},
-		"false is no error":              {expression: `cluster.region != "eu"`},
-		"numbers compare across types":   {expression: `sync.number > 2.5`, want: true},
-		"lists and maps can be searched": {expression: `"Service/web" in sync.changed && "tier" in release.labels`, want: true},
-		"comprehensions work":            {expression: `sync.changed.exists(c, c.startsWith("Deployment/"))`, want: true},
-		"optional keys have a default":   {expression: `release.labels.?team.orValue("none") == "none"`, want: true},
-		"keys may be computed":           {expression: `{cluster.name: 1}[cluster["name"]] == 1 && !cluster[?"zone"].hasValue()`, want: true},
-		"strings can be searched":        {expression: `cluster.name.matches("^p") && !matches(cluster.name, "x") && cluster.name.indexOf("o") == 2`, want: true},
-		"a bad pattern is explained":     {expression: `cluster.name.matches("(")`, wantErr: "missing closing )"},
-		"a missing key is named":         {expression: `cluster.zone == "a"`, wantErr: "no such key: zone"},
-		"an unknown variable is named":   {expression: `clustr.name == "a"`, wantErr: "line 1, column 1: undeclared reference to 'clustr'"},
-		"a syntax error has a position":  {expression: "true &&\n)", wantErr: "line 2, column 1: Syntax error"},
-		"a string result is refused":     {expression: `cluster.name`, wantErr: "must give a bool, but gives string"},
-		"an optional result is refused":  {expression: `dyn(optional.of(true))`, wantErr: "must give a bool"},
-		"a long expression is refused":   {expression: strings.Repeat(" ", maxExpression) + "true", wantErr: "exceeds limit"},
+		"strings can be compared":                    {expression: `cluster.region == "eu"`, want: true},
+		"false is not an error":                      {expression: `cluster.region != "eu"`},
+		"numbers of different types can be compared": {expression: `sync.number > 2.5`, want: true},
+		"lists and maps can be searched":             {expression: `"Service/web" in sync.changed && "tier" in release.labels`, want: true},
+		"comprehensions work":                        {expression: `sync.changed.exists(c, c.startsWith("Deployment/"))`, want: true},
+		"optional keys have a default":               {expression: `release.labels.?team.orValue("none") == "none"`, want: true},
+		"keys may be computed":                       {expression: `{cluster.name: 1}[cluster["name"]] == 1 && !cluster[?"zone"].hasValue()`, want: true},
+		"strings can be searched":                    {expression: `cluster.name.matches("^p") && !matches(cluster.name, "x") && cluster.name.indexOf("o") == 2`, want: true},
+		"a bad pattern is explained":                 {expression: `cluster.name.matches("(")`, wantErr: "missing closing )"},
+		"a missing key is named":                     {expression: `cluster.zone == "a"`, wantErr: "no such key: zone"},
+		"an unknown variable is named":               {expression: `clustr.name == "a"`, wantErr: "line 1, column 1: undeclared reference to 'clustr'"},
+		"a syntax error has a position":              {expression: "true &&\n)", wantErr: "line 2, column 1: Syntax error"},
+		"a string result is rejected":                {expression: `cluster.name`, wantErr: "must return a bool, but returns string"},
+		"an optional result is rejected":             {expression: `dyn(optional.of(true))`, wantErr: "must return a bool"},
+		"a long expression is rejected":              {expression: strings.Repeat(" ", maxExpressionLength) + "true", wantErr: "exceeds limit"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			got, err := Bool(test.expression, testVariables())
@@ -73,8 +73,8 @@ func TestCheckCompilesWithoutEvaluating(t *testing.T) {
 	require.NoError(t, CheckBool(`object.status.ready`, "object"))
 	require.NoError(t, CheckString(`object.status.message`, "object"))
 	require.ErrorContains(t, CheckBool(`object.status.ready`, "other"), "undeclared reference to 'object'")
-	require.ErrorContains(t, CheckBool(`"text"`), "must give a bool")
-	require.ErrorContains(t, CheckString(`1 == 1`), "must give a string")
+	require.ErrorContains(t, CheckBool(`"text"`), "must return a bool")
+	require.ErrorContains(t, CheckString(`1 == 1`), "must return a string")
 }
 
 func TestCELIsBounded(t *testing.T) {
@@ -86,16 +86,16 @@ func TestCELIsBounded(t *testing.T) {
 		expression string
 		want       error
 	}{
-		"nested comprehensions":        {strings.Repeat(ten+".all(x, ", 9) + "true" + strings.Repeat(")", 9), errCost},
-		"a dyn string that doubles":    {grow("cluster.name", "x + x", 40) + ".size() > 0", errCost},
-		"a list that doubles":          {grow("sync.changed", "x + x", 40) + ".size() > 0", errCost},
-		"comparing a shared structure": {grow("cluster", "dyn([x, x])", 40) + ".all(x, x == x)", errCost},
-		"printing a shared structure":  {grow("cluster", "dyn([x, x])", 40) + `.all(x, "%s".format([x]) != "")`, errCost},
-		"a long key looked up often":   {grow("cluster.name", "x + x", 18) + ".all(k, " + ten + ".all(i, !cluster[?k].hasValue()))", errCost},
-		"a costly pattern":             {grow("cluster.name", "x + x", 18) + `.all(x, x.matches(".{1000}!"))`, errCost},
-		"a quadratic search":           {grow("cluster.name", "x + x", 16) + `.all(x, (x + x).indexOf(x + "!") < 0)`, errPattern},
-		"replace that squares":         {grow("cluster.name", "x + x", 16) + `.all(x, x.replace("", x) != "")`, errOutput},
-		"join that squares":            {grow("cluster.name", "x + x", 14) + `.all(x, x.split("").join(x) != "")`, errOutput},
+		"nested comprehensions":         {strings.Repeat(ten+".all(x, ", 9) + "true" + strings.Repeat(")", 9), errCost},
+		"a dyn string that doubles":     {grow("cluster.name", "x + x", 40) + ".size() > 0", errCost},
+		"a list that doubles":           {grow("sync.changed", "x + x", 40) + ".size() > 0", errCost},
+		"comparing a shared structure":  {grow("cluster", "dyn([x, x])", 40) + ".all(x, x == x)", errCost},
+		"printing a shared structure":   {grow("cluster", "dyn([x, x])", 40) + `.all(x, "%s".format([x]) != "")`, errCost},
+		"a long key looked up often":    {grow("cluster.name", "x + x", 18) + ".all(k, " + ten + ".all(i, !cluster[?k].hasValue()))", errCost},
+		"a costly pattern":              {grow("cluster.name", "x + x", 18) + `.all(x, x.matches(".{1000}!"))`, errCost},
+		"a quadratic search":            {grow("cluster.name", "x + x", 16) + `.all(x, (x + x).indexOf(x + "!") < 0)`, errPattern},
+		"replace with quadratic output": {grow("cluster.name", "x + x", 16) + `.all(x, x.replace("", x) != "")`, errOutput},
+		"join with quadratic output":    {grow("cluster.name", "x + x", 14) + `.all(x, x.split("").join(x) != "")`, errOutput},
 	} {
 		t.Run(name, func(t *testing.T) {
 			_, err := Bool(test.expression, testVariables())

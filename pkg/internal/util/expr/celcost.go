@@ -14,37 +14,39 @@ import (
 	"github.com/google/cel-go/common/types/traits"
 )
 
-// cel-go charges for a call once it has returned, looks at the top level of its
-// operands only, and takes a call on dyn operands to be constant. Each of those
-// lets a short expression exhaust the process, and this file closes them.
+// The cost tracking of cel-go has three gaps. It charges for a call only after the call has returned, it measures only the top
+// level of each operand, and it assumes that a call with dyn operands has a constant cost. Each gap lets a short expression use
+// up the memory or CPU of the process. The code in this file closes the gaps.
 
 const (
-	// maxCost is what Kubernetes allows one CEL expression.
+	// maxCost is the cost limit of one expression. Kubernetes has the same limit for its CEL expressions.
 	maxCost = 1_000_000
-	// bytesPerCost is cel-go's own rate for traversing a string.
+	// bytesPerCost is how many bytes of a string can be traversed for one unit of cost. cel-go uses the same rate.
 	bytesPerCost = 10
 )
 
-// These functions are put into an expression after it is parsed. Users cannot spell their names.
+// guardCalls inserts calls to these functions into an expression after it is parsed. Users cannot call them, because their
+// names are not valid identifiers.
 const (
-	// weighFunction returns its argument and costs as much as traversing it.
-	weighFunction = "@weigh"
-	// needleFunction returns the string to search for, if it is short: cel-go's search is quadratic.
-	needleFunction = "@needle"
-	// matchesFunction is matches, refusing a search that would cost too much.
+	// traversalCostFunction returns its argument unchanged. Its cost is the cost of traversing the whole argument.
+	traversalCostFunction = "@weigh"
+	// searchStringFunction returns the string that indexOf or lastIndexOf searches for, and fails if that string is too long.
+	// The search of cel-go takes quadratic time.
+	searchStringFunction = "@needle"
+	// matchesFunction replaces CEL's matches function. It fails before it starts a search that would cost too much.
 	matchesFunction = "@matches"
 )
 
 var errCost = fmt.Errorf("the expression exceeds the cost limit of %d", maxCost)
 
-// costGuards declares those functions, and rebinds the string functions whose
-// result can be the product of their operands so that they look before they allocate.
+// costGuards declares the functions above. It also overrides replace and join, because the size of their result can be the
+// product of the sizes of their operands. The new versions check the size of the result before they allocate it.
 func costGuards() []cel.EnvOption {
 	anything, text := cel.TypeParamType("T"), cel.StringType
 	return []cel.EnvOption{
-		cel.Function(weighFunction, cel.Overload("weigh", []*cel.Type{anything}, anything,
+		cel.Function(traversalCostFunction, cel.Overload("weigh", []*cel.Type{anything}, anything,
 			cel.UnaryBinding(func(value ref.Val) ref.Val { return value }))),
-		cel.Function(needleFunction, cel.Overload("needle", []*cel.Type{text}, text, cel.UnaryBinding(boundedNeedle))),
+		cel.Function(searchStringFunction, cel.Overload("needle", []*cel.Type{text}, text, cel.UnaryBinding(boundedSearchString))),
 		cel.Function(matchesFunction, cel.Overload("bounded_matches", []*cel.Type{text, text}, cel.BoolType,
 			cel.BinaryBinding(boundedMatches))),
 		cel.Function("replace",
@@ -78,7 +80,7 @@ func boundedJoin(list, separator ref.Val) ref.Val {
 		item := items.Next()
 		part, ok := item.(types.String)
 		if !ok {
-			return types.NewErr("join takes strings, not %s", item.Type().TypeName())
+			return types.NewErr("join requires a list of strings, but the list contains a value of type %s", item.Type().TypeName())
 		}
 		if length += len(between) + len(part); length > maxOutput {
 			return types.WrapErr(errOutput)
@@ -88,18 +90,18 @@ func boundedJoin(list, separator ref.Val) ref.Val {
 	return types.String(strings.Join(parts, between))
 }
 
-func boundedNeedle(needle ref.Val) ref.Val {
-	if len(needle.(types.String)) > maxPattern {
+func boundedSearchString(search ref.Val) ref.Val {
+	if len(search.(types.String)) > maxPatternLength {
 		return types.WrapErr(errPattern)
 	}
-	return needle
+	return search
 }
 
 func boundedMatches(text, pattern ref.Val) ref.Val {
 	if matchesCost(text, pattern) > maxCost {
 		return types.WrapErr(errCost)
 	}
-	if checked := boundedNeedle(pattern); types.IsError(checked) {
+	if checked := boundedSearchString(pattern); types.IsError(checked) {
 		return checked
 	}
 	return text.(types.String).Match(pattern)
@@ -108,12 +110,13 @@ func boundedMatches(text, pattern ref.Val) ref.Val {
 func matchesCost(text, pattern ref.Val) uint64 {
 	subject, _ := text.(types.String)
 	expression, _ := pattern.(types.String)
-	// A pattern that has no price fails without searching.
+	// regexpCost fails for a pattern that is invalid or too long. Such a pattern is rejected without a search, so its cost is
+	// zero.
 	cost, _ := regexpCost(string(expression), string(subject))
 	return 1 + uint64(cost/bytesPerCost)
 }
 
-// guardCalls rewrites an expression so that costly calls are paid for, or refused, before they are made.
+// guardCalls rewrites an expression so that each expensive call is charged for, or rejected, before the call is made.
 func guardCalls(tree *ast.AST) {
 	factory, id := ast.NewExprFactory(), ast.MaxID(tree)
 	wrap := func(function string, operands ...ast.Expr) {
@@ -126,7 +129,7 @@ func guardCalls(tree *ast.AST) {
 	}
 	ast.PostOrderVisit(tree.Expr(), ast.NewExprVisitor(func(e ast.Expr) {
 		for _, entry := range e.AsMap().Entries() {
-			wrap(weighFunction, entry.AsMapEntry().Key())
+			wrap(traversalCostFunction, entry.AsMapEntry().Key())
 		}
 		call := e.AsCall()
 		operands := call.Args()
@@ -135,12 +138,12 @@ func guardCalls(tree *ast.AST) {
 		}
 		switch call.FunctionName() {
 		case operators.Equals, operators.NotEquals, operators.In, "format", "join":
-			wrap(weighFunction, operands...)
+			wrap(traversalCostFunction, operands...)
 		case operators.Index, operators.OptIndex:
-			wrap(weighFunction, operands[1])
+			wrap(traversalCostFunction, operands[1])
 		case "indexOf", "lastIndexOf":
 			if len(operands) > 1 {
-				wrap(needleFunction, operands[1])
+				wrap(searchStringFunction, operands[1])
 			}
 		case overloads.Matches:
 			e.SetKindCase(factory.NewCall(e.ID(), matchesFunction, operands...))
@@ -150,18 +153,20 @@ func guardCalls(tree *ast.AST) {
 
 type costEstimator struct{}
 
-// CallCost prices the calls that cel-go takes to be constant but are not. Nil leaves a call to cel-go.
+// CallCost returns the cost of a call for which cel-go would wrongly assume a constant cost. For other calls it returns nil, so
+// that cel-go uses its own estimate.
 func (costEstimator) CallCost(function, overload string, args []ref.Val, _ ref.Val) *uint64 {
 	switch function {
-	case weighFunction:
-		return new(weight(args[0], maxCost))
+	case traversalCostFunction:
+		return new(traversalCost(args[0], maxCost))
 	case matchesFunction:
 		return new(matchesCost(args[0], args[1]))
 	case operators.Add:
 		left, isList := args[0].(traits.Lister)
 		right, bothLists := args[1].(traits.Lister)
 		if isList && bothLists {
-			// Appending an item, as every comprehension does, stays cheap; doubling does not.
+			// Only the shorter list is charged for. Appending one item, which comprehensions do in each iteration, stays cheap,
+			// but doubling a list is expensive.
 			return new(1 + uint64(min(left.Size().(types.Int), right.Size().(types.Int))))
 		}
 	}
@@ -170,34 +175,34 @@ func (costEstimator) CallCost(function, overload string, args []ref.Val, _ ref.V
 	}
 	cost := uint64(1)
 	for _, arg := range args {
-		cost += textWeight(arg)
+		cost += textCost(arg)
 	}
 	return &cost
 }
 
-// weight is the cost of visiting all of a value. It stops counting once past limit.
-func weight(value ref.Val, limit uint64) uint64 {
-	total := 1 + textWeight(value)
+// traversalCost returns the cost of visiting every part of a value. Counting stops when the total exceeds limit.
+func traversalCost(value ref.Val, limit uint64) uint64 {
+	total := 1 + textCost(value)
 	switch value := value.(type) {
 	case *types.Optional:
 		if value.HasValue() {
-			total += weight(value.GetValue(), limit)
+			total += traversalCost(value.GetValue(), limit)
 		}
 	case traits.Iterable:
 		mapper, isMap := value.(traits.Mapper)
 		for items := value.Iterator(); total <= limit && items.HasNext() == types.True; {
 			item := items.Next()
 			rest := limit - total
-			total += weight(item, rest)
+			total += traversalCost(item, rest)
 			if isMap {
-				total += weight(mapper.Get(item), rest)
+				total += traversalCost(mapper.Get(item), rest)
 			}
 		}
 	}
 	return total
 }
 
-func textWeight(value ref.Val) uint64 {
+func textCost(value ref.Val) uint64 {
 	switch value := value.(type) {
 	case types.String:
 		return uint64(len(value) / bytesPerCost)

@@ -13,9 +13,9 @@ import (
 
 var mapType = cel.MapType(cel.DynType, cel.DynType)
 
-// Map is a CEL expression that gives a map.
+// Map is a compiled CEL expression that returns a map.
 type Map struct {
-	// Reads are the parts of the variables that it may read.
+	// Reads lists the parts of the variables that the expression may read.
 	Reads []Path
 
 	program cel.Program
@@ -30,7 +30,8 @@ func NewMap(expression string, variableNames ...string) (*Map, error) {
 	return &Map{Reads: reads, program: compiled}, nil
 }
 
-// Evaluate returns the result as an Unstructured would hold it. It shares nothing with the variables.
+// Evaluate returns the result with the Go types that an Unstructured uses. The result shares no maps or lists with the
+// variables.
 func (m *Map) Evaluate(variables map[string]any) (map[string]any, error) {
 	value, err := new(Meter).run(m.program, variables)
 	if err != nil {
@@ -38,12 +39,13 @@ func (m *Map) Evaluate(variables map[string]any) (map[string]any, error) {
 	}
 	mapper, ok := value.(traits.Mapper)
 	if !ok {
-		return nil, wrongResult(value.Type().TypeName(), mapType)
+		return nil, resultTypeError(value.Type().TypeName(), mapType)
 	}
 	return (&converter{}).object(mapper)
 }
 
-// converter turns CEL's values into JSON's. It counts them, since a cheap result can hold one part many times.
+// converter converts CEL values to JSON values. It limits their total size, because a result that was cheap to compute can
+// refer to the same large value many times.
 type converter struct {
 	size int
 }
@@ -60,12 +62,12 @@ func (c *converter) value(value ref.Val) (any, error) {
 		return value.Value(), nil
 	case types.Uint:
 		if value > math.MaxInt64 {
-			return nil, errors.New("the result holds an integer that is out of range")
+			return nil, errors.New("the result contains an integer that is out of range")
 		}
 		return int64(value), nil
 	case types.Double:
 		if math.IsNaN(float64(value)) || math.IsInf(float64(value), 0) {
-			return nil, errors.New("the result holds a number that is not finite")
+			return nil, errors.New("the result contains a number that is not finite")
 		}
 		return float64(value), nil
 	case traits.Mapper:
@@ -73,7 +75,7 @@ func (c *converter) value(value ref.Val) (any, error) {
 	case traits.Lister:
 		return c.list(value)
 	default:
-		return nil, fmt.Errorf("the result holds a value of type %s, which JSON cannot express", value.Type().TypeName())
+		return nil, fmt.Errorf("the result contains a value of type %s, which cannot be converted to JSON", value.Type().TypeName())
 	}
 }
 

@@ -1,8 +1,8 @@
 // Package expr evaluates the CEL expressions and Go templates that users write.
 //
-// Both run inside programs that serve many tenants, so both are bounded. The
-// bounds count work rather than time: an input passes or fails alike on every
-// machine, and nothing is left running after a refusal.
+// Expressions and templates run inside programs that serve many tenants, so the resources that they may use are limited. The
+// limits count work, not time. An input therefore has the same result on every machine, and nothing keeps running after a limit
+// is exceeded.
 //
-// Variables hold maps, lists, strings and numbers, and are never modified.
+// Variables contain maps, lists, strings and numbers. This package never modifies them.
 package expr

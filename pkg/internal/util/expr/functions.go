@@ -11,13 +11,14 @@ import (
 	"github.com/Masterminds/sprig/v3"
 )
 
-// absent is what an optional key that is missing reads as. It is what Go gives
-// for a missing label, and every string function accepts it.
-const absent = ""
+// missingValue is the value of an optional key that is missing. It is the empty string, because Go returns the empty string for
+// a missing label, and every string function accepts it.
+const missingValue = ""
 
 var sprigFunctions = sprig.TxtFuncMap()
 
-// selectors only pick among their arguments, so they are not charged for the size of those.
+// selectors are the functions that only select or test a part of their arguments. They are not charged for the size of their
+// arguments.
 var selectors = template.FuncMap{
 	"index":    index,
 	"hasKey":   hasKey,
@@ -29,9 +30,9 @@ var selectors = template.FuncMap{
 	"last":     sprigFunctions["mustLast"],
 }
 
-// functions is all that a template may call, apart from the built-in logic,
-// comparisons, len and slice. Each gives a result that depends on its arguments
-// alone and modifies none. One that is not linear in them needs an entry in surcharges.
+// functions contains every function that a template may call, except for the built-in logical operators, comparisons, len and
+// slice. The result of each function depends only on its arguments, and no function modifies its arguments. A function whose
+// cost is not linear in the size of its arguments needs an entry in extraCosts.
 var functions = func() template.FuncMap {
 	funcs := template.FuncMap{
 		// The built-in functions that allocate are listed so that they are metered.
@@ -42,7 +43,8 @@ var functions = func() template.FuncMap {
 		"js":       template.JSEscaper,
 		"urlquery": template.URLQueryEscaper,
 
-		// Under their plain names, sprig's versions hide errors, follow map order or sort in place.
+		// Sprig's functions with these names hide errors, depend on the iteration order of a map or sort in place, so they are
+		// replaced.
 		"b64dec":          b64dec,
 		"keys":            keys,
 		"sortAlpha":       sortAlpha,
@@ -64,10 +66,10 @@ var functions = func() template.FuncMap {
 	return funcs
 }()
 
-// index is the built-in index, except that a key missing at any depth gives absent.
+// index is like the built-in index function, but returns missingValue if a key is missing at any depth.
 func index(item any, keys ...any) (any, error) {
 	for _, key := range keys {
-		if item == nil || item == absent {
+		if item == nil || item == missingValue {
 			break
 		}
 		collection, at := reflect.ValueOf(item), reflect.ValueOf(key)
@@ -87,7 +89,7 @@ func index(item any, keys ...any) (any, error) {
 		}
 	}
 	if item == nil {
-		return absent, nil
+		return missingValue, nil
 	}
 	return item, nil
 }

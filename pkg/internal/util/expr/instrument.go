@@ -8,40 +8,41 @@ import (
 	"text/template/parse"
 )
 
-// text/template can be neither interrupted nor metered, so its syntax tree is
-// rewritten. Only range and template repeat work, and each is made to pay for
-// all of it in advance, through a probe at the end of its pipeline. Probes are
-// registered after parsing, which keeps them out of users' reach.
+// text/template cannot be interrupted and does not measure its work, so this file rewrites the syntax tree of a template to
+// call probes. A probe is a hidden template function. Only the range and template actions repeat work. Each of these actions
+// gets a probe at the end of its pipeline, which charges for all of the work in advance. Probes are registered after parsing,
+// so users cannot call them.
 const (
 	rangeProbe = "_range"
 	callProbe  = "_call"
 	printProbe = "_print"
-	// weighProbe pays for an operand of a built-in comparison, which cannot be wrapped as other functions are.
-	weighProbe = "_weigh"
+	// compareProbe charges for an operand of a built-in comparison. The built-in comparisons cannot be wrapped like the other
+	// functions.
+	compareProbe = "_weigh"
 
-	// levelSteps is charged for a template call and for each loop around it. That
-	// keeps the stack shallow: an error takes quadratic time to leave nested loops.
-	levelSteps = 250
+	// nestingSteps is charged for each template call, and again for each loop around the call. This keeps the stack shallow,
+	// which matters because an error takes quadratic time to propagate out of nested loops.
+	nestingSteps = 250
 )
 
 func (b *budget) probes() template.FuncMap {
 	return template.FuncMap{
 		rangeProbe: func(bodySteps int, over any) (any, error) {
-			if over == absent {
+			if over == missingValue {
 				return nil, nil
 			}
-			return over, b.step(iterations(over) * bodySteps)
+			return over, b.chargeSteps(iterations(over) * bodySteps)
 		},
 		callProbe: func(steps int, dot any) (any, error) {
-			return dot, b.step(steps)
+			return dot, b.chargeSteps(steps)
 		},
-		weighProbe: func(operand any) any {
-			b.scan(operand)
+		compareProbe: func(operand any) any {
+			b.chargeStrings(operand)
 			return operand
 		},
 		printProbe: func(value any) any {
 			if value == nil {
-				return absent
+				return missingValue
 			}
 			return value
 		},
@@ -60,7 +61,7 @@ func iterations(over any) int {
 	return 0
 }
 
-// instrument adds the probes to a parsed template, and returns the steps of one pass over it.
+// instrument adds the probes to a parsed template, and returns the number of steps needed to visit each of its nodes once.
 func instrument(parsed *template.Template) int {
 	in := instrumenter{calls: map[*parse.TemplateNode]int{}}
 	steps := 0
@@ -71,19 +72,20 @@ func instrument(parsed *template.Template) int {
 		if call.Pipe == nil {
 			call.Pipe = pipeline(command(identifier(printProbe), &parse.NilNode{NodeType: parse.NodeNil}))
 		}
-		call.Pipe.Cmds = append(call.Pipe.Cmds, command(identifier(callProbe), number(steps+levelSteps*(1+loops))))
+		call.Pipe.Cmds = append(call.Pipe.Cmds, command(identifier(callProbe), number(steps+nestingSteps*(1+loops))))
 	}
 	return steps
 }
 
 type instrumenter struct {
-	// loops is how many ranges enclose the node being visited.
+	// loops is the number of range actions around the node that is being visited.
 	loops int
-	// calls holds that number for each template call. They are priced last, once the size of what they may call is known.
+	// calls contains the number of range actions around each template call. The cost of the calls is computed last, when the
+	// size of the templates that they may call is known.
 	calls map[*parse.TemplateNode]int
 }
 
-// visit instruments a node, and returns the steps of one pass over it.
+// visit instruments a node, and returns the number of steps needed to visit the node and each of its descendants once.
 func (in *instrumenter) visit(node parse.Node) int {
 	steps := 1
 	switch node := node.(type) {
@@ -95,12 +97,12 @@ func (in *instrumenter) visit(node parse.Node) int {
 		}
 	case *parse.PipeNode:
 		if node != nil {
-			relaxDefaults(node)
+			allowMissingKeyBeforeDefault(node)
 			for _, cmd := range node.Cmds {
 				for _, arg := range cmd.Args {
 					steps += in.visit(arg)
 				}
-				weighComparison(cmd)
+				instrumentComparison(cmd)
 			}
 		}
 	case *parse.ChainNode:
@@ -127,32 +129,34 @@ func (in *instrumenter) visit(node parse.Node) int {
 	return steps
 }
 
-func weighComparison(cmd *parse.CommandNode) {
+func instrumentComparison(cmd *parse.CommandNode) {
 	name, ok := cmd.Args[0].(*parse.IdentifierNode)
 	if !ok || !slices.Contains([]string{"eq", "ne", "lt", "le", "gt", "ge"}, name.Ident) {
 		return
 	}
 	for i := 1; i < len(cmd.Args); i++ {
-		cmd.Args[i] = pipeline(command(identifier(weighProbe), cmd.Args[i]))
+		cmd.Args[i] = pipeline(command(identifier(compareProbe), cmd.Args[i]))
 	}
 }
 
-// relaxDefaults lets `.a.b | default "x"` and `default "x" .a.b` do without the key b.
-func relaxDefaults(pipe *parse.PipeNode) {
+// allowMissingKeyBeforeDefault rewrites `.a.b | default "x"` and `default "x" .a.b` so that they do not fail if the key b is
+// missing.
+func allowMissingKeyBeforeDefault(pipe *parse.PipeNode) {
 	for i, cmd := range pipe.Cmds {
 		if name, ok := cmd.Args[0].(*parse.IdentifierNode); !ok || name.Ident != "default" {
 			continue
 		}
 		if len(cmd.Args) == 3 {
-			cmd.Args[2] = optional(cmd.Args[2])
+			cmd.Args[2] = optionalLookup(cmd.Args[2])
 		} else if i == 1 && len(pipe.Cmds[0].Args) == 1 {
-			pipe.Cmds[0].Args[0] = optional(pipe.Cmds[0].Args[0])
+			pipe.Cmds[0].Args[0] = optionalLookup(pipe.Cmds[0].Args[0])
 		}
 	}
 }
 
-// optional turns .a.b into (index .a "b"). Only the last key may be missing, so that a misspelt a is still named.
-func optional(node parse.Node) parse.Node {
+// optionalLookup rewrites .a.b as (index .a "b"). Only the last key may be missing, so that a misspelled parent key is still
+// reported.
+func optionalLookup(node parse.Node) parse.Node {
 	var key string
 	parent := node
 	switch node := node.(type) {

@@ -15,19 +15,20 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 )
 
-// Document expands the parts of one document, on one budget.
+// Document expands the templates in one document. All of the templates share one budget.
 type Document struct {
 	expander *expander
 	quoted   []*field.Path
 }
 
-// NewDocument returns a Document whose templates see the variables.
+// NewDocument returns a Document whose templates can read the given variables.
 func NewDocument(variables map[string]any) Document {
 	return Document{expander: newExpander(variables)}
 }
 
-// Quoting returns the Document for JSON whose strings, at or below these paths, somebody will expand again.
-// There, a string that reads a variable comes out as a template for its own text.
+// Quoting returns a copy of the Document for JSON in which the strings at or below the given paths will be expanded a second
+// time by other code. If a template at such a path reads a variable, each "{{" in its output is escaped, so that the second
+// expansion does not execute text that came from a variable.
 func (d Document) Quoting(paths ...*field.Path) Document {
 	d.quoted = paths
 	return d
@@ -42,21 +43,21 @@ func (d Document) Text(text string, at *field.Path) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("%s: %w", at, err)
 	}
-	if IsTemplate(expanded) && d.quotes(text, at) {
+	if IsTemplate(expanded) && d.needsQuoting(text, at) {
 		expanded = strings.ReplaceAll(expanded, "{{", quotedBraces)
 	}
 	return expanded, nil
 }
 
-// quotedBraces has backquotes, which need no escape in JSON.
+// quotedBraces is a template that expands to "{{". It uses backquotes, because they do not need to be escaped in JSON.
 const quotedBraces = "{{`{{`}}"
 
-// Unquote undoes Quoting, for a string that nobody will expand after all.
+// Unquote removes the escaping that Quoting adds. It is for strings that turn out not to be expanded a second time.
 func Unquote(text string) string {
 	return strings.ReplaceAll(text, quotedBraces, "{{")
 }
 
-func (d Document) quotes(text string, at *field.Path) bool {
+func (d Document) needsQuoting(text string, at *field.Path) bool {
 	if !slices.ContainsFunc(d.quoted, func(above *field.Path) bool { return strings.HasPrefix(at.String(), above.String()) }) {
 		return false
 	}
@@ -64,8 +65,9 @@ func (d Document) quotes(text string, at *field.Path) bool {
 	return err != nil || len(templateReads(parsed.Root, true)) > 0
 }
 
-// JSON expands each string and each key, as a template of its own. A string that is one action ending in toJson
-// becomes the value that it encodes. What a template gives is not expanded again.
+// JSON expands each string and each key of a JSON value as a separate template. If a string consists of a single action that
+// ends in toJson, the string is replaced by the JSON value that the action prints. The output of a template is not expanded
+// again.
 func (d Document) JSON(raw []byte, at *field.Path) ([]byte, error) {
 	value, err := DecodeJSON(raw)
 	if err != nil {
@@ -117,20 +119,20 @@ func rewriteJSON(value any, at *field.Path, rewrite rewriter) (_ any, err error)
 
 func rewriteObject(object map[string]any, at *field.Path, rewrite rewriter) (map[string]any, error) {
 	rewritten := make(map[string]any, len(object))
-	for _, written := range slices.Sorted(maps.Keys(object)) {
-		at := at.Child(written)
-		key, err := rewrite(written, at)
+	for _, originalKey := range slices.Sorted(maps.Keys(object)) {
+		at := at.Child(originalKey)
+		key, err := rewrite(originalKey, at)
 		if err != nil {
 			return nil, err
 		}
-		if _, taken := rewritten[key]; taken {
+		if _, exists := rewritten[key]; exists {
 			return nil, fmt.Errorf("%s: two keys expand to %q", at, key)
 		}
-		// In a strategic merge, such a key is an order to delete or replace its neighbours.
-		if strings.HasPrefix(key, "$") && !strings.HasPrefix(written, "$") {
-			return nil, fmt.Errorf("%s: a key may not get a leading $ from a template", at)
+		// In a strategic merge patch, a key that starts with $ is a directive, which can delete or replace other fields.
+		if strings.HasPrefix(key, "$") && !strings.HasPrefix(originalKey, "$") {
+			return nil, fmt.Errorf("%s: a template must not produce a key with a leading $, because such a key is a patch directive", at)
 		}
-		if rewritten[key], err = rewriteJSON(object[written], at, rewrite); err != nil {
+		if rewritten[key], err = rewriteJSON(object[originalKey], at, rewrite); err != nil {
 			return nil, err
 		}
 	}
@@ -141,7 +143,7 @@ func endsInToJSON(text string) bool {
 	if !IsTemplate(text) || !strings.Contains(text, "toJson") {
 		return false
 	}
-	// A YAML block ends in a line break.
+	// The text is trimmed, because a YAML block scalar ends in a line break.
 	parsed, err := parseTemplate(strings.TrimSpace(text), functions)
 	if err != nil || len(parsed.Root.Nodes) != 1 {
 		return false
@@ -154,7 +156,8 @@ func endsInToJSON(text string) bool {
 	return ok && function.Ident == "toJson"
 }
 
-// DecodeJSON makes variables of JSON, in which each number prints as it was written. No text at all is null.
+// DecodeJSON decodes JSON into values that can be used as variables. A template prints each number as it was written in the
+// JSON. Empty input is decoded as null.
 func DecodeJSON(raw []byte) (value any, err error) {
 	if len(raw) == 0 {
 		return nil, nil
@@ -165,23 +168,25 @@ func DecodeJSON(raw []byte) (value any, err error) {
 		return nil, err
 	}
 	if _, err := decoder.Token(); !errors.Is(err, io.EOF) {
-		return nil, errors.New("there is more after the JSON value")
+		return nil, errors.New("unexpected data after the JSON value")
 	}
-	return typeNumbers(value)
+	return convertNumbers(value)
 }
 
-// outlandish matches a number that exact arithmetic, as a schema's, would take long over.
-var outlandish = regexp.MustCompile(`\d{400}|[eE][-+]?\d{4}`)
+// hugeNumber matches a number with so many digits, or such a large exponent, that exact arithmetic on it would take a long
+// time. JSON schema validation uses exact arithmetic.
+var hugeNumber = regexp.MustCompile(`\d{400}|[eE][-+]?\d{4}`)
 
-// typeNumbers gives each number a type that comparisons accept, unless that would print it differently.
-func typeNumbers(value any) (_ any, err error) {
+// convertNumbers converts each json.Number to an int64 or a float64, so that templates can compare it. A number stays a
+// json.Number if it is not an int64 and would be printed differently as a float64.
+func convertNumbers(value any) (_ any, err error) {
 	switch value := value.(type) {
 	case json.Number:
-		if whole, err := value.Int64(); err == nil {
-			return whole, nil
+		if integer, err := value.Int64(); err == nil {
+			return integer, nil
 		}
 		float, err := value.Float64()
-		if err != nil || outlandish.MatchString(value.String()) {
+		if err != nil || hugeNumber.MatchString(value.String()) {
 			return nil, errors.New("a number is out of range")
 		}
 		if fmt.Sprint(float) == value.String() {
@@ -189,13 +194,13 @@ func typeNumbers(value any) (_ any, err error) {
 		}
 	case []any:
 		for i, item := range value {
-			if value[i], err = typeNumbers(item); err != nil {
+			if value[i], err = convertNumbers(item); err != nil {
 				return nil, err
 			}
 		}
 	case map[string]any:
 		for key, item := range value {
-			if value[key], err = typeNumbers(item); err != nil {
+			if value[key], err = convertNumbers(item); err != nil {
 				return nil, err
 			}
 		}

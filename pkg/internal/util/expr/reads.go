@@ -10,17 +10,18 @@ import (
 	"github.com/google/cel-go/common/types"
 )
 
-// Path is a variable's name and the constant keys that follow it. It stands for all that lies below, so the empty
-// one stands for every variable.
+// Path is the name of a variable, followed by constant keys. A Path refers to that value and to everything nested in it. The
+// empty Path refers to all variables.
 type Path []string
 
-// Covers is true if the value at these keys is, or lies below, the one that the path names.
+// Covers reports whether the value at the given keys is the value that the path refers to, or is nested in that value.
 func (p Path) Covers(keys ...string) bool {
 	return len(p) <= len(keys) && slices.Equal(p, keys[:len(p)])
 }
 
-// templateReads finds the paths under a node. Where dot is no longer the root, and in a defined template,
-// all that can be reached lies below a path that was found on the way there.
+// templateReads returns the paths that a node and its descendants may read. Inside with and range, dot is not the root, so
+// fields of dot are ignored. The bodies of defined templates are ignored too. This is safe, because everything that they can
+// read is nested in a path that was found in the pipeline of the with, range or template action.
 func templateReads(node parse.Node, dotIsRoot bool) []Path {
 	if path, ok := rootedPath(node, dotIsRoot); ok {
 		return []Path{path}
@@ -59,7 +60,8 @@ func templateReads(node parse.Node, dotIsRoot bool) []Path {
 	return found
 }
 
-// rootedPath recognises .a.b, $.a.b, and index or hasKey of those with constant keys.
+// rootedPath returns the path of a node of the form .a.b or $.a.b, or of a call of index or hasKey on such a node with constant
+// keys. It returns false for any other node.
 func rootedPath(node parse.Node, dotIsRoot bool) (Path, bool) {
 	switch node := node.(type) {
 	case *parse.DotNode:
@@ -105,7 +107,7 @@ func celReads(tree *ast.AST, variableNames []string) []Path {
 	return found
 }
 
-// selectedKey recognises x.key, x.?key, x["key"], x[?"key"] and "key" in x.
+// selectedKey returns the key of an expression of the form x.key, x.?key, x["key"], x[?"key"] or "key" in x.
 func selectedKey(e ast.Expr) (string, bool) {
 	if e.Kind() == ast.SelectKind {
 		return e.AsSelect().FieldName(), true

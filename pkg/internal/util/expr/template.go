@@ -12,8 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 )
 
-// Expand executes text as a Go template. A missing key is an error, unless it
-// is read with index or handed straight to default.
+// Expand executes text as a Go template. A missing key is an error, unless the key is read with index or passed directly to
+// default.
 func Expand(text string, variables map[string]any) (string, error) {
 	if !IsTemplate(text) {
 		return text, nil
@@ -21,9 +21,9 @@ func Expand(text string, variables map[string]any) (string, error) {
 	return newExpander(variables).expand(text)
 }
 
-// ExpandAll expands, in place, each string in the struct that value points to.
-// Each is a template of its own, so that no value can add a field, and all draw
-// on one budget. Map keys are left alone. After an error, value is partly expanded.
+// ExpandAll expands, in place, each string in the struct that value points to. Each string is a separate template, so the value
+// of a variable cannot add a field. All of the templates share one budget. Map keys are not expanded. After an error, value is
+// partly expanded.
 func ExpandAll(value any, path *field.Path, variables map[string]any) error {
 	root := reflect.ValueOf(value)
 	if root.Kind() != reflect.Pointer {
@@ -57,7 +57,7 @@ func CheckAll(value any, path *field.Path) field.ErrorList {
 	return errs
 }
 
-// IsTemplate is false of a text that expands to itself.
+// IsTemplate reports whether the text contains "{{". Any other text expands to itself.
 func IsTemplate(text string) bool {
 	return strings.Contains(text, "{{")
 }
@@ -82,9 +82,9 @@ func (e *expander) expand(text string) (string, error) {
 	return compiled.execute(e.variables)
 }
 
-// Template is a Go template that is parsed once and executed often, by one goroutine at a time.
+// Template is a Go template that is parsed once and executed many times. It is not safe for concurrent use.
 type Template struct {
-	// Reads are the parts of the variables that it may read.
+	// Reads lists the parts of the variables that the template may read.
 	Reads []Path
 
 	parsed *template.Template
@@ -108,14 +108,14 @@ func compileTemplate(text string, b *budget, metered template.FuncMap) (*Templat
 	return &Template{Reads: reads, parsed: parsed.Funcs(b.probes()), steps: steps, budget: b}, nil
 }
 
-// Expand is like the function of that name. Each call has a whole budget.
+// Expand executes the template like the package's Expand function. Each call starts with a full budget.
 func (t *Template) Expand(variables map[string]any) (string, error) {
 	*t.budget = budget{}
 	return t.execute(variables)
 }
 
 func (t *Template) execute(variables map[string]any) (string, error) {
-	if err := t.budget.step(t.steps); err != nil {
+	if err := t.budget.chargeSteps(t.steps); err != nil {
 		return "", err
 	}
 	out := &output{budget: t.budget}
@@ -136,7 +136,7 @@ func parseTemplate(text string, funcs template.FuncMap) (*template.Template, err
 	return parsed, nil
 }
 
-// templatePrefix is how text/template begins a message. Only the line means anything to a user.
+// templatePrefix matches the start of a text/template error. Of that prefix, only the line number is useful to a user.
 var templatePrefix = regexp.MustCompile(`^template: text:(\d+)(?::\d+)?: (?:executing "[^"]*" )?`)
 
 func templateError(err error) error {
@@ -146,5 +146,5 @@ func templateError(err error) error {
 		}
 	}
 	message := templatePrefix.ReplaceAllString(err.Error(), "template line $1: ")
-	return errors.New(oneLine(strings.ReplaceAll(message, weighProbe+" ", "")))
+	return errors.New(oneLine(strings.ReplaceAll(message, compareProbe+" ", "")))
 }

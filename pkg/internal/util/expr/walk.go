@@ -8,9 +8,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 )
 
-// rewriteTemplates replaces each string under value that holds a template by
-// what rewrite returns, in a fixed order. It reports whether any changed, and
-// writes nothing if none did.
+// rewriteTemplates calls rewrite for each string in value that contains a template, in a fixed order, and replaces the string
+// with the result. It reports whether any string changed. If no string changed, it does not write to value.
 func rewriteTemplates(value reflect.Value, path *field.Path, rewrite func(string, *field.Path) string) bool {
 	changed := false
 	switch value.Kind() {
@@ -49,7 +48,8 @@ func rewriteTemplates(value reflect.Value, path *field.Path, rewrite func(string
 	return changed
 }
 
-// fieldPath follows the JSON form, in which an inlined struct and the inside of an IntOrString have no name.
+// fieldPath returns the path of a struct field as it appears in JSON. An inlined struct and the fields of an IntOrString have
+// no JSON name, so they have the path of their parent.
 func fieldPath(parent *field.Path, member reflect.StructField) *field.Path {
 	if name, _, _ := strings.Cut(member.Tag.Get("json"), ","); name != "" {
 		return parent.Child(name)

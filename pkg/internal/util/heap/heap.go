@@ -1,4 +1,4 @@
-// Package heap paces the garbage collector of convoy's servers.
+// Package heap tunes the garbage collector of convoy's servers.
 package heap
 
 import (
@@ -8,29 +8,32 @@ import (
 	"runtime/metrics"
 )
 
-// baseRoom is what a heap of any size may grow by between two collections.
-const baseRoom = 16 << 20
+// baseGrowth is how many bytes the heap may grow between two garbage collections, whatever its size.
+const baseGrowth = 16 << 20
 
-// Pace lets the heap grow by baseRoom and a quarter between collections, unless GOGC is set. Go's own rule, to let it
-// double, has a small heap collected all the time, and a large one, which is mostly caches, held twice.
+// Pace lets the heap grow by baseGrowth plus a quarter of its size between garbage collections. It does nothing if GOGC is set.
+// By default, Go lets the heap double. With that default, a small heap is collected all the time, and a large heap, which
+// consists mostly of caches, uses twice the memory that it needs.
 //
-// Without this, the benchmark's peak memory with 1,000 Releases is a fifth higher. GOMEMLIMIT cannot take its place, because
-// it acts only near a fixed limit, and a limit that suits a small installation would make a large one collect without end.
+// Without this tuning, the benchmark's peak memory with 1,000 Releases is 20% higher. GOMEMLIMIT is not an alternative, because
+// it has an effect only near a fixed limit. With a limit that suits a small installation, a large installation would collect
+// garbage constantly.
 func Pace() {
 	if os.Getenv("GOGC") == "" {
-		pace(struct{}{})
+		updateGCPercent(struct{}{})
 	}
 }
 
-func pace(struct{}) {
+func updateGCPercent(struct{}) {
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(live)
 	debug.SetGCPercent(growthPercent(live[0].Value.Uint64()))
-	// The next collection finds this unreachable.
-	runtime.AddCleanup(new(*byte), pace, struct{}{})
+	// The next garbage collection finds that this new object is unreachable, and calls this function again.
+	runtime.AddCleanup(new(*byte), updateGCPercent, struct{}{})
 }
 
-// growthPercent is bounded, as the runtime scales its smallest heap by it too.
+// growthPercent returns the GOGC value for a live heap of the given size. The result has an upper bound, because the runtime
+// also scales its minimum heap size by this value.
 func growthPercent(live uint64) int {
-	return int(25 + 100*baseRoom/max(live, baseRoom/4))
+	return int(25 + 100*baseGrowth/max(live, baseGrowth/4))
 }

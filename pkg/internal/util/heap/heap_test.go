@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func TestThePaceFollowsTheHeap(t *testing.T) {
+func TestGCPercentFollowsHeapSize(t *testing.T) {
 	t.Setenv("GOGC", "")
 	awaitPercent := func(low, high uint64) {
 		require.Eventually(t, func() bool {
@@ -21,7 +21,7 @@ func TestThePaceFollowsTheHeap(t *testing.T) {
 	}
 	Pace()
 	awaitPercent(425, 425)
-	large := make([]byte, 10*baseRoom)
+	large := make([]byte, 10*baseGrowth)
 	awaitPercent(34, 35)
 	runtime.KeepAlive(large)
 	awaitPercent(425, 425)

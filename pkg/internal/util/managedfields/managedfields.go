@@ -16,13 +16,14 @@ import (
 func Fields(entry metav1.ManagedFieldsEntry) (*fieldpath.Set, error) {
 	fields := fieldpath.NewSet()
 	if err := fields.FromJSON(entry.FieldsV1.GetRawReader()); err != nil {
-		return nil, fmt.Errorf("reading the fields of manager %s: %w", entry.Manager, err)
+		return nil, fmt.Errorf("parsing the managedFields entry of field manager %q: %w", entry.Manager, err)
 	}
 	return fields, nil
 }
 
-// Entries yields who wrote each entry of an object, and the entry as it is. Unlike GetManagedFields it copies no fields,
-// which matters to what is called for each event of a watch.
+// Entries iterates over the managedFields of an object. For each entry, it yields the manager, operation and subresource, and
+// the raw entry. Unlike GetManagedFields, Entries does not copy the field sets, which matters in code that runs for every watch
+// event.
 func Entries(obj *unstructured.Unstructured) iter.Seq2[metav1.ManagedFieldsEntry, map[string]any] {
 	return func(yield func(metav1.ManagedFieldsEntry, map[string]any) bool) {
 		field, _, _ := unstructured.NestedFieldNoCopy(obj.Object, "metadata", "managedFields")
@@ -39,8 +40,8 @@ func Entries(obj *unstructured.Unstructured) iter.Seq2[metav1.ManagedFieldsEntry
 	}
 }
 
-// Locate returns the steps to a field of an object: a string for each map, and an int for each list.
-// It is false if the object lacks the field.
+// Locate converts a field path into the steps that lead to that field in an object: a string key for each map, and an int index
+// for each list. found is false if the object does not have the field.
 func Locate(field fieldpath.Path, node any) (steps []any, found bool) {
 	for _, element := range field {
 		if element.FieldName != nil {
@@ -72,7 +73,8 @@ func indexOf(element fieldpath.PathElement, items []any) int {
 	}
 }
 
-// hasKey lets a manifest leave out a part of the key that has a default, such as a port's protocol.
+// hasKey reports whether a list item matches a key. A key field that the item omits counts as a match, because a manifest may
+// omit a field that has a default, such as the protocol of a port.
 func hasKey(item any, key value.FieldList) bool {
 	fields, isMap := item.(map[string]any)
 	return isMap && !slices.ContainsFunc(key, func(field value.Field) bool {

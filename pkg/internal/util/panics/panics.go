@@ -1,4 +1,5 @@
-// Package panics turns a panic into an error, so that a bug which one Release meets does not end the process for all Releases.
+// Package panics turns a panic into an error, so that a bug that one Release triggers does not crash the process for all
+// Releases.
 package panics
 
 import (
@@ -10,7 +11,8 @@ import (
 	"k8s.io/klog/v2"
 )
 
-// ErrInternal is the error for every panic. It is shown in statuses, so it does not quote the panic's value.
+// ErrInternal is the error that Catch returns for every panic. It is shown in statuses, so it does not include the panic's
+// value.
 var ErrInternal = errors.New("convoy stopped this work because of an internal error (a panic); please report it with the stack trace from the controller manager's log")
 
 // Catch calls work and returns its error. If work panics, Catch logs the stack trace and returns ErrInternal.
@@ -24,7 +26,8 @@ func Catch(work func() error) (err error) {
 	return work()
 }
 
-// describe quotes only the runtime's own errors, because a library may panic with a credential or the data of a Secret.
+// describe returns a description of a panic's value that is safe to log. It includes the message only for errors of the Go
+// runtime, because a library may panic with a credential or the data of a Secret.
 func describe(value any) string {
 	if err, ok := value.(runtime.Error); ok {
 		return err.Error()

@@ -14,9 +14,9 @@ func TestCatch(t *testing.T) {
 	assert.Equal(t, ErrInternal, Catch(func() error { panic("secret") }))
 }
 
-func TestOnlyTheRuntimesErrorsAreQuoted(t *testing.T) {
+func TestDescribeIncludesOnlyRuntimeErrors(t *testing.T) {
 	assert.Equal(t, "a value of type string", describe("secret"))
 	defer func() { assert.Contains(t, describe(recover()), "nil map") }()
-	var unmade map[string]bool
-	unmade["a"] = true //nolint:staticcheck // The panic is the point.
+	var nilMap map[string]bool
+	nilMap["a"] = true //nolint:staticcheck // The test needs this panic.
 }

@@ -1,4 +1,5 @@
-// Package storeerror defines the errors with which the API server reports the state of its store, for the server and its clients.
+// Package storeerror defines the errors with which the API server reports the state of its store (its etcd data). The server
+// creates these errors, and its clients check for them.
 package storeerror
 
 import (
@@ -13,26 +14,27 @@ const (
 	causeFull            metav1.CauseType = "StoreFull"
 	causeAwaitingRestore metav1.CauseType = "StoreAwaitingRestore"
 
-	// etcdNoSpace is etcd's own message, which older API servers pass on as it is.
+	// etcdNoSpace is etcd's own error message. Older versions of convoy's API server return it unchanged.
 	etcdNoSpace = "mvcc: database space exceeded"
 )
 
-// NewFull returns the error for a write that the store has no room for.
+// NewFull returns the error for a write that fails because the store is full.
 func NewFull(message string) error {
 	return newError(http.StatusInsufficientStorage, "InsufficientStorage", causeFull, message)
 }
 
-// IsFull reports whether a write failed because the store has no room for it.
+// IsFull reports whether a write failed because the store is full.
 func IsFull(err error) bool {
 	return apierrors.HasStatusCause(err, causeFull) || err != nil && strings.Contains(err.Error(), etcdNoSpace)
 }
 
-// NewAwaitingRestore returns the error for any request to a server that runs on the wrong store.
+// NewAwaitingRestore returns the error for requests to an API server that has detected that its store was lost or replaced.
 func NewAwaitingRestore(message string) error {
 	return newError(http.StatusServiceUnavailable, metav1.StatusReasonServiceUnavailable, causeAwaitingRestore, message)
 }
 
-// IsAwaitingRestore reports whether the API server works, but serves no objects until an administrator restores or accepts its store.
+// IsAwaitingRestore reports whether the error means that the API server is running, but serves no objects until an
+// administrator restores a backup or accepts the current store.
 func IsAwaitingRestore(err error) bool {
 	return apierrors.HasStatusCause(err, causeAwaitingRestore)
 }

@@ -1,4 +1,4 @@
-// Package text keeps the messages in a status short, and tidies text as people save it.
+// Package text shortens, formats and redacts messages, and normalizes the encoding and line endings of text from files.
 package text
 
 import (
@@ -7,17 +7,17 @@ import (
 )
 
 const (
-	// MaxMessage is the longest message, in bytes, of a status or an Event.
+	// MaxMessage is the maximum length, in bytes, of a message in a status or an Event.
 	MaxMessage = 1000
 	maxListed  = 5
 )
 
-// Clip cuts a message to the length that a status or an Event may hold.
+// Clip shortens a message to MaxMessage bytes, so that it fits in a status or an Event.
 func Clip(message string) string {
 	return ClipTo(message, MaxMessage)
 }
 
-// ClipTo cuts a message to at most so many bytes.
+// ClipTo shortens a message to at most length bytes. A shortened message ends in "...". Invalid UTF-8 is removed.
 func ClipTo(message string, length int) string {
 	const ellipsis = "..."
 	if len(message) > length {
@@ -26,7 +26,7 @@ func ClipTo(message string, length int) string {
 	return strings.ToValidUTF8(message, "")
 }
 
-// List joins the first few items, and counts the rest.
+// List joins the first few items with semicolons, and appends the number of remaining items.
 func List(items []string) string {
 	if len(items) <= maxListed {
 		return strings.Join(items, "; ")
@@ -34,7 +34,7 @@ func List(items []string) string {
 	return fmt.Sprintf("%s; and %d more", strings.Join(items[:maxListed], "; "), len(items)-maxListed)
 }
 
-// Explain adds a detail, if there is one, to a statement.
+// Explain returns "statement: detail", or only the statement if the detail is empty.
 func Explain(statement, detail string) string {
 	if detail == "" {
 		return statement

@@ -1,7 +1,7 @@
-// Package unserved keeps a client from taking an API that is not being served for an object that does not exist.
+// Package unserved lets a client distinguish an API that is not being served from an object that does not exist.
 //
-// While an APIService is missing, kube-apiserver answers 404 for everything in its group. A client reports that as
-// NotFound, and a controller that believes it forgets a Release, or takes its revision for lost.
+// While an APIService is missing, kube-apiserver responds with 404 to every request for that API group. A client reports the
+// response as NotFound. A controller would then wrongly conclude that a Release was deleted, or that its revision was lost.
 package unserved
 
 import (
@@ -24,14 +24,14 @@ import (
 	source "github.com/convoy-release/convoy/pkg/apis/source/v1alpha1"
 )
 
-// maxStatus is the most bytes that are read of a 404.
-const maxStatus = 1 << 20
+// maxStatusBytes limits how much of the body of a 404 response is read.
+const maxStatusBytes = 1 << 20
 
 // ConvoyAPIs are the APIs that every installation of convoy serves.
 var ConvoyAPIs = []schema.GroupVersion{core.SchemeGroupVersion, source.SchemeGroupVersion, extensions.SchemeGroupVersion}
 
-// AsUnavailable returns a wrapper that turns a 404 from one of the APIs into a ServiceUnavailable error, unless the
-// 404 names the object that was not found.
+// AsUnavailable returns a transport wrapper that turns a 404 response from one of the given APIs into a ServiceUnavailable
+// error. A 404 response that names the missing object is passed on unchanged.
 func AsUnavailable(apis ...schema.GroupVersion) transport.WrapperFunc {
 	return func(next http.RoundTripper) http.RoundTripper { return roundTripper{apis: apis, next: next} }
 }
@@ -57,13 +57,13 @@ func (r roundTripper) RoundTrip(request *http.Request) (*http.Response, error) {
 		return response, nil
 	}
 	defer response.Body.Close()
-	body, err := io.ReadAll(io.LimitReader(response.Body, maxStatus))
+	body, err := io.ReadAll(io.LimitReader(response.Body, maxStatusBytes))
 	if err != nil {
 		return nil, err
 	}
 	if !namesAnObject(body) {
 		api := r.apis[i]
-		return nil, apierrors.NewServiceUnavailable(fmt.Sprintf("the API %s is not being served; check the APIService %s.%s", api, api.Version, api.Group))
+		return nil, apierrors.NewServiceUnavailable(fmt.Sprintf("the API %s is not being served; check it with \"kubectl describe apiservice %s.%s\"", api, api.Version, api.Group))
 	}
 	named := *response
 	named.Body = io.NopCloser(bytes.NewReader(body))

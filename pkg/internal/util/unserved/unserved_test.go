@@ -33,12 +33,12 @@ func TestOnlyA404ThatNamesAnObjectIsNotFound(t *testing.T) {
 		body         []byte
 		wantNotFound bool
 	}{
-		"a deleted Release":                     {release, encode(runtime.ContentTypeJSON, named), true},
-		"a deleted Release, in protobuf":        {release, encode(runtime.ContentTypeProtobuf, named), true},
-		"the aggregator's plain text":           {release, []byte("404 page not found\n"), false},
-		"the aggregator's Status":               {release, encode(runtime.ContentTypeJSON, unnamed), false},
-		"a host whose URL has a path":           {"/k8s/clusters/local" + release, []byte("404 page not found\n"), false},
-		"an API that does not have to be there": {"/apis/example.com/v1/widgets", []byte("404 page not found\n"), true},
+		"a deleted Release":                    {release, encode(runtime.ContentTypeJSON, named), true},
+		"a deleted Release, in protobuf":       {release, encode(runtime.ContentTypeProtobuf, named), true},
+		"a plain-text 404 from the aggregator": {release, []byte("404 page not found\n"), false},
+		"a Status from the aggregator":         {release, encode(runtime.ContentTypeJSON, unnamed), false},
+		"a host whose URL has a path":          {"/k8s/clusters/local" + release, []byte("404 page not found\n"), false},
+		"an API that is not in the list":       {"/apis/example.com/v1/widgets", []byte("404 page not found\n"), true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {

@@ -1,4 +1,4 @@
-// Package version tells which build of convoy is running.
+// Package version reports which version of convoy is running.
 package version
 
 import "runtime/debug"
@@ -6,7 +6,8 @@ import "runtime/debug"
 // version is set by the linker.
 var version string
 
-// Get returns the version that make stamped, or else the one that go install recorded.
+// Get returns the version that the build set with a linker flag. If no version was set, Get returns the module version that the
+// go command recorded.
 func Get() string {
 	if version != "" {
 		return version

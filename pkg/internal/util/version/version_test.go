@@ -10,8 +10,8 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// The linker ignores a -X flag whose variable does not exist.
-func TestTheBuildsStampThisPackagesVariable(t *testing.T) {
+// The linker silently ignores a -X flag whose variable does not exist, so a wrong import path would not fail the build.
+func TestBuildScriptsSetTheVersionVariable(t *testing.T) {
 	type local struct{}
 	_, path, _ := strings.Cut(reflect.TypeFor[local]().PkgPath(), "/pkg/")
 	for _, file := range []string{"hack/lib.sh", "artifacts/Dockerfile"} {

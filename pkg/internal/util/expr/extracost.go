@@ -10,49 +10,51 @@ import (
 	"strings"
 )
 
-// maxPattern bounds a regular expression, which has to be compiled before it can be priced.
-const maxPattern = 1024
+// maxPatternLength limits the length of a regular expression, because the cost of a search is known only after the regular
+// expression has been compiled.
+const maxPatternLength = 1024
 
-var errPattern = fmt.Errorf("the pattern is longer than the limit of %d bytes", maxPattern)
+var errPattern = fmt.Errorf("the pattern is longer than the limit of %d bytes", maxPatternLength)
 
-// surcharges price, before the call, the functions whose work or result can be
-// far larger than their arguments. Like budget.spend, they refuse by panicking.
-var surcharges = map[string]func(args []reflect.Value) int{
+// extraCosts estimates, before the call, the cost of the functions whose work or result can be much larger than their
+// arguments. Like budget.chargeBytes, the estimators reject a call by panicking.
+var extraCosts = map[string]func(args []reflect.Value) int{
 	"printf":  printfCost,
 	"indent":  indentCost,
 	"nindent": indentCost,
 	"repeat": func(args []reflect.Value) int {
-		return product(int(args[0].Int()), args[1].Len())
+		return cappedProduct(int(args[0].Int()), args[1].Len())
 	},
 	"replace": func(args []reflect.Value) int {
-		return product(strings.Count(args[2].String(), args[0].String()), args[1].Len())
+		return cappedProduct(strings.Count(args[2].String(), args[0].String()), args[1].Len())
 	},
 	"join": func(args []reflect.Value) int {
-		return product(args[0].Len(), iterations(args[1].Interface()))
+		return cappedProduct(args[0].Len(), iterations(args[1].Interface()))
 	},
 	"splitList": func(args []reflect.Value) int {
-		return product(strings.Count(args[1].String(), args[0].String()), itemSize)
+		return cappedProduct(strings.Count(args[1].String(), args[0].String()), itemSize)
 	},
 	"trimAll": func(args []reflect.Value) int {
-		return product(args[0].Len(), args[1].Len())
+		return cappedProduct(args[0].Len(), args[1].Len())
 	},
 	"regexMatch": searchCost,
 	"regexFind":  searchCost,
 	"regexReplaceAll": func(args []reflect.Value) int {
 		// Each match may search the rest of the text again.
 		length := args[1].Len() + 1
-		return product(searchCost(args), 1+length/64) + product(length, args[2].Len())
+		return cappedProduct(searchCost(args), 1+length/64) + cappedProduct(length, args[2].Len())
 	},
 }
 
-// product multiplies without overflow: any result past maxData is as good as another.
-func product(a, b int) int {
+// cappedProduct multiplies without overflow. It caps the result at maxData+1, because any larger result exceeds the budget in
+// the same way.
+func cappedProduct(a, b int) int {
 	clamp := func(n int) int { return min(max(n, 0), maxData+1) }
 	return clamp(clamp(a) * clamp(b))
 }
 
 func indentCost(args []reflect.Value) int {
-	return product(int(args[0].Int()), 1+strings.Count(args[1].String(), "\n"))
+	return cappedProduct(int(args[0].Int()), 1+strings.Count(args[1].String(), "\n"))
 }
 
 func searchCost(args []reflect.Value) int {
@@ -63,9 +65,9 @@ func searchCost(args []reflect.Value) int {
 	return cost
 }
 
-// regexpCost is the most work, in bytes, to compile a pattern and search text for it.
+// regexpCost returns an upper bound, in bytes, on the work to compile a pattern and search the text for it.
 func regexpCost(pattern, text string) (int, error) {
-	if len(pattern) > maxPattern {
+	if len(pattern) > maxPatternLength {
 		return 0, errPattern
 	}
 	parsed, err := syntax.Parse(pattern, syntax.Perl)
@@ -77,10 +79,11 @@ func regexpCost(pattern, text string) (int, error) {
 		return 0, err
 	}
 	const instructionSize = 64
-	return product(len(compiled.Inst), instructionSize+len(text)), nil
+	return cappedProduct(len(compiled.Inst), instructionSize+len(text)), nil
 }
 
-// printfVerb matches the verbs that printf accepts: not %p, which prints an address, nor a width from an argument.
+// printfVerb matches the verbs that printf accepts. It excludes %p, which prints a memory address, and widths that are taken
+// from an argument.
 var printfVerb = regexp.MustCompile(`%%|%[-+# 0]*(\d*)(?:\.(\d*))?(?:\[\d+\])?[bcdeEfFgGoOqstTUvxX]`)
 
 func printfCost(args []reflect.Value) int {
@@ -88,7 +91,7 @@ func printfCost(args []reflect.Value) int {
 	if strings.Contains(printfVerb.ReplaceAllString(format, ""), "%") {
 		panic(errors.New("the format has a verb that is malformed or not supported"))
 	}
-	// A verb may name any operand, and its width pads each item of a list or map.
+	// A verb may refer to any operand by index, and its width pads each item of a list or map.
 	largest, items := 0, 1
 	for i := range operands.Len() {
 		operand := operands.Index(i).Elem()
@@ -99,10 +102,10 @@ func printfCost(args []reflect.Value) int {
 	}
 	cost := 0
 	for _, verb := range printfVerb.FindAllStringSubmatch(format, maxData/itemSize) {
-		// Atoi gives zero for no digits and the largest int for too many, and both suit.
+		// The errors can be ignored. Atoi returns zero if there are no digits, and the largest int if the number is too large.
 		width, _ := strconv.Atoi(verb[1])
 		precision, _ := strconv.Atoi(verb[2])
-		cost += itemSize + largest + product(width, items) + product(precision, items)
+		cost += itemSize + largest + cappedProduct(width, items) + cappedProduct(precision, items)
 	}
 	return cost
 }
