@@ -106,7 +106,7 @@ func (m *Meter) run(compiled cel.Program, variables map[string]any) (ref.Val, er
 	}
 	m.Cost += ptr.Deref(details.ActualCost(), 0)
 	if err != nil {
-		return nil, errors.New(oneLine(err.Error()))
+		return nil, errors.New(rewriteError(oneLine(err.Error()), celErrorRewrites))
 	}
 	return value, nil
 }

@@ -29,10 +29,10 @@ const (
 // names are not valid identifiers.
 const (
 	// traversalCostFunction returns its argument unchanged. Its cost is the cost of traversing the whole argument.
-	traversalCostFunction = "@weigh"
+	traversalCostFunction = "@traversalCost"
 	// searchStringFunction returns the string that indexOf or lastIndexOf searches for, and fails if that string is too long.
 	// The search of cel-go takes quadratic time.
-	searchStringFunction = "@needle"
+	searchStringFunction = "@searchString"
 	// matchesFunction replaces CEL's matches function. It fails before it starts a search that would cost too much.
 	matchesFunction = "@matches"
 )
@@ -44,9 +44,9 @@ var errCost = fmt.Errorf("the expression exceeds the cost limit of %d", maxCost)
 func costGuards() []cel.EnvOption {
 	anything, text := cel.TypeParamType("T"), cel.StringType
 	return []cel.EnvOption{
-		cel.Function(traversalCostFunction, cel.Overload("weigh", []*cel.Type{anything}, anything,
+		cel.Function(traversalCostFunction, cel.Overload("traversal_cost", []*cel.Type{anything}, anything,
 			cel.UnaryBinding(func(value ref.Val) ref.Val { return value }))),
-		cel.Function(searchStringFunction, cel.Overload("needle", []*cel.Type{text}, text, cel.UnaryBinding(boundedSearchString))),
+		cel.Function(searchStringFunction, cel.Overload("search_string", []*cel.Type{text}, text, cel.UnaryBinding(boundedSearchString))),
 		cel.Function(matchesFunction, cel.Overload("bounded_matches", []*cel.Type{text, text}, cel.BoolType,
 			cel.BinaryBinding(boundedMatches))),
 		cel.Function("replace",

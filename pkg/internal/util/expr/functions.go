@@ -85,7 +85,7 @@ func index(item any, keys ...any) (any, error) {
 			}
 			item = collection.Index(int(at.Int())).Interface()
 		default:
-			return nil, fmt.Errorf("cannot index %T with %T", item, key)
+			return nil, fmt.Errorf("cannot index %s with %s", describeValue(item), describeValue(key))
 		}
 	}
 	if item == nil {
@@ -106,7 +106,7 @@ func keys(item any) ([]string, error) {
 	case map[string]string:
 		return slices.Sorted(maps.Keys(item)), nil
 	}
-	return nil, fmt.Errorf("%T is not a map", item)
+	return nil, fmt.Errorf("expected a map, but got %s", describeValue(item))
 }
 
 func sortAlpha(list any) []string {

@@ -18,7 +18,7 @@ const (
 	printProbe = "_print"
 	// compareProbe charges for an operand of a built-in comparison. The built-in comparisons cannot be wrapped like the other
 	// functions.
-	compareProbe = "_weigh"
+	compareProbe = "_compare"
 
 	// nestingSteps is charged for each template call, and again for each loop around the call. This keeps the stack shallow,
 	// which matters because an error takes quadratic time to propagate out of nested loops.

@@ -146,5 +146,5 @@ func templateError(err error) error {
 		}
 	}
 	message := templatePrefix.ReplaceAllString(err.Error(), "template line $1: ")
-	return errors.New(oneLine(strings.ReplaceAll(message, compareProbe+" ", "")))
+	return errors.New(rewriteError(oneLine(message), templateErrorRewrites))
 }
