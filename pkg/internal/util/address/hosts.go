@@ -15,7 +15,7 @@ type Hosts struct {
 
 // AddFlag adds the flag --allowed-source-hosts, which sets the list.
 func (h *Hosts) AddFlag(flags *pflag.FlagSet) {
-	flags.Var(h, "allowed-source-hosts", "Comma-separated list of the hosts that sources may use, directly or through a redirect. "+
+	flags.Var(h, "allowed-source-hosts", "Comma-separated list of the hosts that sources may use or refer to, such as in a redirect. "+
 		"Each entry has the form host, *.domain or host:port. By default, all hosts are allowed.")
 }
 
