@@ -1,4 +1,4 @@
-// Command convoy-sandbox runs a whole cluster, with convoy in it, on one machine.
+// Command convoy-sandbox runs a local Kubernetes cluster with convoy, for development and tests.
 package main
 
 import (

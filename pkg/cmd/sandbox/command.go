@@ -20,13 +20,17 @@ func NewCommand() *cobra.Command {
 	config := sandbox.Config{Node: sandbox.NodeAuto}
 	cmd := &cobra.Command{
 		Use:   "convoy-sandbox --dir DIR",
-		Short: "Run a whole cluster, with convoy in it, in the foreground",
-		Long: `Run etcd, Kubernetes and convoy on loopback, from the programs beside this one.
+		Short: "Run a local Kubernetes cluster with convoy in the foreground",
+		Long: `Run etcd, Kubernetes and convoy on the loopback address. The programs must be in
+the same directory as convoy-sandbox.
 
-When all is ready, DIR/env exports KUBECONFIG, PATH and GIT_URL. Each Git
-repository under DIR/git is served at $GIT_URL/<name>, and the programs' logs
-are in DIR/logs. SIGINT or SIGTERM stops the sandbox, and starting it on the
-same DIR resumes it.`,
+When the cluster is ready, the sandbox writes the file DIR/env. Source that file
+in another shell to set KUBECONFIG, PATH, GIT_URL and WEBHOOK_URL. Each Git
+repository under DIR/git is served at $GIT_URL/<name>. The logs of the programs
+are in DIR/logs.
+
+Press Ctrl-C or send SIGTERM to stop the sandbox. To resume it with its data,
+start it again with the same DIR.`,
 		Version:           version.Get(),
 		Args:              cobra.NoArgs,
 		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
@@ -42,12 +46,14 @@ same DIR resumes it.`,
 
 	flags := cmd.Flags()
 	flags.StringVar(&config.Dir, "dir", "", "Directory for all of the sandbox's state (required)")
-	flags.Var(&config.Node, "node", "What runs Pods: kubelet (real containers), simulated, none, or auto for a kubelet where one works")
-	flags.StringVar(&config.Chart, "chart", "", "Helm chart that gives convoy's programs their rights (default ../artifacts/chart from this program)")
-	flags.Var(&config.Args, "arg", "Further argument for a program, as in kube-apiserver=--v=4 (repeatable)")
-	flags.BoolVar(&config.Fsync, "fsync", false, "Have Kubernetes' etcd wait for the disk, as it would in a real cluster")
-	flags.BoolVar(&config.WithoutConvoy, "without-convoy", false, "Run Kubernetes alone, for convoy's chart to be installed in")
-	flags.StringArrayVar(&config.Images, "image", nil, "Image archive for the kubelet's node to import (repeatable)")
+	flags.Var(&config.Node, "node", "How Pods run: kubelet (in real containers), simulated (they report success without running), "+
+		"none (they stay Pending), or auto (kubelet if this machine supports it, otherwise simulated)")
+	flags.StringVar(&config.Chart, "chart", "", "Path to the Helm chart that defines the RBAC permissions of convoy's programs "+
+		"(default ../artifacts/chart, relative to the directory of this program)")
+	flags.Var(&config.Args, "arg", "Extra argument for one of the programs, such as kube-apiserver=--v=4 (repeatable)")
+	flags.BoolVar(&config.Fsync, "fsync", false, "Make the etcd of Kubernetes sync each write to disk, as in a real cluster")
+	flags.BoolVar(&config.WithoutConvoy, "without-convoy", false, "Run only Kubernetes, so that you can install convoy's Helm chart yourself")
+	flags.StringArrayVar(&config.Images, "image", nil, "Container image archive to import into the node, if it runs a kubelet (repeatable)")
 
 	cmd.AddCommand(&cobra.Command{
 		Use:    kubelet.InitCommand,

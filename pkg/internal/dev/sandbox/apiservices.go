@@ -29,7 +29,7 @@ var (
 	}
 )
 
-// apiService is the part of an APIService that the sandbox uses. The whole type would cost a dependency.
+// apiService is the part of an APIService that the sandbox uses. Importing the real type would add a dependency.
 type apiService struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata"`
@@ -59,9 +59,9 @@ func apiServiceName(api schema.GroupVersion) string {
 	return api.Version + "." + api.Group
 }
 
-// registerAPIs puts convoy-apiserver behind kube-apiserver, and waits until clients can find it there.
+// registerAPIs registers convoy-apiserver as an aggregated API server, and waits until clients can discover its APIs.
 func (s *sandbox) registerAPIs(ctx context.Context) error {
-	// Endpoints cannot hold a loopback address, but an ExternalName can.
+	// Kubernetes rejects a loopback address in Endpoints, but accepts it in an ExternalName Service.
 	service := applycorev1.Service(convoyAPIServer, namespace).
 		WithSpec(applycorev1.ServiceSpec().WithType(corev1.ServiceTypeExternalName).WithExternalName(loopback))
 	if _, err := s.client.CoreV1().Services(namespace).Apply(ctx, service, applyOptions); err != nil {
@@ -80,8 +80,8 @@ func (s *sandbox) registerAPIs(ctx context.Context) error {
 	return nil
 }
 
-// replaceAPIService does not keep the APIService of an earlier run: kube-apiserver has just found that one
-// unreachable, and would take up to a minute to look again.
+// replaceAPIService deletes the APIService of an earlier run, if it exists, and creates it again. kube-apiserver has just
+// marked the old APIService as unavailable, and would take up to a minute to check it again.
 func (s *sandbox) replaceAPIService(ctx context.Context, api schema.GroupVersion) error {
 	client := s.client.Discovery().RESTClient()
 	if err := client.Delete().AbsPath(apiServicesPath, apiServiceName(api)).Do(ctx).Error(); err != nil && !apierrors.IsNotFound(err) {
@@ -105,7 +105,7 @@ func (s *sandbox) replaceAPIService(ctx context.Context, api schema.GroupVersion
 	return client.Post().AbsPath(apiServicesPath).SetHeader("Content-Type", "application/json").Body(body).Do(ctx).Error()
 }
 
-// checkAPI succeeds once an API is available, and listed both in discovery and in OpenAPI.
+// checkAPI returns an error unless the API is available, and is listed both in discovery and in OpenAPI.
 func (s *sandbox) checkAPI(ctx context.Context, api schema.GroupVersion) error {
 	body, err := s.get(ctx, apiServicesPath+"/"+apiServiceName(api)).Raw()
 	if err != nil {
@@ -115,19 +115,22 @@ func (s *sandbox) checkAPI(ctx context.Context, api schema.GroupVersion) error {
 	if err := json.Unmarshal(body, &service); err != nil {
 		return err
 	}
-	if !meta.IsStatusConditionTrue(service.Status.Conditions, "Available") {
-		return fmt.Errorf("the APIService is not available: %v", service.Status.Conditions)
+	switch available := meta.FindStatusCondition(service.Status.Conditions, "Available"); {
+	case available == nil:
+		return fmt.Errorf("the APIService %s has no Available condition yet", service.Name)
+	case available.Status != metav1.ConditionTrue:
+		return fmt.Errorf("the APIService %s is not available: %s: %s", service.Name, available.Reason, available.Message)
 	}
 
-	// Some other API may be broken, so the error counts only if ours is missing.
+	// An unrelated API may be broken, so the error matters only if this API is missing from the result.
 	_, lists, err := s.client.Discovery().ServerGroupsAndResources()
 	if !slices.ContainsFunc(lists, func(list *metav1.APIResourceList) bool { return list.GroupVersion == api.String() }) {
-		return errors.Join(errors.New("discovery does not list it"), err)
+		return errors.Join(errors.New("the API is not listed in discovery"), err)
 	}
 
 	documents, err := s.client.Discovery().OpenAPIV3().Paths()
 	if _, listed := documents["apis/"+api.String()]; !listed {
-		return errors.Join(errors.New("OpenAPI does not list it"), err)
+		return errors.Join(errors.New("the API is not listed in OpenAPI"), err)
 	}
 	return nil
 }

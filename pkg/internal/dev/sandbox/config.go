@@ -22,38 +22,38 @@ const (
 
 var (
 	convoyPrograms = []string{convoyAPIServer, convoyControllerManager, convoyHookExecutor, convoyWebhook}
-	// controlPlane runs whichever node does.
+	// controlPlane lists the Kubernetes programs that run with every kind of node.
 	controlPlane = []string{kubeAPIServer, kubeControllerManager}
 	allPrograms  = slices.Concat(controlPlane, convoyPrograms, []string{kubeScheduler}, kubelet.Programs)
 )
 
 // Config describes a sandbox.
 type Config struct {
-	// Dir holds all of the sandbox's state.
+	// Dir is the directory for all of the sandbox's state.
 	Dir string
-	// BinDir holds the programs.
+	// BinDir is the directory that contains the programs.
 	BinDir string
-	// Chart is the path of the Helm chart that gives convoy's programs their rights.
+	// Chart is the path of the Helm chart that defines the RBAC permissions of convoy's programs.
 	Chart string
 	Node  NodeKind
 	Args  ProgramArgs
-	// Fsync has Kubernetes' etcd wait for the disk, as it would in a real cluster.
+	// Fsync makes the etcd of Kubernetes sync each write to disk, as in a real cluster.
 	Fsync bool
-	// WithoutConvoy leaves the cluster bare, for the chart to be installed in.
+	// WithoutConvoy starts only Kubernetes, so that convoy can be installed with its Helm chart.
 	WithoutConvoy bool
-	// Images are archives for a real node to import.
+	// Images are the paths of container image archives to import into the node, if it runs a kubelet.
 	Images []string
 }
 
-// NodeKind says what becomes of Pods. It is a flag value.
+// NodeKind selects how the sandbox runs Pods. It implements pflag.Value.
 type NodeKind string
 
 const (
-	// NodeAuto is NodeKubelet where that works, and NodeSimulated elsewhere.
+	// NodeAuto selects NodeKubelet if the machine can run containers, and NodeSimulated otherwise.
 	NodeAuto NodeKind = "auto"
 	// NodeKubelet runs real containers.
 	NodeKubelet NodeKind = "kubelet"
-	// NodeSimulated reports that Pods work without running them.
+	// NodeSimulated reports Pods as ready or succeeded without running them.
 	NodeSimulated NodeKind = "simulated"
 	// NodeNone leaves Pods pending.
 	NodeNone NodeKind = "none"
@@ -61,7 +61,7 @@ const (
 
 func (k *NodeKind) String() string { return string(*k) }
 
-// Type names the value in a command's help.
+// Type returns the name that the flag's help shows for the value.
 func (k *NodeKind) Type() string { return "kind" }
 
 // Set accepts the name of a kind.
@@ -73,7 +73,8 @@ func (k *NodeKind) Set(value string) error {
 	return nil
 }
 
-// ProgramArgs holds, by program, arguments that follow the sandbox's own. It is a repeatable flag value.
+// ProgramArgs maps the name of a program to extra arguments, which are passed after the arguments that the sandbox sets. It
+// implements pflag.Value for a repeatable flag.
 type ProgramArgs map[string][]string
 
 func (a *ProgramArgs) String() string {
@@ -86,7 +87,7 @@ func (a *ProgramArgs) String() string {
 	return strings.Join(pairs, " ")
 }
 
-// Type names the value in a command's help.
+// Type returns the name that the flag's help shows for the value.
 func (a *ProgramArgs) Type() string { return "PROGRAM=ARG" }
 
 // Set adds one argument for one program.

@@ -14,7 +14,7 @@ import (
 
 func (s *sandbox) startConvoyAPIServer(ctx context.Context) error {
 	s.out.Print("Starting convoy")
-	// kube-apiserver expects the name of the Service, wherever that leads.
+	// kube-apiserver verifies the certificate against the DNS name of the Service, whichever address the Service points to.
 	subject := pki.Subject{Name: convoyAPIServer, Hosts: []string{convoyAPIServer + "." + namespace + ".svc", loopback}}
 	if err := s.cluster.Authority.IssueFiles(s.dir.pki(convoyAPIServer), subject); err != nil {
 		return err
@@ -54,7 +54,7 @@ func (s *sandbox) startConvoyControllers(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := s.storeRefusal(ctx); err != nil {
+	if err := s.checkStoreAvailable(ctx); err != nil {
 		s.out.Printf("%v", err)
 	}
 	for _, c := range controllers {
@@ -65,8 +65,9 @@ func (s *sandbox) startConvoyControllers(ctx context.Context) error {
 	return nil
 }
 
-// storeRefusal returns the API server's answer if it serves no objects because its store was lost, and else nil.
-func (s *sandbox) storeRefusal(ctx context.Context) error {
+// checkStoreAvailable returns the API server's error if the server serves no objects because its store was lost. It ignores all
+// other errors.
+func (s *sandbox) checkStoreAvailable(ctx context.Context) error {
 	if err := s.get(ctx, "/apis/"+coreAPI.String()+"/clusters").Error(); storeerror.IsAwaitingRestore(err) {
 		return err
 	}
@@ -90,7 +91,7 @@ func (s *sandbox) awaitReadyz(ctx context.Context, program, baseURL string) erro
 		}
 		defer response.Body.Close()
 		if response.StatusCode != http.StatusOK {
-			return fmt.Errorf("%s answers %s; see %s", request.URL, response.Status, s.dir.log(program))
+			return fmt.Errorf("%s returned %s; see %s", request.URL, response.Status, s.dir.log(program))
 		}
 		return nil
 	})

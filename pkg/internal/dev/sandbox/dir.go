@@ -27,14 +27,15 @@ func (d stateDir) kubeconfig(name string) string { return d.pki(name + ".kubecon
 func (d stateDir) pki(name string) string        { return d.path("pki", name) }
 func (d stateDir) log(name string) string        { return d.path("logs", name+".log") }
 
-// claim makes the directory ours until the returned lock is closed, and clears away what described an earlier run.
-func (d stateDir) claim() (io.Closer, error) {
+// lock locks the directory until the result is closed. It also removes the env file and the PID files of an earlier run, and
+// creates the subdirectories.
+func (d stateDir) lock() (io.Closer, error) {
 	if err := os.MkdirAll(string(d), 0o755); err != nil {
 		return nil, err
 	}
-	lock, err := fileutil.TryLockFile(d.path("lock"), os.O_WRONLY|os.O_CREATE, 0o600)
+	lockFile, err := fileutil.TryLockFile(d.path("lock"), os.O_WRONLY|os.O_CREATE, 0o600)
 	if errors.Is(err, fileutil.ErrLocked) {
-		return nil, fmt.Errorf("another sandbox is running in %s", d)
+		return nil, fmt.Errorf("another sandbox is running in %s; stop it, or choose a different --dir", d)
 	}
 	if err != nil {
 		return nil, err
@@ -48,12 +49,12 @@ func (d stateDir) claim() (io.Closer, error) {
 		errs = append(errs, os.MkdirAll(d.path(name), 0o700))
 	}
 	if err := errors.Join(errs...); err != nil {
-		return nil, errors.Join(err, lock.Close())
+		return nil, errors.Join(err, lockFile.Close())
 	}
-	return lock, nil
+	return lockFile, nil
 }
 
-// writeEnv writes the file whose existence says that the sandbox is ready.
+// writeEnv writes the env file. Scripts and tests wait for this file, because it signals that the sandbox is ready.
 func (d stateDir) writeEnv(binDir, gitURL, webhookURL string) error {
 	env := fmt.Sprintf("export KUBECONFIG=%s\nexport PATH=%s:\"$PATH\"\nexport GIT_URL=%s\n",
 		shellQuote(d.adminKubeconfig()), shellQuote(binDir), shellQuote(gitURL))

@@ -22,11 +22,11 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/dev/sandbox/process"
 )
 
-// frontProxy is the name under which kube-apiserver passes requests on to an aggregated API server.
+// frontProxy is the name in the client certificate with which kube-apiserver proxies requests to an aggregated API server.
 const frontProxy = "front-proxy"
 
-// quickClient lifts the rate limit that would have Kubernetes' controllers set the pace of every test.
-var quickClient = []string{"--kube-api-qps=1000", "--kube-api-burst=2000"}
+// highRateLimitArgs raises the client rate limit of Kubernetes' controllers. The default limit would slow down every test.
+var highRateLimitArgs = []string{"--kube-api-qps=1000", "--kube-api-burst=2000"}
 
 func (s *sandbox) startKubeAPIServer(ctx context.Context) error {
 	s.out.Print("Starting Kubernetes")
@@ -56,14 +56,15 @@ func (s *sandbox) startKubeAPIServer(ctx context.Context) error {
 		if err := s.get(ctx, "/readyz").Error(); err != nil {
 			return err
 		}
-		// An aggregated API server learns from this whom to trust, and it appears a moment later.
+		// An aggregated API server reads the CAs that it trusts from this ConfigMap, which is created shortly after
+		// kube-apiserver becomes ready.
 		_, err := s.client.CoreV1().ConfigMaps(metav1.NamespaceSystem).Get(ctx, "extension-apiserver-authentication", metav1.GetOptions{})
 		return err
 	})
 }
 
 func (s *sandbox) writeKubernetesCredentials() error {
-	// The front proxy may speak for any user, so no ordinary client certificate may come from its authority.
+	// The front proxy can act as any user, so it needs a separate CA that signs no ordinary client certificates.
 	frontAuthority, err := pki.LoadAuthority(s.dir.pki("front-proxy-ca"), "convoy-sandbox-front-proxy")
 	if err != nil {
 		return err
@@ -78,7 +79,8 @@ func (s *sandbox) writeKubernetesCredentials() error {
 			"kubernetes", "kubernetes.default", "kubernetes.default.svc", "kubernetes.default.svc.cluster.local",
 		}}),
 		s.cluster.WriteCertificateKubeconfig(s.dir.adminKubeconfig(), pki.Administrator("admin")),
-		// All controllers share this identity. With a ServiceAccount each, they take seconds longer to start.
+		// All controllers share this identity. With a separate ServiceAccount for each controller, they take several seconds
+		// longer to start.
 		s.cluster.WriteCertificateKubeconfig(s.dir.kubeconfig(kubeControllerManager), pki.Administrator("system:"+kubeControllerManager)),
 		s.cluster.WriteCertificateKubeconfig(s.dir.kubeconfig(kubeScheduler), pki.Subject{Name: "system:" + kubeScheduler}),
 	)
@@ -106,9 +108,10 @@ func (s *sandbox) kubeAPIServerArgs(etcdEndpoint string) []string {
 		"--requestheader-extra-headers-prefix=X-Remote-Extra-",
 		"--proxy-client-cert-file=" + s.dir.pki(frontProxy+".crt"),
 		"--proxy-client-key-file=" + s.dir.pki(frontProxy+".key"),
-		// Otherwise anyone's open watch holds up the shutdown.
+		// Without this flag, any open watch delays the shutdown.
 		"--shutdown-watch-termination-grace-period=500ms",
-		// Pods cannot use a loopback address, so a real node publishes an endpoint of its own.
+		// Pods cannot reach the machine's loopback address, so kubelet.Node.Join publishes the endpoint of the "kubernetes"
+		// Service instead.
 		"--advertise-address=" + loopback,
 		"--endpoint-reconciler-type=none",
 	}
@@ -132,33 +135,33 @@ func (s *sandbox) connect() error {
 	return err
 }
 
-// get makes one request to kube-apiserver, without the retries that would slow down a poll.
+// get sends one GET request to kube-apiserver. It does not retry, because retries would slow down the callers that poll.
 func (s *sandbox) get(ctx context.Context, path string) rest.Result {
 	return s.client.Discovery().RESTClient().Get().AbsPath(path).MaxRetries(0).Do(ctx)
 }
 
 func (s *sandbox) startKubeControllerManager(context.Context) error {
-	return s.run(kubeControllerManager, slices.Concat(quickClient, []string{
+	return s.run(kubeControllerManager, slices.Concat(highRateLimitArgs, []string{
 		"--kubeconfig=" + s.dir.kubeconfig(kubeControllerManager),
 		"--secure-port=0",
 		"--leader-elect=false",
 		"--root-ca-file=" + s.dir.pki("ca.crt"),
 		"--service-account-private-key-file=" + s.dir.pki("service-accounts.key"),
-		// The default is a directory under /usr, which it would create.
+		// The default is a directory under /usr, which kube-controller-manager would create.
 		"--flex-volume-plugin-dir=" + s.dir.path("volume-plugins"),
 		"--node-monitor-period=1s",
 	})...)
 }
 
-// awaitGarbageCollector waits until the collector has shown that it knows convoy's kinds, by deleting the dependent
-// of a Release that does not exist.
+// awaitGarbageCollector waits until the garbage collector has discovered convoy's kinds. It creates a ConfigMap that is owned
+// by a nonexistent Release, and waits until the garbage collector deletes the ConfigMap.
 func (s *sandbox) awaitGarbageCollector(ctx context.Context) error {
-	if isServed := s.storeRefusal(ctx) == nil; !isServed {
-		// The collector cannot find out that the Release is missing.
+	if isServed := s.checkStoreAvailable(ctx) == nil; !isServed {
+		// While convoy serves no objects, the garbage collector cannot find out that the Release does not exist.
 		return nil
 	}
 	configMaps := s.client.CoreV1().ConfigMaps(namespace)
-	orphan, err := configMaps.Create(ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{
+	probe, err := configMaps.Create(ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{
 		GenerateName: "sandbox-probe-",
 		OwnerReferences: []metav1.OwnerReference{
 			{APIVersion: coreAPI.String(), Kind: "Release", Name: "sandbox-probe", UID: uuid.NewUUID()},
@@ -168,14 +171,14 @@ func (s *sandbox) awaitGarbageCollector(ctx context.Context) error {
 		return fmt.Errorf("probing the garbage collector: %w", err)
 	}
 	return process.Await(ctx, kubeControllerManager, func(ctx context.Context) error {
-		if _, err := configMaps.Get(ctx, orphan.Name, metav1.GetOptions{}); !apierrors.IsNotFound(err) {
-			return errors.Join(errors.New("the garbage collector is not at work"), err)
+		if _, err := configMaps.Get(ctx, probe.Name, metav1.GetOptions{}); !apierrors.IsNotFound(err) {
+			return errors.Join(errors.New("the garbage collector has not deleted the probe ConfigMap yet"), err)
 		}
 		return nil
 	})
 }
 
-// awaitDefaultServiceAccount waits until Pods can be created.
+// awaitDefaultServiceAccount waits for the default ServiceAccount, because Pods cannot be created until it exists.
 func (s *sandbox) awaitDefaultServiceAccount(ctx context.Context) error {
 	return process.Await(ctx, kubeControllerManager, func(ctx context.Context) error {
 		_, err := s.client.CoreV1().ServiceAccounts(metav1.NamespaceDefault).Get(ctx, "default", metav1.GetOptions{})

@@ -18,17 +18,18 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/dev/sandbox/simulated"
 )
 
-// nodeName is the same for every kind of node, so that a resumed sandbox may take another kind and keep its Pods.
+// nodeName is the same for every kind of node, so that a sandbox can be resumed with a different kind and keep its Pods.
 const nodeName = "sandbox"
 
 var nodeDescriptions = map[NodeKind]string{
 	NodeKubelet:   "Pods run in real containers",
-	NodeSimulated: "Pods report success and run nothing",
+	NodeSimulated: "Pods report success, but their containers do not run",
 	NodeNone:      "Pods stay pending",
 }
 
-// chooseNode settles the kind of node, on which kube-apiserver's flags depend. Whether containers work on a machine
-// is known only by running one, so this is also where a real node begins.
+// chooseNode decides which kind of node to use. It runs before kube-apiserver starts, because the flags of kube-apiserver
+// depend on the kind. The only way to know whether a machine can run containers is to run a container, so chooseNode also
+// starts the container runtime.
 func (s *sandbox) chooseNode(ctx context.Context) error {
 	s.node = s.config.Node
 	if s.node == NodeAuto || s.node == NodeKubelet {
@@ -44,7 +45,7 @@ func (s *sandbox) chooseNode(ctx context.Context) error {
 	}
 	s.out.Printf("Node: %s (%s)", s.node, nodeDescriptions[s.node])
 	if s.kubelet != nil && !s.kubelet.HasDNS() {
-		s.out.Printf("No coredns in %s: Pods find Services through their environment variables only", s.config.BinDir)
+		s.out.Printf("Cluster DNS is disabled, because coredns is not in %s. Pods can find Services only through environment variables.", s.config.BinDir)
 	}
 	return nil
 }
@@ -66,21 +67,21 @@ func (s *sandbox) startContainerRuntime(ctx context.Context) error {
 		SharedPorts:   sharedPorts,
 		Images:        s.config.Images,
 		Args:          s.config.Args,
-	}, s.cluster.Authority, kubelet.Handlers{OnExit: s.programEnded, OnFailure: s.fail})
+	}, s.cluster.Authority, kubelet.Handlers{OnExit: s.handleExit, OnFailure: s.fail})
 	if err != nil {
 		return err
 	}
 	s.kubelet = node
 	s.onStop(func() {
 		if err := node.Stop(); err != nil {
-			s.out.Printf("Cleaning up after the node: %v", err)
+			s.out.Printf("Failed to clean up after the node: %v", err)
 		}
 	})
 	return nil
 }
 
 func (s *sandbox) startNode(ctx context.Context) error {
-	// The Node of an earlier run would still claim to be ready.
+	// The Node object of an earlier run would still have the condition Ready.
 	if err := s.client.CoreV1().Nodes().Delete(ctx, nodeName, metav1.DeleteOptions{}); err != nil && !apierrors.IsNotFound(err) {
 		return err
 	}
@@ -89,7 +90,7 @@ func (s *sandbox) startNode(ctx context.Context) error {
 		if err := s.kubelet.Join(ctx, s.client); err != nil {
 			return err
 		}
-		return s.run(kubeScheduler, slices.Concat(quickClient, []string{
+		return s.run(kubeScheduler, slices.Concat(highRateLimitArgs, []string{
 			"--kubeconfig=" + s.dir.kubeconfig(kubeScheduler), "--secure-port=0", "--leader-elect=false",
 		})...)
 	case NodeSimulated:
@@ -138,7 +139,7 @@ func (s *sandbox) awaitNode(ctx context.Context) error {
 			return nil
 		}
 		if slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == corev1.TaintNodeNotReady }) {
-			return errors.New("the Node is still tainted")
+			return errors.New("the Node still has the not-ready taint")
 		}
 		return s.kubelet.CheckNetwork(ctx)
 	})

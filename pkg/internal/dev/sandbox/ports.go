@@ -16,12 +16,13 @@ import (
 
 const loopback = "127.0.0.1"
 
-// The ports lie below those that kernels give to outgoing connections, which could otherwise take the port of a
-// program while it restarts.
+// The sandbox chooses ports below the range of ephemeral ports. Otherwise an outgoing connection could take the port of a
+// program while that program restarts.
 const firstPort, portCount = 20000, 10000
 
-// patience is how long a stored port may stay busy. The programs of a killed sandbox take a moment to let go of theirs.
-const patience = time.Second
+// busyPortTimeout is how long the sandbox waits for a stored port to become free. The programs of a killed sandbox need a
+// moment to exit and release their ports.
+const busyPortTimeout = time.Second
 
 // port is a TCP port on loopback.
 type port int
@@ -29,7 +30,8 @@ type port int
 func (p port) String() string  { return strconv.Itoa(int(p)) }
 func (p port) address() string { return net.JoinHostPort(loopback, p.String()) }
 
-// ports is where a sandbox listens. It is stored, because kubeconfigs and GitRepositories hold these addresses.
+// ports lists the ports on which a sandbox listens. They are stored in a file and reused, because kubeconfigs and
+// GitRepositories contain these addresses.
 type ports struct {
 	KubeAPIServer     port            `json:"kubeAPIServer"`
 	Git               port            `json:"git"`
@@ -39,7 +41,7 @@ type ports struct {
 	Webhook           controllerPorts `json:"webhook"`
 	WebhookCalls      port            `json:"webhookCalls"`
 
-	claims []net.PacketConn
+	locks []net.PacketConn
 }
 
 type controllerPorts struct {
@@ -47,7 +49,8 @@ type controllerPorts struct {
 	Metrics port `json:"metrics"`
 }
 
-// reservePorts takes the ports stored in a file, picks others for those that are missing or busy, and stores the result.
+// reservePorts reserves the ports that are stored in a file, chooses new ports for any that are missing or in use, and writes
+// the result to the file. It calls moved for each stored port that it had to replace.
 func reservePorts(path string, moved func(from, to port)) (*ports, error) {
 	p := &ports{}
 	stored, err := os.ReadFile(path)
@@ -85,38 +88,38 @@ func reservePorts(path string, moved func(from, to port)) (*ports, error) {
 }
 
 func (p *ports) reserve(preferred port) (port, error) {
-	for deadline := time.Now().Add(patience); preferred != 0 && time.Now().Before(deadline); time.Sleep(patience / 50) {
-		if p.claim(preferred) == nil {
+	for deadline := time.Now().Add(busyPortTimeout); preferred != 0 && time.Now().Before(deadline); time.Sleep(busyPortTimeout / 50) {
+		if p.tryReserve(preferred) == nil {
 			return preferred, nil
 		}
 	}
 	var err error
 	for range 100 {
 		candidate := port(firstPort + rand.IntN(portCount))
-		if err = p.claim(candidate); err == nil {
+		if err = p.tryReserve(candidate); err == nil {
 			return candidate, nil
 		}
 	}
 	return 0, fmt.Errorf("finding a free port: %w", err)
 }
 
-// claim checks that a TCP port is free, and holds the UDP port of the same number. That keeps other sandboxes away
-// from the TCP port while it stays free for the program that is to listen on it.
-func (p *ports) claim(candidate port) error {
-	claim, err := net.ListenPacket("udp", candidate.address())
+// tryReserve checks that a TCP port is free, and binds the UDP port with the same number. The UDP socket acts as a lock: it
+// stops other sandboxes from choosing the port, but leaves the TCP port free for the program that will listen on it.
+func (p *ports) tryReserve(candidate port) error {
+	lock, err := net.ListenPacket("udp", candidate.address())
 	if err != nil {
 		return err
 	}
 	probe, err := net.Listen("tcp", candidate.address())
 	if err != nil {
-		return errors.Join(err, claim.Close())
+		return errors.Join(err, lock.Close())
 	}
-	p.claims = append(p.claims, claim)
+	p.locks = append(p.locks, lock)
 	return probe.Close()
 }
 
 func (p *ports) release() {
-	for _, claim := range p.claims {
-		_ = claim.Close()
+	for _, lock := range p.locks {
+		_ = lock.Close()
 	}
 }

@@ -28,7 +28,7 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/dev/sandbox/pki"
 )
 
-// The Helm release that the sandbox stands in for.
+// The sandbox renders the chart with this Helm release name and namespace.
 const (
 	releaseName = "convoy"
 	namespace   = "convoy-system"
@@ -36,7 +36,7 @@ const (
 
 var applyOptions = metav1.ApplyOptions{FieldManager: "convoy-sandbox", Force: true}
 
-// rbacKinds are the kinds that the sandbox takes from the chart, each with whether it is namespaced.
+// rbacKinds are the kinds that the sandbox applies from the chart. The value is true for a namespaced kind.
 var rbacKinds = map[schema.GroupKind]bool{
 	{Group: corev1.GroupName, Kind: "ServiceAccount"}:     true,
 	{Group: rbacv1.GroupName, Kind: "Role"}:               true,
@@ -45,9 +45,9 @@ var rbacKinds = map[schema.GroupKind]bool{
 	{Group: rbacv1.GroupName, Kind: "ClusterRoleBinding"}: false,
 }
 
-// grantRights gives each of convoy's programs the ServiceAccount that the chart would, so that a right which the
-// chart lacks is missed here first.
-func (s *sandbox) grantRights(ctx context.Context) error {
+// setUpRBAC applies the chart's RBAC objects, and writes a kubeconfig for the ServiceAccount of each of convoy's programs. If
+// the chart is missing a permission, the program therefore fails in the sandbox as it would in a real installation.
+func (s *sandbox) setUpRBAC(ctx context.Context) error {
 	version, err := s.client.Discovery().ServerVersion()
 	if err != nil {
 		return err
@@ -95,7 +95,7 @@ func renderRBAC(ctx context.Context, chartPath, kubeVersion string) ([]*unstruct
 	capabilities := common.DefaultCapabilities.Copy()
 	capabilities.KubeVersion = *version
 	release := common.ReleaseOptions{Name: releaseName, Namespace: namespace, Revision: 1, IsInstall: true}
-	// A sandbox has no tenants to keep apart, so a Cluster that names no ServiceAccount may do anything.
+	// A sandbox has no tenants to isolate, so a Cluster without a ServiceAccount gets all permissions.
 	overrides := map[string]any{"deployer": map[string]any{"clusterRole": "cluster-admin"}}
 	values, err := chartutil.ToRenderValues(chart, overrides, release, capabilities)
 	if err != nil {

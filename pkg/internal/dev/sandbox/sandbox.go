@@ -1,4 +1,4 @@
-// Package sandbox runs a whole cluster, with convoy in it, as child processes on one machine.
+// Package sandbox runs a Kubernetes cluster with convoy on one machine, as child processes.
 package sandbox
 
 import (
@@ -24,13 +24,13 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/dev/sandbox/process"
 )
 
-// sandbox is what the steps of a start hand on to one another.
+// sandbox is the state that the startup steps share.
 type sandbox struct {
 	config Config
 	dir    stateDir
 	out    *log.Logger
 
-	// fail ends the sandbox with an error.
+	// fail stops the sandbox with an error.
 	fail     context.CancelCauseFunc
 	ready    atomic.Bool
 	cleanups []func()
@@ -44,7 +44,8 @@ type sandbox struct {
 	dynamic  dynamic.Interface
 }
 
-// Run starts a sandbox and keeps it running until the context ends, which is not an error. It reports progress to out.
+// Run starts a sandbox and keeps it running until the context is cancelled. Cancellation is not an error. Run writes progress
+// messages to out.
 func Run(ctx context.Context, config Config, out io.Writer) error {
 	paths := []*string{&config.Dir, &config.BinDir}
 	for i := range config.Images {
@@ -77,12 +78,12 @@ func Run(ctx context.Context, config Config, out io.Writer) error {
 
 type step func(context.Context) error
 
-// forConvoy marks a step that a bare cluster does without.
-func (s *sandbox) forConvoy(take step) step {
+// forConvoy wraps a step so that it is skipped if Config.WithoutConvoy is set.
+func (s *sandbox) forConvoy(convoyStep step) step {
 	if s.config.WithoutConvoy {
 		return func(context.Context) error { return nil }
 	}
-	return take
+	return convoyStep
 }
 
 func (s *sandbox) start(ctx context.Context) error {
@@ -94,10 +95,10 @@ func (s *sandbox) start(ctx context.Context) error {
 		s.chooseNode,
 		s.startKubeAPIServer,
 		s.startNode,
-		s.forConvoy(s.grantRights),
+		s.forConvoy(s.setUpRBAC),
 		s.forConvoy(s.startConvoyAPIServer),
 		s.forConvoy(s.registerAPIs),
-		// The garbage collector looks for new kinds only twice a minute, so it starts when ours are there.
+		// The garbage collector discovers new kinds only every 30 seconds, so it starts after convoy's APIs are registered.
 		s.startKubeControllerManager,
 		s.forConvoy(s.startConvoyControllers),
 		s.forConvoy(s.awaitGarbageCollector),
@@ -118,7 +119,7 @@ func (s *sandbox) start(ctx context.Context) error {
 	return nil
 }
 
-// onStop adds to what is undone, in reverse order, when the sandbox ends.
+// onStop registers a cleanup function. When the sandbox stops, the functions run in reverse order.
 func (s *sandbox) onStop(cleanup func()) {
 	s.cleanups = append(s.cleanups, cleanup)
 }
@@ -130,29 +131,29 @@ func (s *sandbox) checkInputs(context.Context) error {
 	}
 	for _, program := range required {
 		if _, err := os.Stat(filepath.Join(s.config.BinDir, program)); err != nil {
-			return fmt.Errorf("%s is missing; `make build` provides it: %w", program, err)
+			return fmt.Errorf("%s is missing; run `make build` to get it: %w", program, err)
 		}
 	}
 	for _, image := range s.config.Images {
 		if _, err := os.Stat(image); err != nil {
-			return fmt.Errorf("an image is missing: %w", err)
+			return fmt.Errorf("cannot read the image archive given with --image: %w", err)
 		}
 	}
 	if _, err := os.Stat(s.config.Chart); err != nil && !s.config.WithoutConvoy {
-		return fmt.Errorf("convoy's chart is missing: %w", err)
+		return fmt.Errorf("cannot find convoy's Helm chart; set --chart to its path: %w", err)
 	}
 	return nil
 }
 
 func (s *sandbox) prepareDir(context.Context) error {
-	lock, err := s.dir.claim()
+	lock, err := s.dir.lock()
 	if err != nil {
 		return err
 	}
 	s.onStop(func() { _ = lock.Close() })
 
 	s.ports, err = reservePorts(s.dir.path("ports.json"), func(from, to port) {
-		s.out.Printf("Port %d is in use now: moving to %d", from, to)
+		s.out.Printf("Port %d from the previous run is in use; using port %d instead", from, to)
 	})
 	if err != nil {
 		return err
@@ -187,7 +188,8 @@ func (s *sandbox) serveGit(context.Context) error {
 	return nil
 }
 
-// gitURL is where convoy finds the Git server. In a bare cluster, convoy will run in Pods.
+// gitURL returns the URL at which convoy reaches the Git server. With Config.WithoutConvoy and a kubelet, convoy will be
+// installed in Pods, which reach the Git server through the node's address.
 func (s *sandbox) gitURL() string {
 	if s.config.WithoutConvoy && s.kubelet != nil {
 		return "http://" + net.JoinHostPort(kubelet.NodeIP, s.ports.Git.String())
@@ -195,7 +197,7 @@ func (s *sandbox) gitURL() string {
 	return "http://" + s.ports.Git.address()
 }
 
-// webhookURL is empty in a bare cluster.
+// webhookURL returns the URL of convoy-webhook, or an empty string if the sandbox does not run convoy.
 func (s *sandbox) webhookURL() string {
 	if s.config.WithoutConvoy {
 		return ""
@@ -203,7 +205,7 @@ func (s *sandbox) webhookURL() string {
 	return "http://" + s.ports.WebhookCalls.address()
 }
 
-// openLog opens the log of something that runs inside this process.
+// openLog opens the log file of a component that runs inside this process.
 func (s *sandbox) openLog(name string) (io.Writer, error) {
 	file, err := process.OpenLog(s.dir.log(name))
 	if err != nil {
@@ -213,14 +215,14 @@ func (s *sandbox) openLog(name string) (io.Writer, error) {
 	return file, nil
 }
 
-// run starts a program. The user's arguments come last, so that they win.
+// run starts a program under the supervisor. The user's arguments come last, so that they override the sandbox's arguments.
 func (s *sandbox) run(name string, args ...string) error {
 	if s.programs == nil {
 		s.programs = &process.Supervisor{
 			WorkDir: s.dir.path(),
 			LogDir:  s.dir.path("logs"),
 			PIDDir:  s.dir.path("pids"),
-			OnExit:  s.programEnded,
+			OnExit:  s.handleExit,
 		}
 		s.onStop(s.programs.Stop)
 	}
@@ -231,11 +233,13 @@ func (s *sandbox) run(name string, args ...string) error {
 	})
 }
 
-// programEnded gives up on a program that fails during the start: a wrong flag does not get better by trying again.
-func (s *sandbox) programEnded(exit process.Exit) {
+// handleExit is called when a program exits unexpectedly. If the program exits by itself during startup, the sandbox fails,
+// because a restart cannot fix a cause such as a wrong flag. Otherwise the supervisor restarts the program.
+func (s *sandbox) handleExit(exit process.Exit) {
 	if !s.ready.Load() && !exit.Killed {
 		s.fail(exit.Failure())
 		return
 	}
+	// The benchmark searches the output for "restarting it".
 	s.out.Printf("%s: restarting it", exit)
 }

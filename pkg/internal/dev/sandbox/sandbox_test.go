@@ -22,7 +22,7 @@ func TestProgramArgs(t *testing.T) {
 	assert.Equal(t, ProgramArgs{kubeControllerManager: {"--controllers=*,-job", "--v=4"}}, args)
 }
 
-func TestAMissingProgramIsNamedBeforeAnythingIsWritten(t *testing.T) {
+func TestRunReportsAMissingProgramBeforeWritingFiles(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "sandbox")
 
 	err := Run(t.Context(), Config{Dir: dir, BinDir: t.TempDir(), Node: NodeNone}, io.Discard)
@@ -31,27 +31,27 @@ func TestAMissingProgramIsNamedBeforeAnythingIsWritten(t *testing.T) {
 	assert.NoDirExists(t, dir)
 }
 
-func TestADirectoryHasOneSandboxAtATime(t *testing.T) {
+func TestOnlyOneSandboxCanLockADirectory(t *testing.T) {
 	dir := stateDir(t.TempDir())
-	lock, err := dir.claim()
+	lock, err := dir.lock()
 	require.NoError(t, err)
 	require.NoError(t, dir.writeEnv("bin", "url", ""))
 	pidFile := dir.path("pids", convoyAPIServer)
 	require.NoError(t, os.WriteFile(pidFile, nil, 0o600))
 
-	_, err = dir.claim()
+	_, err = dir.lock()
 	require.ErrorContains(t, err, "another sandbox is running")
 	assert.FileExists(t, dir.env())
 
 	require.NoError(t, lock.Close())
-	lock, err = dir.claim()
+	lock, err = dir.lock()
 	require.NoError(t, err)
 	defer lock.Close()
 	assert.NoFileExists(t, dir.env())
 	assert.NoFileExists(t, pidFile)
 }
 
-func TestAShellReadsEnvWhateverThePaths(t *testing.T) {
+func TestEnvFileQuotesSpecialCharacters(t *testing.T) {
 	dir := stateDir(filepath.Join(t.TempDir(), `it's a $dir`))
 	require.NoError(t, os.Mkdir(string(dir), 0o700))
 	require.NoError(t, dir.writeEnv("/my bin", "http://127.0.0.1:1", "http://127.0.0.1:2"))
@@ -62,15 +62,15 @@ func TestAShellReadsEnvWhateverThePaths(t *testing.T) {
 	assert.Equal(t, dir.adminKubeconfig()+"|/my bin:/old|http://127.0.0.1:1|http://127.0.0.1:2\n", string(output))
 }
 
-func TestPortsStayUnlessTheyAreTaken(t *testing.T) {
+func TestStoredPortsAreReusedUnlessInUse(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "ports.json")
 	moves := map[port]port{}
 	moved := func(from, to port) { moves[from] = to }
 	first, err := reservePorts(path, moved)
 	require.NoError(t, err)
-	require.Error(t, new(ports).claim(first.Git), "another sandbox cannot have a reserved port")
+	require.Error(t, new(ports).tryReserve(first.Git), "another sandbox must not be able to reserve the same port")
 	taken, err := net.Listen("tcp", first.KubeAPIServer.address())
-	require.NoError(t, err, "the port's program can")
+	require.NoError(t, err, "a program must be able to listen on a reserved port")
 	defer taken.Close()
 	first.release()
 
@@ -82,7 +82,7 @@ func TestPortsStayUnlessTheyAreTaken(t *testing.T) {
 	assert.Equal(t, map[port]port{first.KubeAPIServer: second.KubeAPIServer}, moves)
 }
 
-func TestOnlyRBACIsTakenFromAChart(t *testing.T) {
+func TestRenderRBACReturnsOnlyRBACObjects(t *testing.T) {
 	objects, err := renderRBAC(t.Context(), "testdata/chart", "v1.34.3")
 	require.NoError(t, err)
 

@@ -1,4 +1,4 @@
-// Package gitserver serves a directory of Git repositories over smart HTTP, for reading.
+// Package gitserver serves a directory of Git repositories, read-only, over Git's smart HTTP protocol.
 package gitserver
 
 import (
@@ -12,10 +12,11 @@ import (
 	"os/exec"
 )
 
-// maxRequestBytes is far more than a list of wanted commits takes.
+// maxRequestBytes limits the body of a request. It is far larger than the list of commits that a client asks for.
 const maxRequestBytes = 16 << 20
 
-// NewHandler serves each repository under root, bare or not, at its path relative to root. Git's complaints go to logs.
+// NewHandler returns a handler that serves each repository under root, bare or not, at its path relative to root. The handler
+// writes each request, and Git's error output, to logs.
 func NewHandler(root string, logs io.Writer) (http.Handler, error) {
 	git, err := exec.LookPath("git")
 	if err != nil {
@@ -26,7 +27,7 @@ func NewHandler(root string, logs io.Writer) (http.Handler, error) {
 		Args: []string{
 			"-c", "uploadpack.allowReachableSHA1InWant=true",
 			"-c", "uploadpack.allowFilter=true",
-			// A sandbox that runs as root still serves what its user made.
+			// Without this setting, a sandbox that runs as root could not serve repositories that belong to another user.
 			"-c", "safe.directory=*",
 			"http-backend",
 		},
@@ -36,7 +37,7 @@ func NewHandler(root string, logs io.Writer) (http.Handler, error) {
 		Logger: log.New(logs, "", log.LstdFlags),
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		// CGI needs the length of a request beforehand, and clients send some in chunks.
+		// CGI needs the length of the body in advance, but clients send some requests with chunked encoding.
 		body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxRequestBytes))
 		if err != nil {
 			http.Error(w, err.Error(), http.StatusBadRequest)

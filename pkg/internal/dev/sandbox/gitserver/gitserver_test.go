@@ -24,7 +24,8 @@ func git(t *testing.T, dir string, args ...string) string {
 	return strings.TrimSpace(string(output))
 }
 
-// serve makes the repositories "app" and "bare.git" with two commits, and returns the older one.
+// serve creates and serves the repositories "app" and "bare.git", which have two commits. It returns the server's URL and the
+// hash of the older commit.
 func serve(t *testing.T) (url, older string) {
 	t.Helper()
 	root := t.TempDir()
@@ -69,7 +70,7 @@ func TestStatusCodes(t *testing.T) {
 	}{
 		"a request of unknown length is served": {"POST", "/app/git-upload-pack", io.MultiReader(strings.NewReader(want)), 200},
 		"an unknown repository is not found":    {"GET", "/other/info/refs?service=git-upload-pack", nil, 404},
-		"a push is refused":                     {"GET", "/app/info/refs?service=git-receive-pack", nil, 403},
+		"a push is rejected":                    {"GET", "/app/info/refs?service=git-receive-pack", nil, 403},
 	} {
 		t.Run(name, func(t *testing.T) {
 			request, err := http.NewRequestWithContext(t.Context(), test.method, url+test.path, test.body)

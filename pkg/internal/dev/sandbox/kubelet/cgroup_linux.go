@@ -16,10 +16,11 @@ import (
 
 const cgroupMount = "/sys/fs/cgroup"
 
-// cgroup is the name of the top-level cgroup that holds a node's containers, and nothing else.
+// cgroup is the name of the top-level cgroup that contains the containers of one node, and nothing else.
 type cgroup string
 
-// cgroupFor gives each directory its own cgroup, so that nodes can run side by side and each finds what it left.
+// cgroupFor derives the name of the cgroup from the node's directory. Several nodes can therefore run at the same time, and a
+// restarted node finds the cgroup that its previous run left behind.
 func cgroupFor(dir string) cgroup {
 	digest := sha256.Sum256([]byte(dir))
 	return cgroup(fmt.Sprintf("convoy-sandbox-%x", digest[:6]))
@@ -30,7 +31,7 @@ func (c cgroup) paths() []string {
 	if isHierarchy(cgroupMount) {
 		return []string{filepath.Join(cgroupMount, string(c))}
 	}
-	// With no hierarchy to be found, the first container fails and says why.
+	// The error is ignored: if no hierarchy is found, the first container fails with a more useful error.
 	entries, _ := os.ReadDir(cgroupMount)
 	var paths []string
 	for _, entry := range entries {
@@ -46,7 +47,7 @@ func isHierarchy(dir string) bool {
 	return err == nil
 }
 
-// create makes the cgroup anew.
+// create creates the cgroup, after removing any cgroup with the same name.
 func (c cgroup) create() error {
 	if err := c.remove(); err != nil {
 		return err
@@ -75,7 +76,8 @@ func (c cgroup) remove() error {
 	}
 }
 
-// removeCgroupTree reports only the failure to remove the top, which any failure further down leads to.
+// removeCgroupTree kills the processes in a cgroup and its descendants, and removes the cgroups. It returns only the error for
+// the top cgroup, because that cgroup cannot be removed if removing a descendant failed.
 func removeCgroupTree(path string) error {
 	entries, _ := os.ReadDir(path)
 	for _, entry := range entries {
@@ -85,7 +87,7 @@ func removeCgroupTree(path string) error {
 	}
 	members, _ := os.ReadFile(filepath.Join(path, "cgroup.procs"))
 	for member := range strings.FieldsSeq(string(members)) {
-		// A process of another PID namespace is listed as 0, which to kill(2) means our own process group.
+		// A process in another PID namespace is listed as 0. kill(2) would interpret 0 as the caller's own process group.
 		if pid, _ := strconv.Atoi(member); pid > 0 {
 			_ = unix.Kill(pid, unix.SIGKILL)
 		}

@@ -15,8 +15,8 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/dev/sandbox/pki"
 )
 
-// Where the node finds the directories of its Config. Fixed names keep the paths of sockets short, and stay visible
-// when the real ones lie under a directory that the node covers.
+// The directories of the Config are mounted at these paths in the node's mount namespace. Fixed paths keep socket paths short.
+// They also stay accessible if an original directory is under a path that the node mounts over, such as /run.
 const (
 	nodeDir = "/run/sandbox/node"
 	binDir  = "/run/sandbox/bin"
@@ -26,7 +26,7 @@ const (
 	toolsDir = binDir + "/node"
 )
 
-// daemonEnv is the whole environment on the node.
+// daemonEnv is the complete environment of the processes on the node.
 var daemonEnv = []string{
 	"PATH=" + toolsDir + "/bin:/usr/sbin:/usr/bin:/sbin:/bin",
 	"LD_LIBRARY_PATH=" + toolsDir + "/lib",
@@ -36,7 +36,7 @@ var daemonEnv = []string{
 //go:embed config
 var configTemplates embed.FS
 
-// configValues fills in the files under config/.
+// configValues contains the values for the templates in config/.
 type configValues struct {
 	NodeIP, PodCIDR  string
 	EtcDir, ToolsDir string
@@ -68,7 +68,7 @@ func writeFiles(config Config, authority *pki.Authority) error {
 		Snapshotter:  snapshotterFor(config.Dir),
 		Cgroup:       cgroupFor(config.Dir),
 		MaxOpenFiles: openFiles.Max,
-		// Relative, because the absolute path may be too long for a socket.
+		// The path is relative, because the absolute path may be too long for a Unix socket.
 		EgressSocket: filepath.Join(filepath.Base(config.Dir), egressSocket),
 	}); err != nil {
 		return err
@@ -103,7 +103,8 @@ func writeConfig(dir string, values configValues) error {
 	return nil
 }
 
-// snapshotterFor has containerd copy images where it cannot stack an overlay, as on another overlay in a container.
+// snapshotterFor returns the containerd snapshotter for a directory. If the directory is on an overlay file system, as is usual
+// inside a container, overlayfs cannot be used. The native snapshotter copies the images instead.
 func snapshotterFor(dir string) string {
 	var fs unix.Statfs_t
 	if unix.Statfs(dir, &fs) == nil && fs.Type == unix.OVERLAYFS_SUPER_MAGIC {

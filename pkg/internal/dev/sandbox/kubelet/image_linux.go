@@ -11,11 +11,12 @@ import (
 
 const (
 	pauseImage = "localhost/pause:sandbox"
-	// busyboxImage is the name that the examples use. It holds whichever BusyBox the machine's distribution has.
+	// busyboxImage is the image name that the examples use. Despite its tag, the image contains the BusyBox version of the
+	// host's Linux distribution.
 	busyboxImage = "docker.io/library/busybox:1.38.0"
 )
 
-// baseImages builds, from a static BusyBox, the images that a node with no registry needs.
+// baseImages builds the pause and BusyBox images from a static BusyBox binary, because the node cannot reach a registry.
 func baseImages(ctx context.Context) ([]byte, error) {
 	const path = toolsDir + "/busybox"
 	busybox, err := os.ReadFile(path)
@@ -31,12 +32,12 @@ func baseImages(ctx context.Context) ([]byte, error) {
 	}
 	return packaging.ImageArchive(busyboxRoot(busybox, strings.Fields(applets)),
 		image(busyboxImage, "sh"),
-		// The shell is process 1 of a Pod, so it gets no signal that it does not trap.
+		// The shell is PID 1 in the Pod, so it ignores every signal for which it has no trap.
 		image(pauseImage, "sh", "-c", "trap 'exit 0' INT TERM; sleep 2147483647 & wait"),
 	)
 }
 
-// busyboxRoot returns a root file system with BusyBox under each of its applets' names.
+// busyboxRoot returns a root file system that contains BusyBox, and a symbolic link to BusyBox for each applet.
 func busyboxRoot(busybox []byte, applets []string) []packaging.Entry {
 	entries := []packaging.Entry{
 		packaging.Directory("bin", 0o755),

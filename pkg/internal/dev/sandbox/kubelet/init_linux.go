@@ -18,19 +18,19 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/dev/sandbox/process"
 )
 
-// RunInit is the node, seen from inside the namespaces that Start made for it.
+// RunInit is the node's init process. It runs inside the namespaces that Start created, and supervises the node's daemons.
 func RunInit(ctx context.Context) error {
 	switch {
 	case os.Getpid() == 1:
-		return reap()
+		return runReaper()
 	case os.Getppid() != 1:
-		return errors.New("only the sandbox may run this command")
+		return errors.New("this command is internal to convoy-sandbox, and cannot be run directly")
 	}
 
-	// Catching SIGPIPE lets the node clean up after a report to a sandbox that was killed.
+	// If the sandbox was killed, writing a report causes SIGPIPE. Catching the signal lets the node clean up.
 	ctx, stop := signal.NotifyContext(ctx, syscall.SIGTERM, syscall.SIGPIPE)
 	defer stop()
-	d := &nodeInit{orders: json.NewDecoder(os.Stdin), reports: json.NewEncoder(os.Stdout)}
+	d := &nodeInit{commands: json.NewDecoder(os.Stdin), reports: json.NewEncoder(os.Stdout)}
 	err := d.run(ctx)
 	if err != nil {
 		d.report(report{Failure: err.Error()})
@@ -38,9 +38,9 @@ func RunInit(ctx context.Context) error {
 	return err
 }
 
-// reap is process 1, which inherits the containers' shims and must wait for them. Waiting for any child would
-// steal the exit status of the daemons from os/exec, so a second process does the rest.
-func reap() error {
+// runReaper runs as PID 1, which inherits the containerd shims and must reap them. Waiting for any child would also consume the
+// exit statuses of the daemons, which os/exec needs. runReaper therefore starts a second process to do all other work.
+func runReaper() error {
 	child, err := os.StartProcess("/proc/self/exe", os.Args, &os.ProcAttr{Files: []*os.File{os.Stdin, os.Stdout, os.Stderr}})
 	if err != nil {
 		return err
@@ -54,37 +54,37 @@ func reap() error {
 }
 
 type nodeInit struct {
-	config  Config
-	orders  *json.Decoder
-	daemons process.Supervisor
+	config   Config
+	commands *json.Decoder
+	daemons  process.Supervisor
 
 	reportMu sync.Mutex
 	reports  *json.Encoder
 }
 
 func (d *nodeInit) run(ctx context.Context) (err error) {
-	if err := d.orders.Decode(&d.config); err != nil {
+	if err := d.commands.Decode(&d.config); err != nil {
 		return fmt.Errorf("reading the node's configuration: %w", err)
 	}
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	join := make(chan struct{})
 	go func() {
-		if d.orders.Decode(&joinOrder{}) == nil {
+		if d.commands.Decode(&joinCommand{}) == nil {
 			close(join)
-			_, _ = d.orders.Token()
+			_, _ = d.commands.Token()
 		}
 		stop(nil)
 	}()
 
-	// The node of a sandbox that was killed a moment ago may still be cleaning up.
+	// If a sandbox was just killed, its node may still be cleaning up.
 	lock, err := lockFile(filepath.Join(d.config.Dir, "lock"))
 	if err != nil {
 		return err
 	}
 	defer lock.Close()
 
-	// These may lie under a directory that the node is about to cover.
+	// The archives are opened first, because they may be under a directory that isolate mounts over.
 	var archives []io.Reader
 	for _, path := range d.config.Images {
 		archive, err := os.Open(path)
@@ -149,11 +149,11 @@ func (d *nodeInit) start(dir, name string, args ...string) error {
 func (d *nodeInit) report(r report) {
 	d.reportMu.Lock()
 	defer d.reportMu.Unlock()
-	// This fails only when the sandbox is gone, and then the node is stopping.
+	// Encoding fails only if the sandbox has exited, and in that case the node is already stopping.
 	_ = d.reports.Encode(r)
 }
 
-// lockFile waits until it alone holds the file.
+// lockFile blocks until it has an exclusive lock on the file.
 func lockFile(path string) (*os.File, error) {
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o600)
 	if err != nil {

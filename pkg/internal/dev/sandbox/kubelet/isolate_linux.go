@@ -11,8 +11,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// machineSysctls are the settings that the kubelet insists on, and that no namespace confines.
-var machineSysctls = []string{
+// hostSysctls are the sysctls that the kubelet always sets. They are not namespaced, so a change would affect the whole host.
+var hostSysctls = []string{
 	"kernel/keys/root_maxbytes",
 	"kernel/keys/root_maxkeys",
 	"kernel/panic",
@@ -21,7 +21,8 @@ var machineSysctls = []string{
 	"vm/panic_on_oom",
 }
 
-// isolate furnishes the new namespaces, so that the daemons' fixed paths and addresses lead nowhere on the machine.
+// isolate sets up the mounts, host name and network of the new namespaces, so that the fixed paths and addresses that the
+// daemons use do not affect the host.
 func isolate(config Config) error {
 	if err := mountDirectories(config); err != nil {
 		return err
@@ -29,7 +30,8 @@ func isolate(config Config) error {
 	if err := shadowSysctls(); err != nil {
 		return err
 	}
-	// The kubelet's volumes need shared mounts. Having been made private first, these share nothing with the machine.
+	// The kubelet's volumes need shared mounts. mountDirectories made all mounts private first, so nothing propagates to the
+	// host.
 	if err := mount("", "/", "", unix.MS_REC|unix.MS_SHARED); err != nil {
 		return err
 	}
@@ -47,7 +49,7 @@ func mountDirectories(config Config) error {
 		return err
 	}
 
-	// The sources are opened first, because they may lie under /run.
+	// The source directories are opened first, because they may be under /run, which is mounted over below.
 	sources := map[string]*os.File{}
 	for target, source := range map[string]string{nodeDir: config.Dir, binDir: config.BinDir, logDir: config.LogDir} {
 		dir, err := os.Open(source)
@@ -64,7 +66,7 @@ func mountDirectories(config Config) error {
 		if err := os.MkdirAll(target, 0o700); err != nil {
 			return err
 		}
-		if err := mount(pathOf(source), target, "", unix.MS_BIND); err != nil {
+		if err := mount(fdPath(source), target, "", unix.MS_BIND); err != nil {
 			return err
 		}
 	}
@@ -74,9 +76,9 @@ func mountDirectories(config Config) error {
 	)
 }
 
-// shadowSysctls covers each of the machine's settings with a plain file, for the kubelet to write to instead.
+// shadowSysctls mounts a regular file over each of the hostSysctls, so that the kubelet writes to that file instead.
 func shadowSysctls() error {
-	for _, name := range machineSysctls {
+	for _, name := range hostSysctls {
 		setting, shadow := filepath.Join("/proc/sys", name), filepath.Join("/run/sandbox", filepath.Base(name))
 		value, err := os.ReadFile(setting)
 		if err != nil {
@@ -99,13 +101,13 @@ func mount(source, target, fsType string, flags uintptr) error {
 	return nil
 }
 
-// pathOf returns a short path to an open file, which works wherever the file's name leads now.
-func pathOf(file *os.File) string {
+// fdPath returns a short path to an open file. The path keeps working after a mount hides the file's original path.
+func fdPath(file *os.File) string {
 	return fmt.Sprintf("/proc/self/fd/%d", file.Fd())
 }
 
-// configureNetwork puts the node's address on the loopback device, the only one that every kernel has. The range of
-// the Services goes there too: a connection from the node needs some route before kube-proxy's rules can redirect it.
+// configureNetwork adds the node's address to the loopback device, which is the only device that every kernel provides. It also
+// adds the Service CIDR, because a connection from the node needs a route before kube-proxy's rules can redirect it.
 func configureNetwork() error {
 	socket, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
 	if err != nil {

@@ -1,15 +1,16 @@
-// Package kubelet runs a real Kubernetes node, with containerd, in Linux namespaces of its own.
+// Package kubelet runs a real Kubernetes node, with containerd, in separate Linux namespaces.
 //
-// The sandbox starts itself again inside the namespaces, where RunInit sets them up and supervises the node's daemons.
-// No link joins the node's network to the machine's: the sandbox relays the connections between the node and
-// kube-apiserver. So the machine's network stays as it is, and every node can use the same addresses.
+// The sandbox runs its own executable again inside the namespaces. That process, called init, runs RunInit, which sets up the
+// namespaces and supervises the node's daemons. No network device connects the node to the host. Instead, the sandbox relays
+// the connections between the node and kube-apiserver. The host's network configuration therefore does not change, and every
+// node can use the same addresses.
 package kubelet
 
 import "github.com/convoy-release/convoy/pkg/internal/dev/sandbox/process"
 
-// The cluster's network.
+// These addresses define the cluster's network.
 const (
-	// NodeIP is also the Pods' gateway and name server.
+	// NodeIP is the address of the node. It is also the gateway and the name server of the Pods.
 	NodeIP      = "10.244.0.1"
 	PodCIDR     = "10.244.0.0/24"
 	ServiceCIDR = "10.96.0.0/16"
@@ -17,7 +18,7 @@ const (
 	APIServerIP = "10.96.0.1"
 )
 
-// InitCommand is the argument with which the sandbox's executable must call RunInit.
+// InitCommand is the subcommand for which the sandbox's executable must call RunInit.
 const InitCommand = "node-init"
 
 const (
@@ -33,25 +34,25 @@ var Programs = []string{containerd, kubelet, kubeProxy, coreDNS}
 // Config describes a node. Its paths are absolute.
 type Config struct {
 	Name string
-	// Dir holds the node's state.
+	// Dir is the directory for the node's state.
 	Dir string
-	// BinDir holds kubelet, kube-proxy and perhaps coredns, and in node/ the container runtime.
+	// BinDir contains kubelet, kube-proxy and optionally coredns. Its subdirectory node/ contains the container runtime.
 	BinDir string
 	LogDir string
-	// APIServerPort is where kube-apiserver listens, on the machine's loopback address.
+	// APIServerPort is the port on which kube-apiserver listens, on the host's loopback address.
 	APIServerPort int
-	// SharedPorts are further ports of that address, which Pods reach at NodeIP.
+	// SharedPorts are other ports on the host's loopback address that Pods can reach at NodeIP.
 	SharedPorts []int
-	// Images are archives for the container runtime to import.
+	// Images are the paths of image archives to import into the container runtime.
 	Images []string
-	// Args holds further arguments for each of the Programs.
+	// Args contains extra arguments for each of the Programs.
 	Args map[string][]string
 }
 
-// Handlers hear of trouble on a node that has started.
+// Handlers are called for failures that happen after the node has started.
 type Handlers struct {
-	// OnExit is called when a daemon ends. The node starts it again.
+	// OnExit is called when a daemon exits. The node restarts the daemon.
 	OnExit func(process.Exit)
-	// OnFailure is called when the node as a whole is lost.
+	// OnFailure is called when the whole node has stopped.
 	OnFailure func(error)
 }

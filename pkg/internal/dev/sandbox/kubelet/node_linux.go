@@ -23,49 +23,53 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/dev/sandbox/process"
 )
 
-// stopGrace is how long the node has to stop its daemons and containers before all of it is killed.
-const stopGrace = 20 * time.Second
+// stopGracePeriod is how long the node has to stop its daemons and containers before all of its processes are killed.
+const stopGracePeriod = 20 * time.Second
 
-// The sandbox writes two JSON values to init's standard input: the Config, and later a joinOrder. The end of that
-// input stops the node, so it stops when the sandbox is killed too. Init answers with reports.
-type joinOrder struct{}
+// joinCommand tells init to start the daemons that need kube-apiserver.
+//
+// The sandbox writes two JSON values to the standard input of init: first the Config, and later a joinCommand. The node stops
+// when that input is closed, so it also stops when the sandbox is killed.
+type joinCommand struct{}
 
+// report is a JSON message that init writes to its standard output for the sandbox.
 type report struct {
-	// Started says that the container runtime works.
+	// Started is true when the container runtime works.
 	Started bool
 	Exit    *process.Exit
-	// Failure is why init is about to end.
+	// Failure is the error with which init is about to exit.
 	Failure string
 }
 
-// Node is a running node, seen from outside its namespaces.
+// Node controls a running node from outside its namespaces.
 type Node struct {
-	config Config
-	init   *exec.Cmd
-	orders io.WriteCloser
-	// ended is closed when init, and with it every process of the node, is gone.
-	ended chan struct{}
-	relay *relay
+	config   Config
+	init     *exec.Cmd
+	commands io.WriteCloser
+	// exited is closed when init has exited. The kernel then has killed all other processes of the node too.
+	exited chan struct{}
+	relay  *relay
 }
 
-// Start makes the node's namespaces, and returns once a container has run in them. The kubelet waits for Join.
+// Start creates the node's namespaces, and returns when a test container has run in them. The kubelet does not start until Join
+// is called.
 func Start(ctx context.Context, config Config, authority *pki.Authority, handlers Handlers) (*Node, error) {
-	if err := checkMachine(config.BinDir); err != nil {
+	if err := checkHost(config.BinDir); err != nil {
 		return nil, err
 	}
 	if err := writeFiles(config, authority); err != nil {
 		return nil, err
 	}
-	n := &Node{config: config, ended: make(chan struct{})}
+	n := &Node{config: config, exited: make(chan struct{})}
 	reports, err := n.startInit()
 	if err != nil {
-		return nil, fmt.Errorf("making namespaces: %w", err)
+		return nil, fmt.Errorf("creating the node's Linux namespaces: %w", err)
 	}
 
 	started := make(chan error, 1)
-	go n.follow(reports, started, handlers)
-	// If init is not there to read this, its end is reported as the failure.
-	_ = json.NewEncoder(n.orders).Encode(config)
+	go n.readReports(reports, started, handlers)
+	// The error is ignored. If init has already exited, readReports reports the failure.
+	_ = json.NewEncoder(n.commands).Encode(config)
 	select {
 	case err = <-started:
 	case <-ctx.Done():
@@ -80,13 +84,13 @@ func Start(ctx context.Context, config Config, authority *pki.Authority, handler
 	return n, nil
 }
 
-func checkMachine(binDir string) error {
+func checkHost(binDir string) error {
 	if os.Geteuid() != 0 {
-		return errors.New("it needs root")
+		return errors.New("the sandbox is not running as root")
 	}
 	for _, name := range []string{kubelet, kubeProxy, "node/bin/" + containerd} {
 		if _, err := os.Stat(filepath.Join(binDir, name)); err != nil {
-			return fmt.Errorf("%s is not in %s; `make build` gets it as root on Debian", name, binDir)
+			return fmt.Errorf("%s is not in %s; to get it, run `make build` as root on Debian or Ubuntu", name, binDir)
 		}
 	}
 	return nil
@@ -99,7 +103,7 @@ func (n *Node) startInit() (io.Reader, error) {
 	}
 	defer log.Close()
 
-	// This path leads to the running executable even after a build has replaced it.
+	// This path refers to the running executable even after a new build has replaced the file.
 	n.init = exec.Command("/proc/self/exe", InitCommand)
 	n.init.Args[0] = os.Args[0]
 	n.init.Stderr = log
@@ -108,7 +112,7 @@ func (n *Node) startInit() (io.Reader, error) {
 		Setsid:     true,
 		Cloneflags: syscall.CLONE_NEWNS | syscall.CLONE_NEWNET | syscall.CLONE_NEWPID | syscall.CLONE_NEWUTS | syscall.CLONE_NEWIPC,
 	}
-	if n.orders, err = n.init.StdinPipe(); err != nil {
+	if n.commands, err = n.init.StdinPipe(); err != nil {
 		return nil, err
 	}
 	reports, err := n.init.StdoutPipe()
@@ -118,12 +122,13 @@ func (n *Node) startInit() (io.Reader, error) {
 	return reports, n.init.Start()
 }
 
-// follow reads init's reports to their end. Trouble goes to started until the node has started, then to the handlers.
-func (n *Node) follow(reports io.Reader, started chan<- error, handlers Handlers) {
-	defer close(n.ended)
+// readReports reads the reports of init until init exits. A failure before the node has started is sent to the started channel.
+// Later failures are passed to the handlers.
+func (n *Node) readReports(reports io.Reader, started chan<- error, handlers Handlers) {
+	defer close(n.exited)
 
 	fail := func(err error) { started <- err }
-	failure := fmt.Errorf("the node ended; see %s", n.logPath("node"))
+	failure := fmt.Errorf("the node exited; see %s", n.logPath("node"))
 	decoder := json.NewDecoder(reports)
 	for {
 		var r report
@@ -141,7 +146,7 @@ func (n *Node) follow(reports io.Reader, started chan<- error, handlers Handlers
 			failure = errors.New(r.Failure)
 		}
 	}
-	// The exit status adds nothing to the report.
+	// The exit status is ignored, because the reports describe the failure.
 	_ = n.init.Wait()
 	fail(failure)
 }
@@ -150,8 +155,8 @@ func (n *Node) logPath(name string) string {
 	return filepath.Join(n.config.LogDir, name+".log")
 }
 
-// APIServerArgs returns the flags with which kube-apiserver reaches the node. kube-apiserver must run
-// in the parent of the node's directory.
+// APIServerArgs returns the flags that kube-apiserver needs to reach the node. The working directory of kube-apiserver must be
+// the parent of the node's directory.
 func (n *Node) APIServerArgs() []string {
 	etc := filepath.Join(n.config.Dir, "etc")
 	return []string{
@@ -184,10 +189,11 @@ func (n *Node) Join(ctx context.Context, client kubernetes.Interface) error {
 	if _, err := client.DiscoveryV1().EndpointSlices(metav1.NamespaceDefault).Apply(ctx, slice, options); err != nil {
 		return fmt.Errorf("publishing the API server's endpoint: %w", err)
 	}
-	return json.NewEncoder(n.orders).Encode(joinOrder{})
+	return json.NewEncoder(n.commands).Encode(joinCommand{})
 }
 
-// CheckNetwork succeeds once Services and the name server answer on the node.
+// CheckNetwork returns an error unless the Service "kubernetes" and the name server, if there is one, accept connections from
+// the node.
 func (n *Node) CheckNetwork(ctx context.Context) error {
 	ports := map[string]int{APIServerIP: 443}
 	if n.HasDNS() {
@@ -203,15 +209,15 @@ func (n *Node) CheckNetwork(ctx context.Context) error {
 	return nil
 }
 
-// Stop ends every process of the node, whose mounts and network go with them, and removes its cgroups.
+// Stop stops every process of the node, which also removes its mounts and its network. It then removes the node's cgroups.
 func (n *Node) Stop() error {
 	if n.relay != nil {
 		n.relay.close()
 	}
-	_ = n.orders.Close()
-	kill := time.AfterFunc(stopGrace, func() { _ = n.init.Process.Kill() })
+	_ = n.commands.Close()
+	kill := time.AfterFunc(stopGracePeriod, func() { _ = n.init.Process.Kill() })
 	defer kill.Stop()
-	<-n.ended
-	// Init has done this already, unless it was killed.
+	<-n.exited
+	// Init has already removed the cgroups, unless it was killed.
 	return cgroupFor(n.config.Dir).remove()
 }

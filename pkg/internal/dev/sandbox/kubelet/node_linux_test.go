@@ -12,7 +12,7 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/dev/sandbox/pki"
 )
 
-func TestTheConfigurationNamesTheNodesOwnCgroup(t *testing.T) {
+func TestEachNodeIsConfiguredWithItsOwnCgroup(t *testing.T) {
 	config := Config{Name: "test", Dir: t.TempDir()}
 	authority, err := pki.LoadAuthority(filepath.Join(t.TempDir(), "ca"), "test")
 	require.NoError(t, err)

@@ -18,19 +18,19 @@ import (
 )
 
 const (
-	// relayPort is where the node finds kube-apiserver, at the node's own address.
+	// relayPort is the port on NodeIP at which the node reaches kube-apiserver.
 	relayPort = 6443
-	// egressSocket is where kube-apiserver asks for connections, in the node's directory.
+	// egressSocket is the Unix socket, in the node's directory, through which kube-apiserver connects to the node and its Pods.
 	egressSocket = "egress.sock"
 )
 
-// relay carries connections between the machine's network and the node's, with a socket in each.
+// relay forwards connections between the host's network namespace and the node's network namespace.
 type relay struct {
 	network *os.File
 	closers []io.Closer
 }
 
-// startRelay joins kube-apiserver to the network namespace of a process.
+// startRelay starts forwarding connections between kube-apiserver and the network namespace of the given process.
 func startRelay(pid int, config Config) (*relay, error) {
 	network, err := os.Open(fmt.Sprintf("/proc/%d/ns/net", pid))
 	if err != nil {
@@ -43,7 +43,7 @@ func startRelay(pid int, config Config) (*relay, error) {
 	}
 	if err := errors.Join(errs...); err != nil {
 		r.close()
-		return nil, fmt.Errorf("connecting the node: %w", err)
+		return nil, fmt.Errorf("starting the relay to the node's network: %w", err)
 	}
 	return r, nil
 }
@@ -54,9 +54,9 @@ func (r *relay) close() {
 	}
 }
 
-// forward offers a port of the machine's loopback address at the node's address.
-func (r *relay) forward(nodePort, machinePort int) error {
-	listener, err := inNetwork(r.network, func() (net.Listener, error) {
+// forward listens on a port of the node's address, and forwards each connection to a port of the host's loopback address.
+func (r *relay) forward(nodePort, hostPort int) error {
+	listener, err := inNetworkNamespace(r.network, func() (net.Listener, error) {
 		return net.Listen("tcp4", net.JoinHostPort(NodeIP, strconv.Itoa(nodePort)))
 	})
 	if err != nil {
@@ -71,7 +71,7 @@ func (r *relay) forward(nodePort, machinePort int) error {
 			}
 			go func() {
 				defer client.Close()
-				if server, err := net.Dial("tcp4", net.JoinHostPort("127.0.0.1", strconv.Itoa(machinePort))); err == nil {
+				if server, err := net.Dial("tcp4", net.JoinHostPort("127.0.0.1", strconv.Itoa(hostPort))); err == nil {
 					splice(client, server)
 				}
 			}()
@@ -89,12 +89,12 @@ func (r *relay) serveEgress(dirPath string) error {
 	if err != nil {
 		return err
 	}
-	listener, err := net.Listen("unix", filepath.Join(pathOf(dir), egressSocket))
+	listener, err := net.Listen("unix", filepath.Join(fdPath(dir), egressSocket))
 	if err != nil {
 		return errors.Join(err, dir.Close())
 	}
 	server := &http.Server{Handler: http.HandlerFunc(r.tunnel), ReadHeaderTimeout: time.Minute}
-	// The listener removes its socket by a path that needs the directory open.
+	// The directory is closed last, because the listener removes its socket through the directory's file descriptor.
 	r.closers = append(r.closers, server, listener, dir)
 	go func() { _ = server.Serve(listener) }()
 	return nil
@@ -107,7 +107,7 @@ func (r *relay) tunnel(w http.ResponseWriter, request *http.Request) {
 		return
 	}
 	defer server.Close()
-	// kube-apiserver sends nothing more before it has the answer, so nothing is left in the buffer.
+	// The buffered reader can be ignored, because kube-apiserver sends no more data until it has received the response.
 	client, _, err := http.NewResponseController(w).Hijack()
 	if err != nil {
 		return
@@ -118,7 +118,7 @@ func (r *relay) tunnel(w http.ResponseWriter, request *http.Request) {
 	}
 }
 
-// dial connects from the node to an address of the cluster, and from the machine to any other.
+// dial connects to a Pod or Service address from the node's network namespace, and to any other address from the host.
 func (r *relay) dial(ctx context.Context, address string) (net.Conn, error) {
 	dial := func() (net.Conn, error) {
 		return (&net.Dialer{Timeout: 30 * time.Second}).DialContext(ctx, "tcp", address)
@@ -126,7 +126,7 @@ func (r *relay) dial(ctx context.Context, address string) (net.Conn, error) {
 	if !inCluster(address) {
 		return dial()
 	}
-	return inNetwork(r.network, dial)
+	return inNetworkNamespace(r.network, dial)
 }
 
 func inCluster(address string) bool {
@@ -135,22 +135,23 @@ func inCluster(address string) bool {
 		(netip.MustParsePrefix(PodCIDR).Contains(parsed.Addr()) || netip.MustParsePrefix(ServiceCIDR).Contains(parsed.Addr()))
 }
 
-// inNetwork calls open on a thread that has entered a network namespace. A socket stays where it was opened.
-func inNetwork[T any](network *os.File, open func() (T, error)) (socket T, err error) {
+// inNetworkNamespace calls open on a thread that has entered a network namespace. A socket stays in the namespace in which it
+// was opened, so any thread can use the result.
+func inNetworkNamespace[T any](network *os.File, open func() (T, error)) (socket T, err error) {
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
 		runtime.LockOSThread()
-		var home *os.File
-		if home, err = os.Open("/proc/thread-self/ns/net"); err != nil {
+		var original *os.File
+		if original, err = os.Open("/proc/thread-self/ns/net"); err != nil {
 			return
 		}
-		defer home.Close()
+		defer original.Close()
 		if err = unix.Setns(int(network.Fd()), unix.CLONE_NEWNET); err == nil {
 			socket, err = open()
 		}
-		// A thread that cannot go home stays locked, and so ends with this goroutine.
-		if unix.Setns(int(home.Fd()), unix.CLONE_NEWNET) == nil {
+		// If the thread cannot return to its original namespace, it stays locked, so that Go terminates it with this goroutine.
+		if unix.Setns(int(original.Fd()), unix.CLONE_NEWNET) == nil {
 			runtime.UnlockOSThread()
 		}
 	}()
@@ -158,12 +159,12 @@ func inNetwork[T any](network *os.File, open func() (T, error)) (socket T, err e
 	return socket, err
 }
 
-// splice copies in both directions until either ends, and closes both connections.
+// splice copies data in both directions until either connection ends, and then closes both connections.
 func splice(a, b net.Conn) {
-	pump := func(to, from net.Conn) {
+	copyAndClose := func(to, from net.Conn) {
 		_, _ = io.Copy(to, from)
 		_ = to.Close()
 	}
-	go pump(a, b)
-	pump(b, a)
+	go copyAndClose(a, b)
+	copyAndClose(b, a)
 }

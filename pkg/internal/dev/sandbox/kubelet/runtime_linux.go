@@ -14,7 +14,8 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/dev/sandbox/process"
 )
 
-// startRuntime starts containerd, gives it its images, and tries what Pods will need of the kernel.
+// startRuntime starts containerd and imports the images. It then runs a test container and iptables, to check that the kernel
+// has the features that Pods need.
 func (d *nodeInit) startRuntime(ctx context.Context, cgroup cgroup, archives []io.Reader) error {
 	if err := d.start(toolsDir+"/bin", containerd, "--config="+etcDir+"/containerd.toml"); err != nil {
 		return err
@@ -39,7 +40,7 @@ func (d *nodeInit) startRuntime(ctx context.Context, cgroup cgroup, archives []i
 			return err
 		}
 	}
-	// A killed run may have left its own probe behind, so each has a new name.
+	// A sandbox that was killed may have left its test container behind, so each test container gets a new name.
 	probe := "probe-" + rand.String(8)
 	if _, err := run(ctx, nil, "ctr", "--namespace=k8s.io", "run", "--rm", snapshotter,
 		fmt.Sprintf("--cgroup=/%s/%s", cgroup, probe), busyboxImage, probe, "true"); err != nil {

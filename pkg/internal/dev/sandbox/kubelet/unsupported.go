@@ -11,9 +11,9 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/dev/sandbox/pki"
 )
 
-var errNotLinux = errors.New("it needs Linux")
+var errNotLinux = errors.New("this machine does not run Linux")
 
-// Node never exists on this system. See the Linux version for what its methods do.
+// Node is a stub, because a node can run only on Linux. node_linux.go documents the methods.
 type Node struct{}
 
 // Start always fails on this system.

@@ -10,8 +10,9 @@ import (
 // ContextName is the name of the only context, cluster and user in a kubeconfig.
 const ContextName = "convoy-sandbox"
 
-// Cluster is an API server that trusts an Authority and is certified by it. The kubeconfigs that it writes refer
-// to no other file, so they can be copied or stored in a Secret.
+// Cluster writes kubeconfigs for an API server. The Authority has signed the server's certificate, and the server trusts the
+// client certificates that the Authority signs. The kubeconfigs refer to no other file, so they can be copied or stored in a
+// Secret.
 type Cluster struct {
 	URL       string
 	Authority *Authority
@@ -26,7 +27,7 @@ func (c Cluster) WriteCertificateKubeconfig(path string, user Subject) error {
 	return c.write(path, "", &clientcmdapi.AuthInfo{ClientCertificateData: pair.Cert, ClientKeyData: pair.Key})
 }
 
-// WriteTokenKubeconfig writes a kubeconfig for a ServiceAccount of a namespace.
+// WriteTokenKubeconfig writes a kubeconfig with a ServiceAccount token and a default namespace.
 func (c Cluster) WriteTokenKubeconfig(path, namespace, token string) error {
 	return c.write(path, namespace, &clientcmdapi.AuthInfo{Token: token})
 }

@@ -19,7 +19,7 @@ import (
 	"k8s.io/client-go/util/keyutil"
 )
 
-// Validity is how long a certificate lasts. All but the authorities' are issued anew at each start.
+// Validity is how long a certificate is valid. All certificates except the CAs are issued again each time the sandbox starts.
 const Validity = 10 * 365 * 24 * time.Hour
 
 // KeyPair is a certificate and its private key, in PEM.
@@ -36,7 +36,7 @@ func (p KeyPair) Write(base string) error {
 	return os.WriteFile(base+".crt", p.Cert, 0o600)
 }
 
-// Authority signs certificates.
+// Authority is a certificate authority (CA).
 type Authority struct {
 	// Cert is the authority's own certificate, in PEM.
 	Cert []byte
@@ -44,19 +44,19 @@ type Authority struct {
 	signer tls.Certificate
 }
 
-// Subject is whom a certificate is for: a user with groups, a server with host names and addresses, or both.
+// Subject is the identity in a certificate: a user with groups, a server with host names and IP addresses, or both.
 type Subject struct {
 	Name   string
 	Groups []string
 	Hosts  []string
 }
 
-// Administrator returns a user whom Kubernetes allows everything.
+// Administrator returns a user in the group system:masters, which has all permissions.
 func Administrator(name string) Subject {
 	return Subject{Name: name, Groups: []string{"system:masters"}}
 }
 
-// LoadAuthority reads base.crt and base.key, after making them if they do not exist.
+// LoadAuthority reads a CA from base.crt and base.key. If base.crt does not exist, it creates a new CA first.
 func LoadAuthority(base, name string) (*Authority, error) {
 	if _, err := os.Stat(base + ".crt"); errors.Is(err, fs.ErrNotExist) {
 		pair, err := sign(&x509.Certificate{
@@ -79,7 +79,7 @@ func LoadAuthority(base, name string) (*Authority, error) {
 	return &Authority{Cert: encodeCert(signer.Leaf.Raw), signer: signer}, nil
 }
 
-// Issue makes a key and a certificate for it.
+// Issue generates a private key, and issues a certificate for that key.
 func (a *Authority) Issue(subject Subject) (KeyPair, error) {
 	template := &x509.Certificate{
 		Subject:     pkix.Name{CommonName: subject.Name, Organization: subject.Groups},
@@ -105,7 +105,6 @@ func (a *Authority) IssueFiles(base string, subject Subject) error {
 	return pair.Write(base)
 }
 
-// sign makes a key and certifies it. Without a signer, the certificate signs itself.
 // Listen listens for TLS on a free port of an IP address, with a certificate for that address.
 func (a *Authority) Listen(ip string) (net.Listener, error) {
 	pair, err := a.Issue(Subject{Name: ip, Hosts: []string{ip}})
@@ -119,6 +118,7 @@ func (a *Authority) Listen(ip string) (net.Listener, error) {
 	return tls.Listen("tcp", net.JoinHostPort(ip, "0"), &tls.Config{Certificates: []tls.Certificate{certificate}})
 }
 
+// sign generates a private key, and creates a certificate for that key. If signer is nil, the certificate is self-signed.
 func sign(template *x509.Certificate, signer *tls.Certificate) (KeyPair, error) {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {

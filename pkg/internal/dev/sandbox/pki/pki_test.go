@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func TestAReloadedAuthorityIssuesWhatTheOldCertificateVerifies(t *testing.T) {
+func TestReloadedAuthorityKeepsItsCA(t *testing.T) {
 	base := filepath.Join(t.TempDir(), "ca")
 	first, err := LoadAuthority(base, "test")
 	require.NoError(t, err)

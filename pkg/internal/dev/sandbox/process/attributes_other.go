@@ -4,7 +4,7 @@ package process
 
 import "syscall"
 
-// childAttributes leaves a child in its parent's process group: only Linux can tie it to the parent's life.
+// childAttributes leaves a child in the process group of its parent, because only Linux can kill a child when its parent dies.
 func childAttributes() *syscall.SysProcAttr {
 	return nil
 }

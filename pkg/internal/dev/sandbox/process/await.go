@@ -10,11 +10,11 @@ import (
 const (
 	pollInterval = 50 * time.Millisecond
 	checkTimeout = 10 * time.Second
-	// awaitTimeout is generous because tests start several sandboxes at once on small machines.
+	// awaitTimeout is long, because tests start several sandboxes at once on small machines.
 	awaitTimeout = 3 * time.Minute
 )
 
-// Await calls check until it succeeds. If that takes too long, the error says what check last found.
+// Await calls check until it succeeds. After a timeout, the returned error includes the last error from check.
 func Await(ctx context.Context, what string, check func(context.Context) error) error {
 	deadline := time.Now().Add(awaitTimeout)
 	for {
@@ -25,7 +25,7 @@ func Await(ctx context.Context, what string, check func(context.Context) error) 
 			return nil
 		}
 		if time.Now().After(deadline) {
-			return errors.Join(fmt.Errorf("gave up waiting for %s after %s", what, awaitTimeout), err)
+			return errors.Join(fmt.Errorf("timed out waiting for %s after %s", what, awaitTimeout), err)
 		}
 		select {
 		case <-ctx.Done():

@@ -9,14 +9,14 @@ import (
 	"strings"
 )
 
-// Exit is the end of a program that was meant to keep running.
+// Exit describes the unexpected exit of a program.
 type Exit struct {
 	Name string
 	// Reason is an exit status, a signal, or why the program could not be started again.
 	Reason string
-	// Killed is whether a signal ended the program.
+	// Killed is true if the program was terminated by a signal.
 	Killed bool
-	// Log is the path of the program's output.
+	// Log is the path of the program's log file.
 	Log string
 }
 
@@ -28,12 +28,12 @@ func newExit(name, log string, err error) Exit {
 	return Exit{Name: name, Reason: err.Error(), Killed: errors.As(err, &exitErr) && !exitErr.Exited(), Log: log}
 }
 
-// String says in one line what ended, and how.
+// String returns the name of the program and the reason for the exit, in one line.
 func (e Exit) String() string {
-	return fmt.Sprintf("%s ended (%s)", e.Name, e.Reason)
+	return fmt.Sprintf("%s exited (%s)", e.Name, e.Reason)
 }
 
-// Failure describes the exit with the last lines of the log, where a program gives its reason.
+// Failure returns an error that describes the exit. The error includes the last lines of the log, which usually show the cause.
 func (e Exit) Failure() error {
 	const maxBytes, maxLines = 4096, 8
 
@@ -42,10 +42,10 @@ func (e Exit) Failure() error {
 		return errors.New(e.String())
 	}
 	defer log.Close()
-	// A shorter log refuses the seek, and is read from its start.
+	// If the log is shorter than maxBytes, the seek fails and the log is read from its start.
 	_, _ = log.Seek(-maxBytes, io.SeekEnd)
 	tail, _ := io.ReadAll(log)
 	lines := strings.Split(strings.TrimSpace(string(tail)), "\n")
 	lines = lines[max(0, len(lines)-maxLines):]
-	return fmt.Errorf("%s; its log ends:\n  %s", e, strings.Join(lines, "\n  "))
+	return fmt.Errorf("%s; the last lines of its log are:\n  %s", e, strings.Join(lines, "\n  "))
 }

@@ -14,31 +14,31 @@ import (
 )
 
 const (
-	// stopGrace is how long a program has between SIGTERM and SIGKILL.
-	stopGrace = 5 * time.Second
-	// steadyAfter is how long a program must run for its earlier failures to be forgotten.
-	steadyAfter = 10 * time.Second
-	minBackoff  = 100 * time.Millisecond
-	maxBackoff  = 10 * time.Second
+	// stopGracePeriod is how long a program has to exit after SIGTERM, before it gets SIGKILL.
+	stopGracePeriod = 5 * time.Second
+	// backoffResetAfter is how long a program must run before its restart backoff is reset.
+	backoffResetAfter = 10 * time.Second
+	minBackoff        = 100 * time.Millisecond
+	maxBackoff        = 10 * time.Second
 )
 
 // Program is a command to keep running.
 type Program struct {
-	// Name names the log and the pid file.
+	// Name is used in the names of the log file and the PID file.
 	Name string
 	Path string
 	Args []string
 }
 
-// Supervisor starts programs, and starts them again when they die. Start and Stop are for one goroutine.
+// Supervisor starts programs, and restarts them when they exit. Start and Stop must not be called concurrently.
 type Supervisor struct {
 	// WorkDir is the programs' working directory.
 	WorkDir string
-	// LogDir holds each program's output, as NAME.log.
+	// LogDir is the directory in which the output of each program is written to NAME.log.
 	LogDir string
-	// PIDDir, if set, holds a file NAME with the process ID of each program that is running.
+	// PIDDir is optional. It is the directory in which the process ID of each running program is written to the file NAME.
 	PIDDir string
-	// OnExit is told of each exit that Stop did not cause.
+	// OnExit is called for each exit that Stop did not cause.
 	OnExit func(Exit)
 
 	children []*child
@@ -50,12 +50,13 @@ type child struct {
 	done chan struct{}
 }
 
-// Start runs a program until Stop. It fails only if the program cannot be started the first time.
+// Start runs a program until Stop is called. It returns an error only if the first start of the program fails.
 func (s *Supervisor) Start(program Program) error {
 	c := &child{Program: program, stop: make(chan struct{}), done: make(chan struct{})}
 	started := make(chan error)
 	go func() {
-		// The kernel signals a child when the thread that started it ends, so that thread has to stay ours.
+		// The kernel sends the parent-death signal when the thread that started the child exits. This goroutine locks its
+		// thread, so that the thread lives as long as the child.
 		runtime.LockOSThread()
 		defer runtime.UnlockOSThread()
 		defer close(c.done)
@@ -73,7 +74,7 @@ func (s *Supervisor) Start(program Program) error {
 	return nil
 }
 
-// Stop ends the programs one by one, the last started first, so that none loses what it depends on.
+// Stop stops the programs one at a time, in the reverse order of their start, so that no program outlives its dependencies.
 func (s *Supervisor) Stop() {
 	for _, c := range slices.Backward(s.children) {
 		close(c.stop)
@@ -85,7 +86,7 @@ func (s *Supervisor) Stop() {
 func (s *Supervisor) supervise(c *child, cmd *exec.Cmd) {
 	defer s.removePID(c.Name)
 
-	var pace pacer
+	var backoff restartBackoff
 	var err error
 	for {
 		began := time.Now()
@@ -98,7 +99,7 @@ func (s *Supervisor) supervise(c *child, cmd *exec.Cmd) {
 		exit := newExit(c.Name, s.logPath(c.Name), err)
 		s.OnExit(exit)
 
-		if delay := pace.next(exit.Killed, time.Since(began)); delay > 0 {
+		if delay := backoff.next(exit.Killed, time.Since(began)); delay > 0 {
 			s.removePID(c.Name)
 			select {
 			case <-c.stop:
@@ -135,7 +136,7 @@ func (s *Supervisor) spawn(program Program) (*exec.Cmd, error) {
 	return cmd, nil
 }
 
-// wait returns when the process has ended, either by itself or because stop was closed.
+// wait returns when the process has exited, either by itself or because stop was closed.
 func wait(cmd *exec.Cmd, stop <-chan struct{}) (stopped bool, err error) {
 	exited := make(chan error, 1)
 	go func() { exited <- cmd.Wait() }()
@@ -145,9 +146,9 @@ func wait(cmd *exec.Cmd, stop <-chan struct{}) (stopped bool, err error) {
 	case <-stop:
 	}
 
-	// Signalling fails only if the process is gone already.
+	// Sending the signal fails only if the process has already exited.
 	_ = cmd.Process.Signal(syscall.SIGTERM)
-	kill := time.AfterFunc(stopGrace, func() { _ = cmd.Process.Kill() })
+	kill := time.AfterFunc(stopGracePeriod, func() { _ = cmd.Process.Kill() })
 	defer kill.Stop()
 	return true, <-exited
 }
@@ -162,17 +163,18 @@ func (s *Supervisor) removePID(name string) {
 	}
 }
 
-// pacer decides how long a program rests before it is started again.
-type pacer struct {
-	backoff time.Duration
+// restartBackoff computes the delay before a program is restarted. There is no delay after the first failure, after a signal
+// killed the program, or after the program ran for backoffResetAfter.
+type restartBackoff struct {
+	nextDelay time.Duration
 }
 
-func (p *pacer) next(killed bool, ran time.Duration) time.Duration {
-	if killed || ran >= steadyAfter {
-		p.backoff = 0
+func (b *restartBackoff) next(killed bool, ran time.Duration) time.Duration {
+	if killed || ran >= backoffResetAfter {
+		b.nextDelay = 0
 		return 0
 	}
-	delay := p.backoff
-	p.backoff = min(max(2*delay, minBackoff), maxBackoff)
+	delay := b.nextDelay
+	b.nextDelay = min(max(2*delay, minBackoff), maxBackoff)
 	return delay
 }

@@ -21,7 +21,7 @@ func newSupervisor(t *testing.T) (*Supervisor, <-chan Exit) {
 	return s, exits
 }
 
-// awaitPID returns the ID in a pid file once it differs from the previous one.
+// awaitPID waits until a PID file contains a process ID other than previous, and returns that ID.
 func awaitPID(t *testing.T, path string, previous int) (pid int) {
 	t.Helper()
 	require.EventuallyWithT(t, func(t *assert.CollectT) {
@@ -34,7 +34,7 @@ func awaitPID(t *testing.T, path string, previous int) (pid int) {
 	return pid
 }
 
-func TestAKilledProgramComesBackUntilStop(t *testing.T) {
+func TestKilledProgramIsRestartedUntilStop(t *testing.T) {
 	s, exits := newSupervisor(t)
 	require.NoError(t, s.Start(Program{Name: "sleeper", Path: "sleep", Args: []string{"600"}}))
 	pidFile := filepath.Join(s.PIDDir, "sleeper")
@@ -52,14 +52,14 @@ func TestAKilledProgramComesBackUntilStop(t *testing.T) {
 	assert.ErrorIs(t, syscall.Kill(pid, 0), syscall.ESRCH)
 }
 
-func TestAFailureQuotesTheLog(t *testing.T) {
+func TestFailureIncludesTheLog(t *testing.T) {
 	s, exits := newSupervisor(t)
 	require.NoError(t, s.Start(Program{Name: "quitter", Path: "sh", Args: []string{"-c", "echo no such flag; exit 3"}}))
 
 	exit := <-exits
 
 	assert.False(t, exit.Killed)
-	assert.ErrorContains(t, exit.Failure(), "quitter ended (exit status 3); its log ends:\n  no such flag")
+	assert.ErrorContains(t, exit.Failure(), "quitter exited (exit status 3); the last lines of its log are:\n  no such flag")
 }
 
 func TestAMissingProgramFailsToStart(t *testing.T) {
@@ -68,18 +68,18 @@ func TestAMissingProgramFailsToStart(t *testing.T) {
 	assert.ErrorIs(t, s.Start(Program{Name: "missing", Path: filepath.Join(t.TempDir(), "missing")}), os.ErrNotExist)
 }
 
-func TestOnlyRepeatedFailuresAreSlowedDown(t *testing.T) {
-	var pace pacer
+func TestOnlyRepeatedFailuresCauseBackoff(t *testing.T) {
+	var backoff restartBackoff
 
-	assert.Zero(t, pace.next(false, 0))
-	assert.Equal(t, minBackoff, pace.next(false, 0))
-	assert.Equal(t, 2*minBackoff, pace.next(false, 0))
+	assert.Zero(t, backoff.next(false, 0))
+	assert.Equal(t, minBackoff, backoff.next(false, 0))
+	assert.Equal(t, 2*minBackoff, backoff.next(false, 0))
 	for range 20 {
-		pace.next(false, 0)
+		backoff.next(false, 0)
 	}
-	assert.Equal(t, maxBackoff, pace.next(false, 0))
-	assert.Zero(t, pace.next(true, 0), "a kill is not the program's fault")
+	assert.Equal(t, maxBackoff, backoff.next(false, 0))
+	assert.Zero(t, backoff.next(true, 0), "a killed program is restarted without delay")
 
-	pace.backoff = maxBackoff
-	assert.Zero(t, pace.next(false, steadyAfter), "a steady run clears the record")
+	backoff.nextDelay = maxBackoff
+	assert.Zero(t, backoff.next(false, backoffResetAfter), "running for a long time resets the backoff")
 }

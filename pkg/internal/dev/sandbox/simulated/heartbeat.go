@@ -12,7 +12,7 @@ import (
 	applycorev1 "k8s.io/client-go/applyconfigurations/core/v1"
 )
 
-// heartbeatInterval is well within the 50 seconds of silence after which a node counts as lost.
+// heartbeatInterval is well below the 50 seconds without a heartbeat after which Kubernetes marks a node as unreachable.
 const heartbeatInterval = 10 * time.Second
 
 // heartbeat makes sure that the Node exists and is Ready.
@@ -29,7 +29,7 @@ func (n *Node) heartbeat(ctx context.Context) {
 		_, err = nodes.ApplyStatus(ctx, applycorev1.Node(n.Name).WithStatus(readyStatus(node.CreationTimestamp, n.Listener.Addr().(*net.TCPAddr))), options)
 	}
 	if err != nil && ctx.Err() == nil {
-		n.Log.Error("Cannot keep the Node ready", "err", err)
+		n.Log.Error("Failed to update the Node", "err", err)
 	}
 }
 

@@ -1,5 +1,5 @@
-// Package simulated stands in for a scheduler and a kubelet. It runs no command: it only writes what they would write
-// if every container worked.
+// Package simulated replaces the scheduler and the kubelet. It runs no containers. It only makes the API writes that the
+// scheduler and the kubelet would make if every container worked.
 package simulated
 
 import (
@@ -31,11 +31,11 @@ type Node struct {
 	Name   string
 	Client kubernetes.Interface
 	Log    *slog.Logger
-	// Listener is where kube-apiserver reaches the node for logs. It must speak TLS. Run closes it.
+	// Listener accepts kube-apiserver's requests for container logs. It must be a TLS listener. Run closes it.
 	Listener net.Listener
 }
 
-// Run registers the node and looks after Pods until the context ends.
+// Run registers the node and reconciles Pods until the context is cancelled.
 func (n *Node) Run(ctx context.Context) error {
 	queue := workqueue.NewTypedRateLimitingQueue(
 		workqueue.NewTypedItemExponentialFailureRateLimiter[string](10*time.Millisecond, maxRetryDelay))
@@ -64,14 +64,15 @@ func (n *Node) Run(ctx context.Context) error {
 	return nil
 }
 
-// serveLogs gives every container an empty log. An error in its place would have the executor wait for the logs of each hook.
+// serveLogs serves an empty log for every container. If log requests failed, the hook executor would wait for the logs of each
+// hook.
 func (n *Node) serveLogs(ctx context.Context) {
 	routes := http.NewServeMux()
 	routes.HandleFunc("GET /containerLogs/", func(http.ResponseWriter, *http.Request) {})
 	server := &http.Server{Handler: routes, ErrorLog: slog.NewLogLogger(n.Log.Handler(), slog.LevelWarn)}
 	defer context.AfterFunc(ctx, func() { server.Close() })()
 	if err := server.Serve(n.Listener); !errors.Is(err, http.ErrServerClosed) {
-		n.Log.Error("Cannot serve logs", "err", err)
+		n.Log.Error("Failed to serve container logs", "err", err)
 	}
 }
 
@@ -84,14 +85,14 @@ func (n *Node) processNext(ctx context.Context, queue workqueue.TypedRateLimitin
 
 	pod, exists, err := pods.GetByKey(key)
 	if exists {
-		err = n.advance(ctx, pod.(*corev1.Pod))
+		err = n.reconcilePod(ctx, pod.(*corev1.Pod))
 	}
-	// After a conflict, the watch brings the newer Pod.
+	// A conflict needs no retry, because the watch delivers the newer version of the Pod.
 	if err == nil || apierrors.IsNotFound(err) || apierrors.IsConflict(err) {
 		queue.Forget(key)
 		return true
 	}
-	n.Log.Error("Cannot advance a Pod", "pod", key, "err", err)
+	n.Log.Error("Failed to reconcile a Pod", "pod", key, "err", err)
 	queue.AddRateLimited(key)
 	return true
 }

@@ -9,8 +9,9 @@ import (
 	"k8s.io/utils/ptr"
 )
 
-// advance takes a Pod one step further. The write that it makes brings the Pod back for the next.
-func (n *Node) advance(ctx context.Context, pod *corev1.Pod) error {
+// reconcilePod makes at most one write: it binds the Pod, updates its status or completes its deletion. That write causes a
+// watch event, which triggers the next step.
+func (n *Node) reconcilePod(ctx context.Context, pod *corev1.Pod) error {
 	pods := n.Client.CoreV1().Pods(pod.Namespace)
 
 	if schedulable(pod) {
@@ -30,7 +31,7 @@ func (n *Node) advance(ctx context.Context, pod *corev1.Pod) error {
 		return err
 	}
 
-	// With no grace period left, a Pod that still exists is waiting for its finalizers.
+	// If the grace period is already zero, the Pod is only waiting for its finalizers, and is not deleted again.
 	if ptr.Deref(pod.DeletionGracePeriodSeconds, 0) > 0 {
 		return pods.Delete(ctx, pod.Name, metav1.DeleteOptions{
 			GracePeriodSeconds: ptr.To[int64](0),

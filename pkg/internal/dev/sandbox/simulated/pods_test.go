@@ -29,10 +29,10 @@ func TestNextStatus(t *testing.T) {
 	gate := []corev1.PodReadinessGate{{ConditionType: "example.com/gate"}}
 	for name, test := range map[string]struct {
 		change func(*corev1.Pod)
-		// want is the phase, the Ready condition and the containers that run.
+		// want consists of the phase, the status of the Ready condition, and the names of the running containers.
 		want string
 	}{
-		"a server runs, with its sidecar": {
+		"a Pod that always restarts keeps running, with its sidecar": {
 			change: func(*corev1.Pod) {},
 			want:   "Running/True/sidecar/main",
 		},
@@ -44,22 +44,22 @@ func TestNextStatus(t *testing.T) {
 			change: func(p *corev1.Pod) { p.Spec.RestartPolicy = corev1.RestartPolicyOnFailure },
 			want:   "Succeeded/False",
 		},
-		"a deleted server stops": {
+		"a deleted Pod stops": {
 			change: func(p *corev1.Pod) { p.DeletionTimestamp = &now },
 			want:   "Succeeded/False",
 		},
-		"a closed readiness gate keeps it from being ready": {
+		"a Pod whose readiness gate has not passed is not ready": {
 			change: func(p *corev1.Pod) { p.Spec.ReadinessGates = gate },
 			want:   "Running/False/sidecar/main",
 		},
-		"an open readiness gate does not": {
+		"a Pod whose readiness gate has passed is ready": {
 			change: func(p *corev1.Pod) {
 				p.Spec.ReadinessGates = gate
 				p.Status.Conditions = []corev1.PodCondition{{Type: gate[0].ConditionType, Status: corev1.ConditionTrue}}
 			},
 			want: "Running/True/sidecar/main",
 		},
-		"a failure that someone wrote stands": {
+		"a Failed phase that another client wrote is kept": {
 			change: func(p *corev1.Pod) { p.Status.Phase = corev1.PodFailed },
 			want:   "Failed",
 		},
@@ -70,7 +70,7 @@ func TestNextStatus(t *testing.T) {
 			pod.Status = nextStatus(pod, now)
 
 			assert.Equal(t, test.want, summarize(t, pod.Status))
-			assert.Equal(t, pod.Status, nextStatus(pod, metav1.NewTime(now.Add(time.Hour))), "a second pass changes nothing")
+			assert.Equal(t, pod.Status, nextStatus(pod, metav1.NewTime(now.Add(time.Hour))), "a second reconcile must change nothing")
 		})
 	}
 }

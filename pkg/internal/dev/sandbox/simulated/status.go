@@ -11,14 +11,14 @@ import (
 	"k8s.io/utils/ptr"
 )
 
-// nextStatus returns the status that a bound Pod would reach on a node where every container works at once.
-// It keeps the times that are already there, so it leaves a settled Pod unchanged.
+// nextStatus returns the status that a bound Pod would reach on a node where every container works immediately. It keeps
+// existing timestamps, so calling it again does not change the status.
 func nextStatus(pod *corev1.Pod, now metav1.Time) corev1.PodStatus {
 	status := *pod.Status.DeepCopy()
 	if status.Phase == corev1.PodSucceeded || status.Phase == corev1.PodFailed {
 		return status
 	}
-	ends := pod.Spec.RestartPolicy != corev1.RestartPolicyAlways || pod.DeletionTimestamp != nil
+	terminates := pod.Spec.RestartPolicy != corev1.RestartPolicyAlways || pod.DeletionTimestamp != nil
 
 	status.ObservedGeneration = pod.Generation
 	if status.StartTime == nil {
@@ -31,22 +31,22 @@ func nextStatus(pod *corev1.Pod, now metav1.Time) corev1.PodStatus {
 	status.InitContainerStatuses, status.ContainerStatuses = nil, nil
 	for _, container := range pod.Spec.InitContainers {
 		sidecar := ptr.Deref(container.RestartPolicy, "") == corev1.ContainerRestartPolicyAlways
-		containerStatus := containerStatus(pod, container, ends || !sidecar, *status.StartTime, now)
-		// An init container counts as ready once it has done its work.
+		containerStatus := containerStatus(pod, container, terminates || !sidecar, *status.StartTime, now)
+		// An init container is ready when it has completed.
 		containerStatus.Ready = containerStatus.Ready || !sidecar
 		status.InitContainerStatuses = append(status.InitContainerStatuses, containerStatus)
 	}
 	for _, container := range pod.Spec.Containers {
-		status.ContainerStatuses = append(status.ContainerStatuses, containerStatus(pod, container, ends, *status.StartTime, now))
+		status.ContainerStatuses = append(status.ContainerStatuses, containerStatus(pod, container, terminates, *status.StartTime, now))
 	}
 
 	status.Phase = corev1.PodRunning
 	var containersNotReady, podNotReady string
 	switch {
-	case ends:
+	case terminates:
 		status.Phase = corev1.PodSucceeded
 		containersNotReady, podNotReady = "PodCompleted", "PodCompleted"
-	case !readinessGatesOpen(pod):
+	case !readinessGatesPassed(pod):
 		podNotReady = "ReadinessGatesNotReady"
 	}
 	setCondition(&status, corev1.PodReadyToStartContainers, containersNotReady, now)
@@ -57,16 +57,16 @@ func nextStatus(pod *corev1.Pod, now metav1.Time) corev1.PodStatus {
 	return status
 }
 
-func containerStatus(pod *corev1.Pod, container corev1.Container, ended bool, started, now metav1.Time) corev1.ContainerStatus {
+func containerStatus(pod *corev1.Pod, container corev1.Container, terminated bool, started, now metav1.Time) corev1.ContainerStatus {
 	status := corev1.ContainerStatus{
 		Name:        container.Name,
 		Image:       container.Image,
 		ImageID:     fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(container.Image))),
 		ContainerID: fmt.Sprintf("simulated://%x", sha256.Sum256([]byte(string(pod.UID)+container.Name))),
-		Ready:       !ended,
-		Started:     ptr.To(!ended),
+		Ready:       !terminated,
+		Started:     ptr.To(!terminated),
 	}
-	if !ended {
+	if !terminated {
 		status.State.Running = &corev1.ContainerStateRunning{StartedAt: started}
 		return status
 	}
@@ -83,13 +83,14 @@ func containerStatus(pod *corev1.Pod, container corev1.Container, ended bool, st
 	return status
 }
 
-// podIP derives an address in 10.128.0.0/9 from the UID. Nothing is sent to it, so a rare clash does no harm.
+// podIP derives an address in 10.128.0.0/9 from the Pod's UID. No traffic is sent to the address, so a rare collision is
+// harmless.
 func podIP(pod *corev1.Pod) string {
 	digest := sha256.Sum256([]byte(pod.UID))
 	return netip.AddrFrom4([4]byte{10, 128 | digest[0], digest[1], digest[2]}).String()
 }
 
-func readinessGatesOpen(pod *corev1.Pod) bool {
+func readinessGatesPassed(pod *corev1.Pod) bool {
 	for _, gate := range pod.Spec.ReadinessGates {
 		if !slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
 			return c.Type == gate.ConditionType && c.Status == corev1.ConditionTrue
@@ -100,10 +101,10 @@ func readinessGatesOpen(pod *corev1.Pod) bool {
 	return true
 }
 
-// setCondition makes a condition true, or false if there is a reason why not.
-func setCondition(status *corev1.PodStatus, conditionType corev1.PodConditionType, whyNot string, now metav1.Time) {
-	condition := corev1.PodCondition{Type: conditionType, Status: corev1.ConditionTrue, Reason: whyNot, LastTransitionTime: now}
-	if whyNot != "" {
+// setCondition sets a condition to True if falseReason is empty, and otherwise to False with that reason.
+func setCondition(status *corev1.PodStatus, conditionType corev1.PodConditionType, falseReason string, now metav1.Time) {
+	condition := corev1.PodCondition{Type: conditionType, Status: corev1.ConditionTrue, Reason: falseReason, LastTransitionTime: now}
+	if falseReason != "" {
 		condition.Status = corev1.ConditionFalse
 	}
 	i := slices.IndexFunc(status.Conditions, func(c corev1.PodCondition) bool { return c.Type == conditionType })

@@ -5,7 +5,7 @@ clientConnection:
 mode: iptables
 clusterCIDR: {{.PodCIDR}}
 oomScoreAdj: 0
-# Zero leaves these alone. Some of them belong to the whole machine.
+# Zero tells kube-proxy not to change these sysctls. Some of them apply to the whole host.
 conntrack:
   maxPerCore: 0
   tcpEstablishedTimeout: 0s

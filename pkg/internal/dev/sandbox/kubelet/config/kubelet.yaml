@@ -13,17 +13,17 @@ maxPods: 250
 
 clusterDomain: cluster.local
 clusterDNS: [{{.NodeIP}}]
-# The machine's name servers are out of reach.
+# Pods cannot reach the host's name servers.
 resolvConf: ""
 
-# Take the machine as it is.
+# Run on any host, without requiring changes to its settings.
 failSwapOn: false
 failCgroupV1: false
 oomScoreAdj: 0
 maxOpenFiles: {{.MaxOpenFiles}}
 volumePluginDir: /var/lib/kubelet/volume-plugins
 
-# A nearly full disk must not evict Pods, or cost images that cannot be pulled again.
+# A nearly full disk must not evict Pods or delete images, because the node cannot pull the images again.
 evictionHard:
   nodefs.available: 0%
 imageGCHighThresholdPercent: 100
