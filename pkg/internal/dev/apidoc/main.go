@@ -1,5 +1,5 @@
-// Command apidoc writes the API reference to the directory that it is given: an index, and a page for each group.
-// The resources come from the server's own storage, and the fields from the types and their OpenAPI definitions.
+// Command apidoc writes the API reference to the given directory: an index, and one page for each API group. It reads the
+// resources from the API server's registry, and the fields from the Go types and their OpenAPI definitions.
 package main
 
 import (

@@ -20,8 +20,9 @@ import (
 
 var definitions = openapi.GetOpenAPIDefinitions(func(string) spec.Ref { return spec.Ref{} })
 
-// plainTypes are those that a user writes as something other than their Go type suggests.
-var plainTypes = map[reflect.Type]string{
+// scalarTypes maps the Go types that have a special form in YAML, such as a string for a duration, to their names in the
+// reference.
+var scalarTypes = map[reflect.Type]string{
 	reflect.TypeFor[metav1.Duration]():      "duration",
 	reflect.TypeFor[metav1.Time]():          "time",
 	reflect.TypeFor[metav1.MicroTime]():     "time",
@@ -39,16 +40,16 @@ func link(goType reflect.Type, page string) string {
 	return fmt.Sprintf("[%s](%s#%s)", goType.Name(), page, strings.ToLower(goType.Name()))
 }
 
-// page is that of one group.
+// page builds the page of one API group.
 type page struct {
 	strings.Builder
-	// pages holds the page of each of our Go packages, which for this group's own is empty.
+	// pages maps each of convoy's API packages to the file name of its page. The name is empty for the package of this page.
 	pages map[string]string
-	// types are those of the group that the page has mentioned so far.
+	// types lists the types of this group that the page has referred to so far.
 	types []reflect.Type
 }
 
-// groupPage lists a group's resources, and then their types.
+// groupPage returns the page of a group: a table of its resources, followed by a section for each type.
 func groupPage(own group, all []group) string {
 	p := &page{pages: map[string]string{}}
 	for _, group := range all {
@@ -62,13 +63,14 @@ func groupPage(own group, all []group) string {
 		if resource.namespaced {
 			scope = "namespace"
 		}
-		fmt.Fprintf(p, "| `%s` | %s | %s | %s |\n", resource.path, p.mention(resource.goType), scope, strings.Join(resource.verbs, ", "))
+		fmt.Fprintf(p, "| `%s` | %s | %s | %s |\n", resource.path, p.typeReference(resource.goType), scope, strings.Join(resource.verbs, ", "))
 	}
 	p.describeFrom(0)
 	return p.String()
 }
 
-// describeFrom describes the types from an index on, each followed by those that it is the first to mention.
+// describeFrom writes a section for each type in p.types, starting at the given index. Each section is followed by the sections
+// of the types that it refers to for the first time.
 func (p *page) describeFrom(first int) {
 	for _, goType := range p.types[first:] {
 		next := len(p.types)
@@ -85,15 +87,16 @@ func (p *page) describe(goType reflect.Type) {
 		if name == "" || !isInline(goType, field.Index[:len(field.Index)-1]) {
 			continue
 		}
-		kind := p.mention(field.Type)
+		kind := p.typeReference(field.Type)
 		if slices.Contains(definition.Required, name) {
 			kind += ", **required**"
 		}
-		fmt.Fprintf(p, "| `%s` | %s | %s |\n", name, kind, meaning(field.Name, name, definition.Properties[name]))
+		fmt.Fprintf(p, "| `%s` | %s | %s |\n", name, kind, fieldDescription(field.Name, name, definition.Properties[name]))
 	}
 }
 
-// isInline is true of a path through embedded structs whose fields are written as the type's own, but for apiVersion and kind.
+// isInline reports whether every struct on an index path is embedded inline, so that its fields appear as fields of goType. It
+// returns false for TypeMeta, to leave apiVersion and kind out of the reference.
 func isInline(goType reflect.Type, index []int) bool {
 	for depth := range index {
 		if embedded := goType.FieldByIndex(index[:depth+1]); embedded.Tag.Get("json") != ",inline" || embedded.Type == reflect.TypeFor[metav1.TypeMeta]() {
@@ -103,18 +106,19 @@ func isInline(goType reflect.Type, index []int) bool {
 	return true
 }
 
-// mention names a type, and has the page describe it if it is the group's own.
-func (p *page) mention(goType reflect.Type) string {
-	if name, isPlain := plainTypes[goType]; isPlain {
+// typeReference returns the name of a type for the reference. If the type belongs to this group, it is also added to p.types,
+// so that it gets a section.
+func (p *page) typeReference(goType reflect.Type) string {
+	if name, isScalar := scalarTypes[goType]; isScalar {
 		return name
 	}
 	switch goType.Kind() {
 	case reflect.Pointer:
-		return p.mention(goType.Elem())
+		return p.typeReference(goType.Elem())
 	case reflect.Slice:
-		return "list of " + p.mention(goType.Elem())
+		return "list of " + p.typeReference(goType.Elem())
 	case reflect.Map:
-		return "map of " + p.mention(goType.Elem())
+		return "map of " + p.typeReference(goType.Elem())
 	case reflect.Bool:
 		return "boolean"
 	case reflect.Int32, reflect.Int64:
@@ -135,14 +139,15 @@ func (p *page) mention(goType reflect.Type) string {
 
 var enumValue = regexp.MustCompile("\n - `\"(.*?)\"`")
 
-// meaning takes the Go name off the start of a field's description, or else puts the name in YAML in its place.
-func meaning(goName, name string, field spec.Schema) string {
+// fieldDescription converts the doc comment of a field to Markdown. It removes a leading "GoName is" or "GoName are". If the
+// comment starts with the Go name and another verb, it replaces the Go name with the JSON name.
+func fieldDescription(goName, name string, field spec.Schema) string {
 	text, values, _ := strings.Cut(field.Description, "\n\nPossible enum values:")
 	text = escape(text)
 	if start := regexp.MustCompile(`^` + goName + `\b( is | are )?`).FindString(text); start == goName {
 		text = "`" + name + "`" + text[len(start):]
 	} else if rest := text[len(start):]; start != "" {
-		// A word in camel case, such as a field's name, keeps its first letter.
+		// A word in camel case, such as the name of a field, is not capitalized.
 		if word, _, _ := strings.Cut(rest, " "); word == strings.ToLower(word) && !strings.Contains(word, ":") {
 			rest = strings.ToUpper(rest[:1]) + rest[1:]
 		}
@@ -151,5 +156,5 @@ func meaning(goName, name string, field spec.Schema) string {
 	return strings.ReplaceAll(text+enumValue.ReplaceAllString(escape(values), "<br>`$1`"), "\n", " ")
 }
 
-// escape keeps Markdown from reading a comment's signs as its own.
+// escape escapes the characters that have a special meaning in Markdown.
 var escape = strings.NewReplacer("|", `\|`, "*", `\*`, "<", `\<`, "_", `\_`).Replace

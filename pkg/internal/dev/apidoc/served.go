@@ -26,7 +26,7 @@ type group struct {
 }
 
 type resource struct {
-	// path is as RBAC names it: releases, or releases/lifecycle.
+	// path is the name of the resource in RBAC rules, such as releases or releases/lifecycle.
 	path       string
 	goType     reflect.Type
 	namespaced bool
@@ -37,7 +37,7 @@ func (r resource) isSubresource() bool {
 	return strings.Contains(r.path, "/")
 }
 
-// noStore lets the registry be built without an etcd.
+// noStore contains storage options with which the registry can be built without etcd.
 var noStore = generic.RESTOptions{
 	StorageConfig: &storagebackend.ConfigForResource{}, ResourcePrefix: "unused",
 	Decorator: func(*storagebackend.ConfigForResource, string, func(runtime.Object) (string, error), func() runtime.Object,
@@ -47,12 +47,12 @@ var noStore = generic.RESTOptions{
 	},
 }
 
-// servedGroups calls each method of the registry's Builder that makes a group.
+// servedGroups returns the API groups that the server serves. It calls each method of registry.Builder that returns a group.
 func servedGroups() ([]group, error) {
 	var groups []group
 	for _, method := range reflect.ValueOf(registry.Builder{Typer: scheme.Scheme, Options: noStore}).Methods() {
-		build, makesGroup := method.Interface().(func() (registry.Group, error))
-		if !makesGroup {
+		build, returnsGroup := method.Interface().(func() (registry.Group, error))
+		if !returnsGroup {
 			continue
 		}
 		stores, err := build()

@@ -14,22 +14,22 @@ import (
 	"github.com/prometheus/common/model"
 )
 
-// activity counts what convoy has done that is no write.
+// activity counts the work of convoy that does not appear in the audit log as a write.
 type activity struct {
 	polls   int
 	renders uint64
 }
 
-func (r *rig) activity(ctx context.Context) (activity, error) {
-	gitLog, logErr := os.ReadFile(filepath.Join(r.Dir, "logs", "git.log"))
-	renders, err := r.renders(ctx)
+func (e *environment) activity(ctx context.Context) (activity, error) {
+	gitLog, logErr := os.ReadFile(filepath.Join(e.Dir, "logs", "git.log"))
+	renders, err := e.renders(ctx)
 	return activity{bytes.Count(gitLog, []byte("/info/refs")), renders}, errors.Join(logErr, err)
 }
 
-// renders asks the controller manager how many renders it has made.
-func (r *rig) renders(ctx context.Context) (uint64, error) {
+// renders reads the number of renders from the controller manager's metrics.
+func (e *environment) renders(ctx context.Context) (uint64, error) {
 	var ports struct{ ControllerManager struct{ Metrics int } }
-	stored, err := os.ReadFile(filepath.Join(r.Dir, "ports.json"))
+	stored, err := os.ReadFile(filepath.Join(e.Dir, "ports.json"))
 	if err == nil {
 		err = json.Unmarshal(stored, &ports)
 	}
@@ -49,7 +49,7 @@ func (r *rig) renders(ctx context.Context) (uint64, error) {
 	families, err := parser.TextToMetricFamilies(response.Body)
 	series := families["convoy_render_duration_seconds"].GetMetric()
 	if len(series) != 1 {
-		return 0, errors.Join(errors.New("the controller manager does not count its renders"), err)
+		return 0, errors.Join(errors.New("the controller manager does not report exactly one series of convoy_render_duration_seconds"), err)
 	}
 	return series[0].GetHistogram().GetSampleCount(), nil
 }

@@ -14,11 +14,11 @@ import (
 	auditv1 "k8s.io/apiserver/pkg/apis/audit/v1"
 )
 
-// quietPause is how long a tool has to write nothing to be done.
-const quietPause = time.Second
+// quietPeriod is how long a tool must make no writes before it counts as finished.
+const quietPeriod = time.Second
 
-// auditPolicy has kube-apiserver log each write but Kubernetes' own. A review of rights is a question, and the
-// renewal of a leader's Lease goes on with no release at all.
+// auditPolicy makes kube-apiserver log every write except the writes of Kubernetes itself. It also excludes token and access
+// reviews, which change nothing, and Leases, which leaders renew even when there are no releases.
 const auditPolicy = `
 apiVersion: audit.k8s.io/v1
 kind: Policy
@@ -32,23 +32,23 @@ rules:
     verbs: [create, update, patch, delete, deletecollection]
 `
 
-func (r *rig) auditLog() string {
-	return filepath.Join(r.Dir, "audit.log")
+func (e *environment) auditLog() string {
+	return filepath.Join(e.Dir, "audit.log")
 }
 
-func (r *rig) auditArgs() ([]string, error) {
-	policy := filepath.Join(r.Dir, "audit.yaml")
+func (e *environment) auditArgs() ([]string, error) {
+	policy := filepath.Join(e.Dir, "audit.yaml")
 	return []string{
 		"--arg=kube-apiserver=--audit-policy-file=" + policy,
-		"--arg=kube-apiserver=--audit-log-path=" + r.auditLog(),
-		// The log is not to be rotated within a run.
+		"--arg=kube-apiserver=--audit-log-path=" + e.auditLog(),
+		// The log must not be rotated during a run.
 		"--arg=kube-apiserver=--audit-log-maxsize=100000",
 	}, os.WriteFile(policy, []byte(auditPolicy), 0o644)
 }
 
-// writesSince counts the requests to write that have come since a time, refused ones and dry runs too, by what they were.
-func (r *rig) writesSince(since time.Time) (map[string]int, error) {
-	file, err := os.Open(r.auditLog())
+// writesSince counts the write requests since the given time, by verb and resource. Rejected requests and dry runs count too.
+func (e *environment) writesSince(since time.Time) (map[string]int, error) {
+	file, err := os.Open(e.auditLog())
 	if err != nil {
 		return nil, err
 	}
@@ -56,11 +56,12 @@ func (r *rig) writesSince(since time.Time) (map[string]int, error) {
 	return countWrites(file, since)
 }
 
-// addWrites waits until the tool has stopped writing, as Events may follow long after the work.
-func (r *rig) addWrites(ctx context.Context, spent *cost) (err error) {
-	for earlier := -1; err == nil && spent.allWrites() != earlier; {
-		if earlier, err = spent.allWrites(), pause(ctx, quietPause); err == nil {
-			spent.writes, err = r.writesSince(spent.began)
+// addWrites fills in the writes of a cost. It waits until the tool has stopped writing, because Events may be written long
+// after the work is done.
+func (e *environment) addWrites(ctx context.Context, measured *cost) (err error) {
+	for earlier := -1; err == nil && measured.allWrites() != earlier; {
+		if earlier, err = measured.allWrites(), sleep(ctx, quietPeriod); err == nil {
+			measured.writes, err = e.writesSince(measured.startedAt)
 		}
 	}
 	return err
@@ -70,7 +71,7 @@ func countWrites(auditLog io.Reader, since time.Time) (map[string]int, error) {
 	writes := map[string]int{}
 	for events := json.NewDecoder(auditLog); ; {
 		var event auditv1.Event
-		// The last line may be half written.
+		// The last line may be incomplete.
 		if err := events.Decode(&event); errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 			return writes, nil
 		} else if err != nil {

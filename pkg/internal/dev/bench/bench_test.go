@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func TestWritesAreCountedByWhatTheyWere(t *testing.T) {
+func TestWritesAreCountedByVerbAndResource(t *testing.T) {
 	const auditLog = `
 {"verb":"create","objectRef":{"resource":"jobs"},"requestReceivedTimestamp":"2020-01-01T00:00:00.999999Z"}
 {"verb":"create","objectRef":{"resource":"jobs"},"requestReceivedTimestamp":"2020-01-01T00:00:01.000000Z"}
@@ -23,7 +23,7 @@ func TestWritesAreCountedByWhatTheyWere(t *testing.T) {
 	assert.Equal(t, map[string]int{"create jobs": 1, "patch services (dry run)": 1, "update releases/status (refused)": 1}, writes)
 }
 
-func TestPercentilesGoByTheNearestRank(t *testing.T) {
+func TestPercentilesUseTheNearestRank(t *testing.T) {
 	var times timings
 	for i := range 300 {
 		times = append(times, time.Duration(i+1))
@@ -33,7 +33,7 @@ func TestPercentilesGoByTheNearestRank(t *testing.T) {
 	assert.EqualValues(t, 1, times[:1].percentile(99))
 }
 
-func TestAToolIsChargedForAllOfItsPrograms(t *testing.T) {
+func TestUsageOfAToolIncludesAllOfItsPrograms(t *testing.T) {
 	used := usages{
 		"convoy-apiserver": {1, 1}, "convoy-webhook": {2, 2}, sandboxProgram: {4, 4}, "kube-apiserver": {8, 8}, helmTool: {16, 16}, benchProgram: {32, 32},
 	}
@@ -42,7 +42,7 @@ func TestAToolIsChargedForAllOfItsPrograms(t *testing.T) {
 	}
 }
 
-func TestAChildsMemoryIsSampled(t *testing.T) {
+func TestMemoryOfChildProcessesIsSampled(t *testing.T) {
 	before, err := sample()
 	if err != nil {
 		t.Skip("there is no /proc: ", err)

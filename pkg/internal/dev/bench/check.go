@@ -19,8 +19,8 @@ import (
 
 var configMapKind = corev1.SchemeGroupVersion.WithKind("ConfigMap")
 
-// checkInstalled keeps a tool from being quick by leaving something out.
-func (r *rig) checkInstalled(ctx context.Context, releases int) error {
+// checkInstalled checks that all objects of the releases exist, so that a tool cannot appear fast by skipping objects.
+func (e *environment) checkInstalled(ctx context.Context, releases int) error {
 	for kind, each := range map[schema.GroupVersionKind]int{
 		batchv1.SchemeGroupVersion.WithKind("Job"):           2,
 		corev1.SchemeGroupVersion.WithKind("ServiceAccount"): 1,
@@ -28,33 +28,33 @@ func (r *rig) checkInstalled(ctx context.Context, releases int) error {
 		corev1.SchemeGroupVersion.WithKind("Service"):    1,
 		appsv1.SchemeGroupVersion.WithKind("Deployment"): 1,
 	} {
-		if err := r.checkCount(ctx, kind, each*releases); err != nil {
+		if err := e.checkCount(ctx, kind, each*releases); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (r *rig) checkCount(ctx context.Context, kind schema.GroupVersionKind, want int) error {
+func (e *environment) checkCount(ctx context.Context, kind schema.GroupVersionKind, want int) error {
 	var list metav1.PartialObjectMetadataList
 	list.SetGroupVersionKind(kind)
-	if err := r.Client.List(ctx, &list, client.InNamespace(namespace)); err != nil {
+	if err := e.Client.List(ctx, &list, client.InNamespace(namespace)); err != nil {
 		return err
 	}
-	// Each namespace has these.
+	// Kubernetes creates these objects in every namespace.
 	found := slices.DeleteFunc(list.Items, func(obj metav1.PartialObjectMetadata) bool {
 		return obj.Name == "default" || obj.Name == "kube-root-ca.crt"
 	})
 	if len(found) != want {
-		return fmt.Errorf("there are %d objects of kind %s, and should be %d", len(found), kind.Kind, want)
+		return fmt.Errorf("found %d objects of kind %s, but expected %d", len(found), kind.Kind, want)
 	}
 	return nil
 }
 
-// checkRunning shows that convoy is still following the endless hooks.
-func (r *rig) checkRunning(ctx context.Context, want int) error {
+// checkRunning checks that convoy still tracks the expected number of hooks that never finish.
+func (e *environment) checkRunning(ctx context.Context, want int) error {
 	var list core.ReleaseList
-	if err := r.Client.List(ctx, &list, client.InNamespace(namespace)); err != nil {
+	if err := e.Client.List(ctx, &list, client.InNamespace(namespace)); err != nil {
 		return err
 	}
 	var running int
@@ -62,15 +62,16 @@ func (r *rig) checkRunning(ctx context.Context, want int) error {
 		running += len(protocol.Unfinished(&list.Items[i]))
 	}
 	if running != want {
-		return fmt.Errorf("%d hooks are running, and should be %d", running, want)
+		return fmt.Errorf("%d hooks are running, but expected %d", running, want)
 	}
 	return nil
 }
 
-// checkNoRestart fails a run in which a program has died, since the CPU time and the memory of that are lost.
-func (r *rig) checkNoRestart() error {
-	if output := r.Output(); strings.Contains(output, "restarting it") {
-		return fmt.Errorf("a program has died:\n%s", output)
+// checkNoRestart returns an error if a program was restarted, because the CPU time and memory of the old process are missing
+// from the measurement.
+func (e *environment) checkNoRestart() error {
+	if output := e.Output(); strings.Contains(output, "restarting it") {
+		return fmt.Errorf("a program exited during the measurement:\n%s", output)
 	}
 	return nil
 }

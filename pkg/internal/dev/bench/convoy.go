@@ -17,80 +17,81 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/dev/e2e/harness"
 )
 
-// releases drives convoy.
-type releases struct {
-	*rig
+// convoyDriver installs releases with convoy.
+type convoyDriver struct {
+	*environment
 	ready milestones
 }
 
-// convoy makes the Cluster and the GitRepository, whose interval is the default minute, and begins to watch Releases.
-func (r *rig) convoy(ctx context.Context) (*releases, error) {
-	all := &releases{rig: r}
-	go all.follow(ctx, "status.ready=true", func(release *core.Release) { all.ready.reach(release.Name) })
-	go all.follow(ctx, "status.stalled=true", func(release *core.Release) {
-		r.fail(fmt.Errorf("%s has stalled: %s", release.Name, harness.Condition(release, core.ConditionStalled).Message))
+// setUpConvoy creates the Cluster and the GitRepository, and starts watching Releases. The GitRepository has the default poll
+// interval of one minute.
+func (e *environment) setUpConvoy(ctx context.Context) (*convoyDriver, error) {
+	driver := &convoyDriver{environment: e}
+	go driver.watchReleases(ctx, "status.ready=true", func(release *core.Release) { driver.ready.reach(release.Name) })
+	go driver.watchReleases(ctx, "status.stalled=true", func(release *core.Release) {
+		e.fail(fmt.Errorf("the Release %s is stalled: %s", release.Name, harness.Condition(release, core.ConditionStalled).Message))
 	})
-	return all, errors.Join(
-		r.Client.Create(ctx, &core.Cluster{
+	return driver, errors.Join(
+		e.Client.Create(ctx, &core.Cluster{
 			ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: harness.ClusterName},
 			Spec:       core.ClusterSpec{ConnectionMode: core.ConnectionInCluster},
 		}),
-		r.Client.Create(ctx, &source.GitRepository{
+		e.Client.Create(ctx, &source.GitRepository{
 			ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: harness.RepositoryName},
-			Spec:       source.GitRepositorySpec{URL: r.GitURL + "/" + repository},
+			Spec:       source.GitRepositorySpec{URL: e.GitURL + "/" + repository},
 		}),
 	)
 }
 
-// follow passes on each Release that comes to match a selector, until it cannot. The server does the selecting,
-// since the watch shares the cores with what it times.
-func (r *releases) follow(ctx context.Context, selector string, see func(*core.Release)) {
+// watchReleases calls handle for each Release that starts to match a field selector. If the watch fails, it fails the
+// measurement. The server does the filtering, because this process shares the CPU with the programs that it measures.
+func (d *convoyDriver) watchReleases(ctx context.Context, selector string, handle func(*core.Release)) {
 	for version := "0"; ; {
-		events, err := r.Convoy.CoreV1alpha1().Releases(namespace).Watch(ctx, metav1.ListOptions{FieldSelector: selector, ResourceVersion: version, AllowWatchBookmarks: true})
+		events, err := d.Convoy.CoreV1alpha1().Releases(namespace).Watch(ctx, metav1.ListOptions{FieldSelector: selector, ResourceVersion: version, AllowWatchBookmarks: true})
 		if err != nil {
-			r.fail(fmt.Errorf("watching the Releases: %w", err))
+			d.fail(fmt.Errorf("watching the Releases: %w", err))
 			return
 		}
-		// A server ends a watch that falls behind, and then the next goes on from there at once.
+		// The server closes a watch that falls behind. The loop then immediately watches again from the last resource version.
 		for event := range events.ResultChan() {
 			release, ok := event.Object.(*core.Release)
 			if !ok {
-				r.fail(fmt.Errorf("watching the Releases: %w", apierrors.FromObject(event.Object)))
+				d.fail(fmt.Errorf("watching the Releases: %w", apierrors.FromObject(event.Object)))
 				return
 			}
 			if version = release.ResourceVersion; event.Type == watch.Added {
-				see(release)
+				handle(release)
 			}
 		}
 	}
 }
 
-func (r *releases) tool() tool {
-	t := r.toolFor(core.HelmContent{Path: appChart})
+func (d *convoyDriver) tool() tool {
+	t := d.toolFor(core.HelmContent{Path: appChart})
 	t.await = func(ctx context.Context, release string) error {
-		if err := r.ready.await(ctx, release); err != nil {
+		if err := d.ready.await(ctx, release); err != nil {
 			return err
 		}
-		return r.jobs.checkStarted(release+"-migrate", release+"-smoke")
+		return d.jobs.checkStarted(release+"-migrate", release+"-smoke")
 	}
 	return t
 }
 
-func (r *releases) toolFor(chart core.HelmContent) tool {
-	return tool{name: convoyTool, lanes: 16, await: r.ready.await, begin: func(ctx context.Context, name string) error {
+func (d *convoyDriver) toolFor(chart core.HelmContent) tool {
+	return tool{name: convoyTool, concurrency: 16, await: d.ready.await, start: func(ctx context.Context, name string) error {
 		release := (&harness.App{Namespace: namespace, Name: name}).NewRelease(core.ReleaseLifecycle{})
 		release.Spec.Content = core.Content{Type: core.ContentHelm, Helm: chart.DeepCopy()}
 		release.Spec.Content.Helm.ReleaseName = name
-		return r.Client.Create(ctx, release)
+		return d.Client.Create(ctx, release)
 	}}
 }
 
-// addHook gives a Release one postSync hook, through releases/lifecycle.
-func (r *releases) addHook(ctx context.Context, release, hook string) error {
+// addHook sets one postSync hook on a Release, through the releases/lifecycle subresource.
+func (d *convoyDriver) addHook(ctx context.Context, release, hook string) error {
 	patch, err := json.Marshal(map[string]core.ReleaseLifecycle{"lifecycle": {PostSync: []core.LifecycleHookSpec{harness.Job(hook, "true")}}})
 	if err != nil {
 		return err
 	}
 	named := &core.Release{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: release}}
-	return r.Client.SubResource("lifecycle").Patch(ctx, named, client.RawPatch(types.MergePatchType, patch))
+	return d.Client.SubResource("lifecycle").Patch(ctx, named, client.RawPatch(types.MergePatchType, patch))
 }

@@ -13,10 +13,10 @@ import (
 )
 
 const (
-	// progressPause spaces the lines that show progress.
-	progressPause = 10 * time.Second
-	// restPause lets the cluster finish with one release before the next is timed.
-	restPause = 500 * time.Millisecond
+	// progressInterval is the time between two progress messages.
+	progressInterval = 10 * time.Second
+	// installInterval is the delay before each timed install, in which the cluster finishes its work on the previous release.
+	installInterval = 500 * time.Millisecond
 )
 
 func names(prefix string, count int) []string {
@@ -31,17 +31,17 @@ func names(prefix string, count int) []string {
 func (t tool) install(ctx context.Context, releases ...string) error {
 	var installed atomic.Int64
 	all, ctx := errgroup.WithContext(ctx)
-	lanes := make(chan struct{}, t.lanes)
+	semaphore := make(chan struct{}, t.concurrency)
 	go func() {
-		for pause(ctx, progressPause) == nil {
+		for sleep(ctx, progressInterval) == nil {
 			log.Printf("%s: %d of %d", t.name, installed.Load(), len(releases))
 		}
 	}()
 	for _, release := range releases {
-		lanes <- struct{}{}
+		semaphore <- struct{}{}
 		all.Go(func() error {
-			err := t.begin(ctx, release)
-			if <-lanes; err == nil && t.await != nil {
+			err := t.start(ctx, release)
+			if <-semaphore; err == nil && t.await != nil {
 				err = t.await(ctx, release)
 			}
 			installed.Add(1)
@@ -51,50 +51,50 @@ func (t tool) install(ctx context.Context, releases ...string) error {
 	return all.Wait()
 }
 
-// installFleet installs many releases at once.
-func (r *rig) installFleet(ctx context.Context, t tool, releases []string) (cost, error) {
+// installFleet installs many releases concurrently, and returns the cost.
+func (e *environment) installFleet(ctx context.Context, t tool, releases []string) (cost, error) {
 	log.Printf("%s: %d releases at once", t.name, len(releases))
-	return r.measure(ctx, t.name, len(releases), func(ctx context.Context) error { return t.install(ctx, releases...) })
+	return e.measure(ctx, t.name, len(releases), func(ctx context.Context) error { return t.install(ctx, releases...) })
 }
 
-// measure returns the whole cost of work on some releases.
-func (r *rig) measure(ctx context.Context, tool string, releases int, work func(context.Context) error) (cost, error) {
-	spent, err := meter(ctx, tool, work)
+// measure runs work, and returns its cost including the writes. releases is the number of releases that the work affects.
+func (e *environment) measure(ctx context.Context, tool string, releases int, work func(context.Context) error) (cost, error) {
+	measured, err := meter(ctx, tool, work)
 	if err == nil {
-		err = r.addWrites(ctx, &spent)
+		err = e.addWrites(ctx, &measured)
 	}
 	if err == nil {
-		r.showBreakdown(spent, releases)
+		e.showBreakdown(measured, releases)
 	}
-	return spent, err
+	return measured, err
 }
 
-// installSingly times each of the releases on its own.
-func (t tool) installSingly(ctx context.Context, releases []string) (timings, error) {
+// installOneByOne installs the releases one after the other, and returns the duration of each install.
+func (t tool) installOneByOne(ctx context.Context, releases []string) (timings, error) {
 	log.Printf("%s: %d releases, one at a time", t.name, len(releases))
-	return timeEach(ctx, releases, restPause, func(release string) error { return t.install(ctx, release) })
+	return timeEach(ctx, releases, installInterval, func(release string) error { return t.install(ctx, release) })
 }
 
-// timings are sorted.
+// timings is a list of durations in ascending order.
 type timings []time.Duration
 
-func timeEach(ctx context.Context, releases []string, rest time.Duration, work func(release string) error) (timings, error) {
+func timeEach(ctx context.Context, releases []string, interval time.Duration, work func(release string) error) (timings, error) {
 	var all timings
 	for _, release := range releases {
-		if err := pause(ctx, rest); err != nil {
+		if err := sleep(ctx, interval); err != nil {
 			return nil, err
 		}
-		began := time.Now()
+		startedAt := time.Now()
 		if err := work(release); err != nil {
 			return nil, err
 		}
-		all = append(all, time.Since(began))
+		all = append(all, time.Since(startedAt))
 	}
 	slices.Sort(all)
 	return all, nil
 }
 
-// percentile goes by the nearest rank.
+// percentile returns a percentile by the nearest-rank method.
 func (t timings) percentile(percent float64) time.Duration {
 	return t[int(math.Ceil(percent*float64(len(t))/100))-1]
 }
@@ -103,12 +103,12 @@ func (t timings) median() time.Duration {
 	return t.percentile(50)
 }
 
-// spread gives the middle half too, which tells a difference from noise.
-func (t timings) spread() string {
+// formatQuartiles formats the median and the quartiles. The quartiles help to distinguish a real difference from noise.
+func (t timings) formatQuartiles() string {
 	return fmt.Sprintf("median %s, quartiles %s and %s, of %d", milliseconds(t.median()), milliseconds(t.percentile(25)), milliseconds(t.percentile(75)), len(t))
 }
 
-func pause(ctx context.Context, duration time.Duration) error {
+func sleep(ctx context.Context, duration time.Duration) error {
 	select {
 	case <-ctx.Done():
 		return context.Cause(ctx)

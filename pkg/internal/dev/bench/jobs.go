@@ -20,17 +20,19 @@ import (
 )
 
 const (
-	// watcherAgent keeps the watcher's writes out of the count.
+	// watcherAgent is the user agent of the jobWatcher. Writes with this user agent are not counted.
 	watcherAgent = "bench-watcher"
-	// endlessHook is the name of the hook whose Jobs get a Pod that runs for good.
+	// endlessHook is the name of the hook whose Jobs get a Pod that never finishes.
 	endlessHook = "endless"
 )
 
-// jobWatcher stands in for the Job controller and the node.
+// jobWatcher replaces the Job controller and the node. It marks each Job as complete as soon as the Job is not suspended,
+// except for the Jobs of endlessHook.
 type jobWatcher struct {
 	client  kubernetes.Interface
 	started sync.Map // by name
-	// created happens when a hook's Job is first seen, and running when its Pod runs. Their keys are those of hookKey.
+	// created is reached when the Job of a hook is first seen, and running is reached when its Pod runs. hookKey returns their
+	// keys.
 	created, running milestones
 }
 
@@ -51,7 +53,7 @@ func watchJobs(ctx context.Context, config *rest.Config, fail func(error)) (*job
 	}
 	w := &jobWatcher{client: client}
 	informer := informers.NewSharedInformerFactoryWithOptions(client, 0, informers.WithNamespace(namespace)).Batch().V1().Jobs().Informer()
-	see := func(obj any) {
+	handle := func(obj any) {
 		job := obj.(*batchv1.Job)
 		w.created.reach(hookKeyOf(job))
 		if ptr.Deref(job.Spec.Suspend, false) {
@@ -65,7 +67,7 @@ func watchJobs(ctx context.Context, config *rest.Config, fail func(error)) (*job
 			}()
 		}
 	}
-	if _, err := informer.AddEventHandler(cache.ResourceEventHandlerFuncs{AddFunc: see, UpdateFunc: func(_, obj any) { see(obj) }}); err != nil {
+	if _, err := informer.AddEventHandler(cache.ResourceEventHandlerFuncs{AddFunc: handle, UpdateFunc: func(_, obj any) { handle(obj) }}); err != nil {
 		return nil, err
 	}
 	go informer.RunWithContext(ctx)
@@ -73,7 +75,7 @@ func watchJobs(ctx context.Context, config *rest.Config, fail func(error)) (*job
 	return w, ctx.Err()
 }
 
-// checkStarted keeps a tool from being quick by not waiting for its hooks.
+// checkStarted checks that the Jobs were started, so that a tool cannot appear fast by not waiting for its hooks.
 func (w *jobWatcher) checkStarted(jobs ...string) error {
 	for _, job := range jobs {
 		if _, started := w.started.Load(job); !started {

@@ -1,4 +1,5 @@
-// Command bench times convoy on sandboxes, beside its peers and at scale. docs/benchmark.md has the method. It needs Linux.
+// Command bench measures convoy in sandboxes, in comparison with other tools and with many Releases. docs/benchmark.md
+// describes the method. It runs only on Linux.
 package main
 
 import (
@@ -37,10 +38,10 @@ func main() {
 	log.SetFlags(log.Ltime)
 	ctrllog.SetLogger(logr.Discard())
 	var o options
-	pflag.IntVar(&o.fleet, "fleet", 200, "How many releases make a fleet. thousand takes 5 times as many, and growth 10 times.")
-	pflag.StringSliceVar(&o.tools, "tools", []string{floorTool, helmTool, convoyTool}, "Whom peers runs.")
-	pflag.StringArrayVar(&o.sandboxArgs, "arg", nil, "A further argument for a program of the sandbox, as in convoy-hook-executor=--workers=4.")
-	pflag.StringVar(&o.dir, "dir", "", "Where the sandboxes go, and stay. By default they are temporary.")
+	pflag.IntVar(&o.fleet, "fleet", 200, "The number of releases to install concurrently. The scenario thousand installs 5 times as many, and growth 10 times as many.")
+	pflag.StringSliceVar(&o.tools, "tools", []string{floorTool, helmTool, convoyTool}, "The tools that the scenario peers compares. floor is a plain client that only creates the objects.")
+	pflag.StringArrayVar(&o.sandboxArgs, "arg", nil, "An extra argument for a program in the sandbox, such as convoy-hook-executor=--workers=4.")
+	pflag.StringVar(&o.dir, "dir", "", "An existing directory in which to create and keep the sandboxes. By default, they are deleted after a successful run.")
 	pflag.BoolVar(&o.breakdown, "breakdown", false, "Also show CPU and memory by program, and writes by resource.")
 	pflag.Parse()
 
@@ -54,10 +55,10 @@ func main() {
 
 func run(ctx context.Context, o *options, names []string) error {
 	if len(names) == 0 || slices.ContainsFunc(names, func(name string) bool { return scenarios[name] == nil }) {
-		return fmt.Errorf("name one or more of %s", strings.Join(slices.Sorted(maps.Keys(scenarios)), ", "))
+		return fmt.Errorf("specify one or more of these scenarios: %s", strings.Join(slices.Sorted(maps.Keys(scenarios)), ", "))
 	}
 	if o.fleet < 1 {
-		return fmt.Errorf("--fleet is %d, and must be at least 1", o.fleet)
+		return fmt.Errorf("--fleet must be at least 1, but is %d", o.fleet)
 	}
 	for _, name := range names {
 		if err := scenarios[name](ctx, o); err != nil {

@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	// samplePause spaces the looks at memory.
-	samplePause = 500 * time.Millisecond
+	// sampleInterval is the time between two samples of memory usage.
+	sampleInterval = 500 * time.Millisecond
 	// clockTick is the unit of the CPU times in /proc.
 	clockTick = 10 * time.Millisecond
 
@@ -21,13 +21,13 @@ const (
 	benchProgram   = "bench"
 )
 
-// usage is that of a program, with its children.
+// usage is the CPU time and resident memory of a program, including its child processes.
 type usage struct {
 	cpu      time.Duration
 	resident int
 }
 
-// usages are by program.
+// usages maps the name of a program to its usage.
 type usages map[string]usage
 
 // of sums the usage of the programs that belong to a tool.
@@ -40,7 +40,8 @@ func (u usages) of(tool string) (sum usage) {
 	return sum
 }
 
-// toolOf gives Kubernetes the sandbox's own process, which holds its etcd and the Git server.
+// toolOf returns the tool that a program's usage is attributed to. The sandbox process counts as Kubernetes, because it runs
+// the etcd of Kubernetes and the Git server.
 func toolOf(program string) string {
 	switch {
 	case program == benchProgram:
@@ -54,7 +55,7 @@ func toolOf(program string) string {
 	}
 }
 
-// sample reads what this process and all below it have used so far.
+// sample reads the usage so far of this process and all of its descendants.
 func sample() (usages, error) {
 	procs, err := procfs.AllProcs()
 	if err != nil {
@@ -62,14 +63,15 @@ func sample() (usages, error) {
 	}
 	children, self := map[int][]procfs.ProcStat{}, procfs.ProcStat{}
 	for _, proc := range procs {
-		// A process may end at any time.
+		// Errors are ignored, because a process may exit at any time.
 		if stat, err := proc.Stat(); err == nil && stat.PID == os.Getpid() {
 			self = stat
 		} else if err == nil {
 			children[stat.PPID] = append(children[stat.PPID], stat)
 		}
 	}
-	// The children that have ended are helm's, but for what was over before a measurement began.
+	// The CPU time of exited children is attributed to Helm. All other children exit before a measurement starts, so their time
+	// is subtracted again.
 	used := usages{
 		benchProgram: {cpu: time.Duration(self.UTime+self.STime) * clockTick, resident: self.ResidentMemory()},
 		helmTool:     {cpu: time.Duration(self.CUTime+self.CSTime) * clockTick},
@@ -91,7 +93,8 @@ func sample() (usages, error) {
 	return used, nil
 }
 
-// programOf names a child of this process or of the sandbox. The name in its stat is cut short.
+// programOf returns the program name of a child of this process or of the sandbox. It uses the path of the executable, because
+// the name in /proc/PID/stat is truncated.
 func programOf(stat procfs.ProcStat, parent string) string {
 	proc, err := procfs.NewProc(stat.PID)
 	var path string
@@ -108,7 +111,7 @@ func programOf(stat procfs.ProcStat, parent string) string {
 	}
 }
 
-// stolenTime is for each core, since the machine started.
+// stolenTime returns the average CPU steal time per core since the machine started.
 func stolenTime() (time.Duration, error) {
 	proc, err := procfs.NewDefaultFS()
 	if err != nil {
@@ -118,15 +121,15 @@ func stolenTime() (time.Duration, error) {
 	return time.Duration(stat.CPUTotal.Steal / float64(max(len(stat.CPU), 1)) * float64(time.Second)), err
 }
 
-// cost is what a piece of work took.
+// cost is the time and the resources that a piece of work used.
 type cost struct {
-	began time.Time
-	took  time.Duration
-	// used holds the CPU time that was spent, and the memory at the moment when the tool held the most.
+	startedAt time.Time
+	duration  time.Duration
+	// used contains the CPU time of the work, and the memory at the moment of the tool's peak memory usage.
 	used usages
-	// stolen is the share of the cores' time that a virtual machine's host kept from it.
+	// stolen is the fraction of CPU time that the hypervisor gave to other virtual machines.
 	stolen float64
-	// writes are filled in by addWrites.
+	// writes is filled in by addWrites.
 	writes map[string]int
 }
 
@@ -137,18 +140,18 @@ func (c cost) allWrites() (sum int) {
 	return sum
 }
 
-// meter does a tool's work, and returns its cost.
+// meter runs the work of a tool, and returns its cost without the writes.
 func meter(ctx context.Context, tool string, work func(context.Context) error) (cost, error) {
 	before, err := sample()
 	stolenBefore, stolenErr := stolenTime()
 	if err := errors.Join(err, stolenErr); err != nil {
 		return cost{}, err
 	}
-	began, done, peak := time.Now(), make(chan error, 1), before
-	var took time.Duration
+	startedAt, done, peak := time.Now(), make(chan error, 1), before
+	var duration time.Duration
 	go func() {
 		err := work(ctx)
-		took = time.Since(began)
+		duration = time.Since(startedAt)
 		done <- err
 	}()
 	for ended := false; ; {
@@ -157,7 +160,7 @@ func meter(ctx context.Context, tool string, work func(context.Context) error) (
 			if ended = true; err != nil {
 				return cost{}, err
 			}
-		case <-time.After(samplePause):
+		case <-time.After(sampleInterval):
 		}
 		now, err := sample()
 		if err != nil {
@@ -171,7 +174,7 @@ func meter(ctx context.Context, tool string, work func(context.Context) error) (
 				now[program] = usage{used.cpu - before[program].cpu, peak[program].resident}
 			}
 			stolen, err := stolenTime()
-			return cost{began: began, took: took, used: now, stolen: ratio(stolen-stolenBefore, took)}, err
+			return cost{startedAt: startedAt, duration: duration, used: now, stolen: ratio(stolen-stolenBefore, duration)}, err
 		}
 	}
 }

@@ -7,10 +7,10 @@ import (
 	"time"
 )
 
-// patience ends a run that is stuck. The last of a large fleet waits for all the others.
-const patience = 15 * time.Minute
+// awaitTimeout stops a run that is stuck. It is long, because the last release of a large fleet waits for all of the others.
+const awaitTimeout = 15 * time.Minute
 
-// milestones are things that happen once, and that may be waited for before or after they do.
+// milestones is a set of named events that each happen once. A caller can wait for an event before or after it happens.
 type milestones struct {
 	byKey sync.Map // string to *milestone
 }
@@ -36,7 +36,7 @@ func (m *milestones) await(ctx context.Context, key string) error {
 		return nil
 	case <-ctx.Done():
 		return context.Cause(ctx)
-	case <-time.After(patience):
-		return fmt.Errorf("waited %s in vain for %s", patience, key)
+	case <-time.After(awaitTimeout):
+		return fmt.Errorf("timed out after %s waiting for %s", awaitTimeout, key)
 	}
 }

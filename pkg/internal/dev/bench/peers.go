@@ -5,10 +5,10 @@ import (
 	"fmt"
 )
 
-// singles is how many releases are timed one at a time.
-const singles = 7
+// singleInstalls is the number of releases that are installed and timed one at a time.
+const singleInstalls = 7
 
-// result is how one tool did.
+// result contains the measurements of one tool.
 type result struct {
 	one   timings
 	fleet cost
@@ -18,37 +18,38 @@ func comparePeers(ctx context.Context, o *options) error {
 	results := map[string]*result{}
 	rows := []string{fmt.Sprintf("\tOne release\t%d releases\t%s", o.fleet, costHeading)}
 	for _, name := range o.tools {
-		found, err := race(ctx, o, name, o.fleet)
+		found, err := benchmarkTool(ctx, o, name, o.fleet)
 		if err != nil {
 			return err
 		}
 		results[name] = found
-		rows = append(rows, fmt.Sprintf("%s\t%s\t%s\t%s", name, seconds(found.one.median()), seconds(found.fleet.took), found.fleet.cells(name, o.fleet)))
+		rows = append(rows, fmt.Sprintf("%s\t%s\t%s\t%s", name, seconds(found.one.median()), seconds(found.fleet.duration), found.fleet.formatCells(name, o.fleet)))
 	}
-	table(rows...)
+	printTable(rows...)
 	if helm, convoy := results[helmTool], results[convoyTool]; helm != nil && convoy != nil {
-		fmt.Printf("one=%.2f fleet=%.2f\n", ratio(helm.one.median(), convoy.one.median()), ratio(helm.fleet.took, convoy.fleet.took))
+		fmt.Printf("one=%.2f fleet=%.2f\n", ratio(helm.one.median(), convoy.one.median()), ratio(helm.fleet.duration, convoy.fleet.duration))
 	}
 	return nil
 }
 
-// race has a tool install single releases and then a fleet, on a fresh sandbox.
-func race(ctx context.Context, o *options, name string, fleet int) (*result, error) {
+// benchmarkTool starts a new sandbox, in which a tool installs some releases one at a time and then a fleet of releases
+// concurrently.
+func benchmarkTool(ctx context.Context, o *options, name string, fleet int) (*result, error) {
 	var found result
-	return &found, onRig(ctx, o, name, func(ctx context.Context, r *rig) error {
-		t, err := r.tool(ctx, name)
+	return &found, withEnvironment(ctx, o, name, func(ctx context.Context, e *environment) error {
+		t, err := e.tool(ctx, name)
 		if err != nil {
 			return err
 		}
-		if found.one, err = t.installSingly(ctx, names("one", singles)); err != nil {
+		if found.one, err = t.installOneByOne(ctx, names("one", singleInstalls)); err != nil {
 			return err
 		}
-		if err := pause(ctx, restPause); err != nil {
+		if err := sleep(ctx, installInterval); err != nil {
 			return err
 		}
-		if found.fleet, err = r.installFleet(ctx, t, names("app", fleet)); err != nil {
+		if found.fleet, err = e.installFleet(ctx, t, names("app", fleet)); err != nil {
 			return err
 		}
-		return r.checkInstalled(ctx, singles+fleet)
+		return e.checkInstalled(ctx, singleInstalls+fleet)
 	})
 }

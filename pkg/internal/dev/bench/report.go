@@ -10,8 +10,8 @@ import (
 	"time"
 )
 
-// table prints rows whose cells are parted by tabs.
-func table(rows ...string) {
+// printTable prints rows whose cells are separated by tabs.
+func printTable(rows ...string) {
 	out := tabwriter.NewWriter(os.Stdout, 0, 0, 3, ' ', 0)
 	fmt.Fprintf(out, "\n%s\n\n", strings.Join(rows, "\n"))
 	out.Flush()
@@ -38,24 +38,24 @@ func ratio(a, b time.Duration) float64 {
 
 const costHeading = "CPU each\tKubernetes' CPU each\tWrites each\tPeak memory\tStolen"
 
-// cells go under costHeading.
-func (c cost) cells(tool string, releases int) string {
+// formatCells returns the table cells for the columns in costHeading.
+func (c cost) formatCells(tool string, releases int) string {
 	each := time.Duration(releases)
 	return fmt.Sprintf("%s\t%s\t%.1f\t%s\t%.0f%%", milliseconds(c.used.of(tool).cpu/each), milliseconds(c.used.of(kubernetesTool).cpu/each),
 		float64(c.allWrites())/float64(releases), mebibytes(c.used.of(tool).resident), 100*c.stolen)
 }
 
-func (o *options) showBreakdown(spent cost, releases int) {
+func (o *options) showBreakdown(measured cost, releases int) {
 	if !o.breakdown {
 		return
 	}
 	rows := []string{"Program\tCPU\tMemory"}
-	for _, program := range slices.Sorted(maps.Keys(spent.used)) {
-		rows = append(rows, fmt.Sprintf("%s\t%s\t%s", program, seconds(spent.used[program].cpu), mebibytes(spent.used[program].resident)))
+	for _, program := range slices.Sorted(maps.Keys(measured.used)) {
+		rows = append(rows, fmt.Sprintf("%s\t%s\t%s", program, seconds(measured.used[program].cpu), mebibytes(measured.used[program].resident)))
 	}
 	rows = append(rows, "", "Write\tFor each release")
-	for _, write := range slices.Sorted(maps.Keys(spent.writes)) {
-		rows = append(rows, fmt.Sprintf("%s\t%.2f", write, float64(spent.writes[write])/float64(releases)))
+	for _, write := range slices.Sorted(maps.Keys(measured.writes)) {
+		rows = append(rows, fmt.Sprintf("%s\t%.2f", write, float64(measured.writes[write])/float64(releases)))
 	}
-	table(rows...)
+	printTable(rows...)
 }

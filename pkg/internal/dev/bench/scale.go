@@ -10,20 +10,20 @@ import (
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 )
 
-// measureGrowth compares a fleet with one of ten times the size.
+// measureGrowth compares the time to install a fleet with the time to install a fleet that is ten times as large.
 func measureGrowth(ctx context.Context, o *options) error {
 	rows := []string{"Releases\tTime\t" + costHeading}
 	var costs []cost
 	for _, size := range []int{o.fleet, 10 * o.fleet} {
-		found, err := race(ctx, o, convoyTool, size)
+		found, err := benchmarkTool(ctx, o, convoyTool, size)
 		if err != nil {
 			return err
 		}
 		costs = append(costs, found.fleet)
-		rows = append(rows, fmt.Sprintf("%d\t%s\t%s", size, seconds(found.fleet.took), found.fleet.cells(convoyTool, size)))
+		rows = append(rows, fmt.Sprintf("%d\t%s\t%s", size, seconds(found.fleet.duration), found.fleet.formatCells(convoyTool, size)))
 	}
-	table(rows...)
-	fmt.Printf("growth=%.1f\n", ratio(costs[1].took, costs[0].took))
+	printTable(rows...)
+	fmt.Printf("growth=%.1f\n", ratio(costs[1].duration, costs[0].duration))
 	return nil
 }
 
@@ -33,30 +33,30 @@ func measureObjects(ctx context.Context, o *options) error {
 	rows := []string{fmt.Sprintf("Objects\tMedian of %d\t%s", runs, costHeading)}
 	var times []timings
 	for _, size := range []int{500, 5000} {
-		if err := onRig(ctx, o, convoyTool, func(ctx context.Context, r *rig) error {
-			all, err := r.convoy(ctx)
+		if err := withEnvironment(ctx, o, convoyTool, func(ctx context.Context, e *environment) error {
+			driver, err := e.setUpConvoy(ctx)
 			if err != nil {
 				return err
 			}
 			log.Printf("Releases of %d objects", size)
 			values := &runtime.RawExtension{Raw: fmt.Appendf(nil, `{"objects":%d}`, size)}
-			t := all.toolFor(core.HelmContent{Path: "charts/many", Values: []core.HelmValues{{Type: core.ValuesInline, Inline: values}}})
+			t := driver.toolFor(core.HelmContent{Path: "charts/many", Values: []core.HelmValues{{Type: core.ValuesInline, Inline: values}}})
 			var each timings
-			spent, err := r.measure(ctx, convoyTool, runs, func(ctx context.Context) (err error) {
-				each, err = t.installSingly(ctx, names("many", runs))
+			measured, err := e.measure(ctx, convoyTool, runs, func(ctx context.Context) (err error) {
+				each, err = t.installOneByOne(ctx, names("many", runs))
 				return err
 			})
 			if err != nil {
 				return err
 			}
 			times = append(times, each)
-			rows = append(rows, fmt.Sprintf("%d\t%s\t%s", size, seconds(each.median()), spent.cells(convoyTool, runs)))
-			return r.checkCount(ctx, configMapKind, runs*size)
+			rows = append(rows, fmt.Sprintf("%d\t%s\t%s", size, seconds(each.median()), measured.formatCells(convoyTool, runs)))
+			return e.checkCount(ctx, configMapKind, runs*size)
 		}); err != nil {
 			return err
 		}
 	}
-	table(rows...)
+	printTable(rows...)
 	fmt.Printf("objects=%.1f\n", ratio(times[1].median(), times[0].median()))
 	return nil
 }

@@ -26,41 +26,42 @@ const (
 // tool installs releases of the app chart.
 type tool struct {
 	name string
-	// lanes is how many calls of begin are made at once.
-	lanes int
-	begin func(ctx context.Context, release string) error
-	// await is nil if begin does it all.
+	// concurrency is the maximum number of concurrent calls to start.
+	concurrency int
+	start       func(ctx context.Context, release string) error
+	// await waits until a release is installed. It is nil if start already waits.
 	await func(ctx context.Context, release string) error
 }
 
-func (r *rig) tool(ctx context.Context, name string) (tool, error) {
+func (e *environment) tool(ctx context.Context, name string) (tool, error) {
 	switch name {
 	case floorTool:
-		return r.floor()
+		return e.floor()
 	case helmTool:
-		return tool{name: helmTool, lanes: 8, begin: r.helmInstall}, nil
+		return tool{name: helmTool, concurrency: 8, start: e.helmInstall}, nil
 	case convoyTool:
-		releases, err := r.convoy(ctx)
-		return releases.tool(), err
+		driver, err := e.setUpConvoy(ctx)
+		return driver.tool(), err
 	default:
-		return tool{}, fmt.Errorf("there is no tool %q", name)
+		return tool{}, fmt.Errorf("unknown tool %q: must be floor, helm or convoy", name)
 	}
 }
 
-// helmInstall is spared Git: it reads the chart from the work tree.
-func (r *rig) helmInstall(ctx context.Context, release string) error {
-	helm := exec.CommandContext(ctx, harness.Root("bin", "helm"), "install", release, r.checkout(appChart), "--namespace="+namespace, "--wait")
-	helm.Env = append(os.Environ(), "KUBECONFIG="+r.Kubeconfig, "HOME="+filepath.Join(r.Dir, "home"))
+// helmInstall runs helm install. Helm reads the chart from the work tree, so its time does not include fetching from Git.
+func (e *environment) helmInstall(ctx context.Context, release string) error {
+	helm := exec.CommandContext(ctx, harness.Root("bin", "helm"), "install", release, e.workTreePath(appChart), "--namespace="+namespace, "--wait")
+	helm.Env = append(os.Environ(), "KUBECONFIG="+e.Kubeconfig, "HOME="+filepath.Join(e.Dir, "home"))
 	if output, err := helm.CombinedOutput(); err != nil {
 		return fmt.Errorf("helm install %s: %w: %s", release, err, output)
 	}
 	return nil
 }
 
-// floor creates the chart's objects one after the other, and waits for nothing.
-func (r *rig) floor() (tool, error) {
+// floor returns the baseline tool. It creates the chart's objects one after the other, and does not wait for them to become
+// ready.
+func (e *environment) floor() (tool, error) {
 	template, err := charts.ReadFile(appChart + "/templates/objects.yaml")
-	return tool{name: floorTool, lanes: 16, begin: func(ctx context.Context, release string) error {
+	return tool{name: floorTool, concurrency: 16, start: func(ctx context.Context, release string) error {
 		for document := range strings.SplitSeq(strings.ReplaceAll(string(template), "{{ .Release.Name }}", release), "---\n") {
 			decoded, _, err := scheme.Codecs.UniversalDeserializer().Decode([]byte(document), nil, nil)
 			if err != nil {
@@ -68,7 +69,7 @@ func (r *rig) floor() (tool, error) {
 			}
 			obj := decoded.(client.Object)
 			obj.SetNamespace(namespace)
-			if err := r.Client.Create(ctx, obj); err != nil {
+			if err := e.Client.Create(ctx, obj); err != nil {
 				return err
 			}
 		}

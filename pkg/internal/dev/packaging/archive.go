@@ -1,5 +1,5 @@
-// Package packaging writes archives and container images, with no other program's help. The same files always
-// give the same bytes.
+// Package packaging writes archives and container images without external tools. The output is reproducible: the same files
+// always produce the same bytes.
 package packaging
 
 import (
@@ -14,16 +14,16 @@ import (
 	"time"
 )
 
-// modified is the time of every entry. It is the earliest that a zip file can hold.
-var modified = time.Date(1980, time.January, 1, 0, 0, 0, 0, time.UTC)
+// modTime is the modification time of every entry. It is the earliest time that the zip format supports.
+var modTime = time.Date(1980, time.January, 1, 0, 0, 0, 0, time.UTC)
 
-// Entry is a file, a directory or a link in an archive. It belongs to root.
+// Entry is a file, a directory or a symbolic link in an archive. Its owner is root.
 type Entry struct {
 	header  tar.Header
 	content []byte
 }
 
-// Directory returns a directory. The mode has Unix's bits.
+// Directory returns a directory. The mode consists of Unix permission bits.
 func Directory(name string, mode int64) Entry {
 	return Entry{header: tar.Header{Typeflag: tar.TypeDir, Name: name + "/", Mode: mode}}
 }
@@ -38,8 +38,8 @@ func Symlink(name, target string) Entry {
 	return Entry{header: tar.Header{Typeflag: tar.TypeSymlink, Name: name, Linkname: target}}
 }
 
-// ReadTree returns the files below a directory, named as if that were prefix. Of a mode it keeps only whether the
-// file is a program, so that the umask leaves no trace.
+// ReadTree returns the files under dir, with dir replaced by prefix in their names. The mode is 0755 for an executable and 0644
+// for any other file, so that the result does not depend on the umask.
 func ReadTree(dir, prefix string) ([]Entry, error) {
 	var entries []Entry
 	tree := os.DirFS(dir)
@@ -67,7 +67,7 @@ func Tar(entries []Entry) ([]byte, error) {
 	var buffer bytes.Buffer
 	writer := tar.NewWriter(&buffer)
 	for _, entry := range entries {
-		entry.header.ModTime = modified
+		entry.header.ModTime = modTime
 		if err := writer.WriteHeader(&entry.header); err != nil {
 			return nil, err
 		}
@@ -97,7 +97,7 @@ func Zip(files []Entry) ([]byte, error) {
 	var buffer bytes.Buffer
 	writer := zip.NewWriter(&buffer)
 	for _, file := range files {
-		header := &zip.FileHeader{Name: file.header.Name, Method: zip.Deflate, Modified: modified}
+		header := &zip.FileHeader{Name: file.header.Name, Method: zip.Deflate, Modified: modTime}
 		header.SetMode(file.header.FileInfo().Mode())
 		content, err := writer.CreateHeader(header)
 		if err != nil {

@@ -6,11 +6,11 @@ import (
 	"fmt"
 )
 
-// Image is how the containers of a Linux image start.
+// Image is the name and the runtime configuration of a Linux container image.
 type Image struct {
 	// Name includes the tag.
 	Name string `json:"-"`
-	// Architecture is spelled as in GOARCH.
+	// Architecture is a GOARCH value.
 	Architecture string `json:"-"`
 
 	User string   `json:",omitempty"`

@@ -19,7 +19,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// untar returns each entry's content or a link's target, and its mode.
+// untar returns the content (or the link target) and the mode of each entry, by name.
 func untar(t *testing.T, archive io.Reader) (files map[string]string, modes map[string]int64) {
 	t.Helper()
 	files, modes = map[string]string{}, map[string]int64{}
@@ -36,7 +36,7 @@ func untar(t *testing.T, archive io.Reader) (files map[string]string, modes map[
 	}
 }
 
-func TestAnImageArchiveHangsTogether(t *testing.T) {
+func TestImageArchiveIsConsistent(t *testing.T) {
 	archive, err := ImageArchive([]Entry{Directory("tmp", 0o1777), File("busybox", 0o755, []byte("program")), Symlink("sh", "busybox")},
 		Image{Name: "a:1", Architecture: "arm64", User: "7", Cmd: []string{"sh"}})
 	require.NoError(t, err)
@@ -54,7 +54,7 @@ func TestAnImageArchiveHangsTogether(t *testing.T) {
 	assert.EqualValues(t, 0o1777, modes["tmp/"])
 }
 
-func TestATreeIsPackedForEveryoneToRead(t *testing.T) {
+func TestArchivedFilesAreWorldReadable(t *testing.T) {
 	dir := t.TempDir()
 	require.NoError(t, os.Mkdir(filepath.Join(dir, "bin"), 0o700))
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "bin", "tool"), []byte("program"), 0o700))

@@ -1,5 +1,5 @@
-// Package released tests that nothing which users may depend on has been removed or changed: exported Go names, API fields,
-// commands, and flags with their defaults. testdata/api.txt lists them.
+// Package released tests that no part of the released API has been removed or changed. The API consists of exported Go names,
+// API fields, commands, and flags with their defaults. testdata/api.txt lists the released API.
 package released
 
 import (
@@ -35,12 +35,12 @@ const (
 	pkgDir   = "../../.."
 )
 
-var release = flag.Bool("release", false, "Add what is new to "+listFile+". Nothing is ever removed from it.")
+var release = flag.Bool("release", false, "Add the new parts of the API to "+listFile+". Existing lines are never removed.")
 
 // machineDefaults are the flags whose defaults depend on the machine.
 var machineDefaults = sets.New("cache-dir", "render-workers", "chart")
 
-// api holds one line for each thing that users may depend on.
+// api contains one line for each part of the API that users may depend on.
 type api struct{ sets.Set[string] }
 
 func (a api) add(format string, args ...any) { a.Insert(fmt.Sprintf(format, args...)) }
@@ -59,7 +59,7 @@ func TestTheReleasedAPIStillExists(t *testing.T) {
 	content, err := os.ReadFile(listFile)
 	require.NoError(t, err)
 	released := sets.New(strings.Split(string(content), "\n")...).Delete("")
-	assert.Empty(t, strings.Join(sets.List(released.Difference(current.Set)), "\n"), "these were released, and are gone or have changed")
+	assert.Empty(t, strings.Join(sets.List(released.Difference(current.Set)), "\n"), "these parts of the released API were removed or changed")
 	if *release {
 		require.NoError(t, os.WriteFile(listFile, []byte(strings.Join(sets.List(released.Union(current.Set)), "\n")+"\n"), 0o644))
 	}
@@ -85,7 +85,8 @@ func (a api) addCommand(command *cobra.Command) {
 	}
 }
 
-// addFile leaves out the generated methods of the API types, which follow from the types.
+// addFile adds the exported declarations of a Go file. It skips the generated methods of the API types, because those methods
+// are derived from the types.
 func (a api) addFile(path string, _ fs.DirEntry, err error) error {
 	name := filepath.Base(path)
 	if err != nil || !strings.HasSuffix(name, ".go") || strings.HasSuffix(name, "_test.go") || strings.HasPrefix(name, "zz_") || strings.HasPrefix(name, "generated.") {
@@ -150,7 +151,7 @@ func (a api) addMembers(pkg string, owner *ast.Ident, members *ast.FieldList) {
 	}
 }
 
-// describe leaves out the names of parameters, which may change.
+// describe formats a type. It omits the names of parameters, because renaming a parameter is a compatible change.
 func describe(expression ast.Expr) string {
 	if function, ok := expression.(*ast.FuncType); ok {
 		return fmt.Sprintf("(%s) (%s)", typesOf(function.Params), typesOf(function.Results))

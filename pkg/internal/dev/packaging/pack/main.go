@@ -1,4 +1,5 @@
-// Command pack turns what hack/build-image.sh and hack/build-dist.sh have gathered into an image or archives.
+// Command pack creates a container image or release archives from the files that hack/build-image.sh and hack/build-dist.sh
+// build.
 package main
 
 import (
@@ -32,17 +33,17 @@ func main() {
 	}
 }
 
-// packImage writes the image that artifacts/Dockerfile describes.
+// packImage writes an image with the same content as artifacts/Dockerfile.
 func packImage(file string, image packaging.Image, caBundle, programDir string) error {
 	if !strings.Contains(filepath.Base(image.Name), ":") {
-		return fmt.Errorf("the image's name %q has no tag", image.Name)
+		return fmt.Errorf("the image name %q has no tag; use the form NAME:TAG", image.Name)
 	}
 	authorities, err := os.ReadFile(caBundle)
 	if err != nil {
-		return fmt.Errorf("%w; set CA_BUNDLE to the certificates that the image should trust", err)
+		return fmt.Errorf("%w; set CA_BUNDLE to a file with the CA certificates that the image should trust", err)
 	}
 	if !x509.NewCertPool().AppendCertsFromPEM(authorities) {
-		return fmt.Errorf("%s holds no PEM certificate", caBundle)
+		return fmt.Errorf("%s contains no PEM certificate", caBundle)
 	}
 	programs, err := packaging.ReadTree(programDir, "bin")
 	if err != nil {
@@ -63,7 +64,8 @@ func packImage(file string, image packaging.Image, caBundle, programDir string) 
 	return os.WriteFile(file, archive, 0o644)
 }
 
-// packArchives writes an archive named after each directory, and their checksums as sha256sum would.
+// packArchives writes one archive for each directory, named after the directory, and a SHA256SUMS file in the format of
+// sha256sum.
 func packArchives(outputDir string, dirs []string) error {
 	var checksums []byte
 	for _, dir := range dirs {

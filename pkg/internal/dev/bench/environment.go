@@ -24,17 +24,17 @@ const (
 //go:embed charts
 var charts embed.FS
 
-// rig is a fresh sandbox with the charts in Git, in which Jobs end as soon as they may start.
-type rig struct {
+// environment is a new sandbox in which the charts are committed to Git, and Jobs complete as soon as they are not suspended.
+type environment struct {
 	*harness.Sandbox
 	*options
 	jobs *jobWatcher
-	// fail ends the measurement.
+	// fail stops the measurement with an error.
 	fail context.CancelCauseFunc
 }
 
-// onRig takes one measurement on a rig of its own.
-func onRig(ctx context.Context, o *options, tool string, measure func(context.Context, *rig) error) error {
+// withEnvironment runs one measurement in a new environment.
+func withEnvironment(ctx context.Context, o *options, tool string, measure func(context.Context, *environment) error) error {
 	log.Printf("Starting a sandbox for %s", tool)
 	dir, err := os.MkdirTemp(o.dir, "convoy-bench-")
 	if err != nil {
@@ -43,8 +43,8 @@ func onRig(ctx context.Context, o *options, tool string, measure func(context.Co
 	if dir, err = filepath.Abs(dir); err != nil {
 		return err
 	}
-	r := &rig{Sandbox: &harness.Sandbox{Dir: dir}, options: o}
-	if err := r.run(ctx, tool, measure); err != nil {
+	e := &environment{Sandbox: &harness.Sandbox{Dir: dir}, options: o}
+	if err := e.run(ctx, tool, measure); err != nil {
 		return fmt.Errorf("%s: %w (the sandbox is in %s)", tool, err, dir)
 	}
 	if o.dir != "" {
@@ -53,8 +53,8 @@ func onRig(ctx context.Context, o *options, tool string, measure func(context.Co
 	return os.RemoveAll(dir)
 }
 
-func (r *rig) run(ctx context.Context, tool string, measure func(context.Context, *rig) error) error {
-	args, err := r.auditArgs()
+func (e *environment) run(ctx context.Context, tool string, measure func(context.Context, *environment) error) error {
+	args, err := e.auditArgs()
 	if err != nil {
 		return err
 	}
@@ -62,41 +62,41 @@ func (r *rig) run(ctx context.Context, tool string, measure func(context.Context
 	if tool != convoyTool {
 		args = append(args, "--without-convoy")
 	}
-	for _, arg := range r.sandboxArgs {
+	for _, arg := range e.sandboxArgs {
 		args = append(args, "--arg="+arg)
 	}
-	if err := r.Start(args...); err != nil {
+	if err := e.Start(args...); err != nil {
 		return err
 	}
-	defer r.Stop()
-	ctx, r.fail = context.WithCancelCause(ctx)
-	defer r.fail(nil)
+	defer e.Stop()
+	ctx, e.fail = context.WithCancelCause(ctx)
+	defer e.fail(nil)
 
-	if err := errors.Join(r.commitCharts(), r.Client.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}})); err != nil {
+	if err := errors.Join(e.commitCharts(), e.Client.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}})); err != nil {
 		return err
 	}
-	if r.jobs, err = watchJobs(ctx, r.Config, r.fail); err != nil {
+	if e.jobs, err = watchJobs(ctx, e.Config, e.fail); err != nil {
 		return err
 	}
-	err = measure(ctx, r)
+	err = measure(ctx, e)
 	if ctx.Err() != nil {
 		err = context.Cause(ctx)
 	}
-	return errors.Join(err, r.checkNoRestart())
+	return errors.Join(err, e.checkNoRestart())
 }
 
-// checkout returns a path in the Git repository's work tree.
-func (r *rig) checkout(path ...string) string {
-	return filepath.Join(r.Dir, "git", repository, filepath.Join(path...))
+// workTreePath returns a path in the work tree of the Git repository.
+func (e *environment) workTreePath(path ...string) string {
+	return filepath.Join(e.Dir, "git", repository, filepath.Join(path...))
 }
 
-func (r *rig) commitCharts() error {
-	if err := os.CopyFS(r.checkout(), charts); err != nil {
+func (e *environment) commitCharts() error {
+	if err := os.CopyFS(e.workTreePath(), charts); err != nil {
 		return err
 	}
 	for _, args := range [][]string{{"init", "--initial-branch=main"}, {"add", "--all"}, {"commit", "--message=Add the charts"}} {
 		git := exec.Command("git", append([]string{"-c", "user.name=bench", "-c", "user.email=bench@example.com"}, args...)...)
-		git.Dir, git.Env = r.checkout(), append(os.Environ(), "GIT_CONFIG_GLOBAL="+os.DevNull)
+		git.Dir, git.Env = e.workTreePath(), append(os.Environ(), "GIT_CONFIG_GLOBAL="+os.DevNull)
 		if output, err := git.CombinedOutput(); err != nil {
 			return fmt.Errorf("git %s: %w: %s", args[0], err, output)
 		}
