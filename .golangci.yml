@@ -32,8 +32,8 @@ linters:
     - wastedassign
 
   settings:
-    # A group of pkg/internal imports only itself and the layers below its own. docs/architecture.md lists them.
-    # Tests may use other groups for their fixtures.
+    # Each group of packages in pkg/internal may import only its own packages and the layers below it.
+    # docs/architecture.md lists the layers. Tests may import other groups for their fixtures.
     depguard:
       rules:
         apis:
@@ -43,7 +43,7 @@ linters:
             - github.com/convoy-release/convoy/pkg/apis
           deny:
             - pkg: github.com/convoy-release/convoy
-              desc: the API types depend on nothing else of ours
+              desc: the API types must not import other packages of convoy
         util:
           list-mode: lax
           files: ["**/pkg/internal/util/**", "!$test"]
@@ -144,5 +144,5 @@ linters:
   exclusions:
     generated: strict
     presets:
-      # Leaves out unchecked errors of Close, Flush, os.Remove and printing.
+      # Ignores unchecked errors from Close, Flush, os.Remove and the print functions.
       - std-error-handling

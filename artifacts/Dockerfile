@@ -1,6 +1,7 @@
-# From the top of the checkout:
+# Run this command from the root of the repository:
 #   docker build -f artifacts/Dockerfile --build-arg VERSION="$(git describe --tags --always)" -t convoy .
-# `make image` builds the same without Docker; keep pkg/internal/dev/packaging/pack in step.
+# `make image` builds the same image without Docker. If you change this file, make the same change in
+# pkg/internal/dev/packaging/pack.
 ARG GO_IMAGE=golang:1.26
 FROM --platform=$BUILDPLATFORM $GO_IMAGE AS build
 ARG TARGETARCH

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Usage: build-dist.sh VERSION 'SERVER_PLATFORM...' 'PLUGIN_PLATFORM...' [DIR]
-# Writes to DIR, or dist/, an archive of all programs and the chart for each server platform, one of the plugin for
-# each plugin platform, and SHA256SUMS.
+# Writes the release archives and SHA256SUMS to DIR (default dist/). The archive for a server platform contains all
+# programs and the chart. The archive for a plugin platform contains only the kubectl plugin.
 source "$(dirname "$0")/lib.sh"
 version=${1:-unknown} output=${4:-dist}
 

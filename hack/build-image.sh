@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Usage: build-image.sh VERSION NAME:TAG ARCH
-# Writes the image of artifacts/Dockerfile to dist/convoy-image.tar. It trusts the authorities in $CA_BUNDLE, or else
-# those that this machine does.
+# Builds the image that artifacts/Dockerfile describes, without Docker, and writes it to dist/convoy-image.tar. The
+# image trusts the CAs in the file $CA_BUNDLE. By default, it trusts the same CAs as this machine.
 source "$(dirname "$0")/lib.sh"
 version=$1 name=$2 arch=$3
 

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Usage: demo.sh [--keep] [--node=KIND]
-# Deploys artifacts/examples/guestbook in a sandbox, and exits 0 only if its hooks did all that they should.
-# With --keep, the sandbox then stays up until Ctrl-C.
+# Deploys artifacts/examples/guestbook in a sandbox, and exits with 0 only if its hooks behave as expected.
+# With --keep, the sandbox then keeps running until you press Ctrl-C.
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
@@ -28,17 +28,18 @@ show() {
   "$@" || fail "$*"
 }
 
-# expect WHAT WANTED FOUND fails unless the two are the same.
+# expect DESCRIPTION EXPECTED ACTUAL fails unless the two values are equal.
 expect() {
-  [[ $3 == "$2" ]] || fail "$1 is \"$3\", and should be \"$2\""
+  [[ $3 == "$2" ]] || fail "$1 is \"$3\", but should be \"$2\""
 }
 
-# field JSONPATH prints a part of the Release.
+# field JSONPATH prints fields of the Release.
 field() {
   kubectl get release guestbook -o "jsonpath=$1"
 }
 
-# check_hook PHASE HOOK TEXT checks that a hook succeeded in its first run and, if it really ran, what it wrote.
+# check_hook PHASE HOOK TEXT checks that a hook succeeded in its first run. If the node runs real containers, it also
+# checks that the hook's log is TEXT.
 check_hook() {
   local entry=".status.lifecycle.$1[?(@.name==\"$2\")]" logs
   expect "the state, sync and attempt of $2" "Succeeded 1 1" "$(field "{$entry.state} {$entry.sync} {$entry.attempt}")"
@@ -46,12 +47,12 @@ check_hook() {
     echo "\$ kubectl convoy release hook logs guestbook $2"
     logs=$(kubectl convoy release hook logs guestbook "$2") || fail "$2 has no logs"
     echo "$logs"
-    expect "what $2 wrote" "$3" "$logs"
+    expect "the log of $2" "$3" "$logs"
   fi
 }
 
 clean_up() {
-  # A second Ctrl-C must not cut this short.
+  # A second Ctrl-C must not interrupt the cleanup.
   trap '' INT TERM HUP PIPE
   if [[ -n $sandbox ]]; then
     kill "$sandbox" 2>/dev/null || true
@@ -82,7 +83,7 @@ start_sandbox() {
 }
 
 commit_chart() (
-  # The user's own Git settings, such as signing, have no part in this.
+  # Ignore the user's Git configuration, such as commit signing.
   unset "${!GIT_@}"
   export GIT_CONFIG_GLOBAL=/dev/null GIT_CONFIG_NOSYSTEM=1
   mkdir "$dir/git/guestbook"
@@ -96,7 +97,7 @@ commit_chart() (
 )
 
 deploy() {
-  heading "Deploying a Helm chart from Git: a migration, two waves, a smoke test"
+  heading "Deploying a Helm chart from Git: first a migration hook, then the objects in two waves, then a smoke test hook"
   commit_chart
   local repository
   repository=$(<"$EXAMPLE/repository.yaml")
@@ -112,7 +113,7 @@ deploy() {
 }
 
 add_hook() {
-  heading "Adding a hook as hook-owner, whose only right is releases/lifecycle"
+  heading "Adding a hook as the user hook-owner, who has permissions only on the releases/lifecycle subresource"
   local generation hooks
   generation=$(field '{.metadata.generation}')
   cd "$dir"
@@ -123,11 +124,11 @@ add_hook() {
   check_hook postSync announce "guestbook is live on cluster local"
   expect "the generation" "$generation" "$(field '{.metadata.generation}')"
   expect "the sync and attempt of migrate" "1 1" "$(field '{.status.lifecycle.preSync[0].sync} {.status.lifecycle.preSync[0].attempt}')"
-  echo "The generation is still $generation, and the migration did not run again."
+  echo "The Release's generation is still $generation, and the migration did not run again."
 }
 
-try_spec() {
-  heading "Trying to change the spec as hook-owner"
+check_spec_is_protected() {
+  heading "Checking that hook-owner cannot change the Release's spec"
   local patch='{"spec":{"suspend":true}}' before answer
   before=$(field '{.metadata.generation} {.spec}')
 
@@ -136,7 +137,8 @@ try_spec() {
     fail "the patch should have been forbidden: $answer"
   fi
   echo "${answer%% in API group*}"
-  # kubectl stops at the get that it begins with, so the rights to write are asked about too.
+  # kubectl patch sends a get request first, and that request is already forbidden. So check the write permissions
+  # separately.
   for verb in update patch; do
     expect "whether hook-owner may $verb the Release" no "$(kubectl auth can-i "$verb" release/guestbook --as hook-owner)"
   done
@@ -144,22 +146,22 @@ try_spec() {
   echo "\$ kubectl patch release guestbook -p '$patch' --as hook-owner --subresource lifecycle"
   kubectl patch release guestbook -p "$patch" --as hook-owner --subresource lifecycle || fail "hook-owner cannot patch releases/lifecycle"
   expect "the generation and the spec" "$before" "$(field '{.metadata.generation} {.spec}')"
-  echo "The spec is as it was."
+  echo "The spec has not changed, because the lifecycle subresource ignores changes to the spec."
 }
 
-stay() {
+keep_running() {
   cat <<END
 
-The cluster stays up until you press Ctrl-C here, which also deletes it. In another shell:
+The cluster keeps running until you press Ctrl-C here, which also deletes it. To try it, run in another shell:
 
   . $dir/env
   kubectl get releases
   kubectl convoy release hook list guestbook
   kubectl convoy release sync guestbook --wait
 
-convoy deploys each commit in $dir/git/guestbook.
+convoy deploys each commit that you make in $dir/git/guestbook.
 END
-  wait "$sandbox" || fail "the sandbox has ended:"$'\n'"$(<"$dir/output")"
+  wait "$sandbox" || fail "the sandbox exited:"$'\n'"$(<"$dir/output")"
 }
 
 for argument in "$@"; do
@@ -179,12 +181,12 @@ dir=$(mktemp -d "${TMPDIR:-/tmp}/convoy-demo.XXXXXX")
 start_sandbox
 deploy
 add_hook
-try_spec
+check_spec_is_protected
 if [[ $node == kubelet ]]; then
-  heading "All checks passed, with the hooks in real containers"
+  heading "All checks passed. The hooks ran in real containers"
 else
-  heading "All checks passed. The node was simulated: it ran no command, so the hooks left no logs"
+  heading "All checks passed. The node was simulated, so no containers ran and the hooks have no logs"
 fi
 if $keep; then
-  stay
+  keep_running
 fi

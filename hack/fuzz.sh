@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Usage: fuzz.sh DURATION
-# Runs each fuzz target in turn, since go test runs only one at a time.
+# Runs the fuzz targets one after the other, because go test can fuzz only one target at a time.
 source "$(dirname "$0")/lib.sh"
 
 failed=0

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Puts the Kubernetes programs in bin/: from $KUBE_BIN_DIR if that is set, else from conda-forge if micromamba is
-# installed, else built from the version that hack/tools/kubernetes requires.
+# Puts the Kubernetes programs in bin/. It copies them from $KUBE_BIN_DIR if that variable is set, or downloads them
+# from conda-forge if micromamba is installed. Otherwise it builds the version that hack/tools/kubernetes requires.
 source "$(dirname "$0")/lib.sh"
 
 CONDA_KUBERNETES=1.34.3
@@ -27,22 +27,23 @@ from_source() {
     programs+=("${for_node[@]}")
   fi
 
-  # Without this the programs call themselves v0.0.0, which charts refuse.
+  # Without these linker flags, the programs report the version v0.0.0, which fails the kubeVersion check of charts.
   IFS=. read -r major minor _ <<<"${version#v}"
   local package ldflags="-s -w"
   for package in k8s.io/component-base/version k8s.io/client-go/pkg/version; do
     ldflags+=" -X $package.gitVersion=$version -X $package.gitMajor=$major -X $package.gitMinor=$minor"
   done
-  echo "Building Kubernetes $version, once. This takes 10 minutes or more on two cores."
-  echo "To skip it, install micromamba, or set KUBE_BIN_DIR to a directory that holds ${required[*]}."
+  echo "Building Kubernetes $version. This takes 10 minutes or more on two cores, and is needed only once."
+  echo "To skip the build, install micromamba, or set KUBE_BIN_DIR to a directory that contains ${required[*]}."
   with_progress go -C $module build -o "$source_dir/" -ldflags "$ldflags" "${programs[@]/#/k8s.io/kubernetes/cmd/}"
   touch "$source_dir/.complete"
 }
 
-# publish_optional FILE leaves no program of an earlier source in place of one that this source lacks.
-publish_optional() {
+# install_optional FILE installs a program if the file exists. Otherwise it removes the program from bin/, so that no
+# copy from a different Kubernetes build is left there.
+install_optional() {
   if [[ -e $1 ]]; then
-    publish "$1"
+    install_to_bin "$1"
   else
     rm -f "$BIN/${1##*/}"
   fi
@@ -54,18 +55,18 @@ if [[ -z $source_dir ]] && ! from_conda; then
 fi
 for program in "${required[@]}"; do
   if [[ ! -x $source_dir/$program ]]; then
-    echo "$source_dir has no $program" >&2
+    echo "$source_dir does not contain the executable $program" >&2
     exit 1
   fi
-  publish "$source_dir/$program"
+  install_to_bin "$source_dir/$program"
 done
 for program in "${for_node[@]}"; do
-  publish_optional "$source_dir/$program"
+  install_optional "$source_dir/$program"
 done
 
 coredns=$source_dir/coredns
 if [[ ! -e $coredns ]] && can_run_node && command -v micromamba >/dev/null; then
   coredns=$CACHE/coredns-$CONDA_COREDNS/bin/coredns
-  conda_install "${coredns%/bin/*}" coredns="$CONDA_COREDNS" || echo "No CoreDNS: the sandbox will have no cluster DNS"
+  conda_install "${coredns%/bin/*}" coredns="$CONDA_COREDNS" || echo "Could not download CoreDNS, so the sandbox will have no cluster DNS"
 fi
-publish_optional "$coredns"
+install_optional "$coredns"

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Unpacks the container runtime for the sandbox's kubelet from Debian's packages into bin/node/. It installs nothing.
+# Downloads the Debian packages of the container runtime for the sandbox's kubelet, and unpacks them into bin/node/. It
+# installs nothing on the machine.
 source "$(dirname "$0")/lib.sh"
 
 if [[ -d $BIN/node ]] || ! can_run_node || ! command -v apt-get >/dev/null; then
@@ -14,7 +15,8 @@ trap 'rm -rf "$work"' EXIT
 cd "$work"
 mkdir -p lists/partial cache log root node/{bin,cni,lib}
 
-# The machine's sources, but lists of our own, and none of the hooks that would write elsewhere.
+# Use the machine's package sources, but keep the package lists in the work directory. Disable the APT hooks, because
+# they would write outside that directory.
 cat >apt.conf <<CONF
 #clear APT::Update::Pre-Invoke;
 #clear APT::Update::Post-Invoke;
@@ -27,7 +29,8 @@ Debug::NoLocking "true";
 CONF
 apt-get -c apt.conf -qq update
 
-# The libraries that the machine lacks come along, except for its C library, which must match its loader.
+# Also download the libraries that are missing on this machine. The C library is excluded, because it must match the
+# machine's dynamic loader.
 plan=$(apt-get -c apt.conf --simulate --no-install-recommends install "${packages[@]}")
 mapfile -t libraries < <(awk '$1 == "Inst" && $2 ~ /^lib/ && $2 !~ /^libc(6|-)/ { print $2 }' <<<"$plan")
 apt-get -c apt.conf -qq download "${packages[@]}" "${libraries[@]}"
@@ -35,10 +38,10 @@ for package in ./*.deb; do
   dpkg -x "$package" root
 done
 
-# Releases differ in whether a file is under /usr, and in bin or sbin.
+# Depending on the Debian release, a file may or may not be under /usr, and may be in bin or sbin.
 find_one() {
   find root -path "$1" ! -path '*/share/*' ! -type l -print -quit | grep . || {
-    echo "The packages hold no $1" >&2
+    echo "The downloaded packages contain no file that matches $1" >&2
     return 1
   }
 }

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Sourced by the set-up scripts. It moves to the top of the checkout.
+# Shared functions for the scripts in this directory. Sourcing this file changes to the root of the repository.
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
@@ -8,8 +8,8 @@ BIN=$PWD/bin
 CACHE=$PWD/.cache
 mkdir -p "$BIN" "$CACHE"
 
-# publish FILE puts a program in bin/ in one step, since a running sandbox may start it at any moment.
-publish() {
+# install_to_bin FILE puts a program in bin/ atomically, because a running sandbox may start the program at any time.
+install_to_bin() {
   local target=$BIN/${1##*/} next=$BIN/.next.$$
   if [[ $1 -ef $target ]] || cmp -s "$1" "$target"; then
     return
@@ -18,7 +18,8 @@ publish() {
   mv -f "$next" "$target"
 }
 
-# conda_install DIR PACKAGE... gives micromamba a home inside the checkout, and leaves it the user's settings.
+# conda_install DIR PACKAGE... installs packages from conda-forge into DIR. micromamba runs with a home directory inside
+# the repository, but still uses the user's configuration files.
 conda_install() {
   local dir=$1 home=$CACHE/mamba settings
   shift
@@ -37,27 +38,28 @@ conda_install() {
   touch "$dir/.complete"
 }
 
-# version_flag VERSION prints the linker flag that gives the programs their version.
+# version_flag VERSION prints the linker flag that sets the version of the programs.
 version_flag() {
   echo "-X $(go list -m)/pkg/internal/util/version.version=$1"
 }
 
-# build_for OS/ARCH VERSION DIR PACKAGE... builds programs to hand out, which need no symbol tables.
+# build_for OS/ARCH VERSION DIR PACKAGE... builds programs for distribution, without symbol tables.
 build_for() {
   with_progress env GOOS="${1%/*}" GOARCH="${1#*/}" go build -o "$3/" -ldflags "-s -w $(version_flag "$2")" "${@:4}"
 }
 
-# pack ARGUMENT... runs the packer on this machine, whatever platform is being built for.
+# pack ARGUMENT... builds and runs the pack tool for this machine, even if GOOS and GOARCH select another platform.
 pack() {
   GOOS='' GOARCH='' go run ./pkg/internal/dev/packaging/pack "$@"
 }
 
-# can_run_node succeeds where the sandbox could use a real kubelet.
+# can_run_node succeeds if the sandbox could run a real kubelet on this machine.
 can_run_node() {
   [[ $(uname -s) == Linux && $EUID == 0 ]]
 }
 
-# with_progress COMMAND... runs a command that may be silent for minutes, and shows that it is alive.
+# with_progress COMMAND... runs a command that may print nothing for minutes, and prints a progress line every 30
+# seconds.
 with_progress() {
   local began=$SECONDS status=0 ticker
   (

@@ -1,14 +1,15 @@
 #!/usr/bin/env bash
 # Usage: test-dist.sh VERSION
-# Installs the programs outside the checkout in both ways that users do, and has each installation run the demo.
+# Installs the programs outside the repository in the two ways that users do, from an archive and with go install. Then
+# it runs the demo with each installation.
 source "$(dirname "$0")/lib.sh"
 version=${1:-unknown}
 
 work=$(mktemp -d "${TMPDIR:-/tmp}/convoy-dist.XXXXXX")
 trap 'rm -rf "$work"' EXIT
 
-# try DIR VERSION checks what the programs in DIR/bin call themselves, and runs the demo on them.
-try() {
+# test_installation DIR VERSION checks the version that each program in DIR/bin reports, and runs the demo with them.
+test_installation() {
   local program reported
   for program in "$1"/bin/*; do
     case $program in
@@ -30,7 +31,7 @@ try() {
 echo "== From an archive"
 hack/build-dist.sh "$version" "$(go env GOHOSTOS)/$(go env GOHOSTARCH)" '' "$work"
 (cd "$work" && shasum -a 256 --check SHA256SUMS && tar -xzf convoy_*.tar.gz)
-try "$work"/convoy_*/ "$version"
+test_installation "$work"/convoy_*/ "$version"
 
 echo "== From go install"
 module=$(go list -m)
@@ -38,11 +39,11 @@ commit=$(git rev-parse HEAD)
 git init --quiet --bare --initial-branch=main "$work/convoy.git"
 git push --quiet "$work/convoy.git" "$commit:refs/heads/main"
 cd "$work"
-# Go asks Git for the module, and Git is sent to the copy.
+# Go fetches the module with Git. Redirect Git to the local copy of the repository.
 export GOPRIVATE=$module GIT_ALLOW_PROTOCOL=file GIT_CONFIG_COUNT=1
 export GIT_CONFIG_KEY_0=url.file://$work/convoy.git.insteadOf GIT_CONFIG_VALUE_0=https://$module
 with_progress env GOBIN="$work/installed/bin" go install "$module/cmd/...@$commit"
 installed=$(go list -m -f '{{.Version}}' "$module@$commit")
 cd "$OLDPWD"
 git archive "$commit" artifacts | tar -x -C "$work/installed"
-try "$work/installed" "$installed"
+test_installation "$work/installed" "$installed"

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Usage: update-api-docs.sh [DIR]
-# Regenerates the API reference in DIR, or docs/api. It reads the OpenAPI definitions, so update-codegen.sh comes first.
+# Regenerates the API reference in DIR (default docs/api). It reads the OpenAPI definitions, so run update-codegen.sh
+# first.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 export CGO_ENABLED=0

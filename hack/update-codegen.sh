@@ -7,8 +7,8 @@ export CGO_ENABLED=0
 module=$(go list -m)
 groups=(core/v1alpha1 source/v1alpha1 extensions/v1alpha1 pullup/v1beta1)
 apis=("${groups[@]/#/$module/pkg/apis/}")
-# The packages whose types appear in ours, or in every API server.
-foreign=(
+# The Kubernetes packages whose types are used by convoy's API types, or by every API server.
+external=(
   k8s.io/api/batch/v1
   k8s.io/api/core/v1
   k8s.io/api/scheduling/v1alpha3
@@ -32,10 +32,10 @@ go tool client-gen --go-header-file /dev/null --clientset-name clientset --fake-
 
 go tool openapi-gen --go-header-file /dev/null --report-filename "$report" \
   --output-dir pkg/internal/apiserver/openapi --output-pkg "$module/pkg/internal/apiserver/openapi" --output-file zz_generated.openapi.go \
-  --output-model-name-file zz_generated.model_name.go "${foreign[@]/#/--readonly-pkg=}" "${foreign[@]}" "${apis[@]}"
+  --output-model-name-file zz_generated.model_name.go "${external[@]/#/--readonly-pkg=}" "${external[@]}" "${apis[@]}"
 
-# The API's own spelling, semver, is the one name that breaks a convention.
+# The only allowed violation is GitRef.SemVer, whose JSON name in the released API is semver.
 if grep "$module" "$report" | grep -v 'GitRef,SemVer'; then
-  echo "pkg/apis breaks the Kubernetes API conventions above" >&2
+  echo "pkg/apis violates the Kubernetes API conventions; fix the violations that are listed above" >&2
   exit 1
 fi

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Fails if the generated code is out of date. It regenerates in a copy, and leaves the checkout alone.
+# Fails if the generated code is out of date. It regenerates the code in a temporary copy, and does not modify the
+# repository.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 

@@ -1,4 +1,4 @@
-// The linter, kept apart so that its dependencies do not move ours.
+// The linter has a separate module, so that its dependencies do not affect the versions of convoy's dependencies.
 module github.com/convoy-release/convoy/hack/tools/golangci-lint
 
 go 1.26.0

@@ -1,4 +1,4 @@
-// The Kubernetes programs that the sandbox runs, for machines that have no other source of them.
+// This module builds the Kubernetes programs for the sandbox, on machines where prebuilt programs are not available.
 module github.com/convoy-release/convoy/hack/tools/kubernetes
 
 go 1.26.0

@@ -1,4 +1,4 @@
-// What go-to-protobuf runs. goprotoc stands in for protoc, so that Go is all it takes.
+// This module provides go-to-protobuf and the tools that it runs. goprotoc replaces protoc, so that only Go is required.
 module github.com/convoy-release/convoy/hack/tools/protobuf
 
 go 1.26.0
