@@ -1,76 +1,86 @@
-# docs/install.md explains these.
+# See docs/install.md for more about these values.
 
 image:
-  # What `make image` builds by default. Push it to a registry of yours, and name it here.
+  # The default is the name of the image that `make image` builds. Push that image to your own registry, and set its
+  # repository here.
   repository: localhost/convoy
-  # The default is the chart's appVersion. It may end in @sha256:DIGEST.
+  # Defaults to the chart's appVersion. The tag may end in @sha256:DIGEST.
   tag: ""
   pullPolicy: IfNotPresent
   pullSecrets: []
 
 deployer:
-  # The rights, in the whole cluster, of a Cluster that names no ServiceAccount. Whoever may write a Release
-  # beside such a Cluster has them too. Empty binds none.
+  # The ClusterRole to bind, cluster-wide, to the ServiceAccount convoy-deployer. convoy deploys as this ServiceAccount
+  # for each Cluster that has no spec.serviceAccountName. Anyone who can write a Release in the namespace of such a
+  # Cluster can therefore use these permissions. If empty, no role is bound.
   clusterRole: ""
 
-# The only hosts that sources may name or lead to, each as host, *.domain or host:port. Empty allows any.
+# The hosts that sources may use. The list also applies to hosts that a source refers to, such as in a redirect or a
+# chart's download URL. Each entry has the form host, *.domain or host:port. If the list is empty, all hosts are
+# allowed.
 allowedSourceHosts: []
 
 roles:
-  # Fold the roles to hand out into Kubernetes' view, edit and admin.
+  # Aggregate convoy's user-facing ClusterRoles into the built-in roles view, edit and admin.
   aggregate: true
 
-# Keep the GlobalHealthRuleSet convoy-default as files/health-rules.yaml has it.
+# Create the GlobalHealthRuleSet convoy-default, and keep it equal to files/health-rules.yaml.
 defaultHealthRules: true
 
 triggers:
-  # Serve the group pullup.dev, and run convoy-webhook. Turn it off where Pullup itself is installed.
+  # Serve the API group pullup.dev, and run convoy-webhook. Set this to false if Pullup is installed in the cluster.
   enabled: true
-  # Let anyone call a webhook that has no secret.
+  # Accept unauthenticated calls to webhooks that have no secret.
   allowUnauthenticated: false
-  # A Secret, in convoy's namespace, whose key secret is that of each GitHubWebhook which names none.
+  # The name of a Secret in convoy's namespace. Its key "secret" is the default secret for each GitHubWebhook that does
+  # not specify its own.
   githubSecret: ""
-  # The only names of Secrets that convoy-webhook may read, in any namespace. Empty allows any.
+  # The names of the Secrets that convoy-webhook may read, in any namespace. If the list is empty, it may read all
+  # Secrets.
   secretNames: []
 
 storage:
-  # The embedded etcd's volume. Uninstalling leaves the claim.
+  # The volume of the embedded etcd. Uninstalling the chart does not delete the PVC.
   volume:
-    # Twice the API server's --embedded-etcd-quota (2Gi), and 1Gi more, is the least.
+    # Must be at least twice the API server's --embedded-etcd-quota (default 2Gi), plus 1Gi.
     size: 8Gi
-    # Null is the cluster's default class, and "" is no class.
+    # null selects the cluster's default StorageClass, and "" selects no StorageClass.
     storageClassName: null
-    # A claim of your own, in place of the chart's.
+    # The name of an existing PVC to use. If it is set, the chart creates no PVC.
     existingClaim: ""
-  # With endpoints, the API server embeds no etcd, needs no volume and may have several replicas.
+  # An external etcd. If endpoints are set, the API server does not run the embedded etcd, needs no volume, and can have
+  # more than one replica.
   etcd:
     endpoints: []
-    # A Secret with ca.crt, and the client's tls.crt and tls.key.
+    # The name of a Secret with the CA of etcd in ca.crt, and the client certificate in tls.crt and tls.key.
     tlsSecret: ""
-  # A Secret whose key config.yaml is an EncryptionConfiguration.
+  # To encrypt the stored data, set this to the name of a Secret with an EncryptionConfiguration in the key config.yaml.
   encryptionSecret: ""
-  # The namespace of the Lease convoy-store, by which the API server notices a lost or rolled-back store.
-  # It must not be lost, or be restored from a backup, together with the store.
+  # The namespace of the Lease convoy-store. The API server uses this Lease to detect that its etcd data was lost or
+  # rolled back. Choose a namespace that will not be deleted, or restored from a backup, together with that data.
   recordNamespace: kube-system
 
-# By default Helm makes the API server's certificate once, and keeps it over upgrades.
+# The serving certificate of the API server. By default, Helm generates it on install and reuses it on upgrades.
 certificate:
   certManager:
     enabled: false
-    # An issuer that fills in ca.crt. The default is a CA made for the purpose.
+    # The issuer must fill in ca.crt in the certificate's Secret. By default, the chart creates a self-signed CA as the
+    # issuer.
     issuerRef: {}
-  # A Secret of your own with tls.crt and tls.key, and the PEM of the CA that signed it.
+  # To use your own certificate, set existingSecret to the name of a Secret with tls.crt and tls.key, and set caBundle
+  # to the PEM certificate of the CA that signed it.
   existingSecret: ""
   caBundle: ""
 
-# These need the Prometheus operator.
+# The ServiceMonitor and the PrometheusRule require the Prometheus Operator.
 metrics:
   serviceMonitor: false
   prometheusRule: false
-  # Labels on both, for a Prometheus to select them by.
+  # Labels to add to both objects, so that your Prometheus selects them.
   labels: {}
 
-# For all Pods. Set the three IDs to null where the cluster assigns them.
+# Applies to all of convoy's Pods. If the cluster assigns user and group IDs, set runAsUser, runAsGroup and fsGroup to
+# null.
 podSecurityContext:
   runAsNonRoot: true
   runAsUser: 65532
@@ -79,14 +89,14 @@ podSecurityContext:
   fsGroupChangePolicy: OnRootMismatch
   seccompProfile: {type: RuntimeDefault}
 
-# For the programs' containers, and each init container that has none.
+# Applies to convoy's containers, and to each init container that has no securityContext.
 securityContext:
   allowPrivilegeEscalation: false
   readOnlyRootFilesystem: true
   capabilities: {drop: [ALL]}
 
-# Each program also takes extraArgs, env, volumes, volumeMounts, initContainers, podLabels, podAnnotations,
-# nodeSelector, tolerations, affinity and priorityClassName.
+# Each of the four components below also accepts extraArgs, env, volumes, volumeMounts, initContainers, podLabels,
+# podAnnotations, nodeSelector, tolerations, affinity and priorityClassName.
 apiserver:
   replicas: 1
   resources:
@@ -97,7 +107,7 @@ controllerManager:
   replicas: 1
   resources:
     requests: {cpu: 100m, memory: 256Mi}
-    # Up to four renders of 1 GiB each run beside the controllers.
+    # In addition to the controllers, the container runs up to four render processes, which may each use 1 GiB.
     limits: {memory: 5Gi}
 
 hookExecutor:

@@ -1,4 +1,5 @@
-# Prometheus' alerting rules for convoy. docs/operations.md describes the metrics, and docs/troubleshooting.md what to do.
+# Prometheus alerting rules for convoy. docs/operations.md describes the metrics, and docs/troubleshooting.md explains
+# what to do when an alert fires.
 groups:
   - name: convoy-releases
     rules:
@@ -26,7 +27,7 @@ groups:
           summary: A Release cannot go on without help.
           description: "{{ $labels.release_namespace }}/{{ $labels.release_name }} is stalled: {{ $labels.reason }}."
       - alert: ConvoyReleaseNotReady
-        # One that waits for a person's decision is not in trouble, and one that is stalled has an alert already.
+        # Excludes Releases that are waiting for a person's decision, and stalled Releases, which have their own alerts.
         expr: |
           max by (release_namespace, release_name) (convoy_release_condition{type="Ready", status!="True", reason!~"Suspended|WaitingForSync|WaitingForApproval"})
           unless on (release_namespace, release_name) (
@@ -47,7 +48,7 @@ groups:
   - name: convoy-programs
     rules:
       - alert: ConvoyAPIUnavailable
-        # This is kube-apiserver's metric.
+        # This metric comes from kube-apiserver.
         expr: max by (name) (aggregator_unavailable_apiservice{name=~".+[.]convoy[.]kumodo[.]io"}) > 0
         for: 3m
         labels: {severity: critical}

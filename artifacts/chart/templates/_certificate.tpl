@@ -1,7 +1,7 @@
 {{/*
-The data of the Secret that Helm keeps the API server's certificate in: what the cluster has, or else a new one.
-The CA's key is thrown away, so nothing else can ever be signed by it. The result is remembered in the values, as the
-Secret, the APIServices and the Pods must agree on it.
+Returns the data of the Secret with the API server's certificate. If the Secret exists in the cluster, its data is reused.
+Otherwise a new CA and certificate are generated. The CA's private key is discarded, so the CA can never sign anything else.
+The result is cached in .Values, because the Secret, the APIServices and the Pods must all use the same certificate.
 */}}
 {{- define "convoy.certificate" -}}
 {{- if not .Values.certificate.data -}}
@@ -17,10 +17,10 @@ Secret, the APIServices and the Pods must agree on it.
 {{- toYaml .Values.certificate.data -}}
 {{- end }}
 
-{{/* In base64, the CA that kube-apiserver is to trust. It is empty if cert-manager injects it. */}}
+{{/* Returns the base64-encoded CA that kube-apiserver must trust, or nothing if cert-manager injects the CA. */}}
 {{- define "convoy.caBundle" -}}
 {{- if .Values.certificate.existingSecret -}}
-  {{- required "certificate.existingSecret needs certificate.caBundle" .Values.certificate.caBundle | b64enc -}}
+  {{- required "certificate.existingSecret needs certificate.caBundle: set it to the PEM certificate of the CA that signed the certificate" .Values.certificate.caBundle | b64enc -}}
 {{- else if not .Values.certificate.certManager.enabled -}}
   {{- index (include "convoy.certificate" . | fromYaml) "ca.crt" -}}
 {{- end -}}

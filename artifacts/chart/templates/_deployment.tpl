@@ -1,10 +1,11 @@
 {{/*
-A program's Deployment and, if it has several replicas, its disruption budget. It takes a dict of:
+Renders the Deployment of a program, and a PodDisruptionBudget if the program has more than one replica.
+The argument is a dict with these keys:
   root       the root context
   component  the program's name without "convoy-"
-  values     the program's values
-  own        what is particular to the program: strategy, annotations, args, volumes, volumeMounts, and further
-             fields of its container
+  values     the program's section of .Values
+  settings   the chart's settings for this program: strategy, annotations, args, volumes, volumeMounts, and
+             container, which has extra fields for the container
 */}}
 {{- define "convoy.deployment" -}}
 {{- $root := .root -}}
@@ -16,7 +17,7 @@ kind: Deployment
 {{ include "convoy.metadata" (list $root .component) }}
 spec:
   replicas: {{ $values.replicas }}
-  strategy: {{ .own.strategy | default (dict "type" "RollingUpdate" "rollingUpdate" (dict "maxSurge" 1 "maxUnavailable" 0)) | toJson }}
+  strategy: {{ .settings.strategy | default (dict "type" "RollingUpdate" "rollingUpdate" (dict "maxSurge" 1 "maxUnavailable" 0)) | toJson }}
   selector:
     matchLabels:
       {{- include "convoy.selector" .component | nindent 6 }}
@@ -25,7 +26,7 @@ spec:
       labels:
         {{- merge (include "convoy.selector" .component | fromYaml) ($values.podLabels | default dict) | toYaml | nindent 8 }}
       annotations:
-        {{- merge (dict "kubectl.kubernetes.io/default-container" $name) (.own.annotations | default dict) ($values.podAnnotations | default dict) | toYaml | nindent 8 }}
+        {{- merge (dict "kubectl.kubernetes.io/default-container" $name) (.settings.annotations | default dict) ($values.podAnnotations | default dict) | toYaml | nindent 8 }}
     spec:
       serviceAccountName: {{ $name }}
       enableServiceLinks: false
@@ -65,8 +66,8 @@ spec:
             {{- if ne .component "webhook" }}
             - --deployer={{ $root.Release.Namespace }}/convoy-deployer
             {{- end }}
-            {{- concat .own.args ($values.extraArgs | default list) | toYaml | nindent 12 }}
-          {{- toYaml .own.container | nindent 10 }}
+            {{- concat .settings.args ($values.extraArgs | default list) | toYaml | nindent 12 }}
+          {{- toYaml .settings.container | nindent 10 }}
           {{- with pick $values "env" "resources" }}
           {{- toYaml . | nindent 10 }}
           {{- end }}
@@ -75,12 +76,12 @@ spec:
             {{- toYaml $root.Values.securityContext | nindent 12 }}
           volumeMounts:
             - {name: tmp, mountPath: /tmp}
-            {{- with concat (.own.volumeMounts | default list) ($values.volumeMounts | default list) }}
+            {{- with concat (.settings.volumeMounts | default list) ($values.volumeMounts | default list) }}
             {{- toYaml . | nindent 12 }}
             {{- end }}
       volumes:
         - {name: tmp, emptyDir: {}}
-        {{- with concat (.own.volumes | default list) ($values.volumes | default list) }}
+        {{- with concat (.settings.volumes | default list) ($values.volumes | default list) }}
         {{- toYaml . | nindent 8 }}
         {{- end }}
 {{- if gt (int $values.replicas) 1 }}

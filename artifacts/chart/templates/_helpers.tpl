@@ -1,4 +1,4 @@
-{{/* The subjects of a binding: a list of the root context and ServiceAccount names. */}}
+{{/* Renders the subjects of a role binding. The argument is a list: the root context, then the ServiceAccount names. */}}
 {{- define "convoy.subjects" -}}
 {{- $root := first . -}}
 subjects:
@@ -10,8 +10,9 @@ subjects:
 {{- end }}
 
 {{/*
-A ServiceAccount, bound to a ClusterRole: a list of the root context and the two names. A binding's role cannot be
-changed, so it is part of the binding's name.
+Renders a ServiceAccount and its ClusterRoleBinding. The argument is a list: the root context, the name of the ServiceAccount,
+and the name of the ClusterRole. If the name of the ClusterRole is empty, no binding is rendered. The roleRef of a binding is
+immutable, so the name of the binding includes the name of the role.
 */}}
 {{- define "convoy.identity" -}}
 {{- $root := index . 0 -}}
@@ -35,13 +36,13 @@ roleRef:
 {{- end }}
 {{- end }}
 
-{{/* The labels that pick one program's Pods, given its component. */}}
+{{/* Renders the labels that select the Pods of one program. The argument is the name of the component. */}}
 {{- define "convoy.selector" -}}
 app.kubernetes.io/name: convoy
 app.kubernetes.io/component: {{ . }}
 {{- end }}
 
-{{/* The metadata of an object that is named after its program: a list of the root context and the component. */}}
+{{/* Renders the metadata of an object that is named after its program. The argument is a list: the root context and the component. */}}
 {{- define "convoy.metadata" -}}
 metadata:
   name: convoy-{{ last . }}
@@ -50,19 +51,22 @@ metadata:
     {{- include "convoy.selector" (last .) | nindent 4 }}
 {{- end }}
 
-{{/* The name of the Secret that holds the API server's certificate. */}}
+{{/* Returns the name of the Secret that contains the API server's certificate. */}}
 {{- define "convoy.certificateSecret" -}}
 {{- with .Values.certificate -}}
 {{- .existingSecret | default (ternary "convoy-apiserver-issued" "convoy-apiserver-tls" .certManager.enabled) -}}
 {{- end -}}
 {{- end }}
 
-{{/* The flag by which the API server refuses a source's host, and the controller manager keeps away from it. */}}
+{{/*
+Returns the flag that lists the allowed hosts. The API server rejects sources on other hosts, and the controller manager
+does not connect to other hosts.
+*/}}
 {{- define "convoy.sourceHostsFlag" -}}
 {{- printf "--allowed-source-hosts=%s" (join "," .Values.allowedSourceHosts) -}}
 {{- end }}
 
-{{/* The namespace of the store's record. An upgrade with --reuse-values may lack the value. */}}
+{{/* Returns the namespace of the Lease convoy-store. The value may be missing after an upgrade with --reuse-values. */}}
 {{- define "convoy.recordNamespace" -}}
 {{- .Values.storage.recordNamespace | default "kube-system" -}}
 {{- end }}

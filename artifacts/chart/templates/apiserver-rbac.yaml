@@ -12,7 +12,7 @@ rules:
   - apiGroups: [authorization.k8s.io]
     resources: [subjectaccessreviews]
     verbs: [create]
-  # The admission chain. A policy that takes parameters also needs their kind here.
+  # For the admission plugins. If an admission policy has parameters, their kind must be added here too.
   - apiGroups: [""]
     resources: [namespaces]
     verbs: [get, list, watch]
@@ -37,14 +37,15 @@ roleRef:
   name: extension-apiserver-authentication-reader
 {{ include "convoy.subjects" (list . "convoy-apiserver") }}
 ---
-# The record by which the API server notices a lost or rolled-back store. Helm does not own the Lease, so that it outlives an uninstall.
+# The API server uses the Lease convoy-store to detect that its etcd data was lost or rolled back. Helm does not manage
+# the Lease, so that an uninstall does not delete it.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
   name: convoy-store-record
   namespace: {{ include "convoy.recordNamespace" . | quote }}
 rules:
-  # The Lease is created by a PUT, so the name limits create too.
+  # The API server creates the Lease with a PUT request, so resourceNames also restricts the create verb.
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     resourceNames: [convoy-store]

@@ -15,7 +15,7 @@ args:
   - --etcd-cafile=/etc/convoy/etcd/ca.crt
   - --etcd-certfile=/etc/convoy/etcd/tls.crt
   - --etcd-keyfile=/etc/convoy/etcd/tls.key
-  # Keep serving until the Service has dropped this replica.
+  # Keep serving until this replica has been removed from the endpoints of the Service.
   - --shutdown-delay-duration=5s
   {{- else }}
   - --data-dir=/var/lib/convoy
@@ -45,7 +45,7 @@ volumeMounts:
 volumes:
   - {name: tls, secret: {secretName: {{ include "convoy.certificateSecret" . | quote }}}}
   {{- if $storage.etcd.endpoints }}
-  - {name: etcd, secret: {secretName: {{ required "storage.etcd.endpoints needs storage.etcd.tlsSecret" $storage.etcd.tlsSecret | quote }}}}
+  - {name: etcd, secret: {secretName: {{ required "storage.etcd.endpoints needs storage.etcd.tlsSecret: set it to the name of a Secret with ca.crt, tls.crt and tls.key" $storage.etcd.tlsSecret | quote }}}}
   {{- else }}
   - {name: data, persistentVolumeClaim: {claimName: {{ $storage.volume.existingClaim | default "convoy-apiserver-data" | quote }}}}
   {{- end }}
@@ -58,7 +58,8 @@ volumes:
 container:
   ports:
     - {name: https, containerPort: 8443}
-  # A restart does not bring an etcd back, and the server exits by itself if its embedded one fails.
+  # The probes exclude etcd, because restarting the server does not fix an external etcd. If the embedded etcd fails,
+  # the server exits by itself.
   startupProbe:
     httpGet: {path: "/livez?exclude=etcd", port: https, scheme: HTTPS}
     periodSeconds: 1
@@ -75,9 +76,9 @@ container:
 {{- end }}
 
 {{- if and (gt (int .Values.apiserver.replicas) 1) (not .Values.storage.etcd.endpoints) }}
-{{- fail "apiserver.replicas above 1 needs storage.etcd.endpoints: the embedded etcd serves one replica" }}
+{{- fail "apiserver.replicas above 1 needs storage.etcd.endpoints, because the embedded etcd supports only one replica; configure an external etcd, or set apiserver.replicas to 1" }}
 {{- end }}
-{{ include "convoy.deployment" (dict "root" . "component" "apiserver" "values" .Values.apiserver "own" (include "convoy.apiserver" . | fromYaml)) }}
+{{ include "convoy.deployment" (dict "root" . "component" "apiserver" "values" .Values.apiserver "settings" (include "convoy.apiserver" . | fromYaml)) }}
 ---
 apiVersion: v1
 kind: Service
@@ -89,7 +90,8 @@ spec:
     - {name: https, port: 443, targetPort: https}
 {{- if .Values.defaultHealthRules }}
 ---
-# Helm cannot create the GlobalHealthRuleSet itself, as its kind is not served until this release runs.
+# The API server creates the GlobalHealthRuleSet from this ConfigMap. Helm cannot create it, because its kind is not
+# served until the API server is running.
 apiVersion: v1
 kind: ConfigMap
 metadata:

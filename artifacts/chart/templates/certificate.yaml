@@ -13,7 +13,7 @@ spec:
   issuerRef: {{ $certManager.issuerRef | default (dict "name" "convoy-ca") | toJson }}
 {{- if not $certManager.issuerRef }}
 ---
-# A CA that outlives the certificate, so that a renewal leaves the APIServices as they are.
+# The CA is valid for longer than the serving certificate, so renewing that certificate does not change the APIServices.
 apiVersion: cert-manager.io/v1
 kind: Issuer
 metadata: {name: convoy-ca, namespace: {{ .Release.Namespace | quote }}}

@@ -5,11 +5,11 @@ kind: ClusterRole
 metadata:
   name: convoy-controller-manager
 rules:
-  # patch takes finalizers off; delete serves a Cluster's pruneReleases.
+  # patch is needed to remove finalizers. delete is needed for the pruneReleases setting of a Cluster.
   - apiGroups: [core.convoy.kumodo.io]
     resources: [releases]
     verbs: [get, list, watch, patch, delete]
-  # Admission asks for this of whoever takes the finalizer off a Release with delete hooks.
+  # Admission requires this permission to remove the finalizer from a Release that has delete hooks.
   - apiGroups: [core.convoy.kumodo.io]
     resources: [releases/hookaction]
     verbs: [create]
@@ -31,15 +31,17 @@ rules:
   - apiGroups: [extensions.convoy.kumodo.io]
     resources: [healthrulesets, globalhealthrulesets]
     verbs: [get, list, watch]
-  # Credentials, CAs, values and mutations. Only their metadata is listed and watched, which RBAC cannot say.
+  # For credentials, CAs, Helm values and mutations. The controller manager lists and watches only their metadata, but
+  # RBAC cannot express that.
   - apiGroups: [""]
     resources: [secrets, configmaps]
     verbs: [get, list, watch]
-  # Whether a Release's namespace is being deleted.
+  # To check whether the namespace of a Release is being deleted.
   - apiGroups: [""]
     resources: [namespaces]
     verbs: [get]
-  # All work on a target is done as its Cluster's identity, and a Cluster is Ready only if that exists.
+  # convoy impersonates the ServiceAccount of a Cluster for its work on the target cluster. get is needed because a
+  # Cluster is Ready only if its ServiceAccount exists.
   - apiGroups: [""]
     resources: [serviceaccounts]
     verbs: [get, impersonate]
@@ -50,14 +52,14 @@ rules:
   - apiGroups: [pullup.dev]
     resources: [triggers, httpwebhooks, githubwebhooks]
     verbs: [get, list, watch]
-  # update copies a Trigger's patches; delete serves its ttl.
+  # update is needed to copy the patches of a Trigger. delete is needed for the ttl of a Trigger.
   - apiGroups: [pullup.dev]
     resources: [resourcetemplates]
     verbs: [get, list, watch, update, delete]
   - apiGroups: [pullup.dev]
     resources: [resourcetemplates/status, httpwebhooks/status, githubwebhooks/status]
     verbs: [update]
-  # A push event has a repository polled, by an annotation.
+  # After a push event, the controller manager requests a poll by setting an annotation on the GitRepository.
   - apiGroups: [source.convoy.kumodo.io]
     resources: [gitrepositories]
     verbs: [patch]

@@ -20,15 +20,15 @@ container:
 {{- end }}
 
 {{- range $component, $values := dict "controller-manager" .Values.controllerManager "hook-executor" .Values.hookExecutor }}
-{{- $own := include "convoy.controller" $ | fromYaml }}
+{{- $settings := include "convoy.controller" $ | fromYaml }}
 {{- if and (eq $component "controller-manager") $.Values.allowedSourceHosts }}
-{{- $_ := set $own "args" (append $own.args (include "convoy.sourceHostsFlag" $)) }}
+{{- $_ := set $settings "args" (append $settings.args (include "convoy.sourceHostsFlag" $)) }}
 {{- end }}
 {{- if and (eq $component "controller-manager") ($.Values.triggers).enabled }}
-{{- $_ := set $own "args" (append $own.args "--triggers") }}
+{{- $_ := set $settings "args" (append $settings.args "--triggers") }}
 {{- end }}
 ---
-{{ include "convoy.deployment" (dict "root" $ "component" $component "values" $values "own" $own) }}
+{{ include "convoy.deployment" (dict "root" $ "component" $component "values" $values "settings" $settings) }}
 ---
 apiVersion: v1
 kind: Service

@@ -17,16 +17,17 @@ rules:
   - apiGroups: [core.convoy.kumodo.io]
     resources: [hookruns]
     verbs: [get, list, create, update, patch, delete]
-  # The credentials and CAs of agentless Clusters. They are read by name, and neither listed nor watched.
+  # For the credentials and CAs of agentless Clusters. The executor reads them by name, and does not list or watch them.
   - apiGroups: [""]
     resources: [secrets, configmaps]
     verbs: [get]
-  # Its UID tells this installation from others that deliver to the same cluster.
+  # The UID of kube-system distinguishes this installation from other installations that deploy to the same target
+  # cluster.
   - apiGroups: [""]
     resources: [namespaces]
     resourceNames: [kube-system]
     verbs: [get]
-  # All work on a target is done as its Cluster's identity.
+  # convoy impersonates the ServiceAccount of a Cluster for its work on the target cluster.
   - apiGroups: [""]
     resources: [serviceaccounts]
     verbs: [impersonate]

@@ -1,4 +1,7 @@
-{{/* The head of a role to hand out: a list of the root context, its name, and the role of Kubernetes that it is folded into. */}}
+{{/*
+Renders a user-facing ClusterRole without its rules. The argument is a list: the root context, the name of the role, and the
+built-in role into which it is aggregated.
+*/}}
 {{- define "convoy.userRole" -}}
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -10,7 +13,7 @@ metadata:
   {{- end }}
 {{- end }}
 
-{{/* Resources are listed one by one, so that a new one is private until someone has thought about it. */}}
+{{/* Resources are listed explicitly, so that users cannot read a new resource until it is deliberately added here. */}}
 {{- define "convoy.viewerRules" -}}
 - apiGroups: [core.convoy.kumodo.io]
   resources: [releases, clusters]
@@ -50,7 +53,7 @@ rules:
   - apiGroups: [core.convoy.kumodo.io]
     resources: [releases/mutations, releases/pin]
     verbs: [update, patch]
-  # These mask Secrets, but show all else that is rendered.
+  # These subresources redact Secrets, but show all other rendered objects.
   - apiGroups: [core.convoy.kumodo.io]
     resources: [releases/preview, releases/diff]
     verbs: [get]
@@ -61,21 +64,22 @@ rules:
     resources: [healthrulesets]
     verbs: [create, update, patch, delete, deletecollection]
 ---
-# Admission also asks for the right to impersonate a Cluster's ServiceAccount, which edit has in its own namespace.
+# Admission also requires permission to impersonate the ServiceAccount of a Cluster. The built-in edit role has that
+# permission in the namespace where it is bound.
 {{ include "convoy.userRole" (list . "convoy-cluster-editor" "edit") }}
 rules:
   - apiGroups: [core.convoy.kumodo.io]
     resources: [clusters]
     verbs: [get, list, watch, create, update, patch, delete, deletecollection]
 ---
-# Renders and hooks' logs are as private as Secrets, which edit reads and view does not.
+# Renders and hook logs are as sensitive as Secrets. The built-in edit role can read Secrets, and the view role cannot.
 {{ include "convoy.userRole" (list . "convoy-record-reader" "edit") }}
 rules:
   - apiGroups: [core.convoy.kumodo.io]
     resources: [releaserevisions, hookruns]
     verbs: [get, list, watch]
 ---
-# This role and the next stay out of edit, so that a hook can hold back those who deploy.
+# This role and convoy-hook-operator are not aggregated into edit, so that users who can deploy cannot bypass a hook.
 {{ include "convoy.userRole" (list . "convoy-lifecycle-editor" "admin") }}
 rules:
   {{- include "convoy.viewerRules" . | nindent 2 }}
@@ -97,7 +101,7 @@ rules:
     verbs: [get, list, watch]
 {{- if (.Values.triggers).enabled }}
 ---
-# Admission also asks for the right to impersonate a Trigger's ServiceAccount, and to get a webhook's Secret.
+# Admission also requires permission to impersonate the ServiceAccount of a Trigger, and to get the Secret of a webhook.
 {{ include "convoy.userRole" (list . "convoy-trigger-editor" "edit") }}
 rules:
   - apiGroups: [pullup.dev]

@@ -6,7 +6,7 @@ metadata:
   name: convoy-apiserver-data
   namespace: {{ .Release.Namespace | quote }}
   annotations:
-    # It holds the only record of which hooks have run.
+    # The volume contains the only record of which hooks have run, so Helm must not delete it.
     helm.sh/resource-policy: keep
 spec:
   accessModes: [ReadWriteOnce]

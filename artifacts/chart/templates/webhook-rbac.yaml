@@ -6,7 +6,7 @@ kind: ClusterRole
 metadata:
   name: convoy-webhook
 rules:
-  # The API server holds each of these writes to its Trigger's schema, name and count.
+  # The API server validates each of these writes against the schema, resourceName and maxCount of the Trigger.
   - apiGroups: [pullup.dev]
     resources: [resourcetemplates]
     verbs: [get, create, update, delete]
@@ -16,7 +16,7 @@ rules:
   - apiGroups: [pullup.dev]
     resources: [githubwebhooks]
     verbs: [get, list]
-  # From what is noted here, the controller manager makes Events and polls repositories.
+  # The controller manager reads these statuses to record Events and to poll repositories.
   - apiGroups: [pullup.dev]
     resources: [httpwebhooks/status, githubwebhooks/status]
     verbs: [update]

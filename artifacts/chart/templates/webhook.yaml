@@ -1,18 +1,18 @@
 {{- if (.Values.triggers).enabled }}
-{{- /* It has a controller's probes, and one port more. */}}
-{{- $own := include "convoy.controller" . | fromYaml }}
-{{- $_ := set $own.container "ports" (append $own.container.ports (dict "name" "http" "containerPort" 8000)) }}
-{{- /* It keeps serving until the Service has dropped it. */}}
-{{- $_ := set $own "args" (list "--shutdown-delay-duration=5s") }}
+{{- /* convoy-webhook has the same probes and ports as the controllers, plus an HTTP port. */}}
+{{- $settings := include "convoy.controller" . | fromYaml }}
+{{- $_ := set $settings.container "ports" (append $settings.container.ports (dict "name" "http" "containerPort" 8000)) }}
+{{- /* Keep serving until this replica has been removed from the endpoints of the Service. */}}
+{{- $_ := set $settings "args" (list "--shutdown-delay-duration=5s") }}
 {{- if .Values.triggers.allowUnauthenticated }}
-{{- $_ := set $own "args" (append $own.args "--allow-unauthenticated") }}
+{{- $_ := set $settings "args" (append $settings.args "--allow-unauthenticated") }}
 {{- end }}
 {{- $values := deepCopy .Values.webhook }}
 {{- with .Values.triggers.githubSecret }}
 {{- $secret := dict "name" "GITHUB_SECRET" "valueFrom" (dict "secretKeyRef" (dict "name" . "key" "secret")) }}
 {{- $_ := set $values "env" (append ($values.env | default list) $secret) }}
 {{- end }}
-{{ include "convoy.deployment" (dict "root" . "component" "webhook" "values" $values "own" $own) }}
+{{ include "convoy.deployment" (dict "root" . "component" "webhook" "values" $values "settings" $settings) }}
 ---
 apiVersion: v1
 kind: Service

@@ -1,4 +1,4 @@
-# The hook that hack/demo.sh adds, as hook-owner.
+# hack/demo.sh adds this hook to the Release as the user hook-owner.
 # It goes in Release.lifecycle.postSync.
 - name: announce
   type: Pod

@@ -1,4 +1,5 @@
-# Where the backup of docs/hooks.md goes. The sandbox provisions no volumes, so this one is a directory of its node.
+# The volume for the backup example in docs/hooks.md. The sandbox has no volume provisioner, so this volume is a
+# directory on the node.
 apiVersion: v1
 kind: PersistentVolume
 metadata:

@@ -1,4 +1,4 @@
-# All that someone needs who owns the guestbook's hooks, and not the guestbook.
+# This Role lets a user manage the hooks of the guestbook Release, but change nothing else in the Release.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:

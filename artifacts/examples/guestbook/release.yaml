@@ -7,8 +7,8 @@ lifecycle:
     - name: migrate
       type: Job
       timeout: 2m
-      onFailure: Fail     # no wave is applied unless it succeeds
-      cleanup: OnSuccess  # its logs outlive the Job
+      onFailure: Fail     # the waves are applied only if this hook succeeds
+      cleanup: OnSuccess  # the Job is deleted when it succeeds, but convoy keeps its logs
       jobTemplate:
         spec:
           backoffLimit: 0
@@ -52,7 +52,7 @@ lifecycle:
                       echo "the page says: $page"
                       echo "$page" | grep -qF "(schema {{ .sync.number }})"
 mutations:
-  # The database is wave 0. The page follows once that is healthy.
+  # The database is in wave 0. The web page is in wave 1, which is applied when wave 0 is healthy.
   - type: syncWave
     target: {name: guestbook-web}
     waveStrategy: {wave: 1, strategy: waitForHealthy}

@@ -3,7 +3,7 @@ kind: GitRepository
 metadata:
   name: guestbook
 spec:
-  # hack/demo.sh puts in the address of the sandbox's Git server.
+  # hack/demo.sh replaces the variable with the address of the sandbox's Git server.
   url: $GIT_URL/guestbook
   interval: 5s
   minSyncInterval: 5s

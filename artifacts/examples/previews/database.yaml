@@ -1,4 +1,5 @@
-# The server that all previews share. It stands in for PostgreSQL: a database is a file, served at /NAME.
+# A toy database server that all previews share, in place of a real server such as PostgreSQL. Each database is a file,
+# which is served at /NAME.
 apiVersion: v1
 kind: Service
 metadata:

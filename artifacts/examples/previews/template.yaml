@@ -11,7 +11,7 @@ metadata:
   name: shop
 spec:
   url: https://github.com/example/shop.git
-  # Pushes are told of, so polling is only a fallback.
+  # The GitHub webhook reports each push, so polling is only a fallback.
   interval: 1h
 ---
 # This Release is never synced. Each preview is a copy of it.

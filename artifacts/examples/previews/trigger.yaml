@@ -11,7 +11,7 @@ rules:
   - apiGroups: [core.convoy.kumodo.io]
     resources: [releases]
     verbs: [get, list, watch, create, patch, delete]
-  # The copies have hooks.
+  # The Releases that the Trigger creates have hooks, and setting hooks requires this permission.
   - apiGroups: [core.convoy.kumodo.io]
     resources: [releases/lifecycle]
     verbs: [patch]
@@ -44,12 +44,13 @@ spec:
               ref: {commit: "{{ .event.commit }}"}
           content:
             helm:
-              # The chart names its objects after this.
+              # The chart names its objects after the Helm release.
               releaseName: "{{ .resource.metadata.name }}"
               values:
                 - type: inline
                   inline: {title: "{{ .event.title }}"}
 ---
+# Create the webhook's Secret first:
 # kubectl create secret generic shop-webhook --from-literal=secret=...
 apiVersion: pullup.dev/v1beta1
 kind: GitHubWebhook
@@ -63,7 +64,7 @@ spec:
       pullRequest: {}
   triggers:
     - name: shop
-      # Of GitHub's large payload, only this is stored.
+      # GitHub's payload is large, so only these fields are stored.
       transform:
         number: "{{ .event.number | toJson }}"
         commit: "{{ .event.pull_request.head.sha }}"

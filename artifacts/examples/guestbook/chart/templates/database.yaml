@@ -1,5 +1,5 @@
-# The database holds one file, its schema. Anyone may read that; writing it takes the password.
-# The migration needs the database, so these objects are applied ahead of the preSync hooks.
+# This toy database contains one file, its schema. Anyone can read the schema, but writing it requires the password.
+# The migration needs the database, so these objects are applied before the preSync hooks run.
 apiVersion: v1
 kind: Secret
 metadata:

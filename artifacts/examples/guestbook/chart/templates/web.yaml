@@ -1,4 +1,4 @@
-# The page shows the greeting, and the schema that the database has at that moment.
+# The page shows the greeting and the current schema of the database.
 apiVersion: v1
 kind: Service
 metadata:
@@ -25,7 +25,7 @@ spec:
           env:
             - name: GREETING
               value: {{ .Values.greeting | quote }}
-            # Kubernetes sets a variable for each Service, so this works without cluster DNS.
+            # Kubernetes sets an environment variable for each Service, so this works without cluster DNS.
             - name: DATABASE
               value: $({{ .Release.Name | upper | replace "-" "_" }}_DB_SERVICE_HOST)
           command:

@@ -1,4 +1,4 @@
-# Each name begins with the Release's, so previews share a namespace and nothing else.
+# Each object is named after the Helm release, so several previews can run in the same namespace without conflicts.
 apiVersion: v1
 kind: ConfigMap
 metadata:
