@@ -22,7 +22,7 @@ var apiVersions = map[string]string{
 	"PriorityClass": "scheduling.k8s.io/v1", "IngressClass": "networking.k8s.io/v1", "Ingress": "networking.k8s.io/v1",
 }
 
-// object returns a manifest. The annotations are entries of a YAML map, and the rest are further lines.
+// object returns a manifest. annotations contains the entries of a YAML map, and rest contains further lines of the manifest.
 func object(kind, name, annotations string, rest ...string) string {
 	return withMetadata(kind, fmt.Sprintf("name: %s, annotations: {%s}", name, annotations), rest...)
 }
@@ -44,10 +44,10 @@ func parse(t *testing.T, manifest string) *unstructured.Unstructured {
 	return obj
 }
 
-// namespaced knows Kubernetes' own kinds only.
+// namespaced implements Options.Namespaced for a cluster that has only the built-in kinds.
 func namespaced(kind schema.GroupVersionKind) (bool, error) {
 	if kind.Group == "example.com" {
-		return false, fmt.Errorf("the target has no %s", kind.Kind)
+		return false, fmt.Errorf("the target cluster has no kind %s", kind.Kind)
 	}
 	return !slices.Contains([]string{
 		"Namespace", "ClusterRole", "ClusterRoleBinding", "CustomResourceDefinition", "ValidatingWebhookConfiguration", "PriorityClass", "IngressClass",

@@ -20,7 +20,7 @@ const (
 	argoDeletePolicy = "argocd.argoproj.io/hook-delete-policy"
 )
 
-// Hook is a rendered object that Helm's or Argo CD's annotations make a hook.
+// Hook is a rendered object that has the hook annotation of Helm or Argo CD.
 type Hook struct {
 	// Ref has no name if the object has a generateName.
 	Ref
@@ -28,20 +28,21 @@ type Hook struct {
 	HookName string  `json:"hookName"`
 	Events   []Event `json:"events"`
 	Weight   int32   `json:"weight,omitempty"`
-	// Serial hooks of one weight run one at a time, as Helm's do.
+	// Serial is set on Helm's hooks. Serial hooks with the same weight run one at a time.
 	Serial bool `json:"serial,omitempty"`
-	// AwaitsHealth has a serial hook wait for health in postSync, as all others do.
+	// AwaitsHealth makes a serial postSync hook wait until the objects are healthy. Rendered hooks that are not
+	// serial always wait.
 	AwaitsHealth bool             `json:"awaitsHealth,omitempty"`
 	CleanupAfter []core.HookState `json:"cleanupAfter,omitempty"`
 }
 
-// Event is when a hook runs: in a phase, for one kind of sync or, if that is empty, for all.
+// Event says when a hook runs: in which phase, and in which kind of sync. An empty Kind means every kind of sync.
 type Event struct {
 	Phase core.HookPhase `json:"phase"`
 	Kind  core.SyncKind  `json:"kind,omitempty"`
 }
 
-// RunsIn tells whether the hook belongs to a phase of a sync of that kind.
+// RunsIn reports whether the hook runs in the given phase of the given kind of sync.
 func (h *Hook) RunsIn(phase core.HookPhase, kind core.SyncKind) bool {
 	return slices.Contains(h.Events, Event{phase, kind}) || slices.Contains(h.Events, Event{Phase: phase})
 }
@@ -65,7 +66,8 @@ var argoEvents = map[string]Event{
 	"postdelete": {Phase: core.PhasePostDelete},
 }
 
-// role is what an object's annotations make of it. With no events and no place in the waves, it is never applied.
+// role says how an object is handled, according to its annotations: it is applied in a wave, is run as a hook, or both. An object
+// that has no events and is not in the waves is never applied.
 type role struct {
 	inWaves bool
 	perSync *PerSync
@@ -73,10 +75,11 @@ type role struct {
 	helm    bool
 }
 
-// roleOf prefers Argo CD's annotation to Helm's, as Argo CD does.
+// roleOf returns the role of an object. If the object has the hook annotations of both tools, Argo CD's annotation
+// wins, as it does in Argo CD.
 func roleOf(obj *unstructured.Unstructured) role {
 	annotations := obj.GetAnnotations()
-	argo, helm := words(annotations[argoHook]), words(annotations[helmHook])
+	argo, helm := splitWords(annotations[argoHook]), splitWords(annotations[helmHook])
 	found := role{events: eventsOf(argo, argoEvents), inWaves: slices.Contains(argo, "sync")}
 	switch {
 	case isSkipped(obj):
@@ -94,24 +97,25 @@ func roleOf(obj *unstructured.Unstructured) role {
 }
 
 func isSkipped(obj *unstructured.Unstructured) bool {
-	return slices.Contains(words(obj.GetAnnotations()[argoHook]), "skip")
+	return slices.Contains(splitWords(obj.GetAnnotations()[argoHook]), "skip")
 }
 
-func words(list string) []string {
+func splitWords(list string) []string {
 	return strings.FieldsFunc(strings.ToLower(list), func(r rune) bool { return strings.ContainsRune(", \t\r\n", r) })
 }
 
-func eventsOf(words []string, known map[string]Event) []Event {
+func eventsOf(names []string, known map[string]Event) []Event {
 	var events []Event
-	for _, word := range words {
-		if event, ok := known[word]; ok {
+	for _, name := range names {
+		if event, ok := known[name]; ok {
 			events = append(events, event)
 		}
 	}
 	return events
 }
 
-// cleanupOf reads the delete policies. Like Helm, convoy never deletes a CRD for a hook's sake: its objects would go too.
+// cleanupOf returns the results after which the hook's delete policy deletes the object. Like Helm, convoy never deletes a CRD
+// because of a hook's delete policy, since that would also delete all of its custom resources.
 func cleanupOf(obj *unstructured.Unstructured) []core.HookState {
 	if RefOf(obj).Is(CRD) {
 		return nil
@@ -129,9 +133,10 @@ func cleanupOf(obj *unstructured.Unstructured) []core.HookState {
 
 func newHook(obj *unstructured.Unstructured, body Body, role role) (Hook, error) {
 	weight, key, err := waveOf(obj.GetAnnotations())
-	// convoy's annotation, which a mutation sets, comes first, and then that of the tool which the hook was written for.
+	// convoy's own annotation, which a mutation can set, takes precedence. Next comes the annotation of the tool
+	// that the hook was written for.
 	if helm, ok := obj.GetAnnotations()[helmWeight]; ok && (key == "" || key == argoWave && role.helm) {
-		// Helm counts a weight that is no number as 0.
+		// Helm treats a weight that is not a number as 0.
 		parsed, _ := strconv.ParseInt(helm, 10, 32)
 		weight, err = int32(parsed), nil
 	}
@@ -142,7 +147,8 @@ func newHook(obj *unstructured.Unstructured, body Body, role role) (Hook, error)
 	}, err
 }
 
-// helmKindOrder is how Helm breaks a tie between hooks of one weight and name. Other kinds come after these, by name.
+// helmKindOrder is the order in which Helm runs hooks that have the same weight and name. Other kinds come last,
+// in alphabetical order.
 var helmKindOrder = []string{
 	"PriorityClass", "Namespace", "NetworkPolicy", "ResourceQuota", "LimitRange", "PodDisruptionBudget", "ServiceAccount",
 	"Secret", "ConfigMap", "StorageClass", "PersistentVolume", "PersistentVolumeClaim", "CustomResourceDefinition",
@@ -151,9 +157,11 @@ var helmKindOrder = []string{
 	"MutatingWebhookConfiguration", "ValidatingWebhookConfiguration",
 }
 
-// orderHooks sorts the hooks, and numbers those that would share a name within a phase.
+// orderHooks sorts the hooks. If several hooks in one phase have the same name, it appends a number to the name of
+// all but the first.
 func orderHooks(hooks []Hook) {
-	// Hooks that run together need no order by name, and do need their ServiceAccounts first.
+	// Only serial hooks are sorted by name. Hooks that run in parallel are sorted by kind, so that ServiceAccounts come before
+	// the Jobs that use them.
 	name := func(hook Hook) string {
 		if hook.Serial {
 			return hook.Name
@@ -167,15 +175,15 @@ func orderHooks(hooks []Hook) {
 
 	byName := map[string][]Hook{}
 	for i, hook := range hooks {
-		if slices.ContainsFunc(byName[hook.HookName], hook.meets) {
+		if slices.ContainsFunc(byName[hook.HookName], hook.sharesPhaseWith) {
 			hooks[i].HookName = fmt.Sprintf("%s/%d", hook.HookName, len(byName[hook.HookName])+1)
 		}
 		byName[hook.HookName] = append(byName[hook.HookName], hook)
 	}
 }
 
-// meets tells whether two hooks can run in the same phase of one sync.
-func (h *Hook) meets(other Hook) bool {
+// sharesPhaseWith reports whether the two hooks can run in the same phase of one sync.
+func (h *Hook) sharesPhaseWith(other Hook) bool {
 	return slices.ContainsFunc(h.Events, func(event Event) bool { return other.RunsIn(event.Phase, event.Kind) }) ||
 		slices.ContainsFunc(other.Events, func(event Event) bool { return h.RunsIn(event.Phase, event.Kind) })
 }

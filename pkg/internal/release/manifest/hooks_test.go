@@ -9,7 +9,7 @@ import (
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 )
 
-func TestAnnotationsDecideWhatAnObjectIs(t *testing.T) {
+func TestAnnotationsDecideWhetherAnObjectIsAHook(t *testing.T) {
 	for annotations, want := range map[string]struct {
 		events          []Event
 		serial, inWaves bool
@@ -34,7 +34,7 @@ func TestAnnotationsDecideWhatAnObjectIs(t *testing.T) {
 		`argocd.argoproj.io/hook: "Sync,PostSync"`:                     {events: []Event{{Phase: core.PhasePostSync}}, inWaves: true},
 		"argocd.argoproj.io/hook: Skip, helm.sh/hook: pre-install":     {},
 		"argocd.argoproj.io/hook: PostSync, helm.sh/hook: pre-install": {events: []Event{{Phase: core.PhasePostSync}}},
-		// A chart may send its tests to Argo CD's PostSync on purpose.
+		// A chart may deliberately run its tests as Argo CD PostSync hooks.
 		"argocd.argoproj.io/hook: PostSync, helm.sh/hook: test": {events: []Event{{Phase: core.PhasePostSync}}},
 	} {
 		t.Run(annotations, func(t *testing.T) {
@@ -51,7 +51,7 @@ func TestAnnotationsDecideWhatAnObjectIs(t *testing.T) {
 	}
 }
 
-func TestHelmsHooksRunInOneKindOfSyncAndArgosInAll(t *testing.T) {
+func TestHelmHooksRunInOneKindOfSyncAndArgoCDHooksInEveryKind(t *testing.T) {
 	helm := rendered(t, object("Job", "a", "helm.sh/hook: pre-install")).Hooks[0]
 	argo := rendered(t, object("Job", "a", "argocd.argoproj.io/hook: PreSync")).Hooks[0]
 
@@ -73,7 +73,7 @@ func TestAHooksWeightComesFromTheAnnotationOfItsOwnTool(t *testing.T) {
 		helm + `argocd.argoproj.io/sync-wave: "2"`:                           2,
 		argo + `helm.sh/hook-weight: "1", argocd.argoproj.io/sync-wave: "2"`: 2,
 		argo + `helm.sh/hook-weight: "1"`:                                    1,
-		// convoy's own annotation is how a mutation reaches a hook.
+		// A mutation sets the weight of a hook through convoy's own annotation.
 		helm + `helm.sh/hook-weight: "1", convoy.kumodo.io/sync-wave: "3"`:          3,
 		argo + `argocd.argoproj.io/sync-wave: "2", convoy.kumodo.io/sync-wave: "3"`: 3,
 	} {
@@ -81,7 +81,7 @@ func TestAHooksWeightComesFromTheAnnotationOfItsOwnTool(t *testing.T) {
 	}
 }
 
-func TestDeletePoliciesAreReadInBothSpellings(t *testing.T) {
+func TestHelmAndArgoCDDeletePoliciesAreRead(t *testing.T) {
 	for policy, want := range map[string][]core.HookState{
 		"": nil,
 		"helm.sh/hook-delete-policy: before-hook-creation":                  nil,
@@ -94,13 +94,13 @@ func TestDeletePoliciesAreReadInBothSpellings(t *testing.T) {
 	}
 }
 
-func TestNoDeletePolicyReachesACRD(t *testing.T) {
+func TestDeletePoliciesDoNotApplyToCRDs(t *testing.T) {
 	render := rendered(t, widgetCRD("Cluster", "helm.sh/hook: pre-install, helm.sh/hook-delete-policy: hook-succeeded"))
 
 	assert.Empty(t, render.Hooks[0].CleanupAfter)
 }
 
-func TestHelmsHooksGoByWeightThenNameThenKind(t *testing.T) {
+func TestHelmHooksAreSortedByWeightThenNameThenKind(t *testing.T) {
 	const hook = "helm.sh/hook: pre-install"
 	render := rendered(t,
 		object("ConfigMap", "a", hook+`, helm.sh/hook-weight: "10"`), object("Job", "z", hook+`, helm.sh/hook-weight: "9"`),
@@ -113,7 +113,7 @@ func TestHelmsHooksGoByWeightThenNameThenKind(t *testing.T) {
 	}, hookNames(render))
 }
 
-func TestArgosHooksOfOneWaveGoByKind(t *testing.T) {
+func TestArgoCDHooksOfOneWaveAreSortedByKind(t *testing.T) {
 	const hook = "argocd.argoproj.io/hook: PreSync"
 	render := rendered(t, object("Job", "a", hook), object("ServiceAccount", "z", hook))
 
@@ -131,7 +131,7 @@ func TestHooksAreNumberedOnlyIfTheyWouldShareANameInAPhase(t *testing.T) {
 	assert.Equal(t, []string{"job/a", "job/a"}, hookNames(apart))
 }
 
-func TestASyncHookIsAnObjectOfItsWave(t *testing.T) {
+func TestAnArgoCDSyncHookIsAppliedInItsWave(t *testing.T) {
 	const hook = `argocd.argoproj.io/hook: Sync, argocd.argoproj.io/sync-wave: "2"`
 	objects := rendered(t,
 		object("Job", "named", hook+", argocd.argoproj.io/hook-delete-policy: HookSucceeded"),

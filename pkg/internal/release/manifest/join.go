@@ -9,16 +9,17 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 )
 
-// Part is the objects of one of a Release's contents.
+// Part contains the objects that were rendered from one of a Release's sources.
 type Part struct {
-	// Name is how a warning speaks of it.
+	// Name identifies the part in warnings, for example "spec.content".
 	Name string
-	// Namespace goes to the namespaced objects that name none.
+	// Namespace is the default for namespaced objects that do not set a namespace.
 	Namespace string
 	Objects   []*unstructured.Unstructured
 }
 
-// Join puts each part's objects in their namespaces, and drops those that a later part names again, with a warning for each.
+// Join fills in the namespaces of each part's objects, and returns the objects of all parts. If several parts contain the same
+// object, the last part wins, and Join returns a warning about each object that it dropped.
 func Join(parts []Part, namespaced func(schema.GroupVersionKind) (bool, error)) (joined []*unstructured.Unstructured, warnings []string, err error) {
 	var all []*unstructured.Unstructured
 	for _, part := range parts {
@@ -40,7 +41,7 @@ func Join(parts []Part, namespaced func(schema.GroupVersionKind) (bool, error)) 
 	for i, part := range parts {
 		for _, obj := range part.Objects {
 			if last := lastIn[RefOf(obj).ID()]; last > i {
-				replaced.Insert(fmt.Sprintf("%s of %s is replaced by that of %s", RefOf(obj), part.Name, parts[last].Name))
+				replaced.Insert(fmt.Sprintf("%s from %s is replaced by the object with the same name from %s", RefOf(obj), part.Name, parts[last].Name))
 			} else {
 				joined = append(joined, obj)
 			}

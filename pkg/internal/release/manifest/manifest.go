@@ -1,5 +1,8 @@
-// Package manifest turns rendered objects into a render: placed in namespaces and waves, with the hooks set apart.
-// Its types are stored in ReleaseRevisions, so their JSON may only gain fields.
+// Package manifest turns the objects that a chart or another source produced into a Render. It assigns each object
+// to a namespace and a wave, and separates the hooks from the other objects. A wave is a group of objects that a
+// sync applies before it moves on to the next group.
+//
+// The types of this package are stored as JSON in ReleaseRevisions. Fields may be added, but must not be removed or renamed.
 package manifest
 
 import (
@@ -29,10 +32,11 @@ var (
 	CRD            = schema.GroupKind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
 )
 
-// Irreplaceable are the kinds that hold data or other objects, each before those that it may hold.
+// Irreplaceable lists the kinds that contain data or other objects, which creating the object again would not restore. Each kind
+// comes before the kinds that it may contain.
 var Irreplaceable = []schema.GroupKind{Namespace, CRD, {Kind: "PersistentVolume"}, Claim}
 
-// Ref says where an object is.
+// Ref refers to an object by its API version, kind, namespace and name.
 type Ref struct {
 	APIVersion string `json:"apiVersion"`
 	Kind       string `json:"kind"`
@@ -40,7 +44,7 @@ type Ref struct {
 	Name       string `json:"name"`
 }
 
-// ID identifies an object whatever its API version.
+// ID identifies an object independently of its API version.
 type ID struct {
 	Group     string `json:"group,omitempty"`
 	Kind      string `json:"kind"`
@@ -48,7 +52,7 @@ type ID struct {
 	Name      string `json:"name"`
 }
 
-// RefOf returns where an object is.
+// RefOf returns a reference to the object.
 func RefOf(obj *unstructured.Unstructured) Ref {
 	return Ref{APIVersion: obj.GetAPIVersion(), Kind: obj.GetKind(), Namespace: obj.GetNamespace(), Name: obj.GetName()}
 }
@@ -62,17 +66,18 @@ func (r Ref) GroupVersionKind() schema.GroupVersionKind {
 	return schema.FromAPIVersionAndKind(r.APIVersion, r.Kind)
 }
 
-// Is tells whether the object is of a kind.
+// Is reports whether the object has the given group and kind.
 func (r Ref) Is(kind schema.GroupKind) bool {
 	return r.GroupVersionKind().GroupKind() == kind
 }
 
-// IsJobOrPod reports whether the object runs to an end. A hook of any other kind is done once it is created.
+// IsJobOrPod reports whether the object is a Job or a Pod. Such a hook runs to completion. A hook of any other
+// kind succeeds as soon as it is created.
 func (r Ref) IsJobOrPod() bool {
 	return r.Is(Job) || r.Is(Pod)
 }
 
-// ID returns the object's identity.
+// ID returns the reference without its version.
 func (r Ref) ID() ID {
 	return idOf(r.GroupVersionKind().GroupKind(), r.Namespace, r.Name)
 }
@@ -92,38 +97,39 @@ func (b Body) Decode() (*unstructured.Unstructured, error) {
 	return obj, obj.UnmarshalJSON(b.JSON)
 }
 
-// Placed is an object's place in the order of a sync.
+// Placed is a reference to an object, with the wave and the tier that decide when a sync applies it.
 type Placed struct {
 	Ref
 	Wave int32 `json:"wave,omitempty"`
 	Tier Tier  `json:"tier"`
 }
 
-// Object is a rendered object that the waves apply.
+// Object is a rendered object that is applied in a wave.
 type Object struct {
 	Placed
 	Body
 	Digest string `json:"digest"`
 
-	// Entry and Timeout are those of the whole wave.
+	// Entry is what a sync waits for before it starts the object's wave, and Timeout limits that wait. All objects
+	// of a wave have the same values.
 	Entry   core.WaveEntry `json:"entry,omitempty"`
 	Timeout time.Duration  `json:"timeout,omitempty"`
-	// Early objects are applied before the preSync hooks too.
+	// Early means that the object is also applied before the preSync hooks.
 	Early bool `json:"early,omitempty"`
-	// SelfDeleting is true of a Job with a time to live.
+	// SelfDeleting means that the object is a Job with ttlSecondsAfterFinished.
 	SelfDeleting bool `json:"selfDeleting,omitempty"`
 	// PerSync is set on Argo CD's Sync hooks.
 	PerSync *PerSync `json:"perSync,omitempty"`
 
-	// Uses are the objects and preSync hooks of the same render that must exist for the target to accept this one.
+	// Uses lists the objects and preSync hooks of the same render that must exist before the target cluster accepts this object.
 	Uses []ID `json:"uses,omitempty"`
-	// Serves are the ServiceAccounts that a binding gives rights to.
+	// Serves lists the ServiceAccounts to which a RoleBinding or a ClusterRoleBinding grants permissions.
 	Serves []ID `json:"serves,omitempty"`
 
 	fromArgo bool
 }
 
-// RunsOnce is true of a Job, and of a Pod that is meant to end. It reads the body.
+// RunsOnce reports whether the object is a Job, or a Pod whose restartPolicy is not Always. It needs the object's Body.
 func (o Object) RunsOnce() bool {
 	if !o.Is(Pod) {
 		return o.Is(Job)
@@ -132,14 +138,14 @@ func (o Object) RunsOnce() bool {
 	return err != nil || cmp.Or(stringAt(pod, "spec", "restartPolicy"), "Always") != "Always"
 }
 
-// PerSync describes an object that is made anew in each sync, and must end well.
+// PerSync describes an object that is created again in each sync, and that must succeed for the sync to continue.
 type PerSync struct {
-	// Generated objects get a name of their own in each sync.
+	// Generated means that the object has a generateName, and gets a different name in each sync.
 	Generated       bool `json:"generated,omitempty"`
 	DeleteOnSuccess bool `json:"deleteOnSuccess,omitempty"`
 }
 
-// Render is all that a Release's inputs produce.
+// Render contains all the objects and hooks that were produced from a Release's sources.
 type Render struct {
 	// Ref is the digest of the objects and the hooks.
 	Ref string `json:"ref"`
@@ -147,13 +153,14 @@ type Render struct {
 	Objects []Object `json:"objects,omitempty"`
 	// Hooks are in the order in which they run.
 	Hooks []Hook `json:"hooks,omitempty"`
-	// Skipped are the objects that are annotated never to be applied. They are not in the digest, and may lack their namespace.
+	// Skipped lists the objects that have Argo CD's hook annotation Skip, and are never applied. They are not part of the digest,
+	// and their namespace may be empty.
 	Skipped []Ref `json:"skipped,omitempty"`
-	// Images holds each container's image by Kind/name/container.
+	// Images contains the image of each container. The keys have the form Kind/name/container.
 	Images map[string]string `json:"images,omitempty"`
 }
 
-// Refs yields where each of the render's objects and hooks is.
+// Refs yields a reference to each object and each hook of the render.
 func (r *Render) Refs() iter.Seq[Ref] {
 	return func(yield func(Ref) bool) {
 		for i := range r.Objects {
@@ -169,7 +176,7 @@ func (r *Render) Refs() iter.Seq[Ref] {
 	}
 }
 
-// Holds reports whether the render has an object or a hook of this identity.
+// Holds reports whether the render contains the object, either in a wave or as a hook. The API version is ignored.
 func (r *Render) Holds(object Ref) bool {
 	for ref := range r.Refs() {
 		if ref.Name == object.Name && ref.ID() == object.ID() {
@@ -179,12 +186,12 @@ func (r *Render) Holds(object Ref) bool {
 	return false
 }
 
-// HasHook reports whether the render has a hook of this identity.
+// HasHook reports whether the render contains a hook with the given ID.
 func (r *Render) HasHook(id ID) bool {
 	return slices.ContainsFunc(r.Hooks, func(hook Hook) bool { return hook.Name == id.Name && hook.ID() == id })
 }
 
-// Skips reports whether the render has an object that it asks to leave alone.
+// Skips reports whether the object is listed in Skipped.
 func (r *Render) Skips(id ID) bool {
 	return slices.ContainsFunc(r.Skipped, func(skipped Ref) bool {
 		skipped.Namespace = cmp.Or(skipped.Namespace, id.Namespace)

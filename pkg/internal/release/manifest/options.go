@@ -5,17 +5,17 @@ import (
 	"strings"
 )
 
-// SyncOptions returns the items of Argo CD's annotation sync-options, such as Prune=false.
+// SyncOptions returns the items of the annotation argocd.argoproj.io/sync-options, such as Prune=false.
 func SyncOptions(annotations map[string]string) []string {
-	return items(annotations["argocd.argoproj.io/sync-options"])
+	return splitList(annotations["argocd.argoproj.io/sync-options"])
 }
 
-// CompareOptions returns the items of Argo CD's annotation compare-options.
+// CompareOptions returns the items of the annotation argocd.argoproj.io/compare-options.
 func CompareOptions(annotations map[string]string) []string {
-	return items(annotations["argocd.argoproj.io/compare-options"])
+	return splitList(annotations["argocd.argoproj.io/compare-options"])
 }
 
-func items(list string) []string {
+func splitList(list string) []string {
 	var found []string
 	for item := range strings.SplitSeq(list, ",") {
 		if item = strings.TrimSpace(item); item != "" {
@@ -25,14 +25,14 @@ func items(list string) []string {
 	return found
 }
 
-// DeletePolicy is when a hook's annotations ask for the hook to be deleted.
+// DeletePolicy says when a hook's object is deleted, according to its annotations.
 type DeletePolicy struct {
 	BeforeCreation, OnSuccess, OnFailure bool
 }
 
-// DeletePolicyOf reads Helm's and Argo CD's annotation hook-delete-policy.
+// DeletePolicyOf reads the hook-delete-policy annotations of Helm and Argo CD.
 func DeletePolicyOf(annotations map[string]string) DeletePolicy {
-	policies := words(strings.ReplaceAll(annotations[helmDeletePolicy]+","+annotations[argoDeletePolicy], "-", ""))
+	policies := splitWords(strings.ReplaceAll(annotations[helmDeletePolicy]+","+annotations[argoDeletePolicy], "-", ""))
 	return DeletePolicy{
 		BeforeCreation: slices.Contains(policies, "beforehookcreation"),
 		OnSuccess:      slices.Contains(policies, "hooksucceeded"),
@@ -40,7 +40,7 @@ func DeletePolicyOf(annotations map[string]string) DeletePolicy {
 	}
 }
 
-// IsMarkedAsHook reports whether the annotations are those of a Helm or an Argo CD hook.
+// IsMarkedAsHook reports whether the annotations include the hook annotation of Helm or Argo CD.
 func IsMarkedAsHook(annotations map[string]string) bool {
 	return annotations[helmHook] != "" || annotations[argoHook] != ""
 }

@@ -10,7 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
-// podSpecOf finds the Pod in a Pod, a CronJob, or any kind with a Pod template where Deployments have theirs.
+// podSpecOf returns the Pod spec of a Pod, a CronJob, or any object that has a Pod template at spec.template.
+// Otherwise it returns nil.
 func podSpecOf(obj *unstructured.Unstructured) *corev1.PodSpec {
 	at := []string{"spec", "template", "spec"}
 	switch obj.GetKind() {
@@ -21,7 +22,7 @@ func podSpecOf(obj *unstructured.Unstructured) *corev1.PodSpec {
 	}
 	value, _, _ := unstructured.NestedFieldNoCopy(obj.Object, at...)
 	if fields, ok := value.(map[string]any); ok {
-		return typed[corev1.PodSpec](fields)
+		return convertLeniently[corev1.PodSpec](fields)
 	}
 	return nil
 }
@@ -38,14 +39,14 @@ func imagesOf(obj *unstructured.Unstructured) map[string]string {
 	return images
 }
 
-// names collects the objects that a Pod names.
-type names struct {
+// references collects the objects that a Pod refers to.
+type references struct {
 	namespace string
 	ids       []ID
 }
 
-func namedBy(pod *corev1.PodSpec, namespace string) []ID {
-	found := names{namespace: namespace, ids: []ID{idOf(PriorityClass, "", pod.PriorityClassName)}}
+func referencedBy(pod *corev1.PodSpec, namespace string) []ID {
+	found := references{namespace: namespace, ids: []ID{idOf(PriorityClass, "", pod.PriorityClassName)}}
 	found.add(ServiceAccount, cmp.Or(pod.ServiceAccountName, pod.DeprecatedServiceAccount, "default"))
 	for _, secret := range pod.ImagePullSecrets {
 		found.add(Secret, secret.Name)
@@ -59,47 +60,47 @@ func namedBy(pod *corev1.PodSpec, namespace string) []ID {
 	return found.ids
 }
 
-func (n *names) add(kind schema.GroupKind, name string) {
-	n.ids = append(n.ids, idOf(kind, n.namespace, name))
+func (r *references) add(kind schema.GroupKind, name string) {
+	r.ids = append(r.ids, idOf(kind, r.namespace, name))
 }
 
-func (n *names) addEnvironment(container *corev1.Container) {
+func (r *references) addEnvironment(container *corev1.Container) {
 	for _, source := range container.EnvFrom {
 		if source.SecretRef != nil {
-			n.add(Secret, source.SecretRef.Name)
+			r.add(Secret, source.SecretRef.Name)
 		}
 		if source.ConfigMapRef != nil {
-			n.add(ConfigMap, source.ConfigMapRef.Name)
+			r.add(ConfigMap, source.ConfigMapRef.Name)
 		}
 	}
 	for _, variable := range container.Env {
 		switch source := variable.ValueFrom; {
 		case source == nil:
 		case source.SecretKeyRef != nil:
-			n.add(Secret, source.SecretKeyRef.Name)
+			r.add(Secret, source.SecretKeyRef.Name)
 		case source.ConfigMapKeyRef != nil:
-			n.add(ConfigMap, source.ConfigMapKeyRef.Name)
+			r.add(ConfigMap, source.ConfigMapKeyRef.Name)
 		}
 	}
 }
 
-func (n *names) addVolume(volume *corev1.VolumeSource) {
+func (r *references) addVolume(volume *corev1.VolumeSource) {
 	switch {
 	case volume.Secret != nil:
-		n.add(Secret, volume.Secret.SecretName)
+		r.add(Secret, volume.Secret.SecretName)
 	case volume.ConfigMap != nil:
-		n.add(ConfigMap, volume.ConfigMap.Name)
+		r.add(ConfigMap, volume.ConfigMap.Name)
 	case volume.PersistentVolumeClaim != nil:
-		n.add(Claim, volume.PersistentVolumeClaim.ClaimName)
+		r.add(Claim, volume.PersistentVolumeClaim.ClaimName)
 	case volume.CSI != nil && volume.CSI.NodePublishSecretRef != nil:
-		n.add(Secret, volume.CSI.NodePublishSecretRef.Name)
+		r.add(Secret, volume.CSI.NodePublishSecretRef.Name)
 	case volume.Projected != nil:
 		for _, source := range volume.Projected.Sources {
 			if source.Secret != nil {
-				n.add(Secret, source.Secret.Name)
+				r.add(Secret, source.Secret.Name)
 			}
 			if source.ConfigMap != nil {
-				n.add(ConfigMap, source.ConfigMap.Name)
+				r.add(ConfigMap, source.ConfigMap.Name)
 			}
 		}
 	}

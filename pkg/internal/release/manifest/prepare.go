@@ -16,19 +16,20 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/util/naming"
 )
 
-// Options say how rendered objects are placed.
+// Options are the settings of Prepare.
 type Options struct {
-	// Namespace goes to the namespaced objects that name none.
+	// Namespace is the default for namespaced objects that do not set a namespace.
 	Namespace string
-	// Namespaced says whether the target keeps a kind in namespaces.
+	// Namespaced reports whether a kind is namespaced in the target cluster.
 	Namespaced func(schema.GroupVersionKind) (bool, error)
-	// Mutate, if set, changes the objects once they are in their namespaces.
+	// Mutate, if set, is called to change the objects after their namespaces have been filled in.
 	Mutate func([]*unstructured.Unstructured) error
-	// ArgoCD reads Helm's annotations as Argo CD does: a weight is any object's wave, and a post- hook waits for health.
+	// ArgoCD makes Prepare read Helm's annotations as Argo CD does: helm.sh/hook-weight also sets the wave of an object that is
+	// not a hook, and post-install and post-upgrade hooks wait until the objects are healthy.
 	ArgoCD bool
 }
 
-// Prepare makes a render of the objects, which it changes.
+// Prepare builds a Render from the objects. It modifies the objects.
 func Prepare(objects []*unstructured.Unstructured, options Options) (*Render, error) {
 	render := &Render{Images: map[string]string{}}
 	for _, obj := range objects {
@@ -36,7 +37,7 @@ func Prepare(objects []*unstructured.Unstructured, options Options) (*Render, er
 			render.Skipped = append(render.Skipped, RefOf(obj))
 		}
 	}
-	// What is never applied may be of a kind that the target lacks.
+	// Remove the objects that are never applied before looking up kinds, because their kinds may not exist in the target cluster.
 	objects = slices.DeleteFunc(slices.Clone(objects), isNeverApplied)
 	definitions := definitionsIn(objects)
 	if err := fillNamespaces(objects, definitions, options); err != nil {
@@ -46,7 +47,7 @@ func Prepare(objects []*unstructured.Unstructured, options Options) (*Render, er
 		if err := options.Mutate(objects); err != nil {
 			return nil, err
 		}
-		// A mutation may have changed a CRD, or taken an object's namespace away.
+		// A mutation may have changed a CRD, or removed an object's namespace.
 		definitions = definitionsIn(objects)
 		if err := fillNamespaces(objects, definitions, options); err != nil {
 			return nil, err
@@ -65,7 +66,7 @@ func Prepare(objects []*unstructured.Unstructured, options Options) (*Render, er
 		}
 		bodies = append(bodies, body)
 	}
-	// Names alone give no canonical order: hooks may share one, or have none.
+	// Sort by content to get a stable digest. Sorting by name is not enough, because hooks may share a name or have no name.
 	slices.SortFunc(bodies, func(a, b json.RawMessage) int { return bytes.Compare(a, b) })
 	render.Ref = naming.Digest(bodies)
 	return render, render.order()
@@ -91,12 +92,12 @@ func (r *Render) add(obj *unstructured.Unstructured, body Body, role role, defin
 		Early:   obj.GetAnnotations()[core.AnnotationApplyBeforeHooks] == "true",
 		PerSync: role.perSync,
 		Uses:    uses(obj, definitions),
-		Serves:  serves(obj),
+		Serves:  boundServiceAccounts(obj),
 	}
 	_, object.SelfDeleting, _ = unstructured.NestedInt64(obj.Object, "spec", "ttlSecondsAfterFinished")
 	if object.Name == "" {
 		if object.PerSync == nil {
-			return fmt.Errorf("generateName %q serves only for hooks: give the object a name", obj.GetGenerateName())
+			return fmt.Errorf("generateName %q is supported only for hooks; set metadata.name instead", obj.GetGenerateName())
 		}
 		object.Name, object.PerSync.Generated = obj.GetGenerateName()+object.Digest, true
 	}
@@ -105,19 +106,20 @@ func (r *Render) add(obj *unstructured.Unstructured, body Body, role role, defin
 	return err
 }
 
-// order sorts the objects and the hooks, and settles what depends on seeing them all.
+// order removes duplicate objects, sorts the objects and the hooks, and computes the fields that depend on the complete render.
 func (r *Render) order() error {
 	digests, distinct := map[ID]string{}, r.Objects[:0]
 	for _, object := range r.Objects {
-		switch digest, again := digests[object.ID()]; {
-		case !again:
+		switch digest, isDuplicate := digests[object.ID()]; {
+		case !isDuplicate:
 			digests[object.ID()], distinct = object.Digest, append(distinct, object)
 		case digest != object.Digest:
-			return fmt.Errorf("%s is rendered twice, with different content", object.Ref)
+			return fmt.Errorf("%s is rendered twice, with different content; remove or rename one of the two", object.Ref)
 		}
 	}
 	r.Objects = distinct
-	// A Namespace or a CRD that is a preSync hook is as absent in the dry run as one that a wave brings.
+	// Count preSync hooks as dependencies too. During the dry run, a Namespace or a CRD that a preSync hook creates does not
+	// exist yet, just like one that a wave creates.
 	provided := sets.KeySet(digests)
 	for _, hook := range r.Hooks {
 		if slices.ContainsFunc(hook.Events, func(event Event) bool { return event.Phase == core.PhasePreSync }) && hook.Name != "" {
@@ -128,25 +130,25 @@ func (r *Render) order() error {
 		r.Objects[i].Uses = slices.DeleteFunc(r.Objects[i].Uses, func(id ID) bool { return !provided.Has(id) })
 	}
 	slices.SortStableFunc(r.Objects, func(a, b Object) int { return ComparePlaces(a.Placed, b.Placed) })
-	settleWaves(r.Objects)
+	resolveWaveStrategies(r.Objects)
 	orderHooks(r.Hooks)
 	return nil
 }
 
-// definition is a kind that a CRD of the render provides.
-type definition struct {
+// customKind describes a kind that is defined by a CRD in the render.
+type customKind struct {
 	crd        ID
 	namespaced bool
 }
 
-type definitions map[schema.GroupKind]definition
+type definitions map[schema.GroupKind]customKind
 
 func definitionsIn(objects []*unstructured.Unstructured) definitions {
 	found := definitions{}
 	for _, obj := range objects {
 		if RefOf(obj).Is(CRD) {
 			kind := schema.GroupKind{Group: stringAt(obj, "spec", "group"), Kind: stringAt(obj, "spec", "names", "kind")}
-			found[kind] = definition{crd: idOf(CRD, "", obj.GetName()), namespaced: stringAt(obj, "spec", "scope") != "Cluster"}
+			found[kind] = customKind{crd: idOf(CRD, "", obj.GetName()), namespaced: stringAt(obj, "spec", "scope") != "Cluster"}
 		}
 	}
 	return found
@@ -178,7 +180,8 @@ func compareIDs(a, b ID) int {
 	return cmp.Or(cmp.Compare(a.Group, b.Group), cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
 }
 
-// stringAt returns a string field, or "" if it is absent or no string: the target is the judge of that.
+// stringAt returns a string field, or "" if the field is missing or is not a string. Validating the object is left
+// to the target cluster.
 func stringAt(obj *unstructured.Unstructured, path ...string) string {
 	value, _, _ := unstructured.NestedString(obj.Object, path...)
 	return value
@@ -186,15 +189,15 @@ func stringAt(obj *unstructured.Unstructured, path ...string) string {
 
 // Annotate sets an annotation.
 func Annotate(obj *unstructured.Unstructured, key, value string) {
-	obj.SetAnnotations(with(obj.GetAnnotations(), key, value))
+	obj.SetAnnotations(withEntry(obj.GetAnnotations(), key, value))
 }
 
 // Label sets a label.
 func Label(obj *unstructured.Unstructured, key, value string) {
-	obj.SetLabels(with(obj.GetLabels(), key, value))
+	obj.SetLabels(withEntry(obj.GetLabels(), key, value))
 }
 
-func with(values map[string]string, key, value string) map[string]string {
+func withEntry(values map[string]string, key, value string) map[string]string {
 	if values == nil {
 		values = map[string]string{}
 	}

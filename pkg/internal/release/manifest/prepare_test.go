@@ -20,7 +20,8 @@ var smallRender = []string{
 	object("Pod", "check", "helm.sh/hook: test"),
 }
 
-// If this fails, an upgrade of convoy would begin a sync of every Release, and run its hooks. Do not just update it.
+// If one of these values changes, an upgrade of convoy starts a sync of every Release and runs its hooks. Fix the
+// code, not the test.
 func TestTheDigestsOfARenderNeverChange(t *testing.T) {
 	render := rendered(t, smallRender...)
 
@@ -47,7 +48,7 @@ func TestARenderThatAnEarlierVersionStoredCanStillBeRead(t *testing.T) {
 	}}, render.Hooks)
 }
 
-func TestMovingManifestsAboutKeepsTheRef(t *testing.T) {
+func TestReorderingManifestsDoesNotChangeTheDigest(t *testing.T) {
 	manifests := append(slices.Clone(smallRender),
 		withMetadata("Job", "generateName: first-, annotations: {argocd.argoproj.io/hook: PreSync}"),
 		withMetadata("Job", "generateName: second-, annotations: {argocd.argoproj.io/hook: PreSync}"),
@@ -60,18 +61,18 @@ func TestMovingManifestsAboutKeepsTheRef(t *testing.T) {
 	assert.Equal(t, forwards.Ref, rendered(t, manifests...).Ref)
 }
 
-func TestOnlyWhatCanReachTheClusterCountsForTheRef(t *testing.T) {
+func TestObjectsThatAreNeverAppliedDoNotChangeTheDigest(t *testing.T) {
 	base := object("ConfigMap", "a", "")
 	ref := rendered(t, base).Ref
 
-	assert.Equal(t, ref, rendered(t, base, object("Pod", "check-x7k2p", "helm.sh/hook: test")).Ref, "a test, whose name is often random")
+	assert.Equal(t, ref, rendered(t, base, object("Pod", "check-x7k2p", "helm.sh/hook: test")).Ref, "a Helm test, whose name is often random")
 	assert.Equal(t, ref, rendered(t, base, object("Job", "b", "argocd.argoproj.io/hook: Skip")).Ref)
 	assert.Equal(t, ref, rendered(t, withMetadata("ConfigMap", "name: a, namespace: shop, annotations: {}")).Ref)
 	assert.NotEqual(t, ref, rendered(t, object("ConfigMap", "a", "", "data: {b: c}")).Ref)
 	assert.NotEqual(t, ref, rendered(t, base, object("Job", "b", "helm.sh/hook: pre-delete")).Ref)
 }
 
-func TestWhatIsNeverAppliedMayBeOfAKindThatTheTargetLacks(t *testing.T) {
+func TestObjectsThatAreNeverAppliedMayHaveAnUnknownKind(t *testing.T) {
 	render := rendered(t, object("ConfigMap", "a", ""), object("Widget", "b", "helm.sh/hook: test"), object("Widget", "c", "argocd.argoproj.io/hook: Skip"))
 
 	assert.Equal(t, []string{"ConfigMap/a"}, objectNames(render.Objects))
@@ -82,12 +83,12 @@ func TestNamespacesAreFilledInByTheScopeOfTheKind(t *testing.T) {
 		manifests []string
 		want      string
 	}{
-		"none named":              {[]string{object("ConfigMap", "a", "")}, "shop"},
-		"another named":           {[]string{withMetadata("ConfigMap", "name: a, namespace: other")}, "other"},
-		"named on a cluster kind": {[]string{withMetadata("ClusterRole", "name: a, namespace: other")}, ""},
-		"a CRD's namespaced kind": {[]string{object("Widget", "a", ""), widgetCRD("Namespaced", "")}, "shop"},
-		"a CRD's cluster kind":    {[]string{object("Widget", "a", ""), widgetCRD("Cluster", "")}, ""},
-		"the kind of a hook CRD":  {[]string{object("Widget", "a", ""), widgetCRD("Namespaced", "helm.sh/hook: pre-install")}, "shop"},
+		"no namespace is set":          {[]string{object("ConfigMap", "a", "")}, "shop"},
+		"another namespace is set":     {[]string{withMetadata("ConfigMap", "name: a, namespace: other")}, "other"},
+		"a cluster-scoped kind":        {[]string{withMetadata("ClusterRole", "name: a, namespace: other")}, ""},
+		"a namespaced custom kind":     {[]string{object("Widget", "a", ""), widgetCRD("Namespaced", "")}, "shop"},
+		"a cluster-scoped custom kind": {[]string{object("Widget", "a", ""), widgetCRD("Cluster", "")}, ""},
+		"a kind whose CRD is a hook":   {[]string{object("Widget", "a", ""), widgetCRD("Namespaced", "helm.sh/hook: pre-install")}, "shop"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			objects := rendered(t, c.manifests...).Objects
@@ -100,12 +101,12 @@ func TestNamespacesAreFilledInByTheScopeOfTheKind(t *testing.T) {
 	}
 }
 
-func TestAnObjectThatIsRenderedTwiceAlikeIsAppliedOnce(t *testing.T) {
-	twin := object("ConfigMap", "a", "")
+func TestIdenticalDuplicatesAreAppliedOnce(t *testing.T) {
+	duplicate := object("ConfigMap", "a", "")
 	generated := func(name string) string {
 		return withMetadata("Job", "generateName: "+name+", annotations: {argocd.argoproj.io/hook: Sync}")
 	}
-	render := rendered(t, twin, generated("b-"), generated("c-"), twin, generated("b-"))
+	render := rendered(t, duplicate, generated("b-"), generated("c-"), duplicate, generated("b-"))
 
 	assert.Len(t, render.Objects, 3)
 }
@@ -120,19 +121,19 @@ func TestImagesAreListedByKindNameAndContainer(t *testing.T) {
 	assert.Equal(t, map[string]string{"Deployment/web/init": "a:1", "Deployment/web/main": "b:2", "CronJob/report/main": "c:3", "Pod/hook/main": "d:4"}, render.Images)
 }
 
-func TestAJobWithATimeToLiveDeletesItself(t *testing.T) {
+func TestAJobWithATTLIsSelfDeleting(t *testing.T) {
 	objects := rendered(t, object("Job", "brief", "", "spec: {ttlSecondsAfterFinished: 0}"), object("Job", "lasting", "")).Objects
 
 	assert.True(t, objects[0].SelfDeleting)
 	assert.False(t, objects[1].SelfDeleting)
 }
 
-func TestAFaultNamesItsObject(t *testing.T) {
+func TestErrorsNameTheInvalidObject(t *testing.T) {
 	const timed = "convoy.kumodo.io/sync-strategy: waitForHealthyWithTimeout"
 	for want, manifests := range map[string][]string{
 		"ConfigMap shop/a is rendered twice, with different content": {object("ConfigMap", "a", ""), object("ConfigMap", "a", "", "data: {b: c}")},
-		"the target has no Widget":                                   {object("Widget", "a", "")},
-		`generateName "a-" serves only for hooks`:                    {withMetadata("Job", "generateName: a-")},
+		"the target cluster has no kind Widget":                      {object("Widget", "a", "")},
+		`generateName "a-" is supported only for hooks`:              {withMetadata("Job", "generateName: a-")},
 		`Job shop/a: annotation convoy.kumodo.io/sync-wave is "1.5"`: {object("Job", "a", `convoy.kumodo.io/sync-wave: "1.5"`)},
 		`Job shop/a: annotation argocd.argoproj.io/sync-wave is "x"`: {object("Job", "a", "argocd.argoproj.io/hook: PreSync, argocd.argoproj.io/sync-wave: x")},
 		`annotation convoy.kumodo.io/sync-strategy is "soon"`:        {object("Job", "a", "convoy.kumodo.io/sync-strategy: soon")},

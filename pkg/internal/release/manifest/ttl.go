@@ -8,8 +8,8 @@ import (
 
 var ttlField = []string{"spec", "ttlSecondsAfterFinished"}
 
-// TakeTTL takes the time to live out of a Job, which must not expire before its outcome has been read.
-// It returns the value for an annotation to hold meanwhile.
+// TakeTTL removes ttlSecondsAfterFinished from a Job, so that Kubernetes does not delete the Job before convoy has read its
+// result. It returns the removed value, which the caller keeps in an annotation until then.
 func TakeTTL(obj *unstructured.Unstructured) (string, bool) {
 	ttl, found, _ := unstructured.NestedInt64(obj.Object, ttlField...)
 	if !found || !RefOf(obj).Is(Job) {
@@ -19,9 +19,10 @@ func TakeTTL(obj *unstructured.Unstructured) (string, bool) {
 	return strconv.FormatInt(ttl, 10), true
 }
 
-// HeldTTL returns the time to live that a Job's annotation holds, or nil once the Job has been given one.
+// HeldTTL returns the ttlSecondsAfterFinished that was saved in the given annotation of a Job. It returns nil if no value was
+// saved, or if the field has already been set on the Job.
 func HeldTTL(obj *unstructured.Unstructured, annotation string) *int64 {
-	if _, given, _ := unstructured.NestedInt64(obj.Object, ttlField...); given || !RefOf(obj).Is(Job) {
+	if _, isSet, _ := unstructured.NestedInt64(obj.Object, ttlField...); isSet || !RefOf(obj).Is(Job) {
 		return nil
 	}
 	ttl, err := strconv.ParseInt(obj.GetAnnotations()[annotation], 10, 32)

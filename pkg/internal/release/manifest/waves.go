@@ -15,16 +15,17 @@ import (
 
 const argoWave = "argocd.argoproj.io/sync-wave"
 
-// Tier orders the kinds within a wave, so that what others depend on is applied first and deleted last.
+// Tier orders the kinds within a wave, so that an object's dependencies are applied before it and deleted after it.
 type Tier int32
 
-// The values are stored, and leave room between them.
+// These values are stored in ReleaseRevisions and must not change. The gaps leave room for new tiers.
 const (
-	tierFoundation Tier = 10
-	tierConfig     Tier = 20
-	tierBinding    Tier = 30
-	tierWorkload   Tier = 40
-	// Webhooks follow their servers, and come after custom resources, which they would refuse until those servers run.
+	tierNamespaceAndCRD Tier = 10
+	tierConfig          Tier = 20
+	tierBinding         Tier = 30
+	tierWorkload        Tier = 40
+	// Webhook configurations come after the workloads that serve them. They also come after custom resources, because the API
+	// server would reject those until the webhook's server is running.
 	tierCustom  Tier = 50
 	tierWebhook Tier = 60
 )
@@ -32,7 +33,7 @@ const (
 func tierOf(kind schema.GroupKind) Tier {
 	switch {
 	case kind == Namespace || kind == CRD:
-		return tierFoundation
+		return tierNamespaceAndCRD
 	case isBinding(kind):
 		return tierBinding
 	case kind == Pod || kind.Group == "apps" || kind.Group == "batch" || kind.Group == "autoscaling" || kind.Kind == "Ingress":
@@ -46,18 +47,20 @@ func tierOf(kind schema.GroupKind) Tier {
 	}
 }
 
-// ComparePlaces orders objects as a sync applies them. Those that compare equal may be applied together.
+// ComparePlaces compares objects by the order in which a sync applies them. Objects that compare equal may be
+// applied in parallel.
 func ComparePlaces(a, b Placed) int {
 	return cmp.Or(cmp.Compare(a.Wave, b.Wave), cmp.Compare(a.Tier, b.Tier))
 }
 
-// waveOf reads convoy's annotation, or else Argo CD's, and returns the one that it read.
+// waveOf returns the wave from convoy's annotation or, if that is missing, from Argo CD's. It also returns the key
+// of the annotation it used.
 func waveOf(annotations map[string]string) (wave int32, key string, err error) {
 	for _, key := range []string{core.AnnotationSyncWave, argoWave} {
 		if value, ok := annotations[key]; ok {
 			wave, err := strconv.ParseInt(strings.TrimSpace(value), 10, 32)
 			if err != nil {
-				return 0, key, fmt.Errorf("annotation %s is %q, which is no whole number", key, value)
+				return 0, key, fmt.Errorf("annotation %s is %q, but must be an integer", key, value)
 			}
 			return int32(wave), key, nil
 		}
@@ -65,8 +68,8 @@ func waveOf(annotations map[string]string) (wave int32, key string, err error) {
 	return 0, "", nil
 }
 
-// entries are the strategies, from the most lenient.
-var entries = []core.WaveEntry{"", core.WaitForApplied, core.WaitForHealthyWithTimeout, core.WaitForHealthy}
+// waveStrategies lists the strategies from the least strict to the strictest.
+var waveStrategies = []core.WaveEntry{"", core.WaitForApplied, core.WaitForHealthyWithTimeout, core.WaitForHealthy}
 
 func (o *Object) readWave(annotations map[string]string, asArgoCD bool) error {
 	wave, key, err := waveOf(annotations)
@@ -78,27 +81,32 @@ func (o *Object) readWave(annotations map[string]string, asArgoCD bool) error {
 	}
 	o.Wave, o.Entry, o.fromArgo = wave, core.WaveEntry(annotations[core.AnnotationSyncStrategy]), key == argoWave
 	switch {
-	case !slices.Contains(entries, o.Entry):
-		return fmt.Errorf("annotation %s is %q, and must be one of %q", core.AnnotationSyncStrategy, o.Entry, entries[1:])
+	case !slices.Contains(waveStrategies, o.Entry):
+		return fmt.Errorf("annotation %s is %q, but must be %s, %s or %s",
+			core.AnnotationSyncStrategy, o.Entry, core.WaitForApplied, core.WaitForHealthyWithTimeout, core.WaitForHealthy)
 	case o.Entry == "" && o.fromArgo:
 		o.Entry = core.WaitForHealthy
 	case o.Entry == core.WaitForHealthyWithTimeout:
 		value := annotations[core.AnnotationSyncTimeout]
 		if o.Timeout, err = time.ParseDuration(value); err != nil || o.Timeout <= 0 {
-			return fmt.Errorf("annotation %s is %q, and %s needs a positive duration such as 30s", core.AnnotationSyncTimeout, value, o.Entry)
+			return fmt.Errorf("annotation %s is %q, but the strategy %s needs a positive duration such as 30s",
+				core.AnnotationSyncTimeout, value, o.Entry)
 		}
 	}
 	return nil
 }
 
-// settleWaves gives each object the strictest entry condition that any in its wave asks for. Argo CD's users leave
-// wave 0 unmarked, so a wave that says nothing waits for health if the one before it bears Argo CD's annotation.
-func settleWaves(objects []Object) {
+// resolveWaveStrategies gives all objects of a wave the strictest strategy that any of them has. The objects must
+// be sorted by wave.
+//
+// Users of Argo CD do not annotate the objects of wave 0. So a wave without a strategy waits for health if the
+// previous wave uses Argo CD's annotation.
+func resolveWaveStrategies(objects []Object) {
 	var afterArgo bool
 	for len(objects) > 0 {
 		wave := objects[:WaveEnd(objects, 0)]
 		strictest := slices.MaxFunc(wave, func(a, b Object) int {
-			return cmp.Or(cmp.Compare(slices.Index(entries, a.Entry), slices.Index(entries, b.Entry)), cmp.Compare(a.Timeout, b.Timeout))
+			return cmp.Or(cmp.Compare(slices.Index(waveStrategies, a.Entry), slices.Index(waveStrategies, b.Entry)), cmp.Compare(a.Timeout, b.Timeout))
 		})
 		if strictest.Entry == "" && afterArgo {
 			strictest.Entry = core.WaitForHealthy
@@ -111,7 +119,7 @@ func settleWaves(objects []Object) {
 	}
 }
 
-// WaveEnd returns the index after the last object of the wave that holds objects[i].
+// WaveEnd returns the index after the last object that is in the same wave as objects[i].
 func WaveEnd(objects []Object, i int) int {
 	end := i
 	for end < len(objects) && objects[end].Wave == objects[i].Wave {
@@ -120,7 +128,8 @@ func WaveEnd(objects []Object, i int) int {
 	return end
 }
 
-// IsFoundation is true of the tier of Namespaces and CRDs, which hold other objects.
+// IsFoundation reports whether this is the tier of Namespaces and CRDs. Deleting an object of this tier also
+// deletes other objects.
 func (t Tier) IsFoundation() bool {
-	return t == tierFoundation
+	return t == tierNamespaceAndCRD
 }

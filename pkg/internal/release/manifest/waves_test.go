@@ -12,14 +12,14 @@ import (
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 )
 
-func places(objects []Object) (found []string) {
+func describeWaves(objects []Object) (found []string) {
 	for _, object := range objects {
 		found = append(found, fmt.Sprintf("%s %d %s %s", object.Name, object.Wave, object.Entry, object.Timeout))
 	}
 	return found
 }
 
-func TestObjectsGoByWaveAndThenByWhatDependsOnWhat(t *testing.T) {
+func TestObjectsAreSortedByWaveAndThenByTier(t *testing.T) {
 	objects := rendered(t,
 		object("ConfigMap", "late", `convoy.kumodo.io/sync-wave: "10"`), object("ConfigMap", "sooner", `convoy.kumodo.io/sync-wave: " 9 "`),
 		object("ValidatingWebhookConfiguration", "a", ""), object("Widget", "a", ""), object("Deployment", "a", ""), object("RoleBinding", "a", ""),
@@ -34,7 +34,7 @@ func TestObjectsGoByWaveAndThenByWhatDependsOnWhat(t *testing.T) {
 	assert.Equal(t, []int{1, 9, 9, 11}, []int{WaveEnd(objects, 0), WaveEnd(objects, 1), WaveEnd(objects, 8), WaveEnd(objects, 10)})
 }
 
-func TestAWaveTakesTheStrictestEntryOfItsObjects(t *testing.T) {
+func TestAWaveUsesTheStrictestStrategyOfItsObjects(t *testing.T) {
 	in := func(name string, wave int, strategy core.WaveEntry, timeout string) string {
 		return object("ConfigMap", name, fmt.Sprintf(`%s: "%d", %s: %q, %s: %q`,
 			core.AnnotationSyncWave, wave, core.AnnotationSyncStrategy, strategy, core.AnnotationSyncTimeout, timeout))
@@ -47,19 +47,19 @@ func TestAWaveTakesTheStrictestEntryOfItsObjects(t *testing.T) {
 	assert.Equal(t, []string{
 		"a 1 waitForHealthyWithTimeout 1m0s", "b 1 waitForHealthyWithTimeout 1m0s", "c 1 waitForHealthyWithTimeout 1m0s",
 		"d 2 waitForHealthy 0s", "e 2 waitForHealthy 0s", "f 3  0s",
-	}, places(objects))
+	}, describeWaves(objects))
 }
 
-func TestArgosWavesWaitForHealthTheUnmarkedOneIncluded(t *testing.T) {
+func TestArgoCDWavesWaitForHealthIncludingWaveZero(t *testing.T) {
 	objects := rendered(t,
 		object("ConfigMap", "a", `argocd.argoproj.io/sync-wave: "-1"`), object("ConfigMap", "b", ""),
 		object("ConfigMap", "c", `argocd.argoproj.io/sync-wave: "1", convoy.kumodo.io/sync-wave: "2"`),
 	).Objects
 
-	assert.Equal(t, []string{"a -1 waitForHealthy 0s", "b 0 waitForHealthy 0s", "c 2  0s"}, places(objects))
+	assert.Equal(t, []string{"a -1 waitForHealthy 0s", "b 0 waitForHealthy 0s", "c 2  0s"}, describeWaves(objects))
 }
 
-func TestMutationsPlaceWhatTheyTargetAndTheLastWins(t *testing.T) {
+func TestTheLastMatchingMutationSetsTheWave(t *testing.T) {
 	mutation := func(target core.MutationTarget, wave core.WaveStrategy) core.Mutation {
 		return core.Mutation{Type: core.MutationSyncWave, Target: target, WaveStrategy: &wave}
 	}
@@ -75,6 +75,6 @@ func TestMutationsPlaceWhatTheyTargetAndTheLastWins(t *testing.T) {
 	)
 
 	require.NoError(t, err)
-	assert.Equal(t, []string{"c 0  0s", "a 1 waitForApplied 0s", "b 2 waitForHealthyWithTimeout 1m0s"}, places(render.Objects))
+	assert.Equal(t, []string{"c 0  0s", "a 1 waitForApplied 0s", "b 2 waitForHealthyWithTimeout 1m0s"}, describeWaves(render.Objects))
 	assert.Equal(t, int32(7), render.Hooks[0].Weight)
 }

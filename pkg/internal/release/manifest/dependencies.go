@@ -19,26 +19,28 @@ func isBinding(kind schema.GroupKind) bool {
 	return kind.Group == rbacGroup && (kind.Kind == "RoleBinding" || kind.Kind == "ClusterRoleBinding")
 }
 
-// Needs returns the objects that a hook's workload cannot run without, in an order in which they can be created:
-// its Namespace, its ServiceAccount with roles and bindings, and the Secrets, ConfigMaps, claims and PriorityClass that it names.
-// A hook of another kind needs what the target looks up for it, such as its CRD.
+// Needs returns the objects that must exist before a hook's workload can run, in an order in which they can be created.
+//
+// For a Job or a Pod, these are its Namespace, its ServiceAccount with the roles and bindings, and the Secrets,
+// ConfigMaps, PVCs and PriorityClass that it refers to. For a hook of another kind, they are the objects that the
+// API server looks up to accept it, such as its CRD.
 func Needs(objects []Object, workload *unstructured.Unstructured) []Object {
 	needed := sets.New(uses(workload, definitionsFor(objects, workload.GroupVersionKind().Group))...)
 	pod := podSpecOf(workload)
 	if pod != nil {
-		needed.Insert(namedBy(pod, workload.GetNamespace())...)
+		needed.Insert(referencedBy(pod, workload.GetNamespace())...)
 	}
-	// Helm creates a chart's CRDs before it runs any hook, and a hook's command may count on that.
+	// Helm creates a chart's CRDs before it runs any hook, and a hook's command may rely on that.
 	needsCRDs := pod != nil && roleOf(workload).helm
 	for _, object := range objects {
 		if needed.HasAny(object.Serves...) || needsCRDs && object.Is(CRD) {
 			needed.Insert(object.ID())
 		}
 	}
-	return withUsed(objects, needed)
+	return withDependencies(objects, needed)
 }
 
-// definitionsFor reads the CRDs of one group. Those whose bodies were not loaded are left out.
+// definitionsFor returns the kinds that the CRDs of one API group define. It ignores CRDs whose Body was not loaded.
 func definitionsFor(objects []Object, group string) definitions {
 	var crds []*unstructured.Unstructured
 	for _, object := range objects {
@@ -51,7 +53,7 @@ func definitionsFor(objects []Object, group string) definitions {
 	return definitionsIn(crds)
 }
 
-// Early returns the objects that are applied before the preSync hooks, and those without which they cannot be.
+// Early returns the objects that are annotated to be applied before the preSync hooks, together with their dependencies.
 func Early(objects []Object) []Object {
 	early := sets.New[ID]()
 	for _, object := range objects {
@@ -59,17 +61,19 @@ func Early(objects []Object) []Object {
 			early.Insert(object.ID())
 		}
 	}
-	return withUsed(objects, early)
+	return withDependencies(objects, early)
 }
 
-func withUsed(objects []Object, chosen sets.Set[ID]) []Object {
+// withDependencies returns the selected objects and their direct and indirect dependencies, sorted by tier. It adds the
+// dependencies to selected.
+func withDependencies(objects []Object, selected sets.Set[ID]) []Object {
 	var found []Object
-	for size := 0; size < chosen.Len(); {
-		size, found = chosen.Len(), nil
+	for size := 0; size < selected.Len(); {
+		size, found = selected.Len(), nil
 		for _, object := range objects {
-			if chosen.Has(object.ID()) {
+			if selected.Has(object.ID()) {
 				found = append(found, object)
-				chosen.Insert(object.Uses...)
+				selected.Insert(object.Uses...)
 			}
 		}
 	}
@@ -77,7 +81,8 @@ func withUsed(objects []Object, chosen sets.Set[ID]) []Object {
 	return found
 }
 
-// uses lists what the target looks up when it is sent the object, and a ServiceAccount's pull Secrets.
+// uses returns the objects that the API server looks up when it receives obj. For a ServiceAccount, it also
+// returns the image pull Secrets.
 func uses(obj *unstructured.Unstructured, definitions definitions) []ID {
 	kind, namespace := obj.GroupVersionKind().GroupKind(), obj.GetNamespace()
 	used := []ID{idOf(Namespace, "", namespace), definitions[kind].crd}
@@ -87,7 +92,7 @@ func uses(obj *unstructured.Unstructured, definitions definitions) []ID {
 			idOf(ServiceAccount, namespace, stringAt(obj, "spec", "serviceAccountName")),
 			idOf(PriorityClass, "", stringAt(obj, "spec", "priorityClassName")))
 	case kind == ServiceAccount:
-		for _, secret := range typed[corev1.ServiceAccount](obj.Object).ImagePullSecrets {
+		for _, secret := range convertLeniently[corev1.ServiceAccount](obj.Object).ImagePullSecrets {
 			used = append(used, idOf(Secret, namespace, secret.Name))
 		}
 	case isBinding(kind):
@@ -100,12 +105,12 @@ func uses(obj *unstructured.Unstructured, definitions definitions) []ID {
 	return used
 }
 
-func serves(obj *unstructured.Unstructured) []ID {
+func boundServiceAccounts(obj *unstructured.Unstructured) []ID {
 	if !isBinding(obj.GroupVersionKind().GroupKind()) {
 		return nil
 	}
 	var accounts []ID
-	for _, subject := range typed[rbacv1.RoleBinding](obj.Object).Subjects {
+	for _, subject := range convertLeniently[rbacv1.RoleBinding](obj.Object).Subjects {
 		if subject.Kind == rbacv1.ServiceAccountKind {
 			accounts = append(accounts, idOf(ServiceAccount, cmp.Or(subject.Namespace, obj.GetNamespace()), subject.Name))
 		}
@@ -113,8 +118,9 @@ func serves(obj *unstructured.Unstructured) []ID {
 	return accounts
 }
 
-// typed reads as much of a value as has the right shape. The dry run is what reports the rest.
-func typed[T any](fields map[string]any) *T {
+// convertLeniently converts unstructured fields to a typed value as far as possible, and ignores errors. The dry
+// run reports invalid objects.
+func convertLeniently[T any](fields map[string]any) *T {
 	value := new(T)
 	_ = runtime.DefaultUnstructuredConverter.FromUnstructured(fields, value)
 	return value

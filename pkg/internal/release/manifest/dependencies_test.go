@@ -6,16 +6,16 @@ import (
 	"github.com/stretchr/testify/assert"
 )
 
-func needsOf(t *testing.T, podSpec string, manifests ...string) []string {
+func dependenciesOf(t *testing.T, podSpec string, manifests ...string) []string {
 	t.Helper()
 	job := parse(t, withMetadata("Job", "name: hook, namespace: shop", "spec: {template: {spec: {"+podSpec+"}}}"))
 	return objectNames(Needs(rendered(t, manifests...).Objects, job))
 }
 
-func TestAHookNeedsWhatItsPodNames(t *testing.T) {
+func TestAHookDependsOnTheObjectsThatItsPodRefersTo(t *testing.T) {
 	manifests := []string{
 		object("Secret", "a", ""), object("ConfigMap", "a", ""), object("PersistentVolumeClaim", "a", ""), object("ServiceAccount", "a", ""),
-		object("PriorityClass", "a", ""), object("Secret", "unnamed", ""), withMetadata("Secret", "name: a, namespace: other"),
+		object("PriorityClass", "a", ""), object("Secret", "unused", ""), withMetadata("Secret", "name: a, namespace: other"),
 	}
 	for podSpec, want := range map[string][]string{
 		"":                              nil,
@@ -32,45 +32,45 @@ func TestAHookNeedsWhatItsPodNames(t *testing.T) {
 		"volumes: [{projected: {sources: [{secret: {name: a}}, {configMap: {name: a}}]}}]": {"ConfigMap/a", "Secret/a"},
 		"volumes: [{secret: {secretName: absent}}]":                                        nil,
 	} {
-		assert.Equal(t, want, needsOf(t, podSpec, manifests...), podSpec)
+		assert.Equal(t, want, dependenciesOf(t, podSpec, manifests...), podSpec)
 	}
 }
 
-func TestAServiceAccountComesWithItsRightsInAnOrderThatCanBeCreated(t *testing.T) {
+func TestAServiceAccountBringsItsRolesAndBindingsInCreationOrder(t *testing.T) {
 	const late = `convoy.kumodo.io/sync-wave: "5"`
-	needs := needsOf(t, "serviceAccountName: runner",
+	dependencies := dependenciesOf(t, "serviceAccountName: runner",
 		object("RoleBinding", "local", "", "roleRef: {kind: Role, name: local}", "subjects: [{kind: ServiceAccount, name: runner}]"),
 		object("ClusterRoleBinding", "wide", "", "roleRef: {kind: ClusterRole, name: wide}", "subjects: [{kind: ServiceAccount, name: runner, namespace: shop}]"),
-		object("RoleBinding", "of-a-user", "", "roleRef: {kind: Role, name: unused}", "subjects: [{kind: User, name: runner}]"),
-		object("RoleBinding", "of-a-namesake", "", "roleRef: {kind: Role, name: unused}", "subjects: [{kind: ServiceAccount, name: runner, namespace: other}]"),
+		object("RoleBinding", "for-a-user", "", "roleRef: {kind: Role, name: unused}", "subjects: [{kind: User, name: runner}]"),
+		object("RoleBinding", "for-another-namespace", "", "roleRef: {kind: Role, name: unused}", "subjects: [{kind: ServiceAccount, name: runner, namespace: other}]"),
 		object("Role", "local", late), object("Role", "unused", ""), object("ClusterRole", "wide", ""),
 		object("ServiceAccount", "runner", "", "imagePullSecrets: [{name: pull}]"), object("Secret", "pull", ""), object("Namespace", "shop", late),
 	)
 
 	assert.Equal(t, []string{
 		"Namespace/shop", "Secret/pull", "ServiceAccount/runner", "ClusterRole/wide", "Role/local", "ClusterRoleBinding/wide", "RoleBinding/local",
-	}, needs)
+	}, dependencies)
 }
 
-func TestAPodThatNamesNoAccountNeedsTheRightsOfTheDefaultOne(t *testing.T) {
+func TestAPodWithoutAServiceAccountDependsOnTheBindingsOfTheDefaultAccount(t *testing.T) {
 	binding := object("RoleBinding", "a", "", "roleRef: {kind: ClusterRole, name: view}", "subjects: [{kind: ServiceAccount, name: default}]")
 
-	assert.Equal(t, []string{"RoleBinding/a"}, needsOf(t, "", binding))
+	assert.Equal(t, []string{"RoleBinding/a"}, dependenciesOf(t, "", binding))
 }
 
-func TestAHookOfAnotherKindNeedsWhatTheTargetLooksUp(t *testing.T) {
+func TestDependenciesOfAHookThatIsNotAJobOrAPod(t *testing.T) {
 	objects := rendered(t, object("Namespace", "shop", ""), widgetCRD("Namespaced", ""), object("Role", "a", ""), object("Secret", "a", "")).Objects
-	needs := func(kind string, rest ...string) []string {
+	dependencies := func(kind string, rest ...string) []string {
 		return objectNames(Needs(objects, parse(t, withMetadata(kind, "name: hook, namespace: shop", rest...))))
 	}
 
-	assert.Equal(t, []string{"Namespace/shop"}, needs("ConfigMap"))
-	assert.Equal(t, []string{"Namespace/shop", "CustomResourceDefinition/widgets.example.com"}, needs("Widget"))
-	assert.Equal(t, []string{"Namespace/shop", "Role/a"}, needs("RoleBinding", "roleRef: {kind: Role, name: a}"))
-	assert.Equal(t, []string{"Namespace/shop", "Secret/a"}, needs("ServiceAccount", "imagePullSecrets: [{name: a}]"))
+	assert.Equal(t, []string{"Namespace/shop"}, dependencies("ConfigMap"))
+	assert.Equal(t, []string{"Namespace/shop", "CustomResourceDefinition/widgets.example.com"}, dependencies("Widget"))
+	assert.Equal(t, []string{"Namespace/shop", "Role/a"}, dependencies("RoleBinding", "roleRef: {kind: Role, name: a}"))
+	assert.Equal(t, []string{"Namespace/shop", "Secret/a"}, dependencies("ServiceAccount", "imagePullSecrets: [{name: a}]"))
 }
 
-func TestEarlyObjectsBringWhatTheyCannotBeAppliedWithout(t *testing.T) {
+func TestEarlyObjectsIncludeTheirDependencies(t *testing.T) {
 	objects := rendered(t,
 		object("Widget", "a", `convoy.kumodo.io/apply-before-hooks: "true"`), object("Widget", "b", `convoy.kumodo.io/apply-before-hooks: "false"`),
 		widgetCRD("Namespaced", ""), object("Namespace", "shop", ""), object("Namespace", "other", ""),
@@ -79,19 +79,19 @@ func TestEarlyObjectsBringWhatTheyCannotBeAppliedWithout(t *testing.T) {
 	assert.Equal(t, []string{"Namespace/shop", "CustomResourceDefinition/widgets.example.com", "Widget/a"}, objectNames(Early(objects)))
 }
 
-func TestOnlyAHelmHookThatRunsACommandNeedsEveryCRD(t *testing.T) {
+func TestOnlyAHelmHookWithAPodDependsOnEveryCRD(t *testing.T) {
 	objects := rendered(t, widgetCRD("Namespaced", "")).Objects
-	needs := func(kind, annotations string) []string {
+	dependencies := func(kind, annotations string) []string {
 		return objectNames(Needs(objects, parse(t, object(kind, "hook", annotations, "spec: {template: {spec: {}}}"))))
 	}
 
-	assert.Equal(t, []string{"CustomResourceDefinition/widgets.example.com"}, needs("Job", "helm.sh/hook: pre-install"))
-	assert.Empty(t, needs("Job", "argocd.argoproj.io/hook: PreSync"))
-	assert.Empty(t, needs("Job", ""))
+	assert.Equal(t, []string{"CustomResourceDefinition/widgets.example.com"}, dependencies("Job", "helm.sh/hook: pre-install"))
+	assert.Empty(t, dependencies("Job", "argocd.argoproj.io/hook: PreSync"))
+	assert.Empty(t, dependencies("Job", ""))
 	assert.Empty(t, Needs(objects, parse(t, object("ConfigMap", "hook", "helm.sh/hook: pre-install"))))
 }
 
-func TestAnObjectUsesWhatAPreSyncHookCreates(t *testing.T) {
+func TestAnObjectCanDependOnAPreSyncHook(t *testing.T) {
 	uses := func(event string) []ID {
 		hook := "helm.sh/hook: " + event
 		return rendered(t, object("Widget", "a", ""), object("Namespace", "shop", hook), widgetCRD("Namespaced", hook)).Objects[0].Uses
