@@ -12,24 +12,24 @@ import (
 // Permission says whether an object may be deleted.
 type Permission uint8
 
-// The permissions, from the most lenient.
+// The permissions, from the least strict to the strictest.
 const (
 	Allowed Permission = iota
 	NeedsApproval
 	Denied
 )
 
-// Annotations are what an object's Helm and Argo CD annotations say about deleting it.
+// Annotations contains the settings for deletion that an object's Helm and Argo CD annotations specify.
 type Annotations struct {
-	// Keep is helm.sh/resource-policy: keep.
+	// Keep means that the object has the annotation helm.sh/resource-policy: keep.
 	Keep bool
-	// Prune and Delete are Argo CD's sync options of those names.
+	// Prune and Delete are the values of the Argo CD sync options with the same names.
 	Prune, Delete Permission
-	// HookPolicy is the hook delete policy that is written on the object. It is never a default.
+	// HookPolicy is the hook delete policy that the object sets explicitly. Helm's default policy is not filled in.
 	HookPolicy manifest.DeletePolicy
 	// PruneLast makes the prune wait until the applied objects are healthy.
 	PruneLast bool
-	// IgnoreExtraneous keeps an orphan from making its Release out of sync.
+	// IgnoreExtraneous means that the Release still counts as in sync while this object is an orphan.
 	IgnoreExtraneous bool
 }
 
@@ -57,8 +57,8 @@ func AnnotationsOf(obj metav1.Object) Annotations {
 	}
 }
 
-// WithProtectionOf adds the protection that the object's next version asks for. The commit that protects an object may
-// also be the one that would replace it.
+// WithProtectionOf returns the annotations of a live object, combined with any protection that the object's next version has.
+// This matters when a single commit both protects an object and makes a change that would replace it.
 func (a Annotations) WithProtectionOf(next Annotations) Annotations {
 	a.Keep, a.Prune, a.Delete = a.Keep || next.Keep, max(a.Prune, next.Prune), max(a.Delete, next.Delete)
 	a.HookPolicy.BeforeCreation = a.HookPolicy.BeforeCreation && next.HookPolicy.BeforeCreation

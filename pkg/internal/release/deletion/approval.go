@@ -13,13 +13,15 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/util/naming"
 )
 
-// timeAnnotations approve every deletion of a sync, or of the Release, that began before the time that they hold.
+// timeAnnotations are the annotations that approve by timestamp. They approve all objects of a sync, or of the Release's
+// deletion, that started no later than the timestamp.
 var timeAnnotations = []string{core.AnnotationDeletionApproved, "argocd.argoproj.io/deletion-approved"}
 
-// Approval is what a Release's annotations approve for the prune of its current sync, or for its deletion once that has begun.
+// Approval says which objects a Release's annotations approve for deletion. It applies to the prune of the current sync or, if
+// the Release is being deleted, to that deletion.
 //
-// The annotation AnnotationApprovedObjects reads "sync-3:abc,def" or "deletion:abc,def". Each item is a hash of an object's
-// UID. So an approval covers neither a later sync, nor another object of the same name.
+// The value of AnnotationApprovedObjects has the form "sync-3:abc,def" or "deletion:abc,def", where each item is the hash of an
+// object's UID. So an approval does not apply to a later sync, or to another object with the same name.
 type Approval struct {
 	scope   string
 	all     bool
@@ -28,13 +30,13 @@ type Approval struct {
 
 // ApprovalOf reads a Release's annotations.
 func ApprovalOf(release *core.Release) Approval {
-	approval, began := Approval{scope: "deletion:", objects: sets.New[string]()}, release.DeletionTimestamp
-	if sync := release.Status.LastAttempted; began == nil && sync != nil {
-		approval.scope, began = fmt.Sprintf("sync-%d:", sync.Number), sync.StartedAt
+	approval, startedAt := Approval{scope: "deletion:", objects: sets.New[string]()}, release.DeletionTimestamp
+	if sync := release.Status.LastAttempted; startedAt == nil && sync != nil {
+		approval.scope, startedAt = fmt.Sprintf("sync-%d:", sync.Number), sync.StartedAt
 	}
-	approval.all = began != nil && slices.ContainsFunc(timeAnnotations, func(key string) bool {
+	approval.all = startedAt != nil && slices.ContainsFunc(timeAnnotations, func(key string) bool {
 		approvedAt, err := time.Parse(time.RFC3339, release.Annotations[key])
-		return err == nil && !approvedAt.Before(began.Time)
+		return err == nil && !approvedAt.Before(startedAt.Time)
 	})
 	if list, found := strings.CutPrefix(release.Annotations[core.AnnotationApprovedObjects], approval.scope); found {
 		approval.objects.Insert(strings.Split(list, ",")...)
@@ -47,7 +49,8 @@ func (a Approval) Covers(uid types.UID) bool {
 	return a.all || a.objects.Has(naming.Hash(uid))
 }
 
-// With returns the value of AnnotationApprovedObjects that approves these objects too.
+// With returns a value for AnnotationApprovedObjects that approves the given objects in addition to those that are
+// already listed.
 func (a Approval) With(deletions []core.ObjectDeletion) string {
 	objects := a.objects.Clone()
 	for _, deletion := range deletions {

@@ -13,25 +13,25 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
-// MaxListed is how many deleted objects a sync's history names. The others are only counted.
+// MaxListed is the maximum number of deleted objects that the history lists for one sync. Further objects are only counted.
 const MaxListed = 100
 
-// Of describes the deletion of an object.
+// Of returns the status entry for the deletion of an object.
 func Of(object manifest.Ref, uid types.UID, cause core.DeletionCause) core.ObjectDeletion {
 	return core.ObjectDeletion{ObjectReference: core.ObjectReference(object), UID: uid, Cause: cause}
 }
 
-// RefOf returns where the object of a deletion is.
+// RefOf returns a reference to the deleted object.
 func RefOf(deletion core.ObjectDeletion) manifest.Ref {
 	return manifest.Ref(deletion.ObjectReference)
 }
 
-// Has reports whether a list holds the object with this UID.
+// Has reports whether the list contains the object with the given UID.
 func Has(deletions []core.ObjectDeletion, uid types.UID) bool {
 	return slices.ContainsFunc(deletions, func(deletion core.ObjectDeletion) bool { return deletion.UID == uid })
 }
 
-// Record returns a record, which may be nil, with more deletions added. It does not change the given record.
+// Record returns a copy of the record with the deletions added. The record may be nil, and is not modified.
 func Record(record *core.ObjectDeletions, deletions ...core.ObjectDeletion) *core.ObjectDeletions {
 	if len(deletions) == 0 {
 		return record
@@ -48,14 +48,15 @@ func Record(record *core.ObjectDeletions, deletions ...core.ObjectDeletion) *cor
 	return &next
 }
 
-// OfCurrentSync returns what the two controllers together have deleted during a Release's current sync, or nil.
+// OfCurrentSync returns the objects that the syncer and the executor have deleted during the Release's current
+// sync, or nil if there are none.
 func OfCurrentSync(status *core.ReleaseStatus) *core.ObjectDeletions {
-	sync, ofHooks := status.LastAttempted, status.HookDeletions
-	if ofHooks == nil || ofHooks.Sync != sync.Number || ofHooks.Deleted == nil {
+	sync, byExecutor := status.LastAttempted, status.HookDeletions
+	if byExecutor == nil || byExecutor.Sync != sync.Number || byExecutor.Deleted == nil {
 		return sync.Deleted
 	}
-	all := Record(sync.Deleted, ofHooks.Deleted.Objects...)
-	all.Count += ofHooks.Deleted.Count - int32(len(ofHooks.Deleted.Objects))
+	all := Record(sync.Deleted, byExecutor.Deleted.Objects...)
+	all.Count += byExecutor.Deleted.Count - int32(len(byExecutor.Deleted.Objects))
 	return all
 }
 
@@ -73,18 +74,19 @@ func Describe(deletion core.ObjectDeletion) string {
 	return fmt.Sprintf("%s (%s)", RefOf(deletion), causeText[deletion.Cause])
 }
 
-// EventMessages returns the messages of the Events that name what a record has gained. Each fits in one Event.
+// EventMessages returns Event messages that list the objects which are in after but not in before. A long list is split into
+// several messages, so that each fits in one Event.
 func EventMessages(before, after *core.ObjectDeletions) []string {
-	was, is := ptr.Deref(before, core.ObjectDeletions{}), ptr.Deref(after, core.ObjectDeletions{})
-	if is.Count <= was.Count {
+	previous, current := ptr.Deref(before, core.ObjectDeletions{}), ptr.Deref(after, core.ObjectDeletions{})
+	if current.Count <= previous.Count {
 		return nil
 	}
 	var names []string
-	for _, deletion := range is.Objects[min(len(was.Objects), len(is.Objects)):] {
+	for _, deletion := range current.Objects[min(len(previous.Objects), len(current.Objects)):] {
 		names = append(names, Describe(deletion))
 	}
-	if unlisted := int(is.Count-was.Count) - len(names); unlisted > 0 {
-		names = append(names, fmt.Sprintf("%d more objects (%d in all)", unlisted, is.Count))
+	if unlisted := int(current.Count-previous.Count) - len(names); unlisted > 0 {
+		names = append(names, fmt.Sprintf("%d more objects (%d in all)", unlisted, current.Count))
 	}
 	var messages []string
 	for _, name := range names {

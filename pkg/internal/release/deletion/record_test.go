@@ -22,7 +22,7 @@ func pruned(from, to int) (deletions []core.ObjectDeletion) {
 	return deletions
 }
 
-func TestARecordNamesTheFirstObjectsAndCountsAll(t *testing.T) {
+func TestARecordListsTheFirstObjectsAndCountsAll(t *testing.T) {
 	first := Record(nil, pruned(0, 2)...)
 	all := Record(first, pruned(1, 130)...)
 	assert.Equal(t, &core.ObjectDeletions{Count: 130, Objects: pruned(0, MaxListed)}, all)
@@ -30,7 +30,7 @@ func TestARecordNamesTheFirstObjectsAndCountsAll(t *testing.T) {
 	assert.Nil(t, Record(nil))
 }
 
-func TestEventsNameWhatARecordHasGained(t *testing.T) {
+func TestEventsListOnlyNewlyDeletedObjects(t *testing.T) {
 	before := Record(nil, pruned(0, 1)...)
 	assert.Empty(t, EventMessages(before, before))
 	assert.Equal(t, []string{"Deleted Secret shop/key-1 (pruned), Secret shop/key-2 (pruned)"}, EventMessages(before, Record(before, pruned(1, 3)...)))
@@ -44,7 +44,7 @@ func TestEventsNameWhatARecordHasGained(t *testing.T) {
 	assert.Contains(t, joined, "30 more objects (130 in all)")
 }
 
-func TestASyncsRecordIncludesWhatItsHooksDeleted(t *testing.T) {
+func TestTheDeletionsOfASyncIncludeThoseOfItsHooks(t *testing.T) {
 	status := &core.ReleaseStatus{
 		LastAttempted: &core.SyncStatus{SyncSummary: core.SyncSummary{Number: 2}, Deleted: Record(nil, pruned(0, 2)...)},
 		HookDeletions: &core.HookDeletions{Sync: 2, Deleted: Record(nil, pruned(2, 110)...)},

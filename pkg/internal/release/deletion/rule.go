@@ -1,5 +1,5 @@
-// Package deletion holds the one rule that says whether convoy may delete an object of a Release, and the record of what
-// it has deleted. It does no I/O.
+// Package deletion decides whether convoy may delete an object of a Release, and maintains the lists of deleted objects in the
+// Release's status. It does no I/O.
 package deletion
 
 import (
@@ -14,13 +14,14 @@ import (
 type Request struct {
 	Cause  core.DeletionCause
 	Object manifest.Ref
-	// Annotations are those of the live object.
+	// Annotations are read from the live object.
 	Annotations Annotations
-	// Policy is the Release's prune policy. Only a prune and the Release's deletion read it.
+	// Policy is the Release's prune policy. It is used only for a prune and for the deletion of the Release.
 	Policy core.PrunePolicy
-	// OfAnotherRelease is true if another Release owns the object.
+	// OfAnotherRelease means that another Release owns the object.
 	OfAnotherRelease bool
-	// HoldsObjectsThatStay is true for a Namespace or a CRD whose deletion would also delete an object that must stay.
+	// HoldsObjectsThatStay means that the object is a Namespace or a CRD whose deletion would also delete an
+	// object that must be kept.
 	HoldsObjectsThatStay bool
 }
 
@@ -35,13 +36,13 @@ func deny(reason string) Decision {
 	return Decision{Permission: Denied, Reason: reason}
 }
 
-// Decide says whether an object may be deleted. Every path that deletes a Release's objects asks it first.
+// Decide decides whether an object may be deleted. All code that deletes an object of a Release calls Decide first.
 func Decide(request Request) Decision {
 	switch {
 	case request.OfAnotherRelease:
 		return deny("it belongs to another Release")
 	case request.Cause == core.CauseHookStopped && request.Object.IsJobOrPod():
-		// A timeout has to end a Pod, and an annotation must not keep a workload running.
+		// A timeout must be able to stop a hook, so no annotation can keep a Job or a Pod running.
 		return Decision{}
 	case request.Annotations.Keep:
 		return deny("it is annotated helm.sh/resource-policy: keep")
@@ -54,13 +55,13 @@ func Decide(request Request) Decision {
 	}
 }
 
-// decideRemoval decides about an object that its Release no longer wants.
+// decideRemoval handles an object that is pruned, or is deleted together with its Release.
 func decideRemoval(request Request, permission Permission, option string) Decision {
 	switch {
 	case IsExcluded(request.Object, request.Policy):
-		return deny("syncPolicy.prune does not include its kind")
+		return deny("its kind is deleted only if spec.syncPolicy.prune sets includeNamespaces or includeCRDs")
 	case request.HoldsObjectsThatStay:
-		return deny("it holds objects that must stay")
+		return deny("deleting it would also delete objects that must be kept")
 	case permission == Denied:
 		return deny("it has the sync option " + option + "=false")
 	default:
@@ -68,44 +69,46 @@ func decideRemoval(request Request, permission Permission, option string) Decisi
 	}
 }
 
-// decideReplacement decides about an object that is deleted only so that it can be created again, now or by a hook's next run.
+// decideReplacement handles an object that is deleted only to be created again, either immediately or by the next run of a hook.
 func decideReplacement(request Request) Decision {
 	object, annotations := request.Object, request.Annotations
 	switch {
 	case object.Is(manifest.Namespace), object.Is(manifest.CRD):
 		return deny("deleting a " + object.Kind + " deletes all the objects in it")
 	case object.IsJobOrPod():
-		// These hold no data, and cannot run again in any other way.
+		// Jobs and Pods contain no data, and creating them again is the only way to run them again.
 		return Decision{}
 	case annotations.Prune != Allowed || annotations.Delete != Allowed:
-		return deny("its sync option Prune or Delete protects it")
-	case HoldsData(object) && !hookPolicyAsksFor(request.Cause, annotations.HookPolicy):
+		return deny("it is protected by Prune or Delete in its annotation argocd.argoproj.io/sync-options")
+	case HoldsData(object) && !hookPolicyRequests(request.Cause, annotations.HookPolicy):
 		return deny("deleting a " + object.Kind + " can delete its data")
 	default:
 		return Decision{}
 	}
 }
 
-func hookPolicyAsksFor(cause core.DeletionCause, policy manifest.DeletePolicy) bool {
+func hookPolicyRequests(cause core.DeletionCause, policy manifest.DeletePolicy) bool {
 	return cause == core.CauseHookReplaced && policy.BeforeCreation ||
 		cause == core.CauseHookCleanedUp && (policy.OnSuccess || policy.OnFailure)
 }
 
-// CheckHookPolicy returns an error if a hook would write a delete policy on a live PVC or PersistentVolume that is not a hook.
-// Its data would be deleted a moment later, or in the next sync.
+// CheckHookPolicy returns an error if a hook would add a delete policy to an existing PVC or PersistentVolume that is not a hook.
+// The policy would delete the volume's data, either right away or in the next sync.
 func CheckHookPolicy(object manifest.Ref, liveIsHook bool, hook Annotations) error {
 	if liveIsHook || !HoldsData(object) || object.Is(manifest.Namespace) || object.Is(manifest.CRD) || hook.HookPolicy == (manifest.DeletePolicy{}) {
 		return nil
 	}
-	return fmt.Errorf("%s already exists and is not a hook, so it is not given the hook's delete policy; remove the policy, or rename the hook", object)
+	return fmt.Errorf("%s already exists and is not a hook, and the hook's delete policy would delete its data; "+
+		"remove the policy, or rename the hook", object)
 }
 
-// IsExcluded reports whether an object is a Namespace or a CRD that the prune policy leaves alone, whatever its state.
+// IsExcluded reports whether the object is a Namespace or a CRD, and the prune policy does not allow deleting
+// objects of that kind.
 func IsExcluded(object manifest.Ref, policy core.PrunePolicy) bool {
 	return object.Is(manifest.CRD) && !policy.IncludeCRDs || object.Is(manifest.Namespace) && !policy.IncludeNamespaces
 }
 
-// HoldsData reports whether an object holds data or other objects, which creating it again would not bring back.
+// HoldsData reports whether the object contains data or other objects, which creating the object again would not restore.
 func HoldsData(object manifest.Ref) bool {
 	return slices.ContainsFunc(manifest.Irreplaceable, object.Is)
 }

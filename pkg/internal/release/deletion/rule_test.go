@@ -37,9 +37,10 @@ func annotated(pairs ...string) Annotations {
 	return AnnotationsOf(&meta)
 }
 
-func TestEveryPathAgainstEveryProtectedObject(t *testing.T) {
+func TestDecideForEveryCauseAndProtection(t *testing.T) {
 	const yes, ask, no = Allowed, NeedsApproval, Denied
-	// A Sync hook is replaced and cleaned up for the same causes as any other hook.
+	// Argo CD's Sync hooks need no column of their own, because they are replaced and cleaned up with the same
+	// causes as other hooks.
 	causes := [...]core.DeletionCause{
 		core.CausePruned, core.CauseReleaseDeleted, core.CauseRecreated, core.CauseHookReplaced, core.CauseHookCleanedUp, core.CauseHookStopped,
 	}
@@ -57,12 +58,12 @@ func TestEveryPathAgainstEveryProtectedObject(t *testing.T) {
 		"a Namespace":                           {Request{Object: namespace}, want{no, no, no, no, no, no}},
 		"a Namespace with a hook delete policy": {Request{Object: namespace, Annotations: annotated(always)}, want{no, no, no, no, no, no}},
 		"a Namespace that the policy includes":  {Request{Object: namespace, Policy: everything}, want{yes, yes, no, no, no, no}},
-		"a Namespace with objects that stay":    {Request{Object: namespace, Policy: everything, HoldsObjectsThatStay: true}, want{no, no, no, no, no, no}},
+		"a Namespace with objects to keep":      {Request{Object: namespace, Policy: everything, HoldsObjectsThatStay: true}, want{no, no, no, no, no, no}},
 
 		"a CRD":                           {Request{Object: crd}, want{no, no, no, no, no, no}},
 		"a CRD with a hook delete policy": {Request{Object: crd, Annotations: annotated(always)}, want{no, no, no, no, no, no}},
 		"a CRD that the policy includes":  {Request{Object: crd, Policy: everything}, want{yes, yes, no, no, no, no}},
-		"a CRD with objects that stay":    {Request{Object: crd, Policy: everything, HoldsObjectsThatStay: true}, want{no, no, no, no, no, no}},
+		"a CRD with objects to keep":      {Request{Object: crd, Policy: everything, HoldsObjectsThatStay: true}, want{no, no, no, no, no, no}},
 
 		"a PersistentVolume":                           {Request{Object: volume}, want{yes, yes, no, no, no, no}},
 		"a PersistentVolume with a hook delete policy": {Request{Object: volume, Annotations: annotated(always)}, want{yes, yes, no, yes, yes, no}},
@@ -74,7 +75,7 @@ func TestEveryPathAgainstEveryProtectedObject(t *testing.T) {
 		"a kept PVC with a delete policy": {Request{Object: pvc, Annotations: annotated(keep, always)}, want{no, no, no, no, no, no}},
 
 		"a kept object":                 {Request{Object: secret, Annotations: annotated(keep)}, want{no, no, no, no, no, no}},
-		"an object with a padded Keep":  {Request{Object: secret, Annotations: annotated("helm.sh/resource-policy= Keep\n")}, want{no, no, no, no, no, no}},
+		"keep with spaces and capitals": {Request{Object: secret, Annotations: annotated("helm.sh/resource-policy= Keep\n")}, want{no, no, no, no, no, no}},
 		"an object with Prune=false":    {Request{Object: secret, Annotations: annotated(syncOptions + "Prune=false")}, want{no, yes, no, no, no, no}},
 		"an object with Delete=false":   {Request{Object: secret, Annotations: annotated(syncOptions + "Replace=true, Delete=false")}, want{yes, no, no, no, no, no}},
 		"an object with Prune=confirm":  {Request{Object: secret, Annotations: annotated(syncOptions + "Prune=confirm")}, want{ask, yes, no, no, no, no}},

@@ -1,4 +1,5 @@
-// Package diff shows objects, and how they would change, to people who may not read Secrets.
+// Package diff formats objects and the changes to them. It masks the data of Secrets, because its output is shown to users who
+// may not have permission to read Secrets.
 package diff
 
 import (
@@ -14,10 +15,11 @@ import (
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 )
 
-// What the target and convoy write on every object is no change that anyone asked for.
+// The API server and convoy set these fields, labels and annotations themselves. They are left out of a diff,
+// because no user changed them.
 var (
-	serverFields = []string{"managedFields", "resourceVersion", "generation", "uid", "creationTimestamp"}
-	marks        = map[string][]string{
+	serverFields    = []string{"managedFields", "resourceVersion", "generation", "uid", "creationTimestamp"}
+	bookkeepingKeys = map[string][]string{
 		"labels": {core.LabelOwnerUID},
 		"annotations": {
 			core.AnnotationOwner, core.AnnotationInstallation, "convoy.kumodo.io/sync", "convoy.kumodo.io/held-ttl", "convoy.kumodo.io/made-for-hook",
@@ -26,17 +28,17 @@ var (
 	}
 )
 
-// Objects returns how an object would change, with the data of Secrets masked, or false if it would not.
-// Before is nil for a creation, and after for a deletion. Neither is changed.
+// Objects returns the diff between two versions of an object, with the data of Secrets masked. It returns false if they do not
+// differ. before is nil if the object would be created, and after is nil if it would be deleted. The arguments are not modified.
 func Objects(before, after *unstructured.Unstructured) (core.ObjectDiff, bool) {
-	from, to := essence(before), essence(after)
+	from, to := comparableFields(before), comparableFields(after)
 	mask(from, to)
 	subject := cmp.Or(after, before)
 	if subject == nil {
 		return core.ObjectDiff{}, false
 	}
 	name := fileName(subject)
-	// This diff is anchored on unique lines, and so takes n log n steps where a minimal one may take n².
+	// This algorithm matches unique lines first, and takes O(n log n) time. Finding a minimal diff can take O(n²).
 	unified := linediff.Diff(path.Join("live", name), toYAML(from), path.Join("merged", name), toYAML(to))
 	if len(unified) == 0 {
 		return core.ObjectDiff{}, false
@@ -56,8 +58,8 @@ func Objects(before, after *unstructured.Unstructured) (core.ObjectDiff, bool) {
 	return result, true
 }
 
-// essence returns a copy of what is worth comparing.
-func essence(obj *unstructured.Unstructured) map[string]any {
+// comparableFields returns a copy of the object without its status and without the metadata that the API server and convoy set.
+func comparableFields(obj *unstructured.Unstructured) map[string]any {
 	if obj == nil {
 		return nil
 	}
@@ -67,7 +69,7 @@ func essence(obj *unstructured.Unstructured) map[string]any {
 	for _, field := range serverFields {
 		delete(metadata, field)
 	}
-	for field, keys := range marks {
+	for field, keys := range bookkeepingKeys {
 		entries, isMap := metadata[field].(map[string]any)
 		for _, key := range keys {
 			delete(entries, key)
@@ -88,7 +90,8 @@ func toYAML(fields map[string]any) []byte {
 	if fields == nil {
 		return nil
 	}
-	// Going by way of JSON, as sigs.k8s.io/yaml does, would take twice as long, and fail on text that holds control characters.
-	text, _ := yaml.Marshal(fields) // What was decoded from JSON can be encoded.
+	// sigs.k8s.io/yaml is not used, because it converts through JSON. That takes twice as long, and fails on text
+	// with control characters.
+	text, _ := yaml.Marshal(fields) // Values that were decoded from JSON can always be encoded.
 	return text
 }

@@ -20,7 +20,7 @@ func object(t *testing.T, text string) *unstructured.Unstructured {
 	return obj
 }
 
-func TestAChangeReadsLikeKubectlDiff(t *testing.T) {
+func TestOutputHasTheFormatOfKubectlDiff(t *testing.T) {
 	const deployment = `{apiVersion: apps/v1, kind: Deployment, metadata: {name: web, namespace: shop}, spec: {replicas: %d}}`
 	before, after := object(t, fmt.Sprintf(deployment, 1)), object(t, fmt.Sprintf(deployment, 2000000))
 
@@ -49,7 +49,7 @@ func TestAChangeReadsLikeKubectlDiff(t *testing.T) {
 	assert.Contains(t, deleted.Diff, "@@ -1,7 +0,0 @@\n-apiVersion: apps/v1\n")
 }
 
-func TestBookkeepingIsNoChange(t *testing.T) {
+func TestFieldsSetByTheServerAndConvoyAreIgnored(t *testing.T) {
 	live := object(t, `
 apiVersion: v1
 kind: Service
@@ -84,7 +84,7 @@ func TestASecretShowsWhichKeysChange(t *testing.T) {
 `)
 }
 
-func TestNoShapeOfSecretShowsItsData(t *testing.T) {
+func TestMalformedAndNestedSecretsAreMasked(t *testing.T) {
 	const head = "apiVersion: v1, kind: Secret, metadata: {name: s}"
 	for name, text := range map[string]string{
 		"data":                       `{` + head + `, data: {key: MARKER}}`,
@@ -93,7 +93,7 @@ func TestNoShapeOfSecretShowsItsData(t *testing.T) {
 		"data that is a list":        `{` + head + `, data: [{key: MARKER}]}`,
 		"a value that is a map":      `{` + head + `, stringData: {key: {MARKER: MARKER}}}`,
 		"a value within its key":     `{` + head + `, stringData: {key=MARKER}}`,
-		"a misspelt field":           `{` + head + `, stringdata: {key: MARKER}}`,
+		"a misspelled field":         `{` + head + `, stringdata: {key: MARKER}}`,
 		"a key that is not indented": `{` + head + `, stringData: null, key: MARKER}`,
 		"data under metadata":        `{apiVersion: v1, kind: Secret, metadata: {name: s, data: {key: MARKER}}}`,
 		"data under annotations":     `{apiVersion: v1, kind: Secret, metadata: {name: s, annotations: {data: {key: MARKER}}}}`,
@@ -123,7 +123,7 @@ func TestNoShapeOfSecretShowsItsData(t *testing.T) {
 	}
 }
 
-func TestWhatOnlyNamesASecretIsNotMasked(t *testing.T) {
+func TestSecretReferencesAndCustomResourcesAreNotMasked(t *testing.T) {
 	obj := object(t, `{apiVersion: vault.example.com/v1, kind: Secret, metadata: {name: s}, spec: {ref: {kind: Secret, name: tls}}}`)
 	untouched := obj.DeepCopy()
 	Mask(obj)

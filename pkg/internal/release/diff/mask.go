@@ -11,29 +11,32 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 )
 
-// The masks are those of kubectl diff.
+// These are the same placeholders that kubectl diff uses.
 const (
 	masked       = "***"
 	maskedBefore = "*** (before)"
 	maskedAfter  = "*** (after)"
 )
 
-// All else in a Secret is masked: data under a misspelt or misplaced key is as secret as any.
+// These fields of a Secret are shown. Every other field is masked, because data under a misspelled or misplaced
+// key is still secret.
 var (
 	publicFields   = sets.New("apiVersion", "kind", "metadata", "type", "immutable")
 	publicMetadata = sets.New("name", "generateName", "namespace", "labels", "annotations", "finalizers", "ownerReferences",
 		"uid", "resourceVersion", "generation", "creationTimestamp", "deletionTimestamp", "deletionGracePeriodSeconds")
 )
 
-// holdsCopy matches the annotations in which tools keep a copy of the object.
-var holdsCopy = regexp.MustCompile(`"(data|stringData)"\s*:`)
+// embeddedSecretData matches an annotation value in which a tool has saved a JSON copy of the Secret.
+var embeddedSecretData = regexp.MustCompile(`"(data|stringData)"\s*:`)
 
-// Mask replaces the data of a Secret, and of each Secret that the object holds at any depth, as a List does.
+// Mask replaces the values of a Secret with placeholders. It also masks Secrets that are nested in the object at any depth, such
+// as the items of a List.
 func Mask(obj *unstructured.Unstructured) {
 	mask(obj.Object, nil)
 }
 
-// mask masks two versions of a value in step, so that what differs still differs. Either may be absent, or of another shape.
+// mask masks two versions of a value together, so that secret values which differ get different placeholders. Either version may
+// be nil, and the two may have different types.
 func mask(before, after any) {
 	beforeItems, _ := before.([]any)
 	afterItems, _ := after.([]any)
@@ -47,7 +50,7 @@ func mask(before, after any) {
 		return
 	}
 	if from["kind"] == "SecretList" || to["kind"] == "SecretList" {
-		// Its items need not state their kind.
+		// The items of a SecretList do not have to set their kind.
 		fromItems, _ := from["items"].([]any)
 		toItems, _ := to["items"].([]any)
 		for i := range max(len(fromItems), len(toItems)) {
@@ -58,7 +61,8 @@ func mask(before, after any) {
 	eachKey(from, to, func(key string) { mask(from[key], to[key]) })
 }
 
-// isSecret errs towards yes. A reference to a Secret has no metadata or data, and a custom resource has a dot in its group.
+// isSecret reports whether the fields look like a Secret, even an invalid one. It excludes a reference to a Secret, which has no
+// metadata or data, and a custom resource of the kind Secret, whose API group contains a dot.
 func isSecret(fields map[string]any) bool {
 	kind, _ := fields["kind"].(string)
 	apiVersion, _ := fields["apiVersion"].(string)
@@ -83,25 +87,26 @@ func maskSecret(from, to map[string]any) {
 	}
 	from, to = asMap(from["annotations"]), asMap(to["annotations"])
 	eachKey(from, to, func(key string) {
-		if key == corev1.LastAppliedConfigAnnotation || mayHoldData(from[key]) || mayHoldData(to[key]) {
+		if key == corev1.LastAppliedConfigAnnotation || mayContainData(from[key]) || mayContainData(to[key]) {
 			maskValue(from, to, key)
 		}
 	})
 }
 
-func mayHoldData(annotation any) bool {
+func mayContainData(annotation any) bool {
 	switch annotation := annotation.(type) {
 	case string:
-		return holdsCopy.MatchString(annotation)
+		return embeddedSecretData.MatchString(annotation)
 	case map[string]any, []any:
 		return true
 	}
 	return false
 }
 
-// maskData keeps the keys of a field that has the shape of a Secret's data, and masks any other whole.
+// maskData masks one field of a Secret. If the field is a valid data map, its keys stay visible. Otherwise the
+// entire field is masked.
 func maskData(from, to map[string]any, field string) {
-	if !hasShapeOfData(from[field]) || !hasShapeOfData(to[field]) {
+	if !isValidDataMap(from[field]) || !isValidDataMap(to[field]) {
 		maskValue(from, to, field)
 		return
 	}
@@ -109,8 +114,9 @@ func maskData(from, to map[string]any, field string) {
 	eachKey(from, to, func(key string) { maskValue(from, to, key) })
 }
 
-// hasShapeOfData is false for {password=hunter2} too, where a slip has made the value a part of the key.
-func hasShapeOfData(value any) bool {
+// isValidDataMap reports whether the value is nil or a map with valid Secret keys. It rejects {password=hunter2}, for example,
+// where a typo has made the secret value part of the key.
+func isValidDataMap(value any) bool {
 	for key := range asMap(value) {
 		if len(validation.IsConfigMapKey(key)) > 0 {
 			return false
@@ -134,7 +140,7 @@ func maskValue(from, to map[string]any, key string) {
 	}
 }
 
-// eachKey visits each key of either map once.
+// eachKey calls visit once for each key that is in a, in b, or in both.
 func eachKey(a, b map[string]any, visit func(key string)) {
 	for key := range a {
 		visit(key)

@@ -2,6 +2,7 @@ package view
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -16,7 +17,8 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/release/revision"
 )
 
-// Diff returns what a sync would change: on the cluster, if the syncer has looked, and else in what was last applied.
+// Diff returns the changes that a sync would make. If the syncer has compared the render with the live objects, Diff returns that
+// comparison. Otherwise it compares the render with the objects as they were last applied.
 func (s Stored) Diff() (*core.ReleaseDiff, error) {
 	if err := s.checkRender(); err != nil {
 		return nil, err
@@ -45,8 +47,8 @@ func (s Stored) Diff() (*core.ReleaseDiff, error) {
 	return result, err
 }
 
-// applied returns each object as it was last applied. A sync that stopped in its waves or its prune has left
-// the rest as the syncs before it had them.
+// applied returns each object as it was last applied. If a sync stopped during its waves or its prune, the objects that it did
+// not reach come from earlier syncs.
 func (s Stored) applied() ([]manifest.Object, error) {
 	history, err := s.History()
 	if err != nil {
@@ -54,19 +56,19 @@ func (s Stored) applied() ([]manifest.Object, error) {
 	}
 	deployed := protocol.DeployedSync(s.Release).Number
 	if deployed > 0 && !slices.ContainsFunc(history.Syncs, func(sync core.SyncStatus) bool { return sync.Number == deployed }) {
-		return nil, s.gone(deployed)
+		return nil, s.revisionNotFound(deployed)
 	}
 	var objects []manifest.Object
 	for _, sync := range slices.Backward(history.Syncs) {
-		hasEnded := slices.Contains([]core.SyncStage{"", core.StagePostSync, core.StageDone}, sync.Stage)
-		if sync.Number > deployed || !hasEnded && sync.Applied == 0 {
+		isFullyApplied := slices.Contains([]core.SyncStage{"", core.StagePostSync, core.StageDone}, sync.Stage)
+		if sync.Number > deployed || !isFullyApplied && sync.Applied == 0 {
 			continue
 		}
 		content, err := s.read(sync.Number)
 		if err != nil {
 			return nil, err
 		}
-		if hasEnded {
+		if isFullyApplied {
 			return overlay(content.Render.Objects, objects), nil
 		}
 		objects = overlay(content.Render.Objects[:min(int(sync.Applied), len(content.Render.Objects))], objects)
@@ -74,7 +76,7 @@ func (s Stored) applied() ([]manifest.Object, error) {
 	return objects, nil
 }
 
-// overlay returns the later objects, after those of the earlier that they do not replace.
+// overlay returns the objects of earlier that are not in later, followed by the objects of later.
 func overlay(earlier, later []manifest.Object) []manifest.Object {
 	replaced := sets.New[manifest.ID]()
 	for _, object := range later {
@@ -83,7 +85,8 @@ func overlay(earlier, later []manifest.Object) []manifest.Object {
 	return append(slices.DeleteFunc(slices.Clone(earlier), func(object manifest.Object) bool { return replaced.Has(object.ID()) }), later...)
 }
 
-// comparison is empty if there is none.
+// comparison returns the syncer's stored comparison of the render with the live objects. The result is empty if
+// the status refers to none.
 func (s Stored) comparison() (revision.Comparison, error) {
 	var comparison revision.Comparison
 	id := s.Release.Status.Objects.Comparison
@@ -92,8 +95,9 @@ func (s Stored) comparison() (revision.Comparison, error) {
 	}
 	attachment, err := s.Get(revision.ComparisonName(s.Release, id))
 	if apierrors.IsNotFound(err) {
-		// To compare the renders instead would hide drift.
-		err = s.unavailable(errors.New("the comparison with the cluster is gone"))
+		// Do not fall back to comparing renders, because that would hide drift.
+		err = s.unavailable(fmt.Errorf("the stored comparison with the target cluster no longer exists; "+
+			"to see what would change, run: kubectl convoy release sync %s -n %s --dry-run", s.Release.Name, s.Release.Namespace))
 	}
 	if err == nil {
 		err = revision.OpenAttachment(attachment, &comparison)
@@ -101,22 +105,23 @@ func (s Stored) comparison() (revision.Comparison, error) {
 	return comparison, err
 }
 
-// compareRenders returns the changes in the order of a sync: what it applies, and then what it prunes.
+// compareRenders returns the changes in the order in which a sync makes them: first the applied objects, and then
+// the pruned objects.
 func compareRenders(before, after []manifest.Object, policy core.PrunePolicy) ([]core.ObjectDiff, error) {
-	left := map[manifest.ID]*manifest.Object{}
+	remaining := map[manifest.ID]*manifest.Object{}
 	for i := range before {
-		left[before[i].ID()] = &before[i]
+		remaining[before[i].ID()] = &before[i]
 	}
 	var pairs [][2]*manifest.Object
 	for i := range after {
-		if was := left[after[i].ID()]; was == nil || was.Digest != after[i].Digest {
-			pairs = append(pairs, [2]*manifest.Object{was, &after[i]})
+		if previous := remaining[after[i].ID()]; previous == nil || previous.Digest != after[i].Digest {
+			pairs = append(pairs, [2]*manifest.Object{previous, &after[i]})
 		}
-		delete(left, after[i].ID())
+		delete(remaining, after[i].ID())
 	}
 	if policy.Orphaned && (len(after) > 0 || policy.AllowEmpty) {
 		for _, object := range slices.Backward(before) {
-			if orphan := left[object.ID()]; orphan != nil {
+			if orphan := remaining[object.ID()]; orphan != nil {
 				pairs = append(pairs, [2]*manifest.Object{orphan, nil})
 			}
 		}
@@ -150,7 +155,7 @@ func decode(object *manifest.Object) (*unstructured.Unstructured, error) {
 	}
 	obj, err := object.Decode()
 	if err != nil {
-		return nil, damaged(object.Ref)
+		return nil, decodeError(object.Ref)
 	}
 	obj.SetName(object.Name)
 	return obj, nil

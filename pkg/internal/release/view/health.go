@@ -8,13 +8,13 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 )
 
-// listedProblems is the most that status.objects.problems holds.
-const listedProblems = 100
+// maxListedProblems is the maximum length of status.objects.problems.
+const maxListedProblems = 100
 
-// Health returns how each object of the current sync stands.
+// Health returns the health of each object of the current sync.
 func (s Stored) Health() (*core.ReleaseHealth, error) {
 	status := &s.Release.Status
-	health := &core.ReleaseHealth{ObjectMeta: s.meta(), Healthy: metav1.ConditionUnknown, Message: "convoy has yet to look at the Release"}
+	health := &core.ReleaseHealth{ObjectMeta: s.meta(), Healthy: metav1.ConditionUnknown, Message: "convoy has not reconciled the Release yet"}
 	if condition := meta.FindStatusCondition(status.Conditions, core.ConditionHealthy); condition != nil {
 		health.Healthy, health.Message = condition.Status, condition.Message
 	}
@@ -30,23 +30,23 @@ func (s Stored) Health() (*core.ReleaseHealth, error) {
 	for _, object := range status.Objects.Drift.Objects {
 		drifted[object.ObjectReference] = true
 	}
-	someUnlisted := len(problems) >= listedProblems && int(status.Objects.Healthy)+len(problems) < int(status.Objects.Total)
+	someUnlisted := len(problems) >= maxListedProblems && int(status.Objects.Healthy)+len(problems) < int(status.Objects.Total)
 
 	for i, object := range content.Objects() {
 		ref := core.ObjectReference(object.Ref)
 		state := core.ObjectState{ObjectReference: ref, Health: core.ObjectUnknown, Drifted: drifted[ref]}
 		switch problem, listed := problems[ref]; {
 		case object.PerSync != nil && (protocol.Reached(s.Release, core.StagePrune) || protocol.SkipsHooks(status.LastAttempted.Overrides)):
-			// It has done its work, or has none to do, and is not judged.
+			// This Argo CD Sync hook has finished, or does not run in this sync, so its health does not matter.
 			continue
 		case health.Healthy == metav1.ConditionUnknown:
 			state.Message = health.Message
 		case listed:
 			state.Health, state.Message = problem.Health, problem.Message
 		case i >= int(status.LastAttempted.Applied):
-			state.Message = "this sync has yet to apply it"
+			state.Message = "the current sync has not applied this object yet"
 		case someUnlisted:
-			state.Message = "there are more problems than the status lists"
+			state.Message = "the health is unknown because the Release has more unhealthy objects than its status can list"
 		default:
 			state.Health = core.ObjectHealthy
 		}

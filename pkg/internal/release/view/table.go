@@ -16,7 +16,7 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
-// Table is how both kubectl get and the plugin print a view.
+// Table defines the columns and rows that kubectl get and the kubectl plugin print for a subresource.
 type Table[T any] struct {
 	Columns []string
 	Rows    func(T) [][]string
@@ -32,7 +32,7 @@ var PreviewTable = Table[*core.ReleasePreview]{[]string{"Kind", "Object"}, func(
 			Kind     string
 			Metadata struct{ Namespace, Name, GenerateName string }
 		}
-		// What was encoded for the preview can be decoded.
+		// Preview encoded this object, so decoding cannot fail.
 		_ = json.Unmarshal(raw.Raw, &obj)
 		rows = append(rows, []string{obj.Kind, path.Join(obj.Metadata.Namespace, cmp.Or(obj.Metadata.Name, obj.Metadata.GenerateName))})
 	}
@@ -65,7 +65,7 @@ var HistoryTable = Table[*core.ReleaseHistory]{
 		for i, sync := range history.Syncs {
 			rows = append(rows, []string{
 				fmt.Sprint(sync.Number), cmp.Or(string(sync.Kind), none), cmp.Or(text.ShortRevision(sync.Revision), none), text.ShortRevision(sync.RenderRef),
-				result(history.Syncs, i), cmp.Or(sync.RequestedBy, none), age(sync.StartedAt), remarks(sync),
+				result(history.Syncs, i), cmp.Or(sync.RequestedBy, none), age(sync.StartedAt), historyMessage(sync),
 			})
 		}
 		return rows
@@ -88,19 +88,20 @@ func result(syncs []core.SyncStatus, i int) string {
 	return "Superseded"
 }
 
-func remarks(sync core.SyncStatus) string {
-	var remarks []string
+func historyMessage(sync core.SyncStatus) string {
+	var parts []string
 	if sync.Failure != nil {
-		remarks = append(remarks, text.Explain(string(sync.Failure.Stage), sync.Failure.Message))
+		parts = append(parts, text.Explain(string(sync.Failure.Stage), sync.Failure.Message))
 	}
-	remarks = append(remarks, Circumstances(sync.SyncSummary)...)
+	parts = append(parts, Circumstances(sync.SyncSummary)...)
 	if sync.Deleted != nil {
-		remarks = append(remarks, describeDeleted(sync.Deleted))
+		parts = append(parts, describeDeleted(sync.Deleted))
 	}
-	return strings.Join(remarks, "; ")
+	return strings.Join(parts, "; ")
 }
 
-// describeDeleted names the first few objects. The YAML and JSON forms of the history have them all.
+// describeDeleted lists the first few deleted objects and counts the rest. The YAML and JSON output contains the
+// complete stored list.
 func describeDeleted(deleted *core.ObjectDeletions) string {
 	const shown = 3
 	var names []string
@@ -113,7 +114,7 @@ func describeDeleted(deleted *core.ObjectDeletions) string {
 	return "deleted " + strings.Join(names, ", ")
 }
 
-// Circumstances says what sets a sync apart from a plain one.
+// Circumstances returns short notes on how a sync differs from a normal one, such as a rollback or the options of its request.
 func Circumstances(sync core.SyncSummary) []string {
 	var found []string
 	if sync.RollbackCause != "" {
@@ -121,7 +122,7 @@ func Circumstances(sync core.SyncSummary) []string {
 	}
 	if overrides := sync.Overrides; overrides != nil {
 		if protocol.IsPartial(overrides) {
-			found = append(found, "chosen resources only")
+			found = append(found, "selected resources only")
 		} else if overrides.NoHooks {
 			found = append(found, "no hooks")
 		}

@@ -1,4 +1,5 @@
-// Package view derives what releases/preview, diff, health and history serve from a Release's status and its stored revisions.
+// Package view computes the responses of the subresources releases/preview, releases/diff, releases/health and releases/history.
+// It uses only the Release's status and its ReleaseRevisions, and never contacts a source or a target cluster.
 package view
 
 import (
@@ -18,16 +19,17 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/release/revision"
 )
 
-// CausePending marks the refusal of a view that will be there once the controller has seen the latest edit.
+// CausePending is the cause in an error that means that the latest edit of the Release has not been rendered yet.
+// A client can retry the request.
 const CausePending metav1.CauseType = "RenderPending"
 
-// Stored is a Release, and a way to get its ReleaseRevisions by name.
+// Stored gives access to what is stored about a Release: the Release itself, and its ReleaseRevisions by name.
 type Stored struct {
 	Release *core.Release
 	Get     func(name string) (*core.ReleaseRevision, error)
 }
 
-// Preview returns what the Release's inputs produce now.
+// Preview returns the objects and hooks of the Release's latest render, with the data of Secrets masked.
 func (s Stored) Preview() (*core.ReleasePreview, error) {
 	content, err := s.rendered()
 	if err != nil {
@@ -37,7 +39,7 @@ func (s Stored) Preview() (*core.ReleasePreview, error) {
 	add := func(ref manifest.Ref, body manifest.Body) error {
 		obj, err := body.Decode()
 		if err != nil {
-			return damaged(ref)
+			return decodeError(ref)
 		}
 		if ref.Name != "" {
 			obj.SetName(ref.Name)
@@ -60,7 +62,7 @@ func (s Stored) Preview() (*core.ReleasePreview, error) {
 	return preview, nil
 }
 
-// History returns the syncs whose renders are kept.
+// History returns the syncs whose ReleaseRevisions still exist, from oldest to newest.
 func (s Stored) History() (*core.ReleaseHistory, error) {
 	history := &core.ReleaseHistory{ObjectMeta: s.meta()}
 	current, err := s.read(protocol.CurrentSync(s.Release).Number)
@@ -87,7 +89,8 @@ func (s Stored) History() (*core.ReleaseHistory, error) {
 	return history, nil
 }
 
-// syncOf returns what is still known of a sync whose successor kept no record of it.
+// syncOf reconstructs the status of a sync from the first part of its ReleaseRevision. It is needed when the next sync's
+// ReleaseRevision was written by an older version of convoy, which did not save that status.
 func (s Stored) syncOf(head *core.ReleaseRevision) core.SyncStatus {
 	if successful := s.Release.Status.LastSuccessful; successful != nil && successful.Number == head.Spec.Number {
 		return core.SyncStatus{SyncSummary: *successful, Stage: core.StageDone}
@@ -95,23 +98,25 @@ func (s Stored) syncOf(head *core.ReleaseRevision) core.SyncStatus {
 	return core.SyncStatus{SyncSummary: core.SyncSummary{Number: head.Spec.Number, RenderRef: head.Spec.RenderRef, Revision: head.Spec.Revision}}
 }
 
-// checkRender says why the status names no render of the Release as it now is.
+// checkRender returns an error unless status.render refers to a successful render of the Release's current spec.
 func (s Stored) checkRender() error {
 	switch release, render, current := s.Release, s.Release.Status.Render, protocol.CurrentSync(s.Release); {
 	case release.DeletionTimestamp != nil:
-		return s.unavailable(errors.New("it is being deleted"))
+		return s.unavailable(errors.New("no render is available because the Release is being deleted"))
 	case render == nil || render.ObservedGeneration != release.Generation:
-		return s.unavailable(fmt.Errorf("generation %d has yet to be rendered", release.Generation), metav1.StatusCause{Type: CausePending})
+		return s.unavailable(fmt.Errorf("generation %d has not been rendered yet; try again in a moment", release.Generation),
+			metav1.StatusCause{Type: CausePending})
 	case render.Failure != nil:
 		return s.unavailable(fmt.Errorf("there is no render (%s): %s", render.Failure.Reason, render.Failure.Message))
 	case render.Origin == "" && release.Pin == nil && render.Number == current.Number && current.RequestedBy != "":
-		// The status still names what a request put in the render's place: other content, or a mix with chosen resources.
-		return s.unavailable(fmt.Errorf("it has yet to be rendered again after sync %d", current.Number), metav1.StatusCause{Type: CausePending})
+		// status.render still refers to the render of a sync request, which had other content or only selected resources.
+		return s.unavailable(fmt.Errorf("the spec has not been rendered again since sync %d; try again in a moment", current.Number),
+			metav1.StatusCause{Type: CausePending})
 	}
 	return nil
 }
 
-// rendered returns the revision that holds the render which the status names.
+// rendered returns the content of the ReleaseRevision that contains the render in status.render.
 func (s Stored) rendered() (*revision.Content, error) {
 	if err := s.checkRender(); err != nil {
 		return nil, err
@@ -121,7 +126,7 @@ func (s Stored) rendered() (*revision.Content, error) {
 	if err != nil || content.Render.Ref == render.RenderRef {
 		return content, err
 	}
-	// A rollback, or a request for other content, has left the render to an earlier sync.
+	// After a rollback, or a request for other content, only the ReleaseRevision of an earlier sync contains the render.
 	for _, past := range slices.Backward(content.History) {
 		head, err := s.Get(revision.Name(s.Release, past.Number, 0))
 		switch {
@@ -132,40 +137,45 @@ func (s Stored) rendered() (*revision.Content, error) {
 			return s.read(past.Number)
 		}
 	}
-	return nil, s.unavailable(fmt.Errorf("the render %s is not stored", render.RenderRef))
+	return nil, s.unavailable(fmt.Errorf("no stored ReleaseRevision contains the render %s", render.RenderRef))
 }
 
-// read returns empty content for number 0, which is no sync.
+// read returns the stored content of a sync. The number 0 means that there has been no sync, and returns empty content.
 func (s Stored) read(number int64) (*revision.Content, error) {
 	if number == 0 {
 		return &revision.Content{}, nil
 	}
 	content, err := revision.Read(s.Release, number, s.Get)
 	if apierrors.IsNotFound(err) {
-		return nil, s.gone(number)
+		return nil, s.revisionNotFound(number)
 	}
 	return content, err
 }
 
-func (s Stored) gone(number int64) error {
-	return s.unavailable(fmt.Errorf("the ReleaseRevision of sync %d is gone", number))
+func (s Stored) revisionNotFound(number int64) error {
+	message := fmt.Sprintf("the ReleaseRevision of sync %d no longer exists", number)
+	if s.Release.DeletionTimestamp == nil {
+		message += fmt.Sprintf("; to start a new sync, run: kubectl convoy release sync %s -n %s", s.Release.Name, s.Release.Namespace)
+	}
+	return s.unavailable(errors.New(message))
 }
 
-// WasRolledBack is true of the sync of a history that the failurePolicy went back from, whatever stage it had reached.
+// WasRolledBack reports whether the failurePolicy rolled back syncs[i], regardless of the stage that the sync had reached.
 func WasRolledBack(syncs []core.SyncStatus, i int) bool {
 	return i+1 < len(syncs) && syncs[i+1].Number == syncs[i].Number+1 && syncs[i+1].RollbackCause != ""
 }
 
-// unavailable is a conflict with the Release's state. A 404 would say that the Release is gone.
-func (s Stored) unavailable(why error, causes ...metav1.StatusCause) error {
-	refusal := apierrors.NewConflict(core.Resource("releases"), s.Release.Name, why)
-	refusal.ErrStatus.Message, refusal.ErrStatus.Details.Causes = fmt.Sprintf("Release %q: %v", s.Release.Name, why), causes
-	return refusal
+// unavailable returns a 409 Conflict error. A 404 would wrongly suggest that the Release does not exist.
+func (s Stored) unavailable(err error, causes ...metav1.StatusCause) error {
+	conflict := apierrors.NewConflict(core.Resource("releases"), s.Release.Name, err)
+	conflict.ErrStatus.Message, conflict.ErrStatus.Details.Causes = fmt.Sprintf("Release %q: %v", s.Release.Name, err), causes
+	return conflict
 }
 
-// damaged leaves out the decoder's error, which may quote a Secret.
-func damaged(ref manifest.Ref) error {
-	return fmt.Errorf("the stored %s is damaged", ref)
+// decodeError returns the error for a stored object that cannot be decoded. It leaves out the decoder's error,
+// which may quote a Secret.
+func decodeError(ref manifest.Ref) error {
+	return fmt.Errorf("cannot decode %s: its ReleaseRevision is corrupted", ref)
 }
 
 func (s Stored) meta() metav1.ObjectMeta {

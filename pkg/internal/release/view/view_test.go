@@ -23,8 +23,8 @@ func object(kind, name, annotations string) manifest.Object {
 	}
 }
 
-// synced returns a Release that has had a sync of each render. A render holds one ConfigMap of its name.
-// Its revisions keep no record of the syncs before them, like those of convoy's first version.
+// synced returns a Release that has had one sync for each of the renders. Each render contains one ConfigMap with the same name
+// as the render. The ReleaseRevisions do not save the status of earlier syncs, like those that the first version of convoy wrote.
 func synced(t *testing.T, renders ...string) (Stored, map[string]*core.ReleaseRevision) {
 	release, revisions := &core.Release{}, map[string]*core.ReleaseRevision{}
 	var history []revision.Past
@@ -64,15 +64,15 @@ func TestARenderThatWasRolledBackIsFoundInTheHistory(t *testing.T) {
 	assert.Equal(t, [][]string{{"ConfigMap", "bad", "Create"}}, DiffTable.Rows(diff))
 }
 
-func TestADiffShowsWhatAStoppedSyncHasYetToDo(t *testing.T) {
+func TestADiffShowsTheRemainingChangesOfAStoppedSync(t *testing.T) {
 	for name, test := range map[string]struct {
 		stage   core.SyncStage
 		applied int32
 		want    [][]string
 	}{
-		"in its waves": {core.StageApply, 0, [][]string{{"ConfigMap", "new", "Create"}, {"ConfigMap", "old", "Delete"}}},
-		"in its prune": {core.StagePrune, 1, [][]string{{"ConfigMap", "old", "Delete"}}},
-		"after those":  {core.StagePostSync, 1, nil},
+		"during the waves": {core.StageApply, 0, [][]string{{"ConfigMap", "new", "Create"}, {"ConfigMap", "old", "Delete"}}},
+		"during the prune": {core.StagePrune, 1, [][]string{{"ConfigMap", "old", "Delete"}}},
+		"after the prune":  {core.StagePostSync, 1, nil},
 	} {
 		t.Run(name, func(t *testing.T) {
 			stored, _ := synced(t, "old", "new")
@@ -87,7 +87,7 @@ func TestADiffShowsWhatAStoppedSyncHasYetToDo(t *testing.T) {
 	}
 }
 
-func TestHistoryDoesNotCallASyncThatWasRolledBackASuccess(t *testing.T) {
+func TestHistoryShowsARolledBackSyncAsRolledBack(t *testing.T) {
 	rows := HistoryTable.Rows(&core.ReleaseHistory{Syncs: []core.SyncStatus{
 		{SyncSummary: core.SyncSummary{Number: 2}, Stage: core.StageDone},
 		{SyncSummary: core.SyncSummary{Number: 3, RollbackCause: "sync 2 was not healthy in time"}, Stage: core.StageDone},
@@ -95,12 +95,12 @@ func TestHistoryDoesNotCallASyncThatWasRolledBackASuccess(t *testing.T) {
 	assert.Equal(t, []string{"RolledBack", "Succeeded"}, []string{rows[0][4], rows[1][4]})
 }
 
-func TestWhatIsNotStoredIsAConflictAndNeverAnEmptyAnswer(t *testing.T) {
+func TestMissingDataCausesAConflictInsteadOfAnEmptyDiff(t *testing.T) {
 	for want, change := range map[string]func(*core.ReleaseStatus){
-		"the render other is not stored":          func(status *core.ReleaseStatus) { status.Render.RenderRef = "other" },
-		"the ReleaseRevision of sync 2 is gone":   func(status *core.ReleaseStatus) { status.Render = &core.RenderStatus{Number: 2, RenderRef: "next"} },
-		"rendered again after sync 1":             func(status *core.ReleaseStatus) { status.LastAttempted.RequestedBy = "ada" },
-		"the comparison with the cluster is gone": func(status *core.ReleaseStatus) { status.Objects.Comparison = "lost" },
+		"contains the render other":                  func(status *core.ReleaseStatus) { status.Render.RenderRef = "other" },
+		"ReleaseRevision of sync 2 no longer exists": func(status *core.ReleaseStatus) { status.Render = &core.RenderStatus{Number: 2, RenderRef: "next"} },
+		"not been rendered again since sync 1":       func(status *core.ReleaseStatus) { status.LastAttempted.RequestedBy = "ada" },
+		"with the target cluster no longer exists":   func(status *core.ReleaseStatus) { status.Objects.Comparison = "lost" },
 	} {
 		stored, _ := synced(t, "a")
 		change(&stored.Release.Status)
@@ -110,7 +110,7 @@ func TestWhatIsNotStoredIsAConflictAndNeverAnEmptyAnswer(t *testing.T) {
 	}
 }
 
-func TestHistoryFallsBackOnTheHeadsThatAreKept(t *testing.T) {
+func TestHistoryIsReconstructedFromOldRevisions(t *testing.T) {
 	stored, revisions := synced(t, "a", "b", "c", "d")
 	delete(revisions, revision.Name(stored.Release, 1, 0))
 	stored.Release.Status.LastSuccessful = &core.SyncSummary{Number: 3, RenderRef: "c"}
@@ -125,11 +125,11 @@ func TestHistoryFallsBackOnTheHeadsThatAreKept(t *testing.T) {
 	assert.Equal(t, []string{"2", "b", "Unknown", "3", "c", "Succeeded", "4", "d", "Running"}, got)
 }
 
-func TestAnObjectIsHealthyOnlyIfTheStatusVouchesForIt(t *testing.T) {
+func TestAnObjectIsHealthyOnlyIfTheStatusConfirmsIt(t *testing.T) {
 	full := func(total int32) func(*core.ReleaseStatus) {
 		return func(status *core.ReleaseStatus) {
 			status.Objects.Total, status.Objects.Healthy = total, 1
-			for i := range listedProblems {
+			for i := range maxListedProblems {
 				status.Objects.Problems = append(status.Objects.Problems, core.ObjectProblem{Name: fmt.Sprint(i)})
 			}
 		}
@@ -138,9 +138,9 @@ func TestAnObjectIsHealthyOnlyIfTheStatusVouchesForIt(t *testing.T) {
 		change func(*core.ReleaseStatus)
 		want   core.ObjectHealth
 	}{
-		"every problem is listed":       {full(listedProblems + 1), core.ObjectHealthy},
-		"one problem is not":            {full(listedProblems + 2), core.ObjectUnknown},
-		"it has yet to be applied":      {func(status *core.ReleaseStatus) { status.LastAttempted.Applied = 0 }, core.ObjectUnknown},
+		"every problem is listed":       {full(maxListedProblems + 1), core.ObjectHealthy},
+		"one problem is not listed":     {full(maxListedProblems + 2), core.ObjectUnknown},
+		"the object is not applied yet": {func(status *core.ReleaseStatus) { status.LastAttempted.Applied = 0 }, core.ObjectUnknown},
 		"the cluster cannot be reached": {func(status *core.ReleaseStatus) { status.Conditions[0].Status = metav1.ConditionUnknown }, core.ObjectUnknown},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -164,11 +164,11 @@ func TestADiffDeletesOnlyWhatWouldBePruned(t *testing.T) {
 		policy core.PrunePolicy
 		want   []string
 	}{
-		"nothing without pruning":      {[]manifest.Object{stays}, core.PrunePolicy{}, nil},
-		"a plain orphan":               {[]manifest.Object{stays}, core.PrunePolicy{Orphaned: true}, []string{"orphan"}},
-		"an included Namespace, last":  {[]manifest.Object{stays}, core.PrunePolicy{Orphaned: true, IncludeNamespaces: true}, []string{"orphan", "namespace"}},
-		"nothing for an empty render":  {nil, core.PrunePolicy{Orphaned: true}, nil},
-		"unless that has been allowed": {nil, core.PrunePolicy{Orphaned: true, AllowEmpty: true}, []string{"orphan", "stays"}},
+		"nothing if pruning is off":   {[]manifest.Object{stays}, core.PrunePolicy{}, nil},
+		"an unprotected orphan":       {[]manifest.Object{stays}, core.PrunePolicy{Orphaned: true}, []string{"orphan"}},
+		"an included Namespace, last": {[]manifest.Object{stays}, core.PrunePolicy{Orphaned: true, IncludeNamespaces: true}, []string{"orphan", "namespace"}},
+		"nothing for an empty render": {nil, core.PrunePolicy{Orphaned: true}, nil},
+		"all orphans with allowEmpty": {nil, core.PrunePolicy{Orphaned: true, AllowEmpty: true}, []string{"orphan", "stays"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			diffs, err := compareRenders(before, test.after, test.policy)
