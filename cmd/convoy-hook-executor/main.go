@@ -1,4 +1,4 @@
-// Command convoy-hook-executor runs the hooks of Releases, and keeps their records.
+// Command convoy-hook-executor runs the hooks of Releases, and records each run in a HookRun.
 package main
 
 import (

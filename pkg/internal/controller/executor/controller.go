@@ -1,4 +1,5 @@
-// Package executor runs the hooks. Package hook decides; this package reads the world for it, and carries out its actions.
+// Package executor is the controller that runs the hooks of Releases. Package hook makes the decisions. This package reads the
+// state that those decisions need, and carries out the resulting actions.
 package executor
 
 import (
@@ -25,19 +26,19 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/release/revision/revisionstore"
 )
 
-// podAccessEntries bounds the answers about Pods that are remembered.
-const podAccessEntries = 1000
+// podAccessCacheSize is the maximum number of cached permission checks. See mayPatchPods.
+const podAccessCacheSize = 1000
 
 type executor struct {
 	*framework.Manager
 	releases  *framework.Releases
 	revisions *revisionstore.Store
-	records   *records.Keeper
+	records   *records.Store
 	workloads *target.Watches[*hook.Workload]
-	// claims knows whether each claim is being deleted. It is used only while a finished workload mounts one.
-	claims    *target.Watches[bool]
+	// pvcs watches whether each PVC is terminating. It is used only while a finished workload mounts a PVC.
+	pvcs      *target.Watches[bool]
 	podAccess *cache.LRUExpireCache
-	ifs       sync.Map // types.NamespacedName to *hook.IfCache
+	ifCaches  sync.Map // types.NamespacedName to *hook.IfCache
 }
 
 var workloadLens = target.Lens[*hook.Workload]{
@@ -46,27 +47,28 @@ var workloadLens = target.Lens[*hook.Workload]{
 	Project:  hook.Observe,
 }
 
-var claimLens = target.Lens[bool]{
+var pvcLens = target.Lens[bool]{
 	Owner:   func(*unstructured.Unstructured) types.NamespacedName { return types.NamespacedName{} },
-	Project: func(claim *unstructured.Unstructured) bool { return claim.GetDeletionTimestamp() != nil },
+	Project: func(pvc *unstructured.Unstructured) bool { return pvc.GetDeletionTimestamp() != nil },
 }
 
-// Add adds the executor, and the keeper of its records, to a manager.
+// Add registers the executor with a manager, together with the background task that deletes old HookRuns.
 func Add(manager *framework.Manager) error {
 	queue := &framework.Queue{}
 	e := &executor{
 		Manager:   manager,
 		releases:  framework.NewReleases(manager, hook.FieldManager),
 		revisions: revisionstore.New(manager.GetClient()),
-		records:   records.NewKeeper(manager.GetClient()),
+		records:   records.NewStore(manager.GetClient()),
 		workloads: target.NewWatches(workloadLens, queue.Add),
-		claims:    target.NewWatches(claimLens, queue.Add),
-		podAccess: cache.NewLRUExpireCache(podAccessEntries),
+		pvcs:      target.NewWatches(pvcLens, queue.Add),
+		podAccess: cache.NewLRUExpireCache(podAccessCacheSize),
 	}
 	if err := manager.Add(e.records); err != nil {
 		return err
 	}
-	// There is no filter on Releases: a write to the lifecycle changes the reconcile annotation, but not the generation.
+	// Releases are not filtered by generation, because an edit of the lifecycle changes the reconcile annotation
+	// but not the generation.
 	return builder.ControllerManagedBy(manager).
 		Named("executor").
 		For(&core.Release{}).
@@ -84,20 +86,20 @@ func (e *executor) Reconcile(ctx context.Context, request reconcile.Request) (re
 	if release == nil {
 		e.revisions.Forget(request.NamespacedName)
 		e.workloads.Forget(request.NamespacedName)
-		e.claims.Forget(request.NamespacedName)
-		e.ifs.Delete(request.NamespacedName)
+		e.pvcs.Forget(request.NamespacedName)
+		e.ifCaches.Delete(request.NamespacedName)
 		return reconcile.Result{}, nil
 	}
-	p := &pass{executor: e, ctx: ctx, key: request.NamespacedName, views: map[viewKey]*target.View[*hook.Workload]{}}
-	var nextLook time.Time
-	if err = p.gather(release); err == nil {
-		nextLook, err = hook.Drive(release, p)
+	r := &reconciliation{executor: e, ctx: ctx, key: request.NamespacedName, views: map[viewKey]*target.View[*hook.Workload]{}}
+	var requeueAt time.Time
+	if err = r.load(release); err == nil {
+		requeueAt, err = hook.Drive(release, r)
 	}
-	return framework.Finish(nextLook, err)
+	return framework.Finish(requeueAt, err)
 }
 
-// pass is the world of one look at a Release.
-type pass struct {
+// reconciliation contains the state of one reconcile of a Release.
+type reconciliation struct {
 	*executor
 	ctx         context.Context
 	key         types.NamespacedName
@@ -107,13 +109,14 @@ type pass struct {
 	views       map[viewKey]*target.View[*hook.Workload]
 }
 
-var _ hook.World = &pass{}
+var _ hook.Environment = &reconciliation{}
 
-func (p *pass) gather(release *core.Release) (err error) {
-	if p.destination, err = p.Destination(p.ctx, release); err != nil {
+// load looks up the Release's target cluster and, if the Release has hooks, the stored content of its sync.
+func (r *reconciliation) load(release *core.Release) (err error) {
+	if r.destination, err = r.Destination(r.ctx, release); err != nil {
 		return err
 	}
-	p.unavailable, p.content = p.destination.Missing, &revision.Content{}
+	r.unavailable, r.content = r.destination.Missing, &revision.Content{}
 	if !protocol.HasHooks(release, protocol.Phases...) {
 		return nil
 	}
@@ -121,29 +124,33 @@ func (p *pass) gather(release *core.Release) (err error) {
 	if release.DeletionTimestamp != nil {
 		number = protocol.DeployedSync(release).Number
 	}
-	content, err := p.revisions.Load(p.ctx, release, number, mayCreate(release))
+	content, err := r.revisions.Load(r.ctx, release, number, needsManifests(release))
 	if apierrors.IsNotFound(err) {
-		p.unavailable = fmt.Sprintf("the ReleaseRevision of sync %d is gone", number)
+		r.unavailable = fmt.Sprintf("the ReleaseRevision of sync %d no longer exists", number)
+		if release.DeletionTimestamp == nil {
+			r.unavailable += fmt.Sprintf("; to start a new sync, run: kubectl convoy release sync %s -n %s", release.Name, release.Namespace)
+		}
 		return nil
 	}
-	p.content = content
+	r.content = content
 	return err
 }
 
-// mayCreate is true if the pass may need the bodies in the revision: those of chart hooks, or of what a preSync hook needs.
-// After a sync that takes a retry, since what a late hook needs has been applied.
-func mayCreate(release *core.Release) bool {
+// needsManifests reports whether this reconcile may need the complete manifests in the ReleaseRevision, to create a rendered hook
+// or the dependencies of a preSync hook. After the sync is done they are needed only for a retry or a deletion, because the
+// dependencies of a hook that is added later have already been applied.
+func needsManifests(release *core.Release) bool {
 	return !protocol.Reached(release, core.StageDone) || release.DeletionTimestamp != nil ||
 		len(protocol.PendingHookActions(release)) > 0 || slices.ContainsFunc(protocol.CurrentRuns(release), func(run protocol.Run) bool {
 		return run.Source == core.HookFromChart && (!run.Finished() || run.RetryAsked())
 	})
 }
 
-// Store writes the status, and tells of what it changed.
-func (p *pass) Store(release *core.Release, status core.ReleaseStatus) (*core.Release, error) {
-	stored, err := p.releases.WriteStatus(p.ctx, release, status)
+// Store writes the status, and records Events for the changes.
+func (r *reconciliation) Store(release *core.Release, status core.ReleaseStatus) (*core.Release, error) {
+	stored, err := r.releases.WriteStatus(r.ctx, release, status)
 	if err == nil {
-		p.Announce(stored, eventsBetween(release, stored)...)
+		r.Announce(stored, eventsBetween(release, stored)...)
 	}
 	return stored, err
 }

@@ -19,9 +19,9 @@ import (
 )
 
 var (
-	jobKind   = batchv1.SchemeGroupVersion.WithKind("Job")
-	podKind   = corev1.SchemeGroupVersion.WithKind("Pod")
-	claimKind = corev1.SchemeGroupVersion.WithKind("PersistentVolumeClaim")
+	jobKind = batchv1.SchemeGroupVersion.WithKind("Job")
+	podKind = corev1.SchemeGroupVersion.WithKind("Pod")
+	pvcKind = corev1.SchemeGroupVersion.WithKind("PersistentVolumeClaim")
 )
 
 type viewKey struct {
@@ -30,35 +30,36 @@ type viewKey struct {
 }
 
 // Observe reads the Release's workloads from the watches.
-func (p *pass) Observe(release *core.Release) hook.Input {
-	ifs, _ := p.ifs.LoadOrStore(p.key, &hook.IfCache{})
+func (r *reconciliation) Observe(release *core.Release) hook.Input {
+	ifCache, _ := r.ifCaches.LoadOrStore(r.key, &hook.IfCache{})
 	input := hook.Input{
-		Now: time.Now(), Release: release, Cluster: p.destination.Cluster, Content: p.content, Unavailable: p.unavailable, Ifs: ifs.(*hook.IfCache),
+		Now: time.Now(), Release: release, Cluster: r.destination.Cluster, Content: r.content, Unavailable: r.unavailable,
+		IfCache: ifCache.(*hook.IfCache),
 	}
-	if p.destination.Target == nil {
+	if r.destination.Target == nil {
 		return input
 	}
 	// One view may cover several namespaces.
 	views := sets.New[*target.View[*hook.Workload]]()
 	for namespace := range namespacesOf(release) {
-		views.Insert(p.view(jobKind, namespace), p.view(podKind, namespace))
+		views.Insert(r.view(jobKind, namespace), r.view(podKind, namespace))
 	}
 	for view := range views.Delete(nil) {
-		input.Workloads = append(input.Workloads, view.Owned(p.key)...)
+		input.Workloads = append(input.Workloads, view.Owned(r.key)...)
 	}
 	input.Workloads = slices.DeleteFunc(input.Workloads, func(workload *hook.Workload) bool { return workload.ReleaseUID != release.UID })
 	slices.SortFunc(input.Workloads, func(a, b *hook.Workload) int { return strings.Compare(a.Name, b.Name) })
-	input.DeletedClaims = p.deletedClaims(input.Workloads)
+	input.TerminatingPVCs = r.terminatingPVCs(input.Workloads)
 	return input
 }
 
-// namespacesOf returns where the Release's workloads may be.
+// namespacesOf returns the namespaces that may contain workloads of the Release's hooks.
 func namespacesOf(release *core.Release) sets.Set[string] {
 	namespaces := sets.New[string]()
 	for run := range protocol.Runs(release) {
 		namespaces.Insert(run.ResourceNamespace)
 	}
-	// Hooks that an earlier sync had, or that were removed, may have left workloads that hold claims.
+	// Hooks of an earlier sync, and hooks that were removed, may have left workloads that block the deletion of a PVC.
 	hadHooks := protocol.CurrentSync(release).Number > 1 || len(release.Status.RetiredRuns) > 0
 	if hadHooks || protocol.HasHooks(release, protocol.Phases...) {
 		namespaces.Insert(protocol.TargetNamespace(release))
@@ -73,7 +74,7 @@ func namespacesOf(release *core.Release) sets.Set[string] {
 		}
 	}
 	for namespace := range namespaces {
-		// The run's entry will have a templated one in full.
+		// Skip a namespace that is a template. Its expanded value is added above, as soon as the run has an entry.
 		if namespace == "" || strings.Contains(namespace, "{{") {
 			namespaces.Delete(namespace)
 		}
@@ -81,36 +82,37 @@ func namespacesOf(release *core.Release) sets.Set[string] {
 	return namespaces
 }
 
-// view returns nil if there can be no watch. The planner then reads the workload itself, and reports what stops that.
-func (p *pass) view(kind schema.GroupVersionKind, namespace string) *target.View[*hook.Workload] {
+// view returns the watch cache for a kind in a namespace, or nil if the watch cannot be started. Without a watch, the planner
+// reads the workload directly, and reports any error from that read.
+func (r *reconciliation) view(kind schema.GroupVersionKind, namespace string) *target.View[*hook.Workload] {
 	key := viewKey{kind, namespace}
-	view, known := p.views[key]
+	view, known := r.views[key]
 	if !known {
 		var err error
-		if view, err = p.workloads.Open(p.ctx, p.destination.Target, p.key, kind, namespace); err != nil {
-			log.FromContext(p.ctx).V(1).Info("Cannot watch hooks", "err", err)
+		if view, err = r.workloads.Open(r.ctx, r.destination.Target, r.key, kind, namespace); err != nil {
+			log.FromContext(r.ctx).V(1).Info("Cannot watch hook workloads, polling them instead", "kind", kind.Kind, "targetNamespace", namespace, "err", err)
 		}
-		p.views[key] = view
+		r.views[key] = view
 	}
 	return view
 }
 
-func (p *pass) deletedClaims(workloads []*hook.Workload) sets.Set[types.NamespacedName] {
-	deleted := sets.New[types.NamespacedName]()
+func (r *reconciliation) terminatingPVCs(workloads []*hook.Workload) sets.Set[types.NamespacedName] {
+	terminating := sets.New[types.NamespacedName]()
 	for _, workload := range workloads {
-		if workload.Result == "" || workload.JobUID != "" || len(workload.Claims) == 0 {
+		if workload.Result == "" || workload.JobUID != "" || len(workload.PVCs) == 0 {
 			continue
 		}
-		view, err := p.claims.Open(p.ctx, p.destination.Target, p.key, claimKind, workload.Namespace)
+		view, err := r.pvcs.Open(r.ctx, r.destination.Target, r.key, pvcKind, workload.Namespace)
 		if err != nil {
-			log.FromContext(p.ctx).V(1).Info("Cannot watch claims", "err", err)
+			log.FromContext(r.ctx).V(1).Info("Cannot watch the PVCs that finished hooks mount", "targetNamespace", workload.Namespace, "err", err)
 			continue
 		}
-		for _, name := range workload.Claims {
+		for _, name := range workload.PVCs {
 			if deleting, _ := view.Get(workload.Namespace, name); deleting {
-				deleted.Insert(types.NamespacedName{Namespace: workload.Namespace, Name: name})
+				terminating.Insert(types.NamespacedName{Namespace: workload.Namespace, Name: name})
 			}
 		}
 	}
-	return deleted
+	return terminating
 }

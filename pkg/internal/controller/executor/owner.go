@@ -13,19 +13,20 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 )
 
-// findOwner notes whose object has the name of a hook, and whether that Release still wants it.
-func (p *pass) findOwner(release *core.Release, object *hook.Workload, marks apply.Ownership) error {
-	isApplied := marks.OwnerUID != ""
+// findOwner looks up the Release that owns an existing object with the same name as a hook. It sets the object's Release field,
+// and sets Abandoned if that Release no longer exists or no longer renders the object.
+func (r *reconciliation) findOwner(release *core.Release, object *hook.Workload, ownership apply.Ownership) error {
+	isApplied := ownership.OwnerUID != ""
 	if isApplied {
-		object.Release = marks.Owner
+		object.Release = ownership.Owner
 	}
-	// Whether a Release of another installation still exists cannot be seen from here.
-	if object.ReleaseUID == release.UID || object.Release.Name == "" || isApplied && marks.Installation != p.destination.Target.Installation {
+	// If another installation of convoy applied the object, there is no way to check whether its Release still exists.
+	if object.ReleaseUID == release.UID || object.Release.Name == "" || isApplied && ownership.Installation != r.destination.Target.Installation {
 		return nil
 	}
-	// The cache may not show a Release that was created a moment ago.
+	// Bypass the cache, which may not contain a Release that was created a moment ago.
 	var owner core.Release
-	err := p.GetAPIReader().Get(p.ctx, object.Release, &owner)
+	err := r.GetAPIReader().Get(r.ctx, object.Release, &owner)
 	switch {
 	case apierrors.IsNotFound(err) || err == nil && owner.UID != object.ReleaseUID:
 		object.Abandoned = true
@@ -33,7 +34,7 @@ func (p *pass) findOwner(release *core.Release, object *hook.Workload, marks app
 	case err != nil || !isApplied:
 		return err
 	}
-	content, err := p.revisions.Read(p.ctx, &owner, protocol.CurrentSync(&owner).Number)
+	content, err := r.revisions.Read(r.ctx, &owner, protocol.CurrentSync(&owner).Number)
 	if err != nil {
 		return fmt.Errorf("reading the render of Release %s, which owns %s: %w", object.Release, object.Ref, err)
 	}
@@ -41,13 +42,14 @@ func (p *pass) findOwner(release *core.Release, object *hook.Workload, marks app
 	return nil
 }
 
-// removeOwner keeps the Release that has dropped an object from pruning it once it is a hook's.
-func (p *pass) removeOwner(object hook.Step) error {
-	client, err := p.destination.Target.Client(object.Ref)
+// removeOwner removes the owner label and annotation from an object that a hook takes over. Otherwise the Release that no longer
+// renders the object would prune it.
+func (r *reconciliation) removeOwner(object hook.Step) error {
+	client, err := r.destination.Target.Client(object.Ref)
 	if err != nil {
 		return err
 	}
 	patch := fmt.Appendf(nil, `{"metadata":{"uid":%q,"labels":{%q:null},"annotations":{%q:null}}}`, object.UID, core.LabelOwnerUID, core.AnnotationOwner)
-	_, err = client.Patch(p.ctx, object.Name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: hook.FieldManager})
+	_, err = client.Patch(r.ctx, object.Name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: hook.FieldManager})
 	return err
 }

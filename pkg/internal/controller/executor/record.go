@@ -23,57 +23,61 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
-// tailLines spares the transfer of a long log. The byte limit is met first unless its lines are nearly empty.
+// tailLines avoids transferring all of a long log. Unless the lines are nearly empty, this many lines are more
+// than a HookRun can store.
 const tailLines = 8192
 
-// errLogsGone means that the kubelet no longer has a container's logs.
-var errLogsGone = errors.New("the logs are gone")
+// errLogsUnavailable means that the kubelet no longer has a container's logs.
+var errLogsUnavailable = errors.New("the kubelet no longer has the container's logs")
 
-// record writes a run's HookRun with what can be read of its Pods.
-func (p *pass) record(release *core.Release, action hook.Action) (outcome hook.Outcome) {
-	evidence, err := p.gatherEvidence(action)
-	if err != nil && !areLogsGone(err) {
-		outcome.LogsProblem = err.Error()
+// record writes a run's HookRun, with the exit code and the logs that can still be read from its Pods.
+func (r *reconciliation) record(release *core.Release, action hook.Action) (outcome hook.Outcome) {
+	details, err := r.readPodDetails(action)
+	if err != nil && !areLogsUnavailable(err) {
+		outcome.LogsError = err.Error()
 	}
-	ctx, cancel := context.WithTimeout(p.ctx, inspectTimeout)
+	ctx, cancel := context.WithTimeout(r.ctx, diagnosticsTimeout)
 	defer cancel()
-	if err := p.records.Write(ctx, release, protocol.Run{Phase: action.Run.Phase, LifecycleHookStatus: action.Entry}, evidence, action.ResultIsStored); err != nil {
-		// The records of a namespace that is being deleted are deleted too, and to wait would keep the namespace.
-		outcome.Problem, outcome.Refused = err.Error(), apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) || isNamespaceGone(err)
+	if err := r.records.Write(ctx, release, protocol.Run{Phase: action.Run.Phase, LifecycleHookStatus: action.Entry}, details, action.ResultIsStored); err != nil {
+		// Do not retry if the namespace is being deleted. Its HookRuns are deleted with it, and waiting would
+		// block the namespace's deletion.
+		outcome.Problem, outcome.Permanent = err.Error(), apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) || isNamespaceNotFound(err)
 	}
 	return outcome
 }
 
-func isNamespaceGone(err error) bool {
+func isNamespaceNotFound(err error) bool {
 	status, ok := errors.AsType[*apierrors.StatusError](err)
 	return ok && apierrors.IsNotFound(err) && status.ErrStatus.Details != nil && status.ErrStatus.Details.Kind == "namespaces"
 }
 
-// areLogsGone reports whether no later try could read the logs: the Pod, its node or its container is gone, or never started.
-func areLogsGone(err error) bool {
-	return errors.Is(err, errLogsGone) || apierrors.IsNotFound(err) || apierrors.IsBadRequest(err)
+// areLogsUnavailable reports whether a retry cannot read the logs either, because the Pod, its node or its container no longer
+// exists, or the container never started.
+func areLogsUnavailable(err error) bool {
+	return errors.Is(err, errLogsUnavailable) || apierrors.IsNotFound(err) || apierrors.IsBadRequest(err)
 }
 
-func (p *pass) gatherEvidence(action hook.Action) (evidence records.Evidence, err error) {
-	ctx, cancel := context.WithTimeout(p.ctx, inspectTimeout)
+func (r *reconciliation) readPodDetails(action hook.Action) (details records.PodDetails, err error) {
+	ctx, cancel := context.WithTimeout(r.ctx, diagnosticsTimeout)
 	defer cancel()
-	pods, err := p.pods(ctx, action.Step)
+	pods, err := r.pods(ctx, action.Step)
 	if err != nil || !action.IsJobOrPod() {
-		return evidence, err
+		return details, err
 	}
-	// A Job also counts the Pods that have since been deleted.
+	// The count in a Job's status also includes Pods that have been deleted since they finished.
 	started := slices.DeleteFunc(slices.Clone(pods), func(pod corev1.Pod) bool { return !hook.HasStarted(&pod) })
-	if evidence.Pods = ptr.To(int32(len(started))); action.Entry.PodUID == "" {
-		evidence.Pods = ptr.To(max(*evidence.Pods, action.EndedPods))
+	if details.Pods = ptr.To(int32(len(started))); action.Entry.PodUID == "" {
+		details.Pods = ptr.To(max(*details.Pods, action.FinishedPods))
 	} else if len(pods) == 0 {
-		// Its one Pod is gone, and a Job does not say whether a Pod that failed had started.
-		evidence.Pods = nil
+		// The Job's only Pod was deleted. The count is unknown, because a Job's status does not say whether a
+		// failed Pod had started.
+		details.Pods = nil
 	}
 	if pod := cmp.Or(last(started), last(pods)); pod != nil {
-		evidence.ExitCode = exitCode(pod)
-		evidence.Logs, err = p.logs(ctx, pod)
+		details.ExitCode = exitCode(pod)
+		details.Logs, err = r.logs(ctx, pod)
 	}
-	return evidence, err
+	return details, err
 }
 
 func exitCode(pod *corev1.Pod) *int32 {
@@ -86,8 +90,9 @@ func exitCode(pod *corev1.Pod) *int32 {
 	return nil
 }
 
-// logs returns the end of what a Pod's own containers wrote. That of a failed container comes last, so that it is what is kept.
-func (p *pass) logs(ctx context.Context, pod *corev1.Pod) ([]byte, error) {
+// logs returns the end of the logs of the hook's own containers. The log of a failed container comes last, so that it is kept
+// when the logs are truncated.
+func (r *reconciliation) logs(ctx context.Context, pod *corev1.Pod) ([]byte, error) {
 	if pod.Spec.NodeName == "" {
 		return nil, nil
 	}
@@ -98,7 +103,7 @@ func (p *pass) logs(ctx context.Context, pod *corev1.Pod) ([]byte, error) {
 	var tail records.Tail
 	var errs []error
 	for _, name := range names {
-		logs, err := p.containerLogs(ctx, pod, name)
+		logs, err := r.containerLogs(ctx, pod, name)
 		if errs = append(errs, err); err != nil {
 			continue
 		}
@@ -107,40 +112,42 @@ func (p *pass) logs(ctx context.Context, pod *corev1.Pod) ([]byte, error) {
 		}
 		tail.Add(logs)
 	}
-	// An error that may pass comes first, so that a container which never started does not hide it.
-	err := cmp.Or(cmp.Or(slices.DeleteFunc(slices.Clone(errs), areLogsGone)...), cmp.Or(errs...))
+	// Prefer a temporary error, so that the permanent error of a container that never started does not prevent a retry.
+	err := cmp.Or(cmp.Or(slices.DeleteFunc(slices.Clone(errs), areLogsUnavailable)...), cmp.Or(errs...))
 	if err != nil && pod.DeletionTimestamp != nil {
-		// What was recorded before the Pod was stopped is more than what is left.
+		// The Pod is terminating. Do not overwrite the logs that were saved before it was stopped with the partial
+		// logs that are left.
 		return nil, err
 	}
 	return tail.Bytes(), err
 }
 
-func (p *pass) containerLogs(ctx context.Context, pod *corev1.Pod, container string) ([]byte, error) {
+func (r *reconciliation) containerLogs(ctx context.Context, pod *corev1.Pod, container string) ([]byte, error) {
 	options := &corev1.PodLogOptions{Container: container, TailLines: ptr.To[int64](tailLines), Timestamps: true}
-	stream, err := p.destination.Target.Core.Pods(pod.Namespace).GetLogs(pod.Name, options).Stream(ctx)
+	stream, err := r.destination.Target.Core.Pods(pod.Namespace).GetLogs(pod.Name, options).Stream(ctx)
 	if err != nil {
 		return nil, err
 	}
 	defer stream.Close()
-	return readStamped(stream)
+	return readTimestampedLog(stream)
 }
 
-// readStamped returns the end of a log without its timestamps. They serve to tell the container's lines from the kubelet's:
-// that a container has been removed, it says in the body of a success, in words that vary.
-func readStamped(stream io.Reader) ([]byte, error) {
+// readTimestampedLog returns the end of a log, with the timestamps removed. The timestamps distinguish the
+// container's output from errors of the kubelet: if a container has been removed, the kubelet responds with status
+// 200 and an error message whose wording varies.
+func readTimestampedLog(stream io.Reader) ([]byte, error) {
 	var tail records.Tail
 	lines := bufio.NewReader(stream)
-	// A long line is read in pieces, so that the memory is bounded by what is kept.
+	// A long line is read in pieces, so that memory use does not depend on the length of the line.
 	for isNewLine := true; ; {
 		piece, err := lines.ReadSlice('\n')
 		if err != nil && !errors.Is(err, bufio.ErrBufferFull) && !errors.Is(err, io.EOF) {
 			return nil, err
 		}
 		if isNewLine && len(piece) > 0 {
-			stamp, content, _ := bytes.Cut(piece, []byte(" "))
-			if _, unstamped := time.Parse(time.RFC3339Nano, string(stamp)); unstamped != nil {
-				return nil, fmt.Errorf("%w: %s", errLogsGone, text.Clip(string(piece)))
+			timestamp, content, _ := bytes.Cut(piece, []byte(" "))
+			if _, parseErr := time.Parse(time.RFC3339Nano, string(timestamp)); parseErr != nil {
+				return nil, fmt.Errorf("%w: %s", errLogsUnavailable, text.Clip(string(piece)))
 			}
 			piece = content
 		}

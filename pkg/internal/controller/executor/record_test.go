@@ -10,18 +10,18 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-const stamp = "2026-01-02T03:04:05.678901234Z "
+const timestamp = "2026-01-02T03:04:05.678901234Z "
 
-func TestALogIsKeptAsTheContainerWroteIt(t *testing.T) {
-	logs, err := readStamped(strings.NewReader(stamp + "  two words\r\n" + stamp + "\n" + stamp + "no newline"))
+func TestReadingALogRemovesOnlyTheTimestamps(t *testing.T) {
+	logs, err := readTimestampedLog(strings.NewReader(timestamp + "  two words\r\n" + timestamp + "\n" + timestamp + "no newline"))
 	require.NoError(t, err)
 	assert.Equal(t, "  two words\r\n\nno newline", string(logs))
 }
 
-func TestTheKubeletsOwnWordsAreAnErrorAndNoLog(t *testing.T) {
+func TestAKubeletErrorMessageIsNotTreatedAsALog(t *testing.T) {
 	for _, body := range []string{"unable to retrieve container logs for containerd://abc", `failed to try resolving symlinks in path "0.log"`} {
-		_, err := readStamped(strings.NewReader(body))
-		require.ErrorIs(t, err, errLogsGone)
+		_, err := readTimestampedLog(strings.NewReader(body))
+		require.ErrorIs(t, err, errLogsUnavailable)
 		require.ErrorContains(t, err, body)
 	}
 }
@@ -36,11 +36,11 @@ func (endlessLine) Read(data []byte) (int, error) {
 	return len(data), nil
 }
 
-func TestALongLogLineCostsNoMoreMemoryThanAShortOne(t *testing.T) {
-	stream := io.MultiReader(strings.NewReader(stamp), io.LimitReader(endlessLine{}, 127<<20), strings.NewReader("end\n"))
+func TestALongLogLineUsesBoundedMemory(t *testing.T) {
+	stream := io.MultiReader(strings.NewReader(timestamp), io.LimitReader(endlessLine{}, 127<<20), strings.NewReader("end\n"))
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
-	logs, err := readStamped(stream)
+	logs, err := readTimestampedLog(stream)
 	runtime.ReadMemStats(&after)
 	require.NoError(t, err)
 	assert.Equal(t, strings.Repeat("x", 32<<10-4)+"end\n", string(logs))

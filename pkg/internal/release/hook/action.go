@@ -8,81 +8,87 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/release/manifest"
 )
 
-// Verb is something that the executor can do.
+// Verb is the type of an action.
 type Verb string
 
 const (
-	// Create creates an object, after what it needs. It finds the new object or, if the name is taken, the one that has it.
+	// Create creates an object's dependencies and then the object. The outcome contains the new object or, if the name is already
+	// in use, the existing object.
 	Create Verb = "create"
-	// Read finds a workload and its Pods by an uncached read.
+	// Read reads a workload and its Pods from the API server, bypassing the cache.
 	Read Verb = "read"
-	// Explain gives the latest warning about a workload and its Pods.
+	// Explain finds out why a workload has not started, mainly from the latest Warning Event of the workload or its Pod.
 	Explain Verb = "explain"
-	// Update applies an object over one that must not be deleted.
+	// Update applies a hook's object to an existing object that must not be deleted.
 	Update Verb = "update"
-	// Record writes a run's HookRun, with the logs that are still there.
+	// Record writes a run's HookRun, with the logs that are still available.
 	Record Verb = "record"
-	// Start lets an inert workload run.
+	// Start lets a held workload run: it resumes a Job, or removes a Pod's scheduling gate.
 	Start Verb = "start"
-	// Stop has the Job controller end a Job, which stays to be looked at.
+	// Stop shortens a Job's activeDeadlineSeconds, so that the Job controller terminates its Pods. The Job is kept
+	// for inspection.
 	Stop Verb = "stop"
 	// Delete deletes an object.
 	Delete Verb = "delete"
-	// Expire gives a Job the time to live that was held back.
-	Expire Verb = "expire"
+	// SetTTL sets the ttlSecondsAfterFinished that was left out when the Job was created.
+	SetTTL Verb = "setTTL"
 )
 
-// Step identifies an action. A pass takes each step at most once.
+// Step identifies an action. A reconcile carries out each step at most once.
 type Step struct {
 	Verb Verb
 	manifest.Ref
-	// UID keeps the action from reaching another object of the same name.
+	// UID prevents the action from affecting another object with the same name.
 	UID types.UID
 	// Run is set for Create and Record.
 	Run core.RunReference
-	// Detail tells apart two steps on the same object.
+	// Detail distinguishes two steps that are otherwise equal, so that both are carried out.
 	Detail string
 }
 
-// Action is a step and what it takes to carry it out.
+// Action is a step, with the arguments that the executor needs to carry it out.
 type Action struct {
 	Step
-	// Object is for Create and Update, and Needs for Create.
-	Object *unstructured.Unstructured
-	Needs  []manifest.Object
-	// RemoveOwner, for Update, removes the marks of the Release that once applied the object.
+	// Object is the object to send in a Create or an Update. Dependencies are the rendered objects that Create must create first.
+	Object       *unstructured.Unstructured
+	Dependencies []manifest.Object
+	// RemoveOwner makes Update remove the owner label and annotation of the Release that applied the object earlier.
 	RemoveOwner bool
-	// GatePods, for Create, asks for a Job WithGatedPods.
+	// GatePods asks Create to add the scheduling gate to the Job's Pods. See WithGatedPods.
 	GatePods bool
-	// Entry, ResultIsStored and EndedPods are for Record. Only the record of a stored result replaces one that says otherwise.
+	// Entry, ResultIsStored and FinishedPods are the arguments of Record. ResultIsStored means that the Release's status already
+	// contains the result in Entry. Only such a result may overwrite a different result in an existing HookRun.
 	Entry          *core.LifecycleHookStatus
 	ResultIsStored bool
-	EndedPods      int32
-	// AwaitPods, for Delete, keeps a Job until its Pods have gone.
+	FinishedPods   int32
+	// AwaitPods makes Delete use foreground deletion, so that a Job exists until its Pods are deleted.
 	AwaitPods bool
-	// TTL is for Expire.
+	// TTL is the number of seconds that SetTTL sets.
 	TTL int64
 }
 
-// isTentative is true of an action that starts and destroys nothing, and so needs no stored intent.
-func (a Action) isTentative() bool {
-	return a.Verb == Read || a.Verb == Explain || a.Verb == Record && !a.ResultIsStored || a.Verb == Create && a.IsJobOrPod() && len(a.Needs) == 0
+// isSafeBeforeStore reports whether the action may be carried out before the status is stored, because it neither
+// starts nor destroys anything. That includes creating a Job or a Pod without dependencies, because the workload
+// is created in the held state.
+func (a Action) isSafeBeforeStore() bool {
+	return a.Verb == Read || a.Verb == Explain || a.Verb == Record && !a.ResultIsStored || a.Verb == Create && a.IsJobOrPod() && len(a.Dependencies) == 0
 }
 
-// Outcome is what came of an action.
+// Outcome is the result of an action.
 type Outcome struct {
-	// Problem is empty if the action worked.
+	// Problem is the error message. It is empty if the action succeeded.
 	Problem string
-	// Refused is true if trying again would not help.
-	Refused bool
-	// Found is the answer to Create and Read.
+	// Permanent means that the action failed and a retry would not help, for example because the API server
+	// rejected the object as invalid.
+	Permanent bool
+	// Found contains the objects that Create or Read returned.
 	Found []*Workload
-	// Taken is true if Create found the name in use.
+	// Taken means that Create found an existing object with the same name.
 	Taken bool
-	// Deleted is true if it was this Delete that deleted the object.
+	// Deleted means that this Delete action deleted the object, rather than finding it already deleted.
 	Deleted bool
-	// LogsProblem says why Record has written the HookRun without the logs, if a later try could bring them.
-	LogsProblem string
-	// Explanation is the answer to Explain.
+	// LogsError says why Record wrote the HookRun without the logs. It is set only if a later attempt might be able to read them.
+	LogsError string
+	// Explanation is the result of Explain.
 	Explanation string
 }

@@ -22,31 +22,34 @@ import (
 const (
 	// FieldManager is the executor's name in managedFields.
 	FieldManager = protocol.ExecutorManager
-	// Held names both the scheduling gate of an inert Pod and the annotation of any inert workload.
-	Held = "convoy.kumodo.io/hook-held"
-	// AnnotationContainers lists a Pod's own containers, to tell them from injected ones.
+	// AnnotationHeld is set on a Job or a Pod that the executor has created but not started yet.
+	AnnotationHeld = "convoy.kumodo.io/hook-held"
+	// SchedulingGate is the name of the scheduling gate that keeps a held Pod from starting.
+	SchedulingGate = AnnotationHeld
+	// AnnotationContainers lists the containers from the hook's template, to distinguish them from containers that
+	// a webhook injects.
 	AnnotationContainers = "convoy.kumodo.io/hook-containers"
-	// AnnotationStopped marks a Job whose deadline has been cut short.
+	// AnnotationStopped is set on a Job that the executor has stopped by shortening its activeDeadlineSeconds.
 	AnnotationStopped = "convoy.kumodo.io/hook-stopped"
 
-	// annotationDigest identifies the run and all that was sent to create its workload.
+	// annotationDigest contains a hash of the run's identity and of the object that Build returned for the run.
 	annotationDigest = "convoy.kumodo.io/hook-digest"
-	// annotationTTL holds a Job's ttlSecondsAfterFinished until its result is stored.
+	// annotationTTL contains a Job's ttlSecondsAfterFinished. The field itself is set only after the run's result is stored.
 	annotationTTL = "convoy.kumodo.io/hook-ttl"
 )
 
-// Build returns the object of one run of a hook. A Job or a Pod is inert.
+// Build returns the object to create for one attempt of a hook. A Job or a Pod is held, so that creating it does not start it.
 func (s *Scope) Build(hook Hook, attempt int32) (*unstructured.Unstructured, error) {
 	obj, err := s.expand(&hook)
 	if err != nil {
 		return nil, err
 	}
 	ref := s.workloadRef(&hook, attempt)
-	labels, annotations := Marks(s.release, hook.HookReference)
-	metadata := draft{obj.Object}.at("metadata")
+	labels, annotations := LabelsAndAnnotations(s.release, hook.HookReference)
+	metadata := objectEditor{obj.Object}.at("metadata")
 	metadata.remove("generateName", "resourceVersion", "uid", "managedFields")
-	metadata.at("annotations").remove(Held, AnnotationStopped, annotationTTL)
-	metadata.mark(labels, annotations)
+	metadata.at("annotations").remove(AnnotationHeld, AnnotationStopped, annotationTTL)
+	metadata.setLabelsAndAnnotations(labels, annotations)
 	obj.SetGroupVersionKind(ref.GroupVersionKind())
 	obj.SetName(ref.Name)
 	obj.SetNamespace(cmp.Or(obj.GetNamespace(), ref.Namespace))
@@ -54,16 +57,17 @@ func (s *Scope) Build(hook Hook, attempt int32) (*unstructured.Unstructured, err
 
 	switch {
 	case ref.Is(manifest.Job):
-		holdJob(draft{obj.Object})
-		draft{obj.Object}.at("spec").at("template").at("metadata").mark(labels, annotations)
+		holdJob(objectEditor{obj.Object})
+		objectEditor{obj.Object}.at("spec").at("template").at("metadata").setLabelsAndAnnotations(labels, annotations)
 	case ref.Is(manifest.Pod):
-		holdPod(draft{obj.Object})
+		holdPod(objectEditor{obj.Object})
 	}
 	manifest.Annotate(obj, annotationDigest, naming.Hash(s.runHash(&hook, attempt), obj.Object))
 	return obj, nil
 }
 
-// expand returns the object as its author wrote it, with a lifecycle hook's templates filled in.
+// expand returns the hook's object without convoy's additions. For a hook from the lifecycle, it expands the Go
+// templates in the object.
 func (s *Scope) expand(hook *Hook) (*unstructured.Unstructured, error) {
 	if hook.rendered != nil {
 		return hook.rendered.Decode()
@@ -89,10 +93,10 @@ func objectMeta(partial core.PartialMetadata) metav1.ObjectMeta {
 	return metav1.ObjectMeta{Namespace: partial.Namespace, Labels: partial.Labels, Annotations: partial.Annotations}
 }
 
-func holdJob(job draft) {
+func holdJob(job objectEditor) {
 	spec, annotations := job.at("spec"), job.at("metadata").at("annotations")
-	annotations.fields[Held], spec.fields["suspend"] = "true", true
-	// A replacement must not start while the Pod that it replaces may still be migrating.
+	annotations.fields[AnnotationHeld], spec.fields["suspend"] = "true", true
+	// A replacement Pod must not start while the old Pod may still be working, for example on a database migration.
 	spec.setDefault("podReplacementPolicy", string(batchv1.Failed))
 	if ttl, found := manifest.TakeTTL(&unstructured.Unstructured{Object: job.fields}); found {
 		annotations.fields[annotationTTL] = ttl
@@ -100,17 +104,17 @@ func holdJob(job draft) {
 	preparePod(spec.at("template"))
 }
 
-func holdPod(pod draft) {
-	gate(pod)
+func holdPod(pod objectEditor) {
+	addSchedulingGate(pod)
 	preparePod(pod)
 }
 
-// gate keeps a Pod, or the Pods of a template, from being scheduled.
-func gate(pod draft) {
+// addSchedulingGate adds the executor's scheduling gate to a Pod or a Pod template.
+func addSchedulingGate(pod objectEditor) {
 	spec := pod.at("spec")
-	pod.at("metadata").at("annotations").fields[Held] = "true"
-	spec.fields["schedulingGates"] = append(spec.list("schedulingGates"), map[string]any{"name": Held})
-	// A gated Pod may not name its node, but it may insist on it.
+	pod.at("metadata").at("annotations").fields[AnnotationHeld] = "true"
+	spec.fields["schedulingGates"] = append(spec.list("schedulingGates"), map[string]any{"name": SchedulingGate})
+	// Kubernetes does not allow nodeName on a Pod with scheduling gates, so require the node through node affinity instead.
 	if node, ok := spec.fields["nodeName"].(string); ok && node != "" {
 		spec.remove("nodeName")
 		spec.at("affinity").at("nodeAffinity").at("requiredDuringSchedulingIgnoredDuringExecution").fields["nodeSelectorTerms"] = []any{
@@ -119,7 +123,7 @@ func gate(pod draft) {
 	}
 }
 
-func preparePod(pod draft) {
+func preparePod(pod objectEditor) {
 	pod.at("spec").setDefault("restartPolicy", string(corev1.RestartPolicyNever))
 	var names []string
 	for _, container := range pod.at("spec").list("containers") {
@@ -130,40 +134,41 @@ func preparePod(pod draft) {
 	pod.at("metadata").at("annotations").fields[AnnotationContainers] = strings.Join(names, ",")
 }
 
-// draft edits an object without a Go type, since a chart's Job may have fields that our Kubernetes library lacks.
-type draft struct {
+// objectEditor edits an unstructured object. A typed object would lose the fields of a chart's Job that our version of the
+// Kubernetes API types does not have.
+type objectEditor struct {
 	fields map[string]any
 }
 
-// at returns the object under a key, which it makes if need be.
-func (d draft) at(key string) draft {
+// at returns an editor for the map under the key, and creates that map if it is missing.
+func (d objectEditor) at(key string) objectEditor {
 	child, ok := d.fields[key].(map[string]any)
 	if !ok {
 		child = map[string]any{}
 		d.fields[key] = child
 	}
-	return draft{child}
+	return objectEditor{child}
 }
 
-func (d draft) list(key string) []any {
+func (d objectEditor) list(key string) []any {
 	items, _ := d.fields[key].([]any)
 	return items
 }
 
-func (d draft) setDefault(key, value string) {
+func (d objectEditor) setDefault(key, value string) {
 	if d.fields[key] == nil {
 		d.fields[key] = value
 	}
 }
 
-func (d draft) remove(keys ...string) {
+func (d objectEditor) remove(keys ...string) {
 	for _, key := range keys {
 		delete(d.fields, key)
 	}
 }
 
-// mark sets labels and annotations on metadata.
-func (d draft) mark(labels, annotations map[string]string) {
+// setLabelsAndAnnotations adds labels and annotations. The editor must be at an object's metadata.
+func (d objectEditor) setLabelsAndAnnotations(labels, annotations map[string]string) {
 	for key, values := range map[string]map[string]string{"labels": labels, "annotations": annotations} {
 		for name, value := range values {
 			d.at(key).fields[name] = value

@@ -13,7 +13,7 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/util/naming"
 )
 
-// create gives a run its workload. Until the workload's UID is in the entry, nothing has run.
+// create creates the workload of a run. The workload is started only after its UID is stored in the run's entry.
 func (p *planner) create(hook *Hook, run protocol.Run) {
 	obj, err := p.scope.Build(*hook, run.Attempt)
 	if err != nil {
@@ -23,129 +23,139 @@ func (p *planner) create(hook *Hook, run protocol.Run) {
 	}
 	run.ResourceNamespace = obj.GetNamespace()
 	obj.SetName(run.ResourceName)
-	if hook.deleteEarlier && !p.clearEarlier(run, obj) {
+	if hook.deleteBeforeCreation && !p.deleteEarlierWorkloads(run, obj) {
 		return
 	}
-	action := Action{Step: Step{Verb: Create, Ref: manifest.RefOf(obj), Run: run.Reference()}, Object: obj, GatePods: asksForOnePod(obj)}
+	action := Action{Step: Step{Verb: Create, Ref: manifest.RefOf(obj), Run: run.Reference()}, Object: obj, GatePods: isSinglePodJob(obj)}
 	if hook.Phase == core.PhasePreSync && protocol.IsOpen(p.Release, hook.Phase) {
-		action.Needs = manifest.Needs(p.Content.Objects(), obj)
+		action.Dependencies = manifest.Needs(p.Content.Objects(), obj)
 	}
-	switch outcome, done := p.try(action); {
+	switch outcome, done := p.requestAction(action); {
 	case !done:
 	case outcome.Problem != "":
-		p.setBack(run, "cannot be created", outcome)
+		p.handleActionError(run, "create", action.Ref, outcome)
 	case outcome.Taken && !isAdoptable(outcome.Found[0], obj):
-		p.replace(hook, run, outcome.Found[0], obj)
+		p.resolveNameConflict(hook, run, outcome.Found[0], obj)
 	case action.IsJobOrPod():
 		run.ResourceUID, run.StartedAt, run.Message = outcome.Found[0].UID, p.now(), ""
-		p.try(on(Start, run))
+		p.requestAction(actionOn(Start, run))
 	default:
 		run.ResourceUID = outcome.Found[0].UID
 		p.finish(run, core.HookSucceeded, "")
 	}
 }
 
-// setBack fails a run for a refusal, and else has it say what it is waiting out.
-func (p *planner) setBack(run protocol.Run, what string, outcome Outcome) {
-	run.Message = fmt.Sprintf("its %s %s: %s", run.Kind, what, outcome.Problem)
-	if outcome.Refused {
+// handleActionError puts the error of a failed action in the run's message. A permanent error also fails the run. After any other
+// error, the run stays in the state Running and the action is retried.
+func (p *planner) handleActionError(run protocol.Run, operation string, object manifest.Ref, outcome Outcome) {
+	run.Message = fmt.Sprintf("cannot %s %s: %s", operation, object, outcome.Problem)
+	if outcome.Permanent {
 		p.finish(run, core.HookFailed, run.Message)
 	}
 }
 
-// isAdoptable reports whether the executor created an object for this run before a crash, and the object has not started.
-func isAdoptable(found *Workload, wanted *unstructured.Unstructured) bool {
-	return found.Digest == wanted.GetAnnotations()[annotationDigest] && !found.Deleting && (found.Held || !found.IsJobOrPod())
+// isAdoptable reports whether an existing object can be used as the run's workload: the executor created it for this run before a
+// crash, and it has not been started.
+func isAdoptable(found *Workload, desired *unstructured.Unstructured) bool {
+	return found.Digest == desired.GetAnnotations()[annotationDigest] && !found.Deleting && (found.Held || !found.IsJobOrPod())
 }
 
-// replace deals with an object that has the name of a run's workload, and is never taken for it.
-func (p *planner) replace(hook *Hook, run protocol.Run, occupant *Workload, wanted *unstructured.Unstructured) {
-	next := deletion.AnnotationsOf(wanted)
-	decision := p.mayDelete(occupant, occupant.Annotations.WithProtectionOf(next), core.CauseHookReplaced)
-	// Releases often share a Namespace or a CRD. An update takes nothing from it, and no cleanup follows.
-	isShared := occupant.Is(manifest.Namespace) || occupant.Is(manifest.CRD)
-	policyErr := deletion.CheckHookPolicy(occupant.Ref, occupant.IsHook, next)
+// resolveNameConflict handles an existing object that has the name of a run's workload but cannot be adopted. Depending on the
+// object, the run fails, waits, deletes the object, or continues without deleting it.
+func (p *planner) resolveNameConflict(hook *Hook, run protocol.Run, existing *Workload, desired *unstructured.Unstructured) {
+	next := deletion.AnnotationsOf(desired)
+	decision := p.mayDelete(existing, existing.Annotations.WithProtectionOf(next), core.CauseHookReplaced)
+	// Several Releases often share a Namespace or a CRD. That is safe, because such an object is only updated and
+	// is never cleaned up.
+	isShared := existing.Is(manifest.Namespace) || existing.Is(manifest.CRD)
+	policyErr := deletion.CheckHookPolicy(existing.Ref, existing.IsHook, next)
 	switch {
-	case p.isOfAnotherRelease(occupant) && !isShared && (occupant.OwnerUID != "" || !occupant.IsJobOrPod()):
-		p.finish(run, core.HookFailed, fmt.Sprintf("%s belongs to another Release, %s", occupant.Ref, occupant.Release))
-	case hook.Source == core.HookFromLifecycle && !occupant.Held:
-		p.finish(run, core.HookFailed, fmt.Sprintf("%s is already there, and is not this run's", occupant.Ref))
+	case p.belongsToAnotherRelease(existing) && !isShared && (existing.OwnerUID != "" || !existing.IsJobOrPod()):
+		p.finish(run, core.HookFailed, fmt.Sprintf("%s belongs to another Release, %s; give the hook a different name", existing.Ref, existing.Release))
+	case hook.Source == core.HookFromLifecycle && !existing.Held:
+		p.finish(run, core.HookFailed, nameConflictMessage(existing.Ref))
 	case policyErr != nil:
 		p.finish(run, core.HookFailed, policyErr.Error())
-	case occupant.Hook.Name != "" && occupant.ReleaseUID != p.Release.UID && p.mayStillRun(occupant):
-		run.Message = fmt.Sprintf("waiting for %s, a hook of another Release, to end", occupant.Ref)
-		p.lookAt(p.Now.Add(retryPause))
-	case decision.Permission != deletion.Allowed && !occupant.Deleting && !p.isOwnAndInert(occupant):
-		p.keepOccupant(hook, run, occupant, wanted)
+	case existing.Hook.Name != "" && existing.ReleaseUID != p.Release.UID && p.mayStillRun(existing):
+		run.Message = fmt.Sprintf("waiting for %s, a hook of another Release, to finish", existing.Ref)
+		p.scheduleRequeue(p.Now.Add(retryInterval))
+	case decision.Permission != deletion.Allowed && !existing.Deleting && !p.isOwnAndHeld(existing):
+		p.keepExisting(hook, run, existing, desired)
 	default:
-		p.await(run, occupant)
-		// No watch sees an object that is not a Job or a Pod of ours.
-		if occupant.Deleting {
-			p.lookAt(p.Now.Add(retryPause))
+		p.deleteAndWait(run, existing)
+		// Poll, because only the Jobs and Pods of this Release are watched.
+		if existing.Deleting {
+			p.scheduleRequeue(p.Now.Add(retryInterval))
 		} else {
-			p.lookAt(p.Now.Add(retryPause / 20))
+			p.scheduleRequeue(p.Now.Add(retryInterval / 20))
 		}
 	}
 }
 
-// isOwnAndInert reports whether a workload is one of this Release's that has never started.
-func (p *planner) isOwnAndInert(workload *Workload) bool {
+func nameConflictMessage(existing manifest.Ref) string {
+	return fmt.Sprintf("%s already exists and was not created for this run; retry the hook to run it under a new name", existing)
+}
+
+// isOwnAndHeld reports whether a workload belongs to this Release and has never been started.
+func (p *planner) isOwnAndHeld(workload *Workload) bool {
 	return workload.Held && workload.ReleaseUID == p.Release.UID
 }
 
-// keepOccupant runs a hook whose name is taken by an object that must not be deleted. A Job or a Pod gets a name of its own,
-// since an update would not run it again. Any other object is updated in place.
-func (p *planner) keepOccupant(hook *Hook, run protocol.Run, occupant *Workload, wanted *unstructured.Unstructured) {
-	if occupant.IsJobOrPod() {
-		ownName := naming.Name(p.scope.workloadRef(hook, run.Attempt).Name, p.scope.runHash(hook, run.Attempt))
-		if run.ResourceName == ownName {
-			p.finish(run, core.HookFailed, fmt.Sprintf("%s is already there, and is not this run's", occupant.Ref))
+// keepExisting runs a hook whose name is used by an object that must not be deleted. A Job or a Pod is created under a unique
+// name, because updating the existing one would not run it again. An object of any other kind is updated in place.
+func (p *planner) keepExisting(hook *Hook, run protocol.Run, existing *Workload, desired *unstructured.Unstructured) {
+	if existing.IsJobOrPod() {
+		uniqueName := naming.Name(p.scope.workloadRef(hook, run.Attempt).Name, p.scope.runHash(hook, run.Attempt))
+		if run.ResourceName == uniqueName {
+			p.finish(run, core.HookFailed, nameConflictMessage(existing.Ref))
 			return
 		}
-		run.ResourceName = ownName
+		run.ResourceName = uniqueName
 		p.create(hook, run)
 		return
 	}
-	switch outcome, done := p.try(Action{Step: Step{Verb: Update, Ref: occupant.Ref, UID: occupant.UID}, Object: wanted, RemoveOwner: occupant.Abandoned}); {
+	switch outcome, done := p.requestAction(Action{Step: Step{Verb: Update, Ref: existing.Ref, UID: existing.UID}, Object: desired, RemoveOwner: existing.Abandoned}); {
 	case !done:
 	case outcome.Problem != "":
-		p.setBack(run, "cannot be updated", outcome)
+		p.handleActionError(run, "update", existing.Ref, outcome)
 	default:
-		run.ResourceUID = occupant.UID
+		run.ResourceUID = existing.UID
 		p.finish(run, core.HookSucceeded, "")
 	}
 }
 
-// mayStillRun is false of a workload that has ended, and of one that has been inert for so long that nobody will start it.
+// mayStillRun reports whether a Job or a Pod is running or may start soon. A workload that has been held for a
+// long time counts as abandoned.
 func (p *planner) mayStillRun(workload *Workload) bool {
 	const abandonedAfter = 30 * time.Second
 	return workload.IsJobOrPod() && workload.Result == "" && (!workload.Held || p.Now.Sub(workload.CreatedAt) < abandonedAfter)
 }
 
-// clearEarlier deletes the workloads of the hook's earlier runs, and is true once they have gone.
-func (p *planner) clearEarlier(run protocol.Run, wanted *unstructured.Unstructured) bool {
-	cleared := true
+// deleteEarlierWorkloads deletes the workloads of the hook's earlier runs. It returns true when only protected
+// workloads are left.
+func (p *planner) deleteEarlierWorkloads(run protocol.Run, desired *unstructured.Unstructured) bool {
+	allDeleted := true
 	for _, workload := range p.Workloads {
-		if workload.Hook == run.Hook() && workload.JobUID == "" && workload.Ref != manifest.RefOf(wanted) && !run.Finished() &&
+		if workload.Hook == run.Hook() && workload.JobUID == "" && workload.Ref != manifest.RefOf(desired) && !run.Finished() &&
 			p.mayDelete(workload, workload.Annotations, core.CauseHookReplaced).Permission == deletion.Allowed {
-			p.await(run, workload)
-			cleared = false
+			p.deleteAndWait(run, workload)
+			allDeleted = false
 		}
 	}
-	return cleared
+	return allDeleted
 }
 
-// await deletes an object that is in a run's way.
-func (p *planner) await(run protocol.Run, obstacle *Workload) {
-	run.Message = fmt.Sprintf("waiting for the earlier %s to be deleted", obstacle.Ref)
-	if obstacle.Deleting {
+// deleteAndWait deletes an object that prevents a run from starting, and reports the wait in the run's message.
+func (p *planner) deleteAndWait(run protocol.Run, earlier *Workload) {
+	run.Message = fmt.Sprintf("waiting for the earlier %s to be deleted", earlier.Ref)
+	if earlier.Deleting {
 		return
 	}
 	cause := core.CauseHookReplaced
-	if p.isOwnAndInert(obstacle) {
+	if p.isOwnAndHeld(earlier) {
 		cause = core.CauseHookStopped
 	}
-	if outcome, _ := p.delete(obstacle, cause); outcome.Problem != "" {
-		p.setBack(run, "cannot take the place of an earlier one", outcome)
+	if outcome, _ := p.delete(earlier, cause); outcome.Problem != "" {
+		p.handleActionError(run, "delete the earlier", earlier.Ref, outcome)
 	}
 }

@@ -12,19 +12,20 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/release/manifest"
 )
 
-// maxPendingDeletions bounds the list of pending deletions in the status. Any others wait for their turn.
+// maxPendingDeletions limits the list of pending deletions in the status. Further deletions wait until the list has room.
 const maxPendingDeletions = 100
 
-// mayDelete asks the deletion rule about a live object.
+// mayDelete returns the decision of deletion.Decide for a live object.
 func (p *planner) mayDelete(workload *Workload, annotations deletion.Annotations, cause core.DeletionCause) deletion.Decision {
 	return deletion.Decide(deletion.Request{
-		Cause: cause, Object: workload.Ref, Annotations: annotations, OfAnotherRelease: p.isOfAnotherRelease(workload),
+		Cause: cause, Object: workload.Ref, Annotations: annotations, OfAnotherRelease: p.belongsToAnotherRelease(workload),
 	})
 }
 
-// isOfAnotherRelease reports whether another Release has applied an object, or has data in it. The leftovers of other
-// hooks are not protected: two installations of one chart often give a hook the same name, and take turns with it.
-func (p *planner) isOfAnotherRelease(workload *Workload) bool {
+// belongsToAnotherRelease reports whether another Release applied the object, or created it as a hook that contains data or is
+// annotated to be kept. Any other object that a hook of another Release left behind is not protected, because two installations
+// of one chart often use the same name for a hook, and each replaces the other's object.
+func (p *planner) belongsToAnotherRelease(workload *Workload) bool {
 	if workload.Abandoned {
 		return false
 	}
@@ -35,30 +36,31 @@ func (p *planner) isOfAnotherRelease(workload *Workload) bool {
 	return workload.Hook.Name != "" && workload.Release != ours && (deletion.HoldsData(workload.Ref) || workload.Annotations.Keep)
 }
 
-// delete is the only place where the planner deletes an object. The object is listed as pending in the status that is
-// stored before the action, so that a crash cannot keep the deletion out of the Events and the history.
-// If the deletion rule says no, the outcome is a refusal.
+// delete is the only place where the planner deletes an object. It lists the object as pending in the status, which is stored
+// before the action is carried out, so that the deletion appears in the Events and the history even after a crash. If
+// deletion.Decide does not allow the deletion, the outcome is a permanent error.
 func (p *planner) delete(workload *Workload, cause core.DeletionCause) (Outcome, bool) {
 	if decision := p.mayDelete(workload, workload.Annotations, cause); decision.Permission != deletion.Allowed {
-		return Outcome{Problem: fmt.Sprintf("%s is not deleted because %s", workload.Ref, decision.Reason), Refused: true}, true
+		return Outcome{Problem: fmt.Sprintf("%s is not deleted because %s", workload.Ref, decision.Reason), Permanent: true}, true
 	}
 	action := Action{
 		Step: Step{Verb: Delete, Ref: workload.Ref, UID: workload.UID},
-		// A Job that may have Pods running stays until they are gone.
+		// A Job that may have running Pods must exist until those Pods are deleted.
 		AwaitPods: workload.Is(manifest.Job) && workload.Result == "" && !workload.Held,
 	}
 	if _, done := p.Outcomes[action.Step]; !done && !deletion.Has(p.deletions.Pending, workload.UID) {
 		if len(p.deletions.Pending) >= maxPendingDeletions {
-			p.lookAt(p.Now.Add(retryPause))
+			p.scheduleRequeue(p.Now.Add(retryInterval))
 			return Outcome{}, false
 		}
 		p.deletions.Pending = append(p.deletions.Pending, deletion.Of(workload.Ref, workload.UID, cause))
 	}
-	return p.try(action)
+	return p.requestAction(action)
 }
 
-// settleDeletions takes each object off the pending list once its fate is known, and records those that were deleted.
-func (p *planner) settleDeletions() {
+// resolvePendingDeletions removes each object from the pending list when the result of its deletion is known, and records the
+// objects that were deleted.
+func (p *planner) resolvePendingDeletions() {
 	p.deletions = ptr.Deref(p.Release.Status.HookDeletions.DeepCopy(), core.HookDeletions{})
 	if p.deletions.Sync != p.sync.Number {
 		p.deletions.Sync, p.deletions.Deleted = p.sync.Number, nil
@@ -75,22 +77,24 @@ func (p *planner) settleDeletions() {
 func (p *planner) wasDeleted(object core.ObjectDeletion) (deleted, known bool) {
 	step := Step{Verb: Delete, Ref: deletion.RefOf(object), UID: object.UID}
 	if outcome, done := p.Outcomes[step]; done {
-		// A request that failed may have worked all the same.
-		return outcome.Deleted, outcome.Problem == "" || outcome.Refused
+		// After a temporary error the result is unknown, because the API server may have deleted the object anyway.
+		return outcome.Deleted, outcome.Problem == "" || outcome.Permanent
 	}
-	// An earlier reconcile has asked for the deletion.
+	// An earlier reconcile listed the object, and may or may not have deleted it. Read the object to find out.
 	step.Verb, step.Detail = Read, "pending deletion"
-	outcome, done := p.try(Action{Step: step})
+	outcome, done := p.requestAction(Action{Step: step})
 	if !done || outcome.Problem != "" {
-		return false, outcome.Refused
+		return false, outcome.Permanent
 	}
 	return !slices.ContainsFunc(outcome.Found, func(live *Workload) bool { return live.UID == object.UID && !live.Deleting }), true
 }
 
-// deletionsStatus returns nil unless there is something to say, so that a Release without hooks costs no write.
+// deletionsStatus returns status.hookDeletions. The field stays nil until something is deleted, so that a Release
+// without hooks needs no status write.
 func (p *planner) deletionsStatus() *core.HookDeletions {
 	if p.deletions.Deleted == nil && len(p.deletions.Pending) == 0 {
-		// What an earlier sync has deleted is in the history, but to clear it would cost a write.
+		// The deletions of an earlier sync are already in the history. Keep them anyway, because clearing them
+		// would cost a status write.
 		if stored := p.Release.Status.HookDeletions; stored != nil && len(stored.Pending) == 0 {
 			return stored
 		}

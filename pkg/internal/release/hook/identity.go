@@ -14,13 +14,15 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/util/naming"
 )
 
-// RunHash identifies a run.
+// RunHash returns a hash that identifies a run. It is part of the names of the run's workload and HookRun, so it
+// must never change.
 func RunHash(release *core.Release, run core.RunReference, renderRef string) string {
 	return naming.Hash(release.UID, run.Sync, renderRef, run.Phase, run.Name, run.Attempt)
 }
 
-// Marks returns the labels that tie a workload or a record to its hook, and the annotations for what no label can hold.
-func Marks(release *core.Release, hook core.HookReference) (labels, annotations map[string]string) {
+// LabelsAndAnnotations returns the labels that link a workload or a HookRun to its Release and hook. If a value is not a valid
+// label value, the label contains a shortened or sanitized form, and an annotation with the same key contains the original value.
+func LabelsAndAnnotations(release *core.Release, hook core.HookReference) (labels, annotations map[string]string) {
 	labels, annotations = map[string]string{}, map[string]string{}
 	for key, value := range map[string]string{
 		core.LabelManagedBy:        "convoy",
@@ -37,8 +39,8 @@ func Marks(release *core.Release, hook core.HookReference) (labels, annotations 
 	return labels, annotations
 }
 
-// Marked returns the full text of one of those marks.
-func Marked(obj metav1.Object, key string) string {
+// FullLabelValue returns the original value of a label that was set by LabelsAndAnnotations.
+func FullLabelValue(obj metav1.Object, key string) string {
 	label, full := obj.GetLabels()[key], obj.GetAnnotations()[key]
 	if full != "" && naming.LabelValue(full) == label {
 		return full
@@ -46,16 +48,17 @@ func Marked(obj metav1.Object, key string) string {
 	return label
 }
 
-// ReleaseOf returns the Release that an object's marks name.
+// ReleaseOf returns the Release that is named in the labels of a workload or a HookRun.
 func ReleaseOf(obj metav1.Object) types.NamespacedName {
-	return types.NamespacedName{Namespace: Marked(obj, core.LabelReleaseNamespace), Name: Marked(obj, core.LabelReleaseName)}
+	return types.NamespacedName{Namespace: FullLabelValue(obj, core.LabelReleaseNamespace), Name: FullLabelValue(obj, core.LabelReleaseName)}
 }
 
 func (s *Scope) runHash(hook *Hook, attempt int32) string {
 	return RunHash(s.release, core.RunReference{HookReference: hook.HookReference, Sync: s.sync.Number, Attempt: attempt}, s.sync.RenderRef)
 }
 
-// workloadRef says where a run's workload goes, unless a template in its namespace says otherwise.
+// workloadRef returns the kind, name and default namespace of a run's workload. The hook's template may set a
+// different namespace.
 func (s *Scope) workloadRef(hook *Hook, attempt int32) manifest.Ref {
 	hash := s.runHash(hook, attempt)
 	if hook.rendered != nil {
@@ -73,26 +76,29 @@ func (s *Scope) workloadRef(hook *Hook, attempt int32) manifest.Ref {
 	return ref
 }
 
-// templateDigest changes when a hook's template is edited. It leaves out what is empty, so that it does not change
-// when a later Kubernetes library writes, or omits, another empty struct.
+// templateDigest returns a hash that changes when the hook's template is edited. Empty maps and lists are left out, so that the
+// hash does not change when a later version of the Kubernetes API types adds or omits an empty struct.
 func (h *Hook) templateDigest() string {
-	return h.digestCounting()
+	return h.digestKeepingEmptyLists()
 }
 
-// hasTemplate is true if a run with this digest was made from the template as it is. The digest of a Release that was stored as JSON
-// may count an empty list, which protobuf cannot tell from none. Only a failure policy's and a projected volume's can be empty in a workload.
-func (h *Hook) hasTemplate(digest string) bool {
+// matchesTemplateDigest reports whether a run with the given digest was created from the hook's current template.
+//
+// A digest that was computed while the Release was stored as JSON may include an empty list, and protobuf cannot distinguish an
+// empty list from a missing one. So the digests with those lists are accepted too. In a valid workload, only the rules of a
+// podFailurePolicy and the sources of a projected volume can be such an empty list.
+func (h *Hook) matchesTemplateDigest(digest string) bool {
 	return slices.ContainsFunc([][]string{nil, {"rules"}, {"sources"}, {"rules", "sources"}}, func(emptyLists []string) bool {
-		return digest == h.digestCounting(emptyLists...)
+		return digest == h.digestKeepingEmptyLists(emptyLists...)
 	})
 }
 
-func (h *Hook) digestCounting(emptyLists ...string) string {
+func (h *Hook) digestKeepingEmptyLists(emptyLists ...string) string {
 	if h.spec == nil {
 		return naming.Hash(h.Name)
 	}
 	var template any
-	// API types always have a JSON form.
+	// API types can always be encoded as JSON.
 	data, _ := json.Marshal([]any{h.spec.JobTemplate, h.spec.PodTemplate})
 	_ = json.Unmarshal(data, &template)
 	return naming.Hash(withoutEmpty(template, emptyLists))

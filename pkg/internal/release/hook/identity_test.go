@@ -15,7 +15,7 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/release/revision"
 )
 
-func pinnedRelease(t *testing.T) *core.Release {
+func goldenRelease(t *testing.T) *core.Release {
 	release := &core.Release{}
 	require.NoError(t, yaml.UnmarshalStrict([]byte(`
 metadata: {name: shop, namespace: team, uid: 6f1c2a9e-0000-4000-8000-000000000001, labels: {tier: db}}
@@ -30,14 +30,14 @@ status:
 	return release
 }
 
-// If one of these values changes, an upgrade of convoy runs users' hooks again. Mend the code, not the test.
-func TestWhatIdentifiesARunNeverChanges(t *testing.T) {
-	release := pinnedRelease(t)
+// If one of these values changes, an upgrade of convoy runs users' hooks again. Fix the code, not the test.
+func TestRunNamesAndDigestsNeverChange(t *testing.T) {
+	release := goldenRelease(t)
 	scope := NewScope(release, &core.Cluster{}, &revision.Content{})
 	migrate := scope.Hooks(core.PhasePreSync)[0]
 	long := migrate
 	long.Name = "Prüfe " + strings.Repeat("x", 70)
-	labels, _ := Marks(release, long.HookReference)
+	labels, _ := LabelsAndAnnotations(release, long.HookReference)
 
 	assert.Equal(t, []string{
 		"presync-migrate-cyahao6e32",
@@ -60,8 +60,8 @@ func TestWhatIdentifiesARunNeverChanges(t *testing.T) {
 	})
 }
 
-func TestAnEmptyStructIsNoEditOfATemplate(t *testing.T) {
-	release := pinnedRelease(t)
+func TestTemplateDigestIgnoresEmptyStructs(t *testing.T) {
+	release := goldenRelease(t)
 	digest := func() string {
 		return NewScope(release, &core.Cluster{}, &revision.Content{}).Hooks(core.PhasePreSync)[0].templateDigest()
 	}
@@ -69,18 +69,18 @@ func TestAnEmptyStructIsNoEditOfATemplate(t *testing.T) {
 	job.Template.Spec.SecurityContext = &corev1.PodSecurityContext{}
 	assert.Equal(t, before, digest())
 	job.BackoffLimit = nil
-	assert.NotEqual(t, before, digest(), "zero is not empty")
+	assert.NotEqual(t, before, digest(), "backoffLimit: 0 differs from no backoffLimit")
 }
 
-func TestTheLossOfAnEmptyListIsNoEditOfATemplate(t *testing.T) {
-	release := pinnedRelease(t)
+func TestTemplateDigestIgnoresEmptyLists(t *testing.T) {
+	release := goldenRelease(t)
 	migrate := func() *Hook {
 		return &NewScope(release, &core.Cluster{}, &revision.Content{}).Hooks(core.PhasePreSync)[0]
 	}
 	policy := &batchv1.PodFailurePolicy{Rules: []batchv1.PodFailurePolicyRule{}}
 	job := &release.Lifecycle.PreSync[0].JobTemplate.Spec
 	job.PodFailurePolicy = policy
-	// These two are written with a null, which that digest leaves out.
+	// The volume and the probe each have a field that is encoded as null, which the digest recordedWithJSON does not include.
 	job.Template.Spec.Volumes = []corev1.Volume{{Name: "none", VolumeSource: corev1.VolumeSource{Projected: &corev1.ProjectedVolumeSource{}}}}
 	job.Template.Spec.Containers[0].LivenessProbe = &corev1.Probe{ProbeHandler: corev1.ProbeHandler{GRPC: &corev1.GRPCAction{Port: 9000}}}
 	const recordedWithJSON = "2rfcov777r"
@@ -88,7 +88,7 @@ func TestTheLossOfAnEmptyListIsNoEditOfATemplate(t *testing.T) {
 
 	policy.Rules = nil
 	assert.Equal(t, digest, migrate().templateDigest())
-	assert.True(t, migrate().hasTemplate(recordedWithJSON))
+	assert.True(t, migrate().matchesTemplateDigest(recordedWithJSON))
 	policy.Rules = []batchv1.PodFailurePolicyRule{{Action: batchv1.PodFailurePolicyActionIgnore}}
-	assert.False(t, migrate().hasTemplate(recordedWithJSON))
+	assert.False(t, migrate().matchesTemplateDigest(recordedWithJSON))
 }

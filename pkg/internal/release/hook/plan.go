@@ -15,122 +15,127 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
-// retryPause spaces the tries of an action that failed, and the looks at what no watch reports.
-const retryPause = time.Second
+// retryInterval is the delay before a failed action is tried again. It is also how often the executor reads an
+// object that no watch covers.
+const retryInterval = time.Second
 
-// Input is all that a plan is made from.
+// Input contains everything that Plan reads.
 type Input struct {
 	Now     time.Time
 	Release *core.Release
 	Cluster *core.Cluster
 	Content *revision.Content
-	// Unavailable says why Cluster or Content is a mere blank. No if is evaluated then, and no run can start.
+	// Unavailable, if set, says why Cluster or Content is empty. In that case no "if" expression is evaluated, and
+	// no run can start.
 	Unavailable string
-	// Workloads are the Release's Jobs and Pods, as far as the watches know.
+	// Workloads are the Jobs and Pods of the Release's hooks. They come from watches, so they may be stale.
 	Workloads []*Workload
-	// DeletedClaims are claims that are being deleted.
-	DeletedClaims sets.Set[types.NamespacedName]
-	// Outcomes are those of the actions of this pass so far.
+	// TerminatingPVCs are the PVCs that have a deletion timestamp.
+	TerminatingPVCs sets.Set[types.NamespacedName]
+	// Outcomes are the results of the actions that this reconcile has already carried out.
 	Outcomes map[Step]Outcome
-	// Ifs may be nil.
-	Ifs *IfCache
+	// IfCache is optional.
+	IfCache *IfCache
 }
 
-// Decision is the next status, and what to do.
+// Decision is the result of Plan: the status to store, and the actions to carry out.
 type Decision struct {
 	Status  core.ReleaseStatus
 	Actions []Action
-	// NextLook is when to plan again although nothing has changed, or the zero time.
-	NextLook time.Time
+	// RequeueAt is when to reconcile again even if nothing changes. The zero time means that no requeue is needed.
+	RequeueAt time.Time
 }
 
-// Plan decides the executor's next move for a Release.
+// Plan decides what the executor does next for a Release. Plan has no side effects on the Release or the cluster, and is called
+// again after its actions have been carried out.
 func Plan(input Input) Decision {
 	p := newPlanner(input)
-	p.settleDeletions()
-	p.takeRequests()
+	p.resolvePendingDeletions()
+	p.handleRequests()
 	for _, run := range p.runs() {
-		p.refresh(run)
+		p.copyHookSettings(run)
 		if !run.Finished() {
-			p.follow(run)
+			p.reconcileRun(run)
 		}
 	}
 	for _, run := range p.runs() {
 		if run.Finished() {
-			p.settle(run)
+			p.finalizeRun(run)
 		}
 	}
 	for _, phase := range protocol.Phases {
-		p.launch(phase)
+		p.startDueHooks(phase)
 	}
-	p.tidy()
-	return Decision{Status: p.conclude(), Actions: p.actions, NextLook: p.nextLook}
+	p.collectGarbage()
+	return Decision{Status: p.buildStatus(), Actions: p.actions, RequeueAt: p.requeueAt}
 }
 
 type planner struct {
 	Input
 	scope *Scope
 	sync  core.SyncSummary
-	// hooks holds the hooks of each phase in order, and defined the same by name.
+	// hooks contains the hooks of each phase in the order in which they start. defined indexes the same hooks by phase and name.
 	hooks   map[core.HookPhase][]Hook
 	defined map[core.HookReference]*Hook
-	// unwanted are the hooks whose if is false or broken; broken says why of the latter.
-	unwanted sets.Set[core.HookReference]
-	broken   []string
+	// disabled contains the hooks whose "if" expression is false or has an error. ifErrors has a message for each such error.
+	disabled sets.Set[core.HookReference]
+	ifErrors []string
 
+	// The remaining fields are the decision that is being built.
 	entries   map[core.HookReference]protocol.Run
 	retired   []core.RunReference
 	pending   []core.HookReference
 	deletions core.HookDeletions
 	actions   []Action
-	nextLook  time.Time
+	requeueAt time.Time
 }
 
 func newPlanner(input Input) *planner {
 	p := &planner{
 		Input: input, scope: NewScope(input.Release, input.Cluster, input.Content), sync: protocol.CurrentSync(input.Release),
-		hooks: map[core.HookPhase][]Hook{}, defined: map[core.HookReference]*Hook{}, unwanted: sets.New[core.HookReference](),
+		hooks: map[core.HookPhase][]Hook{}, defined: map[core.HookReference]*Hook{}, disabled: sets.New[core.HookReference](),
 		entries: map[core.HookReference]protocol.Run{},
 	}
 	for run := range protocol.Runs(input.Release) {
 		p.entries[run.Hook()] = protocol.Run{Phase: run.Phase, LifecycleHookStatus: run.DeepCopy()}
 	}
 	p.retired = slices.DeleteFunc(slices.Clone(input.Release.Status.RetiredRuns), func(run core.RunReference) bool { return run.Sync != p.sync.Number })
-	ifs := &ifEvaluator{scope: p.scope, cache: cmp.Or(input.Ifs, &IfCache{})}
+	evaluator := &ifEvaluator{scope: p.scope, cache: cmp.Or(input.IfCache, &IfCache{})}
 	for _, phase := range protocol.Phases {
 		p.hooks[phase] = p.scope.Hooks(phase)
 		for i := range p.hooks[phase] {
-			p.define(&p.hooks[phase][i], ifs)
+			p.addHook(&p.hooks[phase][i], evaluator)
 		}
 	}
 	return p
 }
 
-func (p *planner) define(hook *Hook, ifs *ifEvaluator) {
+func (p *planner) addHook(hook *Hook, evaluator *ifEvaluator) {
 	p.defined[hook.HookReference] = hook
-	if !p.isAhead(hook.Phase) || p.Unavailable != "" {
+	if !p.isActivePhase(hook.Phase) || p.Unavailable != "" {
 		return
 	}
-	wanted, err := ifs.evaluate(hook.If)
+	enabled, err := evaluator.evaluate(hook.If)
 	if err != nil {
-		p.broken = append(p.broken, "the if of "+protocol.Describe(hook.HookReference)+" is broken, so it does not run: "+err.Error())
+		p.ifErrors = append(p.ifErrors, protocol.Describe(hook.HookReference)+` does not run because its "if" expression has an error: `+err.Error())
 	}
-	if !wanted || err != nil {
-		p.unwanted.Insert(hook.HookReference)
+	if !enabled || err != nil {
+		p.disabled.Insert(hook.HookReference)
 	}
 }
 
-// isAhead is true of a phase in which hooks of this sync may yet run.
-func (p *planner) isAhead(phase core.HookPhase) bool {
+// isActivePhase reports whether hooks of the phase can still run in the current sync. preSync and postSync are active from the
+// first sync until the Release is deleted. Any other phase is active only while the syncer has it open.
+func (p *planner) isActivePhase(phase core.HookPhase) bool {
 	if phase == core.PhasePreSync || phase == core.PhasePostSync {
 		return p.sync.Number > 0 && p.Release.DeletionTimestamp == nil
 	}
 	return protocol.IsOpen(p.Release, phase)
 }
 
-// wanted returns a hook if it is defined and its if allows it, and else nil.
-func (p *planner) wanted(ref core.HookReference) *Hook {
-	if p.unwanted.Has(ref) {
+// enabledHook returns the hook, or nil if the hook is not defined or its "if" expression disables it.
+func (p *planner) enabledHook(ref core.HookReference) *Hook {
+	if p.disabled.Has(ref) {
 		return nil
 	}
 	return p.defined[ref]
@@ -148,8 +153,9 @@ func (p *planner) runs() []protocol.Run {
 	return runs
 }
 
-// refresh gives a run the settings that its hook has now.
-func (p *planner) refresh(run protocol.Run) {
+// copyHookSettings copies the hook's current weight, timeout, cleanup policy and onFailure to its run, so that an
+// edit applies at once.
+func (p *planner) copyHookSettings(run protocol.Run) {
 	hook := p.defined[run.Hook()]
 	if hook == nil || run.Sync != p.sync.Number {
 		return
@@ -160,7 +166,8 @@ func (p *planner) refresh(run protocol.Run) {
 	}
 }
 
-// retire drops an entry, and remembers its attempt for as long as the sync lasts.
+// retire removes a run's entry from the status. The attempt number is remembered until the sync ends, so that the hook's next run
+// gets a new number, and therefore a new workload name.
 func (p *planner) retire(run protocol.Run) {
 	delete(p.entries, run.Hook())
 	if run.Sync == p.sync.Number {
@@ -168,32 +175,34 @@ func (p *planner) retire(run protocol.Run) {
 	}
 }
 
-// try returns the outcome of an action if this pass has carried it out, and else asks for it.
-func (p *planner) try(action Action) (outcome Outcome, done bool) {
+// requestAction returns the action's outcome and true if this reconcile has already carried out the action. Otherwise it adds the
+// action to the decision and returns false, and the outcome is available to the next call of Plan.
+func (p *planner) requestAction(action Action) (outcome Outcome, done bool) {
 	outcome, done = p.Outcomes[action.Step]
-	if !done && !slices.ContainsFunc(p.actions, func(asked Action) bool { return asked.Step == action.Step }) {
+	if !done && !slices.ContainsFunc(p.actions, func(requested Action) bool { return requested.Step == action.Step }) {
 		p.actions = append(p.actions, action)
 	}
-	// A record has a back-off of its own.
-	if outcome.Problem != "" && !outcome.Refused && action.Verb != Record {
-		p.lookAt(p.Now.Add(retryPause))
+	// A failed Record action has its own backoff, in completeRecord.
+	if outcome.Problem != "" && !outcome.Permanent && action.Verb != Record {
+		p.scheduleRequeue(p.Now.Add(retryInterval))
 	}
 	return outcome, done
 }
 
-func (p *planner) lookAt(when time.Time) {
-	if p.nextLook.IsZero() || when.Before(p.nextLook) {
-		p.nextLook = when
+// scheduleRequeue asks for another reconcile no later than the given time.
+func (p *planner) scheduleRequeue(when time.Time) {
+	if p.requeueAt.IsZero() || when.Before(p.requeueAt) {
+		p.requeueAt = when
 	}
 }
 
-// now is the time as a status stores it.
+// now returns the current time truncated to seconds, which is the precision of a stored timestamp.
 func (p *planner) now() *metav1.Time {
 	return &metav1.Time{Time: p.Now.Truncate(time.Second)}
 }
 
-// conclude writes the executor's fields of the status.
-func (p *planner) conclude() core.ReleaseStatus {
+// buildStatus returns the Release's status with new values in the fields that the executor owns.
+func (p *planner) buildStatus() core.ReleaseStatus {
 	status := p.Release.Status
 	status.Lifecycle = core.LifecycleStatus{}
 	for _, run := range p.runs() {
@@ -210,7 +219,7 @@ func (p *planner) conclude() core.ReleaseStatus {
 	return status
 }
 
-// on returns an action on a run's workload.
-func on(verb Verb, run protocol.Run) Action {
+// actionOn returns an action on a run's workload.
+func actionOn(verb Verb, run protocol.Run) Action {
 	return Action{Step: Step{Verb: verb, Ref: run.Workload(), UID: run.ResourceUID}}
 }

@@ -9,27 +9,27 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
-// logsPatience is how long after a run's end the executor keeps trying to read its logs.
-const logsPatience = 30 * time.Second
+// logsRetryPeriod is how long after the end of a run the executor keeps trying to read its logs.
+const logsRetryPeriod = 30 * time.Second
 
-// What keeps a run's record from being complete. Each begins its entry's RecordFailure.
+// These are the prefixes of an entry's RecordFailure. setRecordFailure compares them with the stored value.
 const (
 	recordNotWritten = "its HookRun cannot be written yet"
 	logsNotRead      = "its logs cannot be read yet"
 )
 
-// record asks for a run's HookRun. The record of a result that is not stored yet never replaces one that says otherwise,
-// because this planner's Release may be outdated.
+// record requests a write of the run's HookRun. The planner's copy of the Release may be stale, so a result that is not stored in
+// the status yet never overwrites a different result in the HookRun.
 func (p *planner) record(run protocol.Run) (Outcome, bool) {
-	action := on(Record, run)
+	action := actionOn(Record, run)
 	action.Run, action.Entry = run.Reference(), run.DeepCopy()
 	stored, found := p.storedRun(run)
 	action.ResultIsStored = found && stored.Finished() && stored.State == run.State
 	action.Detail = fmt.Sprint(run.State, run.CompletedAt != nil, action.ResultIsStored)
-	if job := sight(run, p.Workloads).workload; job != nil {
-		action.EndedPods = job.EndedPods
+	if job := observeRun(run, p.Workloads).workload; job != nil {
+		action.FinishedPods = job.FinishedPods
 	}
-	return p.try(action)
+	return p.requestAction(action)
 }
 
 func (p *planner) storedRun(run protocol.Run) (protocol.Run, bool) {
@@ -41,28 +41,30 @@ func (p *planner) storedRun(run protocol.Run) (protocol.Run, bool) {
 	return protocol.Run{}, false
 }
 
-// completeRecord asks for the HookRun of a finished run, and returns true once that is all that it can be.
-// Until then the entry says why not, which is what brings another try.
+// completeRecord requests a write of the HookRun of a finished run. It returns true when the HookRun is complete,
+// or when retrying would not make it more complete. After a failure it sets the entry's RecordFailure, which makes
+// a later reconcile try again.
 func (p *planner) completeRecord(run protocol.Run) bool {
 	outcome, done := p.record(run)
 	age := p.Now.Sub(run.CompletedAt.Time)
 	switch {
 	case !done:
 		return false
-	case outcome.Problem != "" && !outcome.Refused:
-		noteRecordFailure(run, recordNotWritten, outcome.Problem)
-	case outcome.LogsProblem != "" && age < logsPatience:
-		noteRecordFailure(run, logsNotRead, outcome.LogsProblem)
+	case outcome.Problem != "" && !outcome.Permanent:
+		setRecordFailure(run, recordNotWritten, outcome.Problem)
+	case outcome.LogsError != "" && age < logsRetryPeriod:
+		setRecordFailure(run, logsNotRead, outcome.LogsError)
 	default:
 		return true
 	}
-	p.lookAt(p.Now.Add(min(max(age/4, retryPause), slowestLook)))
+	p.scheduleRequeue(p.Now.Add(min(max(age/4, retryInterval), maxRequeueInterval)))
 	return false
 }
 
-// noteRecordFailure keeps the first error of each kind, so that one with a port or a time in it causes no write at each try.
-func noteRecordFailure(run protocol.Run, kind, problem string) {
-	if !strings.HasPrefix(run.RecordFailure, kind) {
-		run.RecordFailure = text.ClipTo(text.Explain(kind, problem), text.MaxMessage/4)
+// setRecordFailure sets RecordFailure unless it already has the same prefix. Keeping the first error avoids a status write on
+// every retry when the error contains something that varies, such as a port or a time.
+func setRecordFailure(run protocol.Run, prefix, cause string) {
+	if !strings.HasPrefix(run.RecordFailure, prefix) {
+		run.RecordFailure = text.ClipTo(text.Explain(prefix, cause), text.MaxMessage/4)
 	}
 }

@@ -6,8 +6,9 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
-// takeRequests notes each retry and skip in its entry. The API server checked it, but the run may have moved on since.
-func (p *planner) takeRequests() {
+// handleRequests applies each pending retry or skip request to the entry of its run. The API server has validated the request,
+// but it is validated again here because the state of the run may have changed since then.
+func (p *planner) handleRequests() {
 	for _, request := range protocol.PendingHookActions(p.Release) {
 		if protocol.CheckHookAction(p.Release, request.Action, *request.Run) != nil {
 			continue
@@ -19,7 +20,7 @@ func (p *planner) takeRequests() {
 				continue
 			}
 			if found && run.RecordFailure != "" {
-				// The entry is about to be replaced, so this is the last try for the earlier run's record.
+				// The entry is about to be replaced, so this is the last chance to write the HookRun of the earlier run.
 				p.record(run)
 			}
 			run = p.newRun(hook)

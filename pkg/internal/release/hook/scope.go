@@ -1,7 +1,21 @@
-// Package hook decides which hooks run next, and builds their workloads. It does no I/O.
+// Package hook decides which hooks of a Release run next, and builds their workloads. It does no I/O: Plan returns actions, and
+// the executor carries them out.
 //
-// A run goes through fixed steps, so that a crash between any two leaves no doubt about it: its workload is created
-// inert, the workload's UID is stored, the workload is started, its result is stored, and only then is it cleaned up.
+// A hook is a Job, a Pod or another object that is created in a phase of a sync or a deletion, such as preSync. A run is one
+// attempt of a hook, and its workload is the object that is created for it. Each run has an entry in the Release's
+// status.lifecycle. The record of a run is its HookRun object. To withdraw a run is to cancel it before its containers start,
+// which leaves neither an entry nor a record.
+//
+// Every run takes the same steps, so that the executor can always tell after a crash whether the hook has run:
+//
+//  1. The workload is created in a held state, in which it cannot start: a Job is suspended, and a Pod has a scheduling gate.
+//  2. The workload's UID is stored in the run's entry.
+//  3. The workload is started.
+//  4. The result is stored in the run's entry.
+//  5. The workload is cleaned up.
+//
+// In this package, a gated Pod is a Pod with that scheduling gate. This is unrelated to convoy's term for a hook that has
+// onFailure: Fail, which is also called a gate.
 package hook
 
 import (
@@ -19,7 +33,7 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/util/expr"
 )
 
-// Hook is a hook of the lifecycle or of the render, in one form.
+// Hook is the common form of a hook from the Release's lifecycle and a hook from the render, such as a Helm hook.
 type Hook struct {
 	core.HookReference
 	Source    core.HookSource
@@ -30,14 +44,14 @@ type Hook struct {
 	Timeout   *metav1.Duration
 	OnFailure core.FailureAction
 
-	cleanupAfter  []core.HookState
-	deleteEarlier bool
-	// One of these is set.
+	cleanupAfter         []core.HookState
+	deleteBeforeCreation bool
+	// Exactly one of spec and rendered is set, depending on Source.
 	spec     *core.LifecycleHookSpec
 	rendered *manifest.Hook
 }
 
-// Scope is all that the hooks of one sync can see.
+// Scope contains the hooks of one sync, and the variables that their "if" expressions and templates can use.
 type Scope struct {
 	release   *core.Release
 	content   *revision.Content
@@ -45,15 +59,16 @@ type Scope struct {
 	variables map[string]any
 }
 
-// NewScope returns the scope of the sync that has this content. In a deletion, the content is that of the deployed sync.
+// NewScope returns the scope of the sync that has the given content. While the Release is being deleted, pass the content of the
+// sync that was last applied.
 func NewScope(release *core.Release, cluster *core.Cluster, content *revision.Content) *Scope {
 	sync := protocol.CurrentSync(release)
 	if content.Number > sync.Number {
 		sync = content.Summary()
 	}
-	ofCluster := orEmpty(maps.Clone(cluster.Spec.Metadata))
-	ofCluster["name"] = cluster.Name
-	ofSync := map[string]any{
+	clusterVariables := orEmpty(maps.Clone(cluster.Spec.Metadata))
+	clusterVariables["name"] = cluster.Name
+	syncVariables := map[string]any{
 		"number":           sync.Number,
 		"renderRef":        sync.RenderRef,
 		"kind":             string(cmp.Or(sync.Kind, core.SyncInstall)),
@@ -64,11 +79,11 @@ func NewScope(release *core.Release, cluster *core.Cluster, content *revision.Co
 	}
 	if protocol.IsOpen(release, core.PhaseSyncFailed) && release.Status.LastAttempted.Failure != nil {
 		failure := release.Status.LastAttempted.Failure
-		ofSync["failure"] = map[string]string{"stage": string(failure.Stage), "message": failure.Message}
+		syncVariables["failure"] = map[string]string{"stage": string(failure.Stage), "message": failure.Message}
 	}
 	return &Scope{release: release, content: content, sync: sync, variables: map[string]any{
-		"cluster": ofCluster,
-		"sync":    ofSync,
+		"cluster": clusterVariables,
+		"sync":    syncVariables,
 		"release": map[string]any{
 			"name": release.Name, "namespace": release.Namespace,
 			"labels": orEmpty(release.Labels), "annotations": orEmpty(release.Annotations),
@@ -88,7 +103,7 @@ var cleanupStates = map[core.CleanupPolicy][]core.HookState{
 	core.CleanupOnCompletion: {core.HookSucceeded, core.HookFailed},
 }
 
-// Hooks returns the hooks of a phase in the order in which they start, whatever their if says.
+// Hooks returns the hooks of a phase in the order in which they start. It does not evaluate their "if" expressions.
 func (s *Scope) Hooks(phase core.HookPhase) []Hook {
 	var hooks []Hook
 	for i, rendered := range s.content.Render.Hooks {
@@ -98,7 +113,8 @@ func (s *Scope) Hooks(phase core.HookPhase) []Hook {
 				Kind: rendered.Kind, Weight: rendered.Weight, OnFailure: core.FailureFail,
 				cleanupAfter: rendered.CleanupAfter, rendered: &s.content.Render.Hooks[i],
 			}
-			// Argo CD waits for health. Helm does not, and some charts cannot become healthy before their hooks have run.
+			// Argo CD runs PostSync hooks only when the objects are healthy. Helm does not wait, and some charts cannot become
+			// healthy until their hooks have run.
 			if phase == core.PhasePostSync && (!rendered.Serial || rendered.AwaitsHealth) {
 				hook.RunAfter = core.RunAfterHealthy
 			}
@@ -110,7 +126,7 @@ func (s *Scope) Hooks(phase core.HookPhase) []Hook {
 		hooks = append(hooks, Hook{
 			HookReference: core.HookReference{Phase: phase, Name: spec.Name}, Source: core.HookFromLifecycle,
 			Kind: string(spec.Type), If: spec.If, RunAfter: spec.RunAfter, Weight: spec.Weight, Timeout: spec.Timeout,
-			OnFailure: spec.OnFailure, cleanupAfter: cleanupStates[spec.Cleanup], deleteEarlier: spec.DeleteBeforeCreation,
+			OnFailure: spec.OnFailure, cleanupAfter: cleanupStates[spec.Cleanup], deleteBeforeCreation: spec.DeleteBeforeCreation,
 			spec: &specs[i],
 		})
 	}
@@ -118,7 +134,7 @@ func (s *Scope) Hooks(phase core.HookPhase) []Hook {
 	return hooks
 }
 
-// Wanted evaluates the hook's if.
+// Wanted evaluates the hook's "if" expression. It returns true for a hook that has none.
 func (s *Scope) Wanted(hook Hook) (bool, error) {
 	if hook.If == "" {
 		return true, nil
@@ -126,7 +142,8 @@ func (s *Scope) Wanted(hook Hook) (bool, error) {
 	return expr.Bool(hook.If, s.variables)
 }
 
-// Check compiles each if and each template, which admission does not.
+// Check compiles the "if" expression and the templates of every hook, and returns the errors. The API server does
+// not compile them.
 func Check(hooks *core.ReleaseLifecycle) field.ErrorList {
 	var errs field.ErrorList
 	for _, phase := range protocol.Phases {

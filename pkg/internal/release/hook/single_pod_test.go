@@ -13,7 +13,7 @@ import (
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 )
 
-func TestWhichJobsAskForOnePod(t *testing.T) {
+func TestIsSinglePodJob(t *testing.T) {
 	for spec, want := range map[string]bool{
 		"backoffLimit: 0": true,
 		"backoffLimit: 0, completions: 1, parallelism: 1":                 true,
@@ -27,52 +27,52 @@ func TestWhichJobsAskForOnePod(t *testing.T) {
 	} {
 		var job unstructured.Unstructured
 		require.NoError(t, yaml.Unmarshal([]byte("{apiVersion: batch/v1, kind: Job, spec: {"+spec+"}}"), &job))
-		assert.Equal(t, want, asksForOnePod(&job), spec)
+		assert.Equal(t, want, isSinglePodJob(&job), spec)
 	}
 }
 
 func TestOnlyOneOfAJobsPodsIsStarted(t *testing.T) {
-	w := newWorld(t)
-	job := w.startJob()
-	first, repeated := w.addPod(job), w.addPod(job)
-	assert.Equal(t, first.UID, w.reconcile().PodUID)
-	late := w.addPod(job)
-	w.reconcile()
+	env := newEnvironment(t)
+	job := env.startJob()
+	first, repeated := env.addPod(job), env.addPod(job)
+	assert.Equal(t, first.UID, env.reconcile().PodUID)
+	late := env.addPod(job)
+	env.reconcile()
 	assert.Equal(t, []bool{false, true, true}, []bool{first.Held, repeated.Held, late.Held})
 }
 
 func TestAPodThatMayHaveRunIsNotReplaced(t *testing.T) {
-	w := newWorld(t)
-	job := w.startJob()
-	first := w.addPod(job)
-	w.reconcile()
-	w.remove(first.UID)
-	replacement := w.addPod(job)
+	env := newEnvironment(t)
+	job := env.startJob()
+	first := env.addPod(job)
+	env.reconcile()
+	env.remove(first.UID)
+	replacement := env.addPod(job)
 
-	run := w.reconcile()
+	run := env.reconcile()
 	assert.Equal(t, core.HookFailed, run.State)
 	assert.Contains(t, run.Message, "may have run")
 	assert.True(t, replacement.Held)
-	assert.True(t, job.Stopped, "the Job would wait for its gated Pod for ever")
+	assert.True(t, job.Stopped, "otherwise the Job would wait forever for its gated Pod")
 }
 
-func TestAPodThatIsDeletedWithItsGateIsReplaced(t *testing.T) {
-	w := newWorld(t)
-	job := w.startJob()
-	first := w.addPod(job)
+func TestAPodThatIsDeletedWhileGatedIsReplaced(t *testing.T) {
+	env := newEnvironment(t)
+	job := env.startJob()
+	first := env.addPod(job)
 	// The executor has stored the Pod's UID, and crashed before it could remove the gate.
-	w.release.Status.Lifecycle.PreSync[0].PodUID, first.Deleting = first.UID, true
-	replacement := w.addPod(job)
+	env.release.Status.Lifecycle.PreSync[0].PodUID, first.Deleting = first.UID, true
+	replacement := env.addPod(job)
 
-	assert.Equal(t, replacement.UID, w.reconcile().PodUID)
+	assert.Equal(t, replacement.UID, env.reconcile().PodUID)
 	assert.Equal(t, []bool{true, false}, []bool{first.Held, replacement.Held})
 }
 
-func TestAGatedJobStillReachesTheNodeThatItNames(t *testing.T) {
+func TestWithGatedPodsConvertsNodeNameToAffinity(t *testing.T) {
 	var job unstructured.Unstructured
 	require.NoError(t, yaml.Unmarshal([]byte("{apiVersion: batch/v1, kind: Job, spec: {template: {spec: {nodeName: db-1}}}}"), &job))
 	var gated batchv1.Job
-	require.True(t, readBody(WithGatedPods(&job), &gated))
+	require.True(t, decodeSpecAndStatus(WithGatedPods(&job), &gated))
 
 	pod := gated.Spec.Template.Spec
 	assert.Empty(t, pod.NodeName)

@@ -8,37 +8,42 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
-// verdict answers the open phase. A Release with no hooks needs none.
+// verdict returns status.hookVerdict, which tells the syncer whether it may leave the open phase. It returns nil
+// if the Release has no hooks.
 func (p *planner) verdict() *core.HookVerdict {
 	if !protocol.HasHooks(p.Release, protocol.Phases...) {
 		return nil
 	}
 	verdict := &core.HookVerdict{
-		Sync: p.sync.Number, Inputs: protocol.Inputs(p.Release), Pending: p.pending, Message: text.Clip(text.List(p.broken)),
+		Sync: p.sync.Number, Inputs: protocol.Inputs(p.Release), Pending: p.pending, Message: text.Clip(text.List(p.ifErrors)),
 	}
 	last, open := p.Release.Status.HookVerdict, p.Release.Status.HookPhase
 	switch {
 	case open != nil && open.Sync == p.sync.Number:
 		verdict.Phase, verdict.Result = open.Phase, p.result(open.Phase)
 	case last != nil && last.Sync == verdict.Sync && last.Inputs == verdict.Inputs:
-		// Clearing these would cost a write at the end of every phase.
+		// No phase is open. Keep the previous result, because clearing it would cost a status write at the end of every phase.
 		verdict.Phase, verdict.Result = last.Phase, last.Result
 	}
 	return verdict
 }
 
-// result lets the Release go on only after cleanup: once its finalizer is off, nobody would do it.
-// A cleanup that waits for its run's record holds back only the end of the Release's deletion, which the syncer sees to.
+// result returns the result of a phase. The phase counts as running until its workloads are cleaned up, because nothing would
+// clean them up after the Release's finalizer is removed.
+//
+// A cleanup that is waiting for the run's HookRun does not delay the phase. It delays only the last step of the Release's
+// deletion, and the syncer enforces that.
 func (p *planner) result(phase core.HookPhase) core.HookResult {
 	for _, run := range p.entries {
 		if run.Phase == phase && run.Finished() && run.RecordFailure == "" && p.cleanupIsDue(run) {
 			return core.ResultRunning
 		}
 	}
-	return p.progress(phase)
+	return p.resultOfRuns(phase)
 }
 
-func (p *planner) progress(phase core.HookPhase) core.HookResult {
+// resultOfRuns returns the result of a phase without regard to cleanup.
+func (p *planner) resultOfRuns(phase core.HookPhase) core.HookResult {
 	var blocked bool
 	for ref, run := range p.entries {
 		if run.Phase != phase || run.Sync != p.sync.Number {
@@ -47,7 +52,7 @@ func (p *planner) progress(phase core.HookPhase) core.HookResult {
 		if !run.Finished() {
 			return core.ResultRunning
 		}
-		hook := p.wanted(ref)
+		hook := p.enabledHook(ref)
 		blocked = blocked || run.Blocks() && hook != nil && !p.isDue(hook)
 	}
 	switch {
@@ -56,7 +61,7 @@ func (p *planner) progress(phase core.HookPhase) core.HookResult {
 	case slices.ContainsFunc(p.hooks[phase], func(hook Hook) bool { return p.isDue(&hook) }):
 		return core.ResultRunning
 	case p.Content.Number == 0 && protocol.HasChartHooks(p.Release, phase):
-		// The revision that holds them cannot be read.
+		// The phase has rendered hooks, but the ReleaseRevision that contains them cannot be read.
 		return core.ResultRunning
 	default:
 		return core.ResultPassed

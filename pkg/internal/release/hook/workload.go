@@ -23,50 +23,57 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
-// Workload is what the planner needs to know of a hook's Job, Pod or other object, or of a Job's Pod.
+// Workload is the planner's summary of a live object: a hook's Job, Pod or other object, or a Pod of a hook's Job.
 type Workload struct {
 	manifest.Ref
 	UID       types.UID
 	CreatedAt time.Time
 	// ResourceVersion orders the workloads that were created within one second.
 	ResourceVersion string
-	// ReleaseUID is that of the Release which has applied the object or, without one, has created it for a hook.
-	// OwnerUID is only the former. Release names that Release, if Create has found the object.
-	ReleaseUID, OwnerUID types.UID
-	Release              types.NamespacedName
-	// Abandoned is set by Create on another Release's object, if that Release is gone or has dropped the object.
+	// OwnerUID is the UID of the Release that applied the object in a wave, if any.
+	OwnerUID types.UID
+	// ReleaseUID is OwnerUID if that is set, and otherwise the UID of the Release that created the object for a hook.
+	ReleaseUID types.UID
+	// Release is the name of the Release with ReleaseUID. For an object that was applied in a wave, only Create sets it.
+	Release types.NamespacedName
+	// Abandoned means that the object's Release is another Release, which no longer exists or no longer renders
+	// the object. Only Create sets it.
 	Abandoned bool
-	// IsHook is true if the object has the hook annotation of Helm or Argo CD.
+	// IsHook means that the object has the hook annotation of Helm or Argo CD.
 	IsHook      bool
 	Annotations deletion.Annotations
 	Hook        core.HookReference
-	// JobUID is set on a Job's Pod.
+	// JobUID is the UID of the Job that created this Pod. It is empty for all other objects.
 	JobUID types.UID
-	// Digest is set if the executor alone has written the object. An object that only claims to be ours has none.
+	// Digest is the value of annotationDigest, but only if the executor is the object's only field manager. An object that
+	// someone else created with a copy of the annotation has no Digest, and is therefore never adopted.
 	Digest string
 
-	// Held is true until the workload is started. Suspended is true of any Job that makes no Pods.
-	Held, Suspended bool
-	// GatesPods is true for a Job whose Pods are created with the scheduling gate.
+	// Held means that the executor created the workload and has not started it yet. A held Job is suspended, and a
+	// held Pod is gated.
+	Held bool
+	// Suspended means that the workload is a suspended Job, no matter who suspended it.
+	Suspended bool
+	// GatesPods means that the workload is a Job whose Pods are created with the scheduling gate.
 	GatesPods bool
-	// EndedPods is how many of a Job's Pods have succeeded or failed.
-	EndedPods int32
-	// Stopped is true of a Job whose deadline has been cut short.
+	// FinishedPods is the number of a Job's Pods that have succeeded or failed.
+	FinishedPods int32
+	// Stopped means that the executor has shortened the Job's activeDeadlineSeconds to stop it.
 	Stopped  bool
 	Deleting bool
-	// Started is true once a container has run.
+	// Started means that a container is running or has run.
 	Started bool
-	// Result is Succeeded or Failed once the workload has ended.
+	// Result is Succeeded or Failed after the workload has finished, and is empty until then.
 	Result core.HookState
-	// Message says why it failed, or what holds it up.
+	// Message says why the workload failed, or why it is not making progress.
 	Message string
-	// HeldTTL is a Job's time to live while it is held back.
-	HeldTTL *int64
-	// Claims are the PersistentVolumeClaims that it mounts.
-	Claims []string
+	// DeferredTTL is the ttlSecondsAfterFinished that the executor still has to set on the Job.
+	DeferredTTL *int64
+	// PVCs are the names of the PersistentVolumeClaims that the workload mounts.
+	PVCs []string
 }
 
-// Observe reads a live object.
+// Observe returns the summary of a live object.
 func Observe(obj *unstructured.Unstructured) *Workload {
 	annotations := obj.GetAnnotations()
 	workload := &Workload{
@@ -74,15 +81,15 @@ func Observe(obj *unstructured.Unstructured) *Workload {
 		UID:             obj.GetUID(),
 		CreatedAt:       obj.GetCreationTimestamp().Time,
 		ReleaseUID:      types.UID(cmp.Or(obj.GetLabels()[core.LabelOwnerUID], obj.GetLabels()[core.LabelReleaseUID])),
-		Hook:            core.HookReference{Phase: core.HookPhase(Marked(obj, core.LabelHookPhase)), Name: Marked(obj, core.LabelHookName)},
+		Hook:            core.HookReference{Phase: core.HookPhase(FullLabelValue(obj, core.LabelHookPhase)), Name: FullLabelValue(obj, core.LabelHookName)},
 		ResourceVersion: obj.GetResourceVersion(),
 		OwnerUID:        types.UID(obj.GetLabels()[core.LabelOwnerUID]),
 		Release:         ReleaseOf(obj),
 		IsHook:          manifest.IsMarkedAsHook(annotations),
 		Annotations:     deletion.AnnotationsOf(obj),
-		Held:            annotations[Held] != "",
+		Held:            annotations[AnnotationHeld] != "",
 		Stopped:         annotations[AnnotationStopped] != "",
-		HeldTTL:         manifest.HeldTTL(obj, annotationTTL),
+		DeferredTTL:     manifest.HeldTTL(obj, annotationTTL),
 		Deleting:        obj.GetDeletionTimestamp() != nil,
 	}
 	if writtenByExecutorAlone(obj) {
@@ -90,18 +97,20 @@ func Observe(obj *unstructured.Unstructured) *Workload {
 	}
 	var job batchv1.Job
 	var pod corev1.Pod
-	if workload.Is(manifest.Job) && readBody(obj, &job) {
+	if workload.Is(manifest.Job) && decodeSpecAndStatus(obj, &job) {
 		workload.observeJob(&job)
 	}
-	if workload.Is(manifest.Pod) && readBody(obj, &pod) {
+	if workload.Is(manifest.Pod) && decodeSpecAndStatus(obj, &pod) {
 		pod.Labels, pod.Annotations, pod.OwnerReferences = obj.GetLabels(), annotations, obj.GetOwnerReferences()
 		workload.observePod(&pod)
 	}
 	return workload
 }
 
-// readBody leaves out the metadata, whose managedFields would take most of the time. What a server has stored has the shape of its type.
-func readBody(obj *unstructured.Unstructured, typed any) bool {
+// decodeSpecAndStatus converts an object's spec and status to a typed object, and reports whether that succeeded.
+// It always succeeds for an object from the API server. The metadata is left out, because converting managedFields
+// would take most of the time.
+func decodeSpecAndStatus(obj *unstructured.Unstructured, typed any) bool {
 	return runtime.DefaultUnstructuredConverter.FromUnstructured(map[string]any{"spec": obj.Object["spec"], "status": obj.Object["status"]}, typed) == nil
 }
 
@@ -120,11 +129,12 @@ func (w *Workload) observeJob(job *batchv1.Job) {
 	w.Held = w.Held && w.Suspended
 	w.GatesPods = HasGate(&job.Spec.Template.Spec)
 	uncounted := ptr.Deref(job.Status.UncountedTerminatedPods, batchv1.UncountedTerminatedPods{})
-	w.EndedPods = job.Status.Succeeded + job.Status.Failed + int32(len(uncounted.Succeeded)+len(uncounted.Failed))
-	w.Started = w.EndedPods > 0 || ptr.Deref(job.Status.Ready, 0) > 0
-	w.Claims = claimsOf(&job.Spec.Template.Spec)
+	w.FinishedPods = job.Status.Succeeded + job.Status.Failed + int32(len(uncounted.Succeeded)+len(uncounted.Failed))
+	w.Started = w.FinishedPods > 0 || ptr.Deref(job.Status.Ready, 0) > 0
+	w.PVCs = pvcsOf(&job.Spec.Template.Spec)
 	if w.Suspended && !w.Held {
-		w.Message = "someone has suspended the Job"
+		w.Message = fmt.Sprintf(`%s was suspended by a user or another controller; to resume it, run: `+
+			`kubectl patch job %s -n %s -p '{"spec":{"suspend":false}}'`, w.Ref, w.Name, w.Namespace)
 	}
 	for _, condition := range job.Status.Conditions {
 		switch {
@@ -143,7 +153,7 @@ func (w *Workload) observePod(pod *corev1.Pod) {
 		w.JobUID = owner.UID
 	}
 	w.Held = w.Held && HasGate(&pod.Spec)
-	w.Claims = claimsOf(&pod.Spec)
+	w.PVCs = pvcsOf(&pod.Spec)
 	w.Started = HasStarted(pod)
 	containers := slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses)
 	switch pod.Status.Phase {
@@ -151,21 +161,22 @@ func (w *Workload) observePod(pod *corev1.Pod) {
 		w.Result = core.HookSucceeded
 	case corev1.PodFailed:
 		w.Result, w.Message = core.HookFailed, cmp.Or(pod.Status.Message, pod.Status.Reason)
-		// The container's own termination message is left out: it can be the end of its log.
+		// The container's termination message is left out, because it can contain the end of the container's log.
 		if container := FailedContainer(pod); container != nil {
 			w.Message = describeExit(container)
 		}
 	default:
-		w.Message = cmp.Or(whyUnscheduled(pod), whyWaiting(containers), whyStillOpen(pod))
+		w.Message = cmp.Or(whyUnscheduled(pod), whyWaiting(containers), whyStillRunning(pod))
 	}
 }
 
 // HasGate reports whether a Pod has the executor's scheduling gate.
 func HasGate(pod *corev1.PodSpec) bool {
-	return slices.Contains(pod.SchedulingGates, corev1.PodSchedulingGate{Name: Held})
+	return slices.Contains(pod.SchedulingGates, corev1.PodSchedulingGate{Name: SchedulingGate})
 }
 
-// HasStarted reports whether a container of a Pod has run. A gated Pod can have the phase Failed, if it was deleted.
+// HasStarted reports whether a container of the Pod is running or has run. A gated Pod has never started, although its phase can
+// be Failed if it was deleted.
 func HasStarted(pod *corev1.Pod) bool {
 	return !HasGate(&pod.Spec) && (pod.Status.Phase != corev1.PodPending && pod.Status.Phase != "" ||
 		slices.ContainsFunc(slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses), func(container corev1.ContainerStatus) bool {
@@ -173,10 +184,11 @@ func HasStarted(pod *corev1.Pod) bool {
 		}))
 }
 
-// FailedContainer returns the first container that ended badly, or nil.
+// FailedContainer returns the first container that exited with a non-zero code, or nil. It ignores native sidecars.
 func FailedContainer(pod *corev1.Pod) *corev1.ContainerStatus {
 	for _, container := range slices.Concat(pod.Status.ContainerStatuses, pod.Status.InitContainerStatuses) {
-		// A native sidecar is killed when the Pod's work is done, however that went.
+		// The kubelet kills a native sidecar when the other containers exit, so its exit code says nothing about
+		// the hook's result.
 		isSidecar := slices.ContainsFunc(pod.Spec.InitContainers, func(init corev1.Container) bool {
 			return init.Name == container.Name && init.RestartPolicy != nil
 		})
@@ -203,7 +215,7 @@ func describeExit(container *corev1.ContainerStatus) string {
 func whyUnscheduled(pod *corev1.Pod) string {
 	for _, condition := range pod.Status.Conditions {
 		if condition.Type == corev1.PodScheduled && condition.Reason == corev1.PodReasonUnschedulable {
-			return text.Explain("no node can run its Pod", condition.Message)
+			return text.Explain("the hook's Pod cannot be scheduled", condition.Message)
 		}
 	}
 	return ""
@@ -218,13 +230,14 @@ func whyWaiting(containers []corev1.ContainerStatus) string {
 	return ""
 }
 
-func whyStillOpen(pod *corev1.Pod) string {
-	own := strings.Split(pod.Annotations[AnnotationContainers], ",")
+// whyStillRunning returns a message if the hook's own containers have exited and only injected containers keep the Pod running.
+func whyStillRunning(pod *corev1.Pod) string {
+	hookContainers := strings.Split(pod.Annotations[AnnotationContainers], ",")
 	var injected []string
 	for _, container := range pod.Status.ContainerStatuses {
 		switch {
 		case container.State.Terminated != nil:
-		case slices.Contains(own, container.Name):
+		case slices.Contains(hookContainers, container.Name):
 			return ""
 		default:
 			injected = append(injected, container.Name)
@@ -233,22 +246,23 @@ func whyStillOpen(pod *corev1.Pod) string {
 	if len(injected) == 0 {
 		return ""
 	}
-	return "its own containers have ended, and the injected container " + strings.Join(injected, ", ") + " keeps its Pod open"
+	return "the hook's containers have exited, but the injected container " + strings.Join(injected, ", ") +
+		" keeps the Pod running; disable sidecar injection for the hook, or use a native sidecar"
 }
 
-func claimsOf(pod *corev1.PodSpec) []string {
-	var claims []string
+func pvcsOf(pod *corev1.PodSpec) []string {
+	var pvcs []string
 	for _, volume := range pod.Volumes {
 		if volume.PersistentVolumeClaim != nil {
-			claims = append(claims, volume.PersistentVolumeClaim.ClaimName)
+			pvcs = append(pvcs, volume.PersistentVolumeClaim.ClaimName)
 		}
 	}
-	return claims
+	return pvcs
 }
 
-// compareAge puts the older workload first.
+// compareAge orders workloads from oldest to newest.
 func compareAge(a, b *Workload) int {
-	// Without an order of the versions, the names give a stable one.
+	// If the resource versions cannot be compared, the names give a stable order.
 	byVersion, _ := resourceversion.CompareResourceVersion(a.ResourceVersion, b.ResourceVersion)
 	return cmp.Or(a.CreatedAt.Compare(b.CreatedAt), byVersion, cmp.Compare(a.Name, b.Name))
 }

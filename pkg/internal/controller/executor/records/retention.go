@@ -11,31 +11,32 @@ import (
 )
 
 const (
-	keptRuns = 10
-	// afterlife is how long records outlive their Release.
-	afterlife = 30 * 24 * time.Hour
+	maxRunsPerHook = 10
+	// orphanRetention is how long HookRuns are kept after their Release is deleted.
+	orphanRetention = 30 * 24 * time.Hour
 )
 
-// fate is what is to be done with a record.
-type fate int
+// retentionAction is what the cleanup does with a HookRun.
+type retentionAction int
 
 const (
-	erase fate = iota + 1
+	deleteRecord retentionAction = iota + 1
 	dropLogs
 	markOrphaned
 )
 
 type record = *metav1.PartialObjectMetadata
 
-// fates decides about each record that is not to stay as it is.
-func fates(records []record, now time.Time, releaseExists func(record) bool) map[record]fate {
+// retentionActions returns an action for each HookRun that must be deleted or changed. Each hook keeps its newest maxRunsPerHook
+// HookRuns, with logs for only the latest run and the latest failed run.
+func retentionActions(records []record, now time.Time, releaseExists func(record) bool) map[record]retentionAction {
 	type hookKey struct{ release, phase, name string }
 	byHook := map[hookKey][]record{}
 	for _, record := range records {
 		key := hookKey{record.Labels[core.LabelReleaseUID], record.Labels[core.LabelHookPhase], record.Labels[core.LabelHookName]}
 		byHook[key] = append(byHook[key], record)
 	}
-	decided := map[record]fate{}
+	actions := map[record]retentionAction{}
 	for _, runs := range byHook {
 		slices.SortFunc(runs, func(a, b record) int {
 			return cmp.Compare(b.Annotations[annotationOrder], a.Annotations[annotationOrder])
@@ -44,14 +45,14 @@ func fates(records []record, now time.Time, releaseExists func(record) bool) map
 		orphaned := !releaseExists(runs[0])
 		for i, run := range runs {
 			switch since, marked := orphanedAt(run); {
-			case i >= keptRuns, orphaned && marked && now.Sub(since) > afterlife:
-				decided[run] = erase
+			case i >= maxRunsPerHook, orphaned && marked && now.Sub(since) > orphanRetention:
+				actions[run] = deleteRecord
 			case i > 0 && i != lastFailure && run.Annotations[annotationHasLogs] != "":
-				decided[run] = dropLogs
+				actions[run] = dropLogs
 			case orphaned && !marked:
-				decided[run] = markOrphaned
+				actions[run] = markOrphaned
 			}
 		}
 	}
-	return decided
+	return actions
 }

@@ -12,41 +12,43 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
-// settle completes the record of a finished run, cleans up after it, and then drops its entry if the status has no more use for it.
-func (p *planner) settle(run protocol.Run) {
+// finalizeRun completes the HookRun of a finished run, and cleans up the workload. Then it removes the run's entry
+// if the entry is obsolete.
+func (p *planner) finalizeRun(run protocol.Run) {
 	if run.RecordFailure != "" && !p.completeRecord(run) || p.cleanupIsDue(run) && !p.cleanUp(run) {
 		return
 	}
-	// This comes after the cleanup, because it is what keeps a Release that is being deleted until then.
+	// RecordFailure is cleared only after the cleanup, because the syncer does not finish deleting a Release while
+	// the field is set.
 	run.RecordFailure = ""
 	if p.isObsolete(run) {
 		p.retire(run)
 	}
 }
 
-// cleanUp deletes a run's workload, and returns true once that is done or has been refused.
+// cleanUp deletes a run's workload. It returns true when the workload is deleted or the deletion has failed permanently.
 func (p *planner) cleanUp(run protocol.Run) bool {
-	workload := sight(run, p.Workloads).workload
+	workload := observeRun(run, p.Workloads).workload
 	if workload == nil {
-		// No watch covers other kinds than Jobs and Pods, and the deletion rule needs the live annotations.
-		read := on(Read, run)
+		// Only Jobs and Pods are watched, and deletion.Decide needs the annotations of the live object.
+		read := actionOn(Read, run)
 		read.Detail = "cleanup"
-		outcome, done := p.try(read)
-		if outcome.Refused {
+		outcome, done := p.requestAction(read)
+		if outcome.Permanent {
 			run.CleanupRefusal = text.Clip(outcome.Problem)
 			return true
 		}
 		if !done || outcome.Problem != "" {
 			return false
 		}
-		workload = sight(run, outcome.Found).workload
+		workload = observeRun(run, outcome.Found).workload
 	}
 	outcome, done := Outcome{}, true
 	if workload != nil && !workload.Deleting {
 		outcome, done = p.delete(workload, core.CauseHookCleanedUp)
 	}
 	switch {
-	case outcome.Refused:
+	case outcome.Permanent:
 		run.CleanupRefusal = text.Clip(outcome.Problem)
 	case done && outcome.Problem == "":
 		run.CleanedUpAt = p.now()
@@ -56,6 +58,7 @@ func (p *planner) cleanUp(run protocol.Run) bool {
 	return true
 }
 
+// isObsolete reports whether the entry of a finished run can be removed from the status.
 func (p *planner) isObsolete(run protocol.Run) bool {
 	switch {
 	case run.Sync != p.sync.Number:
@@ -63,8 +66,9 @@ func (p *planner) isObsolete(run protocol.Run) bool {
 	case p.defined[run.Hook()] == nil:
 		return run.Source == core.HookFromLifecycle
 	default:
-		// A success stays when the if turns false, or flipping a label twice would run the hook again.
-		return p.unwanted.Has(run.Hook()) && run.Failed()
+		// The entry of a successful run is kept when the "if" expression becomes false. Otherwise, removing a label and adding it
+		// back would run the hook again.
+		return p.disabled.Has(run.Hook()) && run.Failed()
 	}
 }
 
@@ -76,37 +80,40 @@ func (p *planner) cleanupIsDue(run protocol.Run) bool {
 	if run.ResourceUID == "" || run.CleanedUpAt != nil || run.CleanupRefusal != "" || !slices.Contains(run.CleanupAfter, outcome) {
 		return false
 	}
-	// An object such as a ServiceAccount is there for the other hooks of its phase.
-	return run.Workload().IsJobOrPod() || run.Sync != p.sync.Number || !protocol.IsOpen(p.Release, run.Phase) || p.progress(run.Phase) == core.ResultPassed
+	// An object that is not a Job or a Pod, such as a ServiceAccount, is kept while the other hooks of its phase
+	// may still need it.
+	return run.Workload().IsJobOrPod() || run.Sync != p.sync.Number || !protocol.IsOpen(p.Release, run.Phase) || p.resultOfRuns(run.Phase) == core.ResultPassed
 }
 
-// tidy looks after the workloads that no run has any more use for.
-func (p *planner) tidy() {
-	surplus := p.beyondRetention()
+// collectGarbage handles the workloads that no run needs anymore. It deletes or stops them, or sets their
+// ttlSecondsAfterFinished.
+func (p *planner) collectGarbage() {
+	excess := p.beyondRetention()
 	for _, workload := range p.Workloads {
 		if workload.JobUID != "" || workload.Deleting || p.isInUse(workload) {
 			continue
 		}
 		switch {
 		case workload.Held:
-			// It is left over from a reconcile that could not store its UID.
+			// The workload was created by a reconcile that then failed to store its UID.
 			p.delete(workload, core.CauseHookStopped)
 		case workload.Result == "":
-			// A run has failed, and its Job would go on waiting for a Pod that must not start.
+			// The run has failed. Unless its Job is stopped, the Job waits forever for a gated Pod that must not start.
 			if run, found := p.entries[workload.Hook]; found && run.ResourceUID == workload.UID && workload.GatesPods && !workload.Stopped {
-				p.try(on(Stop, run))
+				p.requestAction(actionOn(Stop, run))
 			}
-		// A finished workload keeps a PVC that it mounts from being deleted.
-		case (surplus.Has(workload.UID) || p.holdsDeletedClaim(workload)) &&
+		// A PVC cannot be deleted while a workload mounts it, even if the workload has finished.
+		case (excess.Has(workload.UID) || p.mountsTerminatingPVC(workload)) &&
 			p.mayDelete(workload, workload.Annotations, core.CauseHookCleanedUp).Permission == deletion.Allowed:
 			p.delete(workload, core.CauseHookCleanedUp)
-		case workload.HeldTTL != nil:
-			p.try(Action{Step: Step{Verb: Expire, Ref: workload.Ref, UID: workload.UID}, TTL: *workload.HeldTTL})
+		case workload.DeferredTTL != nil:
+			p.requestAction(Action{Step: Step{Verb: SetTTL, Ref: workload.Ref, UID: workload.UID}, TTL: *workload.DeferredTTL})
 		}
 	}
 }
 
-// beyondRetention returns the finished workloads of each hook that are older than the keepHookWorkloads newest.
+// beyondRetention returns the finished workloads that exceed retentionPolicy.keepHookWorkloads. The newest
+// workloads of each hook are kept.
 func (p *planner) beyondRetention() sets.Set[types.UID] {
 	keep := p.Release.Spec.RetentionPolicy.KeepHookWorkloads
 	if keep == nil {
@@ -116,13 +123,13 @@ func (p *planner) beyondRetention() sets.Set[types.UID] {
 		return workload.JobUID != "" || workload.Deleting || workload.Result == ""
 	})
 	slices.SortFunc(finished, compareAge)
-	surplus, newer := sets.New[types.UID](), map[core.HookReference]int32{}
+	excess, newer := sets.New[types.UID](), map[core.HookReference]int32{}
 	for _, workload := range slices.Backward(finished) {
 		if newer[workload.Hook]++; newer[workload.Hook] > *keep {
-			surplus.Insert(workload.UID)
+			excess.Insert(workload.UID)
 		}
 	}
-	return surplus
+	return excess
 }
 
 // isInUse reports whether a run still has to read a workload's result or its logs.
@@ -132,8 +139,8 @@ func (p *planner) isInUse(workload *Workload) bool {
 		(run.ResourceUID == workload.UID || run.ResourceUID == "" && run.Workload() == workload.Ref)
 }
 
-func (p *planner) holdsDeletedClaim(workload *Workload) bool {
-	return slices.ContainsFunc(workload.Claims, func(claim string) bool {
-		return p.DeletedClaims.Has(types.NamespacedName{Namespace: workload.Namespace, Name: claim})
+func (p *planner) mountsTerminatingPVC(workload *Workload) bool {
+	return slices.ContainsFunc(workload.PVCs, func(pvc string) bool {
+		return p.TerminatingPVCs.Has(types.NamespacedName{Namespace: workload.Namespace, Name: pvc})
 	})
 }

@@ -10,30 +10,32 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
-// launch begins each run of a phase that is due and that nothing holds back, and lists the others as pending.
-func (p *planner) launch(phase core.HookPhase) {
-	if !p.isAhead(phase) {
+// startDueHooks starts a run of each hook of the phase that is due and does not have to wait. It lists the other
+// due hooks as pending.
+func (p *planner) startDueHooks(phase core.HookPhase) {
+	if !p.isActivePhase(phase) {
 		return
 	}
-	var outstanding []*Hook
+	var blocking []*Hook
 	for i := range p.hooks[phase] {
 		hook := &p.hooks[phase][i]
 		if p.isDue(hook) {
-			held := slices.ContainsFunc(outstanding, hook.waitsFor) || p.heldByRemoved(hook)
-			if !held && p.mayStart(hook.HookReference) && p.isReady(hook) {
-				p.follow(p.newRun(hook))
+			mustWait := slices.ContainsFunc(blocking, hook.waitsFor) || p.waitsForRemovedHook(hook)
+			if !mustWait && p.mayStart(hook.HookReference) && p.isReady(hook) {
+				p.reconcileRun(p.newRun(hook))
 			} else {
 				p.pending = append(p.pending, hook.HookReference)
 			}
 		}
-		if p.isOutstanding(hook) {
-			outstanding = append(outstanding, hook)
+		if p.blocksLaterHooks(hook) {
+			blocking = append(blocking, hook)
 		}
 	}
 }
 
-// waitsFor is true if a hook that comes earlier in the phase has to be done first. Among equal weights that holds
-// between Helm's hooks, and of an object such as a ServiceAccount, without which the render's Pods would be refused.
+// waitsFor reports whether h must wait for a hook that comes earlier in the same phase. A hook always waits for lower weights.
+// Rendered hooks of equal weight wait for each other in two cases: Helm's hooks run one at a time, and a Job or a Pod waits for
+// hooks of other kinds, such as a ServiceAccount without which the API server would reject the Pod.
 func (h *Hook) waitsFor(earlier *Hook) bool {
 	if earlier.Weight < h.Weight {
 		return true
@@ -42,9 +44,10 @@ func (h *Hook) waitsFor(earlier *Hook) bool {
 		(h.rendered.Serial && earlier.rendered.Serial || h.rendered.IsJobOrPod() && !earlier.rendered.IsJobOrPod())
 }
 
-// isDue is true if a hook should have a run, or another, in this sync.
+// isDue reports whether the hook needs a run in the current sync: its first run, a retry that a user requested, or a new attempt
+// because the template of a failed run was changed.
 func (p *planner) isDue(hook *Hook) bool {
-	if p.unwanted.Has(hook.HookReference) {
+	if p.disabled.Has(hook.HookReference) {
 		return false
 	}
 	run, found := p.entries[hook.HookReference]
@@ -52,39 +55,41 @@ func (p *planner) isDue(hook *Hook) bool {
 		if run.RetryAsked() {
 			return true
 		}
-		if !run.Failed() || !p.isEdited(hook, run) {
+		if !run.Failed() || !p.templateChanged(hook, run) {
 			return false
 		}
 	}
-	// Once its phase is behind it, a hook runs unasked only if syncs do.
-	return protocol.IsOpen(p.Release, hook.Phase) || p.Release.Spec.SyncPolicy.Automatic || !p.isBehind(hook.Phase)
+	// After the sync has left the hook's phase, the hook runs without a request only if the Release syncs automatically.
+	return protocol.IsOpen(p.Release, hook.Phase) || p.Release.Spec.SyncPolicy.Automatic || !p.syncIsPast(hook.Phase)
 }
 
-func (p *planner) isBehind(phase core.HookPhase) bool {
+// syncIsPast reports whether the current sync has already left the phase.
+func (p *planner) syncIsPast(phase core.HookPhase) bool {
 	return phase == core.PhasePreSync && protocol.Reached(p.Release, core.StageApply) || protocol.IsPassed(p.Release, phase)
 }
 
-// isEdited is true if another attempt would not be the same as this one.
-func (p *planner) isEdited(hook *Hook, run protocol.Run) bool {
+// templateChanged reports whether a new attempt would use a different template than the given run did.
+func (p *planner) templateChanged(hook *Hook, run protocol.Run) bool {
 	if p.Unavailable != "" {
 		return false
 	}
 	if run.TemplateDigest != "" {
-		return !hook.hasTemplate(run.TemplateDigest)
+		return !hook.matchesTemplateDigest(run.TemplateDigest)
 	}
-	// The template could not be expanded. Adding the label that it lacked mends it as well as an edit does.
+	// The run has no digest because its template could not be expanded. Adding a missing label can fix that without an edit of
+	// the template, so any change to the error counts as a change to the template.
 	_, err := p.scope.Build(*hook, run.Attempt)
 	return err == nil || text.Clip(err.Error()) != text.Clip(run.Message)
 }
 
-// isOutstanding is true of a hook that holds back those after it.
-func (p *planner) isOutstanding(hook *Hook) bool {
+// blocksLaterHooks reports whether the hook is due, is running, or has failed with onFailure: Fail.
+func (p *planner) blocksLaterHooks(hook *Hook) bool {
 	run, found := p.entries[hook.HookReference]
 	return found && run.Sync == p.sync.Number && (!run.Finished() || run.Blocks()) || p.isDue(hook)
 }
 
-// heldByRemoved is true while a lighter hook that has been removed is still running.
-func (p *planner) heldByRemoved(hook *Hook) bool {
+// waitsForRemovedHook reports whether a hook with a lower weight is still running although it has been removed from the Release.
+func (p *planner) waitsForRemovedHook(hook *Hook) bool {
 	for _, run := range p.entries {
 		if run.Phase == hook.Phase && !run.Finished() && run.Weight < hook.Weight && p.defined[run.Hook()] == nil {
 			return true
@@ -93,7 +98,7 @@ func (p *planner) heldByRemoved(hook *Hook) bool {
 	return false
 }
 
-// mayStart is true while the Release lets a hook of that phase start.
+// mayStart reports whether the state of the Release allows hooks of this hook's phase to start.
 func (p *planner) mayStart(hook core.HookReference) bool {
 	if protocol.OfDeletion(hook.Phase) {
 		return protocol.IsOpen(p.Release, hook.Phase) && !protocol.Restored(p.Release)
@@ -101,7 +106,8 @@ func (p *planner) mayStart(hook core.HookReference) bool {
 	return !protocol.Paused(p.Release) && (protocol.IsOpen(p.Release, hook.Phase) || protocol.IsPassed(p.Release, hook.Phase))
 }
 
-// isReady reports whether what the hook itself waits for has come: health, and the record and the cleanup of its last run.
+// isReady reports whether the hook's own preconditions are met. Its previous run must be finished, recorded and cleaned up. With
+// runAfter: Healthy, the Release must also be healthy.
 func (p *planner) isReady(hook *Hook) bool {
 	if last, found := p.entries[hook.HookReference]; found && (!last.Finished() || last.RecordFailure != "" || p.cleanupIsDue(last)) {
 		return false
@@ -109,7 +115,7 @@ func (p *planner) isReady(hook *Hook) bool {
 	return hook.RunAfter != core.RunAfterHealthy || meta.IsStatusConditionTrue(p.Release.Status.Conditions, core.ConditionHealthy)
 }
 
-// newRun replaces a hook's entry by that of its next attempt.
+// newRun creates the entry for the hook's next attempt. The new entry replaces any previous entry of the hook.
 func (p *planner) newRun(hook *Hook) protocol.Run {
 	entry := &core.LifecycleHookStatus{
 		Name: hook.Name, Source: hook.Source, State: core.HookRunning, Sync: p.sync.Number, RenderRef: p.sync.RenderRef,
@@ -130,6 +136,6 @@ func (p *planner) newRun(hook *Hook) protocol.Run {
 
 	run := protocol.Run{Phase: hook.Phase, LifecycleHookStatus: entry}
 	p.entries[hook.HookReference] = run
-	p.refresh(run)
+	p.copyHookSettings(run)
 	return run
 }

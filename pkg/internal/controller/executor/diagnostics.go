@@ -18,24 +18,24 @@ import (
 )
 
 const (
-	// inspectTimeout is the longest that reading logs, or writing a record, can hold up a result.
-	inspectTimeout = 5 * time.Second
+	// diagnosticsTimeout limits how long reading Events or logs, or writing a HookRun, can delay the result of a run.
+	diagnosticsTimeout = 5 * time.Second
 )
 
-// pods returns a run's Pods, the oldest first. It leaves out those of a Job that still have the scheduling gate.
-func (p *pass) pods(ctx context.Context, step hook.Step) ([]corev1.Pod, error) {
+// pods returns a run's Pods from oldest to newest. It leaves out the Pods of a Job that still have the scheduling gate.
+func (r *reconciliation) pods(ctx context.Context, step hook.Step) ([]corev1.Pod, error) {
 	var selection metav1.ListOptions
 	switch {
 	case step.UID == "" || !step.IsJobOrPod():
 		return nil, nil
-	case p.destination.Target == nil:
-		return nil, errors.New(p.destination.Missing)
+	case r.destination.Target == nil:
+		return nil, errors.New(r.destination.Missing)
 	case step.Is(manifest.Job):
 		selection = podsOfJob(step.UID)
 	default:
 		selection.FieldSelector = fields.OneTermEqualSelector("metadata.name", step.Name).String()
 	}
-	list, err := p.destination.Target.Core.Pods(step.Namespace).List(ctx, selection)
+	list, err := r.destination.Target.Core.Pods(step.Namespace).List(ctx, selection)
 	if err != nil {
 		return nil, err
 	}
@@ -53,29 +53,29 @@ func last(pods []corev1.Pod) *corev1.Pod {
 	return &pods[len(pods)-1]
 }
 
-// explain says why a run has no container running. It returns "" if it cannot tell.
-func (p *pass) explain(step hook.Step) string {
-	ctx, cancel := context.WithTimeout(p.ctx, inspectTimeout)
+// explain returns the reason why a run has no running container, or "" if the reason is unknown.
+func (r *reconciliation) explain(step hook.Step) string {
+	ctx, cancel := context.WithTimeout(r.ctx, diagnosticsTimeout)
 	defer cancel()
-	pods, err := p.pods(ctx, step)
+	pods, err := r.pods(ctx, step)
 	switch pod := last(pods); {
 	case err != nil:
 		return ""
 	case pod == nil || pod.Status.Phase == corev1.PodFailed:
-		return p.lastWarning(ctx, step.Namespace, step.UID)
+		return r.lastWarning(ctx, step.Namespace, step.UID)
 	case pod.Spec.NodeName == "":
-		return cmp.Or(p.lastWarning(ctx, step.Namespace, pod.UID), "its Pod has not been given a node")
+		return cmp.Or(r.lastWarning(ctx, step.Namespace, pod.UID), "the hook's Pod has not been scheduled to a node yet")
 	default:
-		return p.lastWarning(ctx, step.Namespace, pod.UID)
+		return r.lastWarning(ctx, step.Namespace, pod.UID)
 	}
 }
 
-func (p *pass) lastWarning(ctx context.Context, namespace string, uid types.UID) string {
+func (r *reconciliation) lastWarning(ctx context.Context, namespace string, uid types.UID) string {
 	selector := fields.Set{"involvedObject.uid": string(uid), "type": corev1.EventTypeWarning}
-	events, err := p.destination.Target.Core.Events(namespace).List(ctx, metav1.ListOptions{FieldSelector: selector.String()})
+	events, err := r.destination.Target.Core.Events(namespace).List(ctx, metav1.ListOptions{FieldSelector: selector.String()})
 	if err != nil || len(events.Items) == 0 {
 		return ""
 	}
 	latest := slices.MaxFunc(events.Items, func(a, b corev1.Event) int { return a.LastTimestamp.Compare(b.LastTimestamp.Time) })
-	return text.Explain("it cannot start: "+latest.Reason, latest.Message)
+	return text.Explain("the hook cannot start: "+latest.Reason, latest.Message)
 }

@@ -7,13 +7,14 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/util/naming"
 )
 
-// compileCost is what each byte of an if costs, since compiling is not metered.
+// compileCost is the cost that is charged for each byte of an "if" expression, because CEL does not measure the
+// cost of compiling.
 const compileCost = 2
 
-var errBudget = fmt.Errorf("the Release's ifs together exceed the cost limit of %d; simplify them", expr.ReleaseBudget)
+var errCostLimit = fmt.Errorf(`the Release's "if" expressions together exceed the CEL cost limit of %d; simplify or remove some`, expr.ReleaseBudget)
 
-// IfCache remembers the results of one Release's ifs for as long as their variables stay the same. It only saves work:
-// a plan is the same with an empty one. The zero value is empty.
+// IfCache caches the results of one Release's "if" expressions until their variables change. It is only an optimization: Plan
+// returns the same decision with an empty cache. The zero value is an empty cache.
 type IfCache struct {
 	variables string
 	results   map[string]ifResult
@@ -25,12 +26,13 @@ type ifResult struct {
 	cost  uint64
 }
 
-// ifEvaluator evaluates the ifs of one plan, within the Release's budget.
+// ifEvaluator evaluates the "if" expressions for one call of Plan, and enforces the cost limit that they share.
 type ifEvaluator struct {
 	scope *Scope
 	cache *IfCache
 	spent uint64
-	// used takes the place of the cache's results, which so forget the ifs that were removed.
+	// earlier contains the results that were cached before this plan, and used contains the results that this plan has asked for.
+	// used replaces the cache's results, so that expressions which were removed from the Release are dropped from the cache.
 	used, earlier map[string]ifResult
 }
 
@@ -39,7 +41,7 @@ func (e *ifEvaluator) evaluate(expression string) (bool, error) {
 		return true, nil
 	}
 	if e.spent >= expr.ReleaseBudget {
-		return false, errBudget
+		return false, errCostLimit
 	}
 	if e.used == nil {
 		variables := naming.Digest(e.scope.variables)

@@ -1,0 +1,39 @@
+package hook
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+)
+
+func TestIfExpressionIsEvaluatedAgainOnlyWhenItsVariablesChange(t *testing.T) {
+	const expression = "'run' in release.labels"
+	env := newEnvironment(t, func(spec *core.LifecycleHookSpec) { spec.If = expression })
+	env.reconcile()
+	// If this error shows up in the verdict, the result came from the cache.
+	env.ifs.results[expression] = ifResult{err: assert.AnError}
+	env.reconcile()
+	assert.Contains(t, env.release.Status.HookVerdict.Message, assert.AnError.Error())
+
+	env.release.Labels = map[string]string{"run": ""}
+	assert.Equal(t, core.HookRunning, env.reconcile().State)
+}
+
+func TestIfExpressionsOfAReleaseShareACostLimit(t *testing.T) {
+	list := "[" + strings.Repeat("1,", 200) + "1]"
+	env := newEnvironment(t)
+	spec := env.release.Lifecycle.PreSync[0]
+	env.release.Lifecycle.PreSync = nil
+	for i := range 200 {
+		spec.Name, spec.If = fmt.Sprint("hook-", i), fmt.Sprintf("%[1]s.all(a, %[1]s.all(b, %[1]s.all(c, a + b + c > -%[2]d)))", list, i)
+		env.release.Lifecycle.PreSync = append(env.release.Lifecycle.PreSync, spec)
+	}
+	p := newPlanner(env.Observe(env.release))
+	assert.Len(t, env.ifs.results, 3, "expressions after the limit is reached are not evaluated")
+	assert.Len(t, p.ifErrors, 200)
+	assert.Contains(t, p.ifErrors[3], errCostLimit.Error())
+}
