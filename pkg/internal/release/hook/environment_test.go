@@ -1,6 +1,7 @@
 package hook
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"testing"
@@ -9,29 +10,49 @@ import (
 	"github.com/stretchr/testify/require"
 	batchv1 "k8s.io/api/batch/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/release/deletion"
 	"github.com/convoy-release/convoy/pkg/internal/release/manifest"
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 	"github.com/convoy-release/convoy/pkg/internal/release/revision"
 )
 
-// fakeEnvironment is an in-memory Release and target cluster. The Release starts in its preSync phase. The test
-// acts as the Job controller.
+// fakeEnvironment is an in-memory Release and target cluster. The Release starts in its preSync phase. The test acts as the
+// syncer, the Job controller and the kubelet.
 type fakeEnvironment struct {
-	t         *testing.T
-	now       time.Time
-	release   *core.Release
+	t       *testing.T
+	now     time.Time
+	release *core.Release
+	render  manifest.Render
+	// workloads are all the objects in the target cluster.
 	workloads []*Workload
 	created   int
 	ifs       IfCache
+
+	unavailable     string
+	terminatingPVCs sets.Set[types.NamespacedName]
+	// staleCache, if not nil, is what the watches show instead of the current workloads.
+	staleCache []*Workload
+	// outcomes replaces the outcome of every action with that verb. Such an action has no effect on the cluster.
+	outcomes map[Verb]Outcome
 	// recordOutcome is the outcome of every Record action.
 	recordOutcome Outcome
+	storeErr      error
+
+	// changes lists what the executor has done to the cluster, such as "start migrate". It leaves out the creation of a held
+	// Job or Pod, which runs nothing.
+	changes   []string
+	requeueAt time.Time
+	// plans counts the calls of Plan in the current reconcile.
+	plans int
 }
 
 var migrateHook = core.HookReference{Phase: core.PhasePreSync, Name: "migrate"}
 
+// newEnvironment returns a Release with one hook: the preSync gate "migrate", which is a single-Pod Job.
 func newEnvironment(t *testing.T, edits ...func(*core.LifecycleHookSpec)) *fakeEnvironment {
 	spec := core.LifecycleHookSpec{
 		Name: migrateHook.Name, Type: core.HookJob, OnFailure: core.FailureFail,
@@ -42,41 +63,52 @@ func newEnvironment(t *testing.T, edits ...func(*core.LifecycleHookSpec)) *fakeE
 	}
 	release := &core.Release{Lifecycle: core.ReleaseLifecycle{PreSync: []core.LifecycleHookSpec{spec}}}
 	release.Name, release.Namespace, release.UID, release.Spec.SyncPolicy.Automatic = "app", "shop", "release-uid", true
-	e := &fakeEnvironment{t: t, now: time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC), release: release}
+	e := &fakeEnvironment{t: t, now: time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC), release: release, outcomes: map[Verb]Outcome{}}
 	e.beginSync(1)
 	return e
 }
 
+func (e *fakeEnvironment) content(number int64) *revision.Content {
+	return &revision.Content{Number: number, Rendered: revision.Rendered{Render: e.render, Kind: core.SyncInstall}}
+}
+
 func (e *fakeEnvironment) beginSync(number int64) {
 	e.release.Status.Render = &core.RenderStatus{Number: number}
-	e.release.Status.LastAttempted = &core.SyncStatus{SyncSummary: core.SyncSummary{Number: number}, Stage: core.StagePreSync}
+	e.release.Status.LastAttempted = &core.SyncStatus{SyncSummary: e.content(number).Summary(), Stage: core.StagePreSync}
 	e.release.Status.HookPhase = &core.OpenPhase{Sync: number, Phase: core.PhasePreSync}
 }
 
 // reconcile reconciles the Release, and returns the run of the hook "migrate".
 func (e *fakeEnvironment) reconcile() protocol.Run {
 	e.t.Helper()
-	_, err := Drive(e.release, e)
-	require.NoError(e.t, err)
+	e.plans = 0
+	var err error
+	if e.requeueAt, err = Drive(e.release, e); e.storeErr == nil {
+		require.NoError(e.t, err)
+	}
 	run, _ := protocol.FindRun(e.release, migrateHook)
 	return run
 }
 
 func (e *fakeEnvironment) add(workload Workload) *Workload {
 	e.created++
-	workload.UID, workload.ResourceVersion = types.UID(fmt.Sprint("uid-", e.created)), fmt.Sprint(e.created)
-	workload.CreatedAt, workload.ReleaseUID, workload.Hook = e.now, e.release.UID, migrateHook
+	workload.UID, workload.ResourceVersion, workload.CreatedAt = types.UID(fmt.Sprint("uid-", e.created)), fmt.Sprint(e.created), e.now
 	e.workloads = append(e.workloads, &workload)
 	return &workload
 }
 
-func (e *fakeEnvironment) find(uid types.UID) *Workload {
-	if i := slices.IndexFunc(e.workloads, func(workload *Workload) bool { return workload.UID == uid }); i >= 0 {
+func (e *fakeEnvironment) findFunc(matches func(*Workload) bool) *Workload {
+	if i := slices.IndexFunc(e.workloads, matches); i >= 0 {
 		return e.workloads[i]
 	}
 	return nil
 }
 
+func (e *fakeEnvironment) find(uid types.UID) *Workload {
+	return e.findFunc(func(workload *Workload) bool { return workload.UID == uid })
+}
+
+// remove deletes a workload at once, together with its Pods.
 func (e *fakeEnvironment) remove(uid types.UID) {
 	e.workloads = slices.DeleteFunc(e.workloads, func(workload *Workload) bool { return workload.UID == uid || workload.JobUID == uid })
 }
@@ -88,37 +120,99 @@ func (e *fakeEnvironment) startJob() *Workload {
 
 func (e *fakeEnvironment) addPod(job *Workload) *Workload {
 	ref := manifest.Ref{APIVersion: "v1", Kind: "Pod", Namespace: job.Namespace, Name: fmt.Sprint("pod-", e.created)}
-	return e.add(Workload{Ref: ref, JobUID: job.UID, Held: job.GatesPods})
+	return e.add(Workload{Ref: ref, ReleaseUID: job.ReleaseUID, Hook: job.Hook, JobUID: job.UID, Held: job.GatesPods})
+}
+
+// snapshot returns copies of the matching workloads, so that later changes in the cluster do not show in them.
+func (e *fakeEnvironment) snapshot(matches func(*Workload) bool) []*Workload {
+	copies := []*Workload{}
+	for _, workload := range e.workloads {
+		if matches(workload) {
+			copies = append(copies, ptr.To(*workload))
+		}
+	}
+	return copies
+}
+
+func (e *fakeEnvironment) isWatched(workload *Workload) bool {
+	return workload.IsJobOrPod() && workload.ReleaseUID == e.release.UID
 }
 
 func (e *fakeEnvironment) Observe(release *core.Release) Input {
-	content := &revision.Content{Number: protocol.CurrentSync(release).Number}
-	return Input{Now: e.now, Release: release, Cluster: &core.Cluster{}, Content: content, Workloads: e.workloads, IfCache: &e.ifs}
+	e.plans++
+	require.Less(e.t, e.plans, 100, "the reconcile does not terminate")
+	input := Input{
+		Now: e.now, Release: release, Cluster: &core.Cluster{}, Content: e.content(protocol.CurrentSync(release).Number),
+		Unavailable: e.unavailable, Workloads: e.snapshot(e.isWatched), TerminatingPVCs: e.terminatingPVCs, IfCache: &e.ifs,
+	}
+	if e.staleCache != nil {
+		input.Workloads = e.staleCache
+	}
+	if e.unavailable != "" {
+		input.Content = &revision.Content{}
+	}
+	return input
 }
 
 func (e *fakeEnvironment) Store(release *core.Release, status core.ReleaseStatus) (*core.Release, error) {
+	if e.storeErr != nil {
+		return nil, e.storeErr
+	}
 	e.release = release.DeepCopy()
 	e.release.Status = *status.DeepCopy()
 	return e.release, nil
 }
 
-func (e *fakeEnvironment) Do(_ *core.Release, action Action) (outcome Outcome) {
-	switch workload := e.find(action.UID); action.Verb {
+func (e *fakeEnvironment) Do(_ *core.Release, action Action) Outcome {
+	if outcome, found := e.outcomes[action.Verb]; found {
+		return outcome
+	}
+	switch action.Verb {
 	case Create:
-		outcome.Found = []*Workload{e.add(Workload{Ref: action.Ref, Held: true, GatesPods: action.GatePods})}
+		return e.create(action)
 	case Read:
-		outcome.Found = slices.Clone(e.workloads)
+		return Outcome{Found: e.snapshot(func(live *Workload) bool { return live.Ref == action.Ref || live.JobUID == action.UID })}
 	case Record:
-		outcome = e.recordOutcome
+		return e.recordOutcome
+	}
+	workload := e.find(action.UID)
+	if workload == nil || action.Verb == Explain {
+		return Outcome{}
+	}
+	e.changes = append(e.changes, fmt.Sprint(action.Verb, " ", cmp.Or(workload.Hook.Name, workload.Name)))
+	switch action.Verb {
 	case Start:
-		stored, _ := protocol.FindRun(e.release, migrateHook)
-		require.Contains(e.t, []types.UID{stored.ResourceUID, stored.PodUID}, action.UID, "a workload starts only once its UID is stored")
-		workload.Held = false
+		isStored := func(run protocol.Run) bool { return run.ResourceUID == action.UID || run.PodUID == action.UID }
+		require.True(e.t, slices.ContainsFunc(protocol.Unfinished(e.release), isStored), "a workload starts only after its UID is stored")
+		workload.Held, workload.Suspended = false, false
 	case Stop:
 		workload.Stopped = true
+	case SetTTL:
+		workload.DeferredTTL = nil
 	case Delete:
-		e.remove(action.UID)
-		outcome.Deleted = true
+		pending := ptr.Deref(e.release.Status.HookDeletions, core.HookDeletions{}).Pending
+		require.True(e.t, deletion.Has(pending, action.UID), "an object is deleted only after it is listed in the status")
+		// A workload with a running container is terminating until the test lets the container exit.
+		workload.Deleting = workload.Started && workload.Result == ""
+		if !workload.Deleting {
+			e.remove(action.UID)
+		}
+		return Outcome{Deleted: true}
 	}
-	return outcome
+	return Outcome{}
+}
+
+func (e *fakeEnvironment) create(action Action) Outcome {
+	if existing := e.findFunc(func(live *Workload) bool { return live.Ref == action.Ref }); existing != nil {
+		return Outcome{Found: []*Workload{ptr.To(*existing)}, Taken: true}
+	}
+	for _, dependency := range action.Dependencies {
+		e.changes = append(e.changes, "create dependency "+dependency.Ref.String())
+	}
+	workload := Observe(action.Object)
+	workload.Digest, workload.GatesPods = action.Object.GetAnnotations()[annotationDigest], action.GatePods
+	if !workload.IsJobOrPod() {
+		e.changes = append(e.changes, "create "+workload.Hook.Name)
+	}
+	return Outcome{Found: []*Workload{ptr.To(*e.add(*workload))}}
 }
