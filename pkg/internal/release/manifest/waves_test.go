@@ -78,3 +78,10 @@ func TestTheLastMatchingMutationSetsTheWave(t *testing.T) {
 	assert.Equal(t, []string{"c 0  0s", "a 1 waitForApplied 0s", "b 2 waitForHealthyWithTimeout 1m0s"}, describeWaves(render.Objects))
 	assert.Equal(t, int32(7), render.Hooks[0].Weight)
 }
+
+func TestAnUnknownStrategyListsTheValidValuesInPlainText(t *testing.T) {
+	_, err := prepare(t, nil, object("Job", "a", "convoy.kumodo.io/sync-strategy: soon"))
+
+	assert.EqualError(t, err,
+		`Job shop/a: annotation convoy.kumodo.io/sync-strategy is "soon", but must be waitForApplied, waitForHealthyWithTimeout or waitForHealthy`)
+}
