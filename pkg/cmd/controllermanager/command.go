@@ -1,4 +1,4 @@
-// Package controllermanager is the command line of convoy-controller-manager.
+// Package controllermanager implements the convoy-controller-manager command.
 package controllermanager
 
 import (
@@ -23,16 +23,17 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/controller/trigger"
 )
 
-// renderCommand is what the program runs itself as, to render in a process that it can kill.
+// renderCommand is the hidden subcommand with which the program starts itself as a child process. Renders run in child processes,
+// so that a render which exceeds its limits can be killed.
 const renderCommand = "render-worker"
 
 type options struct {
-	fetching    upstream.Options
-	renderers   int
-	limits      engine.Limits
-	pluginFile  string
-	giveUpAfter time.Duration
-	triggers    bool
+	fetching           upstream.Options
+	renderers          int
+	limits             engine.Limits
+	pluginFile         string
+	unreachableTimeout time.Duration
+	triggers           bool
 }
 
 // NewCommand returns the convoy-controller-manager command.
@@ -40,17 +41,17 @@ func NewCommand() *cobra.Command {
 	var o options
 	command := framework.NewCommand("convoy-controller-manager", "Fetch, render, apply and delete Releases", o.setUp)
 	flags := command.Flags()
-	flags.StringVar(&o.fetching.Dir, "cache-dir", filepath.Join(os.TempDir(), "convoy"), "Where fetched sources are kept.")
-	flags.Int64Var(&o.fetching.MaxSize, "max-source-size", fetch.DefaultMaxSize, "The most bytes that a commit, a chart or a bundle may hold, unpacked.")
+	flags.StringVar(&o.fetching.Dir, "cache-dir", filepath.Join(os.TempDir(), "convoy"), "The directory in which fetched sources are cached.")
+	flags.Int64Var(&o.fetching.MaxSize, "max-source-size", fetch.DefaultMaxSize, "The maximum unpacked size of a Git commit, a chart or an OCI artifact, in bytes.")
 	o.fetching.Hosts.AddFlag(flags)
-	flags.IntVar(&o.renderers, "render-workers", min(max(runtime.GOMAXPROCS(0), 2), 4), "How many renders may run at once.")
-	flags.DurationVar(&o.limits.Time, "max-render-time", engine.DefaultLimits.Time, "The longest that a render may take.")
-	flags.Int64Var(&o.limits.Memory, "max-render-memory", engine.DefaultLimits.Memory, "The most memory that a render may use, in bytes.")
-	flags.IntVar(&o.limits.Objects, "max-render-objects", engine.DefaultLimits.Objects, "The most objects that a render may hold.")
-	flags.Int64Var(&o.limits.Bytes, "max-render-size", engine.DefaultLimits.Bytes, "The most bytes that a render may hold.")
-	flags.StringVar(&o.pluginFile, "plugin-config", "", "A file of ConfigManagementPlugins, which are the commands that Releases may render with.")
-	flags.DurationVar(&o.giveUpAfter, "unreachable-deletion-timeout", 5*time.Minute, "How long a Release's deletion waits for a cluster that cannot be reached.")
-	flags.BoolVar(&o.triggers, "triggers", false, "Make the objects of Triggers. The APIService of pullup.dev must be registered.")
+	flags.IntVar(&o.renderers, "render-workers", min(max(runtime.GOMAXPROCS(0), 2), 4), "The maximum number of concurrent renders.")
+	flags.DurationVar(&o.limits.Time, "max-render-time", engine.DefaultLimits.Time, "The maximum duration of a render.")
+	flags.Int64Var(&o.limits.Memory, "max-render-memory", engine.DefaultLimits.Memory, "The maximum memory that a render may use, in bytes.")
+	flags.IntVar(&o.limits.Objects, "max-render-objects", engine.DefaultLimits.Objects, "The maximum number of objects in a render.")
+	flags.Int64Var(&o.limits.Bytes, "max-render-size", engine.DefaultLimits.Bytes, "The maximum total size of the objects in a render, in bytes.")
+	flags.StringVar(&o.pluginFile, "plugin-config", "", "The path of a file with ConfigManagementPlugins. These define the commands that Releases can use to render their content.")
+	flags.DurationVar(&o.unreachableTimeout, "unreachable-deletion-timeout", 5*time.Minute, "How long the deletion of a Release waits for an unreachable target cluster. After that, the Release is deleted and its objects are left behind.")
+	flags.BoolVar(&o.triggers, "triggers", false, "Run the controller that creates the objects of Triggers. The APIService for pullup.dev must be registered.")
 
 	command.AddCommand(&cobra.Command{
 		Use:    renderCommand,
@@ -84,9 +85,9 @@ func (o *options) setUp(manager *framework.Manager) error {
 	if err != nil {
 		return fmt.Errorf("--plugin-config: %w", err)
 	}
-	// The pool's children end with this process.
+	// The pool's child processes exit when this process exits.
 	pool := render.NewPool([]string{self, renderCommand}, o.renderers, o.limits, plugins...)
-	return syncer.Add(manager, syncer.Config{Config: renderer.Config{Fetcher: fetcher, Pool: pool}, GiveUpAfter: o.giveUpAfter})
+	return syncer.Add(manager, syncer.Config{Config: renderer.Config{Fetcher: fetcher, Pool: pool}, GiveUpAfter: o.unreachableTimeout})
 }
 
 func (o *options) plugins() ([]plugin.Plugin, error) {

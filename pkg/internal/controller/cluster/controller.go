@@ -1,4 +1,5 @@
-// Package cluster says whether each Cluster can be reached, and keeps it until its Releases are gone.
+// Package cluster is the controller for Clusters. It reports whether each Cluster is reachable, and keeps a deleted Cluster's
+// finalizer until all Releases that use the Cluster have been deleted.
 package cluster
 
 import (
@@ -22,7 +23,8 @@ import (
 
 const (
 	probeInterval = time.Minute
-	// retryInterval follows a Cluster that is not Ready: its ServiceAccount is often applied a moment after it.
+	// retryInterval replaces probeInterval while a Cluster is not Ready. It is short because a Cluster's ServiceAccount is often
+	// applied just after the Cluster.
 	retryInterval = 5 * time.Second
 )
 
@@ -34,16 +36,16 @@ type reconciler struct {
 func Add(manager *framework.Manager) error {
 	r, queue := reconciler{manager}, &framework.Queue{}
 	manager.Targets.Subscribe(queue.Add)
-	comesOrGoes := predicate.Funcs{UpdateFunc: func(event.UpdateEvent) bool { return false }}
+	createsAndDeletes := predicate.Funcs{UpdateFunc: func(event.UpdateEvent) bool { return false }}
 	return builder.ControllerManagedBy(manager).
 		For(&core.Cluster{}, builder.WithPredicates(predicate.Or(predicate.GenerationChangedPredicate{}, predicate.AnnotationChangedPredicate{}))).
-		Watches(&core.Release{}, handler.EnqueueRequestsFromMapFunc(r.deletedClusterOf), builder.WithPredicates(comesOrGoes)).
+		Watches(&core.Release{}, handler.EnqueueRequestsFromMapFunc(r.terminatingClusterOf), builder.WithPredicates(createsAndDeletes)).
 		WatchesRawSource(queue).
 		WithOptions(manager.ControllerOptions()).
 		Complete(r)
 }
 
-func (r reconciler) deletedClusterOf(ctx context.Context, release client.Object) []reconcile.Request {
+func (r reconciler) terminatingClusterOf(ctx context.Context, release client.Object) []reconcile.Request {
 	cluster, err := r.ClusterOf(ctx, release.(*core.Release))
 	if err != nil || cluster.DeletionTimestamp == nil {
 		return nil
@@ -65,14 +67,15 @@ func (r reconciler) Reconcile(ctx context.Context, request reconcile.Request) (r
 		if len(releases) == 0 {
 			return framework.Finish(time.Time{}, framework.DropFinalizer(ctx, r.GetClient(), cluster))
 		}
-		if err := r.prune(ctx, cluster, releases); err != nil {
+		if err := r.pruneReleases(ctx, cluster, releases); err != nil {
 			return framework.Finish(time.Time{}, err)
 		}
 	}
-	return framework.Finish(r.report(ctx, cluster, releases))
+	return framework.Finish(r.updateStatus(ctx, cluster, releases))
 }
 
-func (r reconciler) prune(ctx context.Context, cluster *core.Cluster, releases []core.Release) error {
+// pruneReleases deletes the Releases of a deleted Cluster, if its deletionPolicy asks for that.
+func (r reconciler) pruneReleases(ctx context.Context, cluster *core.Cluster, releases []core.Release) error {
 	for _, release := range releases {
 		if cluster.Spec.DeletionPolicy.PruneReleases && release.DeletionTimestamp == nil {
 			if err := r.GetClient().Delete(ctx, &release, client.Preconditions{UID: &release.UID}); client.IgnoreNotFound(err) != nil {
@@ -83,46 +86,46 @@ func (r reconciler) prune(ctx context.Context, cluster *core.Cluster, releases [
 	return nil
 }
 
-// report writes the status, and returns when to look again.
-func (r reconciler) report(ctx context.Context, cluster *core.Cluster, releases []core.Release) (time.Time, error) {
+// updateStatus updates the Cluster's status, and returns the time of the next reconcile.
+func (r reconciler) updateStatus(ctx context.Context, cluster *core.Cluster, releases []core.Release) (time.Time, error) {
 	before := cluster.Status.DeepCopy()
-	var ready verdict
+	var ready readiness
 	if cluster.Spec.Agentless == nil {
 		var err error
-		if ready, err = r.probeHost(ctx, cluster); err != nil {
+		if ready, err = r.probeInCluster(ctx, cluster); err != nil {
 			return time.Time{}, err
 		}
 	} else if connection := r.Targets.Agentless(cluster); connection != nil {
-		ready = noteConnection(cluster, connection, releases)
+		ready = recordConnection(cluster, connection, releases)
 	} else {
 		return time.Time{}, nil
 	}
-	nextLook := time.Now().Add(probeInterval)
+	requeueAt := time.Now().Add(probeInterval)
 	if ready != succeeded {
-		nextLook = time.Now().Add(retryInterval)
+		requeueAt = time.Now().Add(retryInterval)
 	}
-	conclude(cluster, ready, releases)
+	setReadyCondition(cluster, ready, releases)
 	if equality.Semantic.DeepEqual(before, &cluster.Status) {
-		return nextLook, nil
+		return requeueAt, nil
 	}
-	return nextLook, client.IgnoreNotFound(r.GetClient().Status().Update(ctx, cluster))
+	return requeueAt, client.IgnoreNotFound(r.GetClient().Status().Update(ctx, cluster))
 }
 
-func (r reconciler) probeHost(ctx context.Context, cluster *core.Cluster) (verdict, error) {
+func (r reconciler) probeInCluster(ctx context.Context, cluster *core.Cluster) (readiness, error) {
 	host, err := r.Targets.InCluster(cluster)
 	if err != nil {
-		return verdict{}, err
+		return readiness{}, err
 	}
 	version, err := host.Version()
 	if cluster.Status.Reachable = err == nil; !cluster.Status.Reachable {
-		return verdict{core.ReasonUnreachable, err.Error()}, nil
+		return readiness{core.ReasonUnreachable, err.Error()}, nil
 	}
 	cluster.Status.DiscoveredVersion = version
-	// Kubernetes lets an account that does not exist be impersonated.
-	account := r.Targets.Account(cluster)
+	// Check that the ServiceAccount exists, because Kubernetes also allows impersonating a ServiceAccount that does not.
+	account := r.Targets.ServiceAccount(cluster)
 	err = r.GetClient().Get(ctx, account, &corev1.ServiceAccount{})
 	if apierrors.IsNotFound(err) {
-		return verdict{core.ReasonNoCredentials, "there is no ServiceAccount " + account.String()}, nil
+		return readiness{core.ReasonNoCredentials, "there is no ServiceAccount " + account.String()}, nil
 	}
 	return succeeded, err
 }

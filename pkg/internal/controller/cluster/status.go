@@ -14,55 +14,58 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
-// verdict is why a Cluster is Ready, or is not.
-type verdict struct {
+// readiness is the reason and the message of a Cluster's Ready condition.
+type readiness struct {
 	reason, message string
 }
 
-var succeeded = verdict{reason: core.ReasonSucceeded}
+var succeeded = readiness{reason: core.ReasonSucceeded}
 
-// noteConnection records which cluster an agentless Cluster leads to. Once a Release has been there, it takes another
-// only when told to: all objects and running hooks would seem to have vanished, and would be made again.
-func noteConnection(cluster *core.Cluster, connection *target.Connection, releases []core.Release) verdict {
+// recordConnection records in the status which cluster an agentless Cluster connects to. Once a Release has started a sync there,
+// a different cluster is accepted only if the accept-cluster annotation names it. In a different cluster, all objects and running
+// hooks would seem to have been deleted, and convoy would create them again.
+func recordConnection(cluster *core.Cluster, connection *target.Connection, releases []core.Release) readiness {
 	status := &cluster.Status
 	if status.Reachable = connection.Err == nil; !status.Reachable {
-		if _, unusable := errors.AsType[target.CredentialsError](connection.Err); unusable {
-			return verdict{core.ReasonNoCredentials, connection.Err.Error()}
+		if _, isCredentialsError := errors.AsType[target.CredentialsError](connection.Err); isCredentialsError {
+			return readiness{core.ReasonNoCredentials, connection.Err.Error()}
 		}
-		return verdict{core.ReasonUnreachable, connection.Err.Error()}
+		return readiness{core.ReasonUnreachable, connection.Err.Error()}
 	}
-	found := cmp.Or(connection.ID, connection.Server)
+	idOrServer := cmp.Or(connection.ID, connection.Server)
 	inUse := status.Server != "" && slices.ContainsFunc(releases, func(release core.Release) bool { return release.Status.LastAttempted != nil })
 	switch {
-	case connection.IsRecordedIn(cluster):
+	case connection.MatchesStatus(cluster):
 		status.ClusterID = cmp.Or(connection.ID, status.ClusterID)
-	case !inUse || cluster.Annotations[core.AnnotationAcceptCluster] == found:
+	case !inUse || cluster.Annotations[core.AnnotationAcceptCluster] == idOrServer:
 		status.ClusterID = connection.ID
 	default:
-		return verdict{core.ReasonAnotherCluster, fmt.Sprintf(
-			"its Releases were delivered to %s, and it now leads to %s; to carry on there, annotate it with %s=%s",
-			describe(status.Server, status.ClusterID), describe(connection.Server, connection.ID), core.AnnotationAcceptCluster, found)}
+		return readiness{core.ReasonAnotherCluster, fmt.Sprintf(
+			"its Releases were delivered to %s, but the Cluster now connects to %s; to accept that cluster, run: "+
+				"kubectl annotate clusters.%s %s -n %s --overwrite %s=%s",
+			describeCluster(status.Server, status.ClusterID), describeCluster(connection.Server, connection.ID),
+			core.SchemeGroupVersion.Group, cluster.Name, cluster.Namespace, core.AnnotationAcceptCluster, idOrServer)}
 	}
 	status.Server, status.DiscoveredVersion = connection.Server, connection.Version
 	return succeeded
 }
 
-func describe(server, id string) string {
+func describeCluster(server, id string) string {
 	return fmt.Sprintf("%s (ID %s)", server, cmp.Or(id, "unknown"))
 }
 
-func conclude(cluster *core.Cluster, ready verdict, releases []core.Release) {
+func setReadyCondition(cluster *core.Cluster, ready readiness, releases []core.Release) {
 	if cluster.DeletionTimestamp != nil {
 		var names []string
 		for _, release := range releases {
 			names = append(names, release.Name)
 		}
 		slices.Sort(names)
-		message := "it stays until its Releases are gone: " + text.List(names)
+		message := "waiting for the Releases that use this Cluster to be deleted: " + text.List(names)
 		if ready != succeeded {
 			message += "; " + ready.message
 		}
-		ready = verdict{core.ReasonDeleting, message}
+		ready = readiness{core.ReasonDeleting, message}
 	}
 	condition := metav1.Condition{
 		Type: core.ConditionReady, Status: metav1.ConditionFalse, ObservedGeneration: cluster.Generation,

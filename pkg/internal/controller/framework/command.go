@@ -9,7 +9,7 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/util/heap"
 )
 
-// NewCommand returns the command of a program that runs the controllers which setUp adds.
+// NewCommand returns the command for a controller program. setUp adds the program's controllers to the Manager.
 func NewCommand(program, summary string, setUp func(*Manager) error) *cobra.Command {
 	var options options
 	return daemon.NewCommand(program, summary, options.addFlags, func(ctx context.Context) error {

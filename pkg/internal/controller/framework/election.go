@@ -10,8 +10,8 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/controller/framework/lease"
 )
 
-// newLock returns the lock of the program's Lease. Its client is made from the config as it is now, so that the guard
-// which is added to the config afterwards does not hold back the renewals themselves.
+// newLock returns the leader election lock of the program. It must be called before the lock's guard is added to the config,
+// because the guard would otherwise block the requests that acquire and renew the Lease.
 func (o *options) newLock(config *rest.Config, program string) (*lease.Lock, error) {
 	host, err := os.Hostname()
 	if err != nil {

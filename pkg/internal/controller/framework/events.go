@@ -20,18 +20,19 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
-// waitingEvents is how many Events of one type may wait to be sent. client-go keeps a thousand, which a few hundred syncs at once outrun.
-const waitingEvents = 20_000
+// eventQueueSize is how many Events of one type can wait to be sent. client-go's own queue has room for 1000, which is too little
+// for a few hundred concurrent syncs.
+const eventQueueSize = 20_000
 
-// eventRetries last for about two minutes.
-var eventRetries = wait.Backoff{Duration: 250 * time.Millisecond, Factor: 2, Steps: 10}
+// eventBackoff retries an Event for about two minutes.
+var eventBackoff = wait.Backoff{Duration: 250 * time.Millisecond, Factor: 2, Steps: 10}
 
-// Event is something that happened to an object.
+// Event is a Kubernetes Event that has not been recorded yet.
 type Event struct {
 	Type, Reason, Message string
 }
 
-// DeletionEvents returns the Events that name the objects which a record of deletions has gained.
+// DeletionEvents returns Events that name the deleted objects which are listed in after but not in before.
 func DeletionEvents(before, after *core.ObjectDeletions) (events []Event) {
 	for _, message := range deletion.EventMessages(before, after) {
 		events = append(events, Event{Type: corev1.EventTypeNormal, Reason: "ObjectsDeleted", Message: message})
@@ -39,18 +40,19 @@ func DeletionEvents(before, after *core.ObjectDeletions) (events []Event) {
 	return events
 }
 
-// Announce records Events. They are sent in the background, and may be lost.
-func (m *Manager) Announce(subject runtime.Object, events ...Event) {
+// Announce records Events for an object. They are sent in the background, and can be lost.
+func (m *Manager) Announce(obj runtime.Object, events ...Event) {
 	for _, event := range events {
-		m.events.Event(subject, event.Type, event.Reason, text.Clip(event.Message))
+		m.events.Event(obj, event.Type, event.Reason, text.Clip(event.Message))
 	}
 }
 
-// newRecorder sends the Events of each type one at a time, so that they take little from the syncs, and no Warning waits behind the rest.
+// newRecorder returns a recorder with one queue for Normal Events and one for Warnings, so that a Warning never waits behind
+// Normal Events. Each queue sends one Event at a time, to leave the API server's capacity to the syncs.
 func newRecorder(ctx context.Context, sink record.EventSink, kinds *runtime.Scheme, program string) record.EventRecorder {
 	queues := map[string]chan *corev1.Event{}
 	for _, eventType := range []string{corev1.EventTypeNormal, corev1.EventTypeWarning} {
-		queues[eventType] = make(chan *corev1.Event, waitingEvents)
+		queues[eventType] = make(chan *corev1.Event, eventQueueSize)
 		go sendEvents(ctx, queues[eventType], sink)
 	}
 	broadcaster := record.NewBroadcaster(record.WithContext(ctx))
@@ -58,34 +60,34 @@ func newRecorder(ctx context.Context, sink record.EventSink, kinds *runtime.Sche
 		select {
 		case queues[event.Type] <- event:
 		default:
-			klog.FromContext(ctx).Info("Dropping an Event, as too many are waiting", "reason", event.Reason, "object", event.InvolvedObject.Name)
+			klog.FromContext(ctx).Info("Dropping an Event because the queue is full", "reason", event.Reason, "object", event.InvolvedObject.Name)
 		}
 	})
 	return broadcaster.NewRecorder(kinds, corev1.EventSource{Component: program})
 }
 
 func sendEvents(ctx context.Context, queue <-chan *corev1.Event, sink record.EventSink) {
-	// The default limits would drop the Events of a Release's third sync in an hour.
-	repeats := record.NewEventCorrelatorWithOptions(record.CorrelatorOptions{BurstSize: 500, QPS: 1, MaxEvents: 200})
+	// With the default rate limits, the Events of a Release's third sync within an hour would be dropped.
+	correlator := record.NewEventCorrelatorWithOptions(record.CorrelatorOptions{BurstSize: 500, QPS: 1, MaxEvents: 200})
 	for {
 		select {
 		case <-ctx.Done():
 			return
 		case event := <-queue:
-			if err := sendEvent(event, repeats, sink); err != nil && !apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {
+			if err := sendEvent(event, correlator, sink); err != nil && !apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {
 				klog.FromContext(ctx).Error(err, "Cannot send an Event", "reason", event.Reason, "object", event.InvolvedObject.Name)
 			}
 		}
 	}
 }
 
-// sendEvent creates an Event, or counts it on an earlier one that says the same.
-func sendEvent(event *corev1.Event, repeats *record.EventCorrelator, sink record.EventSink) error {
-	next, err := repeats.EventCorrelate(event)
+// sendEvent creates an Event, or increments the count of an identical earlier Event.
+func sendEvent(event *corev1.Event, correlator *record.EventCorrelator, sink record.EventSink) error {
+	next, err := correlator.EventCorrelate(event)
 	if err != nil || next.Skip {
 		return err
 	}
-	return retry.OnError(eventRetries, mayPass, func() (err error) {
+	return retry.OnError(eventBackoff, isTransient, func() (err error) {
 		var stored *corev1.Event
 		if next.Event.Count > 1 {
 			stored, err = sink.Patch(next.Event, next.Patch)
@@ -95,15 +97,15 @@ func sendEvent(event *corev1.Event, repeats *record.EventCorrelator, sink record
 			stored, err = sink.Create(next.Event)
 		}
 		if err == nil {
-			repeats.UpdateState(stored)
+			correlator.UpdateState(stored)
 		}
-		// It exists if the answer to an earlier try was lost.
+		// The Event already exists if an earlier attempt succeeded but its response was lost.
 		return client.IgnoreAlreadyExists(err)
 	})
 }
 
-// mayPass is true if the server has not answered, or is too busy.
-func mayPass(err error) bool {
+// isTransient reports whether the API server did not respond, or is temporarily unavailable or overloaded.
+func isTransient(err error) bool {
 	return slices.Contains([]metav1.StatusReason{
 		metav1.StatusReasonUnknown, metav1.StatusReasonTooManyRequests, metav1.StatusReasonServiceUnavailable,
 		metav1.StatusReasonTimeout, metav1.StatusReasonServerTimeout,

@@ -18,21 +18,21 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/controller/framework/scheme"
 )
 
-// heldSink passes each Event to the test, which holds up the sender until it takes it.
-type heldSink struct {
+// blockingSink passes each Event to the test, and blocks the sender until the test receives it.
+type blockingSink struct {
 	record.EventSink
 	byType map[string]chan *corev1.Event
 }
 
-func (s heldSink) Create(event *corev1.Event) (*corev1.Event, error) {
+func (s blockingSink) Create(event *corev1.Event) (*corev1.Event, error) {
 	s.byType[event.Type] <- event
 	return event, nil
 }
 
-func TestEventsOutlastASlowServerAndWarningsGoAhead(t *testing.T) {
+func TestASlowServerLosesNoEventsAndWarningsAreSentFirst(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const count = 5000
-		sink := heldSink{byType: map[string]chan *corev1.Event{corev1.EventTypeNormal: make(chan *corev1.Event), corev1.EventTypeWarning: make(chan *corev1.Event)}}
+		sink := blockingSink{byType: map[string]chan *corev1.Event{corev1.EventTypeNormal: make(chan *corev1.Event), corev1.EventTypeWarning: make(chan *corev1.Event)}}
 		manager := &Manager{events: newRecorder(t.Context(), sink, scheme.New(), "test")}
 		for i := range count {
 			manager.Announce(&core.Release{ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint("app-", i)}}, Event{Type: corev1.EventTypeNormal, Reason: "SyncStarted"})
@@ -47,38 +47,38 @@ func TestEventsOutlastASlowServerAndWarningsGoAhead(t *testing.T) {
 	})
 }
 
-// scriptedSink gives its answers in turn, and notes the calls.
+// scriptedSink returns its responses in order, and records the calls.
 type scriptedSink struct {
 	record.EventSink
-	answers []error
-	calls   []string
+	responses []error
+	calls     []string
 }
 
-func (s *scriptedSink) answer(verb string, event *corev1.Event) (*corev1.Event, error) {
+func (s *scriptedSink) respond(verb string, event *corev1.Event) (*corev1.Event, error) {
 	s.calls = append(s.calls, fmt.Sprint(verb, " ", event.Count))
-	return event, s.answers[len(s.calls)-1]
+	return event, s.responses[len(s.calls)-1]
 }
 
 func (s *scriptedSink) Create(event *corev1.Event) (*corev1.Event, error) {
-	return s.answer("create", event)
+	return s.respond("create", event)
 }
 
 func (s *scriptedSink) Patch(event *corev1.Event, _ []byte) (*corev1.Event, error) {
-	return s.answer("patch", event)
+	return s.respond("patch", event)
 }
 
-func TestAnEventIsTriedUntilItIsAnsweredAndRepeatsAreCounted(t *testing.T) {
+func TestSendEventRetriesTransientErrorsAndCountsDuplicates(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		events := corev1.Resource("events")
-		sink := &scriptedSink{answers: []error{
+		sink := &scriptedSink{responses: []error{
 			apierrors.NewTooManyRequests("busy", 1), nil,
 			nil,
 			apierrors.NewNotFound(events, "expired"), errors.New("connection reset"), apierrors.NewNotFound(events, "expired"), apierrors.NewAlreadyExists(events, ""),
 			apierrors.NewForbidden(events, "", nil),
 		}}
-		repeats := record.NewEventCorrelatorWithOptions(record.CorrelatorOptions{})
+		correlator := record.NewEventCorrelatorWithOptions(record.CorrelatorOptions{})
 		send := func() error {
-			return sendEvent(&corev1.Event{Reason: "Drifted", Count: 1, LastTimestamp: metav1.NewTime(time.Now())}, repeats, sink)
+			return sendEvent(&corev1.Event{Reason: "Drifted", Count: 1, LastTimestamp: metav1.NewTime(time.Now())}, correlator, sink)
 		}
 		require.NoError(t, errors.Join(send(), send(), send()))
 		assert.True(t, apierrors.IsForbidden(send()))

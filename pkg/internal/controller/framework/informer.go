@@ -21,28 +21,31 @@ import (
 )
 
 const (
-	// reconnectPause is the first wait before another try to reach convoy's API server, which has only a few such clients.
-	reconnectPause = 250 * time.Millisecond
-	// longestReconnectPause bounds the back-off of a list that keeps failing.
-	longestReconnectPause = 2 * time.Second
+	// reconnectDelay is the initial delay before reconnecting to convoy's API server. It can be short, because only a few clients
+	// watch that server.
+	reconnectDelay = 250 * time.Millisecond
+	// maxReconnectDelay is the maximum backoff of a list that keeps failing.
+	maxReconnectDelay = 2 * time.Second
 )
 
-// newInformer returns an informer that is back within moments of the API server. A stock one backs off for up to
-// a minute, which cannot be configured, and a finished migration would go unnoticed for that long.
+// newInformer returns an informer that reconnects within seconds after the API server becomes available again. client-go's
+// informer backs off for up to a minute, which cannot be configured, so a finished migration could stay unnoticed for that long.
 func newInformer(source cache.ListerWatcher, example runtime.Object, resync time.Duration, indexers cache.Indexers) cache.SharedIndexInformer {
-	steady := &steadySource{source: cache.ToListerWatcherWithContext(source)}
+	retrying := &retryingListWatch{source: cache.ToListerWatcherWithContext(source)}
 	return cache.NewSharedIndexInformer(cache.ToListWatcherWithWatchListSemantics(&cache.ListWatch{
-		ListWithContextFunc:  steady.list,
-		WatchFuncWithContext: steady.watch,
-	}, steady), example, resync, indexers)
+		ListWithContextFunc:  retrying.list,
+		WatchFuncWithContext: retrying.watch,
+	}, retrying), example, resync, indexers)
 }
 
-// informersWith returns the constructor of all informers. Releases change far more often than all else, and have their own client.
-func informersWith(releases rest.Interface) func(cache.ListerWatcher, runtime.Object, time.Duration, cache.Indexers) cache.SharedIndexInformer {
+// informerFactory returns the constructor for all of the manager's informers. Releases change much more often than other objects,
+// so they are watched with the given protobuf client.
+func informerFactory(releases rest.Interface) func(cache.ListerWatcher, runtime.Object, time.Duration, cache.Indexers) cache.SharedIndexInformer {
 	return func(source cache.ListerWatcher, example runtime.Object, resync time.Duration, indexers cache.Indexers) cache.SharedIndexInformer {
 		switch example.(type) {
 		case *metav1.PartialObjectMetadata:
-			// These are all the host's Secrets and ConfigMaps. The stock informer streams them, and spares a host that is in trouble.
+			// These informers watch the metadata of all Secrets and ConfigMaps in the cluster. client-go's informer streams the
+			// initial list, and its long backoff protects an overloaded kube-apiserver.
 			return cache.NewSharedIndexInformer(source, example, resync, indexers)
 		case *core.Release:
 			source = cache.NewListWatchFromClient(releases, "releases", metav1.NamespaceAll, fields.Everything())
@@ -51,37 +54,41 @@ func informersWith(releases rest.Interface) func(cache.ListerWatcher, runtime.Ob
 	}
 }
 
-// steadySource gives an informer a list that never fails and a watch that never ends.
-type steadySource struct {
+// retryingListWatch hides connection failures from an informer: its list retries until it succeeds, and its watch never ends.
+type retryingListWatch struct {
 	source  cache.ListerWatcherWithContext
 	version string
-	// known holds the objects that the informer has been told of, so that it can be told what changed during a break.
+	// known contains the objects that the informer has received. It is used to work out what changed while the
+	// watch was disconnected.
 	known map[client.ObjectKey]client.Object
 }
 
-// slim drops what no controller reads. Where only metadata is watched, that includes annotations: kubectl keeps a Secret's data in one.
-func slim(obj client.Object) {
+// stripUnusedFields removes the fields that no controller reads. For a metadata-only object that includes the annotations,
+// because kubectl copies a Secret's data into the last-applied-configuration annotation.
+func stripUnusedFields(obj client.Object) {
 	obj.SetManagedFields(nil)
 	if partial, ok := obj.(*metav1.PartialObjectMetadata); ok {
 		partial.Annotations = nil
 	}
 }
 
-// withoutUnreadFields applies slim in the stock informers. The others have done so already, and share their objects.
-func withoutUnreadFields(obj any) (any, error) {
+// stripMetadataTransform is the cache transform that calls stripUnusedFields for metadata-only objects. All other objects come
+// from a retryingListWatch, which has already stripped them. They must not be modified, because it still uses them.
+func stripMetadataTransform(obj any) (any, error) {
 	if partial, ok := obj.(*metav1.PartialObjectMetadata); ok {
-		slim(partial)
+		stripUnusedFields(partial)
 	}
 	return obj, nil
 }
 
-// IsWatchListSemanticsUnSupported has the informer begin with a list.
-func (*steadySource) IsWatchListSemanticsUnSupported() bool { return true }
+// IsWatchListSemanticsUnSupported makes the informer start with a list request instead of a streaming list.
+func (*retryingListWatch) IsWatchListSemanticsUnSupported() bool { return true }
 
-// list reads consistently, so that a new leader never starts from before the old one's last write.
-func (s *steadySource) list(ctx context.Context, _ metav1.ListOptions) (list runtime.Object, err error) {
+// list uses a consistent read, so that a new leader never starts with a cache that is older than the previous
+// leader's last write.
+func (s *retryingListWatch) list(ctx context.Context, _ metav1.ListOptions) (list runtime.Object, err error) {
 	var reported bool
-	backoff := wait.Backoff{Duration: reconnectPause, Factor: 1.5, Jitter: 0.2, Steps: math.MaxInt, Cap: longestReconnectPause}
+	backoff := wait.Backoff{Duration: reconnectDelay, Factor: 1.5, Jitter: 0.2, Steps: math.MaxInt, Cap: maxReconnectDelay}
 	if err := backoff.DelayFunc().Until(ctx, true, true, func(ctx context.Context) (bool, error) {
 		if list, _, err = pager.New(s.source.ListWithContext).List(ctx, metav1.ListOptions{}); err != nil && !reported && ctx.Err() == nil {
 			klog.FromContext(ctx).Error(err, "Cannot list; trying again until it works")
@@ -93,14 +100,14 @@ func (s *steadySource) list(ctx context.Context, _ metav1.ListOptions) (list run
 	}
 	s.version, s.known = list.(metav1.ListInterface).GetResourceVersion(), map[client.ObjectKey]client.Object{}
 	return list, meta.EachListItem(list, func(item runtime.Object) error {
-		slim(item.(client.Object))
-		// The copy keeps the whole list from staying in memory for the sake of one item.
+		stripUnusedFields(item.(client.Object))
+		// Without the copy, a pointer to one item would keep the whole list in memory.
 		s.known[client.ObjectKeyFromObject(item.(client.Object))] = item.DeepCopyObject().(client.Object)
 		return nil
 	})
 }
 
-func (s *steadySource) watch(ctx context.Context, _ metav1.ListOptions) (watch.Interface, error) {
+func (s *retryingListWatch) watch(ctx context.Context, _ metav1.ListOptions) (watch.Interface, error) {
 	events := make(chan watch.Event)
 	proxy := watch.NewProxyWatcher(events)
 	send := func(event watch.Event) {
@@ -110,15 +117,15 @@ func (s *steadySource) watch(ctx context.Context, _ metav1.ListOptions) (watch.I
 		}
 	}
 	go wait.UntilWithContext(ctx, func(ctx context.Context) {
-		if !s.follow(ctx, send) {
-			s.catchUp(ctx, send)
+		if !s.forwardEvents(ctx, send) {
+			s.relist(ctx, send)
 		}
-	}, reconnectPause)
+	}, reconnectDelay)
 	return proxy, nil
 }
 
-// follow passes on the events of one watch, and is true if another can go on from where it ended.
-func (s *steadySource) follow(ctx context.Context, send func(watch.Event)) bool {
+// forwardEvents forwards the events of one watch. It reports whether the next watch can resume at the last resourceVersion.
+func (s *retryingListWatch) forwardEvents(ctx context.Context, send func(watch.Event)) bool {
 	events, err := s.source.WatchWithContext(ctx, metav1.ListOptions{ResourceVersion: s.version, AllowWatchBookmarks: true})
 	if err != nil {
 		return false
@@ -130,7 +137,7 @@ func (s *steadySource) follow(ctx context.Context, send func(watch.Event)) bool 
 			return false
 		}
 		s.version = obj.GetResourceVersion()
-		slim(obj)
+		stripUnusedFields(obj)
 		switch event.Type {
 		case watch.Added, watch.Modified:
 			s.known[client.ObjectKeyFromObject(obj)] = obj
@@ -142,20 +149,20 @@ func (s *steadySource) follow(ctx context.Context, send func(watch.Event)) bool 
 	return true
 }
 
-// catchUp lists again, and sends the differences as events.
-func (s *steadySource) catchUp(ctx context.Context, send func(watch.Event)) {
+// relist lists the objects again, and sends an event for each difference from the known objects.
+func (s *retryingListWatch) relist(ctx context.Context, send func(watch.Event)) {
 	before := s.known
 	if _, err := s.list(ctx, metav1.ListOptions{}); err != nil {
 		return
 	}
 	for key, old := range before {
-		if now := s.known[key]; now == nil || now.GetUID() != old.GetUID() {
+		if current := s.known[key]; current == nil || current.GetUID() != old.GetUID() {
 			send(watch.Event{Type: watch.Deleted, Object: old})
 		}
 	}
-	for key, now := range s.known {
-		if old := before[key]; old == nil || old.GetResourceVersion() != now.GetResourceVersion() {
-			send(watch.Event{Type: watch.Modified, Object: now})
+	for key, current := range s.known {
+		if old := before[key]; old == nil || old.GetResourceVersion() != current.GetResourceVersion() {
+			send(watch.Event{Type: watch.Modified, Object: current})
 		}
 	}
 }

@@ -17,16 +17,16 @@ import (
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 )
 
-func TestWhatChangedDuringABreakArrivesAsEvents(t *testing.T) {
+func TestChangesDuringADisconnectArriveAsEvents(t *testing.T) {
 	release := func(name, uid, version string) core.Release {
 		return core.Release{ObjectMeta: metav1.ObjectMeta{Name: name, UID: types.UID(uid), ResourceVersion: version}}
 	}
 	lists := []*core.ReleaseList{
-		{Items: []core.Release{release("same", "a", "1"), release("changed", "b", "2"), release("gone", "c", "3"), release("remade", "d", "4")}},
+		{Items: []core.Release{release("same", "a", "1"), release("changed", "b", "2"), release("deleted", "c", "3"), release("recreated", "d", "4")}},
 		nil,
-		{Items: []core.Release{release("same", "a", "1"), release("changed", "b", "5"), release("remade", "e", "6"), release("new", "f", "7")}},
+		{Items: []core.Release{release("same", "a", "1"), release("changed", "b", "5"), release("recreated", "e", "6"), release("new", "f", "7")}},
 	}
-	steady := &steadySource{source: &cache.ListWatch{
+	retrying := &retryingListWatch{source: &cache.ListWatch{
 		ListWithContextFunc: func(context.Context, metav1.ListOptions) (runtime.Object, error) {
 			list := lists[0]
 			if lists = lists[1:]; list == nil {
@@ -45,32 +45,32 @@ func TestWhatChangedDuringABreakArrivesAsEvents(t *testing.T) {
 		sent = append(sent, string(event.Type)+" "+string(event.Object.(*core.Release).UID))
 	}
 
-	_, err := steady.list(t.Context(), metav1.ListOptions{})
+	_, err := retrying.list(t.Context(), metav1.ListOptions{})
 	require.NoError(t, err)
-	require.False(t, steady.follow(t.Context(), send))
-	steady.catchUp(t.Context(), send)
+	require.False(t, retrying.forwardEvents(t.Context(), send))
+	retrying.relist(t.Context(), send)
 	assert.ElementsMatch(t, []string{"DELETED c", "DELETED d"}, sent[:2])
 	assert.ElementsMatch(t, []string{"MODIFIED b", "MODIFIED e", "MODIFIED f"}, sent[2:])
 }
 
-func TestNoInformerAsksForAllObjectsAtOnce(t *testing.T) {
-	for name, example := range map[string]runtime.Object{"the host's Secrets": &metav1.PartialObjectMetadata{}, "Clusters": &core.Cluster{}} {
+func TestInformersPaginateOrStreamTheInitialList(t *testing.T) {
+	for name, example := range map[string]runtime.Object{"the metadata of Secrets": &metav1.PartialObjectMetadata{}, "Clusters": &core.Cluster{}} {
 		t.Run(name, func(t *testing.T) {
-			asked := make(chan metav1.ListOptions)
-			refuse := func(ctx context.Context, options metav1.ListOptions) error {
+			requests := make(chan metav1.ListOptions)
+			reject := func(ctx context.Context, options metav1.ListOptions) error {
 				select {
-				case asked <- options:
+				case requests <- options:
 				case <-ctx.Done():
 				}
 				return assert.AnError
 			}
 			source := &cache.ListWatch{
-				ListWithContextFunc:  func(ctx context.Context, o metav1.ListOptions) (runtime.Object, error) { return nil, refuse(ctx, o) },
-				WatchFuncWithContext: func(ctx context.Context, o metav1.ListOptions) (watch.Interface, error) { return nil, refuse(ctx, o) },
+				ListWithContextFunc:  func(ctx context.Context, o metav1.ListOptions) (runtime.Object, error) { return nil, reject(ctx, o) },
+				WatchFuncWithContext: func(ctx context.Context, o metav1.ListOptions) (watch.Interface, error) { return nil, reject(ctx, o) },
 			}
-			go informersWith(nil)(source, example, 0, nil).RunWithContext(t.Context())
-			first := <-asked
-			assert.True(t, first.Limit > 0 || ptr.Deref(first.SendInitialEvents, false), "it asks for neither a page nor a stream: %+v", first)
+			go informerFactory(nil)(source, example, 0, nil).RunWithContext(t.Context())
+			first := <-requests
+			assert.True(t, first.Limit > 0 || ptr.Deref(first.SendInitialEvents, false), "the request is neither paginated nor streamed: %+v", first)
 		})
 	}
 }

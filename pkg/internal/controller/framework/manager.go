@@ -1,4 +1,5 @@
-// Package framework holds what convoy's controllers share: their manager, their reads and writes of Releases, and their queues.
+// Package framework contains what convoy's controllers share: the manager, the reading and writing of Releases,
+// work queues and Events.
 package framework
 
 import (
@@ -56,13 +57,13 @@ type options struct {
 
 func (o *options) addFlags(flags *pflag.FlagSet) {
 	o.AddFlags(flags)
-	flags.StringVar(&o.pprofAddress, "pprof-bind-address", "0", "Where to serve /debug/pprof, to anyone who can reach it, or 0 for nowhere.")
-	flags.IntVar(&o.workers, "workers", 16, "How many Releases of one target cluster are worked on at once. While all are busy, a namespace that has none gets one more.")
-	flags.BoolVar(&o.leaderElect, "leader-elect", true, "Work only while holding a Lease. Without it, never run two of this program.")
-	flags.StringVar(&o.leaseNamespace, "leader-elect-resource-namespace", "convoy-system", "The namespace of the Lease.")
-	flags.DurationVar(&o.leaseDuration, "leader-elect-lease-duration", 15*time.Second, "How long a dead leader's Lease holds the others off.")
+	flags.StringVar(&o.pprofAddress, "pprof-bind-address", "0", "The address on which to serve /debug/pprof, without authentication. 0 disables it.")
+	flags.IntVar(&o.workers, "workers", 16, "The number of Releases that are reconciled concurrently for each target cluster. When all workers are busy, a namespace that has no worker gets an extra one.")
+	flags.BoolVar(&o.leaderElect, "leader-elect", true, "Run the controllers only while this process holds the leader election Lease. If you disable this, never run more than one replica.")
+	flags.StringVar(&o.leaseNamespace, "leader-elect-resource-namespace", "convoy-system", "The namespace of the leader election Lease.")
+	flags.DurationVar(&o.leaseDuration, "leader-elect-lease-duration", 15*time.Second, "How long a standby waits before it takes over from a leader that has stopped renewing its Lease.")
 	flags.DurationVar(&o.renewDeadline, "leader-elect-renew-deadline", 10*time.Second, "How long the leader tries to renew its Lease before it exits.")
-	flags.DurationVar(&o.retryPeriod, "leader-elect-retry-period", 2*time.Second, "The time between two tries to take or renew the Lease.")
+	flags.DurationVar(&o.retryPeriod, "leader-elect-retry-period", 2*time.Second, "The interval between attempts to acquire or renew the Lease.")
 	identity.AddDeployerFlag(flags, &o.deployer)
 }
 
@@ -82,10 +83,12 @@ func (o *options) newManager(ctx context.Context, program string) (*Manager, err
 	if err != nil {
 		return nil, err
 	}
-	// The workers bound the load, and the server's priority and fairness does the rest.
+	// Disable client-side rate limiting. The number of workers limits the load, and so does the server's API
+	// Priority and Fairness.
 	config.QPS = -1
 
-	// Every client but the Lease's own is behind the guard, which lets all requests pass without leader election.
+	// Every client except the Lease's own client uses the guard, which blocks writes unless this process is the leader. Without
+	// leader election, the guard allows all requests.
 	var lock *lease.Lock
 	guard := func(next http.RoundTripper) http.RoundTripper { return next }
 	if o.leaderElect {
@@ -96,7 +99,8 @@ func (o *options) newManager(ctx context.Context, program string) (*Manager, err
 	}
 	config.Wrap(guard)
 	config.Wrap(unserved.AsUnavailable(unserved.ConvoyAPIs...))
-	// A Release may deliver objects of pullup.dev to a host that does not serve them, so only convoy's own client counts on that API.
+	// convoy's own client treats a missing pullup.dev API as a temporary outage. The clients for target clusters must not,
+	// because a Release may contain pullup.dev objects although the cluster really does not serve that API.
 	targetConfig := rest.CopyConfig(config)
 	config.Wrap(unserved.AsUnavailable(pullup.SchemeGroupVersion))
 	protobuf, err := newProtobufClient(config)
@@ -110,8 +114,9 @@ func (o *options) newManager(ctx context.Context, program string) (*Manager, err
 		HealthProbeBindAddress: o.ProbeAddress,
 		PprofBindAddress:       o.pprofAddress,
 		Metrics:                metrics.Options{BindAddress: o.MetricsAddress},
-		Cache:                  cache.Options{NewInformer: informersWith(protobuf), DefaultTransform: withoutUnreadFields},
-		// To exit for want of the API server would only have the kubelet's back-off outlast the outage.
+		Cache:                  cache.Options{NewInformer: informerFactory(protobuf), DefaultTransform: stripMetadataTransform},
+		// Keep waiting while the API server is unavailable. If the process exited, the kubelet's restart backoff could last
+		// longer than the outage.
 		Controller: ctrlconfig.Controller{CacheSyncTimeout: 24 * time.Hour},
 		Client: client.Options{Cache: &client.CacheOptions{DisableFor: []client.Object{
 			&core.ReleaseRevision{}, &core.HookRun{}, &corev1.Secret{}, &corev1.ConfigMap{}, &corev1.Namespace{}, &corev1.ServiceAccount{},
@@ -135,7 +140,7 @@ func (o *options) newManager(ctx context.Context, program string) (*Manager, err
 	if err := base.AddHealthzCheck("ping", healthz.Ping); err != nil {
 		return nil, err
 	}
-	if err := base.AddReadyzCheck("releases", readsReleases(base)); err != nil {
+	if err := base.AddReadyzCheck("releases", readinessCheck(base)); err != nil {
 		return nil, err
 	}
 	events, err := corev1client.NewForConfigAndClient(config, base.GetHTTPClient())
@@ -144,7 +149,7 @@ func (o *options) newManager(ctx context.Context, program string) (*Manager, err
 	}
 	recorder := newRecorder(ctx, &corev1client.EventSinkImpl{Interface: events.Events("")}, kinds, program)
 	if lock != nil {
-		// The recorder's client is behind the lock's guard, so it cannot exist before the lock does.
+		// The recorder is set afterwards because its client uses the lock's guard, so the lock has to be created first.
 		lock.Interface.(*resourcelock.LeaseLock).LockConfig.EventRecorder = recorder
 	}
 	return &Manager{
@@ -156,7 +161,8 @@ func (o *options) newManager(ctx context.Context, program string) (*Manager, err
 	}, nil
 }
 
-// newProtobufClient returns the client for watching Releases and writing their status, where JSON would be a good part of the work.
+// newProtobufClient returns the client that watches Releases and writes their status. It uses protobuf, because encoding and
+// decoding JSON would be a large part of the controllers' CPU time.
 func newProtobufClient(config *rest.Config) (rest.Interface, error) {
 	config = rest.CopyConfig(config)
 	config.ContentType, config.AcceptContentTypes = runtime.ContentTypeProtobuf, runtime.ContentTypeProtobuf
@@ -164,28 +170,31 @@ func newProtobufClient(config *rest.Config) (rest.Interface, error) {
 	return typed.RESTClient(), err
 }
 
-// readsReleases is true of a replica that could take over, and of a leader that has all that it works from. A standby keeps
-// no cache, which could be from before the last leader's last write, so each asks the API server.
-func readsReleases(base manager.Manager) healthz.Checker {
+// readinessCheck succeeds if the process can list Releases and its caches have synced. So a standby is ready if it could take
+// over, and a leader is ready once it has its data. The check reads from the API server because a standby keeps no cache. Such a
+// cache could be older than the previous leader's last write.
+func readinessCheck(base manager.Manager) healthz.Checker {
 	return func(request *http.Request) error {
 		ctx, cancel := context.WithTimeout(request.Context(), probeTimeout)
 		defer cancel()
 		err := base.GetAPIReader().List(ctx, &core.ReleaseList{}, client.Limit(1))
 		if storeerror.IsAwaitingRestore(err) {
-			// The restore comes after the installation, and "helm install --atomic" would undo one whose Pods are not ready.
+			// Report ready. The restore happens after the installation, and "helm install --atomic" would roll back an
+			// installation whose Pods are not ready.
 			return nil
 		}
 		if err != nil {
 			return err
 		}
 		if !base.GetCache().WaitForCacheSync(ctx) {
-			return errors.New("the caches have yet to be filled")
+			return errors.New("the informer caches have not synced yet")
 		}
 		return nil
 	}
 }
 
-// staticMapper needs no discovery, so that a controller can start while convoy's API server is away.
+// staticMapper returns a RESTMapper that needs no discovery, so that a controller can start while convoy's API
+// server is unavailable.
 func staticMapper(kinds *runtime.Scheme) func(*rest.Config, *http.Client) (meta.RESTMapper, error) {
 	mapper := meta.NewDefaultRESTMapper(nil)
 	for kind := range kinds.AllKnownTypes() {

@@ -13,7 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 )
 
-// Queue is a source of work for a controller that anything may add to.
+// Queue is a controller-runtime source that lets any goroutine request a reconcile.
 type Queue struct {
 	queue atomic.Pointer[workqueue.TypedRateLimitingInterface[reconcile.Request]]
 }
@@ -24,14 +24,15 @@ func (q *Queue) Start(_ context.Context, queue workqueue.TypedRateLimitingInterf
 	return nil
 }
 
-// Add asks for a pass. Before the controller has started it does nothing, as every object then gets one anyway.
+// Add requests a reconcile. It does nothing before the controller has started, because all objects are reconciled at startup.
 func (q *Queue) Add(key types.NamespacedName) {
 	if queue := q.queue.Load(); queue != nil {
 		(*queue).Add(reconcile.Request{NamespacedName: key})
 	}
 }
 
-// ControllerOptions retry a failed pass within seconds, however long an outage has lasted.
+// ControllerOptions returns the default options for a controller. The backoff is short, so that a failed reconcile is retried
+// within seconds even after a long outage.
 func (m *Manager) ControllerOptions() controller.Options {
 	return controller.Options{
 		MaxConcurrentReconciles: m.workers,
@@ -39,19 +40,19 @@ func (m *Manager) ControllerOptions() controller.Options {
 	}
 }
 
-// Finish turns the end of a pass into a result. nextLook may be the zero time.
-// A conflict is no failure: it means that there is a newer version to look at.
-func Finish(nextLook time.Time, err error) (reconcile.Result, error) {
+// Finish converts the outcome of a reconcile to the values that Reconcile returns. requeueAt is the time of the next reconcile,
+// or the zero time if none is needed. A conflict is not treated as an error: it means that there is a newer version to reconcile.
+func Finish(requeueAt time.Time, err error) (reconcile.Result, error) {
 	switch {
 	case apierrors.IsConflict(err):
 		return reconcile.Result{RequeueAfter: time.Millisecond}, nil
 	case errors.Is(err, errOutdated):
-		return reconcile.Result{RequeueAfter: watchLag}, nil
+		return reconcile.Result{RequeueAfter: maxWatchLag}, nil
 	case errors.Is(err, ErrConnecting):
 		return reconcile.Result{}, nil
-	case err != nil || nextLook.IsZero():
+	case err != nil || requeueAt.IsZero():
 		return reconcile.Result{}, err
 	default:
-		return reconcile.Result{RequeueAfter: max(time.Until(nextLook), time.Millisecond)}, nil
+		return reconcile.Result{RequeueAfter: max(time.Until(requeueAt), time.Millisecond)}, nil
 	}
 }

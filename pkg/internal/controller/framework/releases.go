@@ -23,65 +23,71 @@ import (
 )
 
 const (
-	// writeTimeout frees a worker from an API server that has died with the connection open.
+	// writeTimeout keeps a worker from waiting forever for an API server that has died without closing the connection.
 	writeTimeout = 30 * time.Second
-	// watchLag is how long the watch has, after a conflict, before the Release is read instead.
-	watchLag = time.Second
-	// metadataOnly spares the server encoding, and the client decoding, a status that the client has just sent.
+	// maxWatchLag is how long to wait after a conflict for the watch to deliver the newer Release. After that, the Release is
+	// read from the API server.
+	maxWatchLag = time.Second
+	// metadataOnly asks for a response that contains only metadata. It avoids encoding and decoding the status that
+	// the client has just sent.
 	metadataOnly = runtime.ContentTypeProtobuf + ";as=PartialObjectMetadata;g=meta.k8s.io;v=v1"
 )
 
-// errOutdated ends a pass quietly. The watch has yet to bring a newer version of the Release, and with it the next pass.
+// errOutdated means that the watch has not delivered the newest version of the Release yet. ToResult does not treat it as an
+// error, because that watch event triggers the next reconcile.
 var errOutdated = errors.New("the cached Release is outdated")
 
-// Releases reads Releases from the cache, but never from before the controller's own last write.
+// Releases reads Releases and writes their status. It reads from the cache, but never returns a version that is older than the
+// controller's own last write.
 type Releases struct {
 	client       client.Client
 	live         client.Reader
 	writer       rest.Interface
 	fieldManager string
-	// ahead holds what is known of each Release beyond the cache, until that has caught up.
-	ahead sync.Map // types.NamespacedName to news
+	// lastWrites contains the result of the last write of each Release, until the cache has caught up with it.
+	lastWrites sync.Map // types.NamespacedName to writeResult
 }
 
-// news is what a write has told of a Release. It is blank after one that may or may not have been stored.
-type news struct {
-	// stored is the Release as it was written or read.
+// writeResult is what a write revealed about a Release. It is empty if it is unknown whether the write was stored.
+type writeResult struct {
+	// stored is the Release as it was last written to, or read from, the API server.
 	stored *core.Release
-	// outdated is a resourceVersion that has met a conflict, and due is when the watch should have brought a newer one.
+	// outdated is the resourceVersion of a write that failed with a conflict. deadline is the time by which the watch should have
+	// delivered a newer version.
 	outdated string
-	due      time.Time
+	deadline time.Time
 }
 
-// NewReleases returns Releases that write as the field manager.
+// NewReleases returns a Releases that writes with the given field manager.
 func NewReleases(manager *Manager, fieldManager string) *Releases {
 	return &Releases{client: manager.GetClient(), live: manager.GetAPIReader(), writer: manager.protobuf, fieldManager: fieldManager}
 }
 
-// Get returns a Release, which the caller must not change, or nil if it is gone. Its error is for Finish.
+// Get returns a Release, or nil if it no longer exists. The caller must not modify the Release, and should pass any
+// error to ToResult.
 func (r *Releases) Get(ctx context.Context, key types.NamespacedName) (*core.Release, error) {
 	cached := &core.Release{}
 	if err := r.client.Get(ctx, key, cached, client.UnsafeDisableDeepCopy); err != nil {
-		r.ahead.Delete(key)
+		r.lastWrites.Delete(key)
 		return nil, client.IgnoreNotFound(err)
 	}
-	value, found := r.ahead.Load(key)
-	switch known, _ := value.(news); {
+	value, found := r.lastWrites.Load(key)
+	switch last, _ := value.(writeResult); {
 	case !found:
 		return cached, nil
-	case known.stored != nil && target.IsOlder(cached.ResourceVersion, known.stored.ResourceVersion):
-		return known.stored, nil
-	case known.stored != nil || target.IsOlder(known.outdated, cached.ResourceVersion):
-		r.ahead.Delete(key)
+	case last.stored != nil && target.IsOlder(cached.ResourceVersion, last.stored.ResourceVersion):
+		return last.stored, nil
+	case last.stored != nil || target.IsOlder(last.outdated, cached.ResourceVersion):
+		r.lastWrites.Delete(key)
 		return cached, nil
-	case time.Now().Before(known.due):
+	case time.Now().Before(last.deadline):
 		return nil, errOutdated
 	default:
 		return r.Refresh(ctx, key)
 	}
 }
 
-// Refresh returns a Release by an uncached read, or nil if it is gone.
+// Refresh reads a Release from the API server, without the cache. It returns nil if the Release no longer exists.
 func (r *Releases) Refresh(ctx context.Context, key types.NamespacedName) (*core.Release, error) {
 	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
 	defer cancel()
@@ -92,18 +98,18 @@ func (r *Releases) Refresh(ctx context.Context, key types.NamespacedName) (*core
 	return r.remember(release), nil
 }
 
-// WriteStatus stores a status under the Release's resourceVersion, and returns the Release as stored.
+// WriteStatus writes a Release's status, conditional on its resourceVersion, and returns the stored Release.
 func (r *Releases) WriteStatus(ctx context.Context, release *core.Release, status core.ReleaseStatus) (*core.Release, error) {
 	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
 	defer cancel()
-	// The server takes only the status from the body, so the rest need not be sent, decoded and compared.
+	// The API server reads only the status from the body. Leaving out the rest saves sending, decoding and comparing it.
 	body := &core.Release{ObjectMeta: release.ObjectMeta, Status: *status.DeepCopy()}
 	protocol.MarkStatusVersion(body)
-	var answer metav1.PartialObjectMetadata
+	var response metav1.PartialObjectMetadata
 	err := r.writer.Put().Namespace(release.Namespace).Resource("releases").Name(release.Name).SubResource("status").
-		Param("fieldManager", r.fieldManager).SetHeader("Accept", metadataOnly+", "+runtime.ContentTypeJSON).Body(body).Do(ctx).Into(&answer)
+		Param("fieldManager", r.fieldManager).SetHeader("Accept", metadataOnly+", "+runtime.ContentTypeJSON).Body(body).Do(ctx).Into(&response)
 	if apierrors.IsConflict(err) {
-		r.ahead.Store(client.ObjectKeyFromObject(release), news{outdated: release.ResourceVersion, due: time.Now().Add(watchLag)})
+		r.lastWrites.Store(client.ObjectKeyFromObject(release), writeResult{outdated: release.ResourceVersion, deadline: time.Now().Add(maxWatchLag)})
 		return nil, err
 	}
 	if err != nil {
@@ -114,23 +120,24 @@ func (r *Releases) WriteStatus(ctx context.Context, release *core.Release, statu
 		return nil, err
 	}
 	stored := *release
-	stored.ResourceVersion, stored.Status = answer.ResourceVersion, body.Status
+	stored.ResourceVersion, stored.Status = response.ResourceVersion, body.Status
 	metrics.Count(release, &stored)
 	return r.remember(&stored), nil
 }
 
-// Doubt has the next Get of the Release pass by the cache.
+// Doubt makes the next Get of the Release bypass the cache.
 func (r *Releases) Doubt(release *core.Release) {
-	r.ahead.Store(client.ObjectKeyFromObject(release), news{})
+	r.lastWrites.Store(client.ObjectKeyFromObject(release), writeResult{})
 }
 
 func (r *Releases) remember(release *core.Release) *core.Release {
 	release.ManagedFields = nil
-	r.ahead.Store(client.ObjectKeyFromObject(release), news{stored: release})
+	r.lastWrites.Store(client.ObjectKeyFromObject(release), writeResult{stored: release})
 	return release
 }
 
-// ReleasesWhere queues the Releases that an object concerns: those of its namespace, if it has one, that match.
+// ReleasesWhere returns an event handler that enqueues the Releases which match the changed object. If the object is namespaced,
+// only the Releases in its namespace are considered.
 func ReleasesWhere(reader client.Reader, matches func(release *core.Release, obj client.Object) bool) handler.EventHandler {
 	return handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, obj client.Object) []reconcile.Request {
 		var releases core.ReleaseList
@@ -147,7 +154,7 @@ func ReleasesWhere(reader client.Reader, matches func(release *core.Release, obj
 	})
 }
 
-// GoesTo is true of a Release and its Cluster.
+// GoesTo reports whether a Release refers to the Cluster. Both must be in the same namespace.
 func GoesTo(release *core.Release, cluster client.Object) bool {
 	return release.Spec.ClusterRef.Name == cluster.GetName()
 }

@@ -10,15 +10,15 @@ import (
 
 func (j *job) downloadDependencies(ctx context.Context, p *part) error {
 	var size int64
-	for _, wanted := range p.plan.Missing {
-		name := fmt.Sprintf("dependency %q", wanted.Name)
-		chart, err := j.poller.Dependency(ctx, j.Release.Namespace, wanted.Repository, upstream.Selector{Name: wanted.Name, Version: wanted.Version})
+	for _, dependency := range p.plan.Missing {
+		name := fmt.Sprintf("dependency %q", dependency.Name)
+		chart, err := j.poller.Dependency(ctx, j.Release.Namespace, dependency.Repository, upstream.Selector{Name: dependency.Name, Version: dependency.Version})
 		if err != nil {
-			return source.NotReady{Err: fmt.Errorf("%s: %w", name, err)}
+			return source.NotReadyError{Err: fmt.Errorf("%s: %w", name, err)}
 		}
-		// They stay on disk until the job ends, and the render would have to hold them all in memory.
+		// The charts stay on disk until the job ends, and the render has to load all of them into memory.
 		if size += chart.Size(); size > j.Pool.Limits().Memory {
-			return fmt.Errorf("the chart's dependencies, unpacked, exceed a render's memory limit of %d bytes", j.Pool.Limits().Memory)
+			return fmt.Errorf("the chart's unpacked dependencies exceed the render memory limit of %d bytes (--max-render-memory)", j.Pool.Limits().Memory)
 		}
 		p.dependencies = append(p.dependencies, sourceOf(chart, name))
 	}

@@ -12,29 +12,29 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/controller/source"
 )
 
-// download returns a version of a source, which stays on disk until ctx ends.
-func (j *job) download(ctx context.Context, need source.Need) (*filetree.Download, error) {
-	found := j.found[need]
-	download, err := j.Fetcher.Download(ctx, found.Remote, found.Version)
+// download downloads the resolved version of a source. The files stay on disk until ctx is cancelled.
+func (j *job) download(ctx context.Context, query source.Query) (*filetree.Download, error) {
+	resolved := j.versions[query]
+	download, err := j.Fetcher.Download(ctx, resolved.Remote, resolved.Version)
 	if err != nil {
-		return nil, need.Blame(err)
+		return nil, query.WrapError(err)
 	}
 	return download, nil
 }
 
-// sourceOf returns the files of a download. name is what their errors call the source.
+// sourceOf returns the files of a download. name identifies the source in error messages.
 func sourceOf(download *filetree.Download, name string) render.Source {
 	return func(context.Context) (render.Files, error) { return namedFiles{download.NewReader(), name}, nil }
 }
 
-// lazySource downloads a source only if the render asks for it.
-func (j *job) lazySource(need source.Need) render.Source {
+// lazySource returns a source that is downloaded only if the render reads from it.
+func (j *job) lazySource(query source.Query) render.Source {
 	return func(ctx context.Context) (render.Files, error) {
-		download, err := j.download(ctx, need)
+		download, err := j.download(ctx, query)
 		if err != nil {
 			return nil, err
 		}
-		return namedFiles{download.NewReader(), need.String()}, nil
+		return namedFiles{download.NewReader(), query.String()}, nil
 	}
 }
 
@@ -44,8 +44,9 @@ type namedFiles struct {
 	name   string
 }
 
-// blame counts a broken symlink as an error of the render, and any other error as one of the source.
-func (f namedFiles) blame(err error) error {
+// wrapError adds the source's name to an error. A broken symlink is reported as a render failure, and any other
+// error as SourceNotReady.
+func (f namedFiles) wrapError(err error) error {
 	if err == nil {
 		return nil
 	}
@@ -53,26 +54,26 @@ func (f namedFiles) blame(err error) error {
 	if _, isBroken := errors.AsType[filetree.BrokenLink](err); isBroken {
 		return err
 	}
-	return source.NotReady{Err: err}
+	return source.NotReadyError{Err: err}
 }
 
 func (f namedFiles) IsDir(name string) (bool, error) {
 	isDir, err := f.reader.IsDir(name)
-	return isDir, f.blame(err)
+	return isDir, f.wrapError(err)
 }
 
 func (f namedFiles) List(ctx context.Context, name string) (filetree.Contents, error) {
 	contents, err := f.reader.List(ctx, name)
-	return contents, f.blame(err)
+	return contents, f.wrapError(err)
 }
 
 func (f namedFiles) Copy(to io.Writer, name string) error {
-	return f.blame(f.reader.Copy(to, name))
+	return f.wrapError(f.reader.Copy(to, name))
 }
 
 func (f namedFiles) Sum(name string) (filetree.Sum, error) {
 	sum, err := f.reader.Sum(name)
-	return sum, f.blame(err)
+	return sum, f.wrapError(err)
 }
 
 // readText returns a file that is at most limit bytes long. It stops reading a longer file, and returns errTextTooLong.

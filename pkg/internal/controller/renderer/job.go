@@ -18,23 +18,25 @@ import (
 )
 
 const (
-	// retryPause follows a failure to reach a cluster, and the first failure to fetch.
-	retryPause = 10 * time.Second
-	// maxDoublings bounds the pause after further failures to fetch, each of which may cost a whole download.
+	// retryDelay is the delay after a failure to reach a cluster, and after the first failure to download a source.
+	retryDelay = 10 * time.Second
+	// maxDoublings limits the exponential backoff after repeated download failures. The delay grows because each attempt may
+	// download the whole source again.
 	maxDoublings = 5
-	// brokenPause follows a broken render, which only a change in the cluster could mend.
-	brokenPause = time.Minute
+	// renderFailedDelay is the delay after a render has failed. It is long because, with the same inputs, only a change in the
+	// target cluster can make the render succeed.
+	renderFailedDelay = time.Minute
 )
 
-// job fetches and renders what one origin stands for.
+// job downloads and renders the inputs of one origin digest, in the background.
 type job struct {
 	*Renderer
 	Order
-	*gathered
-	occasion occasion
-	origin   string
-	askedAt  time.Time
-	// failures counts the earlier tries.
+	*resolvedInputs
+	trigger   pollTrigger
+	origin    string
+	createdAt time.Time
+	// failures is the number of earlier attempts.
 	failures int
 
 	cancel func()
@@ -42,106 +44,109 @@ type job struct {
 	result Result
 }
 
-// unreachable marks a failure that is not the fault of the inputs.
-type unreachable struct{ error }
+// unreachableError is a failure to read from a cluster. It does not mean that anything is wrong with the inputs.
+type unreachableError struct{ error }
 
-// run reports a panic as a failure of the render. The downloads that it uses stay on disk until ctx ends.
+// run runs the job. A panic is reported as a render failure. The downloaded files stay on disk until ctx is cancelled.
 func (j *job) run(ctx context.Context) Result {
 	result := Result{Origin: j.origin}
-	if err := panics.Catch(func() error { j.fill(ctx, &result); return nil }); err != nil {
-		result.Rendered, result.Failure, result.RetryAt = nil, failure(core.ReasonRenderFailed, err.Error()), time.Now().Add(brokenPause)
+	if err := panics.Catch(func() error { j.execute(ctx, &result); return nil }); err != nil {
+		result.Rendered, result.Failure, result.RetryAt = nil, failure(core.ReasonRenderFailed, err.Error()), time.Now().Add(renderFailedDelay)
 	}
 	return result
 }
 
-func (j *job) fill(ctx context.Context, result *Result) {
+func (j *job) execute(ctx context.Context, result *Result) {
 	if contents := j.contents(); len(contents) > 0 {
-		result.Commit = j.found[source.NeedOf(contents[0].Source)].Version.Revision
+		result.Commit = j.versions[source.QueryFor(contents[0].Source)].Version.Revision
 	}
-	secrets := j.secrets()
-	recipe, err := j.plan(ctx)
+	secrets := j.newRedactor()
+	plan, err := j.buildPlan(ctx)
 	if err == nil {
-		result.Commit = recipe.parts[0].revision
-		result.Rendered, err = j.obtain(ctx, recipe, secrets)
+		result.Commit = plan.parts[0].revision
+		result.Rendered, err = j.loadOrRender(ctx, plan, secrets)
 	}
 	if err != nil {
-		reason, pause := j.judge(err)
-		result.Failure, result.RetryAt = failure(reason, secrets.blot(err.Error())), time.Now().Add(pause)
+		reason, delay := j.classifyError(err)
+		result.Failure, result.RetryAt = failure(reason, secrets.redact(err.Error())), time.Now().Add(delay)
 	}
 }
 
-func (j *job) judge(err error) (reason string, pause time.Duration) {
-	if _, ok := errors.AsType[source.NotReady](err); ok {
-		return core.ReasonSourceNotReady, retryPause << min(j.failures, maxDoublings)
+// classifyError returns the condition reason for an error, and the delay before the next attempt.
+func (j *job) classifyError(err error) (reason string, delay time.Duration) {
+	if _, ok := errors.AsType[source.NotReadyError](err); ok {
+		return core.ReasonSourceNotReady, retryDelay << min(j.failures, maxDoublings)
 	}
-	if _, ok := errors.AsType[unreachable](err); ok {
-		return core.ReasonClusterNotReady, retryPause
+	if _, ok := errors.AsType[unreachableError](err); ok {
+		return core.ReasonClusterNotReady, retryDelay
 	}
-	return core.ReasonRenderFailed, brokenPause
+	return core.ReasonRenderFailed, renderFailedDelay
 }
 
-func knownInputs(release *core.Release) string {
+func inputsInStatus(release *core.Release) string {
 	return ptr.Deref(release.Status.Render, core.RenderStatus{}).Inputs
 }
 
-// obtain returns the render of a recipe, from storage if it can. It returns nil if that is the one in the Release's status.
-func (j *job) obtain(ctx context.Context, recipe *recipe, secrets *secrets) (*revision.Rendered, error) {
-	inputs := recipe.inputs(j.Release)
-	if knownInputs(j.Release) == inputs && protocol.PendingSyncRequest(j.Release) == nil {
+// loadOrRender returns the render for a plan. It reuses a stored render if there is one. It returns nil if the render in the
+// Release's status is still current and no sync request is pending.
+func (j *job) loadOrRender(ctx context.Context, plan *renderPlan, secrets *redactor) (*revision.Rendered, error) {
+	inputs := plan.inputs(j.Release)
+	if inputsInStatus(j.Release) == inputs && protocol.PendingSyncRequest(j.Release) == nil {
 		return nil, nil
 	}
-	rendered, err := j.stored(ctx, inputs)
-	var isPast bool
+	rendered, err := j.loadStored(ctx, inputs)
+	var needsUpgrade bool
 	if err == nil && rendered != nil {
-		isPast, err = j.isInstallOfThePast(ctx, rendered, recipe)
+		needsUpgrade, err = j.needsUpgradeRender(ctx, rendered, plan)
 	}
-	if err == nil && (rendered == nil || isPast) {
-		rendered, err = j.render(ctx, recipe, secrets)
+	if err == nil && (rendered == nil || needsUpgrade) {
+		rendered, err = j.render(ctx, plan, secrets)
 	}
 	if err != nil {
 		return nil, err
 	}
-	rendered.Inputs, rendered.Revision = inputs, recipe.parts[0].revision
+	rendered.Inputs, rendered.Revision = inputs, plan.parts[0].revision
 	return rendered, nil
 }
 
-// stored returns the render that was made from these inputs before, if it is still kept.
-func (j *job) stored(ctx context.Context, inputs string) (*revision.Rendered, error) {
-	known := ptr.Deref(j.Release.Status.Render, core.RenderStatus{})
+// loadStored returns the stored render that was made from the same inputs, or nil if there is none.
+func (j *job) loadStored(ctx context.Context, inputs string) (*revision.Rendered, error) {
+	status := ptr.Deref(j.Release.Status.Render, core.RenderStatus{})
 	candidates := append(slices.Clone(j.Current.History),
-		revision.Past{Number: j.Current.Number, Inputs: j.Current.Inputs}, revision.Past{Number: known.Number, Inputs: known.Inputs})
+		revision.Past{Number: j.Current.Number, Inputs: j.Current.Inputs}, revision.Past{Number: status.Number, Inputs: status.Inputs})
 	for _, past := range slices.Backward(candidates) {
 		if past.Inputs != inputs {
 			continue
 		}
 		content, err := j.revisions.Read(ctx, j.Release, past.Number)
 		if err != nil && !apierrors.IsNotFound(err) {
-			return nil, unreachable{err}
+			return nil, unreachableError{err}
 		}
-		// The next sync's revision may have been replaced since the status named it.
-		if err == nil && (content.Inputs == inputs || known.Inputs == inputs && content.Render.Ref == known.RenderRef) {
+		// Check the content, because the ReleaseRevision of the next sync may have been replaced after the status was written.
+		if err == nil && (content.Inputs == inputs || status.Inputs == inputs && content.Render.Ref == status.RenderRef) {
 			return &content.Rendered, nil
 		}
 	}
 	return nil, nil
 }
 
-// isInstallOfThePast reports whether going back to a stored render would repeat what a chart does only on install,
-// and leave out what it does on upgrade.
-func (j *job) isInstallOfThePast(ctx context.Context, stored *revision.Rendered, recipe *recipe) (bool, error) {
+// needsUpgradeRender reports whether a stored render must not be reused because it was rendered for the first install. Going back
+// to that render would repeat what the chart does only on install, and skip what it does on upgrade.
+func (j *job) needsUpgradeRender(ctx context.Context, stored *revision.Rendered, plan *renderPlan) (bool, error) {
 	if !stored.ForInstall || j.Release.Status.LastSuccessful == nil || stored.Render.Ref == protocol.DeployedSync(j.Release).RenderRef {
 		return false, nil
 	}
-	for _, p := range recipe.parts {
-		if tells, err := j.tellsInstallFromUpgrade(ctx, p); tells || err != nil {
-			return tells, err
+	for _, p := range plan.parts {
+		if depends, err := j.dependsOnInstallOrUpgrade(ctx, p); depends || err != nil {
+			return depends, err
 		}
 	}
 	return false, nil
 }
 
-// tellsInstallFromUpgrade takes it that a chart does if it has an archive or a download, which cannot be searched.
-func (j *job) tellsInstallFromUpgrade(ctx context.Context, p *part) (bool, error) {
+// dependsOnInstallOrUpgrade reports whether a chart may use .Release.IsInstall or .Release.IsUpgrade. It assumes so if the chart
+// contains a .tgz archive or has dependencies to download, because those cannot be searched.
+func (j *job) dependsOnInstallOrUpgrade(ctx context.Context, p *part) (bool, error) {
 	if p.plan.Content.Helm == nil {
 		return false, nil
 	}

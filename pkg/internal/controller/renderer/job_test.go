@@ -12,7 +12,8 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 )
 
-// If this digest changes, an upgrade of convoy renders again, which rotates random values and runs hooks. Mend the code, not the test.
+// If this digest changes, upgrading convoy renders every Release again, which regenerates random values and runs hooks. Fix the
+// code, not the test.
 func TestTheDigestOfARendersInputsNeverChanges(t *testing.T) {
 	release := &core.Release{}
 	require.NoError(t, yaml.UnmarshalStrict([]byte(`
@@ -21,6 +22,6 @@ mutations: [{type: syncWave, target: {kind: Service}, waveStrategy: {wave: 1}}]
 spec:
   content: {type: helm, helm: {path: chart, values: [{type: inline, inline: {replicas: 2}}]}}
 `), release))
-	recipe := &recipe{parts: []*part{{namespace: protocol.TargetNamespace(release), plan: &render.Plan{Content: release.Spec.Content, Digest: "sha256:files"}}}}
-	assert.Equal(t, "sha256:34a494376daf724087b3d736611b44593bcb8d01fb2427462b68dd139c2c7923", recipe.inputs(release))
+	plan := &renderPlan{parts: []*part{{namespace: protocol.TargetNamespace(release), plan: &render.Plan{Content: release.Spec.Content, Digest: "sha256:files"}}}}
+	assert.Equal(t, "sha256:34a494376daf724087b3d736611b44593bcb8d01fb2427462b68dd139c2c7923", plan.inputs(release))
 }

@@ -13,11 +13,12 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/release/manifest"
 )
 
-// lookup reads the target as the Cluster's identity. A refusal is never taken for absence: a chart would make a new password.
-func lookup(from *target.Target, secrets *secrets) render.Lookup {
+// lookup implements Helm's lookup function. It reads from the target cluster with the Cluster's identity. A Forbidden error is
+// never treated as "not found", because a chart would then generate a new password.
+func lookup(cluster *target.Target, secrets *redactor) render.Lookup {
 	return func(ctx context.Context, apiVersion, kind, namespace, name string) (map[string]any, error) {
 		ref := manifest.Ref{APIVersion: apiVersion, Kind: kind, Namespace: namespace, Name: name}
-		found, err := getOrList(ctx, from, ref)
+		found, err := getOrList(ctx, cluster, ref)
 		switch {
 		case err == nil:
 			if ref.Is(manifest.Secret) {
@@ -27,15 +28,15 @@ func lookup(from *target.Target, secrets *secrets) render.Lookup {
 		case target.IsAbsent(err):
 			return nil, nil
 		case target.IsUnreachable(err) && !apierrors.IsForbidden(err):
-			return nil, unreachable{fmt.Errorf("lookup: %w", err)}
+			return nil, unreachableError{fmt.Errorf("lookup: %w", err)}
 		default:
 			return nil, fmt.Errorf("lookup: %w", err)
 		}
 	}
 }
 
-func getOrList(ctx context.Context, from *target.Target, ref manifest.Ref) (map[string]any, error) {
-	resource, err := from.Writer(ref)
+func getOrList(ctx context.Context, cluster *target.Target, ref manifest.Ref) (map[string]any, error) {
+	resource, err := cluster.Writer(ref)
 	if err != nil {
 		return nil, err
 	}

@@ -26,15 +26,16 @@ type reference struct {
 	kind, name, key string
 }
 
-// reading is what a reference held.
-type reading struct {
-	// version is the object's resourceVersion as the watch knew it before the read, which may have seen a later one.
+// referenceValue is the result of reading a reference.
+type referenceValue struct {
+	// version is the object's resourceVersion in the metadata cache before the read. The read itself may have
+	// returned a newer version.
 	version           string
 	hasObject, hasKey bool
 	text              string
 }
 
-func (r reading) missing(ref reference) error {
+func (r referenceValue) missing(ref reference) error {
 	switch {
 	case !r.hasObject:
 		return fmt.Errorf("%s %q was not found", ref.kind, ref.name)
@@ -44,23 +45,24 @@ func (r reading) missing(ref reference) error {
 	return nil
 }
 
-// references reads the keys that Releases name. It watches metadata alone, so no other data is ever in memory.
+// references reads the ConfigMap and Secret keys that Releases refer to. It watches only metadata, so the data of other
+// ConfigMaps and Secrets is never kept in memory.
 type references struct {
 	watched, live client.Reader
 
 	mutex sync.Mutex
-	// readers holds what each Release reads, by namespace and then by the Release's name.
-	readers map[string]map[string][]reference
+	// subscribers contains the references of each Release, by namespace and then by the Release's name.
+	subscribers map[string]map[string][]reference
 }
 
 func watchReferences(manager *framework.Manager, notify func(types.NamespacedName)) (*references, error) {
-	r := &references{watched: manager.GetCache(), live: manager.GetAPIReader(), readers: map[string]map[string][]reference{}}
+	r := &references{watched: manager.GetCache(), live: manager.GetAPIReader(), subscribers: map[string]map[string][]reference{}}
 	for _, kind := range []string{configMapKind, secretKind} {
 		err := builder.ControllerManagedBy(manager).
 			Named("referenced" + kind).
 			For(metadataOf(kind)).
 			Complete(reconcile.Func(func(_ context.Context, changed reconcile.Request) (reconcile.Result, error) {
-				for _, release := range r.readersOf(kind, changed.NamespacedName) {
+				for _, release := range r.subscribersOf(kind, changed.NamespacedName) {
 					notify(release)
 				}
 				return reconcile.Result{}, nil
@@ -76,10 +78,10 @@ func metadataOf(kind string) *metav1.PartialObjectMetadata {
 	return &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: kind}}
 }
 
-func (r *references) readersOf(kind string, object types.NamespacedName) (releases []types.NamespacedName) {
+func (r *references) subscribersOf(kind string, object types.NamespacedName) (releases []types.NamespacedName) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
-	for name, refs := range r.readers[object.Namespace] {
+	for name, refs := range r.subscribers[object.Namespace] {
 		if slices.ContainsFunc(refs, func(ref reference) bool { return ref.kind == kind && ref.name == object.Name }) {
 			releases = append(releases, types.NamespacedName{Namespace: object.Namespace, Name: name})
 		}
@@ -90,51 +92,52 @@ func (r *references) readersOf(kind string, object types.NamespacedName) (releas
 func (r *references) subscribe(release types.NamespacedName, refs []reference) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
-	readers := r.readers[release.Namespace]
+	subscribers := r.subscribers[release.Namespace]
 	switch {
 	case len(refs) == 0:
-		if delete(readers, release.Name); len(readers) == 0 {
-			delete(r.readers, release.Namespace)
+		if delete(subscribers, release.Name); len(subscribers) == 0 {
+			delete(r.subscribers, release.Namespace)
 		}
-	case readers == nil:
-		r.readers[release.Namespace] = map[string][]reference{release.Name: refs}
+	case subscribers == nil:
+		r.subscribers[release.Namespace] = map[string][]reference{release.Name: refs}
 	default:
-		readers[release.Name] = refs
+		subscribers[release.Name] = refs
 	}
 }
 
-// read returns what the references hold, and has the Release notified of changes. It asks the API server only about those that are not in earlier, or have changed.
-func (r *references) read(ctx context.Context, release types.NamespacedName, refs []reference, earlier map[reference]reading) (map[reference]reading, error) {
+// read returns the values of the references, and subscribes the Release to their changes. It reuses the values in previous, and
+// reads from the API server only those that are missing there or have changed.
+func (r *references) read(ctx context.Context, release types.NamespacedName, refs []reference, previous map[reference]referenceValue) (map[reference]referenceValue, error) {
 	r.subscribe(release, refs)
-	readings := map[reference]reading{}
+	referenceValues := map[reference]referenceValue{}
 	for _, ref := range refs {
 		key, metadata := client.ObjectKey{Namespace: release.Namespace, Name: ref.name}, metadataOf(ref.kind)
 		if err := r.watched.Get(ctx, key, metadata); client.IgnoreNotFound(err) != nil {
 			return nil, err
 		}
-		held, known := earlier[ref]
-		if !known || held.version != metadata.ResourceVersion || held.hasObject != (held.version != "") {
+		value, known := previous[ref]
+		if !known || value.version != metadata.ResourceVersion || value.hasObject != (value.version != "") {
 			var err error
-			if held, err = r.readLive(ctx, key, ref); client.IgnoreNotFound(err) != nil {
+			if value, err = r.readLive(ctx, key, ref); client.IgnoreNotFound(err) != nil {
 				return nil, fmt.Errorf("reading %s %q: %w", ref.kind, ref.name, err)
 			}
-			held.version = metadata.ResourceVersion
+			value.version = metadata.ResourceVersion
 		}
-		readings[ref] = held
+		referenceValues[ref] = value
 	}
-	return readings, nil
+	return referenceValues, nil
 }
 
-func (r *references) readLive(ctx context.Context, key client.ObjectKey, ref reference) (reading, error) {
+func (r *references) readLive(ctx context.Context, key client.ObjectKey, ref reference) (referenceValue, error) {
 	if ref.kind == secretKind {
 		var secret corev1.Secret
 		err := r.live.Get(ctx, key, &secret)
 		data, hasKey := secret.Data[ref.key]
-		return reading{hasObject: err == nil, hasKey: hasKey, text: string(data)}, err
+		return referenceValue{hasObject: err == nil, hasKey: hasKey, text: string(data)}, err
 	}
 	var configMap corev1.ConfigMap
 	err := r.live.Get(ctx, key, &configMap)
 	text, isText := configMap.Data[ref.key]
 	data, isData := configMap.BinaryData[ref.key]
-	return reading{hasObject: err == nil, hasKey: isText || isData, text: text + string(data)}, err
+	return referenceValue{hasObject: err == nil, hasKey: isText || isData, text: text + string(data)}, err
 }

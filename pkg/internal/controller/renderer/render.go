@@ -24,19 +24,20 @@ var renderSeconds = promauto.With(metrics.Registry).NewHistogram(prometheus.Hist
 	Buckets: prometheus.ExponentialBuckets(0.01, 4, 8),
 })
 
-// render renders as an install, and once more as an upgrade if a first sync would take over running workloads.
-func (j *job) render(ctx context.Context, recipe *recipe, secrets *secrets) (*revision.Rendered, error) {
+// render renders the Release as a Helm install or as an upgrade. Before the first sync it renders as an install. If a workload in
+// the result already exists in the cluster, the sync will take over a running application, so it renders again as an upgrade.
+func (j *job) render(ctx context.Context, plan *renderPlan, secrets *redactor) (*revision.Rendered, error) {
 	defer prometheus.NewTimer(renderSeconds).ObserveDuration()
-	for _, p := range recipe.parts {
+	for _, p := range plan.parts {
 		if err := j.downloadDependencies(ctx, p); err != nil {
-			return nil, p.blame(err)
+			return nil, p.wrapError(err)
 		}
 	}
 	current := protocol.CurrentSync(j.Release)
 	if j.Release.Status.LastSuccessful != nil || current.Kind == core.SyncUpgrade {
-		return j.renderAs(ctx, recipe, secrets, core.SyncUpgrade)
+		return j.renderAs(ctx, plan, secrets, core.SyncUpgrade)
 	}
-	rendered, err := j.renderAs(ctx, recipe, secrets, core.SyncInstall)
+	rendered, err := j.renderAs(ctx, plan, secrets, core.SyncInstall)
 	if err != nil || current.Number > 0 {
 		return rendered, err
 	}
@@ -44,48 +45,48 @@ func (j *job) render(ctx context.Context, recipe *recipe, secrets *secrets) (*re
 		if id := object.ID(); id.Group != "apps" || !slices.Contains([]string{"Deployment", "StatefulSet", "DaemonSet"}, id.Kind) {
 			continue
 		}
-		// The dry run reports a lack of rights better.
+		// Ignore a Forbidden error here, because the sync's dry run reports a missing permission more clearly.
 		switch live, err := apply.Get(ctx, j.Target, object.Ref); {
 		case err != nil && !apierrors.IsForbidden(err):
-			return nil, unreachable{err}
+			return nil, unreachableError{err}
 		case live != nil:
-			return j.renderAs(ctx, recipe, secrets, core.SyncUpgrade)
+			return j.renderAs(ctx, plan, secrets, core.SyncUpgrade)
 		}
 	}
 	return rendered, nil
 }
 
-func (j *job) renderAs(ctx context.Context, recipe *recipe, secrets *secrets, kind core.SyncKind) (*revision.Rendered, error) {
-	parts, err := j.renderParts(ctx, recipe, render.Options{
+func (j *job) renderAs(ctx context.Context, plan *renderPlan, secrets *redactor, kind core.SyncKind) (*revision.Rendered, error) {
+	parts, err := j.renderParts(ctx, plan, render.Options{
 		IsUpgrade: kind == core.SyncUpgrade, Revision: int(protocol.CurrentSync(j.Release).Number) + 1, Lookup: lookup(j.Target, secrets),
 	})
 	if err != nil {
 		return nil, err
 	}
-	prepared, err := j.Pool.Prepare(ctx, parts, j.mutations(recipe), j.namespaced)
+	prepared, err := j.Pool.Prepare(ctx, parts, j.mutations(plan), j.namespaced)
 	if err != nil {
 		return nil, err
 	}
 	return &revision.Rendered{
-		Render: prepared.Render, Kind: kind, ForInstall: kind == core.SyncInstall, Warnings: shown(prepared.Warnings, secrets),
+		Render: prepared.Render, Kind: kind, ForInstall: kind == core.SyncInstall, Warnings: sanitizeWarnings(prepared.Warnings, secrets),
 	}, nil
 }
 
-// renderParts holds the parts to the size limit together, as the pool does each alone.
-func (j *job) renderParts(ctx context.Context, recipe *recipe, options render.Options) (parts []engine.Part, err error) {
+// renderParts renders each content. It applies the size limit to their total, because the pool checks only one content at a time.
+func (j *job) renderParts(ctx context.Context, plan *renderPlan, options render.Options) (parts []engine.Part, err error) {
 	var size int64
-	for _, p := range recipe.parts {
+	for _, p := range plan.parts {
 		if content := p.plan.Content; content.Helm != nil || content.Plugin != nil {
-			capabilities, err := j.Target.Capabilities(j.askedAt)
+			capabilities, err := j.Target.Capabilities(j.createdAt)
 			if err != nil {
-				return nil, unreachable{err}
+				return nil, unreachableError{err}
 			}
 			options.Capabilities = engine.Capabilities(capabilities)
 		}
 		options.Dependencies = p.dependencies
 		output, err := j.Pool.Render(ctx, p.plan, options)
 		if err != nil {
-			return nil, p.blame(err)
+			return nil, p.wrapError(err)
 		}
 		size += output.Size()
 		if err := j.Pool.Limits().CheckSize(size); err != nil {
@@ -99,15 +100,15 @@ func (j *job) renderParts(ctx context.Context, recipe *recipe, options render.Op
 func (j *job) namespaced(kind schema.GroupVersionKind) (bool, error) {
 	namespaced, err := j.Target.Namespaced(kind)
 	if err != nil {
-		return false, unreachable{err}
+		return false, unreachableError{err}
 	}
 	return namespaced, nil
 }
 
-// shown makes warnings fit for a status.
-func shown(warnings []string, secrets *secrets) []string {
+// sanitizeWarnings redacts and truncates warnings, so that they can be stored in the status.
+func sanitizeWarnings(warnings []string, secrets *redactor) []string {
 	for i, warning := range warnings {
-		warnings[i] = text.Clip(secrets.blot(warning))
+		warnings[i] = text.Clip(secrets.redact(warning))
 	}
 	return warnings
 }

@@ -1,7 +1,8 @@
-// Package renderer turns a Release's inputs into a render, away from the syncer's workers.
+// Package renderer produces a Release's render in the background, so that the syncer's workers never wait for it.
 //
-// Two digests save work. The origin covers what is known without fetching: while it holds, no job starts.
-// The inputs cover the files that a job finds to matter: while they hold, nothing is rendered.
+// Two digests avoid unnecessary work. The origin digest covers everything that is known without downloading files. While it is
+// unchanged, no job is started. The inputs digest covers the files that the content really uses. While it is unchanged, a job
+// does not render again.
 package renderer
 
 import (
@@ -26,13 +27,13 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
-// Config is what renders are made with.
+// Config contains the dependencies of a Renderer.
 type Config struct {
 	Fetcher *fetch.Client
 	Pool    *render.Pool
 }
 
-// Renderer makes renders in the background, at most one for each Release at a time.
+// Renderer renders Releases in the background. It runs at most one job for each Release at a time.
 type Renderer struct {
 	Config
 	poller     *source.Poller
@@ -40,7 +41,7 @@ type Renderer struct {
 	revisions  *revisionstore.Store
 	notify     func(types.NamespacedName)
 
-	progress sync.Map // types.NamespacedName to *progress
+	states sync.Map // types.NamespacedName to *releaseState
 }
 
 // Add adds the controllers that a Renderer needs to a manager. It calls notify with each Release whose Result may have changed.
@@ -53,96 +54,101 @@ func Add(manager *framework.Manager, config Config, revisions *revisionstore.Sto
 	return &Renderer{Config: config, poller: poller, references: references, revisions: revisions, notify: notify}, err
 }
 
-// Order is a Release to render.
+// Order describes a Release to render.
 type Order struct {
-	// Release has the overrides of a pending request in its spec, and so may differ from the stored one of that generation.
+	// Release has the overrides of a pending sync request applied to its spec, so it may differ from the stored Release of the
+	// same generation.
 	Release *core.Release
-	// Manifests, if there are any, take the place of the Release's sources and content.
+	// Manifests replaces the Release's sources and content, if it is not empty.
 	Manifests []string
 	Cluster   *core.Cluster
 	Target    *target.Target
-	// Current is the content of the current sync, perhaps without bodies.
+	// Current is the stored content of the current sync. The bodies of its objects may not be loaded.
 	Current *revision.Content
-	// PollSince, if set, asks for a result that comes from a poll of the sources which began after that time.
+	// PollSince, if set, requires the result to be based on polls that started after that time.
 	PollSince time.Time
 }
 
-// Result is what a Release's inputs produce.
+// Result is the outcome of rendering a Release.
 type Result struct {
-	// PendingSince is set while there is no answer yet.
+	// PendingSince is set while the result is not available yet.
 	PendingSince time.Time
-	// Commit and Origin become status.render.revision and origin.
+	// Commit and Origin are the values for status.render.revision and status.render.origin.
 	Commit, Origin string
-	// Rendered is nil if the Release's status.render still holds, or there is a Failure.
+	// Rendered is nil if the Release's status.render is still current, or if Failure is set.
 	Rendered *revision.Rendered
 	Failure  *core.RenderFailure
-	// RetryAt is when to ask again after a Failure that no watch or poll will report the end of.
+	// RetryAt is when to call Result again after a Failure. It is set if no watch or poll will signal that the cause is fixed.
 	RetryAt time.Time
 }
 
-// occasion is all about a Release that calls for a fresh look at its sources when it changes.
-type occasion struct {
-	uid        types.UID
-	generation int64
-	stamp      string
-	request    int64
+// pollTrigger contains the fields of a Release that require a new poll of its sources when they change.
+type pollTrigger struct {
+	uid           types.UID
+	generation    int64
+	requestedAt   string
+	syncRequestID int64
 }
 
-// progress is touched only by the worker that has the Release.
-type progress struct {
-	occasion occasion
-	since    time.Time
-	readings map[reference]reading
-	job      *job
+// releaseState is the Renderer's state for one Release. It needs no lock, because only the worker that is
+// reconciling the Release uses it.
+type releaseState struct {
+	trigger         pollTrigger
+	since           time.Time
+	referenceValues map[reference]referenceValue
+	job             *job
 }
 
-// Result returns what the Release's inputs produce now. It never waits for a source, a target or a render.
-func (r *Renderer) Result(ctx context.Context, order Order) (Result, error) {
-	release := order.Release
-	value, _ := r.progress.LoadOrStore(client.ObjectKeyFromObject(release), &progress{})
-	state := value.(*progress)
-	now := occasion{release.UID, release.Generation, release.Annotations[core.AnnotationReconcileRequestedAt], release.Status.LastHandledSyncRequest}
-	request := protocol.PendingSyncRequest(release)
-	if request != nil {
-		now.request = request.ID
+// Result returns the render for the Release's current inputs, or a pending Result. It never waits for a source, the target
+// cluster or a render.
+func (r *Renderer) Result(ctx context.Context, request Order) (Result, error) {
+	release := request.Release
+	value, _ := r.states.LoadOrStore(client.ObjectKeyFromObject(release), &releaseState{})
+	state := value.(*releaseState)
+	trigger := pollTrigger{release.UID, release.Generation, release.Annotations[core.AnnotationReconcileRequestedAt], release.Status.LastHandledSyncRequest}
+	syncRequest := protocol.PendingSyncRequest(release)
+	if syncRequest != nil {
+		trigger.syncRequestID = syncRequest.ID
 	}
-	if state.occasion != now {
-		state.occasion, state.since, state.readings = now, time.Now(), nil
+	if state.trigger != trigger {
+		state.trigger, state.since, state.referenceValues = trigger, time.Now(), nil
 	}
-	if order.PollSince.After(state.since) {
-		state.since = order.PollSince
+	if request.PollSince.After(state.since) {
+		state.since = request.PollSince
 	}
 
-	gathered, err := r.gather(ctx, order, state, source.Freshness{Since: state.since, ByHand: request != nil})
-	if _, notReady := errors.AsType[source.NotReady](err); notReady {
-		state.drop()
+	inputs, err := r.resolveInputs(ctx, request, state, source.Freshness{Since: state.since, Manual: syncRequest != nil})
+	if _, notReady := errors.AsType[source.NotReadyError](err); notReady {
+		state.cancelJob()
 		return Result{Failure: failure(core.ReasonSourceNotReady, err.Error())}, nil
 	}
-	if err != nil || gathered == nil {
+	if err != nil || inputs == nil {
 		return Result{PendingSince: state.since}, err
 	}
-	origin, known := gathered.origin(order), release.Status.Render
-	if request == nil && known != nil && known.Failure == nil && known.ObservedGeneration == release.Generation && known.Origin == origin {
-		state.drop()
-		return Result{Commit: known.Revision, Origin: origin}, nil
+	origin, status := inputs.origin(request), release.Status.Render
+	if syncRequest == nil && status != nil && status.Failure == nil && status.ObservedGeneration == release.Generation && status.Origin == origin {
+		state.cancelJob()
+		return Result{Commit: status.Revision, Origin: origin}, nil
 	}
-	return r.await(ctx, state, &job{Renderer: r, Order: order, gathered: gathered, occasion: now, origin: origin, askedAt: time.Now()}), nil
+	wanted := &job{Renderer: r, Order: request, resolvedInputs: inputs, trigger: trigger, origin: origin, createdAt: time.Now()}
+	return r.resultOrStart(ctx, state, wanted), nil
 }
 
-// await returns the result of a job if it has come, and starts the job unless it is running.
-func (r *Renderer) await(ctx context.Context, state *progress, wanted *job) Result {
-	if earlier := state.job; earlier != nil && earlier.isFor(wanted) {
+// resultOrStart returns the result of the wanted job if that job has finished. Otherwise it starts the job, unless it is already
+// running, and returns a pending Result.
+func (r *Renderer) resultOrStart(ctx context.Context, state *releaseState, wanted *job) Result {
+	if previous := state.job; previous != nil && previous.hasSameInputs(wanted) {
 		select {
-		case <-earlier.done:
+		case <-previous.done:
 		default:
 			return Result{PendingSince: state.since}
 		}
-		if earlier.stillAnswers(wanted) {
-			return earlier.result
+		if previous.isResultValidFor(wanted) {
+			return previous.result
 		}
-		wanted.failures = earlier.failures + 1
+		wanted.failures = previous.failures + 1
 	}
-	state.drop()
+	state.cancelJob()
 	ctx, wanted.cancel = context.WithCancel(context.WithoutCancel(ctx))
 	wanted.Release, wanted.done, state.job = wanted.Release.DeepCopy(), make(chan struct{}), wanted
 	go func() {
@@ -154,32 +160,33 @@ func (r *Renderer) await(ctx context.Context, state *progress, wanted *job) Resu
 	return Result{PendingSince: state.since}
 }
 
-// isFor leaves out the stamp, so that frequent ones cannot keep a slow job from ending.
-func (j *job) isFor(wanted *job) bool {
-	unstamped := wanted.occasion
-	unstamped.stamp = j.occasion.stamp
-	return j.origin == wanted.origin && j.occasion == unstamped && maps.Equal(j.found, wanted.found)
+// hasSameInputs reports whether the job does the same work as the wanted job. It ignores requestedAt, because frequent reconcile
+// requests would otherwise keep restarting a slow job.
+func (j *job) hasSameInputs(wanted *job) bool {
+	trigger := wanted.trigger
+	trigger.requestedAt = j.trigger.requestedAt
+	return j.origin == wanted.origin && j.trigger == trigger && maps.Equal(j.versions, wanted.versions)
 }
 
-// stillAnswers is asked of a job that has ended.
-func (j *job) stillAnswers(wanted *job) bool {
+// isResultValidFor reports whether the result of a finished job can be used for the wanted job.
+func (j *job) isResultValidFor(wanted *job) bool {
 	if j.result.Failure != nil {
-		return j.occasion == wanted.occasion && wanted.askedAt.Before(j.result.RetryAt)
+		return j.trigger == wanted.trigger && wanted.createdAt.Before(j.result.RetryAt)
 	}
-	return j.result.Rendered != nil || knownInputs(j.Release) == knownInputs(wanted.Release)
+	return j.result.Rendered != nil || inputsInStatus(j.Release) == inputsInStatus(wanted.Release)
 }
 
-func (p *progress) drop() {
-	if p.job != nil {
-		p.job.cancel()
-		p.job = nil
+func (s *releaseState) cancelJob() {
+	if s.job != nil {
+		s.job.cancel()
+		s.job = nil
 	}
 }
 
 // Forget stops all work for a Release.
 func (r *Renderer) Forget(release types.NamespacedName) {
-	if value, found := r.progress.LoadAndDelete(release); found {
-		value.(*progress).drop()
+	if value, found := r.states.LoadAndDelete(release); found {
+		value.(*releaseState).cancelJob()
 	}
 	r.poller.Forget(release)
 	r.references.subscribe(release, nil)

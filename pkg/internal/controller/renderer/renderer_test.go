@@ -16,13 +16,13 @@ func TestAPanicFailsTheRenderAndNotTheProcess(t *testing.T) {
 	// A Renderer without a Pool panics as soon as a job uses the Pool.
 	r := &Renderer{notify: func(types.NamespacedName) { close(notified) }}
 	newJob := func() *job {
-		return &job{Renderer: r, Order: Order{Release: &core.Release{}, Manifests: []string{"text"}}, gathered: &gathered{}, askedAt: time.Now()}
+		return &job{Renderer: r, Order: Order{Release: &core.Release{}, Manifests: []string{"text"}}, resolvedInputs: &resolvedInputs{}, createdAt: time.Now()}
 	}
-	state := &progress{}
-	r.await(t.Context(), state, newJob())
+	state := &releaseState{}
+	r.resultOrStart(t.Context(), state, newJob())
 	<-notified
 
-	result := r.await(t.Context(), state, newJob())
+	result := r.resultOrStart(t.Context(), state, newJob())
 	require.NotNil(t, result.Failure)
 	assert.Equal(t, core.ReasonRenderFailed, result.Failure.Reason)
 	assert.Contains(t, result.Failure.Message, "internal error")

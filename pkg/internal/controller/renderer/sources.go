@@ -9,11 +9,12 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/controller/source"
 )
 
-// SourcesOf returns every repository and chart that a Release reads, for its content, its values or its mutations.
+// SourcesOf returns the locations of all repositories and charts that a Release reads for its content, its values
+// or its mutations.
 func (r *Renderer) SourcesOf(ctx context.Context, release *core.Release) sets.Set[source.Location] {
 	locations := sets.New[source.Location]()
-	for _, need := range wantsOf(Order{Release: release}).needs {
-		if location, found := r.poller.Locate(ctx, release.Namespace, need); found {
+	for _, query := range externalInputsOf(Order{Release: release}).queries {
+		if location, found := r.poller.Locate(ctx, release.Namespace, query); found {
 			locations.Insert(location)
 		}
 	}

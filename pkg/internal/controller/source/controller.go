@@ -1,4 +1,5 @@
-// Package source polls each source once for all of its Releases, and says whether it can be reached.
+// Package source polls GitRepositories, HelmRegistries and OCIRegistries, and reports in their status whether they are reachable.
+// All Releases that use a source share its polls.
 package source
 
 import (
@@ -20,22 +21,25 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/util/panics"
 )
 
-// Poller keeps what each source holds in memory. That is not in its status, so an idle poll writes nothing.
+// Poller polls sources, and keeps the refs and versions that it finds in memory. They are not stored in the source's status, so a
+// routine poll causes no write.
 type Poller struct {
 	client  client.Client
 	fetcher *fetch.Client
 	queues  map[upstream.Kind]*framework.Queue
 	notify  func(release types.NamespacedName)
-	// undeclared holds the keys of the repositories that only a chart's dependencies name. No deletion ends them.
+	// undeclared contains the fetcher's keys for repositories that a chart's dependencies name, but that have no source object.
+	// It is an LRU cache, because there is no object whose deletion would free their data.
 	undeclared *lru.Cache
 
 	mutex   sync.Mutex
 	sources map[key]*schedule
-	// subscriptions holds the sources that each Release last looked at.
+	// subscriptions contains the sources that each Release requested in its last call of Resolve.
 	subscriptions map[types.NamespacedName][]key
 }
 
-// Add adds a controller for each kind of source to a manager. They call notify with each Release that has something new to see.
+// Add adds a controller for each kind of source to a manager. The controllers call notify with each Release for
+// which a poll has a new result.
 func Add(manager *framework.Manager, fetcher *fetch.Client, notify func(release types.NamespacedName)) (*Poller, error) {
 	p := &Poller{
 		client: manager.GetClient(), fetcher: fetcher, notify: notify, queues: map[upstream.Kind]*framework.Queue{},
@@ -65,8 +69,8 @@ func (p *Poller) scheduleOf(key key) *schedule {
 	return p.sources[key]
 }
 
-// reconcile starts a poll if one is due, and reports the last. Each source has at most one poll running,
-// outside the workers, so one that hangs holds up no other.
+// reconcile starts a poll if one is due, and writes the result of the last poll to the status. At most one poll runs for each
+// source. It runs in its own goroutine, so a server that does not respond cannot delay other sources.
 func (p *Poller) reconcile(ctx context.Context, key key) (reconcile.Result, error) {
 	object := newObject(key.kind)
 	if err := p.client.Get(ctx, key.NamespacedName, object); apierrors.IsNotFound(err) {
@@ -75,25 +79,25 @@ func (p *Poller) reconcile(ctx context.Context, key key) (reconcile.Result, erro
 	} else if err != nil {
 		return reconcile.Result{}, err
 	}
-	src := viewOf(object)
+	src := infoOf(object)
 
 	p.mutex.Lock()
 	schedule := p.scheduleOf(key)
 	last, due := schedule.last, schedule.nextPoll(src)
-	schedule.abandonUnless(src.version())
+	schedule.cancelOutdatedPoll(src.specVersion())
 	if schedule.running == nil && !time.Now().Before(due) {
 		ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
-		schedule.running = &runningPoll{src.version(), cancel}
-		go p.run(ctx, key, viewOf(object.DeepCopyObject().(client.Object)), &poll{of: src.version(), began: time.Now()}, schedule.selectors())
+		schedule.running = &runningPoll{src.specVersion(), cancel}
+		go p.run(ctx, key, infoOf(object.DeepCopyObject().(client.Object)), &poll{sourceVersion: src.specVersion(), startedAt: time.Now()}, schedule.selectors())
 	}
 	if schedule.running != nil {
 		due = time.Time{}
 	}
 	p.mutex.Unlock()
-	return framework.Finish(due, p.report(ctx, src, last))
+	return framework.Finish(due, p.updateStatus(ctx, src, last))
 }
 
-func (p *Poller) run(ctx context.Context, key key, src view, poll *poll, wanted []upstream.Selector) {
+func (p *Poller) run(ctx context.Context, key key, src sourceInfo, poll *poll, wanted []upstream.Selector) {
 	poll.err = panics.Catch(func() (err error) {
 		if poll.remote, err = p.remote(ctx, src); err == nil {
 			poll.listing, err = p.fetcher.List(ctx, poll.remote, wanted...)
@@ -104,7 +108,8 @@ func (p *Poller) run(ctx context.Context, key key, src view, poll *poll, wanted 
 	p.queues[key.kind].Add(key.NamespacedName)
 }
 
-// publish ends a poll, or with nil a source, and tells the Releases that it concerns.
+// publish stores the result of a finished poll, and notifies the affected Releases. A nil poll means that the
+// source has been deleted.
 func (p *Poller) publish(key key, poll *poll) {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
@@ -115,24 +120,24 @@ func (p *Poller) publish(key key, poll *poll) {
 	if poll != nil {
 		schedule.running = nil
 	}
-	if last := schedule.last; last != nil && (poll == nil || poll.of.uid != last.of.uid) {
-		p.fetcher.Forget(string(last.of.uid))
+	if last := schedule.last; last != nil && (poll == nil || poll.sourceVersion.uid != last.sourceVersion.uid) {
+		p.fetcher.Forget(string(last.sourceVersion.uid))
 	}
-	for _, user := range schedule.finish(poll) {
-		p.notify(user)
+	for _, subscriber := range schedule.finish(poll) {
+		p.notify(subscriber)
 	}
 	if schedule.isUnused() {
 		delete(p.sources, key)
 	}
 }
 
-func (p *Poller) report(ctx context.Context, src view, poll *poll) error {
-	if poll == nil || poll.of != src.version() {
+func (p *Poller) updateStatus(ctx context.Context, src sourceInfo, poll *poll) error {
+	if poll == nil || poll.sourceVersion != src.specVersion() {
 		return nil
 	}
 	before := src.status.DeepCopy()
-	src.status.ObservedGeneration, src.status.LastHandledReconcileAt = poll.of.generation, poll.of.stamp
-	framework.SetReady(&src.status.Conditions, poll.of.generation, poll.err)
+	src.status.ObservedGeneration, src.status.LastHandledReconcileAt = poll.sourceVersion.generation, poll.sourceVersion.requestedAt
+	framework.SetReady(&src.status.Conditions, poll.sourceVersion.generation, poll.err)
 	if equality.Semantic.DeepEqual(before, src.status) {
 		return nil
 	}

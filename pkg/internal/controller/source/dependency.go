@@ -16,30 +16,30 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/util/address"
 )
 
-// maxUndeclared bounds the repositories without a source whose indexes and connections are kept.
+// maxUndeclared is the maximum number of repositories without a source object whose indexes and connections are cached.
 const maxUndeclared = 32
 
-// Dependency fetches a chart from the repository that another chart names, as a source of the namespace would if there is one for it.
-// The chart can be read until ctx ends.
+// Dependency downloads a chart that another chart depends on. If the namespace has a HelmRegistry or an OCIRegistry for the
+// repository, its credentials and settings are used. The chart can be read until ctx is cancelled.
 func (p *Poller) Dependency(ctx context.Context, namespace, repository string, chart upstream.Selector) (*filetree.Download, error) {
 	registries, err := p.registries(ctx, namespace)
 	if err != nil {
 		return nil, err
 	}
 	remote := upstream.Remote{Key: namespace + " " + repository, Kind: upstream.HelmRegistry, URL: repository}
-	if src, below, found := sourceFor(repository, registries); found {
-		chart.Name = path.Join(below, chart.Name)
+	if src, subpath, found := sourceFor(repository, registries); found {
+		chart.Name = path.Join(subpath, chart.Name)
 		if remote, err = p.remote(ctx, src); err != nil {
-			return nil, Need{Kind: src.kind, Name: src.object.GetName()}.Blame(err)
+			return nil, Query{Kind: src.kind, Name: src.object.GetName()}.WrapError(err)
 		}
 	} else {
-		if _, isAlias := aliasOf(repository); isAlias {
-			return nil, errors.New("its repository is an alias, and the namespace has no HelmRegistry or OCIRegistry of that name")
+		if alias, isAlias := aliasOf(repository); isAlias {
+			return nil, fmt.Errorf("its repository is the alias %q; create a HelmRegistry or an OCIRegistry named %q in namespace %q", repository, alias, namespace)
 		}
 		if strings.HasPrefix(repository, "oci://") {
 			remote.Kind = upstream.OCIRegistry
 		}
-		// Last, since the fetcher knows the key only once it has been used.
+		// This is deferred because the fetcher can forget a key only after the key has been used.
 		defer p.undeclared.Add(remote.Key, nil)
 	}
 	listing, err := p.fetcher.List(ctx, remote, chart)
@@ -53,26 +53,27 @@ func (p *Poller) Dependency(ctx context.Context, namespace, repository string, c
 	return p.fetcher.Download(ctx, remote, version)
 }
 
-// registries returns the sources of a namespace that hold charts, by name.
-func (p *Poller) registries(ctx context.Context, namespace string) ([]view, error) {
+// registries returns the HelmRegistries and OCIRegistries of a namespace, sorted by name.
+func (p *Poller) registries(ctx context.Context, namespace string) ([]sourceInfo, error) {
 	var helm source.HelmRegistryList
 	var oci source.OCIRegistryList
 	if err := errors.Join(p.client.List(ctx, &helm, client.InNamespace(namespace)), p.client.List(ctx, &oci, client.InNamespace(namespace))); err != nil {
-		return nil, fmt.Errorf("listing the sources: %w", err)
+		return nil, fmt.Errorf("listing HelmRegistries and OCIRegistries: %w", err)
 	}
-	var views []view
+	var sources []sourceInfo
 	for i := range helm.Items {
-		views = append(views, viewOf(&helm.Items[i]))
+		sources = append(sources, infoOf(&helm.Items[i]))
 	}
 	for i := range oci.Items {
-		views = append(views, viewOf(&oci.Items[i]))
+		sources = append(sources, infoOf(&oci.Items[i]))
 	}
-	slices.SortStableFunc(views, func(a, b view) int { return strings.Compare(a.object.GetName(), b.object.GetName()) })
-	return views, nil
+	slices.SortStableFunc(sources, func(a, b sourceInfo) int { return strings.Compare(a.object.GetName(), b.object.GetName()) })
+	return sources, nil
 }
 
-// sourceFor picks the source with a repository's alias or URL. An OCIRegistry also serves what lies below its URL, and the nearest wins.
-func sourceFor(repository string, registries []view) (best view, below string, found bool) {
+// sourceFor returns the source that matches a repository's alias or URL. An OCIRegistry also matches the paths under its URL. In
+// that case the longest matching URL is used, and subpath is the rest of the repository's path.
+func sourceFor(repository string, registries []sourceInfo) (best sourceInfo, subpath string, found bool) {
 	alias, isAlias := aliasOf(repository)
 	wanted := strings.TrimRight(address.Public(repository), "/") + "/"
 	for _, src := range registries {
@@ -83,14 +84,14 @@ func sourceFor(repository string, registries []view) (best view, below string, f
 			continue
 		}
 		rest, within := strings.CutPrefix(wanted, strings.TrimRight(address.Public(src.URL), "/")+"/")
-		if within && (rest == "" || src.kind == upstream.OCIRegistry) && (!found || len(rest) < len(below)) {
-			best, below, found = src, rest, true
+		if within && (rest == "" || src.kind == upstream.OCIRegistry) && (!found || len(rest) < len(subpath)) {
+			best, subpath, found = src, rest, true
 		}
 	}
-	return best, below, found
+	return best, subpath, found
 }
 
-// aliasOf reads Helm's two ways to name a repository.
+// aliasOf returns the name in a repository alias. Helm accepts both "@name" and "alias:name".
 func aliasOf(repository string) (string, bool) {
 	if name, ok := strings.CutPrefix(repository, "@"); ok {
 		return name, true

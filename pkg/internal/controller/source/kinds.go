@@ -13,14 +13,14 @@ import (
 
 var kinds = []upstream.Kind{upstream.GitRepository, upstream.HelmRegistry, upstream.OCIRegistry}
 
-// key names a source.
+// key identifies a source.
 type key struct {
 	kind upstream.Kind
 	types.NamespacedName
 }
 
-// view is what the kinds of source have in common. Its status is the object's own.
-type view struct {
+// sourceInfo contains the fields that all kinds of source have in common. Its status points into the object.
+type sourceInfo struct {
 	object client.Object
 	kind   upstream.Kind
 	identity.Access
@@ -40,8 +40,8 @@ func newObject(kind upstream.Kind) client.Object {
 	}
 }
 
-func viewOf(object client.Object) view {
-	v := view{object: object}
+func infoOf(object client.Object) sourceInfo {
+	v := sourceInfo{object: object}
 	v.Access, _ = identity.AccessOf(object)
 	switch s := object.(type) {
 	case *source.GitRepository:
@@ -55,13 +55,14 @@ func viewOf(object client.Object) view {
 	return v
 }
 
-// version is all about a source that calls for a new poll when it changes.
-type version struct {
+// specVersion contains the fields of a source that trigger a new poll when they change.
+type specVersion struct {
 	uid        types.UID
 	generation int64
-	stamp      string
+	// requestedAt is the value of the annotation with which a user requests a reconcile.
+	requestedAt string
 }
 
-func (v view) version() version {
-	return version{v.object.GetUID(), v.object.GetGeneration(), v.object.GetAnnotations()[core.AnnotationReconcileRequestedAt]}
+func (v sourceInfo) specVersion() specVersion {
+	return specVersion{v.object.GetUID(), v.object.GetGeneration(), v.object.GetAnnotations()[core.AnnotationReconcileRequestedAt]}
 }

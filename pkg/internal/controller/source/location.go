@@ -10,22 +10,23 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/util/address"
 )
 
-// Location is a repository, or one chart or artifact of a registry. It is the same whichever source object names it,
-// in whichever namespace, and by whichever protocol.
+// Location identifies a Git repository, or one chart or artifact in a registry. It does not depend on the name or namespace of
+// the source object, or on the protocol in its URL.
 type Location struct {
 	kind             upstream.Kind
 	host, path, name string
 }
 
-// Locate returns where a Need of a namespace leads. It returns false if the source does not exist.
-func (p *Poller) Locate(ctx context.Context, namespace string, need Need) (Location, bool) {
-	object := newObject(need.Kind)
-	if p.client.Get(ctx, need.keyIn(namespace).NamespacedName, object, client.UnsafeDisableDeepCopy) != nil {
+// Locate returns the Location that a Query refers to in a namespace. It returns false if the source does not exist
+// or its URL is invalid.
+func (p *Poller) Locate(ctx context.Context, namespace string, query Query) (Location, bool) {
+	object := newObject(query.Kind)
+	if p.client.Get(ctx, query.keyIn(namespace).NamespacedName, object, client.UnsafeDisableDeepCopy) != nil {
 		return Location{}, false
 	}
-	url, err := address.Parse(viewOf(object).URL)
+	url, err := address.Parse(infoOf(object).URL)
 	if err != nil {
 		return Location{}, false
 	}
-	return Location{need.Kind, strings.ToLower(url.Hostname()), strings.TrimSuffix(strings.Trim(url.Path, "/"), ".git"), need.Selector.Name}, true
+	return Location{query.Kind, strings.ToLower(url.Hostname()), strings.TrimSuffix(strings.Trim(url.Path, "/"), ".git"), query.Selector.Name}, true
 }

@@ -16,43 +16,45 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
-// poll is one look at a source.
+// poll is one attempt to list the refs or versions of a source, and its result.
 type poll struct {
 	remote  upstream.Remote
 	listing upstream.Listing
 	err     error
 
-	of    version
-	began time.Time
+	sourceVersion specVersion
+	startedAt     time.Time
 }
 
-func (p *poll) resolve(selector upstream.Selector) (Found, error) {
+func (p *poll) resolve(selector upstream.Selector) (Resolved, error) {
 	if p.err != nil {
-		return Found{}, p.err
+		return Resolved{}, p.err
 	}
-	found := Found{Remote: p.remote}
-	// This reads what a server sent, and also runs in the goroutine of the poll.
+	resolved := Resolved{Remote: p.remote}
+	// Resolve parses data from a remote server. It is also called in the poll's goroutine, where a panic would crash the process.
 	err := panics.Catch(func() (err error) {
-		found.Version, err = p.listing.Resolve(selector)
+		resolved.Version, err = p.listing.Resolve(selector)
 		return err
 	})
-	return found, err
+	return resolved, err
 }
 
-func (p *poll) answers(selector upstream.Selector) bool {
+// covers reports whether the poll fetched what is needed to resolve the selector.
+func (p *poll) covers(selector upstream.Selector) bool {
 	_, err := p.resolve(selector)
 	return !errors.Is(err, upstream.ErrUnasked)
 }
 
-// agreesWith is true if both polls give a selector the same answer.
-func (p *poll) agreesWith(other *poll, selector upstream.Selector) bool {
-	found, err := p.resolve(selector)
-	otherFound, otherErr := other.resolve(selector)
-	return found == otherFound && fmt.Sprint(err) == fmt.Sprint(otherErr)
+// hasSameResult reports whether both polls resolve a selector to the same version or the same error.
+func (p *poll) hasSameResult(other *poll, selector upstream.Selector) bool {
+	resolved, err := p.resolve(selector)
+	otherResolved, otherErr := other.resolve(selector)
+	return resolved == otherResolved && fmt.Sprint(err) == fmt.Sprint(otherErr)
 }
 
-// remote reads the credentials for each poll, so that a rotated Secret needs no watch.
-func (p *Poller) remote(ctx context.Context, src view) (remote upstream.Remote, err error) {
+// remote returns the address and credentials of a source. It reads the credentials for every poll, so a rotated Secret is noticed
+// without a watch.
+func (p *Poller) remote(ctx context.Context, src sourceInfo) (remote upstream.Remote, err error) {
 	namespace := src.object.GetNamespace()
 	remote = upstream.Remote{
 		Key: string(src.object.GetUID()), Kind: src.kind, URL: src.URL, InsecureSkipVerify: src.TLS.InsecureSkipVerify,
@@ -60,7 +62,7 @@ func (p *Poller) remote(ctx context.Context, src view) (remote upstream.Remote, 
 	}
 	if ref := src.TLS.CAPublicCertRef; ref != nil {
 		if remote.CABundle, err = p.readConfigMap(ctx, namespace, *ref); err != nil {
-			return remote, fmt.Errorf("reading the CA: %w", err)
+			return remote, fmt.Errorf("reading the CA certificate: %w", err)
 		}
 	}
 	ref := identity.Credential(src.Auth)
@@ -92,7 +94,7 @@ func (p *Poller) readConfigMap(ctx context.Context, namespace string, ref source
 	if err := p.client.Get(ctx, client.ObjectKey{Namespace: namespace, Name: ref.Name}, &configMap); err != nil {
 		return "", err
 	}
-	return filled(configMap.Data[ref.Key]+string(configMap.BinaryData[ref.Key]), "ConfigMap", ref)
+	return requireNonEmpty(configMap.Data[ref.Key]+string(configMap.BinaryData[ref.Key]), "ConfigMap", ref)
 }
 
 func (p *Poller) readSecret(ctx context.Context, namespace string, ref source.KeyReference) (string, error) {
@@ -100,12 +102,12 @@ func (p *Poller) readSecret(ctx context.Context, namespace string, ref source.Ke
 	if err := p.client.Get(ctx, client.ObjectKey{Namespace: namespace, Name: ref.Name}, &secret); err != nil {
 		return "", err
 	}
-	return filled(string(text.AsTyped(secret.Data[ref.Key])), "Secret", ref)
+	return requireNonEmpty(string(text.AsTyped(secret.Data[ref.Key])), "Secret", ref)
 }
 
-func filled(value, kind string, ref source.KeyReference) (string, error) {
+func requireNonEmpty(value, kind string, ref source.KeyReference) (string, error) {
 	if value == "" {
-		return "", fmt.Errorf("%s %q has nothing under the key %q", kind, ref.Name, ref.Key)
+		return "", fmt.Errorf("the key %q of %s %q is missing or empty", ref.Key, kind, ref.Name)
 	}
 	return value, nil
 }

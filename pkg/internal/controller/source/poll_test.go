@@ -14,7 +14,7 @@ func TestAPanicFailsThePollAndNotTheProcess(t *testing.T) {
 	// A Poller without a fetcher panics as soon as a poll uses the fetcher.
 	p := &Poller{sources: map[key]*schedule{}, queues: map[upstream.Kind]*framework.Queue{upstream.GitRepository: {}}}
 	polled := key{kind: upstream.GitRepository}
-	p.run(t.Context(), polled, viewOf(&source.GitRepository{}), &poll{}, nil)
+	p.run(t.Context(), polled, infoOf(&source.GitRepository{}), &poll{}, nil)
 	require.ErrorContains(t, p.sources[polled].last.err, "internal error")
 }
 

@@ -16,49 +16,50 @@ import (
 const (
 	defaultInterval  = time.Minute
 	shortestInterval = time.Second
-	// retryInterval is the longest wait after a poll that failed.
+	// retryInterval is the maximum interval after a failed poll, unless the source's minSyncInterval is longer.
 	retryInterval = 10 * time.Second
 )
 
-// Freshness says how recent a poll must be.
+// Freshness specifies how recent a poll must be.
 type Freshness struct {
-	// Since is the time after which it must have begun.
+	// Since is the earliest time at which the poll may have started.
 	Since time.Time
-	// ByHand is true for a person's request, which the source's minSyncInterval does not hold back.
-	ByHand bool
+	// Manual is true if a user requested the sync. The source's minSyncInterval does not apply to such a request.
+	Manual bool
 }
 
-// schedule decides when one source is polled, and who is told.
+// schedule decides when one source is polled, and which Releases are notified of the result.
 type schedule struct {
 	last    *poll
 	running *runningPoll
-	// wanted is the time after which some Release wants a poll to have begun.
-	wanted  time.Time
-	users   map[types.NamespacedName]interest
-	waiting sets.Set[types.NamespacedName]
+	// wantedSince is the latest Freshness.Since that a Release has asked for. A poll that started earlier is too old.
+	wantedSince time.Time
+	subscribers map[types.NamespacedName]subscription
+	waiting     sets.Set[types.NamespacedName]
 }
 
-// interest is what one Release wants of a source. Its interval is 0 if it has none of its own.
-type interest struct {
+// subscription is what one Release needs from a source. interval is 0 if the Release does not set its own poll interval.
+type subscription struct {
 	interval  time.Duration
 	selectors []upstream.Selector
 }
 
-// runningPoll is a poll that has yet to end.
+// runningPoll is a poll that has not finished yet.
 type runningPoll struct {
-	of     version
-	cancel func()
+	sourceVersion specVersion
+	cancel        func()
 }
 
-// abandonUnless cuts short the poll of a source that has been changed or deleted, as its address may never answer.
-func (s *schedule) abandonUnless(current version) {
-	if poll := s.running; poll != nil && (poll.of.uid != current.uid || poll.of.generation != current.generation) {
+// cancelOutdatedPoll cancels the running poll if the source has since been edited or recreated, because the old
+// address may never respond.
+func (s *schedule) cancelOutdatedPoll(current specVersion) {
+	if poll := s.running; poll != nil && (poll.sourceVersion.uid != current.uid || poll.sourceVersion.generation != current.generation) {
 		poll.cancel()
 	}
 }
 
 func newSchedule() *schedule {
-	return &schedule{users: map[types.NamespacedName]interest{}, waiting: sets.New[types.NamespacedName]()}
+	return &schedule{subscribers: map[types.NamespacedName]subscription{}, waiting: sets.New[types.NamespacedName]()}
 }
 
 func durationOf(duration *metav1.Duration) time.Duration {
@@ -66,71 +67,73 @@ func durationOf(duration *metav1.Duration) time.Duration {
 }
 
 func (s *schedule) isUnused() bool {
-	return len(s.users) == 0 && s.last == nil && s.running == nil
+	return len(s.subscribers) == 0 && s.last == nil && s.running == nil
 }
 
-// subscribe is true if the next poll may now be due sooner.
-func (s *schedule) subscribe(user types.NamespacedName, wants interest) bool {
-	changed := s.users[user].interval != wants.interval
-	s.users[user] = wants
+// subscribe stores a Release's subscription. It reports whether the interval has changed, which can make the next
+// poll due sooner.
+func (s *schedule) subscribe(subscriber types.NamespacedName, sub subscription) bool {
+	changed := s.subscribers[subscriber].interval != sub.interval
+	s.subscribers[subscriber] = sub
 	return changed
 }
 
 func (s *schedule) selectors() []upstream.Selector {
 	var all []upstream.Selector
-	for _, wants := range s.users {
-		all = append(all, wants.selectors...)
+	for _, sub := range s.subscribers {
+		all = append(all, sub.selectors...)
 	}
 	return all
 }
 
-// look is true if the last poll serves. If not, it asks for another.
-func (s *schedule) look(src view, user types.NamespacedName, selector upstream.Selector, want Freshness) bool {
-	if !want.ByHand {
+// useLastPoll reports whether the last poll is recent enough and covers the selector. If not, it schedules another poll and marks
+// the Release as waiting.
+func (s *schedule) useLastPoll(src sourceInfo, subscriber types.NamespacedName, selector upstream.Selector, want Freshness) bool {
+	if !want.Manual {
 		want.Since = want.Since.Add(-durationOf(src.minSyncInterval))
 	}
-	if s.last != nil && s.last.of == src.version() && !s.last.began.Before(want.Since) {
-		if s.last.answers(selector) {
+	if s.last != nil && s.last.sourceVersion == src.specVersion() && !s.last.startedAt.Before(want.Since) {
+		if s.last.covers(selector) {
 			return true
 		}
-		want.Since = s.last.began.Add(time.Nanosecond)
+		want.Since = s.last.startedAt.Add(time.Nanosecond)
 	}
-	if want.Since.After(s.wanted) {
-		s.wanted = want.Since
+	if want.Since.After(s.wantedSince) {
+		s.wantedSince = want.Since
 	}
-	s.waiting.Insert(user)
+	s.waiting.Insert(subscriber)
 	return false
 }
 
-// nextPoll returns the zero time if a poll is due at once.
-func (s *schedule) nextPoll(src view) time.Time {
-	if s.last == nil || s.last.of != src.version() || s.last.began.Before(s.wanted) {
+// nextPoll returns the time of the next poll, or the zero time if a poll is due now.
+func (s *schedule) nextPoll(src sourceInfo) time.Time {
+	if s.last == nil || s.last.sourceVersion != src.specVersion() || s.last.startedAt.Before(s.wantedSince) {
 		return time.Time{}
 	}
 	interval := cmp.Or(durationOf(src.interval), defaultInterval)
-	for _, wants := range s.users {
-		if wants.interval > 0 {
-			interval = min(interval, wants.interval)
+	for _, sub := range s.subscribers {
+		if sub.interval > 0 {
+			interval = min(interval, sub.interval)
 		}
 	}
 	if s.last.err != nil {
 		interval = min(interval, retryInterval)
 	}
-	return s.last.began.Add(max(interval, durationOf(src.minSyncInterval), shortestInterval))
+	return s.last.startedAt.Add(max(interval, durationOf(src.minSyncInterval), shortestInterval))
 }
 
-// finish stores a poll, and returns the Releases to tell: those that wait, and those whose answer has changed.
-func (s *schedule) finish(poll *poll) (told []types.NamespacedName) {
+// finish stores a finished poll, and returns the Releases to notify: those that were waiting, and those whose result has changed.
+func (s *schedule) finish(poll *poll) (toNotify []types.NamespacedName) {
 	last := s.last
-	isNews := func(selector upstream.Selector) bool {
-		return last == nil || poll == nil || !poll.agreesWith(last, selector)
+	hasChanged := func(selector upstream.Selector) bool {
+		return last == nil || poll == nil || !poll.hasSameResult(last, selector)
 	}
-	for user, wants := range s.users {
-		if s.waiting.Has(user) || slices.ContainsFunc(wants.selectors, isNews) {
-			told = append(told, user)
+	for subscriber, sub := range s.subscribers {
+		if s.waiting.Has(subscriber) || slices.ContainsFunc(sub.selectors, hasChanged) {
+			toNotify = append(toNotify, subscriber)
 		}
 	}
 	s.last = poll
 	s.waiting.Clear()
-	return told
+	return toNotify
 }

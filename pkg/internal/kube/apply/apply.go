@@ -1,4 +1,5 @@
-// Package apply writes a Release's objects to its target, and says what is kept in memory of those that are live.
+// Package apply writes a Release's objects to the target cluster with server-side apply, and compares them with the live objects.
+// It also defines what the controllers keep in memory about each live object.
 package apply
 
 import (
@@ -18,15 +19,17 @@ import (
 )
 
 const (
-	// FieldManager owns the fields that convoy applies.
+	// FieldManager is the field manager with which convoy applies objects.
 	FieldManager = "convoy"
 
-	// annotationSync holds the number of the sync that made an object which is made anew in each.
+	// annotationSync is set on objects that every sync creates again (Argo CD's Sync hooks). Its value is the number of the sync
+	// that created the object.
 	annotationSync = "convoy.kumodo.io/sync"
-	// annotationTTL holds a Job's ttlSecondsAfterFinished until its outcome has been read and the waves are done.
-	// A Job that expired before that would be created, and run, again by each retry of its wave.
+	// annotationTTL stores a Job's ttlSecondsAfterFinished until convoy has read the Job's result and all waves are done. If
+	// Kubernetes deleted the Job before that, every retry of its wave would create and run the Job again.
 	annotationTTL = "convoy.kumodo.io/held-ttl"
-	// annotationForHook marks an object that was made for a hook. Its wave's apply takes the mark off.
+	// annotationForHook marks an object that was created early, because a hook needs it. The annotation is removed when the
+	// object's own wave applies it.
 	annotationForHook = "convoy.kumodo.io/made-for-hook"
 )
 
@@ -36,13 +39,14 @@ type Applier struct {
 	Release *core.Release
 	Sync    int64
 	Options core.SyncOptions
-	// IsOfAnotherRelease reports whether an object with these marks is another Release's. DryRun and Apply need it.
+	// IsOfAnotherRelease reports whether a live object with this Ownership belongs to another Release. It must be set before
+	// DryRun or Apply is called.
 	IsOfAnotherRelease func(context.Context, manifest.Ref, Ownership) bool
 }
 
-// DryRun has the target check an object, and returns it as it would be.
+// DryRun applies an object as a server-side dry run, and returns the object that the API server would store.
 func (a Applier) DryRun(ctx context.Context, object manifest.Object) (*unstructured.Unstructured, error) {
-	w, err := a.newWrite(object)
+	w, err := a.newObjectWriter(object)
 	if err != nil {
 		return nil, err
 	}
@@ -51,17 +55,17 @@ func (a Applier) DryRun(ctx context.Context, object manifest.Object) (*unstructu
 	if w.options.SkipDryRunOnMissingKind && meta.IsNoMatchError(err) {
 		return w.desired, nil
 	}
-	err = w.orRecreate(ctx, err)
+	err = w.recreateOrWrapError(ctx, err)
 	if _, recreates := errors.AsType[*InTheWayError](err); recreates {
 		return w.desired, nil
 	}
 	return result, err
 }
 
-// Apply writes an object by server-side apply, and returns it as it now is. If the live object has to be deleted first,
-// the error is an InTheWayError.
+// Apply writes an object with server-side apply, and returns the stored object. If the live object has to be deleted first, the
+// error is a DeletionRequiredError.
 func (a Applier) Apply(ctx context.Context, object manifest.Object) (*unstructured.Unstructured, error) {
-	w, err := a.newWrite(object)
+	w, err := a.newObjectWriter(object)
 	if err != nil {
 		return nil, err
 	}
@@ -72,14 +76,16 @@ func (a Applier) Apply(ctx context.Context, object manifest.Object) (*unstructur
 	}
 	live, err := w.send(ctx)
 	if err != nil {
-		return nil, w.orRecreate(ctx, err)
+		return nil, w.recreateOrWrapError(ctx, err)
 	}
 	live, err = w.takeOver(ctx, live)
-	return live, w.explain(err)
+	return live, w.wrapError(err)
 }
 
-// Provide creates an object for a hook, unless it is there. One that was made in this way and that no wave has applied
-// serves nothing else, so it is kept up to date: a first install that failed on a wrong password can then be mended.
+// Provide creates an object that a hook needs, if the object does not exist yet.
+//
+// An existing object is updated only if this method created it and no wave has applied it since. Only hooks use such an object,
+// so the update is safe. It lets a user fix a first install that failed because of, for example, a wrong password.
 func (a Applier) Provide(ctx context.Context, object manifest.Object) error {
 	live, err := Get(ctx, a.Target, object.Ref)
 	if err != nil {
@@ -88,18 +94,18 @@ func (a Applier) Provide(ctx context.Context, object manifest.Object) error {
 	if live != nil && (live.GetAnnotations()[annotationForHook] == "" || live.GetLabels()[core.LabelOwnerUID] != string(a.Release.UID)) {
 		return nil
 	}
-	w, err := a.newWrite(object)
+	w, err := a.newObjectWriter(object)
 	if err != nil {
 		return err
 	}
 	w.annotations[annotationForHook] = "true"
 	_, err = w.send(ctx)
-	return w.explain(err)
+	return w.wrapError(err)
 }
 
-// Expire gives a Job the time to live that was held back, and returns it as it now is.
-func Expire(ctx context.Context, on *target.Target, ref manifest.Ref, job *Live) (*unstructured.Unstructured, error) {
-	client, err := on.Client(ref)
+// Expire sets the ttlSecondsAfterFinished that was left out when the Job was applied, and returns the updated Job.
+func Expire(ctx context.Context, cluster *target.Target, ref manifest.Ref, job *Live) (*unstructured.Unstructured, error) {
+	client, err := cluster.Client(ref)
 	if err != nil {
 		return nil, err
 	}
@@ -107,10 +113,10 @@ func Expire(ctx context.Context, on *target.Target, ref manifest.Ref, job *Live)
 	return client.Patch(ctx, ref.Name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: FieldManager})
 }
 
-// Get reads an object straight from the target. It returns nil if the object is not there.
-func Get(ctx context.Context, from *target.Target, ref manifest.Ref) (*unstructured.Unstructured, error) {
+// Get reads an object from the target cluster, without a cache. It returns nil if the object does not exist.
+func Get(ctx context.Context, cluster *target.Target, ref manifest.Ref) (*unstructured.Unstructured, error) {
 	var live *unstructured.Unstructured
-	client, err := from.Client(ref)
+	client, err := cluster.Client(ref)
 	if err == nil {
 		live, err = client.Get(ctx, ref.Name, metav1.GetOptions{})
 	}
@@ -120,8 +126,8 @@ func Get(ctx context.Context, from *target.Target, ref manifest.Ref) (*unstructu
 	return live, nil
 }
 
-// Propagation has a workload stay until its Pods have gone, so that what comes next,
-// such as a hook that drops the database, does not meet them.
+// Propagation returns the default propagation policy for deleting an object. Workloads are deleted in the foreground, so that
+// their Pods have stopped before the next step starts. That step may be a hook that drops the database.
 func Propagation(ref manifest.Ref) metav1.DeletionPropagation {
 	if group := ref.ID().Group; group == "apps" || group == "batch" {
 		return metav1.DeletePropagationForeground
@@ -129,10 +135,10 @@ func Propagation(ref manifest.Ref) metav1.DeletionPropagation {
 	return metav1.DeletePropagationBackground
 }
 
-// Delete deletes an object. It returns false if the object is gone already, or is no longer what the preconditions say.
-// The caller has asked deletion.Decide, if the object is a Release's.
-func Delete(ctx context.Context, from *target.Target, ref manifest.Ref, preconditions metav1.Preconditions, propagation metav1.DeletionPropagation) (bool, error) {
-	client, err := from.Client(ref)
+// Delete deletes an object. It returns false if the object no longer exists or does not match the preconditions. If the object
+// belongs to a Release, the caller must first get permission from deletion.Decide.
+func Delete(ctx context.Context, cluster *target.Target, ref manifest.Ref, preconditions metav1.Preconditions, propagation metav1.DeletionPropagation) (bool, error) {
+	client, err := cluster.Client(ref)
 	if err == nil {
 		err = client.Delete(ctx, ref.Name, metav1.DeleteOptions{Preconditions: &preconditions, PropagationPolicy: &propagation})
 	}

@@ -16,11 +16,14 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/util/naming"
 )
 
-// Fingerprint tells, without a request, whether an object may have drifted.
+// Fingerprint summarizes a live object. Comparing two fingerprints shows whether the object may have drifted, without a request
+// to the API server.
 type Fingerprint struct {
-	// Owned covers the set of fields that convoy owns. Whoever changes or removes one of them takes it out of that set.
+	// Owned is a hash of convoy's entry in managedFields. It changes when someone else changes or removes a field that convoy
+	// owns, because the API server then removes that field from the entry.
 	Owned string
-	// Edition changes with any edit, but where the kind allows it, not with the status.
+	// Edition changes whenever the object is edited. For kinds that have a metadata.generation, it does not change when only the
+	// status is updated.
 	Edition string
 }
 
@@ -30,41 +33,43 @@ func FingerprintOf(live *unstructured.Unstructured) Fingerprint {
 	if generation := live.GetGeneration(); generation > 0 {
 		fingerprint.Edition = naming.Hash(live.GetUID(), generation, live.GetLabels(), live.GetAnnotations(), live.GetFinalizers(), live.GetOwnerReferences())
 	}
-	if entry := ownEntry(live); entry != nil {
+	if entry := convoyEntry(live); entry != nil {
 		fingerprint.Owned = naming.Hash(live.GetUID(), entry)
 	}
 	return fingerprint
 }
 
-func ownEntry(live *unstructured.Unstructured) map[string]any {
-	for writer, entry := range managedfields.Entries(live) {
-		if isOwn(writer) {
+func convoyEntry(live *unstructured.Unstructured) map[string]any {
+	for owner, entry := range managedfields.Entries(live) {
+		if isConvoyEntry(owner) {
 			return entry
 		}
 	}
 	return nil
 }
 
-// Comparison is an object as it is, and as applying it would leave it.
+// Comparison contains a live object, and the object that would result from applying its manifest.
 type Comparison struct {
-	// Live is nil if the object is not there.
+	// Live is nil if the object does not exist.
 	Live *unstructured.Unstructured
-	// Applied is nil if that was not asked, or the target refused.
+	// Applied is the result of the dry run. It is nil if the object does not exist, or if the dry run failed.
 	Applied *unstructured.Unstructured
-	// Raced is true if others kept editing the object, so that Live and Applied are of different versions.
+	// Raced is true if someone edited the object during every attempt to compare it. Live and Applied are then based on different
+	// versions of the object, and their differences mean nothing.
 	Raced bool
 }
 
-// Compare reads an object and, if it is there, has the target say what applying it would do.
-// So defaults, other spellings of a quantity, and the fields of others never count as differences.
+// Compare reads an object and, if it exists, applies its manifest as a server-side dry run. Because the API server computes both
+// sides, these never count as differences: default values, equivalent quantities such as 1 and 1000m, and fields that only other
+// field managers set.
 func (a Applier) Compare(ctx context.Context, object manifest.Object) (found Comparison, err error) {
-	// A write between the two requests would show as a difference.
+	// A write between the two requests would look like a difference, so try again if there was one.
 	for range 3 {
 		if found.Live, err = Get(ctx, a.Target, object.Ref); err != nil || found.Live == nil {
 			return Comparison{}, err
 		}
 		found.Applied, err = a.DryRun(ctx, object)
-		found.Raced = err == nil && FingerprintOf(found.Live).Edition != FingerprintOf(found.Applied).Edition && !found.isOfOneVersion()
+		found.Raced = err == nil && FingerprintOf(found.Live).Edition != FingerprintOf(found.Applied).Edition && !found.hasSameResourceVersion()
 		if !found.Raced {
 			break
 		}
@@ -72,18 +77,19 @@ func (a Applier) Compare(ctx context.Context, object manifest.Object) (found Com
 	return found, err
 }
 
-func (c Comparison) isOfOneVersion() bool {
+func (c Comparison) hasSameResourceVersion() bool {
 	return c.Applied.GetResourceVersion() == "" || c.Applied.GetResourceVersion() == c.Live.GetResourceVersion()
 }
 
-// OwnsAll is true if convoy owns each field that it would apply, so that Fingerprint.Owned alone will show drift.
+// OwnsAll reports whether convoy already owns every field that it would apply. If it does, any drift changes
+// Fingerprint.OwnedFields.
 func (c Comparison) OwnsAll() bool {
-	entry := ownEntry(c.Live)
-	return entry != nil && reflect.DeepEqual(entry["fieldsV1"], ownEntry(c.Applied)["fieldsV1"])
+	entry := convoyEntry(c.Live)
+	return entry != nil && reflect.DeepEqual(entry["fieldsV1"], convoyEntry(c.Applied)["fieldsV1"])
 }
 
-// volatile are the fields that an apply changes, or that change by themselves, with no difference behind it.
-var volatile = sets.New("/status", "/metadata/managedFields", "/metadata/resourceVersion", "/metadata/generation")
+// volatileFields are left out of a comparison. An apply or a controller changes them even if the object matches its manifest.
+var volatileFields = sets.New("/status", "/metadata/managedFields", "/metadata/resourceVersion", "/metadata/generation")
 
 // Difference is a field that applying the object would change.
 type Difference struct {
@@ -92,15 +98,15 @@ type Difference struct {
 	Live, Applied any
 }
 
-// Differences returns each field that differs.
+// Differences returns the fields that applying the object would change. Live and Applied must not be nil.
 func (c Comparison) Differences() []Difference {
 	return differences(c.Live.Object, c.Applied.Object, "")
 }
 
 var pointerEscapes = strings.NewReplacer("~", "~0", "/", "~1")
 
-func differences(a, b any, at string) (found []Difference) {
-	if volatile.Has(at) {
+func differences(a, b any, path string) (found []Difference) {
+	if volatileFields.Has(path) {
 		return nil
 	}
 	mapA, _ := a.(map[string]any)
@@ -111,14 +117,14 @@ func differences(a, b any, at string) (found []Difference) {
 	case mapA != nil && mapB != nil:
 		keys := slices.AppendSeq(slices.Collect(maps.Keys(mapA)), maps.Keys(mapB))
 		for _, key := range sets.List(sets.New(keys...)) {
-			found = append(found, differences(mapA[key], mapB[key], at+"/"+pointerEscapes.Replace(key))...)
+			found = append(found, differences(mapA[key], mapB[key], path+"/"+pointerEscapes.Replace(key))...)
 		}
 	case len(listA) > 0 && len(listA) == len(listB):
 		for i := range listA {
-			found = append(found, differences(listA[i], listB[i], at+"/"+strconv.Itoa(i))...)
+			found = append(found, differences(listA[i], listB[i], path+"/"+strconv.Itoa(i))...)
 		}
 	case !reflect.DeepEqual(a, b):
-		found = []Difference{{at, a, b}}
+		found = []Difference{{path, a, b}}
 	}
 	return found
 }

@@ -16,7 +16,7 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/release/manifest"
 )
 
-// Live is what is kept in memory of an object that some Release has applied.
+// Live is what the controllers keep in memory about an object that a Release has applied.
 type Live struct {
 	UID             types.UID
 	ResourceVersion string
@@ -26,38 +26,38 @@ type Live struct {
 	Deleting   bool
 	Finalizers []string
 	Health     health.Verdict
-	// Running is true of a Job or a Pod whose containers are at work.
+	// Running is true for a Job that has a ready Pod, and for a Pod in the phase Running.
 	Running bool
-	// HeldTTL is a Job's time to live while it is held back.
+	// HeldTTL is the ttlSecondsAfterFinished that convoy has not set on the Job yet. See annotationTTL.
 	HeldTTL *int64
-	// JSON is the object for health rules to read, without a Secret's data.
+	// JSON is the object in the form that health rules read. The data of a Secret is removed.
 	JSON []byte
-	// ByRule remembers what a health rule last said of this version of the object.
-	ByRule health.Memo
+	// ByRule caches the verdict of the health rule for this version of the object.
+	ByRule health.VerdictCache
 }
 
-// Ownership is the marks that say which Release has applied an object.
+// Ownership identifies the Release that applied an object. It is stored in the object's labels and annotations.
 type Ownership struct {
 	Owner    types.NamespacedName
 	OwnerUID types.UID
-	// Installation is that of the Target through which the object was applied.
+	// Installation is the Target.Installation of the convoy installation that applied the object.
 	Installation string
 }
 
-// OwnershipOf reads an object's marks.
+// OwnershipOf reads the Ownership from an object's labels and annotations.
 func OwnershipOf(obj metav1.Object) Ownership {
 	return Ownership{Owner: ownerOf(obj), OwnerUID: types.UID(obj.GetLabels()[core.LabelOwnerUID]), Installation: obj.GetAnnotations()[core.AnnotationInstallation]}
 }
 
-// Lens watches the objects that Releases have applied.
-var Lens = target.Lens[*Live]{Selector: core.LabelOwnerUID, Owner: func(obj *unstructured.Unstructured) types.NamespacedName { return ownerOf(obj) }, Project: project}
+// Lens configures the watches of the objects that Releases have applied.
+var Lens = target.Lens[*Live]{Selector: core.LabelOwnerUID, Owner: func(obj *unstructured.Unstructured) types.NamespacedName { return ownerOf(obj) }, Project: toLive}
 
 func ownerOf(obj metav1.Object) types.NamespacedName {
 	namespace, name, _ := strings.Cut(obj.GetAnnotations()[core.AnnotationOwner], "/")
 	return types.NamespacedName{Namespace: namespace, Name: name}
 }
 
-func project(obj *unstructured.Unstructured) *Live {
+func toLive(obj *unstructured.Unstructured) *Live {
 	ref := manifest.RefOf(obj)
 	live := &Live{
 		UID:             obj.GetUID(),
@@ -79,7 +79,7 @@ func project(obj *unstructured.Unstructured) *Live {
 	if ref.Is(manifest.Secret) {
 		delete(obj.Object, "data")
 	}
-	// What was decoded from JSON can be encoded.
+	// This cannot fail, because the object was decoded from JSON.
 	live.JSON, _ = json.Marshal(obj.Object)
 	return live
 }

@@ -12,13 +12,14 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/util/naming"
 )
 
-// Namespace creates a namespace or brings its metadata up to date, without marking it as the Release's.
-// Each Release has a field manager of its own for that, so that several can share one namespace.
+// Namespace creates a namespace, or updates its labels and annotations. It does not mark the namespace as owned by the Release.
+// Each Release uses its own field manager here, so that several Releases can share a namespace.
 func (a Applier) Namespace(ctx context.Context, name string, metadata core.NamespaceMetadata) error {
 	namespace := corev1apply.Namespace(name).WithLabels(metadata.Labels).WithAnnotations(metadata.Annotations)
 	manager := FieldManager + "-" + naming.Hash(a.Release.Namespace, a.Release.Name)
 	_, err := a.Target.Core.Namespaces().Apply(ctx, namespace, metav1.ApplyOptions{FieldManager: manager, Force: true})
-	// A confined identity may not touch its namespace. If that is missing, the dry run says so.
+	// An identity whose permissions are limited to one namespace usually cannot write the Namespace object. That is no error if
+	// there is no metadata to set. If the namespace does not exist, the dry run reports it.
 	if err == nil || apierrors.IsForbidden(err) && len(metadata.Labels)+len(metadata.Annotations) == 0 {
 		return nil
 	}

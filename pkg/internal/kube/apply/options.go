@@ -9,11 +9,11 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/release/manifest"
 )
 
-// withOwnOptions adds the options that an object asks for.
-func withOwnOptions(options core.SyncOptions, obj metav1.Object) core.SyncOptions {
-	own := manifest.SyncOptions(obj.GetAnnotations())
-	options.Recreate = options.Recreate || slices.Contains(own, "Force=true")
-	options.DropUnknownFields = options.DropUnknownFields || slices.Contains(own, "Validate=false")
-	options.SkipDryRunOnMissingKind = options.SkipDryRunOnMissingKind || slices.Contains(own, "SkipDryRunOnMissingResource=true")
+// withObjectOptions returns the options with those added that the object enables in its sync-options annotation.
+func withObjectOptions(options core.SyncOptions, obj metav1.Object) core.SyncOptions {
+	requested := manifest.SyncOptions(obj.GetAnnotations())
+	options.Recreate = options.Recreate || slices.Contains(requested, "Force=true")
+	options.DropUnknownFields = options.DropUnknownFields || slices.Contains(requested, "Validate=false")
+	options.SkipDryRunOnMissingKind = options.SkipDryRunOnMissingKind || slices.Contains(requested, "SkipDryRunOnMissingResource=true")
 	return options
 }

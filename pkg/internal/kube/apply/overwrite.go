@@ -9,17 +9,19 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// overwriteManager owns the fields of an overwrite until takeOver, which follows at once.
+// overwriteManager is the field manager of the merge patch that overwrite sends. takeOver removes its entry from managedFields
+// immediately afterwards.
 const overwriteManager = FieldManager + "-overwrite"
 
-// clashesWithOthers is true if an object is valid, and what others have set makes it invalid. Someone who changes a port's
-// number or a variable's source makes an item or a field of their own, which an apply keeps beside the rendered one.
-func (w *write) clashesWithOthers(ctx context.Context, err error) bool {
-	return apierrors.IsInvalid(err) && !IsOfImmutableField(err) && w.couldBeCreated(ctx)
+// isInvalidAfterMerge reports whether the manifest is valid by itself, and was rejected only after the API server merged it with
+// fields that others have set. For example, someone who changes a port's number, or replaces a variable's value with valueFrom,
+// owns the new list item or field. Server-side apply keeps that next to the rendered one, and the result is invalid.
+func (w *objectWriter) isInvalidAfterMerge(ctx context.Context, err error) bool {
+	return apierrors.IsInvalid(err) && !IsOfImmutableField(err) && w.canBeCreated(ctx)
 }
 
-// overwrite sends the object as a merge patch, in which each list replaces the live one.
-func (w *write) overwrite(ctx context.Context, body *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+// overwrite sends the object as a JSON merge patch, in which each list replaces the live list completely.
+func (w *objectWriter) overwrite(ctx context.Context, body *unstructured.Unstructured) (*unstructured.Unstructured, error) {
 	patch, err := body.MarshalJSON()
 	if err != nil {
 		return nil, err

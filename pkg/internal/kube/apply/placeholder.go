@@ -6,8 +6,9 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
-// dropPlaceholders leaves out the fields that a manifest holds empty for a controller to fill in.
-// To own them would be to empty them again at each sync and each repair, which takes a webhook or a role out of service.
+// dropPlaceholders removes the fields that a manifest leaves empty for a controller to fill in: an empty caBundle, and the rules
+// of an aggregated ClusterRole. If convoy owned these fields, every sync and every drift repair would empty them again, which
+// breaks the webhook or the role.
 func dropPlaceholders(obj *unstructured.Unstructured) {
 	switch obj.GroupVersionKind().GroupKind().String() {
 	case "ClusterRole.rbac.authorization.k8s.io":
@@ -29,7 +30,7 @@ func dropPlaceholders(obj *unstructured.Unstructured) {
 }
 
 func dropEmptyCABundle(parent map[string]any, path ...string) {
-	// Cg== is a newline, which old versions of Kubernetes needed in place of nothing.
+	// Cg== is a newline in base64. Charts use it as a placeholder because old versions of Kubernetes required a caBundle.
 	field := slices.Concat(path, []string{"caBundle"})
 	if value, _, _ := unstructured.NestedFieldNoCopy(parent, field...); slices.Contains([]any{nil, "", "Cg=="}, value) {
 		unstructured.RemoveNestedField(parent, field...)

@@ -15,39 +15,44 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/release/deletion"
 )
 
-// unchangeable matches how Kubernetes words the refusal of a change that a new object could have.
-var unchangeable = regexp.MustCompile(`(?i)immutable|(may not|cannot|can't|can not) (be )?(change|update|modif)|updates? to .* forbidden`)
+// immutableFieldMessage matches the ways in which Kubernetes' validation says that a field of an existing object
+// cannot be changed.
+var immutableFieldMessage = regexp.MustCompile(`(?i)immutable|(may not|cannot|can't|can not) (be )?(change|update|modif)|updates? to .* forbidden`)
 
-// orRecreate explains the error of a write. It returns an InTheWayError instead if an immutable field stands in the way
-// of the change, the object may be recreated, and the target would take the new object. Without that last proof, a typo
-// could delete what cannot be made again.
-func (w *write) orRecreate(ctx context.Context, err error) error {
-	if !w.options.Recreate || !IsOfImmutableField(err) || !w.couldBeCreated(ctx) {
-		return w.explain(err)
+// recreateOrWrapError handles the error of a write. It returns a DeletionRequiredError if all of these are true: the write
+// changes an immutable field, the recreate option is on, a dry run shows that the new object can be created, and the deletion
+// rule allows it. Without the dry run, a typo in a manifest could delete an object that then cannot be created again. In all
+// other cases it returns an ordinary error that names the object.
+func (w *objectWriter) recreateOrWrapError(ctx context.Context, err error) error {
+	if !w.options.Recreate && IsOfImmutableField(err) && !deletion.HoldsData(w.ref) {
+		return fmt.Errorf("%w; to let convoy delete and recreate the object, set spec.syncPolicy.options.recreate", w.wrapError(err))
+	}
+	if !w.options.Recreate || !IsOfImmutableField(err) || !w.canBeCreated(ctx) {
+		return w.wrapError(err)
 	}
 	live, getErr := Get(ctx, w.Target, w.ref)
 	if live == nil {
-		return cmp.Or(getErr, w.explain(err))
+		return cmp.Or(getErr, w.wrapError(err))
 	}
-	if decision := w.mayReplace(ctx, live, core.CauseRecreated); decision.Permission != deletion.Allowed {
-		return fmt.Errorf("%w; it is not recreated because %s", w.explain(err), decision.Reason)
+	if decision := w.decideReplacement(ctx, live, core.CauseRecreated); decision.Permission != deletion.Allowed {
+		return fmt.Errorf("%w; the object is not recreated because %s", w.wrapError(err), decision.Reason)
 	}
-	return w.inTheWay(live, core.CauseRecreated)
+	return w.deletionRequired(live, core.CauseRecreated)
 }
 
-func (w *write) couldBeCreated(ctx context.Context) bool {
-	err := w.tryCreate(ctx, metav1.FieldValidationIgnore)
+func (w *objectWriter) canBeCreated(ctx context.Context) bool {
+	err := w.dryRunCreate(ctx, metav1.FieldValidationIgnore)
 	return err == nil || apierrors.IsAlreadyExists(err)
 }
 
-// IsOfImmutableField is true of the refusal to change a field that only a new object can have otherwise.
+// IsOfImmutableField reports whether the API server rejected a write because it changes an immutable field.
 func IsOfImmutableField(err error) bool {
-	refusal, ok := errors.AsType[*apierrors.StatusError](err)
-	if !ok || !apierrors.IsInvalid(err) || refusal.ErrStatus.Details == nil {
+	statusErr, ok := errors.AsType[*apierrors.StatusError](err)
+	if !ok || !apierrors.IsInvalid(err) || statusErr.ErrStatus.Details == nil {
 		return false
 	}
-	// An admission policy's refusal names no field.
-	return slices.ContainsFunc(refusal.ErrStatus.Details.Causes, func(cause metav1.StatusCause) bool {
-		return cause.Field != "" && unchangeable.MatchString(cause.Message)
+	// A cause without a field comes from an admission policy, whose message may contain the same words.
+	return slices.ContainsFunc(statusErr.ErrStatus.Details.Causes, func(cause metav1.StatusCause) bool {
+		return cause.Field != "" && immutableFieldMessage.MatchString(cause.Message)
 	})
 }

@@ -10,16 +10,17 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
-// redacted is an error with another text. It still answers questions such as IsForbidden.
-type redacted struct {
+// rewrittenError replaces the message of an error. Functions such as apierrors.IsForbidden still see the original error.
+type rewrittenError struct {
 	message string
 	cause   error
 }
 
-func (r redacted) Error() string { return r.message }
-func (r redacted) Unwrap() error { return r.cause }
+func (r rewrittenError) Error() string { return r.message }
+func (r rewrittenError) Unwrap() error { return r.cause }
 
-// Redact takes a Secret's data out of the target's refusal of it: type errors and admission policies quote what they refuse.
+// Redact removes a Secret's data from an error about that Secret. Type errors and admission policies quote the
+// values that they reject.
 func Redact(err error, obj *unstructured.Unstructured) error {
 	if err == nil || !manifest.RefOf(obj).Is(manifest.Secret) {
 		return err
@@ -28,7 +29,7 @@ func Redact(err error, obj *unstructured.Unstructured) error {
 	var secrets []any
 	for _, field := range []string{"data", "stringData"} {
 		secrets = append(secrets, obj.Object[field])
-		// A key that is no key is a value that has slipped, as in {password:secret}.
+		// An invalid key may contain a value: YAML reads {password:secret}, without a space, as one key.
 		values, _ := obj.Object[field].(map[string]any)
 		for key := range values {
 			if len(validation.IsConfigMapKey(key)) > 0 {
@@ -36,5 +37,5 @@ func Redact(err error, obj *unstructured.Unstructured) error {
 			}
 		}
 	}
-	return redacted{text.Blot(message, secrets...), err}
+	return rewrittenError{text.Blot(message, secrets...), err}
 }

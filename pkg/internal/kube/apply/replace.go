@@ -12,8 +12,8 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/release/manifest"
 )
 
-// InTheWayError says that an object can be applied only after the live object of that name has been deleted.
-// The Applier deletes nothing itself, because each deletion has to be stored in the Release's status first.
+// InTheWayError means that an object can be applied only after the live object with the same name has been deleted. The Applier
+// does not delete the object itself, because every deletion must first be recorded in the Release's status.
 type InTheWayError struct {
 	core.ObjectDeletion
 	// Terminating is true if the live object is already being deleted.
@@ -29,15 +29,15 @@ func (e *InTheWayError) Error() string {
 	return message
 }
 
-func (w *write) inTheWay(live *unstructured.Unstructured, cause core.DeletionCause) error {
+func (w *objectWriter) deletionRequired(live *unstructured.Unstructured, cause core.DeletionCause) error {
 	return &InTheWayError{
 		ObjectDeletion: deletion.Of(w.ref, live.GetUID(), cause),
 		Terminating:    live.GetDeletionTimestamp() != nil, Finalizers: live.GetFinalizers(),
 	}
 }
 
-// mayReplace asks whether the live object may be deleted so that the desired one can be created.
-func (w *write) mayReplace(ctx context.Context, live *unstructured.Unstructured, cause core.DeletionCause) deletion.Decision {
+// decideReplacement decides whether the live object may be deleted, so that the desired object can be created.
+func (w *objectWriter) decideReplacement(ctx context.Context, live *unstructured.Unstructured, cause core.DeletionCause) deletion.Decision {
 	return deletion.Decide(deletion.Request{
 		Cause: cause, Object: w.ref,
 		Annotations:      deletion.AnnotationsOf(live).WithProtectionOf(deletion.AnnotationsOf(w.desired)),
@@ -45,9 +45,9 @@ func (w *write) mayReplace(ctx context.Context, live *unstructured.Unstructured,
 	})
 }
 
-// checkSyncHook returns nil if a Sync hook can be applied now: its name is free, or the live object is this sync's,
-// or the live object must not be deleted and is updated in place.
-func (w *write) checkSyncHook(ctx context.Context) error {
+// checkSyncHook returns nil if an Argo CD Sync hook can be applied now. That is the case if no live object has its name, if this
+// sync created the live object, or if the live object must not be deleted and can be updated in place.
+func (w *objectWriter) checkSyncHook(ctx context.Context) error {
 	live, err := Get(ctx, w.Target, w.ref)
 	if err != nil || live == nil {
 		return err
@@ -58,12 +58,13 @@ func (w *write) checkSyncHook(ctx context.Context) error {
 	if err := deletion.CheckHookPolicy(w.ref, manifest.IsMarkedAsHook(live.GetAnnotations()), deletion.AnnotationsOf(w.desired)); err != nil {
 		return err
 	}
-	switch decision := w.mayReplace(ctx, live, core.CauseHookReplaced); {
+	switch decision := w.decideReplacement(ctx, live, core.CauseHookReplaced); {
 	case decision.Permission == deletion.Allowed || live.GetDeletionTimestamp() != nil:
-		return w.inTheWay(live, core.CauseHookReplaced)
+		return w.deletionRequired(live, core.CauseHookReplaced)
 	case w.ref.IsJobOrPod():
-		// An update would not run it again, and its earlier success would pass for this sync's.
-		return fmt.Errorf("the Sync hook %s cannot run again, and is not deleted because %s; delete it, or give the hook a generateName", w.ref, decision.Reason)
+		// An update would not run the Job or Pod again, and its earlier success would count as a success in this sync.
+		return fmt.Errorf("the Sync hook %s cannot run again: the existing object is not deleted because %s; "+
+			"delete the object, or give the hook a generateName", w.ref, decision.Reason)
 	default:
 		return nil
 	}

@@ -19,11 +19,12 @@ import (
 
 const argoTrackingID = "argocd.argoproj.io/tracking-id"
 
-// takeOver makes the fields that Argo CD applied, or that an overwrite set, convoy's alone, and applies again.
-// Else they would be shared for good, and a field that leaves the render would stay on the object.
-func (w *write) takeOver(ctx context.Context, live *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+// takeOver makes convoy the only owner of the fields that Argo CD applied or that overwrite set, and then applies the object
+// again. Otherwise the previous field manager would share these fields forever, and a field that is removed from the render would
+// stay on the object.
+func (w *objectWriter) takeOver(ctx context.Context, live *unstructured.Unstructured) (*unstructured.Unstructured, error) {
 	err := retry.RetryOnConflict(retry.DefaultRetry, func() error {
-		entries, err := inheritFields(live, w.predecessors(live))
+		entries, err := inheritFields(live, w.previousManagers(live))
 		if err != nil || entries == nil {
 			return err
 		}
@@ -43,43 +44,47 @@ func (w *write) takeOver(ctx context.Context, live *unstructured.Unstructured) (
 	return live, err
 }
 
-// predecessors returns the field managers whose place convoy takes.
-func (w *write) predecessors(live metav1.Object) []string {
+// previousManagers returns the field managers that convoy replaces.
+func (w *objectWriter) previousManagers(live metav1.Object) []string {
 	managers := []string{overwriteManager}
 	if w.options.KeepClientSideFields {
 		return managers
 	}
 	managers = append(managers, "argocd-controller", "argocd-application-controller")
-	// On an object that Argo CD does not track, these are a person's fields, which the render may know nothing of.
+	// These two managers are replaced only if Argo CD tracks the object. On any other object they own fields that a person
+	// applied, and which the render may not contain.
 	if live.GetAnnotations()[argoTrackingID] != "" {
 		managers = append(managers, "kubectl-client-side-apply", "before-first-apply")
 	}
 	return managers
 }
 
-// inheritFields returns the object's managedFields with those of the managers folded into convoy's, or nil if it has none of theirs.
+// inheritFields returns the object's managedFields, with the entries of the given managers merged into convoy's entry. It returns
+// nil if there is nothing to merge, or if convoy has no entry.
 func inheritFields(live *unstructured.Unstructured, managers []string) ([]metav1.ManagedFieldsEntry, error) {
 	isInherited := func(entry metav1.ManagedFieldsEntry) bool {
 		return entry.Subresource == "" && slices.Contains(managers, entry.Manager)
 	}
 	entries := live.GetManagedFields()
-	own := slices.IndexFunc(entries, isOwn)
+	own := slices.IndexFunc(entries, isConvoyEntry)
 	if own < 0 || !slices.ContainsFunc(entries, isInherited) {
 		return nil, nil
 	}
-	fields, stated := fieldpath.NewSet(), lastApplied(live)
+	fields, declared := fieldpath.NewSet(), lastApplied(live)
 	for _, entry := range entries {
-		// Paths mean nothing in another version.
-		if !isOwn(entry) && !isInherited(entry) || entry.APIVersion != entries[own].APIVersion || entry.Manager == overwriteManager {
+		// Field paths are valid only for the API version of their entry. The fields of overwriteManager are not inherited,
+		// because the apply that follows an overwrite owns all the rendered fields.
+		if !isConvoyEntry(entry) && !isInherited(entry) || entry.APIVersion != entries[own].APIVersion || entry.Manager == overwriteManager {
 			continue
 		}
-		more, err := managedfields.Fields(entry)
+		entryFields, err := managedfields.Fields(entry)
 		if err != nil {
 			return nil, err
 		}
-		// A client-side apply owns the defaults too. Removed and defaulted anew, one could come out otherwise, and restart Pods.
-		for field := range more.All() {
-			if _, isStated := managedfields.Locate(field, stated); isStated || entry.Operation == metav1.ManagedFieldsOperationApply {
+		// A client-side apply also owns the fields that the API server defaulted. Those are not inherited: the next apply would
+		// remove them, and the API server could then choose a different default, which restarts Pods.
+		for field := range entryFields.All() {
+			if _, isDeclared := managedfields.Locate(field, declared); isDeclared || entry.Operation == metav1.ManagedFieldsOperationApply {
 				fields.Insert(field)
 			}
 		}
@@ -89,20 +94,21 @@ func inheritFields(live *unstructured.Unstructured, managers []string) ([]metav1
 	return slices.DeleteFunc(entries, isInherited), err
 }
 
-// lastApplied returns what a client-side apply last stated, with Argo CD's own marks. Without its record, those are all that is known.
+// lastApplied returns the object from the last-applied-configuration annotation, with that annotation and Argo CD's tracking
+// annotation added. If the annotation is missing or invalid, the result contains only those two annotations.
 func lastApplied(live *unstructured.Unstructured) map[string]any {
-	stated := &unstructured.Unstructured{}
-	if stated.UnmarshalJSON([]byte(live.GetAnnotations()[corev1.LastAppliedConfigAnnotation])) != nil {
-		stated = &unstructured.Unstructured{Object: map[string]any{}}
+	declared := &unstructured.Unstructured{}
+	if declared.UnmarshalJSON([]byte(live.GetAnnotations()[corev1.LastAppliedConfigAnnotation])) != nil {
+		declared = &unstructured.Unstructured{Object: map[string]any{}}
 	}
-	if manifest.RefOf(stated).Is(manifest.Secret) {
-		foldStringData(stated)
+	if manifest.RefOf(declared).Is(manifest.Secret) {
+		mergeStringData(declared)
 	}
-	manifest.Annotate(stated, argoTrackingID, "")
-	manifest.Annotate(stated, corev1.LastAppliedConfigAnnotation, "")
-	return stated.Object
+	manifest.Annotate(declared, argoTrackingID, "")
+	manifest.Annotate(declared, corev1.LastAppliedConfigAnnotation, "")
+	return declared.Object
 }
 
-func isOwn(entry metav1.ManagedFieldsEntry) bool {
+func isConvoyEntry(entry metav1.ManagedFieldsEntry) bool {
 	return entry.Manager == FieldManager && entry.Operation == metav1.ManagedFieldsOperationApply && entry.Subresource == ""
 }

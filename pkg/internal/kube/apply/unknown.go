@@ -9,22 +9,24 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-var unknownField = regexp.MustCompile(`unknown field "([^"]+)"`)
+var unknownFieldMessage = regexp.MustCompile(`unknown field "([^"]+)"`)
 
-func isOfUnknownField(err error) bool {
+func isUnknownFieldError(err error) bool {
 	return err != nil && strings.Contains(err.Error(), "field not declared in schema")
 }
 
-// dropUnknownFields is true if it found any. An apply cannot be told to ignore them, but a strict create lists them all.
-func (w *write) dropUnknownFields(ctx context.Context) bool {
-	found := unknownField.FindAllStringSubmatch(fmt.Sprint(w.tryCreate(ctx, metav1.FieldValidationStrict)), -1)
+// dropUnknownFields removes the fields that the kind's schema does not have, and reports whether there were any. Server-side
+// apply has no option to ignore unknown fields, but a dry-run create with strict field validation lists them all.
+func (w *objectWriter) dropUnknownFields(ctx context.Context) bool {
+	found := unknownFieldMessage.FindAllStringSubmatch(fmt.Sprint(w.dryRunCreate(ctx, metav1.FieldValidationStrict)), -1)
 	for _, match := range found {
 		dropField(w.desired.Object, "."+match[1])
 	}
 	return len(found) > 0
 }
 
-// dropField follows a path such as .spec.ports[0].name. It goes by the keys that are there, as those may hold dots.
+// dropField removes the field at a path such as .spec.ports[0].name. It matches the path against the existing keys instead of
+// splitting it, because a key may contain dots.
 func dropField(value any, path string) {
 	switch value := value.(type) {
 	case map[string]any:

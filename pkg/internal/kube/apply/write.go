@@ -19,12 +19,12 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/release/manifest"
 )
 
-// write is one object on its way to the target.
-type write struct {
+// objectWriter writes one object to the target cluster.
+type objectWriter struct {
 	Applier
 	ref     manifest.Ref
 	desired *unstructured.Unstructured
-	// annotations are convoy's own. They go on last, so that no rule can ignore them.
+	// annotations are the annotations that convoy adds. They are added last, so that ignoreDifferences cannot affect them.
 	annotations map[string]string
 	options     core.SyncOptions
 	ignored     ignore.Rules
@@ -33,20 +33,20 @@ type write struct {
 	client dynamic.ResourceInterface
 }
 
-func (a Applier) newWrite(object manifest.Object) (*write, error) {
+func (a Applier) newObjectWriter(object manifest.Object) (*objectWriter, error) {
 	desired, err := object.Decode()
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", object.Ref, err)
 	}
 	desired.SetName(object.Name)
-	// A manifest that was exported from a cluster still has these, and they would make the apply conditional.
+	// A manifest that was exported from a cluster still has these fields. They would make the apply conditional, or make it fail.
 	for _, field := range []string{"resourceVersion", "uid", "managedFields", "creationTimestamp", "generation", "generateName"} {
 		unstructured.RemoveNestedField(desired.Object, "metadata", field)
 	}
-	w := &write{
+	w := &objectWriter{
 		Applier: a, ref: object.Ref, desired: desired,
 		annotations: map[string]string{core.AnnotationOwner: a.Release.Namespace + "/" + a.Release.Name},
-		options:     withOwnOptions(a.Options, desired),
+		options:     withObjectOptions(a.Options, desired),
 		ignored:     ignore.For(a.Release.Spec.IgnoreDifferences, object.ID()),
 	}
 	if a.Target.Installation != "" {
@@ -59,15 +59,16 @@ func (a Applier) newWrite(object manifest.Object) (*write, error) {
 		w.annotations[annotationTTL] = ttl
 	}
 	if object.Is(manifest.Secret) {
-		foldStringData(desired)
+		mergeStringData(desired)
 	}
 	dropPlaceholders(desired)
 	return w, nil
 }
 
-// foldStringData does what the target would. There, the owner of stringData does not own the data that it becomes,
-// so neither a change by others nor the removal of a key would show. What is malformed is left for the target to refuse.
-func foldStringData(secret *unstructured.Unstructured) {
+// mergeStringData moves a Secret's stringData into its data, as the API server would. If the API server did it, convoy would own
+// stringData but not the resulting data, so it would notice neither a change by someone else nor the removal of a key. A
+// malformed Secret is left unchanged, for the API server to reject.
+func mergeStringData(secret *unstructured.Unstructured) {
 	plain, found, err := unstructured.NestedNullCoercingStringMap(secret.Object, "stringData")
 	data, isMap := secret.Object["data"].(map[string]any)
 	if !found || err != nil || !isMap && secret.Object["data"] != nil {
@@ -83,21 +84,21 @@ func foldStringData(secret *unstructured.Unstructured) {
 	delete(secret.Object, "stringData")
 }
 
-// send applies the object, and returns the target's own error.
-func (w *write) send(ctx context.Context) (result *unstructured.Unstructured, err error) {
+// send applies the object. It returns the API server's error unchanged.
+func (w *objectWriter) send(ctx context.Context) (result *unstructured.Unstructured, err error) {
 	if w.client, err = w.Target.Writer(w.ref); err != nil {
 		return nil, err
 	}
 	result, err = w.sendKeepingIgnored(ctx)
-	if w.options.DropUnknownFields && isOfUnknownField(err) && w.dropUnknownFields(ctx) {
+	if w.options.DropUnknownFields && isUnknownFieldError(err) && w.dropUnknownFields(ctx) {
 		return w.sendKeepingIgnored(ctx)
 	}
 	return result, err
 }
 
-// sendKeepingIgnored gives the ignored fields their live values. It holds only for the version that those were read from,
-// as an autoscaler may be writing at the same moment.
-func (w *write) sendKeepingIgnored(ctx context.Context) (result *unstructured.Unstructured, err error) {
+// sendKeepingIgnored applies the object with the ignored fields set to their live values. The apply is conditional on the
+// resourceVersion that the values were read from, because another controller, such as an autoscaler, may be writing too.
+func (w *objectWriter) sendKeepingIgnored(ctx context.Context) (result *unstructured.Unstructured, err error) {
 	if len(w.ignored) == 0 {
 		return w.patch(ctx, w.desired)
 	}
@@ -108,7 +109,7 @@ func (w *write) sendKeepingIgnored(ctx context.Context) (result *unstructured.Un
 		}
 		body := w.desired.DeepCopy()
 		if live != nil {
-			if err := w.ignored.KeepLive(ctx, body, live); err != nil {
+			if err := w.ignored.PreserveLiveValues(ctx, body, live); err != nil {
 				return err
 			}
 			body.SetResourceVersion(live.GetResourceVersion())
@@ -119,14 +120,14 @@ func (w *write) sendKeepingIgnored(ctx context.Context) (result *unstructured.Un
 	return result, err
 }
 
-func (w *write) patch(ctx context.Context, body *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+func (w *objectWriter) patch(ctx context.Context, body *unstructured.Unstructured) (*unstructured.Unstructured, error) {
 	manifest.Label(body, core.LabelOwnerUID, string(w.Release.UID))
 	for key, value := range w.annotations {
 		manifest.Annotate(body, key, value)
 	}
 	options := metav1.ApplyOptions{FieldManager: FieldManager, Force: true, DryRun: w.dryRun}
 	result, err := w.client.Apply(ctx, w.ref.Name, body, options)
-	if !w.clashesWithOthers(ctx, err) {
+	if !w.isInvalidAfterMerge(ctx, err) {
 		return result, err
 	}
 	overwritten, overwriteErr := w.overwrite(ctx, body)
@@ -141,32 +142,34 @@ func (w *write) patch(ctx context.Context, body *unstructured.Unstructured) (*un
 	return w.client.Apply(ctx, w.ref.Name, body, options)
 }
 
-// tryCreate asks the target what it would say to the object if that were new.
-func (w *write) tryCreate(ctx context.Context, fieldValidation string) error {
+// dryRunCreate returns the error that the API server would return if the object were created now.
+func (w *objectWriter) dryRunCreate(ctx context.Context, fieldValidation string) error {
 	_, err := w.client.Create(ctx, w.desired, metav1.CreateOptions{FieldManager: FieldManager, FieldValidation: fieldValidation, DryRun: []string{metav1.DryRunAll}})
 	return err
 }
 
-// explain makes an error fit for a status.
-func (w *write) explain(err error) error {
+// wrapError prepares an error for a status: it names the object, shortens the message and removes secret values.
+func (w *objectWriter) wrapError(err error) error {
 	if err == nil {
 		return nil
 	}
-	return fmt.Errorf("%s: %w", w.ref, Redact(withoutDumps(err), w.desired))
+	return fmt.Errorf("%s: %w", w.ref, Redact(withoutLargeValues(err), w.desired))
 }
 
-// dump matches where the target quotes a whole Pod template or the like, before it says what is wrong with it.
-var dump = regexp.MustCompile(`Invalid value: [\w.]*[{\[].{200,}[}\]]: `)
+// largeValue matches the part of a validation error that quotes a large value, such as a complete Pod template. The value comes
+// before the explanation of what is wrong with it.
+var largeValue = regexp.MustCompile(`Invalid value: [\w.]*[{\[].{200,}[}\]]: `)
 
-// withoutDumps keeps the cause within the length of a message.
-func withoutDumps(err error) error {
-	refusal, ok := errors.AsType[*apierrors.StatusError](err)
-	if !ok || refusal.ErrStatus.Details == nil {
+// withoutLargeValues removes large quoted values from a validation error, so that the explanation is not cut off when the message
+// is truncated for a status.
+func withoutLargeValues(err error) error {
+	statusErr, ok := errors.AsType[*apierrors.StatusError](err)
+	if !ok || statusErr.ErrStatus.Details == nil {
 		return err
 	}
 	message := err.Error()
-	for _, cause := range refusal.ErrStatus.Details.Causes {
-		message = strings.Replace(message, cause.Message, dump.ReplaceAllString(cause.Message, ""), 1)
+	for _, cause := range statusErr.ErrStatus.Details.Causes {
+		message = strings.Replace(message, cause.Message, largeValue.ReplaceAllString(cause.Message, ""), 1)
 	}
-	return redacted{message, err}
+	return rewrittenError{message, err}
 }

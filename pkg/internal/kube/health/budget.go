@@ -9,40 +9,40 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/util/expr"
 )
 
-// freeCost is what a rule may cost for each object without drawing on the budget. With it, the number of objects alone
-// cannot spend the budget of a Release whose rules are ordinary ones.
+// freeCost is the CEL cost that a rule may have for each object without using the budget. It ensures that a Release with ordinary
+// rules cannot exhaust its budget just by having many objects.
 const freeCost = 1000
 
-// Memo remembers what a rule said of one version of an object. The zero value is empty.
-type Memo struct {
-	last atomic.Pointer[judgement]
+// VerdictCache caches the verdict of a rule for one version of an object. The zero value is an empty cache.
+type VerdictCache struct {
+	last atomic.Pointer[cachedVerdict]
 }
 
-type judgement struct {
+type cachedVerdict struct {
 	rule, message string
 	verdict       Verdict
 	cost          uint64
 }
 
-// Budget bounds the work of judging all the objects of one Release by its rules. The zero value is a full budget.
+// Budget limits the total CEL cost of evaluating health rules for all objects of one Release. The zero value is a full budget.
 type Budget struct {
 	spent uint64
 }
 
-// Judge is ByRule within the budget. A remembered verdict costs what it cost the first time, so that the result does not
-// depend on what is remembered.
-func (b *Budget) Judge(rule *extensions.HealthRule, data []byte, memo *Memo) Verdict {
+// Judge evaluates a rule for an object, unless the budget is exhausted. A cached verdict is charged its original cost, so that
+// the result does not depend on what is in the cache.
+func (b *Budget) Judge(rule *extensions.HealthRule, data []byte, cache *VerdictCache) Verdict {
 	if b.spent >= expr.ReleaseBudget {
-		return Verdict{core.ObjectProgressing, fmt.Sprintf("it was not judged, because the Release's health rules together exceed "+
-			"the cost limit of %d; simplify them", expr.ReleaseBudget)}
+		return Verdict{core.ObjectProgressing, fmt.Sprintf("its health was not checked, because the Release's health rules together exceed "+
+			"the cost limit of %d; simplify the rules", expr.ReleaseBudget)}
 	}
-	known := memo.last.Load()
-	if known == nil || known.rule != rule.RuleExpression || known.message != rule.MessageExpression {
+	cached := cache.last.Load()
+	if cached == nil || cached.rule != rule.RuleExpression || cached.message != rule.MessageExpression {
 		var meter expr.Meter
-		known = &judgement{rule: rule.RuleExpression, message: rule.MessageExpression, verdict: ByRule(rule, data, &meter)}
-		known.cost = meter.Cost
-		memo.last.Store(known)
+		cached = &cachedVerdict{rule: rule.RuleExpression, message: rule.MessageExpression, verdict: EvaluateRule(rule, data, &meter)}
+		cached.cost = meter.Cost
+		cache.last.Store(cached)
 	}
-	b.spent += max(known.cost, freeCost) - freeCost
-	return known.verdict
+	b.spent += max(cached.cost, freeCost) - freeCost
+	return cached.verdict
 }

@@ -12,24 +12,24 @@ import (
 
 func TestARuleIsEvaluatedOnceForEachVersionOfAnObject(t *testing.T) {
 	rule := &extensions.HealthRule{RuleExpression: "object.ready"}
-	var memo Memo
-	assert.Zero(t, new(Budget).Judge(rule, []byte(`{"ready": true}`), &memo))
-	assert.Zero(t, new(Budget).Judge(rule, []byte("the object is not read again"), &memo))
+	var cache VerdictCache
+	assert.Zero(t, new(Budget).Judge(rule, []byte(`{"ready": true}`), &cache))
+	assert.Zero(t, new(Budget).Judge(rule, []byte("the object is not read again"), &cache))
 
 	rule.RuleExpression = "!object.ready"
-	assert.NotZero(t, new(Budget).Judge(rule, []byte(`{"ready": true}`), &memo), "an edited rule is evaluated again")
+	assert.NotZero(t, new(Budget).Judge(rule, []byte(`{"ready": true}`), &cache), "an edited rule is evaluated again")
 }
 
-func TestOnlyCostlyRulesSpendAReleasesBudget(t *testing.T) {
+func TestOnlyExpensiveRulesUseTheBudget(t *testing.T) {
 	object := fmt.Appendf(nil, `{"items": [%s1]}`, strings.Repeat("1,", 2000))
-	judge := func(expression string, objects int) (last Verdict) {
+	evaluate := func(expression string, objects int) (last Verdict) {
 		var budget Budget
-		var memo Memo
+		var cache VerdictCache
 		for range objects {
-			last = budget.Judge(&extensions.HealthRule{RuleExpression: expression}, object, &memo)
+			last = budget.Judge(&extensions.HealthRule{RuleExpression: expression}, object, &cache)
 		}
 		return last
 	}
-	assert.Zero(t, judge("size(object.items) > 0", 1_000_000))
-	assert.Contains(t, judge("object.items.all(a, object.items.all(b, a == b))", 5).Message, "health rules together exceed the cost limit")
+	assert.Zero(t, evaluate("size(object.items) > 0", 1_000_000))
+	assert.Contains(t, evaluate("object.items.all(a, object.items.all(b, a == b))", 5).Message, "health rules together exceed the cost limit")
 }

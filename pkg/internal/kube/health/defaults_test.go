@@ -15,8 +15,8 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/util/expr"
 )
 
-// Each object that a rule holds back is one that kstatus lets through.
-func TestTheChartsRulesKnowBetterThanKstatus(t *testing.T) {
+// The chart's default rules exist because kstatus reports all of these objects as healthy, even those that are not.
+func TestDefaultRulesFindProblemsThatKstatusMisses(t *testing.T) {
 	content, err := os.ReadFile("../../../../artifacts/chart/files/health-rules.yaml")
 	require.NoError(t, err)
 	var defaults extensions.HealthRuleSetSpec
@@ -27,7 +27,8 @@ func TestTheChartsRulesKnowBetterThanKstatus(t *testing.T) {
 		unaccepted = "no Gateway has accepted this version of it"
 		accepted   = `{type: Accepted, status: "True", observedGeneration: 2}`
 	)
-	// For each resource, the fields of objects at generation 2, and what is said of them: nothing, if they are healthy.
+	// For each resource, this maps the fields of an object at generation 2 to the expected message. The message is
+	// empty for a healthy object.
 	for resource, objects := range map[string]map[string]string{
 		"services.v1.": {
 			`spec: {type: ClusterIP}`: "",
@@ -81,7 +82,7 @@ func TestTheChartsRulesKnowBetterThanKstatus(t *testing.T) {
 		parsed, _ := schema.ParseResourceArg(resource)
 		rule := Rules(defaults.Rules).For(*parsed)
 		require.NotNil(t, rule, resource)
-		// Of these, kstatus knows only Services by their kind.
+		// Service is the only one of these kinds that kstatus has special logic for.
 		kind := map[bool]string{true: "Service", false: "Other"}[parsed.Resource == "services"]
 		for fields, want := range objects {
 			data, err := yaml.YAMLToJSON(fmt.Appendf(nil, "{apiVersion: %s, kind: %s, metadata: {generation: 2}, %s}", rule.APIVersion, kind, fields))
@@ -89,7 +90,7 @@ func TestTheChartsRulesKnowBetterThanKstatus(t *testing.T) {
 			var object unstructured.Unstructured
 			require.NoError(t, object.UnmarshalJSON(data))
 
-			assert.Equal(t, want, ByRule(rule, data, new(expr.Meter)).Message, "%s: %s", resource, fields)
+			assert.Equal(t, want, EvaluateRule(rule, data, new(expr.Meter)).Message, "%s: %s", resource, fields)
 			assert.Zero(t, BuiltIn(&object), "%s: %s", resource, fields)
 		}
 	}

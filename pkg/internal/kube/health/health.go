@@ -1,4 +1,4 @@
-// Package health judges one live object.
+// Package health determines whether a live object is healthy.
 package health
 
 import (
@@ -17,21 +17,22 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
-// Verdict is how an object stands. The zero value is healthy.
+// Verdict is the health of an object. The zero value means healthy.
 type Verdict struct {
 	Problem core.ObjectHealth
 	Message string
 }
 
-// BuiltIn judges by kstatus, except that a Job or a Pod goes by its outcome: kstatus calls a running Job and a failed Pod current.
+// BuiltIn returns the health of an object that has no health rule. It uses kstatus, except for Jobs and Pods, because kstatus
+// reports a running Job and a failed Pod as Current.
 func BuiltIn(obj *unstructured.Unstructured) Verdict {
 	switch ref := manifest.RefOf(obj); {
 	case obj.GetDeletionTimestamp() != nil:
 		return Verdict{core.ObjectProgressing, "it is being deleted"}
 	case ref.Is(manifest.Job):
-		return ofJob(obj)
+		return jobHealth(obj)
 	case ref.Is(manifest.Pod):
-		return ofPod(obj)
+		return podHealth(obj)
 	}
 	result, err := status.Compute(obj)
 	switch {
@@ -46,7 +47,7 @@ func BuiltIn(obj *unstructured.Unstructured) Verdict {
 	}
 }
 
-func ofJob(job *unstructured.Unstructured) Verdict {
+func jobHealth(job *unstructured.Unstructured) Verdict {
 	if _, complete := trueCondition(job, "Complete"); complete {
 		return Verdict{}
 	}
@@ -56,7 +57,7 @@ func ofJob(job *unstructured.Unstructured) Verdict {
 	return Verdict{core.ObjectProgressing, "it has not finished"}
 }
 
-func ofPod(pod *unstructured.Unstructured) Verdict {
+func podHealth(pod *unstructured.Unstructured) Verdict {
 	phase, _, _ := unstructured.NestedString(pod.Object, "status", "phase")
 	restart, _, _ := unstructured.NestedString(pod.Object, "spec", "restartPolicy")
 	_, ready := trueCondition(pod, "Ready")
@@ -83,7 +84,7 @@ func trueCondition(obj *unstructured.Unstructured, conditionType string) (status
 	return status.BasicCondition{}, false
 }
 
-// Rules are the rules that a Release has selected. The first that names a resource wins.
+// Rules are the health rules that a Release has selected. If several rules match a resource, the first one is used.
 type Rules []extensions.HealthRule
 
 // For returns the rule for a resource, or nil.
@@ -96,13 +97,14 @@ func (r Rules) For(resource schema.GroupVersionResource) *extensions.HealthRule 
 	return nil
 }
 
-// ByRule judges an object, given as JSON. An error is progress, since most rules read a status that is not yet there.
-func ByRule(rule *extensions.HealthRule, data []byte, meter *expr.Meter) Verdict {
+// EvaluateRule returns the health of an object, given as JSON, according to a rule. A rule that returns an error makes the object
+// Progressing, because most such errors come from reading a status field that is not set yet.
+func EvaluateRule(rule *extensions.HealthRule, data []byte, meter *expr.Meter) Verdict {
 	obj := &unstructured.Unstructured{}
 	if err := json.Unmarshal(data, &obj.Object); err != nil {
 		return Verdict{core.ObjectProgressing, err.Error()}
 	}
-	// Whatever the rule says of such a status, it says of the version before.
+	// This status describes an earlier generation of the object, so the rule's result would be outdated.
 	if observed, ok, _ := unstructured.NestedInt64(obj.Object, "status", "observedGeneration"); ok && observed < obj.GetGeneration() {
 		return Verdict{core.ObjectProgressing, fmt.Sprintf("its controller has not yet seen generation %d", obj.GetGeneration())}
 	}
@@ -117,7 +119,7 @@ func ByRule(rule *extensions.HealthRule, data []byte, meter *expr.Meter) Verdict
 		}
 	}
 	if err != nil {
-		return Verdict{core.ObjectProgressing, "its health rule fails: " + err.Error()}
+		return Verdict{core.ObjectProgressing, "its health rule cannot be evaluated: " + err.Error()}
 	}
-	return Verdict{core.ObjectProgressing, "its health rule is false"}
+	return Verdict{core.ObjectProgressing, "its health rule evaluates to false"}
 }

@@ -8,7 +8,7 @@ import (
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 )
 
-// ClusterSecrets returns the keys of Secrets that a Cluster logs in with.
+// ClusterSecrets returns the Secret keys that contain a Cluster's credentials.
 func ClusterSecrets(cluster *core.Cluster) []core.KeyReference {
 	if cluster.Spec.Agentless == nil {
 		return nil
@@ -25,7 +25,8 @@ func ClusterSecrets(cluster *core.Cluster) []core.KeyReference {
 	}
 }
 
-// CheckServer says why a cluster's credentials cannot be sent to a URL. It does not quote the URL, which may hold a password.
+// CheckServer returns an error if it is not safe to send a cluster's credentials to the URL. The error does not quote the URL,
+// which may contain a password.
 func CheckServer(server string) error {
 	parsed, err := url.Parse(server)
 	switch {

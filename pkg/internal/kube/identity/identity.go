@@ -1,4 +1,5 @@
-// Package identity says as whom convoy acts on a cluster or a source. Admission and the controllers must agree on it.
+// Package identity determines which ServiceAccount or credentials convoy uses for a cluster or a source. Admission and the
+// controllers both use this package, because they must get the same answer.
 package identity
 
 import (
@@ -11,7 +12,7 @@ import (
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 )
 
-// Of returns the ServiceAccount that a Cluster acts as.
+// Of returns the ServiceAccount that convoy impersonates for a Cluster.
 func Of(cluster *core.Cluster, deployer types.NamespacedName) types.NamespacedName {
 	if cluster.Spec.ServiceAccountName == "" {
 		return deployer
@@ -19,10 +20,10 @@ func Of(cluster *core.Cluster, deployer types.NamespacedName) types.NamespacedNa
 	return types.NamespacedName{Namespace: cluster.Namespace, Name: cluster.Spec.ServiceAccountName}
 }
 
-// AddDeployerFlag adds the flag that names the installation's deployer.
+// AddDeployerFlag adds the --deployer flag. The deployer is the ServiceAccount that is used when an object does not name one.
 func AddDeployerFlag(flags *pflag.FlagSet, deployer *types.NamespacedName) {
 	*deployer = types.NamespacedName{Namespace: "convoy-system", Name: "convoy-deployer"}
-	flags.Var(accountFlag{deployer}, "deployer", "The ServiceAccount that a Cluster acts as if it names none. All of convoy's programs must agree on it.")
+	flags.Var(accountFlag{deployer}, "deployer", "The ServiceAccount to impersonate for a Cluster or a Trigger that has no serviceAccountName. Set the same value in all of convoy's programs.")
 }
 
 type accountFlag struct {

@@ -9,7 +9,7 @@ import (
 	source "github.com/convoy-release/convoy/pkg/apis/source/v1alpha1"
 )
 
-// Access is all about a source that decides what is sent, and who receives it.
+// Access contains the fields of a source that determine which credentials are sent, and to which server.
 type Access struct {
 	URL                        string
 	TLS                        source.TLS
@@ -17,7 +17,7 @@ type Access struct {
 	PassCredentials, PlainHTTP bool
 }
 
-// AccessOf is false of an object that is no source.
+// AccessOf returns the Access of a source. It returns false if the object is not a source.
 func AccessOf(obj runtime.Object) (Access, bool) {
 	switch obj := obj.(type) {
 	case *source.GitRepository:
@@ -31,7 +31,7 @@ func AccessOf(obj runtime.Object) (Access, bool) {
 	}
 }
 
-// Credential returns the key of the Secret that opens a source, or nil.
+// Credential returns the Secret key that contains a source's credential, or nil if the source has none.
 func Credential(auth source.Auth) *source.KeyReference {
 	switch {
 	case auth.Basic != nil:
@@ -52,19 +52,20 @@ type SecretKey struct {
 	Name, Key string
 }
 
-// ValuesKey returns the key that a layer of values reads.
+// ValuesKey returns the ConfigMap or Secret key that an entry of helm.values reads.
 func ValuesKey(values *core.ValuesKey) string {
 	return cmp.Or(values.Key, "values.yaml")
 }
 
-// SecretsOf returns what the contents read of Secrets. A render can show it, so whoever names it must be allowed to get it.
+// SecretsOf returns the Secret keys that the contents read. A render can reveal their values, so the user who references a Secret
+// must have permission to get it.
 func SecretsOf(contents []core.SourceContent) []SecretKey {
 	var keys []SecretKey
-	for _, both := range contents {
-		if both.Content.Helm == nil {
+	for _, entry := range contents {
+		if entry.Content.Helm == nil {
 			continue
 		}
-		for _, values := range both.Content.Helm.Values {
+		for _, values := range entry.Content.Helm.Values {
 			if values.Secret != nil {
 				keys = append(keys, SecretKey{values.Secret.Name, ValuesKey(values.Secret)})
 			}
@@ -73,7 +74,7 @@ func SecretsOf(contents []core.SourceContent) []SecretKey {
 	return keys
 }
 
-// SecretsOfRelease returns what all of a Release's contents and mutations read of Secrets.
+// SecretsOfRelease returns the Secret keys that a Release's contents and mutations read.
 func SecretsOfRelease(release *core.Release) []SecretKey {
 	keys := SecretsOf(append([]core.SourceContent{{Content: release.Spec.Content}}, release.Spec.Additional...))
 	for _, mutation := range release.Mutations {

@@ -6,7 +6,8 @@ import (
 	pullup "github.com/convoy-release/convoy/pkg/apis/pullup/v1beta1"
 )
 
-// OfTrigger returns the ServiceAccount that a Trigger's objects are made as. For a ResourceTemplate with no Trigger, pass nil.
+// OfTrigger returns the ServiceAccount that convoy impersonates to create a Trigger's objects. Pass nil for a ResourceTemplate
+// that has no Trigger.
 func OfTrigger(trigger *pullup.Trigger, deployer types.NamespacedName) types.NamespacedName {
 	if trigger == nil || trigger.Spec.ServiceAccountName == "" {
 		return deployer
@@ -14,7 +15,7 @@ func OfTrigger(trigger *pullup.Trigger, deployer types.NamespacedName) types.Nam
 	return types.NamespacedName{Namespace: trigger.Namespace, Name: trigger.Spec.ServiceAccountName}
 }
 
-// SecretOfWebhook is false of a webhook that has no secret of its own.
+// SecretOfWebhook returns the Secret key that contains a webhook's token. It returns false if the webhook does not reference one.
 func SecretOfWebhook(webhook *pullup.WebhookSpec) (SecretKey, bool) {
 	if webhook.SecretToken == nil || webhook.SecretToken.SecretKeyRef == nil {
 		return SecretKey{}, false

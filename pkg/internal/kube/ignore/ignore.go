@@ -1,5 +1,5 @@
-// Package ignore carries out a Release's ignoreDifferences, by giving the fields that they name their live values
-// before each apply. Drift is what an apply would change, so the same step keeps those fields from counting as drift.
+// Package ignore implements a Release's ignoreDifferences. Before each apply, it sets the ignored fields of the desired object to
+// their live values. Drift is defined as what an apply would change, so this also keeps those fields from counting as drift.
 package ignore
 
 import (
@@ -18,56 +18,58 @@ import (
 // Rules are the rules that apply to one object.
 type Rules []core.IgnoreDifferences
 
-// For returns those of the rules that apply to an object.
+// For returns the rules that apply to an object.
 func For(rules []core.IgnoreDifferences, object manifest.ID) Rules {
 	return slices.DeleteFunc(slices.Clone(rules), func(rule core.IgnoreDifferences) bool {
-		// Validation refuses a malformed glob.
+		// The errors can be ignored, because API validation rejects malformed patterns.
 		group, _ := path.Match(rule.Group, object.Group)
 		kind, _ := path.Match(rule.Kind, object.Kind)
 		return !group || !kind || rule.Name != "" && rule.Name != object.Name || rule.Namespace != "" && rule.Namespace != object.Namespace
 	})
 }
 
-// KeepLive changes the desired object so that applying it leaves the ignored fields as they are.
-func (r Rules) KeepLive(ctx context.Context, desired, live *unstructured.Unstructured) error {
-	fields, err := r.named(ctx, desired.Object)
+// PreserveLiveValues modifies the desired object, so that applying it does not change the ignored fields.
+func (r Rules) PreserveLiveValues(ctx context.Context, desired, live *unstructured.Unstructured) error {
+	fields, err := r.selectedFields(ctx, desired.Object)
 	if err != nil {
 		return err
 	}
-	// A field that has left the render is kept too: dropping replicas for an autoscaler's sake must not reset them.
-	ofLive, err := r.named(ctx, live.Object)
+	// An ignored field is also preserved if it is no longer in the render. For example, removing replicas from a manifest because
+	// an autoscaler manages it must not reset the number of replicas.
+	liveFields, err := r.selectedFields(ctx, live.Object)
 	if err != nil {
 		return err
 	}
-	for _, field := range ofLive {
-		if same, ok := field.counterpart(live.Object, desired.Object); ok {
-			fields = append(fields, same)
+	for _, field := range liveFields {
+		if path, ok := field.correspondingPath(live.Object, desired.Object); ok {
+			fields = append(fields, path)
 		}
 	}
-	owned, err := r.owned(live)
+	owned, err := r.fieldsOfManagers(live)
 	if err != nil {
 		return err
 	}
 	for _, field := range owned {
-		if same, ok := field.counterpart(live.Object, desired.Object); ok && same.existsIn(desired.Object) {
-			fields = append(fields, same)
+		if path, ok := field.correspondingPath(live.Object, desired.Object); ok && path.existsIn(desired.Object) {
+			fields = append(fields, path)
 		}
 	}
 
 	original := runtime.DeepCopyJSON(desired.Object)
 	for _, field := range slices.DeleteFunc(fields, fieldPath.isReserved) {
-		if value, isLive, known := field.valueOfCounterpart(original, live.Object); isLive {
+		if value, isLive, hasParent := field.correspondingValue(original, live.Object); isLive {
 			field.set(desired.Object, runtime.DeepCopyJSONValue(value))
-		} else if known {
-			field.set(desired.Object, absent{})
+		} else if hasParent {
+			field.set(desired.Object, removalMarker{})
 		}
 	}
-	desired.Object = withoutAbsent(desired.Object).(map[string]any)
+	desired.Object = removeMarked(desired.Object).(map[string]any)
 	return nil
 }
 
-// named returns the fields that the pointers and the jq expressions name in an object. Each may be missing from its parent.
-func (r Rules) named(ctx context.Context, obj map[string]any) ([]fieldPath, error) {
+// selectedFields returns the fields of an object that the JSON pointers and jq expressions select. A returned field
+// does not have to exist.
+func (r Rules) selectedFields(ctx context.Context, obj map[string]any) ([]fieldPath, error) {
 	var fields []fieldPath
 	for _, rule := range r {
 		for _, pointer := range rule.JSONPointers {

@@ -22,7 +22,7 @@ func object(t *testing.T, text string) *unstructured.Unstructured {
 func pointers(all ...string) Rules { return Rules{{JSONPointers: all}} }
 func jq(all ...string) Rules       { return Rules{{JQPathExpressions: all}} }
 
-func TestWhatIsApplied(t *testing.T) {
+func TestPreserveLiveValues(t *testing.T) {
 	const managed = `metadata: {managedFields: [
 		{manager: other, fieldsType: FieldsV1, fieldsV1: {"f:ports": {'k:{"port":81}': {".": {}, "f:weight": {}}}, "f:extra": {}}},
 		{manager: person, fieldsType: FieldsV1, fieldsV1: {"f:size": {}}}]}`
@@ -30,16 +30,16 @@ func TestWhatIsApplied(t *testing.T) {
 		rules               Rules
 		desired, live, want string
 	}{
-		"an ignored field takes its live value":        {pointers("/a/b"), "{a: {b: 1, c: 1}}", "{a: {b: 2, c: 2}}", "{a: {b: 2, c: 1}}"},
-		"a large integer stays exact":                  {jq(".a"), "{a: 1}", "{a: 9007199254740993}", "{a: 9007199254740993}"},
-		"one that others removed stays away":           {pointers("/a/b"), "{a: {b: 1, c: 1}}", "{a: {c: 1}}", "{a: {c: 1}}"},
-		"one that has left the render is kept":         {pointers("/a/b"), "{a: {}}", "{a: {b: 2}}", "{a: {b: 2}}"},
-		"one whose parent is new is applied":           {pointers("/a/b"), "{a: {b: 1}}", "{}", "{a: {b: 1}}"},
-		"a path that leads nowhere is harmless":        {pointers("/x/y", "/a/b/c", "/l/7", "/l/x"), "{a: {b: 1}, l: [1]}", "{a: {b: 2}, l: [2]}", "{a: {b: 1}, l: [1]}"},
-		"a pointer's escapes are read":                 {pointers("/a~1b~0c"), "{a/b~c: 1}", "{a/b~c: 2}", "{a/b~c: 2}"},
-		"the identity and the status are not taken":    {jq(".metadata, .metadata.uid, .status, ."), "{metadata: {name: a}}", "{metadata: {name: a, uid: u}, status: {}}", "{metadata: {name: a}}"},
-		"an expression that does not fit selects none": {jq(".a[].b"), "{a: 1}", "{a: 2}", "{a: 1}"},
-		"items are matched by name, not by place": {
+		"an ignored field gets its live value":       {pointers("/a/b"), "{a: {b: 1, c: 1}}", "{a: {b: 2, c: 2}}", "{a: {b: 2, c: 1}}"},
+		"a large integer stays exact":                {jq(".a"), "{a: 1}", "{a: 9007199254740993}", "{a: 9007199254740993}"},
+		"a field that others removed stays removed":  {pointers("/a/b"), "{a: {b: 1, c: 1}}", "{a: {c: 1}}", "{a: {c: 1}}"},
+		"a field that is no longer rendered is kept": {pointers("/a/b"), "{a: {}}", "{a: {b: 2}}", "{a: {b: 2}}"},
+		"a field whose parent is new is applied":     {pointers("/a/b"), "{a: {b: 1}}", "{}", "{a: {b: 1}}"},
+		"a path that does not exist has no effect":   {pointers("/x/y", "/a/b/c", "/l/7", "/l/x"), "{a: {b: 1}, l: [1]}", "{a: {b: 2}, l: [2]}", "{a: {b: 1}, l: [1]}"},
+		"escapes in a pointer are decoded":           {pointers("/a~1b~0c"), "{a/b~c: 1}", "{a/b~c: 2}", "{a/b~c: 2}"},
+		"metadata and status cannot be ignored":      {jq(".metadata, .metadata.uid, .status, ."), "{metadata: {name: a}}", "{metadata: {name: a, uid: u}, status: {}}", "{metadata: {name: a}}"},
+		"an expression that fails selects nothing":   {jq(".a[].b"), "{a: 1}", "{a: 2}", "{a: 1}"},
+		"items are matched by name, not by index": {
 			jq(`.containers[] | select(.name == "app") | .image`),
 			"{containers: [{name: app, image: a}, {name: log, image: a}]}",
 			"{containers: [{name: proxy, image: p}, {name: log, image: l}, {name: app, image: b}]}",
@@ -50,16 +50,16 @@ func TestWhatIsApplied(t *testing.T) {
 			"{mounts: [{name: v, subPath: a}, {name: v, subPath: b}, {name: v, subPath: c}]}", "{mounts: [{name: w}, {name: v, subPath: p}, {name: v, subPath: q}]}",
 			"{mounts: [{name: v, subPath: p}, {name: v, subPath: q}, {name: v, subPath: c}]}",
 		},
-		"a new item keeps its own value, and an injected one is not taken": {
+		"a new item keeps its own value, and an injected item is not copied": {
 			jq(".hooks[].ca", `.hooks[] | select(.name == "injected")`),
 			"{hooks: [{name: new, ca: a}, {name: old, ca: a}]}", "{hooks: [{name: old, ca: b}, {name: injected, ca: c}]}",
 			"{hooks: [{name: new, ca: a}, {name: old, ca: b}]}",
 		},
-		"items that others removed stay away": {
+		"items that others removed stay removed": {
 			jq(`.env[] | select(.name | startswith("X"))`),
 			"{env: [{name: X1}, {name: A}, {name: X2}]}", "{env: [{name: A}]}", "{env: [{name: A}]}",
 		},
-		"a manager's fields are taken only where they are rendered": {
+		"a manager's fields are preserved only if they are rendered": {
 			Rules{{ManagedFieldsManagers: []string{"other"}}},
 			"{size: 1, ports: [{port: 80, weight: 1}, {port: 81, weight: 1}]}",
 			"{" + managed + ", size: 2, extra: 2, ports: [{port: 80, weight: 2}, {port: 81, weight: 2}]}",
@@ -68,25 +68,25 @@ func TestWhatIsApplied(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			desired, live := object(t, test.desired), object(t, test.live)
-			require.NoError(t, test.rules.KeepLive(t.Context(), desired, live))
+			require.NoError(t, test.rules.PreserveLiveValues(t.Context(), desired, live))
 			assert.Equal(t, object(t, test.want), desired)
 			assert.Equal(t, object(t, test.live), live)
 		})
 	}
 }
 
-func TestWhichObjectsARuleIsFor(t *testing.T) {
+func TestForSelectsTheRulesOfAnObject(t *testing.T) {
 	web := manifest.ID{Group: "apps", Kind: "Deployment", Namespace: "shop", Name: "web"}
 	for name, test := range map[string]struct {
 		rule core.IgnoreDifferences
 		want bool
 	}{
-		"all that it names must match": {core.IgnoreDifferences{Group: "apps", Kind: "Deployment", Namespace: "shop", Name: "web"}, true},
-		"group and kind are globs":     {core.IgnoreDifferences{Group: "*", Kind: "Dep*"}, true},
-		"no group is the core group":   {core.IgnoreDifferences{Kind: "Deployment"}, false},
-		"another kind":                 {core.IgnoreDifferences{Group: "apps", Kind: "StatefulSet"}, false},
-		"a name is exact":              {core.IgnoreDifferences{Group: "apps", Kind: "*", Name: "w*"}, false},
-		"another namespace":            {core.IgnoreDifferences{Group: "apps", Kind: "*", Namespace: "bank"}, false},
+		"all fields of the rule match":     {core.IgnoreDifferences{Group: "apps", Kind: "Deployment", Namespace: "shop", Name: "web"}, true},
+		"group and kind are globs":         {core.IgnoreDifferences{Group: "*", Kind: "Dep*"}, true},
+		"an empty group is the core group": {core.IgnoreDifferences{Kind: "Deployment"}, false},
+		"another kind":                     {core.IgnoreDifferences{Group: "apps", Kind: "StatefulSet"}, false},
+		"a name is not a glob":             {core.IgnoreDifferences{Group: "apps", Kind: "*", Name: "w*"}, false},
+		"another namespace":                {core.IgnoreDifferences{Group: "apps", Kind: "*", Namespace: "bank"}, false},
 	} {
 		assert.Equal(t, test.want, len(For([]core.IgnoreDifferences{test.rule}, web)) == 1, name)
 	}
@@ -113,7 +113,7 @@ func TestAnExpressionMayOnlySelect(t *testing.T) {
 	}
 }
 
-func TestAnExpressionThatSelectsTooMuchIsRefused(t *testing.T) {
-	err := jq(strings.Repeat("(., .) | ", 30)+".a").KeepLive(t.Context(), object(t, "{a: 1}"), object(t, "{a: 2}"))
+func TestAnExpressionThatSelectsTooManyFieldsFails(t *testing.T) {
+	err := jq(strings.Repeat("(., .) | ", 30)+".a").PreserveLiveValues(t.Context(), object(t, "{a: 1}"), object(t, "{a: 2}"))
 	assert.ErrorContains(t, err, "exceeds the")
 }

@@ -18,8 +18,8 @@ const (
 	maxJQFields = 10_000
 )
 
-// jqFunctions only look at their input. An expression runs in the controller, where others, such as repeat or implode,
-// could take any amount of memory well within the time limit.
+// jqFunctions are the allowed functions. They only inspect their input. Expressions run in the controller's process, where other
+// functions, such as repeat or implode, could allocate any amount of memory within the time limit.
 var jqFunctions = []string{
 	"select", "has", "not", "empty", "true", "false", "null", "length", "type", "keys", "any", "all", "first", "last", "IN",
 	"contains", "inside", "startswith", "endswith", "test", "ascii_downcase", "ascii_upcase", "ltrimstr", "rtrimstr",
@@ -35,7 +35,7 @@ var jqTerms = []gojq.TermType{
 	gojq.TermTypeFunc, gojq.TermTypeNumber, gojq.TermTypeUnary, gojq.TermTypeString, gojq.TermTypeIf, gojq.TermTypeTry, gojq.TermTypeQuery,
 }
 
-// CheckJQ says what is wrong with a jq path expression.
+// CheckJQ returns an error if a jq path expression is invalid or not allowed.
 func CheckJQ(expression string) error {
 	_, err := compileJQ(expression)
 	return err
@@ -43,7 +43,7 @@ func CheckJQ(expression string) error {
 
 func compileJQ(expression string) (*gojq.Code, error) {
 	if len(expression) > maxJQLength {
-		return nil, fmt.Errorf("it exceeds the limit of %d bytes", maxJQLength)
+		return nil, fmt.Errorf("the expression exceeds the limit of %d bytes", maxJQLength)
 	}
 	query, err := gojq.Parse(expression)
 	if err != nil {
@@ -55,7 +55,7 @@ func compileJQ(expression string) (*gojq.Code, error) {
 	return gojq.Compile(&gojq.Query{Term: &gojq.Term{Type: gojq.TermTypeFunc, Func: &gojq.Func{Name: "path", Args: []*gojq.Query{query}}}})
 }
 
-// checkOnlySelects refuses each part of a syntax tree that builds a new value.
+// checkOnlySelects returns an error if any node of the syntax tree constructs a new value.
 func checkOnlySelects(node reflect.Value) error {
 	var children []reflect.Value
 	switch node.Kind() {
@@ -103,7 +103,8 @@ func checkNode(node any) error {
 	return nil
 }
 
-// selectByJQ returns the fields that an expression selects. As in Argo CD, one that does not fit the object selects no more.
+// selectByJQ returns the fields that an expression selects. As in Argo CD, an expression that fails on the object, for example by
+// iterating over a number, is not an error. The fields that it selected until then are returned.
 func selectByJQ(ctx context.Context, expression string, obj map[string]any) ([]fieldPath, error) {
 	code, err := compileJQ(expression)
 	if err != nil {
@@ -112,18 +113,18 @@ func selectByJQ(ctx context.Context, expression string, obj map[string]any) ([]f
 	ctx, cancel := context.WithTimeout(ctx, jqTimeLimit)
 	defer cancel()
 	var fields []fieldPath
-	// gojq changes the types of its input's numbers.
+	// The object is copied because gojq changes the types of the numbers in its input.
 	for results := code.RunWithContext(ctx, runtime.DeepCopyJSON(obj)); ; {
 		result, _ := results.Next()
 		if err, _ := result.(error); errors.Is(err, context.DeadlineExceeded) {
-			return nil, fmt.Errorf("it exceeds the time limit of %s", jqTimeLimit)
+			return nil, fmt.Errorf("the expression exceeds the time limit of %s", jqTimeLimit)
 		}
 		path, isPath := result.([]any)
 		if !isPath {
 			return fields, ctx.Err()
 		}
 		if fields = append(fields, path); len(fields) > maxJQFields {
-			return nil, fmt.Errorf("it exceeds the limit of %d fields", maxJQFields)
+			return nil, fmt.Errorf("the expression exceeds the limit of %d selected fields", maxJQFields)
 		}
 	}
 }

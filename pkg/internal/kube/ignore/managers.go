@@ -9,8 +9,8 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/util/managedfields"
 )
 
-// owned returns the fields of a live object that the rules' field managers own.
-func (r Rules) owned(live *unstructured.Unstructured) ([]fieldPath, error) {
+// fieldsOfManagers returns the fields of a live object that are owned by the rules' managedFieldsManagers.
+func (r Rules) fieldsOfManagers(live *unstructured.Unstructured) ([]fieldPath, error) {
 	var fields []fieldPath
 	for _, entry := range live.GetManagedFields() {
 		if !slices.ContainsFunc(r, func(rule core.IgnoreDifferences) bool {

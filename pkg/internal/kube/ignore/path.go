@@ -6,12 +6,12 @@ import (
 	"strings"
 )
 
-// fieldPath leads to a field of one object. Each step is a string for a map, or an int for a list.
+// fieldPath is the path to a field of an object. Each element is a string (a map key) or an int (a list index).
 type fieldPath []any
 
 var pointerEscapes = strings.NewReplacer("~1", "/", "~0", "~")
 
-// parsePointer is false if the object lacks the field's parent.
+// parsePointer converts a JSON pointer to a path in the given object. It returns false if the field's parent does not exist.
 func parsePointer(pointer string, value any) (fieldPath, bool) {
 	var path fieldPath
 	for _, token := range strings.Split(pointer, "/")[1:] {
@@ -60,7 +60,7 @@ func (p fieldPath) existsIn(obj any) bool {
 	return found
 }
 
-// set does nothing if the parent is not there.
+// set sets the field. It does nothing if the field's parent does not exist.
 func (p fieldPath) set(obj, value any) {
 	parent, _ := p[:len(p)-1].get(obj)
 	switch step := p[len(p)-1].(type) {
@@ -75,10 +75,11 @@ func (p fieldPath) set(obj, value any) {
 	}
 }
 
-// counterpart returns the path of the same field in another version of the object, if its parent is there.
-// Items of a list are the same if their names are, as others may have put a container or a webhook before ours.
-func (p fieldPath) counterpart(from, to any) (fieldPath, bool) {
-	same := slices.Clone(p)
+// correspondingPath returns the path of the same field in another version of the object. It returns false if the field's parent
+// does not exist there. List items that have a name are matched by name instead of by index, because someone else may have
+// inserted a container or a webhook before the rendered one.
+func (p fieldPath) correspondingPath(from, to any) (fieldPath, bool) {
+	result := slices.Clone(p)
 	for i, step := range p {
 		if to == nil {
 			return nil, false
@@ -86,28 +87,28 @@ func (p fieldPath) counterpart(from, to any) (fieldPath, bool) {
 		item, _ := child(from, step)
 		if index, inList := step.(int); inList {
 			if name, named := nameOf(item); named {
-				same[i] = -1
-				// Several items may share a name, as the mounts of one volume do.
-				if nth, places := slices.Index(placesOf(name, from), index), placesOf(name, to); nth < len(places) {
-					same[i] = places[nth]
+				result[i] = -1
+				// Several items can have the same name, such as two mounts of one volume. They are matched in order.
+				if nth, indexes := slices.Index(indexesOf(name, from), index), indexesOf(name, to); nth < len(indexes) {
+					result[i] = indexes[nth]
 				}
 			}
 		}
 		from = item
-		to, _ = child(to, same[i])
+		to, _ = child(to, result[i])
 	}
-	return same, true
+	return result, true
 }
 
-// placesOf returns where a list has items of a name.
-func placesOf(name string, list any) (places []int) {
+// indexesOf returns the indexes of the list items that have the name.
+func indexesOf(name string, list any) (indexes []int) {
 	items, _ := list.([]any)
 	for i, item := range items {
 		if other, named := nameOf(item); named && other == name {
-			places = append(places, i)
+			indexes = append(indexes, i)
 		}
 	}
-	return places
+	return indexes
 }
 
 func nameOf(item any) (string, bool) {
@@ -116,16 +117,17 @@ func nameOf(item any) (string, bool) {
 	return name, ok
 }
 
-// valueOfCounterpart is not known if the field's parent is new: nobody can have changed a field of that.
-func (p fieldPath) valueOfCounterpart(from, to any) (value any, found, known bool) {
-	same, known := p.counterpart(from, to)
-	if known {
-		value, found = same.get(to)
+// correspondingValue returns the value of the same field in another version of the object. hasParent is false if the field's
+// parent does not exist in that version. The parent is then new, so nobody can have changed the field.
+func (p fieldPath) correspondingValue(from, to any) (value any, found, hasParent bool) {
+	result, hasParent := p.correspondingPath(from, to)
+	if hasParent {
+		value, found = result.get(to)
 	}
-	return value, found, known
+	return value, found, hasParent
 }
 
-// isReserved is true of what says which object this is, and of what only the target writes.
+// isReserved reports whether the field cannot be ignored, because it identifies the object or only the cluster writes it.
 func (p fieldPath) isReserved() bool {
 	if len(p) > 1 && p[0] == "metadata" {
 		return !slices.Contains([]any{"labels", "annotations", "finalizers", "ownerReferences"}, p[1])
@@ -133,24 +135,25 @@ func (p fieldPath) isReserved() bool {
 	return len(p) == 0 || slices.Contains([]any{"apiVersion", "kind", "metadata", "status"}, p[0])
 }
 
-// absent stands for a field that is to be removed, so that the places of a list's other items hold until all are known.
-type absent struct{}
+// removalMarker temporarily replaces a value that will be removed. Removing a list item immediately would change the indexes in
+// the paths that have not been processed yet.
+type removalMarker struct{}
 
-func withoutAbsent(value any) any {
+func removeMarked(value any) any {
 	switch value := value.(type) {
 	case map[string]any:
 		for key, item := range value {
-			if _, isAbsent := item.(absent); isAbsent {
+			if _, isMarked := item.(removalMarker); isMarked {
 				delete(value, key)
 			} else {
-				value[key] = withoutAbsent(item)
+				value[key] = removeMarked(item)
 			}
 		}
 	case []any:
 		kept := value[:0]
 		for _, item := range value {
-			if _, isAbsent := item.(absent); !isAbsent {
-				kept = append(kept, withoutAbsent(item))
+			if _, isMarked := item.(removalMarker); !isMarked {
+				kept = append(kept, removeMarked(item))
 			}
 		}
 		return kept

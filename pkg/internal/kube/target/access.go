@@ -9,8 +9,8 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/release/manifest"
 )
 
-// MayPatch asks the cluster whether the identity may patch an object or, if the Ref has no name, every object of that
-// kind in the namespace.
+// MayPatch reports whether the Target's identity has permission to patch an object. If the Ref has no name, it checks the
+// permission for all objects of that kind in the namespace.
 func (t *Target) MayPatch(ctx context.Context, ref manifest.Ref) (bool, error) {
 	mapping, err := t.anyMapping(ref.GroupVersionKind())
 	if err != nil {

@@ -9,10 +9,10 @@ import (
 	"k8s.io/client-go/discovery"
 )
 
-// Capabilities are what a chart may ask about a cluster.
+// Capabilities is the information about a cluster that a Helm chart can read from .Capabilities.
 type Capabilities struct {
 	KubeVersion string
-	// APIVersions holds each group/version, and each group/version/Kind.
+	// APIVersions contains every group/version and every group/version/Kind that the cluster serves.
 	APIVersions []string
 }
 
@@ -25,23 +25,24 @@ func (t *Target) Version() (string, error) {
 	return version.GitVersion, nil
 }
 
-// Capabilities returns what the cluster served at some moment after since. A render is kept for good, so it must see a CRD
-// that was installed just before it was asked for; renders that were asked for together still share one discovery.
+// Capabilities returns the result of a discovery that started after since. A render is stored permanently, so it
+// must see a CRD that was installed just before the render was requested. Renders that were requested at the same
+// time still share one discovery.
 func (t *Target) Capabilities(since time.Time) (Capabilities, error) {
 	t.capabilitiesMutex.Lock()
 	defer t.capabilitiesMutex.Unlock()
 	if t.capabilitiesAt.After(since) {
 		return t.capabilities, nil
 	}
-	askedAt := time.Now()
+	startedAt := time.Now()
 	version, err := t.Version()
 	if err != nil {
-		return Capabilities{}, fmt.Errorf("asking the cluster for its version: %w", err)
+		return Capabilities{}, fmt.Errorf("getting the target cluster's Kubernetes version: %w", err)
 	}
-	// As in Helm, one broken APIService does not stop every render.
+	// As in Helm, an unavailable APIService is not an error, because it would make every render fail.
 	_, lists, err := t.discovery.ServerGroupsAndResources()
 	if err != nil && !discovery.IsGroupDiscoveryFailedError(err) {
-		return Capabilities{}, fmt.Errorf("asking the cluster for its APIs: %w", err)
+		return Capabilities{}, fmt.Errorf("discovering the target cluster's APIs: %w", err)
 	}
 	var versions []string
 	for _, list := range lists {
@@ -53,6 +54,6 @@ func (t *Target) Capabilities(since time.Time) (Capabilities, error) {
 		}
 	}
 	slices.Sort(versions)
-	t.capabilities, t.capabilitiesAt = Capabilities{KubeVersion: version, APIVersions: slices.Compact(versions)}, askedAt
+	t.capabilities, t.capabilitiesAt = Capabilities{KubeVersion: version, APIVersions: slices.Compact(versions)}, startedAt
 	return t.capabilities, nil
 }

@@ -16,11 +16,12 @@ import (
 
 const contentsPageSize = 500
 
-// Contents yields the metadata of the objects that Kubernetes would delete with a Namespace or a CRD. It leaves out Events,
-// convoy's core group, and what the identity may not list. It ends after the first error.
-func (t *Target) Contents(ctx context.Context, holder manifest.Ref) iter.Seq2[*metav1.PartialObjectMetadata, error] {
+// Contents yields the metadata of the objects that Kubernetes would delete together with a Namespace or a CRD. For a Namespace it
+// skips Events and convoy's core API group. It also skips the resources that the identity may not list. The sequence ends after
+// the first error.
+func (t *Target) Contents(ctx context.Context, parent manifest.Ref) iter.Seq2[*metav1.PartialObjectMetadata, error] {
 	return func(yield func(*metav1.PartialObjectMetadata, error) bool) {
-		resources, namespace, err := t.resourcesIn(holder)
+		resources, namespace, err := t.resourcesIn(parent)
 		if err != nil {
 			yield(nil, err)
 			return
@@ -53,15 +54,16 @@ func (t *Target) Contents(ctx context.Context, holder manifest.Ref) iter.Seq2[*m
 	}
 }
 
-// resourcesIn returns the resources that a Namespace or a CRD can hold, and the namespace to list them in.
-func (t *Target) resourcesIn(holder manifest.Ref) (resources []schema.GroupVersionResource, namespace string, err error) {
+// resourcesIn returns the resources that a Namespace can contain or that a CRD defines, and the namespace to list them in.
+func (t *Target) resourcesIn(parent manifest.Ref) (resources []schema.GroupVersionResource, namespace string, err error) {
 	lists, err := t.discovery.ServerPreferredResources()
-	// One aggregated API that is down must not block every such deletion. Kubernetes cannot delete its objects either.
+	// An unavailable aggregated API must not block the deletion of every Namespace and CRD. Kubernetes cannot delete the objects
+	// of that API either.
 	if err != nil && !discovery.IsGroupDiscoveryFailedError(err) {
 		return nil, "", err
 	}
-	if holder.Is(manifest.Namespace) {
-		namespace = holder.Name
+	if parent.Is(manifest.Namespace) {
+		namespace = parent.Name
 	}
 	for _, list := range discovery.FilteredBy(discovery.SupportsAllVerbs{Verbs: []string{"list", "delete"}}, lists) {
 		version, err := schema.ParseGroupVersion(list.GroupVersion)
@@ -71,7 +73,7 @@ func (t *Target) resourcesIn(holder manifest.Ref) (resources []schema.GroupVersi
 		for _, served := range list.APIResources {
 			resource := version.WithResource(served.Name)
 			isInNamespace := namespace != "" && served.Namespaced && served.Name != "events" && version.Group != core.SchemeGroupVersion.Group
-			if isInNamespace || namespace == "" && resource.GroupResource().String() == holder.Name {
+			if isInNamespace || namespace == "" && resource.GroupResource().String() == parent.Name {
 				resources = append(resources, resource)
 			}
 		}

@@ -19,29 +19,30 @@ import (
 )
 
 const (
-	// askTimeout is the longest that a cluster may take to say what it is.
-	askTimeout = 10 * time.Second
+	// probeTimeout is how long a cluster has to respond to a probe.
+	probeTimeout = 10 * time.Second
 )
 
-// session is the clients and connections of an agentless Cluster under one set of credentials.
+// session contains the clients and connections of an agentless Cluster for one set of credentials.
 type session struct {
-	settings *settings
-	target   *Target
-	answer   Answer
+	settings    *settings
+	target      *Target
+	clusterInfo ClusterInfo
 
-	// asker does not wait for the rate limit, so that a busy cluster is not taken for one that hangs.
-	asker       *corev1client.CoreV1Client
+	// probeClient bypasses the rate limiter, so that a busy cluster is not mistaken for a cluster that does not respond.
+	probeClient *corev1client.CoreV1Client
 	transport   *http.Transport
 	aborted     context.Context
 	abort       func()
 	stopWatches func()
 }
 
-// newSession builds its config from the settings alone: nothing of the host's, or of the environment, goes into it.
-func newSession(settings *settings, targets *Targets, suspect func()) (*session, error) {
+// newSession builds the client config only from the settings. It uses neither convoy's own credentials nor environment variables
+// such as HTTPS_PROXY. requestProbe is called when a request fails or is slow.
+func newSession(settings *settings, targets *Targets, requestProbe func()) (*session, error) {
 	tlsConfig, err := rest.TLSConfigFor(&rest.Config{TLSClientConfig: settings.tls})
 	if err != nil {
-		return nil, CredentialsError("the certificates or the key cannot be used")
+		return nil, CredentialsError("the CA certificate, the client certificate or the client key is invalid")
 	}
 	s := &session{settings: settings}
 	s.transport = utilnet.SetTransportDefaults(&http.Transport{TLSClientConfig: tlsConfig, Proxy: http.ProxyURL(settings.proxy), MaxIdleConnsPerHost: 25})
@@ -49,59 +50,59 @@ func newSession(settings *settings, targets *Targets, suspect func()) (*session,
 		Host: settings.server, BearerToken: settings.token, Impersonate: settings.impersonate, Transport: roundTripper{s, func() {}},
 		UserAgent: targets.host.UserAgent, Timeout: settings.timeout, QPS: -1, WarningHandlerWithContext: rest.NoWarnings{},
 	}
-	if s.asker, err = corev1client.NewForConfig(config); err != nil {
+	if s.probeClient, err = corev1client.NewForConfig(config); err != nil {
 		return nil, err
 	}
-	config.Transport = targets.guard(roundTripper{s, suspect})
+	config.Transport = targets.guard(roundTripper{s, requestProbe})
 	if settings.qps > 0 {
 		config.RateLimiter = flowcontrol.NewTokenBucketRateLimiter(float32(settings.qps), settings.burst)
 	}
-	var retired context.Context
-	retired, s.stopWatches = context.WithCancel(context.Background())
+	var watchCtx context.Context
+	watchCtx, s.stopWatches = context.WithCancel(context.Background())
 	s.aborted, s.abort = context.WithCancel(context.Background())
-	s.target, err = newTarget(retired, config)
+	s.target, err = newTarget(watchCtx, config)
 	return s, err
 }
 
-// retire ends the watches, and lets the requests in flight finish. Their connections close when they have been idle.
-func (s *session) retire() {
+// close stops the watches, and lets the requests in flight finish. Their connections are closed later, by the idle timeout.
+func (s *session) close() {
 	s.stopWatches()
 	s.transport.CloseIdleConnections()
 }
 
-func (s *session) ask(ctx context.Context) (Answer, error) {
-	timeout := min(askTimeout, s.settings.timeout)
+func (s *session) probe(ctx context.Context) (ClusterInfo, error) {
+	timeout := min(probeTimeout, s.settings.timeout)
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	answer, err := s.identify(ctx)
+	clusterInfo, err := s.getClusterInfo(ctx)
 	switch {
 	case utilnet.IsTimeout(err) || err != nil && ctx.Err() != nil:
-		return answer, fmt.Errorf("%s did not answer within %s", answer.Server, timeout)
+		return clusterInfo, fmt.Errorf("%s did not answer within %s", clusterInfo.Server, timeout)
 	case apierrors.IsUnauthorized(err):
-		return answer, fmt.Errorf("%s does not accept the credentials", answer.Server)
+		return clusterInfo, fmt.Errorf("%s does not accept the credentials", clusterInfo.Server)
 	}
 	if failed, ok := errors.AsType[*url.Error](err); ok {
-		err = fmt.Errorf("%s: %w", answer.Server, failed.Err)
+		err = fmt.Errorf("%s: %w", clusterInfo.Server, failed.Err)
 	}
-	return answer, err
+	return clusterInfo, err
 }
 
-func (s *session) identify(ctx context.Context) (Answer, error) {
-	answer := Answer{Server: s.settings.server}
-	body, err := s.asker.RESTClient().Get().AbsPath("/version").Do(ctx).Raw()
+func (s *session) getClusterInfo(ctx context.Context) (ClusterInfo, error) {
+	clusterInfo := ClusterInfo{Server: s.settings.server}
+	body, err := s.probeClient.RESTClient().Get().AbsPath("/version").Do(ctx).Raw()
 	if err != nil {
-		return answer, err
+		return clusterInfo, err
 	}
 	var info version.Info
 	if json.Unmarshal(body, &info) != nil || info.GitVersion == "" {
-		return answer, fmt.Errorf("%s does not answer as an API server", answer.Server)
+		return clusterInfo, fmt.Errorf("%s is not a Kubernetes API server: its response to /version is invalid", clusterInfo.Server)
 	}
-	answer.Version = info.GitVersion
-	system, err := s.asker.Namespaces().Get(ctx, metav1.NamespaceSystem, metav1.GetOptions{})
+	clusterInfo.Version = info.GitVersion
+	system, err := s.probeClient.Namespaces().Get(ctx, metav1.NamespaceSystem, metav1.GetOptions{})
 	if err == nil {
-		answer.ID = string(system.UID)
+		clusterInfo.ID = string(system.UID)
 	} else if !apierrors.IsForbidden(err) && !apierrors.IsNotFound(err) {
-		return answer, err
+		return clusterInfo, err
 	}
-	return answer, nil
+	return clusterInfo, nil
 }

@@ -25,12 +25,12 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
-// CredentialsError says that a Cluster's credentials or its CA are missing, or cannot be used. It quotes neither.
+// CredentialsError means that a Cluster's credentials or CA certificate are missing or invalid. It never quotes them.
 type CredentialsError string
 
 func (e CredentialsError) Error() string { return string(e) }
 
-// settings are all that the clients of an agentless Cluster are made from.
+// settings contains everything that is needed to create the clients of an agentless Cluster.
 type settings struct {
 	server      string
 	proxy       *url.URL
@@ -63,7 +63,8 @@ func readSettings(ctx context.Context, reader client.Reader, cluster *core.Clust
 	return newSettings(cluster.Spec.Agentless, secrets, ca)
 }
 
-// readKey leaves out the byte-order mark and the line break that an editor adds.
+// readKey reads one key of a Secret or a ConfigMap. It removes the byte-order mark and the trailing whitespace that
+// an editor may have added.
 func readKey(ctx context.Context, reader client.Reader, namespace string, ref core.KeyReference, kind string, into client.Object, value func() []byte) ([]byte, error) {
 	err := reader.Get(ctx, client.ObjectKey{Namespace: namespace, Name: ref.Name}, into)
 	if apierrors.IsNotFound(err) {
@@ -73,12 +74,13 @@ func readKey(ctx context.Context, reader client.Reader, namespace string, ref co
 	}
 	found := bytes.TrimRight(text.WithoutBOM(value()), " \t\r\n")
 	if len(found) == 0 {
-		return nil, CredentialsError(fmt.Sprintf("%s %q has nothing under the key %q", kind, ref.Name, ref.Key))
+		return nil, CredentialsError(fmt.Sprintf("the key %q of %s %q is missing or empty", ref.Key, kind, ref.Name))
 	}
 	return found, nil
 }
 
-// newSettings takes the values of identity.ClusterSecrets, in that order.
+// newSettings builds and validates the settings. secrets contains the values of the keys that
+// identity.ClusterSecrets returns, in the same order.
 func newSettings(spec *core.AgentlessConnection, secrets [][]byte, ca []byte) (*settings, error) {
 	parameters := spec.ConnectionParameters
 	s := &settings{qps: int(ptr.Deref(parameters.QPS, 0)), timeout: requestTimeout}
@@ -92,7 +94,7 @@ func newSettings(spec *core.AgentlessConnection, secrets [][]byte, ca []byte) (*
 	case core.ClusterAuthClientCert:
 		s.tls.CertData, s.tls.KeyData = secrets[0], secrets[1]
 	default:
-		if err := s.takeKubeconfig(secrets[0]); err != nil {
+		if err := s.loadKubeconfig(secrets[0]); err != nil {
 			return nil, err
 		}
 	}
@@ -100,37 +102,37 @@ func newSettings(spec *core.AgentlessConnection, secrets [][]byte, ca []byte) (*
 	if ca != nil {
 		s.tls.CAData, s.tls.Insecure = ca, false
 	}
-	return s, s.check()
+	return s, s.validate()
 }
 
-func (s *settings) check() error {
+func (s *settings) validate() error {
 	if err := identity.CheckServer(s.server); err != nil {
 		return CredentialsError("the server " + err.Error())
 	}
 	_, pairErr := tls.X509KeyPair(s.tls.CertData, s.tls.KeyData)
 	switch hasPair := len(s.tls.CertData)+len(s.tls.KeyData) > 0; {
 	case len(s.tls.CAData) > 0 && !x509.NewCertPool().AppendCertsFromPEM(s.tls.CAData):
-		return CredentialsError("the CA holds no certificate in PEM")
+		return CredentialsError("the CA bundle contains no PEM-encoded certificate")
 	case hasPair && pairErr != nil:
-		return CredentialsError("the client certificate and its key are not a pair in PEM")
+		return CredentialsError("the client certificate and key are not PEM-encoded, or do not match")
 	case !hasPair && s.token == "":
 		return CredentialsError("the kubeconfig's user has neither a token nor a client certificate")
 	case strings.ContainsFunc(s.token, func(r rune) bool { return r <= ' ' || r > '~' }):
-		return CredentialsError("the token holds a space, a line break or a character that is not ASCII")
+		return CredentialsError("the token contains a space, a line break or a character that is not ASCII")
 	default:
 		return nil
 	}
 }
 
-// takeKubeconfig copies the fields that it knows to be harmless. client-go's own loader would run commands, read
-// the controller's files, and fall back on the controller's identity.
-func (s *settings) takeKubeconfig(data []byte) error {
+// loadKubeconfig copies only the kubeconfig fields that are known to be safe. client-go's own loader would run commands, read the
+// controller's files, and fall back to the controller's identity.
+func (s *settings) loadKubeconfig(data []byte) error {
 	config, err := clientcmd.Load(data)
 	if err != nil {
 		return CredentialsError("the kubeconfig cannot be parsed")
 	}
-	if outside := namedOutside(config); outside != "" {
-		return CredentialsError("the kubeconfig is refused, as it names " + outside)
+	if external := externalReference(config); external != "" {
+		return CredentialsError("the kubeconfig is not allowed because it names " + external)
 	}
 	current := config.Contexts[config.CurrentContext]
 	if config.CurrentContext == "" && len(config.Contexts) == 1 {
@@ -156,9 +158,10 @@ func (s *settings) takeKubeconfig(data []byte) error {
 	return nil
 }
 
-// namedOutside says what a kubeconfig names that is not in it.
-func namedOutside(config *clientcmdapi.Config) string {
-	const file = "a file; kubectl config view --minify --flatten puts certificates in place"
+// externalReference describes a file, command or auth provider that the kubeconfig refers to, and what to use instead. It returns
+// an empty string if the kubeconfig is self-contained.
+func externalReference(config *clientcmdapi.Config) string {
+	const file = "a file; embed its certificates with: kubectl config view --minify --flatten"
 	var found []string
 	for _, cluster := range config.Clusters {
 		if cluster.CertificateAuthority != "" {
@@ -175,7 +178,7 @@ func namedOutside(config *clientcmdapi.Config) string {
 			found = append(found, file)
 		}
 	}
-	// The same kubeconfig must give the same message.
+	// Sort, so that the same kubeconfig always produces the same message.
 	slices.Sort(found)
 	return cmp.Or(found...)
 }

@@ -24,26 +24,26 @@ func fromKubeconfig(spec core.AgentlessConnection, text string, ca []byte) (*set
 	return newSettings(&spec, [][]byte{[]byte(text)}, ca)
 }
 
-func TestAKubeconfigThatCannotServeIsRefusedUnquoted(t *testing.T) {
+func TestAnUnusableKubeconfigIsRejectedWithoutQuotingIt(t *testing.T) {
 	marker := base64.StdEncoding.EncodeToString([]byte("MARKER"))
 	for name, c := range map[string]struct{ text, want string }{
-		"a command":                     {kubeconfig(server, "exec: {command: MARKER}"), "names a command"},
-		"an auth provider":              {kubeconfig(server, "auth-provider: {name: MARKER}"), "names an auth provider"},
-		"a token file beside a token":   {kubeconfig(server, "token: a, tokenFile: MARKER"), "names a file"},
-		"a certificate file":            {kubeconfig(server, "client-certificate: MARKER"), "names a file"},
-		"a key file":                    {kubeconfig(server, "client-key: MARKER"), "names a file"},
-		"a CA file":                     {kubeconfig(server+", certificate-authority: MARKER", "token: a"), "names a file"},
-		"a command of another user":     {kubeconfig(server, "token: a}}, {name: b, user: {exec: {command: MARKER}"), "names a command"},
-		"no YAML":                       {"users: MARKER", "cannot be parsed"},
-		"a context that is not there":   {kubeconfig(server, "token: a") + "current-context: MARKER", "no current-context"},
-		"a password alone":              {kubeconfig(server, "username: a, password: MARKER"), "neither a token nor a client certificate"},
-		"no server":                     {kubeconfig("", "token: MARKER"), "the server must be a URL"},
-		"no TLS":                        {kubeconfig("server: 'http://api.test'", "token: MARKER"), "the server must be a URL"},
-		"a password in the server":      {kubeconfig("server: 'https://a:MARKER@api.test'", "token: a"), "no user, password"},
-		"a proxy that is no URL":        {kubeconfig(server+", proxy-url: 'a:MARKER@'", "token: a"), "proxy-url"},
-		"a token of two lines":          {kubeconfig(server, `token: "MARKER\nb"`), "a line break"},
-		"a CA that is no certificate":   {kubeconfig(server+", certificate-authority-data: "+marker, "token: a"), "holds no certificate"},
-		"a key without its certificate": {kubeconfig(server, "client-key-data: "+marker), "not a pair"},
+		"a command":                      {kubeconfig(server, "exec: {command: MARKER}"), "names a command"},
+		"an auth provider":               {kubeconfig(server, "auth-provider: {name: MARKER}"), "names an auth provider"},
+		"a token file beside a token":    {kubeconfig(server, "token: a, tokenFile: MARKER"), "names a file"},
+		"a certificate file":             {kubeconfig(server, "client-certificate: MARKER"), "names a file"},
+		"a key file":                     {kubeconfig(server, "client-key: MARKER"), "names a file"},
+		"a CA file":                      {kubeconfig(server+", certificate-authority: MARKER", "token: a"), "names a file"},
+		"a command of another user":      {kubeconfig(server, "token: a}}, {name: b, user: {exec: {command: MARKER}"), "names a command"},
+		"invalid YAML":                   {"users: MARKER", "cannot be parsed"},
+		"a context that does not exist":  {kubeconfig(server, "token: a") + "current-context: MARKER", "no current-context"},
+		"a password alone":               {kubeconfig(server, "username: a, password: MARKER"), "neither a token nor a client certificate"},
+		"no server":                      {kubeconfig("", "token: MARKER"), "the server must be a URL"},
+		"no TLS":                         {kubeconfig("server: 'http://api.test'", "token: MARKER"), "the server must be a URL"},
+		"a password in the server":       {kubeconfig("server: 'https://a:MARKER@api.test'", "token: a"), "no user, password"},
+		"a proxy that is not a URL":      {kubeconfig(server+", proxy-url: 'a:MARKER@'", "token: a"), "proxy-url"},
+		"a token of two lines":           {kubeconfig(server, `token: "MARKER\nb"`), "a line break"},
+		"a CA that is not a certificate": {kubeconfig(server+", certificate-authority-data: "+marker, "token: a"), "contains no PEM-encoded certificate"},
+		"a key without its certificate":  {kubeconfig(server, "client-key-data: "+marker), "not PEM-encoded, or do not match"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			_, err := fromKubeconfig(core.AgentlessConnection{}, c.text, nil)
@@ -54,7 +54,7 @@ func TestAKubeconfigThatCannotServeIsRefusedUnquoted(t *testing.T) {
 	}
 }
 
-func TestTheSpecWinsOverTheKubeconfig(t *testing.T) {
+func TestTheSpecOverridesTheKubeconfig(t *testing.T) {
 	text := kubeconfig(server+", insecure-skip-tls-verify: true", "token: a, as: ann")
 	alone, err := fromKubeconfig(core.AgentlessConnection{}, text, nil)
 	require.NoError(t, err)

@@ -1,4 +1,5 @@
-// Package target holds the clients and watches of target clusters. Each acts as one identity, its Cluster's.
+// Package target provides the clients and watches for target clusters, which are the clusters that Releases are deployed to.
+// Every request is made with the identity that the Release's Cluster specifies.
 package target
 
 import (
@@ -27,21 +28,22 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/release/manifest"
 )
 
-// requestTimeout bounds every call but a watch, unless a Cluster says otherwise.
+// requestTimeout is the timeout of all requests except watches. An agentless Cluster can override it.
 const requestTimeout = 30 * time.Second
 
-// Target is a cluster as one identity sees it.
+// Target contains the clients for one cluster and one identity.
 type Target struct {
 	Core corev1client.CoreV1Interface
-	// Installation tells this convoy from others that deliver to the cluster. It is empty on convoy's own.
+	// Installation distinguishes this convoy installation from others that deploy to the same cluster. It is the ID of the
+	// cluster that convoy runs in, or empty if that is also the target cluster.
 	Installation string
 
-	// cluster is the same for all Targets that are known to be one cluster, and empty for convoy's own.
+	// cluster is the value of ClusterKey.
 	cluster string
-	// retired ends, and the watches with it, when another Target is to take this one's place.
-	retired context.Context
-	// confined holds the resources that the identity may not watch across namespaces.
-	confined sync.Map
+	// watchCtx is cancelled when this Target is replaced or evicted, which stops its watches.
+	watchCtx context.Context
+	// namespacedOnly contains the resources that the identity may not watch in all namespaces at once.
+	namespacedOnly sync.Map
 
 	config        *rest.Config
 	http          *http.Client
@@ -50,24 +52,24 @@ type Target struct {
 	discovery     *discovery.DiscoveryClient
 	authorization authorizationv1client.AuthorizationV1Interface
 
-	kinds atomic.Pointer[kinds]
+	mappings atomic.Pointer[mappingCache]
 
 	capabilitiesMutex sync.Mutex
 	capabilities      Capabilities
 	capabilitiesAt    time.Time
 }
 
-// newTarget takes config.Timeout for all calls but watches.
-func newTarget(retired context.Context, config *rest.Config) (*Target, error) {
-	// A warning can quote a Secret, and would go to the log.
+// newTarget creates the clients. config.Timeout applies to all requests except watches.
+func newTarget(watchCtx context.Context, config *rest.Config) (*Target, error) {
+	// Warnings are discarded because they can quote a Secret, and would be written to the log.
 	config.WarningHandlerWithContext = rest.NoWarnings{}
-	endless := rest.CopyConfig(config)
-	endless.Timeout = 0
-	watcher, err := rest.UnversionedRESTClientFor(dynamic.ConfigFor(endless))
+	watchConfig := rest.CopyConfig(config)
+	watchConfig.Timeout = 0
+	watcher, err := rest.UnversionedRESTClientFor(dynamic.ConfigFor(watchConfig))
 	if err != nil {
 		return nil, err
 	}
-	t := &Target{retired: retired, config: config, watcher: watcher}
+	t := &Target{watchCtx: watchCtx, config: config, watcher: watcher}
 	if t.http, err = rest.HTTPClientFor(config); err != nil {
 		return nil, err
 	}
@@ -76,51 +78,54 @@ func newTarget(retired context.Context, config *rest.Config) (*Target, error) {
 	t.Core, coreErr = corev1client.NewForConfigAndClient(config, t.http)
 	t.discovery, discoveryErr = discovery.NewDiscoveryClientForConfigAndClient(config, t.http)
 	t.authorization, authorizationErr = authorizationv1client.NewForConfigAndClient(config, t.http)
-	return t, errors.Join(dynamicErr, coreErr, discoveryErr, authorizationErr, t.forgetKinds())
+	return t, errors.Join(dynamicErr, coreErr, discoveryErr, authorizationErr, t.resetMappings())
 }
 
-// ClusterKey is the same for all Targets that are known to be one cluster. It is empty for convoy's own cluster.
+// ClusterKey returns a key that is equal for all Targets that are known to be the same cluster. It is empty for the
+// cluster that convoy runs in.
 func (t *Target) ClusterKey() string {
 	return t.cluster
 }
 
-// kinds is what discovery has told. The mapper takes long over each question, so its answers are kept.
-type kinds struct {
+// mappingCache caches the results of a RESTMapper, whose lookups are slow.
+type mappingCache struct {
 	mapper meta.RESTMapper
-	known  sync.Map // schema.GroupVersionKind to *meta.RESTMapping
+	cached sync.Map // schema.GroupVersionKind to *meta.RESTMapping
 }
 
-// forgetKinds starts discovery afresh. The mapper learns of new kinds by itself, but not of those that go.
-func (t *Target) forgetKinds() error {
+// resetMappings discards all discovery information. The mapper discovers new kinds by itself, but does not notice
+// when a kind is removed.
+func (t *Target) resetMappings() error {
 	mapper, err := apiutil.NewDynamicRESTMapper(t.config, t.http)
 	if err == nil {
-		t.kinds.Store(&kinds{mapper: mapper})
+		t.mappings.Store(&mappingCache{mapper: mapper})
 	}
 	return err
 }
 
 func (t *Target) mapping(kind schema.GroupVersionKind) (*meta.RESTMapping, error) {
-	kinds := t.kinds.Load()
-	if known, found := kinds.known.Load(kind); found {
-		return known.(*meta.RESTMapping), nil
+	cache := t.mappings.Load()
+	if cached, found := cache.cached.Load(kind); found {
+		return cached.(*meta.RESTMapping), nil
 	}
-	mapping, err := kinds.mapper.RESTMapping(kind.GroupKind(), kind.Version)
+	mapping, err := cache.mapper.RESTMapping(kind.GroupKind(), kind.Version)
 	if err == nil {
-		kinds.known.Store(kind, mapping)
+		cache.cached.Store(kind, mapping)
 	}
 	return mapping, err
 }
 
-// anyMapping falls back on another version of the kind: an object outlives the version that it was applied in.
+// anyMapping returns the mapping of a kind, or of another version of the kind if the given version is not served. An object still
+// exists after the version that it was applied in has been removed.
 func (t *Target) anyMapping(kind schema.GroupVersionKind) (*meta.RESTMapping, error) {
 	mapping, err := t.mapping(kind)
 	if meta.IsNoMatchError(err) {
-		return t.kinds.Load().mapper.RESTMapping(kind.GroupKind())
+		return t.mappings.Load().mapper.RESTMapping(kind.GroupKind())
 	}
 	return mapping, err
 }
 
-// Namespaced tells whether a kind lives in namespaces. One that the cluster lacks is taken to.
+// Namespaced reports whether a kind is namespaced. A kind that the cluster does not serve is assumed to be namespaced.
 func (t *Target) Namespaced(kind schema.GroupVersionKind) (bool, error) {
 	mapping, err := t.anyMapping(kind)
 	if meta.IsNoMatchError(err) {
@@ -129,7 +134,7 @@ func (t *Target) Namespaced(kind schema.GroupVersionKind) (bool, error) {
 	return err == nil && isNamespaced(mapping), err
 }
 
-// CRDName returns the name that the CRD of a kind has, if the kind has one.
+// CRDName returns the name that the kind's CRD would have. It does not check that a CRD defines the kind.
 func (t *Target) CRDName(kind schema.GroupVersionKind) (string, error) {
 	mapping, err := t.anyMapping(kind)
 	if err != nil {
@@ -138,7 +143,7 @@ func (t *Target) CRDName(kind schema.GroupVersionKind) (string, error) {
 	return mapping.Resource.GroupResource().String(), nil
 }
 
-// Writer returns the client that sends an object in exactly its version.
+// Writer returns a client for exactly the API version of the Ref. Use it to send a manifest.
 func (t *Target) Writer(ref manifest.Ref) (dynamic.ResourceInterface, error) {
 	mapping, err := t.mapping(ref.GroupVersionKind())
 	if err != nil {
@@ -147,7 +152,7 @@ func (t *Target) Writer(ref manifest.Ref) (dynamic.ResourceInterface, error) {
 	return writer{scoped(t.dynamic, mapping, ref.Namespace)}, nil
 }
 
-// Client returns a client that reads, patches or deletes an object in whichever version is served.
+// Client returns a client to read, patch or delete an object. It uses another API version if the Ref's version is not served.
 func (t *Target) Client(ref manifest.Ref) (dynamic.ResourceInterface, error) {
 	mapping, err := t.anyMapping(ref.GroupVersionKind())
 	if err != nil {
@@ -163,7 +168,7 @@ func scoped(client dynamic.Interface, mapping *meta.RESTMapping, namespace strin
 	return client.Resource(mapping.Resource)
 }
 
-// watch watches a resource in a namespace, or with none in all.
+// watch watches a resource in one namespace, or in all namespaces if namespace is empty.
 func (t *Target) watch(ctx context.Context, mapping *meta.RESTMapping, namespace string, options metav1.ListOptions) (watch.Interface, error) {
 	resource, root := mapping.Resource, "apis"
 	if resource.Group == "" {
@@ -177,17 +182,19 @@ func isNamespaced(mapping *meta.RESTMapping) bool {
 	return mapping.Scope.Name() == meta.RESTScopeNameNamespace
 }
 
-// IsAbsent is true of an error that means that an object, or its whole kind, is not there.
+// IsAbsent reports whether an error means that the object does not exist, or that the cluster does not serve its kind.
 func IsAbsent(err error) bool {
 	return apierrors.IsNotFound(err) || meta.IsNoMatchError(err)
 }
 
-// IsUnreachable is true of an error that means that the cluster gave no answer, or no longer lets the identity in.
+// IsUnreachable reports whether an error means that the cluster did not respond or is unavailable, or that the identity's
+// credentials or permissions were not accepted.
 func IsUnreachable(err error) bool {
 	_, transport := errors.AsType[*url.Error](err)
 	return transport || errors.Is(err, context.DeadlineExceeded) || apierrors.IsUnauthorized(err) ||
-		apierrors.IsServiceUnavailable(err) || apierrors.IsForbidden(err) && fromAuthorizer.MatchString(err.Error())
+		apierrors.IsServiceUnavailable(err) || apierrors.IsForbidden(err) && authorizationDenied.MatchString(err.Error())
 }
 
-// fromAuthorizer tells a lack of rights from an admission policy's refusal, which has the same code.
-var fromAuthorizer = regexp.MustCompile(`User ".*" cannot \w+ resource`)
+// authorizationDenied matches the message for a missing permission. A denial by an admission policy can have the
+// same status code, 403.
+var authorizationDenied = regexp.MustCompile(`User ".*" cannot \w+ resource`)

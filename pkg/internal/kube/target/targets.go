@@ -15,110 +15,113 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/kube/identity"
 )
 
-// unusedFor is how long the clients of a ServiceAccount are kept without being used. Each Cluster uses its own once a minute.
-const unusedFor = 10 * time.Minute
+// idleTimeout is how long the clients of a ServiceAccount are kept after their last use. In the controller manager, the clients
+// of an existing Cluster do not expire, because the cluster controller uses them once a minute.
+const idleTimeout = 10 * time.Minute
 
-// identityTarget is the Target of one ServiceAccount of the host.
+// identityTarget is the Target for one ServiceAccount in the cluster that convoy runs in.
 type identityTarget struct {
 	*Target
-	usedAt time.Time
-	retire func()
+	usedAt      time.Time
+	stopWatches func()
 }
 
-// Targets hands out the Target of each Cluster.
+// Targets creates and caches the Target of each Cluster. The host is the cluster that convoy runs in.
 type Targets struct {
-	life     context.Context
+	ctx      context.Context
 	host     *rest.Config
 	reader   client.Reader
 	deployer types.NamespacedName
-	// guard holds back the writes of a process that has lost its Lease. The host's config has it already.
+	// guard blocks the writes of a process that has lost its leader election Lease. The host config already includes it.
 	guard transport.WrapperFunc
 	now   func() time.Time
 
 	mutex       sync.Mutex
 	byIdentity  map[types.NamespacedName]*identityTarget
-	links       map[types.UID]*link
+	probers     map[types.UID]*prober
 	subscribers []func(cluster types.NamespacedName)
 }
 
-// NewTargets returns targets that last as long as the context. The reader is the host's, and caches Clusters but no Secrets.
-func NewTargets(life context.Context, host *rest.Config, guard transport.WrapperFunc, reader client.Reader, deployer types.NamespacedName) *Targets {
+// NewTargets returns Targets whose background probes run until the context is cancelled. The reader reads from the host cluster.
+// It must cache Clusters, and must not cache Secrets.
+func NewTargets(ctx context.Context, host *rest.Config, guard transport.WrapperFunc, reader client.Reader, deployer types.NamespacedName) *Targets {
 	return &Targets{
-		life: life, host: host, guard: guard, now: time.Now, reader: reader, deployer: deployer,
-		byIdentity: map[types.NamespacedName]*identityTarget{}, links: map[types.UID]*link{},
+		ctx: ctx, host: host, guard: guard, now: time.Now, reader: reader, deployer: deployer,
+		byIdentity: map[types.NamespacedName]*identityTarget{}, probers: map[types.UID]*prober{},
 	}
 }
 
-// Account returns the ServiceAccount that an inCluster Cluster acts as.
-func (t *Targets) Account(cluster *core.Cluster) types.NamespacedName {
+// ServiceAccount returns the ServiceAccount that convoy impersonates for an inCluster Cluster.
+func (t *Targets) ServiceAccount(cluster *core.Cluster) types.NamespacedName {
 	return identity.Of(cluster, t.deployer)
 }
 
-// InCluster returns the Target of an inCluster Cluster. There is one for each identity, however many Clusters share it.
+// InCluster returns the Target of an inCluster Cluster. All Clusters with the same ServiceAccount share one Target.
 func (t *Targets) InCluster(cluster *core.Cluster) (*Target, error) {
-	return t.As(t.Account(cluster))
+	return t.As(t.ServiceAccount(cluster))
 }
 
-// Deployer returns the ServiceAccount of whatever names none.
+// Deployer returns the ServiceAccount that is used when an object does not name one.
 func (t *Targets) Deployer() types.NamespacedName {
 	return t.deployer
 }
 
-// As returns convoy's own cluster as a ServiceAccount sees it.
+// As returns the Target that impersonates a ServiceAccount in the host cluster.
 func (t *Targets) As(account types.NamespacedName) (*Target, error) {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
-	if known := t.byIdentity[account]; known != nil {
-		known.usedAt = t.now()
-		return known.Target, nil
+	if cached := t.byIdentity[account]; cached != nil {
+		cached.usedAt = t.now()
+		return cached.Target, nil
 	}
 	t.evictUnused()
 	config := rest.CopyConfig(t.host)
 	config.Impersonate = rest.ImpersonationConfig{UserName: serviceaccount.MakeUsername(account.Namespace, account.Name)}
 	config.Timeout = requestTimeout
-	retired, retire := context.WithCancel(context.Background())
-	target, err := newTarget(retired, config)
+	watchCtx, stopWatches := context.WithCancel(context.Background())
+	target, err := newTarget(watchCtx, config)
 	if err != nil {
-		retire()
+		stopWatches()
 		return nil, err
 	}
-	t.byIdentity[account] = &identityTarget{Target: target, usedAt: t.now(), retire: retire}
+	t.byIdentity[account] = &identityTarget{Target: target, usedAt: t.now(), stopWatches: stopWatches}
 	return target, nil
 }
 
-// evictUnused drops the Targets that nothing has asked for lately, and ends their watches. Whoever still used one of those
-// watches is queued, and gets a new Target. It runs whenever a Target is added, which is the only way for them to pile up.
+// evictUnused removes the Targets that have not been requested within idleTimeout, and stops their watches. A Release that still
+// used such a watch is requeued, and gets a new Target. It is enough to run this whenever a Target is added, because only then
+// can the cache grow.
 func (t *Targets) evictUnused() {
-	for account, known := range t.byIdentity {
-		if t.now().Sub(known.usedAt) > unusedFor {
-			known.retire()
+	for account, cached := range t.byIdentity {
+		if t.now().Sub(cached.usedAt) > idleTimeout {
+			cached.stopWatches()
 			delete(t.byIdentity, account)
 		}
 	}
 }
 
-// Agentless returns what came of the last try to reach a Cluster, and keeps trying for as long as that exists.
-// It never waits, and returns nil until the Cluster has been tried as it is now.
+// Agentless returns the result of the last probe of an agentless Cluster. The first call starts the probes, which continue until
+// the Cluster is deleted. It never blocks, and returns nil until the current version of the Cluster has been probed.
 func (t *Targets) Agentless(cluster *core.Cluster) *Connection {
 	t.mutex.Lock()
-	found := t.links[cluster.UID]
-	if found == nil {
-		found = &link{targets: t, key: client.ObjectKeyFromObject(cluster), uid: cluster.UID, nudged: make(chan struct{}, 1)}
-		t.links[cluster.UID] = found
-		go found.run(t.life)
+	p := t.probers[cluster.UID]
+	if p == nil {
+		p = &prober{targets: t, key: client.ObjectKeyFromObject(cluster), uid: cluster.UID, wakeUp: make(chan struct{}, 1)}
+		t.probers[cluster.UID] = p
+		go p.run(t.ctx)
 		t.mutex.Unlock()
 		return nil
 	}
 	t.mutex.Unlock()
-	connection := found.latest.Load()
-	if connection != nil && !connection.answers(cluster) {
-		found.nudge()
+	connection := p.latest.Load()
+	if connection != nil && !connection.isCurrentFor(cluster) {
+		p.probeSoon()
 		return nil
 	}
 	return connection
 }
 
-// Subscribe has a function called with each Cluster for which Agentless has a new answer.
+// Subscribe registers a function that is called whenever Agentless has a new result for a Cluster.
 func (t *Targets) Subscribe(changed func(cluster types.NamespacedName)) {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
@@ -137,5 +140,5 @@ func (t *Targets) publish(cluster types.NamespacedName) {
 func (t *Targets) forget(cluster types.UID) {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
-	delete(t.links, cluster)
+	delete(t.probers, cluster)
 }

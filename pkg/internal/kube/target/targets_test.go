@@ -20,7 +20,7 @@ func TestTheClientsOfAnUnusedServiceAccountAreEvicted(t *testing.T) {
 		return target
 	}
 	used, unused := as("used"), as("unused")
-	now = now.Add(unusedFor)
+	now = now.Add(idleTimeout)
 	as("used")
 	now = now.Add(time.Second)
 	as("new")

@@ -15,25 +15,25 @@ import (
 )
 
 const (
-	// slowRequest is how long a request goes unanswered before the cluster is tried.
+	// slowRequest is how long a request may wait for a response before the cluster is probed.
 	slowRequest = 2 * time.Second
-	// maxRefusal is the most bytes that are read of an answer that is an error.
-	maxRefusal = 1 << 20
+	// maxErrorBody is the maximum number of bytes that are read from an error response.
+	maxErrorBody = 1 << 20
 )
 
 var (
 	errAborted  = errors.New("the cluster has become unreachable")
-	errRedirect = errors.New("the server redirects, and credentials are sent nowhere else")
+	errRedirect = errors.New("the server responded with a redirect, which convoy does not follow; set the server to the API server's own URL")
 )
 
 // roundTripper sends a session's requests.
 type roundTripper struct {
 	*session
-	// suspect is called when a request gives reason to try the cluster.
-	suspect func()
+	// requestProbe is called when a request fails or is slow, which suggests that the cluster may be unreachable.
+	requestProbe func()
 }
 
-// RoundTrip sends a request, which ends at once if the cluster turns out to be unreachable.
+// RoundTrip sends a request. The request is cancelled as soon as a probe finds the cluster unreachable.
 func (s roundTripper) RoundTrip(request *http.Request) (*http.Response, error) {
 	ctx, cancel := context.WithCancelCause(request.Context())
 	detach := context.AfterFunc(s.aborted, func() { cancel(errAborted) })
@@ -41,7 +41,7 @@ func (s roundTripper) RoundTrip(request *http.Request) (*http.Response, error) {
 		detach()
 		cancel(nil)
 	}
-	slow := time.AfterFunc(slowRequest, s.suspect)
+	slow := time.AfterFunc(slowRequest, s.requestProbe)
 	response, err := s.transport.RoundTrip(request.WithContext(ctx))
 	slow.Stop()
 	if err == nil && response.StatusCode < http.StatusMultipleChoices {
@@ -50,22 +50,23 @@ func (s roundTripper) RoundTrip(request *http.Request) (*http.Response, error) {
 	}
 	defer done()
 	if err == nil {
-		response, err = s.screen(response)
+		response, err = s.filterErrorResponse(response)
 	}
 	if err != nil || response.StatusCode == http.StatusUnauthorized {
-		s.suspect()
+		s.requestProbe()
 	}
 	return response, err
 }
 
-// screen lets through only the API server's own refusals, without the token. A load balancer's 404 would mean that
-// an object is gone, and its error page may be one that the Cluster's owner could not otherwise read.
-func (s roundTripper) screen(response *http.Response) (*http.Response, error) {
+// filterErrorResponse passes on an error response only if it comes from the API server, and redacts the token in it. A 404 from a
+// load balancer would otherwise be read as "the object does not exist". The error page of another server could also contain
+// something that the Cluster's owner is not allowed to read.
+func (s roundTripper) filterErrorResponse(response *http.Response) (*http.Response, error) {
 	defer response.Body.Close()
 	if response.StatusCode < http.StatusBadRequest {
 		return nil, errRedirect
 	}
-	body, err := io.ReadAll(io.LimitReader(response.Body, maxRefusal))
+	body, err := io.ReadAll(io.LimitReader(response.Body, maxErrorBody))
 	if err != nil {
 		return nil, err
 	}
@@ -73,14 +74,15 @@ func (s roundTripper) screen(response *http.Response) (*http.Response, error) {
 		return nil, fmt.Errorf("HTTP status %d, from something that is not the API server", response.StatusCode)
 	}
 	if token := []byte(s.settings.token); len(token) > 0 {
-		// Protobuf needs the length kept.
+		// The replacement has the same length, so that a protobuf body stays valid.
 		body = bytes.ReplaceAll(body, token, bytes.Repeat([]byte("*"), len(token)))
 	}
 	response.Body = io.NopCloser(bytes.NewReader(body))
 	return response, nil
 }
 
-// isFromKubernetes goes by a header too, since an API server refuses a path that it does not serve in plain text.
+// isFromKubernetes reports whether an error response comes from a Kubernetes API server. It checks the Audit-Id header as well as
+// the body, because an API server responds in plain text for a path that it does not serve.
 func isFromKubernetes(header http.Header, body []byte) bool {
 	var status metav1.Status
 	return header.Get("Audit-Id") != "" || header.Get("Content-Type") == runtime.ContentTypeProtobuf ||

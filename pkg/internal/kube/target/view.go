@@ -18,25 +18,26 @@ import (
 	"k8s.io/client-go/tools/pager"
 )
 
-// watchPause spaces the watches of a server that ends or refuses each at once.
-const watchPause = time.Second
+// minWatchInterval is the minimum time between the starts of two watches. It prevents a busy loop if the server ends or rejects
+// every watch immediately.
+const minWatchInterval = time.Second
 
-// View is what one watch has seen. Unlike an informer's store it takes the answers to our own writes,
-// so that health is never judged on the version before the one just applied.
+// View is the cache of one watch. Unlike an informer's store, it also accepts the responses to convoy's own writes. So the health
+// of an object that was just applied is never computed from its previous version.
 type View[T any] struct {
-	// Mapping says which resource is watched.
+	// Mapping identifies the watched resource.
 	Mapping *meta.RESTMapping
 
-	lens    Lens[T]
-	stop    func()
-	users   sets.Set[types.NamespacedName] // guarded by the mutex of Watches
-	listed  chan struct{}
-	listErr error
+	config      Lens[T]
+	stop        func()
+	subscribers sets.Set[types.NamespacedName] // guarded by the mutex of Watches
+	listed      chan struct{}
+	listErr     error
 
-	mutex   sync.RWMutex
-	seen    string // the resourceVersion that the watch has reached
-	objects map[types.NamespacedName]item[T]
-	owned   map[types.NamespacedName]sets.Set[types.NamespacedName]
+	mutex       sync.RWMutex
+	lastVersion string // the resourceVersion that the watch has reached
+	objects     map[types.NamespacedName]item[T]
+	owned       map[types.NamespacedName]sets.Set[types.NamespacedName]
 }
 
 type item[T any] struct {
@@ -45,14 +46,14 @@ type item[T any] struct {
 	owner   types.NamespacedName
 }
 
-func newView[T any](lens Lens[T], mapping *meta.RESTMapping, stop func()) *View[T] {
+func newView[T any](config Lens[T], mapping *meta.RESTMapping, stop func()) *View[T] {
 	return &View[T]{
-		Mapping: mapping, lens: lens, stop: stop, users: sets.New[types.NamespacedName](), listed: make(chan struct{}),
+		Mapping: mapping, config: config, stop: stop, subscribers: sets.New[types.NamespacedName](), listed: make(chan struct{}),
 		objects: map[types.NamespacedName]item[T]{}, owned: map[types.NamespacedName]sets.Set[types.NamespacedName]{},
 	}
 }
 
-// Get returns an object, if it is there and the selector matches it.
+// Get returns an object. It returns false if the object does not exist or does not match the label selector.
 func (v *View[T]) Get(namespace, name string) (T, bool) {
 	if !isNamespaced(v.Mapping) {
 		namespace = ""
@@ -63,7 +64,7 @@ func (v *View[T]) Get(namespace, name string) (T, bool) {
 	return found.value, ok
 }
 
-// Owned returns the objects of a Release, in no order.
+// Owned returns the objects of an owner, in no particular order.
 func (v *View[T]) Owned(owner types.NamespacedName) []T {
 	v.mutex.RLock()
 	defer v.mutex.RUnlock()
@@ -74,24 +75,24 @@ func (v *View[T]) Owned(owner types.NamespacedName) []T {
 	return values
 }
 
-// Wrote shows the answer to a write at once, unless the watch is already past it.
+// Wrote stores the response to a write in the cache, unless the watch has already reached that resourceVersion.
 func (v *View[T]) Wrote(obj *unstructured.Unstructured) {
-	key, written := v.project(obj)
+	key, written := v.toItem(obj)
 	v.mutex.Lock()
 	defer v.mutex.Unlock()
-	if !IsOlder(written.version, v.seen) && written.version != v.seen {
+	if !IsOlder(written.version, v.lastVersion) && written.version != v.lastVersion {
 		v.replace(key, written, true)
 	}
 }
 
-func (v *View[T]) project(obj *unstructured.Unstructured) (types.NamespacedName, item[T]) {
+func (v *View[T]) toItem(obj *unstructured.Unstructured) (types.NamespacedName, item[T]) {
 	key := types.NamespacedName{Namespace: obj.GetNamespace(), Name: obj.GetName()}
-	projected := item[T]{version: obj.GetResourceVersion(), owner: v.lens.Owner(obj)}
-	projected.value = v.lens.Project(obj)
-	return key, projected
+	result := item[T]{version: obj.GetResourceVersion(), owner: v.config.Owner(obj)}
+	result.value = v.config.Project(obj)
+	return key, result
 }
 
-// replace stores or removes an object, unless a later version of it is known, and returns its earlier owner.
+// replace stores or removes an object, unless the cache has a newer version of it. It returns the object's previous owner.
 func (v *View[T]) replace(key types.NamespacedName, next item[T], exists bool) types.NamespacedName {
 	old, known := v.objects[key]
 	if known && IsOlder(next.version, old.version) {
@@ -111,35 +112,36 @@ func (v *View[T]) replace(key types.NamespacedName, next item[T], exists bool) t
 	return old.owner
 }
 
-// list fills the view by a consistent read: what it lacks afterwards was really not there.
+// list fills the cache with a consistent read, so an object that is missing from the cache afterwards really did not exist.
 func (v *View[T]) list(ctx context.Context, client dynamic.ResourceInterface) error {
 	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 		page, err := client.List(ctx, options)
 		if err == nil {
-			v.seen = page.GetResourceVersion()
+			v.lastVersion = page.GetResourceVersion()
 		}
 		return page, err
 	})
 	pages.PageBufferSize = 0
-	return pages.EachListItem(ctx, metav1.ListOptions{LabelSelector: v.lens.Selector}, func(obj runtime.Object) error {
-		key, listed := v.project(obj.(*unstructured.Unstructured))
+	return pages.EachListItem(ctx, metav1.ListOptions{LabelSelector: v.config.Selector}, func(obj runtime.Object) error {
+		key, listed := v.toItem(obj.(*unstructured.Unstructured))
 		v.replace(key, listed, true)
 		return nil
 	})
 }
 
-// follow watches from the list onwards, for as long as it can.
-func (v *View[T]) follow(ctx context.Context, open func(metav1.ListOptions) (watch.Interface, error), changed func(owner types.NamespacedName)) {
+// watchLoop watches for changes after the list. It restarts a watch that ends normally, and returns when a watch fails or the
+// context is cancelled.
+func (v *View[T]) watchLoop(ctx context.Context, open func(metav1.ListOptions) (watch.Interface, error), changed func(owner types.NamespacedName)) {
 	for {
-		pause := time.After(watchPause)
-		events, err := open(metav1.ListOptions{LabelSelector: v.lens.Selector, ResourceVersion: v.seen, AllowWatchBookmarks: true})
+		delay := time.After(minWatchInterval)
+		events, err := open(metav1.ListOptions{LabelSelector: v.config.Selector, ResourceVersion: v.lastVersion, AllowWatchBookmarks: true})
 		if err == nil {
 			err = v.receive(events, changed)
 		}
 		select {
 		case <-ctx.Done():
 			return
-		case <-pause:
+		case <-delay:
 		}
 		if err != nil {
 			return
@@ -156,24 +158,25 @@ func (v *View[T]) receive(events watch.Interface, changed func(owner types.Names
 		}
 		if event.Type == watch.Bookmark {
 			v.mutex.Lock()
-			v.seen = obj.GetResourceVersion()
+			v.lastVersion = obj.GetResourceVersion()
 			v.mutex.Unlock()
 			continue
 		}
-		key, next := v.project(obj)
+		key, next := v.toItem(obj)
 		v.mutex.Lock()
-		v.seen = next.version
-		earlier := v.replace(key, next, event.Type != watch.Deleted)
+		v.lastVersion = next.version
+		previousOwner := v.replace(key, next, event.Type != watch.Deleted)
 		v.mutex.Unlock()
 		changed(next.owner)
-		if earlier.Name != "" && earlier != next.owner {
-			changed(earlier)
+		if previousOwner.Name != "" && previousOwner != next.owner {
+			changed(previousOwner)
 		}
 	}
 	return nil
 }
 
-// IsOlder compares two resourceVersions of one resource. A server whose versions are no numbers has none that is older.
+// IsOlder reports whether version is older than other. Both must be resourceVersions of the same resource. It returns false if
+// they are not numbers, as can happen with an aggregated API server.
 func IsOlder(version, other string) bool {
 	order, err := resourceversion.CompareResourceVersion(version, other)
 	return err == nil && order < 0

@@ -11,22 +11,22 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 )
 
-func TestAViewNeverGoesBackInTime(t *testing.T) {
+func TestAViewNeverReturnsToAnOlderVersion(t *testing.T) {
 	const written = watch.EventType("our own write")
-	type happening struct {
-		what    watch.EventType
-		version string
+	type step struct {
+		eventType watch.EventType
+		version   string
 	}
 	for name, test := range map[string]struct {
-		happenings []happening
-		want       []string
+		steps []step
+		want  []string
 	}{
-		"a write shows before the watch has it":         {[]happening{{watch.Added, "9"}, {written, "10"}}, []string{"10"}},
-		"a late event does not hide a write":            {[]happening{{written, "10"}, {watch.Modified, "9"}}, []string{"10"}},
-		"a late deletion does not hide a new object":    {[]happening{{written, "10"}, {watch.Deleted, "9"}}, []string{"10"}},
-		"a late answer does not hide a change":          {[]happening{{watch.Modified, "11"}, {written, "10"}}, []string{"11"}},
-		"a late answer does not bring an object back":   {[]happening{{watch.Deleted, "11"}, {written, "10"}}, []string{}},
-		"a deletion after a write takes the object out": {[]happening{{written, "10"}, {watch.Deleted, "11"}}, []string{}},
+		"a write is visible before its watch event":   {[]step{{watch.Added, "9"}, {written, "10"}}, []string{"10"}},
+		"a late event does not hide a write":          {[]step{{written, "10"}, {watch.Modified, "9"}}, []string{"10"}},
+		"a late deletion does not hide a new object":  {[]step{{written, "10"}, {watch.Deleted, "9"}}, []string{"10"}},
+		"a late response does not hide a change":      {[]step{{watch.Modified, "11"}, {written, "10"}}, []string{"11"}},
+		"a late response does not restore an object":  {[]step{{watch.Deleted, "11"}, {written, "10"}}, []string{}},
+		"a deletion after a write removes the object": {[]step{{written, "10"}, {watch.Deleted, "11"}}, []string{}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			owner := types.NamespacedName{Name: "release"}
@@ -34,15 +34,15 @@ func TestAViewNeverGoesBackInTime(t *testing.T) {
 				Owner:   func(*unstructured.Unstructured) types.NamespacedName { return owner },
 				Project: (*unstructured.Unstructured).GetResourceVersion,
 			}, &meta.RESTMapping{Scope: meta.RESTScopeNamespace}, nil)
-			for _, happening := range test.happenings {
+			for _, step := range test.steps {
 				obj := &unstructured.Unstructured{}
-				obj.SetResourceVersion(happening.version)
-				if happening.what == written {
+				obj.SetResourceVersion(step.version)
+				if step.eventType == written {
 					view.Wrote(obj)
 					continue
 				}
 				events := watch.NewFakeWithChanSize(1, false)
-				events.Action(happening.what, obj)
+				events.Action(step.eventType, obj)
 				events.Stop()
 				require.NoError(t, view.receive(events, func(types.NamespacedName) {}))
 			}

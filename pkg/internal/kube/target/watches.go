@@ -14,21 +14,23 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 )
 
-// Lens says which objects a program watches, and what it keeps of them.
+// Lens specifies which objects a controller watches, and what it keeps in memory for each of them.
 type Lens[T any] struct {
-	// Selector picks the objects by label.
+	// Selector is the label selector of the watch.
 	Selector string
-	// WithinNamespace keeps each watch to the namespace that it was opened for, whatever the identity may see.
+	// WithinNamespace limits each watch to the namespace that it was opened for, even if the identity may watch all namespaces.
 	WithinNamespace bool
-	// Owner names the Release that an object's changes concern. With the zero value, they concern every user of the watch.
+	// Owner returns the Release to notify when the object changes. If it returns the zero value, all subscribers of
+	// the watch are notified.
 	Owner func(*unstructured.Unstructured) types.NamespacedName
-	// Project makes the small value that is kept in memory. It may change the object.
+	// Project converts an object to the small value that is kept in memory. It may modify the object.
 	Project func(*unstructured.Unstructured) T
 }
 
-// Watches starts a watch when the first Release needs it, and stops it when the last has gone.
+// Watches shares watches between Releases. It starts a watch when the first Release subscribes to it, and stops the watch when
+// the last Release unsubscribes.
 type Watches[T any] struct {
-	lens   Lens[T]
+	config Lens[T]
 	notify func(types.NamespacedName)
 
 	mutex sync.Mutex
@@ -41,21 +43,21 @@ type viewKey struct {
 	namespace string
 }
 
-// NewWatches returns watches that call notify with each Release that should look again.
-func NewWatches[T any](lens Lens[T], notify func(types.NamespacedName)) *Watches[T] {
-	return &Watches[T]{lens: lens, notify: notify, views: map[viewKey]*View[T]{}}
+// NewWatches returns Watches that call notify with each Release that needs to be reconciled.
+func NewWatches[T any](config Lens[T], notify func(types.NamespacedName)) *Watches[T] {
+	return &Watches[T]{config: config, notify: notify, views: map[viewKey]*View[T]{}}
 }
 
-// Open returns a view that covers a kind in a namespace, for a Release's use. It watches across namespaces where the identity may.
-// If the cluster lacks the kind, IsAbsent is true of the error.
-func (w *Watches[T]) Open(ctx context.Context, target *Target, user types.NamespacedName, kind schema.GroupVersionKind, namespace string) (*View[T], error) {
-	view, err := w.open(ctx, target, user, kind, namespace)
+// Open subscribes a Release to a View that includes the objects of a kind in a namespace. It watches all namespaces if the
+// identity has permission to. If the cluster does not serve the kind, IsAbsent returns true for the error.
+func (w *Watches[T]) Open(ctx context.Context, target *Target, subscriber types.NamespacedName, kind schema.GroupVersionKind, namespace string) (*View[T], error) {
+	view, err := w.open(ctx, target, subscriber, kind, namespace)
 	if apierrors.IsNotFound(err) {
-		// The version is no longer served, and the objects may be there under another.
-		if err := target.forgetKinds(); err != nil {
+		// The API version is no longer served, but the objects may still exist in another version.
+		if err := target.resetMappings(); err != nil {
 			return nil, err
 		}
-		view, err = w.open(ctx, target, user, kind, namespace)
+		view, err = w.open(ctx, target, subscriber, kind, namespace)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("watching %s: %w", kind.Kind, err)
@@ -63,36 +65,36 @@ func (w *Watches[T]) Open(ctx context.Context, target *Target, user types.Namesp
 	return view, nil
 }
 
-func (w *Watches[T]) open(ctx context.Context, target *Target, user types.NamespacedName, kind schema.GroupVersionKind, namespace string) (*View[T], error) {
+func (w *Watches[T]) open(ctx context.Context, target *Target, subscriber types.NamespacedName, kind schema.GroupVersionKind, namespace string) (*View[T], error) {
 	mapping, err := target.anyMapping(kind)
 	if err != nil {
 		return nil, err
 	}
-	if w.lens.WithinNamespace {
-		return w.join(ctx, viewKey{target, mapping.Resource, namespace}, mapping, user)
+	if w.config.WithinNamespace {
+		return w.subscribe(ctx, viewKey{target, mapping.Resource, namespace}, mapping, subscriber)
 	}
-	if _, confined := target.confined.Load(mapping.Resource); !confined {
-		view, err := w.join(ctx, viewKey{target: target, resource: mapping.Resource}, mapping, user)
+	if _, namespacedOnly := target.namespacedOnly.Load(mapping.Resource); !namespacedOnly {
+		view, err := w.subscribe(ctx, viewKey{target: target, resource: mapping.Resource}, mapping, subscriber)
 		if !apierrors.IsForbidden(err) || !isNamespaced(mapping) {
 			return view, err
 		}
 	}
-	view, err := w.join(ctx, viewKey{target, mapping.Resource, namespace}, mapping, user)
+	view, err := w.subscribe(ctx, viewKey{target, mapping.Resource, namespace}, mapping, subscriber)
 	if err == nil {
-		target.confined.Store(mapping.Resource, true)
+		target.namespacedOnly.Store(mapping.Resource, true)
 	}
 	return view, err
 }
 
-// join adds a user to a view, which it starts if need be, and waits for its first list.
-func (w *Watches[T]) join(ctx context.Context, key viewKey, mapping *meta.RESTMapping, user types.NamespacedName) (*View[T], error) {
+// subscribe adds a subscriber to a View, starts the View if necessary, and waits for its initial list.
+func (w *Watches[T]) subscribe(ctx context.Context, key viewKey, mapping *meta.RESTMapping, subscriber types.NamespacedName) (*View[T], error) {
 	w.mutex.Lock()
 	view := w.views[key]
 	if view == nil {
 		view = w.start(context.WithoutCancel(ctx), key, mapping)
 		w.views[key] = view
 	}
-	view.users.Insert(user)
+	view.subscribers.Insert(subscriber)
 	w.mutex.Unlock()
 
 	select {
@@ -105,7 +107,7 @@ func (w *Watches[T]) join(ctx context.Context, key viewKey, mapping *meta.RESTMa
 
 func (w *Watches[T]) start(ctx context.Context, key viewKey, mapping *meta.RESTMapping) *View[T] {
 	ctx, stop := context.WithCancel(ctx)
-	view := newView(w.lens, mapping, stop)
+	view := newView(w.config, mapping, stop)
 	go func() {
 		defer stop()
 		view.listErr = view.list(ctx, scoped(key.target.dynamic, mapping, key.namespace))
@@ -115,25 +117,25 @@ func (w *Watches[T]) start(ctx context.Context, key viewKey, mapping *meta.RESTM
 			return
 		}
 		close(view.listed)
-		following, cancel := context.WithCancel(ctx)
+		watchCtx, cancel := context.WithCancel(ctx)
 		defer cancel()
-		defer context.AfterFunc(key.target.retired, cancel)()
+		defer context.AfterFunc(key.target.watchCtx, cancel)()
 		open := func(options metav1.ListOptions) (watch.Interface, error) {
-			return key.target.watch(following, mapping, key.namespace, options)
+			return key.target.watch(watchCtx, mapping, key.namespace, options)
 		}
-		view.follow(following, open, func(owner types.NamespacedName) {
+		view.watchLoop(watchCtx, open, func(owner types.NamespacedName) {
 			if owner.Name != "" {
 				w.notify(owner)
 			} else {
-				w.notifyUsers(view)
+				w.notifySubscribers(view)
 			}
 		})
 		if ctx.Err() != nil {
 			return
 		}
-		// The users open the view anew, which lists again, or tells them why it cannot.
+		// The watch has ended. The subscribers will open the View again, which either lists again or returns the error to them.
 		w.remove(key, view)
-		w.notifyUsers(view)
+		w.notifySubscribers(view)
 	}()
 	return view
 }
@@ -146,21 +148,21 @@ func (w *Watches[T]) remove(key viewKey, view *View[T]) {
 	}
 }
 
-func (w *Watches[T]) notifyUsers(view *View[T]) {
+func (w *Watches[T]) notifySubscribers(view *View[T]) {
 	w.mutex.Lock()
-	users := view.users.UnsortedList()
+	subscribers := view.subscribers.UnsortedList()
 	w.mutex.Unlock()
-	for _, user := range users {
-		w.notify(user)
+	for _, subscriber := range subscribers {
+		w.notify(subscriber)
 	}
 }
 
-// Forget takes a Release off every watch.
-func (w *Watches[T]) Forget(user types.NamespacedName) {
+// Forget unsubscribes a Release from all watches, and stops the watches that have no subscribers left.
+func (w *Watches[T]) Forget(subscriber types.NamespacedName) {
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
 	for key, view := range w.views {
-		if view.users.Delete(user).Len() == 0 {
+		if view.subscribers.Delete(subscriber).Len() == 0 {
 			view.stop()
 			delete(w.views, key)
 		}

@@ -11,7 +11,7 @@ import (
 	"k8s.io/client-go/dynamic"
 )
 
-// writer is a client whose applies keep every character of a string.
+// writer is a dynamic client whose Apply preserves all characters in strings. See escapeForYAML.
 type writer struct{ dynamic.ResourceInterface }
 
 func (w writer) Apply(ctx context.Context, name string, obj *unstructured.Unstructured, options metav1.ApplyOptions, subresources ...string) (*unstructured.Unstructured, error) {
@@ -22,8 +22,8 @@ func (w writer) Apply(ctx context.Context, name string, obj *unstructured.Unstru
 	return w.Patch(ctx, name, types.ApplyPatchType, escapeForYAML(body), options.ToPatchOptions(), subresources...)
 }
 
-// escapeForYAML escapes the characters that JSON leaves bare and YAML does not. An API server reads an apply as YAML,
-// which takes U+0085 for a line break, and refuses the others.
+// escapeForYAML escapes the characters that JSON allows unescaped but YAML does not. The API server parses an apply patch as
+// YAML, which treats U+0085 as a line break and rejects the other characters.
 func escapeForYAML(body []byte) []byte {
 	var escaped []byte
 	var done int

@@ -26,13 +26,13 @@ const (
 
 var ours = resourcelock.LeaderElectionRecord{HolderIdentity: "us"}
 
-// cluster is a Lease and an API server in memory.
+// cluster is a fake of both the Lease and the API server.
 type cluster struct {
 	resourcelock.Interface
 	record   resourcelock.LeaderElectionRecord
 	leaseErr error
-	// renewalTakes delays the answer to a renewal, and connectingTakes the body of a request.
-	renewalTakes, connectingTakes time.Duration
+	// renewalDelay delays the response to a renewal. connectDelay delays reading the body of a request.
+	renewalDelay, connectDelay time.Duration
 }
 
 func (*cluster) Identity() string { return ours.HolderIdentity }
@@ -43,17 +43,17 @@ func (c *cluster) Get(context.Context) (*resourcelock.LeaderElectionRecord, []by
 
 func (c *cluster) Update(_ context.Context, record resourcelock.LeaderElectionRecord) error {
 	c.record = record
-	time.Sleep(c.renewalTakes)
+	time.Sleep(c.renewalDelay)
 	return c.leaseErr
 }
 
 func (c *cluster) RoundTrip(request *http.Request) (*http.Response, error) {
-	time.Sleep(c.connectingTakes)
+	time.Sleep(c.connectDelay)
 	_, err := io.ReadAll(request.Body)
 	return &http.Response{Body: http.NoBody}, err
 }
 
-// send returns context.DeadlineExceeded for a request that is held back.
+// send sends a request through the guard. It returns context.DeadlineExceeded if the guard blocks the request.
 func send(t *testing.T, lock *Lock, server *cluster, method string) error {
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
@@ -74,7 +74,7 @@ func TestAWriteIsSentOnlyWhileTheLeaseIsCertainlyHeld(t *testing.T) {
 	type step = func(context.Context, *Lock, *cluster)
 	renew := func(ctx context.Context, lock *Lock, _ *cluster) { _ = lock.Update(ctx, ours) }
 	read := func(ctx context.Context, lock *Lock, _ *cluster) { _, _, _ = lock.Get(ctx) }
-	giveUp := func(ctx context.Context, lock *Lock, _ *cluster) {
+	release := func(ctx context.Context, lock *Lock, _ *cluster) {
 		_ = lock.Update(ctx, resourcelock.LeaderElectionRecord{})
 	}
 	wait := func(duration time.Duration) step {
@@ -85,24 +85,24 @@ func TestAWriteIsSentOnlyWhileTheLeaseIsCertainlyHeld(t *testing.T) {
 	}
 	theirs := cluster{record: resourcelock.LeaderElectionRecord{HolderIdentity: "them"}}
 	deleted := cluster{leaseErr: apierrors.NewNotFound(coordinationv1.Resource("leases"), "convoy")}
-	heldBack := context.DeadlineExceeded
+	blocked := context.DeadlineExceeded
 
 	for name, test := range map[string]struct {
 		steps []step
 		want  error
 	}{
-		"a standby":                                  {[]step{set(theirs), read}, heldBack},
-		"a standby that has taken over":              {[]step{set(theirs), read, renew}, nil},
-		"a leader just before its deadline":          {[]step{renew, wait(renewDeadline - time.Millisecond)}, nil},
-		"a leader that was frozen":                   {[]step{renew, wait(renewDeadline)}, heldBack},
-		"a frozen leader that nobody replaced":       {[]step{renew, wait(time.Hour), read, renew}, nil},
-		"a leader whose renewal failed":              {[]step{renew, wait(renewDeadline), set(cluster{leaseErr: errors.New("timeout")}), renew}, heldBack},
-		"a leader frozen before a renewal's answer":  {[]step{set(cluster{renewalTakes: renewDeadline}), renew}, heldBack},
-		"a leader frozen while it opens a socket":    {[]step{set(cluster{connectingTakes: renewDeadline}), renew}, heldBack},
-		"a leader that has given the Lease up":       {[]step{renew, giveUp}, heldBack},
-		"a leader that has seen its successor":       {[]step{renew, set(theirs), read}, ErrLost},
-		"a leader whose Lease was deleted":           {[]step{renew, set(deleted), read}, ErrLost},
-		"a former leader that finds the Lease empty": {[]step{renew, set(theirs), read, set(cluster{}), renew}, ErrLost},
+		"a standby":                                   {[]step{set(theirs), read}, blocked},
+		"a standby that has taken over":               {[]step{set(theirs), read, renew}, nil},
+		"a leader just before its deadline":           {[]step{renew, wait(renewDeadline - time.Millisecond)}, nil},
+		"a leader that was frozen":                    {[]step{renew, wait(renewDeadline)}, blocked},
+		"a frozen leader that nobody replaced":        {[]step{renew, wait(time.Hour), read, renew}, nil},
+		"a leader whose renewal failed":               {[]step{renew, wait(renewDeadline), set(cluster{leaseErr: errors.New("timeout")}), renew}, blocked},
+		"a leader frozen before a renewal's response": {[]step{set(cluster{renewalDelay: renewDeadline}), renew}, blocked},
+		"a leader frozen while it opens a socket":     {[]step{set(cluster{connectDelay: renewDeadline}), renew}, blocked},
+		"a leader that has released the Lease":        {[]step{renew, release}, blocked},
+		"a leader that has seen its successor":        {[]step{renew, set(theirs), read}, ErrLost},
+		"a leader whose Lease was deleted":            {[]step{renew, set(deleted), read}, ErrLost},
+		"a former leader that finds the Lease empty":  {[]step{renew, set(theirs), read, set(cluster{}), renew}, ErrLost},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
@@ -129,7 +129,7 @@ func TestAWriteWaitsForALateRenewal(t *testing.T) {
 	})
 }
 
-func TestTheProgramEndsOnceAnotherProcessHoldsTheLease(t *testing.T) {
+func TestStartReturnsOnceAnotherProcessHoldsTheLease(t *testing.T) {
 	server := &cluster{}
 	lock := NewLock(server, leaseDuration, renewDeadline)
 	require.NoError(t, lock.Update(t.Context(), ours))

@@ -8,7 +8,7 @@ import (
 	utilnet "k8s.io/apimachinery/pkg/util/net"
 )
 
-// Guard wraps a transport, so that it sends a write only while the Lease is held. Reads always pass.
+// Guard wraps a transport, so that it sends write requests only while this process holds the Lease. Reads are always sent.
 func (l *Lock) Guard(next http.RoundTripper) http.RoundTripper {
 	return guard{lock: l, next: next}
 }
@@ -27,7 +27,7 @@ func (g guard) RoundTrip(request *http.Request) (*http.Response, error) {
 		return g.next.RoundTrip(request)
 	}
 	ctx := request.Context()
-	if err := g.lock.await(ctx); err != nil {
+	if err := g.lock.waitUntilHeld(ctx); err != nil {
 		if request.Body != nil {
 			request.Body.Close()
 		}
@@ -55,7 +55,7 @@ type guardedBody struct {
 }
 
 func (b guardedBody) Read(data []byte) (int, error) {
-	if err := b.lock.await(b.ctx); err != nil {
+	if err := b.lock.waitUntilHeld(b.ctx); err != nil {
 		return 0, err
 	}
 	return b.ReadCloser.Read(data)

@@ -1,4 +1,4 @@
-// Package metrics tells Prometheus what the status of Releases says.
+// Package metrics exports Prometheus metrics that are derived from the status of Releases.
 package metrics
 
 import (
@@ -14,17 +14,18 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 )
 
-// The outcomes of a sync. One that has failed is tried again, so it may count many times before it ends in one of the others.
+// These are the values of the outcome label for syncs. A failed sync is retried, so it can be counted as failed many times before
+// it succeeds or is superseded.
 const (
 	succeeded  = "Succeeded"
 	failed     = "Failed"
 	superseded = "Superseded"
 )
 
-// buckets begin at a second, as the status has no finer times.
+// buckets start at one second, because the timestamps in the status have no finer resolution.
 var buckets = []float64{1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600, 4 * 3600}
 
-// counters count what has happened to all Releases together, so that none leaves a series behind.
+// counters are totals over all Releases. They have no label for the Release, so a deleted Release leaves no stale series.
 type counters struct {
 	syncs, runs             *prometheus.CounterVec
 	syncSeconds, runSeconds *prometheus.HistogramVec
@@ -32,7 +33,7 @@ type counters struct {
 
 var exported = newCounters(metrics.Registry)
 
-// Count counts what a successful write to a Release's status changed. As each change is written once, by one process,
+// Count updates the counters after a successful write of a Release's status. Each change is written once, by one process, so
 // neither a second replica nor a restart counts it again.
 func Count(before, after *core.Release) {
 	exported.count(before, after)
@@ -56,7 +57,8 @@ func newCounters(registry prometheus.Registerer) *counters {
 	}
 	registry.MustRegister(c.syncs, c.runs, c.syncSeconds, c.runSeconds)
 
-	// To increase(), a series that begins at 1 has not risen, and the first failure would go unseen.
+	// Initialize the series to 0. PromQL's increase() sees no increase in a series that starts at 1, so an alert
+	// would miss the first failure.
 	c.syncs.WithLabelValues(string(core.StageDone), succeeded)
 	for _, stage := range []core.SyncStage{core.StageDryRun, core.StagePrepare, core.StagePreSync, core.StageApply, core.StagePrune, core.StagePostSync} {
 		c.syncs.WithLabelValues(string(stage), failed)
@@ -75,31 +77,33 @@ func (c *counters) count(before, after *core.Release) {
 
 	earlier := slices.Collect(protocol.Runs(before))
 	for run := range protocol.Runs(after) {
-		// A skip of a run that had failed changes its state, but is no other run.
-		hadEnded := slices.ContainsFunc(earlier, func(was protocol.Run) bool { return was.Reference() == run.Reference() && was.Finished() })
-		if run.Finished() && !hadEnded {
+		// Skipping a failed run changes its state, but it is still the same run and is not counted again.
+		alreadyFinished := slices.ContainsFunc(earlier, func(previous protocol.Run) bool {
+			return previous.Reference() == run.Reference() && previous.Finished()
+		})
+		if run.Finished() && !alreadyFinished {
 			c.runs.WithLabelValues(string(run.Phase), string(run.State)).Inc()
 			observe(c.runSeconds.WithLabelValues(string(run.Phase), string(run.State)), run.StartedAt, run.CompletedAt)
 		}
 	}
 }
 
-func (c *counters) countSync(was, is core.SyncStatus) {
+func (c *counters) countSync(previous, current core.SyncStatus) {
 	end := func(sync core.SyncStatus, outcome string, at *metav1.Time) {
 		c.syncs.WithLabelValues(string(sync.Stage), outcome).Inc()
 		observe(c.syncSeconds.WithLabelValues(string(sync.Stage), outcome), sync.StartedAt, at)
 	}
-	if was.Number != is.Number {
-		if was.Number > 0 && was.Stage != core.StageDone {
-			end(was, superseded, is.StartedAt)
+	if previous.Number != current.Number {
+		if previous.Number > 0 && previous.Stage != core.StageDone {
+			end(previous, superseded, current.StartedAt)
 		}
-		was = core.SyncStatus{}
+		previous = core.SyncStatus{}
 	}
-	if is.Stage == core.StageDone && was.Stage != core.StageDone {
-		end(is, succeeded, is.FinishedAt)
+	if current.Stage == core.StageDone && previous.Stage != core.StageDone {
+		end(current, succeeded, current.FinishedAt)
 	}
-	if is.Failure != nil && (was.Failure == nil || was.Failure.Stage != is.Failure.Stage || was.Failure.Count != is.Failure.Count) {
-		c.syncs.WithLabelValues(string(is.Failure.Stage), failed).Inc()
+	if current.Failure != nil && (previous.Failure == nil || previous.Failure.Stage != current.Failure.Stage || previous.Failure.Count != current.Failure.Count) {
+		c.syncs.WithLabelValues(string(current.Failure.Stage), failed).Inc()
 	}
 }
 
@@ -109,7 +113,7 @@ func observe(histogram prometheus.Observer, from, to *metav1.Time) {
 	}
 }
 
-// seconds is never negative, although the two times may come from two machines.
+// seconds returns the time between from and to. It is never negative, even if the times come from machines whose clocks differ.
 func seconds(from *metav1.Time, to time.Time) float64 {
 	return max(to.Sub(from.Time).Seconds(), 0)
 }

@@ -22,18 +22,19 @@ var (
 	hookRunning = describe("convoy_release_hook_running_seconds", "For how long a hook has been running, or trying to start.", "phase", "hook")
 )
 
-// describe leaves the label namespace to Prometheus, which puts that of the scraped Pod in it.
+// describe returns the description of a gauge for each Release. The label is called release_namespace because Prometheus sets the
+// label namespace to the namespace of the scraped Pod.
 func describe(name, help string, labels ...string) *prometheus.Desc {
 	return prometheus.NewDesc(name, help, append([]string{"release_namespace", "release_name"}, labels...), nil)
 }
 
-// AddGauges has the leader, and no other replica, say how each Release stands.
+// AddGauges exports gauges for the state of each Release. Only the leader exports them.
 func AddGauges(m manager.Manager) error {
 	return m.Add(manager.RunnableFunc(func(ctx context.Context) error {
 		if _, err := m.GetCache().GetInformer(ctx, &core.Release{}, cache.BlockUntilSynced(false)); err != nil {
 			return err
 		}
-		// A scrape is not to wait for the first list.
+		// Register the gauges only after the cache has synced, so that a scrape never blocks.
 		if !m.GetCache().WaitForCacheSync(ctx) {
 			return nil
 		}
@@ -41,7 +42,7 @@ func AddGauges(m manager.Manager) error {
 	}))
 }
 
-// gauges read the cache at each scrape, so a Release's series go when it does.
+// gauges reads the cache at each scrape, so the series of a Release disappear when the Release is deleted.
 type gauges struct {
 	cache client.Reader
 }
@@ -67,7 +68,7 @@ func (g gauges) Collect(out chan<- prometheus.Metric) {
 
 func gaugesOf(release *core.Release, now time.Time) []prometheus.Metric {
 	var all []prometheus.Metric
-	// Whoever may write a status could list something twice, and a repeated series would fail the whole scrape.
+	// A user who can write the status could list an item twice, and a duplicate series would make the whole scrape fail.
 	type series struct {
 		desc   *prometheus.Desc
 		labels [3]string

@@ -43,7 +43,8 @@ func migration(attempt int32, state core.HookState) *core.Release {
 	return release
 }
 
-// scrape gives each series that is not 0, as its name, its labels' values in the order of their names, and its value or sum.
+// scrape returns one line for each series that is not 0. A line has the metric's name, the label values sorted by label name, and
+// the value or the histogram's sum.
 func scrape(t *testing.T, registry *prometheus.Registry) (lines []string) {
 	t.Helper()
 	families, err := registry.Gather()
@@ -62,7 +63,7 @@ func scrape(t *testing.T, registry *prometheus.Registry) (lines []string) {
 	return lines
 }
 
-func TestWhatAHistoryCounts(t *testing.T) {
+func TestCounters(t *testing.T) {
 	for name, c := range map[string]struct {
 		history []*core.Release
 		want    []string
@@ -75,23 +76,23 @@ func TestWhatAHistoryCounts(t *testing.T) {
 			[]*core.Release{syncAt(1, core.StageDone), syncAt(2, core.StageDone)},
 			[]string{"syncs_total Succeeded Done 1", "sync_duration_seconds Succeeded Done 7"},
 		},
-		"each failed try counts": {
+		"each failed attempt counts": {
 			[]*core.Release{{}, failing(core.StageApply, 1), failing(core.StageApply, 1), failing(core.StageApply, 2), failing(core.StagePrune, 1)},
 			[]string{"syncs_total Failed Apply 2", "syncs_total Failed Prune 1"},
 		},
-		"a blocked sync fails once, and then gives way": {
+		"a blocked sync fails once, and is then superseded": {
 			[]*core.Release{syncAt(1, core.StagePreSync), failing(core.StagePreSync, 0), failing(core.StagePreSync, 0), syncAt(2, core.StageDryRun)},
 			[]string{"syncs_total Failed PreSync 1", "syncs_total Superseded PreSync 1", "sync_duration_seconds Superseded PreSync 100"},
 		},
-		"a program that starts counts nothing that it finds": {
+		"a restarted controller does not count finished runs again": {
 			[]*core.Release{migration(1, core.HookSucceeded), migration(1, core.HookSucceeded)}, nil,
 		},
 		"each attempt is a run, even one that ends as it begins": {
 			[]*core.Release{migration(1, core.HookRunning), migration(1, core.HookFailed), migration(2, core.HookFailed)},
 			[]string{"hook_runs_total Failed PreSync 2", "hook_run_duration_seconds Failed PreSync 6"},
 		},
-		"skipping a failed run is no other run": {[]*core.Release{migration(1, core.HookFailed), migration(1, core.HookSkipped)}, nil},
-		"a run that is withdrawn has not run":   {[]*core.Release{migration(1, core.HookRunning), syncAt(1, core.StagePreSync)}, nil},
+		"skipping a failed run does not count as another run":     {[]*core.Release{migration(1, core.HookFailed), migration(1, core.HookSkipped)}, nil},
+		"a run that is removed before it finishes is not counted": {[]*core.Release{migration(1, core.HookRunning), syncAt(1, core.StagePreSync)}, nil},
 	} {
 		t.Run(name, func(t *testing.T) {
 			registry := prometheus.NewRegistry()
@@ -104,7 +105,7 @@ func TestWhatAHistoryCounts(t *testing.T) {
 	}
 }
 
-func TestHowAReleaseStands(t *testing.T) {
+func TestGauges(t *testing.T) {
 	with := func(release *core.Release, change func(*core.Release)) *core.Release {
 		change(release)
 		return release
@@ -117,15 +118,15 @@ func TestHowAReleaseStands(t *testing.T) {
 		"a hook is running":       {migration(1, core.HookRunning), []string{"release_hook_running_seconds migrate PreSync web shop 60"}},
 		"a gate is blocked":       {migration(1, core.HookTimedOut), []string{"release_gate_blocked_seconds migrate PreSync web shop 57"}},
 		"a gate has been skipped": {migration(1, core.HookSkipped), nil},
-		"a failure that says Continue blocks nothing": {
+		"a failed hook with onFailure: Continue blocks nothing": {
 			with(migration(1, core.HookFailed), func(r *core.Release) { r.Status.Lifecycle.PreSync[0].FollowUpAction = core.FailureContinue }), nil,
 		},
-		"nor does one whose phase is over": {with(migration(1, core.HookFailed), func(r *core.Release) { r.Status.HookPhase = nil }), nil},
+		"a failed hook whose phase is over blocks nothing": {with(migration(1, core.HookFailed), func(r *core.Release) { r.Status.HookPhase = nil }), nil},
 		"a condition that is listed twice does not fail the scrape": {
 			with(syncAt(1, core.StageDone), func(r *core.Release) { r.Status.Conditions = []metav1.Condition{ready, ready} }),
 			[]string{"release_condition Succeeded web shop True Ready 1"},
 		},
-		"a user has suspended it": {
+		"a user has suspended the Release": {
 			with(syncAt(1, core.StageDone), func(r *core.Release) { r.Spec.Suspend = true }), []string{"release_suspended User web shop 1"},
 		},
 	} {

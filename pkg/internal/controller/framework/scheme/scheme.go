@@ -1,4 +1,4 @@
-// Package scheme knows convoy's kinds, and the few of Kubernetes' that its clients read as typed values.
+// Package scheme registers convoy's kinds and Kubernetes' core/v1 kinds, which convoy's clients read as typed objects.
 package scheme
 
 import (

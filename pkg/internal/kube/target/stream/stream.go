@@ -1,6 +1,6 @@
-// Package stream reads a watch of unstructured objects.
+// Package stream decodes a watch of unstructured objects, and parses each event only once.
 //
-// client-go finds out each event's type first, and so parses it five times.
+// client-go's dynamic client first detects the type of each event, and ends up parsing the event five times.
 package stream
 
 import (
@@ -18,7 +18,7 @@ import (
 	"sigs.k8s.io/json"
 )
 
-// Watch watches what a GET would list.
+// Watch starts a watch of the collection that the GET request would list.
 func Watch(ctx context.Context, get *rest.Request, options metav1.ListOptions) (watch.Interface, error) {
 	options.Watch = true
 	body, err := get.SpecificallyVersionedParams(&options, metav1.ParameterCodec, metav1.SchemeGroupVersion).

@@ -45,10 +45,10 @@ func TestAWatchIsReadToItsEnd(t *testing.T) {
 		rest string
 		want []watch.EventType
 	}{
-		"events keep their order":           {`{"type":"DELETED","object":{}}`, []watch.EventType{watch.Deleted}},
-		"one that is cut short is dropped":  {`{"type":"DELETED","obj`, []watch.EventType{}},
-		"the server's error is an error":    {`{"type":"ERROR","object":{"kind":"Status","status":"Failure","code":410}}`, []watch.EventType{watch.Error}},
-		"so is an event without its object": {`{"type":"ADDED","object":null}`, []watch.EventType{watch.Error}},
+		"events keep their order":                {`{"type":"DELETED","object":{}}`, []watch.EventType{watch.Deleted}},
+		"a truncated event is dropped":           {`{"type":"DELETED","obj`, []watch.EventType{}},
+		"an error event is passed on":            {`{"type":"ERROR","object":{"kind":"Status","status":"Failure","code":410}}`, []watch.EventType{watch.Error}},
+		"an event without an object is an error": {`{"type":"ADDED","object":null}`, []watch.EventType{watch.Error}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			events, err := watchPods(t, http.StatusOK, added+c.rest)
@@ -64,7 +64,7 @@ func TestAWatchIsReadToItsEnd(t *testing.T) {
 	}
 }
 
-func TestARefusalKeepsItsReason(t *testing.T) {
+func TestAnAPIErrorKeepsItsReason(t *testing.T) {
 	_, err := watchPods(t, http.StatusForbidden, `{"apiVersion":"v1","kind":"Status","status":"Failure","reason":"Forbidden","code":403}`)
 	assert.True(t, apierrors.IsForbidden(err), err)
 }

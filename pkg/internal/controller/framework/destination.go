@@ -16,64 +16,67 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
-// Destination is where a Release goes.
+// Destination is the cluster that a Release is deployed to.
 type Destination struct {
-	// Cluster is blank if there is none.
+	// Cluster is an empty object if the Release's Cluster does not exist.
 	Cluster *core.Cluster
-	// Target is nil if Missing says why there is none. It serves for one pass: new credentials bring a new one.
+	// Target is nil if the cluster cannot be used, and UnavailableReason then explains why. Use a Target for one reconcile only,
+	// because it is replaced when the credentials change.
 	Target  *target.Target
 	Missing string
 }
 
-// IsSameCluster reports whether two destinations are known to be one cluster.
+// IsSameCluster reports whether two destinations are known to be the same cluster.
 func (d Destination) IsSameCluster(other Destination) bool {
 	if d.Target != nil && other.Target != nil {
 		return d.Target.ClusterKey() == other.Target.ClusterKey()
 	}
 	status := d.Cluster.Status
-	return status.Server != "" && target.Answer{Server: status.Server, ID: status.ClusterID}.IsRecordedIn(other.Cluster)
+	return status.Server != "" && target.ClusterInfo{Server: status.Server, ID: status.ClusterID}.MatchesStatus(other.Cluster)
 }
 
-// ErrConnecting ends a pass quietly. ByTarget, or the change to the Cluster's status, brings the next.
+// ErrConnecting means that the first probe of an agentless Cluster is not finished or not yet recorded. ToResult does not treat
+// it as an error. The Release is requeued by LimitPerCluster, or by the update of the Cluster's status.
 var ErrConnecting = errors.New("the cluster has not been contacted yet")
 
-// Destination looks up a Release's Cluster. It never waits for that cluster.
+// Destination returns the Destination of a Release. It never waits for a response from the target cluster.
 func (m *Manager) Destination(ctx context.Context, release *core.Release) (Destination, error) {
 	cluster, err := m.ClusterOf(ctx, release)
 	if apierrors.IsNotFound(err) {
-		missing := fmt.Sprintf("there is no Cluster %q in namespace %q", release.Spec.ClusterRef.Name, release.Namespace)
-		return Destination{Cluster: cluster, Missing: missing}, nil
+		reason := fmt.Sprintf("there is no Cluster %q in namespace %q", release.Spec.ClusterRef.Name, release.Namespace)
+		return Destination{Cluster: cluster, Missing: reason}, nil
 	}
-	found := Destination{Cluster: cluster}
+	destination := Destination{Cluster: cluster}
 	if err != nil {
-		return found, err
+		return destination, err
 	}
 	if cluster.Spec.Agentless == nil {
-		found.Target, err = m.Targets.InCluster(cluster)
-		return found, err
+		destination.Target, err = m.Targets.InCluster(cluster)
+		return destination, err
 	}
 	switch connection := m.Targets.Agentless(cluster); {
-	// Nothing is done on a cluster before the status says which one it is.
+	// convoy does nothing in a cluster until the Cluster's status records which cluster it is.
 	case connection == nil || connection.Err == nil && cluster.Status.Server == "":
-		return found, ErrConnecting
+		return destination, ErrConnecting
 	case connection.Err != nil:
-		found.Missing = fmt.Sprintf("Cluster %q is unreachable: %v", cluster.Name, connection.Err)
-	case !connection.IsRecordedIn(cluster):
-		found.Missing = fmt.Sprintf("Cluster %q leads to another cluster than before; see its conditions", cluster.Name)
+		destination.Missing = fmt.Sprintf("Cluster %q is unreachable: %v", cluster.Name, connection.Err)
+	case !connection.MatchesStatus(cluster):
+		destination.Missing = fmt.Sprintf("Cluster %[1]q now connects to a different cluster; for details, run: kubectl describe clusters.%[3]s %[1]s -n %[2]s",
+			cluster.Name, cluster.Namespace, core.SchemeGroupVersion.Group)
 	default:
-		found.Target = connection.Target
+		destination.Target = connection.Target
 	}
-	return found, nil
+	return destination, nil
 }
 
-// ClusterOf returns a Release's Cluster from the cache. The caller must not change it.
+// ClusterOf returns a Release's Cluster from the cache. The caller must not modify it.
 func (m *Manager) ClusterOf(ctx context.Context, release *core.Release) (*core.Cluster, error) {
 	cluster := &core.Cluster{}
 	key := client.ObjectKey{Namespace: release.Namespace, Name: release.Spec.ClusterRef.Name}
 	return cluster, m.GetClient().Get(ctx, key, cluster, client.UnsafeDisableDeepCopy)
 }
 
-// SetReady sets the Ready condition of a source from the result of reaching it.
+// SetReady sets the Ready condition of a source. err is the error of the last poll.
 func SetReady(conditions *[]metav1.Condition, generation int64, err error) {
 	ready := metav1.Condition{Type: core.ConditionReady, ObservedGeneration: generation, Status: metav1.ConditionTrue, Reason: core.ReasonSucceeded}
 	if err != nil {
@@ -82,7 +85,7 @@ func SetReady(conditions *[]metav1.Condition, generation int64, err error) {
 	meta.SetStatusCondition(conditions, ready)
 }
 
-// DropFinalizer takes convoy's finalizer off an object, unless the object has changed since it was read.
+// DropFinalizer removes convoy's finalizer from an object. It returns a conflict if the object has changed since it was read.
 func DropFinalizer(ctx context.Context, writer client.Writer, obj client.Object) error {
 	changed := obj.DeepCopyObject().(client.Object)
 	changed.SetFinalizers(slices.DeleteFunc(changed.GetFinalizers(), func(name string) bool { return name == core.Finalizer }))
