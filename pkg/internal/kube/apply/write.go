@@ -3,12 +3,8 @@ package apply
 import (
 	"context"
 	"encoding/base64"
-	"errors"
 	"fmt"
-	"regexp"
-	"strings"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/dynamic"
@@ -146,30 +142,4 @@ func (w *objectWriter) patch(ctx context.Context, body *unstructured.Unstructure
 func (w *objectWriter) dryRunCreate(ctx context.Context, fieldValidation string) error {
 	_, err := w.client.Create(ctx, w.desired, metav1.CreateOptions{FieldManager: FieldManager, FieldValidation: fieldValidation, DryRun: []string{metav1.DryRunAll}})
 	return err
-}
-
-// wrapError prepares an error for a status: it names the object, shortens the message and removes secret values.
-func (w *objectWriter) wrapError(err error) error {
-	if err == nil {
-		return nil
-	}
-	return fmt.Errorf("%s: %w", w.ref, Redact(withoutLargeValues(err), w.desired))
-}
-
-// largeValue matches the part of a validation error that quotes a large value, such as a complete Pod template. The value comes
-// before the explanation of what is wrong with it.
-var largeValue = regexp.MustCompile(`Invalid value: [\w.]*[{\[].{200,}[}\]]: `)
-
-// withoutLargeValues removes large quoted values from a validation error, so that the explanation is not cut off when the message
-// is truncated for a status.
-func withoutLargeValues(err error) error {
-	statusErr, ok := errors.AsType[*apierrors.StatusError](err)
-	if !ok || statusErr.ErrStatus.Details == nil {
-		return err
-	}
-	message := err.Error()
-	for _, cause := range statusErr.ErrStatus.Details.Causes {
-		message = strings.Replace(message, cause.Message, largeValue.ReplaceAllString(cause.Message, ""), 1)
-	}
-	return rewrittenError{message, err}
 }
