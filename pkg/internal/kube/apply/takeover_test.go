@@ -1,0 +1,135 @@
+package apply
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+
+	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/util/managedfields"
+)
+
+// entry returns an entry of managedFields. A path is a list of keys, separated by spaces.
+func entry(t *testing.T, manager string, operation metav1.ManagedFieldsOperationType, paths ...string) metav1.ManagedFieldsEntry {
+	t.Helper()
+	fields := fieldpath.NewSet()
+	for _, path := range paths {
+		var elements fieldpath.Path
+		for key := range strings.FieldsSeq(path) {
+			elements = append(elements, fieldpath.FieldNameElement(key))
+		}
+		fields.Insert(elements)
+	}
+	data, err := fields.ToJSON()
+	require.NoError(t, err)
+	return metav1.ManagedFieldsEntry{Manager: manager, Operation: operation, APIVersion: "v1", FieldsType: "FieldsV1", FieldsV1: metav1.NewFieldsV1(string(data))}
+}
+
+// describeEntries returns one line for each entry, with its manager and its fields.
+func describeEntries(t *testing.T, entries []metav1.ManagedFieldsEntry) (lines []string) {
+	t.Helper()
+	for _, entry := range entries {
+		fields, err := managedfields.Fields(entry)
+		require.NoError(t, err)
+		lines = append(lines, entry.Manager+": "+strings.ReplaceAll(fields.String(), "\n", " "))
+	}
+	return lines
+}
+
+func TestTakeoverOfFieldManagers(t *testing.T) {
+	const (
+		argo, kubectl = "argocd-controller", "kubectl-client-side-apply"
+		apply, update = metav1.ManagedFieldsOperationApply, metav1.ManagedFieldsOperationUpdate
+		lastApplied   = `{"apiVersion": "v1", "kind": "Secret", "data": {"a": "", "old": ""}}`
+	)
+	type entries = []metav1.ManagedFieldsEntry
+	convoy := entry(t, FieldManager, apply, "data a")
+	onStatus, inOtherVersion := entry(t, argo, apply, "status phase"), entry(t, argo, apply, "data old")
+	onStatus.Subresource, inOtherVersion.APIVersion = "status", "v1beta1"
+
+	for name, test := range map[string]struct {
+		entries     entries
+		tracked     bool
+		lastApplied string
+		options     core.SyncOptions
+		// want is empty if managedFields must not change.
+		want []string
+	}{
+		"Argo CD's server-side apply is inherited in full": {
+			entries: entries{entry(t, argo, apply, "data a", "data old"), convoy}, want: []string{"convoy: .data.a .data.old"},
+		},
+		"Argo CD's other manager name is inherited too": {
+			entries: entries{convoy, entry(t, "argocd-application-controller", apply, "data old")}, want: []string{"convoy: .data.a .data.old"},
+		},
+		"a client-side apply is inherited without the fields that were defaulted": {
+			entries: entries{convoy, entry(t, argo, update, "data old", "type")}, lastApplied: lastApplied, want: []string{"convoy: .data.a .data.old"},
+		},
+		"the stringData of a client-side apply counts as data": {
+			entries:     entries{convoy, entry(t, argo, update, "data old")},
+			lastApplied: `{"apiVersion": "v1", "kind": "Secret", "stringData": {"old": "b"}}`, want: []string{"convoy: .data.a .data.old"},
+		},
+		"without a last-applied annotation, only Argo CD's annotations are inherited": {
+			entries: entries{convoy, entry(t, argo, update, "data old", "metadata annotations "+argoTrackingID)},
+			want:    []string{"convoy: .data.a .metadata.annotations." + argoTrackingID},
+		},
+		"an invalid last-applied annotation is inherited, but its content is not used": {
+			entries:     entries{convoy, entry(t, argo, update, "data old", "metadata annotations "+corev1.LastAppliedConfigAnnotation)},
+			lastApplied: "{", want: []string{"convoy: .data.a .metadata.annotations." + corev1.LastAppliedConfigAnnotation},
+		},
+		"kubectl's fields are inherited if Argo CD tracks the object": {
+			entries: entries{convoy, entry(t, kubectl, update, "data old")}, tracked: true, lastApplied: lastApplied, want: []string{"convoy: .data.a .data.old"},
+		},
+		"before-first-apply is inherited if Argo CD tracks the object": {
+			entries: entries{convoy, entry(t, "before-first-apply", update, "data old", "type")}, tracked: true, lastApplied: lastApplied,
+			want: []string{"convoy: .data.a .data.old"},
+		},
+		"other managers keep their fields": {
+			entries: entries{entry(t, "operator", apply, "data extra"), entry(t, argo, apply, "data old"), convoy, entry(t, "kubectl-edit", update, "data mine")},
+			tracked: true, want: []string{"operator: .data.extra", "convoy: .data.a .data.old", "kubectl-edit: .data.mine"},
+		},
+		"an entry for another API version is removed without inheriting its fields": {
+			entries: entries{convoy, inOtherVersion}, want: []string{"convoy: .data.a"},
+		},
+		"the entry of an overwrite is removed without inheriting its fields": {
+			entries: entries{convoy, entry(t, overwriteManager, update, "data old")}, lastApplied: lastApplied, want: []string{"convoy: .data.a"},
+		},
+		"keepClientSideFields still removes the entry of an overwrite": {
+			entries: entries{convoy, entry(t, overwriteManager, update, "data a"), entry(t, argo, apply, "data old")},
+			options: core.SyncOptions{KeepClientSideFields: true}, want: []string{"convoy: .data.a", "argocd-controller: .data.old"},
+		},
+
+		"nothing changes if convoy is the only manager": {entries: entries{convoy}},
+		"kubectl keeps its fields if Argo CD does not track the object": {
+			entries: entries{convoy, entry(t, kubectl, update, "data old")}, lastApplied: lastApplied,
+		},
+		"keepClientSideFields leaves the fields to Argo CD and kubectl": {
+			entries: entries{convoy, entry(t, argo, apply, "data old"), entry(t, kubectl, update, "data old")},
+			tracked: true, lastApplied: lastApplied, options: core.SyncOptions{KeepClientSideFields: true},
+		},
+		"an entry for a subresource is not inherited":     {entries: entries{convoy, onStatus}},
+		"nothing changes before convoy has applied":       {entries: entries{entry(t, argo, apply, "data old")}},
+		"an update by convoy does not count as its apply": {entries: entries{entry(t, FieldManager, update, "data a"), entry(t, argo, apply, "data old")}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			live := newObject(t, "Secret", "")
+			annotations := map[string]string{}
+			if test.tracked {
+				annotations[argoTrackingID] = "shop:/Secret:shop/web"
+			}
+			if test.lastApplied != "" {
+				annotations[corev1.LastAppliedConfigAnnotation] = test.lastApplied
+			}
+			live.SetAnnotations(annotations)
+			live.SetManagedFields(test.entries)
+
+			got, err := inheritFields(live, (&objectWriter{options: test.options}).previousManagers(live))
+			require.NoError(t, err)
+			assert.Equal(t, test.want, describeEntries(t, got))
+		})
+	}
+}
