@@ -9,7 +9,7 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/release/manifest"
 )
 
-// withObjectOptions returns the options with those added that the object enables in its sync-options annotation.
+// withObjectOptions adds the options that an object enables in its sync-options annotation to the Release's options.
 func withObjectOptions(options core.SyncOptions, obj metav1.Object) core.SyncOptions {
 	requested := manifest.SyncOptions(obj.GetAnnotations())
 	options.Recreate = options.Recreate || slices.Contains(requested, "Force=true")
