@@ -10,29 +10,30 @@ import (
 )
 
 const (
-	// maxContents bounds open files, and maxCacheWeight the disk.
-	maxContents    = 256
-	maxCacheWeight = 1 << 30
+	// maxCachedDownloads limits the number of idle downloads, and therefore the number of open files. maxCacheBytes limits the
+	// disk space that idle downloads use.
+	maxCachedDownloads = 256
+	maxCacheBytes      = 1 << 30
 )
 
-type contentKey struct {
+type downloadKey struct {
 	source  *source
 	version upstream.Version
 }
 
-// contentCache shares contents, and the fetches that bring them, among their readers.
-// Its lock is never held across a fetch or a read.
-type contentCache struct {
-	maxContents int
-	maxWeight   int64
+// downloadCache lets all readers of the same version of a source share one download, both while it is being fetched and
+// afterwards. The lock is never held during a fetch or a read.
+type downloadCache struct {
+	maxDownloads int
+	maxBytes     int64
 
 	mu      sync.Mutex
-	entries map[contentKey]*contentEntry
+	entries map[downloadKey]*cacheEntry
 	clock   uint64
 }
 
-type contentEntry struct {
-	key    contentKey
+type cacheEntry struct {
+	key    downloadKey
 	cancel context.CancelFunc
 	// done is closed when the fetch has ended.
 	done chan struct{}
@@ -43,13 +44,13 @@ type contentEntry struct {
 	lastUsed uint64
 }
 
-func newContentCache() *contentCache {
-	return &contentCache{maxContents: maxContents, maxWeight: maxCacheWeight, entries: map[contentKey]*contentEntry{}}
+func newDownloadCache() *downloadCache {
+	return &downloadCache{maxDownloads: maxCachedDownloads, maxBytes: maxCacheBytes, entries: map[downloadKey]*cacheEntry{}}
 }
 
-// hold returns the download of a version, which fetch brings if need be, and keeps it on disk until ctx ends.
-// A fetch goes on for as long as any caller is waiting for it.
-func (c *contentCache) hold(ctx context.Context, key contentKey, fetch func(context.Context) (*filetree.Download, error)) (*filetree.Download, error) {
+// get returns the download of a version, and calls fetch if the version is not cached. The download stays on disk at least until
+// ctx ends. A fetch continues for as long as any caller is waiting for it.
+func (c *downloadCache) get(ctx context.Context, key downloadKey, fetch func(context.Context) (*filetree.Download, error)) (*filetree.Download, error) {
 	entry := c.acquire(ctx, key, fetch)
 	select {
 	case <-ctx.Done():
@@ -65,13 +66,13 @@ func (c *contentCache) hold(ctx context.Context, key contentKey, fetch func(cont
 	return entry.download, nil
 }
 
-func (c *contentCache) acquire(ctx context.Context, key contentKey, fetch func(context.Context) (*filetree.Download, error)) *contentEntry {
+func (c *downloadCache) acquire(ctx context.Context, key downloadKey, fetch func(context.Context) (*filetree.Download, error)) *cacheEntry {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	entry := c.entries[key]
 	if entry == nil {
 		ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
-		entry = &contentEntry{key: key, cancel: cancel, done: make(chan struct{})}
+		entry = &cacheEntry{key: key, cancel: cancel, done: make(chan struct{})}
 		c.entries[key] = entry
 		go func() {
 			fetched, err := fetch(ctx)
@@ -84,30 +85,31 @@ func (c *contentCache) acquire(ctx context.Context, key contentKey, fetch func(c
 	return entry
 }
 
-func (c *contentCache) finish(entry *contentEntry, fetched *filetree.Download, err error) {
+func (c *downloadCache) finish(entry *cacheEntry, fetched *filetree.Download, err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	entry.download, entry.err = fetched, err
 	if err != nil || entry.users == 0 {
-		c.drop(entry)
+		c.remove(entry)
 	}
 	close(entry.done)
 }
 
-func (c *contentCache) release(entry *contentEntry) {
+func (c *downloadCache) release(entry *cacheEntry) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if entry.users--; entry.users > 0 {
 		return
 	}
 	if entry.download == nil || c.entries[entry.key] != entry {
-		c.drop(entry)
+		c.remove(entry)
 	}
 	c.evict()
 }
 
-// drop takes an entry out of the cache. If it has users, the last of them drops it again, and that frees it.
-func (c *contentCache) drop(entry *contentEntry) {
+// remove takes an entry out of the cache, and frees the download if nobody is using it. If the entry still has users, release
+// calls remove again when the last user is done.
+func (c *downloadCache) remove(entry *cacheEntry) {
 	if c.entries[entry.key] == entry {
 		delete(c.entries, entry.key)
 	}
@@ -119,34 +121,35 @@ func (c *contentCache) drop(entry *contentEntry) {
 	}
 }
 
-// evict drops idle contents, the least recently used first, until they are within the bounds.
-func (c *contentCache) evict() {
+// evict removes idle downloads, least recently used first, until the rest are within the limits. It always keeps the most
+// recently used idle download.
+func (c *downloadCache) evict() {
 	for {
-		var oldest *contentEntry
-		count, weight := 0, int64(0)
+		var oldest *cacheEntry
+		count, size := 0, int64(0)
 		for _, entry := range c.entries {
 			if entry.users > 0 {
 				continue
 			}
 			count++
-			weight += entry.download.Size()
+			size += entry.download.Size()
 			if oldest == nil || entry.lastUsed < oldest.lastUsed {
 				oldest = entry
 			}
 		}
-		if count <= 1 || (count <= c.maxContents && weight <= c.maxWeight) {
+		if count <= 1 || (count <= c.maxDownloads && size <= c.maxBytes) {
 			return
 		}
-		c.drop(oldest)
+		c.remove(oldest)
 	}
 }
 
-func (c *contentCache) forget(src *source) {
+func (c *downloadCache) forget(src *source) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for key, entry := range c.entries {
 		if key.source == src {
-			c.drop(entry)
+			c.remove(entry)
 		}
 	}
 }

@@ -20,7 +20,7 @@ import (
 )
 
 func TestReadsOfOneCommitShareOneFetch(t *testing.T) {
-	repo, g := newRepository(t), newClient(t)
+	repo, client := newRepository(t), newClient(t)
 	files := map[string]string{}
 	for i := range 50 {
 		files[fmt.Sprint("app", i)] = fmt.Sprint(i)
@@ -30,7 +30,7 @@ func TestReadsOfOneCommitShareOneFetch(t *testing.T) {
 	var readers sync.WaitGroup
 	for name, content := range files {
 		readers.Go(func() {
-			snapshot, err := readFiles(t.Context(), g, s.remote(), at(commit), name)
+			snapshot, err := readFiles(t.Context(), client, s.remote(), atCommit(commit), name)
 			if assert.NoError(t, err) {
 				assert.Equal(t, map[string]string{name: content}, texts(snapshot))
 			}
@@ -40,11 +40,11 @@ func TestReadsOfOneCommitShareOneFetch(t *testing.T) {
 	assert.EqualValues(t, 1, s.fetches.Load())
 }
 
-func TestNothingCachedIsServedToAnotherIdentity(t *testing.T) {
-	repo, g := newRepository(t), newClient(t)
+func TestCacheIsNotSharedBetweenSourcesOrCredentials(t *testing.T) {
+	repo, client := newRepository(t), newClient(t)
 	commit, s := repo.commit(nil), serve(t, requirePassword(repo.backend()))
 	read := func(key, password string) error {
-		_, err := readFiles(t.Context(), g, upstream.Remote{Kind: upstream.GitRepository, Key: key, URL: s.remote().URL, Username: "ann", Password: password}, at(commit), ".")
+		_, err := readFiles(t.Context(), client, upstream.Remote{Kind: upstream.GitRepository, Key: key, URL: s.remote().URL, Username: "ann", Password: password}, atCommit(commit), ".")
 		return err
 	}
 	require.NoError(t, read("one", password))
@@ -52,131 +52,131 @@ func TestNothingCachedIsServedToAnotherIdentity(t *testing.T) {
 	assert.EqualValues(t, 2, s.fetches.Load())
 	require.ErrorContains(t, read("one", "changed"), "HTTP 401")
 
-	g.Forget("two")
-	awaitCached(t, g, 0)
+	client.Forget("two")
+	awaitCached(t, client, 0)
 }
 
-// awaitCached waits because a download is given back in the background.
+// awaitCached waits until the cache has the wanted number of entries. Downloads are released asynchronously.
 func awaitCached(t *testing.T, c *Client, want int) {
 	t.Helper()
 	require.Eventually(t, func() bool {
-		c.contents.mu.Lock()
-		defer c.contents.mu.Unlock()
-		return len(c.contents.entries) == want
+		c.downloads.mu.Lock()
+		defer c.downloads.mu.Unlock()
+		return len(c.downloads.entries) == want
 	}, time.Minute, time.Millisecond)
 }
 
-func TestADownloadThatIsHeldOutlivesItsSource(t *testing.T) {
-	repo, g := newRepository(t), newClient(t)
+func TestDownloadInUseStaysReadableAfterForget(t *testing.T) {
+	repo, client := newRepository(t), newClient(t)
 	commit, remote := repo.commit(map[string]string{"a": "1"}), serve(t, repo.backend()).remote()
 	ctx, release := context.WithCancel(t.Context())
 	defer release()
-	download, err := g.Download(ctx, remote, at(commit))
+	download, err := client.Download(ctx, remote, atCommit(commit))
 	require.NoError(t, err)
-	g.Forget(remote.Key)
+	client.Forget(remote.Key)
 	require.NoError(t, download.NewReader().Copy(io.Discard, "a"))
 
 	release()
 	require.Eventually(t, func() bool { return download.NewReader().Copy(io.Discard, "a") != nil }, time.Minute, time.Millisecond)
 }
 
-func TestCachesAreBounded(t *testing.T) {
-	for name, shrink := range map[string]func(*contentCache){
-		"by number": func(c *contentCache) { c.maxContents = 2 },
-		"by weight": func(c *contentCache) { c.maxWeight = 7 * filetree.IndexWeight },
+func TestCacheEvictsDownloadsOverItsLimits(t *testing.T) {
+	for name, shrink := range map[string]func(*downloadCache){
+		"by number": func(c *downloadCache) { c.maxDownloads = 2 },
+		"by size":   func(c *downloadCache) { c.maxBytes = 7 * filetree.IndexEntrySize },
 	} {
 		t.Run(name, func(t *testing.T) {
-			repo, g := newRepository(t), newClient(t)
-			shrink(g.contents)
+			repo, client := newRepository(t), newClient(t)
+			shrink(client.downloads)
 			remote := serve(t, repo.backend()).remote()
 			var commits []string
 			for i := range 4 {
 				commits = append(commits, repo.commit(map[string]string{"a": fmt.Sprint(i)}))
 			}
 			for _, i := range []int{0, 1, 2, 3, 0} {
-				snapshot, err := readFiles(t.Context(), g, remote, at(commits[i]), ".")
+				snapshot, err := readFiles(t.Context(), client, remote, atCommit(commits[i]), ".")
 				require.NoError(t, err)
 				assert.Equal(t, map[string]string{"a": fmt.Sprint(i)}, texts(snapshot))
 			}
-			awaitCached(t, g, 2)
+			awaitCached(t, client, 2)
 		})
 	}
 }
 
-// stall sends half of the first pack and then waits, for resume or for the client to leave.
-type stall struct {
-	next                       http.Handler
-	used                       atomic.Bool
-	reached, resume, abandoned chan struct{}
+// stallingHandler sends the first half of the first pack. It then waits until resume is closed or the client disconnects.
+type stallingHandler struct {
+	next                          http.Handler
+	used                          atomic.Bool
+	reached, resume, disconnected chan struct{}
 }
 
-func newStall(next http.Handler) *stall {
-	return &stall{next: next, reached: make(chan struct{}), resume: make(chan struct{}), abandoned: make(chan struct{})}
+func newStallingHandler(next http.Handler) *stallingHandler {
+	return &stallingHandler{next: next, reached: make(chan struct{}), resume: make(chan struct{}), disconnected: make(chan struct{})}
 }
 
-func (s *stall) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+func (s *stallingHandler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if r.Method != http.MethodPost || s.used.Swap(true) {
 		s.next.ServeHTTP(w, r)
 		return
 	}
-	whole := httptest.NewRecorder()
-	s.next.ServeHTTP(whole, r)
-	w.Header().Set("Content-Type", whole.Header().Get("Content-Type"))
-	_, _ = w.Write(whole.Body.Next(whole.Body.Len() / 2))
+	recorded := httptest.NewRecorder()
+	s.next.ServeHTTP(recorded, r)
+	w.Header().Set("Content-Type", recorded.Header().Get("Content-Type"))
+	_, _ = w.Write(recorded.Body.Next(recorded.Body.Len() / 2))
 	_ = http.NewResponseController(w).Flush()
 	close(s.reached)
 	select {
 	case <-s.resume:
-		_, _ = io.Copy(w, whole.Body)
+		_, _ = io.Copy(w, recorded.Body)
 	case <-r.Context().Done():
-		close(s.abandoned)
+		close(s.disconnected)
 	}
 }
 
-func readInBackground(ctx context.Context, g *Client, remote upstream.Remote, commit string) <-chan error {
+func readInBackground(ctx context.Context, client *Client, remote upstream.Remote, commit string) <-chan error {
 	done := make(chan error, 1)
 	go func() {
-		_, err := readFiles(ctx, g, remote, at(commit), ".")
+		_, err := readFiles(ctx, client, remote, atCommit(commit), ".")
 		done <- err
 	}()
 	return done
 }
 
-func TestAHangingFetchHoldsUpNothingAndLeavesNothing(t *testing.T) {
-	repo, g := newRepository(t), newClient(t)
-	commit, stalled := repo.commit(map[string]string{"a": "1"}), newStall(repo.backend())
+func TestHangingFetchBlocksNoOtherFetchAndLeavesNoFiles(t *testing.T) {
+	repo, client := newRepository(t), newClient(t)
+	commit, stalled := repo.commit(map[string]string{"a": "1"}), newStallingHandler(repo.backend())
 	slow := serve(t, stalled).remote()
 	ctx, cancel := context.WithCancel(t.Context())
-	done := readInBackground(ctx, g, slow, commit)
+	done := readInBackground(ctx, client, slow, commit)
 	<-stalled.reached
 
-	_, err := readFiles(t.Context(), g, serve(t, repo.backend()).remote(), at(commit), ".")
+	_, err := readFiles(t.Context(), client, serve(t, repo.backend()).remote(), atCommit(commit), ".")
 	require.NoError(t, err)
 	cancel()
 	require.ErrorIs(t, <-done, context.Canceled)
-	<-stalled.abandoned
+	<-stalled.disconnected
 
-	_, err = readFiles(t.Context(), g, slow, at(commit), ".")
+	_, err = readFiles(t.Context(), client, slow, atCommit(commit), ".")
 	require.NoError(t, err)
 	require.EventuallyWithT(t, func(c *assert.CollectT) {
-		names, err := os.ReadDir(g.options.Dir)
+		names, err := os.ReadDir(client.options.Dir)
 		require.NoError(c, err)
-		assert.Empty(c, names, "cached packs have no name that a crash could leave behind")
+		assert.Empty(c, names, "cached packs must be unlinked, so that a crash leaves no files behind")
 	}, time.Minute, time.Millisecond)
 }
 
-func TestAFetchOutlivesTheReadThatBeganIt(t *testing.T) {
-	repo, g := newRepository(t), newClient(t)
-	commit, stalled := repo.commit(map[string]string{"a": "1"}), newStall(repo.backend())
+func TestFetchContinuesWhenItsFirstCallerCancels(t *testing.T) {
+	repo, client := newRepository(t), newClient(t)
+	commit, stalled := repo.commit(map[string]string{"a": "1"}), newStallingHandler(repo.backend())
 	s := serve(t, stalled)
 	ctx, cancel := context.WithCancel(t.Context())
-	first := readInBackground(ctx, g, s.remote(), commit)
+	first := readInBackground(ctx, client, s.remote(), commit)
 	<-stalled.reached
-	second := readInBackground(t.Context(), g, s.remote(), commit)
+	second := readInBackground(t.Context(), client, s.remote(), commit)
 	require.Eventually(t, func() bool {
-		g.contents.mu.Lock()
-		defer g.contents.mu.Unlock()
-		return g.contents.clock == 2
+		client.downloads.mu.Lock()
+		defer client.downloads.mu.Unlock()
+		return client.downloads.clock == 2
 	}, time.Minute, time.Millisecond)
 
 	cancel()

@@ -1,8 +1,8 @@
-// Package fetch reads the files of sources: Git repositories, chart repositories and OCI registries. It chooses the
-// protocol for each source and caches the downloads. The packages git, chartrepo and oci hold the protocols.
+// Package fetch downloads the files of sources: Git repositories, Helm chart repositories and OCI registries. It chooses the
+// protocol for each source and caches the downloads. The packages git, chartrepo and oci implement the protocols.
 //
-// Its errors are written to statuses. They hold no credential, no URL and
-// nothing that a server wrote, and the same fault always gives the same text.
+// The errors of this package are written to the status of API objects. They contain no credentials, no URLs and no text from the
+// server, and the same failure always produces the same message.
 package fetch
 
 import (
@@ -23,31 +23,32 @@ import (
 )
 
 const (
-	// DefaultMaxSize is the most that a version of a source may hold, unpacked.
+	// DefaultMaxSize is the default limit on the unpacked size of one version of a source, in bytes.
 	DefaultMaxSize = 512 << 20
 
 	listTimeout  = time.Minute
 	fetchTimeout = 5 * time.Minute
 )
 
-// protocol is a way to talk to one source.
+// protocol is a client for one source. Each kind of source has its own implementation.
 type protocol interface {
 	List(ctx context.Context, wanted []upstream.Selector) (upstream.Listing, error)
-	// Download brings all the files of a version.
+	// Download fetches all files of a version.
 	Download(ctx context.Context, version upstream.Version) (filetree.Content, error)
 }
 
-// source is a Remote with its connections. The caches know it by identity, so that nothing in them outlives a change to its Remote.
+// source is a Remote together with its connections. The download cache is keyed by the pointer to the source, and a change to the
+// Remote creates a new source, so nothing that was cached before the change is served after it.
 type source struct {
 	protocol
-	remote upstream.Remote
-	web    *upstream.Web
+	remote    upstream.Remote
+	transport *upstream.Transport
 }
 
 // Client reads sources. It is safe for concurrent use.
 type Client struct {
-	options  upstream.Options
-	contents *contentCache
+	options   upstream.Options
+	downloads *downloadCache
 
 	mu      sync.Mutex
 	sources map[string]*source
@@ -56,13 +57,14 @@ type Client struct {
 // NewClient returns a Client with empty caches.
 func NewClient(options upstream.Options) (*Client, error) {
 	if err := os.MkdirAll(options.Dir, 0o700); err != nil {
-		return nil, fmt.Errorf("creating the cache of sources: %w", err)
+		return nil, fmt.Errorf("creating the cache directory for sources: %w", err)
 	}
 	options.MaxSize = cmp.Or(options.MaxSize, DefaultMaxSize)
-	return &Client{options: options, contents: newContentCache(), sources: map[string]*source{}}, nil
+	return &Client{options: options, downloads: newDownloadCache(), sources: map[string]*source{}}, nil
 }
 
-// List asks a source what it holds. An OCI registry is asked for what is wanted only. An empty source is not an error.
+// List returns the versions that a source offers. For an OCI registry, it looks up only the wanted selectors. An
+// empty source is not an error.
 func (c *Client) List(ctx context.Context, remote upstream.Remote, wanted ...upstream.Selector) (upstream.Listing, error) {
 	src, err := c.source(remote)
 	if err != nil {
@@ -73,20 +75,20 @@ func (c *Client) List(ctx context.Context, remote upstream.Remote, wanted ...ups
 	return src.List(ctx, wanted)
 }
 
-// Download brings a version to disk, unless it is there already. The Download can be read until ctx ends.
+// Download fetches a version to disk, unless it is already cached. The returned Download can be read until ctx ends.
 func (c *Client) Download(ctx context.Context, remote upstream.Remote, version upstream.Version) (*filetree.Download, error) {
 	src, err := c.source(remote)
 	if err != nil {
 		return nil, err
 	}
-	return c.contents.hold(ctx, contentKey{src, version}, func(ctx context.Context) (*filetree.Download, error) {
+	return c.downloads.get(ctx, downloadKey{src, version}, func(ctx context.Context) (*filetree.Download, error) {
 		ctx, cancel := context.WithTimeoutCause(ctx, fetchTimeout, upstream.TooSlow(fetchTimeout))
 		defer cancel()
 		var download *filetree.Download
 		err := panics.Catch(func() error {
 			fetched, err := src.Download(ctx, version)
 			if err != nil {
-				return upstream.Explain(ctx, err)
+				return upstream.SanitizeError(ctx, err)
 			}
 			download = filetree.NewDownload(fetched, version, c.options.MaxSize)
 			return nil
@@ -98,7 +100,7 @@ func (c *Client) Download(ctx context.Context, remote upstream.Remote, version u
 	})
 }
 
-// Forget drops the connections and the cached content of a source.
+// Forget closes the connections of the source with the given Remote.Key, and removes its downloads from the cache.
 func (c *Client) Forget(key string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -108,12 +110,13 @@ func (c *Client) Forget(key string) {
 func (c *Client) forget(key string) {
 	if src := c.sources[key]; src != nil {
 		delete(c.sources, key)
-		src.web.Close()
-		c.contents.forget(src)
+		src.transport.Close()
+		c.downloads.forget(src)
 	}
 }
 
-// source returns the state kept for a remote, afresh if anything about the remote has changed.
+// source returns the connections and the protocol client for a remote. It creates them again if any field of the
+// remote has changed.
 func (c *Client) source(remote upstream.Remote) (*source, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -135,11 +138,11 @@ func newSource(remote upstream.Remote, options *upstream.Options) (*source, erro
 		return nil, upstream.ErrURL
 	}
 	src := &source{remote: remote}
-	if src.web, err = upstream.NewWeb(remote, &options.Hosts); err != nil {
+	if src.transport, err = upstream.NewTransport(remote, &options.Hosts); err != nil {
 		return nil, err
 	}
-	isWeb := location.Scheme == "http" || location.Scheme == "https"
-	if isWeb && location.User != nil {
+	isHTTP := location.Scheme == "http" || location.Scheme == "https"
+	if isHTTP && location.User != nil {
 		if remote.Username+remote.Password+remote.Token == "" {
 			remote.Username = location.User.Username()
 			remote.Password, _ = location.User.Password()
@@ -147,14 +150,14 @@ func newSource(remote upstream.Remote, options *upstream.Options) (*source, erro
 		location.User = nil
 	}
 	switch {
-	case remote.Kind == upstream.GitRepository && isWeb:
-		src.protocol, err = git.NewOverHTTP(remote, location, src.web, options)
+	case remote.Kind == upstream.GitRepository && isHTTP:
+		src.protocol, err = git.NewOverHTTP(remote, location, src.transport, options)
 	case remote.Kind == upstream.GitRepository && location.Scheme == "ssh":
 		src.protocol, err = git.NewOverSSH(remote, location, options)
-	case remote.Kind == upstream.HelmRegistry && isWeb:
-		src.protocol = chartrepo.New(remote, location, src.web, options)
+	case remote.Kind == upstream.HelmRegistry && isHTTP:
+		src.protocol = chartrepo.New(remote, location, src.transport, options)
 	case remote.Kind == upstream.OCIRegistry && location.Scheme == "oci":
-		src.protocol, err = oci.New(remote, location, src.web, options)
+		src.protocol, err = oci.New(remote, location, src.transport, options)
 	default:
 		err = upstream.ErrURL
 	}

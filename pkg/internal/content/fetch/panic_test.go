@@ -11,24 +11,24 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/util/panics"
 )
 
-type panicking struct{ protocol }
+type panickingProtocol struct{ protocol }
 
-func (panicking) Download(context.Context, upstream.Version) (filetree.Content, error) {
+func (panickingProtocol) Download(context.Context, upstream.Version) (filetree.Content, error) {
 	panic("a bug")
 }
 
-func TestAPanicInADownloadFailsOnlyThatDownload(t *testing.T) {
-	repo, g := newRepository(t), newClient(t)
+func TestPanicInDownloadFailsOnlyThatDownload(t *testing.T) {
+	repo, client := newRepository(t), newClient(t)
 	commit, remote := repo.commit(map[string]string{"a": "1"}), serve(t, repo.backend()).remote()
-	src, err := g.source(remote)
+	src, err := client.source(remote)
 	require.NoError(t, err)
 	working := src.protocol
 
-	src.protocol = panicking{}
-	_, err = readFiles(t.Context(), g, remote, at(commit), ".")
+	src.protocol = panickingProtocol{}
+	_, err = readFiles(t.Context(), client, remote, atCommit(commit), ".")
 	require.ErrorIs(t, err, panics.ErrInternal)
 
 	src.protocol = working
-	_, err = readFiles(t.Context(), g, remote, at(commit), ".")
+	_, err = readFiles(t.Context(), client, remote, atCommit(commit), ".")
 	require.NoError(t, err)
 }

@@ -32,30 +32,30 @@ func TestResolve(t *testing.T) {
 		ref           upstream.Ref
 		want, wantErr string
 	}{
-		"no ref means HEAD":                 {want: head},
-		"a branch gives its tip":            {ref: upstream.Ref{Branch: "release/old"}, want: first},
-		"a tag gives its commit":            {ref: upstream.Ref{Tag: "v1.2.0"}, want: first},
-		"an annotated tag is peeled":        {ref: upstream.Ref{Tag: "v1.10.0"}, want: second},
-		"a commit gives itself":             {ref: upstream.Ref{Commit: strings.ToUpper(second)}, want: second},
-		"a range gives its highest release": {ref: upstream.Ref{SemVer: "1.x"}, want: second},
-		"a range may admit prereleases":     {ref: upstream.Ref{SemVer: ">=1.0.0-0"}, want: head},
-		"a missing branch is named":         {ref: upstream.Ref{Branch: "latest"}, wantErr: `branch "latest" was not found`},
-		"a missing tag is named":            {ref: upstream.Ref{Tag: "main"}, wantErr: `tag "main" was not found`},
-		"an unmatched range is named":       {ref: upstream.Ref{SemVer: "2.x"}, wantErr: `matches the semver range "2.x"`},
-		"a malformed range is named":        {ref: upstream.Ref{SemVer: "one"}, wantErr: `"one" is not valid`},
-		"a short hash is refused":           {ref: upstream.Ref{Commit: head[:8]}, wantErr: "not a full hash"},
+		"no ref means HEAD":                        {want: head},
+		"a branch resolves to its latest commit":   {ref: upstream.Ref{Branch: "release/old"}, want: first},
+		"a tag resolves to its commit":             {ref: upstream.Ref{Tag: "v1.2.0"}, want: first},
+		"an annotated tag resolves to its commit":  {ref: upstream.Ref{Tag: "v1.10.0"}, want: second},
+		"a commit hash is converted to lower case": {ref: upstream.Ref{Commit: strings.ToUpper(second)}, want: second},
+		"a range selects the highest release":      {ref: upstream.Ref{SemVer: "1.x"}, want: second},
+		"a range can include prereleases":          {ref: upstream.Ref{SemVer: ">=1.0.0-0"}, want: head},
+		"a missing branch is an error":             {ref: upstream.Ref{Branch: "latest"}, wantErr: `branch "latest" was not found`},
+		"a missing tag is an error":                {ref: upstream.Ref{Tag: "main"}, wantErr: `tag "main" was not found`},
+		"a range without a match is an error":      {ref: upstream.Ref{SemVer: "2.x"}, wantErr: `matches the semver range "2.x"`},
+		"a malformed range is an error":            {ref: upstream.Ref{SemVer: "one"}, wantErr: `"one" is not valid`},
+		"a short hash is rejected":                 {ref: upstream.Ref{Commit: head[:8]}, wantErr: "not a full hash"},
 
-		"the revision HEAD is HEAD":                    {ref: upstream.Ref{Revision: "HEAD"}, want: head},
-		"a revision may be a full hash":                {ref: upstream.Ref{Revision: strings.ToUpper(first)}, want: first},
-		"a range comes before a branch of its name":    {ref: upstream.Ref{Revision: "1.x"}, want: second},
-		"a range that no tag matches may be a branch":  {ref: upstream.Ref{Revision: "3.x"}, want: head},
-		"a version is a name and no range":             {ref: upstream.Ref{Revision: "1.2"}, want: head},
-		"a version that is no name is not found":       {ref: upstream.Ref{Revision: "1.10"}, wantErr: `revision "1.10" is no branch`},
-		"a revision may be an annotated tag":           {ref: upstream.Ref{Revision: "v1.10.0"}, want: second},
-		"a branch comes before a tag of its name":      {ref: upstream.Ref{Revision: "latest-branch"}, want: head},
-		"a revision may be any full ref name":          {ref: upstream.Ref{Revision: "refs/pull/1/head"}, want: second},
-		"a branch comes before an abbreviated hash":    {ref: upstream.Ref{Revision: "abcdef0"}, want: head},
-		"an abbreviated hash stays so until it's read": {ref: upstream.Ref{Revision: first[:8]}, want: first[:8]},
+		"the revision HEAD is HEAD":                        {ref: upstream.Ref{Revision: "HEAD"}, want: head},
+		"a revision may be a full hash":                    {ref: upstream.Ref{Revision: strings.ToUpper(first)}, want: first},
+		"a range wins over a branch of the same name":      {ref: upstream.Ref{Revision: "1.x"}, want: second},
+		"a range that no tag matches may be a branch":      {ref: upstream.Ref{Revision: "3.x"}, want: head},
+		"a single version is a name and not a range":       {ref: upstream.Ref{Revision: "1.2"}, want: head},
+		"a single version without such a ref is not found": {ref: upstream.Ref{Revision: "1.10"}, wantErr: `revision "1.10" was not found in the repository`},
+		"a revision may be an annotated tag":               {ref: upstream.Ref{Revision: "v1.10.0"}, want: second},
+		"a branch wins over a tag of the same name":        {ref: upstream.Ref{Revision: "latest-branch"}, want: head},
+		"a revision may be any full ref name":              {ref: upstream.Ref{Revision: "refs/pull/1/head"}, want: second},
+		"a branch wins over an abbreviated hash":           {ref: upstream.Ref{Revision: "abcdef0"}, want: head},
+		"an abbreviated hash is not expanded":              {ref: upstream.Ref{Revision: first[:8]}, want: first[:8]},
 	} {
 		t.Run(name, func(t *testing.T) {
 			got, err := refs.Resolve(upstream.Selector{Ref: test.ref})
@@ -69,11 +69,11 @@ func TestResolve(t *testing.T) {
 	}
 }
 
-func TestListFollowsARepositoryOverOneConnection(t *testing.T) {
-	repo, g := newRepository(t), newClient(t)
+func TestListSeesChangesAndReusesItsConnection(t *testing.T) {
+	repo, client := newRepository(t), newClient(t)
 	s := serve(t, repo.backend())
 	list := func() upstream.Listing {
-		refs, err := g.List(t.Context(), s.remote())
+		refs, err := client.List(t.Context(), s.remote())
 		require.NoError(t, err)
 		return refs
 	}
@@ -89,6 +89,6 @@ func TestListFollowsARepositoryOverOneConnection(t *testing.T) {
 
 	repo.git("symbolic-ref", "HEAD", "refs/heads/gone")
 	_, err = list().Resolve(upstream.Selector{})
-	require.ErrorContains(t, err, "HEAD points at no branch")
+	require.ErrorContains(t, err, "HEAD does not point to an existing branch")
 	assert.EqualValues(t, 1, s.connections.Load())
 }

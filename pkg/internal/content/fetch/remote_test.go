@@ -27,23 +27,23 @@ func TestAuthenticationAndTLS(t *testing.T) {
 		remote  upstream.Remote
 		wantErr string
 	}{
-		"a password and a CA are used":      {remote: upstream.Remote{URL: url + "/", Username: "ann", Password: password, CABundle: ca}},
-		"the URL may hold the password":     {remote: upstream.Remote{URL: withUser("ann:" + password), CABundle: ca}},
-		"verification can be skipped":       {remote: upstream.Remote{URL: url, Username: "ann", Password: password, InsecureSkipVerify: true}},
-		"no password is refused":            {upstream.Remote{URL: url, CABundle: ca}, denied},
-		"a wrong password is not repeated":  {upstream.Remote{URL: withUser("bob:" + password), CABundle: ca}, denied},
-		"an unknown authority is refused":   {upstream.Remote{URL: url}, "the server's certificate is signed by an unknown authority"},
-		"a bundle must hold a certificate":  {upstream.Remote{URL: url, CABundle: "text"}, "the CA bundle holds no PEM certificate"},
-		"a malformed URL is not repeated":   {upstream.Remote{URL: withUser("ann:%zz" + password)}, upstream.ErrURL.Error()},
-		"a local path is refused":           {upstream.Remote{URL: repo.dir}, upstream.ErrURL.Error()},
-		"a URL of another kind is refused":  {upstream.Remote{URL: "file://" + repo.dir}, upstream.ErrURL.Error()},
-		"a missing repository is explained": {upstream.Remote{URL: withUser("ann:"+password) + "x", CABundle: ca}, "it was not found (HTTP 404)"},
+		"a password and a CA are used":           {remote: upstream.Remote{URL: url + "/", Username: "ann", Password: password, CABundle: ca}},
+		"the URL can contain the password":       {remote: upstream.Remote{URL: withUser("ann:" + password), CABundle: ca}},
+		"verification can be skipped":            {remote: upstream.Remote{URL: url, Username: "ann", Password: password, InsecureSkipVerify: true}},
+		"a missing password is rejected":         {upstream.Remote{URL: url, CABundle: ca}, denied},
+		"a wrong password is not quoted":         {upstream.Remote{URL: withUser("bob:" + password), CABundle: ca}, denied},
+		"an unknown CA is rejected":              {upstream.Remote{URL: url}, "the server's certificate is signed by an unknown authority"},
+		"a CA bundle must contain a certificate": {upstream.Remote{URL: url, CABundle: "text"}, "the CA bundle contains no PEM certificate"},
+		"a malformed URL is not quoted":          {upstream.Remote{URL: withUser("ann:%zz" + password)}, upstream.ErrURL.Error()},
+		"a local path is rejected":               {upstream.Remote{URL: repo.dir}, upstream.ErrURL.Error()},
+		"a file URL is rejected":                 {upstream.Remote{URL: "file://" + repo.dir}, upstream.ErrURL.Error()},
+		"a missing repository is an error":       {upstream.Remote{URL: withUser("ann:"+password) + "x", CABundle: ca}, "not found on the server (HTTP 404)"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			g := newClient(t)
+			client := newClient(t)
 			test.remote.Kind = upstream.GitRepository
-			_, listErr := g.List(t.Context(), test.remote)
-			_, readErr := readFiles(t.Context(), g, test.remote, at(commit), ".")
+			_, listErr := client.List(t.Context(), test.remote)
+			_, readErr := readFiles(t.Context(), client, test.remote, atCommit(commit), ".")
 			for _, err := range []error{listErr, readErr} {
 				if test.wantErr == "" {
 					require.NoError(t, err)
@@ -56,7 +56,7 @@ func TestAuthenticationAndTLS(t *testing.T) {
 	}
 }
 
-func TestErrorsHoldNothingThatTheServerOrTheNetworkChose(t *testing.T) {
+func TestErrorsContainNoTextFromTheServerOrTheNetwork(t *testing.T) {
 	page := func(contentType string, code int) http.HandlerFunc {
 		return func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Content-Type", contentType)
@@ -68,13 +68,13 @@ func TestErrorsHoldNothingThatTheServerOrTheNetworkChose(t *testing.T) {
 		handler http.HandlerFunc
 		want    string
 	}{
-		"an error page":        {page("text/html", http.StatusBadGateway), "the server failed (HTTP 502)"},
-		"a login page":         {page("text/html", http.StatusOK), git.ErrNotGit.Error()},
-		"a page posing as Git": {page("application/x-git-upload-pack-advertisement", http.StatusOK), "the server's answer is incomplete or not valid"},
-		"a dropped connection": {func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }, upstream.ErrClosed.Error()},
+		"an error page":                {page("text/html", http.StatusBadGateway), "the server returned an error (HTTP 502)"},
+		"a login page":                 {page("text/html", http.StatusOK), git.ErrNotGit.Error()},
+		"HTML with Git's content type": {page("application/x-git-upload-pack-advertisement", http.StatusOK), "the server's response is incomplete or not valid"},
+		"a dropped connection":         {func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }, upstream.ErrClosed.Error()},
 		"endless redirects": {
 			func(w http.ResponseWriter, r *http.Request) { http.Redirect(w, r, r.URL.String(), http.StatusFound) },
-			"the server redirects in a loop, from https to http, or to a page that is no repository",
+			"the server redirects in a loop, from https to http, or to a page that is not a repository",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -109,7 +109,7 @@ func TestCredentialsFollowARedirectWithinTheHostOnly(t *testing.T) {
 	s := serve(t, requirePassword(mux))
 
 	for _, path := range []string{"/renamed", "/moved"} {
-		_, err := readFiles(t.Context(), newClient(t), upstream.Remote{Kind: upstream.GitRepository, URL: s.URL + path, Username: "ann", Password: password}, at(commit), ".")
+		_, err := readFiles(t.Context(), newClient(t), upstream.Remote{Kind: upstream.GitRepository, URL: s.URL + path, Username: "ann", Password: password}, atCommit(commit), ".")
 		require.NoError(t, err, path)
 	}
 	assert.EqualValues(t, 1, other.fetches.Load())

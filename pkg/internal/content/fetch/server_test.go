@@ -46,7 +46,7 @@ func (r *repository) git(args ...string) string {
 	return strings.TrimSpace(string(out))
 }
 
-// commit adds files and returns the new commit. Content of the form "-> target" makes a symlink.
+// commit adds files and returns the hash of the new commit. Content of the form "-> target" creates a symlink.
 func (r *repository) commit(files map[string]string) string {
 	r.t.Helper()
 	for name, content := range files {
@@ -125,19 +125,19 @@ func requirePassword(next http.Handler) http.Handler {
 }
 
 func newClient(t *testing.T) *Client {
-	g, err := NewClient(upstream.Options{Dir: filepath.Join(t.TempDir(), "cache")})
+	client, err := NewClient(upstream.Options{Dir: filepath.Join(t.TempDir(), "cache")})
 	require.NoError(t, err)
-	return g
+	return client
 }
 
-// snapshot is what lies under some paths of a source.
+// snapshot contains the files and broken symlinks under some paths of a source.
 type snapshot struct {
 	*filetree.Download
 	Files       map[string][]byte
 	BrokenLinks []filetree.BrokenLink
 }
 
-// readFiles reads all files under the paths, and then lets the cache have the download back.
+// readFiles reads all files under the paths, and then releases the download to the cache.
 func readFiles(ctx context.Context, c *Client, remote upstream.Remote, version upstream.Version, paths ...string) (*snapshot, error) {
 	ctx, release := context.WithCancel(ctx)
 	defer release()
@@ -171,6 +171,6 @@ func texts(read *snapshot) map[string]string {
 	return files
 }
 
-func at(commit string) upstream.Version {
+func atCommit(commit string) upstream.Version {
 	return upstream.Version{Revision: commit}
 }

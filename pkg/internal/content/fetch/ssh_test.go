@@ -24,8 +24,8 @@ func overSSH(t *testing.T, repo *repository) upstream.Remote {
 	return upstream.Remote{Kind: upstream.GitRepository, URL: "ssh://git@" + s.Host + repo.dir, SSHKey: s.Key, KnownHosts: s.KnownHosts}
 }
 
-// get lists a source, and reads all of the version that a selector picks.
-func get(t *testing.T, c *Client, remote upstream.Remote, selector upstream.Selector) (*snapshot, error) {
+// listAndRead lists a source, resolves the selector, and reads all files of the resulting version.
+func listAndRead(t *testing.T, c *Client, remote upstream.Remote, selector upstream.Selector) (*snapshot, error) {
 	listing, err := c.List(t.Context(), remote, selector)
 	if err != nil {
 		return nil, err
@@ -37,13 +37,13 @@ func get(t *testing.T, c *Client, remote upstream.Remote, selector upstream.Sele
 	return readFiles(t.Context(), c, remote, version, ".")
 }
 
-func TestSSHChecksBothKeys(t *testing.T) {
+func TestSSHChecksClientKeyAndHostKey(t *testing.T) {
 	repo := newRepository(t)
 	repo.commit(map[string]string{"a": "1"})
 	good := overSSH(t, repo)
 	host := strings.TrimSuffix(strings.TrimPrefix(good.URL, "ssh://git@"), repo.dir)
 	otherKey, other := fetchtest.NewKey(t)
-	locked, err := ssh.MarshalPrivateKeyWithPassphrase(ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize)), "", []byte(password))
+	withPassphrase, err := ssh.MarshalPrivateKeyWithPassphrase(ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize)), "", []byte(password))
 	require.NoError(t, err)
 	windows := func(text string) string { return "\ufeff" + strings.ReplaceAll(text, "\n", "\r\n") }
 	_, hostKey, _ := strings.Cut(good.KnownHosts, " ")
@@ -53,25 +53,25 @@ func TestSSHChecksBothKeys(t *testing.T) {
 		change  func(*upstream.Remote)
 		wantErr string
 	}{
-		"the known one of the host's keys is asked for": {change: func(*upstream.Remote) {}},
-		"the user is git by default":                    {change: func(r *upstream.Remote) { r.URL = "ssh://" + host + repo.dir }},
-		"a path may start from home":                    {change: func(r *upstream.Remote) { r.URL = "ssh://" + host + "/~/repo" }},
-		"files may have been saved on Windows":          {change: func(r *upstream.Remote) { r.SSHKey, r.KnownHosts = windows(r.SSHKey), windows(r.KnownHosts) }},
-		"hosts may be hashed":                           {change: func(r *upstream.Remote) { r.KnownHosts = hashed }},
+		"the client requests the known host key":       {change: func(*upstream.Remote) {}},
+		"the user is git by default":                   {change: func(r *upstream.Remote) { r.URL = "ssh://" + host + repo.dir }},
+		"a path can be relative to the home directory": {change: func(r *upstream.Remote) { r.URL = "ssh://" + host + "/~/repo" }},
+		"the files can have a BOM and CRLF":            {change: func(r *upstream.Remote) { r.SSHKey, r.KnownHosts = windows(r.SSHKey), windows(r.KnownHosts) }},
+		"hosts may be hashed":                          {change: func(r *upstream.Remote) { r.KnownHosts = hashed }},
 
-		"another key is refused":       {func(r *upstream.Remote) { r.SSHKey = otherKey }, "does not accept the SSH key"},
-		"a passphrase is explained":    {func(r *upstream.Remote) { r.SSHKey = string(pem.EncodeToMemory(locked)) }, "has a passphrase"},
-		"a bad key is not repeated":    {func(r *upstream.Remote) { r.SSHKey = password }, "is not a private key"},
-		"an unknown host is refused":   {func(r *upstream.Remote) { r.KnownHosts = "" }, "no key for this host and port"},
-		"a changed host is refused":    {func(r *upstream.Remote) { r.KnownHosts = knownhosts.Line([]string{host}, other.PublicKey()) }, "is not the one in the known hosts"},
-		"known hosts must be such":     {func(r *upstream.Remote) { r.KnownHosts = "text" }, "not lines of a known_hosts file"},
-		"a wrong path is explained":    {func(r *upstream.Remote) { r.URL += "x" }, "the repository was not found"},
-		"a quote stays part of a path": {func(r *upstream.Remote) { r.URL += "'%20'" }, "the repository was not found"},
+		"a wrong private key is rejected":     {func(r *upstream.Remote) { r.SSHKey = otherKey }, "does not accept the SSH key"},
+		"a key with a passphrase is rejected": {func(r *upstream.Remote) { r.SSHKey = string(pem.EncodeToMemory(withPassphrase)) }, "has a passphrase"},
+		"an invalid key is not quoted":        {func(r *upstream.Remote) { r.SSHKey = password }, "is not a private key"},
+		"an unknown host is rejected":         {func(r *upstream.Remote) { r.KnownHosts = "" }, "no key for this host and port"},
+		"a changed host key is rejected":      {func(r *upstream.Remote) { r.KnownHosts = knownhosts.Line([]string{host}, other.PublicKey()) }, "does not match the known hosts"},
+		"invalid known hosts are rejected":    {func(r *upstream.Remote) { r.KnownHosts = "text" }, "does not refer to a valid known_hosts file"},
+		"a wrong path is an error":            {func(r *upstream.Remote) { r.URL += "x" }, "the repository was not found"},
+		"a quote in the path is escaped":      {func(r *upstream.Remote) { r.URL += "'%20'" }, "the repository was not found"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			remote := good
 			test.change(&remote)
-			snapshot, err := get(t, newClient(t), remote, upstream.Selector{})
+			snapshot, err := listAndRead(t, newClient(t), remote, upstream.Selector{})
 			if test.wantErr != "" {
 				require.ErrorContains(t, err, test.wantErr)
 				assert.NotContains(t, err.Error(), password)
@@ -87,7 +87,7 @@ func TestEachRevisionCanBeReadOverEachTransport(t *testing.T) {
 	repo := newRepository(t)
 	remotes := map[string]upstream.Remote{"http": serve(t, repo.backend()).remote(), "ssh": overSSH(t, repo)}
 	for _, remote := range remotes {
-		_, err := get(t, newClient(t), remote, upstream.Selector{})
+		_, err := listAndRead(t, newClient(t), remote, upstream.Selector{})
 		require.EqualError(t, err, "the repository is empty")
 	}
 	old, head := repo.commit(map[string]string{"a": "old"}), repo.commit(map[string]string{"a": "head"})
@@ -99,18 +99,18 @@ func TestEachRevisionCanBeReadOverEachTransport(t *testing.T) {
 		for revision, want := range map[string][2]string{
 			"main": {head, "head"}, head[:7]: {head, "head"}, old: {old, "old"}, old[:7]: {old, "old"}, "refs/pull/1/head": {proposed, "proposed"},
 		} {
-			snapshot, err := get(t, newClient(t), remote, upstream.Selector{Ref: upstream.Ref{Revision: revision}})
+			snapshot, err := listAndRead(t, newClient(t), remote, upstream.Selector{Ref: upstream.Ref{Revision: revision}})
 			require.NoError(t, err, "%s over %s", revision, transport)
 			assert.Equal(t, want, [2]string{snapshot.Revision, texts(snapshot)["a"]}, "%s over %s", revision, transport)
 		}
 		for _, revision := range []string{"0000000", blob[:7], strings.Repeat("1", 40)} {
-			_, err := get(t, newClient(t), remote, upstream.Selector{Ref: upstream.Ref{Revision: revision}})
+			_, err := listAndRead(t, newClient(t), remote, upstream.Selector{Ref: upstream.Ref{Revision: revision}})
 			require.ErrorIs(t, err, git.ErrNoCommit, "%s over %s", revision, transport)
 		}
 	}
 }
 
-func TestASilentSSHServerCanBeLeft(t *testing.T) {
+func TestConnectingToUnresponsiveSSHServerCanBeCancelled(t *testing.T) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)
 	defer listener.Close()

@@ -16,9 +16,9 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
-const errNotIndex upstream.Refusal = "the server's answer is not a chart repository's index; check the URL"
+const errNotIndex upstream.SafeError = "the server's response is not the index of a Helm chart repository; check the URL"
 
-// index holds the charts of a repository, by name and version.
+// index contains the charts of a repository, keyed by chart name and then by version.
 type index map[string]map[string]upstream.Version
 
 type indexFile struct {
@@ -47,7 +47,7 @@ func parseIndex(data []byte) (index, error) {
 	for name, entries := range file.Entries {
 		charts[name] = map[string]upstream.Version{}
 		for _, entry := range entries {
-			if _, again := charts[name][entry.Version]; again || len(entry.URLs) == 0 {
+			if _, isDuplicate := charts[name][entry.Version]; isDuplicate || len(entry.URLs) == 0 {
 				continue
 			}
 			version := upstream.Version{Revision: entry.Version, Name: name, URL: entry.URLs[0]}
@@ -60,11 +60,12 @@ func parseIndex(data []byte) (index, error) {
 	return charts, nil
 }
 
-// chartHeading matches the line with which Helm begins a chart's versions.
+// chartHeading matches the line that starts a chart's list of versions in an index that Helm has written.
 var chartHeading = regexp.MustCompile(`^  [\w"'][^:]*:\r?\n$`)
 
-// decodeByChart decodes an index in Helm's own layout one chart at a time, since a YAML parser needs many times the
-// memory of its input. It is false if that does not work, as with an anchor that another chart refers to.
+// decodeByChart decodes an index that has the layout that Helm writes. It decodes one chart at a time, because a YAML parser
+// needs many times as much memory as the size of its input. It returns false if the index cannot be decoded this way, for example
+// because one chart refers to a YAML anchor in another chart.
 func (f *indexFile) decodeByChart(data []byte) bool {
 	var piece []byte
 	inEntries := false
@@ -91,8 +92,8 @@ func (i index) Resolve(selector upstream.Selector) (upstream.Version, error) {
 		return version, nil
 	}
 	wanted := cmp.Or(selector.Version, "*")
-	if within, err := semver.NewConstraint(wanted); err == nil {
-		if name, found := upstream.Highest(within, maps.Keys(versions)); found {
+	if constraint, err := semver.NewConstraint(wanted); err == nil {
+		if name, found := upstream.Highest(constraint, maps.Keys(versions)); found {
 			return versions[name], nil
 		}
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/content/fetch/upstream"
 )
 
-const helmsIndex = `apiVersion: v1
+const helmIndex = `apiVersion: v1
 entries:
   db:
   - description: |
@@ -29,18 +29,18 @@ entries:
 generated: "2026-01-01T00:00:00Z"
 `
 
-func TestAnIndexPicksAVersion(t *testing.T) {
-	charts, err := parseIndex([]byte(helmsIndex))
+func TestIndexResolvesVersions(t *testing.T) {
+	charts, err := parseIndex([]byte(helmIndex))
 	require.NoError(t, err)
 	for name, test := range map[string]struct{ chart, version, want, wantErr string }{
-		"a version gives itself":              {chart: "web", version: "1.2.0", want: "1.2.0"},
-		"a v and a build may be left out":     {chart: "web", version: "1.10.0", want: "v1.10.0+build"},
-		"a range gives its highest":           {chart: "web", version: "^1", want: "v1.10.0+build"},
-		"no version gives no prerelease":      {chart: "web", want: "v1.10.0+build"},
-		"a range may admit prereleases":       {chart: "web", version: ">=1.0.0-0", want: "2.0.0-rc.1"},
-		"a version like a number stays whole": {chart: "db", want: "1.10"},
-		"a missing chart is named":            {chart: "cache", wantErr: `chart "cache" is not in the index`},
-		"an unmatched range is named":         {chart: "web", version: "3.x", wantErr: `no version of chart "web" in the index matches "3.x"`},
+		"an exact version is selected":                 {chart: "web", version: "1.2.0", want: "1.2.0"},
+		"the v prefix and build metadata are optional": {chart: "web", version: "1.10.0", want: "v1.10.0+build"},
+		"a range selects the highest match":            {chart: "web", version: "^1", want: "v1.10.0+build"},
+		"an empty version skips prereleases":           {chart: "web", want: "v1.10.0+build"},
+		"a range can include prereleases":              {chart: "web", version: ">=1.0.0-0", want: "2.0.0-rc.1"},
+		"version 1.10 is not parsed as a number":       {chart: "db", want: "1.10"},
+		"a missing chart is an error":                  {chart: "cache", wantErr: `chart "cache" is not in the index`},
+		"a range without a match is an error":          {chart: "web", version: "3.x", wantErr: `no version of chart "web" in the index matches "3.x"`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			got, err := charts.Resolve(upstream.Selector{Name: test.chart, Version: test.version})
@@ -54,22 +54,22 @@ func TestAnIndexPicksAVersion(t *testing.T) {
 	}
 }
 
-func TestAnIndexMayBeWrittenInAnyStyle(t *testing.T) {
+func TestParseIndexAcceptsAnyYAMLStyle(t *testing.T) {
 	const plain = "apiVersion: v1\nentries:\n  db:\n  - {version: 1.0.0, urls: [a]}\n  web:\n  - {version: 1.0.0, urls: [a]}\n"
 	want := index{"db": {"1.0.0": {Revision: "1.0.0", Name: "db", URL: "a"}}, "web": {"1.0.0": {Revision: "1.0.0", Name: "web", URL: "a"}}}
 	for name, text := range map[string]string{
-		"as Helm writes it":    plain,
-		"as Windows saves it":  "\ufeff---\r\n" + strings.ReplaceAll(plain, "\n", "\r\n"),
-		"in JSON":              `{"apiVersion": "v1", "entries": {"db": [{"version": "1.0.0", "urls": ["a"]}], "web": [{"version": "1.0.0", "urls": ["a"]}]}}`,
-		"with anchors":         "apiVersion: v1\nentries:\n  db:\n  - &same {version: 1.0.0, urls: [a]}\n  web:\n  - *same\n",
-		"with deeper indents":  strings.ReplaceAll(plain, "  ", "    "),
-		"with more at its end": plain + "serverInfo:\n  other:\n  - {version: 1.0.0, urls: [a]}\n",
+		"as written by Helm":      plain,
+		"with a BOM and CRLF":     "\ufeff---\r\n" + strings.ReplaceAll(plain, "\n", "\r\n"),
+		"in JSON":                 `{"apiVersion": "v1", "entries": {"db": [{"version": "1.0.0", "urls": ["a"]}], "web": [{"version": "1.0.0", "urls": ["a"]}]}}`,
+		"with anchors":            "apiVersion: v1\nentries:\n  db:\n  - &same {version: 1.0.0, urls: [a]}\n  web:\n  - *same\n",
+		"with deeper indents":     strings.ReplaceAll(plain, "  ", "    "),
+		"with keys after entries": plain + "serverInfo:\n  other:\n  - {version: 1.0.0, urls: [a]}\n",
 	} {
 		got, err := parseIndex([]byte(text))
 		require.NoError(t, err, name)
 		assert.Equal(t, want, got, name)
 	}
-	assert.True(t, new(indexFile).decodeByChart([]byte(helmsIndex)), "Helm's layout needs no parse of the whole")
+	assert.True(t, new(indexFile).decodeByChart([]byte(helmIndex)), "an index written by Helm must be decoded one chart at a time")
 	for _, text := range []string{"", "<html>sign in</html>", "{}"} {
 		_, err := parseIndex([]byte(text))
 		require.ErrorIs(t, err, errNotIndex, text)
@@ -77,13 +77,13 @@ func TestAnIndexMayBeWrittenInAnyStyle(t *testing.T) {
 }
 
 func FuzzIndex(f *testing.F) {
-	f.Add(helmsIndex)
+	f.Add(helmIndex)
 	f.Add("apiVersion: v1\nentries:\n  db:\n  - &same {version: 1.0.0, urls: [a]}\n  web:\n  - *same\n")
 	f.Add(`{"apiVersion": "v1", "entries": {"db": [{"version": "1.0.0", "urls": ["a"], "digest": "AB"}]}}`)
 	f.Fuzz(func(t *testing.T, text string) {
-		var whole, byChart indexFile
-		if yaml.Unmarshal([]byte(text), &whole) == nil && byChart.decodeByChart([]byte(text)) {
-			require.Equal(t, whole, byChart, "to decode one chart at a time must only save memory")
+		var full, byChart indexFile
+		if yaml.Unmarshal([]byte(text), &full) == nil && byChart.decodeByChart([]byte(text)) {
+			require.Equal(t, full, byChart, "decoding one chart at a time must give the same result as decoding the full index")
 		}
 		charts, _ := parseIndex([]byte(text))
 		for name := range charts {

@@ -19,59 +19,61 @@ import (
 )
 
 const (
-	// maxIndex bounds an index, which is held in memory while it is read.
-	maxIndex = 128 << 20
+	// maxIndexBytes limits the size of an index, because the index is kept in memory while it is parsed.
+	maxIndexBytes = 128 << 20
 
-	ErrChartURL upstream.Refusal = "the index gives no http, https or oci URL for it"
+	ErrChartURL upstream.SafeError = "the index has no valid http, https or oci URL for this chart"
 )
 
-// Repository talks to a server of index.yaml and packaged charts.
+// Repository is a client for a server that provides an index.yaml and packaged charts.
 type Repository struct {
-	remote  upstream.Remote
-	base    *url.URL
-	web     *upstream.Web
-	options *upstream.Options
-	// last holds one value, and whoever has taken it may ask the server. So many charts that name one dependency share a download.
-	last chan *knownIndex
+	remote    upstream.Remote
+	base      *url.URL
+	transport *upstream.Transport
+	options   *upstream.Options
+	// cache contains exactly one value and also acts as a lock: only the goroutine that has received the value may request the
+	// index. As a result, many charts that have the same dependency share one download of the index.
+	cache chan *cachedIndex
 }
 
-// knownIndex saves downloading, or at least parsing, an index that has not changed.
-type knownIndex struct {
+// cachedIndex is the most recently read index. It avoids downloading, or at least parsing, an index that has not changed.
+type cachedIndex struct {
 	index
-	askedAt time.Time
-	etag    string
-	digest  [sha256.Size]byte
+	requestedAt time.Time
+	etag        string
+	digest      [sha256.Size]byte
 }
 
 // New returns a client of the repository at a location.
-func New(remote upstream.Remote, location *url.URL, web *upstream.Web, options *upstream.Options) *Repository {
-	r := &Repository{remote: remote, base: location.JoinPath("/"), web: web, options: options, last: make(chan *knownIndex, 1)}
-	r.last <- &knownIndex{}
+func New(remote upstream.Remote, location *url.URL, transport *upstream.Transport, options *upstream.Options) *Repository {
+	r := &Repository{remote: remote, base: location.JoinPath("/"), transport: transport, options: options, cache: make(chan *cachedIndex, 1)}
+	r.cache <- &cachedIndex{}
 	return r
 }
 
 // List reads the repository's index.
 func (r *Repository) List(ctx context.Context, _ []upstream.Selector) (upstream.Listing, error) {
-	wantedAt := time.Now()
-	var last *knownIndex
+	calledAt := time.Now()
+	var last *cachedIndex
 	select {
-	case last = <-r.last:
-		defer func() { r.last <- last }()
+	case last = <-r.cache:
+		defer func() { r.cache <- last }()
 	case <-ctx.Done():
 		return nil, fmt.Errorf("reading index.yaml: %w", context.Cause(ctx))
 	}
-	if askedAt := time.Now(); !last.askedAt.After(wantedAt) {
-		known, err := r.readIndex(ctx, last)
+	if requestedAt := time.Now(); !last.requestedAt.After(calledAt) {
+		current, err := r.readIndex(ctx, last)
 		if err != nil {
-			return nil, fmt.Errorf("reading index.yaml: %w", upstream.Explain(ctx, err))
+			return nil, fmt.Errorf("reading index.yaml: %w", upstream.SanitizeError(ctx, err))
 		}
-		last, known.askedAt = known, askedAt
+		last, current.requestedAt = current, requestedAt
 	}
 	return last.index, nil
 }
 
-// readIndex does not go by Last-Modified, which misses a change within the same second.
-func (r *Repository) readIndex(ctx context.Context, last *knownIndex) (*knownIndex, error) {
+// readIndex downloads and parses the index, unless its ETag or its digest shows that it has not changed. It does not use
+// Last-Modified, because that header misses a second change within the same second.
+func (r *Repository) readIndex(ctx context.Context, last *cachedIndex) (*cachedIndex, error) {
 	header := http.Header{}
 	if last.etag != "" {
 		header.Set("If-None-Match", last.etag)
@@ -83,31 +85,31 @@ func (r *Repository) readIndex(ctx context.Context, last *knownIndex) (*knownInd
 		return nil, err
 	}
 	defer response.Body.Close()
-	data, err := io.ReadAll(io.LimitReader(response.Body, maxIndex+1))
+	data, err := io.ReadAll(io.LimitReader(response.Body, maxIndexBytes+1))
 	if err != nil {
 		return nil, err
 	}
-	if len(data) > maxIndex {
-		return nil, upstream.Refusal(fmt.Sprintf("the index exceeds the limit of %d MiB", maxIndex>>20))
+	if len(data) > maxIndexBytes {
+		return nil, upstream.SafeError(fmt.Sprintf("the index exceeds the limit of %d MiB", maxIndexBytes>>20))
 	}
-	known := &knownIndex{etag: response.Header.Get("ETag"), digest: sha256.Sum256(data)}
-	if last.digest == known.digest {
-		known.index = last.index
+	current := &cachedIndex{etag: response.Header.Get("ETag"), digest: sha256.Sum256(data)}
+	if last.digest == current.digest {
+		current.index = last.index
 	} else {
-		known.index, err = parseIndex(data)
+		current.index, err = parseIndex(data)
 	}
-	return known, err
+	return current, err
 }
 
-// Download fetches a chart from where the index places it, checks its digest, and unpacks it.
+// Download fetches a chart from the URL in the index, checks its digest, and unpacks it.
 func (r *Repository) Download(ctx context.Context, version upstream.Version) (filetree.Content, error) {
-	given, err := url.Parse(version.URL)
+	chartURL, err := url.Parse(version.URL)
 	if err != nil {
 		return nil, ErrChartURL
 	}
-	location := r.base.ResolveReference(given)
-	// As in Helm, the repository's query, which may be a signature, goes with its own files.
-	if given.Host == "" && given.RawQuery == "" {
+	location := r.base.ResolveReference(chartURL)
+	// As in Helm, the query of the repository's URL is also sent for charts with a relative URL. The query may be a signature.
+	if chartURL.Host == "" && chartURL.RawQuery == "" {
 		location.RawQuery = r.base.RawQuery
 	}
 	if location.Scheme == "oci" {
@@ -116,7 +118,8 @@ func (r *Repository) Download(ctx context.Context, version upstream.Version) (fi
 	if location.Scheme != "http" && location.Scheme != "https" {
 		return nil, ErrChartURL
 	}
-	// A server may call a .tgz's own compression its encoding, and Go would then undo it before the digest is taken.
+	// Some servers report the gzip compression of a .tgz file as its Content-Encoding. Go would then decompress the file before
+	// its digest is computed, so ask for the identity encoding.
 	response, err := r.get(ctx, location, http.Header{"Accept-Encoding": {"identity"}})
 	if err != nil {
 		return nil, err
@@ -134,13 +137,13 @@ func (r *Repository) Download(ctx context.Context, version upstream.Version) (fi
 	})
 }
 
-// pull fetches a chart that the index places in an OCI registry.
+// pull fetches a chart whose URL in the index points to an OCI registry.
 func (r *Repository) pull(ctx context.Context, location *url.URL, version upstream.Version) (filetree.Content, error) {
 	remote := upstream.Remote{OnlyCharts: true}
-	if r.getsCredentials(&url.URL{Scheme: "https", Host: location.Host}) {
+	if r.shouldSendCredentials(&url.URL{Scheme: "https", Host: location.Host}) {
 		remote.Username, remote.Password, remote.Token = r.remote.Username, r.remote.Password, r.remote.Token
 	}
-	holder, err := oci.New(remote, &url.URL{Host: location.Host}, r.web, r.options)
+	registry, err := oci.New(remote, &url.URL{Host: location.Host}, r.transport, r.options)
 	if err != nil {
 		return nil, err
 	}
@@ -148,7 +151,7 @@ func (r *Repository) pull(ctx context.Context, location *url.URL, version upstre
 	if !tagged {
 		tag = version.Revision
 	}
-	return holder.Pull(ctx, upstream.Version{Name: name, Revision: version.Revision}, oci.TagOf(tag), version.Digest)
+	return registry.Pull(ctx, upstream.Version{Name: name, Revision: version.Revision}, oci.TagOf(tag), version.Digest)
 }
 
 func (r *Repository) get(ctx context.Context, location *url.URL, header http.Header) (*http.Response, error) {
@@ -165,9 +168,9 @@ func (r *Repository) get(ctx context.Context, location *url.URL, header http.Hea
 	return response, err
 }
 
-// RoundTrip decides on the credentials for each step of a redirect.
+// RoundTrip adds the credentials to a request if its URL may receive them. It is called again for each redirect.
 func (r *Repository) RoundTrip(request *http.Request) (*http.Response, error) {
-	if r.getsCredentials(request.URL) {
+	if r.shouldSendCredentials(request.URL) {
 		request = request.Clone(request.Context())
 		if r.remote.Token != "" {
 			request.Header.Set("Authorization", "Bearer "+r.remote.Token)
@@ -175,11 +178,12 @@ func (r *Repository) RoundTrip(request *http.Request) (*http.Response, error) {
 			request.SetBasicAuth(r.remote.Username, r.remote.Password)
 		}
 	}
-	return r.web.RoundTrip(request)
+	return r.transport.RoundTrip(request)
 }
 
-// getsCredentials never lets credentials that were meant for TLS travel without it.
-func (r *Repository) getsCredentials(target *url.URL) bool {
+// shouldSendCredentials reports whether a request to the URL may carry the repository's credentials. The credentials of an https
+// repository are never sent without TLS.
+func (r *Repository) shouldSendCredentials(target *url.URL) bool {
 	if r.base.Scheme == "https" && target.Scheme != "https" {
 		return false
 	}

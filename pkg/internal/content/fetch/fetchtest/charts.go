@@ -15,7 +15,7 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
-// Chart packs a chart as Helm does. It adds a Chart.yaml to the files.
+// Chart returns a packaged chart, like the output of "helm package". It adds a Chart.yaml to the given files.
 func Chart(t *testing.T, name, version string, files map[string]string) []byte {
 	all := map[string]string{"Chart.yaml": fmt.Sprintf("{apiVersion: v2, name: %s, version: %s}\n", name, version)}
 	maps.Copy(all, files)
@@ -29,7 +29,7 @@ type Entry struct {
 	URLs    []string `json:"urls"`
 }
 
-// ChartRepository serves an index and its charts under any directory.
+// ChartRepository is an HTTP handler that serves an index and its charts. It ignores the directory in a request's path.
 type ChartRepository struct {
 	t       *testing.T
 	mutex   sync.Mutex
@@ -42,7 +42,7 @@ func NewChartRepository(t *testing.T) *ChartRepository {
 	return &ChartRepository{t: t, entries: map[string][]Entry{}, files: map[string][]byte{"index.yaml": []byte("apiVersion: v1\nentries: {}\n")}}
 }
 
-// Add publishes a chart under a relative URL, with its entry in the index changed by any edits.
+// Add publishes a chart under a relative URL. The edits can change the chart's entry in the index.
 func (c *ChartRepository) Add(name, version string, archive []byte, edits ...func(*Entry)) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()

@@ -15,13 +15,13 @@ import (
 // FuzzLimit is the size limit of a source in fuzz tests.
 const FuzzLimit = 1 << 20
 
-// CheckContent reads all that it can of content that may be damaged, and closes it. No name may lead out of the source,
-// each file must match its sum, and no more than FuzzLimit may be read.
+// CheckContent reads as much as possible of content that may be corrupt, and then closes it. It fails the test if a file name
+// points outside the source, if a file does not match its checksum, or if more than FuzzLimit bytes can be read.
 func CheckContent(t *testing.T, content filetree.Content) {
 	download := filetree.NewDownload(content, upstream.Version{}, FuzzLimit)
 	defer download.Close()
 	reader := download.NewReader()
-	// Damaged content may give any error.
+	// The error is ignored, because corrupt content may cause any error.
 	listed, _ := reader.List(t.Context(), ".")
 	var total int
 	for _, name := range listed.Files {

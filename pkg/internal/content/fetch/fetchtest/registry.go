@@ -25,7 +25,7 @@ const (
 	FluxLayer  = "application/vnd.cncf.flux.content.v1.tar+gzip"
 )
 
-// Registry is go-containerregistry's OCI registry.
+// Registry is an in-memory OCI registry, implemented by go-containerregistry.
 type Registry struct {
 	http.Handler
 	t *testing.T
@@ -46,10 +46,10 @@ type Layer struct {
 // Push stores an artifact, and returns its digest.
 func (r *Registry) Push(name, tag, configType string, layers ...Layer) string {
 	upload := func(layer Layer) oci.Descriptor {
-		described := content.NewDescriptorFromBytes(layer.MediaType, layer.Data)
-		described.Annotations = layer.Annotations
-		r.send(http.MethodPost, fmt.Sprintf("/v2/%s/blobs/uploads/?digest=%s", name, described.Digest), "application/octet-stream", layer.Data)
-		return described
+		descriptor := content.NewDescriptorFromBytes(layer.MediaType, layer.Data)
+		descriptor.Annotations = layer.Annotations
+		r.send(http.MethodPost, fmt.Sprintf("/v2/%s/blobs/uploads/?digest=%s", name, descriptor.Digest), "application/octet-stream", layer.Data)
+		return descriptor
 	}
 	manifest := oci.Manifest{
 		Versioned: specs.Versioned{SchemaVersion: 2}, MediaType: oci.MediaTypeImageManifest,
@@ -81,12 +81,12 @@ func (r *Registry) send(method, path, contentType string, body []byte) {
 	require.Equal(r.t, http.StatusCreated, response.Code, response.Body.String())
 }
 
-// GiveToken answers as a registry's token server does.
+// GiveToken returns a handler that acts as the token server of a registry. It always responds with the given token.
 func GiveToken(token string) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintf(w, `{"token": %q}`, token) })
 }
 
-// RequireToken sends those who lack a bearer token to the server at realm.
+// RequireToken rejects requests that do not carry the bearer token, and tells the client to get a token from the server at realm.
 func RequireToken(token, realm string, next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Header.Get("Authorization") != "Bearer "+token {

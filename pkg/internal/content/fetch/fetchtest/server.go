@@ -19,7 +19,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// Server is an HTTP server that notes what it is asked.
+// Server is an HTTP server that records the requests that it receives.
 type Server struct {
 	*httptest.Server
 
@@ -64,14 +64,15 @@ func (s *Server) CA() string {
 	return string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: s.Certificate().Raw}))
 }
 
-// Requests returns the requests so far whose paths hold a text.
+// Requests returns the recorded requests whose paths contain partOfPath.
 func (s *Server) Requests(partOfPath string) []*http.Request {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	return slices.DeleteFunc(slices.Clone(s.requests), func(r *http.Request) bool { return !strings.Contains(r.URL.Path, partOfPath) })
 }
 
-// RequirePassword lets one user in. Like a careless server, it repeats what others sent.
+// RequirePassword accepts only the given user and password. Its error response contains the credentials that the client sent, so
+// that tests can check that the text of a server never appears in an error.
 func RequirePassword(user, password string, next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if gotUser, gotPassword, _ := r.BasicAuth(); gotUser != user || gotPassword != password {
@@ -83,7 +84,8 @@ func RequirePassword(user, password string, next http.Handler) http.Handler {
 	})
 }
 
-// Tarball packs files under a prefix, and gzips them. Content of the form "-> target" makes a symlink, and "=> target" a hard link.
+// Tarball returns a gzipped tar archive of the files, with a prefix before each name. Content of the form "-> target" creates a
+// symlink, and "=> target" creates a hard link.
 func Tarball(t *testing.T, prefix string, files map[string]string) []byte {
 	var packed bytes.Buffer
 	zipped := gzip.NewWriter(&packed)

@@ -20,15 +20,16 @@ import (
 	"golang.org/x/crypto/ssh/knownhosts"
 )
 
-// SSHServer gives the user git a git-shell, as Git hosts do.
+// SSHServer is an SSH server that runs git-shell for the user "git", as Git hosting services do.
 type SSHServer struct {
-	// Host has the port too.
+	// Host has the form host:port.
 	Host string
-	// Key is the user's private key. KnownHosts has one of the server's two keys: the one that clients prefer less.
+	// Key is the user's private key. KnownHosts lists only one of the server's two host keys: the key whose
+	// algorithm clients do not choose by default.
 	Key, KnownHosts string
 }
 
-// NewKey returns a private key as ssh-keygen writes it.
+// NewKey returns a new private key in the format that ssh-keygen writes, and a signer for the key.
 func NewKey(t *testing.T) (string, ssh.Signer) {
 	_, key, err := ed25519.GenerateKey(nil)
 	require.NoError(t, err)
@@ -43,7 +44,7 @@ func signerOf(t *testing.T, key crypto.Signer) ssh.Signer {
 	return signer
 }
 
-// ServeSSH serves until the test ends. Relative paths start from home.
+// ServeSSH runs an SSH server until the test ends. Relative repository paths are resolved against home.
 func ServeSSH(t *testing.T, home string) SSHServer {
 	key, user := NewKey(t)
 	config := &ssh.ServerConfig{PublicKeyCallback: func(client ssh.ConnMetadata, offered ssh.PublicKey) (*ssh.Permissions, error) {
@@ -90,7 +91,7 @@ func serveConnection(connection net.Conn, config *ssh.ServerConfig, home string)
 	}
 }
 
-// runShell leaves failures for the client to find.
+// runShell runs a command in git-shell. It ignores errors, because the client under test will notice them.
 func runShell(channel ssh.Channel, command, home string) {
 	shell := exec.Command("git", "shell", "-c", command)
 	shell.Dir, shell.Env = home, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + home, "GIT_CONFIG_NOSYSTEM=1"}

@@ -21,34 +21,36 @@ import (
 )
 
 const (
-	ErrNotArchive upstream.Refusal = "it is not a tar archive, plain or gzipped"
+	ErrNotArchive upstream.SafeError = "the downloaded file is not a tar or tar.gz archive"
 	// maxPath is Linux's limit on the length of a path.
 	maxPath = 4096
 )
 
 var gzipMagic = []byte{0x1f, 0x8b}
 
-// Archive is an unpacked chart or bundle. Its tree is in memory and all its bytes in one file, so no name in it ever reaches a file system.
+// Archive is an unpacked chart or bundle. The directory tree is kept in memory and the contents of all files are stored in a
+// single temporary file, so no name from the archive is ever used on a file system.
 type Archive struct {
 	file     *os.File
 	revision string
 	isChart  bool
-	top      *Node
-	// byPath serves the unpacking only.
+	root     *Node
+	// byPath is used only while unpacking.
 	byPath map[string]*Node
-	// stored is the length of the file. counted is what counts against the limit.
+	// stored is the length of the temporary file. counted is the number of bytes that count towards the limit.
 	stored, counted, limit int64
 	nodes                  int64
 }
 
-// Unpack returns the archive that fill adds to. A chart's one directory becomes its root.
+// Unpack creates an empty archive, calls fill to add the files, and returns the result. If isChart is true and the chart is in a
+// top-level directory, that directory becomes the root.
 func Unpack(options *upstream.Options, revision string, isChart bool, fill func(*Archive) error) (Content, error) {
-	file, err := NamelessFile(options.Dir)
+	file, err := NewUnlinkedFile(options.Dir)
 	if err != nil {
 		return nil, err
 	}
-	a := &Archive{file: file, revision: revision, isChart: isChart, top: &Node{}, limit: options.MaxSize}
-	a.top.Mode, a.byPath = filemode.Dir, map[string]*Node{".": a.top}
+	a := &Archive{file: file, revision: revision, isChart: isChart, root: &Node{}, limit: options.MaxSize}
+	a.root.Mode, a.byPath = filemode.Dir, map[string]*Node{".": a.root}
 	if err := fill(a); err != nil {
 		a.Close()
 		return nil, err
@@ -56,14 +58,14 @@ func Unpack(options *upstream.Options, revision string, isChart bool, fill func(
 	for _, dir := range a.byPath {
 		SortByName(dir.Children)
 	}
-	if charts := slices.DeleteFunc(slices.Clone(a.top.Children), isNoChart); isChart && isNoChart(a.top) && len(charts) == 1 {
-		a.top, charts[0].Parent = charts[0], nil
+	if charts := slices.DeleteFunc(slices.Clone(a.root.Children), isNotChart); isChart && isNotChart(a.root) && len(charts) == 1 {
+		a.root, charts[0].Parent = charts[0], nil
 	}
 	a.byPath = nil
 	return a, nil
 }
 
-func isNoChart(dir *Node) bool {
+func isNotChart(dir *Node) bool {
 	return !slices.ContainsFunc(dir.Children, func(child *Node) bool { return child.Name == "Chart.yaml" })
 }
 
@@ -72,7 +74,7 @@ func (a *Archive) AddTar(stream io.Reader) error {
 	packed := &io.LimitedReader{R: stream, N: a.limit}
 	buffered := bufio.NewReader(packed)
 	unpacked := &io.LimitedReader{R: buffered, N: a.limit}
-	// An error comes again with the next read.
+	// The error of Peek can be ignored, because the next read returns it again.
 	if magic, _ := buffered.Peek(len(gzipMagic)); bytes.Equal(magic, gzipMagic) {
 		var err error
 		if unpacked.R, err = gzip.NewReader(buffered); err != nil {
@@ -107,11 +109,11 @@ func (a *Archive) addEntries(entries *tar.Reader) error {
 	}
 }
 
-// addEntry passes by devices and the like.
+// addEntry adds a directory, a file or a link. It skips other types of entry, such as devices.
 func (a *Archive) addEntry(header *tar.Header, body io.Reader) error {
 	switch header.Typeflag {
 	case tar.TypeDir:
-		_, err := a.place(header.Name, filemode.Dir)
+		_, err := a.ensureNode(header.Name, filemode.Dir)
 		return err
 	case tar.TypeReg, tar.TypeGNUSparse:
 		mode := filemode.Regular
@@ -124,9 +126,9 @@ func (a *Archive) addEntry(header *tar.Header, body io.Reader) error {
 	case tar.TypeLink:
 		original := a.byPath[path.Clean(header.Linkname)]
 		if original == nil || original.Mode == filemode.Dir {
-			return badEntry(header.Name, "is a hard link to no file of the archive")
+			return entryError(header.Name, "is a hard link to a file that is not in the archive")
 		}
-		link, err := a.place(header.Name, original.Mode)
+		link, err := a.ensureNode(header.Name, original.Mode)
 		if err == nil {
 			link.offset, link.size = original.offset, original.size
 		}
@@ -137,10 +139,10 @@ func (a *Archive) addEntry(header *tar.Header, body io.Reader) error {
 
 // AddFile adds a file, or a symlink whose target is the body.
 func (a *Archive) AddFile(name string, mode filemode.FileMode, size int64, body io.Reader) error {
-	if err := a.count(size); err != nil {
+	if err := a.countBytes(size); err != nil {
 		return err
 	}
-	file, err := a.place(name, mode)
+	file, err := a.ensureNode(name, mode)
 	if err != nil {
 		return err
 	}
@@ -150,40 +152,41 @@ func (a *Archive) AddFile(name string, mode filemode.FileMode, size int64, body 
 	return err
 }
 
-// place returns the node of a path, and makes the directories above it. As in tar, a later file replaces an earlier one.
-func (a *Archive) place(given string, mode filemode.FileMode) (*Node, error) {
-	// Helm on Windows once wrote backslashes.
+// ensureNode returns the node for a path, and creates the node and its parent directories if they do not exist. As in tar, a
+// later file replaces an earlier file that has the same name.
+func (a *Archive) ensureNode(given string, mode filemode.FileMode) (*Node, error) {
+	// Old versions of Helm on Windows wrote backslashes.
 	name := path.Clean(strings.ReplaceAll(given, `\`, "/"))
 	if !fs.ValidPath(name) || len(name) > maxPath {
-		return nil, badEntry(given, "is not a path within the archive")
+		return nil, entryError(given, "is not a path within the archive")
 	}
 	if existing := a.byPath[name]; existing != nil {
 		if (existing.Mode == filemode.Dir) != (mode == filemode.Dir) {
-			return nil, badEntry(given, "is both a directory and a file or a link")
+			return nil, entryError(given, "is both a directory and a file or a link")
 		}
 		existing.Mode = mode
 		return existing, nil
 	}
-	// Each node stays in memory, so their number is bounded more tightly than their bytes.
-	if err := a.count(IndexWeight + int64(len(name))); err != nil {
+	// Every node stays in memory, so each node counts as extra bytes. This limits the number of nodes as well as their size.
+	if err := a.countBytes(IndexEntrySize + int64(len(name))); err != nil {
 		return nil, err
 	}
-	parent, err := a.place(path.Dir(name), filemode.Dir)
+	parent, err := a.ensureNode(path.Dir(name), filemode.Dir)
 	if err != nil {
 		return nil, err
 	}
-	placed := &Node{Parent: parent}
-	placed.Name, placed.Mode = strings.Clone(path.Base(name)), mode
-	parent.Children, a.byPath[name] = append(parent.Children, placed), placed
+	node := &Node{Parent: parent}
+	node.Name, node.Mode = strings.Clone(path.Base(name)), mode
+	parent.Children, a.byPath[name] = append(parent.Children, node), node
 	a.nodes++
-	return placed, nil
+	return node, nil
 }
 
-func badEntry(name, problem string) error {
-	return upstream.Refusal(fmt.Sprintf("its entry %q %s", text.ClipTo(name, 200), problem))
+func entryError(name, problem string) error {
+	return upstream.SafeError(fmt.Sprintf("archive entry %q %s", text.ClipTo(name, 200), problem))
 }
 
-// CheckSize returns an error if a packed stream of this size is above the limit, so that it need not be downloaded.
+// CheckSize returns an error if a packed stream of this size exceeds the limit. Callers use it to avoid downloading the stream.
 func (a *Archive) CheckSize(size int64) error {
 	if size > a.limit {
 		return upstream.TooLarge(a.limit)
@@ -191,7 +194,7 @@ func (a *Archive) CheckSize(size int64) error {
 	return nil
 }
 
-func (a *Archive) count(size int64) error {
+func (a *Archive) countBytes(size int64) error {
 	if size < 0 || size > a.limit-a.counted {
 		return upstream.TooLarge(a.limit)
 	}
@@ -205,14 +208,14 @@ func (a *Archive) Describe() (revision string, packaged bool) { return a.revisio
 // Open returns the archive itself, which never changes once it is unpacked.
 func (a *Archive) Open() Tree { return a }
 
-// Weight is about the bytes of disk and memory that the archive takes.
-func (a *Archive) Weight() int64 { return a.stored + a.nodes*IndexWeight }
+// Size returns the approximate number of bytes of disk and memory that the archive uses.
+func (a *Archive) Size() int64 { return a.stored + a.nodes*IndexEntrySize }
 
 // Close frees the archive's disk space.
 func (a *Archive) Close() { a.file.Close() }
 
-// Root returns the top directory.
-func (a *Archive) Root() *Node { return a.top }
+// Root returns the root directory.
+func (a *Archive) Root() *Node { return a.root }
 
 // List does nothing, because all directories are in memory.
 func (*Archive) List(*Node, *Budget) error { return nil }

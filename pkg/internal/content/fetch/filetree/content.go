@@ -7,23 +7,25 @@ import (
 )
 
 const (
-	// IndexWeight is added to a content's weight for each file, so that the cache's limit also bounds the indexes in memory.
-	IndexWeight = 2 << 10
-	// MinObjectSize is the least that a file or directory counts for, which bounds their number too.
+	// IndexEntrySize is added to the size of a Content for each file, so that the size limit of the cache also limits the memory
+	// that the file indexes use.
+	IndexEntrySize = 2 << 10
+	// MinObjectSize is the minimum size that a file or directory counts as, so that the size limit also limits their number.
 	MinObjectSize = 512
 )
 
-// Content is all the files of one version of a source, on disk. Several trees can read it at once.
+// Content is all files of one version of a source, stored on disk. Several Trees can read it concurrently.
 type Content interface {
 	Describe() (revision string, packaged bool)
 	Open() Tree
-	// Weight is what it counts for in the cache.
-	Weight() int64
+	// Size returns the number of bytes that count towards the size limit of the cache.
+	Size() int64
 	Close()
 }
 
-// NamelessFile returns a file that lasts as long as it is open, so that a crash leaves nothing to repair.
-func NamelessFile(dir string) (*os.File, error) {
+// NewUnlinkedFile creates a temporary file in dir and unlinks it. The file exists only while it is open, so a crash
+// leaves nothing to clean up.
+func NewUnlinkedFile(dir string) (*os.File, error) {
 	file, err := os.CreateTemp(dir, "content-")
 	if err != nil {
 		return nil, err

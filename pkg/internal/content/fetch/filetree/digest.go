@@ -10,7 +10,8 @@ import (
 // Sum is the SHA-256 hash of a file's content.
 type Sum = [sha256.Size]byte
 
-// DigestOfSums depends on the paths and contents of files alone. It decides whether a Release renders again, so its form must never change.
+// DigestOfSums returns a digest that depends only on the paths and contents of the files. The digest decides whether a Release is
+// rendered again, so its format must never change.
 func DigestOfSums(sums map[string]Sum) string {
 	digest := sha256.New()
 	for _, name := range slices.Sorted(maps.Keys(sums)) {

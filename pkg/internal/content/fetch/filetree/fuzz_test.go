@@ -21,7 +21,7 @@ func checkArchive(t *testing.T, dir string, data []byte) {
 	}
 }
 
-// tarOf returns a chart with a file, a symlink and a hard link, or nil if tar cannot hold the names.
+// tarOf returns a chart archive with a file, a symlink and a hard link. It returns nil if the tar format cannot encode the names.
 func tarOf(t testing.TB, file, link, target string) []byte {
 	var data bytes.Buffer
 	writer := tar.NewWriter(&data)
@@ -44,7 +44,8 @@ func FuzzArchive(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data []byte) { checkArchive(t, dir, data) })
 }
 
-// Each header has a checksum, so FuzzArchive seldom changes a name.
+// FuzzArchiveNames fuzzes the names directly. FuzzArchive rarely produces a valid archive with a changed name,
+// because each tar header has a checksum.
 func FuzzArchiveNames(f *testing.F) {
 	dir := f.TempDir()
 	f.Add("web/templates/a.yaml", "web/link", "templates")

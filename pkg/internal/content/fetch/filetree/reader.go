@@ -20,54 +20,54 @@ import (
 
 // Download is one version of a source, on disk. It is safe for concurrent use.
 type Download struct {
-	// Revision is that of the Version, with an abbreviated hash in full.
+	// Revision is the revision of the Version. An abbreviated commit hash is expanded to the full hash.
 	Revision string
-	// Packaged reports whether the source is a chart that came as an archive.
+	// Packaged reports whether the source is a chart that was downloaded as an archive.
 	Packaged bool
 
 	content Content
 	version upstream.Version
 	limit   int64
-	// sums maps a blobKey to its Sum, so that the Releases of one commit hash each file once.
+	// sums maps a blobKey to its Sum, so that each file is hashed only once for all Releases that use the same version.
 	sums sync.Map
 }
 
-// blobKey identifies the content of a file: by its hash in Git, and by its place in an archive.
+// blobKey identifies the content of a file: by its object hash in a Git repository, or by its offset and size in an archive.
 type blobKey struct {
 	hash         plumbing.Hash
 	offset, size int64
 }
 
-// NewDownload takes over the content of a version. limit is the most bytes that one Reader may read from it.
+// NewDownload takes ownership of the content of a version. limit is the maximum number of bytes that one Reader may read.
 func NewDownload(fetched Content, version upstream.Version, limit int64) *Download {
 	download := &Download{content: fetched, version: version, limit: limit}
 	download.Revision, download.Packaged = fetched.Describe()
 	return download
 }
 
-// Close frees the download's disk space. It cannot be read afterwards.
+// Close frees the download's disk space. The download cannot be read afterwards.
 func (d *Download) Close() {
 	d.content.Close()
 }
 
-// Size is about the bytes of disk and memory that the download takes.
+// Size returns the approximate number of bytes of disk and memory that the download uses.
 func (d *Download) Size() int64 {
-	return d.content.Weight()
+	return d.content.Size()
 }
 
-// Reader reads the files of a Download, and keeps the content of none of them. One goroutine may use it at a time.
+// Reader reads the files of a Download. It does not keep their contents in memory, and it is not safe for concurrent use.
 //
-// Paths are slash-separated, and begin at the root of the source, which is ".". A path that is not there gives
-// fs.ErrNotExist. A path that is a broken symlink, or leads through one, gives a BrokenLink.
+// Paths are slash-separated and relative to the root of the source, which is ".". For a path that does not exist, the methods
+// return fs.ErrNotExist. For a path that is a broken symlink or passes through a broken symlink, they return a BrokenLink.
 type Reader struct {
 	download *Download
 	resolver
-	// copied holds the files that have been charged to copyBudget.
+	// copied contains the files whose size has already been charged to copyBudget.
 	copied     sets.Set[string]
 	copyBudget Budget
 }
 
-// NewReader returns a Reader. A Reader remembers the directories that it has seen, so it should not be kept for long.
+// NewReader returns a Reader. A Reader caches the directories that it has read, so it should not be kept for long.
 func (d *Download) NewReader() *Reader {
 	return &Reader{
 		download: d, copied: sets.New[string](), copyBudget: Budget{limit: d.limit},
@@ -75,10 +75,10 @@ func (d *Download) NewReader() *Reader {
 	}
 }
 
-// Contents is what lies at or under a path. Each list is sorted by name.
+// Contents lists the files and broken symlinks at or under a path. Each list is sorted by name.
 type Contents struct {
 	Files []string
-	// Executable are the Files that have that mode.
+	// Executable lists the Files that have the executable bit set.
 	Executable  []string
 	BrokenLinks []BrokenLink
 }
@@ -86,18 +86,18 @@ type Contents struct {
 // IsDir reports whether a path is a directory rather than a file.
 func (r *Reader) IsDir(name string) (bool, error) {
 	found, _, err := r.find(name)
-	return err == nil && found.Mode == filemode.Dir, r.locate(err)
+	return err == nil && found.Mode == filemode.Dir, r.withVersion(err)
 }
 
-// List returns what lies at or under a path, without reading any file.
+// List returns the files and broken symlinks at or under a path. It does not read the contents of any file.
 func (r *Reader) List(ctx context.Context, name string) (Contents, error) {
 	found, name, err := r.find(name)
 	if err != nil {
-		return Contents{}, r.locate(err)
+		return Contents{}, r.withVersion(err)
 	}
-	w := &walker{resolver: &r.resolver, names: Budget{limit: r.download.limit}, entered: sets.New[*Node]()}
+	w := &walker{resolver: &r.resolver, names: Budget{limit: r.download.limit}, inProgress: sets.New[*Node]()}
 	if err := w.walk(ctx, found, name); err != nil {
-		return Contents{}, r.locate(err)
+		return Contents{}, r.withVersion(err)
 	}
 	slices.Sort(w.contents.Files)
 	slices.Sort(w.contents.Executable)
@@ -109,20 +109,20 @@ func (r *Reader) List(ctx context.Context, name string) (Contents, error) {
 func (r *Reader) Copy(to io.Writer, name string) error {
 	file, err := r.findFile(name)
 	if err != nil {
-		return r.locate(err)
+		return r.withVersion(err)
 	}
 	if !r.copied.Has(name) {
 		r.copied.Insert(name)
 		to = io.MultiWriter(&r.copyBudget, to)
 	}
-	return r.locate(r.tree.Copy(to, file))
+	return r.withVersion(r.tree.Copy(to, file))
 }
 
 // Sum hashes the content of a file.
 func (r *Reader) Sum(name string) (Sum, error) {
 	file, err := r.findFile(name)
 	if err != nil {
-		return Sum{}, r.locate(err)
+		return Sum{}, r.withVersion(err)
 	}
 	key := blobKey{file.Hash, file.offset, file.size}
 	if known, found := r.download.sums.Load(key); found {
@@ -130,7 +130,7 @@ func (r *Reader) Sum(name string) (Sum, error) {
 	}
 	hash := sha256.New()
 	if err := r.tree.Copy(hash, file); err != nil {
-		return Sum{}, r.locate(err)
+		return Sum{}, r.withVersion(err)
 	}
 	sum := Sum(hash.Sum(nil))
 	r.download.sums.Store(key, sum)
@@ -145,8 +145,8 @@ func (r *Reader) findFile(name string) (*Node, error) {
 	return found, err
 }
 
-// locate adds the version to an error.
-func (r *Reader) locate(err error) error {
+// withVersion adds the version of the source to an error.
+func (r *Reader) withVersion(err error) error {
 	if _, isBroken := errors.AsType[BrokenLink](err); isBroken {
 		return fmt.Errorf("in %s, %w", r.download.version, err)
 	} else if err != nil {
@@ -155,16 +155,17 @@ func (r *Reader) locate(err error) error {
 	return nil
 }
 
-// walker lists a directory to any depth.
+// walker lists a directory recursively.
 type walker struct {
 	*resolver
 	contents Contents
 	names    Budget
-	// entered holds the directories that are being listed. To meet one of them again is a loop.
-	entered sets.Set[*Node]
+	// inProgress contains the directories that are currently being listed. Reaching such a directory again means
+	// that there is a symlink loop.
+	inProgress sets.Set[*Node]
 }
 
-// walk adds what lies at or under n, which is reached as name.
+// walk adds the files and broken symlinks at or under n to w.contents. name is the path by which n was reached.
 func (w *walker) walk(ctx context.Context, n *Node, name string) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
@@ -173,7 +174,7 @@ func (w *walker) walk(ctx context.Context, n *Node, name string) error {
 		return err
 	}
 	target, err := w.follow(n, new(0))
-	if err == nil && (w.entered.Has(target) || target.contains(n.Parent)) {
+	if err == nil && (w.inProgress.Has(target) || target.contains(n.Parent)) {
 		err = LinkLoops
 	}
 	if problem, isBroken := errors.AsType[LinkProblem](err); isBroken {
@@ -195,8 +196,8 @@ func (w *walker) walk(ctx context.Context, n *Node, name string) error {
 }
 
 func (w *walker) walkDirectory(ctx context.Context, dir *Node, name string) error {
-	w.entered.Insert(dir)
-	defer w.entered.Delete(dir)
+	w.inProgress.Insert(dir)
+	defer w.inProgress.Delete(dir)
 	if err := w.tree.List(dir, &w.memory); err != nil {
 		return err
 	}

@@ -17,32 +17,33 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/content/fetch/upstream"
 )
 
-// maxLinks is how many symlinks one path may lead through, as on Linux.
+// maxLinks is the maximum number of symlinks that are followed to resolve one path. Linux has the same limit.
 const maxLinks = 40
 
-var errMissing = missing{}
+var errNotExist = notExistError{}
 
-// missing is fs.ErrNotExist, in words that follow a path.
-type missing struct{}
+// notExistError wraps fs.ErrNotExist. Its text continues a sentence that starts with a path.
+type notExistError struct{}
 
-func (missing) Error() string { return "does not exist" }
-func (missing) Unwrap() error { return fs.ErrNotExist }
+func (notExistError) Error() string { return "does not exist" }
+func (notExistError) Unwrap() error { return fs.ErrNotExist }
 
-// Node is a file, directory or symlink at its real place in the tree.
+// Node is a file, directory or symlink. Parent is the directory that really contains it, even if it was reached
+// through a symlink.
 type Node struct {
 	object.TreeEntry
 	Parent   *Node
 	Children []*Node // sorted by name; nil until loaded
-	// offset and size place a file in an archive.
+	// offset and size give the position of a file's content in an Archive.
 	offset, size int64
 }
 
-// SortByName sorts a directory's children, as a Tree has to.
+// SortByName sorts the children of a directory. Every implementation of Tree must keep children in this order.
 func SortByName(nodes []*Node) {
 	slices.SortFunc(nodes, func(a, b *Node) int { return strings.Compare(a.Name, b.Name) })
 }
 
-// contains reports whether other is n or lies below n.
+// contains reports whether other is n or a descendant of n.
 func (n *Node) contains(other *Node) bool {
 	for other != nil && other != n {
 		other = other.Parent
@@ -50,22 +51,22 @@ func (n *Node) contains(other *Node) bool {
 	return other == n
 }
 
-// Tree is the files of a commit or of an archive. One goroutine may use it at a time.
+// Tree is the file tree of a commit or an archive. It is not safe for concurrent use.
 type Tree interface {
 	Root() *Node
-	// List fills in a directory's children, and charges the memory that they take to the budget.
+	// List loads the children of a directory, and charges the memory that they use to the budget.
 	List(dir *Node, memory *Budget) error
 	// Copy writes a file's content, or a symlink's target.
 	Copy(to io.Writer, file *Node) error
 }
 
-// Budget applies the size limit of a source again while it is read. Equal or linked content is stored once,
-// so a small download can hold a huge tree.
+// Budget enforces the size limit of a source a second time, while the source is read. This is needed because identical or linked
+// content is stored only once, so a small download can expand to a huge tree.
 type Budget struct {
 	spent, limit int64
 }
 
-// Spend returns an error once the limit is exceeded.
+// Spend adds size to the total, and returns an error if the total exceeds the limit.
 func (b *Budget) Spend(size int64) error {
 	if b.spent += size; b.spent > b.limit {
 		return upstream.TooLarge(b.limit)
@@ -73,7 +74,7 @@ func (b *Budget) Spend(size int64) error {
 	return nil
 }
 
-// Write spends the length of data.
+// Write charges the length of data to the budget, and discards the data.
 func (b *Budget) Write(data []byte) (int, error) {
 	return len(data), b.Spend(int64(len(data)))
 }
@@ -82,15 +83,16 @@ func (b *Budget) Write(data []byte) (int, error) {
 type resolver struct {
 	tree   Tree
 	memory Budget
-	// targets holds the text of each symlink that has been read.
+	// targets caches the target path of each symlink that has been read.
 	targets map[*Node]string
 }
 
-// find returns the file or directory at a path from the root. A leading slash also means the root.
+// find returns the file or directory at a path, and the cleaned path. The path is relative to the root, even if it
+// has a leading slash.
 func (r *resolver) find(given string) (found *Node, name string, err error) {
-	// fs.ValidPath would also refuse a name that is not UTF-8, which Git allows.
+	// fs.ValidPath is not used, because it rejects names that are not UTF-8, and Git allows such names.
 	if name = path.Clean(strings.TrimLeft(given, "/")); !filepath.IsLocal(name) {
-		return nil, "", fmt.Errorf("path %q leads out of the source", given)
+		return nil, "", fmt.Errorf("path %q is outside the source", given)
 	}
 	found, walked, links := r.tree.Root(), ".", new(0)
 	for part := range strings.SplitSeq(name, "/") {
@@ -98,23 +100,23 @@ func (r *resolver) find(given string) (found *Node, name string, err error) {
 		found, err = r.step(found, part, links)
 		if problem, isBroken := errors.AsType[LinkProblem](err); isBroken {
 			return nil, "", BrokenLink{walked, problem}
-		} else if errors.Is(err, errMissing) {
+		} else if errors.Is(err, errNotExist) {
 			return nil, "", fmt.Errorf("path %q %w", name, err)
 		} else if err != nil {
 			return nil, "", err
 		}
 	}
 	if found.Mode == filemode.Submodule {
-		return nil, "", fmt.Errorf("submodules are not fetched, and path %q is one", name)
+		return nil, "", fmt.Errorf("submodules are not supported, and path %q is a Git submodule", name)
 	}
 	return found, name, nil
 }
 
-// step goes from a directory along one element of a path. links counts the symlinks followed.
+// step resolves one element of a path, starting from dir. links counts the symlinks that have been followed.
 func (r *resolver) step(dir *Node, part string, links *int) (*Node, error) {
 	switch {
 	case dir.Mode != filemode.Dir:
-		return nil, errMissing
+		return nil, errNotExist
 	case part == "" || part == ".":
 		return dir, nil
 	case part == ".." && dir.Parent == nil:
@@ -127,12 +129,12 @@ func (r *resolver) step(dir *Node, part string, links *int) (*Node, error) {
 	}
 	i, found := slices.BinarySearchFunc(dir.Children, part, func(n *Node, name string) int { return strings.Compare(n.Name, name) })
 	if !found {
-		return nil, errMissing
+		return nil, errNotExist
 	}
 	return r.follow(dir.Children[i], links)
 }
 
-// follow returns the node that a symlink leads to, or a LinkProblem. It returns any other node as it is.
+// follow returns the node that a symlink points to, or a LinkProblem. A node that is not a symlink is returned unchanged.
 func (r *resolver) follow(link *Node, links *int) (*Node, error) {
 	if link.Mode != filemode.Symlink {
 		return link, nil
@@ -147,15 +149,15 @@ func (r *resolver) follow(link *Node, links *int) (*Node, error) {
 	if path.IsAbs(target) {
 		return nil, LinkEscapes
 	}
-	at := link.Parent
+	current := link.Parent
 	for part := range strings.SplitSeq(target, "/") {
-		if at, err = r.step(at, part, links); errors.Is(err, errMissing) {
+		if current, err = r.step(current, part, links); errors.Is(err, errNotExist) {
 			return nil, LinkDangles
 		} else if err != nil {
 			return nil, err
 		}
 	}
-	return at, nil
+	return current, nil
 }
 
 func (r *resolver) targetOf(link *Node) (string, error) {

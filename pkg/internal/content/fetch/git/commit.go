@@ -12,16 +12,16 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/content/fetch/filetree"
 )
 
-// commitTree is the tree of a commit, read from its pack as far as it is walked.
+// commitTree is the file tree of a commit. A directory is read from the pack only when it is first needed.
 type commitTree struct {
 	pack    *pack
-	top     *filetree.Node
+	root    *filetree.Node
 	objects *packfile.Packfile
-	// scanner streams a file, which objects would hold in memory.
+	// scanner streams the content of a file. Reading the file through objects would load all of it into memory.
 	scanner *packfile.Scanner
 }
 
-// selectCommit makes the commit whose hash begins with prefix the one that the pack serves.
+// selectCommit finds the commit whose hash starts with prefix, and makes it the commit whose files Open returns.
 func (p *pack) selectCommit(prefix string) error {
 	var err error
 	if p.commit, err = p.find(prefix); err != nil {
@@ -40,11 +40,11 @@ func (p *pack) selectCommit(prefix string) error {
 func (p *pack) Describe() (revision string, packaged bool) { return p.commit.String(), false }
 
 func (p *pack) Open() filetree.Tree {
-	top := &filetree.Node{TreeEntry: object.TreeEntry{Mode: filemode.Dir, Hash: p.tree}}
-	return &commitTree{pack: p, top: top, objects: p.reader(), scanner: packfile.NewScanner(p.view())}
+	root := &filetree.Node{TreeEntry: object.TreeEntry{Mode: filemode.Dir, Hash: p.tree}}
+	return &commitTree{pack: p, root: root, objects: p.reader(), scanner: packfile.NewScanner(p.view())}
 }
 
-func (t *commitTree) Root() *filetree.Node { return t.top }
+func (t *commitTree) Root() *filetree.Node { return t.root }
 
 func (t *commitTree) List(dir *filetree.Node, memory *filetree.Budget) error {
 	if dir.Children != nil {

@@ -22,7 +22,7 @@ func entry(mode, name, content string) string {
 	return mode + " " + name + "\x00" + string(hash[:])
 }
 
-// packOf returns a pack of one commit, with a tree object that is taken as it is, and the blobs "a" and "b".
+// packOf returns a pack that contains one commit, the given tree object without any validation, and the blobs "a" and "b".
 func packOf(t testing.TB, tree string) []byte {
 	storage := memory.NewStorage()
 	var hashes []plumbing.Hash
@@ -98,7 +98,7 @@ func FuzzRefs(f *testing.F) {
 		if version, err := newRefs(advertised).Resolve(selector); err == nil {
 			require.Regexp(t, `^[0-9a-f]{7,40}$`, version.Revision)
 			again, _ := newRefs(advertised).Resolve(selector)
-			require.Equal(t, version, again, "the order of a map must not choose the commit")
+			require.Equal(t, version, again, "the commit must not depend on map iteration order")
 		}
 	})
 }

@@ -20,14 +20,15 @@ import (
 )
 
 const (
-	ErrNotGit   upstream.Refusal = "the server's answer is not Git's smart HTTP protocol; check the URL"
-	ErrNoCommit upstream.Refusal = "no branch or tag of the repository holds it"
-	errDeclined upstream.Refusal = "the server declined to send it"
+	ErrNotGit          upstream.SafeError = "the server did not respond with Git's smart HTTP protocol; check the URL"
+	ErrNoCommit        upstream.SafeError = "the commit was not found on any branch or tag of the repository"
+	errRequestRejected upstream.SafeError = "the server rejected the request for this commit"
 )
 
-// Repository talks to a Git repository. Each pack that it fetches stands alone, so there is no local history for a force-push to contradict.
+// Repository is a client for a Git repository. Every pack that it fetches is self-contained and no local history is kept, so a
+// force-push needs no special handling.
 type Repository struct {
-	// connect opens a session and reads what the server has to offer.
+	// connect opens a session and reads the refs and capabilities that the server advertises.
 	connect func(context.Context) (gitSession, *packp.AdvRefs, error)
 	options *upstream.Options
 }
@@ -42,7 +43,7 @@ type gitSession interface {
 func (g *Repository) List(ctx context.Context, _ []upstream.Selector) (upstream.Listing, error) {
 	session, advertised, err := g.connect(ctx)
 	if err != nil {
-		return nil, fmt.Errorf("listing the repository: %w", upstream.Explain(ctx, err))
+		return nil, fmt.Errorf("listing the repository: %w", upstream.SanitizeError(ctx, err))
 	}
 	defer session.Close()
 	return newRefs(advertised), nil
@@ -66,14 +67,15 @@ func (g *Repository) Download(ctx context.Context, version upstream.Version) (fi
 
 var errOnlyInHistory = errors.New("the commit has to be found in the history")
 
-// fetchCommit fetches a commit with its files, and without its parents.
+// fetchCommit fetches a commit and its files, without its parents. It returns errOnlyInHistory if the commit cannot
+// be requested directly.
 func (g *Repository) fetchCommit(ctx context.Context, hash string) (*pack, error) {
 	session, advertised, err := g.connect(ctx)
 	if err != nil {
 		return nil, err
 	}
 	defer session.Close()
-	tips := newRefs(advertised).startingWith(hash)
+	tips := newRefs(advertised).withHashPrefix(hash)
 	switch {
 	case len(advertised.References) == 0:
 		return nil, ErrNoCommit
@@ -83,7 +85,8 @@ func (g *Repository) fetchCommit(ctx context.Context, hash string) (*pack, error
 		return nil, errOnlyInHistory
 	}
 
-	// Over HTTP, Git serves any reachable commit, whether or not it says so.
+	// Request the commit even if no ref points to it. Over HTTP, Git serves any reachable commit, whether or not it
+	// advertises that capability.
 	offered := advertised.Capabilities
 	request := newRequest(offered, plumbing.NewHash(hash))
 	if offered.Supports(capability.Shallow) {
@@ -94,7 +97,7 @@ func (g *Repository) fetchCommit(ctx context.Context, hash string) (*pack, error
 	}
 	p, err := g.receive(ctx, session, request)
 	switch {
-	case !errors.Is(upstream.UnwrapGitError(err), errDeclined) || slices.Contains(advertisedTips(advertised), request.Wants[0]):
+	case !errors.Is(upstream.UnwrapGitError(err), errRequestRejected) || slices.Contains(advertisedTips(advertised), request.Wants[0]):
 		return p, err
 	case offered.Supports(capability.AllowReachableSHA1InWant):
 		return nil, ErrNoCommit
@@ -103,7 +106,7 @@ func (g *Repository) fetchCommit(ctx context.Context, hash string) (*pack, error
 	}
 }
 
-// fetchHistory fetches all that the branches and tags reach.
+// fetchHistory fetches the full history of all branches and tags.
 func (g *Repository) fetchHistory(ctx context.Context) (*pack, error) {
 	session, advertised, err := g.connect(ctx)
 	if err != nil {
@@ -126,7 +129,8 @@ func (g *Repository) receive(ctx context.Context, session gitSession, request *p
 	return receivePack(demultiplex(request.Capabilities, response), g.options.Dir, g.options.MaxSize)
 }
 
-// advertisedTips returns the branches and tags as the server named them, with annotated tags not peeled.
+// advertisedTips returns the hashes that the server advertised for its branches and tags. For an annotated tag, this is the hash
+// of the tag object and not of the commit.
 func advertisedTips(advertised *packp.AdvRefs) []plumbing.Hash {
 	tips := map[plumbing.Hash]bool{}
 	for name, hash := range advertised.References {

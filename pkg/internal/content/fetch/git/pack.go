@@ -15,36 +15,36 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/content/fetch/upstream"
 )
 
-// deltaCacheSize is the memory that one read may use for the bases of deltas.
+// deltaCacheSize is the memory that one reader may use to cache the base objects of deltas.
 const deltaCacheSize = 8 * cache.MiByte
 
 // pack is a Git packfile on disk, with its index in memory.
 type pack struct {
 	file  *os.File
 	index *idxfile.MemoryIndex
-	// commit is the one that the pack was fetched for, and tree is its root directory.
+	// commit is the commit that the pack was fetched for, and tree is the root directory of that commit.
 	commit, tree  plumbing.Hash
 	size, objects int64
 }
 
-// receivePack stores and indexes a pack, unless it would unpack to more than limit.
+// receivePack stores and indexes a pack. It returns an error if the unpacked objects would be larger than limit.
 func receivePack(stream io.Reader, dir string, limit int64) (*pack, error) {
-	file, err := filetree.NamelessFile(dir)
+	file, err := filetree.NewUnlinkedFile(dir)
 	if err != nil {
 		return nil, err
 	}
 	p := &pack{file: file}
-	if err := p.fill(stream, limit); err != nil {
+	if err := p.store(stream, limit); err != nil {
 		p.Close()
 		return nil, err
 	}
 	return p, nil
 }
 
-func (p *pack) fill(stream io.Reader, limit int64) error {
+func (p *pack) store(stream io.Reader, limit int64) error {
 	limited := &io.LimitedReader{R: stream, N: limit}
 	stored := io.TeeReader(limited, p.file)
-	objects, err := measure(stored, limit)
+	objects, err := scanObjects(stored, limit)
 	if err == nil {
 		_, err = io.Copy(io.Discard, stored)
 	}
@@ -71,22 +71,22 @@ func (p *pack) fill(stream io.Reader, limit int64) error {
 	return err
 }
 
-// measure counts a pack's objects as they arrive, and stops at the one that
-// takes their size past limit. go-git's parser would hold it in memory first.
-func measure(stream io.Reader, limit int64) (int64, error) {
+// scanObjects counts the objects of a pack as they arrive, and returns an error as soon as their total size exceeds limit. The
+// parser of go-git cannot do this check, because it loads each object into memory first.
+func scanObjects(stream io.Reader, limit int64) (int64, error) {
 	scanner := packfile.NewScanner(stream)
 	_, objects, err := scanner.Header()
 	if err != nil {
 		return 0, err
 	}
-	left := uint64(limit)
+	remaining := uint64(limit)
 	for range objects {
 		header, err := scanner.NextObjectHeader()
 		if err != nil {
 			return 0, err
 		}
 		size := max(uint64(header.Length), filetree.MinObjectSize)
-		if size > left {
+		if size > remaining {
 			return 0, upstream.TooLarge(limit)
 		}
 		var start deltaHeader
@@ -96,15 +96,16 @@ func measure(stream io.Reader, limit int64) (int64, error) {
 		if header.Type.IsDelta() {
 			size = max(size, start.resultSize())
 		}
-		if size > left {
+		if size > remaining {
 			return 0, upstream.TooLarge(limit)
 		}
-		left -= size
+		remaining -= size
 	}
 	return int64(objects), nil
 }
 
-// deltaHeader keeps the start of what is written to it. In a delta, that is the size of the base and of the result.
+// deltaHeader is a writer that keeps only the first bytes written to it. In a delta, these bytes encode the size of the base
+// object and the size of the result.
 type deltaHeader struct {
 	bytes  [2 * binary.MaxVarintLen64]byte
 	length int
@@ -121,7 +122,7 @@ func (h *deltaHeader) resultSize() uint64 {
 	return size
 }
 
-// find returns the one commit in the pack whose hash begins with prefix.
+// find returns the commit in the pack whose hash starts with prefix. It returns an error unless exactly one commit matches.
 func (p *pack) find(prefix string) (plumbing.Hash, error) {
 	entries, err := p.index.Entries()
 	if err != nil {
@@ -142,27 +143,28 @@ func (p *pack) find(prefix string) (plumbing.Hash, error) {
 	case 1:
 		return found[0], nil
 	}
-	return plumbing.ZeroHash, upstream.Refusal("several commits begin so; give more of the hash")
+	return plumbing.ZeroHash, upstream.SafeError("the abbreviated hash matches several commits; use a longer hash")
 }
 
-func (p *pack) Weight() int64 { return p.size + p.objects*filetree.IndexWeight }
+func (p *pack) Size() int64 { return p.size + p.objects*filetree.IndexEntrySize }
 
-// reader returns a reader of the pack's objects. It needs no closing.
+// reader returns a reader for the pack's objects. The reader does not need to be closed.
 func (p *pack) reader() *packfile.Packfile {
 	return packfile.NewPackfileWithCache(p.index, nil, p.view(), cache.NewObjectLRU(deltaCacheSize), 0)
 }
 
 func (p *pack) Close() {
-	// Closing discards the file, so a failure loses nothing.
+	// The error can be ignored, because closing deletes the file anyway.
 	_ = p.file.Close()
 }
 
-// view returns the pack's file with a position of its own, so that several readers can use the pack at once.
+// view returns the pack's file with its own read position, so that several readers can use the pack concurrently.
 func (p *pack) view() fileView {
 	return fileView{p.file, io.NewSectionReader(p.file, 0, p.size)}
 }
 
-// fileView is a file as go-git wants it. No other process can open it, so it needs no lock.
+// fileView implements the file interface that go-git requires. Lock and Unlock do nothing, because no other process
+// can open the file.
 type fileView struct {
 	*os.File
 	section *io.SectionReader

@@ -21,7 +21,7 @@ const (
 
 var abbreviatedHash = regexp.MustCompile(`^[0-9a-fA-F]{7,39}$`)
 
-// refs holds the commit that each of a repository's refs pointed at when it was listed, by the ref's full name.
+// refs maps the full name of each ref to the commit that it pointed to when the repository was listed.
 type refs map[string]plumbing.Hash
 
 func newRefs(advertised *packp.AdvRefs) refs {
@@ -59,7 +59,7 @@ func (r refs) Resolve(selector upstream.Selector) (upstream.Version, error) {
 	case len(r) == 0:
 		err = errors.New("the repository is empty")
 	default:
-		err = errors.New("the repository's HEAD points at no branch; name a branch or a tag")
+		err = errors.New("the repository's HEAD does not point to an existing branch; set a branch or a tag in ref")
 	}
 	return upstream.Version{Revision: commit}, err
 }
@@ -72,7 +72,8 @@ func (r refs) lookUp(kind, prefix, name string) (string, error) {
 	return hash.String(), nil
 }
 
-// revision tries what Argo CD tries, in its order. A text that is a version is a name, and no range.
+// revision resolves a revision in the same order as Argo CD: as a full hash, a semver range, a branch, a tag, a ref name and
+// finally an abbreviated hash. A text that is a single version, such as 1.2, is treated as a name and not as a range.
 func (r refs) revision(text string) (string, error) {
 	if plumbing.IsHash(text) {
 		return strings.ToLower(text), nil
@@ -90,7 +91,7 @@ func (r refs) revision(text string) (string, error) {
 	if abbreviatedHash.MatchString(text) {
 		return strings.ToLower(text), nil
 	}
-	return "", fmt.Errorf("revision %q is no branch, tag or ref of the repository, no range that a tag matches, and no hash", text)
+	return "", fmt.Errorf("revision %q was not found in the repository; use a branch, a tag, a ref, a commit hash, or a semver range that matches a tag", text)
 }
 
 func (r refs) highestTag(versionRange string) (string, error) {
@@ -111,8 +112,8 @@ func (r refs) highestTag(versionRange string) (string, error) {
 	return r[tags+tag].String(), nil
 }
 
-// startingWith returns the commits at the refs' tips whose hashes begin so.
-func (r refs) startingWith(prefix string) []plumbing.Hash {
+// withHashPrefix returns the distinct commits that the refs point to and whose hashes start with prefix.
+func (r refs) withHashPrefix(prefix string) []plumbing.Hash {
 	var found []plumbing.Hash
 	for _, hash := range r {
 		if strings.HasPrefix(hash.String(), prefix) && !slices.Contains(found, hash) {

@@ -17,13 +17,13 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/content/fetch/upstream"
 )
 
-// maxAdvertisement bounds the list of refs, which is held in memory.
+// maxAdvertisement limits the size in bytes of the server's list of refs, because the list is kept in memory.
 const maxAdvertisement = 64 << 20
 
-const errTooManyRefs upstream.Refusal = "the list of refs exceeds the limit of 64 MiB"
+const errTooManyRefs upstream.SafeError = "the list of refs exceeds the limit of 64 MiB"
 
 // NewOverHTTP returns a client of Git's smart HTTP protocol.
-func NewOverHTTP(remote upstream.Remote, location *url.URL, web *upstream.Web, options *upstream.Options) (*Repository, error) {
+func NewOverHTTP(remote upstream.Remote, location *url.URL, httpTransport *upstream.Transport, options *upstream.Options) (*Repository, error) {
 	var auth transport.AuthMethod
 	if remote.Token != "" {
 		auth = &githttp.BasicAuth{Username: upstream.TokenUser, Password: remote.Token}
@@ -35,9 +35,9 @@ func NewOverHTTP(remote upstream.Remote, location *url.URL, web *upstream.Web, o
 	if err != nil {
 		return nil, upstream.ErrURL
 	}
-	// go-git pastes the path into its requests as it is.
+	// go-git does not escape the path when it builds a request.
 	endpoint.Path = strings.TrimRight(location.EscapedPath(), "/")
-	client := githttp.NewClient(&http.Client{Transport: smartHTTP{web}})
+	client := githttp.NewClient(&http.Client{Transport: smartHTTP{httpTransport}})
 
 	return &Repository{options: options, connect: func(ctx context.Context) (gitSession, *packp.AdvRefs, error) {
 		// A session rewrites its endpoint when it is redirected, so it gets a copy.
@@ -53,8 +53,8 @@ func NewOverHTTP(remote upstream.Remote, location *url.URL, web *upstream.Web, o
 	}}, nil
 }
 
-// smartHTTP lets only Git's own answers and redirects through to go-git, which
-// would read an error page of any size and quote it.
+// smartHTTP is a transport that passes only Git protocol responses and redirects on to go-git. go-git would otherwise read an
+// error page of any size and include it in its error.
 type smartHTTP struct {
 	next http.RoundTripper
 }
@@ -88,17 +88,19 @@ func (s smartHTTP) RoundTrip(request *http.Request) (*http.Response, error) {
 	return response, nil
 }
 
-// checkAccepted recognises a server's refusal to send a pack, which go-git reports as mere text.
+// checkAccepted returns errRequestRejected if the server rejected the request for a pack. go-git reports a rejection only as
+// text, without an error type. The returned reader yields the complete body.
 func checkAccepted(body io.Reader) (io.Reader, error) {
 	buffered := bufio.NewReader(body)
 	start, err := buffered.Peek(len("0000ERR "))
 	if errors.Is(err, io.EOF) || bytes.HasSuffix(start, []byte("ERR ")) {
-		return nil, errDeclined
+		return nil, errRequestRejected
 	}
 	return buffered, err
 }
 
-// readAdvertisement reads to the end. go-git stops short of it, which would cost the connection.
+// readAdvertisement reads the list of refs to the end of the body. go-git stops before the end, which would prevent the
+// connection from being reused.
 func readAdvertisement(body io.Reader) (io.Reader, error) {
 	list, err := io.ReadAll(io.LimitReader(body, maxAdvertisement+1))
 	if len(list) > maxAdvertisement {

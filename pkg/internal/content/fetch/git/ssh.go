@@ -21,7 +21,8 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
-// sshServer runs git-upload-pack on a host. go-git's own transport reads the process's SSH configuration, and cannot be cancelled while it connects.
+// sshServer runs git-upload-pack on a remote host. The SSH transport of go-git is not used, because it reads the SSH
+// configuration of this process and cannot be cancelled while it connects.
 type sshServer struct {
 	hostPort, command string
 	config            *ssh.ClientConfig
@@ -33,10 +34,10 @@ func NewOverSSH(remote upstream.Remote, location *url.URL, options *upstream.Opt
 		return nil, err
 	}
 	signer, err := ssh.ParsePrivateKey([]byte(text.WithoutBOM(remote.SSHKey)))
-	if _, locked := errors.AsType[*ssh.PassphraseMissingError](err); locked {
-		return nil, errors.New("the SSH key has a passphrase; give one without")
+	if _, hasPassphrase := errors.AsType[*ssh.PassphraseMissingError](err); hasPassphrase {
+		return nil, errors.New("the SSH key has a passphrase, which is not supported; use a key without a passphrase")
 	} else if err != nil {
-		return nil, errors.New("the SSH key is not a private key in OpenSSH's format or in PEM")
+		return nil, errors.New("the SSH key is not a private key in OpenSSH or PEM format; check the Secret in sshKeyRef")
 	}
 	path := location.Path
 	if strings.HasPrefix(path, "/~") {
@@ -60,7 +61,8 @@ func NewOverSSH(remote upstream.Remote, location *url.URL, options *upstream.Opt
 	return &Repository{connect: server.connect, options: options}, nil
 }
 
-// readKnownHosts goes by way of a file, which is all that the library reads.
+// readKnownHosts parses the text of a known_hosts file. It writes the text to a temporary file, because the library
+// can only read files.
 func readKnownHosts(knownHosts, dir string) (ssh.HostKeyCallback, error) {
 	file, err := os.CreateTemp(dir, "known-hosts-")
 	if err != nil {
@@ -73,18 +75,20 @@ func readKnownHosts(knownHosts, dir string) (ssh.HostKeyCallback, error) {
 	}
 	check, err := knownhosts.New(file.Name())
 	if err != nil {
-		return nil, errors.New("the known hosts are not lines of a known_hosts file, such as ssh-keyscan prints")
+		return nil, errors.New("knownHostsRef does not refer to a valid known_hosts file; use the output of ssh-keyscan")
 	}
 	return check, nil
 }
 
-// knownAlgorithms puts the kinds of key that are known for the host first. Else a server with several could show one that is not.
+// knownAlgorithms returns the host key algorithms to offer, starting with the algorithms of the keys that known_hosts lists for
+// this host. Otherwise a server that has several keys could present a key that is not listed.
 func (s *sshServer) knownAlgorithms() []string {
-	// The refusal of a key that no host has lists the known ones. The key's size is right, so there is no error.
-	stranger, _ := ssh.NewPublicKey(make(ed25519.PublicKey, ed25519.PublicKeySize))
+	// The library has no way to list the keys of a host, but its error for a wrong key contains them. So check an all-zero key
+	// that no host has. NewPublicKey cannot fail, because the key has the correct size.
+	zeroKey, _ := ssh.NewPublicKey(make(ed25519.PublicKey, ed25519.PublicKeySize))
 	var algorithms []string
-	if refused, ok := errors.AsType[*knownhosts.KeyError](s.config.HostKeyCallback(s.hostPort, &net.TCPAddr{}, stranger)); ok {
-		for _, known := range refused.Want {
+	if keyErr, ok := errors.AsType[*knownhosts.KeyError](s.config.HostKeyCallback(s.hostPort, &net.TCPAddr{}, zeroKey)); ok {
+		for _, known := range keyErr.Want {
 			if known.Key.Type() == ssh.KeyAlgoRSA {
 				algorithms = append(algorithms, ssh.KeyAlgoRSASHA512, ssh.KeyAlgoRSASHA256)
 			}
@@ -99,7 +103,7 @@ func (s *sshServer) connect(ctx context.Context) (gitSession, *packp.AdvRefs, er
 	if err != nil {
 		return nil, nil, err
 	}
-	session := &sshSession{connection: connection, keepOpen: context.AfterFunc(ctx, func() { connection.Close() })}
+	session := &sshSession{connection: connection, stopCloseOnCancel: context.AfterFunc(ctx, func() { connection.Close() })}
 	var advertised *packp.AdvRefs
 	if err = session.start(s); err == nil {
 		advertised, err = session.readAdvertisement()
@@ -111,12 +115,12 @@ func (s *sshServer) connect(ctx context.Context) (gitSession, *packp.AdvRefs, er
 	return session, advertised, nil
 }
 
-// sshSession is one run of git-upload-pack, on a connection of its own.
+// sshSession is one execution of git-upload-pack. Each session has its own connection.
 type sshSession struct {
-	connection net.Conn
-	keepOpen   func() bool
-	input      io.WriteCloser
-	output     io.Reader
+	connection        net.Conn
+	stopCloseOnCancel func() bool
+	input             io.WriteCloser
+	output            io.Reader
 }
 
 func (s *sshSession) start(server *sshServer) error {
@@ -142,11 +146,11 @@ func explainHandshake(err error) error {
 	_, isRevoked := errors.AsType[*knownhosts.RevokedError](err)
 	switch {
 	case isUnknown && len(unknown.Want) == 0:
-		return upstream.Refusal("the known hosts have no key for this host and port")
+		return upstream.SafeError("the known hosts have no key for this host and port; add the output of ssh-keyscan to the ConfigMap in knownHostsRef")
 	case isUnknown || isRevoked:
-		return upstream.Refusal("the server's key is not the one in the known hosts, or is revoked there")
+		return upstream.SafeError("the server's host key does not match the known hosts, or is revoked; check the ConfigMap in knownHostsRef")
 	case strings.Contains(err.Error(), "unable to authenticate"):
-		return upstream.Refusal("authentication failed: the server does not accept the SSH key for this user")
+		return upstream.SafeError("authentication failed: the server does not accept the SSH key for this user")
 	}
 	return err
 }
@@ -154,12 +158,12 @@ func explainHandshake(err error) error {
 func (s *sshSession) readAdvertisement() (*packp.AdvRefs, error) {
 	advertised, limited := packp.NewAdvRefs(), &io.LimitedReader{R: s.output, N: maxAdvertisement}
 	err := advertised.Decode(limited)
-	_, refused := errors.AsType[*pktline.ErrorLine](err)
+	_, isRejected := errors.AsType[*pktline.ErrorLine](err)
 	switch {
 	case limited.N == 0:
 		return nil, errTooManyRefs
-	case refused || errors.Is(err, packp.ErrEmptyInput):
-		return nil, upstream.Refusal("the repository was not found, or the SSH key may not read it")
+	case isRejected || errors.Is(err, packp.ErrEmptyInput):
+		return nil, upstream.SafeError("the repository was not found, or the SSH key has no permission to read it")
 	case errors.Is(err, packp.ErrEmptyAdvRefs):
 		return advertised, nil
 	}
@@ -170,20 +174,20 @@ func (s *sshSession) UploadPack(_ context.Context, request *packp.UploadPackRequ
 	if err := request.UploadRequest.Encode(s.input); err != nil {
 		return nil, err
 	}
-	// A server that declines has gone by now, and what it said matters more than a failed write.
+	// Ignore the write error. A server that rejects the request has already disconnected, and its response is more useful.
 	_ = pktline.NewEncoder(s.input).EncodeString("done\n")
-	answer, err := checkAccepted(s.output)
+	body, err := checkAccepted(s.output)
 	if err != nil {
 		return nil, err
 	}
 	response := packp.NewUploadPackResponse(request)
-	return response, response.Decode(io.NopCloser(answer))
+	return response, response.Decode(io.NopCloser(body))
 }
 
 func (s *sshSession) Close() error {
-	defer s.keepOpen()
+	defer s.stopCloseOnCancel()
 	if s.input != nil {
-		// This tells Git that nothing is wanted, so that it logs no error.
+		// A flush packet tells the server that the client wants nothing more, so that the server does not log an error.
 		_ = pktline.NewEncoder(s.input).Flush()
 	}
 	return s.connection.Close()

@@ -17,11 +17,11 @@ import (
 )
 
 const (
-	maxManifest = 4 << 20
+	maxManifestBytes = 4 << 20
 
 	helmConfig     = "application/vnd.cncf.helm.config.v1+json"
 	helmProvenance = "application/vnd.cncf.helm.chart.provenance.v1.prov"
-	// orasUnpack marks a layer that oras made of a directory.
+	// orasUnpack is the annotation that oras sets on a layer that it created from a directory.
 	orasUnpack = "io.deis.oras.content.unpack"
 )
 
@@ -30,7 +30,8 @@ func (r *Registry) Download(ctx context.Context, version upstream.Version) (file
 	return r.Pull(ctx, version, version.Digest, "")
 }
 
-// Pull lays an artifact's layers over each other. If layerDigest is set, the artifact must be that one layer.
+// Pull downloads an artifact and unpacks its layers in order, so that later files replace earlier files. If layerDigest is set,
+// the artifact must consist of a single layer with that digest.
 func (r *Registry) Pull(ctx context.Context, version upstream.Version, reference, layerDigest string) (filetree.Content, error) {
 	repository, err := r.repository(version.Name)
 	if err != nil {
@@ -44,7 +45,7 @@ func (r *Registry) Pull(ctx context.Context, version upstream.Version, reference
 		return layer.MediaType == helmProvenance || layer.MediaType == ocispec.MediaTypeEmptyJSON
 	})
 	if len(layers) == 0 {
-		return nil, upstream.Refusal("it has no layer with files; an index of several artifacts cannot be read")
+		return nil, upstream.SafeError("the artifact has no layer with files; an index of several artifacts is not supported")
 	}
 	if layerDigest != "" && (len(layers) > 1 || layers[0].Digest.String() != layerDigest) {
 		return nil, upstream.ErrDigest
@@ -60,15 +61,15 @@ func (r *Registry) Pull(ctx context.Context, version upstream.Version, reference
 }
 
 func readManifest(ctx context.Context, repository *oras.Repository, reference string) (*ocispec.Manifest, error) {
-	described, body, err := repository.FetchReference(ctx, reference)
+	descriptor, body, err := repository.FetchReference(ctx, reference)
 	if err != nil {
 		return nil, err
 	}
 	defer body.Close()
-	if described.Size > maxManifest {
-		return nil, upstream.Refusal("its manifest exceeds the limit of 4 MiB")
+	if descriptor.Size > maxManifestBytes {
+		return nil, upstream.SafeError("the artifact's manifest exceeds the limit of 4 MiB")
 	}
-	data, err := orascontent.ReadAll(body, described)
+	data, err := orascontent.ReadAll(body, descriptor)
 	if err != nil {
 		return nil, explainDigest(err)
 	}
@@ -76,11 +77,12 @@ func readManifest(ctx context.Context, repository *oras.Repository, reference st
 	return manifest, json.Unmarshal(data, manifest)
 }
 
-// isArchive tells a layer of files from a layer that is one file. The media type alone cannot: oras calls every file a tar.
-func isArchive(layer ocispec.Descriptor, alone bool) bool {
+// isArchive reports whether a layer is an archive to unpack, and not a single file. The media type is not enough to decide this,
+// because oras gives every file the media type of a tar archive.
+func isArchive(layer ocispec.Descriptor, isOnlyLayer bool) bool {
 	title := layer.Annotations[ocispec.AnnotationTitle]
-	named := slices.ContainsFunc([]string{".tgz", ".tar.gz", ".tar"}, func(suffix string) bool { return strings.HasSuffix(title, suffix) })
-	return title == "" || layer.Annotations[orasUnpack] == "true" || strings.HasSuffix(layer.MediaType, "gzip") || alone && named
+	hasArchiveSuffix := slices.ContainsFunc([]string{".tgz", ".tar.gz", ".tar"}, func(suffix string) bool { return strings.HasSuffix(title, suffix) })
+	return title == "" || layer.Annotations[orasUnpack] == "true" || strings.HasSuffix(layer.MediaType, "gzip") || isOnlyLayer && hasArchiveSuffix
 }
 
 func addLayer(ctx context.Context, a *filetree.Archive, repository *oras.Repository, layer ocispec.Descriptor, isArchive bool) error {

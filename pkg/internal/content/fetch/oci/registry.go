@@ -28,10 +28,10 @@ import (
 
 const maxTags = 100_000
 
-// dockerHub holds the names of one registry. The first is the one that answers.
+// dockerHub lists the host names of Docker Hub. Requests are always sent to the first name.
 var dockerHub = []string{"registry-1.docker.io", "index.docker.io", "docker.io"}
 
-// Registry talks to an OCI registry.
+// Registry is a client for an OCI registry.
 type Registry struct {
 	host, prefix                     string
 	client                           *auth.Client
@@ -40,7 +40,7 @@ type Registry struct {
 }
 
 // New returns a client of the registry at a location.
-func New(remote upstream.Remote, location *url.URL, web *upstream.Web, options *upstream.Options) (*Registry, error) {
+func New(remote upstream.Remote, location *url.URL, transport *upstream.Transport, options *upstream.Options) (*Registry, error) {
 	names := []string{location.Host}
 	if slices.Contains(dockerHub, location.Host) {
 		names = dockerHub
@@ -50,7 +50,7 @@ func New(remote upstream.Remote, location *url.URL, web *upstream.Web, options *
 		host: names[0], prefix: strings.Trim(location.Path, "/"), options: options,
 		plainHTTP: remote.PlainHTTP, onlyCharts: remote.OnlyCharts, anonymous: credential == auth.EmptyCredential,
 		client: &auth.Client{
-			Client:     &http.Client{Transport: web, CheckRedirect: upstream.CheckRedirect},
+			Client:     &http.Client{Transport: transport, CheckRedirect: upstream.CheckRedirect},
 			Credential: auth.StaticCredential(names[0], credential),
 			Cache:      auth.NewCache(),
 		},
@@ -67,66 +67,67 @@ func credentialOf(remote upstream.Remote, hosts []string) (auth.Credential, erro
 	// The parser's error is dropped because it may quote the file.
 	store, err := credentials.NewMemoryStoreFromDockerConfig([]byte(text.WithoutBOM(remote.DockerConfig)))
 	if err != nil {
-		return auth.EmptyCredential, errors.New("the Docker configuration is not JSON with valid entries under auths")
+		return auth.EmptyCredential, errors.New("the Docker configuration is not JSON with valid entries under auths; check the Secret in secretRef")
 	}
 	for _, host := range hosts {
 		if credential, err := store.Get(context.Background(), host); err == nil && credential != auth.EmptyCredential {
 			return credential, nil
 		}
 	}
-	return auth.EmptyCredential, errors.New("the Docker configuration holds no credentials for the registry's host; credential helpers are not run")
+	return auth.EmptyCredential, errors.New("the Docker configuration has no credentials for the registry's host; add an entry under auths, because credential helpers are not supported")
 }
 
 func (r *Registry) repository(name string) (*oras.Repository, error) {
 	reference := orasregistry.Reference{Registry: r.host, Repository: path.Join(r.prefix, name)}
 	if reference.ValidateRepository() != nil {
-		return nil, upstream.Refusal("that is not a valid name in a registry")
+		return nil, upstream.SafeError("the name is not a valid OCI repository name")
 	}
 	return &oras.Repository{Client: r.client, Reference: reference, PlainHTTP: r.plainHTTP}, nil
 }
 
-// answers holds what a registry said to each question. It has no index that would answer others.
-type answers map[upstream.Selector]*answer
+// lookupResults is a Listing that contains the result of the lookup for each selector. A registry has no index, so other
+// selectors cannot be resolved.
+type lookupResults map[upstream.Selector]*lookupResult
 
-type answer struct {
+type lookupResult struct {
 	version upstream.Version
 	err     error
 }
 
-func (a answers) Resolve(selector upstream.Selector) (upstream.Version, error) {
-	if answer := a[selector]; answer != nil {
-		return answer.version, answer.err
+func (results lookupResults) Resolve(selector upstream.Selector) (upstream.Version, error) {
+	if result := results[selector]; result != nil {
+		return result.version, result.err
 	}
 	return upstream.Version{}, upstream.ErrUnasked
 }
 
-// List looks up the wanted artifacts, because a registry has no index of all that it holds.
+// List looks up only the wanted artifacts, because a registry has no index of everything that it contains.
 func (r *Registry) List(ctx context.Context, wanted []upstream.Selector) (upstream.Listing, error) {
-	var questions errgroup.Group
-	questions.SetLimit(upstream.ParallelRequests)
-	listed := answers{}
+	var lookups errgroup.Group
+	lookups.SetLimit(upstream.ParallelRequests)
+	listed := lookupResults{}
 	for _, selector := range wanted {
 		if listed[selector] != nil {
 			continue
 		}
-		given := &answer{}
-		listed[selector] = given
-		questions.Go(func() error {
+		result := &lookupResult{}
+		listed[selector] = result
+		lookups.Go(func() error {
 			err := panics.Catch(func() (err error) {
-				if given.version, err = r.resolve(ctx, selector); err != nil {
-					return upstream.Explain(ctx, err)
+				if result.version, err = r.resolve(ctx, selector); err != nil {
+					return upstream.SanitizeError(ctx, err)
 				}
 				return nil
 			})
 			if err != nil {
-				given.err = fmt.Errorf("looking up %q: %w", selector.Name, err)
+				result.err = fmt.Errorf("looking up %q: %w", selector.Name, err)
 			}
 			return nil
 		})
 	}
-	// Each error is in its answer.
-	_ = questions.Wait()
-	if slices.ContainsFunc(slices.Collect(maps.Values(listed)), func(given *answer) bool { return given.err == nil }) {
+	// Wait returns no error, because each lookup stores its error in its result.
+	_ = lookups.Wait()
+	if slices.ContainsFunc(slices.Collect(maps.Values(listed)), func(result *lookupResult) bool { return result.err == nil }) {
 		return listed, nil
 	}
 	if err := r.ping(ctx); err != nil {
@@ -135,26 +136,27 @@ func (r *Registry) List(ctx context.Context, wanted []upstream.Selector) (upstre
 	return listed, nil
 }
 
-// ping takes a demand for credentials as an answer if there are none: a registry may open single artifacts to anyone, but not itself.
+// ping checks that the server is a reachable OCI registry. If no credentials are configured, HTTP 401 and 403 count as success,
+// because a registry may allow anonymous access to individual artifacts but not to its root endpoint.
 func (r *Registry) ping(ctx context.Context) error {
-	whole := oras.Registry{RepositoryOptions: oras.RepositoryOptions{
+	registry := oras.Registry{RepositoryOptions: oras.RepositoryOptions{
 		Client: r.client, Reference: orasregistry.Reference{Registry: r.host}, PlainHTTP: r.plainHTTP,
 	}}
-	err := whole.Ping(ctx)
+	err := registry.Ping(ctx)
 	if errors.Is(err, errdef.ErrNotFound) {
-		return upstream.Refusal("the server is not an OCI registry; check the URL")
+		return upstream.SafeError("the server is not an OCI registry; check the URL")
 	}
 	if err == nil {
 		return nil
 	}
-	err = upstream.Explain(ctx, err)
+	err = upstream.SanitizeError(ctx, err)
 	if status, _ := errors.AsType[upstream.StatusError](err); r.anonymous && (status == http.StatusUnauthorized || status == http.StatusForbidden) {
 		return nil
 	}
 	return err
 }
 
-// resolve tries the version as a digest, as a tag, and as a range.
+// resolve interprets the selector's version as a digest, then as a tag, and then as a semver range.
 func (r *Registry) resolve(ctx context.Context, selector upstream.Selector) (upstream.Version, error) {
 	repository, err := r.repository(selector.Name)
 	if err != nil {
@@ -162,7 +164,7 @@ func (r *Registry) resolve(ctx context.Context, selector upstream.Selector) (ups
 	}
 	if strings.Contains(selector.Version, ":") {
 		digest := selector.Version[strings.Index(selector.Version, "@")+1:]
-		// Asking keeps a registry that cannot be reached from passing for Ready.
+		// Send a request although the digest is already known. Otherwise an unreachable registry would be reported as Ready.
 		_, err := repository.Resolve(ctx, digest)
 		return upstream.Version{Revision: selector.Version, Name: selector.Name, Digest: digest}, err
 	}
@@ -180,17 +182,17 @@ func (r *Registry) resolve(ctx context.Context, selector upstream.Selector) (ups
 			return version, err
 		}
 	}
-	within, err := semver.NewConstraint(wanted)
+	constraint, err := semver.NewConstraint(wanted)
 	if err != nil {
-		return upstream.Version{}, upstream.Refusal(fmt.Sprintf("tag %q was not found", wanted))
+		return upstream.Version{}, upstream.SafeError(fmt.Sprintf("tag %q was not found", wanted))
 	}
 	versions, err := versionsIn(ctx, repository)
 	if err != nil {
 		return upstream.Version{}, err
 	}
-	best, found := upstream.Highest(within, slices.Values(versions))
+	best, found := upstream.Highest(constraint, slices.Values(versions))
 	if !found {
-		return upstream.Version{}, upstream.Refusal(fmt.Sprintf("no tag matches the version %q", wanted))
+		return upstream.Version{}, upstream.SafeError(fmt.Sprintf("no tag matches the version %q", wanted))
 	}
 	return atTag(TagOf(best))
 }
@@ -201,19 +203,20 @@ func versionsIn(ctx context.Context, repository *oras.Repository) (versions []st
 			versions = append(versions, versionOf(tag))
 		}
 		if len(versions) > maxTags {
-			return upstream.Refusal(fmt.Sprintf("its tags exceed the limit of %d", maxTags))
+			return upstream.SafeError(fmt.Sprintf("the artifact exceeds the limit of %d tags", maxTags))
 		}
 		return nil
 	})
 	return versions, err
 }
 
-// TagOf spells a version as Helm does, since a tag may hold no plus sign.
+// TagOf converts a version to a tag in the same way as Helm. A tag cannot contain a plus sign.
 func TagOf(version string) string {
 	return strings.ReplaceAll(version, "+", "_")
 }
 
-// versionOf returns the version that a tag is, if it has all three numbers. A date or a short hash must not pass for a high one.
+// versionOf returns the semantic version that a tag represents, or "" unless the tag has a major, a minor and a patch number.
+// This prevents a date or a short hash from being treated as a very high version.
 func versionOf(tag string) string {
 	version := strings.ReplaceAll(tag, "_", "+")
 	if _, err := semver.StrictNewVersion(strings.TrimPrefix(version, "v")); err != nil {

@@ -12,24 +12,24 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/util/panics"
 )
 
-func TestDockerHubIsKnownByEachOfItsNames(t *testing.T) {
+func TestDockerHubCredentialsAreFoundUnderAnyOfItsHostNames(t *testing.T) {
 	credential, err := credentialOf(upstream.Remote{DockerConfig: `{"auths": {"https://index.docker.io/v1/": {"username": "ann", "password": "p"}}}`}, dockerHub)
 	require.NoError(t, err)
 	assert.Equal(t, "ann", credential.Username)
 }
 
-func TestAPanicInTheLookupOfAnArtifactFailsOnlyThatArtifact(t *testing.T) {
+func TestPanicInLookupFailsOnlyThatArtifact(t *testing.T) {
 	wanted := upstream.Selector{Name: "web", Version: "1.0.0"}
-	broken := &Registry{host: "registry.invalid", client: &auth.Client{Client: &http.Client{Transport: panickingButForPing{}}}}
+	broken := &Registry{host: "registry.invalid", client: &auth.Client{Client: &http.Client{Transport: panicExceptOnPing{}}}}
 	listing, err := broken.List(t.Context(), []upstream.Selector{wanted})
 	require.NoError(t, err)
 	_, err = listing.Resolve(wanted)
 	require.ErrorIs(t, err, panics.ErrInternal)
 }
 
-type panickingButForPing struct{}
+type panicExceptOnPing struct{}
 
-func (panickingButForPing) RoundTrip(request *http.Request) (*http.Response, error) {
+func (panicExceptOnPing) RoundTrip(request *http.Request) (*http.Response, error) {
 	if request.URL.Path != "/v2/" {
 		panic("a bug")
 	}

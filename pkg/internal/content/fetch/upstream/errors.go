@@ -19,56 +19,56 @@ import (
 	"oras.land/oras-go/v2/registry/remote/errcode"
 )
 
-// Refusal is an error in our own words, and so fit for a status.
-type Refusal string
+// SafeError is an error whose text convoy has written itself. It contains no credentials, URLs or text from a server, so it is
+// safe to show in a status.
+type SafeError string
 
-func (r Refusal) Error() string { return string(r) }
+func (r SafeError) Error() string { return string(r) }
 
 // The errors that several protocols have in common.
 const (
-	ErrURL    Refusal = "the URL is not valid for this kind of source"
-	ErrDigest Refusal = "it does not have the digest that it was listed with"
-	ErrClosed Refusal = "the server closed the connection"
+	ErrURL    SafeError = "the URL is not valid for this kind of source"
+	ErrDigest SafeError = "the downloaded content does not match the digest that the source lists for it"
+	ErrClosed SafeError = "the server closed the connection"
 )
 
 // TooLarge returns the error for a source that is larger than the limit, in bytes.
 func TooLarge(limit int64) error {
-	return Refusal(fmt.Sprintf("the source exceeds the limit of %d MiB unpacked", limit>>20))
+	return SafeError(fmt.Sprintf("the source exceeds the limit of %d MiB unpacked (controller manager flag --max-source-size)", limit>>20))
 }
 
-// TooSlow returns the error for a server that has not finished in time.
+// TooSlow returns the error for a request that did not finish within the time limit.
 func TooSlow(limit time.Duration) error {
-	return Refusal(fmt.Sprintf("the server did not finish within the limit of %g s", limit.Seconds()))
+	return SafeError(fmt.Sprintf("the server did not finish within the limit of %g s", limit.Seconds()))
 }
 
 // StatusError is the status code of an HTTP request that failed.
 type StatusError int
 
 func (code StatusError) Error() string {
-	meaning := "the server failed"
+	meaning := "the server returned an error"
 	switch code {
 	case http.StatusUnauthorized:
 		meaning = "authentication failed: the credentials are missing or wrong"
 	case http.StatusForbidden:
 		meaning = "access was denied"
 	case http.StatusNotFound:
-		meaning = "it was not found"
+		meaning = "not found on the server"
 	case http.StatusTooManyRequests:
 		meaning = "the server is limiting requests"
 	}
 	return fmt.Sprintf("%s (HTTP %d)", meaning, int(code))
 }
 
-// Explain restates the failure of an exchange with a server. The libraries'
-// texts quote URLs, bodies, ephemeral ports and the time, so only parts known
-// to be free of those are passed on.
-func Explain(ctx context.Context, err error) error {
+// SanitizeError converts the error of a request to a message that is safe to show in a status. The errors of libraries contain
+// URLs, response bodies, ephemeral ports and timestamps, so only the parts that are known to contain none of these are kept.
+func SanitizeError(ctx context.Context, err error) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
 	err = UnwrapGitError(err)
-	if ours, ok := errors.AsType[Refusal](err); ok {
-		return ours
+	if safe, ok := errors.AsType[SafeError](err); ok {
+		return safe
 	}
 	if status, ok := statusOf(err); ok {
 		return status
@@ -78,12 +78,12 @@ func Explain(ctx context.Context, err error) error {
 	}
 	if lookup, ok := errors.AsType[*net.DNSError](err); ok {
 		if lookup.IsNotFound {
-			return Refusal("the host name does not exist")
+			return SafeError("the host name does not exist")
 		}
-		return Refusal("the host name could not be resolved")
+		return SafeError("the host name could not be resolved")
 	}
 	if network, ok := errors.AsType[net.Error](err); ok && network.Timeout() {
-		return Refusal("the connection timed out")
+		return SafeError("the connection timed out")
 	}
 	for _, closed := range []error{io.EOF, io.ErrUnexpectedEOF, syscall.ECONNRESET, syscall.EPIPE} {
 		if errors.Is(err, closed) {
@@ -91,22 +91,23 @@ func Explain(ctx context.Context, err error) error {
 		}
 	}
 	if errno, ok := errors.AsType[syscall.Errno](err); ok {
-		// Only its text: ENOENT from the cache's directory must not pass for a path that the source lacks.
-		return Refusal(errno.Error())
+		// Keep only the text. Otherwise ENOENT from the cache directory would match fs.ErrNotExist, and callers would conclude
+		// that a path is missing from the source.
+		return SafeError(errno.Error())
 	}
 	if operation, ok := errors.AsType[*net.OpError](err); ok && operation.Op == "remote error" {
-		return fmt.Errorf("the server refused the TLS handshake: %w", operation.Err)
+		return fmt.Errorf("the server rejected the TLS handshake: %w", operation.Err)
 	}
 	if _, ok := errors.AsType[tls.RecordHeaderError](err); ok || errors.Is(err, http.ErrSchemeMismatch) {
-		return Refusal("the server does not speak TLS; check the URL's scheme and port, or an OCIRegistry's plainHTTP")
+		return SafeError("the server does not use TLS; check the URL's scheme and port, or set spec.plainHTTP on an OCIRegistry")
 	}
 	if strings.Contains(err.Error(), "http redirect: ") {
-		return Refusal("the server redirects in a loop, from https to http, or to a page that is no repository")
+		return SafeError("the server redirects in a loop, from https to http, or to a page that is not a repository")
 	}
 	if strings.Contains(err.Error(), "bearer realm") {
-		return Refusal("the registry names a token server that is not safe to send credentials to")
+		return SafeError("the registry refers to a token server that is not safe to send credentials to")
 	}
-	return Refusal("the server's answer is incomplete or not valid")
+	return SafeError("the server's response is incomplete or not valid")
 }
 
 func statusOf(err error) (StatusError, bool) {
@@ -122,7 +123,7 @@ func statusOf(err error) (StatusError, bool) {
 	return errors.AsType[StatusError](err)
 }
 
-// UnwrapGitError opens the wrapper of go-git's that has no Unwrap.
+// UnwrapGitError returns the error inside go-git's UnexpectedError, which has no Unwrap method.
 func UnwrapGitError(err error) error {
 	if opaque, ok := errors.AsType[*plumbing.UnexpectedError](err); ok {
 		return opaque.Err
@@ -139,5 +140,5 @@ func explainCertificate(err error) error {
 	} else if invalid, ok := errors.AsType[x509.CertificateInvalidError](err); ok && invalid.Reason == x509.Expired {
 		problem = "has expired or is not yet valid"
 	}
-	return Refusal("the server's certificate " + problem)
+	return SafeError("the server's certificate " + problem)
 }

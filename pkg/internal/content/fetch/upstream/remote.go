@@ -1,15 +1,15 @@
-// Package upstream describes the server of a source, and holds what the protocols have in common: versions, the HTTP
-// transport, and errors that are safe to show in a status.
+// Package upstream describes the server that a source is downloaded from. It contains what all protocols share: versions, the
+// HTTP transport, and errors that are safe to show in a status.
 package upstream
 
 import (
 	"github.com/convoy-release/convoy/pkg/internal/util/address"
 )
 
-// TokenUser goes with a token that is sent as a password. Hosts ignore the name, or ask for this one.
+// TokenUser is the user name to use when a token is sent as a password. Servers either ignore the user name or require this name.
 const TokenUser = "oauth2"
 
-// Kind is a kind of source, by its name in the API.
+// Kind is the API kind of a source.
 type Kind string
 
 // The kinds of source.
@@ -21,27 +21,29 @@ const (
 
 // Remote says where a source is and how to reach it.
 type Remote struct {
-	// Key identifies the source. Nothing cached is shared between Keys, or
-	// across a change of any other field.
+	// Key identifies the source. Cached data is never shared between different Keys, and it is discarded when any
+	// other field changes.
 	Key  string
 	Kind Kind
 	URL  string
-	// Username and Password, or Token, win over the credentials in the URL.
+	// Username and Password, or Token, take precedence over credentials in the URL.
 	Username, Password, Token string
-	// SSHKey, KnownHosts and DockerConfig are the texts of such files.
+	// SSHKey, KnownHosts and DockerConfig are the contents of a private key file, a known_hosts file and a Docker config.json.
 	SSHKey, KnownHosts, DockerConfig string
-	// CABundle holds PEM certificates to trust beside the system's.
+	// CABundle contains PEM certificates to trust in addition to the system's certificates.
 	CABundle           string
 	InsecureSkipVerify bool
-	// PassCredentials lets a chart repository's credentials go to other hosts.
+	// PassCredentials allows the credentials of a chart repository to be sent to other hosts.
 	PassCredentials bool
-	// PlainHTTP reaches an OCI registry without TLS. OnlyCharts takes all its artifacts for charts, whatever their media types.
+	// PlainHTTP connects to an OCI registry without TLS. OnlyCharts treats every artifact in the registry as a packaged chart,
+	// regardless of its media type.
 	PlainHTTP, OnlyCharts bool
 }
 
-// Options are an administrator's settings.
+// Options are the administrator's settings, which apply to all sources.
 type Options struct {
-	// Dir is where downloads are kept. The files have no names, so they go with the process however it ends.
+	// Dir is the directory in which downloads are stored. The files are unlinked right after they are created, so their space is
+	// freed when the process exits, even after a crash.
 	Dir     string
 	MaxSize int64
 	Hosts   address.Hosts

@@ -14,23 +14,24 @@ import (
 )
 
 const (
-	// DialTimeout bounds the wait for a connection.
+	// DialTimeout is the maximum time to wait for a connection.
 	DialTimeout = 30 * time.Second
 	// ParallelRequests is how many requests are sent to one server at once.
 	ParallelRequests = 8
 	maxRedirects     = 10
 )
 
-// Web carries all of a source's HTTP, so no redirect, index or token realm can lead to a host that is not allowed.
-type Web struct {
+// Transport sends all HTTP requests of a source. It checks the host of every request, so a redirect, a URL in an index or a token
+// server cannot make convoy connect to a host that is not allowed.
+type Transport struct {
 	connections *http.Transport
 	hosts       *address.Hosts
 }
 
-// NewWeb returns a transport with the source's TLS settings, which reaches only the allowed hosts.
-func NewWeb(remote Remote, hosts *address.Hosts) (*Web, error) {
+// NewTransport returns a Transport that uses the source's TLS settings and connects only to the allowed hosts.
+func NewTransport(remote Remote, hosts *address.Hosts) (*Transport, error) {
 	config, err := tlsConfig(remote)
-	return &Web{hosts: hosts, connections: &http.Transport{
+	return &Transport{hosts: hosts, connections: &http.Transport{
 		Proxy:               http.ProxyFromEnvironment,
 		DialContext:         (&net.Dialer{Timeout: DialTimeout}).DialContext,
 		TLSClientConfig:     config,
@@ -41,19 +42,19 @@ func NewWeb(remote Remote, hosts *address.Hosts) (*Web, error) {
 }
 
 // RoundTrip sends a request, unless its host is not allowed.
-func (w *Web) RoundTrip(request *http.Request) (*http.Response, error) {
-	if err := w.hosts.Check(request.URL); err != nil {
-		return nil, Refusal(err.Error())
+func (t *Transport) RoundTrip(request *http.Request) (*http.Response, error) {
+	if err := t.hosts.Check(request.URL); err != nil {
+		return nil, SafeError(err.Error())
 	}
-	return w.connections.RoundTrip(request)
+	return t.connections.RoundTrip(request)
 }
 
-// CheckRedirect is the redirect policy of an http.Client. It refuses loops, and redirects from https to http.
+// CheckRedirect is a redirect policy for an http.Client. It rejects redirect loops, and redirects from https to http.
 func CheckRedirect(request *http.Request, via []*http.Request) error {
 	if len(via) >= maxRedirects || via[len(via)-1].URL.Scheme == "https" && request.URL.Scheme != "https" {
-		return Refusal("the server redirects in a loop, or from https to http")
+		return SafeError("the server redirects in a loop, or from https to http")
 	}
-	// The last URL's query may be a credential.
+	// The Referer header contains the previous URL, whose query may be a credential.
 	request.Header.Del("Referer")
 	return nil
 }
@@ -68,12 +69,12 @@ func tlsConfig(remote Remote) (*tls.Config, error) {
 		return nil, fmt.Errorf("loading the system's certificates: %w", err)
 	}
 	if !config.RootCAs.AppendCertsFromPEM([]byte(text.WithoutBOM(remote.CABundle))) {
-		return nil, errors.New("the CA bundle holds no PEM certificate")
+		return nil, errors.New("the CA bundle contains no PEM certificate; check the ConfigMap in tls.caPublicCertRef")
 	}
 	return config, nil
 }
 
 // Close closes the idle connections.
-func (w *Web) Close() {
-	w.connections.CloseIdleConnections()
+func (t *Transport) Close() {
+	t.connections.CloseIdleConnections()
 }
