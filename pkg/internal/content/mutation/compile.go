@@ -13,25 +13,27 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
-// These bound the memory of the compiled texts.
+// These limits bound the memory that the compiled templates and expressions use.
 const (
 	maxTexts     = 1000
 	maxTextBytes = 4 << 20
 )
 
-// Check compiles the inline texts and the values of jsonPatches, which admission does not.
+// Check compiles the inline templates and expressions and the values of jsonPatch operations, and returns all errors. The API
+// server does not compile them during admission.
 func Check(mutations []core.Mutation) field.ErrorList {
 	var c compiler
 	for i, mutation := range mutations {
 		c.addMutation(i, &mutation)
 	}
-	return c.faults
+	return c.errs
 }
 
+// compiler turns mutations into steps. It collects all errors, and the variables that the mutations read.
 type compiler struct {
-	steps  []step
-	reads  []expr.Path
-	faults field.ErrorList
+	steps []step
+	reads []expr.Path
+	errs  field.ErrorList
 
 	texts, textBytes int
 }
@@ -40,18 +42,18 @@ func pathOf(i int) *field.Path {
 	return field.NewPath("mutations").Index(i)
 }
 
-// addMutation adds all but the text that from names.
+// addMutation adds the steps of a mutation, except the step for its "from" field, which addFrom adds.
 func (c *compiler) addMutation(i int, mutation *core.Mutation) {
 	if wave := mutation.WaveStrategy; wave != nil {
-		c.add(step{at: pathOf(i), target: mutation.Target, change: assignWave(*wave)}, nil)
+		c.add(step{fieldPath: pathOf(i), target: mutation.Target, change: assignWave(*wave)}, nil)
 	}
 	for j, operation := range mutation.Patches {
 		patch, err := c.jsonPatch(operation)
-		c.add(step{at: pathOf(i).Child("patches").Index(j), target: mutation.Target, change: patch, mayMove: true}, err)
+		c.add(step{fieldPath: pathOf(i).Child("patches").Index(j), target: mutation.Target, change: patch, mayRename: true}, err)
 	}
 	for j, text := range mutation.Inline {
 		merge, err := c.merge(mutation.Type, text)
-		c.add(step{at: pathOf(i).Child("inline").Index(j), target: mutation.Target, change: merge}, err)
+		c.add(step{fieldPath: pathOf(i).Child("inline").Index(j), target: mutation.Target, change: merge}, err)
 	}
 }
 
@@ -59,28 +61,28 @@ func (c *compiler) addFrom(i int, mutation *core.Mutation, text string) {
 	merge, err := c.merge(mutation.Type, text)
 	secret := mutation.From.Kind == core.MutationFromSecret
 	if secret {
-		err = withhold(err)
+		err = redactError(err)
 	}
-	c.add(step{at: pathOf(i).Child("from"), target: mutation.Target, change: merge, secret: secret}, err)
+	c.add(step{fieldPath: pathOf(i).Child("from"), target: mutation.Target, change: merge, secret: secret}, err)
 }
 
 func (c *compiler) add(next step, err error) {
 	if err != nil {
-		c.faults = append(c.faults, field.Invalid(next.at, field.OmitValueType{}, err.Error()))
+		c.errs = append(c.errs, field.Invalid(next.fieldPath, field.OmitValueType{}, err.Error()))
 	}
 	c.steps = append(c.steps, next)
 }
 
-func (c *compiler) count(text string) error {
+func (c *compiler) checkLimits(text string) error {
 	c.texts, c.textBytes = c.texts+1, c.textBytes+len(text)
 	if c.texts > maxTexts || c.textBytes > maxTextBytes {
-		return plainError(fmt.Sprintf("the mutations exceed the limit of %d templates and expressions, or of %d MiB in all", maxTexts, maxTextBytes>>20))
+		return safeError(fmt.Sprintf("the mutations exceed the limit of %d templates and expressions, or of %d MiB in total", maxTexts, maxTextBytes>>20))
 	}
 	return nil
 }
 
 func (c *compiler) template(text string) (*expr.Template, error) {
-	if err := c.count(text); err != nil {
+	if err := c.checkLimits(text); err != nil {
 		return nil, err
 	}
 	template, err := expr.NewTemplate(text)
@@ -90,10 +92,10 @@ func (c *compiler) template(text string) (*expr.Template, error) {
 	return template, err
 }
 
-// patches gives the maps to merge into one object, which may keep them.
-type patches func(variables map[string]any) ([]map[string]any, error)
+// patchFunc returns the patches to merge into one object. Each call returns new maps, so the object may keep references to them.
+type patchFunc func(variables map[string]any) ([]map[string]any, error)
 
-func (c *compiler) merge(kind core.MutationType, written string) (change, error) {
+func (c *compiler) merge(kind core.MutationType, rawText string) (change, error) {
 	compile, merge := c.yamlPatches, mergeJSON
 	switch kind {
 	case core.MutationCELTransform:
@@ -101,7 +103,7 @@ func (c *compiler) merge(kind core.MutationType, written string) (change, error)
 	case core.MutationStrategicMergePatch:
 		merge = Merge
 	}
-	evaluate, err := compile(text.Plain(written))
+	evaluate, err := compile(text.Plain(rawText))
 	return func(obj *unstructured.Unstructured, variables map[string]any) error {
 		results, err := evaluate(variables)
 		for i := 0; i < len(results) && err == nil; i++ {
@@ -111,14 +113,14 @@ func (c *compiler) merge(kind core.MutationType, written string) (change, error)
 	}, err
 }
 
-func (c *compiler) yamlPatches(text string) (patches, error) {
+func (c *compiler) yamlPatches(text string) (patchFunc, error) {
 	template, err := c.template(text)
 	if err != nil {
 		return nil, err
 	}
 	if !expr.IsTemplate(text) {
 		constant, err := decodeYAML(text)
-		return func(map[string]any) ([]map[string]any, error) { return copies(constant), nil }, err
+		return func(map[string]any) ([]map[string]any, error) { return deepCopyAll(constant), nil }, err
 	}
 	return func(variables map[string]any) ([]map[string]any, error) {
 		expanded, err := template.Expand(variables)
@@ -129,8 +131,8 @@ func (c *compiler) yamlPatches(text string) (patches, error) {
 	}, nil
 }
 
-func (c *compiler) celPatches(text string) (patches, error) {
-	if err := c.count(text); err != nil {
+func (c *compiler) celPatches(text string) (patchFunc, error) {
+	if err := c.checkLimits(text); err != nil {
 		return nil, err
 	}
 	expression, err := expr.NewMap(text, variableNames...)

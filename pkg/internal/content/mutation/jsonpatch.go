@@ -13,12 +13,12 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/util/expr"
 )
 
-// maxPatch is the most bytes that one operation or one text may put into an object.
-const maxPatch = 1 << 20
+// maxPatchBytes is the maximum number of bytes that one operation, template or expression may add to an object.
+const maxPatchBytes = 1 << 20
 
-const errPatchSize = plainError("the patch exceeds the limit of 1 MiB")
+const errPatchSize = safeError("the patch exceeds the limit of 1 MiB")
 
-// operation is an operation of a JSON patch as the library reads it.
+// operation is a JSON patch operation in the format that the library reads.
 type operation struct {
 	Op    string `json:"op"`
 	Path  string `json:"path"`
@@ -48,7 +48,8 @@ func (c *compiler) jsonPatch(spec core.JSONPatchOperation) (change, error) {
 	}, err
 }
 
-// expandLeaves makes a string of each template, so that no value can add a field or change a type.
+// expandLeaves expands each template in a value. The result of a template is always a string, so a variable's value
+// cannot add a field or change a type.
 func expandLeaves(value any, variables map[string]any) (any, error) {
 	var size int
 	return mapLeaves(value, func(leaf any) (any, error) {
@@ -57,7 +58,7 @@ func expandLeaves(value any, variables map[string]any) (any, error) {
 			return leaf, nil
 		}
 		text, err := template.Expand(variables)
-		if size += len(text); size > maxPatch {
+		if size += len(text); size > maxPatchBytes {
 			return nil, errPatchSize
 		}
 		return text, err
@@ -77,14 +78,15 @@ func (o operation) applyTo(obj *unstructured.Unstructured) error {
 	if err != nil {
 		return err
 	}
-	if document, err = patch.ApplyWithOptions(document, &jsonpatch.ApplyOptions{AccumulatedCopySizeLimit: maxPatch}); err != nil {
+	if document, err = patch.ApplyWithOptions(document, &jsonpatch.ApplyOptions{AccumulatedCopySizeLimit: maxPatchBytes}); err != nil {
 		return err
 	}
 	obj.Object = nil
 	return utiljson.Unmarshal(document, &obj.Object)
 }
 
-// mapLeaves copies a value, replacing all in it that is neither a map nor a list.
+// mapLeaves returns a deep copy of a value, in which every leaf is replaced with the result of replace. A leaf is
+// any value that is not a map or a list.
 func mapLeaves(value any, replace func(leaf any) (any, error)) (any, error) {
 	var err error
 	switch value := value.(type) {

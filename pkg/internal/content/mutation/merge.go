@@ -10,10 +10,10 @@ import (
 	"k8s.io/client-go/kubernetes/scheme"
 )
 
-// maxMergedList bounds a strategic merge, which cannot be interrupted and takes quadratic time on a list.
+// maxMergedList limits the length of lists in a strategic merge, which cannot be interrupted and takes quadratic time.
 const maxMergedList = 2000
 
-// mergeJSON merges as in RFC 7386.
+// mergeJSON applies a JSON merge patch (RFC 7386).
 func mergeJSON(obj *unstructured.Unstructured, patch map[string]any) error {
 	mergeMaps(obj.Object, patch)
 	return nil
@@ -37,28 +37,28 @@ func mergeMaps(into, patch map[string]any) {
 	}
 }
 
-// Merge patches a built-in kind strategically, and any other as in RFC 7386.
-// It works on the maps, and takes only the merge keys from a kind's Go type: to pass through
-// that type would drop the fields of a newer Kubernetes, and add empty ones.
+// Merge applies a strategic merge patch if the object has a built-in kind, and a JSON merge patch (RFC 7386) otherwise. It works
+// on unstructured maps, and uses the kind's Go type only to look up merge keys. Converting the object to the Go type would drop
+// the fields of newer Kubernetes versions, and would add empty fields.
 func Merge(obj *unstructured.Unstructured, patch map[string]any) (err error) {
 	typed, err := scheme.Scheme.New(obj.GroupVersionKind())
 	if err != nil {
-		if holds(patch, hasDirective) {
-			return plainError("directives such as $patch work only on Kubernetes' built-in kinds")
+		if containsMatch(patch, hasDirective) {
+			return safeError("directives such as $patch work only on Kubernetes' built-in kinds")
 		}
 		return mergeJSON(obj, patch)
 	}
-	if holds(patch, isLongList) || holds(obj.Object, isLongList) {
-		return plainError(fmt.Sprintf("a list exceeds the limit of %d items in a strategic merge", maxMergedList))
+	if containsMatch(patch, isLongList) || containsMatch(obj.Object, isLongList) {
+		return safeError(fmt.Sprintf("a list exceeds the limit of %d items in a strategic merge", maxMergedList))
 	}
 	known, err := strategicpatch.NewPatchMetaFromStruct(typed)
 	if err != nil {
 		return err
 	}
 	defer func() {
-		// The library compares and hashes merge keys and list items without looking at their types.
+		// The library compares and hashes merge keys and list items without checking their types, so it can panic.
 		if recover() != nil {
-			err = plainError("a list item or its merge key has the wrong type")
+			err = safeError("a list item or its merge key has the wrong type")
 		}
 	}()
 	merged, err := strategicpatch.StrategicMergeMapPatchUsingLookupPatchMeta(obj.Object, patch, lenientSchema{known})
@@ -68,16 +68,16 @@ func Merge(obj *unstructured.Unstructured, patch map[string]any) (err error) {
 	return err
 }
 
-// holds is true if the test is true of a value, or of any within it.
-func holds(value any, test func(any) bool) bool {
+// containsMatch reports whether test returns true for the value or for any value nested in it.
+func containsMatch(value any, test func(any) bool) bool {
 	switch value := value.(type) {
 	case []any:
-		if slices.ContainsFunc(value, func(item any) bool { return holds(item, test) }) {
+		if slices.ContainsFunc(value, func(item any) bool { return containsMatch(item, test) }) {
 			return true
 		}
 	case map[string]any:
 		for _, item := range value {
-			if holds(item, test) {
+			if containsMatch(item, test) {
 				return true
 			}
 		}
@@ -100,9 +100,10 @@ func hasDirective(value any) bool {
 	return false
 }
 
-// lenientSchema gives no merge strategy to a field that the Go type lacks, where the library's own fails.
+// lenientSchema treats a field that the Go type does not have as a field without a merge strategy. The library's own schema
+// returns an error for such a field.
 type lenientSchema struct {
-	// known is nil below such a field.
+	// known is nil below a field that the Go type does not have.
 	known strategicpatch.LookupPatchMeta
 }
 

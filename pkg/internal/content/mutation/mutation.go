@@ -13,13 +13,13 @@ import (
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 )
 
-// Mutator holds the compiled mutations of a Release. One goroutine may use it at a time.
+// Mutator contains the compiled mutations of a Release. It is not safe for concurrent use.
 type Mutator struct {
 	steps []step
 	scope scope
 }
 
-// Compile prepares a Release's mutations. texts[i] is the text that the from of release.Mutations[i] names.
+// Compile compiles a Release's mutations. texts[i] is the content of the key or file that release.Mutations[i].From refers to.
 func Compile(release *core.Release, cluster *core.Cluster, texts map[int]string) (*Mutator, error) {
 	var c compiler
 	for i, mutation := range release.Mutations {
@@ -27,63 +27,64 @@ func Compile(release *core.Release, cluster *core.Cluster, texts map[int]string)
 		if mutation.From != nil {
 			text, found := texts[i]
 			if !found {
-				return nil, fmt.Errorf("%s: the text was not read", pathOf(i).Child("from"))
+				return nil, fmt.Errorf("%s: internal error: the key or file that it refers to was not read", pathOf(i).Child("from"))
 			}
 			c.addFrom(i, &mutation, text)
 		}
 	}
-	if len(c.faults) > 0 {
-		return nil, fmt.Errorf("%s: %s", c.faults[0].Field, c.faults[0].Detail)
+	if len(c.errs) > 0 {
+		return nil, fmt.Errorf("%s: %s", c.errs[0].Field, c.errs[0].Detail)
 	}
 	return &Mutator{steps: c.steps, scope: newScope(release, cluster, c.reads)}, nil
 }
 
-// Inputs returns what the mutations see of the Cluster's metadata and the Release's labels and annotations.
-// A render has to be made again when that changes.
+// Inputs returns the entries of the Cluster's metadata and of the Release's labels and annotations that the mutations can read.
+// The Release has to be rendered again when these entries change.
 func (m *Mutator) Inputs() map[string]string {
 	return m.scope.inputs
 }
 
-// Apply changes the objects, which may come to about maxBytes of JSON. After an error, they are partly changed.
+// Apply mutates the objects in place. It fails if their total size as JSON grows beyond approximately maxBytes. After an error,
+// some of the changes may already have been made.
 func (m *Mutator) Apply(ctx context.Context, objects []*unstructured.Unstructured, maxBytes int64) error {
 	variables := maps.Clone(m.scope.variables)
-	room := maxBytes
+	remaining := maxBytes
 	for _, obj := range objects {
-		room -= sizeOf(obj.Object)
+		remaining -= sizeOf(obj.Object)
 	}
 	for _, obj := range objects {
 		secret := obj.GroupVersionKind().GroupKind() == schema.GroupKind{Kind: "Secret"}
 		for _, step := range m.steps {
-			if !targets(step.target, obj) {
+			if !matchesTarget(step.target, obj) {
 				continue
 			}
-			// What a Secret's text has put into an object, a later step could quote.
+			// Once a step from a Secret has changed the object, the error of any later step could quote the Secret's data.
 			secret = secret || step.secret
 			before, size := identityOf(obj), sizeOf(obj.Object)
 			variables["object"] = obj.Object
 			err := step.apply(ctx, obj, variables)
 			if secret {
-				err = withhold(err)
+				err = redactError(err)
 			}
-			if room -= sizeOf(obj.Object) - size; err == nil && room < 0 {
-				err = fmt.Errorf("the render exceeds the size limit of %d bytes", maxBytes)
+			if remaining -= sizeOf(obj.Object) - size; err == nil && remaining < 0 {
+				err = fmt.Errorf("the render exceeds the size limit of %d bytes (controller manager flag --max-render-size)", maxBytes)
 			}
 			if err != nil {
-				return fmt.Errorf("%s, on %s %s: %w", step.at, before.kind.Kind, path.Join(before.namespace, before.name), err)
+				return fmt.Errorf("%s, on %s %s: %w", step.fieldPath, before.kind.Kind, path.Join(before.namespace, before.name), err)
 			}
 		}
 	}
 	return nil
 }
 
-func targets(target core.MutationTarget, obj *unstructured.Unstructured) bool {
+func matchesTarget(target core.MutationTarget, obj *unstructured.Unstructured) bool {
 	matches := func(want, got string) bool { return want == "" || want == got }
 	kind := obj.GroupVersionKind()
 	return matches(target.Group, kind.Group) && matches(target.Version, kind.Version) && matches(target.Kind, kind.Kind) &&
 		matches(target.Namespace, obj.GetNamespace()) && matches(target.Name, obj.GetName())
 }
 
-// sizeOf is a little less than the length of a value's JSON.
+// sizeOf estimates the length of a value as JSON. The estimate is slightly too low.
 func sizeOf(value any) int64 {
 	size := int64(1)
 	switch value := value.(type) {

@@ -22,7 +22,7 @@ const (
 	widget = "apiVersion: example.com/v1\nkind: Widget\nmetadata: {name: web, namespace: shop}\n"
 )
 
-// compile gives each mutation's from the same text.
+// compile compiles mutations that are given as YAML. Every mutation's "from" field resolves to the same text.
 func compile(t *testing.T, mutations, from string) (*Mutator, error) {
 	t.Helper()
 	release := &core.Release{ObjectMeta: metav1.ObjectMeta{
@@ -47,7 +47,8 @@ func parse(t *testing.T, manifest string) *unstructured.Unstructured {
 	return obj
 }
 
-// mutate changes two copies of the object, which must not share what a mutation gave them.
+// mutate applies the mutations to two copies of the object, and requires equal results. This detects objects that
+// share a map or a list from a mutation.
 func mutate(t *testing.T, manifest, mutations, from string) (*unstructured.Unstructured, error) {
 	t.Helper()
 	mutator, err := compile(t, mutations, from)
@@ -78,44 +79,44 @@ func from(kind core.MutationType, source core.MutationSourceKind) string {
 
 func TestMutationsChangeObjects(t *testing.T) {
 	for name, c := range map[string]struct{ object, mutations, from, want string }{
-		"a jsonPatch has all six operations": {
+		"a jsonPatch supports all six operations": {
 			object: widget + "spec: {a: 1, b: 2, c: [x]}",
 			mutations: patch(`{op: test, path: /spec/a, value: 1}, {op: add, path: /spec/c/-, value: {k: true}}, {op: replace, path: /spec/a, value: 3},
 				{op: copy, from: /spec/a, path: /spec/d~1e}, {op: move, from: /spec/b, path: /spec/f}, {op: remove, path: /spec/c/0}`),
 			want: widget + "spec: {a: 3, c: [{k: true}], d/e: 3, f: 2}",
 		},
-		"a value put into a jsonPatch stays text": {
+		"a template in a jsonPatch value always produces a string": {
 			object: widget, mutations: patch(`{op: add, path: /spec, value: {note: ["{{ .release.annotations.note }}"], sum: "{{ add 1 2 }}"}}`),
 			want: widget + `spec: {note: ["a\": 1,\n\"b\": {{ 2 }}"], sum: "3"}`,
 		},
-		"a jsonPatch may rename and move, and later mutations go by the new name": {
+		"a jsonPatch can change name and namespace, and later targets use the new name": {
 			object: widget,
 			mutations: patch(`{op: replace, path: /metadata/name, value: "{{ .object.metadata.name }}-{{ .cluster.region }}"}, {op: replace, path: /metadata/namespace, value: other}`) +
 				"- {type: goTemplate, target: {name: web-eu}, inline: ['a: 1']}\n- {type: goTemplate, target: {name: web}, inline: ['b: 1']}",
 			want: "{apiVersion: example.com/v1, kind: Widget, metadata: {name: web-eu, namespace: other}, a: 1}",
 		},
-		"a strategic merge goes by merge keys, keeps unknown fields and adds no defaults": {
+		"a strategic merge uses merge keys, keeps unknown fields and adds no defaults": {
 			object:    pod + "spec: {future: {a: [1], b: 1}, containers: [{name: app, image: one, future: {a: 1}}, {name: old}, {name: side, image: two}]}",
 			mutations: strategic("spec: {future: {a: [2], c: 1}, containers: [{name: app, image: {{ .cluster.region }}, future: {b: 2}}, {name: old, $patch: delete}]}"),
 			want:      pod + "spec: {future: {a: [2], b: 1, c: 1}, containers: [{name: app, image: eu, future: {a: 1, b: 2}}, {name: side, image: two}]}",
 		},
-		"a strategic merge into another kind replaces lists": {
+		"a strategic merge into a custom resource replaces lists": {
 			object: widget + "spec: {a: 1, b: 1, containers: [{name: app}]}", mutations: strategic("spec: {b: null, containers: [{name: side}]}"),
 			want: widget + "spec: {a: 1, containers: [{name: side}]}",
 		},
 		"a patch may repeat the object's own name and kind": {object: pod, mutations: strategic(pod + "spec: {hostPID: true}"), want: pod + "spec: {hostPID: true}"},
-		"a goTemplate replaces lists and removes by null": {
+		"a goTemplate replaces lists, and null removes a field": {
 			object:    pod + "spec: {hostname: a, containers: [{name: app}]}",
 			mutations: template("spec: {hostname: null, new: {gone: null}, containers: [{name: {{ .self.name }}-{{ .release.namespace }}-{{ .cluster.name }} }]}"),
 			want:      pod + "spec: {new: {}, containers: [{name: shop-team-prod}]}",
 		},
-		"a template that gives nothing changes nothing": {object: pod, mutations: template("# note\n{{ if false }}a: 1{{ end }}", ""), want: pod},
-		"a celTransform gives a map": {
+		"a template with empty output changes nothing": {object: pod, mutations: template("# note\n{{ if false }}a: 1{{ end }}", ""), want: pod},
+		"the map from a celTransform is merged": {
 			object:    widget + "spec: {size: 2, gone: 1, list: [1, 2]}",
 			mutations: cel(`{"spec": {"size": object.spec.size * 2, "gone": null, "list": object.spec.list.map(i, i > 1), "half": 0.5, "tier": self.labels.tier, ?"no": cluster.?absent}}`),
 			want:      widget + "spec: {size: 4, list: [false, true], half: 0.5, tier: db}",
 		},
-		"each text sees what the one before did, and from comes last": {
+		"each step sees the result of the previous step, and from is applied last": {
 			object: widget, from: "trail: {{ .object.trail }}c",
 			mutations: `- {type: goTemplate, inline: ["trail: a", "trail: {{ .object.trail }}b"], from: {kind: ConfigMap, name: texts, path: key}}` + "\n" + cel(`{"trail": object.trail + "d"}`),
 			want:      widget + "trail: abcd",
@@ -133,7 +134,7 @@ func TestMutationsChangeObjects(t *testing.T) {
 			object: widget, mutations: from(core.MutationGoTemplate, core.MutationFromGitRepository),
 			from: "\ufeff---\r\n# note\r\n---\r\na: |\r\n  größe\r\n---\r\n{\r\n\t\"b\": {{ 1 }}\r\n}\r\n", want: widget + "a: \"größe\\n\"\nb: 1",
 		},
-		"so may an expression": {
+		"an expression may have a byte-order mark and CRLF": {
 			object: widget, mutations: from(core.MutationCELTransform, core.MutationFromConfigMap), from: "\ufeff// note\r\n{'a': 1}\r\n", want: widget + "a: 1",
 		},
 		"an object that is not targeted is left alone": {object: pod, mutations: "- {type: celTransform, target: {group: apps}, inline: [object.absent]}", want: pod},
@@ -146,36 +147,36 @@ func TestMutationsChangeObjects(t *testing.T) {
 	}
 }
 
-func TestAnErrorNamesTheMutationAndTheObject(t *testing.T) {
+func TestErrorNamesTheMutationAndTheObject(t *testing.T) {
 	const onPod = "mutations[0].inline[0], on Pod shop/web: "
 	aliases := "a: &a " + strings.Repeat("x", 100<<10) + "\nb: [" + strings.Repeat("*a,", 20) + "]"
 	for name, c := range map[string]struct{ mutations, want string }{
-		"a path that is not there": {patch("{op: test, path: /kind, value: Pod}, {op: remove, path: /a}"), "mutations[0].patches[1], on Pod shop/web: error in remove for path: '/a'"},
-		"a test that fails":        {patch("{op: test, path: /kind, value: Job}"), "testing value /kind failed"},
-		"a missing key":            {template("a: 1", "\na: {{ .cluster.absent }}"), "mutations[0].inline[1], on Pod shop/web: template line 2"},
-		"a broken template":        {cel("{}") + template("{{ if }}"), "mutations[1].inline[0]: template line 1"},
-		"broken YAML":              {strategic("a: [1"), "mutations[0].inline[0]: yaml: line 1"},
-		"YAML that is no map":      {template("- {{ 1 }}"), onPod + "the YAML must be a map"},
-		"an integer past 64 bits":  {template("a: 18446744073709551615"), "an integer past 64 bits"},
-		"an expression of no map":  {cel("[1]"), "mutations[0].inline[0]: the expression must give a map, but gives list(int)"},
-		"a result that is no map":  {cel("object.kind"), onPod + "the expression must give a map, but gives string"},
-		"a result that is no JSON": {cel(`{"a": duration("1s")}`), "which JSON cannot express"},
-		"a label that is a number": {template("metadata: {labels: {a: 1}}"), onPod + "metadata.labels must be a map of strings"},
-		"a merge that renames":     {strategic("metadata: {name: any}"), onPod + "only a jsonPatch can change"},
-		"a merge that moves":       {cel(`{"metadata": {"namespace": "other"}}`), onPod + "only a jsonPatch can change"},
-		"another kind":             {patch("{op: replace, path: /kind, value: Job}"), "cannot change an object's kind"},
-		"a deleted object":         {strategic("$patch: delete"), "cannot change an object's kind"},
-		"no name":                  {patch("{op: remove, path: /metadata/name}"), "left without a name"},
+		"a path that does not exist":         {patch("{op: test, path: /kind, value: Pod}, {op: remove, path: /a}"), "mutations[0].patches[1], on Pod shop/web: error in remove for path: '/a'"},
+		"a test that fails":                  {patch("{op: test, path: /kind, value: Job}"), "testing value /kind failed"},
+		"a missing key":                      {template("a: 1", "\na: {{ .cluster.absent }}"), "mutations[0].inline[1], on Pod shop/web: template line 2"},
+		"a broken template":                  {cel("{}") + template("{{ if }}"), "mutations[1].inline[0]: template line 1"},
+		"broken YAML":                        {strategic("a: [1"), "mutations[0].inline[0]: yaml: line 1"},
+		"YAML that is not a map":             {template("- {{ 1 }}"), onPod + "the YAML must be a map"},
+		"an integer that is too large":       {template("a: 18446744073709551615"), "an integer larger than 64 bits"},
+		"an expression of type list":         {cel("[1]"), "mutations[0].inline[0]: the expression must give a map, but gives list(int)"},
+		"a result that is not a map":         {cel("object.kind"), onPod + "the expression must give a map, but gives string"},
+		"a result that is not JSON":          {cel(`{"a": duration("1s")}`), "which JSON cannot express"},
+		"a label that is a number":           {template("metadata: {labels: {a: 1}}"), onPod + "metadata.labels must be a map of strings"},
+		"a merge that renames":               {strategic("metadata: {name: any}"), onPod + "only a jsonPatch can change"},
+		"a merge that changes the namespace": {cel(`{"metadata": {"namespace": "other"}}`), onPod + "only a jsonPatch can change"},
+		"a changed kind":                     {patch("{op: replace, path: /kind, value: Job}"), "cannot change an object's kind"},
+		"a deleted object":                   {strategic("$patch: delete"), "cannot change an object's kind"},
+		"a removed name":                     {patch("{op: remove, path: /metadata/name}"), "cannot remove an object's name"},
 		"a merge key that is a map": {
 			strategic("spec: {containers: [{name: {a: 1}}]}", "spec: {containers: [{name: {a: 1}}]}"), "merge key has the wrong type",
 		},
-		"a template's output": {template(`a: {{ repeat 1100000 "x" }}`), onPod + "the output exceeds the limit of 1 MiB"},
-		"a jsonPatch's":       {patch(`{op: add, path: /a, value: ['{{ repeat 600000 "x" }}', '{{ repeat 600000 "x" }}']}`), "exceeds the limit of 1 MiB"},
-		"an expression's":     {template(`a: {{ repeat 600000 "x" }}`) + cel(`{"b": [object.a, object.a]}`), "exceeds the limit of 1 MiB"},
-		"aliases":             {template(aliases), "exceeds the limit of 1 MiB"},
-		"a long list":         {strategic("spec: {containers: [{{ range 2001 }}{name: a{{ . }} },{{ end }}]}"), "limit of 2000 items"},
-		"many texts":          {strings.Repeat(template("a: 1"), 1001), "mutations[1000].inline[0]: the mutations exceed the limit of 1000"},
-		"the whole render": {
+		"too much template output":     {template(`a: {{ repeat 1100000 "x" }}`), onPod + "the output exceeds the limit of 1 MiB"},
+		"too much jsonPatch output":    {patch(`{op: add, path: /a, value: ['{{ repeat 600000 "x" }}', '{{ repeat 600000 "x" }}']}`), "exceeds the limit of 1 MiB"},
+		"too much expression output":   {template(`a: {{ repeat 600000 "x" }}`) + cel(`{"b": [object.a, object.a]}`), "exceeds the limit of 1 MiB"},
+		"aliases that expand too much": {template(aliases), "exceeds the limit of 1 MiB"},
+		"a long list":                  {strategic("spec: {containers: [{{ range 2001 }}{name: a{{ . }} },{{ end }}]}"), "limit of 2000 items"},
+		"too many templates":           {strings.Repeat(template("a: 1"), 1001), "mutations[1000].inline[0]: the mutations exceed the limit of 1000"},
+		"a render that is too large": {
 			template(`a: {{ repeat 900000 "x" }}`, "b: {{ .object.a }}", "c: {{ .object.a }}"), "inline[1], on Pod shop/web: the render exceeds the size limit",
 		},
 	} {
@@ -192,14 +193,14 @@ func TestNoErrorQuotesASecret(t *testing.T) {
 	const secret = "apiVersion: v1\nkind: Secret\nmetadata: {name: s}\nstringData: {key: MARKER}\n"
 	fromSecret := func(kind core.MutationType) string { return from(kind, core.MutationFromSecret) }
 	for name, c := range map[string]struct{ object, mutations, from string }{
-		"a template fails with its data":  {secret, template("{{ fail .object.stringData.key }}"), ""},
-		"its data makes broken YAML":      {secret, template("a: *{{ .object.stringData.key }}"), ""},
-		"an expression looks its data up": {secret, cel("object[object.stringData.key]"), ""},
-		"a jsonPatch fails with its data": {secret, patch("{op: add, path: /a, value: '{{ fail .object.stringData.key }}'}"), ""},
-		"its text is no template":         {pod, fromSecret(core.MutationGoTemplate), "{{ MARKER }}"},
-		"its text is no expression":       {pod, fromSecret(core.MutationCELTransform), "MARKER"},
-		"its text cannot be merged":       {pod + "spec: {containers: [{name: a}]}", fromSecret(core.MutationStrategicMergePatch), "spec: {containers: [{image: MARKER}]}"},
-		"a later mutation reads its text": {pod, fromSecret(core.MutationGoTemplate) + template("{{ fail .object.a }}"), "a: MARKER"},
+		"a template fails with Secret data":         {secret, template("{{ fail .object.stringData.key }}"), ""},
+		"Secret data produces invalid YAML":         {secret, template("a: *{{ .object.stringData.key }}"), ""},
+		"an expression uses Secret data as a key":   {secret, cel("object[object.stringData.key]"), ""},
+		"a jsonPatch fails with Secret data":        {secret, patch("{op: add, path: /a, value: '{{ fail .object.stringData.key }}'}"), ""},
+		"a template from a Secret is invalid":       {pod, fromSecret(core.MutationGoTemplate), "{{ MARKER }}"},
+		"an expression from a Secret is invalid":    {pod, fromSecret(core.MutationCELTransform), "MARKER"},
+		"a patch from a Secret cannot be merged":    {pod + "spec: {containers: [{name: a}]}", fromSecret(core.MutationStrategicMergePatch), "spec: {containers: [{image: MARKER}]}"},
+		"a later mutation reads data from a Secret": {pod, fromSecret(core.MutationGoTemplate) + template("{{ fail .object.a }}"), "a: MARKER"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			_, err := mutate(t, c.object, c.mutations, c.from)
@@ -242,7 +243,7 @@ func TestInputsAreWhatTheMutationsCanRead(t *testing.T) {
 	}
 }
 
-func TestMutationsStopWithTheirContext(t *testing.T) {
+func TestApplyStopsWhenTheContextIsCancelled(t *testing.T) {
 	mutator, err := compile(t, template("a: 1"), "")
 	require.NoError(t, err)
 	ctx, cancel := context.WithCancelCause(t.Context())
@@ -250,12 +251,12 @@ func TestMutationsStopWithTheirContext(t *testing.T) {
 	assert.ErrorContains(t, mutator.Apply(ctx, []*unstructured.Unstructured{parse(t, pod)}, 1<<20), "on Pod shop/web: out of time")
 }
 
-func TestCheckFindsEveryBrokenText(t *testing.T) {
+func TestCheckReportsEveryInvalidInlineMutation(t *testing.T) {
 	var mutations []core.Mutation
 	require.NoError(t, yaml.Unmarshal([]byte(cel("{}", "sync")+from(core.MutationGoTemplate, core.MutationFromSecret)+patch("{op: add, path: /a, value: '{{ now }}'}")), &mutations))
 	var fields []string
-	for _, fault := range Check(mutations) {
-		fields = append(fields, fault.Field)
+	for _, fieldErr := range Check(mutations) {
+		fields = append(fields, fieldErr.Field)
 	}
 	assert.Equal(t, []string{"mutations[0].inline[1]", "mutations[2].patches[0]"}, fields)
 }

@@ -12,8 +12,8 @@ import (
 
 var variableNames = []string{"cluster", "object", "release", "self"}
 
-// scope is all that mutations see but the object. It holds only the entries that they may read,
-// so a render depends on no label or annotation that is not among its inputs.
+// scope contains the variables that mutations can use, except "object". It includes only the labels, annotations and Cluster
+// metadata that the mutations may read, so a render cannot depend on an entry that is not among its inputs.
 type scope struct {
 	variables map[string]any
 	inputs    map[string]string
@@ -26,31 +26,32 @@ func newScope(release *core.Release, cluster *core.Cluster, reads []expr.Path) s
 		}
 	}
 	inputs := map[string]string{}
-	visible := func(entries map[string]string, at ...string) map[string]string {
+	visible := func(entries map[string]string, prefix ...string) map[string]string {
 		seen := map[string]string{}
 		for key, value := range entries {
-			path := append(slices.Clip(at), key)
-			if !isStamp(path) && slices.ContainsFunc(reads, func(read expr.Path) bool { return read.Covers(path...) }) {
+			path := append(slices.Clip(prefix), key)
+			if !isControlAnnotationPath(path) && slices.ContainsFunc(reads, func(read expr.Path) bool { return read.Covers(path...) }) {
 				seen[key], inputs[strings.Join(path, ".")] = value, value
 			}
 		}
 		return seen
 	}
-	ofCluster := visible(cluster.Spec.Metadata, "cluster")
-	ofCluster["name"] = cluster.Name
-	ofRelease := map[string]any{
+	clusterVariables := visible(cluster.Spec.Metadata, "cluster")
+	clusterVariables["name"] = cluster.Name
+	releaseVariables := map[string]any{
 		"name": release.Name, "namespace": release.Namespace,
 		"labels":      visible(release.Labels, "release", "labels"),
 		"annotations": visible(release.Annotations, "release", "annotations"),
 	}
-	return scope{variables: map[string]any{"cluster": ofCluster, "release": ofRelease, "self": ofRelease}, inputs: inputs}
+	return scope{variables: map[string]any{"cluster": clusterVariables, "release": releaseVariables, "self": releaseVariables}, inputs: inputs}
 }
 
-func isStamp(path []string) bool {
+func isControlAnnotationPath(path []string) bool {
 	return expr.Path{"release", "annotations"}.Covers(path...) && IsStamp(path[2])
 }
 
-// IsStamp is true of an annotation that speaks to convoy or kubectl, and changes without the Release having changed. No mutation sees it.
+// IsStamp reports whether an annotation is used by convoy or kubectl for its own purposes. Such an annotation can change although
+// the Release's configuration has not changed, so it is hidden from mutations.
 func IsStamp(annotation string) bool {
 	return strings.HasPrefix(annotation, "convoy.kumodo.io/") || annotation == corev1.LastAppliedConfigAnnotation
 }

@@ -17,21 +17,22 @@ import (
 // change is what a step does to an object.
 type change func(obj *unstructured.Unstructured, variables map[string]any) error
 
-// step is one text of a mutation, one operation of a jsonPatch, or a syncWave.
+// step is one template or expression of a mutation, one operation of a jsonPatch, or a syncWave.
 type step struct {
-	at     *field.Path
-	target core.MutationTarget
-	change change
-	// mayMove is true of a step that names the field it sets. A merged text often has a name only to look like
-	// a whole object, as kustomize's do, and to go by that name would prune the objects that it was meant for.
-	mayMove bool
-	// secret is true of a text from a Secret.
+	fieldPath *field.Path
+	target    core.MutationTarget
+	change    change
+	// mayRename allows the step to change the object's name, namespace or API version. Only jsonPatch operations may do this,
+	// because they name the field explicitly. A merge patch often has a name only so that it looks like a complete object, as
+	// Kustomize patches do. Applying that name would rename the targets, and the original objects would be pruned.
+	mayRename bool
+	// secret is true if the step's template or expression comes from a Secret.
 	secret bool
 }
 
 func (s *step) apply(ctx context.Context, obj *unstructured.Unstructured, variables map[string]any) error {
 	if ctx.Err() != nil {
-		return plainError(context.Cause(ctx).Error())
+		return safeError(context.Cause(ctx).Error())
 	}
 	before := identityOf(obj)
 	if err := s.change(obj, variables); err != nil {
@@ -39,11 +40,11 @@ func (s *step) apply(ctx context.Context, obj *unstructured.Unstructured, variab
 	}
 	switch after := identityOf(obj); {
 	case after.kind.GroupKind() != before.kind.GroupKind() || after.kind.Version == "":
-		return plainError("a mutation cannot change an object's kind or API group")
+		return safeError("a mutation cannot change an object's kind or API group")
 	case after.name == "":
-		return plainError("the object is left without a name")
-	case after != before && !s.mayMove:
-		return plainError("only a jsonPatch can change an object's name, namespace or API version")
+		return safeError("a mutation cannot remove an object's name")
+	case after != before && !s.mayRename:
+		return safeError("only a jsonPatch can change an object's name, namespace or API version")
 	}
 	return checkMetadata(obj)
 }
@@ -61,35 +62,35 @@ func identityOf(obj *unstructured.Unstructured) identity {
 	return id
 }
 
-// checkMetadata refuses what the accessors of Unstructured would read as empty.
+// checkMetadata rejects metadata fields of the wrong type, which the accessors of Unstructured would silently read as empty.
 func checkMetadata(obj *unstructured.Unstructured) error {
 	if _, _, err := unstructured.NestedString(obj.Object, "metadata", "namespace"); err != nil {
-		return plainError("metadata.namespace must be a string")
+		return safeError("metadata.namespace must be a string")
 	}
 	for _, name := range []string{"labels", "annotations"} {
 		if _, _, err := unstructured.NestedStringMap(obj.Object, "metadata", name); err != nil {
-			return plainError(fmt.Sprintf("metadata.%s must be a map of strings; put numbers and booleans in quotes", name))
+			return safeError(fmt.Sprintf("metadata.%s must be a map of strings; put numbers and booleans in quotes", name))
 		}
 	}
 	return nil
 }
 
-// plainError is an error that quotes neither a text nor an object.
-type plainError string
+// safeError is an error that quotes neither a mutation nor an object, so it cannot reveal a Secret.
+type safeError string
 
-func (e plainError) Error() string { return string(e) }
+func (e safeError) Error() string { return string(e) }
 
-var errorPlace = regexp.MustCompile(`^(?:template |yaml: )?line \d+`)
+var errorPosition = regexp.MustCompile(`^(?:template |yaml: )?line \d+`)
 
-// withhold keeps only the line of an error that might quote a Secret. Masking the values would not do:
-// a template can fail with any part or encoding of one.
-func withhold(err error) error {
-	if _, plain := errors.AsType[plainError](err); err == nil || plain || expr.IsLimit(err) {
+// redactError replaces an error that might quote a Secret with a generic message, and keeps only the line number. Masking the
+// Secret's values is not enough, because the error of a template can contain any part or any encoding of a value.
+func redactError(err error) error {
+	if _, isSafe := errors.AsType[safeError](err); err == nil || isSafe || expr.IsLimit(err) {
 		return err
 	}
-	message := "it failed, and the reason is withheld because it could quote a Secret"
-	if place := errorPlace.FindString(err.Error()); place != "" {
-		message = place + ": " + message
+	message := "the mutation failed; the reason is withheld because it could contain data from a Secret"
+	if position := errorPosition.FindString(err.Error()); position != "" {
+		message = position + ": " + message
 	}
-	return plainError(message)
+	return safeError(message)
 }

@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 )
 
-// decodeYAML returns the documents that are not empty, with the types that an Unstructured holds.
+// decodeYAML returns the non-empty documents of a YAML text, converted to the Go types that an Unstructured uses.
 func decodeYAML(text string) ([]map[string]any, error) {
 	var documents []map[string]any
 	var c converter
@@ -28,19 +28,20 @@ func decodeYAML(text string) ([]map[string]any, error) {
 		} else if err != nil {
 			return nil, err
 		} else if converted != nil {
-			return nil, plainError("the YAML must be a map, not a list or a plain value")
+			return nil, safeError("the YAML must be a map, not a list or a plain value")
 		}
 	}
 }
 
-// converter counts as it goes, since aliases can make a short text stand for a huge value.
+// converter converts decoded YAML to the Go types that an Unstructured uses. It also limits the size of the result, because YAML
+// aliases can expand a short text to a huge value.
 type converter struct {
 	size int
 }
 
 func (c *converter) convert(value any) (any, error) {
 	text, _ := value.(string)
-	if c.size += 1 + len(text); c.size > maxPatch {
+	if c.size += 1 + len(text); c.size > maxPatchBytes {
 		return nil, errPatchSize
 	}
 	var err error
@@ -64,15 +65,15 @@ func (c *converter) convert(value any) (any, error) {
 	case map[any]any:
 		return c.convertMap(value)
 	}
-	return nil, plainError("the YAML holds a value that Kubernetes cannot, such as .inf or an integer past 64 bits")
+	return nil, safeError("the YAML contains a value that Kubernetes cannot store, such as .inf or an integer larger than 64 bits")
 }
 
 func (c *converter) convertMap(entries map[any]any) (any, error) {
 	converted := make(map[string]any, len(entries))
 	for key, item := range entries {
 		name := fmt.Sprint(key)
-		if _, taken := converted[name]; taken || key == nil {
-			return nil, plainError("the YAML has a key that is null, or appears both with and without quotes")
+		if _, isDuplicate := converted[name]; isDuplicate || key == nil {
+			return nil, safeError("the YAML has a key that is null, or appears both with and without quotes")
 		}
 		c.size += len(name)
 		var err error
@@ -83,7 +84,7 @@ func (c *converter) convertMap(entries map[any]any) (any, error) {
 	return converted, nil
 }
 
-func copies(documents []map[string]any) []map[string]any {
+func deepCopyAll(documents []map[string]any) []map[string]any {
 	copied := make([]map[string]any, len(documents))
 	for i, document := range documents {
 		copied[i] = runtime.DeepCopyJSON(document)
