@@ -16,7 +16,7 @@ func asArgoCD(content string) string {
 	return "{compatibility: ArgoCD, " + content[1:]
 }
 
-func TestAutoPicksByTheFiles(t *testing.T) {
+func TestAutoDetectsTheContentType(t *testing.T) {
 	plain := files{"app/a.yaml": configMap("plain"), "app/sub/Chart.yaml": chartYAML("sub")}
 	chart := plain.with(files{"app/Chart.yaml": chartYAML("shop"), "app/templates/a.yaml": configMap("{{ .Release.Name }}")})
 	for want, source := range map[string]files{
@@ -26,11 +26,11 @@ func TestAutoPicksByTheFiles(t *testing.T) {
 	}
 	assert.Equal(t, core.DependenciesResolve, request{content: autoInApp, files: chart}.plan(t).Content.Helm.DependencyMode)
 	assert.Equal(t, []string{"root"}, request{content: "{type: auto}", files: files{"a.yml": configMap("root")}}.names(t))
-	request{content: autoInApp, files: files{"apple/a.yaml": ""}}.isRefused(t, `path "app" does not exist`)
-	request{content: autoInApp, files: files{"app": ""}}.isRefused(t, `path "app" is not a directory of the source`)
+	request{content: autoInApp, files: files{"apple/a.yaml": ""}}.requireError(t, `path "app" does not exist`)
+	request{content: autoInApp, files: files{"app": ""}}.requireError(t, `path "app" is not a directory in the source`)
 }
 
-func TestADirectoryIsReadAsArgoCDReadsIt(t *testing.T) {
+func TestArgoCDCompatibilitySelectsTheSameFilesAsArgoCD(t *testing.T) {
 	r := request{content: asArgoCD("{type: manifests, manifests: {recurse: true}}"), files: files{
 		"a.yaml": configMap("second"), "a/z.yaml": configMap("first"), "b.jsonnet": configMapJSON("third"), "c.YAML": configMap("upper"),
 		"skipped.yaml": "# +argocd:skip-file-rendering\n" + configMap("{{"), "skipped.jsonnet": "// +argocd:skip-file-rendering", "values.yaml": "replicas: 1", "list.yml": "- a", "text.yaml": "a: b: c",
@@ -47,11 +47,11 @@ func TestADirectoryIsReadAsArgoCDReadsIt(t *testing.T) {
 		"package.json":                 {"package.json": `{"name": "a"}`},
 	} {
 		r.files = source.with(broken)
-		r.isRefused(t, want)
+		r.requireError(t, want)
 	}
 }
 
-func TestUnderArgoCDTheLastOfTwoObjectsWins(t *testing.T) {
+func TestArgoCDCompatibilityKeepsTheLastDuplicateObject(t *testing.T) {
 	const unnamed = "{apiVersion: batch/v1, kind: Job, metadata: {generateName: a-}}\n---\n"
 	r := oneFile(configMap("a") + "---\n" + unnamed + unnamed + configMap("a") + "  namespace: other\n---\n" + configMap("a") + "  namespace: ns\n")
 	assert.Len(t, r.objects(t), 5)
@@ -64,7 +64,7 @@ func TestUnderArgoCDTheLastOfTwoObjectsWins(t *testing.T) {
 	assert.Equal(t, []string{`ConfigMap "a" is rendered more than once; the last one is used`}, output.Warnings)
 }
 
-func TestOverridesOfAChart(t *testing.T) {
+func TestHelmOverrides(t *testing.T) {
 	layers := fileLayer("a.yaml") + "{type: inline, inline: {i: 1, j: 1}}, {type: secret, secret: {name: s}}," + setLayer("name: p, value: '1'")
 	for override, want := range map[string]string{
 		"# nothing":  `store {"f":"a","i":1,"j":1,"p":1,"s":1}`,
@@ -80,17 +80,17 @@ func TestOverridesOfAChart(t *testing.T) {
 		t.Run(override, func(t *testing.T) {
 			r := valuesRequest(layers, files{
 				"a.yaml": "f: a", "b.yaml": "g: b\ni: 0", ".argocd-source.yaml": override,
-				"templates/a.yaml": showing("{{ .Release.Name }} {{ toJson .Values }}"),
+				"templates/a.yaml": printAsName("{{ .Release.Name }} {{ toJson .Values }}"),
 			}, ExternalValues{})
 			r.values[2] = ExternalValues{Text: []byte("s: 1")}
-			assert.Equal(t, []string{`shop {"f":"a","i":1,"j":1,"p":1,"s":1}`}, r.names(t), "without the compatibility")
+			assert.Equal(t, []string{`shop {"f":"a","i":1,"j":1,"p":1,"s":1}`}, r.names(t), "without Argo CD compatibility")
 			r.content = asArgoCD(r.content)
 			assert.Equal(t, []string{want}, r.names(t))
 		})
 	}
 }
 
-func TestTheReleasesOwnOverrideComesLast(t *testing.T) {
+func TestReleaseSpecificOverrideIsAppliedLast(t *testing.T) {
 	r := overlay("", "namePrefix: a-, nameSuffix: -a, commonLabels: {a: a}", files{
 		"prod/.argocd-source.yaml":       "kustomize: {namePrefix: b-, images: ['nginx:2'], commonLabels: {b: b}}",
 		"prod/.argocd-source-store.yaml": "\ufeffkustomize:\r\n  images: ['nginx:3']\r\n",
@@ -100,7 +100,7 @@ func TestTheReleasesOwnOverrideComesLast(t *testing.T) {
 	assert.Equal(t, "b-web-a nginx:3 {a:a,b:b}", r.query(t, "{[1].metadata.name} {..image} {[0].metadata.labels}"))
 }
 
-func TestAnOverrideChoosesTheTool(t *testing.T) {
+func TestOverrideDeterminesTheContentType(t *testing.T) {
 	r := request{content: autoInApp, files: files{
 		"app/Chart.yaml": chartYAML("shop"), "app/sub/a.jsonnet": jsonnetPrelude + "function(name) cm(name)",
 		"app/.argocd-source.yaml": "directory: {recurse: true, jsonnet: {tlas: [{name: name, value: $ARGOCD_APP_SOURCE_PATH}]}}",
@@ -108,10 +108,10 @@ func TestAnOverrideChoosesTheTool(t *testing.T) {
 	assert.Equal(t, []string{"app"}, r.names(t))
 }
 
-func TestAnOverrideThatCannotBeHonouredIsNamed(t *testing.T) {
+func TestUnsupportedOverrideIsAnError(t *testing.T) {
 	for override, want := range map[string]string{
 		"ref: a":                                   `the key "ref" is not supported`,
-		"- a":                                      "it is not a map",
+		"- a":                                      "the file must contain a map",
 		"helm: a: " + marker:                       "document at line 1: invalid YAML",
 		"helm: {kubeVersion: '1.30'}":              `helm: the key "kubeVersion" is not supported`,
 		"helm: {version: v2}":                      `helm: the key "version"`,
@@ -120,10 +120,10 @@ func TestAnOverrideThatCannotBeHonouredIsNamed(t *testing.T) {
 		"kustomize: {version: v4}":                 `kustomize: the key "version"`,
 		"kustomize: {path: /}":                     `kustomize: the key "path"`,
 		"kustomize: {replicas: [{nome: a}]}":       `kustomize: the key "replicas[0].nome"`,
-		"{helm: {skipCrds: true}, plugin: {a: b}}": "plugin: it does not apply to content of the type helm",
+		"{helm: {skipCrds: true}, plugin: {a: b}}": "plugin: this block cannot override content of type helm",
 	} {
 		t.Run(strings.ReplaceAll(override, "/", ""), func(t *testing.T) {
-			request{content: autoInApp, files: files{"app/.argocd-source.yaml": override}}.isRefused(t, "app/.argocd-source.yaml: "+want)
+			request{content: autoInApp, files: files{"app/.argocd-source.yaml": override}}.requireError(t, "app/.argocd-source.yaml: "+want)
 		})
 	}
 }

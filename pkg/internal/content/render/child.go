@@ -13,28 +13,28 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/content/render/engine"
 )
 
-// errCrashed means that a child ended by itself, without a result.
+// errCrashed means that a child process exited on its own without sending a result.
 var errCrashed = errors.New("the renderer stopped unexpectedly")
 
-// child is a process that runs Serve. It has one user at a time.
+// child is a child process that runs engine.Serve. It runs one job at a time.
 type child struct {
 	cmd    *exec.Cmd
 	in     *gob.Encoder
 	out    *gob.Decoder
 	stderr crashWatcher
-	// retire ends the child when it has been idle for long.
-	retire *time.Timer
+	// idleTimer stops the child when it has been idle for too long.
+	idleTimer *time.Timer
 }
 
-// responder answers a question of a child. It may send chunks of data ahead of the answer.
-type responder func(q engine.Question, sendChunk func(engine.Answer) error) (engine.Answer, error)
+// responder returns the response to a request from a child. It may call sendChunk to send the content of a file first.
+type responder func(req engine.Request, sendChunk func(engine.Response) error) (engine.Response, error)
 
 func startChild(command []string) (*child, error) {
 	if len(command) == 0 {
 		return nil, errors.New("no command was given")
 	}
 	c := &child{cmd: exec.Command(command[0], command[1:]...)}
-	// Nil would mean the parent's environment. With no PATH, Kustomize finds no git to run.
+	// A nil Env would inherit the parent's environment. Without PATH, Kustomize cannot find a git program to run.
 	c.cmd.Env = []string{}
 	c.cmd.Stderr = &c.stderr
 	// Plugins run in the child's process group, and are killed with it.
@@ -51,19 +51,20 @@ func startChild(command []string) (*child, error) {
 	return c, c.cmd.Start()
 }
 
-// run has the child do a job. After an error the child is gone; a job that merely failed is a result.
+// run runs a job in the child. If it returns an error, the child has been stopped. A job that failed in an ordinary way is not an
+// error here, but a Result with Failed set.
 func (c *child) run(ctx context.Context, j *engine.Job, respond responder) (engine.Result, error) {
-	// Killing the child also ends any read or write on its pipes.
-	spare := context.AfterFunc(ctx, c.kill)
-	r, err := c.converse(j, respond)
-	killed := !spare()
-	if err == nil && !killed && !r.Exhausted {
+	// Killing the child also unblocks any read or write on its pipes.
+	cancelKill := context.AfterFunc(ctx, c.kill)
+	r, err := c.exchange(j, respond)
+	killed := !cancelKill()
+	if err == nil && !killed && !r.MemoryExceeded {
 		return r, nil
 	}
 
 	c.stop()
 	switch {
-	case r.Exhausted || c.stderr.outOfMemory:
+	case r.MemoryExceeded || c.stderr.outOfMemory:
 		return engine.Result{}, j.Limits.MemoryError()
 	case killed:
 		return engine.Result{}, context.Cause(ctx)
@@ -73,39 +74,41 @@ func (c *child) run(ctx context.Context, j *engine.Job, respond responder) (engi
 	return engine.Result{}, err
 }
 
-func (c *child) converse(j *engine.Job, respond responder) (engine.Result, error) {
-	var isBroken bool
-	sendChunk := func(chunk engine.Answer) error {
-		err := c.in.Encode(engine.ToChild{Answer: chunk})
-		isBroken = isBroken || err != nil
+// exchange sends the job to the child, and responds to the child's requests until the child sends a result.
+func (c *child) exchange(j *engine.Job, respond responder) (engine.Result, error) {
+	var writeFailed bool
+	sendChunk := func(chunk engine.Response) error {
+		err := c.in.Encode(engine.ToChild{Response: chunk})
+		writeFailed = writeFailed || err != nil
 		return err
 	}
 	for sent := (engine.ToChild{Job: j}); ; {
 		var received engine.ToParent
 		if c.in.Encode(sent) != nil {
-			return c.lastWords()
+			return c.readFinalResult()
 		}
 		if c.out.Decode(&received) != nil {
 			return engine.Result{}, errCrashed
 		}
-		if received.Question == nil {
+		if received.Request == nil {
 			return received.Result, nil
 		}
-		a, err := respond(*received.Question, sendChunk)
-		if isBroken {
-			return c.lastWords()
+		resp, err := respond(*received.Request, sendChunk)
+		if writeFailed {
+			return c.readFinalResult()
 		}
 		if err != nil {
 			return engine.Result{}, err
 		}
-		sent = engine.ToChild{Answer: a}
+		sent = engine.ToChild{Response: resp}
 	}
 }
 
-// lastWords tells a child that ended at its memory limit, while the parent was writing to it, from one that crashed.
-func (c *child) lastWords() (engine.Result, error) {
+// readFinalResult is called when a write to the child has failed. It distinguishes a child that exited because it reached its
+// memory limit, and sent a result first, from a child that crashed.
+func (c *child) readFinalResult() (engine.Result, error) {
 	var received engine.ToParent
-	if c.out.Decode(&received) == nil && received.Result.Exhausted {
+	if c.out.Decode(&received) == nil && received.Result.MemoryExceeded {
 		return received.Result, nil
 	}
 	return engine.Result{}, errCrashed
@@ -118,13 +121,12 @@ func (c *child) kill() {
 
 func (c *child) stop() {
 	c.kill()
-	// How it ended is in ProcessState.
+	// The exit status is available in ProcessState.
 	_ = c.cmd.Wait()
 }
 
-// crashWatcher discards a child's standard error, where Helm's warnings quote
-// values. It notes only whether the runtime ran out of heap or stack, which a
-// single call can bring about between two checks of the memory.
+// crashWatcher discards a child's standard error, because Helm's warnings there can quote values. It records only whether the Go
+// runtime ran out of heap or stack, which a single function call can cause between two memory checks.
 type crashWatcher struct {
 	outOfMemory bool
 }

@@ -11,11 +11,12 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/content/render/engine"
 )
 
-// Source opens the files of a source. It may have to download them, so a render never waits for it in a slot of the pool.
+// Source opens the files of a source. It may have to download them first, so a render gives up its slot in the pool
+// if the call is slow.
 type Source func(ctx context.Context) (Files, error)
 
-// Files reads a source that is on disk or in memory, as a filetree.Reader does. A path that is not there gives an error
-// that is fs.ErrNotExist. Any other error ends the render, and is passed on as it is.
+// Files reads a source that is on disk or in memory, like a filetree.Reader. For a path that does not exist, the methods return
+// an error that matches fs.ErrNotExist. Any other error fails the render, and is returned to the caller unchanged.
 type Files interface {
 	IsDir(name string) (bool, error)
 	List(ctx context.Context, name string) (filetree.Contents, error)

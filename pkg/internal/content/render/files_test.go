@@ -15,7 +15,7 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/content/render/engine"
 )
 
-// watchedFiles reports each file whose content is copied or hashed.
+// watchedFiles calls a function for each file whose content is copied or hashed.
 type watchedFiles struct {
 	Files
 	onCopy, onSum func(name string)
@@ -31,7 +31,7 @@ func (w watchedFiles) Sum(name string) (filetree.Sum, error) {
 	return w.Files.Sum(name)
 }
 
-func TestOnlyTheFilesThatAreUsedReachTheRenderAndOnlyInASlot(t *testing.T) {
+func TestOnlyUsedFilesAreReadAndOnlyWithASlot(t *testing.T) {
 	source := files{
 		"a.yaml": configMap("a"), "big.bin": "other", "docs/b.yaml": "other", ".helmignore": "*.bin\ndocs/\n/*.jsonnet\n/a.yaml\n/kust*",
 		"Chart.yaml": chartYAML("shop"), "templates/a.yaml": configMap("a"), "kustomization.yaml": "resources: [a.yaml]", "main.jsonnet": configMapJSON("a"),
@@ -62,19 +62,19 @@ func TestOnlyTheFilesThatAreUsedReachTheRenderAndOnlyInASlot(t *testing.T) {
 	}
 }
 
-func TestAFileOfManyChunksArrivesWhole(t *testing.T) {
+func TestFileOfSeveralChunksArrivesComplete(t *testing.T) {
 	for _, size := range []int{chunkSize - len(configMap("a")+"value: "), 3*chunkSize + 7} {
 		value := strings.Repeat("abcdefg", size)[:size]
 		assert.Equal(t, value, oneFile(configMap("a") + "value: " + value).objects(t)[0].Object["value"])
 	}
 }
 
-func TestAFileLargerThanTheMemoryLimitNamesTheLimit(t *testing.T) {
+func TestFileLargerThanTheMemoryLimitReportsTheLimit(t *testing.T) {
 	p := newPool(t, 1, engine.Limits{Memory: 64 << 20})
-	oneFile(strings.Repeat("#", 200<<20)).on(p).isRefused(t, "the render exceeds the memory limit of 64 MiB")
+	oneFile(strings.Repeat("#", 200<<20)).on(p).requireError(t, "the render exceeds the memory limit of 64 MiB")
 }
 
-func TestADownloadThatHangsHoldsNoSlot(t *testing.T) {
+func TestHangingDownloadDoesNotOccupyASlot(t *testing.T) {
 	p := newPool(t, 1, engine.DefaultLimits)
 	var calls atomic.Int32
 	asked, release, done := make(chan struct{}), make(chan struct{}), make(chan error)

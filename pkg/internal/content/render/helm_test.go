@@ -24,7 +24,8 @@ func chartYAML(name string) string {
 	return "apiVersion: v2\nname: " + name + "\nversion: 1.0.0\n"
 }
 
-// chartRequest puts files into a chart named shop. helm is the YAML of more fields of that block.
+// chartRequest returns a request for a chart named "shop" that has the given files. helm contains additional fields for the
+// content's helm block, as YAML.
 func chartRequest(helm string, inChart files) request {
 	all := files{"charts/shop/Chart.yaml": chartYAML("shop")}
 	for name, content := range inChart {
@@ -36,8 +37,8 @@ func chartRequest(helm string, inChart files) request {
 	}
 }
 
-// showing is a template whose one object is named after what a text renders to.
-func showing(text string) string {
+// printAsName returns a template that renders one ConfigMap, whose name is the output of the given template text.
+func printAsName(text string) string {
 	return `{{ define "shown" }}` + text + "{{ end }}\n" + configMap(`{{ include "shown" . | toJson }}`)
 }
 
@@ -59,14 +60,14 @@ func packaged(t *testing.T, name string, files map[string]string) string {
 	return out.String()
 }
 
-func TestWhatTemplatesSee(t *testing.T) {
+func TestHelmBuiltInObjects(t *testing.T) {
 	const release = `{{ with .Release }}{{ .Name }} {{ .Namespace }} {{ .Revision }} {{ .IsInstall }} {{ .IsUpgrade }}{{ end }}`
 	for name, test := range map[string]struct {
 		helm           string
 		template, want string
 	}{
-		"an install is named after the chart": {"", release, "shop ns 1 true false"},
-		"a release may have a name":           {"releaseName: eu", release, "eu ns 1 true false"},
+		"the release name defaults to the chart's name": {"", release, "shop ns 1 true false"},
+		"releaseName sets the release name":             {"releaseName: eu", release, "eu ns 1 true false"},
 		"capabilities are the cluster's": {
 			template: `{{ with .Capabilities }}{{ .KubeVersion.Minor }} {{ .APIVersions.Has "apps/v1/Deployment" }} {{ .APIVersions.Has "batch/v1" }}{{ end }}`,
 			want:     "34 true false",
@@ -92,7 +93,7 @@ func TestWhatTemplatesSee(t *testing.T) {
 	}
 }
 
-func TestWhatAChartRenders(t *testing.T) {
+func TestChartRendersCRDsSubchartsAndTemplates(t *testing.T) {
 	files := map[string]string{
 		"Chart.yaml": chartYAML("shop") + `kubeVersion: ">=1.30.0"
 dependencies:
@@ -118,10 +119,10 @@ dependencies:
 		helm string
 		want []string
 	}{
-		"everything, by default":       {"", []string{"db-crd", "crd", "db", "sessions", "app", "port5432", "test"}},
-		"no CRDs when skipped":         {"skipCRDs: true", []string{"db", "sessions", "app", "port5432", "test"}},
-		"no subchart on its condition": {inline(`{"db": {"enabled": false}}`), []string{"crd", "sessions", "app", "port", "test"}},
-		"no subchart on its tag":       {inline(`{"tags": {"extras": false}}`), []string{"db-crd", "crd", "db", "app", "port5432", "test"}},
+		"everything, by default":          {"", []string{"db-crd", "crd", "db", "sessions", "app", "port5432", "test"}},
+		"no CRDs when skipped":            {"skipCRDs: true", []string{"db", "sessions", "app", "port5432", "test"}},
+		"a condition disables a subchart": {inline(`{"db": {"enabled": false}}`), []string{"crd", "sessions", "app", "port", "test"}},
+		"a tag disables a subchart":       {inline(`{"tags": {"extras": false}}`), []string{"db-crd", "crd", "db", "app", "port5432", "test"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			objects := chartRequest(test.helm, files).objects(t)
@@ -131,7 +132,7 @@ dependencies:
 	}
 }
 
-func TestABadChartIsRefusedWithoutQuotingValues(t *testing.T) {
+func TestChartErrorsDoNotQuoteValues(t *testing.T) {
 	template := func(text string) files { return files{"templates/a.yaml": text} }
 	const schema = `{"$schema": "http://json-schema.org/draft-07/schema#", "required": ["port"], "properties": {"key": {"pattern": "^a$"}}}`
 	for name, test := range map[string]struct {
@@ -139,42 +140,42 @@ func TestABadChartIsRefusedWithoutQuotingValues(t *testing.T) {
 		files files
 		want  string
 	}{
-		"a missing dependency": {files: files{"Chart.yaml": chartYAML("shop") + "dependencies: [{name: db, version: 1.x}]"}, want: "missing from its charts/ directory: db"},
-		"a library":            {files: files{"Chart.yaml": chartYAML("shop") + "type: library"}, want: "library chart"},
-		"an older cluster":     {files: files{"Chart.yaml": chartYAML("shop") + "kubeVersion: '>=1.40'"}, want: "requires kubeVersion >=1.40, but the cluster runs v1.34.3"},
-		"broken values":        {files: files{"values.yaml": "a: b: c"}, want: "cannot load values.yaml"},
-		"a bad release name":   {helm: "releaseName: Shop", want: `release name "Shop"`},
-		"values of no object":  {helm: inline(`"` + marker + `"`), want: "values[0]: it is not a JSON object"},
-		"a broken template":    {files: template("{{ if }}"), want: "shop/templates/a.yaml:1"},
-		"a required value":     {files: template(`{{ required "set the port" .Values.port }}`), want: "set the port"},
-		"the environment":      {files: template(`{{ env "HOME" }}`), want: `"env" not defined`},
-		"broken output":        {files: template("a: b\nc: d: {{ .Values.key }}"), want: "shop/templates/a.yaml as rendered: near line 2: invalid YAML"},
-		"a tpl that fails":     {files: template(`{{ tpl (print .Values.key "{{ .a.b.c }}") . }}`), want: "error during tpl function execution"},
-		"a tpl that is broken": {files: template(`{{ tpl (print .Values.key "{{") . }}`), want: "unclosed action"},
-		"a range over text":    {files: template(`{{ range .Values.key }}{{ end }}`), want: "range can't iterate"},
-		"a schema not met": {
+		"a missing dependency":             {files: files{"Chart.yaml": chartYAML("shop") + "dependencies: [{name: db, version: 1.x}]"}, want: "missing from its charts/ directory: db"},
+		"a library":                        {files: files{"Chart.yaml": chartYAML("shop") + "type: library"}, want: "library chart"},
+		"an older cluster":                 {files: files{"Chart.yaml": chartYAML("shop") + "kubeVersion: '>=1.40'"}, want: "requires kubeVersion >=1.40, but the cluster runs v1.34.3"},
+		"broken values":                    {files: files{"values.yaml": "a: b: c"}, want: "cannot load values.yaml"},
+		"a bad release name":               {helm: "releaseName: Shop", want: `release name "Shop"`},
+		"inline values that are not a map": {helm: inline(`"` + marker + `"`), want: "values[0]: inline values must be a map"},
+		"a broken template":                {files: template("{{ if }}"), want: "shop/templates/a.yaml:1"},
+		"a required value":                 {files: template(`{{ required "set the port" .Values.port }}`), want: "set the port"},
+		"the env function":                 {files: template(`{{ env "HOME" }}`), want: `"env" not defined`},
+		"broken output":                    {files: template("a: b\nc: d: {{ .Values.key }}"), want: "shop/templates/a.yaml as rendered: near line 2: invalid YAML"},
+		"a tpl that fails":                 {files: template(`{{ tpl (print .Values.key "{{ .a.b.c }}") . }}`), want: "error during tpl function execution"},
+		"a tpl that is broken":             {files: template(`{{ tpl (print .Values.key "{{") . }}`), want: "unclosed action"},
+		"a range over text":                {files: template(`{{ range .Values.key }}{{ end }}`), want: "range can't iterate"},
+		"values that violate the schema": {
 			files: files{"values.schema.json": schema},
 			want:  "shop/values.schema.json: at '': missing property 'port'; at '/key': does not match the pattern ^a$",
 		},
-		"a subchart's schema not met": {
+		"values that violate a subchart's schema": {
 			files: files{"charts/db/Chart.yaml": chartYAML("db"), "charts/db/values.schema.json": schema},
 			want:  "shop/charts/db/values.schema.json: at '': missing property 'port'",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			chartRequest(cmp.Or(test.helm, inline(`{"key": "`+marker+`"}`)), test.files).isRefused(t, test.want)
+			chartRequest(cmp.Or(test.helm, inline(`{"key": "`+marker+`"}`)), test.files).requireError(t, test.want)
 		})
 	}
 }
 
-func TestAPathThatIsNoChartIsNamed(t *testing.T) {
+func TestPathWithoutChartYAMLIsAnError(t *testing.T) {
 	request := chartRequest("", nil)
 	request.content = "{type: helm, helm: {path: charts}}"
 	_, err := request.try(t)
-	require.EqualError(t, err, `path "charts" is not a chart: it holds no Chart.yaml`)
+	require.EqualError(t, err, `path "charts" is not a chart: it has no Chart.yaml`)
 }
 
-func TestASchemaReachesNeitherNetworkNorDisk(t *testing.T) {
+func TestSchemaCannotLoadURLsOrFiles(t *testing.T) {
 	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("the schema was fetched") }))
 	defer server.Close()
 	file := filepath.Join(t.TempDir(), "schema.json")
@@ -186,8 +187,8 @@ func TestASchemaReachesNeitherNetworkNorDisk(t *testing.T) {
 	}
 }
 
-func TestAnUpgradeSaysSo(t *testing.T) {
-	r := chartRequest("", files{"templates/a.yaml": showing("{{ .Release.Revision }} {{ .Release.IsInstall }} {{ .Release.IsUpgrade }}")})
+func TestUpgradeSetsIsUpgradeAndRevision(t *testing.T) {
+	r := chartRequest("", files{"templates/a.yaml": printAsName("{{ .Release.Revision }} {{ .Release.IsInstall }} {{ .Release.IsUpgrade }}")})
 	r.options.IsUpgrade, r.options.Revision = true, 4
 	assert.Equal(t, []string{"4 false true"}, r.names(t))
 }

@@ -17,7 +17,7 @@ import (
 // dangling is the content of a symlink whose target was moved.
 const dangling = "-> moved"
 
-// downloaded returns the files as a real download, in which content of the form "-> target" is a symlink.
+// downloaded returns the files as a real download from a test registry. Content of the form "-> target" becomes a symlink.
 func (f files) downloaded(t *testing.T) Source {
 	registry := fetchtest.NewRegistry(t)
 	digest := registry.PushBundle("files", "1.0.0", f)
@@ -35,8 +35,9 @@ func (r request) withLink(t *testing.T, name, link string) request {
 	return r
 }
 
-// failsPlanning requires the error before the inputs are known, since a stored render of those inputs would hide it.
-func (r request) failsPlanning(t *testing.T, link string) {
+// requirePlanError requires Plan to fail with an error that names the symlink. An error from Render would be too late, because
+// Render is not called if a render of the same inputs is already stored.
+func (r request) requirePlanError(t *testing.T, link string) {
 	t.Helper()
 	pool := r.pool
 	if pool == nil {
@@ -46,7 +47,7 @@ func (r request) failsPlanning(t *testing.T, link string) {
 	require.ErrorContains(t, err, `symlink "`+link+`"`)
 }
 
-func TestABrokenSymlinkFailsOnlyARenderThatWouldUseIt(t *testing.T) {
+func TestBrokenSymlinkFailsOnlyARenderThatWouldUseIt(t *testing.T) {
 	inApp := func(content string, others files) request {
 		return request{content: content, files: files{"app/a.yaml": configMap("a")}.with(others)}
 	}
@@ -59,7 +60,7 @@ func TestABrokenSymlinkFailsOnlyARenderThatWouldUseIt(t *testing.T) {
 	}
 	kustomization := files{"app/kustomization.yaml": "resources: [a.yaml]"}
 	subchart := files{"app/charts/db/Chart.yaml": chartYAML("db")}
-	tool := installing(t, engine.Limits{}, "tool", "discover: {fileName: tool.txt}, generate: "+shell("cat a.yaml"))
+	tool := newPoolWithPlugins(t, engine.Limits{}, "tool", "discover: {fileName: tool.txt}, generate: "+shell("cat a.yaml"))
 
 	for name, test := range map[string]struct {
 		request      request
@@ -95,7 +96,7 @@ func TestABrokenSymlinkFailsOnlyARenderThatWouldUseIt(t *testing.T) {
 					return test.request.withLink(t, link, strings.Replace(target, "itself", path.Base(link), 1))
 				}
 				for link := range strings.FieldsSeq(test.used) {
-					t.Run(link, func(t *testing.T) { with(link).failsPlanning(t, link) })
+					t.Run(link, func(t *testing.T) { with(link).requirePlanError(t, link) })
 				}
 				for link := range strings.FieldsSeq(test.unused) {
 					t.Run(link, func(t *testing.T) {
@@ -109,31 +110,31 @@ func TestABrokenSymlinkFailsOnlyARenderThatWouldUseIt(t *testing.T) {
 	}
 }
 
-func TestASymlinkToADirectoryAboveItIsALoop(t *testing.T) {
+func TestSymlinkToAParentDirectoryIsALoop(t *testing.T) {
 	r := request{content: "{type: manifests, manifests: {paths: [app]}}", files: files{"app/a.yaml": configMap("a")}}.withLink(t, "app/up", "-> ..")
 	assert.Equal(t, []string{"a"}, r.names(t))
 	r.content = "{type: manifests, manifests: {paths: [app], recurse: true}}"
-	r.isRefused(t, `symlink "app/up" leads into a loop`)
+	r.requireError(t, `symlink "app/up" causes a loop`)
 }
 
-func TestADirectoryOfOnlyABrokenSymlinkNamesIt(t *testing.T) {
+func TestDirectoryWithOnlyABrokenSymlinkReportsTheSymlink(t *testing.T) {
 	for _, content := range []string{"{type: auto, auto: {path: app}}", "{type: manifests, manifests: {paths: [app]}}", "{type: kustomize, kustomize: {path: app}}"} {
-		request{content: content}.withLink(t, "app/kustomization.yaml", dangling).failsPlanning(t, "app/kustomization.yaml")
+		request{content: content}.withLink(t, "app/kustomization.yaml", dangling).requirePlanError(t, "app/kustomization.yaml")
 	}
 }
 
-func TestAPluginThatReadsABrokenSymlinkFails(t *testing.T) {
+func TestPluginThatReadsABrokenSymlinkFails(t *testing.T) {
 	r := pluginRequest(t, engine.Limits{}, "generate: "+shell("test -L ../c.txt && cat ../c.txt"))
-	r.withLink(t, "c.txt", "-> ../../outside").isRefused(t, "c.txt: No such file")
+	r.withLink(t, "c.txt", "-> ../../outside").requireError(t, "c.txt: No such file")
 }
 
-func TestABrokenSymlinkInADownloadedDependencyIsAnError(t *testing.T) {
+func TestBrokenSymlinkInADownloadedDependencyIsAnError(t *testing.T) {
 	r := dependingOn(onDB, nil)
 	r.options.Dependencies = []Source{files{"Chart.yaml": chartYAML("db"), "templates/a.yaml": dangling}.downloaded(t)}
-	r.isRefused(t, `dependency "db" of chart "shop": symlink "templates/a.yaml" points to a path that does not exist`)
+	r.requireError(t, `dependency "db" of chart "shop": symlink "templates/a.yaml" points to a path that does not exist`)
 }
 
-func TestASymlinkInAPackedChartIsNotReadAsEmpty(t *testing.T) {
+func TestSymlinkInAPackagedChartIsNotReadAsEmpty(t *testing.T) {
 	packed := func(name, link string) string {
 		return string(fetchtest.Chart(t, name, "1.0.0", files{"templates/a.yaml": configMap("a"), link: dangling}))
 	}
@@ -141,8 +142,8 @@ func TestASymlinkInAPackedChartIsNotReadAsEmpty(t *testing.T) {
 		return request{content: "{type: helm, helm: {path: shop.tgz}}", files: files{"shop.tgz": content}}
 	}
 	assert.Equal(t, []string{"a"}, archive(packed("shop", "README.md")).names(t))
-	archive(packed("shop", "templates/b.yaml")).isRefused(t, `symlink "shop.tgz/templates/b.yaml" is inside a chart's archive`)
+	archive(packed("shop", "templates/b.yaml")).requireError(t, `symlink "shop.tgz/templates/b.yaml" is inside a packaged chart`)
 
 	nested := string(fetchtest.Chart(t, "db", "1.0.0", files{"charts/lib.tgz": packed("lib", "templates/b.yaml")}))
-	chartRequest("", files{"charts/db.tgz": nested}).isRefused(t, `symlink "charts/shop/charts/db.tgz/charts/lib.tgz/templates/b.yaml"`)
+	chartRequest("", files{"charts/db.tgz": nested}).requireError(t, `symlink "charts/shop/charts/db.tgz/charts/lib.tgz/templates/b.yaml"`)
 }

@@ -26,10 +26,11 @@ const (
 	marker = "s3cret"
 )
 
-// sharedPool serves the tests that need no limits or plugins of their own.
+// sharedPool is for the tests that do not need their own limits or plugins.
 var sharedPool = NewPool([]string{os.Args[0], childArgument}, 1, engine.DefaultLimits)
 
-// TestMain lets the test binary be its own child. One that inherits an environment fails every render.
+// TestMain lets the test binary act as the render child process. A child that inherits any environment variable exits
+// immediately, which fails every render.
 func TestMain(m *testing.M) {
 	if len(os.Args) == 2 && os.Args[1] == childArgument {
 		if len(os.Environ()) > 0 || engine.Serve(os.Stdin, os.Stdout) != nil {
@@ -57,7 +58,7 @@ func (f files) source() Source {
 	return InMemory(converted)
 }
 
-// with returns the files with others laid over them.
+// with returns a copy of the files with others added. Files in others replace files that have the same name.
 func (f files) with(others files) files {
 	all := files{}
 	maps.Copy(all, f)
@@ -70,12 +71,12 @@ var testApp = engine.App{
 	TargetRevision: "main", RepoURL: "https://git.example.com/shop",
 }
 
-// request is a render from start to end.
+// request describes a test render, from planning to the decoded objects.
 type request struct {
 	// content is YAML, as in a Release.
 	content string
 	files   files
-	// source takes the place of files.
+	// source, if set, is used instead of files.
 	source  Source
 	values  map[int]ExternalValues
 	options Options
@@ -103,7 +104,7 @@ func (r request) on(pool *Pool) request {
 	return r
 }
 
-// decoded is an Output as Prepare reads it.
+// decoded is an engine.Output after it has been decoded, as Prepare does.
 type decoded struct {
 	Objects  []*unstructured.Unstructured
 	Warnings []string
@@ -138,8 +139,8 @@ func (r request) names(t *testing.T) []string {
 	return names(r.objects(t))
 }
 
-// isRefused requires an error of one line that says something, and keeps the marker to itself.
-func (r request) isRefused(t *testing.T, want string) {
+// requireError requires the render to fail with a single-line error that contains want and does not reveal the marker.
+func (r request) requireError(t *testing.T, want string) {
 	t.Helper()
 	output, err := r.try(t)
 	require.ErrorContains(t, err, want)
@@ -168,20 +169,21 @@ func sourceOfFiles(opened Files) Source {
 	return func(context.Context) (Files, error) { return opened, nil }
 }
 
-// startJob plays the parent of a child process until the child has asked about a last path, and leaves the job running.
+// startJob acts as the parent of a child process. It sends the job and responds to requests until the child has requested
+// lastPath. It then returns while the job is still running.
 func startJob(t *testing.T, in io.Writer, out io.Reader, j *engine.Job, source Source, lastPath string) {
-	encoder, decoder, o := gob.NewEncoder(in), gob.NewDecoder(out), newOracle(engine.DefaultLimits)
-	o.opened[engine.OwnSource] = filesOfSource(t, source)
-	send := func(a engine.Answer) error { return encoder.Encode(engine.ToChild{Answer: a}) }
+	encoder, decoder, h := gob.NewEncoder(in), gob.NewDecoder(out), newRequestHandler(engine.DefaultLimits)
+	h.opened[engine.OwnSource] = filesOfSource(t, source)
+	send := func(resp engine.Response) error { return encoder.Encode(engine.ToChild{Response: resp}) }
 	require.NoError(t, encoder.Encode(engine.ToChild{Job: j}))
 	for {
 		var received engine.ToParent
 		require.NoError(t, decoder.Decode(&received))
-		require.NotNil(t, received.Question, received.Result.Error)
-		a, err := o.answer(t.Context(), *received.Question, send)
+		require.NotNil(t, received.Request, received.Result.Error)
+		resp, err := h.respond(t.Context(), *received.Request, send)
 		require.NoError(t, err)
-		require.NoError(t, send(a))
-		if received.Question.Path == lastPath {
+		require.NoError(t, send(resp))
+		if received.Request.Path == lastPath {
 			return
 		}
 	}
@@ -195,8 +197,8 @@ func configMapJSON(name string) string {
 	return `{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "` + name + `"}}`
 }
 
-// savedForms are the ways in which editors save the same text.
-var savedForms = map[string]func(string) string{
+// fileEncodings converts a text to the different encodings and line endings that editors use.
+var fileEncodings = map[string]func(string) string{
 	"CRLF":                func(text string) string { return strings.ReplaceAll(text, "\n", "\r\n") },
 	"CR":                  func(text string) string { return strings.ReplaceAll(text, "\n", "\r") },
 	"a byte-order mark":   func(text string) string { return "\ufeff" + text },

@@ -29,13 +29,13 @@ func shell(script string) string {
 	return fmt.Sprintf("{command: [sh, -c], args: [%s]}", quoted)
 }
 
-// printing is a command that renders a ConfigMap named after what the shell makes of a text.
-func printing(text string) string {
+// configMapCommand returns a command that prints one ConfigMap, whose name is the text after shell expansion.
+func configMapCommand(text string) string {
 	return shell("cat <<END\n" + configMap("|-\n    "+text) + "END")
 }
 
-// installing returns a pool with plugins, each given as its name and the fields of its spec.
-func installing(t *testing.T, limits engine.Limits, namesAndSpecs ...string) *Pool {
+// newPoolWithPlugins returns a pool with plugins. Each plugin is given as two strings: its name, and the fields of its spec.
+func newPoolWithPlugins(t *testing.T, limits engine.Limits, namesAndSpecs ...string) *Pool {
 	var config strings.Builder
 	for i := 0; i < len(namesAndSpecs); i += 2 {
 		fmt.Fprintf(&config, "---\nkind: ConfigManagementPlugin\nmetadata: {name: %s}\nspec: {%s}\n", namesAndSpecs[i], namesAndSpecs[i+1])
@@ -46,10 +46,10 @@ func installing(t *testing.T, limits engine.Limits, namesAndSpecs ...string) *Po
 }
 
 func pluginRequest(t *testing.T, limits engine.Limits, spec string) request {
-	return request{content: pluginInApp, files: files{"app/a.txt": "near", "b.txt": "far"}, pool: installing(t, limits, "tool", spec)}
+	return request{content: pluginInApp, files: files{"app/a.txt": "near", "b.txt": "far"}, pool: newPoolWithPlugins(t, limits, "tool", spec)}
 }
 
-func TestWhatAPluginSees(t *testing.T) {
+func TestPluginFilesAndEnvironment(t *testing.T) {
 	t.Setenv("CONTROLLER_TOKEN", marker)
 	for text, want := range map[string]string{
 		"$(cat a.txt ../b.txt made.txt)":                               "nearfarby init",
@@ -61,7 +61,7 @@ func TestWhatAPluginSees(t *testing.T) {
 		"$ARGOCD_APP_PARAMETERS":                                       `[{"name":"my-text","string":"$ARGOCD_APP_NAME"},{"name":"list","array":["a","b"]},{"name":"map","map":{"a.b":"c"}},{"name":"nil","string":""}]`,
 	} {
 		t.Run(text, func(t *testing.T) {
-			r := pluginRequest(t, engine.Limits{}, "env: [{name: REGION, value: eu}], init: "+shell("echo by init | tee made.txt")+", generate: "+printing(text))
+			r := pluginRequest(t, engine.Limits{}, "env: [{name: REGION, value: eu}], init: "+shell("echo by init | tee made.txt")+", generate: "+configMapCommand(text))
 			r.content = `{type: plugin, plugin: {name: tool, path: app, env: [{name: PATH, value: '$ARGOCD_APP_SOURCE_PATH $KUBE_VERSION $HOME $(id)'}],
 				parameters: [{name: my-text, string: $ARGOCD_APP_NAME}, {name: list, array: [a, b]}, {name: map, map: {a.b: c}}, {name: nil, string: ''}]}}`
 			r.options.Capabilities = engine.Capabilities{KubeVersion: "v1.34.3-eks.1", APIVersions: []string{"v1", "apps/v1"}}
@@ -71,33 +71,33 @@ func TestWhatAPluginSees(t *testing.T) {
 }
 
 func TestWhichPluginRuns(t *testing.T) {
-	pool := installing(t, engine.Limits{},
-		"named", "version: v2, generate: "+printing("named"),
-		"file", "discover: {fileName: './*.cue'}, generate: "+printing("file"),
-		"glob", "discover: {find: {glob: '**/Tankafile'}}, generate: "+printing("glob"),
-		"command", "discover: {find: "+shell("cat flag && touch left")+"}, generate: "+printing("command$(ls left)"))
+	pool := newPoolWithPlugins(t, engine.Limits{},
+		"named", "version: v2, generate: "+configMapCommand("named"),
+		"file", "discover: {fileName: './*.cue'}, generate: "+configMapCommand("file"),
+		"glob", "discover: {find: {glob: '**/Tankafile'}}, generate: "+configMapCommand("glob"),
+		"command", "discover: {find: "+shell("cat flag && touch left")+"}, generate: "+configMapCommand("command$(ls left)"))
 	const unnamed = "{type: plugin, plugin: {path: app}}"
 	for name, test := range map[string]struct {
 		content       string
 		files         files
 		want, wantErr string
 	}{
-		"a name with its version":       {content: "{type: plugin, plugin: {name: named-v2}}", want: "named"},
-		"a file name":                   {content: autoInApp, files: files{"app/a.cue": "", "app/Tankafile": "", "app/Chart.yaml": ""}, want: "file"},
-		"a glob":                        {content: unnamed, files: files{"app/sub/a.cue": "", "app/sub/deep/Tankafile": ""}, want: "glob"},
-		"a command":                     {content: autoInApp, files: files{"app/flag": "yes"}, want: "command"},
-		"no command that is silent":     {content: autoInApp, files: files{"app/flag": ""}, want: "plain"},
-		"no command that fails":         {content: autoInApp, want: "plain"},
-		"an override":                   {content: autoInApp, files: files{"app/.argocd-source.yaml": "plugin: {name: named-v2}"}, want: "named"},
-		"none that is not installed":    {content: "{type: plugin, plugin: {name: named}}", wantErr: `plugin "named" is not installed`},
-		"none that does not recognise":  {content: "{type: plugin, plugin: {name: file}}", wantErr: `plugin "file" does not recognise the directory "."`},
-		"none if none does":             {content: unnamed, wantErr: `no plugin recognises the directory "app"`},
-		"none in a path that is absent": {content: "{type: plugin, plugin: {name: named-v2, path: b}}", wantErr: `path "b" does not exist`},
+		"a name with its version": {content: "{type: plugin, plugin: {name: named-v2}}", want: "named"},
+		"a file name":             {content: autoInApp, files: files{"app/a.cue": "", "app/Tankafile": "", "app/Chart.yaml": ""}, want: "file"},
+		"a glob":                  {content: unnamed, files: files{"app/sub/a.cue": "", "app/sub/deep/Tankafile": ""}, want: "glob"},
+		"a command":               {content: autoInApp, files: files{"app/flag": "yes"}, want: "command"},
+		"a command without output does not match": {content: autoInApp, files: files{"app/flag": ""}, want: "plain"},
+		"a command that fails does not match":     {content: autoInApp, want: "plain"},
+		"an override":                             {content: autoInApp, files: files{"app/.argocd-source.yaml": "plugin: {name: named-v2}"}, want: "named"},
+		"the plugin is not installed":             {content: "{type: plugin, plugin: {name: named}}", wantErr: `plugin "named" is not installed`},
+		"the named plugin does not match":         {content: "{type: plugin, plugin: {name: file}}", wantErr: `the discover rule of plugin "file" does not match the directory "."`},
+		"no plugin matches":                       {content: unnamed, wantErr: `no plugin's discover rule matches the directory "app"`},
+		"the path does not exist":                 {content: "{type: plugin, plugin: {name: named-v2, path: b}}", wantErr: `path "b" does not exist`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := request{content: test.content, files: files{"app/a.yaml": configMap("plain")}.with(test.files), pool: pool}
 			if test.wantErr != "" {
-				r.isRefused(t, test.wantErr)
+				r.requireError(t, test.wantErr)
 				return
 			}
 			assert.Equal(t, []string{test.want}, r.names(t))
@@ -118,53 +118,53 @@ func (w withExecutable) List(ctx context.Context, name string) (filetree.Content
 
 func TestFileModesArePreservedOnRequest(t *testing.T) {
 	for preserve, want := range map[string]string{"true": "a.txt", "false": "none"} {
-		r := pluginRequest(t, engine.Limits{}, "preserveFileMode: "+preserve+", generate: "+printing("$(find . -type f -perm -100 | cut -c3- | grep . || echo none)"))
+		r := pluginRequest(t, engine.Limits{}, "preserveFileMode: "+preserve+", generate: "+configMapCommand("$(find . -type f -perm -100 | cut -c3- | grep . || echo none)"))
 		r.source = sourceOfFiles(withExecutable{filesOfSource(t, r.files.source()), "app/a.txt"})
 		assert.Equal(t, []string{want}, r.names(t))
 	}
 }
 
-func TestAChangedPluginIsAChangedInput(t *testing.T) {
+func TestChangingAPluginChangesTheInputs(t *testing.T) {
 	extra := func(text string) string {
-		return pluginRequest(t, engine.Limits{}, "generate: "+printing(text)).plan(t).Extra
+		return pluginRequest(t, engine.Limits{}, "generate: "+configMapCommand(text)).plan(t).Extra
 	}
 	first := extra("a")
 	assert.Equal(t, first, extra("a"))
 	assert.NotEqual(t, first, extra("b"))
 }
 
-func TestAPluginThatFailsRendersNothing(t *testing.T) {
+func TestPluginErrors(t *testing.T) {
 	for want, spec := range map[string]string{
-		`plugin "tool": generate: exit status 3: no luck [0m`: "generate: " + shell(`echo `+marker+`; printf 'no\nluck\033[0m' >&2; exit 3`),
-		"init: exit status 1: ...":                            "init: " + shell("seq 100000 >&2; false") + ", generate: " + printing("a"),
-		`generate: the program "missing" is not in /nowhere`:  "env: [{name: PATH, value: /nowhere}], generate: {command: [missing]}",
-		`find: the program "missing"`:                         "discover: {find: {command: [missing]}}, generate: " + printing("a"),
-		`the output of plugin "tool": document at line 1`:     "generate: " + shell("echo "+marker),
-		"may still add to its output":                         "generate: " + shell("sleep 600 &"),
-		"the render exceeds the size limit of 1 MiB":          "generate: {command: ['yes']}",
+		`plugin "tool": generate: exit status 3: no luck [0m`:                           "generate: " + shell(`echo `+marker+`; printf 'no\nluck\033[0m' >&2; exit 3`),
+		"init: exit status 1: ...":                                                      "init: " + shell("seq 100000 >&2; false") + ", generate: " + configMapCommand("a"),
+		`generate: the program "missing" was not found in the plugin's PATH (/nowhere)`: "env: [{name: PATH, value: /nowhere}], generate: {command: [missing]}",
+		`find: the program "missing"`:                                                   "discover: {find: {command: [missing]}}, generate: " + configMapCommand("a"),
+		`the output of plugin "tool": document at line 1`:                               "generate: " + shell("echo "+marker),
+		"the output may be incomplete":                                                  "generate: " + shell("sleep 600 &"),
+		"the render exceeds the size limit of 1 MiB":                                    "generate: {command: ['yes']}",
 	} {
-		t.Run(want, func(t *testing.T) { pluginRequest(t, engine.Limits{Bytes: 1 << 20}, spec).isRefused(t, want) })
+		t.Run(want, func(t *testing.T) { pluginRequest(t, engine.Limits{Bytes: 1 << 20}, spec).requireError(t, want) })
 	}
 }
 
-func TestAPluginsMemoryIsBounded(t *testing.T) {
+func TestPluginMemoryLimit(t *testing.T) {
 	if runtime.GOOS != "linux" {
 		t.Skip("memory is read from /proc")
 	}
 	r := pluginRequest(t, engine.Limits{Memory: 64 << 20}, "generate: "+shell("exec 2>&- >&-; a=$(head -c 100000000 /dev/zero | tr '\\0' a); sleep 600; echo $a"))
-	r.isRefused(t, "the memory limit of 64 MiB")
+	r.requireError(t, "the memory limit of 64 MiB")
 }
 
-func TestAPluginLeavesNothingBehind(t *testing.T) {
-	for name, isEnded := range map[string]bool{
-		"when it succeeds":         false,
-		"when its render is ended": true,
+func TestPluginLeavesNoProcessesOrFiles(t *testing.T) {
+	for name, isCancelled := range map[string]bool{
+		"when it succeeds":             false,
+		"when its render is cancelled": true,
 	} {
 		t.Run(name, func(t *testing.T) {
 			scratch, fifo := t.TempDir(), filepath.Join(t.TempDir(), "held")
 			t.Setenv("TMPDIR", scratch)
 			require.NoError(t, syscall.Mkfifo(fifo, 0o600))
-			script := fmt.Sprintf("mkdir -p $HOME/a/b; chmod 500 $HOME/a; exec 3>%s; sleep 600 >&- 2>&- & echo >&3; if %t; then wait; fi", fifo, isEnded)
+			script := fmt.Sprintf("mkdir -p $HOME/a/b; chmod 500 $HOME/a; exec 3>%s; sleep 600 >&- 2>&- & echo >&3; if %t; then wait; fi", fifo, isCancelled)
 			r := pluginRequest(t, engine.Limits{}, "generate: "+shell(script))
 			ctx, cancel := context.WithCancel(t.Context())
 			defer cancel()
@@ -173,19 +173,19 @@ func TestAPluginLeavesNothingBehind(t *testing.T) {
 				_, err := r.pool.Render(ctx, plan, Options{})
 				done <- err
 			}()
-			held, err := os.Open(fifo)
+			pipe, err := os.Open(fifo)
 			require.NoError(t, err)
-			defer held.Close()
-			_, err = held.Read(make([]byte, 1))
+			defer pipe.Close()
+			_, err = pipe.Read(make([]byte, 1))
 			require.NoError(t, err)
-			if isEnded {
+			if isCancelled {
 				cancel()
 			}
-			assert.Equal(t, isEnded, <-done != nil)
+			assert.Equal(t, isCancelled, <-done != nil)
 
-			// The pipe ends when the last process that holds it does.
-			require.NoError(t, held.SetDeadline(time.Now().Add(time.Minute)))
-			_, err = io.ReadAll(held)
+			// Reading reaches EOF only when every process that has the pipe open has exited.
+			require.NoError(t, pipe.SetDeadline(time.Now().Add(time.Minute)))
+			_, err = io.ReadAll(pipe)
 			require.NoError(t, err)
 			left, err := os.ReadDir(scratch)
 			require.NoError(t, err)
@@ -194,7 +194,7 @@ func TestAPluginLeavesNothingBehind(t *testing.T) {
 	}
 }
 
-func TestAPluginEndsWithTheChildsParent(t *testing.T) {
+func TestPluginIsKilledWhenTheParentDies(t *testing.T) {
 	scratch, fifo := t.TempDir(), filepath.Join(t.TempDir(), "held")
 	require.NoError(t, syscall.Mkfifo(fifo, 0o600))
 	plan := pluginRequest(t, engine.Limits{}, "generate: "+shell("sleep 600 >"+fifo)).plan(t)
@@ -206,15 +206,15 @@ func TestAPluginEndsWithTheChildsParent(t *testing.T) {
 	stdout, err := cmd.StdoutPipe()
 	require.NoError(t, err)
 	require.NoError(t, cmd.Start())
-	startJob(t, stdin, stdout, &engine.Job{Render: &engine.RenderJob{Recipe: plan.recipe}, Limits: engine.DefaultLimits, Scratch: scratch}, plan.source, "b.txt")
-	held, err := os.Open(fifo)
+	startJob(t, stdin, stdout, &engine.Job{Render: &engine.RenderJob{RenderSpec: plan.renderSpec}, Limits: engine.DefaultLimits, Scratch: scratch}, plan.source, "b.txt")
+	pipe, err := os.Open(fifo)
 	require.NoError(t, err)
-	defer held.Close()
+	defer pipe.Close()
 
 	require.NoError(t, stdin.Close())
 	require.Error(t, cmd.Wait())
-	require.NoError(t, held.SetDeadline(time.Now().Add(time.Minute)))
-	_, err = io.ReadAll(held)
+	require.NoError(t, pipe.SetDeadline(time.Now().Add(time.Minute)))
+	_, err = io.ReadAll(pipe)
 	require.NoError(t, err)
 	assert.NoDirExists(t, scratch)
 }

@@ -14,79 +14,81 @@ import (
 )
 
 const (
-	// idleTimeout is how long a child waits for more work before its memory is given back.
+	// idleTimeout is how long an idle child is kept before it is stopped to free its memory.
 	idleTimeout = 30 * time.Second
-	// quickRender is how long a render holds up the next although there is a place for that.
-	quickRender = 500 * time.Millisecond
+	// slowRenderThreshold is how long a render runs before it counts as slow. Until then, it can make other renders wait even
+	// though slots are free. See acquireSlot.
+	slowRenderThreshold = 500 * time.Millisecond
 )
 
 var errClosed = errors.New("the render pool is closed")
 
-// Pool renders in child processes, which it starts on demand, reuses, and kills
-// at a limit. It is safe for concurrent use.
+// Pool runs renders in child processes. It starts the children on demand, reuses them, and kills a child that exceeds a limit. It
+// is safe for concurrent use.
 type Pool struct {
 	command     []string
 	limits      engine.Limits
 	plugins     []plugin.Plugin
 	idleTimeout time.Duration
-	// slots holds a token for each render in progress.
+	// slots is a semaphore with one token for each render in progress.
 	slots chan struct{}
-	// quick holds a token for each of those that has yet to prove slow.
-	quick chan struct{}
-	// open ends when the pool is closed.
-	open context.Context
-	shut context.CancelFunc
-	busy sync.WaitGroup
+	// fastSlots is a semaphore with one token for each render in progress that has not yet reached slowRenderThreshold.
+	fastSlots chan struct{}
+	// ctx is cancelled when the pool is closed.
+	ctx        context.Context
+	cancel     context.CancelFunc
+	inProgress sync.WaitGroup
 
 	mu sync.Mutex
-	// idle is a stack, so that the children that the load does not need reach their timeout.
+	// idle is used as a stack, so that children that are not needed for the current load stay idle and reach idleTimeout.
 	idle []*child
 }
 
-// NewPool returns a pool of at most size children. command must run Serve on its standard input and output.
+// NewPool returns a pool of at most size children. command must run engine.Serve on its standard input and output.
 func NewPool(command []string, size int, limits engine.Limits, plugins ...plugin.Plugin) *Pool {
-	open, shut := context.WithCancel(context.Background())
+	ctx, cancel := context.WithCancel(context.Background())
 	return &Pool{
 		command:     slices.Clone(command),
 		limits:      limits.WithDefaults(),
 		plugins:     plugins,
 		idleTimeout: idleTimeout,
 		slots:       make(chan struct{}, max(size, 1)),
-		quick:       make(chan struct{}, max(size/2, 1)),
-		open:        open,
-		shut:        shut,
+		fastSlots:   make(chan struct{}, max(size/2, 1)),
+		ctx:         ctx,
+		cancel:      cancel,
 	}
 }
 
-// Plan settles what a content is, and finds all that its render depends on.
+// Plan determines the type and the final options of a content, and finds all inputs that its render depends on.
 func (p *Pool) Plan(ctx context.Context, input Input) (*Plan, error) {
 	j := &engine.PlanJob{Content: engine.JSONContent{Content: input.Content}, App: input.App, Packed: input.Packed, Texts: map[int][]byte{}}
-	o := newOracle(p.limits)
-	o.sources[engine.OwnSource] = input.Source
+	h := newRequestHandler(p.limits)
+	h.sources[engine.OwnSource] = input.Source
 	for i, values := range input.Values {
-		j.Texts[i], o.sources[i] = values.Text, values.Repository
+		j.Texts[i], h.sources[i] = values.Text, values.Repository
 	}
 	if input.Content.Type == core.ContentAuto || input.Content.Type == core.ContentPlugin {
 		j.Plugins = p.plugins
 	}
-	if err := checkPaths(ctx, o, &input.Content); err != nil {
+	if err := checkPaths(ctx, h, &input.Content); err != nil {
 		return nil, err
 	}
 	plan := &Plan{source: input.Source}
-	r, err := p.do(ctx, &task{job: engine.Job{Plan: j}, oracle: o, needsScratch: len(j.Plugins) > 0, finish: func(ctx context.Context, r engine.Result) (err error) {
-		plan.Digest, err = o.digest(ctx, r.Used)
+	r, err := p.do(ctx, &task{job: engine.Job{Plan: j}, handler: h, needsScratch: len(j.Plugins) > 0, finish: func(ctx context.Context, r engine.Result) (err error) {
+		plan.Digest, err = h.digest(ctx, r.UsedFiles)
 		return err
 	}})
 	if err != nil {
 		return nil, err
 	}
-	plan.Content, plan.Files, plan.Extra, plan.Missing, plan.recipe = r.Recipe.Content.Content, r.Used, r.Extra, r.Missing, r.Recipe
+	plan.Content, plan.Files, plan.Extra, plan.Missing, plan.renderSpec = r.RenderSpec.Content.Content, r.UsedFiles, r.ExtraDigest, r.MissingDependencies, r.RenderSpec
 	return plan, nil
 }
 
-// checkPaths opens the content's source, and passes on its error for a path of the content that is missing. It reads no file.
-func checkPaths(ctx context.Context, o *oracle, content *core.Content) error {
-	files, err := o.open(ctx, engine.OwnSource)
+// checkPaths opens the content's source, and returns the source's error if a path that the content names does not
+// exist. It does not read any file.
+func checkPaths(ctx context.Context, h *requestHandler, content *core.Content) error {
+	files, err := h.openSource(ctx, engine.OwnSource)
 	if err != nil {
 		return err
 	}
@@ -102,25 +104,25 @@ func checkPaths(ctx context.Context, o *oracle, content *core.Content) error {
 	return nil
 }
 
-// Render makes the objects of a plan, which can be rendered any number of times.
+// Render produces the objects of a plan. A plan can be rendered any number of times.
 func (p *Pool) Render(ctx context.Context, plan *Plan, options Options) (*engine.Output, error) {
 	output := &engine.Output{
-		Objects: plan.recipe.Objects, Warnings: plan.recipe.Warnings,
-		Namespace: plan.recipe.App.Namespace, ArgoCD: plan.Content.Compatibility == core.CompatibilityArgoCD,
+		Objects: plan.renderSpec.Objects, Warnings: plan.renderSpec.Warnings,
+		Namespace: plan.renderSpec.App.Namespace, ArgoCD: plan.Content.Compatibility == core.CompatibilityArgoCD,
 	}
-	if plan.recipe.Rendered {
+	if plan.renderSpec.Rendered {
 		return output, nil
 	}
 	j := &engine.RenderJob{
-		Recipe: plan.recipe, Dependencies: len(options.Dependencies),
+		RenderSpec: plan.renderSpec, Dependencies: len(options.Dependencies),
 		Capabilities: options.Capabilities, IsUpgrade: options.IsUpgrade, Revision: options.Revision,
 	}
-	o := newOracle(p.limits)
-	o.lookup, o.sources[engine.OwnSource] = options.Lookup, plan.source
+	h := newRequestHandler(p.limits)
+	h.lookup, h.sources[engine.OwnSource] = options.Lookup, plan.source
 	for i, dependency := range options.Dependencies {
-		o.sources[i] = dependency
+		h.sources[i] = dependency
 	}
-	r, err := p.do(ctx, &task{job: engine.Job{Render: j}, oracle: o, needsScratch: plan.recipe.Plugin != nil})
+	r, err := p.do(ctx, &task{job: engine.Job{Render: j}, handler: h, needsScratch: plan.renderSpec.Plugin != nil})
 	if err != nil {
 		return nil, err
 	}
@@ -130,65 +132,66 @@ func (p *Pool) Render(ctx context.Context, plan *Plan, options Options) (*engine
 
 // Mentions reports whether any file of a plan contains one of the words.
 func (p *Pool) Mentions(ctx context.Context, plan *Plan, words ...string) (bool, error) {
-	o := newOracle(p.limits)
-	o.sources[engine.OwnSource] = plan.source
-	r, err := p.do(ctx, &task{job: engine.Job{Search: &engine.SearchJob{Files: plan.Files, Words: words}}, oracle: o})
+	h := newRequestHandler(p.limits)
+	h.sources[engine.OwnSource] = plan.source
+	r, err := p.do(ctx, &task{job: engine.Job{Search: &engine.SearchJob{Files: plan.Files, Words: words}}, handler: h})
 	return r.Mentioned, err
 }
 
-// Limits returns those of each render.
+// Limits returns the limits that apply to each render.
 func (p *Pool) Limits() engine.Limits {
 	return p.limits
 }
 
-// Close fails the renders in progress, and returns once they and the idle children have ended.
+// Close cancels the renders in progress, waits for them to return, and stops the idle children.
 func (p *Pool) Close() {
 	p.mu.Lock()
-	p.shut()
+	p.cancel()
 	p.mu.Unlock()
-	p.busy.Wait()
+	p.inProgress.Wait()
 	for c := p.takeIdle(); c != nil; c = p.takeIdle() {
 		c.stop()
 	}
 }
 
-// takePlace waits for a render's turn. Quick renders share half of the places, so that a burst of them starts few children.
-// The others are there for when one is slow.
-func (p *Pool) takePlace(ctx context.Context) (leave func(), err error) {
+// acquireSlot waits until a render may start, and returns a function that releases the slot. Renders that are not
+// yet slow share half of the slots, so that a burst of fast renders starts only a few children. The other slots are
+// used only while slow renders are running.
+func (p *Pool) acquireSlot(ctx context.Context) (release func(), err error) {
 	select {
 	case p.slots <- struct{}{}:
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
 	}
 	select {
-	case p.quick <- struct{}{}:
+	case p.fastSlots <- struct{}{}:
 	case <-ctx.Done():
 		<-p.slots
 		return nil, context.Cause(ctx)
 	}
-	slow := time.AfterFunc(quickRender, func() { <-p.quick })
+	slow := time.AfterFunc(slowRenderThreshold, func() { <-p.fastSlots })
 	return func() {
 		if slow.Stop() {
-			<-p.quick
+			<-p.fastSlots
 		}
 		<-p.slots
 	}, nil
 }
 
-// enter registers a render for Close to wait for, unless it is too late.
-func (p *Pool) enter() bool {
+// register records a render that Close has to wait for. It returns false if the pool is already closed.
+func (p *Pool) register() bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.open.Err() != nil {
+	if p.ctx.Err() != nil {
 		return false
 	}
-	p.busy.Add(1)
+	p.inProgress.Add(1)
 	return true
 }
 
 func (p *Pool) run(ctx context.Context, j *engine.Job, respond responder) (engine.Result, error) {
 	if c := p.takeIdle(); c != nil {
-		// A child may have died while idle, and that is no fault of this render.
+		// The child may have died while it was idle. That must not fail this render, so retry with a new child.
 		if r, err := p.runOn(ctx, c, j, respond); !errors.Is(err, errCrashed) {
 			return r, err
 		}
@@ -205,14 +208,14 @@ func (p *Pool) runOn(ctx context.Context, c *child, j *engine.Job, respond respo
 	if err != nil {
 		return engine.Result{}, err
 	}
-	if r.Spent {
+	if r.RanPlugin {
 		c.stop()
 		return r, nil
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.idle = append(p.idle, c)
-	c.retire = time.AfterFunc(p.idleTimeout, func() { p.retire(c) })
+	c.idleTimer = time.AfterFunc(p.idleTimeout, func() { p.stopIfIdle(c) })
 	return r, nil
 }
 
@@ -225,11 +228,11 @@ func (p *Pool) takeIdle() *child {
 	}
 	c := p.idle[last]
 	p.idle = slices.Delete(p.idle, last, last+1)
-	c.retire.Stop()
+	c.idleTimer.Stop()
 	return c
 }
 
-func (p *Pool) retire(c *child) {
+func (p *Pool) stopIfIdle(c *child) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	// A render may have taken the child just as its timer fired.

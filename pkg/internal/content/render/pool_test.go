@@ -26,7 +26,7 @@ var (
 	endless = templateRequest("{{ range 1000000000000 }}{{ end }}")
 )
 
-// doublingBases has 2^30 objects.
+// doublingBases returns a kustomization that doubles its objects at each of 30 levels.
 func doublingBases() request {
 	bases := files{"0/kustomization.yaml": "resources: [../base]"}
 	for level := range 30 {
@@ -38,7 +38,7 @@ func doublingBases() request {
 	return overlay("resources: [../30]", "", bases)
 }
 
-// doublingPatch copies an object's spec into itself, 30 times over.
+// doublingPatch returns a kustomization with a patch that copies an object's spec into itself 30 times.
 func doublingPatch() request {
 	var operations strings.Builder
 	for i := range 30 {
@@ -57,7 +57,7 @@ func idleProcesses(p *Pool) []*os.Process {
 	return processes
 }
 
-// warm renders once, and returns the child that did it.
+// warm runs one render, and returns the child process that ran it.
 func warm(t *testing.T, p *Pool) *os.Process {
 	t.Helper()
 	_, err := quick.on(p).try(t)
@@ -67,11 +67,11 @@ func warm(t *testing.T, p *Pool) *os.Process {
 	return processes[0]
 }
 
-func gone(process *os.Process) bool {
+func hasExited(process *os.Process) bool {
 	return process.Signal(syscall.Signal(0)) != nil
 }
 
-func TestRendersAtOnceDoNotMix(t *testing.T) {
+func TestConcurrentRendersAreIndependent(t *testing.T) {
 	p := newPool(t, 2, engine.DefaultLimits)
 	assert.Empty(t, idleProcesses(p))
 	var renders sync.WaitGroup
@@ -91,7 +91,7 @@ func TestRendersAtOnceDoNotMix(t *testing.T) {
 	assert.LessOrEqual(t, len(idleProcesses(p)), 2)
 }
 
-func TestAChildIsReusedEvenAfterAFailedRender(t *testing.T) {
+func TestChildIsReusedAfterAFailedRender(t *testing.T) {
 	p := newPool(t, 2, engine.DefaultLimits)
 	first := warm(t, p)
 	_, err := templateRequest(`{{ fail "no" }}`).on(p).try(t)
@@ -99,7 +99,7 @@ func TestAChildIsReusedEvenAfterAFailedRender(t *testing.T) {
 	assert.Same(t, first, warm(t, p))
 }
 
-func TestEachLimitIsNamedAndThePoolGoesOn(t *testing.T) {
+func TestEachLimitIsReportedAndThePoolRecovers(t *testing.T) {
 	for name, test := range map[string]struct {
 		limits  engine.Limits
 		request request
@@ -108,9 +108,9 @@ func TestEachLimitIsNamedAndThePoolGoesOn(t *testing.T) {
 		"time":                 {engine.Limits{Time: 200 * time.Millisecond}, endless, "the time limit of 0.2 s"},
 		"memory":               {engine.Limits{Memory: 64 << 20}, templateRequest(`{{ $s := "x" }}{{ range 29 }}{{ $s = print $s $s }}{{ end }}`), "the memory limit of 64 MiB"},
 		"stack":                {engine.Limits{Memory: 64 << 20}, templateRequest(`{{ $d := dict }}{{ $_ := set $d "self" $d }}{{ $d }}`), "the memory limit of 64 MiB"},
-		"time in Jsonnet":      {engine.Limits{Time: 200 * time.Millisecond}, program("local f(n) = if n == 0 then 0 else f(n - 1) + f(n - 1); f(60)", ""), "the time limit of 0.2 s"},
-		"memory in Jsonnet":    {engine.Limits{Memory: 64 << 20}, program("std.range(0, 5000000)", ""), "the memory limit of 64 MiB"},
-		"objects in Jsonnet":   {engine.Limits{Objects: 2}, program("[cm('a' + n) for n in [1, 2, 3]]", ""), "the limit of 2 objects"},
+		"time in Jsonnet":      {engine.Limits{Time: 200 * time.Millisecond}, jsonnetRequest("local f(n) = if n == 0 then 0 else f(n - 1) + f(n - 1); f(60)", ""), "the time limit of 0.2 s"},
+		"memory in Jsonnet":    {engine.Limits{Memory: 64 << 20}, jsonnetRequest("std.range(0, 5000000)", ""), "the memory limit of 64 MiB"},
+		"objects in Jsonnet":   {engine.Limits{Objects: 2}, jsonnetRequest("[cm('a' + n) for n in [1, 2, 3]]", ""), "the limit of 2 objects"},
 		"time in Kustomize":    {engine.Limits{Time: 200 * time.Millisecond}, doublingBases(), "the time limit of 0.2 s"},
 		"memory in Kustomize":  {engine.Limits{Memory: 64 << 20}, doublingPatch(), "the memory limit of 64 MiB"},
 		"objects in Kustomize": {engine.Limits{Objects: 1}, overlay("", "", nil), "the limit of 1 objects"},
@@ -127,7 +127,7 @@ func TestEachLimitIsNamedAndThePoolGoesOn(t *testing.T) {
 	}
 }
 
-func TestARenderInProgressCanBeEnded(t *testing.T) {
+func TestRenderInProgressCanBeCancelled(t *testing.T) {
 	for name, test := range map[string]struct {
 		end  func(*Pool, context.CancelFunc)
 		want error
@@ -150,28 +150,28 @@ func TestARenderInProgressCanBeEnded(t *testing.T) {
 
 			test.end(p, cancel)
 			require.ErrorIs(t, <-done, test.want)
-			assert.True(t, gone(process))
+			assert.True(t, hasExited(process))
 		})
 	}
 }
 
-func TestAnIdleChildEnds(t *testing.T) {
+func TestIdleChildIsStopped(t *testing.T) {
 	p := newPool(t, 1, engine.DefaultLimits)
 	process := warm(t, p)
 	p.idleTimeout = time.Millisecond
 	_, err := p.Render(t.Context(), quick.plan(t), Options{})
 	require.NoError(t, err)
-	require.Eventually(t, func() bool { return gone(process) }, time.Minute, time.Millisecond)
+	require.Eventually(t, func() bool { return hasExited(process) }, time.Minute, time.Millisecond)
 }
 
-func TestAChildThatDiedWhileIdleIsReplaced(t *testing.T) {
+func TestChildThatDiedWhileIdleIsReplaced(t *testing.T) {
 	p := newPool(t, 1, engine.DefaultLimits)
 	process := warm(t, p)
 	require.NoError(t, process.Kill())
 	assert.NotSame(t, process, warm(t, p))
 }
 
-func TestABusyChildEndsWithItsParentsPipe(t *testing.T) {
+func TestBusyChildExitsWhenItsInputIsClosed(t *testing.T) {
 	cmd := exec.CommandContext(t.Context(), os.Args[0], childArgument)
 	cmd.Env = []string{}
 	stdin, err := cmd.StdinPipe()
@@ -180,12 +180,12 @@ func TestABusyChildEndsWithItsParentsPipe(t *testing.T) {
 	require.NoError(t, err)
 	require.NoError(t, cmd.Start())
 	plan := endless.plan(t)
-	startJob(t, stdin, stdout, &engine.Job{Render: &engine.RenderJob{Recipe: plan.recipe}, Limits: engine.DefaultLimits}, plan.source, "charts/shop/templates/a.yaml")
+	startJob(t, stdin, stdout, &engine.Job{Render: &engine.RenderJob{RenderSpec: plan.renderSpec}, Limits: engine.DefaultLimits}, plan.source, "charts/shop/templates/a.yaml")
 	require.NoError(t, stdin.Close())
 	require.NoError(t, cmd.Wait())
 }
 
-func TestACommandThatDoesNotServeIsAnError(t *testing.T) {
+func TestChildCommandThatFailsIsAnError(t *testing.T) {
 	for command, want := range map[string]string{
 		"false":                  "the renderer stopped unexpectedly",
 		t.TempDir() + "/missing": "starting the renderer",

@@ -13,15 +13,15 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/release/manifest"
 )
 
-// Mutations are a Release's mutations, with all that they may read.
+// Mutations contains a Release's mutations and everything that they may read.
 type Mutations struct {
 	Release *core.Release
 	Cluster *core.Cluster
-	// Texts holds what each mutation's from names, by the mutation's index.
+	// Texts contains the content of the key or file that each mutation's "from" field refers to, keyed by the mutation's index.
 	Texts map[int]string
 }
 
-// Prepared is a whole render.
+// Prepared is the complete render of a Release: all contents joined, and the mutations applied.
 type Prepared struct {
 	Render   manifest.Render
 	Warnings []string
@@ -36,25 +36,25 @@ func (p *Pool) MutationInputs(ctx context.Context, mutations Mutations) (map[str
 	if err != nil {
 		return nil, err
 	}
-	r, err := p.do(ctx, &task{job: engine.Job{Compile: j}, oracle: newOracle(p.limits)})
+	r, err := p.do(ctx, &task{job: engine.Job{Compile: j}, handler: newRequestHandler(p.limits)})
 	if _, isLimit := errors.AsType[engine.LimitError](err); isLimit {
 		err = fmt.Errorf("while compiling the mutations, %w", err)
 	}
 	return r.MutationInputs, err
 }
 
-// Prepare joins the parts, of which the first is the main content, and applies the mutations. namespaced reports whether
-// the target keeps a kind in namespaces. Errors and warnings may quote the objects, so the caller has to redact them.
+// Prepare joins the parts and applies the mutations. The first part is the main content. namespaced reports whether a kind is
+// namespaced in the target cluster. Errors and warnings may quote the objects, so the caller has to redact them.
 //
-// A decoded object can take a hundred times the memory of its JSON, so only the child decodes a whole render.
+// A decoded object can use a hundred times as much memory as its JSON, so only the child decodes a complete render.
 func (p *Pool) Prepare(ctx context.Context, parts []engine.Part, mutations Mutations, namespaced func(schema.GroupVersionKind) (bool, error)) (*Prepared, error) {
 	encoded, err := newMutationsJob(mutations)
 	if err != nil {
 		return nil, err
 	}
-	o := newOracle(p.limits)
-	o.namespaced = namespaced
-	r, err := p.do(ctx, &task{job: engine.Job{Prepare: &engine.PrepareJob{Parts: parts, Mutations: *encoded}}, oracle: o})
+	h := newRequestHandler(p.limits)
+	h.namespaced = namespaced
+	r, err := p.do(ctx, &task{job: engine.Job{Prepare: &engine.PrepareJob{Parts: parts, Mutations: *encoded}}, handler: h})
 	if _, isLimit := errors.AsType[engine.LimitError](err); isLimit && len(mutations.Release.Mutations) > 0 {
 		return nil, fmt.Errorf("while applying the mutations, %w", err)
 	} else if err != nil {

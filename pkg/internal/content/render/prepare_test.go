@@ -23,7 +23,7 @@ import (
 
 func isNamespaced(kind schema.GroupVersionKind) (bool, error) { return kind.Kind != "Namespace", nil }
 
-// mutationsOf gives the first mutation's from a text.
+// mutationsOf parses mutations from YAML. from is the text that the first mutation's "from" field resolves to.
 func mutationsOf(t *testing.T, written, from string) Mutations {
 	release := &core.Release{ObjectMeta: metav1.ObjectMeta{
 		Name: "shop", Namespace: "team", Labels: map[string]string{"tier": "db", "unread": "x"}, Annotations: map[string]string{"note": "<a>"},
@@ -39,7 +39,7 @@ func partOf(t *testing.T, name, manifests string) engine.Part {
 	return engine.Part{Name: name, Output: output}
 }
 
-func TestAChildPreparesTheSameRenderAsOneProcess(t *testing.T) {
+func TestPrepareInAChildGivesTheSameRenderAsInProcess(t *testing.T) {
 	part := partOf(t, "main", configMap("a")+`numbers: [9007199254740993, 1.0, 0.5, 1e30]
 ---
 {apiVersion: v1, kind: Namespace, metadata: {name: ns, annotations: {argocd.argoproj.io/sync-wave: "-1"}}}
@@ -84,15 +84,16 @@ func TestMutationsRunWithinTheLimits(t *testing.T) {
 	parts := []engine.Part{partOf(t, "main", manifests.String())}
 	// This is 80 kB as text, and some megabytes when it is decoded.
 	maps := "[" + strings.Repeat(`{"a":0},`, 10_000) + "{}]"
+	const memoryLimit = "memory limit of 96 MiB (controller manager flag --max-render-memory)"
 	for name, test := range map[string]struct {
 		limits          engine.Limits
 		mutations, want string
 	}{
-		"jsonPatch":           {engine.Limits{Memory: 96 << 20}, "[{type: jsonPatch, patches: [{op: add, path: /a, value: " + maps + "}]}]", "memory limit of 96 MiB"},
-		"goTemplate":          {engine.Limits{Memory: 96 << 20}, "[{type: goTemplate, inline: ['a: " + maps + "']}]", "memory limit of 96 MiB"},
-		"strategicMergePatch": {engine.Limits{Memory: 96 << 20}, "[{type: strategicMergePatch, inline: ['a: [" + strings.Repeat("{a: {a: {a: {a: 0}}}},", 1900) + "]']}]", "memory limit of 96 MiB"},
-		"celTransform":        {engine.Limits{Memory: 96 << 20}, `[{type: celTransform, inline: ['{"a": [` + strings.Repeat(`{"a":{"a":{"a":0}}},`, 800) + `{}]}']}]`, "memory limit of 96 MiB"},
-		"time":                {engine.Limits{Time: 200 * time.Millisecond}, "[{type: jsonPatch, patches: [{op: add, path: /a, value: " + maps + "}]}]", "time limit of 0.2 s"},
+		"jsonPatch":           {engine.Limits{Memory: 96 << 20}, "[{type: jsonPatch, patches: [{op: add, path: /a, value: " + maps + "}]}]", memoryLimit},
+		"goTemplate":          {engine.Limits{Memory: 96 << 20}, "[{type: goTemplate, inline: ['a: " + maps + "']}]", memoryLimit},
+		"strategicMergePatch": {engine.Limits{Memory: 96 << 20}, "[{type: strategicMergePatch, inline: ['a: [" + strings.Repeat("{a: {a: {a: {a: 0}}}},", 1900) + "]']}]", memoryLimit},
+		"celTransform":        {engine.Limits{Memory: 96 << 20}, `[{type: celTransform, inline: ['{"a": [` + strings.Repeat(`{"a":{"a":{"a":0}}},`, 800) + `{}]}']}]`, memoryLimit},
+		"time":                {engine.Limits{Time: 200 * time.Millisecond}, "[{type: jsonPatch, patches: [{op: add, path: /a, value: " + maps + "}]}]", "time limit of 0.2 s (controller manager flag --max-render-time)"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			_, err := newPool(t, 1, test.limits).Prepare(t.Context(), parts, mutationsOf(t, test.mutations, ""), isNamespaced)
@@ -101,12 +102,12 @@ func TestMutationsRunWithinTheLimits(t *testing.T) {
 	}
 }
 
-func TestTheErrorsOfPrepare(t *testing.T) {
+func TestPrepareErrors(t *testing.T) {
 	parts := []engine.Part{partOf(t, "main", configMap("a"))}
 	fromSecret := "[{type: goTemplate, from: {kind: Secret, name: a, path: a}}]"
 
 	_, err := sharedPool.Prepare(t.Context(), parts, mutationsOf(t, fromSecret, "a: {{ .cluster."+marker+" }}"), isNamespaced)
-	require.EqualError(t, err, "mutations[0].from, on ConfigMap ns/a: template line 1: it failed, and the reason is withheld because it could quote a Secret")
+	require.EqualError(t, err, "mutations[0].from, on ConfigMap ns/a: template line 1: the mutation failed; the reason is withheld because it could contain data from a Secret")
 	_, err = sharedPool.MutationInputs(t.Context(), mutationsOf(t, fromSecret, "a: {{ "+marker+" }}"))
 	require.ErrorContains(t, err, "withheld")
 	assert.NotContains(t, err.Error(), marker)
@@ -116,9 +117,9 @@ func TestTheErrorsOfPrepare(t *testing.T) {
 	require.ErrorIs(t, err, errUnreachable)
 
 	_, err = newPool(t, 1, engine.Limits{Objects: 1}).Prepare(t.Context(), append(parts, partOf(t, "other", configMap("b"))), mutationsOf(t, "[]", ""), isNamespaced)
-	require.EqualError(t, err, "the render exceeds the limit of 1 objects")
+	require.EqualError(t, err, "the render exceeds the limit of 1 objects (controller manager flag --max-render-objects)")
 
-	// The caller redacts whole values only.
+	// The error must not be truncated, because the caller can only redact complete values.
 	long := strings.Repeat(marker, 1000)
 	parts = []engine.Part{partOf(t, "main", configMap("a")+"  annotations: {argocd.argoproj.io/sync-wave: "+long+"}")}
 	_, err = sharedPool.Prepare(t.Context(), parts, mutationsOf(t, "[]", ""), isNamespaced)

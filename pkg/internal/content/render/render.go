@@ -1,9 +1,12 @@
 // Package render turns the files of a source into Kubernetes objects.
 //
-// It takes three steps. Pool.Plan finds out what a content depends on, so that the caller can tell whether it has the
-// result already. Pool.Render makes the content's objects. Pool.Prepare joins the contents and applies the mutations.
-// No engine can be interrupted, so all steps run in a pool of child processes that can be killed. Package engine is
-// the child. It has no credentials or environment, and asks its parent for each file that it needs.
+// A Release has one or more contents: spec.content and the entries of spec.additional. Rendering has three steps. Pool.Plan finds
+// the inputs that a content depends on, so that the caller can check whether it already has a render of the same inputs.
+// Pool.Render produces the objects of a content. Pool.Prepare joins the objects of all contents and applies the mutations.
+//
+// Helm, Kustomize and Jsonnet cannot be interrupted, so all steps run in a pool of child processes that can be killed. Package
+// engine contains the code that runs in a child. A child has no credentials and no environment variables, and requests each file
+// that it needs from its parent.
 package render
 
 import (
@@ -17,48 +20,51 @@ import (
 type Input struct {
 	Content core.Content
 	Source  Source
-	// Packed says that the source was a chart's archive, to which .helmignore has been applied already.
+	// Packed is true if the source is a packaged chart, to which .helmignore has already been applied.
 	Packed bool
 	App    engine.App
-	// Values holds what comes from outside the source, by index in Content.Helm.Values.
+	// Values contains the Helm values that come from outside the source, keyed by their index in Content.Helm.Values.
 	Values map[int]ExternalValues
 }
 
-// ExternalValues is where a layer of values is read from.
+// ExternalValues provides one layer of Helm values that comes from outside the source.
 type ExternalValues struct {
-	// Text is the key of a ConfigMap or a Secret. It is empty if that is optional and missing.
+	// Text is the value of a key in a ConfigMap or a Secret. It is empty if the reference is optional and the key does not exist.
 	Text []byte
-	// Repository serves a layer of type gitRepository, or a set value that names one.
+	// Repository is the source for a layer of type gitRepository, or for a layer of type set that names a GitRepository.
 	Repository Source
 }
 
-// Plan is all that a render's result depends on, but for the cluster.
+// Plan describes everything that the result of a render depends on, except the target cluster.
 type Plan struct {
-	// Content has its type, the overrides in the source, and the build variables settled.
+	// Content is the final content: type auto is resolved, the override files in the source are applied, and the
+	// build variables are expanded.
 	Content core.Content
 	// Files are the sorted paths of the source's files that count as inputs, and Digest covers their paths and contents.
 	Files  []string
 	Digest string
-	// Extra digests what else it sees: values from elsewhere, or a plugin and its variables. It is empty if there is nothing.
+	// Extra is a digest of the other inputs: Helm values from outside the source, or the plugin and its variables. It is empty if
+	// there are no such inputs.
 	Extra string
-	// Missing are the dependencies of a chart that have to be downloaded.
+	// Missing lists the dependencies of a chart that have to be downloaded.
 	Missing []engine.Dependency
 
-	source Source
-	recipe engine.Recipe
+	source     Source
+	renderSpec engine.RenderSpec
 }
 
-// Options are what a render takes besides its Plan. Only charts and plugins heed them.
+// Options are the parameters of a render in addition to its Plan. Only charts and plugins use them.
 type Options struct {
-	// Dependencies are the charts of Plan.Missing, in that order.
+	// Dependencies are the downloaded charts, in the same order as Plan.MissingDependencies.
 	Dependencies []Source
 	Capabilities engine.Capabilities
 	IsUpgrade    bool
 	// Revision defaults to 1.
 	Revision int
-	// Lookup serves the template function of that name. Without it, nothing is found.
+	// Lookup implements Helm's lookup template function. If it is nil, lookup never finds an object.
 	Lookup Lookup
 }
 
-// Lookup returns an object, or a list if the name is empty, or nil if there is none. An error ends the render, and is passed on as it is.
+// Lookup returns an object from the target cluster, or a list of objects if name is empty. It returns nil if the object does not
+// exist. An error fails the render, and is returned to the caller unchanged.
 type Lookup func(ctx context.Context, apiVersion, kind, namespace, name string) (map[string]any, error)

@@ -9,14 +9,14 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/content/render/engine"
 )
 
-func TestALostSeparatorIsAnError(t *testing.T) {
+func TestMissingSeparatorIsAnError(t *testing.T) {
 	a, secret := configMap("a"), "apiVersion: v1\nkind: Secret\nmetadata: {name: a}\nstringData: {key: "+marker+"}\n"
 	hook := "apiVersion: batch/v1\nkind: Job\nmetadata: {generateName: a-}\n"
 	list := func(name string) string { return "apiVersion: v1\nkind: List\nitems: [" + configMapJSON(name) + "]\n" }
 	merged := strings.TrimSuffix(configMapJSON("a"), "}") + ", " + strings.TrimPrefix(configMapJSON("b"), "{")
 	for name, test := range map[string]struct{ content, want string }{
-		"two names":                {a + configMap("b"), `document at line 1: it holds two objects, of which only the last would be kept; put a line with "---"`},
-		"two kinds":                {configMap("b") + "---\n" + secret + a, "document at line 6: it holds two objects"},
+		"two names":                {a + configMap("b"), `document at line 1: found two objects, and only the last would be kept; put a line with "---"`},
+		"two kinds":                {configMap("b") + "---\n" + secret + a, "document at line 6: found two objects"},
 		"two namespaces":           {a + a + "  namespace: other\n", "two objects"},
 		"two API groups":           {a + strings.Replace(a, "v1", "example.com/v1", 1), "two objects"},
 		"two generated names":      {hook + hook, "two objects"},
@@ -25,21 +25,22 @@ func TestALostSeparatorIsAnError(t *testing.T) {
 		"a separator in a comment": {a + "# the end---\n" + configMap("b"), "two objects"},
 		"CRLF":                     {strings.ReplaceAll(a+configMap("b"), "\n", "\r\n"), "two objects"},
 		"flow style":               {"{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}\n{apiVersion: v1, kind: ConfigMap, metadata: {name: b}}", "<document start>"},
-		"a lost dash in a List":    {"apiVersion: v1\nkind: List\nitems:\n- " + strings.ReplaceAll(a+configMap("b"), "\n", "\n  "), "items[0]: it holds two objects"},
-		"JSON":                     {merged, "braces of its own"},
-		"a List in JSON":           {`{"apiVersion": "v1", "kind": "List", "items": [` + configMapJSON("c") + ", " + merged + "]}", "items[1]: it holds two objects"},
+		"a missing dash in a List": {"apiVersion: v1\nkind: List\nitems:\n- " + strings.ReplaceAll(a+configMap("b"), "\n", "\n  "), "items[0]: found two objects"},
+		"JSON":                     {merged, "in its own braces"},
+		"a List in JSON":           {`{"apiVersion": "v1", "kind": "List", "items": [` + configMapJSON("c") + ", " + merged + "]}", "items[1]: found two objects"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			for file, r := range enginesReading(t, test.content) {
-				r.isRefused(t, file+": ")
-				r.isRefused(t, test.want)
+			for file, r := range requestsForEachEngine(t, test.content) {
+				r.requireError(t, file+": ")
+				r.requireError(t, test.want)
 			}
 		})
 	}
 }
 
-// enginesReading returns a request of each engine that reads objects from a text, by what its errors call the text.
-func enginesReading(t *testing.T, text string) map[string]request {
+// requestsForEachEngine returns a request for each engine that reads objects from the text. The key is the name
+// that the engine's errors use for the text.
+func requestsForEachEngine(t *testing.T, text string) map[string]request {
 	inApp := func(content string, others files) request {
 		return request{content: content, files: files{"app/a.yaml": text}.with(others)}
 	}
@@ -49,20 +50,20 @@ func enginesReading(t *testing.T, text string) map[string]request {
 		"shop/crds/a.yaml":                  chartRequest("", files{"crds/a.yaml": text}),
 		"app/a.yaml":                        inApp("{type: kustomize, kustomize: {path: app}}", files{"app/kustomization.yaml": "resources: [a.yaml]"}),
 		"a.yaml":                            inApp("{type: auto, auto: {path: app}}", nil),
-		`the output of plugin "tool"`:       inApp(pluginInApp, nil).on(installing(t, engine.Limits{}, "tool", "generate: "+shell("cat a.yaml"))),
+		`the output of plugin "tool"`:       inApp(pluginInApp, nil).on(newPoolWithPlugins(t, engine.Limits{}, "tool", "generate: "+shell("cat a.yaml"))),
 	}
 }
 
-func TestALostSeparatorInAFileThatJsonnetParsesIsAnError(t *testing.T) {
+func TestMissingSeparatorInAFileThatJsonnetParsesIsAnError(t *testing.T) {
 	r := request{content: "{type: jsonnet, jsonnet: {path: main.jsonnet}}", files: files{"a.yaml": configMap("a") + configMap("b")}}
 	r.files["main.jsonnet"] = "std.parseYaml(importstr 'a.yaml')"
-	r.isRefused(t, "a.yaml: document at line 1: it holds two objects")
+	r.requireError(t, "a.yaml: document at line 1: found two objects")
 
 	r.files["main.jsonnet"] = configMapJSON("c") + "{data: {text: importstr 'a.yaml'}}"
 	assert.Equal(t, []string{"c"}, r.names(t))
 }
 
-func TestOtherRepeatedKeysAreAccepted(t *testing.T) {
+func TestOtherDuplicateKeysAreAccepted(t *testing.T) {
 	a := configMap("a")
 	for name, content := range map[string]string{
 		"a label":                    a + "  labels: {app: a, app: b}\n",
@@ -73,9 +74,9 @@ func TestOtherRepeatedKeysAreAccepted(t *testing.T) {
 		"the same metadata":          a + "metadata: {name: a}\n",
 		"metadata with more fields":  a + "metadata: {name: a, namespace: ns, labels: {a: b}}\n",
 		"metadata without a name":    "metadata: {labels: {a: b}}\n" + a,
-		"the whole object":           a + a,
-		"keys below the top":         a + "spec: {kind: A, kind: B, metadata: {name: b}, metadata: {name: c}}\n",
-		"items that are no List's":   a + "items: [{kind: A, kind: B}]\n",
+		"the same object twice":      a + a,
+		"nested keys":                a + "spec: {kind: A, kind: B, metadata: {name: b}, metadata: {name: c}}\n",
+		"items outside a List":       a + "items: [{kind: A, kind: B}]\n",
 		"a merge key":                "base: &base {kind: Secret, metadata: {name: b}}\n<<: *base\n" + a,
 		"JSON":                       `{"kind": "ConfigMap", "data": {"a": "b", "a": "c"}, ` + strings.TrimPrefix(configMapJSON("a"), "{"),
 	} {

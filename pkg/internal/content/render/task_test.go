@@ -13,11 +13,11 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/content/render/engine"
 )
 
-func TestAClusterThatHangsHoldsNoChild(t *testing.T) {
+func TestHangingLookupDoesNotOccupyAChild(t *testing.T) {
 	p := newPool(t, 1, engine.DefaultLimits)
 	var calls atomic.Int32
 	asked, release, done := make(chan struct{}), make(chan struct{}), make(chan *engine.Output)
-	plan := templateRequest(showing(`{{ (lookup "v1" "Pod" "ns" "a").name }}`)).plan(t)
+	plan := templateRequest(printAsName(`{{ (lookup "v1" "Pod" "ns" "a").name }}`)).plan(t)
 	go func() {
 		output, err := p.Render(t.Context(), plan, Options{Lookup: func(context.Context, string, string, string, string) (map[string]any, error) {
 			if calls.Add(1) == 1 {
@@ -38,7 +38,7 @@ func TestAClusterThatHangsHoldsNoChild(t *testing.T) {
 	assert.EqualValues(t, 1, calls.Load())
 }
 
-func TestALookupCountsTowardsTheLimits(t *testing.T) {
+func TestLookupCountsTowardsTheLimits(t *testing.T) {
 	for want, test := range map[string]struct {
 		limits engine.Limits
 		lookup Lookup
@@ -47,7 +47,7 @@ func TestALookupCountsTowardsTheLimits(t *testing.T) {
 			<-ctx.Done()
 			return nil, ctx.Err()
 		}},
-		"with what lookup returned, the render exceeds the size limit": {engine.Limits{Bytes: 1000}, func(context.Context, string, string, string, string) (map[string]any, error) {
+		"lookup calls returned, the render exceeds the size limit": {engine.Limits{Bytes: 1000}, func(context.Context, string, string, string, string) (map[string]any, error) {
 			return map[string]any{"a": "b"}, nil
 		}},
 	} {
@@ -57,7 +57,7 @@ func TestALookupCountsTowardsTheLimits(t *testing.T) {
 	}
 }
 
-// failingAt calls fail when a path is asked about.
+// failingAt calls fail when IsDir is called for the given name.
 type failingAt struct {
 	Files
 	name string
@@ -71,7 +71,7 @@ func (f failingAt) IsDir(name string) (bool, error) {
 	return f.Files.IsDir(name)
 }
 
-func TestASourcesErrorIsNoMissingFile(t *testing.T) {
+func TestSourceErrorIsNotTreatedAsAMissingFile(t *testing.T) {
 	errBroken := errors.New("broken")
 	r := valuesRequest("{type: file, file: {path: /env.yaml, optional: true}}", nil, ExternalValues{})
 	r.source = sourceOfFiles(failingAt{filesOfSource(t, r.files.source()), "env.yaml", func() error { return errBroken }})
@@ -79,16 +79,16 @@ func TestASourcesErrorIsNoMissingFile(t *testing.T) {
 	require.ErrorIs(t, err, errBroken)
 }
 
-func TestAPanicInTheParentFailsOnlyItsRender(t *testing.T) {
+func TestPanicInTheParentFailsOnlyItsRender(t *testing.T) {
 	p := newPool(t, 1, engine.DefaultLimits)
-	inLookup := templateRequest(showing(`{{ lookup "v1" "Pod" "ns" "a" }}`))
+	inLookup := templateRequest(printAsName(`{{ lookup "v1" "Pod" "ns" "a" }}`))
 	inLookup.options.Lookup = func(context.Context, string, string, string, string) (map[string]any, error) { panic(marker) }
 	inRead := quick
 	inRead.source = sourceOfFiles(failingAt{filesOfSource(t, quick.files.source()), "charts/shop/Chart.yaml", func() error { panic(marker) }})
 	for _, r := range []request{inLookup, inRead} {
 		child := warm(t, p)
-		r.on(p).isRefused(t, "internal error")
-		assert.True(t, gone(child))
+		r.on(p).requireError(t, "internal error")
+		assert.True(t, hasExited(child))
 	}
 	warm(t, p)
 }

@@ -1,4 +1,5 @@
-// Package buildvar holds the build variables, which go by Argo CD's names.
+// Package buildvar defines the build variables, such as $ARGOCD_APP_NAME, that a Release can use in its content. They have the
+// same names as in Argo CD.
 package buildvar
 
 import (
@@ -8,10 +9,10 @@ import (
 	"strings"
 )
 
-// Names lists the variables that every kind of content knows.
+// Names lists the variables that are available in every type of content.
 var Names = slices.Sorted(maps.Keys(App{}.Values("")))
 
-// App is what the variables tell.
+// App contains the facts about a Release that the variables expose.
 type App struct {
 	// Name is the Release's name.
 	Name string
@@ -20,14 +21,14 @@ type App struct {
 	Project   string
 	// Revision is the commit or version that TargetRevision resolved to.
 	Revision, TargetRevision string
-	// RepoURL holds no password.
+	// RepoURL is the URL of the source, without any password.
 	RepoURL string
 }
 
-// Values are variables by name.
+// Values maps the name of each variable to its value.
 type Values map[string]string
 
-// Values returns the variables of content at a path of the source.
+// Values returns the variables for the content at the given path in the source.
 func (a App) Values(path string) Values {
 	return Values{
 		"ARGOCD_APP_NAME":                   a.Name,
@@ -44,7 +45,8 @@ func (a App) Values(path string) Values {
 
 var reference = regexp.MustCompile(`\$?\$(?:\w+|\{\w+\})`)
 
-// Expand replaces $NAME and ${NAME}, unless the $ is doubled. All that names no variable stays as it is, so that pa$$word survives.
+// Expand replaces $NAME and ${NAME} with the value of the variable. $$NAME is an escape, and produces $NAME. Text that does not
+// name a known variable is left unchanged, so that a value such as pa$$word is not damaged.
 func (v Values) Expand(text string) string {
 	return reference.ReplaceAllStringFunc(text, func(match string) string {
 		switch value, known := v[strings.Trim(match, "${}")]; {

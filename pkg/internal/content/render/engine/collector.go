@@ -10,7 +10,7 @@ import (
 	"strings"
 )
 
-// collector gathers the objects of a render, checks them, and holds them to the limits.
+// collector collects the objects of a render, validates them, and enforces the limits on their number and size.
 type collector struct {
 	limits   Limits
 	objects  [][]byte
@@ -18,7 +18,7 @@ type collector struct {
 	warnings []string
 }
 
-// addFile adds the objects in a file as somebody saved it.
+// addFile adds the objects in a file. The file may have a byte-order mark, and may be UTF-16.
 func (c *collector) addFile(name string, content []byte) error {
 	for doc := range splitDocuments(asUTF8(content)) {
 		if err := c.addDocument(name, doc); err != nil {
@@ -29,7 +29,7 @@ func (c *collector) addFile(name string, content []byte) error {
 }
 
 func (c *collector) addDocument(file string, doc document) error {
-	// Parsing takes many times the size of the text, so a huge one is refused unread.
+	// Parsing needs many times as much memory as the text, so reject a huge document before parsing it.
 	if int64(len(doc.text)) > c.limits.Bytes {
 		return fmt.Errorf("%s: %w", file, c.limits.BytesError())
 	}
@@ -42,7 +42,7 @@ func (c *collector) addDocument(file string, doc document) error {
 			continue
 		}
 		if err := c.add(value); err != nil {
-			return fmt.Errorf("%s: %w", file, doc.locate(err))
+			return fmt.Errorf("%s: %w", file, doc.withLineNumber(err))
 		}
 	}
 	return nil
@@ -51,7 +51,7 @@ func (c *collector) addDocument(file string, doc document) error {
 func (c *collector) add(value any) error {
 	object, ok := value.(map[string]any)
 	if !ok {
-		return errors.New("it is not a Kubernetes object, but a list or a plain value")
+		return errors.New("expected a Kubernetes object, but found a list or a plain value")
 	}
 	kind, _ := object["kind"].(string)
 	if _, hasItems := object["items"]; kind == "List" || (hasItems && strings.HasSuffix(kind, "List")) {
@@ -65,7 +65,7 @@ func (c *collector) add(value any) error {
 	encoder := json.NewEncoder(&encoded)
 	encoder.SetEscapeHTML(false)
 	if err := encoder.Encode(object); err != nil {
-		return errors.New("it holds a value that JSON cannot express, such as .inf or .nan")
+		return errors.New("the object contains a value that JSON cannot express, such as .inf or .nan")
 	}
 	if len(c.objects) >= c.limits.Objects {
 		return c.limits.objectsError()
@@ -83,7 +83,7 @@ func (c *collector) addList(list map[string]any, itemKind string) error {
 		return errors.New("items must be a list")
 	}
 	for i, item := range items {
-		// The API server leaves the type off the items of a typed list.
+		// The API server omits apiVersion and kind from the items of a typed list, such as a ConfigMapList.
 		if object, ok := item.(map[string]any); ok && itemKind != "" && object["kind"] == nil && object["apiVersion"] == nil {
 			object["apiVersion"], object["kind"] = list["apiVersion"], itemKind
 		}
@@ -94,7 +94,8 @@ func (c *collector) addList(list map[string]any, itemKind string) error {
 	return nil
 }
 
-// checkObject refuses what the accessors of Unstructured would read as empty without a word.
+// checkObject rejects fields that are missing or have the wrong type, which the accessors of Unstructured would
+// silently read as empty.
 func checkObject(object map[string]any) error {
 	for _, name := range []string{"apiVersion", "kind"} {
 		if value, _ := object[name].(string); value == "" {
@@ -118,7 +119,7 @@ func checkObject(object map[string]any) error {
 	return checkStringMap(metadata, "annotations")
 }
 
-// checkStringMap reads nulls as kubectl does: a null map is no map, and a null value is empty.
+// checkStringMap checks the labels or the annotations. Like kubectl, it treats a null map as absent and a null value as "".
 func checkStringMap(metadata map[string]any, name string) error {
 	if metadata[name] == nil {
 		delete(metadata, name)

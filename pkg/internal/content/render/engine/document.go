@@ -17,22 +17,23 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// asUTF8 drops a byte-order mark, and decodes what it marks.
+// asUTF8 removes a byte-order mark, and converts the content to UTF-8 if the mark indicates UTF-16.
 func asUTF8(content []byte) []byte {
-	// These decoders replace what is invalid, and so never fail.
+	// These decoders replace invalid bytes, so they never fail.
 	text, _, _ := transform.Bytes(textunicode.BOMOverride(transform.Nop), content)
-	// Files that have been joined keep their marks.
+	// A file that was concatenated from several files can have a byte-order mark at the start of each part.
 	return bytes.ReplaceAll(text, []byte("\n\ufeff"), []byte("\n"))
 }
 
 var lineBreak = regexp.MustCompile(`\r\n?`)
 
-// plainText is a file as somebody saved it, made fit for parsers that know only UTF-8 and line feeds.
-func plainText(content []byte) []byte {
+// normalizeText converts a file to UTF-8 with LF line endings, for parsers that support nothing else.
+func normalizeText(content []byte) []byte {
 	return lineBreak.ReplaceAllLiteral(asUTF8(content), []byte("\n"))
 }
 
-// checkSyntax says what is wrong with YAML, for parsers whose own errors would quote it.
+// checkSyntax returns the first YAML syntax error, without quoting the text. Use it for parsers whose own errors
+// quote their input.
 func checkSyntax(text []byte) error {
 	for doc := range splitDocuments(text) {
 		if _, err := doc.decode(); err != nil {
@@ -42,15 +43,15 @@ func checkSyntax(text []byte) error {
 	return nil
 }
 
-// document is the part of a file between two separators. It may be a Secret, so no error quotes it.
+// document is the part of a file between two --- separators. It may contain a Secret, so errors never quote it.
 type document struct {
-	// line is where text begins in the file, from 1.
+	// line is the line of the file on which text starts. The first line is 1.
 	line int
 	text []byte
 }
 
-// splitDocuments cuts at each line that begins with ---. Like Helm it wants no
-// space after that, since charts often trim the line break away.
+// splitDocuments splits a file at each line that starts with ---. Like Helm, it does not require white space after the separator,
+// because chart templates often trim the following line break.
 func splitDocuments(file []byte) iter.Seq[document] {
 	return func(yield func(document) bool) {
 		line := 1
@@ -69,22 +70,23 @@ func splitDocuments(file []byte) iter.Seq[document] {
 	}
 }
 
-// trimmed drops the space before the first character, indentation included.
+// trimmed returns the document without its leading white space, including the indentation of the first line.
 func (d document) trimmed() document {
 	text := bytes.TrimLeftFunc(d.text, unicode.IsSpace)
 	return document{d.line + bytes.Count(d.text[:len(d.text)-len(text)], []byte("\n")), text}
 }
 
-// emptyButEnded matches comments and an end marker, which the parser refuses without the --- that has been cut off.
-var emptyButEnded = regexp.MustCompile(`^(\s|#[^\r\n]*([\r\n]|$)|\.\.\.)*$`)
+// emptyWithEndMarker matches a document that has only comments and the end marker "...". The parser rejects such a document
+// without the leading ---, which splitDocuments has removed.
+var emptyWithEndMarker = regexp.MustCompile(`^(\s|#[^\r\n]*([\r\n]|$)|\.\.\.)*$`)
 
-// decode returns the values in a document: several if it is a stream of JSON.
+// decode returns the values in a document. There can be several values if the document is a stream of JSON objects.
 func (d document) decode() ([]any, error) {
 	if values, isJSON := decodeJSONStream[any](d.text); isJSON {
 		return values, nil
 	}
 	values, err := decodeAll[any](yaml.NewDecoder(bytes.NewReader(d.text)).Decode)
-	if err != nil && emptyButEnded.Match(d.text) {
+	if err != nil && emptyWithEndMarker.Match(d.text) {
 		return nil, nil
 	}
 	if err != nil {
@@ -93,9 +95,9 @@ func (d document) decode() ([]any, error) {
 	return d.withStringKeys(values)
 }
 
-// decodeObjects is like decode, and also refuses two objects that have lost the separator between them.
+// decodeObjects is like decode, but also rejects two objects that have no --- separator between them.
 func (d document) decodeObjects() ([]any, error) {
-	// A strict parser refuses any repeated key, so the usual document, which has none, is parsed only once.
+	// Try the strict parser first. It rejects every duplicate key, so a normal document without duplicates is parsed only once.
 	if !looksLikeJSON(d.text) {
 		strict := yaml.NewDecoder(bytes.NewReader(d.text))
 		strict.SetStrict(true)
@@ -113,8 +115,8 @@ func looksLikeJSON(text []byte) bool {
 	return bytes.HasPrefix(bytes.TrimSpace(text), []byte("{"))
 }
 
-// decodeJSONStream decodes a text if it is JSON objects. YAML's flow style begins as JSON does, but YAML lacks
-// JSON's streams and some of its escapes.
+// decodeJSONStream decodes a text that consists of one or more JSON objects. YAML's flow style starts like JSON, but a YAML
+// parser supports neither streams of JSON objects nor some of JSON's escape sequences.
 func decodeJSONStream[T any](text []byte) (values []T, isJSON bool) {
 	if !looksLikeJSON(text) {
 		return nil, false
@@ -128,13 +130,13 @@ func decodeJSONStream[T any](text []byte) (values []T, isJSON bool) {
 func (d document) withStringKeys(values []any) (_ []any, err error) {
 	for i := range values {
 		if values[i], err = withStringKeys(values[i]); err != nil {
-			return nil, d.locate(err)
+			return nil, d.withLineNumber(err)
 		}
 	}
 	return values, nil
 }
 
-// decodeAll reads to the end, so that nothing after the first value is lost in silence.
+// decodeAll decodes values until the end of the input, so that nothing after the first value is silently dropped.
 func decodeAll[T any](decode func(any) error) ([]T, error) {
 	var values []T
 	for {
@@ -148,9 +150,9 @@ func decodeAll[T any](decode func(any) error) ([]T, error) {
 	}
 }
 
-var errKey = errors.New("a key is null, a map or a list; a template that was not rendered can look like that")
+var errInvalidKey = errors.New("a key is null, a map or a list; check for {{ }} from a template that was not rendered")
 
-// withStringKeys gives YAML's maps the keys that JSON needs, spelt as kubectl spells them.
+// withStringKeys converts the keys of YAML maps to strings, as JSON requires. It formats the keys in the same way as kubectl.
 func withStringKeys(value any) (any, error) {
 	var err error
 	switch value := value.(type) {
@@ -164,10 +166,10 @@ func withStringKeys(value any) (any, error) {
 		converted := make(map[string]any, len(value))
 		for key, item := range value {
 			if key == nil {
-				return nil, errKey
+				return nil, errInvalidKey
 			}
 			name := fmt.Sprint(key)
-			if _, taken := converted[name]; taken {
+			if _, isDuplicate := converted[name]; isDuplicate {
 				return nil, errors.New("a key appears both with and without quotes")
 			}
 			if converted[name], err = withStringKeys(item); err != nil {
@@ -179,26 +181,27 @@ func withStringKeys(value any) (any, error) {
 	return value, nil
 }
 
-// fixedProblem matches the parser's messages that are constant: words, and single marks in quotes.
-var fixedProblem = regexp.MustCompile(`^yaml: (?:line (\d+): )?((?:[\w <>%!-]|'[^\w\s]')+)$`)
+// safeParserMessage matches the parser's messages that cannot contain any input: they consist only of words and of single
+// punctuation characters in quotes.
+var safeParserMessage = regexp.MustCompile(`^yaml: (?:line (\d+): )?((?:[\w <>%!-]|'[^\w\s]')+)$`)
 
 func (d document) syntaxError(err error) error {
 	message := err.Error()
-	switch match := fixedProblem.FindStringSubmatch(message); {
+	switch match := safeParserMessage.FindStringSubmatch(message); {
 	case strings.Contains(message, "anchor '"):
-		return d.locate(errors.New("invalid YAML: an alias has no usable anchor; quote a value that begins with *"))
+		return d.withLineNumber(errors.New("invalid YAML: an alias refers to an unknown or recursive anchor; quote a value that begins with *"))
 	case strings.Contains(message, "invalid map key"):
-		return d.locate(errKey)
+		return d.withLineNumber(errInvalidKey)
 	case match == nil:
-		return d.locate(errors.New("invalid YAML: a value does not fit its tag or its place"))
+		return d.withLineNumber(errors.New("invalid YAML: a value does not match its tag, or is not allowed at this position"))
 	case match[1] == "":
-		return d.locate(fmt.Errorf("invalid YAML: %s", match[2]))
+		return d.withLineNumber(fmt.Errorf("invalid YAML: %s", match[2]))
 	default:
 		line, _ := strconv.Atoi(match[1])
 		return fmt.Errorf("near line %d: invalid YAML: %s", d.line+line-1, match[2])
 	}
 }
 
-func (d document) locate(cause error) error {
+func (d document) withLineNumber(cause error) error {
 	return fmt.Errorf("document at line %d: %w", d.trimmed().line, cause)
 }

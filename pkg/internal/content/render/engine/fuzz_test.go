@@ -26,9 +26,9 @@ func FuzzManifests(f *testing.F) {
 			return
 		}
 		for _, object := range objects {
-			again, err := read(string(object))
+			reread, err := read(string(object))
 			require.NoError(t, err)
-			require.Len(t, again, 1, "each collected object is one valid object")
+			require.Len(t, reread, 1, "each collected object is one valid object")
 		}
 		if utf8.ValidString(file) && !strings.ContainsAny(file, "\r\ufeff") {
 			onWindows, err := read("\ufeff" + strings.ReplaceAll(file, "\n", "\r\n"))

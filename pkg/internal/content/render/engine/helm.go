@@ -20,9 +20,10 @@ import (
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 )
 
-// planChart keeps the chart's directory, and finds the values and the dependencies that lie outside it.
+// planChart marks all files in the chart's directory as inputs, and finds the values and the dependencies that are
+// outside that directory.
 func (p *planner) planChart() error {
-	p.src.keep(p.dir)
+	p.src.markUsed(p.dir)
 	src, _, err := openChart(p.src, p.dir)
 	if err != nil {
 		return err
@@ -35,49 +36,49 @@ func (p *planner) planChart() error {
 		return nil
 	}
 	// Loading the chart also checks its broken symlinks.
-	charts := p.result.Recipe.chartLoader()
+	charts := p.result.RenderSpec.chartLoader()
 	c, err := charts.load(p.src, p.dir, p.job.Packed)
 	if err == nil && resolves {
-		p.result.Missing, err = charts.addLocalDependencies(c, p.src, p.dir)
+		p.result.MissingDependencies, err = charts.addLocalDependencies(c, p.src, p.dir)
 	}
 	return err
 }
 
-func (r *Recipe) chartLoader() chartLoader {
+func (r *RenderSpec) chartLoader() chartLoader {
 	return chartLoader{skipCRDs: r.Content.Helm.SkipCRDs, values: r.Values}
 }
 
 func (w *worker) renderChart(j *RenderJob) error {
-	src := newParentSource(w.ask, OwnSource)
+	src := newParentSource(w.request, OwnSource)
 	downloads := make([]source, j.Dependencies)
 	for i := range downloads {
-		downloads[i] = newParentSource(w.ask, i)
+		downloads[i] = newParentSource(w.request, i)
 	}
 	c, err := j.chart(src, downloads)
 	if err != nil {
 		return err
 	}
 	secrets := &redactor{}
-	scope, err := j.prepare(c, secrets)
+	scope, err := j.renderValues(c, secrets)
 	if err != nil {
 		return err
 	}
-	// Helm hands the context only to its own lookup.
+	// Helm uses the context only for its built-in lookup function, which is replaced here.
 	rendered, err := engine.Engine{CustomTemplateFuncs: template.FuncMap{"lookup": w.lookup(secrets)}}.RenderWithContext(context.Background(), c, scope)
 	if err != nil {
-		return secrets.clean(quotedValue.ReplaceAllString(err.Error(), "$1$2"), src.used.UnsortedList()...)
+		return secrets.redact(quotedValue.ReplaceAllString(err.Error(), "$1$2"), src.used.UnsortedList()...)
 	}
-	return addChartObjects(c, rendered, j.Recipe.Content.Helm.SkipCRDs, w.out)
+	return addChartObjects(c, rendered, j.RenderSpec.Content.Helm.SkipCRDs, w.out)
 }
 
 // chart loads the chart with all its dependencies.
 func (j *RenderJob) chart(src source, downloads []source) (*chart.Chart, error) {
-	charts, helm := j.Recipe.chartLoader(), j.Recipe.Content.Helm
+	charts, helm := j.RenderSpec.chartLoader(), j.RenderSpec.Content.Helm
 	dir, err := CleanPath(helm.Path)
 	if err != nil {
 		return nil, err
 	}
-	c, err := charts.load(src, dir, j.Recipe.Packed)
+	c, err := charts.load(src, dir, j.RenderSpec.Packed)
 	if err != nil {
 		return nil, err
 	}
@@ -93,11 +94,11 @@ func (j *RenderJob) chart(src source, downloads []source) (*chart.Chart, error) 
 	return c, checkInstallable(c)
 }
 
-// lookup returns the template function of that name.
+// lookup returns the implementation of the lookup template function. It adds the data of each Secret that it finds to secrets.
 func (w *worker) lookup(secrets *redactor) func(apiVersion, kind, namespace, name string) (map[string]any, error) {
 	return func(apiVersion, kind, namespace, name string) (map[string]any, error) {
 		object := map[string]any{}
-		found := w.ask(Question{Verb: VerbLookup, Object: ObjectName{apiVersion, kind, namespace, name}})
+		found := w.request(Request{Verb: VerbLookup, Object: ObjectName{apiVersion, kind, namespace, name}})
 		if !found.Found {
 			return object, nil
 		}
@@ -124,7 +125,7 @@ func addChartObjects(c *chart.Chart, rendered map[string]string, skipCRDs bool, 
 			continue
 		}
 		for doc := range splitDocuments([]byte(strings.TrimLeft(rendered[name], " \t"))) {
-			// Helm trims each document, and charts have come to rely on it.
+			// Helm trims white space from each document, and charts rely on that.
 			if err := out.addDocument(name+" as rendered", doc.trimmed()); err != nil {
 				return err
 			}
@@ -133,11 +134,12 @@ func addChartObjects(c *chart.Chart, rendered map[string]string, skipCRDs bool, 
 	return nil
 }
 
-// prepare drops the subcharts that the values disable, and returns what the templates see.
-func (j *RenderJob) prepare(c *chart.Chart, secrets *redactor) (common.Values, error) {
+// renderValues removes the subcharts that the values disable, and returns the top-level object that the templates receive
+// (.Values, .Release, .Capabilities and so on).
+func (j *RenderJob) renderValues(c *chart.Chart, secrets *redactor) (common.Values, error) {
 	release := common.ReleaseOptions{
-		Name:      cmp.Or(j.Recipe.Content.Helm.ReleaseName, c.Name()),
-		Namespace: j.Recipe.App.Namespace,
+		Name:      cmp.Or(j.RenderSpec.Content.Helm.ReleaseName, c.Name()),
+		Namespace: j.RenderSpec.App.Namespace,
 		Revision:  cmp.Or(j.Revision, 1),
 		IsInstall: !j.IsUpgrade,
 		IsUpgrade: j.IsUpgrade,
@@ -153,14 +155,14 @@ func (j *RenderJob) prepare(c *chart.Chart, secrets *redactor) (common.Values, e
 		return nil, fmt.Errorf("chart %q requires kubeVersion %s, but the cluster runs %s", c.Name(), wanted, capabilities.KubeVersion.Version)
 	}
 
-	values, err := mergeValues(j.Recipe.Values, secrets)
+	values, err := mergeValues(j.RenderSpec.Values, secrets)
 	if err != nil {
 		return nil, err
 	}
 	if err := chartutil.ProcessDependencies(c, values); err != nil {
 		return nil, fmt.Errorf("processing the dependencies of chart %q: %w", c.Name(), err)
 	}
-	// Helm's own validation would fetch whatever a schema refers to.
+	// Helm's own schema validation would fetch any file or URL that a schema refers to, so validateValues is used instead.
 	const skipSchemaValidation = true
 	scope, err := commonutil.ToRenderValuesWithSchemaValidation(c, values, release, capabilities, skipSchemaValidation)
 	if err != nil {
@@ -171,7 +173,7 @@ func (j *RenderJob) prepare(c *chart.Chart, secrets *redactor) (common.Values, e
 		return nil, err
 	}
 	if err := validateValues(c, merged); err != nil {
-		return nil, secrets.clean(err.Error(), c.Name())
+		return nil, secrets.redact(err.Error(), c.Name())
 	}
 	return scope, nil
 }
@@ -191,5 +193,6 @@ func (c Capabilities) forHelm() (*common.Capabilities, error) {
 	return capabilities, nil
 }
 
-// quotedValue matches where the engine quotes a value, which may be secret: the whole argument of a failed tpl, or what range cannot walk.
+// quotedValue matches the parts of a template error that quote a value, which may be secret: the complete argument of a failed
+// tpl call, and a value that range cannot iterate over.
 var quotedValue = regexp.MustCompile(`(?s)(cannot parse template|error during tpl function execution)(?: for)? "(?:[^"\\]|\\.)*"|(range can't iterate) over .*`)

@@ -17,7 +17,8 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
-// openChart returns a source in which dir is a directory, even if it is a chart's archive.
+// openChart returns a source in which dir is a directory. If dir is a packaged chart, the returned source contains its unpacked
+// files, and packed is true.
 func openChart(src source, dir string) (_ source, packed bool, _ error) {
 	if !hasFile(src, dir) {
 		return src, false, nil
@@ -25,7 +26,7 @@ func openChart(src source, dir string) (_ source, packed bool, _ error) {
 	data, _ := src.Read(dir)
 	files, err := archive.LoadArchiveFiles(bytes.NewReader(data))
 	if err != nil {
-		return nil, false, fmt.Errorf("path %q is neither a directory nor a chart's archive: %w", dir, err)
+		return nil, false, fmt.Errorf("path %q is neither a directory nor a packaged chart: %w", dir, err)
 	}
 	unpacked := unpackedChart{src, dir, MemorySource{}, linksInArchive(dir, bytes.NewReader(data))}
 	for _, file := range files {
@@ -34,7 +35,7 @@ func openChart(src source, dir string) (_ source, packed bool, _ error) {
 	return unpacked, true, nil
 }
 
-// unpackedChart is a source with an archive's files in the place of the archive.
+// unpackedChart is a source in which a packaged chart is replaced by a directory that contains the chart's files.
 type unpackedChart struct {
 	source
 	dir   string
@@ -42,40 +43,41 @@ type unpackedChart struct {
 	links []filetree.BrokenLink
 }
 
-func (u unpackedChart) at(name string) source {
+func (u unpackedChart) sourceFor(name string) source {
 	if isWithin(name, u.dir) {
 		return u.files
 	}
 	return u.source
 }
 
-func (u unpackedChart) Read(name string) ([]byte, bool) { return u.at(name).Read(name) }
-func (u unpackedChart) Stat(name string) PathKind       { return u.at(name).Stat(name) }
+func (u unpackedChart) Read(name string) ([]byte, bool) { return u.sourceFor(name).Read(name) }
+func (u unpackedChart) Stat(name string) PathKind       { return u.sourceFor(name).Stat(name) }
 
 func (u unpackedChart) List(path string) filetree.Contents {
-	contents := u.at(path).List(path)
+	contents := u.sourceFor(path).List(path)
 	if isWithin(path, u.dir) {
 		contents.BrokenLinks = slices.DeleteFunc(slices.Clone(u.links), func(link filetree.BrokenLink) bool { return !isWithin(link.Name, path) })
 	}
 	return contents
 }
 
-// chartLoader loads a chart and its dependencies. Its fields decide which broken symlinks the render would have used.
+// chartLoader loads a chart and its dependencies. Its fields are needed to decide whether the render would use a broken symlink.
 type chartLoader struct {
 	skipCRDs bool
 	values   []valuesLayer
 }
 
-// load reads a chart as Helm would. Rendering modifies a chart, so each render loads its own.
+// load reads a chart in the same way as Helm. Rendering modifies the chart, so each render has to load its own copy.
 func (l chartLoader) load(src source, dir string, packed bool) (*chart.Chart, error) {
 	src, isArchive, err := openChart(src, dir)
 	if err != nil {
 		return nil, err
 	}
 	if !hasFile(src, path.Join(dir, "Chart.yaml")) {
-		return nil, fmt.Errorf("path %q is not a chart: it holds no Chart.yaml", dir)
+		return nil, fmt.Errorf("path %q is not a chart: it has no Chart.yaml", dir)
 	}
-	// Packing has applied the rules already, and has since added files that they may match.
+	// Do not apply .helmignore to a packaged chart. Packaging has already applied the rules, and has then added
+	// files that the rules might match.
 	rules := ignore.Empty()
 	if !packed && !isArchive {
 		patterns, _ := src.Read(path.Join(dir, ignore.HelmIgnore))
@@ -97,7 +99,8 @@ func (l chartLoader) load(src source, dir string, packed bool) (*chart.Chart, er
 			links = append(links, linksInSubchart(dir, name, data)...)
 		}
 	}
-	// This comes first, since Helm's error for a subchart that lacks a file would not name the symlink.
+	// Check the symlinks before loading the chart, because Helm's error for a file that is missing from a subchart
+	// would not name the symlink.
 	if err := firstUsedLink(links, dir, func(name string) bool { return helmReads(name, l.skipCRDs) }); err != nil {
 		return nil, err
 	}
@@ -108,7 +111,8 @@ func (l chartLoader) load(src source, dir string, packed bool) (*chart.Chart, er
 	return loaded, l.checkFileLinks(loaded, dir, links)
 }
 
-// checkFileLinks refuses a broken symlink that a template may read through .Files, which would find nothing and not fail.
+// checkFileLinks returns an error for a broken symlink that a template may read through .Files. Without this check, the template
+// would get empty content and no error.
 func (l chartLoader) checkFileLinks(c *chart.Chart, dir string, links []filetree.BrokenLink) error {
 	if len(links) == 0 {
 		return nil
@@ -132,7 +136,7 @@ func ignored(rules *ignore.Rules, name string) bool {
 	return rules.Ignore(name, fileInfo{})
 }
 
-// fileInfo answers the one question that Helm's ignore rules ask of a file.
+// fileInfo implements only IsDir, which is the only method that Helm's ignore rules call.
 type fileInfo struct {
 	fs.FileInfo
 	isDir bool
@@ -140,17 +144,17 @@ type fileInfo struct {
 
 func (f fileInfo) IsDir() bool { return f.isDir }
 
-// checkInstallable makes the checks on a chart that Helm leaves to its install action.
+// checkInstallable performs the checks that Helm does in its install action and not when it loads a chart.
 func checkInstallable(c *chart.Chart) error {
 	if c.Metadata.Type == "library" {
 		return fmt.Errorf("chart %q is a library chart, which cannot be installed", c.Name())
 	}
 	var missing []string
-	for _, wanted := range missingFrom(c) {
+	for _, wanted := range missingDependencies(c) {
 		missing = append(missing, wanted.Name)
 	}
 	if len(missing) > 0 {
-		return fmt.Errorf("chart %q has dependencies that are missing from its charts/ directory: %s; dependencyMode: resolve fetches those that name a repository",
+		return fmt.Errorf("chart %q has dependencies that are missing from its charts/ directory: %s; add them there, or set dependencyMode: resolve to download the dependencies that have a repository",
 			c.Name(), strings.Join(missing, ", "))
 	}
 	return nil

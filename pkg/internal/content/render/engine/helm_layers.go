@@ -14,7 +14,8 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/util/naming"
 )
 
-// indexedValues is a layer with its place in the Release, by which the parent knows what it refers to.
+// indexedValues is a layer of values together with its index in the Release. The parent uses the index to find the ConfigMap,
+// Secret or repository that the layer refers to.
 type indexedValues struct {
 	core.HelmValues
 	index int
@@ -28,7 +29,7 @@ func indexValues(layers []core.HelmValues) []indexedValues {
 	return indexed
 }
 
-// valuesPath is a file in the chart's source, if repository is zero, or in another.
+// valuesPath identifies a values file. If repository is the zero value, the file is in the chart's own source.
 type valuesPath struct {
 	repository core.GitSource
 	name       string
@@ -38,10 +39,11 @@ type valuesPath struct {
 type valuesReader struct {
 	*planner
 	chartSource source
-	// named are the files that a layer names, which keep that place even if a glob matches them.
+	// named contains the files that a layer lists by name. Such a file is merged at the position of that layer, even if a glob in
+	// another layer also matches it. read contains the files that have already been added.
 	named, read sets.Set[valuesPath]
 	layers      []valuesLayer
-	// external are the layers whose text is neither in the content nor in its source.
+	// external contains the layers whose text is neither in the Release nor in the chart's source.
 	external []valuesLayer
 }
 
@@ -57,14 +59,14 @@ func (p *planner) planValues(chartSource source) error {
 			return err
 		}
 	}
-	p.result.Recipe.Values = r.layers
+	p.result.RenderSpec.Values = r.layers
 	if len(r.external) > 0 {
-		p.result.Extra = naming.Digest(r.external)
+		p.result.ExtraDigest = naming.Digest(r.external)
 	}
 	return nil
 }
 
-// expand puts the build variables into a layer, and notes the files that it names.
+// expand expands the build variables in a layer, and records the files that the layer lists by name.
 func (r *valuesReader) expand(layer core.HelmValues) {
 	name := func(repository core.GitSource, dir string, given *string) {
 		*given = r.variables.Expand(*given)
@@ -117,7 +119,7 @@ func keyLabel(kind string, key *core.ValuesKey) string {
 	return fmt.Sprintf("key %q of %s %q", cmp.Or(key.Key, "values.yaml"), kind, key.Name)
 }
 
-// origin is where a layer's paths begin.
+// origin is the source and the directory against which the paths of a layer are resolved.
 type origin struct {
 	source
 	repository core.GitSource
@@ -128,7 +130,7 @@ func (r *valuesReader) origin(repository *core.GitSource, index int) origin {
 	if repository == nil {
 		return origin{source: r.chartSource, dir: r.dir}
 	}
-	return origin{newParentSource(r.ask, index), *repository, "."}
+	return origin{newParentSource(r.request, index), *repository, "."}
 }
 
 func (o origin) isExternal() bool { return o.repository.Name != "" }
@@ -150,7 +152,7 @@ func (r *valuesReader) addFiles(from origin, given string, optional bool) error 
 	}
 	for _, name := range names {
 		file := valuesPath{from.repository, name}
-		if own, _ := resolvePath(from.dir, given); r.read.Has(file) || r.named.Has(file) && name != own {
+		if exactPath, _ := resolvePath(from.dir, given); r.read.Has(file) || r.named.Has(file) && name != exactPath {
 			continue
 		}
 		r.read.Insert(file)
@@ -160,7 +162,7 @@ func (r *valuesReader) addFiles(from origin, given string, optional bool) error 
 	return nil
 }
 
-// match lists the files that a path or a glob names.
+// match returns the files that a path or a glob matches.
 func (r *valuesReader) match(from origin, given string) ([]string, error) {
 	name, err := resolvePath(from.dir, given)
 	if err != nil {
@@ -172,7 +174,7 @@ func (r *valuesReader) match(from origin, given string) ([]string, error) {
 	if !strings.ContainsAny(given, "*?[{") {
 		return nil, nil
 	}
-	// The chart's directory is no pattern, whatever its name.
+	// Escape the chart's directory, because its name may contain glob characters.
 	pattern, _ := resolvePath(globEscaper.Replace(from.dir), given)
 	if !doublestar.ValidatePattern(pattern) {
 		return nil, fmt.Errorf("values file %s is not a valid glob", from.label(given))
@@ -186,7 +188,7 @@ func (r *valuesReader) match(from origin, given string) ([]string, error) {
 		return nil, fmt.Errorf("values file %s: %w", from.label(given), err)
 	}
 	names := slices.DeleteFunc(slices.Clone(contents.Files), func(name string) bool { return !doublestar.MatchUnvalidated(pattern, name) })
-	// As in Argo CD, a directory's own files come before those below it.
+	// As in Argo CD, the files in a directory come before the files in its subdirectories.
 	slices.SortStableFunc(names, func(a, b string) int {
 		a, _ = path.Split(a)
 		b, _ = path.Split(b)

@@ -16,13 +16,13 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/content/fetch/filetree"
 )
 
-const linkInArchive filetree.LinkProblem = "is inside a chart's archive, where Helm reads it as an empty file"
+const linkInArchive filetree.LinkProblem = "is inside a packaged chart, where Helm reads it as an empty file"
 
-// chartFileNames are the files that Helm reads at the top of a chart.
+// chartFileNames are the files that Helm reads in the root directory of a chart.
 var chartFileNames = []string{"Chart.yaml", "Chart.lock", "values.yaml", "values.schema.json", "requirements.yaml", "requirements.lock"}
 
-// inOwnChart returns a path relative to the innermost subchart that holds it.
-func inOwnChart(name string) string {
+// pathInOwnChart returns a path relative to the innermost subchart that contains it.
+func pathInOwnChart(name string) string {
 	for {
 		parts := strings.SplitN(name, "/", 3)
 		if len(parts) < 3 || parts[0] != "charts" || isHiddenSubchart(parts[1]) {
@@ -36,9 +36,9 @@ func isHiddenSubchart(name string) bool {
 	return strings.IndexAny(name, "_.") == 0
 }
 
-// helmReads reports whether Helm itself would read a broken symlink of a chart, whatever the templates do.
+// helmReads reports whether Helm itself would read the path of a broken symlink in a chart, regardless of what the templates do.
 func helmReads(link string, skipCRDs bool) bool {
-	name := inOwnChart(link)
+	name := pathInOwnChart(link)
 	switch top, rest, _ := strings.Cut(name, "/"); top {
 	case "templates":
 		return !strings.HasSuffix(name, "NOTES.txt")
@@ -53,7 +53,7 @@ func helmReads(link string, skipCRDs bool) bool {
 // filesCall matches a use of .Files, with its method and argument if the argument is a literal.
 var filesCall = regexp.MustCompile(`\.Files\b(?:\.(Get|GetBytes|Lines|Glob)\s+"([^"\\]*)")?`)
 
-// fileUse is one use of .Files. Both fields are empty if only rendering would tell which files it reads.
+// fileUse is one use of .Files in a template. Both fields are empty if the files that it reads are known only at render time.
 type fileUse struct{ method, argument string }
 
 func fileUsesIn(text []byte) []fileUse {
@@ -64,7 +64,8 @@ func fileUsesIn(text []byte) []fileUse {
 	return uses
 }
 
-// fileUsesOf includes the subcharts, whose helpers a chart can call with its own files, and the values, which tpl can execute.
+// fileUsesOf returns the uses of .Files in a chart. It includes the subcharts, because a chart can call their helper templates
+// with its own files. It also includes values.yaml, because tpl can execute values as templates.
 func fileUsesOf(c *chart.Chart) []fileUse {
 	var uses []fileUse
 	for _, file := range c.Raw {
@@ -78,22 +79,22 @@ func fileUsesOf(c *chart.Chart) []fileUse {
 	return uses
 }
 
-// mayRead reports whether the use could read a broken symlink of a chart, or a file below it.
+// mayRead reports whether this use of .Files could read a broken symlink in a chart, or a file below that symlink.
 func (u fileUse) mayRead(link string) bool {
-	name := inOwnChart(link)
+	name := pathInOwnChart(link)
 	switch u.method {
 	case "":
 		return !isDocumentation(name)
 	case "Glob":
-		// Helm takes an invalid pattern to match everything.
+		// Helm treats an invalid pattern as matching everything.
 		pattern, err := glob.Compile(u.argument, '/')
 		return err != nil || pattern.Match(name) || globMayMatchBelow(u.argument, name)
 	}
 	return isWithin(u.argument, name)
 }
 
-// linksInArchive lists the links in a chart's archive and in the archives of its subcharts, by paths below the archive's own.
-// An archive that cannot be read has none, since Helm's loader reports that better.
+// linksInArchive lists the links in a packaged chart and in its packaged subcharts. Each path starts with the name of the
+// archive. If the archive cannot be read, the error is ignored, because Helm's loader reports it with a better message.
 func linksInArchive(name string, packed io.Reader) []filetree.BrokenLink {
 	unpacked, err := gzip.NewReader(packed)
 	if err != nil {
@@ -116,11 +117,11 @@ func linksInArchive(name string, packed io.Reader) []filetree.BrokenLink {
 }
 
 func isPackedSubchart(name string) bool {
-	dir, file := path.Split(inOwnChart(name))
+	dir, file := path.Split(pathInOwnChart(name))
 	return dir == "charts/" && path.Ext(file) == ".tgz"
 }
 
-// linksInSubchart lists the links in a file of the chart at dir, if the file is a packed subchart.
+// linksInSubchart lists the links in the named file of the chart at dir, if that file is a packaged subchart.
 func linksInSubchart(dir, name string, data []byte) []filetree.BrokenLink {
 	if !isPackedSubchart(name) {
 		return nil

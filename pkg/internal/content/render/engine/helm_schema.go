@@ -12,10 +12,10 @@ import (
 	chart "helm.sh/helm/v4/pkg/chart/v2"
 )
 
-// schemaURL is the name that Helm gives a schema, so that references resolve alike.
+// schemaURL is the URL that Helm gives to a schema. Using the same URL makes references resolve in the same way.
 const schemaURL = "file:///values.schema.json"
 
-// validateValues holds the values of a chart, and of each enabled subchart, to its values.schema.json.
+// validateValues validates the values of a chart, and of each enabled subchart, against that chart's values.schema.json.
 func validateValues(c *chart.Chart, values map[string]any) error {
 	if len(c.Schema) > 0 {
 		schema, err := compileSchema(c.Schema)
@@ -25,7 +25,7 @@ func validateValues(c *chart.Chart, values map[string]any) error {
 		err = schema.Validate(values)
 		if invalid, ok := errors.AsType[*jsonschema.ValidationError](err); ok {
 			problems := slices.Compact(slices.Sorted(slices.Values(violations(invalid))))
-			return fmt.Errorf("the values do not meet %s/values.schema.json: %s", c.ChartFullPath(), strings.Join(problems, "; "))
+			return fmt.Errorf("the values do not match %s/values.schema.json: %s", c.ChartFullPath(), strings.Join(problems, "; "))
 		}
 		if err != nil {
 			return err
@@ -48,25 +48,27 @@ func compileSchema(text []byte) (*jsonschema.Schema, error) {
 		return nil, err
 	}
 	compiler := jsonschema.NewCompiler()
-	compiler.UseLoader(confinedLoader{})
+	compiler.UseLoader(offlineLoader{})
 	if err := compiler.AddResource(schemaURL, parsed); err != nil {
 		return nil, err
 	}
 	return compiler.Compile(schemaURL)
 }
 
-// confinedLoader keeps a schema from reaching the network or the disk. The standard drafts are built into the library.
-type confinedLoader struct{}
+// offlineLoader prevents a schema from loading anything from the network or the disk. The standard JSON Schema drafts still work,
+// because they are built into the library.
+type offlineLoader struct{}
 
-func (confinedLoader) Load(url string) (any, error) {
+func (offlineLoader) Load(url string) (any, error) {
 	if strings.HasPrefix(url, "urn:") {
-		// A URN is no address, and Helm lets any value meet it.
+		// A URN cannot be fetched. Like Helm, treat it as a schema that accepts any value.
 		return true, nil
 	}
 	return nil, errors.New("a schema may not refer to another file or to a URL")
 }
 
-// violations lists what is wrong and where. It quotes no string from the values, which may come from a Secret.
+// violations returns a message for each schema violation. The messages never quote a string from the values,
+// because the values may come from a Secret.
 func violations(err *jsonschema.ValidationError) []string {
 	if len(err.Causes) > 0 {
 		var all []string
@@ -75,12 +77,12 @@ func violations(err *jsonschema.ValidationError) []string {
 		}
 		return all
 	}
-	at := "at '/" + strings.Join(err.InstanceLocation, "/") + "': "
+	prefix := "at '/" + strings.Join(err.InstanceLocation, "/") + "': "
 	switch problem := err.ErrorKind.(type) {
 	case *kind.Pattern:
-		return []string{at + "does not match the pattern " + problem.Want}
+		return []string{prefix + "does not match the pattern " + problem.Want}
 	case *kind.Format:
-		return []string{at + "is not a valid " + problem.Want}
+		return []string{prefix + "is not a valid " + problem.Want}
 	case *kind.AdditionalProperties:
 		slices.Sort(problem.Properties)
 	}

@@ -15,7 +15,8 @@ import (
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 )
 
-// valuesForm is how the text of a layer is read.
+// valuesForm says how the text of a layer is parsed. The numbers are part of the digest of a render's inputs, so
+// they must not change.
 type valuesForm int
 
 const (
@@ -26,18 +27,22 @@ const (
 	formSetFile
 )
 
-// valuesLayer is the text of a layer of values, wherever it came from.
+// valuesLayer is the text of one layer of Helm values, from any origin.
+//
+// The JSON encoding of external layers is part of the digest of a render's inputs. Changing a field name, or the wording of a
+// Label, would render every Release that has such a layer again.
 type valuesLayer struct {
-	// Label names the layer in an error.
+	// Label identifies the layer in error messages.
 	Label string
 	Form  valuesForm
-	// Name is the path of the one value that is set.
+	// Name is the path of the value to set, for a layer of type set.
 	Name   string
 	Text   []byte
 	Secret bool
 }
 
-// mergeValues types numbers as Helm does, since charts test for that: floats from a file, integers from --set.
+// mergeValues merges the layers in order. Numbers get the same Go types as in Helm, because charts test for these types: float64
+// from a file, and int64 from --set.
 func mergeValues(layers []valuesLayer, secrets *redactor) (map[string]any, error) {
 	merged := map[string]any{}
 	for _, layer := range layers {
@@ -64,18 +69,18 @@ func mergeValues(layers []valuesLayer, secrets *redactor) (map[string]any, error
 func mergeInline(into *map[string]any, raw []byte) error {
 	var values map[string]any
 	if len(raw) > 0 && json.Unmarshal(raw, &values) != nil {
-		return errors.New("it is not a JSON object")
+		return errors.New("inline values must be a map")
 	}
 	*into = loader.MergeMaps(*into, values)
 	return nil
 }
 
-// parseValues reads a values file. Helm's own errors may quote it.
+// parseValues parses a values file. It replaces Helm's errors, because they may quote the file.
 func parseValues(content []byte) (map[string]any, error) {
-	text := asYAMLDocuments(plainText(content))
+	text := asYAMLDocuments(normalizeText(content))
 	values, err := loader.LoadValues(bytes.NewReader(text))
 	if err != nil {
-		return nil, cmp.Or(checkSyntax(text), errors.New("it is not a map of values that JSON can express"))
+		return nil, cmp.Or(checkSyntax(text), errors.New("the values must be a map that can be converted to JSON"))
 	}
 	return values, nil
 }
@@ -91,8 +96,8 @@ func (l valuesLayer) setIn(values map[string]any) error {
 		err = strvals.ParseInto(l.Name+"="+string(l.Text), values)
 	}
 	if err != nil {
-		// The parser's errors quote the value.
-		return errors.New("the name or the list is malformed, or the name leads through a value that is no map or list")
+		// Do not wrap the parser's error, because it quotes the value.
+		return errors.New("the name or the list is malformed, or a parent in the name is not a map or a list")
 	}
 	return nil
 }
@@ -102,7 +107,8 @@ var (
 	comma      = regexp.MustCompile(`\\?,`)
 )
 
-// escapeSetValue spells a value for Helm's parser. Argo CD escapes only commas, so that its users write backslashes twice.
+// escapeSetValue escapes a value for Helm's --set parser. With Argo CD compatibility it escapes only commas, as Argo CD does, so
+// users have to write each backslash twice.
 func escapeSetValue(set *core.SetValue, compatibility core.Compatibility) string {
 	asArgoCD := compatibility == core.CompatibilityArgoCD
 	switch isList := strings.HasPrefix(set.Value, "{") && strings.HasSuffix(set.Value, "}"); {

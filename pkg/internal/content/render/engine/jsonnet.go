@@ -30,10 +30,10 @@ func expandJsonnet(options *core.JsonnetOptions, variables buildvar.Values) {
 	}
 }
 
-// renderJsonnet evaluates a file, whose imports are also looked for in dir. options may be nil.
+// renderJsonnet evaluates a Jsonnet file. Imports are also searched for in dir. options may be nil.
 func renderJsonnet(src source, name, dir string, options *core.JsonnetOptions, out *collector) error {
 	if !hasFile(src, name) {
-		return fmt.Errorf("path %q is not a file of the source", name)
+		return fmt.Errorf("path %q is not a file in the source", name)
 	}
 	options = cmp.Or(options, &core.JsonnetOptions{})
 	imports := &importer{src: src, libs: []string{dir}, loaded: map[string]jsonnet.Contents{}}
@@ -42,7 +42,7 @@ func renderJsonnet(src source, name, dir string, options *core.JsonnetOptions, o
 		if err != nil {
 			return fmt.Errorf("libs: %w", err)
 		}
-		// As with jsonnet -J, the last is searched first.
+		// As with jsonnet -J, the last library directory is searched first.
 		imports.libs = slices.Insert(imports.libs, 0, lib)
 	}
 	vm := jsonnet.MakeVM()
@@ -57,7 +57,7 @@ func renderJsonnet(src source, name, dir string, options *core.JsonnetOptions, o
 		text, err = vm.Evaluate(program)
 	}
 	if err != nil {
-		return imports.explain(name, options, err)
+		return imports.formatError(name, options, err)
 	}
 	if err := imports.checkSeparators(); err != nil {
 		return err
@@ -81,14 +81,15 @@ func bind(variables []core.JsonnetVariable, asString, asCode func(name, value st
 	}
 }
 
-// addNested adds an object, or those in arrays and maps of any depth.
-func addNested(value any, at string, out *collector) error {
+// addNested adds a Kubernetes object, or all objects that are nested at any depth in arrays and maps. jsonPath is the position of
+// value, for error messages.
+func addNested(value any, jsonPath string, out *collector) error {
 	switch value := value.(type) {
 	case nil:
 		return nil
 	case []any:
 		for i, item := range value {
-			if err := addNested(item, fmt.Sprintf("%s[%d]", at, i), out); err != nil {
+			if err := addNested(item, fmt.Sprintf("%s[%d]", jsonPath, i), out); err != nil {
 				return err
 			}
 		}
@@ -98,14 +99,14 @@ func addNested(value any, at string, out *collector) error {
 			break
 		}
 		for _, key := range slices.Sorted(maps.Keys(value)) {
-			if err := addNested(value[key], at+"."+key, out); err != nil {
+			if err := addNested(value[key], jsonPath+"."+key, out); err != nil {
 				return err
 			}
 		}
 		return nil
 	}
 	if err := out.add(value); err != nil {
-		return fmt.Errorf("%s: %w", at, err)
+		return fmt.Errorf("%s: %w", jsonPath, err)
 	}
 	return nil
 }
@@ -116,7 +117,7 @@ func looksLikeObject(value map[string]any) bool {
 	return hasVersion || hasKind || value["metadata"] != nil
 }
 
-// importer serves imports from the source alone. To it, an absolute path begins at the source's root.
+// importer resolves imports only within the source. An absolute path is relative to the root of the source.
 type importer struct {
 	src    source
 	libs   []string
@@ -124,12 +125,12 @@ type importer struct {
 }
 
 func (i *importer) Import(from, given string) (jsonnet.Contents, string, error) {
-	problem := fmt.Errorf("import %q is not in the source", given)
+	notFound := fmt.Errorf("import %q was not found in the source", given)
 	for n, dir := range slices.Concat([]string{path.Dir(from)}, i.libs) {
 		name, err := resolvePath(dir, given)
 		if err != nil {
 			if n == 0 {
-				problem = err
+				notFound = err
 			}
 			continue
 		}
@@ -137,7 +138,7 @@ func (i *importer) Import(from, given string) (jsonnet.Contents, string, error) 
 			return contents, name, nil
 		}
 	}
-	return jsonnet.Contents{}, "", problem
+	return jsonnet.Contents{}, "", notFound
 }
 
 func (i *importer) load(name string) (jsonnet.Contents, bool) {
@@ -148,18 +149,19 @@ func (i *importer) load(name string) (jsonnet.Contents, bool) {
 	if !found {
 		return jsonnet.Contents{}, false
 	}
-	// Other files are for importstr and importbin, and stay as they are.
+	// Normalize only Jsonnet code. Other files are read with importstr or importbin, and must stay unchanged.
 	if isJsonnetCode(name) {
-		data = plainText(data)
+		data = normalizeText(data)
 	}
 	i.loaded[name] = jsonnet.MakeContentsRaw(data)
 	return i.loaded[name], true
 }
 
-// parseCall matches the functions that decode imported text. They keep the last value of a repeated key.
+// parseCall matches the Jsonnet functions that parse imported text. For a duplicate key, they silently keep the last value.
 var parseCall = regexp.MustCompile(`\bparse(Yaml|Json)\b`)
 
-// checkSeparators checks the imported YAML and JSON files, if the program may have made objects of them.
+// checkSeparators checks the imported YAML and JSON files for missing --- separators, if the program may have
+// parsed them into objects.
 func (i *importer) checkSeparators() error {
 	names := slices.Sorted(maps.Keys(i.loaded))
 	if !slices.ContainsFunc(names, func(name string) bool { return !isYAMLOrJSON(name) && parseCall.Match(i.loaded[name].Data()) }) {
@@ -169,7 +171,7 @@ func (i *importer) checkSeparators() error {
 		if !isYAMLOrJSON(name) {
 			continue
 		}
-		if err := checkSeparators(plainText(i.loaded[name].Data())); err != nil {
+		if err := checkSeparators(normalizeText(i.loaded[name].Data())); err != nil {
 			return fmt.Errorf("%s: %w", name, err)
 		}
 	}
@@ -181,40 +183,42 @@ func isJsonnetCode(name string) bool {
 }
 
 var (
-	// quotedToken matches where the parser quotes the token that it did not expect.
+	// quotedToken matches the part of a syntax error that quotes the unexpected token.
 	quotedToken = regexp.MustCompile(`(?s)\((\w+), ".*"\)`)
-	// quotesNothing matches code whose error holds only what its author put there, or the name of a variable.
-	quotesNothing = regexp.MustCompile(`^(error|assert|std\.extVar)\b`)
+	// hasSafeError matches code whose error contains only a message that its author wrote, or the name of a variable.
+	hasSafeError  = regexp.MustCompile(`^(error|assert|std\.extVar)\b`)
 	stringLiteral = regexp.MustCompile(`(?s)"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|\|\|\|.*?\|\|\|`)
 )
 
-// explain gives the place and the cause of an error, without the code around it, which may be a Secret's.
-func (i *importer) explain(name string, options *core.JsonnetOptions, err error) error {
+// formatError returns the position and the cause of a Jsonnet error. It omits the surrounding code, which may
+// contain the data of a Secret.
+func (i *importer) formatError(name string, options *core.JsonnetOptions, err error) error {
 	secrets := &redactor{}
 	failure, atRunTime := errors.AsType[jsonnet.RuntimeError](err)
 	if !atRunTime {
-		return fmt.Errorf("evaluating %s: %w", name, secrets.clean(withoutTokens(err.Error())))
+		return fmt.Errorf("evaluating %s: %w", name, secrets.redact(withoutTokens(err.Error())))
 	}
-	place := name
+	position := name
 	for depth, frame := range slices.Backward(failure.StackTrace) {
-		if _, isOurs := i.loaded[frame.Loc.FileName]; isOurs && frame.Loc.WithCode() {
-			place = fmt.Sprintf("%s:%d", frame.Loc.FileName, frame.Loc.Begin.Line)
-			// The standard library quotes its arguments. An error that the program raises is its author's to word.
+		if _, isInSource := i.loaded[frame.Loc.FileName]; isInSource && frame.Loc.WithCode() {
+			position = fmt.Sprintf("%s:%d", frame.Loc.FileName, frame.Loc.Begin.Line)
+			// Errors from the standard library quote their arguments, so they are redacted. An error that the program raises
+			// itself is shown as its author wrote it.
 			code := new(ast.SourceProvider).GetSnippet(frame.Loc)
-			if depth < len(failure.StackTrace)-1 || strings.HasSuffix(code, ")") && !quotesNothing.MatchString(code) {
+			if depth < len(failure.StackTrace)-1 || strings.HasSuffix(code, ")") && !hasSafeError.MatchString(code) {
 				secrets = i.secrets(options)
 			}
 			break
 		}
 	}
-	return fmt.Errorf("%s: %w", place, secrets.clean(withoutTokens(failure.Msg)))
+	return fmt.Errorf("%s: %w", position, secrets.redact(withoutTokens(failure.Msg)))
 }
 
 func withoutTokens(message string) string {
 	return quotedToken.ReplaceAllString(message, "$1")
 }
 
-// secrets gathers all text that the program was given, as any of it may be bound for a Secret.
+// secrets returns a redactor for all text that the program was given, because any of that text may be meant for a Secret.
 func (i *importer) secrets(options *core.JsonnetOptions) *redactor {
 	r := &redactor{}
 	for file, contents := range i.loaded {

@@ -16,24 +16,24 @@ import (
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 )
 
-// renderKustomization does what "kustomize build" does, after the edits that the content asks for.
+// renderKustomization applies the content's options to the kustomization, and then does the equivalent of "kustomize build".
 func renderKustomization(src source, dir string, content *core.KustomizeContent, out *collector) error {
 	if !slices.ContainsFunc(konfig.RecognizedKustomizationFileNames(), func(name string) bool { return hasFile(src, path.Join(dir, name)) }) {
-		return fmt.Errorf("path %q holds no kustomization.yaml", dir)
+		return fmt.Errorf("path %q has no kustomization.yaml", dir)
 	}
 	files := newKustomizeFS(src, dir, content)
 	built, err := build(files, dir)
-	// Kustomize takes some failures to read a file for the file's absence.
-	if files.refusal != nil {
-		return files.refusal
+	// Check this error first, because Kustomize treats some read errors as if the file did not exist.
+	if files.firstErr != nil {
+		return files.firstErr
 	}
 	if err != nil {
-		return files.explain(dir, err)
+		return files.formatError(dir, err)
 	}
 	for _, resource := range built.Resources() {
 		text, err := resource.MarshalJSON()
 		if err != nil {
-			return files.explain(dir, fmt.Errorf("%s %q: %w", resource.GetKind(), resource.GetName(), err))
+			return files.formatError(dir, fmt.Errorf("%s %q: %w", resource.GetKind(), resource.GetName(), err))
 		}
 		values, err := document{1, text}.decode()
 		if err == nil {
@@ -52,25 +52,27 @@ func build(files *kustomizeFS, dir string) (built resmap.ResMap, err error) {
 		if problem := recover(); problem != nil {
 			err = fmt.Errorf("%v", problem)
 		}
-		// A schema is global, and would shape the next Release's render. The built-in one is slow to parse again.
+		// Kustomize keeps the OpenAPI schema in a global variable, so a custom schema would affect the render of the next
+		// Release. Reset the schema only when needed, because the built-in schema is slow to parse.
 		if files.hasSchema {
 			openapi.ResetOpenAPI()
 		}
 	}()
-	// These allow only the built-in plugins, without Helm, and only files at or below each kustomization.
+	// The default options allow only the built-in plugins, without Helm, and only files in or below each
+	// kustomization's directory.
 	options := krusty.MakeDefaultOptions()
 	options.Reorder = krusty.ReorderOptionUnspecified
 	return krusty.MakeKustomizer(options).Run(files, path.Join(mountPoint, dir))
 }
 
-// explain restates Kustomize's error, which is long-winded and may quote whole objects and patches.
-func (f *kustomizeFS) explain(dir string, err error) error {
+// formatError shortens and redacts an error from Kustomize, which can be very long and may quote complete objects and patches.
+func (f *kustomizeFS) formatError(dir string, err error) error {
 	message := err.Error()
 	switch {
 	case strings.Contains(message, errOffline.Error()):
 		return fmt.Errorf("the kustomization at %q: %w", dir, errRemote)
 	case strings.Contains(message, "external plugins disabled"):
-		return fmt.Errorf("the kustomization at %q: exec and function plugins are not supported; a content plugin can run them", dir)
+		return fmt.Errorf("the kustomization at %q: exec and function plugins are not supported; to run them, use content of type plugin", dir)
 	case strings.Contains(message, "must specify --enable-helm"):
 		return fmt.Errorf("the kustomization at %q: %w", dir, errHelmCharts)
 	}
@@ -83,17 +85,18 @@ func (f *kustomizeFS) explain(dir string, err error) error {
 		}
 	}
 	message = strings.NewReplacer(mountPoint+"/", "", mountPoint, ".").Replace(innermostCause(message))
-	return fmt.Errorf("the kustomization at %q: %w", dir, f.secrets().clean(message, names...))
+	return fmt.Errorf("the kustomization at %q: %w", dir, f.secrets().redact(message, names...))
 }
 
-// innermostCause drops what each kustomization on the way to a failure puts before it.
+// innermostCause removes the prefixes that each enclosing kustomization adds to an error message.
 func innermostCause(message string) string {
 	const step = "recursed accumulation of path "
 	if at := strings.LastIndex(message, step); at >= 0 {
 		message = "in " + message[at+len(step):]
 	}
-	return noise.ReplaceAllString(message, "")
+	return errorBoilerplate.ReplaceAllString(message, "")
 }
 
-// noise includes the second guess at a resource that failed as a file, that it is a directory.
-var noise = regexp.MustCompile(`accumulating resources: |accumulation err='|': must build at directory: .* file is not directory`)
+// errorBoilerplate matches the parts of Kustomize's errors that carry no information. When a resource fails to load as a file,
+// Kustomize also tries it as a directory; the pattern matches the error of that second attempt too.
+var errorBoilerplate = regexp.MustCompile(`accumulating resources: |accumulation err='|': must build at directory: .* file is not directory`)

@@ -28,7 +28,7 @@ func expandKustomize(content *core.KustomizeContent, variables buildvar.Values) 
 	}
 }
 
-// editKustomization does what "kustomize edit" would for each option, which is how Argo CD applies them.
+// editKustomization applies each option in the same way as "kustomize edit", which is what Argo CD runs.
 func editKustomization(k *types.Kustomization, content *core.KustomizeContent) error {
 	k.NamePrefix = cmp.Or(content.NamePrefix, k.NamePrefix)
 	k.NameSuffix = cmp.Or(content.NameSuffix, k.NameSuffix)
@@ -70,9 +70,9 @@ func setImages(k *types.Kustomization, images []string) error {
 	for _, image := range slices.Backward(k.Images) {
 		byName[image.Name] = image
 	}
-	orKept := func(given, kept string) string {
+	orExisting := func(given, existing string) string {
 		if given == "*" {
-			return kept
+			return existing
 		}
 		return given
 	}
@@ -83,10 +83,10 @@ func setImages(k *types.Kustomization, images []string) error {
 		}
 		old := byName[image.Name]
 		byName[image.Name] = types.Image{
-			Name: image.Name, NewName: orKept(image.NewName, old.NewName), NewTag: orKept(image.Tag, old.NewTag), Digest: orKept(image.Digest, old.Digest),
+			Name: image.Name, NewName: orExisting(image.NewName, old.NewName), NewTag: orExisting(image.Tag, old.NewTag), Digest: orExisting(image.Digest, old.Digest),
 		}
 	}
-	// The order counts where one entry renames an image to the name of another.
+	// Sort the entries, because their order matters if one entry renames an image to the name in another entry.
 	k.Images = slices.SortedFunc(maps.Values(byName), func(a, b types.Image) int { return cmp.Compare(a.Name, b.Name) })
 	return nil
 }
@@ -95,7 +95,7 @@ func setReplicas(k *types.Kustomization, replicas []core.KustomizeReplicas) erro
 	for _, wanted := range replicas {
 		count, err := option.Count(wanted.Count)
 		if err != nil {
-			return fmt.Errorf("the count of %q %w", wanted.Name, err)
+			return fmt.Errorf("the replica count of %q %w", wanted.Name, err)
 		}
 		k.Replicas = slices.DeleteFunc(k.Replicas, func(old types.Replica) bool { return old.Name == wanted.Name })
 		k.Replicas = append(k.Replicas, types.Replica{Name: wanted.Name, Count: count})
@@ -106,21 +106,21 @@ func setReplicas(k *types.Kustomization, replicas []core.KustomizeReplicas) erro
 func addLabels(k *types.Kustomization, content *core.KustomizeContent) error {
 	pairs := &k.CommonLabels //nolint:staticcheck // "kustomize edit" still writes this field.
 	if content.LabelWithoutSelector && len(content.CommonLabels) > 0 {
-		at := slices.IndexFunc(k.Labels, func(group types.Label) bool {
+		index := slices.IndexFunc(k.Labels, func(group types.Label) bool {
 			return !group.IncludeSelectors && group.IncludeTemplates == content.LabelIncludeTemplates
 		})
-		if at < 0 {
-			at, k.Labels = len(k.Labels), append(k.Labels, types.Label{IncludeTemplates: content.LabelIncludeTemplates})
+		if index < 0 {
+			index, k.Labels = len(k.Labels), append(k.Labels, types.Label{IncludeTemplates: content.LabelIncludeTemplates})
 		}
-		pairs = &k.Labels[at].Pairs
+		pairs = &k.Labels[index].Pairs
 	}
 	return addPairs(pairs, content.CommonLabels, content.ForceCommonLabels, "label", "forceCommonLabels")
 }
 
 func addPairs(to *map[string]string, pairs map[string]string, force bool, noun, forceField string) error {
 	for _, key := range slices.Sorted(maps.Keys(pairs)) {
-		if _, taken := (*to)[key]; taken && !force {
-			return fmt.Errorf("it already sets the %s %q; set %s to overwrite it", noun, key, forceField)
+		if _, exists := (*to)[key]; exists && !force {
+			return fmt.Errorf("the kustomization already sets the %s %q; set %s to overwrite it", noun, key, forceField)
 		}
 		if *to == nil {
 			*to = map[string]string{}

@@ -17,55 +17,57 @@ import (
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 )
 
-// mountPoint is where Kustomize sees the source. At the root, a path that leads out would quietly stay inside.
+// mountPoint is the directory at which Kustomize sees the source. It is not "/", because "/.." is the same as "/", so a path that
+// points outside the source would silently resolve to a path inside it.
 const mountPoint = "/.source"
 
 var (
-	errRemote     = errors.New("a URL or a remote base is not fetched; commit a copy, or add it to the Release as additional content")
-	errHelmCharts = errors.New("helmCharts is not supported; add the chart to the Release as additional content, or use a plugin")
+	errRemote     = errors.New("URLs and remote bases are not supported; commit a copy of the files, or add the source to the Release's spec.additional")
+	errHelmCharts = errors.New("helmCharts is not supported; add the chart to the Release's spec.additional, or use a plugin")
 )
 
-// remoteReference matches what Kustomize would download or clone.
+// remoteReference matches the references that Kustomize would download or clone.
 var remoteReference = regexp.MustCompile(`(?i)^(git::|[a-z][a-z0-9+.-]*://|github\.com[/:]|[a-z][a-z0-9-]*@[^\s/:]*[/:])`)
 
-// role is what a kustomization reads a file as.
-type role int
+// fileRole says how a kustomization uses a file.
+type fileRole int
 
 const (
-	roleUnknown role = iota
+	roleUnknown fileRole = iota
 	roleYAML
 	roleEnv
-	// roleData becomes a ConfigMap's or a Secret's data, byte for byte.
+	// roleData is a file that becomes the data of a ConfigMap or a Secret, so its bytes must not be changed.
 	roleData
 )
 
-// kustomizeFS is the source as Kustomize sees it. It checks each kustomization as it is read, and edits the first.
+// kustomizeFS presents the source to Kustomize as a file system. It checks each kustomization when Kustomize reads it, and
+// applies the content's options to the top-level kustomization.
 type kustomizeFS struct {
-	// FileSystem is empty, and serves the methods that a build does not call.
+	// FileSystem is an empty file system. It provides the methods that a build never calls.
 	filesys.FileSystem
 	src     source
 	dir     string
 	content *core.KustomizeContent
 
-	roles          map[string]role
+	roles          map[string]fileRole
 	served         map[string][]byte
 	kustomizations map[string]*types.Kustomization
 	hasSchema      bool
-	// refusal is the first reason that a file was withheld for.
-	refusal error
+	// firstErr is the error for the first file that ReadFile rejected.
+	firstErr error
 }
 
 func newKustomizeFS(src source, dir string, content *core.KustomizeContent) *kustomizeFS {
 	return &kustomizeFS{
 		FileSystem: filesys.MakeFsInMemory(), src: src, dir: dir, content: content,
-		roles: map[string]role{}, served: map[string][]byte{}, kustomizations: map[string]*types.Kustomization{},
+		roles: map[string]fileRole{}, served: map[string][]byte{}, kustomizations: map[string]*types.Kustomization{},
 	}
 }
 
 func unmount(absolute string) (string, error) {
 	absolute = path.Clean(absolute)
 	if !isWithin(absolute, mountPoint) {
-		return "", errors.New("the path leads out of the source")
+		return "", errors.New("the path is outside the source")
 	}
 	return CleanPath(strings.TrimPrefix(absolute, mountPoint))
 }
@@ -98,31 +100,32 @@ func (f *kustomizeFS) ReadFile(absolute string) ([]byte, error) {
 	case !found:
 		return nil, fmt.Errorf("%q does not exist in the source", name)
 	case slices.Contains(konfig.RecognizedKustomizationFileNames(), path.Base(name)):
-		if data, err = f.admit(name, plainText(data)); err != nil {
-			return nil, f.refuse(fmt.Errorf("%s: %w", name, err))
+		if data, err = f.loadKustomization(name, normalizeText(data)); err != nil {
+			return nil, f.recordError(fmt.Errorf("%s: %w", name, err))
 		}
 	case f.roles[name] == roleYAML:
-		data = plainText(data)
+		data = normalizeText(data)
 		if err := checkSeparators(data); err != nil {
-			return nil, f.refuse(fmt.Errorf("%s: %w", name, err))
+			return nil, f.recordError(fmt.Errorf("%s: %w", name, err))
 		}
 		data = asYAMLDocuments(data)
 	case f.roles[name] == roleEnv:
-		data = plainText(data)
+		data = normalizeText(data)
 	}
 	f.served[name] = data
 	return data, nil
 }
 
-func (f *kustomizeFS) refuse(err error) error {
-	if f.refusal == nil {
-		f.refusal = err
+func (f *kustomizeFS) recordError(err error) error {
+	if f.firstErr == nil {
+		f.firstErr = err
 	}
 	return err
 }
 
-// admit checks a kustomization, notes what it reads, and returns it with the content's edits.
-func (f *kustomizeFS) admit(name string, text []byte) ([]byte, error) {
+// loadKustomization validates a kustomization, records the roles of the files that it refers to, and returns the text for
+// Kustomize to read. For the top-level kustomization, that text includes the content's options.
+func (f *kustomizeFS) loadKustomization(name string, text []byte) ([]byte, error) {
 	k, err := parseKustomization(text)
 	if err != nil {
 		return nil, err
@@ -137,17 +140,17 @@ func (f *kustomizeFS) admit(name string, text []byte) ([]byte, error) {
 		return nil, errHelmCharts
 	}
 	for _, ref := range referencesOf(k) {
-		// The error leaves out the URL, which may hold a token.
+		// The error omits the URL, because the URL may contain a token.
 		if remoteReference.MatchString(ref.path) {
 			return nil, fmt.Errorf("%s: %w", ref.field, errRemote)
 		}
-		// A patch or a plugin's configuration may stand in the place of a path.
+		// Some fields accept an inline patch or an inline plugin configuration instead of a path.
 		if strings.ContainsAny(ref.path, "\n{") {
 			continue
 		}
 		target, err := resolvePath(dir, ref.path)
 		if err != nil || path.IsAbs(ref.path) {
-			return nil, fmt.Errorf("%s: path %q leads out of the source", ref.field, ref.path)
+			return nil, fmt.Errorf("%s: path %q is outside the source", ref.field, ref.path)
 		}
 		if f.src.Stat(target) == PathMissing && !strings.Contains(ref.path, ": ") {
 			return nil, fmt.Errorf("%s: path %q does not exist in the source", ref.field, target)
@@ -162,7 +165,8 @@ func (f *kustomizeFS) admit(name string, text []byte) ([]byte, error) {
 	return marshalKustomization(k)
 }
 
-// firstDocument passes over empty documents, of which Kustomize would read the first and no more.
+// firstDocument returns the first document that is not empty. Kustomize reads only the first document of a file,
+// even if it is empty.
 func firstDocument(text []byte) []byte {
 	for doc := range splitDocuments(text) {
 		if values, _ := doc.decode(); len(values) > 0 && values[0] != nil {
@@ -184,7 +188,8 @@ func parseKustomization(text []byte) (*types.Kustomization, error) {
 	return k, nil
 }
 
-// marshalKustomization keeps an empty list of resources, without which Kustomize refuses a file that has nothing else.
+// marshalKustomization encodes a kustomization as JSON, and keeps an empty list of resources. Without that list, Kustomize
+// rejects a kustomization that has no other fields.
 func marshalKustomization(k *types.Kustomization) ([]byte, error) {
 	return json.Marshal(struct {
 		*types.Kustomization
@@ -192,7 +197,8 @@ func marshalKustomization(k *types.Kustomization) ([]byte, error) {
 	}{k, k.Resources})
 }
 
-// asYAMLDocuments rewrites JSON, as Kustomize drops all but the first value of a stream and lacks some escapes.
+// asYAMLDocuments converts a stream of JSON objects to YAML documents, and returns any other text unchanged. Kustomize reads only
+// the first value of a stream, and does not support some of JSON's escape sequences.
 func asYAMLDocuments(text []byte) []byte {
 	values, isJSON := decodeJSONStream[any](text)
 	if !isJSON {
@@ -200,7 +206,7 @@ func asYAMLDocuments(text []byte) []byte {
 	}
 	documents := make([][]byte, len(values))
 	for i, value := range values {
-		// What was just decoded can be encoded.
+		// Marshal cannot fail for a value that was just decoded from JSON.
 		documents[i], _ = json.Marshal(value)
 	}
 	return bytes.Join(documents, []byte("\n---\n"))
@@ -208,17 +214,17 @@ func asYAMLDocuments(text []byte) []byte {
 
 type reference struct {
 	field, path string
-	role        role
+	role        fileRole
 }
 
-// referencesOf lists the paths in a kustomization. Those in the configurations of built-in plugins can be patched
-// on their way, so they are left to the child's lack of a network.
+// referencesOf lists the paths in a kustomization. It omits the paths in the configurations of built-in plugins, because a patch
+// can still change them. A URL in such a path fails later, because the child's HTTP transport is offline.
 func referencesOf(k *types.Kustomization) []reference {
 	var all []reference
-	add := func(field string, as role, paths ...string) {
+	add := func(field string, role fileRole, paths ...string) {
 		for _, name := range paths {
 			if name != "" {
-				all = append(all, reference{field, name, as})
+				all = append(all, reference{field, name, role})
 			}
 		}
 	}
@@ -247,7 +253,8 @@ func referencesOf(k *types.Kustomization) []reference {
 	return all
 }
 
-// patchesOf lists the patches of every form. A strategic merge patch is either a path or a text, and so is given as both.
+// patchesOf lists the patches from all three patch fields. An entry of patchesStrategicMerge is either a path or an inline patch,
+// so it is returned as both.
 //
 //nolint:staticcheck // Kustomize still builds the deprecated forms.
 func patchesOf(k *types.Kustomization) []types.Patch {
@@ -258,7 +265,7 @@ func patchesOf(k *types.Kustomization) []types.Patch {
 	return patches
 }
 
-// filesOf drops the keys from a generator's files, which have the form [key=]path.
+// filesOf returns the paths of a generator's files. Each entry has the form [key=]path.
 func filesOf(sources types.KvPairSources) []string {
 	names := slices.Clone(sources.FileSources)
 	for i, name := range names {

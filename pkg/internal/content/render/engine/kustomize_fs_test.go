@@ -6,6 +6,6 @@ import (
 	"github.com/stretchr/testify/assert"
 )
 
-func TestARemoteBaseIsRecognisedInAnyCase(t *testing.T) {
+func TestRemoteReferenceIsCaseInsensitive(t *testing.T) {
 	assert.Regexp(t, remoteReference, "GitHub.com/org/repo")
 }

@@ -8,7 +8,7 @@ import (
 	"sigs.k8s.io/kustomize/api/types"
 )
 
-// secrets gathers all that the build has read which may be the data of a Secret.
+// secrets returns a redactor for everything that the build has read and that may be the data of a Secret.
 func (f *kustomizeFS) secrets() *redactor {
 	r := &redactor{}
 	for name, text := range f.served {
@@ -16,7 +16,7 @@ func (f *kustomizeFS) secrets() *redactor {
 		case f.roles[name] == roleYAML:
 			r.addManifests(string(text))
 		case f.roles[name] == roleUnknown && f.kustomizations[name] == nil:
-			// A built-in plugin's configuration names it, and may be a SecretGenerator's.
+			// Only the configuration of a built-in plugin can refer to such a file, and that plugin may be a SecretGenerator.
 			r.addText(string(text))
 		}
 	}
@@ -44,12 +44,13 @@ func inlineManifestsOf(k *types.Kustomization) []string {
 	return texts
 }
 
-// addLiteral adds the value of key=value, or all of a text that lacks the sign.
+// addLiteral adds the value of a key=value literal, or the complete text if it has no equals sign.
 func (r *redactor) addLiteral(literal string) {
 	r.addText(literal[strings.Index(literal, "=")+1:])
 }
 
-// addManifests adds the secrets in objects, patches and plugins' configurations, or all of what cannot be parsed.
+// addManifests adds the secret values in objects, patches and plugin configurations. If a document cannot be parsed, all of its
+// text is treated as secret.
 func (r *redactor) addManifests(text string) {
 	for doc := range splitDocuments([]byte(text)) {
 		values, err := doc.decode()
@@ -58,13 +59,13 @@ func (r *redactor) addManifests(text string) {
 		}
 		for _, value := range values {
 			r.addObjects(value)
-			r.addSettings(value)
+			r.addPatchAndPluginValues(value)
 		}
 	}
 }
 
-// addSettings adds the values that JSON patches and the configurations of built-in plugins hold.
-func (r *redactor) addSettings(value any) {
+// addPatchAndPluginValues adds the values in JSON patches and in the configurations of built-in plugins.
+func (r *redactor) addPatchAndPluginValues(value any) {
 	switch value := value.(type) {
 	case []any:
 		for _, item := range value {

@@ -6,18 +6,18 @@ import (
 	"time"
 )
 
-// Limits bounds one render. A field left zero takes its value from DefaultLimits.
+// Limits are the limits of one render. A field that is zero gets its value from DefaultLimits.
 type Limits struct {
 	// Time does not include the wait for a free child.
 	Time time.Duration
-	// Memory is the bytes that a child may use.
+	// Memory is the number of bytes that a child may use.
 	Memory  int64
 	Objects int
-	// Bytes is the size of all objects, as JSON.
+	// Bytes is the maximum total size of all objects, as JSON.
 	Bytes int64
 }
 
-// DefaultLimits leave room for the largest public charts.
+// DefaultLimits are high enough for the largest public charts.
 var DefaultLimits = Limits{Time: 60 * time.Second, Memory: 1 << 30, Objects: 5000, Bytes: 64 << 20}
 
 // WithDefaults fills in the fields that are zero.
@@ -30,7 +30,7 @@ func (l Limits) WithDefaults() Limits {
 	}
 }
 
-// CheckSize refuses objects that are larger than the limit in all.
+// CheckSize returns an error if the total size of a render's objects exceeds the limit.
 func (l Limits) CheckSize(bytes int64) error {
 	if bytes > l.Bytes {
 		return l.BytesError()
@@ -43,23 +43,27 @@ type LimitError string
 
 func (e LimitError) Error() string { return "the render exceeds the " + string(e) }
 
+func newLimitError(limit, flag string) LimitError {
+	return LimitError(limit + " (controller manager flag " + flag + ")")
+}
+
 // TimeError returns the error for a render that has taken too long.
 func (l Limits) TimeError() error {
-	return LimitError(fmt.Sprintf("time limit of %g s", l.Time.Seconds()))
+	return newLimitError(fmt.Sprintf("time limit of %g s", l.Time.Seconds()), "--max-render-time")
 }
 
 // MemoryError returns the error for a render that has used too much memory.
 func (l Limits) MemoryError() error {
-	return LimitError("memory limit of " + formatBytes(l.Memory))
+	return newLimitError("memory limit of "+formatBytes(l.Memory), "--max-render-memory")
 }
 
 func (l Limits) objectsError() error {
-	return LimitError(fmt.Sprintf("limit of %d objects", l.Objects))
+	return newLimitError(fmt.Sprintf("limit of %d objects", l.Objects), "--max-render-objects")
 }
 
 // BytesError returns the error for a render that is too large.
 func (l Limits) BytesError() error {
-	return LimitError("size limit of " + formatBytes(l.Bytes))
+	return newLimitError("size limit of "+formatBytes(l.Bytes), "--max-render-size")
 }
 
 func formatBytes(n int64) string {

@@ -10,12 +10,15 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/content/fetch/filetree"
 )
 
-// A broken symlink must fail a render that would have used its target, or the target's objects would be pruned.
-// Reading such a symlink by name ends the job. An engine that lists a directory checks the symlinks in it, and does so
-// while planning: broken symlinks are not in the inputs digest, so a stored render could otherwise be used.
+// A broken symlink must fail a render that would have used the symlink's target. Otherwise the objects in the target would be
+// missing from the render, and would be pruned.
+//
+// Reading a broken symlink by name always fails the job. An engine that lists a directory has to check the symlinks in the
+// directory itself, and it has to do so while planning. Broken symlinks are not part of the digest of the inputs, so a stored
+// render could otherwise be reused and the check would never run.
 
-// firstUsedLink returns the first broken symlink under a directory that would have been used, as an error.
-// isUsed gets a path that is relative to the directory.
+// firstUsedLink returns, as an error, the first broken symlink for which isUsed returns true. isUsed receives the
+// symlink's path relative to dir.
 func firstUsedLink(links []filetree.BrokenLink, dir string, isUsed func(relative string) bool) error {
 	for _, link := range links {
 		if isUsed(relativeTo(dir, link.Name)) {
@@ -47,8 +50,9 @@ func isDocumentation(name string) bool {
 	return slices.Contains(documentationNames, stem) && !isYAMLOrJSON(name) || slices.Contains(documentationExtensions, extensionOf(name))
 }
 
-// mayBeDirectory reports whether a broken symlink may have led to a directory. Only its name can tell, and
-// directories have names such as conf.d and v1.2, so any name that is not well known for a file counts.
+// mayBeDirectory reports whether the target of a broken symlink may have been a directory. Only the symlink's name
+// is known, and directories can have names such as conf.d and v1.2. So it returns true unless the name or its
+// extension is well known for files.
 func mayBeDirectory(name string) bool {
 	return !isDocumentation(name) && !slices.Contains(fileNames, path.Base(name)) && !slices.Contains(fileExtensions, extensionOf(name))
 }

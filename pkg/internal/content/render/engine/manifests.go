@@ -13,21 +13,21 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/content/render/option"
 )
 
-// directory reads plain manifests.
-type directory struct {
+// manifestReader renders content of type manifests.
+type manifestReader struct {
 	*core.ManifestsContent
-	// asArgoCD passes over what Argo CD passes over.
+	// asArgoCD makes the reader select and skip the same files as Argo CD.
 	asArgoCD bool
 }
 
-func (d directory) readsJsonnet() bool {
-	return d.Jsonnet != nil || d.asArgoCD
+func (m manifestReader) readsJsonnet() bool {
+	return m.Jsonnet != nil || m.asArgoCD
 }
 
-func (d directory) render(src source, out *collector) error {
+func (m manifestReader) render(src source, out *collector) error {
 	read := sets.New[string]()
-	for _, given := range PathsOf(&core.Content{Manifests: d.ManifestsContent}) {
-		dir, names, err := d.find(src, given)
+	for _, given := range PathsOf(&core.Content{Manifests: m.ManifestsContent}) {
+		dir, names, err := m.find(src, given)
 		if err != nil {
 			return err
 		}
@@ -36,7 +36,7 @@ func (d directory) render(src source, out *collector) error {
 				continue
 			}
 			read.Insert(name)
-			if err := d.addFile(src, name, dir, out); err != nil {
+			if err := m.addFile(src, name, dir, out); err != nil {
 				return err
 			}
 		}
@@ -44,128 +44,132 @@ func (d directory) render(src source, out *collector) error {
 	return nil
 }
 
-func (d directory) addFile(src source, name, dir string, out *collector) error {
+func (m manifestReader) addFile(src source, name, dir string, out *collector) error {
 	extension := path.Ext(name)
 	content, _ := src.Read(name)
 	switch {
-	case d.skipsExtension(name):
+	case m.skipsExtension(name):
 		out.warnings = append(out.warnings, name+" is not read, as Argo CD takes only extensions in lower case")
 		return nil
-	case d.asArgoCD && argoCDSkips(name, asUTF8(content)):
+	case m.asArgoCD && argoCDSkips(name, asUTF8(content)):
 		return nil
 	case strings.EqualFold(extension, ".jsonnet"):
-		return renderJsonnet(src, name, dir, d.Jsonnet, out)
+		return renderJsonnet(src, name, dir, m.Jsonnet, out)
 	}
 	return out.addFile(name, content)
 }
 
-// find lists the manifest files that a path names, and their directory. To find none is an error, lest a wrong path prune everything.
-func (d directory) find(src source, given string) (dir string, found []string, err error) {
+// find returns the manifest files at a path, and the directory that contains them. Without Argo CD compatibility, finding no
+// manifest is an error, because a wrong path would otherwise prune all objects.
+func (m manifestReader) find(src source, given string) (dir string, found []string, err error) {
 	if dir, err = CleanPath(given); err != nil {
 		return "", nil, err
 	}
 	if hasFile(src, dir) {
-		if !d.isManifest(dir) {
-			return "", nil, fmt.Errorf("path %q is not a %s file", dir, d.extensions())
+		if !m.isManifest(dir) {
+			return "", nil, fmt.Errorf("path %q is not a %s file", dir, m.extensions())
 		}
 		return path.Dir(dir), []string{dir}, nil
 	}
-	if err := d.checkLinks(src, dir); err != nil {
+	if err := m.checkLinks(src, dir); err != nil {
 		return "", nil, err
 	}
-	under := filesUnder(src, dir)
-	if len(under) == 0 {
+	allFiles := filesUnder(src, dir)
+	if len(allFiles) == 0 {
 		return "", nil, fmt.Errorf("path %q does not exist in the source", dir)
 	}
-	selects, err := d.selector()
+	selects, err := m.selector()
 	if err != nil {
 		return "", nil, err
 	}
 	hint := ""
-	for _, relative := range under {
+	for _, relative := range allFiles {
 		switch {
-		case !d.isManifest(relative):
+		case !m.isManifest(relative):
 		case !selects(relative):
-			hint = " that include and exclude let through"
-		case d.Recurse || !strings.Contains(relative, "/"):
+			hint = " that matches include and does not match exclude"
+		case m.Recurse || !strings.Contains(relative, "/"):
 			found = append(found, path.Join(dir, relative))
 		default:
-			hint = "; its subdirectories do, and are read only with recurse"
+			hint = "; set recurse: true to read the files in its subdirectories"
 		}
 	}
-	if d.asArgoCD {
+	if m.asArgoCD {
 		slices.SortFunc(found, inWalkOrder)
 	} else if len(found) == 0 {
-		return "", nil, fmt.Errorf("directory %q holds no %s file%s", dir, d.extensions(), hint)
+		return "", nil, fmt.Errorf("directory %q contains no %s file%s", dir, m.extensions(), hint)
 	}
 	return dir, found, nil
 }
 
-// selector applies include and exclude to a path below a directory.
-func (d directory) selector() (func(string) bool, error) {
-	include, err := option.Glob(d.Include)
+// selector returns a function that reports whether include and exclude select a path. The path is relative to the directory.
+func (m manifestReader) selector() (func(string) bool, error) {
+	include, err := option.Glob(m.Include)
 	if err != nil {
-		return nil, fmt.Errorf("include %q: %w", d.Include, err)
+		return nil, fmt.Errorf("include %q: %w", m.Include, err)
 	}
-	exclude, err := option.Glob(d.Exclude)
+	exclude, err := option.Glob(m.Exclude)
 	if err != nil {
-		return nil, fmt.Errorf("exclude %q: %w", d.Exclude, err)
+		return nil, fmt.Errorf("exclude %q: %w", m.Exclude, err)
 	}
-	return func(name string) bool { return (d.Include == "" || include.Match(name)) && !exclude.Match(name) }, nil
+	return func(name string) bool { return (m.Include == "" || include.Match(name)) && !exclude.Match(name) }, nil
 }
 
-// checkLinks refuses a broken symlink that the directory's manifests would have included, as a file or as a subdirectory.
-func (d directory) checkLinks(src source, dir string) error {
+// checkLinks returns an error for a broken symlink that would have been read, either as a manifest or as a subdirectory.
+func (m manifestReader) checkLinks(src source, dir string) error {
 	links := src.List(dir).BrokenLinks
 	if len(links) == 0 {
 		return nil
 	}
-	selects, err := d.selector()
+	selects, err := m.selector()
 	if err != nil {
 		return err
 	}
 	return firstUsedLink(links, dir, func(relative string) bool {
-		if d.isManifest(relative) {
-			return selects(relative) && !d.skipsExtension(relative) && (d.Recurse || !strings.Contains(relative, "/"))
+		if m.isManifest(relative) {
+			return selects(relative) && !m.skipsExtension(relative) && (m.Recurse || !strings.Contains(relative, "/"))
 		}
-		return d.Recurse && mayBeDirectory(relative) && d.mayIncludeBelow(relative) && !d.excludesDirectory(relative)
+		return m.Recurse && mayBeDirectory(relative) && m.mayIncludeBelow(relative) && !m.excludesDirectory(relative)
 	})
 }
 
-// mayIncludeBelow compares a subdirectory with the part of include that comes before any wildcard.
-func (d directory) mayIncludeBelow(subdirectory string) bool {
+// mayIncludeBelow reports whether include could match a file in a subdirectory. It compares only the part of the
+// pattern before the first wildcard.
+func (m manifestReader) mayIncludeBelow(subdirectory string) bool {
 	subdirectory += "/"
-	if wildcard := strings.IndexAny(d.Include, `*?[{\`); wildcard >= 0 {
-		literal := d.Include[:wildcard]
+	if wildcard := strings.IndexAny(m.Include, `*?[{\`); wildcard >= 0 {
+		literal := m.Include[:wildcard]
 		return strings.HasPrefix(literal, subdirectory) || strings.HasPrefix(subdirectory, literal)
 	}
-	return d.Include == "" || strings.HasPrefix(d.Include, subdirectory)
+	return m.Include == "" || strings.HasPrefix(m.Include, subdirectory)
 }
 
-// excludesDirectory reports whether exclude matches a subdirectory's name, or whatever lies below it.
-func (d directory) excludesDirectory(subdirectory string) bool {
+// excludesDirectory reports whether exclude matches the name of a subdirectory, or everything below the subdirectory.
+func (m manifestReader) excludesDirectory(subdirectory string) bool {
 	// No file has this name, so only a wildcard matches it.
 	const anyFile = "/\x00\x00/\x00\x00"
-	exclude, err := option.Glob(d.Exclude)
+	exclude, err := option.Glob(m.Exclude)
 	return err == nil && (exclude.Match(subdirectory) || exclude.Match(subdirectory+anyFile))
 }
 
-func (d directory) isManifest(name string) bool {
-	return isYAMLOrJSON(name) || extensionOf(name) == ".jsonnet" && d.readsJsonnet()
+func (m manifestReader) isManifest(name string) bool {
+	return isYAMLOrJSON(name) || extensionOf(name) == ".jsonnet" && m.readsJsonnet()
 }
 
-func (d directory) skipsExtension(name string) bool {
-	return d.asArgoCD && path.Ext(name) != extensionOf(name)
+func (m manifestReader) skipsExtension(name string) bool {
+	return m.asArgoCD && path.Ext(name) != extensionOf(name)
 }
 
-func (d directory) extensions() string {
-	if d.readsJsonnet() {
+func (m manifestReader) extensions() string {
+	if m.readsJsonnet() {
 		return ".yaml, .yml, .json or .jsonnet"
 	}
 	return ".yaml, .yml or .json"
 }
 
-// argoCDSkips is true of a file that asks for it, and of YAML that neither begins with an object nor looks as if it held one.
+// argoCDSkips reports whether Argo CD would skip a file. Argo CD skips a file that contains the marker
+// +argocd:skip-file-rendering. It also skips a YAML file that neither starts with a Kubernetes object nor contains all of
+// "apiVersion:", "kind:" and "metadata:".
 func argoCDSkips(name string, text []byte) bool {
 	has := func(word string) bool { return bytes.Contains(text, []byte(word)) }
 	if has("+argocd:skip-file-rendering") {

@@ -17,7 +17,7 @@ import (
 
 // Part is the output of one of a Release's contents.
 type Part struct {
-	// Name is what a warning calls the content.
+	// Name identifies the content in warnings and errors.
 	Name   string
 	Output *Output
 }
@@ -45,7 +45,7 @@ func (w *worker) prepare(j *PrepareJob) (Result, error) {
 		return Result{}, err
 	}
 	namespaced := func(kind schema.GroupVersionKind) (bool, error) {
-		return w.ask(Question{Verb: VerbScope, Kind: kind}).Namespaced, nil
+		return w.request(Request{Verb: VerbScope, Kind: kind}).Namespaced, nil
 	}
 	objects, warnings, err := join(j.Parts, w.out.limits, namespaced)
 	if err != nil {
@@ -55,7 +55,7 @@ func (w *worker) prepare(j *PrepareJob) (Result, error) {
 	render, err := manifest.Prepare(objects, manifest.Options{
 		Namespace: main.Namespace, Namespaced: namespaced, ArgoCD: main.ArgoCD,
 		Mutate: func(objects []*unstructured.Unstructured) error {
-			// The parent kills this process at the time limit.
+			// No deadline is needed, because the parent kills this process at the time limit.
 			return mutator.Apply(context.Background(), objects, w.out.limits.Bytes)
 		},
 	})
@@ -70,7 +70,7 @@ func (w *worker) prepare(j *PrepareJob) (Result, error) {
 	return r, err
 }
 
-// join decodes the parts, and holds them together to the limit on objects.
+// join decodes and joins the parts, and enforces the limit on the total number of objects.
 func join(parts []Part, limits Limits, namespaced func(schema.GroupVersionKind) (bool, error)) ([]*unstructured.Unstructured, []string, error) {
 	var (
 		decoded  []manifest.Part
@@ -94,7 +94,8 @@ func join(parts []Part, limits Limits, namespaced func(schema.GroupVersionKind) 
 	return objects, slices.Concat(warnings, replaced), err
 }
 
-// BodiesOf returns the bodies of a render. They travel beside its JSON, which saves both processes a copy of each.
+// BodiesOf returns the bodies of all objects and hooks in a render. The child sends the bodies separately from the render's JSON,
+// which saves one copy of each body in both processes.
 func BodiesOf(render *manifest.Render) []*manifest.Body {
 	var bodies []*manifest.Body
 	for i := range render.Objects {

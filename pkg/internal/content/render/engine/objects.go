@@ -10,7 +10,8 @@ import (
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 )
 
-// Decode returns the objects that count, and all warnings about them.
+// Decode returns the decoded objects and all warnings about them. With Argo CD compatibility, it keeps only the last of several
+// objects that have the same name.
 func (o *Output) Decode() (objects []*unstructured.Unstructured, warnings []string, err error) {
 	objects = make([]*unstructured.Unstructured, len(o.Objects))
 	for i, data := range o.Objects {
@@ -25,7 +26,8 @@ func (o *Output) Decode() (objects []*unstructured.Unstructured, warnings []stri
 	return objects, slices.Concat(o.Warnings, warnings), nil
 }
 
-// LastWins keeps the last of the objects that share a name, as Argo CD does, with a warning for each such name.
+// LastWins keeps only the last of several objects that have the same kind, namespace and name, as Argo CD does. It returns a
+// warning for each duplicated name.
 func LastWins(objects []*unstructured.Unstructured, defaultNamespace string) (kept []*unstructured.Unstructured, warnings []string) {
 	type identity struct {
 		kind            schema.GroupKind
@@ -46,18 +48,18 @@ func LastWins(objects []*unstructured.Unstructured, defaultNamespace string) (ke
 	return kept, warnings
 }
 
-// Output is what a content rendered to.
+// Output is the result of rendering one content.
 type Output struct {
-	// Objects are JSON, and come in the order of their files.
+	// Objects are encoded as JSON, and are in the order of their files.
 	Objects  [][]byte
 	Warnings []string
-	// Namespace is for the objects that name none.
+	// Namespace is the default for objects that have no namespace.
 	Namespace string
-	// ArgoCD reports whether the content has Argo CD's compatibility.
+	// ArgoCD reports whether the content has "compatibility: ArgoCD".
 	ArgoCD bool
 }
 
-// Size is what the objects count for against the limit.
+// Size returns the number of bytes that count towards the size limit.
 func (o *Output) Size() int64 {
 	var size int64
 	for _, object := range o.Objects {

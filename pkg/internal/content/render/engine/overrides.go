@@ -14,15 +14,16 @@ import (
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 )
 
-// override is a JSON merge patch for a block of an Application's source.
+// override is a JSON merge patch for one block, such as helm or kustomize, in the source of an Argo CD Application.
 type override map[string]any
 
-// overrideTypes are the blocks of an Application's source.
+// overrideTypes maps each block in the source of an Argo CD Application to the corresponding content type.
 var overrideTypes = map[string]core.ContentType{
 	"helm": core.ContentHelm, "kustomize": core.ContentKustomize, "directory": core.ContentManifests, "plugin": core.ContentPlugin,
 }
 
-// applyOverrides reads the files by which a repository changes its own Application, as Argo CD Image Updater writes them.
+// applyOverrides applies the .argocd-source files in the content's directory. With these files, a repository overrides the
+// settings of its own Argo CD Application. Argo CD Image Updater writes them, for example.
 func (p *planner) applyOverrides() error {
 	if len(PathsOf(p.content)) > 1 {
 		return nil
@@ -30,7 +31,7 @@ func (p *planner) applyOverrides() error {
 	for _, file := range []string{".argocd-source.yaml", ".argocd-source-" + p.job.App.Name + ".yaml"} {
 		name := path.Join(p.dir, file)
 		if text, found := p.src.Read(name); found {
-			if err := p.applyOverride(name, plainText(text)); err != nil {
+			if err := p.applyOverride(name, normalizeText(text)); err != nil {
 				return fmt.Errorf("%s: %w", name, err)
 			}
 		}
@@ -48,20 +49,20 @@ func (p *planner) applyOverride(file string, text []byte) error {
 	}
 	blocks, ok := values[0].(map[string]any)
 	if !ok {
-		return errors.New("it is not a map")
+		return errors.New("the file must contain a map")
 	}
 	for _, key := range slices.Sorted(maps.Keys(blocks)) {
 		patch, isMap := blocks[key].(map[string]any)
-		switch as, isBlock := overrideTypes[key]; {
+		switch contentType, isBlock := overrideTypes[key]; {
 		case slices.Contains([]string{"repoURL", "path", "chart", "targetRevision"}, key):
 			p.out.warnings = append(p.out.warnings, fmt.Sprintf("%s: %s has no effect, as in Argo CD", file, key))
 		case !isBlock:
 			return unsupported(key)
 		case !isMap:
 			return fmt.Errorf("%s must be a map", key)
-		case len(patch) == 0 && as != core.ContentPlugin:
+		case len(patch) == 0 && contentType != core.ContentPlugin:
 		default:
-			if err := p.applyBlock(as, patch); err != nil {
+			if err := p.applyBlock(contentType, patch); err != nil {
 				return fmt.Errorf("%s: %w", key, err)
 			}
 		}
@@ -73,20 +74,20 @@ func unsupported(key string) error {
 	return fmt.Errorf("the key %q is not supported", key)
 }
 
-func (p *planner) applyBlock(as core.ContentType, patch override) error {
+func (p *planner) applyBlock(contentType core.ContentType, patch override) error {
 	if p.content.Type == core.ContentAuto {
-		p.settle(as)
+		p.setType(contentType)
 	}
-	if p.content.Type != as {
-		return fmt.Errorf("it does not apply to content of the type %s", p.content.Type)
+	if p.content.Type != contentType {
+		return fmt.Errorf("this block cannot override content of type %s", p.content.Type)
 	}
-	// These are fields of ours, which Argo CD's blocks lack.
+	// These fields exist in convoy's content but not in Argo CD's blocks.
 	for _, key := range []string{"path", "paths", "targetNamespace"} {
 		if _, found := patch[key]; found {
 			return unsupported(key)
 		}
 	}
-	switch as {
+	switch contentType {
 	case core.ContentHelm:
 		return p.overrideHelm(patch)
 	case core.ContentKustomize:
@@ -103,7 +104,7 @@ func (p *planner) applyBlock(as core.ContentType, patch override) error {
 	return mergeInto(p.content.Manifests, patch)
 }
 
-// mergeInto applies a patch to a value whose fields have the names that the patch uses.
+// mergeInto applies a JSON merge patch to a struct. It returns an error if the patch has a key that the struct does not have.
 func mergeInto[T any](value *T, patch override) error {
 	original, err := json.Marshal(value)
 	if err != nil {

@@ -12,7 +12,7 @@ import (
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 )
 
-// argoHelm is the helm block of an Application.
+// argoHelm is the helm block of an Argo CD Application.
 type argoHelm struct {
 	ReleaseName             string         `json:"releaseName"`
 	SkipCRDs                bool           `json:"skipCrds"`
@@ -26,7 +26,7 @@ type argoHelm struct {
 		Name        string `json:"name"`
 		Value       string `json:"value"`
 		ForceString bool   `json:"forceString"`
-		// Argo CD reads keys in any case, and its Image Updater writes this one so.
+		// Argo CD ignores the case of keys, and Argo CD Image Updater writes this key in lower case.
 		LowerForceString bool `json:"forcestring"`
 	} `json:"parameters"`
 	FileParameters []struct {
@@ -35,30 +35,31 @@ type argoHelm struct {
 	} `json:"fileParameters"`
 }
 
-// rank is the field of an Application that a layer of values stands for. A higher one wins.
-type rank int
+// precedence identifies the field of an Argo CD Application that a layer of values corresponds to. Values with a higher
+// precedence override values with a lower precedence.
+type precedence int
 
 const (
-	rankValueFiles rank = iota
-	rankValues
-	// rankReferences are ConfigMaps and Secrets, which an Application lacks and so no override replaces.
-	rankReferences
-	rankParameters
-	rankFileParameters
+	precedenceValueFiles precedence = iota
+	precedenceValues
+	// precedenceReferences is for ConfigMaps and Secrets. An Application has no such field, so no override replaces these layers.
+	precedenceReferences
+	precedenceParameters
+	precedenceFileParameters
 )
 
-func rankOf(values core.HelmValues) rank {
+func precedenceOf(values core.HelmValues) precedence {
 	switch {
 	case values.File != nil || values.GitRepository != nil:
-		return rankValueFiles
+		return precedenceValueFiles
 	case values.Inline != nil:
-		return rankValues
+		return precedenceValues
 	case values.Set == nil:
-		return rankReferences
+		return precedenceReferences
 	case values.Set.FromFile == "":
-		return rankParameters
+		return precedenceParameters
 	}
-	return rankFileParameters
+	return precedenceFileParameters
 }
 
 func (p *planner) overrideHelm(patch override) error {
@@ -84,7 +85,7 @@ func (p *planner) overrideHelm(patch override) error {
 
 	has := func(key string) bool { _, found := patch[key]; return found }
 	if has("valueFiles") {
-		p.replaceValues(rankValueFiles, block.valueFiles())
+		p.replaceValues(precedenceValueFiles, block.valueFiles())
 	}
 	if has("ignoreMissingValueFiles") {
 		p.setOptional(block.IgnoreMissingValueFiles)
@@ -94,21 +95,21 @@ func (p *planner) overrideHelm(patch override) error {
 		if err != nil {
 			return err
 		}
-		p.replaceValues(rankValues, inline)
+		p.replaceValues(precedenceValues, inline)
 	}
 	if has("parameters") {
-		p.replaceValues(rankParameters, block.parameters())
+		p.replaceValues(precedenceParameters, block.parameters())
 	}
 	if has("fileParameters") {
-		p.replaceValues(rankFileParameters, block.fileParameters())
+		p.replaceValues(precedenceFileParameters, block.fileParameters())
 	}
 	return nil
 }
 
-// foreignPath matches a URL, and a path in another source of the Application.
-var foreignPath = regexp.MustCompile(`^(\w+://|\$[\w-]+/)`)
+// externalPath matches a URL, or a $ref path that points into another source of the Application.
+var externalPath = regexp.MustCompile(`^(\w+://|\$[\w-]+/)`)
 
-var errForeignPath = errors.New("a URL or a $ref path is not supported here; list it in the Release")
+var errExternalPath = errors.New("a URL or a $ref path is not supported in an override file; add the file to the Release's helm.values instead")
 
 func (a *argoHelm) check() error {
 	if !slices.Contains([]string{"", "v3", "v4"}, a.Version) {
@@ -117,15 +118,15 @@ func (a *argoHelm) check() error {
 	if a.PassCredentials {
 		return unsupported("passCredentials")
 	}
-	isForeign := func(name string) bool {
-		return foreignPath.MatchString(App{}.Values("").Expand(name))
+	isExternal := func(name string) bool {
+		return externalPath.MatchString(App{}.Values("").Expand(name))
 	}
-	if slices.ContainsFunc(a.ValueFiles, isForeign) {
-		return fmt.Errorf("valueFiles: %w", errForeignPath)
+	if slices.ContainsFunc(a.ValueFiles, isExternal) {
+		return fmt.Errorf("valueFiles: %w", errExternalPath)
 	}
 	for _, parameter := range a.FileParameters {
-		if isForeign(parameter.Path) {
-			return fmt.Errorf("fileParameters: %w", errForeignPath)
+		if isExternal(parameter.Path) {
+			return fmt.Errorf("fileParameters: %w", errExternalPath)
 		}
 	}
 	return nil
@@ -151,7 +152,8 @@ func (a *argoHelm) inline(fromText bool) ([]core.HelmValues, error) {
 	return []core.HelmValues{{Type: core.ValuesInline, Inline: &runtime.RawExtension{Raw: raw}}}, err
 }
 
-// parameters puts the strings last, as Helm applies --set-string after --set.
+// parameters returns a layer for each parameter. The parameters with forceString come last, because Helm applies
+// --set-string after --set.
 func (a *argoHelm) parameters() []core.HelmValues {
 	byForce := map[bool][]core.HelmValues{}
 	for _, parameter := range a.Parameters {
@@ -169,15 +171,16 @@ func (a *argoHelm) fileParameters() []core.HelmValues {
 	return layers
 }
 
-// replaceValues swaps the layers of a rank for others, which go before the first of a higher rank.
-func (p *planner) replaceValues(replaced rank, layers []core.HelmValues) {
-	p.values = slices.DeleteFunc(p.values, func(layer indexedValues) bool { return rankOf(layer.HelmValues) == replaced })
-	at := slices.IndexFunc(p.values, func(layer indexedValues) bool { return rankOf(layer.HelmValues) > replaced })
-	if at < 0 {
-		at = len(p.values)
+// replaceValues removes all layers that have the given precedence, and inserts the new layers before the first
+// layer that has a higher precedence.
+func (p *planner) replaceValues(replaced precedence, layers []core.HelmValues) {
+	p.values = slices.DeleteFunc(p.values, func(layer indexedValues) bool { return precedenceOf(layer.HelmValues) == replaced })
+	position := slices.IndexFunc(p.values, func(layer indexedValues) bool { return precedenceOf(layer.HelmValues) > replaced })
+	if position < 0 {
+		position = len(p.values)
 	}
 	for i, layer := range layers {
-		p.values = slices.Insert(p.values, at+i, indexedValues{HelmValues: layer})
+		p.values = slices.Insert(p.values, position+i, indexedValues{HelmValues: layer})
 	}
 }
 

@@ -12,7 +12,7 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/content/render/buildvar"
 )
 
-// planner turns the content that a Release states into the one that is rendered.
+// planner turns the content as it is written in a Release into the final content to render, and records which files are inputs.
 type planner struct {
 	*worker
 	job       *PlanJob
@@ -21,15 +21,16 @@ type planner struct {
 	variables buildvar.Values
 	// dir is the content's first path.
 	dir string
-	// values are the chart's, while overrides may still add and remove some.
+	// values are the layers of Helm values. They are kept separately from content while overrides can still add and
+	// remove layers.
 	values []indexedValues
 	result Result
 }
 
 func (w *worker) plan(j *PlanJob) (Result, error) {
-	p := &planner{worker: w, job: j, src: newParentSource(w.ask, OwnSource)}
-	p.result.Recipe = Recipe{Content: j.Content, App: j.App, Packed: j.Packed}
-	p.content = &p.result.Recipe.Content.Content
+	p := &planner{worker: w, job: j, src: newParentSource(w.request, OwnSource)}
+	p.result.RenderSpec = RenderSpec{Content: j.Content, App: j.App, Packed: j.Packed}
+	p.content = &p.result.RenderSpec.Content.Content
 	given := PathsOf(p.content)[0]
 	p.variables = j.App.Values(given)
 	var err error
@@ -39,37 +40,37 @@ func (w *worker) plan(j *PlanJob) (Result, error) {
 	if p.content.Helm != nil {
 		p.values = indexValues(p.content.Helm.Values)
 	}
-	if err := p.followArgoCD(); err != nil {
+	if err := p.applyArgoCDCompatibility(); err != nil {
 		return Result{}, err
 	}
 	if err := p.planEngine(); err != nil {
 		return Result{}, err
 	}
-	p.result.Used, p.result.Recipe.Warnings = sets.List(p.src.used), p.out.warnings
+	p.result.UsedFiles, p.result.RenderSpec.Warnings = sets.List(p.src.used), p.out.warnings
 	return p.result, nil
 }
 
-// PathsOf returns the paths that a content names, which are at least one.
+// PathsOf returns the paths that a content names. It always returns at least one path, which may be empty.
 func PathsOf(content *core.Content) []string {
-	var one string
+	var single string
 	switch {
 	case content.Manifests != nil && len(content.Manifests.Paths) > 0:
 		return content.Manifests.Paths
 	case content.Helm != nil:
-		one = content.Helm.Path
+		single = content.Helm.Path
 	case content.Kustomize != nil:
-		one = content.Kustomize.Path
+		single = content.Kustomize.Path
 	case content.Jsonnet != nil:
-		one = content.Jsonnet.Path
+		single = content.Jsonnet.Path
 	case content.Plugin != nil:
-		one = content.Plugin.Path
+		single = content.Plugin.Path
 	case content.Auto != nil:
-		one = content.Auto.Path
+		single = content.Auto.Path
 	}
-	return []string{one}
+	return []string{single}
 }
 
-func (p *planner) followArgoCD() error {
+func (p *planner) applyArgoCDCompatibility() error {
 	if p.content.Type == core.ContentAuto {
 		p.content.Compatibility = core.CompatibilityArgoCD
 	}
@@ -80,7 +81,7 @@ func (p *planner) followArgoCD() error {
 		return err
 	}
 	if p.content.Type == core.ContentAuto {
-		if err := p.detect(); err != nil {
+		if err := p.detectType(); err != nil {
 			return err
 		}
 	}
@@ -90,8 +91,8 @@ func (p *planner) followArgoCD() error {
 	return nil
 }
 
-// detect settles the type auto by the files in its directory.
-func (p *planner) detect() error {
+// detectType resolves the content type auto, based on the files in the content's directory.
+func (p *planner) detectType() error {
 	if err := checkDirectory(p.src, p.dir); err != nil {
 		return err
 	}
@@ -101,22 +102,22 @@ func (p *planner) detect() error {
 	case err != nil:
 		return err
 	case found != nil:
-		p.settle(core.ContentPlugin)
-		p.result.Recipe.Plugin = found
+		p.setType(core.ContentPlugin)
+		p.result.RenderSpec.Plugin = found
 	case slices.ContainsFunc(konfig.RecognizedKustomizationFileNames(), has):
-		p.settle(core.ContentKustomize)
+		p.setType(core.ContentKustomize)
 	case has("Chart.yaml"):
-		p.settle(core.ContentHelm)
+		p.setType(core.ContentHelm)
 	default:
-		p.settle(core.ContentManifests)
+		p.setType(core.ContentManifests)
 	}
 	return nil
 }
 
-// settle gives content of the type auto its real type.
-func (p *planner) settle(as core.ContentType) {
-	p.content.Type, p.content.Auto = as, nil
-	switch as {
+// setType replaces the content type auto with a concrete type.
+func (p *planner) setType(contentType core.ContentType) {
+	p.content.Type, p.content.Auto = contentType, nil
+	switch contentType {
 	case core.ContentPlugin:
 		p.content.Plugin = &core.PluginContent{Path: PathsOf(&p.job.Content.Content)[0]}
 	case core.ContentKustomize:
@@ -128,8 +129,8 @@ func (p *planner) settle(as core.ContentType) {
 	}
 }
 
-// planEngine finds the files that the render reads. Only running Kustomize or Jsonnet tells which those are,
-// and as their results depend on nothing else, that run is the render.
+// planEngine finds the files that the render reads. For Kustomize and Jsonnet, the only way to find them is to run the build. The
+// result of that build depends on nothing else, so it is kept as the render.
 func (p *planner) planEngine() error {
 	var err error
 	switch content := p.content; {
@@ -138,12 +139,12 @@ func (p *planner) planEngine() error {
 	case content.Plugin != nil:
 		return p.planPlugin()
 	case content.Manifests != nil:
-		d := directory{content.Manifests, content.Compatibility == core.CompatibilityArgoCD}
-		if !d.readsJsonnet() {
-			return p.keepPaths(d)
+		reader := manifestReader{content.Manifests, content.Compatibility == core.CompatibilityArgoCD}
+		if !reader.readsJsonnet() {
+			return p.markPathsUsed(reader)
 		}
-		expandJsonnet(d.Jsonnet, p.variables)
-		err = d.render(p.src, p.out)
+		expandJsonnet(reader.Jsonnet, p.variables)
+		err = reader.render(p.src, p.out)
 	case content.Jsonnet != nil:
 		expandJsonnet(&content.Jsonnet.JsonnetOptions, p.variables)
 		err = renderJsonnet(p.src, p.dir, path.Dir(p.dir), &content.Jsonnet.JsonnetOptions, p.out)
@@ -153,22 +154,22 @@ func (p *planner) planEngine() error {
 	default:
 		err = errNoContent
 	}
-	p.result.Recipe.Rendered, p.result.Recipe.Objects = true, p.out.objects
+	p.result.RenderSpec.Rendered, p.result.RenderSpec.Objects = true, p.out.objects
 	return err
 }
 
-// keepPaths makes every file under the content's paths an input, whether or not the render reads it. The digest of
-// the inputs has always covered them all, and another digest would have an upgrade of convoy render again.
-func (p *planner) keepPaths(d directory) error {
+// markPathsUsed makes every file under the content's paths an input, whether or not the render reads the file. Do not narrow this
+// set: a different digest of the inputs would render the Releases again after an upgrade of convoy.
+func (p *planner) markPathsUsed(reader manifestReader) error {
 	for _, given := range PathsOf(p.content) {
 		name, err := CleanPath(given)
 		if err != nil {
 			return err
 		}
-		if err := d.checkLinks(p.src, name); err != nil {
+		if err := reader.checkLinks(p.src, name); err != nil {
 			return err
 		}
-		p.src.keep(name)
+		p.src.markUsed(name)
 	}
 	return nil
 }

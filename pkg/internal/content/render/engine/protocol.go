@@ -11,19 +11,19 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/content/render/plugin"
 )
 
-// ToChild is a job, or the answer to a question of the job in progress.
+// ToChild is a message from the parent: either a new job, or the response to a request of the current job.
 type ToChild struct {
-	Job    *Job
-	Answer Answer
+	Job      *Job
+	Response Response
 }
 
-// ToParent is a question, or else the end of a job.
+// ToParent is a message from the child: a request, or the result of the job if Request is nil.
 type ToParent struct {
-	Question *Question
-	Result   Result
+	Request *Request
+	Result  Result
 }
 
-// Job is one step of a render. One of its pointers is set.
+// Job is one step of a render. Exactly one of its pointer fields is set.
 type Job struct {
 	Plan    *PlanJob
 	Render  *RenderJob
@@ -35,19 +35,19 @@ type Job struct {
 	Scratch string
 }
 
-// PlanJob asks what a content depends on.
+// PlanJob finds the inputs that a content depends on.
 type PlanJob struct {
 	Content JSONContent
 	App     App
 	Packed  bool
-	// Texts are the keys of ConfigMaps and Secrets, by index in the content's values.
+	// Texts contains the values from ConfigMaps and Secrets, keyed by their index in the content's Helm values.
 	Texts   map[int][]byte
 	Plugins []plugin.Plugin
 }
 
-// RenderJob asks for the objects of a content that has been planned.
+// RenderJob produces the objects of a content that has been planned.
 type RenderJob struct {
-	Recipe Recipe
+	RenderSpec RenderSpec
 	// Dependencies is the number of downloaded charts.
 	Dependencies int
 	Capabilities Capabilities
@@ -55,12 +55,12 @@ type RenderJob struct {
 	Revision     int
 }
 
-// SearchJob asks whether one of the files contains one of the words.
+// SearchJob checks whether any of the files contains any of the words.
 type SearchJob struct {
 	Files, Words []string
 }
 
-// MutationsJob holds a Release's mutations and all that they may read.
+// MutationsJob contains a Release's mutations and everything that they may read.
 type MutationsJob struct {
 	// Steps is the Release's mutations, as JSON.
 	Steps []byte
@@ -72,14 +72,14 @@ type MutationsJob struct {
 	ClusterMetadata     map[string]string
 }
 
-// PrepareJob asks to join the rendered contents and to apply the mutations.
+// PrepareJob joins the rendered contents and applies the mutations.
 type PrepareJob struct {
 	Parts     []Part
 	Mutations MutationsJob
 }
 
-// Recipe is what planning hands on to rendering.
-type Recipe struct {
+// RenderSpec is the data that a PlanJob passes on to a RenderJob.
+type RenderSpec struct {
 	Content    JSONContent
 	App        App
 	Packed     bool
@@ -87,23 +87,24 @@ type Recipe struct {
 	Plugin     *plugin.Plugin
 	Executable []string
 	Warnings   []string
-	// Rendered says that Objects are the render, as it took one to learn which files it reads.
+	// Rendered is true if planning had to render the content to find out which files it reads. Objects is then the result.
 	Rendered bool
 	Objects  [][]byte
 }
 
-// Result ends a Job. Each kind of job fills in its own fields.
+// Result is the result of a Job. Each kind of job sets only its own fields.
 type Result struct {
-	// Recipe, Used, Extra and Missing are the result of planning.
-	Recipe  Recipe
-	Used    []string
-	Extra   string
-	Missing []Dependency
+	// RenderSpec, UsedFiles, ExtraDigest and MissingDependencies are the result of a PlanJob.
+	RenderSpec          RenderSpec
+	UsedFiles           []string
+	ExtraDigest         string
+	MissingDependencies []Dependency
 
-	// Objects are JSON, the form in which they are measured.
+	// Objects are encoded as JSON, which is also the form that the size limit applies to.
 	Objects [][]byte
 
-	// Render is a manifest.Render as JSON, without its bodies, which are Objects. Warnings are about it.
+	// Render is a manifest.Render as JSON. Its bodies are left out and are sent in Objects. Warnings are the
+	// warnings about that render.
 	Render   []byte
 	Warnings []string
 
@@ -112,19 +113,21 @@ type Result struct {
 
 	Failed bool
 	Error  string
-	// Exhausted says that the job is still running, past the memory limit, and the child must go.
-	Exhausted bool
-	// Spent says that the child has run a plugin, and must go along with all that the plugin left running.
-	Spent bool
+	// MemoryExceeded is true if the job has exceeded the memory limit. The job is still running, so the parent must
+	// kill the child.
+	MemoryExceeded bool
+	// RanPlugin is true if the child has run a plugin. The parent must then kill the child's process group, to stop any process
+	// that the plugin left running.
+	RanPlugin bool
 }
 
-// JSONContent travels as JSON, since gob does not tell a pointer to nothing from no pointer.
+// JSONContent is a Content that is sent as JSON, because gob does not distinguish a pointer to a zero value from a nil pointer.
 type JSONContent struct{ core.Content }
 
 func (c JSONContent) GobEncode() ([]byte, error)   { return json.Marshal(c.Content) }
 func (c *JSONContent) GobDecode(data []byte) error { return json.Unmarshal(data, &c.Content) }
 
-// Verb is the kind of a Question.
+// Verb is the kind of a Request.
 type Verb int
 
 const (
@@ -136,12 +139,12 @@ const (
 	VerbScope
 )
 
-// OwnSource is the repository of a question about the content's own source. Others are indexes:
-// in its values while planning, and in its downloaded dependencies while rendering.
+// OwnSource is the value of Request.Repository for the content's own source. Any other value is an index: into the content's Helm
+// values during planning, and into its downloaded dependencies during rendering.
 const OwnSource = -1
 
-// Question is what a child asks its parent about a source or the target cluster.
-type Question struct {
+// Request is a request from a child to its parent, for data from a source or from the target cluster.
+type Request struct {
 	Verb       Verb
 	Repository int
 	Path       string
@@ -149,26 +152,27 @@ type Question struct {
 	Kind       schema.GroupVersionKind
 }
 
-// ObjectName names what a chart looks up. Without a Name, it means a list.
+// ObjectName contains the arguments of a chart's lookup call. An empty Name requests a list.
 type ObjectName struct {
 	APIVersion, Kind, Namespace, Name string
 }
 
-// Answer is the parent's reply to a Question.
-type Answer struct {
+// Response is the parent's response to a Request.
+type Response struct {
 	Found, IsDir bool
-	// Data is a file, or an object as JSON.
+	// Data is the content of a file, or an object as JSON.
 	Data []byte
-	// IsChunk says that Data is the next piece of a file, and that the answer itself is still to come.
+	// IsChunk is true if Data is the next part of a file. The final response, with IsChunk false, follows the last chunk.
 	IsChunk    bool
 	Contents   filetree.Contents
 	Namespaced bool
 }
 
-// asker puts a question to the parent. It cannot fail: a parent that has no answer ends the child.
-type asker func(Question) Answer
+// requestFunc sends a request to the parent and waits for the response. It returns no error, because the parent
+// kills the child if a request fails.
+type requestFunc func(Request) Response
 
-// App holds the values of the build variables.
+// App contains the values of the build variables.
 type App = buildvar.App
 
 // Dependency is a subchart in a repository.
@@ -177,7 +181,7 @@ type Dependency struct {
 	Name, Version, Repository string
 }
 
-// Capabilities describes the target cluster. A field left empty takes Helm's default.
+// Capabilities describes the target cluster. Helm's default is used for a field that is empty.
 type Capabilities struct {
 	// KubeVersion has the form v1.34.3.
 	KubeVersion string

@@ -13,21 +13,23 @@ import (
 const redacted = "***"
 
 var (
-	// word also matches an escape of white space or of a character, so that it is not taken for the start of the next word.
+	// word matches a run of letters and digits. It also matches an escape sequence such as \n as a separate word, so that the
+	// sequence is not treated as the start of the next word.
 	word = regexp.MustCompile(`\\(?:[nrt]|u[0-9a-f]{4}|x[0-9a-f]{2})|[\pL\pN]+`)
-	// excerpt matches how YAML parsers quote the start of a value, and how Go prints bytes.
+	// excerpt matches the start of a value as YAML parsers quote it, and a byte slice as Go prints it.
 	excerpt = regexp.MustCompile("!!\\w+ `[^`]*`|\\[\\d+(?: \\d+)+\\]")
-	// redactedRun matches redactions with only punctuation between them, which is part of the secret.
+	// redactedRun matches several redacted words with only punctuation between them. That punctuation is part of the secret too.
 	redactedRun = regexp.MustCompile(`\*\*\*(?:[^\pL\pN]*\*\*\*)+`)
 )
 
-// redactor takes secrets out of the errors of engines, which quote their input escaped, reformatted or in part.
-// It therefore goes by words, and hides each that occurs in a secret.
+// redactor removes secrets from the errors of Helm, Kustomize and Jsonnet. These errors can quote their input in
+// escaped, reformatted or partial form, so searching for complete values is not enough. Instead, the redactor hides
+// every word that occurs in a secret.
 type redactor struct {
 	secrets []string
 }
 
-// addText adds a secret as it is, and as the data of a Secret would hold it.
+// addText adds a secret, its base64 encoding and, if the secret is valid base64, its decoded form.
 func (r *redactor) addText(text string) {
 	r.secrets = append(r.secrets, text, base64.StdEncoding.EncodeToString([]byte(text)))
 	if decoded, err := base64.StdEncoding.DecodeString(text); err == nil {
@@ -52,7 +54,7 @@ func (r *redactor) addValue(value any) {
 	}
 }
 
-// addObjects adds the data of each Secret at any depth of a value. An object that lacks a kind may be one too.
+// addObjects adds the data of every Secret at any depth in a value. An object without a kind is treated as a Secret too.
 func (r *redactor) addObjects(value any) {
 	switch value := value.(type) {
 	case map[string]any:
@@ -70,8 +72,9 @@ func (r *redactor) addObjects(value any) {
 	}
 }
 
-// clean returns a message as an error of one line, without the secrets. The words of what is public are spared.
-func (r *redactor) clean(message string, public ...string) error {
+// redact returns the message as a single-line error, with the secrets hidden. Words that occur in the public texts
+// are never hidden.
+func (r *redactor) redact(message string, public ...string) error {
 	if len(r.secrets) > 0 {
 		hidden := wordsOf(r.secrets).Difference(wordsOf(public))
 		message = word.ReplaceAllStringFunc(excerpt.ReplaceAllString(message, redacted), func(found string) string {
@@ -88,7 +91,7 @@ func (r *redactor) clean(message string, public ...string) error {
 func wordsOf(texts []string) sets.Set[string] {
 	words := sets.New[string]()
 	for _, text := range texts {
-		// Quoting doubles a backslash, after which the same text falls into other words.
+		// Quoting doubles a backslash, and the quoted text then splits into different words. Add the words of both forms.
 		words.Insert(word.FindAllString(text+" "+strings.ReplaceAll(text, `\`, " "), -1)...)
 	}
 	return words

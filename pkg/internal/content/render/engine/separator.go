@@ -12,17 +12,18 @@ import (
 	"go.yaml.in/yaml/v2"
 )
 
-// When the --- between two objects is lost, they become one map that has some keys twice. Parsers keep the last value
-// of a key, so the first object would vanish from the render and be pruned. Published charts repeat keys by mistake,
-// so only repeated keys that identify two different objects are an error.
+// If the --- separator between two objects is missing, they are parsed as one map with duplicate keys. Parsers keep the last
+// value of a key, so the first object would disappear from the render and be pruned. Many published charts have duplicate keys by
+// mistake, so duplicate keys are an error only if they identify two different objects.
 
 var (
-	errTwoObjects     = errors.New(`it holds two objects, of which only the last would be kept; put a line with "---" between them`)
-	errTwoJSONObjects = errors.New("it holds two objects, of which only the last would be kept; give each object braces of its own")
-	errTwoItems       = errors.New("it holds two objects, of which only the last would be kept; make each object an item of its own")
+	errTwoObjects     = errors.New(`found two objects, and only the last would be kept; put a line with "---" between them`)
+	errTwoJSONObjects = errors.New("found two objects, and only the last would be kept; put each object in its own braces")
+	errTwoItems       = errors.New("found two objects, and only the last would be kept; make each object a separate list item")
 )
 
-// checkSeparators reports a lost separator in a file that another parser reads. Other errors are left to that parser.
+// checkSeparators returns an error for a missing separator in a file that another parser will read. It leaves all
+// other errors to that parser.
 func checkSeparators(text []byte) error {
 	for doc := range splitDocuments(text) {
 		if err := doc.checkSeparators(); err != nil {
@@ -36,31 +37,32 @@ func (d document) checkSeparators() error {
 	if values, isJSON := decodeJSONStream[json.RawMessage](d.text); isJSON {
 		for _, value := range values {
 			if err := checkOneObject(jsonEntries(value), errTwoJSONObjects); err != nil {
-				return d.locate(err)
+				return d.withLineNumber(err)
 			}
 		}
 		return nil
 	}
 	decoder := yaml.NewDecoder(bytes.NewReader(d.text))
 	for isFirst := true; ; isFirst = false {
-		// A MapSlice keeps repeated keys, and leaves out what a merge key (<<) brings.
+		// A MapSlice keeps duplicate keys, and omits the entries that come from a merge key (<<).
 		var entries yaml.MapSlice
 		if err := decoder.Decode(&entries); err != nil {
-			// This follows an object in flow style, or an end marker. Kustomize does not read that far.
+			// This error means that more content follows an object in flow style, or an end marker, without a separator.
+			// Kustomize stops reading before that content, so it would not report the error.
 			if !isFirst && strings.Contains(err.Error(), "did not find expected <document start>") {
 				return d.syntaxError(err)
 			}
 			return nil
 		}
 		if err := checkOneObject(entries, errTwoObjects); err != nil {
-			return d.locate(err)
+			return d.withLineNumber(err)
 		}
 	}
 }
 
-// checkOneObject returns problem if a map holds two objects. It checks the items of a List too.
+// checkOneObject returns problem if a map contains two objects. It also checks the items of a List.
 func checkOneObject(entries yaml.MapSlice, problem error) error {
-	if holdsTwoObjects(entries) {
+	if containsTwoObjects(entries) {
 		return problem
 	}
 	if kind, _ := lastValue(entries, "kind").(string); !strings.HasSuffix(kind, "List") {
@@ -76,7 +78,7 @@ func checkOneObject(entries yaml.MapSlice, problem error) error {
 	return nil
 }
 
-func holdsTwoObjects(entries yaml.MapSlice) bool {
+func containsTwoObjects(entries yaml.MapSlice) bool {
 	kinds, metadata := valuesOf(entries, "kind"), valuesOf(entries, "metadata")
 	var names, namespaces []any
 	var isGenerated bool
@@ -96,7 +98,7 @@ func holdsTwoObjects(entries yaml.MapSlice) bool {
 	case len(kinds) < 2:
 		return false
 	case len(names) < 2:
-		// Two Lists, which have no names.
+		// Lists have no names, so compare their items.
 		return differ(valuesOf(entries, "items"))
 	}
 	return isGenerated || differ(namespaces) || differ(apiGroupsOf(entries))
@@ -132,7 +134,8 @@ func differ(values []any) bool {
 	return slices.ContainsFunc(values, func(value any) bool { return !reflect.DeepEqual(value, values[0]) })
 }
 
-// jsonEntries returns the entries of a JSON object that identify it, repeated ones included. It returns nil for any other value.
+// jsonEntries returns the entries that identify a JSON object, including duplicates. It returns nil if the value is
+// not an object.
 func jsonEntries(object json.RawMessage) yaml.MapSlice {
 	decoder := json.NewDecoder(bytes.NewReader(object))
 	if open, _ := decoder.Token(); open != json.Delim('{') {

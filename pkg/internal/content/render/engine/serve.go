@@ -1,5 +1,6 @@
-// Package engine is what runs in a render's child process: Helm, Kustomize, Jsonnet, plain manifests, plugins and the
-// mutations. It reads files only by asking its parent, the pool in package render, with the messages of protocol.go.
+// Package engine contains the code that runs in a render's child process: Helm, Kustomize, Jsonnet, plain manifests, plugins and
+// mutations. The child reads the files of a source only by requesting them from its parent, which is the Pool in package render.
+// protocol.go defines the messages between the two processes.
 package engine
 
 import (
@@ -16,56 +17,55 @@ import (
 	"time"
 )
 
-// memoryCheckInterval is short enough that a render cannot get far past its limit.
+// memoryCheckInterval is short, so that a render cannot exceed its memory limit by much.
 const memoryCheckInterval = 10 * time.Millisecond
 
-// Serve is the main loop of a Pool's child. The process must exit once it
-// returns, because a render may be left running. It returns as soon as in is
-// closed, which is how a child follows its parent's death.
+// Serve is the main loop of a child process of a render.Pool. The process must exit when Serve returns, because a render may
+// still be running. Serve returns as soon as in is closed, so a child exits when its parent dies.
 func Serve(in io.Reader, out io.Writer) error {
-	http.DefaultTransport = offline{}
+	http.DefaultTransport = offlineTransport{}
 
 	received, ended := make(chan ToChild, 1), make(chan error, 1)
 	go func() { ended <- receive(in, received) }()
 
 	var (
-		encoder  = gob.NewEncoder(out)
-		current  Job
-		outgoing = make(chan ToParent)
-		answers  = make(chan Answer, 1)
-		ticker   = time.NewTicker(memoryCheckInterval)
+		encoder   = gob.NewEncoder(out)
+		current   Job
+		outgoing  = make(chan ToParent)
+		responses = make(chan Response, 1)
+		ticker    = time.NewTicker(memoryCheckInterval)
 	)
-	ask := func(q Question) Answer {
-		outgoing <- ToParent{Question: &q}
+	request := func(req Request) Response {
+		outgoing <- ToParent{Request: &req}
 		var chunks [][]byte
-		a := <-answers
-		for ; a.IsChunk; a = <-answers {
-			chunks = append(chunks, a.Data)
+		resp := <-responses
+		for ; resp.IsChunk; resp = <-responses {
+			chunks = append(chunks, resp.Data)
 		}
 		if len(chunks) > 0 {
-			a.Data = bytes.Join(chunks, nil)
+			resp.Data = bytes.Join(chunks, nil)
 		}
-		return a
+		return resp
 	}
-	// The ticker runs only during a job, so that an idle child sleeps.
+	// The ticker runs only during a job, so that an idle child uses no CPU.
 	ticker.Stop()
 	for {
 		select {
 		case err := <-ended:
-			current.abandon()
+			current.cleanUpPlugin()
 			return err
 		case message := <-received:
 			if message.Job == nil {
-				answers <- message.Answer
+				responses <- message.Response
 				continue
 			}
 			current = *message.Job
-			// The collector works harder near the limit, so that garbage alone does not reach it.
+			// Make the garbage collector run more often near the limit, so that garbage alone cannot exceed the limit.
 			debug.SetMemoryLimit(current.Limits.Memory / 4 * 3)
 			ticker.Reset(memoryCheckInterval)
-			go func() { outgoing <- ToParent{Result: message.Job.run(ask)} }()
+			go func() { outgoing <- ToParent{Result: message.Job.run(request)} }()
 		case message := <-outgoing:
-			if message.Question == nil {
+			if message.Request == nil {
 				ticker.Stop()
 				current = Job{}
 			}
@@ -74,7 +74,7 @@ func Serve(in io.Reader, out io.Writer) error {
 			}
 		case <-ticker.C:
 			if memoryInUse() > current.Limits.Memory {
-				return errors.Join(current.Limits.MemoryError(), encoder.Encode(ToParent{Result: Result{Exhausted: true}}))
+				return errors.Join(current.Limits.MemoryError(), encoder.Encode(ToParent{Result: Result{MemoryExceeded: true}}))
 			}
 		}
 	}
@@ -93,8 +93,8 @@ func receive(in io.Reader, received chan<- ToChild) error {
 	}
 }
 
-func (j *Job) run(ask asker) Result {
-	w := &worker{ask: ask, out: &collector{limits: j.Limits}, scratch: j.Scratch}
+func (j *Job) run(request requestFunc) Result {
+	w := &worker{request: request, out: &collector{limits: j.Limits}, scratch: j.Scratch}
 	var (
 		r   Result
 		err error
@@ -114,19 +114,21 @@ func (j *Job) run(ask asker) Result {
 	}
 	if err != nil {
 		r = Result{Error: err.Error(), Failed: true}
-		// A chart can fail with a message of any length, or with none. The errors of mutations stay whole,
-		// because the parent redacts them and would not recognise a secret that has been cut in two.
+		// Truncate the message, because a chart can fail with a message of any length (or an empty message, which is why Failed
+		// is a separate field). The errors of mutations are not truncated, because the parent redacts them and would not
+		// recognise a secret that has been cut in two.
 		if j.Compile == nil && j.Prepare == nil {
 			const maxLength = 2048
 			r.Error = fmt.Sprintf("%.*s", maxLength, r.Error)
 		}
 	}
-	r.Spent = w.workspace != nil
+	r.RanPlugin = w.workspace != nil
 	return r
 }
 
-// abandon does what a parent that has died would have done about a job's plugin. That kills this process too.
-func (j *Job) abandon() {
+// cleanUpPlugin is called when the parent has died. If the job may have run a plugin, it does the parent's cleanup: it removes
+// the scratch directory and kills the process group, which includes this process.
+func (j *Job) cleanUpPlugin() {
 	if j.Scratch != "" {
 		RemoveScratch(j.Scratch)
 		_ = syscall.Kill(-os.Getpid(), syscall.SIGKILL)
@@ -135,12 +137,13 @@ func (j *Job) abandon() {
 
 var errOffline = errors.New("a render cannot reach the network")
 
-// offline takes the place of the transport that Kustomize fetches URLs with, for which it has no switch.
-type offline struct{}
+// offlineTransport replaces http.DefaultTransport. Kustomize uses that transport to fetch URLs, and has no option
+// to turn this off.
+type offlineTransport struct{}
 
-func (offline) RoundTrip(*http.Request) (*http.Response, error) { return nil, errOffline }
+func (offlineTransport) RoundTrip(*http.Request) (*http.Response, error) { return nil, errOffline }
 
-// memoryInUse is what the Go runtime holds of the system's memory, stacks included.
+// memoryInUse returns the memory that the Go runtime currently has from the operating system, including stacks.
 func memoryInUse() int64 {
 	samples := []metrics.Sample{{Name: "/memory/classes/total:bytes"}, {Name: "/memory/classes/heap/released:bytes"}}
 	metrics.Read(samples)

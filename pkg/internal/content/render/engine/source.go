@@ -12,17 +12,17 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/content/fetch/filetree"
 )
 
-// source is all that an engine sees of the world. Its names are clean paths from its root, which is ".".
-// To name a broken symlink, or a path through one, ends the job with an error.
+// source is the only way in which an engine reads files. Names are clean paths relative to the root, which is ".". Passing the
+// name of a broken symlink, or a path through a broken symlink, fails the job.
 type source interface {
-	// Read returns a file, if there is one.
+	// Read returns the content of a file, and whether the file exists.
 	Read(name string) ([]byte, bool)
 	Stat(name string) PathKind
-	// List returns what lies at or under a path. The caller must not modify it.
+	// List returns the files and broken symlinks at or under a path. The caller must not modify the result.
 	List(path string) filetree.Contents
 }
 
-// PathKind is what a path is in a source.
+// PathKind says whether a path in a source is a file, a directory or missing.
 type PathKind int
 
 const (
@@ -31,7 +31,7 @@ const (
 	PathDirectory
 )
 
-// MemorySource holds files by their paths.
+// MemorySource is a source in memory. It maps the path of each file to its content.
 type MemorySource map[string][]byte
 
 // Read returns a file, and whether it exists.
@@ -63,20 +63,20 @@ func (m MemorySource) List(path string) filetree.Contents {
 	return filetree.Contents{Files: names}
 }
 
-// parentSource is a source that the parent reads on demand. It notes the files that are used.
+// parentSource is a source that requests files from the parent on demand. It records which files are used.
 type parentSource struct {
-	ask        asker
+	request    requestFunc
 	repository int
 	used       sets.Set[string]
 	listed     map[string]filetree.Contents
 }
 
-func newParentSource(ask asker, repository int) *parentSource {
-	return &parentSource{ask, repository, sets.New[string](), map[string]filetree.Contents{}}
+func newParentSource(request requestFunc, repository int) *parentSource {
+	return &parentSource{request, repository, sets.New[string](), map[string]filetree.Contents{}}
 }
 
 func (p *parentSource) Read(name string) ([]byte, bool) {
-	file := p.ask(Question{Verb: VerbRead, Repository: p.repository, Path: name})
+	file := p.request(Request{Verb: VerbRead, Repository: p.repository, Path: name})
 	if !file.Found || file.IsDir {
 		return nil, false
 	}
@@ -85,7 +85,7 @@ func (p *parentSource) Read(name string) ([]byte, bool) {
 }
 
 func (p *parentSource) Stat(name string) PathKind {
-	switch found := p.ask(Question{Verb: VerbStat, Repository: p.repository, Path: name}); {
+	switch found := p.request(Request{Verb: VerbStat, Repository: p.repository, Path: name}); {
 	case found.IsDir:
 		return PathDirectory
 	case found.Found:
@@ -97,30 +97,31 @@ func (p *parentSource) Stat(name string) PathKind {
 func (p *parentSource) List(path string) filetree.Contents {
 	contents, known := p.listed[path]
 	if !known {
-		contents = p.ask(Question{Verb: VerbList, Repository: p.repository, Path: path}).Contents
+		contents = p.request(Request{Verb: VerbList, Repository: p.repository, Path: path}).Contents
 		p.listed[path] = contents
 	}
 	return contents
 }
 
-// keep counts all files at or under a path as used, without reading them.
-func (p *parentSource) keep(path string) {
+// markUsed records all files at or under a path as used, without reading them.
+func (p *parentSource) markUsed(path string) {
 	p.used.Insert(p.List(path).Files...)
 }
 
-// CleanPath spells a path as a source does.
+// CleanPath converts a path from a Release to a clean path relative to the root of the source. It returns an error
+// if the path is outside the source.
 func CleanPath(given string) (string, error) {
 	return resolvePath(".", given)
 }
 
-// resolvePath is like cleanPath, for a path that is relative to a directory unless it begins with a slash.
+// resolvePath is like CleanPath, but the path is relative to dir unless it starts with a slash.
 func resolvePath(dir, given string) (string, error) {
 	if path.IsAbs(given) {
 		dir = "."
 	}
 	name := path.Join(dir, given)
 	if !filepath.IsLocal(name) {
-		return "", fmt.Errorf("path %q leads out of the source", given)
+		return "", fmt.Errorf("path %q is outside the source", given)
 	}
 	return name, nil
 }
@@ -130,12 +131,12 @@ func isWithin(name, dir string) bool {
 	return dir == "." || found && (rest == "" || rest[0] == '/')
 }
 
-// relativeTo returns the path of a file below a directory that holds it.
+// relativeTo returns the path of a file relative to a directory that contains it.
 func relativeTo(dir, name string) string {
 	return strings.TrimPrefix(name, dir+"/")
 }
 
-// filesUnder lists the files at any depth of a directory, sorted and relative to it.
+// filesUnder lists the files in a directory recursively. The paths are sorted, and relative to the directory.
 func filesUnder(src source, dir string) []string {
 	var names []string
 	for _, name := range src.List(dir).Files {
@@ -150,7 +151,8 @@ func hasFile(src source, name string) bool {
 	return src.Stat(name) == PathFile
 }
 
-// checkDirectory refuses a path that holds no files. If it holds only broken symlinks, the error names the first.
+// checkDirectory returns an error unless the path is a directory that contains files. If the directory contains only broken
+// symlinks, the error names the first symlink.
 func checkDirectory(src source, dir string) error {
 	if len(filesUnder(src, dir)) > 0 {
 		return nil
@@ -158,10 +160,10 @@ func checkDirectory(src source, dir string) error {
 	if links := src.List(dir).BrokenLinks; len(links) > 0 {
 		return links[0]
 	}
-	return fmt.Errorf("path %q is not a directory of the source", dir)
+	return fmt.Errorf("path %q is not a directory in the source", dir)
 }
 
-// inWalkOrder compares paths as a walk of sorted directories meets them, which puts a/b before a.b.
+// inWalkOrder compares paths in the order in which a walk of sorted directories visits them. For example, a/b comes before a.b.
 func inWalkOrder(a, b string) int {
 	return slices.Compare(strings.Split(a, "/"), strings.Split(b, "/"))
 }

@@ -8,24 +8,24 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/content/render/plugin"
 )
 
-var errNoContent = errors.New("the content has no block of its type")
+var errNoContent = errors.New("the content is missing the field that its type requires, such as helm for type helm")
 
-// worker does one job, in a child.
+// worker runs one job in a child process.
 type worker struct {
-	ask     asker
+	request requestFunc
 	out     *collector
 	scratch string
 	// workspace is nil until a plugin's command runs.
 	workspace *plugin.Workspace
 }
 
-// render does what planning has left undone.
+// render renders the types of content that planning has not already rendered.
 func (w *worker) render(j *RenderJob) error {
-	switch content := j.Recipe.Content; {
+	switch content := j.RenderSpec.Content; {
 	case content.Helm != nil:
 		return w.renderChart(j)
 	case content.Manifests != nil:
-		return directory{ManifestsContent: content.Manifests}.render(newParentSource(w.ask, OwnSource), w.out)
+		return manifestReader{ManifestsContent: content.Manifests}.render(newParentSource(w.request, OwnSource), w.out)
 	case content.Plugin != nil:
 		return w.renderPlugin(j)
 	}
@@ -33,7 +33,7 @@ func (w *worker) render(j *RenderJob) error {
 }
 
 func (w *worker) search(j *SearchJob) bool {
-	src := newParentSource(w.ask, OwnSource)
+	src := newParentSource(w.request, OwnSource)
 	return slices.ContainsFunc(j.Files, func(name string) bool {
 		data, _ := src.Read(name)
 		return slices.ContainsFunc(j.Words, func(word string) bool { return bytes.Contains(data, []byte(word)) })

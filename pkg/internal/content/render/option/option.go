@@ -1,4 +1,4 @@
-// Package option parses the options of content that have a syntax, for validation and rendering alike.
+// Package option parses the content options that have their own syntax. Both API validation and rendering use it.
 package option
 
 import (
@@ -12,7 +12,7 @@ import (
 
 // Glob compiles an include or exclude pattern, in which * and ? also match a slash.
 func Glob(pattern string) (glob.Glob, error) {
-	// The library reads a brace that is never closed as if it were closed at the end.
+	// The library accepts an unclosed brace as if it were closed at the end of the pattern, so check the braces here.
 	depth, inClass := 0, false
 	for i := 0; i < len(pattern); i++ {
 		switch c := pattern[i]; {
@@ -32,12 +32,12 @@ func Glob(pattern string) (glob.Glob, error) {
 	return glob.Compile(pattern)
 }
 
-// Image is a change to the containers that use the image Name. A part that is "*" keeps what the kustomization says.
+// Image is an override for the containers that use the image Name. A field that is "*" keeps the value from the kustomization.
 type Image struct {
 	Name, NewName, Tag, Digest string
 }
 
-// ParseImage reads the argument of "kustomize edit set image".
+// ParseImage parses an image override in the format of "kustomize edit set image".
 func ParseImage(text string) (Image, error) {
 	var image Image
 	old, name, renames := strings.Cut(text, "=")
@@ -45,7 +45,7 @@ func ParseImage(text string) (Image, error) {
 		name = old
 	}
 	name, image.Digest, _ = strings.Cut(name, "@")
-	// A colon before the last slash is that of a registry's port.
+	// A colon before the last slash separates the registry's host and port, and does not start a tag.
 	if colon := strings.LastIndex(name, ":"); colon > strings.LastIndex(name, "/") {
 		name, image.Tag = name[:colon], name[colon+1:]
 	}
@@ -58,7 +58,7 @@ func ParseImage(text string) (Image, error) {
 	return image, nil
 }
 
-// Count reads a number of replicas.
+// Count parses a number of replicas.
 func Count(count intstr.IntOrString) (int64, error) {
 	n, err := strconv.ParseInt(count.String(), 10, 32)
 	if err != nil || n < 0 {

@@ -14,11 +14,11 @@ import (
 )
 
 var (
-	versionNumbers = regexp.MustCompile(`\d+(\.\d+)*`)
-	notInName      = regexp.MustCompile(`[^A-Z0-9_]`)
+	versionNumbers       = regexp.MustCompile(`\d+(\.\d+)*`)
+	invalidNameCharacter = regexp.MustCompile(`[^A-Z0-9_]`)
 )
 
-// WithCluster adds the build variables that only plugins get.
+// WithCluster returns the variables plus KUBE_VERSION and KUBE_API_VERSIONS, which are available only to plugins.
 func WithCluster(variables buildvar.Values, kubeVersion string, apiVersions []string) buildvar.Values {
 	all := maps.Clone(variables)
 	all["KUBE_VERSION"] = versionNumbers.FindString(kubeVersion)
@@ -26,8 +26,8 @@ func WithCluster(variables buildvar.Values, kubeVersion string, apiVersions []st
 	return all
 }
 
-// Environment returns what a Release passes to a plugin, as NAME=value. content may be nil.
-// A Release's own names get a prefix, so that it cannot set the likes of PATH.
+// Environment returns the environment variables that a Release passes to a plugin, as NAME=value. content may be nil. The names
+// that the Release chooses get a prefix, so that a Release cannot set variables such as PATH.
 func Environment(variables buildvar.Values, content *core.PluginContent) []string {
 	content = cmp.Or(content, &core.PluginContent{})
 	var env []string
@@ -37,12 +37,12 @@ func Environment(variables buildvar.Values, content *core.PluginContent) []strin
 	for _, entry := range content.Env {
 		env = append(env, "ARGOCD_ENV_"+entry.Name+"="+variables.Expand(entry.Value))
 	}
-	// Strings, and lists and maps of them, can always be encoded.
+	// Marshal cannot fail, because the parameters contain only strings, and lists and maps of strings.
 	parameters, _ := json.Marshal(content.Parameters)
 	env = append(env, "ARGOCD_APP_PARAMETERS="+string(parameters))
 
 	add := func(name, value string) {
-		env = append(env, "PARAM_"+notInName.ReplaceAllString(strings.ToUpper(name), "_")+"="+value)
+		env = append(env, "PARAM_"+invalidNameCharacter.ReplaceAllString(strings.ToUpper(name), "_")+"="+value)
 	}
 	for _, parameter := range content.Parameters {
 		if parameter.String != nil {

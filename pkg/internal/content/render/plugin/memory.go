@@ -11,23 +11,24 @@ import (
 
 const memoryCheckInterval = 100 * time.Millisecond
 
-// watchMemory ends a command whose processes together hold more than the limit. A limit on address space would be
-// exact, but the runtimes of Go, Java and Node reserve far more of it than they use.
-func watchMemory(ctx context.Context, limit int64, end context.CancelCauseFunc) {
+// watchMemory cancels a command when its processes together use more memory than the limit. A limit on the address space would be
+// exact, but the Go, Java and Node runtimes reserve far more address space than they use.
+func watchMemory(ctx context.Context, limit int64, cancel context.CancelCauseFunc) {
 	for ticks := time.Tick(memoryCheckInterval); ; {
 		select {
 		case <-ctx.Done():
 			return
 		case <-ticks:
-			if memoryOfGroup() > limit {
-				end(ErrMemory)
+			if processGroupMemory() > limit {
+				cancel(ErrMemory)
 			}
 		}
 	}
 }
 
-// memoryOfGroup sums the resident memory of the other processes in this one's group. It is zero where there is no /proc.
-func memoryOfGroup() (total int64) {
+// processGroupMemory returns the total resident memory of the other processes in this process's group. It returns
+// zero on systems without /proc.
+func processGroupMemory() (total int64) {
 	processes, _ := procfs.AllProcs()
 	for _, process := range processes {
 		if group, err := syscall.Getpgid(process.PID); err != nil || group != syscall.Getpgrp() || process.PID == os.Getpid() {

@@ -1,5 +1,5 @@
-// Package plugin runs the commands that an administrator has installed to render content, as Argo CD runs its
-// config management plugins.
+// Package plugin runs the commands that an administrator has installed to render content. It is compatible with the config
+// management plugins of Argo CD.
 package plugin
 
 import (
@@ -23,7 +23,10 @@ import (
 
 const kind = "ConfigManagementPlugin"
 
-// Plugin has the form of Argo CD's ConfigManagementPlugin.
+// Plugin is an installed plugin. It mirrors Argo CD's ConfigManagementPlugin.
+//
+// Its JSON encoding is part of the digest of a render's inputs. Renaming a field, or adding a field that is encoded when it is
+// empty, would render every Release that uses a plugin again.
 type Plugin struct {
 	BaseName string
 	Spec     Spec
@@ -35,9 +38,9 @@ type Spec struct {
 	Init     Command  `json:"init,omitzero"`
 	Generate Command  `json:"generate"`
 	Discover Discover `json:"discover,omitzero"`
-	// PreserveFileMode lets the files that are executable in the source be so in the copy.
+	// PreserveFileMode keeps the executable bit of files when the source is copied for the plugin.
 	PreserveFileMode bool `json:"preserveFileMode,omitempty"`
-	// Env takes the place of the environment of Argo CD's sidecar container.
+	// Env contains the environment variables that would be set on the plugin's sidecar container in Argo CD.
 	Env []core.NameValue `json:"env,omitempty"`
 }
 
@@ -47,26 +50,27 @@ type Command struct {
 	Args    []string `json:"args,omitempty"`
 }
 
-// Discover recognises a directory, by the first of its rules that is set.
+// Discover says which directories the plugin applies to. Only the first rule that is set is used.
 type Discover struct {
 	// FileName is a glob, relative to the directory.
 	FileName string `json:"fileName,omitempty"`
 	Find     Find   `json:"find,omitzero"`
 }
 
-// Find is a glob in which ** stands for any directories, or a command that succeeds and prints something.
+// Find is either a glob, in which ** matches any number of directories, or a command. A command matches a directory if it
+// succeeds and prints something.
 type Find struct {
 	Glob    string `json:"glob,omitempty"`
 	Command `json:",inline"`
 }
 
-// document is a plugin as it is written.
+// document is a plugin as it is written in the configuration file.
 type document struct {
 	metav1.TypeMeta `json:",inline"`
 	Metadata        metav1.ObjectMeta `json:"metadata"`
 	Spec            struct {
 		Spec `json:",inline"`
-		// Parameters only announce to Argo CD's user interface what may be set.
+		// Parameters is accepted and ignored. Argo CD uses it only to show the available parameters in its user interface.
 		Parameters      json.RawMessage `json:"parameters"`
 		ProvideGitCreds bool            `json:"provideGitCreds"`
 	} `json:"spec"`
@@ -123,7 +127,7 @@ func (d *document) check() error {
 	return nil
 }
 
-// Name is what a Release calls the plugin.
+// Name returns the name by which a Release refers to the plugin.
 func (p *Plugin) Name() string {
 	if p.Spec.Version == "" {
 		return p.BaseName
@@ -131,12 +135,12 @@ func (p *Plugin) Name() string {
 	return p.BaseName + "-" + p.Spec.Version
 }
 
-// Discovers reports whether the plugin has a rule to recognise directories by.
+// Discovers reports whether the plugin has a discovery rule.
 func (p *Plugin) Discovers() bool {
 	return p.glob() != "" || p.DiscoversByCommand()
 }
 
-// DiscoversByCommand reports whether that rule is for Workspace.Find, and not for Matches.
+// DiscoversByCommand reports whether the discovery rule is a command. Use Workspace.Find for a command, and Matches for a glob.
 func (p *Plugin) DiscoversByCommand() bool {
 	return p.glob() == "" && len(p.Spec.Discover.Find.Command.Command) > 0
 }
@@ -145,7 +149,7 @@ func (p *Plugin) glob() string {
 	return cmp.Or(p.Spec.Discover.FileName, p.Spec.Discover.Find.Glob)
 }
 
-// Matches reports whether the plugin's glob matches one of a directory's files, or a directory on the way to it.
+// Matches reports whether the plugin's glob matches any of the files, or a parent directory of any of the files.
 func (p *Plugin) Matches(files []string) bool {
 	match, pattern := doublestar.Match, path.Clean(p.glob())
 	if p.Spec.Discover.FileName != "" {

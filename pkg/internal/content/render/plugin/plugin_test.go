@@ -15,7 +15,7 @@ spec:
   generate: {command: [cue], args: [export]}
 `
 
-func TestArgoCDsFileIsRead(t *testing.T) {
+func TestParseReadsArgoCDPlugins(t *testing.T) {
 	text := "\ufeff# remark\n---\n" + valid + "  parameters: {static: [{name: a}]}\n---\n" + valid + "  version: v2\n---\n"
 	plugins, err := Parse([]byte(strings.ReplaceAll(text, "\n", "\r\n")))
 	require.NoError(t, err)
@@ -24,7 +24,7 @@ func TestArgoCDsFileIsRead(t *testing.T) {
 	assert.Equal(t, "cue-v2", plugins[1].Name())
 }
 
-func TestAMistakeInTheFileIsNamed(t *testing.T) {
+func TestParseErrors(t *testing.T) {
 	for want, text := range map[string]string{
 		`two plugins are named "cue"`:                 valid + "---\n" + valid,
 		"plugin 2: kind must be":                      valid + "---\nkind: Other",

@@ -18,32 +18,32 @@ import (
 
 const (
 	defaultPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
-	// maxStderr is how much of the end of a command's standard error goes into an error.
+	// maxStderr is the number of bytes from the end of a command's standard error that are included in an error.
 	maxStderr = 600
-	// pipeDelay is how long the output may stay open after a command has ended.
+	// pipeDelay is how long a command's output pipes may stay open after the command has exited.
 	pipeDelay = 2 * time.Second
 )
 
-// A command is ended for going past one of its Limits.
+// These errors mean that a command was killed because it exceeded its Limits.
 var (
 	ErrOutput = errors.New("too much output")
 	ErrMemory = errors.New("too much memory")
 )
 
-// Limits bound a command, in bytes.
+// Limits are the maximum output and the maximum memory of a command, in bytes.
 type Limits struct {
 	Output, Memory int64
 }
 
-// Workspace is a copy of a source for one plugin to run in. Commands join the caller's process group, which must be
-// its own: their memory is measured by it, and whoever limits their time kills it.
+// Workspace is a copy of a source in which one plugin runs. The commands join the process group of the calling process, so that
+// process must have a group of its own: memory is measured for the whole group, and the whole group is killed at the time limit.
 type Workspace struct {
 	plugin *Plugin
 	limits Limits
 	root   string
 }
 
-// NewWorkspace makes an empty workspace within a directory that the caller will remove.
+// NewWorkspace creates an empty workspace in the scratch directory. The caller must remove the scratch directory.
 func NewWorkspace(plugin *Plugin, scratch string, limits Limits) (*Workspace, error) {
 	root, err := os.MkdirTemp(scratch, "")
 	if err != nil {
@@ -61,7 +61,7 @@ func (w *Workspace) inSource(name string) string { return filepath.Join(w.root, 
 // Write adds a file of the source.
 func (w *Workspace) Write(name string, data []byte, executable bool) error {
 	if !filepath.IsLocal(name) {
-		return fmt.Errorf("path %q leads out of the source", name)
+		return fmt.Errorf("path %q is outside the source", name)
 	}
 	mode := os.FileMode(0o644)
 	if executable && w.plugin.Spec.PreserveFileMode {
@@ -73,11 +73,11 @@ func (w *Workspace) Write(name string, data []byte, executable bool) error {
 	return os.WriteFile(w.inSource(name), data, mode)
 }
 
-// WriteBrokenLink adds a symlink that cannot be followed, so that a command which reads it fails as it would in a checkout.
-// The symlink's own target is not used, because it may lie outside the source.
+// WriteBrokenLink adds a symlink that cannot be followed, so that a command that reads it fails as it would in a Git checkout.
+// The symlink's original target is not used, because the target may be outside the source.
 func (w *Workspace) WriteBrokenLink(name string) error {
 	if !filepath.IsLocal(name) {
-		return fmt.Errorf("path %q leads out of the source", name)
+		return fmt.Errorf("path %q is outside the source", name)
 	}
 	if err := os.MkdirAll(filepath.Dir(w.inSource(name)), 0o755); err != nil {
 		return err
@@ -85,8 +85,8 @@ func (w *Workspace) WriteBrokenLink(name string) error {
 	return os.Symlink(".missing/target", w.inSource(name))
 }
 
-// Find reports whether the plugin's command recognises a directory. One that cannot be run is an error, not a no,
-// lest the directory be rendered as something else.
+// Find reports whether the plugin's discovery command matches a directory. If the command cannot be run, Find returns an error
+// and not just false. Otherwise the directory would be rendered as a different type of content.
 func (w *Workspace) Find(dir string, env []string) (bool, error) {
 	output, err := w.run("find", w.plugin.Spec.Discover.Find.Command, dir, env)
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.Exited() {
@@ -97,8 +97,8 @@ func (w *Workspace) Find(dir string, env []string) (bool, error) {
 
 // Generate runs the plugin in a directory, and returns the manifests that it prints.
 func (w *Workspace) Generate(dir string, env []string) ([]byte, error) {
-	if prepare := w.plugin.Spec.Init; len(prepare.Command) > 0 {
-		if _, err := w.run("init", prepare, dir, env); err != nil {
+	if initCommand := w.plugin.Spec.Init; len(initCommand.Command) > 0 {
+		if _, err := w.run("init", initCommand, dir, env); err != nil {
 			return nil, err
 		}
 	}
@@ -118,29 +118,29 @@ func (w *Workspace) run(step string, command Command, dir string, env []string) 
 		return nil, fmt.Errorf("%s: %w", step, err)
 	}
 
-	ctx, end := context.WithCancelCause(context.Background())
-	defer end(nil)
-	stdout, stderr := &boundedBuffer{limit: w.limits.Output, end: end}, &tail{}
+	ctx, cancel := context.WithCancelCause(context.Background())
+	defer cancel(nil)
+	stdout, stderr := &boundedBuffer{limit: w.limits.Output, cancel: cancel}, &tailBuffer{}
 	cmd := exec.CommandContext(ctx, program, arguments[1:]...)
 	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = w.inSource(dir), slices.Concat(base, env), stdout, stderr, pipeDelay
-	go watchMemory(ctx, w.limits.Memory, end)
+	go watchMemory(ctx, w.limits.Memory, cancel)
 
 	err = cmd.Run()
 	if errors.Is(err, exec.ErrWaitDelay) {
 		if step == "init" {
-			// It may have started a helper for generate to use.
+			// init may have started a background process for generate to use.
 			return nil, nil
 		}
-		err = errors.New("a process that it left running may still add to its output")
+		err = errors.New("the command left a background process that keeps its output open, so the output may be incomplete")
 	}
 	if err = cmp.Or(context.Cause(ctx), err); err != nil {
-		// The directory's name is random, and would make each failure look new.
-		return nil, fmt.Errorf("%s: %w%s", step, err, stderr.quote(w.root))
+		// Remove the workspace directory from the message. Its name is random, so every retry would look like a new failure.
+		return nil, fmt.Errorf("%s: %w%s", step, err, stderr.errorSuffix(w.root))
 	}
 	return stdout.data, nil
 }
 
-// findProgram is exec.LookPath with the plugin's PATH in the place of this process's.
+// findProgram is like exec.LookPath, but searches the plugin's PATH instead of the PATH of this process.
 func findProgram(name, searchPath string) (string, error) {
 	if strings.Contains(name, "/") {
 		return name, nil
@@ -150,46 +150,47 @@ func findProgram(name, searchPath string) (string, error) {
 			return found, nil
 		}
 	}
-	return "", fmt.Errorf("the program %q is not in %s", name, searchPath)
+	return "", fmt.Errorf("the program %q was not found in the plugin's PATH (%s)", name, searchPath)
 }
 
-// boundedBuffer ends the command that fills it.
+// boundedBuffer collects a command's output, and cancels the command when the output exceeds the limit.
 type boundedBuffer struct {
-	data  []byte
-	limit int64
-	end   context.CancelCauseFunc
+	data   []byte
+	limit  int64
+	cancel context.CancelCauseFunc
 }
 
 func (b *boundedBuffer) Write(p []byte) (int, error) {
 	if int64(len(b.data)+len(p)) > b.limit {
-		b.end(ErrOutput)
+		b.cancel(ErrOutput)
 		return 0, io.ErrShortWrite
 	}
 	b.data = append(b.data, p...)
 	return len(p), nil
 }
 
-// tail keeps the end of a stream, where programs say why they failed.
-type tail struct {
-	data    []byte
-	clipped bool
+// tailBuffer keeps the end of a stream, because that is where programs usually say why they failed.
+type tailBuffer struct {
+	data      []byte
+	truncated bool
 }
 
-func (t *tail) Write(p []byte) (int, error) {
+func (t *tailBuffer) Write(p []byte) (int, error) {
 	if t.data = append(t.data, p...); len(t.data) > maxStderr {
-		t.data, t.clipped = t.data[len(t.data)-maxStderr:], true
+		t.data, t.truncated = t.data[len(t.data)-maxStderr:], true
 	}
 	return len(p), nil
 }
 
-// quote returns the text as one printable line after a colon, with a directory left out of the paths in it.
-func (t *tail) quote(dir string) string {
+// errorSuffix returns the buffer as a single printable line that starts with a colon, or "" if there is no text. It removes dir
+// from the paths in the text.
+func (t *tailBuffer) errorSuffix(dir string) string {
 	text := strings.ReplaceAll(strings.ToValidUTF8(string(t.data), ""), dir+"/", "")
 	text = strings.Join(strings.FieldsFunc(text, func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) }), " ")
 	switch {
 	case text == "":
 		return ""
-	case t.clipped:
+	case t.truncated:
 		return ": ..." + text
 	}
 	return ": " + text
