@@ -10,6 +10,7 @@ import (
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/content/errtext"
 	"github.com/convoy-release/convoy/pkg/internal/util/expr"
 )
 
@@ -44,7 +45,7 @@ func (c *compiler) jsonPatch(spec core.JSONPatchOperation) (change, error) {
 		if err != nil {
 			return err
 		}
-		return operation{spec.Op, spec.Path, spec.From, expanded}.applyTo(obj)
+		return errtext.Simplify(operation{spec.Op, spec.Path, spec.From, expanded}.applyTo(obj))
 	}, err
 }
 

@@ -8,6 +8,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/strategicpatch"
 	"k8s.io/client-go/kubernetes/scheme"
+
+	"github.com/convoy-release/convoy/pkg/internal/content/errtext"
 )
 
 // maxMergedList limits the length of lists in a strategic merge, which cannot be interrupted and takes quadratic time.
@@ -65,7 +67,7 @@ func Merge(obj *unstructured.Unstructured, patch map[string]any) (err error) {
 	if err == nil {
 		obj.Object = merged
 	}
-	return err
+	return errtext.Simplify(err)
 }
 
 // containsMatch reports whether test returns true for the value or for any value nested in it.

@@ -199,7 +199,7 @@ func TestNoErrorQuotesASecret(t *testing.T) {
 		"a jsonPatch fails with Secret data":        {secret, patch("{op: add, path: /a, value: '{{ fail .object.stringData.key }}'}"), ""},
 		"a template from a Secret is invalid":       {pod, fromSecret(core.MutationGoTemplate), "{{ MARKER }}"},
 		"an expression from a Secret is invalid":    {pod, fromSecret(core.MutationCELTransform), "MARKER"},
-		"a patch from a Secret cannot be merged":    {pod + "spec: {containers: [{name: a}]}", fromSecret(core.MutationStrategicMergePatch), "spec: {containers: [{image: MARKER}]}"},
+		"a patch from a Secret cannot be merged":    {pod + "spec: {containers: [{name: a}]}", fromSecret(core.MutationStrategicMergePatch), "spec: {containers: [{name: a, $patch: MARKER}]}"},
 		"a later mutation reads data from a Secret": {pod, fromSecret(core.MutationGoTemplate) + template("{{ fail .object.a }}"), "a: MARKER"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -9,6 +9,8 @@ import (
 
 	"go.yaml.in/yaml/v2"
 	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/convoy-release/convoy/pkg/internal/content/errtext"
 )
 
 // decodeYAML returns the non-empty documents of a YAML text, converted to the Go types that an Unstructured uses.
@@ -20,7 +22,7 @@ func decodeYAML(text string) ([]map[string]any, error) {
 		if err := decoder.Decode(&decoded); errors.Is(err, io.EOF) {
 			return documents, nil
 		} else if err != nil {
-			return nil, err
+			return nil, errtext.Simplify(err)
 		}
 		converted, err := c.convert(decoded)
 		if document, isMap := converted.(map[string]any); isMap {

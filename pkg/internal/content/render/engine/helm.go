@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"regexp"
@@ -18,6 +19,7 @@ import (
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/content/errtext"
 )
 
 // planChart marks all files in the chart's directory as inputs, and finds the values and the dependencies that are
@@ -66,7 +68,9 @@ func (w *worker) renderChart(j *RenderJob) error {
 	// Helm uses the context only for its built-in lookup function, which is replaced here.
 	rendered, err := engine.Engine{CustomTemplateFuncs: template.FuncMap{"lookup": w.lookup(secrets)}}.RenderWithContext(context.Background(), c, scope)
 	if err != nil {
-		return secrets.redact(quotedValue.ReplaceAllString(err.Error(), "$1$2"), src.used.UnsortedList()...)
+		// Remove the quoted values first, so that nothing in a value is mistaken for a message of the library.
+		err = errtext.Simplify(errors.New(quotedValue.ReplaceAllString(err.Error(), "$1$2")))
+		return secrets.redact(err.Error(), src.used.UnsortedList()...)
 	}
 	return addChartObjects(c, rendered, j.RenderSpec.Content.Helm.SkipCRDs, w.out)
 }
@@ -160,13 +164,13 @@ func (j *RenderJob) renderValues(c *chart.Chart, secrets *redactor) (common.Valu
 		return nil, err
 	}
 	if err := chartutil.ProcessDependencies(c, values); err != nil {
-		return nil, fmt.Errorf("processing the dependencies of chart %q: %w", c.Name(), err)
+		return nil, fmt.Errorf("processing the dependencies of chart %q: %w", c.Name(), errtext.Simplify(err))
 	}
 	// Helm's own schema validation would fetch any file or URL that a schema refers to, so validateValues is used instead.
 	const skipSchemaValidation = true
 	scope, err := commonutil.ToRenderValuesWithSchemaValidation(c, values, release, capabilities, skipSchemaValidation)
 	if err != nil {
-		return nil, fmt.Errorf("merging the values of chart %q: %w", c.Name(), err)
+		return nil, fmt.Errorf("merging the values of chart %q: %w", c.Name(), errtext.Simplify(err))
 	}
 	merged, err := scope.Table("Values")
 	if err != nil {

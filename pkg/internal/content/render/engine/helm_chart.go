@@ -13,6 +13,7 @@ import (
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
 	"helm.sh/helm/v4/pkg/ignore"
 
+	"github.com/convoy-release/convoy/pkg/internal/content/errtext"
 	"github.com/convoy-release/convoy/pkg/internal/content/fetch/filetree"
 	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
@@ -106,7 +107,7 @@ func (l chartLoader) load(src source, dir string, packed bool) (*chart.Chart, er
 	}
 	loaded, err := loader.LoadFiles(kept)
 	if err != nil {
-		return nil, fmt.Errorf("loading the chart at %q: %w", dir, err)
+		return nil, fmt.Errorf("loading the chart at %q: %w", dir, errtext.Simplify(err))
 	}
 	return loaded, l.checkFileLinks(loaded, dir, links)
 }

@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/openapi"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/content/errtext"
 )
 
 // renderKustomization applies the content's options to the kustomization, and then does the equivalent of "kustomize build".
@@ -67,7 +68,7 @@ func build(files *kustomizeFS, dir string) (built resmap.ResMap, err error) {
 
 // formatError shortens and redacts an error from Kustomize, which can be very long and may quote complete objects and patches.
 func (f *kustomizeFS) formatError(dir string, err error) error {
-	message := err.Error()
+	message := errtext.Simplify(err).Error()
 	switch {
 	case strings.Contains(message, errOffline.Error()):
 		return fmt.Errorf("the kustomization at %q: %w", dir, errRemote)

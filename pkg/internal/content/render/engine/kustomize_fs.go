@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/content/errtext"
 )
 
 // mountPoint is the directory at which Kustomize sees the source. It is not "/", because "/.." is the same as "/", so a path that
@@ -182,7 +183,7 @@ func parseKustomization(text []byte) (*types.Kustomization, error) {
 	}
 	k := &types.Kustomization{}
 	if err := k.Unmarshal(firstDocument(text)); err != nil {
-		return nil, err
+		return nil, errtext.Simplify(err)
 	}
 	k.FixKustomization()
 	return k, nil

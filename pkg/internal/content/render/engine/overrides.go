@@ -12,6 +12,7 @@ import (
 	kjson "sigs.k8s.io/json"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/content/errtext"
 )
 
 // override is a JSON merge patch for one block, such as helm or kustomize, in the source of an Argo CD Application.
@@ -121,7 +122,7 @@ func mergeInto[T any](value *T, patch override) error {
 	*value = *new(T)
 	unknown, err := kjson.UnmarshalStrict(merged, value)
 	if err != nil || len(unknown) == 0 {
-		return err
+		return errtext.Simplify(err)
 	}
 	var field kjson.FieldError
 	if errors.As(unknown[0], &field) {

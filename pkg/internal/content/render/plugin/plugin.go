@@ -19,6 +19,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/content/errtext"
 )
 
 const kind = "ConfigManagementPlugin"
@@ -87,7 +88,7 @@ func Parse(text []byte) ([]Plugin, error) {
 		}
 		var doc *document
 		if err == nil {
-			err = yaml.UnmarshalStrict(next, &doc)
+			err = errtext.Simplify(yaml.UnmarshalStrict(next, &doc))
 		}
 		if err == nil && doc == nil {
 			continue
