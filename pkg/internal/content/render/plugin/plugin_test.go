@@ -40,3 +40,14 @@ func TestParseErrors(t *testing.T) {
 		assert.ErrorContains(t, err, want)
 	}
 }
+
+func TestParseErrorsContainNoGoTypes(t *testing.T) {
+	for text, want := range map[string]string{
+		"spec: {generate: {command: cue}}": `plugin 1: wrong type in field "spec.generate.command": expected a list, got a string`,
+		"spec: cue":                        `plugin 1: wrong type in field "spec": expected a map, got a string`,
+		"- cue":                            "plugin 1: wrong type: a list is not allowed here",
+	} {
+		_, err := Parse([]byte(text))
+		assert.EqualError(t, err, want)
+	}
+}
