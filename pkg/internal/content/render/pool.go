@@ -81,7 +81,8 @@ func (p *Pool) Plan(ctx context.Context, input Input) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	plan.Content, plan.Files, plan.Extra, plan.Missing, plan.renderSpec = r.RenderSpec.Content.Content, r.UsedFiles, r.ExtraDigest, r.MissingDependencies, r.RenderSpec
+	plan.Content, plan.Files, plan.Extra, plan.Missing = r.RenderSpec.Content.Content, r.UsedFiles, r.ExtraDigest, r.MissingDependencies
+	plan.renderSpec = r.RenderSpec
 	return plan, nil
 }
 
@@ -130,7 +131,7 @@ func (p *Pool) Render(ctx context.Context, plan *Plan, options Options) (*engine
 	return output, nil
 }
 
-// Mentions reports whether any file of a plan contains one of the words.
+// Mentions reports whether any file of a plan contains any of the words.
 func (p *Pool) Mentions(ctx context.Context, plan *Plan, words ...string) (bool, error) {
 	h := newRequestHandler(p.limits)
 	h.sources[engine.OwnSource] = plan.source

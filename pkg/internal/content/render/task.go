@@ -15,7 +15,7 @@ import (
 const maxResponseWait = time.Second
 
 // errSlowResponse ends an attempt whose request is still being loaded after maxResponseWait.
-var errSlowResponse = errors.New("the answer is slow to come")
+var errSlowResponse = errors.New("the response to the child's request is slow")
 
 // task runs one job in a pool, in one or more attempts. A source or a cluster that hangs must not occupy a child. So when a
 // response is slow, the child is stopped, and the job starts again from the beginning once the handler has loaded the data.

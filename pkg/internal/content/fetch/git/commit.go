@@ -86,7 +86,7 @@ func (t *commitTree) Copy(to io.Writer, file *filetree.Node) error {
 		_, _, err := t.scanner.NextObject(to)
 		return err
 	}
-	// go-git applies a delta in memory.
+	// An object that is stored as a delta cannot be streamed, because go-git applies the delta in memory.
 	encoded, err := t.objects.Get(file.Hash)
 	if err != nil {
 		return fmt.Errorf("reading %q: %w", file.Name, err)

@@ -64,7 +64,7 @@ func globMayMatchBelow(pattern, link string) bool {
 	}
 	segments, parts := strings.Split(pattern, "/"), strings.Split(link, "/")
 	for i, part := range parts[:min(len(parts), len(segments))] {
-		// A segment is invalid if braces or brackets reach across the slash.
+		// A segment on its own is invalid if a pair of braces or brackets in the pattern contains a slash. Assume a match then.
 		if strings.Contains(segments[i], "**") || !doublestar.ValidatePattern(segments[i]) {
 			return true
 		}

@@ -146,7 +146,7 @@ func (m manifestReader) mayIncludeBelow(subdirectory string) bool {
 
 // excludesDirectory reports whether exclude matches the name of a subdirectory, or everything below the subdirectory.
 func (m manifestReader) excludesDirectory(subdirectory string) bool {
-	// No file has this name, so only a wildcard matches it.
+	// anyFile is a path that no real file has, so only a wildcard can match it.
 	const anyFile = "/\x00\x00/\x00\x00"
 	exclude, err := option.Glob(m.Exclude)
 	return err == nil && (exclude.Match(subdirectory) || exclude.Match(subdirectory+anyFile))

@@ -177,7 +177,8 @@ type App = buildvar.App
 
 // Dependency is a subchart in a repository.
 type Dependency struct {
-	// Version is the one in Chart.lock, or else the range in Chart.yaml. Repository is an http, https or oci URL, or an @alias.
+	// Version is the version from Chart.lock, or the range from Chart.yaml if the chart has no lock file. Repository is an http,
+	// https or oci URL, or an @alias.
 	Name, Version, Repository string
 }
 
