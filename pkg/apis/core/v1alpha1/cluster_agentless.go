@@ -2,91 +2,95 @@ package v1alpha1
 
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-// AgentlessConnection says how to reach another cluster. Whoever sets its server, its CA or its auth must be allowed to
-// get the Secrets that it names.
+// AgentlessConnection describes how to connect to another cluster. To set or change server, caPublicCertRef or auth, you need
+// permission to get the Secrets that auth refers to.
 type AgentlessConnection struct {
-	// Server is the https URL of the API server. A kubeconfig may supply it.
+	// Server is the https URL of the cluster's API server, without a user, password, query or fragment. It is required unless
+	// auth.type is kubeconfig. If it is set, it takes precedence over the kubeconfig.
 	// +optional
 	Server string `json:"server,omitempty" protobuf:"bytes,1,opt,name=server"`
-	// CAPublicCertRef is the key of a ConfigMap with the certificates, in PEM, that may sign the server's.
-	// The default is those of the kubeconfig, or else the public ones.
+	// CAPublicCertRef selects a key of a ConfigMap that contains the PEM-encoded CA certificates for verifying the API server.
+	// The default is the CA in the kubeconfig, if there is one, and otherwise the public CAs that the system trusts.
 	// +optional
 	CAPublicCertRef *KeyReference `json:"caPublicCertRef,omitempty" protobuf:"bytes,2,opt,name=caPublicCertRef"`
-	// ConnectionParameters bound the requests.
+	// ConnectionParameters sets the rate limit and the timeout for requests to the cluster.
 	// +optional
 	ConnectionParameters ConnectionParameters `json:"connectionParameters,omitempty,omitzero" protobuf:"bytes,3,opt,name=connectionParameters"`
-	// Auth says as whom convoy acts.
+	// Auth contains the credentials that convoy uses in the cluster.
 	Auth ClusterAuth `json:"auth" protobuf:"bytes,4,opt,name=auth"`
 }
 
-// ConnectionParameters bound the requests that each of convoy's controllers sends to a cluster.
+// ConnectionParameters limit the requests to a cluster. The controller manager and the hook executor each apply the limits
+// separately.
 type ConnectionParameters struct {
-	// QPS is the most requests in a second. By default, only the server limits them.
+	// QPS is the maximum number of requests per second. It must be at least 1. By default, convoy does not limit the rate.
 	// +optional
 	QPS *int32 `json:"qps,omitempty" protobuf:"varint,1,opt,name=qps"`
-	// Burst is how many requests may be sent at once, ahead of qps. The default is twice qps.
+	// Burst is the maximum number of requests that may be sent in a short burst above qps. It must be at least 1, and requires
+	// qps. The default is twice qps.
 	// +optional
 	Burst *int32 `json:"burst,omitempty" protobuf:"varint,2,opt,name=burst"`
-	// Timeout bounds each request but a watch. The default is 30s.
+	// Timeout is the time limit for each request, except watches. It must be positive. The default is 30s.
 	// +optional
 	Timeout *metav1.Duration `json:"timeout,omitempty" protobuf:"bytes,3,opt,name=timeout"`
 }
 
-// ClusterAuthType is a way to log in to a cluster.
+// ClusterAuthType is a way to authenticate to a cluster.
 // +enum
 type ClusterAuthType string
 
 const (
-	// ClusterAuthKubeconfig takes the current context of a kubeconfig.
+	// ClusterAuthKubeconfig uses the current context of a kubeconfig.
 	ClusterAuthKubeconfig ClusterAuthType = "kubeconfig"
-	// ClusterAuthToken sends a bearer token.
+	// ClusterAuthToken uses a bearer token.
 	ClusterAuthToken ClusterAuthType = "token"
-	// ClusterAuthClientCert shows a client certificate.
+	// ClusterAuthClientCert uses a TLS client certificate.
 	ClusterAuthClientCert ClusterAuthType = "clientCert"
 )
 
-// ClusterAuth holds the credentials for a cluster. Only the block that type names may be set.
+// ClusterAuth contains the credentials for a cluster.
 type ClusterAuth struct {
-	// Type is the way to log in.
+	// Type is the way to authenticate. The field with the same name must be set, and the other two must not.
 	Type ClusterAuthType `json:"type" protobuf:"bytes,1,opt,name=type,casttype=ClusterAuthType"`
-	// Kubeconfig is set if type is kubeconfig.
+	// Kubeconfig refers to a kubeconfig. It must be set if and only if type is kubeconfig.
 	// +optional
 	Kubeconfig *KubeconfigAuth `json:"kubeconfig,omitempty" protobuf:"bytes,2,opt,name=kubeconfig"`
-	// Token is set if type is token.
+	// Token refers to a bearer token. It must be set if and only if type is token.
 	// +optional
 	Token *ClusterTokenAuth `json:"token,omitempty" protobuf:"bytes,3,opt,name=token"`
-	// ClientCert is set if type is clientCert.
+	// ClientCert refers to a client certificate and its private key. It must be set if and only if type is clientCert.
 	// +optional
 	ClientCert *ClientCertAuth `json:"clientCert,omitempty" protobuf:"bytes,4,opt,name=clientCert"`
 }
 
-// KubeconfigAuth logs in with a kubeconfig.
+// KubeconfigAuth authenticates with a kubeconfig.
 type KubeconfigAuth struct {
-	// SecretRef is the key of a Secret with the kubeconfig, which may name no command, auth provider or file.
+	// SecretRef selects the key of a Secret that contains the kubeconfig. The kubeconfig must be self-contained: it must not use
+	// an exec plugin or an auth provider, or refer to files.
 	SecretRef KeyReference `json:"secretRef" protobuf:"bytes,1,opt,name=secretRef"`
 }
 
-// ClusterTokenAuth logs in with a bearer token.
+// ClusterTokenAuth authenticates with a bearer token.
 type ClusterTokenAuth struct {
-	// TokenRef is the key of a Secret with the token.
+	// TokenRef selects the key of a Secret that contains the token.
 	TokenRef KeyReference `json:"tokenRef" protobuf:"bytes,1,opt,name=tokenRef"`
 }
 
-// ClientCertAuth logs in with a client certificate.
+// ClientCertAuth authenticates with a TLS client certificate.
 type ClientCertAuth struct {
-	// CertRef is the key of a Secret with the certificate, in PEM.
+	// CertRef selects the key of a Secret that contains the PEM-encoded certificate.
 	CertRef KeyReference `json:"certRef" protobuf:"bytes,1,opt,name=certRef"`
-	// KeyRef is the key of a Secret with its private key, in PEM.
+	// KeyRef selects the key of a Secret that contains the PEM-encoded private key.
 	KeyRef KeyReference `json:"keyRef" protobuf:"bytes,2,opt,name=keyRef"`
 }
 
-// KeyReference names a key of a Secret or a ConfigMap in the Cluster's namespace.
+// KeyReference selects a key of a Secret or a ConfigMap in the Cluster's namespace.
 type KeyReference struct {
-	// Name is the object's name.
+	// Name is the name of the Secret or ConfigMap.
 	Name string `json:"name" protobuf:"bytes,1,opt,name=name"`
-	// Namespace, if set, must be the Cluster's own.
+	// Namespace is the namespace of the Secret or ConfigMap. If it is set, it must be the Cluster's namespace.
 	// +optional
 	Namespace string `json:"namespace,omitempty" protobuf:"bytes,2,opt,name=namespace"`
-	// Key is the key within its data.
+	// Key is the key in the data of the Secret or ConfigMap.
 	Key string `json:"key" protobuf:"bytes,3,opt,name=key"`
 }

@@ -2,128 +2,139 @@ package v1alpha1
 
 import "k8s.io/apimachinery/pkg/runtime"
 
-// DependencyMode says where a chart's dependencies come from.
+// DependencyMode selects where the dependencies of a Helm chart come from.
 // +enum
 type DependencyMode string
 
 const (
-	// DependenciesVendored takes them from the chart's charts/ directory.
+	// DependenciesVendored requires every dependency to be in the chart's charts/ directory.
 	DependenciesVendored DependencyMode = "vendored"
-	// DependenciesResolve fetches those that are missing there, at the versions in Chart.lock if there is one.
+	// DependenciesResolve downloads the dependencies that are missing from charts/, at the versions in Chart.lock if that file
+	// exists.
 	DependenciesResolve DependencyMode = "resolve"
 )
 
-// HelmContent renders a Helm chart.
+// HelmContent contains the settings for rendering a Helm chart.
 type HelmContent struct {
-	// Path is the chart's directory in the source. The default is the source's root.
+	// Path is the chart's directory or .tgz file, relative to the root of the source. The default is the root.
 	// +optional
 	Path string `json:"path,omitempty" protobuf:"bytes,1,opt,name=path"`
-	// ReleaseName is what the chart sees as .Release.Name. The default is the chart's name.
+	// ReleaseName is the Helm release name, which templates read as .Release.Name. It must be a DNS subdomain of at most 53
+	// characters. The default is the chart's name, or the Release's name with "compatibility: ArgoCD".
 	// +optional
 	ReleaseName string `json:"releaseName,omitempty" protobuf:"bytes,2,opt,name=releaseName"`
-	// ReleaseNamespace is what the chart sees as .Release.Namespace. It wins over spec.targetNamespace.
+	// ReleaseNamespace is the namespace that templates read as .Release.Namespace. It is also the namespace for objects and hooks
+	// that do not specify one, and takes precedence over spec.targetNamespace.
 	// +optional
 	ReleaseNamespace string `json:"releaseNamespace,omitempty" protobuf:"bytes,3,opt,name=releaseNamespace"`
-	// DependencyMode says where subcharts come from. The default is vendored.
+	// DependencyMode selects where the chart's dependencies come from. The default is vendored.
 	// +optional
 	DependencyMode DependencyMode `json:"dependencyMode,omitempty" protobuf:"bytes,4,opt,name=dependencyMode,casttype=DependencyMode"`
-	// SkipCRDs leaves out the chart's crds/ directory.
+	// SkipCRDs leaves the files in the chart's crds/ directory out of the render. The default is false.
 	// +optional
 	SkipCRDs bool `json:"skipCRDs,omitempty" protobuf:"varint,5,opt,name=skipCRDs"`
-	// Values are merged over the chart's own, in order, by Helm's rules.
+	// Values is a list of sources of Helm values. They are merged over the chart's default values by Helm's rules, so later
+	// entries take precedence.
 	// +optional
 	// +listType=atomic
 	Values []HelmValues `json:"values,omitempty" protobuf:"bytes,6,rep,name=values"`
 }
 
-// ValuesType is a place that Helm values come from.
+// ValuesType is the kind of place that Helm values come from.
 // +enum
 type ValuesType string
 
 const (
-	// ValuesInline are written in the Release.
+	// ValuesInline uses values that are written in the Release.
 	ValuesInline ValuesType = "inline"
-	// ValuesConfigMap are in a ConfigMap.
+	// ValuesConfigMap reads values from a key of a ConfigMap.
 	ValuesConfigMap ValuesType = "configMap"
-	// ValuesSecret are in a Secret.
+	// ValuesSecret reads values from a key of a Secret.
 	ValuesSecret ValuesType = "secret"
-	// ValuesGitRepository are in files of a GitRepository.
+	// ValuesGitRepository reads values files from a GitRepository.
 	ValuesGitRepository ValuesType = "gitRepository"
-	// ValuesFile are in a file of the chart's own source.
+	// ValuesFile reads values files from the source that contains the chart.
 	ValuesFile ValuesType = "file"
-	// ValuesSet is one value, as with Helm's --set.
+	// ValuesSet sets a single value, like Helm's --set flag.
 	ValuesSet ValuesType = "set"
 )
 
-// HelmValues is one layer of a chart's values.
+// HelmValues is one source of values for a Helm chart.
 type HelmValues struct {
-	// Type names the one block that is set.
+	// Type is the kind of place that the values come from. The field with the same name must be set, and the others must not.
 	Type ValuesType `json:"type" protobuf:"bytes,1,opt,name=type,casttype=ValuesType"`
-	// Inline is an object, as in a values file.
+	// Inline contains the values, in the same structure as a values file. It must be an object. Anyone who can read the Release
+	// can read these values, so do not put credentials here.
 	// +optional
 	Inline *runtime.RawExtension `json:"inline,omitempty" protobuf:"bytes,2,opt,name=inline"`
-	// ConfigMap is a key that holds a values file.
+	// ConfigMap selects a key of a ConfigMap that contains a values file.
 	// +optional
 	ConfigMap *ValuesKey `json:"configMap,omitempty" protobuf:"bytes,3,opt,name=configMap"`
-	// Secret is a key that holds a values file. Whoever sets it must be allowed to get the Secret.
+	// Secret selects a key of a Secret that contains a values file. To set it, you need permission to get the Secret.
 	// +optional
 	Secret *ValuesKey `json:"secret,omitempty" protobuf:"bytes,4,opt,name=secret"`
-	// GitRepository is values files at a commit of a GitRepository.
+	// GitRepository selects values files in a GitRepository.
 	// +optional
 	GitRepository *GitValues `json:"gitRepository,omitempty" protobuf:"bytes,5,opt,name=gitRepository"`
-	// File is a values file of the chart's own source.
+	// File selects values files in the source that contains the chart.
 	// +optional
 	File *FileValues `json:"file,omitempty" protobuf:"bytes,6,opt,name=file"`
-	// Set is one value.
+	// Set sets a single value.
 	// +optional
 	Set *SetValue `json:"set,omitempty" protobuf:"bytes,7,opt,name=set"`
 }
 
-// ValuesKey names a key of a ConfigMap or a Secret. A change to it renders again.
+// ValuesKey selects a key of a ConfigMap or a Secret in the Release's namespace. When the data under the key changes, convoy
+// renders the Release again.
 type ValuesKey struct {
 	Reference `json:",inline" protobuf:"bytes,1,opt,name=reference"`
-	// Key is the key within its data. The default is values.yaml.
+	// Key is the key that contains the values file. The default is values.yaml.
 	// +optional
 	Key string `json:"key,omitempty" protobuf:"bytes,2,opt,name=key"`
-	// Optional lets the object or the key be missing.
+	// Optional allows the object or the key to be missing. The default is false, so a missing object or key fails the render.
 	// +optional
 	Optional bool `json:"optional,omitempty" protobuf:"varint,3,opt,name=optional"`
 }
 
-// GitValues are values files at a commit of a GitRepository.
+// GitValues selects values files at a commit of a GitRepository.
 type GitValues struct {
 	GitSource `json:",inline" protobuf:"bytes,1,opt,name=gitSource"`
-	// Paths are files or globs, relative to the repository's root.
+	// Paths are the values files, as paths or glob patterns relative to the root of the repository. At least one is required.
 	// +listType=atomic
 	Paths []string `json:"paths" protobuf:"bytes,2,rep,name=paths"`
-	// Optional lets a path match nothing.
+	// Optional allows a path to match no file. The default is false, so a missing file fails the render.
 	// +optional
 	Optional bool `json:"optional,omitempty" protobuf:"varint,3,opt,name=optional"`
 }
 
-// FileValues are a values file of the chart's own source.
+// FileValues selects values files in the source that contains the chart.
 type FileValues struct {
-	// Path is a file or a glob, relative to the chart's directory, or with a leading / to the source's root.
+	// Path is the path of a values file, or a glob pattern. It is relative to the chart's directory, or to the root of the source
+	// if it starts with "/". It must stay within the source.
 	Path string `json:"path" protobuf:"bytes,1,opt,name=path"`
-	// Optional lets the path match nothing.
+	// Optional allows the path to match no file. The default is false, so a missing file fails the render.
 	// +optional
 	Optional bool `json:"optional,omitempty" protobuf:"varint,2,opt,name=optional"`
 }
 
-// SetValue is one value, as with Helm's --set, --set-string or --set-file.
+// SetValue sets a single Helm value, like Helm's --set, --set-string and --set-file flags.
 type SetValue struct {
-	// Name is the value's path, such as a.b[0].c.
+	// Name is the path of the value to set, such as a.b[0].c.
 	Name string `json:"name" protobuf:"bytes,1,opt,name=name"`
-	// Value is read as a number, a boolean, null or, in braces, a list, if it looks like one. Commas are otherwise text.
+	// Value is the value to set. Numbers, booleans, null and lists in braces, such as {a,b}, are converted as by Helm's --set
+	// flag. Outside such a list, a comma is an ordinary character. The value may refer to build variables such as
+	// $ARGOCD_APP_REVISION. It must not be set together with fromFile.
 	// +optional
 	Value string `json:"value,omitempty" protobuf:"bytes,2,opt,name=value"`
-	// ForceString keeps the value a string.
+	// ForceString keeps the value as a string, like Helm's --set-string flag. The default is false.
 	// +optional
 	ForceString bool `json:"forceString,omitempty" protobuf:"varint,3,opt,name=forceString"`
-	// FromFile takes the value from a file's text. The path is relative to the chart's directory, or with a leading / to the source's root.
+	// FromFile is the path of a file whose content becomes the value, like Helm's --set-file flag. It is relative to the chart's
+	// directory, or to the root of the source if it starts with "/".
 	// +optional
 	FromFile string `json:"fromFile,omitempty" protobuf:"bytes,4,opt,name=fromFile"`
-	// GitRepository has fromFile read from the root of another repository.
+	// GitRepository selects another repository from which to read the file in fromFile. The path is then relative to the root of
+	// that repository. It requires fromFile.
 	// +optional
 	GitRepository *GitSource `json:"gitRepository,omitempty" protobuf:"bytes,5,opt,name=gitRepository"`
 }

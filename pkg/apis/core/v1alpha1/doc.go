@@ -3,5 +3,6 @@
 // +k8s:openapi-model-package=io.kumodo.convoy.core.v1alpha1
 // +groupName=core.convoy.kumodo.io
 
-// Package v1alpha1 holds Releases, the Clusters that they go to, and the records that they leave.
+// Package v1alpha1 contains convoy's core API types: Release, Cluster, ReleaseRevision, HookRun, and the request and
+// response types of the Release's subresources.
 package v1alpha1

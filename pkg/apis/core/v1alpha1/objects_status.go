@@ -2,136 +2,148 @@ package v1alpha1
 
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-// ObjectsStatus counts a Release's objects, and lists those with a problem.
+// ObjectsStatus counts a Release's objects, and lists those that are unhealthy or have drifted.
 // +structType=atomic
 type ObjectsStatus struct {
-	// Total is how many objects the current sync holds.
+	// Total is the number of objects in the current sync.
 	// +optional
 	Total int32 `json:"total,omitempty" protobuf:"varint,1,opt,name=total"`
-	// Healthy is how many of them are on the cluster and healthy.
+	// Healthy is the number of those objects that exist in the target cluster and are healthy.
 	// +optional
 	Healthy int32 `json:"healthy,omitempty" protobuf:"varint,2,opt,name=healthy"`
-	// Orphaned is how many objects of earlier syncs are still on the cluster.
+	// Orphaned is the number of orphans: objects that an earlier sync applied, that are no longer in the render, and that still
+	// exist in the target cluster.
 	// +optional
 	Orphaned int32 `json:"orphaned,omitempty" protobuf:"varint,3,opt,name=orphaned"`
-	// UnhealthySince is when the health deadline began to count.
+	// UnhealthySince is the time since which at least one object has been unhealthy. The health deadline counts from this time.
+	// This field is internal bookkeeping of convoy's controllers. Do not rely on it.
 	// +optional
 	UnhealthySince *metav1.Time `json:"unhealthySince,omitempty" protobuf:"bytes,4,opt,name=unhealthySince"`
-	// Problems are up to 100 of the objects that are not healthy.
+	// Problems lists up to 100 objects that are not healthy.
 	// +optional
 	// +listType=atomic
 	Problems []ObjectProblem `json:"problems,omitempty" protobuf:"bytes,5,rep,name=problems"`
-	// Drift says how the cluster differs from the last render that was applied whole.
+	// Drift describes how the live objects differ from the last render that was applied completely.
 	// +optional
 	Drift DriftStatus `json:"drift,omitempty,omitzero" protobuf:"bytes,6,opt,name=drift"`
-	// Comparison identifies the stored comparison with the live objects that releases/diff serves, if there is one.
+	// Comparison identifies the stored comparison with the live objects, which releases/diff serves. It is empty if there is
+	// none.
+	// This field is internal bookkeeping of convoy's controllers. Do not rely on it.
 	// +optional
 	Comparison string `json:"comparison,omitempty" protobuf:"bytes,7,opt,name=comparison"`
-	// Namespace is a digest of what syncPolicy.createNamespace last set.
+	// Namespace is a digest of the metadata that convoy last applied for spec.syncPolicy.createNamespace.
+	// This field is internal bookkeeping of convoy's controllers. Do not rely on it.
 	// +optional
 	Namespace string `json:"namespace,omitempty" protobuf:"bytes,8,opt,name=namespace"`
 }
 
-// DriftStatus says how a cluster differs from the last render that was applied whole.
+// DriftStatus describes how the live objects differ from the last render that was applied completely. An object has drifted if
+// someone deleted it, or changed or removed a field that the render sets.
 type DriftStatus struct {
-	// Count is how many objects have been changed or deleted by others.
+	// Count is the number of objects that have drifted.
 	// +optional
 	Count int32 `json:"count,omitempty" protobuf:"varint,1,opt,name=count"`
-	// Objects are up to 20 of them.
+	// Objects lists up to 20 objects that have drifted.
 	// +optional
 	// +listType=atomic
 	Objects []DriftedObject `json:"objects,omitempty" protobuf:"bytes,2,rep,name=objects"`
-	// Intact is a digest of the fields that convoy owned when it last found no drift. It saves checking each object after a restart.
+	// Intact is a digest of the fields that convoy owned when it last found no drift. It lets convoy avoid checking every object
+	// after a restart.
+	// This field is internal bookkeeping of convoy's controllers. Do not rely on it.
 	// +optional
 	Intact string `json:"intact,omitempty" protobuf:"bytes,3,opt,name=intact"`
-	// Restored is true from the restore of a snapshot until the cluster is seen to match. Nothing is repaired meanwhile,
-	// as the drift may be a later sync that the snapshot has forgotten.
+	// Restored is true after a snapshot was restored, until the live objects are seen to match the render. convoy does not repair
+	// drift during that time, because the difference may come from a sync that is newer than the snapshot.
+	// This field is internal bookkeeping of convoy's controllers. Do not rely on it.
 	// +optional
 	Restored bool `json:"restored,omitempty" protobuf:"varint,4,opt,name=restored"`
-	// Repairs is how many times in quick succession drift has been repaired. The more there were, the longer the next waits.
+	// Repairs is the number of times that drift was repaired in quick succession. The delay before the next repair grows with
+	// this number. A high number suggests that another controller keeps changing the same fields.
 	// +optional
 	Repairs int32 `json:"repairs,omitempty" protobuf:"varint,5,opt,name=repairs"`
-	// RepairedAt is when it was last repaired.
+	// RepairedAt is the time of the last repair. The delay before the next repair counts from this time.
+	// This field is internal bookkeeping of convoy's controllers. Do not rely on it.
 	// +optional
 	RepairedAt *metav1.MicroTime `json:"repairedAt,omitempty" protobuf:"bytes,6,opt,name=repairedAt"`
-	// Failure says why the last repair failed.
+	// Failure explains why the last repair failed.
 	// +optional
 	Failure string `json:"failure,omitempty" protobuf:"bytes,7,opt,name=failure"`
 }
 
-// DriftedObject is an object that others have changed or deleted.
+// DriftedObject is an object that someone other than convoy has changed or deleted.
 type DriftedObject struct {
 	ObjectReference `json:",inline" protobuf:"bytes,1,opt,name=objectReference"`
-	// Fields are up to 10 of the fields that differ, as JSON pointers. An object that is missing has none.
+	// Fields lists up to 10 fields that differ from the render, as JSON pointers. It is empty if the object was deleted.
 	// +optional
 	// +listType=atomic
 	Fields []string `json:"fields,omitempty" protobuf:"bytes,2,rep,name=fields"`
 }
 
-// ObjectHealth is how an object stands.
+// ObjectHealth is the health of an object.
 // +enum
 type ObjectHealth string
 
 const (
-	// ObjectHealthy is there, and works.
+	// ObjectHealthy means that the object exists and is healthy.
 	ObjectHealthy ObjectHealth = "Healthy"
-	// ObjectUnknown has yet to be applied, or is among more problems than the status lists.
+	// ObjectUnknown means that the object has not been applied yet, or that there are more unhealthy objects than the status can
+	// list.
 	ObjectUnknown ObjectHealth = "Unknown"
-	// ObjectProgressing may yet become healthy.
+	// ObjectProgressing means that the object is not healthy yet, but may become healthy.
 	ObjectProgressing ObjectHealth = "Progressing"
-	// ObjectDegraded has failed, or has been progressing past the deadline.
+	// ObjectDegraded means that the object has failed, or was still progressing when the health deadline passed.
 	ObjectDegraded ObjectHealth = "Degraded"
-	// ObjectMissing was applied, and is no longer there.
+	// ObjectMissing means that the object was applied, but no longer exists.
 	ObjectMissing ObjectHealth = "Missing"
 )
 
-// ObjectProblem is an object that is not healthy.
+// ObjectProblem describes an object that is not healthy.
 type ObjectProblem struct {
-	// APIVersion is the object's API version.
+	// APIVersion is the API version of the object.
 	APIVersion string `json:"apiVersion" protobuf:"bytes,1,opt,name=apiVersion"`
-	// Kind is the object's kind.
+	// Kind is the kind of the object.
 	Kind string `json:"kind" protobuf:"bytes,2,opt,name=kind"`
-	// Namespace is the object's namespace, if it has one.
+	// Namespace is the namespace of the object. It is empty for a cluster-scoped object.
 	// +optional
 	Namespace string `json:"namespace,omitempty" protobuf:"bytes,3,opt,name=namespace"`
-	// Name is the object's name.
+	// Name is the name of the object.
 	Name string `json:"name" protobuf:"bytes,4,opt,name=name"`
-	// Health is how the object stands.
+	// Health is the health of the object.
 	Health ObjectHealth `json:"health" protobuf:"bytes,5,opt,name=health,casttype=ObjectHealth"`
-	// Message is what is amiss with the object.
+	// Message explains why the object is not healthy.
 	// +optional
 	Message string `json:"message,omitempty" protobuf:"bytes,6,opt,name=message"`
 }
 
-// ObjectReference says where an object is on the target.
+// ObjectReference identifies an object in the target cluster.
 type ObjectReference struct {
-	// APIVersion is the object's API version.
+	// APIVersion is the API version of the object.
 	APIVersion string `json:"apiVersion" protobuf:"bytes,1,opt,name=apiVersion"`
-	// Kind is the object's kind.
+	// Kind is the kind of the object.
 	Kind string `json:"kind" protobuf:"bytes,2,opt,name=kind"`
-	// Namespace is the object's namespace, if it has one.
+	// Namespace is the namespace of the object. It is empty for a cluster-scoped object.
 	// +optional
 	Namespace string `json:"namespace,omitempty" protobuf:"bytes,3,opt,name=namespace"`
-	// Name is the object's name.
+	// Name is the name of the object.
 	Name string `json:"name" protobuf:"bytes,4,opt,name=name"`
 }
 
-// ChangeType is what a sync does to an object.
+// ChangeType is the kind of change that a sync makes to an object.
 // +enum
 type ChangeType string
 
 const (
-	// ChangeCreate creates it.
+	// ChangeCreate creates the object.
 	ChangeCreate ChangeType = "Create"
-	// ChangeUpdate changes it.
+	// ChangeUpdate updates the object.
 	ChangeUpdate ChangeType = "Update"
-	// ChangeDelete prunes it.
+	// ChangeDelete prunes the object.
 	ChangeDelete ChangeType = "Delete"
 )
 
-// ObjectChange is what a sync would do to an object.
+// ObjectChange describes what a sync would do to an object.
 type ObjectChange struct {
 	ObjectReference `json:",inline" protobuf:"bytes,1,opt,name=objectReference"`
-	// Change is what it would do.
+	// Change is the kind of change that the sync would make.
 	Change ChangeType `json:"change" protobuf:"bytes,2,opt,name=change,casttype=ChangeType"`
 }

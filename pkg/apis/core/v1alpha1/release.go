@@ -15,109 +15,127 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 // +genclient:method=RequestHookAction,verb=create,subresource=hookaction,input=HookAction,result=HookAction
 // +k8s:deepcopy-gen:interfaces=k8s.io/apimachinery/pkg/runtime.Object
 
-// Release delivers content from a source to a Cluster, and runs hooks around each sync and its own deletion.
+// Release deploys the content of a source, such as a Helm chart in a Git repository, to a Cluster. convoy turns the source's
+// files into a set of Kubernetes objects, called a render. A sync is one numbered attempt to apply a render to the target
+// cluster. A Release can run hooks, which are Jobs or Pods, before and after each sync and its own deletion.
+//
+// A Release may be at most 1 MiB as JSON. Each hook counts for another 1.5 KiB.
 type Release struct {
 	metav1.TypeMeta `json:",inline"`
 	// Standard object metadata.
 	// +optional
 	metav1.ObjectMeta `json:"metadata,omitempty" protobuf:"bytes,1,opt,name=metadata"`
-	// Lifecycle holds the hooks. Changing it takes a right on releases/lifecycle, and leaves the generation alone.
+	// Lifecycle lists the hooks of the Release. To set or change it, you need the update or patch permission on
+	// releases/lifecycle, even if you write the Release itself. A change does not increase metadata.generation.
 	// +optional
 	Lifecycle ReleaseLifecycle `json:"lifecycle,omitempty,omitzero" protobuf:"bytes,2,opt,name=lifecycle"`
-	// Mutations change the rendered objects, in order. They do not reach the hooks in lifecycle.
+	// Mutations is a list of changes to make to the rendered objects before they are applied. Mutations run in order, and each
+	// one sees the result of the earlier ones. They apply to hooks in a chart, but not to the hooks in the lifecycle field. This
+	// field can also be written through releases/mutations.
 	// +optional
 	// +listType=atomic
 	Mutations []Mutation `json:"mutations,omitempty" protobuf:"bytes,3,rep,name=mutations"`
-	// Pin holds the Release at a stored render, whatever its source and its spec would now produce.
+	// Pin makes the Release deploy a stored render from its history, instead of what its source and spec currently produce.
+	// Changes to the content and the mutations have no effect until the pin is removed. "kubectl convoy release rollback" sets
+	// this field. It can also be written through releases/pin.
 	// +optional
 	Pin *Pin `json:"pin,omitempty" protobuf:"bytes,4,opt,name=pin"`
-	// Spec says what to deliver, where, and when.
+	// Spec describes what to deploy, to which cluster, and when.
 	Spec ReleaseSpec `json:"spec" protobuf:"bytes,5,opt,name=spec"`
-	// Status is what the controllers last saw and did.
+	// Status is the most recently observed state of the Release. It is set by convoy and is read-only.
 	// +optional
 	Status ReleaseStatus `json:"status,omitempty" protobuf:"bytes,6,opt,name=status"`
 }
 
-// Pin holds a Release at a stored render.
+// Pin selects a stored render for a Release to deploy.
 type Pin struct {
-	// RenderRef is the render, which must be among the Release's kept revisions.
+	// RenderRef is the digest of the render to deploy: "sha256:" followed by 64 lower-case hexadecimal digits. The render must
+	// still be in the Release's history, which "kubectl convoy release history NAME -o yaml" prints. Otherwise the Release
+	// reports the reason PinNotFound.
 	RenderRef string `json:"renderRef" protobuf:"bytes,1,opt,name=renderRef"`
-	// Reason is why, in the user's words.
+	// Reason is an optional note that explains why the Release is pinned. It may be at most 1000 bytes long.
 	// +optional
 	Reason string `json:"reason,omitempty" protobuf:"bytes,2,opt,name=reason"`
-	// PinnedAt is when the pin was set. The API server sets it.
+	// PinnedAt is the time when the pin was set. It is set by the API server and is read-only.
 	// +optional
 	PinnedAt *metav1.Time `json:"pinnedAt,omitempty" protobuf:"bytes,3,opt,name=pinnedAt"`
-	// PinnedBy is the user who set the pin. The API server sets it.
+	// PinnedBy is the name of the user who set the pin. It is set by the API server and is read-only.
 	// +optional
 	PinnedBy string `json:"pinnedBy,omitempty" protobuf:"bytes,4,opt,name=pinnedBy"`
 }
 
-// ReleaseSpec says what to deliver, where, and when.
+// ReleaseSpec describes what a Release deploys, to which cluster, and when.
 type ReleaseSpec struct {
-	// ClusterRef names the Cluster to deliver to. It cannot be changed.
+	// ClusterRef refers to the Cluster to deploy to, which must be in the Release's namespace. It cannot be changed.
 	ClusterRef Reference `json:"clusterRef" protobuf:"bytes,1,opt,name=clusterRef"`
-	// Source is where the files come from.
+	// Source selects the repository or registry that contains the files to deploy, and the version to use.
 	Source Source `json:"source" protobuf:"bytes,2,opt,name=source"`
-	// Content says how the files become objects.
+	// Content describes how the source's files are rendered into Kubernetes objects.
 	Content Content `json:"content" protobuf:"bytes,3,opt,name=content"`
-	// Additional is more content for the same render. An object replaces one of the same name from earlier content.
+	// Additional is a list of further sources and their content, whose objects are added to the same render. If two entries
+	// produce the same object, the later one replaces the earlier one completely, with a warning. spec.content comes first.
 	// +optional
 	// +listType=atomic
 	Additional []SourceContent `json:"additional,omitempty" protobuf:"bytes,4,rep,name=additional"`
-	// TargetNamespace is the namespace of objects and hooks that name none. The default is the Release's namespace.
+	// TargetNamespace is the namespace for rendered objects and hooks that do not specify one. The default is the Release's
+	// namespace. A namespace in spec.content (helm.releaseNamespace or targetNamespace) takes precedence. The namespace must
+	// exist, be part of the render, or be created by syncPolicy.createNamespace.
 	// +optional
 	TargetNamespace string `json:"targetNamespace,omitempty" protobuf:"bytes,5,opt,name=targetNamespace"`
-	// Suspend stops syncs, repairs, rollbacks and new hook runs. Runs that have started finish, and deletion goes ahead.
+	// Suspend tells convoy not to start syncs, drift repairs, rollbacks or hook runs. Hooks that are already running finish, new
+	// renders are still reported, and the Release can still be deleted. The default is false.
 	// +optional
 	Suspend bool `json:"suspend,omitempty" protobuf:"varint,6,opt,name=suspend"`
-	// SyncPolicy says when to sync, what to prune and how to retry.
+	// SyncPolicy controls when syncs start, how objects are applied and pruned, and how a failed sync is retried.
 	// +optional
 	SyncPolicy SyncPolicy `json:"syncPolicy,omitempty,omitzero" protobuf:"bytes,7,opt,name=syncPolicy"`
-	// IgnoreDifferences names fields that others may change. They are no drift, and a sync leaves their live values alone.
+	// IgnoreDifferences lists fields that other controllers or users may change, such as the replicas of an autoscaled
+	// Deployment. convoy sets such a field when it creates the object. After that, a change to the field does not count as drift,
+	// and syncs keep the live value.
 	// +optional
 	// +listType=atomic
 	IgnoreDifferences []IgnoreDifferences `json:"ignoreDifferences,omitempty" protobuf:"bytes,8,rep,name=ignoreDifferences"`
-	// Info is for people to read. "kubectl convoy release status" shows it.
+	// Info is a list of notes for people to read, which "kubectl convoy release status" shows. It may have at most 32 entries.
+	// The name and value of an entry may together be at most 2048 bytes long.
 	// +optional
 	// +listType=atomic
 	Info []NameValue `json:"info,omitempty" protobuf:"bytes,9,rep,name=info"`
-	// FailurePolicy says whether a sync that fails is rolled back.
+	// FailurePolicy controls whether convoy rolls back a failed sync automatically.
 	// +optional
 	FailurePolicy FailurePolicy `json:"failurePolicy,omitempty,omitzero" protobuf:"bytes,10,opt,name=failurePolicy"`
-	// HealthAssessment says how the health of the applied objects is judged.
+	// HealthAssessment controls how convoy decides whether the applied objects are healthy.
 	// +optional
 	HealthAssessment HealthAssessment `json:"healthAssessment,omitempty,omitzero" protobuf:"bytes,11,opt,name=healthAssessment"`
-	// RetentionPolicy says how many ReleaseRevisions, and how many workloads of finished hooks, are kept.
+	// RetentionPolicy controls how many ReleaseRevisions, and how many Jobs and Pods of finished hooks, are kept.
 	// +optional
 	RetentionPolicy RetentionPolicy `json:"retentionPolicy,omitempty,omitzero" protobuf:"bytes,12,opt,name=retentionPolicy"`
-	// DeletionPolicy says what deleting the Release does.
+	// DeletionPolicy controls what happens to the applied objects when the Release is deleted.
 	// +optional
 	DeletionPolicy DeletionPolicy `json:"deletionPolicy,omitempty,omitzero" protobuf:"bytes,13,opt,name=deletionPolicy"`
 }
 
-// SourceContent is a source, and how its files become objects.
+// SourceContent is a source together with the settings for rendering its files.
 type SourceContent struct {
-	// Source is where the files come from.
+	// Source selects the repository or registry that contains the files to deploy, and the version to use.
 	Source Source `json:"source" protobuf:"bytes,1,opt,name=source"`
-	// Content says how the files become objects.
+	// Content describes how the source's files are rendered into Kubernetes objects.
 	Content Content `json:"content" protobuf:"bytes,2,opt,name=content"`
 }
 
-// NameValue is a named piece of text.
+// NameValue is a name and a string value.
 type NameValue struct {
-	// Name is its name.
+	// Name is the name of the entry. It must not be empty.
 	Name string `json:"name" protobuf:"bytes,1,opt,name=name"`
-	// Value is the text.
+	// Value is the value of the entry. The default is the empty string.
 	// +optional
 	Value string `json:"value" protobuf:"bytes,2,opt,name=value"`
 }
 
-// Reference names an object in the Release's namespace.
+// Reference refers to an object in the Release's namespace.
 type Reference struct {
-	// Name is the object's name.
+	// Name is the name of the referenced object.
 	Name string `json:"name" protobuf:"bytes,1,opt,name=name"`
-	// Namespace, if set, must be the Release's own.
+	// Namespace is the namespace of the referenced object. If it is set, it must be the Release's namespace.
 	// +optional
 	Namespace string `json:"namespace,omitempty" protobuf:"bytes,2,opt,name=namespace"`
 }
@@ -130,6 +148,6 @@ type ReleaseList struct {
 	// Standard list metadata.
 	// +optional
 	metav1.ListMeta `json:"metadata,omitempty" protobuf:"bytes,1,opt,name=metadata"`
-	// Items are the Releases.
+	// Items is the list of Releases.
 	Items []Release `json:"items" protobuf:"bytes,2,rep,name=items"`
 }

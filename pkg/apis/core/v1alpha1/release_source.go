@@ -1,81 +1,83 @@
 package v1alpha1
 
-// SourceType is a kind of source.
+// SourceType is the kind of object that a Release reads its files from.
 // +enum
 type SourceType string
 
 const (
 	// SourceGitRepository reads files from a GitRepository.
 	SourceGitRepository SourceType = "gitRepository"
-	// SourceHelmRegistry reads a chart from a HelmRegistry.
+	// SourceHelmRegistry reads a Helm chart from a HelmRegistry.
 	SourceHelmRegistry SourceType = "helmRegistry"
-	// SourceOCIRegistry reads a chart or a bundle of files from an OCIRegistry.
+	// SourceOCIRegistry reads a Helm chart or a bundle of files from an OCIRegistry.
 	SourceOCIRegistry SourceType = "ociRegistry"
 )
 
-// Source is where a Release's files come from.
+// Source selects where a Release's files come from.
 type Source struct {
-	// Type names the one block that is set.
+	// Type is the kind of source. The field with the same name must be set, and the other two must not.
 	Type SourceType `json:"type" protobuf:"bytes,1,opt,name=type,casttype=SourceType"`
-	// GitRepository picks a commit of a GitRepository.
+	// GitRepository selects a commit of a GitRepository. It must be set if and only if type is gitRepository.
 	// +optional
 	GitRepository *GitSource `json:"gitRepository,omitempty" protobuf:"bytes,2,opt,name=gitRepository"`
-	// HelmRegistry picks a chart of a HelmRegistry.
+	// HelmRegistry selects a chart in a HelmRegistry. It must be set if and only if type is helmRegistry.
 	// +optional
 	HelmRegistry *HelmRegistrySource `json:"helmRegistry,omitempty" protobuf:"bytes,3,opt,name=helmRegistry"`
-	// OCIRegistry picks an artifact of an OCIRegistry.
+	// OCIRegistry selects an artifact in an OCIRegistry. It must be set if and only if type is ociRegistry.
 	// +optional
 	OCIRegistry *OCIRegistrySource `json:"ociRegistry,omitempty" protobuf:"bytes,4,opt,name=ociRegistry"`
 }
 
-// GitSource picks a commit of a GitRepository.
+// GitSource selects a commit of a GitRepository.
 type GitSource struct {
 	Reference `json:",inline" protobuf:"bytes,1,opt,name=reference"`
-	// Ref picks the commit. The default is the repository's HEAD.
+	// Ref selects the commit. The default is the repository's HEAD.
 	// +optional
 	Ref GitRef `json:"ref,omitempty,omitzero" protobuf:"bytes,2,opt,name=ref"`
 }
 
-// GitRef picks a commit. At most one field may be set.
+// GitRef selects a Git commit. At most one field may be set. If none is set, the repository's HEAD is used.
 type GitRef struct {
-	// Branch follows a branch.
+	// Branch is the name of a branch. convoy uses the latest commit on the branch.
 	// +optional
 	Branch string `json:"branch,omitempty" protobuf:"bytes,1,opt,name=branch"`
-	// Tag follows a tag.
+	// Tag is the name of a tag. convoy uses the commit that the tag points to.
 	// +optional
 	Tag string `json:"tag,omitempty" protobuf:"bytes,2,opt,name=tag"`
-	// Commit is the full hash of a commit.
+	// Commit is the full hash of a commit, as 40 hexadecimal digits.
 	// +optional
 	Commit string `json:"commit,omitempty" protobuf:"bytes,3,opt,name=commit"`
-	// SemVer follows the highest tag within a range of versions, such as ">=1.2 <2".
+	// SemVer is a semantic version range, such as ">=1.2 <2". convoy uses the highest tag in the range.
 	// +optional
 	SemVer string `json:"semver,omitempty" protobuf:"bytes,4,opt,name=semver"`
-	// Revision is any of those, tried as Argo CD tries a targetRevision: a full hash, a range, a branch, a tag or
-	// a full ref name, and then an abbreviated hash.
+	// Revision is a Git revision in any form, like targetRevision in Argo CD. convoy uses the first of these that matches: a full
+	// commit hash, a version range, a branch, a tag, a full ref name such as refs/pull/1/head, or an abbreviated hash of at least
+	// 7 digits.
 	// +optional
 	Revision string `json:"revision,omitempty" protobuf:"bytes,5,opt,name=revision"`
 }
 
-// HelmRegistrySource picks a chart of a HelmRegistry.
+// HelmRegistrySource selects a chart in a HelmRegistry.
 type HelmRegistrySource struct {
 	Reference `json:",inline" protobuf:"bytes,1,opt,name=reference"`
-	// Chart is the chart. Its directory is the source's root.
+	// Chart is the name and version of the chart. The chart's directory becomes the root of the source, so leave helm.path empty.
 	Chart Artifact `json:"chart" protobuf:"bytes,2,opt,name=chart"`
 }
 
-// OCIRegistrySource picks an artifact of an OCIRegistry.
+// OCIRegistrySource selects an artifact in an OCIRegistry.
 type OCIRegistrySource struct {
 	Reference `json:",inline" protobuf:"bytes,1,opt,name=reference"`
-	// Artifact is the chart or the bundle, by its name under the registry's URL.
+	// Artifact is the name and version of the Helm chart or the bundle of files.
 	Artifact Artifact `json:"artifact" protobuf:"bytes,2,opt,name=artifact"`
 }
 
-// Artifact is a versioned thing in a registry.
+// Artifact identifies a version of a chart or a bundle in a registry.
 type Artifact struct {
-	// Name is its name.
+	// Name is the name of the chart or artifact. In an OCIRegistry, it is relative to the registry's URL, and must consist of
+	// lower-case letters and digits, separated by ".", "_", "-" or "/".
 	Name string `json:"name" protobuf:"bytes,1,opt,name=name"`
-	// Version is a version, or a range whose highest match is followed. In an OCIRegistry it may also be any tag, or a digest.
-	// The default is the highest version that is no pre-release.
+	// Version is an exact version, or a semantic version range in which convoy uses the highest version. In an OCIRegistry, it
+	// may also be any tag, a digest, or tag@digest. The default is the highest version that is not a pre-release.
 	// +optional
 	Version string `json:"version,omitempty" protobuf:"bytes,2,opt,name=version"`
 }

@@ -2,319 +2,356 @@ package v1alpha1
 
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-// ReleaseStatus is what the controllers last saw and did. Each field has one writer, who owns it whole.
+// ReleaseStatus is the most recently observed state of a Release. Each field is written by exactly one of convoy's programs,
+// which always writes the complete field.
 type ReleaseStatus struct {
-	// ObservedGeneration is the generation that the conditions describe, or 0 before the first pass.
+	// ObservedGeneration is the metadata.generation that the conditions describe. It is 0 until the Release is first reconciled.
 	// +optional
 	ObservedGeneration int64 `json:"observedGeneration" protobuf:"varint,1,opt,name=observedGeneration"`
-	// Conditions are Ready, Applied, Healthy, InSync, LifecycleSucceeded if there are hooks, and Stalled while only a person can help.
+	// Conditions describe the state of the Release. Applied is True when all objects of the current render have been applied.
+	// Healthy is True when they are healthy. InSync is True when there is also no drift and no orphan. LifecycleSucceeded is
+	// present if there are hooks, and is True when all of them succeeded or were skipped. Ready is True when the Release is
+	// applied and healthy, and no hook is pending or blocks it. Stalled is present only while a person has to act.
 	// +optional
 	// +listType=map
 	// +listMapKey=type
 	// +patchStrategy=merge
 	// +patchMergeKey=type
 	Conditions []metav1.Condition `json:"conditions,omitempty" patchStrategy:"merge" patchMergeKey:"type" protobuf:"bytes,2,rep,name=conditions"`
-	// Render is what the spec and the source produce now.
+	// Render describes the latest render: the set of objects that the spec and the source currently produce. It may not have been
+	// applied yet.
 	// +optional
 	Render *RenderStatus `json:"render,omitempty" protobuf:"bytes,3,opt,name=render"`
-	// LastAttempted is the current sync.
+	// LastAttempted is the current sync, which is the one that started most recently.
 	// +optional
 	LastAttempted *SyncStatus `json:"lastAttempted,omitempty" protobuf:"bytes,4,opt,name=lastAttempted"`
-	// LastApplied is the last sync whose waves began. Its render has the delete hooks.
+	// LastApplied is the most recent sync that started to apply its waves. When the Release is deleted, the chart's delete hooks
+	// come from the render of this sync.
 	// +optional
 	LastApplied *SyncSummary `json:"lastApplied,omitempty" protobuf:"bytes,5,opt,name=lastApplied"`
-	// LastSuccessful is the last sync that came to its end.
+	// LastSuccessful is the most recent sync that succeeded. A sync of selected resources does not count.
 	// +optional
 	LastSuccessful *SyncSummary `json:"lastSuccessful,omitempty" protobuf:"bytes,6,opt,name=lastSuccessful"`
-	// LastHealthy is the last sync that was seen to be healthy at its end. A failurePolicy returns to its render.
+	// LastHealthy is the most recent sync that succeeded and whose objects were then healthy. An automatic rollback returns to
+	// its render. Only number, renderRef and revision are set.
 	// +optional
 	LastHealthy *SyncSummary `json:"lastHealthy,omitempty" protobuf:"bytes,7,opt,name=lastHealthy"`
-	// DryRun is the answer to the last request for a dry run.
+	// DryRun is the result of the most recent request for a dry run.
 	// +optional
 	DryRun *DryRunStatus `json:"dryRun,omitempty" protobuf:"bytes,8,opt,name=dryRun"`
-	// SyncRequestFailure is the answer to the last request for other content, or for chosen resources, that began no sync.
+	// SyncRequestFailure explains why a sync request did not start a sync. It is set if the request's content could not be
+	// rendered, or if the request selected an unknown resource.
 	// +optional
 	SyncRequestFailure *RequestFailure `json:"syncRequestFailure,omitempty" protobuf:"bytes,9,opt,name=syncRequestFailure"`
-	// Deletion is how far the Release's deletion has come.
+	// Deletion is the progress of the Release's deletion. It is set only while the Release is being deleted.
 	// +optional
 	Deletion *DeletionStatus `json:"deletion,omitempty" protobuf:"bytes,10,opt,name=deletion"`
-	// Objects counts the Release's objects, and lists those with a problem.
+	// Objects counts the Release's objects, and lists those that are unhealthy or have drifted.
 	// +optional
 	Objects ObjectsStatus `json:"objects,omitempty,omitzero" protobuf:"bytes,11,opt,name=objects"`
-	// HookPhase is the phase that the syncer has opened for the executor.
+	// HookPhase is the phase whose hooks may start. The controller manager sets it, and the hook executor reads it.
+	// This field is internal bookkeeping of convoy's controllers. Do not rely on it.
 	// +optional
 	HookPhase *OpenPhase `json:"hookPhase,omitempty" protobuf:"bytes,12,opt,name=hookPhase"`
-	// LastHandledSyncRequest is the ID of the last Sync request that the syncer has acted on.
+	// LastHandledSyncRequest is the ID of the most recent sync request that convoy has handled. Compare it with status.id in the
+	// response to a SyncRequest.
 	// +optional
 	LastHandledSyncRequest int64 `json:"lastHandledSyncRequest,omitempty" protobuf:"varint,13,opt,name=lastHandledSyncRequest"`
 
-	// Lifecycle holds the runs of the hooks.
+	// Lifecycle is the status of each hook that has started in the current sync. For earlier runs, see the HookRuns.
 	// +optional
 	Lifecycle LifecycleStatus `json:"lifecycle,omitempty,omitzero" protobuf:"bytes,14,opt,name=lifecycle"`
-	// HookVerdict is the executor's answer to hookPhase.
+	// HookVerdict is the hook executor's report on the hooks of the current sync, including those that have not started yet.
 	// +optional
 	HookVerdict *HookVerdict `json:"hookVerdict,omitempty" protobuf:"bytes,15,opt,name=hookVerdict"`
-	// RetiredRuns are runs of this sync whose entry has gone. They keep a hook that comes back from reusing an attempt's number.
+	// RetiredRuns are the runs of this sync whose entries were removed from status.lifecycle. They prevent a hook that is added
+	// again from reusing an attempt number.
+	// This field is internal bookkeeping of convoy's controllers. Do not rely on it.
 	// +optional
 	// +listType=atomic
 	RetiredRuns []RunReference `json:"retiredRuns,omitempty" protobuf:"bytes,16,rep,name=retiredRuns"`
-	// LastHandledReconcileAt is the value of the annotation convoy.kumodo.io/reconcile-requested-at that the executor has acted on.
+	// LastHandledReconcileAt is the most recent value of the annotation convoy.kumodo.io/reconcile-requested-at that the hook
+	// executor has handled.
 	// +optional
 	LastHandledReconcileAt string `json:"lastHandledReconcileAt,omitempty" protobuf:"bytes,17,opt,name=lastHandledReconcileAt"`
-	// LastHandledHookAction is the ID of the last Retry or Skip request that the executor has acted on.
+	// LastHandledHookAction is the ID of the most recent Retry or Skip request that convoy has handled. Compare it with status.id
+	// in the response to a HookAction.
 	// +optional
 	LastHandledHookAction int64 `json:"lastHandledHookAction,omitempty" protobuf:"varint,18,opt,name=lastHandledHookAction"`
 
-	// Requests are the latest posts to releases/sync and releases/hookaction. Only the API server writes them.
+	// Requests is the queue of recent requests to releases/sync and releases/hookaction. Only the API server writes it.
+	// This field is internal bookkeeping of convoy's controllers. Do not rely on it.
 	// +optional
 	// +listType=atomic
 	Requests []Request `json:"requests,omitempty" protobuf:"bytes,19,rep,name=requests"`
 
-	// AwaitingApproval lists the objects that a prune, or the Release's deletion, will delete once that is approved.
-	// "kubectl convoy release approve" approves the listed objects.
+	// AwaitingApproval lists the objects that a prune, or the Release's deletion, will delete after someone approves it. To
+	// approve the listed objects, run "kubectl convoy release approve".
 	// +optional
 	AwaitingApproval *ObjectDeletions `json:"awaitingApproval,omitempty" protobuf:"bytes,20,opt,name=awaitingApproval"`
-	// PendingDeletions are the objects that the controller manager is about to delete. They are stored first, so that a crash
-	// cannot hide a deletion.
+	// PendingDeletions are the objects that the controller manager is about to delete. They are stored first, so that each
+	// deletion is reported even if the controller manager crashes.
+	// This field is internal bookkeeping of convoy's controllers. Do not rely on it.
 	// +optional
 	// +listType=atomic
 	PendingDeletions []ObjectDeletion `json:"pendingDeletions,omitempty" protobuf:"bytes,21,rep,name=pendingDeletions"`
-	// HookDeletions are the objects that the hook executor has deleted during the current sync.
+	// HookDeletions are the objects that the hook executor has deleted during the current sync. releases/history reports them to
+	// users.
+	// This field is internal bookkeeping of convoy's controllers. Do not rely on it.
 	// +optional
 	HookDeletions *HookDeletions `json:"hookDeletions,omitempty" protobuf:"bytes,22,opt,name=hookDeletions"`
 }
 
-// RenderStatus is what a Release's spec and source produce now.
+// RenderStatus describes the latest render of a Release.
 // +structType=atomic
 type RenderStatus struct {
-	// ObservedGeneration is the generation that was rendered.
+	// ObservedGeneration is the metadata.generation that was rendered.
 	ObservedGeneration int64 `json:"observedGeneration" protobuf:"varint,1,opt,name=observedGeneration"`
-	// Revision is the commit, or the version, of spec.source that was rendered.
+	// Revision is the Git commit or the artifact version of spec.source that was rendered.
 	// +optional
 	Revision string `json:"revision,omitempty" protobuf:"bytes,2,opt,name=revision"`
-	// Origin is a digest of the settings, revisions and referenced data that were last looked at. While it holds, nothing is fetched.
+	// Origin is a digest of the settings, source revisions and referenced data that convoy last checked. While it stays the same,
+	// convoy does not fetch the source again.
+	// This field is internal bookkeeping of convoy's controllers. Do not rely on it.
 	// +optional
 	Origin string `json:"origin,omitempty" protobuf:"bytes,3,opt,name=origin"`
-	// Inputs is a digest of all that the last good render was made from.
+	// Inputs is a digest of all inputs of the last successful render.
+	// This field is internal bookkeeping of convoy's controllers. Do not rely on it.
 	// +optional
 	Inputs string `json:"inputs,omitempty" protobuf:"bytes,4,opt,name=inputs"`
-	// RenderRef is the digest of the objects of the last good render.
+	// RenderRef is the digest of the objects of the last successful render.
 	// +optional
 	RenderRef string `json:"renderRef,omitempty" protobuf:"bytes,5,opt,name=renderRef"`
-	// Number is the number of the sync that delivers this render: the current one, or the next.
+	// Number is the number of the sync that applies this render, which is the current sync or the next one.
+	// This field is internal bookkeeping of convoy's controllers. Do not rely on it.
 	// +optional
 	Number int64 `json:"number,omitempty" protobuf:"varint,6,opt,name=number"`
-	// RequestedBy is the user who asked for the next sync, if it was asked for.
+	// RequestedBy is the user who requested the next sync, if someone did. It moves to status.lastAttempted when the sync starts.
+	// This field is internal bookkeeping of convoy's controllers. Do not rely on it.
 	// +optional
 	RequestedBy string `json:"requestedBy,omitempty" protobuf:"bytes,7,opt,name=requestedBy"`
-	// Overrides are what that user asked for beyond a plain sync.
+	// Overrides are the options from the request for the next sync. They move to status.lastAttempted when the sync starts.
+	// This field is internal bookkeeping of convoy's controllers. Do not rely on it.
 	// +optional
 	Overrides *SyncOverrides `json:"overrides,omitempty" protobuf:"bytes,8,opt,name=overrides"`
-	// RolledBack is true while the render is not delivered because the failurePolicy has rolled it back.
+	// RolledBack is true while this render is not applied because spec.failurePolicy rolled it back. The conditions then have the
+	// reason RolledBack.
+	// This field is internal bookkeeping of convoy's controllers. Do not rely on it.
 	// +optional
 	RolledBack bool `json:"rolledBack,omitempty" protobuf:"varint,9,opt,name=rolledBack"`
-	// Warnings are what is odd about the render, and did not stop it.
+	// Warnings are the problems that convoy found while rendering, and that did not fail the render.
 	// +optional
 	// +listType=atomic
 	Warnings []string `json:"warnings,omitempty" protobuf:"bytes,10,rep,name=warnings"`
-	// Failure says why there is no render.
+	// Failure explains why the latest attempt to render failed. It is not set if the render succeeded.
 	// +optional
 	Failure *RenderFailure `json:"failure,omitempty" protobuf:"bytes,11,opt,name=failure"`
 }
 
-// RenderFailure says why there is no render.
+// RenderFailure explains why a Release could not be rendered.
 type RenderFailure struct {
-	// Reason is the reason that the Applied condition gives.
+	// Reason is a machine-readable reason, such as RenderFailed or SourceNotReady. The Applied condition has the same reason.
 	Reason string `json:"reason" protobuf:"bytes,1,opt,name=reason"`
-	// Message is the cause.
+	// Message is a human-readable description of the error.
 	Message string `json:"message" protobuf:"bytes,2,opt,name=message"`
 }
 
-// SyncKind tells a first install from a later sync.
+// SyncKind distinguishes the first installation, an upgrade and a rollback.
 // +enum
 type SyncKind string
 
 const (
-	// SyncInstall is each sync until one has succeeded.
+	// SyncInstall means that no earlier sync has succeeded.
 	SyncInstall SyncKind = "Install"
-	// SyncUpgrade is each sync after that, and one that takes over workloads that were already there.
+	// SyncUpgrade means that an earlier sync has succeeded, or that this sync takes over workloads that already exist.
 	SyncUpgrade SyncKind = "Upgrade"
-	// SyncRollback returns to the render of an earlier sync, by a pin or by the failurePolicy.
+	// SyncRollback means that the sync returns to the render of an earlier sync, because of a pin or spec.failurePolicy.
 	SyncRollback SyncKind = "Rollback"
 )
 
-// SyncStage is a step of a sync.
+// SyncStage is a stage of a sync.
 // +enum
 type SyncStage string
 
 const (
-	// StageDryRun has the target check the objects.
+	// StageDryRun checks the objects with a server-side dry run in the target cluster.
 	StageDryRun SyncStage = "DryRun"
-	// StagePrepare applies the objects annotated convoy.kumodo.io/apply-before-hooks.
+	// StagePrepare applies the objects that have the annotation convoy.kumodo.io/apply-before-hooks.
 	StagePrepare SyncStage = "Prepare"
 	// StagePreSync runs the preSync hooks.
 	StagePreSync SyncStage = "PreSync"
-	// StageApply applies the waves.
+	// StageApply applies the objects, wave by wave.
 	StageApply SyncStage = "Apply"
-	// StagePrune deletes the orphans.
+	// StagePrune deletes the objects that are no longer in the render.
 	StagePrune SyncStage = "Prune"
 	// StagePostSync runs the postSync hooks.
 	StagePostSync SyncStage = "PostSync"
-	// StageDone is the end of a sync that succeeded.
+	// StageDone means that the sync has succeeded.
 	StageDone SyncStage = "Done"
 )
 
-// SyncSummary is what is fixed about a sync when it begins, and when it ended.
+// SyncSummary identifies a sync, which is one numbered attempt to apply a render, and records when it started and finished.
 // +structType=atomic
 type SyncSummary struct {
-	// Number counts the Release's syncs, from 1.
+	// Number is the number of the sync, starting at 1. Every sync gets a new number, even if it applies an earlier render again.
 	Number int64 `json:"number" protobuf:"varint,1,opt,name=number"`
-	// RenderRef is the digest of the objects that the sync delivers.
+	// RenderRef is the digest of the objects that the sync applies.
 	RenderRef string `json:"renderRef" protobuf:"bytes,2,opt,name=renderRef"`
-	// Revision is the commit, or the version, that they were rendered from.
+	// Revision is the Git commit or the artifact version that the objects were rendered from.
 	// +optional
 	Revision string `json:"revision,omitempty" protobuf:"bytes,3,opt,name=revision"`
-	// Kind tells a first install from a later sync.
+	// Kind is the kind of sync. Hooks can read it as the variable sync.kind.
 	// +optional
 	Kind SyncKind `json:"kind,omitempty" protobuf:"bytes,4,opt,name=kind,casttype=SyncKind"`
-	// RequestedBy is the user who asked for the sync. It is empty for an automatic one.
+	// RequestedBy is the user who requested the sync. It is empty for an automatic sync.
 	// +optional
 	RequestedBy string `json:"requestedBy,omitempty" protobuf:"bytes,5,opt,name=requestedBy"`
-	// Overrides are what that user asked for beyond a plain sync.
+	// Overrides are the options that the sync request set for this sync.
 	// +optional
 	Overrides *SyncOverrides `json:"overrides,omitempty" protobuf:"bytes,6,opt,name=overrides"`
-	// RollbackCause says what failed, if the failurePolicy began this sync.
+	// RollbackCause describes the failure that caused this sync, if it is an automatic rollback.
 	// +optional
 	RollbackCause string `json:"rollbackCause,omitempty" protobuf:"bytes,7,opt,name=rollbackCause"`
-	// ChartHookPhases are the phases for which the render holds hooks.
+	// ChartHookPhases are the phases for which the render contains hooks.
+	// This field is internal bookkeeping of convoy's controllers. Do not rely on it.
 	// +optional
 	// +listType=atomic
 	ChartHookPhases []HookPhase `json:"chartHookPhases,omitempty" protobuf:"bytes,8,rep,name=chartHookPhases,casttype=HookPhase"`
-	// StartedAt is when the sync began.
+	// StartedAt is the time when the sync started.
 	// +optional
 	StartedAt *metav1.Time `json:"startedAt,omitempty" protobuf:"bytes,9,opt,name=startedAt"`
-	// AppliedAt is when its last wave was applied.
+	// AppliedAt is the time when the last wave was applied.
 	// +optional
 	AppliedAt *metav1.Time `json:"appliedAt,omitempty" protobuf:"bytes,10,opt,name=appliedAt"`
-	// FinishedAt is when it succeeded.
+	// FinishedAt is the time when the sync succeeded.
 	// +optional
 	FinishedAt *metav1.Time `json:"finishedAt,omitempty" protobuf:"bytes,11,opt,name=finishedAt"`
 }
 
-// SyncStatus is a sync and how far it has come.
+// SyncStatus describes a sync and its progress.
 // +structType=atomic
 type SyncStatus struct {
 	SyncSummary `json:",inline" protobuf:"bytes,1,opt,name=syncSummary"`
-	// ObservedGeneration is the last generation known to give this sync's render. The sync pauses while the Release's differs.
+	// ObservedGeneration is the latest metadata.generation that is known to produce the render of this sync. The sync pauses
+	// while the Release has a different generation.
+	// This field is internal bookkeeping of convoy's controllers. Do not rely on it.
 	// +optional
 	ObservedGeneration int64 `json:"observedGeneration,omitempty" protobuf:"varint,2,opt,name=observedGeneration"`
-	// Stage is the step that the sync has reached.
+	// Stage is the stage that the sync has reached.
 	// +optional
 	Stage SyncStage `json:"stage,omitempty" protobuf:"bytes,3,opt,name=stage,casttype=SyncStage"`
-	// Applied is how many objects have been applied, in the order of the waves.
+	// Applied is the number of objects that have been applied, counted in the order of the waves. The sync resumes from this
+	// position.
+	// This field is internal bookkeeping of convoy's controllers. Do not rely on it.
 	// +optional
 	Applied int32 `json:"applied,omitempty" protobuf:"varint,4,opt,name=applied"`
-	// Waves are the waves that have been applied whole. Only the last 20 are listed.
+	// Waves are the waves that have been applied completely. Only the last 20 are listed.
 	// +optional
 	// +listType=atomic
 	Waves []WaveStatus `json:"waves,omitempty" protobuf:"bytes,5,rep,name=waves"`
-	// Unchangeable are objects whose dry run has met an immutable field. If someone deletes one to make room, no repair brings it back.
+	// Unchangeable are the objects whose dry run failed because of an immutable field. If someone deletes such an object so that
+	// the sync can continue, drift repair does not create the old version again.
+	// This field is internal bookkeeping of convoy's controllers. Do not rely on it.
 	// +optional
 	// +listType=atomic
 	Unchangeable []ObjectReference `json:"unchangeable,omitempty" protobuf:"bytes,6,rep,name=unchangeable"`
-	// ProgressedAt is when the sync last reached a stage or applied an object.
+	// ProgressedAt is the time when the sync last entered a stage or applied an object. Wave timeouts count from this time.
+	// This field is internal bookkeeping of convoy's controllers. Do not rely on it.
 	// +optional
 	ProgressedAt *metav1.Time `json:"progressedAt,omitempty" protobuf:"bytes,7,opt,name=progressedAt"`
-	// Failure is set while the stage is failing.
+	// Failure explains why the current stage is failing. It is removed when the sync makes progress.
 	// +optional
 	Failure *SyncFailure `json:"failure,omitempty" protobuf:"bytes,8,opt,name=failure"`
-	// Deleted lists the first 100 objects that convoy deleted during the sync, and counts all of them.
-	// In releases/history it includes status.hookDeletions.
+	// Deleted lists the first 100 objects that convoy deleted during the sync, and counts all of them. In releases/history, it
+	// also includes the objects that were deleted for hooks.
 	// +optional
 	Deleted *ObjectDeletions `json:"deleted,omitempty" protobuf:"bytes,9,opt,name=deleted"`
 }
 
-// WaveStatus is a wave that has been applied.
+// WaveStatus describes a wave that has been applied.
 type WaveStatus struct {
-	// Wave is the wave's number.
+	// Wave is the number of the wave.
 	Wave int32 `json:"wave" protobuf:"varint,1,opt,name=wave"`
-	// Objects is how many objects it holds.
+	// Objects is the number of objects in the wave.
 	Objects int32 `json:"objects" protobuf:"varint,2,opt,name=objects"`
-	// AppliedAt is when the last of them was applied.
+	// AppliedAt is the time when the last object of the wave was applied.
 	AppliedAt metav1.Time `json:"appliedAt" protobuf:"bytes,3,opt,name=appliedAt"`
 }
 
-// SyncFailure says why a sync does not go on.
+// SyncFailure explains why a sync cannot continue.
 type SyncFailure struct {
-	// Stage is the step that failed, and at which a retry resumes.
+	// Stage is the stage that failed. A retry resumes at this stage.
 	Stage SyncStage `json:"stage" protobuf:"bytes,1,opt,name=stage,casttype=SyncStage"`
-	// Message is the cause.
+	// Message is a human-readable description of the error.
 	Message string `json:"message" protobuf:"bytes,2,opt,name=message"`
-	// Count is how many times in a row the step has failed. It is 0 for a hook, which no timer retries.
+	// Count is the number of consecutive failures of the stage. It is 0 if a hook failed, because failed hooks are not retried
+	// automatically.
 	// +optional
 	Count int32 `json:"count,omitempty" protobuf:"varint,3,opt,name=count"`
-	// FailedAt is when it last failed.
+	// FailedAt is the time of the most recent failure.
 	// +optional
 	FailedAt *metav1.MicroTime `json:"failedAt,omitempty" protobuf:"bytes,4,opt,name=failedAt"`
 }
 
-// RequestFailure says why a request was not carried out.
+// RequestFailure explains why a request was not carried out.
 // +structType=atomic
 type RequestFailure struct {
-	// Request is the request's ID.
+	// Request is the ID of the request.
 	Request int64 `json:"request" protobuf:"varint,1,opt,name=request"`
-	// Message is the cause.
+	// Message is a human-readable description of the error.
 	Message string `json:"message" protobuf:"bytes,2,opt,name=message"`
 }
 
-// DryRunStatus is the answer to a request for a dry run.
+// DryRunStatus is the result of a request for a dry run.
 // +structType=atomic
 type DryRunStatus struct {
-	// Request is the request's ID.
+	// Request is the ID of the request.
 	Request int64 `json:"request" protobuf:"varint,1,opt,name=request"`
 	// RenderRef is the digest of the objects that were checked.
 	// +optional
 	RenderRef string `json:"renderRef,omitempty" protobuf:"bytes,2,opt,name=renderRef"`
-	// Revision is the commit, or the version, that they were rendered from.
+	// Revision is the Git commit or the artifact version that the objects were rendered from.
 	// +optional
 	Revision string `json:"revision,omitempty" protobuf:"bytes,3,opt,name=revision"`
-	// Failure says why there was no render, or what the target refused. It is empty if the sync could begin.
+	// Failure is the error if the render failed or the target cluster rejected an object. It is empty if the dry run succeeded.
 	// +optional
 	Failure string `json:"failure,omitempty" protobuf:"bytes,4,opt,name=failure"`
-	// Changed is how many objects the sync would create, update or delete.
+	// Changed is the number of objects that the sync would create, update or delete.
 	// +optional
 	Changed int32 `json:"changed,omitempty" protobuf:"varint,5,opt,name=changed"`
-	// Changes are up to 100 of them.
+	// Changes lists up to 100 of the objects that the sync would create, update or delete.
 	// +optional
 	// +listType=atomic
 	Changes []ObjectChange `json:"changes,omitempty" protobuf:"bytes,6,rep,name=changes"`
 }
 
-// DeletionStage is a step of a Release's deletion.
+// DeletionStage is a stage of a Release's deletion.
 // +enum
 type DeletionStage string
 
 const (
 	// DeletionPreDelete runs the preDelete hooks.
 	DeletionPreDelete DeletionStage = "PreDelete"
-	// DeletionDelete deletes the objects.
+	// DeletionDelete deletes the Release's objects.
 	DeletionDelete DeletionStage = "Delete"
 	// DeletionPostDelete runs the postDelete hooks.
 	DeletionPostDelete DeletionStage = "PostDelete"
-	// DeletionFinish deletes what the postDelete hooks needed.
+	// DeletionFinish deletes the objects that were kept for the postDelete hooks.
 	DeletionFinish DeletionStage = "Finish"
 )
 
-// DeletionStatus is how far a Release's deletion has come.
+// DeletionStatus is the progress of a Release's deletion.
 // +structType=atomic
 type DeletionStatus struct {
-	// Stage is the step that it has reached. It is empty while the last sync's runs finish.
+	// Stage is the stage that the deletion has reached. It is empty while convoy waits for the hooks of the last sync to finish.
 	// +optional
 	Stage DeletionStage `json:"stage,omitempty" protobuf:"bytes,1,opt,name=stage,casttype=DeletionStage"`
-	// UnreachableSince is since when the objects could not be read or deleted.
+	// UnreachableSince is the time since which convoy has been unable to read or delete the objects. The timeout for giving up
+	// counts from this time.
+	// This field is internal bookkeeping of convoy's controllers. Do not rely on it.
 	// +optional
 	UnreachableSince *metav1.Time `json:"unreachableSince,omitempty" protobuf:"bytes,2,opt,name=unreachableSince"`
-	// Deleted lists the first 100 objects that the Release's deletion has deleted, and counts all of them.
+	// Deleted lists the first 100 objects that have been deleted with the Release, and counts all of them.
 	// +optional
 	Deleted *ObjectDeletions `json:"deleted,omitempty" protobuf:"bytes,3,opt,name=deleted"`
 }

@@ -7,18 +7,20 @@ import (
 
 // +k8s:deepcopy-gen:interfaces=k8s.io/apimachinery/pkg/runtime.Object
 
-// ReleasePreview is served at releases/preview: what a Release's inputs produce now.
+// ReleasePreview is the response of the read-only subresource releases/preview. It contains the objects that the Release's spec
+// and source currently produce.
 type ReleasePreview struct {
 	metav1.TypeMeta `json:",inline"`
-	// The Release's name, namespace and UID.
+	// Standard object metadata. It contains the name, namespace and UID of the Release.
 	// +optional
 	metav1.ObjectMeta `json:"metadata,omitempty" protobuf:"bytes,1,opt,name=metadata"`
-	// RenderRef is the digest of the objects.
+	// RenderRef is the digest of the rendered objects.
 	RenderRef string `json:"renderRef" protobuf:"bytes,2,opt,name=renderRef"`
-	// Revision is the commit, or the version, that they were rendered from.
+	// Revision is the Git commit or the artifact version that the objects were rendered from.
 	// +optional
 	Revision string `json:"revision,omitempty" protobuf:"bytes,3,opt,name=revision"`
-	// Objects are in the order in which they are applied, and then the render's hooks. The data of Secrets is masked.
+	// Objects are the rendered objects in the order in which they are applied, followed by the hooks in the render. The values in
+	// Secrets are masked.
 	// +optional
 	// +listType=atomic
 	Objects []runtime.RawExtension `json:"objects,omitempty" protobuf:"bytes,4,rep,name=objects"`
@@ -26,71 +28,75 @@ type ReleasePreview struct {
 
 // +k8s:deepcopy-gen:interfaces=k8s.io/apimachinery/pkg/runtime.Object
 
-// ReleaseDiff is served at releases/diff: what a sync would change.
+// ReleaseDiff is the response of the read-only subresource releases/diff. It shows what a sync would change.
 type ReleaseDiff struct {
 	metav1.TypeMeta `json:",inline"`
-	// The Release's name, namespace and UID.
+	// Standard object metadata. It contains the name, namespace and UID of the Release.
 	// +optional
 	metav1.ObjectMeta `json:"metadata,omitempty" protobuf:"bytes,1,opt,name=metadata"`
-	// RenderRef is the digest of the objects that the sync would deliver.
+	// RenderRef is the digest of the objects that the sync would apply.
 	RenderRef string `json:"renderRef" protobuf:"bytes,2,opt,name=renderRef"`
-	// ComparedAt is when they were compared with the live objects. If unset, they are compared with the render that was last applied.
+	// ComparedAt is the time when the render was compared with the live objects. If it is not set, the render was compared with
+	// the last applied render instead.
 	// +optional
 	ComparedAt *metav1.Time `json:"comparedAt,omitempty" protobuf:"bytes,3,opt,name=comparedAt"`
-	// Objects are those that would change.
+	// Objects are the objects that the sync would create, update or delete.
 	// +optional
 	// +listType=atomic
 	Objects []ObjectDiff `json:"objects,omitempty" protobuf:"bytes,4,rep,name=objects"`
 }
 
-// ObjectDiff is how an object would change.
+// ObjectDiff shows how a sync would change an object.
 type ObjectDiff struct {
 	ObjectChange `json:",inline" protobuf:"bytes,1,opt,name=objectChange"`
-	// Diff is a unified diff of its YAML. The data of Secrets is masked.
+	// Diff is a unified diff of the object's YAML. The values in Secrets are masked.
 	Diff string `json:"diff" protobuf:"bytes,2,opt,name=diff"`
 }
 
 // +k8s:deepcopy-gen:interfaces=k8s.io/apimachinery/pkg/runtime.Object
 
-// ReleaseHealth is served at releases/health: how each object of the current sync stands.
+// ReleaseHealth is the response of the read-only subresource releases/health. It shows the health of each object in the current
+// sync.
 type ReleaseHealth struct {
 	metav1.TypeMeta `json:",inline"`
-	// The Release's name, namespace and UID.
+	// Standard object metadata. It contains the name, namespace and UID of the Release.
 	// +optional
 	metav1.ObjectMeta `json:"metadata,omitempty" protobuf:"bytes,1,opt,name=metadata"`
-	// Healthy is the status of the Release's Healthy condition.
+	// Healthy is the status of the Release's Healthy condition: True, False or Unknown.
 	Healthy metav1.ConditionStatus `json:"healthy" protobuf:"bytes,2,opt,name=healthy,casttype=k8s.io/apimachinery/pkg/apis/meta/v1.ConditionStatus"`
-	// Message is that condition's message.
+	// Message is the message of the Release's Healthy condition.
 	// +optional
 	Message string `json:"message,omitempty" protobuf:"bytes,3,opt,name=message"`
-	// Objects are in the order in which they are applied.
+	// Objects are the objects of the current sync and their health, in the order in which they are applied.
 	// +optional
 	// +listType=atomic
 	Objects []ObjectState `json:"objects,omitempty" protobuf:"bytes,4,rep,name=objects"`
 }
 
-// ObjectState is how an object stands.
+// ObjectState describes the health of an object, and whether it has drifted.
 type ObjectState struct {
 	ObjectReference `json:",inline" protobuf:"bytes,1,opt,name=objectReference"`
-	// Health is how the object stands.
+	// Health is the health of the object.
 	Health ObjectHealth `json:"health" protobuf:"bytes,2,opt,name=health,casttype=ObjectHealth"`
-	// Message is what is amiss with the object.
+	// Message explains why the object is not healthy.
 	// +optional
 	Message string `json:"message,omitempty" protobuf:"bytes,3,opt,name=message"`
-	// Drifted is true if others have changed it.
+	// Drifted is true if someone other than convoy has changed the object.
 	// +optional
 	Drifted bool `json:"drifted,omitempty" protobuf:"varint,4,opt,name=drifted"`
 }
 
 // +k8s:deepcopy-gen:interfaces=k8s.io/apimachinery/pkg/runtime.Object
 
-// ReleaseHistory is served at releases/history: the syncs whose renders are kept.
+// ReleaseHistory is the response of the read-only subresource releases/history. It lists the syncs whose renders are still
+// stored.
 type ReleaseHistory struct {
 	metav1.TypeMeta `json:",inline"`
-	// The Release's name, namespace and UID.
+	// Standard object metadata. It contains the name, namespace and UID of the Release.
 	// +optional
 	metav1.ObjectMeta `json:"metadata,omitempty" protobuf:"bytes,1,opt,name=metadata"`
-	// Syncs are oldest first. Each is as it stood when the next began; the last is the current one.
+	// Syncs is the list of syncs, oldest first. The last entry is the current sync. Each earlier entry shows the state of that
+	// sync when the next one started.
 	// +optional
 	// +listType=atomic
 	Syncs []SyncStatus `json:"syncs,omitempty" protobuf:"bytes,2,rep,name=syncs"`

@@ -1,7 +1,7 @@
 package v1alpha1
 
-// Labels on a hook's workload and its Pods, and on HookRuns. A name that is no valid label value is cleaned and given a
-// hash, and an annotation of the same key holds its full text.
+// Labels that convoy sets on a hook's workload, on its Pods, and on HookRuns. If a name is not a valid label value, the label
+// contains a sanitized name with a hash, and an annotation with the same key contains the full name.
 const (
 	LabelManagedBy        = "convoy.kumodo.io/managed-by"
 	LabelReleaseName      = "convoy.kumodo.io/release-name"
@@ -11,68 +11,72 @@ const (
 	LabelHookName         = "convoy.kumodo.io/hook-name"
 )
 
-// Marks on the objects that a Release has applied.
+// Labels and annotations that convoy sets on the objects that a Release applies.
 const (
-	// LabelOwnerUID holds the Release's UID.
+	// LabelOwnerUID is the label that contains the UID of the Release.
 	LabelOwnerUID = "convoy.kumodo.io/owner-uid"
-	// AnnotationOwner holds its namespace/name.
+	// AnnotationOwner is the annotation that contains the Release's namespace and name, as namespace/name.
 	AnnotationOwner = "convoy.kumodo.io/owner"
-	// AnnotationInstallation holds the ID of the cluster that the Release is in, if that is not the object's own.
+	// AnnotationInstallation is the annotation that contains the ID of the cluster where convoy runs. It is set only on objects
+	// that are applied to another cluster.
 	AnnotationInstallation = "convoy.kumodo.io/installation"
 )
 
 // Annotations that users set.
 const (
-	// AnnotationReconcileRequestedAt, on a Release, a Cluster or a source, asks for a pass now. Any new value will do.
+	// AnnotationReconcileRequestedAt requests an immediate reconcile of a Release, a Cluster or a source. Any new value works.
 	AnnotationReconcileRequestedAt = "convoy.kumodo.io/reconcile-requested-at"
-	// AnnotationAcceptCluster, on a Cluster, holds the ID or the server of another cluster that its Releases are to move to.
+	// AnnotationAcceptCluster confirms that a Cluster now points to a different cluster, and that its Releases should move there.
+	// The value is the ID or the server URL of the new cluster.
 	AnnotationAcceptCluster = "convoy.kumodo.io/accept-cluster"
-	// AnnotationSyncWave is a rendered object's wave.
+	// AnnotationSyncWave sets the wave of a rendered object.
 	AnnotationSyncWave = "convoy.kumodo.io/sync-wave"
-	// AnnotationSyncStrategy is the WaveEntry of its wave.
+	// AnnotationSyncStrategy sets when the wave of a rendered object may start. The value is a WaveEntry.
 	AnnotationSyncStrategy = "convoy.kumodo.io/sync-strategy"
-	// AnnotationSyncTimeout is the timeout of that strategy.
+	// AnnotationSyncTimeout sets the timeout for the strategy waitForHealthyWithTimeout.
 	AnnotationSyncTimeout = "convoy.kumodo.io/sync-timeout"
-	// AnnotationApplyBeforeHooks, if "true", has a rendered object applied before the preSync hooks.
+	// AnnotationApplyBeforeHooks makes convoy apply a rendered object before the preSync hooks run, if the value is "true".
 	AnnotationApplyBeforeHooks = "convoy.kumodo.io/apply-before-hooks"
-	// AnnotationDeletionApproved, on a Release, holds the time (RFC 3339) at which someone confirmed a prune or a deletion.
+	// AnnotationDeletionApproved approves any prune or deletion of a Release that began before the time (RFC 3339) in its value.
 	AnnotationDeletionApproved = "convoy.kumodo.io/deletion-approved"
-	// AnnotationApprovedObjects, on a Release, identifies the objects whose deletion "kubectl convoy release approve" has approved.
+	// AnnotationApprovedObjects is set on a Release by "kubectl convoy release approve". It identifies the objects whose deletion
+	// was approved.
 	AnnotationApprovedObjects = "convoy.kumodo.io/approved-objects"
 )
 
-// LabelProject, on a Release, holds the project of the Argo CD Application that it was imported from.
+// LabelProject is a label on a Release. It contains the project of the Argo CD Application that the Release was imported from.
 const LabelProject = "convoy.kumodo.io/project"
 
-// AnnotationRestored names the restore of a snapshot that suspended a Release. Only the API server writes it.
-// It goes when the Release is resumed, and until then the Release's deletion waits too.
+// AnnotationRestored is set on a Release that was suspended because a snapshot was restored, and identifies that restore. Only
+// the API server writes it. It is removed when the Release is resumed. Until then, a deletion of the Release waits too.
 const AnnotationRestored = "convoy.kumodo.io/restored"
 
-// AnnotationOrphanObjects marks a Release that was deleted with the propagation policy Orphan, so that its objects stay.
-// Only the API server writes it.
+// AnnotationOrphanObjects is set on a Release that was deleted with the propagation policy Orphan, so that its objects are left
+// in the target cluster. Only the API server writes it.
 const AnnotationOrphanObjects = "convoy.kumodo.io/orphan-objects"
 
-// Finalizer keeps a Release until its deletion is done, and a Cluster or a ReleaseRevision while a Release needs it.
+// Finalizer keeps a Release until its delete hooks have run and its objects are deleted. It also keeps a Cluster or a
+// ReleaseRevision for as long as a Release needs it.
 const Finalizer = "convoy.kumodo.io/finalizer"
 
-// Types of conditions.
+// Condition types.
 const (
-	// ConditionReady is true of a Release that is applied and healthy, with no hook still to run or blocking it,
-	// and of a Cluster or a source that can be reached.
+	// ConditionReady is True for a Release that is applied and healthy, and has no hook that is pending or blocks the sync. It is
+	// True for a Cluster or a source that convoy can reach.
 	ConditionReady = "Ready"
-	// ConditionApplied is true when the current render has been applied whole.
+	// ConditionApplied is True when all objects of the current render have been applied.
 	ConditionApplied = "Applied"
-	// ConditionHealthy is true when the applied objects are healthy.
+	// ConditionHealthy is True when the applied objects are healthy.
 	ConditionHealthy = "Healthy"
-	// ConditionInSync is true when the cluster has the current render's objects, with no drift and no orphans.
+	// ConditionInSync is True when the target cluster has all objects of the current render, with no drift and no orphans.
 	ConditionInSync = "InSync"
-	// ConditionLifecycleSucceeded sums up the hooks of the current sync.
+	// ConditionLifecycleSucceeded is True when every hook of the current sync has succeeded or was skipped.
 	ConditionLifecycleSucceeded = "LifecycleSucceeded"
-	// ConditionStalled is present while waiting will not help.
+	// ConditionStalled is present while the Release cannot make progress until a person acts.
 	ConditionStalled = "Stalled"
 )
 
-// Reasons of conditions.
+// Condition reasons.
 const (
 	ReasonSucceeded          = "Succeeded"
 	ReasonProgressing        = "Progressing"

@@ -3,5 +3,5 @@
 // +k8s:openapi-model-package=io.kumodo.convoy.extensions.v1alpha1
 // +groupName=extensions.convoy.kumodo.io
 
-// Package v1alpha1 holds the rules that extend how convoy judges health.
+// Package v1alpha1 contains the API types for custom health rules: HealthRuleSet and GlobalHealthRuleSet.
 package v1alpha1

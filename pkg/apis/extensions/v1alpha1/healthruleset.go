@@ -5,13 +5,14 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 // +genclient
 // +k8s:deepcopy-gen:interfaces=k8s.io/apimachinery/pkg/runtime.Object
 
-// HealthRuleSet holds health rules for those Releases of its namespace that select it.
+// HealthRuleSet contains custom rules that decide whether objects are healthy. Releases in the same namespace select it by label,
+// with spec.healthAssessment.localRuleSetSelector. Its rules take precedence over those of a GlobalHealthRuleSet.
 type HealthRuleSet struct {
 	metav1.TypeMeta `json:",inline"`
 	// Standard object metadata.
 	// +optional
 	metav1.ObjectMeta `json:"metadata,omitempty"`
-	// Spec holds the rules.
+	// Spec contains the health rules.
 	Spec HealthRuleSetSpec `json:"spec"`
 }
 
@@ -19,34 +20,39 @@ type HealthRuleSet struct {
 // +genclient:nonNamespaced
 // +k8s:deepcopy-gen:interfaces=k8s.io/apimachinery/pkg/runtime.Object
 
-// GlobalHealthRuleSet holds health rules for the Releases of any namespace that select it.
+// GlobalHealthRuleSet is a cluster-scoped set of custom rules that decide whether objects are healthy. Releases in any namespace
+// select it by label, with spec.healthAssessment.globalRuleSetSelector.
 type GlobalHealthRuleSet struct {
 	metav1.TypeMeta `json:",inline"`
 	// Standard object metadata.
 	// +optional
 	metav1.ObjectMeta `json:"metadata,omitempty"`
-	// Spec holds the rules.
+	// Spec contains the health rules.
 	Spec HealthRuleSetSpec `json:"spec"`
 }
 
-// HealthRuleSetSpec holds health rules.
+// HealthRuleSetSpec contains a list of health rules.
 type HealthRuleSetSpec struct {
-	// Rules replace the built-in judgement of the resources that they name. The first that matches wins.
+	// Rules is the list of health rules. A rule replaces convoy's built-in health check for the resources that it matches. If
+	// several rules match an object, the first one is used.
 	// +optional
 	// +listType=atomic
 	Rules []HealthRule `json:"rules,omitempty"`
 }
 
-// HealthRule judges the objects of some resources.
+// HealthRule decides whether the objects of some resources are healthy.
 type HealthRule struct {
-	// APIVersion is the group and version of the resources, such as apps/v1.
+	// APIVersion is the API group and version of the resources, such as apps/v1.
 	APIVersion string `json:"apiVersion"`
-	// Resources are plural names, such as deployments.
+	// Resources are the plural names of the resources, such as deployments. At least one is required.
 	// +listType=atomic
 	Resources []string `json:"resources"`
-	// RuleExpression is CEL over object. True is healthy; false or an error is progressing, and degraded after the deadline.
+	// RuleExpression is a CEL expression that returns true if the object is healthy, such as object.status.phase == "Online". It
+	// reads the live object from the variable "object", which does not include the data of a Secret. If the expression returns
+	// false or fails, the object is Progressing, and becomes Degraded when the Release's health deadline passes.
 	RuleExpression string `json:"ruleExpression"`
-	// MessageExpression is CEL over object that says why it is not healthy.
+	// MessageExpression is a CEL expression that returns a string that explains why the object is not healthy. It reads the live
+	// object from the variable "object". If it is not set or fails, convoy reports a generic message.
 	// +optional
 	MessageExpression string `json:"messageExpression,omitempty"`
 }
@@ -59,7 +65,7 @@ type HealthRuleSetList struct {
 	// Standard list metadata.
 	// +optional
 	metav1.ListMeta `json:"metadata,omitempty"`
-	// Items are the HealthRuleSets.
+	// Items is the list of HealthRuleSets.
 	Items []HealthRuleSet `json:"items"`
 }
 
@@ -71,6 +77,6 @@ type GlobalHealthRuleSetList struct {
 	// Standard list metadata.
 	// +optional
 	metav1.ListMeta `json:"metadata,omitempty"`
-	// Items are the GlobalHealthRuleSets.
+	// Items is the list of GlobalHealthRuleSets.
 	Items []GlobalHealthRuleSet `json:"items"`
 }

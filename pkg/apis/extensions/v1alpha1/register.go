@@ -12,7 +12,7 @@ const GroupName = "extensions.convoy.kumodo.io"
 // SchemeGroupVersion is the group and version of the types in this package.
 var SchemeGroupVersion = schema.GroupVersion{Group: GroupName, Version: "v1alpha1"}
 
-// Resource qualifies a resource's name with this group.
+// Resource returns the GroupResource for the name of a resource in this group.
 func Resource(resource string) schema.GroupResource {
 	return SchemeGroupVersion.WithResource(resource).GroupResource()
 }

@@ -8,24 +8,27 @@ import (
 // +genclient
 // +k8s:deepcopy-gen:interfaces=k8s.io/apimachinery/pkg/runtime.Object
 
-// HTTPWebhook fires Triggers when it is named in a POST to /webhooks/http. The header Pullup-Webhook-Secret carries its secret.
+// HTTPWebhook fires Triggers when a client sends a POST to the path /webhooks/http of convoy-webhook. The JSON body contains the
+// namespace and name of the HTTPWebhook, an action, and the event in the field "data". The client sends the secret in the header
+// Pullup-Webhook-Secret.
 type HTTPWebhook struct {
 	metav1.TypeMeta `json:",inline"`
 	// Standard object metadata.
 	// +optional
 	metav1.ObjectMeta `json:"metadata,omitempty"`
-	// Spec says who may call, with what, and which Triggers are fired.
+	// Spec describes how requests are authenticated and validated, and which Triggers they fire.
 	// +optional
 	Spec HTTPWebhookSpec `json:"spec,omitempty"`
-	// Status holds the latest deliveries.
+	// Status lists the most recent deliveries. It is set by convoy and is read-only.
 	// +optional
 	Status WebhookStatus `json:"status,omitempty"`
 }
 
-// HTTPWebhookSpec says who may call, with what, and which Triggers are fired.
+// HTTPWebhookSpec describes how requests are authenticated and validated, and which Triggers they fire.
 type HTTPWebhookSpec struct {
 	WebhookSpec `json:",inline"`
-	// Schema is a JSON Schema, draft 7, that the request's data must meet.
+	// Schema is a JSON Schema (draft 7) that the field "data" of each request must match. It must not refer to files or URLs. By
+	// default, any data is accepted.
 	// +optional
 	// +patchStrategy=replace
 	Schema *runtime.RawExtension `json:"schema,omitempty" patchStrategy:"replace"`
@@ -39,6 +42,6 @@ type HTTPWebhookList struct {
 	// Standard list metadata.
 	// +optional
 	metav1.ListMeta `json:"metadata,omitempty"`
-	// Items are the HTTPWebhooks.
+	// Items is the list of HTTPWebhooks.
 	Items []HTTPWebhook `json:"items"`
 }

@@ -7,132 +7,139 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// Action is what an event asks for.
+// Action is the operation that an event performs on a ResourceTemplate.
 type Action string
 
 const (
-	// ActionCreate makes a set, unless it exists.
+	// ActionCreate creates the ResourceTemplate if it does not exist.
 	ActionCreate Action = "create"
-	// ActionUpdate gives a set a new event, if it exists.
+	// ActionUpdate replaces the event in the ResourceTemplate if the ResourceTemplate exists.
 	ActionUpdate Action = "update"
-	// ActionApply does either.
+	// ActionApply creates the ResourceTemplate, or replaces its event if it already exists.
 	ActionApply Action = "apply"
-	// ActionDelete deletes a set, if it exists.
+	// ActionDelete deletes the ResourceTemplate if it exists.
 	ActionDelete Action = "delete"
 )
 
-// WebhookSpec is what both kinds of webhook have.
+// WebhookSpec contains the fields that HTTPWebhooks and GitHubWebhooks have in common.
 type WebhookSpec struct {
-	// Triggers are fired in this order.
+	// Triggers are the Triggers to fire, in order. Nothing is written unless every Trigger accepts the event.
 	// +optional
 	// +listType=atomic
 	Triggers []WebhookTrigger `json:"triggers,omitempty"`
-	// Action is a template that must give exactly create, update, apply or delete. It sees event, before any transform, and
-	// action, which is the default.
+	// Action is a Go template that overrides the action. It must produce exactly create, update, apply or delete. It can read the
+	// variable event, which is the event before any transform, and the variable action, which is the default action. The default
+	// action comes from the request for an HTTPWebhook, and from the type of event for a GitHubWebhook.
 	// +optional
 	Action string `json:"action,omitempty"`
-	// SecretToken is the secret that a caller must know. Whoever sets it must be allowed to get its Secret.
+	// SecretToken refers to the secret that authenticates requests. To set it, you need permission to get the Secret.
 	// +optional
 	SecretToken *SecretValue `json:"secretToken,omitempty"`
-	// AllowUnauthenticated lets anyone call a webhook that has no secret. Without it, such a webhook refuses every call,
-	// unless convoy-webhook runs with --allow-unauthenticated.
+	// AllowUnauthenticated allows anyone to call the webhook if it has no secret. The default is false, so a webhook without a
+	// secret rejects every request, unless convoy-webhook runs with --allow-unauthenticated.
 	// +optional
 	AllowUnauthenticated bool `json:"allowUnauthenticated,omitempty"`
 }
 
-// WebhookTrigger names a Trigger to fire.
+// WebhookTrigger refers to a Trigger that a webhook fires.
 type WebhookTrigger struct {
-	// Name is the Trigger's name.
+	// Name is the name of the Trigger.
 	Name string `json:"name"`
-	// Namespace is its namespace. The default is the webhook's. A Trigger of another must list this one in webhookNamespaces.
+	// Namespace is the namespace of the Trigger. The default is the webhook's namespace. A Trigger in another namespace must list
+	// the webhook's namespace in spec.webhookNamespaces.
 	// +optional
 	Namespace string `json:"namespace,omitempty"`
-	// Transform is any JSON, and replaces the event for this Trigger. Each string in it is a template that sees event and
-	// trigger. One that is one action ending in toJson gives a value of any type.
+	// Transform is a JSON value that this Trigger receives instead of the original event. Each string in it is expanded as a Go
+	// template, which can read the variables event and trigger. A string that consists of a single template action that ends in
+	// toJson becomes a JSON value of any type instead of a string. By default, the Trigger receives the original event.
 	// +optional
 	Transform *runtime.RawExtension `json:"transform,omitempty"`
 }
 
-// SecretValue says where a secret is.
+// SecretValue refers to a secret value.
 type SecretValue struct {
-	// SecretKeyRef is a key of a Secret in the webhook's namespace. A line break at the end of its value does not count.
+	// SecretKeyRef selects a key of a Secret in the webhook's namespace. A line break at the end of the value is ignored.
 	// +optional
 	SecretKeyRef *corev1.SecretKeySelector `json:"secretKeyRef,omitempty"`
 }
 
-// WebhookStatus holds a webhook's latest deliveries. The receiver may create no Event and change no GitRepository,
-// so it notes here what has happened, and the controller manager does both.
+// WebhookStatus lists the most recent deliveries of a webhook. convoy-webhook has no permission to create Events or to change
+// GitRepositories. It records each delivery here instead, and the controller manager then creates the Events and requests the
+// polls.
 type WebhookStatus struct {
-	// Deliveries are the latest calls that reached a Trigger or told of a push, oldest first.
+	// Deliveries are the most recent requests that reached a Trigger or reported a push, oldest first. The last 10 are kept, or
+	// up to 100 while the controller manager has not handled them. Requests that were rejected before any write are not listed.
 	// +optional
 	// +listType=atomic
 	Deliveries []Delivery `json:"deliveries,omitempty"`
-	// LastHandledDelivery is the number of the last that the controller manager has acted on.
+	// LastHandledDelivery is the number of the last delivery that the controller manager has handled.
+	// This field is internal bookkeeping of convoy's controllers. Do not rely on it.
 	// +optional
 	LastHandledDelivery int64 `json:"lastHandledDelivery,omitempty"`
 }
 
-// Delivery is one call of a webhook.
+// Delivery describes one request to a webhook.
 type Delivery struct {
-	// Number counts the webhook's deliveries from 1.
+	// Number is the sequence number of the delivery for this webhook, starting at 1.
 	Number int64 `json:"number"`
-	// Time is when it came.
+	// Time is the time when the delivery was recorded.
 	Time metav1.Time `json:"time"`
-	// Outcomes say what became of it, for each Trigger that it reached.
+	// Outcomes are the results of the delivery, one for each Trigger that it reached.
 	// +optional
 	// +listType=atomic
 	Outcomes []Outcome `json:"outcomes,omitempty"`
-	// Push is set for a signed push event.
+	// Push identifies the repository that was pushed to. It is set only for a signed push event from GitHub.
 	// +optional
 	Push *Push `json:"push,omitempty"`
 }
 
-// Outcome is what became of an event at one Trigger.
+// Outcome is the result of an event for one Trigger.
 type Outcome struct {
-	// Namespace is that of the Trigger and the ResourceTemplate.
+	// Namespace is the namespace of the Trigger and the ResourceTemplate.
 	Namespace string `json:"namespace"`
-	// Trigger is the Trigger's name.
+	// Trigger is the name of the Trigger.
 	Trigger string `json:"trigger"`
-	// TriggerUID is its UID.
+	// TriggerUID is the UID of the Trigger. The controller manager needs it to record an Event on the Trigger.
+	// This field is internal bookkeeping of convoy's controllers. Do not rely on it.
 	// +optional
 	TriggerUID types.UID `json:"triggerUID,omitempty"`
-	// Name is the ResourceTemplate's name.
+	// Name is the name of the ResourceTemplate.
 	Name string `json:"name"`
-	// Result is what was done.
+	// Result is the effect of the event on the ResourceTemplate.
 	Result Result `json:"result"`
-	// Error says why a write failed.
+	// Error explains why the ResourceTemplate could not be written.
 	// +optional
 	Error string `json:"error,omitempty"`
 }
 
-// Result is what was done with a ResourceTemplate.
+// Result is the effect of an event on a ResourceTemplate.
 // +enum
 type Result string
 
 const (
-	// ResultCreated means that it was created.
+	// ResultCreated means that the ResourceTemplate was created.
 	ResultCreated Result = "Created"
-	// ResultUpdated means that its event was replaced.
+	// ResultUpdated means that the event in the ResourceTemplate was replaced.
 	ResultUpdated Result = "Updated"
-	// ResultDeleted means that it was deleted.
+	// ResultDeleted means that the ResourceTemplate was deleted.
 	ResultDeleted Result = "Deleted"
-	// ResultAlreadyExists means that create found it there, and wrote nothing.
+	// ResultAlreadyExists means that the action was create and the ResourceTemplate already existed. Nothing was changed.
 	ResultAlreadyExists Result = "AlreadyExists"
-	// ResultNotExist means that update or delete found none, and wrote nothing.
+	// ResultNotExist means that the action was update or delete and the ResourceTemplate did not exist. Nothing was changed.
 	ResultNotExist Result = "NotExist"
-	// ResultCreateFailed means that it could not be created.
+	// ResultCreateFailed means that the ResourceTemplate could not be created.
 	ResultCreateFailed Result = "CreateFailed"
-	// ResultUpdateFailed means that it could not be updated.
+	// ResultUpdateFailed means that the ResourceTemplate could not be updated.
 	ResultUpdateFailed Result = "UpdateFailed"
-	// ResultDeleteFailed means that it could not be deleted.
+	// ResultDeleteFailed means that the ResourceTemplate could not be deleted.
 	ResultDeleteFailed Result = "DeleteFailed"
 )
 
-// Push names a repository that was pushed to.
+// Push identifies a Git repository that was pushed to.
 type Push struct {
-	// Repository is its owner/name.
+	// Repository is the name of the repository, as owner/repository.
 	Repository string `json:"repository"`
-	// URL is the address that it is cloned from.
+	// URL is the clone URL of the repository.
 	// +optional
 	URL string `json:"url,omitempty"`
 }

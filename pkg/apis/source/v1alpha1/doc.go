@@ -3,5 +3,5 @@
 // +k8s:openapi-model-package=io.kumodo.convoy.source.v1alpha1
 // +groupName=source.convoy.kumodo.io
 
-// Package v1alpha1 holds the places that a Release's content comes from.
+// Package v1alpha1 contains the API types for the sources of a Release: GitRepository, HelmRegistry and OCIRegistry.
 package v1alpha1

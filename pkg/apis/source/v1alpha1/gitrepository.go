@@ -5,33 +5,38 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 // +genclient
 // +k8s:deepcopy-gen:interfaces=k8s.io/apimachinery/pkg/runtime.Object
 
-// GitRepository is a Git remote that the Releases of its namespace may read.
+// GitRepository describes a Git repository that the Releases in the same namespace can use as a source.
 type GitRepository struct {
 	metav1.TypeMeta `json:",inline"`
 	// Standard object metadata.
 	// +optional
 	metav1.ObjectMeta `json:"metadata,omitempty"`
-	// Spec says how to reach the remote.
+	// Spec describes how to connect to the repository.
 	Spec GitRepositorySpec `json:"spec"`
-	// Status says whether it could be reached.
+	// Status is the result of the most recent poll. It is set by convoy and is read-only.
 	// +optional
 	Status SourceStatus `json:"status,omitempty"`
 }
 
-// GitRepositorySpec says how to reach a Git remote.
+// GitRepositorySpec describes how to connect to a Git repository.
 type GitRepositorySpec struct {
-	// URL is the remote's address: http://, https://, ssh://user@host/path or user@host:path. Credentials go in auth.
+	// URL is the address of the repository, in the form https://host/path, http://host/path, ssh://user@host/path or
+	// user@host:path. An SSH address requires the auth type sshKey. Put credentials in auth, because anyone who can read the
+	// GitRepository can read the URL.
 	URL string `json:"url"`
-	// Interval is the time between two polls, unless a Release asks for less. The default is 1m.
+	// Interval is the time between two polls. A Release can shorten it with spec.syncPolicy.interval. It must be positive. The
+	// default is 1m.
 	// +optional
 	Interval *metav1.Duration `json:"interval,omitempty"`
-	// MinSyncInterval is the least time between two polls, whatever Releases ask. A request by hand is not held to it.
+	// MinSyncInterval is the shortest time between two polls, even if a Release asks for a shorter interval. It does not delay a
+	// poll that a user requests. It must not be negative.
 	// +optional
 	MinSyncInterval *metav1.Duration `json:"minSyncInterval,omitempty"`
-	// TLS says how the server's certificate is checked.
+	// TLS controls how convoy verifies the server's certificate.
 	// +optional
 	TLS TLS `json:"tls,omitempty,omitzero"`
-	// Auth holds the credentials. Whoever sets them, or changes where they are sent, must be allowed to get their Secret.
+	// Auth contains the credentials for the repository. By default, none are sent. To set auth, or to change url or tls while
+	// auth is set, you need permission to get the Secret that it refers to.
 	// +optional
 	Auth Auth `json:"auth,omitempty,omitzero"`
 }
@@ -44,6 +49,6 @@ type GitRepositoryList struct {
 	// Standard list metadata.
 	// +optional
 	metav1.ListMeta `json:"metadata,omitempty"`
-	// Items are the GitRepositories.
+	// Items is the list of GitRepositories.
 	Items []GitRepository `json:"items"`
 }

@@ -5,36 +5,41 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 // +genclient
 // +k8s:deepcopy-gen:interfaces=k8s.io/apimachinery/pkg/runtime.Object
 
-// HelmRegistry is a chart repository that the Releases of its namespace may read.
+// HelmRegistry describes a Helm chart repository that the Releases in the same namespace can use as a source.
 type HelmRegistry struct {
 	metav1.TypeMeta `json:",inline"`
 	// Standard object metadata.
 	// +optional
 	metav1.ObjectMeta `json:"metadata,omitempty"`
-	// Spec says how to reach it.
+	// Spec describes how to connect to the chart repository.
 	Spec HelmRegistrySpec `json:"spec"`
-	// Status says whether it could be reached.
+	// Status is the result of the most recent poll. It is set by convoy and is read-only.
 	// +optional
 	Status SourceStatus `json:"status,omitempty"`
 }
 
-// HelmRegistrySpec says how to reach a chart repository.
+// HelmRegistrySpec describes how to connect to a Helm chart repository.
 type HelmRegistrySpec struct {
-	// URL is the http or https address under which index.yaml lies. Charts in an OCI registry take an OCIRegistry.
+	// URL is the http or https URL of the directory that contains the repository's index.yaml. For charts in an OCI registry, use
+	// an OCIRegistry instead.
 	URL string `json:"url"`
-	// Interval is the time between two polls, unless a Release asks for less. The default is 1m.
+	// Interval is the time between two polls. A Release can shorten it with spec.syncPolicy.interval. It must be positive. The
+	// default is 1m.
 	// +optional
 	Interval *metav1.Duration `json:"interval,omitempty"`
-	// MinSyncInterval is the least time between two polls, whatever Releases ask. A request by hand is not held to it.
+	// MinSyncInterval is the shortest time between two polls, even if a Release asks for a shorter interval. It does not delay a
+	// poll that a user requests. It must not be negative.
 	// +optional
 	MinSyncInterval *metav1.Duration `json:"minSyncInterval,omitempty"`
-	// TLS says how the server's certificate is checked.
+	// TLS controls how convoy verifies the server's certificate.
 	// +optional
 	TLS TLS `json:"tls,omitempty,omitzero"`
-	// Auth holds the credentials. Whoever sets them, or changes where they are sent, must be allowed to get their Secret.
+	// Auth contains the credentials for the repository. By default, none are sent. To set auth, or to change url, tls or
+	// passCredentials while auth is set, you need permission to get the Secret that it refers to.
 	// +optional
 	Auth Auth `json:"auth,omitempty,omitzero"`
-	// PassCredentials also sends the credentials to other hosts, where the index or a redirect leads there.
+	// PassCredentials also sends the credentials to other hosts that index.yaml or a redirect points to. Credentials for an https
+	// URL are never sent over http. The default is false, so credentials are sent only to the host and port in url.
 	// +optional
 	PassCredentials bool `json:"passCredentials,omitempty"`
 }
@@ -47,6 +52,6 @@ type HelmRegistryList struct {
 	// Standard list metadata.
 	// +optional
 	metav1.ListMeta `json:"metadata,omitempty"`
-	// Items are the HelmRegistries.
+	// Items is the list of HelmRegistries.
 	Items []HelmRegistry `json:"items"`
 }

@@ -5,56 +5,62 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 // +genclient
 // +k8s:deepcopy-gen:interfaces=k8s.io/apimachinery/pkg/runtime.Object
 
-// OCIRegistry is a registry of charts and bundles that the Releases of its namespace may read.
+// OCIRegistry describes an OCI registry that the Releases in the same namespace can use as a source of Helm charts and bundles of
+// files.
 type OCIRegistry struct {
 	metav1.TypeMeta `json:",inline"`
 	// Standard object metadata.
 	// +optional
 	metav1.ObjectMeta `json:"metadata,omitempty"`
-	// Spec says how to reach it.
+	// Spec describes how to connect to the registry.
 	Spec OCIRegistrySpec `json:"spec"`
-	// Status says whether it could be reached.
+	// Status is the result of the most recent poll. It is set by convoy and is read-only.
 	// +optional
 	Status SourceStatus `json:"status,omitempty"`
 }
 
-// OCIRegistrySpec says how to reach an OCI registry.
+// OCIRegistrySpec describes how to connect to an OCI registry.
 type OCIRegistrySpec struct {
-	// URL is oci://host, or oci://host/prefix. The names of artifacts lie under it.
+	// URL is the address of the registry, in the form oci://host or oci://host/prefix. The prefix must be in lower case, and the
+	// URL must not contain credentials or a tag. The artifact names in Releases are relative to this URL.
 	URL string `json:"url"`
-	// Interval is the time between two polls, unless a Release asks for less. The default is 1m.
+	// Interval is the time between two polls. A Release can shorten it with spec.syncPolicy.interval. It must be positive. The
+	// default is 1m.
 	// +optional
 	Interval *metav1.Duration `json:"interval,omitempty"`
-	// MinSyncInterval is the least time between two polls, whatever Releases ask. A request by hand is not held to it.
+	// MinSyncInterval is the shortest time between two polls, even if a Release asks for a shorter interval. It does not delay a
+	// poll that a user requests, or the first poll of an artifact. It must not be negative.
 	// +optional
 	MinSyncInterval *metav1.Duration `json:"minSyncInterval,omitempty"`
-	// TLS says how the server's certificate is checked.
+	// TLS controls how convoy verifies the server's certificate.
 	// +optional
 	TLS TLS `json:"tls,omitempty,omitzero"`
-	// Auth holds the credentials. Whoever sets them, or changes where they are sent, must be allowed to get their Secret.
+	// Auth contains the credentials for the registry. By default, none are sent. To set auth, or to change url, tls or plainHTTP
+	// while auth is set, you need permission to get the Secret that it refers to.
 	// +optional
 	Auth Auth `json:"auth,omitempty,omitzero"`
-	// PlainHTTP reaches the registry without TLS. Credentials then travel in the clear.
+	// PlainHTTP connects to the registry over HTTP instead of HTTPS. Credentials are then sent unencrypted. The default is false.
 	// +optional
 	PlainHTTP bool `json:"plainHTTP,omitempty"`
-	// DefaultContentType says what an artifact holds, if its media types do not mark it as a chart.
-	// With helm, the one directory at its top becomes the source's root, as a packaged chart's does. With the others its files stay where they are.
+	// DefaultContentType is the type of content in artifacts that do not have Helm's media types. With helm, the artifact's
+	// single top-level directory becomes the root of the source, as for a packaged chart. With any other value, and by default,
+	// the files keep their paths. The Release's spec.content.type always decides how the files are rendered.
 	// +optional
 	DefaultContentType ContentType `json:"defaultContentType,omitempty"`
 }
 
-// ContentType is what an artifact holds.
+// ContentType is the type of content in an OCI artifact.
 // +enum
 type ContentType string
 
 const (
-	// ContentHelm is a packaged chart.
+	// ContentHelm is a packaged Helm chart.
 	ContentHelm ContentType = "helm"
-	// ContentManifests is a bundle of manifests.
+	// ContentManifests is a bundle of plain manifests.
 	ContentManifests ContentType = "manifests"
-	// ContentKustomize is a bundle with a kustomization.
+	// ContentKustomize is a bundle that contains a kustomization.
 	ContentKustomize ContentType = "kustomize"
-	// ContentJsonnet is a bundle of Jsonnet.
+	// ContentJsonnet is a bundle of Jsonnet files.
 	ContentJsonnet ContentType = "jsonnet"
 )
 
@@ -66,6 +72,6 @@ type OCIRegistryList struct {
 	// Standard list metadata.
 	// +optional
 	metav1.ListMeta `json:"metadata,omitempty"`
-	// Items are the OCIRegistries.
+	// Items is the list of OCIRegistries.
 	Items []OCIRegistry `json:"items"`
 }

@@ -2,12 +2,14 @@ package v1alpha1
 
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-// TLS says how a server's certificate is checked.
+// TLS controls how convoy verifies a server's certificate.
 type TLS struct {
-	// CAPublicCertRef is a key of a ConfigMap with PEM certificates to trust.
+	// CAPublicCertRef selects a key of a ConfigMap that contains PEM-encoded CA certificates. convoy trusts them in addition to
+	// the system's CAs.
 	// +optional
 	CAPublicCertRef *KeyReference `json:"caPublicCertRef,omitempty"`
-	// InsecureSkipVerify accepts any certificate.
+	// InsecureSkipVerify turns off the verification of the server's certificate, which makes the connection insecure. The default
+	// is false.
 	// +optional
 	InsecureSkipVerify bool `json:"insecureSkipVerify,omitempty"`
 }
@@ -19,83 +21,91 @@ type AuthType string
 const (
 	// AuthNone sends no credentials.
 	AuthNone AuthType = "none"
-	// AuthBasic sends a user name and a password.
+	// AuthBasic uses HTTP basic authentication.
 	AuthBasic AuthType = "basic"
-	// AuthToken sends an access token: to a Git host as the password, and to a registry as a bearer token.
+	// AuthToken uses an access token. A Git server receives it as the password of the user oauth2, and a registry as a bearer
+	// token.
 	AuthToken AuthType = "token"
-	// AuthSSHKey signs in to a Git host over SSH.
+	// AuthSSHKey uses an SSH private key. Only a GitRepository supports it.
 	AuthSSHKey AuthType = "sshKey"
-	// AuthDockerConfig takes an OCI registry's credentials from a Docker configuration.
+	// AuthDockerConfig uses the credentials in a Docker configuration file. Only an OCIRegistry supports it.
 	AuthDockerConfig AuthType = "dockerConfig"
 )
 
-// Auth holds the credentials for a source.
+// Auth contains the credentials for a source. convoy reads the referenced Secrets again for each poll.
 type Auth struct {
-	// Type names the one block that is set. The default is none.
+	// Type is the way to authenticate. Unless it is none, the field with the same name must be set. The other fields must not be
+	// set. The default is none.
 	// +optional
 	Type AuthType `json:"type,omitempty"`
-	// Basic is a user name and a password.
+	// Basic contains a user name and refers to a password. It must be set if and only if type is basic.
 	// +optional
 	Basic *BasicAuth `json:"basic,omitempty"`
-	// Token is an access token.
+	// Token refers to an access token. It must be set if and only if type is token.
 	// +optional
 	Token *TokenAuth `json:"token,omitempty"`
-	// SSHKey is a private key. It is for a GitRepository with an SSH address, which needs one.
+	// SSHKey refers to an SSH private key and the server's host keys. It must be set if and only if type is sshKey. A
+	// GitRepository with an SSH address requires it, and no other source may use it.
 	// +optional
 	SSHKey *SSHKeyAuth `json:"sshKey,omitempty"`
-	// DockerConfig is a Docker configuration. It is for an OCIRegistry.
+	// DockerConfig refers to a Docker configuration file. It must be set if and only if type is dockerConfig. Only an OCIRegistry
+	// may use it.
 	// +optional
 	DockerConfig *DockerConfigAuth `json:"dockerConfig,omitempty"`
 }
 
-// BasicAuth is a user name and a password.
+// BasicAuth authenticates with a user name and a password.
 type BasicAuth struct {
-	// Username is the user's name.
+	// Username is the user name.
 	Username string `json:"username"`
-	// PasswordRef is the key of a Secret that holds the password.
+	// PasswordRef selects the key of a Secret that contains the password.
 	PasswordRef KeyReference `json:"passwordRef"`
 }
 
-// TokenAuth is an access token.
+// TokenAuth authenticates with an access token.
 type TokenAuth struct {
-	// TokenRef is the key of a Secret that holds the token.
+	// TokenRef selects the key of a Secret that contains the token.
 	TokenRef KeyReference `json:"tokenRef"`
 }
 
-// SSHKeyAuth is a private key, and the hosts that it may be used with.
+// SSHKeyAuth authenticates with an SSH private key.
 type SSHKeyAuth struct {
-	// SSHKeyRef is the key of a Secret that holds the private key, without a passphrase.
+	// SSHKeyRef selects the key of a Secret that contains the private key. The private key must not have a passphrase.
 	SSHKeyRef KeyReference `json:"sshKeyRef"`
-	// KnownHostsRef is the key of a ConfigMap that holds the server's public key, as a known_hosts file does.
+	// KnownHostsRef selects the key of a ConfigMap that contains the server's public host keys, in the known_hosts format that
+	// ssh-keyscan prints.
 	KnownHostsRef KeyReference `json:"knownHostsRef"`
 }
 
-// DockerConfigAuth is a Docker configuration.
+// DockerConfigAuth authenticates with the credentials in a Docker configuration file.
 type DockerConfigAuth struct {
-	// SecretRef is the key of a Secret that holds it, such as .dockerconfigjson. Only the registry's own entry is used.
+	// SecretRef selects the key of a Secret that contains the file, such as .dockerconfigjson. convoy uses only the entry under
+	// "auths" for the registry's host, and does not run credential helpers.
 	SecretRef KeyReference `json:"secretRef"`
 }
 
-// KeyReference names a key of a Secret or a ConfigMap in the source's namespace.
+// KeyReference selects a key of a Secret or a ConfigMap in the source's namespace.
 type KeyReference struct {
-	// Name is the object's name.
+	// Name is the name of the Secret or ConfigMap.
 	Name string `json:"name"`
-	// Namespace, if set, must be the source's own.
+	// Namespace is the namespace of the Secret or ConfigMap. If it is set, it must be the source's namespace.
 	// +optional
 	Namespace string `json:"namespace,omitempty"`
-	// Key is the key within its data.
+	// Key is the key in the data of the Secret or ConfigMap.
 	Key string `json:"key"`
 }
 
-// SourceStatus says whether a source could be reached.
+// SourceStatus is the result of the most recent poll of a source.
 type SourceStatus struct {
-	// ObservedGeneration is the generation that was last polled, or 0 before the first poll.
+	// ObservedGeneration is the metadata.generation that was last polled. It is 0 until the first poll.
 	// +optional
 	ObservedGeneration int64 `json:"observedGeneration"`
-	// LastHandledReconcileAt is the value of the annotation convoy.kumodo.io/reconcile-requested-at at the last poll.
+	// LastHandledReconcileAt is the value that the annotation convoy.kumodo.io/reconcile-requested-at had at the last poll. To
+	// request a poll, set that annotation to a new value.
 	// +optional
 	LastHandledReconcileAt string `json:"lastHandledReconcileAt,omitempty"`
-	// Conditions are one, Ready, which says whether it could be reached and if not, why.
+	// Conditions contains the Ready condition, which reports whether convoy can reach the source, and if not, why. A missing
+	// branch, version or path is reported on the Release instead.
 	// +optional
 	// +listType=map
 	// +listMapKey=type
