@@ -1,4 +1,4 @@
-// Package webhook is the command line of convoy-webhook.
+// Package webhook provides the convoy-webhook command.
 package webhook
 
 import (
@@ -11,5 +11,5 @@ import (
 // NewCommand returns the convoy-webhook command.
 func NewCommand() *cobra.Command {
 	var options webhook.Options
-	return daemon.NewCommand("convoy-webhook", "Fire Triggers for HTTP calls and GitHub's events", options.AddFlags, options.Run)
+	return daemon.NewCommand("convoy-webhook", "Receive HTTP requests and GitHub events, and fire Triggers for them", options.AddFlags, options.Run)
 }

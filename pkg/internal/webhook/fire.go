@@ -21,185 +21,193 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
-// maxStoredEvent leaves room for the patches in one of etcd's values.
-const maxStoredEvent = 1 << 20
+// maxStoredEventBytes leaves room for the patches within etcd's size limit for one object.
+const maxStoredEventBytes = 1 << 20
 
 var (
 	triggerKind = pullup.SchemeGroupVersion.WithKind("Trigger")
-	// contention outlasts the few writes that the controller makes after each event.
-	contention = wait.Backoff{Steps: 12, Duration: 5 * time.Millisecond, Factor: 1.4, Jitter: 0.5}
+	// conflictBackoff retries for long enough to outlast the few writes that the trigger controller makes after each event.
+	conflictBackoff = wait.Backoff{Steps: 12, Duration: 5 * time.Millisecond, Factor: 1.4, Jitter: 0.5}
 )
 
-// order is an event that a Trigger has accepted.
-type order struct {
+// writeRequest is the write to a ResourceTemplate for an event that a Trigger has accepted.
+type writeRequest struct {
 	trigger *pullup.Trigger
 	action  pullup.Action
 	name    string
 	event   []byte
 }
 
-// fire writes nothing unless every Trigger accepts the event. A write that fails ends it, and the earlier ones stay.
-func (r *receiver) fire(ctx context.Context, webhook metav1.Object, spec pullup.WebhookSpec, usual pullup.Action, data []byte) (outcomes []pullup.Outcome, err error) {
+// fire sends an event to each Trigger of a webhook. It writes nothing unless every Trigger accepts the event. It stops at the
+// first write that fails, and does not undo the earlier writes.
+func (r *receiver) fire(ctx context.Context, webhook metav1.Object, spec pullup.WebhookSpec, defaultAction pullup.Action, data []byte) (outcomes []pullup.Outcome, err error) {
 	defer func() {
 		if err != nil {
 			err = fmt.Errorf("webhook %s: %w", klog.KObj(webhook), err)
 		}
 	}()
-	action, err := triggerevent.Action(spec, data, usual)
+	action, err := triggerevent.Action(spec, data, defaultAction)
 	if err != nil {
 		return nil, err
 	}
-	var orders []order
+	var requests []writeRequest
 	for _, ref := range spec.Triggers {
 		next, err := r.prepare(ctx, webhook.GetNamespace(), ref, action, data)
 		if err != nil {
 			return nil, fmt.Errorf("trigger %s: %w", ref.Name, err)
 		}
-		if i := slices.IndexFunc(orders, next.clashesWith); i >= 0 {
-			return nil, refusal{http.StatusConflict, fmt.Sprintf("Triggers %q and %q both give the name %q", orders[i].trigger.Name, ref.Name, next.name)}
+		if i := slices.IndexFunc(requests, next.conflictsWith); i >= 0 {
+			return nil, httpError{http.StatusConflict, fmt.Sprintf(
+				"Triggers %q and %q both produce the ResourceTemplate name %q; change spec.resourceName in one of them",
+				requests[i].trigger.Name, ref.Name, next.name)}
 		}
-		orders = append(orders, next)
+		requests = append(requests, next)
 	}
-	for _, order := range orders {
-		outcome := pullup.Outcome{Namespace: order.trigger.Namespace, Trigger: order.trigger.Name, TriggerUID: order.trigger.UID, Name: order.name}
-		if outcome.Result, err = r.write(ctx, order); err != nil {
+	for _, req := range requests {
+		outcome := pullup.Outcome{Namespace: req.trigger.Namespace, Trigger: req.trigger.Name, TriggerUID: req.trigger.UID, Name: req.name}
+		if outcome.Result, err = r.write(ctx, req); err != nil {
 			outcome.Error = text.Clip(err.Error())
-			return append(outcomes, outcome), explainWrite(err)
+			return append(outcomes, outcome), translateWriteError(err)
 		}
 		outcomes = append(outcomes, outcome)
 	}
 	return outcomes, nil
 }
 
-func (r *receiver) prepare(ctx context.Context, from string, ref pullup.WebhookTrigger, action pullup.Action, data []byte) (order, error) {
-	trigger, err := r.api.Triggers(cmp.Or(ref.Namespace, from)).Get(ctx, ref.Name, metav1.GetOptions{})
+func (r *receiver) prepare(ctx context.Context, webhookNamespace string, ref pullup.WebhookTrigger, action pullup.Action, data []byte) (writeRequest, error) {
+	trigger, err := r.api.Triggers(cmp.Or(ref.Namespace, webhookNamespace)).Get(ctx, ref.Name, metav1.GetOptions{})
 	switch {
 	case apierrors.IsNotFound(err) || err == nil && trigger.DeletionTimestamp != nil:
-		return order{}, refusal{http.StatusBadRequest, "Trigger not found"}
+		return writeRequest{}, httpError{http.StatusBadRequest, "Trigger not found"}
 	case err != nil:
-		return order{}, err
-	case trigger.Namespace != from && !slices.Contains(trigger.Spec.WebhookNamespaces, from):
-		return order{}, refusal{http.StatusForbidden, fmt.Sprintf("Trigger %s does not list %q in webhookNamespaces", klog.KObj(trigger), from)}
+		return writeRequest{}, err
+	case trigger.Namespace != webhookNamespace && !slices.Contains(trigger.Spec.WebhookNamespaces, webhookNamespace):
+		return writeRequest{}, httpError{http.StatusForbidden, fmt.Sprintf("Trigger %s does not list %q in webhookNamespaces", klog.KObj(trigger), webhookNamespace)}
 	}
-	o := order{trigger: trigger, action: action}
-	if o.event, err = triggerevent.Transform(ref.Transform, trigger, data); err != nil {
-		return o, err
+	req := writeRequest{trigger: trigger, action: action}
+	if req.event, err = triggerevent.Transform(ref.Transform, trigger, data); err != nil {
+		return req, err
 	}
-	if o.name, err = triggerevent.Admit(trigger, o.event); err != nil {
-		return o, err
+	if req.name, err = triggerevent.Admit(trigger, req.event); err != nil {
+		return req, err
 	}
-	// Encoding can make an event six times as long as it was sent. Only an absent one cannot be encoded.
-	if stored, _ := json.Marshal(json.RawMessage(o.event)); len(stored) > maxStoredEvent && action != pullup.ActionDelete {
-		return o, refusal{http.StatusRequestEntityTooLarge, "The event exceeds the 1 MiB that can be stored; a transform can make it smaller"}
+	// JSON escaping can make the stored event six times as large as the request. Marshal fails only for an empty event, which
+	// is within the limit.
+	if stored, _ := json.Marshal(json.RawMessage(req.event)); len(stored) > maxStoredEventBytes && action != pullup.ActionDelete {
+		return req, httpError{http.StatusRequestEntityTooLarge, "The event exceeds the storage limit of 1 MiB; add a transform to the webhook's triggers to make it smaller"}
 	}
-	return o, nil
+	return req, nil
 }
 
-func (o order) clashesWith(other order) bool {
-	return o.name == other.name && o.trigger.Namespace == other.trigger.Namespace && o.trigger.UID != other.trigger.UID
+func (req writeRequest) conflictsWith(other writeRequest) bool {
+	return req.name == other.name && req.trigger.Namespace == other.trigger.Namespace && req.trigger.UID != other.trigger.UID
 }
 
-func (r *receiver) write(ctx context.Context, o order) (result pullup.Result, err error) {
-	defer r.lock(o.trigger.Namespace + "/" + o.name)()
-	raced := func(err error) bool {
+func (r *receiver) write(ctx context.Context, req writeRequest) (result pullup.Result, err error) {
+	defer r.lock(req.trigger.Namespace + "/" + req.name)()
+	isRace := func(err error) bool {
 		return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || apierrors.IsNotFound(err)
 	}
-	err = retry.OnError(contention, raced, func() (err error) {
-		result, err = r.tryWrite(ctx, o)
+	err = retry.OnError(conflictBackoff, isRace, func() (err error) {
+		result, err = r.tryWrite(ctx, req)
 		return err
 	})
 	return result, err
 }
 
-// tryWrite returns the result of a failure with its error.
-func (r *receiver) tryWrite(ctx context.Context, o order) (pullup.Result, error) {
-	templates := r.api.ResourceTemplates(o.trigger.Namespace)
-	current, err := templates.Get(ctx, o.name, metav1.GetOptions{})
+// tryWrite makes one attempt at the write. If the attempt fails, it returns CreateFailed, UpdateFailed or DeleteFailed with the
+// error.
+func (r *receiver) tryWrite(ctx context.Context, req writeRequest) (pullup.Result, error) {
+	templates := r.api.ResourceTemplates(req.trigger.Namespace)
+	current, err := templates.Get(ctx, req.name, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
 		current, err = nil, nil
 	}
-	result := o.resultOn(current)
+	result := req.expectedResult(current)
 	if err == nil && current != nil {
-		err = o.checkClaim(current)
+		err = req.checkWritable(current)
 	}
 	if err == nil {
 		switch result {
 		case pullup.ResultCreated:
-			_, err = templates.Create(ctx, o.fill(&pullup.ResourceTemplate{}), metav1.CreateOptions{})
+			_, err = templates.Create(ctx, req.populate(&pullup.ResourceTemplate{}), metav1.CreateOptions{})
 		case pullup.ResultUpdated:
-			_, err = templates.Update(ctx, o.fill(current), metav1.UpdateOptions{})
+			_, err = templates.Update(ctx, req.populate(current), metav1.UpdateOptions{})
 		case pullup.ResultDeleted:
-			err = templates.Delete(ctx, o.name, *metav1.NewPreconditionDeleteOptions(string(current.UID)))
+			err = templates.Delete(ctx, req.name, *metav1.NewPreconditionDeleteOptions(string(current.UID)))
 		}
 	}
 	switch {
 	case err == nil:
 		return result, nil
-	case o.action == pullup.ActionDelete:
+	case req.action == pullup.ActionDelete:
 		return pullup.ResultDeleteFailed, err
-	case o.action == pullup.ActionUpdate || result == pullup.ResultUpdated:
+	case req.action == pullup.ActionUpdate || result == pullup.ResultUpdated:
 		return pullup.ResultUpdateFailed, err
 	default:
 		return pullup.ResultCreateFailed, err
 	}
 }
 
-// resultOn says what the order does to a ResourceTemplate, which is nil if there is none.
-func (o order) resultOn(current *pullup.ResourceTemplate) pullup.Result {
+// expectedResult returns the result that the write has if it succeeds. The argument current is nil if the ResourceTemplate
+// does not exist.
+func (req writeRequest) expectedResult(current *pullup.ResourceTemplate) pullup.Result {
 	switch {
-	case current == nil && (o.action == pullup.ActionCreate || o.action == pullup.ActionApply):
+	case current == nil && (req.action == pullup.ActionCreate || req.action == pullup.ActionApply):
 		return pullup.ResultCreated
 	case current == nil:
 		return pullup.ResultNotExist
-	case o.action == pullup.ActionCreate:
+	case req.action == pullup.ActionCreate:
 		return pullup.ResultAlreadyExists
-	case o.action == pullup.ActionDelete:
+	case req.action == pullup.ActionDelete:
 		return pullup.ResultDeleted
 	default:
 		return pullup.ResultUpdated
 	}
 }
 
-// checkClaim refuses a ResourceTemplate that is another's, or in which an event would not last. An empty one is anybody's.
-func (o order) checkClaim(current *pullup.ResourceTemplate) error {
-	owner, of := metav1.GetControllerOfNoCopy(current), triggerevent.TriggerOf(current)
+// checkWritable returns an error if an existing ResourceTemplate belongs to someone else, or if it is about to be deleted, which
+// would lose the event. Any Trigger may take over a ResourceTemplate that has no Trigger, no patches and no controller.
+func (req writeRequest) checkWritable(current *pullup.ResourceTemplate) error {
+	owner, triggerName := metav1.GetControllerOfNoCopy(current), triggerevent.TriggerOf(current)
 	switch {
-	case of != "" && of != o.trigger.Name, of == "" && len(current.Spec.Patches) > 0,
-		owner != nil && (owner.Kind != triggerKind.Kind || owner.Name != o.trigger.Name):
-		return refusal{http.StatusConflict, fmt.Sprintf("ResourceTemplate %q exists, and is not of Trigger %q", o.name, o.trigger.Name)}
-	case o.action != pullup.ActionDelete && (current.DeletionTimestamp != nil || owner != nil && owner.UID != o.trigger.UID):
-		return refusal{http.StatusServiceUnavailable, fmt.Sprintf("ResourceTemplate %q is being deleted; send the event again when it has gone", o.name)}
+	case triggerName != "" && triggerName != req.trigger.Name, triggerName == "" && len(current.Spec.Patches) > 0,
+		owner != nil && (owner.Kind != triggerKind.Kind || owner.Name != req.trigger.Name):
+		return httpError{http.StatusConflict, fmt.Sprintf("ResourceTemplate %q already exists and does not belong to Trigger %q", req.name, req.trigger.Name)}
+	case req.action != pullup.ActionDelete && (current.DeletionTimestamp != nil || owner != nil && owner.UID != req.trigger.UID):
+		return httpError{http.StatusServiceUnavailable, fmt.Sprintf("ResourceTemplate %q is being deleted; send the event again after the deletion has finished", req.name)}
 	default:
 		return nil
 	}
 }
 
-func (o order) fill(template *pullup.ResourceTemplate) *pullup.ResourceTemplate {
-	template.Name = o.name
+func (req writeRequest) populate(template *pullup.ResourceTemplate) *pullup.ResourceTemplate {
+	template.Name = req.name
 	metav1.SetMetaDataAnnotation(&template.ObjectMeta, pullup.AnnotationFiredAt, time.Now().UTC().Format(time.RFC3339Nano))
 	if metav1.GetControllerOfNoCopy(template) == nil {
-		template.OwnerReferences = append(template.OwnerReferences, *metav1.NewControllerRef(o.trigger, triggerKind))
+		template.OwnerReferences = append(template.OwnerReferences, *metav1.NewControllerRef(req.trigger, triggerKind))
 	}
 	template.Spec = pullup.ResourceTemplateSpec{
-		TriggerRef: &pullup.ObjectReference{APIVersion: triggerKind.GroupVersion().String(), Kind: triggerKind.Kind, Namespace: o.trigger.Namespace, Name: o.trigger.Name},
-		Patches:    o.trigger.Spec.Patches,
+		TriggerRef: &pullup.ObjectReference{APIVersion: triggerKind.GroupVersion().String(), Kind: triggerKind.Kind, Namespace: req.trigger.Namespace, Name: req.trigger.Name},
+		Patches:    req.trigger.Spec.Patches,
 	}
-	if len(o.event) > 0 {
-		template.Spec.Data.Event = &runtime.RawExtension{Raw: o.event}
+	if len(req.event) > 0 {
+		template.Spec.Data.Event = &runtime.RawExtension{Raw: req.event}
 	}
 	return template
 }
 
-// explainWrite tells the caller of a Trigger that has no room.
-func explainWrite(err error) error {
-	if cause, full := apierrors.StatusCause(err, triggerevent.CauseMaxCount); full {
-		return refusal{http.StatusTooManyRequests, cause.Message}
+// translateWriteError turns the API server's error for an exceeded maxCount into a 429 response, and returns other errors
+// unchanged.
+func translateWriteError(err error) error {
+	if cause, found := apierrors.StatusCause(err, triggerevent.CauseMaxCount); found {
+		return httpError{http.StatusTooManyRequests, cause.Message}
 	}
 	return err
 }
 
 func (r *receiver) lock(key string) (unlock func()) {
-	r.writing.LockKey(key)
-	// A hashed mutex has no error to return.
-	return func() { _ = r.writing.UnlockKey(key) }
+	r.writeLocks.LockKey(key)
+	// UnlockKey of a hashed mutex never returns an error.
+	return func() { _ = r.writeLocks.UnlockKey(key) }
 }

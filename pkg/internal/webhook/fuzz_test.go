@@ -10,23 +10,24 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/api/triggerevent"
 )
 
-// requireBadRequest fails if a body is blamed on the server, which its sender would take as a reason to send it again.
+// requireBadRequest fails the test if an invalid body results in a status other than 400. A server error would make the client
+// send the same body again.
 func requireBadRequest(t *testing.T, err error) {
 	if err != nil {
-		status, faults := describe(err)
+		status, errs := statusAndErrors(err)
 		require.Equal(t, http.StatusBadRequest, status, err)
-		require.NotEmpty(t, faults)
+		require.NotEmpty(t, errs)
 	}
 }
 
-func FuzzHTTPCall(f *testing.F) {
+func FuzzHTTPRequest(f *testing.F) {
 	f.Add([]byte(`{"namespace": "shop", "name": "preview", "action": "apply", "data": {"number": 1.10, "list": [null]}}`))
 	f.Add([]byte("\ufeff{\"namespace\": \"../other\", \"action\": 1}"))
 	f.Fuzz(func(t *testing.T, body []byte) {
-		call, err := parseCall(http.Header{"Content-Type": {"application/json"}}, body)
+		request, err := parseHTTPRequest(http.Header{"Content-Type": {"application/json"}}, body)
 		if err == nil {
-			require.NotContains(t, call.Namespace+call.Name, "/")
-			err = triggerevent.Validate(nil, call.Data)
+			require.NotContains(t, request.Namespace+request.Name, "/")
+			err = triggerevent.Validate(nil, request.Data)
 		}
 		requireBadRequest(t, err)
 	})
@@ -43,9 +44,9 @@ func FuzzGitHubDelivery(f *testing.F) {
 			header.Set("Content-Type", "application/x-www-form-urlencoded")
 		}
 		delivery, err := parseDelivery(header, body)
-		if err == nil && delivery.Entry(spec) != nil {
+		if err == nil && delivery.RepositoryEntry(spec) != nil {
 			if action, fires := delivery.Decide(kind, spec); fires {
-				require.True(t, triggerevent.IsAction(action), action)
+				require.True(t, triggerevent.IsValidAction(action), action)
 			}
 			err = triggerevent.Validate(nil, delivery.payload)
 		}

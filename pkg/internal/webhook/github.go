@@ -20,10 +20,10 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
-var errSignature = refusal{http.StatusBadRequest, "Invalid signature in X-Hub-Signature-256"}
+var errSignature = httpError{http.StatusBadRequest, "Invalid signature in X-Hub-Signature-256"}
 
-// gitHubKinds are the events that GitHub sends.
-var gitHubKinds = strings.Fields(`
+// gitHubEventTypes are the values that GitHub sends in the header X-GitHub-Event.
+var gitHubEventTypes = strings.Fields(`
 	branch_protection_configuration branch_protection_rule check_run check_suite code_scanning_alert commit_comment content_reference create
 	custom_property custom_property_values delete dependabot_alert deploy_key deployment deployment_protection_rule deployment_review
 	deployment_status discussion discussion_comment fork github_app_authorization gollum installation installation_repositories
@@ -34,9 +34,9 @@ var gitHubKinds = strings.Fields(`
 	repository_vulnerability_alert secret_scanning_alert secret_scanning_alert_location secret_scanning_scan security_advisory
 	security_and_analysis sponsorship star status sub_issues team team_add user watch workflow_dispatch workflow_job workflow_run`)
 
-// delivery is a POST to /webhooks/github.
+// delivery is a parsed POST to /webhooks/github.
 type delivery struct {
-	triggerevent.GitHub
+	triggerevent.GitHubPayload
 	kind    string
 	payload []byte
 }
@@ -48,26 +48,28 @@ func parseDelivery(header http.Header, body []byte) (*delivery, error) {
 	case "application/x-www-form-urlencoded":
 		form, err := url.ParseQuery(string(body))
 		if err != nil {
-			return nil, refusal{http.StatusBadRequest, "Invalid form"}
+			return nil, httpError{http.StatusBadRequest, "Invalid form"}
 		}
 		d.payload = []byte(form.Get("payload"))
 	default:
-		return nil, refusal{http.StatusBadRequest, `Content type must be "application/json" or "application/x-www-form-urlencoded"`}
+		return nil, httpError{http.StatusBadRequest, `Content type must be "application/json" or "application/x-www-form-urlencoded"`}
 	}
-	if !slices.Contains(gitHubKinds, d.kind) {
-		return nil, refusal{http.StatusBadRequest, "Unknown event type in X-GitHub-Event"}
+	if !slices.Contains(gitHubEventTypes, d.kind) {
+		return nil, httpError{http.StatusBadRequest, "Unknown event type in X-GitHub-Event"}
 	}
 	d.payload = text.WithoutBOM(d.payload)
-	err := json.Unmarshal(d.payload, &d.GitHub)
-	// Other kinds give some of the same keys other types, and only their repository matters.
-	if _, isOfType := errors.AsType[*json.UnmarshalTypeError](err); err != nil && (!isOfType || d.kind == triggerevent.KindPush || d.kind == triggerevent.KindPullRequest) {
+	err := json.Unmarshal(d.payload, &d.GitHubPayload)
+	// Event types other than push and pull_request use some of the same keys with different JSON types. That is not an error,
+	// because only the repository is read from those events.
+	if _, isTypeError := errors.AsType[*json.UnmarshalTypeError](err); err != nil && (!isTypeError || d.kind == triggerevent.KindPush || d.kind == triggerevent.KindPullRequest) {
 		return nil, errInvalidJSON
 	}
 	return d, nil
 }
 
-// addressee is a webhook that a delivery has been authenticated for.
-type addressee struct {
+// recipient is a GitHubWebhook that may receive a delivery. The field signed is false if the webhook has no secret and accepts
+// unauthenticated requests.
+type recipient struct {
 	*pullup.GitHubWebhook
 	signed bool
 }
@@ -77,11 +79,11 @@ func (r *receiver) handleGitHub(ctx context.Context, header http.Header, body []
 	if err != nil {
 		return nil, err
 	}
-	addressees, err := r.addresseesOf(ctx, d, func(secret []byte) bool { return isSigned(header, body, secret) })
+	recipients, err := r.findRecipients(ctx, d, func(secret []byte) bool { return signatureMatches(header, body, secret) })
 	if err != nil {
 		return nil, err
 	}
-	for _, webhook := range addressees {
+	for _, webhook := range recipients {
 		outcomes, err := r.deliver(ctx, d, webhook)
 		if all = append(all, outcomes...); err != nil {
 			return all, err
@@ -90,72 +92,75 @@ func (r *receiver) handleGitHub(ctx context.Context, header http.Header, body []
 	return all, nil
 }
 
-// addresseesOf passes over a webhook whose secret did not sign: GitHub sends an event once for each secret.
-// It is an error if that leaves none.
-func (r *receiver) addresseesOf(ctx context.Context, d *delivery, isSignedWith func(secret []byte) bool) (found []addressee, _ error) {
+// findRecipients returns the GitHubWebhooks, in all namespaces, that list the delivery's repository and accept its signature. It
+// skips a webhook whose secret does not match, because GitHub sends an event separately for each secret. If every webhook for the
+// repository is skipped, it returns an error.
+func (r *receiver) findRecipients(ctx context.Context, d *delivery, isSignedWith func(secret []byte) bool) (found []recipient, _ error) {
 	list, err := r.api.GitHubWebhooks(metav1.NamespaceAll).List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return nil, err
 	}
-	var refused error
+	var httpErr error
 	for _, webhook := range list.Items {
-		if d.Entry(&webhook.Spec) == nil {
+		if d.RepositoryEntry(&webhook.Spec) == nil {
 			continue
 		}
-		secret, err := r.secretOf(ctx, webhook.Namespace, &webhook.Spec.WebhookSpec, r.gitHubSecret)
-		switch _, isRefusal := errors.AsType[refusal](err); {
-		case isRefusal:
-			refused = cmp.Or(refused, err)
+		secret, err := r.webhookSecret(ctx, webhook.Namespace, &webhook.Spec.WebhookSpec, r.gitHubSecret)
+		switch _, isHTTPError := errors.AsType[httpError](err); {
+		case isHTTPError:
+			httpErr = cmp.Or(httpErr, err)
 		case err != nil:
 			return nil, err
 		case secret != nil && !isSignedWith(secret):
-			refused = errSignature
+			httpErr = errSignature
 		default:
-			found = append(found, addressee{&webhook, secret != nil})
+			found = append(found, recipient{&webhook, secret != nil})
 		}
 	}
 	switch {
 	case len(found) > 0:
-		return withoutEavesdroppers(found), nil
-	case refused == nil && r.gitHubSecret != "" && !isSignedWith([]byte(r.gitHubSecret)):
+		return restrictToSignedNamespaces(found), nil
+	case httpErr == nil && r.gitHubSecret != "" && !isSignedWith([]byte(r.gitHubSecret)):
 		return nil, errSignature
 	default:
-		return nil, refused
+		return nil, httpErr
 	}
 }
 
-// withoutEavesdroppers keeps a signed event in the namespaces that know its secret. Else any tenant could read another's
-// events, or stop them with an error, by listing the repository in a webhook that is open.
-func withoutEavesdroppers(found []addressee) []addressee {
-	knowing := sets.New[string]()
+// restrictToSignedNamespaces keeps a signed event within the namespaces that know its secret. Without this, any tenant could list
+// the repository in an unauthenticated webhook, and then read another tenant's events or block them with an error.
+func restrictToSignedNamespaces(found []recipient) []recipient {
+	signedNamespaces := sets.New[string]()
 	for _, webhook := range found {
 		if webhook.signed {
-			knowing.Insert(webhook.Namespace)
+			signedNamespaces.Insert(webhook.Namespace)
 		}
 	}
-	return slices.DeleteFunc(found, func(webhook addressee) bool { return knowing.Len() > 0 && !knowing.Has(webhook.Namespace) })
+	return slices.DeleteFunc(found, func(webhook recipient) bool {
+		return signedNamespaces.Len() > 0 && !signedNamespaces.Has(webhook.Namespace)
+	})
 }
 
-func (r *receiver) deliver(ctx context.Context, d *delivery, webhook addressee) (_ []pullup.Outcome, err error) {
-	var noted pullup.Delivery
+func (r *receiver) deliver(ctx context.Context, d *delivery, webhook recipient) (_ []pullup.Outcome, err error) {
+	var record pullup.Delivery
 	if d.kind == triggerevent.KindPush && webhook.signed {
-		noted.Push = &pullup.Push{Repository: d.Repository.FullName, URL: text.Clip(address.Public(d.Repository.CloneURL))}
+		record.Push = &pullup.Push{Repository: d.Repository.FullName, URL: text.Clip(address.Public(d.Repository.CloneURL))}
 	}
 	action, fires := d.Decide(d.kind, &webhook.Spec)
-	if (fires || noted.Push != nil) && !r.webhooks.allow(string(webhook.UID)) {
-		return nil, errTooMany
+	if (fires || record.Push != nil) && !r.webhookLimiter.allow(string(webhook.UID)) {
+		return nil, errRateLimited
 	}
 	if fires {
 		if err = triggerevent.Validate(nil, d.payload); err != nil {
 			return nil, err
 		}
-		noted.Outcomes, err = r.fire(ctx, webhook, webhook.Spec.WebhookSpec, action, d.payload)
+		record.Outcomes, err = r.fire(ctx, webhook, webhook.Spec.WebhookSpec, action, d.payload)
 	}
-	noteErr := note(ctx, r, r.api.GitHubWebhooks(webhook.Namespace), webhook.GitHubWebhook,
-		func(webhook *pullup.GitHubWebhook) *pullup.WebhookStatus { return &webhook.Status }, noted)
-	// A push is stored nowhere else.
-	if err == nil && noted.Push != nil {
-		err = noteErr
+	recordErr := recordDelivery(ctx, r, r.api.GitHubWebhooks(webhook.Namespace), webhook.GitHubWebhook,
+		func(webhook *pullup.GitHubWebhook) *pullup.WebhookStatus { return &webhook.Status }, record)
+	// The webhook's status is the only place where a push is stored, so a failure to record it must fail the request.
+	if err == nil && record.Push != nil {
+		err = recordErr
 	}
-	return noted.Outcomes, err
+	return record.Outcomes, err
 }

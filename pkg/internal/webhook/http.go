@@ -15,66 +15,66 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
-var errInvalidJSON = refusal{http.StatusBadRequest, "Invalid JSON"}
+var errInvalidJSON = httpError{http.StatusBadRequest, "Invalid JSON"}
 
-// call is the body of a POST to /webhooks/http.
-type call struct {
+// httpRequest is the body of a POST to /webhooks/http.
+type httpRequest struct {
 	Namespace string          `json:"namespace"`
 	Name      string          `json:"name"`
 	Action    pullup.Action   `json:"action"`
 	Data      json.RawMessage `json:"data"`
 }
 
-func parseCall(header http.Header, body []byte) (c call, err error) {
+func parseHTTPRequest(header http.Header, body []byte) (request httpRequest, err error) {
 	if !strings.HasPrefix(header.Get("Content-Type"), "application/json") {
-		return c, refusal{http.StatusBadRequest, `Content type must be "application/json"`}
+		return request, httpError{http.StatusBadRequest, `Content type must be "application/json"`}
 	}
-	if json.Unmarshal(text.WithoutBOM(body), &c) != nil {
-		return c, errInvalidJSON
+	if json.Unmarshal(text.WithoutBOM(body), &request) != nil {
+		return request, errInvalidJSON
 	}
-	var faults triggerevent.Faults
-	for _, problem := range validation.IsDNS1123Label(c.Namespace) {
-		faults = append(faults, triggerevent.Fault{Description: problem, Field: "namespace"})
+	var errs triggerevent.InputErrors
+	for _, message := range validation.IsDNS1123Label(request.Namespace) {
+		errs = append(errs, triggerevent.InputError{Description: message, Field: "namespace"})
 	}
-	for _, problem := range validation.IsDNS1123Subdomain(c.Name) {
-		faults = append(faults, triggerevent.Fault{Description: problem, Field: "name"})
+	for _, message := range validation.IsDNS1123Subdomain(request.Name) {
+		errs = append(errs, triggerevent.InputError{Description: message, Field: "name"})
 	}
-	if !triggerevent.IsAction(c.Action) {
-		faults = append(faults, triggerevent.Fault{Description: "Invalid action", Field: "action"})
+	if !triggerevent.IsValidAction(request.Action) {
+		errs = append(errs, triggerevent.InputError{Description: "Invalid action", Field: "action"})
 	}
-	if len(faults) > 0 {
-		return c, faults
+	if len(errs) > 0 {
+		return request, errs
 	}
-	return c, nil
+	return request, nil
 }
 
 func (r *receiver) handleHTTP(ctx context.Context, header http.Header, body []byte) ([]pullup.Outcome, error) {
-	call, err := parseCall(header, body)
+	request, err := parseHTTPRequest(header, body)
 	if err != nil {
 		return nil, err
 	}
-	webhooks := r.api.HTTPWebhooks(call.Namespace)
-	webhook, err := webhooks.Get(ctx, call.Name, metav1.GetOptions{})
+	webhooks := r.api.HTTPWebhooks(request.Namespace)
+	webhook, err := webhooks.Get(ctx, request.Name, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
-		return nil, refusal{http.StatusBadRequest, "HTTPWebhook not found"}
+		return nil, httpError{http.StatusBadRequest, "HTTPWebhook not found"}
 	} else if err != nil {
 		return nil, err
 	}
-	secret, err := r.secretOf(ctx, webhook.Namespace, &webhook.Spec.WebhookSpec, "")
+	secret, err := r.webhookSecret(ctx, webhook.Namespace, &webhook.Spec.WebhookSpec, "")
 	if err != nil {
 		return nil, err
 	}
-	if secret != nil && !isToken(header.Get("Pullup-Webhook-Secret"), secret) {
-		return nil, refusal{http.StatusForbidden, "Secret mismatch"}
+	if secret != nil && !tokenMatches(header.Get("Pullup-Webhook-Secret"), secret) {
+		return nil, httpError{http.StatusForbidden, "Secret mismatch"}
 	}
-	if !r.webhooks.allow(string(webhook.UID)) {
-		return nil, errTooMany
+	if !r.webhookLimiter.allow(string(webhook.UID)) {
+		return nil, errRateLimited
 	}
-	if err := triggerevent.Validate(webhook.Spec.Schema, call.Data); err != nil {
+	if err := triggerevent.Validate(webhook.Spec.Schema, request.Data); err != nil {
 		return nil, err
 	}
-	outcomes, err := r.fire(ctx, webhook, webhook.Spec.WebhookSpec, call.Action, call.Data)
-	// The event is stored, so a note that cannot be made costs only its Events.
-	_ = note(ctx, r, webhooks, webhook, func(webhook *pullup.HTTPWebhook) *pullup.WebhookStatus { return &webhook.Status }, pullup.Delivery{Outcomes: outcomes})
+	outcomes, err := r.fire(ctx, webhook, webhook.Spec.WebhookSpec, request.Action, request.Data)
+	// The ResourceTemplates have already been written. If the delivery cannot be recorded, only its Kubernetes Events are lost.
+	_ = recordDelivery(ctx, r, webhooks, webhook, func(webhook *pullup.HTTPWebhook) *pullup.WebhookStatus { return &webhook.Status }, pullup.Delivery{Outcomes: outcomes})
 	return outcomes, err
 }

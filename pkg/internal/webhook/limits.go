@@ -17,22 +17,23 @@ import (
 )
 
 const (
-	// bodiesInFlight is how many bodies of the greatest size fit in memory.
-	bodiesInFlight = 32
-	maxRateKeys    = 10_000
+	// maxBodiesInFlight is the number of request bodies of the maximum size that may be in memory at the same time.
+	maxBodiesInFlight  = 32
+	maxRateLimiterKeys = 10_000
 )
 
 var (
-	errTooMany = refusal{http.StatusTooManyRequests, "Too many requests"}
-	errBusy    = refusal{http.StatusServiceUnavailable, "Too many requests are in flight"}
+	errRateLimited     = httpError{http.StatusTooManyRequests, "Too many requests"}
+	errTooManyInFlight = httpError{http.StatusServiceUnavailable, "Too many requests are in flight"}
 )
 
-// admit reads a body within the limits. release gives its memory back.
-func (r *receiver) admit(w http.ResponseWriter, request *http.Request) (body []byte, release func(), err error) {
-	reader := &meteredReader{reader: http.MaxBytesReader(w, request.Body, r.maxBody), memory: r.memory}
-	tooLarge := refusal{http.StatusRequestEntityTooLarge, fmt.Sprintf("The body exceeds the limit of %d bytes", r.maxBody)}
-	if !r.clients.allow(clientOf(request, r.clientHeader)) {
-		return nil, reader.release, errTooMany
+// readBody reads a request's body, and enforces the client's rate limit and the limits on size and memory. Call release when the
+// body is no longer needed, even after an error.
+func (r *receiver) readBody(w http.ResponseWriter, request *http.Request) (body []byte, release func(), err error) {
+	reader := &meteredReader{reader: http.MaxBytesReader(w, request.Body, r.maxBody), bodyBytes: r.bodyBytes}
+	tooLarge := httpError{http.StatusRequestEntityTooLarge, fmt.Sprintf("The body exceeds the limit of %d bytes", r.maxBody)}
+	if !r.clientLimiter.allow(clientKey(request, r.clientHeader)) {
+		return nil, reader.release, errRateLimited
 	}
 	if request.ContentLength > r.maxBody {
 		return nil, reader.release, tooLarge
@@ -42,37 +43,39 @@ func (r *receiver) admit(w http.ResponseWriter, request *http.Request) (body []b
 	case isTooLarge:
 		err = tooLarge
 	case errors.Is(err, os.ErrDeadlineExceeded):
-		err = refusal{http.StatusRequestTimeout, fmt.Sprintf("The request was not sent within %s", r.readTimeout)}
-	case err != nil && !errors.Is(err, errBusy):
-		err = refusal{http.StatusBadRequest, "The body is incomplete"}
+		err = httpError{http.StatusRequestTimeout, fmt.Sprintf("The request was not sent within %s", r.readTimeout)}
+	case err != nil && !errors.Is(err, errTooManyInFlight):
+		err = httpError{http.StatusBadRequest, "The body is incomplete"}
 	}
 	return body, reader.release, err
 }
 
-// meteredReader charges for bytes as they come, so that callers who send slowly keep nobody else out.
+// meteredReader counts bytes towards the memory limit as they arrive instead of reserving them in advance, so that slow clients
+// cannot block others.
 type meteredReader struct {
-	reader io.Reader
-	memory *semaphore.Weighted
-	held   int64
+	reader    io.Reader
+	bodyBytes *semaphore.Weighted
+	acquired  int64
 }
 
 func (m *meteredReader) Read(p []byte) (int, error) {
 	n, err := m.reader.Read(p)
-	if !m.memory.TryAcquire(int64(n)) {
-		return 0, errBusy
+	if !m.bodyBytes.TryAcquire(int64(n)) {
+		return 0, errTooManyInFlight
 	}
-	m.held += int64(n)
+	m.acquired += int64(n)
 	return n, err
 }
 
-func (m *meteredReader) release() { m.memory.Release(m.held) }
+func (m *meteredReader) release() { m.bodyBytes.Release(m.acquired) }
 
-// clientOf names a caller by its address or, as one host has a whole network of them in IPv6, by that.
-func clientOf(request *http.Request, header string) string {
-	// The server sets RemoteAddr.
+// clientKey returns the key for a client's rate limit. For IPv4, that is the address. For IPv6, it is the /64 network, because a
+// single host can use any address in its network.
+func clientKey(request *http.Request, header string) string {
+	// The HTTP server always sets RemoteAddr to a valid address.
 	peer, _ := netip.ParseAddrPort(request.RemoteAddr)
 	address := peer.Addr()
-	// Only the last entry is the proxy's own word.
+	// Only the last entry comes from the proxy. The client controls the others.
 	entries := strings.Split(strings.Join(request.Header.Values(header), ","), ",")
 	if forwarded, err := netip.ParseAddr(strings.TrimSpace(entries[len(entries)-1])); err == nil {
 		address = forwarded
@@ -83,8 +86,8 @@ func clientOf(request *http.Request, header string) string {
 	return address.String()
 }
 
-// rates keeps a token bucket for each of the keys that were used last.
-type rates struct {
+// keyedRateLimiter keeps a token bucket for each recently used key.
+type keyedRateLimiter struct {
 	perSecond float64
 	burst     int
 
@@ -92,11 +95,11 @@ type rates struct {
 	buckets *lru.Cache
 }
 
-func newRates(perSecond, burstSeconds float64) *rates {
-	return &rates{perSecond: perSecond, burst: int(math.Ceil(perSecond * burstSeconds)), buckets: lru.New(maxRateKeys)}
+func newKeyedRateLimiter(perSecond, burstSeconds float64) *keyedRateLimiter {
+	return &keyedRateLimiter{perSecond: perSecond, burst: int(math.Ceil(perSecond * burstSeconds)), buckets: lru.New(maxRateLimiterKeys)}
 }
 
-func (r *rates) allow(key string) bool {
+func (r *keyedRateLimiter) allow(key string) bool {
 	if r.perSecond == 0 {
 		return true
 	}

@@ -1,5 +1,5 @@
-// Package webhook is the receiver that turns HTTP calls and GitHub's events into ResourceTemplates.
-// It keeps nothing: a call is answered once its writes are stored.
+// Package webhook implements convoy-webhook, the receiver that turns HTTP requests and GitHub events into ResourceTemplates.
+// The receiver is stateless: it responds to a request only after the API server has stored the request's writes.
 package webhook
 
 import (
@@ -29,7 +29,7 @@ import (
 )
 
 const (
-	// workTimeout has a call answered within the ten seconds that GitHub waits.
+	// workTimeout ensures that the receiver responds within the ten seconds that GitHub waits for a response.
 	workTimeout    = 9 * time.Second
 	probeTimeout   = 4 * time.Second
 	maxHeaderBytes = 32 << 10
@@ -50,37 +50,43 @@ type Options struct {
 	clientHeader            string
 }
 
-// AddFlags adds the flags, and sets their defaults.
+// AddFlags registers the receiver's flags and sets their defaults.
 func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	o.ClientOptions.AddFlags(flags)
-	flags.StringVar(&o.address, "bind-address", ":8000", "Where to serve /webhooks/http and /webhooks/github, in plain HTTP.")
-	flags.DurationVar(&o.shutdownDelay, "shutdown-delay-duration", 0, "How long to go on serving after SIGTERM, with /readyz failing, so that calls can move to other replicas.")
-	flags.StringVar(&o.gitHubSecret, "github-secret", "", "The secret of each GitHubWebhook that names none. The default is $GITHUB_SECRET, which other processes cannot read.")
-	flags.BoolVar(&o.allowUnauthenticated, "allow-unauthenticated", false, "Let anyone call a webhook that has no secret.")
-	flags.Int64Var(&o.maxBody, "max-body-size", 1<<20, "The most bytes that a call's body may have.")
-	flags.DurationVar(&o.readTimeout, "read-timeout", 5*time.Second, "How long a caller may take to send its request.")
-	flags.Float64Var(&o.clientRate, "client-rate", 50, "The calls per second that one address may make, in bursts of twice that, or 0 for any number.")
-	flags.Float64Var(&o.webhookRate, "webhook-rate", 10, "The authenticated calls per second that one webhook takes, in bursts of five times that, or 0 for any number.")
-	flags.StringVar(&o.clientHeader, "client-address-header", "", "A header, such as X-Forwarded-For, whose last entry a proxy sets to the caller's address.")
+	flags.StringVar(&o.address, "bind-address", ":8000", "The address on which to serve /webhooks/http and /webhooks/github, without TLS.")
+	flags.DurationVar(&o.shutdownDelay, "shutdown-delay-duration", 0,
+		"How long to keep serving after SIGTERM. /readyz fails during this time, so that traffic moves to other replicas.")
+	flags.StringVar(&o.gitHubSecret, "github-secret", "",
+		"The secret for GitHubWebhooks that do not set spec.secretToken. The default is $GITHUB_SECRET. Prefer that variable, because other processes can see command-line flags.")
+	flags.BoolVar(&o.allowUnauthenticated, "allow-unauthenticated", false, "Accept unauthenticated requests for every webhook that has no secret.")
+	flags.Int64Var(&o.maxBody, "max-body-size", 1<<20, "The maximum size of a request body, in bytes.")
+	flags.DurationVar(&o.readTimeout, "read-timeout", 5*time.Second, "How long a client may take to send its request.")
+	flags.Float64Var(&o.clientRate, "client-rate", 50,
+		"The maximum number of requests per second from one client address. The burst size is twice this rate. 0 means no limit.")
+	flags.Float64Var(&o.webhookRate, "webhook-rate", 10,
+		"The maximum number of authenticated requests per second to one webhook. The burst size is five times this rate. 0 means no limit.")
+	flags.StringVar(&o.clientHeader, "client-address-header", "",
+		"The header, such as X-Forwarded-For, whose last entry is the client's address. Set this behind a proxy, so that --client-rate applies to each client separately.")
 }
 
-// Run serves until the context ends, and then lets the calls in flight finish.
+// Run serves requests until the context is cancelled, and then waits for the requests in flight to finish.
 func (o *Options) Run(ctx context.Context) error {
 	if o.maxBody <= 0 || o.readTimeout <= 0 || o.clientRate < 0 || o.webhookRate < 0 {
-		return errors.New("--max-body-size and --read-timeout must be positive, and no rate may be negative")
+		return errors.New("--max-body-size and --read-timeout must be positive, and --client-rate and --webhook-rate must not be negative")
 	}
 	o.gitHubSecret = text.AsTyped(cmp.Or(o.gitHubSecret, os.Getenv("GITHUB_SECRET")))
 	config, err := o.Config("convoy-webhook")
 	if err != nil {
 		return err
 	}
-	// However many addresses call, the API server gets no more than this.
+	// This limits the load on the API server, no matter how many clients send requests.
 	config.QPS, config.Burst = 300, 600
-	// A caller must be told to try again, and not that its webhook or Trigger does not exist.
+	// While the pullup.dev API is not served, its requests fail with 404. The client must then get a server error, so that it
+	// tries again, and not the response that its webhook or Trigger does not exist.
 	config.Wrap(unserved.AsUnavailable(pullup.SchemeGroupVersion))
 	api, apiErr := pullupclient.NewForConfig(config)
 	secrets, secretsErr := corev1client.NewForConfig(config)
-	// The probe has a client of its own, so that a flood does not take the replica out of service.
+	// The readiness probe has its own client and rate limit, so that a flood of requests does not make the replica unready.
 	prober, proberErr := pullupclient.NewForConfig(config)
 	if err := errors.Join(apiErr, secretsErr, proberErr); err != nil {
 		return err
@@ -103,10 +109,10 @@ func (o *Options) serve(ctx context.Context, group *errgroup.Group, address stri
 	if address == "0" {
 		return
 	}
-	longest := o.readTimeout + 2*workTimeout
+	requestTimeout := o.readTimeout + 2*workTimeout
 	server := &http.Server{
 		Addr: address, Handler: handler, MaxHeaderBytes: maxHeaderBytes,
-		ReadTimeout: o.readTimeout, WriteTimeout: longest, IdleTimeout: 2 * time.Minute,
+		ReadTimeout: o.readTimeout, WriteTimeout: requestTimeout, IdleTimeout: 2 * time.Minute,
 	}
 	group.Go(func() error {
 		if err := server.ListenAndServe(); !errors.Is(err, http.ErrServerClosed) {
@@ -117,7 +123,7 @@ func (o *Options) serve(ctx context.Context, group *errgroup.Group, address stri
 	group.Go(func() error {
 		<-ctx.Done()
 		time.Sleep(o.shutdownDelay)
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), longest)
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), requestTimeout)
 		defer cancel()
 		return server.Shutdown(ctx)
 	})

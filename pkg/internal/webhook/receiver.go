@@ -20,19 +20,20 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/api/triggerevent"
 )
 
-// receiver reads each object afresh, so a webhook works as soon as it is applied, and a secret ends as soon as it is changed.
+// receiver is the HTTP handler for the webhook endpoints. It has no cache and reads each object from the API server, so a new
+// webhook works immediately, and an old secret stops working as soon as it is changed.
 type receiver struct {
 	*Options
 	api     pullupclient.PullupV1beta1Interface
 	secrets corev1client.SecretsGetter
 
-	clients, webhooks *rates
-	// memory counts the bytes of the bodies in flight.
-	memory *semaphore.Weighted
-	// writing spares the calls that concern one object from conflicting with each other.
-	writing keymutex.KeyMutex
+	clientLimiter, webhookLimiter *keyedRateLimiter
+	// bodyBytes limits the total size of the request bodies that are in memory.
+	bodyBytes *semaphore.Weighted
+	// writeLocks serializes writes to the same object, so that concurrent requests do not cause conflicts.
+	writeLocks keymutex.KeyMutex
 
-	calls     *prometheus.CounterVec
+	requests  *prometheus.CounterVec
 	durations *prometheus.HistogramVec
 	results   *prometheus.CounterVec
 }
@@ -41,45 +42,46 @@ func newReceiver(o *Options, api pullupclient.PullupV1beta1Interface, secrets co
 	metrics := promauto.With(registry)
 	return &receiver{
 		Options: o, api: api, secrets: secrets,
-		clients: newRates(o.clientRate, 2), webhooks: newRates(o.webhookRate, 5),
-		memory: semaphore.NewWeighted(bodiesInFlight * o.maxBody), writing: keymutex.NewHashed(256),
-		calls: metrics.NewCounterVec(prometheus.CounterOpts{
-			Name: "convoy_webhook_requests_total", Help: "Calls, by endpoint and HTTP status.",
+		clientLimiter: newKeyedRateLimiter(o.clientRate, 2), webhookLimiter: newKeyedRateLimiter(o.webhookRate, 5),
+		bodyBytes: semaphore.NewWeighted(maxBodiesInFlight * o.maxBody), writeLocks: keymutex.NewHashed(256),
+		requests: metrics.NewCounterVec(prometheus.CounterOpts{
+			Name: "convoy_webhook_requests_total", Help: "Number of webhook requests, by endpoint and HTTP status code.",
 		}, []string{"endpoint", "code"}),
 		durations: metrics.NewHistogramVec(prometheus.HistogramOpts{
-			Name: "convoy_webhook_request_duration_seconds", Help: "The time from a call's headers to its answer.",
+			Name: "convoy_webhook_request_duration_seconds", Help: "Time from receiving the headers of a webhook request to sending the response.",
 		}, []string{"endpoint"}),
 		results: metrics.NewCounterVec(prometheus.CounterOpts{
-			Name: "convoy_webhook_results_total", Help: "What events did to ResourceTemplates.",
+			Name: "convoy_webhook_results_total", Help: "Number of operations on ResourceTemplates that webhook events caused, by result.",
 		}, []string{"result"}),
 	}
 }
 
-// reply is the body of every answer. After an error, it names what was written before that.
-type reply struct {
-	ResourceTemplates []written           `json:"resourceTemplates,omitempty"`
-	Errors            triggerevent.Faults `json:"errors,omitempty"`
+// response is the body of every response. If the request failed, it also lists the ResourceTemplates that were handled up to the
+// failure.
+type response struct {
+	ResourceTemplates []templateResult         `json:"resourceTemplates,omitempty"`
+	Errors            triggerevent.InputErrors `json:"errors,omitempty"`
 }
 
-type written struct {
+type templateResult struct {
 	Namespace string        `json:"namespace"`
 	Name      string        `json:"name"`
 	Result    pullup.Result `json:"result"`
 }
 
-// refusal is an error that the caller may read.
-type refusal struct {
+// httpError is an error with an HTTP status code and a description that is safe to return to the client.
+type httpError struct {
 	code        int
 	description string
 }
 
-func (r refusal) Error() string { return r.description }
+func (e httpError) Error() string { return e.description }
 
-// endpoint handles a call whose body has been read.
+// endpoint handles a request whose body has been read.
 type endpoint func(ctx context.Context, header http.Header, body []byte) ([]pullup.Outcome, error)
 
 func (r *receiver) ServeHTTP(w http.ResponseWriter, request *http.Request) {
-	began, name := time.Now(), "other"
+	start, name := time.Now(), "other"
 	var outcomes []pullup.Outcome
 	var err error
 	switch request.Method + " " + request.URL.Path {
@@ -90,22 +92,22 @@ func (r *receiver) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 		name = "github"
 		outcomes, err = r.handle(w, request, r.handleGitHub)
 	default:
-		err = refusal{http.StatusNotFound, "Not found"}
+		err = httpError{http.StatusNotFound, "Not found"}
 	}
 
-	code, faults := describe(err)
+	code, errs := statusAndErrors(err)
 	if code == http.StatusInternalServerError {
-		klog.ErrorS(err, "A call failed", "endpoint", name)
+		klog.ErrorS(err, "Failed to handle a webhook request", "endpoint", name)
 	} else if err != nil {
-		klog.V(2).InfoS("Refused a call", "endpoint", name, "code", code, "reason", err)
+		klog.V(2).InfoS("Rejected a webhook request", "endpoint", name, "code", code, "reason", err)
 	}
-	answer := reply{Errors: faults}
+	resp := response{Errors: errs}
 	for _, outcome := range outcomes {
 		r.results.WithLabelValues(string(outcome.Result)).Inc()
-		answer.ResourceTemplates = append(answer.ResourceTemplates, written{outcome.Namespace, outcome.Name, outcome.Result})
+		resp.ResourceTemplates = append(resp.ResourceTemplates, templateResult{outcome.Namespace, outcome.Name, outcome.Result})
 	}
-	r.calls.WithLabelValues(name, strconv.Itoa(code)).Inc()
-	r.durations.WithLabelValues(name).Observe(time.Since(began).Seconds())
+	r.requests.WithLabelValues(name, strconv.Itoa(code)).Inc()
+	r.durations.WithLabelValues(name).Observe(time.Since(start).Seconds())
 
 	w.Header().Set("Content-Type", "application/json")
 	w.Header().Set("Cache-Control", "no-store")
@@ -114,33 +116,35 @@ func (r *receiver) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 		w.Header().Set("Retry-After", "1")
 	}
 	w.WriteHeader(code)
-	// A caller that has gone cannot be told.
-	_ = json.NewEncoder(w).Encode(answer)
+	// A write error means that the client has disconnected, so there is nobody to report it to.
+	_ = json.NewEncoder(w).Encode(resp)
 }
 
 func (r *receiver) handle(w http.ResponseWriter, request *http.Request, handle endpoint) ([]pullup.Outcome, error) {
-	body, release, err := r.admit(w, request)
+	body, release, err := r.readBody(w, request)
 	defer release()
 	if err != nil {
-		// Else the server would wait for the rest of the body before it answered.
+		// Without this header, the server would wait for the rest of the body before it sends the response.
 		w.Header().Set("Connection", "close")
 		return nil, err
 	}
-	// A caller that hangs up does not stop the writes halfway.
+	// Finish the writes even if the client disconnects.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(request.Context()), workTimeout)
 	defer cancel()
 	return handle(ctx, request.Header, body)
 }
 
-func describe(err error) (int, triggerevent.Faults) {
+// statusAndErrors returns the HTTP status code and the errors for the response. It hides the text of unexpected errors from the
+// client.
+func statusAndErrors(err error) (int, triggerevent.InputErrors) {
 	if err == nil {
 		return http.StatusOK, nil
 	}
-	if faults, ok := errors.AsType[triggerevent.Faults](err); ok {
-		return http.StatusBadRequest, faults
+	if errs, ok := errors.AsType[triggerevent.InputErrors](err); ok {
+		return http.StatusBadRequest, errs
 	}
-	if refused, ok := errors.AsType[refusal](err); ok {
-		return refused.code, triggerevent.Faults{{Description: refused.description}}
+	if httpErr, ok := errors.AsType[httpError](err); ok {
+		return httpErr.code, triggerevent.InputErrors{{Description: httpErr.description}}
 	}
-	return http.StatusInternalServerError, triggerevent.Faults{{Description: "Internal server error"}}
+	return http.StatusInternalServerError, triggerevent.InputErrors{{Description: "Internal server error"}}
 }

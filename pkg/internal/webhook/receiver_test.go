@@ -13,49 +13,49 @@ import (
 	pullup "github.com/convoy-release/convoy/pkg/apis/pullup/v1beta1"
 )
 
-func TestWhoACallerIs(t *testing.T) {
+func TestClientKey(t *testing.T) {
 	for name, test := range map[string]struct{ peer, header, forwarded, want string }{
-		"a header counts only if it is named": {"192.0.2.1:5", "", "198.51.100.1", "192.0.2.1"},
-		"only its last entry counts":          {"192.0.2.1:5", "X-Forwarded-For", "198.51.100.1, 198.51.100.2", "198.51.100.2"},
-		"what is no address does not count":   {"192.0.2.1:5", "X-Forwarded-For", "anything", "192.0.2.1"},
-		"an IPv6 network is one caller":       {"[2001:db8::1:2]:5", "", "", "2001:db8::/64"},
+		"the header is ignored unless it is configured": {"192.0.2.1:5", "", "198.51.100.1", "192.0.2.1"},
+		"only the last entry of the header is used":     {"192.0.2.1:5", "X-Forwarded-For", "198.51.100.1, 198.51.100.2", "198.51.100.2"},
+		"an entry that is not an address is ignored":    {"192.0.2.1:5", "X-Forwarded-For", "anything", "192.0.2.1"},
+		"an IPv6 /64 network is one client":             {"[2001:db8::1:2]:5", "", "", "2001:db8::/64"},
 	} {
 		request := &http.Request{RemoteAddr: test.peer, Header: http.Header{"X-Forwarded-For": {test.forwarded}}}
-		assert.Equal(t, test.want, clientOf(request, test.header), name)
+		assert.Equal(t, test.want, clientKey(request, test.header), name)
 	}
 }
 
-func TestBodiesInFlightAreBounded(t *testing.T) {
+func TestRequestBodiesInMemoryAreLimited(t *testing.T) {
 	r := newReceiver(&Options{maxBody: 4}, nil, nil, prometheus.NewRegistry())
-	admit := func() (func(), error) {
-		_, release, err := r.admit(httptest.NewRecorder(), httptest.NewRequest(http.MethodPost, "/", strings.NewReader("full")))
+	readBody := func() (func(), error) {
+		_, release, err := r.readBody(httptest.NewRecorder(), httptest.NewRequest(http.MethodPost, "/", strings.NewReader("full")))
 		return release, err
 	}
 	var last func()
-	for range bodiesInFlight {
-		release, err := admit()
+	for range maxBodiesInFlight {
+		release, err := readBody()
 		require.NoError(t, err)
 		last = release
 	}
-	_, err := admit()
-	require.ErrorIs(t, err, errBusy)
+	_, err := readBody()
+	require.ErrorIs(t, err, errTooManyInFlight)
 	last()
-	_, err = admit()
+	_, err = readBody()
 	assert.NoError(t, err)
 }
 
-func TestTheServersSecretServesAWebhookThatHasNone(t *testing.T) {
+func TestWebhookSecretFallsBackToTheServerSecret(t *testing.T) {
 	r := &receiver{Options: &Options{allowUnauthenticated: true}}
-	secret, err := r.secretOf(t.Context(), "shop", &pullup.WebhookSpec{AllowUnauthenticated: true}, "shared")
+	secret, err := r.webhookSecret(t.Context(), "shop", &pullup.WebhookSpec{AllowUnauthenticated: true}, "shared")
 	require.NoError(t, err)
-	assert.Equal(t, "shared", string(secret), "it is checked, whatever is allowed without one")
+	assert.Equal(t, "shared", string(secret), "the server's secret is required even if unauthenticated requests are allowed")
 
-	secret, err = r.secretOf(t.Context(), "shop", &pullup.WebhookSpec{}, "")
+	secret, err = r.webhookSecret(t.Context(), "shop", &pullup.WebhookSpec{}, "")
 	require.NoError(t, err)
 	assert.Nil(t, secret)
 }
 
-func TestAStatusKeepsTheDeliveriesThatAreYetToBeHandled(t *testing.T) {
+func TestAppendDeliveryKeepsUnhandledDeliveries(t *testing.T) {
 	var status pullup.WebhookStatus
 	span := func() []int64 {
 		return []int64{status.Deliveries[0].Number, status.Deliveries[len(status.Deliveries)-1].Number}

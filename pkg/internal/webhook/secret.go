@@ -16,8 +16,9 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
-// secretOf returns the secret that a webhook's callers must know, or nil if anyone may call it.
-func (r *receiver) secretOf(ctx context.Context, namespace string, webhook *pullup.WebhookSpec, fallback string) ([]byte, error) {
+// webhookSecret returns the secret that requests to a webhook must be authenticated with, or nil if the webhook accepts
+// unauthenticated requests. The fallback is used if the webhook has no secret of its own.
+func (r *receiver) webhookSecret(ctx context.Context, namespace string, webhook *pullup.WebhookSpec, fallback string) ([]byte, error) {
 	ref, hasOwn := identity.SecretOfWebhook(webhook)
 	switch {
 	case hasOwn:
@@ -26,32 +27,33 @@ func (r *receiver) secretOf(ctx context.Context, namespace string, webhook *pull
 	case webhook.AllowUnauthenticated || r.allowUnauthenticated:
 		return nil, nil
 	default:
-		return nil, refusal{http.StatusForbidden, "The webhook has no secret, and does not say allowUnauthenticated"}
+		return nil, httpError{http.StatusForbidden, "The webhook has no secret; set spec.secretToken or spec.allowUnauthenticated"}
 	}
 	secret, err := r.secrets.Secrets(namespace).Get(ctx, ref.Name, metav1.GetOptions{})
 	switch {
 	case apierrors.IsNotFound(err):
-		return nil, refusal{http.StatusForbidden, "Secret not found"}
+		return nil, httpError{http.StatusForbidden, "Secret not found"}
 	case apierrors.IsForbidden(err):
-		return nil, refusal{http.StatusForbidden, "The receiver may not read the webhook's Secret"}
+		return nil, httpError{http.StatusForbidden, "convoy-webhook does not have permission to get the webhook's Secret"}
 	case err != nil:
 		return nil, fmt.Errorf("reading Secret %s/%s: %w", namespace, ref.Name, err)
 	}
-	// An empty secret would match a call that sends none.
+	// An empty secret would match a request that sends no secret.
 	value := text.AsTyped(secret.Data[ref.Key])
 	if len(value) == 0 {
-		return nil, refusal{http.StatusForbidden, "The Secret has nothing under the key"}
+		return nil, httpError{http.StatusForbidden, "The key in the webhook's Secret is missing or empty"}
 	}
 	return value, nil
 }
 
-// isToken compares digests, so that the time tells nothing of the secret's length either.
-func isToken(given string, secret []byte) bool {
+// tokenMatches reports whether the given token equals the secret. It compares digests in constant time, so that timing reveals
+// neither the content nor the length of the secret.
+func tokenMatches(given string, secret []byte) bool {
 	a, b := sha256.Sum256([]byte(given)), sha256.Sum256(secret)
 	return hmac.Equal(a[:], b[:])
 }
 
-func isSigned(header http.Header, body, secret []byte) bool {
+func signatureMatches(header http.Header, body, secret []byte) bool {
 	mac := hmac.New(sha256.New, secret)
 	mac.Write(body)
 	return len(secret) > 0 && hmac.Equal([]byte(header.Get("X-Hub-Signature-256")), []byte("sha256="+hex.EncodeToString(mac.Sum(nil))))

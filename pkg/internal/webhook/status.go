@@ -12,8 +12,10 @@ import (
 )
 
 const (
+	// keptDeliveries is the number of recent deliveries that stay in the status after the controller manager has handled them.
 	keptDeliveries = 10
-	// maxDeliveries keeps a status small while the controller manager is down. It polls every source when it is back.
+	// maxDeliveries limits the size of the status while the controller manager is down. Dropping a push does no harm, because
+	// the controller manager polls every source when it starts.
 	maxDeliveries = 100
 )
 
@@ -22,14 +24,15 @@ type statusClient[P any] interface {
 	UpdateStatus(ctx context.Context, webhook P, options metav1.UpdateOptions) (P, error)
 }
 
-// note adds a delivery to a webhook's status, unless there is nothing to tell. It logs its error too.
-func note[P metav1.Object](ctx context.Context, r *receiver, client statusClient[P], webhook P, statusOf func(P) *pullup.WebhookStatus, delivery pullup.Delivery) error {
+// recordDelivery adds a delivery to a webhook's status, unless the delivery has no push and no outcomes. It logs any error as
+// well as returning it.
+func recordDelivery[P metav1.Object](ctx context.Context, r *receiver, client statusClient[P], webhook P, statusOf func(P) *pullup.WebhookStatus, delivery pullup.Delivery) error {
 	if delivery.Push == nil && len(delivery.Outcomes) == 0 {
 		return nil
 	}
 	delivery.Time = metav1.Now()
 	defer r.lock(string(webhook.GetUID()))()
-	err := retry.RetryOnConflict(contention, func() error {
+	err := retry.RetryOnConflict(conflictBackoff, func() error {
 		latest, err := client.Get(ctx, webhook.GetName(), metav1.GetOptions{})
 		if err != nil {
 			return err
@@ -39,7 +42,7 @@ func note[P metav1.Object](ctx context.Context, r *receiver, client statusClient
 		return err
 	})
 	if err != nil {
-		klog.ErrorS(err, "Cannot note a delivery", "webhook", klog.KObj(webhook))
+		klog.ErrorS(err, "Failed to record a delivery in the webhook's status", "webhook", klog.KObj(webhook))
 	}
 	return err
 }

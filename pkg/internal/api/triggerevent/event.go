@@ -1,5 +1,6 @@
-// Package triggerevent says what a Trigger makes of an event: whether it is valid, and which name and patches it gives.
-// The receiver, the API server and the controller must agree on that. It does no I/O.
+// Package triggerevent evaluates a webhook event for a Trigger: whether the event is valid, and which ResourceTemplate name and
+// patches it produces. The webhook receiver, the API server and the trigger controller must all get the same result, so they
+// share this package. It does no I/O.
 package triggerevent
 
 import (
@@ -21,30 +22,32 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
-// CauseMaxCount is in the API server's refusal of a ResourceTemplate for which its Trigger has no room.
+// CauseMaxCount is the status cause with which the API server rejects a ResourceTemplate that would exceed its Trigger's
+// maxCount.
 const CauseMaxCount metav1.CauseType = "MaxCountReached"
 
 var specPath = field.NewPath("spec")
 
-// Fault is one thing that is wrong with an event.
-type Fault struct {
+// InputError describes one problem with an event or a webhook request.
+type InputError struct {
 	Description string `json:"description"`
-	// Field is the way to the value, as in a/0/b, or empty for the whole event.
+	// Field is the path of the invalid value, such as a/0/b. It is empty if the error is about the event as a whole.
 	Field string `json:"field,omitempty"`
 }
 
-// Faults are an error that is for the event's sender to read. Any other error may quote a template, and is not.
-type Faults []Fault
+// InputErrors is an error that is safe to return to the sender of the event. Other errors must not be returned to the sender,
+// because they may quote a template.
+type InputErrors []InputError
 
-func (f Faults) Error() string {
+func (e InputErrors) Error() string {
 	var lines []string
-	for _, fault := range f {
-		lines = append(lines, strings.TrimPrefix(fault.Field+": "+fault.Description, ": "))
+	for _, err := range e {
+		lines = append(lines, strings.TrimPrefix(err.Field+": "+err.Description, ": "))
 	}
 	return text.List(lines)
 }
 
-// Raw returns the JSON of a free-form field, which may be absent.
+// Raw returns the JSON of a free-form field, or nil if the field is not set.
 func Raw(value *runtime.RawExtension) []byte {
 	if value == nil {
 		return nil
@@ -52,28 +55,28 @@ func Raw(value *runtime.RawExtension) []byte {
 	return value.Raw
 }
 
-// IsAction is true of the four actions.
-func IsAction(action pullup.Action) bool {
+// IsValidAction reports whether the action is create, update, apply or delete.
+func IsValidAction(action pullup.Action) bool {
 	return action == pullup.ActionCreate || action == pullup.ActionUpdate || action == pullup.ActionApply || action == pullup.ActionDelete
 }
 
-// Action returns what a webhook does with an event.
-func Action(webhook pullup.WebhookSpec, event []byte, usual pullup.Action) (pullup.Action, error) {
+// Action returns the action for an event: the result of the webhook's action template, or defaultAction if there is no template.
+func Action(webhook pullup.WebhookSpec, event []byte, defaultAction pullup.Action) (pullup.Action, error) {
 	if webhook.Action == "" {
-		return usual, nil
+		return defaultAction, nil
 	}
 	value, err := expr.DecodeJSON(event)
 	if err != nil {
 		return "", err
 	}
-	action, err := expr.NewDocument(map[string]any{"event": value, "action": string(usual)}).Text(webhook.Action, specPath.Child("action"))
-	if err == nil && !IsAction(pullup.Action(action)) {
-		err = Faults{{Description: "Invalid action"}}
+	action, err := expr.NewDocument(map[string]any{"event": value, "action": string(defaultAction)}).Text(webhook.Action, specPath.Child("action"))
+	if err == nil && !IsValidAction(pullup.Action(action)) {
+		err = InputErrors{{Description: "Invalid action"}}
 	}
 	return pullup.Action(action), err
 }
 
-// Transform returns the event that a Trigger is given.
+// Transform returns the event that a Trigger receives: the expanded transform, or the original event if transform is nil.
 func Transform(transform *runtime.RawExtension, trigger *pullup.Trigger, event []byte) ([]byte, error) {
 	if transform == nil {
 		return event, nil
@@ -85,7 +88,7 @@ func Transform(transform *runtime.RawExtension, trigger *pullup.Trigger, event [
 	return document.JSON(transform.Raw, field.NewPath("transform"))
 }
 
-// Admit holds an event to a Trigger's schema, and returns the name of its ResourceTemplate.
+// Admit validates an event against the Trigger's schema, and returns the name of the ResourceTemplate for the event.
 func Admit(trigger *pullup.Trigger, event []byte) (string, error) {
 	if err := Validate(trigger.Spec.Schema, event); err != nil {
 		return "", err
@@ -98,34 +101,35 @@ func Admit(trigger *pullup.Trigger, event []byte) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if problems := validation.IsDNS1123Subdomain(name); len(problems) > 0 {
-		return "", Faults{{Description: fmt.Sprintf("Invalid resource name %q: %s", text.ClipTo(name, 300), problems[0])}}
+	if messages := validation.IsDNS1123Subdomain(name); len(messages) > 0 {
+		return "", InputErrors{{Description: fmt.Sprintf("Invalid resource name %q: %s", text.ClipTo(name, 300), messages[0])}}
 	}
 	return name, nil
 }
 
-// Patches returns the patches of a ResourceTemplate with their templates expanded. The Trigger is nil if it has none.
+// Patches returns the patches to apply for a ResourceTemplate, with their templates expanded. The trigger is nil if the
+// ResourceTemplate has no Trigger.
 func Patches(template *pullup.ResourceTemplate, trigger *pullup.Trigger) ([]pullup.TriggerPatch, error) {
 	document, err := newDocument(Raw(template.Spec.Data.Event), trigger, template)
 	if err != nil {
 		return nil, err
 	}
-	written := template.Spec.Patches
-	if !KeepsOwnPatches(template, trigger) {
-		written = trigger.Spec.Patches
+	unexpanded := template.Spec.Patches
+	if !UsesOwnPatches(template, trigger) {
+		unexpanded = trigger.Spec.Patches
 	}
-	patches := make([]pullup.TriggerPatch, len(written))
-	for i := range written {
-		written[i].DeepCopyInto(&patches[i])
-		at := specPath.Child("patches").Index(i)
-		texts, values := Templates(&patches[i], at)
-		for _, part := range texts {
-			if *part.Value, err = document.Text(*part.Value, part.At); err != nil {
+	patches := make([]pullup.TriggerPatch, len(unexpanded))
+	for i := range unexpanded {
+		unexpanded[i].DeepCopyInto(&patches[i])
+		fldPath := specPath.Child("patches").Index(i)
+		texts, values := Templates(&patches[i], fldPath)
+		for _, templateField := range texts {
+			if *templateField.Value, err = document.Text(*templateField.Value, templateField.Path); err != nil {
 				return nil, err
 			}
 		}
-		for _, part := range values {
-			if part.Value.Raw, err = document.Quoting(expandedAgain(&patches[i], at)...).JSON(part.Value.Raw, part.At); err != nil {
+		for _, templateField := range values {
+			if templateField.Value.Raw, err = document.Quoting(releaseTemplatePaths(&patches[i], fldPath)...).JSON(templateField.Value.Raw, templateField.Path); err != nil {
 				return nil, err
 			}
 		}
@@ -133,61 +137,65 @@ func Patches(template *pullup.ResourceTemplate, trigger *pullup.Trigger) ([]pull
 	return patches, nil
 }
 
-// expandedAgain returns the parts of a patch that become a Release's own templates, where a title must stay text too.
-func expandedAgain(patch *pullup.TriggerPatch, at *field.Path) (paths []*field.Path) {
+// releaseTemplatePaths returns the paths in a patch that end up in a Release's lifecycle or mutations. convoy expands the strings
+// in those fields a second time, so text from the event, such as the title of a pull request, must be quoted there to prevent it
+// from being run as a template.
+func releaseTemplatePaths(patch *pullup.TriggerPatch, fldPath *field.Path) (paths []*field.Path) {
 	if patch.APIVersion != core.SchemeGroupVersion.String() || patch.Kind != "Release" {
 		return nil
 	}
 	for _, name := range []string{"lifecycle", "mutations"} {
-		paths = append(paths, at.Child("merge", name))
+		paths = append(paths, fldPath.Child("merge", name))
 		for i, operation := range patch.JSONPatch {
 			if strings.HasPrefix(operation.Path, "/"+name) {
-				paths = append(paths, at.Child("jsonPatch").Index(i))
+				paths = append(paths, fldPath.Child("jsonPatch").Index(i))
 			}
 		}
 	}
 	return paths
 }
 
-// Part is a field that may hold templates.
-type Part[T any] struct {
+// TemplateField is a field of a patch that may contain templates.
+type TemplateField[T any] struct {
 	Value *T
-	At    *field.Path
+	Path  *field.Path
 }
 
-// Templates returns the fields of a patch that may hold templates.
-func Templates(patch *pullup.TriggerPatch, at *field.Path) (texts []Part[string], values []Part[runtime.RawExtension]) {
-	texts = []Part[string]{
-		{&patch.APIVersion, at.Child("apiVersion")}, {&patch.Kind, at.Child("kind")},
-		{&patch.SourceName, at.Child("sourceName")}, {&patch.TargetName, at.Child("targetName")},
+// Templates returns the string fields and the JSON fields of a patch that may contain templates.
+func Templates(patch *pullup.TriggerPatch, fldPath *field.Path) (texts []TemplateField[string], values []TemplateField[runtime.RawExtension]) {
+	texts = []TemplateField[string]{
+		{&patch.APIVersion, fldPath.Child("apiVersion")}, {&patch.Kind, fldPath.Child("kind")},
+		{&patch.SourceName, fldPath.Child("sourceName")}, {&patch.TargetName, fldPath.Child("targetName")},
 	}
 	if patch.Merge != nil {
-		values = append(values, Part[runtime.RawExtension]{patch.Merge, at.Child("merge")})
+		values = append(values, TemplateField[runtime.RawExtension]{patch.Merge, fldPath.Child("merge")})
 	}
 	for i, operation := range patch.JSONPatch {
 		if operation.Value != nil {
-			values = append(values, Part[runtime.RawExtension]{operation.Value, at.Child("jsonPatch").Index(i).Child("value")})
+			values = append(values, TemplateField[runtime.RawExtension]{operation.Value, fldPath.Child("jsonPatch").Index(i).Child("value")})
 		}
 	}
 	return texts, values
 }
 
-// newDocument leaves out the variable for an object that is nil.
+// newDocument returns a Document with the template variables event, trigger and resource. It omits the variable for an object
+// that is nil.
 func newDocument(event []byte, trigger *pullup.Trigger, template *pullup.ResourceTemplate) (expr.Document, error) {
 	variables := map[string]any{}
 	var eventErr, triggerErr, templateErr error
 	variables["event"], eventErr = expr.DecodeJSON(event)
 	if trigger != nil {
-		variables["trigger"], triggerErr = variable(trigger, "Trigger")
+		variables["trigger"], triggerErr = toTemplateVariable(trigger, "Trigger")
 	}
 	if template != nil {
-		variables["resource"], templateErr = variable(template, "ResourceTemplate")
+		variables["resource"], templateErr = toTemplateVariable(template, "ResourceTemplate")
 	}
 	return expr.NewDocument(variables), errors.Join(eventErr, triggerErr, templateErr)
 }
 
-// variable leaves out what changes with each write, or a template that read it would never come to rest.
-func variable(obj runtime.Object, kind string) (map[string]any, error) {
+// toTemplateVariable converts an object to the value of a template variable. It omits the fields that change with every write,
+// because a template that reads them would cause an endless loop of updates.
+func toTemplateVariable(obj runtime.Object, kind string) (map[string]any, error) {
 	raw, err := json.Marshal(obj)
 	if err != nil {
 		return nil, err
@@ -213,14 +221,16 @@ func TriggerOf(template *pullup.ResourceTemplate) string {
 	return template.Spec.TriggerRef.Name
 }
 
-// ClaimsOwnPatches is true of a ResourceTemplate whose patches are its writer's. With a copy of a Trigger's,
-// triggerRef names a namespace, here as in Pullup.
+// ClaimsOwnPatches reports whether the author of a ResourceTemplate supplied its patches, instead of copying them from a Trigger.
+// When the patches are a copy, triggerRef has a namespace, as it does in Pullup.
 func ClaimsOwnPatches(template *pullup.ResourceTemplate) bool {
 	ref := template.Spec.TriggerRef
 	return ref == nil || ref.Namespace == "" && len(template.Spec.Patches) > 0
 }
 
-// KeepsOwnPatches is true if those are applied, as there is no Trigger, or one with no spec. Either way, the deployer applies them.
-func KeepsOwnPatches(template *pullup.ResourceTemplate, trigger *pullup.Trigger) bool {
+// UsesOwnPatches reports whether the patches in the ResourceTemplate are applied instead of the Trigger's. That is the case if
+// there is no Trigger, or if the ResourceTemplate has its own patches and the Trigger has no spec. In both cases, the patches are
+// applied as the ServiceAccount convoy-deployer.
+func UsesOwnPatches(template *pullup.ResourceTemplate, trigger *pullup.Trigger) bool {
 	return trigger == nil || trigger.Spec.ResourceName == "" && ClaimsOwnPatches(template)
 }

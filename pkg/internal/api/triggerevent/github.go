@@ -10,22 +10,22 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/util/address"
 )
 
-// The kinds of GitHub's events that can fire a Trigger.
+// The GitHub event types that can fire a Trigger.
 const (
 	KindPush        = "push"
 	KindPullRequest = "pull_request"
 )
 
 var (
-	defaultTypes = []string{"opened", "synchronize", "reopened", "closed"}
-	// PullRequestTypes are all that a filter may name.
-	PullRequestTypes = slices.Concat(defaultTypes, []string{
+	defaultPullRequestTypes = []string{"opened", "synchronize", "reopened", "closed"}
+	// PullRequestTypes are the values that are allowed in a pull request filter's types field.
+	PullRequestTypes = slices.Concat(defaultPullRequestTypes, []string{
 		"assigned", "unassigned", "labeled", "unlabeled", "edited", "ready_for_review", "locked", "unlocked", "review_requested", "review_request_removed",
 	})
 )
 
-// GitHub is the part of a payload that decides whether it counts.
-type GitHub struct {
+// GitHubPayload contains the fields of a GitHub event that determine whether it fires a webhook's Triggers.
+type GitHubPayload struct {
 	Repository repository `json:"repository"`
 
 	Ref     string `json:"ref"`
@@ -40,7 +40,7 @@ type GitHub struct {
 			Ref string `json:"ref"`
 		} `json:"base"`
 		Head struct {
-			// Repo is null, rather than absent, once a fork has been deleted.
+			// Repo is raw JSON to tell null from a missing field. GitHub sends null if the fork has been deleted.
 			Repo json.RawMessage `json:"repo"`
 		} `json:"head"`
 	} `json:"pull_request"`
@@ -55,8 +55,9 @@ type label struct {
 	Name string `json:"name"`
 }
 
-// Entry returns what a webhook says of the event's repository, or nil.
-func (e *GitHub) Entry(webhook *pullup.GitHubWebhookSpec) *pullup.GitHubRepository {
+// RepositoryEntry returns the first entry in the webhook's repositories that matches the event's repository, or nil if there is
+// none.
+func (e *GitHubPayload) RepositoryEntry(webhook *pullup.GitHubWebhookSpec) *pullup.GitHubRepository {
 	for i, entry := range webhook.Repositories {
 		if entry.Name == e.Repository.FullName {
 			return &webhook.Repositories[i]
@@ -65,48 +66,48 @@ func (e *GitHub) Entry(webhook *pullup.GitHubWebhookSpec) *pullup.GitHubReposito
 	return nil
 }
 
-// Decide returns the default action, and whether the event fires the webhook's Triggers at all.
-func (e *GitHub) Decide(kind string, webhook *pullup.GitHubWebhookSpec) (action pullup.Action, fires bool) {
-	var ended bool
-	switch entry := e.Entry(webhook); {
+// Decide returns the default action for the event, and reports whether the event fires the webhook's Triggers.
+func (e *GitHubPayload) Decide(kind string, webhook *pullup.GitHubWebhookSpec) (action pullup.Action, fires bool) {
+	var closedOrDeleted bool
+	switch entry := e.RepositoryEntry(webhook); {
 	case entry == nil:
 	case kind == KindPush && entry.Push != nil:
-		ended, fires = e.Deleted, e.isPickedBy(entry.Push)
+		closedOrDeleted, fires = e.Deleted, e.matchesPushFilter(entry.Push)
 	case kind == KindPullRequest && entry.PullRequest != nil:
-		// A closed pull request can still be edited or labelled, which must not bring its preview back.
-		ended = e.Action == "closed" || e.PullRequest.State == "closed"
+		// A closed pull request can still be edited or labelled. Such an event must not create its preview again.
+		closedOrDeleted = e.Action == "closed" || e.PullRequest.State == "closed"
 		filter := entry.PullRequest
 		fires = e.hasType(filter.Types) && (webhook.AllowForks || !e.isFromFork()) &&
-			passes(filter.Branches, e.PullRequest.Base.Ref) && (ended || passes(filter.Labels, e.labels()...))
+			matchesFilter(filter.Branches, e.PullRequest.Base.Ref) && (closedOrDeleted || matchesFilter(filter.Labels, e.labels()...))
 	}
-	if ended {
+	if closedOrDeleted {
 		return pullup.ActionDelete, fires
 	}
 	return pullup.ActionApply, fires
 }
 
-func (e *GitHub) isPickedBy(filter *pullup.GitHubPushFilter) bool {
+func (e *GitHubPayload) matchesPushFilter(filter *pullup.GitHubPushFilter) bool {
 	if branch, ok := strings.CutPrefix(e.Ref, "refs/heads/"); ok {
-		return (filter.Branches != nil || filter.Tags == nil) && passes(filter.Branches, branch)
+		return (filter.Branches != nil || filter.Tags == nil) && matchesFilter(filter.Branches, branch)
 	}
 	tag, ok := strings.CutPrefix(e.Ref, "refs/tags/")
-	return ok && filter.Tags != nil && passes(filter.Tags, tag)
+	return ok && filter.Tags != nil && matchesFilter(filter.Tags, tag)
 }
 
-func (e *GitHub) hasType(types []string) bool {
+func (e *GitHubPayload) hasType(types []string) bool {
 	if len(types) == 0 {
-		types = defaultTypes
+		types = defaultPullRequestTypes
 	}
 	return slices.Contains(types, e.Action)
 }
 
-func (e *GitHub) isFromFork() bool {
+func (e *GitHubPayload) isFromFork() bool {
 	var head repository
 	raw := e.PullRequest.Head.Repo
 	return raw != nil && (json.Unmarshal(raw, &head) != nil || head.FullName != e.Repository.FullName)
 }
 
-func (e *GitHub) labels() (names []string) {
+func (e *GitHubPayload) labels() (names []string) {
 	if e.Label != nil {
 		return []string{e.Label.Name}
 	}
@@ -116,25 +117,25 @@ func (e *GitHub) labels() (names []string) {
 	return names
 }
 
-func passes(filter *pullup.Filter, names ...string) bool {
+func matchesFilter(filter *pullup.Filter, names ...string) bool {
 	matches := func(entry string) bool {
-		pattern, err := Pattern(entry)
+		pattern, err := CompileFilterEntry(entry)
 		return err == nil && slices.ContainsFunc(names, pattern.MatchString)
 	}
 	return filter == nil || (len(filter.Include) == 0 || slices.ContainsFunc(filter.Include, matches)) && !slices.ContainsFunc(filter.Exclude, matches)
 }
 
-// Pattern compiles an entry of a filter.
-func Pattern(entry string) (*regexp.Regexp, error) {
+// CompileFilterEntry compiles an entry of a filter, which is an exact name or a regular expression between slashes.
+func CompileFilterEntry(entry string) (*regexp.Regexp, error) {
 	if len(entry) >= 2 && strings.HasPrefix(entry, "/") && strings.HasSuffix(entry, "/") {
 		return regexp.Compile(entry[1 : len(entry)-1])
 	}
 	return regexp.Compile("^" + regexp.QuoteMeta(entry) + "$")
 }
 
-// Concerns is true if a push may have changed what a Git URL holds. It goes by the path alone, as one repository has several
-// hosts' names, and a wrong guess costs only a poll.
-func Concerns(push *pullup.Push, url string) bool {
+// PushMatchesURL reports whether a push may have changed the repository at a Git URL. It compares only the paths, because a
+// repository can be reachable under several host names, and a false match only causes an extra poll.
+func PushMatchesURL(push *pullup.Push, url string) bool {
 	path := pathOf(url)
 	return path != "" && (path == pathOf(push.URL) || strings.HasSuffix("/"+path, "/"+strings.ToLower(push.Repository)))
 }

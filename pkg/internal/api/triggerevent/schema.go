@@ -19,17 +19,18 @@ import (
 
 const (
 	schemaURL = "urn:convoy:schema"
-	// maxSchemaSteps bounds the subschemas that one event meets. A few references to references can make those billions.
+	// maxSchemaSteps limits the number of subschemas that are evaluated for one event. Without a limit, a few nested $ref
+	// keywords could cause billions of evaluations.
 	maxSchemaSteps = 100_000
-	maxFaults      = 20
+	maxInputErrors = 20
 )
 
 var (
-	errSchemaSteps = Faults{{Description: fmt.Sprintf("The schema exceeds the limit of %d steps on this event", maxSchemaSteps)}}
+	errSchemaSteps = InputErrors{{Description: fmt.Sprintf("The schema exceeds the limit of %d steps on this event", maxSchemaSteps)}}
 	english        = message.NewPrinter(language.English)
 )
 
-// CheckSchema says what is wrong with a schema, which may be absent.
+// CheckSchema returns an error if the schema is not a valid JSON Schema. A nil schema is valid.
 func CheckSchema(schema *runtime.RawExtension) error {
 	if schema == nil {
 		return nil
@@ -38,21 +39,22 @@ func CheckSchema(schema *runtime.RawExtension) error {
 	return err
 }
 
-// Validate holds an event to a schema, which may be absent. Its error is Faults.
+// Validate checks that an event is valid JSON and, unless the schema is nil, that it matches the schema. Any error is of type
+// InputErrors.
 func Validate(schema *runtime.RawExtension, event []byte) (err error) {
 	value, err := expr.DecodeJSON(event)
 	if err != nil {
-		return Faults{{Description: "Invalid JSON: " + err.Error()}}
+		return InputErrors{{Description: "Invalid JSON: " + err.Error()}}
 	}
 	if schema == nil {
 		return nil
 	}
 	compiled, err := compile(schema.Raw)
 	if err != nil {
-		return Faults{{Description: "Invalid JSON schema"}}
+		return InputErrors{{Description: "Invalid JSON schema"}}
 	}
 	defer func() {
-		if cause := recover(); cause == any(outOfSteps{}) {
+		if cause := recover(); cause == any(stepLimitExceeded{}) {
 			err = errSchemaSteps
 		} else if cause != nil {
 			panic(cause)
@@ -62,15 +64,15 @@ func Validate(schema *runtime.RawExtension, event []byte) (err error) {
 	if !ok {
 		return nil
 	}
-	faults := faultsOf(invalid)
-	slices.SortFunc(faults, func(a, b Fault) int {
+	errs := toInputErrors(invalid)
+	slices.SortFunc(errs, func(a, b InputError) int {
 		return cmp.Or(cmp.Compare(a.Field, b.Field), cmp.Compare(a.Description, b.Description))
 	})
-	faults = slices.Compact(faults)
-	return faults[:min(len(faults), maxFaults)]
+	errs = slices.Compact(errs)
+	return errs[:min(len(errs), maxInputErrors)]
 }
 
-// compile returns a schema that serves for one event.
+// compile compiles a schema. Use the result for only one event, because its step counter is never reset.
 func compile(raw []byte) (*jsonschema.Schema, error) {
 	document, err := expr.DecodeJSON(raw)
 	if err != nil {
@@ -79,9 +81,9 @@ func compile(raw []byte) (*jsonschema.Schema, error) {
 	if keywords, ok := document.(map[string]any); ok {
 		delete(keywords, "$schema")
 	}
-	compiler, steps := jsonschema.NewCompiler(), new(meter)
+	compiler, steps := jsonschema.NewCompiler(), new(stepCounter)
 	compiler.DefaultDraft(jsonschema.Draft7)
-	// A loader that knows no scheme reaches neither the disk nor the network.
+	// This loader supports no URL scheme, so a $ref cannot read from the disk or the network.
 	compiler.UseLoader(jsonschema.SchemeURLLoader{})
 	compiler.AssertVocabs()
 	compiler.RegisterVocabulary(&jsonschema.Vocabulary{
@@ -94,39 +96,40 @@ func compile(raw []byte) (*jsonschema.Schema, error) {
 	return compiler.Compile(schemaURL)
 }
 
-// meter is a keyword of every subschema. The library takes no context, so it can be stopped only by a panic.
-type meter int
+// stepCounter is added to every subschema as a custom keyword, and counts the evaluations. The jsonschema library does not accept
+// a context, so a panic is the only way to stop it at the limit.
+type stepCounter int
 
-type outOfSteps struct{}
+type stepLimitExceeded struct{}
 
-func (m *meter) Validate(*jsonschema.ValidatorContext, any) {
-	if *m++; *m > maxSchemaSteps {
-		panic(outOfSteps{})
+func (c *stepCounter) Validate(*jsonschema.ValidatorContext, any) {
+	if *c++; *c > maxSchemaSteps {
+		panic(stepLimitExceeded{})
 	}
 }
 
-func faultsOf(err *jsonschema.ValidationError) (faults Faults) {
+func toInputErrors(err *jsonschema.ValidationError) (errs InputErrors) {
 	for _, cause := range err.Causes {
-		faults = append(faults, faultsOf(cause)...)
+		errs = append(errs, toInputErrors(cause)...)
 	}
-	add := func(description string, below ...string) {
-		faults = append(faults, Fault{text.Clip(description), text.Clip(strings.Join(slices.Concat(err.InstanceLocation, below), "/"))})
+	add := func(description string, subPath ...string) {
+		errs = append(errs, InputError{text.Clip(description), text.Clip(strings.Join(slices.Concat(err.InstanceLocation, subPath), "/"))})
 	}
-	switch problem := err.ErrorKind.(type) {
+	switch errorKind := err.ErrorKind.(type) {
 	case *kind.Required:
-		for _, name := range problem.Missing {
+		for _, name := range errorKind.Missing {
 			add("is required", name)
 		}
 	case *kind.AdditionalProperties:
-		for _, name := range problem.Properties {
+		for _, name := range errorKind.Properties {
 			add("is not allowed", name)
 		}
 	case *kind.Type:
-		add(fmt.Sprintf("expected %s, but got %s", strings.Join(problem.Want, " or "), problem.Got))
+		add(fmt.Sprintf("expected %s, but got %s", strings.Join(errorKind.Want, " or "), errorKind.Got))
 	default:
-		if len(faults) == 0 {
-			add(problem.LocalizedString(english))
+		if len(errs) == 0 {
+			add(errorKind.LocalizedString(english))
 		}
 	}
-	return faults
+	return errs
 }

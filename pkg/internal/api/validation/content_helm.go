@@ -14,103 +14,104 @@ import (
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 )
 
-// maxHelmReleaseName is Helm's limit, which leaves a chart room to add a suffix.
+// maxHelmReleaseName is Helm's own limit. It leaves room for the suffixes that charts add to the name.
 const maxHelmReleaseName = 53
 
-func validateHelm(helm *core.HelmContent, namespace string, at *field.Path) field.ErrorList {
+func validateHelm(helm *core.HelmContent, namespace string, fldPath *field.Path) field.ErrorList {
 	errs := slices.Concat(
-		pathInSource(helm.Path, at.Child("path")),
-		optionalName(helm.ReleaseName, at.Child("releaseName"), apivalidation.NameIsDNSSubdomain),
-		optionalNamespace(helm.ReleaseNamespace, at.Child("releaseNamespace")),
-		optionalOneOf(helm.DependencyMode, at.Child("dependencyMode"), core.DependenciesVendored, core.DependenciesResolve),
+		pathInSource(helm.Path, fldPath.Child("path")),
+		optionalName(helm.ReleaseName, fldPath.Child("releaseName"), apivalidation.NameIsDNSSubdomain),
+		optionalNamespace(helm.ReleaseNamespace, fldPath.Child("releaseNamespace")),
+		optionalOneOf(helm.DependencyMode, fldPath.Child("dependencyMode"), core.DependenciesVendored, core.DependenciesResolve),
 	)
 	if len(helm.ReleaseName) > maxHelmReleaseName {
-		errs = append(errs, field.TooLong(at.Child("releaseName"), "", maxHelmReleaseName))
+		errs = append(errs, field.TooLong(fldPath.Child("releaseName"), "", maxHelmReleaseName))
 	}
 	for i, values := range helm.Values {
-		errs = append(errs, validateValues(values, helm.Path, namespace, at.Child("values").Index(i))...)
+		errs = append(errs, validateValues(values, helm.Path, namespace, fldPath.Child("values").Index(i))...)
 	}
 	return errs
 }
 
-func validateValues(values core.HelmValues, chartDir, namespace string, at *field.Path) field.ErrorList {
-	if errs := oneOf(values.Type, at.Child("type"),
+func validateValues(values core.HelmValues, chartDir, namespace string, fldPath *field.Path) field.ErrorList {
+	if errs := oneOf(values.Type, fldPath.Child("type"),
 		core.ValuesInline, core.ValuesConfigMap, core.ValuesSecret, core.ValuesGitRepository, core.ValuesFile, core.ValuesSet); len(errs) > 0 {
 		return errs
 	}
 	if errs := slices.Concat(
-		block(values.Inline != nil, at.Child("inline"), values.Type, core.ValuesInline),
-		block(values.ConfigMap != nil, at.Child("configMap"), values.Type, core.ValuesConfigMap),
-		block(values.Secret != nil, at.Child("secret"), values.Type, core.ValuesSecret),
-		block(values.GitRepository != nil, at.Child("gitRepository"), values.Type, core.ValuesGitRepository),
-		block(values.File != nil, at.Child("file"), values.Type, core.ValuesFile),
-		block(values.Set != nil, at.Child("set"), values.Type, core.ValuesSet),
+		unionMember(values.Inline != nil, fldPath.Child("inline"), values.Type, core.ValuesInline),
+		unionMember(values.ConfigMap != nil, fldPath.Child("configMap"), values.Type, core.ValuesConfigMap),
+		unionMember(values.Secret != nil, fldPath.Child("secret"), values.Type, core.ValuesSecret),
+		unionMember(values.GitRepository != nil, fldPath.Child("gitRepository"), values.Type, core.ValuesGitRepository),
+		unionMember(values.File != nil, fldPath.Child("file"), values.Type, core.ValuesFile),
+		unionMember(values.Set != nil, fldPath.Child("set"), values.Type, core.ValuesSet),
 	); len(errs) > 0 {
 		return errs
 	}
-	switch at = at.Child(string(values.Type)); {
+	switch fldPath = fldPath.Child(string(values.Type)); {
 	case values.ConfigMap != nil:
-		return validateValuesKey(values.ConfigMap, namespace, at)
+		return validateValuesKey(values.ConfigMap, namespace, fldPath)
 	case values.Secret != nil:
-		return validateValuesKey(values.Secret, namespace, at)
+		return validateValuesKey(values.Secret, namespace, fldPath)
 	case values.GitRepository != nil:
-		return validateGitValues(values.GitRepository, namespace, at)
+		return validateGitValues(values.GitRepository, namespace, fldPath)
 	case values.File != nil:
-		return valuesGlob(chartDir, values.File.Path, at.Child("path"))
+		return valuesGlob(chartDir, values.File.Path, fldPath.Child("path"))
 	case values.Set != nil:
-		return validateSetValue(values.Set, chartDir, namespace, at)
+		return validateSetValue(values.Set, chartDir, namespace, fldPath)
 	case !bytes.HasPrefix(values.Inline.Raw, []byte("{")):
-		return field.ErrorList{field.TypeInvalid(at, field.OmitValueType{}, "must be an object")}
+		return field.ErrorList{field.TypeInvalid(fldPath, field.OmitValueType{}, "must be an object")}
 	}
 	return nil
 }
 
-func validateValuesKey(key *core.ValuesKey, namespace string, at *field.Path) field.ErrorList {
-	return append(reference(key.Name, key.Namespace, namespace, at),
-		optionalName(key.Key, at.Child("key"), func(name string, _ bool) []string { return utilvalidation.IsConfigMapKey(name) })...)
+func validateValuesKey(key *core.ValuesKey, namespace string, fldPath *field.Path) field.ErrorList {
+	return append(localReference(key.Name, key.Namespace, namespace, fldPath),
+		optionalName(key.Key, fldPath.Child("key"), func(name string, _ bool) []string { return utilvalidation.IsConfigMapKey(name) })...)
 }
 
-func valuesRepository(git *core.GitSource, namespace string, at *field.Path) field.ErrorList {
-	return append(reference(git.Name, git.Namespace, namespace, at), validateGitRef(git.Ref, at.Child("ref"))...)
+func validateGitSource(git *core.GitSource, namespace string, fldPath *field.Path) field.ErrorList {
+	return append(localReference(git.Name, git.Namespace, namespace, fldPath), validateGitRef(git.Ref, fldPath.Child("ref"))...)
 }
 
-func validateGitValues(values *core.GitValues, namespace string, at *field.Path) field.ErrorList {
-	errs := valuesRepository(&values.GitSource, namespace, at)
+func validateGitValues(values *core.GitValues, namespace string, fldPath *field.Path) field.ErrorList {
+	errs := validateGitSource(&values.GitSource, namespace, fldPath)
 	if len(values.Paths) == 0 {
-		errs = append(errs, field.Required(at.Child("paths"), ""))
+		errs = append(errs, field.Required(fldPath.Child("paths"), ""))
 	}
 	for i, name := range values.Paths {
-		errs = append(errs, valuesGlob(".", name, at.Child("paths").Index(i))...)
+		errs = append(errs, valuesGlob(".", name, fldPath.Child("paths").Index(i))...)
 	}
 	return errs
 }
 
-func validateSetValue(set *core.SetValue, dir, namespace string, at *field.Path) field.ErrorList {
-	errs := required(set.Name, at.Child("name"))
+func validateSetValue(set *core.SetValue, dir, namespace string, fldPath *field.Path) field.ErrorList {
+	errs := required(set.Name, fldPath.Child("name"))
 	if set.FromFile != "" && set.Value != "" {
-		errs = append(errs, field.Forbidden(at.Child("value"), "may not be set with fromFile"))
+		errs = append(errs, field.Forbidden(fldPath.Child("value"), "may not be set together with fromFile"))
 	}
 	if set.GitRepository != nil {
 		dir = "."
-		errs = slices.Concat(errs, required(set.FromFile, at.Child("fromFile")), valuesRepository(set.GitRepository, namespace, at.Child("gitRepository")))
+		errs = slices.Concat(errs, required(set.FromFile, fldPath.Child("fromFile")), validateGitSource(set.GitRepository, namespace, fldPath.Child("gitRepository")))
 	}
-	return append(errs, pathFrom(dir, set.FromFile, at.Child("fromFile"))...)
+	return append(errs, pathFromDir(dir, set.FromFile, fldPath.Child("fromFile"))...)
 }
 
-func valuesGlob(dir, pattern string, at *field.Path) field.ErrorList {
+func valuesGlob(dir, pattern string, fldPath *field.Path) field.ErrorList {
 	if !doublestar.ValidatePattern(pattern) {
-		return field.ErrorList{field.Invalid(at, pattern, "must be a path or a glob")}
+		return field.ErrorList{field.Invalid(fldPath, pattern, "must be a path or a valid glob pattern")}
 	}
-	return append(required(pattern, at), pathFrom(dir, pattern, at)...)
+	return append(required(pattern, fldPath), pathFromDir(dir, pattern, fldPath)...)
 }
 
-// pathFrom checks a path that is relative to a directory of the source, or with a leading slash to its root.
-func pathFrom(dir, name string, at *field.Path) field.ErrorList {
+// pathFromDir validates a path that is relative to the directory dir in a source, or to the root of the source if the path starts
+// with a slash.
+func pathFromDir(dir, name string, fldPath *field.Path) field.ErrorList {
 	if path.IsAbs(name) {
 		dir = "."
 	}
 	if name != "" && !fs.ValidPath(path.Join(".", dir, name)) {
-		return field.ErrorList{field.Invalid(at, name, "must stay within the source")}
+		return field.ErrorList{field.Invalid(fldPath, name, "must stay inside the source")}
 	}
 	return nil
 }

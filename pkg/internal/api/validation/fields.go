@@ -1,4 +1,5 @@
-// Package validation says what is wrong with an object: every fault at once, each with its field's path.
+// Package validation validates the objects of convoy's API. Each function returns all errors that it finds, not only the first,
+// and each error has the path of the invalid field.
 package validation
 
 import (
@@ -14,79 +15,82 @@ import (
 
 var specPath = field.NewPath("spec")
 
-func required(value string, at *field.Path) field.ErrorList {
+func required(value string, fldPath *field.Path) field.ErrorList {
 	if value == "" {
-		return field.ErrorList{field.Required(at, "")}
+		return field.ErrorList{field.Required(fldPath, "")}
 	}
 	return nil
 }
 
-func oneOf[T ~string](value T, at *field.Path, allowed ...T) field.ErrorList {
+func oneOf[T ~string](value T, fldPath *field.Path, allowed ...T) field.ErrorList {
 	if value == "" {
-		return required("", at)
+		return required("", fldPath)
 	}
-	return optionalOneOf(value, at, allowed...)
+	return optionalOneOf(value, fldPath, allowed...)
 }
 
-func optionalOneOf[T ~string](value T, at *field.Path, allowed ...T) field.ErrorList {
+func optionalOneOf[T ~string](value T, fldPath *field.Path, allowed ...T) field.ErrorList {
 	if value != "" && !slices.Contains(allowed, value) {
-		return field.ErrorList{field.NotSupported(at, value, allowed)}
+		return field.ErrorList{field.NotSupported(fldPath, value, allowed)}
 	}
 	return nil
 }
 
-// block checks one member of a union: it must be set exactly when the type names it.
-func block[T ~string](isSet bool, at *field.Path, actual, naming T) field.ErrorList {
+// unionMember validates one member of a union. The member must be set if and only if the union's type is memberType.
+func unionMember[T ~string](isSet bool, fldPath *field.Path, unionType, memberType T) field.ErrorList {
 	switch {
-	case !isSet && actual == naming:
-		return field.ErrorList{field.Required(at, "type is "+string(naming))}
-	case isSet && actual != naming:
-		return field.ErrorList{field.Forbidden(at, "may be set only when type is "+string(naming))}
+	case !isSet && unionType == memberType:
+		return field.ErrorList{field.Required(fldPath, "must be set when type is "+string(memberType))}
+	case isSet && unionType != memberType:
+		return field.ErrorList{field.Forbidden(fldPath, "may be set only when type is "+string(memberType))}
 	}
 	return nil
 }
 
-func positive(duration *metav1.Duration, at *field.Path) field.ErrorList {
+func positive(duration *metav1.Duration, fldPath *field.Path) field.ErrorList {
 	if duration != nil && duration.Duration <= 0 {
-		return field.ErrorList{field.Invalid(at, duration.Duration.String(), "must be positive")}
+		return field.ErrorList{field.Invalid(fldPath, duration.Duration.String(), "must be positive")}
 	}
 	return nil
 }
 
-func atLeast(value *int32, least int32, at *field.Path) field.ErrorList {
-	if value != nil && *value < least {
-		return field.ErrorList{field.Invalid(at, *value, fmt.Sprintf("must be at least %d", least))}
+func atLeast(value *int32, minimum int32, fldPath *field.Path) field.ErrorList {
+	if value != nil && *value < minimum {
+		return field.ErrorList{field.Invalid(fldPath, *value, fmt.Sprintf("must be at least %d", minimum))}
 	}
 	return nil
 }
 
-func optionalName(name string, at *field.Path, check apivalidation.ValidateNameFunc) field.ErrorList {
+func optionalName(name string, fldPath *field.Path, check apivalidation.ValidateNameFunc) field.ErrorList {
 	if name == "" {
 		return nil
 	}
 	var errs field.ErrorList
-	for _, problem := range check(name, false) {
-		errs = append(errs, field.Invalid(at, name, problem))
+	for _, message := range check(name, false) {
+		errs = append(errs, field.Invalid(fldPath, name, message))
 	}
 	return errs
 }
 
-func optionalNamespace(name string, at *field.Path) field.ErrorList {
-	return optionalName(name, at, apivalidation.ValidateNamespaceName)
+func optionalNamespace(name string, fldPath *field.Path) field.ErrorList {
+	return optionalName(name, fldPath, apivalidation.ValidateNamespaceName)
 }
 
-// reference checks the name and the namespace of a reference from an object in ownNamespace.
-func reference(name, namespace, ownNamespace string, at *field.Path) field.ErrorList {
-	errs := append(required(name, at.Child("name")), optionalName(name, at.Child("name"), apivalidation.NameIsDNSSubdomain)...)
+// localReference validates the name and namespace in a reference. The namespace must be empty or ownNamespace, which is the
+// namespace of the object that contains the reference.
+func localReference(name, namespace, ownNamespace string, fldPath *field.Path) field.ErrorList {
+	errs := append(required(name, fldPath.Child("name")), optionalName(name, fldPath.Child("name"), apivalidation.NameIsDNSSubdomain)...)
 	if namespace != "" && namespace != ownNamespace {
-		errs = append(errs, field.Invalid(at.Child("namespace"), namespace, "references stay within the object's own namespace"))
+		errs = append(errs, field.Invalid(fldPath.Child("namespace"), namespace,
+			fmt.Sprintf("must be empty or %q: references to other namespaces are not allowed", ownNamespace)))
 	}
 	return errs
 }
 
-func pathInSource(name string, at *field.Path) field.ErrorList {
+// pathInSource validates a path that is relative to the root of a source.
+func pathInSource(name string, fldPath *field.Path) field.ErrorList {
 	if clean := path.Clean(name); path.IsAbs(clean) || clean == ".." || strings.HasPrefix(clean, "../") {
-		return field.ErrorList{field.Invalid(at, name, "must be relative to the source's root, and stay within it")}
+		return field.ErrorList{field.Invalid(fldPath, name, "must be a relative path that stays inside the source")}
 	}
 	return nil
 }

@@ -8,30 +8,31 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/util/expr"
 )
 
-// ValidateHealthRules checks the spec of either kind of rule set, and compiles its expressions.
+// ValidateHealthRules validates the spec of a HealthRuleSet or a GlobalHealthRuleSet, and checks that its CEL expressions
+// compile.
 func ValidateHealthRules(spec *extensions.HealthRuleSetSpec) field.ErrorList {
 	var errs field.ErrorList
 	for i, rule := range spec.Rules {
-		at := specPath.Child("rules").Index(i)
+		fldPath := specPath.Child("rules").Index(i)
 		if version, err := schema.ParseGroupVersion(rule.APIVersion); err != nil || version.Version == "" {
-			errs = append(errs, field.Invalid(at.Child("apiVersion"), rule.APIVersion, "must be a version, or a group/version"))
+			errs = append(errs, field.Invalid(fldPath.Child("apiVersion"), rule.APIVersion, "must be an API version such as v1 or apps/v1"))
 		}
 		if len(rule.Resources) == 0 {
-			errs = append(errs, field.Required(at.Child("resources"), ""))
+			errs = append(errs, field.Required(fldPath.Child("resources"), ""))
 		}
-		errs = append(errs, required(rule.RuleExpression, at.Child("ruleExpression"))...)
-		errs = append(errs, compiles(rule.RuleExpression, at.Child("ruleExpression"), expr.CheckBool)...)
-		errs = append(errs, compiles(rule.MessageExpression, at.Child("messageExpression"), expr.CheckString)...)
+		errs = append(errs, required(rule.RuleExpression, fldPath.Child("ruleExpression"))...)
+		errs = append(errs, validateCEL(rule.RuleExpression, fldPath.Child("ruleExpression"), expr.CheckBool)...)
+		errs = append(errs, validateCEL(rule.MessageExpression, fldPath.Child("messageExpression"), expr.CheckString)...)
 	}
 	return errs
 }
 
-func compiles(expression string, at *field.Path, check func(string, ...string) error) field.ErrorList {
+func validateCEL(expression string, fldPath *field.Path, check func(string, ...string) error) field.ErrorList {
 	if expression == "" {
 		return nil
 	}
 	if err := check(expression, "object"); err != nil {
-		return field.ErrorList{field.Invalid(at, expression, err.Error())}
+		return field.ErrorList{field.Invalid(fldPath, expression, err.Error())}
 	}
 	return nil
 }

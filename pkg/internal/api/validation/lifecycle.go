@@ -14,83 +14,83 @@ import (
 
 const maxHooksInPhase = 100
 
-// ValidateLifecycle refuses only hooks that can never run. Expressions and templates are not compiled,
-// and the target cluster is left to judge the rest of a workload.
+// ValidateLifecycle validates a Release's hooks. It rejects only hooks that can never run. Expressions and templates are not
+// compiled here, and the target cluster validates the rest of the Job or Pod when convoy creates it.
 func ValidateLifecycle(release *core.Release) field.ErrorList {
 	var errs field.ErrorList
 	for _, phase := range protocol.Phases {
-		at := field.NewPath("lifecycle", protocol.FieldName(phase))
+		fldPath := field.NewPath("lifecycle", protocol.FieldName(phase))
 		hooks := protocol.Hooks(&release.Lifecycle, phase)
 		if len(hooks) > maxHooksInPhase {
-			errs = append(errs, field.TooMany(at, len(hooks), maxHooksInPhase))
+			errs = append(errs, field.TooMany(fldPath, len(hooks), maxHooksInPhase))
 			continue
 		}
 		names := sets.New[string]()
 		for i, hook := range hooks {
 			if hook.Name != "" && names.Has(hook.Name) {
-				errs = append(errs, field.Duplicate(at.Index(i).Child("name"), hook.Name))
+				errs = append(errs, field.Duplicate(fldPath.Index(i).Child("name"), hook.Name))
 			}
 			names.Insert(hook.Name)
-			errs = append(errs, validateHook(&hook, phase, at.Index(i))...)
+			errs = append(errs, validateHook(&hook, phase, fldPath.Index(i))...)
 		}
 	}
 	return errs
 }
 
-func validateHook(hook *core.LifecycleHookSpec, phase core.HookPhase, at *field.Path) field.ErrorList {
+func validateHook(hook *core.LifecycleHookSpec, phase core.HookPhase, fldPath *field.Path) field.ErrorList {
 	errs := slices.Concat(
-		required(hook.Name, at.Child("name")),
-		validateWorkload(hook, at),
-		positive(hook.Timeout, at.Child("timeout")),
-		optionalOneOf(hook.OnFailure, at.Child("onFailure"), core.FailureContinue, core.FailureFail),
-		optionalOneOf(hook.Cleanup, at.Child("cleanup"), core.CleanupOnSuccess, core.CleanupOnCompletion, core.CleanupNever),
+		required(hook.Name, fldPath.Child("name")),
+		validateWorkload(hook, fldPath),
+		positive(hook.Timeout, fldPath.Child("timeout")),
+		optionalOneOf(hook.OnFailure, fldPath.Child("onFailure"), core.FailureContinue, core.FailureFail),
+		optionalOneOf(hook.Cleanup, fldPath.Child("cleanup"), core.CleanupOnSuccess, core.CleanupOnCompletion, core.CleanupNever),
 	)
 	if strings.Contains(hook.Name, "/") {
-		errs = append(errs, field.Invalid(at.Child("name"), hook.Name, `may not hold "/", which marks the hooks of a chart`))
+		errs = append(errs, field.Invalid(fldPath.Child("name"), hook.Name, `must not contain "/", which is reserved for the names of hooks in a chart`))
 	}
 	if hook.RunAfter != "" && phase != core.PhasePostSync {
-		return append(errs, field.Forbidden(at.Child("runAfter"), "may be set only on postSync hooks"))
+		return append(errs, field.Forbidden(fldPath.Child("runAfter"), "may be set only on postSync hooks"))
 	}
-	return append(errs, optionalOneOf(hook.RunAfter, at.Child("runAfter"), core.RunAfterApplied, core.RunAfterHealthy)...)
+	return append(errs, optionalOneOf(hook.RunAfter, fldPath.Child("runAfter"), core.RunAfterApplied, core.RunAfterHealthy)...)
 }
 
-func validateWorkload(hook *core.LifecycleHookSpec, at *field.Path) field.ErrorList {
-	errs := oneOf(hook.Type, at.Child("type"), core.HookJob, core.HookPod)
+func validateWorkload(hook *core.LifecycleHookSpec, fldPath *field.Path) field.ErrorList {
+	errs := oneOf(hook.Type, fldPath.Child("type"), core.HookJob, core.HookPod)
 	if len(errs) == 0 {
 		errs = append(
-			block(hook.JobTemplate != nil, at.Child("jobTemplate"), hook.Type, core.HookJob),
-			block(hook.PodTemplate != nil, at.Child("podTemplate"), hook.Type, core.HookPod)...)
+			unionMember(hook.JobTemplate != nil, fldPath.Child("jobTemplate"), hook.Type, core.HookJob),
+			unionMember(hook.PodTemplate != nil, fldPath.Child("podTemplate"), hook.Type, core.HookPod)...)
 	}
 	if job := hook.JobTemplate; job != nil {
-		errs = append(errs, validatePod(&job.Spec.Template.Spec, at.Child("jobTemplate", "spec", "template", "spec"))...)
+		errs = append(errs, validatePod(&job.Spec.Template.Spec, fldPath.Child("jobTemplate", "spec", "template", "spec"))...)
 	}
 	if pod := hook.PodTemplate; pod != nil {
-		errs = append(errs, validatePod(&pod.Spec, at.Child("podTemplate", "spec"))...)
+		errs = append(errs, validatePod(&pod.Spec, fldPath.Child("podTemplate", "spec"))...)
 	}
 	return errs
 }
 
-func validatePod(pod *corev1.PodSpec, at *field.Path) field.ErrorList {
+func validatePod(pod *corev1.PodSpec, fldPath *field.Path) field.ErrorList {
 	var errs field.ErrorList
 	if len(pod.Containers) == 0 {
-		errs = append(errs, field.Required(at.Child("containers"), "a hook needs a container"))
+		errs = append(errs, field.Required(fldPath.Child("containers"), "a hook must have at least one container"))
 	}
 	if pod.RestartPolicy == corev1.RestartPolicyAlways {
-		errs = append(errs, field.Invalid(at.Child("restartPolicy"), pod.RestartPolicy, "a hook has to end: use Never or OnFailure"))
+		errs = append(errs, field.Invalid(fldPath.Child("restartPolicy"), pod.RestartPolicy, "must be Never or OnFailure, because a hook has to finish"))
 	}
 	return errs
 }
 
-// ValidateHookAction checks the body of a post to releases/hookaction.
+// ValidateHookAction validates the body of a POST to releases/hookaction.
 func ValidateHookAction(action *core.HookAction) field.ErrorList {
-	const maxReason = 1024
+	const maxReasonLength = 1024
 	errs := slices.Concat(
 		oneOf(action.Spec.Action, specPath.Child("action"), core.ActionRetry, core.ActionSkip),
 		oneOf(action.Spec.Run.Phase, specPath.Child("run", "phase"), protocol.Phases...),
 		required(action.Spec.Run.Name, specPath.Child("run", "name")),
 	)
-	if len(action.Spec.Reason) > maxReason {
-		errs = append(errs, field.TooLong(specPath.Child("reason"), "", maxReason))
+	if len(action.Spec.Reason) > maxReasonLength {
+		errs = append(errs, field.TooLong(specPath.Child("reason"), "", maxReasonLength))
 	}
 	return errs
 }

@@ -1,6 +1,7 @@
 package validation
 
 import (
+	"fmt"
 	"regexp"
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -8,22 +9,24 @@ import (
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 )
 
-const maxPinReason = 1000
+const maxPinReasonLength = 1000
 
-var renderRefForm = regexp.MustCompile(`^sha256:[0-9a-f]{64}$`)
+var renderRefPattern = regexp.MustCompile(`^sha256:[0-9a-f]{64}$`)
 
-// ValidatePin checks the form of a Release's pin. Whether its render is kept is for the controller to say.
+// ValidatePin validates the format of a Release's pin. The controller checks later whether the pinned render is still stored.
 func ValidatePin(release *core.Release) field.ErrorList {
-	pin, at := release.Pin, field.NewPath("pin")
+	pin, fldPath := release.Pin, field.NewPath("pin")
 	if pin == nil {
 		return nil
 	}
-	errs := required(pin.RenderRef, at.Child("renderRef"))
-	if pin.RenderRef != "" && !renderRefForm.MatchString(pin.RenderRef) {
-		errs = append(errs, field.Invalid(at.Child("renderRef"), pin.RenderRef, "must be sha256: and 64 hexadecimal digits, as in the Release's history"))
+	errs := required(pin.RenderRef, fldPath.Child("renderRef"))
+	if pin.RenderRef != "" && !renderRefPattern.MatchString(pin.RenderRef) {
+		errs = append(errs, field.Invalid(fldPath.Child("renderRef"), pin.RenderRef,
+			`must be "sha256:" followed by 64 lower-case hexadecimal digits; `+
+				fmt.Sprintf("to list the stored renders, run: kubectl convoy release history %s -n %s -o yaml", release.Name, release.Namespace)))
 	}
-	if len(pin.Reason) > maxPinReason {
-		errs = append(errs, field.TooLong(at.Child("reason"), "", maxPinReason))
+	if len(pin.Reason) > maxPinReasonLength {
+		errs = append(errs, field.TooLong(fldPath.Child("reason"), "", maxPinReasonLength))
 	}
 	return errs
 }

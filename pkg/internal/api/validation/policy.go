@@ -14,96 +14,99 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/kube/ignore"
 )
 
-// The info of a sync is copied into the status and into each later revision's history.
+// The size of info is limited because a sync's info is copied into the Release's status, and into the history in each later
+// ReleaseRevision.
 const (
-	maxInfo       = 32
-	maxInfoLength = 2048
+	maxInfoEntries = 32
+	maxInfoLength  = 2048
 )
 
-func validateSyncPolicy(policy *core.SyncPolicy, at *field.Path) field.ErrorList {
+func validateSyncPolicy(policy *core.SyncPolicy, fldPath *field.Path) field.ErrorList {
 	return slices.Concat(
-		positive(policy.Interval, at.Child("interval")),
-		validateNamespaceMetadata(policy.CreateNamespace, at.Child("createNamespace")),
-		validateSyncOptions(&policy.Options, at.Child("options")),
-		validateRetryBackoff(&policy.RetryBackoff, at.Child("retryBackoff")),
+		positive(policy.Interval, fldPath.Child("interval")),
+		validateNamespaceMetadata(policy.CreateNamespace, fldPath.Child("createNamespace")),
+		validateSyncOptions(&policy.Options, fldPath.Child("options")),
+		validateRetryBackoff(&policy.RetryBackoff, fldPath.Child("retryBackoff")),
 	)
 }
 
-func validateRetryBackoff(backoff *core.RetryBackoff, at *field.Path) field.ErrorList {
+func validateRetryBackoff(backoff *core.RetryBackoff, fldPath *field.Path) field.ErrorList {
 	if backoff == nil {
 		return nil
 	}
 	return slices.Concat(
-		positive(backoff.Initial, at.Child("initial")),
-		positive(backoff.Max, at.Child("max")),
-		atLeast(backoff.Factor, 1, at.Child("factor")),
-		atLeast(backoff.Limit, 0, at.Child("limit")),
+		positive(backoff.Initial, fldPath.Child("initial")),
+		positive(backoff.Max, fldPath.Child("max")),
+		atLeast(backoff.Factor, 1, fldPath.Child("factor")),
+		atLeast(backoff.Limit, 0, fldPath.Child("limit")),
 	)
 }
 
-func validateNamespaceMetadata(metadata *core.NamespaceMetadata, at *field.Path) field.ErrorList {
+func validateNamespaceMetadata(metadata *core.NamespaceMetadata, fldPath *field.Path) field.ErrorList {
 	if metadata == nil {
 		return nil
 	}
-	return append(metavalidation.ValidateLabels(metadata.Labels, at.Child("labels")), apivalidation.ValidateAnnotations(metadata.Annotations, at.Child("annotations"))...)
+	return append(metavalidation.ValidateLabels(metadata.Labels, fldPath.Child("labels")),
+		apivalidation.ValidateAnnotations(metadata.Annotations, fldPath.Child("annotations"))...)
 }
 
-func validateSyncOptions(options *core.SyncOptions, at *field.Path) field.ErrorList {
+func validateSyncOptions(options *core.SyncOptions, fldPath *field.Path) field.ErrorList {
 	if options == nil {
 		return nil
 	}
-	return optionalOneOf(options.PrunePropagation, at.Child("prunePropagation"),
+	return optionalOneOf(options.PrunePropagation, fldPath.Child("prunePropagation"),
 		metav1.DeletePropagationForeground, metav1.DeletePropagationBackground, metav1.DeletePropagationOrphan)
 }
 
-func validateFailurePolicy(spec *core.ReleaseSpec, at *field.Path) field.ErrorList {
+func validateFailurePolicy(spec *core.ReleaseSpec, fldPath *field.Path) field.ErrorList {
 	rollback := spec.FailurePolicy.Rollback
-	errs := optionalOneOf(rollback, at.Child("rollback"), core.RollbackNever, core.RollbackOnReleaseFailure, core.RollbackOnWaveFailure)
+	errs := optionalOneOf(rollback, fldPath.Child("rollback"), core.RollbackNever, core.RollbackOnReleaseFailure, core.RollbackOnWaveFailure)
 	if len(errs) == 0 && rollback != "" && rollback != core.RollbackNever && spec.HealthAssessment.Deadline == nil {
-		errs = append(errs, field.Required(specPath.Child("healthAssessment", "deadline"), "failurePolicy.rollback is "+string(rollback)))
+		errs = append(errs, field.Required(specPath.Child("healthAssessment", "deadline"), "must be set when spec.failurePolicy.rollback is "+string(rollback)))
 	}
 	return errs
 }
 
-func validateInfo(info []core.NameValue, at *field.Path) field.ErrorList {
-	if len(info) > maxInfo {
-		return field.ErrorList{field.TooMany(at, len(info), maxInfo)}
+func validateInfo(info []core.NameValue, fldPath *field.Path) field.ErrorList {
+	if len(info) > maxInfoEntries {
+		return field.ErrorList{field.TooMany(fldPath, len(info), maxInfoEntries)}
 	}
 	var errs field.ErrorList
 	for i, item := range info {
-		errs = append(errs, required(item.Name, at.Index(i).Child("name"))...)
+		errs = append(errs, required(item.Name, fldPath.Index(i).Child("name"))...)
 		if len(item.Name)+len(item.Value) > maxInfoLength {
-			errs = append(errs, field.TooLong(at.Index(i), "", maxInfoLength))
+			errs = append(errs, field.TooLong(fldPath.Index(i), "", maxInfoLength))
 		}
 	}
 	return errs
 }
 
-func validateIgnoreDifferences(rules []core.IgnoreDifferences, all *field.Path) field.ErrorList {
+func validateIgnoreDifferences(rules []core.IgnoreDifferences, listPath *field.Path) field.ErrorList {
 	var errs field.ErrorList
 	for i, rule := range rules {
-		at := all.Index(i)
-		errs = slices.Concat(errs, required(rule.Kind, at.Child("kind")), wellFormedGlob(rule.Kind, at.Child("kind")), wellFormedGlob(rule.Group, at.Child("group")))
+		fldPath := listPath.Index(i)
+		errs = slices.Concat(errs, required(rule.Kind, fldPath.Child("kind")),
+			wellFormedGlob(rule.Kind, fldPath.Child("kind")), wellFormedGlob(rule.Group, fldPath.Child("group")))
 		if len(rule.JSONPointers)+len(rule.JQPathExpressions)+len(rule.ManagedFieldsManagers) == 0 {
-			errs = append(errs, field.Required(at, "name fields by jsonPointers, jqPathExpressions or managedFieldsManagers"))
+			errs = append(errs, field.Required(fldPath, "set at least one of jsonPointers, jqPathExpressions and managedFieldsManagers"))
 		}
 		for j, pointer := range rule.JSONPointers {
 			if !strings.HasPrefix(pointer, "/") {
-				errs = append(errs, field.Invalid(at.Child("jsonPointers").Index(j), pointer, "must begin with /, as /spec/replicas does"))
+				errs = append(errs, field.Invalid(fldPath.Child("jsonPointers").Index(j), pointer, "must be a JSON pointer that starts with /, such as /spec/replicas"))
 			}
 		}
 		for j, expression := range rule.JQPathExpressions {
 			if err := ignore.CheckJQ(expression); err != nil {
-				errs = append(errs, field.Invalid(at.Child("jqPathExpressions").Index(j), expression, err.Error()))
+				errs = append(errs, field.Invalid(fldPath.Child("jqPathExpressions").Index(j), expression, err.Error()))
 			}
 		}
 	}
 	return errs
 }
 
-func wellFormedGlob(pattern string, at *field.Path) field.ErrorList {
+func wellFormedGlob(pattern string, fldPath *field.Path) field.ErrorList {
 	if _, err := path.Match(pattern, ""); err != nil {
-		return field.ErrorList{field.Invalid(at, pattern, err.Error())}
+		return field.ErrorList{field.Invalid(fldPath, pattern, "must be a valid glob pattern: "+err.Error())}
 	}
 	return nil
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 )
 
-// ValidateReleaseRevision checks a ReleaseRevision's spec.
+// ValidateReleaseRevision validates a ReleaseRevision's spec.
 func ValidateReleaseRevision(revision *core.ReleaseRevision) field.ErrorList {
 	errs := slices.Concat(
 		required(revision.Spec.ReleaseName, specPath.Child("releaseName")),
@@ -23,7 +23,8 @@ func ValidateReleaseRevision(revision *core.ReleaseRevision) field.ErrorList {
 	return errs
 }
 
-// ValidateReleaseRevisionUpdate keeps a stored render as it is. The error leaves out the value, which may hold Secrets.
+// ValidateReleaseRevisionUpdate rejects any change to the spec. The error does not include the value, because a stored render may
+// contain Secrets.
 func ValidateReleaseRevisionUpdate(revision, old *core.ReleaseRevision) field.ErrorList {
 	if !equality.Semantic.DeepEqual(revision.Spec, old.Spec) {
 		return field.ErrorList{field.Forbidden(specPath, "cannot be changed")}
@@ -31,7 +32,7 @@ func ValidateReleaseRevisionUpdate(revision, old *core.ReleaseRevision) field.Er
 	return nil
 }
 
-// ValidateHookRun checks a HookRun's spec.
+// ValidateHookRun validates a HookRun's spec.
 func ValidateHookRun(run *core.HookRun) field.ErrorList {
 	return slices.Concat(
 		required(run.Spec.ReleaseName, specPath.Child("releaseName")),

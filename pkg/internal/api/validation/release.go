@@ -10,14 +10,14 @@ import (
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 )
 
-// ValidateRelease checks all of a Release but its metadata and status.
+// ValidateRelease validates a Release, except for its metadata and status.
 func ValidateRelease(release *core.Release) field.ErrorList {
 	spec := &release.Spec
 	errs := slices.Concat(
 		ValidateLifecycle(release),
 		ValidateMutations(release),
 		ValidatePin(release),
-		reference(spec.ClusterRef.Name, spec.ClusterRef.Namespace, release.Namespace, specPath.Child("clusterRef")),
+		localReference(spec.ClusterRef.Name, spec.ClusterRef.Namespace, release.Namespace, specPath.Child("clusterRef")),
 		validateSource(&spec.Source, release.Namespace, specPath.Child("source")),
 		validateContent(&spec.Content, release.Namespace, specPath.Child("content")),
 		optionalNamespace(spec.TargetNamespace, specPath.Child("targetNamespace")),
@@ -35,20 +35,21 @@ func ValidateRelease(release *core.Release) field.ErrorList {
 	return errs
 }
 
-func validateSourceContent(both *core.SourceContent, namespace string, at *field.Path) field.ErrorList {
-	return append(validateSource(&both.Source, namespace, at.Child("source")), validateContent(&both.Content, namespace, at.Child("content"))...)
+func validateSourceContent(entry *core.SourceContent, namespace string, fldPath *field.Path) field.ErrorList {
+	return append(validateSource(&entry.Source, namespace, fldPath.Child("source")), validateContent(&entry.Content, namespace, fldPath.Child("content"))...)
 }
 
-// ValidateReleaseUpdate keeps a Release on its Cluster, where its inventory is.
+// ValidateReleaseUpdate rejects a change of the Release's Cluster, because the objects in the Release's inventory exist only in
+// that Cluster.
 func ValidateReleaseUpdate(release, old *core.Release) field.ErrorList {
 	return apivalidation.ValidateImmutableField(release.Spec.ClusterRef.Name, old.Spec.ClusterRef.Name, specPath.Child("clusterRef", "name"))
 }
 
-func validateHealthAssessment(health *core.HealthAssessment, at *field.Path) field.ErrorList {
+func validateHealthAssessment(health *core.HealthAssessment, fldPath *field.Path) field.ErrorList {
 	var strict metavalidation.LabelSelectorValidationOptions
 	return slices.Concat(
-		metavalidation.ValidateLabelSelector(health.GlobalRuleSetSelector, strict, at.Child("globalRuleSetSelector")),
-		metavalidation.ValidateLabelSelector(health.LocalRuleSetSelector, strict, at.Child("localRuleSetSelector")),
-		positive(health.Deadline, at.Child("deadline")),
+		metavalidation.ValidateLabelSelector(health.GlobalRuleSetSelector, strict, fldPath.Child("globalRuleSetSelector")),
+		metavalidation.ValidateLabelSelector(health.LocalRuleSetSelector, strict, fldPath.Child("localRuleSetSelector")),
+		positive(health.Deadline, fldPath.Child("deadline")),
 	)
 }

@@ -16,57 +16,57 @@ var (
 	tagOrDigest = regexp.MustCompile(`^(\w[\w.+-]{0,127}|(\w[\w.+-]{0,127}@)?(sha256:[0-9a-f]{64}|sha512:[0-9a-f]{128}))$`)
 )
 
-func validateSource(source *core.Source, namespace string, at *field.Path) field.ErrorList {
-	errs := oneOf(source.Type, at.Child("type"), core.SourceGitRepository, core.SourceHelmRegistry, core.SourceOCIRegistry)
+func validateSource(source *core.Source, namespace string, fldPath *field.Path) field.ErrorList {
+	errs := oneOf(source.Type, fldPath.Child("type"), core.SourceGitRepository, core.SourceHelmRegistry, core.SourceOCIRegistry)
 	if len(errs) == 0 {
 		errs = slices.Concat(
-			block(source.GitRepository != nil, at.Child("gitRepository"), source.Type, core.SourceGitRepository),
-			block(source.HelmRegistry != nil, at.Child("helmRegistry"), source.Type, core.SourceHelmRegistry),
-			block(source.OCIRegistry != nil, at.Child("ociRegistry"), source.Type, core.SourceOCIRegistry),
+			unionMember(source.GitRepository != nil, fldPath.Child("gitRepository"), source.Type, core.SourceGitRepository),
+			unionMember(source.HelmRegistry != nil, fldPath.Child("helmRegistry"), source.Type, core.SourceHelmRegistry),
+			unionMember(source.OCIRegistry != nil, fldPath.Child("ociRegistry"), source.Type, core.SourceOCIRegistry),
 		)
 	}
 	if git := source.GitRepository; git != nil {
-		errs = append(errs, reference(git.Name, git.Namespace, namespace, at.Child("gitRepository"))...)
-		errs = append(errs, validateGitRef(git.Ref, at.Child("gitRepository", "ref"))...)
+		errs = append(errs, localReference(git.Name, git.Namespace, namespace, fldPath.Child("gitRepository"))...)
+		errs = append(errs, validateGitRef(git.Ref, fldPath.Child("gitRepository", "ref"))...)
 	}
 	if helm := source.HelmRegistry; helm != nil {
-		errs = append(errs, reference(helm.Name, helm.Namespace, namespace, at.Child("helmRegistry"))...)
-		errs = append(errs, required(helm.Chart.Name, at.Child("helmRegistry", "chart", "name"))...)
-		errs = append(errs, optionalRange(helm.Chart.Version, at.Child("helmRegistry", "chart", "version"))...)
+		errs = append(errs, localReference(helm.Name, helm.Namespace, namespace, fldPath.Child("helmRegistry"))...)
+		errs = append(errs, required(helm.Chart.Name, fldPath.Child("helmRegistry", "chart", "name"))...)
+		errs = append(errs, optionalRange(helm.Chart.Version, fldPath.Child("helmRegistry", "chart", "version"))...)
 	}
 	if oci := source.OCIRegistry; oci != nil {
-		errs = append(errs, reference(oci.Name, oci.Namespace, namespace, at.Child("ociRegistry"))...)
-		errs = append(errs, validateArtifact(oci.Artifact, at.Child("ociRegistry", "artifact"))...)
+		errs = append(errs, localReference(oci.Name, oci.Namespace, namespace, fldPath.Child("ociRegistry"))...)
+		errs = append(errs, validateArtifact(oci.Artifact, fldPath.Child("ociRegistry", "artifact"))...)
 	}
 	return errs
 }
 
-func validateArtifact(artifact core.Artifact, at *field.Path) field.ErrorList {
-	errs := required(artifact.Name, at.Child("name"))
+func validateArtifact(artifact core.Artifact, fldPath *field.Path) field.ErrorList {
+	errs := required(artifact.Name, fldPath.Child("name"))
 	if artifact.Name != "" && !repositoryName.MatchString(artifact.Name) {
-		errs = append(errs, field.Invalid(at.Child("name"), artifact.Name, "must be lower-case letters and digits, joined by . _ - or /"))
+		errs = append(errs, field.Invalid(fldPath.Child("name"), artifact.Name, `must consist of lower-case letters and digits, separated by ".", "_", "-" or "/"`))
 	}
-	if !tagOrDigest.MatchString(artifact.Version) && optionalRange(artifact.Version, at) != nil {
-		errs = append(errs, field.Invalid(at.Child("version"), artifact.Version, "must be a tag, a digest or a range of versions"))
+	if !tagOrDigest.MatchString(artifact.Version) && optionalRange(artifact.Version, fldPath) != nil {
+		errs = append(errs, field.Invalid(fldPath.Child("version"), artifact.Version, "must be a tag, a digest or a range of versions"))
 	}
 	return errs
 }
 
-func validateGitRef(ref core.GitRef, at *field.Path) field.ErrorList {
+func validateGitRef(ref core.GitRef, fldPath *field.Path) field.ErrorList {
 	var errs field.ErrorList
 	set := slices.DeleteFunc([]string{ref.Branch, ref.Tag, ref.Commit, ref.SemVer, ref.Revision}, func(value string) bool { return value == "" })
 	if len(set) > 1 {
-		errs = append(errs, field.Forbidden(at, "set at most one of branch, tag, commit, semver and revision"))
+		errs = append(errs, field.Forbidden(fldPath, "set at most one of branch, tag, commit, semver and revision"))
 	}
 	if ref.Commit != "" && !commitHash.MatchString(ref.Commit) {
-		errs = append(errs, field.Invalid(at.Child("commit"), ref.Commit, "must be a full hash of 40 hexadecimal digits"))
+		errs = append(errs, field.Invalid(fldPath.Child("commit"), ref.Commit, "must be a full commit hash of 40 hexadecimal digits; for an abbreviated hash, use ref.revision"))
 	}
-	return append(errs, optionalRange(ref.SemVer, at.Child("semver"))...)
+	return append(errs, optionalRange(ref.SemVer, fldPath.Child("semver"))...)
 }
 
-func optionalRange(versions string, at *field.Path) field.ErrorList {
+func optionalRange(versions string, fldPath *field.Path) field.ErrorList {
 	if _, err := semver.NewConstraint(versions); err != nil && versions != "" {
-		return field.ErrorList{field.Invalid(at, versions, err.Error())}
+		return field.ErrorList{field.Invalid(fldPath, versions, `must be a semantic version or range, such as "1.2.3" or ">=1.2 <2": `+err.Error())}
 	}
 	return nil
 }

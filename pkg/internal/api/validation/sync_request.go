@@ -8,10 +8,10 @@ import (
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 )
 
-// maxChosen keeps the status small, which holds the chosen resources while their sync is the current one.
-const maxChosen = 100
+// maxSelectedResources limits the size of the Release's status, which lists the selected resources of the current sync.
+const maxSelectedResources = 100
 
-// ValidateSyncRequest checks a request to a Release of a namespace.
+// ValidateSyncRequest validates the body of a POST to releases/sync. The namespace is that of the Release.
 func ValidateSyncRequest(spec *core.SyncRequestSpec, namespace string) field.ErrorList {
 	errs := slices.Concat(
 		validateSyncOptions(spec.SyncOptions, specPath.Child("syncOptions")),
@@ -19,8 +19,8 @@ func ValidateSyncRequest(spec *core.SyncRequestSpec, namespace string) field.Err
 		validateRetryBackoff(spec.Retry, specPath.Child("retry")),
 		validateInfo(spec.Info, specPath.Child("info")),
 	)
-	given := []bool{spec.Revision != "", len(spec.Revisions) > 0, spec.Source != nil, len(spec.Sources) > 0, len(spec.Manifests) > 0}
-	if len(slices.DeleteFunc(given, func(isSet bool) bool { return !isSet })) > 1 {
+	overrides := []bool{spec.Revision != "", len(spec.Revisions) > 0, spec.Source != nil, len(spec.Sources) > 0, len(spec.Manifests) > 0}
+	if len(slices.DeleteFunc(overrides, func(isSet bool) bool { return !isSet })) > 1 {
 		errs = append(errs, field.Forbidden(specPath, "set at most one of revision, revisions, source, sources and manifests"))
 	}
 	if spec.Source != nil {
@@ -29,12 +29,12 @@ func ValidateSyncRequest(spec *core.SyncRequestSpec, namespace string) field.Err
 	for i, source := range spec.Sources {
 		errs = append(errs, validateSourceContent(&source, namespace, specPath.Child("sources").Index(i))...)
 	}
-	if len(spec.Resources) > maxChosen {
-		return append(errs, field.TooMany(specPath.Child("resources"), len(spec.Resources), maxChosen))
+	if len(spec.Resources) > maxSelectedResources {
+		return append(errs, field.TooMany(specPath.Child("resources"), len(spec.Resources), maxSelectedResources))
 	}
 	for i, selector := range spec.Resources {
-		at := specPath.Child("resources").Index(i)
-		errs = slices.Concat(errs, required(selector.Kind, at.Child("kind")), required(selector.Name, at.Child("name")))
+		fldPath := specPath.Child("resources").Index(i)
+		errs = slices.Concat(errs, required(selector.Kind, fldPath.Child("kind")), required(selector.Name, fldPath.Child("name")))
 	}
 	return errs
 }

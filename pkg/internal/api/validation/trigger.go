@@ -16,7 +16,8 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
-// ValidateTrigger checks a Trigger's spec, and parses its templates. As in Pullup, it may have no spec at all.
+// ValidateTrigger validates a Trigger's spec, and checks that its templates can be parsed. As in Pullup, the spec may be
+// completely empty.
 func ValidateTrigger(trigger *pullup.Trigger) field.ErrorList {
 	spec := &trigger.Spec
 	if reflect.ValueOf(*spec).IsZero() {
@@ -30,69 +31,70 @@ func ValidateTrigger(trigger *pullup.Trigger) field.ErrorList {
 		positive(spec.TTL, specPath.Child("ttl")),
 		atLeast(spec.MaxCount, 1, specPath.Child("maxCount")))
 	for i, namespace := range spec.WebhookNamespaces {
-		at := specPath.Child("webhookNamespaces").Index(i)
-		errs = slices.Concat(errs, required(namespace, at), optionalNamespace(namespace, at))
+		fldPath := specPath.Child("webhookNamespaces").Index(i)
+		errs = slices.Concat(errs, required(namespace, fldPath), optionalNamespace(namespace, fldPath))
 	}
 	return errs
 }
 
-// WarnOfTrigger tells of a broken schema. Pullup stores such a Trigger, and so its manifest has to apply.
+// WarnOfTrigger returns a warning if the Trigger's schema is invalid. This is not an error because Pullup accepts such a Trigger,
+// and manifests written for Pullup must be accepted too.
 func WarnOfTrigger(trigger *pullup.Trigger) []string {
-	return warnOfSchema(trigger.Spec.Schema)
+	return schemaWarnings(trigger.Spec.Schema)
 }
 
-func warnOfSchema(schema *runtime.RawExtension) []string {
+func schemaWarnings(schema *runtime.RawExtension) []string {
 	if err := triggerevent.CheckSchema(schema); err != nil {
-		return []string{text.Clip("spec.schema is invalid, so every event will be refused: " + strings.Join(strings.Fields(err.Error()), " "))}
+		return []string{text.Clip("spec.schema is invalid, so every event will be rejected: " + strings.Join(strings.Fields(err.Error()), " "))}
 	}
 	return nil
 }
 
 func validateTriggerPatches(patches []pullup.TriggerPatch) (errs field.ErrorList) {
 	for i := range patches {
-		patch, at := &patches[i], specPath.Child("patches").Index(i)
-		errs = slices.Concat(errs, required(patch.APIVersion, at.Child("apiVersion")), required(patch.Kind, at.Child("kind")))
+		patch, fldPath := &patches[i], specPath.Child("patches").Index(i)
+		errs = slices.Concat(errs, required(patch.APIVersion, fldPath.Child("apiVersion")), required(patch.Kind, fldPath.Child("kind")))
 		if patch.Merge != nil && !bytes.HasPrefix(patch.Merge.Raw, []byte("{")) {
-			errs = append(errs, field.Invalid(at.Child("merge"), field.OmitValueType{}, "must be an object"))
+			errs = append(errs, field.Invalid(fldPath.Child("merge"), field.OmitValueType{}, "must be an object"))
 		}
 		for j, operation := range patch.JSONPatch {
-			errs = append(errs, validateTriggerOperation(operation, at.Child("jsonPatch").Index(j))...)
+			errs = append(errs, validateTriggerOperation(operation, fldPath.Child("jsonPatch").Index(j))...)
 		}
-		texts, values := triggerevent.Templates(patch, at)
+		texts, values := triggerevent.Templates(patch, fldPath)
 		for _, part := range texts {
-			errs = append(errs, expr.CheckAll(*part.Value, part.At)...)
+			errs = append(errs, expr.CheckAll(*part.Value, part.Path)...)
 		}
 		for _, part := range values {
-			errs = append(errs, expr.CheckJSON(part.Value.Raw, part.At)...)
+			errs = append(errs, expr.CheckJSON(part.Value.Raw, part.Path)...)
 		}
 	}
 	return errs
 }
 
-func validateTriggerOperation(operation pullup.JSONPatchOperation, at *field.Path) field.ErrorList {
+func validateTriggerOperation(operation pullup.JSONPatchOperation, fldPath *field.Path) field.ErrorList {
 	pointer := func(value, name string) field.ErrorList {
 		if value != "" && value[0] != '/' {
-			return field.ErrorList{field.Invalid(at.Child(name), value, "must be a JSON pointer, which begins with /")}
+			return field.ErrorList{field.Invalid(fldPath.Child(name), value, "must be a JSON pointer that starts with /, such as /spec/replicas")}
 		}
 		return nil
 	}
 	errs := slices.Concat(
-		oneOf(operation.Op, at.Child("op"), "add", "remove", "replace", "copy", "move", "test"),
-		required(operation.Path, at.Child("path")), pointer(operation.Path, "path"), pointer(operation.From, "from"))
+		oneOf(operation.Op, fldPath.Child("op"), "add", "remove", "replace", "copy", "move", "test"),
+		required(operation.Path, fldPath.Child("path")), pointer(operation.Path, "path"), pointer(operation.From, "from"))
 	if operation.Op == "copy" || operation.Op == "move" {
-		errs = append(errs, required(operation.From, at.Child("from"))...)
+		errs = append(errs, required(operation.From, fldPath.Child("from"))...)
 	}
 	return errs
 }
 
-// ValidateResourceTemplate checks a ResourceTemplate's spec.
+// ValidateResourceTemplate validates a ResourceTemplate's spec.
 func ValidateResourceTemplate(template *pullup.ResourceTemplate) field.ErrorList {
 	errs := validateTriggerPatches(template.Spec.Patches)
-	if ref, at := template.Spec.TriggerRef, specPath.Child("triggerRef"); ref != nil {
+	if ref, fldPath := template.Spec.TriggerRef, specPath.Child("triggerRef"); ref != nil {
 		errs = slices.Concat(errs,
-			oneOf(ref.APIVersion, at.Child("apiVersion"), pullup.SchemeGroupVersion.String()),
-			oneOf(ref.Kind, at.Child("kind"), "Trigger"),
-			reference(ref.Name, ref.Namespace, template.Namespace, at))
+			oneOf(ref.APIVersion, fldPath.Child("apiVersion"), pullup.SchemeGroupVersion.String()),
+			oneOf(ref.Kind, fldPath.Child("kind"), "Trigger"),
+			localReference(ref.Name, ref.Namespace, template.Namespace, fldPath))
 	}
 	if _, err := expr.DecodeJSON(triggerevent.Raw(template.Spec.Data.Event)); err != nil {
 		errs = append(errs, field.Invalid(specPath.Child("data", "event"), field.OmitValueType{}, err.Error()))
@@ -100,7 +102,8 @@ func ValidateResourceTemplate(template *pullup.ResourceTemplate) field.ErrorList
 	return errs
 }
 
-// ValidateResourceTemplateUpdate keeps a set's objects from passing to another identity.
+// ValidateResourceTemplateUpdate rejects a change of the ResourceTemplate's Trigger, because the objects would then be managed by
+// the ServiceAccount of another Trigger.
 func ValidateResourceTemplateUpdate(template, old *pullup.ResourceTemplate) field.ErrorList {
 	if old.Spec.TriggerRef == nil {
 		return nil

@@ -14,55 +14,56 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
-// ValidateHTTPWebhook checks an HTTPWebhook's spec, and parses its templates.
+// ValidateHTTPWebhook validates an HTTPWebhook's spec, and checks that its templates can be parsed.
 func ValidateHTTPWebhook(webhook *pullup.HTTPWebhook) field.ErrorList {
 	return validateWebhook(&webhook.Spec.WebhookSpec)
 }
 
-// WarnOfHTTPWebhook tells of a broken schema.
+// WarnOfHTTPWebhook returns a warning if the webhook's schema is invalid.
 func WarnOfHTTPWebhook(webhook *pullup.HTTPWebhook) []string {
-	return warnOfSchema(webhook.Spec.Schema)
+	return schemaWarnings(webhook.Spec.Schema)
 }
 
-// ValidateGitHubWebhook checks a GitHubWebhook's spec, and parses its templates.
+// ValidateGitHubWebhook validates a GitHubWebhook's spec, and checks that its templates can be parsed.
 func ValidateGitHubWebhook(webhook *pullup.GitHubWebhook) field.ErrorList {
 	errs := validateWebhook(&webhook.Spec.WebhookSpec)
 	if webhook.Spec.Repositories == nil {
 		errs = append(errs, field.Required(specPath.Child("repositories"), ""))
 	}
 	for i, repository := range webhook.Spec.Repositories {
-		at := specPath.Child("repositories").Index(i)
-		errs = append(errs, required(repository.Name, at.Child("name"))...)
+		fldPath := specPath.Child("repositories").Index(i)
+		errs = append(errs, required(repository.Name, fldPath.Child("name"))...)
 		if repository.PullRequest != nil {
 			for j, name := range repository.PullRequest.Types {
-				errs = append(errs, oneOf(name, at.Child("pullRequest", "types").Index(j), triggerevent.PullRequestTypes...)...)
+				errs = append(errs, oneOf(name, fldPath.Child("pullRequest", "types").Index(j), triggerevent.PullRequestTypes...)...)
 			}
 		}
 	}
 	return errs
 }
 
-// WarnOfGitHubWebhook tells of broken expressions, which Pullup stores too.
+// WarnOfGitHubWebhook returns a warning for each invalid regular expression in the webhook's filters. These are not errors
+// because Pullup accepts them, and manifests written for Pullup must be accepted too.
 func WarnOfGitHubWebhook(webhook *pullup.GitHubWebhook) (warnings []string) {
-	check := func(filter *pullup.Filter, at *field.Path) {
+	check := func(filter *pullup.Filter, fldPath *field.Path) {
 		if filter == nil {
 			return
 		}
 		for _, entry := range slices.Concat(filter.Include, filter.Exclude) {
-			if _, err := triggerevent.Pattern(entry); err != nil {
-				warnings = append(warnings, text.Clip(fmt.Sprintf("%s: %q is no regular expression, and will match nothing", at, entry)))
+			if _, err := triggerevent.CompileFilterEntry(entry); err != nil {
+				warnings = append(warnings, text.Clip(fmt.Sprintf("%s: %q is not a valid regular expression, so it matches nothing", fldPath, entry)))
 			}
 		}
 	}
 	for i, repository := range webhook.Spec.Repositories {
-		at := specPath.Child("repositories").Index(i)
+		fldPath := specPath.Child("repositories").Index(i)
 		if push := repository.Push; push != nil {
-			check(push.Branches, at.Child("push", "branches"))
-			check(push.Tags, at.Child("push", "tags"))
+			check(push.Branches, fldPath.Child("push", "branches"))
+			check(push.Tags, fldPath.Child("push", "tags"))
 		}
 		if pull := repository.PullRequest; pull != nil {
-			check(pull.Branches, at.Child("pullRequest", "branches"))
-			check(pull.Labels, at.Child("pullRequest", "labels"))
+			check(pull.Branches, fldPath.Child("pullRequest", "branches"))
+			check(pull.Labels, fldPath.Child("pullRequest", "labels"))
 		}
 	}
 	return warnings
@@ -71,16 +72,16 @@ func WarnOfGitHubWebhook(webhook *pullup.GitHubWebhook) (warnings []string) {
 func validateWebhook(spec *pullup.WebhookSpec) field.ErrorList {
 	errs := expr.CheckAll(spec.Action, specPath.Child("action"))
 	for i, trigger := range spec.Triggers {
-		at := specPath.Child("triggers").Index(i)
+		fldPath := specPath.Child("triggers").Index(i)
 		errs = slices.Concat(errs,
-			required(trigger.Name, at.Child("name")),
-			optionalName(trigger.Name, at.Child("name"), apivalidation.NameIsDNSSubdomain),
-			optionalNamespace(trigger.Namespace, at.Child("namespace")),
-			expr.CheckJSON(triggerevent.Raw(trigger.Transform), at.Child("transform")))
+			required(trigger.Name, fldPath.Child("name")),
+			optionalName(trigger.Name, fldPath.Child("name"), apivalidation.NameIsDNSSubdomain),
+			optionalNamespace(trigger.Namespace, fldPath.Child("namespace")),
+			expr.CheckJSON(triggerevent.Raw(trigger.Transform), fldPath.Child("transform")))
 	}
 	if secret, ok := identity.SecretOfWebhook(spec); ok {
-		at := specPath.Child("secretToken", "secretKeyRef")
-		errs = slices.Concat(errs, reference(secret.Name, "", "", at), required(secret.Key, at.Child("key")))
+		fldPath := specPath.Child("secretToken", "secretKeyRef")
+		errs = slices.Concat(errs, localReference(secret.Name, "", "", fldPath), required(secret.Key, fldPath.Child("key")))
 	}
 	return errs
 }

@@ -1,7 +1,9 @@
-// Package trigger makes the objects of each ResourceTemplate, and acts on what the receiver notes in a webhook's status.
+// Package trigger contains the controllers for the pullup.dev API group. One controller applies the objects of each
+// ResourceTemplate. The others handle the deliveries that convoy-webhook records in the status of each webhook.
 //
-// It holds no finalizer. A deleted ResourceTemplate goes at once, so that a later event can always be stored under its name,
-// and the garbage collector deletes its objects. A successor waits for those.
+// ResourceTemplates have no finalizer. A deleted ResourceTemplate is removed immediately, so that a later event can always be
+// stored under the same name, and the garbage collector deletes its objects. A new ResourceTemplate with the same name waits
+// until those objects no longer exist.
 package trigger
 
 import (
@@ -24,38 +26,40 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/kube/target"
 )
 
-// conflictPause gives a watch the time to bring the version that a write has missed.
-const conflictPause = 50 * time.Millisecond
+// conflictRequeueDelay is the delay before a retry after a conflict. It gives the watch time to deliver the newer version of the
+// object.
+const conflictRequeueDelay = 50 * time.Millisecond
 
 type reconciler struct {
 	*framework.Manager
-	client    client.Client
-	watches   *target.Watches[seen]
-	followers *followers
+	client        client.Client
+	watches       *target.Watches[observation]
+	subscriptions *subscriptions
 }
 
-// Add adds the controllers of the group pullup.dev to a manager. Objects are watched only while a ResourceTemplate needs them.
+// Add adds the controllers for the pullup.dev API group to a manager. A kind of object is watched only while a ResourceTemplate
+// needs it.
 func Add(manager *framework.Manager) error {
 	queue := &framework.Queue{}
-	r := &reconciler{Manager: manager, client: manager.GetClient(), followers: newFollowers(queue.Add)}
-	r.watches = target.NewWatches(lens, r.followers.notify)
-	// Most failures here last until someone grants a right or mends a patch.
+	r := &reconciler{Manager: manager, client: manager.GetClient(), subscriptions: newSubscriptions(queue.Add)}
+	r.watches = target.NewWatches(watchConfig, r.subscriptions.notify)
+	// Most failures last until someone grants a permission or fixes a patch, so retries back off to 15 seconds.
 	options := manager.ControllerOptions()
 	options.RateLimiter = workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](100*time.Millisecond, 15*time.Second)
 	err := builder.ControllerManagedBy(manager).
 		For(&pullup.ResourceTemplate{}).
-		Watches(&pullup.Trigger{}, handler.EnqueueRequestsFromMapFunc(r.templatesOf)).
+		Watches(&pullup.Trigger{}, handler.EnqueueRequestsFromMapFunc(r.requestsForTrigger)).
 		WatchesRawSource(queue).
 		WithOptions(options).
 		Complete(r)
 	return errors.Join(err,
-		addDeliveries(manager, func(webhook *pullup.HTTPWebhook) *pullup.WebhookStatus { return &webhook.Status }),
-		addDeliveries(manager, func(webhook *pullup.GitHubWebhook) *pullup.WebhookStatus { return &webhook.Status }))
+		addDeliveryController(manager, func(webhook *pullup.HTTPWebhook) *pullup.WebhookStatus { return &webhook.Status }),
+		addDeliveryController(manager, func(webhook *pullup.GitHubWebhook) *pullup.WebhookStatus { return &webhook.Status }))
 }
 
-func (r *reconciler) templatesOf(ctx context.Context, trigger client.Object) (requests []reconcile.Request) {
+func (r *reconciler) requestsForTrigger(ctx context.Context, trigger client.Object) (requests []reconcile.Request) {
 	var templates pullup.ResourceTemplateList
-	// The cache fails only before it has started, and then each template gets a pass anyway.
+	// List fails only before the cache has started, and every ResourceTemplate is reconciled after the start anyway.
 	_ = r.client.List(ctx, &templates, client.InNamespace(trigger.GetNamespace()), client.UnsafeDisableDeepCopy)
 	for _, template := range templates.Items {
 		if triggerevent.TriggerOf(&template) == trigger.GetName() {
@@ -66,23 +70,24 @@ func (r *reconciler) templatesOf(ctx context.Context, trigger client.Object) (re
 }
 
 func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
-	r.followers.forget(request.NamespacedName)
+	r.subscriptions.unsubscribeAll(request.NamespacedName)
 	template := &pullup.ResourceTemplate{}
 	if err := r.client.Get(ctx, request.NamespacedName, template); err != nil || template.DeletionTimestamp != nil {
 		r.watches.Forget(request.NamespacedName)
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
-	p := &pass{reconciler: r, state: state{template: template}, status: *template.Status.DeepCopy()}
-	err := p.run(ctx)
+	rec := &reconciliation{reconciler: r, state: state{template: template}, status: *template.Status.DeepCopy()}
+	err := rec.run(ctx)
 	if apierrors.IsConflict(err) {
-		return reconcile.Result{RequeueAfter: conflictPause}, nil
+		return reconcile.Result{RequeueAfter: conflictRequeueDelay}, nil
 	}
-	return framework.Finish(p.expiry(), err)
+	return framework.Finish(rec.expiry(), err)
 }
 
-// triggerOf returns nil if a template's Trigger is gone, although another may have its name. It goes to the API server
-// where the cache disagrees with the template, as the receiver may have read a later version.
-func (r *reconciler) triggerOf(ctx context.Context, template *pullup.ResourceTemplate) (*pullup.Trigger, error) {
+// getTrigger returns the Trigger of a ResourceTemplate. It returns nil if that Trigger was deleted, even if a new Trigger has the
+// same name. If the cached Trigger does not match the ResourceTemplate, getTrigger reads from the API server, because
+// convoy-webhook may have seen a newer version than the cache has.
+func (r *reconciler) getTrigger(ctx context.Context, template *pullup.ResourceTemplate) (*pullup.Trigger, error) {
 	key, trigger := client.ObjectKey{Namespace: template.Namespace, Name: triggerevent.TriggerOf(template)}, &pullup.Trigger{}
 	isReplaced := func() bool {
 		owner := metav1.GetControllerOfNoCopy(template)

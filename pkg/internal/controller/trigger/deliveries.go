@@ -20,8 +20,9 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
-// addDeliveries adds the controller that does, for one kind of webhook, what the receiver has no right to.
-func addDeliveries[T any, P interface {
+// addDeliveryController adds the controller that handles the deliveries in the status of one kind of webhook. It records their
+// Events and requests polls of GitRepositories, because convoy-webhook has no permission to do either.
+func addDeliveryController[T any, P interface {
 	*T
 	client.Object
 }](manager *framework.Manager, statusOf func(P) *pullup.WebhookStatus) error {
@@ -31,19 +32,19 @@ func addDeliveries[T any, P interface {
 			return err
 		}
 		status := statusOf(webhook)
-		fresh := slices.DeleteFunc(slices.Clone(status.Deliveries), func(delivery pullup.Delivery) bool { return delivery.Number <= status.LastHandledDelivery })
-		if len(fresh) == 0 {
+		unhandled := slices.DeleteFunc(slices.Clone(status.Deliveries), func(delivery pullup.Delivery) bool { return delivery.Number <= status.LastHandledDelivery })
+		if len(unhandled) == 0 {
 			return nil
 		}
-		if err := wakeRepositories(ctx, manager.GetClient(), webhook, fresh); err != nil {
+		if err := requestPolls(ctx, manager.GetClient(), webhook, unhandled); err != nil {
 			return err
 		}
-		status.LastHandledDelivery = fresh[len(fresh)-1].Number
+		status.LastHandledDelivery = unhandled[len(unhandled)-1].Number
 		if err := manager.GetClient().Status().Update(ctx, webhook); err != nil {
 			return err
 		}
-		for _, delivery := range fresh {
-			announce(manager, webhook, delivery)
+		for _, delivery := range unhandled {
+			recordDeliveryEvents(manager, webhook, delivery)
 		}
 		return nil
 	}
@@ -53,19 +54,20 @@ func addDeliveries[T any, P interface {
 		}))
 }
 
-// wakeRepositories asks for a poll of each GitRepository that was pushed to. Done twice, it asks once.
-func wakeRepositories(ctx context.Context, api client.Client, webhook client.Object, deliveries []pullup.Delivery) error {
+// requestPolls requests a poll of each GitRepository that was pushed to. It is idempotent: the same deliveries produce the same
+// annotation value, so a retry does not cause a second poll.
+func requestPolls(ctx context.Context, api client.Client, webhook client.Object, deliveries []pullup.Delivery) error {
 	var repositories source.GitRepositoryList
 	if err := api.List(ctx, &repositories, client.InNamespace(webhook.GetNamespace())); err != nil {
 		return err
 	}
 	for _, repository := range repositories.Items {
 		for _, delivery := range slices.Backward(deliveries) {
-			if delivery.Push == nil || !triggerevent.Concerns(delivery.Push, repository.Spec.URL) {
+			if delivery.Push == nil || !triggerevent.PushMatchesURL(delivery.Push, repository.Spec.URL) {
 				continue
 			}
-			stamp := fmt.Sprintf("%s, delivery %d of %s", delivery.Time.UTC().Format(time.RFC3339), delivery.Number, webhook.GetName())
-			patch := fmt.Appendf(nil, `{"metadata":{"annotations":{%q:%q}}}`, core.AnnotationReconcileRequestedAt, stamp)
+			requestedAt := fmt.Sprintf("%s, delivery %d of %s", delivery.Time.UTC().Format(time.RFC3339), delivery.Number, webhook.GetName())
+			patch := fmt.Appendf(nil, `{"metadata":{"annotations":{%q:%q}}}`, core.AnnotationReconcileRequestedAt, requestedAt)
 			if err := api.Patch(ctx, &repository, client.RawPatch(types.MergePatchType, patch)); client.IgnoreNotFound(err) != nil {
 				return err
 			}
@@ -75,16 +77,16 @@ func wakeRepositories(ctx context.Context, api client.Client, webhook client.Obj
 	return nil
 }
 
-func announce(manager *framework.Manager, webhook client.Object, delivery pullup.Delivery) {
+func recordDeliveryEvents(manager *framework.Manager, webhook client.Object, delivery pullup.Delivery) {
 	for _, outcome := range delivery.Outcomes {
-		ofTrigger := normal(string(outcome.Result), "%s", text.Explain(fmt.Sprintf("ResourceTemplate %s: %s", outcome.Name, outcome.Result), outcome.Error))
-		ofWebhook := normal("Triggered", "Trigger %s/%s: %s", outcome.Namespace, outcome.Trigger, ofTrigger.Message)
+		triggerEvent := normalEvent(string(outcome.Result), "%s", text.Explain(fmt.Sprintf("ResourceTemplate %s: %s", outcome.Name, outcome.Result), outcome.Error))
+		webhookEvent := normalEvent("Triggered", "Trigger %s/%s: %s", outcome.Namespace, outcome.Trigger, triggerEvent.Message)
 		if outcome.Error != "" {
-			ofTrigger.Type, ofWebhook.Type, ofWebhook.Reason = corev1.EventTypeWarning, corev1.EventTypeWarning, "TriggerFailed"
+			triggerEvent.Type, webhookEvent.Type, webhookEvent.Reason = corev1.EventTypeWarning, corev1.EventTypeWarning, "TriggerFailed"
 		}
-		manager.Announce(webhook, ofWebhook)
+		manager.Announce(webhook, webhookEvent)
 		manager.Announce(&corev1.ObjectReference{
 			APIVersion: pullup.SchemeGroupVersion.String(), Kind: "Trigger", Namespace: outcome.Namespace, Name: outcome.Trigger, UID: outcome.TriggerUID,
-		}, ofTrigger)
+		}, triggerEvent)
 	}
 }

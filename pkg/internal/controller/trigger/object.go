@@ -23,52 +23,53 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/util/expr"
 )
 
-// maxCopied bounds what the copy operations of a JSON patch may add.
-const maxCopied = 1 << 20
+// maxCopiedBytes limits how much the copy operations of a JSON patch may add to an object.
+const maxCopiedBytes = 1 << 20
 
-// build returns the whole object that a wish asks for. The source is nil if it names none.
-func (w wish) build(source *unstructured.Unstructured, owners []metav1.OwnerReference) (*unstructured.Unstructured, error) {
+// build returns the complete object to apply. The source is the object to copy, or nil if the patch has no sourceName.
+func (d desiredObject) build(source *unstructured.Unstructured, owners []metav1.OwnerReference) (*unstructured.Unstructured, error) {
 	if source == nil {
 		source = &unstructured.Unstructured{}
-		w.place(source)
+		d.setIdentity(source)
 	}
 	obj := source.DeepCopy()
-	if err := w.change(obj); err != nil {
-		return nil, fmt.Errorf("%s: %w", w.Ref, apply.Redact(err, source))
+	if err := d.applyPatches(obj); err != nil {
+		return nil, fmt.Errorf("%s: %w", d.Ref, apply.Redact(err, source))
 	}
-	w.place(obj)
-	shed(obj, source)
-	if w.Ref.Is(releaseKind.GroupKind()) {
+	d.setIdentity(obj)
+	stripSourceFields(obj, source)
+	if d.Ref.Is(releaseKind.GroupKind()) {
 		unquoteCEL(obj)
-		// What stands beside a Release belongs to that too, so that its delete hooks still find their Secrets.
+		// A Release is owned only by the ResourceTemplate. The other objects are also owned by the Releases, so that a Secret,
+		// for example, still exists while a Release's delete hooks run.
 		owners = owners[:1]
 	}
 	obj.SetOwnerReferences(owners)
 	return obj, nil
 }
 
-// place overrides whatever a patch has said of the object's kind and name.
-func (w wish) place(obj *unstructured.Unstructured) {
-	obj.SetGroupVersionKind(w.Ref.GroupVersionKind())
+// setIdentity sets the object's apiVersion, kind, namespace and name, and overwrites any values that a patch has set for them.
+func (d desiredObject) setIdentity(obj *unstructured.Unstructured) {
+	obj.SetGroupVersionKind(d.Ref.GroupVersionKind())
 	if _, ok := obj.Object["metadata"].(map[string]any); !ok {
 		delete(obj.Object, "metadata")
 	}
-	obj.SetNamespace(w.Ref.Namespace)
-	obj.SetName(w.Ref.Name)
+	obj.SetNamespace(d.Ref.Namespace)
+	obj.SetName(d.Ref.Name)
 }
 
-func (w wish) change(obj *unstructured.Unstructured) error {
-	if w.Patch.Merge != nil {
+func (d desiredObject) applyPatches(obj *unstructured.Unstructured) error {
+	if d.Patch.Merge != nil {
 		var merge map[string]any
-		if err := utiljson.Unmarshal(w.Patch.Merge.Raw, &merge); err != nil {
+		if err := utiljson.Unmarshal(d.Patch.Merge.Raw, &merge); err != nil {
 			return fmt.Errorf("merge: %w", err)
 		}
 		if err := mutation.Merge(obj, merge); err != nil {
 			return fmt.Errorf("merge: %w", err)
 		}
 	}
-	if len(w.Patch.JSONPatch) > 0 {
-		if err := applyOperations(obj, w.Patch.JSONPatch); err != nil {
+	if len(d.Patch.JSONPatch) > 0 {
+		if err := applyOperations(obj, d.Patch.JSONPatch); err != nil {
 			return fmt.Errorf("jsonPatch: %w", err)
 		}
 	}
@@ -78,7 +79,7 @@ func (w wish) change(obj *unstructured.Unstructured) error {
 func applyOperations(obj *unstructured.Unstructured, operations []pullup.JSONPatchOperation) error {
 	var patch jsonpatch.Patch
 	for _, operation := range operations {
-		// Strings always encode, and a value of null has been read as none.
+		// Marshal cannot fail for these values. A JSON null was decoded as a nil Value, which is encoded as null again.
 		fields := jsonpatch.Operation{}
 		for name, value := range map[string]any{"op": operation.Op, "path": operation.Path, "from": operation.From, "value": operation.Value} {
 			encoded, _ := json.Marshal(value)
@@ -90,15 +91,15 @@ func applyOperations(obj *unstructured.Unstructured, operations []pullup.JSONPat
 	if err != nil {
 		return err
 	}
-	if document, err = patch.ApplyWithOptions(document, &jsonpatch.ApplyOptions{SupportNegativeIndices: true, AccumulatedCopySizeLimit: maxCopied}); err != nil {
+	if document, err = patch.ApplyWithOptions(document, &jsonpatch.ApplyOptions{SupportNegativeIndices: true, AccumulatedCopySizeLimit: maxCopiedBytes}); err != nil {
 		return err
 	}
 	obj.Object = nil
 	return utiljson.Unmarshal(document, &obj.Object)
 }
 
-// unquoteCEL gives an event's text back to the parts of a Release's hooks and mutations that are no templates.
-// A JSON patch does not say which those are; only the whole Release does.
+// unquoteCEL removes the template quoting from event text in a Release's CEL expressions, because those are not expanded as
+// templates later. This needs the complete Release: the path in a JSON patch does not show whether a string is CEL or a template.
 func unquoteCEL(release *unstructured.Unstructured) {
 	phases, _ := release.Object["lifecycle"].(map[string]any)
 	for _, hooks := range phases {
@@ -118,7 +119,7 @@ func unquoteCEL(release *unstructured.Unstructured) {
 	}
 }
 
-// objectsIn returns the objects of a list, and leaves whatever is malformed for the API server to refuse.
+// objectsIn returns the items of a list that are JSON objects. It skips malformed items, which the API server rejects later.
 func objectsIn(list any) (objects []map[string]any) {
 	items, _ := list.([]any)
 	for _, item := range items {
@@ -129,8 +130,8 @@ func objectsIn(list any) (objects []map[string]any) {
 	return objects
 }
 
-// shedRecords takes out what an API server records of an object.
-func shedRecords(obj *unstructured.Unstructured) {
+// stripServerFields removes the status and the metadata that the API server sets.
+func stripServerFields(obj *unstructured.Unstructured) {
 	delete(obj.Object, "status")
 	for _, field := range []string{
 		"uid", "resourceVersion", "generation", "generateName", "selfLink", "managedFields", "creationTimestamp", "deletionTimestamp", "deletionGracePeriodSeconds",
@@ -139,18 +140,19 @@ func shedRecords(obj *unstructured.Unstructured) {
 	}
 }
 
-// shed takes out what belongs to the source alone. It comes after the patches, which may name any of the source's fields.
-func shed(obj, source *unstructured.Unstructured) {
-	shedRecords(obj)
+// stripSourceFields removes the fields that are valid only for the source object, and must not be copied. It runs after the
+// patches, because a patch may refer to any field of the source.
+func stripSourceFields(obj, source *unstructured.Unstructured) {
+	stripServerFields(obj)
 	finalizers := slices.DeleteFunc(obj.GetFinalizers(), func(name string) bool { return slices.Contains(source.GetFinalizers(), name) })
 	unstructured.RemoveNestedField(obj.Object, "metadata", "finalizers")
 	if len(finalizers) > 0 {
 		obj.SetFinalizers(finalizers)
 	}
-	shedKeys(obj, isMark, "metadata", "labels")
-	shedKeys(obj, isMark, "metadata", "annotations")
+	deleteKeys(obj, isSystemKey, "metadata", "labels")
+	deleteKeys(obj, isSystemKey, "metadata", "annotations")
 
-	shedInherited := func(field string) {
+	stripIfInherited := func(field string) {
 		inherited, _, _ := unstructured.NestedString(source.Object, "spec", field)
 		if value, _, _ := unstructured.NestedString(obj.Object, "spec", field); value == inherited {
 			unstructured.RemoveNestedField(obj.Object, "spec", field)
@@ -160,20 +162,21 @@ func shed(obj, source *unstructured.Unstructured) {
 	case releaseKind.GroupKind():
 		delete(obj.Object, "pin")
 	case schema.GroupKind{Kind: "Service"}:
-		shedAddresses(obj)
+		stripServiceAddresses(obj)
 	case manifest.Claim:
-		shedInherited("volumeName")
+		stripIfInherited("volumeName")
 	case manifest.Pod:
-		shedInherited("nodeName")
+		stripIfInherited("nodeName")
 		unstructured.RemoveNestedField(obj.Object, "spec", "ephemeralContainers")
-		shedToken(obj)
+		stripTokenVolume(obj)
 	case manifest.Job:
-		shedSelector(obj)
+		stripJobSelector(obj)
 	}
 }
 
-// isMark is true of a label or an annotation that a program has put on the source.
-func isMark(key string) bool {
+// isSystemKey reports whether a label or annotation key is one that convoy, kubectl or a Kubernetes controller sets, and that
+// must not be copied.
+func isSystemKey(key string) bool {
 	switch prefix, _, _ := strings.Cut(key, "/"); prefix {
 	case "convoy.kumodo.io":
 		return !slices.Contains([]string{
@@ -188,16 +191,16 @@ func isMark(key string) bool {
 	}
 }
 
-func shedKeys(obj *unstructured.Unstructured, goes func(string) bool, path ...string) {
+func deleteKeys(obj *unstructured.Unstructured, shouldDelete func(string) bool, path ...string) {
 	value, _, _ := unstructured.NestedFieldNoCopy(obj.Object, path...)
 	if entries, ok := value.(map[string]any); ok {
-		if maps.DeleteFunc(entries, func(key string, _ any) bool { return goes(key) }); len(entries) == 0 {
+		if maps.DeleteFunc(entries, func(key string, _ any) bool { return shouldDelete(key) }); len(entries) == 0 {
 			unstructured.RemoveNestedField(obj.Object, path...)
 		}
 	}
 }
 
-func shedAddresses(service *unstructured.Unstructured) {
+func stripServiceAddresses(service *unstructured.Unstructured) {
 	spec, _ := service.Object["spec"].(map[string]any)
 	if address, _ := spec["clusterIP"].(string); address != corev1.ClusterIPNone {
 		delete(spec, "clusterIP")
@@ -209,9 +212,9 @@ func shedAddresses(service *unstructured.Unstructured) {
 	}
 }
 
-// shedToken takes out the volume that admission adds to each Pod, under a random name.
-func shedToken(pod *unstructured.Unstructured) {
-	shedFrom := func(parent any, list string) {
+// stripTokenVolume removes the ServiceAccount token volume, which an admission plugin adds to each Pod under a random name.
+func stripTokenVolume(pod *unstructured.Unstructured) {
+	stripFrom := func(parent any, list string) {
 		fields, _ := parent.(map[string]any)
 		if items, ok := fields[list].([]any); ok {
 			fields[list] = slices.DeleteFunc(items, func(item any) bool {
@@ -222,16 +225,16 @@ func shedToken(pod *unstructured.Unstructured) {
 		}
 	}
 	spec, _ := pod.Object["spec"].(map[string]any)
-	shedFrom(spec, "volumes")
+	stripFrom(spec, "volumes")
 	for _, list := range []string{"initContainers", "containers"} {
 		containers, _ := spec[list].([]any)
 		for _, container := range containers {
-			shedFrom(container, "volumeMounts")
+			stripFrom(container, "volumeMounts")
 		}
 	}
 }
 
-func shedSelector(job *unstructured.Unstructured) {
+func stripJobSelector(job *unstructured.Unstructured) {
 	if manual, _, _ := unstructured.NestedBool(job.Object, "spec", "manualSelector"); manual {
 		return
 	}
@@ -239,6 +242,6 @@ func shedSelector(job *unstructured.Unstructured) {
 		return slices.Contains([]string{batchv1.ControllerUidLabel, batchv1.JobNameLabel, "controller-uid", "job-name"}, key)
 	}
 	unstructured.RemoveNestedField(job.Object, "spec", "selector")
-	shedKeys(job, isGenerated, "metadata", "labels")
-	shedKeys(job, isGenerated, "spec", "template", "metadata", "labels")
+	deleteKeys(job, isGenerated, "metadata", "labels")
+	deleteKeys(job, isGenerated, "spec", "template", "metadata", "labels")
 }

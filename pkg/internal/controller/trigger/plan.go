@@ -17,113 +17,115 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
-// problem is why a ResourceTemplate is not Ready.
-type problem struct {
+// notReadyError is an error together with the reason to report in the ResourceTemplate's Ready condition.
+type notReadyError struct {
 	reason string
 	error
 }
 
-func (p problem) Unwrap() error { return p.error }
+func (e notReadyError) Unwrap() error { return e.error }
 
-func problemf(reason, format string, args ...any) error {
-	return problem{reason, fmt.Errorf(format, args...)}
+func notReadyErrorf(reason, format string, args ...any) error {
+	return notReadyError{reason, fmt.Errorf(format, args...)}
 }
 
-// wish is one object that the patches ask for.
-type wish struct {
+// desiredObject is an object that a patch describes. Its JSON encoding is an input of the digest in status.appliedInputs,
+// so renaming a field would make the controller apply all objects again.
+type desiredObject struct {
 	Ref   manifest.Ref
 	Patch pullup.TriggerPatch
 }
 
-func (w wish) source() manifest.Ref {
-	source := w.Ref
-	source.Name = w.Patch.SourceName
+func (d desiredObject) source() manifest.Ref {
+	source := d.Ref
+	source.Name = d.Patch.SourceName
 	return source
 }
 
-// state is what a pass has observed. Its methods do no I/O.
+// state is what a reconcile has observed. Its methods do no I/O.
 type state struct {
 	template *pullup.ResourceTemplate
-	// trigger is nil for a template that has none.
+	// trigger is nil if the ResourceTemplate has no Trigger.
 	trigger *pullup.Trigger
-	wishes  []wish
-	// live holds the sources and targets that exist, and all else of their kinds that a template of this name controls.
-	live map[manifest.ID]seen
+	desired []desiredObject
+	// live contains the source objects and desired objects that exist. It also contains every other object of the same kinds
+	// that is controlled by a ResourceTemplate with this name, including an earlier ResourceTemplate.
+	live map[manifest.ID]observation
 }
 
-// plan is what a pass is to do.
+// plan lists the changes that a reconcile will make.
 type plan struct {
-	// inputs is a digest of all that decides what is applied.
+	// inputs is a digest of everything that determines the applied objects.
 	inputs string
-	// owners are those of each object. The first is the template, and the rest are its Releases.
+	// owners are the owner references for the objects: first the ResourceTemplate, then each of its Releases.
 	owners []metav1.OwnerReference
-	apply  []wish
-	prune  []seen
-	// foreign are the objects in the way, which are left alone.
-	foreign []string
+	apply  []desiredObject
+	prune  []observation
+	// notOwned names the desired objects that already exist and belong to someone else. They are not changed.
+	notOwned []string
 }
 
-// expiry is the zero time for a set that stays.
+// expiry returns the time when the ResourceTemplate's ttl ends, or the zero time if it does not expire.
 func (s state) expiry() time.Time {
 	if s.trigger == nil || s.trigger.Spec.TTL == nil {
 		return time.Time{}
 	}
-	fired, err := time.Parse(time.RFC3339, s.template.Annotations[pullup.AnnotationFiredAt])
+	lastEvent, err := time.Parse(time.RFC3339, s.template.Annotations[pullup.AnnotationFiredAt])
 	if err != nil {
-		fired = s.template.CreationTimestamp.Time
+		lastEvent = s.template.CreationTimestamp.Time
 	}
-	if restored, err := time.Parse(time.RFC3339, s.template.Annotations[pullup.AnnotationRestoredAt]); err == nil && restored.After(fired) {
-		fired = restored
+	if restored, err := time.Parse(time.RFC3339, s.template.Annotations[pullup.AnnotationRestoredAt]); err == nil && restored.After(lastEvent) {
+		lastEvent = restored
 	}
-	return fired.Add(s.trigger.Spec.TTL.Duration)
+	return lastEvent.Add(s.trigger.Spec.TTL.Duration)
 }
 
-func wishesOf(template *pullup.ResourceTemplate, trigger *pullup.Trigger) ([]wish, error) {
+func desiredObjects(template *pullup.ResourceTemplate, trigger *pullup.Trigger) ([]desiredObject, error) {
 	patches, err := triggerevent.Patches(template, trigger)
 	if err != nil {
-		return nil, problem{pullup.ReasonInvalidPatch, err}
+		return nil, notReadyError{pullup.ReasonInvalidPatch, err}
 	}
-	var wishes []wish
+	var objects []desiredObject
 	for i, patch := range patches {
 		ref := manifest.Ref{APIVersion: patch.APIVersion, Kind: patch.Kind, Namespace: template.Namespace, Name: cmp.Or(patch.TargetName, template.Name)}
 		if kind := ref.GroupVersionKind(); kind.Version == "" || kind.Kind == "" {
-			return nil, problemf(pullup.ReasonInvalidPatch, "spec.patches[%d]: %q and %q are no apiVersion and kind", i, ref.APIVersion, ref.Kind)
+			return nil, notReadyErrorf(pullup.ReasonInvalidPatch, "spec.patches[%d]: apiVersion %q or kind %q is not valid", i, ref.APIVersion, ref.Kind)
 		}
-		if slices.ContainsFunc(wishes, func(other wish) bool { return other.Ref.ID() == ref.ID() }) {
-			return nil, problemf(pullup.ReasonInvalidPatch, "spec.patches[%d]: an earlier patch makes %s too; give one a targetName", i, ref)
+		if slices.ContainsFunc(objects, func(other desiredObject) bool { return other.Ref.ID() == ref.ID() }) {
+			return nil, notReadyErrorf(pullup.ReasonInvalidPatch, "spec.patches[%d]: an earlier patch also creates %s; set a different targetName in one of them", i, ref)
 		}
-		wishes = append(wishes, wish{ref, patch})
+		objects = append(objects, desiredObject{ref, patch})
 	}
-	return wishes, nil
+	return objects, nil
 }
 
-// decide returns an error if nothing may be done yet.
+// decide returns the plan for the observed state. It returns an error if no object may be changed yet.
 func (s state) decide() (plan, error) {
-	if err := s.obstacle(); err != nil {
+	if err := s.checkBlocked(); err != nil {
 		return plan{}, err
 	}
 	p := plan{owners: []metav1.OwnerReference{*metav1.NewControllerRef(s.template, templateKind)}}
 	var sources []string
 	var missing bool
-	for _, wish := range s.wishes {
-		live, exists := s.live[wish.Ref.ID()]
+	for _, desired := range s.desired {
+		live, exists := s.live[desired.Ref.ID()]
 		if exists && !s.owns(live) {
-			p.foreign = append(p.foreign, wish.Ref.String())
+			p.notOwned = append(p.notOwned, desired.Ref.String())
 			continue
 		}
-		if exists && wish.Ref.Is(releaseKind.GroupKind()) {
-			p.owners = append(p.owners, metav1.OwnerReference{APIVersion: wish.Ref.APIVersion, Kind: wish.Ref.Kind, Name: wish.Ref.Name, UID: live.uid})
+		if exists && desired.Ref.Is(releaseKind.GroupKind()) {
+			p.owners = append(p.owners, metav1.OwnerReference{APIVersion: desired.Ref.APIVersion, Kind: desired.Ref.Kind, Name: desired.Ref.Name, UID: live.uid})
 		}
 		missing = missing || !exists
-		sources = append(sources, s.live[wish.source().ID()].content)
-		p.apply = append(p.apply, wish)
+		sources = append(sources, s.live[desired.source().ID()].contentVersion)
+		p.apply = append(p.apply, desired)
 	}
 	for _, entry := range s.template.Status.Active {
-		if live, exists := s.live[manifest.Ref(entry).ID()]; exists && s.owns(live) && !s.wants(live.ref) {
+		if live, exists := s.live[manifest.Ref(entry).ID()]; exists && s.owns(live) && !s.isDesired(live.ref) {
 			p.prune = append(p.prune, live)
 		}
 	}
-	// The annotations are there so that each event, and a request by hand, applies again.
+	// The digest includes the annotations, so that each new event and each manual reconcile request applies the objects again.
 	p.inputs = naming.Digest([]any{p.apply, sources, p.owners, s.template.Annotations})
 	if !missing && p.inputs == s.template.Status.AppliedInputs {
 		p.apply = nil
@@ -131,47 +133,51 @@ func (s state) decide() (plan, error) {
 	return p, nil
 }
 
-// obstacle holds back the whole set: a new preSync hook must not meet the postDelete hook of the last, whatever their names.
-func (s state) obstacle() error {
-	var going, restored []string
+// checkBlocked returns an error if no object may be applied yet: a restore has suspended one of the Releases, or earlier objects
+// are still terminating. All objects wait, even those with other names, because the preSync hook of a new Release must not run at
+// the same time as the postDelete hook of the previous Release.
+func (s state) checkBlocked() error {
+	var terminating, restored []string
 	for _, live := range s.live {
-		switch owner := live.template(); {
+		switch owner := live.templateOwner(); {
 		case s.owns(live) && live.restored:
 			restored = append(restored, live.ref.String())
-		case s.owns(live) && live.deleting && s.wants(live.ref),
+		case s.owns(live) && live.deleting && s.isDesired(live.ref),
 			owner != nil && owner.Name == s.template.Name && !s.owns(live),
-			owner == nil && s.wants(live.ref) && slices.ContainsFunc(live.owners, s.isEarlierRelease):
-			going = append(going, live.ref.String())
+			owner == nil && s.isDesired(live.ref) && slices.ContainsFunc(live.owners, s.isReplacedRelease):
+			terminating = append(terminating, live.ref.String())
 		}
 	}
-	slices.Sort(going)
+	slices.Sort(terminating)
 	slices.Sort(restored)
 	if len(restored) > 0 {
-		return problemf(pullup.ReasonRestored, "nothing is applied while a restore has these suspended: %s", text.List(restored))
+		return notReadyErrorf(pullup.ReasonRestored,
+			"a restore suspended these Releases; nothing is applied until you set their spec.suspend to false: %s", text.List(restored))
 	}
-	if len(going) > 0 {
-		return problemf(pullup.ReasonWaitingForDeletion, "waiting for the deletion of %s", text.List(going))
+	if len(terminating) > 0 {
+		return notReadyErrorf(pullup.ReasonWaitingForDeletion, "waiting for the deletion of %s", text.List(terminating))
 	}
 	return nil
 }
 
-// isEarlierRelease is true of an owner that had the name of one of the set's Releases. What it held is about to go.
-func (s state) isEarlierRelease(owner metav1.OwnerReference) bool {
+// isReplacedRelease reports whether the owner is a deleted Release that had the same name as one of the desired Releases. The
+// garbage collector is about to delete the objects of such an owner.
+func (s state) isReplacedRelease(owner metav1.OwnerReference) bool {
 	ref := manifest.Ref{APIVersion: owner.APIVersion, Kind: owner.Kind, Namespace: s.template.Namespace, Name: owner.Name}
-	return isKind(owner, releaseKind) && s.wants(ref) && s.live[ref.ID()].uid != owner.UID
+	return isKind(owner, releaseKind) && s.isDesired(ref) && s.live[ref.ID()].uid != owner.UID
 }
 
-func (s state) owns(live seen) bool {
-	owner := live.template()
+func (s state) owns(live observation) bool {
+	owner := live.templateOwner()
 	return owner != nil && owner.UID == s.template.UID
 }
 
-func (s state) wants(ref manifest.Ref) bool {
-	return slices.ContainsFunc(s.wishes, func(wish wish) bool { return wish.Ref.ID() == ref.ID() })
+func (s state) isDesired(ref manifest.Ref) bool {
+	return slices.ContainsFunc(s.desired, func(desired desiredObject) bool { return desired.Ref.ID() == ref.ID() })
 }
 
-// setReady is true if it changed the condition.
-func setReady(status *pullup.ResourceTemplateStatus, generation int64, cause problem) bool {
+// setReady sets the Ready condition and observedGeneration, and reports whether the condition changed.
+func setReady(status *pullup.ResourceTemplateStatus, generation int64, cause notReadyError) bool {
 	ready := metav1.Condition{Type: core.ConditionReady, ObservedGeneration: generation, Status: metav1.ConditionTrue, Reason: pullup.ReasonApplied}
 	if cause.error != nil {
 		ready.Status, ready.Reason, ready.Message = metav1.ConditionFalse, cause.reason, text.Clip(cause.Error())

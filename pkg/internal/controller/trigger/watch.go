@@ -21,49 +21,51 @@ var (
 	templateKind = pullup.SchemeGroupVersion.WithKind("ResourceTemplate")
 )
 
-// seen is all that is kept in memory of an object. It holds none of its data.
-type seen struct {
+// observation is the part of a watched object that is kept in memory. It contains none of the object's data.
+type observation struct {
 	ref     manifest.Ref
 	uid     types.UID
 	version string
-	// content changes whenever a copy of the object would.
-	content  string
-	owners   []metav1.OwnerReference
-	deleting bool
-	restored bool
+	// contentVersion changes whenever the object changes in a way that affects a copy of it.
+	contentVersion string
+	owners         []metav1.OwnerReference
+	deleting       bool
+	restored       bool
 }
 
-// lens watches every object of a kind in a Trigger's namespace, as a source bears no mark.
-var lens = target.Lens[seen]{WithinNamespace: true, Owner: subjectOf, Project: project}
+// watchConfig watches all objects of a kind in the Trigger's namespace, because source objects have no label to select them by.
+var watchConfig = target.Lens[observation]{WithinNamespace: true, Owner: notificationKeyOf, Project: observe}
 
-func project(obj *unstructured.Unstructured) seen {
-	s := seen{
-		ref: manifest.RefOf(obj), uid: obj.GetUID(), version: obj.GetResourceVersion(), content: obj.GetResourceVersion(),
+func observe(obj *unstructured.Unstructured) observation {
+	o := observation{
+		ref: manifest.RefOf(obj), uid: obj.GetUID(), version: obj.GetResourceVersion(), contentVersion: obj.GetResourceVersion(),
 		owners: obj.GetOwnerReferences(), deleting: obj.GetDeletionTimestamp() != nil, restored: obj.GetAnnotations()[core.AnnotationRestored] != "",
 	}
-	// A digest of a Secret would reach the status, where guesses could be tested against it.
-	if !s.ref.Is(manifest.Secret) {
-		shedRecords(obj)
-		s.content = naming.Hash(obj.Object)
+	// For a Secret, use the resourceVersion instead of a digest. The value is an input of status.appliedInputs, so a
+	// reader of the status could use a digest to test guesses of the Secret's data.
+	if !o.ref.Is(manifest.Secret) {
+		stripServerFields(obj)
+		o.contentVersion = naming.Hash(obj.Object)
 	}
-	return s
+	return o
 }
 
-// subjectOf is the name under which an object's changes are told: its ResourceTemplate's, or else its own.
-func subjectOf(obj *unstructured.Unstructured) types.NamespacedName {
-	return seen{ref: manifest.RefOf(obj), owners: obj.GetOwnerReferences()}.subject()
+// notificationKeyOf returns the key under which changes to an object are reported: the name of the ResourceTemplate that controls
+// the object, or the object's own name if there is none.
+func notificationKeyOf(obj *unstructured.Unstructured) types.NamespacedName {
+	return observation{ref: manifest.RefOf(obj), owners: obj.GetOwnerReferences()}.notificationKey()
 }
 
-func (s seen) subject() types.NamespacedName {
-	if owner := s.template(); owner != nil {
-		return types.NamespacedName{Namespace: s.ref.Namespace, Name: owner.Name}
+func (o observation) notificationKey() types.NamespacedName {
+	if owner := o.templateOwner(); owner != nil {
+		return types.NamespacedName{Namespace: o.ref.Namespace, Name: owner.Name}
 	}
-	return types.NamespacedName{Namespace: s.ref.Namespace, Name: s.ref.Name}
+	return types.NamespacedName{Namespace: o.ref.Namespace, Name: o.ref.Name}
 }
 
-// template returns the ResourceTemplate that controls the object, or nil.
-func (s seen) template() *metav1.OwnerReference {
-	owner := metav1.GetControllerOfNoCopy(&metav1.ObjectMeta{OwnerReferences: s.owners})
+// templateOwner returns the owner reference to the ResourceTemplate that controls the object, or nil if there is none.
+func (o observation) templateOwner() *metav1.OwnerReference {
+	owner := metav1.GetControllerOfNoCopy(&metav1.ObjectMeta{OwnerReferences: o.owners})
 	if owner == nil || !isKind(*owner, templateKind) {
 		return nil
 	}
@@ -74,51 +76,52 @@ func isKind(owner metav1.OwnerReference, kind schema.GroupVersionKind) bool {
 	return schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind).GroupKind() == kind.GroupKind()
 }
 
-// followers knows which ResourceTemplates a change concerns, so that a busy neighbour wakes none.
-type followers struct {
-	wake func(template types.NamespacedName)
+// subscriptions tracks which ResourceTemplates depend on which notification keys, so that changes to unrelated objects in the
+// same namespace do not cause reconciles.
+type subscriptions struct {
+	enqueue func(template types.NamespacedName)
 
 	mutex      sync.Mutex
-	bySubject  map[types.NamespacedName]sets.Set[types.NamespacedName]
+	byKey      map[types.NamespacedName]sets.Set[types.NamespacedName]
 	byTemplate map[types.NamespacedName][]types.NamespacedName
 }
 
-func newFollowers(wake func(types.NamespacedName)) *followers {
-	return &followers{
-		wake: wake, bySubject: map[types.NamespacedName]sets.Set[types.NamespacedName]{}, byTemplate: map[types.NamespacedName][]types.NamespacedName{},
+func newSubscriptions(enqueue func(types.NamespacedName)) *subscriptions {
+	return &subscriptions{
+		enqueue: enqueue, byKey: map[types.NamespacedName]sets.Set[types.NamespacedName]{}, byTemplate: map[types.NamespacedName][]types.NamespacedName{},
 	}
 }
 
-// follow is true if the template did not follow the subject yet.
-func (f *followers) follow(template, subject types.NamespacedName) bool {
-	f.mutex.Lock()
-	defer f.mutex.Unlock()
-	if f.bySubject[subject].Has(template) {
+// subscribe makes changes under the key enqueue the ResourceTemplate. It reports whether the subscription is new.
+func (s *subscriptions) subscribe(template, key types.NamespacedName) bool {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if s.byKey[key].Has(template) {
 		return false
 	}
-	if f.bySubject[subject] == nil {
-		f.bySubject[subject] = sets.New[types.NamespacedName]()
+	if s.byKey[key] == nil {
+		s.byKey[key] = sets.New[types.NamespacedName]()
 	}
-	f.bySubject[subject].Insert(template)
-	f.byTemplate[template] = append(f.byTemplate[template], subject)
+	s.byKey[key].Insert(template)
+	s.byTemplate[template] = append(s.byTemplate[template], key)
 	return true
 }
 
-func (f *followers) forget(template types.NamespacedName) {
-	f.mutex.Lock()
-	defer f.mutex.Unlock()
-	for _, subject := range f.byTemplate[template] {
-		if f.bySubject[subject].Delete(template).Len() == 0 {
-			delete(f.bySubject, subject)
+func (s *subscriptions) unsubscribeAll(template types.NamespacedName) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	for _, key := range s.byTemplate[template] {
+		if s.byKey[key].Delete(template).Len() == 0 {
+			delete(s.byKey, key)
 		}
 	}
-	delete(f.byTemplate, template)
+	delete(s.byTemplate, template)
 }
 
-func (f *followers) notify(subject types.NamespacedName) {
-	f.mutex.Lock()
-	defer f.mutex.Unlock()
-	for template := range f.bySubject[subject] {
-		f.wake(template)
+func (s *subscriptions) notify(key types.NamespacedName) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	for template := range s.byKey[key] {
+		s.enqueue(template)
 	}
 }
