@@ -36,6 +36,9 @@ func CheckSchema(schema *runtime.RawExtension) error {
 		return nil
 	}
 	_, err := compile(schema.Raw)
+	if external, ok := errors.AsType[*jsonschema.LoadURLError](err); ok {
+		return fmt.Errorf("it refers to %q, but references to files and URLs are not allowed", external.URL)
+	}
 	return err
 }
 

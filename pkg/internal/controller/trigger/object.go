@@ -2,9 +2,11 @@ package trigger
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
@@ -92,10 +94,19 @@ func applyOperations(obj *unstructured.Unstructured, operations []pullup.JSONPat
 		return err
 	}
 	if document, err = patch.ApplyWithOptions(document, &jsonpatch.ApplyOptions{SupportNegativeIndices: true, AccumulatedCopySizeLimit: maxCopiedBytes}); err != nil {
-		return err
+		return explainIndexError(err)
 	}
 	obj.Object = nil
 	return utiljson.Unmarshal(document, &obj.Object)
+}
+
+// explainIndexError rewords the error for a path that uses a name where a list needs an index, because the library's message
+// names a Go function. It returns other errors unchanged.
+func explainIndexError(err error) error {
+	if notANumber, ok := errors.AsType[*strconv.NumError](err); ok {
+		return errors.New(strings.Replace(err.Error(), notANumber.Error(), fmt.Sprintf("%q is not a valid list index", notANumber.Num), 1))
+	}
+	return err
 }
 
 // unquoteCEL removes the template quoting from event text in a Release's CEL expressions, because those are not expanded as
