@@ -43,6 +43,11 @@ func TestValidateUsesDraft7AndLoadsNoExternalSchemas(t *testing.T) {
 	}
 }
 
+func TestCheckSchemaExplainsAnExternalReference(t *testing.T) {
+	err := CheckSchema(raw(`{"$ref": "urn:example:schema"}`))
+	assert.EqualError(t, err, `it refers to "urn:example:schema", but references to files and URLs are not allowed`)
+}
+
 func TestEventTextIsNotExpandedAgainInReleaseTemplates(t *testing.T) {
 	const title = "{{{ .sync.number }} `{{`"
 	var template pullup.ResourceTemplate

@@ -143,6 +143,16 @@ func TestBuild(t *testing.T) {
 	}
 }
 
+func TestJSONPatchErrorExplainsAnInvalidListIndex(t *testing.T) {
+	for _, op := range []string{"add", "remove", "test"} {
+		pod := &unstructured.Unstructured{Object: map[string]any{"containers": []any{}}}
+		err := applyOperations(pod, []pullup.JSONPatchOperation{{Op: op, Path: "/containers/web"}})
+		require.ErrorContains(t, err, "/containers/web", op)
+		require.ErrorContains(t, err, `"web" is not a valid list index`, op)
+		assert.NotContains(t, err.Error(), "strconv", op)
+	}
+}
+
 func TestEventTextIsQuotedInReleaseTemplatesButNotInCEL(t *testing.T) {
 	var template pullup.ResourceTemplate
 	require.NoError(t, yaml.UnmarshalStrict([]byte(`
