@@ -11,7 +11,7 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/util/address"
 )
 
-// RegisterSourceHosts adds the plugin that refuses a source on a host that is not allowed.
+// RegisterSourceHosts adds the plugin that rejects a source whose host is not allowed by --allowed-source-hosts.
 func RegisterSourceHosts(chain *options.AdmissionOptions, hosts *address.Hosts) {
 	chain.Plugins.Register("SourceHosts", func(io.Reader) (admission.Interface, error) {
 		return sourceHosts{admission.NewHandler(admission.Create, admission.Update), hosts}, nil
@@ -19,7 +19,8 @@ func RegisterSourceHosts(chain *options.AdmissionOptions, hosts *address.Hosts) 
 	chain.RecommendedPluginOrder = append(chain.RecommendedPluginOrder, "SourceHosts")
 }
 
-// sourceHosts only tells the writer early. The controller manager, which makes the connections, enforces the list.
+// sourceHosts only gives the user an early error. The controller manager opens the connections, and it enforces the list of
+// allowed hosts.
 type sourceHosts struct {
 	*admission.Handler
 	hosts *address.Hosts
@@ -27,10 +28,11 @@ type sourceHosts struct {
 
 var _ admission.ValidationInterface = sourceHosts{}
 
-// Validate lets a source that is older than the list keep its URL, so that its status can say what is wrong.
-func (s sourceHosts) Validate(_ context.Context, write admission.Attributes, _ admission.ObjectInterfaces) error {
-	access, _ := identity.AccessOf(write.GetObject())
-	if old, _ := identity.AccessOf(write.GetOldObject()); access.URL == old.URL {
+// Validate checks the URL only if it is new or has changed. A source that was created before its host was disallowed must stay
+// writable, so that the controller can report the problem in the source's status.
+func (s sourceHosts) Validate(_ context.Context, attrs admission.Attributes, _ admission.ObjectInterfaces) error {
+	access, _ := identity.AccessOf(attrs.GetObject())
+	if old, _ := identity.AccessOf(attrs.GetOldObject()); access.URL == old.URL {
 		return nil
 	}
 	parsed, err := address.Parse(access.URL)
@@ -38,7 +40,7 @@ func (s sourceHosts) Validate(_ context.Context, write admission.Attributes, _ a
 		err = s.hosts.Check(parsed)
 	}
 	if err != nil {
-		return admission.NewForbidden(write, err)
+		return admission.NewForbidden(attrs, err)
 	}
 	return nil
 }

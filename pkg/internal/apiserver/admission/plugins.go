@@ -1,4 +1,5 @@
-// Package admission holds the admission plugins that keep a write to one resource from using rights on another.
+// Package admission contains convoy's admission plugins. Most of them prevent privilege escalation: permission to write one
+// resource must not let a user act through convoy on another resource, such as a Secret or a ServiceAccount.
 package admission
 
 import (
@@ -16,73 +17,78 @@ import (
 	"k8s.io/apiserver/pkg/server/options"
 )
 
-// Register adds convoy's plugins to the standard chain. deployer is read when the chain is built, after the flags.
+// Register adds convoy's authorization plugins to the standard admission chain. deployer is the default ServiceAccount that
+// convoy impersonates. It is a pointer because it is read later, when the flags have been parsed and the chain is built.
 func Register(chain *options.AdmissionOptions, deployer *types.NamespacedName) {
 	chain.Plugins.Register("LifecycleAuthorization", func(io.Reader) (admission.Interface, error) {
-		return &lifecycleAuthorization{newRights()}, nil
+		return &lifecycleAuthorization{newPermissionChecker()}, nil
 	})
 	chain.Plugins.Register("ReferenceAuthorization", func(io.Reader) (admission.Interface, error) {
-		return &referenceAuthorization{newRights(), *deployer}, nil
+		return &referenceAuthorization{newPermissionChecker(), *deployer}, nil
 	})
 	chain.Plugins.Register("SyncAuthorization", func(io.Reader) (admission.Interface, error) {
-		return &syncAuthorization{newRights()}, nil
+		return &syncAuthorization{newPermissionChecker()}, nil
 	})
 	chain.RecommendedPluginOrder = append(chain.RecommendedPluginOrder, "LifecycleAuthorization", "ReferenceAuthorization", "SyncAuthorization")
 	chain.Decorators = append(chain.Decorators, admission.DecoratorFunc(func(plugin admission.Interface, name string) admission.Interface {
 		if name == lifecycle.PluginName {
-			return exceptRequests{plugin.(admission.MutationInterface)}
+			return skipForReleaseRequests{plugin.(admission.MutationInterface)}
 		}
 		return plugin
 	}))
 }
 
-// exceptRequests lets a post to a Release's subresource into a terminating namespace. It creates nothing,
-// and skipping a hook may be the only way for that namespace to go.
-type exceptRequests struct {
+// skipForReleaseRequests wraps the NamespaceLifecycle plugin, so that a POST to releases/sync or releases/hookaction is allowed
+// in a terminating namespace. Such a POST creates no object, and skipping a hook may be the only way to let the namespace finish
+// terminating.
+type skipForReleaseRequests struct {
 	admission.MutationInterface
 }
 
-func (e exceptRequests) Admit(ctx context.Context, write admission.Attributes, objects admission.ObjectInterfaces) error {
-	if slices.Contains([]string{"sync", "hookaction"}, write.GetSubresource()) {
+func (s skipForReleaseRequests) Admit(ctx context.Context, attrs admission.Attributes, objects admission.ObjectInterfaces) error {
+	if slices.Contains([]string{"sync", "hookaction"}, attrs.GetSubresource()) {
 		return nil
 	}
-	return e.MutationInterface.Admit(ctx, write, objects)
+	return s.MutationInterface.Admit(ctx, attrs, objects)
 }
 
-// rights asks the host what the writer may do.
-type rights struct {
+// permissionChecker asks the host cluster whether the user who sent a request has a permission. The authorization plugins embed
+// it.
+type permissionChecker struct {
 	*admission.Handler
 	authorizer authorizer.UnconditionalAuthorizer
 }
 
-var _ initializer.WantsUnconditionalAuthorizer = &rights{}
+var _ initializer.WantsUnconditionalAuthorizer = &permissionChecker{}
 
-func newRights() *rights {
-	return &rights{Handler: admission.NewHandler(admission.Create, admission.Update)}
+func newPermissionChecker() *permissionChecker {
+	return &permissionChecker{Handler: admission.NewHandler(admission.Create, admission.Update)}
 }
 
-func (r *rights) SetUnconditionalAuthorizer(host authorizer.UnconditionalAuthorizer) {
-	r.authorizer = host
+func (p *permissionChecker) SetUnconditionalAuthorizer(host authorizer.UnconditionalAuthorizer) {
+	p.authorizer = host
 }
 
-func (r *rights) ValidateInitialization() error {
-	if r.authorizer == nil {
-		return errors.New("no authorizer")
+func (p *permissionChecker) ValidateInitialization() error {
+	if p.authorizer == nil {
+		return errors.New("the admission plugin has no authorizer")
 	}
 	return nil
 }
 
-// require refuses the write, with the reason given, unless its user may use one of the verbs on the resource.
-func (r *rights) require(ctx context.Context, write admission.Attributes, resource authorizer.AttributesRecord, reason string, verbs ...string) error {
-	resource.User, resource.ResourceRequest = write.GetUserInfo(), true
+// require returns a Forbidden error unless the user who sent the request may use at least one of the verbs on the resource.
+// reason is the beginning of the error message, and must end with the permission that is required.
+func (p *permissionChecker) require(ctx context.Context, attrs admission.Attributes, resource authorizer.AttributesRecord, reason string, verbs ...string) error {
+	resource.User, resource.ResourceRequest = attrs.GetUserInfo(), true
 	for _, resource.Verb = range verbs {
-		decision, _, err := r.authorizer.Authorize(ctx, resource)
+		decision, _, err := p.authorizer.Authorize(ctx, resource)
 		if decision == authorizer.DecisionAllow {
 			return nil
 		}
 		if err != nil {
-			return fmt.Errorf("checking the rights of user %q: %w", resource.User.GetName(), err)
+			return fmt.Errorf("checking the permissions of user %q: %w", resource.User.GetName(), err)
 		}
 	}
-	return admission.NewForbidden(write, fmt.Errorf("%s, which user %q lacks", reason, resource.User.GetName()))
+	return admission.NewForbidden(attrs,
+		fmt.Errorf("%s, which user %q does not have; ask an administrator to grant it", reason, resource.User.GetName()))
 }

@@ -15,56 +15,60 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 )
 
-// referenceAuthorization keeps a writer from having convoy use a ServiceAccount or a Secret that the writer could not.
+// referenceAuthorization prevents users from making convoy use a ServiceAccount or a Secret that they may not use themselves.
 type referenceAuthorization struct {
-	*rights
+	*permissionChecker
 	deployer types.NamespacedName
 }
 
 var _ admission.ValidationInterface = &referenceAuthorization{}
 
-func (r *referenceAuthorization) Validate(ctx context.Context, write admission.Attributes, _ admission.ObjectInterfaces) error {
-	if cluster, old, ok := mainWrite[core.Cluster](write); ok {
-		return r.checkCluster(ctx, write, cluster, old)
+func (r *referenceAuthorization) Validate(ctx context.Context, attrs admission.Attributes, _ admission.ObjectInterfaces) error {
+	if cluster, old, ok := mainResourceObjects[core.Cluster](attrs); ok {
+		return r.checkCluster(ctx, attrs, cluster, old)
 	}
-	if access, ok := identity.AccessOf(write.GetObject()); ok {
-		return r.checkSource(ctx, write, access)
+	if access, ok := identity.AccessOf(attrs.GetObject()); ok {
+		return r.checkSource(ctx, attrs, access)
 	}
-	if release, ok := write.GetObject().(*core.Release); ok {
-		return r.checkRelease(ctx, write, release)
+	if release, ok := attrs.GetObject().(*core.Release); ok {
+		return r.checkRelease(ctx, attrs, release)
 	}
-	if request, ok := write.GetObject().(*core.SyncRequest); ok {
-		return r.checkRendered(ctx, write, identity.SecretsOf(protocol.SourcesOf(request.Spec)), identity.SecretsOfRelease(releaseOf(ctx)))
+	if request, ok := attrs.GetObject().(*core.SyncRequest); ok {
+		return r.checkRenderSecrets(ctx, attrs, identity.SecretsOf(protocol.SourcesOf(request.Spec)), identity.SecretsOfRelease(releaseFrom(ctx)))
 	}
-	return r.checkTriggers(ctx, write)
+	return r.checkTriggers(ctx, attrs)
 }
 
-func (r *referenceAuthorization) checkSource(ctx context.Context, write admission.Attributes, access identity.Access) error {
-	old, _ := identity.AccessOf(write.GetOldObject())
+// checkSource requires permission to get a source's Secret whenever the credentials change, or any setting that decides who
+// receives them.
+func (r *referenceAuthorization) checkSource(ctx context.Context, attrs admission.Attributes, access identity.Access) error {
+	old, _ := identity.AccessOf(attrs.GetOldObject())
 	secret := identity.Credential(access.Auth)
 	if secret == nil || equality.Semantic.DeepEqual(access, old) {
 		return nil
 	}
-	return r.require(ctx, write, authorizer.AttributesRecord{Resource: "secrets", Namespace: write.GetNamespace(), Name: secret.Name},
-		fmt.Sprintf("sending Secret %q to a source takes the right to get it", secret.Name), "get")
+	return r.require(ctx, attrs, authorizer.AttributesRecord{Resource: "secrets", Namespace: attrs.GetNamespace(), Name: secret.Name},
+		fmt.Sprintf("sending Secret %q to a source requires permission to get it", secret.Name), "get")
 }
 
-// checkRelease goes by the object as it will be stored, so it holds for each subresource too.
-func (r *referenceAuthorization) checkRelease(ctx context.Context, write admission.Attributes, release *core.Release) error {
-	var known []identity.SecretKey
-	if old, ok := write.GetOldObject().(*core.Release); ok {
-		known = identity.SecretsOfRelease(old)
+// checkRelease checks the Release as it will be stored, so the check also covers writes to every subresource.
+func (r *referenceAuthorization) checkRelease(ctx context.Context, attrs admission.Attributes, release *core.Release) error {
+	var alreadyUsed []identity.SecretKey
+	if old, ok := attrs.GetOldObject().(*core.Release); ok {
+		alreadyUsed = identity.SecretsOfRelease(old)
 	}
-	return r.checkRendered(ctx, write, identity.SecretsOfRelease(release), known)
+	return r.checkRenderSecrets(ctx, attrs, identity.SecretsOfRelease(release), alreadyUsed)
 }
 
-func (r *referenceAuthorization) checkRendered(ctx context.Context, write admission.Attributes, secrets, known []identity.SecretKey) error {
+// checkRenderSecrets requires permission to get each Secret that a render would read, except for the keys that the Release
+// already refers to.
+func (r *referenceAuthorization) checkRenderSecrets(ctx context.Context, attrs admission.Attributes, secrets, alreadyUsed []identity.SecretKey) error {
 	for _, secret := range secrets {
-		if slices.Contains(known, secret) {
+		if slices.Contains(alreadyUsed, secret) {
 			continue
 		}
-		if err := r.require(ctx, write, authorizer.AttributesRecord{Resource: "secrets", Namespace: write.GetNamespace(), Name: secret.Name},
-			fmt.Sprintf("rendering with Secret %q takes the right to get it", secret.Name), "get"); err != nil {
+		if err := r.require(ctx, attrs, authorizer.AttributesRecord{Resource: "secrets", Namespace: attrs.GetNamespace(), Name: secret.Name},
+			fmt.Sprintf("rendering with Secret %q requires permission to get it", secret.Name), "get"); err != nil {
 			return err
 		}
 	}

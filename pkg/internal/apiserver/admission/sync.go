@@ -13,56 +13,61 @@ import (
 
 type releaseKey struct{}
 
-// WithRelease tells admission which Release a SyncRequest is posted to.
+// WithRelease returns a context that tells the admission plugins which Release a SyncRequest is posted to.
 func WithRelease(ctx context.Context, release *core.Release) context.Context {
 	return context.WithValue(ctx, releaseKey{}, release)
 }
 
-func releaseOf(ctx context.Context) *core.Release {
+func releaseFrom(ctx context.Context) *core.Release {
 	return ctx.Value(releaseKey{}).(*core.Release)
 }
 
-// syncAuthorization keeps the right to ask for a sync from being the right to deploy anything, or to pass by the hooks.
+// syncAuthorization ensures that permission to request a sync is not enough to deploy arbitrary content or to bypass the hooks.
 type syncAuthorization struct {
-	*rights
+	*permissionChecker
 }
 
 var _ admission.ValidationInterface = &syncAuthorization{}
 
-func (s *syncAuthorization) Validate(ctx context.Context, write admission.Attributes, _ admission.ObjectInterfaces) error {
-	request, ok := write.GetObject().(*core.SyncRequest)
+func (s *syncAuthorization) Validate(ctx context.Context, attrs admission.Attributes, _ admission.ObjectInterfaces) error {
+	request, ok := attrs.GetObject().(*core.SyncRequest)
 	if !ok {
 		return nil
 	}
-	asked, release := request.Spec, releaseOf(ctx)
-	if what := editorsWish(release, asked); what != "" {
-		if err := s.require(ctx, write, subresource(write, ""), what+" takes the right to update the Release", "update", "patch"); err != nil {
+	spec, release := request.Spec, releaseFrom(ctx)
+	if override := overrideRequiringUpdate(release, spec); override != "" {
+		reason := override + " requires permission to update the Release"
+		if err := s.require(ctx, attrs, subresourceAttributes(attrs, ""), reason, "update", "patch"); err != nil {
 			return err
 		}
 	}
-	if asked.DryRun || !protocol.SkipsHooks(&asked.SyncOverrides) || !hasSyncHooks(release) {
+	if spec.DryRun || !protocol.SkipsHooks(&spec.SyncOverrides) || !hasSyncHooks(release) {
 		return nil
 	}
-	return s.require(ctx, write, subresource(write, "hookaction"), "a sync that runs none of the Release's hooks takes the right to create releases/hookaction", "create")
+	return s.require(ctx, attrs, subresourceAttributes(attrs, "hookaction"),
+		"a sync that skips the Release's hooks requires permission to create releases/hookaction", "create")
 }
 
-// editorsWish names what a request asks for that is up to the Release's editors, if anything.
-func editorsWish(release *core.Release, asked core.SyncRequestSpec) string {
+// overrideRequiringUpdate describes the part of a sync request that only a user who may update the Release can ask for. It
+// returns "" if the request has no such part.
+func overrideRequiringUpdate(release *core.Release, spec core.SyncRequestSpec) string {
 	switch {
-	case protocol.OverridesContent(asked):
-		// A dry run too: a chart's lookup can read whatever the Cluster's identity can.
-		return "a sync of other content"
-	case asked.CreateNamespace != nil && !equality.Semantic.DeepEqual(asked.CreateNamespace, release.Spec.SyncPolicy.CreateNamespace):
+	case protocol.OverridesContent(spec):
+		// This includes dry runs, because Helm's lookup function lets a chart read everything that the Cluster's identity can
+		// read.
+		return "a sync that overrides the revision, source or manifests"
+	case spec.CreateNamespace != nil && !equality.Semantic.DeepEqual(spec.CreateNamespace, release.Spec.SyncPolicy.CreateNamespace):
 		// A namespace's labels decide its Pod Security level, and which policies apply to it.
-		return "a sync with another createNamespace"
-	case release.Spec.SyncPolicy.Options.ConfirmPrune && !protocol.Policy(release, &asked.SyncOverrides).Options.ConfirmPrune:
-		// An approval is a write to the Release.
-		return "a sync without confirmPrune"
+		return "a sync that overrides createNamespace"
+	case release.Spec.SyncPolicy.Options.ConfirmPrune && !protocol.Policy(release, &spec.SyncOverrides).Options.ConfirmPrune:
+		// Approving a prune requires a write to the Release, so skipping the approval requires the same permission.
+		return "a sync that turns off confirmPrune"
 	default:
 		return ""
 	}
 }
 
+// hasSyncHooks reports whether the Release's lifecycle or its chart has a hook that runs during a sync, as opposed to a deletion.
 func hasSyncHooks(release *core.Release) bool {
 	for _, phase := range protocol.Phases {
 		inChart := slices.Contains(protocol.CurrentSync(release).ChartHookPhases, phase)

@@ -15,43 +15,47 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/kube/identity"
 )
 
-// checkTriggers guards the group pullup.dev. Unlike a Cluster, a Trigger says what is done as well as by whom,
-// so each edit of what its templates hold or can read takes the right anew.
-func (r *referenceAuthorization) checkTriggers(ctx context.Context, write admission.Attributes) error {
-	if trigger, old, ok := mainWrite[pullup.Trigger](write); ok && isEdit(write, trigger.Spec, old.Spec, trigger, old) {
-		return r.requireAccount(ctx, write, "a Trigger", identity.OfTrigger(trigger, r.deployer))
+// checkTriggers checks the kinds of the pullup.dev group. A Cluster only selects an identity, but a Trigger also defines the
+// objects that are created with that identity. So the permission is checked again on every change to the templates, or to the
+// data that the templates can read.
+func (r *referenceAuthorization) checkTriggers(ctx context.Context, attrs admission.Attributes) error {
+	if trigger, old, ok := mainResourceObjects[pullup.Trigger](attrs); ok && changesTemplateInputs(attrs, trigger.Spec, old.Spec, trigger, old) {
+		return r.requireImpersonation(ctx, attrs, "a Trigger", identity.OfTrigger(trigger, r.deployer))
 	}
-	// Any other gets its Trigger's patches, whatever its own say.
-	if template, old, ok := mainWrite[pullup.ResourceTemplate](write); ok && triggerevent.ClaimsOwnPatches(template) &&
-		isEdit(write, template.Spec, old.Spec, template, old) {
-		return r.requireAccount(ctx, write, "a ResourceTemplate with patches of its own", identity.OfTrigger(nil, r.deployer))
+	// A ResourceTemplate that does not declare its own patches needs no check. The controller applies the Trigger's patches and
+	// ignores the copy in the ResourceTemplate.
+	if template, old, ok := mainResourceObjects[pullup.ResourceTemplate](attrs); ok && triggerevent.ClaimsOwnPatches(template) &&
+		changesTemplateInputs(attrs, template.Spec, old.Spec, template, old) {
+		return r.requireImpersonation(ctx, attrs, "a ResourceTemplate with its own patches", identity.OfTrigger(nil, r.deployer))
 	}
-	if webhook, old, ok := mainWrite[pullup.HTTPWebhook](write); ok {
-		return r.checkWebhook(ctx, write, &webhook.Spec.WebhookSpec, &old.Spec.WebhookSpec)
+	if webhook, old, ok := mainResourceObjects[pullup.HTTPWebhook](attrs); ok {
+		return r.checkWebhook(ctx, attrs, &webhook.Spec.WebhookSpec, &old.Spec.WebhookSpec)
 	}
-	if webhook, old, ok := mainWrite[pullup.GitHubWebhook](write); ok {
-		return r.checkWebhook(ctx, write, &webhook.Spec.WebhookSpec, &old.Spec.WebhookSpec)
+	if webhook, old, ok := mainResourceObjects[pullup.GitHubWebhook](attrs); ok {
+		return r.checkWebhook(ctx, attrs, &webhook.Spec.WebhookSpec, &old.Spec.WebhookSpec)
 	}
 	return nil
 }
 
-// isEdit is false of a write that changes only finalizers or owners, as the garbage collector's do.
-func isEdit(write admission.Attributes, spec, oldSpec any, obj, old metav1.Object) bool {
-	return write.GetOperation() == admission.Create ||
+// changesTemplateInputs reports whether a request creates the object, or changes its spec, labels or annotations. It returns
+// false for an update that changes only finalizers or owner references, as the garbage collector's updates do.
+func changesTemplateInputs(attrs admission.Attributes, spec, oldSpec any, obj, old metav1.Object) bool {
+	return attrs.GetOperation() == admission.Create ||
 		!equality.Semantic.DeepEqual([]any{spec, obj.GetLabels(), obj.GetAnnotations()}, []any{oldSpec, old.GetLabels(), old.GetAnnotations()})
 }
 
-func (r *referenceAuthorization) requireAccount(ctx context.Context, write admission.Attributes, what string, account types.NamespacedName) error {
-	return r.require(ctx, write, authorizer.AttributesRecord{Resource: "serviceaccounts", Namespace: account.Namespace, Name: account.Name},
-		fmt.Sprintf("%s acts as ServiceAccount %s, so writing it takes the right to impersonate that", what, account), "impersonate")
+func (r *referenceAuthorization) requireImpersonation(ctx context.Context, attrs admission.Attributes, subject string, account types.NamespacedName) error {
+	return r.require(ctx, attrs, authorizer.AttributesRecord{Resource: "serviceaccounts", Namespace: account.Namespace, Name: account.Name},
+		fmt.Sprintf("%s creates objects as ServiceAccount %s, so writing it requires permission to impersonate that ServiceAccount", subject, account), "impersonate")
 }
 
-// checkWebhook keeps a writer from using the receiver to test guesses at a Secret.
-func (r *referenceAuthorization) checkWebhook(ctx context.Context, write admission.Attributes, webhook, old *pullup.WebhookSpec) error {
+// checkWebhook requires permission to get a webhook's Secret. Otherwise a user could point a webhook at any Secret, and call
+// convoy-webhook to test guesses of the Secret's value.
+func (r *referenceAuthorization) checkWebhook(ctx context.Context, attrs admission.Attributes, webhook, old *pullup.WebhookSpec) error {
 	secret, ok := identity.SecretOfWebhook(webhook)
-	if known, _ := identity.SecretOfWebhook(old); !ok || secret == known {
+	if oldSecret, _ := identity.SecretOfWebhook(old); !ok || secret == oldSecret {
 		return nil
 	}
-	return r.require(ctx, write, authorizer.AttributesRecord{Resource: "secrets", Namespace: write.GetNamespace(), Name: secret.Name},
-		fmt.Sprintf("checking callers against Secret %q takes the right to get it", secret.Name), "get")
+	return r.require(ctx, attrs, authorizer.AttributesRecord{Resource: "secrets", Namespace: attrs.GetNamespace(), Name: secret.Name},
+		fmt.Sprintf("authenticating webhook calls with Secret %q requires permission to get it", secret.Name), "get")
 }
