@@ -15,24 +15,24 @@ var clusterKind = kind[core.Cluster]{
 	list:           &core.ClusterList{},
 	desired:        func(cluster *core.Cluster) any { return cluster.Spec },
 	copyStatus:     func(to, from *core.Cluster) { to.Status = from.Status },
-	prepare:        func(cluster, old *core.Cluster) { keepFinalizer(&cluster.ObjectMeta, &old.ObjectMeta) },
+	prepare:        func(cluster, old *core.Cluster) { ensureFinalizer(&cluster.ObjectMeta, &old.ObjectMeta) },
 	validate:       validation.ValidateCluster,
 	validateUpdate: validation.ValidateClusterUpdate,
 	columns: []column[core.Cluster]{
-		{name: "Mode", description: "How the cluster is reached.", cell: func(cluster *core.Cluster) string {
+		{name: "Mode", description: "How convoy connects to the cluster.", cell: func(cluster *core.Cluster) string {
 			return string(cluster.Spec.ConnectionMode)
 		}},
-		{name: "Identity", description: "The ServiceAccount that convoy acts as, or the Secret that it logs in with.", cell: func(cluster *core.Cluster) string {
+		{name: "Identity", description: "The ServiceAccount that convoy impersonates, or the Secret that it authenticates with.", cell: func(cluster *core.Cluster) string {
 			if secrets := identity.ClusterSecrets(cluster); len(secrets) > 0 {
 				return "secret/" + secrets[0].Name
 			}
 			return cmp.Or(cluster.Spec.ServiceAccountName, "<deployer>")
 		}},
-		{name: "Version", description: "The cluster's version of Kubernetes.", cell: func(cluster *core.Cluster) string {
+		{name: "Version", description: "The cluster's Kubernetes version.", cell: func(cluster *core.Cluster) string {
 			return cluster.Status.DiscoveredVersion
 		}},
 		conditionColumn(core.ConditionReady, clusterConditions),
-		{name: "Server", description: "Where an agentless cluster was last reached.", wide: true, cell: func(cluster *core.Cluster) string {
+		{name: "Server", description: "The address at which convoy last reached an agentless cluster.", wide: true, cell: func(cluster *core.Cluster) string {
 			return cluster.Status.Server
 		}},
 		messageColumn(clusterConditions),

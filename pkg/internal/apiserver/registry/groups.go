@@ -17,7 +17,7 @@ func (b Builder) Core() (Group, error) {
 	if err := errors.Join(releaseErr, revisionErr, clusterErr, hookRunErr); err != nil {
 		return nil, err
 	}
-	b.guardRoom(revisions)
+	b.reserveSpaceForRevisions(revisions)
 	subresource := func(rules fieldRules[core.Release]) *fieldREST {
 		return newFieldREST(releases, newFieldStrategy(releases, releaseKind.resource, rules))
 	}

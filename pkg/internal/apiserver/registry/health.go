@@ -25,7 +25,7 @@ func ruleSetKind[T any](resource string, list runtime.Object, clusterScoped bool
 		desired:       func(set *T) any { return spec(set) },
 		validate:      func(set *T) field.ErrorList { return validation.ValidateHealthRules(spec(set)) },
 		columns: []column[T]{
-			{name: "Rules", description: "How many rules the set holds.", cell: func(set *T) string { return fmt.Sprint(len(spec(set).Rules)) }},
+			{name: "Rules", description: "The number of rules in the rule set.", cell: func(set *T) string { return fmt.Sprint(len(spec(set).Rules)) }},
 		},
 	}
 }

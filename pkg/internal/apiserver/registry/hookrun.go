@@ -17,7 +17,7 @@ var hookRunKind = kind[core.HookRun]{
 		{name: "Phase", description: "The hook's phase.", cell: func(run *core.HookRun) string { return string(run.Spec.Run.Phase) }},
 		{name: "Hook", description: "The hook's name.", cell: func(run *core.HookRun) string { return run.Spec.Run.Name }},
 		{name: "Sync", description: "The number of the sync.", cell: func(run *core.HookRun) string { return fmt.Sprint(run.Spec.Run.Sync) }},
-		{name: "Attempt", description: "The run's number within the sync.", cell: func(run *core.HookRun) string { return fmt.Sprint(run.Spec.Run.Attempt) }},
+		{name: "Attempt", description: "The number of this attempt of the hook within the sync.", cell: func(run *core.HookRun) string { return fmt.Sprint(run.Spec.Run.Attempt) }},
 		{name: "State", description: "How the run ended.", cell: func(run *core.HookRun) string { return string(run.Spec.State) }},
 		{name: "Exit", description: "The exit code.", cell: func(run *core.HookRun) string { return numberCell(run.Spec.ExitCode) }},
 		{name: "Pods", description: "How many Pods started.", wide: true, cell: func(run *core.HookRun) string { return numberCell(run.Spec.Pods) }},

@@ -15,32 +15,33 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 )
 
-// lifecycleStrategy governs releases/lifecycle.
+// lifecycleStrategy contains the rules for writes to releases/lifecycle.
 var lifecycleStrategy = fieldRules[core.Release]{
 	name: "lifecycle",
 	copy: func(to, from *core.Release) {
 		old := *to
 		to.Lifecycle = from.Lifecycle
-		stampReconcile(to, &old)
+		updateReconcileAnnotation(to, &old)
 	},
-	validate:  validation.ValidateLifecycle,
-	limitedAs: &releaseKind,
+	validate:      validation.ValidateLifecycle,
+	sizeLimitKind: &releaseKind,
 }
 
-// stampReconcile wakes the executor if the lifecycle changed. Nobody owns the stamp, so a write that omits it keeps it:
-// applying the same file twice must change nothing.
-func stampReconcile(release, old *core.Release) {
-	stamp := release.Annotations[core.AnnotationReconcileRequestedAt]
+// updateReconcileAnnotation sets the reconcile-requested-at annotation to the current time if the lifecycle changed, which makes
+// the executor reconcile the Release. No field manager owns the annotation, so a write that omits it keeps the stored value.
+// Otherwise applying the same file twice would change the Release.
+func updateReconcileAnnotation(release, old *core.Release) {
+	timestamp := release.Annotations[core.AnnotationReconcileRequestedAt]
 	switch {
 	case !equality.Semantic.DeepEqual(release.Lifecycle, old.Lifecycle):
-		stamp = time.Now().UTC().Format("2006-01-02T15:04:05.000000000Z07:00")
-	case stamp == "":
-		stamp = old.Annotations[core.AnnotationReconcileRequestedAt]
+		timestamp = time.Now().UTC().Format("2006-01-02T15:04:05.000000000Z07:00")
+	case timestamp == "":
+		timestamp = old.Annotations[core.AnnotationReconcileRequestedAt]
 	}
-	if stamp != "" {
-		// The map may be the stored object's.
+	if timestamp != "" {
+		// The map may be shared with the stored object.
 		release.Annotations = maps.Clone(release.Annotations)
-		metav1.SetMetaDataAnnotation(&release.ObjectMeta, core.AnnotationReconcileRequestedAt, stamp)
+		metav1.SetMetaDataAnnotation(&release.ObjectMeta, core.AnnotationReconcileRequestedAt, timestamp)
 	}
 }
 
@@ -49,10 +50,10 @@ var lifecycleTable = table{
 	columns: []metav1.TableColumnDefinition{
 		{Name: "Phase", Type: "string", Description: "The hook's phase."},
 		{Name: "Name", Type: "string", Description: "The hook's name."},
-		{Name: "Type", Type: "string", Description: "The kind of its workload."},
-		{Name: "Weight", Type: "integer", Description: "Lower weights finish first."},
-		{Name: "State", Type: "string", Description: "How its run in the current sync stands."},
-		{Name: "Age", Type: "string", Description: "The time since that run began."},
+		{Name: "Type", Type: "string", Description: "The kind of the hook's workload."},
+		{Name: "Weight", Type: "integer", Description: "Hooks with a lower weight finish first."},
+		{Name: "State", Type: "string", Description: "The state of the hook's run in the current sync."},
+		{Name: "Age", Type: "string", Description: "The time since the run started."},
 	},
 	rows: func(obj runtime.Object) [][]any { return hookRows(obj.(*core.Release)) },
 }
@@ -68,7 +69,7 @@ func hookRows(release *core.Release) [][]any {
 			}
 			rows = append(rows, []any{string(phase), hook.Name, string(hook.Type), int64(hook.Weight), state, age})
 		}
-		// Hooks in the render, and removed ones that are still running, are known by their runs alone.
+		// Some hooks have a run but are not in the lifecycle: hooks from the render, and hooks that were removed while running.
 		for _, run := range protocol.CurrentRuns(release) {
 			if run.Phase == phase && !slices.ContainsFunc(hooks, func(hook core.LifecycleHookSpec) bool { return hook.Name == run.Name }) {
 				rows = append(rows, []any{string(phase), run.Name, run.Kind, int64(run.Weight), string(run.State), runAge(run)})

@@ -5,22 +5,22 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/api/validation"
 )
 
-// mutationsStrategy governs releases/mutations.
+// mutationsStrategy contains the rules for writes to releases/mutations.
 var mutationsStrategy = fieldRules[core.Release]{
 	name: "mutations",
 	copy: func(to, from *core.Release) {
-		respellPatches(from.Mutations)
+		canonicalizeMutationPatches(from.Mutations)
 		to.Mutations = from.Mutations
 	},
-	desired:   releaseKind.desired,
-	validate:  validation.ValidateMutations,
-	limitedAs: &releaseKind,
+	desired:       releaseKind.desired,
+	validate:      validation.ValidateMutations,
+	sizeLimitKind: &releaseKind,
 }
 
-func respellPatches(mutations []core.Mutation) {
+func canonicalizeMutationPatches(mutations []core.Mutation) {
 	for _, mutation := range mutations {
 		for _, patch := range mutation.Patches {
-			respell(patch.Value)
+			canonicalizeJSON(patch.Value)
 		}
 	}
 }

@@ -11,18 +11,19 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/api/validation"
 )
 
-// pinStrategy governs releases/pin.
+// pinStrategy contains the rules for writes to releases/pin.
 var pinStrategy = fieldRules[core.Release]{
-	name:      "pin",
-	copy:      func(to, from *core.Release) { to.Pin = from.Pin },
-	sign:      signPin,
-	desired:   releaseKind.desired,
-	validate:  validation.ValidatePin,
-	limitedAs: &releaseKind,
+	name:          "pin",
+	copy:          func(to, from *core.Release) { to.Pin = from.Pin },
+	recordUser:    recordPinUser,
+	desired:       releaseKind.desired,
+	validate:      validation.ValidatePin,
+	sizeLimitKind: &releaseKind,
 }
 
-// signPin says who set a pin, and when, whatever the body claims. A write that leaves the pin as it was keeps both.
-func signPin(ctx context.Context, release, old *core.Release) {
+// recordPinUser sets pinnedBy and pinnedAt, and ignores their values in the request body. If the pin's renderRef and reason are
+// unchanged, both fields keep their stored values.
+func recordPinUser(ctx context.Context, release, old *core.Release) {
 	if release.Pin == nil {
 		return
 	}

@@ -20,53 +20,53 @@ var releaseKind = kind[core.Release]{
 	desired:    func(release *core.Release) any { return []any{release.Spec, release.Mutations, release.Pin} },
 	copyStatus: func(to, from *core.Release) { to.Status = from.Status },
 	prepare: func(release, old *core.Release) {
-		keepFinalizer(&release.ObjectMeta, &old.ObjectMeta)
-		keepRestored(release, old)
-		keepOrphaning(release, old)
-		stampReconcile(release, old)
-		respellValues(release.Spec.Content.Helm)
+		ensureFinalizer(&release.ObjectMeta, &old.ObjectMeta)
+		preserveRestoredAnnotation(release, old)
+		preserveOrphanAnnotation(release, old)
+		updateReconcileAnnotation(release, old)
+		canonicalizeHelmValues(release.Spec.Content.Helm)
 		for _, additional := range release.Spec.Additional {
-			respellValues(additional.Content.Helm)
+			canonicalizeHelmValues(additional.Content.Helm)
 		}
-		respellPatches(release.Mutations)
+		canonicalizeMutationPatches(release.Mutations)
 	},
-	sign:             signPin,
+	recordUser:       recordPinUser,
 	attributes:       releaseAttributes,
 	validate:         validation.ValidateRelease,
 	validateUpdate:   validation.ValidateReleaseUpdate,
-	sizeAdvice:       ": keep large values and patches in the source, a ConfigMap or a Secret. Each hook and each pending request counts too",
+	sizeAdvice:       ": move large values and patches to the source, a ConfigMap or a Secret. Hooks and pending requests also count toward the limit",
 	prepareToMeasure: prepareReleaseToMeasure,
 	columns: []column[core.Release]{
-		{name: "Cluster", description: "The Cluster that the Release goes to.", cell: func(release *core.Release) string {
+		{name: "Cluster", description: "The Cluster that the Release is deployed to.", cell: func(release *core.Release) string {
 			return release.Spec.ClusterRef.Name
 		}},
-		{name: "Revision", description: "The latest commit that gives the current sync's render.", cell: revisionCell},
+		{name: "Revision", description: "The latest commit that produces the current sync's render.", cell: revisionCell},
 		conditionColumn(core.ConditionReady, releaseConditions),
 		conditionColumn(core.ConditionApplied, releaseConditions),
 		conditionColumn(core.ConditionHealthy, releaseConditions),
 		conditionColumn(core.ConditionInSync, releaseConditions),
-		{name: "Lifecycle", description: "How the hooks of the current sync stand.", cell: func(release *core.Release) string {
+		{name: "Lifecycle", description: "A summary of the hook runs of the current sync.", cell: func(release *core.Release) string {
 			return protocol.Summarize(release).Column()
 		}},
 		messageColumn(releaseConditions),
 	},
 }
 
-func respellValues(helm *core.HelmContent) {
+func canonicalizeHelmValues(helm *core.HelmContent) {
 	if helm == nil {
 		return
 	}
 	for _, values := range helm.Values {
-		respell(values.Inline)
+		canonicalizeJSON(values.Inline)
 	}
 }
 
-// respell gives free-form JSON the one spelling that any patch or apply would. It is compared and digested as bytes,
-// so another order of keys would raise the generation, and cause a render.
-func respell(value *runtime.RawExtension) {
+// canonicalizeJSON encodes free-form JSON again, in the form that any patch or apply would produce. Such values are compared and
+// digested as bytes, so a different key order would otherwise increment the generation and cause a new render.
+func canonicalizeJSON(value *runtime.RawExtension) {
 	var decoded any
 	if value != nil && json.Unmarshal(value.Raw, &decoded) == nil {
-		// What was decoded from JSON can be encoded.
+		// Encoding cannot fail, because the value was just decoded from JSON.
 		value.Raw, _ = json.Marshal(decoded)
 	}
 }
@@ -81,8 +81,9 @@ func revisionCell(release *core.Release) string {
 	return text.ShortRevision(sync.Revision)
 }
 
-// keepRestored has the mark of a restore stay, whatever the body says, until the Release is resumed.
-func keepRestored(release, old *core.Release) {
+// preserveRestoredAnnotation keeps the annotation that marks a Release as restored from a backup, until the Release is resumed.
+// Clients cannot set or remove the annotation.
+func preserveRestoredAnnotation(release, old *core.Release) {
 	release.Annotations = maps.Clone(release.Annotations)
 	delete(release.Annotations, core.AnnotationRestored)
 	if protocol.Restored(old) && release.Spec.Suspend {
@@ -90,18 +91,19 @@ func keepRestored(release, old *core.Release) {
 	}
 }
 
-// keepOrphaning marks a Release that was deleted with the propagation policy Orphan. The finalizer that says so is
-// removed by the garbage collector, often before the syncer has seen it. No client can set or remove the mark.
-func keepOrphaning(release, old *core.Release) {
+// preserveOrphanAnnotation annotates a Release that was deleted with the propagation policy Orphan. Kubernetes records that
+// policy in the "orphan" finalizer, but the garbage collector often removes the finalizer before the syncer has seen it. Clients
+// cannot set or remove the annotation.
+func preserveOrphanAnnotation(release, old *core.Release) {
 	delete(release.Annotations, core.AnnotationOrphanObjects)
 	if protocol.IsOrphaning(old) {
 		metav1.SetMetaDataAnnotation(&release.ObjectMeta, core.AnnotationOrphanObjects, "true")
 	}
 }
 
-// keepFinalizer gives an object convoy's finalizer from its creation to its deletion. Were a controller to add it,
-// a quick delete, or a replace from a file, could slip past the delete hooks.
-func keepFinalizer(meta, old *metav1.ObjectMeta) {
+// ensureFinalizer adds convoy's finalizer on create and on every update, until the object is being deleted. If a controller added
+// the finalizer instead, a delete right after a create or after "kubectl replace" could skip the delete hooks.
+func ensureFinalizer(meta, old *metav1.ObjectMeta) {
 	if old.DeletionTimestamp == nil && !slices.Contains(meta.Finalizers, core.Finalizer) {
 		meta.Finalizers = append(slices.Clone(meta.Finalizers), core.Finalizer)
 	}

@@ -21,42 +21,45 @@ import (
 // maxPendingRequests keeps the status small while a controller is down.
 const maxPendingRequests = 100
 
-// requestsStrategy is the server's own way to write status.requests.
+// requestsStrategy contains the rules with which the API server itself writes status.requests. It is not served as a subresource.
 var requestsStrategy = fieldRules[core.Release]{
-	name:      "status",
-	copy:      func(to, from *core.Release) { to.Status.Requests = from.Status.Requests },
-	limitedAs: &releaseKind,
+	name:          "status",
+	copy:          func(to, from *core.Release) { to.Status.Requests = from.Status.Requests },
+	sizeLimitKind: &releaseKind,
 }
 
-// requestREST stores what is posted to a Release in its status, where a controller finds it.
+// requestREST is the part that releases/sync and releases/hookaction share. It stores each posted request in the Release's
+// status.requests, where a controller picks it up.
 type requestREST struct {
 	releases *genericregistry.Store
 }
 
-// Destroy leaves the storage to the parent.
+// Destroy does nothing, because the main resource owns the storage.
 func (requestREST) Destroy() {}
 
 var _ rest.SubresourceObjectMetaPreserver = requestREST{}
 
-// PreserveRequestObjectMetaSystemFieldsOnSubresourceCreate keeps the body's UID, which says which Release is meant.
+// PreserveRequestObjectMetaSystemFieldsOnSubresourceCreate keeps the UID in the request body. A client sets the UID to ensure
+// that its request does not reach a newer Release with the same name.
 func (requestREST) PreserveRequestObjectMetaSystemFieldsOnSubresourceCreate() bool { return true }
 
-// store numbers the request, signs it with the caller's name and adds it to the Release, unless check refuses.
-func (r requestREST) store(ctx context.Context, name string, body metav1.Object, stored *core.Request,
+// enqueue gives the request an ID, records the authenticated user and the time in it, and appends it to the Release's
+// status.requests. If check returns an error, enqueue stores nothing and returns a Conflict.
+func (r requestREST) enqueue(ctx context.Context, name string, body metav1.Object, stored *core.Request,
 	options *metav1.CreateOptions, check func(*core.Release) error,
 ) error {
 	caller, ok := request.UserFrom(ctx)
 	if !ok {
-		return apierrors.NewUnauthorized("the request has no user")
+		return apierrors.NewUnauthorized("the request has no authenticated user")
 	}
 	if body.GetName() != "" && body.GetName() != name {
-		return apierrors.NewBadRequest(fmt.Sprintf("the body names %q, and the URL %q", body.GetName(), name))
+		return apierrors.NewBadRequest(fmt.Sprintf("metadata.name in the request body (%q) does not match the name in the URL (%q)", body.GetName(), name))
 	}
 	stored.User, stored.RequestedAt = caller.GetName(), metav1.Now()
-	return edit(ctx, r.releases, name, options.DryRun, func(release *core.Release) error {
+	return updateStored(ctx, r.releases, name, options.DryRun, func(release *core.Release) error {
 		err := check(release)
 		if uid := body.GetUID(); uid != "" && uid != release.UID {
-			err = errors.New("the Release has been deleted and made again")
+			err = errors.New("the UID in the request does not match, because the Release has been deleted and created again")
 		}
 		if err != nil {
 			return apierrors.NewConflict(core.Resource("releases"), name, err)
@@ -65,12 +68,15 @@ func (r requestREST) store(ctx context.Context, name string, body metav1.Object,
 	})
 }
 
+// appendRequest removes the requests that the controllers have handled, and appends the new request with the next ID.
 func appendRequest(release *core.Release, stored *core.Request) error {
 	status := &release.Status
 	stored.ID = max(status.LastHandledSyncRequest, status.LastHandledHookAction) + 1
 	status.Requests = slices.DeleteFunc(status.Requests, func(old core.Request) bool { return protocol.Handled(release, old) })
 	if len(status.Requests) >= maxPendingRequests {
-		return apierrors.NewTooManyRequestsError(fmt.Sprintf("the Release has %d requests that no controller has handled", maxPendingRequests))
+		return apierrors.NewTooManyRequestsError(fmt.Sprintf(
+			"Release %q has %d requests that have not been handled yet; check that convoy's controllers are running, and try again",
+			release.Name, maxPendingRequests))
 	}
 	for _, pending := range status.Requests {
 		stored.ID = max(stored.ID, pending.ID+1)
@@ -95,7 +101,7 @@ func (r hookActionREST) Create(ctx context.Context, name string, obj runtime.Obj
 	if err := admit(ctx, body); err != nil {
 		return nil, err
 	}
-	return body, r.store(ctx, name, body, &body.Status, options, func(release *core.Release) error {
+	return body, r.enqueue(ctx, name, body, &body.Status, options, func(release *core.Release) error {
 		return protocol.CheckHookAction(release, body.Spec.Action, body.Spec.Run)
 	})
 }

@@ -18,7 +18,7 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/api/triggerevent"
 )
 
-// pullupREST adds the category that Pullup's users know.
+// pullupREST adds the category "pullup", so that "kubectl get pullup" works as it does with Pullup's own CRDs.
 type pullupREST struct{ mainREST }
 
 func (r pullupREST) Categories() []string { return append(r.mainREST.Categories(), "pullup") }
@@ -33,12 +33,12 @@ func (b Builder) Pullup() (Group, error) {
 	if err := errors.Join(triggerErr, templateErr, httpErr, gitHubErr); err != nil {
 		return nil, err
 	}
-	gate := templateGate{triggers, templates, keymutex.NewHashed(64)}
+	validator := templateValidator{triggers, templates, keymutex.NewHashed(64)}
 	templates.BeginCreate = func(ctx context.Context, obj runtime.Object, _ *metav1.CreateOptions) (genericregistry.FinishFunc, error) {
-		return gate.begin(ctx, obj.(*pullup.ResourceTemplate), &pullup.ResourceTemplate{})
+		return validator.begin(ctx, obj.(*pullup.ResourceTemplate), &pullup.ResourceTemplate{})
 	}
 	templates.BeginUpdate = func(ctx context.Context, obj, old runtime.Object, _ *metav1.UpdateOptions) (genericregistry.FinishFunc, error) {
-		return gate.begin(ctx, obj.(*pullup.ResourceTemplate), old.(*pullup.ResourceTemplate))
+		return validator.begin(ctx, obj.(*pullup.ResourceTemplate), old.(*pullup.ResourceTemplate))
 	}
 	for path, storage := range group {
 		if main, ok := storage.(mainREST); ok {
@@ -48,38 +48,39 @@ func (b Builder) Pullup() (Group, error) {
 	return group, nil
 }
 
-// templateGate holds every writer of a ResourceTemplate to its Trigger's schema, name and count. The right to write one,
-// which a receiver on the internet has, is then worth no more than sending an event.
-type templateGate struct {
+// templateValidator checks every write of a ResourceTemplate against the schema, resourceName and maxCount of its Trigger.
+// convoy-webhook is reachable from the internet and may write ResourceTemplates. With these checks, that permission allows no
+// more than sending an event does.
+type templateValidator struct {
 	triggers, templates *genericregistry.Store
-	// counting keeps two creations from both finding room for one.
-	counting keymutex.KeyMutex
+	// countLock is locked for each Trigger from the count until the write, so that concurrent creates cannot exceed maxCount.
+	countLock keymutex.KeyMutex
 }
 
-func (g templateGate) begin(ctx context.Context, template, old *pullup.ResourceTemplate) (genericregistry.FinishFunc, error) {
-	nothing := func(context.Context, bool) {}
-	name, joins := triggerevent.TriggerOf(template), old.Spec.TriggerRef == nil
-	// An edit of the schema or the name leaves the events that are stored alone.
-	if name == "" || !joins && keepsEvent(template, old) {
-		return nothing, nil
+func (v templateValidator) begin(ctx context.Context, template, old *pullup.ResourceTemplate) (genericregistry.FinishFunc, error) {
+	noop := func(context.Context, bool) {}
+	name, addsTriggerRef := triggerevent.TriggerOf(template), old.Spec.TriggerRef == nil
+	// An event that is already stored is not checked again, so it stays valid when the Trigger's schema or resourceName changes.
+	if name == "" || !addsTriggerRef && hasSameEvent(template, old) {
+		return noop, nil
 	}
-	found, err := g.triggers.Get(ctx, name, &metav1.GetOptions{})
+	found, err := v.triggers.Get(ctx, name, &metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
 		return nil, invalidTemplate(template, field.NotFound(field.NewPath("spec", "triggerRef", "name"), name))
 	} else if err != nil {
 		return nil, err
 	}
 	trigger := found.(*pullup.Trigger)
-	if fault := checkEvent(template, trigger); fault != nil {
-		return nil, invalidTemplate(template, fault)
+	if fieldErr := checkEvent(template, trigger); fieldErr != nil {
+		return nil, invalidTemplate(template, fieldErr)
 	}
-	if !joins || trigger.Spec.MaxCount == nil {
-		return nothing, nil
+	if !addsTriggerRef || trigger.Spec.MaxCount == nil {
+		return noop, nil
 	}
-	g.counting.LockKey(string(trigger.UID))
-	// A hashed mutex has no error to return.
-	unlock := sync.OnceFunc(func() { _ = g.counting.UnlockKey(string(trigger.UID)) })
-	if err := g.checkRoom(ctx, template, trigger); err != nil {
+	v.countLock.LockKey(string(trigger.UID))
+	// UnlockKey of a hashed mutex never returns an error.
+	unlock := sync.OnceFunc(func() { _ = v.countLock.UnlockKey(string(trigger.UID)) })
+	if err := v.checkMaxCount(ctx, template, trigger); err != nil {
 		unlock()
 		return nil, err
 	}
@@ -87,22 +88,24 @@ func (g templateGate) begin(ctx context.Context, template, old *pullup.ResourceT
 }
 
 func checkEvent(template *pullup.ResourceTemplate, trigger *pullup.Trigger) *field.Error {
-	// Only a Trigger with no spec has no name to give, and that makes nothing.
+	// resourceName is empty only in a Trigger with an empty spec. Such a Trigger creates no objects, so there is nothing to
+	// check.
 	if trigger.Spec.ResourceName == "" {
 		return nil
 	}
 	name, err := triggerevent.Admit(trigger, triggerevent.Raw(template.Spec.Data.Event))
 	if err != nil {
-		return field.Invalid(field.NewPath("spec", "data", "event"), field.OmitValueType{}, fmt.Sprintf("Trigger %q refuses it: %v", trigger.Name, err))
+		return field.Invalid(field.NewPath("spec", "data", "event"), field.OmitValueType{}, fmt.Sprintf("Trigger %q rejects the event: %v", trigger.Name, err))
 	}
 	if name != template.Name {
-		return field.Invalid(field.NewPath("metadata", "name"), template.Name, fmt.Sprintf("Trigger %q gives this event the name %q", trigger.Name, name))
+		return field.Invalid(field.NewPath("metadata", "name"), template.Name,
+			fmt.Sprintf("must be %q, which is the resourceName of Trigger %q for this event", name, trigger.Name))
 	}
 	return nil
 }
 
-func (g templateGate) checkRoom(ctx context.Context, template *pullup.ResourceTemplate, trigger *pullup.Trigger) error {
-	list, err := g.templates.List(ctx, &metainternal.ListOptions{})
+func (v templateValidator) checkMaxCount(ctx context.Context, template *pullup.ResourceTemplate, trigger *pullup.Trigger) error {
+	list, err := v.templates.List(ctx, &metainternal.ListOptions{})
 	if err != nil {
 		return err
 	}
@@ -115,12 +118,13 @@ func (g templateGate) checkRoom(ctx context.Context, template *pullup.ResourceTe
 	if others < *trigger.Spec.MaxCount {
 		return nil
 	}
-	full := fmt.Errorf("there is no room: Trigger %q has a maxCount of %d", trigger.Name, *trigger.Spec.MaxCount)
-	refusal := apierrors.NewForbidden(pullup.Resource("resourcetemplates"), template.Name, full)
-	refusal.ErrStatus.Details.Causes = []metav1.StatusCause{{Type: triggerevent.CauseMaxCount, Message: full.Error()}}
-	return refusal
+	cause := fmt.Errorf("the maxCount of Trigger %q (%d) has been reached; delete one of its ResourceTemplates or raise spec.maxCount",
+		trigger.Name, *trigger.Spec.MaxCount)
+	forbidden := apierrors.NewForbidden(pullup.Resource("resourcetemplates"), template.Name, cause)
+	forbidden.ErrStatus.Details.Causes = []metav1.StatusCause{{Type: triggerevent.CauseMaxCount, Message: cause.Error()}}
+	return forbidden
 }
 
-func invalidTemplate(template *pullup.ResourceTemplate, fault *field.Error) error {
-	return apierrors.NewInvalid(pullup.SchemeGroupVersion.WithKind("ResourceTemplate").GroupKind(), template.Name, field.ErrorList{fault})
+func invalidTemplate(template *pullup.ResourceTemplate, fieldErr *field.Error) error {
+	return apierrors.NewInvalid(pullup.SchemeGroupVersion.WithKind("ResourceTemplate").GroupKind(), template.Name, field.ErrorList{fieldErr})
 }

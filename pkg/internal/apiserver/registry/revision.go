@@ -20,7 +20,7 @@ var revisionKind = kind[core.ReleaseRevision]{
 	desired:        func(*core.ReleaseRevision) any { return nil },
 	validate:       validation.ValidateReleaseRevision,
 	validateUpdate: validation.ValidateReleaseRevisionUpdate,
-	maxSize:        maxCarrierSize,
+	maxSize:        maxDataObjectSize,
 	columns: []column[core.ReleaseRevision]{
 		{name: "Release", description: "The Release that was rendered.", cell: func(revision *core.ReleaseRevision) string {
 			return revision.Spec.ReleaseName
@@ -37,8 +37,9 @@ var revisionKind = kind[core.ReleaseRevision]{
 	},
 }
 
-// guardRoom refuses a revision at its first part if the whole of it will not fit, rather than let it fill the store for everyone.
-func (b Builder) guardRoom(revisions *genericregistry.Store) {
+// reserveSpaceForRevisions makes the store check for free space before it creates a ReleaseRevision. A large render is stored in
+// several parts. If they will not all fit, the first part is rejected, so that one render cannot fill etcd for all users.
+func (b Builder) reserveSpaceForRevisions(revisions *genericregistry.Store) {
 	revisions.BeginCreate = func(ctx context.Context, obj runtime.Object, _ *metav1.CreateOptions) (genericregistry.FinishFunc, error) {
 		part := obj.(*core.ReleaseRevision)
 		release, err := b.Reserve(ctx, int64(part.Size()), revision.BytesToFollow(part))

@@ -18,31 +18,34 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/release/revision"
 )
 
-// revisionREST lets a revision's finalizer hold it only for as long as its Release needs it. The garbage collector and
-// the namespace controller can then clear revisions away, however the Release went, with no controller watching them all.
+// revisionREST serves releaserevisions. convoy's finalizer protects a revision only while its Release needs it, and the API
+// server decides that on each delete request. The garbage collector and the namespace controller can therefore delete the
+// revisions no matter how the Release was deleted, and no controller has to watch all revisions to remove their finalizers.
 type revisionREST struct {
 	mainREST
 	releases rest.Getter
 }
 
-// Delete refuses a revision that is held, rather than mark it: the garbage collector tries again after a refusal,
-// but never returns to what is marked.
+// Delete rejects the deletion of a protected revision instead of setting its deletionTimestamp. The garbage collector retries
+// after an error, but it never deletes an object again that already has a deletionTimestamp.
 func (r revisionREST) Delete(ctx context.Context, name string, admit rest.ValidateObjectFunc, options *metav1.DeleteOptions) (runtime.Object, bool, error) {
 	obj, deleted, err := r.storeForDeleting(options).Delete(ctx, name, func(ctx context.Context, obj runtime.Object) error {
 		if err := admit(ctx, obj); err != nil {
 			return err
 		}
 		part := obj.(*core.ReleaseRevision)
-		held, err := r.isHeld(ctx, part, options)
-		if held {
-			return apierrors.NewConflict(r.DefaultQualifiedResource, name, fmt.Errorf("it goes with Release %q, or by that Release's retentionPolicy. "+
-				"A grace period of 0 (kubectl delete --force) deletes it, unless it is of the current, last applied, last successful or last healthy sync",
-				part.Spec.ReleaseName))
+		protected, err := r.isProtected(ctx, part, options)
+		if protected {
+			return apierrors.NewConflict(r.DefaultQualifiedResource, name, fmt.Errorf(
+				"it belongs to Release %q, and is deleted with the Release or by the Release's spec.retentionPolicy. "+
+					"Unless it is from the current, last applied, last successful or last healthy sync, you can delete it with: "+
+					"kubectl delete releaserevision %s -n %s --force",
+				part.Spec.ReleaseName, name, part.Namespace))
 		}
 		return err
 	}, options)
 	if part, ok := obj.(*core.ReleaseRevision); ok && err == nil && !deleted {
-		err = r.removeFinalizerUnlessHeld(ctx, part, options)
+		err = r.removeFinalizerUnlessProtected(ctx, part, options)
 	}
 	return obj, deleted, err
 }
@@ -55,43 +58,46 @@ func (r revisionREST) DeleteCollection(ctx context.Context, admit rest.ValidateO
 		return nil, err
 	}
 	for _, part := range obj.(*core.ReleaseRevisionList).Items {
-		if err := r.removeFinalizerUnlessHeld(ctx, &part, options); err != nil {
+		if err := r.removeFinalizerUnlessProtected(ctx, &part, options); err != nil {
 			return nil, err
 		}
 	}
 	return obj, nil
 }
 
-// storeForDeleting returns a store that deletes a revision in one step if the finalizer does not hold it. Marking the revision,
-// or removing the finalizer first, would be a write, and a full etcd takes only deletions.
+// storeForDeleting returns a store that deletes an unprotected revision in a single step. Setting the deletionTimestamp or
+// removing the finalizer first would be an update, and a full etcd accepts only deletions.
 func (r revisionREST) storeForDeleting(options *metav1.DeleteOptions) *genericregistry.Store {
 	store := *r.Store
-	store.Storage.Storage = withoutIdleFinalizer{store.Storage.Storage, r, options}
+	store.Storage.Storage = finalizerHidingStorage{store.Storage.Storage, r, options}
 	return &store
 }
 
-// withoutIdleFinalizer hides convoy's finalizer on a revision that it does not hold.
-type withoutIdleFinalizer struct {
+// finalizerHidingStorage removes convoy's finalizer from an unprotected revision when the revision is read. The stored object is
+// not changed.
+type finalizerHidingStorage struct {
 	storage.Interface
 	revisions revisionREST
 	options   *metav1.DeleteOptions
 }
 
-func (s withoutIdleFinalizer) Get(ctx context.Context, key string, options storage.GetOptions, into runtime.Object) error {
+func (s finalizerHidingStorage) Get(ctx context.Context, key string, options storage.GetOptions, into runtime.Object) error {
 	if err := s.Interface.Get(ctx, key, options, into); err != nil {
 		return err
 	}
 	part := into.(*core.ReleaseRevision)
-	held, err := s.revisions.isHeld(ctx, part, s.options)
-	if !held {
+	protected, err := s.revisions.isProtected(ctx, part, s.options)
+	if !protected {
 		part.Finalizers = withoutFinalizer(part.Finalizers)
 	}
 	return err
 }
 
-// isHeld reports whether the finalizer keeps a revision from this deletion. It does while the Release exists, except for
-// a part that has no head, and for a forced deletion of a revision that the Release does not work from.
-func (r revisionREST) isHeld(ctx context.Context, part *core.ReleaseRevision, options *metav1.DeleteOptions) (bool, error) {
+// isProtected reports whether convoy's finalizer must block this deletion. A revision with the finalizer is protected while its
+// Release exists, with two exceptions. The first is a part of an incomplete revision: its head (part 0, which is written last) is
+// missing or does not count the part. The second is a forced deletion (grace period 0) of a revision that the Release does not
+// need in order to sync, prune or roll back.
+func (r revisionREST) isProtected(ctx context.Context, part *core.ReleaseRevision, options *metav1.DeleteOptions) (bool, error) {
 	if !slices.Contains(part.Finalizers, core.Finalizer) {
 		return false, nil
 	}
@@ -114,12 +120,13 @@ func (r revisionREST) isHeld(ctx context.Context, part *core.ReleaseRevision, op
 	return part.Spec.Part < head.(*core.ReleaseRevision).Spec.Parts, nil
 }
 
-// removeFinalizerUnlessHeld follows a deletion that only marked a revision, because it has other finalizers too.
-func (r revisionREST) removeFinalizerUnlessHeld(ctx context.Context, part *core.ReleaseRevision, options *metav1.DeleteOptions) error {
-	if held, err := r.isHeld(ctx, part, options); held || err != nil {
+// removeFinalizerUnlessProtected is called after a deletion that may only have set the deletionTimestamp, which happens when the
+// revision has other finalizers too.
+func (r revisionREST) removeFinalizerUnlessProtected(ctx context.Context, part *core.ReleaseRevision, options *metav1.DeleteOptions) error {
+	if protected, err := r.isProtected(ctx, part, options); protected || err != nil {
 		return err
 	}
-	return ignoreNotFound(edit(ctx, r.Store, part.Name, options.DryRun, func(part *core.ReleaseRevision) error {
+	return ignoreNotFound(updateStored(ctx, r.Store, part.Name, options.DryRun, func(part *core.ReleaseRevision) error {
 		part.Finalizers = withoutFinalizer(part.Finalizers)
 		return nil
 	}))

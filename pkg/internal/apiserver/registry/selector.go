@@ -16,7 +16,7 @@ import (
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 )
 
-// releaseAttributes returns the labels and fields that Releases are selected by.
+// releaseAttributes returns the labels and fields of a Release that selectors can match.
 func releaseAttributes(obj runtime.Object) (labels.Set, fields.Set, error) {
 	release := obj.(*core.Release)
 	return release.Labels, releaseFields(release), nil
@@ -29,14 +29,15 @@ func releaseFields(release *core.Release) fields.Set {
 	}, &release.ObjectMeta, true)
 }
 
-// CheckReleaseSelector refuses a term of a field selector that no Release could match. It is a runtime.FieldLabelConversionFunc.
+// CheckReleaseSelector rejects a field selector term that no Release could match. It is a runtime.FieldLabelConversionFunc.
 func CheckReleaseSelector(field, value string) (string, string, error) {
 	known := releaseFields(&core.Release{})
 	switch {
 	case !known.Has(field):
-		return "", "", fmt.Errorf("%q is not a field that selects Releases; those are %s", field, strings.Join(slices.Sorted(maps.Keys(known)), ", "))
+		return "", "", fmt.Errorf("field selector %q is not supported for Releases; use one of: %s",
+			field, strings.Join(slices.Sorted(maps.Keys(known)), ", "))
 	case strings.HasPrefix(field, "status.") && value != "true" && value != "false":
-		return "", "", fmt.Errorf("%s is true or false, not %q", field, value)
+		return "", "", fmt.Errorf("field selector %s must be true or false, not %q", field, value)
 	}
 	return field, value, nil
 }

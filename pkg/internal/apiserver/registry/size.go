@@ -13,32 +13,35 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 )
 
-// By default etcd takes values of up to 1.5 MiB. An object that comes close to that can neither get a status nor be marked
-// as deleted, so what users write has a lower limit.
+// By default etcd accepts values of up to 1.5 MiB. An object close to that size has no space left for a status or even a
+// deletionTimestamp, so the part of an object that users write has a lower limit.
 const (
 	// maxObjectSize leaves 512 KiB for the status and for the allowances below.
 	maxObjectSize = 1 << 20
-	// maxCarrierSize is for the kinds that carry up to 1 MiB of data, and have a small status or none.
-	maxCarrierSize = maxObjectSize + 256<<10
+	// maxDataObjectSize is the limit for kinds that contain up to 1 MiB of data, and have a small status or no status.
+	maxDataObjectSize = maxObjectSize + 256<<10
 
-	// managedFieldsAllowance is how much of managedFields does not count. Users do not choose their size.
+	// managedFieldsAllowance is how many bytes of managedFields do not count toward the limit, because users do not control their
+	// size.
 	managedFieldsAllowance = 64 << 10
-	// controlAllowance is how much of convoy's own annotations does not count, so that any object can be approved or reconciled.
-	controlAllowance = 4 << 10
-	// requestsAllowance is how much of a Release's requests does not count, so that any Release can be synced and have a hook skipped.
+	// convoyAnnotationsAllowance is how many bytes of convoy's own annotations do not count, so that a user can still approve a
+	// deletion or request a reconcile when an object is at the limit.
+	convoyAnnotationsAllowance = 4 << 10
+	// requestsAllowance is how many bytes of status.requests do not count, so that a user can still request a sync or skip a hook
+	// when a Release is at the limit.
 	requestsAllowance = 64 << 10
-	// managerEntry is the most by which managedFields grow when a new manager sets one field.
-	managerEntry = 1 << 10
+	// managerEntrySize is the most that managedFields can grow when a new field manager sets one field.
+	managerEntrySize = 1 << 10
 
-	// hookRunSize is the room that a hook's entry in the status takes, with the longest message.
+	// hookRunSize is the size of a hook's entry in the status when the entry has the longest possible message.
 	hookRunSize = 1536
-	// overrideCopies is how many syncs in the status may each hold a request's overrides.
+	// overrideCopies is the number of sync summaries in the status that can each contain a copy of a request's overrides.
 	overrideCopies = 5
 
-	controlPrefix = "convoy.kumodo.io/"
+	convoyAnnotationPrefix = "convoy.kumodo.io/"
 )
 
-// objectSize is what an object counts toward its limit, in bytes.
+// objectSize is the number of bytes that count toward an object's size limit.
 type objectSize struct {
 	content, managedFields int
 }
@@ -47,22 +50,23 @@ func (s objectSize) total() int {
 	return s.content + max(s.managedFields-managedFieldsAllowance, 0)
 }
 
-// fits reports whether a write may be stored. An object that is above the limit already takes any write that does not enlarge it.
+// fits reports whether an object of this size may be stored. If the stored object is already above the limit, any write that does
+// not make it larger is allowed. before returns the size of the stored object.
 func (s objectSize) fits(limit int, before func() objectSize) bool {
 	if s.total() <= limit {
 		return true
 	}
 	old := before()
-	return s.content <= old.content && s.total() <= old.total()+managerEntry
+	return s.content <= old.content && s.total() <= old.total()+managerEntrySize
 }
 
-// validateSize refuses a write that takes an object past its kind's limit. On create, old is nil.
-func validateSize[T any, P object[T]](kind *kind[T], obj, old *T, at *field.Path) field.ErrorList {
+// validateSize rejects a write that would make an object larger than the limit of its kind. On create, old is nil.
+func validateSize[T any, P object[T]](kind *kind[T], obj, old *T, path *field.Path) field.ErrorList {
 	limit := kind.maxSize
 	if limit == 0 && kind.copyStatus != nil {
 		limit = maxObjectSize
 	}
-	// Any other kind has no status and no finalizer, so that etcd's own limit does no harm.
+	// The remaining kinds have no status and no finalizer, so etcd's own limit is enough for them.
 	if limit == 0 {
 		return nil
 	}
@@ -70,36 +74,37 @@ func validateSize[T any, P object[T]](kind *kind[T], obj, old *T, at *field.Path
 	if size.fits(limit, func() objectSize { return measure[T, P](kind, old) }) {
 		return nil
 	}
-	return field.ErrorList{{Type: field.ErrorTypeTooLong, Field: at.String(), BadValue: field.OmitValueType{}, Detail: fmt.Sprintf(
-		"the object would take %d bytes, and the limit is %d, which leaves room for its status. Make it smaller%s", size.total(), limit, kind.sizeAdvice)}}
+	return field.ErrorList{{Type: field.ErrorTypeTooLong, Field: path.String(), BadValue: field.OmitValueType{}, Detail: fmt.Sprintf(
+		"the object would be %d bytes, but the limit is %d bytes, to leave space for its status. Make it smaller%s",
+		size.total(), limit, kind.sizeAdvice)}}
 }
 
 func measure[T any, P object[T]](kind *kind[T], obj *T) objectSize {
 	if obj == nil {
 		return objectSize{}
 	}
-	bare := *obj
-	meta := P(&bare)
+	stripped := *obj
+	meta := P(&stripped)
 	size := objectSize{managedFields: jsonSize(meta.GetManagedFields())}
 	if kind.prepareToMeasure != nil {
-		size.content = kind.prepareToMeasure(&bare)
+		size.content = kind.prepareToMeasure(&stripped)
 	}
 	if kind.copyStatus != nil {
-		kind.copyStatus(&bare, new(T))
+		kind.copyStatus(&stripped, new(T))
 	}
 
-	// What the server sets must not make the same content larger from one write to the next.
+	// Ignore the fields that the server sets, so that the same content has the same size in every write.
 	meta.GetObjectKind().SetGroupVersionKind(schema.GroupVersionKind{})
 	meta.SetManagedFields(nil)
 	meta.SetResourceVersion("")
 	meta.SetGeneration(0)
-	annotations, allowance := maps.Clone(meta.GetAnnotations()), controlAllowance
+	annotations, allowance := maps.Clone(meta.GetAnnotations()), convoyAnnotationsAllowance
 	maps.DeleteFunc(annotations, func(key, value string) bool {
-		isControl := strings.HasPrefix(key, controlPrefix)
-		if isControl {
+		isConvoyAnnotation := strings.HasPrefix(key, convoyAnnotationPrefix)
+		if isConvoyAnnotation {
 			allowance -= jsonSize(key) + jsonSize(value)
 		}
-		return isControl
+		return isConvoyAnnotation
 	})
 	meta.SetAnnotations(annotations)
 
@@ -107,7 +112,8 @@ func measure[T any, P object[T]](kind *kind[T], obj *T) objectSize {
 	return size
 }
 
-// prepareReleaseToMeasure returns the room that a Release's hooks and requests take in its status.
+// prepareReleaseToMeasure returns the number of bytes that a Release's hooks and requests need in its status. It also clears
+// spec.suspend, so that a Release at the limit can still be suspended.
 func prepareReleaseToMeasure(release *core.Release) (reserved int) {
 	release.Spec.Suspend = false
 	for _, phase := range protocol.Phases {
@@ -122,9 +128,9 @@ func prepareReleaseToMeasure(release *core.Release) (reserved int) {
 	return reserved + max(jsonSize(release.Status.Requests)+overrideCopies*overrides-requestsAllowance, 0)
 }
 
-// jsonSize measures in the format that users can see, and that any kind may be stored in.
+// jsonSize returns the size of a value as JSON. Users can see that format, and every kind can be stored in it.
 func jsonSize(value any) int {
-	// The value was decoded from a request or from the store, so it can be encoded.
+	// Encoding cannot fail, because the value was decoded from a request or from etcd.
 	data, _ := json.Marshal(value)
 	return len(data)
 }

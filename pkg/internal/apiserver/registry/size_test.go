@@ -12,15 +12,15 @@ import (
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 )
 
-func padded(size int) *core.Release {
+func releaseOfSize(size int) *core.Release {
 	return &core.Release{Mutations: []core.Mutation{{Inline: []string{strings.Repeat("x", size)}}}}
 }
 
-func manager(size int) metav1.ManagedFieldsEntry {
+func managerOfSize(size int) metav1.ManagedFieldsEntry {
 	return metav1.ManagedFieldsEntry{Manager: strings.Repeat("m", size)}
 }
 
-func TestWhichWritesTheSizeLimitAllows(t *testing.T) {
+func TestValidateSize(t *testing.T) {
 	const small, nearLimit, aboveLimit = 100, maxObjectSize - 1000, 1_570_000
 	annotate := func(key string, size int) func(*core.Release) {
 		return func(r *core.Release) { r.Annotations = map[string]string{key: strings.Repeat("x", size)} }
@@ -28,8 +28,8 @@ func TestWhichWritesTheSizeLimitAllows(t *testing.T) {
 	request := func(request core.Request) func(*core.Release) {
 		return func(r *core.Release) { r.Status.Requests = append(r.Status.Requests, request) }
 	}
-	manage := func(size int) func(*core.Release) {
-		return func(r *core.Release) { r.ManagedFields = append(r.ManagedFields, manager(size)) }
+	addManager := func(size int) func(*core.Release) {
+		return func(r *core.Release) { r.ManagedFields = append(r.ManagedFields, managerOfSize(size)) }
 	}
 	overrides := core.SyncOverrides{Info: []core.NameValue{{Value: strings.Repeat("x", 20<<10)}}}
 	for name, c := range map[string]struct {
@@ -37,23 +37,23 @@ func TestWhichWritesTheSizeLimitAllows(t *testing.T) {
 		change  func(*core.Release)
 		allowed bool
 	}{
-		"growing past the limit":                       {size: nearLimit, change: annotate("mine", 1000)},
-		"a large status does not count":                {size: nearLimit, allowed: true, change: func(r *core.Release) { r.Status.LastHandledReconcileAt = strings.Repeat("x", 400<<10) }},
-		"nor do ordinary managedFields":                {size: nearLimit, allowed: true, change: manage(60 << 10)},
-		"but very large ones do":                       {size: nearLimit, change: manage(70 << 10)},
-		"a hook counts with its entry in the status":   {size: nearLimit, change: func(r *core.Release) { r.Lifecycle.PreSync = make([]core.LifecycleHookSpec, 1) }},
-		"overrides count for each copy in the status":  {size: nearLimit, change: request(core.Request{Sync: &core.SyncRequestSpec{SyncOverrides: overrides}})},
-		"a small Release takes the same overrides":     {size: small, allowed: true, change: request(core.Request{Sync: &core.SyncRequestSpec{SyncOverrides: overrides}})},
-		"above the limit it can shrink":                {size: aboveLimit, allowed: true, change: func(r *core.Release) { *r = *padded(aboveLimit - 1) }},
-		"and cannot grow":                              {size: aboveLimit, change: func(r *core.Release) { *r = *padded(aboveLimit + 1) }},
-		"it can have a hook skipped":                   {size: aboveLimit, allowed: true, change: request(core.Request{Action: core.ActionSkip, Reason: strings.Repeat("x", 1024)})},
-		"it can be approved":                           {size: aboveLimit, allowed: true, change: annotate(core.AnnotationDeletionApproved, 30)},
-		"but convoy's annotations are no way round it": {size: aboveLimit, change: annotate(core.AnnotationDeletionApproved, 5000)},
-		"it can be suspended by a new manager": {size: aboveLimit, allowed: true, change: func(r *core.Release) {
+		"a Release cannot grow past the limit":            {size: nearLimit, change: annotate("mine", 1000)},
+		"a large status does not count":                   {size: nearLimit, allowed: true, change: func(r *core.Release) { r.Status.LastHandledReconcileAt = strings.Repeat("x", 400<<10) }},
+		"managedFields of ordinary size do not count":     {size: nearLimit, allowed: true, change: addManager(60 << 10)},
+		"very large managedFields count":                  {size: nearLimit, change: addManager(70 << 10)},
+		"a hook's future status entry counts":             {size: nearLimit, change: func(r *core.Release) { r.Lifecycle.PreSync = make([]core.LifecycleHookSpec, 1) }},
+		"overrides count for each copy in the status":     {size: nearLimit, change: request(core.Request{Sync: &core.SyncRequestSpec{SyncOverrides: overrides}})},
+		"a small Release accepts large overrides":         {size: small, allowed: true, change: request(core.Request{Sync: &core.SyncRequestSpec{SyncOverrides: overrides}})},
+		"an oversized Release can shrink":                 {size: aboveLimit, allowed: true, change: func(r *core.Release) { *r = *releaseOfSize(aboveLimit - 1) }},
+		"an oversized Release cannot grow":                {size: aboveLimit, change: func(r *core.Release) { *r = *releaseOfSize(aboveLimit + 1) }},
+		"an oversized Release accepts a request to skip":  {size: aboveLimit, allowed: true, change: request(core.Request{Action: core.ActionSkip, Reason: strings.Repeat("x", 1024)})},
+		"an oversized Release accepts an approval":        {size: aboveLimit, allowed: true, change: annotate(core.AnnotationDeletionApproved, 30)},
+		"convoy's annotations count beyond the allowance": {size: aboveLimit, change: annotate(core.AnnotationDeletionApproved, 5000)},
+		"an oversized Release can be suspended by a new field manager": {size: aboveLimit, allowed: true, change: func(r *core.Release) {
 			r.Spec.Suspend, r.Generation = true, 10
-			manage(200)(r)
+			addManager(200)(r)
 		}},
-		"the most hooks that validation allows fit": {size: small, allowed: true, change: func(r *core.Release) {
+		"the maximum number of hooks fits": {size: small, allowed: true, change: func(r *core.Release) {
 			hooks := make([]core.LifecycleHookSpec, 100)
 			for i := range hooks {
 				hooks[i].Name = fmt.Sprint(strings.Repeat("x", 400), i)
@@ -62,13 +62,13 @@ func TestWhichWritesTheSizeLimitAllows(t *testing.T) {
 		}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			old := padded(c.size)
+			old := releaseOfSize(c.size)
 			release := old.DeepCopy()
 			c.change(release)
 			written := release.DeepCopy()
 			errs := validateSize(&releaseKind, release, old, field.NewPath("spec"))
 			assert.Equal(t, c.allowed, len(errs) == 0, errs)
-			assert.True(t, assert.ObjectsAreEqual(written, release), "measuring changes nothing")
+			assert.True(t, assert.ObjectsAreEqual(written, release), "measuring must not modify the Release")
 		})
 	}
 }

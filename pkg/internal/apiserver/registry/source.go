@@ -15,7 +15,7 @@ var gitRepositoryKind = kind[source.GitRepository]{
 	desired:    func(repository *source.GitRepository) any { return repository.Spec },
 	copyStatus: func(to, from *source.GitRepository) { to.Status = from.Status },
 	validate:   validation.ValidateGitRepository,
-	warn:       func(repository *source.GitRepository) []string { return warnOfPassword(repository.Spec.URL) },
+	warn:       func(repository *source.GitRepository) []string { return passwordWarnings(repository.Spec.URL) },
 	columns: sourceColumns(
 		func(repository *source.GitRepository) string { return repository.Spec.URL },
 		func(repository *source.GitRepository) []metav1.Condition { return repository.Status.Conditions }),
@@ -27,7 +27,7 @@ var helmRegistryKind = kind[source.HelmRegistry]{
 	desired:    func(registry *source.HelmRegistry) any { return registry.Spec },
 	copyStatus: func(to, from *source.HelmRegistry) { to.Status = from.Status },
 	validate:   validation.ValidateHelmRegistry,
-	warn:       func(registry *source.HelmRegistry) []string { return warnOfPassword(registry.Spec.URL) },
+	warn:       func(registry *source.HelmRegistry) []string { return passwordWarnings(registry.Spec.URL) },
 	columns: sourceColumns(
 		func(registry *source.HelmRegistry) string { return registry.Spec.URL },
 		func(registry *source.HelmRegistry) []metav1.Condition { return registry.Status.Conditions }),
@@ -44,8 +44,9 @@ var ociRegistryKind = kind[source.OCIRegistry]{
 		func(registry *source.OCIRegistry) []metav1.Condition { return registry.Status.Conditions }),
 }
 
-// warnOfPassword quotes no part of the URL. An OCIRegistry needs no such warning, because validation rejects credentials in its URL.
-func warnOfPassword(url string) []string {
+// passwordWarnings warns about a password in a source's URL, without quoting any part of the URL. An OCIRegistry needs no such
+// warning, because validation rejects credentials in its URL.
+func passwordWarnings(url string) []string {
 	if !address.HasPassword(url) {
 		return nil
 	}

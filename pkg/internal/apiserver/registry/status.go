@@ -13,7 +13,8 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 )
 
-// releaseStatusStrategy leaves the requests alone: they name users, so only the server writes them.
+// releaseStatusStrategy contains the rules for writes to releases/status. It keeps the stored status.requests, because each
+// request records an authenticated user, so only the API server may write that list.
 var releaseStatusStrategy = fieldRules[core.Release]{
 	name: "status",
 	copy: func(to, from *core.Release) {
@@ -23,7 +24,8 @@ var releaseStatusStrategy = fieldRules[core.Release]{
 	},
 }
 
-// statusREST serves releases/status. A controller's PUT changes only the fields that the controller owns and knows.
+// statusREST serves releases/status. A PUT from one of convoy's controllers changes only the fields that the controller owns and
+// that exist in the controller's version of the status.
 type statusREST struct {
 	*fieldREST
 }
@@ -31,12 +33,13 @@ type statusREST struct {
 func (r statusREST) Update(ctx context.Context, name string, info rest.UpdatedObjectInfo, validateCreate rest.ValidateObjectFunc,
 	validateUpdate rest.ValidateObjectUpdateFunc, forceCreate bool, options *metav1.UpdateOptions,
 ) (runtime.Object, bool, error) {
-	if asked, ok := request.RequestInfoFrom(ctx); ok && asked.Verb == "update" && options.FieldManager != "" {
+	if requestInfo, ok := request.RequestInfoFrom(ctx); ok && requestInfo.Verb == "update" && options.FieldManager != "" {
 		info = statusPut{info, options.FieldManager}
 	}
 	return r.fieldREST.Update(ctx, name, info, validateCreate, validateUpdate, forceCreate, options)
 }
 
+// statusPut merges the status in the body of a PUT with the stored status, according to the field manager that sent it.
 type statusPut struct {
 	rest.UpdatedObjectInfo
 	manager string

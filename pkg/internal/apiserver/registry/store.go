@@ -1,4 +1,5 @@
-// Package registry stores convoy's kinds. One generic store serves them all; a kind supplies its rules and its columns.
+// Package registry implements the REST storage of convoy's kinds. All kinds use the same generic store, and each kind supplies
+// its own rules and table columns.
 package registry
 
 import (
@@ -25,52 +26,56 @@ type object[T any] interface {
 	metav1.Object
 }
 
-// kind is what sets one kind apart from the others.
+// kind contains everything that differs from one API kind to another.
 type kind[T any] struct {
 	resource      schema.GroupVersionResource
 	list          runtime.Object
 	clusterScoped bool
 	columns       []column[T]
-	// attributes is nil for a kind that is selected by labels, name and namespace alone.
+	// attributes returns the labels and fields that selectors can match. It is nil for a kind that can be selected only by
+	// labels, name and namespace.
 	attributes storage.AttrFunc
 
-	// desired returns the part of an object whose change raises the generation.
+	// desired returns the desired state of an object. The generation is incremented when the desired state changes.
 	desired func(*T) any
-	// copyStatus is nil for a kind with no status.
+	// copyStatus is nil for a kind that has no status subresource.
 	copyStatus func(to, from *T)
-	// prepare, which may be nil, adds the server's own marks to a write. On create, old is the zero value.
+	// prepare is optional. It normalizes an object before it is stored, and sets the annotations and finalizers that the server
+	// manages. On create, old points to the zero value.
 	prepare func(obj, old *T)
-	// sign, which may be nil, adds the marks that name the caller.
-	sign     func(ctx context.Context, obj, old *T)
-	validate func(*T) field.ErrorList
-	// validateUpdate may be nil.
+	// recordUser is optional. It sets the fields that record which user sent the request.
+	recordUser func(ctx context.Context, obj, old *T)
+	validate   func(*T) field.ErrorList
+	// validateUpdate is optional. On update, it runs in addition to validate.
 	validateUpdate func(obj, old *T) field.ErrorList
-	// warn, which may be nil, tells the writer of what is stored although it cannot work.
+	// warn is optional. It returns warnings about an object that is accepted, but is unsafe or cannot work.
 	warn func(*T) []string
 
-	// maxSize limits an object without its status, in bytes. For a kind with a status, 0 means maxObjectSize.
+	// maxSize limits the size of an object without its status, in bytes. 0 means maxObjectSize for a kind with a status, and no
+	// limit for other kinds.
 	maxSize int
-	// sizeAdvice continues the sentence "Make it smaller" in the error for an object that is too large.
+	// sizeAdvice is appended to the sentence "Make it smaller" in the error for an object that is too large.
 	sizeAdvice string
-	// prepareToMeasure, which may be nil, clears in a shallow copy what does not count toward maxSize, and returns further bytes that do.
+	// prepareToMeasure is optional. It receives a shallow copy of the object and clears the fields that do not count toward
+	// maxSize. It returns a number of extra bytes that do count.
 	prepareToMeasure func(*T) int
 }
 
 // Group is the storage of an API group's resources and subresources, by path.
 type Group map[string]rest.Storage
 
-// Builder makes the storage of each API group.
+// Builder creates the storage of each API group.
 type Builder struct {
 	Typer   runtime.ObjectTyper
 	Options generic.RESTOptionsGetter
-	// Reserve is asked before a ReleaseRevision is created, and RevisionCreated is told afterwards.
+	// Reserve is called before a ReleaseRevision is created, and RevisionCreated is called afterwards.
 	Reserve         ReserveFunc
 	RevisionCreated func(*core.ReleaseRevision)
 }
 
-// ReserveFunc fails if a write of size bytes, and the toFollow bytes that belong with it, would fill the store.
-// Otherwise release must be called after the write.
-type ReserveFunc func(ctx context.Context, size, toFollow int64) (release func(), err error)
+// ReserveFunc reserves space in etcd for a write of size bytes. remaining is the size of the parts of the same revision that will
+// be written later. It returns an error if the total would fill etcd. Otherwise the caller must call release after the write.
+type ReserveFunc func(ctx context.Context, size, remaining int64) (release func(), err error)
 
 // mainREST serves a kind's main resource.
 type mainREST struct {
@@ -104,7 +109,7 @@ func install[T any, P object[T]](group Group, builder Builder, kind *kind[T]) (*
 		TableConvertor:            objectTable[T, P](kind.columns),
 	}
 	if err := store.CompleteWithOptions(&generic.StoreOptions{RESTOptions: builder.Options, AttrFunc: kind.attributes}); err != nil {
-		return nil, fmt.Errorf("storage for %s: %w", kind.resource.Resource, err)
+		return nil, fmt.Errorf("creating the storage for %s: %w", kind.resource.Resource, err)
 	}
 	group[kind.resource.Resource] = mainREST{store}
 	if kind.copyStatus != nil {
@@ -116,8 +121,9 @@ func install[T any, P object[T]](group Group, builder Builder, kind *kind[T]) (*
 	return store, nil
 }
 
-// edit changes a stored object under the store's own retry on conflict.
-func edit[P runtime.Object](ctx context.Context, store *genericregistry.Store, name string, dryRun []string, change func(P) error) error {
+// updateStored applies change to a stored object. If there is a conflict, the store calls change again with the newer object.
+// Admission does not run.
+func updateStored[P runtime.Object](ctx context.Context, store *genericregistry.Store, name string, dryRun []string, change func(P) error) error {
 	transform := func(_ context.Context, _, old runtime.Object) (runtime.Object, error) {
 		changed := old.DeepCopyObject().(P)
 		return changed, change(changed)

@@ -13,7 +13,7 @@ import (
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 )
 
-// commonStrategy is what every write has in common.
+// commonStrategy implements the strategy methods that are the same for all resources and subresources.
 type commonStrategy struct {
 	runtime.ObjectTyper
 	namespaced bool
@@ -36,7 +36,7 @@ func (commonStrategy) WarningsOnUpdate(context.Context, runtime.Object, runtime.
 	return nil
 }
 
-// mainStrategy governs writes to a main resource: all but the status.
+// mainStrategy is the strategy for writes to a main resource. Such a write may change everything except the status.
 type mainStrategy[T any, P object[T]] struct {
 	commonStrategy
 	kind *kind[T]
@@ -49,11 +49,11 @@ func (s mainStrategy[T, P]) PrepareForCreate(ctx context.Context, obj runtime.Ob
 
 func (s mainStrategy[T, P]) PrepareForUpdate(ctx context.Context, obj, old runtime.Object) {
 	s.prepare(ctx, obj.(P), old.(P))
-	raiseGeneration(obj.(P), old.(P), s.kind.desired)
-	undoIdleApply(obj.(P), old.(P))
+	incrementGenerationIfChanged(obj.(P), old.(P), s.kind.desired)
+	undoNoOpApply(obj.(P), old.(P))
 }
 
-func raiseGeneration[T any, P object[T]](obj, old P, desired func(*T) any) {
+func incrementGenerationIfChanged[T any, P object[T]](obj, old P, desired func(*T) any) {
 	if !equality.Semantic.DeepEqual(desired(obj), desired(old)) {
 		obj.SetGeneration(old.GetGeneration() + 1)
 	}
@@ -66,8 +66,8 @@ func (s mainStrategy[T, P]) prepare(ctx context.Context, obj, old *T) {
 	if s.kind.prepare != nil {
 		s.kind.prepare(obj, old)
 	}
-	if s.kind.sign != nil {
-		s.kind.sign(ctx, obj, old)
+	if s.kind.recordUser != nil {
+		s.kind.recordUser(ctx, obj, old)
 	}
 }
 
@@ -95,7 +95,7 @@ func (s mainStrategy[T, P]) WarningsOnUpdate(ctx context.Context, obj, _ runtime
 	return s.WarningsOnCreate(ctx, obj)
 }
 
-// GetResetFields keeps a writer of the main resource from owning the status.
+// GetResetFields prevents a field manager that writes the main resource from owning fields of the status.
 func (s mainStrategy[T, P]) GetResetFields() map[fieldpath.APIVersion]*fieldpath.Set {
 	return map[fieldpath.APIVersion]*fieldpath.Set{
 		fieldpath.APIVersion(s.kind.resource.GroupVersion().String()): fieldpath.NewSet(fieldpath.MakePathOrDie("status")),

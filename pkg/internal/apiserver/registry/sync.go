@@ -47,20 +47,23 @@ func (r syncREST) Create(ctx context.Context, name string, obj runtime.Object, a
 		body.Status.Sync.Manifests = nil
 	}
 	if len(body.Spec.Manifests) > 0 {
-		if body.Status.ManifestsIn, err = r.attach(ctx, release, body.Spec.Manifests, options.DryRun); err != nil {
+		if body.Status.ManifestsIn, err = r.storeManifests(ctx, release, body.Spec.Manifests, options.DryRun); err != nil {
 			return nil, err
 		}
 	}
-	err = r.store(ctx, name, body, &body.Status, options, func(release *core.Release) error { return protocol.CheckAsked(release, body.Spec) })
+	err = r.enqueue(ctx, name, body, &body.Status, options, func(release *core.Release) error {
+		return protocol.CheckAsked(release, body.Spec)
+	})
 	if (apierrors.IsConflict(err) || apierrors.IsInvalid(err)) && body.Status.ManifestsIn != "" {
-		// If this fails too, the manifests go with the Release.
+		// The request was rejected, so delete its manifests. If that fails too, they are garbage collected with the Release.
 		_, _, _ = r.revisions.Delete(ctx, body.Status.ManifestsIn, rest.ValidateAllObjectFunc, &metav1.DeleteOptions{})
 	}
 	return body, err
 }
 
-// attach stores manifests where only those who may read Secrets can.
-func (r syncREST) attach(ctx context.Context, release *core.Release, manifests, dryRun []string) (string, error) {
+// storeManifests stores a request's manifests in a ReleaseRevision and returns its name. The manifests may contain Secrets, so
+// they must not be in the Release's status. Access to ReleaseRevisions is as restricted as access to Secrets.
+func (r syncREST) storeManifests(ctx context.Context, release *core.Release, manifests, dryRun []string) (string, error) {
 	name := revision.AttachmentName(release, "request-"+rand.String(10))
 	attachment, err := revision.NewAttachment(release, name, manifests)
 	if errors.Is(err, revision.ErrTooLarge) {

@@ -10,7 +10,7 @@ import (
 	"k8s.io/apiserver/pkg/registry/rest"
 )
 
-// column is one of a kind's columns between Name and Age.
+// column is a table column that is specific to a kind. objectTable adds the Name and Age columns.
 type column[T any] struct {
 	name, description string
 	// wide columns are shown with -o wide.

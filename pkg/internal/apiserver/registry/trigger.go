@@ -19,46 +19,46 @@ var triggerKind = kind[pullup.Trigger]{
 	list:     &pullup.TriggerList{},
 	desired:  func(trigger *pullup.Trigger) any { return trigger.Spec },
 	prepare: func(trigger, _ *pullup.Trigger) {
-		respell(trigger.Spec.Schema)
-		respellTriggerPatches(trigger.Spec.Patches)
+		canonicalizeJSON(trigger.Spec.Schema)
+		canonicalizeTriggerPatches(trigger.Spec.Patches)
 	},
 	validate: validation.ValidateTrigger,
 	warn:     validation.WarnOfTrigger,
 	columns: []column[pullup.Trigger]{
-		{name: "Kinds", description: "The kinds of the objects that are made.", cell: func(trigger *pullup.Trigger) string {
-			return joined(trigger.Spec.Patches, func(patch pullup.TriggerPatch) string { return patch.Kind })
+		{name: "Kinds", description: "The kinds of the objects that the Trigger creates.", cell: func(trigger *pullup.Trigger) string {
+			return joinNames(trigger.Spec.Patches, func(patch pullup.TriggerPatch) string { return patch.Kind })
 		}},
-		{name: "Identity", description: "The ServiceAccount that they are made as.", cell: func(trigger *pullup.Trigger) string {
+		{name: "Identity", description: "The ServiceAccount that creates the objects.", cell: func(trigger *pullup.Trigger) string {
 			return cmp.Or(trigger.Spec.ServiceAccountName, "<deployer>")
 		}},
-		{name: "Resource Name", description: "The template for a set's name.", wide: true, cell: func(trigger *pullup.Trigger) string {
+		{name: "Resource Name", description: "The template for the name of each ResourceTemplate.", wide: true, cell: func(trigger *pullup.Trigger) string {
 			return trigger.Spec.ResourceName
 		}},
 	},
 }
 
 var resourceTemplateKind = kind[pullup.ResourceTemplate]{
-	maxSize:    maxCarrierSize,
+	maxSize:    maxDataObjectSize,
 	resource:   pullup.SchemeGroupVersion.WithResource("resourcetemplates"),
 	list:       &pullup.ResourceTemplateList{},
 	desired:    func(template *pullup.ResourceTemplate) any { return template.Spec },
 	copyStatus: func(to, from *pullup.ResourceTemplate) { to.Status = from.Status },
 	prepare: func(template, old *pullup.ResourceTemplate) {
-		respellTriggerPatches(template.Spec.Patches)
-		if keepsEvent(template, old) {
+		canonicalizeTriggerPatches(template.Spec.Patches)
+		if hasSameEvent(template, old) {
 			template.Spec.Data = old.Spec.Data
 		}
 	},
 	validate:       validation.ValidateResourceTemplate,
 	validateUpdate: validation.ValidateResourceTemplateUpdate,
 	columns: []column[pullup.ResourceTemplate]{
-		{name: "Trigger", description: "The Trigger that the set is of.", cell: triggerevent.TriggerOf},
-		{name: "Objects", description: "How many objects the set has.", cell: func(template *pullup.ResourceTemplate) string {
+		{name: "Trigger", description: "The Trigger that the ResourceTemplate belongs to.", cell: triggerevent.TriggerOf},
+		{name: "Objects", description: "The number of objects that the ResourceTemplate manages.", cell: func(template *pullup.ResourceTemplate) string {
 			return fmt.Sprint(len(template.Status.Active))
 		}},
 		conditionColumn(core.ConditionReady, templateConditions),
 		{name: "Last Update", description: "The time since an object was last written.", cell: func(template *pullup.ResourceTemplate) string {
-			return since(template.Status.LastUpdateTime)
+			return ageCell(template.Status.LastUpdateTime)
 		}},
 		messageColumn(templateConditions),
 	},
@@ -74,8 +74,8 @@ var httpWebhookKind = kind[pullup.HTTPWebhook]{
 	desired:    func(webhook *pullup.HTTPWebhook) any { return webhook.Spec },
 	copyStatus: func(to, from *pullup.HTTPWebhook) { to.Status = from.Status },
 	prepare: func(webhook, _ *pullup.HTTPWebhook) {
-		respell(webhook.Spec.Schema)
-		respellTransforms(webhook.Spec.Triggers)
+		canonicalizeJSON(webhook.Spec.Schema)
+		canonicalizeTransforms(webhook.Spec.Triggers)
 	},
 	validate: validation.ValidateHTTPWebhook,
 	warn:     validation.WarnOfHTTPWebhook,
@@ -89,12 +89,12 @@ var gitHubWebhookKind = kind[pullup.GitHubWebhook]{
 	list:       &pullup.GitHubWebhookList{},
 	desired:    func(webhook *pullup.GitHubWebhook) any { return webhook.Spec },
 	copyStatus: func(to, from *pullup.GitHubWebhook) { to.Status = from.Status },
-	prepare:    func(webhook, _ *pullup.GitHubWebhook) { respellTransforms(webhook.Spec.Triggers) },
+	prepare:    func(webhook, _ *pullup.GitHubWebhook) { canonicalizeTransforms(webhook.Spec.Triggers) },
 	validate:   validation.ValidateGitHubWebhook,
 	warn:       validation.WarnOfGitHubWebhook,
 	columns: append([]column[pullup.GitHubWebhook]{
-		{name: "Repositories", description: "The repositories whose events count.", cell: func(webhook *pullup.GitHubWebhook) string {
-			return joined(webhook.Spec.Repositories, func(repository pullup.GitHubRepository) string { return repository.Name })
+		{name: "Repositories", description: "The repositories whose events are accepted.", cell: func(webhook *pullup.GitHubWebhook) string {
+			return joinNames(webhook.Spec.Repositories, func(repository pullup.GitHubRepository) string { return repository.Name })
 		}},
 	}, webhookColumns(func(webhook *pullup.GitHubWebhook) (*pullup.WebhookSpec, *pullup.WebhookStatus) {
 		return &webhook.Spec.WebhookSpec, &webhook.Status
@@ -103,27 +103,27 @@ var gitHubWebhookKind = kind[pullup.GitHubWebhook]{
 
 func webhookColumns[T any](parts func(*T) (*pullup.WebhookSpec, *pullup.WebhookStatus)) []column[T] {
 	return []column[T]{
-		{name: "Triggers", description: "The Triggers that are fired.", cell: func(webhook *T) string {
+		{name: "Triggers", description: "The Triggers that the webhook fires.", cell: func(webhook *T) string {
 			spec, _ := parts(webhook)
-			return joined(spec.Triggers, func(trigger pullup.WebhookTrigger) string { return trigger.Name })
+			return joinNames(spec.Triggers, func(trigger pullup.WebhookTrigger) string { return trigger.Name })
 		}},
-		{name: "Last Delivery", description: "The time since a call last reached a Trigger, or told of a push.", cell: func(webhook *T) string {
+		{name: "Last Delivery", description: "The time since a call last reached a Trigger, or reported a push.", cell: func(webhook *T) string {
 			if _, status := parts(webhook); len(status.Deliveries) > 0 {
-				return since(&status.Deliveries[len(status.Deliveries)-1].Time)
+				return ageCell(&status.Deliveries[len(status.Deliveries)-1].Time)
 			}
-			return since(nil)
+			return ageCell(nil)
 		}},
 	}
 }
 
-func since(moment *metav1.Time) string {
-	if moment == nil {
+func ageCell(timestamp *metav1.Time) string {
+	if timestamp == nil {
 		return "<none>"
 	}
-	return metatable.ConvertToHumanReadableDateType(*moment)
+	return metatable.ConvertToHumanReadableDateType(*timestamp)
 }
 
-func joined[T any](items []T, name func(T) string) string {
+func joinNames[T any](items []T, name func(T) string) string {
 	names := make([]string, len(items))
 	for i, item := range items {
 		names[i] = name(item)
@@ -131,29 +131,30 @@ func joined[T any](items []T, name func(T) string) string {
 	return strings.Join(names, ",")
 }
 
-func respellTriggerPatches(patches []pullup.TriggerPatch) {
+func canonicalizeTriggerPatches(patches []pullup.TriggerPatch) {
 	for i := range patches {
 		_, values := triggerevent.Templates(&patches[i], nil)
 		for _, part := range values {
-			respell(part.Value)
+			canonicalizeJSON(part.Value)
 		}
 	}
 }
 
-func respellTransforms(triggers []pullup.WebhookTrigger) {
+func canonicalizeTransforms(triggers []pullup.WebhookTrigger) {
 	for _, trigger := range triggers {
-		respell(trigger.Transform)
+		canonicalizeJSON(trigger.Transform)
 	}
 }
 
-// keepsEvent is true of a write that brings no new event, although a patch on its way may have made 1.1 of 1.10.
-// The stored spelling then stays, so that numbers print as they were sent.
-func keepsEvent(template, old *pullup.ResourceTemplate) bool {
+// hasSameEvent reports whether a write contains the same event as the stored object. It compares canonical JSON, because applying
+// a patch can reformat numbers, for example from 1.10 to 1.1. For the same event the strategy keeps the stored bytes, so that
+// templates print numbers exactly as they were sent.
+func hasSameEvent(template, old *pullup.ResourceTemplate) bool {
 	if template.Annotations[pullup.AnnotationFiredAt] != old.Annotations[pullup.AnnotationFiredAt] {
 		return false
 	}
 	a, b := template.Spec.Data.Event.DeepCopy(), old.Spec.Data.Event.DeepCopy()
-	respell(a)
-	respell(b)
+	canonicalizeJSON(a)
+	canonicalizeJSON(b)
 	return string(triggerevent.Raw(a)) == string(triggerevent.Raw(b))
 }

@@ -12,10 +12,11 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/release/view"
 )
 
-// viewAttempts bounds how often a view is derived again because the Release changed while its revisions were read.
+// viewAttempts is the maximum number of attempts to compute a view. An attempt is repeated if the Release changed while its
+// revisions were being read.
 const viewAttempts = 3
 
-// viewREST serves a read-only subresource of Releases from what the controllers stored.
+// viewREST serves a view: a read-only subresource, such as releases/diff, that is computed from the Release and its revisions.
 type viewREST[T any, P object[T]] struct {
 	rest.TableConvertor
 	releases, revisions rest.Getter
@@ -44,32 +45,33 @@ var _ rest.Getter = viewREST[core.ReleaseDiff, *core.ReleaseDiff]{}
 
 func (viewREST[T, P]) New() runtime.Object { return P(new(T)) }
 
-// Destroy leaves the storage to the parent.
+// Destroy does nothing, because the main resource owns the storage.
 func (viewREST[T, P]) Destroy() {}
 
-// Get never reads from the watch cache, whatever the options say: an old Release may name revisions that are gone.
+// Get ignores the options and never reads from the watch cache, because a stale Release may refer to revisions that no longer
+// exist.
 func (r viewREST[T, P]) Get(ctx context.Context, name string, _ *metav1.GetOptions) (runtime.Object, error) {
 	getRevision := func(name string) (*core.ReleaseRevision, error) {
 		obj, err := r.revisions.Get(ctx, name, &metav1.GetOptions{})
 		stored, _ := obj.(*core.ReleaseRevision)
 		return stored, err
 	}
-	var refusal error
-	var refusedAt string
+	var conflict error
+	var conflictVersion string
 	for range viewAttempts {
 		obj, err := r.releases.Get(ctx, name, &metav1.GetOptions{})
 		if err != nil {
 			return nil, err
 		}
 		release := obj.(*core.Release)
-		if release.ResourceVersion == refusedAt {
+		if release.ResourceVersion == conflictVersion {
 			break
 		}
 		derived, err := r.derive(view.Stored{Release: release, Get: getRevision})
 		if !apierrors.IsConflict(err) {
 			return derived, err
 		}
-		refusal, refusedAt = err, release.ResourceVersion
+		conflict, conflictVersion = err, release.ResourceVersion
 	}
-	return nil, refusal
+	return nil, conflict
 }
