@@ -12,18 +12,22 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/apiserver/etcd"
 )
 
-var errTerminal = errors.New("a snapshot cannot pass through a terminal: name a file or redirect it, and leave out kubectl's -t")
+var errTerminal = errors.New("cannot read or write a snapshot through a terminal; pass a file name or redirect the stream, " +
+	"and do not use -t with kubectl exec")
 
 func newSnapshotCommand() *cobra.Command {
 	var dir string
 	command := &cobra.Command{
 		Use:   "snapshot",
 		Short: "Back up and restore the embedded etcd",
-		// Left to cobra, a mistyped subcommand would succeed, with the help text for a backup.
+		// By default cobra prints the help text and succeeds for a mistyped subcommand, so a script would save the help text as
+		// its backup.
 		Args: cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error { return errors.New("say what to do: save, verify or restore") },
+		RunE: func(*cobra.Command, []string) error {
+			return errors.New("a subcommand is required: save, verify or restore")
+		},
 	}
-	command.PersistentFlags().StringVar(&dir, "data-dir", apiserver.DefaultDataDir, "The server's --data-dir.")
+	command.PersistentFlags().StringVar(&dir, "data-dir", apiserver.DefaultDataDir, "The directory of the embedded etcd. It must match the server's --data-dir.")
 	command.AddCommand(&cobra.Command{
 		Use:   "save [FILE]",
 		Short: "Write a snapshot to a new file or to standard output, whether the server is running or not",
@@ -33,24 +37,25 @@ func newSnapshotCommand() *cobra.Command {
 		},
 	}, &cobra.Command{
 		Use:   "verify [FILE]",
-		Short: "Check that the snapshot in a file or on standard input is whole",
+		Short: "Check that the snapshot in a file or on standard input is complete and undamaged",
 		Args:  cobra.MaximumNArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
 			if err := withInput(args, etcd.Verify); err != nil {
 				return err
 			}
-			command.Println("The snapshot is whole.")
+			command.Println("The snapshot is valid.")
 			return nil
 		},
 	}, &cobra.Command{
 		Use:   "restore [FILE]",
-		Short: "Go back to the snapshot in a file or on standard input, with every Release suspended",
+		Short: "Restore the snapshot in a file or on standard input, and suspend every Release",
 		Args:  cobra.MaximumNArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
 			if err := withInput(args, func(in io.Reader) error { return etcd.Restore(dir, in) }); err != nil {
 				return err
 			}
-			command.Printf("The server's next start in %s is from the snapshot, with every Release suspended. If it is running, it exits now.\n", dir)
+			command.Printf("Restored the snapshot to %s. The server will use it from its next start, with every Release suspended. "+
+				"If the server is running, it exits now.\n", dir)
 			return nil
 		},
 	})
@@ -61,7 +66,8 @@ func isStandardStream(args []string) bool {
 	return len(args) == 0 || args[0] == "-"
 }
 
-// withOutput never overwrites a file, and leaves none that is half written.
+// withOutput calls write with standard output or with a new file. It never overwrites an existing file, and it removes the new
+// file if the write fails.
 func withOutput(args []string, write func(io.Writer) error) error {
 	if isStandardStream(args) {
 		if term.IsTerminal(int(os.Stdout.Fd())) {

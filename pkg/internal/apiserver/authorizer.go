@@ -8,12 +8,15 @@ import (
 	"k8s.io/apiserver/pkg/authorization/authorizer"
 )
 
-// broadFirst asks the host whether one of convoy's own programs may act on all objects, before it asks about the one.
-// Answers are cached by question, so a question that names an object would cost each write of each Release a review.
-// With RBAC the broad answer implies the exact one, and the host judges exactly whatever it passes on.
-func broadFirst(host authorizer.UnconditionalAuthorizer, deployer types.NamespacedName) authorizer.AuthorizerFunc {
+// clusterWideFirst wraps the host cluster's authorizer. For a request from one of convoy's own components, it first asks whether
+// the component has the permission on all objects of the resource, and asks about the specific object only if the answer is no.
+//
+// Authorization results are cached by their attributes, so asking about each object would cost a SubjectAccessReview for each
+// write of each Release. With RBAC, a cluster-wide permission implies the permission on each object. kube-apiserver also
+// authorizes the specific object for every request that it forwards.
+func clusterWideFirst(host authorizer.UnconditionalAuthorizer, deployer types.NamespacedName) authorizer.AuthorizerFunc {
 	return func(ctx context.Context, request authorizer.Attributes) (authorizer.Decision, string, error) {
-		if request.IsResourceRequest() && request.GetNamespace() != "" && isOwnProgram(request.GetUser().GetName(), deployer) {
+		if request.IsResourceRequest() && request.GetNamespace() != "" && isConvoyComponent(request.GetUser().GetName(), deployer) {
 			decision, reason, _ := host.Authorize(ctx, authorizer.AttributesRecord{
 				User: request.GetUser(), Verb: request.GetVerb(), ResourceRequest: true,
 				APIGroup: request.GetAPIGroup(), APIVersion: request.GetAPIVersion(), Resource: request.GetResource(), Subresource: request.GetSubresource(),
@@ -26,8 +29,9 @@ func broadFirst(host authorizer.UnconditionalAuthorizer, deployer types.Namespac
 	}
 }
 
-// isOwnProgram is true of the accounts of the installation's namespace, but for the deployer, as which tenants act.
-func isOwnProgram(user string, deployer types.NamespacedName) bool {
+// isConvoyComponent reports whether user is a ServiceAccount in convoy's namespace. The deployer ServiceAccount does not count,
+// because convoy impersonates it on behalf of tenants.
+func isConvoyComponent(user string, deployer types.NamespacedName) bool {
 	namespace, name, err := serviceaccount.SplitUsername(user)
 	return err == nil && namespace == deployer.Namespace && name != deployer.Name
 }

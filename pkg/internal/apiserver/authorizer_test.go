@@ -12,36 +12,36 @@ import (
 	"k8s.io/apiserver/pkg/authorization/authorizer"
 )
 
-func TestOnlyConvoysProgramsAreAskedAboutBroadly(t *testing.T) {
+func TestOnlyConvoyComponentsAreAuthorizedClusterWideFirst(t *testing.T) {
 	const executor, all, one = "system:serviceaccount:convoy:executor", "update releases/status /", "update releases/status shop/web"
 	for name, c := range map[string]struct {
-		user         string
-		rights, asks []string
-		allowed      bool
+		user                    string
+		permissions, wantChecks []string
+		allowed                 bool
 	}{
-		"a right on all objects answers for each":   {executor, []string{all}, []string{all}, true},
-		"a right on the one object still counts":    {executor, []string{one}, []string{all, one}, true},
-		"without either the request is refused":     {executor, nil, []string{all, one}, false},
-		"a person is asked about exactly":           {"alice", []string{all}, []string{one}, false},
-		"so is a tenant's account":                  {"system:serviceaccount:shop:executor", []string{all}, []string{one}, false},
-		"and so is the deployer, which tenants use": {"system:serviceaccount:convoy:deployer", []string{all}, []string{one}, false},
+		"a cluster-wide permission covers each object":             {executor, []string{all}, []string{all}, true},
+		"a permission on the specific object is enough":            {executor, []string{one}, []string{all, one}, true},
+		"a request without either permission is denied":            {executor, nil, []string{all, one}, false},
+		"a person is checked only for the object":                  {"alice", []string{all}, []string{one}, false},
+		"a tenant's ServiceAccount is checked only for the object": {"system:serviceaccount:shop:executor", []string{all}, []string{one}, false},
+		"the deployer is checked only for the object":              {"system:serviceaccount:convoy:deployer", []string{all}, []string{one}, false},
 	} {
 		t.Run(name, func(t *testing.T) {
-			var asked []string
+			var checks []string
 			host := authorizer.AuthorizerFunc(func(_ context.Context, a authorizer.Attributes) (authorizer.Decision, string, error) {
-				question := a.GetVerb() + " " + a.GetResource() + "/" + a.GetSubresource() + " " + a.GetNamespace() + "/" + a.GetName()
-				if asked = append(asked, question); slices.Contains(c.rights, question) {
+				check := a.GetVerb() + " " + a.GetResource() + "/" + a.GetSubresource() + " " + a.GetNamespace() + "/" + a.GetName()
+				if checks = append(checks, check); slices.Contains(c.permissions, check) {
 					return authorizer.DecisionAllow, "", nil
 				}
 				return authorizer.DecisionNoOpinion, "", nil
 			})
-			decision, _, err := broadFirst(host, types.NamespacedName{Namespace: "convoy", Name: "deployer"})(t.Context(), authorizer.AttributesRecord{
+			decision, _, err := clusterWideFirst(host, types.NamespacedName{Namespace: "convoy", Name: "deployer"})(t.Context(), authorizer.AttributesRecord{
 				User: &user.DefaultInfo{Name: c.user}, ResourceRequest: true,
 				Verb: "update", Resource: "releases", Subresource: "status", Namespace: "shop", Name: "web",
 			})
 			require.NoError(t, err)
 			assert.Equal(t, c.allowed, decision == authorizer.DecisionAllow)
-			assert.Equal(t, c.asks, asked)
+			assert.Equal(t, c.wantChecks, checks)
 		})
 	}
 }

@@ -9,11 +9,11 @@ import (
 	source "github.com/convoy-release/convoy/pkg/apis/source/v1alpha1"
 )
 
-// uncached are the resources that stay out of the watch cache.
-var uncached = []schema.GroupResource{
-	// These are large, private, and read one at a time.
+// uncachedResources are the resources that have no watch cache.
+var uncachedResources = []schema.GroupResource{
+	// These objects are large, may contain secrets, and are read one at a time.
 	core.Resource("releaserevisions"), core.Resource("hookruns"),
-	// These seldom change, and each cache wakes an idle server once a second.
+	// These objects rarely change, and each watch cache wakes an idle server once a second.
 	core.Resource("clusters"), source.Resource("gitrepositories"), source.Resource("helmregistries"), source.Resource("ociregistries"),
 	extensions.Resource("healthrulesets"), extensions.Resource("globalhealthrulesets"), pullup.Resource("triggers"), pullup.Resource("httpwebhooks"),
 }

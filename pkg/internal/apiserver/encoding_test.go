@@ -22,7 +22,7 @@ import (
 
 var corePackage = reflect.TypeFor[core.Release]().PkgPath()
 
-// filler makes up values that JSON can carry.
+// filler generates random values that can be represented in JSON.
 func filler(seed int64, nilChance float64) *randfill.Filler {
 	return randfill.NewWithSeed(seed).NilChance(nilChance).NumElements(1, 2).Funcs(
 		func(*metav1.TypeMeta, randfill.Continue) {},
@@ -38,7 +38,7 @@ func filler(seed int64, nilChance float64) *randfill.Filler {
 	)
 }
 
-func TestProtobufKeepsAllThatJSONDoes(t *testing.T) {
+func TestProtobufPreservesEverythingThatJSONDoes(t *testing.T) {
 	scheme := newScheme()
 	codec := protobuf.NewSerializer(scheme, scheme)
 	for kind, goType := range scheme.KnownTypes(core.SchemeGroupVersion) {
@@ -62,12 +62,12 @@ func TestProtobufKeepsAllThatJSONDoes(t *testing.T) {
 	}
 }
 
-// A patch is applied to the JSON of what is stored. The field manager gives its writer each atomic field that is
-// not then the same as before, down to what is unexported.
-func TestAPatchThatChangesNothingLeavesTheStoredObjectExactly(t *testing.T) {
+// The API server applies a patch to the JSON form of the stored object. If that round trip changes an atomic field in any way,
+// even in an unexported Go field, the field manager transfers ownership of the field to the sender of the patch.
+func TestAJSONRoundTripDoesNotChangeAStoredObject(t *testing.T) {
 	options := NewOptions()
 	stored, asJSON := options.coreCodec(), options.codecs.LegacyCodec(groupVersions...)
-	passThrough := func(codec runtime.Codec, obj runtime.Object) runtime.Object {
+	roundTrip := func(codec runtime.Codec, obj runtime.Object) runtime.Object {
 		encoded, err := runtime.Encode(codec, obj)
 		require.NoError(t, err)
 		decoded, err := runtime.Decode(codec, encoded)
@@ -77,15 +77,16 @@ func TestAPatchThatChangesNothingLeavesTheStoredObjectExactly(t *testing.T) {
 	for seed := range int64(40) {
 		for _, sent := range []runtime.Object{&core.Release{}, &core.Cluster{}, &core.HookRun{}, &core.ReleaseRevision{}} {
 			filler(seed, float64(seed%10)/10).NumElements(0, 2).Fill(sent)
-			live := passThrough(stored, passThrough(asJSON, sent))
+			live := roundTrip(stored, roundTrip(asJSON, sent))
 			// The store encodes an object before it updates it.
-			passThrough(stored, live)
-			require.Equal(t, live, passThrough(asJSON, live), "seed %d", seed)
+			roundTrip(stored, live)
+			require.Equal(t, live, roundTrip(asJSON, live), "seed %d", seed)
 		}
 	}
 }
 
-// What is stored has the numbers, not the names. A new field is added to the file; a number never changes, and never serves again.
+// Stored objects contain protobuf field numbers, not field names. Add each new field to testdata/field-numbers.txt. Never change
+// or reuse a number.
 func TestEachFieldKeepsItsProtobufNumber(t *testing.T) {
 	numbers := sets.New[string]()
 	var walk func(reflect.Type)

@@ -15,34 +15,36 @@ import (
 	genericserver "k8s.io/apiserver/pkg/server"
 )
 
-// handlerChain builds the standard chain, with convoy's filters on either side. refusal is nil for a server that may serve its store.
-func handlerChain(refusal error) func(http.Handler, *genericserver.Config) http.Handler {
+// handlerChain wraps the API handler in convoy's filters and the standard handler chain. awaitingRestoreErr is nil if the server
+// may serve its store.
+func handlerChain(awaitingRestoreErr error) func(http.Handler, *genericserver.Config) http.Handler {
 	return func(api http.Handler, config *genericserver.Config) http.Handler {
 		api = withOptionalSyncBody(protobufAsLastChoice(protobufForStatusOnly(api, config)))
-		if refusal != nil {
-			api = refuseObjects(api, refusal, config)
+		if awaitingRestoreErr != nil {
+			api = rejectResourceRequests(api, awaitingRestoreErr, config)
 		}
-		return onceProxyIsKnown(genericserver.DefaultBuildHandlerChain(api, config), config)
+		return withRequestHeaderCACheck(genericserver.DefaultBuildHandlerChain(api, config), config)
 	}
 }
 
-// refuseObjects answers every request for objects with an error that neither the garbage collector nor a controller takes for
-// "not found". Discovery goes on working, so that the APIServices stay available and the error reaches the caller.
-func refuseObjects(next http.Handler, refusal error, config *genericserver.Config) http.Handler {
+// rejectResourceRequests responds to every resource request with an error that the garbage collector and the controllers cannot
+// mistake for "not found". Discovery keeps working, so that the APIServices stay available and the error reaches the client.
+func rejectResourceRequests(next http.Handler, awaitingRestoreErr error, config *genericserver.Config) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if info, ok := request.RequestInfoFrom(r.Context()); ok && !info.IsResourceRequest {
 			next.ServeHTTP(w, r)
 			return
 		}
-		responsewriters.ErrorNegotiated(refusal, config.Serializer, schema.GroupVersion{Version: "v1"}, w, r)
+		responsewriters.ErrorNegotiated(awaitingRestoreErr, config.Serializer, schema.GroupVersion{Version: "v1"}, w, r)
 	})
 }
 
-// onceProxyIsKnown has callers with a certificate try again until the CA of the host's proxy is loaded, which happens
-// only after serving has begun. Until then each would be taken for anonymous, and a 403 is a final answer.
-func onceProxyIsKnown(next http.Handler, config *genericserver.Config) http.Handler {
+// withRequestHeaderCACheck tells clients that present a certificate to retry until the host cluster's request-header CA is
+// loaded. That CA authenticates kube-apiserver's proxy, and it is loaded only after the server has started to serve. Until then
+// such clients would be treated as anonymous and get a 403, which they do not retry.
+func withRequestHeaderCACheck(next http.Handler, config *genericserver.Config) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		err := checkProxyIsKnown(config)
+		err := checkRequestHeaderCALoaded(config)
 		if err == nil || r.TLS == nil || len(r.TLS.PeerCertificates) == 0 {
 			next.ServeHTTP(w, r)
 			return
@@ -52,16 +54,16 @@ func onceProxyIsKnown(next http.Handler, config *genericserver.Config) http.Hand
 	})
 }
 
-func checkProxyIsKnown(config *genericserver.Config) error {
+func checkRequestHeaderCALoaded(config *genericserver.Config) error {
 	if proxy := config.Authentication.RequestHeaderConfig; proxy != nil {
 		if _, loaded := proxy.CAContentProvider.VerifyOptions(); !loaded {
-			return errors.New("convoy's API server has yet to load the host's request-header CA")
+			return errors.New("convoy's API server has not loaded the host cluster's request-header CA yet; try again")
 		}
 	}
 	return nil
 }
 
-// withOptionalSyncBody reads an empty post to releases/sync as an empty SyncRequest.
+// withOptionalSyncBody treats a POST to releases/sync without a body as an empty SyncRequest.
 func withOptionalSyncBody(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if info, ok := request.RequestInfoFrom(r.Context()); ok && info.Verb == "create" && info.Subresource == "sync" {

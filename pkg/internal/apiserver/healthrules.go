@@ -25,8 +25,8 @@ const (
 	labelDefault   = "convoy.kumodo.io/default"
 )
 
-// seedHealthRules has the server, once it runs, make the default GlobalHealthRuleSet match a file.
-func seedHealthRules(server *genericserver.GenericAPIServer, file string) error {
+// installDefaultHealthRules adds a post-start hook that applies the rules in a file to the default GlobalHealthRuleSet.
+func installDefaultHealthRules(server *genericserver.GenericAPIServer, file string) error {
 	if file == "" {
 		return nil
 	}
@@ -47,7 +47,8 @@ func seedHealthRules(server *genericserver.GenericAPIServer, file string) error 
 		return err == nil
 	}
 	return server.AddPostStartHook("default-health-rules", func(ctx genericserver.PostStartHookContext) error {
-		// A webhook of the host may refuse the write, and that must not keep the whole API from becoming ready.
+		// Retry in the background. An admission webhook on the host cluster may reject the write, and that must not prevent the
+		// API server from becoming ready.
 		go func() {
 			_ = wait.PollUntilContextCancel(ctx, 5*time.Second, true, func(ctx context.Context) (bool, error) { return apply(ctx), nil })
 		}()
@@ -55,7 +56,7 @@ func seedHealthRules(server *genericserver.GenericAPIServer, file string) error 
 	})
 }
 
-// readDefaultRuleSet returns, as JSON, the set whose spec is in a file.
+// readDefaultRuleSet reads and validates the spec in a file, and returns the default GlobalHealthRuleSet with that spec as JSON.
 func readDefaultRuleSet(file string) ([]byte, error) {
 	content, err := os.ReadFile(file)
 	if err != nil {

@@ -10,11 +10,11 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/apiserver/openapi"
 )
 
-// definitions are the generated ones, mended.
+// definitions returns the generated OpenAPI definitions, with the corrections that the generator cannot express.
 func definitions(ref common.ReferenceCallback) map[string]common.OpenAPIDefinition {
 	all := openapi.GetOpenAPIDefinitions(ref)
-	// These may be any JSON. The generator calls them objects, and a client that validates by itself, as kubectl does for a List,
-	// would refuse a string or a number.
+	// These fields accept any JSON value. The generator declares them as objects, so client-side validation, which kubectl uses
+	// for a List, would reject a string or a number.
 	for model, name := range map[string]string{
 		core.JSONPatchOperation{}.OpenAPIModelName():   "value",
 		pullup.JSONPatchOperation{}.OpenAPIModelName(): "value",
@@ -24,7 +24,8 @@ func definitions(ref common.ReferenceCallback) map[string]common.OpenAPIDefiniti
 		fields := all[model].Schema.Properties
 		fields[name] = spec.Schema{SchemaProps: spec.SchemaProps{Description: fields[name].Description}}
 	}
-	// A condition has one writer. Owned field by field, the conditions would be most of a Release's managedFields.
+	// Each condition has a single writer, so it can be atomic. If ownership were tracked for each field, the conditions would
+	// make up most of a Release's managedFields.
 	condition := all[metav1.Condition{}.OpenAPIModelName()]
 	condition.Schema.AddExtension("x-kubernetes-map-type", "atomic")
 	all[metav1.Condition{}.OpenAPIModelName()] = condition

@@ -31,7 +31,7 @@ import (
 // DefaultDataDir is where the embedded etcd keeps its data.
 const DefaultDataDir = "/var/lib/convoy"
 
-// minQuota leaves room for a few of the largest objects.
+// minQuota leaves space for a few objects of the maximum size.
 const minQuota = 16 << 20
 
 // Options are the API server's flags.
@@ -59,9 +59,9 @@ func NewOptions() *Options {
 	o.generic = genericoptions.NewRecommendedOptions("/registry/convoy.kumodo.io", o.codecs.LegacyCodec(groupVersions...))
 	o.generic.Etcd.DefaultStorageMediaType = runtime.ContentTypeProtobuf
 	o.generic.SecureServing.BindPort = 8443
-	// Each request has already passed the host's priority and fairness.
+	// Each request has already passed API Priority and Fairness in the host cluster's kube-apiserver.
 	o.generic.Features.EnablePriorityAndFairness = false
-	// A right that was just granted should work on the next try.
+	// A permission that was just granted should work on the user's next attempt.
 	o.generic.Authorization.DenyCacheTTL = time.Second
 	admission.Register(o.generic.Admission, &o.deployer)
 	admission.RegisterSourceHosts(o.generic.Admission, &o.hosts)
@@ -71,54 +71,63 @@ func NewOptions() *Options {
 // AddFlags adds the standard flags of an aggregated API server, and convoy's own.
 func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	o.generic.AddFlags(flags)
-	flags.StringVar(&o.healthRules, "default-health-rules", "", "A file with the spec that the GlobalHealthRuleSet "+defaultRuleSet+" is given at each start.")
-	flags.StringVar(&o.dataDir, "data-dir", DefaultDataDir, "Where the embedded etcd keeps its data. It runs unless --etcd-servers is set.")
-	flags.Var(&o.quota, "embedded-etcd-quota", "The size past which the embedded etcd takes no writes. Its disk needs twice that, and 1Gi.")
-	flags.StringVar(&o.restoreID, "restore-id", "", "A new value declares that an external etcd has been restored. If the store has not seen the value, every Release is suspended before anything is served.")
-	flags.StringVar(&o.record, "store-record", "", "The Lease on the host cluster, as namespace/name, by which the server notices a lost or rolled-back store; or "+noRecord+
-		". If it is not set, the server uses "+defaultRecord+", and only warns if it may not.")
-	flags.DurationVar(&o.shutdownDelay, "shutdown-delay-duration", 0, "How long to go on serving after SIGTERM, with /readyz failing, so that requests can move to other replicas.")
+	flags.StringVar(&o.healthRules, "default-health-rules", "",
+		"Path to a YAML file with a GlobalHealthRuleSet spec. The server applies it to the GlobalHealthRuleSet "+defaultRuleSet+" at each start.")
+	flags.StringVar(&o.dataDir, "data-dir", DefaultDataDir,
+		"The directory in which the embedded etcd keeps its data. The embedded etcd runs unless --etcd-servers is set.")
+	flags.Var(&o.quota, "embedded-etcd-quota",
+		"The database size above which the embedded etcd rejects writes. The volume needs twice this size plus 1Gi.")
+	flags.StringVar(&o.restoreID, "restore-id", "",
+		"Set this to a new value after you restore an external etcd. The first time that the server starts with the value, "+
+			"it suspends every Release before it serves any request.")
+	flags.StringVar(&o.record, "store-record", "",
+		"The Lease on the host cluster, as namespace/name, that the server uses to detect a lost or rolled-back store, or \""+noRecord+
+			"\" to turn the check off. If this flag is not set, the server uses "+defaultRecord+
+			", and only logs a warning if it has no permission to access that Lease.")
+	flags.DurationVar(&o.shutdownDelay, "shutdown-delay-duration", 0,
+		"How long to keep serving after SIGTERM, with /readyz failing, so that requests can move to other replicas.")
 	identity.AddDeployerFlag(flags, &o.deployer)
 	o.hosts.AddFlag(flags)
 }
 
 func (o *Options) config(store *backend) (*genericserver.RecommendedConfig, error) {
 	if err := o.generic.SecureServing.MaybeDefaultWithSelfSignedCerts("localhost", nil, nil); err != nil {
-		return nil, fmt.Errorf("making a self-signed certificate: %w", err)
+		return nil, fmt.Errorf("creating a self-signed certificate: %w", err)
 	}
-	if err := o.fitAdmissionToHost(); err != nil {
+	if err := o.disableUnsupportedAdmissionPlugins(); err != nil {
 		return nil, err
 	}
-	for _, resource := range uncached {
+	for _, resource := range uncachedResources {
 		o.generic.Etcd.WatchCacheSizes = append(o.generic.Etcd.WatchCacheSizes, resource.String()+"#0")
 	}
 
 	config := genericserver.NewRecommendedConfig(o.codecs)
 	config.EffectiveVersion = compatibility.DefaultBuildEffectiveVersion()
-	config.BuildHandlerChainFunc = handlerChain(store.Refusal)
+	config.BuildHandlerChainFunc = handlerChain(store.AwaitingRestoreErr)
 	namer := endpointsopenapi.NewDefinitionNamer(publicscheme.Scheme)
 	config.OpenAPIConfig = genericserver.DefaultOpenAPIConfig(definitions, namer)
 	config.OpenAPIV3Config = genericserver.DefaultOpenAPIV3Config(definitions, namer)
 	config.OpenAPIConfig.Info.Title, config.OpenAPIConfig.Info.Version = "convoy", version.Get()
 	config.OpenAPIV3Config.Info.Title, config.OpenAPIV3Config.Info.Version = "convoy", version.Get()
-	// Let go of the watches at shutdown, rather than wait a minute for them.
+	// Close watches soon after shutdown begins, instead of waiting a minute for them to end.
 	config.ShutdownWatchTerminationGracePeriod = 2 * time.Second
 	config.ShutdownDelayDuration = o.shutdownDelay
 	if err := o.generic.ApplyTo(config); err != nil {
 		return nil, err
 	}
 	config.RESTOptionsGetter = observedOptions{coreStorage{config.RESTOptionsGetter, o.coreCodec()}, store}
-	// Admission has been given the host's authorizer as it is.
-	config.Authorization.Authorizer = broadFirst(config.Authorization.Authorizer, o.deployer)
+	// ApplyTo has already passed the unwrapped authorizer to the admission plugins, so they always check the specific object.
+	config.Authorization.Authorizer = clusterWideFirst(config.Authorization.Authorizer, o.deployer)
 	return config, nil
 }
 
-// fitAdmissionToHost turns MutatingAdmissionPolicy off on a host that lacks it, where the plugin would refuse every write.
-// If the host cannot be asked, that is an error: guessing could bypass its policies.
-func (o *Options) fitAdmissionToHost() error {
+// disableUnsupportedAdmissionPlugins turns off the MutatingAdmissionPolicy plugin if the host cluster does not serve that API,
+// because the plugin would then reject every write. It returns an error if discovery fails, because guessing could bypass the
+// host cluster's policies.
+func (o *Options) disableUnsupportedAdmissionPlugins() error {
 	config, err := clientcmd.BuildConfigFromFlags("", o.generic.CoreAPI.CoreAPIKubeconfigPath)
 	if err != nil {
-		return fmt.Errorf("finding the host cluster: %w", err)
+		return fmt.Errorf("loading the kubeconfig of the host cluster: %w", err)
 	}
 	host, err := discovery.NewDiscoveryClientForConfig(config)
 	if err != nil {
@@ -126,10 +135,10 @@ func (o *Options) fitAdmissionToHost() error {
 	}
 	served, err := host.ServerResourcesForGroupVersion("admissionregistration.k8s.io/v1")
 	if err != nil {
-		return fmt.Errorf("asking the host cluster for its kinds of admission policy: %w", err)
+		return fmt.Errorf("discovering the admission policy APIs of the host cluster: %w", err)
 	}
 	if !slices.ContainsFunc(served.APIResources, func(resource metav1.APIResource) bool { return resource.Name == "mutatingadmissionpolicies" }) {
-		klog.InfoS("The host serves no v1 MutatingAdmissionPolicy, so that plugin is off")
+		klog.InfoS("Turning off the MutatingAdmissionPolicy admission plugin, because the host cluster does not serve v1 of that API")
 		o.generic.Admission.DisablePlugins = append(o.generic.Admission.DisablePlugins, mutating.PluginName)
 	}
 	return nil

@@ -13,8 +13,9 @@ import (
 	genericserver "k8s.io/apiserver/pkg/server"
 )
 
-// protobufAsLastChoice answers with convoy's types in protobuf only to a client that accepts nothing else. Many programs
-// prefer protobuf in one configuration for all their clients, and have been built with types of convoy's that cannot decode it.
+// protobufAsLastChoice returns convoy's types as protobuf only to a client that accepts nothing else. Many programs prefer
+// protobuf in a configuration that all their clients share, but were built with a version of convoy's Go types that cannot decode
+// protobuf.
 func protobufAsLastChoice(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if others := otherThanProtobuf(r.Header.Get("Accept")); others != "" {
@@ -24,18 +25,20 @@ func protobufAsLastChoice(next http.Handler) http.Handler {
 	})
 }
 
-// otherThanProtobuf returns the rest of an Accept header. What is asked for as one of Kubernetes' own types stays.
+// otherThanProtobuf removes protobuf from an Accept header. It keeps the entries that ask for a conversion to one of Kubernetes'
+// own types, such as "as=PartialObjectMetadata".
 func otherThanProtobuf(accept string) string {
 	return strings.Join(slices.DeleteFunc(strings.Split(accept, ","), func(choice string) bool {
 		return strings.Contains(choice, runtime.ContentTypeProtobuf) && !strings.Contains(choice, "as=")
 	}), ",")
 }
 
-// protobufForStatusOnly refuses protobuf in any write but the controllers' most frequent. It can carry what JSON cannot, such as
-// Helm values that are no JSON or a year of five digits, and one such object would spoil everyone's lists.
+// protobufForStatusOnly rejects a protobuf request body except for releases/status, which is the controllers' most frequent
+// write. Protobuf can contain values that cannot be encoded as JSON, such as Helm values that are not valid JSON or a five-digit
+// year. One such object would make JSON list requests fail for all users.
 func protobufForStatusOnly(next http.Handler, config *genericserver.Config) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		// The library's own reading of the header decides, and reports a header that it cannot read.
+		// Parse Content-Type exactly as k8s.io/apiserver does. If the header is invalid, the next handler reports the error.
 		format, err := negotiation.NegotiateInputSerializer(r, false, config.Serializer)
 		info, _ := request.RequestInfoFrom(r.Context())
 		sendsObject := r.Method == http.MethodPost || r.Method == http.MethodPut
@@ -43,13 +46,13 @@ func protobufForStatusOnly(next http.Handler, config *genericserver.Config) http
 			next.ServeHTTP(w, r)
 			return
 		}
-		refusal := negotiation.NewUnsupportedMediaTypeError([]string{runtime.ContentTypeJSON, runtime.ContentTypeYAML})
-		responsewriters.ErrorNegotiated(refusal, config.Serializer, schema.GroupVersion{Version: "v1"}, w, r)
+		unsupported := negotiation.NewUnsupportedMediaTypeError([]string{runtime.ContentTypeJSON, runtime.ContentTypeYAML})
+		responsewriters.ErrorNegotiated(unsupported, config.Serializer, schema.GroupVersion{Version: "v1"}, w, r)
 	})
 }
 
-// withoutProtobuf hides a format that only the core group has. Offered it, the namespace controller would ask for it,
-// get 406, and leave every namespace terminating.
+// withoutProtobuf removes protobuf from the media types of a group, because only the core group's types support it. If the other
+// groups offered protobuf, the namespace controller would request it, get a 406, and leave every deleted namespace terminating.
 type withoutProtobuf struct {
 	runtime.NegotiatedSerializer
 }

@@ -11,18 +11,19 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/util/storeerror"
 )
 
-// addReadyzChecks adds to the standard checks, which a server passes although it can neither tell who calls nor decrypt
-// what is stored. A rollout would then replace the replicas that can.
+// addReadyzChecks adds checks that the server can authenticate clients and decrypt stored objects. The standard checks pass even
+// if it can do neither, and a rollout would then replace working replicas with broken replicas.
 func addReadyzChecks(config *genericserver.Config) error {
 	self, err := clientset.NewForConfig(config.LoopbackClientConfig)
 	if err != nil {
 		return err
 	}
 	config.AddReadyzChecks(
-		healthz.NamedCheck("request-header-ca", func(*http.Request) error { return checkProxyIsKnown(config) }),
+		healthz.NamedCheck("request-header-ca", func(*http.Request) error { return checkRequestHeaderCALoaded(config) }),
 		healthz.NamedCheck("releases", func(request *http.Request) error {
 			_, err := self.CoreV1alpha1().Releases(metav1.NamespaceAll).List(request.Context(), metav1.ListOptions{Limit: 1})
-			// Only a ready Pod gets the requests whose answers tell the administrator what to do.
+			// Stay ready while waiting for a restore. Only a ready Pod receives requests, and the error in the response tells the
+			// administrator what to do.
 			if storeerror.IsAwaitingRestore(err) {
 				return nil
 			}

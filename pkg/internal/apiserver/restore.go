@@ -19,15 +19,17 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/apiserver/guard"
 )
 
-// settleRestore suspends every Release, unless the store holds a receipt for this restore. It runs before the watch cache
-// is filled and before anything is served, and the receipt comes last, so that a server that dies here begins again.
-// Going through the API server's storage, it reads and writes what is encrypted.
-func settleRestore(ctx context.Context, getter generic.RESTOptionsGetter, id string) error {
+// completeRestore suspends every Release and restarts the TTL of every ResourceTemplate, unless the store contains the receipt
+// that shows this was already done for the restore. It runs before the watch cache is filled and before any request is served.
+// The receipt is written last, so if the server crashes here, the next start does the work again. completeRestore uses the API
+// server's storage layer, so it also works with encryption at rest.
+func completeRestore(ctx context.Context, getter generic.RESTOptionsGetter, id string) error {
 	options, err := getter.GetRESTOptions(core.Resource("releases"), &core.Release{})
 	if err != nil {
 		return err
 	}
-	// A receipt is no API object, and has to stay readable when a key is retired.
+	// Store the receipt as unencrypted JSON. It is not an API object, and it must stay readable when an encryption key is
+	// removed.
 	plain := *options.StorageConfig
 	plain.Codec, plain.Transformer = unstructured.UnstructuredJSONScheme, nil
 	receipts, closeReceipts, err := generic.NewRawStorage(&plain, newObject[unstructured.Unstructured], newObject[unstructured.UnstructuredList], guard.ReceiptPrefix)
@@ -49,7 +51,7 @@ func settleRestore(ctx context.Context, getter generic.RESTOptionsGetter, id str
 	receipt := &unstructured.Unstructured{}
 	receipt.SetKind("Restore")
 	receipt.SetName(id)
-	// Another replica may have been quicker.
+	// Another replica may have created the receipt first.
 	if err := receipts.Create(ctx, key, receipt, nil, 0); !storage.IsExist(err) {
 		return err
 	}
@@ -66,12 +68,13 @@ func suspendAll(ctx context.Context, options generic.RESTOptions, id string) err
 		release.Status.Objects.Drift.Restored = true
 	})
 	if err == nil {
-		klog.InfoS("Suspended every Release, as the store has been restored", "restore", id, "releases", count)
+		klog.InfoS("Suspended every Release, because the store has been restored", "restore", id, "releases", count)
 	}
 	return err
 }
 
-// restartTTLs keeps an old snapshot from expiring every Trigger's sets, and their PVCs, the moment it is served.
+// restartTTLs restarts the TTL of every ResourceTemplate. Otherwise the ResourceTemplates in an old snapshot would expire as soon
+// as they are served, and their objects, including PVCs, would be deleted.
 func restartTTLs(ctx context.Context, getter generic.RESTOptionsGetter) error {
 	options, err := getter.GetRESTOptions(pullup.Resource("resourcetemplates"), &pullup.ResourceTemplate{})
 	if err != nil {

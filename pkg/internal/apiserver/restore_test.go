@@ -21,37 +21,37 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 )
 
-var errDied = errors.New("the server died")
+var errCrashed = errors.New("the server crashed")
 
-// mortal lets only so many writes of Releases through.
-type mortal struct {
+// crashingTransformer simulates a crash by failing every write after the first writesLeft writes.
+type crashingTransformer struct {
 	value.Transformer
 	writesLeft int
 }
 
-func (m *mortal) TransformToStorage(ctx context.Context, data []byte, dataContext value.Context) ([]byte, error) {
-	if m.writesLeft--; m.writesLeft < 0 {
-		return nil, errDied
+func (c *crashingTransformer) TransformToStorage(ctx context.Context, data []byte, dataContext value.Context) ([]byte, error) {
+	if c.writesLeft--; c.writesLeft < 0 {
+		return nil, errCrashed
 	}
-	return m.Transformer.TransformToStorage(ctx, data, dataContext)
+	return c.Transformer.TransformToStorage(ctx, data, dataContext)
 }
 
-// byResource gives each resource a prefix of its own.
-type byResource storagebackend.Config
+// prefixedOptionsGetter gives each resource its own key prefix.
+type prefixedOptionsGetter storagebackend.Config
 
-func (c byResource) GetRESTOptions(resource schema.GroupResource, _ runtime.Object) (generic.RESTOptions, error) {
+func (c prefixedOptionsGetter) GetRESTOptions(resource schema.GroupResource, _ runtime.Object) (generic.RESTOptions, error) {
 	return generic.RESTOptions{StorageConfig: (*storagebackend.Config)(&c).ForResource(resource), ResourcePrefix: resource.Resource}, nil
 }
 
-func TestARestoreIsSettledWholeAndOnce(t *testing.T) {
+func TestCompleteRestoreResumesAfterACrashAndRunsOnce(t *testing.T) {
 	ctx := t.Context()
 	store, err := etcd.Start(ctx, etcd.Config{Dir: t.TempDir(), NoFsync: true})
 	require.NoError(t, err)
 	t.Cleanup(store.Close)
-	server := &mortal{identity.NewEncryptCheckTransformer(), 100}
+	server := &crashingTransformer{identity.NewEncryptCheckTransformer(), 100}
 	config := NewOptions().generic.Etcd.StorageConfig
 	config.Transport.ServerList, config.Transformer = []string{store.Endpoint()}, server
-	options := byResource(config)
+	options := prefixedOptionsGetter(config)
 	releases, closeReleases, err := generic.NewRawStorage(config.ForResource(core.Resource("releases")), newObject[core.Release], newObject[core.ReleaseList], "/releases")
 	require.NoError(t, err)
 	t.Cleanup(closeReleases)
@@ -75,15 +75,15 @@ func TestARestoreIsSettledWholeAndOnce(t *testing.T) {
 	create("suspended", true)
 
 	server.writesLeft = 1
-	require.ErrorIs(t, settleRestore(ctx, options, "first"), errDied)
+	require.ErrorIs(t, completeRestore(ctx, options, "first"), errCrashed)
 	assert.Equal(t, map[string]int64{"a": 2}, restoredGenerations())
 
 	server.writesLeft = 100
-	require.NoError(t, settleRestore(ctx, options, "first"))
+	require.NoError(t, completeRestore(ctx, options, "first"))
 	create("later", false)
-	require.NoError(t, settleRestore(ctx, options, "first"))
+	require.NoError(t, completeRestore(ctx, options, "first"))
 	assert.Equal(t, map[string]int64{"a": 2, "b": 2, "suspended": 1}, restoredGenerations())
 
-	require.NoError(t, settleRestore(ctx, options, "second"))
+	require.NoError(t, completeRestore(ctx, options, "second"))
 	assert.Equal(t, map[string]int64{"a": 2, "b": 2, "suspended": 1, "later": 2}, restoredGenerations())
 }

@@ -19,7 +19,8 @@ import (
 
 var groupVersions = []schema.GroupVersion{core.SchemeGroupVersion, source.SchemeGroupVersion, extensions.SchemeGroupVersion, pullup.SchemeGroupVersion}
 
-// newScheme returns the server's private scheme. With one API version, the same types serve as the internal one.
+// newScheme returns the server's private scheme. Each group has only one API version, so the same Go types are also registered as
+// the internal version.
 func newScheme() *runtime.Scheme {
 	scheme := runtime.NewScheme()
 	utilruntime.Must(publicscheme.AddToScheme(scheme))
@@ -34,15 +35,16 @@ func newScheme() *runtime.Scheme {
 		utilruntime.Must(scheme.SetVersionPriority(version))
 	}
 	metav1.AddToGroupVersion(scheme, schema.GroupVersion{Version: "v1"})
-	scheme.AddTypeDefaultingFunc(&core.Release{}, func(obj any) { settleHooks(&obj.(*core.Release).Lifecycle) })
+	scheme.AddTypeDefaultingFunc(&core.Release{}, func(obj any) { defaultHooks(&obj.(*core.Release).Lifecycle) })
 	utilruntime.Must(scheme.AddFieldLabelConversionFunc(core.SchemeGroupVersion.WithKind("Release"), registry.CheckReleaseSelector))
 	return scheme
 }
 
-// settleHooks runs on each Release that is decoded.
-func settleHooks(hooks *core.ReleaseLifecycle) {
+// defaultHooks sets the default values of a Release's hooks. It runs each time a Release is decoded.
+func defaultHooks(hooks *core.ReleaseLifecycle) {
 	protocol.SetDefaults(hooks)
-	// Protobuf leaves its text in a quantity such as 512Mi. Were that to happen later, and only to the stored hooks,
-	// the field manager would see a change in any patch, and give the hooks to its writer.
+	// Size is called for its side effect. Protobuf encoding caches the text of a quantity such as 512Mi inside the Quantity. If
+	// that happened later and only to the stored hooks, the field manager would see every patch as a change to the hooks, and
+	// would transfer their ownership to the sender of the patch.
 	hooks.Size()
 }

@@ -1,4 +1,8 @@
-// Package apiserver is convoy's aggregated API server. It stores and guards objects, and never talks to a source or a target.
+// Package apiserver is convoy's aggregated API server. It validates, authorizes and stores convoy's objects. It never connects to
+// a source or to a target cluster.
+//
+// In this package, "the host cluster" is the cluster that convoy is installed in, whose kube-apiserver forwards requests to this
+// server. "The store" is convoy's data in etcd, which is either embedded in this process or external.
 package apiserver
 
 import (
@@ -29,10 +33,10 @@ func (o *Options) Run(ctx context.Context) error {
 		return o.runOn(ctx, nil)
 	}
 	if o.quota.Value() < minQuota {
-		return fmt.Errorf("--embedded-etcd-quota is %s, and must be at least %dMi", &o.quota, minQuota>>20)
+		return fmt.Errorf("--embedded-etcd-quota is %s, but must be at least %dMi", &o.quota, minQuota>>20)
 	}
 	err := o.runEmbedded(ctx)
-	if tooLow, ok := errors.AsType[revisionTooLow](err); ok {
+	if tooLow, ok := errors.AsType[revisionTooLowError](err); ok {
 		if err := etcd.RaiseRevision(o.dataDir, tooLow.needed); err != nil {
 			return fmt.Errorf("raising the revision of the restored store in %s: %w", o.dataDir, err)
 		}
@@ -46,15 +50,15 @@ func (o *Options) runEmbedded(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	// The requests in flight end first.
+	// Close etcd last, so that the requests in flight can finish.
 	defer store.Close()
 	o.generic.Etcd.StorageConfig.Transport.ServerList = []string{store.Endpoint()}
 
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	go func() {
-		if store.AwaitRestore(ctx) {
-			klog.InfoS("Exiting, so that the next start is from the snapshot that has been restored")
+		if store.WaitForPendingRestore(ctx) {
+			klog.InfoS("A snapshot has been restored; exiting, so that the next start uses it")
 			stop()
 		}
 	}()
@@ -68,7 +72,8 @@ func (o *Options) runEmbedded(ctx context.Context) error {
 	}
 }
 
-// runOn checks the store, and serves it under its guard. embedded is nil for an external etcd.
+// runOn checks the store and then serves it, while the guard keeps the store's record up to date. embedded is nil for an external
+// etcd.
 func (o *Options) runOn(ctx context.Context, embedded *etcd.Server) error {
 	if err := errors.Join(o.generic.Validate()...); err != nil {
 		return err
@@ -79,26 +84,26 @@ func (o *Options) runOn(ctx context.Context, embedded *etcd.Server) error {
 	}
 	defer store.client.Close()
 	if embedded != nil {
-		exportUsage(embedded)
+		registerUsageMetrics(embedded)
 	}
-	exportRefusal(store.Refusal)
+	registerAwaitingRestoreMetric(store.AwaitingRestoreErr)
 	if store.guard == nil {
 		return o.serve(ctx, store)
 	}
 
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	if store.Refusal != nil {
+	if store.AwaitingRestoreErr != nil {
 		go func() {
-			if store.guard.AwaitChange(ctx, store.Refusal) {
-				klog.InfoS("Exiting, so that the next start checks the store again, because the store or its record has changed")
+			if store.guard.WaitForChange(ctx, store.AwaitingRestoreErr) {
+				klog.InfoS("The store or its record has changed; exiting, so that the next start checks the store again")
 				stop()
 			}
 		}()
 		return o.serve(ctx, store)
 	}
 
-	// The record has to cover the requests that finish during the shutdown.
+	// The guard must keep running after ctx is canceled, so that it records the writes that finish during shutdown.
 	recording, stopRecording := context.WithCancel(context.WithoutCancel(ctx))
 	var recorder sync.WaitGroup
 	defer recorder.Wait()
@@ -123,7 +128,7 @@ func (o *Options) serve(ctx context.Context, store *backend) error {
 		return err
 	}
 	for _, id := range store.RestoreIDs {
-		if err := settleRestore(ctx, config.RESTOptionsGetter, id); err != nil {
+		if err := completeRestore(ctx, config.RESTOptionsGetter, id); err != nil {
 			return fmt.Errorf("suspending the Releases after restore %q: %w", id, err)
 		}
 	}
@@ -138,10 +143,10 @@ func (o *Options) serve(ctx context.Context, store *backend) error {
 	if err != nil {
 		return err
 	}
-	sweeper := newOrphanSweeper(self.CoreV1alpha1(), store.client, o.generic.Etcd.StorageConfig.Prefix)
+	collector := newPartCollector(self.CoreV1alpha1(), store.client, o.generic.Etcd.StorageConfig.Prefix)
 	builder := registry.Builder{
 		Typer: o.scheme, Options: config.RESTOptionsGetter,
-		Reserve: store.roomForRevisions(o.generic.Etcd.DefaultStorageMediaType), RevisionCreated: sweeper.notePart,
+		Reserve: store.revisionReserveFunc(o.generic.Etcd.DefaultStorageMediaType), RevisionCreated: collector.onPartCreated,
 	}
 	if err := errors.Join(
 		o.install(server, core.SchemeGroupVersion, builder.Core),
@@ -151,9 +156,9 @@ func (o *Options) serve(ctx context.Context, store *backend) error {
 	); err != nil {
 		return err
 	}
-	// A store that is refused stays as it is.
-	if store.Refusal == nil {
-		if err := errors.Join(seedHealthRules(server, o.healthRules), server.AddPostStartHook("orphaned-parts", sweeper.start)); err != nil {
+	// Do not write to a store that is waiting to be restored.
+	if store.AwaitingRestoreErr == nil {
+		if err := errors.Join(installDefaultHealthRules(server, o.healthRules), server.AddPostStartHook("orphaned-parts", collector.start)); err != nil {
 			return err
 		}
 	}

@@ -10,14 +10,15 @@ import (
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 )
 
-// coreCodec writes the core group as --storage-media-type says, and reads it in any format.
+// coreCodec returns the storage codec of the core group. It writes the format that --storage-media-type selects, and reads every
+// format.
 func (o *Options) coreCodec() runtime.Codec {
-	// Validation has refused any other type but none.
+	// The lookup cannot fail, because flag validation accepts only a supported media type or an empty value.
 	format, _ := runtime.SerializerInfoForMediaType(o.codecs.SupportedMediaTypes(), cmp.Or(o.generic.Etcd.DefaultStorageMediaType, runtime.ContentTypeJSON))
 	return o.codecs.CodecForVersions(format.Serializer, o.codecs.UniversalDeserializer(), core.SchemeGroupVersion, runtime.InternalGroupVersioner)
 }
 
-// coreStorage gives the core group a codec of its own. The other groups have only JSON.
+// coreStorage makes the core group use its own storage codec. The other groups are always stored as JSON.
 type coreStorage struct {
 	generic.RESTOptionsGetter
 	codec runtime.Codec

@@ -15,7 +15,7 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/util/storeerror"
 )
 
-// observedOptions gives every resource an observedStorage.
+// observedOptions wraps the storage of every resource in an observedStorage.
 type observedOptions struct {
 	generic.RESTOptionsGetter
 	backend *backend
@@ -33,8 +33,9 @@ func (o observedOptions) GetRESTOptions(resource schema.GroupResource, example r
 	return options, err
 }
 
-// observedStorage tells the backend of each write that changes an object, and explains a write that fails on a full store.
-// Dry runs and etcd's own bookkeeping never come here, so they cause no write to the host.
+// observedStorage notifies the guard of each write that changes an object, and adds advice to the error when a write fails
+// because the store is full. Dry runs and the writes that coordinate compaction do not pass through it, so they cause no update
+// of the Lease on the host cluster.
 type observedStorage struct {
 	storage.Interface
 	backend *backend
@@ -69,9 +70,9 @@ func (s observedStorage) GuaranteedUpdate(ctx context.Context, key string, out r
 
 func (s observedStorage) finish(err error) error {
 	if err == nil {
-		s.backend.noteWrite()
+		s.backend.notifyWrite()
 	} else if storeerror.IsFull(err) {
-		return storeerror.NewFull(fmt.Sprintf("convoy's store is full (%v). %s", err, s.backend.remedy))
+		return storeerror.NewFull(fmt.Sprintf("convoy's store is full (%v). %s", err, s.backend.fullAdvice))
 	}
 	return err
 }

@@ -1,4 +1,5 @@
-// Package etcd runs a one-member etcd inside the calling process, reachable on a Unix socket only.
+// Package etcd runs a single-member etcd inside the calling process, reachable only on a Unix socket. It also takes and restores
+// snapshots of that etcd, and has helpers for an external etcd.
 package etcd
 
 import (
@@ -21,17 +22,18 @@ import (
 // DefaultQuota is etcd's own default.
 const DefaultQuota = 2 << 30
 
-// maxRequestBytes is the most that etcd's client sends. It is above etcd's default of 1.5 MiB, so that an object which was
-// stored at that size, before objects had a limit, has room for its status and can be deleted.
+// maxRequestBytes is the largest request that etcd's client sends. It is above the server's default of 1.5 MiB because earlier
+// versions of convoy did not limit the size of objects. An object that they stored at 1.5 MiB still needs space for its status
+// and its deletionTimestamp.
 const maxRequestBytes = 2 << 20
 
 const memberName = "embedded"
 
-// peerURL is there because a member must advertise a peer address, although a lone one need not listen on it.
+// peerURL exists because every etcd member must advertise a peer address. A single member does not have to listen on it.
 var peerURL = url.URL{Scheme: "unix", Host: memberName + ":0"}
 
-// ErrInUse is returned by Start when another server holds the directory.
-var ErrInUse = errors.New("in use by another server")
+// ErrInUse is returned by Start when another server has locked the data directory.
+var ErrInUse = errors.New("the data directory is in use by another server")
 
 // Config says where and how a Server keeps its data.
 type Config struct {
@@ -39,7 +41,7 @@ type Config struct {
 	Dir string
 	// NoFsync trades durability for speed: the data survives the process, but not a crash of the machine.
 	NoFsync bool
-	// Quota is the size in bytes past which the database takes no more writes, or 0 for DefaultQuota.
+	// Quota is the database size in bytes above which etcd rejects writes. 0 means DefaultQuota.
 	Quota int64
 }
 
@@ -53,30 +55,31 @@ type Server struct {
 
 	restoreID string
 
-	// upkeep guards the fields below it, and lets one compaction or defragmentation run at a time.
-	upkeep sync.Mutex
-	// tidied is how the last upkeep left the store.
-	tidied      Usage
-	defragEnded time.Time
-	defragTook  time.Duration
-	// uncounted is at least the reserved bytes that etcd's size does not include yet, and inFlight is those still being written.
+	// maintenanceMu protects the fields below it, and ensures that only one compaction or defragmentation runs at a time.
+	maintenanceMu sync.Mutex
+	// lastMaintenance is the usage right after the last defragmentation.
+	lastMaintenance Usage
+	defragEnded     time.Time
+	defragDuration  time.Duration
+	// uncounted is an upper bound on the reserved bytes that the size reported by etcd does not include yet. inFlight is the
+	// number of reserved bytes that are still being written.
 	uncounted int64
 	inFlight  atomic.Int64
 
 	errs       chan error
 	background sync.WaitGroup
-	// running ends with Close.
+	// running is canceled by Close.
 	running   context.Context
 	stop      context.CancelFunc
 	closeOnce sync.Once
 }
 
-// Start returns once the server accepts writes. It begins with a restored snapshot, if one is waiting.
-// The context bounds the start only: Close stops the server.
+// Start starts etcd and returns when it accepts writes. If a restore is pending, etcd starts from the restored snapshot. The
+// context limits only the startup; call Close to stop the server.
 func Start(ctx context.Context, config Config) (*Server, error) {
-	s, err := claim(config.Dir)
+	s, err := lockDir(config.Dir)
 	if err == nil {
-		if err = s.adoptRestored(); err == nil {
+		if err = s.activatePendingRestore(); err == nil {
 			err = s.start(ctx, config)
 		}
 		if err != nil {
@@ -86,19 +89,19 @@ func Start(ctx context.Context, config Config) (*Server, error) {
 	if err != nil {
 		return nil, fmt.Errorf("starting etcd in %s: %w", config.Dir, err)
 	}
-	// A store that was left full is to take the caller's first write.
-	pause := s.tidy(ctx)
-	s.background.Go(func() { s.keepUp(s.running, pause) })
+	// Reclaim space before returning, so that the caller's first write succeeds even if the store was full when it last stopped.
+	delay := s.maintain(ctx)
+	s.background.Go(func() { s.runMaintenance(s.running, delay) })
 	return s, nil
 }
 
-// claim returns a server that holds its directory, and has yet to start.
-func claim(dir string) (*Server, error) {
+// lockDir locks a data directory and returns a Server for it that has not been started yet.
+func lockDir(dir string) (*Server, error) {
 	dir, err := makeDir(dir)
 	if err != nil {
 		return nil, err
 	}
-	// Left to itself, a second etcd would take over the first one's socket and then wait for its database for ever.
+	// Without this lock, a second etcd would take over the socket of the first etcd, and then wait forever for the database file.
 	lock, err := tryLock(filepath.Join(dir, "lock"), ErrInUse)
 	if err != nil {
 		return nil, err
@@ -119,10 +122,10 @@ func makeDir(dir string) (string, error) {
 	return dir, os.MkdirAll(dir, 0o700)
 }
 
-func tryLock(path string, ifHeld error) (*fileutil.LockedFile, error) {
+func tryLock(path string, errIfLocked error) (*fileutil.LockedFile, error) {
 	lock, err := fileutil.TryLockFile(path, os.O_WRONLY|os.O_CREATE, 0o600)
 	if errors.Is(err, fileutil.ErrLocked) {
-		return nil, ifHeld
+		return nil, errIfLocked
 	}
 	return lock, err
 }
@@ -161,17 +164,19 @@ func (s *Server) embedConfig(config Config) *embed.Config {
 	c.AdvertisePeerUrls = []url.URL{peerURL}
 	c.InitialCluster = c.InitialClusterFromName(c.Name)
 
-	// Each tick wakes an idle process, but even a lone member sits out up to six when it starts.
+	// The tick interval is a compromise. Each tick wakes an idle process, but even a single member waits for up to six ticks when
+	// it starts.
 	c.TickMs = 200
 	c.ElectionMs = 5 * c.TickMs
-	// The write-ahead log makes a write durable, so the database can take them in larger batches.
+	// The write-ahead log already makes each write durable, so the database can commit writes in larger batches.
 	c.BackendBatchInterval = 500 * time.Millisecond
 	c.BackendBatchLimit = 200
-	// The raft log is kept in memory for the sake of slow followers, and there are none.
+	// etcd keeps raft log entries in memory so that slow followers can catch up, but this etcd has no followers.
 	c.SnapshotCatchUpEntries = 100
-	// The write-ahead log, which no quota limits, is cut only after this many writes, and one write may hold a megabyte.
+	// etcd truncates the write-ahead log only after this many writes. The quota does not limit that log, and a single write can
+	// contain a megabyte.
 	c.SnapshotCount = 1000
-	// Keeps the watch cache of a quiet resource ahead of compaction.
+	// Progress notifications keep the watch cache of a rarely changed resource ahead of compaction.
 	c.WatchProgressNotifyInterval = 5 * time.Second
 
 	c.ZapLoggerBuilder = embed.NewZapLoggerBuilder(NewLogger("etcd", s.logLevel))
@@ -194,13 +199,13 @@ func (s *Server) Endpoint() string {
 	return s.socket.endpoint()
 }
 
-// Err delivers one error if the server stops by itself. It delivers nothing on Close.
+// Err returns a channel that receives one error if the server stops unexpectedly. It receives nothing after Close.
 func (s *Server) Err() <-chan error {
 	return s.errs
 }
 
-// Close stops the server and frees its directory. It waits a few seconds for open watches, so close the clients first.
-// It may be called more than once.
+// Close stops the server and unlocks its directory. It waits a few seconds for open watches, so close the clients first. It may
+// be called more than once.
 func (s *Server) Close() {
 	s.closeOnce.Do(func() {
 		s.stop()

@@ -17,7 +17,8 @@ import (
 	"go.uber.org/zap"
 )
 
-// serveEnv names a directory from which the test binary serves, for a test that needs a process to kill.
+// serveEnv is an environment variable that makes the test binary run etcd in the given directory instead of running tests. It is
+// for tests that need a process to kill.
 const serveEnv = "ETCD_TEST_SERVE"
 
 func TestMain(m *testing.M) {
@@ -65,11 +66,11 @@ func get(t *testing.T, endpoint string) string {
 	return string(response.Kvs[0].Value)
 }
 
-func TestDataOutlivesTheServer(t *testing.T) {
+func TestDataSurvivesARestart(t *testing.T) {
 	for name, dir := range map[string]string{
-		"in a plain directory":                "etcd",
-		"in one too long for a socket":        strings.Repeat("long", 50),
-		"in one that a URL would not survive": "a b,c%d#e",
+		"in a plain directory":                               "etcd",
+		"in a directory whose path is too long for a socket": strings.Repeat("long", 50),
+		"in a directory whose path is not valid in a URL":    "a b,c%d#e",
 	} {
 		t.Run(name, func(t *testing.T) {
 			dir := filepath.Join(t.TempDir(), dir)
@@ -84,7 +85,7 @@ func TestDataOutlivesTheServer(t *testing.T) {
 	}
 }
 
-func TestDataOutlivesAKilledProcess(t *testing.T) {
+func TestDataSurvivesAKilledProcess(t *testing.T) {
 	dir := t.TempDir()
 	cmd := exec.CommandContext(t.Context(), os.Args[0])
 	cmd.Env = append(os.Environ(), serveEnv+"="+dir)
@@ -103,7 +104,7 @@ func TestDataOutlivesAKilledProcess(t *testing.T) {
 	assert.Equal(t, "kept", get(t, start(t, dir).Endpoint()))
 }
 
-func TestASecondServerIsRefusedAndHarmsNothing(t *testing.T) {
+func TestASecondServerFailsToStartAndDoesNotAffectTheFirst(t *testing.T) {
 	dir := t.TempDir()
 	first := start(t, dir)
 
@@ -114,7 +115,7 @@ func TestASecondServerIsRefusedAndHarmsNothing(t *testing.T) {
 	put(t, first.Endpoint(), "still served")
 }
 
-func TestItListensOnOnePrivateSocket(t *testing.T) {
+func TestServerListensOnOnePrivateSocket(t *testing.T) {
 	server := start(t, t.TempDir())
 
 	assert.Empty(t, server.etcd.Peers)
@@ -125,7 +126,7 @@ func TestItListensOnOnePrivateSocket(t *testing.T) {
 	assert.Equal(t, os.FileMode(0o700), info.Mode().Perm())
 }
 
-func TestAQuietWatchHearsOfProgress(t *testing.T) {
+func TestAnIdleWatchReceivesProgressNotifications(t *testing.T) {
 	client := connect(t, start(t, t.TempDir()).Endpoint())
 
 	response := <-client.Watch(t.Context(), "quiet", clientv3.WithProgressNotify())

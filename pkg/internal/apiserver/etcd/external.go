@@ -16,17 +16,19 @@ import (
 )
 
 const (
-	// maxRaise is the most writes that are spent on raising the revision of an external etcd. They take about 60 MB until compacted.
+	// maxRaise is the maximum number of writes that are used to raise the revision of an external etcd. They use about 60 MB
+	// until they are compacted.
 	maxRaise = 500_000
-	// raiseWorkers write at the same time, so that etcd can put many writes in one fsync.
+	// raiseWorkers is the number of concurrent writers. Concurrency lets etcd commit many writes with one fsync.
 	raiseWorkers = 128
-	// statusTimeout keeps a member that is down from holding up a write.
+	// statusTimeout limits how long an etcd member that is down can delay a write.
 	statusTimeout = time.Second
 )
 
-// Connect returns a client of the etcd that an API server's storage uses. It does not wait for the connection.
+// Connect returns a client for the etcd that the API server's storage uses. It does not wait for the connection.
 func Connect(config storagebackend.TransportConfig) (*clientv3.Client, error) {
-	// The storage's own connections wait for this client, so it must not be the last to reconnect.
+	// The store guard checks each new connection of the API server's storage through this client. The short backoff ensures that
+	// this client is not the last to reconnect.
 	reconnect := backoff.DefaultConfig
 	reconnect.MaxDelay = 2 * time.Second
 	options := clientv3.Config{
@@ -47,12 +49,12 @@ func Connect(config storagebackend.TransportConfig) (*clientv3.Client, error) {
 // External is an etcd that convoy does not run.
 type External struct {
 	Client *clientv3.Client
-	// ScratchKey may be overwritten and deleted.
+	// ScratchKey is a key that RaiseRevision may overwrite and delete.
 	ScratchKey string
 }
 
-// RaiseRevision writes until etcd has reached a revision, which is the only way that a client has. If that would take
-// too many writes, it logs what the administrator has to do instead.
+// RaiseRevision writes to the scratch key until etcd has reached the given revision, because a client has no other way to raise
+// it. If that would need too many writes, RaiseRevision only logs what the administrator must do instead.
 func (e External) RaiseRevision(ctx context.Context, revision int64) error {
 	current, err := e.Client.Get(ctx, e.ScratchKey)
 	if err != nil {
@@ -60,11 +62,12 @@ func (e External) RaiseRevision(ctx context.Context, revision int64) error {
 	}
 	missing := revision - current.Header.Revision
 	if missing > maxRaise {
-		klog.ErrorS(nil, "etcd's revision is too far behind that of the store that it replaces to be raised. Restart convoy's controllers and "+
-			"kube-controller-manager, whose caches may hold newer resourceVersions", "revision", current.Header.Revision, "needed", revision)
+		klog.ErrorS(nil, "Cannot raise etcd's revision, because it is too far behind the revision of the previous store. "+
+			"Restart convoy's controllers and kube-controller-manager, because their caches may contain newer resourceVersions",
+			"revision", current.Header.Revision, "needed", revision)
 		return nil
 	}
-	began := time.Now()
+	started := time.Now()
 	workers, workCtx := errgroup.WithContext(ctx)
 	for range raiseWorkers {
 		workers.Go(func() error {
@@ -82,15 +85,16 @@ func (e External) RaiseRevision(ctx context.Context, revision int64) error {
 	if err != nil {
 		return fmt.Errorf("raising etcd's revision to %d: %w", revision, err)
 	}
-	klog.InfoS("Raised etcd's revision above any that a client has seen", "by", missing, "took", time.Since(began))
+	klog.InfoS("Raised etcd's revision above every revision that clients have seen", "by", missing, "took", time.Since(started))
 	return nil
 }
 
-// Reserve is like Server.Reserve, as far as a client can tell: it checks only a series of writes, counts history as data,
-// and allows everything if etcd does not report its quota, which it does from version 3.6.
-func (e External) Reserve(ctx context.Context, size, toFollow int64) (release func(), err error) {
+// Reserve is a less precise version of Server.Reserve, because a client knows less about etcd. It checks only writes that have
+// more parts remaining, and it counts uncompacted history as used space. It allows every write if etcd does not report its quota,
+// which is the case before etcd 3.6.
+func (e External) Reserve(ctx context.Context, size, remaining int64) (release func(), err error) {
 	release = func() {}
-	if toFollow == 0 {
+	if remaining == 0 {
 		return release, nil
 	}
 	for _, endpoint := range e.Client.Endpoints() {
@@ -101,7 +105,7 @@ func (e External) Reserve(ctx context.Context, size, toFollow int64) (release fu
 			continue
 		}
 		if usage := (Usage{Used: status.DbSizeInUse, Quota: status.DbSizeQuota}); usage.Quota > 0 {
-			return release, usage.checkRoom(size, toFollow)
+			return release, usage.checkSpace(size, remaining)
 		}
 		break
 	}

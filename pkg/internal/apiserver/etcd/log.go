@@ -9,11 +9,11 @@ import (
 	"k8s.io/klog/v2"
 )
 
-// harmless is an error that a new member often logs: it tries to record its storage version before its
+// ignoredMessage is a harmless error that a new etcd member often logs. The member tries to record its storage version before its
 // first commit, and succeeds a few seconds later.
-const harmless = "failed to update storage version"
+const ignoredMessage = "failed to update storage version"
 
-// verbosity is the -v at which each of etcd's levels is shown. Its errors always are.
+// verbosity maps each of etcd's log levels to the klog verbosity (-v) at which it is shown. Errors are always shown.
 var verbosity = map[zapcore.Level]int{zapcore.WarnLevel: 2, zapcore.InfoLevel: 4, zapcore.DebugLevel: 8}
 
 // NewLogger returns a logger for etcd's server or client that writes through klog, and so obeys the program's flags.
@@ -35,7 +35,7 @@ func (c klogCore) Enabled(level zapcore.Level) bool {
 }
 
 func (c klogCore) Check(entry zapcore.Entry, checked *zapcore.CheckedEntry) *zapcore.CheckedEntry {
-	if !c.Enabled(entry.Level) || entry.Message == harmless {
+	if !c.Enabled(entry.Level) || entry.Message == ignoredMessage {
 		return checked
 	}
 	return checked.AddCore(entry, c)
@@ -50,7 +50,7 @@ func (c klogCore) Write(entry zapcore.Entry, fields []zapcore.Field) error {
 	for _, key := range slices.Sorted(maps.Keys(encoder.Fields)) {
 		pairs = append(pairs, key, encoder.Fields[key])
 	}
-	// The caller is etcd, three frames up from here.
+	// Report etcd's code as the caller. It is three stack frames above this function.
 	logger := klog.Background().WithName(entry.LoggerName).WithCallDepth(3)
 	if entry.Level >= zapcore.ErrorLevel {
 		logger.Error(nil, entry.Message, pairs...)

@@ -18,29 +18,32 @@ import (
 	"k8s.io/klog/v2"
 )
 
-// What a server's directory holds. A restore goes from each of these to the next by a rename, so a crash leaves none half made.
+// These are the entries of a server's directory. Restored data moves from each of the four directories to the next by an atomic
+// rename, so a crash never leaves incomplete data in use.
 const (
 	// workDir is where a restore is built.
 	workDir = "restoring"
-	// restoredDir is a restore that waits for the server's next start.
+	// restoredDir contains a pending restore, which takes effect when the server next starts.
 	restoredDir = "restored"
 	dataDir     = "data"
-	// replacedDir keeps the data that each restore took the place of, laid out as a server's directory.
+	// replacedDir keeps the data that each restore replaced. Each of its subdirectories has the layout of a server's directory.
 	replacedDir = "replaced"
 
-	// restoreIDFile names, inside the data, the restore that it came from.
+	// restoreIDFile is a file in dataDir that contains the ID of the restore that the data came from.
 	restoreIDFile = "restore-id"
 )
 
-// Restore makes a snapshot the data with which the directory's server next starts. One that is running is not disturbed.
+// Restore unpacks a snapshot into a server's directory, so that the server uses it from its next start. It does not change the
+// data of a running server.
 func Restore(dir string, in io.Reader) error {
 	return withWorkDir(dir, func(dir, work string) error {
 		file, data := filepath.Join(work, "snapshot"), filepath.Join(work, dataDir)
-		if err := receive(in, file); err != nil {
+		if err := writeVerified(in, file); err != nil {
 			return err
 		}
 		now := time.Now()
-		// Adding a fixed number would repeat the revisions of an earlier restore of the same snapshot.
+		// Use the time as the new revision. Adding a fixed number would repeat the revisions of an earlier restore of the same
+		// snapshot.
 		if err := unpack(file, data, now.UnixMicro(), now.UTC().Format(time.RFC3339Nano)); err != nil {
 			return err
 		}
@@ -48,9 +51,9 @@ func Restore(dir string, in io.Reader) error {
 	})
 }
 
-// RaiseRevision rebuilds the data of a server that was closed, with the same content and at least the given revision.
+// RaiseRevision rebuilds the data of a stopped server, with the same content and at least the given revision.
 func RaiseRevision(dir string, revision int64) error {
-	server, err := claim(dir)
+	server, err := lockDir(dir)
 	if err != nil {
 		return err
 	}
@@ -67,12 +70,13 @@ func RaiseRevision(dir string, revision int64) error {
 		if err := rename(data, filepath.Join(dir, restoredDir)); err != nil {
 			return err
 		}
-		// The old data holds nothing that the new data lacks, so it is deleted with the work directory.
+		// The new data contains everything that the old data does, so the old data is deleted with the work directory.
 		return rename(old, filepath.Join(work, replacedDir))
 	})
 }
 
-// withWorkDir calls build with the absolute paths of a server's directory, and of an empty directory to build a restore in.
+// withWorkDir takes the restore lock and calls build with two absolute paths: the server's directory, and an empty directory in
+// which to build a restore.
 func withWorkDir(dir string, build func(dir, work string) error) error {
 	dir, err := makeDir(dir)
 	if err != nil {
@@ -85,7 +89,7 @@ func withWorkDir(dir string, build func(dir, work string) error) error {
 	defer lock.Close()
 	work, restored := filepath.Join(dir, workDir), filepath.Join(dir, restoredDir)
 	if fileutil.Exist(restored) {
-		return fmt.Errorf("an earlier restore waits in %s: start the server, or remove it", restored)
+		return fmt.Errorf("an earlier restore is still pending in %s; start the server to apply it, or remove that directory", restored)
 	}
 	if err := errors.Join(os.RemoveAll(work), os.Mkdir(work, 0o700)); err != nil {
 		return err
@@ -95,10 +99,10 @@ func withWorkDir(dir string, build func(dir, work string) error) error {
 }
 
 func lockRestore(dir string) (io.Closer, error) {
-	return tryLock(filepath.Join(dir, "restore-lock"), errors.New("another restore is under way"))
+	return tryLock(filepath.Join(dir, "restore-lock"), errors.New("another restore is in progress; wait for it to finish"))
 }
 
-func receive(in io.Reader, path string) error {
+func writeVerified(in io.Reader, path string) error {
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return err
@@ -106,8 +110,8 @@ func receive(in io.Reader, path string) error {
 	return errors.Join(Verify(io.TeeReader(in, file)), file.Close())
 }
 
-// unpack builds a data directory from a database file. Its revision is the given one, which is the time in microseconds or more,
-// and all before that is compacted, so that every watcher has to list again.
+// unpack builds a data directory from a database file. The data gets the given revision, which is at least the current time in
+// microseconds. All earlier revisions are marked as compacted, so that every watcher has to list again.
 func unpack(file, data string, revision int64, restoreID string) error {
 	tool := snapshot.NewV3(NewLogger("etcd", zap.DebugLevel))
 	status, err := tool.Status(file)
@@ -115,13 +119,14 @@ func unpack(file, data string, revision int64, restoreID string) error {
 		return fmt.Errorf("reading the snapshot: %w", err)
 	}
 	if status.Revision >= revision {
-		return fmt.Errorf("the snapshot's revision, %d, is ahead of the clock, which says %s", status.Revision, time.Now().Format(time.RFC3339))
+		return fmt.Errorf("the snapshot's revision (%d) is ahead of the clock (%s), from which the new revision is derived; "+
+			"check this machine's clock", status.Revision, time.Now().Format(time.RFC3339))
 	}
 	if err := tool.Restore(snapshot.RestoreConfig{
 		SnapshotPath: file, OutputDataDir: data,
 		Name: memberName, PeerURLs: []string{peerURL.String()}, InitialCluster: memberName + "=" + peerURL.String(),
 		RevisionBump: uint64(revision - status.Revision), MarkCompacted: true,
-		// A snapshot's checksum was verified when it was received, and a server's own database has none.
+		// A snapshot's checksum was verified when it was received, and a server's own database file has no checksum.
 		SkipHashCheck: true,
 	}); err != nil {
 		return fmt.Errorf("unpacking the snapshot: %w", err)
@@ -133,12 +138,13 @@ func unpack(file, data string, revision int64, restoreID string) error {
 		if err != nil {
 			return err
 		}
-		return flush(path)
+		return fsync(path)
 	})
 }
 
-// adoptRestored puts a waiting restore in the place of the data, which it keeps.
-func (s *Server) adoptRestored() error {
+// activatePendingRestore replaces the data with a pending restore, if there is one, and keeps the old data in replacedDir. It
+// then reads the restore ID of the current data.
+func (s *Server) activatePendingRestore() error {
 	data, restored := filepath.Join(s.dir, dataDir), filepath.Join(s.dir, restoredDir)
 	if fileutil.Exist(restored) {
 		if fileutil.Exist(data) {
@@ -149,7 +155,7 @@ func (s *Server) adoptRestored() error {
 			if err := rename(data, filepath.Join(kept, dataDir)); err != nil {
 				return err
 			}
-			klog.InfoS("A restored snapshot takes the place of the embedded etcd's data", "keptIn", kept)
+			klog.InfoS("Replacing the embedded etcd's data with a restored snapshot, and keeping the old data", "keptIn", kept)
 		}
 		if err := rename(restored, data); err != nil {
 			return err
@@ -168,18 +174,20 @@ func readRestoreID(data string) (string, error) {
 	return string(id), err
 }
 
-// RestoreID names the restore that the data came from, however long ago. It is empty if there was none.
+// RestoreID returns the ID of the restore that the data came from, no matter how long ago that was. It is empty if the data has
+// never been restored.
 func (s *Server) RestoreID() string {
 	return s.restoreID
 }
 
-// AwaitRestore returns true once a restore waits for the server's next start, and false if the context ends first.
-func (s *Server) AwaitRestore(ctx context.Context) bool {
-	return wait.PollUntilContextCancel(ctx, lookPause, false, func(context.Context) (bool, error) {
+// WaitForPendingRestore blocks until a restore is pending, and then returns true. It returns false if the context ends first.
+func (s *Server) WaitForPendingRestore(ctx context.Context) bool {
+	return wait.PollUntilContextCancel(ctx, pollInterval, false, func(context.Context) (bool, error) {
 		if !fileutil.Exist(filepath.Join(s.dir, restoredDir)) {
 			return false, nil
 		}
-		// In a container, the server's exit would kill a restore that is still cleaning up.
+		// Wait until the restore command has released its lock. In a container, the server's exit would kill the command while it
+		// is still cleaning up.
 		lock, err := lockRestore(s.dir)
 		return err == nil && lock.Close() == nil, nil
 	}) == nil
@@ -189,11 +197,11 @@ func rename(from, to string) error {
 	if err := os.Rename(from, to); err != nil {
 		return err
 	}
-	return errors.Join(flush(filepath.Dir(to)), flush(filepath.Dir(from)))
+	return errors.Join(fsync(filepath.Dir(to)), fsync(filepath.Dir(from)))
 }
 
-// flush has a file or a directory survive a crash of the machine.
-func flush(path string) error {
+// fsync writes a file or a directory to disk, so that it survives a crash of the machine.
+func fsync(path string) error {
 	file, err := os.Open(path)
 	if err != nil {
 		return err

@@ -15,38 +15,39 @@ import (
 	"go.uber.org/zap"
 )
 
-// dialTimeout is how long Save waits for a server that holds its directory and does not answer.
+// dialTimeout is how long Save waits for a server that has locked its directory but does not respond.
 const dialTimeout = time.Minute
 
-// ErrDamaged is returned for what is no whole snapshot.
-var ErrDamaged = errors.New("the snapshot is damaged or cut short, or is none: it does not end in its checksum")
+// ErrDamaged is returned for input that is not a complete snapshot.
+var ErrDamaged = errors.New("the input is damaged, truncated or not a snapshot: it does not end with a matching checksum")
 
-// Save writes a snapshot, in etcd's own format, of the store in a directory. Its server may be running or not.
+// Save writes a snapshot of the store in dir to out, in etcd's own format. It works whether or not the server is running.
 func Save(ctx context.Context, dir string, out io.Writer) error {
 	if _, err := os.Stat(filepath.Join(dir, dataDir)); err != nil {
-		return fmt.Errorf("there is no embedded store in %s: %w", dir, err)
+		return fmt.Errorf("there is no embedded store in %s; check --data-dir: %w", dir, err)
 	}
-	// While etcd sends a snapshot, a defragmentation waits, and all requests wait for that. So a slow reader gets a copy.
-	spool, err := os.CreateTemp(dir, "snapshot-")
+	// While etcd sends a snapshot, a defragmentation has to wait, and the waiting defragmentation blocks all requests. So write
+	// the snapshot to a temporary file first, in case out is slow.
+	tempFile, err := os.CreateTemp(dir, "snapshot-")
 	if err != nil {
 		return err
 	}
-	defer spool.Close()
-	if err := os.Remove(spool.Name()); err != nil {
+	defer tempFile.Close()
+	if err := os.Remove(tempFile.Name()); err != nil {
 		return err
 	}
-	if err := download(ctx, dir, spool); err != nil {
+	if err := download(ctx, dir, tempFile); err != nil {
 		return fmt.Errorf("taking a snapshot of %s: %w", dir, err)
 	}
-	if _, err := spool.Seek(0, io.SeekStart); err != nil {
+	if _, err := tempFile.Seek(0, io.SeekStart); err != nil {
 		return err
 	}
-	_, err = io.Copy(out, spool)
+	_, err = io.Copy(out, tempFile)
 	return err
 }
 
 func download(ctx context.Context, dir string, out io.Writer) error {
-	switch server, err := claim(dir); {
+	switch server, err := lockDir(dir); {
 	case err == nil:
 		defer server.Close()
 		if err := server.start(ctx, Config{}); err != nil {
@@ -71,7 +72,7 @@ func download(ctx context.Context, dir string, out io.Writer) error {
 	dialing, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
 	if _, err := client.Status(dialing, socket.endpoint()); err != nil {
-		return fmt.Errorf("its server does not answer: %w", err)
+		return fmt.Errorf("the server that uses this directory does not respond: %w", err)
 	}
 	response, err := client.SnapshotWithVersion(ctx)
 	if err != nil {
@@ -81,10 +82,10 @@ func download(ctx context.Context, dir string, out io.Writer) error {
 	return Verify(io.TeeReader(response.Snapshot, out))
 }
 
-// Verify reads a snapshot to its end, and checks that it is whole.
+// Verify reads a snapshot to its end, and checks the SHA-256 checksum that etcd appends to it.
 func Verify(snapshot io.Reader) error {
 	hash := sha256.New()
-	body := &allButLast{count: sha256.Size, to: hash}
+	body := &trailerWriter{count: sha256.Size, to: hash}
 	size, err := io.Copy(body, snapshot)
 	if err != nil {
 		return err
@@ -95,14 +96,14 @@ func Verify(snapshot io.Reader) error {
 	return nil
 }
 
-// allButLast passes on what it is given, and holds back the last bytes.
-type allButLast struct {
+// trailerWriter writes everything to another writer except the last count bytes, which it keeps in last.
+type trailerWriter struct {
 	count int
 	to    io.Writer
 	last  []byte
 }
 
-func (w *allButLast) Write(data []byte) (int, error) {
+func (w *trailerWriter) Write(data []byte) (int, error) {
 	w.last = append(w.last, data...)
 	passed := max(len(w.last)-w.count, 0)
 	_, err := w.to.Write(w.last[:passed])

@@ -23,8 +23,9 @@ func save(t *testing.T, dir string) []byte {
 	return snapshot.Bytes()
 }
 
-// diverged returns a running server whose key is "after", and a snapshot of it in which that is "before".
-func diverged(t *testing.T) (server *Server, dir string, snapshot []byte) {
+// startWithOlderSnapshot returns a running server whose key has the value "after", and a snapshot in which the key has the value
+// "before".
+func startWithOlderSnapshot(t *testing.T) (server *Server, dir string, snapshot []byte) {
 	t.Helper()
 	dir = t.TempDir()
 	server = start(t, dir)
@@ -55,13 +56,13 @@ func TestRaisingTheRevisionKeepsTheDataAndTheRestoreID(t *testing.T) {
 }
 
 func TestARestoreTakesEffectAtTheNextStartAndKeepsWhatItReplaces(t *testing.T) {
-	server, dir, snapshot := diverged(t)
+	server, dir, snapshot := startWithOlderSnapshot(t)
 	assert.Empty(t, server.RestoreID())
 
 	require.NoError(t, Restore(dir, bytes.NewReader(snapshot)))
-	assert.True(t, server.AwaitRestore(t.Context()))
+	assert.True(t, server.WaitForPendingRestore(t.Context()))
 	assert.Equal(t, "after", get(t, server.Endpoint()))
-	require.ErrorContains(t, Restore(dir, bytes.NewReader(snapshot)), "an earlier restore waits")
+	require.ErrorContains(t, Restore(dir, bytes.NewReader(snapshot)), "an earlier restore is still pending")
 	server.Close()
 
 	server = start(t, dir)
@@ -76,8 +77,8 @@ func TestARestoreTakesEffectAtTheNextStartAndKeepsWhatItReplaces(t *testing.T) {
 	assert.Equal(t, "after", get(t, start(t, elsewhere).Endpoint()))
 }
 
-func TestEachRestoreOutrunsEveryWatcher(t *testing.T) {
-	server, dir, snapshot := diverged(t)
+func TestEachRestoreRaisesTheRevisionAboveEveryWatcher(t *testing.T) {
+	server, dir, snapshot := startWithOlderSnapshot(t)
 	for range 2 {
 		seen, earlierID := server.Usage().revision, server.RestoreID()
 		server.Close()
@@ -101,17 +102,17 @@ func TestEachRestoreOutrunsEveryWatcher(t *testing.T) {
 	assert.Equal(t, "later", get(t, server.Endpoint()))
 }
 
-func TestWhatIsNoWholeSnapshotChangesNothing(t *testing.T) {
-	server, dir, snapshot := diverged(t)
+func TestRestoringAnInvalidSnapshotChangesNothing(t *testing.T) {
+	server, dir, snapshot := startWithOlderSnapshot(t)
 	flipped := slices.Clone(snapshot)
 	flipped[len(flipped)/2] ^= 1
 	for name, content := range map[string][]byte{
-		"nothing":                    nil,
-		"an error message":           []byte("Error from server (NotFound): pods \"convoy-apiserver\" not found\n"),
-		"its first half":             snapshot[:len(snapshot)/2],
-		"all but a byte":             snapshot[:len(snapshot)-1],
-		"a flipped bit":              flipped,
-		"a line of output before it": append([]byte("Defaulted container\n"), snapshot...),
+		"empty input":                          nil,
+		"an error message":                     []byte("Error from server (NotFound): pods \"convoy-apiserver\" not found\n"),
+		"the first half of a snapshot":         snapshot[:len(snapshot)/2],
+		"the last byte is missing":             snapshot[:len(snapshot)-1],
+		"a flipped bit":                        flipped,
+		"a line of output before the snapshot": append([]byte("Defaulted container\n"), snapshot...),
 	} {
 		require.ErrorIs(t, Restore(dir, bytes.NewReader(content)), ErrDamaged, name)
 	}
@@ -128,9 +129,10 @@ func TestWhatIsNoWholeSnapshotChangesNothing(t *testing.T) {
 }
 
 func TestARestoreSurvivesACrash(t *testing.T) {
-	server, dir, snapshot := diverged(t)
+	server, dir, snapshot := startWithOlderSnapshot(t)
 	server.Close()
-	// One restore died while it was built, and the server died between its two renames.
+	// Simulate two crashes: an earlier restore crashed while it was being built, and the server crashed between the two renames
+	// in activatePendingRestore.
 	require.NoError(t, os.MkdirAll(filepath.Join(dir, workDir, dataDir, "member"), 0o700))
 	require.NoError(t, Restore(dir, bytes.NewReader(snapshot)))
 	require.NoError(t, os.Rename(filepath.Join(dir, dataDir), filepath.Join(dir, "moved")))
@@ -141,13 +143,13 @@ func TestARestoreSurvivesACrash(t *testing.T) {
 }
 
 func TestAClockThatIsBehindCannotLowerTheRevision(t *testing.T) {
-	_, _, snapshot := diverged(t)
+	_, _, snapshot := startWithOlderSnapshot(t)
 	file := filepath.Join(t.TempDir(), "snapshot")
 	require.NoError(t, os.WriteFile(file, snapshot, 0o600))
 
 	assert.ErrorContains(t, unpack(file, t.TempDir(), 1, ""), "ahead of the clock")
 }
 
-func TestAWrongDirectoryGivesNoEmptySnapshot(t *testing.T) {
+func TestSaveFailsForADirectoryWithoutAStore(t *testing.T) {
 	assert.ErrorContains(t, Save(t.Context(), t.TempDir(), io.Discard), "there is no embedded store")
 }

@@ -15,13 +15,14 @@ const maxSocketPath = 103
 // plainPath matches the paths that pass unchanged through a URL and a comma-separated flag.
 var plainPath = regexp.MustCompile(`^[\w./-]+$`)
 
-// socket is where a server listens. etcd does not authenticate its clients, so the socket has a private
-// directory of its own.
+// socket is the Unix socket that a server listens on. etcd does not authenticate its clients, so the socket is in a directory
+// that only its owner can access.
 type socket struct {
 	dir string
 }
 
-// findSocket says where a directory's server listens: inside dataDir if that path will do, else among the temporary files.
+// findSocket returns the socket of the server that uses dataDir. The socket is inside dataDir if that path is short enough and
+// has no special characters, and in a temporary directory otherwise.
 func findSocket(dataDir string) (socket, error) {
 	digest := sha256.Sum256([]byte(dataDir))
 	name := fmt.Sprintf("convoy-etcd-%x", digest[:8])
@@ -31,10 +32,10 @@ func findSocket(dataDir string) (socket, error) {
 			return s, nil
 		}
 	}
-	return socket{}, fmt.Errorf("no place for a socket whose path has at most %d bytes", maxSocketPath)
+	return socket{}, fmt.Errorf("cannot find a path of at most %d bytes for etcd's socket; use a shorter --data-dir", maxSocketPath)
 }
 
-// prepareSocket makes an empty directory for the socket, clearing away what a killed server left.
+// prepareSocket creates an empty directory for the socket, after removing anything that a killed server left there.
 func prepareSocket(dataDir string) (socket, error) {
 	s, err := findSocket(dataDir)
 	if err != nil {
@@ -43,7 +44,7 @@ func prepareSocket(dataDir string) (socket, error) {
 	if err := os.RemoveAll(s.dir); err != nil {
 		return socket{}, err
 	}
-	// Unlike MkdirAll, this fails if another user has just taken the name.
+	// Unlike MkdirAll, Mkdir fails if another user has just created a directory with this name.
 	if err := os.Mkdir(s.dir, 0o700); err != nil {
 		return socket{}, err
 	}
@@ -64,6 +65,6 @@ func (s socket) endpoint() string {
 }
 
 func (s socket) remove() {
-	// The next start tries again.
+	// Ignore errors, because the next start removes the directory again.
 	_ = os.RemoveAll(s.dir)
 }

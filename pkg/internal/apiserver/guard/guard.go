@@ -1,7 +1,10 @@
-// Package guard notices when the API server's store has been lost, replaced or rolled back.
+// Package guard detects when the API server's store (its data in etcd) has been lost, replaced or rolled back. Serving such a
+// store is dangerous: the garbage collector would delete everything that the missing objects own, and hooks that have already run
+// would run again.
 //
-// The store holds a marker with its ID, and the host cluster holds a record of that ID and of how far the store has come.
-// The marker is always written before the record, so a store can be behind its record only if it has lost writes.
+// The guard compares two things. The marker is a key in etcd that contains the store's ID. The record is a Lease on the host
+// cluster (the cluster that convoy is installed in) that contains the same ID and the store's latest revision. The marker is
+// always written before the record, so a store can be behind its record only if it has lost writes.
 package guard
 
 import (
@@ -25,46 +28,48 @@ import (
 )
 
 const (
-	// attemptTimeout bounds one round of requests to etcd and to the host.
+	// attemptTimeout limits one round of requests to etcd and to the host cluster.
 	attemptTimeout = 20 * time.Second
-	// pollInterval spaces the reads by which a server notices that its store or the record has been changed by others.
+	// pollInterval is the interval between the reads that detect whether someone else has changed the store or the record.
 	pollInterval = time.Second
-	// reminderInterval spaces the log lines of a server that refuses to serve.
+	// reminderInterval is the interval between the log messages of a server that is waiting for its store to be restored.
 	reminderInterval = time.Minute
 )
 
-// Config says which store a Guard looks after, and where its record is.
+// Config specifies the store that a Guard checks, and the location of the store's record.
 type Config struct {
 	Etcd   *clientv3.Client
 	Prefix string
 	Host   kubernetes.Interface
 	Record types.NamespacedName
-	// Required makes it an error if RBAC denies access to the record. Otherwise the server warns, and serves unguarded.
+	// Required makes Start fail if RBAC denies access to the record. If Required is false, the server logs a warning and serves
+	// without the protection of the guard.
 	Required bool
-	// RestoreIDs name the restores that an administrator has declared, however long ago.
+	// RestoreIDs are the IDs of the restores that an administrator has declared, with --restore-id or by restoring a snapshot.
+	// They may include restores that were completed long ago.
 	RestoreIDs []string
-	// RaiseRevision makes etcd's revision at least the given one.
+	// RaiseRevision raises etcd's revision to at least the given value.
 	RaiseRevision func(ctx context.Context, revision int64) error
 }
 
-// Guard compares a store with the host cluster's record of it, and keeps that record current.
+// Guard compares a store with its record on the host cluster, and keeps the record up to date.
 type Guard struct {
 	config  Config
 	store   store
 	records records
 	host    types.UID
 
-	// serving is the marker of the store that this process has served. It is nil until the store has been checked.
+	// serving is the marker of the store that this process serves. It is nil until the store has been checked.
 	serving atomic.Pointer[marker]
 	// lastRecord is the record as this process last read or wrote it.
 	lastRecord atomic.Pointer[record]
-	// writes holds a value while the store has writes that the record does not cover.
+	// writes contains a value while the store has writes that the record does not include yet.
 	writes chan struct{}
-	// replaced delivers ErrReplaced once.
+	// replaced receives ErrReplaced when the store is replaced.
 	replaced chan error
 }
 
-// New returns a Guard that has not looked at anything yet.
+// New returns a Guard. It sends no requests until Start is called.
 func New(config Config) *Guard {
 	return &Guard{
 		config: config, store: store{config.Etcd, config.Prefix}, records: records{config.Host.CoordinationV1(), config.Record},
@@ -74,13 +79,16 @@ func New(config Config) *Guard {
 
 // Outcome says what the server has to do before it serves.
 type Outcome struct {
-	// Refusal, if it is not nil, is the answer to every request for objects.
-	Refusal error
-	// RestoreIDs are restores after which every Release must be suspended, unless the store has their receipts.
+	// AwaitingRestoreErr is not nil if the store must not be served. The server then returns this error for every resource
+	// request.
+	AwaitingRestoreErr error
+	// RestoreIDs are the restores after which every Release must be suspended. The server skips each restore whose receipt is
+	// already in the store (see ReceiptPrefix).
 	RestoreIDs []string
 }
 
-// Start checks the store. If it has been restored, Start begins a new epoch and raises the revision.
+// Start checks the store against its record. If the store has been restored, Start begins a new epoch (see position) and raises
+// etcd's revision.
 func (g *Guard) Start(ctx context.Context) (Outcome, error) {
 	system, err := g.config.Host.CoreV1().Namespaces().Get(ctx, metav1.NamespaceSystem, metav1.GetOptions{})
 	if err != nil {
@@ -89,7 +97,7 @@ func (g *Guard) Start(ctx context.Context) (Outcome, error) {
 	g.host = system.UID
 
 	var outcome Outcome
-	err = retryRaces(func() (err error) {
+	err = retryOnConcurrentWrite(func() (err error) {
 		outcome, err = g.start(ctx)
 		return err
 	})
@@ -97,11 +105,12 @@ func (g *Guard) Start(ctx context.Context) (Outcome, error) {
 }
 
 func (g *Guard) start(ctx context.Context) (Outcome, error) {
-	seen, err := g.observeAtStart(ctx)
-	isUnrecordedAndFull := seen.record == nil && storeerror.IsFull(err)
+	observed, err := g.observeAtStart(ctx)
+	isUnrecordedAndFull := observed.record == nil && storeerror.IsFull(err)
 	if isUnrecordedAndFull || apierrors.IsForbidden(err) && !g.config.Required {
-		// Run reports the cause, and tries again. A full store has to be served, or nothing could be deleted from it.
-		g.NoteWrite()
+		// Serve without the check. Run logs the cause and tries again. A full store must be served, because otherwise nobody
+		// could delete objects to free space.
+		g.NotifyWrite()
 		state, err := g.store.read(ctx)
 		return g.outcome(state.marker), err
 	}
@@ -109,33 +118,33 @@ func (g *Guard) start(ctx context.Context) (Outcome, error) {
 		return Outcome{}, err
 	}
 
-	switch action, reason := decide(seen); action {
-	case refuse:
-		return Outcome{Refusal: g.refusal(seen)}, nil
+	switch action, reason := decide(observed); action {
+	case reject:
+		return Outcome{AwaitingRestoreErr: g.awaitingRestoreError(observed)}, nil
 	case suspend:
-		next := afterRestore(seen, time.Now().UTC().Format(time.RFC3339Nano))
-		if seen.store, err = g.store.write(ctx, seen.store, next); err != nil {
+		next := afterRestore(observed, time.Now().UTC().Format(time.RFC3339Nano))
+		if observed.store, err = g.store.write(ctx, observed.store, next); err != nil {
 			return Outcome{}, err
 		}
 		klog.InfoS("The store has been restored or replaced, so every Release will be suspended", "reason", reason, "store", next.ID, "restore", next.Restore)
 	}
-	if seen.store.marker.MinRevision > 0 {
-		if seen.store, err = g.outdateClients(ctx, seen.store); err != nil {
+	if observed.store.marker.MinRevision > 0 {
+		if observed.store, err = g.invalidateResourceVersions(ctx, observed.store); err != nil {
 			return Outcome{}, err
 		}
 	}
 
-	// The last server may have been killed before it recorded its last writes.
-	if err := g.advance(ctx, seen); errors.Is(err, errRaced) {
+	// Update the record, because the previous server may have been killed before it recorded its last writes.
+	if err := g.advance(ctx, observed); errors.Is(err, errConcurrentWrite) {
 		return Outcome{}, err
 	} else if err != nil {
-		if g.config.Required && (seen.record == nil || seen.record.storeID != seen.store.marker.ID) {
+		if g.config.Required && (observed.record == nil || observed.record.storeID != observed.store.marker.ID) {
 			return Outcome{}, err
 		}
-		g.NoteWrite()
+		g.NotifyWrite()
 	}
-	g.serving.Store(&seen.store.marker)
-	return g.outcome(seen.store.marker), nil
+	g.serving.Store(&observed.store.marker)
+	return g.outcome(observed.store.marker), nil
 }
 
 func (g *Guard) outcome(current marker) Outcome {
@@ -146,41 +155,43 @@ func (g *Guard) outcome(current marker) Outcome {
 	return Outcome{RestoreIDs: ids}
 }
 
-func (g *Guard) observe(ctx context.Context) (seen observation, err error) {
-	seen.host = g.host
-	if seen.record, err = g.records.read(ctx); err != nil {
-		return seen, err
+func (g *Guard) observe(ctx context.Context) (observed observation, err error) {
+	observed.host = g.host
+	if observed.record, err = g.records.read(ctx); err != nil {
+		return observed, err
 	}
-	seen.store, err = g.store.readOrIdentify(ctx, g.host)
-	return seen, err
+	observed.store, err = g.store.readOrInitialize(ctx, g.host)
+	return observed, err
 }
 
-// observeAtStart adds the restore that an administrator has declared, if there is a new one.
+// observeAtStart is like observe, but also looks for a restore that an administrator has declared and that has not been handled
+// yet.
 func (g *Guard) observeAtStart(ctx context.Context) (observation, error) {
 	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
 	defer cancel()
-	seen, err := g.observe(ctx)
+	observed, err := g.observe(ctx)
 	if err != nil {
-		return seen, err
+		return observed, err
 	}
-	var unsettled []string
+	var pending []string
 	for _, id := range g.config.RestoreIDs {
-		if settled, err := g.store.hasReceipt(ctx, id); err != nil {
-			return seen, err
-		} else if !settled {
-			unsettled = append(unsettled, id)
+		if completed, err := g.store.hasReceipt(ctx, id); err != nil {
+			return observed, err
+		} else if !completed {
+			pending = append(pending, id)
 		}
 	}
-	if len(unsettled) > 0 && !slices.Contains(unsettled, seen.store.marker.Restore) {
-		seen.declaredRestore = unsettled[0]
-		seen.hasObjects, err = g.store.hasObjects(ctx)
+	if len(pending) > 0 && !slices.Contains(pending, observed.store.marker.Restore) {
+		observed.declaredRestore = pending[0]
+		observed.hasObjects, err = g.store.hasObjects(ctx)
 	}
-	return seen, err
+	return observed, err
 }
 
-// outdateClients makes every resourceVersion that a client has from the lost store older than the store's own, and too old to
-// watch from. Each client then lists again, and takes what it gets for newer than its cache.
-func (g *Guard) outdateClients(ctx context.Context, state storeState) (storeState, error) {
+// invalidateResourceVersions raises etcd's revision above every resourceVersion that clients may have from the previous store,
+// and compacts the history so that they cannot resume a watch. Each client then lists again, and treats the result as newer than
+// its cache.
+func (g *Guard) invalidateResourceVersions(ctx context.Context, state storeState) (storeState, error) {
 	if state.revision < state.marker.MinRevision {
 		if err := g.config.RaiseRevision(ctx, state.marker.MinRevision); err != nil {
 			return state, err
@@ -194,33 +205,33 @@ func (g *Guard) outdateClients(ctx context.Context, state storeState) (storeStat
 	return g.store.write(ctx, state, done)
 }
 
-func (g *Guard) refusal(seen observation) error {
-	id := seen.store.marker.ID
+func (g *Guard) awaitingRestoreError(observed observation) error {
+	id := observed.store.marker.ID
 	return storeerror.NewAwaitingRestore(fmt.Sprintf(
-		"convoy serves no objects, because its store (%s) is new or is not the store that this cluster has been using (%s). "+
+		"convoy serves no objects, because its store (ID %s) is new or is not the store that this cluster has been using (ID %s). "+
 			"Serving it would make Kubernetes delete everything that the missing objects own. "+
-			"Put the original volume or etcd back, or restore a backup with \"convoy-apiserver snapshot restore\" (see docs/backup.md). "+
-			"To go on with this store and allow those deletions, run: kubectl --namespace %s annotate lease %s --overwrite %s=%s",
-		id, seen.record.storeID, g.config.Record.Namespace, g.config.Record.Name, annotationAccept, id))
+			"Reconnect the original volume or etcd, or restore a backup with \"convoy-apiserver snapshot restore\" (see docs/backup.md). "+
+			"To continue with this store and allow those deletions, run: kubectl --namespace %s annotate lease %s --overwrite %s=%s",
+		id, observed.record.storeID, g.config.Record.Namespace, g.config.Record.Name, annotationAccept, id))
 }
 
-// AwaitChange is for a server that refuses to serve. It returns true once a new start would decide otherwise, or
-// would have another message, and false if the context ends first.
-func (g *Guard) AwaitChange(ctx context.Context, refusal error) bool {
-	var reminded time.Time
+// WaitForChange is for a server that must not serve its store, and that returns currentErr to its clients. It returns true as
+// soon as a restart would lead to a different decision or a different error message, and false if the context ends first.
+func (g *Guard) WaitForChange(ctx context.Context, currentErr error) bool {
+	var lastLogged time.Time
 	return wait.PollUntilContextCancel(ctx, pollInterval, true, func(ctx context.Context) (bool, error) {
-		seen, err := g.observeAtStart(ctx)
-		if time.Since(reminded) > reminderInterval && ctx.Err() == nil {
-			klog.ErrorS(errors.Join(refusal, err), "Waiting for an administrator to restore or accept the store")
-			reminded = time.Now()
+		observed, err := g.observeAtStart(ctx)
+		if time.Since(lastLogged) > reminderInterval && ctx.Err() == nil {
+			klog.ErrorS(errors.Join(currentErr, err), "Waiting for an administrator to restore or accept the store")
+			lastLogged = time.Now()
 		}
-		// An error has been logged, and the next poll tries again.
-		action, _ := decide(seen)
-		return err == nil && (action != refuse || g.refusal(seen).Error() != refusal.Error()), nil
+		// If the read failed, the next poll tries again. The reminder above logs such errors.
+		action, _ := decide(observed)
+		return err == nil && (action != reject || g.awaitingRestoreError(observed).Error() != currentErr.Error()), nil
 	}) == nil
 }
 
-func retryRaces(attempt func() error) error {
+func retryOnConcurrentWrite(attempt func() error) error {
 	backoff := wait.Backoff{Steps: 10, Duration: 10 * time.Millisecond, Factor: 1.5, Jitter: 1}
-	return retry.OnError(backoff, func(err error) bool { return errors.Is(err, errRaced) }, attempt)
+	return retry.OnError(backoff, func(err error) bool { return errors.Is(err, errConcurrentWrite) }, attempt)
 }

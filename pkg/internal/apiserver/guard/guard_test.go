@@ -25,20 +25,21 @@ import (
 )
 
 var (
-	errDied = errors.New("the server died")
-	leases  = coordinationv1.Resource("leases")
+	errCrashed = errors.New("the server crashed")
+	leases     = coordinationv1.Resource("leases")
 )
 
-// host keeps one Lease as kube-apiserver does: a PUT creates it, or needs its resourceVersion.
-type host struct {
+// fakeHost stores one Lease the way kube-apiserver does: a PUT creates the Lease if it does not exist, and must have the current
+// resourceVersion otherwise.
+type fakeHost struct {
 	*fake.Clientset
 	lease             *coordinationv1.Lease
 	writes            int
 	readErr, writeErr error
 }
 
-func newHost() *host {
-	h := &host{Clientset: fake.NewClientset(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: metav1.NamespaceSystem, UID: "host"}})}
+func newFakeHost() *fakeHost {
+	h := &fakeHost{Clientset: fake.NewClientset(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: metav1.NamespaceSystem, UID: "host"}})}
 	// The fake client runs one reactor at a time.
 	h.PrependReactor("get", "leases", func(clienttesting.Action) (bool, runtime.Object, error) {
 		if h.readErr == nil && h.lease == nil {
@@ -62,8 +63,8 @@ func newHost() *host {
 	return h
 }
 
-// startEtcd returns the configuration of a server on an empty etcd.
-func startEtcd(t *testing.T, h *host) Config {
+// startEtcd starts an empty etcd and returns a Config for it.
+func startEtcd(t *testing.T, h *fakeHost) Config {
 	server, err := etcd.Start(t.Context(), etcd.Config{Dir: t.TempDir(), NoFsync: true})
 	require.NoError(t, err)
 	t.Cleanup(server.Close)
@@ -88,9 +89,9 @@ func putCluster(t *testing.T, config Config, name string) {
 	require.NoError(t, err)
 }
 
-func TestReplicasThatStartAtOnceAgree(t *testing.T) {
+func TestReplicasThatStartConcurrentlyAgree(t *testing.T) {
 	t.Parallel()
-	h := newHost()
+	h := newFakeHost()
 	startAll := func(config Config) []Outcome {
 		outcomes := make([]Outcome, 4)
 		var replicas sync.WaitGroup
@@ -110,7 +111,7 @@ func TestReplicasThatStartAtOnceAgree(t *testing.T) {
 	assert.Zero(t, startAll(startEtcd(t, h))[0], "a first install")
 
 	empty := startEtcd(t, h)
-	assert.True(t, storeerror.IsAwaitingRestore(startAll(empty)[0].Refusal))
+	assert.True(t, storeerror.IsAwaitingRestore(startAll(empty)[0].AwaitingRestoreErr))
 	state, err := New(empty).store.read(t.Context())
 	require.NoError(t, err)
 	h.lease.Annotations[annotationAccept] = state.marker.ID
@@ -118,31 +119,31 @@ func TestReplicasThatStartAtOnceAgree(t *testing.T) {
 	assert.NotContains(t, h.lease.Annotations, annotationAccept)
 }
 
-func TestACopyFromBeforeTheUpgradeIsSettledThroughEveryCrash(t *testing.T) {
+func TestACopyFromBeforeTheUpgradeIsHandledDespiteCrashes(t *testing.T) {
 	t.Parallel()
-	h := newHost()
+	h := newFakeHost()
 	current, older, foreign := startEtcd(t, h), startEtcd(t, h), startEtcd(t, h)
 	putCluster(t, current, "first")
 	putCluster(t, current, "second")
 	putCluster(t, older, "first")
 	putCluster(t, foreign, "theirs")
 	assert.Zero(t, start(t, current), "the upgrade itself suspends nothing")
-	require.Error(t, start(t, foreign).Refusal)
+	require.Error(t, start(t, foreign).AwaitingRestoreErr)
 
-	dying := older
-	dying.RaiseRevision = func(context.Context, int64) error { return errDied }
-	_, err := New(dying).Start(t.Context())
-	require.ErrorIs(t, err, errDied)
-	h.writeErr = errDied
+	crashing := older
+	crashing.RaiseRevision = func(context.Context, int64) error { return errCrashed }
+	_, err := New(crashing).Start(t.Context())
+	require.ErrorIs(t, err, errCrashed)
+	h.writeErr = errCrashed
 	_, err = New(older).Start(t.Context())
-	require.ErrorIs(t, err, errDied)
+	require.ErrorIs(t, err, errCrashed)
 	h.writeErr = nil
 
-	// Only the receipt ends the suspension, so it is asked for at every start.
-	settled := start(t, older)
-	require.NoError(t, settled.Refusal)
-	assert.Len(t, settled.RestoreIDs, 1)
-	assert.Equal(t, settled, start(t, older))
+	// Start returns the restore ID every time, because only the receipt shows that the Releases have been suspended.
+	outcome := start(t, older)
+	require.NoError(t, outcome.AwaitingRestoreErr)
+	assert.Len(t, outcome.RestoreIDs, 1)
+	assert.Equal(t, outcome, start(t, older))
 	now, err := older.Etcd.Get(t.Context(), "any")
 	require.NoError(t, err)
 	assert.Greater(t, now.Header.Revision, int64(revisionMargin))
@@ -152,21 +153,21 @@ func TestACopyFromBeforeTheUpgradeIsSettledThroughEveryCrash(t *testing.T) {
 
 func TestADeclaredRestoreReplacesTheStoreOfANewInstallation(t *testing.T) {
 	t.Parallel()
-	h := newHost()
+	h := newFakeHost()
 	start(t, startEtcd(t, h))
 	restored := startEtcd(t, h)
 	restored.RestoreIDs = []string{"monday"}
-	require.Error(t, start(t, restored).Refusal, "there is nothing in it yet")
+	require.Error(t, start(t, restored).AwaitingRestoreErr, "an empty store does not count as a restore")
 
 	putCluster(t, restored, "first")
 	outcome := start(t, restored)
-	require.NoError(t, outcome.Refusal)
+	require.NoError(t, outcome.AwaitingRestoreErr)
 	assert.Contains(t, outcome.RestoreIDs, "monday")
 }
 
-func TestAForbiddenRecordStopsOnlyAServerThatNamesIt(t *testing.T) {
+func TestAForbiddenRecordFailsTheStartOnlyIfTheRecordIsRequired(t *testing.T) {
 	t.Parallel()
-	h := newHost()
+	h := newFakeHost()
 	start(t, startEtcd(t, h))
 	h.readErr = apierrors.NewForbidden(leases, "record", errors.New("no role allows it"))
 	empty := startEtcd(t, h)
@@ -179,7 +180,7 @@ func TestAForbiddenRecordStopsOnlyAServerThatNamesIt(t *testing.T) {
 	require.NoError(t, err)
 	assert.Zero(t, outcome)
 
-	// Once it can read the record, it does not overwrite it with the wrong store.
+	// When the guard can read the record again, it does not overwrite the record with the ID of the wrong store.
 	h.readErr = nil
 	require.ErrorIs(t, unguarded.update(t.Context()), ErrReplaced)
 	assert.Equal(t, 1, h.writes)

@@ -16,7 +16,8 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/util/naming"
 )
 
-// ReceiptPrefix is where the store notes each restore whose Releases have all been suspended.
+// ReceiptPrefix is the key prefix of receipts. A receipt is a key in etcd that records that all Releases have been suspended
+// after a restore, so that later starts do not suspend them again.
 const ReceiptPrefix = "/restores"
 
 // ReceiptKey returns the key of a restore's receipt, without the store's prefix.
@@ -24,26 +25,29 @@ func ReceiptKey(restoreID string) string {
 	return path.Join(ReceiptPrefix, naming.Hash(restoreID))
 }
 
-// errRaced means that another replica wrote first, so that the decision has to be made again.
-var errRaced = errors.New("another API server wrote at the same time")
+// errConcurrentWrite means that another replica wrote first, so the caller must read and decide again.
+var errConcurrentWrite = errors.New("another API server wrote at the same time")
 
-// marker is the key by which a store identifies itself. It is never encrypted, so that it outlives any encryption key.
+// marker is the value of the etcd key that identifies a store. It is never encrypted, so that it stays readable when an
+// encryption key is removed.
 type marker struct {
 	ID    string `json:"id"`
 	Epoch int64  `json:"epoch"`
-	// Host is the UID of the host cluster's namespace kube-system.
+	// Host identifies the host cluster by the UID of its kube-system namespace.
 	Host types.UID `json:"host"`
-	// Origin identifies the oldest Cluster that the store held when it got its ID. A copy from before that has the same Cluster.
+	// Origin identifies the oldest Cluster that the store contained when it was given its ID. A copy of the store from before
+	// that time has no ID, but can be recognized because it contains the same Cluster.
 	Origin string `json:"origin,omitempty"`
 	// Replaces is the ID that the record had when this epoch began.
 	Replaces string `json:"replaces,omitempty"`
 	// Restore is the ID of the restore that began this epoch.
 	Restore string `json:"restore,omitempty"`
-	// MinRevision is set until the store's revision has been raised above any that a client may have seen.
+	// MinRevision is the revision that etcd must reach to be above every revision that clients may have seen. It is reset to 0
+	// when that is done.
 	MinRevision int64 `json:"minRevision,omitempty"`
 }
 
-// storeState is one consistent read of the store. Its marker is the zero value if there is none.
+// storeState is the result of one consistent read of the store. Its marker is the zero value if the store has no marker.
 type storeState struct {
 	marker                   marker
 	markerRevision, revision int64
@@ -53,7 +57,7 @@ func (s storeState) position() position {
 	return position{Epoch: s.marker.Epoch, MarkerRevision: s.markerRevision, Revision: s.revision}
 }
 
-// store reads and writes the keys that are no API objects.
+// store reads and writes the etcd keys that are not API objects.
 type store struct {
 	client *clientv3.Client
 	prefix string
@@ -78,7 +82,7 @@ func (s store) read(ctx context.Context) (storeState, error) {
 	return state, nil
 }
 
-// write stores a marker, provided that the stored one is still as it was read.
+// write stores a marker. It returns errConcurrentWrite if the stored marker has changed since it was read.
 func (s store) write(ctx context.Context, read storeState, next marker) (storeState, error) {
 	value, err := json.Marshal(next)
 	if err != nil {
@@ -91,13 +95,13 @@ func (s store) write(ctx context.Context, read storeState, next marker) (storeSt
 		return read, fmt.Errorf("writing the store's ID to etcd: %w", err)
 	}
 	if !response.Succeeded {
-		return read, errRaced
+		return read, errConcurrentWrite
 	}
 	return storeState{marker: next, markerRevision: response.Header.Revision, revision: response.Header.Revision}, nil
 }
 
-// readOrIdentify gives the store an ID if it has none.
-func (s store) readOrIdentify(ctx context.Context, host types.UID) (storeState, error) {
+// readOrInitialize reads the store's state. If the store has no marker yet, it writes a marker with a new ID.
+func (s store) readOrInitialize(ctx context.Context, host types.UID) (storeState, error) {
 	state, err := s.read(ctx)
 	if err != nil || state.marker.ID != "" {
 		return state, err
@@ -118,7 +122,7 @@ func (s store) hasReceipt(ctx context.Context, restoreID string) (bool, error) {
 	return count > 0, err
 }
 
-// hasObjects reports whether the store holds more than its marker and receipts.
+// hasObjects reports whether the store contains any keys other than its marker and receipts.
 func (s store) hasObjects(ctx context.Context) (bool, error) {
 	all, allErr := s.count(ctx, s.key()+"/", clientv3.WithPrefix())
 	receipts, receiptsErr := s.count(ctx, s.key(ReceiptPrefix)+"/", clientv3.WithPrefix())
@@ -133,7 +137,7 @@ func (s store) count(ctx context.Context, key string, options ...clientv3.OpOpti
 	return response.Count, nil
 }
 
-// compact drops all history.
+// compact discards all of etcd's history.
 func (s store) compact(ctx context.Context) error {
 	state, err := s.read(ctx)
 	if err != nil {

@@ -16,12 +16,13 @@ import (
 const (
 	annotationPosition = "convoy.kumodo.io/store-position"
 	annotationOrigin   = "convoy.kumodo.io/store-origin"
-	// annotationAccept is set by an administrator, to the ID of a store that is to take the place of the recorded one.
+	// annotationAccept is set by an administrator to the ID of a store that is allowed to replace the recorded store.
 	annotationAccept = "convoy.kumodo.io/accept-store"
 )
 
-// record is what the host cluster remembers of the store. It is kept in a Lease, whose holder is the store's ID, because a
-// Lease is made for frequent writes, and because a PUT creates it: RBAC can limit that to one name, and cannot limit a POST.
+// record is the information about the store that is kept on the host cluster. It is stored in a Lease whose holder is the store's
+// ID. Leases are designed for frequent writes, and a PUT can create a Lease. That matters because RBAC can restrict a PUT to one
+// name, but cannot restrict a POST.
 type record struct {
 	storeID, origin, accepted string
 	position
@@ -53,13 +54,14 @@ func (r records) decode(lease *coordinationv1.Lease) (*record, error) {
 	}
 	if text := lease.Annotations[annotationPosition]; text != "" {
 		if err := json.Unmarshal([]byte(text), &found.position); err != nil {
-			return nil, fmt.Errorf("the annotation %s of Lease %s is damaged; remove it: %w", annotationPosition, r.name, err)
+			return nil, fmt.Errorf("annotation %s of Lease %s is invalid; remove it with \"kubectl annotate lease %s -n %s %s-\": %w",
+				annotationPosition, r.name, r.name.Name, r.name.Namespace, annotationPosition, err)
 		}
 	}
 	return found, nil
 }
 
-// write records a store's state, provided that the record is still as it was read.
+// write stores the store's state in the Lease. It returns errConcurrentWrite if the Lease has changed since it was read.
 func (r records) write(ctx context.Context, read *record, state storeState) (*record, error) {
 	lease := &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: r.name.Namespace, Name: r.name.Name}}
 	if read != nil {
@@ -77,9 +79,9 @@ func (r records) write(ctx context.Context, read *record, state storeState) (*re
 	}
 
 	lease, err = r.leases.Leases(r.name.Namespace).Update(ctx, lease, metav1.UpdateOptions{FieldManager: "convoy-apiserver"})
-	// A PUT without a resourceVersion is invalid if the Lease exists by now.
+	// If another replica has created the Lease in the meantime, a PUT without a resourceVersion is rejected as invalid.
 	if apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || read == nil && apierrors.IsInvalid(err) {
-		err = fmt.Errorf("%w: %w", errRaced, err)
+		err = fmt.Errorf("%w: %w", errConcurrentWrite, err)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("writing the store's record, Lease %s: %w", r.name, err)

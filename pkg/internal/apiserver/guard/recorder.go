@@ -12,27 +12,28 @@ import (
 )
 
 const (
-	// recordInterval is the least time between two updates of the record. A copy of the store goes unnoticed only if
-	// all the writes that it lacks were made within about this time before the server died.
+	// recordInterval is the minimum time between two updates of the record. An older copy of the store stays undetected only if
+	// all of its missing writes happened within about this time before the server crashed.
 	recordInterval = 250 * time.Millisecond
-	// maxRetryInterval spaces the attempts to update a record that cannot be written.
+	// maxRetryInterval is the maximum backoff between attempts to update a record that cannot be written.
 	maxRetryInterval = 30 * time.Second
-	// flushTimeout bounds the last update of the record, at shutdown.
+	// flushTimeout limits the last update of the record, at shutdown.
 	flushTimeout = 3 * time.Second
 )
 
-// NoteWrite says that an object has been written or deleted. It never blocks.
-func (g *Guard) NoteWrite() {
+// NotifyWrite tells the guard that an object has been written or deleted. It never blocks.
+func (g *Guard) NotifyWrite() {
 	select {
 	case g.writes <- struct{}{}:
 	default:
 	}
 }
 
-// Run updates the record after writes, and only then. When the context ends, it records the last writes and returns.
+// Run updates the record after objects have been written. It sends no requests while the store is idle. When the context ends,
+// Run records the last writes and returns.
 func (g *Guard) Run(ctx context.Context) {
 	defer g.flush(ctx)
-	pause := recordInterval
+	delay := recordInterval
 	var reported time.Time
 	for {
 		select {
@@ -42,12 +43,12 @@ func (g *Guard) Run(ctx context.Context) {
 		}
 		if err := g.update(ctx); err == nil {
 			if !reported.IsZero() {
-				klog.InfoS("The store's record on the host cluster is up to date", "lease", g.config.Record)
+				klog.InfoS("The store's record on the host cluster is up to date again", "lease", g.config.Record)
 			}
-			pause, reported = recordInterval, time.Time{}
+			delay, reported = recordInterval, time.Time{}
 		} else {
-			g.NoteWrite()
-			pause = min(2*pause, maxRetryInterval)
+			g.NotifyWrite()
+			delay = min(2*delay, maxRetryInterval)
 			if time.Since(reported) > 10*reminderInterval && ctx.Err() == nil {
 				g.reportFailure(err)
 				reported = time.Now()
@@ -56,7 +57,7 @@ func (g *Guard) Run(ctx context.Context) {
 		select {
 		case <-ctx.Done():
 			return
-		case <-time.After(pause):
+		case <-time.After(delay):
 		}
 	}
 }
@@ -77,38 +78,39 @@ func (g *Guard) reportFailure(err error) {
 	case errors.Is(err, ErrReplaced):
 		// The server exits with this error.
 	case apierrors.IsForbidden(err):
-		klog.ErrorS(err, "A lost or rolled-back store will NOT be noticed, because the API server may not keep its record on the host cluster. "+
-			"Allow it to get, create and update this Lease, as the current chart does", "lease", g.config.Record)
+		klog.ErrorS(err, "A lost or rolled-back store will NOT be noticed, because the API server has no permission to write "+
+			"the store's record on the host cluster. Allow the API server to get, create and update this Lease, as the current chart does", "lease", g.config.Record)
 	default:
-		klog.ErrorS(err, "Cannot update the store's record on the host cluster, so a rollback of the latest writes would not be noticed. Trying again")
+		klog.ErrorS(err, "Cannot update the store's record on the host cluster, so a rollback of the latest writes would not be noticed; will try again")
 	}
 }
 
-// update looks at the store before it writes the marker, because that write would make an older copy look current.
+// update checks the store and then updates the record. The check must come first, because writing the marker would make an older
+// copy of the store look current.
 func (g *Guard) update(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
 	defer cancel()
-	return retryRaces(func() error {
-		seen, err := g.observe(ctx)
+	return retryOnConcurrentWrite(func() error {
+		observed, err := g.observe(ctx)
 		if err != nil {
 			return err
 		}
-		if err := g.checkUnchanged(seen); err != nil {
+		if err := g.checkUnchanged(observed); err != nil {
 			return err
 		}
-		g.serving.Store(&seen.store.marker)
-		return g.advance(ctx, seen)
+		g.serving.Store(&observed.store.marker)
+		return g.advance(ctx, observed)
 	})
 }
 
 // advance writes the marker again, and then records the store's position.
-func (g *Guard) advance(ctx context.Context, seen observation) error {
-	g.lastRecord.Store(seen.record)
-	state, err := g.store.write(ctx, seen.store, seen.store.marker)
+func (g *Guard) advance(ctx context.Context, observed observation) error {
+	g.lastRecord.Store(observed.record)
+	state, err := g.store.write(ctx, observed.store, observed.store.marker)
 	if err != nil && !storeerror.IsFull(err) {
 		return err
 	}
-	written, err := g.records.write(ctx, seen.record, state)
+	written, err := g.records.write(ctx, observed.record, state)
 	if err == nil {
 		g.lastRecord.Store(written)
 	}

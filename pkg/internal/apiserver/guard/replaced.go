@@ -9,20 +9,21 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 )
 
-// hostTimeout is how long a new connection to etcd waits for the record, before the last known record is used instead.
+// hostTimeout is how long Dial waits to read the record from the host cluster. After that, Dial uses the last known record.
 const hostTimeout = 2 * time.Second
 
-// ErrReplaced means that the process has to exit at once. Its caches are from another store, and only a start suspends the Releases.
+// ErrReplaced means that the process must exit immediately. Its caches contain objects from a different store, and Releases are
+// suspended only at startup.
 var ErrReplaced = errors.New("the store was restored or replaced while this API server was running; exiting, so that the next start checks it")
 
-// Replaced delivers ErrReplaced if the store stops being the one that Start checked.
+// Replaced returns a channel that receives ErrReplaced if the store is no longer the store that Start checked.
 func (g *Guard) Replaced() <-chan error {
 	return g.replaced
 }
 
-func (g *Guard) checkUnchanged(seen observation) error {
-	serving, found := g.serving.Load(), seen.store.marker
-	action, _ := decide(seen)
+func (g *Guard) checkUnchanged(observed observation) error {
+	serving, found := g.serving.Load(), observed.store.marker
+	action, _ := decide(observed)
 	if action == serve && (serving == nil || serving.ID == found.ID && serving.Epoch == found.Epoch) {
 		return nil
 	}
@@ -42,14 +43,15 @@ func (g *Guard) verify(ctx context.Context, known *record) error {
 	return g.checkUnchanged(observation{record: known, store: state, host: g.host})
 }
 
-// Dial connects the API server's storage to an external etcd. A restore of etcd breaks all connections to it, so checking the
-// store for each new connection keeps a server that was left running from serving a single object of an older copy.
+// Dial connects the API server's storage to an external etcd, and checks the store before it returns the connection. Restoring
+// etcd breaks all connections to it, so this check ensures that a server that kept running never serves an object from an older
+// copy.
 func (g *Guard) Dial(ctx context.Context, network, address string) (net.Conn, error) {
 	conn, err := (&net.Dialer{}).DialContext(ctx, network, address)
 	if err != nil || g.serving.Load() == nil {
 		return conn, err
 	}
-	// Another replica may have recorded more than this one knows of.
+	// Read the record again, because another replica may have recorded later writes.
 	hostCtx, cancel := context.WithTimeout(ctx, hostTimeout)
 	defer cancel()
 	known, err := g.records.read(hostCtx)
@@ -62,13 +64,14 @@ func (g *Guard) Dial(ctx context.Context, network, address string) (net.Conn, er
 	return conn, nil
 }
 
-// Poll notices a restore of an external etcd that Dial cannot, as behind a gRPC proxy. It returns when the context ends.
+// Poll detects a restore of an external etcd when no connection breaks and Dial is not called, for example behind a gRPC proxy.
+// It returns when the context ends.
 func (g *Guard) Poll(ctx context.Context) {
 	wait.UntilWithContext(ctx, func(ctx context.Context) {
 		if g.serving.Load() != nil {
 			ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
 			defer cancel()
-			// A replaced store is reported through Replaced, and an unreachable one through /readyz.
+			// The error can be ignored: a replaced store is reported through Replaced, and an unreachable store through /readyz.
 			_ = g.verify(ctx, g.lastRecord.Load())
 		}
 	}, pollInterval)

@@ -25,51 +25,51 @@ func startSmall(t *testing.T, dir string, quota int64) (*Server, *clientv3.Clien
 	return server, connect(t, server.Endpoint())
 }
 
-func await(t *testing.T, what string, holds func() bool) {
+func await(t *testing.T, what string, condition func() bool) {
 	t.Helper()
-	require.Eventually(t, holds, time.Minute, 10*time.Millisecond, what)
+	require.Eventually(t, condition, time.Minute, 10*time.Millisecond, what)
 }
 
-// fill writes live data until the store refuses it.
+// fill writes live data until the store rejects it.
 func fill(t *testing.T, server *Server, client *clientv3.Client) {
 	t.Helper()
 	for i := 0; ; i++ {
-		// The quota counts only what is committed, so a quick machine would go far past it.
+		// The quota counts only committed data, so without this commit a fast machine would write far more than the quota.
 		server.etcd.Server.Backend().ForceCommit()
 		if _, err := client.Put(t.Context(), fmt.Sprint("live/", i), largeValue); err != nil {
 			require.ErrorIs(t, err, rpctypes.ErrNoSpace)
-			if usage := server.Usage(); usage.Full && !usage.hasRoom() {
+			if usage := server.Usage(); usage.Full && !usage.hasFreeSpace() {
 				return
 			}
 		}
 	}
 }
 
-func TestWhenUpkeepIsDue(t *testing.T) {
+func TestWhenMaintenanceIsNeeded(t *testing.T) {
 	const quota = 6400
 	for name, c := range map[string]struct {
-		now, last       Usage
-		pressed, hollow bool
+		now, last           Usage
+		compact, fragmented bool
 	}{
-		"a small store is left alone":                     {now: Usage{Size: 300, Used: 10}},
-		"so is one that is under half full":               {now: Usage{Size: 3200, Used: 3000}},
-		"past that it is compacted":                       {now: Usage{Size: 3300, Used: 3000}, pressed: true},
-		"but not again while its live data stays as is":   {now: Usage{Size: 5100, Used: 5000}, last: Usage{Size: 5000}},
-		"and again when half of the rest is taken":        {now: Usage{Size: 5800, Used: 5800}, last: Usage{Size: 5000}, pressed: true},
-		"near the quota a single write does not cause it": {now: Usage{Size: 6390, Used: 6390}, last: Usage{Size: 6370}},
-		"a full store is tried after each deletion":       {now: Usage{Size: 6400, Used: 6400, Full: true, revision: 8}, last: Usage{Size: 6400, revision: 7}, pressed: true},
-		"and not without one":                             {now: Usage{Size: 6400, Used: 6400, Full: true, revision: 7}, last: Usage{Size: 6400, revision: 7}},
-		"one that is mostly free pages is defragmented":   {now: Usage{Size: 2000, Used: 900}, hollow: true},
+		"a small store needs no maintenance":                         {now: Usage{Size: 300, Used: 10}},
+		"a store that is at most half full needs no maintenance":     {now: Usage{Size: 3200, Used: 3000}},
+		"a store that is more than half full is compacted":           {now: Usage{Size: 3300, Used: 3000}, compact: true},
+		"a store is not compacted again if it has barely grown":      {now: Usage{Size: 5100, Used: 5000}, last: Usage{Size: 5000}},
+		"a store is compacted again after using half its free space": {now: Usage{Size: 5800, Used: 5800}, last: Usage{Size: 5000}, compact: true},
+		"a small write near the quota causes no compaction":          {now: Usage{Size: 6390, Used: 6390}, last: Usage{Size: 6370}},
+		"a full store is compacted after each deletion":              {now: Usage{Size: 6400, Used: 6400, Full: true, revision: 8}, last: Usage{Size: 6400, revision: 7}, compact: true},
+		"a full store is not compacted again if it has not changed":  {now: Usage{Size: 6400, Used: 6400, Full: true, revision: 7}, last: Usage{Size: 6400, revision: 7}},
+		"a store that is mostly free pages is defragmented":          {now: Usage{Size: 2000, Used: 900}, fragmented: true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			c.now.Quota = quota
-			assert.Equal(t, c.pressed, c.now.isPressed(c.last), "pressed")
-			assert.Equal(t, c.hollow, c.now.isHollow(), "hollow")
+			assert.Equal(t, c.compact, c.now.needsCompaction(c.last), "needsCompaction")
+			assert.Equal(t, c.fragmented, c.now.isFragmented(), "isFragmented")
 		})
 	}
 }
 
-func TestHistoryIsDroppedBeforeItFillsTheStore(t *testing.T) {
+func TestHistoryIsCompactedBeforeItFillsTheStore(t *testing.T) {
 	t.Parallel()
 	server, client := startSmall(t, t.TempDir(), smallQuota)
 	events := client.Watch(t.Context(), "key", clientv3.WithCreatedNotify())
@@ -79,14 +79,14 @@ func TestHistoryIsDroppedBeforeItFillsTheStore(t *testing.T) {
 		_, err := client.Put(t.Context(), "key", largeValue)
 		require.NoError(t, err)
 		require.Len(t, (<-events).Events, 1, "a watcher that keeps up misses nothing")
-		// The size counts only what is committed, and a quick machine writes the whole quota between two commits.
+		// The size counts only committed data, and a fast machine can write the entire quota between two commits.
 		server.etcd.Server.Backend().ForceCommit()
-		await(t, "the store to have room", func() bool { return server.Usage().Size < smallQuota*3/4 })
+		await(t, "the store to have free space", func() bool { return server.Usage().Size < smallQuota*3/4 })
 	}
 	assert.Equal(t, largeValue, get(t, server.Endpoint()))
 }
 
-func TestFreePagesAreGivenBack(t *testing.T) {
+func TestFreePagesAreReclaimed(t *testing.T) {
 	t.Parallel()
 	server, client := startSmall(t, t.TempDir(), smallQuota)
 	for range smallQuota / 4 / len(largeValue) {
@@ -103,19 +103,19 @@ func TestFreePagesAreGivenBack(t *testing.T) {
 	})
 }
 
-func TestAFullStoreTakesWritesAgain(t *testing.T) {
+func TestAFullStoreAcceptsWritesAgain(t *testing.T) {
 	t.Parallel()
-	t.Run("once something is deleted", func(t *testing.T) {
+	t.Run("after data is deleted", func(t *testing.T) {
 		server, client := startSmall(t, t.TempDir(), smallQuota)
 		fill(t, server, client)
 
 		_, err := client.Delete(t.Context(), "live/", clientv3.WithPrefix())
 		require.NoError(t, err)
 
-		await(t, "the alarm to end", func() bool { return !server.Usage().Full })
+		await(t, "the alarm to be cleared", func() bool { return !server.Usage().Full })
 		put(t, server.Endpoint(), largeValue)
 	})
-	t.Run("at once with a larger quota, also from a snapshot", func(t *testing.T) {
+	t.Run("immediately after a restart or a restore with a larger quota", func(t *testing.T) {
 		dir, other := t.TempDir(), t.TempDir()
 		server, client := startSmall(t, dir, smallQuota)
 		fill(t, server, client)
