@@ -19,7 +19,7 @@ import (
 // may serve its store.
 func handlerChain(awaitingRestoreErr error) func(http.Handler, *genericserver.Config) http.Handler {
 	return func(api http.Handler, config *genericserver.Config) http.Handler {
-		api = withOptionalSyncBody(protobufAsLastChoice(protobufForStatusOnly(api, config)))
+		api = withOptionalSyncBody(protobufAsLastChoice(protobufForStatusOnly(withReadableTypeErrors(api), config)))
 		if awaitingRestoreErr != nil {
 			api = rejectResourceRequests(api, awaitingRestoreErr, config)
 		}

@@ -3,6 +3,7 @@ package apiserver
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"time"
@@ -67,7 +68,7 @@ func readDefaultRuleSet(file string) ([]byte, error) {
 		ObjectMeta: metav1.ObjectMeta{Name: defaultRuleSet, Labels: map[string]string{labelDefault: "true"}},
 	}
 	if err := yaml.UnmarshalStrict(content, &set.Spec); err != nil {
-		return nil, err
+		return nil, errors.New(rewriteTypeErrors(err.Error()))
 	}
 	if err := validation.ValidateHealthRules(&set.Spec).ToAggregate(); err != nil {
 		return nil, err
