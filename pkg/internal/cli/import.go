@@ -11,29 +11,31 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/cli/terminal"
 )
 
-// ImportOptions says how to import Applications.
+// ImportOptions configures the import of Argo CD Applications.
 type ImportOptions struct {
-	// Namespace may be empty, to leave the choice to kubectl apply.
+	// Namespace is the namespace of the printed objects. If it is empty, kubectl apply chooses the namespace.
 	Namespace string
-	// Strict prints no objects if anything is not carried over.
+	// Strict makes the import fail, without printing objects, if any field or object cannot be imported.
 	Strict bool
 }
 
-// ImportArgoCD prints the objects that do what the Applications in the files do, all or none, and all else on standard error.
+// ImportArgoCD converts the Applications in the files and prints the resulting objects to standard output. It prints either all
+// objects or none. Notices, warnings and the migration steps are printed to standard error.
 func ImportArgoCD(streams genericiooptions.IOStreams, files []argocd.File, options ImportOptions) error {
 	result, err := argocd.Import(files, options.Namespace)
 	if err != nil {
 		return err
 	}
-	tell := func(prefix string, lines ...string) {
+	printLines := func(prefix string, lines ...string) {
 		for _, line := range lines {
 			fmt.Fprintln(streams.ErrOut, prefix+terminal.Printable(line))
 		}
 	}
-	tell("Not carried over: ", result.Notices...)
-	tell("Warning: ", result.Warnings...)
+	printLines("Not imported: ", result.Notices...)
+	printLines("Warning: ", result.Warnings...)
 	if options.Strict && len(result.Notices) > 0 {
-		return fmt.Errorf("--strict: %s cannot be carried over", terminal.Count(len(result.Notices), "thing"))
+		return fmt.Errorf("%s cannot be imported and --strict is set; see the \"Not imported\" messages above",
+			terminal.Count(len(result.Notices), "item"))
 	}
 
 	var manifests bytes.Buffer
@@ -46,15 +48,15 @@ func ImportArgoCD(streams genericiooptions.IOStreams, files []argocd.File, optio
 	if _, err := manifests.WriteTo(streams.Out); err != nil {
 		return err
 	}
-	tell("", "", "To cut over, in this order:")
+	printLines("", "", "To migrate from Argo CD, follow these steps in order:")
 	for i, step := range result.Steps {
-		tell(fmt.Sprintf("%d. ", i+1), step.Text)
-		tell("     ", step.Commands...)
+		printLines(fmt.Sprintf("%d. ", i+1), step.Text)
+		printLines("     ", step.Commands...)
 	}
 	return nil
 }
 
-// writeManifest leaves out the status, which is not empty even in a new object.
+// writeManifest writes an object as YAML without its status, which would be printed even for a new object.
 func writeManifest(out *bytes.Buffer, obj any) error {
 	data, err := json.Marshal(obj)
 	if err != nil {

@@ -11,7 +11,7 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/cli/argocd"
 )
 
-func TestWhatAnImportPrints(t *testing.T) {
+func TestImportArgoCDOutput(t *testing.T) {
 	read := func(name string) []byte {
 		data, err := os.ReadFile("argocd/testdata/" + name)
 		require.NoError(t, err)
@@ -25,7 +25,7 @@ func TestWhatAnImportPrints(t *testing.T) {
 	assert.Equal(t, string(read("imported.txt")), errOut.String())
 
 	streams, _, out, errOut = genericiooptions.NewTestIOStreams()
-	require.ErrorContains(t, ImportArgoCD(streams, files, ImportOptions{Strict: true}), "cannot be carried over")
+	require.ErrorContains(t, ImportArgoCD(streams, files, ImportOptions{Strict: true}), "cannot be imported")
 	assert.Empty(t, out.String())
 	assert.Contains(t, errOut.String(), "kustomize.version")
 }

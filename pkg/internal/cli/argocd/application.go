@@ -1,4 +1,5 @@
-// Package argocd turns Argo CD's Applications into the Clusters, sources and Releases that do the same. It needs no cluster.
+// Package argocd converts Argo CD Applications to equivalent Releases, and to the Clusters and sources that these Releases use.
+// It does not connect to a cluster.
 package argocd
 
 import (
@@ -9,20 +10,22 @@ import (
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 )
 
-// The types below hold the fields that the import reads. Any other gets a notice, so none may be added here and left unread.
-// Where a type of ours has just Argo CD's fields, it stands in.
+// The types below contain only the Application fields that the importer reads. The user gets a notice for every other field. Do
+// not add a field here unless the importer uses it, because the field would then be dropped silently. Where a convoy API type has
+// exactly the same fields as Argo CD's type, the convoy type is used.
 
 type application struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata"`
 	Spec              applicationSpec `json:"spec"`
 	Operation         *operation      `json:"operation"`
-	// Status asks for nothing.
+	// Status is declared so that it causes no notice. It contains no configuration, so the importer ignores it.
 	Status json.RawMessage `json:"status"`
 
-	// origin says where it was read, and unknown holds the paths of the fields that these types lack.
-	origin  string
-	unknown []string
+	// origin is the file and document from which the Application was read. unknownFields contains the paths of the fields that
+	// these types do not declare.
+	origin        string
+	unknownFields []string
 }
 
 type applicationSpec struct {
@@ -143,7 +146,7 @@ type operation struct {
 	Info  []core.NameValue `json:"info"`
 	Retry retry            `json:"retry"`
 	Sync  syncOperation    `json:"sync"`
-	// InitiatedBy is empty here, so that each of its fields gets a notice, and an empty one gets none.
+	// InitiatedBy declares no fields, so that each field in the input causes a notice, but an empty initiatedBy does not.
 	InitiatedBy struct{} `json:"initiatedBy"`
 }
 

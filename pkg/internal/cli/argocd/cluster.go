@@ -12,44 +12,45 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/util/naming"
 )
 
-// Argo CD's own cluster.
+// These are the name and the URL by which Argo CD refers to the cluster in which it runs.
 const (
 	localName   = "in-cluster"
 	localServer = "https://kubernetes.default.svc"
 )
 
-// cluster returns the name of the Cluster for the Application's destination.
+// cluster adds a Cluster for the Application's destination to the result, and returns the name of the Cluster.
 func (t *translation) cluster() string {
-	to, at := t.app.Spec.Destination, specPath.Child("destination")
+	dest, fldPath := t.app.Spec.Destination, specPath.Child("destination")
 	cluster := &core.Cluster{
 		TypeMeta:   metav1.TypeMeta{APIVersion: core.SchemeGroupVersion.String(), Kind: "Cluster"},
 		ObjectMeta: metav1.ObjectMeta{Namespace: t.namespace, Name: localName},
 		Spec:       core.ClusterSpec{ConnectionMode: core.ConnectionInCluster},
 	}
-	switch server := strings.TrimSuffix(address.Public(to.Server), "/"); {
-	case (to.Server == "") == (to.Name == ""):
-		t.fail(at, "set exactly one of server and name")
+	switch server := strings.TrimSuffix(address.Public(dest.Server), "/"); {
+	case (dest.Server == "") == (dest.Name == ""):
+		t.fail(fldPath, "set exactly one of server and name")
 		return ""
-	case to.Name == localName || server == localServer:
-	case to.Name != "":
-		if cluster.Name = to.Name; len(namevalidation.IsDNS1123Label(to.Name)) > 0 {
-			cluster.Name = sharedName(to.Name, to.Name)
+	case dest.Name == localName || server == localServer:
+	case dest.Name != "":
+		if cluster.Name = dest.Name; len(namevalidation.IsDNS1123Label(dest.Name)) > 0 {
+			cluster.Name = sharedName(dest.Name, dest.Name)
 		}
-		t.makeAgentless(cluster, "", to.Name)
+		t.setAgentless(cluster, "", dest.Name)
 	case server == "":
-		t.fail(at.Child("server"), "must be a URL")
+		t.fail(fldPath.Child("server"), "must be a URL, such as https://cluster.example.com:6443")
 		return ""
 	default:
 		_, host, _ := strings.Cut(server, "://")
 		cluster.Name = sharedName(host, server)
-		t.makeAgentless(cluster, server, server)
+		t.setAgentless(cluster, server, server)
 	}
-	t.share(cluster, cluster.Name, at, validation.ValidateCluster(cluster))
+	t.addShared(cluster, cluster.Name, fldPath, validation.ValidateCluster(cluster))
 	return cluster.Name
 }
 
-// makeAgentless has a Cluster take its credentials from a Secret of its own name. An Application holds none.
-func (t *translation) makeAgentless(cluster *core.Cluster, server, purpose string) {
+// setAgentless configures a Cluster to connect with a kubeconfig from a Secret that has the same name as the Cluster. The user
+// must create that Secret, because an Application contains no credentials.
+func (t *translation) setAgentless(cluster *core.Cluster, server, purpose string) {
 	cluster.Spec = core.ClusterSpec{ConnectionMode: core.ConnectionAgentless, Agentless: &core.AgentlessConnection{
 		Server: server,
 		Auth: core.ClusterAuth{
@@ -57,10 +58,11 @@ func (t *translation) makeAgentless(cluster *core.Cluster, server, purpose strin
 			Kubeconfig: &core.KubeconfigAuth{SecretRef: core.KeyReference{Name: cluster.Name, Key: "kubeconfig"}},
 		},
 	}}
-	t.need("secret generic", cluster.Name, "kubeconfig", purpose)
+	t.addCredentialCommand("secret generic", cluster.Name, "kubeconfig", purpose)
 }
 
-// sharedName depends on nothing but what is named, so that separate imports into a namespace agree.
+// sharedName returns a name for a Cluster or a source. The name depends only on the arguments, so that separate imports into one
+// namespace give the same name to the same cluster or repository.
 func sharedName(readable string, identity ...any) string {
 	const hashLength = 6
 	return naming.Name(readable, naming.Hash(identity...)[:hashLength])

@@ -19,7 +19,8 @@ func readFile(t *testing.T, name string) string {
 	return string(data)
 }
 
-// remove deletes a field wherever a value has it. A field of spec.source is also looked for in spec.sources.
+// remove deletes the field at path from a value, and from every element of the lists along the path. A field of source is also
+// deleted from each element of sources.
 func remove(value any, path []string) {
 	switch value := value.(type) {
 	case []any:
@@ -38,7 +39,7 @@ func remove(value any, path []string) {
 	}
 }
 
-func TestEachFieldIsTranslatedOrNoticed(t *testing.T) {
+func TestEachFieldIsImportedOrReported(t *testing.T) {
 	all, err := documents([]byte(readFile(t, "testdata/applications.yaml")))
 	require.NoError(t, err)
 	importWithout := func(field string) (*Result, error) {
@@ -51,14 +52,14 @@ func TestEachFieldIsTranslatedOrNoticed(t *testing.T) {
 		require.NoError(t, err)
 		return Import([]File{{"file", data}}, "")
 	}
-	whole, err := importWithout("nothing")
+	complete, err := importWithout("nothing")
 	require.NoError(t, err)
 	again, _ := importWithout("nothing")
-	require.Equal(t, whole, again)
+	require.Equal(t, complete, again)
 
 	for field := range strings.FieldsSeq(readFile(t, "testdata/fields.txt")) {
-		if result, _ := importWithout(field); assert.ObjectsAreEqual(whole, result) {
-			t.Errorf("Leaving out %s changes no object, command or notice.", field)
+		if result, _ := importWithout(field); assert.ObjectsAreEqual(complete, result) {
+			t.Errorf("Removing %s does not change any object, command or notice, so the importer ignores the field.", field)
 		}
 	}
 }
@@ -66,7 +67,7 @@ func TestEachFieldIsTranslatedOrNoticed(t *testing.T) {
 func TestEachFieldIsInTheManual(t *testing.T) {
 	documented, code := sets.New[string](), regexp.MustCompile("`([^`]+)`")
 	for _, row := range regexp.MustCompile(`(?m)^\|([^|]+)\|`).FindAllStringSubmatch(readFile(t, "../../../../docs/argocd.md"), -1) {
-		// A name that begins with a dot is a sibling of the full one before it.
+		// In the manual, a name that starts with a dot has the same parent as the last full path before it.
 		var parent string
 		for _, match := range code.FindAllStringSubmatch(row[1], -1) {
 			if name := match[1]; strings.HasPrefix(name, ".") {

@@ -14,34 +14,36 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/content/render/buildvar"
 )
 
-// references are the sources that $name/ may mean, and which of them it has meant.
-type references struct {
-	sources map[string]placedSource
+// sourceRefs contains the sources that a path of the form $name/... can refer to, keyed by their ref. used records the refs to
+// which a path has referred.
+type sourceRefs struct {
+	sources map[string]sourceWithPath
 	used    map[string]bool
 }
 
 var (
-	referringPath = regexp.MustCompile(`^\$([\w-]+)/+(.*)$`)
-	urlPath       = regexp.MustCompile(`^[\w+.-]+://`)
+	refPath = regexp.MustCompile(`^\$([\w-]+)/+(.*)$`)
+	urlPath = regexp.MustCompile(`^[\w+.-]+://`)
 )
 
-func (t *translation) helm(s placedSource, dir string, refs references) *core.HelmContent {
-	options, at := s.Helm, s.at.Child("helm")
+func (t *translation) helm(s sourceWithPath, dir string, refs sourceRefs) *core.HelmContent {
+	options, fldPath := s.Helm, s.fldPath.Child("helm")
 	if options.Version != "" {
-		t.notice(at.Child("version"), "there is one built-in Helm, version 4, as in Argo CD; a plugin can run another")
+		t.notice(fldPath.Child("version"), "convoy always uses its built-in Helm 4; to use another version, render the chart with a plugin")
 	}
 	if options.Namespace != "" && options.Namespace != t.app.Spec.Destination.Namespace {
-		t.warn(at.Child("namespace"), "objects that name no namespace will go to %q too, and not to the destination's", options.Namespace)
+		t.warn(fldPath.Child("namespace"),
+			"objects without a namespace will be created in %q, not in spec.destination.namespace", options.Namespace)
 	}
 	content := &core.HelmContent{
 		Path: dir, ReleaseName: options.ReleaseName, ReleaseNamespace: options.Namespace, SkipCRDs: options.SkipCRDs,
-		// Later layers win, so this is Argo CD's order of precedence.
+		// Later entries override earlier entries, so this order gives the same precedence as Argo CD.
 		Values: slices.Concat(
-			t.valueFiles(options, at.Child("valueFiles"), refs),
-			t.inlineValues(options, at),
-			t.parameters(options.Parameters, false, at.Child("parameters")),
-			t.parameters(options.Parameters, true, at.Child("parameters")),
-			t.fileParameters(options.FileParameters, at.Child("fileParameters"), refs),
+			t.valueFiles(options, fldPath.Child("valueFiles"), refs),
+			t.inlineValues(options, fldPath),
+			t.parameters(options.Parameters, false, fldPath.Child("parameters")),
+			t.parameters(options.Parameters, true, fldPath.Child("parameters")),
+			t.fileParameters(options.FileParameters, fldPath.Child("fileParameters"), refs),
 		),
 	}
 	if s.Chart == "" {
@@ -50,10 +52,10 @@ func (t *translation) helm(s placedSource, dir string, refs references) *core.He
 	return content
 }
 
-func (t *translation) valueFiles(options helmOptions, at *field.Path, refs references) []core.HelmValues {
+func (t *translation) valueFiles(options helmOptions, fldPath *field.Path, refs sourceRefs) []core.HelmValues {
 	var layers []core.HelmValues
 	for i, given := range options.ValueFiles {
-		switch path, repository, ok := t.locate(given, at.Index(i), refs); {
+		switch path, repository, ok := t.resolveFile(given, fldPath.Index(i), refs); {
 		case !ok:
 		case repository == nil:
 			layers = append(layers, core.HelmValues{Type: core.ValuesFile, File: &core.FileValues{Path: path, Optional: options.IgnoreMissingValueFiles}})
@@ -66,56 +68,59 @@ func (t *translation) valueFiles(options helmOptions, at *field.Path, refs refer
 	return layers
 }
 
-// locate reads the path of a file. The repository is nil for the chart's own.
-func (t *translation) locate(given string, at *field.Path, refs references) (path string, repository *core.GitSource, ok bool) {
+// resolveFile resolves the path of a values file or a file parameter. repository is nil if the file is in the same source as the
+// chart. If the file cannot be imported, resolveFile records a notice or an error, and ok is false.
+func (t *translation) resolveFile(given string, fldPath *field.Path, refs sourceRefs) (path string, repository *core.GitSource, ok bool) {
 	if urlPath.MatchString(given) {
-		t.notice(at, "a render reads no URL; put the file in Git, a ConfigMap or a Secret, and add a layer of values for it")
+		t.notice(fldPath, "convoy does not read Helm values from a URL; "+
+			"put the file in Git, a ConfigMap or a Secret, and add it to helm.values in the content of the Release")
 		return "", nil, false
 	}
-	parts := referringPath.FindStringSubmatch(given)
+	parts := refPath.FindStringSubmatch(given)
 	if parts == nil {
-		return t.substituted(given, at), nil, true
+		return t.convertVariables(given, fldPath), nil, true
 	}
 	name := parts[1]
 	switch s, found := refs.sources[name]; {
 	case !found && slices.ContainsFunc(buildvar.Names, func(variable string) bool { return strings.HasPrefix(name, variable) }):
-		return t.substituted(given, at), nil, true
+		return t.convertVariables(given, fldPath), nil, true
 	case !found:
-		t.fail(at, "no source has the ref %q", name)
+		t.fail(fldPath, "no source has the ref %q; add a source with this ref, or correct the path", name)
 	case s.Chart != "":
-		t.fail(at, "the source %q is a chart, and files can be read only from a repository", name)
+		t.fail(fldPath, "the ref %q refers to a Helm chart, but files can be read only from a Git repository", name)
 	case s.isOCI():
 		refs.used[name] = true
-		t.notice(at, "values cannot come from another OCI artifact; put the file in Git or a ConfigMap, and add a layer of values for it")
+		t.notice(fldPath, "convoy does not read Helm values from another OCI artifact; "+
+			"put the file in Git or a ConfigMap, and add it to helm.values in the content of the Release")
 	default:
 		refs.used[name] = true
-		return t.substituted(parts[2], at), t.gitSource(s), true
+		return t.convertVariables(parts[2], fldPath), t.gitSource(s), true
 	}
 	return "", nil, false
 }
 
-func (t *translation) inlineValues(options helmOptions, at *field.Path) []core.HelmValues {
+func (t *translation) inlineValues(options helmOptions, fldPath *field.Path) []core.HelmValues {
 	var given []document
 	if options.ValuesObject != nil {
 		if options.Values != "" {
-			t.notice(at.Child("values"), "Argo CD ignores it beside valuesObject; move what is wanted into that")
+			t.notice(fldPath.Child("values"), "Argo CD ignores this field when valuesObject is set; move the values that you need to valuesObject")
 		}
-		given, at = []document{{json: *options.ValuesObject}}, at.Child("valuesObject")
+		given, fldPath = []document{{json: *options.ValuesObject}}, fldPath.Child("valuesObject")
 	} else {
 		var err error
-		at = at.Child("values")
+		fldPath = fldPath.Child("values")
 		if given, err = yamlDocuments([]byte(options.Values)); err != nil {
-			t.fail(at, "%v", err)
+			t.fail(fldPath, "%v", err)
 		}
 	}
 	var layers []core.HelmValues
 	for _, values := range given {
 		var mapping map[string]any
 		if json.Unmarshal(values.json, &mapping) != nil {
-			t.fail(at, "must hold a mapping")
+			t.fail(fldPath, "must be a YAML mapping of Helm values")
 		} else if len(mapping) > 0 {
 			layers = append(layers, core.HelmValues{Type: core.ValuesInline, Inline: &runtime.RawExtension{Raw: values.json}})
-			layers = append(layers, nullsOf(mapping, "")...)
+			layers = append(layers, nullOverrides(mapping, "")...)
 		}
 	}
 	return layers
@@ -123,39 +128,39 @@ func (t *translation) inlineValues(options helmOptions, at *field.Path) []core.H
 
 var keyEscaper = strings.NewReplacer(`\`, `\\`, ".", `\.`, ",", `\,`, "=", `\=`, "[", `\[`)
 
-// nullsOf says each null again as a set layer. A null takes out a default of the chart, and a client-side
-// kubectl apply drops it from the object that it creates.
-func nullsOf(values map[string]any, prefix string) []core.HelmValues {
+// nullOverrides returns an entry of type "set" for each null in the values. In Helm, a null removes a default value of the chart.
+// An inline null is not enough, because a client-side kubectl apply drops null values from the object that it creates.
+func nullOverrides(values map[string]any, prefix string) []core.HelmValues {
 	var layers []core.HelmValues
 	for _, key := range slices.Sorted(maps.Keys(values)) {
 		switch name := prefix + keyEscaper.Replace(key); value := values[key].(type) {
 		case nil:
 			layers = append(layers, core.HelmValues{Type: core.ValuesSet, Set: &core.SetValue{Name: name, Value: "null"}})
 		case map[string]any:
-			layers = append(layers, nullsOf(value, name+".")...)
+			layers = append(layers, nullOverrides(value, name+".")...)
 		}
 	}
 	return layers
 }
 
-// parameters returns those that are, or are not, forced to be strings.
-func (t *translation) parameters(given []helmParameter, forceString bool, at *field.Path) []core.HelmValues {
+// parameters converts the Helm parameters whose forceString field equals forceString.
+func (t *translation) parameters(given []helmParameter, forceString bool, fldPath *field.Path) []core.HelmValues {
 	var layers []core.HelmValues
 	for i, parameter := range given {
 		if parameter.ForceString == forceString {
-			value := t.substituted(parameter.Value, at.Index(i).Child("value"))
+			value := t.convertVariables(parameter.Value, fldPath.Index(i).Child("value"))
 			layers = append(layers, core.HelmValues{Type: core.ValuesSet, Set: &core.SetValue{Name: parameter.Name, Value: value, ForceString: forceString}})
 		}
 	}
 	return layers
 }
 
-func (t *translation) fileParameters(given []fileParameter, at *field.Path, refs references) []core.HelmValues {
+func (t *translation) fileParameters(given []fileParameter, fldPath *field.Path, refs sourceRefs) []core.HelmValues {
 	var layers []core.HelmValues
 	for i, parameter := range given {
-		at := at.Index(i).Child("path")
-		if path, repository, ok := t.locate(parameter.Path, at, refs); ok && path == "" {
-			t.fail(at, "is required")
+		fldPath := fldPath.Index(i).Child("path")
+		if path, repository, ok := t.resolveFile(parameter.Path, fldPath, refs); ok && path == "" {
+			t.fail(fldPath, "is required")
 		} else if ok {
 			layers = append(layers, core.HelmValues{Type: core.ValuesSet, Set: &core.SetValue{Name: parameter.Name, FromFile: path, GitRepository: repository}})
 		}

@@ -19,66 +19,68 @@ import (
 
 var specPath = field.NewPath("spec")
 
-// Result is what takes the place of some Applications.
+// Result is the outcome of an import.
 type Result struct {
-	// Objects are the Clusters, the sources and the Releases, each in the order of their names.
+	// Objects contains the Clusters and sources, sorted by kind and name, followed by the Releases, sorted by name.
 	Objects []runtime.Object
-	// Notices name what is not carried over, and what to do instead.
+	// Notices describe the fields and objects that were not imported, and what the user can do instead.
 	Notices []string
-	// Warnings are about what is carried over, and may surprise.
+	// Warnings describe settings that were imported but may not behave as the user expects.
 	Warnings []string
-	// Steps are the cut-over, in order.
+	// Steps are the steps of the migration from Argo CD, in order.
 	Steps []Step
 }
 
-// Import translates the Applications in the files. With no namespace, the objects name none.
-// Its error names each Application and field that is at fault.
+// Import converts the Applications in the files. If namespace is empty, the resulting objects have no namespace. The error lists
+// every invalid Application and field, not only the first.
 func Import(files []File, namespace string) (*Result, error) {
-	var read reader
+	var input reader
 	var errs []error
 	for _, file := range files {
-		errs = append(errs, read.readFile(file))
+		errs = append(errs, input.readFile(file))
 	}
-	slices.SortStableFunc(read.applications, func(a, b *application) int { return cmp.Compare(a.Name, b.Name) })
+	slices.SortStableFunc(input.applications, func(a, b *application) int { return cmp.Compare(a.Name, b.Name) })
 
-	all := &importer{Result: Result{Notices: read.skipped}, namespace: namespace, shared: map[string]runtime.Object{}}
-	var done []*translation
-	for i, app := range read.applications {
+	all := &importer{Result: Result{Notices: input.skipped}, namespace: namespace, shared: map[string]runtime.Object{}}
+	var translations []*translation
+	for i, app := range input.applications {
 		t := &translation{importer: all, app: app}
 		t.translate()
-		if i > 0 && read.applications[i-1].Name == app.Name {
-			t.fail(field.NewPath("metadata", "name"), "it is also that of the Application in %s; import them into two namespaces", read.applications[i-1].origin)
+		if i > 0 && input.applications[i-1].Name == app.Name {
+			t.fail(field.NewPath("metadata", "name"), "another Application has the same name (%s); "+
+				"import the two Applications separately, into different namespaces", input.applications[i-1].origin)
 		}
-		errs, done = append(errs, t.errs...), append(done, t)
+		errs, translations = append(errs, t.errs...), append(translations, t)
 	}
 	if err := errors.Join(errs...); err != nil {
 		return nil, err
 	}
-	if len(done) == 0 {
-		return nil, errors.New(strings.Join(append([]string{"there is no Application to import"}, read.skipped...), "\n"))
+	if len(translations) == 0 {
+		return nil, errors.New(strings.Join(append([]string{"no Argo CD Applications found in the input"}, input.skipped...), "\nskipped "))
 	}
 
 	for _, key := range slices.Sorted(maps.Keys(all.shared)) {
 		all.Objects = append(all.Objects, all.shared[key])
 	}
-	for _, t := range done {
+	for _, t := range translations {
 		all.Objects = append(all.Objects, t.release)
 	}
-	all.Steps = all.cutOver(done)
+	all.Steps = all.migrationSteps(translations)
 	return &all.Result, nil
 }
 
-// importer holds what the Applications share.
+// importer contains the state that is shared by all Applications of one import.
 type importer struct {
 	Result
 	namespace string
-	// shared holds the Clusters and the sources by kind and name.
+	// shared contains the Clusters and sources, keyed by kind and name. Several Releases can use the same Cluster or source.
 	shared map[string]runtime.Object
-	// needs say what those refer to, which the user has to create.
-	needs []string
+	// credentialCommands are the kubectl commands that create the Secrets and ConfigMaps to which the shared objects refer. The
+	// user must run these commands.
+	credentialCommands []string
 }
 
-// translation is the work on one Application.
+// translation contains the state of the conversion of one Application.
 type translation struct {
 	*importer
 	app  *application
@@ -87,14 +89,14 @@ type translation struct {
 	release *core.Release
 	// request is nil unless the Application has an operation.
 	request *core.SyncRequestSpec
-	// keepers are what would bring the Application back.
-	keepers []string
+	// managers describe the objects that manage the Application, such as an ApplicationSet, and that would recreate it.
+	managers []string
 }
 
 func (t *translation) translate() {
 	app := t.app
-	for _, path := range app.unknown {
-		t.notice(field.NewPath(path), "%s", insteadOf(path))
+	for _, path := range app.unknownFields {
+		t.notice(field.NewPath(path), "%s", adviceForField(path))
 	}
 	t.release = &core.Release{
 		TypeMeta:   metav1.TypeMeta{APIVersion: core.SchemeGroupVersion.String(), Kind: "Release"},
@@ -115,64 +117,68 @@ func (t *translation) translate() {
 		t.request = t.syncRequest(sources)
 	}
 
-	// What is wrong with the Application would only be said again, in other words.
+	// Validate the results only if the Application had no errors. Otherwise the validation would report the same problems again.
 	if len(t.errs) == 0 {
-		t.check("Release", validation.ValidateRelease(t.release))
+		t.addValidationErrors("Release", validation.ValidateRelease(t.release))
 	}
 	if len(t.errs) == 0 && t.request != nil {
-		t.check("operation's SyncRequest", validation.ValidateSyncRequest(t.request, t.namespace))
+		t.addValidationErrors("SyncRequest", validation.ValidateSyncRequest(t.request, t.namespace))
 	}
 }
 
-func (t *translation) say(at *field.Path, format string, args []any) string {
-	return fmt.Sprintf("Application %q: %s: %s", t.app.Name, at, fmt.Sprintf(format, args...))
+func (t *translation) message(fldPath *field.Path, format string, args []any) string {
+	return fmt.Sprintf("Application %q: %s: %s", t.app.Name, fldPath, fmt.Sprintf(format, args...))
 }
 
-func (t *translation) fail(at *field.Path, format string, args ...any) {
-	t.errs = append(t.errs, fmt.Errorf("%s: %s", t.app.origin, t.say(at, format, args)))
+// fail records an error in a field. Any error makes the whole import fail.
+func (t *translation) fail(fldPath *field.Path, format string, args ...any) {
+	t.errs = append(t.errs, fmt.Errorf("%s: %s", t.app.origin, t.message(fldPath, format, args)))
 }
 
-func (t *translation) notice(at *field.Path, format string, args ...any) {
-	t.Notices = append(t.Notices, t.say(at, format, args))
+// notice records that a field was not imported.
+func (t *translation) notice(fldPath *field.Path, format string, args ...any) {
+	t.Notices = append(t.Notices, t.message(fldPath, format, args))
 }
 
-func (t *translation) warn(at *field.Path, format string, args ...any) {
-	t.Warnings = append(t.Warnings, t.say(at, format, args))
+// warn records that a field was imported but may not behave as the user expects.
+func (t *translation) warn(fldPath *field.Path, format string, args ...any) {
+	t.Warnings = append(t.Warnings, t.message(fldPath, format, args))
 }
 
-// check fails the Application for what the API server would refuse in an object that was made from it.
-func (t *translation) check(what string, errs field.ErrorList) {
+// addValidationErrors records the errors for which the API server would reject an object that was generated from the Application.
+func (t *translation) addValidationErrors(kind string, errs field.ErrorList) {
 	for _, err := range errs {
-		t.errs = append(t.errs, fmt.Errorf("%s: Application %q: in its %s, %w", t.app.origin, t.app.Name, what, err))
+		t.errs = append(t.errs, fmt.Errorf("%s: Application %q: the generated %s is invalid: %w", t.app.origin, t.app.Name, kind, err))
 	}
 }
 
-// unreadFields says what to do about the fields of Argo CD that the import does not read, by the ends of their paths.
-var unreadFields = map[string]string{
-	"initiatedBy.automated":             "a request is never automatic; set syncPolicy.automatic for syncs that are",
-	"initiatedBy.username":              "the API server records who really asks for the sync",
-	"sync.autoHealAttemptsCount":        "convoy counts its repairs itself, in status.objects.drift",
-	"spec.sourceHydrator":               "set spec.source to the branch and the path that the hydrator writes, and import again",
-	"retry.refresh":                     "a new render always takes the place of a sync that is being retried, so nothing is needed",
-	"helm.skipTests":                    "test hooks are never applied, so nothing is needed",
-	"helm.skipSchemaValidation":         "values are always checked against the chart's schema; mend the values, or render with a plugin",
-	"helm.kubeVersion":                  "the chart sees the target's real version; render with a plugin if it must see another",
-	"helm.apiVersions":                  "the chart sees the target's real APIs; render with a plugin if it must see others",
-	"kustomize.kubeVersion":             "the built-in Kustomize inflates no charts; render with a plugin",
-	"kustomize.apiVersions":             "the built-in Kustomize inflates no charts; render with a plugin",
-	"kustomize.ignoreMissingComponents": "a missing component fails the build; list only those that exist",
-	"source.name":                       "sources have no names; put it in spec.info if people need it",
-	"sources.name":                      "sources have no names; put it in spec.info if people need it",
+// unsupportedFields contains advice for the Argo CD fields that the importer does not read. Each key is a suffix of a field path,
+// without list indexes.
+var unsupportedFields = map[string]string{
+	"initiatedBy.automated":             "a sync request cannot be marked as automated; for automatic syncs, set spec.syncPolicy.automatic in the Release",
+	"initiatedBy.username":              "the API server records the user who requests the sync; no action is needed",
+	"sync.autoHealAttemptsCount":        "convoy keeps its own count of drift repairs in status.objects.drift; no action is needed",
+	"spec.sourceHydrator":               "the source hydrator is not supported; set spec.source to the branch and path that the hydrator writes to, and import again",
+	"retry.refresh":                     "convoy always stops retrying a sync when there is a new render; no action is needed",
+	"helm.skipTests":                    "convoy never applies Helm test hooks; no action is needed",
+	"helm.skipSchemaValidation":         "convoy always validates values against the chart's schema; fix the values, or render the chart with a plugin",
+	"helm.kubeVersion":                  "convoy always passes the Kubernetes version of the target cluster to the chart; to use another version, render the chart with a plugin",
+	"helm.apiVersions":                  "convoy always passes the API versions of the target cluster to the chart; to use other API versions, render the chart with a plugin",
+	"kustomize.kubeVersion":             "convoy's built-in Kustomize does not support helmCharts; to use them, render with a plugin",
+	"kustomize.apiVersions":             "convoy's built-in Kustomize does not support helmCharts; to use them, render with a plugin",
+	"kustomize.ignoreMissingComponents": "in convoy, a missing component always fails the build; list only components that exist",
+	"source.name":                       "the sources of a Release have no display names; to keep the name, add it to spec.info in the Release",
+	"sources.name":                      "the sources of a Release have no display names; to keep the name, add it to spec.info in the Release",
 }
 
-var index = regexp.MustCompile(`\[\d+\]`)
+var listIndex = regexp.MustCompile(`\[\d+\]`)
 
-func insteadOf(path string) string {
-	path = "." + index.ReplaceAllString(path, "")
-	for end, advice := range unreadFields {
-		if strings.HasSuffix(path, "."+end) {
+func adviceForField(path string) string {
+	path = "." + listIndex.ReplaceAllString(path, "")
+	for suffix, advice := range unsupportedFields {
+		if strings.HasSuffix(path, "."+suffix) {
 			return advice
 		}
 	}
-	return "this field is unknown; mend its spelling and its indentation, or set the Release's equivalent by hand"
+	return "unknown field; check its spelling and indentation, or set the equivalent field in the Release manually"
 }

@@ -22,7 +22,7 @@ spec:
   source: {repoURL: "https://git.example.com/shop", path: app}
 `
 
-// edited returns that Application with text put in after some of its own.
+// edited returns plainApplication with text inserted after the first occurrence of after.
 func edited(after, text string) string {
 	return strings.Replace(plainApplication, after, after+text, 1)
 }
@@ -48,7 +48,7 @@ func assertYAML(t *testing.T, want string, got any) {
 	assert.YAMLEq(t, want, string(text))
 }
 
-func TestFilesAsPeopleSaveThemReadAlike(t *testing.T) {
+func TestEveryFileFormatGivesTheSameResult(t *testing.T) {
 	want, _ := mustImport(t, plainApplication)
 	assert.Empty(t, want.Notices)
 	converted, err := yaml.YAMLToJSON([]byte(plainApplication))
@@ -67,7 +67,7 @@ func TestFilesAsPeopleSaveThemReadAlike(t *testing.T) {
 		"a List":                     "{kind: List, items: [" + asJSON + "]}",
 		"an ApplicationList":         "{kind: ApplicationList, items: [" + strings.Replace(asJSON, `"kind":"Application",`, "", 1) + "]}",
 		"empty blocks":               withSource("helm: {parameters: []}, kustomize: null, directory: {recurse: false, jsonnet: {}}"),
-		"what the server adds": edited("metadata: {", `uid: "1", generation: 2, creationTimestamp: "2026-01-02T03:04:05Z", `+
+		"fields that the API server sets": edited("metadata: {", `uid: "1", generation: 2, creationTimestamp: "2026-01-02T03:04:05Z", `+
 			"annotations: {kubectl.kubernetes.io/last-applied-configuration: x}, ") + "status: {sync: {status: Synced}}\n",
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -77,29 +77,29 @@ func TestFilesAsPeopleSaveThemReadAlike(t *testing.T) {
 	}
 }
 
-func TestWhatCannotBeReadIsAnErrorThatSaysWhere(t *testing.T) {
+func TestInvalidInputIsReportedWithItsLocation(t *testing.T) {
 	const shop = `apps.yaml, document 1: Application "shop": `
 	for want, text := range map[string]string{
-		shop + "spec.source.targetRevision must be a string (quote it)":    withSource("targetRevision: 1.10"),
-		shop + "spec.source.helm.valueFiles must be a list":                withSource("helm: {valueFiles: a.yaml}"),
-		shop + "spec.source.helm.values: document 1: yaml: line 1":         withSource("helm: {values: 'a: ['}"),
-		shop + "spec.source.helm.valuesObject: must hold a mapping":        withSource("helm: {valuesObject: [a]}"),
-		shop + `spec.source.helm.valueFiles[0]: no source has the ref "v"`: withSource("helm: {valueFiles: [$v/a.yaml]}"),
-		shop + "spec.source: it sets helm and plugin":                      withSource("helm: {skipCrds: true}, plugin: {}"),
-		shop + "spec.source.path: must be relative":                        edited("path: ", "../"),
-		shop + "spec.source.repoURL: it gives no valid GitRepository":      edited(`repoURL: "`, "x"),
-		shop + "spec.source: a path or a chart is required":                strings.Replace(plainApplication, ", path: app", "", 1),
-		shop + "spec.source: is required; in place of spec.sourceHydrator": edited("  source", "Hydrator"),
-		shop + "spec.destination: set exactly one":                         edited("destination: {", "server: 'https://a', "),
-		shop + "spec.syncPolicy.retry.backoff.duration: must be":           withSpec("syncPolicy: {retry: {backoff: {duration: soon}}}"),
-		shop + "in its Release, spec.ignoreDifferences[0].jqPath":          withSpec("ignoreDifferences: [{kind: A, jqPathExpressions: ['.[']}]"),
-		shop + "metadata.namespace: Invalid value":                         edited("metadata: {", "namespace: 'a; rm', "),
-		`mapping key "path" already defined`:                               withSource("path: other"),
-		`document 2: Application "shop": metadata.name: it is also that`:   plainApplication + "---\n" + plainApplication,
-		"apps.yaml: document 2: yaml: line":                                plainApplication + "---\na: [",
-		"apps.yaml, document 1 has no kind":                                "a: b",
-		"there is no Application to import\nApplicationSet":                "kind: ApplicationSet",
-		"neither UTF-8 nor UTF-16":                                         "caf\xe9: a",
+		shop + "spec.source.targetRevision must be a string, but is a number; put the value in quotes": withSource("targetRevision: 1.10"),
+		shop + "spec.source.helm.valueFiles must be a list":                                            withSource("helm: {valueFiles: a.yaml}"),
+		shop + "spec.source.helm.values: document 1: yaml: line 1":                                     withSource("helm: {values: 'a: ['}"),
+		shop + "spec.source.helm.valuesObject: must be a YAML mapping":                                 withSource("helm: {valuesObject: [a]}"),
+		shop + `spec.source.helm.valueFiles[0]: no source has the ref "v"`:                             withSource("helm: {valueFiles: [$v/a.yaml]}"),
+		shop + "spec.source: only one tool can be set, but the source sets helm and plugin":            withSource("helm: {skipCrds: true}, plugin: {}"),
+		shop + "spec.source.path: must be a relative path":                                             edited("path: ", "../"),
+		shop + "spec.source.repoURL: the generated GitRepository is invalid":                           edited(`repoURL: "`, "x"),
+		shop + "spec.source: path or chart is required":                                                strings.Replace(plainApplication, ", path: app", "", 1),
+		shop + "spec.source: is required; the source hydrator is not supported":                        edited("  source", "Hydrator"),
+		shop + "spec.destination: set exactly one":                                                     edited("destination: {", "server: 'https://a', "),
+		shop + "spec.syncPolicy.retry.backoff.duration: must be":                                       withSpec("syncPolicy: {retry: {backoff: {duration: soon}}}"),
+		shop + "the generated Release is invalid: spec.ignoreDifferences[0].jqPath":                    withSpec("ignoreDifferences: [{kind: A, jqPathExpressions: ['.[']}]"),
+		shop + "metadata.namespace: Invalid value":                                                     edited("metadata: {", "namespace: 'a; rm', "),
+		`mapping key "path" already defined`:                                                           withSource("path: other"),
+		`document 2: Application "shop": metadata.name: another Application has the same name`:         plainApplication + "---\n" + plainApplication,
+		"apps.yaml: document 2: yaml: line":                                                            plainApplication + "---\na: [",
+		"apps.yaml, document 1: kind is missing":                                                       "a: b",
+		"no Argo CD Applications found in the input\nskipped ApplicationSet":                           "kind: ApplicationSet",
+		"neither UTF-8 nor UTF-16":                                                                     "caf\xe9: a",
 	} {
 		result, err := importText(text)
 		require.ErrorContains(t, err, want)
@@ -107,22 +107,22 @@ func TestWhatCannotBeReadIsAnErrorThatSaysWhere(t *testing.T) {
 	}
 }
 
-func TestWhatIsNotCarriedOverIsNamed(t *testing.T) {
+func TestEverythingThatIsNotImportedGetsANotice(t *testing.T) {
 	for want, text := range map[string]string{
-		"spec.source.helm.valuefiles: this field is unknown":   withSource("helm: {valuefiles: [a]}"),
-		"spec.source.helm.kubeVersion: the chart sees":         withSource("helm: {kubeVersion: '1.30'}"),
-		"spec.source.helm.valueFiles[0]: a render reads no":    withSource("helm: {valueFiles: ['https://example.com/a']}"),
-		"spec.source.helm.values: Argo CD ignores it":          withSource("helm: {values: 'a: b', valuesObject: {}}"),
-		"spec.source.helm.passCredentials: only":               withSource("helm: {passCredentials: true}"),
-		"spec.source.repoURL: its user, password or query":     edited("https://", "ada:hunter2@"),
-		"spec.source: Argo CD ignores it beside sources":       withSpec("sources: [{repoURL: 'https://a/b', path: c}]"),
-		"spec.syncPolicy.syncOptions[0]: Replace=true: apply":  withSpec("syncPolicy: {syncOptions: [Replace=true]}"),
-		"syncOptions[0]: createNamespace=true: this option is": withSpec("syncPolicy: {syncOptions: [createNamespace=true]}"),
-		"spec.syncPolicy.managedNamespaceMetadata: Argo CD":    withSpec("syncPolicy: {managedNamespaceMetadata: {}}"),
-		"spec.ignoreDifferences[0]: with no kind or no fields": withSpec("ignoreDifferences: [{kind: Service}]"),
-		"metadata.finalizers[0]":                               edited("metadata: {", "finalizers: [example.com/dns], "),
-		"notifications.argoproj.io/subscribe]: alert on":       edited("metadata: {", "annotations: {notifications.argoproj.io/subscribe: a}, "),
-		`AppProject "retail": it is no Application`:            plainApplication + "---\n{kind: AppProject, metadata: {name: retail}}",
+		"spec.source.helm.valuefiles: unknown field":                                         withSource("helm: {valuefiles: [a]}"),
+		"spec.source.helm.kubeVersion: convoy always passes the Kubernetes version":          withSource("helm: {kubeVersion: '1.30'}"),
+		"spec.source.helm.valueFiles[0]: convoy does not read Helm values from a URL":        withSource("helm: {valueFiles: ['https://example.com/a']}"),
+		"spec.source.helm.values: Argo CD ignores this field":                                withSource("helm: {values: 'a: b', valuesObject: {}}"),
+		"spec.source.helm.passCredentials: only":                                             withSource("helm: {passCredentials: true}"),
+		"spec.source.repoURL: the user name, password or query":                              edited("https://", "ada:hunter2@"),
+		"spec.source: Argo CD ignores this field when sources is set":                        withSpec("sources: [{repoURL: 'https://a/b', path: c}]"),
+		"spec.syncPolicy.syncOptions[0]: Replace=true: convoy always uses server-side apply": withSpec("syncPolicy: {syncOptions: [Replace=true]}"),
+		"syncOptions[0]: createNamespace=true: unknown sync option":                          withSpec("syncPolicy: {syncOptions: [createNamespace=true]}"),
+		"spec.syncPolicy.managedNamespaceMetadata: Argo CD":                                  withSpec("syncPolicy: {managedNamespaceMetadata: {}}"),
+		"spec.ignoreDifferences[0]: the rule has no effect":                                  withSpec("ignoreDifferences: [{kind: Service}]"),
+		"metadata.finalizers[0]":                                                             edited("metadata: {", "finalizers: [example.com/dns], "),
+		"notifications.argoproj.io/subscribe]: convoy does not send notifications":           edited("metadata: {", "annotations: {notifications.argoproj.io/subscribe: a}, "),
+		`AppProject "retail": only Argo CD Applications`:                                     plainApplication + "---\n{kind: AppProject, metadata: {name: retail}}",
 	} {
 		result, _ := mustImport(t, text)
 		require.Len(t, result.Notices, 1, want)
@@ -133,7 +133,7 @@ func TestWhatIsNotCarriedOverIsNamed(t *testing.T) {
 	}
 }
 
-func TestArgoCDsDefaultsAreWrittenOut(t *testing.T) {
+func TestArgoCDDefaultsAreSetExplicitly(t *testing.T) {
 	const manual = "{prune: {includeNamespaces: true}, retryBackoff: {limit: 0}}"
 	for given, want := range map[string]string{
 		"{}":                            manual,
@@ -166,14 +166,14 @@ func TestOnlyACascadingApplicationDeletesItsObjects(t *testing.T) {
 	}
 }
 
-func TestAParentIsWarnedOfAndItsMarksAreLeftOff(t *testing.T) {
+func TestManagedApplicationGetsAWarningAndLosesItsTrackingKeys(t *testing.T) {
 	for want, metadata := range map[string]string{
 		`the ApplicationSet "all"`:              "ownerReferences: [{kind: ApplicationSet, name: all}]",
 		`the parent app "root"`:                 "annotations: {argocd.argoproj.io/tracking-id: 'root:argoproj.io/Application:argocd/shop'}",
 		`the parent app or Helm release "root"`: "labels: {app.kubernetes.io/instance: root}",
 	} {
 		result, release := mustImport(t, edited("metadata: {", metadata+", "))
-		assert.Contains(t, result.Warnings[0], want+" would bring the Application back")
+		assert.Contains(t, result.Warnings[0], want+" manages this Application and would restore it")
 		assert.Contains(t, result.Steps[1].Text, "Stop "+want)
 		assertYAML(t, "{name: shop, namespace: apps, labels: {convoy.kumodo.io/project: default}}", release.ObjectMeta)
 	}
@@ -194,11 +194,11 @@ func TestVariablesExpandAsInArgoCD(t *testing.T) {
 		assert.Empty(t, result.Notices)
 	}
 	result, _ := mustImport(t, withSource("helm: {valueFiles: [a$$$ARGOCD_APP_NAME$X]}"))
-	assert.Contains(t, result.Notices[0], "spec.source.helm.valueFiles[0]: a literal $")
-	assert.Contains(t, result.Warnings[0], "no build variable")
+	assert.Contains(t, result.Notices[0], "spec.source.helm.valueFiles[0]: convoy cannot express a literal $")
+	assert.Contains(t, result.Warnings[0], "not a build variable")
 }
 
-func TestAnOperationsCommandSurvivesTheShell(t *testing.T) {
+func TestOperationCommandIsQuotedForTheShell(t *testing.T) {
 	result, _ := mustImport(t, plainApplication+`operation: {info: [{name: why, value: "it's $(late)"}], sync: {revision: v2, source: {repoURL: "https://a/b", path: c}}}`)
 	command := result.Steps[len(result.Steps)-1].Commands[0]
 	body, err := exec.Command("sh", "-c", "printf %s "+strings.TrimPrefix(command, "kubectl convoy release sync shop -n apps --from-string ")).Output()
@@ -210,10 +210,10 @@ func TestAnOperationsCommandSurvivesTheShell(t *testing.T) {
 	assert.Equal(t, "v2", request.Sources[0].Source.GitRepository.Ref.Revision)
 }
 
-func TestAnOperationsRevisionsSkipTheSourcesThatRenderNothing(t *testing.T) {
+func TestOperationRevisionsOmitSourcesThatOnlyProvideValues(t *testing.T) {
 	result, _ := mustImport(t, strings.Replace(plainApplication, `source: {repoURL: "https://git.example.com/shop", path: app}`,
 		`sources: [{repoURL: "https://a/values", ref: v}, {repoURL: "https://a/chart", path: ., helm: {valueFiles: [$v/a.yaml]}}]`, 1)+
 		"operation: {sync: {revisions: [one, two]}}")
 	assert.Contains(t, result.Steps[len(result.Steps)-1].Commands[0], `"revisions":["two"]`)
-	assert.Contains(t, result.Notices[0], "operation.sync.revisions[0]: it does not reach the values")
+	assert.Contains(t, result.Notices[0], "operation.sync.revisions[0]: this revision does not apply to Helm values files")
 }

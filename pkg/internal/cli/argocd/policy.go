@@ -13,45 +13,48 @@ import (
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 )
 
-// Argo CD's defaults, where they differ from ours.
+// These are Argo CD's defaults for the settings where convoy has a different default.
 const (
-	automatedRetries = 5
-	longestBackoff   = "3m"
+	automatedRetries  = 5
+	defaultMaxBackoff = "3m"
 )
 
-// setPolicies translates how the Application is synced, remembered and deleted.
+// setPolicies sets the sync policy, the deletion policy and the retention policy of the Release.
 func (t *translation) setPolicies(spec *core.ReleaseSpec) {
-	given, at := t.app.Spec.SyncPolicy, specPath.Child("syncPolicy")
-	options := t.syncOptions(given.SyncOptions, at.Child("syncOptions"))
+	given, fldPath := t.app.Spec.SyncPolicy, specPath.Child("syncPolicy")
+	options := t.syncOptions(given.SyncOptions, fldPath.Child("syncOptions"))
 	policy := core.SyncPolicy{
 		Options: options.SyncOptions, CreateNamespace: t.namespaceMetadata(options),
-		// Argo CD deletes a Namespace like any other object, and never a CustomResourceDefinition.
+		// Argo CD prunes a Namespace like any other object, but never prunes a CustomResourceDefinition.
 		Prune: core.PrunePolicy{IncludeNamespaces: true},
 	}
 	if given.ManagedNamespaceMetadata != nil && policy.CreateNamespace == nil {
-		t.notice(at.Child("managedNamespaceMetadata"), "Argo CD ignores it without CreateNamespace=true and a destination namespace; add those if it is wanted")
+		t.notice(fldPath.Child("managedNamespaceMetadata"), "Argo CD ignores this field unless the sync option CreateNamespace=true "+
+			"and spec.destination.namespace are set; if you need this field, set both")
 	}
 
-	var byDefault retry
+	var defaultRetry retry
 	switch automated := given.Automated; {
 	case automated == nil:
 	case ptr.Deref(automated.Enabled, true):
-		policy.Automatic, policy.SelfHeal, byDefault.Limit = true, &automated.SelfHeal, automatedRetries
+		policy.Automatic, policy.SelfHeal, defaultRetry.Limit = true, &automated.SelfHeal, automatedRetries
 		policy.Prune.Orphaned, policy.Prune.AllowEmpty = automated.Prune && !options.neverPrune, automated.AllowEmpty
 	case automated.Prune || automated.SelfHeal || automated.AllowEmpty:
-		t.notice(at.Child("automated"), "its settings have no effect while enabled is false; set them with syncPolicy.automatic, when you turn that on")
+		t.notice(fldPath.Child("automated"), "prune, selfHeal and allowEmpty have no effect while enabled is false; "+
+			"when you turn on spec.syncPolicy.automatic in the Release, also set prune.orphaned, selfHeal and prune.allowEmpty as needed")
 	}
-	policy.RetryBackoff = t.retryBackoff(ptr.Deref(given.Retry, byDefault), at.Child("retry"))
+	policy.RetryBackoff = t.retryBackoff(ptr.Deref(given.Retry, defaultRetry), fldPath.Child("retry"))
 	spec.SyncPolicy = policy
 
-	spec.DeletionPolicy = core.DeletionPolicy{KeepWorkloads: !t.app.cascades() || options.neverDelete, Confirm: options.confirmDelete}
+	spec.DeletionPolicy = core.DeletionPolicy{KeepWorkloads: !t.app.deletesObjects() || options.neverDelete, Confirm: options.confirmDelete}
 	if limit := t.app.Spec.RevisionHistoryLimit; limit != nil {
-		// Our 0 keeps all, and Argo CD's keeps none.
+		// A limit of 0 keeps no history in Argo CD, but keeps all history in convoy, so use at least 1.
 		spec.RetentionPolicy.KeepHistory = ptr.To(max(*limit, 1))
 	}
 }
 
-// namespaceMetadata is nil unless the destination's namespace is to be created.
+// namespaceMetadata returns the labels and annotations for the destination namespace, or nil if convoy should not create the
+// namespace.
 func (t *translation) namespaceMetadata(options syncOptions) *core.NamespaceMetadata {
 	if !options.createNamespace || t.app.Spec.Destination.Namespace == "" {
 		return nil
@@ -59,25 +62,25 @@ func (t *translation) namespaceMetadata(options syncOptions) *core.NamespaceMeta
 	return cmp.Or(t.app.Spec.SyncPolicy.ManagedNamespaceMetadata, &core.NamespaceMetadata{})
 }
 
-// syncOptions is a list of Argo CD's options, read.
+// syncOptions is the parsed form of a list of Argo CD sync options.
 type syncOptions struct {
 	core.SyncOptions
 	createNamespace, neverPrune, neverDelete, confirmDelete bool
 }
 
-// optionsAsGiven are how convoy behaves in any case.
-var optionsAsGiven = []string{
+// defaultOptions are the sync options that describe what convoy does by default. They need no conversion and no notice.
+var defaultOptions = []string{
 	"ServerSideApply=true", "FailOnSharedResource=true", "RespectIgnoreDifferences=true", "ClientSideApplyMigration=true",
 	"Validate=true", "Prune=true", "Delete=true", "Replace=false", "Force=false", "PruneLast=false", "CreateNamespace=false",
 	"ApplyOutOfSyncOnly=false", "SkipDryRunOnMissingResource=false",
 }
 
-var insteadOfOption = map[string]string{
-	"Replace=true":                   "applying is always server-side, which has no limit of size; for immutable fields, set syncPolicy.options.recreate",
-	"Force=true":                     "Argo CD reads it only on an object, where convoy does too; for all objects, set syncPolicy.options.recreate",
-	"ServerSideApply=false":          "applying is always server-side; check the result with a dry run",
-	"FailOnSharedResource=false":     "an object of another Release is always a conflict; leave it out of one of the two",
-	"RespectIgnoreDifferences=false": "a sync always leaves ignored fields alone; take the rule out if a sync is to reset them",
+var adviceForOption = map[string]string{
+	"Replace=true":                   "convoy always uses server-side apply, so large objects do not need this option; to change immutable fields, set spec.syncPolicy.options.recreate in the Release",
+	"Force=true":                     "Argo CD and convoy read this option only from the annotation of an object; to apply it to all objects, set spec.syncPolicy.options.recreate in the Release",
+	"ServerSideApply=false":          "convoy always uses server-side apply; to check the result, run kubectl convoy release sync with --dry-run",
+	"FailOnSharedResource=false":     "convoy always reports a conflict for an object that belongs to another Release; keep each object in only one Release",
+	"RespectIgnoreDifferences=false": "convoy never overwrites ignored fields during a sync; if a sync should reset a field, remove its rule from spec.ignoreDifferences",
 }
 
 var propagations = map[string]metav1.DeletionPropagation{
@@ -86,7 +89,7 @@ var propagations = map[string]metav1.DeletionPropagation{
 	"PrunePropagationPolicy=orphan":     metav1.DeletePropagationOrphan,
 }
 
-func (t *translation) syncOptions(given []string, at *field.Path) syncOptions {
+func (t *translation) syncOptions(given []string, fldPath *field.Path) syncOptions {
 	var options syncOptions
 	switches := map[string]*bool{
 		"CreateNamespace=true":             &options.createNamespace,
@@ -106,20 +109,20 @@ func (t *translation) syncOptions(given []string, at *field.Path) syncOptions {
 			*switches[option] = true
 		case propagations[option] != "":
 			options.PrunePropagation = propagations[option]
-		case !slices.Contains(optionsAsGiven, option):
-			t.notice(at.Index(i), "%s: %s", option, cmp.Or(insteadOfOption[option], "this option is unknown; mend its spelling, or take it out"))
+		case !slices.Contains(defaultOptions, option):
+			t.notice(fldPath.Index(i), "%s: %s", option, cmp.Or(adviceForOption[option], "unknown sync option; check its spelling, or remove it"))
 		}
 	}
 	return options
 }
 
-func (t *translation) retryBackoff(given retry, at *field.Path) core.RetryBackoff {
+func (t *translation) retryBackoff(given retry, fldPath *field.Path) core.RetryBackoff {
 	if given.Limit != 0 {
-		given.Backoff.MaxDuration = cmp.Or(given.Backoff.MaxDuration, longestBackoff)
+		given.Backoff.MaxDuration = cmp.Or(given.Backoff.MaxDuration, defaultMaxBackoff)
 	}
 	backoff := core.RetryBackoff{
-		Initial: t.duration(given.Backoff.Duration, at.Child("backoff", "duration")),
-		Max:     t.duration(given.Backoff.MaxDuration, at.Child("backoff", "maxDuration")),
+		Initial: t.duration(given.Backoff.Duration, fldPath.Child("backoff", "duration")),
+		Max:     t.duration(given.Backoff.MaxDuration, fldPath.Child("backoff", "maxDuration")),
 		Factor:  given.Backoff.Factor,
 	}
 	if given.Limit >= 0 {
@@ -128,8 +131,8 @@ func (t *translation) retryBackoff(given retry, at *field.Path) core.RetryBackof
 	return backoff
 }
 
-// duration reads a bare number as seconds.
-func (t *translation) duration(given string, at *field.Path) *metav1.Duration {
+// duration parses a duration. As in Argo CD, a number without a unit means seconds.
+func (t *translation) duration(given string, fldPath *field.Path) *metav1.Duration {
 	if given == "" {
 		return nil
 	}
@@ -138,7 +141,7 @@ func (t *translation) duration(given string, at *field.Path) *metav1.Duration {
 	}
 	duration, err := time.ParseDuration(given)
 	if err != nil || duration <= 0 {
-		t.fail(at, "must be a positive duration, such as 30s or 2m")
+		t.fail(fldPath, "must be a positive duration, such as 30s or 2m")
 	}
 	return &metav1.Duration{Duration: duration}
 }
@@ -147,7 +150,8 @@ func (t *translation) ignoreDifferences() []core.IgnoreDifferences {
 	var rules []core.IgnoreDifferences
 	for i, rule := range t.app.Spec.IgnoreDifferences {
 		if rule.Kind == "" || len(rule.JSONPointers)+len(rule.JQPathExpressions)+len(rule.ManagedFieldsManagers) == 0 {
-			t.notice(specPath.Child("ignoreDifferences").Index(i), "with no kind or no fields it ignores nothing; complete it, or take it out")
+			t.notice(specPath.Child("ignoreDifferences").Index(i), "the rule has no effect; set kind and at least one of "+
+				"jsonPointers, jqPathExpressions and managedFieldsManagers, or remove the rule")
 		} else {
 			rules = append(rules, rule)
 		}

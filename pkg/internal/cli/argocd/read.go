@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"reflect"
 	"strings"
 
 	strictyaml "go.yaml.in/yaml/v3"
@@ -16,26 +15,28 @@ import (
 	strictjson "sigs.k8s.io/json"
 	"sigs.k8s.io/yaml"
 
+	"github.com/convoy-release/convoy/pkg/internal/cli/inputfile"
 	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
-// maxStrictErrors is how many unknown fields the decoder reports before it falls silent.
+// maxStrictErrors is the maximum number of unknown fields that the strict decoder reports. It silently ignores any further
+// unknown fields.
 const maxStrictErrors = 100
 
-// File is YAML or JSON that holds Applications, and what to call it.
+// File is a YAML or JSON file that contains Applications. Name is used in messages.
 type File struct {
 	Name string
 	Data []byte
 }
 
-// document is a document of a file, as JSON.
+// document is one document of a file, converted to JSON.
 type document struct {
 	json []byte
-	// flaw is what the conversion to JSON has passed over, such as a duplicate key.
-	flaw error
+	// strictErr is an error that the conversion to JSON ignored, such as a duplicate key.
+	strictErr error
 }
 
-// documents splits YAML, or the run of JSON values that jq prints.
+// documents splits a file into documents. The file can be a YAML stream, or a sequence of JSON values such as the output of jq.
 func documents(data []byte) ([]document, error) {
 	var found []document
 	for values := json.NewDecoder(bytes.NewReader(data)); ; {
@@ -61,16 +62,16 @@ func yamlDocuments(data []byte) ([]document, error) {
 			converted, err = yaml.YAMLToJSON(text)
 		}
 		if err != nil {
-			return nil, fmt.Errorf("document %d: %w", len(found)+1, err)
+			return nil, fmt.Errorf("document %d: %w", len(found)+1, inputfile.ExplainDecodeError(err))
 		}
-		found = append(found, document{converted, strictyaml.Unmarshal(text, new(any))})
+		found = append(found, document{converted, inputfile.ExplainDecodeError(strictyaml.Unmarshal(text, new(any)))})
 	}
 }
 
-// reader gathers the Applications of files.
+// reader collects the Applications from several files.
 type reader struct {
 	applications []*application
-	// skipped has a notice for each object of another kind.
+	// skipped contains a notice for each object that is not an Application.
 	skipped []string
 }
 
@@ -90,39 +91,45 @@ func (r *reader) readFile(file File) error {
 	return errors.Join(errs...)
 }
 
-var insteadOfKind = map[string]string{
-	"ApplicationSet": "import the Applications that it has made",
-	"AppProject":     "give its Releases a namespace, and a Cluster whose identity has no more rights than the project gave",
-	"Secret":         "if it holds the credentials of a repository or a cluster, refer to them in the source's or the Cluster's auth",
+// adviceForKind contains advice for the other kinds of objects that users of Argo CD are likely to pass to the importer.
+var adviceForKind = map[string]string{
+	"ApplicationSet": "import the Applications that the ApplicationSet has generated",
+	"AppProject":     "put the project's Releases in their own namespace, with a Cluster whose identity has only the permissions that the project allowed",
+	"Secret":         "if the Secret contains credentials for a repository or a cluster, refer to them in the auth field of the source or the Cluster",
 }
 
-// readObject reads an object, or a list of them. The items of an ApplicationList need not state their kind.
+// readObject reads an object or a list of objects. impliedKind is used if the object has no kind, which is allowed for the items
+// of an ApplicationList.
 func (r *reader) readObject(object document, origin, impliedKind string) error {
 	var head struct {
-		APIVersion, Kind string
-		Metadata         struct{ Name any }
-		Items            []json.RawMessage
+		APIVersion string `json:"apiVersion"`
+		Kind       string `json:"kind"`
+		Metadata   struct {
+			Name any `json:"name"`
+		} `json:"metadata"`
+		Items []json.RawMessage `json:"items"`
 	}
-	// An empty document reads as an empty list.
+	// A JSON array is treated as a List. An empty document is null, which decodes as an empty list.
 	if json.Unmarshal(object.json, &head.Items) == nil {
 		head.Kind = "List"
 	} else if err := json.Unmarshal(object.json, &head); err != nil {
-		return fmt.Errorf("%s: %w", origin, explainDecoding(err))
+		return fmt.Errorf("%s: %w", origin, inputfile.ExplainDecodeError(err))
 	}
 	switch kind, name := cmp.Or(head.Kind, impliedKind), fmt.Sprint(cmp.Or(head.Metadata.Name, any(""))); {
 	case kind == "":
-		return fmt.Errorf("%s has no kind", origin)
+		return fmt.Errorf("%s: kind is missing; each document must be a Kubernetes object", origin)
 	case kind == "List" || kind == "ApplicationList":
 		var errs []error
-		if object.flaw != nil {
-			errs = append(errs, fmt.Errorf("%s: %w", origin, object.flaw))
+		if object.strictErr != nil {
+			errs = append(errs, fmt.Errorf("%s: %w", origin, object.strictErr))
 		}
 		for i, item := range head.Items {
 			errs = append(errs, r.readObject(document{json: item}, fmt.Sprintf("%s, item %d", origin, i+1), strings.TrimSuffix(kind, "List")))
 		}
 		return errors.Join(errs...)
 	case kind != "Application" || head.APIVersion != "" && !strings.HasPrefix(head.APIVersion, "argoproj.io/"):
-		r.skipped = append(r.skipped, fmt.Sprintf("%s %q: it is no Application of Argo CD; %s", kind, name, cmp.Or(insteadOfKind[kind], "apply it by itself")))
+		r.skipped = append(r.skipped, fmt.Sprintf("%s %q: only Argo CD Applications can be imported; %s",
+			kind, name, cmp.Or(adviceForKind[kind], "if you need this object, apply it separately")))
 		return nil
 	default:
 		app, err := decodeApplication(object)
@@ -136,33 +143,19 @@ func (r *reader) readObject(object document, origin, impliedKind string) error {
 
 func decodeApplication(object document) (*application, error) {
 	app := &application{}
-	flaws, err := strictjson.UnmarshalStrict(object.json, app)
-	if err := cmp.Or(object.flaw, explainDecoding(err)); err != nil {
+	strictErrs, err := strictjson.UnmarshalStrict(object.json, app)
+	if err := cmp.Or(object.strictErr, inputfile.ExplainDecodeError(err)); err != nil {
 		return nil, err
 	}
-	if len(flaws) >= maxStrictErrors {
-		return nil, fmt.Errorf("it has %d or more unknown fields; the first is: %w", maxStrictErrors, flaws[0])
+	if len(strictErrs) >= maxStrictErrors {
+		return nil, fmt.Errorf("found %d or more unknown fields, which is too many to report; the first error is: %w", maxStrictErrors, strictErrs[0])
 	}
-	for _, flaw := range flaws {
+	for _, strictErr := range strictErrs {
 		var field strictjson.FieldError
-		if !errors.As(flaw, &field) || !strings.HasPrefix(flaw.Error(), "unknown field") {
-			return nil, flaw
+		if !errors.As(strictErr, &field) || !strings.HasPrefix(strictErr.Error(), "unknown field") {
+			return nil, strictErr
 		}
-		app.unknown = append(app.unknown, field.FieldPath())
+		app.unknownFields = append(app.unknownFields, field.FieldPath())
 	}
 	return app, nil
-}
-
-var shapes = map[reflect.Kind]string{
-	reflect.String: "a string (quote it)", reflect.Bool: "true or false", reflect.Int32: "a whole number", reflect.Int64: "a whole number",
-	reflect.Slice: "a list", reflect.Map: "a mapping", reflect.Struct: "a mapping",
-}
-
-// explainDecoding says in the user's terms that a field has the wrong type.
-func explainDecoding(err error) error {
-	mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err)
-	if !ok {
-		return err
-	}
-	return fmt.Errorf("%s must be %s, and is of the type %s", cmp.Or(mismatch.Field, "it"), cmp.Or(shapes[mismatch.Type.Kind()], mismatch.Type.String()), mismatch.Value)
 }

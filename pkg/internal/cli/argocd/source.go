@@ -21,57 +21,58 @@ const ociScheme = "oci://"
 
 var refName = regexp.MustCompile(`^[\w-]+$`)
 
-// placedSource is a source, and where the Application has it.
-type placedSource struct {
+// sourceWithPath is a source together with its field path in the Application.
+type sourceWithPath struct {
 	appSource
-	at *field.Path
+	fldPath *field.Path
 }
 
-// sourceList is spec's or operation.sync's source, or its sources.
+// sourceList contains the value of the source field or the sources field, either of spec or of operation.sync.
 type sourceList struct {
-	sources []placedSource
-	// several is true of sources, even if it holds one.
-	several bool
-	at      *field.Path
+	sources []sourceWithPath
+	// multiSource is true if the list comes from the sources field, even if that field has only one element.
+	multiSource bool
+	fldPath     *field.Path
 }
 
-func (t *translation) sourcesOf(one *appSource, several []appSource, at *field.Path) sourceList {
-	if len(several) == 0 {
-		list := sourceList{at: at.Child("source")}
-		if one != nil {
-			list.sources = []placedSource{{*one, list.at}}
+func (t *translation) sourcesOf(single *appSource, multiple []appSource, fldPath *field.Path) sourceList {
+	if len(multiple) == 0 {
+		list := sourceList{fldPath: fldPath.Child("source")}
+		if single != nil {
+			list.sources = []sourceWithPath{{*single, list.fldPath}}
 		}
 		return list
 	}
-	if one != nil {
-		t.notice(at.Child("source"), "Argo CD ignores it beside sources; add it to those if it is wanted")
+	if single != nil {
+		t.notice(fldPath.Child("source"), "Argo CD ignores this field when sources is set; if you need this source, add it to sources")
 	}
-	list := sourceList{several: true, at: at.Child("sources")}
-	for i, source := range several {
-		list.sources = append(list.sources, placedSource{source, list.at.Index(i)})
+	list := sourceList{multiSource: true, fldPath: fldPath.Child("sources")}
+	for i, source := range multiple {
+		list.sources = append(list.sources, sourceWithPath{source, list.fldPath.Index(i)})
 	}
 	return list
 }
 
-func (s placedSource) isOCI() bool {
+func (s sourceWithPath) isOCI() bool {
 	return strings.HasPrefix(s.RepoURL, ociScheme) || s.Chart != "" && !strings.Contains(s.RepoURL, "://")
 }
 
-// renders is false of a source that is only there for others to read files from.
-func (s placedSource) renders() bool {
+// rendersObjects reports whether the source produces objects. It returns false for a source that only provides files to other
+// sources.
+func (s sourceWithPath) rendersObjects() bool {
 	return s.Path != "" || s.Chart != "" || s.isOCI() && s.Ref == ""
 }
 
-// contents returns what each source that renders becomes.
+// contents converts each source that produces objects to a source and content of a Release.
 func (t *translation) contents(list sourceList) []core.SourceContent {
-	refs := map[string]placedSource{}
+	refs := map[string]sourceWithPath{}
 	for _, s := range list.sources {
 		switch _, taken := refs[s.Ref]; {
 		case s.Ref == "":
 		case !refName.MatchString(s.Ref):
-			t.fail(s.at.Child("ref"), "may hold only letters, digits, _ and -")
+			t.fail(s.fldPath.Child("ref"), "must contain only letters, digits, underscores and hyphens")
 		case taken:
-			t.fail(s.at.Child("ref"), "another source is called %q too", s.Ref)
+			t.fail(s.fldPath.Child("ref"), "another source also has the ref %q; each ref must be unique", s.Ref)
 		default:
 			refs[s.Ref] = s
 		}
@@ -79,42 +80,44 @@ func (t *translation) contents(list sourceList) []core.SourceContent {
 	used := map[string]bool{}
 	var contents []core.SourceContent
 	for _, s := range list.sources {
-		if s.renders() {
-			contents = append(contents, core.SourceContent{Source: t.source(s), Content: t.content(s, references{refs, used})})
+		if s.rendersObjects() {
+			contents = append(contents, core.SourceContent{Source: t.source(s), Content: t.content(s, sourceRefs{refs, used})})
 		}
 	}
 	for _, s := range list.sources {
 		switch {
-		case s.renders():
+		case s.rendersObjects():
 		case !used[s.Ref]:
-			t.notice(s.at, "it has no path or chart, and nothing reads from it; give it the path . if its root is to be rendered")
+			t.notice(s.fldPath, `the source has no path or chart, and no other source refers to it; to render the root of the repository, set path to "."`)
 		case len(s.tools()) > 0:
-			t.notice(s.at.Child(s.tools()[0]), "a source with no path or chart renders nothing; give it the path . if its root is to be rendered")
+			t.notice(s.fldPath.Child(s.tools()[0]),
+				`this field has no effect, because the source has no path or chart; to render the root of the repository, set path to "."`)
 		}
 	}
 	switch {
 	case len(list.sources) == 0:
-		t.fail(list.at, "is required%s", t.hydratorHint())
+		t.fail(list.fldPath, "is required%s", t.hydratorHint())
 	case len(contents) == 0:
-		t.fail(list.at, "a path or a chart is required; the repository's root is the path .")
+		t.fail(list.fldPath, `path or chart is required; to render the root of the repository, set path to "."`)
 	}
 	return contents
 }
 
 func (t *translation) hydratorHint() string {
 	const hydrator = "spec.sourceHydrator"
-	if slices.Contains(t.app.unknown, hydrator) {
-		return "; in place of " + hydrator + ", " + insteadOf(hydrator)
+	if slices.Contains(t.app.unknownFields, hydrator) {
+		return "; " + adviceForField(hydrator)
 	}
 	return ""
 }
 
-func (t *translation) source(s placedSource) core.Source {
+func (t *translation) source(s sourceWithPath) core.Source {
 	if s.Chart != "" && path.Clean(s.Path) != "." {
-		t.notice(s.at.Child("path"), "Argo CD ignores it beside chart; take out one of the two")
+		t.notice(s.fldPath.Child("path"), "Argo CD ignores this field when chart is set; remove either path or chart")
 	}
 	if s.Helm.PassCredentials && (s.Chart == "" || s.isOCI()) {
-		t.notice(s.at.Child("helm", "passCredentials"), "only a HelmRegistry passes credentials on; create one with passCredentials for a dependency's repository")
+		t.notice(s.fldPath.Child("helm", "passCredentials"), "only a HelmRegistry supports passCredentials; "+
+			"if a chart dependency needs it, create a HelmRegistry with spec.passCredentials for the dependency's repository")
 	}
 	switch {
 	case s.isOCI():
@@ -125,9 +128,9 @@ func (t *translation) source(s placedSource) core.Source {
 	return core.Source{Type: core.SourceGitRepository, GitRepository: t.gitSource(s)}
 }
 
-func (t *translation) gitSource(s placedSource) *core.GitSource {
-	public, parsed := t.publicURL(s.RepoURL, s.at)
-	// Hosts answer to a repository's path with and without .git.
+func (t *translation) gitSource(s sourceWithPath) *core.GitSource {
+	public, parsed := t.publicURL(s.RepoURL, s.fldPath)
+	// Git servers accept the path of a repository with and without the .git suffix, so both forms get the same name.
 	identity := strings.TrimSuffix(strings.Trim(parsed.Path, "/"), ".git")
 	repository := &source.GitRepository{Spec: source.GitRepositorySpec{URL: public}}
 	repository.TypeMeta, repository.ObjectMeta = t.sourceMeta("GitRepository", sharedName(path.Base(identity), parsed.Scheme, strings.ToLower(parsed.Host), identity))
@@ -135,44 +138,47 @@ func (t *translation) gitSource(s placedSource) *core.GitSource {
 		repository.Spec.Auth = source.Auth{Type: source.AuthSSHKey, SSHKey: &source.SSHKeyAuth{
 			SSHKeyRef: source.KeyReference{Name: name, Key: "ssh-privatekey"}, KnownHostsRef: source.KeyReference{Name: name, Key: "known_hosts"},
 		}}
-		t.need("secret generic", name, "ssh-privatekey", public)
-		t.need("configmap", name, "known_hosts", public)
+		t.addCredentialCommand("secret generic", name, "ssh-privatekey", public)
+		t.addCredentialCommand("configmap", name, "known_hosts", public)
 	}
-	t.share(repository, repository.Name, s.at.Child("repoURL"), validation.ValidateGitRepository(repository))
+	t.addShared(repository, repository.Name, s.fldPath.Child("repoURL"), validation.ValidateGitRepository(repository))
 	return &core.GitSource{Reference: core.Reference{Name: repository.Name}, Ref: core.GitRef{Revision: s.TargetRevision}}
 }
 
-func (t *translation) chartSource(s placedSource) *core.HelmRegistrySource {
-	public, parsed := t.publicURL(s.RepoURL, s.at)
-	// Applications that do not pass credentials on get a HelmRegistry that does not.
+func (t *translation) chartSource(s sourceWithPath) *core.HelmRegistrySource {
+	public, parsed := t.publicURL(s.RepoURL, s.fldPath)
+	// passCredentials is part of the name, so that an Application without this setting never shares a HelmRegistry that has it.
 	registry := &source.HelmRegistry{Spec: source.HelmRegistrySpec{URL: strings.TrimRight(public, "/"), PassCredentials: s.Helm.PassCredentials}}
 	registry.TypeMeta, registry.ObjectMeta = t.sourceMeta("HelmRegistry", sharedName(parsed.Hostname(), registry.Spec.URL, registry.Spec.PassCredentials))
-	t.share(registry, registry.Name, s.at.Child("repoURL"), validation.ValidateHelmRegistry(registry))
+	t.addShared(registry, registry.Name, s.fldPath.Child("repoURL"), validation.ValidateHelmRegistry(registry))
 	return &core.HelmRegistrySource{Reference: core.Reference{Name: registry.Name}, Chart: core.Artifact{Name: s.Chart, Version: s.TargetRevision}}
 }
 
-// ociSource reads both of Argo CD's spellings: host/prefix with a chart, and the artifact's whole oci:// URL.
-func (t *translation) ociSource(s placedSource) *core.OCIRegistrySource {
+// ociSource accepts both forms that Argo CD supports: a repoURL of the form host/prefix together with a chart, and the complete
+// oci:// URL of the artifact.
+func (t *translation) ociSource(s sourceWithPath) *core.OCIRegistrySource {
 	bare, hasScheme := strings.CutPrefix(s.RepoURL, ociScheme)
-	_, parsed := t.publicURL(ociScheme+bare, s.at)
+	_, parsed := t.publicURL(ociScheme+bare, s.fldPath)
 	prefix, name := strings.Trim(parsed.Path, "/"), s.Chart
 	if hasScheme && (name == "" || name == path.Base(prefix)) {
 		prefix, name = path.Split(prefix)
 	}
 	registry := &source.OCIRegistry{Spec: source.OCIRegistrySpec{URL: ociScheme + path.Join(parsed.Host, prefix)}}
 	registry.TypeMeta, registry.ObjectMeta = t.sourceMeta("OCIRegistry", sharedName(parsed.Hostname(), registry.Spec.URL))
-	t.share(registry, registry.Name, s.at.Child("repoURL"), validation.ValidateOCIRegistry(registry))
+	t.addShared(registry, registry.Name, s.fldPath.Child("repoURL"), validation.ValidateOCIRegistry(registry))
 	return &core.OCIRegistrySource{Reference: core.Reference{Name: registry.Name}, Artifact: core.Artifact{Name: name, Version: s.TargetRevision}}
 }
 
-// publicURL takes out credentials. Of a URL that is not valid it returns nothing, which the source's validation refuses.
-func (t *translation) publicURL(text string, at *field.Path) (string, *url.URL) {
+// publicURL returns the URL without credentials, and the parsed original URL. For an invalid URL it returns empty values, and the
+// validation of the source then reports the error.
+func (t *translation) publicURL(text string, fldPath *field.Path) (string, *url.URL) {
 	parsed, err := address.Parse(text)
 	if err != nil {
 		return "", &url.URL{}
 	}
 	if _, hasPassword := parsed.User.Password(); hasPassword || parsed.User != nil && parsed.Scheme != "ssh" || parsed.RawQuery != "" {
-		t.notice(at.Child("repoURL"), "its user, password or query is left out; put credentials in a Secret, and name that in the source's auth")
+		t.notice(fldPath.Child("repoURL"), "the user name, password or query string was removed from the URL; "+
+			"put the credentials in a Secret, and refer to the Secret in spec.auth of the generated source")
 	}
 	return address.Public(text), parsed
 }
@@ -181,11 +187,12 @@ func (t *translation) sourceMeta(kind, name string) (metav1.TypeMeta, metav1.Obj
 	return metav1.TypeMeta{APIVersion: source.SchemeGroupVersion.String(), Kind: kind}, metav1.ObjectMeta{Namespace: t.namespace, Name: name}
 }
 
-// share keeps an object that a field has become, unless an earlier Application has given the same.
-func (t *translation) share(obj runtime.Object, name string, from *field.Path, invalid field.ErrorList) {
+// addShared adds a Cluster or a source to the result, unless an object of the same kind and name was already added. It reports
+// the object's validation errors for the Application field from which the object was generated.
+func (t *translation) addShared(obj runtime.Object, name string, from *field.Path, invalid field.ErrorList) {
 	kind := obj.GetObjectKind().GroupVersionKind().Kind
 	for _, err := range invalid {
-		t.fail(from, "it gives no valid %s: %v", kind, err)
+		t.fail(from, "the generated %s is invalid: %v", kind, err)
 	}
 	if key := kind + "/" + name; t.shared[key] == nil {
 		t.shared[key] = obj

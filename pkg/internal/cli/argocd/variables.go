@@ -11,18 +11,19 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/content/render/buildvar"
 )
 
-// pluginVariables are known to plugins alone.
+// pluginVariables are the build variables that are available only to plugins.
 var pluginVariables = []string{"KUBE_VERSION", "KUBE_API_VERSIONS"}
 
 var (
 	variableLike = regexp.MustCompile(`\$(\w+|\{\w+\})`)
-	// standIn is a variable's value while the two expansions are compared.
-	standIn = regexp.MustCompile("\x00(\\w+)\x00")
+	// placeholder matches the text that is used as the value of a variable while the two expansions are compared.
+	placeholder = regexp.MustCompile("\x00(\\w+)\x00")
 )
 
-// substituted returns a text that convoy expands to what Argo CD expands the given one to. Argo CD reads each $$ as a $,
-// and an unknown variable as nothing. convoy leaves both alone, unless the name of a variable follows.
-func (t *translation) substituted(given string, at *field.Path, moreVariables ...string) string {
+// convertVariables rewrites a string so that convoy expands the result to the same text to which Argo CD expands the original.
+// The two tools differ: Argo CD replaces every $$ with $, and replaces an unknown variable with an empty string. convoy leaves
+// unknown variables unchanged, and replaces $$ with $ only before the name of a known variable.
+func (t *translation) convertVariables(given string, fldPath *field.Path, moreVariables ...string) string {
 	known := buildvar.Values{}
 	for _, name := range slices.Concat(buildvar.Names, moreVariables) {
 		known[name] = "\x00" + name + "\x00"
@@ -39,8 +40,9 @@ func (t *translation) substituted(given string, at *field.Path, moreVariables ..
 		return given
 	}
 	if dropped {
-		// The name is not quoted: it may be the end of a password.
-		t.warn(at, "what follows a $ here is no build variable; it is left out, as Argo CD leaves it out")
+		// The warning does not include the name of the variable, because the text after the $ could be part of a password.
+		t.warn(fldPath, "the value contains a $ followed by a name that is not a build variable; "+
+			"that part was removed, because Argo CD also removes it; to keep a literal $, write $$ and import again")
 	}
 	escaped := variableLike.ReplaceAllStringFunc(want, func(literal string) string {
 		if known[strings.Trim(literal, "${}")] != "" {
@@ -48,9 +50,9 @@ func (t *translation) substituted(given string, at *field.Path, moreVariables ..
 		}
 		return literal
 	})
-	result := standIn.ReplaceAllString(escaped, "$${$1}")
+	result := placeholder.ReplaceAllString(escaped, "$${$1}")
 	if known.Expand(result) != want {
-		t.notice(at, "a literal $ directly before a variable cannot be written; put in the variable's value by hand")
+		t.notice(fldPath, "convoy cannot express a literal $ directly before a build variable; replace the variable with its value in the Release")
 	}
 	return result
 }

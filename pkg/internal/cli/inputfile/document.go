@@ -18,52 +18,58 @@ import (
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 )
 
-// mapping is a JSON object whose values are yet to be read. That of null is nil.
+// mapping is a JSON object whose values have not been decoded yet. Decoding null produces a nil mapping.
 type mapping map[string]json.RawMessage
 
+// toJSON converts one YAML or JSON document to JSON.
 func toJSON(data []byte) ([]byte, error) {
-	// YAML lacks some of JSON's escapes.
+	// Do not parse JSON as YAML, because YAML does not support all escape sequences of JSON.
 	if json.Valid(data) {
 		return data, nil
 	}
-	// The conversion, which is kubectl's, would pass over later documents and duplicate keys in silence.
+	// YAMLToJSON, which kubectl also uses, silently ignores duplicate keys and all documents after the first. Check for both with
+	// a stricter parser first.
 	stream := yamlstream.NewDecoder(bytes.NewReader(data))
 	for first := true; ; first = false {
 		var document any
 		switch err := stream.Decode(&document); {
 		case errors.Is(err, io.EOF):
-			return yaml.YAMLToJSON(data)
+			converted, err := yaml.YAMLToJSON(data)
+			return converted, ExplainDecodeError(err)
 		case err != nil:
-			return nil, err
+			return nil, ExplainDecodeError(err)
 		case !first && document != nil:
-			return nil, errors.New("it holds several YAML documents, and must hold one")
+			return nil, errors.New("the input contains several YAML documents, but only one is allowed")
 		}
 	}
 }
 
 func decodeStrictly(document []byte, into any) error {
 	unknown, err := strictjson.UnmarshalStrict(document, into)
-	return errors.Join(append(unknown, err)...)
+	return errors.Join(append(unknown, ExplainDecodeError(err))...)
 }
 
 func decodeRelease(document []byte, target types.NamespacedName) (*core.Release, error) {
 	release := &core.Release{}
-	decoding := decodeStrictly(document, release)
-	return release, cmp.Or(checkTarget(release.TypeMeta, release, "Release", target), decoding)
+	decodeErr := decodeStrictly(document, release)
+	return release, cmp.Or(checkTarget(release.TypeMeta, release, "Release", target), decodeErr)
 }
 
-// checkTarget refuses a document that says it is of another kind, or for another Release.
-func checkTarget(stated metav1.TypeMeta, obj metav1.Object, kind string, target types.NamespacedName) error {
-	differs := func(stated, wanted string) bool { return stated != "" && stated != wanted }
+// checkTarget returns an error if the document has the wrong kind or apiVersion, or names a different Release than the command
+// does. Fields that the document omits are not checked.
+func checkTarget(actual metav1.TypeMeta, obj metav1.Object, kind string, target types.NamespacedName) error {
+	differs := func(actual, expected string) bool { return actual != "" && actual != expected }
 	switch {
-	case differs(stated.Kind, kind):
-		return fmt.Errorf("its kind is %q, not %s", stated.Kind, kind)
-	case differs(stated.APIVersion, core.SchemeGroupVersion.String()):
-		return fmt.Errorf("its apiVersion is %q, not %s", stated.APIVersion, core.SchemeGroupVersion)
+	case differs(actual.Kind, kind):
+		return fmt.Errorf("kind must be %s, but is %q", kind, actual.Kind)
+	case differs(actual.APIVersion, core.SchemeGroupVersion.String()):
+		return fmt.Errorf("apiVersion must be %s, but is %q", core.SchemeGroupVersion, actual.APIVersion)
 	case differs(obj.GetName(), target.Name):
-		return fmt.Errorf("it is the %s %q, not %q; to use it all the same, take out metadata.name", kind, obj.GetName(), target.Name)
+		return fmt.Errorf("metadata.name is %q, but the command is for the Release %q; to use the input anyway, remove metadata.name",
+			obj.GetName(), target.Name)
 	case differs(obj.GetNamespace(), target.Namespace):
-		return fmt.Errorf("it is a %s of namespace %q, not %q; pass --namespace, or take out metadata.namespace", kind, obj.GetNamespace(), target.Namespace)
+		return fmt.Errorf("metadata.namespace is %q, but the command is for the namespace %q; set --namespace, or remove metadata.namespace",
+			obj.GetNamespace(), target.Namespace)
 	}
 	return nil
 }

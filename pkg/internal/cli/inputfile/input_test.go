@@ -14,7 +14,7 @@ import (
 
 var prodShop = types.NamespacedName{Namespace: "prod", Name: "shop"}
 
-func TestEachFormOfMutationsReadsAlike(t *testing.T) {
+func TestParseMutationsAcceptsEveryForm(t *testing.T) {
 	for _, text := range []string{
 		"- type: syncWave", "type: syncWave", `[{"type": "syncWave"}]`, "mutations: [{type: syncWave}]", "\ufeff---\r\n- type: syncWave\r\n",
 		"{kind: Release, metadata: {name: shop}, spec: {suspend: true}, mutations: [{type: syncWave}]}",
@@ -32,57 +32,57 @@ func TestOnlyAnEmptyListRemovesTheMutations(t *testing.T) {
 		assert.Empty(t, got)
 	}
 	for text, want := range map[string]string{
-		"":                                     "it is empty",
-		"# nothing":                            "it is empty",
-		"{}":                                   "it is empty",
-		"mutations:":                           "nothing under it",
+		"":                                     "the input is empty",
+		"# nothing":                            "the input is empty",
+		"{}":                                   "the input is empty",
+		"mutations:":                           "has no value",
 		"kind: Release":                        "mutations is missing",
 		"mutation: []":                         `unknown field "mutation"`,
 		"- {type: syncWave, wave: 1}":          `unknown field "[0].wave"`,
 		"just text":                            "expected a list",
 		"[]\n---\n[]":                          "several YAML documents",
-		"{kind: Release, metadata: {name: x}}": `it is the Release "x"`,
+		"{kind: Release, metadata: {name: x}}": `metadata.name is "x"`,
 	} {
 		_, err := ParseMutations([]byte(text), prodShop)
 		assert.ErrorContains(t, err, want, text)
 	}
 }
 
-func TestASyncRequestIsReadWholeOrAsItsSpec(t *testing.T) {
+func TestParseSyncRequestAcceptsTheObjectOrItsSpec(t *testing.T) {
 	for _, text := range []string{"revision: v2", "spec: {revision: v2}", "{kind: SyncRequest, metadata: {name: shop}, spec: {revision: v2}}"} {
 		got, err := ParseSyncRequest([]byte(text), prodShop)
 		require.NoError(t, err)
 		assert.Equal(t, core.SyncRequestSpec{Revision: "v2"}, got)
 	}
-	for text, want := range map[string]string{"": "it is empty", "dryrun: true": `unknown field "dryrun"`, "kind: Release": "not SyncRequest", "[]": "expected a mapping"} {
+	for text, want := range map[string]string{"": "the input is empty", "dryrun: true": `unknown field "dryrun"`, "kind: Release": "kind must be SyncRequest", "[]": "expected a mapping"} {
 		_, err := ParseSyncRequest([]byte(text), prodShop)
 		assert.ErrorContains(t, err, want)
 	}
 }
 
-func TestAResourceIsNamedAsInKubectlOrArgoCD(t *testing.T) {
-	for typed, want := range map[string]core.ResourceSelector{
+func TestParseResourceAcceptsKubectlAndArgoCDSyntax(t *testing.T) {
+	for arg, want := range map[string]core.ResourceSelector{
 		"Deployment/web":                     {Group: "*", Kind: "Deployment", Name: "web"},
 		"Ingress.networking.k8s.io/prod/web": {Group: "networking.k8s.io", Kind: "Ingress", Namespace: "prod", Name: "web"},
 		"ClusterRole/system:shop:reader":     {Group: "*", Kind: "ClusterRole", Name: "system:shop:reader"},
 		":Service:web":                       {Kind: "Service", Name: "web"},
 		"apps:Deployment:prod/web":           {Group: "apps", Kind: "Deployment", Namespace: "prod", Name: "web"},
 	} {
-		got, err := ParseResource(typed)
+		got, err := ParseResource(arg)
 		require.NoError(t, err)
 		assert.Equal(t, want, got)
 	}
-	for _, typed := range []string{"", "web", "Service/", "/web", "Service:web", "a/b/c/d"} {
-		_, err := ParseResource(typed)
-		assert.Error(t, err, typed)
+	for _, arg := range []string{"", "web", "Service/", "/web", "Service:web", "a/b/c/d"} {
+		_, err := ParseResource(arg)
+		assert.Error(t, err, arg)
 	}
 }
 
-func TestLocalManifestsAreReadAsPeopleSaveThem(t *testing.T) {
+func TestReadManifestsDecodesFilesAndSkipsOtherFiles(t *testing.T) {
 	root := t.TempDir()
 	for name, text := range map[string]string{
 		"app/a.yaml": "\ufeffa: é", "app/below/b.yml": "\xff\xfeb\x00", "app/README.md": "no", "app/.git/c.json": "no",
-		"blank/a.yaml": "\n", "latin1.txt": "caf\xe9",
+		"empty/a.yaml": "\n", "latin1.txt": "caf\xe9",
 	} {
 		require.NoError(t, os.MkdirAll(filepath.Dir(filepath.Join(root, name)), 0o700))
 		require.NoError(t, os.WriteFile(filepath.Join(root, name), []byte(text), 0o600))
@@ -91,7 +91,7 @@ func TestLocalManifestsAreReadAsPeopleSaveThem(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, []string{"a: é", "b"}, texts)
 
-	for name, want := range map[string]string{"blank": "holds no manifests", "latin1.txt": "neither UTF-8", "absent": "no such file"} {
+	for name, want := range map[string]string{"empty": "no manifests found", "latin1.txt": "neither UTF-8", "absent": "no such file"} {
 		_, err := ReadManifests(filepath.Join(root, name))
 		assert.ErrorContains(t, err, want)
 	}

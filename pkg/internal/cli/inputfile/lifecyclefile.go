@@ -11,8 +11,9 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 )
 
-// ParseLifecycle reads the hooks for a Release from YAML or JSON: the bare phases, the same under lifecycle, or the
-// whole Release. What it returns replaces all of the hooks, so it refuses whatever could drop some by accident.
+// ParseLifecycle reads the hooks for a Release from YAML or JSON. The document can contain the phases at the top level, the
+// phases under the key "lifecycle", or a complete Release. The result replaces all hooks of the Release, so ParseLifecycle
+// rejects any input that could remove hooks by accident.
 func ParseLifecycle(data []byte, target types.NamespacedName) (*core.ReleaseLifecycle, error) {
 	document, err := toJSON(data)
 	if err != nil {
@@ -20,10 +21,10 @@ func ParseLifecycle(data []byte, target types.NamespacedName) (*core.ReleaseLife
 	}
 	var top mapping
 	if json.Unmarshal(document, &top) != nil {
-		return nil, errors.New("expected a mapping: phases such as preSync, the same under lifecycle, or a whole Release")
+		return nil, errors.New("expected a mapping that contains phases such as preSync, a lifecycle field, or a complete Release")
 	}
 	if top == nil {
-		return nil, errors.New("it is empty; to remove every hook, write {}")
+		return nil, errors.New("the input is empty; to remove all hooks, use {}")
 	}
 	if top["lifecycle"] == nil && top["kind"] == nil && top["apiVersion"] == nil {
 		hooks := &core.ReleaseLifecycle{}
@@ -36,16 +37,16 @@ func ParseLifecycle(data []byte, target types.NamespacedName) (*core.ReleaseLife
 	}
 	var phases mapping
 	if json.Unmarshal(top["lifecycle"], &phases) != nil || phases == nil {
-		return nil, errors.New("lifecycle is missing or has nothing under it; to remove every hook, write lifecycle: {}")
+		return nil, errors.New(`lifecycle is missing or has no value; to remove all hooks, use "lifecycle: {}"`)
 	}
 	return &release.Lifecycle, checkPhases(phases)
 }
 
-// checkPhases refuses a phase with nothing under it, which is how a file looks that was cut short.
+// checkPhases rejects a phase that has no value, because that can be a sign of a truncated file.
 func checkPhases(phases mapping) error {
 	for _, phase := range protocol.Phases {
 		if key := protocol.FieldName(phase); string(phases[key]) == "null" {
-			return fmt.Errorf("%s has nothing under it; to remove its hooks, write %[1]s: []", key)
+			return fmt.Errorf(`%s has no value; to remove all hooks of this phase, use "%[1]s: []"`, key)
 		}
 	}
 	return nil

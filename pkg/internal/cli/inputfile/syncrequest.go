@@ -16,7 +16,7 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
-// ParseSyncRequest reads a SyncRequest for a Release, or its spec alone, from YAML or JSON.
+// ParseSyncRequest reads a complete SyncRequest, or only its spec, from YAML or JSON.
 func ParseSyncRequest(data []byte, target types.NamespacedName) (core.SyncRequestSpec, error) {
 	var request core.SyncRequest
 	document, err := toJSON(data)
@@ -26,27 +26,28 @@ func ParseSyncRequest(data []byte, target types.NamespacedName) (core.SyncReques
 	var top mapping
 	switch {
 	case json.Unmarshal(document, &top) != nil:
-		err = errors.New("expected a mapping: a SyncRequest, or its spec")
+		err = errors.New("expected a mapping that contains a SyncRequest or the spec of a SyncRequest")
 	case top == nil:
-		err = errors.New("it is empty; for a plain sync, write {}")
+		err = errors.New("the input is empty; to sync with the default options, use {}")
 	case top["spec"] == nil && top["kind"] == nil && top["apiVersion"] == nil:
 		err = decodeStrictly(document, &request.Spec)
 	default:
-		decoding := decodeStrictly(document, &request)
-		err = cmp.Or(checkTarget(request.TypeMeta, &request, "SyncRequest", target), decoding)
+		decodeErr := decodeStrictly(document, &request)
+		err = cmp.Or(checkTarget(request.TypeMeta, &request, "SyncRequest", target), decodeErr)
 	}
 	return request.Spec, err
 }
 
 // ParseResource reads KIND[.GROUP]/[NAMESPACE/]NAME, or Argo CD's GROUP:KIND:[NAMESPACE/]NAME.
-func ParseResource(typed string) (core.ResourceSelector, error) {
+func ParseResource(arg string) (core.ResourceSelector, error) {
 	selector := core.ResourceSelector{Group: "*"}
 	var rest string
-	// A name may hold colons, but only after the slash.
-	if parts := strings.SplitN(typed, ":", 3); len(parts) == 3 && !strings.Contains(parts[0], "/") {
+	// An object's name can contain colons, so treat the argument as Argo CD's form only if the first colon comes before any
+	// slash.
+	if parts := strings.SplitN(arg, ":", 3); len(parts) == 3 && !strings.Contains(parts[0], "/") {
 		selector.Group, selector.Kind, rest = parts[0], parts[1], parts[2]
 	} else {
-		selector.Kind, rest, _ = strings.Cut(typed, "/")
+		selector.Kind, rest, _ = strings.Cut(arg, "/")
 		if kind, group, found := strings.Cut(selector.Kind, "."); found {
 			selector.Kind, selector.Group = kind, group
 		}
@@ -56,14 +57,15 @@ func ParseResource(typed string) (core.ResourceSelector, error) {
 		selector.Namespace, selector.Name = namespace, name
 	}
 	if selector.Kind == "" || selector.Name == "" || strings.Contains(selector.Name, "/") {
-		return selector, fmt.Errorf("%q is neither KIND[.GROUP]/[NAMESPACE/]NAME nor GROUP:KIND:[NAMESPACE/]NAME", typed)
+		return selector, fmt.Errorf("%q must have the form KIND[.GROUP]/[NAMESPACE/]NAME or GROUP:KIND:[NAMESPACE/]NAME, such as Deployment/web", arg)
 	}
 	return selector, nil
 }
 
-// ReadManifests returns the text of a file, or of each YAML and JSON file in and below a directory.
+// ReadManifests returns the text of a file, or the text of each YAML and JSON file in a directory and its subdirectories. It
+// skips hidden subdirectories.
 func ReadManifests(root string) ([]string, error) {
-	// The walk would not follow a link at its root.
+	// WalkDir does not follow a root that is a symbolic link.
 	root, err := filepath.EvalSymlinks(root)
 	if err != nil {
 		return nil, err
@@ -83,13 +85,14 @@ func ReadManifests(root string) ([]string, error) {
 		return err
 	})
 	if err == nil && strings.TrimSpace(strings.Join(texts, "")) == "" {
-		// A request with no manifests would deliver the source's content instead.
-		err = fmt.Errorf("%s holds no manifests", root)
+		// A request without manifests would sync the content of the Release's source instead.
+		err = fmt.Errorf("no manifests found in %s", root)
 	}
 	return texts, err
 }
 
-// readText returns UTF-8, as JSON would silently replace any other bytes.
+// readText returns the text of a file as UTF-8. Other encodings are converted or rejected here, because the JSON encoder would
+// silently replace invalid bytes.
 func readText(path string) (string, error) {
 	data, err := os.ReadFile(path)
 	if err != nil {

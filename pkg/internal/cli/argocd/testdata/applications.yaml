@@ -1,4 +1,4 @@
-# Together, these set each field in fields.txt to a value that matters.
+# Together, these Applications set each field in fields.txt to a value that affects the result of the import.
 apiVersion: argoproj.io/v1alpha1
 kind: Application
 metadata:
