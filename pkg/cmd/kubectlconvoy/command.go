@@ -1,4 +1,4 @@
-// Package kubectlconvoy is the command line of kubectl-convoy.
+// Package kubectlconvoy defines the commands, flags and help of the kubectl-convoy plugin.
 package kubectlconvoy
 
 import (
@@ -12,7 +12,7 @@ import (
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
-	_ "k8s.io/client-go/plugin/pkg/client/auth" // The credentials that work for kubectl work here.
+	_ "k8s.io/client-go/plugin/pkg/client/auth" // Support the same authentication plugins as kubectl.
 	"k8s.io/client-go/rest"
 
 	coreclient "github.com/convoy-release/convoy/pkg/generated/clientset/typed/core/v1alpha1"
@@ -21,39 +21,56 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/util/version"
 )
 
-// NewCommand returns the kubectl-convoy command. It prints its own errors. One that asks for an exit status
-// other than 1 is a CodeExitError of k8s.io/utils/exec.
+// NewCommand returns the kubectl-convoy command. The command prints its own errors. If the process should exit with a specific
+// status, the command returns a CodeExitError from k8s.io/utils/exec. Any other error means exit status 1.
 func NewCommand() *cobra.Command {
 	p := plugin{config: genericclioptions.NewConfigFlags(true)}
-	cmd := group("kubectl-convoy", "Inspect, sync and roll back convoy's Releases, and manage their hooks",
-		group("release", "Work with a Release; kubectl itself creates, lists, edits and deletes them",
+	cmd := group("kubectl-convoy", "Inspect, sync and roll back convoy Releases, and manage their hooks",
+		group("release", "Inspect, sync, pin and roll back a Release",
 			p.statusCommand(),
 			p.syncCommand(), p.approveCommand(),
 			p.previewCommand(), p.diffCommand(), p.healthCommand(), p.historyCommand(),
 			p.pinCommand(), p.unpinCommand(), p.rollbackCommand(),
-			group("mutations", "Read, replace and add to a Release's mutations",
+			group("mutations", "View or change the mutations that modify a Release's rendered objects",
 				p.getMutationsCommand(), p.setMutationsCommand(), p.addMutationsCommand()),
-			group("lifecycle", "Read, replace and try out a Release's hooks", p.getCommand(), p.setCommand(), p.planCommand()),
-			group("hook", "Look into, retry and skip the runs of a Release's hooks",
-				p.listCommand(), p.logsCommand(), p.retryCommand(), p.skipCommand()),
+			group("lifecycle", "View, replace or preview the hooks of a Release", p.getLifecycleCommand(), p.setLifecycleCommand(), p.planCommand()),
+			group("hook", "List hook runs, print their logs, and retry or skip hooks",
+				p.listRunsCommand(), p.logsCommand(), p.retryCommand(), p.skipCommand()),
 		),
-		group("import", "Translate another tool's objects into convoy's", p.importArgoCDCommand()),
+		group("import", "Convert the objects of another delivery tool to convoy objects", p.importArgoCDCommand()),
 		&cobra.Command{
 			Use:               "version",
-			Short:             "Print the plugin's version",
+			Short:             "Print the version of the plugin",
+			Example:           "  # Print the version of the plugin\n  kubectl convoy version",
 			Args:              cobra.NoArgs,
 			ValidArgsFunction: cobra.NoFileCompletions,
 			Run:               func(cmd *cobra.Command, _ []string) { fmt.Fprintln(cmd.OutOrStdout(), "kubectl-convoy", version.Get()) },
 		},
 	)
-	cmd.Example = `  # Releases are created, listed, edited and deleted by kubectl itself
+	cmd.Long = `Inspect, sync and roll back convoy Releases, and manage their hooks.
+
+A Release deploys a Helm chart, a kustomization or other manifests to a cluster.
+The commands use these terms:
+
+  render   The objects that convoy produces from the sources of a Release
+  sync     One numbered attempt to apply a render
+  wave     A group of objects that a sync applies together
+  hook     A Job or Pod that runs at a fixed point of a sync or a deletion
+  run      One attempt of a hook
+
+To create, list, edit or delete Releases, use the usual kubectl commands.`
+	cmd.Example = `  # List the Releases in the current namespace
   kubectl get releases
 
+  # Show the progress of the Release shop
   kubectl convoy release status shop
+
+  # Print the logs of the hook migrate of the Release shop
   kubectl convoy release hook logs shop migrate`
 	cmd.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl convoy"}
 	cmd.SilenceUsage = true
-	cmd.SetErr(terminal.Escaping(os.Stderr))
+	cmd.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return explainFlagError(err) })
+	cmd.SetErr(terminal.NewEscapingWriter(os.Stderr))
 	p.config.AddFlags(cmd.PersistentFlags())
 	p.completeConfigFlags(cmd)
 
@@ -64,7 +81,8 @@ func NewCommand() *cobra.Command {
 	return cmd
 }
 
-// group returns a command that only holds others. Left to itself, cobra would answer a mistyped one with exit status 0.
+// group returns a command that only contains subcommands. The command rejects an unknown subcommand, because by default cobra
+// would print the help and exit with status 0.
 func group(name, short string, commands ...*cobra.Command) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   name,
@@ -76,7 +94,7 @@ func group(name, short string, commands ...*cobra.Command) *cobra.Command {
 	return cmd
 }
 
-// noUnknownCommand is cobra.NoArgs, with the commands that there are in its error.
+// noUnknownCommand works like cobra.NoArgs, and also lists the available subcommands in its error.
 func noUnknownCommand(cmd *cobra.Command, args []string) error {
 	err := cobra.NoArgs(cmd, args)
 	if err == nil {
@@ -88,10 +106,10 @@ func noUnknownCommand(cmd *cobra.Command, args []string) error {
 			known = append(known, command.Name())
 		}
 	}
-	return fmt.Errorf("%w; its commands are %s", err, strings.Join(known, ", "))
+	return fmt.Errorf("%w; available commands: %s", err, strings.Join(known, ", "))
 }
 
-// plugin holds kubectl's flags, which all commands share.
+// plugin contains kubectl's global flags, which all commands share.
 type plugin struct {
 	config *genericclioptions.ConfigFlags
 }
@@ -103,7 +121,7 @@ func (p plugin) connect(cmd *cobra.Command) (*cli.Client, error) {
 	}
 	config.UserAgent = "kubectl-convoy/" + version.Get()
 	config.WarningHandler = rest.NewWarningWriter(cmd.ErrOrStderr(), rest.WarningWriterOptions{Deduplicate: true})
-	// The commands pace their own polling.
+	// Turn off client-side rate limiting. The commands that poll already wait between requests.
 	config.QPS = -1
 
 	client := &cli.Client{IOStreams: streamsOf(cmd)}
@@ -125,24 +143,28 @@ func streamsOf(cmd *cobra.Command) genericiooptions.IOStreams {
 	return genericiooptions.IOStreams{In: cmd.InOrStdin(), Out: cmd.OutOrStdout(), ErrOut: cmd.ErrOrStderr()}
 }
 
-// action is what a command does to the Release that its first argument names.
-type action func(ctx context.Context, client *cli.Client, name string) error
+// releaseFunc runs a command on the Release that is named by the first argument.
+type releaseFunc func(ctx context.Context, client *cli.Client, name string) error
 
-// onRelease completes a command that takes NAME.
-func (p plugin) onRelease(cmd *cobra.Command, run action) *cobra.Command {
-	return p.onHook(cmd, nil, run)
+// withReleaseArg sets up the argument check, shell completion and RunE of a command whose only argument is NAME.
+func (p plugin) withReleaseArg(cmd *cobra.Command, run releaseFunc) *cobra.Command {
+	return p.withHookArgs(cmd, nil, run)
 }
 
-// onHook completes a command that takes NAME and, if there is a filter to fill, [HOOK] and --phase.
-func (p plugin) onHook(cmd *cobra.Command, filter *cli.HookFilter, run action) *cobra.Command {
-	most := 1
+// withHookArgs sets up the argument check, shell completion and RunE of a command whose first argument is NAME. If filter is not
+// nil, the command also accepts [HOOK] and --phase, and stores them in filter.
+func (p plugin) withHookArgs(cmd *cobra.Command, filter *cli.HookFilter, run releaseFunc) *cobra.Command {
+	maxArgs := 1
 	if filter != nil {
-		most = 2
+		maxArgs = 2
 		addPhaseFlag(cmd, &filter.Phase)
 	}
 	cmd.Args = func(cmd *cobra.Command, args []string) error {
-		if len(args) == 0 || len(args) > most {
-			return fmt.Errorf("usage: %s", cmd.UseLine())
+		switch {
+		case len(args) == 0:
+			return fmt.Errorf("the name of a Release is required; usage: %s", cmd.UseLine())
+		case len(args) > maxArgs:
+			return fmt.Errorf("unexpected argument %q; usage: %s", args[maxArgs], cmd.UseLine())
 		}
 		return nil
 	}
@@ -155,7 +177,7 @@ func (p plugin) onHook(cmd *cobra.Command, filter *cli.HookFilter, run action) *
 		if len(args) > 1 {
 			filter.Name = args[1]
 		}
-		// The commands print a Release as release/NAME, and so take that too.
+		// The commands print a Release as release/NAME, so they accept that form too.
 		return run(cmd.Context(), client, strings.TrimPrefix(args[0], "release/"))
 	}
 	return cmd

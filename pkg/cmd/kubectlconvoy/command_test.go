@@ -8,14 +8,14 @@ import (
 	"github.com/stretchr/testify/assert"
 )
 
-func TestAnUnknownCommandIsAnsweredWithThoseThatThereAre(t *testing.T) {
-	for line, wanted := range map[string]string{
-		"status shop":          `unknown command "status" for "kubectl convoy"; its commands are completion, import, release, version`,
-		"release hook log web": `unknown command "log" for "kubectl convoy release hook"; its commands are list, logs, retry, skip`,
+func TestUnknownCommandErrorListsTheAvailableCommands(t *testing.T) {
+	for line, want := range map[string]string{
+		"status shop":          `unknown command "status" for "kubectl convoy"; available commands: completion, import, release, version`,
+		"release hook log web": `unknown command "log" for "kubectl convoy release hook"; available commands: list, logs, retry, skip`,
 	} {
 		cmd := NewCommand()
 		cmd.SetArgs(strings.Fields(line))
 		cmd.SetErr(io.Discard)
-		assert.EqualError(t, cmd.Execute(), wanted)
+		assert.EqualError(t, cmd.Execute(), want)
 	}
 }

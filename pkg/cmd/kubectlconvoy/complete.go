@@ -13,21 +13,21 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/cli"
 )
 
-// completionTimeout keeps a cluster that does not answer from freezing the user's shell.
+// completionTimeout prevents an unresponsive cluster from freezing the user's shell.
 const completionTimeout = 5 * time.Second
 
-// completing turns a source of words into a completion.
-func completing(words func(ctx context.Context, cmd *cobra.Command, args []string) []string) cobra.CompletionFunc {
+// completionFrom returns a completion function that offers the candidates which start with the text typed so far.
+func completionFrom(candidates func(ctx context.Context, cmd *cobra.Command, args []string) []string) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
 		ctx, cancel := context.WithTimeout(cmd.Context(), completionTimeout)
 		defer cancel()
-		fitting := slices.DeleteFunc(words(ctx, cmd, args), func(word string) bool { return !strings.HasPrefix(word, typed) })
-		return fitting, cobra.ShellCompDirectiveNoFileComp
+		matching := slices.DeleteFunc(candidates(ctx, cmd, args), func(word string) bool { return !strings.HasPrefix(word, typed) })
+		return matching, cobra.ShellCompDirectiveNoFileComp
 	}
 }
 
 func (p plugin) completeArguments(filter *cli.HookFilter) cobra.CompletionFunc {
-	return completing(func(ctx context.Context, cmd *cobra.Command, args []string) []string {
+	return completionFrom(func(ctx context.Context, cmd *cobra.Command, args []string) []string {
 		switch client, err := p.connect(cmd); {
 		case err == nil && len(args) == 0:
 			return client.ReleaseNames(ctx)
@@ -40,8 +40,8 @@ func (p plugin) completeArguments(filter *cli.HookFilter) cobra.CompletionFunc {
 }
 
 func (p plugin) completeConfigFlags(cmd *cobra.Command) {
-	utilruntime.Must(cmd.RegisterFlagCompletionFunc("namespace", completing(p.namespaces)))
-	utilruntime.Must(cmd.RegisterFlagCompletionFunc("context", completing(p.contexts)))
+	utilruntime.Must(cmd.RegisterFlagCompletionFunc("namespace", completionFrom(p.namespaces)))
+	utilruntime.Must(cmd.RegisterFlagCompletionFunc("context", completionFrom(p.contexts)))
 }
 
 func (p plugin) namespaces(ctx context.Context, cmd *cobra.Command, _ []string) []string {

@@ -17,19 +17,28 @@ func (p plugin) importArgoCDCommand() *cobra.Command {
 	var options cli.ImportOptions
 	cmd := &cobra.Command{
 		Use:   "argocd -f FILE",
-		Short: "Print the Clusters, sources and Releases that do what Argo CD Applications do",
-		Long: `Print the Clusters, sources and Releases that do what Argo CD Applications do.
-This needs no cluster, and changes nothing.
+		Short: "Convert Argo CD Applications to Releases",
+		Long: `Convert Argo CD Applications to Releases, and print the Releases as YAML
+together with the Clusters and sources that they use. The command does not
+connect to a cluster and changes nothing.
 
-Standard error names each field that is not carried over, with what to do
-instead, and then the order in which to cut over. Read it before you apply.`,
-		Example:           "  kubectl get applications.argoproj.io -n argocd -o yaml | kubectl convoy import argocd -f - -n apps > releases.yaml",
+On standard error, the command lists each field that it could not import and
+what to do instead, followed by the steps to migrate from Argo CD. Read these
+messages before you apply the output.
+
+The printed objects have the namespace that --namespace specifies. Without that
+flag, they have no namespace.`,
+		Example: `  # Convert all Applications in the namespace argocd to Releases in the namespace apps
+  kubectl get applications.argoproj.io -n argocd -o yaml | kubectl convoy import argocd -f - -n apps > releases.yaml
+
+  # Convert the Applications in two files, and fail if any field cannot be imported
+  kubectl convoy import argocd -f shop.yaml -f blog.yaml --strict`,
 		Args:              cobra.NoArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
 			options.Namespace = *p.config.Namespace
 			if problems := validation.IsDNS1123Label(options.Namespace); options.Namespace != "" && len(problems) > 0 {
-				return fmt.Errorf("--namespace: %s", strings.Join(problems, "; "))
+				return fmt.Errorf("invalid --namespace %q: %s", options.Namespace, strings.Join(problems, "; "))
 			}
 			files := make([]argocd.File, len(names))
 			for i, name := range names {
@@ -40,8 +49,8 @@ instead, and then the order in which to cut over. Read it before you apply.`,
 			return cli.ImportArgoCD(streamsOf(cmd), files, options)
 		},
 	}
-	addFilenameFlag(cmd, &names, "File, of which there may be several, that holds Applications")
+	addFilenameFlag(cmd, &names, "A file that contains Applications, in YAML or JSON. Can be repeated.")
 	utilruntime.Must(cmd.MarkFlagRequired("filename"))
-	cmd.Flags().BoolVar(&options.Strict, "strict", false, "Fail, and print no objects, if anything is not carried over")
+	cmd.Flags().BoolVar(&options.Strict, "strict", false, "If true, fail and print no objects when any field or object cannot be imported.")
 	return cmd
 }

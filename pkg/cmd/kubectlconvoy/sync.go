@@ -14,30 +14,43 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/cli/inputfile"
 )
 
-const syncWaitUsage = "Show the sync's progress, and fail if it fails or is blocked"
+const syncWaitUsage = "If true, print the progress of the sync until it finishes, and exit with an error if it fails or is blocked."
 
 func (p plugin) syncCommand() *cobra.Command {
 	var flags syncFlags
 	var wait cli.Wait
 	cmd := &cobra.Command{
 		Use:   "sync NAME",
-		Short: "Look at the source now and begin a sync, in which every hook runs",
-		Long: `Look at the source now and begin a sync, in which every hook runs.
+		Short: "Start a sync of a Release",
+		Long: `Start a sync of a Release. convoy polls the source immediately, applies the
+rendered objects and runs the hooks, even if nothing has changed.
 
-The flags make this one sync differ from the Release's others. -f takes a whole
-SyncRequest, or its spec, to which they are added.`,
-		Example: `  kubectl convoy release sync shop --wait
+The flags apply only to this sync, and do not change the spec of the Release.
+You can also pass the options as a SyncRequest, or as the spec of a SyncRequest,
+with --filename or --from-string. The other flags are then added to that
+request.
 
-  # See what another branch would change
-  kubectl convoy release sync shop --dry-run --revision next
+If the Release syncs automatically or is pinned, --revision and --local can be
+used only with --dry-run.`,
+		Example: `  # Sync the Release shop and wait for the result
+  kubectl convoy release sync shop --wait
 
-  # Sync one object, and run no hook
-  kubectl convoy release sync shop --resource Deployment/web`,
+  # Show what a sync of the branch next would change
+  kubectl convoy release sync shop --dry-run --revision=next
+
+  # Show what a sync of the manifests in a local directory would change
+  kubectl convoy release sync shop --dry-run --local=./manifests
+
+  # Sync only the Deployment web, without running hooks
+  kubectl convoy release sync shop --resource=Deployment/web
+
+  # Sync, and record a ticket number in the history
+  kubectl convoy release sync shop --info=ticket=OPS-123`,
 	}
 	input := addInputFlags(cmd, "a SyncRequest")
 	flags.addTo(cmd)
 	addWaitFlags(cmd, &wait, syncWaitUsage)
-	return p.onRelease(cmd, func(ctx context.Context, client *cli.Client, name string) error {
+	return p.withReleaseArg(cmd, func(ctx context.Context, client *cli.Client, name string) error {
 		spec, err := readInput(input, client, name, inputfile.ParseSyncRequest)
 		if err != nil {
 			return err
@@ -59,31 +72,36 @@ type syncFlags struct {
 
 func (f *syncFlags) addTo(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.BoolVar(&f.dryRun, "dry-run", false, "Have the target check the objects, print what would change, and change nothing")
-	flags.BoolVar(&f.prune, "prune", false, "Whether to delete what is no longer rendered, in place of syncPolicy.prune.orphaned")
-	flags.BoolVar(&f.noHooks, "no-hooks", false, "Run no hook")
-	flags.BoolVar(&f.force, "force", false, "Delete an object and create it anew if an immutable field is to change")
+	flags.BoolVar(&f.dryRun, "dry-run", false,
+		"If true, only validate the objects in the target cluster and print what would change. No hooks run.")
+	flags.BoolVar(&f.prune, "prune", false,
+		"Whether to delete objects that are no longer rendered. If not set, spec.syncPolicy.prune.orphaned of the Release decides.")
+	flags.BoolVar(&f.noHooks, "no-hooks", false, "If true, do not run any hooks.")
+	flags.BoolVar(&f.force, "force", false, "If true, delete and recreate an object when one of its immutable fields must change.")
 	flags.StringArrayVar(&f.resources, "resource", nil,
-		"Sync only this object, and run no hook: KIND[.GROUP]/[NAMESPACE/]NAME or GROUP:KIND:[NAMESPACE/]NAME. May be repeated")
-	flags.StringArrayVar(&f.revisions, "revision", nil, "The ref or version to sync in place of the source's. Repeat it for each of spec.additional")
-	flags.StringArrayVar(&f.info, "info", nil, "NAME=VALUE to keep with the sync, for its history. May be repeated")
-	flags.StringArrayVar(&f.local, "local", nil, "A file, or a directory tree, of manifests to sync in place of the content. May be repeated")
+		"Sync only this object, given as KIND[.GROUP]/[NAMESPACE/]NAME or GROUP:KIND:[NAMESPACE/]NAME. No hooks run. Can be repeated.")
+	flags.StringArrayVar(&f.revisions, "revision", nil,
+		"The Git ref or version to sync instead of the one in the Release. If the Release has spec.additional, "+
+			"repeat the flag once for each source, in order.")
+	flags.StringArrayVar(&f.info, "info", nil, "A note to record in the history of the sync, given as NAME=VALUE. Can be repeated.")
+	flags.StringArrayVar(&f.local, "local", nil,
+		"A file or directory of manifests to sync instead of the sources of the Release. Directories are read recursively. Can be repeated.")
 	cmd.MarkFlagsMutuallyExclusive("revision", "local")
 }
 
 func (f *syncFlags) addOptions(spec *core.SyncRequestSpec) error {
 	spec.DryRun, spec.NoHooks, spec.Force = spec.DryRun || f.dryRun, spec.NoHooks || f.noHooks, spec.Force || f.force
-	for _, typed := range f.resources {
-		selector, err := inputfile.ParseResource(typed)
+	for _, arg := range f.resources {
+		selector, err := inputfile.ParseResource(arg)
 		if err != nil {
 			return fmt.Errorf("--resource: %w", err)
 		}
 		spec.Resources = append(spec.Resources, selector)
 	}
-	for _, typed := range f.info {
-		name, value, found := strings.Cut(typed, "=")
+	for _, arg := range f.info {
+		name, value, found := strings.Cut(arg, "=")
 		if !found || name == "" {
-			return fmt.Errorf("--info: %q is not NAME=VALUE", typed)
+			return fmt.Errorf("--info: %q must have the form NAME=VALUE", arg)
 		}
 		spec.Info = append(spec.Info, core.NameValue{Name: name, Value: value})
 	}
@@ -94,8 +112,9 @@ func (f *syncFlags) addContent(spec *core.SyncRequestSpec) error {
 	switch {
 	case len(f.revisions) == 0:
 	case slices.Max(f.revisions) == "":
-		// It is how an unset variable in a script looks, and would sync the source's own revision.
-		return errors.New("--revision is empty")
+		// An empty value usually comes from an unset variable in a script. Accepting the value would silently sync the revision
+		// that is in the Release's spec.
+		return errors.New("--revision must not be empty; to sync the revision in the Release, omit the flag")
 	case len(f.revisions) == 1:
 		spec.Revision, spec.Revisions = f.revisions[0], nil
 	default:

@@ -12,7 +12,7 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/cli/terminal"
 )
 
-// The exit statuses of kubectl diff.
+// The diff command uses the same exit statuses as kubectl diff.
 const (
 	exitDiffers    = 1
 	exitDiffFailed = 2
@@ -22,13 +22,22 @@ func (p plugin) previewCommand() *cobra.Command {
 	var format terminal.Format
 	var timeout time.Duration
 	cmd := &cobra.Command{
-		Use:     "preview NAME",
-		Short:   "Print the objects and hooks that a Release renders to now, with Secrets masked",
-		Example: "  kubectl convoy release preview shop | less",
+		Use:   "preview NAME",
+		Short: "Print the rendered objects and hooks of a Release",
+		Long: `Print the objects and hooks that convoy has rendered from the sources of a
+Release, in the order of their waves. The values of Secrets are masked.
+
+If the Release was just edited, the command waits until convoy has rendered the
+change.`,
+		Example: `  # Print the rendered objects of the Release shop as YAML documents
+  kubectl convoy release preview shop
+
+  # List the rendered objects in a table
+  kubectl convoy release preview shop -o table`,
 	}
 	addOutputFlag(cmd, &format, terminal.FormatManifests, terminal.FormatTable, terminal.FormatYAML, terminal.FormatJSON)
 	addTimeoutFlag(cmd, &timeout, defaultTimeout)
-	return p.onRelease(cmd, func(ctx context.Context, client *cli.Client, name string) error {
+	return p.withReleaseArg(cmd, func(ctx context.Context, client *cli.Client, name string) error {
 		return client.Preview(ctx, name, format, timeout)
 	})
 }
@@ -38,35 +47,41 @@ func (p plugin) diffCommand() *cobra.Command {
 	var timeout time.Duration
 	cmd := &cobra.Command{
 		Use:   "diff NAME",
-		Short: "Show what a sync would change, with Secrets masked",
-		Long: `Show what a sync would change, with Secrets masked. After an edit of the Release,
-this waits for the new render.
+		Short: "Show what a sync of a Release would change",
+		Long: `Show what a sync of a Release would change. The values of Secrets are masked.
 
-As with kubectl diff, the exit status is 0 if nothing differs, 1 if something
-does, and 2 on an error.`,
-		Example: "  kubectl convoy release diff shop",
+If the Release was just edited, the command waits until convoy has rendered the
+change.
+
+As with kubectl diff, the exit status is 0 if there are no differences, 1 if
+there are differences, and 2 if an error occurred.`,
+		Example: `  # Show what a sync of the Release shop would change
+  kubectl convoy release diff shop
+
+  # List only the objects that would be created, updated or deleted
+  kubectl convoy release diff shop -o table`,
 	}
 	addOutputFlag(cmd, &format, terminal.FormatDiff, terminal.FormatTable, terminal.FormatYAML, terminal.FormatJSON)
 	addTimeoutFlag(cmd, &timeout, defaultTimeout)
 	var differs bool
-	p.onRelease(cmd, func(ctx context.Context, client *cli.Client, name string) (err error) {
+	p.withReleaseArg(cmd, func(ctx context.Context, client *cli.Client, name string) (err error) {
 		differs, err = client.Diff(ctx, name, format, timeout)
 		return err
 	})
 
-	// No error, not even a mistyped flag, may be taken for a difference.
-	failure := func(_ *cobra.Command, err error) error {
+	// Exit status 1 means that there are differences, so every error must use status 2, including errors in flags and arguments.
+	asDiffFailure := func(err error) error {
 		if err != nil {
 			return exec.CodeExitError{Err: err, Code: exitDiffFailed}
 		}
 		return nil
 	}
 	checkArgs, run := cmd.Args, cmd.RunE
-	cmd.SetFlagErrorFunc(failure)
-	cmd.Args = func(cmd *cobra.Command, args []string) error { return failure(cmd, checkArgs(cmd, args)) }
+	cmd.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return asDiffFailure(explainFlagError(err)) })
+	cmd.Args = func(cmd *cobra.Command, args []string) error { return asDiffFailure(checkArgs(cmd, args)) }
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if err := run(cmd, args); err != nil || !differs {
-			return failure(cmd, err)
+			return asDiffFailure(err)
 		}
 		cmd.SilenceErrors = true
 		return exec.CodeExitError{Err: errors.New("there are differences"), Code: exitDiffers}
@@ -75,25 +90,35 @@ does, and 2 on an error.`,
 }
 
 func (p plugin) healthCommand() *cobra.Command {
-	return p.printing((*cli.Client).Health, &cobra.Command{
-		Use:     "health NAME",
-		Short:   "Show how each object of a Release stands",
-		Example: "  kubectl convoy release health shop",
+	return p.viewCommand((*cli.Client).Health, &cobra.Command{
+		Use:   "health NAME",
+		Short: "Show the health of each object of a Release",
+		Long: `Show the health of each object in the current sync of a Release, and whether the
+object has drifted from its rendered state.`,
+		Example: `  # Show the health of the objects of the Release shop
+  kubectl convoy release health shop`,
 	})
 }
 
 func (p plugin) historyCommand() *cobra.Command {
-	return p.printing((*cli.Client).History, &cobra.Command{
-		Use:     "history NAME",
-		Short:   "List the syncs of a Release whose renders are kept",
-		Example: "  kubectl convoy release history shop",
+	return p.viewCommand((*cli.Client).History, &cobra.Command{
+		Use:   "history NAME",
+		Short: "List the syncs of a Release",
+		Long: `List the syncs of a Release whose renders are still stored. You can roll back to
+any of these syncs. The field spec.retentionPolicy.keepHistory of the Release
+sets how many are kept.`,
+		Example: `  # List the syncs of the Release shop
+  kubectl convoy release history shop
+
+  # Print all details, including the objects that each sync deleted
+  kubectl convoy release history shop -o yaml`,
 	})
 }
 
-func (p plugin) printing(show func(*cli.Client, context.Context, string, terminal.Format) error, cmd *cobra.Command) *cobra.Command {
+func (p plugin) viewCommand(show func(*cli.Client, context.Context, string, terminal.Format) error, cmd *cobra.Command) *cobra.Command {
 	var format terminal.Format
 	addOutputFlag(cmd, &format, terminal.FormatTable, terminal.FormatYAML, terminal.FormatJSON)
-	return p.onRelease(cmd, func(ctx context.Context, client *cli.Client, name string) error {
+	return p.withReleaseArg(cmd, func(ctx context.Context, client *cli.Client, name string) error {
 		return show(client, ctx, name, format)
 	})
 }

@@ -12,18 +12,19 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 )
 
-// ActionOptions is a retry or a skip of a hook.
+// ActionOptions describes a request to retry or skip a hook.
 type ActionOptions struct {
 	Action core.Action
 	Hook   HookFilter
 	Reason string
-	// Wait is for a retry's result. Its timeout also bounds the wait for the executor's answer.
+	// Wait says whether to wait for the result of a retry. Its timeout also limits the wait for the executor to handle the
+	// request.
 	Wait Wait
 }
 
-// Act retries or skips a hook, and waits until the executor has taken that up.
-func (c *Client) Act(ctx context.Context, name string, options ActionOptions) error {
-	release, err := c.read(ctx, name)
+// RetryOrSkip requests a retry or a skip of a hook, and waits until the executor has handled the request.
+func (c *Client) RetryOrSkip(ctx context.Context, name string, options ActionOptions) error {
+	release, err := c.getRelease(ctx, name)
 	if err != nil {
 		return err
 	}
@@ -39,55 +40,56 @@ func (c *Client) Act(ctx context.Context, name string, options ActionOptions) er
 		return err
 	}
 
-	progress, answered := timeline.NewProgress(c.Out), false
-	err = c.follow(ctx, release, options.Wait.Timeout, func(release *core.Release) standing {
-		if !answered {
-			answer := judgeAnswer(release, stored.Status)
-			if answer.waitingFor != "" || answer.failure != nil {
-				return answer
+	progress, handled := timeline.NewProgress(c.Out), false
+	err = c.waitForRelease(ctx, release, options.Wait.Timeout, func(release *core.Release) waitState {
+		if !handled {
+			state := checkActionHandled(release, stored.Status)
+			if state.waitingFor != "" || state.failure != nil {
+				return state
 			}
-			answered = true
-			c.say("release/%s %s %s", name, protocol.Describe(target.HookReference), describeAnswer(release, stored.Status))
+			handled = true
+			c.printLine("release/%s %s %s", name, protocol.Describe(target.HookReference), describeAction(release, stored.Status))
 		}
 		if !options.Wait.Enabled {
-			return standing{}
+			return waitState{}
 		}
 		if run, found := attemptAfter(release, target); found {
 			progress.Show(timeline.RunEvents([]protocol.Run{run}))
 		}
-		return judgeRetry(release, target)
+		return checkRetry(release, target)
 	})
-	return c.settleDeletion(release, err)
+	return c.acceptExpectedDeletion(release, err)
 }
 
-// judgeAnswer looks past the echo, which the executor also gives to a request that the run has overtaken.
-func judgeAnswer(release *core.Release, request core.Request) standing {
+// checkActionHandled waits until the executor has handled a retry or skip request, and then checks that the request had an
+// effect. The executor also marks a request as handled if the request arrived too late, for example after the hook had succeeded.
+func checkActionHandled(release *core.Release, request core.Request) waitState {
 	if !protocol.Handled(release, request) {
-		return waitingFor("convoy-hook-executor to take up the request, which stays stored")
+		return waitingFor("convoy-hook-executor to handle the request (the request is stored, so you do not need to repeat it)")
 	}
 	run, found := protocol.FindRun(release, request.Run.HookReference)
 	switch {
 	case !found || run.Sync != request.Run.Sync:
 		if request.Action == core.ActionRetry {
-			return standing{failure: overtaken(*request.Run)}
+			return waitState{failure: missedResultError(release, *request.Run)}
 		}
 	case run.Request == nil || run.Request.ID < request.ID, request.Action == core.ActionSkip && run.State == core.HookSucceeded:
-		return failed("the request came too late: %s", protocol.DescribeRuns(run))
+		return failed("the request arrived too late and had no effect: %s", protocol.DescribeRuns(run))
 	}
-	return standing{}
+	return waitState{}
 }
 
-func describeAnswer(release *core.Release, request core.Request) string {
+func describeAction(release *core.Release, request core.Request) string {
 	if request.Action == core.ActionRetry {
-		return fmt.Sprintf("runs again, as attempt %d", request.Run.Attempt+1)
+		return fmt.Sprintf("will run again as attempt %d", request.Run.Attempt+1)
 	}
 	if run, found := protocol.FindRun(release, request.Run.HookReference); found && run.Stopping == core.StopSkip {
-		return "is being stopped, and then skipped"
+		return "is being stopped and will then be skipped"
 	}
 	return "skipped"
 }
 
-// attemptAfter returns a later run of the same hook and sync.
+// attemptAfter returns a run of the same hook and sync that has a higher attempt number than the retried run.
 func attemptAfter(release *core.Release, retried core.RunReference) (protocol.Run, bool) {
 	for run := range protocol.Runs(release) {
 		if run.Hook() == retried.HookReference && run.Sync == retried.Sync && run.Attempt > retried.Attempt {
@@ -97,25 +99,27 @@ func attemptAfter(release *core.Release, retried core.RunReference) (protocol.Ru
 	return protocol.Run{}, false
 }
 
-func judgeRetry(release *core.Release, retried core.RunReference) standing {
+// checkRetry waits for the attempt that follows the retried run, and fails unless that attempt succeeds.
+func checkRetry(release *core.Release, retried core.RunReference) waitState {
 	switch run, found := attemptAfter(release, retried); {
 	case found && !run.Finished():
 		return waitingFor("%s", timeline.DescribeWait(run))
 	case found && run.State == core.HookSucceeded:
-		return standing{}
+		return waitState{}
 	case found:
-		return standing{failure: errors.New(protocol.DescribeRuns(run))}
+		return waitState{failure: errors.New(protocol.DescribeRuns(run))}
 	}
 	if run, found := protocol.FindRun(release, retried.HookReference); !found || run.Sync != retried.Sync {
-		return standing{failure: overtaken(retried)}
+		return waitState{failure: missedResultError(release, retried)}
 	}
-	if why := obstacle(release, retried.HookReference); why != "" {
-		return failed("%s %s", protocol.Describe(retried.HookReference), why)
+	if reason := whyNotStarting(release, retried.HookReference); reason != "" {
+		return failed("%s %s", protocol.Describe(retried.HookReference), reason)
 	}
 	return waitingFor("%s to start", protocol.Describe(retried.HookReference))
 }
 
-func overtaken(run core.RunReference) error {
-	return fmt.Errorf("the Release moved on before the result of %s in sync %d was seen; \"hook list\" has it, if it ran",
-		protocol.Describe(run.HookReference), run.Sync)
+// missedResultError is the error for a run that was removed from the Release's status before the command saw its result.
+func missedResultError(release *core.Release, run core.RunReference) error {
+	return fmt.Errorf("the result of %s in sync %d is no longer in the Release's status; to see whether the hook ran, run: %s",
+		protocol.Describe(run.HookReference), run.Sync, timeline.Command("hook list", release))
 }

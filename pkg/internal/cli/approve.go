@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -17,86 +16,90 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 )
 
-// ApproveOptions say how to approve a prune or a deletion.
+// ApproveOptions configures the approval of a prune or a deletion.
 type ApproveOptions struct {
-	// DryRun lists the objects, and approves nothing.
+	// DryRun lists the objects without approving their deletion.
 	DryRun bool
-	// Timeout bounds the wait for the list of objects. 0 means no limit.
+	// Timeout limits the wait for the list of objects. Zero means no limit.
 	Timeout time.Duration
 }
 
-// Approve lists the objects that the current sync's prune, or the Release's deletion, will delete, and approves exactly those.
+// Approve lists the objects that the prune of the current sync, or the deletion of the Release, will delete. It then approves the
+// deletion of exactly those objects.
 func (c *Client) Approve(ctx context.Context, name string, options ApproveOptions) error {
-	began, err := c.read(ctx, name)
+	initial, err := c.getRelease(ctx, name)
 	if err != nil {
 		return err
 	}
-	if !isInProgress(began) && timeline.ApprovalAwaited(began) == "" {
-		return errors.New("there is nothing to approve: no sync or deletion is in progress")
+	if !isInProgress(initial) && timeline.ApprovalHint(initial) == "" {
+		return fmt.Errorf("there is nothing to approve: release/%s has no sync or deletion in progress", name)
 	}
-	release, announced := began, false
-	err = c.follow(ctx, began, options.Timeout, func(latest *core.Release) standing {
+	release, printedWait := initial, false
+	err = c.waitForRelease(ctx, initial, options.Timeout, func(latest *core.Release) waitState {
 		release = latest
-		now := judgeApproval(began, latest)
-		if now.waitingFor != "" && !announced {
-			announced = true
-			fmt.Fprintf(c.ErrOut, "Waiting for %s\n", now.waitingFor)
+		state := checkApproval(initial, latest)
+		if state.waitingFor != "" && !printedWait {
+			printedWait = true
+			fmt.Fprintf(c.ErrOut, "Waiting for %s\n", state.waitingFor)
 		}
-		return now
+		return state
 	})
 	if err != nil {
-		return c.settleDeletion(began, err)
+		return c.acceptExpectedDeletion(initial, err)
 	}
 	objects := unapproved(release)
 	switch {
 	case len(objects) > 0:
 		return c.approveObjects(ctx, release, objects, options.DryRun)
-	case isAwaitedWithoutList(release):
-		return fmt.Errorf("the controller manager is older than this plugin, and does not list the objects; "+
-			"to approve all of them, set the Release's annotation %s to the current time", core.AnnotationDeletionApproved)
+	case needsApprovalWithoutList(release):
+		return fmt.Errorf("cannot list the objects, because convoy-controller-manager is older than this plugin; "+
+			"to approve the deletion of all objects without seeing them, run: kubectl annotate release %s -n %s --overwrite %s=%s",
+			name, c.Namespace, core.AnnotationDeletionApproved, time.Now().UTC().Format(time.RFC3339))
 	default:
-		c.say("release/%s: %s needs no further approval", name, approvalSubject(release))
+		c.printLine("release/%s: %s needs no further approval", name, approvalSubject(release))
 		return nil
 	}
 }
 
 func (c *Client) approveObjects(ctx context.Context, release *core.Release, objects []core.ObjectDeletion, dryRun bool) error {
 	for _, object := range objects {
-		c.say("%s will be deleted", deletion.RefOf(object))
+		c.printLine("%s will be deleted", deletion.RefOf(object))
 	}
 	list := release.Status.AwaitingApproval
 	if unlisted := int(list.Count) - len(list.Objects); unlisted > 0 {
-		c.warn("the list leaves out %s; run this command again once the listed ones are approved", terminal.Count(unlisted, "more object"))
+		c.warn("the list is too long to include %s; after you approve the listed objects, run this command again", terminal.Count(unlisted, "more object"))
 	}
 	if dryRun {
-		c.say("release/%s: %s is not approved (dry run)", release.Name, approvalSubject(release))
+		c.printLine("release/%s: %s is not approved (dry run)", release.Name, approvalSubject(release))
 		return nil
 	}
 	patch := fmt.Appendf(nil, `{"metadata":{"uid":%q,"annotations":{%q:%q}}}`, release.UID, core.AnnotationApprovedObjects, deletion.ApprovalOf(release).With(objects))
 	if _, err := c.releases().Patch(ctx, release.Name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: fieldManager}); err != nil {
 		return err
 	}
-	c.say("release/%s: %s is approved", release.Name, approvalSubject(release))
+	c.printLine("release/%s: %s is approved", release.Name, approvalSubject(release))
 	return nil
 }
 
-// judgeApproval ends the wait once there are objects to approve, or once it is certain that there will be none.
-func judgeApproval(began, release *core.Release) standing {
-	// Until the syncer has seen a deletion, the list and the conditions are still those of the last sync.
+// checkApproval ends the wait when there are objects to approve, or when it is certain that there will be none. initial is the
+// Release as it was when the command started.
+func checkApproval(initial, release *core.Release) waitState {
+	// Until the syncer has seen that the Release is being deleted, the list and the conditions still describe the last sync.
 	isOutdated := release.DeletionTimestamp != nil && release.Status.Deletion == nil
-	switch subject, list := approvalSubject(began), release.Status.AwaitingApproval; {
+	switch subject, list := approvalSubject(initial), release.Status.AwaitingApproval; {
 	case approvalSubject(release) != subject:
-		return failed("%s has been overtaken by %s; run this command again to approve that", subject, approvalSubject(release))
+		return failed("%s was superseded by %s; to review its objects, run: %s",
+			subject, approvalSubject(release), timeline.Command("approve", release)+" --dry-run")
 	case isOutdated:
 		return waitingFor("%s to list its objects", subject)
-	case len(unapproved(release)) > 0 || isAwaitedWithoutList(release):
-		return standing{}
+	case len(unapproved(release)) > 0 || needsApprovalWithoutList(release):
+		return waitState{}
 	case list != nil && int(list.Count) > len(list.Objects):
 		return waitingFor("the next objects of %s to be listed", subject)
 	case list != nil || isPastApproval(release):
-		return standing{}
-	case stallOf(release) != "" && !stallIsAboutNextSync(release):
-		return failed("%s has not begun: %s", subject, stallOf(release))
+		return waitState{}
+	case stallMessage(release) != "" && !stallIsAboutNextSync(release):
+		return failed("%s has not started, because the Release is Stalled: %s", subject, stallMessage(release))
 	default:
 		return waitingFor("%s to list its objects", subject)
 	}
@@ -113,8 +116,10 @@ func isPastApproval(release *core.Release) bool {
 	return protocol.Reached(release, core.StagePostSync)
 }
 
-func isAwaitedWithoutList(release *core.Release) bool {
-	return release.Status.AwaitingApproval == nil && timeline.ApprovalAwaited(release) != ""
+// needsApprovalWithoutList reports whether the Release waits for approval but its status does not list the objects. This happens
+// with an older version of the controller manager.
+func needsApprovalWithoutList(release *core.Release) bool {
+	return release.Status.AwaitingApproval == nil && timeline.ApprovalHint(release) != ""
 }
 
 // unapproved returns the listed objects that no approval covers yet.

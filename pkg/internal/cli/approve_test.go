@@ -23,18 +23,18 @@ func TestApproveWaitsUntilTheObjectsAreListed(t *testing.T) {
 	syncing := clitest.ReleaseAt(core.StageApply)
 
 	for name, test := range map[string]struct {
-		began, now *core.Release
-		want       outcome
+		initial, latest *core.Release
+		want            outcome
 	}{
 		"the sync is still applying":          {syncing, syncing, outcome{waiting: "the prune of sync 2 to list its objects"}},
 		"the prune has listed its objects":    {syncing, clitest.ReleaseAt(core.StagePrune, listed(1)), outcome{}},
 		"a finished sync has listed objects":  {syncing, clitest.ReleaseAt(core.StageDone, listed(1)), outcome{}},
 		"the prune needed no approval":        {syncing, clitest.ReleaseAt(core.StagePostSync), outcome{}},
 		"the first of two lists is approved":  {syncing, clitest.ReleaseAt(core.StagePrune, listed(2), approved), outcome{waiting: "the next objects"}},
-		"another sync has begun":              {syncing, clitest.ReleaseAt(core.StagePrune, listed(1), clitest.NextSync), outcome{err: "overtaken by the prune of sync 3"}},
-		"the Release has been deleted":        {syncing, clitest.ReleaseAt(core.StagePrune, listed(1), deleted), outcome{err: "overtaken by the deletion"}},
-		"the list is still that of the prune": {clitest.ReleaseAt(core.StagePrune, deleted), clitest.ReleaseAt(core.StagePrune, listed(1), deleted), outcome{waiting: "the deletion to list"}},
+		"another sync has started":            {syncing, clitest.ReleaseAt(core.StagePrune, listed(1), clitest.NextSync), outcome{err: "superseded by the prune of sync 3"}},
+		"the Release has been deleted":        {syncing, clitest.ReleaseAt(core.StagePrune, listed(1), deleted), outcome{err: "superseded by the deletion"}},
+		"the list still belongs to the prune": {clitest.ReleaseAt(core.StagePrune, deleted), clitest.ReleaseAt(core.StagePrune, listed(1), deleted), outcome{waiting: "the deletion to list"}},
 	} {
-		t.Run(name, func(t *testing.T) { test.want.check(t, judgeApproval(test.began, test.now)) })
+		t.Run(name, func(t *testing.T) { test.want.assertMatches(t, checkApproval(test.initial, test.latest)) })
 	}
 }

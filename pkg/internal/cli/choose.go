@@ -12,7 +12,7 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 )
 
-// HookFilter is what the user said of a hook. An empty field matches all.
+// HookFilter selects hooks by the arguments and flags of a command. An empty field matches every hook.
 type HookFilter struct {
 	Name  string
 	Phase core.HookPhase
@@ -33,12 +33,12 @@ func (f HookFilter) String() string {
 	return described
 }
 
-// RunFilter is what the user said of a run. A zero field matches all.
+// RunFilter selects runs by the arguments and flags of a command. A field with the zero value matches every run.
 type RunFilter struct {
 	HookFilter
 	Sync    int64
 	Attempt int32
-	// ReleaseUID picks among the Releases that have had the name. The default is the latest.
+	// ReleaseUID selects one of the Releases that have had the same name. The default is the latest Release.
 	ReleaseUID string
 }
 
@@ -46,10 +46,11 @@ func (f RunFilter) matches(run core.RunReference) bool {
 	return f.HookFilter.matches(run.HookReference) && (f.Sync == 0 || f.Sync == run.Sync) && (f.Attempt == 0 || f.Attempt == run.Attempt)
 }
 
-// chooseRun returns the latest run that matches, of runs that are in order. All that match must be of one hook.
-func chooseRun(runs []knownRun, filter RunFilter) (knownRun, error) {
+// chooseRun returns the latest run that matches the filter. The runs must be sorted oldest first. It returns an error if the
+// matching runs belong to more than one hook.
+func chooseRun(runs []runInfo, filter RunFilter) (runInfo, error) {
 	var all, matching []core.RunReference
-	var latest knownRun
+	var latest runInfo
 	for _, run := range runs {
 		all = append(all, run.Run)
 		if filter.matches(run.Run) {
@@ -60,34 +61,34 @@ func chooseRun(runs []knownRun, filter RunFilter) (knownRun, error) {
 	case len(hooks) == 1:
 		return latest, nil
 	case len(hooks) > 1:
-		return knownRun{}, ambiguous(hooks)
+		return runInfo{}, ambiguousHookError(hooks)
 	case len(all) == 0:
-		return knownRun{}, errors.New("no run of any hook was found")
+		return runInfo{}, errors.New("no hook runs were found for this Release")
 	default:
 		var choices strings.Builder
 		for _, run := range all {
 			fmt.Fprintf(&choices, "\n  %s --sync %d --attempt %d", asArguments(run.HookReference), run.Sync, run.Attempt)
 		}
-		return knownRun{}, fmt.Errorf("no run fits; there are:%s", &choices)
+		return runInfo{}, fmt.Errorf("no hook run matches the arguments; select one of these runs:%s", &choices)
 	}
 }
 
-// chooseTarget returns the run that a retry or a skip means.
+// chooseTarget returns the run that a retry or a skip applies to.
 func chooseTarget(release *core.Release, action core.Action, filter HookFilter) (core.RunReference, error) {
-	var all, possible, troubled []core.RunReference
-	var refusals []string
-	consider := func(ref core.RunReference, inTrouble bool) {
+	var all, eligible, failedOrRunning []core.RunReference
+	var rejections []string
+	consider := func(ref core.RunReference, isFailedOrRunning bool) {
 		all = append(all, ref)
 		if !filter.matches(ref.HookReference) {
 			return
 		}
 		if err := protocol.CheckHookAction(release, action, ref); err != nil {
-			refusals = append(refusals, err.Error())
+			rejections = append(rejections, err.Error())
 			return
 		}
-		possible = append(possible, ref)
-		if inTrouble {
-			troubled = append(troubled, ref)
+		eligible = append(eligible, ref)
+		if isFailedOrRunning {
+			failedOrRunning = append(failedOrRunning, ref)
 		}
 	}
 	for _, run := range protocol.CurrentRuns(release) {
@@ -101,19 +102,20 @@ func chooseTarget(release *core.Release, action core.Action, filter HookFilter) 
 
 	verb := strings.ToLower(string(action))
 	switch {
-	case len(possible) == 1:
-		return possible[0], nil
-	// Whoever names no hook means the one that is in the way, not those that succeeded before it or wait behind it.
-	case len(troubled) == 1 && filter.Name == "":
-		return troubled[0], nil
-	case len(possible) > 1:
-		return core.RunReference{}, ambiguous(hooksOf(possible))
-	case len(refusals) > 0:
-		return core.RunReference{}, fmt.Errorf("nothing to %s: %s", verb, strings.Join(slices.Compact(refusals), "; "))
+	case len(eligible) == 1:
+		return eligible[0], nil
+	// If the user names no hook, choose the only hook that has failed or is running. Ignore the hooks that succeeded before that
+	// hook and the hooks that are waiting for it.
+	case len(failedOrRunning) == 1 && filter.Name == "":
+		return failedOrRunning[0], nil
+	case len(eligible) > 1:
+		return core.RunReference{}, ambiguousHookError(hooksOf(eligible))
+	case len(rejections) > 0:
+		return core.RunReference{}, fmt.Errorf("nothing to %s: %s", verb, strings.Join(slices.Compact(rejections), "; "))
 	case len(all) == 0:
 		return core.RunReference{}, fmt.Errorf("there is no %s to %s", filter, verb)
 	default:
-		return core.RunReference{}, fmt.Errorf("there is no %s to %s; the current sync has:%s", filter, verb, listHooks(hooksOf(all)))
+		return core.RunReference{}, fmt.Errorf("there is no %s to %s; the current sync has these hooks:%s", filter, verb, listHooks(hooksOf(all)))
 	}
 }
 
@@ -127,8 +129,8 @@ func hooksOf(runs []core.RunReference) []core.HookReference {
 	return hooks
 }
 
-func ambiguous(hooks []core.HookReference) error {
-	return fmt.Errorf("several hooks fit; name one of:%s", listHooks(hooks))
+func ambiguousHookError(hooks []core.HookReference) error {
+	return fmt.Errorf("more than one hook matches; specify one of these hooks:%s", listHooks(hooks))
 }
 
 func listHooks(hooks []core.HookReference) string {

@@ -1,5 +1,5 @@
-// Package cli holds the commands of kubectl-convoy. Each needs as few permissions as it can, since the people who
-// own a Release's hooks may be allowed nothing else.
+// Package cli implements the commands of kubectl-convoy. Each command uses as few permissions as possible, because the people who
+// own a Release's hooks may have no other access to the Release.
 package cli
 
 import (
@@ -24,41 +24,44 @@ type Client struct {
 	Namespace string
 	Convoy    coreclient.CoreV1alpha1Interface
 	Pods      corev1client.PodsGetter
-	// Namespaces serves completion alone.
+	// Namespaces is used only for shell completion.
 	Namespaces corev1client.NamespaceInterface
 
-	// through keeps reads to a subresource that gives the whole Release, but cannot be watched.
-	through string
+	// subresource, if not empty, is the subresource through which getRelease reads. Such a subresource returns the complete
+	// Release, but does not support watches.
+	subresource string
 }
 
 func (c *Client) releases() coreclient.ReleaseInterface {
 	return c.Convoy.Releases(c.Namespace)
 }
 
-// read gets a Release through the command's subresource or, if it has none, by whichever of two routes the caller may take.
-func (c *Client) read(ctx context.Context, name string) (*core.Release, error) {
-	if c.through != "" {
+// getRelease gets a Release through c.subresource, if that is set. Otherwise it tries the main resource first. If the user does
+// not have permission for the main resource, getRelease uses the lifecycle subresource, for this call and for all later calls.
+func (c *Client) getRelease(ctx context.Context, name string) (*core.Release, error) {
+	if c.subresource != "" {
 		release := &core.Release{}
-		return release, c.Convoy.RESTClient().Get().Namespace(c.Namespace).Resource("releases").Name(name).SubResource(c.through).Do(ctx).Into(release)
+		return release, c.Convoy.RESTClient().Get().Namespace(c.Namespace).Resource("releases").Name(name).SubResource(c.subresource).Do(ctx).Into(release)
 	}
-	release, refusal := c.releases().Get(ctx, name, metav1.GetOptions{})
-	if !apierrors.IsForbidden(refusal) {
-		return release, refusal
+	release, getErr := c.releases().Get(ctx, name, metav1.GetOptions{})
+	if !apierrors.IsForbidden(getErr) {
+		return release, getErr
 	}
 	release, err := c.releases().GetLifecycle(ctx, name, metav1.GetOptions{})
 	if apierrors.IsForbidden(err) {
-		return nil, refusal
+		return nil, getErr
 	}
-	c.through = "lifecycle"
+	c.subresource = "lifecycle"
 	return release, err
 }
 
-// isGone tells convoy's answer that an object does not exist from the 404 of a server that is not serving our group.
-func isGone(err error) bool {
+// isObjectNotFound reports whether convoy's API server answered that the object does not exist. It returns false for the 404 from
+// a server that does not serve convoy's API group at all.
+func isObjectNotFound(err error) bool {
 	return apierrors.IsNotFound(err) && !apierrors.IsUnexpectedServerError(err)
 }
 
-func (c *Client) say(format string, args ...any) {
+func (c *Client) printLine(format string, args ...any) {
 	fmt.Fprintln(c.Out, terminal.Printable(fmt.Sprintf(format, args...)))
 }
 

@@ -15,12 +15,12 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 )
 
-// ReleaseNames returns names to complete, or none if they cannot be read.
+// ReleaseNames returns the names of the Releases for shell completion. It returns nil if the Releases cannot be listed.
 func (c *Client) ReleaseNames(ctx context.Context) []string {
 	return namesIn(c.releases().List(ctx, metav1.ListOptions{}))
 }
 
-// NamespaceNames does the same for namespaces.
+// NamespaceNames returns the names of the namespaces for shell completion. It returns nil if the namespaces cannot be listed.
 func (c *Client) NamespaceNames(ctx context.Context) []string {
 	return namesIn(c.Namespaces.List(ctx, metav1.ListOptions{}))
 }
@@ -30,7 +30,7 @@ func namesIn(list runtime.Object, err error) []string {
 		return nil
 	}
 	var names []string
-	// A typed client returns nothing but lists of objects.
+	// EachListItem cannot fail here, because a typed client always returns a list of objects.
 	_ = meta.EachListItem(list, func(item runtime.Object) error {
 		names = append(names, item.(metav1.Object).GetName())
 		return nil
@@ -38,9 +38,9 @@ func namesIn(list runtime.Object, err error) []string {
 	return names
 }
 
-// HookNames returns the names of a Release's hooks to complete, or none if they cannot be read.
+// HookNames returns the names of a Release's hooks for shell completion. It returns nil if the Release cannot be read.
 func (c *Client) HookNames(ctx context.Context, name string, filter HookFilter) []string {
-	release, err := c.read(ctx, name)
+	release, err := c.getRelease(ctx, name)
 	if err != nil {
 		return nil
 	}
@@ -55,7 +55,8 @@ func (c *Client) HookNames(ctx context.Context, name string, filter HookFilter) 
 	}
 	var names []string
 	for _, hook := range hooks {
-		// Completion scripts hand their words to the shell, and some evaluate them.
+		// Completion scripts pass these names to the shell, and some scripts evaluate them, so omit names that could run a
+		// command or control the terminal.
 		if filter.matches(hook) && !strings.ContainsFunc(hook.Name, terminal.IsUnsafe) && !strings.ContainsAny(hook.Name, "$`") {
 			names = append(names, hook.Name)
 		}

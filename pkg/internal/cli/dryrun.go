@@ -12,16 +12,16 @@ import (
 )
 
 func (c *Client) awaitDryRun(ctx context.Context, release *core.Release, request core.Request, timeout time.Duration) error {
-	var answer *core.DryRunStatus
-	err := c.follow(ctx, release, timeout, func(release *core.Release) standing {
-		answer = release.Status.DryRun
-		return judgeDryRun(release, request)
+	var result *core.DryRunStatus
+	err := c.waitForRelease(ctx, release, timeout, func(release *core.Release) waitState {
+		result = release.Status.DryRun
+		return checkDryRun(release, request)
 	})
 	if err != nil {
 		return err
 	}
 	rows := [][]string{{"KIND", "OBJECT", "CHANGE"}}
-	for _, change := range answer.Changes {
+	for _, change := range result.Changes {
 		rows = append(rows, []string{change.Kind, path.Join(change.Namespace, change.Name), string(change.Change)})
 	}
 	if len(rows) > 1 {
@@ -29,24 +29,25 @@ func (c *Client) awaitDryRun(ctx context.Context, release *core.Release, request
 			return err
 		}
 	}
-	if unlisted := int(answer.Changed) - len(answer.Changes); unlisted > 0 {
-		c.say("and %d more", unlisted)
+	if unlisted := int(result.Changed) - len(result.Changes); unlisted > 0 {
+		c.printLine("and %d more", unlisted)
 	}
-	c.say("release/%s: a sync of %s would change %s (dry run)", release.Name, text.DescribeRevision(answer.Revision), terminal.Count(int(answer.Changed), "object"))
+	c.printLine("release/%s: a sync of %s would change %s (dry run)",
+		release.Name, text.DescribeRevision(result.Revision), terminal.Count(int(result.Changed), "object"))
 	return nil
 }
 
-func judgeDryRun(release *core.Release, request core.Request) standing {
-	switch answer := release.Status.DryRun; {
-	case answer == nil || answer.Request < request.ID:
+func checkDryRun(release *core.Release, request core.Request) waitState {
+	switch result := release.Status.DryRun; {
+	case result == nil || result.Request < request.ID:
 		if err := protocol.CheckSyncRequest(release); err != nil {
-			return failed("the dry run cannot go on: %w", err)
+			return failed("the dry run cannot continue: %w", err)
 		}
-		return waitingFor("the answer to the dry run")
-	case answer.Request > request.ID:
-		return failed("the answer to a later dry run has taken the place of this one's")
-	case answer.Failure != "":
-		return failed("the dry run failed: %s", answer.Failure)
+		return waitingFor("the result of the dry run")
+	case result.Request > request.ID:
+		return failed("the result of this dry run was overwritten by a later dry run; run the command again")
+	case result.Failure != "":
+		return failed("the dry run failed: %s", result.Failure)
 	}
-	return standing{}
+	return waitState{}
 }

@@ -10,40 +10,40 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/release/hook"
 )
 
-// Wait says whether to wait for a result, and for how long. A Timeout of 0 is no limit.
+// Wait says whether to wait for a result, and for how long. A Timeout of zero means no limit.
 type Wait struct {
 	Enabled bool
 	Timeout time.Duration
 }
 
-// GetLifecycle prints a Release's hooks in the form that SetLifecycle takes.
+// GetLifecycle prints a Release's hooks in a form that the lifecycle set command accepts.
 func (c *Client) GetLifecycle(ctx context.Context, name string, format terminal.Format) error {
-	c.through = "lifecycle"
-	release, err := c.read(ctx, name)
+	c.subresource = "lifecycle"
+	release, err := c.getRelease(ctx, name)
 	if err != nil {
 		return err
 	}
 	return terminal.WriteObject(c.Out, release.Lifecycle, format)
 }
 
-// SetOptions says how to replace a Release's hooks.
-type SetOptions struct {
+// SetLifecycleOptions configures SetLifecycle.
+type SetLifecycleOptions struct {
 	DryRun bool
 	Wait   Wait
 }
 
 // SetLifecycle replaces all of a Release's hooks.
-func (c *Client) SetLifecycle(ctx context.Context, name string, hooks *core.ReleaseLifecycle, options SetOptions) error {
-	c.through = "lifecycle"
-	before, err := c.read(ctx, name)
+func (c *Client) SetLifecycle(ctx context.Context, name string, hooks *core.ReleaseLifecycle, options SetLifecycleOptions) error {
+	c.subresource = "lifecycle"
+	before, err := c.getRelease(ctx, name)
 	if err != nil {
 		return err
 	}
-	for _, broken := range hook.Check(hooks) {
-		c.warn("%s is broken: %s", broken.Field, broken.Detail)
+	for _, compileErr := range hook.Check(hooks) {
+		c.warn("%s does not compile: %s", compileErr.Field, compileErr.Detail)
 	}
 
-	// With no resourceVersion, the write cannot lose a race against the controllers' writes of the status.
+	// Clear the resourceVersion, so that the update cannot conflict with the controllers' status updates.
 	body := before.DeepCopy()
 	body.Lifecycle, body.ResourceVersion = *hooks, ""
 	update, suffix := updateOptions(options.DryRun)
@@ -51,25 +51,25 @@ func (c *Client) SetLifecycle(ctx context.Context, name string, hooks *core.Rele
 	if err != nil {
 		return err
 	}
-	c.say("release/%s lifecycle %s%s", name, effect(before.Lifecycle, after.Lifecycle), suffix)
+	c.printLine("release/%s lifecycle %s%s", name, updateResult(before.Lifecycle, after.Lifecycle), suffix)
 	if !options.Wait.Enabled {
 		return nil
 	}
-	return c.awaitEdit(ctx, newEdit(&before.Lifecycle, after), options.Wait.Timeout)
+	return c.awaitEdit(ctx, newLifecycleEdit(&before.Lifecycle, after), options.Wait.Timeout)
 }
 
-func (c *Client) awaitEdit(ctx context.Context, edit *edit, timeout time.Duration) error {
-	progress, last := timeline.NewProgress(c.Out), edit.written
-	err := c.follow(ctx, edit.written, timeout, func(release *core.Release) standing {
+func (c *Client) awaitEdit(ctx context.Context, edit *lifecycleEdit, timeout time.Duration) error {
+	progress, last := timeline.NewProgress(c.Out), edit.updated
+	err := c.waitForRelease(ctx, edit.updated, timeout, func(release *core.Release) waitState {
 		last = release
 		progress.Show(timeline.RunEvents(edit.runs(release)))
-		return edit.judge(release)
+		return edit.check(release)
 	})
 	if err != nil {
-		return c.settleDeletion(edit.written, err)
+		return c.acceptExpectedDeletion(edit.updated, err)
 	}
-	for _, remark := range edit.remarks(last) {
-		c.say("%s", remark)
+	for _, message := range edit.notRunMessages(last) {
+		c.printLine("%s", message)
 	}
 	return nil
 }

@@ -14,33 +14,34 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/content/mutation"
 )
 
-// againstStatusWrites outlasts a sync's bursts of writes to the status, each of which is a conflict.
-var againstStatusWrites = wait.Backoff{Steps: 20, Duration: 10 * time.Millisecond, Factor: 1.3, Jitter: 0.5}
+// conflictBackoff retries for long enough to get past a burst of status updates during a sync. Each status update can make the
+// command's own update fail with a conflict.
+var conflictBackoff = wait.Backoff{Steps: 20, Duration: 10 * time.Millisecond, Factor: 1.3, Jitter: 0.5}
 
-// GetMutations prints a Release's mutations in the form that SetMutations takes.
+// GetMutations prints a Release's mutations in a form that the mutations set command accepts.
 func (c *Client) GetMutations(ctx context.Context, name string, format terminal.Format) error {
-	c.through = "mutations"
-	release, err := c.read(ctx, name)
+	c.subresource = "mutations"
+	release, err := c.getRelease(ctx, name)
 	if err != nil {
 		return err
 	}
 	return terminal.WriteObject(c.Out, append([]core.Mutation{}, release.Mutations...), format)
 }
 
-// MutationOptions says how to write a Release's mutations.
+// MutationOptions configures SetMutations.
 type MutationOptions struct {
-	// Append keeps those that are there.
+	// Append adds the mutations after the existing mutations instead of replacing them.
 	Append bool
 	DryRun bool
 }
 
 // SetMutations replaces a Release's mutations, or adds to them.
 func (c *Client) SetMutations(ctx context.Context, name string, mutations []core.Mutation, options MutationOptions) error {
-	c.through = "mutations"
+	c.subresource = "mutations"
 	update, suffix := updateOptions(options.DryRun)
 	var before, after *core.Release
-	err := retry.RetryOnConflict(againstStatusWrites, func() (err error) {
-		if before, err = c.read(ctx, name); err != nil {
+	err := retry.RetryOnConflict(conflictBackoff, func() (err error) {
+		if before, err = c.getRelease(ctx, name); err != nil {
 			return err
 		}
 		body := before.DeepCopy()
@@ -55,14 +56,14 @@ func (c *Client) SetMutations(ctx context.Context, name string, mutations []core
 	if err != nil {
 		return err
 	}
-	for _, broken := range mutation.Check(after.Mutations) {
-		c.warn("%s is broken: %s", broken.Field, broken.Detail)
+	for _, compileErr := range mutation.Check(after.Mutations) {
+		c.warn("%s does not compile: %s", compileErr.Field, compileErr.Detail)
 	}
-	c.say("release/%s mutations %s%s", name, effect(before.Mutations, after.Mutations), suffix)
+	c.printLine("release/%s mutations %s%s", name, updateResult(before.Mutations, after.Mutations), suffix)
 	return nil
 }
 
-// updateOptions returns the options of a write, and what to add to the line that reports it.
+// updateOptions returns the options for an update request, and a suffix for the line that reports the result.
 func updateOptions(dryRun bool) (options metav1.UpdateOptions, suffix string) {
 	options = metav1.UpdateOptions{FieldManager: fieldManager, FieldValidation: metav1.FieldValidationStrict}
 	if dryRun {
@@ -71,8 +72,8 @@ func updateOptions(dryRun bool) (options metav1.UpdateOptions, suffix string) {
 	return options, suffix
 }
 
-// effect is kubectl's word for what a write did.
-func effect[T any](before, after T) string {
+// updateResult returns the word that kubectl apply prints for the result of an update.
+func updateResult[T any](before, after T) string {
 	if equality.Semantic.DeepEqual(before, after) {
 		return "unchanged"
 	}

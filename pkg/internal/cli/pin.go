@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -19,10 +18,11 @@ import (
 
 const digestPrefix = "sha256:"
 
-// Pin holds a Release at a stored render, which the start of its digest is enough to name. The default is the one last applied.
+// Pin pins a Release to a stored render. pin.RenderRef can be a prefix of the digest of the render. If pin.RenderRef is empty,
+// Pin uses the render that was last applied.
 func (c *Client) Pin(ctx context.Context, name string, pin core.Pin) error {
-	c.through = "pin"
-	release, err := c.read(ctx, name)
+	c.subresource = "pin"
+	release, err := c.getRelease(ctx, name)
 	if err != nil {
 		return err
 	}
@@ -32,66 +32,67 @@ func (c *Client) Pin(ctx context.Context, name string, pin core.Pin) error {
 	if release, err = c.writePin(ctx, release, &pin); err != nil {
 		return err
 	}
-	c.say("release/%s pinned to %s", name, pin.RenderRef)
+	c.printLine("release/%s pinned to %s", name, pin.RenderRef)
 	if !release.Spec.SyncPolicy.Automatic && pin.RenderRef != protocol.CurrentSync(release).RenderRef {
-		c.say("It does not sync automatically. To deliver that render: %s", timeline.Command("sync", release))
+		c.printLine("The Release does not sync automatically. To apply the pinned render, run: %s", timeline.Command("sync", release))
 	}
 	return nil
 }
 
-func (c *Client) resolveRender(ctx context.Context, release *core.Release, typed string) (string, error) {
-	if typed == "" {
+func (c *Client) resolveRender(ctx context.Context, release *core.Release, prefix string) (string, error) {
+	if prefix == "" {
 		if deployed := protocol.DeployedSync(release).RenderRef; deployed != "" {
 			return deployed, nil
 		}
-		return "", errors.New("nothing has been applied, so there is no render to hold on to")
+		return "", fmt.Errorf("release/%s has not applied a render yet, so there is no render to pin", release.Name)
 	}
-	typed = digestPrefix + strings.TrimPrefix(typed, digestPrefix)
+	prefix = digestPrefix + strings.TrimPrefix(prefix, digestPrefix)
 	history, err := c.releases().GetHistory(ctx, release.Name, metav1.GetOptions{})
 	if apierrors.IsForbidden(err) {
-		c.warn("you may not read the history, so it is not known whether that render is kept")
-		return typed, nil
+		c.warn("cannot check that the render is still stored, because you do not have permission to get releases/history")
+		return prefix, nil
 	}
 	if err != nil {
 		return "", err
 	}
-	kept := sets.New[string]()
+	stored := sets.New[string]()
 	for _, sync := range history.Syncs {
-		kept.Insert(sync.RenderRef)
+		stored.Insert(sync.RenderRef)
 	}
-	// One that waits for its sync is stored too.
+	// A render that has not been synced yet is also stored.
 	if render := release.Status.Render; render != nil {
-		kept.Insert(render.RenderRef)
+		stored.Insert(render.RenderRef)
 	}
-	return matchRender(sets.List(kept), typed)
+	return matchRender(release, sets.List(stored), prefix)
 }
 
-func matchRender(kept []string, prefix string) (string, error) {
-	matches := slices.DeleteFunc(kept, func(ref string) bool { return !strings.HasPrefix(ref, prefix) })
+func matchRender(release *core.Release, stored []string, prefix string) (string, error) {
+	matches := slices.DeleteFunc(stored, func(ref string) bool { return !strings.HasPrefix(ref, prefix) })
 	switch len(matches) {
 	case 0:
-		return "", fmt.Errorf("no sync in the Release's history has the render %s", prefix)
+		return "", fmt.Errorf("no sync in the Release's history has the render %s; to list the renders, run: %s",
+			prefix, timeline.Command("history", release))
 	case 1:
 		return matches[0], nil
 	}
-	return "", fmt.Errorf("%s is the start of several renders: %s", prefix, text.List(matches))
+	return "", fmt.Errorf("%s matches more than one render; use a longer prefix of one of these digests: %s", prefix, text.List(matches))
 }
 
-// Unpin lets a Release follow its source and its spec again.
+// Unpin removes the pin from a Release, so that the Release follows its source and its spec again.
 func (c *Client) Unpin(ctx context.Context, name string) error {
-	c.through = "pin"
-	release, err := c.read(ctx, name)
+	c.subresource = "pin"
+	release, err := c.getRelease(ctx, name)
 	if err != nil {
 		return err
 	}
 	if release.Pin == nil {
-		c.say("release/%s is not pinned", name)
+		c.printLine("release/%s is not pinned", name)
 		return nil
 	}
 	if _, err := c.writePin(ctx, release, nil); err != nil {
 		return err
 	}
-	c.say("release/%s unpinned", name)
+	c.printLine("release/%s unpinned", name)
 	return nil
 }
 

@@ -22,20 +22,20 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/release/manifest"
 )
 
-// podLogs prints the logs of a run's Pods, each container's once.
+// podLogs prints the logs of a run's Pods. It prints the logs of each container only once.
 type podLogs struct {
 	client *Client
 	follow bool
-	// elsewhere is true if the Pods are in another cluster than the caller's.
-	elsewhere bool
+	// inRemoteCluster is true if the Pods are not in the cluster that the user is connected to.
+	inRemoteCluster bool
 
 	// lock guards printed and the output, while several containers are followed.
 	lock    sync.Mutex
-	printed []containerRun
+	printed []containerInstance
 }
 
-// containerRun is one life of a container.
-type containerRun struct {
+// containerInstance identifies one start of a container. A restart creates a new instance.
+type containerInstance struct {
 	pod      types.UID
 	name     string
 	restarts int32
@@ -45,14 +45,14 @@ func (p *podLogs) printedAny() bool {
 	return len(p.printed) > 0
 }
 
-// print prints the containers that have started since the last call, from the oldest Pod to the newest.
+// print prints the logs of the containers that have started since the last call, from the oldest Pod to the newest.
 func (p *podLogs) print(ctx context.Context, entry *core.LifecycleHookStatus) error {
 	pods, err := p.podsOf(ctx, entry)
 	if err != nil {
 		return fmt.Errorf("reading the hook's Pods: %w", err)
 	}
 	for _, pod := range pods {
-		started := slices.DeleteFunc(startedContainers(&pod), func(run containerRun) bool { return slices.Contains(p.printed, run) })
+		started := slices.DeleteFunc(startedContainers(&pod), func(run containerInstance) bool { return slices.Contains(p.printed, run) })
 		errs := make([]error, len(started))
 		var streams sync.WaitGroup
 		for i, container := range started {
@@ -72,7 +72,7 @@ func (p *podLogs) print(ctx context.Context, entry *core.LifecycleHookStatus) er
 func (p *podLogs) podsOf(ctx context.Context, entry *core.LifecycleHookStatus) ([]corev1.Pod, error) {
 	pods := p.client.Pods.Pods(entry.ResourceNamespace)
 	switch workload := (manifest.Ref{APIVersion: entry.APIVersion, Kind: entry.Kind}); {
-	case p.elsewhere || entry.ResourceUID == "" || entry.CleanedUpAt != nil:
+	case p.inRemoteCluster || entry.ResourceUID == "" || entry.CleanedUpAt != nil:
 	case workload.Is(manifest.Pod):
 		pod, err := pods.Get(ctx, entry.ResourceName, metav1.GetOptions{})
 		if apierrors.IsNotFound(err) || err == nil && pod.UID != entry.ResourceUID {
@@ -97,23 +97,24 @@ func ownContainers(pod *corev1.Pod) []string {
 	return strings.Split(pod.Annotations[hook.AnnotationContainers], ",")
 }
 
-// startedContainers returns the hook's own containers that have logs, and an init container that kept them from starting.
-func startedContainers(pod *corev1.Pod) []containerRun {
-	var started []containerRun
+// startedContainers returns the hook's own containers that have started, without injected sidecars. If the Pod has failed, the
+// result also includes any init container that failed.
+func startedContainers(pod *corev1.Pod) []containerInstance {
+	var started []containerInstance
 	for _, status := range pod.Status.InitContainerStatuses {
 		if ended := status.State.Terminated; ended != nil && ended.ExitCode != 0 && pod.Status.Phase == corev1.PodFailed {
-			started = append(started, containerRun{pod.UID, status.Name, status.RestartCount})
+			started = append(started, containerInstance{pod.UID, status.Name, status.RestartCount})
 		}
 	}
 	for _, status := range pod.Status.ContainerStatuses {
 		if slices.Contains(ownContainers(pod), status.Name) && status.ContainerID != "" {
-			started = append(started, containerRun{pod.UID, status.Name, status.RestartCount})
+			started = append(started, containerInstance{pod.UID, status.Name, status.RestartCount})
 		}
 	}
 	return started
 }
 
-func (p *podLogs) stream(ctx context.Context, pod *corev1.Pod, container containerRun) error {
+func (p *podLogs) stream(ctx context.Context, pod *corev1.Pod, container containerInstance) error {
 	options := &corev1.PodLogOptions{Container: container.name, Follow: p.follow}
 	logs, err := p.client.Pods.Pods(pod.Namespace).GetLogs(pod.Name, options).Stream(ctx)
 	if apierrors.IsNotFound(err) {
@@ -133,7 +134,8 @@ func (p *podLogs) stream(ctx context.Context, pod *corev1.Pod, container contain
 	return p.copyLines(logs, "["+container.name+"] ")
 }
 
-// copyLines keeps the lines of several containers whole, and says whose each is.
+// copyLines copies logs one complete line at a time, so that the output of several containers is not mixed within a line. The
+// prefix shows which container wrote the line.
 func (p *podLogs) copyLines(logs io.Reader, prefix string) error {
 	lines := bufio.NewReader(logs)
 	for {

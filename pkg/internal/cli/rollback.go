@@ -16,22 +16,24 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
-// RollbackOptions says which sync to return to. If To is 0, it is the last good one before the current.
+// RollbackOptions configures Rollback. To is the number of the sync to roll back to. If To is zero, Rollback uses the latest
+// successful sync whose render differs from the current render.
 type RollbackOptions struct {
 	To     int64
 	Reason string
 	Wait   Wait
 }
 
-// Rollback pins a Release to the render of an earlier sync, and asks for a sync if none would begin by itself.
+// Rollback pins a Release to the render of an earlier sync. If the Release does not sync automatically, Rollback also requests a
+// sync.
 func (c *Client) Rollback(ctx context.Context, name string, options RollbackOptions) error {
-	c.through = "pin"
-	release, err := c.read(ctx, name)
+	c.subresource = "pin"
+	release, err := c.getRelease(ctx, name)
 	if err != nil {
 		return err
 	}
 	if err := protocol.CheckSyncRequest(release); err != nil {
-		return err
+		return fmt.Errorf("cannot roll back release/%s: %w", name, err)
 	}
 	history, err := c.releases().GetHistory(ctx, name, metav1.GetOptions{})
 	if err != nil {
@@ -39,15 +41,16 @@ func (c *Client) Rollback(ctx context.Context, name string, options RollbackOpti
 	}
 	target, err := rollbackTarget(history.Syncs, options.To)
 	if err != nil {
-		return err
+		return fmt.Errorf("%w; to list the syncs that --to accepts, run: %s", err, timeline.Command("history", release))
 	}
 	if target.Stage != "" && target.Stage != core.StageDone {
-		c.warn("sync %d did not succeed", target.Number)
+		c.warn("rolling back to sync %d, which did not succeed", target.Number)
 	}
 	current := protocol.CurrentSync(release)
-	mustAsk := !release.Spec.SyncPolicy.Automatic && target.RenderRef != current.RenderRef
-	if mustAsk {
-		// A caller who may not ask for the sync learns so before having pinned the Release.
+	needsRequest := !release.Spec.SyncPolicy.Automatic && target.RenderRef != current.RenderRef
+	if needsRequest {
+		// Send the sync request as a dry run first. If the user does not have permission to request a sync, the command then
+		// fails before it pins the Release.
 		if _, err := c.requestSync(ctx, name, release.UID, core.SyncRequestSpec{}, metav1.DryRunAll); err != nil {
 			return err
 		}
@@ -57,32 +60,34 @@ func (c *Client) Rollback(ctx context.Context, name string, options RollbackOpti
 	if release, err = c.writePin(ctx, release, pin); err != nil {
 		return err
 	}
-	c.say("release/%s pinned to the render of sync %d (%s)", name, target.Number, text.DescribeRevision(target.Revision))
-	c.say("It stays there, whatever its source says, until: %s", timeline.Command("unpin", release))
-	asked := &requestedSync{after: current.Number, generation: release.Generation, renderRef: target.RenderRef}
-	if mustAsk {
-		if asked.request, err = c.requestSync(ctx, name, release.UID, core.SyncRequestSpec{}); err != nil {
+	c.printLine("release/%s pinned to the render of sync %d (%s)", name, target.Number, text.DescribeRevision(target.Revision))
+	c.printLine("The Release ignores changes to its source while it is pinned. To remove the pin, run: %s", timeline.Command("unpin", release))
+	requested := &requestedSync{previousSync: current.Number, generation: release.Generation, renderRef: target.RenderRef}
+	if needsRequest {
+		if requested.request, err = c.requestSync(ctx, name, release.UID, core.SyncRequestSpec{}); err != nil {
 			return err
 		}
-		c.say("release/%s sync requested", name)
+		c.printLine("release/%s sync requested", name)
 	}
 	if !options.Wait.Enabled {
 		return nil
 	}
-	return c.awaitSync(ctx, release, asked, options.Wait.Timeout)
+	return c.awaitSync(ctx, release, requested, options.Wait.Timeout)
 }
 
-// rollbackTarget picks from a history, whose last sync is the current one.
+// rollbackTarget returns the sync to roll back to. The last element of syncs is the current sync. If number is zero,
+// rollbackTarget returns the latest sync that finished, was not rolled back, covered all objects, and has a different render than
+// the current sync.
 func rollbackTarget(syncs []core.SyncStatus, number int64) (core.SyncStatus, error) {
 	for i, sync := range slices.Backward(syncs) {
-		isGood := sync.Stage == core.StageDone && !view.WasRolledBack(syncs, i) && !protocol.IsPartial(sync.Overrides) &&
+		isCandidate := sync.Stage == core.StageDone && !view.WasRolledBack(syncs, i) && !protocol.IsPartial(sync.Overrides) &&
 			sync.RenderRef != syncs[len(syncs)-1].RenderRef
-		if sync.Number == number || number == 0 && isGood {
+		if sync.Number == number || number == 0 && isCandidate {
 			return sync, nil
 		}
 	}
 	if number != 0 {
 		return core.SyncStatus{}, fmt.Errorf("sync %d is not in the Release's history", number)
 	}
-	return core.SyncStatus{}, errors.New("the history has no earlier sync that succeeded with another render; --to picks any sync")
+	return core.SyncStatus{}, errors.New("the history has no earlier sync that succeeded with a different render")
 }

@@ -22,91 +22,94 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
-// knownRun is a run as its HookRun and its entry in the status tell it. Either may be missing.
-type knownRun struct {
+// runInfo combines what the HookRun and the entry in the Release's status say about one run. Either of the two can be missing.
+type runInfo struct {
 	core.HookRunSpec
-	recorded bool
-	entry    *core.LifecycleHookStatus
+	hasHookRun bool
+	entry      *core.LifecycleHookStatus
 }
 
-// ledger is all that the caller can learn of the runs under a Release's name.
-type ledger struct {
-	// release is nil if it is gone, or may not be read.
-	release *core.Release
-	records []core.HookRun
+// runHistory contains everything that the user can read about the hook runs of the Releases that have had a given name.
+type runHistory struct {
+	// release is nil if the Release has been deleted, or if the user does not have permission to read it.
+	release  *core.Release
+	hookRuns []core.HookRun
 }
 
-// readLedger makes do with either of its two sources.
-func (c *Client) readLedger(ctx context.Context, name string) (ledger, error) {
-	var found ledger
-	release, releaseErr := c.read(ctx, name)
+// readRunHistory reads the Release and its HookRuns. If only one of the two is available, it prints a warning and returns what it
+// could read.
+func (c *Client) readRunHistory(ctx context.Context, name string) (runHistory, error) {
+	var found runHistory
+	release, releaseErr := c.getRelease(ctx, name)
 	if releaseErr == nil {
 		found.release = release
-	} else if !isGone(releaseErr) && !apierrors.IsForbidden(releaseErr) {
-		return ledger{}, releaseErr
+	} else if !isObjectNotFound(releaseErr) && !apierrors.IsForbidden(releaseErr) {
+		return runHistory{}, releaseErr
 	}
 
 	selector := labels.Set{core.LabelReleaseName: naming.LabelValue(name)}.String()
 	list, err := c.Convoy.HookRuns(c.Namespace).List(ctx, metav1.ListOptions{LabelSelector: selector})
 	switch {
 	case err == nil:
-		found.records = slices.DeleteFunc(list.Items, func(record core.HookRun) bool { return record.Spec.ReleaseName != name })
+		found.hookRuns = slices.DeleteFunc(list.Items, func(hookRun core.HookRun) bool { return hookRun.Spec.ReleaseName != name })
 	case releaseErr == nil && apierrors.IsForbidden(err):
-		c.warn("you may not list HookRuns, so earlier runs, exit codes and stored logs are left out")
+		c.warn("you do not have permission to list HookRuns, so earlier runs, exit codes and stored logs are not shown")
 	default:
-		return ledger{}, errors.Join(releaseErr, err)
+		return runHistory{}, errors.Join(releaseErr, err)
 	}
 
 	switch {
 	case releaseErr == nil:
-	case len(found.records) == 0:
-		return ledger{}, releaseErr
-	case isGone(releaseErr):
-		c.warn("release/%s has been deleted; its records remain", name)
+	case len(found.hookRuns) == 0:
+		return runHistory{}, releaseErr
+	case isObjectNotFound(releaseErr):
+		c.warn("release/%s has been deleted; showing the runs that are recorded in its HookRuns", name)
 	default:
-		c.warn("you may not get release/%s, so running hooks are left out", name)
+		c.warn("you do not have permission to get release/%s, so running hooks are not shown", name)
 	}
 	return found, nil
 }
 
-// releaseUIDs returns those of the Releases that have had the name, the latest first.
-func (l ledger) releaseUIDs() []string {
+// releaseUIDs returns the UIDs of the Releases that have had the name, latest first.
+func (h runHistory) releaseUIDs() []string {
 	var uids []string
-	if l.release != nil {
-		uids = append(uids, string(l.release.UID))
+	if h.release != nil {
+		uids = append(uids, string(h.release.UID))
 	}
 	newestFirst := func(a, b core.HookRun) int { return b.CreationTimestamp.Compare(a.CreationTimestamp.Time) }
-	for _, record := range slices.SortedStableFunc(slices.Values(l.records), newestFirst) {
-		if uid := record.Labels[core.LabelReleaseUID]; !slices.Contains(uids, uid) {
+	for _, hookRun := range slices.SortedStableFunc(slices.Values(h.hookRuns), newestFirst) {
+		if uid := hookRun.Labels[core.LabelReleaseUID]; !slices.Contains(uids, uid) {
 			uids = append(uids, uid)
 		}
 	}
 	return uids
 }
 
-// runs returns the runs of one of those Releases, by default the latest, oldest first.
-func (l ledger) runs(uid string) []knownRun {
-	uid = cmp.Or(uid, l.releaseUIDs()[0])
-	runs := map[core.RunReference]knownRun{}
-	for _, record := range l.records {
-		if record.Labels[core.LabelReleaseUID] == uid {
-			runs[record.Spec.Run] = knownRun{HookRunSpec: record.Spec, recorded: true}
+// runs returns the runs of the Release with the given UID, oldest first. If uid is empty, it uses the latest Release.
+func (h runHistory) runs(uid string) []runInfo {
+	uid = cmp.Or(uid, h.releaseUIDs()[0])
+	runs := map[core.RunReference]runInfo{}
+	for _, hookRun := range h.hookRuns {
+		if hookRun.Labels[core.LabelReleaseUID] == uid {
+			runs[hookRun.Spec.Run] = runInfo{HookRunSpec: hookRun.Spec, hasHookRun: true}
 		}
 	}
-	if l.release != nil && string(l.release.UID) == uid {
-		for entry := range protocol.Runs(l.release) {
-			// The entry decides: a record is also written ahead, while its run is being stopped.
+	if h.release != nil && string(h.release.UID) == uid {
+		for entry := range protocol.Runs(h.release) {
+			// The status entry takes precedence, because the executor can write a HookRun early, while the run is still being
+			// stopped.
 			run := runs[entry.Reference()]
 			run.entry, run.Run, run.State, run.Message = entry.LifecycleHookStatus, entry.Reference(), entry.State, entry.Message
 			run.StartedAt, run.CompletedAt = entry.StartedAt, entry.CompletedAt
-			// A retry that has yet to begin is noted in the entry of the run before it.
+			// A retry request is stored in the entry of the previous run until the new run starts. Do not show the request for
+			// the previous run.
 			if request := entry.Request; request != nil && (request.Action == core.ActionSkip || request.Run.Attempt < entry.Attempt) {
 				run.Request = request
 			}
 			runs[run.Run] = run
 		}
 	}
-	return slices.SortedFunc(maps.Values(runs), func(a, b knownRun) int {
+	return slices.SortedFunc(maps.Values(runs), func(a, b runInfo) int {
 		return cmp.Or(cmp.Compare(a.Run.Sync, b.Run.Sync), timeline.TimeOf(a.StartedAt).Compare(timeline.TimeOf(b.StartedAt)),
 			timeline.ComparePhases(a.Run.Phase, b.Run.Phase), cmp.Compare(a.Run.Name, b.Run.Name), cmp.Compare(a.Run.Attempt, b.Run.Attempt))
 	})
@@ -114,46 +117,46 @@ func (l ledger) runs(uid string) []knownRun {
 
 // ListRuns prints the runs of a Release's hooks, oldest first.
 func (c *Client) ListRuns(ctx context.Context, name string, filter RunFilter) error {
-	ledger, err := c.readLedger(ctx, name)
+	history, err := c.readRunHistory(ctx, name)
 	if err != nil {
 		return err
 	}
 	if filter.ReleaseUID == "" {
-		for _, uid := range ledger.releaseUIDs()[1:] {
-			c.warn("an earlier Release of this name left runs too; see them with --release-uid %s", uid)
+		for _, uid := range history.releaseUIDs()[1:] {
+			c.warn("an earlier Release with the same name also has hook runs; to list them, add --release-uid=%s", uid)
 		}
 	}
 	rows := [][]string{{"PHASE", "HOOK", "SYNC", "ATTEMPT", "STATE", "EXIT", "STARTED", "DURATION", "REQUEST", "MESSAGE"}}
-	for _, run := range ledger.runs(filter.ReleaseUID) {
+	for _, run := range history.runs(filter.ReleaseUID) {
 		if filter.matches(run.Run) {
 			rows = append(rows, run.row(time.Now()))
 		}
 	}
 	if len(rows) == 1 {
-		fmt.Fprintln(c.ErrOut, "No runs found.")
+		fmt.Fprintln(c.ErrOut, "No hook runs found.")
 		return nil
 	}
 	return terminal.WriteTable(c.Out, rows)
 }
 
-func (r knownRun) row(now time.Time) []string {
-	exit, started, lasted, request := terminal.Blank, terminal.Blank, terminal.Blank, terminal.Blank
+func (r runInfo) row(now time.Time) []string {
+	exit, started, elapsed, request := terminal.EmptyCell, terminal.EmptyCell, terminal.EmptyCell, terminal.EmptyCell
 	if r.ExitCode != nil {
 		exit = fmt.Sprint(*r.ExitCode)
 	}
 	if r.StartedAt != nil {
 		started = duration.HumanDuration(now.Sub(r.StartedAt.Time)) + " ago"
-		lasted = duration.HumanDuration(cmp.Or(timeline.TimeOf(r.CompletedAt), now).Sub(r.StartedAt.Time))
+		elapsed = duration.HumanDuration(cmp.Or(timeline.TimeOf(r.CompletedAt), now).Sub(r.StartedAt.Time))
 	}
 	if r.Request != nil {
 		request = fmt.Sprintf("%s by %s", r.Request.Action, r.Request.User)
-		// A skip's reason is in the message.
+		// The message of a skipped run already contains the reason for the skip.
 		if r.Request.Action == core.ActionRetry {
 			request = text.Explain(request, r.Request.Reason)
 		}
 	}
 	return []string{
 		protocol.FieldName(r.Run.Phase), r.Run.Name, fmt.Sprint(r.Run.Sync), fmt.Sprint(r.Run.Attempt),
-		string(r.State), exit, started, lasted, request, cmp.Or(r.Message, terminal.Blank),
+		string(r.State), exit, started, elapsed, request, cmp.Or(r.Message, terminal.EmptyCell),
 	}
 }

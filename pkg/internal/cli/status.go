@@ -15,35 +15,35 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
-// Status prints a Release's hooks and waves on one timeline, and what it is waiting for.
-// If it is to wait, it goes on until the Release is ready, stalled or gone.
+// Status prints a Release's hooks and waves on one timeline, and what the Release is waiting for. If wait is enabled, Status
+// keeps printing changes until the Release is Ready, Stalled or deleted.
 func (c *Client) Status(ctx context.Context, name string, wait Wait) error {
-	release, err := c.read(ctx, name)
+	release, err := c.getRelease(ctx, name)
 	if err != nil {
 		return err
 	}
 	progress := timeline.NewProgress(c.Out)
 	if !wait.Enabled {
-		progress.Show(slices.Concat(timeline.History(release), timeline.Notes(release), timeline.Outlook(release)))
-		c.say("release/%s %s", name, summary(release))
+		progress.Show(slices.Concat(timeline.History(release), timeline.Notes(release), timeline.CurrentState(release)))
+		c.printLine("release/%s %s", name, summary(release))
 		return nil
 	}
 	progress.Show(slices.Concat(timeline.History(release), timeline.Notes(release)))
-	err = c.follow(ctx, release, wait.Timeout, func(release *core.Release) standing {
+	err = c.waitForRelease(ctx, release, wait.Timeout, func(release *core.Release) waitState {
 		progress.Track(release)
-		return judgeReadiness(release)
+		return checkReadiness(release)
 	})
 	if err != nil {
-		return c.settleDeletion(release, err)
+		return c.acceptExpectedDeletion(release, err)
 	}
-	c.say("release/%s is Ready", name)
+	c.printLine("release/%s is Ready", name)
 	return nil
 }
 
-// summary says in a few words where a Release stands.
+// summary describes the state of a Release in a few words that follow its name.
 func summary(release *core.Release) string {
 	state := "is not Ready"
-	switch readiness := judgeReadiness(release); {
+	switch readiness := checkReadiness(release); {
 	case readiness.failure != nil:
 		state = "is Stalled"
 	case readiness.waitingFor == "":
@@ -55,7 +55,7 @@ func summary(release *core.Release) string {
 	case release.DeletionTimestamp != nil:
 		return state + ": it is being deleted"
 	case sync == nil:
-		return state + ": no sync has begun"
+		return state + ": no sync has started"
 	case sync.Stage == core.StageDone:
 		return fmt.Sprintf("%s, although sync %d is done", state, sync.Number)
 	default:
@@ -63,18 +63,19 @@ func summary(release *core.Release) string {
 	}
 }
 
-// judgeReadiness does not take the conditions at their word. Hooks and requests leave the generation alone,
-// so for a moment after one the conditions look current and are not.
-func judgeReadiness(release *core.Release) standing {
+// checkReadiness waits until the Release is Ready, and fails if the Release is Stalled. It does not rely on the conditions alone.
+// A change to the hooks or a new request does not increase the generation, so for a short time afterwards the conditions look
+// current although they are outdated.
+func checkReadiness(release *core.Release) waitState {
 	switch {
 	case release.Status.ObservedGeneration != release.Generation:
-		return waitingFor("convoy to look at generation %d", release.Generation)
+		return waitingFor("convoy-controller-manager to observe generation %d", release.Generation)
 	case protocol.PendingSyncRequest(release) != nil && protocol.CheckSyncRequest(release) == nil:
-		return waitingFor("convoy to take up the request for a sync")
+		return waitingFor("convoy-controller-manager to handle the sync request")
 	case !timeline.ExecutorIsCurrent(release):
 		return waitingFor("convoy-hook-executor to see the latest change")
 	}
-	if cause := stallOf(release); cause != "" {
+	if cause := stallMessage(release); cause != "" {
 		return failed("the Release is Stalled: %s", cause)
 	}
 	ready := meta.FindStatusCondition(release.Status.Conditions, core.ConditionReady)
@@ -85,27 +86,29 @@ func judgeReadiness(release *core.Release) standing {
 		return waitingFor("%s", text.Explain("the Release to be Ready", ready.Message))
 	case release.DeletionTimestamp != nil:
 		return waitingFor("the Release to be deleted")
-	case len(protocol.Unfinished(release))+len(blockers(release))+len(timeline.PendingHooks(release)) > 0:
-		return waitingFor("the Release's hooks")
+	case len(protocol.Unfinished(release))+len(blockingRuns(release))+len(timeline.PendingHooks(release)) > 0:
+		return waitingFor("the Release's hooks to finish")
 	}
-	return standing{}
+	return waitState{}
 }
 
-// stallOf returns why only a person can help the Release, or is empty.
-func stallOf(release *core.Release) string {
+// stallMessage returns the message of the Stalled condition, which explains why the Release cannot continue without help from a
+// user. It returns an empty string if the Release is not stalled.
+func stallMessage(release *core.Release) string {
 	stalled := meta.FindStatusCondition(release.Status.Conditions, core.ConditionStalled)
 	if stalled == nil || stalled.Status != metav1.ConditionTrue {
 		return ""
 	}
-	if stalled.Reason == core.ReasonHookFailed && len(blockers(release)) == 0 {
-		// The hook has just been retried, skipped or mended.
+	if stalled.Reason == core.ReasonHookFailed && len(blockingRuns(release)) == 0 {
+		// The condition is outdated: the hook has just been retried, skipped or fixed.
 		return ""
 	}
 	return cmp.Or(stalled.Message, stalled.Reason)
 }
 
-// blockers leaves out syncFailed hooks, which hold back only each other.
-func blockers(release *core.Release) []protocol.Run {
+// blockingRuns returns the failed runs that block the Release. It omits syncFailed hooks, because they block only other
+// syncFailed hooks.
+func blockingRuns(release *core.Release) []protocol.Run {
 	return slices.DeleteFunc(protocol.Summarize(release).Blocking, func(run protocol.Run) bool {
 		return run.Phase == core.PhaseSyncFailed || !stillBlocks(release, run)
 	})

@@ -10,15 +10,15 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/cli/clitest"
 )
 
-func TestSummaryBlamesNoSyncThatIsDone(t *testing.T) {
-	comingUp := clitest.WithCondition(core.ConditionReady, metav1.ConditionFalse, core.ReasonProgressing, "")
+func TestSummaryReportsTheStageOnlyOfAnUnfinishedSync(t *testing.T) {
+	progressing := clitest.WithCondition(core.ConditionReady, metav1.ConditionFalse, core.ReasonProgressing, "")
 	brokenChart := clitest.WithCondition(core.ConditionStalled, metav1.ConditionTrue, core.ReasonRenderFailed, "")
-	for wanted, release := range map[string]*core.Release{
+	for want, release := range map[string]*core.Release{
 		"is Ready":                               clitest.ReleaseAt(core.StageDone, clitest.Ready),
-		"is not Ready: sync 2 is at stage Apply": clitest.ReleaseAt(core.StageApply, comingUp),
-		"is not Ready, although sync 2 is done":  clitest.ReleaseAt(core.StageDone, comingUp),
+		"is not Ready: sync 2 is at stage Apply": clitest.ReleaseAt(core.StageApply, progressing),
+		"is not Ready, although sync 2 is done":  clitest.ReleaseAt(core.StageDone, progressing),
 		"is Stalled, although sync 2 is done":    clitest.ReleaseAt(core.StageDone, brokenChart),
 	} {
-		assert.Equal(t, wanted, summary(release))
+		assert.Equal(t, want, summary(release))
 	}
 }

@@ -14,12 +14,13 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
-// Sync asks for a sync. A dry run is always waited for, as its answer is all that comes of it.
+// Sync requests a sync. It always waits for a dry run, because the only purpose of a dry run is its result.
 func (c *Client) Sync(ctx context.Context, name string, spec core.SyncRequestSpec, wait Wait) (err error) {
 	release := &core.Release{}
 	if wait.Enabled || spec.DryRun {
-		// A caller who could not follow the sync learns so before having started it.
-		if release, err = c.read(ctx, name); err != nil {
+		// Read the Release first. If the user does not have permission to follow the sync, the command then fails before it
+		// starts the sync.
+		if release, err = c.getRelease(ctx, name); err != nil {
 			return err
 		}
 	}
@@ -30,11 +31,11 @@ func (c *Client) Sync(ctx context.Context, name string, spec core.SyncRequestSpe
 	if spec.DryRun {
 		return c.awaitDryRun(ctx, release, request, wait.Timeout)
 	}
-	c.say("release/%s sync requested", name)
+	c.printLine("release/%s sync requested", name)
 	if !wait.Enabled {
 		return nil
 	}
-	return c.awaitSync(ctx, release, &requestedSync{request: request, after: protocol.CurrentSync(release).Number}, wait.Timeout)
+	return c.awaitSync(ctx, release, &requestedSync{request: request, previousSync: protocol.CurrentSync(release).Number}, wait.Timeout)
 }
 
 func (c *Client) requestSync(ctx context.Context, name string, uid types.UID, spec core.SyncRequestSpec, dryRun ...string) (core.Request, error) {
@@ -44,88 +45,93 @@ func (c *Client) requestSync(ctx context.Context, name string, uid types.UID, sp
 	return stored.Status, err
 }
 
-func (c *Client) awaitSync(ctx context.Context, release *core.Release, asked *requestedSync, timeout time.Duration) error {
+func (c *Client) awaitSync(ctx context.Context, release *core.Release, requested *requestedSync, timeout time.Duration) error {
 	progress := timeline.NewProgress(c.Out)
-	return c.follow(ctx, release, timeout, func(release *core.Release) standing {
-		standing := asked.judge(release)
+	return c.waitForRelease(ctx, release, timeout, func(release *core.Release) waitState {
+		state := requested.check(release)
 		switch {
-		case asked.number == 0:
-		case protocol.CurrentSync(release).Number < asked.number:
+		case requested.number == 0:
+		case protocol.CurrentSync(release).Number < requested.number:
 			progress.Show(timeline.RunEvents(protocol.Unfinished(release)))
 		default:
 			progress.Track(release)
 		}
-		return standing
+		return state
 	})
 }
 
-// requestedSync follows a request, a pin or both to the end of the sync that serves them.
+// requestedSync tracks the sync that results from a sync request, from a pin, or from both.
 type requestedSync struct {
 	request core.Request
-	// generation and renderRef are those of the pin.
+	// generation is the Release's generation after the pin was set, and renderRef is the pinned render. Both are zero values if
+	// the command set no pin.
 	generation int64
 	renderRef  string
-	// after is the number of the sync that was current when they were made.
-	after int64
-	// number is that of the sync, once the syncer has answered.
+	// previousSync is the number of the sync that was current when the command sent the request or set the pin.
+	previousSync int64
+	// number is the number of the resulting sync. It is zero until the syncer has handled the request or the pin.
 	number int64
 }
 
-// identify learns the sync's number, or that there will be no sync.
-func (s *requestedSync) identify(release *core.Release) standing {
+// findSyncNumber sets s.number as soon as the status shows which sync results from the request or the pin. It returns a failure
+// if there will be no such sync.
+func (s *requestedSync) findSyncNumber(release *core.Release) waitState {
 	render, current := release.Status.Render, protocol.CurrentSync(release)
-	switch refusal := release.Status.SyncRequestFailure; {
-	case refusal != nil && refusal.Request == s.request.ID:
-		return failed("there is nothing to sync: %s", refusal.Message)
+	switch failure := release.Status.SyncRequestFailure; {
+	case failure != nil && failure.Request == s.request.ID:
+		return failed("the sync could not start: %s", failure.Message)
 	case render == nil || !protocol.Handled(release, s.request) || render.ObservedGeneration < s.generation:
 	case s.number != 0 && current.Number >= s.number:
-	case s.number == 0 && s.request.User != "" && current.RequestedBy != "" && current.Number > s.after && render.RequestedBy == "":
-		// It has begun. If it delivers other content, or only a part, status.render is already about the sync after it.
+	case s.number == 0 && s.request.User != "" && current.RequestedBy != "" && current.Number > s.previousSync && render.RequestedBy == "":
+		// The requested sync has already started. If the request overrides the content or selects only some objects,
+		// status.render already describes the following sync, so use the number of the current sync.
 		s.number = current.Number
 	case render.Failure != nil:
-		return failed("there is nothing to sync (%s): %s", render.Failure.Reason, render.Failure.Message)
+		return failed("the sync could not start (%s): %s", render.Failure.Reason, render.Failure.Message)
 	case s.renderRef != "" && render.RenderRef != s.renderRef:
-		return failed("the pin has been changed")
-	case s.request.ID != 0 && render.Number <= s.after:
-		return failed("the request began no sync")
+		return failed("the pin was changed or removed before the sync started")
+	case s.request.ID != 0 && render.Number <= s.previousSync:
+		return failed("the request did not start a sync; for details, run: %s", timeline.Command("status", release))
 	case s.number == 0:
 		s.number = render.Number
 	}
-	return standing{}
+	return waitState{}
 }
 
-func (s *requestedSync) judge(release *core.Release) standing {
-	if refusal := s.identify(release); refusal.failure != nil {
-		return refusal
+// check waits until the requested sync is done. It fails if the sync cannot start, fails, is blocked or is superseded.
+func (s *requestedSync) check(release *core.Release) waitState {
+	if state := s.findSyncNumber(release); state.failure != nil {
+		return state
 	}
 	sync, successful := release.Status.LastAttempted, release.Status.LastSuccessful
-	// A sync of chosen resources comes to its end without becoming the last successful one.
+	// A sync of selected objects never becomes status.lastSuccessful, so also check status.lastAttempted.
 	if successful != nil && successful.Number == s.number || sync != nil && sync.Number == s.number && sync.Stage == core.StageDone {
-		return standing{}
+		return waitState{}
 	}
 	if err := protocol.CheckSyncRequest(release); err != nil {
-		return failed("the sync cannot go on: %w", err)
+		return failed("the sync cannot continue: %w", err)
 	}
 	switch {
 	case s.number == 0:
 		return waitingFor("the source to be fetched and rendered")
 	case sync == nil || sync.Number < s.number:
-		return waitingFor("sync %d to begin", s.number)
+		return waitingFor("sync %d to start", s.number)
 	case sync.Number > s.number && sync.RollbackCause != "":
 		return failed("sync %d was rolled back: %s", s.number, sync.RollbackCause)
 	case sync.Number > s.number:
-		return failed("sync %d gave way to sync %d", s.number, sync.Number)
+		return failed("sync %d was superseded by sync %d", s.number, sync.Number)
 	case sync.Failure != nil:
 		return failed("sync %d %s", s.number, timeline.DescribeFailure(sync.Failure))
 	}
-	if cause := stallOf(release); cause != "" && !stallIsAboutNextSync(release) {
+	if cause := stallMessage(release); cause != "" && !stallIsAboutNextSync(release) {
 		return failed("sync %d is blocked: %s", s.number, cause)
 	}
-	return waitingFor("sync %d, which is at stage %s", s.number, text.Explain(string(sync.Stage), timeline.ApprovalAwaited(release)))
+	return waitingFor("sync %d, which is at stage %s", s.number, text.Explain(string(sync.Stage), timeline.ApprovalHint(release)))
 }
 
-// stallIsAboutNextSync is true of a failure to render that leaves the current sync free to go on.
+// stallIsAboutNextSync reports whether the Release is Stalled only because the next render failed. Such a failure does not stop
+// the current sync. The Release must have a Stalled condition.
 func stallIsAboutNextSync(release *core.Release) bool {
 	stalled := meta.FindStatusCondition(release.Status.Conditions, core.ConditionStalled)
-	return stalled.Reason == core.ReasonRenderFailed && !protocol.Paused(release) && len(blockers(release)) == 0
+	return stalled.Reason == core.ReasonRenderFailed && !protocol.Paused(release) && len(blockingRuns(release)) == 0
 }

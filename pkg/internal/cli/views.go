@@ -17,9 +17,9 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
-// Preview prints what a Release's inputs produce now.
+// Preview prints the objects and hooks of a Release's latest render.
 func (c *Client) Preview(ctx context.Context, name string, format terminal.Format, timeout time.Duration) error {
-	preview, err := onceRendered(ctx, c.releases().GetPreview, name, timeout)
+	preview, err := getWhenRendered(ctx, c.releases().GetPreview, name, timeout)
 	if err != nil {
 		return err
 	}
@@ -35,9 +35,9 @@ func (c *Client) Preview(ctx context.Context, name string, format terminal.Forma
 	return nil
 }
 
-// Diff prints what a sync would change, and is true if that is anything.
+// Diff prints what a sync would change, and reports whether there are any differences.
 func (c *Client) Diff(ctx context.Context, name string, format terminal.Format, timeout time.Duration) (differs bool, err error) {
-	diff, err := onceRendered(ctx, c.releases().GetDiff, name, timeout)
+	diff, err := getWhenRendered(ctx, c.releases().GetDiff, name, timeout)
 	if err != nil {
 		return false, err
 	}
@@ -45,14 +45,14 @@ func (c *Client) Diff(ctx context.Context, name string, format terminal.Format, 
 		return len(diff.Objects) > 0, writeView(c.Out, diff, "ReleaseDiff", view.DiffTable, format)
 	}
 	for _, object := range diff.Objects {
-		if _, err := io.WriteString(terminal.Escaping(c.Out), object.Diff); err != nil {
+		if _, err := io.WriteString(terminal.NewEscapingWriter(c.Out), object.Diff); err != nil {
 			return false, err
 		}
 	}
 	return len(diff.Objects) > 0, nil
 }
 
-// Health prints how each object of a Release's current sync stands.
+// Health prints the health of each object in a Release's current sync.
 func (c *Client) Health(ctx context.Context, name string, format terminal.Format) error {
 	health, err := c.releases().GetHealth(ctx, name, metav1.GetOptions{})
 	if err != nil {
@@ -63,36 +63,37 @@ func (c *Client) Health(ctx context.Context, name string, format terminal.Format
 	}
 	switch health.Healthy {
 	case metav1.ConditionTrue:
-		c.say("release/%s is Healthy", name)
+		c.printLine("release/%s is Healthy", name)
 	case metav1.ConditionFalse:
-		c.say("release/%s is not Healthy", name)
+		c.printLine("release/%s is not Healthy", name)
 	default:
-		c.say("release/%s %s", name, text.Explain("is of unknown health", health.Message))
+		c.printLine("release/%s %s", name, text.Explain("has unknown health", health.Message))
 	}
 	return nil
 }
 
-// History prints the syncs whose renders are kept.
+// History prints the syncs whose renders are still stored.
 func (c *Client) History(ctx context.Context, name string, format terminal.Format) error {
 	history, err := c.releases().GetHistory(ctx, name, metav1.GetOptions{})
 	if err != nil {
 		return err
 	}
 	if len(history.Syncs) == 0 && format == terminal.FormatTable {
-		fmt.Fprintln(c.ErrOut, "No sync has begun.")
+		fmt.Fprintln(c.ErrOut, "No syncs found.")
 	}
 	return writeView(c.Out, history, "ReleaseHistory", view.HistoryTable, format)
 }
 
-// onceRendered gets a view, and waits while the server refuses it because the latest edit has yet to be rendered.
-// It asks for the view alone, as the caller may be allowed nothing else. A timeout of 0 is none.
-func onceRendered[T any](ctx context.Context, get func(context.Context, string, metav1.GetOptions) (T, error), name string, timeout time.Duration) (T, error) {
-	for began := time.Now(); ; time.Sleep(pollInterval) {
+// getWhenRendered gets a view of a Release. It retries while the API server answers that the latest generation has not been
+// rendered yet. It reads only the subresource of the view, because the user may have no other permission. A timeout of zero means
+// no limit.
+func getWhenRendered[T any](ctx context.Context, get func(context.Context, string, metav1.GetOptions) (T, error), name string, timeout time.Duration) (T, error) {
+	for start := time.Now(); ; time.Sleep(pollInterval) {
 		got, err := get(ctx, name, metav1.GetOptions{})
 		if !apierrors.HasStatusCause(err, view.CausePending) {
 			return got, err
 		}
-		if timeout > 0 && time.Since(began) >= timeout {
+		if timeout > 0 && time.Since(start) >= timeout {
 			return got, fmt.Errorf("timed out: %w", err)
 		}
 	}
@@ -100,7 +101,7 @@ func onceRendered[T any](ctx context.Context, get func(context.Context, string, 
 
 func writeView[T runtime.Object](out io.Writer, obj T, kind string, table view.Table[T], format terminal.Format) error {
 	if format != terminal.FormatTable {
-		// The typed client has cleared it.
+		// The typed client clears apiVersion and kind, so set them again.
 		obj.GetObjectKind().SetGroupVersionKind(core.SchemeGroupVersion.WithKind(kind))
 		return terminal.WriteObject(out, obj, format)
 	}

@@ -17,33 +17,33 @@ func TestWaitForAnEdit(t *testing.T) {
 	tolerated := clitest.WithRun(clitest.Migrate, 1, core.HookFailed, func(entry *core.LifecycleHookStatus) { entry.FollowUpAction = core.FailureContinue })
 	for name, test := range map[string]struct {
 		edited core.HookReference
-		// versions begin with what the write returned.
+		// versions are the successive versions of the Release. The first is the response to the update.
 		versions []*core.Release
 		want     outcome
 	}{
-		"it waits for the executor":               {clitest.Smoke, []*core.Release{clitest.ReleaseAt(done, clitest.StaleVerdict)}, outcome{waiting: "convoy-hook-executor"}},
-		"it waits for a hook that is to start":    {clitest.Smoke, []*core.Release{clitest.ReleaseAt(done, clitest.WithPending(clitest.Smoke))}, outcome{waiting: "to start"}},
-		"it waits for a hook that runs":           {clitest.Smoke, []*core.Release{clitest.ReleaseAt(done), clitest.ReleaseAt(done, clitest.WithRun(clitest.Smoke, 1, core.HookRunning))}, outcome{waiting: "to end"}},
-		"it ends with the hook's success":         {clitest.Smoke, []*core.Release{clitest.ReleaseAt(done), clitest.ReleaseAt(done, clitest.WithRun(clitest.Smoke, 1, core.HookSucceeded))}, outcome{}},
-		"it fails with the hook":                  {clitest.Smoke, []*core.Release{clitest.ReleaseAt(done), clitest.ReleaseAt(done, clitest.WithRun(clitest.Smoke, 1, core.HookFailed))}, outcome{err: "exit code 3"}},
-		"a later phase is not waited for":         {clitest.Smoke, []*core.Release{clitest.ReleaseAt(preSync, clitest.WithRun(clitest.Migrate, 1, core.HookRunning), clitest.WithPending(clitest.Seed, clitest.Smoke))}, outcome{}},
-		"nor is a suspended Release":              {clitest.Smoke, []*core.Release{clitest.ReleaseAt(done, clitest.Suspended, clitest.WithPending(clitest.Smoke))}, outcome{}},
-		"nor is a hook behind a failure":          {clitest.Seed, []*core.Release{clitest.ReleaseAt(preSync, migrateFailed, clitest.WithPending(clitest.Seed))}, outcome{}},
-		"an earlier failure is not the write's":   {clitest.Migrate, []*core.Release{clitest.ReleaseAt(preSync, migrateFailed)}, outcome{}},
-		"an edited hook's new attempt is":         {clitest.Migrate, []*core.Release{clitest.ReleaseAt(preSync, migrateFailed), clitest.ReleaseAt(preSync, clitest.WithRun(clitest.Migrate, 2, core.HookFailed))}, outcome{err: "failed"}},
-		"and so is a hook that the write let by":  {clitest.Migrate, []*core.Release{clitest.ReleaseAt(preSync, migrateFailed, clitest.WithPending(clitest.Seed)), clitest.ReleaseAt(preSync, tolerated, clitest.WithRun(clitest.Seed, 1, core.HookRunning))}, outcome{waiting: "seed"}},
-		"a result that was missed is no success":  {clitest.Smoke, []*core.Release{clitest.ReleaseAt(done, clitest.WithRun(clitest.Smoke, 1, core.HookRunning)), clitest.ReleaseAt(preSync, clitest.NextSync)}, outcome{err: "moved on"}},
-		"a hook whose if is false is not awaited": {clitest.Smoke, []*core.Release{clitest.ReleaseAt(done)}, outcome{}},
+		"waits for the executor":                   {clitest.Smoke, []*core.Release{clitest.ReleaseAt(done, clitest.StaleVerdict)}, outcome{waiting: "convoy-hook-executor"}},
+		"waits for a pending hook":                 {clitest.Smoke, []*core.Release{clitest.ReleaseAt(done, clitest.WithPending(clitest.Smoke))}, outcome{waiting: "to start"}},
+		"waits for a running hook":                 {clitest.Smoke, []*core.Release{clitest.ReleaseAt(done), clitest.ReleaseAt(done, clitest.WithRun(clitest.Smoke, 1, core.HookRunning))}, outcome{waiting: "to finish"}},
+		"succeeds if the hook succeeds":            {clitest.Smoke, []*core.Release{clitest.ReleaseAt(done), clitest.ReleaseAt(done, clitest.WithRun(clitest.Smoke, 1, core.HookSucceeded))}, outcome{}},
+		"fails if the hook fails":                  {clitest.Smoke, []*core.Release{clitest.ReleaseAt(done), clitest.ReleaseAt(done, clitest.WithRun(clitest.Smoke, 1, core.HookFailed))}, outcome{err: "exit code 3"}},
+		"does not wait for a later phase":          {clitest.Smoke, []*core.Release{clitest.ReleaseAt(preSync, clitest.WithRun(clitest.Migrate, 1, core.HookRunning), clitest.WithPending(clitest.Seed, clitest.Smoke))}, outcome{}},
+		"does not wait for a suspended Release":    {clitest.Smoke, []*core.Release{clitest.ReleaseAt(done, clitest.Suspended, clitest.WithPending(clitest.Smoke))}, outcome{}},
+		"does not wait for a blocked hook":         {clitest.Seed, []*core.Release{clitest.ReleaseAt(preSync, migrateFailed, clitest.WithPending(clitest.Seed))}, outcome{}},
+		"ignores a failure from before the update": {clitest.Migrate, []*core.Release{clitest.ReleaseAt(preSync, migrateFailed)}, outcome{}},
+		"fails if the new attempt fails":           {clitest.Migrate, []*core.Release{clitest.ReleaseAt(preSync, migrateFailed), clitest.ReleaseAt(preSync, clitest.WithRun(clitest.Migrate, 2, core.HookFailed))}, outcome{err: "failed"}},
+		"waits for a hook that was unblocked":      {clitest.Migrate, []*core.Release{clitest.ReleaseAt(preSync, migrateFailed, clitest.WithPending(clitest.Seed)), clitest.ReleaseAt(preSync, tolerated, clitest.WithRun(clitest.Seed, 1, core.HookRunning))}, outcome{waiting: "seed"}},
+		"fails if the result was missed":           {clitest.Smoke, []*core.Release{clitest.ReleaseAt(done, clitest.WithRun(clitest.Smoke, 1, core.HookRunning)), clitest.ReleaseAt(preSync, clitest.NextSync)}, outcome{err: "is no longer in"}},
+		"does not wait if the condition is false":  {clitest.Smoke, []*core.Release{clitest.ReleaseAt(done)}, outcome{}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			old := test.versions[0].Lifecycle.DeepCopy()
-			hookplan.SpecOf(old, test.edited).If = "as it was"
-			edit := newEdit(old, test.versions[0])
-			var got standing
+			hookplan.SpecOf(old, test.edited).If = "old condition"
+			edit := newLifecycleEdit(old, test.versions[0])
+			var got waitState
 			for _, release := range test.versions {
-				got = edit.judge(release)
+				got = edit.check(release)
 			}
-			test.want.check(t, got)
+			test.want.assertMatches(t, got)
 		})
 	}
 }
@@ -54,26 +54,26 @@ func TestWaitForReadiness(t *testing.T) {
 		release *core.Release
 		want    outcome
 	}{
-		"Ready ends it":                        {clitest.ReleaseAt(core.StageDone, clitest.Ready), outcome{}},
-		"Ready at an earlier generation waits": {clitest.ReleaseAt(core.StageDone, clitest.Ready, func(r *core.Release) { r.Generation++ }), outcome{waiting: "generation 2"}},
-		"Ready from before an edit waits":      {clitest.ReleaseAt(core.StageDone, clitest.Ready, clitest.StaleVerdict), outcome{waiting: "convoy-hook-executor"}},
-		"Ready from before a run began waits":  {clitest.ReleaseAt(core.StageDone, clitest.Ready, clitest.WithRun(clitest.Smoke, 1, core.HookRunning)), outcome{waiting: "hooks"}},
-		"Ready from before a request waits": {
+		"succeeds when Ready":                     {clitest.ReleaseAt(core.StageDone, clitest.Ready), outcome{}},
+		"ignores Ready of an older generation":    {clitest.ReleaseAt(core.StageDone, clitest.Ready, func(r *core.Release) { r.Generation++ }), outcome{waiting: "generation 2"}},
+		"ignores Ready from before a hook edit":   {clitest.ReleaseAt(core.StageDone, clitest.Ready, clitest.StaleVerdict), outcome{waiting: "convoy-hook-executor"}},
+		"ignores Ready from before a run started": {clitest.ReleaseAt(core.StageDone, clitest.Ready, clitest.WithRun(clitest.Smoke, 1, core.HookRunning)), outcome{waiting: "hooks"}},
+		"ignores Ready from before a sync request": {
 			clitest.ReleaseAt(core.StageDone, clitest.Ready, func(r *core.Release) { r.Status.Requests = []core.Request{{ID: 1, Action: core.ActionSync}} }), outcome{waiting: "request"},
 		},
-		"Stalled fails it":                  {clitest.ReleaseAt(core.StagePreSync, stalled, clitest.WithRun(clitest.Migrate, 1, core.HookFailed)), outcome{err: "migrate failed"}},
-		"Stalled from before a retry waits": {clitest.ReleaseAt(core.StagePreSync, stalled, clitest.WithRun(clitest.Migrate, 2, core.HookRunning)), outcome{waiting: "Ready"}},
+		"fails when Stalled":                  {clitest.ReleaseAt(core.StagePreSync, stalled, clitest.WithRun(clitest.Migrate, 1, core.HookFailed)), outcome{err: "migrate failed"}},
+		"ignores Stalled from before a retry": {clitest.ReleaseAt(core.StagePreSync, stalled, clitest.WithRun(clitest.Migrate, 2, core.HookRunning)), outcome{waiting: "Ready"}},
 	} {
-		t.Run(name, func(t *testing.T) { test.want.check(t, judgeReadiness(test.release)) })
+		t.Run(name, func(t *testing.T) { test.want.assertMatches(t, checkReadiness(test.release)) })
 	}
 }
 
 func TestWaitForASync(t *testing.T) {
-	servedBy := func(number int64) clitest.Change {
+	handledAsSync := func(number int64) clitest.Change {
 		return func(r *core.Release) { r.Status.LastHandledSyncRequest, r.Status.Render.Number = 4, number }
 	}
-	noRender := func(r *core.Release) { r.Status.Render.Failure = &core.RenderFailure{Message: "no such branch"} }
-	refused := func(r *core.Release) {
+	renderFailed := func(r *core.Release) { r.Status.Render.Failure = &core.RenderFailure{Message: "no such branch"} }
+	applyFailed := func(r *core.Release) {
 		r.Status.LastAttempted.Failure = &core.SyncFailure{Message: "field is immutable"}
 	}
 	overridden := func(r *core.Release) { r.Status.LastAttempted.RequestedBy, r.Status.LastSuccessful = "ada", nil }
@@ -82,61 +82,62 @@ func TestWaitForASync(t *testing.T) {
 		release *core.Release
 		want    outcome
 	}{
-		"an earlier success is not the answer": {clitest.ReleaseAt(core.StageDone), outcome{waiting: "fetched"}},
-		"nor is an earlier failure to render":  {clitest.ReleaseAt(core.StageDone, noRender), outcome{waiting: "fetched"}},
-		"nor is an earlier sync's failure":     {clitest.ReleaseAt(core.StageApply, refused, servedBy(3)), outcome{waiting: "sync 3 to begin"}},
-		"a failed render fails it":             {clitest.ReleaseAt(core.StageDone, servedBy(2), noRender), outcome{err: "no such branch"}},
-		"so does a refusal of the request": {clitest.ReleaseAt(core.StageDone, servedBy(2), func(r *core.Release) {
+		"ignores an earlier successful sync": {clitest.ReleaseAt(core.StageDone), outcome{waiting: "fetched"}},
+		"ignores an earlier failed render":   {clitest.ReleaseAt(core.StageDone, renderFailed), outcome{waiting: "fetched"}},
+		"ignores an earlier failed sync":     {clitest.ReleaseAt(core.StageApply, applyFailed, handledAsSync(3)), outcome{waiting: "sync 3 to start"}},
+		"fails if the render fails":          {clitest.ReleaseAt(core.StageDone, handledAsSync(2), renderFailed), outcome{err: "no such branch"}},
+		"fails if the request is rejected": {clitest.ReleaseAt(core.StageDone, handledAsSync(2), func(r *core.Release) {
 			r.Status.SyncRequestFailure = &core.RequestFailure{Request: 4, Message: "no such object"}
 		}), outcome{err: "no such object"}},
-		"a sync in progress is waited for":     {clitest.ReleaseAt(core.StageApply, servedBy(2)), outcome{waiting: "stage Apply"}},
-		"a failed stage fails it":              {clitest.ReleaseAt(core.StageApply, servedBy(2), refused), outcome{err: "field is immutable"}},
-		"a suspension fails it":                {clitest.ReleaseAt(core.StageApply, servedBy(2), clitest.Suspended), outcome{err: "suspended"}},
-		"a later sync fails it":                {clitest.ReleaseAt(core.StageApply, clitest.NextSync, servedBy(2)), outcome{err: "gave way to sync 3"}},
-		"the sync's end ends it":               {clitest.ReleaseAt(core.StageDone, servedBy(2)), outcome{}},
-		"also if the own render waits":         {clitest.ReleaseAt(core.StageDone, servedBy(3), overridden), outcome{}},
-		"an override outlasts a broken source": {clitest.ReleaseAt(core.StageApply, servedBy(2), overridden, noRender, stalled), outcome{waiting: "stage Apply"}},
+		"waits for a sync in progress":      {clitest.ReleaseAt(core.StageApply, handledAsSync(2)), outcome{waiting: "stage Apply"}},
+		"fails if a stage fails":            {clitest.ReleaseAt(core.StageApply, handledAsSync(2), applyFailed), outcome{err: "field is immutable"}},
+		"fails if the Release is suspended": {clitest.ReleaseAt(core.StageApply, handledAsSync(2), clitest.Suspended), outcome{err: "suspended"}},
+		"fails if a later sync starts":      {clitest.ReleaseAt(core.StageApply, clitest.NextSync, handledAsSync(2)), outcome{err: "superseded by sync 3"}},
+		"succeeds when the sync is done":    {clitest.ReleaseAt(core.StageDone, handledAsSync(2)), outcome{}},
+		"succeeds when a sync with overrides is done and the next render is waiting": {clitest.ReleaseAt(core.StageDone, handledAsSync(3), overridden), outcome{}},
+		"waits for a sync with overrides although the source cannot be rendered":     {clitest.ReleaseAt(core.StageApply, handledAsSync(2), overridden, renderFailed, stalled), outcome{waiting: "stage Apply"}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			asked := &requestedSync{request: core.Request{ID: 4, Action: core.ActionSync, User: "ada"}, after: 1}
-			test.want.check(t, asked.judge(test.release))
+			requested := &requestedSync{request: core.Request{ID: 4, Action: core.ActionSync, User: "ada"}, previousSync: 1}
+			test.want.assertMatches(t, requested.check(test.release))
 		})
 	}
 }
 
 func TestWaitForAnAction(t *testing.T) {
-	meant := runOf(clitest.Migrate, 2, 1)
-	skip := core.Request{ID: 4, Action: core.ActionSkip, Run: &meant}
-	echoed := func(r *core.Release) { r.Status.LastHandledHookAction = skip.ID }
-	noted := func(entry *core.LifecycleHookStatus) { entry.Request = &skip }
+	target := runOf(clitest.Migrate, 2, 1)
+	skip := core.Request{ID: 4, Action: core.ActionSkip, Run: &target}
+	handled := func(r *core.Release) { r.Status.LastHandledHookAction = skip.ID }
+	recorded := func(entry *core.LifecycleHookStatus) { entry.Request = &skip }
 	at := func(changes ...clitest.Change) *core.Release { return clitest.ReleaseAt(core.StagePreSync, changes...) }
 	for name, test := range map[string]struct {
-		got  standing
+		got  waitState
 		want outcome
 	}{
-		"a request waits for its echo":          {judgeAnswer(at(clitest.WithRun(clitest.Migrate, 1, core.HookFailed)), skip), outcome{waiting: "take up"}},
-		"a skip that was noted has worked":      {judgeAnswer(at(echoed, clitest.WithRun(clitest.Migrate, 1, core.HookSkipped, noted)), skip), outcome{}},
-		"one that was only echoed has not":      {judgeAnswer(at(echoed, clitest.WithRun(clitest.Migrate, 2, core.HookRunning)), skip), outcome{err: "too late"}},
-		"a retry passes over the old failure":   {judgeRetry(at(clitest.WithRun(clitest.Migrate, 1, core.HookFailed), clitest.WithPending(clitest.Migrate)), meant), outcome{waiting: "to start"}},
-		"a retry fails with its attempt":        {judgeRetry(at(clitest.WithRun(clitest.Migrate, 2, core.HookFailed)), meant), outcome{err: "exit code 3"}},
-		"a retry succeeds with its attempt":     {judgeRetry(at(clitest.WithRun(clitest.Migrate, 2, core.HookSucceeded)), meant), outcome{}},
-		"a retry that cannot start says why":    {judgeRetry(at(clitest.Suspended, clitest.WithRun(clitest.Migrate, 1, core.HookFailed)), meant), outcome{err: "suspended"}},
-		"a retry does not outwait its own sync": {judgeRetry(at(clitest.NextSync), meant), outcome{err: "moved on"}},
+		"waits until the request is handled":           {checkActionHandled(at(clitest.WithRun(clitest.Migrate, 1, core.HookFailed)), skip), outcome{waiting: "to handle the request"}},
+		"a skip succeeds if the run records it":        {checkActionHandled(at(handled, clitest.WithRun(clitest.Migrate, 1, core.HookSkipped, recorded)), skip), outcome{}},
+		"a skip fails if the run does not record it":   {checkActionHandled(at(handled, clitest.WithRun(clitest.Migrate, 2, core.HookRunning)), skip), outcome{err: "too late"}},
+		"a retry ignores the old failure":              {checkRetry(at(clitest.WithRun(clitest.Migrate, 1, core.HookFailed), clitest.WithPending(clitest.Migrate)), target), outcome{waiting: "to start"}},
+		"a retry fails if the new attempt fails":       {checkRetry(at(clitest.WithRun(clitest.Migrate, 2, core.HookFailed)), target), outcome{err: "exit code 3"}},
+		"a retry succeeds if the new attempt succeeds": {checkRetry(at(clitest.WithRun(clitest.Migrate, 2, core.HookSucceeded)), target), outcome{}},
+		"a retry that cannot start says why":           {checkRetry(at(clitest.Suspended, clitest.WithRun(clitest.Migrate, 1, core.HookFailed)), target), outcome{err: "suspended"}},
+		"a retry fails if the next sync starts":        {checkRetry(at(clitest.NextSync), target), outcome{err: "is no longer in"}},
 	} {
-		t.Run(name, func(t *testing.T) { test.want.check(t, test.got) })
+		t.Run(name, func(t *testing.T) { test.want.assertMatches(t, test.got) })
 	}
 }
 
-// outcome is a part of what a wait says that it waits for, or of its error. If both are empty, it has succeeded.
+// outcome is the expected state of a wait. waiting is a substring of what the command is waiting for, and err is a substring of
+// the error. If both are empty, the wait must have succeeded.
 type outcome struct{ waiting, err string }
 
-func (want outcome) check(t *testing.T, got standing) {
+func (want outcome) assertMatches(t *testing.T, got waitState) {
 	t.Helper()
 	if want.err != "" {
 		assert.ErrorContains(t, got.failure, want.err)
 		return
 	}
-	assert.Equal(t, want.waiting == "", got.waitingFor == "", "it waits for %q", got.waitingFor)
+	assert.Equal(t, want.waiting == "", got.waitingFor == "", "waiting for %q", got.waitingFor)
 	assert.Contains(t, got.waitingFor, want.waiting)
 	assert.NoError(t, got.failure)
 }

@@ -19,12 +19,12 @@ var (
 	Smoke   = core.HookReference{Phase: core.PhasePostSync, Name: "smoke"}
 )
 
-// Second returns a second of one fixed minute.
+// Second returns the time at second n of a fixed minute.
 func Second(n int) *metav1.Time {
 	return &metav1.Time{Time: time.Date(2026, 1, 2, 3, 4, n, 0, time.Local)}
 }
 
-// PodHook returns a hook that blocks if it fails.
+// PodHook returns a Pod hook with onFailure: Fail.
 func PodHook(name string, weight int32, command ...string) core.LifecycleHookSpec {
 	return core.LifecycleHookSpec{
 		Name: name, Type: core.HookPod, Weight: weight, OnFailure: core.FailureFail,
@@ -35,7 +35,8 @@ func PodHook(name string, weight int32, command ...string) core.LifecycleHookSpe
 // Change alters a Release that ReleaseAt builds.
 type Change func(*core.Release)
 
-// ReleaseAt returns a Release in its second sync, with the three hooks and a verdict that matches them.
+// ReleaseAt returns a Release whose second sync is at the given stage. The Release has the hooks Migrate, Seed and Smoke, and an
+// up-to-date status.hookVerdict.
 func ReleaseAt(stage core.SyncStage, changes ...Change) *core.Release {
 	release := &core.Release{
 		ObjectMeta: metav1.ObjectMeta{Namespace: "prod", Name: "shop", UID: "uid-1", Generation: 1},
@@ -86,7 +87,7 @@ func WithRun(hook core.HookReference, attempt int32, state core.HookState, edits
 	}
 }
 
-// WithPending lists hooks as still to start.
+// WithPending marks hooks as not started yet.
 func WithPending(hooks ...core.HookReference) Change {
 	return func(release *core.Release) { release.Status.HookVerdict.Pending = hooks }
 }
@@ -107,7 +108,7 @@ func StaleVerdict(release *core.Release) { release.Status.HookVerdict.Inputs = "
 // Suspended suspends the Release.
 func Suspended(release *core.Release) { release.Spec.Suspend = true }
 
-// NextSync moves the Release on to its third sync.
+// NextSync advances the Release to its third sync.
 func NextSync(release *core.Release) {
 	release.Status.LastAttempted.Number, release.Status.HookVerdict.Sync, release.Status.Render.Number = 3, 3, 3
 }

@@ -19,80 +19,84 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/release/revision"
 )
 
-// Input is what a plan is made from. Cluster and content are blanks where there is a gap.
+// Input contains the data from which a plan is computed. If the Cluster or the render could not be read, Cluster or Content is an
+// empty object, and Unknown contains the corresponding variable.
 type Input struct {
 	Release *core.Release
 	Cluster *core.Cluster
 	Content *revision.Content
-	Gaps    []gap
+	Unknown []unknownVariable
 }
 
-// gap is a variable whose value is not known. It is looked for in a hook's text, which errs on the side of not knowing.
-type gap struct {
-	variable *regexp.Regexp
-	needs    string
+// unknownVariable is a variable of conditions and templates whose value is not available. Plan searches the text of each
+// expression for the variable. A false match is possible, but only makes Plan report a result as unknown.
+type unknownVariable struct {
+	pattern *regexp.Regexp
+	// source names the origin of the value, for messages.
+	source string
 }
 
 var (
-	ClusterGap  = gap{regexp.MustCompile(`\bcluster\b`), "the Cluster"}
-	RevisionGap = gap{regexp.MustCompile(`\bsync\b`), "the render"}
-	failureGap  = gap{regexp.MustCompile(`\bsync\b.*\bfailure\b`), "the sync's failure"}
+	UnknownCluster = unknownVariable{regexp.MustCompile(`\bcluster\b`), "the Cluster"}
+	UnknownRender  = unknownVariable{regexp.MustCompile(`\bsync\b`), "the render"}
+	unknownFailure = unknownVariable{regexp.MustCompile(`\bsync\b.*\bfailure\b`), "the sync's failure"}
 
 	templateAction = regexp.MustCompile(`\{\{.*?\}\}`)
 )
 
-// Planned is a hook, and what would come of it.
-type Planned struct {
+// PlannedHook is a hook together with the prediction of whether it would run, and with which workload.
+type PlannedHook struct {
 	hook.Hook
-	// condition is the result of its if.
+	// condition describes the result of the hook's "if" expression.
 	condition string
-	// Workload is nil if the hook would not run, or if problem says why it cannot be shown.
+	// Workload is nil if the hook would not run, or if the workload cannot be built. In the second case, problem contains the
+	// reason.
 	Workload *unstructured.Unstructured
 	problem  string
 }
 
 // Plan returns all hooks in the order in which they would start.
-func Plan(input Input) []Planned {
+func Plan(input Input) []PlannedHook {
 	scope := hook.NewScope(input.Release, input.Cluster, input.Content)
-	var hooks []Planned
+	var hooks []PlannedHook
 	for _, phase := range protocol.Phases {
-		gaps := input.Gaps
+		unknown := input.Unknown
 		if phase == core.PhaseSyncFailed && !protocol.IsOpen(input.Release, phase) {
-			gaps = append([]gap{failureGap}, gaps...)
+			unknown = append([]unknownVariable{unknownFailure}, unknown...)
 		}
 		for _, h := range scope.Hooks(phase) {
-			hooks = append(hooks, planHook(scope, h, SpecOf(&input.Release.Lifecycle, h.HookReference), gaps))
+			hooks = append(hooks, planHook(scope, h, SpecOf(&input.Release.Lifecycle, h.HookReference), unknown))
 		}
 	}
 	return hooks
 }
 
-func planHook(scope *hook.Scope, h hook.Hook, spec *core.LifecycleHookSpec, gaps []gap) Planned {
-	result := Planned{Hook: h, condition: "yes"}
-	if needs := needed(gaps, h.If); needs != "" {
-		result.condition = "unknown: its if needs " + needs
+func planHook(scope *hook.Scope, h hook.Hook, spec *core.LifecycleHookSpec, unknown []unknownVariable) PlannedHook {
+	result := PlannedHook{Hook: h, condition: "yes"}
+	if missing := missingInput(unknown, h.If); missing != "" {
+		result.condition = "unknown: the condition depends on " + missing
 	} else if wanted, err := scope.Wanted(h); err != nil {
-		return Planned{Hook: h, condition: "no: its if is broken: " + err.Error()}
+		return PlannedHook{Hook: h, condition: "no: the condition cannot be evaluated: " + err.Error()}
 	} else if !wanted {
-		return Planned{Hook: h, condition: "no: its if is false"}
+		return PlannedHook{Hook: h, condition: "no: the condition is false"}
 	}
 
-	if needs := needed(gaps, templateActions(spec)...); needs != "" {
-		result.problem = "its template needs " + needs
+	if missing := missingInput(unknown, templateActions(spec)...); missing != "" {
+		result.problem = "the template depends on " + missing
 	} else if workload, err := scope.Build(h, 1); err != nil {
-		result.problem = "its template is broken: " + err.Error()
+		result.problem = "the template cannot be expanded: " + err.Error()
 	} else {
-		result.Workload = withoutSecrets(workload)
+		result.Workload = redactSecret(workload)
 	}
 	return result
 }
 
-// needed names what is missing to evaluate the expressions, if anything.
-func needed(gaps []gap, expressions ...string) string {
-	for _, gap := range gaps {
+// missingInput returns the source of the first unknown variable that the expressions use, or an empty string if they use none.
+func missingInput(unknown []unknownVariable, expressions ...string) string {
+	for _, variable := range unknown {
 		for _, expression := range expressions {
-			if gap.variable.MatchString(expression) {
-				return gap.needs
+			if variable.pattern.MatchString(expression) {
+				return variable.source
 			}
 		}
 	}
@@ -100,13 +104,13 @@ func needed(gaps []gap, expressions ...string) string {
 }
 
 func templateActions(spec *core.LifecycleHookSpec) []string {
-	// API types always have a JSON form.
+	// Marshaling an API type cannot fail.
 	data, _ := json.Marshal(spec)
 	return templateAction.FindAllString(string(data), -1)
 }
 
-// withoutSecrets keeps the keys of a Secret, and hides their values.
-func withoutSecrets(obj *unstructured.Unstructured) *unstructured.Unstructured {
+// redactSecret hides the values of a Secret and keeps its keys. It returns objects of other kinds unchanged.
+func redactSecret(obj *unstructured.Unstructured) *unstructured.Unstructured {
 	if !manifest.RefOf(obj).Is(manifest.Secret) {
 		return obj
 	}
@@ -125,26 +129,26 @@ func withoutSecrets(obj *unstructured.Unstructured) *unstructured.Unstructured {
 }
 
 // Row returns the hook's cells in the table of a plan.
-func (p Planned) Row() []string {
-	timeout := terminal.Blank
+func (p PlannedHook) Row() []string {
+	timeout := terminal.EmptyCell
 	if p.Timeout != nil {
 		timeout = p.Timeout.Duration.String()
 	}
 	return []string{
 		protocol.FieldName(p.Phase), fmt.Sprint(p.Weight), p.Name, p.Kind, string(p.Source),
-		cmp.Or(string(p.RunAfter), terminal.Blank), timeout, string(p.OnFailure), cmp.Or(p.If, terminal.Blank), p.Verdict(),
+		cmp.Or(string(p.RunAfter), terminal.EmptyCell), timeout, string(p.OnFailure), cmp.Or(p.If, terminal.EmptyCell), p.Prediction(),
 	}
 }
 
-// Verdict says whether the hook would run, or why that is not known.
-func (p Planned) Verdict() string {
+// Prediction says whether the hook would run, or why that is not known.
+func (p PlannedHook) Prediction() string {
 	if p.problem == "" {
 		return p.condition
 	}
 	return p.condition + "; " + p.problem
 }
 
-// SpecOf returns nil for a hook that the lifecycle does not define.
+// SpecOf returns the spec of a hook, or nil if the lifecycle does not define the hook.
 func SpecOf(hooks *core.ReleaseLifecycle, ref core.HookReference) *core.LifecycleHookSpec {
 	specs := protocol.Hooks(hooks, ref.Phase)
 	if i := slices.IndexFunc(specs, func(spec core.LifecycleHookSpec) bool { return spec.Name == ref.Name }); i >= 0 {

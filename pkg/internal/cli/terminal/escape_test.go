@@ -18,7 +18,7 @@ func TestFormatControlsAreEscapedInEveryFormat(t *testing.T) {
 			value := map[string][]string{"key" + c: {"a" + c + "b", c, "a\n" + c + " b\n", "it's: " + c, `\` + c, "yes", "010", "a\n\tb\n", "👩\u200d💻"}}
 			var lines bytes.Buffer
 			require.NoError(t, WriteTable(&lines, [][]string{{"a" + c}}))
-			fmt.Fprint(Escaping(&lines), "a"+c)
+			fmt.Fprint(NewEscapingWriter(&lines), "a"+c)
 			assert.NotContains(t, lines.String(), c)
 
 			for format, unmarshal := range map[Format]func([]byte, any) error{

@@ -1,4 +1,5 @@
-// Package terminal prints tables, objects and messages so that text which others wrote cannot control the terminal.
+// Package terminal prints tables, objects and messages. It escapes control characters, so that untrusted text, such as names and
+// messages from the cluster, cannot control the terminal.
 package terminal
 
 import (
@@ -12,7 +13,7 @@ import (
 // Format is a value of --output.
 type Format string
 
-// The formats.
+// These are the supported output formats.
 const (
 	FormatTable Format = "table"
 	FormatYAML  Format = "yaml"
@@ -23,18 +24,19 @@ const (
 	FormatDiff Format = "diff"
 )
 
-// Blank stands in a table for a value that is not set.
-const Blank = "-"
+// EmptyCell is printed in a table for a value that is not set.
+const EmptyCell = "-"
 
-// Escaping returns a writer for errors, which quote what others wrote. It lets line breaks and tabs through.
-func Escaping(out io.Writer) io.Writer {
+// NewEscapingWriter returns a writer that escapes unsafe characters, except for line breaks and tabs. It is used for errors and
+// diffs, which can contain untrusted text.
+func NewEscapingWriter(out io.Writer) io.Writer {
 	return escapingWriter{out}
 }
 
 type escapingWriter struct{ out io.Writer }
 
 func (w escapingWriter) Write(data []byte) (int, error) {
-	if _, err := io.WriteString(w.out, escape(string(data), "\n\t", spellAsGo)); err != nil {
+	if _, err := io.WriteString(w.out, escape(string(data), "\n\t", escapeAsGo)); err != nil {
 		return 0, err
 	}
 	return len(data), nil
@@ -53,14 +55,15 @@ func WriteTable(out io.Writer, rows [][]string) error {
 	return table.Flush()
 }
 
-// WriteObject prints a value so that it reads back the same, and yet cannot drive a terminal.
+// WriteObject prints a value as JSON or YAML. Unsafe characters are escaped in a way that keeps the value the same when the
+// output is parsed.
 func WriteObject(out io.Writer, value any, format Format) error {
 	data, err := json.MarshalIndent(value, "", "    ")
 	if err != nil {
 		return err
 	}
 	if format == FormatJSON {
-		data = []byte(escape(string(data), "\n", spellAsJSON) + "\n")
+		data = []byte(escape(string(data), "\n", escapeAsJSON) + "\n")
 	} else if data, err = printableYAML(data); err != nil {
 		return err
 	}

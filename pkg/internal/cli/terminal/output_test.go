@@ -17,27 +17,27 @@ import (
 
 const controls = "a\x1b[2J\a\b\r\x7f\u0085\u009b\u2028é"
 
-func assertHarmless(t *testing.T, output string) {
+func assertNoUnsafeCharacters(t *testing.T, output string) {
 	t.Helper()
 	assert.False(t, strings.ContainsFunc(strings.ReplaceAll(output, "\n", ""), IsUnsafe), "%q", output)
 }
 
-func TestTextOfOthersCannotDriveTheTerminal(t *testing.T) {
+func TestUntrustedTextCannotControlTheTerminal(t *testing.T) {
 	assert.Equal(t, `a\x1b[2J\a\b\r\x7f\u0085\u009b\u2028é\n\t\u202e`, Printable(controls+"\n\t\u202e"))
 
 	var out bytes.Buffer
 	require.NoError(t, WriteTable(&out, [][]string{{controls + "\n\t", "x"}}))
-	fmt.Fprintln(Escaping(&out), controls)
-	assertHarmless(t, out.String())
+	fmt.Fprintln(NewEscapingWriter(&out), controls)
+	assertNoUnsafeCharacters(t, out.String())
 	assert.Equal(t, 2, strings.Count(out.String(), "\n"))
 }
 
-func TestPrintedHooksReadBackTheSame(t *testing.T) {
+func TestPrintedHooksParseToTheSameValue(t *testing.T) {
 	hooks := &core.ReleaseLifecycle{PreSync: []core.LifecycleHookSpec{clitest.PodHook(controls, 1, "sh", "a && b\n\tc\n", "yes", "010", "😀")}}
 	for _, format := range []Format{FormatYAML, FormatJSON} {
 		var out bytes.Buffer
 		require.NoError(t, WriteObject(&out, hooks, format))
-		assertHarmless(t, out.String())
+		assertNoUnsafeCharacters(t, out.String())
 		read, err := inputfile.ParseLifecycle(out.Bytes(), types.NamespacedName{})
 		require.NoError(t, err)
 		assert.Equal(t, hooks, read)

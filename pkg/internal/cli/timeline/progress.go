@@ -14,18 +14,19 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 )
 
-// patience is how long a wait must last to be worth a line. A sync that goes well passes through many shorter ones.
-const patience = 2 * time.Second
+// minWaitToShow is how long the Release must wait for something before Track prints a line about it. A normal sync has many
+// shorter waits, which are not worth printing.
+const minWaitToShow = 2 * time.Second
 
 // Progress prints a timeline as it grows.
 type Progress struct {
 	out io.Writer
 	now func() time.Time
-	// layout has the date only if the timeline began on another day.
+	// layout is the format of the timestamps. It includes the date only if the first event was not today.
 	layout string
 	shown  sets.Set[Event]
-	// waits says since when each line of the outlook has been true.
-	waits map[Event]time.Time
+	// firstSeen contains the time at which each line of CurrentState first appeared.
+	firstSeen map[Event]time.Time
 }
 
 // NewProgress returns a Progress that has printed nothing yet.
@@ -33,28 +34,30 @@ func NewProgress(out io.Writer) *Progress {
 	return &Progress{out: out, now: time.Now}
 }
 
-// Track prints what is new in a Release's history, and what it has been waiting for for a while.
+// Track prints the new events in a Release's history. It also prints what the Release is waiting for, if the wait has lasted at
+// least minWaitToShow. Warnings are printed immediately.
 func (p *Progress) Track(release *core.Release) {
-	events, waits := History(release), map[Event]time.Time{}
-	for _, wait := range Outlook(release) {
-		waits[wait] = cmp.Or(p.waits[wait], p.now())
-		// The line of a running hook has said it all.
+	events, firstSeen := History(release), map[Event]time.Time{}
+	for _, wait := range CurrentState(release) {
+		firstSeen[wait] = cmp.Or(p.firstSeen[wait], p.now())
+		// While a hook is running, the line for that hook already explains what the Release is waiting for.
 		redundant := len(protocol.Unfinished(release)) > 0 && slices.Contains([]string{stepWaiting, stepPending}, wait.step)
 		if redundant && !p.shown.Has(wait) {
-			delete(waits, wait)
-		} else if wait.step == stepWarning || p.now().Sub(waits[wait]) >= patience {
+			delete(firstSeen, wait)
+		} else if wait.step == stepWarning || p.now().Sub(firstSeen[wait]) >= minWaitToShow {
 			events = append(events, wait)
 		}
 	}
-	p.waits = waits
+	p.firstSeen = firstSeen
 	p.Show(events)
 }
 
-// Show prints the events that the last call did not have.
+// Show prints the events that were not passed to the previous call.
 func (p *Progress) Show(events []Event) {
 	shown := sets.New[Event]()
 	for _, e := range events {
-		// A run's start moves when its workload has been created, which is no news.
+		// The key omits the time, because the start time of a run changes when its workload is created. That change should not
+		// print the line again.
 		key := Event{sync: e.sync, step: e.step, text: e.text}
 		if shown.Insert(key); !p.shown.Has(key) {
 			p.print(e)

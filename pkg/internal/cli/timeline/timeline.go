@@ -19,22 +19,25 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
-const maxProblems = 10
+// maxListedObjects limits how many unhealthy objects, and how many drifted objects, a timeline lists.
+const maxListedObjects = 10
 
-// The steps of an outlook's lines.
+// These are values of Event.step for the lines that CurrentState returns.
 const (
 	stepWaiting = "waiting"
 	stepObject  = "object"
 	stepDrift   = "drift"
 	stepPending = "pending"
 	stepWarning = "warning"
+	stepNext    = "next"
 )
 
-// Event is a line of a timeline. One with no time describes the present.
+// Event is one line of a timeline. It is not a Kubernetes Event. An Event without a time describes the current state.
 type Event struct {
 	at time.Time
-	// sync tells apart the events of two syncs that read alike.
+	// sync distinguishes events of different syncs that have the same text.
 	sync int64
+	// step is the second column of the line, such as "preSync", "wave 1" or "waiting".
 	step string
 	text string
 }
@@ -54,33 +57,34 @@ func History(release *core.Release) []Event {
 		for _, wave := range sync.Waves {
 			events = append(events, Event{wave.AppliedAt.Time, sync.Number, fmt.Sprintf("wave %d", wave.Wave), "applied " + terminal.Count(int(wave.Objects), "object")})
 		}
-		// A hook's failure has a line of its own.
+		// The failure of a hook is not repeated here, because the run of the hook has its own line.
 		if failure := sync.Failure; failure != nil && failure.Count > 0 && failure.FailedAt != nil {
 			events = append(events, Event{failure.FailedAt.Truncate(time.Second), sync.Number, step, DescribeFailure(failure)})
 		}
 		events = append(events, ofPhases(core.PhaseSyncFailed, core.PhasePostSync)...)
 		if sync.Stage == core.StageDone {
-			events = append(events, Event{TimeOf(sync.FinishedAt), sync.Number, step, "done" + took(sync.StartedAt, sync.FinishedAt)})
+			events = append(events, Event{TimeOf(sync.FinishedAt), sync.Number, step, "done" + durationSuffix(sync.StartedAt, sync.FinishedAt)})
 		}
 	}
 	if release.DeletionTimestamp != nil {
 		events = append(events, Event{at: release.DeletionTimestamp.Time, step: "deletion", text: "requested"})
 		events = append(events, ofPhases(core.PhasePreDelete, core.PhasePostDelete)...)
 	}
-	// Times are stored to the second. Within one, the order above is the order of events.
+	// Timestamps have a resolution of one second. The stable sort keeps events of the same second in the order in which they were
+	// added above, which is the order in which they happen.
 	slices.SortStableFunc(events, func(a, b Event) int { return a.at.Compare(b.at) })
 	return events
 }
 
 func describeSync(sync core.SyncSummary) string {
-	described := string(cmp.Or(sync.Kind, core.SyncInstall))
+	description := string(cmp.Or(sync.Kind, core.SyncInstall))
 	if sync.Revision != "" {
-		described += " of " + text.ShortRevision(sync.Revision)
+		description += " of " + text.ShortRevision(sync.Revision)
 	}
 	if sync.RequestedBy != "" {
-		described += ", requested by " + sync.RequestedBy
+		description += ", requested by " + sync.RequestedBy
 	}
-	return strings.Join(append([]string{described}, view.Circumstances(sync)...), "; ")
+	return strings.Join(append([]string{description}, view.Circumstances(sync)...), "; ")
 }
 
 // DescribeFailure says at which stage a sync failed, and why.
@@ -100,28 +104,28 @@ var stateWords = map[core.HookState]string{
 	core.HookSkipped:   "was skipped",
 }
 
-// RunEvents returns the last thing that happened to each run.
+// RunEvents returns one Event for each run, which describes the latest state of the run.
 func RunEvents(runs []protocol.Run) []Event {
 	events := make([]Event, len(runs))
 	for i, run := range runs {
-		described := run.Name
+		description := run.Name
 		if run.Attempt > 1 {
-			described += fmt.Sprintf(" (attempt %d)", run.Attempt)
+			description += fmt.Sprintf(" (attempt %d)", run.Attempt)
 		}
 		if run.Stopping != "" {
-			described += " is being stopped"
+			description += " is being stopped"
 		} else {
-			described += " " + stateWords[run.State]
+			description += " " + stateWords[run.State]
 		}
 		if run.State != core.HookSkipped {
-			described += took(run.StartedAt, run.CompletedAt)
+			description += durationSuffix(run.StartedAt, run.CompletedAt)
 		}
-		events[i] = Event{lastChange(run), run.Sync, protocol.FieldName(run.Phase), text.Explain(described, run.Message)}
+		events[i] = Event{lastChange(run), run.Sync, protocol.FieldName(run.Phase), text.Explain(description, run.Message)}
 	}
 	return events
 }
 
-// lastChange returns when a run came to stand as it does.
+// lastChange returns the time at which a run entered its current state.
 func lastChange(run protocol.Run) time.Time {
 	at := TimeOf(cmp.Or(run.CompletedAt, run.StartedAt))
 	switch isSkipped := run.State == core.HookSkipped || run.Stopping == core.StopSkip; {
@@ -133,33 +137,34 @@ func lastChange(run protocol.Run) time.Time {
 	return at
 }
 
-// Outlook returns what the Release is waiting for.
-func Outlook(release *core.Release) []Event {
+// CurrentState returns lines about the present state of the Release: what it is waiting for, what the user can do next, unhealthy
+// and drifted objects, pending hooks, and warnings.
+func CurrentState(release *core.Release) []Event {
 	var events []Event
 	add := func(step, text string) { events = append(events, Event{step: step, text: text}) }
 
 	ready := meta.FindStatusCondition(release.Status.Conditions, core.ConditionReady)
 	switch {
 	case ready == nil || release.Status.ObservedGeneration != release.Generation:
-		add(stepWaiting, fmt.Sprintf("convoy has yet to look at generation %d", release.Generation))
+		add(stepWaiting, fmt.Sprintf("convoy-controller-manager has not observed generation %d yet", release.Generation))
 	case ready.Status != metav1.ConditionTrue:
 		add(stepWaiting, cmp.Or(ready.Message, ready.Reason))
 	}
 	if ready != nil && ready.Reason == core.ReasonHookFailed {
-		add("next", "edit the hook, or run "+Command("hook logs|retry|skip", release)+" HOOK")
+		events = append(events, failedGateHints(release)...)
 	}
-	if how := ApprovalAwaited(release); how != "" {
-		add("approval", how)
+	if hint := ApprovalHint(release); hint != "" {
+		add("approval", hint)
 	}
 	if !ExecutorIsCurrent(release) {
-		add(stepWaiting, "convoy-hook-executor has yet to see the latest change")
+		add(stepWaiting, "convoy-hook-executor has not seen the latest change yet")
 	}
 	problems := release.Status.Objects.Problems
-	for _, problem := range problems[:min(len(problems), maxProblems)] {
+	for _, problem := range problems[:min(len(problems), maxListedObjects)] {
 		add(stepObject, text.Explain(fmt.Sprintf("%s %s is %s", problem.Kind, problem.Name, problem.Health), problem.Message))
 	}
-	if len(problems) > maxProblems {
-		add(stepObject, fmt.Sprintf("and %d more", len(problems)-maxProblems))
+	if len(problems) > maxListedObjects {
+		add(stepObject, fmt.Sprintf("and %d more", len(problems)-maxListedObjects))
 	}
 	events = append(events, driftEvents(release.Status.Objects.Drift)...)
 	for _, pending := range PendingHooks(release) {
@@ -176,32 +181,33 @@ func Outlook(release *core.Release) []Event {
 	return events
 }
 
-// DescribeWait names a run that has not ended, with what holds it up.
+// DescribeWait describes the wait for an unfinished run, as a phrase that follows "waiting for". It includes the message of the
+// run, which explains any delay.
 func DescribeWait(run protocol.Run) string {
-	return text.Explain(protocol.Describe(run.Hook())+" to end", run.Message)
+	return text.Explain(protocol.Describe(run.Hook())+" to finish", run.Message)
 }
 
-// ComparePhases orders phases as they come in a sync or a deletion.
+// ComparePhases compares two phases by their order in a sync or a deletion.
 func ComparePhases(a, b core.HookPhase) int {
 	return cmp.Compare(slices.Index(protocol.Phases, a), slices.Index(protocol.Phases, b))
 }
 
-// TimeOf returns the zero time for nil.
-func TimeOf(stamp *metav1.Time) time.Time {
-	if stamp == nil {
+// TimeOf returns the time of a timestamp, or the zero time if the timestamp is nil.
+func TimeOf(timestamp *metav1.Time) time.Time {
+	if timestamp == nil {
 		return time.Time{}
 	}
-	return stamp.Time
+	return timestamp.Time
 }
 
-func took(from, to *metav1.Time) string {
+func durationSuffix(from, to *metav1.Time) string {
 	if from == nil || to == nil {
 		return ""
 	}
 	return " after " + duration.HumanDuration(to.Sub(from.Time))
 }
 
-// PendingHooks returns the hooks that were still to start in the current sync when the executor last looked.
+// PendingHooks returns the hooks of the current sync that had not started yet when the executor last reconciled the Release.
 func PendingHooks(release *core.Release) []core.HookReference {
 	if verdict := release.Status.HookVerdict; verdict != nil && verdict.Sync == protocol.CurrentSync(release).Number {
 		return verdict.Pending
@@ -209,7 +215,8 @@ func PendingHooks(release *core.Release) []core.HookReference {
 	return nil
 }
 
-// ExecutorIsCurrent reports whether the executor has seen the latest hooks and requests. A Release without hooks needs no verdict.
+// ExecutorIsCurrent reports whether status.hookVerdict shows that the executor has seen the latest hooks and requests. It also
+// returns true for a Release without hooks, which does not need the executor.
 func ExecutorIsCurrent(release *core.Release) bool {
 	return protocol.Verdict(release) != nil || !protocol.HasHooks(release, protocol.Phases...)
 }

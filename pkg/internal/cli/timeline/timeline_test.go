@@ -29,7 +29,7 @@ func TestTimelineOrdersHooksAndWavesByTime(t *testing.T) {
 	release.Status.LastAttempted.Waves = []core.WaveStatus{{Wave: 0, Objects: 3, AppliedAt: *clitest.Second(3)}, {Wave: 1, Objects: 1, AppliedAt: *clitest.Second(5)}}
 
 	var out bytes.Buffer
-	progressAt(&out, clitest.Second(30).Time).Show(slices.Concat(History(release), Outlook(release)))
+	progressAt(&out, clitest.Second(30).Time).Show(slices.Concat(History(release), CurrentState(release)))
 	assert.Equal(t, `03:04:00  sync 2      Upgrade of 0123456
 03:04:03  preSync     migrate (attempt 2) succeeded after 2s
 03:04:03  wave 0      applied 3 objects
@@ -40,7 +40,7 @@ func TestTimelineOrdersHooksAndWavesByTime(t *testing.T) {
 `, out.String())
 }
 
-func TestARunIsBeingStoppedFromWhenItsTimeRanOutOrItWasSkipped(t *testing.T) {
+func TestStoppingRunIsShownAtTheTimeOfItsTimeoutOrSkip(t *testing.T) {
 	for reason, want := range map[core.StopReason]*metav1.Time{core.StopTimeout: clitest.Second(21), core.StopSkip: clitest.Second(9)} {
 		events := History(clitest.ReleaseAt(core.StagePreSync, clitest.WithRun(clitest.Migrate, 1, core.HookRunning, func(entry *core.LifecycleHookStatus) {
 			entry.Stopping, entry.Timeout, entry.Request = reason, &metav1.Duration{Duration: 20 * time.Second}, &core.Request{RequestedAt: *clitest.Second(9)}
@@ -49,12 +49,20 @@ func TestARunIsBeingStoppedFromWhenItsTimeRanOutOrItWasSkipped(t *testing.T) {
 	}
 }
 
-func TestOutlookSaysHowToPassAFailedGate(t *testing.T) {
-	release := clitest.ReleaseAt(core.StagePreSync, clitest.WithCondition(core.ConditionReady, metav1.ConditionFalse, core.ReasonHookFailed, "migrate failed"))
-	assert.Contains(t, Outlook(release), Event{step: "next", text: "edit the hook, or run kubectl convoy release hook logs|retry|skip shop -n prod HOOK"})
+func TestCurrentStateSuggestsCommandsForAFailedGate(t *testing.T) {
+	hookFailed := clitest.WithCondition(core.ConditionReady, metav1.ConditionFalse, core.ReasonHookFailed, "the hook failed")
+	for name, arguments := range map[string]string{"migrate": "migrate --phase preSync", "$(date)": "HOOK", "--help": "HOOK"} {
+		gate := core.HookReference{Phase: core.PhasePreSync, Name: name}
+		release := clitest.ReleaseAt(core.StagePreSync, hookFailed, clitest.WithRun(gate, 1, core.HookFailed))
+		assert.Subset(t, CurrentState(release), []Event{
+			{step: "next", text: "to see the logs, run: kubectl convoy release hook logs shop -n prod " + arguments},
+			{step: "next", text: "to retry, edit the hook or run: kubectl convoy release hook retry shop -n prod " + arguments},
+			{step: "next", text: "to skip the hook, run: kubectl convoy release hook skip shop -n prod " + arguments},
+		}, name)
+	}
 }
 
-func TestOutlookSaysWhatTheReleaseWaitsFor(t *testing.T) {
+func TestCurrentStateSaysWhatTheReleaseWaitsFor(t *testing.T) {
 	release := clitest.ReleaseAt(core.StageApply, clitest.WithPending(clitest.Smoke),
 		clitest.WithCondition(core.ConditionReady, metav1.ConditionFalse, core.ReasonWaitingForWave, "wave 1 waits for wave 0"))
 	release.Status.Objects.Problems = []core.ObjectProblem{{Kind: "Deployment", Name: "db", Health: core.ObjectDegraded, Message: "no image"}}
@@ -62,7 +70,7 @@ func TestOutlookSaysWhatTheReleaseWaitsFor(t *testing.T) {
 		{step: "waiting", text: "wave 1 waits for wave 0"},
 		{step: "object", text: "Deployment db is Degraded: no image"},
 		{step: "pending", text: `postSync hook "smoke"`},
-	}, Outlook(release))
+	}, CurrentState(release))
 }
 
 func TestProgressPrintsEachChangeOnce(t *testing.T) {
@@ -78,7 +86,7 @@ func TestProgressPrintsEachChangeOnce(t *testing.T) {
 `, out.String())
 }
 
-func TestProgressPrintsOnlyWaitsThatLast(t *testing.T) {
+func TestProgressDoesNotPrintShortWaits(t *testing.T) {
 	var out bytes.Buffer
 	progress := NewProgress(&out)
 	for at, message := range []string{"brief", "lasting", "lasting", "lasting", "lasting"} {
@@ -88,7 +96,7 @@ func TestProgressPrintsOnlyWaitsThatLast(t *testing.T) {
 	assert.Equal(t, "03:04:00  sync 2      Upgrade of 0123456\n03:04:03  waiting     lasting\n", out.String())
 }
 
-func TestATimelineEscapesTheTextOfOthers(t *testing.T) {
+func TestProgressEscapesUntrustedText(t *testing.T) {
 	var out bytes.Buffer
 	NewProgress(&out).Show([]Event{{text: "a\x1b[2J\n"}})
 	assert.Contains(t, out.String(), `a\x1b[2J\n`)

@@ -14,9 +14,9 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/release/revision"
 )
 
-// Plan shows which hooks would run, and in what order. Hooks, if not nil, stand in for the Release's own.
+// Plan prints which hooks would run, and in what order. If hooks is not nil, Plan uses it instead of the Release's own hooks.
 func (c *Client) Plan(ctx context.Context, name string, hooks *core.ReleaseLifecycle, format terminal.Format) error {
-	release, err := c.read(ctx, name)
+	release, err := c.getRelease(ctx, name)
 	if err != nil {
 		return err
 	}
@@ -27,7 +27,7 @@ func (c *Client) Plan(ctx context.Context, name string, hooks *core.ReleaseLifec
 			return fmt.Errorf("the hooks are invalid: %w", errs.ToAggregate())
 		}
 	}
-	input := c.gatherPlan(ctx, release)
+	input := c.readPlanInput(ctx, release)
 	planned := hookplan.Plan(input)
 	switch {
 	case len(planned) == 0:
@@ -36,7 +36,7 @@ func (c *Client) Plan(ctx context.Context, name string, hooks *core.ReleaseLifec
 	case format == terminal.FormatYAML:
 		return c.writeWorkloads(planned)
 	}
-	c.say("%s", planTitle(release, input.Content.Number))
+	c.printLine("%s", planTitle(release, input.Content.Number))
 	rows := [][]string{{"PHASE", "WEIGHT", "HOOK", "KIND", "SOURCE", "AFTER", "TIMEOUT", "ON FAILURE", "IF", "RUNS"}}
 	for _, hook := range planned {
 		rows = append(rows, hook.Row())
@@ -44,37 +44,41 @@ func (c *Client) Plan(ctx context.Context, name string, hooks *core.ReleaseLifec
 	return terminal.WriteTable(c.Out, rows)
 }
 
-// gatherPlan reads what the hooks can see, and warns of each part that it cannot.
-func (c *Client) gatherPlan(ctx context.Context, release *core.Release) hookplan.Input {
+// readPlanInput reads the Cluster and the render, which the hooks' conditions and templates can refer to. It prints a warning for
+// each of the two that it cannot read.
+func (c *Client) readPlanInput(ctx context.Context, release *core.Release) hookplan.Input {
 	sync := plannedSync(release)
 	input := hookplan.Input{Release: release, Cluster: &core.Cluster{}, Content: &revision.Content{Number: sync.Number}}
 	input.Content.Render.Ref = sync.RenderRef
 
 	if cluster, err := c.Convoy.Clusters(c.Namespace).Get(ctx, release.Spec.ClusterRef.Name, metav1.GetOptions{}); err != nil {
-		c.warn("cannot read the Cluster, so what depends on it is unknown: %v", err)
-		input.Gaps = append(input.Gaps, hookplan.ClusterGap)
+		c.warn("cannot get the Cluster, so conditions and templates that use the cluster variable cannot be evaluated: %v", err)
+		input.Unknown = append(input.Unknown, hookplan.UnknownCluster)
 	} else {
 		input.Cluster = cluster
 	}
 
 	if sync.Number == 0 {
-		c.warn("the Release has no render yet, so the chart's hooks are left out and what depends on sync is unknown")
-		input.Gaps = append(input.Gaps, hookplan.RevisionGap)
+		c.warn("the Release has not been rendered yet, so the chart's hooks are not shown, " +
+			"and conditions and templates that use the sync variable cannot be evaluated")
+		input.Unknown = append(input.Unknown, hookplan.UnknownRender)
 		return input
 	}
 	content, err := revision.Read(release, sync.Number, func(name string) (*core.ReleaseRevision, error) {
 		return c.Convoy.ReleaseRevisions(c.Namespace).Get(ctx, name, metav1.GetOptions{})
 	})
 	if err != nil {
-		c.warn("cannot read the render, so the chart's hooks are left out and what depends on sync is unknown: %v", err)
-		input.Gaps = append(input.Gaps, hookplan.RevisionGap)
+		c.warn("cannot read the stored render, so the chart's hooks are not shown, "+
+			"and conditions and templates that use the sync variable cannot be evaluated: %v", err)
+		input.Unknown = append(input.Unknown, hookplan.UnknownRender)
 		return input
 	}
 	input.Content = content
 	return input
 }
 
-// plannedSync returns the sync whose render the hooks would see: the next, if one is stored.
+// plannedSync returns the sync whose render the hooks would use. During a deletion, that is the deployed sync. Otherwise it is
+// the next sync if its render is already stored, or else the current sync.
 func plannedSync(release *core.Release) core.SyncSummary {
 	switch current, render := protocol.CurrentSync(release), release.Status.Render; {
 	case release.DeletionTimestamp != nil:
@@ -89,22 +93,22 @@ func plannedSync(release *core.Release) core.SyncSummary {
 func planTitle(release *core.Release, number int64) string {
 	switch {
 	case release.DeletionTimestamp != nil:
-		return "Hooks as the deletion sees them:"
+		return "Hooks for the deletion of the Release:"
 	case number == 0:
 		return "Hooks before the first sync:"
 	case number > protocol.CurrentSync(release).Number:
-		return fmt.Sprintf("Hooks as the next sync, number %d, sees them:", number)
+		return fmt.Sprintf("Hooks for the next sync (sync %d):", number)
 	default:
-		return fmt.Sprintf("Hooks as the current sync, number %d, sees them:", number)
+		return fmt.Sprintf("Hooks for the current sync (sync %d):", number)
 	}
 }
 
-func (c *Client) writeWorkloads(hooks []hookplan.Planned) error {
+func (c *Client) writeWorkloads(hooks []hookplan.PlannedHook) error {
 	for _, hook := range hooks {
 		if hook.Workload != nil {
-			c.say("---")
+			c.printLine("---")
 		}
-		c.say("# %s, weight %d, runs: %s", protocol.Describe(hook.HookReference), hook.Weight, hook.Verdict())
+		c.printLine("# %s, weight %d, runs: %s", protocol.Describe(hook.HookReference), hook.Weight, hook.Prediction())
 		if hook.Workload != nil {
 			if err := terminal.WriteObject(c.Out, hook.Workload.Object, terminal.FormatYAML); err != nil {
 				return err
