@@ -146,6 +146,18 @@ type RenderStatus struct {
 	// Failure explains why the latest attempt to render failed. It is not set if the render succeeded.
 	// +optional
 	Failure *RenderFailure `json:"failure,omitempty" protobuf:"bytes,11,opt,name=failure"`
+	// HeldBy says why the sync of this render may not begin yet, for example because the Release is suspended or is not synced
+	// automatically. It is absent if no sync is waiting, or if the sync waits only for running hooks.
+	// +optional
+	HeldBy *SyncHold `json:"heldBy,omitempty" protobuf:"bytes,12,opt,name=heldBy"`
+}
+
+// SyncHold is the check that holds back the next sync of a Release.
+type SyncHold struct {
+	// Reason is the name of the check: Suspended or WaitingForSync. It is also the reason of the Applied condition.
+	Reason string `json:"reason" protobuf:"bytes,1,opt,name=reason"`
+	// Message says why the sync waits, and what to do.
+	Message string `json:"message" protobuf:"bytes,2,opt,name=message"`
 }
 
 // RenderFailure explains why a Release could not be rendered.

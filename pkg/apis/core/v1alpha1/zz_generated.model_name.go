@@ -491,6 +491,11 @@ func (in SyncFailure) OpenAPIModelName() string {
 }
 
 // OpenAPIModelName returns the OpenAPI model name for this type.
+func (in SyncHold) OpenAPIModelName() string {
+	return "io.kumodo.convoy.core.v1alpha1.SyncHold"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
 func (in SyncOptions) OpenAPIModelName() string {
 	return "io.kumodo.convoy.core.v1alpha1.SyncOptions"
 }

@@ -6,10 +6,6 @@
 package openapi
 
 import (
-	v1alpha1 "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
-	extensionsv1alpha1 "github.com/convoy-release/convoy/pkg/apis/extensions/v1alpha1"
-	v1beta1 "github.com/convoy-release/convoy/pkg/apis/pullup/v1beta1"
-	sourcev1alpha1 "github.com/convoy-release/convoy/pkg/apis/source/v1alpha1"
 	v1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	v1alpha3 "k8s.io/api/scheduling/v1alpha3"
@@ -20,6 +16,11 @@ import (
 	version "k8s.io/apimachinery/pkg/version"
 	common "k8s.io/kube-openapi/pkg/common"
 	spec "k8s.io/kube-openapi/pkg/validation/spec"
+
+	v1alpha1 "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	extensionsv1alpha1 "github.com/convoy-release/convoy/pkg/apis/extensions/v1alpha1"
+	v1beta1 "github.com/convoy-release/convoy/pkg/apis/pullup/v1beta1"
+	sourcev1alpha1 "github.com/convoy-release/convoy/pkg/apis/source/v1alpha1"
 )
 
 func GetOpenAPIDefinitions(ref common.ReferenceCallback) map[string]common.OpenAPIDefinition {
@@ -121,6 +122,7 @@ func GetOpenAPIDefinitions(ref common.ReferenceCallback) map[string]common.OpenA
 		v1alpha1.Source{}.OpenAPIModelName():                                         schema_pkg_apis_core_v1alpha1_Source(ref),
 		v1alpha1.SourceContent{}.OpenAPIModelName():                                  schema_pkg_apis_core_v1alpha1_SourceContent(ref),
 		v1alpha1.SyncFailure{}.OpenAPIModelName():                                    schema_pkg_apis_core_v1alpha1_SyncFailure(ref),
+		v1alpha1.SyncHold{}.OpenAPIModelName():                                       schema_pkg_apis_core_v1alpha1_SyncHold(ref),
 		v1alpha1.SyncOptions{}.OpenAPIModelName():                                    schema_pkg_apis_core_v1alpha1_SyncOptions(ref),
 		v1alpha1.SyncOverrides{}.OpenAPIModelName():                                  schema_pkg_apis_core_v1alpha1_SyncOverrides(ref),
 		v1alpha1.SyncPolicy{}.OpenAPIModelName():                                     schema_pkg_apis_core_v1alpha1_SyncPolicy(ref),
@@ -557,32 +559,32 @@ func schema_pkg_apis_core_v1alpha1_AgentlessConnection(ref common.ReferenceCallb
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "AgentlessConnection says how to reach another cluster. Whoever sets its server, its CA or its auth must be allowed to get the Secrets that it names.",
+				Description: "AgentlessConnection describes how to connect to another cluster. To set or change server, caPublicCertRef or auth, you need permission to get the Secrets that auth refers to.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"server": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Server is the https URL of the API server. A kubeconfig may supply it.",
+							Description: "Server is the https URL of the cluster's API server, without a user, password, query or fragment. It is required unless auth.type is kubeconfig. If it is set, it takes precedence over the kubeconfig.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
 					},
 					"caPublicCertRef": {
 						SchemaProps: spec.SchemaProps{
-							Description: "CAPublicCertRef is the key of a ConfigMap with the certificates, in PEM, that may sign the server's. The default is those of the kubeconfig, or else the public ones.",
+							Description: "CAPublicCertRef selects a key of a ConfigMap that contains the PEM-encoded CA certificates for verifying the API server. The default is the CA in the kubeconfig, if there is one, and otherwise the public CAs that the system trusts.",
 							Ref:         ref(v1alpha1.KeyReference{}.OpenAPIModelName()),
 						},
 					},
 					"connectionParameters": {
 						SchemaProps: spec.SchemaProps{
-							Description: "ConnectionParameters bound the requests.",
+							Description: "ConnectionParameters sets the rate limit and the timeout for requests to the cluster.",
 							Default:     map[string]interface{}{},
 							Ref:         ref(v1alpha1.ConnectionParameters{}.OpenAPIModelName()),
 						},
 					},
 					"auth": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Auth says as whom convoy acts.",
+							Description: "Auth contains the credentials that convoy uses in the cluster.",
 							Default:     map[string]interface{}{},
 							Ref:         ref(v1alpha1.ClusterAuth{}.OpenAPIModelName()),
 						},
@@ -600,12 +602,12 @@ func schema_pkg_apis_core_v1alpha1_Artifact(ref common.ReferenceCallback) common
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "Artifact is a versioned thing in a registry.",
+				Description: "Artifact identifies a version of a chart or a bundle in a registry.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"name": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Name is its name.",
+							Description: "Name is the name of the chart or artifact. In an OCIRegistry, it is relative to the registry's URL, and must consist of lower-case letters and digits, separated by \".\", \"_\", \"-\" or \"/\".",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -613,7 +615,7 @@ func schema_pkg_apis_core_v1alpha1_Artifact(ref common.ReferenceCallback) common
 					},
 					"version": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Version is a version, or a range whose highest match is followed. In an OCIRegistry it may also be any tag, or a digest. The default is the highest version that is no pre-release.",
+							Description: "Version is an exact version, or a semantic version range in which convoy uses the highest version. In an OCIRegistry, it may also be any tag, a digest, or tag@digest. The default is the highest version that is not a pre-release.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
@@ -629,12 +631,12 @@ func schema_pkg_apis_core_v1alpha1_AutoContent(ref common.ReferenceCallback) com
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "AutoContent picks a plugin that recognises a directory, else Kustomize, else Helm, else plain manifests.",
+				Description: "AutoContent chooses how to render a directory from the files in it. convoy uses the first of these that applies: a plugin that recognizes the directory, Kustomize, Helm, or plain manifests.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"path": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Path is the directory in the source. The default is the source's root.",
+							Description: "Path is the directory to render, relative to the root of the source. The default is the root.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
@@ -649,19 +651,19 @@ func schema_pkg_apis_core_v1alpha1_ClientCertAuth(ref common.ReferenceCallback) 
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "ClientCertAuth logs in with a client certificate.",
+				Description: "ClientCertAuth authenticates with a TLS client certificate.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"certRef": {
 						SchemaProps: spec.SchemaProps{
-							Description: "CertRef is the key of a Secret with the certificate, in PEM.",
+							Description: "CertRef selects the key of a Secret that contains the PEM-encoded certificate.",
 							Default:     map[string]interface{}{},
 							Ref:         ref(v1alpha1.KeyReference{}.OpenAPIModelName()),
 						},
 					},
 					"keyRef": {
 						SchemaProps: spec.SchemaProps{
-							Description: "KeyRef is the key of a Secret with its private key, in PEM.",
+							Description: "KeyRef selects the key of a Secret that contains the PEM-encoded private key.",
 							Default:     map[string]interface{}{},
 							Ref:         ref(v1alpha1.KeyReference{}.OpenAPIModelName()),
 						},
@@ -679,7 +681,7 @@ func schema_pkg_apis_core_v1alpha1_Cluster(ref common.ReferenceCallback) common.
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "Cluster is a target for the Releases of its namespace, and the identity under which they act there.",
+				Description: "Cluster describes a Kubernetes cluster that the Releases in the same namespace can deploy to, and the identity that convoy uses in that cluster.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"kind": {
@@ -705,14 +707,14 @@ func schema_pkg_apis_core_v1alpha1_Cluster(ref common.ReferenceCallback) common.
 					},
 					"spec": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Spec says how to reach the cluster.",
+							Description: "Spec describes how to connect to the cluster.",
 							Default:     map[string]interface{}{},
 							Ref:         ref(v1alpha1.ClusterSpec{}.OpenAPIModelName()),
 						},
 					},
 					"status": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Status says whether it could be reached.",
+							Description: "Status is the result of the most recent attempt to connect to the cluster. It is set by convoy and is read-only.",
 							Default:     map[string]interface{}{},
 							Ref:         ref(v1alpha1.ClusterStatus{}.OpenAPIModelName()),
 						},
@@ -730,12 +732,12 @@ func schema_pkg_apis_core_v1alpha1_ClusterAuth(ref common.ReferenceCallback) com
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "ClusterAuth holds the credentials for a cluster. Only the block that type names may be set.",
+				Description: "ClusterAuth contains the credentials for a cluster.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"type": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Type is the way to log in.\n\nPossible enum values:\n - `\"clientCert\"` shows a client certificate.\n - `\"kubeconfig\"` takes the current context of a kubeconfig.\n - `\"token\"` sends a bearer token.",
+							Description: "Type is the way to authenticate. The field with the same name must be set, and the other two must not.\n\nPossible enum values:\n - `\"clientCert\"` uses a TLS client certificate.\n - `\"kubeconfig\"` uses the current context of a kubeconfig.\n - `\"token\"` uses a bearer token.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -744,19 +746,19 @@ func schema_pkg_apis_core_v1alpha1_ClusterAuth(ref common.ReferenceCallback) com
 					},
 					"kubeconfig": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Kubeconfig is set if type is kubeconfig.",
+							Description: "Kubeconfig refers to a kubeconfig. It must be set if and only if type is kubeconfig.",
 							Ref:         ref(v1alpha1.KubeconfigAuth{}.OpenAPIModelName()),
 						},
 					},
 					"token": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Token is set if type is token.",
+							Description: "Token refers to a bearer token. It must be set if and only if type is token.",
 							Ref:         ref(v1alpha1.ClusterTokenAuth{}.OpenAPIModelName()),
 						},
 					},
 					"clientCert": {
 						SchemaProps: spec.SchemaProps{
-							Description: "ClientCert is set if type is clientCert.",
+							Description: "ClientCert refers to a client certificate and its private key. It must be set if and only if type is clientCert.",
 							Ref:         ref(v1alpha1.ClientCertAuth{}.OpenAPIModelName()),
 						},
 					},
@@ -773,12 +775,12 @@ func schema_pkg_apis_core_v1alpha1_ClusterDeletionPolicy(ref common.ReferenceCal
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "ClusterDeletionPolicy says what deleting a Cluster does.",
+				Description: "ClusterDeletionPolicy controls what happens to a Cluster's Releases when the Cluster is deleted.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"pruneReleases": {
 						SchemaProps: spec.SchemaProps{
-							Description: "PruneReleases deletes the Cluster's Releases with it. Either way, the Cluster stays until they are gone.",
+							Description: "PruneReleases deletes the Releases that use this Cluster when the Cluster is deleted. With either value, the Cluster stays in the terminating state until those Releases no longer exist. The default is false.",
 							Type:        []string{"boolean"},
 							Format:      "",
 						},
@@ -819,7 +821,7 @@ func schema_pkg_apis_core_v1alpha1_ClusterList(ref common.ReferenceCallback) com
 					},
 					"items": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Items are the Clusters.",
+							Description: "Items is the list of Clusters.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{
@@ -843,12 +845,12 @@ func schema_pkg_apis_core_v1alpha1_ClusterSpec(ref common.ReferenceCallback) com
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "ClusterSpec says how to reach a cluster.",
+				Description: "ClusterSpec describes how to connect to a cluster.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"connectionMode": {
 						SchemaProps: spec.SchemaProps{
-							Description: "ConnectionMode is how the cluster is reached. It cannot be changed.\n\nPossible enum values:\n - `\"agentless\"` is any cluster whose API server convoy can reach. Nothing is installed there.\n - `\"inCluster\"` is the cluster that convoy itself runs in.",
+							Description: "ConnectionMode is the way to connect to the cluster. It cannot be changed.\n\nPossible enum values:\n - `\"agentless\"` connects to any cluster whose API server convoy can reach, with credentials from a Secret. Nothing is installed in that cluster.\n - `\"inCluster\"` connects to the cluster that convoy runs in, as a ServiceAccount.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -857,20 +859,20 @@ func schema_pkg_apis_core_v1alpha1_ClusterSpec(ref common.ReferenceCallback) com
 					},
 					"serviceAccountName": {
 						SchemaProps: spec.SchemaProps{
-							Description: "ServiceAccountName is the ServiceAccount of this namespace that an inCluster Cluster acts as. The default is the installation's convoy-deployer. Whoever sets it must be allowed to impersonate that account.",
+							Description: "ServiceAccountName is the name of the ServiceAccount, in the Cluster's namespace, that convoy uses to apply objects and run hooks. The default is the ServiceAccount convoy-deployer in convoy's own namespace. In both cases, you need permission to impersonate the ServiceAccount. This field may be set only if connectionMode is inCluster.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
 					},
 					"agentless": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Agentless says where an agentless cluster is, and as whom convoy acts there.",
+							Description: "Agentless contains the address of the cluster and the credentials for it. It must be set if and only if connectionMode is agentless.",
 							Ref:         ref(v1alpha1.AgentlessConnection{}.OpenAPIModelName()),
 						},
 					},
 					"metadata": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Metadata is free text for hooks and mutations, which read the key region as cluster.region.",
+							Description: "Metadata is a map of arbitrary values that hooks and mutations can read. For example, the key \"region\" is available as the variable cluster.region.",
 							Type:        []string{"object"},
 							AdditionalProperties: &spec.SchemaOrBool{
 								Allows: true,
@@ -885,7 +887,7 @@ func schema_pkg_apis_core_v1alpha1_ClusterSpec(ref common.ReferenceCallback) com
 					},
 					"deletionPolicy": {
 						SchemaProps: spec.SchemaProps{
-							Description: "DeletionPolicy says what deleting the Cluster does.",
+							Description: "DeletionPolicy controls what happens to the Cluster's Releases when the Cluster is deleted.",
 							Default:     map[string]interface{}{},
 							Ref:         ref(v1alpha1.ClusterDeletionPolicy{}.OpenAPIModelName()),
 						},
@@ -903,12 +905,12 @@ func schema_pkg_apis_core_v1alpha1_ClusterStatus(ref common.ReferenceCallback) c
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "ClusterStatus says whether a cluster could be reached.",
+				Description: "ClusterStatus is the result of the most recent attempt to connect to a cluster.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"observedGeneration": {
 						SchemaProps: spec.SchemaProps{
-							Description: "ObservedGeneration is the generation that was last tried, or 0 before the first try.",
+							Description: "ObservedGeneration is the metadata.generation that the status describes. It is 0 until convoy first tries to connect.",
 							Default:     0,
 							Type:        []string{"integer"},
 							Format:      "int64",
@@ -916,7 +918,7 @@ func schema_pkg_apis_core_v1alpha1_ClusterStatus(ref common.ReferenceCallback) c
 					},
 					"reachable": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Reachable is true if the cluster answered.",
+							Description: "Reachable is true if the cluster's API server responded.",
 							Default:     false,
 							Type:        []string{"boolean"},
 							Format:      "",
@@ -924,21 +926,21 @@ func schema_pkg_apis_core_v1alpha1_ClusterStatus(ref common.ReferenceCallback) c
 					},
 					"discoveredVersion": {
 						SchemaProps: spec.SchemaProps{
-							Description: "DiscoveredVersion is the cluster's version of Kubernetes.",
+							Description: "DiscoveredVersion is the Kubernetes version of the cluster.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
 					},
 					"server": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Server is where an agentless cluster was last reached.",
+							Description: "Server is the URL at which convoy last reached an agentless cluster.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
 					},
 					"clusterID": {
 						SchemaProps: spec.SchemaProps{
-							Description: "ClusterID is the UID of its namespace kube-system, if the credentials may read that. With server, it ties the Cluster's Releases to the cluster that holds their objects.",
+							Description: "ClusterID is the UID of the cluster's kube-system namespace. It is empty if the credentials do not allow reading that namespace. convoy uses this field and server to detect that the Cluster points to a different cluster than the one that contains the objects of its Releases.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
@@ -955,7 +957,7 @@ func schema_pkg_apis_core_v1alpha1_ClusterStatus(ref common.ReferenceCallback) c
 							},
 						},
 						SchemaProps: spec.SchemaProps{
-							Description: "Conditions are one, Ready, which says whether it could be reached and if not, why.",
+							Description: "Conditions contains the Ready condition, which reports whether convoy can use the cluster, and if not, why.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{
@@ -978,12 +980,12 @@ func schema_pkg_apis_core_v1alpha1_ClusterTokenAuth(ref common.ReferenceCallback
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "ClusterTokenAuth logs in with a bearer token.",
+				Description: "ClusterTokenAuth authenticates with a bearer token.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"tokenRef": {
 						SchemaProps: spec.SchemaProps{
-							Description: "TokenRef is the key of a Secret with the token.",
+							Description: "TokenRef selects the key of a Secret that contains the token.",
 							Default:     map[string]interface{}{},
 							Ref:         ref(v1alpha1.KeyReference{}.OpenAPIModelName()),
 						},
@@ -1001,26 +1003,26 @@ func schema_pkg_apis_core_v1alpha1_ConnectionParameters(ref common.ReferenceCall
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "ConnectionParameters bound the requests that each of convoy's controllers sends to a cluster.",
+				Description: "ConnectionParameters limit the requests to a cluster. The controller manager and the hook executor each apply the limits separately.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"qps": {
 						SchemaProps: spec.SchemaProps{
-							Description: "QPS is the most requests in a second. By default, only the server limits them.",
+							Description: "QPS is the maximum number of requests per second. It must be at least 1. By default, convoy does not limit the rate.",
 							Type:        []string{"integer"},
 							Format:      "int32",
 						},
 					},
 					"burst": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Burst is how many requests may be sent at once, ahead of qps. The default is twice qps.",
+							Description: "Burst is the maximum number of requests that may be sent in a short burst above qps. It must be at least 1, and requires qps. The default is twice qps.",
 							Type:        []string{"integer"},
 							Format:      "int32",
 						},
 					},
 					"timeout": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Timeout bounds each request but a watch. The default is 30s.",
+							Description: "Timeout is the time limit for each request, except watches. It must be positive. The default is 30s.",
 							Ref:         ref(metav1.Duration{}.OpenAPIModelName()),
 						},
 					},
@@ -1036,12 +1038,12 @@ func schema_pkg_apis_core_v1alpha1_Content(ref common.ReferenceCallback) common.
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "Content says how a source's files become objects.",
+				Description: "Content describes how a source's files are rendered into Kubernetes objects.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"type": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Type names the one block that is set.\n\nPossible enum values:\n - `\"auto\"` picks one of the others by the files in a directory, as Argo CD does.\n - `\"helm\"` renders a Helm chart.\n - `\"jsonnet\"` evaluates a Jsonnet file.\n - `\"kustomize\"` builds a kustomization.\n - `\"manifests\"` reads YAML and JSON files as they are.\n - `\"plugin\"` runs a command that the administrator installed.",
+							Description: "Type is the way to render the files. The field with the same name must be set, except for the type auto, where it is optional. The fields of the other types must not be set.\n\nPossible enum values:\n - `\"auto\"` chooses the type from the files in a directory, as Argo CD does.\n - `\"helm\"` renders a Helm chart.\n - `\"jsonnet\"` evaluates a Jsonnet file.\n - `\"kustomize\"` builds a kustomization.\n - `\"manifests\"` reads plain YAML and JSON manifests.\n - `\"plugin\"` runs a plugin that the administrator installed.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -1050,43 +1052,43 @@ func schema_pkg_apis_core_v1alpha1_Content(ref common.ReferenceCallback) common.
 					},
 					"helm": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Helm renders a chart.",
+							Description: "Helm contains the settings for rendering a Helm chart. It must be set if and only if type is helm.",
 							Ref:         ref(v1alpha1.HelmContent{}.OpenAPIModelName()),
 						},
 					},
 					"manifests": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Manifests reads plain manifests.",
+							Description: "Manifests contains the settings for reading plain manifests. It must be set if and only if type is manifests.",
 							Ref:         ref(v1alpha1.ManifestsContent{}.OpenAPIModelName()),
 						},
 					},
 					"kustomize": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Kustomize builds a kustomization.",
+							Description: "Kustomize contains the settings for building a kustomization. It must be set if and only if type is kustomize.",
 							Ref:         ref(v1alpha1.KustomizeContent{}.OpenAPIModelName()),
 						},
 					},
 					"jsonnet": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Jsonnet evaluates a Jsonnet file.",
+							Description: "Jsonnet contains the settings for evaluating a Jsonnet file. It must be set if and only if type is jsonnet.",
 							Ref:         ref(v1alpha1.JsonnetContent{}.OpenAPIModelName()),
 						},
 					},
 					"plugin": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Plugin runs a command that the administrator installed.",
+							Description: "Plugin contains the settings for running a plugin. It must be set if and only if type is plugin.",
 							Ref:         ref(v1alpha1.PluginContent{}.OpenAPIModelName()),
 						},
 					},
 					"auto": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Auto names the directory whose files decide. It may be left out for the source's root.",
+							Description: "Auto selects the directory whose files determine the type. It may be set only if type is auto. The default is the root of the source.",
 							Ref:         ref(v1alpha1.AutoContent{}.OpenAPIModelName()),
 						},
 					},
 					"compatibility": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Compatibility has the files read as another tool would. The type auto implies ArgoCD.\n\nPossible enum values:\n - `\"ArgoCD\"` reads the overrides in .argocd-source.yaml, reads directories by Argo CD's rules, names a Helm release after the Release, and lets the last of two objects of one name win.",
+							Description: "Compatibility makes convoy read the files the way another tool does. By default, convoy uses its own rules, except that the type auto always implies ArgoCD.\n\nPossible enum values:\n - `\"ArgoCD\"` follows Argo CD. convoy reads the overrides in .argocd-source.yaml, reads directories by Argo CD's rules, and uses the Release's name as the default Helm release name. If an object is rendered twice, the last one is used.",
 							Type:        []string{"string"},
 							Format:      "",
 							Enum:        []interface{}{"ArgoCD"},
@@ -1105,26 +1107,26 @@ func schema_pkg_apis_core_v1alpha1_DeletionPolicy(ref common.ReferenceCallback) 
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "DeletionPolicy says what deleting a Release does.",
+				Description: "DeletionPolicy controls what happens to the applied objects when a Release is deleted.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"keepWorkloads": {
 						SchemaProps: spec.SchemaProps{
-							Description: "KeepWorkloads leaves the applied objects on the cluster. The delete hooks in lifecycle still run, and those of the chart do not. \"kubectl delete --cascade=orphan\" has the same effect.",
+							Description: "KeepWorkloads leaves all applied objects in the target cluster when the Release is deleted, as \"kubectl delete --cascade=orphan\" does. The preDelete and postDelete hooks in the lifecycle field still run, but the chart's delete hooks do not. The default is false.",
 							Type:        []string{"boolean"},
 							Format:      "",
 						},
 					},
 					"confirm": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Confirm deletes the objects only once \"kubectl convoy release approve\" has approved them, or the Release's annotation convoy.kumodo.io/deletion-approved holds a time after its deletion began.",
+							Description: "Confirm delays the deletion, including its hooks, until someone approves it with \"kubectl convoy release approve\". The objects are listed in status.awaitingApproval. To approve all of them without a review, set the Release's annotation convoy.kumodo.io/deletion-approved to a time (RFC 3339) after the start of the deletion. The default is false.",
 							Type:        []string{"boolean"},
 							Format:      "",
 						},
 					},
 					"blockOnClusterUnreachable": {
 						SchemaProps: spec.SchemaProps{
-							Description: "BlockOnClusterUnreachable keeps the Release for as long as its objects cannot be deleted, rather than giving up on them.",
+							Description: "BlockOnClusterUnreachable keeps the Release in the terminating state for as long as convoy cannot reach or delete its objects. The default is false, so convoy gives up after the controller manager's --unreachable-deletion-timeout (5 minutes by default), and leaves the objects in the target cluster.",
 							Type:        []string{"boolean"},
 							Format:      "",
 						},
@@ -1139,12 +1141,12 @@ func schema_pkg_apis_core_v1alpha1_DeletionStatus(ref common.ReferenceCallback) 
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "DeletionStatus is how far a Release's deletion has come.",
+				Description: "DeletionStatus is the progress of a Release's deletion.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"stage": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Stage is the step that it has reached. It is empty while the last sync's runs finish.\n\nPossible enum values:\n - `\"Delete\"` deletes the objects.\n - `\"Finish\"` deletes what the postDelete hooks needed.\n - `\"PostDelete\"` runs the postDelete hooks.\n - `\"PreDelete\"` runs the preDelete hooks.",
+							Description: "Stage is the stage that the deletion has reached. It is empty while convoy waits for the hooks of the last sync to finish.\n\nPossible enum values:\n - `\"Delete\"` deletes the Release's objects.\n - `\"Finish\"` deletes the objects that were kept for the postDelete hooks.\n - `\"PostDelete\"` runs the postDelete hooks.\n - `\"PreDelete\"` runs the preDelete hooks.",
 							Type:        []string{"string"},
 							Format:      "",
 							Enum:        []interface{}{"Delete", "Finish", "PostDelete", "PreDelete"},
@@ -1152,13 +1154,13 @@ func schema_pkg_apis_core_v1alpha1_DeletionStatus(ref common.ReferenceCallback) 
 					},
 					"unreachableSince": {
 						SchemaProps: spec.SchemaProps{
-							Description: "UnreachableSince is since when the objects could not be read or deleted.",
+							Description: "UnreachableSince is the time since which convoy has been unable to read or delete the objects. The timeout for giving up counts from this time. This field is internal bookkeeping of convoy's controllers. Do not rely on it.",
 							Ref:         ref(metav1.Time{}.OpenAPIModelName()),
 						},
 					},
 					"deleted": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Deleted lists the first 100 objects that the Release's deletion has deleted, and counts all of them.",
+							Description: "Deleted lists the first 100 objects that have been deleted with the Release, and counts all of them.",
 							Ref:         ref(v1alpha1.ObjectDeletions{}.OpenAPIModelName()),
 						},
 					},
@@ -1179,12 +1181,12 @@ func schema_pkg_apis_core_v1alpha1_DriftStatus(ref common.ReferenceCallback) com
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "DriftStatus says how a cluster differs from the last render that was applied whole.",
+				Description: "DriftStatus describes how the live objects differ from the last render that was applied completely. An object has drifted if someone deleted it, or changed or removed a field that the render sets.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"count": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Count is how many objects have been changed or deleted by others.",
+							Description: "Count is the number of objects that have drifted.",
 							Type:        []string{"integer"},
 							Format:      "int32",
 						},
@@ -1196,7 +1198,7 @@ func schema_pkg_apis_core_v1alpha1_DriftStatus(ref common.ReferenceCallback) com
 							},
 						},
 						SchemaProps: spec.SchemaProps{
-							Description: "Objects are up to 20 of them.",
+							Description: "Objects lists up to 20 objects that have drifted.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{
@@ -1209,34 +1211,34 @@ func schema_pkg_apis_core_v1alpha1_DriftStatus(ref common.ReferenceCallback) com
 					},
 					"intact": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Intact is a digest of the fields that convoy owned when it last found no drift. It saves checking each object after a restart.",
+							Description: "Intact is a digest of the fields that convoy owned when it last found no drift. It lets convoy avoid checking every object after a restart. This field is internal bookkeeping of convoy's controllers. Do not rely on it.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
 					},
 					"restored": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Restored is true from the restore of a snapshot until the cluster is seen to match. Nothing is repaired meanwhile, as the drift may be a later sync that the snapshot has forgotten.",
+							Description: "Restored is true after a snapshot was restored, until the live objects are seen to match the render. convoy does not repair drift during that time, because the difference may come from a sync that is newer than the snapshot. This field is internal bookkeeping of convoy's controllers. Do not rely on it.",
 							Type:        []string{"boolean"},
 							Format:      "",
 						},
 					},
 					"repairs": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Repairs is how many times in quick succession drift has been repaired. The more there were, the longer the next waits.",
+							Description: "Repairs is the number of times that drift was repaired in quick succession. The delay before the next repair grows with this number. A high number suggests that another controller keeps changing the same fields.",
 							Type:        []string{"integer"},
 							Format:      "int32",
 						},
 					},
 					"repairedAt": {
 						SchemaProps: spec.SchemaProps{
-							Description: "RepairedAt is when it was last repaired.",
+							Description: "RepairedAt is the time of the last repair. The delay before the next repair counts from this time. This field is internal bookkeeping of convoy's controllers. Do not rely on it.",
 							Ref:         ref(metav1.MicroTime{}.OpenAPIModelName()),
 						},
 					},
 					"failure": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Failure says why the last repair failed.",
+							Description: "Failure explains why the last repair failed.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
@@ -1253,12 +1255,12 @@ func schema_pkg_apis_core_v1alpha1_DriftedObject(ref common.ReferenceCallback) c
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "DriftedObject is an object that others have changed or deleted.",
+				Description: "DriftedObject is an object that someone other than convoy has changed or deleted.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"apiVersion": {
 						SchemaProps: spec.SchemaProps{
-							Description: "APIVersion is the object's API version.",
+							Description: "APIVersion is the API version of the object.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -1266,7 +1268,7 @@ func schema_pkg_apis_core_v1alpha1_DriftedObject(ref common.ReferenceCallback) c
 					},
 					"kind": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Kind is the object's kind.",
+							Description: "Kind is the kind of the object.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -1274,14 +1276,14 @@ func schema_pkg_apis_core_v1alpha1_DriftedObject(ref common.ReferenceCallback) c
 					},
 					"namespace": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Namespace is the object's namespace, if it has one.",
+							Description: "Namespace is the namespace of the object. It is empty for a cluster-scoped object.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
 					},
 					"name": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Name is the object's name.",
+							Description: "Name is the name of the object.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -1294,7 +1296,7 @@ func schema_pkg_apis_core_v1alpha1_DriftedObject(ref common.ReferenceCallback) c
 							},
 						},
 						SchemaProps: spec.SchemaProps{
-							Description: "Fields are up to 10 of the fields that differ, as JSON pointers. An object that is missing has none.",
+							Description: "Fields lists up to 10 fields that differ from the render, as JSON pointers. It is empty if the object was deleted.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{
@@ -1317,12 +1319,12 @@ func schema_pkg_apis_core_v1alpha1_DryRunStatus(ref common.ReferenceCallback) co
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "DryRunStatus is the answer to a request for a dry run.",
+				Description: "DryRunStatus is the result of a request for a dry run.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"request": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Request is the request's ID.",
+							Description: "Request is the ID of the request.",
 							Default:     0,
 							Type:        []string{"integer"},
 							Format:      "int64",
@@ -1337,21 +1339,21 @@ func schema_pkg_apis_core_v1alpha1_DryRunStatus(ref common.ReferenceCallback) co
 					},
 					"revision": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Revision is the commit, or the version, that they were rendered from.",
+							Description: "Revision is the Git commit or the artifact version that the objects were rendered from.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
 					},
 					"failure": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Failure says why there was no render, or what the target refused. It is empty if the sync could begin.",
+							Description: "Failure is the error if the render failed or the target cluster rejected an object. It is empty if the dry run succeeded.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
 					},
 					"changed": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Changed is how many objects the sync would create, update or delete.",
+							Description: "Changed is the number of objects that the sync would create, update or delete.",
 							Type:        []string{"integer"},
 							Format:      "int32",
 						},
@@ -1363,7 +1365,7 @@ func schema_pkg_apis_core_v1alpha1_DryRunStatus(ref common.ReferenceCallback) co
 							},
 						},
 						SchemaProps: spec.SchemaProps{
-							Description: "Changes are up to 100 of them.",
+							Description: "Changes lists up to 100 of the objects that the sync would create, update or delete.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{
@@ -1392,12 +1394,12 @@ func schema_pkg_apis_core_v1alpha1_FailurePolicy(ref common.ReferenceCallback) c
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "FailurePolicy says whether a sync that fails is rolled back.",
+				Description: "FailurePolicy controls whether convoy rolls back a failed sync automatically.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"rollback": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Rollback returns once to the last healthy render, without the hooks in lifecycle, and stays there until there is a new render or a request to sync. It needs healthAssessment.deadline. The default is Never.\n\nPossible enum values:\n - `\"Never\"` leaves a failed sync as it is.\n - `\"OnReleaseFailure\"` acts when the health deadline passes, or a postSync hook that says Fail fails.\n - `\"OnWaveFailure\"` also acts when a wave fails.",
+							Description: "Rollback selects the failures after which convoy applies the last healthy render again. convoy rolls back once, and does not run the hooks in the lifecycle field when it does. The Release stays on that render until there is a new render or someone requests a sync. Any value other than Never requires spec.healthAssessment.deadline. The default is Never.\n\nPossible enum values:\n - `\"Never\"` never rolls back.\n - `\"OnReleaseFailure\"` rolls back if an object is still unhealthy when the health deadline passes, or if a postSync hook with \"onFailure: Fail\" fails.\n - `\"OnWaveFailure\"` rolls back in the same cases as OnReleaseFailure, and also if a wave fails.",
 							Type:        []string{"string"},
 							Format:      "",
 							Enum:        []interface{}{"Never", "OnReleaseFailure", "OnWaveFailure"},
@@ -1413,12 +1415,12 @@ func schema_pkg_apis_core_v1alpha1_FileValues(ref common.ReferenceCallback) comm
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "FileValues are a values file of the chart's own source.",
+				Description: "FileValues selects values files in the source that contains the chart.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"path": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Path is a file or a glob, relative to the chart's directory, or with a leading / to the source's root.",
+							Description: "Path is the path of a values file, or a glob pattern. It is relative to the chart's directory, or to the root of the source if it starts with \"/\". It must stay within the source.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -1426,7 +1428,7 @@ func schema_pkg_apis_core_v1alpha1_FileValues(ref common.ReferenceCallback) comm
 					},
 					"optional": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Optional lets the path match nothing.",
+							Description: "Optional allows the path to match no file. The default is false, so a missing file fails the render.",
 							Type:        []string{"boolean"},
 							Format:      "",
 						},
@@ -1442,40 +1444,40 @@ func schema_pkg_apis_core_v1alpha1_GitRef(ref common.ReferenceCallback) common.O
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "GitRef picks a commit. At most one field may be set.",
+				Description: "GitRef selects a Git commit. At most one field may be set. If none is set, the repository's HEAD is used.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"branch": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Branch follows a branch.",
+							Description: "Branch is the name of a branch. convoy uses the latest commit on the branch.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
 					},
 					"tag": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Tag follows a tag.",
+							Description: "Tag is the name of a tag. convoy uses the commit that the tag points to.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
 					},
 					"commit": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Commit is the full hash of a commit.",
+							Description: "Commit is the full hash of a commit, as 40 hexadecimal digits.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
 					},
 					"semver": {
 						SchemaProps: spec.SchemaProps{
-							Description: "SemVer follows the highest tag within a range of versions, such as \">=1.2 <2\".",
+							Description: "SemVer is a semantic version range, such as \">=1.2 <2\". convoy uses the highest tag in the range.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
 					},
 					"revision": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Revision is any of those, tried as Argo CD tries a targetRevision: a full hash, a range, a branch, a tag or a full ref name, and then an abbreviated hash.",
+							Description: "Revision is a Git revision in any form, like targetRevision in Argo CD. convoy uses the first of these that matches: a full commit hash, a version range, a branch, a tag, a full ref name such as refs/pull/1/head, or an abbreviated hash of at least 7 digits.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
@@ -1490,12 +1492,12 @@ func schema_pkg_apis_core_v1alpha1_GitSource(ref common.ReferenceCallback) commo
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "GitSource picks a commit of a GitRepository.",
+				Description: "GitSource selects a commit of a GitRepository.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"name": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Name is the object's name.",
+							Description: "Name is the name of the referenced object.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -1503,14 +1505,14 @@ func schema_pkg_apis_core_v1alpha1_GitSource(ref common.ReferenceCallback) commo
 					},
 					"namespace": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Namespace, if set, must be the Release's own.",
+							Description: "Namespace is the namespace of the referenced object. If it is set, it must be the Release's namespace.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
 					},
 					"ref": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Ref picks the commit. The default is the repository's HEAD.",
+							Description: "Ref selects the commit. The default is the repository's HEAD.",
 							Default:     map[string]interface{}{},
 							Ref:         ref(v1alpha1.GitRef{}.OpenAPIModelName()),
 						},
@@ -1528,12 +1530,12 @@ func schema_pkg_apis_core_v1alpha1_GitValues(ref common.ReferenceCallback) commo
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "GitValues are values files at a commit of a GitRepository.",
+				Description: "GitValues selects values files at a commit of a GitRepository.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"name": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Name is the object's name.",
+							Description: "Name is the name of the referenced object.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -1541,14 +1543,14 @@ func schema_pkg_apis_core_v1alpha1_GitValues(ref common.ReferenceCallback) commo
 					},
 					"namespace": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Namespace, if set, must be the Release's own.",
+							Description: "Namespace is the namespace of the referenced object. If it is set, it must be the Release's namespace.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
 					},
 					"ref": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Ref picks the commit. The default is the repository's HEAD.",
+							Description: "Ref selects the commit. The default is the repository's HEAD.",
 							Default:     map[string]interface{}{},
 							Ref:         ref(v1alpha1.GitRef{}.OpenAPIModelName()),
 						},
@@ -1560,7 +1562,7 @@ func schema_pkg_apis_core_v1alpha1_GitValues(ref common.ReferenceCallback) commo
 							},
 						},
 						SchemaProps: spec.SchemaProps{
-							Description: "Paths are files or globs, relative to the repository's root.",
+							Description: "Paths are the values files, as paths or glob patterns relative to the root of the repository. At least one is required.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{
@@ -1574,7 +1576,7 @@ func schema_pkg_apis_core_v1alpha1_GitValues(ref common.ReferenceCallback) commo
 					},
 					"optional": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Optional lets a path match nothing.",
+							Description: "Optional allows a path to match no file. The default is false, so a missing file fails the render.",
 							Type:        []string{"boolean"},
 							Format:      "",
 						},
@@ -1592,24 +1594,24 @@ func schema_pkg_apis_core_v1alpha1_HealthAssessment(ref common.ReferenceCallback
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "HealthAssessment says how the health of the applied objects is judged.",
+				Description: "HealthAssessment controls how convoy decides whether the applied objects are healthy. Objects that no health rule matches are checked with kstatus, and Jobs and Pods by their outcome.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"globalRuleSetSelector": {
 						SchemaProps: spec.SchemaProps{
-							Description: "GlobalRuleSetSelector picks GlobalHealthRuleSets by label. If unset, it picks none.",
+							Description: "GlobalRuleSetSelector is a label selector for the GlobalHealthRuleSets to use. If it is not set, none are used.",
 							Ref:         ref(metav1.LabelSelector{}.OpenAPIModelName()),
 						},
 					},
 					"localRuleSetSelector": {
 						SchemaProps: spec.SchemaProps{
-							Description: "LocalRuleSetSelector picks HealthRuleSets of the Release's namespace, which win over global ones. If unset, it picks none.",
+							Description: "LocalRuleSetSelector is a label selector for the HealthRuleSets to use from the Release's namespace. Their rules take precedence over those of GlobalHealthRuleSets. If it is not set, none are used.",
 							Ref:         ref(metav1.LabelSelector{}.OpenAPIModelName()),
 						},
 					},
 					"deadline": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Deadline is how long objects may be progressing before they count as degraded. If unset, there is no limit.",
+							Description: "Deadline is the time that objects may stay Progressing before they count as Degraded. It must be positive. By default, there is no deadline. It is required if spec.failurePolicy turns on rollbacks.",
 							Ref:         ref(metav1.Duration{}.OpenAPIModelName()),
 						},
 					},
@@ -1625,33 +1627,33 @@ func schema_pkg_apis_core_v1alpha1_HelmContent(ref common.ReferenceCallback) com
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "HelmContent renders a Helm chart.",
+				Description: "HelmContent contains the settings for rendering a Helm chart.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"path": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Path is the chart's directory in the source. The default is the source's root.",
+							Description: "Path is the chart's directory or .tgz file, relative to the root of the source. The default is the root.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
 					},
 					"releaseName": {
 						SchemaProps: spec.SchemaProps{
-							Description: "ReleaseName is what the chart sees as .Release.Name. The default is the chart's name.",
+							Description: "ReleaseName is the Helm release name, which templates read as .Release.Name. It must be a DNS subdomain of at most 53 characters. The default is the chart's name, or the Release's name with \"compatibility: ArgoCD\".",
 							Type:        []string{"string"},
 							Format:      "",
 						},
 					},
 					"releaseNamespace": {
 						SchemaProps: spec.SchemaProps{
-							Description: "ReleaseNamespace is what the chart sees as .Release.Namespace. It wins over spec.targetNamespace.",
+							Description: "ReleaseNamespace is the namespace that templates read as .Release.Namespace. It is also the namespace for objects and hooks that do not specify one, and takes precedence over spec.targetNamespace.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
 					},
 					"dependencyMode": {
 						SchemaProps: spec.SchemaProps{
-							Description: "DependencyMode says where subcharts come from. The default is vendored.\n\nPossible enum values:\n - `\"resolve\"` fetches those that are missing there, at the versions in Chart.lock if there is one.\n - `\"vendored\"` takes them from the chart's charts/ directory.",
+							Description: "DependencyMode selects where the chart's dependencies come from. The default is vendored.\n\nPossible enum values:\n - `\"resolve\"` downloads the dependencies that are missing from charts/, at the versions in Chart.lock if that file exists.\n - `\"vendored\"` requires every dependency to be in the chart's charts/ directory.",
 							Type:        []string{"string"},
 							Format:      "",
 							Enum:        []interface{}{"resolve", "vendored"},
@@ -1659,7 +1661,7 @@ func schema_pkg_apis_core_v1alpha1_HelmContent(ref common.ReferenceCallback) com
 					},
 					"skipCRDs": {
 						SchemaProps: spec.SchemaProps{
-							Description: "SkipCRDs leaves out the chart's crds/ directory.",
+							Description: "SkipCRDs leaves the files in the chart's crds/ directory out of the render. The default is false.",
 							Type:        []string{"boolean"},
 							Format:      "",
 						},
@@ -1671,7 +1673,7 @@ func schema_pkg_apis_core_v1alpha1_HelmContent(ref common.ReferenceCallback) com
 							},
 						},
 						SchemaProps: spec.SchemaProps{
-							Description: "Values are merged over the chart's own, in order, by Helm's rules.",
+							Description: "Values is a list of sources of Helm values. They are merged over the chart's default values by Helm's rules, so later entries take precedence.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{
@@ -1694,12 +1696,12 @@ func schema_pkg_apis_core_v1alpha1_HelmRegistrySource(ref common.ReferenceCallba
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "HelmRegistrySource picks a chart of a HelmRegistry.",
+				Description: "HelmRegistrySource selects a chart in a HelmRegistry.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"name": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Name is the object's name.",
+							Description: "Name is the name of the referenced object.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -1707,14 +1709,14 @@ func schema_pkg_apis_core_v1alpha1_HelmRegistrySource(ref common.ReferenceCallba
 					},
 					"namespace": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Namespace, if set, must be the Release's own.",
+							Description: "Namespace is the namespace of the referenced object. If it is set, it must be the Release's namespace.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
 					},
 					"chart": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Chart is the chart. Its directory is the source's root.",
+							Description: "Chart is the name and version of the chart. The chart's directory becomes the root of the source, so leave helm.path empty.",
 							Default:     map[string]interface{}{},
 							Ref:         ref(v1alpha1.Artifact{}.OpenAPIModelName()),
 						},
@@ -1732,12 +1734,12 @@ func schema_pkg_apis_core_v1alpha1_HelmValues(ref common.ReferenceCallback) comm
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "HelmValues is one layer of a chart's values.",
+				Description: "HelmValues is one source of values for a Helm chart.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"type": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Type names the one block that is set.\n\nPossible enum values:\n - `\"configMap\"` are in a ConfigMap.\n - `\"file\"` are in a file of the chart's own source.\n - `\"gitRepository\"` are in files of a GitRepository.\n - `\"inline\"` are written in the Release.\n - `\"secret\"` are in a Secret.\n - `\"set\"` is one value, as with Helm's --set.",
+							Description: "Type is the kind of place that the values come from. The field with the same name must be set, and the others must not.\n\nPossible enum values:\n - `\"configMap\"` reads values from a key of a ConfigMap.\n - `\"file\"` reads values files from the source that contains the chart.\n - `\"gitRepository\"` reads values files from a GitRepository.\n - `\"inline\"` uses values that are written in the Release.\n - `\"secret\"` reads values from a key of a Secret.\n - `\"set\"` sets a single value, like Helm's --set flag.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -1746,37 +1748,37 @@ func schema_pkg_apis_core_v1alpha1_HelmValues(ref common.ReferenceCallback) comm
 					},
 					"inline": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Inline is an object, as in a values file.",
+							Description: "Inline contains the values, in the same structure as a values file. It must be an object. Anyone who can read the Release can read these values, so do not put credentials here.",
 							Ref:         ref(runtime.RawExtension{}.OpenAPIModelName()),
 						},
 					},
 					"configMap": {
 						SchemaProps: spec.SchemaProps{
-							Description: "ConfigMap is a key that holds a values file.",
+							Description: "ConfigMap selects a key of a ConfigMap that contains a values file.",
 							Ref:         ref(v1alpha1.ValuesKey{}.OpenAPIModelName()),
 						},
 					},
 					"secret": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Secret is a key that holds a values file. Whoever sets it must be allowed to get the Secret.",
+							Description: "Secret selects a key of a Secret that contains a values file. To set it, you need permission to get the Secret.",
 							Ref:         ref(v1alpha1.ValuesKey{}.OpenAPIModelName()),
 						},
 					},
 					"gitRepository": {
 						SchemaProps: spec.SchemaProps{
-							Description: "GitRepository is values files at a commit of a GitRepository.",
+							Description: "GitRepository selects values files in a GitRepository.",
 							Ref:         ref(v1alpha1.GitValues{}.OpenAPIModelName()),
 						},
 					},
 					"file": {
 						SchemaProps: spec.SchemaProps{
-							Description: "File is a values file of the chart's own source.",
+							Description: "File selects values files in the source that contains the chart.",
 							Ref:         ref(v1alpha1.FileValues{}.OpenAPIModelName()),
 						},
 					},
 					"set": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Set is one value.",
+							Description: "Set sets a single value.",
 							Ref:         ref(v1alpha1.SetValue{}.OpenAPIModelName()),
 						},
 					},
@@ -1793,7 +1795,7 @@ func schema_pkg_apis_core_v1alpha1_HookAction(ref common.ReferenceCallback) comm
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "HookAction is posted to releases/hookaction, to retry or skip a hook.",
+				Description: "HookAction is the body of a POST to releases/hookaction, which retries or skips a hook. \"kubectl convoy release hook retry\" and \"kubectl convoy release hook skip\" send it.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"kind": {
@@ -1812,21 +1814,21 @@ func schema_pkg_apis_core_v1alpha1_HookAction(ref common.ReferenceCallback) comm
 					},
 					"metadata": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Standard object metadata. A UID, if set, must be the Release's.",
+							Description: "Standard object metadata. The name and the UID are optional. If they are set, they must match those of the Release.",
 							Default:     map[string]interface{}{},
 							Ref:         ref(metav1.ObjectMeta{}.OpenAPIModelName()),
 						},
 					},
 					"spec": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Spec is what is asked for.",
+							Description: "Spec identifies the run and the action to take.",
 							Default:     map[string]interface{}{},
 							Ref:         ref(v1alpha1.HookActionSpec{}.OpenAPIModelName()),
 						},
 					},
 					"status": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Status is the request as the server stored it. The Release's status.lastHandledHookAction echoes its ID.",
+							Description: "Status is the request as the API server stored it. It is set in the response. The request has been handled when the Release's status.lastHandledHookAction reaches its ID.",
 							Default:     map[string]interface{}{},
 							Ref:         ref(v1alpha1.Request{}.OpenAPIModelName()),
 						},
@@ -1844,12 +1846,12 @@ func schema_pkg_apis_core_v1alpha1_HookActionSpec(ref common.ReferenceCallback) 
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "HookActionSpec asks to retry or skip a hook.",
+				Description: "HookActionSpec is a request to retry or skip a hook.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"action": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Action is Retry or Skip. Sync is refused here.\n\nPossible enum values:\n - `\"Retry\"` runs a finished hook again.\n - `\"Skip\"` passes a hook by, and stops it if it is running.\n - `\"Sync\"` begins a sync.",
+							Description: "Action is the action to take. It must be Retry or Skip; Sync is not allowed here.\n\nPossible enum values:\n - `\"Retry\"` runs a finished hook again.\n - `\"Skip\"` skips a hook, and stops it if it is running.\n - `\"Sync\"` starts a sync.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -1858,14 +1860,14 @@ func schema_pkg_apis_core_v1alpha1_HookActionSpec(ref common.ReferenceCallback) 
 					},
 					"run": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Run is the run that is meant. The request is refused if that is no longer the hook's latest.",
+							Description: "Run identifies the run to retry or skip. The request is rejected unless this is the hook's latest run in the current sync.",
 							Default:     map[string]interface{}{},
 							Ref:         ref(v1alpha1.RunReference{}.OpenAPIModelName()),
 						},
 					},
 					"reason": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Reason is why, in the user's words. It is kept with the run's record.",
+							Description: "Reason is an optional note that explains the request. It is stored in the HookRun, and may be at most 1024 bytes long.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
@@ -1883,12 +1885,12 @@ func schema_pkg_apis_core_v1alpha1_HookDeletions(ref common.ReferenceCallback) c
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "HookDeletions are the objects that the hook executor has deleted during one sync.",
+				Description: "HookDeletions lists the objects that the hook executor deleted during one sync. This field is internal bookkeeping of convoy's controllers. Do not rely on it.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"sync": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Sync is the number of the sync.",
+							Description: "Sync is the number of the sync. This field is internal bookkeeping of convoy's controllers. Do not rely on it.",
 							Default:     0,
 							Type:        []string{"integer"},
 							Format:      "int64",
@@ -1896,7 +1898,7 @@ func schema_pkg_apis_core_v1alpha1_HookDeletions(ref common.ReferenceCallback) c
 					},
 					"deleted": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Deleted lists the first 100 of the objects, and counts all of them.",
+							Description: "Deleted lists the first 100 deleted objects, and counts all of them. This field is internal bookkeeping of convoy's controllers. Do not rely on it.",
 							Ref:         ref(v1alpha1.ObjectDeletions{}.OpenAPIModelName()),
 						},
 					},
@@ -1907,7 +1909,7 @@ func schema_pkg_apis_core_v1alpha1_HookDeletions(ref common.ReferenceCallback) c
 							},
 						},
 						SchemaProps: spec.SchemaProps{
-							Description: "Pending are the objects that the executor is about to delete. They are stored first, so that a crash cannot hide a deletion.",
+							Description: "Pending are the objects that the hook executor is about to delete. They are stored first, so that each deletion is reported even if the executor crashes. This field is internal bookkeeping of convoy's controllers. Do not rely on it.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{
@@ -1936,12 +1938,12 @@ func schema_pkg_apis_core_v1alpha1_HookReference(ref common.ReferenceCallback) c
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "HookReference names a hook of a Release.",
+				Description: "HookReference identifies a hook of a Release.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"phase": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Phase is the hook's phase.\n\nPossible enum values:\n - `\"PostDelete\"` comes after the Release's objects are gone.\n - `\"PostSync\"` comes after the last wave and the prune.\n - `\"PreDelete\"` comes before the Release's objects are deleted.\n - `\"PreSync\"` comes after the dry run and before the first wave.\n - `\"SyncFailed\"` comes after a wave or the prune has failed.",
+							Description: "Phase is the phase of the hook.\n\nPossible enum values:\n - `\"PostDelete\"` is after the Release's objects have been deleted.\n - `\"PostSync\"` is after the last wave and the prune.\n - `\"PreDelete\"` is before the Release's objects are deleted.\n - `\"PreSync\"` is after the dry run and before the first wave.\n - `\"SyncFailed\"` is after a wave or the prune has failed.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -1950,7 +1952,7 @@ func schema_pkg_apis_core_v1alpha1_HookReference(ref common.ReferenceCallback) c
 					},
 					"name": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Name is the hook's name.",
+							Description: "Name is the name of the hook.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -1967,7 +1969,7 @@ func schema_pkg_apis_core_v1alpha1_HookRun(ref common.ReferenceCallback) common.
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "HookRun is the record of a finished run of a hook. It outlives the workload and, by 30 days, the Release. Logs may hold secrets, so keep it as private as those.",
+				Description: "HookRun is the record of a finished run of a hook. convoy creates it, and keeps the last 10 for each hook. A HookRun remains after the Job or Pod is deleted, and for 30 days after the Release is deleted. Its logs may contain secrets, so restrict access to HookRuns as you do for Secrets.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"kind": {
@@ -1993,7 +1995,7 @@ func schema_pkg_apis_core_v1alpha1_HookRun(ref common.ReferenceCallback) common.
 					},
 					"spec": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Spec is the record of the run.",
+							Description: "Spec describes the run and its result.",
 							Default:     map[string]interface{}{},
 							Ref:         ref(v1alpha1.HookRunSpec{}.OpenAPIModelName()),
 						},
@@ -2037,7 +2039,7 @@ func schema_pkg_apis_core_v1alpha1_HookRunList(ref common.ReferenceCallback) com
 					},
 					"items": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Items are the HookRuns.",
+							Description: "Items is the list of HookRuns.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{
@@ -2061,12 +2063,12 @@ func schema_pkg_apis_core_v1alpha1_HookRunSpec(ref common.ReferenceCallback) com
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "HookRunSpec is the record of a finished run.",
+				Description: "HookRunSpec describes a finished run of a hook.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"releaseName": {
 						SchemaProps: spec.SchemaProps{
-							Description: "ReleaseName is the Release that the hook belongs to.",
+							Description: "ReleaseName is the name of the Release that the hook belongs to.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -2074,14 +2076,14 @@ func schema_pkg_apis_core_v1alpha1_HookRunSpec(ref common.ReferenceCallback) com
 					},
 					"run": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Run says which run this was.",
+							Description: "Run identifies the run by its phase, hook name, sync and attempt.",
 							Default:     map[string]interface{}{},
 							Ref:         ref(v1alpha1.RunReference{}.OpenAPIModelName()),
 						},
 					},
 					"source": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Source is where the hook was defined.\n\nPossible enum values:\n - `\"chart\"` is a rendered object with Helm's or Argo CD's hook annotation.\n - `\"lifecycle\"` is defined in the Release.",
+							Description: "Source is the place where the hook was defined.\n\nPossible enum values:\n - `\"chart\"` means that the hook is a rendered object with a Helm or Argo CD hook annotation.\n - `\"lifecycle\"` means that the hook is defined in the Release's lifecycle field.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -2090,14 +2092,14 @@ func schema_pkg_apis_core_v1alpha1_HookRunSpec(ref common.ReferenceCallback) com
 					},
 					"renderRef": {
 						SchemaProps: spec.SchemaProps{
-							Description: "RenderRef is the digest of the sync's render.",
+							Description: "RenderRef is the digest of the render that the sync applied.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
 					},
 					"state": {
 						SchemaProps: spec.SchemaProps{
-							Description: "State is how the run ended.\n\nPossible enum values:\n - `\"Failed\"` ended badly, was refused, or vanished.\n - `\"Running\"` has not ended. Its message says so if it cannot start.\n - `\"Skipped\"` was passed by at someone's request.\n - `\"Succeeded\"` ended well.\n - `\"TimedOut\"` was stopped at its timeout.",
+							Description: "State is the final state of the run: Succeeded, Failed, TimedOut or Skipped.\n\nPossible enum values:\n - `\"Failed\"` means that the run failed, that its workload could not be created, or that its workload was deleted before convoy read the result.\n - `\"Running\"` means that the run has not finished. If it cannot start, the message says why.\n - `\"Skipped\"` means that a user skipped the hook.\n - `\"Succeeded\"` means that the run succeeded.\n - `\"TimedOut\"` means that convoy stopped the run because it exceeded its timeout.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -2106,46 +2108,46 @@ func schema_pkg_apis_core_v1alpha1_HookRunSpec(ref common.ReferenceCallback) com
 					},
 					"message": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Message says why it failed.",
+							Description: "Message explains why the run failed.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
 					},
 					"startedAt": {
 						SchemaProps: spec.SchemaProps{
-							Description: "StartedAt is when the run began.",
+							Description: "StartedAt is the time when the run started.",
 							Ref:         ref(metav1.Time{}.OpenAPIModelName()),
 						},
 					},
 					"completedAt": {
 						SchemaProps: spec.SchemaProps{
-							Description: "CompletedAt is when it was seen to have ended.",
+							Description: "CompletedAt is the time when convoy observed that the run had finished.",
 							Ref:         ref(metav1.Time{}.OpenAPIModelName()),
 						},
 					},
 					"exitCode": {
 						SchemaProps: spec.SchemaProps{
-							Description: "ExitCode is the exit code of the container that failed in the run's last Pod, or 0. It is unset if no container was seen to end.",
+							Description: "ExitCode is the exit code of the container that failed in the run's last Pod, or 0 if none failed. It is not set if convoy did not observe any container terminate.",
 							Type:        []string{"integer"},
 							Format:      "int32",
 						},
 					},
 					"request": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Request is the Retry that began the run, or the Skip that ended it.",
+							Description: "Request is the Retry request that started the run, or the Skip request that ended it.",
 							Ref:         ref(v1alpha1.Request{}.OpenAPIModelName()),
 						},
 					},
 					"logs": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Logs are the last 32 KiB that the run's last Pod wrote, compressed with gzip. They are kept for a hook's latest run and its latest failure.",
+							Description: "Logs are the last 32 KiB of the logs of the run's last Pod, compressed with gzip. They are kept only for a hook's latest run and its latest failed run. To read them, run \"kubectl convoy release hook logs\".",
 							Type:        []string{"string"},
 							Format:      "byte",
 						},
 					},
 					"pods": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Pods is the number of the run's Pods that started. It is unset if the hook has no Pods, or if they could not be read.",
+							Description: "Pods is the number of Pods that started for this run. It is not set if the hook does not run Pods, or if convoy could not read them.",
 							Type:        []string{"integer"},
 							Format:      "int32",
 						},
@@ -2163,12 +2165,12 @@ func schema_pkg_apis_core_v1alpha1_HookVerdict(ref common.ReferenceCallback) com
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "HookVerdict is the executor's answer to an open phase.",
+				Description: "HookVerdict is the hook executor's report on the hooks of the current sync. The controller manager waits for it before it continues past a phase.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"sync": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Sync is the number of the sync.",
+							Description: "Sync is the number of the sync that the verdict applies to. This field is internal bookkeeping of convoy's controllers. Do not rely on it.",
 							Default:     0,
 							Type:        []string{"integer"},
 							Format:      "int64",
@@ -2176,7 +2178,7 @@ func schema_pkg_apis_core_v1alpha1_HookVerdict(ref common.ReferenceCallback) com
 					},
 					"phase": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Phase is the phase that result is about.\n\nPossible enum values:\n - `\"PostDelete\"` comes after the Release's objects are gone.\n - `\"PostSync\"` comes after the last wave and the prune.\n - `\"PreDelete\"` comes before the Release's objects are deleted.\n - `\"PreSync\"` comes after the dry run and before the first wave.\n - `\"SyncFailed\"` comes after a wave or the prune has failed.",
+							Description: "Phase is the phase that result applies to. This field is internal bookkeeping of convoy's controllers. Do not rely on it.\n\nPossible enum values:\n - `\"PostDelete\"` is after the Release's objects have been deleted.\n - `\"PostSync\"` is after the last wave and the prune.\n - `\"PreDelete\"` is before the Release's objects are deleted.\n - `\"PreSync\"` is after the dry run and before the first wave.\n - `\"SyncFailed\"` is after a wave or the prune has failed.",
 							Type:        []string{"string"},
 							Format:      "",
 							Enum:        []interface{}{"PostDelete", "PostSync", "PreDelete", "PreSync", "SyncFailed"},
@@ -2184,7 +2186,7 @@ func schema_pkg_apis_core_v1alpha1_HookVerdict(ref common.ReferenceCallback) com
 					},
 					"inputs": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Inputs is a digest of the Release's lifecycle, labels and annotations. An edit to them makes the verdict stale.",
+							Description: "Inputs is a digest of the Release's lifecycle, labels and annotations. When one of them changes, the digest no longer matches and the verdict is out of date. This field is internal bookkeeping of convoy's controllers. Do not rely on it.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -2192,7 +2194,7 @@ func schema_pkg_apis_core_v1alpha1_HookVerdict(ref common.ReferenceCallback) com
 					},
 					"result": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Result is how the hooks of the phase stand.\n\nPossible enum values:\n - `\"Blocked\"` means that one failed with onFailure: Fail.\n - `\"Passed\"` means that none holds the Release back.\n - `\"Running\"` means that some have yet to finish.",
+							Description: "Result is the combined result of the hooks of the phase. This field is internal bookkeeping of convoy's controllers. Do not rely on it.\n\nPossible enum values:\n - `\"Blocked\"` means that a hook with \"onFailure: Fail\" has failed.\n - `\"Passed\"` means that the hooks have finished and none of them blocks the Release.\n - `\"Running\"` means that some hooks have not finished yet.",
 							Type:        []string{"string"},
 							Format:      "",
 							Enum:        []interface{}{"Blocked", "Passed", "Running"},
@@ -2205,7 +2207,7 @@ func schema_pkg_apis_core_v1alpha1_HookVerdict(ref common.ReferenceCallback) com
 							},
 						},
 						SchemaProps: spec.SchemaProps{
-							Description: "Pending are the hooks that are still to start in this sync, or in the open phase of a failure or a deletion.",
+							Description: "Pending are the hooks that have not started yet in this sync, or in the current syncFailed, preDelete or postDelete phase. \"kubectl convoy release status\" shows them.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{
@@ -2218,7 +2220,7 @@ func schema_pkg_apis_core_v1alpha1_HookVerdict(ref common.ReferenceCallback) com
 					},
 					"message": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Message names the hooks whose if expression is broken.",
+							Description: "Message lists the hooks whose \"if\" expression cannot be evaluated. \"kubectl convoy release status\" shows it as a warning.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
@@ -2241,19 +2243,19 @@ func schema_pkg_apis_core_v1alpha1_IgnoreDifferences(ref common.ReferenceCallbac
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "IgnoreDifferences names fields of some objects that others may change.",
+				Description: "IgnoreDifferences selects objects, and the fields in them that other controllers or users may change. At least one of jsonPointers, jqPathExpressions and managedFieldsManagers must be set.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"group": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Group is a glob for the object's API group. If empty, it is the core group.",
+							Description: "Group is a glob pattern for the API group of the objects. The empty string matches only the core group, and \"*\" matches every group.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
 					},
 					"kind": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Kind is a glob for the object's kind.",
+							Description: "Kind is a glob pattern for the kind of the objects, such as \"Deployment\" or \"*\".",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -2261,14 +2263,14 @@ func schema_pkg_apis_core_v1alpha1_IgnoreDifferences(ref common.ReferenceCallbac
 					},
 					"name": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Name is the object's name. If empty, it matches all.",
+							Description: "Name is the exact name of the object. If it is empty, every name matches.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
 					},
 					"namespace": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Namespace is the object's namespace. If empty, it matches all.",
+							Description: "Namespace is the exact namespace of the objects. If it is empty, every namespace matches.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
@@ -2280,7 +2282,7 @@ func schema_pkg_apis_core_v1alpha1_IgnoreDifferences(ref common.ReferenceCallbac
 							},
 						},
 						SchemaProps: spec.SchemaProps{
-							Description: "JSONPointers name fields as in RFC 6901, such as /spec/replicas.",
+							Description: "JSONPointers are the fields to ignore, as JSON pointers (RFC 6901) such as /spec/replicas. Each must start with \"/\".",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{
@@ -2299,7 +2301,7 @@ func schema_pkg_apis_core_v1alpha1_IgnoreDifferences(ref common.ReferenceCallbac
 							},
 						},
 						SchemaProps: spec.SchemaProps{
-							Description: "JQPathExpressions name fields as jq does, such as .webhooks[].clientConfig.caBundle.",
+							Description: "JQPathExpressions are the fields to ignore, as jq path expressions such as .webhooks[].clientConfig.caBundle. An expression may select and compare values, but may not build values or define functions. Each may be at most 1024 bytes long.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{
@@ -2318,7 +2320,7 @@ func schema_pkg_apis_core_v1alpha1_IgnoreDifferences(ref common.ReferenceCallbac
 							},
 						},
 						SchemaProps: spec.SchemaProps{
-							Description: "ManagedFieldsManagers name the fields that these field managers own.",
+							Description: "ManagedFieldsManagers are the names of field managers, such as kube-controller-manager. Every field that one of them owns is ignored.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{
@@ -2341,12 +2343,12 @@ func schema_pkg_apis_core_v1alpha1_JSONPatchOperation(ref common.ReferenceCallba
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "JSONPatchOperation is an operation of a JSON patch.",
+				Description: "JSONPatchOperation is one operation of a JSON patch (RFC 6902).",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"op": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Op is add, remove, replace, move, copy or test.",
+							Description: "Op is the operation: add, remove, replace, move, copy or test.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -2354,7 +2356,7 @@ func schema_pkg_apis_core_v1alpha1_JSONPatchOperation(ref common.ReferenceCallba
 					},
 					"path": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Path points at the field.",
+							Description: "Path is a JSON pointer to the field, such as /spec/replicas. In a key, write ~1 for \"/\" and ~0 for \"~\".",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -2362,14 +2364,14 @@ func schema_pkg_apis_core_v1alpha1_JSONPatchOperation(ref common.ReferenceCallba
 					},
 					"from": {
 						SchemaProps: spec.SchemaProps{
-							Description: "From points at the field to move or copy.",
+							Description: "From is a JSON pointer to the field to move or copy. It is required for the operations move and copy.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
 					},
 					"value": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Value is any JSON. Each string in it is a template.",
+							Description: "Value is the value for the operations add, replace and test, which require it. It may be any JSON value except null. Each string in it is expanded as a Go template, and remains a string.",
 							Ref:         ref(runtime.RawExtension{}.OpenAPIModelName()),
 						},
 					},
@@ -2386,12 +2388,12 @@ func schema_pkg_apis_core_v1alpha1_JsonnetContent(ref common.ReferenceCallback) 
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "JsonnetContent evaluates a Jsonnet file.",
+				Description: "JsonnetContent selects a Jsonnet file to evaluate.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"path": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Path is the file in the source.",
+							Description: "Path is the Jsonnet file, relative to the root of the source. It must evaluate to a Kubernetes object, a List, or arrays and maps of those.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -2399,7 +2401,7 @@ func schema_pkg_apis_core_v1alpha1_JsonnetContent(ref common.ReferenceCallback) 
 					},
 					"targetNamespace": {
 						SchemaProps: spec.SchemaProps{
-							Description: "TargetNamespace is the namespace of objects and hooks that name none. It wins over spec.targetNamespace.",
+							Description: "TargetNamespace is the namespace for objects and hooks that do not specify one. It takes precedence over spec.targetNamespace.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
@@ -2411,7 +2413,7 @@ func schema_pkg_apis_core_v1alpha1_JsonnetContent(ref common.ReferenceCallback) 
 							},
 						},
 						SchemaProps: spec.SchemaProps{
-							Description: "TLA are the top-level arguments.",
+							Description: "TLA are the top-level arguments to pass to the file.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{
@@ -2429,7 +2431,7 @@ func schema_pkg_apis_core_v1alpha1_JsonnetContent(ref common.ReferenceCallback) 
 							},
 						},
 						SchemaProps: spec.SchemaProps{
-							Description: "ExtVars are the variables that std.extVar reads.",
+							Description: "ExtVars are the external variables, which the file reads with std.extVar.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{
@@ -2447,7 +2449,7 @@ func schema_pkg_apis_core_v1alpha1_JsonnetContent(ref common.ReferenceCallback) 
 							},
 						},
 						SchemaProps: spec.SchemaProps{
-							Description: "Libs are more directories to import from, relative to the source's root.",
+							Description: "Libs are additional directories to search for imports, relative to the root of the source. Later entries take precedence.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{
@@ -2472,7 +2474,7 @@ func schema_pkg_apis_core_v1alpha1_JsonnetOptions(ref common.ReferenceCallback) 
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "JsonnetOptions are what a Jsonnet file is evaluated with.",
+				Description: "JsonnetOptions are the inputs for evaluating a Jsonnet file.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"tla": {
@@ -2482,7 +2484,7 @@ func schema_pkg_apis_core_v1alpha1_JsonnetOptions(ref common.ReferenceCallback) 
 							},
 						},
 						SchemaProps: spec.SchemaProps{
-							Description: "TLA are the top-level arguments.",
+							Description: "TLA are the top-level arguments to pass to the file.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{
@@ -2500,7 +2502,7 @@ func schema_pkg_apis_core_v1alpha1_JsonnetOptions(ref common.ReferenceCallback) 
 							},
 						},
 						SchemaProps: spec.SchemaProps{
-							Description: "ExtVars are the variables that std.extVar reads.",
+							Description: "ExtVars are the external variables, which the file reads with std.extVar.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{
@@ -2518,7 +2520,7 @@ func schema_pkg_apis_core_v1alpha1_JsonnetOptions(ref common.ReferenceCallback) 
 							},
 						},
 						SchemaProps: spec.SchemaProps{
-							Description: "Libs are more directories to import from, relative to the source's root.",
+							Description: "Libs are additional directories to search for imports, relative to the root of the source. Later entries take precedence.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{
@@ -2542,12 +2544,12 @@ func schema_pkg_apis_core_v1alpha1_JsonnetVariable(ref common.ReferenceCallback)
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "JsonnetVariable is an argument or an external variable.",
+				Description: "JsonnetVariable is a top-level argument or an external variable.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"name": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Name is its name.",
+							Description: "Name is the name of the argument or variable.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -2555,7 +2557,7 @@ func schema_pkg_apis_core_v1alpha1_JsonnetVariable(ref common.ReferenceCallback)
 					},
 					"value": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Value is a string, unless code is set.",
+							Description: "Value is the value of the argument or variable. It is passed as a string, unless code is true. It may refer to build variables such as $ARGOCD_APP_NAME.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -2563,7 +2565,7 @@ func schema_pkg_apis_core_v1alpha1_JsonnetVariable(ref common.ReferenceCallback)
 					},
 					"code": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Code evaluates the value as Jsonnet.",
+							Description: "Code evaluates the value as Jsonnet code instead of passing it as a string. The default is false.",
 							Type:        []string{"boolean"},
 							Format:      "",
 						},
@@ -2579,12 +2581,12 @@ func schema_pkg_apis_core_v1alpha1_KeyReference(ref common.ReferenceCallback) co
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "KeyReference names a key of a Secret or a ConfigMap in the Cluster's namespace.",
+				Description: "KeyReference selects a key of a Secret or a ConfigMap in the Cluster's namespace.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"name": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Name is the object's name.",
+							Description: "Name is the name of the Secret or ConfigMap.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -2592,14 +2594,14 @@ func schema_pkg_apis_core_v1alpha1_KeyReference(ref common.ReferenceCallback) co
 					},
 					"namespace": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Namespace, if set, must be the Cluster's own.",
+							Description: "Namespace is the namespace of the Secret or ConfigMap. If it is set, it must be the Cluster's namespace.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
 					},
 					"key": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Key is the key within its data.",
+							Description: "Key is the key in the data of the Secret or ConfigMap.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -2616,12 +2618,12 @@ func schema_pkg_apis_core_v1alpha1_KubeconfigAuth(ref common.ReferenceCallback) 
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "KubeconfigAuth logs in with a kubeconfig.",
+				Description: "KubeconfigAuth authenticates with a kubeconfig.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"secretRef": {
 						SchemaProps: spec.SchemaProps{
-							Description: "SecretRef is the key of a Secret with the kubeconfig, which may name no command, auth provider or file.",
+							Description: "SecretRef selects the key of a Secret that contains the kubeconfig. The kubeconfig must be self-contained: it must not use an exec plugin or an auth provider, or refer to files.",
 							Default:     map[string]interface{}{},
 							Ref:         ref(v1alpha1.KeyReference{}.OpenAPIModelName()),
 						},
@@ -2639,40 +2641,40 @@ func schema_pkg_apis_core_v1alpha1_KustomizeContent(ref common.ReferenceCallback
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "KustomizeContent builds a kustomization. The options edit its file before the build, as \"kustomize edit\" would.",
+				Description: "KustomizeContent contains the settings for building a kustomization. convoy edits the kustomization file with these settings before the build, as \"kustomize edit\" does. Remote bases, helmCharts and Kustomize's exec and function plugins are not supported.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"path": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Path is the kustomization's directory in the source. The default is the source's root.",
+							Description: "Path is the directory of the kustomization, relative to the root of the source. The default is the root.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
 					},
 					"targetNamespace": {
 						SchemaProps: spec.SchemaProps{
-							Description: "TargetNamespace moves every object into a namespace, which is also that of the hooks. It wins over spec.targetNamespace.",
+							Description: "TargetNamespace moves every namespaced object into this namespace. It is also the default namespace for hooks, and takes precedence over spec.targetNamespace.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
 					},
 					"namespace": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Namespace replaces the file's namespace, and so moves the objects but not the hooks in lifecycle.",
+							Description: "Namespace replaces the namespace in the kustomization file. It moves the objects, but not the hooks in the Release's lifecycle field. If targetNamespace is also set, the two must be equal.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
 					},
 					"namePrefix": {
 						SchemaProps: spec.SchemaProps{
-							Description: "NamePrefix replaces the file's prefix.",
+							Description: "NamePrefix replaces the namePrefix in the kustomization file.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
 					},
 					"nameSuffix": {
 						SchemaProps: spec.SchemaProps{
-							Description: "NameSuffix replaces the file's suffix.",
+							Description: "NameSuffix replaces the nameSuffix in the kustomization file.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
@@ -2684,7 +2686,7 @@ func schema_pkg_apis_core_v1alpha1_KustomizeContent(ref common.ReferenceCallback
 							},
 						},
 						SchemaProps: spec.SchemaProps{
-							Description: "Images are name:tag, name@digest, old=new or old=new:tag. Each replaces the file's entry for that image.",
+							Description: "Images is a list of image overrides, each in the form name:tag, name@digest, old=new or old=new:tag. Each replaces the entry for the same image in the kustomization file.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{
@@ -2703,7 +2705,7 @@ func schema_pkg_apis_core_v1alpha1_KustomizeContent(ref common.ReferenceCallback
 							},
 						},
 						SchemaProps: spec.SchemaProps{
-							Description: "Replicas set the counts of workloads.",
+							Description: "Replicas is a list of overrides for the replica counts of workloads.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{
@@ -2716,7 +2718,7 @@ func schema_pkg_apis_core_v1alpha1_KustomizeContent(ref common.ReferenceCallback
 					},
 					"commonLabels": {
 						SchemaProps: spec.SchemaProps{
-							Description: "CommonLabels are added to metadata, selectors and Pod templates.",
+							Description: "CommonLabels are the labels to add to the metadata, selectors and Pod templates of all objects.",
 							Type:        []string{"object"},
 							AdditionalProperties: &spec.SchemaOrBool{
 								Allows: true,
@@ -2731,28 +2733,28 @@ func schema_pkg_apis_core_v1alpha1_KustomizeContent(ref common.ReferenceCallback
 					},
 					"labelWithoutSelector": {
 						SchemaProps: spec.SchemaProps{
-							Description: "LabelWithoutSelector keeps those labels out of selectors and Pod templates.",
+							Description: "LabelWithoutSelector adds commonLabels only to the metadata of objects, and not to selectors or Pod templates. The default is false.",
 							Type:        []string{"boolean"},
 							Format:      "",
 						},
 					},
 					"labelIncludeTemplates": {
 						SchemaProps: spec.SchemaProps{
-							Description: "LabelIncludeTemplates lets them into Pod templates all the same.",
+							Description: "LabelIncludeTemplates adds commonLabels to Pod templates too, but still not to selectors. It may be true only if labelWithoutSelector is true. The default is false.",
 							Type:        []string{"boolean"},
 							Format:      "",
 						},
 					},
 					"forceCommonLabels": {
 						SchemaProps: spec.SchemaProps{
-							Description: "ForceCommonLabels overwrites a label that the file already sets, which is otherwise an error.",
+							Description: "ForceCommonLabels allows commonLabels to overwrite a label that the kustomization file already sets. The default is false, so such a label fails the render.",
 							Type:        []string{"boolean"},
 							Format:      "",
 						},
 					},
 					"commonAnnotations": {
 						SchemaProps: spec.SchemaProps{
-							Description: "CommonAnnotations are added to every object.",
+							Description: "CommonAnnotations are the annotations to add to all objects.",
 							Type:        []string{"object"},
 							AdditionalProperties: &spec.SchemaOrBool{
 								Allows: true,
@@ -2767,14 +2769,14 @@ func schema_pkg_apis_core_v1alpha1_KustomizeContent(ref common.ReferenceCallback
 					},
 					"commonAnnotationsEnvsubst": {
 						SchemaProps: spec.SchemaProps{
-							Description: "CommonAnnotationsEnvsubst puts the build variables into their values.",
+							Description: "CommonAnnotationsEnvsubst expands build variables, such as $ARGOCD_APP_NAME, in the values of commonAnnotations. The default is false.",
 							Type:        []string{"boolean"},
 							Format:      "",
 						},
 					},
 					"forceCommonAnnotations": {
 						SchemaProps: spec.SchemaProps{
-							Description: "ForceCommonAnnotations overwrites an annotation that the file already sets, which is otherwise an error.",
+							Description: "ForceCommonAnnotations allows commonAnnotations to overwrite an annotation that the kustomization file already sets. The default is false, so such an annotation fails the render.",
 							Type:        []string{"boolean"},
 							Format:      "",
 						},
@@ -2786,7 +2788,7 @@ func schema_pkg_apis_core_v1alpha1_KustomizeContent(ref common.ReferenceCallback
 							},
 						},
 						SchemaProps: spec.SchemaProps{
-							Description: "Patches come after the file's own.",
+							Description: "Patches is a list of patches to apply after those in the kustomization file.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{
@@ -2804,7 +2806,7 @@ func schema_pkg_apis_core_v1alpha1_KustomizeContent(ref common.ReferenceCallback
 							},
 						},
 						SchemaProps: spec.SchemaProps{
-							Description: "Components are directories, relative to path, that come after the file's own.",
+							Description: "Components are the directories of Kustomize components to add after those in the kustomization file. Each is relative to path, and must stay within the source.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{
@@ -2828,32 +2830,32 @@ func schema_pkg_apis_core_v1alpha1_KustomizePatch(ref common.ReferenceCallback) 
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "KustomizePatch is a strategic merge patch or a JSON patch. Set patch or path.",
+				Description: "KustomizePatch is a strategic merge patch or a JSON patch. Exactly one of patch and path must be set.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"patch": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Patch is the patch's text.",
+							Description: "Patch is the text of the patch.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
 					},
 					"path": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Path is the patch's file, relative to the kustomization.",
+							Description: "Path is the file that contains the patch, relative to the directory of the kustomization.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
 					},
 					"target": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Target picks the objects to patch.",
+							Description: "Target selects the objects to patch.",
 							Ref:         ref(v1alpha1.KustomizeSelector{}.OpenAPIModelName()),
 						},
 					},
 					"options": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Options are allowNameChange and allowKindChange.",
+							Description: "Options are the options of the patch. The allowed keys are allowNameChange and allowKindChange.",
 							Type:        []string{"object"},
 							AdditionalProperties: &spec.SchemaOrBool{
 								Allows: true,
@@ -2878,12 +2880,12 @@ func schema_pkg_apis_core_v1alpha1_KustomizeReplicas(ref common.ReferenceCallbac
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "KustomizeReplicas sets the count of a workload.",
+				Description: "KustomizeReplicas overrides the replica count of a workload.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"name": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Name is the workload's name.",
+							Description: "Name is the name of the workload.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -2891,7 +2893,7 @@ func schema_pkg_apis_core_v1alpha1_KustomizeReplicas(ref common.ReferenceCallbac
 					},
 					"count": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Count is a number, or a string that holds one.",
+							Description: "Count is the number of replicas, as an integer or a string that contains an integer. It must not be negative.",
 							Ref:         ref(intstr.IntOrString{}.OpenAPIModelName()),
 						},
 					},
@@ -2908,54 +2910,54 @@ func schema_pkg_apis_core_v1alpha1_KustomizeSelector(ref common.ReferenceCallbac
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "KustomizeSelector picks objects as Kustomize does. All that is set must hold.",
+				Description: "KustomizeSelector selects objects in the same way as the target of a patch in Kustomize. An object must match every field that is set.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"group": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Group is a pattern for the object's API group.",
+							Description: "Group is a regular expression for the API group of the objects.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
 					},
 					"version": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Version is a pattern for its API version.",
+							Description: "Version is a regular expression for the API version of the objects, without the group.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
 					},
 					"kind": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Kind is a pattern for its kind.",
+							Description: "Kind is a regular expression for the kind of the objects.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
 					},
 					"name": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Name is a pattern for its name.",
+							Description: "Name is a regular expression for the name of the objects.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
 					},
 					"namespace": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Namespace is a pattern for its namespace.",
+							Description: "Namespace is a regular expression for the namespace of the objects.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
 					},
 					"labelSelector": {
 						SchemaProps: spec.SchemaProps{
-							Description: "LabelSelector picks by labels.",
+							Description: "LabelSelector is a label selector, such as \"app=shop,tier!=db\".",
 							Type:        []string{"string"},
 							Format:      "",
 						},
 					},
 					"annotationSelector": {
 						SchemaProps: spec.SchemaProps{
-							Description: "AnnotationSelector picks by annotations.",
+							Description: "AnnotationSelector is a selector for annotations, with the same syntax as a label selector.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
@@ -2970,19 +2972,19 @@ func schema_pkg_apis_core_v1alpha1_LifecycleHookJobTemplate(ref common.Reference
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "LifecycleHookJobTemplate describes a hook's Job.",
+				Description: "LifecycleHookJobTemplate describes the Job of a hook.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"metadata": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Metadata is the Job's namespace, labels and annotations.",
+							Description: "Metadata contains the namespace, labels and annotations of the Job.",
 							Default:     map[string]interface{}{},
 							Ref:         ref(v1alpha1.PartialMetadata{}.OpenAPIModelName()),
 						},
 					},
 					"spec": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Spec is the Job's spec. restartPolicy defaults to Never, and podReplacementPolicy to Failed.",
+							Description: "Spec is the specification of the Job. It must have at least one container. The Pod's restartPolicy defaults to Never and must not be Always. podReplacementPolicy defaults to Failed. Set backoffLimit to 0 if the hook must start at most one Pod.",
 							Default:     map[string]interface{}{},
 							Ref:         ref(v1.JobSpec{}.OpenAPIModelName()),
 						},
@@ -3000,19 +3002,19 @@ func schema_pkg_apis_core_v1alpha1_LifecycleHookPodTemplate(ref common.Reference
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "LifecycleHookPodTemplate describes a hook's Pod.",
+				Description: "LifecycleHookPodTemplate describes the Pod of a hook.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"metadata": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Metadata is the Pod's namespace, labels and annotations.",
+							Description: "Metadata contains the namespace, labels and annotations of the Pod.",
 							Default:     map[string]interface{}{},
 							Ref:         ref(v1alpha1.PartialMetadata{}.OpenAPIModelName()),
 						},
 					},
 					"spec": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Spec is the Pod's spec. restartPolicy defaults to Never.",
+							Description: "Spec is the specification of the Pod. It must have at least one container. restartPolicy defaults to Never and must not be Always.",
 							Default:     map[string]interface{}{},
 							Ref:         ref(corev1.PodSpec{}.OpenAPIModelName()),
 						},
@@ -3030,12 +3032,12 @@ func schema_pkg_apis_core_v1alpha1_LifecycleHookSpec(ref common.ReferenceCallbac
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "LifecycleHookSpec describes one hook.",
+				Description: "LifecycleHookSpec describes a hook. One attempt of a hook is called a run, and the Job or Pod of a run is called its workload.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"name": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Name tells the hook from the others of its phase. It may not hold a \"/\".",
+							Description: "Name is the name of the hook. It must be unique within the phase, and must not contain \"/\".",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -3043,7 +3045,7 @@ func schema_pkg_apis_core_v1alpha1_LifecycleHookSpec(ref common.ReferenceCallbac
 					},
 					"type": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Type is the kind of workload to run.\n\nPossible enum values:\n - `\"Job\"` runs a Job.\n - `\"Pod\"` runs a single Pod.",
+							Description: "Type is the kind of workload that the hook runs.\n\nPossible enum values:\n - `\"Job\"` runs a Job.\n - `\"Pod\"` runs a single Pod.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -3052,26 +3054,26 @@ func schema_pkg_apis_core_v1alpha1_LifecycleHookSpec(ref common.ReferenceCallbac
 					},
 					"jobTemplate": {
 						SchemaProps: spec.SchemaProps{
-							Description: "JobTemplate is the Job of a hook of type Job. Each string in it is a Go template.",
+							Description: "JobTemplate describes the Job to create. It must be set if and only if type is Job. Each string in it is expanded as a Go template, which can read the variables cluster, release and sync.",
 							Ref:         ref(v1alpha1.LifecycleHookJobTemplate{}.OpenAPIModelName()),
 						},
 					},
 					"podTemplate": {
 						SchemaProps: spec.SchemaProps{
-							Description: "PodTemplate is the Pod of a hook of type Pod. Each string in it is a Go template.",
+							Description: "PodTemplate describes the Pod to create. It must be set if and only if type is Pod. Each string in it is expanded as a Go template, which can read the variables cluster, release and sync.",
 							Ref:         ref(v1alpha1.LifecycleHookPodTemplate{}.OpenAPIModelName()),
 						},
 					},
 					"if": {
 						SchemaProps: spec.SchemaProps{
-							Description: "If is a CEL expression over cluster, release and sync. The hook does not run if it is false or broken.",
+							Description: "If is a CEL expression that decides whether the hook runs, such as sync.kind != \"Rollback\". It can read the variables cluster, release and sync. If the expression is false, the hook does not run. If it cannot be evaluated, the hook does not run either, and convoy records a Warning Event. By default, the hook always runs.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
 					},
 					"runAfter": {
 						SchemaProps: spec.SchemaProps{
-							Description: "RunAfter is what a postSync hook waits for. The default is Applied. Other phases do not take it.\n\nPossible enum values:\n - `\"Applied\"` waits for the objects to be applied.\n - `\"Healthy\"` waits for them to be healthy too, at the version that this sync applied.",
+							Description: "RunAfter is the condition that the hook waits for. It may be set only on postSync hooks. The wait does not count towards the hook's timeout. The default is Applied.\n\nPossible enum values:\n - `\"Applied\"` starts the hook when the objects have been applied.\n - `\"Healthy\"` starts the hook when the objects are healthy at the version that this sync applied.",
 							Type:        []string{"string"},
 							Format:      "",
 							Enum:        []interface{}{"Applied", "Healthy"},
@@ -3079,7 +3081,7 @@ func schema_pkg_apis_core_v1alpha1_LifecycleHookSpec(ref common.ReferenceCallbac
 					},
 					"weight": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Weight orders the hooks of a phase: lower weights finish first, and equal ones run together.",
+							Description: "Weight orders the hooks of a phase. Hooks with a lower weight finish before hooks with a higher weight start, and hooks with the same weight run in parallel. It may be negative. The default is 0.",
 							Default:     0,
 							Type:        []string{"integer"},
 							Format:      "int32",
@@ -3087,13 +3089,13 @@ func schema_pkg_apis_core_v1alpha1_LifecycleHookSpec(ref common.ReferenceCallbac
 					},
 					"timeout": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Timeout is how long a run may take before it is stopped. If unset, there is no limit.",
+							Description: "Timeout is the time limit for a run. convoy stops a run that exceeds it, and treats the run as failed. It must be positive. By default, there is no limit.",
 							Ref:         ref(metav1.Duration{}.OpenAPIModelName()),
 						},
 					},
 					"onFailure": {
 						SchemaProps: spec.SchemaProps{
-							Description: "OnFailure is what follows when the hook fails or times out. The default is Continue.\n\nPossible enum values:\n - `\"Continue\"` lets the sync or the deletion go on.\n - `\"Fail\"` holds back the later hooks of the phase, and the sync or the deletion.",
+							Description: "OnFailure selects what convoy does when the hook fails or times out. A failed hook is not retried automatically: edit the hook, or run \"kubectl convoy release hook retry\" or \"kubectl convoy release hook skip\". The default is Continue.\n\nPossible enum values:\n - `\"Continue\"` continues the sync or the deletion.\n - `\"Fail\"` blocks the hooks with a higher weight in the same phase and, except in syncFailed, the sync or the deletion.",
 							Type:        []string{"string"},
 							Format:      "",
 							Enum:        []interface{}{"Continue", "Fail"},
@@ -3101,7 +3103,7 @@ func schema_pkg_apis_core_v1alpha1_LifecycleHookSpec(ref common.ReferenceCallbac
 					},
 					"cleanup": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Cleanup says when the workload is deleted. The default is Never.\n\nPossible enum values:\n - `\"Never\"` keeps the workload.\n - `\"OnCompletion\"` deletes it however it ended.\n - `\"OnSuccess\"` deletes it if it succeeded.",
+							Description: "Cleanup selects when convoy deletes the Job or Pod of a finished run. The result and the logs are stored in a HookRun first. The default is Never.\n\nPossible enum values:\n - `\"Never\"` keeps the Job or Pod.\n - `\"OnCompletion\"` deletes the Job or Pod whether it succeeded or failed.\n - `\"OnSuccess\"` deletes the Job or Pod if it succeeded.",
 							Type:        []string{"string"},
 							Format:      "",
 							Enum:        []interface{}{"Never", "OnCompletion", "OnSuccess"},
@@ -3109,7 +3111,7 @@ func schema_pkg_apis_core_v1alpha1_LifecycleHookSpec(ref common.ReferenceCallbac
 					},
 					"deleteBeforeCreation": {
 						SchemaProps: spec.SchemaProps{
-							Description: "DeleteBeforeCreation deletes the workloads of this hook's earlier runs before a new one is created.",
+							Description: "DeleteBeforeCreation deletes the Jobs or Pods of this hook's earlier runs before a new run starts. The default is false.",
 							Type:        []string{"boolean"},
 							Format:      "",
 						},
@@ -3127,12 +3129,12 @@ func schema_pkg_apis_core_v1alpha1_LifecycleHookStatus(ref common.ReferenceCallb
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "LifecycleHookStatus is the latest run of a hook.",
+				Description: "LifecycleHookStatus describes the latest run of a hook. The workload of a run is the object that convoy created for it, usually a Job or a Pod.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"name": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Name is the hook's name. That of a hook in the render is <kind>/<name>.",
+							Description: "Name is the name of the hook. For a hook in a chart, it has the form kind/name.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -3140,7 +3142,7 @@ func schema_pkg_apis_core_v1alpha1_LifecycleHookStatus(ref common.ReferenceCallb
 					},
 					"source": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Source is where the hook is defined.\n\nPossible enum values:\n - `\"chart\"` is a rendered object with Helm's or Argo CD's hook annotation.\n - `\"lifecycle\"` is defined in the Release.",
+							Description: "Source is the place where the hook is defined.\n\nPossible enum values:\n - `\"chart\"` means that the hook is a rendered object with a Helm or Argo CD hook annotation.\n - `\"lifecycle\"` means that the hook is defined in the Release's lifecycle field.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -3149,7 +3151,7 @@ func schema_pkg_apis_core_v1alpha1_LifecycleHookStatus(ref common.ReferenceCallb
 					},
 					"state": {
 						SchemaProps: spec.SchemaProps{
-							Description: "State is how the run stands.\n\nPossible enum values:\n - `\"Failed\"` ended badly, was refused, or vanished.\n - `\"Running\"` has not ended. Its message says so if it cannot start.\n - `\"Skipped\"` was passed by at someone's request.\n - `\"Succeeded\"` ended well.\n - `\"TimedOut\"` was stopped at its timeout.",
+							Description: "State is the state of the run.\n\nPossible enum values:\n - `\"Failed\"` means that the run failed, that its workload could not be created, or that its workload was deleted before convoy read the result.\n - `\"Running\"` means that the run has not finished. If it cannot start, the message says why.\n - `\"Skipped\"` means that a user skipped the hook.\n - `\"Succeeded\"` means that the run succeeded.\n - `\"TimedOut\"` means that convoy stopped the run because it exceeded its timeout.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -3158,14 +3160,14 @@ func schema_pkg_apis_core_v1alpha1_LifecycleHookStatus(ref common.ReferenceCallb
 					},
 					"message": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Message says why the run failed, or what holds it up.",
+							Description: "Message explains why the run failed, or what it is waiting for.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
 					},
 					"weight": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Weight is the hook's weight.",
+							Description: "Weight is the weight of the hook.",
 							Default:     0,
 							Type:        []string{"integer"},
 							Format:      "int32",
@@ -3180,21 +3182,21 @@ func schema_pkg_apis_core_v1alpha1_LifecycleHookStatus(ref common.ReferenceCallb
 					},
 					"renderRef": {
 						SchemaProps: spec.SchemaProps{
-							Description: "RenderRef is the digest of that sync's render.",
+							Description: "RenderRef is the digest of the render that the sync applies.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
 					},
 					"attempt": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Attempt counts the hook's runs within the sync, from 1.",
+							Description: "Attempt is the number of this run among the hook's runs in the sync, starting at 1.",
 							Type:        []string{"integer"},
 							Format:      "int32",
 						},
 					},
 					"apiVersion": {
 						SchemaProps: spec.SchemaProps{
-							Description: "APIVersion is the workload's API version.",
+							Description: "APIVersion is the API version of the workload.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -3202,7 +3204,7 @@ func schema_pkg_apis_core_v1alpha1_LifecycleHookStatus(ref common.ReferenceCallb
 					},
 					"kind": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Kind is the workload's kind.",
+							Description: "Kind is the kind of the workload.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -3210,7 +3212,7 @@ func schema_pkg_apis_core_v1alpha1_LifecycleHookStatus(ref common.ReferenceCallb
 					},
 					"resourceName": {
 						SchemaProps: spec.SchemaProps{
-							Description: "ResourceName is the workload's name.",
+							Description: "ResourceName is the name of the workload.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -3218,7 +3220,7 @@ func schema_pkg_apis_core_v1alpha1_LifecycleHookStatus(ref common.ReferenceCallb
 					},
 					"resourceNamespace": {
 						SchemaProps: spec.SchemaProps{
-							Description: "ResourceNamespace is the workload's namespace.",
+							Description: "ResourceNamespace is the namespace of the workload.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -3226,21 +3228,21 @@ func schema_pkg_apis_core_v1alpha1_LifecycleHookStatus(ref common.ReferenceCallb
 					},
 					"resourceUID": {
 						SchemaProps: spec.SchemaProps{
-							Description: "ResourceUID is the workload's UID. It is stored before the workload may start, so without it nothing has run.",
+							Description: "ResourceUID is the UID of the workload. convoy stores it before the workload is allowed to start, so nothing has run while it is empty.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
 					},
 					"templateDigest": {
 						SchemaProps: spec.SchemaProps{
-							Description: "TemplateDigest identifies the template that the run was made from, so that an edit can be noticed. It is empty if the template could not be expanded.",
+							Description: "TemplateDigest is a digest of the template that the workload was created from. convoy uses it to detect that the hook was edited. It is empty if the template could not be expanded. This field is internal bookkeeping of convoy's controllers. Do not rely on it.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
 					},
 					"timeout": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Timeout is the hook's timeout, kept here for a run that outlives its hook.",
+							Description: "Timeout is a copy of the hook's timeout, which still applies if the hook is removed during the run. This field is internal bookkeeping of convoy's controllers. Do not rely on it.",
 							Ref:         ref(metav1.Duration{}.OpenAPIModelName()),
 						},
 					},
@@ -3251,7 +3253,7 @@ func schema_pkg_apis_core_v1alpha1_LifecycleHookStatus(ref common.ReferenceCallb
 							},
 						},
 						SchemaProps: spec.SchemaProps{
-							Description: "CleanupAfter lists the outcomes, Succeeded or Failed, after which the workload is deleted.",
+							Description: "CleanupAfter lists the outcomes, Succeeded or Failed, after which convoy deletes the workload. This field is internal bookkeeping of convoy's controllers. Do not rely on it.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{
@@ -3266,32 +3268,32 @@ func schema_pkg_apis_core_v1alpha1_LifecycleHookStatus(ref common.ReferenceCallb
 					},
 					"startedAt": {
 						SchemaProps: spec.SchemaProps{
-							Description: "StartedAt is when the run began. The timeout counts from here.",
+							Description: "StartedAt is the time when the run started. The timeout counts from this time.",
 							Ref:         ref(metav1.Time{}.OpenAPIModelName()),
 						},
 					},
 					"completedAt": {
 						SchemaProps: spec.SchemaProps{
-							Description: "CompletedAt is when the run was seen to have ended.",
+							Description: "CompletedAt is the time when convoy observed that the run had finished.",
 							Ref:         ref(metav1.Time{}.OpenAPIModelName()),
 						},
 					},
 					"cleanedUpAt": {
 						SchemaProps: spec.SchemaProps{
-							Description: "CleanedUpAt is when the workload was deleted.",
+							Description: "CleanedUpAt is the time when convoy deleted the workload.",
 							Ref:         ref(metav1.Time{}.OpenAPIModelName()),
 						},
 					},
 					"cleanupRefusal": {
 						SchemaProps: spec.SchemaProps{
-							Description: "CleanupRefusal is the target's answer if it refused to delete the workload.",
+							Description: "CleanupRefusal is the error from the target cluster if it rejected the cleanup of the workload.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
 					},
 					"followUpAction": {
 						SchemaProps: spec.SchemaProps{
-							Description: "FollowUpAction is what follows from the run's failure.\n\nPossible enum values:\n - `\"Continue\"` lets the sync or the deletion go on.\n - `\"Fail\"` holds back the later hooks of the phase, and the sync or the deletion.",
+							Description: "FollowUpAction is the hook's onFailure value. It is set only if the run failed or timed out.\n\nPossible enum values:\n - `\"Continue\"` continues the sync or the deletion.\n - `\"Fail\"` blocks the hooks with a higher weight in the same phase and, except in syncFailed, the sync or the deletion.",
 							Type:        []string{"string"},
 							Format:      "",
 							Enum:        []interface{}{"Continue", "Fail"},
@@ -3299,7 +3301,7 @@ func schema_pkg_apis_core_v1alpha1_LifecycleHookStatus(ref common.ReferenceCallb
 					},
 					"stopping": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Stopping is set while the run's Pods are being stopped.\n\nPossible enum values:\n - `\"Skip\"` ends in the state Skipped.\n - `\"Timeout\"` ends in the state TimedOut.\n - `\"Withdrawal\"` takes back a run whose containers never started, and leaves no entry.",
+							Description: "Stopping is the reason why convoy is stopping the run. It is set only while the run's Pods are being stopped.\n\nPossible enum values:\n - `\"Skip\"` means that a user skipped the hook. Its state will be Skipped.\n - `\"Timeout\"` means that the run exceeded its timeout. Its state will be TimedOut.\n - `\"Withdrawal\"` means that the run is no longer needed and its containers have not started. Its status entry will be removed.",
 							Type:        []string{"string"},
 							Format:      "",
 							Enum:        []interface{}{"Skip", "Timeout", "Withdrawal"},
@@ -3307,20 +3309,20 @@ func schema_pkg_apis_core_v1alpha1_LifecycleHookStatus(ref common.ReferenceCallb
 					},
 					"request": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Request is the last Retry or Skip that was asked of the hook in this sync.",
+							Description: "Request is the most recent Retry or Skip request for this hook in this sync.",
 							Ref:         ref(v1alpha1.Request{}.OpenAPIModelName()),
 						},
 					},
 					"podUID": {
 						SchemaProps: spec.SchemaProps{
-							Description: "PodUID is the UID of the only Pod that may start, if the workload is a Job that asks for one Pod and no retries. It is stored before the Pod's scheduling gate is removed.",
+							Description: "PodUID is the UID of the only Pod that is allowed to start, if the workload is a Job with one completion and no retries. convoy stores it before it removes the Pod's scheduling gate. This field is internal bookkeeping of convoy's controllers. Do not rely on it.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
 					},
 					"recordFailure": {
 						SchemaProps: spec.SchemaProps{
-							Description: "RecordFailure says why the HookRun of a finished run is missing, or lacks its logs. While it is set, the executor tries again and keeps the workload.",
+							Description: "RecordFailure explains why the HookRun of a finished run could not be written, or has no logs. While it is set, convoy keeps the workload and tries again.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
@@ -3338,7 +3340,7 @@ func schema_pkg_apis_core_v1alpha1_LifecycleStatus(ref common.ReferenceCallback)
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "LifecycleStatus has an entry for each hook that has begun to run in the current sync.",
+				Description: "LifecycleStatus contains an entry for each hook that has started in the current sync. Each entry describes the hook's latest run.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"preSync": {
@@ -3351,7 +3353,7 @@ func schema_pkg_apis_core_v1alpha1_LifecycleStatus(ref common.ReferenceCallback)
 							},
 						},
 						SchemaProps: spec.SchemaProps{
-							Description: "PreSync are the runs of the preSync hooks.",
+							Description: "PreSync is the status of each preSync hook that has started.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{
@@ -3372,7 +3374,7 @@ func schema_pkg_apis_core_v1alpha1_LifecycleStatus(ref common.ReferenceCallback)
 							},
 						},
 						SchemaProps: spec.SchemaProps{
-							Description: "PostSync are the runs of the postSync hooks.",
+							Description: "PostSync is the status of each postSync hook that has started.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{
@@ -3393,7 +3395,7 @@ func schema_pkg_apis_core_v1alpha1_LifecycleStatus(ref common.ReferenceCallback)
 							},
 						},
 						SchemaProps: spec.SchemaProps{
-							Description: "SyncFailed are the runs of the syncFailed hooks.",
+							Description: "SyncFailed is the status of each syncFailed hook that has started.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{
@@ -3414,7 +3416,7 @@ func schema_pkg_apis_core_v1alpha1_LifecycleStatus(ref common.ReferenceCallback)
 							},
 						},
 						SchemaProps: spec.SchemaProps{
-							Description: "PreDelete are the runs of the preDelete hooks.",
+							Description: "PreDelete is the status of each preDelete hook that has started.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{
@@ -3435,7 +3437,7 @@ func schema_pkg_apis_core_v1alpha1_LifecycleStatus(ref common.ReferenceCallback)
 							},
 						},
 						SchemaProps: spec.SchemaProps{
-							Description: "PostDelete are the runs of the postDelete hooks.",
+							Description: "PostDelete is the status of each postDelete hook that has started.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{
@@ -3463,7 +3465,7 @@ func schema_pkg_apis_core_v1alpha1_ManifestsContent(ref common.ReferenceCallback
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "ManifestsContent reads plain manifests.",
+				Description: "ManifestsContent selects plain YAML and JSON manifests.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"paths": {
@@ -3473,7 +3475,7 @@ func schema_pkg_apis_core_v1alpha1_ManifestsContent(ref common.ReferenceCallback
 							},
 						},
 						SchemaProps: spec.SchemaProps{
-							Description: "Paths are files, or directories of .yaml, .yml and .json files. The default is the source's root.",
+							Description: "Paths are the files and directories to read, relative to the root of the source. In a directory, convoy reads the .yaml, .yml and .json files. The default is the root.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{
@@ -3487,34 +3489,34 @@ func schema_pkg_apis_core_v1alpha1_ManifestsContent(ref common.ReferenceCallback
 					},
 					"recurse": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Recurse also reads the directories below those in paths.",
+							Description: "Recurse also reads the subdirectories of each directory in paths. The default is false.",
 							Type:        []string{"boolean"},
 							Format:      "",
 						},
 					},
 					"include": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Include is a glob that a file's path below its directory must match. * matches / too, and {a,b} is a choice.",
+							Description: "Include is a glob pattern that selects the files to read from a directory. It is matched against the file's path relative to that directory. \"*\" and \"?\" also match \"/\", and \"{a,b}\" matches either a or b. By default, all files are read.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
 					},
 					"exclude": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Exclude is such a glob for files to leave out. It wins over include.",
+							Description: "Exclude is a glob pattern for files to skip, with the same syntax as include. It takes precedence over include.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
 					},
 					"jsonnet": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Jsonnet, if set, also evaluates each .jsonnet file.",
+							Description: "Jsonnet makes convoy also evaluate each .jsonnet file, with these options. Set it to {} if no options are needed.",
 							Ref:         ref(v1alpha1.JsonnetOptions{}.OpenAPIModelName()),
 						},
 					},
 					"targetNamespace": {
 						SchemaProps: spec.SchemaProps{
-							Description: "TargetNamespace is the namespace of objects and hooks that name none. It wins over spec.targetNamespace.",
+							Description: "TargetNamespace is the namespace for objects and hooks that do not specify one. It takes precedence over spec.targetNamespace.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
@@ -3531,12 +3533,12 @@ func schema_pkg_apis_core_v1alpha1_Mutation(ref common.ReferenceCallback) common
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "Mutation changes the rendered objects that it targets.",
+				Description: "Mutation is a change to rendered objects, made before they are stored and applied. Its templates and expressions can read the variables object, cluster and release. They are not checked when the Release is written: an error in them fails the render.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"type": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Type is the kind of change.\n\nPossible enum values:\n - `\"celTransform\"` merges the map that a CEL expression gives, as in RFC 7386.\n - `\"goTemplate\"` merges the YAML that a template gives, as in RFC 7386.\n - `\"jsonPatch\"` applies a JSON patch, as in RFC 6902.\n - `\"strategicMergePatch\"` merges YAML as \"kubectl patch\" does.\n - `\"syncWave\"` puts objects in a wave.",
+							Description: "Type is the kind of change.\n\nPossible enum values:\n - `\"celTransform\"` evaluates a CEL expression that returns a map, and applies the result as a JSON merge patch (RFC 7386).\n - `\"goTemplate\"` expands a Go template into YAML, and applies the result as a JSON merge patch (RFC 7386).\n - `\"jsonPatch\"` applies the JSON patch (RFC 6902) in patches.\n - `\"strategicMergePatch\"` expands a Go template into YAML, and applies the result as a strategic merge patch, like \"kubectl patch\". For a kind that is not built into Kubernetes, it works like goTemplate.\n - `\"syncWave\"` assigns the objects to the wave in waveStrategy.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -3545,7 +3547,7 @@ func schema_pkg_apis_core_v1alpha1_Mutation(ref common.ReferenceCallback) common
 					},
 					"target": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Target picks the objects to change. The default is all of them.",
+							Description: "Target selects the objects to change. The default is all objects. It is not an error if no object matches.",
 							Default:     map[string]interface{}{},
 							Ref:         ref(v1alpha1.MutationTarget{}.OpenAPIModelName()),
 						},
@@ -3557,7 +3559,7 @@ func schema_pkg_apis_core_v1alpha1_Mutation(ref common.ReferenceCallback) common
 							},
 						},
 						SchemaProps: spec.SchemaProps{
-							Description: "Patches are the operations of a jsonPatch.",
+							Description: "Patches are the operations of the JSON patch. At least one is required if type is jsonPatch. Other types must not set this field.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{
@@ -3575,7 +3577,7 @@ func schema_pkg_apis_core_v1alpha1_Mutation(ref common.ReferenceCallback) common
 							},
 						},
 						SchemaProps: spec.SchemaProps{
-							Description: "Inline are the texts of a strategicMergePatch, a goTemplate or a celTransform. They run in order, and before the text that from names.",
+							Description: "Inline is a list of templates or CEL expressions, which are applied in order. It may be set only if type is strategicMergePatch, goTemplate or celTransform. Those types require inline, from, or both.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{
@@ -3589,13 +3591,13 @@ func schema_pkg_apis_core_v1alpha1_Mutation(ref common.ReferenceCallback) common
 					},
 					"from": {
 						SchemaProps: spec.SchemaProps{
-							Description: "From is one more such text, kept elsewhere. A change to it renders again.",
+							Description: "From refers to a template or CEL expression in a ConfigMap, a Secret or a GitRepository, which is applied after those in inline. When it changes, convoy renders the Release again. It may be set only if type is strategicMergePatch, goTemplate or celTransform.",
 							Ref:         ref(v1alpha1.MutationSource{}.OpenAPIModelName()),
 						},
 					},
 					"waveStrategy": {
 						SchemaProps: spec.SchemaProps{
-							Description: "WaveStrategy is the wave that a syncWave mutation assigns.",
+							Description: "WaveStrategy is the wave to assign the objects to. It must be set if and only if type is syncWave.",
 							Ref:         ref(v1alpha1.WaveStrategy{}.OpenAPIModelName()),
 						},
 					},
@@ -3612,12 +3614,12 @@ func schema_pkg_apis_core_v1alpha1_MutationSource(ref common.ReferenceCallback) 
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "MutationSource says where a mutation's text is kept.",
+				Description: "MutationSource refers to a template or CEL expression that is stored outside the Release.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"kind": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Kind is the kind of the object that holds it.\n\nPossible enum values:\n - `\"ConfigMap\"` reads a key of a ConfigMap.\n - `\"GitRepository\"` reads a file of a GitRepository.\n - `\"Secret\"` reads a key of a Secret. Whoever sets it must be allowed to get the Secret.",
+							Description: "Kind is the kind of the object to read from.\n\nPossible enum values:\n - `\"ConfigMap\"` reads a key of a ConfigMap.\n - `\"GitRepository\"` reads a file in a GitRepository.\n - `\"Secret\"` reads a key of a Secret. To use it, you need permission to get the Secret.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -3626,7 +3628,7 @@ func schema_pkg_apis_core_v1alpha1_MutationSource(ref common.ReferenceCallback) 
 					},
 					"name": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Name is the object's name.",
+							Description: "Name is the name of the referenced object.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -3634,14 +3636,14 @@ func schema_pkg_apis_core_v1alpha1_MutationSource(ref common.ReferenceCallback) 
 					},
 					"namespace": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Namespace, if set, must be the Release's own.",
+							Description: "Namespace is the namespace of the referenced object. If it is set, it must be the Release's namespace.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
 					},
 					"path": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Path is the key, or the file.",
+							Description: "Path is the key in the ConfigMap or Secret, or the path of the file relative to the root of the Git repository.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -3649,7 +3651,7 @@ func schema_pkg_apis_core_v1alpha1_MutationSource(ref common.ReferenceCallback) 
 					},
 					"ref": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Ref picks the commit of a GitRepository. The default is its HEAD.",
+							Description: "Ref selects the commit to read. It may be set only if kind is GitRepository. The default is the repository's HEAD.",
 							Default:     map[string]interface{}{},
 							Ref:         ref(v1alpha1.GitRef{}.OpenAPIModelName()),
 						},
@@ -3667,40 +3669,40 @@ func schema_pkg_apis_core_v1alpha1_MutationTarget(ref common.ReferenceCallback) 
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "MutationTarget picks objects. An empty field matches all.",
+				Description: "MutationTarget selects the objects that a mutation changes. An object must match every field that is set. An empty field matches all objects.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"group": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Group is the object's API group.",
+							Description: "Group is the API group of the objects, such as apps.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
 					},
 					"version": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Version is the object's API version, without its group.",
+							Description: "Version is the API version of the objects without the group, such as v1.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
 					},
 					"kind": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Kind is the object's kind.",
+							Description: "Kind is the kind of the objects, such as Deployment.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
 					},
 					"name": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Name is the object's name.",
+							Description: "Name is the name of the objects.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
 					},
 					"namespace": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Namespace is the object's namespace, after the target namespace has filled the blanks.",
+							Description: "Namespace is the namespace of the objects. An object that is rendered without a namespace is matched by the target namespace.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
@@ -3715,12 +3717,12 @@ func schema_pkg_apis_core_v1alpha1_NameValue(ref common.ReferenceCallback) commo
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "NameValue is a named piece of text.",
+				Description: "NameValue is a name and a string value.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"name": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Name is its name.",
+							Description: "Name is the name of the entry. It must not be empty.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -3728,7 +3730,7 @@ func schema_pkg_apis_core_v1alpha1_NameValue(ref common.ReferenceCallback) commo
 					},
 					"value": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Value is the text.",
+							Description: "Value is the value of the entry. The default is the empty string.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -3745,12 +3747,12 @@ func schema_pkg_apis_core_v1alpha1_NamespaceMetadata(ref common.ReferenceCallbac
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "NamespaceMetadata is what is set on a namespace.",
+				Description: "NamespaceMetadata contains the labels and annotations to set on a namespace.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"labels": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Labels are its labels.",
+							Description: "Labels are the labels to set on the namespace.",
 							Type:        []string{"object"},
 							AdditionalProperties: &spec.SchemaOrBool{
 								Allows: true,
@@ -3765,7 +3767,7 @@ func schema_pkg_apis_core_v1alpha1_NamespaceMetadata(ref common.ReferenceCallbac
 					},
 					"annotations": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Annotations are its annotations.",
+							Description: "Annotations are the annotations to set on the namespace.",
 							Type:        []string{"object"},
 							AdditionalProperties: &spec.SchemaOrBool{
 								Allows: true,
@@ -3788,12 +3790,12 @@ func schema_pkg_apis_core_v1alpha1_OCIRegistrySource(ref common.ReferenceCallbac
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "OCIRegistrySource picks an artifact of an OCIRegistry.",
+				Description: "OCIRegistrySource selects an artifact in an OCIRegistry.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"name": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Name is the object's name.",
+							Description: "Name is the name of the referenced object.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -3801,14 +3803,14 @@ func schema_pkg_apis_core_v1alpha1_OCIRegistrySource(ref common.ReferenceCallbac
 					},
 					"namespace": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Namespace, if set, must be the Release's own.",
+							Description: "Namespace is the namespace of the referenced object. If it is set, it must be the Release's namespace.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
 					},
 					"artifact": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Artifact is the chart or the bundle, by its name under the registry's URL.",
+							Description: "Artifact is the name and version of the Helm chart or the bundle of files.",
 							Default:     map[string]interface{}{},
 							Ref:         ref(v1alpha1.Artifact{}.OpenAPIModelName()),
 						},
@@ -3826,12 +3828,12 @@ func schema_pkg_apis_core_v1alpha1_ObjectChange(ref common.ReferenceCallback) co
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "ObjectChange is what a sync would do to an object.",
+				Description: "ObjectChange describes what a sync would do to an object.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"apiVersion": {
 						SchemaProps: spec.SchemaProps{
-							Description: "APIVersion is the object's API version.",
+							Description: "APIVersion is the API version of the object.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -3839,7 +3841,7 @@ func schema_pkg_apis_core_v1alpha1_ObjectChange(ref common.ReferenceCallback) co
 					},
 					"kind": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Kind is the object's kind.",
+							Description: "Kind is the kind of the object.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -3847,14 +3849,14 @@ func schema_pkg_apis_core_v1alpha1_ObjectChange(ref common.ReferenceCallback) co
 					},
 					"namespace": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Namespace is the object's namespace, if it has one.",
+							Description: "Namespace is the namespace of the object. It is empty for a cluster-scoped object.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
 					},
 					"name": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Name is the object's name.",
+							Description: "Name is the name of the object.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -3862,7 +3864,7 @@ func schema_pkg_apis_core_v1alpha1_ObjectChange(ref common.ReferenceCallback) co
 					},
 					"change": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Change is what it would do.\n\nPossible enum values:\n - `\"Create\"` creates it.\n - `\"Delete\"` prunes it.\n - `\"Update\"` changes it.",
+							Description: "Change is the kind of change that the sync would make.\n\nPossible enum values:\n - `\"Create\"` creates the object.\n - `\"Delete\"` prunes the object.\n - `\"Update\"` updates the object.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -3880,12 +3882,12 @@ func schema_pkg_apis_core_v1alpha1_ObjectDeletion(ref common.ReferenceCallback) 
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "ObjectDeletion is an object on the target cluster, and the reason for its deletion.",
+				Description: "ObjectDeletion identifies an object in the target cluster that convoy has deleted or is about to delete.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"apiVersion": {
 						SchemaProps: spec.SchemaProps{
-							Description: "APIVersion is the object's API version.",
+							Description: "APIVersion is the API version of the object.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -3893,7 +3895,7 @@ func schema_pkg_apis_core_v1alpha1_ObjectDeletion(ref common.ReferenceCallback) 
 					},
 					"kind": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Kind is the object's kind.",
+							Description: "Kind is the kind of the object.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -3901,14 +3903,14 @@ func schema_pkg_apis_core_v1alpha1_ObjectDeletion(ref common.ReferenceCallback) 
 					},
 					"namespace": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Namespace is the object's namespace, if it has one.",
+							Description: "Namespace is the namespace of the object. It is empty for a cluster-scoped object.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
 					},
 					"name": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Name is the object's name.",
+							Description: "Name is the name of the object.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -3916,7 +3918,7 @@ func schema_pkg_apis_core_v1alpha1_ObjectDeletion(ref common.ReferenceCallback) 
 					},
 					"uid": {
 						SchemaProps: spec.SchemaProps{
-							Description: "UID is the object's UID.",
+							Description: "UID is the UID of the object.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -3924,7 +3926,7 @@ func schema_pkg_apis_core_v1alpha1_ObjectDeletion(ref common.ReferenceCallback) 
 					},
 					"cause": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Cause says why the object is deleted.\n\nPossible enum values:\n - `\"HookCleanedUp\"` means that the object belonged to a finished hook, and a cleanup, delete or retention policy applied.\n - `\"HookReplaced\"` means that a new run of a hook took the place of the object.\n - `\"HookStopped\"` means that the object was the workload of a hook that timed out, was skipped or was withdrawn.\n - `\"Pruned\"` means that the render no longer holds the object.\n - `\"Recreated\"` means that an immutable field changed, and the sync was allowed to recreate the object.\n - `\"ReleaseDeleted\"` means that the Release was deleted.",
+							Description: "Cause is the reason for the deletion.\n\nPossible enum values:\n - `\"HookCleanedUp\"` means that the object belonged to a finished hook, and a cleanup, delete or retention policy applied to it.\n - `\"HookReplaced\"` means that a new run of a hook replaced the object.\n - `\"HookStopped\"` means that the object was the workload of a hook that timed out, was skipped, or was no longer needed before it started.\n - `\"Pruned\"` means that the object is no longer in the render.\n - `\"Recreated\"` means that an immutable field changed, and the sync was allowed to recreate the object.\n - `\"ReleaseDeleted\"` means that the Release was deleted.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -3942,12 +3944,12 @@ func schema_pkg_apis_core_v1alpha1_ObjectDeletions(ref common.ReferenceCallback)
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "ObjectDeletions lists the first objects of a set of deletions, and counts all of them.",
+				Description: "ObjectDeletions is a list of deletions that may be truncated, together with their total number.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"count": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Count is the number of objects, including those that are not listed.",
+							Description: "Count is the total number of objects, including those that are not listed.",
 							Type:        []string{"integer"},
 							Format:      "int32",
 						},
@@ -3959,7 +3961,7 @@ func schema_pkg_apis_core_v1alpha1_ObjectDeletions(ref common.ReferenceCallback)
 							},
 						},
 						SchemaProps: spec.SchemaProps{
-							Description: "Objects are the first of the objects.",
+							Description: "Objects is the list of objects. If count is larger than its length, only the first objects are listed.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{
@@ -3987,12 +3989,12 @@ func schema_pkg_apis_core_v1alpha1_ObjectDiff(ref common.ReferenceCallback) comm
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "ObjectDiff is how an object would change.",
+				Description: "ObjectDiff shows how a sync would change an object.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"apiVersion": {
 						SchemaProps: spec.SchemaProps{
-							Description: "APIVersion is the object's API version.",
+							Description: "APIVersion is the API version of the object.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -4000,7 +4002,7 @@ func schema_pkg_apis_core_v1alpha1_ObjectDiff(ref common.ReferenceCallback) comm
 					},
 					"kind": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Kind is the object's kind.",
+							Description: "Kind is the kind of the object.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -4008,14 +4010,14 @@ func schema_pkg_apis_core_v1alpha1_ObjectDiff(ref common.ReferenceCallback) comm
 					},
 					"namespace": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Namespace is the object's namespace, if it has one.",
+							Description: "Namespace is the namespace of the object. It is empty for a cluster-scoped object.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
 					},
 					"name": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Name is the object's name.",
+							Description: "Name is the name of the object.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -4023,7 +4025,7 @@ func schema_pkg_apis_core_v1alpha1_ObjectDiff(ref common.ReferenceCallback) comm
 					},
 					"change": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Change is what it would do.\n\nPossible enum values:\n - `\"Create\"` creates it.\n - `\"Delete\"` prunes it.\n - `\"Update\"` changes it.",
+							Description: "Change is the kind of change that the sync would make.\n\nPossible enum values:\n - `\"Create\"` creates the object.\n - `\"Delete\"` prunes the object.\n - `\"Update\"` updates the object.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -4032,7 +4034,7 @@ func schema_pkg_apis_core_v1alpha1_ObjectDiff(ref common.ReferenceCallback) comm
 					},
 					"diff": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Diff is a unified diff of its YAML. The data of Secrets is masked.",
+							Description: "Diff is a unified diff of the object's YAML. The values in Secrets are masked.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -4049,12 +4051,12 @@ func schema_pkg_apis_core_v1alpha1_ObjectProblem(ref common.ReferenceCallback) c
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "ObjectProblem is an object that is not healthy.",
+				Description: "ObjectProblem describes an object that is not healthy.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"apiVersion": {
 						SchemaProps: spec.SchemaProps{
-							Description: "APIVersion is the object's API version.",
+							Description: "APIVersion is the API version of the object.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -4062,7 +4064,7 @@ func schema_pkg_apis_core_v1alpha1_ObjectProblem(ref common.ReferenceCallback) c
 					},
 					"kind": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Kind is the object's kind.",
+							Description: "Kind is the kind of the object.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -4070,14 +4072,14 @@ func schema_pkg_apis_core_v1alpha1_ObjectProblem(ref common.ReferenceCallback) c
 					},
 					"namespace": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Namespace is the object's namespace, if it has one.",
+							Description: "Namespace is the namespace of the object. It is empty for a cluster-scoped object.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
 					},
 					"name": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Name is the object's name.",
+							Description: "Name is the name of the object.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -4085,7 +4087,7 @@ func schema_pkg_apis_core_v1alpha1_ObjectProblem(ref common.ReferenceCallback) c
 					},
 					"health": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Health is how the object stands.\n\nPossible enum values:\n - `\"Degraded\"` has failed, or has been progressing past the deadline.\n - `\"Healthy\"` is there, and works.\n - `\"Missing\"` was applied, and is no longer there.\n - `\"Progressing\"` may yet become healthy.\n - `\"Unknown\"` has yet to be applied, or is among more problems than the status lists.",
+							Description: "Health is the health of the object.\n\nPossible enum values:\n - `\"Degraded\"` means that the object has failed, or was still progressing when the health deadline passed.\n - `\"Healthy\"` means that the object exists and is healthy.\n - `\"Missing\"` means that the object was applied, but no longer exists.\n - `\"Progressing\"` means that the object is not healthy yet, but may become healthy.\n - `\"Unknown\"` means that the object has not been applied yet, or that there are more unhealthy objects than the status can list.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -4094,7 +4096,7 @@ func schema_pkg_apis_core_v1alpha1_ObjectProblem(ref common.ReferenceCallback) c
 					},
 					"message": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Message is what is amiss with the object.",
+							Description: "Message explains why the object is not healthy.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
@@ -4110,12 +4112,12 @@ func schema_pkg_apis_core_v1alpha1_ObjectReference(ref common.ReferenceCallback)
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "ObjectReference says where an object is on the target.",
+				Description: "ObjectReference identifies an object in the target cluster.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"apiVersion": {
 						SchemaProps: spec.SchemaProps{
-							Description: "APIVersion is the object's API version.",
+							Description: "APIVersion is the API version of the object.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -4123,7 +4125,7 @@ func schema_pkg_apis_core_v1alpha1_ObjectReference(ref common.ReferenceCallback)
 					},
 					"kind": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Kind is the object's kind.",
+							Description: "Kind is the kind of the object.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -4131,14 +4133,14 @@ func schema_pkg_apis_core_v1alpha1_ObjectReference(ref common.ReferenceCallback)
 					},
 					"namespace": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Namespace is the object's namespace, if it has one.",
+							Description: "Namespace is the namespace of the object. It is empty for a cluster-scoped object.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
 					},
 					"name": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Name is the object's name.",
+							Description: "Name is the name of the object.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -4155,12 +4157,12 @@ func schema_pkg_apis_core_v1alpha1_ObjectState(ref common.ReferenceCallback) com
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "ObjectState is how an object stands.",
+				Description: "ObjectState describes the health of an object, and whether it has drifted.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"apiVersion": {
 						SchemaProps: spec.SchemaProps{
-							Description: "APIVersion is the object's API version.",
+							Description: "APIVersion is the API version of the object.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -4168,7 +4170,7 @@ func schema_pkg_apis_core_v1alpha1_ObjectState(ref common.ReferenceCallback) com
 					},
 					"kind": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Kind is the object's kind.",
+							Description: "Kind is the kind of the object.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -4176,14 +4178,14 @@ func schema_pkg_apis_core_v1alpha1_ObjectState(ref common.ReferenceCallback) com
 					},
 					"namespace": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Namespace is the object's namespace, if it has one.",
+							Description: "Namespace is the namespace of the object. It is empty for a cluster-scoped object.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
 					},
 					"name": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Name is the object's name.",
+							Description: "Name is the name of the object.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -4191,7 +4193,7 @@ func schema_pkg_apis_core_v1alpha1_ObjectState(ref common.ReferenceCallback) com
 					},
 					"health": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Health is how the object stands.\n\nPossible enum values:\n - `\"Degraded\"` has failed, or has been progressing past the deadline.\n - `\"Healthy\"` is there, and works.\n - `\"Missing\"` was applied, and is no longer there.\n - `\"Progressing\"` may yet become healthy.\n - `\"Unknown\"` has yet to be applied, or is among more problems than the status lists.",
+							Description: "Health is the health of the object.\n\nPossible enum values:\n - `\"Degraded\"` means that the object has failed, or was still progressing when the health deadline passed.\n - `\"Healthy\"` means that the object exists and is healthy.\n - `\"Missing\"` means that the object was applied, but no longer exists.\n - `\"Progressing\"` means that the object is not healthy yet, but may become healthy.\n - `\"Unknown\"` means that the object has not been applied yet, or that there are more unhealthy objects than the status can list.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -4200,14 +4202,14 @@ func schema_pkg_apis_core_v1alpha1_ObjectState(ref common.ReferenceCallback) com
 					},
 					"message": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Message is what is amiss with the object.",
+							Description: "Message explains why the object is not healthy.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
 					},
 					"drifted": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Drifted is true if others have changed it.",
+							Description: "Drifted is true if someone other than convoy has changed the object.",
 							Type:        []string{"boolean"},
 							Format:      "",
 						},
@@ -4223,33 +4225,33 @@ func schema_pkg_apis_core_v1alpha1_ObjectsStatus(ref common.ReferenceCallback) c
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "ObjectsStatus counts a Release's objects, and lists those with a problem.",
+				Description: "ObjectsStatus counts a Release's objects, and lists those that are unhealthy or have drifted.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"total": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Total is how many objects the current sync holds.",
+							Description: "Total is the number of objects in the current sync.",
 							Type:        []string{"integer"},
 							Format:      "int32",
 						},
 					},
 					"healthy": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Healthy is how many of them are on the cluster and healthy.",
+							Description: "Healthy is the number of those objects that exist in the target cluster and are healthy.",
 							Type:        []string{"integer"},
 							Format:      "int32",
 						},
 					},
 					"orphaned": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Orphaned is how many objects of earlier syncs are still on the cluster.",
+							Description: "Orphaned is the number of orphans: objects that an earlier sync applied, that are no longer in the render, and that still exist in the target cluster.",
 							Type:        []string{"integer"},
 							Format:      "int32",
 						},
 					},
 					"unhealthySince": {
 						SchemaProps: spec.SchemaProps{
-							Description: "UnhealthySince is when the health deadline began to count.",
+							Description: "UnhealthySince is the time since which at least one object has been unhealthy. The health deadline counts from this time. This field is internal bookkeeping of convoy's controllers. Do not rely on it.",
 							Ref:         ref(metav1.Time{}.OpenAPIModelName()),
 						},
 					},
@@ -4260,7 +4262,7 @@ func schema_pkg_apis_core_v1alpha1_ObjectsStatus(ref common.ReferenceCallback) c
 							},
 						},
 						SchemaProps: spec.SchemaProps{
-							Description: "Problems are up to 100 of the objects that are not healthy.",
+							Description: "Problems lists up to 100 objects that are not healthy.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{
@@ -4273,21 +4275,21 @@ func schema_pkg_apis_core_v1alpha1_ObjectsStatus(ref common.ReferenceCallback) c
 					},
 					"drift": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Drift says how the cluster differs from the last render that was applied whole.",
+							Description: "Drift describes how the live objects differ from the last render that was applied completely.",
 							Default:     map[string]interface{}{},
 							Ref:         ref(v1alpha1.DriftStatus{}.OpenAPIModelName()),
 						},
 					},
 					"comparison": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Comparison identifies the stored comparison with the live objects that releases/diff serves, if there is one.",
+							Description: "Comparison identifies the stored comparison with the live objects, which releases/diff serves. It is empty if there is none. This field is internal bookkeeping of convoy's controllers. Do not rely on it.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
 					},
 					"namespace": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Namespace is a digest of what syncPolicy.createNamespace last set.",
+							Description: "Namespace is a digest of the metadata that convoy last applied for spec.syncPolicy.createNamespace. This field is internal bookkeeping of convoy's controllers. Do not rely on it.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
@@ -4309,12 +4311,12 @@ func schema_pkg_apis_core_v1alpha1_OpenPhase(ref common.ReferenceCallback) commo
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "OpenPhase is the phase whose hooks may start.",
+				Description: "OpenPhase identifies the phase whose hooks may start. This field is internal bookkeeping of convoy's controllers. Do not rely on it.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"sync": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Sync is the number of the sync, or 0 in the deletion of a Release that never synced.",
+							Description: "Sync is the number of the sync. It is 0 during the deletion of a Release that was never synced. This field is internal bookkeeping of convoy's controllers. Do not rely on it.",
 							Default:     0,
 							Type:        []string{"integer"},
 							Format:      "int64",
@@ -4322,7 +4324,7 @@ func schema_pkg_apis_core_v1alpha1_OpenPhase(ref common.ReferenceCallback) commo
 					},
 					"phase": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Phase is the phase that is open.\n\nPossible enum values:\n - `\"PostDelete\"` comes after the Release's objects are gone.\n - `\"PostSync\"` comes after the last wave and the prune.\n - `\"PreDelete\"` comes before the Release's objects are deleted.\n - `\"PreSync\"` comes after the dry run and before the first wave.\n - `\"SyncFailed\"` comes after a wave or the prune has failed.",
+							Description: "Phase is the phase whose hooks may start. This field is internal bookkeeping of convoy's controllers. Do not rely on it.\n\nPossible enum values:\n - `\"PostDelete\"` is after the Release's objects have been deleted.\n - `\"PostSync\"` is after the last wave and the prune.\n - `\"PreDelete\"` is before the Release's objects are deleted.\n - `\"PreSync\"` is after the dry run and before the first wave.\n - `\"SyncFailed\"` is after a wave or the prune has failed.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -4345,19 +4347,19 @@ func schema_pkg_apis_core_v1alpha1_PartialMetadata(ref common.ReferenceCallback)
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "PartialMetadata is the part of a workload's metadata that a hook may set.",
+				Description: "PartialMetadata is the metadata that a hook may set on its Job or Pod. convoy generates the name.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"namespace": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Namespace is where the workload runs. The default is the Release's target namespace.",
+							Description: "Namespace is the namespace in which the Job or Pod runs. The default is the Release's target namespace.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
 					},
 					"labels": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Labels go on the workload. convoy's own labels replace those of the same key.",
+							Description: "Labels are the labels to set on the Job or Pod. convoy adds its own labels under convoy.kumodo.io/, which take precedence.",
 							Type:        []string{"object"},
 							AdditionalProperties: &spec.SchemaOrBool{
 								Allows: true,
@@ -4372,7 +4374,7 @@ func schema_pkg_apis_core_v1alpha1_PartialMetadata(ref common.ReferenceCallback)
 					},
 					"annotations": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Annotations go on the workload.",
+							Description: "Annotations are the annotations to set on the Job or Pod.",
 							Type:        []string{"object"},
 							AdditionalProperties: &spec.SchemaOrBool{
 								Allows: true,
@@ -4395,12 +4397,12 @@ func schema_pkg_apis_core_v1alpha1_Pin(ref common.ReferenceCallback) common.Open
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "Pin holds a Release at a stored render.",
+				Description: "Pin selects a stored render for a Release to deploy.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"renderRef": {
 						SchemaProps: spec.SchemaProps{
-							Description: "RenderRef is the render, which must be among the Release's kept revisions.",
+							Description: "RenderRef is the digest of the render to deploy: \"sha256:\" followed by 64 lower-case hexadecimal digits. The render must still be in the Release's history, which \"kubectl convoy release history NAME -o yaml\" prints. Otherwise the Release reports the reason PinNotFound.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -4408,20 +4410,20 @@ func schema_pkg_apis_core_v1alpha1_Pin(ref common.ReferenceCallback) common.Open
 					},
 					"reason": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Reason is why, in the user's words.",
+							Description: "Reason is an optional note that explains why the Release is pinned. It may be at most 1000 bytes long.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
 					},
 					"pinnedAt": {
 						SchemaProps: spec.SchemaProps{
-							Description: "PinnedAt is when the pin was set. The API server sets it.",
+							Description: "PinnedAt is the time when the pin was set. It is set by the API server and is read-only.",
 							Ref:         ref(metav1.Time{}.OpenAPIModelName()),
 						},
 					},
 					"pinnedBy": {
 						SchemaProps: spec.SchemaProps{
-							Description: "PinnedBy is the user who set the pin. The API server sets it.",
+							Description: "PinnedBy is the name of the user who set the pin. It is set by the API server and is read-only.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
@@ -4439,19 +4441,19 @@ func schema_pkg_apis_core_v1alpha1_PluginContent(ref common.ReferenceCallback) c
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "PluginContent runs a command that the administrator installed.",
+				Description: "PluginContent selects a plugin, which is a command that prints Kubernetes objects. An administrator installs plugins with the controller manager's --plugin-config flag.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"name": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Name is the plugin's name. The default is the first plugin that recognises the directory.",
+							Description: "Name is the name of the plugin. The default is the first plugin that recognizes the directory.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
 					},
 					"path": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Path is the directory in the source that the command runs in. The default is the source's root.",
+							Description: "Path is the directory in which the plugin runs, relative to the root of the source. The default is the root.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
@@ -4463,7 +4465,7 @@ func schema_pkg_apis_core_v1alpha1_PluginContent(ref common.ReferenceCallback) c
 							},
 						},
 						SchemaProps: spec.SchemaProps{
-							Description: "Env reaches the command with ARGOCD_ENV_ before each name.",
+							Description: "Env is a list of environment variables for the plugin. convoy adds the prefix ARGOCD_ENV_ to each name. A name must not be empty or contain \"=\". A value may refer to build variables such as $ARGOCD_APP_NAME.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{
@@ -4481,7 +4483,7 @@ func schema_pkg_apis_core_v1alpha1_PluginContent(ref common.ReferenceCallback) c
 							},
 						},
 						SchemaProps: spec.SchemaProps{
-							Description: "Parameters reach it as JSON in ARGOCD_APP_PARAMETERS, and one by one with PARAM_ before each name.",
+							Description: "Parameters is a list of parameters for the plugin. The plugin receives the list as JSON in the environment variable ARGOCD_APP_PARAMETERS, and each parameter in variables whose names start with PARAM_.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{
@@ -4509,7 +4511,7 @@ func schema_pkg_apis_core_v1alpha1_PluginParameter(ref common.ReferenceCallback)
 				Properties: map[string]spec.Schema{
 					"name": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Name is its name.",
+							Description: "Name is the name of the parameter.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -4517,7 +4519,7 @@ func schema_pkg_apis_core_v1alpha1_PluginParameter(ref common.ReferenceCallback)
 					},
 					"string": {
 						SchemaProps: spec.SchemaProps{
-							Description: "String is its value, if that is text.",
+							Description: "String is the value of a string parameter.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
@@ -4529,7 +4531,7 @@ func schema_pkg_apis_core_v1alpha1_PluginParameter(ref common.ReferenceCallback)
 							},
 						},
 						SchemaProps: spec.SchemaProps{
-							Description: "Array is its value, if that is a list.",
+							Description: "Array is the value of a list parameter.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{
@@ -4543,7 +4545,7 @@ func schema_pkg_apis_core_v1alpha1_PluginParameter(ref common.ReferenceCallback)
 					},
 					"map": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Map is its value, if that is a map.",
+							Description: "Map is the value of a map parameter.",
 							Type:        []string{"object"},
 							AdditionalProperties: &spec.SchemaOrBool{
 								Allows: true,
@@ -4567,33 +4569,33 @@ func schema_pkg_apis_core_v1alpha1_PrunePolicy(ref common.ReferenceCallback) com
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "PrunePolicy says which objects may be deleted.",
+				Description: "PrunePolicy controls which objects convoy may delete.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"orphaned": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Orphaned deletes objects that an earlier sync applied and the render no longer holds.",
+							Description: "Orphaned turns on pruning: each sync deletes the objects that an earlier sync applied and that are no longer in the render. The default is false.",
 							Type:        []string{"boolean"},
 							Format:      "",
 						},
 					},
 					"includeCRDs": {
 						SchemaProps: spec.SchemaProps{
-							Description: "IncludeCRDs lets pruning, and deleting the Release, delete CustomResourceDefinitions.",
+							Description: "IncludeCRDs allows convoy to delete CustomResourceDefinitions, both when it prunes and when the Release is deleted. The default is false.",
 							Type:        []string{"boolean"},
 							Format:      "",
 						},
 					},
 					"includeNamespaces": {
 						SchemaProps: spec.SchemaProps{
-							Description: "IncludeNamespaces lets pruning, and deleting the Release, delete Namespaces.",
+							Description: "IncludeNamespaces allows convoy to delete Namespaces, both when it prunes and when the Release is deleted. The default is false.",
 							Type:        []string{"boolean"},
 							Format:      "",
 						},
 					},
 					"allowEmpty": {
 						SchemaProps: spec.SchemaProps{
-							Description: "AllowEmpty lets a render with no objects prune all the others.",
+							Description: "AllowEmpty allows pruning when the render contains no objects, which prunes all objects of the Release. The default is false, so an empty render prunes nothing.",
 							Type:        []string{"boolean"},
 							Format:      "",
 						},
@@ -4608,12 +4610,12 @@ func schema_pkg_apis_core_v1alpha1_Reference(ref common.ReferenceCallback) commo
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "Reference names an object in the Release's namespace.",
+				Description: "Reference refers to an object in the Release's namespace.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"name": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Name is the object's name.",
+							Description: "Name is the name of the referenced object.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -4621,7 +4623,7 @@ func schema_pkg_apis_core_v1alpha1_Reference(ref common.ReferenceCallback) commo
 					},
 					"namespace": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Namespace, if set, must be the Release's own.",
+							Description: "Namespace is the namespace of the referenced object. If it is set, it must be the Release's namespace.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
@@ -4637,7 +4639,7 @@ func schema_pkg_apis_core_v1alpha1_Release(ref common.ReferenceCallback) common.
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "Release delivers content from a source to a Cluster, and runs hooks around each sync and its own deletion.",
+				Description: "Release deploys the content of a source, such as a Helm chart in a Git repository, to a Cluster. convoy turns the source's files into a set of Kubernetes objects, called a render. A sync is one numbered attempt to apply a render to the target cluster. A Release can run hooks, which are Jobs or Pods, before and after each sync and its own deletion.\n\nA Release may be at most 1 MiB as JSON. Each hook counts for another 1.5 KiB.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"kind": {
@@ -4663,7 +4665,7 @@ func schema_pkg_apis_core_v1alpha1_Release(ref common.ReferenceCallback) common.
 					},
 					"lifecycle": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Lifecycle holds the hooks. Changing it takes a right on releases/lifecycle, and leaves the generation alone.",
+							Description: "Lifecycle lists the hooks of the Release. To set or change it, you need the update or patch permission on releases/lifecycle, even if you write the Release itself. A change does not increase metadata.generation.",
 							Default:     map[string]interface{}{},
 							Ref:         ref(v1alpha1.ReleaseLifecycle{}.OpenAPIModelName()),
 						},
@@ -4675,7 +4677,7 @@ func schema_pkg_apis_core_v1alpha1_Release(ref common.ReferenceCallback) common.
 							},
 						},
 						SchemaProps: spec.SchemaProps{
-							Description: "Mutations change the rendered objects, in order. They do not reach the hooks in lifecycle.",
+							Description: "Mutations is a list of changes to make to the rendered objects before they are applied. Mutations run in order, and each one sees the result of the earlier ones. They apply to hooks in a chart, but not to the hooks in the lifecycle field. This field can also be written through releases/mutations.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{
@@ -4688,20 +4690,20 @@ func schema_pkg_apis_core_v1alpha1_Release(ref common.ReferenceCallback) common.
 					},
 					"pin": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Pin holds the Release at a stored render, whatever its source and its spec would now produce.",
+							Description: "Pin makes the Release deploy a stored render from its history, instead of what its source and spec currently produce. Changes to the content and the mutations have no effect until the pin is removed. \"kubectl convoy release rollback\" sets this field. It can also be written through releases/pin.",
 							Ref:         ref(v1alpha1.Pin{}.OpenAPIModelName()),
 						},
 					},
 					"spec": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Spec says what to deliver, where, and when.",
+							Description: "Spec describes what to deploy, to which cluster, and when.",
 							Default:     map[string]interface{}{},
 							Ref:         ref(v1alpha1.ReleaseSpec{}.OpenAPIModelName()),
 						},
 					},
 					"status": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Status is what the controllers last saw and did.",
+							Description: "Status is the most recently observed state of the Release. It is set by convoy and is read-only.",
 							Default:     map[string]interface{}{},
 							Ref:         ref(v1alpha1.ReleaseStatus{}.OpenAPIModelName()),
 						},
@@ -4719,7 +4721,7 @@ func schema_pkg_apis_core_v1alpha1_ReleaseDiff(ref common.ReferenceCallback) com
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "ReleaseDiff is served at releases/diff: what a sync would change.",
+				Description: "ReleaseDiff is the response of the read-only subresource releases/diff. It shows what a sync would change.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"kind": {
@@ -4738,14 +4740,14 @@ func schema_pkg_apis_core_v1alpha1_ReleaseDiff(ref common.ReferenceCallback) com
 					},
 					"metadata": {
 						SchemaProps: spec.SchemaProps{
-							Description: "The Release's name, namespace and UID.",
+							Description: "Standard object metadata. It contains the name, namespace and UID of the Release.",
 							Default:     map[string]interface{}{},
 							Ref:         ref(metav1.ObjectMeta{}.OpenAPIModelName()),
 						},
 					},
 					"renderRef": {
 						SchemaProps: spec.SchemaProps{
-							Description: "RenderRef is the digest of the objects that the sync would deliver.",
+							Description: "RenderRef is the digest of the objects that the sync would apply.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -4753,7 +4755,7 @@ func schema_pkg_apis_core_v1alpha1_ReleaseDiff(ref common.ReferenceCallback) com
 					},
 					"comparedAt": {
 						SchemaProps: spec.SchemaProps{
-							Description: "ComparedAt is when they were compared with the live objects. If unset, they are compared with the render that was last applied.",
+							Description: "ComparedAt is the time when the render was compared with the live objects. If it is not set, the render was compared with the last applied render instead.",
 							Ref:         ref(metav1.Time{}.OpenAPIModelName()),
 						},
 					},
@@ -4764,7 +4766,7 @@ func schema_pkg_apis_core_v1alpha1_ReleaseDiff(ref common.ReferenceCallback) com
 							},
 						},
 						SchemaProps: spec.SchemaProps{
-							Description: "Objects are those that would change.",
+							Description: "Objects are the objects that the sync would create, update or delete.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{
@@ -4788,7 +4790,7 @@ func schema_pkg_apis_core_v1alpha1_ReleaseHealth(ref common.ReferenceCallback) c
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "ReleaseHealth is served at releases/health: how each object of the current sync stands.",
+				Description: "ReleaseHealth is the response of the read-only subresource releases/health. It shows the health of each object in the current sync.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"kind": {
@@ -4807,14 +4809,14 @@ func schema_pkg_apis_core_v1alpha1_ReleaseHealth(ref common.ReferenceCallback) c
 					},
 					"metadata": {
 						SchemaProps: spec.SchemaProps{
-							Description: "The Release's name, namespace and UID.",
+							Description: "Standard object metadata. It contains the name, namespace and UID of the Release.",
 							Default:     map[string]interface{}{},
 							Ref:         ref(metav1.ObjectMeta{}.OpenAPIModelName()),
 						},
 					},
 					"healthy": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Healthy is the status of the Release's Healthy condition.",
+							Description: "Healthy is the status of the Release's Healthy condition: True, False or Unknown.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -4822,7 +4824,7 @@ func schema_pkg_apis_core_v1alpha1_ReleaseHealth(ref common.ReferenceCallback) c
 					},
 					"message": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Message is that condition's message.",
+							Description: "Message is the message of the Release's Healthy condition.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
@@ -4834,7 +4836,7 @@ func schema_pkg_apis_core_v1alpha1_ReleaseHealth(ref common.ReferenceCallback) c
 							},
 						},
 						SchemaProps: spec.SchemaProps{
-							Description: "Objects are in the order in which they are applied.",
+							Description: "Objects are the objects of the current sync and their health, in the order in which they are applied.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{
@@ -4858,7 +4860,7 @@ func schema_pkg_apis_core_v1alpha1_ReleaseHistory(ref common.ReferenceCallback) 
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "ReleaseHistory is served at releases/history: the syncs whose renders are kept.",
+				Description: "ReleaseHistory is the response of the read-only subresource releases/history. It lists the syncs whose renders are still stored.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"kind": {
@@ -4877,7 +4879,7 @@ func schema_pkg_apis_core_v1alpha1_ReleaseHistory(ref common.ReferenceCallback) 
 					},
 					"metadata": {
 						SchemaProps: spec.SchemaProps{
-							Description: "The Release's name, namespace and UID.",
+							Description: "Standard object metadata. It contains the name, namespace and UID of the Release.",
 							Default:     map[string]interface{}{},
 							Ref:         ref(metav1.ObjectMeta{}.OpenAPIModelName()),
 						},
@@ -4889,7 +4891,7 @@ func schema_pkg_apis_core_v1alpha1_ReleaseHistory(ref common.ReferenceCallback) 
 							},
 						},
 						SchemaProps: spec.SchemaProps{
-							Description: "Syncs are oldest first. Each is as it stood when the next began; the last is the current one.",
+							Description: "Syncs is the list of syncs, oldest first. The last entry is the current sync. Each earlier entry shows the state of that sync when the next one started.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{
@@ -4912,7 +4914,7 @@ func schema_pkg_apis_core_v1alpha1_ReleaseLifecycle(ref common.ReferenceCallback
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "ReleaseLifecycle holds a list of hooks for each phase. Each hook runs once per sync.",
+				Description: "ReleaseLifecycle lists the hooks of a Release, by phase. A hook is a Job or a Pod that convoy runs in the target cluster at a fixed point of a sync or of the Release's deletion. Each hook runs once per sync. A phase may have at most 100 hooks.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"preSync": {
@@ -4922,7 +4924,7 @@ func schema_pkg_apis_core_v1alpha1_ReleaseLifecycle(ref common.ReferenceCallback
 							},
 						},
 						SchemaProps: spec.SchemaProps{
-							Description: "PreSync hooks run after the dry run and before the first wave.",
+							Description: "PreSync is the list of hooks that run after the dry run and before any wave is applied, such as a database migration. If a hook with \"onFailure: Fail\" fails, the waves are not applied.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{
@@ -4940,7 +4942,7 @@ func schema_pkg_apis_core_v1alpha1_ReleaseLifecycle(ref common.ReferenceCallback
 							},
 						},
 						SchemaProps: spec.SchemaProps{
-							Description: "PostSync hooks run after the last wave and the prune.",
+							Description: "PostSync is the list of hooks that run after the last wave and the prune, such as a smoke test. If a hook with \"onFailure: Fail\" fails, the sync does not succeed and the Release is not Ready.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{
@@ -4958,7 +4960,7 @@ func schema_pkg_apis_core_v1alpha1_ReleaseLifecycle(ref common.ReferenceCallback
 							},
 						},
 						SchemaProps: spec.SchemaProps{
-							Description: "SyncFailed hooks run after a wave or the prune has failed.",
+							Description: "SyncFailed is the list of hooks that run when a wave or the prune fails. They run once per sync, and the sync is not retried until they finish. A failed hook does not start this phase.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{
@@ -4976,7 +4978,7 @@ func schema_pkg_apis_core_v1alpha1_ReleaseLifecycle(ref common.ReferenceCallback
 							},
 						},
 						SchemaProps: spec.SchemaProps{
-							Description: "PreDelete hooks run before the Release's objects are deleted.",
+							Description: "PreDelete is the list of hooks that run when the Release is deleted, before its objects are deleted, such as a backup. If a hook with \"onFailure: Fail\" fails, the objects are not deleted. The hooks run even if the Release was never synced; to prevent that, set \"if: sync.number > 0\".",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{
@@ -4994,7 +4996,7 @@ func schema_pkg_apis_core_v1alpha1_ReleaseLifecycle(ref common.ReferenceCallback
 							},
 						},
 						SchemaProps: spec.SchemaProps{
-							Description: "PostDelete hooks run after the Release's objects are gone.",
+							Description: "PostDelete is the list of hooks that run when the Release is deleted, after its objects have been deleted. If a hook with \"onFailure: Fail\" fails, the Release stays in the terminating state. The hooks run even if the Release was never synced.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{
@@ -5043,7 +5045,7 @@ func schema_pkg_apis_core_v1alpha1_ReleaseList(ref common.ReferenceCallback) com
 					},
 					"items": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Items are the Releases.",
+							Description: "Items is the list of Releases.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{
@@ -5067,7 +5069,7 @@ func schema_pkg_apis_core_v1alpha1_ReleasePreview(ref common.ReferenceCallback) 
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "ReleasePreview is served at releases/preview: what a Release's inputs produce now.",
+				Description: "ReleasePreview is the response of the read-only subresource releases/preview. It contains the objects that the Release's spec and source currently produce.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"kind": {
@@ -5086,14 +5088,14 @@ func schema_pkg_apis_core_v1alpha1_ReleasePreview(ref common.ReferenceCallback) 
 					},
 					"metadata": {
 						SchemaProps: spec.SchemaProps{
-							Description: "The Release's name, namespace and UID.",
+							Description: "Standard object metadata. It contains the name, namespace and UID of the Release.",
 							Default:     map[string]interface{}{},
 							Ref:         ref(metav1.ObjectMeta{}.OpenAPIModelName()),
 						},
 					},
 					"renderRef": {
 						SchemaProps: spec.SchemaProps{
-							Description: "RenderRef is the digest of the objects.",
+							Description: "RenderRef is the digest of the rendered objects.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -5101,7 +5103,7 @@ func schema_pkg_apis_core_v1alpha1_ReleasePreview(ref common.ReferenceCallback) 
 					},
 					"revision": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Revision is the commit, or the version, that they were rendered from.",
+							Description: "Revision is the Git commit or the artifact version that the objects were rendered from.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
@@ -5113,7 +5115,7 @@ func schema_pkg_apis_core_v1alpha1_ReleasePreview(ref common.ReferenceCallback) 
 							},
 						},
 						SchemaProps: spec.SchemaProps{
-							Description: "Objects are in the order in which they are applied, and then the render's hooks. The data of Secrets is masked.",
+							Description: "Objects are the rendered objects in the order in which they are applied, followed by the hooks in the render. The values in Secrets are masked.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{
@@ -5137,7 +5139,7 @@ func schema_pkg_apis_core_v1alpha1_ReleaseRevision(ref common.ReferenceCallback)
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "ReleaseRevision stores the render and the inventory of one sync. It may hold Secrets, so keep it as private as those.",
+				Description: "ReleaseRevision stores the render of one sync, and the inventory: the list of objects that earlier syncs applied. convoy creates and deletes ReleaseRevisions. To see what they contain, run \"kubectl convoy release history\" or \"kubectl convoy release preview\". A render may contain Secrets, so restrict access to ReleaseRevisions as you do for Secrets.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"kind": {
@@ -5163,7 +5165,7 @@ func schema_pkg_apis_core_v1alpha1_ReleaseRevision(ref common.ReferenceCallback)
 					},
 					"spec": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Spec is what is stored. It cannot be changed.",
+							Description: "Spec contains the stored data. It cannot be changed.",
 							Default:     map[string]interface{}{},
 							Ref:         ref(v1alpha1.ReleaseRevisionSpec{}.OpenAPIModelName()),
 						},
@@ -5207,7 +5209,7 @@ func schema_pkg_apis_core_v1alpha1_ReleaseRevisionList(ref common.ReferenceCallb
 					},
 					"items": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Items are the ReleaseRevisions.",
+							Description: "Items is the list of ReleaseRevisions.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{
@@ -5231,12 +5233,12 @@ func schema_pkg_apis_core_v1alpha1_ReleaseRevisionSpec(ref common.ReferenceCallb
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "ReleaseRevisionSpec is a stored render, or one part of a large one.",
+				Description: "ReleaseRevisionSpec contains a stored render, or one part of a render that is too large for one object.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"releaseName": {
 						SchemaProps: spec.SchemaProps{
-							Description: "ReleaseName is the Release that was rendered.",
+							Description: "ReleaseName is the name of the Release that the revision belongs to.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -5244,7 +5246,7 @@ func schema_pkg_apis_core_v1alpha1_ReleaseRevisionSpec(ref common.ReferenceCallb
 					},
 					"number": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Number is the sync's number. With 0, the data is no render, but the manifests of a request or a comparison with the cluster.",
+							Description: "Number is the number of the sync. If it is 0, the data is not a render, but the manifests of a sync request or a comparison with the live objects.",
 							Default:     0,
 							Type:        []string{"integer"},
 							Format:      "int64",
@@ -5252,7 +5254,7 @@ func schema_pkg_apis_core_v1alpha1_ReleaseRevisionSpec(ref common.ReferenceCallb
 					},
 					"renderRef": {
 						SchemaProps: spec.SchemaProps{
-							Description: "RenderRef is the digest of the rendered objects.",
+							Description: "RenderRef is the digest of the rendered objects. It is required unless number is 0.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -5260,21 +5262,21 @@ func schema_pkg_apis_core_v1alpha1_ReleaseRevisionSpec(ref common.ReferenceCallb
 					},
 					"revision": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Revision is the commit, or the version, that they were rendered from.",
+							Description: "Revision is the Git commit or the artifact version that the objects were rendered from.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
 					},
 					"part": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Part is this object's place among the parts. Part 0 is the head, which is written last.",
+							Description: "Part is the index of this part, starting at 0. Part 0 is written last, so the data is complete once part 0 exists.",
 							Type:        []string{"integer"},
 							Format:      "int32",
 						},
 					},
 					"parts": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Parts is how many objects the data is spread over.",
+							Description: "Parts is the number of ReleaseRevisions that the data is split across. It is at least 1.",
 							Default:     0,
 							Type:        []string{"integer"},
 							Format:      "int32",
@@ -5282,7 +5284,7 @@ func schema_pkg_apis_core_v1alpha1_ReleaseRevisionSpec(ref common.ReferenceCallb
 					},
 					"encoding": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Encoding names the format of the parts' data, once joined.",
+							Description: "Encoding is the name of the format that the data has after all parts are joined.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -5290,7 +5292,7 @@ func schema_pkg_apis_core_v1alpha1_ReleaseRevisionSpec(ref common.ReferenceCallb
 					},
 					"data": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Data is this part of the render and the inventory.",
+							Description: "Data is this part of the encoded render and inventory.",
 							Type:        []string{"string"},
 							Format:      "byte",
 						},
@@ -5306,26 +5308,26 @@ func schema_pkg_apis_core_v1alpha1_ReleaseSpec(ref common.ReferenceCallback) com
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "ReleaseSpec says what to deliver, where, and when.",
+				Description: "ReleaseSpec describes what a Release deploys, to which cluster, and when.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"clusterRef": {
 						SchemaProps: spec.SchemaProps{
-							Description: "ClusterRef names the Cluster to deliver to. It cannot be changed.",
+							Description: "ClusterRef refers to the Cluster to deploy to, which must be in the Release's namespace. It cannot be changed.",
 							Default:     map[string]interface{}{},
 							Ref:         ref(v1alpha1.Reference{}.OpenAPIModelName()),
 						},
 					},
 					"source": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Source is where the files come from.",
+							Description: "Source selects the repository or registry that contains the files to deploy, and the version to use.",
 							Default:     map[string]interface{}{},
 							Ref:         ref(v1alpha1.Source{}.OpenAPIModelName()),
 						},
 					},
 					"content": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Content says how the files become objects.",
+							Description: "Content describes how the source's files are rendered into Kubernetes objects.",
 							Default:     map[string]interface{}{},
 							Ref:         ref(v1alpha1.Content{}.OpenAPIModelName()),
 						},
@@ -5337,7 +5339,7 @@ func schema_pkg_apis_core_v1alpha1_ReleaseSpec(ref common.ReferenceCallback) com
 							},
 						},
 						SchemaProps: spec.SchemaProps{
-							Description: "Additional is more content for the same render. An object replaces one of the same name from earlier content.",
+							Description: "Additional is a list of further sources and their content, whose objects are added to the same render. If two entries produce the same object, the later one replaces the earlier one completely, with a warning. spec.content comes first.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{
@@ -5350,21 +5352,21 @@ func schema_pkg_apis_core_v1alpha1_ReleaseSpec(ref common.ReferenceCallback) com
 					},
 					"targetNamespace": {
 						SchemaProps: spec.SchemaProps{
-							Description: "TargetNamespace is the namespace of objects and hooks that name none. The default is the Release's namespace.",
+							Description: "TargetNamespace is the namespace for rendered objects and hooks that do not specify one. The default is the Release's namespace. A namespace in spec.content (helm.releaseNamespace or targetNamespace) takes precedence. The namespace must exist, be part of the render, or be created by syncPolicy.createNamespace.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
 					},
 					"suspend": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Suspend stops syncs, repairs, rollbacks and new hook runs. Runs that have started finish, and deletion goes ahead.",
+							Description: "Suspend tells convoy not to start syncs, drift repairs, rollbacks or hook runs. Hooks that are already running finish, new renders are still reported, and the Release can still be deleted. The default is false.",
 							Type:        []string{"boolean"},
 							Format:      "",
 						},
 					},
 					"syncPolicy": {
 						SchemaProps: spec.SchemaProps{
-							Description: "SyncPolicy says when to sync, what to prune and how to retry.",
+							Description: "SyncPolicy controls when syncs start, how objects are applied and pruned, and how a failed sync is retried.",
 							Default:     map[string]interface{}{},
 							Ref:         ref(v1alpha1.SyncPolicy{}.OpenAPIModelName()),
 						},
@@ -5376,7 +5378,7 @@ func schema_pkg_apis_core_v1alpha1_ReleaseSpec(ref common.ReferenceCallback) com
 							},
 						},
 						SchemaProps: spec.SchemaProps{
-							Description: "IgnoreDifferences names fields that others may change. They are no drift, and a sync leaves their live values alone.",
+							Description: "IgnoreDifferences lists fields that other controllers or users may change, such as the replicas of an autoscaled Deployment. convoy sets such a field when it creates the object. After that, a change to the field does not count as drift, and syncs keep the live value.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{
@@ -5394,7 +5396,7 @@ func schema_pkg_apis_core_v1alpha1_ReleaseSpec(ref common.ReferenceCallback) com
 							},
 						},
 						SchemaProps: spec.SchemaProps{
-							Description: "Info is for people to read. \"kubectl convoy release status\" shows it.",
+							Description: "Info is a list of notes for people to read, which \"kubectl convoy release status\" shows. It may have at most 32 entries. The name and value of an entry may together be at most 2048 bytes long.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{
@@ -5407,28 +5409,28 @@ func schema_pkg_apis_core_v1alpha1_ReleaseSpec(ref common.ReferenceCallback) com
 					},
 					"failurePolicy": {
 						SchemaProps: spec.SchemaProps{
-							Description: "FailurePolicy says whether a sync that fails is rolled back.",
+							Description: "FailurePolicy controls whether convoy rolls back a failed sync automatically.",
 							Default:     map[string]interface{}{},
 							Ref:         ref(v1alpha1.FailurePolicy{}.OpenAPIModelName()),
 						},
 					},
 					"healthAssessment": {
 						SchemaProps: spec.SchemaProps{
-							Description: "HealthAssessment says how the health of the applied objects is judged.",
+							Description: "HealthAssessment controls how convoy decides whether the applied objects are healthy.",
 							Default:     map[string]interface{}{},
 							Ref:         ref(v1alpha1.HealthAssessment{}.OpenAPIModelName()),
 						},
 					},
 					"retentionPolicy": {
 						SchemaProps: spec.SchemaProps{
-							Description: "RetentionPolicy says how many ReleaseRevisions, and how many workloads of finished hooks, are kept.",
+							Description: "RetentionPolicy controls how many ReleaseRevisions, and how many Jobs and Pods of finished hooks, are kept.",
 							Default:     map[string]interface{}{},
 							Ref:         ref(v1alpha1.RetentionPolicy{}.OpenAPIModelName()),
 						},
 					},
 					"deletionPolicy": {
 						SchemaProps: spec.SchemaProps{
-							Description: "DeletionPolicy says what deleting the Release does.",
+							Description: "DeletionPolicy controls what happens to the applied objects when the Release is deleted.",
 							Default:     map[string]interface{}{},
 							Ref:         ref(v1alpha1.DeletionPolicy{}.OpenAPIModelName()),
 						},
@@ -5446,12 +5448,12 @@ func schema_pkg_apis_core_v1alpha1_ReleaseStatus(ref common.ReferenceCallback) c
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "ReleaseStatus is what the controllers last saw and did. Each field has one writer, who owns it whole.",
+				Description: "ReleaseStatus is the most recently observed state of a Release. Each field is written by exactly one of convoy's programs, which always writes the complete field.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"observedGeneration": {
 						SchemaProps: spec.SchemaProps{
-							Description: "ObservedGeneration is the generation that the conditions describe, or 0 before the first pass.",
+							Description: "ObservedGeneration is the metadata.generation that the conditions describe. It is 0 until the Release is first reconciled.",
 							Default:     0,
 							Type:        []string{"integer"},
 							Format:      "int64",
@@ -5469,7 +5471,7 @@ func schema_pkg_apis_core_v1alpha1_ReleaseStatus(ref common.ReferenceCallback) c
 							},
 						},
 						SchemaProps: spec.SchemaProps{
-							Description: "Conditions are Ready, Applied, Healthy, InSync, LifecycleSucceeded if there are hooks, and Stalled while only a person can help.",
+							Description: "Conditions describe the state of the Release. Applied is True when all objects of the current render have been applied. Healthy is True when they are healthy. InSync is True when there is also no drift and no orphan. LifecycleSucceeded is present if there are hooks, and is True when all of them succeeded or were skipped. Ready is True when the Release is applied and healthy, and no hook is pending or blocks it. Stalled is present only while a person has to act.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{
@@ -5482,82 +5484,82 @@ func schema_pkg_apis_core_v1alpha1_ReleaseStatus(ref common.ReferenceCallback) c
 					},
 					"render": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Render is what the spec and the source produce now.",
+							Description: "Render describes the latest render: the set of objects that the spec and the source currently produce. It may not have been applied yet.",
 							Ref:         ref(v1alpha1.RenderStatus{}.OpenAPIModelName()),
 						},
 					},
 					"lastAttempted": {
 						SchemaProps: spec.SchemaProps{
-							Description: "LastAttempted is the current sync.",
+							Description: "LastAttempted is the current sync, which is the one that started most recently.",
 							Ref:         ref(v1alpha1.SyncStatus{}.OpenAPIModelName()),
 						},
 					},
 					"lastApplied": {
 						SchemaProps: spec.SchemaProps{
-							Description: "LastApplied is the last sync whose waves began. Its render has the delete hooks.",
+							Description: "LastApplied is the most recent sync that started to apply its waves. When the Release is deleted, the chart's delete hooks come from the render of this sync.",
 							Ref:         ref(v1alpha1.SyncSummary{}.OpenAPIModelName()),
 						},
 					},
 					"lastSuccessful": {
 						SchemaProps: spec.SchemaProps{
-							Description: "LastSuccessful is the last sync that came to its end.",
+							Description: "LastSuccessful is the most recent sync that succeeded. A sync of selected resources does not count.",
 							Ref:         ref(v1alpha1.SyncSummary{}.OpenAPIModelName()),
 						},
 					},
 					"lastHealthy": {
 						SchemaProps: spec.SchemaProps{
-							Description: "LastHealthy is the last sync that was seen to be healthy at its end. A failurePolicy returns to its render.",
+							Description: "LastHealthy is the most recent sync that succeeded and whose objects were then healthy. An automatic rollback returns to its render. Only number, renderRef and revision are set.",
 							Ref:         ref(v1alpha1.SyncSummary{}.OpenAPIModelName()),
 						},
 					},
 					"dryRun": {
 						SchemaProps: spec.SchemaProps{
-							Description: "DryRun is the answer to the last request for a dry run.",
+							Description: "DryRun is the result of the most recent request for a dry run.",
 							Ref:         ref(v1alpha1.DryRunStatus{}.OpenAPIModelName()),
 						},
 					},
 					"syncRequestFailure": {
 						SchemaProps: spec.SchemaProps{
-							Description: "SyncRequestFailure is the answer to the last request for other content, or for chosen resources, that began no sync.",
+							Description: "SyncRequestFailure explains why a sync request did not start a sync. It is set if the request's content could not be rendered, or if the request selected an unknown resource.",
 							Ref:         ref(v1alpha1.RequestFailure{}.OpenAPIModelName()),
 						},
 					},
 					"deletion": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Deletion is how far the Release's deletion has come.",
+							Description: "Deletion is the progress of the Release's deletion. It is set only while the Release is being deleted.",
 							Ref:         ref(v1alpha1.DeletionStatus{}.OpenAPIModelName()),
 						},
 					},
 					"objects": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Objects counts the Release's objects, and lists those with a problem.",
+							Description: "Objects counts the Release's objects, and lists those that are unhealthy or have drifted.",
 							Default:     map[string]interface{}{},
 							Ref:         ref(v1alpha1.ObjectsStatus{}.OpenAPIModelName()),
 						},
 					},
 					"hookPhase": {
 						SchemaProps: spec.SchemaProps{
-							Description: "HookPhase is the phase that the syncer has opened for the executor.",
+							Description: "HookPhase is the phase whose hooks may start. The controller manager sets it, and the hook executor reads it. This field is internal bookkeeping of convoy's controllers. Do not rely on it.",
 							Ref:         ref(v1alpha1.OpenPhase{}.OpenAPIModelName()),
 						},
 					},
 					"lastHandledSyncRequest": {
 						SchemaProps: spec.SchemaProps{
-							Description: "LastHandledSyncRequest is the ID of the last Sync request that the syncer has acted on.",
+							Description: "LastHandledSyncRequest is the ID of the most recent sync request that convoy has handled. Compare it with status.id in the response to a SyncRequest.",
 							Type:        []string{"integer"},
 							Format:      "int64",
 						},
 					},
 					"lifecycle": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Lifecycle holds the runs of the hooks.",
+							Description: "Lifecycle is the status of each hook that has started in the current sync. For earlier runs, see the HookRuns.",
 							Default:     map[string]interface{}{},
 							Ref:         ref(v1alpha1.LifecycleStatus{}.OpenAPIModelName()),
 						},
 					},
 					"hookVerdict": {
 						SchemaProps: spec.SchemaProps{
-							Description: "HookVerdict is the executor's answer to hookPhase.",
+							Description: "HookVerdict is the hook executor's report on the hooks of the current sync, including those that have not started yet.",
 							Ref:         ref(v1alpha1.HookVerdict{}.OpenAPIModelName()),
 						},
 					},
@@ -5568,7 +5570,7 @@ func schema_pkg_apis_core_v1alpha1_ReleaseStatus(ref common.ReferenceCallback) c
 							},
 						},
 						SchemaProps: spec.SchemaProps{
-							Description: "RetiredRuns are runs of this sync whose entry has gone. They keep a hook that comes back from reusing an attempt's number.",
+							Description: "RetiredRuns are the runs of this sync whose entries were removed from status.lifecycle. They prevent a hook that is added again from reusing an attempt number. This field is internal bookkeeping of convoy's controllers. Do not rely on it.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{
@@ -5581,14 +5583,14 @@ func schema_pkg_apis_core_v1alpha1_ReleaseStatus(ref common.ReferenceCallback) c
 					},
 					"lastHandledReconcileAt": {
 						SchemaProps: spec.SchemaProps{
-							Description: "LastHandledReconcileAt is the value of the annotation convoy.kumodo.io/reconcile-requested-at that the executor has acted on.",
+							Description: "LastHandledReconcileAt is the most recent value of the annotation convoy.kumodo.io/reconcile-requested-at that the hook executor has handled.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
 					},
 					"lastHandledHookAction": {
 						SchemaProps: spec.SchemaProps{
-							Description: "LastHandledHookAction is the ID of the last Retry or Skip request that the executor has acted on.",
+							Description: "LastHandledHookAction is the ID of the most recent Retry or Skip request that convoy has handled. Compare it with status.id in the response to a HookAction.",
 							Type:        []string{"integer"},
 							Format:      "int64",
 						},
@@ -5600,7 +5602,7 @@ func schema_pkg_apis_core_v1alpha1_ReleaseStatus(ref common.ReferenceCallback) c
 							},
 						},
 						SchemaProps: spec.SchemaProps{
-							Description: "Requests are the latest posts to releases/sync and releases/hookaction. Only the API server writes them.",
+							Description: "Requests is the queue of recent requests to releases/sync and releases/hookaction. Only the API server writes it. This field is internal bookkeeping of convoy's controllers. Do not rely on it.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{
@@ -5613,7 +5615,7 @@ func schema_pkg_apis_core_v1alpha1_ReleaseStatus(ref common.ReferenceCallback) c
 					},
 					"awaitingApproval": {
 						SchemaProps: spec.SchemaProps{
-							Description: "AwaitingApproval lists the objects that a prune, or the Release's deletion, will delete once that is approved. \"kubectl convoy release approve\" approves the listed objects.",
+							Description: "AwaitingApproval lists the objects that a prune, or the Release's deletion, will delete after someone approves it. To approve the listed objects, run \"kubectl convoy release approve\".",
 							Ref:         ref(v1alpha1.ObjectDeletions{}.OpenAPIModelName()),
 						},
 					},
@@ -5624,7 +5626,7 @@ func schema_pkg_apis_core_v1alpha1_ReleaseStatus(ref common.ReferenceCallback) c
 							},
 						},
 						SchemaProps: spec.SchemaProps{
-							Description: "PendingDeletions are the objects that the controller manager is about to delete. They are stored first, so that a crash cannot hide a deletion.",
+							Description: "PendingDeletions are the objects that the controller manager is about to delete. They are stored first, so that each deletion is reported even if the controller manager crashes. This field is internal bookkeeping of convoy's controllers. Do not rely on it.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{
@@ -5637,7 +5639,7 @@ func schema_pkg_apis_core_v1alpha1_ReleaseStatus(ref common.ReferenceCallback) c
 					},
 					"hookDeletions": {
 						SchemaProps: spec.SchemaProps{
-							Description: "HookDeletions are the objects that the hook executor has deleted during the current sync.",
+							Description: "HookDeletions are the objects that the hook executor has deleted during the current sync. releases/history reports them to users. This field is internal bookkeeping of convoy's controllers. Do not rely on it.",
 							Ref:         ref(v1alpha1.HookDeletions{}.OpenAPIModelName()),
 						},
 					},
@@ -5653,12 +5655,12 @@ func schema_pkg_apis_core_v1alpha1_RenderFailure(ref common.ReferenceCallback) c
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "RenderFailure says why there is no render.",
+				Description: "RenderFailure explains why a Release could not be rendered.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"reason": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Reason is the reason that the Applied condition gives.",
+							Description: "Reason is a machine-readable reason, such as RenderFailed or SourceNotReady. The Applied condition has the same reason.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -5666,7 +5668,7 @@ func schema_pkg_apis_core_v1alpha1_RenderFailure(ref common.ReferenceCallback) c
 					},
 					"message": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Message is the cause.",
+							Description: "Message is a human-readable description of the error.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -5683,12 +5685,12 @@ func schema_pkg_apis_core_v1alpha1_RenderStatus(ref common.ReferenceCallback) co
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "RenderStatus is what a Release's spec and source produce now.",
+				Description: "RenderStatus describes the latest render of a Release.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"observedGeneration": {
 						SchemaProps: spec.SchemaProps{
-							Description: "ObservedGeneration is the generation that was rendered.",
+							Description: "ObservedGeneration is the metadata.generation that was rendered.",
 							Default:     0,
 							Type:        []string{"integer"},
 							Format:      "int64",
@@ -5696,55 +5698,55 @@ func schema_pkg_apis_core_v1alpha1_RenderStatus(ref common.ReferenceCallback) co
 					},
 					"revision": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Revision is the commit, or the version, of spec.source that was rendered.",
+							Description: "Revision is the Git commit or the artifact version of spec.source that was rendered.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
 					},
 					"origin": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Origin is a digest of the settings, revisions and referenced data that were last looked at. While it holds, nothing is fetched.",
+							Description: "Origin is a digest of the settings, source revisions and referenced data that convoy last checked. While it stays the same, convoy does not fetch the source again. This field is internal bookkeeping of convoy's controllers. Do not rely on it.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
 					},
 					"inputs": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Inputs is a digest of all that the last good render was made from.",
+							Description: "Inputs is a digest of all inputs of the last successful render. This field is internal bookkeeping of convoy's controllers. Do not rely on it.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
 					},
 					"renderRef": {
 						SchemaProps: spec.SchemaProps{
-							Description: "RenderRef is the digest of the objects of the last good render.",
+							Description: "RenderRef is the digest of the objects of the last successful render.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
 					},
 					"number": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Number is the number of the sync that delivers this render: the current one, or the next.",
+							Description: "Number is the number of the sync that applies this render, which is the current sync or the next one. This field is internal bookkeeping of convoy's controllers. Do not rely on it.",
 							Type:        []string{"integer"},
 							Format:      "int64",
 						},
 					},
 					"requestedBy": {
 						SchemaProps: spec.SchemaProps{
-							Description: "RequestedBy is the user who asked for the next sync, if it was asked for.",
+							Description: "RequestedBy is the user who requested the next sync, if someone did. It moves to status.lastAttempted when the sync starts. This field is internal bookkeeping of convoy's controllers. Do not rely on it.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
 					},
 					"overrides": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Overrides are what that user asked for beyond a plain sync.",
+							Description: "Overrides are the options from the request for the next sync. They move to status.lastAttempted when the sync starts. This field is internal bookkeeping of convoy's controllers. Do not rely on it.",
 							Ref:         ref(v1alpha1.SyncOverrides{}.OpenAPIModelName()),
 						},
 					},
 					"rolledBack": {
 						SchemaProps: spec.SchemaProps{
-							Description: "RolledBack is true while the render is not delivered because the failurePolicy has rolled it back.",
+							Description: "RolledBack is true while this render is not applied because spec.failurePolicy rolled it back. The conditions then have the reason RolledBack. This field is internal bookkeeping of convoy's controllers. Do not rely on it.",
 							Type:        []string{"boolean"},
 							Format:      "",
 						},
@@ -5756,7 +5758,7 @@ func schema_pkg_apis_core_v1alpha1_RenderStatus(ref common.ReferenceCallback) co
 							},
 						},
 						SchemaProps: spec.SchemaProps{
-							Description: "Warnings are what is odd about the render, and did not stop it.",
+							Description: "Warnings are the problems that convoy found while rendering, and that did not fail the render.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{
@@ -5770,8 +5772,14 @@ func schema_pkg_apis_core_v1alpha1_RenderStatus(ref common.ReferenceCallback) co
 					},
 					"failure": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Failure says why there is no render.",
+							Description: "Failure explains why the latest attempt to render failed. It is not set if the render succeeded.",
 							Ref:         ref(v1alpha1.RenderFailure{}.OpenAPIModelName()),
+						},
+					},
+					"heldBy": {
+						SchemaProps: spec.SchemaProps{
+							Description: "HeldBy says why the sync of this render may not begin yet, for example because the Release is suspended or is not synced automatically. It is absent if no sync is waiting, or if the sync waits only for running hooks.",
+							Ref:         ref(v1alpha1.SyncHold{}.OpenAPIModelName()),
 						},
 					},
 				},
@@ -5784,7 +5792,7 @@ func schema_pkg_apis_core_v1alpha1_RenderStatus(ref common.ReferenceCallback) co
 			},
 		},
 		Dependencies: []string{
-			v1alpha1.RenderFailure{}.OpenAPIModelName(), v1alpha1.SyncOverrides{}.OpenAPIModelName()},
+			v1alpha1.RenderFailure{}.OpenAPIModelName(), v1alpha1.SyncHold{}.OpenAPIModelName(), v1alpha1.SyncOverrides{}.OpenAPIModelName()},
 	}
 }
 
@@ -5792,12 +5800,12 @@ func schema_pkg_apis_core_v1alpha1_Request(ref common.ReferenceCallback) common.
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "Request is a post to releases/sync or releases/hookaction, as the API server stored it.",
+				Description: "Request is a request to releases/sync or releases/hookaction, as the API server stored it.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"id": {
 						SchemaProps: spec.SchemaProps{
-							Description: "ID rises with each request to the Release.",
+							Description: "ID is the number that the API server assigned to the request. It increases with each request to the Release.",
 							Default:     0,
 							Type:        []string{"integer"},
 							Format:      "int64",
@@ -5805,7 +5813,7 @@ func schema_pkg_apis_core_v1alpha1_Request(ref common.ReferenceCallback) common.
 					},
 					"action": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Action is what was asked for.\n\nPossible enum values:\n - `\"Retry\"` runs a finished hook again.\n - `\"Skip\"` passes a hook by, and stops it if it is running.\n - `\"Sync\"` begins a sync.",
+							Description: "Action is the operation that was requested.\n\nPossible enum values:\n - `\"Retry\"` runs a finished hook again.\n - `\"Skip\"` skips a hook, and stops it if it is running.\n - `\"Sync\"` starts a sync.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -5814,7 +5822,7 @@ func schema_pkg_apis_core_v1alpha1_Request(ref common.ReferenceCallback) common.
 					},
 					"user": {
 						SchemaProps: spec.SchemaProps{
-							Description: "User is who asked, as the API server authenticated them.",
+							Description: "User is the name of the authenticated user who made the request.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -5822,32 +5830,32 @@ func schema_pkg_apis_core_v1alpha1_Request(ref common.ReferenceCallback) common.
 					},
 					"requestedAt": {
 						SchemaProps: spec.SchemaProps{
-							Description: "RequestedAt is when the API server stored the request.",
+							Description: "RequestedAt is the time when the API server stored the request.",
 							Ref:         ref(metav1.Time{}.OpenAPIModelName()),
 						},
 					},
 					"run": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Run is the run that a Retry or a Skip means.",
+							Description: "Run identifies the run to retry or skip. It is set only for the actions Retry and Skip.",
 							Ref:         ref(v1alpha1.RunReference{}.OpenAPIModelName()),
 						},
 					},
 					"reason": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Reason is why, in the user's words.",
+							Description: "Reason is the explanation that the user gave for the request.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
 					},
 					"sync": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Sync is what a Sync asks for beyond a plain sync, without the manifests.",
+							Description: "Sync is the spec of the SyncRequest, without its manifests. It is set only for the action Sync, and only if the spec was not empty.",
 							Ref:         ref(v1alpha1.SyncRequestSpec{}.OpenAPIModelName()),
 						},
 					},
 					"manifestsIn": {
 						SchemaProps: spec.SchemaProps{
-							Description: "ManifestsIn names the ReleaseRevision that holds a Sync's manifests, which may be Secrets, until the request is handled.",
+							Description: "ManifestsIn is the name of the ReleaseRevision that contains the manifests of a sync request until the request is handled. They are not stored in the status because they may contain Secrets. This field is internal bookkeeping of convoy's controllers. Do not rely on it.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
@@ -5865,12 +5873,12 @@ func schema_pkg_apis_core_v1alpha1_RequestFailure(ref common.ReferenceCallback) 
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "RequestFailure says why a request was not carried out.",
+				Description: "RequestFailure explains why a request was not carried out.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"request": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Request is the request's ID.",
+							Description: "Request is the ID of the request.",
 							Default:     0,
 							Type:        []string{"integer"},
 							Format:      "int64",
@@ -5878,7 +5886,7 @@ func schema_pkg_apis_core_v1alpha1_RequestFailure(ref common.ReferenceCallback) 
 					},
 					"message": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Message is the cause.",
+							Description: "Message is a human-readable description of the error.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -5900,19 +5908,19 @@ func schema_pkg_apis_core_v1alpha1_ResourceSelector(ref common.ReferenceCallback
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "ResourceSelector picks objects by name.",
+				Description: "ResourceSelector selects objects of a Release by kind and name.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"group": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Group is the object's API group. If empty, it is the core group; * matches all.",
+							Description: "Group is the API group of the object. The empty string matches only the core group, and \"*\" matches every group.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
 					},
 					"kind": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Kind is the object's kind.",
+							Description: "Kind is the kind of the object.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -5920,14 +5928,14 @@ func schema_pkg_apis_core_v1alpha1_ResourceSelector(ref common.ReferenceCallback
 					},
 					"namespace": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Namespace is the object's namespace. If empty, it matches all.",
+							Description: "Namespace is the namespace of the object. If it is empty, every namespace matches.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
 					},
 					"name": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Name is the object's name.",
+							Description: "Name is the name of the object.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -5944,19 +5952,19 @@ func schema_pkg_apis_core_v1alpha1_RetentionPolicy(ref common.ReferenceCallback)
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "RetentionPolicy says how many ReleaseRevisions, and how many workloads of finished hooks, are kept.",
+				Description: "RetentionPolicy controls how many ReleaseRevisions, and how many Jobs and Pods of finished hooks, are kept.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"keepHistory": {
 						SchemaProps: spec.SchemaProps{
-							Description: "KeepHistory is the number of revisions to keep, besides those of the last applied, successful and healthy sync. 0 keeps all; the default is 10.",
+							Description: "KeepHistory is the number of recent syncs whose ReleaseRevisions are kept. The revisions of the last applied, last successful and last healthy sync are always kept too. It must not be negative, and 0 keeps all revisions. The default is 10.",
 							Type:        []string{"integer"},
 							Format:      "int32",
 						},
 					},
 					"keepHookWorkloads": {
 						SchemaProps: spec.SchemaProps{
-							Description: "KeepHookWorkloads is the number of finished Jobs or Pods to keep for each hook. Older ones are deleted, and their HookRuns stay. 0 keeps none. If unset, only a hook's own cleanup policy deletes its workloads.",
+							Description: "KeepHookWorkloads is the number of finished Jobs or Pods to keep for each hook. convoy deletes older ones, but keeps their HookRuns. It must not be negative, and 0 keeps none. By default, only the hook's own cleanup policy deletes them.",
 							Type:        []string{"integer"},
 							Format:      "int32",
 						},
@@ -5971,31 +5979,31 @@ func schema_pkg_apis_core_v1alpha1_RetryBackoff(ref common.ReferenceCallback) co
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "RetryBackoff spaces the retries of a failed sync. They are at least one second apart, whatever it says.",
+				Description: "RetryBackoff controls the delay between the retries of a failed sync. The delay is always at least one second.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"initial": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Initial is the wait before the first retry. The default is 5s.",
+							Description: "Initial is the delay before the first retry. It must be positive. The default is 5s.",
 							Ref:         ref(metav1.Duration{}.OpenAPIModelName()),
 						},
 					},
 					"max": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Max is the longest wait. The default is 5m.",
+							Description: "Max is the longest delay between two retries. It must be positive. The default is 5m.",
 							Ref:         ref(metav1.Duration{}.OpenAPIModelName()),
 						},
 					},
 					"factor": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Factor multiplies the wait after each failure. The default is 2.",
+							Description: "Factor is the number by which the delay is multiplied after each failure. It must be at least 1. The default is 2.",
 							Type:        []string{"integer"},
 							Format:      "int32",
 						},
 					},
 					"limit": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Limit is the most retries of one sync. If unset, they have no end.",
+							Description: "Limit is the maximum number of retries of a sync. It must not be negative, and 0 turns retries off. By default, there is no limit.",
 							Type:        []string{"integer"},
 							Format:      "int32",
 						},
@@ -6012,12 +6020,12 @@ func schema_pkg_apis_core_v1alpha1_RunReference(ref common.ReferenceCallback) co
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "RunReference names one run of a hook.",
+				Description: "RunReference identifies one run of a hook.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"phase": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Phase is the hook's phase.\n\nPossible enum values:\n - `\"PostDelete\"` comes after the Release's objects are gone.\n - `\"PostSync\"` comes after the last wave and the prune.\n - `\"PreDelete\"` comes before the Release's objects are deleted.\n - `\"PreSync\"` comes after the dry run and before the first wave.\n - `\"SyncFailed\"` comes after a wave or the prune has failed.",
+							Description: "Phase is the phase of the hook.\n\nPossible enum values:\n - `\"PostDelete\"` is after the Release's objects have been deleted.\n - `\"PostSync\"` is after the last wave and the prune.\n - `\"PreDelete\"` is before the Release's objects are deleted.\n - `\"PreSync\"` is after the dry run and before the first wave.\n - `\"SyncFailed\"` is after a wave or the prune has failed.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -6026,7 +6034,7 @@ func schema_pkg_apis_core_v1alpha1_RunReference(ref common.ReferenceCallback) co
 					},
 					"name": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Name is the hook's name.",
+							Description: "Name is the name of the hook.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -6034,7 +6042,7 @@ func schema_pkg_apis_core_v1alpha1_RunReference(ref common.ReferenceCallback) co
 					},
 					"sync": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Sync is the number of the sync.",
+							Description: "Sync is the number of the sync that the run belongs to.",
 							Default:     0,
 							Type:        []string{"integer"},
 							Format:      "int64",
@@ -6042,7 +6050,7 @@ func schema_pkg_apis_core_v1alpha1_RunReference(ref common.ReferenceCallback) co
 					},
 					"attempt": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Attempt is the run's number within the sync. In a Skip, 0 means a hook that has yet to start.",
+							Description: "Attempt is the number of the run among the hook's runs in the sync, starting at 1. In a Skip request, 0 refers to a hook that has not started yet.",
 							Default:     0,
 							Type:        []string{"integer"},
 							Format:      "int32",
@@ -6059,12 +6067,12 @@ func schema_pkg_apis_core_v1alpha1_SetValue(ref common.ReferenceCallback) common
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "SetValue is one value, as with Helm's --set, --set-string or --set-file.",
+				Description: "SetValue sets a single Helm value, like Helm's --set, --set-string and --set-file flags.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"name": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Name is the value's path, such as a.b[0].c.",
+							Description: "Name is the path of the value to set, such as a.b[0].c.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -6072,28 +6080,28 @@ func schema_pkg_apis_core_v1alpha1_SetValue(ref common.ReferenceCallback) common
 					},
 					"value": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Value is read as a number, a boolean, null or, in braces, a list, if it looks like one. Commas are otherwise text.",
+							Description: "Value is the value to set. Numbers, booleans, null and lists in braces, such as {a,b}, are converted as by Helm's --set flag. Outside such a list, a comma is an ordinary character. The value may refer to build variables such as $ARGOCD_APP_REVISION. It must not be set together with fromFile.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
 					},
 					"forceString": {
 						SchemaProps: spec.SchemaProps{
-							Description: "ForceString keeps the value a string.",
+							Description: "ForceString keeps the value as a string, like Helm's --set-string flag. The default is false.",
 							Type:        []string{"boolean"},
 							Format:      "",
 						},
 					},
 					"fromFile": {
 						SchemaProps: spec.SchemaProps{
-							Description: "FromFile takes the value from a file's text. The path is relative to the chart's directory, or with a leading / to the source's root.",
+							Description: "FromFile is the path of a file whose content becomes the value, like Helm's --set-file flag. It is relative to the chart's directory, or to the root of the source if it starts with \"/\".",
 							Type:        []string{"string"},
 							Format:      "",
 						},
 					},
 					"gitRepository": {
 						SchemaProps: spec.SchemaProps{
-							Description: "GitRepository has fromFile read from the root of another repository.",
+							Description: "GitRepository selects another repository from which to read the file in fromFile. The path is then relative to the root of that repository. It requires fromFile.",
 							Ref:         ref(v1alpha1.GitSource{}.OpenAPIModelName()),
 						},
 					},
@@ -6110,12 +6118,12 @@ func schema_pkg_apis_core_v1alpha1_Source(ref common.ReferenceCallback) common.O
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "Source is where a Release's files come from.",
+				Description: "Source selects where a Release's files come from.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"type": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Type names the one block that is set.\n\nPossible enum values:\n - `\"gitRepository\"` reads files from a GitRepository.\n - `\"helmRegistry\"` reads a chart from a HelmRegistry.\n - `\"ociRegistry\"` reads a chart or a bundle of files from an OCIRegistry.",
+							Description: "Type is the kind of source. The field with the same name must be set, and the other two must not.\n\nPossible enum values:\n - `\"gitRepository\"` reads files from a GitRepository.\n - `\"helmRegistry\"` reads a Helm chart from a HelmRegistry.\n - `\"ociRegistry\"` reads a Helm chart or a bundle of files from an OCIRegistry.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -6124,19 +6132,19 @@ func schema_pkg_apis_core_v1alpha1_Source(ref common.ReferenceCallback) common.O
 					},
 					"gitRepository": {
 						SchemaProps: spec.SchemaProps{
-							Description: "GitRepository picks a commit of a GitRepository.",
+							Description: "GitRepository selects a commit of a GitRepository. It must be set if and only if type is gitRepository.",
 							Ref:         ref(v1alpha1.GitSource{}.OpenAPIModelName()),
 						},
 					},
 					"helmRegistry": {
 						SchemaProps: spec.SchemaProps{
-							Description: "HelmRegistry picks a chart of a HelmRegistry.",
+							Description: "HelmRegistry selects a chart in a HelmRegistry. It must be set if and only if type is helmRegistry.",
 							Ref:         ref(v1alpha1.HelmRegistrySource{}.OpenAPIModelName()),
 						},
 					},
 					"ociRegistry": {
 						SchemaProps: spec.SchemaProps{
-							Description: "OCIRegistry picks an artifact of an OCIRegistry.",
+							Description: "OCIRegistry selects an artifact in an OCIRegistry. It must be set if and only if type is ociRegistry.",
 							Ref:         ref(v1alpha1.OCIRegistrySource{}.OpenAPIModelName()),
 						},
 					},
@@ -6153,19 +6161,19 @@ func schema_pkg_apis_core_v1alpha1_SourceContent(ref common.ReferenceCallback) c
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "SourceContent is a source, and how its files become objects.",
+				Description: "SourceContent is a source together with the settings for rendering its files.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"source": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Source is where the files come from.",
+							Description: "Source selects the repository or registry that contains the files to deploy, and the version to use.",
 							Default:     map[string]interface{}{},
 							Ref:         ref(v1alpha1.Source{}.OpenAPIModelName()),
 						},
 					},
 					"content": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Content says how the files become objects.",
+							Description: "Content describes how the source's files are rendered into Kubernetes objects.",
 							Default:     map[string]interface{}{},
 							Ref:         ref(v1alpha1.Content{}.OpenAPIModelName()),
 						},
@@ -6183,12 +6191,12 @@ func schema_pkg_apis_core_v1alpha1_SyncFailure(ref common.ReferenceCallback) com
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "SyncFailure says why a sync does not go on.",
+				Description: "SyncFailure explains why a sync cannot continue.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"stage": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Stage is the step that failed, and at which a retry resumes.\n\nPossible enum values:\n - `\"Apply\"` applies the waves.\n - `\"Done\"` is the end of a sync that succeeded.\n - `\"DryRun\"` has the target check the objects.\n - `\"PostSync\"` runs the postSync hooks.\n - `\"PreSync\"` runs the preSync hooks.\n - `\"Prepare\"` applies the objects annotated convoy.kumodo.io/apply-before-hooks.\n - `\"Prune\"` deletes the orphans.",
+							Description: "Stage is the stage that failed. A retry resumes at this stage.\n\nPossible enum values:\n - `\"Apply\"` applies the objects, wave by wave.\n - `\"Done\"` means that the sync has succeeded.\n - `\"DryRun\"` checks the objects with a server-side dry run in the target cluster.\n - `\"PostSync\"` runs the postSync hooks.\n - `\"PreSync\"` runs the preSync hooks.\n - `\"Prepare\"` applies the objects that have the annotation convoy.kumodo.io/apply-before-hooks.\n - `\"Prune\"` deletes the objects that are no longer in the render.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -6197,7 +6205,7 @@ func schema_pkg_apis_core_v1alpha1_SyncFailure(ref common.ReferenceCallback) com
 					},
 					"message": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Message is the cause.",
+							Description: "Message is a human-readable description of the error.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -6205,14 +6213,14 @@ func schema_pkg_apis_core_v1alpha1_SyncFailure(ref common.ReferenceCallback) com
 					},
 					"count": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Count is how many times in a row the step has failed. It is 0 for a hook, which no timer retries.",
+							Description: "Count is the number of consecutive failures of the stage. It is 0 if a hook failed, because failed hooks are not retried automatically.",
 							Type:        []string{"integer"},
 							Format:      "int32",
 						},
 					},
 					"failedAt": {
 						SchemaProps: spec.SchemaProps{
-							Description: "FailedAt is when it last failed.",
+							Description: "FailedAt is the time of the most recent failure.",
 							Ref:         ref(metav1.MicroTime{}.OpenAPIModelName()),
 						},
 					},
@@ -6225,65 +6233,95 @@ func schema_pkg_apis_core_v1alpha1_SyncFailure(ref common.ReferenceCallback) com
 	}
 }
 
+func schema_pkg_apis_core_v1alpha1_SyncHold(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "SyncHold is the check that holds back the next sync of a Release.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"reason": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Reason is the name of the check: Suspended or WaitingForSync. It is also the reason of the Applied condition.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"message": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Message says why the sync waits, and what to do.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+				},
+				Required: []string{"reason", "message"},
+			},
+		},
+	}
+}
+
 func schema_pkg_apis_core_v1alpha1_SyncOptions(ref common.ReferenceCallback) common.OpenAPIDefinition {
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "SyncOptions change how objects are applied and pruned. An object's annotation argocd.argoproj.io/sync-options adds to them.",
+				Description: "SyncOptions change how objects are applied and pruned. They apply to all objects of the Release. A single object can turn on some of them with the annotation argocd.argoproj.io/sync-options.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"recreate": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Recreate deletes an object and creates it anew when an immutable field is to change. It never does so to a Namespace, a CustomResourceDefinition, a PersistentVolume, a PVC, or an object whose annotations protect it from deletion.",
+							Description: "Recreate deletes an object and creates it again when a sync needs to change an immutable field. convoy never recreates a Namespace, a CustomResourceDefinition, a PersistentVolume, a PersistentVolumeClaim, or an object whose annotations protect it from deletion. The default is false, so a change to an immutable field fails the sync.",
 							Type:        []string{"boolean"},
 							Format:      "",
 						},
 					},
 					"dropUnknownFields": {
 						SchemaProps: spec.SchemaProps{
-							Description: "DropUnknownFields leaves out the fields that the target does not know, rather than fail.",
+							Description: "DropUnknownFields removes fields that the target cluster does not recognize before an object is applied. The default is false, so an unknown field fails the sync.",
 							Type:        []string{"boolean"},
 							Format:      "",
 						},
 					},
 					"skipDryRunOnMissingKind": {
 						SchemaProps: spec.SchemaProps{
-							Description: "SkipDryRunOnMissingKind lets an object pass the dry run although the target lacks its kind, which a hook or an operator will bring.",
+							Description: "SkipDryRunOnMissingKind skips the dry run for an object whose kind does not exist in the target cluster yet. Use it when a hook or an operator installs the CustomResourceDefinition during the sync. The default is false.",
 							Type:        []string{"boolean"},
 							Format:      "",
 						},
 					},
 					"changedOnly": {
 						SchemaProps: spec.SchemaProps{
-							Description: "ChangedOnly applies only the objects that have changed since the last sync, or have drifted.",
+							Description: "ChangedOnly applies only the objects that have changed since the last sync or have drifted. The default is false, so each sync applies every object.",
 							Type:        []string{"boolean"},
 							Format:      "",
 						},
 					},
 					"keepClientSideFields": {
 						SchemaProps: spec.SchemaProps{
-							Description: "KeepClientSideFields leaves to their manager the fields that a client-side apply, or Argo CD, set on an object that is taken over.",
+							Description: "KeepClientSideFields applies when convoy takes over an existing object. If it is true, the fields that were set by a client-side apply or by Argo CD stay with their field manager. The default is false, so convoy takes over those fields, and removes the ones that are not in the render.",
 							Type:        []string{"boolean"},
 							Format:      "",
 						},
 					},
 					"pruneAfterHealthy": {
 						SchemaProps: spec.SchemaProps{
-							Description: "PruneAfterHealthy prunes only once the applied objects are healthy.",
+							Description: "PruneAfterHealthy delays pruning until the applied objects are healthy. The default is false.",
 							Type:        []string{"boolean"},
 							Format:      "",
 						},
 					},
 					"confirmPrune": {
 						SchemaProps: spec.SchemaProps{
-							Description: "ConfirmPrune prunes only once \"kubectl convoy release approve\" has approved the objects, or the Release's annotation convoy.kumodo.io/deletion-approved holds a time after the sync began.",
+							Description: "ConfirmPrune delays pruning until someone approves it with \"kubectl convoy release approve\". The objects are listed in status.awaitingApproval. To approve all of them without a review, set the Release's annotation convoy.kumodo.io/deletion-approved to a time (RFC 3339) after the start of the sync. The default is false.",
 							Type:        []string{"boolean"},
 							Format:      "",
 						},
 					},
 					"prunePropagation": {
 						SchemaProps: spec.SchemaProps{
-							Description: "PrunePropagation is Foreground, Background or Orphan. The default is Foreground for workloads, and Background for the rest.",
+							Description: "PrunePropagation is the propagation policy for deleting pruned objects: Foreground, Background or Orphan. The default is Foreground for workloads, and Background for other objects.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
@@ -6298,12 +6336,12 @@ func schema_pkg_apis_core_v1alpha1_SyncOverrides(ref common.ReferenceCallback) c
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "SyncOverrides change how one sync is carried out.",
+				Description: "SyncOverrides are options that change how a single sync is carried out.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"prune": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Prune replaces syncPolicy.prune.orphaned.",
+							Description: "Prune overrides the Release's spec.syncPolicy.prune.orphaned for this sync.",
 							Type:        []string{"boolean"},
 							Format:      "",
 						},
@@ -6315,7 +6353,7 @@ func schema_pkg_apis_core_v1alpha1_SyncOverrides(ref common.ReferenceCallback) c
 							},
 						},
 						SchemaProps: spec.SchemaProps{
-							Description: "Resources limit the sync to some objects. The others stay as they are, and no hook runs.",
+							Description: "Resources limits the sync to the selected objects. Other objects are not changed, and no hooks run. It may have at most 100 entries. If the Release has sync hooks, you need permission to create releases/hookaction.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{
@@ -6328,33 +6366,33 @@ func schema_pkg_apis_core_v1alpha1_SyncOverrides(ref common.ReferenceCallback) c
 					},
 					"noHooks": {
 						SchemaProps: spec.SchemaProps{
-							Description: "NoHooks runs no hook. If the Release has hooks, this and resources take the right to releases/hookaction.",
+							Description: "NoHooks skips all hooks in this sync, including those in a chart. If the Release has sync hooks, you need permission to create releases/hookaction. The default is false.",
 							Type:        []string{"boolean"},
 							Format:      "",
 						},
 					},
 					"force": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Force turns on the option recreate.",
+							Description: "Force turns on the sync option recreate for this sync, so that convoy deletes and recreates objects whose immutable fields change. The default is false.",
 							Type:        []string{"boolean"},
 							Format:      "",
 						},
 					},
 					"syncOptions": {
 						SchemaProps: spec.SchemaProps{
-							Description: "SyncOptions replace syncPolicy.options.",
+							Description: "SyncOptions replaces the Release's spec.syncPolicy.options for this sync. If that turns confirmPrune off, you need permission to update the Release.",
 							Ref:         ref(v1alpha1.SyncOptions{}.OpenAPIModelName()),
 						},
 					},
 					"createNamespace": {
 						SchemaProps: spec.SchemaProps{
-							Description: "CreateNamespace replaces syncPolicy.createNamespace.",
+							Description: "CreateNamespace replaces the Release's spec.syncPolicy.createNamespace for this sync. If it differs from that field, you need permission to update the Release.",
 							Ref:         ref(v1alpha1.NamespaceMetadata{}.OpenAPIModelName()),
 						},
 					},
 					"retry": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Retry replaces syncPolicy.retryBackoff.",
+							Description: "Retry replaces the Release's spec.syncPolicy.retryBackoff for this sync.",
 							Ref:         ref(v1alpha1.RetryBackoff{}.OpenAPIModelName()),
 						},
 					},
@@ -6365,7 +6403,7 @@ func schema_pkg_apis_core_v1alpha1_SyncOverrides(ref common.ReferenceCallback) c
 							},
 						},
 						SchemaProps: spec.SchemaProps{
-							Description: "Info is kept with the sync, for people to read in its history.",
+							Description: "Info is a list of notes about this sync, which \"kubectl convoy release history\" shows. It may have at most 32 entries. The name and value of an entry may together be at most 2048 bytes long.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{
@@ -6388,52 +6426,52 @@ func schema_pkg_apis_core_v1alpha1_SyncPolicy(ref common.ReferenceCallback) comm
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "SyncPolicy says when to sync, what to prune and how to retry.",
+				Description: "SyncPolicy controls when syncs start, how objects are applied and pruned, and how a failed sync is retried.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"automatic": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Automatic syncs each new render. If false, each sync waits for a request to releases/sync.",
+							Description: "Automatic starts a sync whenever the render changes. If it is false, a sync starts only when someone requests it, for example with \"kubectl convoy release sync\". The default is false.",
 							Type:        []string{"boolean"},
 							Format:      "",
 						},
 					},
 					"interval": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Interval is the longest time between two looks at the source. The default is the source's own interval.",
+							Description: "Interval is the longest time between two polls of the source. It can shorten the source's own spec.interval, but not below the source's spec.minSyncInterval. It must be positive. The default is the source's interval.",
 							Ref:         ref(metav1.Duration{}.OpenAPIModelName()),
 						},
 					},
 					"selfHeal": {
 						SchemaProps: spec.SchemaProps{
-							Description: "SelfHeal repairs drift, if automatic is set. The default is true.",
+							Description: "SelfHeal repairs drift: convoy applies an object again if someone deletes it or changes a field that the render sets. A repair runs no hooks. This field has an effect only if automatic is true. The default is true.",
 							Type:        []string{"boolean"},
 							Format:      "",
 						},
 					},
 					"createNamespace": {
 						SchemaProps: spec.SchemaProps{
-							Description: "CreateNamespace creates the target namespace, and keeps these labels and annotations on it. convoy never deletes it.",
+							Description: "CreateNamespace tells convoy to create the target namespace, and to keep the given labels and annotations on it. Set it to {} to create the namespace without any. convoy never deletes this namespace. By default, the namespace is not created.",
 							Ref:         ref(v1alpha1.NamespaceMetadata{}.OpenAPIModelName()),
 						},
 					},
 					"options": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Options change how objects are applied and pruned.",
+							Description: "Options is a set of options that change how objects are applied and pruned.",
 							Default:     map[string]interface{}{},
 							Ref:         ref(v1alpha1.SyncOptions{}.OpenAPIModelName()),
 						},
 					},
 					"prune": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Prune says which objects may be deleted.",
+							Description: "Prune controls which objects convoy may delete when they are removed from the render. By default, nothing is pruned.",
 							Default:     map[string]interface{}{},
 							Ref:         ref(v1alpha1.PrunePolicy{}.OpenAPIModelName()),
 						},
 					},
 					"retryBackoff": {
 						SchemaProps: spec.SchemaProps{
-							Description: "RetryBackoff spaces the retries of a failed sync.",
+							Description: "RetryBackoff controls how often and how soon a failed sync is retried.",
 							Default:     map[string]interface{}{},
 							Ref:         ref(v1alpha1.RetryBackoff{}.OpenAPIModelName()),
 						},
@@ -6450,7 +6488,7 @@ func schema_pkg_apis_core_v1alpha1_SyncRequest(ref common.ReferenceCallback) com
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "SyncRequest is posted to releases/sync. It has convoy look at the source and begin a sync.",
+				Description: "SyncRequest is the body of a POST to releases/sync, which \"kubectl convoy release sync\" sends. convoy polls the source and starts a new sync, even if the render has not changed. Every hook runs, unless the spec says otherwise. A suspended Release accepts only dry runs.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"kind": {
@@ -6469,21 +6507,21 @@ func schema_pkg_apis_core_v1alpha1_SyncRequest(ref common.ReferenceCallback) com
 					},
 					"metadata": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Standard object metadata. A UID, if set, must be the Release's.",
+							Description: "Standard object metadata. The name and the UID are optional. If they are set, they must match those of the Release.",
 							Default:     map[string]interface{}{},
 							Ref:         ref(metav1.ObjectMeta{}.OpenAPIModelName()),
 						},
 					},
 					"spec": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Spec, if set, makes this sync differ from the Release's others.",
+							Description: "Spec contains options that apply to this sync only. If it is empty, the sync uses the Release's own settings.",
 							Default:     map[string]interface{}{},
 							Ref:         ref(v1alpha1.SyncRequestSpec{}.OpenAPIModelName()),
 						},
 					},
 					"status": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Status is the request as the server stored it. The Release's status.lastHandledSyncRequest echoes its ID.",
+							Description: "Status is the request as the API server stored it. It is set in the response. The request has been handled when the Release's status.lastHandledSyncRequest reaches its ID.",
 							Default:     map[string]interface{}{},
 							Ref:         ref(v1alpha1.Request{}.OpenAPIModelName()),
 						},
@@ -6500,19 +6538,19 @@ func schema_pkg_apis_core_v1alpha1_SyncRequestSpec(ref common.ReferenceCallback)
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "SyncRequestSpec makes one sync differ from the Release's others.\n\nRevision, revisions, source, sources and manifests override the content. Set at most one. That takes the right to update the Release, and but for a dry run is refused while the Release syncs automatically or is pinned.",
+				Description: "SyncRequestSpec contains options that apply to a single sync.\n\nThe fields revision, revisions, source, sources and manifests override the content to deploy, and at most one of them may be set. To use them, you need permission to update the Release. Except in a dry run, they are rejected if the Release syncs automatically or is pinned.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"dryRun": {
 						SchemaProps: spec.SchemaProps{
-							Description: "DryRun has the target check the objects, and changes nothing. The answer comes in the Release's status.dryRun.",
+							Description: "DryRun checks the objects with a server-side dry run in the target cluster, without changing anything or running hooks. The result appears in the Release's status.dryRun. The default is false.",
 							Type:        []string{"boolean"},
 							Format:      "",
 						},
 					},
 					"revision": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Revision replaces the ref or the version of spec.source.",
+							Description: "Revision overrides the Git ref or the artifact version of the Release's spec.source.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
@@ -6524,7 +6562,7 @@ func schema_pkg_apis_core_v1alpha1_SyncRequestSpec(ref common.ReferenceCallback)
 							},
 						},
 						SchemaProps: spec.SchemaProps{
-							Description: "Revisions replace those of spec.source and of each of spec.additional, in order. An empty one replaces nothing.",
+							Description: "Revisions overrides the Git ref or the artifact version of every source of the Release. It must have one entry for spec.source, followed by one for each entry of spec.additional. An empty entry leaves its source unchanged.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{
@@ -6538,7 +6576,7 @@ func schema_pkg_apis_core_v1alpha1_SyncRequestSpec(ref common.ReferenceCallback)
 					},
 					"source": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Source replaces spec.source, spec.content and spec.additional.",
+							Description: "Source is a source and content to deploy instead of the Release's spec.source, spec.content and spec.additional.",
 							Ref:         ref(v1alpha1.SourceContent{}.OpenAPIModelName()),
 						},
 					},
@@ -6549,7 +6587,7 @@ func schema_pkg_apis_core_v1alpha1_SyncRequestSpec(ref common.ReferenceCallback)
 							},
 						},
 						SchemaProps: spec.SchemaProps{
-							Description: "Sources replace spec.source and spec.content with the first, and spec.additional with the others.",
+							Description: "Sources is a list of sources and content to deploy instead of the Release's own. The first entry replaces spec.source and spec.content, and the others replace spec.additional.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{
@@ -6567,7 +6605,7 @@ func schema_pkg_apis_core_v1alpha1_SyncRequestSpec(ref common.ReferenceCallback)
 							},
 						},
 						SchemaProps: spec.SchemaProps{
-							Description: "Manifests are YAML or JSON texts to deliver in place of the content. The mutations still apply.",
+							Description: "Manifests is a list of YAML or JSON documents to deploy instead of the Release's content. The Release's mutations still apply. Together they may be at most 768 KiB after compression.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{
@@ -6581,7 +6619,7 @@ func schema_pkg_apis_core_v1alpha1_SyncRequestSpec(ref common.ReferenceCallback)
 					},
 					"prune": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Prune replaces syncPolicy.prune.orphaned.",
+							Description: "Prune overrides the Release's spec.syncPolicy.prune.orphaned for this sync.",
 							Type:        []string{"boolean"},
 							Format:      "",
 						},
@@ -6593,7 +6631,7 @@ func schema_pkg_apis_core_v1alpha1_SyncRequestSpec(ref common.ReferenceCallback)
 							},
 						},
 						SchemaProps: spec.SchemaProps{
-							Description: "Resources limit the sync to some objects. The others stay as they are, and no hook runs.",
+							Description: "Resources limits the sync to the selected objects. Other objects are not changed, and no hooks run. It may have at most 100 entries. If the Release has sync hooks, you need permission to create releases/hookaction.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{
@@ -6606,33 +6644,33 @@ func schema_pkg_apis_core_v1alpha1_SyncRequestSpec(ref common.ReferenceCallback)
 					},
 					"noHooks": {
 						SchemaProps: spec.SchemaProps{
-							Description: "NoHooks runs no hook. If the Release has hooks, this and resources take the right to releases/hookaction.",
+							Description: "NoHooks skips all hooks in this sync, including those in a chart. If the Release has sync hooks, you need permission to create releases/hookaction. The default is false.",
 							Type:        []string{"boolean"},
 							Format:      "",
 						},
 					},
 					"force": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Force turns on the option recreate.",
+							Description: "Force turns on the sync option recreate for this sync, so that convoy deletes and recreates objects whose immutable fields change. The default is false.",
 							Type:        []string{"boolean"},
 							Format:      "",
 						},
 					},
 					"syncOptions": {
 						SchemaProps: spec.SchemaProps{
-							Description: "SyncOptions replace syncPolicy.options.",
+							Description: "SyncOptions replaces the Release's spec.syncPolicy.options for this sync. If that turns confirmPrune off, you need permission to update the Release.",
 							Ref:         ref(v1alpha1.SyncOptions{}.OpenAPIModelName()),
 						},
 					},
 					"createNamespace": {
 						SchemaProps: spec.SchemaProps{
-							Description: "CreateNamespace replaces syncPolicy.createNamespace.",
+							Description: "CreateNamespace replaces the Release's spec.syncPolicy.createNamespace for this sync. If it differs from that field, you need permission to update the Release.",
 							Ref:         ref(v1alpha1.NamespaceMetadata{}.OpenAPIModelName()),
 						},
 					},
 					"retry": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Retry replaces syncPolicy.retryBackoff.",
+							Description: "Retry replaces the Release's spec.syncPolicy.retryBackoff for this sync.",
 							Ref:         ref(v1alpha1.RetryBackoff{}.OpenAPIModelName()),
 						},
 					},
@@ -6643,7 +6681,7 @@ func schema_pkg_apis_core_v1alpha1_SyncRequestSpec(ref common.ReferenceCallback)
 							},
 						},
 						SchemaProps: spec.SchemaProps{
-							Description: "Info is kept with the sync, for people to read in its history.",
+							Description: "Info is a list of notes about this sync, which \"kubectl convoy release history\" shows. It may have at most 32 entries. The name and value of an entry may together be at most 2048 bytes long.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{
@@ -6666,12 +6704,12 @@ func schema_pkg_apis_core_v1alpha1_SyncStatus(ref common.ReferenceCallback) comm
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "SyncStatus is a sync and how far it has come.",
+				Description: "SyncStatus describes a sync and its progress.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"number": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Number counts the Release's syncs, from 1.",
+							Description: "Number is the number of the sync, starting at 1. Every sync gets a new number, even if it applies an earlier render again.",
 							Default:     0,
 							Type:        []string{"integer"},
 							Format:      "int64",
@@ -6679,7 +6717,7 @@ func schema_pkg_apis_core_v1alpha1_SyncStatus(ref common.ReferenceCallback) comm
 					},
 					"renderRef": {
 						SchemaProps: spec.SchemaProps{
-							Description: "RenderRef is the digest of the objects that the sync delivers.",
+							Description: "RenderRef is the digest of the objects that the sync applies.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -6687,14 +6725,14 @@ func schema_pkg_apis_core_v1alpha1_SyncStatus(ref common.ReferenceCallback) comm
 					},
 					"revision": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Revision is the commit, or the version, that they were rendered from.",
+							Description: "Revision is the Git commit or the artifact version that the objects were rendered from.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
 					},
 					"kind": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Kind tells a first install from a later sync.\n\nPossible enum values:\n - `\"Install\"` is each sync until one has succeeded.\n - `\"Rollback\"` returns to the render of an earlier sync, by a pin or by the failurePolicy.\n - `\"Upgrade\"` is each sync after that, and one that takes over workloads that were already there.",
+							Description: "Kind is the kind of sync. Hooks can read it as the variable sync.kind.\n\nPossible enum values:\n - `\"Install\"` means that no earlier sync has succeeded.\n - `\"Rollback\"` means that the sync returns to the render of an earlier sync, because of a pin or spec.failurePolicy.\n - `\"Upgrade\"` means that an earlier sync has succeeded, or that this sync takes over workloads that already exist.",
 							Type:        []string{"string"},
 							Format:      "",
 							Enum:        []interface{}{"Install", "Rollback", "Upgrade"},
@@ -6702,20 +6740,20 @@ func schema_pkg_apis_core_v1alpha1_SyncStatus(ref common.ReferenceCallback) comm
 					},
 					"requestedBy": {
 						SchemaProps: spec.SchemaProps{
-							Description: "RequestedBy is the user who asked for the sync. It is empty for an automatic one.",
+							Description: "RequestedBy is the user who requested the sync. It is empty for an automatic sync.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
 					},
 					"overrides": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Overrides are what that user asked for beyond a plain sync.",
+							Description: "Overrides are the options that the sync request set for this sync.",
 							Ref:         ref(v1alpha1.SyncOverrides{}.OpenAPIModelName()),
 						},
 					},
 					"rollbackCause": {
 						SchemaProps: spec.SchemaProps{
-							Description: "RollbackCause says what failed, if the failurePolicy began this sync.",
+							Description: "RollbackCause describes the failure that caused this sync, if it is an automatic rollback.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
@@ -6727,7 +6765,7 @@ func schema_pkg_apis_core_v1alpha1_SyncStatus(ref common.ReferenceCallback) comm
 							},
 						},
 						SchemaProps: spec.SchemaProps{
-							Description: "ChartHookPhases are the phases for which the render holds hooks.",
+							Description: "ChartHookPhases are the phases for which the render contains hooks. This field is internal bookkeeping of convoy's controllers. Do not rely on it.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{
@@ -6742,32 +6780,32 @@ func schema_pkg_apis_core_v1alpha1_SyncStatus(ref common.ReferenceCallback) comm
 					},
 					"startedAt": {
 						SchemaProps: spec.SchemaProps{
-							Description: "StartedAt is when the sync began.",
+							Description: "StartedAt is the time when the sync started.",
 							Ref:         ref(metav1.Time{}.OpenAPIModelName()),
 						},
 					},
 					"appliedAt": {
 						SchemaProps: spec.SchemaProps{
-							Description: "AppliedAt is when its last wave was applied.",
+							Description: "AppliedAt is the time when the last wave was applied.",
 							Ref:         ref(metav1.Time{}.OpenAPIModelName()),
 						},
 					},
 					"finishedAt": {
 						SchemaProps: spec.SchemaProps{
-							Description: "FinishedAt is when it succeeded.",
+							Description: "FinishedAt is the time when the sync succeeded.",
 							Ref:         ref(metav1.Time{}.OpenAPIModelName()),
 						},
 					},
 					"observedGeneration": {
 						SchemaProps: spec.SchemaProps{
-							Description: "ObservedGeneration is the last generation known to give this sync's render. The sync pauses while the Release's differs.",
+							Description: "ObservedGeneration is the latest metadata.generation that is known to produce the render of this sync. The sync pauses while the Release has a different generation. This field is internal bookkeeping of convoy's controllers. Do not rely on it.",
 							Type:        []string{"integer"},
 							Format:      "int64",
 						},
 					},
 					"stage": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Stage is the step that the sync has reached.\n\nPossible enum values:\n - `\"Apply\"` applies the waves.\n - `\"Done\"` is the end of a sync that succeeded.\n - `\"DryRun\"` has the target check the objects.\n - `\"PostSync\"` runs the postSync hooks.\n - `\"PreSync\"` runs the preSync hooks.\n - `\"Prepare\"` applies the objects annotated convoy.kumodo.io/apply-before-hooks.\n - `\"Prune\"` deletes the orphans.",
+							Description: "Stage is the stage that the sync has reached.\n\nPossible enum values:\n - `\"Apply\"` applies the objects, wave by wave.\n - `\"Done\"` means that the sync has succeeded.\n - `\"DryRun\"` checks the objects with a server-side dry run in the target cluster.\n - `\"PostSync\"` runs the postSync hooks.\n - `\"PreSync\"` runs the preSync hooks.\n - `\"Prepare\"` applies the objects that have the annotation convoy.kumodo.io/apply-before-hooks.\n - `\"Prune\"` deletes the objects that are no longer in the render.",
 							Type:        []string{"string"},
 							Format:      "",
 							Enum:        []interface{}{"Apply", "Done", "DryRun", "PostSync", "PreSync", "Prepare", "Prune"},
@@ -6775,7 +6813,7 @@ func schema_pkg_apis_core_v1alpha1_SyncStatus(ref common.ReferenceCallback) comm
 					},
 					"applied": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Applied is how many objects have been applied, in the order of the waves.",
+							Description: "Applied is the number of objects that have been applied, counted in the order of the waves. The sync resumes from this position. This field is internal bookkeeping of convoy's controllers. Do not rely on it.",
 							Type:        []string{"integer"},
 							Format:      "int32",
 						},
@@ -6787,7 +6825,7 @@ func schema_pkg_apis_core_v1alpha1_SyncStatus(ref common.ReferenceCallback) comm
 							},
 						},
 						SchemaProps: spec.SchemaProps{
-							Description: "Waves are the waves that have been applied whole. Only the last 20 are listed.",
+							Description: "Waves are the waves that have been applied completely. Only the last 20 are listed.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{
@@ -6805,7 +6843,7 @@ func schema_pkg_apis_core_v1alpha1_SyncStatus(ref common.ReferenceCallback) comm
 							},
 						},
 						SchemaProps: spec.SchemaProps{
-							Description: "Unchangeable are objects whose dry run has met an immutable field. If someone deletes one to make room, no repair brings it back.",
+							Description: "Unchangeable are the objects whose dry run failed because of an immutable field. If someone deletes such an object so that the sync can continue, drift repair does not create the old version again. This field is internal bookkeeping of convoy's controllers. Do not rely on it.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{
@@ -6818,19 +6856,19 @@ func schema_pkg_apis_core_v1alpha1_SyncStatus(ref common.ReferenceCallback) comm
 					},
 					"progressedAt": {
 						SchemaProps: spec.SchemaProps{
-							Description: "ProgressedAt is when the sync last reached a stage or applied an object.",
+							Description: "ProgressedAt is the time when the sync last entered a stage or applied an object. Wave timeouts count from this time. This field is internal bookkeeping of convoy's controllers. Do not rely on it.",
 							Ref:         ref(metav1.Time{}.OpenAPIModelName()),
 						},
 					},
 					"failure": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Failure is set while the stage is failing.",
+							Description: "Failure explains why the current stage is failing. It is removed when the sync makes progress.",
 							Ref:         ref(v1alpha1.SyncFailure{}.OpenAPIModelName()),
 						},
 					},
 					"deleted": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Deleted lists the first 100 objects that convoy deleted during the sync, and counts all of them. In releases/history it includes status.hookDeletions.",
+							Description: "Deleted lists the first 100 objects that convoy deleted during the sync, and counts all of them. In releases/history, it also includes the objects that were deleted for hooks.",
 							Ref:         ref(v1alpha1.ObjectDeletions{}.OpenAPIModelName()),
 						},
 					},
@@ -6852,12 +6890,12 @@ func schema_pkg_apis_core_v1alpha1_SyncSummary(ref common.ReferenceCallback) com
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "SyncSummary is what is fixed about a sync when it begins, and when it ended.",
+				Description: "SyncSummary identifies a sync, which is one numbered attempt to apply a render, and records when it started and finished.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"number": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Number counts the Release's syncs, from 1.",
+							Description: "Number is the number of the sync, starting at 1. Every sync gets a new number, even if it applies an earlier render again.",
 							Default:     0,
 							Type:        []string{"integer"},
 							Format:      "int64",
@@ -6865,7 +6903,7 @@ func schema_pkg_apis_core_v1alpha1_SyncSummary(ref common.ReferenceCallback) com
 					},
 					"renderRef": {
 						SchemaProps: spec.SchemaProps{
-							Description: "RenderRef is the digest of the objects that the sync delivers.",
+							Description: "RenderRef is the digest of the objects that the sync applies.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -6873,14 +6911,14 @@ func schema_pkg_apis_core_v1alpha1_SyncSummary(ref common.ReferenceCallback) com
 					},
 					"revision": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Revision is the commit, or the version, that they were rendered from.",
+							Description: "Revision is the Git commit or the artifact version that the objects were rendered from.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
 					},
 					"kind": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Kind tells a first install from a later sync.\n\nPossible enum values:\n - `\"Install\"` is each sync until one has succeeded.\n - `\"Rollback\"` returns to the render of an earlier sync, by a pin or by the failurePolicy.\n - `\"Upgrade\"` is each sync after that, and one that takes over workloads that were already there.",
+							Description: "Kind is the kind of sync. Hooks can read it as the variable sync.kind.\n\nPossible enum values:\n - `\"Install\"` means that no earlier sync has succeeded.\n - `\"Rollback\"` means that the sync returns to the render of an earlier sync, because of a pin or spec.failurePolicy.\n - `\"Upgrade\"` means that an earlier sync has succeeded, or that this sync takes over workloads that already exist.",
 							Type:        []string{"string"},
 							Format:      "",
 							Enum:        []interface{}{"Install", "Rollback", "Upgrade"},
@@ -6888,20 +6926,20 @@ func schema_pkg_apis_core_v1alpha1_SyncSummary(ref common.ReferenceCallback) com
 					},
 					"requestedBy": {
 						SchemaProps: spec.SchemaProps{
-							Description: "RequestedBy is the user who asked for the sync. It is empty for an automatic one.",
+							Description: "RequestedBy is the user who requested the sync. It is empty for an automatic sync.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
 					},
 					"overrides": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Overrides are what that user asked for beyond a plain sync.",
+							Description: "Overrides are the options that the sync request set for this sync.",
 							Ref:         ref(v1alpha1.SyncOverrides{}.OpenAPIModelName()),
 						},
 					},
 					"rollbackCause": {
 						SchemaProps: spec.SchemaProps{
-							Description: "RollbackCause says what failed, if the failurePolicy began this sync.",
+							Description: "RollbackCause describes the failure that caused this sync, if it is an automatic rollback.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
@@ -6913,7 +6951,7 @@ func schema_pkg_apis_core_v1alpha1_SyncSummary(ref common.ReferenceCallback) com
 							},
 						},
 						SchemaProps: spec.SchemaProps{
-							Description: "ChartHookPhases are the phases for which the render holds hooks.",
+							Description: "ChartHookPhases are the phases for which the render contains hooks. This field is internal bookkeeping of convoy's controllers. Do not rely on it.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{
@@ -6928,19 +6966,19 @@ func schema_pkg_apis_core_v1alpha1_SyncSummary(ref common.ReferenceCallback) com
 					},
 					"startedAt": {
 						SchemaProps: spec.SchemaProps{
-							Description: "StartedAt is when the sync began.",
+							Description: "StartedAt is the time when the sync started.",
 							Ref:         ref(metav1.Time{}.OpenAPIModelName()),
 						},
 					},
 					"appliedAt": {
 						SchemaProps: spec.SchemaProps{
-							Description: "AppliedAt is when its last wave was applied.",
+							Description: "AppliedAt is the time when the last wave was applied.",
 							Ref:         ref(metav1.Time{}.OpenAPIModelName()),
 						},
 					},
 					"finishedAt": {
 						SchemaProps: spec.SchemaProps{
-							Description: "FinishedAt is when it succeeded.",
+							Description: "FinishedAt is the time when the sync succeeded.",
 							Ref:         ref(metav1.Time{}.OpenAPIModelName()),
 						},
 					},
@@ -6962,12 +7000,12 @@ func schema_pkg_apis_core_v1alpha1_ValuesKey(ref common.ReferenceCallback) commo
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "ValuesKey names a key of a ConfigMap or a Secret. A change to it renders again.",
+				Description: "ValuesKey selects a key of a ConfigMap or a Secret in the Release's namespace. When the data under the key changes, convoy renders the Release again.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"name": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Name is the object's name.",
+							Description: "Name is the name of the referenced object.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -6975,21 +7013,21 @@ func schema_pkg_apis_core_v1alpha1_ValuesKey(ref common.ReferenceCallback) commo
 					},
 					"namespace": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Namespace, if set, must be the Release's own.",
+							Description: "Namespace is the namespace of the referenced object. If it is set, it must be the Release's namespace.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
 					},
 					"key": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Key is the key within its data. The default is values.yaml.",
+							Description: "Key is the key that contains the values file. The default is values.yaml.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
 					},
 					"optional": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Optional lets the object or the key be missing.",
+							Description: "Optional allows the object or the key to be missing. The default is false, so a missing object or key fails the render.",
 							Type:        []string{"boolean"},
 							Format:      "",
 						},
@@ -7005,12 +7043,12 @@ func schema_pkg_apis_core_v1alpha1_WaveStatus(ref common.ReferenceCallback) comm
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "WaveStatus is a wave that has been applied.",
+				Description: "WaveStatus describes a wave that has been applied.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"wave": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Wave is the wave's number.",
+							Description: "Wave is the number of the wave.",
 							Default:     0,
 							Type:        []string{"integer"},
 							Format:      "int32",
@@ -7018,7 +7056,7 @@ func schema_pkg_apis_core_v1alpha1_WaveStatus(ref common.ReferenceCallback) comm
 					},
 					"objects": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Objects is how many objects it holds.",
+							Description: "Objects is the number of objects in the wave.",
 							Default:     0,
 							Type:        []string{"integer"},
 							Format:      "int32",
@@ -7026,7 +7064,7 @@ func schema_pkg_apis_core_v1alpha1_WaveStatus(ref common.ReferenceCallback) comm
 					},
 					"appliedAt": {
 						SchemaProps: spec.SchemaProps{
-							Description: "AppliedAt is when the last of them was applied.",
+							Description: "AppliedAt is the time when the last object of the wave was applied.",
 							Ref:         ref(metav1.Time{}.OpenAPIModelName()),
 						},
 					},
@@ -7043,12 +7081,12 @@ func schema_pkg_apis_core_v1alpha1_WaveStrategy(ref common.ReferenceCallback) co
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "WaveStrategy places objects in a wave.",
+				Description: "WaveStrategy assigns objects to a wave. A wave is a group of objects that a sync applies together.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"wave": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Wave orders the objects: lower waves are applied first. Other objects are in wave 0.",
+							Description: "Wave is the number of the wave, which may be negative. Waves with lower numbers are applied first. The default is 0, which is also the wave of all objects that are not assigned to one. For a hook in a chart, this is the hook's weight.",
 							Default:     0,
 							Type:        []string{"integer"},
 							Format:      "int32",
@@ -7056,7 +7094,7 @@ func schema_pkg_apis_core_v1alpha1_WaveStrategy(ref common.ReferenceCallback) co
 					},
 					"strategy": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Strategy is what the wave asks of the waves before it. The default is waitForApplied.\n\nPossible enum values:\n - `\"waitForApplied\"` starts the wave once the earlier ones are applied.\n - `\"waitForHealthy\"` starts the wave once the earlier ones are healthy, and fails it if they are degraded.\n - `\"waitForHealthyWithTimeout\"` starts the wave once the earlier ones are healthy, or when the timeout has passed.",
+							Description: "Strategy is the condition that earlier waves must meet before this wave starts. If the objects in a wave have different strategies, the strictest one applies. The default is waitForApplied.\n\nPossible enum values:\n - `\"waitForApplied\"` starts the wave when the earlier waves are applied.\n - `\"waitForHealthy\"` starts the wave when the earlier waves are healthy. If one of their objects is degraded, the sync fails.\n - `\"waitForHealthyWithTimeout\"` starts the wave when the earlier waves are healthy, or when the timeout has passed even if they are not.",
 							Type:        []string{"string"},
 							Format:      "",
 							Enum:        []interface{}{"waitForApplied", "waitForHealthy", "waitForHealthyWithTimeout"},
@@ -7064,7 +7102,7 @@ func schema_pkg_apis_core_v1alpha1_WaveStrategy(ref common.ReferenceCallback) co
 					},
 					"timeout": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Timeout is how long waitForHealthyWithTimeout waits.",
+							Description: "Timeout is the longest time to wait for earlier waves to become healthy. It is required if strategy is waitForHealthyWithTimeout, and must be positive.",
 							Ref:         ref(metav1.Duration{}.OpenAPIModelName()),
 						},
 					},
@@ -7080,7 +7118,7 @@ func schema_pkg_apis_extensions_v1alpha1_GlobalHealthRuleSet(ref common.Referenc
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "GlobalHealthRuleSet holds health rules for the Releases of any namespace that select it.",
+				Description: "GlobalHealthRuleSet is a cluster-scoped set of custom rules that decide whether objects are healthy. Releases in any namespace select it by label, with spec.healthAssessment.globalRuleSetSelector.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"kind": {
@@ -7106,7 +7144,7 @@ func schema_pkg_apis_extensions_v1alpha1_GlobalHealthRuleSet(ref common.Referenc
 					},
 					"spec": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Spec holds the rules.",
+							Description: "Spec contains the health rules.",
 							Default:     map[string]interface{}{},
 							Ref:         ref(extensionsv1alpha1.HealthRuleSetSpec{}.OpenAPIModelName()),
 						},
@@ -7150,7 +7188,7 @@ func schema_pkg_apis_extensions_v1alpha1_GlobalHealthRuleSetList(ref common.Refe
 					},
 					"items": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Items are the GlobalHealthRuleSets.",
+							Description: "Items is the list of GlobalHealthRuleSets.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{
@@ -7174,12 +7212,12 @@ func schema_pkg_apis_extensions_v1alpha1_HealthRule(ref common.ReferenceCallback
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "HealthRule judges the objects of some resources.",
+				Description: "HealthRule decides whether the objects of some resources are healthy.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"apiVersion": {
 						SchemaProps: spec.SchemaProps{
-							Description: "APIVersion is the group and version of the resources, such as apps/v1.",
+							Description: "APIVersion is the API group and version of the resources, such as apps/v1.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -7192,7 +7230,7 @@ func schema_pkg_apis_extensions_v1alpha1_HealthRule(ref common.ReferenceCallback
 							},
 						},
 						SchemaProps: spec.SchemaProps{
-							Description: "Resources are plural names, such as deployments.",
+							Description: "Resources are the plural names of the resources, such as deployments. At least one is required.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{
@@ -7206,7 +7244,7 @@ func schema_pkg_apis_extensions_v1alpha1_HealthRule(ref common.ReferenceCallback
 					},
 					"ruleExpression": {
 						SchemaProps: spec.SchemaProps{
-							Description: "RuleExpression is CEL over object. True is healthy; false or an error is progressing, and degraded after the deadline.",
+							Description: "RuleExpression is a CEL expression that returns true if the object is healthy, such as object.status.phase == \"Online\". It reads the live object from the variable \"object\", which does not include the data of a Secret. If the expression returns false or fails, the object is Progressing, and becomes Degraded when the Release's health deadline passes.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -7214,7 +7252,7 @@ func schema_pkg_apis_extensions_v1alpha1_HealthRule(ref common.ReferenceCallback
 					},
 					"messageExpression": {
 						SchemaProps: spec.SchemaProps{
-							Description: "MessageExpression is CEL over object that says why it is not healthy.",
+							Description: "MessageExpression is a CEL expression that returns a string that explains why the object is not healthy. It reads the live object from the variable \"object\". If it is not set or fails, convoy reports a generic message.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
@@ -7230,7 +7268,7 @@ func schema_pkg_apis_extensions_v1alpha1_HealthRuleSet(ref common.ReferenceCallb
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "HealthRuleSet holds health rules for those Releases of its namespace that select it.",
+				Description: "HealthRuleSet contains custom rules that decide whether objects are healthy. Releases in the same namespace select it by label, with spec.healthAssessment.localRuleSetSelector. Its rules take precedence over those of a GlobalHealthRuleSet.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"kind": {
@@ -7256,7 +7294,7 @@ func schema_pkg_apis_extensions_v1alpha1_HealthRuleSet(ref common.ReferenceCallb
 					},
 					"spec": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Spec holds the rules.",
+							Description: "Spec contains the health rules.",
 							Default:     map[string]interface{}{},
 							Ref:         ref(extensionsv1alpha1.HealthRuleSetSpec{}.OpenAPIModelName()),
 						},
@@ -7300,7 +7338,7 @@ func schema_pkg_apis_extensions_v1alpha1_HealthRuleSetList(ref common.ReferenceC
 					},
 					"items": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Items are the HealthRuleSets.",
+							Description: "Items is the list of HealthRuleSets.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{
@@ -7324,7 +7362,7 @@ func schema_pkg_apis_extensions_v1alpha1_HealthRuleSetSpec(ref common.ReferenceC
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "HealthRuleSetSpec holds health rules.",
+				Description: "HealthRuleSetSpec contains a list of health rules.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"rules": {
@@ -7334,7 +7372,7 @@ func schema_pkg_apis_extensions_v1alpha1_HealthRuleSetSpec(ref common.ReferenceC
 							},
 						},
 						SchemaProps: spec.SchemaProps{
-							Description: "Rules replace the built-in judgement of the resources that they name. The first that matches wins.",
+							Description: "Rules is the list of health rules. A rule replaces convoy's built-in health check for the resources that it matches. If several rules match an object, the first one is used.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{
@@ -7357,12 +7395,12 @@ func schema_pkg_apis_pullup_v1beta1_Delivery(ref common.ReferenceCallback) commo
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "Delivery is one call of a webhook.",
+				Description: "Delivery describes one request to a webhook.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"number": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Number counts the webhook's deliveries from 1.",
+							Description: "Number is the sequence number of the delivery for this webhook, starting at 1.",
 							Default:     0,
 							Type:        []string{"integer"},
 							Format:      "int64",
@@ -7370,7 +7408,7 @@ func schema_pkg_apis_pullup_v1beta1_Delivery(ref common.ReferenceCallback) commo
 					},
 					"time": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Time is when it came.",
+							Description: "Time is the time when the delivery was recorded.",
 							Ref:         ref(metav1.Time{}.OpenAPIModelName()),
 						},
 					},
@@ -7381,7 +7419,7 @@ func schema_pkg_apis_pullup_v1beta1_Delivery(ref common.ReferenceCallback) commo
 							},
 						},
 						SchemaProps: spec.SchemaProps{
-							Description: "Outcomes say what became of it, for each Trigger that it reached.",
+							Description: "Outcomes are the results of the delivery, one for each Trigger that it reached.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{
@@ -7394,7 +7432,7 @@ func schema_pkg_apis_pullup_v1beta1_Delivery(ref common.ReferenceCallback) commo
 					},
 					"push": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Push is set for a signed push event.",
+							Description: "Push identifies the repository that was pushed to. It is set only for a signed push event from GitHub.",
 							Ref:         ref(v1beta1.Push{}.OpenAPIModelName()),
 						},
 					},
@@ -7411,7 +7449,7 @@ func schema_pkg_apis_pullup_v1beta1_Filter(ref common.ReferenceCallback) common.
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "Filter tests names. An entry is a whole name, or an unanchored Go regular expression between slashes. An expression that is broken matches nothing.",
+				Description: "Filter selects events by the names of their branches, tags or labels. Each entry is an exact name, or a Go regular expression between slashes, such as /^release-/. A regular expression is not anchored. An invalid regular expression matches nothing, and causes a warning when the webhook is written.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"include": {
@@ -7421,7 +7459,7 @@ func schema_pkg_apis_pullup_v1beta1_Filter(ref common.ReferenceCallback) common.
 							},
 						},
 						SchemaProps: spec.SchemaProps{
-							Description: "Include, unless it is empty, must match some name.",
+							Description: "Include is the list of entries to accept. At least one name must match one of them. If the list is empty, every name is accepted.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{
@@ -7440,7 +7478,7 @@ func schema_pkg_apis_pullup_v1beta1_Filter(ref common.ReferenceCallback) common.
 							},
 						},
 						SchemaProps: spec.SchemaProps{
-							Description: "Exclude must match none.",
+							Description: "Exclude is the list of entries to reject. No name may match any of them. It takes precedence over include.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{
@@ -7462,18 +7500,18 @@ func schema_pkg_apis_pullup_v1beta1_GitHubPullRequestFilter(ref common.Reference
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "GitHubPullRequestFilter picks the events of pull requests.",
+				Description: "GitHubPullRequestFilter selects pull request events. An event must match every field.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"branches": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Branches tests the base branch.",
+							Description: "Branches is a filter for the base branch of the pull request. By default, every branch matches.",
 							Ref:         ref(v1beta1.Filter{}.OpenAPIModelName()),
 						},
 					},
 					"labels": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Labels tests the label that the event is about, or else all of the pull request's. A closed one is not tested.",
+							Description: "Labels is a filter for labels. For an event that adds or removes a label, it is applied to that label. For other events, it is applied to all labels of the pull request. It is not applied to a closed pull request.",
 							Ref:         ref(v1beta1.Filter{}.OpenAPIModelName()),
 						},
 					},
@@ -7484,7 +7522,7 @@ func schema_pkg_apis_pullup_v1beta1_GitHubPullRequestFilter(ref common.Reference
 							},
 						},
 						SchemaProps: spec.SchemaProps{
-							Description: "Types are the kinds of event. The default is opened, synchronize, reopened and closed. The others are assigned, unassigned, labeled, unlabeled, edited, ready_for_review, locked, unlocked, review_requested and review_request_removed.",
+							Description: "Types are the types of pull request event to handle. The default is opened, synchronize, reopened and closed. The other allowed values are assigned, unassigned, labeled, unlabeled, edited, ready_for_review, locked, unlocked, review_requested and review_request_removed. Without closed, closing a pull request deletes nothing.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{
@@ -7508,18 +7546,18 @@ func schema_pkg_apis_pullup_v1beta1_GitHubPushFilter(ref common.ReferenceCallbac
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "GitHubPushFilter picks pushes. With neither field, it picks every branch and no tag.",
+				Description: "GitHubPushFilter selects push events. If neither field is set, it matches every branch and no tag.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"branches": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Branches picks branches. If only tags is set, none is picked.",
+							Description: "Branches is a filter for the name of the branch. If it is not set, every branch matches, unless tags is set, in which case no branch matches.",
 							Ref:         ref(v1beta1.Filter{}.OpenAPIModelName()),
 						},
 					},
 					"tags": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Tags picks tags. Without it, none is picked.",
+							Description: "Tags is a filter for the name of the tag. If it is not set, no tag matches.",
 							Ref:         ref(v1beta1.Filter{}.OpenAPIModelName()),
 						},
 					},
@@ -7535,12 +7573,12 @@ func schema_pkg_apis_pullup_v1beta1_GitHubRepository(ref common.ReferenceCallbac
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "GitHubRepository says which of a repository's events fire the Triggers.",
+				Description: "GitHubRepository selects the events of one repository that fire the Triggers.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"name": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Name is owner/repository, in the case that GitHub uses.",
+							Description: "Name is the name of the repository as owner/repository. It is case-sensitive and must match GitHub's spelling.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -7548,13 +7586,13 @@ func schema_pkg_apis_pullup_v1beta1_GitHubRepository(ref common.ReferenceCallbac
 					},
 					"push": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Push, if set, has pushes fire them. The default action is apply, or delete for a branch or tag that was deleted.",
+							Description: "Push selects the push events that fire the Triggers. If it is not set, none do. The default action is delete if the branch or tag was deleted, and apply otherwise.",
 							Ref:         ref(v1beta1.GitHubPushFilter{}.OpenAPIModelName()),
 						},
 					},
 					"pullRequest": {
 						SchemaProps: spec.SchemaProps{
-							Description: "PullRequest, if set, has pull requests fire them. The default action is apply, or delete for one that is closed.",
+							Description: "PullRequest selects the pull request events that fire the Triggers. If it is not set, none do. The default action is delete if the pull request is closed, and apply otherwise.",
 							Ref:         ref(v1beta1.GitHubPullRequestFilter{}.OpenAPIModelName()),
 						},
 					},
@@ -7571,7 +7609,7 @@ func schema_pkg_apis_pullup_v1beta1_GitHubWebhook(ref common.ReferenceCallback) 
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "GitHubWebhook fires Triggers for the pushes and pull requests that GitHub posts to /webhooks/github, signed with its secret or, if it has none, with the server's. A signed push also has the matching GitRepositories of its namespace polled at once.",
+				Description: "GitHubWebhook fires Triggers for the push and pull request events that GitHub sends to the path /webhooks/github of convoy-webhook. An event must be signed with the secret in spec.secretToken or, if that is not set, with the secret of convoy-webhook. A signed push also causes an immediate poll of the matching GitRepositories in the same namespace.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"kind": {
@@ -7597,14 +7635,14 @@ func schema_pkg_apis_pullup_v1beta1_GitHubWebhook(ref common.ReferenceCallback) 
 					},
 					"spec": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Spec says which events count, and which Triggers are fired.",
+							Description: "Spec selects the events to handle and the Triggers to fire.",
 							Default:     map[string]interface{}{},
 							Ref:         ref(v1beta1.GitHubWebhookSpec{}.OpenAPIModelName()),
 						},
 					},
 					"status": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Status holds the latest deliveries.",
+							Description: "Status lists the most recent deliveries. It is set by convoy and is read-only.",
 							Default:     map[string]interface{}{},
 							Ref:         ref(v1beta1.WebhookStatus{}.OpenAPIModelName()),
 						},
@@ -7648,7 +7686,7 @@ func schema_pkg_apis_pullup_v1beta1_GitHubWebhookList(ref common.ReferenceCallba
 					},
 					"items": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Items are the GitHubWebhooks.",
+							Description: "Items is the list of GitHubWebhooks.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{
@@ -7672,7 +7710,7 @@ func schema_pkg_apis_pullup_v1beta1_GitHubWebhookSpec(ref common.ReferenceCallba
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "GitHubWebhookSpec says which events count, and which Triggers are fired.",
+				Description: "GitHubWebhookSpec selects the GitHub events to handle and the Triggers to fire.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"triggers": {
@@ -7682,7 +7720,7 @@ func schema_pkg_apis_pullup_v1beta1_GitHubWebhookSpec(ref common.ReferenceCallba
 							},
 						},
 						SchemaProps: spec.SchemaProps{
-							Description: "Triggers are fired in this order.",
+							Description: "Triggers are the Triggers to fire, in order. Nothing is written unless every Trigger accepts the event.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{
@@ -7695,20 +7733,20 @@ func schema_pkg_apis_pullup_v1beta1_GitHubWebhookSpec(ref common.ReferenceCallba
 					},
 					"action": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Action is a template that must give exactly create, update, apply or delete. It sees event, before any transform, and action, which is the default.",
+							Description: "Action is a Go template that overrides the action. It must produce exactly create, update, apply or delete. It can read the variable event, which is the event before any transform, and the variable action, which is the default action. The default action comes from the request for an HTTPWebhook, and from the type of event for a GitHubWebhook.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
 					},
 					"secretToken": {
 						SchemaProps: spec.SchemaProps{
-							Description: "SecretToken is the secret that a caller must know. Whoever sets it must be allowed to get its Secret.",
+							Description: "SecretToken refers to the secret that authenticates requests. To set it, you need permission to get the Secret.",
 							Ref:         ref(v1beta1.SecretValue{}.OpenAPIModelName()),
 						},
 					},
 					"allowUnauthenticated": {
 						SchemaProps: spec.SchemaProps{
-							Description: "AllowUnauthenticated lets anyone call a webhook that has no secret. Without it, such a webhook refuses every call, unless convoy-webhook runs with --allow-unauthenticated.",
+							Description: "AllowUnauthenticated allows anyone to call the webhook if it has no secret. The default is false, so a webhook without a secret rejects every request, unless convoy-webhook runs with --allow-unauthenticated.",
 							Type:        []string{"boolean"},
 							Format:      "",
 						},
@@ -7720,7 +7758,7 @@ func schema_pkg_apis_pullup_v1beta1_GitHubWebhookSpec(ref common.ReferenceCallba
 							},
 						},
 						SchemaProps: spec.SchemaProps{
-							Description: "Repositories are those whose events count. Of two entries with one name, the first counts.",
+							Description: "Repositories is the list of repositories whose events are handled. If two entries have the same name, only the first is used.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{
@@ -7733,7 +7771,7 @@ func schema_pkg_apis_pullup_v1beta1_GitHubWebhookSpec(ref common.ReferenceCallba
 					},
 					"allowForks": {
 						SchemaProps: spec.SchemaProps{
-							Description: "AllowForks lets pull requests from forks count. Whoever can open one then chooses what is deployed.",
+							Description: "AllowForks also handles pull requests from forks. Anyone who can open a pull request can then choose what is deployed. The default is false.",
 							Type:        []string{"boolean"},
 							Format:      "",
 						},
@@ -7751,7 +7789,7 @@ func schema_pkg_apis_pullup_v1beta1_HTTPWebhook(ref common.ReferenceCallback) co
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "HTTPWebhook fires Triggers when it is named in a POST to /webhooks/http. The header Pullup-Webhook-Secret carries its secret.",
+				Description: "HTTPWebhook fires Triggers when a client sends a POST to the path /webhooks/http of convoy-webhook. The JSON body contains the namespace and name of the HTTPWebhook, an action, and the event in the field \"data\". The client sends the secret in the header Pullup-Webhook-Secret.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"kind": {
@@ -7777,14 +7815,14 @@ func schema_pkg_apis_pullup_v1beta1_HTTPWebhook(ref common.ReferenceCallback) co
 					},
 					"spec": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Spec says who may call, with what, and which Triggers are fired.",
+							Description: "Spec describes how requests are authenticated and validated, and which Triggers they fire.",
 							Default:     map[string]interface{}{},
 							Ref:         ref(v1beta1.HTTPWebhookSpec{}.OpenAPIModelName()),
 						},
 					},
 					"status": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Status holds the latest deliveries.",
+							Description: "Status lists the most recent deliveries. It is set by convoy and is read-only.",
 							Default:     map[string]interface{}{},
 							Ref:         ref(v1beta1.WebhookStatus{}.OpenAPIModelName()),
 						},
@@ -7827,7 +7865,7 @@ func schema_pkg_apis_pullup_v1beta1_HTTPWebhookList(ref common.ReferenceCallback
 					},
 					"items": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Items are the HTTPWebhooks.",
+							Description: "Items is the list of HTTPWebhooks.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{
@@ -7851,7 +7889,7 @@ func schema_pkg_apis_pullup_v1beta1_HTTPWebhookSpec(ref common.ReferenceCallback
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "HTTPWebhookSpec says who may call, with what, and which Triggers are fired.",
+				Description: "HTTPWebhookSpec describes how requests are authenticated and validated, and which Triggers they fire.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"triggers": {
@@ -7861,7 +7899,7 @@ func schema_pkg_apis_pullup_v1beta1_HTTPWebhookSpec(ref common.ReferenceCallback
 							},
 						},
 						SchemaProps: spec.SchemaProps{
-							Description: "Triggers are fired in this order.",
+							Description: "Triggers are the Triggers to fire, in order. Nothing is written unless every Trigger accepts the event.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{
@@ -7874,20 +7912,20 @@ func schema_pkg_apis_pullup_v1beta1_HTTPWebhookSpec(ref common.ReferenceCallback
 					},
 					"action": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Action is a template that must give exactly create, update, apply or delete. It sees event, before any transform, and action, which is the default.",
+							Description: "Action is a Go template that overrides the action. It must produce exactly create, update, apply or delete. It can read the variable event, which is the event before any transform, and the variable action, which is the default action. The default action comes from the request for an HTTPWebhook, and from the type of event for a GitHubWebhook.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
 					},
 					"secretToken": {
 						SchemaProps: spec.SchemaProps{
-							Description: "SecretToken is the secret that a caller must know. Whoever sets it must be allowed to get its Secret.",
+							Description: "SecretToken refers to the secret that authenticates requests. To set it, you need permission to get the Secret.",
 							Ref:         ref(v1beta1.SecretValue{}.OpenAPIModelName()),
 						},
 					},
 					"allowUnauthenticated": {
 						SchemaProps: spec.SchemaProps{
-							Description: "AllowUnauthenticated lets anyone call a webhook that has no secret. Without it, such a webhook refuses every call, unless convoy-webhook runs with --allow-unauthenticated.",
+							Description: "AllowUnauthenticated allows anyone to call the webhook if it has no secret. The default is false, so a webhook without a secret rejects every request, unless convoy-webhook runs with --allow-unauthenticated.",
 							Type:        []string{"boolean"},
 							Format:      "",
 						},
@@ -7899,7 +7937,7 @@ func schema_pkg_apis_pullup_v1beta1_HTTPWebhookSpec(ref common.ReferenceCallback
 							},
 						},
 						SchemaProps: spec.SchemaProps{
-							Description: "Schema is a JSON Schema, draft 7, that the request's data must meet.",
+							Description: "Schema is a JSON Schema (draft 7) that the field \"data\" of each request must match. It must not refer to files or URLs. By default, any data is accepted.",
 							Ref:         ref(runtime.RawExtension{}.OpenAPIModelName()),
 						},
 					},
@@ -7915,12 +7953,12 @@ func schema_pkg_apis_pullup_v1beta1_JSONPatchOperation(ref common.ReferenceCallb
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "JSONPatchOperation is an operation of RFC 6902.",
+				Description: "JSONPatchOperation is one operation of a JSON patch (RFC 6902).",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"op": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Op is add, remove, replace, copy, move or test.",
+							Description: "Op is the operation: add, remove, replace, copy, move or test.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -7928,7 +7966,7 @@ func schema_pkg_apis_pullup_v1beta1_JSONPatchOperation(ref common.ReferenceCallb
 					},
 					"path": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Path is a JSON pointer to the field.",
+							Description: "Path is a JSON pointer to the field, such as /spec/replicas.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -7936,14 +7974,14 @@ func schema_pkg_apis_pullup_v1beta1_JSONPatchOperation(ref common.ReferenceCallb
 					},
 					"from": {
 						SchemaProps: spec.SchemaProps{
-							Description: "From is a JSON pointer to what is copied or moved.",
+							Description: "From is a JSON pointer to the field to copy or move. It is required for the operations copy and move.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
 					},
 					"value": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Value is any JSON. Each string in it is a template.",
+							Description: "Value is the value for the operations add, replace and test. It may be any JSON value. Each string in it is expanded as a Go template.",
 							Ref:         ref(runtime.RawExtension{}.OpenAPIModelName()),
 						},
 					},
@@ -7960,12 +7998,12 @@ func schema_pkg_apis_pullup_v1beta1_ObjectReference(ref common.ReferenceCallback
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "ObjectReference names an object.",
+				Description: "ObjectReference identifies an object.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"apiVersion": {
 						SchemaProps: spec.SchemaProps{
-							Description: "APIVersion is the object's group and version.",
+							Description: "APIVersion is the API group and version of the object.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -7973,7 +8011,7 @@ func schema_pkg_apis_pullup_v1beta1_ObjectReference(ref common.ReferenceCallback
 					},
 					"kind": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Kind is its kind.",
+							Description: "Kind is the kind of the object.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -7981,14 +8019,14 @@ func schema_pkg_apis_pullup_v1beta1_ObjectReference(ref common.ReferenceCallback
 					},
 					"namespace": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Namespace is its namespace.",
+							Description: "Namespace is the namespace of the object.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
 					},
 					"name": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Name is its name.",
+							Description: "Name is the name of the object.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -8005,12 +8043,12 @@ func schema_pkg_apis_pullup_v1beta1_Outcome(ref common.ReferenceCallback) common
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "Outcome is what became of an event at one Trigger.",
+				Description: "Outcome is the result of an event for one Trigger.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"namespace": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Namespace is that of the Trigger and the ResourceTemplate.",
+							Description: "Namespace is the namespace of the Trigger and the ResourceTemplate.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -8018,7 +8056,7 @@ func schema_pkg_apis_pullup_v1beta1_Outcome(ref common.ReferenceCallback) common
 					},
 					"trigger": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Trigger is the Trigger's name.",
+							Description: "Trigger is the name of the Trigger.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -8026,14 +8064,14 @@ func schema_pkg_apis_pullup_v1beta1_Outcome(ref common.ReferenceCallback) common
 					},
 					"triggerUID": {
 						SchemaProps: spec.SchemaProps{
-							Description: "TriggerUID is its UID.",
+							Description: "TriggerUID is the UID of the Trigger. The controller manager needs it to record an Event on the Trigger. This field is internal bookkeeping of convoy's controllers. Do not rely on it.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
 					},
 					"name": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Name is the ResourceTemplate's name.",
+							Description: "Name is the name of the ResourceTemplate.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -8041,7 +8079,7 @@ func schema_pkg_apis_pullup_v1beta1_Outcome(ref common.ReferenceCallback) common
 					},
 					"result": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Result is what was done.\n\nPossible enum values:\n - `\"AlreadyExists\"` means that create found it there, and wrote nothing.\n - `\"CreateFailed\"` means that it could not be created.\n - `\"Created\"` means that it was created.\n - `\"DeleteFailed\"` means that it could not be deleted.\n - `\"Deleted\"` means that it was deleted.\n - `\"NotExist\"` means that update or delete found none, and wrote nothing.\n - `\"UpdateFailed\"` means that it could not be updated.\n - `\"Updated\"` means that its event was replaced.",
+							Description: "Result is the effect of the event on the ResourceTemplate.\n\nPossible enum values:\n - `\"AlreadyExists\"` means that the action was create and the ResourceTemplate already existed. Nothing was changed.\n - `\"CreateFailed\"` means that the ResourceTemplate could not be created.\n - `\"Created\"` means that the ResourceTemplate was created.\n - `\"DeleteFailed\"` means that the ResourceTemplate could not be deleted.\n - `\"Deleted\"` means that the ResourceTemplate was deleted.\n - `\"NotExist\"` means that the action was update or delete and the ResourceTemplate did not exist. Nothing was changed.\n - `\"UpdateFailed\"` means that the ResourceTemplate could not be updated.\n - `\"Updated\"` means that the event in the ResourceTemplate was replaced.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -8050,7 +8088,7 @@ func schema_pkg_apis_pullup_v1beta1_Outcome(ref common.ReferenceCallback) common
 					},
 					"error": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Error says why a write failed.",
+							Description: "Error explains why the ResourceTemplate could not be written.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
@@ -8066,12 +8104,12 @@ func schema_pkg_apis_pullup_v1beta1_Push(ref common.ReferenceCallback) common.Op
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "Push names a repository that was pushed to.",
+				Description: "Push identifies a Git repository that was pushed to.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"repository": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Repository is its owner/name.",
+							Description: "Repository is the name of the repository, as owner/repository.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -8079,7 +8117,7 @@ func schema_pkg_apis_pullup_v1beta1_Push(ref common.ReferenceCallback) common.Op
 					},
 					"url": {
 						SchemaProps: spec.SchemaProps{
-							Description: "URL is the address that it is cloned from.",
+							Description: "URL is the clone URL of the repository.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
@@ -8095,7 +8133,7 @@ func schema_pkg_apis_pullup_v1beta1_ResourceTemplate(ref common.ReferenceCallbac
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "ResourceTemplate stands for one set of a Trigger's objects. It holds the set's last event and owns the objects, so deleting it deletes them. Webhooks write it.",
+				Description: "ResourceTemplate represents one set of objects that was created from a Trigger, such as the preview environment of one pull request. It stores the last event for the set. It owns the objects, so deleting the ResourceTemplate deletes them. convoy-webhook creates, updates and deletes ResourceTemplates when events arrive.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"kind": {
@@ -8121,14 +8159,14 @@ func schema_pkg_apis_pullup_v1beta1_ResourceTemplate(ref common.ReferenceCallbac
 					},
 					"spec": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Spec holds the Trigger and the event.",
+							Description: "Spec refers to the Trigger and contains the event.",
 							Default:     map[string]interface{}{},
 							Ref:         ref(v1beta1.ResourceTemplateSpec{}.OpenAPIModelName()),
 						},
 					},
 					"status": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Status says what has been made.",
+							Description: "Status reports which objects have been applied. It is set by convoy and is read-only.",
 							Default:     map[string]interface{}{},
 							Ref:         ref(v1beta1.ResourceTemplateStatus{}.OpenAPIModelName()),
 						},
@@ -8171,7 +8209,7 @@ func schema_pkg_apis_pullup_v1beta1_ResourceTemplateList(ref common.ReferenceCal
 					},
 					"items": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Items are the ResourceTemplates.",
+							Description: "Items is the list of ResourceTemplates.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{
@@ -8195,12 +8233,12 @@ func schema_pkg_apis_pullup_v1beta1_ResourceTemplateSpec(ref common.ReferenceCal
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "ResourceTemplateSpec holds a Trigger and an event.",
+				Description: "ResourceTemplateSpec refers to a Trigger and contains an event.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"triggerRef": {
 						SchemaProps: spec.SchemaProps{
-							Description: "TriggerRef names a Trigger of this namespace. The event must meet its schema, and give this ResourceTemplate's name. Once set, it cannot be changed.",
+							Description: "TriggerRef refers to a Trigger in the same namespace. The event must match the Trigger's schema, and the Trigger's resourceName must produce the name of this ResourceTemplate. Once it is set, it cannot be removed or changed to another Trigger.",
 							Ref:         ref(v1beta1.ObjectReference{}.OpenAPIModelName()),
 						},
 					},
@@ -8211,7 +8249,7 @@ func schema_pkg_apis_pullup_v1beta1_ResourceTemplateSpec(ref common.ReferenceCal
 							},
 						},
 						SchemaProps: spec.SchemaProps{
-							Description: "Patches are a copy of the Trigger's, to be read: only the Trigger's own are applied. Without triggerRef, or with one that names no namespace and a Trigger that has no spec, these are applied, as the installation's convoy-deployer. Whoever writes patches with no triggerRef.namespace must be allowed to impersonate that account.",
+							Description: "Patches is normally a copy of the Trigger's patches, for information only: convoy applies the patches in the Trigger. convoy applies this list instead if triggerRef is not set, or if triggerRef has no namespace and the Trigger has no spec. It then acts as the ServiceAccount convoy-deployer. To write patches without triggerRef.namespace, you need permission to impersonate that ServiceAccount.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{
@@ -8229,7 +8267,7 @@ func schema_pkg_apis_pullup_v1beta1_ResourceTemplateSpec(ref common.ReferenceCal
 							},
 						},
 						SchemaProps: spec.SchemaProps{
-							Description: "Data holds the event.",
+							Description: "Data contains the event.",
 							Default:     map[string]interface{}{},
 							Ref:         ref(v1beta1.TemplateData{}.OpenAPIModelName()),
 						},
@@ -8246,12 +8284,12 @@ func schema_pkg_apis_pullup_v1beta1_ResourceTemplateStatus(ref common.ReferenceC
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "ResourceTemplateStatus says what has been made.",
+				Description: "ResourceTemplateStatus reports which objects of a ResourceTemplate have been applied.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"observedGeneration": {
 						SchemaProps: spec.SchemaProps{
-							Description: "ObservedGeneration is the generation that was last acted on, or 0 before that.",
+							Description: "ObservedGeneration is the metadata.generation that the status describes. It is 0 until the ResourceTemplate is first reconciled.",
 							Default:     0,
 							Type:        []string{"integer"},
 							Format:      "int64",
@@ -8264,7 +8302,7 @@ func schema_pkg_apis_pullup_v1beta1_ResourceTemplateStatus(ref common.ReferenceC
 							},
 						},
 						SchemaProps: spec.SchemaProps{
-							Description: "Active lists the objects that the patches give. One is listed before it is created, so that none can be forgotten.",
+							Description: "Active lists the objects that the patches produce. convoy adds an object to the list before it creates the object, so a listed object may not exist yet.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{
@@ -8277,20 +8315,20 @@ func schema_pkg_apis_pullup_v1beta1_ResourceTemplateStatus(ref common.ReferenceC
 					},
 					"lastUpdateTime": {
 						SchemaProps: spec.SchemaProps{
-							Description: "LastUpdateTime is when an object was last created, changed or deleted.",
+							Description: "LastUpdateTime is the time when convoy last created, changed or deleted one of the objects.",
 							Ref:         ref(metav1.Time{}.OpenAPIModelName()),
 						},
 					},
 					"appliedInputs": {
 						SchemaProps: spec.SchemaProps{
-							Description: "AppliedInputs is a digest of the event, patches and sources that were last applied whole.",
+							Description: "AppliedInputs is a digest of the event, the patches and the source objects that were last applied completely. This field is internal bookkeeping of convoy's controllers. Do not rely on it.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
 					},
 					"expiresAt": {
 						SchemaProps: spec.SchemaProps{
-							Description: "ExpiresAt is when the Trigger's ttl ends, unless another event comes.",
+							Description: "ExpiresAt is the time when the ResourceTemplate will be deleted, unless another event arrives first. It is set only if the Trigger has a ttl.",
 							Ref:         ref(metav1.Time{}.OpenAPIModelName()),
 						},
 					},
@@ -8306,7 +8344,7 @@ func schema_pkg_apis_pullup_v1beta1_ResourceTemplateStatus(ref common.ReferenceC
 							},
 						},
 						SchemaProps: spec.SchemaProps{
-							Description: "Conditions hold Ready, which is true when every object has been applied. It says nothing of their health.",
+							Description: "Conditions contains the Ready condition, which is True when every object has been applied. It does not report whether the objects are healthy.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{
@@ -8329,12 +8367,12 @@ func schema_pkg_apis_pullup_v1beta1_SecretValue(ref common.ReferenceCallback) co
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "SecretValue says where a secret is.",
+				Description: "SecretValue refers to a secret value.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"secretKeyRef": {
 						SchemaProps: spec.SchemaProps{
-							Description: "SecretKeyRef is a key of a Secret in the webhook's namespace. A line break at the end of its value does not count.",
+							Description: "SecretKeyRef selects a key of a Secret in the webhook's namespace. A line break at the end of the value is ignored.",
 							Ref:         ref(corev1.SecretKeySelector{}.OpenAPIModelName()),
 						},
 					},
@@ -8350,12 +8388,12 @@ func schema_pkg_apis_pullup_v1beta1_TemplateData(ref common.ReferenceCallback) c
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "TemplateData holds an event.",
+				Description: "TemplateData contains the event of a ResourceTemplate.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"event": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Event is any JSON: the last event, after the webhook's transform.",
+							Description: "Event is the last event, after the webhook's transform. It may be any JSON value. Templates read it as .event.",
 							Ref:         ref(runtime.RawExtension{}.OpenAPIModelName()),
 						},
 					},
@@ -8376,7 +8414,7 @@ func schema_pkg_apis_pullup_v1beta1_Trigger(ref common.ReferenceCallback) common
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "Trigger describes a set of objects that is made for an event, such as a preview for a pull request.",
+				Description: "Trigger describes a set of objects to create for an event, such as a preview environment for a pull request. An HTTPWebhook or a GitHubWebhook fires the Trigger. Each set of objects is represented by a ResourceTemplate.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"kind": {
@@ -8402,14 +8440,14 @@ func schema_pkg_apis_pullup_v1beta1_Trigger(ref common.ReferenceCallback) common
 					},
 					"spec": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Spec says what is made, under which name, and as whom.",
+							Description: "Spec describes the objects to create, how each set is named, and the identity that creates them.",
 							Default:     map[string]interface{}{},
 							Ref:         ref(v1beta1.TriggerSpec{}.OpenAPIModelName()),
 						},
 					},
 					"status": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Status is empty. Each set reports in its own ResourceTemplate.",
+							Description: "Status is always empty. The status of each set of objects is in its ResourceTemplate.",
 							Default:     map[string]interface{}{},
 							Ref:         ref(v1beta1.TriggerStatus{}.OpenAPIModelName()),
 						},
@@ -8452,7 +8490,7 @@ func schema_pkg_apis_pullup_v1beta1_TriggerList(ref common.ReferenceCallback) co
 					},
 					"items": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Items are the Triggers.",
+							Description: "Items is the list of Triggers.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{
@@ -8476,12 +8514,12 @@ func schema_pkg_apis_pullup_v1beta1_TriggerPatch(ref common.ReferenceCallback) c
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "TriggerPatch describes one object, in the Trigger's namespace. Each string, but for an operation's op, path and from, is a template of its own that sees event, trigger and resource, which is the ResourceTemplate. Within merge and value, a string that is one action ending in toJson gives a value of any type.",
+				Description: "TriggerPatch describes one object to create in the Trigger's namespace. Each string in it is expanded as a separate Go template, except the op, path and from of a JSON patch operation. Templates can read the variables event, trigger and resource, which is the ResourceTemplate. In merge and value, a string that consists of a single template action that ends in toJson, such as \"{{ .event.replicas | toJson }}\", becomes a JSON value of any type instead of a string.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"apiVersion": {
 						SchemaProps: spec.SchemaProps{
-							Description: "APIVersion is the object's group and version, such as apps/v1.",
+							Description: "APIVersion is the API group and version of the object, such as apps/v1.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -8489,7 +8527,7 @@ func schema_pkg_apis_pullup_v1beta1_TriggerPatch(ref common.ReferenceCallback) c
 					},
 					"kind": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Kind is the object's kind, which must be one that lives in namespaces.",
+							Description: "Kind is the kind of the object. It must be a namespaced kind.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -8497,21 +8535,21 @@ func schema_pkg_apis_pullup_v1beta1_TriggerPatch(ref common.ReferenceCallback) c
 					},
 					"sourceName": {
 						SchemaProps: spec.SchemaProps{
-							Description: "SourceName names an object of that kind to copy, which must exist. The copy follows its changes. Without it, the object starts empty.",
+							Description: "SourceName is the name of an existing object of the same kind, in the Trigger's namespace, to copy as the starting point. When that object changes, the copy is updated. If this field is not set, the new object starts empty.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
 					},
 					"targetName": {
 						SchemaProps: spec.SchemaProps{
-							Description: "TargetName is the object's name. The default is the ResourceTemplate's.",
+							Description: "TargetName is the name of the object to create. The default is the name of the ResourceTemplate.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
 					},
 					"merge": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Merge is a strategic merge patch for Kubernetes' built-in kinds, and a JSON merge patch for others. Its keys are templates too.",
+							Description: "Merge is a patch to apply to the object. It is a strategic merge patch for kinds that are built into Kubernetes, and a JSON merge patch for other kinds, including Releases. It must be an object. Its keys are expanded as templates too.",
 							Ref:         ref(runtime.RawExtension{}.OpenAPIModelName()),
 						},
 					},
@@ -8522,7 +8560,7 @@ func schema_pkg_apis_pullup_v1beta1_TriggerPatch(ref common.ReferenceCallback) c
 							},
 						},
 						SchemaProps: spec.SchemaProps{
-							Description: "JSONPatch is applied after merge.",
+							Description: "JSONPatch is a JSON patch (RFC 6902) to apply after merge.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{
@@ -8546,12 +8584,12 @@ func schema_pkg_apis_pullup_v1beta1_TriggerSpec(ref common.ReferenceCallback) co
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "TriggerSpec says what is made for an event, under which name, and as whom.",
+				Description: "TriggerSpec describes the objects to create for an event, how each set is named, and the identity that creates them.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"resourceName": {
 						SchemaProps: spec.SchemaProps{
-							Description: "ResourceName is a template for the name of the set's ResourceTemplate, and must give a DNS subdomain. It sees event and trigger. Events that give one name concern one set. An edit does not rename the sets that exist.",
+							Description: "ResourceName is a Go template for the name of the ResourceTemplate, such as \"shop-pr-{{ .event.number }}\". It can read the variables event and trigger, and must produce a DNS subdomain. Events that produce the same name act on the same set of objects. Changing this field does not rename existing ResourceTemplates.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -8564,7 +8602,7 @@ func schema_pkg_apis_pullup_v1beta1_TriggerSpec(ref common.ReferenceCallback) co
 							},
 						},
 						SchemaProps: spec.SchemaProps{
-							Description: "Patches describe the objects, which are applied in this order. An edit reaches every set.",
+							Description: "Patches describes the objects to create, one for each entry. They are applied in order. A change to this field is applied to all existing ResourceTemplates of the Trigger.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{
@@ -8582,13 +8620,13 @@ func schema_pkg_apis_pullup_v1beta1_TriggerSpec(ref common.ReferenceCallback) co
 							},
 						},
 						SchemaProps: spec.SchemaProps{
-							Description: "Schema is a JSON Schema, draft 7, that each event must meet after the webhook's transform, whatever the action.",
+							Description: "Schema is a JSON Schema (draft 7) that each event must match after the webhook's transform. It applies to every action, including delete. It must not refer to files or URLs. By default, any event is accepted.",
 							Ref:         ref(runtime.RawExtension{}.OpenAPIModelName()),
 						},
 					},
 					"serviceAccountName": {
 						SchemaProps: spec.SchemaProps{
-							Description: "ServiceAccountName is the ServiceAccount of this namespace that reads the sources and writes the objects. The default is the installation's convoy-deployer. Whoever creates or edits the Trigger must be allowed to impersonate that account.",
+							Description: "ServiceAccountName is the name of the ServiceAccount, in the Trigger's namespace, that convoy uses to read the source objects and to write the new objects. The default is the ServiceAccount convoy-deployer in convoy's own namespace. To create or edit the Trigger, you need permission to impersonate the ServiceAccount.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
@@ -8600,7 +8638,7 @@ func schema_pkg_apis_pullup_v1beta1_TriggerSpec(ref common.ReferenceCallback) co
 							},
 						},
 						SchemaProps: spec.SchemaProps{
-							Description: "WebhookNamespaces are the namespaces, besides its own, whose webhooks may fire the Trigger.",
+							Description: "WebhookNamespaces are the other namespaces whose webhooks may fire this Trigger. Webhooks in the Trigger's own namespace always may.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{
@@ -8614,13 +8652,13 @@ func schema_pkg_apis_pullup_v1beta1_TriggerSpec(ref common.ReferenceCallback) co
 					},
 					"ttl": {
 						SchemaProps: spec.SchemaProps{
-							Description: "TTL is the time after its last event at which a set is deleted. The default is never.",
+							Description: "TTL is the time after its last event at which a ResourceTemplate and its objects are deleted. It must be positive. By default, ResourceTemplates do not expire.",
 							Ref:         ref(metav1.Duration{}.OpenAPIModelName()),
 						},
 					},
 					"maxCount": {
 						SchemaProps: spec.SchemaProps{
-							Description: "MaxCount is the most sets that may exist. An event that would make one more is refused. The default is no limit.",
+							Description: "MaxCount is the maximum number of ResourceTemplates for this Trigger. An event that would create one more is rejected with the HTTP status 429. It must be at least 1. By default, there is no limit.",
 							Type:        []string{"integer"},
 							Format:      "int32",
 						},
@@ -8638,7 +8676,7 @@ func schema_pkg_apis_pullup_v1beta1_TriggerStatus(ref common.ReferenceCallback) 
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "TriggerStatus is empty.",
+				Description: "TriggerStatus has no fields.",
 				Type:        []string{"object"},
 			},
 		},
@@ -8649,7 +8687,7 @@ func schema_pkg_apis_pullup_v1beta1_WebhookSpec(ref common.ReferenceCallback) co
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "WebhookSpec is what both kinds of webhook have.",
+				Description: "WebhookSpec contains the fields that HTTPWebhooks and GitHubWebhooks have in common.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"triggers": {
@@ -8659,7 +8697,7 @@ func schema_pkg_apis_pullup_v1beta1_WebhookSpec(ref common.ReferenceCallback) co
 							},
 						},
 						SchemaProps: spec.SchemaProps{
-							Description: "Triggers are fired in this order.",
+							Description: "Triggers are the Triggers to fire, in order. Nothing is written unless every Trigger accepts the event.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{
@@ -8672,20 +8710,20 @@ func schema_pkg_apis_pullup_v1beta1_WebhookSpec(ref common.ReferenceCallback) co
 					},
 					"action": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Action is a template that must give exactly create, update, apply or delete. It sees event, before any transform, and action, which is the default.",
+							Description: "Action is a Go template that overrides the action. It must produce exactly create, update, apply or delete. It can read the variable event, which is the event before any transform, and the variable action, which is the default action. The default action comes from the request for an HTTPWebhook, and from the type of event for a GitHubWebhook.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
 					},
 					"secretToken": {
 						SchemaProps: spec.SchemaProps{
-							Description: "SecretToken is the secret that a caller must know. Whoever sets it must be allowed to get its Secret.",
+							Description: "SecretToken refers to the secret that authenticates requests. To set it, you need permission to get the Secret.",
 							Ref:         ref(v1beta1.SecretValue{}.OpenAPIModelName()),
 						},
 					},
 					"allowUnauthenticated": {
 						SchemaProps: spec.SchemaProps{
-							Description: "AllowUnauthenticated lets anyone call a webhook that has no secret. Without it, such a webhook refuses every call, unless convoy-webhook runs with --allow-unauthenticated.",
+							Description: "AllowUnauthenticated allows anyone to call the webhook if it has no secret. The default is false, so a webhook without a secret rejects every request, unless convoy-webhook runs with --allow-unauthenticated.",
 							Type:        []string{"boolean"},
 							Format:      "",
 						},
@@ -8702,7 +8740,7 @@ func schema_pkg_apis_pullup_v1beta1_WebhookStatus(ref common.ReferenceCallback) 
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "WebhookStatus holds a webhook's latest deliveries. The receiver may create no Event and change no GitRepository, so it notes here what has happened, and the controller manager does both.",
+				Description: "WebhookStatus lists the most recent deliveries of a webhook. convoy-webhook has no permission to create Events or to change GitRepositories. It records each delivery here instead, and the controller manager then creates the Events and requests the polls.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"deliveries": {
@@ -8712,7 +8750,7 @@ func schema_pkg_apis_pullup_v1beta1_WebhookStatus(ref common.ReferenceCallback) 
 							},
 						},
 						SchemaProps: spec.SchemaProps{
-							Description: "Deliveries are the latest calls that reached a Trigger or told of a push, oldest first.",
+							Description: "Deliveries are the most recent requests that reached a Trigger or reported a push, oldest first. The last 10 are kept, or up to 100 while the controller manager has not handled them. Requests that were rejected before any write are not listed.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{
@@ -8725,7 +8763,7 @@ func schema_pkg_apis_pullup_v1beta1_WebhookStatus(ref common.ReferenceCallback) 
 					},
 					"lastHandledDelivery": {
 						SchemaProps: spec.SchemaProps{
-							Description: "LastHandledDelivery is the number of the last that the controller manager has acted on.",
+							Description: "LastHandledDelivery is the number of the last delivery that the controller manager has handled. This field is internal bookkeeping of convoy's controllers. Do not rely on it.",
 							Type:        []string{"integer"},
 							Format:      "int64",
 						},
@@ -8742,12 +8780,12 @@ func schema_pkg_apis_pullup_v1beta1_WebhookTrigger(ref common.ReferenceCallback)
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "WebhookTrigger names a Trigger to fire.",
+				Description: "WebhookTrigger refers to a Trigger that a webhook fires.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"name": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Name is the Trigger's name.",
+							Description: "Name is the name of the Trigger.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -8755,14 +8793,14 @@ func schema_pkg_apis_pullup_v1beta1_WebhookTrigger(ref common.ReferenceCallback)
 					},
 					"namespace": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Namespace is its namespace. The default is the webhook's. A Trigger of another must list this one in webhookNamespaces.",
+							Description: "Namespace is the namespace of the Trigger. The default is the webhook's namespace. A Trigger in another namespace must list the webhook's namespace in spec.webhookNamespaces.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
 					},
 					"transform": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Transform is any JSON, and replaces the event for this Trigger. Each string in it is a template that sees event and trigger. One that is one action ending in toJson gives a value of any type.",
+							Description: "Transform is a JSON value that this Trigger receives instead of the original event. Each string in it is expanded as a Go template, which can read the variables event and trigger. A string that consists of a single template action that ends in toJson becomes a JSON value of any type instead of a string. By default, the Trigger receives the original event.",
 							Ref:         ref(runtime.RawExtension{}.OpenAPIModelName()),
 						},
 					},
@@ -8779,12 +8817,12 @@ func schema_pkg_apis_source_v1alpha1_Auth(ref common.ReferenceCallback) common.O
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "Auth holds the credentials for a source.",
+				Description: "Auth contains the credentials for a source. convoy reads the referenced Secrets again for each poll.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"type": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Type names the one block that is set. The default is none.\n\nPossible enum values:\n - `\"basic\"` sends a user name and a password.\n - `\"dockerConfig\"` takes an OCI registry's credentials from a Docker configuration.\n - `\"none\"` sends no credentials.\n - `\"sshKey\"` signs in to a Git host over SSH.\n - `\"token\"` sends an access token: to a Git host as the password, and to a registry as a bearer token.",
+							Description: "Type is the way to authenticate. Unless it is none, the field with the same name must be set. The other fields must not be set. The default is none.\n\nPossible enum values:\n - `\"basic\"` uses HTTP basic authentication.\n - `\"dockerConfig\"` uses the credentials in a Docker configuration file. Only an OCIRegistry supports it.\n - `\"none\"` sends no credentials.\n - `\"sshKey\"` uses an SSH private key. Only a GitRepository supports it.\n - `\"token\"` uses an access token. A Git server receives it as the password of the user oauth2, and a registry as a bearer token.",
 							Type:        []string{"string"},
 							Format:      "",
 							Enum:        []interface{}{"basic", "dockerConfig", "none", "sshKey", "token"},
@@ -8792,25 +8830,25 @@ func schema_pkg_apis_source_v1alpha1_Auth(ref common.ReferenceCallback) common.O
 					},
 					"basic": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Basic is a user name and a password.",
+							Description: "Basic contains a user name and refers to a password. It must be set if and only if type is basic.",
 							Ref:         ref(sourcev1alpha1.BasicAuth{}.OpenAPIModelName()),
 						},
 					},
 					"token": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Token is an access token.",
+							Description: "Token refers to an access token. It must be set if and only if type is token.",
 							Ref:         ref(sourcev1alpha1.TokenAuth{}.OpenAPIModelName()),
 						},
 					},
 					"sshKey": {
 						SchemaProps: spec.SchemaProps{
-							Description: "SSHKey is a private key. It is for a GitRepository with an SSH address, which needs one.",
+							Description: "SSHKey refers to an SSH private key and the server's host keys. It must be set if and only if type is sshKey. A GitRepository with an SSH address requires it, and no other source may use it.",
 							Ref:         ref(sourcev1alpha1.SSHKeyAuth{}.OpenAPIModelName()),
 						},
 					},
 					"dockerConfig": {
 						SchemaProps: spec.SchemaProps{
-							Description: "DockerConfig is a Docker configuration. It is for an OCIRegistry.",
+							Description: "DockerConfig refers to a Docker configuration file. It must be set if and only if type is dockerConfig. Only an OCIRegistry may use it.",
 							Ref:         ref(sourcev1alpha1.DockerConfigAuth{}.OpenAPIModelName()),
 						},
 					},
@@ -8826,12 +8864,12 @@ func schema_pkg_apis_source_v1alpha1_BasicAuth(ref common.ReferenceCallback) com
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "BasicAuth is a user name and a password.",
+				Description: "BasicAuth authenticates with a user name and a password.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"username": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Username is the user's name.",
+							Description: "Username is the user name.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -8839,7 +8877,7 @@ func schema_pkg_apis_source_v1alpha1_BasicAuth(ref common.ReferenceCallback) com
 					},
 					"passwordRef": {
 						SchemaProps: spec.SchemaProps{
-							Description: "PasswordRef is the key of a Secret that holds the password.",
+							Description: "PasswordRef selects the key of a Secret that contains the password.",
 							Default:     map[string]interface{}{},
 							Ref:         ref(sourcev1alpha1.KeyReference{}.OpenAPIModelName()),
 						},
@@ -8857,12 +8895,12 @@ func schema_pkg_apis_source_v1alpha1_DockerConfigAuth(ref common.ReferenceCallba
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "DockerConfigAuth is a Docker configuration.",
+				Description: "DockerConfigAuth authenticates with the credentials in a Docker configuration file.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"secretRef": {
 						SchemaProps: spec.SchemaProps{
-							Description: "SecretRef is the key of a Secret that holds it, such as .dockerconfigjson. Only the registry's own entry is used.",
+							Description: "SecretRef selects the key of a Secret that contains the file, such as .dockerconfigjson. convoy uses only the entry under \"auths\" for the registry's host, and does not run credential helpers.",
 							Default:     map[string]interface{}{},
 							Ref:         ref(sourcev1alpha1.KeyReference{}.OpenAPIModelName()),
 						},
@@ -8880,7 +8918,7 @@ func schema_pkg_apis_source_v1alpha1_GitRepository(ref common.ReferenceCallback)
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "GitRepository is a Git remote that the Releases of its namespace may read.",
+				Description: "GitRepository describes a Git repository that the Releases in the same namespace can use as a source.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"kind": {
@@ -8906,14 +8944,14 @@ func schema_pkg_apis_source_v1alpha1_GitRepository(ref common.ReferenceCallback)
 					},
 					"spec": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Spec says how to reach the remote.",
+							Description: "Spec describes how to connect to the repository.",
 							Default:     map[string]interface{}{},
 							Ref:         ref(sourcev1alpha1.GitRepositorySpec{}.OpenAPIModelName()),
 						},
 					},
 					"status": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Status says whether it could be reached.",
+							Description: "Status is the result of the most recent poll. It is set by convoy and is read-only.",
 							Default:     map[string]interface{}{},
 							Ref:         ref(sourcev1alpha1.SourceStatus{}.OpenAPIModelName()),
 						},
@@ -8957,7 +8995,7 @@ func schema_pkg_apis_source_v1alpha1_GitRepositoryList(ref common.ReferenceCallb
 					},
 					"items": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Items are the GitRepositories.",
+							Description: "Items is the list of GitRepositories.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{
@@ -8981,12 +9019,12 @@ func schema_pkg_apis_source_v1alpha1_GitRepositorySpec(ref common.ReferenceCallb
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "GitRepositorySpec says how to reach a Git remote.",
+				Description: "GitRepositorySpec describes how to connect to a Git repository.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"url": {
 						SchemaProps: spec.SchemaProps{
-							Description: "URL is the remote's address: http://, https://, ssh://user@host/path or user@host:path. Credentials go in auth.",
+							Description: "URL is the address of the repository, in the form https://host/path, http://host/path, ssh://user@host/path or user@host:path. An SSH address requires the auth type sshKey. Put credentials in auth, because anyone who can read the GitRepository can read the URL.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -8994,26 +9032,26 @@ func schema_pkg_apis_source_v1alpha1_GitRepositorySpec(ref common.ReferenceCallb
 					},
 					"interval": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Interval is the time between two polls, unless a Release asks for less. The default is 1m.",
+							Description: "Interval is the time between two polls. A Release can shorten it with spec.syncPolicy.interval. It must be positive. The default is 1m.",
 							Ref:         ref(metav1.Duration{}.OpenAPIModelName()),
 						},
 					},
 					"minSyncInterval": {
 						SchemaProps: spec.SchemaProps{
-							Description: "MinSyncInterval is the least time between two polls, whatever Releases ask. A request by hand is not held to it.",
+							Description: "MinSyncInterval is the shortest time between two polls, even if a Release asks for a shorter interval. It does not delay a poll that a user requests. It must not be negative.",
 							Ref:         ref(metav1.Duration{}.OpenAPIModelName()),
 						},
 					},
 					"tls": {
 						SchemaProps: spec.SchemaProps{
-							Description: "TLS says how the server's certificate is checked.",
+							Description: "TLS controls how convoy verifies the server's certificate.",
 							Default:     map[string]interface{}{},
 							Ref:         ref(sourcev1alpha1.TLS{}.OpenAPIModelName()),
 						},
 					},
 					"auth": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Auth holds the credentials. Whoever sets them, or changes where they are sent, must be allowed to get their Secret.",
+							Description: "Auth contains the credentials for the repository. By default, none are sent. To set auth, or to change url or tls while auth is set, you need permission to get the Secret that it refers to.",
 							Default:     map[string]interface{}{},
 							Ref:         ref(sourcev1alpha1.Auth{}.OpenAPIModelName()),
 						},
@@ -9031,7 +9069,7 @@ func schema_pkg_apis_source_v1alpha1_HelmRegistry(ref common.ReferenceCallback) 
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "HelmRegistry is a chart repository that the Releases of its namespace may read.",
+				Description: "HelmRegistry describes a Helm chart repository that the Releases in the same namespace can use as a source.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"kind": {
@@ -9057,14 +9095,14 @@ func schema_pkg_apis_source_v1alpha1_HelmRegistry(ref common.ReferenceCallback) 
 					},
 					"spec": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Spec says how to reach it.",
+							Description: "Spec describes how to connect to the chart repository.",
 							Default:     map[string]interface{}{},
 							Ref:         ref(sourcev1alpha1.HelmRegistrySpec{}.OpenAPIModelName()),
 						},
 					},
 					"status": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Status says whether it could be reached.",
+							Description: "Status is the result of the most recent poll. It is set by convoy and is read-only.",
 							Default:     map[string]interface{}{},
 							Ref:         ref(sourcev1alpha1.SourceStatus{}.OpenAPIModelName()),
 						},
@@ -9108,7 +9146,7 @@ func schema_pkg_apis_source_v1alpha1_HelmRegistryList(ref common.ReferenceCallba
 					},
 					"items": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Items are the HelmRegistries.",
+							Description: "Items is the list of HelmRegistries.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{
@@ -9132,12 +9170,12 @@ func schema_pkg_apis_source_v1alpha1_HelmRegistrySpec(ref common.ReferenceCallba
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "HelmRegistrySpec says how to reach a chart repository.",
+				Description: "HelmRegistrySpec describes how to connect to a Helm chart repository.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"url": {
 						SchemaProps: spec.SchemaProps{
-							Description: "URL is the http or https address under which index.yaml lies. Charts in an OCI registry take an OCIRegistry.",
+							Description: "URL is the http or https URL of the directory that contains the repository's index.yaml. For charts in an OCI registry, use an OCIRegistry instead.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -9145,33 +9183,33 @@ func schema_pkg_apis_source_v1alpha1_HelmRegistrySpec(ref common.ReferenceCallba
 					},
 					"interval": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Interval is the time between two polls, unless a Release asks for less. The default is 1m.",
+							Description: "Interval is the time between two polls. A Release can shorten it with spec.syncPolicy.interval. It must be positive. The default is 1m.",
 							Ref:         ref(metav1.Duration{}.OpenAPIModelName()),
 						},
 					},
 					"minSyncInterval": {
 						SchemaProps: spec.SchemaProps{
-							Description: "MinSyncInterval is the least time between two polls, whatever Releases ask. A request by hand is not held to it.",
+							Description: "MinSyncInterval is the shortest time between two polls, even if a Release asks for a shorter interval. It does not delay a poll that a user requests. It must not be negative.",
 							Ref:         ref(metav1.Duration{}.OpenAPIModelName()),
 						},
 					},
 					"tls": {
 						SchemaProps: spec.SchemaProps{
-							Description: "TLS says how the server's certificate is checked.",
+							Description: "TLS controls how convoy verifies the server's certificate.",
 							Default:     map[string]interface{}{},
 							Ref:         ref(sourcev1alpha1.TLS{}.OpenAPIModelName()),
 						},
 					},
 					"auth": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Auth holds the credentials. Whoever sets them, or changes where they are sent, must be allowed to get their Secret.",
+							Description: "Auth contains the credentials for the repository. By default, none are sent. To set auth, or to change url, tls or passCredentials while auth is set, you need permission to get the Secret that it refers to.",
 							Default:     map[string]interface{}{},
 							Ref:         ref(sourcev1alpha1.Auth{}.OpenAPIModelName()),
 						},
 					},
 					"passCredentials": {
 						SchemaProps: spec.SchemaProps{
-							Description: "PassCredentials also sends the credentials to other hosts, where the index or a redirect leads there.",
+							Description: "PassCredentials also sends the credentials to other hosts that index.yaml or a redirect points to. Credentials for an https URL are never sent over http. The default is false, so credentials are sent only to the host and port in url.",
 							Type:        []string{"boolean"},
 							Format:      "",
 						},
@@ -9189,12 +9227,12 @@ func schema_pkg_apis_source_v1alpha1_KeyReference(ref common.ReferenceCallback) 
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "KeyReference names a key of a Secret or a ConfigMap in the source's namespace.",
+				Description: "KeyReference selects a key of a Secret or a ConfigMap in the source's namespace.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"name": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Name is the object's name.",
+							Description: "Name is the name of the Secret or ConfigMap.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -9202,14 +9240,14 @@ func schema_pkg_apis_source_v1alpha1_KeyReference(ref common.ReferenceCallback) 
 					},
 					"namespace": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Namespace, if set, must be the source's own.",
+							Description: "Namespace is the namespace of the Secret or ConfigMap. If it is set, it must be the source's namespace.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
 					},
 					"key": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Key is the key within its data.",
+							Description: "Key is the key in the data of the Secret or ConfigMap.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -9226,7 +9264,7 @@ func schema_pkg_apis_source_v1alpha1_OCIRegistry(ref common.ReferenceCallback) c
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "OCIRegistry is a registry of charts and bundles that the Releases of its namespace may read.",
+				Description: "OCIRegistry describes an OCI registry that the Releases in the same namespace can use as a source of Helm charts and bundles of files.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"kind": {
@@ -9252,14 +9290,14 @@ func schema_pkg_apis_source_v1alpha1_OCIRegistry(ref common.ReferenceCallback) c
 					},
 					"spec": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Spec says how to reach it.",
+							Description: "Spec describes how to connect to the registry.",
 							Default:     map[string]interface{}{},
 							Ref:         ref(sourcev1alpha1.OCIRegistrySpec{}.OpenAPIModelName()),
 						},
 					},
 					"status": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Status says whether it could be reached.",
+							Description: "Status is the result of the most recent poll. It is set by convoy and is read-only.",
 							Default:     map[string]interface{}{},
 							Ref:         ref(sourcev1alpha1.SourceStatus{}.OpenAPIModelName()),
 						},
@@ -9303,7 +9341,7 @@ func schema_pkg_apis_source_v1alpha1_OCIRegistryList(ref common.ReferenceCallbac
 					},
 					"items": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Items are the OCIRegistries.",
+							Description: "Items is the list of OCIRegistries.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{
@@ -9327,12 +9365,12 @@ func schema_pkg_apis_source_v1alpha1_OCIRegistrySpec(ref common.ReferenceCallbac
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "OCIRegistrySpec says how to reach an OCI registry.",
+				Description: "OCIRegistrySpec describes how to connect to an OCI registry.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"url": {
 						SchemaProps: spec.SchemaProps{
-							Description: "URL is oci://host, or oci://host/prefix. The names of artifacts lie under it.",
+							Description: "URL is the address of the registry, in the form oci://host or oci://host/prefix. The prefix must be in lower case, and the URL must not contain credentials or a tag. The artifact names in Releases are relative to this URL.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -9340,40 +9378,40 @@ func schema_pkg_apis_source_v1alpha1_OCIRegistrySpec(ref common.ReferenceCallbac
 					},
 					"interval": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Interval is the time between two polls, unless a Release asks for less. The default is 1m.",
+							Description: "Interval is the time between two polls. A Release can shorten it with spec.syncPolicy.interval. It must be positive. The default is 1m.",
 							Ref:         ref(metav1.Duration{}.OpenAPIModelName()),
 						},
 					},
 					"minSyncInterval": {
 						SchemaProps: spec.SchemaProps{
-							Description: "MinSyncInterval is the least time between two polls, whatever Releases ask. A request by hand is not held to it.",
+							Description: "MinSyncInterval is the shortest time between two polls, even if a Release asks for a shorter interval. It does not delay a poll that a user requests, or the first poll of an artifact. It must not be negative.",
 							Ref:         ref(metav1.Duration{}.OpenAPIModelName()),
 						},
 					},
 					"tls": {
 						SchemaProps: spec.SchemaProps{
-							Description: "TLS says how the server's certificate is checked.",
+							Description: "TLS controls how convoy verifies the server's certificate.",
 							Default:     map[string]interface{}{},
 							Ref:         ref(sourcev1alpha1.TLS{}.OpenAPIModelName()),
 						},
 					},
 					"auth": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Auth holds the credentials. Whoever sets them, or changes where they are sent, must be allowed to get their Secret.",
+							Description: "Auth contains the credentials for the registry. By default, none are sent. To set auth, or to change url, tls or plainHTTP while auth is set, you need permission to get the Secret that it refers to.",
 							Default:     map[string]interface{}{},
 							Ref:         ref(sourcev1alpha1.Auth{}.OpenAPIModelName()),
 						},
 					},
 					"plainHTTP": {
 						SchemaProps: spec.SchemaProps{
-							Description: "PlainHTTP reaches the registry without TLS. Credentials then travel in the clear.",
+							Description: "PlainHTTP connects to the registry over HTTP instead of HTTPS. Credentials are then sent unencrypted. The default is false.",
 							Type:        []string{"boolean"},
 							Format:      "",
 						},
 					},
 					"defaultContentType": {
 						SchemaProps: spec.SchemaProps{
-							Description: "DefaultContentType says what an artifact holds, if its media types do not mark it as a chart. With helm, the one directory at its top becomes the source's root, as a packaged chart's does. With the others its files stay where they are.\n\nPossible enum values:\n - `\"helm\"` is a packaged chart.\n - `\"jsonnet\"` is a bundle of Jsonnet.\n - `\"kustomize\"` is a bundle with a kustomization.\n - `\"manifests\"` is a bundle of manifests.",
+							Description: "DefaultContentType is the type of content in artifacts that do not have Helm's media types. With helm, the artifact's single top-level directory becomes the root of the source, as for a packaged chart. With any other value, and by default, the files keep their paths. The Release's spec.content.type always decides how the files are rendered.\n\nPossible enum values:\n - `\"helm\"` is a packaged Helm chart.\n - `\"jsonnet\"` is a bundle of Jsonnet files.\n - `\"kustomize\"` is a bundle that contains a kustomization.\n - `\"manifests\"` is a bundle of plain manifests.",
 							Type:        []string{"string"},
 							Format:      "",
 							Enum:        []interface{}{"helm", "jsonnet", "kustomize", "manifests"},
@@ -9392,19 +9430,19 @@ func schema_pkg_apis_source_v1alpha1_SSHKeyAuth(ref common.ReferenceCallback) co
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "SSHKeyAuth is a private key, and the hosts that it may be used with.",
+				Description: "SSHKeyAuth authenticates with an SSH private key.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"sshKeyRef": {
 						SchemaProps: spec.SchemaProps{
-							Description: "SSHKeyRef is the key of a Secret that holds the private key, without a passphrase.",
+							Description: "SSHKeyRef selects the key of a Secret that contains the private key. The private key must not have a passphrase.",
 							Default:     map[string]interface{}{},
 							Ref:         ref(sourcev1alpha1.KeyReference{}.OpenAPIModelName()),
 						},
 					},
 					"knownHostsRef": {
 						SchemaProps: spec.SchemaProps{
-							Description: "KnownHostsRef is the key of a ConfigMap that holds the server's public key, as a known_hosts file does.",
+							Description: "KnownHostsRef selects the key of a ConfigMap that contains the server's public host keys, in the known_hosts format that ssh-keyscan prints.",
 							Default:     map[string]interface{}{},
 							Ref:         ref(sourcev1alpha1.KeyReference{}.OpenAPIModelName()),
 						},
@@ -9422,12 +9460,12 @@ func schema_pkg_apis_source_v1alpha1_SourceStatus(ref common.ReferenceCallback) 
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "SourceStatus says whether a source could be reached.",
+				Description: "SourceStatus is the result of the most recent poll of a source.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"observedGeneration": {
 						SchemaProps: spec.SchemaProps{
-							Description: "ObservedGeneration is the generation that was last polled, or 0 before the first poll.",
+							Description: "ObservedGeneration is the metadata.generation that was last polled. It is 0 until the first poll.",
 							Default:     0,
 							Type:        []string{"integer"},
 							Format:      "int64",
@@ -9435,7 +9473,7 @@ func schema_pkg_apis_source_v1alpha1_SourceStatus(ref common.ReferenceCallback) 
 					},
 					"lastHandledReconcileAt": {
 						SchemaProps: spec.SchemaProps{
-							Description: "LastHandledReconcileAt is the value of the annotation convoy.kumodo.io/reconcile-requested-at at the last poll.",
+							Description: "LastHandledReconcileAt is the value that the annotation convoy.kumodo.io/reconcile-requested-at had at the last poll. To request a poll, set that annotation to a new value.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
@@ -9452,7 +9490,7 @@ func schema_pkg_apis_source_v1alpha1_SourceStatus(ref common.ReferenceCallback) 
 							},
 						},
 						SchemaProps: spec.SchemaProps{
-							Description: "Conditions are one, Ready, which says whether it could be reached and if not, why.",
+							Description: "Conditions contains the Ready condition, which reports whether convoy can reach the source, and if not, why. A missing branch, version or path is reported on the Release instead.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{
@@ -9475,18 +9513,18 @@ func schema_pkg_apis_source_v1alpha1_TLS(ref common.ReferenceCallback) common.Op
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "TLS says how a server's certificate is checked.",
+				Description: "TLS controls how convoy verifies a server's certificate.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"caPublicCertRef": {
 						SchemaProps: spec.SchemaProps{
-							Description: "CAPublicCertRef is a key of a ConfigMap with PEM certificates to trust.",
+							Description: "CAPublicCertRef selects a key of a ConfigMap that contains PEM-encoded CA certificates. convoy trusts them in addition to the system's CAs.",
 							Ref:         ref(sourcev1alpha1.KeyReference{}.OpenAPIModelName()),
 						},
 					},
 					"insecureSkipVerify": {
 						SchemaProps: spec.SchemaProps{
-							Description: "InsecureSkipVerify accepts any certificate.",
+							Description: "InsecureSkipVerify turns off the verification of the server's certificate, which makes the connection insecure. The default is false.",
 							Type:        []string{"boolean"},
 							Format:      "",
 						},
@@ -9503,12 +9541,12 @@ func schema_pkg_apis_source_v1alpha1_TokenAuth(ref common.ReferenceCallback) com
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "TokenAuth is an access token.",
+				Description: "TokenAuth authenticates with an access token.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"tokenRef": {
 						SchemaProps: spec.SchemaProps{
-							Description: "TokenRef is the key of a Secret that holds the token.",
+							Description: "TokenRef selects the key of a Secret that contains the token.",
 							Default:     map[string]interface{}{},
 							Ref:         ref(sourcev1alpha1.KeyReference{}.OpenAPIModelName()),
 						},

@@ -6,7 +6,7 @@ import (
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 )
 
-// SetDefaults fills in the hooks' optional fields. It leaves the templates as they were written.
+// SetDefaults sets the defaults of the hooks' optional fields. It does not change the Job and Pod templates.
 func SetDefaults(lifecycle *core.ReleaseLifecycle) {
 	for _, phase := range Phases {
 		hooks := Hooks(lifecycle, phase)

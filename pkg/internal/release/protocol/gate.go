@@ -7,7 +7,7 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/util/naming"
 )
 
-// Inputs digests all that decides which hooks run and can change without raising the generation.
+// Inputs returns a digest of everything that decides which hooks run, and that can change without a new generation.
 func Inputs(release *core.Release) string {
 	return naming.Digest([]any{release.Lifecycle, nilIfEmpty(release.Labels), nilIfEmpty(release.Annotations)})
 }
@@ -19,7 +19,7 @@ func nilIfEmpty(values map[string]string) map[string]string {
 	return values
 }
 
-// Verdict returns the executor's verdict if it is about the Release as it is now, and else nil.
+// Verdict returns the executor's verdict on the open phase. It returns nil if the Release has changed since that verdict was made.
 func Verdict(release *core.Release) *core.HookVerdict {
 	verdict := release.Status.HookVerdict
 	if verdict == nil || verdict.Sync != CurrentSync(release).Number ||
@@ -29,14 +29,14 @@ func Verdict(release *core.Release) *core.HookVerdict {
 	return verdict
 }
 
-// IsOpen is true if the syncer has opened the phase for the current sync.
+// IsOpen reports whether the syncer has opened the phase for the current sync.
 func IsOpen(release *core.Release, phase core.HookPhase) bool {
 	open := release.Status.HookPhase
 	return open != nil && *open == core.OpenPhase{Sync: CurrentSync(release).Number, Phase: phase}
 }
 
-// IsPassed is true of preSync and postSync once they are behind a sync whose waves are done.
-// A hook can still run in such a phase, but it holds back nothing except the next sync.
+// IsPassed reports whether the phase is preSync or postSync, and the current sync has left it and has applied all its waves.
+// A hook can still run in such a phase, for example because it was just added, but it then blocks only the next sync.
 func IsPassed(release *core.Release, phase core.HookPhase) bool {
 	return phase == core.PhasePreSync && Reached(release, core.StagePostSync) ||
 		phase == core.PhasePostSync && Reached(release, core.StageDone)
@@ -52,7 +52,7 @@ func Unrecorded(release *core.Release) []Run {
 	return slices.DeleteFunc(slices.Collect(Runs(release)), func(run Run) bool { return run.RecordFailure == "" })
 }
 
-// Gate tells the syncer whether it may leave a phase. The answer holds only for a write under the Release's resourceVersion.
+// Gate tells the syncer whether it may leave a phase. The answer is valid only for a write under the Release's resourceVersion.
 func Gate(release *core.Release, phase core.HookPhase) core.HookResult {
 	if slices.ContainsFunc(Unfinished(release), func(run Run) bool { return run.Phase == phase }) {
 		return core.ResultRunning

@@ -7,37 +7,53 @@ import (
 	"k8s.io/utils/ptr"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/release/manifest"
 )
 
-// IsPlain is true of a request for a sync like any other.
-func IsPlain(asked core.SyncRequestSpec) bool {
-	return equality.Semantic.DeepEqual(asked, core.SyncRequestSpec{})
+// IsPlain reports whether a request to sync has no options.
+func IsPlain(request core.SyncRequestSpec) bool {
+	return equality.Semantic.DeepEqual(request, core.SyncRequestSpec{})
 }
 
-// OverridesContent is true of a request for something other than what the Release's spec produces.
-func OverridesContent(asked core.SyncRequestSpec) bool {
-	return asked.Revision != "" || len(asked.Revisions)+len(SourcesOf(asked))+len(asked.Manifests) > 0
+// OverridesContent reports whether a request names other sources, revisions or manifests than the Release's spec does.
+func OverridesContent(request core.SyncRequestSpec) bool {
+	return request.Revision != "" || len(request.Revisions)+len(SourcesOf(request))+len(request.Manifests) > 0
 }
 
-// SourcesOf returns the sources that a request puts in place of the Release's.
-func SourcesOf(asked core.SyncRequestSpec) []core.SourceContent {
-	if asked.Source != nil {
-		return []core.SourceContent{*asked.Source}
+// RequestsOtherContent is OverridesContent for a stored request, which may be nil. Its manifests are stored in an attachment.
+func RequestsOtherContent(request *core.Request) bool {
+	return request != nil && request.Sync != nil && (request.ManifestsIn != "" || OverridesContent(*request.Sync))
+}
+
+// SourcesOf returns the sources that a request uses instead of the Release's.
+func SourcesOf(request core.SyncRequestSpec) []core.SourceContent {
+	if request.Source != nil {
+		return []core.SourceContent{*request.Source}
 	}
-	return asked.Sources
+	return request.Sources
 }
 
-// IsPartial is true of a sync of chosen resources.
+// IsPartial reports whether a sync applies only selected resources.
 func IsPartial(overrides *core.SyncOverrides) bool {
 	return overrides != nil && len(overrides.Resources) > 0
 }
 
-// SkipsHooks is true of a sync that was asked to run no hook.
+// Selects reports whether a sync may apply or prune an object. Only a partial sync leaves objects alone.
+func Selects(overrides *core.SyncOverrides, ref manifest.Ref) bool {
+	return !IsPartial(overrides) || ref.IsChosen(overrides.Resources)
+}
+
+// LeavesOut reports whether a sync does not apply a rendered object: the object is not selected, or it is a Sync hook and hooks are skipped.
+func LeavesOut(overrides *core.SyncOverrides, object manifest.Object) bool {
+	return !Selects(overrides, object.Ref) || object.PerSync != nil && SkipsHooks(overrides)
+}
+
+// SkipsHooks reports whether a sync was requested to run no hooks.
 func SkipsHooks(overrides *core.SyncOverrides) bool {
 	return IsPartial(overrides) || overrides != nil && overrides.NoHooks
 }
 
-// Policy returns the policy that a sync follows: the Release's, but for what was asked of that one sync.
+// Policy returns the policy that a sync follows: the Release's syncPolicy, with the options that were requested for that one sync.
 func Policy(release *core.Release, overrides *core.SyncOverrides) core.SyncPolicy {
 	policy := release.Spec.SyncPolicy
 	if overrides != nil {
@@ -51,14 +67,14 @@ func Policy(release *core.Release, overrides *core.SyncOverrides) core.SyncPolic
 }
 
 // WithContentOf returns a copy of the Release that has the sources and the revisions that a request asks for.
-func WithContentOf(release *core.Release, asked core.SyncRequestSpec) *core.Release {
+func WithContentOf(release *core.Release, request core.SyncRequestSpec) *core.Release {
 	release = release.DeepCopy()
 	spec := &release.Spec
-	if sources := SourcesOf(*asked.DeepCopy()); len(sources) > 0 {
+	if sources := SourcesOf(*request.DeepCopy()); len(sources) > 0 {
 		spec.Source, spec.Content, spec.Additional = sources[0].Source, sources[0].Content, sources[1:]
 	}
-	setRevision(&spec.Source, asked.Revision)
-	for i, revision := range asked.Revisions {
+	setRevision(&spec.Source, request.Revision)
+	for i, revision := range request.Revisions {
 		if i == 0 {
 			setRevision(&spec.Source, revision)
 		} else if i <= len(spec.Additional) {

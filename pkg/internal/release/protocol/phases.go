@@ -1,5 +1,5 @@
-// Package protocol reads what a Release says about its hooks and its sync. It is the protocol between the API server,
-// the syncer, the executor and the command line, which all have to read a Release in the same way.
+// Package protocol interprets a Release's status: which sync is current, which hook phase is open, and whether the hooks let the
+// sync go on. The API server, the syncer, the executor and the kubectl plugin all use it, so that they read a Release in the same way.
 package protocol
 
 import (
@@ -11,17 +11,17 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/release/manifest"
 )
 
-// Phases are all the phases, in the order in which they can come.
+// Phases lists all the hook phases in the order in which they can occur.
 var Phases = []core.HookPhase{
 	core.PhasePreSync, core.PhaseSyncFailed, core.PhasePostSync, core.PhasePreDelete, core.PhasePostDelete,
 }
 
-// FieldName returns the phase as a Release spells it, such as preSync.
+// FieldName returns the name of the phase's field in a Release, such as preSync.
 func FieldName(phase core.HookPhase) string {
 	return strings.ToLower(string(phase[:1])) + string(phase[1:])
 }
 
-// OfDeletion tells the phases of a deletion from those of a sync.
+// OfDeletion reports whether a phase belongs to the Release's deletion, and not to a sync.
 func OfDeletion(phase core.HookPhase) bool {
 	return phase == core.PhasePreDelete || phase == core.PhasePostDelete
 }
@@ -33,7 +33,7 @@ func Hooks(lifecycle *core.ReleaseLifecycle, phase core.HookPhase) []core.Lifecy
 	}[slices.Index(Phases, phase)]
 }
 
-// HooksOf returns those of them that a sync runs.
+// HooksOf returns the lifecycle's hooks that a sync runs in a phase. An automatic rollback runs none of them.
 func HooksOf(release *core.Release, sync core.SyncSummary, phase core.HookPhase) []core.LifecycleHookSpec {
 	if !RunsHooks(sync, phase) || sync.RollbackCause != "" && !OfDeletion(phase) {
 		return nil
@@ -41,25 +41,25 @@ func HooksOf(release *core.Release, sync core.SyncSummary, phase core.HookPhase)
 	return Hooks(&release.Lifecycle, phase)
 }
 
-// RunsHooks is false for the phases of a sync that was asked to run none.
+// RunsHooks reports whether any hooks run in a phase. None run in the phases of a sync that was requested without hooks.
 func RunsHooks(sync core.SyncSummary, phase core.HookPhase) bool {
 	return OfDeletion(phase) || !SkipsHooks(sync.Overrides)
 }
 
-// RunsChartHooks is also false for the phases of a deletion that leaves the objects. A chart's delete hooks are written for
-// an uninstall, and would take the data or the finalizers from an application that goes on running.
+// RunsChartHooks is RunsHooks for the hooks of a chart. These also do not run in a deletion that keeps the objects: a chart's
+// delete hooks are written for an uninstall, and would remove the data or the finalizers of an application that keeps running.
 func RunsChartHooks(release *core.Release, sync core.SyncSummary, phase core.HookPhase) bool {
 	return RunsHooks(sync, phase) && (!OfDeletion(phase) || !KeepsObjects(release))
 }
 
-// Entries returns the list that holds the runs of a phase.
+// Entries returns the list in the status that contains the runs of a phase.
 func Entries(status *core.LifecycleStatus, phase core.HookPhase) *[]core.LifecycleHookStatus {
 	return [...]*[]core.LifecycleHookStatus{
 		&status.PreSync, &status.SyncFailed, &status.PostSync, &status.PreDelete, &status.PostDelete,
 	}[slices.Index(Phases, phase)]
 }
 
-// Run is an entry of the status, with its phase.
+// Run is one attempt of a hook: an entry of status.lifecycle, with its phase.
 type Run struct {
 	Phase core.HookPhase
 	*core.LifecycleHookStatus
@@ -75,32 +75,32 @@ func (r Run) Reference() core.RunReference {
 	return core.RunReference{HookReference: r.Hook(), Sync: r.Sync, Attempt: r.Attempt}
 }
 
-// Finished is true once the run's result is stored.
+// Finished reports whether the run's result is stored.
 func (r Run) Finished() bool {
 	return r.State != core.HookRunning
 }
 
-// Failed is true of a run that failed or timed out.
+// Failed reports whether the run failed or timed out.
 func (r Run) Failed() bool {
 	return r.State == core.HookFailed || r.State == core.HookTimedOut
 }
 
-// Blocks is true of a failed run that holds back what comes after it.
+// Blocks reports whether the run has failed and its hook has onFailure: Fail.
 func (r Run) Blocks() bool {
 	return r.Failed() && r.FollowUpAction == core.FailureFail
 }
 
-// RetryAsked is true from a request to retry this run until the next attempt begins.
+// RetryAsked reports whether a user has asked to retry this run, and the next attempt has not begun yet.
 func (r Run) RetryAsked() bool {
 	return r.Request != nil && r.Request.Action == core.ActionRetry && r.Request.Run.Attempt == r.Attempt
 }
 
-// Workload says where the run's workload is.
+// Workload returns a reference to the run's Job, Pod or other object.
 func (r Run) Workload() manifest.Ref {
 	return manifest.Ref{APIVersion: r.APIVersion, Kind: r.Kind, Namespace: r.ResourceNamespace, Name: r.ResourceName}
 }
 
-// Runs yields every entry. Those of the sync before stay until the executor has cleaned up after them.
+// Runs yields every run in the status. The runs of the previous sync stay there until the executor has cleaned up after them.
 func Runs(release *core.Release) iter.Seq[Run] {
 	return func(yield func(Run) bool) {
 		for _, phase := range Phases {
@@ -114,7 +114,7 @@ func Runs(release *core.Release) iter.Seq[Run] {
 	}
 }
 
-// CurrentRuns returns the entries of the current sync, in the order of their phases.
+// CurrentRuns returns the runs of the current sync, in the order of their phases.
 func CurrentRuns(release *core.Release) []Run {
 	return slices.DeleteFunc(slices.Collect(Runs(release)), func(run Run) bool {
 		return run.Sync != CurrentSync(release).Number
@@ -131,14 +131,14 @@ func FindRun(release *core.Release, hook core.HookReference) (Run, bool) {
 	return Run{}, false
 }
 
-// HasHooks is true if the lifecycle or the render has a hook for any of the phases.
+// HasHooks reports whether the lifecycle or the render has a hook for any of the phases.
 func HasHooks(release *core.Release, phases ...core.HookPhase) bool {
 	return slices.ContainsFunc(phases, func(phase core.HookPhase) bool {
 		return len(HooksOf(release, CurrentSync(release), phase)) > 0 || HasChartHooks(release, phase)
 	})
 }
 
-// HasChartHooks is true if the render has a hook for the phase.
+// HasChartHooks reports whether the render has a hook for the phase.
 func HasChartHooks(release *core.Release, phase core.HookPhase) bool {
 	rendered := CurrentSync(release)
 	if OfDeletion(phase) {

@@ -8,7 +8,7 @@ import (
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 )
 
-// Handled is true once the controller concerned has echoed the request's ID.
+// Handled reports whether the responsible controller has acted on a request.
 func Handled(release *core.Release, request core.Request) bool {
 	if request.Action == core.ActionSync {
 		return request.ID <= release.Status.LastHandledSyncRequest
@@ -16,7 +16,7 @@ func Handled(release *core.Release, request core.Request) bool {
 	return request.ID <= release.Status.LastHandledHookAction
 }
 
-// PendingSyncRequest returns the latest request for a sync that is not yet handled. One sync serves all of them.
+// PendingSyncRequest returns the latest request for a sync that is not yet handled. One sync answers all the pending requests.
 func PendingSyncRequest(release *core.Release) *core.Request {
 	for _, request := range slices.Backward(release.Status.Requests) {
 		if request.Action == core.ActionSync && !Handled(release, request) {
@@ -33,51 +33,51 @@ func PendingHookActions(release *core.Release) []core.Request {
 	})
 }
 
-// CheckSyncRequest says why the Release cannot begin a sync.
+// CheckSyncRequest returns an error if the Release cannot begin a sync.
 func CheckSyncRequest(release *core.Release) error {
 	switch {
 	case release.DeletionTimestamp != nil:
 		return errors.New("the Release is being deleted")
 	case release.Spec.Suspend:
-		return errors.New("the Release is suspended")
+		return errors.New("the Release is suspended; set spec.suspend to false first")
 	}
 	return nil
 }
 
-// CheckAsked says why the Release cannot take a new request.
-func CheckAsked(release *core.Release, asked core.SyncRequestSpec) error {
-	if err := CheckSyncRequest(release); err != nil && (!asked.DryRun || release.DeletionTimestamp != nil) {
+// CheckAsked returns an error if the Release cannot accept a new request to sync.
+func CheckAsked(release *core.Release, spec core.SyncRequestSpec) error {
+	if err := CheckSyncRequest(release); err != nil && (!spec.DryRun || release.DeletionTimestamp != nil) {
 		return err
 	}
 	pending := PendingSyncRequest(release)
 	switch sources := 1 + len(release.Spec.Additional); {
-	case pending != nil && (pending.Sync != nil || !IsPlain(asked)):
-		return fmt.Errorf("request %d of %s has yet to be handled, and one sync cannot serve both", pending.ID, pending.User)
-	case len(asked.Revisions) > 0 && len(asked.Revisions) != sources:
-		return fmt.Errorf("the request has %d revisions, and the Release %d sources", len(asked.Revisions), sources)
-	case asked.DryRun || !OverridesContent(asked):
+	case pending != nil && (pending.Sync != nil || !IsPlain(spec)):
+		return fmt.Errorf("request %d by %s is still pending, and a request with options cannot share a sync with another; try again in a moment", pending.ID, pending.User)
+	case len(spec.Revisions) > 0 && len(spec.Revisions) != sources:
+		return fmt.Errorf("the request has %d revisions, but the Release has %d sources; give one revision for each source", len(spec.Revisions), sources)
+	case spec.DryRun || !OverridesContent(spec):
 		return nil
 	case release.Spec.SyncPolicy.Automatic:
-		return errors.New("the Release syncs automatically, which would undo other content at once")
+		return errors.New("the Release syncs automatically, so other content would be reverted at once; set spec.syncPolicy.automatic to false first")
 	case release.Pin != nil:
-		return errors.New("the Release is pinned")
+		return errors.New("the Release is pinned; to unpin it, run " + Command(release, "unpin"))
 	}
 	return nil
 }
 
-// CheckHookAction says why a retry or a skip of a run cannot be carried out.
-func CheckHookAction(release *core.Release, action core.Action, meant core.RunReference) error {
-	if current := CurrentSync(release).Number; meant.Sync != current {
-		return fmt.Errorf("the request is about sync %d, and the current sync is %d", meant.Sync, current)
+// CheckHookAction returns an error if a run cannot be retried or skipped.
+func CheckHookAction(release *core.Release, action core.Action, requested core.RunReference) error {
+	if current := CurrentSync(release).Number; requested.Sync != current {
+		return fmt.Errorf("the request is about sync %d, but the current sync is %d", requested.Sync, current)
 	}
-	run, found := FindRun(release, meant.HookReference)
+	run, found := FindRun(release, requested.HookReference)
 	switch {
-	case !found && action == core.ActionSkip && meant.Attempt == 0 && isPending(release, meant.HookReference):
+	case !found && action == core.ActionSkip && requested.Attempt == 0 && isPending(release, requested.HookReference):
 		return nil
 	case !found:
-		return fmt.Errorf("%s has no run in sync %d", Describe(meant.HookReference), meant.Sync)
-	case run.Attempt != meant.Attempt:
-		return fmt.Errorf("the request is about attempt %d, and the latest is %d", meant.Attempt, run.Attempt)
+		return fmt.Errorf("%s has no run in sync %d", Describe(requested.HookReference), requested.Sync)
+	case run.Attempt != requested.Attempt:
+		return fmt.Errorf("the request is about attempt %d, but the latest attempt is %d", requested.Attempt, run.Attempt)
 	case action == core.ActionRetry:
 		return checkRetry(release, run)
 	case run.State == core.HookSucceeded:
@@ -93,9 +93,9 @@ func checkRetry(release *core.Release, run Run) error {
 	case !run.Finished():
 		return fmt.Errorf("%s is still running", Describe(run.Hook()))
 	case !OfDeletion(run.Phase) && Superseded(release):
-		return fmt.Errorf("sync %d has given way to a new sync or to the Release's deletion", run.Sync)
+		return fmt.Errorf("sync %d has been superseded by a new sync or by the Release's deletion", run.Sync)
 	case !IsOpen(release, run.Phase) && !IsPassed(release, run.Phase):
-		return fmt.Errorf("the Release has moved on from %s", FieldName(run.Phase))
+		return fmt.Errorf("the Release has already left the %s phase", FieldName(run.Phase))
 	}
 	return nil
 }

@@ -2,8 +2,8 @@ package protocol
 
 import core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 
-// Restored is true of a Release that came back from a snapshot and that nobody has resumed. Its status may have forgotten
-// hooks that have run, the delete hooks among them, so unlike any other suspended Release it is not deleted either.
+// Restored reports whether a Release was restored from a snapshot and has not been resumed yet. Its status may not show hooks
+// that ran after the snapshot, including delete hooks. So, unlike for other suspended Releases, even its deletion waits.
 func Restored(release *core.Release) bool {
 	return release.Spec.Suspend && release.Annotations[core.AnnotationRestored] != ""
 }

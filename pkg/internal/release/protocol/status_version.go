@@ -20,10 +20,11 @@ const (
 // It is never stored. A body without it has version 1.
 const annotationStatusVersion = "convoy.kumodo.io/status-version"
 
-// statusAdditions has one function for each status version after the first. Each copies the fields that its version
+// statusAdditions has one function for each status version after the first. Each function copies the fields that its version
 // added from the stored status to a status whose writer does not know them.
 var statusAdditions = [...]func(to, stored *core.ReleaseStatus){
 	keepFieldsOfVersion2,
+	keepFieldsOfVersion3,
 }
 
 // statusVersion is the version of the status that this program knows.
@@ -92,3 +93,7 @@ func keepFieldsOfVersion2(to, stored *core.ReleaseStatus) {
 		}
 	}
 }
+
+// keepFieldsOfVersion3 keeps nothing. That version added Render.HeldBy, which the syncer derives in each reconcile. An older syncer
+// would never clear it, and its executor would not read it.
+func keepFieldsOfVersion3(_, _ *core.ReleaseStatus) {}

@@ -21,6 +21,8 @@ const fieldsOfVersion1 = 288
 var addedFields = [len(statusAdditions)][]string{{
 	"ReleaseStatus.AwaitingApproval", "ReleaseStatus.PendingDeletions", "ReleaseStatus.HookDeletions", "SyncStatus.Deleted",
 	"DeletionStatus.Deleted", "LifecycleHookStatus.PodUID", "LifecycleHookStatus.RecordFailure",
+}, {
+	"RenderStatus.HeldBy",
 }}
 
 // walkFields calls visit with each field of convoy's own types under a value, and goes into it if visit returns true.
@@ -89,8 +91,12 @@ func TestAnOlderControllerErasesNoNewerField(t *testing.T) {
 			require.NoError(t, err)
 
 			want := fullStatus()
-			if manager == SyncerManager && version == 1 {
+			// The syncer derives these two fields in each reconcile.
+			if manager == SyncerManager && version < 2 {
 				want.AwaitingApproval = nil
+			}
+			if manager == SyncerManager && version < 3 {
+				want.Render.HeldBy = nil
 			}
 			assert.Equal(t, want, merged, "%s at version %d", manager, version)
 		}
@@ -115,7 +121,7 @@ func TestEachControllerChangesOnlyItsOwnFields(t *testing.T) {
 	assert.ElementsMatch(t, cleared("kubectl"), append(cleared(SyncerManager), ofExecutor...))
 }
 
-func TestAControllerThatIsNewerThanTheServerIsRefused(t *testing.T) {
+func TestAControllerThatIsNewerThanTheServerIsRejected(t *testing.T) {
 	body := &core.Release{}
 	body.Annotations = map[string]string{annotationStatusVersion: strconv.Itoa(statusVersion + 1)}
 	_, err := MergeStatus(&core.ReleaseStatus{}, body, SyncerManager)

@@ -3,17 +3,18 @@ package protocol
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
-// Summary sorts the runs of the current sync by how they stand.
+// Summary groups the runs of the current sync by their state.
 type Summary struct {
 	All, Running, Failed, Blocking []Run
 }
 
-// Summarize sums up the runs of the current sync or, once a delete hook has begun, those of the deletion.
+// Summarize groups the runs of the current sync or, once a delete hook has begun, those of the deletion.
 func Summarize(release *core.Release) Summary {
 	runs := CurrentRuns(release)
 	if first := slices.IndexFunc(runs, func(run Run) bool { return OfDeletion(run.Phase) }); first >= 0 {
@@ -34,7 +35,7 @@ func Summarize(release *core.Release) Summary {
 	return summary
 }
 
-// Column returns the Lifecycle column.
+// Column returns the text of the Lifecycle column of "kubectl get releases".
 func (s Summary) Column() string {
 	lastPhase := func(runs []Run) string { return string(runs[len(runs)-1].Phase) }
 	switch {
@@ -62,7 +63,7 @@ var stateVerbs = map[core.HookState]string{
 	core.HookSkipped:   "was skipped",
 }
 
-// DescribeRuns says how the runs stand, and why.
+// DescribeRuns describes the state of each run, with its message.
 func DescribeRuns(runs ...Run) string {
 	described := make([]string, len(runs))
 	for i, run := range runs {
@@ -72,4 +73,9 @@ func DescribeRuns(runs ...Run) string {
 		}
 	}
 	return text.List(described)
+}
+
+// Command returns a "kubectl convoy release" command for a Release, for a message that tells the user what to do next.
+func Command(release *core.Release, verb string, args ...string) string {
+	return strings.Join(slices.Concat([]string{"kubectl convoy release", verb, release.Name}, args, []string{"-n", release.Namespace}), " ")
 }

@@ -14,7 +14,7 @@ var stages = []core.SyncStage{
 	core.StageDryRun, core.StagePrepare, core.StagePreSync, core.StageApply, core.StagePrune, core.StagePostSync, core.StageDone,
 }
 
-// CurrentSync returns the sync that hooks belong to. Its number is 0 before the first.
+// CurrentSync returns the latest sync that has begun. Its number is 0 before the first sync.
 func CurrentSync(release *core.Release) core.SyncSummary {
 	if release.Status.LastAttempted == nil {
 		return core.SyncSummary{}
@@ -22,44 +22,50 @@ func CurrentSync(release *core.Release) core.SyncSummary {
 	return release.Status.LastAttempted.SyncSummary
 }
 
-// DeployedSync returns the sync whose render has the delete hooks: not one that a gate kept off the cluster.
+// DeployedSync returns the latest sync that has reached its waves. The delete hooks come from that sync's render, and not from
+// a later render that a gate has kept off the cluster.
 func DeployedSync(release *core.Release) core.SyncSummary {
 	return ptr.Deref(release.Status.LastApplied, core.SyncSummary{})
 }
 
-// Reached is true if the current sync is at the stage or past it.
+// Reached reports whether the current sync is at the stage or past it.
 func Reached(release *core.Release, stage core.SyncStage) bool {
 	sync := release.Status.LastAttempted
 	return sync != nil && slices.Index(stages, sync.Stage) >= slices.Index(stages, stage)
 }
 
-// NextSyncDue is true if a stored render waits for nothing but the running hooks.
+// NextSyncDue reports whether the next sync's render is stored, and that sync waits for nothing but the running hooks.
+// The syncer decides what holds a sync back, and stores its answer in status.render.heldBy.
 func NextSyncDue(release *core.Release) bool {
 	render := release.Status.Render
-	return render != nil && render.Failure == nil && render.ObservedGeneration == release.Generation &&
-		render.Number > CurrentSync(release).Number &&
-		(release.Spec.SyncPolicy.Automatic || render.RequestedBy != "") &&
-		!release.Spec.Suspend && release.DeletionTimestamp == nil
+	isStored := render != nil && render.Failure == nil && render.ObservedGeneration == release.Generation &&
+		render.Number > CurrentSync(release).Number
+	return isStored && render.HeldBy == nil && !isHeldBySpec(release) && release.DeletionTimestamp == nil
 }
 
-// Superseded is true if the current sync will never go on, as the next one or a deletion has come.
+// isHeldBySpec repeats the two checks that every version of the syncer has. A status that an older version wrote has no heldBy.
+func isHeldBySpec(release *core.Release) bool {
+	return release.Spec.Suspend || !release.Spec.SyncPolicy.Automatic && release.Status.Render.RequestedBy == ""
+}
+
+// Superseded reports whether the current sync will never go on, because the next sync is due or the Release is being deleted.
 func Superseded(release *core.Release) bool {
 	return release.DeletionTimestamp != nil || NextSyncDue(release)
 }
 
-// Paused is true if the current sync may not go on for now. After an edit of the spec,
-// that lasts until the edit is known to leave the render as it was.
+// Paused reports whether the current sync must not go on for now. After an edit of the spec, the sync is paused until the
+// syncer has found that the edit does not change the render.
 func Paused(release *core.Release) bool {
 	sync := release.Status.LastAttempted
 	return sync == nil || sync.ObservedGeneration != release.Generation || release.Spec.Suspend || Superseded(release)
 }
 
-// TargetNamespace returns the namespace of the objects and hooks that name none.
+// TargetNamespace returns the namespace for the objects and hooks that do not specify one.
 func TargetNamespace(release *core.Release) string {
 	return ContentNamespace(release, &release.Spec.Content)
 }
 
-// ContentNamespace is that namespace for one content of a Release.
+// ContentNamespace is TargetNamespace for one of a Release's contents.
 func ContentNamespace(release *core.Release, content *core.Content) string {
 	var ofContent string
 	switch {
