@@ -17,24 +17,25 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/release/revision"
 )
 
-// catchUpTimeout is the longest that a sync waits for another Release to render the source that they share.
+// catchUpTimeout is the longest that a sync waits for another Release to render the source that the two share.
 const catchUpTimeout = time.Minute
 
-// progress says how far another Release has come with a source that this Release uses too.
+// progress says whether another Release has rendered the latest commit of a source that this Release uses too.
 type progress int
 
 const (
-	// caughtUp means that its render is at least as new as this Release's, or that the two share no source.
+	// caughtUp means that the other Release's render is at least as new as this Release's, or that the two share no source.
 	caughtUp progress = iota
+	// behind means that the other Release is expected to catch up in a moment.
 	behind
-	// stuck means that it is pinned, that its render fails or was rolled back, or that it has been behind for catchUpTimeout.
+	// stuck means that the other Release is pinned, that its render fails or was rolled back, or that it has been behind for catchUpTimeout.
 	stuck
 )
 
 // progressOf says whether another Release has rendered what this Release's current sync was rendered from, and has
 // applied the Releases in that render. One commit can move an object to the other Release, or to a Release that it creates.
-func (p *pass) progressOf(ctx context.Context, other *core.Release) progress {
-	ours, theirs := p.renderer.SourcesOf(ctx, p.release), p.renderer.SourcesOf(ctx, other)
+func (r *reconciler) progressOf(ctx context.Context, other *core.Release) progress {
+	ours, theirs := r.renderer.SourcesOf(ctx, r.Release), r.renderer.SourcesOf(ctx, other)
 	if other.DeletionTimestamp != nil || ours.Intersection(theirs).Len() == 0 {
 		return caughtUp
 	}
@@ -45,28 +46,29 @@ func (p *pass) progressOf(ctx context.Context, other *core.Release) progress {
 	isRendered := other.Status.Render != nil && render.Failure == nil && render.ObservedGeneration == other.Generation
 	// The status has the revision of the main source only. A Release that is being deleted may not have seen the last commit.
 	hasOurCommit := isRendered && ours.Len() == 1 && theirs.Len() == 1 &&
-		render.Revision == protocol.CurrentSync(p.release).Revision && p.release.DeletionTimestamp == nil
-	since := p.catchUpSince()
-	hasPolled := hasOurCommit || p.polls.request(other, since)
+		render.Revision == protocol.CurrentSync(r.Release).Revision && r.Release.DeletionTimestamp == nil
+	since := r.catchUpSince()
+	hasPolled := hasOurCommit || r.polls.request(other, since)
 	switch {
-	case hasPolled && isRendered && !p.hasUnappliedReleases(ctx, other):
+	case hasPolled && isRendered && !r.hasUnappliedReleases(ctx, other):
 		return caughtUp
-	case hasPolled && (!isRendered || waitsForUser(other)) || p.now.Sub(since) > catchUpTimeout:
+	case hasPolled && (!isRendered || waitsForUser(other)) || r.Now.Sub(since) > catchUpTimeout:
 		return stuck
 	default:
 		return behind
 	}
 }
 
-// hasUnappliedReleases reports whether a Release is still to apply a render that holds other Releases. When in doubt, it says yes.
-func (p *pass) hasUnappliedReleases(ctx context.Context, parent *core.Release) bool {
-	holdsReleases := func(content *revision.Content, err error) bool {
+// hasUnappliedReleases reports whether a Release still has to apply a render that contains other Releases.
+// It also reports true if that render cannot be read.
+func (r *reconciler) hasUnappliedReleases(ctx context.Context, parent *core.Release) bool {
+	containsReleases := func(content *revision.Content, err error) bool {
 		return err != nil || slices.ContainsFunc(content.Render.Objects, func(object manifest.Object) bool {
 			return object.Kind == "Release" && object.ID().Group == core.SchemeGroupVersion.Group
 		})
 	}
-	return holdsReleases(p.outlines.next(ctx, parent)) ||
-		!protocol.Reached(parent, core.StagePrune) && holdsReleases(p.outlines.current(ctx, parent))
+	return containsReleases(r.outlines.next(ctx, parent)) ||
+		!protocol.Reached(parent, core.StagePrune) && containsReleases(r.outlines.current(ctx, parent))
 }
 
 // waitsForUser reports whether a Release has a new render that it does not sync by itself.
@@ -74,17 +76,17 @@ func waitsForUser(release *core.Release) bool {
 	return release.Status.Render.Number > protocol.CurrentSync(release).Number && !protocol.NextSyncDue(release)
 }
 
-// catchUpSince returns a time after the current sync's poll, or after the deletion began. It stays the same for the sync
-// or the deletion, unless the program restarts.
-func (p *pass) catchUpSince() time.Time {
-	number := protocol.CurrentSync(p.release).Number
-	if p.release.DeletionTimestamp != nil {
+// catchUpSince returns when the current sync, or the deletion, first waited for other Releases. That is later than the poll which
+// the sync was rendered from. The first call for a sync or a deletion sets the time.
+func (r *reconciler) catchUpSince() time.Time {
+	number := protocol.CurrentSync(r.Release).Number
+	if r.Release.DeletionTimestamp != nil {
 		number = -1
 	}
-	if p.ledger.catchUpSync != number {
-		p.ledger.catchUpSync, p.ledger.catchUpSince = number, p.now
+	if r.memory.catchUpSync != number {
+		r.memory.catchUpSync, r.memory.catchUpSince = number, r.Now
 	}
-	return p.ledger.catchUpSince
+	return r.memory.catchUpSince
 }
 
 // pollRequests lets one Release ask another to poll its sources, and find out when that has been done.
@@ -96,13 +98,14 @@ type pollRequests struct {
 }
 
 type pollRequest struct {
-	// wanted and answered are times after which a poll must begin, and did begin.
+	// wanted is the time after which a poll has to begin. answered is the latest wanted time that a finished poll has met.
 	wanted, answered time.Time
 	// resourceVersion is that of the first version of the Release that shows the answer.
 	resourceVersion string
 }
 
-// request reports whether the Release, as given, shows a poll that began after a time. If none is under way, it asks for one.
+// request asks a Release to poll its sources after a time, unless that has been asked already. It returns true once the given
+// version of the Release shows the result of such a poll.
 func (r *pollRequests) request(release *core.Release, since time.Time) bool {
 	key := client.ObjectKeyFromObject(release)
 	r.mutex.Lock()
@@ -122,7 +125,7 @@ func (r *pollRequests) wanted(release types.NamespacedName) time.Time {
 	return r.byRelease[release].wanted
 }
 
-// answer notes that the stored Release shows a poll that began after a time.
+// answer records that the stored Release shows the result of a poll that began after a time.
 func (r *pollRequests) answer(stored *core.Release, since time.Time) {
 	key := client.ObjectKeyFromObject(stored)
 	r.mutex.Lock()

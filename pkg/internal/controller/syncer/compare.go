@@ -3,167 +3,157 @@ package syncer
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
-	"sync"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/kube/apply"
-	"github.com/convoy-release/convoy/pkg/internal/kube/target"
 	"github.com/convoy-release/convoy/pkg/internal/release/diff"
 	"github.com/convoy-release/convoy/pkg/internal/release/manifest"
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 	"github.com/convoy-release/convoy/pkg/internal/release/revision"
-	"github.com/convoy-release/convoy/pkg/internal/util/naming"
+	"github.com/convoy-release/convoy/pkg/internal/release/syncplan"
+	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
-// A drift whose values keep changing is compared and stored comparisonBurst times at once, and then once in each comparisonInterval.
+// If the values of a drifted field keep changing, the comparison is stored comparisonBurst times without delay, and after that
+// once in each comparisonInterval.
 const (
 	comparisonBurst    = 3
 	comparisonInterval = 30 * time.Second
 )
 
-// comparisonID is blank unless the Release is out of sync and will stay so until a person acts, who may then ask for a diff.
-// It changes with all that is known to change that diff. Its first half covers what differs, and its second half the values.
-func (s *state) comparisonID() string {
-	render, drift := s.release.Status.Render, s.release.Status.Objects.Drift
-	if s.unavailable != "" || render == nil || render.Failure != nil || render.RolledBack || render.ObservedGeneration != s.release.Generation {
-		return ""
-	}
-	isNext := render.Number > protocol.CurrentSync(s.release).Number
-	if protocol.NextSyncDue(s.release) || !isNext && drift.Count == 0 {
-		return ""
-	}
-	lasts := !s.heals() || drift.Failure != ""
-	var shape, values []any
-	for _, object := range s.content.Objects() {
-		if found := s.ledger.get(object.ID()); found.drifted {
-			shape, values, lasts = append(shape, object.Ref, found.fields), append(values, found.values), lasts || found.runsOnce
-		}
-	}
-	if !isNext && !lasts {
-		return ""
-	}
-	sync := s.release.Status.LastAttempted
-	if sync != nil && !protocol.Reached(s.release, core.StagePostSync) {
-		shape = append(shape, sync.Stage, sync.Applied)
-	}
-	return naming.Hash(render.RenderRef, render.Number, s.release.Generation, shape) + naming.Hash(values)
+// maxListedChanges keeps status.dryRun small.
+const maxListedChanges = 100
+
+// lastComparison is the last comparison that was made for releases/diff.
+type lastComparison struct {
+	id string
+	// stored is false if the comparison could not be made or stored. The API server then compares the stored renders instead.
+	stored bool
 }
 
-func differOnlyInValues(id, other string) bool {
-	return id != "" && id != other && len(id) == len(other) && id[:len(id)/2] == other[:len(id)/2]
-}
-
-// keepComparison stores what releases/diff serves, since the API server cannot ask the target.
-func (p *pass) keepComparison(ctx context.Context) error {
-	id, status := p.comparisonID(), &p.release.Status
-	if differOnlyInValues(id, status.Objects.Comparison) && id != p.ledger.compared && !p.ledger.comparisons.AllowN(p.now, 1) {
-		id = status.Objects.Comparison
-		p.lookIn(comparisonInterval)
+// storeComparison makes sure that the comparison with this ID is the stored one. An empty ID means that none is needed.
+func (r *reconciler) storeComparison(ctx context.Context, id string) (outcome syncplan.Outcome, err error) {
+	last, inStatus := &r.memory.comparison, r.Release.Status.Objects.Comparison
+	if syncplan.DifferOnlyInValues(id, inStatus) && id != last.id && !r.memory.comparisonRate.AllowN(r.Now, 1) {
+		id, outcome.RetryAt = inStatus, r.Now.Add(comparisonInterval)
 	}
-	if earlier := p.ledger.compared; earlier != id {
-		// It may have been stored for a status that then met a conflict, and so be known only here.
-		if p.ledger.attached && earlier != status.Objects.Comparison {
-			if err := p.revisions.Detach(ctx, p.release, revision.ComparisonName(p.release, earlier)); err != nil {
-				return err
+	if last.id != id {
+		// If the write of the status met a conflict, no status names the last comparison, and nothing else would delete it.
+		if last.stored && last.id != inStatus {
+			if err := r.revisions.Detach(ctx, r.Release, revision.ComparisonName(r.Release, last.id)); err != nil {
+				return outcome, err
 			}
 		}
-		p.ledger.compared, p.ledger.attached = "", false
+		*last = lastComparison{}
 	}
-	if id == "" || id == status.Objects.Comparison {
-		status.Objects.Comparison = id
-		return nil
-	}
-	if id != p.ledger.compared {
-		attached, err := p.attachComparison(ctx, id)
+	if id != "" && id != inStatus && id != last.id {
+		stored, err := r.attachComparison(ctx, id)
 		if err != nil {
-			return err
+			return outcome, err
 		}
-		p.ledger.compared, p.ledger.attached = id, attached
+		*last = lastComparison{id, stored}
 	}
-	if status.Objects.Comparison = ""; p.ledger.attached {
-		status.Objects.Comparison = id
+	if id == inStatus || last.stored {
+		outcome.Comparison = id
 	}
-	return nil
+	return outcome, nil
 }
 
-// attachComparison is false if there is none to be had. The API server then compares the stored renders.
-func (p *pass) attachComparison(ctx context.Context, id string) (bool, error) {
-	content, err := p.readOrBlank(ctx, p.release.Status.Render.Number)
-	if err != nil || content.Render.Ref != p.release.Status.Render.RenderRef {
+// attachComparison compares the latest render with the cluster, and returns true if it could store the result.
+func (r *reconciler) attachComparison(ctx context.Context, id string) (bool, error) {
+	content, err := r.readOrEmpty(ctx, r.Release.Status.Render.Number)
+	if err != nil || content.Render.Ref != r.Release.Status.Render.RenderRef {
 		return false, err
 	}
-	rules := p.rulesDigest()
-	objects := slices.DeleteFunc(toDryRun(content, nil), func(object manifest.Object) bool { return p.isUntouched(object, rules) })
-	diffs, faults := p.compareAll(ctx, content, objects, nil, false)
-	if ctx.Err() != nil || slices.ContainsFunc(faults, func(fault fault) bool { return target.IsUnreachable(fault.err) }) {
+	objects := syncplan.WithoutUnchanged(r.Input, syncplan.ObjectsToDryRun(content, nil))
+	diffs, failures := r.diff(ctx, content, objects, nil, false)
+	if ctx.Err() != nil || slices.ContainsFunc(failures, func(failure syncplan.Failure) bool { return failure.Unreachable }) {
 		return false, ctx.Err()
 	}
-	err = p.revisions.Attach(ctx, p.release, revision.ComparisonName(p.release, id),
-		revision.Comparison{RenderRef: content.Render.Ref, ComparedAt: *p.stamp(), Objects: diffs})
+	err = r.revisions.Attach(ctx, r.Release, revision.ComparisonName(r.Release, id),
+		revision.Comparison{RenderRef: content.Render.Ref, ComparedAt: metav1.NewTime(r.Now), Objects: diffs})
 	if errors.Is(err, revision.ErrTooLarge) || isRejection(err) {
 		return false, nil
 	}
 	return err == nil, err
 }
 
-// compareAll returns what a sync of the content would do to the objects, and what it would prune.
-// With checkNew, the target is also asked about the objects that are not there yet.
-func (p *pass) compareAll(ctx context.Context, content *revision.Content, objects []manifest.Object, overrides *core.SyncOverrides, checkNew bool,
-) ([]core.ObjectDiff, []fault) {
-	applier := p.applier(overrides)
-	var found sync.Map // manifest.Ref to core.ObjectDiff
-	note := func(ref manifest.Ref, before, after *unstructured.Unstructured) {
-		if change, differs := diff.Objects(before, after); differs {
-			found.Store(ref, change)
-		}
+// dryRunRequest says what a sync of a render would change, and what the cluster would reject. It stores nothing.
+func (r *reconciler) dryRunRequest(ctx context.Context, rendered revision.Rendered, overrides *core.SyncOverrides) (*core.DryRunStatus, error) {
+	content, err := r.contentOfNextSync(ctx, rendered, false)
+	if err != nil {
+		return nil, err
 	}
-	faults := p.writeAll(ctx, objects, func(object manifest.Object, _ view) error {
-		comparison, err := applier.Compare(ctx, object)
-		if err == nil && comparison.Live == nil && checkNew {
-			_, err = applier.DryRun(ctx, object)
-		}
-		if comparison.Applied == nil {
-			// What was stored as an object can be decoded as one.
-			comparison.Applied, _ = object.Decode()
-		}
-		note(object.Ref, comparison.Live, comparison.Applied)
-		return err
+	diffs, failures := r.diff(ctx, content, syncplan.ObjectsToDryRun(content, overrides), overrides, true)
+	createsNamespace := protocol.Policy(r.Release, overrides).CreateNamespace != nil
+	failures = slices.DeleteFunc(failures, func(failure syncplan.Failure) bool {
+		return failure.IsMissingDependency(content) ||
+			createsNamespace && failure.NamespaceNotFound && failure.Object.Namespace == protocol.TargetNamespace(r.Release)
 	})
-
-	for _, object := range content.Orphans() {
-		p.live[object.Ref] = p.sight(ctx, object.Ref)
+	result := &core.DryRunStatus{
+		RenderRef: content.Render.Ref, Revision: content.Revision, Failure: text.Clip(syncplan.DescribeFailures(failures)), Changed: int32(len(diffs)),
 	}
-	after := p.state
-	after.content = content
-	var orphans []manifest.Placed
-	for _, object := range after.deletable(toPrune(after.orphans(), content, protocol.Policy(p.release, overrides).Prune, overrides), core.CausePruned) {
-		orphans = append(orphans, object.Placed)
+	for _, change := range diffs[:min(len(diffs), maxListedChanges)] {
+		result.Changes = append(result.Changes, change.ObjectChange)
 	}
-	faults = append(faults, inParallel(ctx, len(orphans), func(i int) fault {
-		live, err := apply.Get(ctx, p.destination.Target, orphans[i].Ref)
-		if live != nil {
-			note(orphans[i].Ref, live, nil)
-		}
-		return fault{err: err}
-	})...)
-
-	var diffs []core.ObjectDiff
-	for _, object := range append(placesOf(objects), orphans...) {
-		if change, differs := found.Load(object.Ref); differs {
-			diffs = append(diffs, change.(core.ObjectDiff))
-		}
-	}
-	return diffs, faults
+	return result, nil
 }
 
-func placesOf(objects []manifest.Object) []manifest.Placed {
-	places := make([]manifest.Placed, len(objects))
-	for i, object := range objects {
-		places[i] = object.Placed
+// diff returns what a sync of the content would change in the objects, and what it would prune.
+// With dryRunNew, the objects that do not exist yet are also sent as a dry run, so that the cluster can reject them.
+func (r *reconciler) diff(ctx context.Context, content *revision.Content, objects []manifest.Object, overrides *core.SyncOverrides, dryRunNew bool,
+) (diffs []core.ObjectDiff, failures []syncplan.Failure) {
+	orphans := r.wouldPrune(ctx, content, overrides)
+	results := make([]*core.ObjectDiff, len(objects)+len(orphans))
+	record := func(i int, before, after *unstructured.Unstructured) {
+		if change, differs := diff.Objects(before, after); differs {
+			results[i] = &change
+		}
 	}
-	return places
+
+	applier := r.applier(overrides)
+	failures = r.sendAll(ctx, objects, func(i int, _ view) error {
+		comparison, err := applier.Compare(ctx, objects[i])
+		if err == nil && comparison.Live == nil && dryRunNew {
+			_, err = applier.DryRun(ctx, objects[i])
+		}
+		if comparison.Applied == nil {
+			// This cannot fail, because the body was encoded from an object.
+			comparison.Applied, _ = objects[i].Decode()
+		}
+		record(i, comparison.Live, comparison.Applied)
+		return err
+	})
+	failures = append(failures, failuresOf(inParallel(ctx, len(orphans), func(i int) error {
+		live, err := apply.Get(ctx, r.destination.Target, orphans[i].Ref)
+		if live != nil {
+			record(len(objects)+i, live, nil)
+		}
+		return err
+	})...)...)
+
+	for _, result := range results {
+		if result != nil {
+			diffs = append(diffs, *result)
+		}
+	}
+	return diffs, failures
+}
+
+// wouldPrune returns the objects that a sync of the content would prune.
+func (r *reconciler) wouldPrune(ctx context.Context, content *revision.Content, overrides *core.SyncOverrides) []manifest.Placed {
+	var orphans []manifest.Ref
+	for _, object := range content.Orphans() {
+		orphans = append(orphans, object.Ref)
+	}
+	input := r.Input
+	input.Content, input.Live = content, maps.Clone(r.Live)
+	maps.Copy(input.Live, r.Observe(ctx, orphans))
+	return syncplan.WouldPrune(input, overrides)
 }

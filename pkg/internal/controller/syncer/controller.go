@@ -1,6 +1,6 @@
-// Package syncer brings each Release's stored render to its cluster, judges its health, deletes it, and derives its conditions.
+// Package syncer is the controller that applies each Release's render to its cluster, repairs drift, and deletes the Release's objects.
 //
-// The decisions are methods of state, and do no I/O. A pass gathers a state, and carries out the steps that it asks for.
+// The decisions are made in package syncplan. This package gathers their input from the caches, and carries out their steps.
 package syncer
 
 import (
@@ -22,9 +22,10 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/kube/target"
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 	"github.com/convoy-release/convoy/pkg/internal/release/revision/revisionstore"
+	"github.com/convoy-release/convoy/pkg/internal/release/syncplan"
 )
 
-// Config is what the syncer is made of.
+// Config configures the syncer.
 type Config struct {
 	renderer.Config
 	// GiveUpAfter is how long a deletion waits for a cluster that cannot be reached.
@@ -42,10 +43,10 @@ type syncer struct {
 	reservations *reservations
 	polls        *pollRequests
 	large        largeObjects
-	ledgers      sync.Map // types.NamespacedName to *ledger
+	memories     sync.Map // types.NamespacedName to *releaseMemory
 }
 
-// Add adds the syncer, and the renderer that feeds it, to a manager.
+// Add adds the syncer, and the renderer that it gets its renders from, to a manager.
 func Add(manager *framework.Manager, config Config) error {
 	queue := &framework.Queue{}
 	revisions := revisionstore.New(manager.GetClient())
@@ -87,20 +88,22 @@ func (s *syncer) Reconcile(ctx context.Context, request reconcile.Request) (reco
 		s.forget(request.NamespacedName)
 		return reconcile.Result{}, nil
 	}
-	pass, err := s.newPass(ctx, release)
-	if err == nil {
-		err = pass.run(ctx)
+	r := s.newReconciler(release)
+	if err := r.gather(ctx); err != nil {
+		return framework.Finish(time.Time{}, err)
 	}
+	decision, err := syncplan.Drive(ctx, r.Input, r)
+	r.memory.driftChecks = decision.DriftChecks
 	if err == nil {
-		s.polls.answer(pass.stored, pass.polledSince)
+		s.polls.answer(r.stored, r.polledSince)
 	}
-	return framework.Finish(pass.nextLook, err)
+	return framework.Finish(decision.RequeueAt, err)
 }
 
 func (s *syncer) forget(release types.NamespacedName) {
 	s.renderer.Forget(release)
 	s.revisions.Forget(release)
-	s.ledgers.Delete(release)
+	s.memories.Delete(release)
 	s.watches.Forget(release)
 	s.outlines.forget(release)
 	s.reservations.drop(release)

@@ -2,135 +2,77 @@ package syncer
 
 import (
 	"context"
-	"errors"
-	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/kube/apply"
 	"github.com/convoy-release/convoy/pkg/internal/release/deletion"
 	"github.com/convoy-release/convoy/pkg/internal/release/manifest"
+	"github.com/convoy-release/convoy/pkg/internal/release/syncplan"
 )
 
-// deletionBatch is how many objects are deleted between two writes of the status, which lists them meanwhile.
-const deletionBatch = 100
-
-// deleteObjects is the only place where the syncer deletes objects. It stores them as pending first, so that neither
-// a crash nor a conflict can keep a deletion out of the Events and the history.
-func (p *pass) deleteObjects(ctx context.Context, objects []core.ObjectDeletion) (faults []fault, err error) {
-	for batch := range slices.Chunk(objects, deletionBatch) {
-		for _, object := range batch {
-			if !deletion.Has(p.release.Status.PendingDeletions, object.UID) {
-				p.release.Status.PendingDeletions = append(p.release.Status.PendingDeletions, object)
-			}
+// forEachDeletion calls work for the objects in parallel. work reports whether the object was deleted.
+func (r *reconciler) forEachDeletion(ctx context.Context, objects []core.ObjectDeletion, work func(context.Context, core.ObjectDeletion) (bool, error)) syncplan.Outcome {
+	deleted := make([]bool, len(objects))
+	errs := inParallel(ctx, len(objects), func(i int) (err error) {
+		deleted[i], err = work(ctx, objects[i])
+		return err
+	})
+	outcome := syncplan.Outcome{Failures: failuresOf(errs...), Deleted: map[types.UID]bool{}}
+	for i, object := range objects {
+		if errs[i] == nil {
+			outcome.Deleted[object.UID] = deleted[i]
 		}
-		if err := p.storeIntent(ctx); err != nil {
-			return nil, err
-		}
-		faults = append(faults, p.settleDeletions(ctx, batch, p.deleteObject)...)
 	}
-	return faults, nil
+	return outcome
 }
 
-func (p *pass) deleteObject(ctx context.Context, object core.ObjectDeletion) (deleted bool, err error) {
+// deleteObject is the only place where the syncer deletes an object on the target cluster.
+func (r *reconciler) deleteObject(ctx context.Context, object core.ObjectDeletion) (deleted bool, err error) {
 	ref := deletion.RefOf(object)
 	preconditions, propagation := metav1.Preconditions{UID: &object.UID}, apply.Propagation(ref)
 	if object.Cause != core.CauseRecreated && object.Cause != core.CauseHookReplaced {
-		// The decision was made from this version in the watch. A later one may be kept, or belong to another Release.
-		preconditions.ResourceVersion = &p.live[ref].ResourceVersion
+		// The decision was made from this version of the object. A later version may be protected, or belong to another Release.
+		preconditions.ResourceVersion = new(r.Live[ref].ResourceVersion)
 	}
-	if chosen := p.policy().Options.PrunePropagation; chosen != "" && (object.Cause == core.CausePruned || object.Cause == core.CauseHookCleanedUp) {
+	if chosen := r.policy().Options.PrunePropagation; chosen != "" && (object.Cause == core.CausePruned || object.Cause == core.CauseHookCleanedUp) {
 		propagation = chosen
 	}
-	return apply.Delete(ctx, p.destination.Target, ref, preconditions, propagation)
+	return apply.Delete(ctx, r.destination.Target, ref, preconditions, propagation)
 }
 
-// settleDeletions takes each object off the pending list once its fate is known, and records those that were deleted.
-// An object stays on the list after an error, because the request may have worked all the same.
-func (p *pass) settleDeletions(ctx context.Context, objects []core.ObjectDeletion, isDeleted func(context.Context, core.ObjectDeletion) (bool, error)) []fault {
-	known, deleted := make([]bool, len(objects)), make([]bool, len(objects))
-	faults := inParallel(ctx, len(objects), func(i int) (result fault) {
-		deleted[i], result.err = isDeleted(ctx, objects[i])
-		known[i] = result.err == nil
-		return result
-	})
-	for i, object := range objects {
-		if known[i] {
-			p.settleDeletion(object, deleted[i])
-		}
-	}
-	return faults
+func (r *reconciler) wasDeleted(ctx context.Context, object core.ObjectDeletion) (bool, error) {
+	live, err := apply.Get(ctx, r.destination.Target, deletion.RefOf(object))
+	return live == nil || live.GetUID() != object.UID || live.GetDeletionTimestamp() != nil, err
 }
 
-func (s *state) settleDeletion(object core.ObjectDeletion, deleted bool) {
-	status := &s.release.Status
-	status.PendingDeletions = slices.DeleteFunc(status.PendingDeletions, func(pending core.ObjectDeletion) bool { return pending.UID == object.UID })
-	switch {
-	case !deleted:
-	case object.Cause == core.CauseReleaseDeleted && status.Deletion != nil:
-		status.Deletion.Deleted = deletion.Record(status.Deletion.Deleted, object)
-	case status.LastAttempted != nil:
-		status.LastAttempted.Deleted = deletion.Record(status.LastAttempted.Deleted, object)
-	}
-}
-
-// recoverDeletions finds out what became of the deletions that an earlier reconcile left pending.
-func (p *pass) recoverDeletions(ctx context.Context) error {
-	if len(p.release.Status.PendingDeletions) == 0 || p.destination.Target == nil {
-		return nil
-	}
-	p.settleDeletions(ctx, slices.Clone(p.release.Status.PendingDeletions), func(ctx context.Context, object core.ObjectDeletion) (bool, error) {
-		live, err := apply.Get(ctx, p.destination.Target, deletion.RefOf(object))
-		return live == nil || live.GetUID() != object.UID || live.GetDeletionTimestamp() != nil, err
-	})
-	if len(deletionEvents(p.stored, p.release)) == 0 {
-		return nil
-	}
-	// The Events come from this write. The next sync, or the end of the Release, could otherwise come first.
-	return p.write(ctx)
-}
-
-// makeRoom deletes the live objects that some of the faults are about, and remembers to wait for them.
-func (p *pass) makeRoom(ctx context.Context, faults []fault) ([]fault, error) {
-	var toDelete []core.ObjectDeletion
-	for _, fault := range faults {
-		if inTheWay, ok := errors.AsType[*apply.InTheWayError](fault.err); ok {
-			p.ledger.inTheWay[fault.object.ID()] = inTheWay.ObjectDeletion
-			if !inTheWay.Terminating {
-				toDelete = append(toDelete, inTheWay.ObjectDeletion)
-			}
-		}
-	}
-	failed, err := p.deleteObjects(ctx, toDelete)
-	return append(failed, faults...), err
-}
-
-// stillTerminating returns a fault for each object whose predecessor has not finished terminating. While there is one,
-// the other objects of its tier are not applied again.
-func (p *pass) stillTerminating(ctx context.Context, objects []manifest.Object) (faults []fault) {
+// checkObstacles returns a failure for each object whose predecessor has not finished terminating. While there is such an
+// object, the other objects of its tier are not applied again.
+func (r *reconciler) checkObstacles(ctx context.Context, objects []manifest.Object) (failures []syncplan.Failure) {
 	for _, object := range objects {
-		earlier, found := p.ledger.inTheWay[object.ID()]
+		obstacle, found := r.memory.obstacles[object.ID()]
 		if !found {
 			continue
 		}
-		if finalizers, terminating := p.isTerminating(ctx, earlier); terminating {
-			faults = append(faults, fault{object, &apply.InTheWayError{ObjectDeletion: earlier, Terminating: true, Finalizers: finalizers}})
+		if finalizers, terminating := r.isTerminating(ctx, obstacle); terminating {
+			failures = append(failures, classify(object, &apply.InTheWayError{ObjectDeletion: obstacle, Terminating: true, Finalizers: finalizers}))
 		} else {
-			delete(p.ledger.inTheWay, object.ID())
+			delete(r.memory.obstacles, object.ID())
 		}
 	}
-	return faults
+	return failures
 }
 
-// isTerminating asks the cluster only if the watch does not show the object as terminating, since it may not cover the object.
-func (p *pass) isTerminating(ctx context.Context, object core.ObjectDeletion) (finalizers []string, terminating bool) {
+// isTerminating asks the cluster unless the watch shows the object as terminating. The watch covers only objects that a Release has applied.
+func (r *reconciler) isTerminating(ctx context.Context, object core.ObjectDeletion) (finalizers []string, terminating bool) {
 	ref := deletion.RefOf(object)
-	if seen := p.sight(ctx, ref); seen.Live != nil && seen.UID == object.UID && seen.Deleting {
-		return seen.Finalizers, true
+	if live := r.view(ctx, ref).get(ref); live != nil && live.UID == object.UID && live.Deleting {
+		return live.Finalizers, true
 	}
-	// After an error the apply is tried, and reports it.
-	live, err := apply.Get(ctx, p.destination.Target, ref)
+	// After an error here, the apply is tried, and it reports the error.
+	live, err := apply.Get(ctx, r.destination.Target, ref)
 	if err != nil || live == nil {
 		return nil, false
 	}

@@ -12,11 +12,12 @@ import (
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/controller/framework"
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
+	"github.com/convoy-release/convoy/pkg/internal/release/syncplan"
 	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
-// newsworthy holds the type of Event for each reason of the Applied and Healthy conditions that gets one.
-var newsworthy = map[string]string{
+// eventTypes lists the reasons of the Applied and Healthy conditions that are also recorded as an Event, with the type of that Event.
+var eventTypes = map[string]string{
 	core.ReasonClusterNotReady:    corev1.EventTypeWarning,
 	core.ReasonSourceNotReady:     corev1.EventTypeWarning,
 	core.ReasonRenderFailed:       corev1.EventTypeWarning,
@@ -32,7 +33,7 @@ var newsworthy = map[string]string{
 	core.ReasonSuspended:          corev1.EventTypeNormal,
 }
 
-// eventsBetween returns the Events that tell of a write to the status.
+// eventsBetween returns the Events to record for a change of the status.
 func eventsBetween(before, after *core.Release) []framework.Event {
 	var events []framework.Event
 	add := func(eventType, reason, format string, args ...any) {
@@ -47,7 +48,7 @@ func eventsBetween(before, after *core.Release) []framework.Event {
 		}
 		add(corev1.EventTypeNormal, "SyncStarted", "Sync %d of %s started%s", sync.Number, text.DescribeRevision(sync.Revision), by)
 		if sync.RollbackCause != "" {
-			add(corev1.EventTypeWarning, "RollingBack", "Sync %d goes back to %s, as %s", sync.Number, text.DescribeRevision(sync.Revision), sync.RollbackCause)
+			add(corev1.EventTypeWarning, "RollingBack", "Sync %d is rolling back to %s because %s", sync.Number, text.DescribeRevision(sync.Revision), sync.RollbackCause)
 		}
 	}
 	for _, wave := range sync.Waves {
@@ -60,11 +61,11 @@ func eventsBetween(before, after *core.Release) []framework.Event {
 		add(corev1.EventTypeNormal, "SyncSucceeded", "Sync %d of %s succeeded", sync.Number, text.DescribeRevision(sync.Revision))
 	}
 	if after.Status.Deletion != nil && before.Status.Deletion == nil {
-		add(corev1.EventTypeNormal, core.ReasonDeleting, "The deletion has begun")
+		add(corev1.EventTypeNormal, core.ReasonDeleting, "Deleting the Release")
 	}
 	for _, conditionType := range []string{core.ConditionApplied, core.ConditionHealthy} {
 		was, is := conditionOf(before, conditionType), conditionOf(after, conditionType)
-		if eventType := newsworthy[is.Reason]; eventType != "" && (is.Reason != was.Reason || is.Message != was.Message) {
+		if eventType := eventTypes[is.Reason]; eventType != "" && (is.Reason != was.Reason || is.Message != was.Message) {
 			add(eventType, is.Reason, "%s", is.Message)
 		}
 		if was.Reason == core.ReasonDegraded && is.Status == metav1.ConditionTrue {
@@ -74,7 +75,7 @@ func eventsBetween(before, after *core.Release) []framework.Event {
 	return slices.Concat(events, deletionEvents(before, after), driftEvents(before.Status.Objects.Drift, after.Status.Objects.Drift), renderEvents(&before.Status, &after.Status))
 }
 
-// deletionEvents names the objects that a sync, or the Release's deletion, has deleted between two versions of the status.
+// deletionEvents returns Events that name the objects that a sync, or the Release's deletion, has deleted between two versions of the status.
 func deletionEvents(before, after *core.Release) []framework.Event {
 	was, is := ptr.Deref(before.Status.LastAttempted, core.SyncStatus{}), ptr.Deref(after.Status.LastAttempted, core.SyncStatus{})
 	if was.Number != is.Number {
@@ -89,9 +90,9 @@ func driftEvents(was, is core.DriftStatus) []framework.Event {
 	case is.Failure != "" && is.Failure != was.Failure && is.Count > 0:
 		return []framework.Event{{Type: corev1.EventTypeWarning, Reason: "RepairFailed", Message: is.Failure}}
 	case is.Count > was.Count:
-		return []framework.Event{{Type: corev1.EventTypeWarning, Reason: core.ReasonDrifted, Message: describeDrift(is)}}
+		return []framework.Event{{Type: corev1.EventTypeWarning, Reason: core.ReasonDrifted, Message: syncplan.DescribeDrift(is)}}
 	case is.Count == 0 && was.Count > 0 && is.Repairs > 0 && is.Intact != "":
-		return []framework.Event{{Type: corev1.EventTypeNormal, Reason: "DriftRepaired", Message: describeDrift(was)}}
+		return []framework.Event{{Type: corev1.EventTypeNormal, Reason: "DriftRepaired", Message: syncplan.DescribeDrift(was)}}
 	}
 	return nil
 }

@@ -9,38 +9,31 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/release/manifest"
 )
 
-// A decoded object can take a hundred times the memory of its JSON, and is held several times while it is sent.
+// A decoded object can take a hundred times the memory of its JSON, and several copies of it exist while it is sent.
 const (
-	// largeObject is the size of JSON from which an object has to wait for its turn.
+	// largeObject is the size of JSON from which an object counts towards largeBytesInFlight.
 	largeObject = 64 << 10
 	// largeBytesInFlight is how much JSON of large objects the Releases of one namespace may have decoded at once.
 	largeBytesInFlight = 2 << 20
 )
 
-// largeObjects bounds the memory that one namespace's large objects take. Each namespace has a limit of its own, so that
-// a cluster which is slow to answer holds up no other tenant.
+// largeObjects limits the memory that the large objects of one namespace take. Each namespace has a limit of its own,
+// so that one tenant's slow cluster does not delay other tenants.
 type largeObjects struct {
 	byNamespace sync.Map // string to *semaphore.Weighted
 }
 
-// do calls work, which decodes the object, once there is room for it.
-func (l *largeObjects) do(ctx context.Context, namespace string, object manifest.Object, work func() fault) fault {
+// do waits until the object fits within the limit, and then calls work, which decodes the object.
+func (l *largeObjects) do(ctx context.Context, namespace string, object manifest.Object, work func() error) error {
 	size := int64(min(len(object.JSON), largeBytesInFlight))
 	if size < largeObject {
 		return work()
 	}
 	value, _ := l.byNamespace.LoadOrStore(namespace, semaphore.NewWeighted(largeBytesInFlight))
-	room := value.(*semaphore.Weighted)
-	if err := room.Acquire(ctx, size); err != nil {
-		return fault{object, err}
+	limit := value.(*semaphore.Weighted)
+	if err := limit.Acquire(ctx, size); err != nil {
+		return err
 	}
-	defer room.Release(size)
+	defer limit.Release(size)
 	return work()
-}
-
-// eachObject calls work for the objects in parallel, and returns the faults in their order.
-func (p *pass) eachObject(ctx context.Context, objects []manifest.Object, work func(int) fault) []fault {
-	return inParallel(ctx, len(objects), func(i int) fault {
-		return p.large.do(ctx, p.release.Namespace, objects[i], func() fault { return work(i) })
-	})
 }

@@ -16,15 +16,17 @@ func TestOnlyTheLargeObjectsOfOneNamespaceWaitForEachOther(t *testing.T) {
 		defer close(answer)
 		starts := func(namespace string, size int) bool {
 			started := make(chan struct{}, 1)
-			go large.do(t.Context(), namespace, manifest.Object{Body: manifest.Body{JSON: make([]byte, size)}}, func() fault {
-				started <- struct{}{}
-				<-answer
-				return fault{}
-			})
+			go func() {
+				_ = large.do(t.Context(), namespace, manifest.Object{Body: manifest.Body{JSON: make([]byte, size)}}, func() error {
+					started <- struct{}{}
+					<-answer
+					return nil
+				})
+			}()
 			synctest.Wait()
 			return len(started) > 0
 		}
-		assert.True(t, starts("busy", 2*largeBytesInFlight), "an object above the limit has it to itself")
+		assert.True(t, starts("busy", 2*largeBytesInFlight), "an object that is larger than the limit is sent alone")
 		assert.False(t, starts("busy", largeObject))
 		assert.True(t, starts("busy", largeObject-1))
 		assert.True(t, starts("other", largeObject))

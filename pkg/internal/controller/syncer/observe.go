@@ -1,25 +1,19 @@
 package syncer
 
 import (
-	"cmp"
 	"context"
-	"slices"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
-	extensions "github.com/convoy-release/convoy/pkg/apis/extensions/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/kube/apply"
 	"github.com/convoy-release/convoy/pkg/internal/kube/health"
 	"github.com/convoy-release/convoy/pkg/internal/kube/target"
-	"github.com/convoy-release/convoy/pkg/internal/release/hook"
 	"github.com/convoy-release/convoy/pkg/internal/release/manifest"
-	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
+	"github.com/convoy-release/convoy/pkg/internal/release/syncplan"
 )
 
 type viewKey struct {
@@ -27,123 +21,79 @@ type viewKey struct {
 	namespace string
 }
 
-// view is a watch, or why there is none. With neither, the objects cannot be there.
+// view is the watch of one kind in one namespace, or the error that kept it from starting.
+// If it has neither, no such object can exist, for example because the cluster does not serve the kind.
 type view struct {
 	*target.View[*apply.Live]
 	err error
 }
 
-// observe reads the inventory from the watches.
-func (p *pass) observe(ctx context.Context) {
-	p.now, p.live, p.ruleBudget = time.Now(), map[manifest.Ref]sighting{}, health.Budget{}
-	if p.destination.Target == nil {
-		return
+func (r *reconciler) Observe(ctx context.Context, objects []manifest.Ref) map[manifest.Ref]syncplan.Observation {
+	live, budget := make(map[manifest.Ref]syncplan.Observation, len(objects)), &health.Budget{}
+	if r.destination.Target == nil {
+		return live
 	}
-	for _, object := range p.content.Inventory(true) {
-		p.live[object.Ref] = p.sight(ctx, object.Ref)
+	for _, ref := range objects {
+		if _, known := live[ref]; !known {
+			live[ref] = r.observe(ctx, ref, budget)
+		}
 	}
-	if p.release.DeletionTimestamp == nil {
-		return
+	return live
+}
+
+func (r *reconciler) observe(ctx context.Context, ref manifest.Ref, budget *health.Budget) syncplan.Observation {
+	view := r.view(ctx, ref)
+	live := view.get(ref)
+	switch {
+	case view.err != nil:
+		return syncplan.Observation{Error: new(classify(manifest.Object{}, view.err))}
+	case live == nil || live.OwnerUID != r.stored.UID:
+		return syncplan.Observation{OwnedByOther: live != nil && live.OwnerUID != ""}
 	}
-	for _, ref := range runningWorkloads(p.release) {
-		p.live[ref] = p.sight(ctx, ref)
+	verdict := live.Health
+	if rule := r.healthRules.For(view.Mapping.Resource); rule != nil && !live.Deleting {
+		verdict = budget.Judge(rule, live.JSON, &live.ByRule)
 	}
-	// Without the dry run behind it, the inventory holds its objects under the versions of earlier syncs.
-	for _, object := range p.inventory() {
-		p.live[object.Ref] = p.sight(ctx, object.Ref)
+	return syncplan.Observation{
+		Found: true, UID: live.UID, ResourceVersion: live.ResourceVersion, Resource: view.Mapping.Resource.GroupResource().String(),
+		Annotations: live.Annotations, Fingerprint: fingerprint(live.Fingerprint), Terminating: live.Deleting, Finalizers: live.Finalizers,
+		Health:  syncplan.Health{Problem: verdict.Problem, Message: verdict.Message},
+		Running: live.Running, Finished: live.Health.Problem != core.ObjectProgressing, HeldTTL: live.HeldTTL,
 	}
 }
 
-func (p *pass) sight(ctx context.Context, ref manifest.Ref) sighting {
-	view := p.view(ctx, ref)
-	if view.View == nil {
-		return sighting{err: view.err}
-	}
-	live, found := view.Get(ref.Namespace, ref.Name)
-	if !found || live.OwnerUID != p.release.UID {
-		return sighting{}
-	}
-	seen := sighting{Live: live, health: live.Health, resource: view.Mapping.Resource.GroupResource().String()}
-	if rule := p.rules.For(view.Mapping.Resource); rule != nil && !live.Deleting {
-		seen.health = p.ruleBudget.Judge(rule, live.JSON, &live.ByRule)
-	}
-	return seen
+func fingerprint(of apply.Fingerprint) syncplan.Fingerprint {
+	return syncplan.Fingerprint{OwnedFields: of.Owned, Version: of.Edition}
 }
 
-// view opens the watch that covers an object, once in a pass.
-func (p *pass) view(ctx context.Context, ref manifest.Ref) view {
+// view returns the watch that covers an object. It opens each watch only once in a reconcile.
+func (r *reconciler) view(ctx context.Context, ref manifest.Ref) view {
 	key := viewKey{ref.GroupVersionKind(), ref.Namespace}
-	opened, known := p.views[key]
+	opened, known := r.views[key]
 	if known {
 		return opened
 	}
-	opened.View, opened.err = p.watches.Open(ctx, p.destination.Target, p.key, key.kind, key.namespace)
-	if target.IsAbsent(opened.err) || apierrors.IsForbidden(opened.err) && p.goesWithNamespace(ctx, ref) {
+	opened.View, opened.err = r.watches.Open(ctx, r.destination.Target, r.key, key.kind, key.namespace)
+	if target.IsAbsent(opened.err) || apierrors.IsForbidden(opened.err) && r.isDeletedWithNamespace(ctx, ref) {
 		opened.err = nil
 	}
-	p.views[key] = opened
+	r.views[key] = opened
 	return opened
 }
 
-// goesWithNamespace is true of an object in the Release's own namespace while that is being deleted.
-// The identity's rights go with the namespace, but then so does the object.
-func (p *pass) goesWithNamespace(ctx context.Context, ref manifest.Ref) bool {
+// get returns an object that any Release has applied, or nil if the watch shows no such object.
+func (v view) get(ref manifest.Ref) *apply.Live {
+	if v.View == nil {
+		return nil
+	}
+	live, _ := v.Get(ref.Namespace, ref.Name)
+	return live
+}
+
+// isDeletedWithNamespace reports whether an object is in the Release's own namespace, and that namespace is terminating.
+// The identity then loses its permissions, but Kubernetes deletes the object anyway.
+func (r *reconciler) isDeletedWithNamespace(ctx context.Context, ref manifest.Ref) bool {
 	var namespace corev1.Namespace
-	return p.release.DeletionTimestamp != nil && p.destination.Cluster.Spec.Agentless == nil && ref.Namespace == p.release.Namespace &&
-		p.GetClient().Get(ctx, client.ObjectKey{Name: ref.Namespace}, &namespace) == nil && namespace.DeletionTimestamp != nil
-}
-
-// findSpared works out what the postDelete hooks need, for as long as that matters.
-func (p *pass) findSpared(ctx context.Context) error {
-	deletion := p.release.Status.Deletion
-	isPast := deletion != nil && (deletion.Stage == core.DeletionPostDelete || deletion.Stage == core.DeletionFinish)
-	if isPast || p.unavailable != "" || !protocol.HasHooks(p.release, core.PhasePostDelete) {
-		return nil
-	}
-	deployed, err := orBlank(p.revisions.Load(ctx, p.release, protocol.DeployedSync(p.release).Number, true))
-	if err != nil {
-		return err
-	}
-	scope := hook.NewScope(p.release, p.destination.Cluster, deployed)
-	for _, postDelete := range scope.Hooks(core.PhasePostDelete) {
-		// A hook that cannot be built needs nothing, and the executor says why.
-		if workload, err := scope.Build(postDelete, 1); err == nil {
-			p.spared = slices.Concat(p.spared, manifest.Needs(deployed.Objects(), workload), manifest.Needs(p.content.Objects(), workload))
-		}
-	}
-	return nil
-}
-
-// selectedRules returns the local rules before the global ones, each in the order of their sets' names.
-func (s *syncer) selectedRules(ctx context.Context, release *core.Release) (health.Rules, error) {
-	var local extensions.HealthRuleSetList
-	var global extensions.GlobalHealthRuleSetList
-	assessment := release.Spec.HealthAssessment
-	if err := cmp.Or(
-		s.listSelected(ctx, &local, assessment.LocalRuleSetSelector, release.Namespace),
-		s.listSelected(ctx, &global, assessment.GlobalRuleSetSelector, ""),
-	); err != nil {
-		return nil, err
-	}
-	slices.SortFunc(local.Items, func(a, b extensions.HealthRuleSet) int { return cmp.Compare(a.Name, b.Name) })
-	slices.SortFunc(global.Items, func(a, b extensions.GlobalHealthRuleSet) int { return cmp.Compare(a.Name, b.Name) })
-	var rules health.Rules
-	for _, set := range local.Items {
-		rules = append(rules, set.Spec.Rules...)
-	}
-	for _, set := range global.Items {
-		rules = append(rules, set.Spec.Rules...)
-	}
-	return rules, nil
-}
-
-func (s *syncer) listSelected(ctx context.Context, list client.ObjectList, selector *metav1.LabelSelector, namespace string) error {
-	if selector == nil {
-		return nil
-	}
-	parsed, err := metav1.LabelSelectorAsSelector(selector)
-	if err != nil {
-		return err
-	}
-	return s.GetClient().List(ctx, list, client.InNamespace(namespace), client.MatchingLabelsSelector{Selector: parsed}, client.UnsafeDisableDeepCopy)
+	return r.stored.DeletionTimestamp != nil && r.destination.Cluster.Spec.Agentless == nil && ref.Namespace == r.stored.Namespace &&
+		r.GetClient().Get(ctx, client.ObjectKey{Name: ref.Namespace}, &namespace) == nil && namespace.DeletionTimestamp != nil
 }

@@ -2,7 +2,6 @@ package syncer
 
 import (
 	"context"
-	"fmt"
 	"sync"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -11,12 +10,13 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/kube/apply"
 	"github.com/convoy-release/convoy/pkg/internal/release/manifest"
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
+	"github.com/convoy-release/convoy/pkg/internal/release/syncplan"
 )
 
-// reservations let a sync take all of its new objects or none. An object's owner label does that only for the one object,
-// and only once the watch of the other Release's identity has seen it.
+// reservations make sure that when two Releases render the same new objects, one of them gets all the objects and the other none.
+// The owner label is not enough for that: it protects only one object, and only once the other Release's watch has shown it.
 //
-// They are kept in memory. After a restart each sync reserves its objects again before its next write.
+// Reservations are kept in memory. After a restart, each sync reserves its objects again before its next write.
 type reservations struct {
 	mutex     sync.Mutex
 	byObject  map[reservedObject]*reservation
@@ -28,7 +28,7 @@ type reservedObject struct {
 	manifest.ID
 }
 
-// reservation is the objects that one sync of a Release is to create or take over.
+// reservation lists the objects that one sync of a Release will create or take over.
 type reservation struct {
 	holder  apply.Ownership
 	sync    int64
@@ -89,31 +89,31 @@ func (r *reservations) dropLocked(release types.NamespacedName) {
 	}
 }
 
-// reserve reserves the objects of the current sync that are not the Release's yet, or returns those that another Release has.
-// It is first called after the dry run, so that a Release cannot reserve what its identity may not write.
-func (p *pass) reserve(ctx context.Context) []fault {
-	wanted := &reservation{holder: apply.Ownership{Owner: p.key, OwnerUID: p.release.UID}, sync: p.content.Number}
-	if p.reservations.has(wanted.holder, wanted.sync) {
+// reserve reserves the objects of the current sync that the Release does not own yet. It fails if another Release has any of them.
+// It is first called after the dry run, so that a Release cannot reserve objects that its identity may not write.
+func (r *reconciler) reserve(ctx context.Context) []syncplan.Failure {
+	wanted := &reservation{holder: apply.Ownership{Owner: r.key, OwnerUID: r.Release.UID}, sync: r.Content.Number}
+	if r.reservations.has(wanted.holder, wanted.sync) {
 		return nil
 	}
 	var objects []manifest.Object
-	var faults []fault
-	for _, object := range p.content.Objects() {
-		marks := p.ownerOf(ctx, object.Ref)
-		if marks.OwnerUID == p.release.UID || isLeftOut(object, p.overrides()) {
+	var failures []syncplan.Failure
+	for _, object := range r.Content.Objects() {
+		ownership := r.ownerOf(ctx, object.Ref)
+		if ownership.OwnerUID == r.Release.UID || protocol.LeavesOut(r.overrides(), object) {
 			continue
 		}
-		if err := p.checkOwner(ctx, object.Ref, marks); err != nil {
-			faults = append(faults, fault{object, err})
+		if err := r.checkOwner(ctx, object.Ref, ownership); err != nil {
+			failures = append(failures, classify(object, err))
 		}
 		objects = append(objects, object)
-		wanted.objects = append(wanted.objects, reservedObject{p.destination.Target.ClusterKey(), object.ID()})
+		wanted.objects = append(wanted.objects, reservedObject{r.destination.Target.ClusterKey(), object.ID()})
 	}
-	if len(faults) > 0 {
-		return faults
+	if len(failures) > 0 {
+		return failures
 	}
-	holders, taken := p.reservations.take(wanted, func(other *reservation) bool {
-		release, err := p.cachedRelease(ctx, other.holder)
+	holders, taken := r.reservations.take(wanted, func(other *reservation) bool {
+		release, err := r.cachedRelease(ctx, other.holder)
 		return err != nil || release != nil && isApplying(release, other.sync)
 	})
 	for i, object := range objects {
@@ -121,19 +121,19 @@ func (p *pass) reserve(ctx context.Context) []fault {
 		if !found {
 			continue
 		}
-		err := fmt.Errorf("%s %w, %s", object.Ref, errOwned, holder)
+		err := ownedByOtherError(object.Ref, holder)
 		if taken {
 			// The other Release may have applied the object so recently that this identity's watch does not show it.
-			err = p.checkLiveOwner(ctx, object.Ref)
+			err = r.checkLiveOwner(ctx, object.Ref)
 		}
 		if err != nil {
-			faults = append(faults, fault{object, err})
+			failures = append(failures, classify(object, err))
 		}
 	}
-	if taken && len(faults) > 0 {
-		p.reservations.drop(p.key)
+	if taken && len(failures) > 0 {
+		r.reservations.drop(r.key)
 	}
-	return faults
+	return failures
 }
 
 // isApplying reports whether a sync of a Release may still apply objects. The cached Release may not show the sync yet.
@@ -142,10 +142,10 @@ func isApplying(release *core.Release, sync int64) bool {
 	return release.DeletionTimestamp == nil && (current < sync || current == sync && !protocol.Reached(release, core.StagePrune))
 }
 
-func (p *pass) checkLiveOwner(ctx context.Context, ref manifest.Ref) error {
-	live, err := apply.Get(ctx, p.destination.Target, ref)
+func (r *reconciler) checkLiveOwner(ctx context.Context, ref manifest.Ref) error {
+	live, err := apply.Get(ctx, r.destination.Target, ref)
 	if live == nil {
 		return err
 	}
-	return p.checkOwner(ctx, ref, apply.OwnershipOf(live))
+	return r.checkOwner(ctx, ref, apply.OwnershipOf(live))
 }

@@ -27,7 +27,7 @@ func TestASyncReservesAllOfItsObjectsOrNone(t *testing.T) {
 	assert.False(t, taken)
 	assert.Equal(t, map[int]types.NamespacedName{1: {Name: "first"}}, holders)
 	_, taken = take("third", "host", "c")
-	assert.True(t, taken, "a sync that was refused has reserved nothing")
+	assert.True(t, taken, "a sync that could not reserve all its objects has reserved nothing")
 	_, taken = take("fourth", "remote", "a", "b")
 	assert.True(t, taken, "the objects of another cluster are other objects")
 

@@ -9,8 +9,8 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/util/naming"
 )
 
-// An attachment is something of a Release's that is too private or too large for its status, and is no sync's content:
-// the manifests of a request, or a comparison with the live objects. It is one ReleaseRevision, with no number and no finalizer.
+// An attachment holds data of a Release that is too sensitive or too large for its status, and that is not the content of a sync:
+// the manifests of a request, or a comparison with the live objects. It is stored as one ReleaseRevision, with the number 0 and no finalizer.
 
 // Comparison is the attachment that status.objects.comparison identifies.
 type Comparison struct {
@@ -24,13 +24,13 @@ func ComparisonName(release *core.Release, id string) string {
 	return AttachmentName(release, "diff-"+id)
 }
 
-// AttachmentName returns a name that no revision of a sync has, provided that the purpose begins with a letter.
+// AttachmentName returns the name of an attachment. The purpose must begin with a letter, or the name could be that of a sync's revision.
 func AttachmentName(release *core.Release, purpose string) string {
 	return naming.Name(release.Name, naming.Hash(release.UID)+"-"+purpose)
 }
 
 // ErrTooLarge means that a value does not fit in an attachment.
-var ErrTooLarge = fmt.Errorf("it exceeds the limit of %d KiB, compressed", partSize>>10)
+var ErrTooLarge = fmt.Errorf("the compressed data exceeds the limit of %d KiB", partSize>>10)
 
 // NewAttachment returns the object that stores a value.
 func NewAttachment(release *core.Release, name string, value any) (*core.ReleaseRevision, error) {

@@ -12,27 +12,37 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/util/naming"
 )
 
-// Rendered is a render and what it was made from.
+// Rendered is a render, with the revision and the digest of the inputs that it was made from.
 type Rendered struct {
 	Render   manifest.Render `json:"render"`
 	Revision string          `json:"revision"`
 	Inputs   string          `json:"inputs"`
-	// Kind is that of the sync. ForInstall stays true if a later sync delivers a render that was made for an install.
+	// Kind is the kind of the sync. ForInstall stays true if a later sync applies a render that was made for an install.
 	Kind       core.SyncKind `json:"kind"`
 	ForInstall bool          `json:"forInstall,omitempty"`
 	Warnings   []string      `json:"warnings,omitempty"`
-	// Whole is what the inputs produced, if Render is a mix of that and an earlier render: a sync of chosen resources.
+	// Whole is set for a sync of selected resources. It is the full render of the inputs, and Render mixes it with an earlier render.
 	Whole *manifest.Render `json:"whole,omitempty"`
 }
 
-// Content is all that is fixed about a sync. It is stored, so its JSON may only gain fields. Readers must not change it.
+// ForAnotherSync returns a stored render so that a rollback or a pin can apply it again.
+func (r Rendered) ForAnotherSync() *Rendered {
+	if r.Whole != nil {
+		// The render is a mix of two renders, so no inputs produce it.
+		r.Whole, r.Inputs = nil, ""
+	}
+	return &r
+}
+
+// Content is everything that is fixed about a sync when it begins. It is stored, so fields may be added to its JSON but not
+// renamed or removed. Readers must not change it.
 type Content struct {
 	Rendered
 	Number int64 `json:"number"`
-	// PreviousRevision and Changed compare the sync with the last that succeeded.
+	// PreviousRevision and Changed compare the sync with the last successful sync.
 	PreviousRevision string   `json:"previousRevision,omitempty"`
 	Changed          []string `json:"changed,omitempty"`
-	// Inherited are the objects that earlier syncs may have left on the cluster. With the render's, they are the inventory.
+	// Inherited are the objects that earlier syncs may have left on the cluster. Together with the render's objects, they are the inventory.
 	Inherited []manifest.Placed `json:"inherited,omitempty"`
 	// History lists the earlier revisions that may still be stored, oldest first.
 	History []Past `json:"history,omitempty"`
@@ -42,16 +52,16 @@ type Content struct {
 type Past struct {
 	Number int64  `json:"number"`
 	Inputs string `json:"inputs"`
-	// Sync is how the sync stood when the next began, without its waves. Older revisions lack it.
+	// Sync is the status of the sync when the next sync began, without its waves. Revisions that older versions stored do not have it.
 	Sync *core.SyncStatus `json:"sync,omitempty"`
 }
 
-// WasApplied is false if the sync is known not to have ended its waves.
+// WasApplied reports whether the sync applied all its waves. It also reports true if that was not recorded.
 func (p Past) WasApplied() bool {
 	return p.Sync == nil || p.Sync.AppliedAt != nil || p.Sync.FinishedAt != nil
 }
 
-// Objects returns the objects of the sync in order, under the names that they have in it.
+// Objects returns the objects of the sync in order, with a name for this sync given to each Sync hook that uses generateName.
 func (c *Content) Objects() []manifest.Object {
 	generated := func(object manifest.Object) bool { return object.PerSync != nil && object.PerSync.Generated }
 	if !slices.ContainsFunc(c.Render.Objects, generated) {
@@ -66,7 +76,7 @@ func (c *Content) Objects() []manifest.Object {
 	return objects
 }
 
-// Orphans returns the inherited objects that the render no longer holds.
+// Orphans returns the inherited objects that the render no longer contains.
 func (c *Content) Orphans() []manifest.Placed {
 	rendered := sets.New[manifest.ID]()
 	for _, object := range c.Objects() {
@@ -75,14 +85,14 @@ func (c *Content) Orphans() []manifest.Placed {
 	return slices.DeleteFunc(slices.Clone(c.Inherited), func(object manifest.Placed) bool { return rendered.Has(object.ID()) })
 }
 
-// HasDropped reports whether an earlier sync applied an object, and this sync no longer holds it. That the content does not
-// mention the object is not enough, since a later sync may have applied it.
+// HasDropped reports whether an earlier sync applied an object, and this sync no longer contains it. It is not enough that
+// the content does not mention the object, because a later sync may have applied it.
 func (c *Content) HasDropped(ref manifest.Ref) bool {
 	return !c.Render.Holds(ref) &&
 		slices.ContainsFunc(c.Inherited, func(object manifest.Placed) bool { return object.Name == ref.Name && object.ID() == ref.ID() })
 }
 
-// Inventory returns all that may be on the cluster. A render that never passed its dry run adds nothing.
+// Inventory returns every object of the Release that may be on the cluster. A render that has not passed its dry run adds no objects.
 func (c *Content) Inventory(passedDryRun bool) []manifest.Placed {
 	if !passedDryRun {
 		return c.Inherited
@@ -94,7 +104,7 @@ func (c *Content) Inventory(passedDryRun bool) []manifest.Placed {
 	return inventory
 }
 
-// Summary returns what the Release's status says of the sync.
+// Summary returns the sync's summary for the Release's status.
 func (c *Content) Summary() core.SyncSummary {
 	summary := core.SyncSummary{Number: c.Number, RenderRef: c.Render.Ref, Revision: c.Revision, Kind: c.Kind}
 	for _, phase := range protocol.Phases {

@@ -15,11 +15,11 @@ import (
 
 const (
 	encoding = "json+gzip"
-	// partSize is 1 MiB in base64, and so within etcd's limit of 1.5 MiB.
+	// partSize is 1 MiB after base64 encoding, which is within etcd's limit of 1.5 MiB.
 	partSize = 768 << 10
 )
 
-// Name returns the name of a part of a Release's revision. The head is part 0.
+// Name returns the name of a part of a Release's revision. Part 0 is called the head.
 func Name(release *core.Release, number int64, part int32) string {
 	suffix := fmt.Sprintf("%s-%d", naming.Hash(release.UID), number)
 	if part > 0 {
@@ -78,7 +78,7 @@ func ownedBy(release *core.Release, name string) metav1.ObjectMeta {
 		Namespace: release.Namespace,
 		Name:      name,
 		Labels:    map[string]string{core.LabelReleaseName: naming.LabelValue(release.Name), core.LabelReleaseUID: string(release.UID)},
-		// It must not block the Release's deletion, which has to read it.
+		// BlockOwnerDeletion is not set, because the Release's deletion still has to read the revision.
 		OwnerReferences: []metav1.OwnerReference{{
 			APIVersion: core.SchemeGroupVersion.String(), Kind: "Release", Name: release.Name, UID: release.UID,
 		}},
@@ -123,7 +123,7 @@ func unpack(name string, packed []byte, into any) error {
 		err = json.Unmarshal(data, into)
 	}
 	if err != nil {
-		return fmt.Errorf("ReleaseRevision %s is damaged: %w", name, err)
+		return fmt.Errorf("ReleaseRevision %s is corrupt: %w", name, err)
 	}
 	return nil
 }

@@ -13,13 +13,13 @@ import (
 
 const defaultKeepHistory = 10
 
-// Basis is what the next sync builds on.
+// Basis is what the content of the next sync is derived from, apart from its render.
 type Basis struct {
 	// Current and Successful are the content of the Release's current and last successful sync, or empty.
 	Current, Successful *Content
-	// IsRollback is true if the render is that of an earlier sync, and is gone back to as such.
+	// IsRollback is true if the render comes from an earlier sync that the Release is rolled back to.
 	IsRollback bool
-	// Gone tells whether an object is known to be gone, or no longer the Release's.
+	// Gone reports whether an object is known to have been deleted, or to no longer belong to the Release.
 	Gone func(manifest.Ref) bool
 }
 
@@ -50,10 +50,10 @@ func Successor(release *core.Release, rendered Rendered, basis Basis) *Content {
 	return next
 }
 
-// Expired tells whether the Release's retention policy lets go of an earlier revision.
+// Expired reports whether the Release's retention policy allows an earlier revision to be deleted.
 func Expired(release *core.Release, number int64) bool {
 	keep := int64(ptr.Deref(release.Spec.RetentionPolicy.KeepHistory, defaultKeepHistory))
-	// The render that was rolled back is still the one to preview.
+	// releases/preview still serves the render that was rolled back.
 	if render := release.Status.Render; render != nil && render.RolledBack && keep == 1 {
 		keep++
 	}
@@ -68,8 +68,8 @@ func IsNeeded(release *core.Release, number int64) bool {
 	}, number)
 }
 
-// inherited drops an object from the inventory only a whole sync after it was last rendered,
-// so that an apply whose answer was lost has long since shown in the watches.
+// inherited returns the objects that the next sync inherits. An object leaves the inventory only a full sync after it was last
+// rendered. By then the watches show the object even if the response to its apply was lost.
 func inherited(release *core.Release, basis Basis) []manifest.Placed {
 	current := *basis.Current
 	current.Inherited = slices.DeleteFunc(slices.Clone(current.Inherited), func(object manifest.Placed) bool { return basis.Gone(object.Ref) })

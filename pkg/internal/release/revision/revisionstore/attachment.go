@@ -11,7 +11,7 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/release/revision"
 )
 
-// Attach stores a value under a name, in place of any that is there.
+// Attach stores a value under a name, and replaces any attachment of that name.
 func (s *Store) Attach(ctx context.Context, release *core.Release, name string, value any) error {
 	attachment, err := revision.NewAttachment(release, name, value)
 	if err != nil {
@@ -35,7 +35,7 @@ func (s *Store) ReadAttachment(ctx context.Context, release *core.Release, name 
 	return revision.OpenAttachment(attachment, into)
 }
 
-// Detach deletes an attachment, if it is there.
+// Detach deletes an attachment, if it exists.
 func (s *Store) Detach(ctx context.Context, release *core.Release, name string) error {
 	return client.IgnoreNotFound(s.client.Delete(ctx, &core.ReleaseRevision{ObjectMeta: metav1.ObjectMeta{Namespace: release.Namespace, Name: name}}))
 }

@@ -14,17 +14,17 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/release/revision"
 )
 
-// Store reads and writes revisions. It keeps those of each Release's current and deployed sync in memory:
-// whole while they are needed so, and else as outlines.
+// Store reads and writes revisions. It caches the content of each Release's current sync and deployed sync.
+// It keeps the bodies of the objects only for as long as they are needed.
 type Store struct {
 	client client.Client
-	kept   sync.Map // types.NamespacedName to []kept
+	cache  sync.Map // types.NamespacedName to []entry
 }
 
-type kept struct {
-	release types.UID
-	content *revision.Content
-	whole   bool
+type entry struct {
+	release    types.UID
+	content    *revision.Content
+	withBodies bool
 }
 
 // New returns a Store. The client must not cache ReleaseRevisions.
@@ -32,7 +32,7 @@ func New(client client.Client) *Store {
 	return &Store{client: client}
 }
 
-// Read returns a revision straight from the API.
+// Read returns a revision from the API server, without the cache.
 func (s *Store) Read(ctx context.Context, release *core.Release, number int64) (*revision.Content, error) {
 	return revision.Read(release, number, func(name string) (*core.ReleaseRevision, error) {
 		part := &core.ReleaseRevision{}
@@ -40,15 +40,15 @@ func (s *Store) Read(ctx context.Context, release *core.Release, number int64) (
 	})
 }
 
-// Load returns the revision of a sync that has begun, and so can no longer be replaced. Unless whole is set, it has no bodies.
-// Number 0, which is no sync, has empty content.
-func (s *Store) Load(ctx context.Context, release *core.Release, number int64, whole bool) (*revision.Content, error) {
+// Load returns the revision of a sync that has begun, and so can no longer be replaced. Its objects have bodies only if
+// withBodies is set. Number 0 means that there is no sync, and has empty content.
+func (s *Store) Load(ctx context.Context, release *core.Release, number int64, withBodies bool) (*revision.Content, error) {
 	if number == 0 {
 		return &revision.Content{}, nil
 	}
-	all := s.keptOf(release)
-	i := slices.IndexFunc(all, func(known kept) bool { return known.content.Number == number && (known.whole || !whole) })
-	if i >= 0 && all[i].whole == whole {
+	all := s.entriesOf(release)
+	i := slices.IndexFunc(all, func(known entry) bool { return known.content.Number == number && (known.withBodies || !withBodies) })
+	if i >= 0 && all[i].withBodies == withBodies {
 		return all[i].content, nil
 	}
 	var content *revision.Content
@@ -60,42 +60,42 @@ func (s *Store) Load(ctx context.Context, release *core.Release, number int64, w
 			return nil, err
 		}
 	}
-	if !whole {
+	if !withBodies {
 		content = content.Outline()
 	}
-	s.keep(release, kept{release.UID, content, whole})
+	s.keep(release, entry{release.UID, content, withBodies})
 	return content, nil
 }
 
-// Keep saves reading back the content of a sync that has just begun.
+// Keep caches the content of a sync that has just begun, so that it does not have to be read back.
 func (s *Store) Keep(release *core.Release, content *revision.Content) {
-	s.keep(release, kept{release.UID, content, true})
+	s.keep(release, entry{release.UID, content, true})
 }
 
-func (s *Store) keep(release *core.Release, added kept) {
-	others := slices.DeleteFunc(s.keptOf(release), func(known kept) bool { return known.content.Number == added.content.Number })
-	s.kept.Store(client.ObjectKeyFromObject(release), append(others, added))
+func (s *Store) keep(release *core.Release, added entry) {
+	others := slices.DeleteFunc(s.entriesOf(release), func(known entry) bool { return known.content.Number == added.content.Number })
+	s.cache.Store(client.ObjectKeyFromObject(release), append(others, added))
 }
 
-// keptOf returns a copy of what is kept for a Release, without what it has moved on from.
-func (s *Store) keptOf(release *core.Release) []kept {
-	value, _ := s.kept.Load(client.ObjectKeyFromObject(release))
-	all, _ := value.([]kept)
-	return slices.DeleteFunc(slices.Clone(all), func(known kept) bool {
+// entriesOf returns a copy of the cache entries of a Release, without those of syncs that are neither current nor deployed.
+func (s *Store) entriesOf(release *core.Release) []entry {
+	value, _ := s.cache.Load(client.ObjectKeyFromObject(release))
+	all, _ := value.([]entry)
+	return slices.DeleteFunc(slices.Clone(all), func(known entry) bool {
 		number := known.content.Number
 		return known.release != release.UID || number != protocol.CurrentSync(release).Number && number != protocol.DeployedSync(release).Number
 	})
 }
 
-// Forget drops what is in memory of a Release.
+// Forget drops the cache entries of a Release.
 func (s *Store) Forget(release types.NamespacedName) {
-	s.kept.Delete(release)
+	s.cache.Delete(release)
 }
 
-// InMemory returns a revision if the Store has it in memory, with or without its bodies, and else nil.
+// InMemory returns a revision if it is cached, with or without its bodies. Otherwise it returns nil.
 // Unlike Load, it may be called for a Release that another worker is reconciling.
 func (s *Store) InMemory(release *core.Release, number int64) *revision.Content {
-	for _, known := range s.keptOf(release) {
+	for _, known := range s.entriesOf(release) {
 		if known.content.Number == number {
 			return known.content
 		}

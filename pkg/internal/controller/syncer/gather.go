@@ -1,0 +1,110 @@
+package syncer
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	extensions "github.com/convoy-release/convoy/pkg/apis/extensions/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/kube/health"
+	"github.com/convoy-release/convoy/pkg/internal/release/hook"
+	"github.com/convoy-release/convoy/pkg/internal/release/manifest"
+	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
+	"github.com/convoy-release/convoy/pkg/internal/release/syncplan"
+)
+
+// gather fills in the parts of the Input that stay the same during a reconcile. The live objects come from Observe.
+func (r *reconciler) gather(ctx context.Context) (err error) {
+	if r.destination, err = r.Destination(ctx, r.Release); err != nil {
+		return err
+	}
+	r.ClusterProblem = r.destination.Missing
+	if r.healthRules, err = r.selectedHealthRules(ctx); err != nil {
+		return err
+	}
+	if err := r.loadRevisions(ctx); err != nil {
+		return err
+	}
+	switch {
+	case r.Release.DeletionTimestamp != nil:
+		r.renderer.Forget(r.key)
+		r.PostDeleteNeeds, err = r.postDeleteNeeds(ctx)
+	case syncplan.NeedsRender(r.Release):
+		r.Render, err = r.render(ctx)
+	}
+	return err
+}
+
+func (r *reconciler) loadRevisions(ctx context.Context) (err error) {
+	isDeleting, current := r.Release.DeletionTimestamp != nil, protocol.CurrentSync(r.Release).Number
+	// The bodies of the objects are needed only to apply them, and to build the delete hooks.
+	withBodies := isDeleting || !protocol.Reached(r.Release, core.StagePrune)
+	if r.Content, err = orEmpty(r.revisions.Load(ctx, r.Release, current, withBodies)); err != nil {
+		return err
+	}
+	r.ContentLost, r.Deployed = r.Content.Number != current, r.Content
+	if baseline := syncplan.DriftBaseline(r.Release); baseline != current && !isDeleting {
+		r.Deployed, err = orEmpty(r.revisions.Load(ctx, r.Release, baseline, false))
+	}
+	return err
+}
+
+// postDeleteNeeds returns the objects that the postDelete hooks use. It returns none once the deletion has reached those hooks.
+func (r *reconciler) postDeleteNeeds(ctx context.Context) (needs []manifest.Object, err error) {
+	deletion := r.Release.Status.Deletion
+	isPast := deletion != nil && (deletion.Stage == core.DeletionPostDelete || deletion.Stage == core.DeletionFinish)
+	if isPast || r.ClusterProblem != "" || r.ContentLost || !protocol.HasHooks(r.Release, core.PhasePostDelete) {
+		return nil, nil
+	}
+	deployed, err := orEmpty(r.revisions.Load(ctx, r.Release, protocol.DeployedSync(r.Release).Number, true))
+	if err != nil {
+		return nil, err
+	}
+	scope := hook.NewScope(r.Release, r.destination.Cluster, deployed)
+	for _, postDelete := range scope.Hooks(core.PhasePostDelete) {
+		// A hook whose workload cannot be built needs nothing. The executor reports that error.
+		if workload, err := scope.Build(postDelete, 1); err == nil {
+			needs = slices.Concat(needs, manifest.Needs(deployed.Objects(), workload), manifest.Needs(r.Content.Objects(), workload))
+		}
+	}
+	return needs, nil
+}
+
+// selectedHealthRules returns the rules of the selected HealthRuleSets, and then those of the GlobalHealthRuleSets.
+// The sets of each kind are sorted by name.
+func (r *reconciler) selectedHealthRules(ctx context.Context) (health.Rules, error) {
+	var local extensions.HealthRuleSetList
+	var global extensions.GlobalHealthRuleSetList
+	assessment := r.Release.Spec.HealthAssessment
+	if err := cmp.Or(
+		r.listSelected(ctx, &local, assessment.LocalRuleSetSelector, r.Release.Namespace),
+		r.listSelected(ctx, &global, assessment.GlobalRuleSetSelector, ""),
+	); err != nil {
+		return nil, err
+	}
+	slices.SortFunc(local.Items, func(a, b extensions.HealthRuleSet) int { return cmp.Compare(a.Name, b.Name) })
+	slices.SortFunc(global.Items, func(a, b extensions.GlobalHealthRuleSet) int { return cmp.Compare(a.Name, b.Name) })
+	var rules health.Rules
+	for _, set := range local.Items {
+		rules = append(rules, set.Spec.Rules...)
+	}
+	for _, set := range global.Items {
+		rules = append(rules, set.Spec.Rules...)
+	}
+	return rules, nil
+}
+
+func (r *reconciler) listSelected(ctx context.Context, list client.ObjectList, selector *metav1.LabelSelector, namespace string) error {
+	if selector == nil {
+		return nil
+	}
+	parsed, err := metav1.LabelSelectorAsSelector(selector)
+	if err != nil {
+		return err
+	}
+	return r.GetClient().List(ctx, list, client.InNamespace(namespace), client.MatchingLabelsSelector{Selector: parsed}, client.UnsafeDisableDeepCopy)
+}

@@ -1,0 +1,197 @@
+package syncplan
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/utils/ptr"
+
+	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/release/manifest"
+	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
+	"github.com/convoy-release/convoy/pkg/internal/release/revision"
+	"github.com/convoy-release/convoy/pkg/internal/util/text"
+)
+
+const (
+	// maxListedDrift keeps the status small.
+	maxListedDrift = 20
+	// repairResetAfter is how long a repair must last, beyond its backoff, before the backoff starts again from its shortest delay.
+	repairResetAfter = time.Minute
+)
+
+// repairBackoff undoes a few manual edits at once, and slows down a fight with another controller.
+var repairBackoff = core.RetryBackoff{Initial: &metav1.Duration{Duration: 250 * time.Millisecond}}
+
+// DriftBaseline returns the number of the sync that drift is measured against: the last sync that applied all its waves.
+// It returns 0 while a sync is applying its waves, because the cluster is then between two renders.
+func DriftBaseline(release *core.Release) int64 {
+	deployed := protocol.DeployedSync(release)
+	if deployed.AppliedAt != nil || deployed.Number == ptr.Deref(release.Status.LastSuccessful, core.SyncSummary{}).Number ||
+		deployed.Number == protocol.CurrentSync(release).Number && protocol.Reached(release, core.StagePrune) {
+		return deployed.Number
+	}
+	return 0
+}
+
+// baseline returns the content of that sync. The content is empty if there is no such sync, or if its revision was deleted.
+func (p *planner) baseline() *revision.Content {
+	switch DriftBaseline(p.Release) {
+	case p.Content.Number:
+		return p.Content
+	case p.Deployed.Number:
+		return p.Deployed
+	default:
+		return &revision.Content{}
+	}
+}
+
+// driftCandidates returns the objects of the baseline that can drift. It leaves out the objects that are meant to be deleted,
+// and those that a later sync may write, or may need to have deleted, before that sync reaches its waves.
+func (p *planner) driftCandidates() []manifest.Object {
+	baseline, ofLaterSync := p.baseline(), sets.New[manifest.ID]()
+	if baseline.Number != 0 && baseline.Number != p.Content.Number {
+		for _, object := range manifest.Early(p.Content.Objects()) {
+			ofLaterSync.Insert(object.ID())
+		}
+		for _, hook := range p.Content.Render.Hooks {
+			ofLaterSync.Insert(hook.ID())
+		}
+		for _, ref := range p.status.LastAttempted.Unchangeable {
+			ofLaterSync.Insert(manifest.Ref(ref).ID())
+		}
+	}
+	return filter(baseline.Objects(), func(object manifest.Object) bool {
+		// An object that the current sync has dropped may have been adopted by another Release, which does not count as drift.
+		isAdopted := p.Live[object.Ref].OwnedByOther && !p.Content.Render.Holds(object.Ref)
+		return !isSyncHook(object) && !object.SelfDeleting && !ofLaterSync.Has(object.ID()) && !isAdopted
+	})
+}
+
+// recordImmutableFields remembers the objects that a user has to delete before the sync can go on, so that no repair creates them again.
+func (p *planner) recordImmutableFields(failures []Failure) {
+	sync := p.status.LastAttempted
+	for _, failure := range failures {
+		ref := core.ObjectReference(failure.Object.Ref)
+		if failure.ImmutableField && len(sync.Unchangeable) < maxListedProblems && !slices.Contains(sync.Unchangeable, ref) {
+			sync.Unchangeable = append(sync.Unchangeable, ref)
+		}
+	}
+}
+
+// reconcileDrift is the task that compares the objects that changed since their last check, and applies the drifted ones again.
+// A repair is not a sync, and runs no hooks.
+func (p *planner) reconcileDrift() Step {
+	if p.unavailable() != "" {
+		return done
+	}
+	drift := &p.status.Objects.Drift
+	if p.Deployed = p.baseline(); p.Deployed.Number == 0 {
+		*drift = core.DriftStatus{}
+		return done
+	}
+	if p.last.Verb == Repair {
+		if drift.Failure = text.Clip(DescribeFailures(p.Outcome.Failures)); drift.Failure != "" {
+			p.requeueAfter(Backoff(repairBackoff, drift.Repairs))
+		}
+		p.assessHealth()
+	}
+	objects := p.driftCandidates()
+	if slices.ContainsFunc(objects, func(object manifest.Object) bool { return p.Live[object.Ref].Error != nil }) {
+		return done
+	}
+
+	switch p.last.Verb {
+	case Repair:
+		p.recordDrift(objects)
+		return done
+	case None:
+		p.trimDriftChecks(objects)
+		if unchecked := p.unchecked(objects); len(unchecked) > 0 {
+			if drift.Intact != p.intactDigest(objects) {
+				return Step{Verb: CheckDrift, Objects: unchecked}
+			}
+			p.recordIntact(unchecked)
+		}
+	}
+	drifted := p.recordDrift(objects)
+	if failures := p.Outcome.Failures; len(failures) > 0 {
+		drift.Failure = text.Clip(DescribeFailures(failures))
+		p.requeueAfter(retryInterval)
+	} else if len(drifted) == 0 || !p.selfHeals() {
+		drift.Failure = ""
+	}
+	return p.repair(drifted)
+}
+
+// recordDrift stores the results of the drift checks in the status, and returns the objects that have drifted.
+func (p *planner) recordDrift(objects []manifest.Object) (drifted []manifest.Object) {
+	drift, rules := &p.status.Objects.Drift, p.ignoreRulesDigest()
+	allUnchanged, ownsAllFields := true, true
+	drift.Objects, drift.Intact = nil, ""
+	for _, object := range objects {
+		check := p.DriftChecks[object.ID()]
+		allUnchanged, ownsAllFields = allUnchanged && p.isUnchanged(object, rules), ownsAllFields && check.OwnsAllFields
+		if !check.Drifted || check.Digest != object.Digest {
+			continue
+		}
+		if drifted = append(drifted, object); len(drifted) <= maxListedDrift {
+			drift.Objects = append(drift.Objects, core.DriftedObject{ObjectReference: core.ObjectReference(object.Ref), Fields: check.Fields})
+		}
+	}
+	if drift.Count = int32(len(drifted)); allUnchanged && ownsAllFields {
+		drift.Intact = p.intactDigest(objects)
+	}
+	drift.Restored = drift.Restored && !allUnchanged
+	return drifted
+}
+
+// selfHeals reports whether drift is repaired without a sync.
+func (p *planner) selfHeals() bool {
+	policy := p.Release.Spec.SyncPolicy
+	return policy.Automatic && ptr.Deref(policy.SelfHeal, true) && !p.Release.Spec.Suspend && !p.status.Objects.Drift.Restored
+}
+
+// repair returns the step that applies the drifted objects again, if the policy and the backoff allow a repair now.
+func (p *planner) repair(drifted []manifest.Object) Step {
+	// A Job would run a second time, and a terminating object cannot be applied.
+	repairable := filter(drifted, func(object manifest.Object) bool {
+		return !p.DriftChecks[object.ID()].RunsOnce && !p.Live[object.Ref].Terminating
+	})
+	if len(repairable) == 0 || !p.selfHeals() {
+		return done
+	}
+	drift := &p.status.Objects.Drift
+	if drift.RepairedAt != nil {
+		due := drift.RepairedAt.Add(Backoff(repairBackoff, drift.Repairs))
+		if p.Now.Before(due) {
+			p.requeueAt(due)
+			return done
+		}
+		if p.Now.After(due.Add(repairResetAfter)) {
+			drift.Repairs = 0
+		}
+	}
+	drift.Repairs, drift.RepairedAt = drift.Repairs+1, p.microTimestamp()
+	return Step{Verb: Repair, Objects: repairable}
+}
+
+// DescribeDrift names the first few drifted objects and their fields.
+func DescribeDrift(drift core.DriftStatus) string {
+	// The objects beyond the status's list are only counted, so their entries stay empty.
+	described := make([]string, drift.Count)
+	for i, object := range drift.Objects {
+		described[i] = fmt.Sprint(manifest.Ref(object.ObjectReference), " was deleted")
+		if len(object.Fields) > 0 {
+			described[i] = fmt.Sprint(manifest.Ref(object.ObjectReference), " was changed at ", strings.Join(object.Fields, ", "))
+		}
+	}
+	if drift.Restored {
+		return "the Release was restored from a snapshot, so only a sync repairs this drift: " + text.List(described)
+	}
+	return text.List(described)
+}

@@ -1,0 +1,219 @@
+package syncplan
+
+import (
+	"maps"
+	"slices"
+
+	"k8s.io/utils/ptr"
+
+	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/release/deletion"
+	"github.com/convoy-release/convoy/pkg/internal/release/manifest"
+	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
+	"github.com/convoy-release/convoy/pkg/internal/release/revision"
+)
+
+// checkStart checks that no run starts twice, and that no two runs of a hook overlap.
+func (m *model) checkStart(starting *modelRun) {
+	for _, other := range m.workloads.runs {
+		switch {
+		case other == starting || !other.wasStarted:
+		case other.run == starting.run:
+			m.t.Fatalf("%+v was started twice", starting.run)
+		case other.Hook == starting.Hook && (other.running || other.exit == "" && !other.gone && other.Result == ""):
+			m.t.Fatalf("%+v started while %+v could still run", starting.run, other.run)
+		}
+	}
+}
+
+// checkDelete checks that a container which is known to have started is stopped only by a timeout or a skip.
+func (m *model) checkDelete(release *core.Release, toDelete *modelRun) {
+	entry, found := protocol.FindRun(release, toDelete.Hook)
+	isStopped := found && (entry.Stopping == core.StopTimeout || entry.Stopping == core.StopSkip)
+	if toDelete.readAsRunning && toDelete.running && !toDelete.Deleting && !isStopped {
+		m.t.Fatalf("%+v was deleted while it ran", toDelete.run)
+	}
+}
+
+// isWithoutHooks reports whether a phase belongs to an automatic rollback, or to a sync that was requested without hooks.
+func isWithoutHooks(release *core.Release, phase core.HookPhase) bool {
+	sync := protocol.CurrentSync(release)
+	return !protocol.OfDeletion(phase) && (sync.RollbackCause != "" || sync.Overrides != nil && sync.Overrides.NoHooks)
+}
+
+func wantedHooks(release *core.Release, phase core.HookPhase) []core.LifecycleHookSpec {
+	if isWithoutHooks(release, phase) {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(protocol.Hooks(&release.Lifecycle, phase)), func(spec core.LifecycleHookSpec) bool {
+		return spec.If != "" && release.Labels["run"] != "true"
+	})
+}
+
+// checkDone checks that a hook has really finished on the cluster, and does not block.
+func (m *model) checkDone(release *core.Release, phase core.HookPhase, spec core.LifecycleHookSpec, before string) {
+	ref := core.HookReference{Phase: phase, Name: spec.Name}
+	entry, found := protocol.FindRun(release, ref)
+	succeeded := found && m.workloads.find(func(run *modelRun) bool { return run.run == entry.Reference() && run.exit == core.HookSucceeded }) != nil
+	switch {
+	case !found || !entry.Finished() || m.workloads.find(func(run *modelRun) bool { return run.Hook == ref && run.running }) != nil:
+		m.t.Fatalf("%s came before the end of %+v", before, ref)
+	case spec.OnFailure == core.FailureFail && !succeeded && entry.State != core.HookSkipped:
+		m.t.Fatalf("%s came after the failure of %+v", before, ref)
+	}
+}
+
+// checkWrite checks each write of the status: hooks start in the order of their weights, and no gate is passed before it has succeeded.
+func (m *model) checkWrite(before, after *core.Release) {
+	for _, run := range protocol.Unfinished(after) {
+		if earlier, found := protocol.FindRun(before, run.Hook()); found && earlier.Attempt == run.Attempt || run.Stopping != "" {
+			continue
+		}
+		if isWithoutHooks(after, run.Phase) {
+			m.t.Fatalf("%+v began in a sync that must run no hook", run.Reference())
+		}
+		if !protocol.OfDeletion(run.Phase) && after.Status.LastAttempted.ObservedGeneration != after.Generation {
+			m.t.Fatalf("%+v began before the latest edit of the spec was rendered", run.Reference())
+		}
+		for _, spec := range wantedHooks(after, run.Phase) {
+			_, ran := protocol.FindRun(after, core.HookReference{Phase: run.Phase, Name: spec.Name})
+			if spec.Weight < run.Weight && (ran || protocol.IsOpen(after, run.Phase) || after.Spec.SyncPolicy.Automatic) {
+				m.checkDone(after, run.Phase, spec, "the later hook "+run.Name)
+			}
+		}
+	}
+	sync := protocol.CurrentSync(after).Number
+	if sync != protocol.CurrentSync(before).Number && m.workloads.find(func(run *modelRun) bool { return run.running }) != nil {
+		m.t.Fatalf("sync %d began while a hook was running", sync)
+	}
+	if was := protocol.CurrentSync(before); sync != was.Number {
+		is := protocol.CurrentSync(after)
+		if is.RollbackCause != "" && (was.RollbackCause != "" || is.RenderRef != before.Status.LastHealthy.RenderRef) {
+			m.t.Fatalf("sync %d is a second rollback, or goes to a render that was not healthy", sync)
+		}
+		if is.RollbackCause == "" && after.Labels[windowLabel] == "closed" {
+			m.t.Fatalf("sync %d began although a check holds it back", sync)
+		}
+		if held := before.Status.Render; held != nil && held.RolledBack && is.RenderRef == held.RenderRef && is.RequestedBy == "" {
+			m.t.Fatalf("sync %d delivers a render that was rolled back, and nobody asked for it", sync)
+		}
+	}
+	for _, phase := range passedPhases(after) {
+		if gate := (core.OpenPhase{Sync: sync, Phase: phase}); !m.passedGates[gate] {
+			m.passedGates[gate] = true
+			for _, spec := range wantedHooks(after, phase) {
+				m.checkDone(after, phase, spec, "what follows "+string(phase))
+			}
+		}
+	}
+}
+
+func passedPhases(release *core.Release) []core.HookPhase {
+	var phases []core.HookPhase
+	if protocol.Reached(release, core.StageApply) {
+		phases = append(phases, core.PhasePreSync)
+	}
+	if protocol.Reached(release, core.StageDone) {
+		phases = append(phases, core.PhasePostSync)
+	}
+	if deletion := release.Status.Deletion; deletion != nil && deletion.Stage != "" && deletion.Stage != core.DeletionPreDelete {
+		phases = append(phases, core.PhasePreDelete)
+		if deletion.Stage == core.DeletionFinish {
+			phases = append(phases, core.PhasePostDelete)
+		}
+	}
+	return phases
+}
+
+func (m *model) checkGateWasPassed(sync int64, phase core.HookPhase) {
+	if !m.passedGates[core.OpenPhase{Sync: sync, Phase: phase}] {
+		m.t.Fatalf("the cluster was changed past %s of sync %d, which no write has passed", phase, sync)
+	}
+}
+
+// checkStep checks a step of the syncer against the Release as the API server has it, and against the real objects.
+func (m *model) checkStep(input Input, step Step) {
+	stored := m.latest()
+	sync := protocol.CurrentSync(stored).Number
+	if step.Verb.ChangesCluster() && (input.Release.ResourceVersion != stored.ResourceVersion || input.Content.Number != sync) {
+		m.t.Fatalf("the step %s follows from a Release that is out of date, or from a sync that is not stored", step.Verb)
+	}
+	switch step.Verb {
+	case Apply:
+		m.checkGateWasPassed(sync, core.PhasePreSync)
+		m.checkWave(stored, input.Content, step.Objects[0])
+	case Repair:
+		if !stored.Spec.SyncPolicy.Automatic || stored.Spec.Suspend || !m.appliedAll(input.Deployed) || m.lastApplyingSync > input.Deployed.Number {
+			m.t.Fatalf("a repair applies sync %d, which the policy forbids or which is not the sync on the cluster", input.Deployed.Number)
+		}
+	case Delete:
+		for _, object := range step.Deletions {
+			m.checkDeletion(stored, input.Content, object)
+		}
+	case RemoveFinalizer:
+		// The removal is conditional, and takes the place of a last write of the status.
+		m.checkWrite(stored, input.Release)
+		m.checkGateWasPassed(sync, core.PhasePostDelete)
+	}
+}
+
+// checkWave checks that a sync has applied all the earlier waves before it applies an object, and has waited for them if it must.
+func (m *model) checkWave(stored *core.Release, content *revision.Content, next manifest.Object) {
+	if protocol.Paused(stored) {
+		m.t.Fatalf("%s is applied while the sync is paused", next.Ref)
+	}
+	for _, earlier := range content.Objects() {
+		switch {
+		case earlier.Wave >= next.Wave:
+		case !m.applied.Has(syncObject{content.Number, earlier.Name}):
+			m.t.Fatalf("%s is applied before %s", next.Ref, earlier.Ref)
+		case next.Entry == core.WaitForHealthy && !m.wasHealthy.Has(syncObject{content.Number, earlier.Name}):
+			m.t.Fatalf("%s is applied although %s has not been healthy in this sync", next.Ref, earlier.Ref)
+		}
+	}
+}
+
+func (m *model) checkDeletion(stored *core.Release, content *revision.Content, object core.ObjectDeletion) {
+	switch {
+	case !deletion.Has(stored.Status.PendingDeletions, object.UID):
+		m.t.Fatalf("%s is deleted before the status lists it", object.Name)
+	case object.Name == keptObject:
+		m.t.Fatalf("%s is deleted although it is annotated to be kept", object.Name)
+	case stored.DeletionTimestamp != nil:
+		m.checkGateWasPassed(content.Number, core.PhasePreDelete)
+	case content.Render.Holds(deletion.RefOf(object)) || !m.appliedAll(content):
+		m.t.Fatalf("%s is pruned although it is rendered, or before the last wave", object.Name)
+	}
+}
+
+func (m *model) appliedAll(content *revision.Content) bool {
+	return !slices.ContainsFunc(content.Objects(), func(object manifest.Object) bool { return !m.applied.Has(syncObject{content.Number, object.Name}) })
+}
+
+// checkObjects checks the cluster at the end of a history. It must have the objects of a render, and nothing else but the kept object.
+func (m *model) checkObjects(render manifest.Render) {
+	want, got := map[string]string{}, map[string]string{}
+	for _, object := range render.Objects {
+		want[object.Name] = object.Digest
+	}
+	for name, object := range m.objects {
+		if _, isRendered := want[name]; isRendered || name != keptObject {
+			got[name] = object.digest
+		}
+	}
+	if !maps.Equal(want, got) {
+		m.t.Fatalf("the cluster has %v, and should have %v", got, want)
+	}
+}
+
+// checkDeletionsWereRecorded checks that some version of the status has recorded each object that the syncer deleted.
+func (m *model) checkDeletionsWereRecorded() {
+	for uid := range m.deleted {
+		if !slices.ContainsFunc(m.versions, func(release *core.Release) bool {
+			ofSync, ofDeletion := ptr.Deref(release.Status.LastAttempted, core.SyncStatus{}), ptr.Deref(release.Status.Deletion, core.DeletionStatus{})
+			return ofSync.Deleted != nil && deletion.Has(ofSync.Deleted.Objects, uid) || ofDeletion.Deleted != nil && deletion.Has(ofDeletion.Deleted.Objects, uid)
+		}) {
+			m.t.Fatalf("the deletion of %s was never recorded", uid)
+		}
+	}
+}

@@ -1,0 +1,198 @@
+package syncplan
+
+import (
+	"slices"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/release/manifest"
+	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
+	"github.com/convoy-release/convoy/pkg/internal/release/revision"
+	"github.com/convoy-release/convoy/pkg/internal/util/naming"
+)
+
+// advanceSync is the task that takes the current sync as far as it can go without waiting.
+func (p *planner) advanceSync() Step {
+	if goOn := p.recordSyncStep(); !goOn {
+		p.assessHealth()
+		return done
+	}
+	p.status.AwaitingApproval = nil
+	p.assessHealth()
+	if protocol.Paused(p.Release) || p.unavailable() != "" {
+		return done
+	}
+	// A failed sync that will be rolled back is not retried.
+	for sync := p.status.LastAttempted; sync.Failure == nil || p.rollbackCause() == ""; {
+		if !p.isRetryDue() {
+			p.scheduleRetry()
+			break
+		}
+		stage := sync.Stage
+		if step := p.advanceStage(); step.Verb != None {
+			return step
+		}
+		if sync.Stage == stage {
+			return p.restoreJobTTLs()
+		}
+		p.assessHealth()
+	}
+	return done
+}
+
+// advanceStage returns the next step of the current stage. If the stage is complete, it enters the next stage instead.
+func (p *planner) advanceStage() Step {
+	switch sync := p.status.LastAttempted; sync.Stage {
+	case core.StageDryRun:
+		if p.needsNamespace() {
+			return Step{Verb: CreateNamespace}
+		}
+		return p.send(DryRun, ObjectsToDryRun(p.Content, p.overrides()))
+	case core.StagePrepare:
+		if early := manifest.Early(p.Content.Objects()); len(early) > 0 {
+			return p.send(Apply, early)
+		}
+		p.enterStage(core.StagePreSync)
+	case core.StagePreSync:
+		if !p.hasPassed(core.PhasePreSync) {
+			return p.waitForSyncHooks(core.PhasePreSync)
+		}
+		p.enterStage(core.StageApply)
+		p.status.LastApplied = sync.SyncSummary.DeepCopy()
+	case core.StageApply:
+		return p.advanceWaves()
+	case core.StagePrune:
+		if step, complete := p.prune(); !complete {
+			return step
+		}
+		p.enterStage(core.StagePostSync)
+	case core.StagePostSync:
+		if !p.hasPassed(core.PhasePostSync) {
+			return p.waitForSyncHooks(core.PhasePostSync)
+		}
+		p.enterStage(core.StageDone)
+		sync.FinishedAt = p.timestamp()
+		// A sync of selected resources does not count as the install, or a later full sync would skip the chart's install hooks.
+		if !protocol.IsPartial(p.overrides()) {
+			p.status.LastSuccessful = sync.SyncSummary.DeepCopy()
+		}
+	case core.StageDone:
+		return p.applyPolicyChanges()
+	}
+	return done
+}
+
+func (p *planner) enterStage(stage core.SyncStage) {
+	p.status.LastAttempted.Stage = stage
+	p.recordProgress()
+}
+
+// recordProgress clears the failure of the sync, and closes the hook phase that was open.
+func (p *planner) recordProgress() {
+	p.status.LastAttempted.ProgressedAt, p.status.LastAttempted.Failure, p.status.HookPhase = p.timestamp(), nil, nil
+}
+
+// recordSyncStep records the outcome of the previous step. It returns true if the sync may take another step in this reconcile.
+func (p *planner) recordSyncStep() (goOn bool) {
+	sync, verb, failures := p.status.LastAttempted, p.last.Verb, p.Outcome.Failures
+	isWave := verb == Apply && sync.Stage == core.StageApply
+	switch {
+	case verb == None || verb == Observe:
+		return true
+	case verb == CheckOtherReleases:
+		p.others = p.Outcome.Others
+		return true
+	case verb == RestoreJobTTL:
+		if len(failures) > 0 {
+			p.requeueAfter(retryInterval)
+		}
+		return false
+	case verb == DryRun:
+		p.recordImmutableFields(failures)
+	case verb == Delete:
+		p.recordDeletions()
+	case isWave:
+		p.recordApplied(p.Outcome.Applied)
+	}
+
+	switch {
+	case len(failures) > 0:
+		p.recordFailures(failures)
+		return false
+	case verb == CreateNamespace:
+		p.status.Objects.Namespace = p.namespaceDigest()
+	case verb == DryRun:
+		p.enterStage(core.StagePrepare)
+	case verb == Apply && !isWave:
+		p.enterStage(core.StagePreSync)
+	case isWave || sync.Failure != nil:
+		p.recordProgress()
+	}
+	// After a Delete, a watch event starts the next reconcile when the objects have finished terminating.
+	return verb != Delete
+}
+
+// send returns a step that sends objects of the current sync to the cluster.
+func (p *planner) send(verb Verb, objects []manifest.Object) Step {
+	step := Step{Verb: verb, Objects: objects, Skip: sets.New[manifest.Ref]()}
+	overrides, changedOnly, rules := p.overrides(), p.policy().Options.ChangedOnly, p.ignoreRulesDigest()
+	for _, object := range objects {
+		if protocol.LeavesOut(overrides, object) || changedOnly && !isSyncHook(object) && p.isUnchanged(object, rules) {
+			step.Skip.Insert(object.Ref)
+		}
+	}
+	return step
+}
+
+// ObjectsToDryRun returns the objects that a sync of the content checks in its dry run. It leaves out the Sync hooks:
+// they are deleted and created again, and a dry run would be rejected as an update of the old object.
+func ObjectsToDryRun(content *revision.Content, overrides *core.SyncOverrides) []manifest.Object {
+	return filter(content.Objects(), func(object manifest.Object) bool {
+		return !isSyncHook(object) && !protocol.LeavesOut(overrides, object)
+	})
+}
+
+// isSyncHook reports whether an object is an Argo CD Sync hook, which each sync creates again in its wave.
+func isSyncHook(object manifest.Object) bool {
+	return object.PerSync != nil
+}
+
+// applyPolicyChanges acts on the changes that were made to spec.syncPolicy after the sync had finished.
+func (p *planner) applyPolicyChanges() Step {
+	switch {
+	case !p.Release.Spec.SyncPolicy.Automatic:
+		return done
+	case p.needsNamespace():
+		return Step{Verb: CreateNamespace}
+	}
+	step, _ := p.prune()
+	return step
+}
+
+// needsNamespace reports whether the target namespace still has to be applied as syncPolicy.createNamespace asks.
+// If the render contains that Namespace, the rendered object is used instead.
+func (p *planner) needsNamespace() bool {
+	return p.policy().CreateNamespace != nil && p.status.Objects.Namespace != p.namespaceDigest() &&
+		!slices.ContainsFunc(p.Content.Objects(), func(object manifest.Object) bool {
+			return object.Is(manifest.Namespace) && object.Name == protocol.TargetNamespace(p.Release)
+		})
+}
+
+func (p *planner) namespaceDigest() string {
+	return naming.Hash(protocol.TargetNamespace(p.Release), p.policy().CreateNamespace)
+}
+
+// restoreJobTTLs lets Kubernetes delete the Jobs that have finished, once no wave depends on their results.
+func (p *planner) restoreJobTTLs() Step {
+	step := done
+	if !protocol.Reached(p.Release, core.StagePrune) {
+		return step
+	}
+	for _, object := range p.Content.Objects() {
+		if live := p.Live[object.Ref]; live.HeldTTL != nil && live.Finished {
+			step.Verb, step.Jobs = RestoreJobTTL, append(step.Jobs, object.Ref)
+		}
+	}
+	return step
+}
