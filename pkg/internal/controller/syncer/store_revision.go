@@ -84,7 +84,7 @@ func (r *reconciler) storeNextSync(ctx context.Context, rendered revision.Render
 
 // contentOfNextSync returns the content that the next sync would have with a render.
 func (r *reconciler) contentOfNextSync(ctx context.Context, rendered revision.Rendered, isRollback bool) (*revision.Content, error) {
-	basis := revision.Basis{Current: r.Content, Successful: r.Content, IsRollback: isRollback}
+	basis := revision.Basis{Current: r.Content, Successful: r.Content, Deployed: r.Deployed, IsRollback: isRollback}
 	if successful := ptr.Deref(r.Release.Status.LastSuccessful, core.SyncSummary{}); successful.Number != r.Content.Number {
 		var err error
 		if basis.Successful, err = r.readOrEmpty(ctx, successful.Number); err != nil {

@@ -17,6 +17,8 @@ const defaultKeepHistory = 10
 type Basis struct {
 	// Current and Successful are the content of the Release's current and last successful sync, or empty.
 	Current, Successful *Content
+	// Deployed is the content that drift is repaired to, or empty.
+	Deployed *Content
 	// IsRollback is true if the render comes from an earlier sync that the Release is rolled back to.
 	IsRollback bool
 	// Gone reports whether an object is known to have been deleted, or to no longer belong to the Release.
@@ -72,7 +74,10 @@ func IsNeeded(release *core.Release, number int64) bool {
 // rendered. By then the watches show the object even if the response to its apply was lost.
 func inherited(release *core.Release, basis Basis) []manifest.Placed {
 	current := *basis.Current
-	current.Inherited = slices.DeleteFunc(slices.Clone(current.Inherited), func(object manifest.Placed) bool { return basis.Gone(object.Ref) })
+	current.Inherited = slices.DeleteFunc(slices.Clone(current.Inherited), func(object manifest.Placed) bool {
+		// A repair can still create a deployed object again.
+		return basis.Gone(object.Ref) && !basis.Deployed.Render.Holds(object.Ref)
+	})
 	return current.Inventory(protocol.Reached(release, core.StagePrepare))
 }
 

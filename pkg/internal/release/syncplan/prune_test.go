@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	"k8s.io/apimachinery/pkg/types"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
@@ -115,6 +116,20 @@ func TestWhatIsPruned(t *testing.T) {
 				assert.Empty(t, status.PendingDeletions)
 				assert.EqualValues(t, 1, status.LastAttempted.Deleted.Count)
 			},
+		},
+		"an object that a repair created again during two blocked syncs is still pruned": {
+			installed: installed,
+			then: func(w *testWorld) {
+				w.release.Lifecycle.PreSync = gate("migrate")
+				w.push(web)
+				w.reconcile()
+				delete(w.objects, "old")
+				w.push(configMap("web", "v2"))
+				w.reconcile()
+				require.Contains(w.t, w.steps, "Repair old")
+				w.runHook(core.HookSucceeded)
+			},
+			wantSteps: steps{"Apply web", "CheckOtherReleases old", "Delete old"},
 		},
 		"a Sync hook is deleted after it has succeeded, if it asks for that": {
 			then: func(w *testWorld) {

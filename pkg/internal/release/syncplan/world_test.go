@@ -160,7 +160,7 @@ func (w *fakeWorld) storeNextSync(input Input, from *revision.Content, isRollbac
 		return Outcome{}
 	}
 	next := revision.Successor(input.Release, from.Rendered, revision.Basis{
-		Current: input.Content, Successful: input.Content, IsRollback: isRollback,
+		Current: input.Content, Successful: input.Content, Deployed: input.Deployed, IsRollback: isRollback,
 		Gone: func(ref manifest.Ref) bool { return !w.objects[ref.Name].Found },
 	})
 	w.revisions[next.Number] = next
