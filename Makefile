@@ -1,4 +1,4 @@
-# Everything that these targets fetch or build goes to bin/, dist/, .cache/ and Go's own caches.
+# Everything that these targets fetch or build is stored in bin/, dist/, .cache/ and Go's own caches.
 
 export CGO_ENABLED := 0
 
@@ -10,7 +10,7 @@ PLUGIN_PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/am
 FUZZTIME ?= 30s
 E2E := /pkg/internal/dev/e2e
 
-.PHONY: build image dist demo sandbox test test-install test-dist fuzz chaos bench bench-scale generate verify clean help
+.PHONY: build image dist demo sandbox test test-unit test-install test-dist fuzz chaos bench bench-scale generate verify clean help
 
 build: ## Put convoy's programs, and what the sandbox needs, in bin/
 	@hack/build-programs.sh '$(VERSION)'
@@ -26,12 +26,14 @@ dist: ## Write archives for SERVER_PLATFORMS and PLUGIN_PLATFORMS, and their che
 demo: build ## Deploy an example in a sandbox, and show its hooks at work
 	@hack/demo.sh
 
-sandbox: build ## Run the demo, and leave its cluster up to play with
+sandbox: build ## Run the demo, and leave its cluster running
 	@hack/demo.sh --keep
 
+test-unit: ## Run the unit tests with the race detector; needs no cluster
+	@hack/test-unit.sh
+
 # Go's test cache cannot see that the end-to-end tests depend on the programs in bin/.
-test: build ## Run the unit and end-to-end tests
-	go test $$(go list ./... | grep -v $(E2E))
+test: test-unit build ## Run the unit and end-to-end tests
 	go test -count=1 -timeout=20m .$(E2E)/...
 
 test-install: build image ## Install, upgrade and uninstall the chart on a real node; needs root on Linux
@@ -66,7 +68,7 @@ verify: ## Check formatting, modules, generated code and lint
 	go vet ./...
 	hack/verify-lint.sh
 
-clean: ## Remove all that was built or fetched
+clean: ## Remove everything that was built or fetched
 	rm -rf bin dist .cache
 
 help: ## List these targets
