@@ -28,7 +28,7 @@ import (
 
 // Run serves until the context ends, the embedded etcd fails, or the store is restored or replaced.
 func (o *Options) Run(ctx context.Context) error {
-	heap.Pace()
+	heap.TuneGC()
 	if len(o.generic.Etcd.StorageConfig.Transport.ServerList) > 0 {
 		return o.runOn(ctx, nil)
 	}

@@ -121,5 +121,5 @@ func checkRetry(release *core.Release, retried core.RunReference) waitState {
 // missedResultError is the error for a run that was removed from the Release's status before the command saw its result.
 func missedResultError(release *core.Release, run core.RunReference) error {
 	return fmt.Errorf("the result of %s in sync %d is no longer in the Release's status; to see whether the hook ran, run: %s",
-		protocol.Describe(run.HookReference), run.Sync, timeline.Command("hook list", release))
+		protocol.Describe(run.HookReference), run.Sync, protocol.Command(release, "hook list"))
 }

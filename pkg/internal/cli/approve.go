@@ -89,7 +89,7 @@ func checkApproval(initial, release *core.Release) waitState {
 	switch subject, list := approvalSubject(initial), release.Status.AwaitingApproval; {
 	case approvalSubject(release) != subject:
 		return failed("%s was superseded by %s; to review its objects, run: %s",
-			subject, approvalSubject(release), timeline.Command("approve", release)+" --dry-run")
+			subject, approvalSubject(release), protocol.Command(release, "approve")+" --dry-run")
 	case isOutdated:
 		return waitingFor("%s to list its objects", subject)
 	case len(unapproved(release)) > 0 || needsApprovalWithoutList(release):

@@ -110,7 +110,7 @@ func whyNotStarting(release *core.Release, ref core.HookReference) string {
 	switch {
 	case !protocol.IsOpen(release, ref.Phase) && !protocol.IsPassed(release, ref.Phase):
 		return "will not start until its phase begins"
-	case protocol.OfDeletion(ref.Phase):
+	case protocol.IsDeletionPhase(ref.Phase):
 	case release.Spec.Suspend:
 		return "will not start while the Release is suspended"
 	case protocol.Paused(release) && !isRendering(release):

@@ -98,14 +98,14 @@ func (c *Client) explainNoLogs(r runInfo) error {
 	hook := protocol.Describe(r.Run.HookReference)
 	switch {
 	case r.State == core.HookRunning:
-		return errors.New(text.Explain(hook+" has not started a container yet (use --follow to wait for it)", r.Message))
+		return errors.New(text.WithDetail(hook+" has not started a container yet (use --follow to wait for it)", r.Message))
 	case !r.hasHookRun:
 		return fmt.Errorf("no logs found for %s: it has no Pod in this cluster, "+
 			"and its HookRun is missing or you do not have permission to list HookRuns", hook)
 	case r.entry == nil:
 		return fmt.Errorf("the HookRun of %s contains no logs; logs are kept only for the latest run and the latest failed run of a hook", hook)
 	default:
-		c.warn("%s", text.Explain(hook+" has no logs", r.Message))
+		c.warn("%s", text.WithDetail(hook+" has no logs", r.Message))
 		return nil
 	}
 }

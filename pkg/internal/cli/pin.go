@@ -11,7 +11,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
-	"github.com/convoy-release/convoy/pkg/internal/cli/timeline"
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
@@ -34,7 +33,7 @@ func (c *Client) Pin(ctx context.Context, name string, pin core.Pin) error {
 	}
 	c.printLine("release/%s pinned to %s", name, pin.RenderRef)
 	if !release.Spec.SyncPolicy.Automatic && pin.RenderRef != protocol.CurrentSync(release).RenderRef {
-		c.printLine("The Release does not sync automatically. To apply the pinned render, run: %s", timeline.Command("sync", release))
+		c.printLine("The Release does not sync automatically. To apply the pinned render, run: %s", protocol.Command(release, "sync"))
 	}
 	return nil
 }
@@ -71,7 +70,7 @@ func matchRender(release *core.Release, stored []string, prefix string) (string,
 	switch len(matches) {
 	case 0:
 		return "", fmt.Errorf("no sync in the Release's history has the render %s; to list the renders, run: %s",
-			prefix, timeline.Command("history", release))
+			prefix, protocol.Command(release, "history"))
 	case 1:
 		return matches[0], nil
 	}

@@ -10,7 +10,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
-	"github.com/convoy-release/convoy/pkg/internal/cli/timeline"
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 	"github.com/convoy-release/convoy/pkg/internal/release/view"
 	"github.com/convoy-release/convoy/pkg/internal/util/text"
@@ -41,7 +40,7 @@ func (c *Client) Rollback(ctx context.Context, name string, options RollbackOpti
 	}
 	target, err := rollbackTarget(history.Syncs, options.To)
 	if err != nil {
-		return fmt.Errorf("%w; to list the syncs that --to accepts, run: %s", err, timeline.Command("history", release))
+		return fmt.Errorf("%w; to list the syncs that --to accepts, run: %s", err, protocol.Command(release, "history"))
 	}
 	if target.Stage != "" && target.Stage != core.StageDone {
 		c.warn("rolling back to sync %d, which did not succeed", target.Number)
@@ -61,7 +60,7 @@ func (c *Client) Rollback(ctx context.Context, name string, options RollbackOpti
 		return err
 	}
 	c.printLine("release/%s pinned to the render of sync %d (%s)", name, target.Number, text.DescribeRevision(target.Revision))
-	c.printLine("The Release ignores changes to its source while it is pinned. To remove the pin, run: %s", timeline.Command("unpin", release))
+	c.printLine("The Release ignores changes to its source while it is pinned. To remove the pin, run: %s", protocol.Command(release, "unpin"))
 	requested := &requestedSync{previousSync: current.Number, generation: release.Generation, renderRef: target.RenderRef}
 	if needsRequest {
 		if requested.request, err = c.requestSync(ctx, name, release.UID, core.SyncRequestSpec{}); err != nil {

@@ -152,7 +152,7 @@ func (r runInfo) row(now time.Time) []string {
 		request = fmt.Sprintf("%s by %s", r.Request.Action, r.Request.User)
 		// The message of a skipped run already contains the reason for the skip.
 		if r.Request.Action == core.ActionRetry {
-			request = text.Explain(request, r.Request.Reason)
+			request = text.WithDetail(request, r.Request.Reason)
 		}
 	}
 	return []string{

@@ -83,7 +83,7 @@ func checkReadiness(release *core.Release) waitState {
 	case ready == nil:
 		return waitingFor("the Release to be Ready")
 	case ready.Status != metav1.ConditionTrue:
-		return waitingFor("%s", text.Explain("the Release to be Ready", ready.Message))
+		return waitingFor("%s", text.WithDetail("the Release to be Ready", ready.Message))
 	case release.DeletionTimestamp != nil:
 		return waitingFor("the Release to be deleted")
 	case len(protocol.Unfinished(release))+len(blockingRuns(release))+len(timeline.PendingHooks(release)) > 0:

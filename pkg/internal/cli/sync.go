@@ -91,7 +91,7 @@ func (s *requestedSync) findSyncNumber(release *core.Release) waitState {
 	case s.renderRef != "" && render.RenderRef != s.renderRef:
 		return failed("the pin was changed or removed before the sync started")
 	case s.request.ID != 0 && render.Number <= s.previousSync:
-		return failed("the request did not start a sync; for details, run: %s", timeline.Command("status", release))
+		return failed("the request did not start a sync; for details, run: %s", protocol.Command(release, "status"))
 	case s.number == 0:
 		s.number = render.Number
 	}
@@ -126,7 +126,7 @@ func (s *requestedSync) check(release *core.Release) waitState {
 	if cause := stallMessage(release); cause != "" && !stallIsAboutNextSync(release) {
 		return failed("sync %d is blocked: %s", s.number, cause)
 	}
-	return waitingFor("sync %d, which is at stage %s", s.number, text.Explain(string(sync.Stage), timeline.ApprovalHint(release)))
+	return waitingFor("sync %d, which is at stage %s", s.number, text.WithDetail(string(sync.Stage), timeline.ApprovalHint(release)))
 }
 
 // stallIsAboutNextSync reports whether the Release is Stalled only because the next render failed. Such a failure does not stop

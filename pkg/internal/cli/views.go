@@ -67,7 +67,7 @@ func (c *Client) Health(ctx context.Context, name string, format terminal.Format
 	case metav1.ConditionFalse:
 		c.printLine("release/%s is not Healthy", name)
 	default:
-		c.printLine("release/%s %s", name, text.Explain("has unknown health", health.Message))
+		c.printLine("release/%s %s", name, text.WithDetail("has unknown health", health.Message))
 	}
 	return nil
 }

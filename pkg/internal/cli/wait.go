@@ -105,7 +105,7 @@ func (w *releaseWaiter) watch(ctx context.Context) {
 func (w *releaseWaiter) poll(ctx context.Context) {
 	select {
 	case <-ctx.Done():
-		w.waitState = failed("timed out waiting for %s", text.Explain(w.waitingFor, w.lastReadError))
+		w.waitState = failed("timed out waiting for %s", text.WithDetail(w.waitingFor, w.lastReadError))
 		return
 	case <-time.After(pollInterval):
 	}

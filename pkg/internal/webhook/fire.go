@@ -66,7 +66,7 @@ func (r *receiver) fire(ctx context.Context, webhook metav1.Object, spec pullup.
 	for _, req := range requests {
 		outcome := pullup.Outcome{Namespace: req.trigger.Namespace, Trigger: req.trigger.Name, TriggerUID: req.trigger.UID, Name: req.name}
 		if outcome.Result, err = r.write(ctx, req); err != nil {
-			outcome.Error = text.Clip(err.Error())
+			outcome.Error = text.Truncate(err.Error())
 			return append(outcomes, outcome), translateWriteError(err)
 		}
 		outcomes = append(outcomes, outcome)
@@ -169,7 +169,7 @@ func (req writeRequest) expectedResult(current *pullup.ResourceTemplate) pullup.
 // checkWritable returns an error if an existing ResourceTemplate belongs to someone else, or if it is about to be deleted, which
 // would lose the event. Any Trigger may take over a ResourceTemplate that has no Trigger, no patches and no controller.
 func (req writeRequest) checkWritable(current *pullup.ResourceTemplate) error {
-	owner, triggerName := metav1.GetControllerOfNoCopy(current), triggerevent.TriggerOf(current)
+	owner, triggerName := metav1.GetControllerOfNoCopy(current), triggerevent.TriggerName(current)
 	switch {
 	case triggerName != "" && triggerName != req.trigger.Name, triggerName == "" && len(current.Spec.Patches) > 0,
 		owner != nil && (owner.Kind != triggerKind.Kind || owner.Name != req.trigger.Name):

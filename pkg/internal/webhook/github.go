@@ -144,7 +144,7 @@ func restrictToSignedNamespaces(found []recipient) []recipient {
 func (r *receiver) deliver(ctx context.Context, d *delivery, webhook recipient) (_ []pullup.Outcome, err error) {
 	var record pullup.Delivery
 	if d.kind == triggerevent.KindPush && webhook.signed {
-		record.Push = &pullup.Push{Repository: d.Repository.FullName, URL: text.Clip(address.Public(d.Repository.CloneURL))}
+		record.Push = &pullup.Push{Repository: d.Repository.FullName, URL: text.Truncate(address.WithoutCredentials(d.Repository.CloneURL))}
 	}
 	action, fires := d.Decide(d.kind, &webhook.Spec)
 	if (fires || record.Push != nil) && !r.webhookLimiter.allow(string(webhook.UID)) {

@@ -74,7 +74,7 @@ func (o *Options) Run(ctx context.Context) error {
 	if o.maxBody <= 0 || o.readTimeout <= 0 || o.clientRate < 0 || o.webhookRate < 0 {
 		return errors.New("--max-body-size and --read-timeout must be positive, and --client-rate and --webhook-rate must not be negative")
 	}
-	o.gitHubSecret = text.AsTyped(cmp.Or(o.gitHubSecret, os.Getenv("GITHUB_SECRET")))
+	o.gitHubSecret = text.TrimSecret(cmp.Or(o.gitHubSecret, os.Getenv("GITHUB_SECRET")))
 	config, err := o.Config("convoy-webhook")
 	if err != nil {
 		return err

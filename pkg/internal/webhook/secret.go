@@ -39,7 +39,7 @@ func (r *receiver) webhookSecret(ctx context.Context, namespace string, webhook 
 		return nil, fmt.Errorf("reading Secret %s/%s: %w", namespace, ref.Name, err)
 	}
 	// An empty secret would match a request that sends no secret.
-	value := text.AsTyped(secret.Data[ref.Key])
+	value := text.TrimSecret(secret.Data[ref.Key])
 	if len(value) == 0 {
 		return nil, httpError{http.StatusForbidden, "The key in the webhook's Secret is missing or empty"}
 	}

@@ -102,7 +102,7 @@ func Admit(trigger *pullup.Trigger, event []byte) (string, error) {
 		return "", err
 	}
 	if messages := validation.IsDNS1123Subdomain(name); len(messages) > 0 {
-		return "", InputErrors{{Description: fmt.Sprintf("Invalid resource name %q: %s", text.ClipTo(name, 300), messages[0])}}
+		return "", InputErrors{{Description: fmt.Sprintf("Invalid resource name %q: %s", text.TruncateTo(name, 300), messages[0])}}
 	}
 	return name, nil
 }
@@ -213,17 +213,17 @@ func toTemplateVariable(obj runtime.Object, kind string) (map[string]any, error)
 	return fields, nil
 }
 
-// TriggerOf returns the name of a ResourceTemplate's Trigger, or "" if it has none.
-func TriggerOf(template *pullup.ResourceTemplate) string {
+// TriggerName returns the name of a ResourceTemplate's Trigger, or "" if it has none.
+func TriggerName(template *pullup.ResourceTemplate) string {
 	if template.Spec.TriggerRef == nil {
 		return ""
 	}
 	return template.Spec.TriggerRef.Name
 }
 
-// ClaimsOwnPatches reports whether the author of a ResourceTemplate supplied its patches, instead of copying them from a Trigger.
+// HasOwnPatches reports whether the author of a ResourceTemplate supplied its patches, instead of copying them from a Trigger.
 // When the patches are a copy, triggerRef has a namespace, as it does in Pullup.
-func ClaimsOwnPatches(template *pullup.ResourceTemplate) bool {
+func HasOwnPatches(template *pullup.ResourceTemplate) bool {
 	ref := template.Spec.TriggerRef
 	return ref == nil || ref.Namespace == "" && len(template.Spec.Patches) > 0
 }
@@ -232,5 +232,5 @@ func ClaimsOwnPatches(template *pullup.ResourceTemplate) bool {
 // there is no Trigger, or if the ResourceTemplate has its own patches and the Trigger has no spec. In both cases, the patches are
 // applied as the ServiceAccount convoy-deployer.
 func UsesOwnPatches(template *pullup.ResourceTemplate, trigger *pullup.Trigger) bool {
-	return trigger == nil || trigger.Spec.ResourceName == "" && ClaimsOwnPatches(template)
+	return trigger == nil || trigger.Spec.ResourceName == "" && HasOwnPatches(template)
 }

@@ -116,7 +116,7 @@ func toInputErrors(err *jsonschema.ValidationError) (errs InputErrors) {
 		errs = append(errs, toInputErrors(cause)...)
 	}
 	add := func(description string, subPath ...string) {
-		errs = append(errs, InputError{text.Clip(description), text.Clip(strings.Join(slices.Concat(err.InstanceLocation, subPath), "/"))})
+		errs = append(errs, InputError{text.Truncate(description), text.Truncate(strings.Join(slices.Concat(err.InstanceLocation, subPath), "/"))})
 	}
 	switch errorKind := err.ErrorKind.(type) {
 	case *kind.Required:

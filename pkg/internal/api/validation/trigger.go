@@ -37,15 +37,15 @@ func ValidateTrigger(trigger *pullup.Trigger) field.ErrorList {
 	return errs
 }
 
-// WarnOfTrigger returns a warning if the Trigger's schema is invalid. This is not an error because Pullup accepts such a Trigger,
+// WarningsForTrigger returns a warning if the Trigger's schema is invalid. This is not an error because Pullup accepts such a Trigger,
 // and manifests written for Pullup must be accepted too.
-func WarnOfTrigger(trigger *pullup.Trigger) []string {
+func WarningsForTrigger(trigger *pullup.Trigger) []string {
 	return schemaWarnings(trigger.Spec.Schema)
 }
 
 func schemaWarnings(schema *runtime.RawExtension) []string {
 	if err := triggerevent.CheckSchema(schema); err != nil {
-		return []string{text.Clip("spec.schema is invalid, so every event will be rejected: " + strings.Join(strings.Fields(err.Error()), " "))}
+		return []string{text.Truncate("spec.schema is invalid, so every event will be rejected: " + strings.Join(strings.Fields(err.Error()), " "))}
 	}
 	return nil
 }
@@ -108,5 +108,5 @@ func ValidateResourceTemplateUpdate(template, old *pullup.ResourceTemplate) fiel
 	if old.Spec.TriggerRef == nil {
 		return nil
 	}
-	return apivalidation.ValidateImmutableField(triggerevent.TriggerOf(template), triggerevent.TriggerOf(old), specPath.Child("triggerRef", "name"))
+	return apivalidation.ValidateImmutableField(triggerevent.TriggerName(template), triggerevent.TriggerName(old), specPath.Child("triggerRef", "name"))
 }

@@ -92,12 +92,12 @@ func TestAnInvalidSchemaCausesAWarning(t *testing.T) {
 		"a reference to a file": {change: `spec: {schema: {$ref: "file://` + t.TempDir() + `/schema.json"}}`, wantWarnings: 1},
 	} {
 		t.Run(name, func(t *testing.T) {
-			warnings := WarnOfTrigger(decode[pullup.Trigger](t, validTrigger, test.change))
+			warnings := WarningsForTrigger(decode[pullup.Trigger](t, validTrigger, test.change))
 			require.Len(t, warnings, test.wantWarnings)
 			for _, warning := range warnings {
 				assert.Regexp(t, `^spec\.schema is invalid, so every event will be rejected: .+$`, warning)
 			}
-			assert.Equal(t, warnings, WarnOfHTTPWebhook(decode[pullup.HTTPWebhook](t, "", test.change)))
+			assert.Equal(t, warnings, WarningsForHTTPWebhook(decode[pullup.HTTPWebhook](t, "", test.change)))
 		})
 	}
 }

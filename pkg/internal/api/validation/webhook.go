@@ -19,8 +19,8 @@ func ValidateHTTPWebhook(webhook *pullup.HTTPWebhook) field.ErrorList {
 	return validateWebhook(&webhook.Spec.WebhookSpec)
 }
 
-// WarnOfHTTPWebhook returns a warning if the webhook's schema is invalid.
-func WarnOfHTTPWebhook(webhook *pullup.HTTPWebhook) []string {
+// WarningsForHTTPWebhook returns a warning if the webhook's schema is invalid.
+func WarningsForHTTPWebhook(webhook *pullup.HTTPWebhook) []string {
 	return schemaWarnings(webhook.Spec.Schema)
 }
 
@@ -42,16 +42,16 @@ func ValidateGitHubWebhook(webhook *pullup.GitHubWebhook) field.ErrorList {
 	return errs
 }
 
-// WarnOfGitHubWebhook returns a warning for each invalid regular expression in the webhook's filters. These are not errors
+// WarningsForGitHubWebhook returns a warning for each invalid regular expression in the webhook's filters. These are not errors
 // because Pullup accepts them, and manifests written for Pullup must be accepted too.
-func WarnOfGitHubWebhook(webhook *pullup.GitHubWebhook) (warnings []string) {
+func WarningsForGitHubWebhook(webhook *pullup.GitHubWebhook) (warnings []string) {
 	check := func(filter *pullup.Filter, fldPath *field.Path) {
 		if filter == nil {
 			return
 		}
 		for _, entry := range slices.Concat(filter.Include, filter.Exclude) {
 			if _, err := triggerevent.CompileFilterEntry(entry); err != nil {
-				warnings = append(warnings, text.Clip(fmt.Sprintf("%s: %q is not a valid regular expression, so it matches nothing", fldPath, entry)))
+				warnings = append(warnings, text.Truncate(fmt.Sprintf("%s: %q is not a valid regular expression, so it matches nothing", fldPath, entry)))
 			}
 		}
 	}

@@ -61,7 +61,7 @@ func TestAnInvalidFilterCausesAWarning(t *testing.T) {
 				want = []string{"spec.repositories[0]." + test.wantPath + `: "/(/" is not a valid regular expression, so it matches nothing`}
 			}
 			webhook := decode[pullup.GitHubWebhook](t, validGitHubWebhook, "spec: {repositories: [{name: a/b, "+test.filters+"}]}")
-			assert.Equal(t, want, WarnOfGitHubWebhook(webhook))
+			assert.Equal(t, want, WarningsForGitHubWebhook(webhook))
 		})
 	}
 }

@@ -18,8 +18,8 @@ func (r *referenceAuthorization) checkCluster(ctx context.Context, attrs admissi
 	if cluster.Spec.Agentless != nil {
 		return r.checkAgentless(ctx, attrs, cluster, old)
 	}
-	account := identity.Of(cluster, r.deployer)
-	if attrs.GetOperation() == admission.Update && account == identity.Of(old, r.deployer) {
+	account := identity.ServiceAccountOfCluster(cluster, r.deployer)
+	if attrs.GetOperation() == admission.Update && account == identity.ServiceAccountOfCluster(old, r.deployer) {
 		return nil
 	}
 	return r.require(ctx, attrs, authorizer.AttributesRecord{Resource: "serviceaccounts", Namespace: account.Namespace, Name: account.Name},

@@ -71,7 +71,7 @@ func overrideRequiringUpdate(release *core.Release, spec core.SyncRequestSpec) s
 func hasSyncHooks(release *core.Release) bool {
 	for _, phase := range protocol.Phases {
 		inChart := slices.Contains(protocol.CurrentSync(release).ChartHookPhases, phase)
-		if !protocol.OfDeletion(phase) && (inChart || len(protocol.Hooks(&release.Lifecycle, phase)) > 0) {
+		if !protocol.IsDeletionPhase(phase) && (inChart || len(protocol.Hooks(&release.Lifecycle, phase)) > 0) {
 			return true
 		}
 	}

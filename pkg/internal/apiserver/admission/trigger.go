@@ -20,13 +20,13 @@ import (
 // data that the templates can read.
 func (r *referenceAuthorization) checkTriggers(ctx context.Context, attrs admission.Attributes) error {
 	if trigger, old, ok := mainResourceObjects[pullup.Trigger](attrs); ok && changesTemplateInputs(attrs, trigger.Spec, old.Spec, trigger, old) {
-		return r.requireImpersonation(ctx, attrs, "a Trigger", identity.OfTrigger(trigger, r.deployer))
+		return r.requireImpersonation(ctx, attrs, "a Trigger", identity.ServiceAccountOfTrigger(trigger, r.deployer))
 	}
 	// A ResourceTemplate that does not declare its own patches needs no check. The controller applies the Trigger's patches and
 	// ignores the copy in the ResourceTemplate.
-	if template, old, ok := mainResourceObjects[pullup.ResourceTemplate](attrs); ok && triggerevent.ClaimsOwnPatches(template) &&
+	if template, old, ok := mainResourceObjects[pullup.ResourceTemplate](attrs); ok && triggerevent.HasOwnPatches(template) &&
 		changesTemplateInputs(attrs, template.Spec, old.Spec, template, old) {
-		return r.requireImpersonation(ctx, attrs, "a ResourceTemplate with its own patches", identity.OfTrigger(nil, r.deployer))
+		return r.requireImpersonation(ctx, attrs, "a ResourceTemplate with its own patches", identity.ServiceAccountOfTrigger(nil, r.deployer))
 	}
 	if webhook, old, ok := mainResourceObjects[pullup.HTTPWebhook](attrs); ok {
 		return r.checkWebhook(ctx, attrs, &webhook.Spec.WebhookSpec, &old.Spec.WebhookSpec)

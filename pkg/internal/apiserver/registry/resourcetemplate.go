@@ -59,7 +59,7 @@ type templateValidator struct {
 
 func (v templateValidator) begin(ctx context.Context, template, old *pullup.ResourceTemplate) (genericregistry.FinishFunc, error) {
 	noop := func(context.Context, bool) {}
-	name, addsTriggerRef := triggerevent.TriggerOf(template), old.Spec.TriggerRef == nil
+	name, addsTriggerRef := triggerevent.TriggerName(template), old.Spec.TriggerRef == nil
 	// An event that is already stored is not checked again, so it stays valid when the Trigger's schema or resourceName changes.
 	if name == "" || !addsTriggerRef && hasSameEvent(template, old) {
 		return noop, nil
@@ -111,7 +111,7 @@ func (v templateValidator) checkMaxCount(ctx context.Context, template *pullup.R
 	}
 	var others int32
 	for _, other := range list.(*pullup.ResourceTemplateList).Items {
-		if other.Name != template.Name && triggerevent.TriggerOf(&other) == trigger.Name {
+		if other.Name != template.Name && triggerevent.TriggerName(&other) == trigger.Name {
 			others++
 		}
 	}

@@ -55,7 +55,7 @@ func passwordWarnings(url string) []string {
 
 func sourceColumns[T any](url func(*T) string, conditions func(*T) []metav1.Condition) []column[T] {
 	return []column[T]{
-		{name: "URL", description: "The source's address, without credentials.", cell: func(obj *T) string { return address.Public(url(obj)) }},
+		{name: "URL", description: "The source's address, without credentials.", cell: func(obj *T) string { return address.WithoutCredentials(url(obj)) }},
 		conditionColumn(core.ConditionReady, conditions),
 		messageColumn(conditions),
 	}

@@ -42,7 +42,7 @@ func (r syncREST) Create(ctx context.Context, name string, obj runtime.Object, a
 	if err := admit(admission.WithRelease(ctx, release), body); err != nil {
 		return nil, err
 	}
-	if !protocol.IsPlain(body.Spec) {
+	if !protocol.HasNoOptions(body.Spec) {
 		body.Status.Sync = body.Spec.DeepCopy()
 		body.Status.Sync.Manifests = nil
 	}
@@ -52,7 +52,7 @@ func (r syncREST) Create(ctx context.Context, name string, obj runtime.Object, a
 		}
 	}
 	err = r.enqueue(ctx, name, body, &body.Status, options, func(release *core.Release) error {
-		return protocol.CheckAsked(release, body.Spec)
+		return protocol.CheckNewSyncRequest(release, body.Spec)
 	})
 	if (apierrors.IsConflict(err) || apierrors.IsInvalid(err)) && body.Status.ManifestsIn != "" {
 		// The request was rejected, so delete its manifests. If that fails too, they are garbage collected with the Release.

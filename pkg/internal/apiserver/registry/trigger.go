@@ -23,7 +23,7 @@ var triggerKind = kind[pullup.Trigger]{
 		canonicalizeTriggerPatches(trigger.Spec.Patches)
 	},
 	validate: validation.ValidateTrigger,
-	warn:     validation.WarnOfTrigger,
+	warn:     validation.WarningsForTrigger,
 	columns: []column[pullup.Trigger]{
 		{name: "Kinds", description: "The kinds of the objects that the Trigger creates.", cell: func(trigger *pullup.Trigger) string {
 			return joinNames(trigger.Spec.Patches, func(patch pullup.TriggerPatch) string { return patch.Kind })
@@ -52,7 +52,7 @@ var resourceTemplateKind = kind[pullup.ResourceTemplate]{
 	validate:       validation.ValidateResourceTemplate,
 	validateUpdate: validation.ValidateResourceTemplateUpdate,
 	columns: []column[pullup.ResourceTemplate]{
-		{name: "Trigger", description: "The Trigger that the ResourceTemplate belongs to.", cell: triggerevent.TriggerOf},
+		{name: "Trigger", description: "The Trigger that the ResourceTemplate belongs to.", cell: triggerevent.TriggerName},
 		{name: "Objects", description: "The number of objects that the ResourceTemplate manages.", cell: func(template *pullup.ResourceTemplate) string {
 			return fmt.Sprint(len(template.Status.Active))
 		}},
@@ -78,7 +78,7 @@ var httpWebhookKind = kind[pullup.HTTPWebhook]{
 		canonicalizeTransforms(webhook.Spec.Triggers)
 	},
 	validate: validation.ValidateHTTPWebhook,
-	warn:     validation.WarnOfHTTPWebhook,
+	warn:     validation.WarningsForHTTPWebhook,
 	columns: webhookColumns(func(webhook *pullup.HTTPWebhook) (*pullup.WebhookSpec, *pullup.WebhookStatus) {
 		return &webhook.Spec.WebhookSpec, &webhook.Status
 	}),
@@ -91,7 +91,7 @@ var gitHubWebhookKind = kind[pullup.GitHubWebhook]{
 	copyStatus: func(to, from *pullup.GitHubWebhook) { to.Status = from.Status },
 	prepare:    func(webhook, _ *pullup.GitHubWebhook) { canonicalizeTransforms(webhook.Spec.Triggers) },
 	validate:   validation.ValidateGitHubWebhook,
-	warn:       validation.WarnOfGitHubWebhook,
+	warn:       validation.WarningsForGitHubWebhook,
 	columns: append([]column[pullup.GitHubWebhook]{
 		{name: "Repositories", description: "The repositories whose events are accepted.", cell: func(webhook *pullup.GitHubWebhook) string {
 			return joinNames(webhook.Spec.Repositories, func(repository pullup.GitHubRepository) string { return repository.Name })

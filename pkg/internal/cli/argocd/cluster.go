@@ -26,7 +26,7 @@ func (t *translation) cluster() string {
 		ObjectMeta: metav1.ObjectMeta{Namespace: t.namespace, Name: localName},
 		Spec:       core.ClusterSpec{ConnectionMode: core.ConnectionInCluster},
 	}
-	switch server := strings.TrimSuffix(address.Public(dest.Server), "/"); {
+	switch server := strings.TrimSuffix(address.WithoutCredentials(dest.Server), "/"); {
 	case (dest.Server == "") == (dest.Name == ""):
 		t.fail(fldPath, "set exactly one of server and name")
 		return ""

@@ -180,7 +180,7 @@ func (t *translation) publicURL(text string, fldPath *field.Path) (string, *url.
 		t.notice(fldPath.Child("repoURL"), "the user name, password or query string was removed from the URL; "+
 			"put the credentials in a Secret, and refer to the Secret in spec.auth of the generated source")
 	}
-	return address.Public(text), parsed
+	return address.WithoutCredentials(text), parsed
 }
 
 func (t *translation) sourceMeta(kind, name string) (metav1.TypeMeta, metav1.ObjectMeta) {

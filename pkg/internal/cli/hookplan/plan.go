@@ -75,7 +75,7 @@ func planHook(scope *hook.Scope, h hook.Hook, spec *core.LifecycleHookSpec, unkn
 	result := PlannedHook{Hook: h, condition: "yes"}
 	if missing := missingInput(unknown, h.If); missing != "" {
 		result.condition = "unknown: the condition depends on " + missing
-	} else if wanted, err := scope.Wanted(h); err != nil {
+	} else if wanted, err := scope.EvaluateIf(h); err != nil {
 		return PlannedHook{Hook: h, condition: "no: the condition cannot be evaluated: " + err.Error()}
 	} else if !wanted {
 		return PlannedHook{Hook: h, condition: "no: the condition is false"}

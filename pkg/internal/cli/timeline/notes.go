@@ -17,14 +17,14 @@ import (
 func Notes(release *core.Release) []Event {
 	var events []Event
 	for _, info := range release.Spec.Info {
-		events = append(events, Event{step: "info", text: text.Explain(info.Name, info.Value)})
+		events = append(events, Event{step: "info", text: text.WithDetail(info.Name, info.Value)})
 	}
 	if pin := release.Pin; pin != nil {
 		pinned := fmt.Sprintf("pinned to %s by %s", text.ShortRevision(pin.RenderRef), pin.PinnedBy)
 		if pin.PinnedAt != nil {
 			pinned += " since " + pin.PinnedAt.Local().Format("2006-01-02 15:04")
 		}
-		events = append(events, Event{step: "pin", text: text.Explain(pinned, pin.Reason)})
+		events = append(events, Event{step: "pin", text: text.WithDetail(pinned, pin.Reason)})
 	}
 	return events
 }
@@ -55,12 +55,7 @@ func ApprovalHint(release *core.Release) string {
 	if !slices.ContainsFunc(release.Status.Conditions, func(condition metav1.Condition) bool { return condition.Reason == core.ReasonWaitingForApproval }) {
 		return ""
 	}
-	return "to approve, run: " + Command("approve", release)
-}
-
-// Command returns a "kubectl convoy release" command line for the Release, which messages can suggest to the user.
-func Command(verb string, release *core.Release) string {
-	return fmt.Sprintf("kubectl convoy release %s %s -n %s", verb, release.Name, release.Namespace)
+	return "to approve, run: " + protocol.Command(release, "approve")
 }
 
 // safeArgument matches a hook name that can be pasted into a shell without quotes, and that does not look like a flag.
@@ -76,8 +71,8 @@ func failedGateHints(release *core.Release) []Event {
 		arguments = fmt.Sprintf(" %s --phase %s", blocking[0].Name, protocol.FieldName(blocking[0].Phase))
 	}
 	return []Event{
-		{step: stepNext, text: "to see the logs, run: " + Command("hook logs", release) + arguments},
-		{step: stepNext, text: "to retry, edit the hook or run: " + Command("hook retry", release) + arguments},
-		{step: stepNext, text: "to skip the hook, run: " + Command("hook skip", release) + arguments},
+		{step: stepNext, text: "to see the logs, run: " + protocol.Command(release, "hook logs") + arguments},
+		{step: stepNext, text: "to retry, edit the hook or run: " + protocol.Command(release, "hook retry") + arguments},
+		{step: stepNext, text: "to skip the hook, run: " + protocol.Command(release, "hook skip") + arguments},
 	}
 }

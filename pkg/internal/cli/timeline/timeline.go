@@ -84,7 +84,7 @@ func describeSync(sync core.SyncSummary) string {
 	if sync.RequestedBy != "" {
 		description += ", requested by " + sync.RequestedBy
 	}
-	return strings.Join(append([]string{description}, view.Circumstances(sync)...), "; ")
+	return strings.Join(append([]string{description}, view.SyncNotes(sync)...), "; ")
 }
 
 // DescribeFailure says at which stage a sync failed, and why.
@@ -120,7 +120,7 @@ func RunEvents(runs []protocol.Run) []Event {
 		if run.State != core.HookSkipped {
 			description += durationSuffix(run.StartedAt, run.CompletedAt)
 		}
-		events[i] = Event{lastChange(run), run.Sync, protocol.FieldName(run.Phase), text.Explain(description, run.Message)}
+		events[i] = Event{lastChange(run), run.Sync, protocol.FieldName(run.Phase), text.WithDetail(description, run.Message)}
 	}
 	return events
 }
@@ -161,7 +161,7 @@ func CurrentState(release *core.Release) []Event {
 	}
 	problems := release.Status.Objects.Problems
 	for _, problem := range problems[:min(len(problems), maxListedObjects)] {
-		add(stepObject, text.Explain(fmt.Sprintf("%s %s is %s", problem.Kind, problem.Name, problem.Health), problem.Message))
+		add(stepObject, text.WithDetail(fmt.Sprintf("%s %s is %s", problem.Kind, problem.Name, problem.Health), problem.Message))
 	}
 	if len(problems) > maxListedObjects {
 		add(stepObject, fmt.Sprintf("and %d more", len(problems)-maxListedObjects))
@@ -184,7 +184,7 @@ func CurrentState(release *core.Release) []Event {
 // DescribeWait describes the wait for an unfinished run, as a phrase that follows "waiting for". It includes the message of the
 // run, which explains any delay.
 func DescribeWait(run protocol.Run) string {
-	return text.Explain(protocol.Describe(run.Hook())+" to finish", run.Message)
+	return text.WithDetail(protocol.Describe(run.Hook())+" to finish", run.Message)
 }
 
 // ComparePhases compares two phases by their order in a sync or a deletion.

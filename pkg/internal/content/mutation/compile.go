@@ -103,7 +103,7 @@ func (c *compiler) merge(kind core.MutationType, rawText string) (change, error)
 	case core.MutationStrategicMergePatch:
 		merge = Merge
 	}
-	evaluate, err := compile(text.Plain(rawText))
+	evaluate, err := compile(text.Normalize(rawText))
 	return func(obj *unstructured.Unstructured, variables map[string]any) error {
 		results, err := evaluate(variables)
 		for i := 0; i < len(results) && err == nil; i++ {

@@ -47,11 +47,11 @@ func newScope(release *core.Release, cluster *core.Cluster, reads []expr.Path) s
 }
 
 func isControlAnnotationPath(path []string) bool {
-	return expr.Path{"release", "annotations"}.Covers(path...) && IsStamp(path[2])
+	return expr.Path{"release", "annotations"}.Covers(path...) && IsControlAnnotation(path[2])
 }
 
-// IsStamp reports whether an annotation is used by convoy or kubectl for its own purposes. Such an annotation can change although
+// IsControlAnnotation reports whether an annotation is used by convoy or kubectl for its own purposes. Such an annotation can change although
 // the Release's configuration has not changed, so it is hidden from mutations.
-func IsStamp(annotation string) bool {
+func IsControlAnnotation(annotation string) bool {
 	return strings.HasPrefix(annotation, "convoy.kumodo.io/") || annotation == corev1.LastAppliedConfigAnnotation
 }

@@ -85,7 +85,7 @@ var errorPosition = regexp.MustCompile(`^(?:template |yaml: )?line \d+`)
 // redactError replaces an error that might quote a Secret with a generic message, and keeps only the line number. Masking the
 // Secret's values is not enough, because the error of a template can contain any part or any encoding of a value.
 func redactError(err error) error {
-	if _, isSafe := errors.AsType[safeError](err); err == nil || isSafe || expr.IsLimit(err) {
+	if _, isSafe := errors.AsType[safeError](err); err == nil || isSafe || expr.IsLimitError(err) {
 		return err
 	}
 	message := "the mutation failed; the reason is withheld because it could contain data from a Secret"

@@ -24,7 +24,7 @@ func TestDigestsOfExternalInputsAreStable(t *testing.T) {
 		"a plugin":                    {pluginRequest(t, engine.Limits{}, "generate: {command: [cat], args: [a.txt]}"), "sha256:bf1a8be5f9dede0ff04064b3db8953ea7b6cb3c2d7aea724f9ec8ae62f829c60"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			assert.Equal(t, test.want, test.request.plan(t).Extra)
+			assert.Equal(t, test.want, test.request.plan(t).ExtraDigest)
 		})
 	}
 }

@@ -33,7 +33,7 @@ func TestWhichDependenciesAreDownloaded(t *testing.T) {
 		"nothing without dependencyMode: resolve": {chartRequest("", files{"Chart.yaml": chartYAML("shop") + "dependencies: [" + onDB + "]"}), nil},
 	} {
 		t.Run(name, func(t *testing.T) {
-			assert.Equal(t, test.want, test.request.plan(t).Missing)
+			assert.Equal(t, test.want, test.request.plan(t).MissingDependencies)
 		})
 	}
 }

@@ -125,7 +125,7 @@ func TestChartPlanContainsOnlyTheChartsInputs(t *testing.T) {
 	plan := plain.plan(t)
 	assert.ElementsMatch(t, []string{"charts/shop/Chart.yaml", "charts/shop/templates/a.yaml"}, plan.Files)
 	assert.Equal(t, plain.input(t).Content, plan.Content)
-	assert.Empty(t, plan.Extra)
+	assert.Empty(t, plan.ExtraDigest)
 
 	plan = valuesRequest(fileLayer("/env/*.yaml"), inChart, ExternalValues{}).plan(t)
 	assert.Contains(t, plan.Files, "env/a.yaml")
@@ -133,7 +133,7 @@ func TestChartPlanContainsOnlyTheChartsInputs(t *testing.T) {
 
 	extra := func(text, inGit, unrelated string) string {
 		return valuesRequest("{type: secret, secret: {name: s}}, {type: gitRepository, gitRepository: {name: r, paths: ['*.yaml']}}", nil,
-			ExternalValues{Text: []byte(text), Repository: files{"a.yaml": inGit, "README": unrelated}.source()}).plan(t).Extra
+			ExternalValues{Text: []byte(text), Repository: files{"a.yaml": inGit, "README": unrelated}.source()}).plan(t).ExtraDigest
 	}
 	assert.Equal(t, extra("a", "b", "c"), extra("a", "b", "changed"))
 	assert.NotEqual(t, extra("a", "b", "c"), extra("changed", "b", "c"))

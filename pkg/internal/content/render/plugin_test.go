@@ -126,7 +126,7 @@ func TestFileModesArePreservedOnRequest(t *testing.T) {
 
 func TestChangingAPluginChangesTheInputs(t *testing.T) {
 	extra := func(text string) string {
-		return pluginRequest(t, engine.Limits{}, "generate: "+configMapCommand(text)).plan(t).Extra
+		return pluginRequest(t, engine.Limits{}, "generate: "+configMapCommand(text)).plan(t).ExtraDigest
 	}
 	first := extra("a")
 	assert.Equal(t, first, extra("a"))

@@ -81,7 +81,7 @@ func (p *Pool) Plan(ctx context.Context, input Input) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	plan.Content, plan.Files, plan.Extra, plan.Missing = r.RenderSpec.Content.Content, r.UsedFiles, r.ExtraDigest, r.MissingDependencies
+	plan.Content, plan.Files, plan.ExtraDigest, plan.MissingDependencies = r.RenderSpec.Content.Content, r.UsedFiles, r.ExtraDigest, r.MissingDependencies
 	plan.renderSpec = r.RenderSpec
 	return plan, nil
 }

@@ -43,11 +43,11 @@ type Plan struct {
 	// Files are the sorted paths of the source's files that count as inputs, and Digest covers their paths and contents.
 	Files  []string
 	Digest string
-	// Extra is a digest of the other inputs: Helm values from outside the source, or the plugin and its variables. It is empty if
+	// ExtraDigest is a digest of the other inputs: Helm values from outside the source, or the plugin and its variables. It is empty if
 	// there are no such inputs.
-	Extra string
-	// Missing lists the dependencies of a chart that have to be downloaded.
-	Missing []engine.Dependency
+	ExtraDigest string
+	// MissingDependencies lists the dependencies of a chart that have to be downloaded.
+	MissingDependencies []engine.Dependency
 
 	source     Source
 	renderSpec engine.RenderSpec

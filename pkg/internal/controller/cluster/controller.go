@@ -62,16 +62,16 @@ func (r reconciler) Reconcile(ctx context.Context, request reconcile.Request) (r
 	if err := r.GetClient().List(ctx, &list, client.InNamespace(cluster.Namespace), client.UnsafeDisableDeepCopy); err != nil {
 		return reconcile.Result{}, err
 	}
-	releases := slices.DeleteFunc(list.Items, func(release core.Release) bool { return !framework.GoesTo(&release, cluster) })
+	releases := slices.DeleteFunc(list.Items, func(release core.Release) bool { return !framework.UsesCluster(&release, cluster) })
 	if cluster.DeletionTimestamp != nil {
 		if len(releases) == 0 {
-			return framework.Finish(time.Time{}, framework.DropFinalizer(ctx, r.GetClient(), cluster))
+			return framework.ToResult(time.Time{}, framework.RemoveFinalizer(ctx, r.GetClient(), cluster))
 		}
 		if err := r.pruneReleases(ctx, cluster, releases); err != nil {
-			return framework.Finish(time.Time{}, err)
+			return framework.ToResult(time.Time{}, err)
 		}
 	}
-	return framework.Finish(r.updateStatus(ctx, cluster, releases))
+	return framework.ToResult(r.updateStatus(ctx, cluster, releases))
 }
 
 // pruneReleases deletes the Releases of a deleted Cluster, if its deletionPolicy asks for that.

@@ -69,7 +69,7 @@ func setReadyCondition(cluster *core.Cluster, ready readiness, releases []core.R
 	}
 	condition := metav1.Condition{
 		Type: core.ConditionReady, Status: metav1.ConditionFalse, ObservedGeneration: cluster.Generation,
-		Reason: ready.reason, Message: text.Clip(ready.message),
+		Reason: ready.reason, Message: text.Truncate(ready.message),
 	}
 	if ready == succeeded {
 		condition.Status = metav1.ConditionTrue

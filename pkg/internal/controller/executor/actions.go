@@ -32,7 +32,7 @@ func (r *reconciliation) Do(release *core.Release, action hook.Action) hook.Outc
 		// If the Cluster object does not exist, nothing can be deleted. That error is permanent, so that it does not block the
 		// Release forever. If the Cluster exists but is unreachable, the error is temporary.
 		isForDeletion := action.Verb == hook.Delete || action.Verb == hook.Read
-		return hook.Outcome{Problem: r.destination.Missing, Permanent: isForDeletion && r.destination.Cluster.Name == ""}
+		return hook.Outcome{Error: r.destination.UnavailableReason, Permanent: isForDeletion && r.destination.Cluster.Name == ""}
 	case action.Verb == hook.Create:
 		outcome, err = r.create(release, action)
 	case action.Verb == hook.Update:
@@ -43,7 +43,7 @@ func (r *reconciliation) Do(release *core.Release, action hook.Action) hook.Outc
 		outcome.Explanation = r.explain(action.Step)
 	case action.Verb == hook.Delete:
 		propagation := metav1.DeletePropagationBackground
-		if action.AwaitPods {
+		if action.WaitForPods {
 			propagation = metav1.DeletePropagationForeground
 		}
 		outcome.Deleted, err = apply.Delete(r.ctx, r.destination.Target, action.Ref, metav1.Preconditions{UID: &action.UID}, propagation)
@@ -51,7 +51,7 @@ func (r *reconciliation) Do(release *core.Release, action hook.Action) hook.Outc
 		err = r.patch(action)
 	}
 	if err != nil {
-		return hook.Outcome{Problem: describeError(err), Permanent: isPermanent(err)}
+		return hook.Outcome{Error: describeError(err), Permanent: isPermanent(err)}
 	}
 	return outcome
 }
@@ -80,7 +80,7 @@ func isPermanent(err error) bool {
 func (r *reconciliation) create(release *core.Release, action hook.Action) (hook.Outcome, error) {
 	applier := apply.Applier{Target: r.destination.Target, Release: release, Sync: action.Run.Sync}
 	for _, dependency := range action.Dependencies {
-		if err := applier.Provide(r.ctx, dependency); err != nil {
+		if err := applier.EnsureForHook(r.ctx, dependency); err != nil {
 			return hook.Outcome{}, err
 		}
 	}
@@ -102,7 +102,7 @@ func (r *reconciliation) create(release *core.Release, action hook.Action) (hook
 		// The object may already exist, in which case it does not have to be created. For example, a full quota rejects a PVC
 		// before the API server checks whether the name is in use.
 		live, _ := apply.Get(r.ctx, r.destination.Target, action.Ref)
-		alreadyExists = live != nil && deletion.HoldsData(action.Ref)
+		alreadyExists = live != nil && deletion.ContainsData(action.Ref)
 	}
 	if alreadyExists {
 		if obj, err = apply.Get(r.ctx, r.destination.Target, action.Ref); obj == nil && err == nil {
@@ -110,7 +110,7 @@ func (r *reconciliation) create(release *core.Release, action hook.Action) (hook
 		}
 	}
 	if err != nil {
-		return hook.Outcome{}, apply.Redact(err, action.Object)
+		return hook.Outcome{}, apply.SanitizeError(err, action.Object)
 	}
 	found := hook.Observe(obj)
 	if alreadyExists {
@@ -118,7 +118,7 @@ func (r *reconciliation) create(release *core.Release, action hook.Action) (hook
 	} else {
 		r.updateCache(obj)
 	}
-	return hook.Outcome{Found: []*hook.Workload{found}, Taken: alreadyExists}, err
+	return hook.Outcome{Found: []*hook.Workload{found}, AlreadyExists: alreadyExists}, err
 }
 
 // update applies a hook's object to the existing object. The request contains the UID, so the API server rejects it if the object
@@ -136,7 +136,7 @@ func (r *reconciliation) update(action hook.Action) error {
 	obj := action.Object.DeepCopy()
 	obj.SetUID(action.UID)
 	_, err = client.Apply(r.ctx, action.Name, obj, metav1.ApplyOptions{FieldManager: hook.FieldManager, Force: true})
-	return apply.Redact(err, action.Object)
+	return apply.SanitizeError(err, action.Object)
 }
 
 // podAccess is the cache key for an identity that is known to have permission to patch Pods in a namespace.
@@ -194,7 +194,7 @@ func (r *reconciliation) patch(action hook.Action) error {
 func (r *reconciliation) updateCache(obj *unstructured.Unstructured) {
 	if kind := obj.GroupVersionKind(); kind == jobKind || kind == podKind {
 		if view := r.view(kind, obj.GetNamespace()); view != nil {
-			view.Wrote(obj)
+			view.RecordWrite(obj)
 		}
 	}
 }

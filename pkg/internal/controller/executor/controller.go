@@ -41,15 +41,15 @@ type executor struct {
 	ifCaches  sync.Map // types.NamespacedName to *hook.IfCache
 }
 
-var workloadLens = target.Lens[*hook.Workload]{
-	Selector: core.LabelHookPhase,
-	Owner:    func(obj *unstructured.Unstructured) types.NamespacedName { return hook.ReleaseOf(obj) },
-	Project:  hook.Observe,
+var workloadLens = target.WatchConfig[*hook.Workload]{
+	Selector:  core.LabelHookPhase,
+	Owner:     func(obj *unstructured.Unstructured) types.NamespacedName { return hook.ReleaseOf(obj) },
+	Transform: hook.Observe,
 }
 
-var pvcLens = target.Lens[bool]{
-	Owner:   func(*unstructured.Unstructured) types.NamespacedName { return types.NamespacedName{} },
-	Project: func(pvc *unstructured.Unstructured) bool { return pvc.GetDeletionTimestamp() != nil },
+var pvcLens = target.WatchConfig[bool]{
+	Owner:     func(*unstructured.Unstructured) types.NamespacedName { return types.NamespacedName{} },
+	Transform: func(pvc *unstructured.Unstructured) bool { return pvc.GetDeletionTimestamp() != nil },
 }
 
 // Add registers the executor with a manager, together with the background task that deletes old HookRuns.
@@ -72,16 +72,16 @@ func Add(manager *framework.Manager) error {
 	return builder.ControllerManagedBy(manager).
 		Named("executor").
 		For(&core.Release{}).
-		Watches(&core.Cluster{}, framework.ReleasesWhere(manager.GetClient(), framework.GoesTo)).
+		Watches(&core.Cluster{}, framework.EnqueueMatchingReleases(manager.GetClient(), framework.UsesCluster)).
 		WatchesRawSource(queue).
-		WithOptions(manager.ByTargetOptions()).
-		Complete(manager.ByTarget(e, queue))
+		WithOptions(manager.PerClusterOptions()).
+		Complete(manager.LimitPerCluster(e, queue))
 }
 
 func (e *executor) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	release, err := e.releases.Get(ctx, request.NamespacedName)
 	if err != nil {
-		return framework.Finish(time.Time{}, err)
+		return framework.ToResult(time.Time{}, err)
 	}
 	if release == nil {
 		e.revisions.Forget(request.NamespacedName)
@@ -93,9 +93,9 @@ func (e *executor) Reconcile(ctx context.Context, request reconcile.Request) (re
 	r := &reconciliation{executor: e, ctx: ctx, key: request.NamespacedName, views: map[viewKey]*target.View[*hook.Workload]{}}
 	var requeueAt time.Time
 	if err = r.load(release); err == nil {
-		requeueAt, err = hook.Drive(release, r)
+		requeueAt, err = hook.Reconcile(release, r)
 	}
-	return framework.Finish(requeueAt, err)
+	return framework.ToResult(requeueAt, err)
 }
 
 // reconciliation contains the state of one reconcile of a Release.
@@ -116,7 +116,7 @@ func (r *reconciliation) load(release *core.Release) (err error) {
 	if r.destination, err = r.Destination(r.ctx, release); err != nil {
 		return err
 	}
-	r.unavailable, r.content = r.destination.Missing, &revision.Content{}
+	r.unavailable, r.content = r.destination.UnavailableReason, &revision.Content{}
 	if !protocol.HasHooks(release, protocol.Phases...) {
 		return nil
 	}
@@ -142,7 +142,7 @@ func (r *reconciliation) load(release *core.Release) (err error) {
 func needsManifests(release *core.Release) bool {
 	return !protocol.Reached(release, core.StageDone) || release.DeletionTimestamp != nil ||
 		len(protocol.PendingHookActions(release)) > 0 || slices.ContainsFunc(protocol.CurrentRuns(release), func(run protocol.Run) bool {
-		return run.Source == core.HookFromChart && (!run.Finished() || run.RetryAsked())
+		return run.Source == core.HookFromChart && (!run.Finished() || run.RetryRequested())
 	})
 }
 
@@ -150,7 +150,7 @@ func needsManifests(release *core.Release) bool {
 func (r *reconciliation) Store(release *core.Release, status core.ReleaseStatus) (*core.Release, error) {
 	stored, err := r.releases.WriteStatus(r.ctx, release, status)
 	if err == nil {
-		r.Announce(stored, eventsBetween(release, stored)...)
+		r.RecordEvents(stored, eventsBetween(release, stored)...)
 	}
 	return stored, err
 }

@@ -29,7 +29,7 @@ func (r *reconciliation) pods(ctx context.Context, step hook.Step) ([]corev1.Pod
 	case step.UID == "" || !step.IsJobOrPod():
 		return nil, nil
 	case r.destination.Target == nil:
-		return nil, errors.New(r.destination.Missing)
+		return nil, errors.New(r.destination.UnavailableReason)
 	case step.Is(manifest.Job):
 		selection = podsOfJob(step.UID)
 	default:
@@ -77,5 +77,5 @@ func (r *reconciliation) lastWarning(ctx context.Context, namespace string, uid 
 		return ""
 	}
 	latest := slices.MaxFunc(events.Items, func(a, b corev1.Event) int { return a.LastTimestamp.Compare(b.LastTimestamp.Time) })
-	return text.Explain("the hook cannot start: "+latest.Reason, latest.Message)
+	return text.WithDetail("the hook cannot start: "+latest.Reason, latest.Message)
 }

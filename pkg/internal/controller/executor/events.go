@@ -24,7 +24,7 @@ func eventsBetween(before, after *core.Release) []framework.Event {
 		if err := protocol.CheckHookAction(before, request.Action, *request.Run); err != nil {
 			add(corev1.EventTypeWarning, "HookActionTooLate", requested+", but "+err.Error())
 		} else {
-			add(corev1.EventTypeNormal, "Hook"+string(request.Action)+"Requested", text.Explain(requested, request.Reason))
+			add(corev1.EventTypeNormal, "Hook"+string(request.Action)+"Requested", text.WithDetail(requested, request.Reason))
 		}
 	}
 	for _, run := range protocol.Unfinished(before) {

@@ -41,7 +41,7 @@ func (r *reconciliation) record(release *core.Release, action hook.Action) (outc
 	if err := r.records.Write(ctx, release, protocol.Run{Phase: action.Run.Phase, LifecycleHookStatus: action.Entry}, details, action.ResultIsStored); err != nil {
 		// Do not retry if the namespace is being deleted. Its HookRuns are deleted with it, and waiting would
 		// block the namespace's deletion.
-		outcome.Problem, outcome.Permanent = err.Error(), apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) || isNamespaceNotFound(err)
+		outcome.Error, outcome.Permanent = err.Error(), apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) || isNamespaceNotFound(err)
 	}
 	return outcome
 }
@@ -147,7 +147,7 @@ func readTimestampedLog(stream io.Reader) ([]byte, error) {
 		if isNewLine && len(piece) > 0 {
 			timestamp, content, _ := bytes.Cut(piece, []byte(" "))
 			if _, parseErr := time.Parse(time.RFC3339Nano, string(timestamp)); parseErr != nil {
-				return nil, fmt.Errorf("%w: %s", errLogsUnavailable, text.Clip(string(piece)))
+				return nil, fmt.Errorf("%w: %s", errLogsUnavailable, text.Truncate(string(piece)))
 			}
 			piece = content
 		}

@@ -13,7 +13,7 @@ import (
 func NewCommand(program, summary string, setUp func(*Manager) error) *cobra.Command {
 	var options options
 	return daemon.NewCommand(program, summary, options.addFlags, func(ctx context.Context) error {
-		heap.Pace()
+		heap.TuneGC()
 		manager, err := options.newManager(ctx, program)
 		if err != nil {
 			return err

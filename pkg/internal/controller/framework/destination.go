@@ -22,8 +22,8 @@ type Destination struct {
 	Cluster *core.Cluster
 	// Target is nil if the cluster cannot be used, and UnavailableReason then explains why. Use a Target for one reconcile only,
 	// because it is replaced when the credentials change.
-	Target  *target.Target
-	Missing string
+	Target            *target.Target
+	UnavailableReason string
 }
 
 // IsSameCluster reports whether two destinations are known to be the same cluster.
@@ -44,7 +44,7 @@ func (m *Manager) Destination(ctx context.Context, release *core.Release) (Desti
 	cluster, err := m.ClusterOf(ctx, release)
 	if apierrors.IsNotFound(err) {
 		reason := fmt.Sprintf("there is no Cluster %q in namespace %q", release.Spec.ClusterRef.Name, release.Namespace)
-		return Destination{Cluster: cluster, Missing: reason}, nil
+		return Destination{Cluster: cluster, UnavailableReason: reason}, nil
 	}
 	destination := Destination{Cluster: cluster}
 	if err != nil {
@@ -59,9 +59,9 @@ func (m *Manager) Destination(ctx context.Context, release *core.Release) (Desti
 	case connection == nil || connection.Err == nil && cluster.Status.Server == "":
 		return destination, ErrConnecting
 	case connection.Err != nil:
-		destination.Missing = fmt.Sprintf("Cluster %q is unreachable: %v", cluster.Name, connection.Err)
+		destination.UnavailableReason = fmt.Sprintf("Cluster %q is unreachable: %v", cluster.Name, connection.Err)
 	case !connection.MatchesStatus(cluster):
-		destination.Missing = fmt.Sprintf("Cluster %[1]q now connects to a different cluster; for details, run: kubectl describe clusters.%[3]s %[1]s -n %[2]s",
+		destination.UnavailableReason = fmt.Sprintf("Cluster %[1]q now connects to a different cluster; for details, run: kubectl describe clusters.%[3]s %[1]s -n %[2]s",
 			cluster.Name, cluster.Namespace, core.SchemeGroupVersion.Group)
 	default:
 		destination.Target = connection.Target
@@ -80,13 +80,13 @@ func (m *Manager) ClusterOf(ctx context.Context, release *core.Release) (*core.C
 func SetReady(conditions *[]metav1.Condition, generation int64, err error) {
 	ready := metav1.Condition{Type: core.ConditionReady, ObservedGeneration: generation, Status: metav1.ConditionTrue, Reason: core.ReasonSucceeded}
 	if err != nil {
-		ready.Status, ready.Reason, ready.Message = metav1.ConditionFalse, core.ReasonUnreachable, text.Clip(err.Error())
+		ready.Status, ready.Reason, ready.Message = metav1.ConditionFalse, core.ReasonUnreachable, text.Truncate(err.Error())
 	}
 	meta.SetStatusCondition(conditions, ready)
 }
 
-// DropFinalizer removes convoy's finalizer from an object. It returns a conflict if the object has changed since it was read.
-func DropFinalizer(ctx context.Context, writer client.Writer, obj client.Object) error {
+// RemoveFinalizer removes convoy's finalizer from an object. It returns a conflict if the object has changed since it was read.
+func RemoveFinalizer(ctx context.Context, writer client.Writer, obj client.Object) error {
 	changed := obj.DeepCopyObject().(client.Object)
 	changed.SetFinalizers(slices.DeleteFunc(changed.GetFinalizers(), func(name string) bool { return name == core.Finalizer }))
 	return client.IgnoreNotFound(writer.Patch(ctx, changed, client.MergeFromWithOptions(obj, client.MergeFromWithOptimisticLock{})))

@@ -40,10 +40,10 @@ func DeletionEvents(before, after *core.ObjectDeletions) (events []Event) {
 	return events
 }
 
-// Announce records Events for an object. They are sent in the background, and can be lost.
-func (m *Manager) Announce(obj runtime.Object, events ...Event) {
+// RecordEvents records Events for an object. They are sent in the background, and can be lost.
+func (m *Manager) RecordEvents(obj runtime.Object, events ...Event) {
 	for _, event := range events {
-		m.events.Event(obj, event.Type, event.Reason, text.Clip(event.Message))
+		m.events.Event(obj, event.Type, event.Reason, text.Truncate(event.Message))
 	}
 }
 

@@ -35,10 +35,10 @@ func TestASlowServerLosesNoEventsAndWarningsAreSentFirst(t *testing.T) {
 		sink := blockingSink{byType: map[string]chan *corev1.Event{corev1.EventTypeNormal: make(chan *corev1.Event), corev1.EventTypeWarning: make(chan *corev1.Event)}}
 		manager := &Manager{events: newRecorder(t.Context(), sink, scheme.New(), "test")}
 		for i := range count {
-			manager.Announce(&core.Release{ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint("app-", i)}}, Event{Type: corev1.EventTypeNormal, Reason: "SyncStarted"})
+			manager.RecordEvents(&core.Release{ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint("app-", i)}}, Event{Type: corev1.EventTypeNormal, Reason: "SyncStarted"})
 			synctest.Wait()
 		}
-		manager.Announce(&core.Release{ObjectMeta: metav1.ObjectMeta{Name: "shop"}}, Event{Type: corev1.EventTypeWarning, Reason: "HookFailed"})
+		manager.RecordEvents(&core.Release{ObjectMeta: metav1.ObjectMeta{Name: "shop"}}, Event{Type: corev1.EventTypeWarning, Reason: "HookFailed"})
 
 		assert.Equal(t, "shop", (<-sink.byType[corev1.EventTypeWarning]).InvolvedObject.Name)
 		for i := range count {

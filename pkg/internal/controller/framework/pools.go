@@ -20,17 +20,17 @@ import (
 // early because they get no Target.
 const maxBusyClusters = 16
 
-// ByTargetOptions returns the options for a controller whose reconciler is wrapped with LimitPerCluster.
-func (m *Manager) ByTargetOptions() controller.Options {
+// PerClusterOptions returns the options for a controller whose reconciler is wrapped with LimitPerCluster.
+func (m *Manager) PerClusterOptions() controller.Options {
 	options := m.ControllerOptions()
 	options.MaxConcurrentReconciles *= maxBusyClusters
 	return options
 }
 
-// ByTarget wraps a reconciler of Releases, so that one slow target cluster cannot use all workers. Each agentless Cluster gets
+// LimitPerCluster wraps a reconciler of Releases, so that one slow target cluster cannot use all workers. Each agentless Cluster gets
 // its own share of workers, and all inCluster Clusters together get one share. It also requeues the Releases of a Cluster when
 // that Cluster becomes reachable or unreachable.
-func (m *Manager) ByTarget(releases reconcile.Reconciler, queue *Queue) reconcile.Reconciler {
+func (m *Manager) LimitPerCluster(releases reconcile.Reconciler, queue *Queue) reconcile.Reconciler {
 	m.Targets.Subscribe(func(cluster types.NamespacedName) {
 		var list core.ReleaseList
 		if err := m.GetClient().List(context.Background(), &list, client.InNamespace(cluster.Namespace), client.UnsafeDisableDeepCopy); err != nil {

@@ -40,9 +40,9 @@ func (m *Manager) ControllerOptions() controller.Options {
 	}
 }
 
-// Finish converts the outcome of a reconcile to the values that Reconcile returns. requeueAt is the time of the next reconcile,
+// ToResult converts the outcome of a reconcile to the values that Reconcile returns. requeueAt is the time of the next reconcile,
 // or the zero time if none is needed. A conflict is not treated as an error: it means that there is a newer version to reconcile.
-func Finish(requeueAt time.Time, err error) (reconcile.Result, error) {
+func ToResult(requeueAt time.Time, err error) (reconcile.Result, error) {
 	switch {
 	case apierrors.IsConflict(err):
 		return reconcile.Result{RequeueAfter: time.Millisecond}, nil

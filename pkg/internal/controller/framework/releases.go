@@ -113,7 +113,7 @@ func (r *Releases) WriteStatus(ctx context.Context, release *core.Release, statu
 		return nil, err
 	}
 	if err != nil {
-		r.Doubt(release)
+		r.Invalidate(release)
 		if apierrors.IsNotFound(err) {
 			err = apierrors.NewConflict(core.Resource("releases"), release.Name, err)
 		}
@@ -125,8 +125,8 @@ func (r *Releases) WriteStatus(ctx context.Context, release *core.Release, statu
 	return r.remember(&stored), nil
 }
 
-// Doubt makes the next Get of the Release bypass the cache.
-func (r *Releases) Doubt(release *core.Release) {
+// Invalidate makes the next Get of the Release bypass the cache.
+func (r *Releases) Invalidate(release *core.Release) {
 	r.lastWrites.Store(client.ObjectKeyFromObject(release), writeResult{})
 }
 
@@ -136,9 +136,9 @@ func (r *Releases) remember(release *core.Release) *core.Release {
 	return release
 }
 
-// ReleasesWhere returns an event handler that enqueues the Releases which match the changed object. If the object is namespaced,
+// EnqueueMatchingReleases returns an event handler that enqueues the Releases which match the changed object. If the object is namespaced,
 // only the Releases in its namespace are considered.
-func ReleasesWhere(reader client.Reader, matches func(release *core.Release, obj client.Object) bool) handler.EventHandler {
+func EnqueueMatchingReleases(reader client.Reader, matches func(release *core.Release, obj client.Object) bool) handler.EventHandler {
 	return handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, obj client.Object) []reconcile.Request {
 		var releases core.ReleaseList
 		if err := reader.List(ctx, &releases, client.InNamespace(obj.GetNamespace()), client.UnsafeDisableDeepCopy); err != nil {
@@ -154,7 +154,7 @@ func ReleasesWhere(reader client.Reader, matches func(release *core.Release, obj
 	})
 }
 
-// GoesTo reports whether a Release refers to the Cluster. Both must be in the same namespace.
-func GoesTo(release *core.Release, cluster client.Object) bool {
+// UsesCluster reports whether a Release refers to the Cluster. Both must be in the same namespace.
+func UsesCluster(release *core.Release, cluster client.Object) bool {
 	return release.Spec.ClusterRef.Name == cluster.GetName()
 }

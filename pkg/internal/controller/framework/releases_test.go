@@ -48,7 +48,7 @@ func TestGetNeverReturnsAVersionOlderThanTheLastWrite(t *testing.T) {
 			releases.lastWrites.Store(client.ObjectKey{}, c.last)
 			release, err := releases.Get(t.Context(), client.ObjectKey{})
 			if c.want == "" {
-				result, err := Finish(time.Time{}, err)
+				result, err := ToResult(time.Time{}, err)
 				require.NoError(t, err)
 				assert.Equal(t, maxWatchLag, result.RequeueAfter)
 				return

@@ -10,7 +10,7 @@ import (
 
 func (j *job) downloadDependencies(ctx context.Context, p *part) error {
 	var size int64
-	for _, dependency := range p.plan.Missing {
+	for _, dependency := range p.plan.MissingDependencies {
 		name := fmt.Sprintf("dependency %q", dependency.Name)
 		chart, err := j.poller.Dependency(ctx, j.Release.Namespace, dependency.Repository, upstream.Selector{Name: dependency.Name, Version: dependency.Version})
 		if err != nil {

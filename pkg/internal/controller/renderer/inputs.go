@@ -31,7 +31,7 @@ type externalInputs struct {
 }
 
 // resolveInputs resolves the sources and reads the references of a Request. It returns nil while it is waiting for a poll.
-func (r *Renderer) resolveInputs(ctx context.Context, request Order, state *releaseState, fresh source.Freshness) (*resolvedInputs, error) {
+func (r *Renderer) resolveInputs(ctx context.Context, request Request, state *releaseState, fresh source.Freshness) (*resolvedInputs, error) {
 	external := externalInputsOf(request)
 	referenceValues, err := r.references.read(ctx, client.ObjectKeyFromObject(request.Release), external.references, state.referenceValues)
 	if err != nil {
@@ -51,7 +51,7 @@ func (r *Renderer) resolveInputs(ctx context.Context, request Order, state *rele
 }
 
 // contents returns the main content followed by the additional contents. It returns nil if Manifests replaces them.
-func (r Order) contents() []core.SourceContent {
+func (r Request) contents() []core.SourceContent {
 	if len(r.Manifests) > 0 {
 		return nil
 	}
@@ -59,7 +59,7 @@ func (r Order) contents() []core.SourceContent {
 	return append([]core.SourceContent{{Source: spec.Source, Content: spec.Content}}, spec.Additional...)
 }
 
-func externalInputsOf(request Order) externalInputs {
+func externalInputsOf(request Request) externalInputs {
 	var e externalInputs
 	for _, entry := range request.contents() {
 		e.queries = append(e.queries, source.QueryFor(entry.Source))
@@ -124,12 +124,12 @@ func referenceOfMutation(from *core.MutationSource) reference {
 // origin returns a digest of everything that could change the inputs of a render. Unlike the inputs digest, its format may change
 // between versions of convoy, because a new origin causes only a download and no render. The UID is included so that nobody can
 // compare the status of two Releases to find out whether they use the same secret values.
-func (in *resolvedInputs) origin(request Order) string {
+func (in *resolvedInputs) origin(request Request) string {
 	release := request.Release
 	parts := []any{release.UID, request.contents(), request.Manifests, release.Spec.TargetNamespace, release.Mutations, release.Labels[core.LabelProject]}
 	for _, query := range in.queries {
 		resolved := in.versions[query]
-		parts = append(parts, resolved.Version, address.Public(resolved.Remote.URL), resolved.Remote.OnlyCharts)
+		parts = append(parts, resolved.Version, address.WithoutCredentials(resolved.Remote.URL), resolved.Remote.OnlyCharts)
 	}
 	for _, ref := range in.references {
 		parts = append(parts, []byte(in.referenceValues[ref].text))
@@ -139,7 +139,7 @@ func (in *resolvedInputs) origin(request Order) string {
 	if slices.ContainsFunc(release.Mutations, func(step core.Mutation) bool { return step.Type != core.MutationSyncWave }) {
 		annotations := map[string]string{}
 		maps.Copy(annotations, release.Annotations)
-		maps.DeleteFunc(annotations, func(key, _ string) bool { return mutation.IsStamp(key) })
+		maps.DeleteFunc(annotations, func(key, _ string) bool { return mutation.IsControlAnnotation(key) })
 		parts = append(parts, release.Labels, annotations, request.Cluster.Spec.Metadata)
 	}
 	return naming.Digest(parts)

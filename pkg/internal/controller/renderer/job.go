@@ -31,7 +31,7 @@ const (
 // job downloads and renders the inputs of one origin digest, in the background.
 type job struct {
 	*Renderer
-	Order
+	Request
 	*resolvedInputs
 	trigger   pollTrigger
 	origin    string
@@ -150,7 +150,7 @@ func (j *job) dependsOnInstallOrUpgrade(ctx context.Context, p *part) (bool, err
 	if p.plan.Content.Helm == nil {
 		return false, nil
 	}
-	if len(p.plan.Missing) > 0 || slices.ContainsFunc(p.plan.Files, func(name string) bool { return strings.HasSuffix(name, ".tgz") }) {
+	if len(p.plan.MissingDependencies) > 0 || slices.ContainsFunc(p.plan.Files, func(name string) bool { return strings.HasSuffix(name, ".tgz") }) {
 		return true, nil
 	}
 	return j.Pool.Mentions(ctx, p.plan, "IsInstall", "IsUpgrade")

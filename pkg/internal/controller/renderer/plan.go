@@ -62,8 +62,8 @@ func (r *renderPlan) inputs(release *core.Release) string {
 	// These values may come from Secrets. The UID is included so that nobody can compare the status of two Releases to find out
 	// whether they use the same values.
 	for i, p := range r.parts {
-		if p.plan.Extra != "" {
-			all = append(all, "extra", release.UID, i, p.plan.Extra)
+		if p.plan.ExtraDigest != "" {
+			all = append(all, "extra", release.UID, i, p.plan.ExtraDigest)
 		}
 	}
 	if len(r.texts) > 0 {
@@ -176,9 +176,9 @@ func targetRevision(query source.Query) string {
 // an Argo CD Application.
 func repoURL(query source.Query, remote upstream.Remote) string {
 	if query.Kind == upstream.OCIRegistry {
-		return strings.TrimRight(address.Public(remote.URL), "/") + "/" + query.Selector.Name
+		return strings.TrimRight(address.WithoutCredentials(remote.URL), "/") + "/" + query.Selector.Name
 	}
-	return address.Public(remote.URL)
+	return address.WithoutCredentials(remote.URL)
 }
 
 // mutationText returns the text that a mutation's from field refers to. The size of a file from Git is subtracted from remaining.

@@ -60,7 +60,7 @@ func (r *redactor) redact(message string) string {
 		}
 	}
 	r.valuesFiles = nil
-	return text.Blot(message, r.values...)
+	return text.Redact(message, r.values...)
 }
 
 // addScalars adds the scalar values under a node, but not the map keys. A value is added both in full and line by line.

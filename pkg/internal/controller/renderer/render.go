@@ -108,7 +108,7 @@ func (j *job) namespaced(kind schema.GroupVersionKind) (bool, error) {
 // sanitizeWarnings redacts and truncates warnings, so that they can be stored in the status.
 func sanitizeWarnings(warnings []string, secrets *redactor) []string {
 	for i, warning := range warnings {
-		warnings[i] = text.Clip(secrets.redact(warning))
+		warnings[i] = text.Truncate(secrets.redact(warning))
 	}
 	return warnings
 }

@@ -54,8 +54,8 @@ func Add(manager *framework.Manager, config Config, revisions *revisionstore.Sto
 	return &Renderer{Config: config, poller: poller, references: references, revisions: revisions, notify: notify}, err
 }
 
-// Order describes a Release to render.
-type Order struct {
+// Request describes a Release to render.
+type Request struct {
 	// Release has the overrides of a pending sync request applied to its spec, so it may differ from the stored Release of the
 	// same generation.
 	Release *core.Release
@@ -101,7 +101,7 @@ type releaseState struct {
 
 // Result returns the render for the Release's current inputs, or a pending Result. It never waits for a source, the target
 // cluster or a render.
-func (r *Renderer) Result(ctx context.Context, request Order) (Result, error) {
+func (r *Renderer) Result(ctx context.Context, request Request) (Result, error) {
 	release := request.Release
 	value, _ := r.states.LoadOrStore(client.ObjectKeyFromObject(release), &releaseState{})
 	state := value.(*releaseState)
@@ -130,7 +130,7 @@ func (r *Renderer) Result(ctx context.Context, request Order) (Result, error) {
 		state.cancelJob()
 		return Result{Commit: status.Revision, Origin: origin}, nil
 	}
-	wanted := &job{Renderer: r, Order: request, resolvedInputs: inputs, trigger: trigger, origin: origin, createdAt: time.Now()}
+	wanted := &job{Renderer: r, Request: request, resolvedInputs: inputs, trigger: trigger, origin: origin, createdAt: time.Now()}
 	return r.resultOrStart(ctx, state, wanted), nil
 }
 
@@ -193,5 +193,5 @@ func (r *Renderer) Forget(release types.NamespacedName) {
 }
 
 func failure(reason, message string) *core.RenderFailure {
-	return &core.RenderFailure{Reason: reason, Message: text.Clip(message)}
+	return &core.RenderFailure{Reason: reason, Message: text.Truncate(message)}
 }

@@ -13,7 +13,7 @@ import (
 // or its mutations.
 func (r *Renderer) SourcesOf(ctx context.Context, release *core.Release) sets.Set[source.Location] {
 	locations := sets.New[source.Location]()
-	for _, query := range externalInputsOf(Order{Release: release}).queries {
+	for _, query := range externalInputsOf(Request{Release: release}).queries {
 		if location, found := r.poller.Locate(ctx, release.Namespace, query); found {
 			locations.Insert(location)
 		}

@@ -94,7 +94,7 @@ func (p *Poller) reconcile(ctx context.Context, key key) (reconcile.Result, erro
 		due = time.Time{}
 	}
 	p.mutex.Unlock()
-	return framework.Finish(due, p.updateStatus(ctx, src, last))
+	return framework.ToResult(due, p.updateStatus(ctx, src, last))
 }
 
 func (p *Poller) run(ctx context.Context, key key, src sourceInfo, poll *poll, wanted []upstream.Selector) {

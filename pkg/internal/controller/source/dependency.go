@@ -75,7 +75,7 @@ func (p *Poller) registries(ctx context.Context, namespace string) ([]sourceInfo
 // that case the longest matching URL is used, and subpath is the rest of the repository's path.
 func sourceFor(repository string, registries []sourceInfo) (best sourceInfo, subpath string, found bool) {
 	alias, isAlias := aliasOf(repository)
-	wanted := strings.TrimRight(address.Public(repository), "/") + "/"
+	wanted := strings.TrimRight(address.WithoutCredentials(repository), "/") + "/"
 	for _, src := range registries {
 		if isAlias {
 			if src.object.GetName() == alias {
@@ -83,7 +83,7 @@ func sourceFor(repository string, registries []sourceInfo) (best sourceInfo, sub
 			}
 			continue
 		}
-		rest, within := strings.CutPrefix(wanted, strings.TrimRight(address.Public(src.URL), "/")+"/")
+		rest, within := strings.CutPrefix(wanted, strings.TrimRight(address.WithoutCredentials(src.URL), "/")+"/")
 		if within && (rest == "" || src.kind == upstream.OCIRegistry) && (!found || len(rest) < len(subpath)) {
 			best, subpath, found = src, rest, true
 		}

@@ -42,7 +42,7 @@ func (p *poll) resolve(selector upstream.Selector) (Resolved, error) {
 // covers reports whether the poll fetched what is needed to resolve the selector.
 func (p *poll) covers(selector upstream.Selector) bool {
 	_, err := p.resolve(selector)
-	return !errors.Is(err, upstream.ErrUnasked)
+	return !errors.Is(err, upstream.ErrNotListed)
 }
 
 // hasSameResult reports whether both polls resolve a selector to the same version or the same error.
@@ -102,7 +102,7 @@ func (p *Poller) readSecret(ctx context.Context, namespace string, ref source.Ke
 	if err := p.client.Get(ctx, client.ObjectKey{Namespace: namespace, Name: ref.Name}, &secret); err != nil {
 		return "", err
 	}
-	return requireNonEmpty(string(text.AsTyped(secret.Data[ref.Key])), "Secret", ref)
+	return requireNonEmpty(string(text.TrimSecret(secret.Data[ref.Key])), "Secret", ref)
 }
 
 func requireNonEmpty(value, kind string, ref source.KeyReference) (string, error) {

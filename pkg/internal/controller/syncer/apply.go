@@ -16,7 +16,7 @@ import (
 func (r *reconciler) applier(overrides *core.SyncOverrides) apply.Applier {
 	return apply.Applier{
 		Target: r.destination.Target, Release: r.Release, Sync: r.Content.Number, Options: protocol.Policy(r.Release, overrides).Options,
-		IsOfAnotherRelease: func(ctx context.Context, ref manifest.Ref, ownership apply.Ownership) bool {
+		BelongsToAnotherRelease: func(ctx context.Context, ref manifest.Ref, ownership apply.Ownership) bool {
 			return r.checkOwner(ctx, ref, ownership) != nil
 		},
 	}
@@ -32,7 +32,7 @@ func (r *reconciler) policy() core.SyncPolicy {
 }
 
 func (r *reconciler) createNamespace(ctx context.Context) []syncplan.Failure {
-	return failuresOf(r.applier(nil).Namespace(ctx, protocol.TargetNamespace(r.Release), *r.policy().CreateNamespace))
+	return failuresOf(r.applier(nil).ApplyNamespace(ctx, protocol.TargetNamespace(r.Release), *r.policy().CreateNamespace))
 }
 
 // dryRun sends the objects of the current sync as a dry run, and reserves them if the cluster accepts them all.
@@ -72,7 +72,7 @@ func tiers(objects []manifest.Object) iter.Seq[[]manifest.Object] {
 	return func(yield func([]manifest.Object) bool) {
 		for len(objects) > 0 {
 			end := slices.IndexFunc(objects, func(object manifest.Object) bool {
-				return manifest.ComparePlaces(object.Placed, objects[0].Placed) != 0
+				return manifest.CompareApplyOrder(object.Placed, objects[0].Placed) != 0
 			})
 			if end < 0 {
 				end = len(objects)
@@ -98,7 +98,7 @@ func (r *reconciler) applyTier(ctx context.Context, applier apply.Applier, objec
 		}
 		results[i] = &syncplan.DriftCheck{Digest: objects[i].Digest, Fingerprint: fingerprint(apply.FingerprintOf(live)), OwnsAllFields: true}
 		if view.View != nil {
-			view.Wrote(live)
+			view.RecordWrite(live)
 		}
 		return nil
 	})
@@ -133,10 +133,10 @@ func (r *reconciler) sendAll(ctx context.Context, objects []manifest.Object, sen
 func (r *reconciler) restoreJobTTLs(ctx context.Context, jobs []manifest.Ref) (failures []syncplan.Failure) {
 	for _, job := range jobs {
 		live := r.Live[job]
-		if patched, err := apply.Expire(ctx, r.destination.Target, job, &apply.Live{UID: live.UID, HeldTTL: live.HeldTTL}); err != nil {
+		if patched, err := apply.RestoreTTL(ctx, r.destination.Target, job, &apply.Live{UID: live.UID, DeferredTTL: live.DeferredTTL}); err != nil {
 			failures = append(failures, classify(manifest.Object{}, err))
 		} else {
-			r.view(ctx, job).Wrote(patched)
+			r.view(ctx, job).RecordWrite(patched)
 		}
 	}
 	return failures

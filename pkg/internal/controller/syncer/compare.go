@@ -97,7 +97,7 @@ func (r *reconciler) dryRunRequest(ctx context.Context, rendered revision.Render
 			createsNamespace && failure.NamespaceNotFound && failure.Object.Namespace == protocol.TargetNamespace(r.Release)
 	})
 	result := &core.DryRunStatus{
-		RenderRef: content.Render.Ref, Revision: content.Revision, Failure: text.Clip(syncplan.DescribeFailures(failures)), Changed: int32(len(diffs)),
+		RenderRef: content.Render.Ref, Revision: content.Revision, Failure: text.Truncate(syncplan.DescribeFailures(failures)), Changed: int32(len(diffs)),
 	}
 	for _, change := range diffs[:min(len(diffs), maxListedChanges)] {
 		result.Changes = append(result.Changes, change.ObjectChange)

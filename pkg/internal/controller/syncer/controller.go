@@ -60,29 +60,29 @@ func Add(manager *framework.Manager, config Config) error {
 		releases:     framework.NewReleases(manager, protocol.SyncerManager),
 		revisions:    revisions,
 		renderer:     renders,
-		watches:      target.NewWatches(apply.Lens, queue.Add),
+		watches:      target.NewWatches(apply.WatchConfig, queue.Add),
 		outlines:     &outlines{store: revisions},
 		reservations: newReservations(),
 		polls:        &pollRequests{requeue: queue.Add, byRelease: map[types.NamespacedName]pollRequest{}},
 	}
-	selectsRules := framework.ReleasesWhere(manager.GetClient(), func(release *core.Release, _ client.Object) bool {
+	selectsRules := framework.EnqueueMatchingReleases(manager.GetClient(), func(release *core.Release, _ client.Object) bool {
 		return release.Spec.HealthAssessment.GlobalRuleSetSelector != nil || release.Spec.HealthAssessment.LocalRuleSetSelector != nil
 	})
 	return builder.ControllerManagedBy(manager).
 		Named("syncer").
 		For(&core.Release{}).
-		Watches(&core.Cluster{}, framework.ReleasesWhere(manager.GetClient(), framework.GoesTo)).
+		Watches(&core.Cluster{}, framework.EnqueueMatchingReleases(manager.GetClient(), framework.UsesCluster)).
 		Watches(&extensions.HealthRuleSet{}, selectsRules).
 		Watches(&extensions.GlobalHealthRuleSet{}, selectsRules).
 		WatchesRawSource(queue).
-		WithOptions(manager.ByTargetOptions()).
-		Complete(manager.ByTarget(s, queue))
+		WithOptions(manager.PerClusterOptions()).
+		Complete(manager.LimitPerCluster(s, queue))
 }
 
 func (s *syncer) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	release, err := s.releases.Get(ctx, request.NamespacedName)
 	if err != nil {
-		return framework.Finish(time.Time{}, err)
+		return framework.ToResult(time.Time{}, err)
 	}
 	if release == nil || release.DeletionTimestamp != nil && !slices.Contains(release.Finalizers, core.Finalizer) {
 		s.forget(request.NamespacedName)
@@ -90,14 +90,14 @@ func (s *syncer) Reconcile(ctx context.Context, request reconcile.Request) (reco
 	}
 	r := s.newReconciler(release)
 	if err := r.gather(ctx); err != nil {
-		return framework.Finish(time.Time{}, err)
+		return framework.ToResult(time.Time{}, err)
 	}
-	decision, err := syncplan.Drive(ctx, r.Input, r)
+	decision, err := syncplan.Reconcile(ctx, r.Input, r)
 	r.memory.driftChecks = decision.DriftChecks
 	if err == nil {
 		s.polls.answer(r.stored, r.polledSince)
 	}
-	return framework.Finish(decision.RequeueAt, err)
+	return framework.ToResult(decision.RequeueAt, err)
 }
 
 func (s *syncer) forget(release types.NamespacedName) {

@@ -57,7 +57,7 @@ func (r *reconciler) checkObstacles(ctx context.Context, objects []manifest.Obje
 			continue
 		}
 		if finalizers, terminating := r.isTerminating(ctx, obstacle); terminating {
-			failures = append(failures, classify(object, &apply.InTheWayError{ObjectDeletion: obstacle, Terminating: true, Finalizers: finalizers}))
+			failures = append(failures, classify(object, &apply.DeletionRequiredError{ObjectDeletion: obstacle, Terminating: true, Finalizers: finalizers}))
 		} else {
 			delete(r.memory.obstacles, object.ID())
 		}

@@ -62,7 +62,7 @@ func (r *reconciler) compare(ctx context.Context, applier apply.Applier, object 
 func summarize(object manifest.Ref, differences []apply.Difference) (fields []string, digest string) {
 	for i := range differences {
 		if i < maxListedFields {
-			fields = append(fields, text.ClipTo(differences[i].Field, maxFieldLength))
+			fields = append(fields, text.TruncateTo(differences[i].Field, maxFieldLength))
 		}
 		if object.Is(manifest.Secret) {
 			differences[i].Live, differences[i].Applied = nil, nil

@@ -25,11 +25,11 @@ func classify(object manifest.Object, err error) syncplan.Failure {
 		// Admission reports a missing ServiceAccount or PriorityClass as Forbidden.
 		NotFound:          target.IsAbsent(err) || apierrors.IsForbidden(err) && strings.Contains(err.Error(), " found"),
 		NamespaceNotFound: apierrors.IsNotFound(err),
-		ImmutableField:    apply.IsOfImmutableField(err),
+		ImmutableField:    apply.IsImmutableFieldError(err),
 		OwnedByOther:      errors.Is(err, errOwnedByOther),
 		OwnerWillDrop:     errors.Is(err, errOwnerWillDrop),
 	}
-	if obstacle, ok := errors.AsType[*apply.InTheWayError](err); ok {
+	if obstacle, ok := errors.AsType[*apply.DeletionRequiredError](err); ok {
 		failure.Obstacle = &syncplan.Obstacle{ObjectDeletion: obstacle.ObjectDeletion, Terminating: obstacle.Terminating}
 	}
 	return failure

@@ -34,7 +34,7 @@ func TestClassifyingTheErrorsOfTheCluster(t *testing.T) {
 		"a missing namespace":      {apierrors.NewNotFound(schema.GroupResource{Resource: "namespaces"}, "shop"), syncplan.Failure{NotFound: true, NamespaceNotFound: true}},
 		"an immutable field":       {apierrors.NewInvalid(manifest.Pod, "web", immutable), syncplan.Failure{ImmutableField: true}},
 		"another owner":            {ownedByOtherError(manifest.Ref{}, types.NamespacedName{}), syncplan.Failure{OwnedByOther: true}},
-		"an old Sync hook":         {&apply.InTheWayError{Terminating: true}, syncplan.Failure{Obstacle: &syncplan.Obstacle{Terminating: true}}},
+		"an old Sync hook":         {&apply.DeletionRequiredError{Terminating: true}, syncplan.Failure{Obstacle: &syncplan.Obstacle{Terminating: true}}},
 	} {
 		wrapped := fmt.Errorf("Pod shop/web: %w", test.err)
 		test.want.Message = wrapped.Error()

@@ -22,7 +22,7 @@ func (r *reconciler) gather(ctx context.Context) (err error) {
 	if r.destination, err = r.Destination(ctx, r.Release); err != nil {
 		return err
 	}
-	r.ClusterProblem = r.destination.Missing
+	r.ClusterProblem = r.destination.UnavailableReason
 	if r.healthRules, err = r.selectedHealthRules(ctx); err != nil {
 		return err
 	}
@@ -68,7 +68,7 @@ func (r *reconciler) postDeleteNeeds(ctx context.Context) (needs []manifest.Obje
 	for _, postDelete := range scope.Hooks(core.PhasePostDelete) {
 		// A hook whose workload cannot be built needs nothing. The executor reports that error.
 		if workload, err := scope.Build(postDelete, 1); err == nil {
-			needs = slices.Concat(needs, manifest.Needs(deployed.Objects(), workload), manifest.Needs(r.Content.Objects(), workload))
+			needs = slices.Concat(needs, manifest.HookDependencies(deployed.Objects(), workload), manifest.HookDependencies(r.Content.Objects(), workload))
 		}
 	}
 	return needs, nil

@@ -37,7 +37,7 @@ func (r *reconciler) checkOtherReleases(ctx context.Context, deletions []core.Ob
 		}
 	}
 	// A Release that is being deleted waits for the other Releases only if data could be lost. Most deletions stay fast that way.
-	if r.Release.DeletionTimestamp == nil || slices.ContainsFunc(candidates.kinds, deletion.HoldsData) {
+	if r.Release.DeletionTimestamp == nil || slices.ContainsFunc(candidates.kinds, deletion.ContainsData) {
 		if err := r.recordProgress(ctx, others, neighbors, candidates); err != nil {
 			return nil, err
 		}

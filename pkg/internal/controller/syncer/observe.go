@@ -52,18 +52,18 @@ func (r *reconciler) observe(ctx context.Context, ref manifest.Ref, budget *heal
 	}
 	verdict := live.Health
 	if rule := r.healthRules.For(view.Mapping.Resource); rule != nil && !live.Deleting {
-		verdict = budget.Judge(rule, live.JSON, &live.ByRule)
+		verdict = budget.Evaluate(rule, live.JSON, &live.RuleVerdict)
 	}
 	return syncplan.Observation{
 		Found: true, UID: live.UID, ResourceVersion: live.ResourceVersion, Resource: view.Mapping.Resource.GroupResource().String(),
 		Annotations: live.Annotations, Fingerprint: fingerprint(live.Fingerprint), Terminating: live.Deleting, Finalizers: live.Finalizers,
 		Health:  syncplan.Health{Problem: verdict.Problem, Message: verdict.Message},
-		Running: live.Running, Finished: live.Health.Problem != core.ObjectProgressing, HeldTTL: live.HeldTTL,
+		Running: live.Running, Finished: live.Health.Problem != core.ObjectProgressing, DeferredTTL: live.DeferredTTL,
 	}
 }
 
 func fingerprint(of apply.Fingerprint) syncplan.Fingerprint {
-	return syncplan.Fingerprint{OwnedFields: of.Owned, Version: of.Edition}
+	return syncplan.Fingerprint{OwnedFields: of.OwnedFields, Version: of.ContentVersion}
 }
 
 // view returns the watch that covers an object. It opens each watch only once in a reconcile.

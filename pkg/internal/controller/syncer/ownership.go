@@ -92,7 +92,7 @@ func (r *reconciler) isAboutToDrop(ctx context.Context, owner *core.Release, ref
 	}
 	if protocol.NextSyncDue(owner) {
 		next, err := r.outlines.next(ctx, owner)
-		return err == nil && !next.Render.Holds(ref)
+		return err == nil && !next.Render.Contains(ref)
 	}
 	return r.progressOf(ctx, owner) == behind
 }

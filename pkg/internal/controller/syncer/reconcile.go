@@ -104,7 +104,7 @@ func (r *reconciler) Store(ctx context.Context, input syncplan.Input) (*core.Rel
 		return nil, err
 	}
 	r.Input, r.stored, r.memory.storedAt = input, after, time.Now()
-	r.Announce(after, eventsBetween(before, after)...)
+	r.RecordEvents(after, eventsBetween(before, after)...)
 	return after, errors.Join(r.cleanUpRevisions(ctx, before, after), r.cleanUpAttachments(ctx, before, after))
 }
 
@@ -119,10 +119,10 @@ func (r *reconciler) Confirm(ctx context.Context) error {
 // removeFinalizer lets the Release be deleted. If the syncer is giving up on the Release's objects, unreachable says why.
 func (r *reconciler) removeFinalizer(ctx context.Context, unreachable string) error {
 	// Like a write of the status, this fails if the Release has changed, for example because a hook was added or started.
-	err := framework.DropFinalizer(ctx, r.GetClient(), r.stored)
-	r.releases.Doubt(r.stored)
+	err := framework.RemoveFinalizer(ctx, r.GetClient(), r.stored)
+	r.releases.Invalidate(r.stored)
 	if err == nil && unreachable != "" {
-		r.Announce(r.stored, framework.Event{
+		r.RecordEvents(r.stored, framework.Event{
 			Type: corev1.EventTypeWarning, Reason: "DeletionAbandoned",
 			Message: fmt.Sprintf("Gave up deleting the Release's objects after %s, so they may still be on the cluster: %s", r.giveUpAfter, unreachable),
 		})

@@ -27,7 +27,7 @@ func (r *reconciler) render(ctx context.Context) (*syncplan.RenderResult, error)
 		r.renderer.Forget(r.key)
 		result, err = r.findPinnedRender(ctx)
 	default:
-		result, err = r.askRenderer(ctx, renderer.Order{Release: r.Release})
+		result, err = r.askRenderer(ctx, renderer.Request{Release: r.Release})
 	}
 	if err == nil && result.Rendered != nil && request != nil && request.Sync != nil && protocol.IsPartial(&request.Sync.SyncOverrides) {
 		result.LastApplied, err = r.readOrEmpty(ctx, protocol.DeployedSync(r.Release).Number)
@@ -36,11 +36,11 @@ func (r *reconciler) render(ctx context.Context) (*syncplan.RenderResult, error)
 }
 
 func renderFailure(reason, message string) syncplan.RenderResult {
-	return syncplan.RenderResult{Failure: &core.RenderFailure{Reason: reason, Message: text.Clip(message)}}
+	return syncplan.RenderResult{Failure: &core.RenderFailure{Reason: reason, Message: text.Truncate(message)}}
 }
 
 func (r *reconciler) renderRequest(ctx context.Context, request *core.Request) (syncplan.RenderResult, error) {
-	order := renderer.Order{Release: protocol.WithContentOf(r.Release, *request.Sync)}
+	order := renderer.Request{Release: protocol.WithContentOf(r.Release, *request.Sync)}
 	if request.ManifestsIn != "" {
 		if err := r.revisions.ReadAttachment(ctx, r.Release, request.ManifestsIn, &order.Manifests); apierrors.IsNotFound(err) {
 			return renderFailure(core.ReasonRevisionLost, "the ReleaseRevision with the request's manifests was deleted; send the request again"), nil
@@ -51,7 +51,7 @@ func (r *reconciler) renderRequest(ctx context.Context, request *core.Request) (
 	return r.askRenderer(ctx, order)
 }
 
-func (r *reconciler) askRenderer(ctx context.Context, order renderer.Order) (syncplan.RenderResult, error) {
+func (r *reconciler) askRenderer(ctx context.Context, order renderer.Request) (syncplan.RenderResult, error) {
 	order.Cluster, order.Target, order.Current, order.PollSince = r.destination.Cluster, r.destination.Target, r.Content, r.polls.wanted(r.key)
 	result, err := r.renderer.Result(ctx, order)
 	if result.PendingSince.IsZero() {
@@ -74,7 +74,7 @@ func (r *reconciler) findPinnedRender(ctx context.Context) (syncplan.RenderResul
 	if result, known := syncplan.KnownPinResult(r.Release); known {
 		return result, nil
 	}
-	for _, number := range syncplan.RevisionsThatMayHold(r.Release, r.Content) {
+	for _, number := range syncplan.RevisionsThatMayContainPin(r.Release, r.Content) {
 		content, err := r.readOrEmpty(ctx, number)
 		if err != nil {
 			return syncplan.RenderResult{}, err
@@ -83,6 +83,6 @@ func (r *reconciler) findPinnedRender(ctx context.Context) (syncplan.RenderResul
 			return syncplan.PinResult(content, r.Content), nil
 		}
 	}
-	return renderFailure(core.ReasonPinNotFound, fmt.Sprintf("the pinned render %s is not in any stored revision; to list the stored renders, run %s",
+	return renderFailure(core.ReasonPinNotFound, fmt.Sprintf("the pinned render %s is not in any stored revision; to list the stored renders, run: %s",
 		r.Release.Pin.RenderRef, protocol.Command(r.Release, "history"))), nil
 }

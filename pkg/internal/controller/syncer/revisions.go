@@ -46,7 +46,7 @@ func (r *reconciler) cleanUpRevisions(ctx context.Context, before, after *core.R
 
 func (r *reconciler) deleteExpiredRevisions(ctx context.Context) error {
 	for _, past := range r.Content.History {
-		if revision.Expired(r.stored, past.Number) {
+		if revision.IsExpired(r.stored, past.Number) {
 			if err := r.revisions.Delete(ctx, r.stored, past.Number); err != nil {
 				return err
 			}

@@ -75,7 +75,7 @@ func (r *reconciler) storeNextSync(ctx context.Context, rendered revision.Render
 			return syncplan.Outcome{Next: next}, err
 		}
 		message := fmt.Sprintf("no sync can begin, because the render of %s cannot be stored: %v", text.DescribeRevision(next.Revision), err)
-		last.failure = &core.RenderFailure{Reason: core.ReasonRevisionNotStored, Message: text.Clip(message)}
+		last.failure = &core.RenderFailure{Reason: core.ReasonRevisionNotStored, Message: text.Truncate(message)}
 		last.count++
 		last.retryAt = time.Now().Add(syncplan.Backoff(storeBackoff, last.count))
 	}
@@ -91,7 +91,7 @@ func (r *reconciler) contentOfNextSync(ctx context.Context, rendered revision.Re
 			return nil, err
 		}
 	}
-	basis.Gone = func(ref manifest.Ref) bool {
+	basis.IsGone = func(ref manifest.Ref) bool {
 		view := r.view(ctx, ref)
 		return view.err == nil && view.ownerOf(ref).OwnerUID != r.Release.UID
 	}

@@ -62,7 +62,7 @@ func (r *reconciler) requestsForTrigger(ctx context.Context, trigger client.Obje
 	// List fails only before the cache has started, and every ResourceTemplate is reconciled after the start anyway.
 	_ = r.client.List(ctx, &templates, client.InNamespace(trigger.GetNamespace()), client.UnsafeDisableDeepCopy)
 	for _, template := range templates.Items {
-		if triggerevent.TriggerOf(&template) == trigger.GetName() {
+		if triggerevent.TriggerName(&template) == trigger.GetName() {
 			requests = append(requests, reconcile.Request{NamespacedName: client.ObjectKeyFromObject(&template)})
 		}
 	}
@@ -81,14 +81,14 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	if apierrors.IsConflict(err) {
 		return reconcile.Result{RequeueAfter: conflictRequeueDelay}, nil
 	}
-	return framework.Finish(rec.expiry(), err)
+	return framework.ToResult(rec.expiry(), err)
 }
 
 // getTrigger returns the Trigger of a ResourceTemplate. It returns nil if that Trigger was deleted, even if a new Trigger has the
 // same name. If the cached Trigger does not match the ResourceTemplate, getTrigger reads from the API server, because
 // convoy-webhook may have seen a newer version than the cache has.
 func (r *reconciler) getTrigger(ctx context.Context, template *pullup.ResourceTemplate) (*pullup.Trigger, error) {
-	key, trigger := client.ObjectKey{Namespace: template.Namespace, Name: triggerevent.TriggerOf(template)}, &pullup.Trigger{}
+	key, trigger := client.ObjectKey{Namespace: template.Namespace, Name: triggerevent.TriggerName(template)}, &pullup.Trigger{}
 	isReplaced := func() bool {
 		owner := metav1.GetControllerOfNoCopy(template)
 		return owner != nil && owner.Kind == "Trigger" && owner.UID != trigger.UID

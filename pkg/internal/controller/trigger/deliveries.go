@@ -50,7 +50,7 @@ func addDeliveryController[T any, P interface {
 	}
 	return builder.ControllerManagedBy(manager).For(P(new(T))).WithOptions(manager.ControllerOptions()).
 		Complete(reconcile.Func(func(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
-			return framework.Finish(time.Time{}, client.IgnoreNotFound(handle(ctx, request.NamespacedName)))
+			return framework.ToResult(time.Time{}, client.IgnoreNotFound(handle(ctx, request.NamespacedName)))
 		}))
 }
 
@@ -79,13 +79,13 @@ func requestPolls(ctx context.Context, api client.Client, webhook client.Object,
 
 func recordDeliveryEvents(manager *framework.Manager, webhook client.Object, delivery pullup.Delivery) {
 	for _, outcome := range delivery.Outcomes {
-		triggerEvent := normalEvent(string(outcome.Result), "%s", text.Explain(fmt.Sprintf("ResourceTemplate %s: %s", outcome.Name, outcome.Result), outcome.Error))
+		triggerEvent := normalEvent(string(outcome.Result), "%s", text.WithDetail(fmt.Sprintf("ResourceTemplate %s: %s", outcome.Name, outcome.Result), outcome.Error))
 		webhookEvent := normalEvent("Triggered", "Trigger %s/%s: %s", outcome.Namespace, outcome.Trigger, triggerEvent.Message)
 		if outcome.Error != "" {
 			triggerEvent.Type, webhookEvent.Type, webhookEvent.Reason = corev1.EventTypeWarning, corev1.EventTypeWarning, "TriggerFailed"
 		}
-		manager.Announce(webhook, webhookEvent)
-		manager.Announce(&corev1.ObjectReference{
+		manager.RecordEvents(webhook, webhookEvent)
+		manager.RecordEvents(&corev1.ObjectReference{
 			APIVersion: pullup.SchemeGroupVersion.String(), Kind: "Trigger", Namespace: outcome.Namespace, Name: outcome.Trigger, UID: outcome.TriggerUID,
 		}, triggerEvent)
 	}

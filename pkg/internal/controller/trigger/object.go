@@ -36,7 +36,7 @@ func (d desiredObject) build(source *unstructured.Unstructured, owners []metav1.
 	}
 	obj := source.DeepCopy()
 	if err := d.applyPatches(obj); err != nil {
-		return nil, fmt.Errorf("%s: %w", d.Ref, apply.Redact(err, source))
+		return nil, fmt.Errorf("%s: %w", d.Ref, apply.SanitizeError(err, source))
 	}
 	d.setIdentity(obj)
 	stripSourceFields(obj, source)
@@ -174,7 +174,7 @@ func stripSourceFields(obj, source *unstructured.Unstructured) {
 		delete(obj.Object, "pin")
 	case schema.GroupKind{Kind: "Service"}:
 		stripServiceAddresses(obj)
-	case manifest.Claim:
+	case manifest.PVC:
 		stripIfInherited("volumeName")
 	case manifest.Pod:
 		stripIfInherited("nodeName")

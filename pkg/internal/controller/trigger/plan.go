@@ -180,7 +180,7 @@ func (s state) isDesired(ref manifest.Ref) bool {
 func setReady(status *pullup.ResourceTemplateStatus, generation int64, cause notReadyError) bool {
 	ready := metav1.Condition{Type: core.ConditionReady, ObservedGeneration: generation, Status: metav1.ConditionTrue, Reason: pullup.ReasonApplied}
 	if cause.error != nil {
-		ready.Status, ready.Reason, ready.Message = metav1.ConditionFalse, cause.reason, text.Clip(cause.Error())
+		ready.Status, ready.Reason, ready.Message = metav1.ConditionFalse, cause.reason, text.Truncate(cause.Error())
 	}
 	status.ObservedGeneration = generation
 	return meta.SetStatusCondition(&status.Conditions, ready)

@@ -48,7 +48,7 @@ type reconciliation struct {
 }
 
 func (rec *reconciliation) run(ctx context.Context) (err error) {
-	if name := triggerevent.TriggerOf(rec.template); name != "" {
+	if name := triggerevent.TriggerName(rec.template); name != "" {
 		if rec.trigger, err = rec.getTrigger(ctx, rec.template); err != nil {
 			return err
 		}
@@ -71,7 +71,7 @@ func (rec *reconciliation) run(ctx context.Context) (err error) {
 func (rec *reconciliation) expire(ctx context.Context) error {
 	err := rec.client.Delete(ctx, rec.template, client.Preconditions{UID: &rec.template.UID, ResourceVersion: &rec.template.ResourceVersion})
 	if err == nil {
-		rec.Announce(rec.trigger, normalEvent("Expired", "Deleted ResourceTemplate %s because it received no event within the ttl of %s",
+		rec.RecordEvents(rec.trigger, normalEvent("Expired", "Deleted ResourceTemplate %s because it received no event within the ttl of %s",
 			rec.template.Name, rec.trigger.Spec.TTL.Duration))
 	}
 	return client.IgnoreNotFound(err)
@@ -84,9 +84,9 @@ func (rec *reconciliation) copyPatches(ctx context.Context) error {
 	rec.template.Spec.Patches, rec.template.Spec.TriggerRef.Namespace = rec.trigger.DeepCopy().Spec.Patches, rec.trigger.Namespace
 	err := rec.client.Update(ctx, rec.template)
 	if err == nil {
-		rec.Announce(rec.trigger, normalEvent("Patched", "Copied the patches to ResourceTemplate %s", rec.template.Name))
+		rec.RecordEvents(rec.trigger, normalEvent("Patched", "Copied the patches to ResourceTemplate %s", rec.template.Name))
 	} else if !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) {
-		rec.Announce(rec.trigger, framework.Event{
+		rec.RecordEvents(rec.trigger, framework.Event{
 			Type: corev1.EventTypeWarning, Reason: pullup.ReasonPatchFailed,
 			Message: fmt.Sprintf("Failed to copy the patches to ResourceTemplate %s: %v", rec.template.Name, err),
 		})
@@ -98,7 +98,7 @@ func (rec *reconciliation) syncObjects(ctx context.Context) (err error) {
 	if rec.desired, err = desiredObjects(rec.template, rec.trigger); err != nil {
 		return err
 	}
-	if rec.target, err = rec.Targets.As(identity.OfTrigger(rec.trigger, rec.Targets.Deployer())); err != nil {
+	if rec.target, err = rec.Targets.ForServiceAccount(identity.ServiceAccountOfTrigger(rec.trigger, rec.Targets.Deployer())); err != nil {
 		return err
 	}
 	if err := rec.readLiveObjects(ctx); err != nil {
@@ -192,7 +192,7 @@ func (rec *reconciliation) executePlan(ctx context.Context, plan plan) error {
 		}
 		rec.recordWrite("Deleted", live.ref)
 	}
-	rec.Announce(rec.template, unchanged...)
+	rec.RecordEvents(rec.template, unchanged...)
 	return nil
 }
 
@@ -220,13 +220,13 @@ func (rec *reconciliation) apply(ctx context.Context, desired desiredObject, own
 	}
 	// The ownership check used this version of the object, so the apply must fail if the object has changed since.
 	obj.SetResourceVersion(cmp.Or(live.version, createOnlyResourceVersion))
-	written, err := apply.Plain(ctx, rec.target, obj, fieldManager)
+	written, err := apply.Standalone(ctx, rec.target, obj, fieldManager)
 	if err != nil {
 		return false, notReadyError{failure, err}
 	}
 	if changed = written.GetResourceVersion() != live.version; changed {
 		rec.recordWrite(success, desired.Ref)
-		rec.views[desired.Ref.GroupVersionKind().GroupKind()].Wrote(written)
+		rec.views[desired.Ref.GroupVersionKind().GroupKind()].RecordWrite(written)
 	}
 	return changed, nil
 }
@@ -246,7 +246,7 @@ func (rec *reconciliation) addToActive(ctx context.Context, ref manifest.Ref, ex
 
 func (rec *reconciliation) recordWrite(verb string, ref manifest.Ref) {
 	rec.status.LastUpdateTime = ptr.To(metav1.Now())
-	rec.Announce(rec.template, normalEvent(verb, "%s %s", verb, ref))
+	rec.RecordEvents(rec.template, normalEvent(verb, "%s %s", verb, ref))
 }
 
 func (rec *reconciliation) updateStatus(ctx context.Context) error {
@@ -282,7 +282,7 @@ func (rec *reconciliation) reportResult(ctx context.Context, outcome error) erro
 		if cause.reason == pullup.ReasonWaitingForDeletion {
 			eventType = corev1.EventTypeNormal
 		}
-		rec.Announce(rec.template, framework.Event{Type: eventType, Reason: cause.reason, Message: cause.Error()})
+		rec.RecordEvents(rec.template, framework.Event{Type: eventType, Reason: cause.reason, Message: cause.Error()})
 	}
 	if slices.Contains(retriedReasons, cause.reason) {
 		return outcome

@@ -34,7 +34,7 @@ type observation struct {
 }
 
 // watchConfig watches all objects of a kind in the Trigger's namespace, because source objects have no label to select them by.
-var watchConfig = target.Lens[observation]{WithinNamespace: true, Owner: notificationKeyOf, Project: observe}
+var watchConfig = target.WatchConfig[observation]{WithinNamespace: true, Owner: notificationKeyOf, Transform: observe}
 
 func observe(obj *unstructured.Unstructured) observation {
 	o := observation{

@@ -39,9 +39,9 @@ type Applier struct {
 	Release *core.Release
 	Sync    int64
 	Options core.SyncOptions
-	// IsOfAnotherRelease reports whether a live object with this Ownership belongs to another Release. It must be set before
+	// BelongsToAnotherRelease reports whether a live object with this Ownership belongs to another Release. It must be set before
 	// DryRun or Apply is called.
-	IsOfAnotherRelease func(context.Context, manifest.Ref, Ownership) bool
+	BelongsToAnotherRelease func(context.Context, manifest.Ref, Ownership) bool
 }
 
 // DryRun applies an object as a server-side dry run, and returns the object that the API server would store.
@@ -56,7 +56,7 @@ func (a Applier) DryRun(ctx context.Context, object manifest.Object) (*unstructu
 		return w.desired, nil
 	}
 	err = w.recreateOrWrapError(ctx, err)
-	if _, recreates := errors.AsType[*InTheWayError](err); recreates {
+	if _, recreates := errors.AsType[*DeletionRequiredError](err); recreates {
 		return w.desired, nil
 	}
 	return result, err
@@ -82,11 +82,11 @@ func (a Applier) Apply(ctx context.Context, object manifest.Object) (*unstructur
 	return live, w.wrapError(err)
 }
 
-// Provide creates an object that a hook needs, if the object does not exist yet.
+// EnsureForHook creates an object that a hook needs, if the object does not exist yet.
 //
 // An existing object is updated only if this method created it and no wave has applied it since. Only hooks use such an object,
 // so the update is safe. It lets a user fix a first install that failed because of, for example, a wrong password.
-func (a Applier) Provide(ctx context.Context, object manifest.Object) error {
+func (a Applier) EnsureForHook(ctx context.Context, object manifest.Object) error {
 	live, err := Get(ctx, a.Target, object.Ref)
 	if err != nil {
 		return err
@@ -103,13 +103,13 @@ func (a Applier) Provide(ctx context.Context, object manifest.Object) error {
 	return w.wrapError(err)
 }
 
-// Expire sets the ttlSecondsAfterFinished that was left out when the Job was applied, and returns the updated Job.
-func Expire(ctx context.Context, cluster *target.Target, ref manifest.Ref, job *Live) (*unstructured.Unstructured, error) {
+// RestoreTTL sets the ttlSecondsAfterFinished that was left out when the Job was applied, and returns the updated Job.
+func RestoreTTL(ctx context.Context, cluster *target.Target, ref manifest.Ref, job *Live) (*unstructured.Unstructured, error) {
 	client, err := cluster.Client(ref)
 	if err != nil {
 		return nil, err
 	}
-	patch := fmt.Appendf(nil, `{"metadata":{"uid":%q},"spec":{"ttlSecondsAfterFinished":%d}}`, job.UID, *job.HeldTTL)
+	patch := fmt.Appendf(nil, `{"metadata":{"uid":%q},"spec":{"ttlSecondsAfterFinished":%d}}`, job.UID, *job.DeferredTTL)
 	return client.Patch(ctx, ref.Name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: FieldManager})
 }
 

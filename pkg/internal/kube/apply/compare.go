@@ -19,22 +19,22 @@ import (
 // Fingerprint summarizes a live object. Comparing two fingerprints shows whether the object may have drifted, without a request
 // to the API server.
 type Fingerprint struct {
-	// Owned is a hash of convoy's entry in managedFields. It changes when someone else changes or removes a field that convoy
+	// OwnedFields is a hash of convoy's entry in managedFields. It changes when someone else changes or removes a field that convoy
 	// owns, because the API server then removes that field from the entry.
-	Owned string
-	// Edition changes whenever the object is edited. For kinds that have a metadata.generation, it does not change when only the
+	OwnedFields string
+	// ContentVersion changes whenever the object is edited. For kinds that have a metadata.generation, it does not change when only the
 	// status is updated.
-	Edition string
+	ContentVersion string
 }
 
 // FingerprintOf returns the fingerprint of a live object.
 func FingerprintOf(live *unstructured.Unstructured) Fingerprint {
-	fingerprint := Fingerprint{Edition: live.GetResourceVersion()}
+	fingerprint := Fingerprint{ContentVersion: live.GetResourceVersion()}
 	if generation := live.GetGeneration(); generation > 0 {
-		fingerprint.Edition = naming.Hash(live.GetUID(), generation, live.GetLabels(), live.GetAnnotations(), live.GetFinalizers(), live.GetOwnerReferences())
+		fingerprint.ContentVersion = naming.Hash(live.GetUID(), generation, live.GetLabels(), live.GetAnnotations(), live.GetFinalizers(), live.GetOwnerReferences())
 	}
 	if entry := convoyEntry(live); entry != nil {
-		fingerprint.Owned = naming.Hash(live.GetUID(), entry)
+		fingerprint.OwnedFields = naming.Hash(live.GetUID(), entry)
 	}
 	return fingerprint
 }
@@ -69,7 +69,7 @@ func (a Applier) Compare(ctx context.Context, object manifest.Object) (found Com
 			return Comparison{}, err
 		}
 		found.Applied, err = a.DryRun(ctx, object)
-		found.Raced = err == nil && FingerprintOf(found.Live).Edition != FingerprintOf(found.Applied).Edition && !found.hasSameResourceVersion()
+		found.Raced = err == nil && FingerprintOf(found.Live).ContentVersion != FingerprintOf(found.Applied).ContentVersion && !found.hasSameResourceVersion()
 		if !found.Raced {
 			break
 		}

@@ -99,13 +99,13 @@ func TestWhatChangesAFingerprint(t *testing.T) {
 			}
 			setManagers(convoy)(obj)
 			before := FingerprintOf(obj)
-			require.NotEmpty(t, before.Owned)
+			require.NotEmpty(t, before.OwnedFields)
 
 			obj.SetResourceVersion("2")
 			test.change(obj)
 			after := FingerprintOf(obj)
-			assert.Equal(t, test.wantNewOwned, before.Owned != after.Owned, "the hash of the owned fields")
-			assert.Equal(t, test.wantNewContent, before.Edition != after.Edition, "the version of the content")
+			assert.Equal(t, test.wantNewOwned, before.OwnedFields != after.OwnedFields, "the hash of the owned fields")
+			assert.Equal(t, test.wantNewContent, before.ContentVersion != after.ContentVersion, "the version of the content")
 		})
 	}
 }

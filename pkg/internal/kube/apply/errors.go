@@ -28,7 +28,7 @@ func (w *objectWriter) wrapError(err error) error {
 	if err == nil {
 		return nil
 	}
-	return fmt.Errorf("%s: %w", w.ref, Redact(withoutLargeValues(err), w.desired))
+	return fmt.Errorf("%s: %w", w.ref, SanitizeError(withoutLargeValues(err), w.desired))
 }
 
 // largeValue matches the part of a validation error that quotes a large value, such as a complete Pod template. The value comes
@@ -49,9 +49,9 @@ func withoutLargeValues(err error) error {
 	return rewrittenError{message, err}
 }
 
-// Redact prepares an error about an object for users. It rewrites the API server's errors about a value of the wrong type,
+// SanitizeError prepares an error about an object for users. It rewrites the API server's errors about a value of the wrong type,
 // which contain Go syntax, and removes the data of a Secret.
-func Redact(err error, obj *unstructured.Unstructured) error {
+func SanitizeError(err error, obj *unstructured.Unstructured) error {
 	return withoutSecretData(withPlainTypeErrors(err, obj), obj)
 }
 
@@ -73,5 +73,5 @@ func withoutSecretData(err error, obj *unstructured.Unstructured) error {
 			}
 		}
 	}
-	return rewrittenError{text.Blot(message, secrets...), err}
+	return rewrittenError{text.Redact(message, secrets...), err}
 }

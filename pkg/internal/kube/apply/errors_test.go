@@ -26,7 +26,7 @@ func TestTheDataOfASecretIsRedacted(t *testing.T) {
 		"denied: aHVudGVyMg==":                       "denied: ***",
 		".stringData.pin: expected string, got &{7}": ".stringData.pin: expected string",
 	} {
-		err := Redact(apierrors.NewBadRequest(message), secret)
+		err := SanitizeError(apierrors.NewBadRequest(message), secret)
 		require.EqualError(t, err, want)
 		assert.True(t, apierrors.IsBadRequest(err))
 	}

@@ -73,12 +73,12 @@ type fakeServer struct {
 func newApplier(t *testing.T, server *fakeServer, options core.SyncOptions) Applier {
 	t.Helper()
 	config := &rest.Config{Host: "https://cluster.invalid", Transport: server, QPS: -1}
-	cluster, err := target.NewTargets(t.Context(), config, nil, nil, types.NamespacedName{}).As(types.NamespacedName{Namespace: "shop", Name: "deployer"})
+	cluster, err := target.NewTargets(t.Context(), config, nil, nil, types.NamespacedName{}).ForServiceAccount(types.NamespacedName{Namespace: "shop", Name: "deployer"})
 	require.NoError(t, err)
 	return Applier{
 		Target: cluster, Sync: 2, Options: options,
-		Release:            &core.Release{ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "app", UID: "ours"}},
-		IsOfAnotherRelease: func(_ context.Context, _ manifest.Ref, owner Ownership) bool { return owner.OwnerUID == "theirs" },
+		Release:                 &core.Release{ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "app", UID: "ours"}},
+		BelongsToAnotherRelease: func(_ context.Context, _ manifest.Ref, owner Ownership) bool { return owner.OwnerUID == "theirs" },
 	}
 }
 

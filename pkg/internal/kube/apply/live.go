@@ -28,12 +28,12 @@ type Live struct {
 	Health     health.Verdict
 	// Running is true for a Job that has a ready Pod, and for a Pod in the phase Running.
 	Running bool
-	// HeldTTL is the ttlSecondsAfterFinished that convoy has not set on the Job yet. See annotationTTL.
-	HeldTTL *int64
+	// DeferredTTL is the ttlSecondsAfterFinished that convoy has not set on the Job yet. See annotationTTL.
+	DeferredTTL *int64
 	// JSON is the object in the form that health rules read. The data of a Secret is removed.
 	JSON []byte
-	// ByRule caches the verdict of the health rule for this version of the object.
-	ByRule health.VerdictCache
+	// RuleVerdict caches the verdict of the health rule for this version of the object.
+	RuleVerdict health.VerdictCache
 }
 
 // Ownership identifies the Release that applied an object. It is stored in the object's labels and annotations.
@@ -49,8 +49,8 @@ func OwnershipOf(obj metav1.Object) Ownership {
 	return Ownership{Owner: ownerOf(obj), OwnerUID: types.UID(obj.GetLabels()[core.LabelOwnerUID]), Installation: obj.GetAnnotations()[core.AnnotationInstallation]}
 }
 
-// Lens configures the watches of the objects that Releases have applied.
-var Lens = target.Lens[*Live]{Selector: core.LabelOwnerUID, Owner: func(obj *unstructured.Unstructured) types.NamespacedName { return ownerOf(obj) }, Project: toLive}
+// WatchConfig configures the watches of the objects that Releases have applied.
+var WatchConfig = target.WatchConfig[*Live]{Selector: core.LabelOwnerUID, Owner: func(obj *unstructured.Unstructured) types.NamespacedName { return ownerOf(obj) }, Transform: toLive}
 
 func ownerOf(obj metav1.Object) types.NamespacedName {
 	namespace, name, _ := strings.Cut(obj.GetAnnotations()[core.AnnotationOwner], "/")
@@ -67,7 +67,7 @@ func toLive(obj *unstructured.Unstructured) *Live {
 		Fingerprint:     FingerprintOf(obj),
 		Deleting:        obj.GetDeletionTimestamp() != nil,
 		Finalizers:      obj.GetFinalizers(),
-		HeldTTL:         manifest.HeldTTL(obj, annotationTTL),
+		DeferredTTL:     manifest.DeferredTTL(obj, annotationTTL),
 		Health:          health.BuiltIn(obj),
 	}
 	ready, _, _ := unstructured.NestedInt64(obj.Object, "status", "ready")

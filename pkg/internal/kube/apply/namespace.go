@@ -12,9 +12,9 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/util/naming"
 )
 
-// Namespace creates a namespace, or updates its labels and annotations. It does not mark the namespace as owned by the Release.
+// ApplyNamespace creates a namespace, or updates its labels and annotations. It does not mark the namespace as owned by the Release.
 // Each Release uses its own field manager here, so that several Releases can share a namespace.
-func (a Applier) Namespace(ctx context.Context, name string, metadata core.NamespaceMetadata) error {
+func (a Applier) ApplyNamespace(ctx context.Context, name string, metadata core.NamespaceMetadata) error {
 	namespace := corev1apply.Namespace(name).WithLabels(metadata.Labels).WithAnnotations(metadata.Annotations)
 	manager := FieldManager + "-" + naming.Hash(a.Release.Namespace, a.Release.Name)
 	_, err := a.Target.Core.Namespaces().Apply(ctx, namespace, metav1.ApplyOptions{FieldManager: manager, Force: true})

@@ -17,7 +17,7 @@ const overwriteManager = FieldManager + "-overwrite"
 // fields that others have set. For example, someone who changes a port's number, or replaces a variable's value with valueFrom,
 // owns the new list item or field. Server-side apply keeps that next to the rendered one, and the result is invalid.
 func (w *objectWriter) isInvalidAfterMerge(ctx context.Context, err error) bool {
-	return apierrors.IsInvalid(err) && !IsOfImmutableField(err) && w.canBeCreated(ctx)
+	return apierrors.IsInvalid(err) && !IsImmutableFieldError(err) && w.canBeCreated(ctx)
 }
 
 // overwrite sends the object as a JSON merge patch, in which each list replaces the live list completely.

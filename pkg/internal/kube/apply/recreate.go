@@ -24,10 +24,10 @@ var immutableFieldMessage = regexp.MustCompile(`(?i)immutable|(may not|cannot|ca
 // rule allows it. Without the dry run, a typo in a manifest could delete an object that then cannot be created again. In all
 // other cases it returns an ordinary error that names the object.
 func (w *objectWriter) recreateOrWrapError(ctx context.Context, err error) error {
-	if !w.options.Recreate && IsOfImmutableField(err) && !deletion.HoldsData(w.ref) {
+	if !w.options.Recreate && IsImmutableFieldError(err) && !deletion.ContainsData(w.ref) {
 		return fmt.Errorf("%w; to let convoy delete and recreate the object, set spec.syncPolicy.options.recreate", w.wrapError(err))
 	}
-	if !w.options.Recreate || !IsOfImmutableField(err) || !w.canBeCreated(ctx) {
+	if !w.options.Recreate || !IsImmutableFieldError(err) || !w.canBeCreated(ctx) {
 		return w.wrapError(err)
 	}
 	live, getErr := Get(ctx, w.Target, w.ref)
@@ -45,8 +45,8 @@ func (w *objectWriter) canBeCreated(ctx context.Context) bool {
 	return err == nil || apierrors.IsAlreadyExists(err)
 }
 
-// IsOfImmutableField reports whether the API server rejected a write because it changes an immutable field.
-func IsOfImmutableField(err error) bool {
+// IsImmutableFieldError reports whether the API server rejected a write because it changes an immutable field.
+func IsImmutableFieldError(err error) bool {
 	statusErr, ok := errors.AsType[*apierrors.StatusError](err)
 	if !ok || !apierrors.IsInvalid(err) || statusErr.ErrStatus.Details == nil {
 		return false

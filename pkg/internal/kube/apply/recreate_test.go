@@ -85,7 +85,7 @@ func TestWhichErrorsAreAboutAnImmutableField(t *testing.T) {
 		"an error that is not from the server":    {errors.New("spec: field is immutable"), false},
 	} {
 		t.Run(name, func(t *testing.T) {
-			assert.Equal(t, test.want, IsOfImmutableField(test.err))
+			assert.Equal(t, test.want, IsImmutableFieldError(test.err))
 		})
 	}
 }
@@ -100,7 +100,7 @@ const (
 )
 
 func outcomeOf(err error) outcome {
-	if _, ok := errors.AsType[*InTheWayError](err); ok {
+	if _, ok := errors.AsType[*DeletionRequiredError](err); ok {
 		return deleteFirst
 	}
 	if err != nil {
@@ -186,7 +186,7 @@ func TestWhichObjectsAreRecreated(t *testing.T) {
 			assert.Subset(t, []string{"dry-run apply", "dry-run create", "apply"}, server.writes, "the Applier must not create or delete anything")
 			if test.want == deleteFirst {
 				require.NoError(t, dryRunErr)
-				assert.Equal(t, &InTheWayError{ObjectDeletion: deletion.Of(object.Ref, "old", core.CauseRecreated)}, err)
+				assert.Equal(t, &DeletionRequiredError{ObjectDeletion: deletion.NewEntry(object.Ref, "old", core.CauseRecreated)}, err)
 				return
 			}
 			require.EqualError(t, dryRunErr, err.Error())

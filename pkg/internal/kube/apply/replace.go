@@ -12,16 +12,16 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/release/manifest"
 )
 
-// InTheWayError means that an object can be applied only after the live object with the same name has been deleted. The Applier
+// DeletionRequiredError means that an object can be applied only after the live object with the same name has been deleted. The Applier
 // does not delete the object itself, because every deletion must first be recorded in the Release's status.
-type InTheWayError struct {
+type DeletionRequiredError struct {
 	core.ObjectDeletion
 	// Terminating is true if the live object is already being deleted.
 	Terminating bool
 	Finalizers  []string
 }
 
-func (e *InTheWayError) Error() string {
+func (e *DeletionRequiredError) Error() string {
 	message := fmt.Sprintf("waiting for the earlier %s to finish terminating", deletion.RefOf(e.ObjectDeletion))
 	if len(e.Finalizers) > 0 {
 		message += "; it has the finalizers " + strings.Join(e.Finalizers, ", ")
@@ -30,8 +30,8 @@ func (e *InTheWayError) Error() string {
 }
 
 func (w *objectWriter) deletionRequired(live *unstructured.Unstructured, cause core.DeletionCause) error {
-	return &InTheWayError{
-		ObjectDeletion: deletion.Of(w.ref, live.GetUID(), cause),
+	return &DeletionRequiredError{
+		ObjectDeletion: deletion.NewEntry(w.ref, live.GetUID(), cause),
 		Terminating:    live.GetDeletionTimestamp() != nil, Finalizers: live.GetFinalizers(),
 	}
 }
@@ -40,8 +40,8 @@ func (w *objectWriter) deletionRequired(live *unstructured.Unstructured, cause c
 func (w *objectWriter) decideReplacement(ctx context.Context, live *unstructured.Unstructured, cause core.DeletionCause) deletion.Decision {
 	return deletion.Decide(deletion.Request{
 		Cause: cause, Object: w.ref,
-		Annotations:      deletion.AnnotationsOf(live).WithProtectionOf(deletion.AnnotationsOf(w.desired)),
-		OfAnotherRelease: w.IsOfAnotherRelease(ctx, w.ref, OwnershipOf(live)),
+		Annotations:           deletion.AnnotationsOf(live).WithProtectionOf(deletion.AnnotationsOf(w.desired)),
+		OwnedByAnotherRelease: w.BelongsToAnotherRelease(ctx, w.ref, OwnershipOf(live)),
 	})
 }
 
@@ -55,7 +55,7 @@ func (w *objectWriter) checkSyncHook(ctx context.Context) error {
 	if live.GetAnnotations()[annotationSync] == fmt.Sprint(w.Sync) && OwnershipOf(live).OwnerUID == w.Release.UID {
 		return nil
 	}
-	if err := deletion.CheckHookPolicy(w.ref, manifest.IsMarkedAsHook(live.GetAnnotations()), deletion.AnnotationsOf(w.desired)); err != nil {
+	if err := deletion.CheckHookPolicy(w.ref, manifest.HasHookAnnotation(live.GetAnnotations()), deletion.AnnotationsOf(w.desired)); err != nil {
 		return err
 	}
 	switch decision := w.decideReplacement(ctx, live, core.CauseHookReplaced); {

@@ -64,7 +64,7 @@ func TestWhichSyncHooksAreReplaced(t *testing.T) {
 			case applied:
 				wantWrites = []string{"apply"}
 			case deleteFirst:
-				assert.Equal(t, &InTheWayError{ObjectDeletion: deletion.Of(object.Ref, "old", core.CauseHookReplaced)}, err)
+				assert.Equal(t, &DeletionRequiredError{ObjectDeletion: deletion.NewEntry(object.Ref, "old", core.CauseHookReplaced)}, err)
 			case failed:
 				require.ErrorContains(t, err, test.wantMessage)
 			}
@@ -79,8 +79,8 @@ func TestASyncHookWaitsForATerminatingObjectEvenIfItIsProtected(t *testing.T) {
 	object.PerSync = &manifest.PerSync{}
 
 	_, err := newApplier(t, &fakeServer{kind: live.GroupVersionKind(), live: live}, core.SyncOptions{}).Apply(t.Context(), object)
-	assert.Equal(t, &InTheWayError{
-		ObjectDeletion: deletion.Of(object.Ref, "old", core.CauseHookReplaced), Terminating: true, Finalizers: []string{"a.io/one", "a.io/two"},
+	assert.Equal(t, &DeletionRequiredError{
+		ObjectDeletion: deletion.NewEntry(object.Ref, "old", core.CauseHookReplaced), Terminating: true, Finalizers: []string{"a.io/one", "a.io/two"},
 	}, err)
 	assert.EqualError(t, err, "waiting for the earlier Job shop/web to finish terminating; it has the finalizers a.io/one, a.io/two")
 }
@@ -106,7 +106,7 @@ func TestWhichObjectsAreWrittenForAHook(t *testing.T) {
 			if !test.liveIsMissing {
 				server.live = newObject(t, "Secret", test.live)
 			}
-			require.NoError(t, newApplier(t, server, core.SyncOptions{}).Provide(t.Context(), rendered(t, secret)))
+			require.NoError(t, newApplier(t, server, core.SyncOptions{}).EnsureForHook(t.Context(), rendered(t, secret)))
 			assert.Equal(t, test.wantWrites, server.writes)
 		})
 	}

@@ -10,9 +10,9 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/release/manifest"
 )
 
-// Plain applies an object that does not belong to a Release. It drops the fields that the kind's schema does not
+// Standalone applies an object that does not belong to a Release. It drops the fields that the kind's schema does not
 // have, and may modify desired.
-func Plain(ctx context.Context, cluster *target.Target, desired *unstructured.Unstructured, fieldManager string) (_ *unstructured.Unstructured, err error) {
+func Standalone(ctx context.Context, cluster *target.Target, desired *unstructured.Unstructured, fieldManager string) (_ *unstructured.Unstructured, err error) {
 	w := &objectWriter{ref: manifest.RefOf(desired), desired: desired}
 	if w.client, err = cluster.Writer(w.ref); err != nil {
 		return nil, w.wrapError(err)

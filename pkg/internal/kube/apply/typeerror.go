@@ -206,7 +206,7 @@ func (e typeError) describe(showValue bool) string {
 	if showValue {
 		switch value := e.value.(type) {
 		case string:
-			got = "the string " + strconv.Quote(text.ClipTo(value, maxQuotedString))
+			got = "the string " + strconv.Quote(text.TruncateTo(value, maxQuotedString))
 		case int64:
 			got = "the number " + strconv.FormatInt(value, 10)
 		case float64:

@@ -126,7 +126,7 @@ func TestTypeErrorsOfAnApply(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			obj := parse(t, test.manifest)
 			cause := applyError(t, obj)
-			err := Redact(cause, obj)
+			err := SanitizeError(cause, obj)
 			require.EqualError(t, err, test.want)
 			assert.ErrorIs(t, err, cause)
 		})
@@ -162,7 +162,7 @@ func TestTypeErrorsOfACreate(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			obj := parse(t, test.manifest)
-			err := Redact(createError(t, obj), obj)
+			err := SanitizeError(createError(t, obj), obj)
 			require.EqualError(t, err, test.want)
 			assert.True(t, apierrors.IsBadRequest(err))
 		})
@@ -188,7 +188,7 @@ func TestTypeErrorsThatCannotBeFoundInTheManifest(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			assert.EqualError(t, Redact(internalError(test.message), parse(t, widget)), test.want)
+			assert.EqualError(t, SanitizeError(internalError(test.message), parse(t, widget)), test.want)
 		})
 	}
 }
@@ -201,7 +201,7 @@ func TestOtherErrorsAreNotRewrittenAsTypeErrors(t *testing.T) {
 		"an error that is not from the API server": errors.New("json: cannot unmarshal number into Go struct field Pod.spec of type v1.PodSpec"),
 	} {
 		t.Run(name, func(t *testing.T) {
-			assert.Equal(t, err, Redact(err, pod))
+			assert.Equal(t, err, SanitizeError(err, pod))
 		})
 	}
 }

@@ -51,7 +51,7 @@ func (a Applier) newObjectWriter(object manifest.Object) (*objectWriter, error) 
 	if object.PerSync != nil {
 		w.annotations[annotationSync] = fmt.Sprint(a.Sync)
 	}
-	if ttl, found := manifest.TakeTTL(desired); found {
+	if ttl, found := manifest.RemoveTTL(desired); found {
 		w.annotations[annotationTTL] = ttl
 	}
 	if object.Is(manifest.Secret) {

@@ -29,9 +29,9 @@ type Budget struct {
 	spent uint64
 }
 
-// Judge evaluates a rule for an object, unless the budget is exhausted. A cached verdict is charged its original cost, so that
+// Evaluate evaluates a rule for an object, unless the budget is exhausted. A cached verdict is charged its original cost, so that
 // the result does not depend on what is in the cache.
-func (b *Budget) Judge(rule *extensions.HealthRule, data []byte, cache *VerdictCache) Verdict {
+func (b *Budget) Evaluate(rule *extensions.HealthRule, data []byte, cache *VerdictCache) Verdict {
 	if b.spent >= expr.ReleaseBudget {
 		return Verdict{core.ObjectProgressing, fmt.Sprintf("its health was not checked, because the Release's health rules together exceed "+
 			"the cost limit of %d; simplify the rules", expr.ReleaseBudget)}

@@ -13,11 +13,11 @@ import (
 func TestARuleIsEvaluatedOnceForEachVersionOfAnObject(t *testing.T) {
 	rule := &extensions.HealthRule{RuleExpression: "object.ready"}
 	var cache VerdictCache
-	assert.Zero(t, new(Budget).Judge(rule, []byte(`{"ready": true}`), &cache))
-	assert.Zero(t, new(Budget).Judge(rule, []byte("the object is not read again"), &cache))
+	assert.Zero(t, new(Budget).Evaluate(rule, []byte(`{"ready": true}`), &cache))
+	assert.Zero(t, new(Budget).Evaluate(rule, []byte("the object is not read again"), &cache))
 
 	rule.RuleExpression = "!object.ready"
-	assert.NotZero(t, new(Budget).Judge(rule, []byte(`{"ready": true}`), &cache), "an edited rule is evaluated again")
+	assert.NotZero(t, new(Budget).Evaluate(rule, []byte(`{"ready": true}`), &cache), "an edited rule is evaluated again")
 }
 
 func TestOnlyExpensiveRulesUseTheBudget(t *testing.T) {
@@ -26,7 +26,7 @@ func TestOnlyExpensiveRulesUseTheBudget(t *testing.T) {
 		var budget Budget
 		var cache VerdictCache
 		for range objects {
-			last = budget.Judge(&extensions.HealthRule{RuleExpression: expression}, object, &cache)
+			last = budget.Evaluate(&extensions.HealthRule{RuleExpression: expression}, object, &cache)
 		}
 		return last
 	}

@@ -52,7 +52,7 @@ func jobHealth(job *unstructured.Unstructured) Verdict {
 		return Verdict{}
 	}
 	if failed, ok := trueCondition(job, "Failed"); ok {
-		return Verdict{core.ObjectDegraded, text.Explain(failed.Reason, failed.Message)}
+		return Verdict{core.ObjectDegraded, text.WithDetail(failed.Reason, failed.Message)}
 	}
 	return Verdict{core.ObjectProgressing, "it has not finished"}
 }

@@ -12,8 +12,8 @@ import (
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 )
 
-// Of returns the ServiceAccount that convoy impersonates for a Cluster.
-func Of(cluster *core.Cluster, deployer types.NamespacedName) types.NamespacedName {
+// ServiceAccountOfCluster returns the ServiceAccount that convoy impersonates for a Cluster.
+func ServiceAccountOfCluster(cluster *core.Cluster, deployer types.NamespacedName) types.NamespacedName {
 	if cluster.Spec.ServiceAccountName == "" {
 		return deployer
 	}

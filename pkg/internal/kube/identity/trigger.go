@@ -6,9 +6,9 @@ import (
 	pullup "github.com/convoy-release/convoy/pkg/apis/pullup/v1beta1"
 )
 
-// OfTrigger returns the ServiceAccount that convoy impersonates to create a Trigger's objects. Pass nil for a ResourceTemplate
+// ServiceAccountOfTrigger returns the ServiceAccount that convoy impersonates to create a Trigger's objects. Pass nil for a ResourceTemplate
 // that has no Trigger.
-func OfTrigger(trigger *pullup.Trigger, deployer types.NamespacedName) types.NamespacedName {
+func ServiceAccountOfTrigger(trigger *pullup.Trigger, deployer types.NamespacedName) types.NamespacedName {
 	if trigger == nil || trigger.Spec.ServiceAccountName == "" {
 		return deployer
 	}

@@ -53,12 +53,12 @@ func NewTargets(ctx context.Context, host *rest.Config, guard transport.WrapperF
 
 // ServiceAccount returns the ServiceAccount that convoy impersonates for an inCluster Cluster.
 func (t *Targets) ServiceAccount(cluster *core.Cluster) types.NamespacedName {
-	return identity.Of(cluster, t.deployer)
+	return identity.ServiceAccountOfCluster(cluster, t.deployer)
 }
 
 // InCluster returns the Target of an inCluster Cluster. All Clusters with the same ServiceAccount share one Target.
 func (t *Targets) InCluster(cluster *core.Cluster) (*Target, error) {
-	return t.As(t.ServiceAccount(cluster))
+	return t.ForServiceAccount(t.ServiceAccount(cluster))
 }
 
 // Deployer returns the ServiceAccount that is used when an object does not name one.
@@ -66,8 +66,8 @@ func (t *Targets) Deployer() types.NamespacedName {
 	return t.deployer
 }
 
-// As returns the Target that impersonates a ServiceAccount in the host cluster.
-func (t *Targets) As(account types.NamespacedName) (*Target, error) {
+// ForServiceAccount returns the Target that impersonates a ServiceAccount in the host cluster.
+func (t *Targets) ForServiceAccount(account types.NamespacedName) (*Target, error) {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
 	if cached := t.byIdentity[account]; cached != nil {

@@ -15,7 +15,7 @@ func TestTheClientsOfAnUnusedServiceAccountAreEvicted(t *testing.T) {
 	targets := NewTargets(t.Context(), &rest.Config{Host: "https://cluster.invalid"}, nil, nil, types.NamespacedName{})
 	targets.now = func() time.Time { return now }
 	as := func(name string) *Target {
-		target, err := targets.As(types.NamespacedName{Namespace: "shop", Name: name})
+		target, err := targets.ForServiceAccount(types.NamespacedName{Namespace: "shop", Name: name})
 		require.NoError(t, err)
 		return target
 	}

@@ -28,7 +28,7 @@ type View[T any] struct {
 	// Mapping identifies the watched resource.
 	Mapping *meta.RESTMapping
 
-	config      Lens[T]
+	config      WatchConfig[T]
 	stop        func()
 	subscribers sets.Set[types.NamespacedName] // guarded by the mutex of Watches
 	listed      chan struct{}
@@ -46,7 +46,7 @@ type item[T any] struct {
 	owner   types.NamespacedName
 }
 
-func newView[T any](config Lens[T], mapping *meta.RESTMapping, stop func()) *View[T] {
+func newView[T any](config WatchConfig[T], mapping *meta.RESTMapping, stop func()) *View[T] {
 	return &View[T]{
 		Mapping: mapping, config: config, stop: stop, subscribers: sets.New[types.NamespacedName](), listed: make(chan struct{}),
 		objects: map[types.NamespacedName]item[T]{}, owned: map[types.NamespacedName]sets.Set[types.NamespacedName]{},
@@ -75,8 +75,8 @@ func (v *View[T]) Owned(owner types.NamespacedName) []T {
 	return values
 }
 
-// Wrote stores the response to a write in the cache, unless the watch has already reached that resourceVersion.
-func (v *View[T]) Wrote(obj *unstructured.Unstructured) {
+// RecordWrite stores the response to a write in the cache, unless the watch has already reached that resourceVersion.
+func (v *View[T]) RecordWrite(obj *unstructured.Unstructured) {
 	key, written := v.toItem(obj)
 	v.mutex.Lock()
 	defer v.mutex.Unlock()
@@ -88,7 +88,7 @@ func (v *View[T]) Wrote(obj *unstructured.Unstructured) {
 func (v *View[T]) toItem(obj *unstructured.Unstructured) (types.NamespacedName, item[T]) {
 	key := types.NamespacedName{Namespace: obj.GetNamespace(), Name: obj.GetName()}
 	result := item[T]{version: obj.GetResourceVersion(), owner: v.config.Owner(obj)}
-	result.value = v.config.Project(obj)
+	result.value = v.config.Transform(obj)
 	return key, result
 }
 

@@ -30,15 +30,15 @@ func TestAViewNeverReturnsToAnOlderVersion(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			owner := types.NamespacedName{Name: "release"}
-			view := newView(Lens[string]{
-				Owner:   func(*unstructured.Unstructured) types.NamespacedName { return owner },
-				Project: (*unstructured.Unstructured).GetResourceVersion,
+			view := newView(WatchConfig[string]{
+				Owner:     func(*unstructured.Unstructured) types.NamespacedName { return owner },
+				Transform: (*unstructured.Unstructured).GetResourceVersion,
 			}, &meta.RESTMapping{Scope: meta.RESTScopeNamespace}, nil)
 			for _, step := range test.steps {
 				obj := &unstructured.Unstructured{}
 				obj.SetResourceVersion(step.version)
 				if step.eventType == written {
-					view.Wrote(obj)
+					view.RecordWrite(obj)
 					continue
 				}
 				events := watch.NewFakeWithChanSize(1, false)

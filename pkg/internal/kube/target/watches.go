@@ -14,8 +14,8 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 )
 
-// Lens specifies which objects a controller watches, and what it keeps in memory for each of them.
-type Lens[T any] struct {
+// WatchConfig specifies which objects a controller watches, and what it keeps in memory for each of them.
+type WatchConfig[T any] struct {
 	// Selector is the label selector of the watch.
 	Selector string
 	// WithinNamespace limits each watch to the namespace that it was opened for, even if the identity may watch all namespaces.
@@ -23,14 +23,14 @@ type Lens[T any] struct {
 	// Owner returns the Release to notify when the object changes. If it returns the zero value, all subscribers of
 	// the watch are notified.
 	Owner func(*unstructured.Unstructured) types.NamespacedName
-	// Project converts an object to the small value that is kept in memory. It may modify the object.
-	Project func(*unstructured.Unstructured) T
+	// Transform converts an object to the small value that is kept in memory. It may modify the object.
+	Transform func(*unstructured.Unstructured) T
 }
 
 // Watches shares watches between Releases. It starts a watch when the first Release subscribes to it, and stops the watch when
 // the last Release unsubscribes.
 type Watches[T any] struct {
-	config Lens[T]
+	config WatchConfig[T]
 	notify func(types.NamespacedName)
 
 	mutex sync.Mutex
@@ -44,7 +44,7 @@ type viewKey struct {
 }
 
 // NewWatches returns Watches that call notify with each Release that needs to be reconciled.
-func NewWatches[T any](config Lens[T], notify func(types.NamespacedName)) *Watches[T] {
+func NewWatches[T any](config WatchConfig[T], notify func(types.NamespacedName)) *Watches[T] {
 	return &Watches[T]{config: config, notify: notify, views: map[viewKey]*View[T]{}}
 }
 

@@ -16,8 +16,8 @@ import (
 // MaxListed is the maximum number of deleted objects that the history lists for one sync. Further objects are only counted.
 const MaxListed = 100
 
-// Of returns the status entry for the deletion of an object.
-func Of(object manifest.Ref, uid types.UID, cause core.DeletionCause) core.ObjectDeletion {
+// NewEntry returns the status entry for the deletion of an object.
+func NewEntry(object manifest.Ref, uid types.UID, cause core.DeletionCause) core.ObjectDeletion {
 	return core.ObjectDeletion{ObjectReference: core.ObjectReference(object), UID: uid, Cause: cause}
 }
 
@@ -26,8 +26,8 @@ func RefOf(deletion core.ObjectDeletion) manifest.Ref {
 	return manifest.Ref(deletion.ObjectReference)
 }
 
-// Has reports whether the list contains the object with the given UID.
-func Has(deletions []core.ObjectDeletion, uid types.UID) bool {
+// Contains reports whether the list contains the object with the given UID.
+func Contains(deletions []core.ObjectDeletion, uid types.UID) bool {
 	return slices.ContainsFunc(deletions, func(deletion core.ObjectDeletion) bool { return deletion.UID == uid })
 }
 
@@ -38,7 +38,7 @@ func Record(record *core.ObjectDeletions, deletions ...core.ObjectDeletion) *cor
 	}
 	next := ptr.Deref(record.DeepCopy(), core.ObjectDeletions{})
 	for _, deletion := range deletions {
-		if Has(next.Objects, deletion.UID) {
+		if Contains(next.Objects, deletion.UID) {
 			continue
 		}
 		if next.Count++; len(next.Objects) < MaxListed {

@@ -17,7 +17,7 @@ func pruned(from, to int) (deletions []core.ObjectDeletion) {
 	for i := from; i < to; i++ {
 		object := secret
 		object.Name = fmt.Sprint("key-", i)
-		deletions = append(deletions, Of(object, types.UID(object.Name), core.CausePruned))
+		deletions = append(deletions, NewEntry(object, types.UID(object.Name), core.CausePruned))
 	}
 	return deletions
 }

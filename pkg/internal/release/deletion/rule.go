@@ -18,11 +18,11 @@ type Request struct {
 	Annotations Annotations
 	// Policy is the Release's prune policy. It is used only for a prune and for the deletion of the Release.
 	Policy core.PrunePolicy
-	// OfAnotherRelease means that another Release owns the object.
-	OfAnotherRelease bool
-	// HoldsObjectsThatStay means that the object is a Namespace or a CRD whose deletion would also delete an
+	// OwnedByAnotherRelease means that another Release owns the object.
+	OwnedByAnotherRelease bool
+	// ContainsObjectsToKeep means that the object is a Namespace or a CRD whose deletion would also delete an
 	// object that must be kept.
-	HoldsObjectsThatStay bool
+	ContainsObjectsToKeep bool
 }
 
 // Decision is the answer to a Request.
@@ -39,7 +39,7 @@ func deny(reason string) Decision {
 // Decide decides whether an object may be deleted. All code that deletes an object of a Release calls Decide first.
 func Decide(request Request) Decision {
 	switch {
-	case request.OfAnotherRelease:
+	case request.OwnedByAnotherRelease:
 		return deny("it belongs to another Release")
 	case request.Cause == core.CauseHookStopped && request.Object.IsJobOrPod():
 		// A timeout must be able to stop a hook, so no annotation can keep a Job or a Pod running.
@@ -60,7 +60,7 @@ func decideRemoval(request Request, permission Permission, option string) Decisi
 	switch {
 	case IsExcluded(request.Object, request.Policy):
 		return deny("its kind is deleted only if spec.syncPolicy.prune sets includeNamespaces or includeCRDs")
-	case request.HoldsObjectsThatStay:
+	case request.ContainsObjectsToKeep:
 		return deny("deleting it would also delete objects that must be kept")
 	case permission == Denied:
 		return deny("it has the sync option " + option + "=false")
@@ -80,7 +80,7 @@ func decideReplacement(request Request) Decision {
 		return Decision{}
 	case annotations.Prune != Allowed || annotations.Delete != Allowed:
 		return deny("it is protected by Prune or Delete in its annotation argocd.argoproj.io/sync-options")
-	case HoldsData(object) && !hookPolicyRequests(request.Cause, annotations.HookPolicy):
+	case ContainsData(object) && !hookPolicyRequests(request.Cause, annotations.HookPolicy):
 		return deny("deleting a " + object.Kind + " can delete its data")
 	default:
 		return Decision{}
@@ -95,7 +95,7 @@ func hookPolicyRequests(cause core.DeletionCause, policy manifest.DeletePolicy) 
 // CheckHookPolicy returns an error if a hook would add a delete policy to an existing PVC or PersistentVolume that is not a hook.
 // The policy would delete the volume's data, either right away or in the next sync.
 func CheckHookPolicy(object manifest.Ref, liveIsHook bool, hook Annotations) error {
-	if liveIsHook || !HoldsData(object) || object.Is(manifest.Namespace) || object.Is(manifest.CRD) || hook.HookPolicy == (manifest.DeletePolicy{}) {
+	if liveIsHook || !ContainsData(object) || object.Is(manifest.Namespace) || object.Is(manifest.CRD) || hook.HookPolicy == (manifest.DeletePolicy{}) {
 		return nil
 	}
 	return fmt.Errorf("%s already exists and is not a hook, and the hook's delete policy would delete its data; "+
@@ -108,7 +108,7 @@ func IsExcluded(object manifest.Ref, policy core.PrunePolicy) bool {
 	return object.Is(manifest.CRD) && !policy.IncludeCRDs || object.Is(manifest.Namespace) && !policy.IncludeNamespaces
 }
 
-// HoldsData reports whether the object contains data or other objects, which creating the object again would not restore.
-func HoldsData(object manifest.Ref) bool {
-	return slices.ContainsFunc(manifest.Irreplaceable, object.Is)
+// ContainsData reports whether the object contains data or other objects, which creating the object again would not restore.
+func ContainsData(object manifest.Ref) bool {
+	return slices.ContainsFunc(manifest.KindsWithData, object.Is)
 }

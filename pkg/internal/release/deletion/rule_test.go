@@ -58,12 +58,12 @@ func TestDecideForEveryCauseAndProtection(t *testing.T) {
 		"a Namespace":                           {Request{Object: namespace}, want{no, no, no, no, no, no}},
 		"a Namespace with a hook delete policy": {Request{Object: namespace, Annotations: annotated(always)}, want{no, no, no, no, no, no}},
 		"a Namespace that the policy includes":  {Request{Object: namespace, Policy: everything}, want{yes, yes, no, no, no, no}},
-		"a Namespace with objects to keep":      {Request{Object: namespace, Policy: everything, HoldsObjectsThatStay: true}, want{no, no, no, no, no, no}},
+		"a Namespace with objects to keep":      {Request{Object: namespace, Policy: everything, ContainsObjectsToKeep: true}, want{no, no, no, no, no, no}},
 
 		"a CRD":                           {Request{Object: crd}, want{no, no, no, no, no, no}},
 		"a CRD with a hook delete policy": {Request{Object: crd, Annotations: annotated(always)}, want{no, no, no, no, no, no}},
 		"a CRD that the policy includes":  {Request{Object: crd, Policy: everything}, want{yes, yes, no, no, no, no}},
-		"a CRD with objects to keep":      {Request{Object: crd, Policy: everything, HoldsObjectsThatStay: true}, want{no, no, no, no, no, no}},
+		"a CRD with objects to keep":      {Request{Object: crd, Policy: everything, ContainsObjectsToKeep: true}, want{no, no, no, no, no, no}},
 
 		"a PersistentVolume":                           {Request{Object: volume}, want{yes, yes, no, no, no, no}},
 		"a PersistentVolume with a hook delete policy": {Request{Object: volume, Annotations: annotated(always)}, want{yes, yes, no, yes, yes, no}},
@@ -84,8 +84,8 @@ func TestDecideForEveryCauseAndProtection(t *testing.T) {
 		"a kept Job":             {Request{Object: job, Annotations: annotated(keep)}, want{no, no, no, no, no, yes}},
 		"a Job with Prune=false": {Request{Object: job, Annotations: annotated(syncOptions + "Prune=false")}, want{no, yes, yes, yes, yes, yes}},
 
-		"another Release's object": {Request{Object: secret, OfAnotherRelease: true}, want{no, no, no, no, no, no}},
-		"another Release's Job":    {Request{Object: job, OfAnotherRelease: true}, want{no, no, no, no, no, no}},
+		"another Release's object": {Request{Object: secret, OwnedByAnotherRelease: true}, want{no, no, no, no, no, no}},
+		"another Release's Job":    {Request{Object: job, OwnedByAnotherRelease: true}, want{no, no, no, no, no, no}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			for i, cause := range causes {

@@ -61,8 +61,8 @@ type Action struct {
 	Entry          *core.LifecycleHookStatus
 	ResultIsStored bool
 	FinishedPods   int32
-	// AwaitPods makes Delete use foreground deletion, so that a Job exists until its Pods are deleted.
-	AwaitPods bool
+	// WaitForPods makes Delete use foreground deletion, so that a Job exists until its Pods are deleted.
+	WaitForPods bool
 	// TTL is the number of seconds that SetTTL sets.
 	TTL int64
 }
@@ -76,15 +76,15 @@ func (a Action) isSafeBeforeStore() bool {
 
 // Outcome is the result of an action.
 type Outcome struct {
-	// Problem is the error message. It is empty if the action succeeded.
-	Problem string
+	// Error is the error message. It is empty if the action succeeded.
+	Error string
 	// Permanent means that the action failed and a retry would not help, for example because the API server
 	// rejected the object as invalid.
 	Permanent bool
 	// Found contains the objects that Create or Read returned.
 	Found []*Workload
-	// Taken means that Create found an existing object with the same name.
-	Taken bool
+	// AlreadyExists means that Create found an existing object with the same name.
+	AlreadyExists bool
 	// Deleted means that this Delete action deleted the object, rather than finding it already deleted.
 	Deleted bool
 	// LogsError says why Record wrote the HookRun without the logs. It is set only if a later attempt might be able to read them.

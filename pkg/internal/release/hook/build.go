@@ -98,7 +98,7 @@ func holdJob(job objectEditor) {
 	annotations.fields[AnnotationHeld], spec.fields["suspend"] = "true", true
 	// A replacement Pod must not start while the old Pod may still be working, for example on a database migration.
 	spec.setDefault("podReplacementPolicy", string(batchv1.Failed))
-	if ttl, found := manifest.TakeTTL(&unstructured.Unstructured{Object: job.fields}); found {
+	if ttl, found := manifest.RemoveTTL(&unstructured.Unstructured{Object: job.fields}); found {
 		annotations.fields[annotationTTL] = ttl
 	}
 	preparePod(spec.at("template"))

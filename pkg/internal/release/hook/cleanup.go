@@ -35,10 +35,10 @@ func (p *planner) cleanUp(run protocol.Run) bool {
 		read.Detail = "cleanup"
 		outcome, done := p.requestAction(read)
 		if outcome.Permanent {
-			run.CleanupRefusal = text.Clip(outcome.Problem)
+			run.CleanupRefusal = text.Truncate(outcome.Error)
 			return true
 		}
-		if !done || outcome.Problem != "" {
+		if !done || outcome.Error != "" {
 			return false
 		}
 		workload = observeRun(run, outcome.Found).workload
@@ -49,8 +49,8 @@ func (p *planner) cleanUp(run protocol.Run) bool {
 	}
 	switch {
 	case outcome.Permanent:
-		run.CleanupRefusal = text.Clip(outcome.Problem)
-	case done && outcome.Problem == "":
+		run.CleanupRefusal = text.Truncate(outcome.Error)
+	case done && outcome.Error == "":
 		run.CleanedUpAt = p.now()
 	default:
 		return false

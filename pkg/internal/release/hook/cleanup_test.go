@@ -20,9 +20,9 @@ func TestCleanupWaitsForTheHookRun(t *testing.T) {
 		keptAtFirst, keptLater bool
 	}{
 		"the HookRun is written":         {},
-		"the HookRun cannot be written":  {Outcome{Problem: "timeout"}, true, true},
+		"the HookRun cannot be written":  {Outcome{Error: "timeout"}, true, true},
 		"the logs cannot be read":        {Outcome{LogsError: "timeout"}, true, false},
-		"the namespace is being deleted": {Outcome{Problem: "forbidden", Permanent: true}, false, false},
+		"the namespace is being deleted": {Outcome{Error: "forbidden", Permanent: true}, false, false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			env := newEnvironment(t, cleanUpOnSuccess)
@@ -41,14 +41,14 @@ func TestCleanupWaitsForTheHookRun(t *testing.T) {
 
 			env.recordOutcome = Outcome{}
 			assert.Empty(t, env.reconcile().RecordFailure)
-			assert.Equal(t, deletion.Record(nil, deletion.Of(job.Ref, job.UID, core.CauseHookCleanedUp)), env.release.Status.HookDeletions.Deleted)
+			assert.Equal(t, deletion.Record(nil, deletion.NewEntry(job.Ref, job.UID, core.CauseHookCleanedUp)), env.release.Status.HookDeletions.Deleted)
 		})
 	}
 }
 
 func TestNextRunWaitsForTheHookRunOfThePreviousRun(t *testing.T) {
 	env := newEnvironment(t)
-	env.startJob().Result, env.recordOutcome = core.HookSucceeded, Outcome{Problem: "timeout"}
+	env.startJob().Result, env.recordOutcome = core.HookSucceeded, Outcome{Error: "timeout"}
 	env.reconcile()
 	env.beginSync(2)
 	env.reconcile()

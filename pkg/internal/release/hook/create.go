@@ -28,13 +28,13 @@ func (p *planner) create(hook *Hook, run protocol.Run) {
 	}
 	action := Action{Step: Step{Verb: Create, Ref: manifest.RefOf(obj), Run: run.Reference()}, Object: obj, GatePods: isSinglePodJob(obj)}
 	if hook.Phase == core.PhasePreSync && protocol.IsOpen(p.Release, hook.Phase) {
-		action.Dependencies = manifest.Needs(p.Content.Objects(), obj)
+		action.Dependencies = manifest.HookDependencies(p.Content.Objects(), obj)
 	}
 	switch outcome, done := p.requestAction(action); {
 	case !done:
-	case outcome.Problem != "":
+	case outcome.Error != "":
 		p.handleActionError(run, "create", action.Ref, outcome)
-	case outcome.Taken && !isAdoptable(outcome.Found[0], obj):
+	case outcome.AlreadyExists && !isAdoptable(outcome.Found[0], obj):
 		p.resolveNameConflict(hook, run, outcome.Found[0], obj)
 	case action.IsJobOrPod():
 		run.ResourceUID, run.StartedAt, run.Message = outcome.Found[0].UID, p.now(), ""
@@ -48,7 +48,7 @@ func (p *planner) create(hook *Hook, run protocol.Run) {
 // handleActionError puts the error of a failed action in the run's message. A permanent error also fails the run. After any other
 // error, the run stays in the state Running and the action is retried.
 func (p *planner) handleActionError(run protocol.Run, operation string, object manifest.Ref, outcome Outcome) {
-	run.Message = fmt.Sprintf("cannot %s %s: %s", operation, object, outcome.Problem)
+	run.Message = fmt.Sprintf("cannot %s %s: %s", operation, object, outcome.Error)
 	if outcome.Permanent {
 		p.finish(run, core.HookFailed, run.Message)
 	}
@@ -116,7 +116,7 @@ func (p *planner) keepExisting(hook *Hook, run protocol.Run, existing *Workload,
 	}
 	switch outcome, done := p.requestAction(Action{Step: Step{Verb: Update, Ref: existing.Ref, UID: existing.UID}, Object: desired, RemoveOwner: existing.Abandoned}); {
 	case !done:
-	case outcome.Problem != "":
+	case outcome.Error != "":
 		p.handleActionError(run, "update", existing.Ref, outcome)
 	default:
 		run.ResourceUID = existing.UID
@@ -155,7 +155,7 @@ func (p *planner) deleteAndWait(run protocol.Run, earlier *Workload) {
 	if p.isOwnAndHeld(earlier) {
 		cause = core.CauseHookStopped
 	}
-	if outcome, _ := p.delete(earlier, cause); outcome.Problem != "" {
+	if outcome, _ := p.delete(earlier, cause); outcome.Error != "" {
 		p.handleActionError(run, "delete the earlier", earlier.Ref, outcome)
 	}
 }

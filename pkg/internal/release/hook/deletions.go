@@ -18,7 +18,7 @@ const maxPendingDeletions = 100
 // mayDelete returns the decision of deletion.Decide for a live object.
 func (p *planner) mayDelete(workload *Workload, annotations deletion.Annotations, cause core.DeletionCause) deletion.Decision {
 	return deletion.Decide(deletion.Request{
-		Cause: cause, Object: workload.Ref, Annotations: annotations, OfAnotherRelease: p.belongsToAnotherRelease(workload),
+		Cause: cause, Object: workload.Ref, Annotations: annotations, OwnedByAnotherRelease: p.belongsToAnotherRelease(workload),
 	})
 }
 
@@ -33,7 +33,7 @@ func (p *planner) belongsToAnotherRelease(workload *Workload) bool {
 		return workload.OwnerUID != p.Release.UID
 	}
 	ours := types.NamespacedName{Namespace: p.Release.Namespace, Name: p.Release.Name}
-	return workload.Hook.Name != "" && workload.Release != ours && (deletion.HoldsData(workload.Ref) || workload.Annotations.Keep)
+	return workload.Hook.Name != "" && workload.Release != ours && (deletion.ContainsData(workload.Ref) || workload.Annotations.Keep)
 }
 
 // delete is the only place where the planner deletes an object. It lists the object as pending in the status, which is stored
@@ -41,19 +41,19 @@ func (p *planner) belongsToAnotherRelease(workload *Workload) bool {
 // deletion.Decide does not allow the deletion, the outcome is a permanent error.
 func (p *planner) delete(workload *Workload, cause core.DeletionCause) (Outcome, bool) {
 	if decision := p.mayDelete(workload, workload.Annotations, cause); decision.Permission != deletion.Allowed {
-		return Outcome{Problem: fmt.Sprintf("%s is not deleted because %s", workload.Ref, decision.Reason), Permanent: true}, true
+		return Outcome{Error: fmt.Sprintf("%s is not deleted because %s", workload.Ref, decision.Reason), Permanent: true}, true
 	}
 	action := Action{
 		Step: Step{Verb: Delete, Ref: workload.Ref, UID: workload.UID},
 		// A Job that may have running Pods must exist until those Pods are deleted.
-		AwaitPods: workload.Is(manifest.Job) && workload.Result == "" && !workload.Held,
+		WaitForPods: workload.Is(manifest.Job) && workload.Result == "" && !workload.Held,
 	}
-	if _, done := p.Outcomes[action.Step]; !done && !deletion.Has(p.deletions.Pending, workload.UID) {
+	if _, done := p.Outcomes[action.Step]; !done && !deletion.Contains(p.deletions.Pending, workload.UID) {
 		if len(p.deletions.Pending) >= maxPendingDeletions {
 			p.scheduleRequeue(p.Now.Add(retryInterval))
 			return Outcome{}, false
 		}
-		p.deletions.Pending = append(p.deletions.Pending, deletion.Of(workload.Ref, workload.UID, cause))
+		p.deletions.Pending = append(p.deletions.Pending, deletion.NewEntry(workload.Ref, workload.UID, cause))
 	}
 	return p.requestAction(action)
 }
@@ -78,12 +78,12 @@ func (p *planner) wasDeleted(object core.ObjectDeletion) (deleted, known bool) {
 	step := Step{Verb: Delete, Ref: deletion.RefOf(object), UID: object.UID}
 	if outcome, done := p.Outcomes[step]; done {
 		// After a temporary error the result is unknown, because the API server may have deleted the object anyway.
-		return outcome.Deleted, outcome.Problem == "" || outcome.Permanent
+		return outcome.Deleted, outcome.Error == "" || outcome.Permanent
 	}
 	// An earlier reconcile listed the object, and may or may not have deleted it. Read the object to find out.
 	step.Verb, step.Detail = Read, "pending deletion"
 	outcome, done := p.requestAction(Action{Step: step})
-	if !done || outcome.Problem != "" {
+	if !done || outcome.Error != "" {
 		return false, outcome.Permanent
 	}
 	return !slices.ContainsFunc(outcome.Found, func(live *Workload) bool { return live.UID == object.UID && !live.Deleting }), true

@@ -83,7 +83,7 @@ func (e *fakeEnvironment) reconcile() protocol.Run {
 	e.t.Helper()
 	e.plans = 0
 	var err error
-	if e.requeueAt, err = Drive(e.release, e); e.storeErr == nil {
+	if e.requeueAt, err = Reconcile(e.release, e); e.storeErr == nil {
 		require.NoError(e.t, err)
 	}
 	run, _ := protocol.FindRun(e.release, migrateHook)
@@ -191,7 +191,7 @@ func (e *fakeEnvironment) Do(_ *core.Release, action Action) Outcome {
 		workload.DeferredTTL = nil
 	case Delete:
 		pending := ptr.Deref(e.release.Status.HookDeletions, core.HookDeletions{}).Pending
-		require.True(e.t, deletion.Has(pending, action.UID), "an object is deleted only after it is listed in the status")
+		require.True(e.t, deletion.Contains(pending, action.UID), "an object is deleted only after it is listed in the status")
 		// A workload with a running container is terminating until the test lets the container exit.
 		workload.Deleting = workload.Started && workload.Result == ""
 		if !workload.Deleting {
@@ -204,7 +204,7 @@ func (e *fakeEnvironment) Do(_ *core.Release, action Action) Outcome {
 
 func (e *fakeEnvironment) create(action Action) Outcome {
 	if existing := e.findFunc(func(live *Workload) bool { return live.Ref == action.Ref }); existing != nil {
-		return Outcome{Found: []*Workload{ptr.To(*existing)}, Taken: true}
+		return Outcome{Found: []*Workload{ptr.To(*existing)}, AlreadyExists: true}
 	}
 	for _, dependency := range action.Dependencies {
 		e.changes = append(e.changes, "create dependency "+dependency.Ref.String())

@@ -183,7 +183,7 @@ func (p *planner) requestAction(action Action) (outcome Outcome, done bool) {
 		p.actions = append(p.actions, action)
 	}
 	// A failed Record action has its own backoff, in completeRecord.
-	if outcome.Problem != "" && !outcome.Permanent && action.Verb != Record {
+	if outcome.Error != "" && !outcome.Permanent && action.Verb != Record {
 		p.scheduleRequeue(p.Now.Add(retryInterval))
 	}
 	return outcome, done
@@ -206,7 +206,7 @@ func (p *planner) buildStatus() core.ReleaseStatus {
 	status := p.Release.Status
 	status.Lifecycle = core.LifecycleStatus{}
 	for _, run := range p.runs() {
-		run.Message = text.Clip(run.Message)
+		run.Message = text.Truncate(run.Message)
 		entries := protocol.Entries(&status.Lifecycle, run.Phase)
 		*entries = append(*entries, *run.LifecycleHookStatus)
 	}

@@ -19,11 +19,11 @@ type Environment interface {
 	Store(release *core.Release, status core.ReleaseStatus) (*core.Release, error)
 }
 
-// Drive calls Plan and carries out its actions until there is nothing left to do. It returns when to requeue the
+// Reconcile calls Plan and carries out its actions until there is nothing left to do. It returns when to requeue the
 // Release, or the zero time.
 //
 // An action that starts or destroys something is carried out only after the status that led to the action has been stored.
-func Drive(release *core.Release, env Environment) (time.Time, error) {
+func Reconcile(release *core.Release, env Environment) (time.Time, error) {
 	outcomes := map[Step]Outcome{}
 	// The Release may be stale. Only a successful write confirms that it is current.
 	var confirmed bool

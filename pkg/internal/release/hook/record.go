@@ -50,8 +50,8 @@ func (p *planner) completeRecord(run protocol.Run) bool {
 	switch {
 	case !done:
 		return false
-	case outcome.Problem != "" && !outcome.Permanent:
-		setRecordFailure(run, recordNotWritten, outcome.Problem)
+	case outcome.Error != "" && !outcome.Permanent:
+		setRecordFailure(run, recordNotWritten, outcome.Error)
 	case outcome.LogsError != "" && age < logsRetryPeriod:
 		setRecordFailure(run, logsNotRead, outcome.LogsError)
 	default:
@@ -65,6 +65,6 @@ func (p *planner) completeRecord(run protocol.Run) bool {
 // every retry when the error contains something that varies, such as a port or a time.
 func setRecordFailure(run protocol.Run, prefix, cause string) {
 	if !strings.HasPrefix(run.RecordFailure, prefix) {
-		run.RecordFailure = text.ClipTo(text.Explain(prefix, cause), text.MaxMessage/4)
+		run.RecordFailure = text.TruncateTo(text.WithDetail(prefix, cause), text.MaxMessage/4)
 	}
 }

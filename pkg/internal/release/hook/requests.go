@@ -33,7 +33,7 @@ func (p *planner) handleRequests() {
 }
 
 func (p *planner) skip(run protocol.Run) {
-	message := text.Explain("at the request of "+run.Request.User, run.Request.Reason)
+	message := text.WithDetail("at the request of "+run.Request.User, run.Request.Reason)
 	if run.Failed() && run.Message != "" {
 		message += " (" + run.Message + ")"
 	}

@@ -147,7 +147,7 @@ func (p *planner) reconcileUncreatedRun(run protocol.Run) {
 // shouldWithdraw reports whether the run is no longer wanted: its sync is superseded, or its hook was removed, disabled or
 // edited. The caller withdraws the run only if its containers have not started.
 func (p *planner) shouldWithdraw(run protocol.Run) bool {
-	if !protocol.OfDeletion(run.Phase) && protocol.Superseded(p.Release) {
+	if !protocol.IsDeletionPhase(run.Phase) && protocol.Superseded(p.Release) {
 		return true
 	}
 	if p.Unavailable != "" {
@@ -172,7 +172,7 @@ func (p *planner) hasTimedOut(run protocol.Run) bool {
 }
 
 func timeoutMessage(run protocol.Run) string {
-	return text.Explain(fmt.Sprintf("the hook did not finish within its timeout of %s", run.Timeout.Duration), run.Message)
+	return text.WithDetail(fmt.Sprintf("the hook did not finish within its timeout of %s", run.Timeout.Duration), run.Message)
 }
 
 func deletedMessage(workload string) string {
@@ -182,9 +182,9 @@ func deletedMessage(workload string) string {
 // read requests an uncached read of a run's workload and Pods. It returns false if the read has not been done yet, or has failed.
 func (p *planner) read(run protocol.Run) (observation, bool) {
 	outcome, done := p.requestAction(actionOn(Read, run))
-	if outcome.Problem != "" {
+	if outcome.Error != "" {
 		if run.Stopping == "" {
-			run.Message = fmt.Sprintf("cannot read %s: %s", run.Workload(), outcome.Problem)
+			run.Message = fmt.Sprintf("cannot read %s: %s", run.Workload(), outcome.Error)
 		}
 		p.scheduleRequeue(p.Now.Add(retryInterval))
 		return observation{}, false
@@ -198,7 +198,7 @@ func (p *planner) read(run protocol.Run) (observation, bool) {
 
 func (p *planner) start(run protocol.Run) {
 	outcome, _ := p.requestAction(actionOn(Start, run))
-	if outcome.Problem == "" {
+	if outcome.Error == "" {
 		return
 	}
 	if outcome.Permanent {
@@ -235,7 +235,7 @@ func (p *planner) stop(run protocol.Run, observed observation) {
 	}
 	reportPermanentError := func(outcome Outcome, _ bool) {
 		if outcome.Permanent {
-			run.Message = fmt.Sprintf("cannot stop %s: %s", run.Workload(), outcome.Problem)
+			run.Message = fmt.Sprintf("cannot stop %s: %s", run.Workload(), outcome.Error)
 			p.scheduleRequeue(p.Now.Add(maxRequeueInterval))
 		}
 	}
@@ -277,7 +277,7 @@ func (p *planner) finishOrWithdraw(run protocol.Run, state core.HookState, messa
 }
 
 func (p *planner) finish(run protocol.Run, state core.HookState, message string) {
-	run.State, run.Message, run.Stopping = state, text.Clip(message), ""
+	run.State, run.Message, run.Stopping = state, text.Truncate(message), ""
 	if run.CompletedAt == nil {
 		run.CompletedAt = p.now()
 	}

@@ -199,11 +199,11 @@ func disappears(name string) step {
 }
 
 func failsTemporarily(verb Verb) step {
-	return func(e *fakeEnvironment) { e.outcomes[verb] = Outcome{Problem: "connection refused"} }
+	return func(e *fakeEnvironment) { e.outcomes[verb] = Outcome{Error: "connection refused"} }
 }
 
 func isRejected(verb Verb) step {
-	return func(e *fakeEnvironment) { e.outcomes[verb] = Outcome{Problem: "forbidden", Permanent: true} }
+	return func(e *fakeEnvironment) { e.outcomes[verb] = Outcome{Error: "forbidden", Permanent: true} }
 }
 
 func apiRecovers(e *fakeEnvironment) { clear(e.outcomes) }

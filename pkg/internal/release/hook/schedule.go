@@ -52,7 +52,7 @@ func (p *planner) isDue(hook *Hook) bool {
 	}
 	run, found := p.entries[hook.HookReference]
 	if found && run.Sync == p.sync.Number {
-		if run.RetryAsked() {
+		if run.RetryRequested() {
 			return true
 		}
 		if !run.Failed() || !p.templateChanged(hook, run) {
@@ -79,7 +79,7 @@ func (p *planner) templateChanged(hook *Hook, run protocol.Run) bool {
 	// The run has no digest because its template could not be expanded. Adding a missing label can fix that without an edit of
 	// the template, so any change to the error counts as a change to the template.
 	_, err := p.scope.Build(*hook, run.Attempt)
-	return err == nil || text.Clip(err.Error()) != text.Clip(run.Message)
+	return err == nil || text.Truncate(err.Error()) != text.Truncate(run.Message)
 }
 
 // blocksLaterHooks reports whether the hook is due, is running, or has failed with onFailure: Fail.
@@ -100,7 +100,7 @@ func (p *planner) waitsForRemovedHook(hook *Hook) bool {
 
 // mayStart reports whether the state of the Release allows hooks of this hook's phase to start.
 func (p *planner) mayStart(hook core.HookReference) bool {
-	if protocol.OfDeletion(hook.Phase) {
+	if protocol.IsDeletionPhase(hook.Phase) {
 		return protocol.IsOpen(p.Release, hook.Phase) && !protocol.Restored(p.Release)
 	}
 	return !protocol.Paused(p.Release) && (protocol.IsOpen(p.Release, hook.Phase) || protocol.IsPassed(p.Release, hook.Phase))
@@ -127,7 +127,7 @@ func (p *planner) newRun(hook *Hook) protocol.Run {
 	}
 	if last, found := p.entries[hook.HookReference]; found && last.Sync == p.sync.Number {
 		entry.Attempt = last.Attempt + 1
-		if last.RetryAsked() {
+		if last.RetryRequested() {
 			entry.Request = last.Request
 		}
 	}

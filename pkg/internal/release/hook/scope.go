@@ -134,8 +134,8 @@ func (s *Scope) Hooks(phase core.HookPhase) []Hook {
 	return hooks
 }
 
-// Wanted evaluates the hook's "if" expression. It returns true for a hook that has none.
-func (s *Scope) Wanted(hook Hook) (bool, error) {
+// EvaluateIf evaluates the hook's "if" expression. It returns true for a hook that has none.
+func (s *Scope) EvaluateIf(hook Hook) (bool, error) {
 	if hook.If == "" {
 		return true, nil
 	}

@@ -105,7 +105,7 @@ func (p *planner) startPod(run protocol.Run, pod *Workload) {
 			return
 		}
 	}
-	if outcome.Problem != "" {
+	if outcome.Error != "" {
 		p.handleActionError(run, "start", pod.Ref, outcome)
 	}
 }

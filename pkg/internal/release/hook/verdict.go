@@ -15,7 +15,7 @@ func (p *planner) verdict() *core.HookVerdict {
 		return nil
 	}
 	verdict := &core.HookVerdict{
-		Sync: p.sync.Number, Inputs: protocol.Inputs(p.Release), Pending: p.pending, Message: text.Clip(text.List(p.ifErrors)),
+		Sync: p.sync.Number, Inputs: protocol.Inputs(p.Release), Pending: p.pending, Message: text.Truncate(text.List(p.ifErrors)),
 	}
 	last, open := p.Release.Status.HookVerdict, p.Release.Status.HookPhase
 	switch {

@@ -85,11 +85,11 @@ func Observe(obj *unstructured.Unstructured) *Workload {
 		ResourceVersion: obj.GetResourceVersion(),
 		OwnerUID:        types.UID(obj.GetLabels()[core.LabelOwnerUID]),
 		Release:         ReleaseOf(obj),
-		IsHook:          manifest.IsMarkedAsHook(annotations),
+		IsHook:          manifest.HasHookAnnotation(annotations),
 		Annotations:     deletion.AnnotationsOf(obj),
 		Held:            annotations[AnnotationHeld] != "",
 		Stopped:         annotations[AnnotationStopped] != "",
-		DeferredTTL:     manifest.HeldTTL(obj, annotationTTL),
+		DeferredTTL:     manifest.DeferredTTL(obj, annotationTTL),
 		Deleting:        obj.GetDeletionTimestamp() != nil,
 	}
 	if writtenByExecutorAlone(obj) {
@@ -206,7 +206,7 @@ func describeExit(container *corev1.ContainerStatus) string {
 	case "", "Error":
 		return message
 	case "StartError":
-		return text.Explain(fmt.Sprintf("container %s could not start", container.Name), ended.Message)
+		return text.WithDetail(fmt.Sprintf("container %s could not start", container.Name), ended.Message)
 	default:
 		return message + " (" + ended.Reason + ")"
 	}
@@ -215,7 +215,7 @@ func describeExit(container *corev1.ContainerStatus) string {
 func whyUnscheduled(pod *corev1.Pod) string {
 	for _, condition := range pod.Status.Conditions {
 		if condition.Type == corev1.PodScheduled && condition.Reason == corev1.PodReasonUnschedulable {
-			return text.Explain("the hook's Pod cannot be scheduled", condition.Message)
+			return text.WithDetail("the hook's Pod cannot be scheduled", condition.Message)
 		}
 	}
 	return ""
@@ -224,7 +224,7 @@ func whyUnscheduled(pod *corev1.Pod) string {
 func whyWaiting(containers []corev1.ContainerStatus) string {
 	for _, container := range containers {
 		if waiting := container.State.Waiting; waiting != nil && !slices.Contains([]string{"", "ContainerCreating", "PodInitializing"}, waiting.Reason) {
-			return text.Explain(fmt.Sprintf("container %s cannot start: %s", container.Name, waiting.Reason), waiting.Message)
+			return text.WithDetail(fmt.Sprintf("container %s cannot start: %s", container.Name, waiting.Reason), waiting.Message)
 		}
 	}
 	return ""

@@ -19,12 +19,12 @@ func isBinding(kind schema.GroupKind) bool {
 	return kind.Group == rbacGroup && (kind.Kind == "RoleBinding" || kind.Kind == "ClusterRoleBinding")
 }
 
-// Needs returns the objects that must exist before a hook's workload can run, in an order in which they can be created.
+// HookDependencies returns the objects that must exist before a hook's workload can run, in an order in which they can be created.
 //
 // For a Job or a Pod, these are its Namespace, its ServiceAccount with the roles and bindings, and the Secrets,
 // ConfigMaps, PVCs and PriorityClass that it refers to. For a hook of another kind, they are the objects that the
 // API server looks up to accept it, such as its CRD.
-func Needs(objects []Object, workload *unstructured.Unstructured) []Object {
+func HookDependencies(objects []Object, workload *unstructured.Unstructured) []Object {
 	needed := sets.New(uses(workload, definitionsFor(objects, workload.GroupVersionKind().Group))...)
 	pod := podSpecOf(workload)
 	if pod != nil {
@@ -53,8 +53,8 @@ func definitionsFor(objects []Object, group string) definitions {
 	return definitionsIn(crds)
 }
 
-// Early returns the objects that are annotated to be applied before the preSync hooks, together with their dependencies.
-func Early(objects []Object) []Object {
+// EarlyObjects returns the objects that are annotated to be applied before the preSync hooks, together with their dependencies.
+func EarlyObjects(objects []Object) []Object {
 	early := sets.New[ID]()
 	for _, object := range objects {
 		if object.Early {

@@ -9,7 +9,7 @@ import (
 func dependenciesOf(t *testing.T, podSpec string, manifests ...string) []string {
 	t.Helper()
 	job := parse(t, withMetadata("Job", "name: hook, namespace: shop", "spec: {template: {spec: {"+podSpec+"}}}"))
-	return objectNames(Needs(rendered(t, manifests...).Objects, job))
+	return objectNames(HookDependencies(rendered(t, manifests...).Objects, job))
 }
 
 func TestAHookDependsOnTheObjectsThatItsPodRefersTo(t *testing.T) {
@@ -61,7 +61,7 @@ func TestAPodWithoutAServiceAccountDependsOnTheBindingsOfTheDefaultAccount(t *te
 func TestDependenciesOfAHookThatIsNotAJobOrAPod(t *testing.T) {
 	objects := rendered(t, object("Namespace", "shop", ""), widgetCRD("Namespaced", ""), object("Role", "a", ""), object("Secret", "a", "")).Objects
 	dependencies := func(kind string, rest ...string) []string {
-		return objectNames(Needs(objects, parse(t, withMetadata(kind, "name: hook, namespace: shop", rest...))))
+		return objectNames(HookDependencies(objects, parse(t, withMetadata(kind, "name: hook, namespace: shop", rest...))))
 	}
 
 	assert.Equal(t, []string{"Namespace/shop"}, dependencies("ConfigMap"))
@@ -76,19 +76,19 @@ func TestEarlyObjectsIncludeTheirDependencies(t *testing.T) {
 		widgetCRD("Namespaced", ""), object("Namespace", "shop", ""), object("Namespace", "other", ""),
 	).Objects
 
-	assert.Equal(t, []string{"Namespace/shop", "CustomResourceDefinition/widgets.example.com", "Widget/a"}, objectNames(Early(objects)))
+	assert.Equal(t, []string{"Namespace/shop", "CustomResourceDefinition/widgets.example.com", "Widget/a"}, objectNames(EarlyObjects(objects)))
 }
 
 func TestOnlyAHelmHookWithAPodDependsOnEveryCRD(t *testing.T) {
 	objects := rendered(t, widgetCRD("Namespaced", "")).Objects
 	dependencies := func(kind, annotations string) []string {
-		return objectNames(Needs(objects, parse(t, object(kind, "hook", annotations, "spec: {template: {spec: {}}}"))))
+		return objectNames(HookDependencies(objects, parse(t, object(kind, "hook", annotations, "spec: {template: {spec: {}}}"))))
 	}
 
 	assert.Equal(t, []string{"CustomResourceDefinition/widgets.example.com"}, dependencies("Job", "helm.sh/hook: pre-install"))
 	assert.Empty(t, dependencies("Job", "argocd.argoproj.io/hook: PreSync"))
 	assert.Empty(t, dependencies("Job", ""))
-	assert.Empty(t, Needs(objects, parse(t, object("ConfigMap", "hook", "helm.sh/hook: pre-install"))))
+	assert.Empty(t, HookDependencies(objects, parse(t, object("ConfigMap", "hook", "helm.sh/hook: pre-install"))))
 }
 
 func TestAnObjectCanDependOnAPreSyncHook(t *testing.T) {

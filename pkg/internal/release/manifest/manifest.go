@@ -25,16 +25,16 @@ var (
 	Pod            = schema.GroupKind{Kind: "Pod"}
 	Secret         = schema.GroupKind{Kind: "Secret"}
 	ConfigMap      = schema.GroupKind{Kind: "ConfigMap"}
-	Claim          = schema.GroupKind{Kind: "PersistentVolumeClaim"}
+	PVC            = schema.GroupKind{Kind: "PersistentVolumeClaim"}
 	ServiceAccount = schema.GroupKind{Kind: "ServiceAccount"}
 	PriorityClass  = schema.GroupKind{Group: "scheduling.k8s.io", Kind: "PriorityClass"}
 	Job            = schema.GroupKind{Group: "batch", Kind: "Job"}
 	CRD            = schema.GroupKind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
 )
 
-// Irreplaceable lists the kinds that contain data or other objects, which creating the object again would not restore. Each kind
+// KindsWithData lists the kinds that contain data or other objects, which creating the object again would not restore. Each kind
 // comes before the kinds that it may contain.
-var Irreplaceable = []schema.GroupKind{Namespace, CRD, {Kind: "PersistentVolume"}, Claim}
+var KindsWithData = []schema.GroupKind{Namespace, CRD, {Kind: "PersistentVolume"}, PVC}
 
 // Ref refers to an object by its API version, kind, namespace and name.
 type Ref struct {
@@ -176,8 +176,8 @@ func (r *Render) Refs() iter.Seq[Ref] {
 	}
 }
 
-// Holds reports whether the render contains the object, either in a wave or as a hook. The API version is ignored.
-func (r *Render) Holds(object Ref) bool {
+// Contains reports whether the render contains the object, either in a wave or as a hook. The API version is ignored.
+func (r *Render) Contains(object Ref) bool {
 	for ref := range r.Refs() {
 		if ref.Name == object.Name && ref.ID() == object.ID() {
 			return true

@@ -40,7 +40,7 @@ func DeletePolicyOf(annotations map[string]string) DeletePolicy {
 	}
 }
 
-// IsMarkedAsHook reports whether the annotations include the hook annotation of Helm or Argo CD.
-func IsMarkedAsHook(annotations map[string]string) bool {
+// HasHookAnnotation reports whether the annotations include the hook annotation of Helm or Argo CD.
+func HasHookAnnotation(annotations map[string]string) bool {
 	return annotations[helmHook] != "" || annotations[argoHook] != ""
 }

@@ -91,7 +91,7 @@ func (r *references) addVolume(volume *corev1.VolumeSource) {
 	case volume.ConfigMap != nil:
 		r.add(ConfigMap, volume.ConfigMap.Name)
 	case volume.PersistentVolumeClaim != nil:
-		r.add(Claim, volume.PersistentVolumeClaim.ClaimName)
+		r.add(PVC, volume.PersistentVolumeClaim.ClaimName)
 	case volume.CSI != nil && volume.CSI.NodePublishSecretRef != nil:
 		r.add(Secret, volume.CSI.NodePublishSecretRef.Name)
 	case volume.Projected != nil:

@@ -129,7 +129,7 @@ func (r *Render) order() error {
 	for i := range r.Objects {
 		r.Objects[i].Uses = slices.DeleteFunc(r.Objects[i].Uses, func(id ID) bool { return !provided.Has(id) })
 	}
-	slices.SortStableFunc(r.Objects, func(a, b Object) int { return ComparePlaces(a.Placed, b.Placed) })
+	slices.SortStableFunc(r.Objects, func(a, b Object) int { return CompareApplyOrder(a.Placed, b.Placed) })
 	resolveWaveStrategies(r.Objects)
 	orderHooks(r.Hooks)
 	return nil

@@ -8,21 +8,21 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/util/naming"
 )
 
-// IsChosen reports whether any of the selectors matches the object.
-func (r Ref) IsChosen(selectors []core.ResourceSelector) bool {
+// IsSelected reports whether any of the selectors matches the object.
+func (r Ref) IsSelected(selectors []core.ResourceSelector) bool {
 	return slices.ContainsFunc(selectors, func(selector core.ResourceSelector) bool {
 		return selector.Kind == r.Kind && selector.Name == r.Name &&
 			(selector.Group == "*" || selector.Group == r.ID().Group) && (selector.Namespace == "" || selector.Namespace == r.Namespace)
 	})
 }
 
-// Mix returns the render for a sync of selected resources: the deployed render, with the selected objects replaced
+// MergeSelected returns the render for a sync of selected resources: the deployed render, with the selected objects replaced
 // by their versions in next.
 //
 // All other objects and the hooks stay as they are in the deployed render. Otherwise, repairing drift or rolling back could apply
 // objects that have never passed the Release's gates.
-func Mix(deployed, next Render, selectors []core.ResourceSelector) Render {
-	isReplaced := func(object Object) bool { return object.PerSync == nil && object.IsChosen(selectors) }
+func MergeSelected(deployed, next Render, selectors []core.ResourceSelector) Render {
+	isReplaced := func(object Object) bool { return object.PerSync == nil && object.IsSelected(selectors) }
 	merged := Render{Hooks: deployed.Hooks, Images: map[string]string{}}
 	for _, object := range deployed.Objects {
 		if !isReplaced(object) {
@@ -34,7 +34,7 @@ func Mix(deployed, next Render, selectors []core.ResourceSelector) Render {
 			merged.Objects = append(merged.Objects, object)
 		}
 	}
-	slices.SortStableFunc(merged.Objects, func(a, b Object) int { return ComparePlaces(a.Placed, b.Placed) })
+	slices.SortStableFunc(merged.Objects, func(a, b Object) int { return CompareApplyOrder(a.Placed, b.Placed) })
 	for _, object := range merged.Objects {
 		// A stored object can always be decoded.
 		if obj, err := object.Decode(); err == nil {

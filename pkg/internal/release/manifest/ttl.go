@@ -8,9 +8,9 @@ import (
 
 var ttlField = []string{"spec", "ttlSecondsAfterFinished"}
 
-// TakeTTL removes ttlSecondsAfterFinished from a Job, so that Kubernetes does not delete the Job before convoy has read its
+// RemoveTTL removes ttlSecondsAfterFinished from a Job, so that Kubernetes does not delete the Job before convoy has read its
 // result. It returns the removed value, which the caller keeps in an annotation until then.
-func TakeTTL(obj *unstructured.Unstructured) (string, bool) {
+func RemoveTTL(obj *unstructured.Unstructured) (string, bool) {
 	ttl, found, _ := unstructured.NestedInt64(obj.Object, ttlField...)
 	if !found || !RefOf(obj).Is(Job) {
 		return "", false
@@ -19,9 +19,9 @@ func TakeTTL(obj *unstructured.Unstructured) (string, bool) {
 	return strconv.FormatInt(ttl, 10), true
 }
 
-// HeldTTL returns the ttlSecondsAfterFinished that was saved in the given annotation of a Job. It returns nil if no value was
+// DeferredTTL returns the ttlSecondsAfterFinished that was saved in the given annotation of a Job. It returns nil if no value was
 // saved, or if the field has already been set on the Job.
-func HeldTTL(obj *unstructured.Unstructured, annotation string) *int64 {
+func DeferredTTL(obj *unstructured.Unstructured, annotation string) *int64 {
 	if _, isSet, _ := unstructured.NestedInt64(obj.Object, ttlField...); isSet || !RefOf(obj).Is(Job) {
 		return nil
 	}

@@ -47,9 +47,9 @@ func tierOf(kind schema.GroupKind) Tier {
 	}
 }
 
-// ComparePlaces compares objects by the order in which a sync applies them. Objects that compare equal may be
+// CompareApplyOrder compares objects by the order in which a sync applies them. Objects that compare equal may be
 // applied in parallel.
-func ComparePlaces(a, b Placed) int {
+func CompareApplyOrder(a, b Placed) int {
 	return cmp.Or(cmp.Compare(a.Wave, b.Wave), cmp.Compare(a.Tier, b.Tier))
 }
 
@@ -128,8 +128,8 @@ func WaveEnd(objects []Object, i int) int {
 	return end
 }
 
-// IsFoundation reports whether this is the tier of Namespaces and CRDs. Deleting an object of this tier also
+// IsNamespaceOrCRD reports whether this is the tier of Namespaces and CRDs. Deleting an object of this tier also
 // deletes other objects.
-func (t Tier) IsFoundation() bool {
+func (t Tier) IsNamespaceOrCRD() bool {
 	return t == tierNamespaceAndCRD
 }

@@ -10,8 +10,8 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/release/manifest"
 )
 
-// IsPlain reports whether a request to sync has no options.
-func IsPlain(request core.SyncRequestSpec) bool {
+// HasNoOptions reports whether a request to sync has no options.
+func HasNoOptions(request core.SyncRequestSpec) bool {
 	return equality.Semantic.DeepEqual(request, core.SyncRequestSpec{})
 }
 
@@ -40,7 +40,7 @@ func IsPartial(overrides *core.SyncOverrides) bool {
 
 // Selects reports whether a sync may apply or prune an object. Only a partial sync leaves objects alone.
 func Selects(overrides *core.SyncOverrides, ref manifest.Ref) bool {
-	return !IsPartial(overrides) || ref.IsChosen(overrides.Resources)
+	return !IsPartial(overrides) || ref.IsSelected(overrides.Resources)
 }
 
 // LeavesOut reports whether a sync does not apply a rendered object: the object is not selected, or it is a Sync hook and hooks are skipped.

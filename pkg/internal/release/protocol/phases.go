@@ -21,8 +21,8 @@ func FieldName(phase core.HookPhase) string {
 	return strings.ToLower(string(phase[:1])) + string(phase[1:])
 }
 
-// OfDeletion reports whether a phase belongs to the Release's deletion, and not to a sync.
-func OfDeletion(phase core.HookPhase) bool {
+// IsDeletionPhase reports whether a phase belongs to the Release's deletion, and not to a sync.
+func IsDeletionPhase(phase core.HookPhase) bool {
 	return phase == core.PhasePreDelete || phase == core.PhasePostDelete
 }
 
@@ -35,7 +35,7 @@ func Hooks(lifecycle *core.ReleaseLifecycle, phase core.HookPhase) []core.Lifecy
 
 // HooksOf returns the lifecycle's hooks that a sync runs in a phase. An automatic rollback runs none of them.
 func HooksOf(release *core.Release, sync core.SyncSummary, phase core.HookPhase) []core.LifecycleHookSpec {
-	if !RunsHooks(sync, phase) || sync.RollbackCause != "" && !OfDeletion(phase) {
+	if !RunsHooks(sync, phase) || sync.RollbackCause != "" && !IsDeletionPhase(phase) {
 		return nil
 	}
 	return Hooks(&release.Lifecycle, phase)
@@ -43,13 +43,13 @@ func HooksOf(release *core.Release, sync core.SyncSummary, phase core.HookPhase)
 
 // RunsHooks reports whether any hooks run in a phase. None run in the phases of a sync that was requested without hooks.
 func RunsHooks(sync core.SyncSummary, phase core.HookPhase) bool {
-	return OfDeletion(phase) || !SkipsHooks(sync.Overrides)
+	return IsDeletionPhase(phase) || !SkipsHooks(sync.Overrides)
 }
 
 // RunsChartHooks is RunsHooks for the hooks of a chart. These also do not run in a deletion that keeps the objects: a chart's
 // delete hooks are written for an uninstall, and would remove the data or the finalizers of an application that keeps running.
 func RunsChartHooks(release *core.Release, sync core.SyncSummary, phase core.HookPhase) bool {
-	return RunsHooks(sync, phase) && (!OfDeletion(phase) || !KeepsObjects(release))
+	return RunsHooks(sync, phase) && (!IsDeletionPhase(phase) || !KeepsObjects(release))
 }
 
 // Entries returns the list in the status that contains the runs of a phase.
@@ -90,8 +90,8 @@ func (r Run) Blocks() bool {
 	return r.Failed() && r.FollowUpAction == core.FailureFail
 }
 
-// RetryAsked reports whether a user has asked to retry this run, and the next attempt has not begun yet.
-func (r Run) RetryAsked() bool {
+// RetryRequested reports whether a user has asked to retry this run, and the next attempt has not begun yet.
+func (r Run) RetryRequested() bool {
 	return r.Request != nil && r.Request.Action == core.ActionRetry && r.Request.Run.Attempt == r.Attempt
 }
 
@@ -141,7 +141,7 @@ func HasHooks(release *core.Release, phases ...core.HookPhase) bool {
 // HasChartHooks reports whether the render has a hook for the phase.
 func HasChartHooks(release *core.Release, phase core.HookPhase) bool {
 	rendered := CurrentSync(release)
-	if OfDeletion(phase) {
+	if IsDeletionPhase(phase) {
 		rendered = DeployedSync(release)
 	}
 	return RunsChartHooks(release, rendered, phase) && slices.Contains(rendered.ChartHookPhases, phase)

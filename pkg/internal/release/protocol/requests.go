@@ -44,14 +44,14 @@ func CheckSyncRequest(release *core.Release) error {
 	return nil
 }
 
-// CheckAsked returns an error if the Release cannot accept a new request to sync.
-func CheckAsked(release *core.Release, spec core.SyncRequestSpec) error {
+// CheckNewSyncRequest returns an error if the Release cannot accept a new request to sync.
+func CheckNewSyncRequest(release *core.Release, spec core.SyncRequestSpec) error {
 	if err := CheckSyncRequest(release); err != nil && (!spec.DryRun || release.DeletionTimestamp != nil) {
 		return err
 	}
 	pending := PendingSyncRequest(release)
 	switch sources := 1 + len(release.Spec.Additional); {
-	case pending != nil && (pending.Sync != nil || !IsPlain(spec)):
+	case pending != nil && (pending.Sync != nil || !HasNoOptions(spec)):
 		return fmt.Errorf("request %d by %s is still pending, and a request with options cannot share a sync with another; try again in a moment", pending.ID, pending.User)
 	case len(spec.Revisions) > 0 && len(spec.Revisions) != sources:
 		return fmt.Errorf("the request has %d revisions, but the Release has %d sources; give one revision for each source", len(spec.Revisions), sources)
@@ -60,7 +60,7 @@ func CheckAsked(release *core.Release, spec core.SyncRequestSpec) error {
 	case release.Spec.SyncPolicy.Automatic:
 		return errors.New("the Release syncs automatically, so other content would be reverted at once; set spec.syncPolicy.automatic to false first")
 	case release.Pin != nil:
-		return errors.New("the Release is pinned; to unpin it, run " + Command(release, "unpin"))
+		return errors.New("the Release is pinned; to unpin it, run: " + Command(release, "unpin"))
 	}
 	return nil
 }
@@ -92,7 +92,7 @@ func checkRetry(release *core.Release, run Run) error {
 	switch {
 	case !run.Finished():
 		return fmt.Errorf("%s is still running", Describe(run.Hook()))
-	case !OfDeletion(run.Phase) && Superseded(release):
+	case !IsDeletionPhase(run.Phase) && Superseded(release):
 		return fmt.Errorf("sync %d has been superseded by a new sync or by the Release's deletion", run.Sync)
 	case !IsOpen(release, run.Phase) && !IsPassed(release, run.Phase):
 		return fmt.Errorf("the Release has already left the %s phase", FieldName(run.Phase))

@@ -17,7 +17,7 @@ type Summary struct {
 // Summarize groups the runs of the current sync or, once a delete hook has begun, those of the deletion.
 func Summarize(release *core.Release) Summary {
 	runs := CurrentRuns(release)
-	if first := slices.IndexFunc(runs, func(run Run) bool { return OfDeletion(run.Phase) }); first >= 0 {
+	if first := slices.IndexFunc(runs, func(run Run) bool { return IsDeletionPhase(run.Phase) }); first >= 0 {
 		runs = runs[first:]
 	}
 	summary := Summary{All: runs}
@@ -67,7 +67,7 @@ var stateVerbs = map[core.HookState]string{
 func DescribeRuns(runs ...Run) string {
 	described := make([]string, len(runs))
 	for i, run := range runs {
-		described[i] = text.Explain(Describe(run.Hook())+" "+stateVerbs[run.State], run.Message)
+		described[i] = text.WithDetail(Describe(run.Hook())+" "+stateVerbs[run.State], run.Message)
 		if run.RecordFailure != "" {
 			described[i] += ", and " + run.RecordFailure
 		}

@@ -88,7 +88,7 @@ func (c *Content) Orphans() []manifest.Placed {
 // HasDropped reports whether an earlier sync applied an object, and this sync no longer contains it. It is not enough that
 // the content does not mention the object, because a later sync may have applied it.
 func (c *Content) HasDropped(ref manifest.Ref) bool {
-	return !c.Render.Holds(ref) &&
+	return !c.Render.Contains(ref) &&
 		slices.ContainsFunc(c.Inherited, func(object manifest.Placed) bool { return object.Name == ref.Name && object.ID() == ref.ID() })
 }
 

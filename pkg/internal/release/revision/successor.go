@@ -21,8 +21,8 @@ type Basis struct {
 	Deployed *Content
 	// IsRollback is true if the render comes from an earlier sync that the Release is rolled back to.
 	IsRollback bool
-	// Gone reports whether an object is known to have been deleted, or to no longer belong to the Release.
-	Gone func(manifest.Ref) bool
+	// IsGone reports whether an object is known to have been deleted, or to no longer belong to the Release.
+	IsGone func(manifest.Ref) bool
 }
 
 // Successor returns the content of the Release's next sync.
@@ -43,7 +43,7 @@ func Successor(release *core.Release, rendered Rendered, basis Basis) *Content {
 		next.Kind = core.SyncRollback
 	}
 	if current.Number > 0 {
-		kept := slices.DeleteFunc(slices.Clone(basis.Current.History), func(past Past) bool { return Expired(release, past.Number) })
+		kept := slices.DeleteFunc(slices.Clone(basis.Current.History), func(past Past) bool { return IsExpired(release, past.Number) })
 		sync := release.Status.LastAttempted.DeepCopy()
 		sync.Waves, sync.Unchangeable, sync.Deleted = nil, nil, deletion.OfCurrentSync(&release.Status)
 		kept = append(kept, Past{Number: current.Number, Inputs: basis.Current.Inputs, Sync: sync})
@@ -52,8 +52,8 @@ func Successor(release *core.Release, rendered Rendered, basis Basis) *Content {
 	return next
 }
 
-// Expired reports whether the Release's retention policy allows an earlier revision to be deleted.
-func Expired(release *core.Release, number int64) bool {
+// IsExpired reports whether the Release's retention policy allows an earlier revision to be deleted.
+func IsExpired(release *core.Release, number int64) bool {
 	keep := int64(ptr.Deref(release.Spec.RetentionPolicy.KeepHistory, defaultKeepHistory))
 	// releases/preview still serves the render that was rolled back.
 	if render := release.Status.Render; render != nil && render.RolledBack && keep == 1 {
@@ -76,7 +76,7 @@ func inherited(release *core.Release, basis Basis) []manifest.Placed {
 	current := *basis.Current
 	current.Inherited = slices.DeleteFunc(slices.Clone(current.Inherited), func(object manifest.Placed) bool {
 		// A repair can still create a deployed object again.
-		return basis.Gone(object.Ref) && !basis.Deployed.Render.Holds(object.Ref)
+		return basis.IsGone(object.Ref) && !basis.Deployed.Render.Contains(object.Ref)
 	})
 	return current.Inventory(protocol.Reached(release, core.StagePrepare))
 }

@@ -49,5 +49,5 @@ func (p *planner) waitForApproval(unapproved, removals []removal) Step {
 	}
 	p.status.AwaitingApproval = list
 	return p.waitFor(core.ReasonWaitingForApproval,
-		withAdvice("waiting for approval to delete "+text.List(names), "to approve, run "+protocol.Command(p.Release, "approve")))
+		withAdvice("waiting for approval to delete "+text.List(names), "to approve, run: "+protocol.Command(p.Release, "approve")))
 }

@@ -29,7 +29,7 @@ var syncChecks = []syncCheck{
 func firstHold(input Input) *core.SyncHold {
 	for _, check := range syncChecks {
 		if message := check.check(input); message != "" {
-			return &core.SyncHold{Reason: check.name, Message: text.Clip(message)}
+			return &core.SyncHold{Reason: check.name, Message: text.Truncate(message)}
 		}
 	}
 	return nil
@@ -43,7 +43,7 @@ func checkNotSuspended(input Input) string {
 }
 
 func resumeAdvice(release *core.Release) string {
-	return fmt.Sprintf(`to resume it, run kubectl patch release %s -n %s --type merge -p '{"spec":{"suspend":false}}'`, release.Name, release.Namespace)
+	return fmt.Sprintf(`to resume it, run: kubectl patch release %s -n %s --type merge -p '{"spec":{"suspend":false}}'`, release.Name, release.Namespace)
 }
 
 func checkAutomaticOrRequested(input Input) string {
@@ -51,6 +51,6 @@ func checkAutomaticOrRequested(input Input) string {
 	if release.Spec.SyncPolicy.Automatic || render.RequestedBy != "" {
 		return ""
 	}
-	return fmt.Sprintf("%s is rendered, but spec.syncPolicy.automatic is false; to sync it, run %s",
+	return fmt.Sprintf("%s is rendered, but spec.syncPolicy.automatic is false; to sync it, run: %s",
 		text.DescribeRevision(render.Revision), protocol.Command(release, "sync"))
 }

@@ -37,7 +37,7 @@ func (c condition) isTrue() bool {
 
 // withAdvice adds what to do next to a message. If the result would be too long for a status, it shortens the message, and not the advice.
 func withAdvice(message, advice string) string {
-	return text.ClipTo(message, max(text.MaxMessage-len(advice)-len("; "), text.MaxMessage/4)) + "; " + advice
+	return text.TruncateTo(message, max(text.MaxMessage-len(advice)-len("; "), text.MaxMessage/4)) + "; " + advice
 }
 
 // setConditions derives the conditions from the rest of the status, and from what the Release is waiting for.
@@ -59,7 +59,7 @@ func (p *planner) setCondition(conditionType string, condition condition) {
 		return
 	}
 	meta.SetStatusCondition(&p.status.Conditions, metav1.Condition{
-		Type: conditionType, Status: condition.status, Reason: condition.reason, Message: text.Clip(condition.message),
+		Type: conditionType, Status: condition.status, Reason: condition.reason, Message: text.Truncate(condition.message),
 		ObservedGeneration: p.Release.Generation, LastTransitionTime: *p.timestamp(),
 	})
 }
@@ -142,9 +142,9 @@ func (p *planner) inSync(applied condition) condition {
 		return conditionFalse(core.ReasonOutOfSync, "the latest render has not been fully applied")
 	case slices.ContainsFunc(objects.Problems, isMissing):
 		return conditionFalse(core.ReasonOutOfSync,
-			withAdvice(text.Explain("objects are missing", objects.Drift.Failure), "to create them again, run "+protocol.Command(p.Release, "sync")))
+			withAdvice(text.WithDetail("objects are missing", objects.Drift.Failure), "to create them again, run: "+protocol.Command(p.Release, "sync")))
 	case objects.Drift.Count > 0:
-		return conditionFalse(core.ReasonDrifted, text.Explain(DescribeDrift(objects.Drift), objects.Drift.Failure))
+		return conditionFalse(core.ReasonDrifted, text.WithDetail(DescribeDrift(objects.Drift), objects.Drift.Failure))
 	case objects.Drift.Failure != "":
 		return conditionUnknown(core.ReasonUnreachable, objects.Drift.Failure)
 	case objects.Orphaned > 0 && (p.waiting.reason == core.ReasonPruneFailed || p.waiting.reason == core.ReasonWaitingForApproval):
@@ -227,15 +227,15 @@ func (p *planner) stalled(ready condition) condition {
 	case core.ReasonRenderFailed, core.ReasonRevisionLost, core.ReasonRevisionNotStored, core.ReasonPinNotFound:
 		return conditionTrue(ready.reason, ready.message)
 	case core.ReasonRolledBack:
-		advice = "push a fix, or try the same render again with " + protocol.Command(p.Release, "sync")
+		advice = "push a fix, or try the same render again with: " + protocol.Command(p.Release, "sync")
 	case core.ReasonHookFailed:
 		advice = "edit the hook, retry it or skip it"
 		if gates := p.failedGates(); len(gates) > 0 {
-			advice = "edit the hook, skip it, or retry it with " + protocol.Command(p.Release, "hook retry", gates[0].Name, "--phase", protocol.FieldName(gates[0].Phase))
+			advice = "edit the hook, skip it, or retry it with: " + protocol.Command(p.Release, "hook retry", gates[0].Name, "--phase", protocol.FieldName(gates[0].Phase))
 		}
 	case core.ReasonDryRunFailed, core.ReasonApplyFailed, core.ReasonPruneFailed:
 		if p.isOutOfRetries() {
-			advice = "no retries are left; to try again, run " + protocol.Command(p.Release, "sync")
+			advice = "no retries are left; to try again, run: " + protocol.Command(p.Release, "sync")
 		}
 	}
 	if advice == "" {

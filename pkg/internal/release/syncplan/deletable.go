@@ -16,7 +16,7 @@ type removal struct {
 }
 
 func (p *planner) deletionOf(object removal) core.ObjectDeletion {
-	return deletion.Of(object.Ref, p.Live[object.Ref].UID, object.cause)
+	return deletion.NewEntry(object.Ref, p.Live[object.Ref].UID, object.cause)
 }
 
 // deletable returns those of the objects that exist, still belong to the Release, and may be deleted for this cause.
@@ -26,7 +26,7 @@ func (p *planner) deletable(objects []manifest.Placed, cause core.DeletionCause)
 			continue
 		}
 		request := p.deletionRequest(object.Ref, cause)
-		request.HoldsObjectsThatStay = p.containsObjectsThatStay(object, cause) || p.otherReleases().InUse.Has(object.ID())
+		request.ContainsObjectsToKeep = p.containsObjectsThatStay(object, cause) || p.otherReleases().InUse.Has(object.ID())
 		if permission := deletion.Decide(request).Permission; permission != deletion.Denied {
 			removals = append(removals, removal{object, cause, permission == deletion.NeedsApproval})
 		}
@@ -37,14 +37,14 @@ func (p *planner) deletable(objects []manifest.Placed, cause core.DeletionCause)
 func (p *planner) deletionRequest(ref manifest.Ref, cause core.DeletionCause) deletion.Request {
 	_, hasNewOwner := p.otherReleases().NewOwners[ref.ID()]
 	return deletion.Request{
-		Cause: cause, Object: ref, Annotations: p.Live[ref].Annotations, Policy: p.Release.Spec.SyncPolicy.Prune, OfAnotherRelease: hasNewOwner,
+		Cause: cause, Object: ref, Annotations: p.Live[ref].Annotations, Policy: p.Release.Spec.SyncPolicy.Prune, OwnedByAnotherRelease: hasNewOwner,
 	}
 }
 
 // containsObjectsThatStay reports whether an object is a Namespace or a CRD whose deletion would also delete an object of
 // this Release that must stay.
 func (p *planner) containsObjectsThatStay(container manifest.Placed, cause core.DeletionCause) bool {
-	if !container.Tier.IsFoundation() {
+	if !container.Tier.IsNamespaceOrCRD() {
 		return false
 	}
 	contains := func(ref manifest.Ref) bool {

@@ -20,7 +20,7 @@ const deleteBatch = 100
 func (p *planner) deleteStep(objects []core.ObjectDeletion) Step {
 	batch := objects[:min(len(objects), deleteBatch)]
 	for _, object := range batch {
-		if !deletion.Has(p.status.PendingDeletions, object.UID) {
+		if !deletion.Contains(p.status.PendingDeletions, object.UID) {
 			p.status.PendingDeletions = append(p.status.PendingDeletions, object)
 		}
 	}
@@ -81,7 +81,7 @@ func (p *planner) deleteInOrder(left []removal, reason string) (step Step, compl
 			terminating = append(terminating, object.String())
 		}
 	}
-	p.waitFor(reason, text.Explain("waiting for objects to be deleted", text.List(terminating)))
+	p.waitFor(reason, text.WithDetail("waiting for objects to be deleted", text.List(terminating)))
 	if len(toDelete) == 0 {
 		return done, false
 	}
@@ -92,10 +92,10 @@ func (p *planner) deleteInOrder(left []removal, reason string) (step Step, compl
 // deleted after all other objects, whatever their wave is: they cannot be deleted while in use, or they delete other objects too.
 func compareForDeletion(a, b removal) int {
 	rank := func(object removal) int {
-		if i := slices.IndexFunc(manifest.Irreplaceable, object.Is); i >= 0 {
+		if i := slices.IndexFunc(manifest.KindsWithData, object.Is); i >= 0 {
 			return i
 		}
-		return len(manifest.Irreplaceable)
+		return len(manifest.KindsWithData)
 	}
-	return cmp.Or(cmp.Compare(rank(a), rank(b)), manifest.ComparePlaces(a.Placed, b.Placed))
+	return cmp.Or(cmp.Compare(rank(a), rank(b)), manifest.CompareApplyOrder(a.Placed, b.Placed))
 }

@@ -132,7 +132,7 @@ func (p *planner) clearForDeletion(removals []removal) (step Step, cleared bool)
 	// Objects that the Release still renders are not held back. Otherwise one broken Release would block the deletion of
 	// every other Release of its source.
 	for _, object := range removals {
-		if reason := p.mayHaveMoved(object.Ref); reason != "" && !p.Content.Render.Holds(object.Ref) {
+		if reason := p.mayHaveMoved(object.Ref); reason != "" && !p.Content.Render.Contains(object.Ref) {
 			p.requeueAfter(handoverInterval)
 			return p.waitFor(core.ReasonDeleting, reason), false
 		}

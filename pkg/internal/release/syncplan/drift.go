@@ -55,7 +55,7 @@ func (p *planner) baseline() *revision.Content {
 func (p *planner) driftCandidates() []manifest.Object {
 	baseline, ofLaterSync := p.baseline(), sets.New[manifest.ID]()
 	if baseline.Number != 0 && baseline.Number != p.Content.Number {
-		for _, object := range manifest.Early(p.Content.Objects()) {
+		for _, object := range manifest.EarlyObjects(p.Content.Objects()) {
 			ofLaterSync.Insert(object.ID())
 		}
 		for _, hook := range p.Content.Render.Hooks {
@@ -67,7 +67,7 @@ func (p *planner) driftCandidates() []manifest.Object {
 	}
 	return filter(baseline.Objects(), func(object manifest.Object) bool {
 		// An object that the current sync has dropped may have been adopted by another Release, which does not count as drift.
-		isAdopted := p.Live[object.Ref].OwnedByOther && !p.Content.Render.Holds(object.Ref)
+		isAdopted := p.Live[object.Ref].OwnedByOther && !p.Content.Render.Contains(object.Ref)
 		return !isSyncHook(object) && !object.SelfDeleting && !ofLaterSync.Has(object.ID()) && !isAdopted
 	})
 }
@@ -95,7 +95,7 @@ func (p *planner) reconcileDrift() Step {
 		return done
 	}
 	if p.last.Verb == Repair {
-		if drift.Failure = text.Clip(DescribeFailures(p.Outcome.Failures)); drift.Failure != "" {
+		if drift.Failure = text.Truncate(DescribeFailures(p.Outcome.Failures)); drift.Failure != "" {
 			p.requeueAfter(Backoff(repairBackoff, drift.Repairs))
 		}
 		p.assessHealth()
@@ -120,7 +120,7 @@ func (p *planner) reconcileDrift() Step {
 	}
 	drifted := p.recordDrift(objects)
 	if failures := p.Outcome.Failures; len(failures) > 0 {
-		drift.Failure = text.Clip(DescribeFailures(failures))
+		drift.Failure = text.Truncate(DescribeFailures(failures))
 		p.requeueAfter(retryInterval)
 	} else if len(drifted) == 0 || !p.selfHeals() {
 		drift.Failure = ""

@@ -49,7 +49,7 @@ func TestDriftIsFoundAndRepaired(t *testing.T) {
 		"without selfHeal, drift is only reported": {
 			installed: installed, then: func(w *testWorld) { w.release.Spec.SyncPolicy.SelfHeal = new(false); delete(w.objects, "web") },
 			wantSteps:      steps{"CheckDrift web", "StoreComparison"},
-			wantConditions: conditions{"InSync": "False/OutOfSync: objects are missing; to create them again, run kubectl convoy release sync app -n team"},
+			wantConditions: conditions{"InSync": "False/OutOfSync: objects are missing; to create them again, run: kubectl convoy release sync app -n team"},
 		},
 		"drift that is known is not compared again": {
 			installed: installed, then: func(w *testWorld) { w.syncManually(); w.edit("web"); w.reconcile() }, wantConditions: conditions{"InSync": "False/Drifted"},

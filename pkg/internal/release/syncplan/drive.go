@@ -24,12 +24,12 @@ type World interface {
 	Confirm(ctx context.Context) error
 }
 
-// Drive runs one reconcile. It plans and acts until nothing more can be done without waiting. It returns the last Decision,
+// Reconcile runs one reconcile. It plans and acts until nothing more can be done without waiting. It returns the last Decision,
 // also with an error.
 //
-// Drive changes the cluster only after a write or an uncached read has shown that the Release is up to date. A cached
+// Reconcile changes the cluster only after a write or an uncached read has shown that the Release is up to date. A cached
 // Release may not show yet that its sync was superseded, or that the Release was suspended or deleted.
-func Drive(ctx context.Context, input Input, world World) (Decision, error) {
+func Reconcile(ctx context.Context, input Input, world World) (Decision, error) {
 	input.Stored = &input.Release.Status
 	isUpToDate := false
 	for {

@@ -85,7 +85,7 @@ func (p *planner) fail(message string) Step {
 		return p.waitFor(core.ReasonPruneFailed, message)
 	}
 	count := ptr.Deref(sync.Failure, core.SyncFailure{}).Count + 1
-	sync.Failure = &core.SyncFailure{Stage: sync.Stage, Message: text.Clip(message), Count: count, FailedAt: p.microTimestamp()}
+	sync.Failure = &core.SyncFailure{Stage: sync.Stage, Message: text.Truncate(message), Count: count, FailedAt: p.microTimestamp()}
 	if sync.Stage == core.StageApply || sync.Stage == core.StagePrune {
 		p.openPhase(core.PhaseSyncFailed)
 	}

@@ -64,7 +64,7 @@ func TestWhatFollowsAFailure(t *testing.T) {
 				failOnce(w)
 				w.wait(time.Hour)
 			},
-			wantConditions: conditions{"Stalled": "True/ApplyFailed: rejected; no retries are left; to try again, run kubectl convoy release sync app -n team"},
+			wantConditions: conditions{"Stalled": "True/ApplyFailed: rejected; no retries are left; to try again, run: kubectl convoy release sync app -n team"},
 		},
 		"a missing dependency does not fail the sync at first": {
 			then:      missingNamespace,

@@ -63,10 +63,10 @@ func (p *planner) problems(objects []manifest.Object) []core.ObjectProblem {
 		}
 		problem := core.ObjectProblem{
 			APIVersion: object.APIVersion, Kind: object.Kind, Namespace: object.Namespace, Name: object.Name,
-			Health: health.Problem, Message: text.ClipTo(health.Message, maxProblemLength),
+			Health: health.Problem, Message: text.TruncateTo(health.Message, maxProblemLength),
 		}
 		if problem.Health == core.ObjectProgressing && p.isPastHealthDeadline() {
-			problem.Health, problem.Message = core.ObjectDegraded, text.Explain(pastDeadline, problem.Message)
+			problem.Health, problem.Message = core.ObjectDegraded, text.WithDetail(pastDeadline, problem.Message)
 		}
 		if isDegraded(problem) {
 			degraded = append(degraded, problem)

@@ -38,7 +38,7 @@ func (p *planner) waitForSyncHooks(phase core.HookPhase) Step {
 	p.waitForHooks(phase)
 	sync := p.status.LastAttempted
 	if sync.Failure = nil; p.waiting.reason == core.ReasonHookFailed {
-		sync.Failure = &core.SyncFailure{Stage: sync.Stage, Message: text.Clip(p.waiting.message)}
+		sync.Failure = &core.SyncFailure{Stage: sync.Stage, Message: text.Truncate(p.waiting.message)}
 	}
 	return done
 }
@@ -47,7 +47,7 @@ func (p *planner) waitForSyncHooks(phase core.HookPhase) Step {
 // the syncer a write of the status.
 func describeWait(statement string, runs []protocol.Run) string {
 	withProblem := filter(runs, func(run protocol.Run) bool { return run.Message != "" || run.RecordFailure != "" })
-	return text.Explain(statement, protocol.DescribeRuns(withProblem...))
+	return text.WithDetail(statement, protocol.DescribeRuns(withProblem...))
 }
 
 // runningHooks describes the hooks that the next sync, a rollback or a deletion has to wait for. It is empty if there are none.

@@ -38,7 +38,7 @@ func (m *model) checkDelete(release *core.Release, toDelete *modelRun) {
 // isWithoutHooks reports whether a phase belongs to an automatic rollback, or to a sync that was requested without hooks.
 func isWithoutHooks(release *core.Release, phase core.HookPhase) bool {
 	sync := protocol.CurrentSync(release)
-	return !protocol.OfDeletion(phase) && (sync.RollbackCause != "" || sync.Overrides != nil && sync.Overrides.NoHooks)
+	return !protocol.IsDeletionPhase(phase) && (sync.RollbackCause != "" || sync.Overrides != nil && sync.Overrides.NoHooks)
 }
 
 func wantedHooks(release *core.Release, phase core.HookPhase) []core.LifecycleHookSpec {
@@ -72,7 +72,7 @@ func (m *model) checkWrite(before, after *core.Release) {
 		if isWithoutHooks(after, run.Phase) {
 			m.t.Fatalf("%+v began in a sync that must run no hook", run.Reference())
 		}
-		if !protocol.OfDeletion(run.Phase) && after.Status.LastAttempted.ObservedGeneration != after.Generation {
+		if !protocol.IsDeletionPhase(run.Phase) && after.Status.LastAttempted.ObservedGeneration != after.Generation {
 			m.t.Fatalf("%+v began before the latest edit of the spec was rendered", run.Reference())
 		}
 		for _, spec := range wantedHooks(after, run.Phase) {
@@ -175,13 +175,13 @@ func (m *model) checkWave(stored *core.Release, content *revision.Content, next 
 
 func (m *model) checkDeletion(stored *core.Release, content *revision.Content, object core.ObjectDeletion) {
 	switch {
-	case !deletion.Has(stored.Status.PendingDeletions, object.UID):
+	case !deletion.Contains(stored.Status.PendingDeletions, object.UID):
 		m.t.Fatalf("%s is deleted before the status lists it", object.Name)
 	case object.Name == keptObject:
 		m.t.Fatalf("%s is deleted although it is annotated to be kept", object.Name)
 	case stored.DeletionTimestamp != nil:
 		m.checkGateWasPassed(content.Number, core.PhasePreDelete)
-	case content.Render.Holds(deletion.RefOf(object)) || !m.appliedAll(content):
+	case content.Render.Contains(deletion.RefOf(object)) || !m.appliedAll(content):
 		m.t.Fatalf("%s is pruned although it is rendered, or before the last wave", object.Name)
 	}
 }
@@ -211,7 +211,7 @@ func (m *model) checkDeletionsWereRecorded() {
 	for uid := range m.deleted {
 		if !slices.ContainsFunc(m.versions, func(release *core.Release) bool {
 			ofSync, ofDeletion := ptr.Deref(release.Status.LastAttempted, core.SyncStatus{}), ptr.Deref(release.Status.Deletion, core.DeletionStatus{})
-			return ofSync.Deleted != nil && deletion.Has(ofSync.Deleted.Objects, uid) || ofDeletion.Deleted != nil && deletion.Has(ofDeletion.Deleted.Objects, uid)
+			return ofSync.Deleted != nil && deletion.Contains(ofSync.Deleted.Objects, uid) || ofDeletion.Deleted != nil && deletion.Contains(ofDeletion.Deleted.Objects, uid)
 		}) {
 			m.t.Fatalf("the deletion of %s was never recorded", uid)
 		}

@@ -24,7 +24,7 @@ func (m modelExecutor) Store(release *core.Release, status core.ReleaseStatus) (
 func (m modelExecutor) Do(release *core.Release, action hook.Action) hook.Outcome {
 	m.between()
 	if m.chance("request lost", 20) {
-		return hook.Outcome{Problem: "timeout"}
+		return hook.Outcome{Error: "timeout"}
 	}
 	var outcome hook.Outcome
 	switch run := m.workloads.find(func(run *modelRun) bool { return run.UID == action.UID && !run.gone }); {
@@ -43,13 +43,13 @@ func (m modelExecutor) Do(release *core.Release, action hook.Action) hook.Outcom
 		run.Stopped = true
 	case action.Verb == hook.Delete:
 		m.checkDelete(release, run)
-		run.delete(action.AwaitPods)
+		run.delete(action.WaitForPods)
 		outcome.Deleted = true
 	}
 	m.workloads.changed()
 	m.between()
 	if m.chance("answer lost", 20) {
-		return hook.Outcome{Problem: "timeout"}
+		return hook.Outcome{Error: "timeout"}
 	}
 	return outcome
 }
@@ -61,5 +61,5 @@ func (m *model) runExecutor() {
 		run.readAsRunning = run.running
 	}
 	// A conflict ends the reconcile, as it does in the executor.
-	recoverFromCrash(func() { _, _ = hook.Drive(m.versions[m.staleIndex(len(m.versions), 0)], modelExecutor{m}) })
+	recoverFromCrash(func() { _, _ = hook.Reconcile(m.versions[m.staleIndex(len(m.versions), 0)], modelExecutor{m}) })
 }

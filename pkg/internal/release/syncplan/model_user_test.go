@@ -57,7 +57,7 @@ func (m *model) user() {
 		})
 	case 7:
 		spec := core.SyncRequestSpec{SyncOverrides: core.SyncOverrides{NoHooks: m.chance("no hooks", 3)}}
-		if protocol.CheckAsked(m.latest(), spec) == nil {
+		if protocol.CheckNewSyncRequest(m.latest(), spec) == nil {
 			m.request(core.Request{Action: core.ActionSync, Sync: &spec})
 		}
 	case 8, 9, 10:

@@ -69,7 +69,7 @@ func (c *modelWorkloads) create(action hook.Action, release types.UID) hook.Outc
 		c.runs = append(c.runs, run)
 	}
 	found := run.Workload
-	return hook.Outcome{Found: []*hook.Workload{&found}, Taken: taken}
+	return hook.Outcome{Found: []*hook.Workload{&found}, AlreadyExists: taken}
 }
 
 func (r *modelRun) delete(awaitPods bool) {

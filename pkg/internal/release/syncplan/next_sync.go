@@ -164,5 +164,5 @@ func (p *planner) beginRollback(content *revision.Content, cause string) {
 	// Nobody has requested the rollback, so it must not get the options of a request that was held back.
 	render.RequestedBy, render.Overrides = "", nil
 	p.begin(content)
-	p.status.LastAttempted.RollbackCause = text.Clip(cause)
+	p.status.LastAttempted.RollbackCause = text.Truncate(cause)
 }

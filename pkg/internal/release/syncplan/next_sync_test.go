@@ -53,7 +53,7 @@ func TestWhenTheNextSyncBegins(t *testing.T) {
 			installed: installed, then: func(w *testWorld) { w.syncManually(); w.push(upgraded) },
 			wantSteps: steps{"StoreNextSync", "StoreComparison"}, check: wantState(nextHeld, core.ReasonWaitingForSync),
 			wantConditions: conditions{"Ready": "False/WaitingForSync: version 1.0.0 is rendered, but spec.syncPolicy.automatic is false; " +
-				"to sync it, run kubectl convoy release sync app -n team"},
+				"to sync it, run: kubectl convoy release sync app -n team"},
 		},
 		"the first check that holds the sync back is stored": {
 			installed: installed, then: func(w *testWorld) { w.syncManually(); w.release.Spec.Suspend = true; w.push(upgraded) },
@@ -238,7 +238,7 @@ func TestFindingAPinnedRender(t *testing.T) {
 	release.Status.LastAttempted = &core.SyncStatus{SyncSummary: core.SyncSummary{Number: 5, RenderRef: "a"}}
 	release.Status.Render = &core.RenderStatus{ObservedGeneration: 1, Number: 6, RenderRef: "c"}
 
-	assert.Equal(t, []int64{5, 2, 1, 4, 6}, RevisionsThatMayHold(release, current))
+	assert.Equal(t, []int64{5, 2, 1, 4, 6}, RevisionsThatMayContainPin(release, current))
 	for number, want := range map[int64]bool{2: true, 4: false, 5: false, 6: false} {
 		assert.Equal(t, want, PinResult(&revision.Content{Number: number}, current).IsRollback, "a pin to sync %d", number)
 	}

@@ -29,8 +29,8 @@ type Observation struct {
 
 	// Running is true for a Job or a Pod with running containers, and Finished for one that has succeeded or failed.
 	Running, Finished bool
-	// HeldTTL is the ttlSecondsAfterFinished that was left out of a Job, so that the Job stays until its result is stored.
-	HeldTTL *int64
+	// DeferredTTL is the ttlSecondsAfterFinished that was left out of a Job, so that the Job stays until its result is stored.
+	DeferredTTL *int64
 }
 
 // Health is the result of an object's health check. The zero value means healthy.

@@ -58,7 +58,7 @@ func (p *planner) waitForOtherReleases(reason, waiter string) Step {
 // mayHaveMoved says why an object that holds data must not be deleted yet. It is empty if the object may be deleted.
 func (p *planner) mayHaveMoved(ref manifest.Ref) string {
 	unknown := p.otherReleases().Unknown
-	if len(unknown) == 0 || !deletion.HoldsData(ref) || p.Live[ref].Terminating {
+	if len(unknown) == 0 || !deletion.ContainsData(ref) || p.Live[ref].Terminating {
 		return ""
 	}
 	return fmt.Sprintf("%s may have moved to Release %s, which has not synced the latest commit of the same source; "+

@@ -11,7 +11,7 @@ import (
 )
 
 // KnownPinResult returns the result for a pinned Release if the status already has it. Otherwise the pinned render has to be
-// looked for in the revisions that RevisionsThatMayHold returns.
+// looked for in the revisions that RevisionsThatMayContainPin returns.
 func KnownPinResult(release *core.Release) (result RenderResult, known bool) {
 	render := ptr.Deref(release.Status.Render, core.RenderStatus{})
 	wasLookedUp := render.Failure == nil && render.RenderRef == release.Pin.RenderRef ||
@@ -20,9 +20,9 @@ func KnownPinResult(release *core.Release) (result RenderResult, known bool) {
 	return RenderResult{Revision: render.Revision, Failure: render.Failure}, known
 }
 
-// RevisionsThatMayHold returns the numbers of the revisions that may hold a Release's pinned render. The syncs that have applied
+// RevisionsThatMayContainPin returns the numbers of the revisions that may contain a Release's pinned render. The syncs that have applied
 // the render come first, the latest of them first.
-func RevisionsThatMayHold(release *core.Release, current *revision.Content) []int64 {
+func RevisionsThatMayContainPin(release *core.Release, current *revision.Content) []int64 {
 	var applied, others []int64
 	ref := release.Pin.RenderRef
 	if sync := protocol.CurrentSync(release); sync.RenderRef == ref {

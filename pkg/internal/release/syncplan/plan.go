@@ -1,7 +1,7 @@
 // Package syncplan decides what the syncer does with a Release: when a sync begins, which objects are applied or deleted
 // next, when drift is repaired, and what the conditions say. It does no I/O.
 //
-// Plan is a pure function from what the syncer has observed to the next status and the next step. Drive is the loop of one
+// Plan is a pure function from what the syncer has observed to the next status and the next step. Reconcile is the loop of one
 // reconcile: it calls Plan, has a World carry out the step, and calls Plan again with the outcome.
 package syncplan
 
@@ -183,7 +183,7 @@ func (p *planner) unavailable() string {
 	if p.Release.DeletionTimestamp != nil {
 		return lost
 	}
-	return lost + "; to render and apply the objects again, run " + protocol.Command(p.Release, "sync")
+	return lost + "; to render and apply the objects again, run: " + protocol.Command(p.Release, "sync")
 }
 
 // overrides returns the options that were requested for the current sync only.

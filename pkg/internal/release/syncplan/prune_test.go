@@ -64,7 +64,7 @@ func TestWhatIsPruned(t *testing.T) {
 		"an object with Prune=confirm waits for an approval": {
 			installed: installed, then: annotate(deletion.Annotations{Prune: deletion.NeedsApproval}), wantSteps: steps{"CheckOtherReleases old"},
 			wantConditions: conditions{"InSync": "False/WaitingForApproval: waiting for approval to delete ConfigMap shop/old; " +
-				"to approve, run kubectl convoy release approve app -n team"},
+				"to approve, run: kubectl convoy release approve app -n team"},
 		},
 		"an approved object is deleted": {
 			installed: installed,

@@ -67,7 +67,7 @@ func (p *planner) takeRender() Step {
 		case request.Sync.DryRun && failure == "":
 			return Step{Verb: DryRunRequest, Rendered: result.Rendered, Overrides: overridesOf(request)}
 		case request.Sync.DryRun:
-			return p.answerDryRun(core.DryRunStatus{Failure: text.Clip(failure)})
+			return p.answerDryRun(core.DryRunStatus{Failure: text.Truncate(failure)})
 		case failure != "" && (protocol.RequestsOtherContent(request) || result.Failure == nil):
 			return p.rejectRequest(failure)
 		}

@@ -43,12 +43,12 @@ func selectResources(lastApplied *revision.Content, rendered revision.Rendered, 
 		known = append(known, object.Placed)
 	}
 	for i, selector := range selectors {
-		if !slices.ContainsFunc(known, func(object manifest.Placed) bool { return object.IsChosen(selectors[i : i+1]) }) {
+		if !slices.ContainsFunc(known, func(object manifest.Placed) bool { return object.IsSelected(selectors[i : i+1]) }) {
 			return nil, fmt.Sprintf("the Release has no %s named %q in the API group %q", selector.Kind, selector.Name, selector.Group)
 		}
 	}
 	full := rendered.Render
-	if rendered.Render = manifest.Mix(lastApplied.Render, full, selectors); rendered.Render.Ref != full.Ref {
+	if rendered.Render = manifest.MergeSelected(lastApplied.Render, full, selectors); rendered.Render.Ref != full.Ref {
 		rendered.Whole = &full
 	}
 	return &rendered, ""
@@ -62,7 +62,7 @@ func (p *planner) answerDryRun(answer core.DryRunStatus) Step {
 
 // rejectRequest reports a failure that concerns only the request. Such a failure does not show in the Release's conditions.
 func (p *planner) rejectRequest(failure string) Step {
-	p.status.SyncRequestFailure = &core.RequestFailure{Request: p.markRequestHandled(), Message: text.Clip(failure)}
+	p.status.SyncRequestFailure = &core.RequestFailure{Request: p.markRequestHandled(), Message: text.Truncate(failure)}
 	return done
 }
 

@@ -50,7 +50,7 @@ func (p *planner) advanceStage() Step {
 		}
 		return p.send(DryRun, ObjectsToDryRun(p.Content, p.overrides()))
 	case core.StagePrepare:
-		if early := manifest.Early(p.Content.Objects()); len(early) > 0 {
+		if early := manifest.EarlyObjects(p.Content.Objects()); len(early) > 0 {
 			return p.send(Apply, early)
 		}
 		p.enterStage(core.StagePreSync)
@@ -190,7 +190,7 @@ func (p *planner) restoreJobTTLs() Step {
 		return step
 	}
 	for _, object := range p.Content.Objects() {
-		if live := p.Live[object.Ref]; live.HeldTTL != nil && live.Finished {
+		if live := p.Live[object.Ref]; live.DeferredTTL != nil && live.Finished {
 			step.Verb, step.Jobs = RestoreJobTTL, append(step.Jobs, object.Ref)
 		}
 	}

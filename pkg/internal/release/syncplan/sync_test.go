@@ -86,7 +86,7 @@ func TestTheStagesOfASync(t *testing.T) {
 				syncToPreSyncGate(w, core.HookSucceeded)
 				w.editSpec(func(spec *core.ReleaseSpec) { spec.Suspend = true })
 			},
-			wantConditions: conditions{"Applied": "False/Suspended: the Release is suspended; to resume it, run kubectl patch release app -n team"},
+			wantConditions: conditions{"Applied": "False/Suspended: the Release is suspended; to resume it, run: kubectl patch release app -n team"},
 		},
 		"changedOnly skips the objects that have not changed": {
 			installed: objects{web, configMap("db", "v1")},
@@ -99,19 +99,19 @@ func TestTheStagesOfASync(t *testing.T) {
 		"a finished Job gets its TTL only after its result is stored": {
 			installed: objects{web},
 			then: func(w *testWorld) {
-				w.update("web", func(job *fakeObject) { job.HeldTTL, job.Finished = new(int64(60)), true })
+				w.update("web", func(job *fakeObject) { job.DeferredTTL, job.Finished = new(int64(60)), true })
 			},
 			wantSteps: steps{"confirm", "RestoreJobTTL web"},
 		},
 		"a running Job does not get its TTL": {
 			installed: objects{web},
-			then:      func(w *testWorld) { w.update("web", func(job *fakeObject) { job.HeldTTL = new(int64(60)) }) },
+			then:      func(w *testWorld) { w.update("web", func(job *fakeObject) { job.DeferredTTL = new(int64(60)) }) },
 		},
 		"a sync whose revision was deleted does not go on": {
 			installed: objects{web},
 			then:      func(w *testWorld) { delete(w.revisions, 1) },
 			wantConditions: conditions{"Stalled": "True/RevisionLost: the ReleaseRevision of sync 1 was deleted, so the list of applied objects is lost; " +
-				"to render and apply the objects again, run kubectl convoy release sync app -n team"},
+				"to render and apply the objects again, run: kubectl convoy release sync app -n team"},
 		},
 	})
 }

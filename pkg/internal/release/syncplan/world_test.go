@@ -77,7 +77,7 @@ func (w *fakeWorld) drive(release *core.Release, world World) (Decision, error) 
 	}
 	w.editInput(&input)
 	w.steps = nil
-	decision, err := Drive(context.Background(), input, world)
+	decision, err := Reconcile(context.Background(), input, world)
 	w.driftChecks = decision.DriftChecks
 	return decision, err
 }
@@ -134,7 +134,7 @@ func (w *fakeWorld) Do(_ context.Context, input Input, step Step) (Outcome, erro
 		return w.send(input, step), nil
 	case RestoreJobTTL:
 		for _, job := range step.Jobs {
-			w.update(job.Name, func(object *fakeObject) { object.HeldTTL = nil })
+			w.update(job.Name, func(object *fakeObject) { object.DeferredTTL = nil })
 		}
 	}
 	return Outcome{}, nil
@@ -161,7 +161,7 @@ func (w *fakeWorld) storeNextSync(input Input, from *revision.Content, isRollbac
 	}
 	next := revision.Successor(input.Release, from.Rendered, revision.Basis{
 		Current: input.Content, Successful: input.Content, Deployed: input.Deployed, IsRollback: isRollback,
-		Gone: func(ref manifest.Ref) bool { return !w.objects[ref.Name].Found },
+		IsGone: func(ref manifest.Ref) bool { return !w.objects[ref.Name].Found },
 	})
 	w.revisions[next.Number] = next
 	return Outcome{Next: next}
@@ -174,7 +174,7 @@ func (w *fakeWorld) send(input Input, step Step) Outcome {
 		live := w.objects[object.Name]
 		failure, fails := w.failures[string(step.Verb)+" "+object.Name]
 		if isSyncHook(object) && live.Found && live.sync != input.Content.Number {
-			obstacle := &Obstacle{deletion.Of(object.Ref, live.UID, core.CauseHookReplaced), live.Terminating}
+			obstacle := &Obstacle{deletion.NewEntry(object.Ref, live.UID, core.CauseHookReplaced), live.Terminating}
 			failure, fails = Failure{Message: "waiting for the old " + object.Name, Obstacle: obstacle}, true
 		}
 		switch {

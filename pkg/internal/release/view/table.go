@@ -91,9 +91,9 @@ func result(syncs []core.SyncStatus, i int) string {
 func historyMessage(sync core.SyncStatus) string {
 	var parts []string
 	if sync.Failure != nil {
-		parts = append(parts, text.Explain(string(sync.Failure.Stage), sync.Failure.Message))
+		parts = append(parts, text.WithDetail(string(sync.Failure.Stage), sync.Failure.Message))
 	}
-	parts = append(parts, Circumstances(sync.SyncSummary)...)
+	parts = append(parts, SyncNotes(sync.SyncSummary)...)
 	if sync.Deleted != nil {
 		parts = append(parts, describeDeleted(sync.Deleted))
 	}
@@ -114,8 +114,8 @@ func describeDeleted(deleted *core.ObjectDeletions) string {
 	return "deleted " + strings.Join(names, ", ")
 }
 
-// Circumstances returns short notes on how a sync differs from a normal one, such as a rollback or the options of its request.
-func Circumstances(sync core.SyncSummary) []string {
+// SyncNotes returns short notes on how a sync differs from a normal one, such as a rollback or the options of its request.
+func SyncNotes(sync core.SyncSummary) []string {
 	var found []string
 	if sync.RollbackCause != "" {
 		found = append(found, "rolled back: "+sync.RollbackCause)
@@ -130,7 +130,7 @@ func Circumstances(sync core.SyncSummary) []string {
 			found = append(found, "forced")
 		}
 		for _, info := range overrides.Info {
-			found = append(found, text.Explain(info.Name, info.Value))
+			found = append(found, text.WithDetail(info.Name, info.Value))
 		}
 	}
 	return found

@@ -51,9 +51,9 @@ func HasPassword(text string) bool {
 	return password != ""
 }
 
-// Public returns a URL without the parts that may contain credentials: the user information, the query and the fragment. An SSH
+// WithoutCredentials returns a URL without the parts that may contain credentials: the user information, the query and the fragment. An SSH
 // user name is kept. The result is empty if the URL is not valid.
-func Public(text string) string {
+func WithoutCredentials(text string) string {
 	parsed, err := Parse(text)
 	if err != nil {
 		return ""

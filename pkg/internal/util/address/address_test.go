@@ -21,7 +21,7 @@ func TestParse(t *testing.T) {
 		"an SSH option is not mistaken for a host":     {text: "-oProxyCommand=x:a"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			assert.Equal(t, test.withoutCredentials, Public(test.text))
+			assert.Equal(t, test.withoutCredentials, WithoutCredentials(test.text))
 			parsed, err := Parse(test.text)
 			if test.host == "" {
 				require.ErrorIs(t, err, errInvalid)

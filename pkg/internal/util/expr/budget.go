@@ -26,9 +26,9 @@ var (
 	errData   = errors.New("the template's functions exceed the limit of 16 MiB of data")
 )
 
-// IsLimit reports whether err is one of the errors for an exceeded size or cost limit. Unlike other errors, these errors never
+// IsLimitError reports whether err is one of the errors for an exceeded size or cost limit. Unlike other errors, these errors never
 // quote the template, the expression or a variable, so they cannot reveal a secret.
-func IsLimit(err error) bool {
+func IsLimitError(err error) bool {
 	return slices.Contains([]error{errLength, errOutput, errSteps, errData, errCost}, err)
 }
 

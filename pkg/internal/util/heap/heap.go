@@ -11,14 +11,14 @@ import (
 // baseGrowth is how many bytes the heap may grow between two garbage collections, whatever its size.
 const baseGrowth = 16 << 20
 
-// Pace lets the heap grow by baseGrowth plus a quarter of its size between garbage collections. It does nothing if GOGC is set.
+// TuneGC lets the heap grow by baseGrowth plus a quarter of its size between garbage collections. It does nothing if GOGC is set.
 // By default, Go lets the heap double. With that default, a small heap is collected all the time, and a large heap, which
 // consists mostly of caches, uses twice the memory that it needs.
 //
 // Without this tuning, the benchmark's peak memory with 1,000 Releases is 20% higher. GOMEMLIMIT is not an alternative, because
 // it has an effect only near a fixed limit. With a limit that suits a small installation, a large installation would collect
 // garbage constantly.
-func Pace() {
+func TuneGC() {
 	if os.Getenv("GOGC") == "" {
 		updateGCPercent(struct{}{})
 	}

@@ -19,7 +19,7 @@ func TestGCPercentFollowsHeapSize(t *testing.T) {
 			return percent[0].Value.Uint64() >= low && percent[0].Value.Uint64() <= high
 		}, time.Minute, time.Millisecond)
 	}
-	Pace()
+	TuneGC()
 	awaitPercent(425, 425)
 	large := make([]byte, 10*baseGrowth)
 	awaitPercent(34, 35)

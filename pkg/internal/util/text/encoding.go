@@ -19,8 +19,8 @@ func WithoutBOM[T ~string | ~[]byte](content T) T {
 	return content
 }
 
-// Plain removes the byte-order mark from the content of a UTF-8 file, and converts CRLF line endings to LF.
-func Plain(content string) string {
+// Normalize removes the byte-order mark from the content of a UTF-8 file, and converts CRLF line endings to LF.
+func Normalize(content string) string {
 	return strings.ReplaceAll(WithoutBOM(content), "\r\n", "\n")
 }
 
@@ -34,8 +34,8 @@ func Decode(name string, content []byte) ([]byte, error) {
 	return decoded, nil
 }
 
-// AsTyped removes what an editor may have added to a secret that was created from a file: a byte-order mark and trailing line
+// TrimSecret removes what an editor may have added to a secret that was created from a file: a byte-order mark and trailing line
 // breaks.
-func AsTyped[T ~string | ~[]byte](content T) T {
+func TrimSecret[T ~string | ~[]byte](content T) T {
 	return T(strings.TrimRight(string(WithoutBOM(content)), "\r\n"))
 }

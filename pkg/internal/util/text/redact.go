@@ -13,9 +13,9 @@ import (
 // make the message unreadable.
 const minSecretLength = 4
 
-// Blot replaces each secret in a message with "***". A secret is a string, a number or decoded JSON. In decoded JSON, only the
+// Redact replaces each secret in a message with "***". A secret is a string, a number or decoded JSON. In decoded JSON, only the
 // values are redacted, not the keys.
-func Blot(message string, secrets ...any) string {
+func Redact(message string, secrets ...any) string {
 	forms := representations(secrets)
 	slices.SortFunc(forms, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
 	for _, secret := range forms {

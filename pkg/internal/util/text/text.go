@@ -12,13 +12,13 @@ const (
 	maxListed  = 5
 )
 
-// Clip shortens a message to MaxMessage bytes, so that it fits in a status or an Event.
-func Clip(message string) string {
-	return ClipTo(message, MaxMessage)
+// Truncate shortens a message to MaxMessage bytes, so that it fits in a status or an Event.
+func Truncate(message string) string {
+	return TruncateTo(message, MaxMessage)
 }
 
-// ClipTo shortens a message to at most length bytes. A shortened message ends in "...". Invalid UTF-8 is removed.
-func ClipTo(message string, length int) string {
+// TruncateTo shortens a message to at most length bytes. A shortened message ends in "...". Invalid UTF-8 is removed.
+func TruncateTo(message string, length int) string {
 	const ellipsis = "..."
 	if len(message) > length {
 		message = message[:length-len(ellipsis)] + ellipsis
@@ -34,8 +34,8 @@ func List(items []string) string {
 	return fmt.Sprintf("%s; and %d more", strings.Join(items[:maxListed], "; "), len(items)-maxListed)
 }
 
-// Explain returns "statement: detail", or only the statement if the detail is empty.
-func Explain(statement, detail string) string {
+// WithDetail returns "statement: detail", or only the statement if the detail is empty.
+func WithDetail(statement, detail string) string {
 	if detail == "" {
 		return statement
 	}

@@ -183,7 +183,7 @@ func (a *Archive) ensureNode(given string, mode filemode.FileMode) (*Node, error
 }
 
 func entryError(name, problem string) error {
-	return upstream.SafeError(fmt.Sprintf("archive entry %q %s", text.ClipTo(name, 200), problem))
+	return upstream.SafeError(fmt.Sprintf("archive entry %q %s", text.TruncateTo(name, 200), problem))
 }
 
 // CheckSize returns an error if a packed stream of this size exceeds the limit. Callers use it to avoid downloading the stream.

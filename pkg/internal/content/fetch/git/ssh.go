@@ -69,7 +69,7 @@ func readKnownHosts(knownHosts, dir string) (ssh.HostKeyCallback, error) {
 		return nil, err
 	}
 	defer os.Remove(file.Name())
-	_, err = file.WriteString(text.Plain(knownHosts))
+	_, err = file.WriteString(text.Normalize(knownHosts))
 	if err := errors.Join(err, file.Close()); err != nil {
 		return nil, err
 	}

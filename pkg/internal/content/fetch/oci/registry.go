@@ -98,7 +98,7 @@ func (results lookupResults) Resolve(selector upstream.Selector) (upstream.Versi
 	if result := results[selector]; result != nil {
 		return result.version, result.err
 	}
-	return upstream.Version{}, upstream.ErrUnasked
+	return upstream.Version{}, upstream.ErrNotListed
 }
 
 // List looks up only the wanted artifacts, because a registry has no index of everything that it contains.

@@ -37,9 +37,9 @@ type Listing interface {
 	Resolve(Selector) (Version, error)
 }
 
-// ErrUnasked is returned by a Listing that can resolve only the Selectors that were passed to List, if the given Selector was not
+// ErrNotListed is returned by a Listing that can resolve only the Selectors that were passed to List, if the given Selector was not
 // among them. The caller has to list the source again.
-var ErrUnasked = errors.New("this version was not looked up when the source was listed")
+var ErrNotListed = errors.New("this version was not looked up when the source was listed")
 
 // Ref selects a commit. At most one field is set; none means HEAD.
 type Ref struct {
