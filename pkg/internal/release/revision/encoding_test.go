@@ -57,7 +57,7 @@ func TestTheStoredFormatStillOpens(t *testing.T) {
 	}, content)
 }
 
-func TestALargeRenderIsStoredInPartsAndADamagedOneIsAnError(t *testing.T) {
+func TestALargeRenderIsStoredInPartsAndACorruptOneIsAnError(t *testing.T) {
 	noise := make([]byte, 2*partSize)
 	_, err := rand.NewChaCha8([32]byte{}).Read(noise)
 	require.NoError(t, err)
@@ -73,7 +73,7 @@ func TestALargeRenderIsStoredInPartsAndADamagedOneIsAnError(t *testing.T) {
 	assert.Equal(t, content, read)
 
 	_, err = readParts(parts[0], parts[2], parts[1])
-	require.ErrorContains(t, err, "is damaged")
+	require.ErrorContains(t, err, "is corrupt")
 	parts[0].Spec.Encoding = "later"
 	_, err = readParts(parts...)
 	require.ErrorContains(t, err, `the encoding "later"`)
