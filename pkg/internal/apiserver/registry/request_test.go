@@ -111,11 +111,11 @@ func TestARejectedRequestStoresNothing(t *testing.T) {
 		body   runtime.Object
 		want   string
 	}{
-		"a body with another name":          {nil, &core.SyncRequest{ObjectMeta: metav1.ObjectMeta{Name: "other"}}, "BadRequest"},
+		"a body with another name":          {nil, &core.SyncRequest{ObjectMeta: metav1.ObjectMeta{Name: "other"}, Spec: manifestsRequest().Spec}, "BadRequest"},
 		"a body with an earlier UID":        {nil, &core.SyncRequest{ObjectMeta: metav1.ObjectMeta{UID: "earlier"}}, conflict},
 		"a sync of a suspended Release":     {suspended, &core.SyncRequest{}, conflict},
 		"a sync of a terminating Release":   {terminating, &core.SyncRequest{}, conflict},
-		"too many pending requests":         {pending(maxPendingRequests, core.ActionSkip), &core.SyncRequest{}, "TooManyRequests"},
+		"too many pending requests":         {pending(maxPendingRequests, core.ActionSkip), manifestsRequest(), "TooManyRequests"},
 		"overrides while a sync is pending": {pending(1, core.ActionSync), syncRequest(core.SyncRequestSpec{Revision: "main"}), conflict},
 		"more revisions than sources":       {nil, syncRequest(core.SyncRequestSpec{Revisions: []string{"a", "b"}}), conflict},
 		"manifests for a pinned Release":    {withPin, manifestsRequest(), conflict},

@@ -54,7 +54,9 @@ func (r syncREST) Create(ctx context.Context, name string, obj runtime.Object, a
 	err = r.enqueue(ctx, name, body, &body.Status, options, func(release *core.Release) error {
 		return protocol.CheckNewSyncRequest(release, body.Spec)
 	})
-	if (apierrors.IsConflict(err) || apierrors.IsInvalid(err)) && body.Status.ManifestsIn != "" {
+	// After any other error, such as a timeout of etcd, the request may have been stored all the same.
+	isRejected := apierrors.IsConflict(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || apierrors.IsTooManyRequests(err)
+	if isRejected && body.Status.ManifestsIn != "" {
 		// The request was rejected, so delete its manifests. If that fails too, they are garbage collected with the Release.
 		_, _, _ = r.revisions.Delete(ctx, body.Status.ManifestsIn, rest.ValidateAllObjectFunc, &metav1.DeleteOptions{})
 	}
