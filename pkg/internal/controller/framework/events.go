@@ -21,7 +21,7 @@ import (
 )
 
 // eventQueueSize is how many Events of one type can wait to be sent. client-go's own queue has room for 1000, which is too little
-// for a few hundred concurrent syncs.
+// for a few hundred concurrent syncs. That size cannot be configured, so convoy sends the Events of client-go's recorder itself.
 const eventQueueSize = 20_000
 
 // eventBackoff retries an Event for about two minutes.

@@ -29,7 +29,8 @@ const (
 )
 
 // newInformer returns an informer that reconnects within seconds after the API server becomes available again. client-go's
-// informer backs off for up to a minute, which cannot be configured, so a finished migration could stay unnoticed for that long.
+// informer backs off for up to a minute, and does not expose its reflector's Backoff option. A finished migration could
+// stay unnoticed for that long.
 func newInformer(source cache.ListerWatcher, example runtime.Object, resync time.Duration, indexers cache.Indexers) cache.SharedIndexInformer {
 	retrying := &retryingListWatch{source: cache.ToListerWatcherWithContext(source)}
 	return cache.NewSharedIndexInformer(cache.ToListWatcherWithWatchListSemantics(&cache.ListWatch{
