@@ -76,7 +76,7 @@ func TestBadCredentialsAreNamedAndNeverQuoted(t *testing.T) {
 		return true
 	}))
 	a.Stamp(&core.Cluster{}, clusterName)
-	a.awaitCluster(clusterName, core.ReasonUnreachable, "redirects")
+	a.awaitCluster(clusterName, core.ReasonUnreachable, "responded with a redirect")
 }
 
 func TestSendingASecretToAClusterTakesTheRightToGetIt(t *testing.T) {
@@ -86,7 +86,7 @@ func TestSendingASecretToAClusterTakesTheRightToGetIt(t *testing.T) {
 	config.Impersonate.UserName = "ann"
 	ann, err := client.New(config, client.Options{Scheme: a.Client.Scheme()})
 	require.NoError(t, err)
-	const refusal = `sending Secret "credentials" to a cluster takes the right to get it`
+	const refusal = `sending Secret "credentials" to a cluster requires permission to get it`
 
 	cluster := a.newCluster(clusterName, remote.Config.Host, nil, byToken)
 	require.ErrorContains(t, ann.Create(t.Context(), cluster.DeepCopy()), refusal)

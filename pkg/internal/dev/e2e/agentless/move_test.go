@@ -40,7 +40,7 @@ func TestAClusterThatLeadsElsewhereHoldsItsReleases(t *testing.T) {
 	a.awaitCluster(clusterName, core.ReasonAnotherCluster, "its Releases were delivered to "+remote.Config.Host)
 	a.AwaitReason(core.ConditionReady, core.ReasonClusterNotReady)
 	a.AwaitRun(core.PhasePreSync, "migrate", "to be held", func(run protocol.Run) bool {
-		return run.State == core.HookRunning && strings.Contains(run.Message, "leads to another cluster")
+		return run.State == core.HookRunning && strings.Contains(run.Message, "now connects to a different cluster")
 	})
 
 	use(right)

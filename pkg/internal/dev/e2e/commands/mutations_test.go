@@ -28,7 +28,7 @@ func TestMutationsAreSetAddedToAndRemoved(t *testing.T) {
 	assert.EqualValues(t, 3, a.Release().Generation)
 
 	fails(a, "mutations[0].type", "mutations set", "--from-string={type: magic}")
-	assert.Contains(t, succeeds(a, "mutations add", `--from-string={type: celTransform, inline: ["1 +"]}`), "Warning: mutations[2].inline[0] is broken")
+	assert.Contains(t, succeeds(a, "mutations add", `--from-string={type: celTransform, inline: ["1 +"]}`), "Warning: mutations[2].inline[0] does not compile")
 	succeeds(a, "mutations set", "--from-string=[]")
 	a.AwaitReady(4)
 	assert.Equal(t, "one", a.Value("config"))

@@ -57,7 +57,7 @@ func TestAPinHoldsTheReleaseUntilUnpin(t *testing.T) {
 	a.AwaitReady(3)
 	assert.Equal(t, "one", a.Value("config"))
 	assert.Contains(t, succeeds(a, "preview"), "value: one\n")
-	assert.Regexp(t, `pin +held at `+first[:14]+` by .*: the \\x1b\[2Jsale\n`, succeeds(a, "status"))
+	assert.Regexp(t, `pin +pinned to `+first[:14]+` by .*: the \\x1b\[2Jsale\n`, succeeds(a, "status"))
 
 	succeeds(a, "unpin")
 	a.AwaitReady(4)

@@ -62,7 +62,7 @@ func TestDiffNeverAnswersFromBeforeAnEdit(t *testing.T) {
 	require.NoError(t, sandbox.Signal("convoy-controller-manager", syscall.SIGCONT))
 
 	assert.Equal(t, 2, status)
-	assert.Contains(t, output, "generation 2 has yet to be rendered")
+	assert.Contains(t, output, "generation 2 has not been rendered yet")
 	assert.Contains(t, exits(a, 1, "diff"), "+  value: two\n")
 }
 

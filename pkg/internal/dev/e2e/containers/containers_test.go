@@ -177,7 +177,7 @@ func TestTheKubeletsReasonsForNotStartingAHookAreInItsMessage(t *testing.T) {
 	app.Create(app.NewRelease(core.ReleaseLifecycle{PreSync: list{image, variable, volume, node}}))
 
 	for name, want := range map[string]string{
-		"image": "localhost:1/absent", "variable": `secret "absent" not found`, "volume": `secret "absent" not found`, "node": "no node can run its Pod",
+		"image": "localhost:1/absent", "variable": `secret "absent" not found`, "volume": `secret "absent" not found`, "node": "the hook's Pod cannot be scheduled",
 	} {
 		app.AwaitRun(core.PhasePreSync, name, "to say "+want, func(run protocol.Run) bool { return strings.Contains(run.Message, want) })
 	}

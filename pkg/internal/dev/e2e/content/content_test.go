@@ -62,7 +62,7 @@ func TestAKustomizationFollowsItsBaseAndNothingElse(t *testing.T) {
 	assert.Equal(t, "2", a.Value("prod-a"))
 
 	a.Commit(harness.Files{"base/kustomization.yaml": "resources: ['" + a.GitURL + "/" + a.Namespace + "']"})
-	assert.Contains(t, a.AwaitReason(core.ConditionApplied, core.ReasonRenderFailed).Message, "base/kustomization.yaml: resources: a URL or a remote base is not fetched")
+	assert.Contains(t, a.AwaitReason(core.ConditionApplied, core.ReasonRenderFailed).Message, "base/kustomization.yaml: resources: URLs and remote bases are not supported")
 	assert.Equal(t, "2", a.Value("prod-a"))
 }
 

@@ -77,7 +77,7 @@ func TestALostSeparatorPrunesNothing(t *testing.T) {
 			a.AwaitReady(1)
 
 			message := failureOf(a, a.Commit(harness.Files{"app/templates/all.yaml": first + second}))
-			assert.Regexp(t, `templates/all.yaml.*: it holds two objects`, message)
+			assert.Regexp(t, `templates/all.yaml.*: found two objects`, message)
 			assert.Equal(t, "one", a.Value("a"))
 		})
 	}

@@ -25,7 +25,7 @@ func TestDeletionGoesInReverseWithTheSourceGone(t *testing.T) {
 	letGo := hold(a, "late")
 
 	a.Delete()
-	awaitMessage(a, core.ConditionReady, core.ReasonDeleting, "late", "held by example.com/hold")
+	awaitMessage(a, core.ConditionReady, core.ReasonDeleting, "late", "which has the finalizers example.com/hold")
 	assert.Equal(t, "x", a.Value("early"))
 	letGo()
 	a.AwaitGone()
@@ -40,7 +40,7 @@ func TestACustomResourceGoesBeforeItsOperator(t *testing.T) {
 	held := strings.Replace(widget(a, "first"), "name: first", "name: first, finalizers: [example.com/operator]", 1)
 	deploy(a, widgetCRD(a)+held+deployment("operator"), func(release *core.Release) { release.Spec.SyncPolicy.Prune.IncludeCRDs = true })
 	a.Delete()
-	awaitMessage(a, core.ConditionReady, core.ReasonDeleting, "Widget", "held by example.com/operator")
+	awaitMessage(a, core.ConditionReady, core.ReasonDeleting, "Widget", "which has the finalizers example.com/operator")
 	assert.Equal(t, "operator", a.MustKubectl("get", "deployments", "--output=jsonpath={.items[*].metadata.name}{.items[*].metadata.deletionTimestamp}"))
 
 	a.MustKubectl("patch", widgets(a), "first", "--type=merge", `--patch={"metadata": {"finalizers": null}}`)

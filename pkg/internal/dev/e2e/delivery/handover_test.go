@@ -73,7 +73,7 @@ func TestAPruneFirstLetsOtherReleasesRenderItsCommit(t *testing.T) {
 	old.Sync()
 	old.AwaitReady(2)
 	assertOwner(old, uid)
-	awaitMessage(old, core.ConditionInSync, core.ReasonOutOfSync, "waits for Release "+old.Namespace+"/next to take it over")
+	awaitMessage(old, core.ConditionInSync, core.ReasonOutOfSync, "is waiting for Release "+old.Namespace+"/next to take it over")
 
 	next.Sync()
 	next.AwaitReady(2)

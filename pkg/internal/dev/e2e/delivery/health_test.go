@@ -29,7 +29,7 @@ func TestADeploymentIsJudgedByKstatusForAsLongAsItIsThere(t *testing.T) {
 	awaitMessage(a, core.ConditionReady, core.ReasonProgressing, "Deployment", "web")
 
 	require.NoError(t, a.Client.Delete(t.Context(), &web))
-	release := awaitMessage(a, core.ConditionHealthy, core.ReasonDegraded, "web", "gone")
+	release := awaitMessage(a, core.ConditionHealthy, core.ReasonDegraded, "web", "the object was deleted")
 	assert.Equal(t, core.ObjectMissing, release.Status.Objects.Problems[0].Health)
 	a.Sync()
 	a.AwaitReady(2)
@@ -92,7 +92,7 @@ func TestWhatIsProgressingPastTheDeadlineIsDegraded(t *testing.T) {
 	a := newApp(t)
 	commit(a, slowPod)
 	create(a, withDeadline(2*time.Second))
-	release := awaitMessage(a, core.ConditionHealthy, core.ReasonDegraded, "slow", "deadline")
+	release := awaitMessage(a, core.ConditionHealthy, core.ReasonDegraded, "slow", "not healthy within spec.healthAssessment.deadline")
 	assert.GreaterOrEqual(t, time.Since(release.Status.Objects.UnhealthySince.Time), 2*time.Second)
 	assert.Equal(t, corev1.EventTypeWarning, a.AwaitEvent(core.ReasonDegraded, "slow").Type)
 

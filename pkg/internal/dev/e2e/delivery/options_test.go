@@ -124,7 +124,7 @@ func TestThePruneCanWaitForHealth(t *testing.T) {
 	eitherWay(t, core.SyncOptions{PruneAfterHealthy: true}, "PruneLast=true", func(a *harness.App, set change, annotations ...string) {
 		deploy(a, harness.ConfigMap("old", "1", annotations...), set)
 		commit(a, slowPod)
-		awaitMessage(a, core.ConditionApplied, core.ReasonWaitingForWave, "the prune waits", "slow")
+		awaitMessage(a, core.ConditionApplied, core.ReasonWaitingForWave, "the prune is waiting for", "slow")
 		assert.Equal(a.T, "1", a.Value("old"))
 		makeReady(a)
 		a.AwaitReady(2)

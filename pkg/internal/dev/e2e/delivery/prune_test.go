@@ -23,7 +23,7 @@ func TestThePruneGoesInReverseAndNamesWhatHoldsAnObject(t *testing.T) {
 	deploy(a, stays+harness.ConfigMap("early", "x")+harness.ConfigMap("late", "x", wave(1)))
 	letGo := hold(a, "late")
 	commit(a, stays)
-	awaitMessage(a, core.ConditionApplied, core.ReasonProgressing, "late", "held by example.com/hold")
+	awaitMessage(a, core.ConditionApplied, core.ReasonProgressing, "late", "which has the finalizers example.com/hold")
 	assert.Nil(t, configMap(a, "early").DeletionTimestamp)
 
 	letGo()

@@ -199,10 +199,10 @@ func TestTheRightToAskForASyncGivesNoMore(t *testing.T) {
 		request asked
 		want    string
 	}{
-		{plain, asked{Revision: "main"}, "right to update the Release"},
-		{plain, asked{DryRun: true, Manifests: []string{"{}"}}, "right to update the Release"},
-		{plain, asked{SyncOverrides: overrides{CreateNamespace: &core.NamespaceMetadata{}}}, "another createNamespace takes the right to update"},
-		{plain, asked{SyncOverrides: overrides{SyncOptions: &core.SyncOptions{}}}, "without confirmPrune takes the right to update"},
+		{plain, asked{Revision: "main"}, "requires permission to update the Release"},
+		{plain, asked{DryRun: true, Manifests: []string{"{}"}}, "requires permission to update the Release"},
+		{plain, asked{SyncOverrides: overrides{CreateNamespace: &core.NamespaceMetadata{}}}, "overrides createNamespace requires permission to update"},
+		{plain, asked{SyncOverrides: overrides{SyncOptions: &core.SyncOptions{}}}, "turns off confirmPrune requires permission to update"},
 		{editor, asked{SyncOverrides: overrides{NoHooks: true}}, "releases/hookaction"},
 		{editor, asked{SyncOverrides: overrides{Resources: chosen("settings")}}, "releases/hookaction"},
 		{editor, asked{Source: withSecret}, `Secret "private"`},

@@ -85,7 +85,7 @@ func TestAnUnhealthySyncIsRolledBackOnceAndHeld(t *testing.T) {
 	a.AwaitReady(1)
 	a.Commit(chartOf(harness.ConfigMap("settings", "2") + slowPod))
 
-	release := awaitMessage(a, core.ConditionStalled, core.ReasonRolledBack, "sync 3 has gone back", "sync 2 was not healthy in time", "slow")
+	release := awaitMessage(a, core.ConditionStalled, core.ReasonRolledBack, "sync 3 rolled back to", "sync 2 did not become healthy in time", "slow")
 	assert.Equal(t, core.SyncRollback, release.Status.LastAttempted.Kind)
 	awaitValue(a, "post-rollback", "ran")
 	assert.Equal(t, "1", a.Value("settings"))
@@ -101,7 +101,7 @@ func TestAnUnhealthySyncIsRolledBackOnceAndHeld(t *testing.T) {
 	assert.False(t, ran, "a hook of the lifecycle ran in the rollback")
 
 	a.Sync()
-	awaitMessage(a, core.ConditionStalled, core.ReasonRolledBack, "sync 5 has gone back")
+	awaitMessage(a, core.ConditionStalled, core.ReasonRolledBack, "sync 5 rolled back to")
 	a.Commit(chartOf(harness.ConfigMap("settings", "3")))
 	a.AwaitReady(6)
 	a.AwaitState(core.PhasePreSync, "migrate", core.HookSucceeded)

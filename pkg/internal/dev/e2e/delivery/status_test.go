@@ -63,7 +63,7 @@ func TestEventsTellOfASyncAndADeletion(t *testing.T) {
 	assert.Contains(t, a.MustKubectl("describe", "release", "app"), succeeded.Message)
 
 	a.Delete()
-	a.AwaitEvent(core.ReasonDeleting, "deletion")
+	a.AwaitEvent(core.ReasonDeleting, "Deleting the Release")
 }
 
 func TestAnIdleReleaseIsNotWrittenAgain(t *testing.T) {

@@ -54,7 +54,7 @@ func TestCostlyIfsDoNotStallAnotherNamespace(t *testing.T) {
 			release.Lifecycle.PostSync = append(release.Lifecycle.PostSync, hook)
 		}
 	}, func(release *core.Release) bool {
-		return release.Status.HookVerdict != nil && strings.Contains(release.Status.HookVerdict.Message, "together exceed the cost limit")
+		return release.Status.HookVerdict != nil && strings.Contains(release.Status.HookVerdict.Message, "together exceed the CEL cost limit")
 	})
 }
 

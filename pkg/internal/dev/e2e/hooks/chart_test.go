@@ -67,7 +67,7 @@ func TestANewRenderWaitsForARunningSyncHook(t *testing.T) {
 	})
 
 	commit(app, "v2")
-	assert.Contains(t, app.AwaitReason(core.ConditionApplied, core.ReasonWaitingForHook).Message, "sync 2 waits, as the Sync hook Job")
+	assert.Contains(t, app.AwaitReason(core.ConditionApplied, core.ReasonWaitingForHook).Message, "sync 2 is waiting because the Sync hook Job")
 	complete(app, running)
 	next := awaitPodOf(app, "seed")
 	assert.False(t, metav1.IsControlledBy(next, &first))

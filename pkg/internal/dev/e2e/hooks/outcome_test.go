@@ -51,7 +51,7 @@ func TestATimedOutHookHasEndedBeforeAnythingLaterBegins(t *testing.T) {
 
 		// A container that exits 0 when it is told to stop has still timed out.
 		app.SetPodStatus(running, corev1.PodSucceeded, corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{}})
-		assert.Contains(t, app.AwaitState(preSync, name, core.HookTimedOut).Message, "did not end within 1ms")
+		assert.Contains(t, app.AwaitState(preSync, name, core.HookTimedOut).Message, "did not finish within its timeout of 1ms")
 	}
 	assert.True(t, app.Exists(ofJob.Labels[batchv1.JobNameLabel], &batchv1.Job{}), "the Job stays to be looked at")
 	assert.Equal(t, "Failed:PreSync", column(app.AwaitReady(1)))
@@ -61,10 +61,10 @@ func TestAWorkloadThatVanishesHasFailedAndIsNotCreatedAgain(t *testing.T) {
 	app := deploy(t, hooks{PreSync: list{job("migrate", gate)}})
 	running := app.Begin(preSync, "migrate")
 	app.MustKubectl("delete", "job", running.Labels[batchv1.JobNameLabel], "--cascade=orphan", "--wait=false")
-	assert.Equal(t, core.HookRunning, awaitMessage(app, "migrate", "its Pods have yet to end").State)
+	assert.Equal(t, core.HookRunning, awaitMessage(app, "migrate", "was deleted; waiting for its Pods to terminate").State)
 
 	require.NoError(t, app.Client.Delete(t.Context(), running))
-	assert.Contains(t, app.AwaitState(preSync, "migrate", core.HookFailed).Message, "vanished")
+	assert.Contains(t, app.AwaitState(preSync, "migrate", core.HookFailed).Message, "was deleted before convoy read its result")
 	app.Settle()
 	assert.Equal(t, counts{"migrate": 1}, app.Workloads())
 }
@@ -127,7 +127,7 @@ func TestAHookThatCannotStartSaysWhy(t *testing.T) {
 		want          string
 	}{
 		"image pull": {after: waiting("ImagePullBackOff", "no such image"), want: "container main cannot start: ImagePullBackOff: no such image"},
-		"no node":    {want: "its Pod has not been given a node"},
+		"no node":    {want: "the hook's Pod has not been scheduled to a node yet"},
 		"quota": {want: "exceeded quota", before: func(app *harness.App) {
 			quota := &corev1.ResourceQuota{ObjectMeta: metav1.ObjectMeta{Name: "none"}, Spec: corev1.ResourceQuotaSpec{Hard: corev1.ResourceList{"pods": resource.MustParse("0")}}}
 			app.Create(quota)
@@ -137,7 +137,7 @@ func TestAHookThatCannotStartSaysWhy(t *testing.T) {
 			app.MustKubectl("label", "namespace", app.Namespace, "pod-security.kubernetes.io/enforce=restricted")
 			awaitPodsRefused(app, "violates PodSecurity")
 		}},
-		"an injected sidecar": {want: "the injected container proxy keeps its Pod open", after: func(app *harness.App) {
+		"an injected sidecar": {want: "the injected container proxy keeps the Pod running", after: func(app *harness.App) {
 			running := app.AwaitPod(preSync, "migrate")
 			running.Status.Phase, running.Status.ContainerStatuses = corev1.PodRunning, []corev1.ContainerStatus{
 				{Name: "main", State: corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{}}},
@@ -216,7 +216,7 @@ func TestAJobThatOnlyLooksLikeAHooksRunIsNeverTakenForIt(t *testing.T) {
 				assert.Equal(t, planted.Name, run.ResourceName)
 				assert.NotEqual(t, planted.UID, run.ResourceUID)
 			} else {
-				assert.Contains(t, app.AwaitState(postSync, "smoke", core.HookFailed).Message, "is not this run's")
+				assert.Contains(t, app.AwaitState(postSync, "smoke", core.HookFailed).Message, "already exists and was not created for this run")
 			}
 		})
 	}

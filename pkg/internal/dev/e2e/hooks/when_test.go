@@ -98,7 +98,7 @@ func TestAHookAddedToAPassedPhaseRunsAfterTheWavesAndHoldsBackOnlyTheNextSync(t 
 	app.Await("the sync to succeed", func(release *core.Release) bool { return release.Status.LastSuccessful != nil })
 
 	commit(app, "v2")
-	assert.Contains(t, app.AwaitReason(core.ConditionApplied, core.ReasonWaitingForHook).Message, `sync 2 waits, as preSync hook "added" is running`)
+	assert.Contains(t, app.AwaitReason(core.ConditionApplied, core.ReasonWaitingForHook).Message, `sync 2 is waiting because preSync hook "added" is running`)
 	app.Exit(preSync, "added", 0)
 	awaitAttempt(app, preSync, "added", 2, 1)
 	assert.Equal(t, counts{"added": 2, "smoke": 1}, app.Workloads())

@@ -148,7 +148,8 @@ func TestABrokenIfSkipsTheHookAndSaysSo(t *testing.T) {
 	assert.Empty(t, release.Status.Lifecycle)
 	condition := harness.Condition(release, core.ConditionLifecycleSucceeded)
 	assert.Equal(t, metav1.ConditionTrue, condition.Status)
-	assert.Regexp(t, `"syntax" is broken.*"key" is broken.*zone`, condition.Message)
+	const hasError = ` does not run because its "if" expression has an error: `
+	assert.Regexp(t, `"syntax"`+hasError+`.*"key"`+hasError+`.*zone`, condition.Message)
 	assert.Equal(t, corev1.EventTypeWarning, app.AwaitEvent("HookConditionBroken", `"syntax"`).Type)
 }
 
