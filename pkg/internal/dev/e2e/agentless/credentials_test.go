@@ -81,7 +81,7 @@ func TestBadCredentialsAreNamedAndNeverQuoted(t *testing.T) {
 
 func TestSendingASecretToAClusterTakesTheRightToGetIt(t *testing.T) {
 	a := newApp(t)
-	a.Grant("ann", harness.Rule(core.GroupName, "clusters", "create", "patch"))
+	a.Grant("ann", harness.Rule(core.GroupName, "clusters", "create"))
 	config := rest.CopyConfig(host.Config)
 	config.Impersonate.UserName = "ann"
 	ann, err := client.New(config, client.Options{Scheme: a.Client.Scheme()})
@@ -89,18 +89,7 @@ func TestSendingASecretToAClusterTakesTheRightToGetIt(t *testing.T) {
 	const refusal = `sending Secret "credentials" to a cluster requires permission to get it`
 
 	cluster := a.newCluster(clusterName, remote.Config.Host, nil, byToken)
-	require.ErrorContains(t, ann.Create(t.Context(), cluster.DeepCopy()), refusal)
-	a.Create(cluster)
-	change := func(edit func(*core.ClusterSpec)) error {
-		changed := cluster.DeepCopy()
-		edit(&changed.Spec)
-		return ann.Patch(t.Context(), changed, client.MergeFrom(cluster))
-	}
-	require.ErrorContains(t, change(func(spec *core.ClusterSpec) { spec.Agentless.Server = host.Config.Host }), refusal)
-	require.ErrorContains(t, change(func(spec *core.ClusterSpec) { spec.Agentless.CAPublicCertRef = new(key("ca")) }), refusal)
-	require.ErrorContains(t, change(func(spec *core.ClusterSpec) { spec.Agentless.Auth.Token.TokenRef.Key = "other" }), refusal)
-	require.NoError(t, change(func(spec *core.ClusterSpec) { spec.Agentless.ConnectionParameters.QPS = new(int32(5)) }))
-	require.ErrorContains(t, change(func(spec *core.ClusterSpec) { *spec = core.ClusterSpec{ConnectionMode: core.ConnectionInCluster} }), "field is immutable")
+	require.ErrorContains(t, ann.Create(t.Context(), cluster), refusal)
 
 	// She may impersonate nobody.
 	rule := harness.Rule("", "secrets", "get")

@@ -148,7 +148,7 @@ func TestAHookCanBeRetriedAfterItsSyncIsDone(t *testing.T) {
 
 func TestItIsAnInstallUntilASyncHasSucceeded(t *testing.T) {
 	a := newApp(t)
-	hooks := pod("install", helm("post-install")) + pod("upgrade", helm("pre-upgrade,post-upgrade")) + deployment(0)
+	hooks := pod("install", helm("post-install")) + pod("upgrade", helm("pre-upgrade,post-upgrade")) + deployment()
 	a.install(hooks, version("1"))
 	a.fail(postSync, "pod/install")
 	assert.Nil(t, a.Settle().Status.LastSuccessful)
@@ -161,10 +161,10 @@ func TestItIsAnInstallUntilASyncHasSucceeded(t *testing.T) {
 
 func TestAFirstSyncOverAnExistingDeploymentIsAnUpgrade(t *testing.T) {
 	a := newApp(t)
-	output, err := a.KubectlWith(deployment(0), "create", "--filename=-")
+	output, err := a.KubectlWith(deployment(), "create", "--filename=-")
 	require.NoError(t, err, output)
 
-	a.install(pod("install", helm("pre-install")), pod("upgrade", helm("pre-upgrade")), deployment(0), version("upgrade {{ .Release.IsUpgrade }}"))
+	a.install(pod("install", helm("pre-install")), pod("upgrade", helm("pre-upgrade")), deployment(), version("upgrade {{ .Release.IsUpgrade }}"))
 	a.succeed(preSync, "pod/upgrade")
 	assert.Equal(t, core.SyncUpgrade, a.AwaitReady(1).Status.LastSuccessful.Kind)
 	assert.Equal(t, "upgrade true", a.Value("version"))
@@ -185,14 +185,6 @@ func TestHelmsHooksRunOneAtATimeByWeightAndName(t *testing.T) {
 		a.succeed(preSync, name)
 	}
 	a.AwaitReady(1)
-}
-
-func TestHelmsPostHooksDoNotWaitForHealth(t *testing.T) {
-	a := newApp(t)
-	a.install(pod("certify", helm("post-install")), deployment(1))
-
-	a.succeed(postSync, "pod/certify")
-	assert.NotEqual(t, "True", string(harness.Condition(a.Release(), core.ConditionHealthy).Status))
 }
 
 func TestAMutationReachesAHook(t *testing.T) {

@@ -136,10 +136,10 @@ func account(name string, annotations ...string) string {
 	return object("v1", "ServiceAccount", name, "", annotations...)
 }
 
-// deployment is healthy only with no replicas, as there is no node.
-func deployment(replicas int) string {
-	return object("apps/v1", "Deployment", "web", fmt.Sprintf(
-		"spec: {replicas: %d, selector: {matchLabels: {app: web}}, template: {metadata: {labels: {app: web}}, spec: {containers: [{name: main, image: web}]}}}", replicas))
+// deployment returns a Deployment without replicas, which is healthy even though the sandbox has no node.
+func deployment() string {
+	return object("apps/v1", "Deployment", "web",
+		"spec: {replicas: 0, selector: {matchLabels: {app: web}}, template: {metadata: {labels: {app: web}}, spec: {containers: [{name: main, image: web}]}}}")
 }
 
 // version is the ConfigMap that shows how far the application has come.

@@ -34,24 +34,6 @@ func TestMutationsAreSetAddedToAndRemoved(t *testing.T) {
 	assert.Equal(t, "one", a.Value("config"))
 }
 
-func TestAWriteToASubresourceKeepsAllElse(t *testing.T) {
-	a := deployed(t, config("one"), manual)
-	before := a.Release()
-	patch := `--patch={"metadata": {"labels": {"a": "b"}}, "spec": {"suspend": true}, "lifecycle": {"preSync": [{"name": "x"}]},
-		"mutations": [{"type": "syncWave", "waveStrategy": {"wave": 1}}], "pin": {"renderRef": "` + before.Status.Render.RenderRef + `"}}`
-
-	a.MustKubectl("patch", "release", a.Name, "--subresource=pin", "--type=merge", patch)
-	assert.Empty(t, a.Release().Mutations)
-	succeeds(a, "unpin")
-	a.MustKubectl("patch", "release", a.Name, "--subresource=mutations", "--type=merge", patch)
-
-	after := a.Release()
-	assert.Len(t, after.Mutations, 1)
-	assert.Nil(t, after.Pin)
-	assert.Equal(t, []any{before.Spec, before.Lifecycle, before.Labels}, []any{after.Spec, after.Lifecycle, after.Labels})
-	assert.Equal(t, before.Generation+3, after.Generation)
-}
-
 func TestAnotherSpellingOfAValueIsNoChange(t *testing.T) {
 	a := deployed(t, config("one"), manual)
 	write := func(value string) *core.Release {

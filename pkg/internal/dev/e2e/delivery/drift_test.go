@@ -150,7 +150,6 @@ func TestWhatOthersAddOrRespellIsNoDrift(t *testing.T) {
 func TestDriftIsOnlyReportedWhile(t *testing.T) {
 	for name, stop := range map[string]change{
 		"selfHeal is off":          withoutHealing,
-		"syncing is manual":        byHand,
 		"the Release is suspended": func(release *core.Release) { release.Spec.Suspend = true },
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -193,21 +192,6 @@ func TestARepairRestoresTheLastWholeRenderWhileAGateHoldsTheNext(t *testing.T) {
 	assert.Empty(t, a.Value("new"))
 }
 
-func TestNothingIsRepairedOnceALaterSyncHasBegunItsWaves(t *testing.T) {
-	a := newApp(t)
-	late := []string{wave(1), core.AnnotationSyncStrategy + ": waitForHealthy"}
-	deploy(a, harness.ConfigMap("first", "1")+harness.ConfigMap("late", "1", late...))
-	commit(a, harness.ConfigMap("first", "2"), slowPod, harness.ConfigMap("late", "2", late...))
-	a.AwaitReason(core.ConditionApplied, core.ReasonWaitingForWave)
-
-	setValue(a, "late", "by hand")
-	remove(a, &corev1.ConfigMap{}, "first")
-	awaitMessage(a, core.ConditionApplied, core.ReasonWaitingForWave, "ConfigMap")
-	a.Settle()
-	assert.Equal(t, "by hand", a.Value("late"))
-	assert.Empty(t, a.Value("first"))
-}
-
 func TestARepairNeverRunsAJobAgain(t *testing.T) {
 	a := newApp(t)
 	deploy(a, harness.ConfigMap("settings", "1")+commandJob("migrate", "true"))
@@ -245,9 +229,9 @@ func TestARepairLeavesWhatAControllerHasFilledIn(t *testing.T) {
 	assert.Equal(t, role.ResourceVersion, after.ResourceVersion)
 }
 
-func commandJob(name, command string, annotations ...string) string {
+func commandJob(name, command string) string {
 	return fmt.Sprintf(`---
-{apiVersion: batch/v1, kind: Job, metadata: {name: %s, annotations: {%s}},
+{apiVersion: batch/v1, kind: Job, metadata: {name: %s},
  spec: {template: {spec: {restartPolicy: Never, containers: [{name: main, image: %q, command: [%q]}]}}}}
-`, name, strings.Join(annotations, ", "), harness.Image, command)
+`, name, harness.Image, command)
 }

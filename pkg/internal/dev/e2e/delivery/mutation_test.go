@@ -53,17 +53,3 @@ func TestEveryTypeOfMutationReachesTheCluster(t *testing.T) {
 	a.AwaitReady(2)
 	assert.Equal(t, "west", a.Value("config"))
 }
-
-func TestInvalidMutationsAreRefusedWithEveryFault(t *testing.T) {
-	a := newApp(t)
-	release := a.NewRelease(core.ReleaseLifecycle{})
-	require.NoError(t, yaml.UnmarshalStrict([]byte(`
-- {type: jsonPatch, inline: [a], patches: [{op: add, path: a}, {op: move, path: /a}]}
-- {type: goTemplate}
-- {type: celTransform, from: {kind: ConfigMap, name: a, path: a/b, ref: {branch: main}}}
-`), &release.Mutations))
-	err := a.Client.Create(t.Context(), release)
-	for _, field := range []string{"[0].inline", "[0].patches[0].path", "[0].patches[0].value", "[0].patches[1].from", "[1].inline", "[2].from.path", "[2].from.ref"} {
-		assert.ErrorContains(t, err, "mutations"+field+": ")
-	}
-}

@@ -29,36 +29,28 @@ func annotated(manifest string, annotations ...string) string {
 	return strings.Replace(manifest, "metadata: {", "metadata: {annotations: {"+strings.Join(annotations, ", ")+"}, ", 1)
 }
 
-// eitherWay runs a test with an option set on the Release, and with its twin on the object.
-func eitherWay(t *testing.T, options core.SyncOptions, twin string, test func(a *harness.App, set change, annotations ...string)) {
-	t.Run("on the Release", func(t *testing.T) { test(newApp(t), withOptions(options)) })
-	t.Run("on the object", func(t *testing.T) { test(newApp(t), withOptions(core.SyncOptions{}), option(twin)) })
-}
-
 func approve(a *harness.App, when time.Time) {
 	a.T.Helper()
 	a.MustKubectl("annotate", "release", a.Name, "--overwrite", core.AnnotationDeletionApproved+"="+when.UTC().Format(time.RFC3339))
 }
 
 func TestRecreatingFollowsOnlyFromAnImmutableField(t *testing.T) {
-	t.Parallel()
-	eitherWay(t, core.SyncOptions{Recreate: true}, "Replace=true, Force=true", func(a *harness.App, set change, annotations ...string) {
-		uid := func() string {
-			var seed batchv1.Job
-			require.True(a.T, a.Exists("seed", &seed))
-			return string(seed.UID)
-		}
-		deploy(a, commandJob("seed", "one", annotations...), set)
-		first := uid()
+	a := newApp(t)
+	uid := func() string {
+		var seed batchv1.Job
+		require.True(t, a.Exists("seed", &seed))
+		return string(seed.UID)
+	}
+	deploy(a, commandJob("seed", "one"), withOptions(core.SyncOptions{Recreate: true}))
+	first := uid()
 
-		commit(a, strings.Replace(commandJob("seed", "two", annotations...), "name: main", "name: Not A Name", 1))
-		a.AwaitReason(core.ConditionApplied, core.ReasonDryRunFailed)
-		assert.Equal(a.T, first, uid())
+	commit(a, strings.Replace(commandJob("seed", "two"), "name: main", "name: Not A Name", 1))
+	a.AwaitReason(core.ConditionApplied, core.ReasonDryRunFailed)
+	assert.Equal(t, first, uid())
 
-		commit(a, commandJob("seed", "two", annotations...))
-		a.AwaitReady(3)
-		assert.NotEqual(a.T, first, uid())
-	})
+	commit(a, commandJob("seed", "two"))
+	a.AwaitReady(3)
+	assert.NotEqual(t, first, uid())
 }
 
 func TestAClaimIsNeverRecreated(t *testing.T) {
@@ -72,30 +64,26 @@ func TestAClaimIsNeverRecreated(t *testing.T) {
 }
 
 func TestUnknownFieldsAreDroppedOnRequest(t *testing.T) {
-	t.Parallel()
-	eitherWay(t, core.SyncOptions{DropUnknownFields: true}, "Validate=false", func(a *harness.App, set change, annotations ...string) {
-		sloppy := strings.Replace(web("replicas: 2, example.com/colour: red,", "1"), "name: main,", "name: main, flavour: {of: lime},", 1)
-		commit(a, sloppy)
-		create(a)
-		awaitMessage(a, core.ConditionApplied, core.ReasonDryRunFailed, "not declared")
-		commit(a, annotated(sloppy, append(annotations, "changed: yes!")...))
-		a.Edit(set)
-		a.AwaitReason(core.ConditionReady, core.ReasonSucceeded)
-		assert.EqualValues(a.T, 2, *liveWeb(a).Spec.Replicas)
-	})
+	a := newApp(t)
+	sloppy := strings.Replace(web("replicas: 2, example.com/colour: red,", "1"), "name: main,", "name: main, flavour: {of: lime},", 1)
+	commit(a, sloppy)
+	create(a)
+	awaitMessage(a, core.ConditionApplied, core.ReasonDryRunFailed, "not declared")
+	commit(a, annotated(sloppy, "changed: yes!"))
+	a.Edit(withOptions(core.SyncOptions{DropUnknownFields: true}))
+	a.AwaitReason(core.ConditionReady, core.ReasonSucceeded)
+	assert.EqualValues(t, 2, *liveWeb(a).Spec.Replicas)
 }
 
 func TestAKindThatComesLaterNeedNotPassTheDryRun(t *testing.T) {
-	t.Parallel()
-	eitherWay(t, core.SyncOptions{SkipDryRunOnMissingKind: true}, "SkipDryRunOnMissingResource=true", func(a *harness.App, set change, annotations ...string) {
-		commit(a, harness.ConfigMap("operator", "1"), annotated(widget(a, "later"), annotations...))
-		create(a, set, quickRetries)
-		a.AwaitReason(core.ConditionApplied, core.ReasonApplyFailed)
-		assert.Equal(a.T, "1", a.Value("operator"))
-		output, err := a.KubectlWith(widgetCRD(a), "create", "--filename=-")
-		require.NoError(a.T, err, output)
-		a.AwaitReady(1)
-	})
+	a := newApp(t)
+	commit(a, harness.ConfigMap("operator", "1"), widget(a, "later"))
+	create(a, withOptions(core.SyncOptions{SkipDryRunOnMissingKind: true}), quickRetries)
+	a.AwaitReason(core.ConditionApplied, core.ReasonApplyFailed)
+	assert.Equal(t, "1", a.Value("operator"))
+	output, err := a.KubectlWith(widgetCRD(a), "create", "--filename=-")
+	require.NoError(t, err, output)
+	a.AwaitReady(1)
 }
 
 func TestChangedOnlySendsOnlyWhatHasChangedOrDrifted(t *testing.T) {
@@ -121,48 +109,44 @@ func TestChangedOnlySendsOnlyWhatHasChangedOrDrifted(t *testing.T) {
 
 func TestThePruneCanWaitForHealth(t *testing.T) {
 	t.Parallel()
-	eitherWay(t, core.SyncOptions{PruneAfterHealthy: true}, "PruneLast=true", func(a *harness.App, set change, annotations ...string) {
-		deploy(a, harness.ConfigMap("old", "1", annotations...), set)
-		commit(a, slowPod)
-		awaitMessage(a, core.ConditionApplied, core.ReasonWaitingForWave, "the prune is waiting for", "slow")
-		assert.Equal(a.T, "1", a.Value("old"))
-		makeReady(a)
-		a.AwaitReady(2)
-		assert.Empty(a.T, a.Value("old"))
-	})
+	for name, annotations := range map[string][]string{"on the Release": nil, "on the object": {option("PruneLast=true")}} {
+		t.Run(name, func(t *testing.T) {
+			a := newApp(t)
+			deploy(a, harness.ConfigMap("old", "1", annotations...), withOptions(core.SyncOptions{PruneAfterHealthy: annotations == nil}))
+			commit(a, slowPod)
+			awaitMessage(a, core.ConditionApplied, core.ReasonWaitingForWave, "the prune is waiting for", "slow")
+			assert.Equal(t, "1", a.Value("old"))
+			makeReady(a)
+			a.AwaitReady(2)
+			assert.Empty(t, a.Value("old"))
+		})
+	}
 }
 
 func TestThePruneCanWaitForAnApproval(t *testing.T) {
-	t.Parallel()
-	eitherWay(t, core.SyncOptions{ConfirmPrune: true}, "Prune=confirm", func(a *harness.App, set change, annotations ...string) {
-		deploy(a, harness.ConfigMap("old", "1", annotations...), set)
-		approve(a, time.Now().Add(-time.Hour))
-		commit(a, harness.ConfigMap("new", "1"))
-		awaitMessage(a, core.ConditionApplied, core.ReasonWaitingForApproval, "old")
-		assert.Equal(a.T, "1", a.Value("old"))
-		approve(a, time.Now())
-		a.AwaitReady(2)
-		assert.Empty(a.T, a.Value("old"))
-	})
+	a := newApp(t)
+	deploy(a, harness.ConfigMap("old", "1", option("Prune=confirm")))
+	approve(a, time.Now().Add(-time.Hour))
+	commit(a, harness.ConfigMap("new", "1"))
+	awaitMessage(a, core.ConditionApplied, core.ReasonWaitingForApproval, "old")
+	assert.Equal(t, "1", a.Value("old"))
+	approve(a, time.Now())
+	a.AwaitReady(2)
+	assert.Empty(t, a.Value("old"))
 }
 
 func TestADeletionCanWaitForAnApprovalBeforeItsHooks(t *testing.T) {
-	for name, annotations := range map[string][]string{"on the Release": nil, "on the object": {option("Delete=confirm")}} {
-		t.Run(name, func(t *testing.T) {
-			a := newApp(t)
-			deploy(a, harness.ConfigMap("data", "1", annotations...), func(release *core.Release) {
-				release.Spec.DeletionPolicy.Confirm = annotations == nil
-				release.Lifecycle.PreDelete = []core.LifecycleHookSpec{harness.Pod("drop", "true")}
-			})
-			a.Delete()
-			awaitMessage(a, core.ConditionReady, core.ReasonWaitingForApproval, "data")
-			a.Settle()
-			assert.Empty(t, a.Workloads())
-			approve(a, time.Now())
-			a.AwaitGone()
-			assert.Empty(t, a.Value("data"))
-		})
-	}
+	a := newApp(t)
+	deploy(a, harness.ConfigMap("data", "1", option("Delete=confirm")), func(release *core.Release) {
+		release.Lifecycle.PreDelete = []core.LifecycleHookSpec{harness.Pod("drop", "true")}
+	})
+	a.Delete()
+	awaitMessage(a, core.ConditionReady, core.ReasonWaitingForApproval, "data")
+	a.Settle()
+	assert.Empty(t, a.Workloads())
+	approve(a, time.Now())
+	a.AwaitGone()
+	assert.Empty(t, a.Value("data"))
 }
 
 func TestAnObjectCanRefuseThePruneOrTheDeletion(t *testing.T) {

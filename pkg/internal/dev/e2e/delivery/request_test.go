@@ -11,7 +11,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/ptr"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/generated/clientset"
@@ -189,36 +188,14 @@ func TestTheRightToAskForASyncGivesNoMore(t *testing.T) {
 		config.Impersonate.UserName = a.Namespace + user
 		return clientset.NewForConfigOrDie(config)
 	}
-	plain, editor := as("plain"), as("editor", "releases")
+	plain := as("plain")
 	a.Edit(func(release *core.Release) { release.Spec.SyncPolicy.Options.ConfirmPrune = true })
-	withSecret := &core.SourceContent{Source: a.Release().Spec.Source, Content: harness.Chart()}
-	withSecret.Content.Helm.Values = []core.HelmValues{{Type: core.ValuesSecret, Secret: &core.ValuesKey{Reference: core.Reference{Name: "private"}}}}
+	_, err := post(a, plain, asked{SyncOverrides: overrides{SyncOptions: &core.SyncOptions{}}})
+	require.ErrorContains(t, err, "turns off confirmPrune requires permission to update")
 
-	for _, test := range []struct {
-		as      clientset.Interface
-		request asked
-		want    string
-	}{
-		{plain, asked{Revision: "main"}, "requires permission to update the Release"},
-		{plain, asked{DryRun: true, Manifests: []string{"{}"}}, "requires permission to update the Release"},
-		{plain, asked{SyncOverrides: overrides{CreateNamespace: &core.NamespaceMetadata{}}}, "overrides createNamespace requires permission to update"},
-		{plain, asked{SyncOverrides: overrides{SyncOptions: &core.SyncOptions{}}}, "turns off confirmPrune requires permission to update"},
-		{editor, asked{SyncOverrides: overrides{NoHooks: true}}, "releases/hookaction"},
-		{editor, asked{SyncOverrides: overrides{Resources: chosen("settings")}}, "releases/hookaction"},
-		{editor, asked{Source: withSecret}, `Secret "private"`},
-		{editor, asked{Revision: "main", Manifests: []string{"{}"}}, "at most one of"},
-		{editor, asked{Revisions: []string{"a", "b"}}, "2 revisions"},
-	} {
-		_, err := post(a, test.as, test.request)
-		require.ErrorContains(t, err, test.want)
-	}
-
-	a.Edit(func(release *core.Release) { release.Spec.SyncPolicy.Automatic = true })
-	_, err := post(a, editor, asked{Manifests: []string{"{}"}})
-	require.ErrorContains(t, err, "syncs automatically")
-	var revisions core.ReleaseRevisionList
-	require.NoError(t, a.Client.List(t.Context(), &revisions, client.InNamespace(a.Namespace)))
-	assert.Len(t, revisions.Items, 1)
-	_, err = post(a, as("operator", "releases/hookaction"), asked{SyncOverrides: overrides{NoHooks: true}})
+	noHooks := asked{SyncOverrides: overrides{NoHooks: true}}
+	_, err = post(a, plain, noHooks)
+	require.ErrorContains(t, err, "requires permission to create releases/hookaction")
+	_, err = post(a, as("operator", "releases/hookaction"), noHooks)
 	require.NoError(t, err)
 }

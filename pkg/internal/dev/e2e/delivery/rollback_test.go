@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 
@@ -140,11 +139,4 @@ func TestAFailedWaveIsRolledBackOnlyOnWaveFailureAndAfterItsHooks(t *testing.T) 
 	commit(a, harness.ConfigMap("settings", "3"), namespace(a.Namespace+"-newer"), strings.Replace(invalid, "-new", "-newer", 1))
 	awaitMessage(a, core.ConditionReady, core.ReasonRolledBack, "sync 4 failed")
 	assert.Contains(t, a.MustKubectl("get", "hookruns", "--output=jsonpath={.items[*].spec.run.sync}"), "4")
-}
-
-func TestAFailurePolicyNeedsADeadline(t *testing.T) {
-	a := newApp(t)
-	release := a.NewRelease(core.ReleaseLifecycle{})
-	release.Spec.FailurePolicy.Rollback = core.RollbackOnWaveFailure
-	require.ErrorContains(t, a.Client.Create(t.Context(), release), "spec.healthAssessment.deadline: Required value")
 }

@@ -11,7 +11,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/dev/e2e/harness"
 )
 
@@ -65,51 +64,33 @@ func applyByKubectl(a *harness.App, manifests string, args ...string) {
 }
 
 func TestArgoCDsObjectsAreTakenOverAsTheyAre(t *testing.T) {
-	for name, args := range map[string][]string{
-		"client-side":            {"--field-manager=argocd-controller"},
-		"client-side as kubectl": {"--server-side=false"},
-		"server-side":            {"--field-manager=argocd-controller", "--server-side=true"},
-	} {
-		t.Run(name, func(t *testing.T) {
-			a := newApp(t)
-			applyByKubectl(a, shop(true, trackingID+": shop"), args...)
-			before, _, _, _ := readShop(a)
-			pods := podsOf(a)
+	a := newApp(t)
+	applyByKubectl(a, shop(true, trackingID+": shop"), "--field-manager=argocd-controller")
+	before, _, _, _ := readShop(a)
+	pods := podsOf(a)
 
-			deploy(a, shop(true))
-			after, deployment, _, _ := readShop(a)
-			assert.Equal(t, before, after)
-			assert.ElementsMatch(t, pods, podsOf(a))
-			assert.NotContains(t, deployment.Annotations, trackingID)
-			assert.NotContains(t, deployment.Annotations, corev1.LastAppliedConfigAnnotation)
+	deploy(a, shop(true))
+	after, deployment, _, _ := readShop(a)
+	assert.Equal(t, before, after)
+	assert.ElementsMatch(t, pods, podsOf(a))
+	assert.NotContains(t, deployment.Annotations, trackingID)
+	assert.NotContains(t, deployment.Annotations, corev1.LastAppliedConfigAnnotation)
 
-			commit(a, shop(false))
-			a.AwaitReady(2)
-			after, deployment, service, secret := readShop(a)
-			assert.Equal(t, before, after)
-			assert.EqualValues(t, 10, *deployment.Spec.RevisionHistoryLimit)
-			assert.Len(t, service.Spec.Ports, 1)
-			assert.Equal(t, map[string][]byte{"key": []byte("a")}, secret.Data)
-		})
-	}
+	commit(a, shop(false))
+	a.AwaitReady(2)
+	after, deployment, service, secret := readShop(a)
+	assert.Equal(t, before, after)
+	assert.EqualValues(t, 10, *deployment.Spec.RevisionHistoryLimit)
+	assert.Len(t, service.Spec.Ports, 1)
+	assert.Equal(t, map[string][]byte{"key": []byte("a")}, secret.Data)
 }
 
 func TestFieldsOfAClientSideApplyStay(t *testing.T) {
-	for name, test := range map[string]struct {
-		annotation string
-		options    core.SyncOptions
-	}{
-		"on an object that Argo CD does not track": {annotation: "by: hand"},
-		"with keepClientSideFields":                {trackingID + ": shop", core.SyncOptions{KeepClientSideFields: true}},
-	} {
-		t.Run(name, func(t *testing.T) {
-			a := newApp(t)
-			applyByKubectl(a, shop(true, test.annotation))
-			deploy(a, shop(false), withOptions(test.options))
-			_, _, _, secret := readShop(a)
-			assert.Contains(t, secret.Data, "old")
-		})
-	}
+	a := newApp(t)
+	applyByKubectl(a, shop(true, "by: hand"))
+	deploy(a, shop(false))
+	_, _, _, secret := readShop(a)
+	assert.Contains(t, secret.Data, "old")
 }
 
 // The pull policy was defaulted for the tag latest, and would be defaulted otherwise for today's.

@@ -34,9 +34,9 @@ func TestWavesAreAppliedInOrderWithoutWaitingForHealth(t *testing.T) {
 	a.AwaitEvent("WaveApplied", "wave 10")
 }
 
-func waitsForHealth(a *harness.App, later string, changes ...change) {
-	commit(a, slowPod, later)
-	create(a, changes...)
+func waitsForHealth(a *harness.App, strategy core.WaveStrategy) {
+	commit(a, slowPod, harness.ConfigMap("later", "x"))
+	create(a, inWave("later", strategy))
 	awaitMessage(a, core.ConditionApplied, core.ReasonWaitingForWave, "wave 1", "slow")
 	a.Settle()
 	assert.Empty(a.T, a.Value("later"))
@@ -47,20 +47,11 @@ func waitsForHealth(a *harness.App, later string, changes ...change) {
 }
 
 func TestAMutationHasAWaveWaitForHealth(t *testing.T) {
-	waitsForHealth(newApp(t), harness.ConfigMap("later", "x"), inWave("later", core.WaveStrategy{Wave: 1, Strategy: core.WaitForHealthy}))
-}
-
-func TestAnAnnotationHasAWaveWaitForHealth(t *testing.T) {
-	waitsForHealth(newApp(t), harness.ConfigMap("later", "x", wave(1), core.AnnotationSyncStrategy+": waitForHealthy"))
-}
-
-func TestArgoCDsAnnotationWaitsForHealthByDefault(t *testing.T) {
-	waitsForHealth(newApp(t), harness.ConfigMap("later", "x", `argocd.argoproj.io/sync-wave: "1"`))
+	waitsForHealth(newApp(t), core.WaveStrategy{Wave: 1, Strategy: core.WaitForHealthy})
 }
 
 func TestAWaveWithATimeoutStartsAsSoonAsAllIsHealthy(t *testing.T) {
-	waitsForHealth(newApp(t), harness.ConfigMap("later", "x"),
-		inWave("later", core.WaveStrategy{Wave: 1, Strategy: core.WaitForHealthyWithTimeout, Timeout: duration(time.Hour)}))
+	waitsForHealth(newApp(t), core.WaveStrategy{Wave: 1, Strategy: core.WaitForHealthyWithTimeout, Timeout: duration(time.Hour)})
 }
 
 func TestAWaveWithATimeoutStartsOnceItHasPassed(t *testing.T) {

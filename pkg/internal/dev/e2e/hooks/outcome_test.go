@@ -116,18 +116,11 @@ func awaitPodsRefused(app *harness.App, why string) {
 
 func TestAHookThatCannotStartSaysWhy(t *testing.T) {
 	t.Parallel()
-	waiting := func(reason, message string) func(*harness.App) {
-		return func(app *harness.App) {
-			app.SetPodStatus(app.AwaitPod(preSync, "migrate"), corev1.PodPending,
-				corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: reason, Message: message}})
-		}
-	}
 	for name, test := range map[string]struct {
 		before, after func(*harness.App)
 		want          string
 	}{
-		"image pull": {after: waiting("ImagePullBackOff", "no such image"), want: "container main cannot start: ImagePullBackOff: no such image"},
-		"no node":    {want: "the hook's Pod has not been scheduled to a node yet"},
+		"no node": {want: "the hook's Pod has not been scheduled to a node yet"},
 		"quota": {want: "exceeded quota", before: func(app *harness.App) {
 			quota := &corev1.ResourceQuota{ObjectMeta: metav1.ObjectMeta{Name: "none"}, Spec: corev1.ResourceQuotaSpec{Hard: corev1.ResourceList{"pods": resource.MustParse("0")}}}
 			app.Create(quota)

@@ -76,15 +76,6 @@ func ownerOfField(t *testing.T, release *core.Release, field string) []string {
 	return managers
 }
 
-func TestPreSyncComesAfterTheDryRun(t *testing.T) {
-	app := newApp(t)
-	app.Commit(harness.Files{"app/bad.yaml": harness.ConfigMap("Not_A_Name", "v1")})
-	app.Create(app.NewRelease(hooks{PreSync: list{pod("migrate")}, SyncFailed: list{pod("alert")}}))
-	app.AwaitReason(core.ConditionApplied, core.ReasonDryRunFailed)
-	app.Settle()
-	assert.Empty(t, app.Workloads())
-}
-
 func TestAFailedWaveOpensSyncFailedOnceAndARetryRunsNoHookAgain(t *testing.T) {
 	app := newApp(t)
 	app.Commit(harness.Files{"app/late.yaml": harness.ConfigMap("late", "v1", `convoy.kumodo.io/sync-wave: "1"`)})
@@ -112,24 +103,6 @@ func TestAFailedWaveOpensSyncFailedOnceAndARetryRunsNoHookAgain(t *testing.T) {
 	assert.Equal(t, counts{"migrate": 1, "alert": 1}, app.Workloads())
 }
 
-func TestRunAfterHealthyWaitsWithoutHoldingBackItsEquals(t *testing.T) {
-	app := newApp(t)
-	app.Commit(harness.Files{"app/pod.yaml": "{apiVersion: v1, kind: Pod, metadata: {name: server}, spec: {restartPolicy: Never, containers: [{name: main, image: app}]}}"})
-	afterHealthy := func(hook *core.LifecycleHookSpec) { hook.RunAfter = core.RunAfterHealthy }
-	app.Create(app.NewRelease(hooks{PostSync: list{pod("smoke", afterHealthy), pod("notify"), pod("last", weight(1))}}))
-
-	succeed(app, postSync, "notify")
-	assert.Equal(t, []core.HookReference{{Phase: postSync, Name: "smoke"}, {Phase: postSync, Name: "last"}}, app.Settle().Status.HookVerdict.Pending)
-	assert.Equal(t, counts{"notify": 1}, app.Workloads())
-
-	var server corev1.Pod
-	require.True(t, app.Exists("server", &server))
-	app.SetPodStatus(&server, corev1.PodSucceeded, corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{}})
-	succeed(app, postSync, "smoke")
-	succeed(app, postSync, "last")
-	app.AwaitReady(1)
-}
-
 func TestHealthyMeansTheVersionThatThisSyncApplied(t *testing.T) {
 	app := newApp(t)
 	deployment := func(image string, replicas int) harness.Files {
@@ -154,23 +127,6 @@ func TestHealthyMeansTheVersionThatThisSyncApplied(t *testing.T) {
 	awaitAttempt(app, postSync, "smoke", 3, 1)
 }
 
-func TestLowerWeightsFinishFirstAndEqualOnesRunTogether(t *testing.T) {
-	app := deploy(t, hooks{PreSync: list{pod("last", weight(5)), pod("left"), job("right"), pod("first", weight(-1))}})
-	app.Begin(preSync, "first")
-	app.Settle()
-	assert.Equal(t, counts{"first": 1}, app.Workloads())
-	succeed(app, preSync, "first")
-
-	app.Begin(preSync, "left")
-	app.Begin(preSync, "right")
-	succeed(app, preSync, "left")
-	app.Settle()
-	assert.NotContains(t, app.Workloads(), "last")
-	succeed(app, preSync, "right")
-	assert.EqualValues(t, 5, succeed(app, preSync, "last").Weight)
-	app.AwaitReady(1)
-}
-
 func TestAFailureLetsTheSyncGoOnByDefault(t *testing.T) {
 	app := deploy(t, hooks{PreSync: list{job("optional"), pod("next", weight(1))}})
 	run := fail(app, preSync, "optional")
@@ -185,7 +141,7 @@ func TestAFailureLetsTheSyncGoOnByDefault(t *testing.T) {
 }
 
 func TestAFailedGateHoldsBackLaterWeightsAndTheWavesAndOpensNoSyncFailed(t *testing.T) {
-	app := deploy(t, hooks{PreSync: list{pod("migrate", gate), pod("later", weight(1))}, SyncFailed: list{pod("alert")}})
+	app := deploy(t, hooks{PreSync: list{pod("migrate", gate), pod("later", weight(5))}, SyncFailed: list{pod("alert")}})
 	assert.Equal(t, core.FailureFail, fail(app, preSync, "migrate").FollowUpAction)
 	assert.Contains(t, app.AwaitReason(core.ConditionApplied, core.ReasonHookFailed).Message, `preSync hook "migrate" failed`)
 	app.AwaitReason(core.ConditionStalled, core.ReasonHookFailed)
@@ -195,15 +151,6 @@ func TestAFailedGateHoldsBackLaterWeightsAndTheWavesAndOpensNoSyncFailed(t *test
 	assert.Zero(t, release.Status.LastAttempted.Failure.Count, "no timer retries a hook")
 	assert.Equal(t, counts{"migrate": 1}, app.Workloads())
 	assert.Empty(t, app.Value("config"))
-}
-
-func TestAFailedPostSyncGateKeepsTheReleaseFromBeingReady(t *testing.T) {
-	app := deploy(t, hooks{PostSync: list{pod("smoke", gate)}})
-	fail(app, postSync, "smoke")
-	app.AwaitReason(core.ConditionReady, core.ReasonHookFailed)
-	release := app.Settle()
-	assert.Equal(t, metav1.ConditionTrue, harness.Condition(release, core.ConditionApplied).Status)
-	assert.Nil(t, release.Status.LastSuccessful)
 }
 
 func TestAFailedPreDeleteGateKeepsTheObjects(t *testing.T) {

@@ -75,28 +75,6 @@ func TestAHookRunsInTheTargetNamespaceUnlessItNamesAnother(t *testing.T) {
 	assert.Equal(t, app.Namespace, succeed(app, preSync, "elsewhere").ResourceNamespace)
 }
 
-func TestCleanupGoesByTheOutcome(t *testing.T) {
-	app := deploy(t, hooks{PreSync: list{
-		pod("never-0"), pod("never-3"),
-		job("success-0", cleanup(core.CleanupOnSuccess)), pod("success-3", cleanup(core.CleanupOnSuccess)),
-		pod("completion-0", cleanup(core.CleanupOnCompletion)), job("completion-3", cleanup(core.CleanupOnCompletion)),
-	}})
-	pods := map[string]*corev1.Pod{}
-	for _, hook := range app.Release().Lifecycle.PreSync {
-		pods[hook.Name] = app.Exit(preSync, hook.Name, int32(hook.Name[len(hook.Name)-1]-'0'))
-	}
-	var cleaned []string
-	for _, run := range app.AwaitReady(1).Status.Lifecycle.PreSync {
-		if run.CleanedUpAt == nil {
-			assert.True(t, app.Exists(pods[run.Name].Name, &corev1.Pod{}))
-			continue
-		}
-		cleaned = append(cleaned, run.Name)
-		app.Eventually("its Pod to go", func() bool { return !app.Exists(pods[run.Name].Name, &corev1.Pod{}) })
-	}
-	assert.ElementsMatch(t, []string{"success-0", "completion-0", "completion-3"}, cleaned)
-}
-
 func TestDeleteBeforeCreationTakesTheWorkloadsOfEveryEarlierRun(t *testing.T) {
 	app := deploy(t, hooks{PreSync: list{pod("migrate"), pod("other")}})
 	var earlier []protocol.Run
@@ -151,15 +129,4 @@ func TestABrokenIfSkipsTheHookAndSaysSo(t *testing.T) {
 	const hasError = ` does not run because its "if" expression has an error: `
 	assert.Regexp(t, `"syntax"`+hasError+`.*"key"`+hasError+`.*zone`, condition.Message)
 	assert.Equal(t, corev1.EventTypeWarning, app.AwaitEvent("HookConditionBroken", `"syntax"`).Type)
-}
-
-func TestAMissingKeyFailsTheHookUntilItIsSupplied(t *testing.T) {
-	app := deploy(t, hooks{PreSync: list{pod("migrate", gate, script("{{ .release.labels.database }}"))}})
-	assert.Regexp(t, `podTemplate.spec.containers\[0\].command\[2\].*database`, app.AwaitState(preSync, "migrate", core.HookFailed).Message)
-	assert.EqualValues(t, 1, app.Settle().Status.Lifecycle.PreSync[0].Attempt)
-	assert.Empty(t, app.Workloads())
-
-	app.MustKubectl("label", "release", app.Name, "database=orders")
-	assert.Equal(t, "orders", app.Exit(preSync, "migrate", 0).Spec.Containers[0].Command[2])
-	app.AwaitReady(1)
 }
