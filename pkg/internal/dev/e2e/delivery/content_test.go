@@ -49,7 +49,7 @@ func TestAChartGetsItsInlineValuesInOrderAndItsVendoredSubchart(t *testing.T) {
 	assert.Empty(t, a.Value("cache"))
 }
 
-func TestAChartsCRDArrivesBeforeItsCustomResource(t *testing.T) {
+func TestAChartsCRDIsAppliedBeforeItsCustomResource(t *testing.T) {
 	a := newApp(t)
 	a.Commit(files{"app/Chart.yaml": harness.ChartYAML, "app/crds/widget.yaml": widgetCRD(a), "app/templates/widget.yaml": widget(a, "first")})
 	create(a, asChart)
@@ -70,7 +70,7 @@ func TestAChartSeesTheClustersRealCapabilities(t *testing.T) {
 	assert.Equal(t, version.GitVersion+" true false", a.Value("seen"))
 }
 
-func TestAChartIsToldAnInstallFromAnUpgrade(t *testing.T) {
+func TestAChartSeesWhetherASyncIsAnInstallOrAnUpgrade(t *testing.T) {
 	a := newApp(t)
 	flags := template("flags", "{{ .Release.IsInstall }} {{ .Release.IsUpgrade }}")
 	a.Commit(files{"app/Chart.yaml": harness.ChartYAML, "app/templates/flags.yaml": flags, "app/templates/web.yaml": deployment("web")})
@@ -85,17 +85,17 @@ func TestAChartIsToldAnInstallFromAnUpgrade(t *testing.T) {
 	a.Delete()
 	a.AwaitGone()
 	create(a, asChart)
-	assert.Equal(t, core.SyncUpgrade, a.AwaitReady(1).Status.LastSuccessful.Kind, "it has taken over a running Deployment")
+	assert.Equal(t, core.SyncUpgrade, a.AwaitReady(1).Status.LastSuccessful.Kind, "the new Release has taken over a running Deployment")
 	assert.Equal(t, "false true", a.Value("flags"))
 }
 
-func TestManifestsComeFromTheirPathsAndGoToTheTargetNamespace(t *testing.T) {
+func TestManifestsAreReadFromTheirPathsAndAppliedToTheTargetNamespace(t *testing.T) {
 	a := newApp(t)
 	other := *a
 	other.Namespace += "-x"
 	require.NoError(t, a.Client.Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: other.Namespace}}))
 	a.Commit(files{
-		"app/two.yaml":       harness.ConfigMap("first", "yaml") + in(a.Namespace, harness.ConfigMap("placed", "yaml")),
+		"app/two.yaml":       harness.ConfigMap("first", "yaml") + inNamespace(a.Namespace, harness.ConfigMap("placed", "yaml")),
 		"app/one.json":       `{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "second"}, "data": {"value": "json"}}`,
 		"app/README.md":      "No manifest.",
 		"app/below/one.yaml": harness.ConfigMap("below", "yaml"),

@@ -16,18 +16,18 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/dev/e2e/harness"
 )
 
-func TestDeletionGoesInReverseWithTheSourceGone(t *testing.T) {
+func TestObjectsAreDeletedInReverseOrderEvenWithoutTheSource(t *testing.T) {
 	a := newApp(t)
-	deploy(a, deployment("web")+harness.ConfigMap("early", "x")+harness.ConfigMap("late", "x", wave(1))+harness.ConfigMap("kept", "x", keep)+namespace(a.Namespace+"-x"))
+	deploy(a, deployment("web")+harness.ConfigMap("early", "x")+harness.ConfigMap("late", "x", wave(1))+harness.ConfigMap("kept", "x", keepAnnotation)+namespace(a.Namespace+"-x"))
 	a.MustKubectl("delete", "gitrepository", harness.RepositoryName)
 	require.NoError(t, os.RemoveAll(filepath.Join(a.Dir, "git", a.Namespace)))
 	a.Edit(func(release *core.Release) { release.Spec.Suspend = true })
-	letGo := hold(a, "late")
+	removeFinalizer := addFinalizer(a, "late")
 
 	a.Delete()
 	awaitMessage(a, core.ConditionReady, core.ReasonDeleting, "late", "which has the finalizers example.com/hold")
 	assert.Equal(t, "x", a.Value("early"))
-	letGo()
+	removeFinalizer()
 	a.AwaitGone()
 	assert.Equal(t, []string{"", "", "x"}, []string{a.Value("early"), a.Value("late"), a.Value("kept")})
 	assert.Empty(t, a.MustKubectl("get", "deployments,pods", "--output=name"))
@@ -35,10 +35,10 @@ func TestDeletionGoesInReverseWithTheSourceGone(t *testing.T) {
 	awaitStoredSyncs(a)
 }
 
-func TestACustomResourceGoesBeforeItsOperator(t *testing.T) {
+func TestACustomResourceIsDeletedBeforeItsOperator(t *testing.T) {
 	a := newApp(t)
-	held := strings.Replace(widget(a, "first"), "name: first", "name: first, finalizers: [example.com/operator]", 1)
-	deploy(a, widgetCRD(a)+held+deployment("operator"), func(release *core.Release) { release.Spec.SyncPolicy.Prune.IncludeCRDs = true })
+	withFinalizer := strings.Replace(widget(a, "first"), "name: first", "name: first, finalizers: [example.com/operator]", 1)
+	deploy(a, widgetCRD(a)+withFinalizer+deployment("operator"), func(release *core.Release) { release.Spec.SyncPolicy.Prune.IncludeCRDs = true })
 	a.Delete()
 	awaitMessage(a, core.ConditionReady, core.ReasonDeleting, "Widget", "which has the finalizers example.com/operator")
 	assert.Equal(t, "operator", a.MustKubectl("get", "deployments", "--output=jsonpath={.items[*].metadata.name}{.items[*].metadata.deletionTimestamp}"))
@@ -50,7 +50,7 @@ func TestACustomResourceGoesBeforeItsOperator(t *testing.T) {
 
 func TestKeepWorkloadsLeavesTheObjectsAndStillRunsTheHooks(t *testing.T) {
 	a := newApp(t)
-	deploy(a, stays, func(release *core.Release) {
+	deploy(a, baseConfigMap, func(release *core.Release) {
 		release.Spec.DeletionPolicy.KeepWorkloads = true
 		release.Lifecycle.PreDelete = []core.LifecycleHookSpec{harness.Pod("backup", "true")}
 	})
@@ -60,33 +60,33 @@ func TestKeepWorkloadsLeavesTheObjectsAndStillRunsTheHooks(t *testing.T) {
 	assert.Equal(t, map[string]int{"backup": 1}, a.Workloads())
 }
 
-func TestADeletionWithoutRightsIsGivenUpAfterTheTimeout(t *testing.T) {
+func TestADeletionWithoutPermissionsGivesUpAfterTheTimeout(t *testing.T) {
 	a := newApp(t)
-	confine(a)
-	deploy(a, stays)
-	revoke(a)
+	useNamespacedDeployer(a)
+	deploy(a, baseConfigMap)
+	revokeDeployer(a)
 	began := time.Now()
 	a.Delete()
 	a.AwaitGone()
-	assert.GreaterOrEqual(t, time.Since(began), giveUpAfter)
+	assert.GreaterOrEqual(t, time.Since(began), deletionTimeout)
 	assert.Equal(t, corev1.EventTypeWarning, a.AwaitEvent("DeletionAbandoned", "forbidden").Type)
 	assert.Equal(t, "x", a.Value("stays"))
 }
 
-func TestBlockOnClusterUnreachableWaitsUntilTheRightsAreBack(t *testing.T) {
+func TestBlockOnClusterUnreachableWaitsUntilThePermissionsAreRestored(t *testing.T) {
 	a := newApp(t)
-	confine(a)
-	deploy(a, stays, func(release *core.Release) { release.Spec.DeletionPolicy.BlockOnClusterUnreachable = true })
-	revoke(a)
+	useNamespacedDeployer(a)
+	deploy(a, baseConfigMap, func(release *core.Release) { release.Spec.DeletionPolicy.BlockOnClusterUnreachable = true })
+	revokeDeployer(a)
 	a.Delete()
 	since := awaitMessage(a, core.ConditionReady, core.ReasonDeleting, "forbidden").Status.Deletion.UnreachableSince
 	require.NotNil(t, since)
-	a.Eventually("the timeout to have passed", func() bool { return time.Since(since.Time) > giveUpAfter+time.Second })
-	// The syncer reports a new generation only from a pass that has decided to stay.
-	a.Edit(byHand)
+	a.Eventually("the timeout to have passed", func() bool { return time.Since(since.Time) > deletionTimeout+time.Second })
+	// The syncer reports the new generation only if it has reconciled the Release after the timeout and has not given up.
+	a.Edit(manualSync)
 	awaitMessage(a, core.ConditionReady, core.ReasonDeleting, "forbidden")
 
-	bind(a)
+	grantDeployer(a)
 	a.AwaitGone()
 	assert.Empty(t, a.Value("stays"))
 }
@@ -95,15 +95,15 @@ func deleteCluster(a *harness.App) {
 	require.NoError(a.T, a.Client.Delete(a.T.Context(), &core.Cluster{ObjectMeta: metav1.ObjectMeta{Namespace: a.Namespace, Name: harness.ClusterName}}))
 }
 
-func awaitClusterGone(a *harness.App) {
-	a.Eventually("the Cluster to go", func() bool { return !a.Exists(harness.ClusterName, &core.Cluster{}) })
+func awaitClusterDeleted(a *harness.App) {
+	a.Eventually("the Cluster to be deleted", func() bool { return !a.Exists(harness.ClusterName, &core.Cluster{}) })
 }
 
-func TestAClusterStaysUntilItsReleasesAreGoneAndNamesThem(t *testing.T) {
+func TestADeletedClusterWaitsForItsReleasesAndListsThem(t *testing.T) {
 	a := newApp(t)
-	deploy(a, stays)
+	deploy(a, baseConfigMap)
 	deleteCluster(a)
-	a.Eventually("the Cluster to name its Release", func() bool {
+	a.Eventually("the Cluster's condition to list its Release", func() bool {
 		var cluster core.Cluster
 		require.True(t, a.Exists(harness.ClusterName, &cluster))
 		conditions := cluster.Status.Conditions
@@ -113,18 +113,18 @@ func TestAClusterStaysUntilItsReleasesAreGoneAndNamesThem(t *testing.T) {
 	assert.Nil(t, a.AwaitReady(2).DeletionTimestamp)
 
 	a.Delete()
-	awaitClusterGone(a)
+	awaitClusterDeleted(a)
 	assert.Empty(t, a.Value("stays"))
 }
 
-func TestPruneReleasesDeletesAClustersOwnReleasesWithIt(t *testing.T) {
+func TestPruneReleasesDeletesOnlyTheReleasesOfTheDeletedCluster(t *testing.T) {
 	a := newApp(t)
 	patch(a, &core.Cluster{}, harness.ClusterName, `{"spec": {"deletionPolicy": {"pruneReleases": true}}}`)
-	deploy(a, stays)
+	deploy(a, baseConfigMap)
 	other := a.Named("other")
 	create(other, func(release *core.Release) { release.Spec.ClusterRef.Name = "another" })
 	deleteCluster(a)
-	awaitClusterGone(a)
+	awaitClusterDeleted(a)
 	assert.False(t, a.Exists(a.Name, &core.Release{}))
 	assert.Empty(t, a.Value("stays"))
 	assert.Nil(t, other.Release().DeletionTimestamp)

@@ -22,10 +22,10 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 )
 
-func withoutHealing(release *core.Release) { release.Spec.SyncPolicy.SelfHeal = ptr.To(false) }
+func withoutSelfHeal(release *core.Release) { release.Spec.SyncPolicy.SelfHeal = ptr.To(false) }
 
-// withGate adds a preSync hook that cannot start, and so holds back each sync but the first.
-func withGate(release *core.Release) {
+// withBlockingHook adds a preSync hook whose Pod is never scheduled. The hook blocks every sync except the first.
+func withBlockingHook(release *core.Release) {
 	gate := harness.Pod("gate", "true")
 	gate.If = "sync.number > 1"
 	gate.PodTemplate.Spec.SchedulingGates = []corev1.PodSchedulingGate{{Name: "example.com/closed"}}
@@ -39,7 +39,7 @@ func setValue(a *harness.App, name, value string) {
 
 func awaitValue(a *harness.App, name, value string) {
 	a.T.Helper()
-	a.Eventually(name+" to hold "+value, func() bool { return a.Value(name) == value })
+	a.Eventually("ConfigMap "+name+" to have the value "+value, func() bool { return a.Value(name) == value })
 }
 
 func remove(a *harness.App, obj client.Object, name string) {
@@ -48,8 +48,9 @@ func remove(a *harness.App, obj client.Object, name string) {
 	require.NoError(a.T, a.Client.Delete(a.T.Context(), obj, client.PropagationPolicy(metav1.DeletePropagationBackground)))
 }
 
-// awaitRepairOf changes an object and waits for its repair. The syncer has then also seen each earlier change of a ConfigMap.
-func awaitRepairOf(a *harness.App, name string) {
+// causeAndAwaitRepair changes a ConfigMap and waits until the change is repaired. Watch events arrive in order, so the syncer has
+// then also seen every earlier change to a ConfigMap.
+func causeAndAwaitRepair(a *harness.App, name string) {
 	a.T.Helper()
 	value := a.Value(name)
 	setValue(a, name, "drifted")
@@ -57,17 +58,17 @@ func awaitRepairOf(a *harness.App, name string) {
 	a.AwaitReason(core.ConditionInSync, core.ReasonSucceeded)
 }
 
-func TestDriftIsRepairedWithNoSyncAndNoRun(t *testing.T) {
+func TestDriftIsRepairedWithoutASyncOrAHookRun(t *testing.T) {
 	a := newApp(t)
-	secret := "---\n{apiVersion: v1, kind: Secret, metadata: {name: key}, stringData: {password: " + marker + "}}\n"
+	secret := "---\n{apiVersion: v1, kind: Secret, metadata: {name: key}, stringData: {password: " + secretMarker + "}}\n"
 	deploy(a, harness.ConfigMap("settings", "1")+secret, withMigration)
 	runs := a.Workloads()
 
-	for name, damage := range map[string]func(){
+	for name, causeDrift := range map[string]func(){
 		"a changed field": func() { setValue(a, "settings", "by hand") },
 		"a removed field": func() { patch(a, &corev1.ConfigMap{}, "settings", `{"data": null}`) },
 		"a deletion":      func() { remove(a, &corev1.ConfigMap{}, "settings") },
-		"a lost mark": func() {
+		"a removed owner label": func() {
 			patch(a, &corev1.ConfigMap{}, "settings", `{"metadata": {"labels": null}, "data": {"value": "by hand"}}`)
 		},
 		"cleared managedFields": func() {
@@ -75,13 +76,13 @@ func TestDriftIsRepairedWithNoSyncAndNoRun(t *testing.T) {
 			setValue(a, "settings", "by hand")
 		},
 	} {
-		damage()
+		causeDrift()
 		a.Eventually("the repair of "+name, func() bool { return a.Value("settings") == "1" })
 	}
 	patch(a, &corev1.Secret{}, "key", `{"stringData": {"password": "by hand"}}`)
 	a.Eventually("the Secret's repair", func() bool {
 		var key corev1.Secret
-		return a.Exists("key", &key) && string(key.Data["password"]) == marker
+		return a.Exists("key", &key) && string(key.Data["password"]) == secretMarker
 	})
 
 	a.AwaitEvent(core.ReasonDrifted, "settings was changed at /data/value")
@@ -91,27 +92,27 @@ func TestDriftIsRepairedWithNoSyncAndNoRun(t *testing.T) {
 	assert.Equal(t, runs, a.Workloads())
 }
 
-// It kills the controller manager, and so runs alone.
-func TestARestartComparesNothingAndMissesNoDrift(t *testing.T) {
+// This test is not parallel, because it kills the controller manager.
+func TestARestartSkipsUnchangedObjectsButStillFindsDrift(t *testing.T) {
 	a := sandbox.NewApp(t)
-	confine(a)
+	useNamespacedDeployer(a)
 	deploy(a, harness.ConfigMap("settings", "1"))
-	a.Await("the digest that spares a comparison", func(release *core.Release) bool { return release.Status.Objects.Drift.Intact != "" })
-	// With these rights, any comparison would fail.
-	revoke(a)
+	a.Await("the status to record that nothing has drifted", func(release *core.Release) bool { return release.Status.Objects.Drift.Intact != "" })
+	// With only these permissions, any drift check would fail.
+	revokeDeployer(a)
 	a.Grant(deployerOf(a), harness.Rule("", "configmaps", "list", "watch"))
 	require.NoError(t, a.Signal(controllerManager, syscall.SIGKILL))
 	awaitCommit(a, a.Commit(files{"README.md": "Unrelated."}))
 	assert.Equal(t, core.ReasonSucceeded, harness.Condition(a.Release(), core.ConditionInSync).Reason)
 
-	bind(a)
+	grantDeployer(a)
 	require.NoError(t, a.Signal(controllerManager, syscall.SIGSTOP))
 	setValue(a, "settings", "by hand")
 	require.NoError(t, a.Signal(controllerManager, syscall.SIGKILL))
 	awaitValue(a, "settings", "1")
 }
 
-func TestAnEditThatClashesWithTheRenderIsRepaired(t *testing.T) {
+func TestAnEditThatConflictsWithTheRenderIsRepaired(t *testing.T) {
 	a := newApp(t)
 	deploy(a, shop(true))
 	before, _, _, _ := readShop(a)
@@ -129,10 +130,10 @@ func TestAnEditThatClashesWithTheRenderIsRepaired(t *testing.T) {
 	assert.Len(t, service.Spec.Ports, 1)
 }
 
-func TestWhatOthersAddOrRespellIsNoDrift(t *testing.T) {
+func TestAddedFieldsAndNormalizedValuesAreNotDrift(t *testing.T) {
 	a := newApp(t)
 	quota := "---\n{apiVersion: v1, kind: ResourceQuota, metadata: {name: quota}, spec: {hard: {example.com/count: 1000m}}}\n"
-	deploy(a, harness.ConfigMap("settings", "1")+harness.ConfigMap("other", "1")+quota+deployment("web"), withoutHealing)
+	deploy(a, harness.ConfigMap("settings", "1")+harness.ConfigMap("other", "1")+quota+deployment("web"), withoutSelfHeal)
 	patch(a, &corev1.ConfigMap{}, "settings", `{"metadata": {"labels": {"team": "a"}}, "data": {"more": "2"}}`)
 	patch(a, &corev1.ResourceQuota{}, "quota", `{"metadata": {"managedFields": [{}]}}`)
 	patch(a, &appsv1.Deployment{}, "web", `{"spec": {"replicas": 2}}`)
@@ -147,19 +148,19 @@ func TestWhatOthersAddOrRespellIsNoDrift(t *testing.T) {
 	a.AwaitReason(core.ConditionInSync, core.ReasonDrifted)
 }
 
-func TestDriftIsOnlyReportedWhile(t *testing.T) {
-	for name, stop := range map[string]change{
-		"selfHeal is off":          withoutHealing,
+func TestDriftIsReportedButNotRepairedWhen(t *testing.T) {
+	for name, disableRepairs := range map[string]change{
+		"selfHeal is off":          withoutSelfHeal,
 		"the Release is suspended": func(release *core.Release) { release.Spec.Suspend = true },
 	} {
 		t.Run(name, func(t *testing.T) {
 			a := newApp(t)
 			spec := deploy(a, harness.ConfigMap("settings", "1")).Spec
-			a.Edit(stop)
+			a.Edit(disableRepairs)
 			a.AwaitReady(1)
 			setValue(a, "settings", "by hand")
 
-			release := a.Await("a comparison", func(release *core.Release) bool { return release.Status.Objects.Comparison != "" })
+			release := a.Await("a comparison to be stored", func(release *core.Release) bool { return release.Status.Objects.Comparison != "" })
 			assert.Equal(t, core.ReasonDrifted, harness.Condition(release, core.ConditionInSync).Reason)
 			assert.Equal(t, "by hand", a.Value("settings"))
 			shown, err := a.Convoy.CoreV1alpha1().Releases(a.Namespace).GetDiff(t.Context(), a.Name, metav1.GetOptions{})
@@ -169,7 +170,7 @@ func TestDriftIsOnlyReportedWhile(t *testing.T) {
 
 			a.Edit(func(release *core.Release) { release.Spec = spec })
 			awaitValue(a, "settings", "1")
-			a.Eventually("the comparison to go", func() bool {
+			a.Eventually("the stored comparison to be deleted", func() bool {
 				var revisions core.ReleaseRevisionList
 				return a.Client.List(t.Context(), &revisions, client.InNamespace(a.Namespace)) == nil && len(revisions.Items) == 1
 			})
@@ -177,10 +178,10 @@ func TestDriftIsOnlyReportedWhile(t *testing.T) {
 	}
 }
 
-func TestARepairRestoresTheLastWholeRenderWhileAGateHoldsTheNext(t *testing.T) {
+func TestARepairUsesTheLastAppliedRenderWhileAHookBlocksTheNextSync(t *testing.T) {
 	a := newApp(t)
 	early := core.AnnotationApplyBeforeHooks + `: "true"`
-	deploy(a, harness.ConfigMap("settings", "1")+harness.ConfigMap("early", "1", early), withGate)
+	deploy(a, harness.ConfigMap("settings", "1")+harness.ConfigMap("early", "1", early), withBlockingHook)
 	commit(a, harness.ConfigMap("settings", "2"), harness.ConfigMap("early", "2", early), harness.ConfigMap("new", "2"))
 	a.AwaitState(core.PhasePreSync, "gate", core.HookRunning)
 
@@ -196,7 +197,7 @@ func TestARepairNeverRunsAJobAgain(t *testing.T) {
 	a := newApp(t)
 	deploy(a, harness.ConfigMap("settings", "1")+commandJob("migrate", "true"))
 	remove(a, &batchv1.Job{}, "migrate")
-	a.Await("the Job to be missed", func(release *core.Release) bool { return release.Status.Objects.Comparison != "" })
+	a.Await("the Job to be reported as missing", func(release *core.Release) bool { return release.Status.Objects.Comparison != "" })
 	shown, _ := a.Kubectl("convoy", "release", "diff", a.Name)
 	assert.Contains(t, shown, "+kind: Job")
 	setValue(a, "settings", "by hand")
@@ -208,7 +209,7 @@ func TestARepairNeverRunsAJobAgain(t *testing.T) {
 	a.AwaitReady(2)
 }
 
-func TestARepairLeavesWhatAControllerHasFilledIn(t *testing.T) {
+func TestARepairKeepsFieldsThatAControllerHasFilledIn(t *testing.T) {
 	a := newApp(t)
 	roles := fmt.Sprintf(`---
 {apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: %[1]s}, rules: [],
@@ -219,11 +220,11 @@ func TestARepairLeavesWhatAControllerHasFilledIn(t *testing.T) {
 `, a.Namespace)
 	deploy(a, harness.ConfigMap("settings", "1")+roles)
 	var role rbacv1.ClusterRole
-	a.Eventually("the rules to be gathered", func() bool { return a.Exists(a.Namespace, &role) && len(role.Rules) > 0 })
+	a.Eventually("the rules to be aggregated", func() bool { return a.Exists(a.Namespace, &role) && len(role.Rules) > 0 })
 
 	a.Sync()
 	a.AwaitReady(2)
-	awaitRepairOf(a, "settings")
+	causeAndAwaitRepair(a, "settings")
 	var after rbacv1.ClusterRole
 	require.True(t, a.Exists(a.Namespace, &after))
 	assert.Equal(t, role.ResourceVersion, after.ResourceVersion)

@@ -10,16 +10,17 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/dev/e2e/harness"
 )
 
-func frozen(value string) string {
+// immutableConfigMap returns the manifest of the immutable ConfigMap "frozen", which is in wave 1.
+func immutableConfigMap(value string) string {
 	return harness.ConfigMap("frozen", value, wave(1)) + "immutable: true\n"
 }
 
 func TestAnImmutableFieldStopsTheSyncBeforeItsHooks(t *testing.T) {
 	a := newApp(t)
-	deploy(a, harness.ConfigMap("config", "one")+frozen("one"), withMigration, quickRetries, func(release *core.Release) {
+	deploy(a, harness.ConfigMap("config", "one")+immutableConfigMap("one"), withMigration, quickRetries, func(release *core.Release) {
 		release.Lifecycle.SyncFailed = []core.LifecycleHookSpec{harness.Pod("alert", "true")}
 	})
-	commit(a, harness.ConfigMap("config", "two"), frozen("two"))
+	commit(a, harness.ConfigMap("config", "two"), immutableConfigMap("two"))
 	awaitMessage(a, core.ConditionApplied, core.ReasonDryRunFailed, "frozen", "immutable")
 	a.Settle()
 	assert.Equal(t, "one", a.Value("config"))
@@ -31,11 +32,11 @@ func TestAnImmutableFieldStopsTheSyncBeforeItsHooks(t *testing.T) {
 	assert.Equal(t, map[string]int{"migrate": 2}, a.Workloads())
 }
 
-func TestOnlyANamespaceOfTheSameSyncPutsTheDryRunOff(t *testing.T) {
+func TestAMissingNamespaceFailsTheDryRunUnlessTheSyncCreatesIt(t *testing.T) {
 	a := newApp(t)
 	other := *a
 	other.Namespace += "-x"
-	inside := in(other.Namespace, harness.ConfigMap("config", "one"))
+	inside := inNamespace(other.Namespace, harness.ConfigMap("config", "one"))
 	commit(a, inside)
 	create(a)
 	awaitMessage(a, core.ConditionApplied, core.ReasonDryRunFailed, `"`+other.Namespace+`" not found`)
@@ -45,7 +46,7 @@ func TestOnlyANamespaceOfTheSameSyncPutsTheDryRunOff(t *testing.T) {
 	assert.Equal(t, "one", other.Value("config"))
 }
 
-func TestAKindThatNothingProvidesStopsTheSync(t *testing.T) {
+func TestAnUnknownKindBlocksTheSyncUntilItsCRDExists(t *testing.T) {
 	a := newApp(t)
 	commit(a, harness.ConfigMap("config", "one"), widget(a, "first"))
 	create(a, quickRetries)

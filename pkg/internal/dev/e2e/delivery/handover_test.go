@@ -23,7 +23,8 @@ func fromDirectory(path string) change {
 	return func(release *core.Release) { release.Spec.Content.Manifests.Paths = []string{path} }
 }
 
-// deployPair deploys a Release with the bound PVC data, and a second one, from the directory next, without it.
+// deployPair deploys two Releases: old contains the bound PVC "data", and next, which renders the directory "next", does not.
+// It also returns the UID of the PVC.
 func deployPair(t *testing.T, changesOfNext ...change) (old, next *harness.App, uid string) {
 	old = newApp(t)
 	next = old.Named("next")
@@ -37,26 +38,26 @@ func deployPair(t *testing.T, changesOfNext ...change) (old, next *harness.App, 
 		},
 	}))
 	old.CommitQuietly(files{"next/all.yaml": harness.ConfigMap("next", "x")})
-	deploy(old, stays+harness.PVC("data"))
+	deploy(old, baseConfigMap+harness.PVC("data"))
 	create(next, append(changesOfNext, fromDirectory("next"))...)
 	next.Sync()
 	next.AwaitReady(1)
 	return old, next, old.UID(pvc)
 }
 
-var moved = files{"app/all.yaml": stays, "next/data.yaml": harness.PVC("data")}
+var pvcMovedToNext = files{"app/all.yaml": baseConfigMap, "next/data.yaml": harness.PVC("data")}
 
 func assertOwner(owner *harness.App, uid string) {
 	owner.T.Helper()
-	var claim corev1.PersistentVolumeClaim
+	var live corev1.PersistentVolumeClaim
 	require.Equal(owner.T, uid, owner.UID(pvc), "the PVC was deleted")
-	require.True(owner.T, owner.Exists("data", &claim))
-	assert.EqualValues(owner.T, owner.Release().UID, claim.Labels[core.LabelOwnerUID])
+	require.True(owner.T, owner.Exists("data", &live))
+	assert.EqualValues(owner.T, owner.Release().UID, live.Labels[core.LabelOwnerUID])
 }
 
 func TestOneCommitMovesAPVCBetweenReleases(t *testing.T) {
 	old, next, uid := deployPair(t)
-	old.Commit(moved)
+	old.Commit(pvcMovedToNext)
 	old.AwaitReady(2)
 	next.AwaitReady(2)
 	assertOwner(next, uid)
@@ -66,10 +67,10 @@ func TestOneCommitMovesAPVCBetweenReleases(t *testing.T) {
 	assertOwner(next, uid)
 }
 
-func TestAPruneFirstLetsOtherReleasesRenderItsCommit(t *testing.T) {
-	old, next, uid := deployPair(t, byHand)
-	// Only the old Release polls, and the other one does not even sync until it is asked to.
-	old.CommitQuietly(moved)
+func TestAPruneWaitsForOtherReleasesToRenderItsCommit(t *testing.T) {
+	old, next, uid := deployPair(t, manualSync)
+	// Only the old Release polls the source. The next Release does not sync until a sync is requested.
+	old.CommitQuietly(pvcMovedToNext)
 	old.Sync()
 	old.AwaitReady(2)
 	assertOwner(old, uid)
@@ -83,30 +84,30 @@ func TestAPruneFirstLetsOtherReleasesRenderItsCommit(t *testing.T) {
 
 func TestAPVCStaysWhileTheReleaseThatItMayHaveMovedToCannotRender(t *testing.T) {
 	old, next, uid := deployPair(t)
-	old.Commit(files{"app/all.yaml": stays, "next/data.yaml": harness.PVC("data") + "not: [YAML"})
+	old.Commit(files{"app/all.yaml": baseConfigMap, "next/data.yaml": harness.PVC("data") + "not: [YAML"})
 	old.AwaitReady(2)
 	assertOwner(old, uid)
 
-	old.Commit(moved)
+	old.Commit(pvcMovedToNext)
 	next.AwaitReady(2)
 	assertOwner(next, uid)
 }
 
 func TestAnObjectThatWasDroppedButNotDeletedCanBeAdopted(t *testing.T) {
 	old, next, uid := deployPair(t)
-	commit(old, stays, harness.PVC("data", keep))
+	commit(old, baseConfigMap, harness.PVC("data", keepAnnotation))
 	old.AwaitReady(2)
-	commit(old, stays)
+	commit(old, baseConfigMap)
 	old.AwaitReady(3)
 
-	old.Commit(moved)
+	old.Commit(pvcMovedToNext)
 	next.AwaitReady(2)
 	assertOwner(next, uid)
 }
 
-func TestTwoIdentitiesDoNotSplitTheObjectsThatBothWant(t *testing.T) {
+func TestOneOfTwoCompetingReleasesWithDifferentIdentitiesGetsAllObjects(t *testing.T) {
 	first := newApp(t)
-	confine(first)
+	useNamespacedDeployer(first)
 	first.Create(&core.Cluster{ObjectMeta: metav1.ObjectMeta{Name: "default-identity"}, Spec: core.ClusterSpec{ConnectionMode: core.ConnectionInCluster}})
 	second := first.Named("second")
 	const count = 60
@@ -140,7 +141,7 @@ func TestAPVCStaysWhileTheReleaseThatItMayHaveMovedToIsPinned(t *testing.T) {
 		release.Pin = &core.Pin{RenderRef: release.Status.LastSuccessful.RenderRef}
 	})
 	next.Settle()
-	old.Commit(moved)
+	old.Commit(pvcMovedToNext)
 	old.AwaitReady(2)
 	assertOwner(old, uid)
 
@@ -152,7 +153,7 @@ func TestAPVCStaysWhileTheReleaseThatItMayHaveMovedToIsPinned(t *testing.T) {
 	assertOwner(next, uid)
 }
 
-func TestADeletionFirstLetsOtherReleasesRenderTheLatestCommit(t *testing.T) {
+func TestADeletionWaitsForOtherReleasesToRenderTheLatestCommit(t *testing.T) {
 	old, next, uid := deployPair(t)
 	old.CommitQuietly(files{"app/all.yaml": "", "next/data.yaml": harness.PVC("data")})
 	old.Delete()
@@ -169,9 +170,9 @@ func TestOneCommitMovesAPVCToAReleaseThatItCreates(t *testing.T) {
 	fromDirectory("child")(release)
 	manifest, err := json.Marshal(release)
 	require.NoError(t, err)
-	// A suspended parent renders the commit, and is as slow to apply it as the test wants.
+	// A suspended parent renders the commit, but does not create the child Release until the test resumes the parent.
 	parent.Edit(func(release *core.Release) { release.Spec.Suspend = true })
-	old.Commit(files{"app/all.yaml": stays, "child/data.yaml": harness.PVC("data"), "next/child.json": string(manifest)})
+	old.Commit(files{"app/all.yaml": baseConfigMap, "child/data.yaml": harness.PVC("data"), "next/child.json": string(manifest)})
 	old.AwaitReady(2)
 	assertOwner(old, uid)
 
@@ -181,8 +182,8 @@ func TestOneCommitMovesAPVCToAReleaseThatItCreates(t *testing.T) {
 }
 
 func TestOneCommitMovesAPVCToAHookOfAnotherRelease(t *testing.T) {
-	old, next, uid := deployPair(t, byHand)
-	old.Commit(files{"app/all.yaml": stays, "next/data.yaml": harness.PVC("data", "helm.sh/hook: pre-upgrade")})
+	old, next, uid := deployPair(t, manualSync)
+	old.Commit(files{"app/all.yaml": baseConfigMap, "next/data.yaml": harness.PVC("data", "helm.sh/hook: pre-upgrade")})
 	old.AwaitReady(2)
 	next.Sync()
 	next.AwaitReady(2)

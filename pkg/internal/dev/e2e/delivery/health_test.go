@@ -18,9 +18,9 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/dev/e2e/harness"
 )
 
-func TestADeploymentIsJudgedByKstatusForAsLongAsItIsThere(t *testing.T) {
+func TestADeploymentsHealthIsTrackedAfterTheSync(t *testing.T) {
 	a := newApp(t)
-	deploy(a, deployment("web"), withoutHealing)
+	deploy(a, deployment("web"), withoutSelfHeal)
 	var web appsv1.Deployment
 	require.True(t, a.Exists("web", &web))
 	assert.EqualValues(t, 1, web.Status.AvailableReplicas)
@@ -35,7 +35,7 @@ func TestADeploymentIsJudgedByKstatusForAsLongAsItIsThere(t *testing.T) {
 	a.AwaitReady(2)
 }
 
-// job returns a Job with more fields in its spec and in that of its Pod.
+// job returns the manifest of a Job. spec and podSpec are extra fields for the Job and for its Pod template.
 func job(name, spec, podSpec string) string {
 	return fmt.Sprintf(`---
 {apiVersion: batch/v1, kind: Job, metadata: {name: %s},
@@ -43,7 +43,7 @@ func job(name, spec, podSpec string) string {
 `, name, spec, podSpec, harness.Image)
 }
 
-func TestAJobIsJudgedByItsOutcome(t *testing.T) {
+func TestAJobsHealthDependsOnItsResult(t *testing.T) {
 	a := newApp(t)
 	commit(a, job("good", "suspend: true,", ""))
 	create(a)
@@ -55,27 +55,27 @@ func TestAJobIsJudgedByItsOutcome(t *testing.T) {
 	awaitMessage(a, core.ConditionReady, core.ReasonDegraded, "bad", "DeadlineExceeded")
 }
 
-func TestALocalRuleWinsOverAGlobalOne(t *testing.T) {
+func TestALocalHealthRuleOverridesAGlobalRule(t *testing.T) {
 	a := newApp(t)
 	labels := map[string]string{"for": a.Namespace}
-	wanting := func(value string) extensions.HealthRuleSetSpec {
+	requireValue := func(value string) extensions.HealthRuleSetSpec {
 		return extensions.HealthRuleSetSpec{Rules: []extensions.HealthRule{{
 			APIVersion: "v1", Resources: []string{"configmaps"},
 			RuleExpression: fmt.Sprintf("object.data.value == %q", value), MessageExpression: fmt.Sprintf("object.data.value + ' is not %s'", value),
 		}}}
 	}
-	deploy(a, harness.ConfigMap("config", "one"), withoutHealing, func(release *core.Release) {
+	deploy(a, harness.ConfigMap("config", "one"), withoutSelfHeal, func(release *core.Release) {
 		selector := &metav1.LabelSelector{MatchLabels: labels}
 		release.Spec.HealthAssessment = core.HealthAssessment{GlobalRuleSetSelector: selector, LocalRuleSetSelector: selector}
 	})
-	a.Create(&extensions.HealthRuleSet{ObjectMeta: metav1.ObjectMeta{Name: "a-not-selected"}, Spec: wanting("unselected")})
+	a.Create(&extensions.HealthRuleSet{ObjectMeta: metav1.ObjectMeta{Name: "a-not-selected"}, Spec: requireValue("unselected")})
 
-	global := &extensions.GlobalHealthRuleSet{ObjectMeta: metav1.ObjectMeta{Name: a.Namespace, Labels: labels}, Spec: wanting("global")}
+	global := &extensions.GlobalHealthRuleSet{ObjectMeta: metav1.ObjectMeta{Name: a.Namespace, Labels: labels}, Spec: requireValue("global")}
 	require.NoError(t, a.Client.Create(t.Context(), global))
 	t.Cleanup(func() { assert.NoError(t, a.Client.Delete(context.Background(), global)) })
 	awaitMessage(a, core.ConditionHealthy, core.ReasonProgressing, "one is not global")
 
-	a.Create(&extensions.HealthRuleSet{ObjectMeta: metav1.ObjectMeta{Name: "local", Labels: labels}, Spec: wanting("local")})
+	a.Create(&extensions.HealthRuleSet{ObjectMeta: metav1.ObjectMeta{Name: "local", Labels: labels}, Spec: requireValue("local")})
 	awaitMessage(a, core.ConditionHealthy, core.ReasonProgressing, "one is not local")
 	patch(a, &corev1.ConfigMap{}, "config", `{"data": {"value": "local"}}`)
 	a.AwaitReady(1)
@@ -88,7 +88,7 @@ func withDeadline(length time.Duration) change {
 	return func(release *core.Release) { release.Spec.HealthAssessment.Deadline = duration(length) }
 }
 
-func TestWhatIsProgressingPastTheDeadlineIsDegraded(t *testing.T) {
+func TestAnObjectThatIsStillProgressingAfterTheDeadlineIsDegraded(t *testing.T) {
 	a := newApp(t)
 	commit(a, slowPod)
 	create(a, withDeadline(2*time.Second))

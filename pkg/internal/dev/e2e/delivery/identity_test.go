@@ -20,10 +20,10 @@ func deployerOf(a *harness.App) string {
 	return "system:serviceaccount:" + a.Namespace + ":" + deployer
 }
 
-// confine has the App's Cluster act as a ServiceAccount with rights in its own namespace only.
-func confine(a *harness.App) {
+// useNamespacedDeployer makes the App's Cluster impersonate a ServiceAccount that has permissions only in the App's namespace.
+func useNamespacedDeployer(a *harness.App) {
 	a.Create(&corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Name: deployer}})
-	bind(a)
+	grantDeployer(a)
 	patch(a, &core.Cluster{}, harness.ClusterName, `{"spec": {"serviceAccountName": "`+deployer+`"}}`)
 	a.Eventually("the Cluster to be Ready", func() bool {
 		var cluster core.Cluster
@@ -31,7 +31,7 @@ func confine(a *harness.App) {
 	})
 }
 
-func binding(a *harness.App) *rbacv1.RoleBinding {
+func deployerBinding(a *harness.App) *rbacv1.RoleBinding {
 	return &rbacv1.RoleBinding{
 		ObjectMeta: metav1.ObjectMeta{Namespace: a.Namespace, Name: deployer},
 		RoleRef:    rbacv1.RoleRef{Kind: "ClusterRole", Name: "cluster-admin"},
@@ -39,18 +39,18 @@ func binding(a *harness.App) *rbacv1.RoleBinding {
 	}
 }
 
-func bind(a *harness.App) {
-	a.Create(binding(a))
-	awaitRights(a, true)
+func grantDeployer(a *harness.App) {
+	a.Create(deployerBinding(a))
+	awaitDeployerPermissions(a, true)
 }
 
-func revoke(a *harness.App) {
-	require.NoError(a.T, a.Client.Delete(a.T.Context(), binding(a)))
-	awaitRights(a, false)
+func revokeDeployer(a *harness.App) {
+	require.NoError(a.T, a.Client.Delete(a.T.Context(), deployerBinding(a)))
+	awaitDeployerPermissions(a, false)
 }
 
-func awaitRights(a *harness.App, allowed bool) {
-	a.Eventually("the change of rights to be in force", func() bool {
+func awaitDeployerPermissions(a *harness.App, allowed bool) {
+	a.Eventually("the change of permissions to take effect", func() bool {
 		review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
 			User: deployerOf(a), ResourceAttributes: &authorizationv1.ResourceAttributes{Namespace: a.Namespace, Verb: "delete", Resource: "configmaps"},
 		}}
@@ -59,21 +59,21 @@ func awaitRights(a *harness.App, allowed bool) {
 	})
 }
 
-func TestAConfinedClusterDeploysInItsNamespaceAndNowhereElse(t *testing.T) {
+func TestAClusterWithNamespacedPermissionsDeploysOnlyToItsNamespace(t *testing.T) {
 	a := newApp(t)
-	confine(a)
+	useNamespacedDeployer(a)
 	deploy(a, deployment("web")+harness.ConfigMap("config", "one"), withMigration)
 
 	elsewhere := *a
 	elsewhere.Namespace = "default"
-	for _, outside := range []string{in(elsewhere.Namespace, harness.ConfigMap(a.Namespace, "x")), namespace(a.Namespace + "-x")} {
+	for _, outside := range []string{inNamespace(elsewhere.Namespace, harness.ConfigMap(a.Namespace, "x")), namespace(a.Namespace + "-x")} {
 		awaitCommit(a, commit(a, harness.ConfigMap("config", "two"), outside))
 		awaitMessage(a, core.ConditionApplied, core.ReasonDryRunFailed, "forbidden", deployerOf(a))
 	}
 	assert.Equal(t, "one", a.Value("config"))
 	assert.Empty(t, elsewhere.Value(a.Namespace))
 
-	// What was refused must hold up neither the next prune nor the deletion.
+	// The objects that the API server rejected must not block the next prune or the deletion of the Release.
 	commit(a, harness.ConfigMap("config", "three"))
 	a.AwaitReady(4)
 	assert.Empty(t, a.MustKubectl("get", "deployments", "--output=name"))

@@ -14,7 +14,7 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/dev/e2e/harness"
 )
 
-// web is a Deployment with more lines of spec, and one variable.
+// web returns the manifest of a Deployment. spec contains extra fields, and version is the value of its one environment variable.
 func web(spec, version string) string {
 	return fmt.Sprintf(`---
 {apiVersion: apps/v1, kind: Deployment, metadata: {name: web}, spec: {%s selector: {matchLabels: {app: web}},
@@ -29,7 +29,8 @@ func liveWeb(a *harness.App) *appsv1.Deployment {
 	return found
 }
 
-// autoscale writes as an autoscaler does, between rollouts: a scaling that meets one can leave Kubernetes' controller stuck.
+// autoscale sets the replicas through the scale subresource, as an autoscaler does. It first waits for the rollout to finish,
+// because scaling during a rollout can leave the Deployment controller stuck.
 func autoscale(a *harness.App, replicas int32) {
 	a.T.Helper()
 	a.MustKubectl("rollout", "status", "deployment/web", "--timeout="+harness.Patience.String())
@@ -38,19 +39,19 @@ func autoscale(a *harness.App, replicas int32) {
 	a.MustKubectl("rollout", "status", "deployment/web", "--timeout="+harness.Patience.String())
 }
 
-func ignoring(rule core.IgnoreDifferences) change {
+func withIgnoreDifferences(rule core.IgnoreDifferences) change {
 	return func(release *core.Release) { release.Spec.IgnoreDifferences = []core.IgnoreDifferences{rule} }
 }
 
 func TestAnAutoscalerKeepsItsReplicas(t *testing.T) {
 	for name, rule := range map[string]core.IgnoreDifferences{
-		"by a pointer":   {Group: "apps", Kind: "Deployment", JSONPointers: []string{"/spec/replicas"}},
-		"by jq":          {Group: "*", Kind: "Deploy*", Name: "web", JQPathExpressions: []string{".spec.replicas"}},
-		"by its manager": {Group: "*", Kind: "*", ManagedFieldsManagers: []string{"autoscaler"}},
+		"by JSON pointer":  {Group: "apps", Kind: "Deployment", JSONPointers: []string{"/spec/replicas"}},
+		"by jq expression": {Group: "*", Kind: "Deploy*", Name: "web", JQPathExpressions: []string{".spec.replicas"}},
+		"by field manager": {Group: "*", Kind: "*", ManagedFieldsManagers: []string{"autoscaler"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			a := newApp(t)
-			deploy(a, web("replicas: 1,", "1")+harness.ConfigMap("settings", "1"), ignoring(rule))
+			deploy(a, web("replicas: 1,", "1")+harness.ConfigMap("settings", "1"), withIgnoreDifferences(rule))
 			assert.EqualValues(t, 1, *liveWeb(a).Spec.Replicas)
 			autoscale(a, 3)
 
@@ -64,14 +65,14 @@ func TestAnAutoscalerKeepsItsReplicas(t *testing.T) {
 			assert.EqualValues(t, 2, *liveWeb(a).Spec.Replicas, "after a sync")
 
 			a.Edit(func(release *core.Release) { release.Spec.IgnoreDifferences = nil })
-			a.Eventually("the replicas to be drift", func() bool { return *liveWeb(a).Spec.Replicas == 1 })
+			a.Eventually("the replicas to be repaired", func() bool { return *liveWeb(a).Spec.Replicas == 1 })
 		})
 	}
 }
 
-func TestAnIgnoredFieldThatLeavesTheRenderKeepsItsValue(t *testing.T) {
+func TestAnIgnoredFieldKeepsItsValueWhenItIsRemovedFromTheRender(t *testing.T) {
 	a := newApp(t)
-	deploy(a, web("replicas: 2,", "1"), ignoring(core.IgnoreDifferences{Group: "apps", Kind: "Deployment", JSONPointers: []string{"/spec/replicas"}}))
+	deploy(a, web("replicas: 2,", "1"), withIgnoreDifferences(core.IgnoreDifferences{Group: "apps", Kind: "Deployment", JSONPointers: []string{"/spec/replicas"}}))
 	commit(a, web("", "1"))
 	a.AwaitReady(2)
 	assert.EqualValues(t, 2, *liveWeb(a).Spec.Replicas)

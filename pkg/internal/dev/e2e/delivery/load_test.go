@@ -30,7 +30,7 @@ func watchReleases(a *harness.App, after string) <-chan watch.Event {
 	return writes.ResultChan()
 }
 
-// failureTimes returns when the Release's sync failed for the first time, the second time, and so on.
+// failureTimes waits until the Release's sync has failed count times, and returns the time of each failure.
 func failureTimes(a *harness.App, writes <-chan watch.Event, count int) (times []time.Time) {
 	for write := range writes {
 		if sync := write.Object.(*core.Release).Status.LastAttempted; sync != nil && sync.Failure != nil && int(sync.Failure.Count) > len(times) {
@@ -57,7 +57,7 @@ func TestRetriesAreAtLeastASecondApart(t *testing.T) {
 
 func TestEditsThatDoNotChangeTheDriftCauseNoWrites(t *testing.T) {
 	a := newApp(t)
-	deploy(a, harness.ConfigMap("config", "one")+harness.ConfigMap("last", "one"), withoutHealing)
+	deploy(a, harness.ConfigMap("config", "one")+harness.ConfigMap("last", "one"), withoutSelfHeal)
 	patch(a, &corev1.ConfigMap{}, "config", `{"data": {"value": "drifted"}}`)
 	drifted := a.Await("the drift to be compared", func(release *core.Release) bool {
 		return release.Status.Objects.Drift.Count == 1 && release.Status.Objects.Comparison != ""
@@ -66,7 +66,7 @@ func TestEditsThatDoNotChangeTheDriftCauseNoWrites(t *testing.T) {
 	for i := range 150 {
 		patch(a, &corev1.ConfigMap{}, "config", fmt.Sprintf(`{"metadata": {"annotations": {"example.com/seen": "%d"}}}`, i))
 	}
-	// The write that reports this drift comes after any that the edits have caused.
+	// If the edits above had caused a status write, that write would come before the write that reports this drift.
 	patch(a, &corev1.ConfigMap{}, "last", `{"data": {"value": "drifted"}}`)
 	first := <-writes
 	require.NotNil(t, first.Object)
@@ -74,10 +74,10 @@ func TestEditsThatDoNotChangeTheDriftCauseNoWrites(t *testing.T) {
 	assert.EqualValues(t, 2, status.Objects.Drift.Count, diff.Diff(drifted.Status, status))
 }
 
-func TestAnObjectThatIsSlowToTerminateDoesNotHaveItsTierAppliedAgain(t *testing.T) {
+func TestWaitingForATerminatingObjectDoesNotReapplyItsTier(t *testing.T) {
 	a := newApp(t)
-	deploy(a, frozen("one")+harness.ConfigMap("neighbour", "one", wave(1)), func(release *core.Release) { release.Spec.SyncPolicy.Options.Recreate = true })
-	letGo := hold(a, "frozen")
+	deploy(a, immutableConfigMap("one")+harness.ConfigMap("neighbour", "one", wave(1)), func(release *core.Release) { release.Spec.SyncPolicy.Options.Recreate = true })
+	removeFinalizer := addFinalizer(a, "frozen")
 	var applies atomic.Int32
 	a.Intercept(&corev1.ConfigMap{}, func(request *admissionv1.AdmissionRequest) error {
 		if request.Name == "neighbour" {
@@ -85,10 +85,10 @@ func TestAnObjectThatIsSlowToTerminateDoesNotHaveItsTierAppliedAgain(t *testing.
 		}
 		return nil
 	})
-	commit(a, frozen("two"), harness.ConfigMap("neighbour", "two", wave(1)))
+	commit(a, immutableConfigMap("two"), harness.ConfigMap("neighbour", "two", wave(1)))
 	awaitMessage(a, core.ConditionApplied, core.ReasonProgressing, "frozen")
 	before := applies.Load()
-	// Each change of the spec is a reconcile that the status confirms.
+	// Each change to the spec causes a reconcile, and the observed generation shows when that reconcile has finished.
 	for i := range 5 {
 		a.Edit(func(release *core.Release) {
 			release.Spec.Info = []core.NameValue{{Name: "round", Value: strings.Repeat("x", i+1)}}
@@ -97,7 +97,7 @@ func TestAnObjectThatIsSlowToTerminateDoesNotHaveItsTierAppliedAgain(t *testing.
 	}
 	assert.Equal(t, before, applies.Load())
 
-	letGo()
+	removeFinalizer()
 	a.AwaitReady(2)
 	assert.Equal(t, "two", a.Value("frozen"))
 }

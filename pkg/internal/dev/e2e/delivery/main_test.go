@@ -1,4 +1,4 @@
-// Package delivery tests the way from a Git repository to the cluster, and back at deletion.
+// Package delivery tests how objects get from a Git repository to the cluster, and how they are pruned and deleted.
 package delivery
 
 import (
@@ -22,9 +22,9 @@ import (
 
 const (
 	controllerManager = "convoy-controller-manager"
-	giveUpAfter       = 2 * time.Second
-	// marker stands for a secret, which must show nowhere.
-	marker = "s3cr3t-marker"
+	deletionTimeout   = 2 * time.Second
+	// secretMarker is used as a secret value. It must not appear in any status, Event or log.
+	secretMarker = "s3cr3t-marker"
 )
 
 var sandbox harness.Sandbox
@@ -34,7 +34,7 @@ type files = harness.Files
 func TestMain(m *testing.M) {
 	harness.Main(m, &sandbox, "--node=simulated",
 		"--arg="+controllerManager+"=--leader-elect=false",
-		"--arg="+controllerManager+"=--unreachable-deletion-timeout="+giveUpAfter.String())
+		"--arg="+controllerManager+"=--unreachable-deletion-timeout="+deletionTimeout.String())
 }
 
 func newApp(t *testing.T) *harness.App {
@@ -42,7 +42,7 @@ func newApp(t *testing.T) *harness.App {
 	return sandbox.NewApp(t)
 }
 
-// change alters a Release before it is created, or later through Edit.
+// change modifies a Release. It can be passed to create, to deploy or to App.Edit.
 type change = func(*core.Release)
 
 func create(a *harness.App, changes ...change) {
@@ -68,8 +68,8 @@ func deploy(a *harness.App, manifests string, changes ...change) *core.Release {
 	return a.AwaitReady(1)
 }
 
-func asChart(release *core.Release) { release.Spec.Content = harness.Chart() }
-func byHand(release *core.Release)  { release.Spec.SyncPolicy.Automatic = false }
+func asChart(release *core.Release)    { release.Spec.Content = harness.Chart() }
+func manualSync(release *core.Release) { release.Spec.SyncPolicy.Automatic = false }
 
 func withMigration(release *core.Release) {
 	release.Lifecycle.PreSync = []core.LifecycleHookSpec{harness.Pod("migrate", "true")}
@@ -81,7 +81,7 @@ func quickRetries(release *core.Release) {
 
 func duration(length time.Duration) *metav1.Duration { return &metav1.Duration{Duration: length} }
 
-// awaitCommit waits until the syncer has acted on a commit, whether or not that began a sync.
+// awaitCommit waits until the syncer has rendered a commit, whether or not the render started a sync.
 func awaitCommit(a *harness.App, commit string) {
 	a.T.Helper()
 	a.Await("commit "+commit+" to be rendered", func(release *core.Release) bool {
@@ -90,10 +90,10 @@ func awaitCommit(a *harness.App, commit string) {
 	})
 }
 
-// awaitMessage waits until a condition has a reason, and a message with each of the parts.
+// awaitMessage waits until a condition has the given reason, and its message contains all of the parts.
 func awaitMessage(a *harness.App, conditionType, reason string, parts ...string) *core.Release {
 	a.T.Helper()
-	return a.Await(fmt.Sprintf("%s to say %s %q", conditionType, reason, parts), func(release *core.Release) bool {
+	return a.Await(fmt.Sprintf("%s to have the reason %s and a message that contains %q", conditionType, reason, parts), func(release *core.Release) bool {
 		condition := harness.Condition(release, conditionType)
 		return condition.Reason == reason && condition.ObservedGeneration == release.Generation &&
 			!slices.ContainsFunc(parts, func(part string) bool { return !strings.Contains(condition.Message, part) })
@@ -107,7 +107,7 @@ func configMap(a *harness.App, name string) *corev1.ConfigMap {
 	return found
 }
 
-// writeOrder returns a number that rises with each write to the cluster's one etcd.
+// writeOrder returns the object's resourceVersion as a number. The sandbox has a single etcd, so a later write has a higher number.
 func writeOrder(a *harness.App, obj client.Object) int {
 	order, err := strconv.Atoi(obj.GetResourceVersion())
 	require.NoError(a.T, err)
@@ -121,8 +121,8 @@ func patch(a *harness.App, obj client.Object, name, merge string) {
 	require.NoError(a.T, a.Client.Patch(a.T.Context(), obj, client.RawPatch(types.MergePatchType, []byte(merge))))
 }
 
-// hold keeps a ConfigMap from going until the function that it returns is called.
-func hold(a *harness.App, name string) (letGo func()) {
+// addFinalizer adds a finalizer to a ConfigMap, and returns a function that removes the finalizer.
+func addFinalizer(a *harness.App, name string) (removeFinalizer func()) {
 	patch(a, &corev1.ConfigMap{}, name, `{"metadata": {"finalizers": ["example.com/hold"]}}`)
 	return func() { patch(a, &corev1.ConfigMap{}, name, `{"metadata": {"finalizers": null}}`) }
 }
@@ -140,7 +140,7 @@ func wave(number int) string {
 	return fmt.Sprintf(`%s: "%d"`, core.AnnotationSyncWave, number)
 }
 
-// slowPod is not healthy until makeReady is called.
+// slowPod is a Pod with a readiness gate. It is not healthy until makeReady is called.
 const slowPod = `---
 {apiVersion: v1, kind: Pod, metadata: {name: slow},
  spec: {readinessGates: [{conditionType: example.com/open}], containers: [{name: main, image: "` + harness.Image + `"}]}}
@@ -164,12 +164,12 @@ func namespace(name string) string {
 	return fmt.Sprintf("---\n{apiVersion: v1, kind: Namespace, metadata: {name: %s}}\n", name)
 }
 
-// in puts a manifest made by harness.ConfigMap in a namespace.
-func in(namespace, manifest string) string {
+// inNamespace sets the namespace in a manifest that harness.ConfigMap has returned.
+func inNamespace(namespace, manifest string) string {
 	return strings.Replace(manifest, "metadata:\n", "metadata:\n  namespace: "+namespace+"\n", 1)
 }
 
-// widgets names a custom resource in an API group that is the test's own.
+// widgets returns the name of the CRD in widgetCRD. CRDs are cluster-scoped, so each test uses its own API group.
 func widgets(a *harness.App) string {
 	return "widgets." + a.Namespace + ".example.com"
 }

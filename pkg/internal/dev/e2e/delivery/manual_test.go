@@ -13,7 +13,7 @@ import (
 func TestEachManualSyncWaitsForItsOwnRequest(t *testing.T) {
 	a := newApp(t)
 	first := commit(a, harness.ConfigMap("config", "one"))
-	create(a, byHand, withMigration)
+	create(a, manualSync, withMigration)
 	awaitMessage(a, core.ConditionApplied, core.ReasonWaitingForSync, first[:7])
 	a.Settle()
 	assert.Empty(t, a.Value("config"))
@@ -26,7 +26,7 @@ func TestEachManualSyncWaitsForItsOwnRequest(t *testing.T) {
 	assert.Equal(t, metav1.ConditionFalse, harness.Condition(release, core.ConditionInSync).Status)
 	assert.Equal(t, "one", a.Value("config"))
 
-	// A request looks at the source first.
+	// A sync request polls the source first, so it finds this commit.
 	a.CommitQuietly(files{"app/all.yaml": harness.ConfigMap("config", "three")})
 	a.Sync()
 	a.AwaitReady(2)
@@ -36,7 +36,7 @@ func TestEachManualSyncWaitsForItsOwnRequest(t *testing.T) {
 func TestARevertedCommitNoLongerWaitsForARequest(t *testing.T) {
 	a := newApp(t)
 	deploy(a, harness.ConfigMap("config", "one"))
-	a.Edit(byHand)
+	a.Edit(manualSync)
 	commit(a, harness.ConfigMap("config", "two"))
 	a.AwaitReason(core.ConditionApplied, core.ReasonWaitingForSync)
 	commit(a, harness.ConfigMap("config", "one"))

@@ -12,20 +12,20 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/dev/e2e/harness"
 )
 
-func TestAMistakeInTheSpecIsNamedAndChangesNothing(t *testing.T) {
+func TestAMistakeInTheSpecIsReportedAndChangesNothing(t *testing.T) {
 	a := newApp(t)
 	good := deploy(a, harness.ConfigMap("config", "one"), withMigration, func(release *core.Release) { release.Spec.SyncPolicy.Prune.AllowEmpty = true })
 	before := configMap(a, "config")
 	absent := strings.Repeat("1", 40)
 
 	for _, mistake := range []struct {
-		commit       change
+		edit         change
 		reason, name string
 	}{
-		{following(core.GitRef{Branch: "mian"}), core.ReasonSourceNotReady, "mian"},
-		{following(core.GitRef{Tag: "v9"}), core.ReasonSourceNotReady, "v9"},
-		{following(core.GitRef{SemVer: "9.x"}), core.ReasonSourceNotReady, "9.x"},
-		{following(core.GitRef{Commit: absent}), core.ReasonSourceNotReady, absent},
+		{withGitRef(core.GitRef{Branch: "mian"}), core.ReasonSourceNotReady, "mian"},
+		{withGitRef(core.GitRef{Tag: "v9"}), core.ReasonSourceNotReady, "v9"},
+		{withGitRef(core.GitRef{SemVer: "9.x"}), core.ReasonSourceNotReady, "9.x"},
+		{withGitRef(core.GitRef{Commit: absent}), core.ReasonSourceNotReady, absent},
 		{func(release *core.Release) { release.Spec.Source.GitRepository.Name = "flies" }, core.ReasonSourceNotReady, `GitRepository "flies"`},
 		{func(release *core.Release) { release.Spec.Content.Manifests.Paths = []string{"app", "ppa"} }, core.ReasonSourceNotReady, "ppa"},
 		{func(release *core.Release) {
@@ -34,7 +34,7 @@ func TestAMistakeInTheSpecIsNamedAndChangesNothing(t *testing.T) {
 		}, core.ReasonSourceNotReady, "charts/ppa"},
 		{asChart, core.ReasonRenderFailed, "Chart.yaml"},
 	} {
-		a.Edit(mistake.commit)
+		a.Edit(mistake.edit)
 		release := awaitMessage(a, core.ConditionApplied, mistake.reason, mistake.name)
 		assert.Equal(t, metav1.ConditionFalse, harness.Condition(release, core.ConditionReady).Status)
 		assert.Equal(t, metav1.ConditionTrue, harness.Condition(release, core.ConditionHealthy).Status)
@@ -47,7 +47,7 @@ func TestAMistakeInTheSpecIsNamedAndChangesNothing(t *testing.T) {
 	assert.Equal(t, map[string]int{"migrate": 1}, a.Workloads())
 }
 
-func TestABrokenChartIsNamedAndChangesNothing(t *testing.T) {
+func TestABrokenChartIsReportedAndChangesNothing(t *testing.T) {
 	a := newApp(t)
 	a.Commit(files{"app/Chart.yaml": harness.ChartYAML, "app/templates/config.yaml": harness.ConfigMap("config", "one")})
 	create(a, asChart)

@@ -36,7 +36,7 @@ const everyMutation = `
   waveStrategy: {wave: 1}
 `
 
-func TestEveryTypeOfMutationReachesTheCluster(t *testing.T) {
+func TestEveryTypeOfMutationChangesTheAppliedObjects(t *testing.T) {
 	a := newApp(t)
 	deploy(a, deployment("web")+harness.ConfigMap("config", "one"), func(release *core.Release) {
 		require.NoError(t, yaml.UnmarshalStrict([]byte(everyMutation), &release.Mutations))

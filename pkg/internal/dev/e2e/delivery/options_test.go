@@ -23,7 +23,9 @@ func withOptions(options core.SyncOptions) change {
 	return func(release *core.Release) { release.Spec.SyncPolicy.Options = options }
 }
 
-func option(text string) string { return fmt.Sprintf("argocd.argoproj.io/sync-options: %q", text) }
+func argoSyncOption(text string) string {
+	return fmt.Sprintf("argocd.argoproj.io/sync-options: %q", text)
+}
 
 func annotated(manifest string, annotations ...string) string {
 	return strings.Replace(manifest, "metadata: {", "metadata: {annotations: {"+strings.Join(annotations, ", ")+"}, ", 1)
@@ -34,7 +36,7 @@ func approve(a *harness.App, when time.Time) {
 	a.MustKubectl("annotate", "release", a.Name, "--overwrite", core.AnnotationDeletionApproved+"="+when.UTC().Format(time.RFC3339))
 }
 
-func TestRecreatingFollowsOnlyFromAnImmutableField(t *testing.T) {
+func TestAnObjectIsRecreatedOnlyToChangeAnImmutableField(t *testing.T) {
 	a := newApp(t)
 	uid := func() string {
 		var seed batchv1.Job
@@ -53,29 +55,29 @@ func TestRecreatingFollowsOnlyFromAnImmutableField(t *testing.T) {
 	assert.NotEqual(t, first, uid())
 }
 
-func TestAClaimIsNeverRecreated(t *testing.T) {
+func TestAPVCIsNeverRecreated(t *testing.T) {
 	a := newApp(t)
-	claim := "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data}, spec: {accessModes: [%s], resources: {requests: {storage: 1Gi}}}}\n"
-	commit(a, fmt.Sprintf(claim, "ReadWriteOnce"))
+	manifest := "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data}, spec: {accessModes: [%s], resources: {requests: {storage: 1Gi}}}}\n"
+	commit(a, fmt.Sprintf(manifest, "ReadWriteOnce"))
 	create(a, withOptions(core.SyncOptions{Recreate: true}))
 	awaitDone(a, 1)
-	commit(a, fmt.Sprintf(claim, "ReadWriteMany"))
+	commit(a, fmt.Sprintf(manifest, "ReadWriteMany"))
 	awaitMessage(a, core.ConditionApplied, core.ReasonDryRunFailed, "immutable")
 }
 
-func TestUnknownFieldsAreDroppedOnRequest(t *testing.T) {
+func TestDropUnknownFieldsLetsAnObjectWithUnknownFieldsBeApplied(t *testing.T) {
 	a := newApp(t)
-	sloppy := strings.Replace(web("replicas: 2, example.com/colour: red,", "1"), "name: main,", "name: main, flavour: {of: lime},", 1)
-	commit(a, sloppy)
+	withUnknownFields := strings.Replace(web("replicas: 2, example.com/colour: red,", "1"), "name: main,", "name: main, flavour: {of: lime},", 1)
+	commit(a, withUnknownFields)
 	create(a)
 	awaitMessage(a, core.ConditionApplied, core.ReasonDryRunFailed, "not declared")
-	commit(a, annotated(sloppy, "changed: yes!"))
+	commit(a, annotated(withUnknownFields, "changed: yes!"))
 	a.Edit(withOptions(core.SyncOptions{DropUnknownFields: true}))
 	a.AwaitReason(core.ConditionReady, core.ReasonSucceeded)
 	assert.EqualValues(t, 2, *liveWeb(a).Spec.Replicas)
 }
 
-func TestAKindThatComesLaterNeedNotPassTheDryRun(t *testing.T) {
+func TestSkipDryRunOnMissingKindLetsTheSyncStartBeforeTheCRDExists(t *testing.T) {
 	a := newApp(t)
 	commit(a, harness.ConfigMap("operator", "1"), widget(a, "later"))
 	create(a, withOptions(core.SyncOptions{SkipDryRunOnMissingKind: true}), quickRetries)
@@ -86,21 +88,21 @@ func TestAKindThatComesLaterNeedNotPassTheDryRun(t *testing.T) {
 	a.AwaitReady(1)
 }
 
-func TestChangedOnlySendsOnlyWhatHasChangedOrDrifted(t *testing.T) {
+func TestChangedOnlyAppliesOnlyChangedOrDriftedObjects(t *testing.T) {
 	a := newApp(t)
-	three := func(changed string) string {
+	configMaps := func(changed string) string {
 		return harness.ConfigMap("same", "1") + harness.ConfigMap("drifted", "1") + harness.ConfigMap("changed", changed)
 	}
-	confine(a)
-	deploy(a, three("1"), withoutHealing, quickRetries)
+	useNamespacedDeployer(a)
+	deploy(a, configMaps("1"), withoutSelfHeal, quickRetries)
 	setValue(a, "drifted", "by hand")
 	a.AwaitReason(core.ConditionInSync, core.ReasonDrifted)
-	revoke(a)
+	revokeDeployer(a)
 	mayPatch := harness.Rule("", "configmaps", "patch")
 	mayPatch.ResourceNames = []string{"drifted", "changed"}
 	a.Grant(deployerOf(a), mayPatch, harness.Rule("", "configmaps", "get", "list", "watch"))
 
-	commit(a, three("2"))
+	commit(a, configMaps("2"))
 	awaitMessage(a, core.ConditionApplied, core.ReasonDryRunFailed, "same")
 	a.Edit(withOptions(core.SyncOptions{ChangedOnly: true}))
 	a.AwaitReady(2)
@@ -109,7 +111,7 @@ func TestChangedOnlySendsOnlyWhatHasChangedOrDrifted(t *testing.T) {
 
 func TestThePruneCanWaitForHealth(t *testing.T) {
 	t.Parallel()
-	for name, annotations := range map[string][]string{"on the Release": nil, "on the object": {option("PruneLast=true")}} {
+	for name, annotations := range map[string][]string{"on the Release": nil, "on the object": {argoSyncOption("PruneLast=true")}} {
 		t.Run(name, func(t *testing.T) {
 			a := newApp(t)
 			deploy(a, harness.ConfigMap("old", "1", annotations...), withOptions(core.SyncOptions{PruneAfterHealthy: annotations == nil}))
@@ -125,7 +127,7 @@ func TestThePruneCanWaitForHealth(t *testing.T) {
 
 func TestThePruneCanWaitForAnApproval(t *testing.T) {
 	a := newApp(t)
-	deploy(a, harness.ConfigMap("old", "1", option("Prune=confirm")))
+	deploy(a, harness.ConfigMap("old", "1", argoSyncOption("Prune=confirm")))
 	approve(a, time.Now().Add(-time.Hour))
 	commit(a, harness.ConfigMap("new", "1"))
 	awaitMessage(a, core.ConditionApplied, core.ReasonWaitingForApproval, "old")
@@ -137,7 +139,7 @@ func TestThePruneCanWaitForAnApproval(t *testing.T) {
 
 func TestADeletionCanWaitForAnApprovalBeforeItsHooks(t *testing.T) {
 	a := newApp(t)
-	deploy(a, harness.ConfigMap("data", "1", option("Delete=confirm")), func(release *core.Release) {
+	deploy(a, harness.ConfigMap("data", "1", argoSyncOption("Delete=confirm")), func(release *core.Release) {
 		release.Lifecycle.PreDelete = []core.LifecycleHookSpec{harness.Pod("drop", "true")}
 	})
 	a.Delete()
@@ -149,12 +151,12 @@ func TestADeletionCanWaitForAnApprovalBeforeItsHooks(t *testing.T) {
 	assert.Empty(t, a.Value("data"))
 }
 
-func TestAnObjectCanRefuseThePruneOrTheDeletion(t *testing.T) {
+func TestSyncOptionsProtectAnObjectFromThePruneOrTheDeletion(t *testing.T) {
 	a := newApp(t)
-	stays := harness.ConfigMap("undeletable", "1", option("Delete=false"))
-	quiet := harness.ConfigMap("quiet", "1", option("Prune=false"), "argocd.argoproj.io/compare-options: IgnoreExtraneous")
-	deploy(a, stays+quiet+harness.ConfigMap("unprunable", "1", option("Prune=false"))+harness.ConfigMap("old", "1", option("Delete=false")))
-	commit(a, stays)
+	undeletable := harness.ConfigMap("undeletable", "1", argoSyncOption("Delete=false"))
+	quiet := harness.ConfigMap("quiet", "1", argoSyncOption("Prune=false"), "argocd.argoproj.io/compare-options: IgnoreExtraneous")
+	deploy(a, undeletable+quiet+harness.ConfigMap("unprunable", "1", argoSyncOption("Prune=false"))+harness.ConfigMap("old", "1", argoSyncOption("Delete=false")))
+	commit(a, undeletable)
 	assert.EqualValues(t, 1, a.AwaitReady(2).Status.Objects.Orphaned)
 	assert.Equal(t, []string{"1", "1", ""}, []string{a.Value("unprunable"), a.Value("quiet"), a.Value("old")})
 	a.Delete()
@@ -162,19 +164,19 @@ func TestAnObjectCanRefuseThePruneOrTheDeletion(t *testing.T) {
 	assert.Equal(t, []string{"1", ""}, []string{a.Value("undeletable"), a.Value("unprunable")})
 }
 
-func TestAPruneThatOrphansLeavesTheDependents(t *testing.T) {
+func TestOrphanPropagationKeepsTheDependentsOfAPrunedObject(t *testing.T) {
 	a := newApp(t)
 	deploy(a, deployment("web"), withOptions(core.SyncOptions{PrunePropagation: metav1.DeletePropagationOrphan}))
 	commit(a, harness.ConfigMap("new", "1"))
 	a.AwaitReady(2)
-	var left appsv1.ReplicaSetList
-	require.NoError(t, a.Client.List(t.Context(), &left, client.InNamespace(a.Namespace)))
-	require.Len(t, left.Items, 1)
-	assert.Empty(t, left.Items[0].OwnerReferences)
+	var replicaSets appsv1.ReplicaSetList
+	require.NoError(t, a.Client.List(t.Context(), &replicaSets, client.InNamespace(a.Namespace)))
+	require.Len(t, replicaSets.Items, 1)
+	assert.Empty(t, replicaSets.Items[0].OwnerReferences)
 }
 
-func TestAPruneInTheForegroundWaitsForTheDependents(t *testing.T) {
-	// Each is the opposite of its kind's default.
+func TestOnlyForegroundPropagationWaitsForTheDependentsOfAPrunedObject(t *testing.T) {
+	// Each case uses the propagation policy that is not convoy's default for the kind.
 	for propagation, test := range map[metav1.DeletionPropagation]struct {
 		manifest string
 		owner    client.Object
@@ -190,16 +192,16 @@ func TestAPruneInTheForegroundWaitsForTheDependents(t *testing.T) {
 			dependent := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: a.Namespace, Name: "dependent"}}
 			require.NoError(t, controllerutil.SetControllerReference(test.owner, dependent, a.Client.Scheme()))
 			a.Create(dependent)
-			defer hold(a, "dependent")()
+			defer addFinalizer(a, "dependent")()
 
 			commit(a, harness.ConfigMap("new", "1"))
-			a.Eventually("the dependent's deletion", func() bool { return configMap(a, "dependent").DeletionTimestamp != nil })
+			a.Eventually("the dependent to be terminating", func() bool { return configMap(a, "dependent").DeletionTimestamp != nil })
 			assert.Equal(t, test.waits, a.Exists("old", test.owner))
 		})
 	}
 }
 
-func TestCreateNamespaceKeepsItsMetadataAndNeverDeletesIt(t *testing.T) {
+func TestCreateNamespaceUpdatesTheMetadataAndNeverDeletesTheNamespace(t *testing.T) {
 	a := newApp(t)
 	name, live := a.Namespace+"-made", &corev1.Namespace{}
 	with := func(metadata core.NamespaceMetadata) change {
@@ -217,7 +219,7 @@ func TestCreateNamespaceKeepsItsMetadataAndNeverDeletesIt(t *testing.T) {
 	other.AwaitReady(1)
 
 	a.Edit(with(core.NamespaceMetadata{Labels: map[string]string{"team": "b"}, Annotations: map[string]string{"note": "b"}}))
-	a.Eventually("the new metadata", func() bool { return a.Exists(name, live) && live.Annotations["note"] == "b" })
+	a.Eventually("the Namespace to get the new metadata", func() bool { return a.Exists(name, live) && live.Annotations["note"] == "b" })
 	assert.Equal(t, map[string]string{corev1.LabelMetadataName: name, "team": "b", "shared": "b"}, live.Labels)
 	a.AwaitReady(1)
 

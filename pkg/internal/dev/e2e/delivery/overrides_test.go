@@ -14,22 +14,22 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/dev/e2e/harness"
 )
 
-func TestAResourceIsChosenByItsGroupAndItsNamespaceToo(t *testing.T) {
+func TestAResourceSelectorMatchesTheGroupAndTheNamespace(t *testing.T) {
 	a, other := newApp(t), sandbox.NewApp(t)
 	all := func(value string) string {
-		return harness.ConfigMap("web", value) + in(other.Namespace, harness.ConfigMap("web", value)) + web("", value)
+		return harness.ConfigMap("web", value) + inNamespace(other.Namespace, harness.ConfigMap("web", value)) + web("", value)
 	}
 	versions := func() []string {
 		return []string{a.Value("web"), other.Value("web"), liveWeb(a).Spec.Template.Spec.Containers[0].Env[0].Value}
 	}
-	only := func(selector core.ResourceSelector) asked {
-		return asked{SyncOverrides: overrides{Resources: []core.ResourceSelector{selector}}}
+	only := func(selector core.ResourceSelector) requestSpec {
+		return requestSpec{SyncOverrides: overrides{Resources: []core.ResourceSelector{selector}}}
 	}
-	deployByHand(a, all("1"))
+	deployManually(a, all("1"))
 	commit(a, all("2"))
-	refusal := ask(a, only(core.ResourceSelector{Kind: "Deployment", Name: "web"})).Status.SyncRequestFailure
-	require.NotNil(t, refusal)
-	assert.Contains(t, refusal.Message, `in the API group ""`)
+	failure := requestSync(a, only(core.ResourceSelector{Kind: "Deployment", Name: "web"})).Status.SyncRequestFailure
+	require.NotNil(t, failure)
+	assert.Contains(t, failure.Message, `in the API group ""`)
 
 	for i, step := range []struct {
 		selector core.ResourceSelector
@@ -39,20 +39,20 @@ func TestAResourceIsChosenByItsGroupAndItsNamespaceToo(t *testing.T) {
 		{core.ResourceSelector{Group: "apps", Kind: "Deployment", Name: "web"}, []string{"1", "2", "2"}},
 		{core.ResourceSelector{Kind: "ConfigMap", Name: "web"}, []string{"2", "2", "2"}},
 	} {
-		ask(a, only(step.selector))
+		requestSync(a, only(step.selector))
 		awaitDone(a, int64(i+2))
 		assert.Equal(t, step.want, versions())
 	}
 }
 
-func TestRevisionsGoToTheSourcesInOrder(t *testing.T) {
+func TestARequestsRevisionsApplyToTheSourcesInOrder(t *testing.T) {
 	a := newApp(t)
 	both := func(value string) string {
 		return a.Commit(files{"app/all.yaml": harness.ConfigMap("first", value), "more/all.yaml": harness.ConfigMap("second", value)})
 	}
 	one, two := both("1"), both("2")
 	both("3")
-	create(a, byHand, func(release *core.Release) {
+	create(a, manualSync, func(release *core.Release) {
 		more := core.Content{Type: core.ContentManifests, Manifests: &core.ManifestsContent{Paths: []string{"more"}}}
 		release.Spec.Additional = []core.SourceContent{{Source: release.Spec.Source, Content: more}}
 	})
@@ -60,17 +60,17 @@ func TestRevisionsGoToTheSourcesInOrder(t *testing.T) {
 		{[]string{one, two}, []string{"1", "2"}},
 		{[]string{"", one}, []string{"3", "1"}},
 	} {
-		ask(a, asked{Revisions: step.revisions})
+		requestSync(a, requestSpec{Revisions: step.revisions})
 		awaitDone(a, int64(i+1))
 		assert.Equal(t, step.want, []string{a.Value("first"), a.Value("second")})
 	}
 }
 
-func TestARequestsOptionsReplaceThoseOfTheRelease(t *testing.T) {
+func TestARequestsOptionsReplaceTheReleasesOptions(t *testing.T) {
 	a := newApp(t)
-	deployByHand(a, harness.ConfigMap("old", "1"), withOptions(core.SyncOptions{ConfirmPrune: true}))
+	deployManually(a, harness.ConfigMap("old", "1"), withOptions(core.SyncOptions{ConfirmPrune: true}))
 	commit(a, harness.ConfigMap("new", "1")+"colour: red\n")
-	ask(a, asked{SyncOverrides: overrides{SyncOptions: &core.SyncOptions{DropUnknownFields: true}}})
+	requestSync(a, requestSpec{SyncOverrides: overrides{SyncOptions: &core.SyncOptions{DropUnknownFields: true}}})
 	awaitDone(a, 2)
 	assert.Equal(t, []string{"1", ""}, []string{a.Value("new"), a.Value("old")})
 
@@ -82,20 +82,20 @@ func TestARequestCanCreateTheNamespace(t *testing.T) {
 	a := newApp(t)
 	name, live := a.Namespace+"-made", &corev1.Namespace{}
 	commit(a, harness.ConfigMap("settings", "1"))
-	create(a, byHand, func(release *core.Release) { release.Spec.TargetNamespace = name })
-	creating := overrides{CreateNamespace: &core.NamespaceMetadata{Labels: map[string]string{"team": "a"}}}
-	assert.Contains(t, ask(a, asked{DryRun: true}).Status.DryRun.Failure, name)
-	assert.Empty(t, ask(a, asked{DryRun: true, SyncOverrides: creating}).Status.DryRun.Failure)
+	create(a, manualSync, func(release *core.Release) { release.Spec.TargetNamespace = name })
+	createNamespace := overrides{CreateNamespace: &core.NamespaceMetadata{Labels: map[string]string{"team": "a"}}}
+	assert.Contains(t, requestSync(a, requestSpec{DryRun: true}).Status.DryRun.Failure, name)
+	assert.Empty(t, requestSync(a, requestSpec{DryRun: true, SyncOverrides: createNamespace}).Status.DryRun.Failure)
 	assert.False(t, a.Exists(name, live))
 
-	ask(a, asked{SyncOverrides: creating})
+	requestSync(a, requestSpec{SyncOverrides: createNamespace})
 	a.AwaitReady(1)
 	require.True(t, a.Exists(name, live))
 	assert.Equal(t, "a", live.Labels["team"])
 }
 
-// Without the field that it is named for, each case would pause for longer than a test waits.
-func TestARequestsRetriesReplaceThoseOfTheRelease(t *testing.T) {
+// Each case is named after a field of the request. If that field were ignored, the backoff would be longer than the test's timeout.
+func TestARequestsBackoffReplacesTheReleasesBackoff(t *testing.T) {
 	const day = 24 * time.Hour
 	for name, retry := range map[string]core.RetryBackoff{
 		"initial": {Initial: duration(time.Millisecond), Max: duration(day), Factor: ptr.To[int32](3), Limit: ptr.To[int32](6)},
@@ -105,10 +105,10 @@ func TestARequestsRetriesReplaceThoseOfTheRelease(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			a := newApp(t)
 			commit(a, strings.Replace(harness.ConfigMap("settings", "1"), "value:", "no spaces:", 1))
-			create(a, byHand, func(release *core.Release) {
+			create(a, manualSync, func(release *core.Release) {
 				release.Spec.SyncPolicy.RetryBackoff = core.RetryBackoff{Initial: duration(day), Max: duration(day)}
 			})
-			ask(a, asked{SyncOverrides: overrides{Retry: &retry}})
+			requestSync(a, requestSpec{SyncOverrides: overrides{Retry: &retry}})
 			release := awaitMessage(a, core.ConditionStalled, core.ReasonDryRunFailed, "no retries are left")
 			assert.Equal(t, *retry.Limit+1, release.Status.LastAttempted.Failure.Count)
 		})

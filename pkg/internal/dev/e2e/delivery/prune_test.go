@@ -14,33 +14,34 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/dev/e2e/harness"
 )
 
-const keep = "helm.sh/resource-policy: keep"
+const keepAnnotation = "helm.sh/resource-policy: keep"
 
-var stays = harness.ConfigMap("stays", "x")
+// baseConfigMap is an ordinary object that tests leave in the render, because an empty render prunes nothing by default.
+var baseConfigMap = harness.ConfigMap("stays", "x")
 
-func TestThePruneGoesInReverseAndNamesWhatHoldsAnObject(t *testing.T) {
+func TestThePruneDeletesInReverseOrderAndReportsFinalizers(t *testing.T) {
 	a := newApp(t)
-	deploy(a, stays+harness.ConfigMap("early", "x")+harness.ConfigMap("late", "x", wave(1)))
-	letGo := hold(a, "late")
-	commit(a, stays)
+	deploy(a, baseConfigMap+harness.ConfigMap("early", "x")+harness.ConfigMap("late", "x", wave(1)))
+	removeFinalizer := addFinalizer(a, "late")
+	commit(a, baseConfigMap)
 	awaitMessage(a, core.ConditionApplied, core.ReasonProgressing, "late", "which has the finalizers example.com/hold")
 	assert.Nil(t, configMap(a, "early").DeletionTimestamp)
 
-	letGo()
+	removeFinalizer()
 	a.AwaitReady(2)
 	assert.Equal(t, []string{"x", "", ""}, []string{a.Value("stays"), a.Value("early"), a.Value("late")})
 }
 
-func TestThePruneSparesWhatIsKeptOrNoLongerOurs(t *testing.T) {
+func TestThePruneSkipsKeptObjectsAndObjectsThatTheReleaseDoesNotOwn(t *testing.T) {
 	a := newApp(t)
-	deploy(a, stays+harness.ConfigMap("kept", "x", keep)+harness.ConfigMap("replaced", "x")+harness.ConfigMap("orphan", "x"), withoutHealing)
+	deploy(a, baseConfigMap+harness.ConfigMap("kept", "x", keepAnnotation)+harness.ConfigMap("replaced", "x")+harness.ConfigMap("orphan", "x"), withoutSelfHeal)
 	a.MustKubectl("delete", "configmap", "replaced")
 	a.Create(&corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "replaced"}, Data: map[string]string{"value": "by hand"}})
 	// The labels alone do not put an object in the inventory.
 	copied := configMap(a, "orphan")
 	a.Create(&corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "copy", Labels: copied.Labels, Annotations: copied.Annotations}, Data: copied.Data})
 
-	commit(a, stays)
+	commit(a, baseConfigMap)
 	release := a.AwaitReady(2)
 	assert.Equal(t, []string{"x", "by hand", "x", ""}, []string{a.Value("kept"), a.Value("replaced"), a.Value("copy"), a.Value("orphan")})
 	assert.Equal(t, metav1.ConditionTrue, harness.Condition(release, core.ConditionInSync).Status)
@@ -48,25 +49,25 @@ func TestThePruneSparesWhatIsKeptOrNoLongerOurs(t *testing.T) {
 
 func TestCRDsAndNamespacesArePrunedOnlyIfIncluded(t *testing.T) {
 	a := newApp(t)
-	crd, own := "customresourcedefinition.apiextensions.k8s.io/"+widgets(a), "namespace/"+a.Namespace+"-x"
-	left := func() []string {
-		return strings.Fields(a.MustKubectl("get", crd, own, "--ignore-not-found", "--output=name"))
+	crd, ownNamespace := "customresourcedefinition.apiextensions.k8s.io/"+widgets(a), "namespace/"+a.Namespace+"-x"
+	remaining := func() []string {
+		return strings.Fields(a.MustKubectl("get", crd, ownNamespace, "--ignore-not-found", "--output=name"))
 	}
-	deploy(a, stays+widgetCRD(a)+namespace(a.Namespace+"-x"))
-	commit(a, stays)
+	deploy(a, baseConfigMap+widgetCRD(a)+namespace(a.Namespace+"-x"))
+	commit(a, baseConfigMap)
 	a.AwaitReady(2)
-	assert.Equal(t, []string{crd, own}, left())
+	assert.Equal(t, []string{crd, ownNamespace}, remaining())
 
 	a.Edit(func(release *core.Release) { release.Spec.SyncPolicy.Prune.IncludeCRDs = true })
 	a.AwaitReason(core.ConditionInSync, core.ReasonSucceeded)
-	assert.Equal(t, []string{own}, left())
+	assert.Equal(t, []string{ownNamespace}, remaining())
 
 	a.Edit(func(release *core.Release) { release.Spec.SyncPolicy.Prune.IncludeNamespaces = true })
 	a.AwaitReason(core.ConditionInSync, core.ReasonSucceeded)
-	assert.Empty(t, left())
+	assert.Empty(t, remaining())
 }
 
-func TestAChangedAPIVersionIsTheSameObject(t *testing.T) {
+func TestChangingTheAPIVersionOfAnObjectDoesNotPruneIt(t *testing.T) {
 	a := newApp(t)
 	scaler := func(version string) string {
 		return "---\n{apiVersion: autoscaling/" + version + ", kind: HorizontalPodAutoscaler, metadata: {name: web}," +
@@ -80,7 +81,7 @@ func TestAChangedAPIVersionIsTheSameObject(t *testing.T) {
 	require.True(t, a.Exists("web", &after))
 	assert.Equal(t, before.UID, after.UID)
 
-	commit(a, stays)
+	commit(a, baseConfigMap)
 	a.AwaitReady(3)
 	assert.False(t, a.Exists("web", &after))
 }
@@ -99,8 +100,8 @@ func TestAnEmptyRenderPrunesOnlyIfAllowed(t *testing.T) {
 
 func TestWithoutPruningAnOrphanStaysUntilTheReleaseIsDeleted(t *testing.T) {
 	a := newApp(t)
-	deploy(a, stays+harness.ConfigMap("orphan", "x"), func(release *core.Release) { release.Spec.SyncPolicy.Prune.Orphaned = false })
-	commit(a, stays)
+	deploy(a, baseConfigMap+harness.ConfigMap("orphan", "x"), func(release *core.Release) { release.Spec.SyncPolicy.Prune.Orphaned = false })
+	commit(a, baseConfigMap)
 	a.AwaitReady(2)
 	commit(a, harness.ConfigMap("stays", "y"))
 	release := a.AwaitReady(3)
@@ -113,36 +114,36 @@ func TestWithoutPruningAnOrphanStaysUntilTheReleaseIsDeleted(t *testing.T) {
 	assert.Empty(t, a.Value("orphan"))
 }
 
-func TestAnotherReleasesObjectIsNeitherTakenNorDeleted(t *testing.T) {
+func TestAnotherReleasesObjectIsNeitherAdoptedNorDeleted(t *testing.T) {
 	owner := newApp(t)
 	deploy(owner, harness.ConfigMap("shared", "the owner's"))
 	before := configMap(owner, "shared")
-	rival := owner.Named("rival")
-	rival.Commit(files{"rival/all.yaml": harness.ConfigMap("shared", "the rival's")})
-	fromRival := func(release *core.Release) { release.Spec.Content.Manifests.Paths = []string{"rival"} }
+	other := owner.Named("other")
+	other.Commit(files{"other/all.yaml": harness.ConfigMap("shared", "the other's")})
+	fromOtherDirectory := func(release *core.Release) { release.Spec.Content.Manifests.Paths = []string{"other"} }
 
-	create(rival, fromRival)
-	awaitMessage(rival, core.ConditionApplied, core.ReasonDryRunFailed, "shared", owner.Namespace+"/app")
-	rival.Delete()
-	rival.AwaitGone()
+	create(other, fromOtherDirectory)
+	awaitMessage(other, core.ConditionApplied, core.ReasonDryRunFailed, "shared", owner.Namespace+"/app")
+	other.Delete()
+	other.AwaitGone()
 	assert.Equal(t, before, configMap(owner, "shared"))
 
-	create(rival, fromRival, quickRetries)
-	rival.AwaitReason(core.ConditionApplied, core.ReasonDryRunFailed)
-	commit(owner, stays)
-	rival.AwaitReady(1)
-	assert.Equal(t, "the rival's", rival.Value("shared"))
+	create(other, fromOtherDirectory, quickRetries)
+	other.AwaitReason(core.ConditionApplied, core.ReasonDryRunFailed)
+	commit(owner, baseConfigMap)
+	other.AwaitReady(1)
+	assert.Equal(t, "the other's", other.Value("shared"))
 }
 
-func TestANamespaceAndACRDStayWhileTheyHoldAKeptObjectThatNoReleaseOwns(t *testing.T) {
+func TestANamespaceAndACRDStayWhileTheyContainAKeptObjectThatNoReleaseOwns(t *testing.T) {
 	a := newApp(t)
 	inner := *a
 	inner.Namespace += "-x"
-	holders := widgetCRD(a) + namespace(inner.Namespace)
-	deploy(a, stays+holders, func(release *core.Release) {
+	crdAndNamespace := widgetCRD(a) + namespace(inner.Namespace)
+	deploy(a, baseConfigMap+crdAndNamespace, func(release *core.Release) {
 		release.Spec.SyncPolicy.Prune.IncludeCRDs, release.Spec.SyncPolicy.Prune.IncludeNamespaces = true, true
 	})
-	output, err := inner.KubectlWith(harness.PVC("data", keep)+widget(a, "kept"), "create", "--filename=-")
+	output, err := inner.KubectlWith(harness.PVC("data", keepAnnotation)+widget(a, "kept"), "create", "--filename=-")
 	require.NoError(t, err, output)
 	inner.MustKubectl("annotate", widgets(a), "kept", "helm.sh/resource-policy=keep")
 	assertBothStay := func() {
@@ -151,7 +152,7 @@ func TestANamespaceAndACRDStayWhileTheyHoldAKeptObjectThatNoReleaseOwns(t *testi
 		assert.NotEmpty(t, a.UID("crd/"+widgets(a)))
 	}
 
-	commit(a, stays)
+	commit(a, baseConfigMap)
 	a.AwaitReady(2)
 	assertBothStay()
 	a.Delete()
@@ -161,8 +162,8 @@ func TestANamespaceAndACRDStayWhileTheyHoldAKeptObjectThatNoReleaseOwns(t *testi
 
 func TestAnObjectThatBecomesASkipHookIsNotPruned(t *testing.T) {
 	a := newApp(t)
-	deploy(a, stays+harness.ConfigMap("skipped", "one"))
-	commit(a, stays, harness.ConfigMap("skipped", "two", "argocd.argoproj.io/hook: Skip"))
+	deploy(a, baseConfigMap+harness.ConfigMap("skipped", "one"))
+	commit(a, baseConfigMap, harness.ConfigMap("skipped", "two", "argocd.argoproj.io/hook: Skip"))
 	assert.Equal(t, metav1.ConditionTrue, harness.Condition(a.AwaitReady(2), core.ConditionInSync).Status)
 	assert.Equal(t, "one", a.Value("skipped"))
 }

@@ -19,65 +19,65 @@ import (
 )
 
 type (
-	asked     = core.SyncRequestSpec
-	overrides = core.SyncOverrides
+	requestSpec = core.SyncRequestSpec
+	overrides   = core.SyncOverrides
 )
 
-func post(a *harness.App, as clientset.Interface, spec asked) (*core.SyncRequest, error) {
+func postSyncRequest(a *harness.App, as clientset.Interface, spec requestSpec) (*core.SyncRequest, error) {
 	return as.CoreV1alpha1().Releases(a.Namespace).RequestSync(a.T.Context(), a.Name, &core.SyncRequest{Spec: spec}, metav1.CreateOptions{})
 }
 
-// ask posts a request, and returns the Release once that has been handled.
-func ask(a *harness.App, spec asked) *core.Release {
+// requestSync posts a sync request, and returns the Release after the syncer has handled the request.
+func requestSync(a *harness.App, spec requestSpec) *core.Release {
 	a.T.Helper()
-	request, err := post(a, a.Convoy, spec)
+	request, err := postSyncRequest(a, a.Convoy, spec)
 	require.NoError(a.T, err)
 	return a.Await("the request to be handled", func(release *core.Release) bool { return protocol.Handled(release, request.Status) })
 }
 
 func awaitDone(a *harness.App, sync int64) *core.Release {
 	a.T.Helper()
-	return a.Await("the sync to end", func(release *core.Release) bool {
+	return a.Await("the sync to finish", func(release *core.Release) bool {
 		return protocol.CurrentSync(release).Number == sync && protocol.Reached(release, core.StageDone)
 	})
 }
 
-// deployByHand is deploy for a Release that syncs only on request.
-func deployByHand(a *harness.App, manifests string, changes ...change) {
+// deployManually is like deploy, but the Release syncs only on request.
+func deployManually(a *harness.App, manifests string, changes ...change) {
 	a.T.Helper()
 	commit(a, manifests)
-	create(a, append(changes, byHand)...)
+	create(a, append(changes, manualSync)...)
 	a.Sync()
 	a.AwaitReady(1)
 }
 
-func chosen(names ...string) (selectors []core.ResourceSelector) {
+func selectConfigMaps(names ...string) (selectors []core.ResourceSelector) {
 	for _, name := range names {
 		selectors = append(selectors, core.ResourceSelector{Kind: "ConfigMap", Name: name})
 	}
 	return selectors
 }
 
-func TestADryRunSaysWhatASyncWouldDoAndDoesNothing(t *testing.T) {
+func TestADryRunReportsTheChangesWithoutApplyingThem(t *testing.T) {
 	a := newApp(t)
-	deployByHand(a, harness.ConfigMap("same", "1")+harness.ConfigMap("changed", "1")+harness.ConfigMap("old", "1"), withMigration)
+	deployManually(a, harness.ConfigMap("same", "1")+harness.ConfigMap("changed", "1")+harness.ConfigMap("old", "1"), withMigration)
 	runs := a.Workloads()
 	commit(a, harness.ConfigMap("same", "1"), harness.ConfigMap("changed", "2"), harness.ConfigMap("new", "2"))
-	changes := func(spec asked) map[string]core.ChangeType {
+	changes := func(spec requestSpec) map[string]core.ChangeType {
 		spec.DryRun = true
-		result, found := ask(a, spec).Status.DryRun, map[string]core.ChangeType{}
+		result, found := requestSync(a, spec).Status.DryRun, map[string]core.ChangeType{}
 		assert.Empty(t, result.Failure)
 		for _, change := range result.Changes {
 			found[change.Name] = change.Change
 		}
 		return found
 	}
-	assert.Equal(t, map[string]core.ChangeType{"changed": core.ChangeUpdate, "new": core.ChangeCreate, "old": core.ChangeDelete}, changes(asked{}))
-	assert.NotContains(t, changes(asked{SyncOverrides: overrides{Prune: ptr.To(false)}}), "old")
-	assert.Equal(t, map[string]core.ChangeType{"new": core.ChangeCreate}, changes(asked{SyncOverrides: overrides{Resources: chosen("new")}}))
+	assert.Equal(t, map[string]core.ChangeType{"changed": core.ChangeUpdate, "new": core.ChangeCreate, "old": core.ChangeDelete}, changes(requestSpec{}))
+	assert.NotContains(t, changes(requestSpec{SyncOverrides: overrides{Prune: ptr.To(false)}}), "old")
+	assert.Equal(t, map[string]core.ChangeType{"new": core.ChangeCreate}, changes(requestSpec{SyncOverrides: overrides{Resources: selectConfigMaps("new")}}))
 
 	invalid := strings.Replace(harness.ConfigMap("invalid", "2"), "value:", "no spaces:", 1)
-	assert.Contains(t, ask(a, asked{DryRun: true, Manifests: []string{invalid}}).Status.DryRun.Failure, "no spaces")
+	assert.Contains(t, requestSync(a, requestSpec{DryRun: true, Manifests: []string{invalid}}).Status.DryRun.Failure, "no spaces")
 
 	a.AwaitReason(core.ConditionApplied, core.ReasonWaitingForSync)
 	assert.EqualValues(t, 1, protocol.CurrentSync(a.Settle()).Number)
@@ -85,39 +85,39 @@ func TestADryRunSaysWhatASyncWouldDoAndDoesNothing(t *testing.T) {
 	assert.Equal(t, runs, a.Workloads())
 }
 
-func TestASyncOfChosenResourcesLeavesTheOthersAndRunsNoHook(t *testing.T) {
+func TestASyncOfSelectedResourcesChangesNoOtherObjectAndRunsNoHook(t *testing.T) {
 	a := newApp(t)
 	random := strings.Replace(harness.ConfigMap("random", ""), `""`, "{{ randAlpha 16 }}", 1)
 	a.Commit(chartOf(harness.ConfigMap("a", "1") + harness.ConfigMap("b", "1") + harness.ConfigMap("old", "1") + harness.ConfigMap("older", "1")))
-	create(a, asChart, byHand, withMigration)
+	create(a, asChart, manualSync, withMigration)
 	a.Sync()
 	a.AwaitReady(1)
 	runs := a.Workloads()
 	a.Commit(chartOf(harness.ConfigMap("a", "2") + harness.ConfigMap("b", "2") + random))
 	setValue(a, "b", "by hand")
 
-	assert.Contains(t, ask(a, asked{SyncOverrides: overrides{Resources: chosen("a", "typo")}}).Status.SyncRequestFailure.Message, `"typo"`)
-	ask(a, asked{SyncOverrides: overrides{Resources: chosen("a", "old", "random")}})
+	assert.Contains(t, requestSync(a, requestSpec{SyncOverrides: overrides{Resources: selectConfigMaps("a", "typo")}}).Status.SyncRequestFailure.Message, `"typo"`)
+	requestSync(a, requestSpec{SyncOverrides: overrides{Resources: selectConfigMaps("a", "old", "random")}})
 	assert.EqualValues(t, 2, awaitDone(a, 2).Status.LastAttempted.Waves[0].Objects)
 	assert.Equal(t, []string{"2", "by hand", "", "1", ""}, []string{a.Value("a"), a.Value("b"), a.Value("old"), a.Value("older"), a.Value("pre-upgrade")})
 	a.AwaitReason(core.ConditionApplied, core.ReasonWaitingForSync)
 	assert.Equal(t, runs, a.Workloads())
 
-	drawn := a.Value("random")
+	randomValue := a.Value("random")
 	a.Sync()
 	a.AwaitReady(3)
-	assert.Equal(t, []string{"2", "", drawn, "ran"}, []string{a.Value("b"), a.Value("older"), a.Value("random"), a.Value("pre-upgrade")})
+	assert.Equal(t, []string{"2", "", randomValue, "ran"}, []string{a.Value("b"), a.Value("older"), a.Value("random"), a.Value("pre-upgrade")})
 }
 
-func TestWhatARequestOverridesHoldsForThatSyncAlone(t *testing.T) {
+func TestARequestsOverridesApplyToOneSyncOnly(t *testing.T) {
 	a := newApp(t)
-	deployByHand(a, harness.ConfigMap("settings", "1")+harness.ConfigMap("old", "1"), withMigration)
+	deployManually(a, harness.ConfigMap("settings", "1")+harness.ConfigMap("old", "1"), withMigration)
 	runs := a.Workloads()
 	commit(a, harness.ConfigMap("settings", "2"), harness.ConfigMap("hook", "ran", "argocd.argoproj.io/hook: PreSync"),
 		harness.ConfigMap("during", "ran", "argocd.argoproj.io/hook: Sync"))
 	info := []core.NameValue{{Name: "ticket", Value: "OPS-1"}}
 
-	ask(a, asked{SyncOverrides: overrides{NoHooks: true, Prune: ptr.To(false), Info: info}})
+	requestSync(a, requestSpec{SyncOverrides: overrides{NoHooks: true, Prune: ptr.To(false), Info: info}})
 	sync := a.AwaitReady(2).Status.LastSuccessful
 	assert.Equal(t, []string{"2", "1", "", ""}, []string{a.Value("settings"), a.Value("old"), a.Value("hook"), a.Value("during")})
 	assert.Equal(t, runs, a.Workloads())
@@ -130,46 +130,46 @@ func TestWhatARequestOverridesHoldsForThatSyncAlone(t *testing.T) {
 	a.AwaitState(core.PhasePreSync, "migrate", core.HookSucceeded)
 }
 
-func TestForceRecreatesForOneSync(t *testing.T) {
+func TestARequestWithForceRecreatesAnObject(t *testing.T) {
 	a := newApp(t)
-	deployByHand(a, commandJob("seed", "one"))
+	deployManually(a, commandJob("seed", "one"))
 	commit(a, commandJob("seed", "two"))
 	a.Sync()
 	awaitMessage(a, core.ConditionApplied, core.ReasonDryRunFailed, "immutable")
-	ask(a, asked{SyncOverrides: overrides{Force: true}})
+	requestSync(a, requestSpec{SyncOverrides: overrides{Force: true}})
 	a.AwaitReady(3)
 	var seed batchv1.Job
 	require.True(t, a.Exists("seed", &seed))
 	assert.Equal(t, []string{"two"}, seed.Spec.Template.Spec.Containers[0].Command)
 }
 
-func TestASyncOfOtherContentLeavesTheSpecsRenderWaiting(t *testing.T) {
+func TestAfterASyncOfOtherContentTheSpecsRenderWaitsForASync(t *testing.T) {
 	a := newApp(t)
 	earlier := a.Commit(files{"app/all.yaml": harness.ConfigMap("settings", "earlier"), "other/all.yaml": harness.ConfigMap("settings", "other")})
-	deployByHand(a, harness.ConfigMap("settings", "1"))
+	deployManually(a, harness.ConfigMap("settings", "1"))
 	other := core.SourceContent{Source: a.Release().Spec.Source, Content: core.Content{Type: core.ContentManifests, Manifests: &core.ManifestsContent{Paths: []string{"other"}}}}
-	secret := "{apiVersion: v1, kind: Secret, metadata: {name: key}, stringData: {password: " + marker + "}}"
+	secret := "{apiVersion: v1, kind: Secret, metadata: {name: key}, stringData: {password: " + secretMarker + "}}"
 
 	for i, step := range []struct {
-		request asked
+		request requestSpec
 		want    string
 	}{
-		{asked{Revision: earlier}, "earlier"},
-		{asked{Source: &other}, "other"},
-		{asked{Revisions: []string{earlier}}, "earlier"},
-		{asked{Sources: []core.SourceContent{{Source: other.Source, Content: a.Release().Spec.Content}, other}}, "other"},
-		{asked{Manifests: []string{harness.ConfigMap("settings", "literal"), secret}}, "literal"},
+		{requestSpec{Revision: earlier}, "earlier"},
+		{requestSpec{Source: &other}, "other"},
+		{requestSpec{Revisions: []string{earlier}}, "earlier"},
+		{requestSpec{Sources: []core.SourceContent{{Source: other.Source, Content: a.Release().Spec.Content}, other}}, "other"},
+		{requestSpec{Manifests: []string{harness.ConfigMap("settings", "literal"), secret}}, "literal"},
 	} {
-		ask(a, step.request)
+		requestSync(a, step.request)
 		awaitDone(a, int64(i+2))
 		assert.Equal(t, step.want, a.Value("settings"))
 		a.AwaitReason(core.ConditionApplied, core.ReasonWaitingForSync)
 	}
 	assert.True(t, a.Exists("key", &corev1.Secret{}))
-	assert.NotContains(t, a.MustKubectl("get", "release,events", "--output=yaml"), marker)
+	assert.NotContains(t, a.MustKubectl("get", "release,events", "--output=yaml"), secretMarker)
 	assert.NotContains(t, a.MustKubectl("get", "releaserevisions"), "request-")
 
-	release := ask(a, asked{Revision: "no-such-branch"})
+	release := requestSync(a, requestSpec{Revision: "no-such-branch"})
 	assert.Contains(t, release.Status.SyncRequestFailure.Message, "no-such-branch")
 	assert.Nil(t, release.Status.Render.Failure)
 	a.Sync()
@@ -177,25 +177,25 @@ func TestASyncOfOtherContentLeavesTheSpecsRenderWaiting(t *testing.T) {
 	assert.Equal(t, "1", a.Value("settings"))
 }
 
-func TestTheRightToAskForASyncGivesNoMore(t *testing.T) {
+func TestOverridesInASyncRequestRequireFurtherPermissions(t *testing.T) {
 	a := newApp(t)
-	deployByHand(a, harness.ConfigMap("settings", "1"), withMigration)
-	as := func(user string, more ...string) clientset.Interface {
-		for _, resource := range append(more, "releases/sync") {
+	deployManually(a, harness.ConfigMap("settings", "1"), withMigration)
+	as := func(user string, extraResources ...string) clientset.Interface {
+		for _, resource := range append(extraResources, "releases/sync") {
 			a.Grant(a.Namespace+user, harness.Rule(core.GroupName, resource, "create", "update"))
 		}
 		config := rest.CopyConfig(a.Config)
 		config.Impersonate.UserName = a.Namespace + user
 		return clientset.NewForConfigOrDie(config)
 	}
-	plain := as("plain")
+	syncOnly := as("sync-only")
 	a.Edit(func(release *core.Release) { release.Spec.SyncPolicy.Options.ConfirmPrune = true })
-	_, err := post(a, plain, asked{SyncOverrides: overrides{SyncOptions: &core.SyncOptions{}}})
+	_, err := postSyncRequest(a, syncOnly, requestSpec{SyncOverrides: overrides{SyncOptions: &core.SyncOptions{}}})
 	require.ErrorContains(t, err, "turns off confirmPrune requires permission to update")
 
-	noHooks := asked{SyncOverrides: overrides{NoHooks: true}}
-	_, err = post(a, plain, noHooks)
+	noHooks := requestSpec{SyncOverrides: overrides{NoHooks: true}}
+	_, err = postSyncRequest(a, syncOnly, noHooks)
 	require.ErrorContains(t, err, "requires permission to create releases/hookaction")
-	_, err = post(a, as("operator", "releases/hookaction"), noHooks)
+	_, err = postSyncRequest(a, as("operator", "releases/hookaction"), noHooks)
 	require.NoError(t, err)
 }

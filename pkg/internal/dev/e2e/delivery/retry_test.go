@@ -13,10 +13,10 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/dev/e2e/harness"
 )
 
-func TestRetriesBackOffAndEndAtTheLimit(t *testing.T) {
+func TestRetriesBackOffAndStopAtTheLimit(t *testing.T) {
 	a := newApp(t)
 	a.Create(&corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "frozen"}, Immutable: ptr.To(true)})
-	commit(a, frozen("one"))
+	commit(a, immutableConfigMap("one"))
 	writes := watchReleases(a, "0")
 	const initial = 200 * time.Millisecond
 	create(a, func(release *core.Release) {
@@ -24,12 +24,12 @@ func TestRetriesBackOffAndEndAtTheLimit(t *testing.T) {
 	})
 
 	failedAt := failureTimes(a, writes, 4)
-	for i, pause := range []time.Duration{initial, 3 * initial, 9 * initial} {
-		assert.GreaterOrEqual(t, failedAt[i+1].Sub(failedAt[i]), pause)
+	for i, backoff := range []time.Duration{initial, 3 * initial, 9 * initial} {
+		assert.GreaterOrEqual(t, failedAt[i+1].Sub(failedAt[i]), backoff)
 	}
 	awaitMessage(a, core.ConditionStalled, core.ReasonDryRunFailed, "no retries are left")
 
-	// With the cause gone and no pause to wait out, the limit alone holds the sync.
+	// Remove the cause of the failure and shorten the backoff, so that only the retry limit keeps the sync from being retried.
 	a.MustKubectl("delete", "configmap", "frozen")
 	a.Edit(func(release *core.Release) { release.Spec.SyncPolicy.RetryBackoff.Max = duration(time.Millisecond) })
 	release := awaitMessage(a, core.ConditionStalled, core.ReasonDryRunFailed)
@@ -42,9 +42,9 @@ func TestARetryResumesTheSameSyncAtTheWaveThatFailed(t *testing.T) {
 	a := newApp(t)
 	commit(a, harness.ConfigMap("early", "one"), slowPod,
 		harness.ConfigMap("frozen", "one", wave(1), core.AnnotationSyncStrategy+": waitForHealthy"))
-	create(a, withMigration, quickRetries, withoutHealing)
+	create(a, withMigration, quickRetries, withoutSelfHeal)
 	a.AwaitReason(core.ConditionApplied, core.ReasonWaitingForWave)
-	// It comes too late for the dry run.
+	// The dry run has already passed, so this immutable ConfigMap makes the second wave fail.
 	a.Create(&corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "frozen"}, Immutable: ptr.To(true)})
 	patch(a, &corev1.ConfigMap{}, "early", `{"data": {"value": "applied once"}}`)
 	makeReady(a)

@@ -23,7 +23,8 @@ func deployRandom(a *harness.App, changes ...change) (password string) {
 	return password
 }
 
-// storedSyncs returns the number of the sync of each stored part, in order.
+// storedSyncs returns the sync number of each ReleaseRevision, sorted. A render that is stored in several parts
+// appears once for each part.
 func storedSyncs(a *harness.App) (numbers []int64) {
 	var revisions core.ReleaseRevisionList
 	require.NoError(a.T, a.Client.List(a.T.Context(), &revisions, client.InNamespace(a.Namespace)))
@@ -36,11 +37,11 @@ func storedSyncs(a *harness.App) (numbers []int64) {
 
 func awaitStoredSyncs(a *harness.App, numbers ...int64) {
 	a.T.Helper()
-	a.Eventually("the other revisions to go", func() bool { return slices.Equal(storedSyncs(a), numbers) })
+	a.Eventually("the other ReleaseRevisions to be deleted", func() bool { return slices.Equal(storedSyncs(a), numbers) })
 }
 
-// This test is not parallel, as it takes the controller away from all.
-func TestARestartRotatesNoRandomValue(t *testing.T) {
+// This test is not parallel, because it kills the controller manager.
+func TestARestartDoesNotChangeARandomValue(t *testing.T) {
 	a := sandbox.NewApp(t)
 	password := deployRandom(a, withMigration)
 	require.NoError(t, a.Signal(controllerManager, syscall.SIGKILL))
@@ -53,7 +54,7 @@ func TestARestartRotatesNoRandomValue(t *testing.T) {
 	assert.Equal(t, password, a.Value("password"))
 }
 
-func TestOnlyTheRendersOwnInputsRotateARandomValue(t *testing.T) {
+func TestARandomValueChangesOnlyWhenTheRendersInputsChange(t *testing.T) {
 	a := newApp(t)
 	password := deployRandom(a)
 	awaitCommit(a, a.Commit(files{"README.md": "Unrelated.", "application/other.yaml": "{}"}))
@@ -67,7 +68,7 @@ func TestOnlyTheRendersOwnInputsRotateARandomValue(t *testing.T) {
 	assert.NotEqual(t, password, a.Value("password"))
 }
 
-func TestGoingBackToARenderIsAThirdSyncOfWhatWasStored(t *testing.T) {
+func TestRevertingACommitSyncsTheStoredRenderAgain(t *testing.T) {
 	a := newApp(t)
 	password := deployRandom(a, withMigration)
 	first := a.Release().Status.LastSuccessful
@@ -81,15 +82,15 @@ func TestGoingBackToARenderIsAThirdSyncOfWhatWasStored(t *testing.T) {
 	assert.Equal(t, map[string]int{"migrate": 3}, a.Workloads())
 }
 
-func keeping(count int32) change {
+func withKeepHistory(count int32) change {
 	return func(release *core.Release) { release.Spec.RetentionPolicy.KeepHistory = ptr.To(count) }
 }
 
 func TestARenderLargerThanAnEtcdValueIsStoredInParts(t *testing.T) {
 	a := newApp(t)
-	// Random bytes do not compress, so these take 1.7 MB as etcd would store them.
+	// Random bytes cannot be compressed, so this render takes 1.7 MB in etcd, which is more than a single value may have.
 	a.Commit(files{"app/Chart.yaml": harness.ChartYAML, "app/templates/big.yaml": "{{ range until 2 }}\n" + template("big{{ . }}", "{{ randBytes 630000 }}") + "{{ end }}"})
-	create(a, asChart, byHand, keeping(1))
+	create(a, asChart, manualSync, withKeepHistory(1))
 	a.AwaitReason(core.ConditionApplied, core.ReasonWaitingForSync)
 	assert.Equal(t, []int64{1, 1}, storedSyncs(a))
 	a.Sync()
@@ -105,7 +106,7 @@ func TestARenderLargerThanAnEtcdValueIsStoredInParts(t *testing.T) {
 
 func TestRetentionKeepsTheLatestRevisionsAndTheLastSuccess(t *testing.T) {
 	a := newApp(t)
-	deploy(a, harness.ConfigMap("config", "one"), keeping(2))
+	deploy(a, harness.ConfigMap("config", "one"), withKeepHistory(2))
 	for number := int64(2); number <= 3; number++ {
 		a.Sync()
 		a.AwaitReady(number)
@@ -113,7 +114,7 @@ func TestRetentionKeepsTheLatestRevisionsAndTheLastSuccess(t *testing.T) {
 	awaitStoredSyncs(a, 2, 3)
 
 	for _, name := range []string{"Four", "Five", "Six"} {
-		commit(a, harness.ConfigMap(name, "a name in upper case is refused"))
+		commit(a, harness.ConfigMap(name, "a name in upper case is invalid"))
 		awaitMessage(a, core.ConditionApplied, core.ReasonDryRunFailed, name)
 	}
 	awaitStoredSyncs(a, 3, 5, 6)
@@ -121,5 +122,5 @@ func TestRetentionKeepsTheLatestRevisionsAndTheLastSuccess(t *testing.T) {
 	commit(a, harness.ConfigMap("other", "seven"))
 	a.AwaitReady(7)
 	awaitStoredSyncs(a, 6, 7)
-	assert.Empty(t, a.Value("config"), "the inventory outlives the revision that it came from")
+	assert.Empty(t, a.Value("config"), "the object is pruned even though the ReleaseRevision that applied it was deleted")
 }

@@ -22,13 +22,13 @@ func pin(a *harness.App, renderRef string) {
 
 func unpin(release *core.Release) { release.Pin = nil }
 
-func rollingBack(policy core.RollbackPolicy, deadline time.Duration) change {
+func withRollback(policy core.RollbackPolicy, deadline time.Duration) change {
 	return func(release *core.Release) {
 		release.Spec.FailurePolicy.Rollback, release.Spec.HealthAssessment.Deadline = policy, duration(deadline)
 	}
 }
 
-// chartOf has a hook that leaves a ConfigMap for each of Helm's events.
+// chartOf returns a chart with the manifests and three Helm hooks. Each hook is a ConfigMap that is named after its Helm event.
 func chartOf(manifests string) files {
 	var hooks string
 	for _, event := range []string{"pre-upgrade", "pre-rollback", "post-rollback"} {
@@ -37,7 +37,7 @@ func chartOf(manifests string) files {
 	return files{"app/Chart.yaml": harness.ChartYAML, "app/templates/hooks.yaml": hooks, "app/templates/all.yaml": manifests}
 }
 
-func TestAPinGoesBackWithoutTheSourceAndHoldsUntilItIsTakenOut(t *testing.T) {
+func TestAPinRollsBackWithoutTheSourceAndAppliesUntilItIsRemoved(t *testing.T) {
 	a := newApp(t)
 	a.Commit(chartOf(harness.ConfigMap("settings", "1") + strings.Replace(harness.ConfigMap("random", ""), `""`, "{{ randAlpha 16 }}", 1)))
 	create(a, asChart, withMigration)
@@ -56,7 +56,7 @@ func TestAPinGoesBackWithoutTheSourceAndHoldsUntilItIsTakenOut(t *testing.T) {
 
 	editRepository(a, func(spec *source.GitRepositorySpec) { *spec = working })
 	a.Commit(chartOf(harness.ConfigMap("settings", "3")))
-	awaitRepairOf(a, "settings")
+	causeAndAwaitRepair(a, "settings")
 	assert.EqualValues(t, 3, protocol.CurrentSync(a.Settle()).Number)
 
 	a.Edit(unpin)
@@ -64,7 +64,7 @@ func TestAPinGoesBackWithoutTheSourceAndHoldsUntilItIsTakenOut(t *testing.T) {
 	assert.Equal(t, "3", a.Value("settings"))
 }
 
-func TestPinningTheCurrentRenderOrAnUnknownOneBeginsNoSync(t *testing.T) {
+func TestPinningTheCurrentRenderOrAnUnknownRenderStartsNoSync(t *testing.T) {
 	a := newApp(t)
 	ref := deploy(a, harness.ConfigMap("settings", "1")).Status.Render.RenderRef
 	pin(a, "sha256:"+strings.Repeat("0", 64))
@@ -75,10 +75,10 @@ func TestPinningTheCurrentRenderOrAnUnknownOneBeginsNoSync(t *testing.T) {
 	a.AwaitReady(1)
 }
 
-func TestAnUnhealthySyncIsRolledBackOnceAndHeld(t *testing.T) {
+func TestAnUnhealthySyncIsRolledBackAndNotRetriedAutomatically(t *testing.T) {
 	a := newApp(t)
 	a.Commit(chartOf(harness.ConfigMap("settings", "1")))
-	create(a, asChart, withMigration, rollingBack(core.RollbackOnReleaseFailure, time.Second), func(release *core.Release) {
+	create(a, asChart, withMigration, withRollback(core.RollbackOnReleaseFailure, time.Second), func(release *core.Release) {
 		release.Spec.RetentionPolicy.KeepHistory = ptr.To[int32](1)
 	})
 	a.AwaitReady(1)
@@ -97,7 +97,7 @@ func TestAnUnhealthySyncIsRolledBackOnceAndHeld(t *testing.T) {
 	release = a.Settle()
 	assert.EqualValues(t, 3, protocol.CurrentSync(release).Number)
 	_, ran := protocol.FindRun(release, core.HookReference{Phase: core.PhasePreSync, Name: "migrate"})
-	assert.False(t, ran, "a hook of the lifecycle ran in the rollback")
+	assert.False(t, ran, "a lifecycle hook ran during the rollback")
 
 	a.Sync()
 	awaitMessage(a, core.ConditionStalled, core.ReasonRolledBack, "sync 5 rolled back to")
@@ -108,7 +108,7 @@ func TestAnUnhealthySyncIsRolledBackOnceAndHeld(t *testing.T) {
 
 func TestAFailedSmokeTestIsRolledBack(t *testing.T) {
 	a := newApp(t)
-	deploy(a, harness.ConfigMap("settings", "1"), rollingBack(core.RollbackOnReleaseFailure, time.Hour), func(release *core.Release) {
+	deploy(a, harness.ConfigMap("settings", "1"), withRollback(core.RollbackOnReleaseFailure, time.Hour), func(release *core.Release) {
 		smoke := harness.Pod("smoke", "{{ .cluster.missing }}")
 		smoke.If, smoke.OnFailure = "sync.number > 1", core.FailureFail
 		release.Lifecycle.PostSync = []core.LifecycleHookSpec{smoke}
@@ -123,16 +123,16 @@ func TestAFailedSmokeTestIsRolledBack(t *testing.T) {
 
 func TestAFailedWaveIsRolledBackOnlyOnWaveFailureAndAfterItsHooks(t *testing.T) {
 	a := newApp(t)
-	deploy(a, harness.ConfigMap("settings", "1"), rollingBack(core.RollbackOnReleaseFailure, time.Hour), func(release *core.Release) {
+	deploy(a, harness.ConfigMap("settings", "1"), withRollback(core.RollbackOnReleaseFailure, time.Hour), func(release *core.Release) {
 		release.Lifecycle.SyncFailed = []core.LifecycleHookSpec{harness.Pod("tell", "true")}
 	})
-	// The dry run of this is put off, as its namespace comes with it.
-	invalid := in(a.Namespace+"-new", strings.Replace(harness.ConfigMap("invalid", "2", wave(1)), "value:", "no spaces:", 1))
+	// The dry run cannot reject this ConfigMap, because its Namespace is created by the same sync.
+	invalid := inNamespace(a.Namespace+"-new", strings.Replace(harness.ConfigMap("invalid", "2", wave(1)), "value:", "no spaces:", 1))
 	commit(a, harness.ConfigMap("settings", "2"), namespace(a.Namespace+"-new"), invalid)
 	a.AwaitState(core.PhaseSyncFailed, "tell", core.HookSucceeded)
 	assert.EqualValues(t, 2, protocol.CurrentSync(a.Settle()).Number)
 
-	a.Edit(rollingBack(core.RollbackOnWaveFailure, time.Hour))
+	a.Edit(withRollback(core.RollbackOnWaveFailure, time.Hour))
 	awaitMessage(a, core.ConditionReady, core.ReasonRolledBack, "sync 2 failed", "no spaces")
 	assert.Equal(t, "1", a.Value("settings"))
 

@@ -23,11 +23,11 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/dev/sandbox/gitserver"
 )
 
-func following(ref core.GitRef) change {
+func withGitRef(ref core.GitRef) change {
 	return func(release *core.Release) { release.Spec.Source.GitRepository.Ref = ref }
 }
 
-func TestEachKindOfRefPicksItsCommit(t *testing.T) {
+func TestEachKindOfGitRefResolvesToItsCommit(t *testing.T) {
 	a := newApp(t)
 	commits := map[string]string{}
 	for _, name := range []string{"untagged", "v1.2.0", "v1.10.0", "v2.0.0", "stable", "head"} {
@@ -50,13 +50,13 @@ func TestEachKindOfRefPicksItsCommit(t *testing.T) {
 		{core.GitRef{Commit: commits["untagged"]}, "untagged"},
 		{core.GitRef{SemVer: "1.x"}, "v1.10.0"},
 	} {
-		a.Edit(following(step.ref))
+		a.Edit(withGitRef(step.ref))
 		assert.Equal(t, commits[step.wanted], a.AwaitReady(int64(i+2)).Status.LastSuccessful.Revision)
 		assert.Equal(t, step.wanted, a.Value("config"))
 	}
 }
 
-func TestEitherIntervalFindsACommit(t *testing.T) {
+func TestTheIntervalOfTheReleaseOrOfTheSourceTriggersAPoll(t *testing.T) {
 	a := newApp(t)
 	deploy(a, harness.ConfigMap("config", "one"), func(release *core.Release) { release.Spec.SyncPolicy.Interval = duration(time.Second) })
 	editRepository(a, func(spec *source.GitRepositorySpec) { spec.Interval = duration(time.Hour) })
@@ -73,34 +73,34 @@ func TestEitherIntervalFindsACommit(t *testing.T) {
 	assert.Equal(t, "three", a.Value("config"))
 }
 
-func TestMendingAnAddressEndsThePollThatHangsOnIt(t *testing.T) {
+func TestFixingTheURLCancelsAHangingPoll(t *testing.T) {
 	a := newApp(t)
-	var asked, hungUp atomic.Int32
+	var requests, canceled atomic.Int32
 	silent := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
-		asked.Add(1)
+		requests.Add(1)
 		select {
 		case <-r.Context().Done():
-			hungUp.Add(1)
+			canceled.Add(1)
 		case <-t.Context().Done():
 		}
 	}))
 	t.Cleanup(silent.Close)
-	commit(a, stays)
+	commit(a, baseConfigMap)
 	editRepository(a, func(spec *source.GitRepositorySpec) { spec.URL = silent.URL })
-	a.Eventually("the poll to begin", func() bool { return asked.Load() > 0 })
+	a.Eventually("the poll to start", func() bool { return requests.Load() > 0 })
 	create(a)
 	awaitMessage(a, core.ConditionReady, core.ReasonProgressing, "fetching")
 
-	mended := time.Now()
+	fixedAt := time.Now()
 	editRepository(a, func(spec *source.GitRepositorySpec) { spec.URL = a.GitURL + "/" + a.Namespace })
-	a.Eventually("the poll to end", func() bool { return hungUp.Load() == asked.Load() })
-	assert.Less(t, time.Since(mended), 30*time.Second, "it has waited for its timeout")
+	a.Eventually("the poll to be canceled", func() bool { return canceled.Load() == requests.Load() })
+	assert.Less(t, time.Since(fixedAt), 30*time.Second, "the poll was not canceled, and ran until its timeout")
 	a.AwaitReady(1)
 }
 
 func awaitRepository(a *harness.App, ready metav1.ConditionStatus, message string) {
 	a.T.Helper()
-	a.Eventually("the GitRepository to say "+string(ready)+" "+message, func() bool {
+	a.Eventually("the GitRepository to have Ready="+string(ready)+" with the message "+message, func() bool {
 		var repository source.GitRepository
 		status := &repository.Status
 		return a.Exists(harness.RepositoryName, &repository) && status.ObservedGeneration == repository.Generation &&
@@ -109,13 +109,14 @@ func awaitRepository(a *harness.App, ready metav1.ConditionStatus, message strin
 	})
 }
 
-// servePrivately serves the App's repository over HTTPS to one user, and stores the server's certificate in the ConfigMap ca.
-func servePrivately(a *harness.App, user, password string) string {
+// servePrivateRepository serves the App's repository over HTTPS with basic authentication, and returns its URL. It stores the
+// server's certificate in the ConfigMap "ca".
+func servePrivateRepository(a *harness.App, user, password string) string {
 	backend, err := gitserver.NewHandler(filepath.Join(a.Dir, "git"), io.Discard)
 	require.NoError(a.T, err)
 	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if gotUser, gotPassword, _ := r.BasicAuth(); gotUser != user || gotPassword != password {
-			// A careless server repeats what it was sent.
+			// Some servers include the credentials in their response. convoy must not show them.
 			http.Error(w, "who is "+gotUser+":"+gotPassword+"?", http.StatusUnauthorized)
 			return
 		}
@@ -130,8 +131,8 @@ func servePrivately(a *harness.App, user, password string) string {
 	return server.URL + "/" + a.Namespace
 }
 
-func fetchesPrivately(a *harness.App, user string, auth source.Auth) {
-	address := servePrivately(a, user, marker+"-right")
+func checkPrivateRepository(a *harness.App, user string, auth source.Auth) {
+	address := servePrivateRepository(a, user, secretMarker+"-right")
 	commit(a, harness.ConfigMap("config", "private"))
 	editRepository(a, func(spec *source.GitRepositorySpec) { spec.URL = address })
 	awaitRepository(a, metav1.ConditionFalse, "certificate")
@@ -141,7 +142,7 @@ func fetchesPrivately(a *harness.App, user string, auth source.Auth) {
 		awaitMessage(a, core.ConditionReady, core.ReasonSourceNotReady, message)
 		awaitRepository(a, metav1.ConditionFalse, message)
 		a.AwaitEvent(core.ReasonSourceNotReady, message)
-		assertNoMarker(a)
+		assertSecretNotLeaked(a)
 	}
 	failsWith("certificate")
 
@@ -150,23 +151,23 @@ func fetchesPrivately(a *harness.App, user string, auth source.Auth) {
 	})
 	failsWith(`"git" not found`)
 
-	a.Create(&corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: "git"}, StringData: map[string]string{"secret": marker + "-wrong"}})
+	a.Create(&corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: "git"}, StringData: map[string]string{"secret": secretMarker + "-wrong"}})
 	a.Stamp(&source.GitRepository{}, harness.RepositoryName)
 	failsWith("authentication")
 
-	patch(a, &corev1.Secret{}, "git", `{"stringData": {"secret": "`+marker+`-right\n"}}`)
+	patch(a, &corev1.Secret{}, "git", `{"stringData": {"secret": "`+secretMarker+`-right\n"}}`)
 	a.Stamp(&source.GitRepository{}, harness.RepositoryName)
 	a.AwaitReady(1)
 	assert.Equal(a.T, "private", a.Value("config"))
-	assertNoMarker(a)
+	assertSecretNotLeaked(a)
 }
 
 var gitSecret = source.KeyReference{Name: "git", Key: "secret"}
 
-func TestAPasswordAndAPrivateCAOpenARepository(t *testing.T) {
-	fetchesPrivately(newApp(t), "reader", source.Auth{Type: source.AuthBasic, Basic: &source.BasicAuth{Username: "reader", PasswordRef: gitSecret}})
+func TestARepositoryIsFetchedWithAPasswordAndAPrivateCA(t *testing.T) {
+	checkPrivateRepository(newApp(t), "reader", source.Auth{Type: source.AuthBasic, Basic: &source.BasicAuth{Username: "reader", PasswordRef: gitSecret}})
 }
 
-func TestATokenAndAPrivateCAOpenARepository(t *testing.T) {
-	fetchesPrivately(newApp(t), "oauth2", source.Auth{Type: source.AuthToken, Token: &source.TokenAuth{TokenRef: gitSecret}})
+func TestARepositoryIsFetchedWithATokenAndAPrivateCA(t *testing.T) {
+	checkPrivateRepository(newApp(t), "oauth2", source.Auth{Type: source.AuthToken, Token: &source.TokenAuth{TokenRef: gitSecret}})
 }

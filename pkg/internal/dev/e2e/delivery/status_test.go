@@ -26,7 +26,7 @@ func kstatusOf(t *testing.T, obj client.Object) status.Status {
 	return result.Status
 }
 
-func TestKstatusAndKubectlWaitAreRightAtEachStep(t *testing.T) {
+func TestKstatusAndKubectlWaitReportTheCorrectStateAtEachStep(t *testing.T) {
 	a := newApp(t)
 	isReady := func() bool {
 		_, err := a.Kubectl("wait", "release/app", "--for=condition=Ready", "--timeout=0")
@@ -43,16 +43,16 @@ func TestKstatusAndKubectlWaitAreRightAtEachStep(t *testing.T) {
 	a.MustKubectl("wait", "release/app", "--for=condition=Ready", "--timeout="+harness.Patience.String())
 	assert.Equal(t, status.CurrentStatus, kstatusOf(t, a.Release()))
 
-	// Neither may take the old generation's Ready for that of the new.
+	// Neither kstatus nor kubectl wait may mistake the Ready condition of the old generation for that of the new generation.
 	assert.Equal(t, status.InProgressStatus, kstatusOf(t, a.Edit(asChart)))
 	assert.False(t, isReady())
 	assert.Equal(t, status.FailedStatus, kstatusOf(t, awaitMessage(a, core.ConditionReady, core.ReasonRenderFailed)))
 }
 
-func TestEventsTellOfASyncAndADeletion(t *testing.T) {
+func TestASyncAndADeletionAreRecordedAsEvents(t *testing.T) {
 	a := newApp(t)
-	short := commit(a, stays)[:7]
-	create(a, byHand)
+	short := commit(a, baseConfigMap)[:7]
+	create(a, manualSync)
 	a.AwaitEvent(core.ReasonWaitingForSync, short)
 	a.Sync()
 	requester := a.AwaitReady(1).Status.LastAttempted.RequestedBy
@@ -69,16 +69,16 @@ func TestEventsTellOfASyncAndADeletion(t *testing.T) {
 func TestAnIdleReleaseIsNotWrittenAgain(t *testing.T) {
 	a := newApp(t)
 	editRepository(a, func(spec *source.GitRepositorySpec) { spec.Interval = duration(time.Second) })
-	deploy(a, stays, withMigration)
-	a.Commit(files{"witness/all.yaml": harness.ConfigMap("witness", "0")})
-	witness := a.Named("witness")
-	create(witness, func(release *core.Release) {
-		release.Spec.Source.GitRepository.Ref.Branch, release.Spec.Content.Manifests.Paths = "main", []string{"witness"}
+	deploy(a, baseConfigMap, withMigration)
+	a.Commit(files{"active/all.yaml": harness.ConfigMap("active", "0")})
+	active := a.Named("active")
+	create(active, func(release *core.Release) {
+		release.Spec.Source.GitRepository.Ref.Branch, release.Spec.Content.Manifests.Paths = "main", []string{"active"}
 	})
 	a.Git("tag", "idle")
-	a.Edit(following(core.GitRef{Tag: "idle"}))
+	a.Edit(withGitRef(core.GitRef{Tag: "idle"}))
 	a.AwaitReady(1)
-	witness.AwaitReady(1)
+	active.AwaitReady(1)
 	a.Settle()
 	a.AwaitReady(1)
 	awaitRepository(a, metav1.ConditionTrue, "")
@@ -87,11 +87,11 @@ func TestAnIdleReleaseIsNotWrittenAgain(t *testing.T) {
 	}
 	before := versions()
 
-	// Each of these wakes the idle Release: a poll that finds news, and a write to one of its objects.
+	// Two things make the syncer reconcile the idle Release: a write to one of its objects, and a poll that finds a new commit.
 	for i, value := range []string{"1", "2", "3"} {
 		patch(a, &corev1.ConfigMap{}, "stays", `{"metadata": {"labels": {"touched": "`+value+`"}}}`)
-		a.CommitQuietly(files{"witness/all.yaml": harness.ConfigMap("witness", value)})
-		witness.AwaitReady(int64(i + 2))
+		a.CommitQuietly(files{"active/all.yaml": harness.ConfigMap("active", value)})
+		active.AwaitReady(int64(i + 2))
 	}
 	assert.Equal(t, before, versions())
 }

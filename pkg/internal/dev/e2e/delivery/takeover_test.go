@@ -16,7 +16,7 @@ import (
 
 const trackingID = "argocd.argoproj.io/tracking-id"
 
-// shop returns three objects. With extra, each has a field more.
+// shop returns the manifests of a Deployment, a Service and a Secret. If extra is true, each object has additional fields.
 func shop(extra bool, annotations ...string) string {
 	spec, port, key := "", "", ""
 	if extra {
@@ -56,16 +56,16 @@ func podsOf(a *harness.App) (uids []types.UID) {
 	return uids
 }
 
-func applyByKubectl(a *harness.App, manifests string, args ...string) {
+func applyWithKubectl(a *harness.App, manifests string, args ...string) {
 	a.T.Helper()
 	output, err := a.KubectlWith(manifests, append(args, "apply", "--filename=-")...)
 	require.NoError(a.T, err, output)
-	a.Eventually("the Pods", func() bool { return liveWeb(a).Status.ReadyReplicas == 2 })
+	a.Eventually("the Pods to be ready", func() bool { return liveWeb(a).Status.ReadyReplicas == 2 })
 }
 
-func TestArgoCDsObjectsAreTakenOverAsTheyAre(t *testing.T) {
+func TestArgoCDsObjectsAreTakenOverWithoutARollout(t *testing.T) {
 	a := newApp(t)
-	applyByKubectl(a, shop(true, trackingID+": shop"), "--field-manager=argocd-controller")
+	applyWithKubectl(a, shop(true, trackingID+": shop"), "--field-manager=argocd-controller")
 	before, _, _, _ := readShop(a)
 	pods := podsOf(a)
 
@@ -85,20 +85,20 @@ func TestArgoCDsObjectsAreTakenOverAsTheyAre(t *testing.T) {
 	assert.Equal(t, map[string][]byte{"key": []byte("a")}, secret.Data)
 }
 
-func TestFieldsOfAClientSideApplyStay(t *testing.T) {
+func TestKubectlsFieldsAreKeptIfArgoCDDoesNotTrackTheObject(t *testing.T) {
 	a := newApp(t)
-	applyByKubectl(a, shop(true, "by: hand"))
+	applyWithKubectl(a, shop(true, "by: hand"))
 	deploy(a, shop(false))
 	_, _, _, secret := readShop(a)
 	assert.Contains(t, secret.Data, "old")
 }
 
-// The pull policy was defaulted for the tag latest, and would be defaulted otherwise for today's.
-func TestATakeoverLeavesWhatTheServerOnceDefaulted(t *testing.T) {
+// The API server defaulted imagePullPolicy to Always for the tag "latest". For the current tag, the default would be different.
+func TestATakeoverKeepsValuesThatTheAPIServerDefaultedEarlier(t *testing.T) {
 	a := newApp(t)
 	tracked := shop(true, trackingID+": shop")
-	applyByKubectl(a, strings.Replace(tracked, harness.Image, "busybox:latest", 1), "--field-manager=argocd-controller")
-	applyByKubectl(a, tracked, "--field-manager=argocd-controller")
+	applyWithKubectl(a, strings.Replace(tracked, harness.Image, "busybox:latest", 1), "--field-manager=argocd-controller")
+	applyWithKubectl(a, tracked, "--field-manager=argocd-controller")
 	before, _, _, _ := readShop(a)
 	require.Equal(t, corev1.PullAlways, before.template.Spec.Containers[0].ImagePullPolicy)
 

@@ -34,7 +34,7 @@ func TestWavesAreAppliedInOrderWithoutWaitingForHealth(t *testing.T) {
 	a.AwaitEvent("WaveApplied", "wave 10")
 }
 
-func waitsForHealth(a *harness.App, strategy core.WaveStrategy) {
+func checkWaveWaitsForHealth(a *harness.App, strategy core.WaveStrategy) {
 	commit(a, slowPod, harness.ConfigMap("later", "x"))
 	create(a, inWave("later", strategy))
 	awaitMessage(a, core.ConditionApplied, core.ReasonWaitingForWave, "wave 1", "slow")
@@ -46,15 +46,15 @@ func waitsForHealth(a *harness.App, strategy core.WaveStrategy) {
 	assert.Equal(a.T, "x", a.Value("later"))
 }
 
-func TestAMutationHasAWaveWaitForHealth(t *testing.T) {
-	waitsForHealth(newApp(t), core.WaveStrategy{Wave: 1, Strategy: core.WaitForHealthy})
+func TestAMutationCanMakeAWaveWaitForHealth(t *testing.T) {
+	checkWaveWaitsForHealth(newApp(t), core.WaveStrategy{Wave: 1, Strategy: core.WaitForHealthy})
 }
 
-func TestAWaveWithATimeoutStartsAsSoonAsAllIsHealthy(t *testing.T) {
-	waitsForHealth(newApp(t), core.WaveStrategy{Wave: 1, Strategy: core.WaitForHealthyWithTimeout, Timeout: duration(time.Hour)})
+func TestAWaveWithATimeoutStartsAsSoonAsEarlierWavesAreHealthy(t *testing.T) {
+	checkWaveWaitsForHealth(newApp(t), core.WaveStrategy{Wave: 1, Strategy: core.WaitForHealthyWithTimeout, Timeout: duration(time.Hour)})
 }
 
-func TestAWaveWithATimeoutStartsOnceItHasPassed(t *testing.T) {
+func TestAWaveWithATimeoutStartsAfterTheTimeout(t *testing.T) {
 	a := newApp(t)
 	commit(a, slowPod, harness.ConfigMap("later", "x", wave(1),
 		core.AnnotationSyncStrategy+": waitForHealthyWithTimeout", core.AnnotationSyncTimeout+": 2s"))

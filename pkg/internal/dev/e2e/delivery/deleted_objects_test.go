@@ -19,14 +19,14 @@ import (
 
 const objectsDeleted = "ObjectsDeleted"
 
-// deletedIn returns what the Release's history says that a sync has deleted.
+// deletedIn returns the objects that a sync has deleted, according to the Release's history.
 func deletedIn(a *harness.App, number int64) *core.ObjectDeletions {
 	a.T.Helper()
 	var history core.ReleaseHistory
 	require.NoError(a.T, json.Unmarshal([]byte(a.MustKubectl("get", "release", a.Name, "--subresource=history", "--output=json")), &history))
 	for _, sync := range history.Syncs {
 		if sync.Number == number {
-			require.NotNil(a.T, sync.Deleted, "sync %d lists no deletion", number)
+			require.NotNil(a.T, sync.Deleted, "sync %d lists no deleted objects", number)
 			return sync.Deleted
 		}
 	}
@@ -36,14 +36,14 @@ func deletedIn(a *harness.App, number int64) *core.ObjectDeletions {
 
 func TestEventsAndTheHistoryNameEachDeletedObject(t *testing.T) {
 	a := newApp(t)
-	deploy(a, frozen("one")+harness.ConfigMap("old", "x"), func(release *core.Release) {
+	deploy(a, immutableConfigMap("one")+harness.ConfigMap("old", "x"), func(release *core.Release) {
 		migrate := harness.Job("migrate", "true")
 		migrate.Cleanup = core.CleanupOnSuccess
 		release.Lifecycle.PreSync, release.Spec.SyncPolicy.Options.Recreate = []core.LifecycleHookSpec{migrate}, true
 	})
-	commit(a, frozen("two"))
+	commit(a, immutableConfigMap("two"))
 	job := a.AwaitReady(2).Status.Lifecycle.PreSync[0].ResourceName
-	commit(a, frozen("two"), stays)
+	commit(a, immutableConfigMap("two"), baseConfigMap)
 	a.AwaitReady(3)
 
 	want := []string{
@@ -71,8 +71,8 @@ func TestALargePruneListsTheFirstHundredAndCountsAll(t *testing.T) {
 	for i := range 130 {
 		many.WriteString(harness.ConfigMap(fmt.Sprint("old-", i), "x"))
 	}
-	deploy(a, stays+many.String())
-	commit(a, stays)
+	deploy(a, baseConfigMap+many.String())
+	commit(a, baseConfigMap)
 	a.AwaitReady(2)
 	deleted := deletedIn(a, 2)
 	assert.EqualValues(t, 130, deleted.Count)
@@ -82,8 +82,8 @@ func TestALargePruneListsTheFirstHundredAndCountsAll(t *testing.T) {
 
 func TestAnOlderControllerDoesNotEraseTheListOfDeletedObjects(t *testing.T) {
 	a := newApp(t)
-	deploy(a, stays+harness.ConfigMap("old", "x"))
-	commit(a, stays)
+	deploy(a, baseConfigMap+harness.ConfigMap("old", "x"))
+	commit(a, baseConfigMap)
 	a.AwaitReady(2)
 	for _, manager := range []string{protocol.SyncerManager, protocol.ExecutorManager} {
 		require.NoError(t, retry.RetryOnConflict(retry.DefaultBackoff, func() error {
@@ -97,12 +97,12 @@ func TestAnOlderControllerDoesNotEraseTheListOfDeletedObjects(t *testing.T) {
 
 func TestCascadeOrphanLeavesTheObjects(t *testing.T) {
 	a := newApp(t)
-	deploy(a, stays)
+	deploy(a, baseConfigMap)
 	before := a.UID("configmap/stays")
 	a.MustKubectl("delete", "release", a.Name, "--cascade=orphan")
 	assert.Equal(t, before, a.UID("configmap/stays"))
 
 	create(a)
 	a.AwaitReady(1)
-	assert.Equal(t, before, a.UID("configmap/stays"), "a new Release adopts them")
+	assert.Equal(t, before, a.UID("configmap/stays"), "a new Release adopts the ConfigMap")
 }
