@@ -15,11 +15,11 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 )
 
-func TestArgosPhasesRunInPlainManifestsInEverySync(t *testing.T) {
+func TestArgoCDHooksInPlainManifestsRunInEverySync(t *testing.T) {
 	a := newApp(t)
 	hooks := pod("before", argo("PreSync")) + pod("after", argo("PostSync")) + pod("alarm", argo("SyncFail")) +
 		pod("backup", argo("PreDelete")) + pod("sweep", argo("PostDelete"))
-	passes := func(phase core.HookPhase, name, version string) {
+	finishHook := func(phase core.HookPhase, name, version string) {
 		t.Helper()
 		a.assertRunning(phase, name)
 		assert.Equal(t, version, a.Value("version"), "during "+name)
@@ -28,23 +28,23 @@ func TestArgosPhasesRunInPlainManifestsInEverySync(t *testing.T) {
 
 	a.Commit(harness.Files{"app/all.yaml": hooks + version("1")})
 	a.Create(a.NewRelease(core.ReleaseLifecycle{}))
-	passes(preSync, "pod/before", "")
-	passes(postSync, "pod/after", "1")
+	finishHook(preSync, "pod/before", "")
+	finishHook(postSync, "pod/after", "1")
 	a.AwaitReady(1)
 
 	a.Commit(harness.Files{"app/all.yaml": hooks + version("2")})
-	passes(preSync, "pod/before", "1")
-	passes(postSync, "pod/after", "2")
+	finishHook(preSync, "pod/before", "1")
+	finishHook(postSync, "pod/after", "2")
 	a.AwaitReady(2)
 
 	a.Delete()
-	passes(preDelete, "pod/backup", "2")
-	passes(postDelete, "pod/sweep", "")
+	finishHook(preDelete, "pod/backup", "2")
+	finishHook(postDelete, "pod/sweep", "")
 	a.AwaitGone()
 	assert.Equal(t, map[string]int{"pod-before": 2, "pod-after": 2, "pod-backup": 1, "pod-sweep": 1}, a.runCounts())
 }
 
-func TestAGenerateNameGetsTheHashOfEachRun(t *testing.T) {
+func TestAHookWithAGenerateNameGetsANewNameForEachRun(t *testing.T) {
 	a := newApp(t)
 	a.install(job("migrate-", argo("PreSync")), version("1"))
 	first := a.succeed(preSync, "job/migrate")
@@ -58,7 +58,7 @@ func TestAGenerateNameGetsTheHashOfEachRun(t *testing.T) {
 	assert.Equal(t, second.ResourceUID, a.job(second.ResourceName).UID)
 }
 
-func TestArgosHooksOfOneWaveRunTogether(t *testing.T) {
+func TestArgoCDHooksOfOneWaveRunTogether(t *testing.T) {
 	a := newApp(t)
 	a.install(pod("a", argo("PreSync"), wave(1)), pod("b", argo("PreSync")), job("c", argo("PreSync")))
 
@@ -69,17 +69,17 @@ func TestArgosHooksOfOneWaveRunTogether(t *testing.T) {
 	a.assertRunning(preSync, "pod/a")
 }
 
-func TestAPodComesAfterTheServiceAccountOfItsOwnWave(t *testing.T) {
+func TestAPodIsCreatedAfterAServiceAccountOfTheSameWave(t *testing.T) {
 	a := newApp(t)
-	a.install(object("v1", "Pod", "migrate", "spec: {serviceAccountName: runner, "+podSpec+"}", argo("PreSync")), account("runner", argo("PreSync")))
+	a.install(object("v1", "Pod", "migrate", "spec: {serviceAccountName: runner, "+podSpec+"}", argo("PreSync")), serviceAccount("runner", argo("PreSync")))
 
-	run := a.AwaitRun(preSync, "pod/migrate", "to be created or refused", func(run protocol.Run) bool { return run.ResourceUID != "" || run.Finished() })
+	run := a.AwaitRun(preSync, "pod/migrate", "to be created or rejected", func(run protocol.Run) bool { return run.ResourceUID != "" || run.Finished() })
 	require.Equal(t, core.HookRunning, run.State, run.Message)
 	a.succeed(preSync, "pod/migrate")
 	a.AwaitReady(1)
 }
 
-func TestArgosPostSyncWaitsForHealth(t *testing.T) {
+func TestAnArgoCDPostSyncHookWaitsForHealth(t *testing.T) {
 	a := newApp(t)
 	a.install(pod("smoke", argo("PostSync")), pod("server"))
 	a.Await("postSync to open", func(release *core.Release) bool { return protocol.IsOpen(release, postSync) })
@@ -87,12 +87,12 @@ func TestArgosPostSyncWaitsForHealth(t *testing.T) {
 
 	var server corev1.Pod
 	require.True(t, a.Exists("server", &server))
-	a.end(&server, 0)
+	a.exitPod(&server, 0)
 	a.succeed(postSync, "pod/smoke")
 	a.AwaitReady(1)
 }
 
-func (a app) end(pod *corev1.Pod, code int32) {
+func (a app) exitPod(pod *corev1.Pod, code int32) {
 	phase := corev1.PodSucceeded
 	if code != 0 {
 		phase = corev1.PodFailed
@@ -100,7 +100,7 @@ func (a app) end(pod *corev1.Pod, code int32) {
 	a.SetPodStatus(pod, phase, corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{ExitCode: code}})
 }
 
-// awaitSyncHook waits for a Pod of a Job that the syncer has made.
+// awaitSyncHook waits for a pending Pod of a Sync hook, and returns the Pod and a reference to its Job.
 func (a app) awaitSyncHook() (pod *corev1.Pod, job metav1.OwnerReference) {
 	a.T.Helper()
 	a.Eventually("a Sync hook's Pod", func() bool {
@@ -115,7 +115,7 @@ func (a app) awaitSyncHook() (pod *corev1.Pod, job metav1.OwnerReference) {
 	return pod, pod.OwnerReferences[0]
 }
 
-func TestASyncHookIsMadeAnewInItsWaveOfEachSync(t *testing.T) {
+func TestASyncHookIsRecreatedInItsWaveOfEachSync(t *testing.T) {
 	for _, name := range []string{"seed", "seed-"} {
 		t.Run(name, func(t *testing.T) {
 			a := newApp(t)
@@ -123,7 +123,7 @@ func TestASyncHookIsMadeAnewInItsWaveOfEachSync(t *testing.T) {
 			hookPod, first := a.awaitSyncHook()
 			a.AwaitReason(core.ConditionApplied, core.ReasonWaitingForWave)
 			assert.Equal(t, []string{"1", ""}, []string{a.Value("version"), a.Value("later")})
-			a.end(hookPod, 0)
+			a.exitPod(hookPod, 0)
 			a.AwaitReady(1)
 			assert.Equal(t, "1", a.Value("later"))
 
@@ -131,17 +131,17 @@ func TestASyncHookIsMadeAnewInItsWaveOfEachSync(t *testing.T) {
 			hookPod, second := a.awaitSyncHook()
 			assert.NotEqual(t, first.UID, second.UID)
 			assert.Equal(t, name == "seed", first.Name == second.Name)
-			a.end(hookPod, 0)
+			a.exitPod(hookPod, 0)
 			a.AwaitReady(2)
 		})
 	}
 }
 
-func TestASyncHookThatAsksForItIsDeletedOnceItHasSucceeded(t *testing.T) {
+func TestASyncHookWithThePolicyHookSucceededIsDeletedAfterItSucceeds(t *testing.T) {
 	a := newApp(t)
 	a.install(version("1"), job("seed", argo("Sync"), "argocd.argoproj.io/hook-delete-policy: HookSucceeded"))
 	hookPod, _ := a.awaitSyncHook()
-	a.end(hookPod, 0)
+	a.exitPod(hookPod, 0)
 
 	a.AwaitReady(1)
 	assert.False(t, a.Exists("seed", &batchv1.Job{}))
@@ -151,7 +151,7 @@ func TestAFailedSyncHookFailsTheSyncAndOpensSyncFail(t *testing.T) {
 	a := newApp(t)
 	a.install(job("seed", argo("Sync")), version("1", wave(1)), pod("alarm", argo("SyncFail")))
 	hookPod, _ := a.awaitSyncHook()
-	a.end(hookPod, 1)
+	a.exitPod(hookPod, 1)
 
 	assert.Equal(t, core.HookFromChart, a.succeed(core.PhaseSyncFailed, "pod/alarm").Source)
 	assert.Contains(t, a.Release().Status.LastAttempted.Failure.Message, "Job "+a.Namespace+"/seed")

@@ -11,7 +11,7 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/dev/e2e/harness"
 )
 
-const keep = "helm.sh/resource-policy: keep"
+const keepAnnotation = "helm.sh/resource-policy: keep"
 
 func TestWhichHookObjectsSurviveAnUpgrade(t *testing.T) {
 	onUpgrade := helm("pre-install,pre-upgrade")
@@ -27,9 +27,9 @@ func TestWhichHookObjectsSurviveAnUpgrade(t *testing.T) {
 		"a PVC with hook-failed":               {kind: "pvc", annotations: []string{onUpgrade, deleteOn("hook-failed")}},
 		"a PVC with no delete policy":          {kind: "pvc", annotations: []string{onUpgrade}},
 		"a PVC as a PreSync hook":              {kind: "pvc", annotations: []string{argo("PreSync")}},
-		"a kept PVC with before-hook-creation": {kind: "pvc", annotations: []string{onUpgrade, keep, deleteOn("before-hook-creation")}},
-		"a kept ConfigMap":                     {kind: "configmap", annotations: []string{onUpgrade, keep}},
-		"a kept ConfigMap as a Sync hook":      {kind: "configmap", annotations: []string{argo("Sync"), keep}},
+		"a kept PVC with before-hook-creation": {kind: "pvc", annotations: []string{onUpgrade, keepAnnotation, deleteOn("before-hook-creation")}},
+		"a kept ConfigMap":                     {kind: "configmap", annotations: []string{onUpgrade, keepAnnotation}},
+		"a kept ConfigMap as a Sync hook":      {kind: "configmap", annotations: []string{argo("Sync"), keepAnnotation}},
 		"a PVC with before-hook-creation":      {kind: "pvc", annotations: []string{onUpgrade, deleteOn("before-hook-creation")}, isReplaced: true},
 		"an ordinary ConfigMap":                {kind: "configmap", annotations: []string{onUpgrade}, isReplaced: true},
 	} {
@@ -67,7 +67,7 @@ func TestWhichHookObjectsSurviveAnUpgrade(t *testing.T) {
 	}
 }
 
-func TestTheChartsDeleteHooksDoNotRunWhenTheObjectsStay(t *testing.T) {
+func TestTheChartsDeleteHooksDoNotRunWhenTheObjectsAreKept(t *testing.T) {
 	for name, test := range map[string]struct {
 		keepWorkloads bool
 		cascade       string
@@ -92,7 +92,7 @@ func TestTheChartsDeleteHooksDoNotRunWhenTheObjectsStay(t *testing.T) {
 	}
 }
 
-func TestASyncHookDoesNotGiveItsDeletePolicyToAnExistingPVC(t *testing.T) {
+func TestASyncHookWithADeletePolicyDoesNotAdoptAnExistingPVC(t *testing.T) {
 	a := newApp(t)
 	output, err := a.KubectlWith(harness.PVC("data"), "create", "--filename=-")
 	require.NoError(t, err, output)
@@ -100,7 +100,7 @@ func TestASyncHookDoesNotGiveItsDeletePolicyToAnExistingPVC(t *testing.T) {
 	assert.Contains(t, a.AwaitReason(core.ConditionApplied, core.ReasonApplyFailed).Message, "already exists and is not a hook")
 }
 
-func TestAHookAdoptsThePVCOfAReleaseOnlyOnceThatIsGone(t *testing.T) {
+func TestAHookAdoptsAnotherReleasesPVCOnlyAfterThatReleaseIsDeleted(t *testing.T) {
 	a := newApp(t)
 	chart := harness.PVC("data", helm("pre-install"))
 	a.install(chart)
@@ -108,11 +108,11 @@ func TestAHookAdoptsThePVCOfAReleaseOnlyOnceThatIsGone(t *testing.T) {
 	before := a.UID("pvc/data")
 	next := app{a.Named("next")}
 	next.install(chart)
-	refused := next.AwaitState(preSync, "persistentvolumeclaim/data", core.HookFailed)
-	assert.Contains(t, refused.Message, "belongs to another Release, "+a.Namespace+"/app")
+	failed := next.AwaitState(preSync, "persistentvolumeclaim/data", core.HookFailed)
+	assert.Contains(t, failed.Message, "belongs to another Release, "+a.Namespace+"/app")
 
 	a.MustKubectl("delete", "release", a.Name)
-	require.NoError(t, next.Act(core.ActionRetry, refused.Reference()))
+	require.NoError(t, next.Act(core.ActionRetry, failed.Reference()))
 	next.AwaitReady(1)
 	assert.Equal(t, before, a.UID("pvc/data"))
 }

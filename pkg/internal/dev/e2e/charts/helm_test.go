@@ -15,13 +15,13 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/dev/e2e/harness"
 )
 
-func TestEachOfHelmsEventsRunsAtItsOwnMoment(t *testing.T) {
+func TestEachHelmHookEventRunsInItsPhase(t *testing.T) {
 	a := newApp(t)
 	var hooks string
 	for _, event := range []string{"pre-install", "post-install", "pre-upgrade", "post-upgrade", "pre-delete", "post-delete", "pre-rollback", "post-rollback", "test"} {
 		hooks += job(event, helm(event))
 	}
-	passes := func(phase core.HookPhase, event, version string) {
+	finishHook := func(phase core.HookPhase, event, version string) {
 		t.Helper()
 		a.assertRunning(phase, "job/"+event)
 		assert.Equal(t, version, a.Value("version"), "during "+event)
@@ -29,18 +29,18 @@ func TestEachOfHelmsEventsRunsAtItsOwnMoment(t *testing.T) {
 	}
 
 	a.install(hooks, version("install {{ .Release.IsInstall }}"))
-	passes(preSync, "pre-install", "")
-	passes(postSync, "post-install", "install true")
+	finishHook(preSync, "pre-install", "")
+	finishHook(postSync, "post-install", "install true")
 	assert.Equal(t, core.SyncInstall, a.AwaitReady(1).Status.LastSuccessful.Kind)
 
 	a.upgrade(hooks, version("upgrade {{ .Release.IsUpgrade }}"))
-	passes(preSync, "pre-upgrade", "install true")
-	passes(postSync, "post-upgrade", "upgrade true")
+	finishHook(preSync, "pre-upgrade", "install true")
+	finishHook(postSync, "post-upgrade", "upgrade true")
 	assert.Equal(t, core.SyncUpgrade, a.AwaitReady(2).Status.LastSuccessful.Kind)
 
 	a.Delete()
-	passes(preDelete, "pre-delete", "upgrade true")
-	passes(postDelete, "post-delete", "")
+	finishHook(preDelete, "pre-delete", "upgrade true")
+	finishHook(postDelete, "post-delete", "")
 	a.AwaitGone()
 	assert.False(t, a.Exists("test", &batchv1.Job{}))
 	assert.Equal(t, map[string]int{
@@ -48,7 +48,8 @@ func TestEachOfHelmsEventsRunsAtItsOwnMoment(t *testing.T) {
 	}, a.runCounts())
 }
 
-// runCounts drops the hash that a label gives to a name with a slash.
+// runCounts returns the number of workloads that were created for each hook. A label value cannot contain a slash, so the hook
+// "job/migrate" has the label "job-migrate-HASH". The keys of the result are those labels without the hash.
 func (a app) runCounts() map[string]int {
 	counts := map[string]int{}
 	for label, count := range a.Workloads() {
@@ -57,7 +58,7 @@ func (a app) runCounts() map[string]int {
 	return counts
 }
 
-func TestAChartsHookKeepsItsNameAndGetsLabelsAndARecord(t *testing.T) {
+func TestAChartsHookKeepsItsNameAndGetsLabelsAndAHookRun(t *testing.T) {
 	a := newApp(t)
 	a.install(job("migrate", helm("pre-install")), version("1"))
 	hookPod := a.AwaitPod(preSync, "job/migrate")
@@ -81,7 +82,7 @@ func TestAChartsHookKeepsItsNameAndGetsLabelsAndARecord(t *testing.T) {
 	assert.Equal(t, core.HookFromChart, records.Items[0].Spec.Source)
 }
 
-func TestAnEarlierRunsObjectIsDeletedAndAwaited(t *testing.T) {
+func TestAHookWaitsUntilTheJobOfItsPreviousRunIsDeleted(t *testing.T) {
 	a := newApp(t)
 	a.install(job("migrate", helm("pre-install,pre-upgrade")), version("1"))
 	first := a.succeed(preSync, "job/migrate")
@@ -105,14 +106,14 @@ func TestAnEarlierRunsObjectIsDeletedAndAwaited(t *testing.T) {
 	a.AwaitReady(2)
 }
 
-func TestAJobThatHelmLeftBehindIsNeverTakenForTheRun(t *testing.T) {
+func TestAJobThatHelmLeftBehindIsReplaced(t *testing.T) {
 	a := newApp(t)
 	output, err := a.KubectlWith(job("migrate", helm("pre-install")), "create", "--filename=-")
 	require.NoError(t, err, output)
-	left := a.job("migrate")
+	leftover := a.job("migrate")
 
 	a.install(job("migrate", helm("pre-install")), version("1"))
-	assert.NotEqual(t, left.UID, a.succeed(preSync, "job/migrate").ResourceUID)
+	assert.NotEqual(t, leftover.UID, a.succeed(preSync, "job/migrate").ResourceUID)
 	a.AwaitReady(1)
 }
 
@@ -146,7 +147,7 @@ func TestAHookCanBeRetriedAfterItsSyncIsDone(t *testing.T) {
 	assert.Equal(t, int32(2), a.succeed(postSync, "pod/announce").Attempt)
 }
 
-func TestItIsAnInstallUntilASyncHasSucceeded(t *testing.T) {
+func TestEverySyncIsAnInstallUntilASyncHasSucceeded(t *testing.T) {
 	a := newApp(t)
 	hooks := pod("install", helm("post-install")) + pod("upgrade", helm("pre-upgrade,post-upgrade")) + deployment()
 	a.install(hooks, version("1"))
@@ -171,7 +172,7 @@ func TestAFirstSyncOverAnExistingDeploymentIsAnUpgrade(t *testing.T) {
 	assert.Equal(t, map[string]int{"pod-upgrade": 1}, a.runCounts())
 }
 
-func TestHelmsHooksRunOneAtATimeByWeightAndName(t *testing.T) {
+func TestHelmHooksRunOneAtATimeByWeightAndName(t *testing.T) {
 	a := newApp(t)
 	hook := helm("pre-install")
 	release := a.release(pod("a", hook, weight(10)), pod("c", hook), job("b", hook), pod("z", hook, weight(-1)), pod("x", hook, weight(9)), version("1"))
@@ -187,7 +188,7 @@ func TestHelmsHooksRunOneAtATimeByWeightAndName(t *testing.T) {
 	a.AwaitReady(1)
 }
 
-func TestAMutationReachesAHook(t *testing.T) {
+func TestAMutationAppliesToAChartsHook(t *testing.T) {
 	a := newApp(t)
 	release := a.release(job("a", helm("pre-install"), weight(1)), job("b", helm("pre-install"), weight(2)), version("1"))
 	release.Mutations = []core.Mutation{{Type: core.MutationSyncWave, Target: core.MutationTarget{Kind: "Job", Name: "a"}, WaveStrategy: &core.WaveStrategy{Wave: 3}}}
@@ -201,7 +202,7 @@ func TestAMutationReachesAHook(t *testing.T) {
 
 func TestHooksAreNeverInTheInventory(t *testing.T) {
 	a := newApp(t)
-	a.install(job("migrate", helm("pre-install")), harness.ConfigMap("of-hook", "1", helm("pre-install")), harness.ConfigMap("ordinary", "1"), version("1"))
+	a.install(job("migrate", helm("pre-install")), harness.ConfigMap("hook-config", "1", helm("pre-install")), harness.ConfigMap("ordinary", "1"), version("1"))
 	a.succeed(preSync, "job/migrate")
 	assert.Equal(t, int32(2), a.AwaitReady(1).Status.Objects.Total)
 
@@ -211,11 +212,11 @@ func TestHooksAreNeverInTheInventory(t *testing.T) {
 	a.Delete()
 	a.AwaitGone()
 	assert.Empty(t, a.Value("version"))
-	assert.Equal(t, "1", a.Value("of-hook"))
+	assert.Equal(t, "1", a.Value("hook-config"))
 	assert.Nil(t, a.job("migrate").DeletionTimestamp)
 }
 
-func TestTestsAndSkippedObjectsAreNeverApplied(t *testing.T) {
+func TestHelmTestsAndSkipHooksAreNeverApplied(t *testing.T) {
 	a := newApp(t)
 	a.install(version("1"), pod("check", helm("test")), pod("old-check", helm("test-success")), harness.ConfigMap("skipped", "1", argo("Skip")),
 		object("absent.example.com/v1", "Probe", "check", "", helm("test")))
@@ -229,9 +230,9 @@ func TestTestsAndSkippedObjectsAreNeverApplied(t *testing.T) {
 	assert.Zero(t, harness.Condition(release, core.ConditionLifecycleSucceeded))
 }
 
-func TestAFailedDeleteHookHoldsTheDeletionUntilItIsRetriedOrSkipped(t *testing.T) {
+func TestAFailedDeleteHookBlocksTheDeletionUntilItIsRetriedOrSkipped(t *testing.T) {
 	a := newApp(t)
-	a.install(pod("backup", helm("pre-delete")), jobWith("sweep", "serviceAccountName: sweeper", helm("post-delete")), account("sweeper"), version("1"))
+	a.install(pod("backup", helm("pre-delete")), jobWith("sweep", "serviceAccountName: sweeper", helm("post-delete")), serviceAccount("sweeper"), version("1"))
 	a.AwaitReady(1)
 
 	a.Delete()
@@ -249,7 +250,7 @@ func TestAFailedDeleteHookHoldsTheDeletionUntilItIsRetriedOrSkipped(t *testing.T
 	assert.False(t, a.Exists("sweeper", &corev1.ServiceAccount{}))
 }
 
-func TestTheDeleteHooksAreThoseOfTheRenderThatWasDeployed(t *testing.T) {
+func TestTheDeleteHooksComeFromTheDeployedRender(t *testing.T) {
 	a := newApp(t)
 	a.install(pod("old", helm("pre-delete")), version("1"))
 	a.AwaitReady(1)

@@ -1,4 +1,5 @@
-// Package charts tests the hooks that a render holds. The sandbox has no node, so each test says when a hook ends.
+// Package charts tests the Helm and Argo CD hooks in a render. The sandbox has no node, so each test decides when
+// a hook's Pod exits.
 package charts
 
 import (
@@ -26,7 +27,7 @@ const (
 	postSync   = core.PhasePostSync
 	preDelete  = core.PhasePreDelete
 	postDelete = core.PhasePostDelete
-	// templates is the one file of a test's chart.
+	// templates is the path of the only template in a test's chart.
 	templates = "app/templates/all.yaml"
 )
 
@@ -39,7 +40,7 @@ func newApp(t *testing.T) app {
 	return app{sandbox.NewApp(t)}
 }
 
-// release commits a chart, and returns a Release of it that has yet to be created.
+// release commits a chart with the manifests, and returns a Release for that chart. It does not create the Release.
 func (a app) release(manifests ...string) *core.Release {
 	a.Commit(harness.Files{"app/Chart.yaml": harness.ChartYAML, templates: strings.Join(manifests, "")})
 	release := a.NewRelease(core.ReleaseLifecycle{})
@@ -55,7 +56,7 @@ func (a app) upgrade(manifests ...string) {
 	a.Commit(harness.Files{templates: strings.Join(manifests, "")})
 }
 
-// succeed has a hook end well, and waits until convoy knows it.
+// succeed makes a hook's container exit with code 0, and waits until the Release's status shows the success.
 func (a app) succeed(phase core.HookPhase, name string) protocol.Run {
 	a.T.Helper()
 	a.Exit(phase, name, 0)
@@ -68,7 +69,7 @@ func (a app) fail(phase core.HookPhase, name string) protocol.Run {
 	return a.AwaitState(phase, name, core.HookFailed)
 }
 
-// assertRunning waits for these hooks to have Pods, and asserts that no other is running.
+// assertRunning waits until each named hook has a Pod, and asserts that no other hook is running.
 func (a app) assertRunning(phase core.HookPhase, names ...string) {
 	a.T.Helper()
 	for _, name := range names {
@@ -108,7 +109,7 @@ func wave(wave int) string {
 	return fmt.Sprintf(`argocd.argoproj.io/sync-wave: "%d"`, wave)
 }
 
-// object returns a manifest. A name that ends in a dash is a generateName.
+// object returns a manifest. A name that ends in a dash is used as the generateName.
 func object(apiVersion, kind, name, rest string, annotations ...string) string {
 	key := "name"
 	if strings.HasSuffix(name, "-") {
@@ -123,7 +124,7 @@ func job(name string, annotations ...string) string {
 	return jobWith(name, "", annotations...)
 }
 
-// jobWith adds fields to the spec of the Job's Pod.
+// jobWith is like job, but it adds fields to the spec of the Job's Pod template.
 func jobWith(name, fields string, annotations ...string) string {
 	return object("batch/v1", "Job", name, "spec: {backoffLimit: 0, template: {spec: {"+podSpec+", "+fields+"}}}", annotations...)
 }
@@ -132,7 +133,7 @@ func pod(name string, annotations ...string) string {
 	return object("v1", "Pod", name, "spec: {"+podSpec+"}", annotations...)
 }
 
-func account(name string, annotations ...string) string {
+func serviceAccount(name string, annotations ...string) string {
 	return object("v1", "ServiceAccount", name, "", annotations...)
 }
 
@@ -142,7 +143,7 @@ func deployment() string {
 		"spec: {replicas: 0, selector: {matchLabels: {app: web}}, template: {metadata: {labels: {app: web}}, spec: {containers: [{name: main, image: web}]}}}")
 }
 
-// version is the ConfigMap that shows how far the application has come.
+// version returns the ConfigMap "version". Its value on the cluster shows which render has been applied.
 func version(value string, annotations ...string) string {
 	return harness.ConfigMap("version", value, annotations...)
 }

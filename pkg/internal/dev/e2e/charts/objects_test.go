@@ -15,7 +15,7 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 )
 
-func TestDeletePoliciesGoByTheResult(t *testing.T) {
+func TestDeletePoliciesDependOnTheResultOfTheHook(t *testing.T) {
 	a := newApp(t)
 	const argoPolicy = "argocd.argoproj.io/hook-delete-policy: "
 	hooks := []struct {
@@ -50,11 +50,11 @@ func TestDeletePoliciesGoByTheResult(t *testing.T) {
 	}
 }
 
-// Charts that issue a webhook's certificate have this shape.
-func TestAHookOfAnotherKindStaysUntilItsPhaseHasEnded(t *testing.T) {
+// Charts that generate a certificate for an admission webhook use hooks like these.
+func TestAServiceAccountHookIsKeptUntilItsPhaseHasFinished(t *testing.T) {
 	a := newApp(t)
 	policy := deleteOn("before-hook-creation,hook-succeeded")
-	a.install(account("certs", helm("pre-install,post-install"), policy), version("1"),
+	a.install(serviceAccount("certs", helm("pre-install,post-install"), policy), version("1"),
 		jobWith("certs-create", "serviceAccountName: certs", helm("pre-install"), policy),
 		jobWith("certs-patch", "serviceAccountName: certs", helm("post-install"), policy))
 
@@ -63,7 +63,7 @@ func TestAHookOfAnotherKindStaysUntilItsPhaseHasEnded(t *testing.T) {
 	assert.Equal(t, "ServiceAccount", a.AwaitState(preSync, "serviceaccount/certs", core.HookSucceeded).Kind)
 	require.True(t, a.Exists("certs", &before))
 
-	// A retry needs it too.
+	// The ServiceAccount must still exist for a retry.
 	require.NoError(t, a.Act(core.ActionRetry, a.fail(preSync, "job/certs-create").Reference()))
 	a.succeed(preSync, "job/certs-create")
 
@@ -75,7 +75,7 @@ func TestAHookOfAnotherKindStaysUntilItsPhaseHasEnded(t *testing.T) {
 	assert.False(t, a.Exists("certs", &corev1.ServiceAccount{}))
 }
 
-func TestAHookOfAnotherKindIsMadeAnewInEachSync(t *testing.T) {
+func TestAConfigMapHookIsRecreatedInEachSync(t *testing.T) {
 	a := newApp(t)
 	hook := helm("pre-install,pre-upgrade")
 	a.install(object("v1", "ConfigMap", "script", "immutable: true\ndata: {value: first}", hook), version("1"))
@@ -86,10 +86,10 @@ func TestAHookOfAnotherKindIsMadeAnewInEachSync(t *testing.T) {
 	assert.Equal(t, "second", a.Value("script"))
 }
 
-func TestADeleteHookOfAnotherKindGoesBeforeTheRelease(t *testing.T) {
+func TestAServiceAccountDeleteHookIsCleanedUpBeforeTheReleaseIsDeleted(t *testing.T) {
 	a := newApp(t)
 	hook, policy := helm("post-delete"), deleteOn("hook-succeeded")
-	a.install(account("sweep", hook, policy), jobWith("sweep", "serviceAccountName: sweep", hook, policy), version("1"))
+	a.install(serviceAccount("sweep", hook, policy), jobWith("sweep", "serviceAccountName: sweep", hook, policy), version("1"))
 	a.AwaitReady(1)
 
 	a.Delete()
@@ -99,10 +99,10 @@ func TestADeleteHookOfAnotherKindGoesBeforeTheRelease(t *testing.T) {
 	assert.False(t, a.Exists("sweep", &batchv1.Job{}))
 }
 
-func TestAChartsHookGetsTheOrdinaryObjectsThatItNames(t *testing.T) {
+func TestTheDependenciesOfAChartsHookAreCreatedFirst(t *testing.T) {
 	a := newApp(t)
 	fields := fmt.Sprintf("serviceAccountName: runner, priorityClassName: %s, volumes: [{name: v, configMap: {name: script}}]", a.Namespace)
-	a.install(jobWith("migrate", fields, helm("pre-install")), account("runner"), harness.ConfigMap("script", "1"), version("1"),
+	a.install(jobWith("migrate", fields, helm("pre-install")), serviceAccount("runner"), harness.ConfigMap("script", "1"), version("1"),
 		object("scheduling.k8s.io/v1", "PriorityClass", a.Namespace, "value: 7"))
 
 	assert.Equal(t, int32(7), *a.AwaitPod(preSync, "job/migrate").Spec.Priority)
@@ -111,7 +111,7 @@ func TestAChartsHookGetsTheOrdinaryObjectsThatItNames(t *testing.T) {
 	a.AwaitReady(1)
 }
 
-func TestANamespaceThatIsAHookServesTheWaves(t *testing.T) {
+func TestTheWavesCanUseANamespaceThatIsAHook(t *testing.T) {
 	a := newApp(t)
 	release := a.release(object("v1", "Namespace", a.Namespace+"-app", "", helm("pre-install")), version("1"))
 	release.Spec.TargetNamespace = a.Namespace + "-app"
@@ -123,7 +123,7 @@ func TestANamespaceThatIsAHookServesTheWaves(t *testing.T) {
 	assert.Equal(t, "1", applied.Data["value"])
 }
 
-// group is of the test's own, since CRDs have no namespace.
+// group returns an API group that only this test uses, because CRDs are cluster-scoped.
 func (a app) group() string {
 	return a.Namespace + ".example.com"
 }
@@ -138,7 +138,7 @@ func (a app) widgets() string {
 	return a.MustKubectl("get", "--raw", "/apis/"+a.group()+"/v1/namespaces/"+a.Namespace+"/widgets")
 }
 
-func TestAHookMayBeOfAKindThatTheChartDefines(t *testing.T) {
+func TestAHookCanBeACustomResourceWhoseCRDIsInTheChart(t *testing.T) {
 	a := newApp(t)
 	a.install(a.widgetCRD(), object(a.group()+"/v1", "Widget", "first", "", helm("pre-install")), version("1"))
 
@@ -146,7 +146,7 @@ func TestAHookMayBeOfAKindThatTheChartDefines(t *testing.T) {
 	assert.Contains(t, a.widgets(), `"name":"first"`)
 }
 
-func TestACRDThatIsAHookServesTheWavesAndIsNeverDeleted(t *testing.T) {
+func TestTheWavesCanUseACRDThatIsAHookAndTheCRDIsNeverDeleted(t *testing.T) {
 	a := newApp(t)
 	a.install(a.widgetCRD(helm("pre-install,pre-upgrade"), deleteOn("before-hook-creation,hook-succeeded")), object(a.group()+"/v1", "Widget", "first", ""))
 	a.AwaitReady(1)
@@ -161,7 +161,7 @@ func TestACRDThatIsAHookServesTheWavesAndIsNeverDeleted(t *testing.T) {
 	assert.Contains(t, a.widgets(), `"name":"first"`)
 }
 
-func TestTheCRDsDirectoryIsOnTheClusterBeforeHelmsHooksRun(t *testing.T) {
+func TestTheCRDsDirectoryIsAppliedBeforeHelmHooksRun(t *testing.T) {
 	a := newApp(t)
 	a.CommitQuietly(harness.Files{"app/crds/widgets.yaml": a.widgetCRD()})
 	a.install(pod("seed", helm("pre-install")), version("1"))

@@ -1,4 +1,4 @@
-// Package containers tests the hooks, through kubectl convoy, on a node that runs real containers.
+// Package containers tests hooks and the hook commands of kubectl convoy on a node that runs real containers.
 package containers
 
 import (
@@ -48,16 +48,16 @@ func hookCommand(app *harness.App, verb string, args ...string) string {
 }
 
 func awaitNoPods(app *harness.App) {
-	app.Eventually("the cleanup", func() bool {
+	app.Eventually("the hook's Pods to be cleaned up", func() bool {
 		var pods corev1.PodList
 		return app.Client.List(app.T.Context(), &pods, client.InNamespace(app.Namespace)) == nil && len(pods.Items) == 0
 	})
 }
 
-func TestLogsAndTheExitCodeOutliveCleanup(t *testing.T) {
+func TestLogsAndTheExitCodeAreAvailableAfterCleanup(t *testing.T) {
 	app := newApp(t)
-	// The output is past the limit, on one stream so that it keeps its order, and in few lines: containerd drops what it has
-	// not copied soon after the exit.
+	// The output exceeds the size limit for stored logs. It uses a single stream, so that the lines keep their order. It has few
+	// lines, because containerd drops any output that it has not copied shortly after the container exits.
 	const script = `exec >&2; printf '%01000d\n' $(seq 40); echo 'column "email" already exists'; exit 3`
 	app.Create(app.NewRelease(core.ReleaseLifecycle{PreSync: list{gate("migrate", script)}}))
 	app.AwaitState(core.PhasePreSync, "migrate", core.HookFailed)
@@ -77,7 +77,8 @@ func TestLogsAndTheExitCodeOutliveCleanup(t *testing.T) {
 func TestATimedOutHooksContainerIsStoppedBeforeTheFirstWave(t *testing.T) {
 	t.Parallel()
 	for _, build := range []func(name, script string) core.LifecycleHookSpec{harness.Job, harness.Pod} {
-		// The hook and the wave's Pod meet in a directory of the node. The hook takes two seconds to stop.
+		// The hook and the wave's Pod share a directory on the node. The hook needs two seconds to stop, and then removes the
+		// file "running". The wave's Pod lists the directory.
 		slow := build("slow", `trap 'sleep 2; rm /shared/running; exit 0' TERM; touch /shared/running /shared/ran; echo migrating; while :; do sleep 0.1; done`)
 		t.Run(string(slow.Type), func(t *testing.T) {
 			app := newApp(t)
@@ -90,7 +91,7 @@ func TestATimedOutHooksContainerIsStoppedBeforeTheFirstWave(t *testing.T) {
 			directory := "/run/" + app.Namespace
 			spec.Volumes = []corev1.Volume{{Name: "shared", VolumeSource: corev1.VolumeSource{HostPath: &corev1.HostPathVolumeSource{Path: directory, Type: new(corev1.HostPathDirectoryOrCreate)}}}}
 			spec.Containers[0].VolumeMounts = []corev1.VolumeMount{{Name: "shared", MountPath: "/shared"}}
-			app.Commit(harness.Files{"app/witness.yaml": `{apiVersion: v1, kind: Pod, metadata: {name: witness}, spec: {restartPolicy: Never,
+			app.Commit(harness.Files{"app/observer.yaml": `{apiVersion: v1, kind: Pod, metadata: {name: observer}, spec: {restartPolicy: Never,
   volumes: [{name: shared, hostPath: {path: ` + directory + `}}],
   containers: [{name: main, image: "` + harness.Image + `", command: [ls, /shared], volumeMounts: [{name: shared, mountPath: /shared}]}]}}`})
 			app.Create(app.NewRelease(core.ReleaseLifecycle{PreSync: list{slow}}))
@@ -101,28 +102,29 @@ func TestATimedOutHooksContainerIsStoppedBeforeTheFirstWave(t *testing.T) {
 
 			app.EditHooks(func(all *core.ReleaseLifecycle) { all.PreSync[0].Timeout = &metav1.Duration{Duration: time.Second} })
 			assert.Equal(t, core.HookTimedOut, app.AwaitReady(1).Status.Lifecycle.PreSync[0].State)
-			assert.Equal(t, "ran\n", app.MustKubectl("logs", "witness"))
+			assert.Equal(t, "ran\n", app.MustKubectl("logs", "observer"))
 			assert.Contains(t, hookCommand(app, "logs"), "migrating")
 		})
 	}
 }
 
-func TestRetryAndSkipEachReleaseABlockedSyncAndABlockedDeletion(t *testing.T) {
+func TestRetryAndSkipEachUnblockASyncAndADeletion(t *testing.T) {
 	t.Parallel()
 	for verb, want := range map[string]string{"retry": `2 +Succeeded`, "skip": `1 +Skipped`} {
 		t.Run(verb, func(t *testing.T) {
 			app := newApp(t)
 			const operator = "hook-operator"
 			app.Grant(operator, harness.Rule(core.GroupName, "releases/hookaction", "create"), harness.Rule(core.GroupName, "releases", "get"))
-			// A hook fails until the label that it reads is there, which is no edit of its template.
-			script := `test '{{ index .release.labels "%s" }}' = mended`
+			// Each hook fails until the Release has the label that the hook reads. Adding the label does not count as an edit of the
+			// hook's template, so it starts no new attempt.
+			script := `test '{{ index .release.labels "%s" }}' = fixed`
 			app.Create(app.NewRelease(core.ReleaseLifecycle{
 				PreSync:   list{gate("migrate", strings.Replace(script, "%s", "migrate", 1))},
 				PreDelete: list{gate("backup", strings.Replace(script, "%s", "backup", 1))},
 			}))
 			unblock := func(phase core.HookPhase, name string) {
 				app.AwaitState(phase, name, core.HookFailed)
-				app.MustKubectl("label", "release", app.Name, name+"=mended")
+				app.MustKubectl("label", "release", app.Name, name+"=fixed")
 				app.Settle()
 				app.AwaitReason(core.ConditionReady, core.ReasonHookFailed)
 				hookCommand(app, verb, name, "--as="+operator, "--reason=the database is back")
@@ -143,7 +145,7 @@ func TestRetryAndSkipEachReleaseABlockedSyncAndABlockedDeletion(t *testing.T) {
 	}
 }
 
-func TestAFirstInstallsHookRunsInTheChartsOwnNamespaceWithItsAccountAndSecret(t *testing.T) {
+func TestAnInstallsHookUsesTheNamespaceServiceAccountAndSecretFromTheChart(t *testing.T) {
 	app := newApp(t)
 	app.Commit(harness.Files{"app/config.yaml": "", "app/Chart.yaml": harness.ChartYAML, "app/templates/all.yaml": `
 apiVersion: v1
@@ -165,10 +167,10 @@ metadata: {name: "{{ .Release.Namespace }}"}
 	assert.Contains(t, hookCommand(app, "logs"), "from-the-chart in "+app.Namespace+"-own")
 }
 
-func TestTheKubeletsReasonsForNotStartingAHookAreInItsMessage(t *testing.T) {
+func TestAHooksMessageExplainsWhyItsPodCannotStart(t *testing.T) {
 	app := newApp(t)
 	image, variable, volume, node := harness.Pod("image", "true"), harness.Pod("variable", "true"), harness.Pod("volume", "true"), harness.Pod("node", "true")
-	// Nothing listens there, on the node's own loopback.
+	// Nothing listens on this port of the node's loopback interface, so the image pull fails.
 	image.PodTemplate.Spec.Containers[0].Image = "localhost:1/absent:1"
 	variable.PodTemplate.Spec.Containers[0].EnvFrom = []corev1.EnvFromSource{{SecretRef: &corev1.SecretEnvSource{LocalObjectReference: corev1.LocalObjectReference{Name: "absent"}}}}
 	volume.PodTemplate.Spec.Volumes = []corev1.Volume{{Name: "key", VolumeSource: corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: "absent"}}}}
@@ -179,9 +181,9 @@ func TestTheKubeletsReasonsForNotStartingAHookAreInItsMessage(t *testing.T) {
 	for name, want := range map[string]string{
 		"image": "localhost:1/absent", "variable": `secret "absent" not found`, "volume": `secret "absent" not found`, "node": "the hook's Pod cannot be scheduled",
 	} {
-		app.AwaitRun(core.PhasePreSync, name, "to say "+want, func(run protocol.Run) bool { return strings.Contains(run.Message, want) })
+		app.AwaitRun(core.PhasePreSync, name, "to have a message that contains "+want, func(run protocol.Run) bool { return strings.Contains(run.Message, want) })
 	}
-	// None has started, so all are withdrawn.
+	// No hook's container has started, so deleting the Release withdraws all of the runs.
 	app.Delete()
 	app.AwaitGone()
 }

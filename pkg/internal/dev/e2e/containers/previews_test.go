@@ -27,7 +27,7 @@ func TestThePreviewExampleSeedsAndDropsItsDatabase(t *testing.T) {
 		defer response.Body.Close()
 		require.Equal(t, http.StatusOK, response.StatusCode)
 	}
-	inside := func(deployment, script string) string {
+	execIn := func(deployment, script string) string {
 		command := app.KubectlCommand("", "exec", "deployment/"+deployment)
 		command.Args = append(command.Args, "--", "sh", "-c", script)
 		output, err := command.CombinedOutput()
@@ -37,10 +37,10 @@ func TestThePreviewExampleSeedsAndDropsItsDatabase(t *testing.T) {
 
 	send("opened")
 	app.AwaitReady(1)
-	assert.Equal(t, "3 products", inside("database", "cat /data/shop-pr-7"))
-	assert.Equal(t, "Sell hats", inside(app.Name, "wget -qO- http://127.0.0.1:8080/title"))
+	assert.Equal(t, "3 products", execIn("database", "cat /data/shop-pr-7"))
+	assert.Equal(t, "Sell hats", execIn(app.Name, "wget -qO- http://127.0.0.1:8080/title"))
 
 	send("closed")
 	app.AwaitGone()
-	assert.NotContains(t, inside("database", "ls /data"), app.Name)
+	assert.NotContains(t, execIn("database", "ls /data"), app.Name)
 }

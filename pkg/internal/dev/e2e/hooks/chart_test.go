@@ -20,7 +20,7 @@ func jobManifest(name, annotations, jobFields, podFields string) string {
 		"  template: {spec: {%s restartPolicy: Never, containers: [{name: main, image: app}]}}}}\n", name, annotations, jobFields, podFields)
 }
 
-// awaitPodOf waits for a Pod of a Job that has no entry in the status.
+// awaitPodOf waits for a pending Pod of a Job. Unlike App.AwaitPod, it works for a Job that has no run in the Release's status.
 func awaitPodOf(app *harness.App, job string) (pod *corev1.Pod) {
 	app.Eventually("a Pod of "+job, func() bool {
 		var pods corev1.PodList
@@ -38,7 +38,7 @@ func complete(app *harness.App, pod *corev1.Pod) {
 	app.SetPodStatus(pod, corev1.PodSucceeded, corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{}})
 }
 
-func TestAJobOfAWaveExpiresOnlyAfterTheWavesSoThatNoRetryRunsItAgain(t *testing.T) {
+func TestTheTTLOfAJobInAWaveIsSetOnlyAfterAllWavesHaveFinished(t *testing.T) {
 	app := newApp(t)
 	app.Commit(harness.Files{"app/jobs.yaml": jobManifest("seed", "argocd.argoproj.io/hook: Sync", "ttlSecondsAfterFinished: 0,", "") +
 		jobManifest("plain", "", "ttlSecondsAfterFinished: 0,", "")})
@@ -50,7 +50,7 @@ func TestAJobOfAWaveExpiresOnlyAfterTheWavesSoThatNoRetryRunsItAgain(t *testing.
 	assert.Nil(t, plain.Spec.TTLSecondsAfterFinished)
 
 	complete(app, seed)
-	app.Eventually("both to expire", func() bool { return !app.Exists("seed", &batchv1.Job{}) && !app.Exists("plain", &batchv1.Job{}) })
+	app.Eventually("both Jobs to be deleted after their TTL", func() bool { return !app.Exists("seed", &batchv1.Job{}) && !app.Exists("plain", &batchv1.Job{}) })
 	app.AwaitReady(1)
 }
 
@@ -62,7 +62,7 @@ func TestANewRenderWaitsForARunningSyncHook(t *testing.T) {
 	running.Status.Phase, running.Status.Conditions = corev1.PodRunning, []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}}
 	require.NoError(t, app.Client.Status().Update(t.Context(), running))
 	var first batchv1.Job
-	app.Eventually("the Job to count it", func() bool {
+	app.Eventually("the Job to count its Pod as ready", func() bool {
 		return app.Exists("seed", &first) && first.Status.Ready != nil && *first.Status.Ready == 1
 	})
 
@@ -75,7 +75,7 @@ func TestANewRenderWaitsForARunningSyncHook(t *testing.T) {
 	app.AwaitReady(2)
 }
 
-func TestGoingBackToTheFirstCommitDoesNotRepeatTheInstall(t *testing.T) {
+func TestRevertingToTheFirstCommitIsNotAnInstall(t *testing.T) {
 	app := newApp(t)
 	chart := func(value string) harness.Files {
 		return harness.Files{"app/Chart.yaml": harness.ChartYAML, "app/templates/all.yaml": harness.ConfigMap("config", value+" install={{ .Release.IsInstall }}")}
@@ -91,7 +91,7 @@ func TestGoingBackToTheFirstCommitDoesNotRepeatTheInstall(t *testing.T) {
 	}
 }
 
-func TestTheDeleteHooksAreThoseOfTheLastRenderThatWasApplied(t *testing.T) {
+func TestTheDeleteHooksComeFromTheLastAppliedRender(t *testing.T) {
 	app := newApp(t)
 	app.Commit(harness.Files{"app/hook.yaml": jobManifest("backup", "helm.sh/hook: pre-delete", "", "")})
 	app.Create(app.NewRelease(hooks{PreSync: list{pod("migrate", gate, when("sync.number == 2"))}, PostSync: list{pod("smoke", gate)}}))
@@ -104,35 +104,35 @@ func TestTheDeleteHooksAreThoseOfTheLastRenderThatWasApplied(t *testing.T) {
 	assert.Equal(t, "v1", app.Value("config"))
 }
 
-func TestAnInstallHookLetsGoOfItsClaimWhenTheReleaseHasNoHooksAnyMore(t *testing.T) {
+func TestAnOldHooksJobIsDeletedWithItsPVCEvenIfTheReleaseHasNoHooksLeft(t *testing.T) {
 	app := newApp(t)
-	app.Commit(harness.Files{"app/all.yaml": claim + "\n" +
+	app.Commit(harness.Files{"app/all.yaml": dataPVC + "\n" +
 		jobManifest("init", "helm.sh/hook: pre-install", "", "volumes: [{name: data, persistentVolumeClaim: {claimName: data}}],")})
 	app.Create(app.NewRelease(hooks{}))
-	bind(app, app.AwaitPod(preSync, "job/init"))
+	bindToNode(app, app.AwaitPod(preSync, "job/init"))
 	succeed(app, preSync, "job/init")
-	app.Await("the install", func(release *core.Release) bool { return release.Status.LastSuccessful != nil })
+	app.Await("the install to succeed", func(release *core.Release) bool { return release.Status.LastSuccessful != nil })
 	commit(app, "v2")
-	app.Await("the upgrade", func(release *core.Release) bool { return release.Status.LastSuccessful.Number == 2 })
+	app.Await("the upgrade to succeed", func(release *core.Release) bool { return release.Status.LastSuccessful.Number == 2 })
 	assert.Empty(t, app.Settle().Status.Lifecycle)
 
 	app.MustKubectl("patch", "pvc", "data", "--type=json", `--patch=[{"op":"add","path":"/metadata/finalizers/-","value":"example.com/mounted"}]`)
 	app.Delete()
-	app.Eventually("the Job to go", func() bool { return !app.Exists("init", &batchv1.Job{}) })
+	app.Eventually("the Job to be deleted", func() bool { return !app.Exists("init", &batchv1.Job{}) })
 }
 
-func TestAHookNeverDeletesANamespaceOrSomeoneElsesClaimToMakeRoom(t *testing.T) {
+func TestAHooksDeletePolicyNeverDeletesANamespaceOrSomeoneElsesPVC(t *testing.T) {
 	app := newApp(t)
-	_, err := app.KubectlWith(claim, "create", "--filename=-")
+	_, err := app.KubectlWith(dataPVC, "create", "--filename=-")
 	require.NoError(t, err)
 	const asHook = "annotations: {helm.sh/hook: pre-install, helm.sh/hook-delete-policy: 'before-hook-creation,hook-succeeded', helm.sh/hook-weight: '%d'}"
 	app.Commit(harness.Files{"app/hooks.yaml": fmt.Sprintf("{apiVersion: v1, kind: Namespace, metadata: {name: %s, "+asHook+"}}\n---\n"+
 		"{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data, "+asHook+"}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Mi}}}}",
 		app.Namespace, 0, 1)})
 	app.Create(app.NewRelease(hooks{}))
-	refused := app.AwaitState(preSync, "persistentvolumeclaim/data", core.HookFailed)
-	assert.Contains(t, refused.Message, "already exists and is not a hook")
-	require.NoError(t, app.Act(core.ActionSkip, refused.Reference()))
+	failed := app.AwaitState(preSync, "persistentvolumeclaim/data", core.HookFailed)
+	assert.Contains(t, failed.Message, "already exists and is not a hook")
+	require.NoError(t, app.Act(core.ActionSkip, failed.Reference()))
 	app.AwaitReady(1)
 
 	var namespace corev1.Namespace
@@ -151,5 +151,5 @@ func TestAReleaseThatRendersItsOwnNamespaceDeletesItLast(t *testing.T) {
 	app.AwaitReady(1)
 	app.Delete()
 	app.Exit(postDelete, "notify", 0)
-	app.Eventually("the namespace to go", func() bool { return !app.Exists(app.Namespace, &corev1.Namespace{}) })
+	app.Eventually("the Namespace to be deleted", func() bool { return !app.Exists(app.Namespace, &corev1.Namespace{}) })
 }

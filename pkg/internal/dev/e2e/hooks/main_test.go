@@ -1,4 +1,4 @@
-// Package hooks tests the lifecycle hooks on a sandbox with no node, where each test plays the kubelet.
+// Package hooks tests lifecycle hooks. The sandbox has no node, so each test sets the status of the Pods, as a kubelet would.
 package hooks
 
 import (
@@ -27,11 +27,11 @@ type (
 var sandbox harness.Sandbox
 
 func TestMain(m *testing.M) {
-	// Without Leases, a controller that is killed is back at once, and a busy machine makes none exit.
+	// Without leader election, a killed controller resumes work at once, and no controller loses its Lease on a busy machine.
 	harness.Main(m, &sandbox, "--node=none", "--arg=convoy-controller-manager=--leader-elect=false", "--arg=convoy-hook-executor=--leader-elect=false")
 }
 
-// newApp returns an App whose repository holds the ConfigMap config, with the value v1.
+// newApp returns an App for a parallel test. Its repository contains the ConfigMap "config", with the value v1.
 func newApp(t *testing.T) *harness.App {
 	t.Parallel()
 	return newSerialApp(t)
@@ -43,7 +43,7 @@ func newSerialApp(t *testing.T) *harness.App {
 	return app
 }
 
-// deploy also creates the Release.
+// deploy is like newApp, but it also creates a Release with the given hooks.
 func deploy(t *testing.T, all hooks) *harness.App {
 	app := newApp(t)
 	app.Create(app.NewRelease(all))
@@ -102,11 +102,11 @@ func fail(app *harness.App, phase core.HookPhase, name string) protocol.Run {
 
 func awaitAttempt(app *harness.App, phase core.HookPhase, name string, sync int64, attempt int32) protocol.Run {
 	app.T.Helper()
-	return app.AwaitRun(phase, name, "to have its next run", func(run protocol.Run) bool {
+	return app.AwaitRun(phase, name, "to have a workload for the expected attempt", func(run protocol.Run) bool {
 		return run.Sync == sync && run.Attempt == attempt && run.ResourceUID != ""
 	})
 }
 
-func column(release *core.Release) string {
+func lifecycleColumn(release *core.Release) string {
 	return protocol.Summarize(release).Column()
 }

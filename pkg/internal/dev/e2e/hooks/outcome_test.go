@@ -24,40 +24,40 @@ import (
 
 func awaitMessage(app *harness.App, name, part string) protocol.Run {
 	app.T.Helper()
-	return app.AwaitRun(preSync, name, "to say "+part, func(run protocol.Run) bool { return strings.Contains(run.Message, part) })
+	return app.AwaitRun(preSync, name, "to have a message that contains "+part, func(run protocol.Run) bool { return strings.Contains(run.Message, part) })
 }
 
-// bind gives a Pod a node, so that once it is deleted it stays until the test, as the kubelet, ends it.
-func bind(app *harness.App, pod *corev1.Pod) {
+// bindToNode assigns a Pod to a new Node. When such a Pod is deleted, it stays terminating until the test stops its containers.
+func bindToNode(app *harness.App, pod *corev1.Pod) {
 	emptyLogs := func(http.ResponseWriter, *http.Request) {}
 	app.Bind(pod, addNode(app, emptyLogs).Name)
 }
 
-func TestATimedOutHookHasEndedBeforeAnythingLaterBegins(t *testing.T) {
+func TestTheSyncWaitsUntilATimedOutHookHasStopped(t *testing.T) {
 	app := deploy(t, hooks{PreSync: list{pod("slow"), job("slow-job")}})
-	bind(app, app.AwaitPod(preSync, "slow"))
-	bind(app, app.AwaitPod(preSync, "slow-job"))
-	slow, ofJob := app.Begin(preSync, "slow"), app.Begin(preSync, "slow-job")
+	bindToNode(app, app.AwaitPod(preSync, "slow"))
+	bindToNode(app, app.AwaitPod(preSync, "slow-job"))
+	slow, jobPod := app.Begin(preSync, "slow"), app.Begin(preSync, "slow-job")
 	app.EditHooks(func(all *hooks) {
 		for i := range all.PreSync {
 			all.PreSync[i].Timeout = &metav1.Duration{Duration: time.Millisecond}
 		}
 	})
-	for name, running := range map[string]*corev1.Pod{"slow": slow, "slow-job": ofJob} {
-		app.Eventually("its Pod to be told to stop", func() bool { return app.Exists(running.Name, running) && running.DeletionTimestamp != nil })
+	for name, running := range map[string]*corev1.Pod{"slow": slow, "slow-job": jobPod} {
+		app.Eventually("the hook's Pod to be terminating", func() bool { return app.Exists(running.Name, running) && running.DeletionTimestamp != nil })
 		app.Settle()
 		assert.Equal(t, core.StopTimeout, app.AwaitState(preSync, name, core.HookRunning).Stopping)
 		assert.Empty(t, app.Value("config"))
 
-		// A container that exits 0 when it is told to stop has still timed out.
+		// The hook has timed out even if its container exits with code 0 while it is being stopped.
 		app.SetPodStatus(running, corev1.PodSucceeded, corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{}})
 		assert.Contains(t, app.AwaitState(preSync, name, core.HookTimedOut).Message, "did not finish within its timeout of 1ms")
 	}
-	assert.True(t, app.Exists(ofJob.Labels[batchv1.JobNameLabel], &batchv1.Job{}), "the Job stays to be looked at")
-	assert.Equal(t, "Failed:PreSync", column(app.AwaitReady(1)))
+	assert.True(t, app.Exists(jobPod.Labels[batchv1.JobNameLabel], &batchv1.Job{}), "the Job is kept for debugging")
+	assert.Equal(t, "Failed:PreSync", lifecycleColumn(app.AwaitReady(1)))
 }
 
-func TestAWorkloadThatVanishesHasFailedAndIsNotCreatedAgain(t *testing.T) {
+func TestADeletedWorkloadFailsItsRunAndIsNotCreatedAgain(t *testing.T) {
 	app := deploy(t, hooks{PreSync: list{job("migrate", gate)}})
 	running := app.Begin(preSync, "migrate")
 	app.MustKubectl("delete", "job", running.Labels[batchv1.JobNameLabel], "--cascade=orphan", "--wait=false")
@@ -69,7 +69,7 @@ func TestAWorkloadThatVanishesHasFailedAndIsNotCreatedAgain(t *testing.T) {
 	assert.Equal(t, counts{"migrate": 1}, app.Workloads())
 }
 
-func TestATimeToLiveIsHeldBackUntilTheResultIsStored(t *testing.T) {
+func TestTheTTLOfAHooksJobIsSetOnlyAfterTheResultIsStored(t *testing.T) {
 	app := deploy(t, hooks{PreSync: list{job("migrate", gate, func(hook *core.LifecycleHookSpec) { hook.JobTemplate.Spec.TTLSecondsAfterFinished = new(int32(0)) })}})
 	name := app.Begin(preSync, "migrate").Labels[batchv1.JobNameLabel]
 	var created batchv1.Job
@@ -77,11 +77,11 @@ func TestATimeToLiveIsHeldBackUntilTheResultIsStored(t *testing.T) {
 	assert.Nil(t, created.Spec.TTLSecondsAfterFinished)
 
 	succeed(app, preSync, "migrate")
-	app.Eventually("the Job to expire", func() bool { return !app.Exists(name, &batchv1.Job{}) })
+	app.Eventually("the Job to be deleted after its TTL", func() bool { return !app.Exists(name, &batchv1.Job{}) })
 	assert.Equal(t, core.HookSucceeded, app.Settle().Status.Lifecycle.PreSync[0].State)
 }
 
-func TestAWorkloadThatTheTargetRefusesHasFailed(t *testing.T) {
+func TestAWorkloadThatTheAPIServerRejectsFailsItsRun(t *testing.T) {
 	invalid, forbidden := job("invalid"), pod("forbidden")
 	invalid.JobTemplate.Spec.Template.Spec.Containers[0].Name = "Not_A_Name"
 	forbidden.PodTemplate.Spec.ServiceAccountName = "absent"
@@ -91,7 +91,7 @@ func TestAWorkloadThatTheTargetRefusesHasFailed(t *testing.T) {
 	app.AwaitReady(1)
 }
 
-func TestInATerminatingNamespaceAHookFailsAtOnceAndOnFailureDecides(t *testing.T) {
+func TestAHookFailsAtOnceInATerminatingNamespaceAndOnlyAGateBlocks(t *testing.T) {
 	app := deploy(t, hooks{PreDelete: list{job("backup", gate)}, PostDelete: list{pod("notify")}})
 	app.AwaitReady(1)
 	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: app.Namespace}}
@@ -104,17 +104,18 @@ func TestInATerminatingNamespaceAHookFailsAtOnceAndOnFailureDecides(t *testing.T
 	app.AwaitGone()
 }
 
-// awaitPodsRefused waits until admission, which reads from caches, knows of a new obstacle.
-func awaitPodsRefused(app *harness.App, why string) {
+// awaitPodsRejected waits until admission rejects Pods with the given message. Admission reads from caches, so a new quota or
+// policy does not take effect at once.
+func awaitPodsRejected(app *harness.App, message string) {
 	app.T.Helper()
-	app.Eventually("admission to say "+why, func() bool {
-		trial := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: app.Namespace, Name: "trial"}, Spec: pod("trial").PodTemplate.Spec}
-		err := app.Client.Create(app.T.Context(), trial, client.DryRunAll)
-		return err != nil && strings.Contains(err.Error(), why)
+	app.Eventually("admission to reject Pods with "+message, func() bool {
+		probe := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: app.Namespace, Name: "probe"}, Spec: pod("probe").PodTemplate.Spec}
+		err := app.Client.Create(app.T.Context(), probe, client.DryRunAll)
+		return err != nil && strings.Contains(err.Error(), message)
 	})
 }
 
-func TestAHookThatCannotStartSaysWhy(t *testing.T) {
+func TestAHookThatCannotStartReportsTheCause(t *testing.T) {
 	t.Parallel()
 	for name, test := range map[string]struct {
 		before, after func(*harness.App)
@@ -124,11 +125,11 @@ func TestAHookThatCannotStartSaysWhy(t *testing.T) {
 		"quota": {want: "exceeded quota", before: func(app *harness.App) {
 			quota := &corev1.ResourceQuota{ObjectMeta: metav1.ObjectMeta{Name: "none"}, Spec: corev1.ResourceQuotaSpec{Hard: corev1.ResourceList{"pods": resource.MustParse("0")}}}
 			app.Create(quota)
-			awaitPodsRefused(app, "exceeded quota")
+			awaitPodsRejected(app, "exceeded quota")
 		}},
 		"admission": {want: "violates PodSecurity", before: func(app *harness.App) {
 			app.MustKubectl("label", "namespace", app.Namespace, "pod-security.kubernetes.io/enforce=restricted")
-			awaitPodsRefused(app, "violates PodSecurity")
+			awaitPodsRejected(app, "violates PodSecurity")
 		}},
 		"an injected sidecar": {want: "the injected container proxy keeps the Pod running", after: func(app *harness.App) {
 			running := app.AwaitPod(preSync, "migrate")
@@ -149,18 +150,18 @@ func TestAHookThatCannotStartSaysWhy(t *testing.T) {
 				test.after(app)
 			}
 			assert.Equal(t, core.HookRunning, awaitMessage(app, "migrate", test.want).State)
-			app.Await("Ready to say so too", func(release *core.Release) bool {
+			app.Await("the Ready condition to report the same cause", func(release *core.Release) bool {
 				return strings.Contains(harness.Condition(release, core.ConditionReady).Message, test.want)
 			})
 		})
 	}
 }
 
-const claim = "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Mi}}}}"
+const dataPVC = "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Mi}}}}"
 
-func TestAFinishedWorkloadGoesWithTheClaimThatItMounts(t *testing.T) {
+func TestAFinishedWorkloadIsDeletedWithThePVCThatItMounts(t *testing.T) {
 	app := newApp(t)
-	app.Commit(harness.Files{"app/claim.yaml": claim})
+	app.Commit(harness.Files{"app/pvc.yaml": dataPVC})
 	migrate := job("migrate", when("sync.number == 1"))
 	migrate.JobTemplate.Spec.Template.Spec.Volumes = []corev1.Volume{{
 		Name: "data", VolumeSource: corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: "data"}},
@@ -168,46 +169,46 @@ func TestAFinishedWorkloadGoesWithTheClaimThatItMounts(t *testing.T) {
 	app.Create(app.NewRelease(hooks{PreSync: list{migrate}}))
 	run := succeed(app, preSync, "migrate")
 	app.AwaitReason(core.ConditionApplied, core.ReasonSucceeded)
-	// With no node, nothing else would hold the claim.
+	// Without a node, the PVC does not count as in use. This finalizer keeps the PVC terminating, as a mount would.
 	app.MustKubectl("patch", "pvc", "data", "--type=json", `--patch=[{"op":"add","path":"/metadata/finalizers/-","value":"example.com/mounted"}]`)
 	assert.True(t, app.Exists(run.ResourceName, &batchv1.Job{}))
 
-	app.Commit(harness.Files{"app/claim.yaml": ""})
-	app.Eventually("the Job to go", func() bool { return !app.Exists(run.ResourceName, &batchv1.Job{}) })
+	app.Commit(harness.Files{"app/pvc.yaml": ""})
+	app.Eventually("the Job to be deleted", func() bool { return !app.Exists(run.ResourceName, &batchv1.Job{}) })
 }
 
-// An editor of Releases can render a copy of the Job that a hook will create: nothing in its name is secret.
-func TestAJobThatOnlyLooksLikeAHooksRunIsNeverTakenForIt(t *testing.T) {
+// The name of a hook's Job is predictable, so a user who can edit Releases can render a copy of the Job before the hook runs.
+func TestACopyOfAHooksJobIsNeverAdopted(t *testing.T) {
 	t.Parallel()
-	for name, inert := range map[string]bool{"an inert one is replaced": true, "a started one fails the hook": false} {
+	for name, suspended := range map[string]bool{"a suspended copy is replaced": true, "a copy that has started fails the hook": false} {
 		t.Run(name, func(t *testing.T) {
 			app := deploy(t, hooks{})
 			release := app.AwaitReady(1)
 			release.Lifecycle = hooks{PostSync: list{job("smoke", gate)}}
 			scope := hook.NewScope(release, &core.Cluster{}, &revision.Content{})
-			forged, err := scope.Build(scope.Hooks(postSync)[0], 1)
+			copied, err := scope.Build(scope.Hooks(postSync)[0], 1)
 			require.NoError(t, err)
-			// Without the labels that the executor watches, it lasts until the hook is added.
-			forged.SetLabels(nil)
-			forged.Object["spec"].(map[string]any)["suspend"] = inert
-			manifest, err := yaml.Marshal(forged.Object)
+			// Without its labels, the executor does not see the copy, and so does not delete it before the hook is added.
+			copied.SetLabels(nil)
+			copied.Object["spec"].(map[string]any)["suspend"] = suspended
+			manifest, err := yaml.Marshal(copied.Object)
 			require.NoError(t, err)
-			// A second Release renders it, since a change to the first's render would change the name.
-			app.Commit(harness.Files{"forged/job.yaml": string(manifest)})
-			forger := app.Named("forger")
-			other := forger.NewRelease(hooks{})
-			other.Spec.Content.Manifests.Paths, other.Spec.DeletionPolicy.KeepWorkloads = []string{"forged"}, true
-			forger.Create(other)
-			forger.AwaitReason(core.ConditionApplied, core.ReasonSucceeded)
-			app.MustKubectl("label", "job", forged.GetName(), core.LabelOwnerUID+"-")
-			var planted batchv1.Job
-			require.True(t, app.Exists(forged.GetName(), &planted))
+			// A second Release renders the copy, because changing the first Release's render would change the name of the hook's Job.
+			app.Commit(harness.Files{"copy/job.yaml": string(manifest)})
+			otherApp := app.Named("other")
+			other := otherApp.NewRelease(hooks{})
+			other.Spec.Content.Manifests.Paths, other.Spec.DeletionPolicy.KeepWorkloads = []string{"copy"}, true
+			otherApp.Create(other)
+			otherApp.AwaitReason(core.ConditionApplied, core.ReasonSucceeded)
+			app.MustKubectl("label", "job", copied.GetName(), core.LabelOwnerUID+"-")
+			var existing batchv1.Job
+			require.True(t, app.Exists(copied.GetName(), &existing))
 
 			app.EditHooks(func(all *hooks) { *all = release.Lifecycle })
-			if inert {
+			if suspended {
 				run := awaitAttempt(app, postSync, "smoke", 1, 1)
-				assert.Equal(t, planted.Name, run.ResourceName)
-				assert.NotEqual(t, planted.UID, run.ResourceUID)
+				assert.Equal(t, existing.Name, run.ResourceName)
+				assert.NotEqual(t, existing.UID, run.ResourceUID)
 			} else {
 				assert.Contains(t, app.AwaitState(postSync, "smoke", core.HookFailed).Message, "already exists and was not created for this run")
 			}

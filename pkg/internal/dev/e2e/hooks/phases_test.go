@@ -16,12 +16,12 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/dev/e2e/harness"
 )
 
-func TestEachPhaseHasItsPlaceInASyncAndADeletion(t *testing.T) {
+func TestThePhasesRunInOrderDuringASyncAndADeletion(t *testing.T) {
 	app := newApp(t)
 	app.Commit(harness.Files{"app/old.yaml": harness.ConfigMap("old", "v1")})
 	app.Create(app.NewRelease(hooks{}))
 	release := app.AwaitReady(1)
-	assert.Equal(t, "N/A", column(release))
+	assert.Equal(t, "N/A", lifecycleColumn(release))
 	assert.Empty(t, harness.Condition(release, core.ConditionLifecycleSucceeded), "a Release with no hooks has no such condition")
 
 	app.Edit(func(release *core.Release) {
@@ -32,7 +32,7 @@ func TestEachPhaseHasItsPlaceInASyncAndADeletion(t *testing.T) {
 		}
 	})
 	revision := app.Commit(harness.Files{"app/old.yaml": "", "app/config.yaml": harness.ConfigMap("config", "v2")})
-	app.Await("the commit", func(release *core.Release) bool { return release.Status.Render.Revision == revision })
+	app.Await("the commit to be rendered", func(release *core.Release) bool { return release.Status.Render.Revision == revision })
 	app.Edit(func(release *core.Release) { release.Spec.Suspend = false })
 
 	app.Begin(preSync, "migrate")
@@ -47,14 +47,14 @@ func TestEachPhaseHasItsPlaceInASyncAndADeletion(t *testing.T) {
 	assert.Equal(t, metav1.ConditionFalse, app.AwaitReason(core.ConditionReady, core.ReasonWaitingForHook).Status)
 	succeed(app, postSync, "smoke")
 	release = app.AwaitReady(2)
-	assert.Equal(t, "Completed:PostSync", column(release))
+	assert.Equal(t, "Completed:PostSync", lifecycleColumn(release))
 	assert.Equal(t, metav1.ConditionTrue, app.AwaitReason(core.ConditionLifecycleSucceeded, core.ReasonAllSucceeded).Status)
-	assert.Contains(t, ownerOfField(t, release, `k:{\"type\":\"LifecycleSucceeded\"}`), "convoy-release")
-	assert.Equal(t, []string{"convoy-hook-executor"}, ownerOfField(t, release, `"f:hookVerdict"`))
+	assert.Contains(t, managersOfField(t, release, `k:{\"type\":\"LifecycleSucceeded\"}`), "convoy-release")
+	assert.Equal(t, []string{"convoy-hook-executor"}, managersOfField(t, release, `"f:hookVerdict"`))
 
 	app.Delete()
 	app.Begin(preDelete, "backup")
-	assert.Equal(t, "Running:PreDelete", column(app.Release()))
+	assert.Equal(t, "Running:PreDelete", lifecycleColumn(app.Release()))
 	assert.Equal(t, "v2", app.Value("config"))
 	app.Exit(preDelete, "backup", 0)
 	app.Begin(postDelete, "drop")
@@ -64,7 +64,7 @@ func TestEachPhaseHasItsPlaceInASyncAndADeletion(t *testing.T) {
 	assert.Equal(t, counts{"migrate": 1, "smoke": 1, "backup": 1, "drop": 1}, app.Workloads())
 }
 
-func ownerOfField(t *testing.T, release *core.Release, field string) []string {
+func managersOfField(t *testing.T, release *core.Release, field string) []string {
 	var managers []string
 	for _, entry := range release.ManagedFields {
 		fields, err := entry.FieldsV1.MarshalJSON()
@@ -86,24 +86,24 @@ func TestAFailedWaveOpensSyncFailedOnceAndARetryRunsNoHookAgain(t *testing.T) {
 	release.Spec.SyncPolicy.RetryBackoff = core.RetryBackoff{Initial: &metav1.Duration{Duration: 10 * time.Millisecond}, Max: &metav1.Duration{Duration: 200 * time.Millisecond}}
 	app.Create(release)
 
-	// The obstacle comes after the dry run.
+	// Create the immutable ConfigMap after the dry run has passed, so that the wave fails.
 	app.Begin(preSync, "migrate")
-	obstacle := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "late"}, Immutable: new(true)}
-	app.Create(obstacle)
+	immutable := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "late"}, Immutable: new(true)}
+	app.Create(immutable)
 	succeed(app, preSync, "migrate")
 
 	alert := app.Begin(syncFailed, "alert")
 	assert.Regexp(t, `^Apply: ConfigMap .*/late: .*immutable`, alert.Spec.Containers[0].Command[2])
-	assert.EqualValues(t, 1, app.Settle().Status.LastAttempted.Failure.Count, "no retry comes while the hook runs")
+	assert.EqualValues(t, 1, app.Settle().Status.LastAttempted.Failure.Count, "the sync is not retried while the hook runs")
 	succeed(app, syncFailed, "alert")
 	app.Await("several retries", func(release *core.Release) bool { return release.Status.LastAttempted.Failure.Count > 3 })
 
-	require.NoError(t, app.Client.Delete(t.Context(), obstacle))
+	require.NoError(t, app.Client.Delete(t.Context(), immutable))
 	app.AwaitReady(1)
 	assert.Equal(t, counts{"migrate": 1, "alert": 1}, app.Workloads())
 }
 
-func TestHealthyMeansTheVersionThatThisSyncApplied(t *testing.T) {
+func TestRunAfterHealthyWaitsForTheVersionThatThisSyncApplied(t *testing.T) {
 	app := newApp(t)
 	deployment := func(image string, replicas int) harness.Files {
 		return harness.Files{"app/web.yaml": fmt.Sprintf(`{apiVersion: apps/v1, kind: Deployment, metadata: {name: web}, spec: {replicas: %d,
@@ -114,20 +114,20 @@ func TestHealthyMeansTheVersionThatThisSyncApplied(t *testing.T) {
 	succeed(app, postSync, "smoke")
 	app.AwaitReady(1)
 
-	// With no node, its one Pod never becomes ready.
+	// The sandbox has no node, so the Deployment's Pod never becomes ready.
 	app.Commit(deployment("two", 1))
-	app.Await("postSync of sync 2", func(release *core.Release) bool {
+	app.Await("the postSync phase of sync 2 to open", func(release *core.Release) bool {
 		return release.Status.HookPhase != nil && *release.Status.HookPhase == core.OpenPhase{Sync: 2, Phase: postSync}
 	})
 	app.Settle()
 	assert.Equal(t, counts{"smoke": 1}, app.Workloads())
 
-	// A new render ends the wait at once.
+	// A new render starts the next sync at once, without waiting for the Deployment.
 	app.Commit(deployment("three", 0))
 	awaitAttempt(app, postSync, "smoke", 3, 1)
 }
 
-func TestAFailureLetsTheSyncGoOnByDefault(t *testing.T) {
+func TestTheSyncContinuesAfterAFailedHookByDefault(t *testing.T) {
 	app := deploy(t, hooks{PreSync: list{job("optional"), pod("next", weight(1))}})
 	run := fail(app, preSync, "optional")
 	assert.Equal(t, core.FailureContinue, run.FollowUpAction)
@@ -135,12 +135,12 @@ func TestAFailureLetsTheSyncGoOnByDefault(t *testing.T) {
 	succeed(app, preSync, "next")
 
 	release := app.AwaitReady(1)
-	assert.Equal(t, "Failed:PreSync", column(release))
+	assert.Equal(t, "Failed:PreSync", lifecycleColumn(release))
 	assert.Equal(t, metav1.ConditionFalse, app.AwaitReason(core.ConditionLifecycleSucceeded, core.ReasonHookFailed).Status)
 	assert.True(t, app.Exists(run.ResourceName, &batchv1.Job{}), "cleanup is Never by default")
 }
 
-func TestAFailedGateHoldsBackLaterWeightsAndTheWavesAndOpensNoSyncFailed(t *testing.T) {
+func TestAFailedGateBlocksHigherWeightsAndTheWavesWithoutOpeningSyncFailed(t *testing.T) {
 	app := deploy(t, hooks{PreSync: list{pod("migrate", gate), pod("later", weight(5))}, SyncFailed: list{pod("alert")}})
 	assert.Equal(t, core.FailureFail, fail(app, preSync, "migrate").FollowUpAction)
 	assert.Contains(t, app.AwaitReason(core.ConditionApplied, core.ReasonHookFailed).Message, `preSync hook "migrate" failed`)
@@ -148,7 +148,7 @@ func TestAFailedGateHoldsBackLaterWeightsAndTheWavesAndOpensNoSyncFailed(t *test
 	app.AwaitEvent("HookFailed", "exited with code 3")
 
 	release := app.Settle()
-	assert.Zero(t, release.Status.LastAttempted.Failure.Count, "no timer retries a hook")
+	assert.Zero(t, release.Status.LastAttempted.Failure.Count, "a failed hook is not retried automatically")
 	assert.Equal(t, counts{"migrate": 1}, app.Workloads())
 	assert.Empty(t, app.Value("config"))
 }
@@ -159,7 +159,7 @@ func TestAFailedPreDeleteGateKeepsTheObjects(t *testing.T) {
 	app.Delete()
 	fail(app, preDelete, "backup")
 	app.AwaitReason(core.ConditionReady, core.ReasonHookFailed)
-	assert.Equal(t, "Failed:PreDelete", column(app.Settle()))
+	assert.Equal(t, "Failed:PreDelete", lifecycleColumn(app.Settle()))
 	assert.Equal(t, "v1", app.Value("config"))
 
 	app.EditHooks(func(all *hooks) { all.PreDelete[0].OnFailure = core.FailureContinue })
@@ -176,5 +176,5 @@ func TestKeepWorkloadsStillRunsTheDeleteHooks(t *testing.T) {
 	notify := app.Exit(postDelete, "notify", 0)
 	app.AwaitGone()
 	assert.Equal(t, "v1", app.Value("config"))
-	assert.False(t, app.Exists(notify.Name, &corev1.Pod{}), "the cleanup comes before the Release goes")
+	assert.False(t, app.Exists(notify.Name, &corev1.Pod{}), "the Pod is cleaned up before the Release is deleted")
 }

@@ -19,7 +19,8 @@ func TestARepeatedCreateOfAJobsPodStartsNoSecondPod(t *testing.T) {
 	var owner batchv1.Job
 	require.True(t, app.Exists(first.OwnerReferences[0].Name, &owner))
 
-	// The Job controller sends this when the answer to its create was lost. The finalizer keeps the Pod for the test to read.
+	// The Job controller creates a second Pod like this if the response to its first create request was lost. The finalizer keeps
+	// the Pod, so that the test can read it.
 	second := &corev1.Pod{ObjectMeta: owner.Spec.Template.ObjectMeta, Spec: owner.Spec.Template.Spec}
 	second.Name, second.OwnerReferences, second.Finalizers = "repeated", first.OwnerReferences, []string{"example.com/hold"}
 	app.Create(second)
@@ -30,7 +31,7 @@ func TestARepeatedCreateOfAJobsPodStartsNoSecondPod(t *testing.T) {
 	app.MustKubectl("patch", "pod", second.Name, `--patch={"metadata": {"finalizers": null}}`, "--type=merge")
 	succeed(app, preSync, "migrate")
 	app.AwaitReady(1)
-	assert.Equal(t, ptr.To[int32](1), records(app)[1].Pods)
+	assert.Equal(t, ptr.To[int32](1), hookRunsByAttempt(app)[1].Pods)
 }
 
 func TestAJobThatIsSuspendedAndResumedStartsNoSecondPod(t *testing.T) {
@@ -51,9 +52,9 @@ func TestAJobThatIsSuspendedAndResumedStartsNoSecondPod(t *testing.T) {
 	assert.Empty(t, app.Value("config"))
 }
 
-func TestTheRecordOfAJobWithRetriesCountsItsPods(t *testing.T) {
+func TestTheHookRunOfAJobWithRetriesCountsItsPods(t *testing.T) {
 	app := deploy(t, hooks{PreSync: list{job("migrate", gate, func(hook *core.LifecycleHookSpec) { hook.JobTemplate.Spec.BackoffLimit = ptr.To[int32](1) })}})
 	app.Exit(preSync, "migrate", 1)
 	succeed(app, preSync, "migrate")
-	assert.Equal(t, ptr.To[int32](2), records(app)[1].Pods)
+	assert.Equal(t, ptr.To[int32](2), hookRunsByAttempt(app)[1].Pods)
 }

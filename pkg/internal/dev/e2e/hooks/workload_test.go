@@ -16,7 +16,7 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 )
 
-func TestAWorkloadHasTheNameLabelsAndDefaultsOfTheContract(t *testing.T) {
+func TestAWorkloadHasTheDocumentedNameLabelsAndDefaults(t *testing.T) {
 	app := newApp(t)
 	migrate := job("migrate")
 	migrate.JobTemplate.Spec.BackoffLimit = nil
@@ -41,7 +41,7 @@ func TestAWorkloadHasTheNameLabelsAndDefaultsOfTheContract(t *testing.T) {
 	labels["team"] = "data"
 	assert.Equal(t, labels, created.Labels)
 	assert.Equal(t, "kept", created.Annotations["note"])
-	assert.NotContains(t, created.Annotations, core.AnnotationSyncWave, "mutations do not reach a hook's template")
+	assert.NotContains(t, created.Annotations, core.AnnotationSyncWave, "mutations do not apply to a hook's template")
 	assert.Empty(t, created.Finalizers)
 	assert.Equal(t, []any{corev1.RestartPolicyNever, batchv1.Failed, int32(6)},
 		[]any{created.Spec.Template.Spec.RestartPolicy, *created.Spec.PodReplacementPolicy, *created.Spec.BackoffLimit})
@@ -51,7 +51,7 @@ func TestAWorkloadHasTheNameLabelsAndDefaultsOfTheContract(t *testing.T) {
 	assert.False(t, run.CompletedAt.Before(run.StartedAt))
 }
 
-func TestAnyNameGivesAValidWorkload(t *testing.T) {
+func TestAnyHookOrReleaseNameProducesAValidWorkload(t *testing.T) {
 	name := "Überprüfe die \"Datenbank\" " + strings.Repeat("x", 80)
 	app := newApp(t).Named(strings.Repeat("long.", 20) + "name")
 	app.Create(app.NewRelease(hooks{PreSync: list{job(name)}}))
@@ -63,7 +63,7 @@ func TestAnyNameGivesAValidWorkload(t *testing.T) {
 	app.AwaitReady(1)
 }
 
-func TestAHookRunsInTheTargetNamespaceUnlessItNamesAnother(t *testing.T) {
+func TestAHookRunsInTheTargetNamespaceUnlessItsTemplateSetsANamespace(t *testing.T) {
 	app := newApp(t)
 	target := sandbox.NewApp(t).Namespace
 	elsewhere := pod("elsewhere")
@@ -75,7 +75,7 @@ func TestAHookRunsInTheTargetNamespaceUnlessItNamesAnother(t *testing.T) {
 	assert.Equal(t, app.Namespace, succeed(app, preSync, "elsewhere").ResourceNamespace)
 }
 
-func TestDeleteBeforeCreationTakesTheWorkloadsOfEveryEarlierRun(t *testing.T) {
+func TestDeleteBeforeCreationDeletesTheWorkloadsOfAllEarlierRuns(t *testing.T) {
 	app := deploy(t, hooks{PreSync: list{pod("migrate"), pod("other")}})
 	var earlier []protocol.Run
 	for sync := range int64(2) {
@@ -95,7 +95,7 @@ func TestDeleteBeforeCreationTakesTheWorkloadsOfEveryEarlierRun(t *testing.T) {
 	}
 }
 
-func TestIfAndTemplatesSeeTheClusterTheReleaseAndTheSync(t *testing.T) {
+func TestIfExpressionsAndTemplatesCanReadTheClusterTheReleaseAndTheSync(t *testing.T) {
 	app := newApp(t)
 	deployment := func(image string) harness.Files {
 		return harness.Files{"app/web.yaml": `{apiVersion: apps/v1, kind: Deployment, metadata: {name: web}, spec: {replicas: 0,
@@ -113,14 +113,14 @@ func TestIfAndTemplatesSeeTheClusterTheReleaseAndTheSync(t *testing.T) {
 	release.Labels, release.Annotations = map[string]string{"tier": "db"}, map[string]string{"title": title}
 	app.Create(release)
 	assert.Equal(t, "local eu app db - 1 Install "+first+"< web:1 ConfigMap/config,Deployment/web "+title, app.Exit(preSync, "show", 0).Spec.Containers[0].Command[2])
-	assert.Len(t, app.AwaitReady(1).Status.Lifecycle.PreSync, 1, "a false if leaves no entry")
+	assert.Len(t, app.AwaitReady(1).Status.Lifecycle.PreSync, 1, "a hook whose if expression is false has no status entry")
 
 	second := app.Commit(deployment("web:2"))
 	awaitAttempt(app, preSync, "on-upgrade", 2, 1)
 	assert.Equal(t, "local eu app db - 2 Upgrade "+second+"<"+first+" web:2 Deployment/web "+title, app.AwaitPod(preSync, "show").Spec.Containers[0].Command[2])
 }
 
-func TestABrokenIfSkipsTheHookAndSaysSo(t *testing.T) {
+func TestAnIfExpressionWithAnErrorDisablesTheHookAndIsReported(t *testing.T) {
 	app := deploy(t, hooks{PreSync: list{pod("syntax", when("cluster.region =="), gate), pod("key", when(`cluster.zone == "a"`))}})
 	release := app.AwaitReady(1)
 	assert.Empty(t, release.Status.Lifecycle)

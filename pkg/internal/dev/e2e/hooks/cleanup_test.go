@@ -29,29 +29,29 @@ func awaitCleanup(app *harness.App) {
 	app.AwaitRun(preSync, "migrate", "to be cleaned up", func(run protocol.Run) bool { return run.CleanedUpAt != nil })
 }
 
-func TestCleanupWaitsUntilTheRecordIsStored(t *testing.T) {
+func TestCleanupWaitsUntilTheHookRunIsStored(t *testing.T) {
 	app := newApp(t)
 	var accepts atomic.Bool
 	app.Intercept(&core.HookRun{}, func(*admissionv1.AdmissionRequest) error {
 		if accepts.Load() {
 			return nil
 		}
-		return errors.New("no records for now")
+		return errors.New("HookRuns are rejected")
 	})
 	app.Create(app.NewRelease(hooks{PreSync: list{job("migrate", gate, cleanup(core.CleanupOnSuccess))}}))
 	run := succeed(app, preSync, "migrate")
 	app.AwaitReady(1)
 	app.Settle()
 	require.True(t, app.Exists(run.ResourceName, &batchv1.Job{}))
-	app.AwaitEvent("HookRecordDelayed", "no records for now")
+	app.AwaitEvent("HookRecordDelayed", "HookRuns are rejected")
 
 	accepts.Store(true)
 	awaitCleanup(app)
-	assert.Equal(t, core.HookSucceeded, records(app)[1].State)
-	assert.Equal(t, ptr.To[int32](0), records(app)[1].ExitCode)
+	assert.Equal(t, core.HookSucceeded, hookRunsByAttempt(app)[1].State)
+	assert.Equal(t, ptr.To[int32](0), hookRunsByAttempt(app)[1].ExitCode)
 }
 
-// addNode registers a Node whose kubelet is the handler.
+// addNode creates a Node, and serves its kubelet API with the given handler.
 func addNode(app *harness.App, kubelet http.HandlerFunc) *corev1.Node {
 	server := httptest.NewTLSServer(kubelet)
 	app.T.Cleanup(server.Close)
@@ -82,7 +82,7 @@ func TestCleanupWaitsForLogsThatCannotBeReadAtFirst(t *testing.T) {
 	assert.Contains(t, app.MustKubectl("convoy", "release", "hook", "logs", app.Name, "migrate"), "migrated 12 tables")
 }
 
-func TestKeepHookWorkloadsDeletesOlderJobsAndKeepsTheirRecords(t *testing.T) {
+func TestKeepHookWorkloadsDeletesOlderJobsAndKeepsTheirHookRuns(t *testing.T) {
 	app := newApp(t)
 	release := app.NewRelease(hooks{PreSync: list{job("migrate", gate, cleanup(core.CleanupNever))}})
 	release.Spec.RetentionPolicy.KeepHookWorkloads = ptr.To[int32](2)

@@ -13,7 +13,7 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/dev/e2e/harness"
 )
 
-func needy(hook core.LifecycleHookSpec) core.LifecycleHookSpec {
+func withDependencies(hook core.LifecycleHookSpec) core.LifecycleHookSpec {
 	spec := &hook.PodTemplate.Spec
 	spec.ServiceAccountName = "migrator"
 	spec.Containers[0].EnvFrom = []corev1.EnvFromSource{{SecretRef: &corev1.SecretEnvSource{LocalObjectReference: corev1.LocalObjectReference{Name: "database"}}}}
@@ -24,8 +24,8 @@ func needy(hook core.LifecycleHookSpec) core.LifecycleHookSpec {
 	return hook
 }
 
-func needs(password string) harness.Files {
-	return harness.Files{"app/needs.yaml": `
+func dependencies(password string) harness.Files {
+	return harness.Files{"app/dependencies.yaml": `
 {apiVersion: v1, kind: ServiceAccount, metadata: {name: migrator}}
 ---
 {apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: reader}, rules: [{apiGroups: [""], resources: [pods], verbs: [get]}]}
@@ -34,7 +34,7 @@ func needs(password string) harness.Files {
 ---
 {apiVersion: v1, kind: Secret, metadata: {name: database}, stringData: {password: ` + password + `}}
 ---
-` + claim + "\n" + harness.ConfigMap("schema", "v1")}
+` + dataPVC + "\n" + harness.ConfigMap("schema", "v1")}
 }
 
 func password(app *harness.App) string {
@@ -43,13 +43,13 @@ func password(app *harness.App) string {
 	return string(secret.Data["password"])
 }
 
-func TestAFirstInstallCreatesWhatItsPreSyncHookNeedsAndNothingElse(t *testing.T) {
+func TestAnInstallCreatesOnlyTheDependenciesBeforeAPreSyncHook(t *testing.T) {
 	app := newApp(t)
 	target := *app
 	target.Namespace += "-target"
-	app.Commit(needs("first"))
+	app.Commit(dependencies("first"))
 	app.Commit(harness.Files{"app/namespace.yaml": fmt.Sprintf("{apiVersion: v1, kind: Namespace, metadata: {name: %s}}", target.Namespace)})
-	release := app.NewRelease(hooks{PreSync: list{needy(pod("migrate", gate))}})
+	release := app.NewRelease(hooks{PreSync: list{withDependencies(pod("migrate", gate))}})
 	release.Spec.TargetNamespace = target.Namespace
 	app.Create(release)
 
@@ -59,38 +59,38 @@ func TestAFirstInstallCreatesWhatItsPreSyncHookNeedsAndNothingElse(t *testing.T)
 	assert.True(t, target.Exists("reader", &rbacv1.RoleBinding{}))
 	assert.True(t, target.Exists("data", &corev1.PersistentVolumeClaim{}))
 
-	// They are ordinary objects of the Release, though no wave ever applied them.
+	// The dependencies are deleted with the Release like any other object, even though no wave has applied them.
 	fail(app, preSync, "migrate")
 	app.Delete()
 	app.AwaitGone()
 	assert.Empty(t, password(&target))
 }
 
-func TestWhatIsInUseIsNotUpdatedEarlyUnlessItIsAnnotated(t *testing.T) {
+func TestAnObjectInUseIsUpdatedBeforeTheHooksOnlyIfItIsAnnotated(t *testing.T) {
 	app := newApp(t)
-	app.Commit(needs("mistyped"))
-	app.Create(app.NewRelease(hooks{PreSync: list{needy(pod("migrate", gate))}}))
+	app.Commit(dependencies("mistyped"))
+	app.Create(app.NewRelease(hooks{PreSync: list{withDependencies(pod("migrate", gate))}}))
 	fail(app, preSync, "migrate")
 
-	app.Commit(needs("mended"))
+	app.Commit(dependencies("fixed"))
 	awaitAttempt(app, preSync, "migrate", 2, 1)
-	assert.Equal(t, "mended", password(app), "nothing but the hook has used it yet")
+	assert.Equal(t, "fixed", password(app), "the Secret is updated before the hook, because only the hook has used it so far")
 	succeed(app, preSync, "migrate")
 	app.AwaitReason(core.ConditionApplied, core.ReasonSucceeded)
 
-	files := needs("rotated")
+	files := dependencies("rotated")
 	files["app/config.yaml"] = harness.ConfigMap("config", "early", `convoy.kumodo.io/apply-before-hooks: "true"`)
 	app.Commit(files)
 	awaitAttempt(app, preSync, "migrate", 3, 1)
-	assert.Equal(t, []string{"mended", "early"}, []string{password(app), app.Value("config")})
+	assert.Equal(t, []string{"fixed", "early"}, []string{password(app), app.Value("config")})
 	succeed(app, preSync, "migrate")
-	app.Eventually("the wave", func() bool { return password(app) == "rotated" })
+	app.Eventually("the wave to update the Secret", func() bool { return password(app) == "rotated" })
 }
 
-func TestWhatAPostDeleteHookNeedsGoesAfterIt(t *testing.T) {
+func TestTheDependenciesOfAPostDeleteHookAreDeletedAfterTheHook(t *testing.T) {
 	app := newApp(t)
-	app.Commit(needs("secret"))
-	app.Create(app.NewRelease(hooks{PostDelete: list{needy(pod("drop", gate))}}))
+	app.Commit(dependencies("secret"))
+	app.Create(app.NewRelease(hooks{PostDelete: list{withDependencies(pod("drop", gate))}}))
 	app.AwaitReason(core.ConditionApplied, core.ReasonSucceeded)
 	app.Delete()
 

@@ -15,7 +15,7 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 )
 
-func TestAnIntervalOrACommitThatLeavesTheRenderAloneRunsNothing(t *testing.T) {
+func TestAPollOrACommitThatDoesNotChangeTheRenderRunsNoHook(t *testing.T) {
 	app := newApp(t)
 	release := app.NewRelease(hooks{PreSync: list{pod("migrate", cleanup(core.CleanupOnSuccess))}})
 	release.Spec.SyncPolicy.Interval = &metav1.Duration{Duration: time.Second}
@@ -25,7 +25,7 @@ func TestAnIntervalOrACommitThatLeavesTheRenderAloneRunsNothing(t *testing.T) {
 
 	for _, files := range []harness.Files{{"README": "unrelated"}, {"app/config.yaml": "# A comment.\n" + harness.ConfigMap("config", "v1")}} {
 		revision := app.CommitQuietly(files)
-		app.Await("the interval to find the commit", func(release *core.Release) bool { return release.Status.Render.Revision == revision })
+		app.Await("a poll to find the commit", func(release *core.Release) bool { return release.Status.Render.Revision == revision })
 	}
 	app.Edit(func(release *core.Release) { release.Spec.SyncPolicy.Prune.IncludeCRDs = true })
 	app.Settle()
@@ -33,8 +33,8 @@ func TestAnIntervalOrACommitThatLeavesTheRenderAloneRunsNothing(t *testing.T) {
 	assert.Equal(t, counts{"migrate": 1}, app.Workloads())
 }
 
-// It kills the programs, so it does not run beside the others.
-func TestARestartRunsNothingAgainAndATimeoutCountsAcrossIt(t *testing.T) {
+// This test is not parallel, because it kills both controllers.
+func TestARestartNeitherRunsAHookAgainNorResetsItsTimeout(t *testing.T) {
 	app := newSerialApp(t)
 	app.Create(app.NewRelease(hooks{PreSync: list{job("migrate", cleanup(core.CleanupOnSuccess))}, PostSync: list{pod("smoke")}}))
 	succeed(app, preSync, "migrate")
@@ -54,8 +54,8 @@ func TestARestartRunsNothingAgainAndATimeoutCountsAcrossIt(t *testing.T) {
 func TestEachNewRenderAndEachRequestRunsEveryHook(t *testing.T) {
 	app := deploy(t, hooks{PreSync: list{pod("migrate")}, PostSync: list{pod("smoke")}})
 	var runs []protocol.Run
-	for i, cause := range []func(){func() {}, func() { commit(app, "v2") }, func() { commit(app, "v1") }, app.Sync} {
-		cause()
+	for i, trigger := range []func(){func() {}, func() { commit(app, "v2") }, func() { commit(app, "v1") }, app.Sync} {
+		trigger()
 		runs = append(runs, awaitAttempt(app, preSync, "migrate", int64(i+1), 1))
 		succeed(app, preSync, "migrate")
 		succeed(app, postSync, "smoke")
@@ -66,7 +66,7 @@ func TestEachNewRenderAndEachRequestRunsEveryHook(t *testing.T) {
 	assert.NotEqual(t, runs[0].RenderRef, runs[1].RenderRef)
 }
 
-func TestAHookAddedToAPassedPhaseRunsAfterTheWavesAndHoldsBackOnlyTheNextSync(t *testing.T) {
+func TestAHookAddedToAFinishedPhaseRunsAfterTheWavesAndBlocksOnlyTheNextSync(t *testing.T) {
 	app := newApp(t)
 	app.Commit(harness.Files{
 		"app/pod.yaml":  "{apiVersion: v1, kind: Pod, metadata: {name: slow}, spec: {restartPolicy: Never, containers: [{name: main, image: app}]}}",
@@ -93,7 +93,7 @@ func TestAHookAddedToAPassedPhaseRunsAfterTheWavesAndHoldsBackOnlyTheNextSync(t 
 	assert.EqualValues(t, 1, edited.Generation)
 }
 
-func TestUnderManualSyncingAHookEditStartsNothing(t *testing.T) {
+func TestWithManualSyncingEditingAHookStartsNoSync(t *testing.T) {
 	app := newApp(t)
 	release := app.NewRelease(hooks{})
 	release.Spec.SyncPolicy.Automatic = false
@@ -119,9 +119,9 @@ func TestAHookRunsWhenALabelMakesItsIfExpressionTrue(t *testing.T) {
 func TestEditingTheTemplateOfAFailedHookStartsANewAttempt(t *testing.T) {
 	app := deploy(t, hooks{PreSync: list{pod("migrate", gate)}})
 	fail(app, preSync, "migrate")
-	app.EditHooks(func(all *hooks) { all.PreSync = list{pod("migrate", gate, script("mended"))} })
+	app.EditHooks(func(all *hooks) { all.PreSync = list{pod("migrate", gate, script("fixed"))} })
 	awaitAttempt(app, preSync, "migrate", 1, 2)
-	assert.Equal(t, "mended", app.Exit(preSync, "migrate", 0).Spec.Containers[0].Command[2])
+	assert.Equal(t, "fixed", app.Exit(preSync, "migrate", 0).Spec.Containers[0].Command[2])
 	app.AwaitReady(1)
 	assert.Equal(t, counts{"migrate": 2}, app.Workloads())
 }
@@ -139,7 +139,7 @@ func TestChangingHooksAndSpecInOneWriteRunsNothingForTheOldRender(t *testing.T) 
 	assert.Equal(t, counts{"migrate": 1}, app.Workloads())
 }
 
-func TestARemovedHooksRunFinishesAndThenItsEntryGoes(t *testing.T) {
+func TestARemovedHookFinishesItsRunBeforeItsStatusEntryIsRemoved(t *testing.T) {
 	app := deploy(t, hooks{PreSync: list{pod("migrate", gate)}})
 	app.Begin(preSync, "migrate")
 	app.EditHooks(func(all *hooks) { all.PreSync = nil })
@@ -156,7 +156,7 @@ func TestARemovedHooksRunFinishesAndThenItsEntryGoes(t *testing.T) {
 
 func TestANewRenderOrADeletionWaitsForStartedRunsAndWithdrawsTheOthers(t *testing.T) {
 	t.Parallel()
-	for name, arrive := range map[string]func(*harness.App) core.HookPhase{
+	for name, interrupt := range map[string]func(*harness.App) core.HookPhase{
 		"a new render": func(app *harness.App) core.HookPhase { commit(app, "v2"); return preSync },
 		"a deletion":   func(app *harness.App) core.HookPhase { app.Delete(); return preDelete },
 	} {
@@ -166,7 +166,7 @@ func TestANewRenderOrADeletionWaitsForStartedRunsAndWithdrawsTheOthers(t *testin
 			app.Begin(preSync, "started")
 			waiting := app.AwaitPod(preSync, "waiting")
 
-			phase := arrive(app)
+			phase := interrupt(app)
 			app.AwaitEvent("HookWithdrawn", `"waiting"`)
 			assert.False(t, app.Exists(waiting.Name, &corev1.Pod{}))
 			assert.EqualValues(t, 1, app.Settle().Status.LastAttempted.Number)
@@ -179,7 +179,7 @@ func TestANewRenderOrADeletionWaitsForStartedRunsAndWithdrawsTheOthers(t *testin
 	}
 }
 
-func TestANewRenderEndsABackOffAndReleasesABlockedSync(t *testing.T) {
+func TestANewRenderReplacesASyncThatIsInBackoffOrBlockedByAGate(t *testing.T) {
 	app := newApp(t)
 	app.Commit(harness.Files{"app/bad.yaml": harness.ConfigMap("Not_A_Name", "v1")})
 	release := app.NewRelease(hooks{PreSync: list{pod("migrate", gate)}})

@@ -13,7 +13,7 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/dev/e2e/harness"
 )
 
-func records(app *harness.App) map[int32]core.HookRunSpec {
+func hookRunsByAttempt(app *harness.App) map[int32]core.HookRunSpec {
 	var runs core.HookRunList
 	require.NoError(app.T, app.Client.List(app.T.Context(), &runs, client.InNamespace(app.Namespace)))
 	byAttempt := map[int32]core.HookRunSpec{}
@@ -23,7 +23,7 @@ func records(app *harness.App) map[int32]core.HookRunSpec {
 	return byAttempt
 }
 
-func TestARetryIsANewAttemptAndOneThatComesTooLateIsRefused(t *testing.T) {
+func TestARetryStartsANewAttemptAndAnOutdatedRequestIsRejected(t *testing.T) {
 	app := deploy(t, hooks{PreSync: list{pod("migrate", gate, cleanup(core.CleanupOnCompletion))}})
 	running := app.AwaitState(preSync, "migrate", core.HookRunning)
 	require.ErrorContains(t, app.Act(core.ActionRetry, running.Reference()), "is still running")
@@ -37,7 +37,7 @@ func TestARetryIsANewAttemptAndOneThatComesTooLateIsRefused(t *testing.T) {
 	app.AwaitReady(1)
 	require.ErrorContains(t, app.Act(core.ActionSkip, second.Reference()), "has already succeeded")
 
-	stored := records(app)
+	stored := hookRunsByAttempt(app)
 	assert.Equal(t, []any{core.HookFailed, int32(3), core.HookSucceeded, int32(0)}, []any{stored[1].State, *stored[1].ExitCode, stored[2].State, *stored[2].ExitCode})
 	assert.Equal(t, []any{core.ActionRetry, "for a test"}, []any{stored[2].Request.Action, stored[2].Request.Reason})
 
@@ -53,11 +53,11 @@ func TestASkipStopsARunningHook(t *testing.T) {
 	release := app.AwaitReady(1)
 	assert.Equal(t, core.HookSkipped, release.Status.Lifecycle.PreSync[0].State)
 	assert.Equal(t, core.ReasonAllSucceeded, harness.Condition(release, core.ConditionLifecycleSucceeded).Reason)
-	assert.Equal(t, core.HookSkipped, records(app)[1].State)
-	app.Eventually("its Pod to go", func() bool { return !app.Exists(running.Name, &corev1.Pod{}) })
+	assert.Equal(t, core.HookSkipped, hookRunsByAttempt(app)[1].State)
+	app.Eventually("the hook's Pod to be deleted", func() bool { return !app.Exists(running.Name, &corev1.Pod{}) })
 }
 
-func TestAHookThatHasYetToStartCanBeSkipped(t *testing.T) {
+func TestAHookThatHasNotStartedCanBeSkipped(t *testing.T) {
 	app := deploy(t, hooks{PreSync: list{pod("first"), pod("second", weight(1))}})
 	app.Begin(preSync, "first")
 	require.NoError(t, app.Act(core.ActionSkip, core.RunReference{HookReference: core.HookReference{Phase: preSync, Name: "second"}, Sync: 1}))
@@ -67,10 +67,10 @@ func TestAHookThatHasYetToStartCanBeSkipped(t *testing.T) {
 	assert.Equal(t, counts{"first": 1}, app.Workloads())
 }
 
-func TestTheLastTenRunsAreKeptAndOutliveTheirRelease(t *testing.T) {
+func TestTheLastTenHookRunsAreKeptEvenAfterTheReleaseIsDeleted(t *testing.T) {
 	app := newApp(t)
 	release := app.NewRelease(hooks{PostSync: list{pod("smoke")}})
-	// A retry by hand needs no automatic syncing.
+	// Retrying a hook must also work without automatic syncing.
 	release.Spec.SyncPolicy.Automatic = false
 	app.Create(release)
 	app.Sync()
@@ -84,7 +84,7 @@ func TestTheLastTenRunsAreKeptAndOutliveTheirRelease(t *testing.T) {
 	}
 	app.Delete()
 	app.AwaitGone()
-	app.Eventually("the oldest to go", func() bool { return len(records(app)) == 10 })
-	assert.Contains(t, records(app), int32(3))
-	assert.Contains(t, records(app), int32(12))
+	app.Eventually("the oldest HookRuns to be deleted", func() bool { return len(hookRunsByAttempt(app)) == 10 })
+	assert.Contains(t, hookRunsByAttempt(app), int32(3))
+	assert.Contains(t, hookRunsByAttempt(app), int32(12))
 }
