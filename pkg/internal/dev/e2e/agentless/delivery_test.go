@@ -23,21 +23,21 @@ func migration() core.ReleaseLifecycle {
 	return core.ReleaseLifecycle{PreSync: []core.LifecycleHookSpec{harness.Job("migrate", "true")}}
 }
 
-func TestEachKindOfAuthDelivers(t *testing.T) {
+func TestAReleaseSyncsWithEachTypeOfAuthentication(t *testing.T) {
 	t.Parallel()
-	admin := administrator(t, &remote)
+	admin := adminConfig(t, &remote)
 	for name, connect := range map[string]func(app) *core.Cluster{
 		"kubeconfig": func(a app) *core.Cluster {
-			a.store("kubeconfig", kubeconfig(admin))
+			a.setSecretKey("kubeconfig", kubeconfig(admin))
 			return a.newCluster(clusterName, "", nil, byKubeconfig)
 		},
 		"token": func(a app) *core.Cluster {
-			a.store("token", token(a.far, "deployer")+"\n")
+			a.setSecretKey("token", token(a.target, "deployer")+"\n")
 			return a.newCluster(clusterName, admin.Host, admin.CAData, byToken)
 		},
 		"clientCert": func(a app) *core.Cluster {
-			a.store("tls.crt", string(admin.CertData))
-			a.store("tls.key", string(admin.KeyData))
+			a.setSecretKey("tls.crt", string(admin.CertData))
+			a.setSecretKey("tls.key", string(admin.KeyData))
 			cluster := a.newCluster(clusterName, admin.Host, admin.CAData, byClientCert)
 			cluster.Spec.Agentless.ConnectionParameters = core.ConnectionParameters{QPS: new(int32(20)), Burst: new(int32(40))}
 			return cluster
@@ -49,8 +49,8 @@ func TestEachKindOfAuthDelivers(t *testing.T) {
 			a.awaitCluster(clusterName, core.ReasonSucceeded, "")
 			a.deployTo(clusterName, core.ReleaseLifecycle{})
 			a.AwaitReady(1)
-			assert.Equal(t, []string{"v1", ""}, []string{a.far.Value("config"), a.Value("config")})
-			assert.Regexp(t, `far +agentless +secret/credentials +v1\.\S+ +True +\w+ +`+admin.Host, a.MustKubectl("get", "clusters", "--output=wide"))
+			assert.Equal(t, []string{"v1", ""}, []string{a.target.Value("config"), a.Value("config")})
+			assert.Regexp(t, `remote +agentless +secret/credentials +v1\.\S+ +True +\w+ +`+admin.Host, a.MustKubectl("get", "clusters", "--output=wide"))
 			assert.NotContains(t, a.MustKubectl("get", "events"), core.ReasonClusterNotReady)
 		})
 	}
@@ -58,20 +58,20 @@ func TestEachKindOfAuthDelivers(t *testing.T) {
 
 func TestHooksHealthPruneAndDeletionWorkOnTheSecondCluster(t *testing.T) {
 	a := newApp(t)
-	credential := token(a.far, "deployer")
-	front := a.connect(credential)
+	credential := token(a.target, "deployer")
+	balancer := a.connect(credential)
 	a.Commit(harness.Files{"app/seed.yaml": seedJob})
 	hooks := migration()
 	hooks.PreDelete = []core.LifecycleHookSpec{harness.Job("backup", "true")}
 	a.deployTo(clusterName, hooks)
 
 	pod := a.awaitPod(core.LabelHookName, "migrate")
-	// Logs are asked for only of a Pod that has a node.
-	a.far.Bind(pod, "nowhere")
-	assert.Empty(t, a.far.Value("config"))
+	// The executor requests logs only for a Pod that is assigned to a node.
+	a.target.Bind(pod, "nowhere")
+	assert.Empty(t, a.target.Value("config"))
 	output, err := a.Kubectl("convoy", "release", "hook", "logs", a.Name, "migrate")
 	require.Error(t, err)
-	assert.Contains(t, output, `is running on Cluster "far"`)
+	assert.Contains(t, output, `is running on Cluster "remote"`)
 	a.succeed(pod)
 
 	pod = a.awaitPod("app", "seed")
@@ -83,22 +83,22 @@ func TestHooksHealthPruneAndDeletionWorkOnTheSecondCluster(t *testing.T) {
 	a.EditHooks(func(hooks *core.ReleaseLifecycle) { hooks.PreSync = nil })
 	a.Commit(harness.Files{"app/seed.yaml": ""})
 	a.AwaitReady(2)
-	assert.NotContains(t, a.far.MustKubectl("get", "jobs"), "seed")
+	assert.NotContains(t, a.target.MustKubectl("get", "jobs"), "seed")
 
 	a.Delete()
 	pod = a.awaitPod(core.LabelHookName, "backup")
-	assert.Equal(t, "v1", a.far.Value("config"))
+	assert.Equal(t, "v1", a.target.Value("config"))
 	a.succeed(pod)
 	a.AwaitGone()
-	assert.Empty(t, a.far.Value("config"))
-	assert.Empty(t, a.Workloads(), "on the host")
-	a.Eventually("the watches to end", func() bool { return front.countWatches(credential, 0) == 0 })
-	a.assertNowhere(credential)
+	assert.Empty(t, a.target.Value("config"))
+	assert.Empty(t, a.Workloads(), "no hook may run on the host cluster")
+	a.Eventually("the watches to be closed", func() bool { return balancer.countWatches(credential, 0) == 0 })
+	a.assertNotLeaked(credential)
 }
 
 func TestADeletionGivesUpWithoutCredentials(t *testing.T) {
 	a := newApp(t)
-	a.connect(token(a.far, "deployer"))
+	a.connect(token(a.target, "deployer"))
 	a.deployTo(clusterName, core.ReleaseLifecycle{})
 	a.AwaitReady(1)
 
@@ -109,7 +109,7 @@ func TestADeletionGivesUpWithoutCredentials(t *testing.T) {
 	a.Delete()
 	a.AwaitGone()
 	a.AwaitEvent("DeletionAbandoned", `there is no Secret "credentials"`)
-	assert.Equal(t, "v1", a.far.Value("config"))
+	assert.Equal(t, "v1", a.target.Value("config"))
 }
 
 func TestAnInClusterClusterIsReadyOnlyWithItsServiceAccount(t *testing.T) {

@@ -17,9 +17,9 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 )
 
-// These clusters still say what they are, and so are never found unreachable, and their requests never time out.
-// Were workers shared, the healthy Release would wait for ever.
-func TestClustersThatHangHoldUpOnlyTheirOwnReleases(t *testing.T) {
+// These clusters still respond to probes, so they never count as unreachable, and their requests do not time out during the test.
+// If all clusters shared the same workers, the Release on the healthy cluster would wait forever.
+func TestClustersThatHangBlockOnlyTheirOwnReleases(t *testing.T) {
 	t.Parallel()
 	for program, hangs := range map[string]func(*http.Request) bool{
 		"in the controller manager": func(r *http.Request) bool { return r.Method == http.MethodPatch },
@@ -29,11 +29,11 @@ func TestClustersThatHangHoldUpOnlyTheirOwnReleases(t *testing.T) {
 	} {
 		t.Run(program, func(t *testing.T) {
 			const clusters, releases = 3, workers + 1
-			a, front := newApp(t), newFront(t)
-			a.store("token", token(a.far, "deployer"))
-			front.hang(hangs)
+			a, balancer := newApp(t), newLoadBalancer(t)
+			a.setSecretKey("token", token(a.target, "deployer"))
+			balancer.hang(hangs)
 			for i := range clusters {
-				cluster := a.newCluster(fmt.Sprint("hung-", i), front.URL, front.ca(), byToken)
+				cluster := a.newCluster(fmt.Sprint("hung-", i), balancer.URL, balancer.ca(), byToken)
 				cluster.Spec.Agentless.ConnectionParameters.Timeout = &metav1.Duration{Duration: time.Hour}
 				a.Create(cluster)
 				for j := range releases {
@@ -44,40 +44,40 @@ func TestClustersThatHangHoldUpOnlyTheirOwnReleases(t *testing.T) {
 					a.Create(release)
 				}
 			}
-			a.Eventually("every cluster's workers to hang", func() bool { return front.hanging.Load() == clusters*workers })
+			a.Eventually("every cluster's workers to hang", func() bool { return balancer.hanging.Load() == clusters*workers })
 
 			a.deployTo(harness.ClusterName, migration())
 			a.Exit(core.PhasePreSync, "migrate", 0)
 			a.AwaitReady(1)
-			assert.EqualValues(t, clusters*workers, front.hanging.Load())
+			assert.EqualValues(t, clusters*workers, balancer.hanging.Load())
 
-			// Those that found no worker get their turn.
-			front.mend()
-			front.CloseClientConnections()
+			// The Releases that were waiting for a worker are reconciled too.
+			balancer.stopIntercepting()
+			balancer.CloseClientConnections()
 			a.Eventually("every hook to be created", func() bool {
-				return strings.Count(a.far.MustKubectl("get", "jobs", "--output=name"), "\n") == clusters*releases
+				return strings.Count(a.target.MustKubectl("get", "jobs", "--output=name"), "\n") == clusters*releases
 			})
 		})
 	}
 }
 
-func TestTheReleasesOfAClusterThatStopsAnsweringSaySoAndRecover(t *testing.T) {
+func TestAReleaseReportsThatItsClusterStoppedRespondingAndRecovers(t *testing.T) {
 	a := newApp(t)
-	front := a.connect(token(a.far, "deployer"))
+	balancer := a.connect(token(a.target, "deployer"))
 	a.patchCluster(`{"spec": {"agentless": {"connectionParameters": {"timeout": "5s"}}}}`)
 	a.deployTo(clusterName, migration())
 	pod := a.awaitPod(core.LabelHookName, "migrate")
 
-	front.hang(func(*http.Request) bool { return true })
+	balancer.hang(func(*http.Request) bool { return true })
 	assert.False(t, a.awaitCluster(clusterName, core.ReasonUnreachable, "did not answer within 5s").Status.Reachable)
-	assert.Contains(t, a.AwaitReason(core.ConditionReady, core.ReasonClusterNotReady).Message, `Cluster "far" is unreachable`)
+	assert.Contains(t, a.AwaitReason(core.ConditionReady, core.ReasonClusterNotReady).Message, `Cluster "remote" is unreachable`)
 	a.AwaitReason(core.ConditionHealthy, core.ReasonUnreachable)
 	a.succeed(pod)
 
-	front.mend()
+	balancer.stopIntercepting()
 	a.AwaitReady(1)
 	assert.EqualValues(t, 1, a.AwaitState(core.PhasePreSync, "migrate", core.HookSucceeded).Attempt)
-	assert.Equal(t, "v1", a.far.Value("config"))
+	assert.Equal(t, "v1", a.target.Value("config"))
 }
 
 func TestAServerThatOnlyAcceptsConnectionsIsUnreachable(t *testing.T) {
@@ -85,7 +85,7 @@ func TestAServerThatOnlyAcceptsConnectionsIsUnreachable(t *testing.T) {
 	silent, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)
 	defer silent.Close()
-	a.store("token", "any-token")
+	a.setSecretKey("token", "any-token")
 	cluster := a.newCluster(clusterName, "https://"+silent.Addr().String(), nil, byToken)
 	cluster.Spec.Agentless.ConnectionParameters.Timeout = &metav1.Duration{Duration: time.Second}
 	a.Create(cluster)
@@ -96,24 +96,24 @@ func TestAServerThatOnlyAcceptsConnectionsIsUnreachable(t *testing.T) {
 	a.AwaitGone()
 }
 
-func TestALoadBalancersNotFoundDoesNotMeanThatAHookIsGone(t *testing.T) {
+func TestA404FromALoadBalancerDoesNotMeanThatAHooksJobWasDeleted(t *testing.T) {
 	a := newApp(t)
-	front := a.connect(token(a.far, "deployer"))
+	balancer := a.connect(token(a.target, "deployer"))
 	a.deployTo(clusterName, migration())
 	pod := a.awaitPod(core.LabelHookName, "migrate")
 
-	// The cluster still says what it is, so that the executor does ask for the Job.
-	front.intercept.Store(new(func(w http.ResponseWriter, r *http.Request) bool {
+	// Only requests for Jobs fail. The cluster still responds to probes, so the executor does try to read the Job.
+	balancer.intercept.Store(new(func(w http.ResponseWriter, r *http.Request) bool {
 		if strings.Contains(r.URL.Path, "/jobs") {
 			http.NotFound(w, r)
 		}
 		return strings.Contains(r.URL.Path, "/jobs")
 	}))
-	front.CloseClientConnections()
-	a.AwaitRun(core.PhasePreSync, "migrate", "to wait", func(run protocol.Run) bool {
+	balancer.CloseClientConnections()
+	a.AwaitRun(core.PhasePreSync, "migrate", "to report the 404 and keep running", func(run protocol.Run) bool {
 		return run.State == core.HookRunning && strings.Contains(run.Message, "HTTP status 404, from something that is not the API server")
 	})
-	front.mend()
+	balancer.stopIntercepting()
 	a.succeed(pod)
 	a.AwaitReady(1)
 }

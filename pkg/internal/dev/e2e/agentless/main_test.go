@@ -1,4 +1,4 @@
-// Package agentless tests delivery to a second real cluster, which has no node and nothing of convoy's.
+// Package agentless tests delivery to a second real cluster. That cluster has no node, and convoy is not installed in it.
 package agentless
 
 import (
@@ -24,9 +24,9 @@ import (
 )
 
 const (
-	// workers is few, so that a few Releases can take them all.
+	// workers is small, so that a few Releases can occupy all workers.
 	workers     = 2
-	clusterName = "far"
+	clusterName = "remote"
 	secretName  = "credentials"
 )
 
@@ -46,20 +46,20 @@ func TestMain(m *testing.M) {
 	os.Exit(code)
 }
 
-// app has a namespace of one name in both clusters, and a repository that holds the ConfigMap config.
+// app has a namespace with the same name in both clusters, and a repository that contains the ConfigMap "config".
 type app struct {
 	*harness.App
-	// far is the same App on the second cluster.
-	far *harness.App
+	// target is the same App, but with clients for the second cluster.
+	target *harness.App
 }
 
 func newApp(t *testing.T) app {
 	t.Parallel()
-	near := host.NewApp(t)
-	far := *near
-	far.Sandbox = &remote
-	require.NoError(t, remote.Client.Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: near.Namespace}}))
-	a := app{near, &far}
+	onHost := host.NewApp(t)
+	target := *onHost
+	target.Sandbox = &remote
+	require.NoError(t, remote.Client.Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: onHost.Namespace}}))
+	a := app{onHost, &target}
 	a.commit("v1")
 	return a
 }
@@ -68,27 +68,27 @@ func (a app) commit(value string) {
 	a.Commit(harness.Files{"app/config.yaml": harness.ConfigMap("config", value)})
 }
 
-// token makes a ServiceAccount that may do anything in the App's namespace, and nothing elsewhere.
-func token(in *harness.App, name string) string {
+// token creates a ServiceAccount that has all permissions in the App's namespace and none elsewhere, and returns a token for it.
+func token(a *harness.App, name string) string {
 	account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Name: name}}
-	in.Create(account)
-	in.Grant("system:serviceaccount:"+in.Namespace+":"+name, harness.Rule("*", "*", "*"))
+	a.Create(account)
+	a.Grant("system:serviceaccount:"+a.Namespace+":"+name, harness.Rule("*", "*", "*"))
 	request := &authenticationv1.TokenRequest{}
-	require.NoError(in.T, in.Client.SubResource("token").Create(in.T.Context(), account, request))
+	require.NoError(a.T, a.Client.SubResource("token").Create(a.T.Context(), account, request))
 	return request.Status.Token
 }
 
-// identifyingToken may also read the cluster's ID.
-func identifyingToken(in *harness.App, name string) string {
-	system, rule := *in, harness.Rule("", "namespaces", "get")
+// tokenWithClusterID is like token, but the ServiceAccount may also read the Namespace kube-system, whose UID is the cluster's ID.
+func tokenWithClusterID(a *harness.App, name string) string {
+	system, rule := *a, harness.Rule("", "namespaces", "get")
 	system.Namespace = metav1.NamespaceSystem
-	system.Grant("system:serviceaccount:"+in.Namespace+":"+name, rule)
-	return token(in, name)
+	system.Grant("system:serviceaccount:"+a.Namespace+":"+name, rule)
+	return token(a, name)
 }
 
-// administrator returns a sandbox's own credentials, with no file named.
-func administrator(t *testing.T, of *harness.Sandbox) *rest.Config {
-	config := rest.CopyConfig(of.Config)
+// adminConfig returns a sandbox's administrator credentials, with the contents of the certificate files embedded.
+func adminConfig(t *testing.T, sandbox *harness.Sandbox) *rest.Config {
+	config := rest.CopyConfig(sandbox.Config)
 	require.NoError(t, rest.LoadTLSFiles(config))
 	return config
 }
@@ -113,8 +113,8 @@ var (
 	byClientCert = core.ClusterAuth{Type: core.ClusterAuthClientCert, ClientCert: &core.ClientCertAuth{CertRef: key("tls.crt"), KeyRef: key("tls.key")}}
 )
 
-// store sets a key of the Secret that the Clusters name.
-func (a app) store(key, value string) {
+// setSecretKey sets a key in the Secret that the Clusters refer to.
+func (a app) setSecretKey(key, value string) {
 	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: secretName}}
 	if !a.Exists(secretName, secret) {
 		a.Create(secret)
@@ -135,12 +135,12 @@ func (a app) newCluster(name, server string, ca []byte, auth core.ClusterAuth) *
 	}
 }
 
-// connect creates the Cluster, which logs in with a token through a front.
-func (a app) connect(token string) *front {
-	front := newFront(a.T)
-	a.store("token", token)
-	a.Create(a.newCluster(clusterName, front.URL, front.ca(), byToken))
-	return front
+// connect creates a Cluster that connects through a new load balancer and authenticates with the token.
+func (a app) connect(token string) *loadBalancer {
+	balancer := newLoadBalancer(a.T)
+	a.setSecretKey("token", token)
+	a.Create(a.newCluster(clusterName, balancer.URL, balancer.ca(), byToken))
+	return balancer
 }
 
 func (a app) deployTo(cluster string, hooks core.ReleaseLifecycle) {
@@ -154,7 +154,7 @@ func (a app) patchCluster(patch string, args ...any) {
 	require.NoError(a.T, a.Client.Patch(a.T.Context(), cluster, client.RawPatch(types.MergePatchType, fmt.Appendf(nil, patch, args...))))
 }
 
-// awaitCluster waits until a Cluster's Ready condition has a reason, and a message with this in it.
+// awaitCluster waits until a Cluster's Ready condition has the given reason, and its message contains partOfMessage.
 func (a app) awaitCluster(name, reason, partOfMessage string) *core.Cluster {
 	a.T.Helper()
 	var cluster core.Cluster
@@ -168,7 +168,8 @@ func (a app) awaitCluster(name, reason, partOfMessage string) *core.Cluster {
 	return &cluster
 }
 
-// awaitPod returns the Pod of the second cluster's Job that has a label.
+// awaitPod waits until the Job with the given label, on the second cluster, has a Pod without scheduling gates.
+// It returns that Pod.
 func (a app) awaitPod(label, value string) *corev1.Pod {
 	a.T.Helper()
 	var pods corev1.PodList
@@ -186,11 +187,11 @@ func (a app) awaitPod(label, value string) *corev1.Pod {
 }
 
 func (a app) succeed(pod *corev1.Pod) {
-	a.far.SetPodStatus(pod, corev1.PodSucceeded, corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{}})
+	a.target.SetPodStatus(pod, corev1.PodSucceeded, corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{}})
 }
 
-// assertNowhere looks for a credential in all that convoy has said.
-func (a app) assertNowhere(credential string) {
+// assertNotLeaked asserts that a credential does not appear in any Cluster, Release, Event, HookRun or log of convoy.
+func (a app) assertNotLeaked(credential string) {
 	a.T.Helper()
 	assert.NotContains(a.T, a.MustKubectl("get", "clusters,releases,events,hookruns", "--output=json"), credential)
 	for _, program := range []string{"convoy-apiserver", "convoy-controller-manager", "convoy-hook-executor"} {

@@ -10,10 +10,10 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 )
 
-func TestAClusterMayChangeItsAddressInTheMiddleOfAHook(t *testing.T) {
+func TestAClustersAddressCanChangeWhileAHookRuns(t *testing.T) {
 	a := newApp(t)
-	credential := identifyingToken(a.far, "deployer")
-	first, second := a.connect(credential), newFront(t)
+	credential := tokenWithClusterID(a.target, "deployer")
+	first, second := a.connect(credential), newLoadBalancer(t)
 	a.deployTo(clusterName, migration())
 	pod := a.awaitPod(core.LabelHookName, "migrate")
 
@@ -21,36 +21,36 @@ func TestAClusterMayChangeItsAddressInTheMiddleOfAHook(t *testing.T) {
 	assert.Equal(t, second.URL, a.awaitCluster(clusterName, core.ReasonSucceeded, "").Status.Server)
 	a.succeed(pod)
 	a.AwaitReady(1)
-	a.Eventually("the old watches to end", func() bool { return first.countWatches(credential, 0) == 0 })
+	a.Eventually("the watches on the old address to be closed", func() bool { return first.countWatches(credential, 0) == 0 })
 }
 
-func TestAClusterThatLeadsElsewhereHoldsItsReleases(t *testing.T) {
+func TestAClusterThatConnectsToADifferentClusterBlocksItsReleases(t *testing.T) {
 	a := newApp(t)
-	right, wrong := kubeconfig(administrator(t, &remote)), kubeconfig(administrator(t, &host))
+	original, other := kubeconfig(adminConfig(t, &remote)), kubeconfig(adminConfig(t, &host))
 	use := func(kubeconfig string) {
-		a.store("kubeconfig", kubeconfig)
+		a.setSecretKey("kubeconfig", kubeconfig)
 		a.Stamp(&core.Cluster{}, clusterName)
 	}
-	a.store("kubeconfig", right)
+	a.setSecretKey("kubeconfig", original)
 	a.Create(a.newCluster(clusterName, "", nil, byKubeconfig))
 	a.deployTo(clusterName, migration())
 	pod := a.awaitPod(core.LabelHookName, "migrate")
 
-	use(wrong)
+	use(other)
 	a.awaitCluster(clusterName, core.ReasonAnotherCluster, "its Releases were delivered to "+remote.Config.Host)
 	a.AwaitReason(core.ConditionReady, core.ReasonClusterNotReady)
-	a.AwaitRun(core.PhasePreSync, "migrate", "to be held", func(run protocol.Run) bool {
+	a.AwaitRun(core.PhasePreSync, "migrate", "to report the different cluster", func(run protocol.Run) bool {
 		return run.State == core.HookRunning && strings.Contains(run.Message, "now connects to a different cluster")
 	})
 
-	use(right)
+	use(original)
 	a.succeed(pod)
 	a.AwaitReady(1)
-	assert.Empty(t, a.Workloads(), "on the wrong cluster")
+	assert.Empty(t, a.Workloads(), "no hook may run on the other cluster")
 	assert.Empty(t, a.Value("config"))
 
 	a.EditHooks(func(hooks *core.ReleaseLifecycle) { hooks.PreSync = nil })
-	use(wrong)
+	use(other)
 	a.awaitCluster(clusterName, core.ReasonAnotherCluster, "")
 	a.MustKubectl("annotate", "cluster", clusterName,
 		core.AnnotationAcceptCluster+"="+a.MustKubectl("get", "namespace", "kube-system", "--output=jsonpath={.metadata.uid}"))
@@ -60,13 +60,13 @@ func TestAClusterThatLeadsElsewhereHoldsItsReleases(t *testing.T) {
 	assert.Equal(t, "v1", a.Value("config"))
 }
 
-func TestWithoutAnIDAnotherServerIsAnotherCluster(t *testing.T) {
+func TestWithoutAClusterIDANewAddressCountsAsADifferentCluster(t *testing.T) {
 	a := newApp(t)
-	a.connect(token(a.far, "deployer"))
+	a.connect(token(a.target, "deployer"))
 	a.deployTo(clusterName, core.ReleaseLifecycle{})
 	a.AwaitReady(1)
 
-	second := newFront(t)
+	second := newLoadBalancer(t)
 	a.patchCluster(`{"spec": {"agentless": {"server": %q}}}`, second.URL)
 	a.awaitCluster(clusterName, core.ReasonAnotherCluster, core.AnnotationAcceptCluster+"="+second.URL)
 	a.AwaitReason(core.ConditionReady, core.ReasonClusterNotReady)

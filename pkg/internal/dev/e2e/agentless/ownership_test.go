@@ -11,30 +11,30 @@ import (
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 )
 
-func TestAnObjectOfAnotherInstallationIsNotTaken(t *testing.T) {
+func TestAnObjectOfAnotherInstallationIsNotAdopted(t *testing.T) {
 	a := newApp(t)
-	// This is how a convoy that runs in the second cluster marks an object.
-	a.far.Create(&corev1.ConfigMap{
+	// Another installation of convoy, running in the second cluster, would set this label and this annotation.
+	a.target.Create(&corev1.ConfigMap{
 		ObjectMeta: metav1.ObjectMeta{
 			Name: "config", Labels: map[string]string{core.LabelOwnerUID: "unknown-here"}, Annotations: map[string]string{core.AnnotationOwner: "team/theirs"},
 		},
 		Data: map[string]string{"value": "theirs"},
 	})
-	a.connect(token(a.far, "deployer"))
+	a.connect(token(a.target, "deployer"))
 	a.deployTo(clusterName, core.ReleaseLifecycle{})
 	assert.Contains(t, a.AwaitReason(core.ConditionApplied, core.ReasonDryRunFailed).Message, "team/theirs of another installation")
-	assert.Equal(t, "theirs", a.far.Value("config"))
+	assert.Equal(t, "theirs", a.target.Value("config"))
 
-	a.far.MustKubectl("label", "configmap", "config", core.LabelOwnerUID+"-")
+	a.target.MustKubectl("label", "configmap", "config", core.LabelOwnerUID+"-")
 	a.AwaitReady(1)
 	var config corev1.ConfigMap
-	require.True(t, a.far.Exists("config", &config))
+	require.True(t, a.target.Exists("config", &config))
 	assert.Equal(t, a.MustKubectl("get", "namespace", "kube-system", "--output=jsonpath={.metadata.uid}"), config.Annotations[core.AnnotationInstallation])
 }
 
-func TestAnObjectOfAReleaseThatIsGoneIsTakenAndKeptInRepair(t *testing.T) {
+func TestAnObjectOfADeletedReleaseIsAdoptedAndItsDriftIsRepaired(t *testing.T) {
 	a := newApp(t)
-	a.connect(token(a.far, "deployer"))
+	a.connect(token(a.target, "deployer"))
 	a.deployTo(clusterName, core.ReleaseLifecycle{})
 	a.AwaitReady(1)
 	a.Edit(func(release *core.Release) { release.Spec.DeletionPolicy.KeepWorkloads = true })
@@ -44,7 +44,7 @@ func TestAnObjectOfAReleaseThatIsGoneIsTakenAndKeptInRepair(t *testing.T) {
 	a.commit("v2")
 	a.deployTo(clusterName, core.ReleaseLifecycle{})
 	a.AwaitReady(1)
-	assert.Equal(t, "v2", a.far.Value("config"))
-	a.far.MustKubectl("patch", "configmap", "config", `--patch={"data": {"value": "edited"}}`)
-	a.Eventually("the drift to be repaired", func() bool { return a.far.Value("config") == "v2" })
+	assert.Equal(t, "v2", a.target.Value("config"))
+	a.target.MustKubectl("patch", "configmap", "config", `--patch={"data": {"value": "edited"}}`)
+	a.Eventually("the drift to be repaired", func() bool { return a.target.Value("config") == "v2" })
 }

@@ -10,11 +10,12 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/dev/e2e/harness"
 )
 
-func confirming(release *core.Release) {
+func withConfirmation(release *core.Release) {
 	release.Spec.SyncPolicy.Options.ConfirmPrune, release.Spec.DeletionPolicy.Confirm = true, true
 }
 
-func withOld(names ...string) harness.Files {
+// configAnd returns the files of config("one") with an additional ConfigMap for each name.
+func configAnd(names ...string) harness.Files {
 	manifests := harness.ConfigMap("config", "one")
 	for _, name := range names {
 		manifests += harness.ConfigMap(name, "x")
@@ -26,8 +27,8 @@ func willBeDeleted(a *harness.App, name string) string {
 	return "ConfigMap " + a.Namespace + "/" + name + " will be deleted\n"
 }
 
-func TestApproveLetsAPruneAndADeletionGoOn(t *testing.T) {
-	a := deployed(t, withOld("old"), confirming)
+func TestApproveUnblocksAPruneAndADeletion(t *testing.T) {
+	a := deployed(t, configAnd("old"), withConfirmation)
 	fails(a, "nothing to approve", "approve")
 
 	a.Commit(config("one"))
@@ -44,23 +45,23 @@ func TestApproveLetsAPruneAndADeletionGoOn(t *testing.T) {
 }
 
 func TestAnApprovalDoesNotCoverAnObjectThatWasNotListed(t *testing.T) {
-	a := deployed(t, withOld("listed", "protected"), confirming)
+	a := deployed(t, configAnd("listed", "protected"), withConfirmation)
 	a.MustKubectl("annotate", "configmap", "protected", "helm.sh/resource-policy=keep")
 	a.Commit(config("one"))
 	a.AwaitReason(core.ConditionReady, core.ReasonWaitingForApproval)
 	assert.NotContains(t, succeeds(a, "approve"), "protected")
 	a.AwaitReady(2)
 
-	// The sync is Done by now, and its approval must not reach this object.
+	// The sync has finished. The earlier approval must not cover this object when the object loses its protection.
 	a.MustKubectl("annotate", "configmap", "protected", "helm.sh/resource-policy-")
-	a.Await("another approval to be asked for", func(release *core.Release) bool { return release.Status.AwaitingApproval != nil })
+	a.Await("the Release to wait for another approval", func(release *core.Release) bool { return release.Status.AwaitingApproval != nil })
 	assert.Equal(t, "x", a.Value("protected"))
 	assert.Contains(t, succeeds(a, "approve"), willBeDeleted(a, "protected"))
 	a.Eventually("the second object to be pruned", func() bool { return a.Value("protected") == "" })
 }
 
-func TestTheAnnotationWithATimeStillApproves(t *testing.T) {
-	a := deployed(t, withOld("old"), confirming)
+func TestTheTimestampAnnotationAlsoApprovesAPrune(t *testing.T) {
+	a := deployed(t, configAnd("old"), withConfirmation)
 	a.Commit(config("one"))
 	a.AwaitReason(core.ConditionReady, core.ReasonWaitingForApproval)
 	a.MustKubectl("annotate", "release", a.Name, core.AnnotationDeletionApproved+"="+time.Now().Format(time.RFC3339))

@@ -15,11 +15,11 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 )
 
-// imported returns the objects that the import prints, and all else that it says.
-func imported(a *harness.App, input string, files ...string) (objects, said string) {
+// runImport runs "kubectl convoy import argocd". It returns the objects from standard output, and the messages from standard error.
+func runImport(a *harness.App, input string, args ...string) (objects, messages string) {
 	a.T.Helper()
 	var stderr strings.Builder
-	command := a.KubectlCommand(input, append([]string{"convoy", "import", "argocd"}, files...)...)
+	command := a.KubectlCommand(input, append([]string{"convoy", "import", "argocd"}, args...)...)
 	command.Stderr = &stderr
 	stdout, err := command.Output()
 	require.NoError(a.T, err, stderr.String())
@@ -33,7 +33,7 @@ func mustApply(a *harness.App, objects string, flags ...string) string {
 	return output
 }
 
-func TestAnApplicationBecomesAReadyReleaseThatTakesItsObjectsOver(t *testing.T) {
+func TestAnImportedApplicationBecomesReadyAndTakesOverItsObjects(t *testing.T) {
 	a := newApp(t)
 	layers := func(winner string, keys ...string) string {
 		return "{" + strings.Join(keys, ": "+winner+", ") + ": " + winner + "}"
@@ -55,7 +55,7 @@ func TestAnApplicationBecomesAReadyReleaseThatTakesItsObjectsOver(t *testing.T) 
 	var before, after corev1.ConfigMap
 	require.True(t, a.Exists("app", &before))
 
-	objects, said := imported(a, fmt.Sprintf(`
+	objects, messages := runImport(a, fmt.Sprintf(`
 apiVersion: argoproj.io/v1alpha1
 kind: Application
 metadata: {name: app, namespace: argocd}
@@ -90,11 +90,11 @@ operation:
 	assert.Equal(t, "detected", a.Value("extra"))
 	assert.NotRegexp(t, "created|configured", mustApply(a, objects))
 
-	request := regexp.MustCompile(`--from-string '(.*)'`).FindStringSubmatch(said)
-	require.NotNil(t, request, said)
+	request := regexp.MustCompile(`--from-string '(.*)'`).FindStringSubmatch(messages)
+	require.NotNil(t, request, messages)
 	assert.Contains(t, succeeds(a, "sync", "--from-string="+request[1]), "would change 0 objects")
 
-	// The Application had no finalizer.
+	// The Application had no finalizer, so deleting the Release keeps its objects, as Argo CD would.
 	a.Delete()
 	a.AwaitGone()
 	assert.Equal(t, "detected", a.Value("extra"))
@@ -107,7 +107,7 @@ func TestANullInTheValuesSurvivesAClientSideApply(t *testing.T) {
 		"values.yaml":           `{probe: {path: /}, labels: {stays: a, 'a.b/c,d=[e]\f': a}}`,
 		"templates/config.yaml": "{apiVersion: v1, kind: ConfigMap, metadata: {name: config}, data: {value: {{ toJson .Values | quote }} }}",
 	})
-	objects, _ := imported(a, fmt.Sprintf(`
+	objects, _ := runImport(a, fmt.Sprintf(`
 apiVersion: argoproj.io/v1alpha1
 kind: Application
 metadata: {name: app}
@@ -126,19 +126,19 @@ spec:
 	assert.JSONEq(t, `{"labels": {"stays": "a"}}`, a.Value("config"))
 }
 
-func TestTheServerTakesWhatEachFieldBecomes(t *testing.T) {
+func TestTheAPIServerAcceptsEveryImportedField(t *testing.T) {
 	a := newApp(t)
-	objects, _ := imported(a, "", "--filename="+harness.Root("pkg/internal/cli/argocd/testdata/applications.yaml"))
+	objects, _ := runImport(a, "", "--filename="+harness.Root("pkg/internal/cli/argocd/testdata/applications.yaml"))
 	mustApply(a, objects, "--dry-run=server", "--validate=strict")
 }
 
-func TestHelmsAnnotationsGiveArgoCDsOrderAfterAnImport(t *testing.T) {
+func TestAfterAnImportHelmAnnotationsOrderObjectsAsInArgoCD(t *testing.T) {
 	a := newApp(t)
 	a.Commit(harness.Files{"app/all.yaml": `
 {apiVersion: v1, kind: Pod, metadata: {name: slow, annotations: {helm.sh/hook-weight: "2"}},
   spec: {readinessGates: [{conditionType: example.com/open}], containers: [{name: main, image: "` + harness.Image + `"}]}}
 ` + harness.ConfigMap("config", "one") + harness.ConfigMap("announced", "yes", "helm.sh/hook: post-install")})
-	objects, _ := imported(a, fmt.Sprintf(`{kind: Application, metadata: {name: app}, spec: {
+	objects, _ := runImport(a, fmt.Sprintf(`{kind: Application, metadata: {name: app}, spec: {
 		destination: {name: in-cluster, namespace: %[1]s}, source: {repoURL: "%[2]s/%[1]s", path: app}, syncPolicy: {automated: {}}}}`,
 		a.Namespace, a.GitURL), "--filename=-")
 	mustApply(a, objects)

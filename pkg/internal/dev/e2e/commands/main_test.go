@@ -1,4 +1,4 @@
-// Package commands tests the plugin's commands, and the subresources behind them, through the real kubectl.
+// Package commands runs the plugin's commands through the real kubectl, and tests the subresources that those commands use.
 package commands
 
 import (
@@ -30,7 +30,7 @@ func config(value string) harness.Files {
 	return harness.Files{"app/config.yaml": harness.ConfigMap("config", value)}
 }
 
-// deployed begins a parallel test with a Release whose first sync has delivered the files.
+// deployed makes the test parallel, creates a Release from the files, and waits until its first sync is Ready.
 func deployed(t *testing.T, files harness.Files, changes ...func(*core.Release)) *harness.App {
 	a := newApp(t)
 	a.Commit(files)
@@ -46,19 +46,19 @@ func deployed(t *testing.T, files harness.Files, changes ...func(*core.Release))
 	return a
 }
 
-func manual(release *core.Release) { release.Spec.SyncPolicy.Automatic = false }
+func manualSync(release *core.Release) { release.Spec.SyncPolicy.Automatic = false }
 
-// commitAndRender commits to a Release that does not sync by itself.
+// commitAndRender commits the files and waits until they are rendered. It is for a Release that does not sync automatically.
 func commitAndRender(a *harness.App, files harness.Files) {
 	a.T.Helper()
 	commit := a.Commit(files)
 	a.Await("the commit to be rendered", func(release *core.Release) bool { return release.Status.Render.Revision == commit })
 }
 
-// plugin runs "kubectl convoy release WORDS NAME FLAGS", and returns its output and its exit status.
-func plugin(a *harness.App, words string, flags ...string) (string, int) {
+// plugin runs "kubectl convoy release COMMAND NAME FLAGS", and returns its output and its exit status.
+func plugin(a *harness.App, command string, flags ...string) (string, int) {
 	a.T.Helper()
-	output, err := a.Kubectl(append(strings.Fields("convoy release "+words+" "+a.Name), flags...)...)
+	output, err := a.Kubectl(append(strings.Fields("convoy release "+command+" "+a.Name), flags...)...)
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		return output, exit.ExitCode()
 	}
@@ -66,22 +66,23 @@ func plugin(a *harness.App, words string, flags ...string) (string, int) {
 	return output, 0
 }
 
-// exits is plugin for a command whose exit status is known.
-func exits(a *harness.App, want int, words string, flags ...string) string {
+// exits runs a command as plugin does, requires the given exit status, and returns the output.
+func exits(a *harness.App, want int, command string, flags ...string) string {
 	a.T.Helper()
-	output, got := plugin(a, words, flags...)
+	output, got := plugin(a, command, flags...)
 	require.Equal(a.T, want, got, output)
 	return output
 }
 
-func succeeds(a *harness.App, words string, flags ...string) string {
+func succeeds(a *harness.App, command string, flags ...string) string {
 	a.T.Helper()
-	return exits(a, 0, words, flags...)
+	return exits(a, 0, command, flags...)
 }
 
-func fails(a *harness.App, message, words string, flags ...string) {
+// fails runs a command as plugin does, requires exit status 1, and asserts that the output contains the message.
+func fails(a *harness.App, message, command string, flags ...string) {
 	a.T.Helper()
-	assert.Contains(a.T, exits(a, 1, words, flags...), message)
+	assert.Contains(a.T, exits(a, 1, command, flags...), message)
 }
 
 // viewOf reads a subresource as JSON.
@@ -91,7 +92,7 @@ func viewOf[T any](a *harness.App, subresource string) (view T) {
 	return view
 }
 
-// squeezed makes a table's text independent of the widths of its columns.
-func squeezed(table string) string {
+// collapseSpaces replaces each sequence of white space with one space, so that a comparison does not depend on column widths.
+func collapseSpaces(table string) string {
 	return strings.Join(strings.Fields(table), " ")
 }

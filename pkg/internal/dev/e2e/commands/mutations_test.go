@@ -9,7 +9,7 @@ import (
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 )
 
-func TestMutationsAreSetAddedToAndRemoved(t *testing.T) {
+func TestMutationsCanBeSetAddedAndRemoved(t *testing.T) {
 	a := deployed(t, config("one"))
 	assert.Equal(t, "[]\n", succeeds(a, "mutations get"))
 
@@ -34,8 +34,8 @@ func TestMutationsAreSetAddedToAndRemoved(t *testing.T) {
 	assert.Equal(t, "one", a.Value("config"))
 }
 
-func TestAnotherSpellingOfAValueIsNoChange(t *testing.T) {
-	a := deployed(t, config("one"), manual)
+func TestEquivalentJSONInAMutationDoesNotChangeTheGeneration(t *testing.T) {
+	a := deployed(t, config("one"), manualSync)
 	write := func(value string) *core.Release {
 		_, err := a.KubectlWith(`{"apiVersion": "`+core.SchemeGroupVersion.String()+`", "kind": "Release", "metadata": {"name": "app"},
 			"mutations": [{"type": "jsonPatch", "patches": [{"op": "add", "path": "/data", "value": `+value+`}]}]}`,

@@ -12,8 +12,8 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/dev/e2e/harness"
 )
 
-func TestTheServerSignsAPin(t *testing.T) {
-	a := deployed(t, config("one"), manual)
+func TestTheAPIServerRecordsWhoSetAPinAndWhen(t *testing.T) {
+	a := deployed(t, config("one"), manualSync)
 	for _, user := range []string{"ada", "bob"} {
 		a.Grant(user, harness.Rule(core.GroupName, "releases", "get", "patch"), harness.Rule(core.GroupName, "releases/pin", "get", "patch"))
 	}
@@ -46,7 +46,7 @@ func TestTheServerSignsAPin(t *testing.T) {
 	assert.Contains(t, output, "pin.renderRef")
 }
 
-func TestAPinHoldsTheReleaseUntilUnpin(t *testing.T) {
+func TestAPinKeepsTheReleaseAtARenderUntilUnpin(t *testing.T) {
 	a := deployed(t, config("one"))
 	first := a.Release().Status.Render.RenderRef
 	a.Commit(config("two"))
@@ -87,8 +87,8 @@ func TestRollbackReturnsToTheLastGoodRender(t *testing.T) {
 	}
 }
 
-func TestRollbackPinsNothingForOneWhoMayNotSync(t *testing.T) {
-	a := deployed(t, config("one"), manual)
+func TestRollbackSetsNoPinIfTheUserMayNotRequestASync(t *testing.T) {
+	a := deployed(t, config("one"), manualSync)
 	a.CommitQuietly(config("two"))
 	succeeds(a, "sync", "--wait")
 	a.Grant("ada", harness.Rule(core.GroupName, "releases/pin", "get", "update"), harness.Rule(core.GroupName, "releases/history", "get"))

@@ -14,19 +14,19 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/dev/e2e/harness"
 )
 
-func TestADryRunPrintsTheChangesAndMakesNone(t *testing.T) {
-	a := deployed(t, config("one"), manual)
+func TestADryRunPrintsTheChangesWithoutApplyingThem(t *testing.T) {
+	a := deployed(t, config("one"), manualSync)
 	commit := a.CommitQuietly(config("two"))
 	assert.Equal(t, fmt.Sprintf("KIND OBJECT CHANGE ConfigMap %s/config Update release/app: a sync of commit %.7s would change 1 object (dry run)", a.Namespace, commit),
-		squeezed(succeeds(a, "sync", "--dry-run")))
+		collapseSpaces(succeeds(a, "sync", "--dry-run")))
 	assert.Equal(t, "one", a.Value("config"))
 
 	a.CommitQuietly(harness.Files{"app/bad.yaml": harness.ConfigMap("Not_A_Name", "x")})
 	fails(a, "Not_A_Name", "sync", "--dry-run")
 }
 
-func TestASyncOfOtherContentEndsWhileTheOwnRenderWaits(t *testing.T) {
-	a := deployed(t, config("one"), manual)
+func TestWaitReturnsAfterASyncOfOtherContent(t *testing.T) {
+	a := deployed(t, config("one"), manualSync)
 	a.Git("switch", "--create", "next")
 	a.CommitQuietly(config("next"))
 	a.Git("switch", "main")
@@ -43,22 +43,22 @@ func TestASyncOfOtherContentEndsWhileTheOwnRenderWaits(t *testing.T) {
 	assert.Equal(t, "local", a.Value("config"))
 }
 
-func TestASyncOfChosenResourcesLeavesTheOthers(t *testing.T) {
+func TestASyncOfSelectedResourcesChangesNoOtherObject(t *testing.T) {
 	both := func(value string) harness.Files {
 		return harness.Files{"app/config.yaml": harness.ConfigMap("chosen", value) + harness.ConfigMap("other", value)}
 	}
-	a := deployed(t, both("one"), manual)
+	a := deployed(t, both("one"), manualSync)
 	a.CommitQuietly(both("two"))
 
 	fails(a, "absent", "sync", "--resource=ConfigMap/absent", "--wait")
 	succeeds(a, "sync", "--resource=ConfigMap/chosen", "--wait")
 	assert.Equal(t, []string{"two", "one"}, []string{a.Value("chosen"), a.Value("other")})
-	assert.Equal(t, "KIND OBJECT CHANGE ConfigMap "+a.Namespace+"/other Update", squeezed(exits(a, 1, "diff", "-o", "table")))
+	assert.Equal(t, "KIND OBJECT CHANGE ConfigMap "+a.Namespace+"/other Update", collapseSpaces(exits(a, 1, "diff", "-o", "table")))
 	assert.NotContains(t, succeeds(a, "preview"), "value: one")
 }
 
-func TestTheFlagsOfSyncAddToItsFile(t *testing.T) {
-	a := deployed(t, harness.Files{"app/config.yaml": harness.ConfigMap("config", "one") + harness.ConfigMap("old", "x")}, manual)
+func TestTheFlagsOfSyncAreMergedIntoTheGivenRequest(t *testing.T) {
+	a := deployed(t, harness.Files{"app/config.yaml": harness.ConfigMap("config", "one") + harness.ConfigMap("old", "x")}, manualSync)
 	a.CommitQuietly(config("two"))
 
 	succeeds(a, "sync", "--from-string={kind: SyncRequest, spec: {retry: {limit: 1}, prune: true}}", "--prune=false", "--force", "--no-hooks", "--wait")
@@ -68,15 +68,15 @@ func TestTheFlagsOfSyncAddToItsFile(t *testing.T) {
 }
 
 func TestDriftShowsInStatusHealthAndDiff(t *testing.T) {
-	a := deployed(t, config("one"), manual, func(release *core.Release) { release.Spec.Info = []core.NameValue{{Name: "owner", Value: "shop team"}} })
+	a := deployed(t, config("one"), manualSync, func(release *core.Release) { release.Spec.Info = []core.NameValue{{Name: "owner", Value: "shop team"}} })
 	a.MustKubectl("patch", "configmap", "config", `--patch={"data": {"value": "by hand"}}`)
 	a.Await("the drift to be compared", func(release *core.Release) bool {
 		return release.Status.Objects.Drift.Count == 1 && release.Status.Objects.Comparison != ""
 	})
 
-	status := squeezed(succeeds(a, "status"))
+	status := collapseSpaces(succeeds(a, "status"))
 	assert.Contains(t, status, "info owner: shop team")
 	assert.Contains(t, status, "drift ConfigMap config differs at /data/value")
-	assert.Contains(t, squeezed(succeeds(a, "health")), "/config Healthy true")
+	assert.Contains(t, collapseSpaces(succeeds(a, "health")), "/config Healthy true")
 	assert.Contains(t, exits(a, 1, "diff"), "-  value: by hand\n+  value: one\n")
 }

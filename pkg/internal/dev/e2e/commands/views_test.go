@@ -15,8 +15,8 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/dev/e2e/harness"
 )
 
-func TestPreviewAndDiffShowWhatWaitsForASync(t *testing.T) {
-	a := deployed(t, harness.Files{"app/config.yaml": harness.ConfigMap("config", "one") + harness.ConfigMap("old", "x")}, manual)
+func TestPreviewAndDiffShowTheRenderThatIsWaitingForASync(t *testing.T) {
+	a := deployed(t, harness.Files{"app/config.yaml": harness.ConfigMap("config", "one") + harness.ConfigMap("old", "x")}, manualSync)
 	assert.Empty(t, succeeds(a, "diff"))
 
 	commitAndRender(a, harness.Files{"app/config.yaml": harness.ConfigMap("new", "y", `convoy.kumodo.io/sync-wave: "1"`) + harness.ConfigMap("config", "two")})
@@ -27,16 +27,16 @@ func TestPreviewAndDiffShowWhatWaitsForASync(t *testing.T) {
 	assert.Contains(t, exits(a, 1, "diff"), fmt.Sprintf("+++ merged/v1.ConfigMap.%s.config\n", a.Namespace))
 	assert.Contains(t, exits(a, 1, "diff"), "-  value: one\n+  value: two\n")
 	changes := fmt.Sprintf("KIND OBJECT CHANGE ConfigMap %[1]s/config Update ConfigMap %[1]s/new Create", a.Namespace)
-	assert.Equal(t, changes+" ConfigMap "+a.Namespace+"/old Delete", squeezed(exits(a, 1, "diff", "-o", "table")))
+	assert.Equal(t, changes+" ConfigMap "+a.Namespace+"/old Delete", collapseSpaces(exits(a, 1, "diff", "-o", "table")))
 
 	a.Edit(func(release *core.Release) { release.Spec.SyncPolicy.Prune.Orphaned = false })
-	assert.Equal(t, changes, squeezed(exits(a, 1, "diff", "-o", "table")))
+	assert.Equal(t, changes, collapseSpaces(exits(a, 1, "diff", "-o", "table")))
 
 	succeeds(a, "sync", "--wait")
 	assert.Empty(t, succeeds(a, "diff"))
 }
 
-func TestDiffTellsAnErrorFromADifference(t *testing.T) {
+func TestDiffExitsWithStatus2OnAnError(t *testing.T) {
 	a := deployed(t, config("one"))
 	exits(a, 2, "diff", "--no-such-flag")
 	exits(a, 2, "diff", "one-name-too-many")
@@ -47,8 +47,8 @@ func TestDiffTellsAnErrorFromADifference(t *testing.T) {
 	fails(a, "there is no render", "preview")
 }
 
-// It stops the controller, and so runs before the parallel tests.
-func TestDiffNeverAnswersFromBeforeAnEdit(t *testing.T) {
+// This test is not parallel, because it stops the controller manager.
+func TestDiffNeverShowsAResultFromBeforeAnEdit(t *testing.T) {
 	a := sandbox.NewApp(t)
 	a.Commit(harness.Files{"app/config.yaml": harness.ConfigMap("config", "one"), "next/config.yaml": harness.ConfigMap("config", "two")})
 	a.Create(a.NewRelease(core.ReleaseLifecycle{}))
@@ -83,12 +83,12 @@ metadata:
   annotations: {kubectl.kubernetes.io/last-applied-configuration: '{"stringData":{"password":"PLAIN"}}'}
 `)
 	}
-	a := deployed(t, harness.Files{"app/secrets.yaml": secrets(marker + "-1")}, manual)
+	a := deployed(t, harness.Files{"app/secrets.yaml": secrets(marker + "-1")}, manualSync)
 
 	for _, files := range []harness.Files{
 		{"app/secrets.yaml": secrets(marker + "-2")},
 		{"app/invalid.yaml": "{apiVersion: v1, kind: Secret, metadata: {name: not-base64}, data: {password: " + marker + "}}"},
-		{"app/invalid.yaml": "{apiVersion: v1, kind: Secret, metadata: {name: misshapen}, stringData: [" + marker + "], stringdata: {a: " + marker + "}}"},
+		{"app/invalid.yaml": "{apiVersion: v1, kind: Secret, metadata: {name: malformed}, stringData: [" + marker + "], stringdata: {a: " + marker + "}}"},
 	} {
 		commitAndRender(a, files)
 		preview, diff := succeeds(a, "preview"), exits(a, 1, "diff")
@@ -106,12 +106,12 @@ metadata:
 
 func TestHealthListsEachObject(t *testing.T) {
 	a := deployed(t, config("one"))
-	assert.Equal(t, "KIND OBJECT HEALTH DRIFTED MESSAGE ConfigMap "+a.Namespace+"/config Healthy false release/app is Healthy", squeezed(succeeds(a, "health")))
+	assert.Equal(t, "KIND OBJECT HEALTH DRIFTED MESSAGE ConfigMap "+a.Namespace+"/config Healthy false release/app is Healthy", collapseSpaces(succeeds(a, "health")))
 
-	a.Commit(harness.Files{"app/claim.yaml": `
+	a.Commit(harness.Files{"app/pvc.yaml": `
 {apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}
 ` + harness.ConfigMap("later", "x", `argocd.argoproj.io/sync-wave: "1"`)})
-	a.Await("the claim to be a problem", func(release *core.Release) bool { return len(release.Status.Objects.Problems) == 1 })
+	a.Await("the PVC to be reported as not healthy", func(release *core.Release) bool { return len(release.Status.Objects.Problems) == 1 })
 	states := map[string]core.ObjectHealth{}
 	for _, object := range viewOf[core.ReleaseHealth](a, "health").Objects {
 		states[object.Name] = object.Health
@@ -128,16 +128,16 @@ func TestHistoryListsTheSyncsThatAreKept(t *testing.T) {
 		commits = append(commits, a.Commit(config(fmt.Sprint(sync)))[:7])
 		a.AwaitReady(sync)
 	}
-	a.Eventually("sync 1 to expire", func() bool { return len(viewOf[core.ReleaseHistory](a, "history").Syncs) == 2 })
+	a.Eventually("sync 1 to be removed from the history", func() bool { return len(viewOf[core.ReleaseHistory](a, "history").Syncs) == 2 })
 
 	row := ` Upgrade %s sha256:\w{7} Succeeded <none> \w+`
 	want := fmt.Sprintf("^SYNC KIND REVISION RENDER RESULT BY AGE MESSAGE 2"+row+" 3"+row+"$", commits[0], commits[1])
-	assert.Regexp(t, want, squeezed(succeeds(a, "history")))
-	assert.Regexp(t, want, squeezed(a.MustKubectl("get", "release", a.Name, "--subresource=history")))
+	assert.Regexp(t, want, collapseSpaces(succeeds(a, "history")))
+	assert.Regexp(t, want, collapseSpaces(a.MustKubectl("get", "release", a.Name, "--subresource=history")))
 }
 
-func TestEachSubresourceIsARightOfItsOwn(t *testing.T) {
-	a := deployed(t, config("one"), manual)
+func TestEachSubresourceRequiresItsOwnPermission(t *testing.T) {
+	a := deployed(t, config("one"), manualSync)
 	commands := map[string][]string{
 		"preview": {"preview"}, "diff": {"diff"}, "health": {"health"}, "history": {"history"},
 		"mutations": {"mutations set", "--from-string=[]"}, "pin": {"pin"},

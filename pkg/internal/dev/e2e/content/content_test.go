@@ -1,4 +1,4 @@
-// Package content tests each way of rendering, from a commit to the objects on the cluster.
+// Package content tests each content type, from a commit to the objects on the cluster.
 package content
 
 import (
@@ -29,8 +29,8 @@ func newApp(t *testing.T) *harness.App {
 	return sandbox.NewApp(t)
 }
 
-// release creates a Release of content that is given as YAML.
-func release(a *harness.App, content string) {
+// createRelease creates a Release whose spec.content is given as YAML.
+func createRelease(a *harness.App, content string) {
 	a.T.Helper()
 	created := a.NewRelease(core.ReleaseLifecycle{})
 	created.Spec.Content = core.Content{}
@@ -40,18 +40,18 @@ func release(a *harness.App, content string) {
 
 func awaitRenderOf(a *harness.App, commit string) *core.RenderStatus {
 	a.T.Helper()
-	return a.Await("the commit's render", func(release *core.Release) bool {
+	return a.Await("the commit to be rendered", func(release *core.Release) bool {
 		return release.Status.Render != nil && release.Status.Render.Revision == commit
 	}).Status.Render
 }
 
-func TestAKustomizationFollowsItsBaseAndNothingElse(t *testing.T) {
+func TestAKustomizationIsRenderedAgainOnlyWhenAFileThatItReadsChanges(t *testing.T) {
 	a := newApp(t)
 	a.Commit(harness.Files{
 		"base/kustomization.yaml": "resources: [a.yaml]", "base/a.yaml": harness.ConfigMap("a", "1"),
 		"prod/kustomization.yaml": "{resources: [../base], namePrefix: own-}",
 	})
-	release(a, "{type: kustomize, kustomize: {path: prod, namePrefix: prod-}}")
+	createRelease(a, "{type: kustomize, kustomize: {path: prod, namePrefix: prod-}}")
 	first := a.AwaitReady(1).Status.Render
 	assert.Equal(t, "1", a.Value("prod-a"))
 
@@ -72,7 +72,7 @@ func TestJsonnetGetsTheBuildVariables(t *testing.T) {
 		"lib/map.libsonnet": "function(value) {apiVersion: 'v1', kind: 'ConfigMap', metadata: {name: 'a'}, data: {value: value}}",
 		"app/main.jsonnet":  "function(build) {all: [(import 'map.libsonnet')(build)]}",
 	})
-	release(a, `{type: jsonnet, jsonnet: {path: app/main.jsonnet, libs: [lib], tla: [{name: build,
+	createRelease(a, `{type: jsonnet, jsonnet: {path: app/main.jsonnet, libs: [lib], tla: [{name: build,
 		value: '$ARGOCD_APP_NAME $ARGOCD_APP_NAMESPACE $ARGOCD_APP_REVISION $ARGOCD_APP_SOURCE_REPO_URL'}]}}`)
 	a.AwaitReady(1)
 	assert.Equal(t, "app "+a.Namespace+" "+commit+" "+a.GitURL+"/"+a.Namespace, a.Value("a"))
@@ -84,7 +84,7 @@ func TestAutoRendersAChartAsArgoCDWould(t *testing.T) {
 		"app/Chart.yaml": harness.ChartYAML, "app/values.yaml": "tag: 1",
 		"app/templates/a.yaml": harness.ConfigMap("a", "first") + harness.ConfigMap("a", "{{ .Release.Name }} {{ .Values.tag }}"),
 	})
-	release(a, "{type: auto, auto: {path: app}}")
+	createRelease(a, "{type: auto, auto: {path: app}}")
 	a.AwaitReady(1)
 	assert.Equal(t, "shop 1", a.Value("a"))
 
@@ -93,22 +93,22 @@ func TestAutoRendersAChartAsArgoCDWould(t *testing.T) {
 	assert.Equal(t, "shop 2", a.Value("a"))
 }
 
-func TestAChartLooksUpWhatIsOnTheCluster(t *testing.T) {
+func TestAChartCanLookUpObjectsOnTheCluster(t *testing.T) {
 	a := newApp(t)
 	a.Create(&corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "given"}, Data: map[string]string{"value": "live"}})
 	a.Commit(harness.Files{"app/Chart.yaml": harness.ChartYAML, "app/templates/a.yaml": harness.ConfigMap("a",
 		"{{ (lookup `v1` `ConfigMap` .Release.Namespace `given`).data.value }} {{ lookup `v1` `ConfigMap` .Release.Namespace `none` | len }}")})
-	release(a, "{type: helm, helm: {path: app}}")
+	createRelease(a, "{type: helm, helm: {path: app}}")
 	a.AwaitReady(1)
 	assert.Equal(t, "live 0", a.Value("a"))
 }
 
-func TestAPluginThatFailsLeavesTheClusterAlone(t *testing.T) {
+func TestAFailedPluginChangesNothingOnTheCluster(t *testing.T) {
 	a := newApp(t)
 	a.CommitQuietly(harness.Files{"app/render.sh": "#!/bin/sh\ncat <<END\n" + harness.ConfigMap("a", "$ARGOCD_ENV_TIER ${KUBE_VERSION%%.*} [$KUBECONFIG]") + "END\n"})
 	require.NoError(t, os.Chmod(filepath.Join(a.Git("rev-parse", "--show-toplevel"), "app/render.sh"), 0o755))
 	a.Commit(nil)
-	release(a, "{type: plugin, plugin: {path: app, env: [{name: TIER, value: gold}]}}")
+	createRelease(a, "{type: plugin, plugin: {path: app, env: [{name: TIER, value: gold}]}}")
 	a.AwaitReady(1)
 	assert.Equal(t, "gold 1 []", a.Value("a"))
 
@@ -117,17 +117,17 @@ func TestAPluginThatFailsLeavesTheClusterAlone(t *testing.T) {
 	assert.Equal(t, "gold 1 []", a.Value("a"))
 }
 
-func TestARenderAtTheTimeLimitHoldsUpNoOtherRelease(t *testing.T) {
+func TestARenderThatExceedsTheTimeLimitDoesNotBlockOtherReleases(t *testing.T) {
 	a := newApp(t)
 	started := filepath.Join(t.TempDir(), "started")
 	a.CommitQuietly(harness.Files{"stuck/render.sh": "#!/bin/sh\ntouch " + started + "; sleep 600", "app/a.yaml": harness.ConfigMap("a", "1")})
 	require.NoError(t, os.Chmod(filepath.Join(a.Git("rev-parse", "--show-toplevel"), "stuck/render.sh"), 0o755))
 	a.Commit(nil)
 	stuck := a.Named("stuck")
-	release(stuck, "{type: auto, auto: {path: stuck}}")
+	createRelease(stuck, "{type: auto, auto: {path: stuck}}")
 	stuck.Eventually("the render to start", func() bool { _, err := os.Stat(started); return err == nil })
 
-	release(a, "{type: manifests, manifests: {paths: [app]}}")
+	createRelease(a, "{type: manifests, manifests: {paths: [app]}}")
 	a.AwaitReady(1)
 	assert.Contains(t, stuck.AwaitReason(core.ConditionApplied, core.ReasonRenderFailed).Message, "the render exceeds the time limit of 15 s")
 }

@@ -18,8 +18,8 @@ func symlink(a *harness.App, name, target string) {
 	require.NoError(a.T, os.Symlink(target, filepath.Join(a.Git("rev-parse", "--show-toplevel"), name)))
 }
 
-// failureOf waits until a commit has been rendered, and returns why that failed.
-func failureOf(a *harness.App, commit string) string {
+// awaitRenderFailure waits until a commit has been rendered, requires that the render failed, and returns the failure's message.
+func awaitRenderFailure(a *harness.App, commit string) string {
 	a.T.Helper()
 	render := awaitRenderOf(a, commit)
 	require.NotNil(a.T, render.Failure, "the render succeeded")
@@ -27,27 +27,28 @@ func failureOf(a *harness.App, commit string) string {
 	return render.Failure.Message
 }
 
-// enginesInApp both read the files in app/templates.
-var enginesInApp = map[string]string{
+// contentTypes contains two values of spec.content that both read the files in app/templates.
+var contentTypes = map[string]string{
 	"manifests": "{type: manifests, manifests: {paths: [app/templates]}}",
 	"helm":      "{type: helm, helm: {path: app}}",
 }
 
 func TestASymlinkWhoseTargetWasMovedPrunesNothing(t *testing.T) {
-	for name, content := range enginesInApp {
+	for name, content := range contentTypes {
 		t.Run(name, func(t *testing.T) {
 			a := newApp(t)
 			a.Commit(harness.Files{"app/Chart.yaml": harness.ChartYAML, "app/templates/a.yaml": harness.ConfigMap("a", "1")})
-			release(a, content)
+			createRelease(a, content)
 			a.AwaitReady(1)
 
 			symlink(a, "app/templates/b.yaml", "../../common/b.yaml")
 			a.Commit(harness.Files{"common/b.yaml": harness.ConfigMap("b", "1")})
 			a.AwaitReady(2)
 
-			// The files that can be read are now those of the first sync, whose render is still stored.
+			// Without the symlink's target, the readable files are the same as in the first sync. The stored render of that sync must
+			// not be reused.
 			moved := a.Commit(harness.Files{"common/b.yaml": "", "moved/b.yaml": harness.ConfigMap("b", "1")})
-			assert.Contains(t, failureOf(a, moved), `symlink "app/templates/b.yaml" points to a path that does not exist`)
+			assert.Contains(t, awaitRenderFailure(a, moved), `symlink "app/templates/b.yaml" points to a path that does not exist`)
 			assert.Equal(t, "1", a.Value("b"))
 		})
 	}
@@ -56,7 +57,7 @@ func TestASymlinkWhoseTargetWasMovedPrunesNothing(t *testing.T) {
 func TestABrokenSymlinkThatIsNotUsedChangesNothing(t *testing.T) {
 	a := newApp(t)
 	a.Commit(harness.Files{"app/a.yaml": harness.ConfigMap("a", "1")})
-	release(a, "{type: manifests, manifests: {paths: [app]}}")
+	createRelease(a, "{type: manifests, manifests: {paths: [app]}}")
 	before := a.AwaitReady(1).Status.Render
 
 	symlink(a, "app/README.md", "moved")
@@ -67,16 +68,16 @@ func TestABrokenSymlinkThatIsNotUsedChangesNothing(t *testing.T) {
 	assert.Equal(t, before.Inputs, after.Inputs)
 }
 
-func TestALostSeparatorPrunesNothing(t *testing.T) {
+func TestAMissingDocumentSeparatorPrunesNothing(t *testing.T) {
 	const first, second = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\ndata: {value: one}\n", "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: b}\n"
-	for name, content := range enginesInApp {
+	for name, content := range contentTypes {
 		t.Run(name, func(t *testing.T) {
 			a := newApp(t)
 			a.Commit(harness.Files{"app/Chart.yaml": harness.ChartYAML, "app/templates/all.yaml": first + "kind: ConfigMap\n---\n" + second})
-			release(a, content)
+			createRelease(a, content)
 			a.AwaitReady(1)
 
-			message := failureOf(a, a.Commit(harness.Files{"app/templates/all.yaml": first + second}))
+			message := awaitRenderFailure(a, a.Commit(harness.Files{"app/templates/all.yaml": first + second}))
 			assert.Regexp(t, `templates/all.yaml.*: found two objects`, message)
 			assert.Equal(t, "one", a.Value("a"))
 		})
@@ -86,7 +87,7 @@ func TestALostSeparatorPrunesNothing(t *testing.T) {
 func TestAManifestWhoseFileNameIsNotUTF8IsApplied(t *testing.T) {
 	a := newApp(t)
 	a.Commit(harness.Files{"app/caf\xe9.yaml": harness.ConfigMap("a", "1")})
-	release(a, "{type: manifests, manifests: {paths: [app]}}")
+	createRelease(a, "{type: manifests, manifests: {paths: [app]}}")
 	a.AwaitReady(1)
 	assert.Equal(t, "1", a.Value("a"))
 }

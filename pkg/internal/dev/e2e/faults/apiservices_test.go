@@ -15,7 +15,7 @@ import (
 
 var failedRequests = regexp.MustCompile(`rest_client_requests_total\{code="(?:404|<error>)",host="[^"]*",method="(\w+)"\} (\d+)`)
 
-// failuresOf counts a replica's requests that were not served, by method.
+// failuresOf counts a replica's requests that got a 404 or a connection error, by HTTP method.
 func failuresOf(a *harness.App, replica harness.Replica) map[string]int {
 	page, err := replica.Metrics(a.T.Context())
 	require.NoError(a.T, err)
@@ -28,7 +28,7 @@ func failuresOf(a *harness.App, replica harness.Replica) map[string]int {
 	return counts
 }
 
-func TestEverythingResumesWhenTheAPIServicesAreBack(t *testing.T) {
+func TestTheControllersResumeWhenTheAPIServicesAreRecreated(t *testing.T) {
 	managers, executors := sandbox.StartStandby(t, controllerManager, leaseFlags...), sandbox.StartStandby(t, executor, leaseFlags...)
 	migrating, other := sandbox.NewApp(t), sandbox.NewApp(t)
 	migrating.Commit(config("one"))
@@ -46,15 +46,15 @@ func TestEverythingResumesWhenTheAPIServicesAreBack(t *testing.T) {
 		before[leader] = failuresOf(other, leader)
 	}
 
-	putBack, err := sandbox.TakeAPIServicesAway(t.Context())
+	recreate, err := sandbox.TakeAPIServicesAway(t.Context())
 	require.NoError(t, err)
 	restore := sync.OnceFunc(func() {
-		require.NoError(t, putBack(t.Context()))
+		require.NoError(t, recreate(t.Context()))
 		other.AwaitAPI()
 	})
 	defer restore()
 	other.Eventually("Releases not to be served", func() bool { return !other.Exists(other.Name, &core.Release{}) })
-	// Each of these makes a controller write a status, and read the Release when that has failed.
+	// Each Pod that finishes makes one controller write a Release's status. When that write fails, the controller reads the Release.
 	migrating.SetPodStatus(pod, corev1.PodSucceeded, corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{}})
 	other.SetPodStatus(seed, corev1.PodSucceeded, corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{}})
 	for leader, was := range before {

@@ -23,8 +23,8 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/dev/e2e/harness"
 )
 
-func TestALeaderThatWasFrozenInAWaveAppliesNoMoreOfIt(t *testing.T) {
-	// parallelWrites is how many objects the syncer has in flight.
+func TestALeaderThatWasFrozenDuringAWaveAppliesNoFurtherObjects(t *testing.T) {
+	// parallelWrites is the number of objects that the syncer applies concurrently.
 	const objects, parallelWrites = 300, 8
 	replicas, a := sandbox.StartStandby(t, controllerManager, leaseFlags...), sandbox.NewApp(t)
 	commit := func(value string) {
@@ -36,8 +36,8 @@ func TestALeaderThatWasFrozenInAWaveAppliesNoMoreOfIt(t *testing.T) {
 	}
 	var oldWrites atomic.Int32
 	frozen := make(chan struct{})
-	release := sync.OnceFunc(func() { close(frozen) })
-	defer release()
+	unblock := sync.OnceFunc(func() { close(frozen) })
+	defer unblock()
 	a.Intercept(&corev1.ConfigMap{}, func(request *admissionv1.AdmissionRequest) error {
 		if bytes.Contains(request.Object.Raw, []byte("old-render")) {
 			oldWrites.Add(1)
@@ -47,18 +47,18 @@ func TestALeaderThatWasFrozenInAWaveAppliesNoMoreOfIt(t *testing.T) {
 	})
 	commit("old-render")
 	a.Create(a.NewRelease(core.ReleaseLifecycle{}))
-	a.Eventually("every writer to wait for its answer", func() bool { return oldWrites.Load() >= parallelWrites })
-	thaw := freeze(a, leaderOf(a, replicas))
-	release()
+	a.Eventually("all concurrent writes to be blocked in admission", func() bool { return oldWrites.Load() >= parallelWrites })
+	resume := freeze(a, leaderOf(a, replicas))
+	unblock()
 
 	commit("new-render")
 	a.AwaitReady(2)
 	before := oldWrites.Load()
-	thaw()
+	resume()
 	assert.Equal(t, before, oldWrites.Load())
 }
 
-func TestALeaderThatWasFrozenBeforeARetryDoesNotBringBackADeletedRelease(t *testing.T) {
+func TestALeaderThatWasFrozenBeforeARetryDoesNotApplyADeletedRelease(t *testing.T) {
 	replicas, a := sandbox.StartStandby(t, controllerManager, leaseFlags...), sandbox.NewApp(t)
 	var accepts atomic.Bool
 	a.Intercept(&corev1.ConfigMap{}, func(*admissionv1.AdmissionRequest) error {
@@ -67,7 +67,7 @@ func TestALeaderThatWasFrozenBeforeARetryDoesNotBringBackADeletedRelease(t *test
 		}
 		return errors.New("not now")
 	})
-	// The retry races with the watch that reports the deletion, so there are several.
+	// The retry races with the watch event for the deletion. Several Releases make it likely that a retry wins the race.
 	apps := make([]*harness.App, 8)
 	for i := range apps {
 		apps[i] = a.Named(fmt.Sprint("app-", i))
@@ -80,19 +80,19 @@ func TestALeaderThatWasFrozenBeforeARetryDoesNotBringBackADeletedRelease(t *test
 	for _, app := range apps {
 		app.AwaitReason(core.ConditionApplied, core.ReasonApplyFailed)
 	}
-	thaw := freeze(a, leaderOf(a, replicas))
+	resume := freeze(a, leaderOf(a, replicas))
 	for _, app := range apps {
 		app.Delete()
 		app.AwaitGone()
 	}
 	accepts.Store(true)
-	thaw()
+	resume()
 	for _, app := range apps {
 		assert.Empty(t, a.Value(app.Name), app.Name)
 	}
 }
 
-func TestAnExecutorThatWasFrozenRewritesNoRecord(t *testing.T) {
+func TestAnExecutorThatWasFrozenDoesNotOverwriteHookRuns(t *testing.T) {
 	replicas, a := sandbox.StartStandby(t, executor, leaseFlags...), sandbox.NewApp(t)
 	apps := make([]*harness.App, 16)
 	for i := range apps {
@@ -105,7 +105,7 @@ func TestAnExecutorThatWasFrozenRewritesNoRecord(t *testing.T) {
 	for _, app := range apps {
 		app.AwaitPod(core.PhasePreSync, "migrate")
 	}
-	thaw := freeze(a, leaderOf(a, replicas))
+	resume := freeze(a, leaderOf(a, replicas))
 	for _, app := range apps {
 		app.Exit(core.PhasePreSync, "migrate", 0)
 	}
@@ -120,7 +120,7 @@ func TestAnExecutorThatWasFrozenRewritesNoRecord(t *testing.T) {
 	require.NoError(t, a.Client.List(t.Context(), &before, client.InNamespace(a.Namespace)))
 	require.Len(t, before.Items, len(apps))
 
-	thaw()
+	resume()
 	require.NoError(t, a.Client.List(t.Context(), &after, client.InNamespace(a.Namespace)))
 	assert.Equal(t, before.Items, after.Items)
 }

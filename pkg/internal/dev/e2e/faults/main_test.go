@@ -1,4 +1,5 @@
-// Package faults tests one fault at a time, at the worst moment for it. The tests disturb the whole sandbox, so none is parallel.
+// Package faults injects one failure at a time, at the worst possible moment. The failures affect the whole sandbox, so no test
+// is parallel.
 package faults
 
 import (
@@ -39,7 +40,7 @@ func withMigration() core.ReleaseLifecycle {
 	return core.ReleaseLifecycle{PreSync: []core.LifecycleHookSpec{migrate}}
 }
 
-// leaderOf waits until one of the replicas leads, and returns it.
+// leaderOf waits until one of the replicas is the leader, and returns that replica.
 func leaderOf(a *harness.App, replicas [2]harness.Replica) (leader harness.Replica) {
 	a.T.Helper()
 	a.Eventually("a leader", func() bool {
@@ -53,8 +54,9 @@ func leaderOf(a *harness.App, replicas [2]harness.Replica) (leader harness.Repli
 	return leader
 }
 
-// freeze stops a replica. The function that it returns lets the replica go on, and waits until it has exited.
-func freeze(a *harness.App, replica harness.Replica) (thaw func()) {
+// freeze stops a replica with SIGSTOP. The returned function resumes the replica, and waits until the replica has exited because it
+// lost its Lease.
+func freeze(a *harness.App, replica harness.Replica) (resume func()) {
 	a.T.Helper()
 	pid, err := a.PID(replica.Name)
 	require.NoError(a.T, err)

@@ -12,16 +12,16 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/dev/e2e/harness"
 )
 
-// costly returns a CEL expression that reaches the cost limit. The number makes it differ from the others.
-func costly(number int) string {
+// expensiveExpression returns a CEL expression that exceeds the cost limit. Each number gives a different expression.
+func expensiveExpression(number int) string {
 	return fmt.Sprintf("%[1]s.all(a, %[1]s.all(b, %[1]s.all(c, %[1]s.all(d, a > -%[2]d))))", "["+strings.Repeat("1,", 39)+"1]", number)
 }
 
-// checkNeighbourSyncs creates 16 Releases of 50 objects in one namespace. A Release of another namespace must still sync, and
-// each of the 16 must come to an end of its work.
-func checkNeighbourSyncs(busy *harness.App, edit func(*core.Release), hasEnded func(*core.Release) bool) {
-	neighbour := sandbox.NewApp(busy.T)
-	neighbour.Commit(config("one"))
+// checkOtherNamespaceSyncs creates 16 Releases with 50 objects each in one namespace. It checks that a Release in another namespace
+// still syncs, and that each of the 16 Releases reaches the cost limit.
+func checkOtherNamespaceSyncs(busy *harness.App, edit func(*core.Release), reachedCostLimit func(*core.Release) bool) {
+	other := sandbox.NewApp(busy.T)
+	other.Commit(config("one"))
 	apps, files := make([]*harness.App, 16), harness.Files{}
 	for i := range apps {
 		apps[i] = busy.Named(fmt.Sprint("app-", i))
@@ -36,21 +36,21 @@ func checkNeighbourSyncs(busy *harness.App, edit func(*core.Release), hasEnded f
 		edit(release)
 		busy.Create(release)
 	}
-	neighbour.Create(neighbour.NewRelease(withMigration()))
-	neighbour.Exit(core.PhasePreSync, "migrate", 0)
-	neighbour.AwaitReady(1)
+	other.Create(other.NewRelease(withMigration()))
+	other.Exit(core.PhasePreSync, "migrate", 0)
+	other.AwaitReady(1)
 	for _, app := range apps {
-		app.Await("its budget to be spent", hasEnded)
+		app.Await("the Release to reach the cost limit", reachedCostLimit)
 	}
 }
 
-func TestCostlyIfsDoNotStallAnotherNamespace(t *testing.T) {
-	checkNeighbourSyncs(sandbox.NewApp(t), func(release *core.Release) {
+func TestExpensiveIfExpressionsDoNotBlockAnotherNamespace(t *testing.T) {
+	checkOtherNamespaceSyncs(sandbox.NewApp(t), func(release *core.Release) {
 		for i := range 100 {
 			hook := harness.Pod(fmt.Sprint("hook-", i), "true")
-			hook.If = costly(i)
+			hook.If = expensiveExpression(i)
 			release.Lifecycle.PreSync = append(release.Lifecycle.PreSync, hook)
-			hook.If = costly(100 + i)
+			hook.If = expensiveExpression(100 + i)
 			release.Lifecycle.PostSync = append(release.Lifecycle.PostSync, hook)
 		}
 	}, func(release *core.Release) bool {
@@ -58,12 +58,12 @@ func TestCostlyIfsDoNotStallAnotherNamespace(t *testing.T) {
 	})
 }
 
-func TestACostlyHealthRuleDoesNotStallAnotherNamespace(t *testing.T) {
+func TestAnExpensiveHealthRuleDoesNotBlockAnotherNamespace(t *testing.T) {
 	busy := sandbox.NewApp(t)
-	busy.Create(&extensions.HealthRuleSet{ObjectMeta: metav1.ObjectMeta{Name: "costly"}, Spec: extensions.HealthRuleSetSpec{
-		Rules: []extensions.HealthRule{{APIVersion: "v1", Resources: []string{"configmaps"}, RuleExpression: costly(0)}},
+	busy.Create(&extensions.HealthRuleSet{ObjectMeta: metav1.ObjectMeta{Name: "expensive"}, Spec: extensions.HealthRuleSetSpec{
+		Rules: []extensions.HealthRule{{APIVersion: "v1", Resources: []string{"configmaps"}, RuleExpression: expensiveExpression(0)}},
 	}})
-	checkNeighbourSyncs(busy, func(release *core.Release) {
+	checkOtherNamespaceSyncs(busy, func(release *core.Release) {
 		release.Spec.HealthAssessment.LocalRuleSetSelector = &metav1.LabelSelector{}
 	}, func(release *core.Release) bool {
 		return strings.Contains(fmt.Sprint(release.Status.Objects.Problems), "together exceed the cost limit")
