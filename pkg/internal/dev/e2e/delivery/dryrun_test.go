@@ -21,7 +21,7 @@ func TestAnImmutableFieldStopsTheSyncBeforeItsHooks(t *testing.T) {
 		release.Lifecycle.SyncFailed = []core.LifecycleHookSpec{harness.Pod("alert", "true")}
 	})
 	commit(a, harness.ConfigMap("config", "two"), immutableConfigMap("two"))
-	awaitMessage(a, core.ConditionApplied, core.ReasonDryRunFailed, "frozen", "immutable")
+	awaitMessage(a, core.ConditionApplied, core.ReasonDryRunFailed, "frozen", "field is immutable")
 	a.Settle()
 	assert.Equal(t, "one", a.Value("config"))
 	assert.Equal(t, map[string]int{"migrate": 1}, a.Workloads())

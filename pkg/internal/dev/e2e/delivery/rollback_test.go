@@ -114,7 +114,7 @@ func TestAFailedSmokeTestIsRolledBack(t *testing.T) {
 		release.Lifecycle.PostSync = []core.LifecycleHookSpec{smoke}
 	})
 	commit(a, harness.ConfigMap("settings", "2"))
-	awaitMessage(a, core.ConditionReady, core.ReasonRolledBack, "sync 2 failed", "smoke")
+	awaitMessage(a, core.ConditionReady, core.ReasonRolledBack, `sync 2 failed: postSync hook "smoke" failed`)
 	assert.Equal(t, "1", a.Value("settings"))
 
 	commit(a, harness.ConfigMap("settings", "1"))
