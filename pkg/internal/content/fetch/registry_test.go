@@ -192,7 +192,7 @@ func TestAllowedHostsApplyToEveryRequest(t *testing.T) {
 			}
 			require.NoError(t, c.options.Hosts.Set(test.via.Host()))
 			_, err := listAndRead(t, c, remote, webVersion1)
-			require.ErrorContains(t, err, fmt.Sprintf("host %q is not among", other.Host()))
+			require.ErrorContains(t, err, fmt.Sprintf("host %q is not allowed", other.Host()))
 		})
 	}
 	c := newClient(t)
