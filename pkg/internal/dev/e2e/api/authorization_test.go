@@ -17,8 +17,8 @@ import (
 )
 
 const (
-	lacksLifecycle  = "takes the right to update or patch releases/lifecycle"
-	lacksHookAction = "takes the right to create releases/hookaction"
+	lacksLifecycle  = "requires permission to update or patch releases/lifecycle"
+	lacksHookAction = "requires permission to create releases/hookaction"
 )
 
 func TestAnEditorCannotChangeHooksThroughTheRelease(t *testing.T) {
@@ -152,9 +152,9 @@ func TestPointingAClusterAtAServiceAccountTakesTheRightToImpersonateIt(t *testin
 			Spec:       core.ClusterSpec{ConnectionMode: core.ConnectionInCluster, ServiceAccountName: account},
 		}
 	}
-	const deployer = "ServiceAccount convoy-system/convoy-deployer takes the right to impersonate"
+	const deployer = "ServiceAccount convoy-system/convoy-deployer in a Cluster requires permission to impersonate"
 	require.ErrorContains(t, asEditor.Create(t.Context(), cluster("new", "")), deployer)
-	require.ErrorContains(t, asEditor.Create(t.Context(), cluster("new", "other")), a.Namespace+"/other takes the right to impersonate")
+	require.ErrorContains(t, asEditor.Create(t.Context(), cluster("new", "other")), a.Namespace+"/other in a Cluster requires permission to impersonate")
 	require.NoError(t, asEditor.Create(t.Context(), cluster("new", "own")))
 	require.ErrorContains(t, asEditor.Update(t.Context(), cluster("new", "")), deployer)
 	require.NoError(t, asEditor.Update(t.Context(), cluster(harness.ClusterName, "")), "the identity stays as it was")
@@ -172,7 +172,7 @@ func TestSendingASecretToASourceTakesTheRightToGetIt(t *testing.T) {
 		return &source.GitRepository{ObjectMeta: metav1.ObjectMeta{Namespace: a.Namespace, Name: name}, Spec: spec}
 	}
 	asIs := func(*source.GitRepositorySpec) {}
-	const refusal = `sending Secret "other" to a source takes the right to get it`
+	const refusal = `sending Secret "other" to a source requires permission to get it`
 	require.NoError(t, asEditor.Create(t.Context(), repository("own", "own", asIs)))
 	require.ErrorContains(t, asEditor.Create(t.Context(), repository("other", "other", asIs)), refusal)
 

@@ -84,7 +84,7 @@ func TestRevisionsGoWithTheirReleaseAndNoSooner(t *testing.T) {
 	for _, cascade := range []string{"background", "foreground"} {
 		a.Create(a.NewRelease(core.ReleaseLifecycle{PreDelete: preSync("backup").PreSync}))
 		a.AwaitReady(1)
-		isRefused(a, `it goes with Release "app"`, "", "delete", "releaserevisions", "--all", "--wait=false")
+		isRefused(a, `it belongs to Release "app"`, "", "delete", "releaserevisions", "--all", "--wait=false")
 
 		a.MustKubectl("delete", "release", "app", "--cascade="+cascade)
 		assert.Empty(t, a.Value("config"))

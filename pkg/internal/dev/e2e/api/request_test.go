@@ -37,8 +37,8 @@ func TestAPostToSyncThatCannotBeMeantStoresNothing(t *testing.T) {
 	isRefused(a, "not found", "", post("")...)
 	before := createAtRest(a, preSync())
 
-	isRefused(a, `the body names "other"`, `{"metadata": {"name": "other"}}`, post("")...)
-	isRefused(a, "deleted and made again", `{"metadata": {"uid": "earlier"}}`, post("")...)
+	isRefused(a, `metadata.name in the request body ("other") does not match`, `{"metadata": {"name": "other"}}`, post("")...)
+	isRefused(a, "deleted and created again", `{"metadata": {"uid": "earlier"}}`, post("")...)
 	isRefused(a, `unknown field "spec.skipHooks"`, `{"spec": {"skipHooks": true}}`, post("?fieldValidation=Strict")...)
 	succeeds(a, "", post("?dryRun=All")...)
 	assert.Equal(t, before, a.Release())

@@ -90,6 +90,6 @@ func TestReleasesAreSelectedByBeingReadyOrStalled(t *testing.T) {
 	} {
 		assert.Equal(t, want, a.MustKubectl("get", "releases", "--field-selector="+selector, "--output=jsonpath={.items[*].metadata.name}"), selector)
 	}
-	isRefused(a, `status.ready is true or false, not "True"`, "", "get", "releases", "--field-selector=status.ready=True")
-	isRefused(a, "those are metadata.name, metadata.namespace, status.ready, status.stalled", "", "get", "releases", "--field-selector=spec.suspend=true")
+	isRefused(a, `status.ready must be true or false, not "True"`, "", "get", "releases", "--field-selector=status.ready=True")
+	isRefused(a, "use one of: metadata.name, metadata.namespace, status.ready, status.stalled", "", "get", "releases", "--field-selector=spec.suspend=true")
 }

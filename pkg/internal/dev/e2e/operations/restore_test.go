@@ -187,7 +187,7 @@ func TestTheSnapshotCommandsRefuseWhatWouldLoseData(t *testing.T) {
 	require.NoError(t, err)
 	for _, command := range []string{"verify", "restore"} {
 		_, err = snapshot(saved[:len(saved)-4096], command)
-		require.ErrorContains(t, err, "damaged or cut short")
+		require.ErrorContains(t, err, "damaged, truncated or not a snapshot")
 	}
 	assert.NoDirExists(t, filepath.Join(sandbox.Dir, "data", "restored"))
 }

@@ -25,7 +25,7 @@ func TestSendingASecretToAnyKindOfSourceTakesTheRightToGetIt(t *testing.T) {
 	a := newApp(t)
 	grantEditor(a)
 	// Nothing is sent to the hosts, as the Secret does not exist.
-	const key, refusal = "{name: other, key: k}", `sending Secret "other" to a source takes the right to get it`
+	const key, refusal = "{name: other, key: k}", `sending Secret "other" to a source requires permission to get it`
 	for kind, test := range map[string]struct{ spec, redirecting string }{
 		"GitRepository": {`url: "git@127.0.0.1:a", auth: {type: sshKey, sshKey: {sshKeyRef: ` + key + ", knownHostsRef: {name: a, key: k}}}", `"auth": {"sshKey": {"knownHostsRef": {"name": "b"}}}`},
 		"HelmRegistry":  {`url: "https://127.0.0.1", auth: {type: token, token: {tokenRef: ` + key + "}}", `"passCredentials": true`},
@@ -50,7 +50,7 @@ func TestRenderingWithASecretTakesTheRightToGetIt(t *testing.T) {
 		output, _ := a.Kubectl(append(args, "patch", asEditor, "release", a.Name, "--type=merge", "--patch="+string(body))...)
 		return output
 	}
-	const refusal = "takes the right to get it"
+	const refusal = "requires permission to get it"
 	mutations := func(name string) string {
 		return "mutations: [{type: goTemplate, from: {kind: Secret, name: " + name + ", path: k}}]"
 	}
@@ -70,8 +70,8 @@ func TestASourceThatCannotWorkIsRefusedWithItsField(t *testing.T) {
 		{"GitRepository", `url: "/srv/git/a"`, "spec.url: Invalid value: must be an http, https or ssh URL"},
 		{"GitRepository", `url: "git@127.0.0.1:a"`, "must be sshKey"},
 		{"GitRepository", `url: "ssh://127.0.0.1/a", auth: {type: sshKey, sshKey: {sshKeyRef: {name: a, key: k}}}`, "knownHostsRef"},
-		{"GitRepository", `url: "https://ann:` + marker + `@localhost/a"`, `host "localhost" is not among`},
-		{"HelmRegistry", `url: "oci://127.0.0.1/charts"`, "an oci URL takes an OCIRegistry"},
+		{"GitRepository", `url: "https://ann:` + marker + `@localhost/a"`, `host "localhost" is not allowed`},
+		{"HelmRegistry", `url: "oci://127.0.0.1/charts"`, "for an oci URL, create an OCIRegistry instead"},
 		{"HelmRegistry", `url: "https://127.0.0.1", auth: {type: dockerConfig}`, `spec.auth.type: Unsupported value: "dockerConfig"`},
 		{"OCIRegistry", `url: "oci://ann:` + marker + `@127.0.0.1"`, "with no credentials"},
 		{"OCIRegistry", `url: "oci://127.0.0.1/web:1.0.0"`, "and no tag"},

@@ -194,7 +194,7 @@ func TestLaterContentReplacesAnObjectWholeAndKeepsItsOwnNamespace(t *testing.T) 
 - {source: %[1]s, content: {type: manifests, manifests: {paths: [later]}}}
 - {source: %[1]s, content: {type: manifests, manifests: {paths: [away], targetNamespace: %[2]s}}}`, ownFiles, other.Namespace))
 	assert.Len(t, a.AwaitReady(1).Status.Render.Warnings, 2)
-	a.AwaitEvent("RenderWarning", "config of spec.content is replaced by that of spec.additional[0]")
+	a.AwaitEvent("RenderWarning", "config from spec.content is replaced by the object with the same name from spec.additional[0]")
 	var config corev1.ConfigMap
 	require.True(t, a.Exists("config", &config))
 	assert.Equal(t, "later", config.Data["value"])

@@ -96,7 +96,7 @@ func TestAnExternalEtcd(t *testing.T) {
 	t.Run("a render larger than its quota is refused at once", func(t *testing.T) {
 		a := sandbox.NewApp(t)
 		err := revisionstore.New(a.Client).Put(t.Context(), createSuspended(a), incompressible(1, 30<<20), isCurrent)
-		require.ErrorContains(t, err, "no room for this render")
+		require.ErrorContains(t, err, "does not have enough space for this render")
 		assert.Empty(t, etcd.member.Server.Alarms())
 	})
 

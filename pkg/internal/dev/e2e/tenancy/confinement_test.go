@@ -233,7 +233,7 @@ func TestAClusterActsAsOneOfTheTenantsOwnAccounts(t *testing.T) {
 		cluster.Namespace = tenant.Namespace
 		return tenant.Client.Create(t.Context(), cluster)
 	}
-	const lacksDeployer = "convoy-system/convoy-deployer takes the right to impersonate it"
+	const lacksDeployer = "convoy-system/convoy-deployer in a Cluster requires permission to impersonate it"
 
 	require.ErrorContains(t, create(""), lacksDeployer)
 	for _, account := range []string{"convoy-system/convoy-deployer", "convoy-system:convoy-deployer", deployerOf(neighbour)} {

@@ -48,11 +48,11 @@ func TestWritingAResourceTemplateIsWorthNoMoreThanAnEvent(t *testing.T) {
 		return a.try(resource("ResourceTemplate", "pr", "{"+spec+"}"), "create", "--as="+receiver)
 	}
 
-	assert.Contains(t, create(own), "takes the right to impersonate")
+	assert.Contains(t, create(own), "requires permission to impersonate")
 	assert.Contains(t, create(ref("name: later, namespace: "+a.Namespace)+own), `Not found: "later"`)
-	assert.Contains(t, create(ref("name: set, namespace: default")+"data: {event: {name: pr}}"), "references stay within")
-	assert.Contains(t, create(ref("name: set")+"data: {event: {name: pr, value: other}}"), `Trigger "set" refuses it: value:`)
-	assert.Contains(t, create(ref("name: set")+"data: {event: {name: other}}"), `gives this event the name "other"`)
+	assert.Contains(t, create(ref("name: set, namespace: default")+"data: {event: {name: pr}}"), "references to other namespaces are not allowed")
+	assert.Contains(t, create(ref("name: set")+"data: {event: {name: pr, value: other}}"), `Trigger "set" rejects the event: value:`)
+	assert.Contains(t, create(ref("name: set")+"data: {event: {name: other}}"), `must be "other", which is the resourceName of Trigger "set"`)
 
 	require.Contains(t, create(ours+own+", data: {event: {name: pr, value: fine}}"), "created")
 	a.awaitSet("pr", "Applied")
@@ -62,7 +62,7 @@ func TestWritingAResourceTemplateIsWorthNoMoreThanAnEvent(t *testing.T) {
 	replace := func(spec string) string {
 		return a.try(resource("ResourceTemplate", "pr", "{"+spec+"}"), "replace", "--as="+receiver)
 	}
-	assert.Contains(t, replace(ref("name: set")+"data: {event: {name: pr, value: other}}"), "refuses it")
+	assert.Contains(t, replace(ref("name: set")+"data: {event: {name: pr, value: other}}"), "rejects the event")
 	assert.Contains(t, replace(own), "immutable")
 
 	a.apply(resource("ResourceTemplate", "alone", "{"+oneValue+", data: {event: {value: by an administrator}}}"))
@@ -76,9 +76,9 @@ func TestAWriterNeedsTheRightsThatItWouldLend(t *testing.T) {
 	asEditor := func(manifest string) string { return a.try(manifest, "apply", "--as=editor") }
 	edited, webhook := trigger("serviceAccountName: robot", oneValue), resource("GitHubWebhook", "hook", "{"+guarded+", repositories: []}")
 
-	assert.Contains(t, asEditor(resource("Trigger", "new", "{resourceName: a}")), "convoy-system/convoy-deployer, so writing it takes the right to impersonate")
-	assert.Contains(t, asEditor(edited), a.Namespace+"/robot, so writing it takes the right to impersonate")
-	assert.Contains(t, asEditor(webhook), `Secret "hook" takes the right to get it`)
+	assert.Contains(t, asEditor(resource("Trigger", "new", "{resourceName: a}")), "convoy-system/convoy-deployer, so writing it requires permission to impersonate")
+	assert.Contains(t, asEditor(edited), a.Namespace+"/robot, so writing it requires permission to impersonate")
+	assert.Contains(t, asEditor(webhook), `Secret "hook" requires permission to get it`)
 	assert.Contains(t, asEditor(resource("HTTPWebhook", "hook", "{"+guarded+", action: create}")), "configured", "the Secret stays as it was")
 
 	a.Grant("editor", harness.Rule("", "serviceaccounts", "impersonate"), harness.Rule("", "secrets", "get"))
@@ -95,7 +95,7 @@ func TestObjectsAreMadeAsTheTriggersAccountInItsNamespace(t *testing.T) {
 	a.apply(trigger("serviceAccountName: robot", "patches: [{apiVersion: '{{ .event.of }}', kind: '{{ .event.kind }}', sourceName: app}]"))
 
 	require.Equal(t, "200, Created wide", a.fire("apply", object{"name": "wide", "of": "v1", "kind": "Namespace"}))
-	assert.Contains(t, a.awaitSet("wide", "InvalidPatch"), "is in no namespace")
+	assert.Contains(t, a.awaitSet("wide", "InvalidPatch"), "is a cluster-scoped kind")
 
 	require.Equal(t, "200, Created pr", a.fire("apply", object{"name": "pr", "of": core.SchemeGroupVersion.String(), "kind": "Release"}))
 	assert.Contains(t, a.awaitSet("pr", "Failed"), robot)
@@ -136,7 +136,7 @@ func TestATriggerWithNoSpecLeavesAResourceTemplateItsOwnPatches(t *testing.T) {
 		patches: [{apiVersion: v1, kind: ConfigMap, merge: {data: {value: '{{ .trigger.metadata.name }}'}}}]}`)
 	a.apply(resource("Trigger", "set", "{}"))
 
-	assert.Contains(t, a.try(byHand, "create", "--as="+receiver), "takes the right to impersonate")
+	assert.Contains(t, a.try(byHand, "create", "--as="+receiver), "requires permission to impersonate")
 	assert.Contains(t, a.try(strings.Replace(byHand, "name: set", "name: set, namespace: "+a.Namespace, 1), "create", "--as="+receiver), "created")
 	a.awaitSet("pr", "Applied")
 	assert.Empty(t, a.Value("pr"), "patches that claim to be a copy count for nothing")
@@ -154,7 +154,7 @@ func TestWhatCannotWorkIsToldOfOnWrite(t *testing.T) {
 		trigger("patches: [{apiVersion: v1, kind: Pod, jsonPatch: [{op: swap, path: /a}]}]"):            `jsonPatch[0].op: Unsupported value: "swap"`,
 		trigger("schema: {$ref: 'file:///schema.json'}"):                                                "Warning: spec.schema is invalid",
 		resource("GitHubWebhook", "a", "{repositories: [{name: a/b, pullRequest: {types: [sold]}}]}"):   `types[0]: Unsupported value: "sold"`,
-		resource("GitHubWebhook", "a", "{repositories: [{name: a/b, push: {tags: {include: [/(/]}}}]}"): `Warning: spec.repositories[0].push.tags: "/(/" is no regular`,
+		resource("GitHubWebhook", "a", "{repositories: [{name: a/b, push: {tags: {include: [/(/]}}}]}"): `Warning: spec.repositories[0].push.tags: "/(/" is not a valid regular expression`,
 	} {
 		assert.Contains(t, a.try(manifest, "create", "--dry-run=server"), want)
 	}

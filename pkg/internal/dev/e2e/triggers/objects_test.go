@@ -142,14 +142,15 @@ func TestWhatIsAnothersIsLeftAlone(t *testing.T) {
 	a.apply(resource("Trigger", "rival", "{resourceName: pr}"), resource("HTTPWebhook", "hook", "{"+guarded+", triggers: [{name: rival}]}"))
 	assert.Contains(t, a.fire("apply", nil), "409, UpdateFailed pr")
 	assert.Contains(t, a.fire("delete", nil), "409, DeleteFailed pr")
-	a.Named("hook").AwaitEvent("TriggerFailed", "is not of Trigger")
+	a.Named("hook").AwaitEvent("TriggerFailed", "does not belong to Trigger")
 
 	a.MustKubectl("delete", "resourcetemplate", "pr")
 	a.awaitValue("second", "")
 	assert.Equal(t, "mine", a.Value("pr"))
 
 	a.apply(resource("HTTPWebhook", "hook", "{"+guarded+", triggers: [{name: set}, {name: rival}]}"))
-	assert.Equal(t, `409, Triggers "set" and "rival" both give the name "pr"`, a.fire("apply", object{"name": "pr"}))
+	assert.Equal(t, `409, Triggers "set" and "rival" both produce the ResourceTemplate name "pr"; change spec.resourceName in one of them`,
+		a.fire("apply", object{"name": "pr"}))
 	assert.Empty(t, a.sets())
 }
 

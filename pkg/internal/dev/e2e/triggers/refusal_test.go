@@ -46,7 +46,7 @@ func TestABadCallIsRefusedAndWritesNothing(t *testing.T) {
 	for spec, want := range map[string]string{
 		"{triggers: [{name: first}]}": "403, The webhook has no secret",
 		"{secretToken: {secretKeyRef: {name: none, key: key}}, allowUnauthenticated: true}": "403, Secret not found",
-		"{secretToken: {secretKeyRef: {name: hook, key: none}}}":                            "403, The Secret has nothing under the key",
+		"{secretToken: {secretKeyRef: {name: hook, key: none}}}":                            "403, The key in the webhook's Secret is missing or empty",
 		"{" + guarded + ", triggers: [{name: first}, {name: none}]}":                        "400, Trigger not found",
 		"{" + guarded + ", triggers: [{name: first}], action: '{{ .action }} '}":            "400, Invalid action",
 		"{" + guarded + ", triggers: [{name: first}], schema: {type: colour}}":              "400, Invalid JSON schema",
