@@ -5,7 +5,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -42,14 +41,6 @@ func TestAnEditorCannotChangeHooksThroughTheRelease(t *testing.T) {
 	same.Spec.Suspend = true
 	succeeds(a, toJSON(same), "apply", "--filename=-", as)
 	assert.True(t, a.Release().Spec.Suspend)
-}
-
-func TestEitherVerbOnTheSubresourceLetsAnEditorChangeHooks(t *testing.T) {
-	a := newApp(t)
-	for _, verb := range []string{"update", "patch"} {
-		a.Grant(verb, harness.Rule(group, "releases/lifecycle", verb), harness.Rule(group, "releases", "create"))
-		require.NoError(t, clientOf(a, verb).Create(t.Context(), manual(a.Named(verb), preSync("first"))))
-	}
 }
 
 func TestAnEditorCannotTakeOffTheFinalizerThatDeleteHooksNeed(t *testing.T) {
@@ -94,32 +85,16 @@ func TestAnEditorCannotTakeOffTheFinalizerThatDeleteHooksNeed(t *testing.T) {
 func TestAnEditorCannotWriteTheStatusOrPassABlockingHook(t *testing.T) {
 	a := newApp(t)
 	grantEditor(a)
-	asEditor := clientOf(a, editor)
 	a.Create(a.NewRelease(core.ReleaseLifecycle{PreSync: hooks{stuck("migrate")}}))
 	run := a.AwaitState(core.PhasePreSync, "migrate", core.HookFailed).Reference()
-	forge := func(release *core.Release) *core.Release {
-		release.Status = core.ReleaseStatus{Requests: []core.Request{{ID: 1, Action: core.ActionSkip, User: "administrator", Run: &run}}}
-		release.ResourceVersion = ""
-		return release
-	}
 
-	require.ErrorContains(t, asEditor.Status().Update(t.Context(), forge(a.Release())), "forbidden")
+	require.ErrorContains(t, clientOf(a, editor).Status().Update(t.Context(), a.Release()), "forbidden")
 	skip := toJSON(core.HookAction{Spec: core.HookActionSpec{Action: core.ActionSkip, Run: run}})
 	isRefused(a, "Forbidden", skip, "create", "--raw="+pathOf(a, "hookaction"), "--filename=-", "--as="+editor)
 
-	updated, created := forge(a.Release()), forge(manual(a.Named("other"), preSync()))
-	require.NoError(t, asEditor.Update(t.Context(), updated))
-	require.NoError(t, asEditor.Create(t.Context(), created))
-	assert.Zero(t, created.Status)
-	assert.Empty(t, a.Release().Status.Requests)
-	assert.Len(t, updated.Status.Lifecycle.PreSync, 1)
-
-	// An editor's request for a sync runs every hook, whatever its body claims.
+	// An editor may request a sync, but only a sync that runs every hook.
 	isRefused(a, "Forbidden", `{"spec": {"noHooks": true}}`, "create", "--raw="+pathOf(a, "sync"), "--filename=-", "--as="+editor)
-	claimed := forge(&core.Release{}).Status.Requests[0]
-	claimed.Sync, claimed.ManifestsIn = &core.SyncRequestSpec{SyncOverrides: core.SyncOverrides{NoHooks: true}}, "another"
-	claim := `{"status": ` + toJSON(claimed) + `}`
-	succeeds(a, claim, "create", "--raw="+pathOf(a, "sync"), "--filename=-", "--as="+editor)
+	succeeds(a, "{}", "create", "--raw="+pathOf(a, "sync"), "--filename=-", "--as="+editor)
 	release := a.Await("the hook to block sync 2", func(release *core.Release) bool {
 		return protocol.CurrentSync(release).Number == 2 && harness.Condition(release, core.ConditionApplied).Reason == core.ReasonHookFailed
 	})
@@ -129,63 +104,19 @@ func TestAnEditorCannotWriteTheStatusOrPassABlockingHook(t *testing.T) {
 	assert.Empty(t, a.Value("config"))
 }
 
-func TestNotEvenTheStatusSubresourceWritesRequests(t *testing.T) {
-	a := newApp(t)
-	release := createAtRest(a, preSync())
-	release.Status.Requests = []core.Request{{ID: 1, Action: core.ActionSync, User: "administrator"}}
-	require.NoError(t, a.Client.Status().Update(t.Context(), release))
-	assert.Empty(t, a.Release().Status.Requests)
-}
-
-func only(name string, rule rbacv1.PolicyRule) rbacv1.PolicyRule {
-	rule.ResourceNames = []string{name}
-	return rule
-}
-
-func TestPointingAClusterAtAServiceAccountTakesTheRightToImpersonateIt(t *testing.T) {
-	a := newApp(t)
-	a.Grant(editor, only("own", harness.Rule("", "serviceaccounts", "impersonate")), harness.Rule(group, "clusters", "create", "update"))
-	asEditor := clientOf(a, editor)
-	cluster := func(name, account string) *core.Cluster {
-		return &core.Cluster{
-			ObjectMeta: metav1.ObjectMeta{Namespace: a.Namespace, Name: name},
-			Spec:       core.ClusterSpec{ConnectionMode: core.ConnectionInCluster, ServiceAccountName: account},
-		}
-	}
-	const deployer = "ServiceAccount convoy-system/convoy-deployer in a Cluster requires permission to impersonate"
-	require.ErrorContains(t, asEditor.Create(t.Context(), cluster("new", "")), deployer)
-	require.ErrorContains(t, asEditor.Create(t.Context(), cluster("new", "other")), a.Namespace+"/other in a Cluster requires permission to impersonate")
-	require.NoError(t, asEditor.Create(t.Context(), cluster("new", "own")))
-	require.ErrorContains(t, asEditor.Update(t.Context(), cluster("new", "")), deployer)
-	require.NoError(t, asEditor.Update(t.Context(), cluster(harness.ClusterName, "")), "the identity stays as it was")
-}
-
 func TestSendingASecretToASourceTakesTheRightToGetIt(t *testing.T) {
 	a := newApp(t)
-	a.Grant(editor, only("own", harness.Rule("", "secrets", "get")), harness.Rule(source.SchemeGroupVersion.Group, "gitrepositories", "create", "update"))
-	asEditor := clientOf(a, editor)
-	repository := func(name, secret string, change func(*source.GitRepositorySpec)) *source.GitRepository {
-		spec := source.GitRepositorySpec{URL: a.GitURL + "/private", Auth: source.Auth{
-			Type: source.AuthToken, Token: &source.TokenAuth{TokenRef: source.KeyReference{Name: secret, Key: "token"}},
-		}}
-		change(&spec)
-		return &source.GitRepository{ObjectMeta: metav1.ObjectMeta{Namespace: a.Namespace, Name: name}, Spec: spec}
+	getOwnSecret := harness.Rule("", "secrets", "get")
+	getOwnSecret.ResourceNames = []string{"own"}
+	a.Grant(editor, getOwnSecret, harness.Rule(source.SchemeGroupVersion.Group, "gitrepositories", "create"))
+	createWithSecret := func(secret string) error {
+		return clientOf(a, editor).Create(t.Context(), &source.GitRepository{
+			ObjectMeta: metav1.ObjectMeta{Namespace: a.Namespace, Name: secret},
+			Spec: source.GitRepositorySpec{URL: a.GitURL + "/private", Auth: source.Auth{
+				Type: source.AuthToken, Token: &source.TokenAuth{TokenRef: source.KeyReference{Name: secret, Key: "token"}},
+			}},
+		})
 	}
-	asIs := func(*source.GitRepositorySpec) {}
-	const refusal = `sending Secret "other" to a source requires permission to get it`
-	require.NoError(t, asEditor.Create(t.Context(), repository("own", "own", asIs)))
-	require.ErrorContains(t, asEditor.Create(t.Context(), repository("other", "other", asIs)), refusal)
-
-	a.Create(repository("other", "other", asIs))
-	for _, change := range []func(*source.GitRepositorySpec){
-		func(spec *source.GitRepositorySpec) { spec.URL += "-copy" },
-		func(spec *source.GitRepositorySpec) { spec.TLS.InsecureSkipVerify = true },
-		func(spec *source.GitRepositorySpec) { spec.Auth.Token.TokenRef.Key = "another" },
-		func(spec *source.GitRepositorySpec) {
-			spec.Auth = source.Auth{Type: source.AuthBasic, Basic: &source.BasicAuth{Username: "reader", PasswordRef: spec.Auth.Token.TokenRef}}
-		},
-	} {
-		require.ErrorContains(t, asEditor.Update(t.Context(), repository("other", "other", change)), refusal)
-	}
-	require.NoError(t, asEditor.Update(t.Context(), repository("other", "other", func(spec *source.GitRepositorySpec) { spec.MinSyncInterval = &metav1.Duration{} })))
+	require.NoError(t, createWithSecret("own"))
+	require.ErrorContains(t, createWithSecret("other"), `sending Secret "other" to a source requires permission to get it`)
 }

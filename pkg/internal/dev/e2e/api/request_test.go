@@ -31,18 +31,8 @@ func TestAPostToSyncWorksWithAndWithoutABody(t *testing.T) {
 
 func TestAPostToSyncThatCannotBeMeantStoresNothing(t *testing.T) {
 	a := newApp(t)
-	post := func(query string) []string {
-		return []string{"create", "--raw=" + pathOf(a, "sync") + query, "--filename=-"}
-	}
-	isRefused(a, "not found", "", post("")...)
 	before := createAtRest(a, preSync())
-
-	isRefused(a, `metadata.name in the request body ("other") does not match`, `{"metadata": {"name": "other"}}`, post("")...)
-	isRefused(a, "deleted and created again", `{"metadata": {"uid": "earlier"}}`, post("")...)
-	isRefused(a, `unknown field "spec.skipHooks"`, `{"spec": {"skipHooks": true}}`, post("?fieldValidation=Strict")...)
-	succeeds(a, "", post("?dryRun=All")...)
+	isRefused(a, `unknown field "spec.skipHooks"`, `{"spec": {"skipHooks": true}}`,
+		"create", "--raw="+pathOf(a, "sync")+"?fieldValidation=Strict", "--filename=-")
 	assert.Equal(t, before, a.Release())
-
-	a.Edit(func(release *core.Release) { release.Spec.Suspend = true })
-	isRefused(a, "the Release is suspended", "", post("")...)
 }

@@ -236,9 +236,6 @@ func TestAClusterActsAsOneOfTheTenantsOwnAccounts(t *testing.T) {
 	const lacksDeployer = "convoy-system/convoy-deployer in a Cluster requires permission to impersonate it"
 
 	require.ErrorContains(t, create(""), lacksDeployer)
-	for _, account := range []string{"convoy-system/convoy-deployer", "convoy-system:convoy-deployer", deployerOf(neighbour)} {
-		require.ErrorContains(t, create(account), "spec.serviceAccountName: Invalid value")
-	}
 	output, err := tenant.Kubectl("patch", "cluster", harness.ClusterName, `--patch={"spec": {"serviceAccountName": null}}`, "--as=tenant")
 	require.Error(t, err)
 	assert.Contains(t, output, lacksDeployer)

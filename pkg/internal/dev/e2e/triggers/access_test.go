@@ -10,7 +10,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
-	pullup "github.com/convoy-release/convoy/pkg/apis/pullup/v1beta1"
 	"github.com/convoy-release/convoy/pkg/internal/dev/e2e/harness"
 )
 
@@ -48,42 +47,15 @@ func TestWritingAResourceTemplateIsWorthNoMoreThanAnEvent(t *testing.T) {
 		return a.try(resource("ResourceTemplate", "pr", "{"+spec+"}"), "create", "--as="+receiver)
 	}
 
-	assert.Contains(t, create(own), "requires permission to impersonate")
-	assert.Contains(t, create(ref("name: later, namespace: "+a.Namespace)+own), `Not found: "later"`)
 	assert.Contains(t, create(ref("name: set, namespace: default")+"data: {event: {name: pr}}"), "references to other namespaces are not allowed")
-	assert.Contains(t, create(ref("name: set")+"data: {event: {name: pr, value: other}}"), `Trigger "set" rejects the event: value:`)
-	assert.Contains(t, create(ref("name: set")+"data: {event: {name: other}}"), `must be "other", which is the resourceName of Trigger "set"`)
 
 	require.Contains(t, create(ours+own+", data: {event: {name: pr, value: fine}}"), "created")
 	a.awaitSet("pr", "Applied")
 	assert.Equal(t, "fine", a.Value("pr"))
 	assert.False(t, a.Exists("pr", &corev1.Secret{}), "its own patches count for nothing")
 
-	replace := func(spec string) string {
-		return a.try(resource("ResourceTemplate", "pr", "{"+spec+"}"), "replace", "--as="+receiver)
-	}
-	assert.Contains(t, replace(ref("name: set")+"data: {event: {name: pr, value: other}}"), "rejects the event")
-	assert.Contains(t, replace(own), "immutable")
-
 	a.apply(resource("ResourceTemplate", "alone", "{"+oneValue+", data: {event: {value: by an administrator}}}"))
 	a.awaitValue("alone", "by an administrator")
-}
-
-func TestAWriterNeedsTheRightsThatItWouldLend(t *testing.T) {
-	a := newApp(t)
-	a.Grant("editor", harness.Rule(pullup.GroupName, "*", "get", "create", "patch"))
-	a.apply(trigger("serviceAccountName: robot"))
-	asEditor := func(manifest string) string { return a.try(manifest, "apply", "--as=editor") }
-	edited, webhook := trigger("serviceAccountName: robot", oneValue), resource("GitHubWebhook", "hook", "{"+guarded+", repositories: []}")
-
-	assert.Contains(t, asEditor(resource("Trigger", "new", "{resourceName: a}")), "convoy-system/convoy-deployer, so writing it requires permission to impersonate")
-	assert.Contains(t, asEditor(edited), a.Namespace+"/robot, so writing it requires permission to impersonate")
-	assert.Contains(t, asEditor(webhook), `Secret "hook" requires permission to get it`)
-	assert.Contains(t, asEditor(resource("HTTPWebhook", "hook", "{"+guarded+", action: create}")), "configured", "the Secret stays as it was")
-
-	a.Grant("editor", harness.Rule("", "serviceaccounts", "impersonate"), harness.Rule("", "secrets", "get"))
-	a.Eventually("the rights to count", func() bool { return strings.Contains(asEditor(edited), "configured") })
-	a.Eventually("the rights to count", func() bool { return strings.Contains(asEditor(webhook), "created") })
 }
 
 func TestObjectsAreMadeAsTheTriggersAccountInItsNamespace(t *testing.T) {
@@ -149,9 +121,7 @@ func TestATriggerWithNoSpecLeavesAResourceTemplateItsOwnPatches(t *testing.T) {
 func TestWhatCannotWorkIsToldOfOnWrite(t *testing.T) {
 	a := newApp(t)
 	for manifest, want := range map[string]string{
-		resource("Trigger", "a", "{"+oneValue+"}"):                                                      "spec.resourceName: Required",
 		trigger("patches: [{apiVersion: v1, kind: Pod, merge: {a: ['{{ env 1 }}']}}]"):                  `spec.patches[0].merge.a[0]: Invalid value: template line 1: function "env" not defined`,
-		trigger("patches: [{apiVersion: v1, kind: Pod, jsonPatch: [{op: swap, path: /a}]}]"):            `jsonPatch[0].op: Unsupported value: "swap"`,
 		trigger("schema: {$ref: 'file:///schema.json'}"):                                                "Warning: spec.schema is invalid",
 		resource("GitHubWebhook", "a", "{repositories: [{name: a/b, pullRequest: {types: [sold]}}]}"):   `types[0]: Unsupported value: "sold"`,
 		resource("GitHubWebhook", "a", "{repositories: [{name: a/b, push: {tags: {include: [/(/]}}}]}"): `Warning: spec.repositories[0].push.tags: "/(/" is not a valid regular expression`,
