@@ -49,6 +49,20 @@ func TestADurationThatCannotBeReadIsRefusedAndQuoted(t *testing.T) {
 	assert.Equal(t, before, a.Release())
 }
 
+func TestAWrongTypeIsReportedWithItsFieldPathAndNoGoType(t *testing.T) {
+	a := newApp(t)
+	const file = `{"apiVersion": "core.convoy.kumodo.io/v1alpha1", "kind": "Release", "metadata": {"name": "app"}, "spec": {"suspend": "yes"}}`
+	for mode, want := range map[string]string{
+		"--server-side=false": "spec.suspend: expected a boolean, got a string",
+		"--server-side":       "spec.suspend: expected boolean",
+	} {
+		output, err := a.KubectlWith(file, "apply", mode, "--filename=-")
+		require.Error(t, err, output)
+		assert.Contains(t, output, want, mode)
+		assert.NotRegexp(t, `unmarshal|Go struct|ReleaseSpec|valueUnstructured|got &`, output, mode)
+	}
+}
+
 func TestTheOtherKindsAreRefusedWithTheirFieldPaths(t *testing.T) {
 	a := newApp(t)
 	create := func(obj client.Object) error {
