@@ -18,25 +18,26 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// Intercept calls review before each create and update, in the App's namespace, of an object of the example's kind.
-// The request waits for review to return, and an error rejects it. Dry runs pass unseen.
+// Intercept installs an admission webhook that calls review before each create and update of an object of example's kind in the
+// App's namespace. The request waits until review returns, and is rejected if review returns an error. review is not called for
+// dry runs.
 func (a *App) Intercept(example client.Object, review func(*admissionv1.AdmissionRequest) error) {
 	a.T.Helper()
 	var isActive atomic.Bool
 	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		var asked admissionv1.AdmissionReview
-		if json.NewDecoder(r.Body).Decode(&asked) != nil {
-			// The client has gone away.
+		var received admissionv1.AdmissionReview
+		if json.NewDecoder(r.Body).Decode(&received) != nil {
+			// The client has disconnected.
 			return
 		}
 		isActive.Store(true)
-		response := &admissionv1.AdmissionResponse{UID: asked.Request.UID, Allowed: true}
-		if !ptr.Deref(asked.Request.DryRun, false) {
-			if err := review(asked.Request); err != nil {
+		response := &admissionv1.AdmissionResponse{UID: received.Request.UID, Allowed: true}
+		if !ptr.Deref(received.Request.DryRun, false) {
+			if err := review(received.Request); err != nil {
 				response.Allowed, response.Result = false, &metav1.Status{Message: err.Error()}
 			}
 		}
-		_ = json.NewEncoder(w).Encode(admissionv1.AdmissionReview{TypeMeta: asked.TypeMeta, Response: response})
+		_ = json.NewEncoder(w).Encode(admissionv1.AdmissionReview{TypeMeta: received.TypeMeta, Response: response})
 	}))
 	a.T.Cleanup(server.Close)
 
@@ -44,7 +45,7 @@ func (a *App) Intercept(example client.Object, review func(*admissionv1.Admissio
 	require.NoError(a.T, err)
 	mapping, err := a.Client.RESTMapper().RESTMapping(kind.GroupKind(), kind.Version)
 	require.NoError(a.T, err)
-	// A mutating webhook is called before validation, so the empty example below reaches it.
+	// A mutating webhook is called before validation, so the request below reaches the webhook although example is empty.
 	webhook := &registration.MutatingWebhookConfiguration{
 		ObjectMeta: metav1.ObjectMeta{GenerateName: "intercept-"},
 		Webhooks: []registration.MutatingWebhook{{

@@ -25,24 +25,24 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/util/naming"
 )
 
-// The names of what NewApp creates.
+// These are the names of the Cluster and the GitRepository that NewApp creates.
 const (
 	ClusterName    = "local"
 	RepositoryName = "files"
 )
 
-// App is one test's namespace, with a Cluster, a Git repository and, once the test creates it, a Release.
+// App is the namespace of one test. The namespace contains a Cluster, a GitRepository and, after the test creates it, a Release.
 type App struct {
 	*Sandbox
 	T         *testing.T
 	Namespace string
-	// Name is that of the Release that the methods mean.
+	// Name is the name of the Release that the methods work on.
 	Name string
 
 	workloads *workloadLog
 }
 
-// NewApp makes a namespace for a test.
+// NewApp creates a namespace and a Git repository for a test.
 func (s *Sandbox) NewApp(t *testing.T) *App {
 	t.Helper()
 	a := &App{Sandbox: s, T: t, Namespace: naming.Name(t.Name()[:min(len(t.Name()), 40)], rand.String(5)), Name: "app"}
@@ -58,12 +58,13 @@ func (s *Sandbox) NewApp(t *testing.T) *App {
 		Spec:       source.GitRepositorySpec{URL: s.GitURL + "/" + a.Namespace},
 	})
 	a.workloads = watchWorkloads(a)
-	a.awaitSetUp()
+	a.awaitSetup()
 	return a
 }
 
-// awaitSetUp keeps a test's first Release from overtaking what it refers to: each kind reaches a controller by a watch of its own.
-func (a *App) awaitSetUp() {
+// awaitSetup waits until the controllers have seen the objects that a Release refers to. A controller has a separate watch for
+// each kind, so it could otherwise see the test's first Release before these objects.
+func (a *App) awaitSetup() {
 	a.T.Helper()
 	var cluster core.Cluster
 	var repository source.GitRepository
@@ -75,12 +76,13 @@ func (a *App) awaitSetUp() {
 	})
 }
 
-// AwaitAPI waits until each of convoy's groups answers. After a restart, the host finds each available at a time of its own.
+// AwaitAPI waits until each of convoy's API groups responds. After a restart, kube-apiserver marks each APIService as available
+// at a different time.
 func (a *App) AwaitAPI() {
 	a.T.Helper()
 	for _, version := range convoyscheme.Scheme.PrioritizedVersionsAllGroups() {
 		if version.Group != "" {
-			a.Eventually(version.String()+" to answer", func() bool {
+			a.Eventually(version.String()+" to respond", func() bool {
 				_, err := a.Kube.Discovery().ServerResourcesForGroupVersion(version.String())
 				return err == nil
 			})
@@ -88,7 +90,7 @@ func (a *App) AwaitAPI() {
 	}
 }
 
-// Named returns the same App, meaning another Release.
+// Named returns a copy of the App whose methods work on the Release with the given name.
 func (a *App) Named(name string) *App {
 	other := *a
 	other.Name = name
@@ -107,7 +109,7 @@ func (a *App) Create(obj client.Object) {
 	require.NoError(a.T, a.Client.Create(a.T.Context(), obj))
 }
 
-// Exists reads an object of the App's namespace into obj, and is false if there is none.
+// Exists reads an object in the App's namespace into obj, and reports whether the object exists.
 func (a *App) Exists(name string, obj client.Object) bool {
 	a.T.Helper()
 	err := a.Client.Get(a.T.Context(), a.Key(name), obj)
@@ -117,14 +119,14 @@ func (a *App) Exists(name string, obj client.Object) bool {
 	return err == nil
 }
 
-// Eventually waits for a condition. If it never holds, the failure shows the Release.
-func (a *App) Eventually(what string, holds func() bool) {
+// Eventually waits until a condition is true. If it times out, the test fails and prints the Release's status.
+func (a *App) Eventually(what string, condition func() bool) {
 	a.T.Helper()
-	err := wait.PollUntilContextTimeout(a.T.Context(), PollPause, Patience, true, func(context.Context) (bool, error) { return holds(), nil })
+	err := wait.PollUntilContextTimeout(a.T.Context(), PollPause, Patience, true, func(context.Context) (bool, error) { return condition(), nil })
 	if err != nil {
-		shown, _ := a.Kubectl("get", "release", a.Name, "--output=yaml")
-		_, status, _ := strings.Cut(shown, "\nstatus:")
-		a.T.Fatalf("Waited in vain for %s. The Release's status:%s", what, status)
+		output, _ := a.Kubectl("get", "release", a.Name, "--output=yaml")
+		_, status, _ := strings.Cut(output, "\nstatus:")
+		a.T.Fatalf("Timed out waiting for %s. The Release's status:%s", what, status)
 	}
 }
 
@@ -142,10 +144,10 @@ func (a *App) Git(args ...string) string {
 	return strings.TrimSpace(string(output))
 }
 
-// Files holds the content of files by path. An empty one is deleted.
+// Files maps the path of each file to its content. Empty content means that the file is deleted.
 type Files map[string]string
 
-// CommitQuietly commits changes to the files, and returns the commit.
+// CommitQuietly commits changes to the files, and returns the commit's hash. It does not ask convoy to poll the repository.
 func (a *App) CommitQuietly(files Files) string {
 	a.T.Helper()
 	for name, content := range files {
@@ -162,7 +164,7 @@ func (a *App) CommitQuietly(files Files) string {
 	return a.Git("rev-parse", "HEAD")
 }
 
-// Commit also has convoy look at the repository now.
+// Commit is like CommitWithoutPoll, but also asks convoy to poll the repository immediately.
 func (a *App) Commit(files Files) string {
 	a.T.Helper()
 	commit := a.CommitQuietly(files)
@@ -170,29 +172,29 @@ func (a *App) Commit(files Files) string {
 	return commit
 }
 
-// Stamp sets the reconcile annotation of an object to a new value, which it returns.
+// Stamp sets the reconcile annotation of an object to a new value, and returns that value.
 func (a *App) Stamp(obj client.Object, name string) string {
 	a.T.Helper()
 	obj.SetNamespace(a.Namespace)
 	obj.SetName(name)
-	before, stamp := obj.DeepCopyObject().(client.Object), time.Now().Format(time.RFC3339Nano)
-	obj.SetAnnotations(map[string]string{core.AnnotationReconcileRequestedAt: stamp})
+	before, requestedAt := obj.DeepCopyObject().(client.Object), time.Now().Format(time.RFC3339Nano)
+	obj.SetAnnotations(map[string]string{core.AnnotationReconcileRequestedAt: requestedAt})
 	require.NoError(a.T, a.Client.Patch(a.T.Context(), obj, client.MergeFrom(before)))
-	return stamp
+	return requestedAt
 }
 
-// Kubectl runs bin/kubectl, with convoy's plugin, in the App's namespace. It returns both kinds of output together.
+// Kubectl runs bin/kubectl, with convoy's plugin, in the App's namespace. It returns standard output and standard error combined.
 func (a *App) Kubectl(args ...string) (string, error) {
 	return a.KubectlWith("", args...)
 }
 
-// KubectlWith is Kubectl with text on standard input.
+// KubectlWith is like Kubectl, but passes input on standard input.
 func (a *App) KubectlWith(input string, args ...string) (string, error) {
 	output, err := a.KubectlCommand(input, args...).CombinedOutput()
 	return string(output), err
 }
 
-// KubectlCommand returns the command that KubectlWith runs.
+// KubectlCommand returns the command that KubectlWithInput runs.
 func (a *App) KubectlCommand(input string, args ...string) *exec.Cmd {
 	command := exec.CommandContext(a.T.Context(), Root("bin", "kubectl"), append(args, "--namespace="+a.Namespace)...)
 	command.Env = append(os.Environ(), "KUBECONFIG="+a.Kubeconfig, "KUBECACHEDIR="+filepath.Join(a.Dir, "kubectl-cache"),
@@ -201,7 +203,7 @@ func (a *App) KubectlCommand(input string, args ...string) *exec.Cmd {
 	return command
 }
 
-// MustKubectl is Kubectl for a command that has to succeed.
+// MustKubectl is like Kubectl, but fails the test if the command fails.
 func (a *App) MustKubectl(args ...string) string {
 	a.T.Helper()
 	output, err := a.Kubectl(args...)
@@ -209,7 +211,7 @@ func (a *App) MustKubectl(args ...string) string {
 	return output
 }
 
-// Grant gives a user rights in the App's namespace, and waits until the first is in force.
+// Grant gives a user permissions in the App's namespace, and waits until the first permission has taken effect.
 func (a *App) Grant(user string, rules ...rbacv1.PolicyRule) {
 	a.T.Helper()
 	role := &rbacv1.Role{ObjectMeta: metav1.ObjectMeta{GenerateName: "granted-"}, Rules: rules}
@@ -221,7 +223,7 @@ func (a *App) Grant(user string, rules ...rbacv1.PolicyRule) {
 	})
 	first := rules[0]
 	resource, subresource, _ := strings.Cut(first.Resources[0], "/")
-	a.Eventually("the right to be in force", func() bool {
+	a.Eventually("the permission to take effect", func() bool {
 		review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
 			User: user,
 			ResourceAttributes: &authorizationv1.ResourceAttributes{
@@ -233,12 +235,12 @@ func (a *App) Grant(user string, rules ...rbacv1.PolicyRule) {
 	})
 }
 
-// Rule allows verbs on a resource of a group.
+// Rule returns an RBAC rule that allows the verbs on one resource.
 func Rule(group, resource string, verbs ...string) rbacv1.PolicyRule {
 	return rbacv1.PolicyRule{APIGroups: []string{group}, Resources: []string{resource}, Verbs: verbs}
 }
 
-// UID returns the UID of an object that kubectl knows as KIND/NAME, or "" if the object is gone or terminating.
+// UID returns the UID of an object, which is given as KIND/NAME. It returns "" if the object does not exist or is terminating.
 func (a *App) UID(object string) string {
 	a.T.Helper()
 	fields := strings.Fields(a.MustKubectl("get", object, "--ignore-not-found", "--output=jsonpath={.metadata.uid} {.metadata.deletionTimestamp}"))

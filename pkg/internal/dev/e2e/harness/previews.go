@@ -11,19 +11,19 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// InstallPreviews applies artifacts/examples/previews for the App's own repository, which GitHub would call example/NAMESPACE.
-// It returns the commit of the chart.
+// InstallPreviews applies artifacts/examples/previews, adapted to the App's Git repository. In GitHub events, the name of that
+// repository is example/NAMESPACE. InstallPreviews returns the commit that contains the chart.
 func (a *App) InstallPreviews(secret string) string {
 	a.T.Helper()
 	example := Root("artifacts", "examples", "previews")
 	require.NoError(a.T, os.CopyFS(filepath.Join(a.repository(), "chart"), os.DirFS(filepath.Join(example, "chart"))))
 	commit := a.CommitQuietly(nil)
-	ours := strings.NewReplacer("https://github.com/example/shop.git", a.GitURL+"/"+a.Namespace, "example/shop", "example/"+a.Namespace)
+	replacer := strings.NewReplacer("https://github.com/example/shop.git", a.GitURL+"/"+a.Namespace, "example/shop", "example/"+a.Namespace)
 	a.MustKubectl("create", "secret", "generic", "shop-webhook", "--from-literal=secret="+secret)
 	for _, name := range []string{"database.yaml", "template.yaml", "trigger.yaml"} {
 		manifests, err := os.ReadFile(filepath.Join(example, name))
 		require.NoError(a.T, err)
-		output, err := a.KubectlWith(ours.Replace(string(manifests)), "apply", "--filename=-")
+		output, err := a.KubectlWith(replacer.Replace(string(manifests)), "apply", "--filename=-")
 		require.NoError(a.T, err, output)
 	}
 	return commit

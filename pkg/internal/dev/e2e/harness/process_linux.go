@@ -5,7 +5,7 @@ import (
 	"syscall"
 )
 
-// dieWithParent stops a sandbox whose test has panicked or timed out.
+// dieWithParent makes the sandbox stop when the test process exits, for example after a panic or a timeout.
 func dieWithParent(command *exec.Cmd) {
 	command.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGTERM}
 }

@@ -4,5 +4,5 @@ package harness
 
 import "os/exec"
 
-// dieWithParent does nothing, as only Linux can.
+// dieWithParent does nothing, because only Linux can send a signal to a process when its parent exits.
 func dieWithParent(*exec.Cmd) {}

@@ -17,10 +17,11 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 )
 
-// Image is the one image that the sandbox's real node has.
+// Image is the only container image on the sandbox's real node.
 const Image = "busybox:1.38.0"
 
-// NewRelease returns a Release, not yet created, that syncs and prunes the manifests in the directory app automatically.
+// NewRelease returns a Release that automatically syncs and prunes the manifests in the directory "app". It does not create the
+// Release.
 func (a *App) NewRelease(hooks core.ReleaseLifecycle) *core.Release {
 	return &core.Release{
 		ObjectMeta: metav1.ObjectMeta{Namespace: a.Namespace, Name: a.Name},
@@ -34,12 +35,12 @@ func (a *App) NewRelease(hooks core.ReleaseLifecycle) *core.Release {
 	}
 }
 
-// Chart is the content of a Release that renders the chart in the directory app.
+// Chart returns the spec.content of a Release that renders the chart in the directory "app".
 func Chart() core.Content {
 	return core.Content{Type: core.ContentHelm, Helm: &core.HelmContent{Path: "app"}}
 }
 
-// ChartYAML is the least that a chart needs.
+// ChartYAML is a minimal Chart.yaml.
 const ChartYAML = "{apiVersion: v2, name: app, version: 1.0.0}\n"
 
 // ConfigMap returns the manifest of a ConfigMap with one value. Each annotation is a line of YAML.
@@ -48,7 +49,7 @@ func ConfigMap(name, value string, annotations ...string) string {
 		name, strings.Join(annotations, ", "), value)
 }
 
-// Value returns the value of such a ConfigMap, or "" if it is not on the cluster.
+// Value returns the value of a ConfigMap that the function ConfigMap describes, or "" if the ConfigMap does not exist.
 func (a *App) Value(name string) string {
 	a.T.Helper()
 	var configMap corev1.ConfigMap
@@ -86,7 +87,7 @@ func (a *App) Release() *core.Release {
 	return release
 }
 
-// Edit changes the Release through its main resource, in one write.
+// Edit changes the Release with a single patch of its main resource.
 func (a *App) Edit(change func(*core.Release)) *core.Release {
 	a.T.Helper()
 	before := a.Release()
@@ -106,38 +107,38 @@ func (a *App) EditHooks(change func(*core.ReleaseLifecycle)) *core.Release {
 	return release
 }
 
-// Sync posts to releases/sync.
+// Sync requests a sync by posting to releases/sync.
 func (a *App) Sync() {
 	a.T.Helper()
 	_, err := a.Convoy.CoreV1alpha1().Releases(a.Namespace).RequestSync(a.T.Context(), a.Name, &core.SyncRequest{}, metav1.CreateOptions{})
 	require.NoError(a.T, err)
 }
 
-// Act posts to releases/hookaction.
+// Act requests a retry or a skip of a run by posting to releases/hookaction.
 func (a *App) Act(action core.Action, run core.RunReference) error {
 	body := &core.HookAction{Spec: core.HookActionSpec{Action: action, Run: run, Reason: "for a test"}}
 	_, err := a.Convoy.CoreV1alpha1().Releases(a.Namespace).RequestHookAction(a.T.Context(), a.Name, body, metav1.CreateOptions{})
 	return err
 }
 
-// Delete deletes the Release, without waiting for it to go.
+// Delete deletes the Release, and does not wait for the deletion to finish.
 func (a *App) Delete() {
 	a.T.Helper()
 	require.NoError(a.T, a.Client.Delete(a.T.Context(), a.Release()))
 }
 
-// AwaitGone waits until the Release is gone.
+// AwaitGone waits until the Release no longer exists.
 func (a *App) AwaitGone() {
 	a.T.Helper()
-	a.Eventually("the Release to go", func() bool { return !a.Exists(a.Name, &core.Release{}) })
+	a.Eventually("the Release to be deleted", func() bool { return !a.Exists(a.Name, &core.Release{}) })
 }
 
-// Await waits until something holds of the Release, and returns it as it was then.
-func (a *App) Await(what string, holds func(*core.Release) bool) (release *core.Release) {
+// Await waits until the Release matches, and returns the version of the Release that matched.
+func (a *App) Await(what string, matches func(*core.Release) bool) (release *core.Release) {
 	a.T.Helper()
 	a.Eventually(what, func() bool {
 		release = &core.Release{}
-		return a.Client.Get(a.T.Context(), a.Key(a.Name), release) == nil && holds(release)
+		return a.Client.Get(a.T.Context(), a.Key(a.Name), release) == nil && matches(release)
 	})
 	return release
 }
@@ -147,7 +148,7 @@ func Condition(release *core.Release, conditionType string) metav1.Condition {
 	return ptr.Deref(meta.FindStatusCondition(release.Status.Conditions, conditionType), metav1.Condition{})
 }
 
-// AwaitReason waits until a condition has a reason at the Release's generation, and returns the condition.
+// AwaitReason waits until a condition has the given reason for the Release's current generation, and returns the condition.
 func (a *App) AwaitReason(conditionType, reason string) metav1.Condition {
 	a.T.Helper()
 	return Condition(a.Await(conditionType+" to have the reason "+reason, func(release *core.Release) bool {
@@ -156,7 +157,7 @@ func (a *App) AwaitReason(conditionType, reason string) metav1.Condition {
 	}), conditionType)
 }
 
-// AwaitReady waits until the Release is Ready, with this as its current sync.
+// AwaitReady waits until the Release is Ready and its current sync has the given number.
 func (a *App) AwaitReady(sync int64) *core.Release {
 	a.T.Helper()
 	return a.Await(fmt.Sprint("sync ", sync, " to be Ready"), func(release *core.Release) bool {
@@ -165,29 +166,29 @@ func (a *App) AwaitReady(sync int64) *core.Release {
 	})
 }
 
-// AwaitRun waits until something holds of a hook's run in the current sync.
-func (a *App) AwaitRun(phase core.HookPhase, name, what string, holds func(protocol.Run) bool) (run protocol.Run) {
+// AwaitRun waits until a hook's run in the current sync matches, and returns the run.
+func (a *App) AwaitRun(phase core.HookPhase, name, what string, matches func(protocol.Run) bool) (run protocol.Run) {
 	a.T.Helper()
 	ref := core.HookReference{Phase: phase, Name: name}
 	a.Await(protocol.Describe(ref)+" "+what, func(release *core.Release) (found bool) {
 		run, found = protocol.FindRun(release, ref)
-		return found && holds(run)
+		return found && matches(run)
 	})
 	return run
 }
 
-// AwaitState waits until a hook's run in the current sync has a state.
+// AwaitState waits until a hook's run in the current sync has the given state.
 func (a *App) AwaitState(phase core.HookPhase, name string, state core.HookState) protocol.Run {
 	a.T.Helper()
 	return a.AwaitRun(phase, name, "to be "+string(state), func(run protocol.Run) bool { return run.State == state })
 }
 
-// Settle waits until the executor has acted on all that has happened so far. After it, a test can assert that nothing ran.
+// Settle waits until the executor has handled every change so far. After that, a test can assert that no hook has run.
 func (a *App) Settle() *core.Release {
 	a.T.Helper()
-	stamp := a.Stamp(&core.Release{}, a.Name)
-	return a.Await("the executor's echo", func(release *core.Release) bool {
-		return release.Status.LastHandledReconcileAt == stamp && release.Status.ObservedGeneration == release.Generation
+	requestedAt := a.Stamp(&core.Release{}, a.Name)
+	return a.Await("the executor to handle the reconcile annotation", func(release *core.Release) bool {
+		return release.Status.LastHandledReconcileAt == requestedAt && release.Status.ObservedGeneration == release.Generation
 	})
 }
 

@@ -1,4 +1,4 @@
-// Package harness runs the end-to-end tests on bin/convoy-sandbox, which make build provides.
+// Package harness runs the end-to-end tests against bin/convoy-sandbox, which "make build" builds.
 package harness
 
 import (
@@ -29,11 +29,11 @@ import (
 )
 
 const (
-	// Patience is how long a test waits for a condition. It is met only by a test that is failing.
+	// Patience is how long a test waits for a condition. Only a failing test waits this long.
 	Patience = 90 * time.Second
-	// PollPause spaces the looks at a condition.
+	// PollPause is the time between two checks of a condition.
 	PollPause = 50 * time.Millisecond
-	// parallelTests exceeds the cores, as the tests mostly wait.
+	// parallelTests is higher than the number of CPU cores, because the tests spend most of their time waiting.
 	parallelTests = "12"
 )
 
@@ -50,21 +50,21 @@ type Sandbox struct {
 	exited  chan struct{}
 }
 
-// Root returns a path within the checkout.
+// Root returns the absolute path of a file in convoy's repository.
 func Root(path ...string) string {
 	_, file, _, _ := runtime.Caller(0)
 	return filepath.Join(filepath.Dir(file), "../../../../..", filepath.Join(path...))
 }
 
-// Main runs a package's tests on one sandbox. If one fails, the sandbox's directory is left to be looked at.
+// Main runs a package's tests on one sandbox. If a test fails, the sandbox's directory is kept for debugging.
 func Main(m *testing.M, sandbox *Sandbox, args ...string) {
 	os.Exit(Run(m, sandbox, args...))
 }
 
-// Run is Main for a package that has more to clean up. It returns the exit code.
+// Run is like Main, but returns the exit code instead of exiting. Use it in a package that has more to clean up.
 func Run(m *testing.M, sandbox *Sandbox, args ...string) int {
 	log.SetLogger(logr.Discard())
-	// The command line, which is parsed later, still wins.
+	// The command line is parsed later, so it can still override this flag.
 	if err := errors.Join(flag.Set("test.parallel", parallelTests), sandbox.Start(args...)); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		return 1
@@ -79,7 +79,7 @@ func Run(m *testing.M, sandbox *Sandbox, args ...string) int {
 	return code
 }
 
-// Start starts the sandbox, in a new directory unless it has one, and waits until it is ready.
+// Start starts the sandbox, and waits until it is ready. If s.Dir is empty, Start creates a temporary directory.
 func (s *Sandbox) Start(args ...string) (err error) {
 	if s.Dir == "" {
 		if s.Dir, err = os.MkdirTemp("", "convoy-e2e-"); err != nil {
@@ -95,11 +95,11 @@ func (s *Sandbox) Start(args ...string) (err error) {
 	s.process.Stdout, s.process.Stderr = output, output
 	dieWithParent(s.process)
 	if err := s.process.Start(); err != nil {
-		return fmt.Errorf("%w: run make build", err)
+		return fmt.Errorf("%w; run \"make build\" first", err)
 	}
 	s.exited = make(chan struct{})
 	go func() {
-		// Its output says more than its exit code.
+		// The exit code is ignored, because the sandbox's output is more useful.
 		_ = s.process.Wait()
 		close(s.exited)
 	}()
@@ -107,7 +107,7 @@ func (s *Sandbox) Start(args ...string) (err error) {
 	for deadline := time.After(3 * Patience); ; {
 		select {
 		case <-s.exited:
-			return fmt.Errorf("the sandbox ended:\n%s", s.Output())
+			return fmt.Errorf("the sandbox exited:\n%s", s.Output())
 		case <-deadline:
 			s.Stop()
 			return fmt.Errorf("the sandbox did not become ready:\n%s", s.Output())
@@ -119,7 +119,7 @@ func (s *Sandbox) Start(args ...string) (err error) {
 	}
 }
 
-// StartFor starts the sandbox for one test. If that test fails, the sandbox's directory is left to be looked at.
+// StartFor starts the sandbox for a single test. If the test fails, the sandbox's directory is kept for debugging.
 func (s *Sandbox) StartFor(t *testing.T, args ...string) {
 	t.Helper()
 	require.NoError(t, s.Start(args...))
@@ -134,7 +134,7 @@ func (s *Sandbox) StartFor(t *testing.T, args ...string) {
 
 // Output returns what the sandbox has printed.
 func (s *Sandbox) Output() string {
-	// Start made the file.
+	// The error is ignored, because Start has created the file.
 	output, _ := os.ReadFile(filepath.Join(s.Dir, "sandbox.log"))
 	return string(output)
 }
@@ -159,7 +159,7 @@ func (s *Sandbox) connect() error {
 	return err
 }
 
-// Stop ends the sandbox, and waits for it.
+// Stop stops the sandbox, and waits until it has exited.
 func (s *Sandbox) Stop() {
 	if s.process.Process.Signal(syscall.SIGTERM) == nil {
 		<-s.exited
@@ -175,7 +175,7 @@ func (s *Sandbox) PID(program string) (int, error) {
 	return strconv.Atoi(strings.TrimSpace(string(text)))
 }
 
-// Signal sends a signal to one of the sandbox's programs. The sandbox starts one that is killed again.
+// Signal sends a signal to one of the sandbox's programs. If the program exits, the sandbox restarts it.
 func (s *Sandbox) Signal(program string, signal syscall.Signal) error {
 	pid, err := s.PID(program)
 	if err != nil {

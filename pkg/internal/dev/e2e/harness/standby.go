@@ -17,12 +17,12 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/dev/sandbox/process"
 )
 
-// scrapeTimeout ends the request to a replica that is frozen.
+// scrapeTimeout limits a request for metrics, because a frozen replica never responds.
 const scrapeTimeout = 2 * time.Second
 
 // Replica is one of the processes of a controller program.
 type Replica struct {
-	// Name names the replica's log, and is what Sandbox.PID and Sandbox.Signal take.
+	// Name is the name of the replica's log file. Pass it to Sandbox.PID and Sandbox.Signal.
 	Name        string
 	metricsPort int
 }
@@ -56,7 +56,7 @@ func (s *Sandbox) StartStandby(t *testing.T, program string, args ...string) [2]
 	return [2]Replica{first, second}
 }
 
-// Metrics returns the replica's page of metrics.
+// Metrics returns the replica's /metrics page.
 func (r Replica) Metrics(ctx context.Context) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, scrapeTimeout)
 	defer cancel()
@@ -73,7 +73,7 @@ func (r Replica) Metrics(ctx context.Context) (string, error) {
 	return string(page), err
 }
 
-// Leads reports whether the replica believes that it holds the Lease. It returns an error if the replica does not answer.
+// Leads reports whether the replica believes that it holds the Lease. It returns an error if the replica does not respond.
 func (r Replica) Leads(ctx context.Context) (bool, error) {
 	page, err := r.Metrics(ctx)
 	for line := range strings.Lines(page) {

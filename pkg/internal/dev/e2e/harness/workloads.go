@@ -16,13 +16,13 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 )
 
-// workloadLog remembers each hook's workload that has ever been in a namespace, from a watch of its own.
+// workloadLog uses a watch to record every hook workload that has ever existed in a namespace.
 type workloadLog struct {
 	mutex sync.Mutex
 	hooks map[types.UID]string
 }
 
-func (l *workloadLog) note(obj runtime.Object) error {
+func (l *workloadLog) record(obj runtime.Object) error {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
 	if workload, ok := obj.(metav1.Object); ok && !isPodOfJob(obj) {
@@ -39,26 +39,27 @@ func isPodOfJob(obj runtime.Object) bool {
 func watchWorkloads(a *App) *workloadLog {
 	log := &workloadLog{hooks: map[types.UID]string{}}
 	for _, list := range []client.ObjectList{&batchv1.JobList{}, &corev1.PodList{}} {
-		// Version 0 starts from the server's cache, which an idle resource may never bring up to the newest.
+		// With resourceVersion 0, the watch starts from the API server's cache. Otherwise the cache would first have to reach the
+		// latest resourceVersion, which may never happen for a resource that nobody writes.
 		events, err := a.Client.Watch(a.T.Context(), list, client.InNamespace(a.Namespace), client.HasLabels{core.LabelHookName},
 			&client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: "0"}})
 		require.NoError(a.T, err)
 		go func() {
 			for event := range events.ResultChan() {
-				_ = log.note(event.Object)
+				_ = log.record(event.Object)
 			}
 		}()
 	}
 	return log
 }
 
-// Workloads counts, for each hook's name, the Jobs and Pods that have ever been created for it.
+// Workloads returns how many Jobs and Pods have ever been created for each hook, by the hook's name.
 func (a *App) Workloads() map[string]int {
 	a.T.Helper()
-	// The watch may be behind.
+	// List the workloads too, because the watch may not have delivered the latest ones yet.
 	for _, list := range []client.ObjectList{&batchv1.JobList{}, &corev1.PodList{}} {
 		require.NoError(a.T, a.Client.List(a.T.Context(), list, client.InNamespace(a.Namespace), client.HasLabels{core.LabelHookName}))
-		require.NoError(a.T, meta.EachListItem(list, a.workloads.note))
+		require.NoError(a.T, meta.EachListItem(list, a.workloads.record))
 	}
 	a.workloads.mutex.Lock()
 	defer a.workloads.mutex.Unlock()
@@ -69,15 +70,15 @@ func (a *App) Workloads() map[string]int {
 	return counts
 }
 
-// AwaitPod waits until a hook's current run has a Pod that may start and has not ended.
+// AwaitPod waits until a hook's current run has a Pod that has no scheduling gate and has not finished.
 func (a *App) AwaitPod(phase core.HookPhase, name string) (pod *corev1.Pod) {
 	a.T.Helper()
 	a.AwaitRun(phase, name, "to have a Pod", func(run protocol.Run) bool {
 		var pods corev1.PodList
 		require.NoError(a.T, a.Client.List(a.T.Context(), &pods, client.InNamespace(run.ResourceNamespace)))
 		for _, candidate := range pods.Items {
-			isOfRun := candidate.UID == run.ResourceUID || metav1.IsControlledBy(&candidate, &metav1.ObjectMeta{UID: run.ResourceUID})
-			if isOfRun && len(candidate.Spec.SchedulingGates) == 0 && candidate.Status.Phase != corev1.PodFailed && candidate.Status.Phase != corev1.PodSucceeded {
+			belongsToRun := candidate.UID == run.ResourceUID || metav1.IsControlledBy(&candidate, &metav1.ObjectMeta{UID: run.ResourceUID})
+			if belongsToRun && len(candidate.Spec.SchedulingGates) == 0 && candidate.Status.Phase != corev1.PodFailed && candidate.Status.Phase != corev1.PodSucceeded {
 				pod = &candidate
 			}
 		}
@@ -86,7 +87,7 @@ func (a *App) AwaitPod(phase core.HookPhase, name string) (pod *corev1.Pod) {
 	return pod
 }
 
-// SetPodStatus plays the kubelet, for a sandbox that has no node.
+// SetPodStatus writes a Pod's status as a kubelet would. Use it in a sandbox that has no node.
 func (a *App) SetPodStatus(pod *corev1.Pod, phase corev1.PodPhase, state corev1.ContainerState) {
 	a.T.Helper()
 	changed := pod.DeepCopy()
@@ -97,7 +98,7 @@ func (a *App) SetPodStatus(pod *corev1.Pod, phase corev1.PodPhase, state corev1.
 	require.NoError(a.T, a.Client.Status().Patch(a.T.Context(), changed, client.MergeFrom(pod)))
 }
 
-// Begin has a hook's containers start, in a sandbox that has no node.
+// Begin marks the containers of a hook's Pod as running. Use it in a sandbox that has no node.
 func (a *App) Begin(phase core.HookPhase, name string) *corev1.Pod {
 	a.T.Helper()
 	pod := a.AwaitPod(phase, name)
@@ -105,7 +106,7 @@ func (a *App) Begin(phase core.HookPhase, name string) *corev1.Pod {
 	return pod
 }
 
-// Exit has a hook's containers end with a code, in a sandbox that has no node.
+// Exit marks the containers of a hook's Pod as terminated with an exit code. Use it in a sandbox that has no node.
 func (a *App) Exit(phase core.HookPhase, name string, code int32) *corev1.Pod {
 	a.T.Helper()
 	pod, podPhase := a.AwaitPod(phase, name), corev1.PodSucceeded
@@ -116,7 +117,7 @@ func (a *App) Exit(phase core.HookPhase, name string, code int32) *corev1.Pod {
 	return pod
 }
 
-// Bind plays the scheduler, for a sandbox that has no node.
+// Bind assigns a Pod to a node as the scheduler would. Use it in a sandbox that has no node.
 func (a *App) Bind(pod *corev1.Pod, node string) {
 	a.T.Helper()
 	binding := &corev1.Binding{ObjectMeta: metav1.ObjectMeta{Name: pod.Name}, Target: corev1.ObjectReference{Name: node}}
