@@ -18,33 +18,33 @@ import (
 	source "github.com/convoy-release/convoy/pkg/apis/source/v1alpha1"
 )
 
-// schemaWalk visits each schema that a kind can reach.
+// schemaWalk visits every schema that is reachable from the schema of a kind.
 type schemaWalk struct {
 	t       *testing.T
 	schemas map[string]*spec.Schema
 	seen    map[string]bool
 }
 
-func (w schemaWalk) visit(path string, at *spec.Schema) {
-	if name := strings.TrimPrefix(at.Ref.String(), "#/components/schemas/"); name != "" && !w.seen[name] {
+func (w schemaWalk) visit(path string, current *spec.Schema) {
+	if name := strings.TrimPrefix(current.Ref.String(), "#/components/schemas/"); name != "" && !w.seen[name] {
 		w.seen[name] = true
 		require.Contains(w.t, w.schemas, name, path)
-		// Kubernetes answers for the descriptions of its own types.
+		// The descriptions of Kubernetes' own types are not convoy's responsibility.
 		if !strings.HasPrefix(name, "io.k8s.") {
 			assert.NotEmpty(w.t, w.schemas[name].Description, name)
 			w.visit(path, w.schemas[name])
 		}
 	}
-	for name, property := range at.Properties {
+	for name, property := range current.Properties {
 		assert.NotEmpty(w.t, property.Description, "%s.%s", path, name)
 		w.visit(path+"."+name, &property)
 	}
-	for _, part := range at.AllOf {
+	for _, part := range current.AllOf {
 		w.visit(path, &part)
 	}
-	if at.Items != nil {
-		assert.Contains(w.t, at.Extensions, "x-kubernetes-list-type", path)
-		w.visit(path, at.Items.Schema)
+	if current.Items != nil {
+		assert.Contains(w.t, current.Extensions, "x-kubernetes-list-type", path)
+		w.visit(path, current.Items.Schema)
 	}
 }
 
@@ -71,7 +71,7 @@ func TestExplainDescribesEveryFieldOfEveryKind(t *testing.T) {
 		assert.ElementsMatch(t, kinds, found)
 	}
 
-	for field, wanted := range map[string]string{
+	for field, want := range map[string]string{
 		"release.lifecycle.preSync.onFailure":                     "The default is Continue",
 		"release.lifecycle.preSync.jobTemplate.spec.backoffLimit": "number of retries",
 		"cluster.spec.serviceAccountName":                         "impersonate",
@@ -82,15 +82,16 @@ func TestExplainDescribesEveryFieldOfEveryKind(t *testing.T) {
 		"globalhealthruleset.spec.rules":                          "ruleExpression",
 	} {
 		explained := a.MustKubectl("explain", field)
-		assert.Contains(t, strings.Join(strings.Fields(explained), " "), wanted)
+		assert.Contains(t, strings.Join(strings.Fields(explained), " "), want)
 		assert.NotContains(t, explained, "<no description>")
 	}
 }
 
-// kubectl checks a List against the schema by itself. The rotation of the encryption key sends one.
-func TestAPatchsValueMayBeAnyJSON(t *testing.T) {
+// kubectl validates a List against the OpenAPI schema on the client side, so the schema must allow any value. This matters
+// because the procedure for rotating the encryption key sends a List.
+func TestTheValueOfAJSONPatchMayBeAnyJSON(t *testing.T) {
 	a := newApp(t)
-	release := manual(a, core.ReleaseLifecycle{})
+	release := manualRelease(a, core.ReleaseLifecycle{})
 	release.SetGroupVersionKind(core.SchemeGroupVersion.WithKind("Release"))
 	release.Mutations = []core.Mutation{{Type: core.MutationJSONPatch}}
 	for _, value := range []string{`"text"`, `3`, `true`, `["a"]`, `{"a":{"b":1}}`} {
@@ -98,7 +99,7 @@ func TestAPatchsValueMayBeAnyJSON(t *testing.T) {
 			core.JSONPatchOperation{Op: "add", Path: "/spec", Value: &runtime.RawExtension{Raw: []byte(value)}})
 	}
 
-	succeeds(a, `{"apiVersion": "v1", "kind": "List", "items": [`+toJSON(release)+`]}`, "apply", "--server-side", "--filename=-")
+	requireAccepted(a, `{"apiVersion": "v1", "kind": "List", "items": [`+toJSON(release)+`]}`, "apply", "--server-side", "--filename=-")
 
 	assert.Equal(t, release.Mutations, a.Release().Mutations)
 }

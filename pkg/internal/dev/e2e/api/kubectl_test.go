@@ -11,13 +11,13 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/dev/e2e/harness"
 )
 
-// write is a kubectl command that leaves one preSync hook, of the name given.
+// write is a kubectl command after which the Release has exactly one preSync hook. The field hook is the name of that hook.
 type write struct {
 	hook, input string
 	args        []string
 }
 
-func everyWrite() []write {
+func allWriteCommands() []write {
 	patch := func(args ...string) []string { return append([]string{"patch", "release", "app"}, args...) }
 	return []write{
 		{"merge", "", patch("--type=merge", lifecyclePatch(preSync("merge")))},
@@ -28,18 +28,18 @@ func everyWrite() []write {
 	}
 }
 
-func readsAndWritesHooks(a *harness.App, flags ...string) {
-	t, before := a.T, createAtRest(a, preSync("first"))
-	flags = append(flags, onLifecycle)
+func checkReadingAndWritingHooks(a *harness.App, flags ...string) {
+	t, before := a.T, createIdle(a, preSync("first"))
+	flags = append(flags, lifecycleSubresource)
 
 	var read core.Release
 	require.NoError(t, yaml.UnmarshalStrict([]byte(a.MustKubectl(append([]string{"get", "release", "app", "--output=yaml"}, flags...)...)), &read))
 	assert.Equal(t, "Release", read.Kind)
 	assert.Equal(t, []any{before.Lifecycle, before.Spec, before.Status}, []any{read.Lifecycle, read.Spec, read.Status})
 
-	for _, write := range everyWrite() {
-		assert.NotContains(t, succeeds(a, write.input, append(write.args, flags...)...), "Warning")
-		assert.Equal(t, []string{write.hook}, namesOf(atRest(a).Lifecycle.PreSync))
+	for _, write := range allWriteCommands() {
+		assert.NotContains(t, requireAccepted(a, write.input, append(write.args, flags...)...), "Warning")
+		assert.Equal(t, []string{write.hook}, namesOf(awaitIdle(a).Lifecycle.PreSync))
 	}
 	output, err := kubectlEdit(a, "s/name: apply$/name: edit/", flags...)
 	require.NoError(t, err, output)
@@ -51,69 +51,69 @@ func readsAndWritesHooks(a *harness.App, flags ...string) {
 }
 
 func TestAnAdministratorReadsAndWritesHooksWithEachKubectlVerb(t *testing.T) {
-	readsAndWritesHooks(newApp(t))
+	checkReadingAndWritingHooks(newApp(t))
 }
 
-func TestARightOnTheSubresourceAloneServesEachKubectlVerb(t *testing.T) {
+func TestPermissionOnTheSubresourceIsEnoughForEachKubectlVerb(t *testing.T) {
 	a := newApp(t)
 	grantHookOwner(a)
-	readsAndWritesHooks(a, "--as="+hookOwner)
+	checkReadingAndWritingHooks(a, "--as="+hookOwner)
 
-	isRefused(a, "Forbidden", "", "get", "release", "app", "--as="+hookOwner)
-	isRefused(a, "Forbidden", toJSON(manual(a, preSync())), "replace", "--raw="+pathOf(a, ""), "--filename=-", "--as="+hookOwner)
+	requireRejected(a, "Forbidden", "", "get", "release", "app", "--as="+hookOwner)
+	requireRejected(a, "Forbidden", toJSON(manualRelease(a, preSync())), "replace", "--raw="+subresourcePath(a, ""), "--filename=-", "--as="+hookOwner)
 }
 
-func TestADryRunAnswersAndStoresNothing(t *testing.T) {
+func TestADryRunReturnsTheResultAndStoresNothing(t *testing.T) {
 	a := newApp(t)
-	before := createAtRest(a, preSync("first"))
-	for _, write := range everyWrite() {
-		answer := succeeds(a, write.input, append(write.args, onLifecycle, "--dry-run=server", "--output=jsonpath={.lifecycle.preSync[*].name}")...)
+	before := createIdle(a, preSync("first"))
+	for _, write := range allWriteCommands() {
+		answer := requireAccepted(a, write.input, append(write.args, lifecycleSubresource, "--dry-run=server", "--output=jsonpath={.lifecycle.preSync[*].name}")...)
 		assert.Equal(t, write.hook, answer)
 	}
 	assert.Equal(t, before, a.Release())
 }
 
-func TestAnUnknownFieldIsRefusedOrWarnedOf(t *testing.T) {
+func TestAnUnknownFieldCausesAnErrorOrAWarning(t *testing.T) {
 	a := newApp(t)
 	grantHookOwner(a)
-	before := createAtRest(a, preSync("first"))
+	before := createIdle(a, preSync("first"))
 	file := `{"apiVersion": "core.convoy.kumodo.io/v1alpha1", "kind": "Release", "metadata": {"name": "app"}, "lifecycle": {"preSink": []}}`
-	flags := []string{"--filename=-", onLifecycle, "--as=" + hookOwner}
+	flags := []string{"--filename=-", lifecycleSubresource, "--as=" + hookOwner}
 
-	isRefused(a, `unknown field "lifecycle.preSink"`, file, append([]string{"replace"}, flags...)...)
-	isRefused(a, ".lifecycle.preSink: field not declared", file, append([]string{"apply", "--server-side"}, flags...)...)
-	assert.Contains(t, a.MustKubectl("patch", "release", "app", onLifecycle, `--patch={"lifecycle": {"preSink": []}}`), `Warning: unknown field "lifecycle.preSink"`)
+	requireRejected(a, `unknown field "lifecycle.preSink"`, file, append([]string{"replace"}, flags...)...)
+	requireRejected(a, ".lifecycle.preSink: field not declared", file, append([]string{"apply", "--server-side"}, flags...)...)
+	assert.Contains(t, a.MustKubectl("patch", "release", "app", lifecycleSubresource, `--patch={"lifecycle": {"preSink": []}}`), `Warning: unknown field "lifecycle.preSink"`)
 	assert.Equal(t, before, a.Release())
 }
 
-func TestAWriteFromAnOldVersionIsAConflict(t *testing.T) {
+func TestAWriteWithAnOldResourceVersionIsAConflict(t *testing.T) {
 	a := newApp(t)
-	old := createAtRest(a, preSync("first"))
+	old := createIdle(a, preSync("first"))
 	a.EditHooks(func(lifecycle *core.ReleaseLifecycle) { *lifecycle = preSync("second") })
 
-	stale := manual(a, preSync("stale"))
+	stale := manualRelease(a, preSync("stale"))
 	stale.ResourceVersion = old.ResourceVersion
 	for _, args := range [][]string{
 		{"replace", "--filename=-"},
 		{"apply", "--server-side", "--force-conflicts", "--filename=-"},
 		{"patch", "release", "app", "--type=merge", "--patch=" + toJSON(stale)},
 	} {
-		isRefused(a, "the object has been modified", toJSON(stale), append(args, onLifecycle)...)
+		requireRejected(a, "the object has been modified", toJSON(stale), append(args, lifecycleSubresource)...)
 	}
 	assert.Equal(t, []string{"second"}, namesOf(a.Release().Lifecycle.PreSync))
 }
 
-func TestAuthCanITellsTheSubresourceFromTheRelease(t *testing.T) {
+func TestAuthCanIDistinguishesTheSubresourceFromTheRelease(t *testing.T) {
 	a := newApp(t)
 	grantHookOwner(a)
 	grantEditor(a)
 	canPatch := func(user string, flags ...string) string {
-		// The exit code repeats the answer.
+		// The error is ignored, because kubectl exits with 1 when the answer is no.
 		answer, _ := a.Kubectl(append([]string{"auth", "can-i", "patch", "releases", "--as=" + user}, flags...)...)
 		return answer
 	}
-	assert.Equal(t, "yes\n", canPatch(hookOwner, onLifecycle))
+	assert.Equal(t, "yes\n", canPatch(hookOwner, lifecycleSubresource))
 	assert.Equal(t, "no\n", canPatch(hookOwner))
-	assert.Equal(t, "no\n", canPatch(editor, onLifecycle))
+	assert.Equal(t, "no\n", canPatch(editor, lifecycleSubresource))
 	assert.Equal(t, "yes\n", canPatch(editor))
 }

@@ -1,4 +1,4 @@
-// Package api tests convoy's API as a user meets it: through kube-apiserver, with stock kubectl.
+// Package api tests convoy's API the way that users access it: through kube-apiserver, with an unmodified kubectl.
 package api
 
 import (
@@ -25,7 +25,7 @@ const (
 	hookOwner = "hook-owner"
 	editor    = "editor"
 
-	onLifecycle = "--subresource=lifecycle"
+	lifecycleSubresource = "--subresource=lifecycle"
 )
 
 var (
@@ -39,7 +39,7 @@ func TestMain(m *testing.M) {
 	harness.Main(m, &sandbox, "--node=simulated")
 }
 
-// newApp begins a parallel test, with something to deploy.
+// newApp marks the test as parallel, and returns an App whose repository contains one ConfigMap.
 func newApp(t *testing.T) *harness.App {
 	t.Parallel()
 	a := sandbox.NewApp(t)
@@ -47,30 +47,30 @@ func newApp(t *testing.T) *harness.App {
 	return a
 }
 
-// manual returns a Release that never syncs by itself, so that the controllers soon stop writing to it.
-func manual(a *harness.App, lifecycle core.ReleaseLifecycle) *core.Release {
+// manualRelease returns a Release that does not sync automatically, so that the controllers soon stop writing to it.
+func manualRelease(a *harness.App, lifecycle core.ReleaseLifecycle) *core.Release {
 	release := a.NewRelease(lifecycle)
 	release.TypeMeta = metav1.TypeMeta{APIVersion: core.SchemeGroupVersion.String(), Kind: "Release"}
 	release.Spec.SyncPolicy.Automatic = false
 	return release
 }
 
-// atRest returns such a Release once no controller has anything more to write.
-func atRest(a *harness.App) *core.Release {
+// awaitIdle waits until the controllers have nothing more to write to a Release from manualRelease, and returns the Release.
+func awaitIdle(a *harness.App) *core.Release {
 	a.T.Helper()
-	return a.Await("the controllers to come to rest", func(release *core.Release) bool {
-		return release.Status.ObservedGeneration == release.Generation && release.Status.LastHandledReconcileAt == stampOf(release) &&
+	return a.Await("the controllers to become idle", func(release *core.Release) bool {
+		return release.Status.ObservedGeneration == release.Generation && release.Status.LastHandledReconcileAt == reconcileAnnotation(release) &&
 			harness.Condition(release, core.ConditionApplied).Reason == core.ReasonWaitingForSync
 	})
 }
 
-func createAtRest(a *harness.App, lifecycle core.ReleaseLifecycle) *core.Release {
+func createIdle(a *harness.App, lifecycle core.ReleaseLifecycle) *core.Release {
 	a.T.Helper()
-	a.Create(manual(a, lifecycle))
-	return atRest(a)
+	a.Create(manualRelease(a, lifecycle))
+	return awaitIdle(a)
 }
 
-func stampOf(release *core.Release) string {
+func reconcileAnnotation(release *core.Release) string {
 	return release.Annotations[core.AnnotationReconcileRequestedAt]
 }
 
@@ -81,8 +81,9 @@ func preSync(names ...string) (lifecycle core.ReleaseLifecycle) {
 	return lifecycle
 }
 
-// stuck returns a hook that can never be created, and so holds its phase until a person acts.
-func stuck(name string) core.LifecycleHookSpec {
+// failingGate returns a hook with onFailure: Fail whose workload can never be created. It blocks its phase until a user
+// intervenes.
+func failingGate(name string) core.LifecycleHookSpec {
 	hook := harness.Pod(name, "{{ .cluster.missing }}")
 	hook.OnFailure = core.FailureFail
 	return hook
@@ -103,7 +104,7 @@ func toJSON(value any) string {
 	return string(data)
 }
 
-// lifecycleFile is a Release with nothing but its name and hooks, as their owner would write it.
+// lifecycleFile returns the manifest that the owner of the hooks would write: a Release with only a name and hooks.
 func lifecycleFile(lifecycle core.ReleaseLifecycle) string {
 	return fmt.Sprintf(`{"apiVersion": %q, "kind": "Release", "metadata": {"name": "app"}, "lifecycle": %s}`, core.SchemeGroupVersion, toJSON(lifecycle))
 }
@@ -112,18 +113,18 @@ func lifecyclePatch(lifecycle core.ReleaseLifecycle) string {
 	return `--patch={"lifecycle": ` + toJSON(lifecycle) + `}`
 }
 
-func succeeds(a *harness.App, input string, args ...string) string {
+func requireAccepted(a *harness.App, input string, args ...string) string {
 	a.T.Helper()
 	output, err := a.KubectlWith(input, args...)
 	require.NoError(a.T, err, output)
 	return output
 }
 
-func isRefused(a *harness.App, why, input string, args ...string) {
+func requireRejected(a *harness.App, wantMessage, input string, args ...string) {
 	a.T.Helper()
 	output, err := a.KubectlWith(input, args...)
 	require.Error(a.T, err, "kubectl %s: %s", args, output)
-	assert.Contains(a.T, output, why, "kubectl %s", args)
+	assert.Contains(a.T, output, wantMessage, "kubectl %s", args)
 }
 
 // kubectlEdit runs kubectl edit with an editor that applies a sed script.
@@ -145,7 +146,7 @@ func grantEditor(a *harness.App) {
 		harness.Rule(group, "releases/sync", "create"))
 }
 
-func clientOf(a *harness.App, user string) client.Client {
+func clientAs(a *harness.App, user string) client.Client {
 	config := rest.CopyConfig(a.Config)
 	config.Impersonate.UserName = user
 	as, err := client.New(config, client.Options{Scheme: a.Client.Scheme(), Mapper: a.Client.RESTMapper()})
@@ -153,25 +154,25 @@ func clientOf(a *harness.App, user string) client.Client {
 	return as
 }
 
-func pathOf(a *harness.App, subresource string) string {
+func subresourcePath(a *harness.App, subresource string) string {
 	return fmt.Sprintf("/apis/%s/namespaces/%s/releases/%s/%s", core.SchemeGroupVersion, a.Namespace, a.Name, subresource)
 }
 
-// invalidFields returns the path of each fault in a refusal.
+// invalidFields returns the field path of each cause in an Invalid error.
 func invalidFields(t *testing.T, err error) (paths []string) {
 	t.Helper()
 	require.True(t, apierrors.IsInvalid(err), "%v", err)
-	var refusal *apierrors.StatusError
-	require.ErrorAs(t, err, &refusal)
-	for _, cause := range refusal.Status().Details.Causes {
+	var statusErr *apierrors.StatusError
+	require.ErrorAs(t, err, &statusErr)
+	for _, cause := range statusErr.Status().Details.Causes {
 		paths = append(paths, cause.Field)
 	}
-	// On an update, k8s.io/apiserver checks the labels twice.
+	// On an update, k8s.io/apiserver validates the labels twice, and so reports their errors twice.
 	return slices.Compact(paths)
 }
 
-// cells splits a table that kubectl has printed.
-func cells(output string) (rows [][]string) {
+// tableCells splits a table that kubectl has printed into rows and cells.
+func tableCells(output string) (rows [][]string) {
 	for line := range strings.Lines(output) {
 		rows = append(rows, strings.Fields(line))
 	}

@@ -19,32 +19,32 @@ func deleteNamespace(a *harness.App, name string) {
 	require.NoError(a.T, a.Client.Delete(a.T.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}))
 }
 
-func awaitNamespaceGone(a *harness.App, name string) {
+func awaitNamespaceDeleted(a *harness.App, name string) {
 	a.T.Helper()
-	a.Eventually("the namespace to go", func() bool {
+	a.Eventually("the namespace to be deleted", func() bool {
 		return apierrors.IsNotFound(a.Client.Get(a.T.Context(), client.ObjectKey{Name: name}, &corev1.Namespace{}))
 	})
 	assert.Contains(a.T, a.MustKubectl("get", "convoy", "--all-namespaces", "--field-selector=metadata.namespace="+name), "No resources found")
 }
 
-func TestAnEmptyNamespaceDeletes(t *testing.T) {
+func TestAnEmptyNamespaceCanBeDeleted(t *testing.T) {
 	a := newApp(t)
 	empty := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "empty-"}}
 	require.NoError(t, a.Client.Create(t.Context(), empty))
 	deleteNamespace(a, empty.Name)
-	awaitNamespaceGone(a, empty.Name)
+	awaitNamespaceDeleted(a, empty.Name)
 }
 
-func TestANamespaceDeletesWithItsReleasesAndTheirRecords(t *testing.T) {
+func TestDeletingANamespaceDeletesItsReleasesAndTheirRecords(t *testing.T) {
 	a := newApp(t)
 	a.Create(a.NewRelease(core.ReleaseLifecycle{PreSync: preSync("migrate").PreSync, PostDelete: preSync("tidy").PreSync}))
-	createAtRest(a.Named("waiting"), preSync())
+	createIdle(a.Named("waiting"), preSync())
 	a.AwaitReady(1)
 	deleteNamespace(a, a.Namespace)
-	awaitNamespaceGone(a, a.Namespace)
+	awaitNamespaceDeleted(a, a.Namespace)
 }
 
-func TestANamespaceDeletesThoughItTakesTheClustersRightsWithIt(t *testing.T) {
+func TestANamespaceIsDeletedEvenIfTheClusterLosesItsPermissions(t *testing.T) {
 	a := newApp(t)
 	a.Create(&corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Name: "deployer"}})
 	a.Create(&rbacv1.RoleBinding{
@@ -56,39 +56,39 @@ func TestANamespaceDeletesThoughItTakesTheClustersRightsWithIt(t *testing.T) {
 	a.Create(a.NewRelease(core.ReleaseLifecycle{PreDelete: preSync("backup").PreSync}))
 	a.AwaitReady(1)
 
-	// The namespace controller takes the kinds in no fixed order. This is the worst.
+	// The namespace controller deletes the kinds in no fixed order. In the worst case, it deletes the permissions first.
 	deleteNamespace(a, a.Namespace)
 	a.MustKubectl("delete", "rolebinding,serviceaccount", "deployer", "--ignore-not-found")
-	awaitNamespaceGone(a, a.Namespace)
+	awaitNamespaceDeleted(a, a.Namespace)
 }
 
-func TestAHookThatHoldsATerminatingNamespaceCanBeSkipped(t *testing.T) {
+func TestAHookThatBlocksATerminatingNamespaceCanBeSkipped(t *testing.T) {
 	a := newApp(t)
 	backup := harness.Pod("backup", "true")
 	backup.OnFailure = core.FailureFail
 	a.Create(a.NewRelease(core.ReleaseLifecycle{PreDelete: hooks{backup}}))
 	other := a.Named("other")
-	createAtRest(other, preSync())
+	createIdle(other, preSync())
 	a.AwaitReady(1)
 	deleteNamespace(a, a.Namespace)
 
 	run := a.AwaitState(core.PhasePreDelete, "backup", core.HookFailed)
 	assert.Contains(t, run.Message, "namespace is being deleted")
-	require.ErrorContains(t, a.Client.Create(t.Context(), manual(a.Named("late"), preSync())), "being terminated")
+	require.ErrorContains(t, a.Client.Create(t.Context(), manualRelease(a.Named("late"), preSync())), "being terminated")
 	require.NoError(t, a.Act(core.ActionSkip, run.Reference()))
-	awaitNamespaceGone(a, a.Namespace)
+	awaitNamespaceDeleted(a, a.Namespace)
 }
 
-func TestRevisionsGoWithTheirReleaseAndNoSooner(t *testing.T) {
+func TestRevisionsAreDeletedOnlyWithTheirRelease(t *testing.T) {
 	a := newApp(t)
 	for _, cascade := range []string{"background", "foreground"} {
 		a.Create(a.NewRelease(core.ReleaseLifecycle{PreDelete: preSync("backup").PreSync}))
 		a.AwaitReady(1)
-		isRefused(a, `it belongs to Release "app"`, "", "delete", "releaserevisions", "--all", "--wait=false")
+		requireRejected(a, `it belongs to Release "app"`, "", "delete", "releaserevisions", "--all", "--wait=false")
 
 		a.MustKubectl("delete", "release", "app", "--cascade="+cascade)
 		assert.Empty(t, a.Value("config"))
-		a.Eventually("the revisions to go", func() bool {
+		a.Eventually("the revisions to be deleted", func() bool {
 			var revisions core.ReleaseRevisionList
 			require.NoError(t, a.Client.List(t.Context(), &revisions, client.InNamespace(a.Namespace)))
 			return len(revisions.Items) == 0

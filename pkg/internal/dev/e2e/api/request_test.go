@@ -14,25 +14,25 @@ import (
 func TestAPostToSyncWorksWithAndWithoutABody(t *testing.T) {
 	a := newApp(t)
 	a.Grant("releaser", harness.Rule(group, "releases/sync", "create"))
-	createAtRest(a, preSync())
+	createIdle(a, preSync())
 
 	for i, body := range []string{"", "{}", `{"apiVersion": "core.convoy.kumodo.io/v1alpha1", "kind": "SyncRequest", "metadata": {"name": "app"}}`} {
-		var answer core.SyncRequest
-		require.NoError(t, json.Unmarshal([]byte(succeeds(a, body, "create", "--raw="+pathOf(a, "sync"), "--filename=-", "--as=releaser")), &answer))
-		assert.Equal(t, "SyncRequest", answer.Kind)
-		assert.EqualValues(t, i+1, answer.Status.ID)
+		var response core.SyncRequest
+		require.NoError(t, json.Unmarshal([]byte(requireAccepted(a, body, "create", "--raw="+subresourcePath(a, "sync"), "--filename=-", "--as=releaser")), &response))
+		assert.Equal(t, "SyncRequest", response.Kind)
+		assert.EqualValues(t, i+1, response.Status.ID)
 
 		release := a.AwaitReady(int64(i + 1))
-		assert.Equal(t, answer.Status.ID, release.Status.LastHandledSyncRequest)
+		assert.Equal(t, response.Status.ID, release.Status.LastHandledSyncRequest)
 		assert.Equal(t, "releaser", release.Status.LastAttempted.RequestedBy)
 		assert.EqualValues(t, 1, release.Generation)
 	}
 }
 
-func TestAPostToSyncThatCannotBeMeantStoresNothing(t *testing.T) {
+func TestAStrictPostToSyncRejectsAnUnknownField(t *testing.T) {
 	a := newApp(t)
-	before := createAtRest(a, preSync())
-	isRefused(a, `unknown field "spec.skipHooks"`, `{"spec": {"skipHooks": true}}`,
-		"create", "--raw="+pathOf(a, "sync")+"?fieldValidation=Strict", "--filename=-")
+	before := createIdle(a, preSync())
+	requireRejected(a, `unknown field "spec.skipHooks"`, `{"spec": {"skipHooks": true}}`,
+		"create", "--raw="+subresourcePath(a, "sync")+"?fieldValidation=Strict", "--filename=-")
 	assert.Equal(t, before, a.Release())
 }

@@ -23,22 +23,22 @@ import (
 
 const apiServer = "convoy-apiserver"
 
-// This test is not parallel, as it takes the API away from all.
-func TestAnAnsweredWriteSurvivesAKilledAPIServer(t *testing.T) {
+// This test is not parallel, because it makes the API unavailable to all other tests.
+func TestAnAcknowledgedWriteSurvivesAKilledAPIServer(t *testing.T) {
 	a := sandbox.NewApp(t)
 	a.Commit(harness.Files{"app/config.yaml": harness.ConfigMap("config", "one")})
-	createAtRest(a, preSync())
+	createIdle(a, preSync())
 	killed, err := a.PID(apiServer)
 	require.NoError(t, err)
 
 	written := a.EditHooks(func(lifecycle *core.ReleaseLifecycle) { *lifecycle = preSync("migrate") })
 	require.NoError(t, a.Signal(apiServer, syscall.SIGKILL))
-	a.Eventually("another API server to take writes", func() bool {
+	a.Eventually("another API server to accept writes", func() bool {
 		if pid, err := a.PID(apiServer); err != nil || pid == killed {
 			return false
 		}
-		_, err := tryHooks(a, preSync())
-		require.False(t, apierrors.IsForbidden(err), "a server that is starting must not give a final answer: %v", err)
+		_, err := dryRunHooks(a, preSync())
+		require.False(t, apierrors.IsForbidden(err), "a server that is starting must return only errors that clients retry: %v", err)
 		return err == nil
 	})
 	a.AwaitAPI()
@@ -50,13 +50,14 @@ func TestAnAnsweredWriteSurvivesAKilledAPIServer(t *testing.T) {
 	assert.Equal(t, map[string]int{"migrate": 1}, a.Workloads())
 }
 
-// serveFrom runs one more API server, which the host does not know of, on an etcd that is not its own.
-func serveFrom(a *harness.App, store *etcd.Server, args ...string) coreclient.ReleaseInterface {
+// startAPIServer starts an additional API server that uses the given etcd. The server is not registered with kube-apiserver, so
+// the returned client connects to the server directly.
+func startAPIServer(a *harness.App, store *etcd.Server, args ...string) coreclient.ReleaseInterface {
 	t := a.T
 	port := harness.FreePort(t)
 	identity, dataDir := filepath.Join(a.Dir, "pki", apiServer), filepath.Join(t.TempDir(), "unused")
 	server := exec.CommandContext(t.Context(), harness.Root("bin", apiServer), "--etcd-servers="+store.Endpoint(), "--data-dir="+dataDir,
-		// The host's record is that of the sandbox's own store.
+		// The record on the host cluster belongs to the sandbox's store, not to this etcd.
 		"--store-record=none",
 		"--bind-address=127.0.0.1", fmt.Sprint("--secure-port=", port),
 		"--tls-cert-file="+identity+".crt", "--tls-private-key-file="+identity+".key", "--kubeconfig="+identity+".kubeconfig",
@@ -64,7 +65,7 @@ func serveFrom(a *harness.App, store *etcd.Server, args ...string) coreclient.Re
 	server.Args = append(server.Args, args...)
 	require.NoError(t, server.Start())
 	t.Cleanup(func() {
-		// The test's end has killed it.
+		// The server is killed when the test's context ends, so Wait always returns an error.
 		_ = server.Wait()
 		assert.NoDirExists(t, dataDir)
 	})
@@ -86,18 +87,18 @@ func startEtcd(t *testing.T) *etcd.Server {
 	return store
 }
 
-func TestTwoAPIServersShareTheEtcdThatTheyAreGiven(t *testing.T) {
+func TestTwoAPIServersShareAnExternalEtcd(t *testing.T) {
 	a, store := newApp(t), startEtcd(t)
 
-	written, err := serveFrom(a, store).Create(t.Context(), manual(a, preSync("migrate")), metav1.CreateOptions{})
+	written, err := startAPIServer(a, store).Create(t.Context(), manualRelease(a, preSync("migrate")), metav1.CreateOptions{})
 	require.NoError(t, err)
-	read, err := serveFrom(a, store).GetLifecycle(t.Context(), a.Name, metav1.GetOptions{})
+	read, err := startAPIServer(a, store).GetLifecycle(t.Context(), a.Name, metav1.GetOptions{})
 	require.NoError(t, err)
 	assert.Equal(t, written, read)
-	assert.False(t, a.Exists(a.Name, &core.Release{}), "the sandbox's own etcd is another")
+	assert.False(t, a.Exists(a.Name, &core.Release{}), "the sandbox's API server must use a different etcd")
 }
 
-func TestWhatWasStoredAsJSONOpensWholeAndIsWrittenAsProtobuf(t *testing.T) {
+func TestAReleaseStoredAsJSONIsReadAndRewrittenAsProtobuf(t *testing.T) {
 	a, store := newApp(t), startEtcd(t)
 	raw, err := clientv3.New(clientv3.Config{Endpoints: []string{store.Endpoint()}})
 	require.NoError(t, err)
@@ -108,12 +109,12 @@ func TestWhatWasStoredAsJSONOpensWholeAndIsWrittenAsProtobuf(t *testing.T) {
 		require.Len(t, found.Kvs, 1)
 		return string(found.Kvs[0].Value)
 	}
-	asJSON := serveFrom(a, store, "--storage-media-type=application/json")
-	written, err := asJSON.Create(t.Context(), manual(a, preSync("migrate")), metav1.CreateOptions{})
+	asJSON := startAPIServer(a, store, "--storage-media-type=application/json")
+	written, err := asJSON.Create(t.Context(), manualRelease(a, preSync("migrate")), metav1.CreateOptions{})
 	require.NoError(t, err)
 	assert.Regexp(t, `^{"kind":"Release"`, stored())
 
-	releases := serveFrom(a, store)
+	releases := startAPIServer(a, store)
 	read, err := releases.Get(t.Context(), a.Name, metav1.GetOptions{})
 	require.NoError(t, err)
 	assert.Equal(t, written, read)

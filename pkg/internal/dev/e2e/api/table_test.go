@@ -14,17 +14,17 @@ import (
 
 func TestTheLifecycleColumnFollowsTheHooksOfTheCurrentSync(t *testing.T) {
 	a := newApp(t)
-	row := func() []string { return cells(a.MustKubectl("get", "releases"))[1][:8] }
+	row := func() []string { return tableCells(a.MustKubectl("get", "releases"))[1][:8] }
 	a.Create(a.NewRelease(preSync()))
 	a.AwaitReady(1)
-	assert.Equal(t, strings.Fields("NAME CLUSTER REVISION READY APPLIED HEALTHY INSYNC LIFECYCLE AGE"), cells(a.MustKubectl("get", "release", "app"))[0])
+	assert.Equal(t, strings.Fields("NAME CLUSTER REVISION READY APPLIED HEALTHY INSYNC LIFECYCLE AGE"), tableCells(a.MustKubectl("get", "release", "app"))[0])
 	assert.Equal(t, []string{"app", "local", a.Git("rev-parse", "HEAD")[:7], "True", "True", "True", "True", "N/A"}, row())
 
 	setHook := func(hook core.LifecycleHookSpec, state core.HookState) {
 		a.EditHooks(func(lifecycle *core.ReleaseLifecycle) { lifecycle.PostSync = hooks{hook} })
 		a.AwaitState(core.PhasePostSync, "smoke", state)
 	}
-	setHook(stuck("smoke"), core.HookFailed)
+	setHook(failingGate("smoke"), core.HookFailed)
 	assert.Equal(t, "Failed:PostSync", row()[7])
 
 	waiting := harness.Pod("smoke", "true")
@@ -43,7 +43,7 @@ func TestTheSubresourcePrintsARowForEachHook(t *testing.T) {
 	a.Create(a.NewRelease(core.ReleaseLifecycle{PreSync: preSync("migrate").PreSync, PreDelete: hooks{backup}}))
 	a.AwaitReady(1)
 
-	rows := cells(a.MustKubectl("get", "release", "app", onLifecycle))
+	rows := tableCells(a.MustKubectl("get", "release", "app", lifecycleSubresource))
 	require.Len(t, rows, 3)
 	assert.Equal(t, strings.Fields("PHASE NAME TYPE WEIGHT STATE AGE"), rows[0])
 	assert.Regexp(t, `^PreSync migrate Pod 0 Succeeded \d+[sm]`, strings.Join(rows[1], " "))
@@ -55,28 +55,28 @@ func TestEveryKindHasATable(t *testing.T) {
 	a.Create(a.NewRelease(preSync("migrate")))
 	a.AwaitReady(1)
 	a.MustKubectl("wait", "--for=condition=Ready", "cluster/local", "gitrepository/files")
-	succeeds(a, `{"apiVersion": "extensions.convoy.kumodo.io/v1alpha1", "kind": "HealthRuleSet", "metadata": {"name": "rules"}, "spec": {}}`, "create", "--filename=-")
-	a.Eventually("the run's record", func() bool { return a.MustKubectl("get", "hookruns", "--output=name") != "" })
+	requireAccepted(a, `{"apiVersion": "extensions.convoy.kumodo.io/v1alpha1", "kind": "HealthRuleSet", "metadata": {"name": "rules"}, "spec": {}}`, "create", "--filename=-")
+	a.Eventually("the HookRun to be created", func() bool { return a.MustKubectl("get", "hookruns", "--output=name") != "" })
 
-	for kind, wanted := range map[string]string{
+	for kind, want := range map[string]string{
 		"clusters":         `^NAME MODE IDENTITY VERSION READY AGE local inCluster <deployer> v1\.\S+ True \w+$`,
 		"gitrepositories":  `^NAME URL READY AGE files http://\S+ True \w+$`,
 		"releaserevisions": `^NAME RELEASE SYNC REVISION AGE app-\S+ app 1 [0-9a-f]{7} \w+$`,
 		"hookruns":         `^NAME RELEASE PHASE HOOK SYNC ATTEMPT STATE EXIT AGE \S+ app PreSync migrate 1 1 Succeeded 0 \w+$`,
 		"healthrulesets":   `^NAME RULES AGE rules 0 \w+$`,
 	} {
-		assert.Regexp(t, wanted, strings.Join(strings.Fields(a.MustKubectl("get", kind)), " "))
+		assert.Regexp(t, want, strings.Join(strings.Fields(a.MustKubectl("get", kind)), " "))
 	}
 	assert.Contains(t, a.MustKubectl("get", "releases", "--output=wide"), "applied and healthy")
 }
 
-func TestReleasesAreSelectedByBeingReadyOrStalled(t *testing.T) {
+func TestFieldSelectorsFindReadyAndStalledReleases(t *testing.T) {
 	a := newApp(t)
 	blocked, waiting := a.Named("blocked"), a.Named("waiting")
 	a.Create(a.NewRelease(preSync()))
 	a.AwaitReady(1)
-	createAtRest(waiting, preSync())
-	release := blocked.NewRelease(core.ReleaseLifecycle{PreSync: hooks{stuck("migrate")}})
+	createIdle(waiting, preSync())
+	release := blocked.NewRelease(core.ReleaseLifecycle{PreSync: hooks{failingGate("migrate")}})
 	release.Spec.TargetNamespace = "default"
 	blocked.Create(release)
 	blocked.AwaitReason(core.ConditionStalled, core.ReasonHookFailed)
@@ -90,6 +90,6 @@ func TestReleasesAreSelectedByBeingReadyOrStalled(t *testing.T) {
 	} {
 		assert.Equal(t, want, a.MustKubectl("get", "releases", "--field-selector="+selector, "--output=jsonpath={.items[*].metadata.name}"), selector)
 	}
-	isRefused(a, `status.ready must be true or false, not "True"`, "", "get", "releases", "--field-selector=status.ready=True")
-	isRefused(a, "use one of: metadata.name, metadata.namespace, status.ready, status.stalled", "", "get", "releases", "--field-selector=spec.suspend=true")
+	requireRejected(a, `status.ready must be true or false, not "True"`, "", "get", "releases", "--field-selector=status.ready=True")
+	requireRejected(a, "use one of: metadata.name, metadata.namespace, status.ready, status.stalled", "", "get", "releases", "--field-selector=spec.suspend=true")
 }

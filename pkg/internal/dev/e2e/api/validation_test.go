@@ -13,38 +13,38 @@ import (
 	source "github.com/convoy-release/convoy/pkg/apis/source/v1alpha1"
 )
 
-func TestEachAdmissionRuleHoldsOnEitherRoute(t *testing.T) {
+func TestHooksAreValidatedOnTheReleaseAndOnTheSubresource(t *testing.T) {
 	a := newApp(t)
-	before := createAtRest(a, preSync())
+	before := createIdle(a, preSync())
 	duplicates, want := preSync("a", "a"), []string{"lifecycle.preSync[1].name"}
-	assert.Equal(t, want, invalidFields(t, a.Client.SubResource("lifecycle").Update(t.Context(), manual(a, duplicates))))
-	assert.Equal(t, want, invalidFields(t, a.Client.Update(t.Context(), manual(a, duplicates))))
+	assert.Equal(t, want, invalidFields(t, a.Client.SubResource("lifecycle").Update(t.Context(), manualRelease(a, duplicates))))
+	assert.Equal(t, want, invalidFields(t, a.Client.Update(t.Context(), manualRelease(a, duplicates))))
 	assert.Equal(t, before, a.Release())
 }
 
-func TestABadReleaseIsRefusedWithEveryFieldPathAtOnce(t *testing.T) {
+func TestTheErrorForAnInvalidReleaseListsEveryInvalidField(t *testing.T) {
 	a := newApp(t)
-	release := manual(a, preSync("a", "a"))
+	release := manualRelease(a, preSync("a", "a"))
 	release.Name, release.Labels = "Upper", map[string]string{"team": "not a label"}
 	release.Spec.TargetNamespace = "No"
 
 	paths := []string{"metadata.labels", "lifecycle.preSync[1].name", "spec.targetNamespace"}
 	assert.ElementsMatch(t, append(paths, "metadata.name"), invalidFields(t, a.Client.Create(t.Context(), release.DeepCopy())))
-	isRefused(a, "* spec.targetNamespace: Invalid value", toJSON(release), "apply", "--server-side", "--filename=-")
+	requireRejected(a, "* spec.targetNamespace: Invalid value", toJSON(release), "apply", "--server-side", "--filename=-")
 	assert.Contains(t, a.MustKubectl("get", "releases"), "No resources found")
 
-	before := createAtRest(a, preSync())
+	before := createIdle(a, preSync())
 	release.Name, release.Spec.ClusterRef.Name = a.Name, "other"
 	assert.ElementsMatch(t, append(paths, "spec.clusterRef.name"), invalidFields(t, a.Client.Update(t.Context(), release)))
 	assert.Equal(t, before, a.Release())
 }
 
-func TestADurationThatCannotBeReadIsRefusedAndQuoted(t *testing.T) {
+func TestTheErrorForAnInvalidDurationQuotesTheValue(t *testing.T) {
 	a := newApp(t)
-	before := createAtRest(a, preSync())
+	before := createIdle(a, preSync())
 	file := strings.Replace(lifecycleFile(preSync("slow")), `"type"`, `"timeout": "5min", "type"`, 1)
 	for _, args := range [][]string{{"replace", "--filename=-"}, {"apply", "--server-side", "--filename=-"}, {"patch", "release", "app", "--patch=" + file}} {
-		isRefused(a, `in duration "5min"`, file, append(args, onLifecycle)...)
+		requireRejected(a, `in duration "5min"`, file, append(args, lifecycleSubresource)...)
 	}
 	assert.Equal(t, before, a.Release())
 }
@@ -63,7 +63,7 @@ func TestAWrongTypeIsReportedWithItsFieldPathAndNoGoType(t *testing.T) {
 	}
 }
 
-func TestTheOtherKindsAreRefusedWithTheirFieldPaths(t *testing.T) {
+func TestTheErrorsForOtherKindsNameTheInvalidField(t *testing.T) {
 	a := newApp(t)
 	create := func(obj client.Object) error {
 		obj.SetNamespace(a.Namespace)

@@ -6,15 +6,15 @@ import (
 	"github.com/stretchr/testify/assert"
 )
 
-func TestASourceThatCannotWorkIsRefusedWithItsField(t *testing.T) {
+func TestAnInvalidSourceIsRejected(t *testing.T) {
 	a := newApp(t)
 	for _, test := range []struct{ kind, spec, want string }{
-		{"GitRepository", `url: "https://ann:` + marker + `@localhost/a"`, `host "localhost" is not allowed`},
+		{"GitRepository", `url: "https://ann:` + secretMarker + `@localhost/a"`, `host "localhost" is not allowed`},
 		{"HelmRegistry", `url: "oci://127.0.0.1/charts"`, "for an oci URL, create an OCIRegistry instead"},
-		{"OCIRegistry", `url: "oci://ann:` + marker + `@127.0.0.1"`, "with no credentials"},
+		{"OCIRegistry", `url: "oci://ann:` + secretMarker + `@127.0.0.1"`, "with no credentials"},
 	} {
 		output, _ := a.KubectlWith("---\n"+sourceManifest(test.kind, "bad", test.spec), "create", "--dry-run=server", "--validate=false", "--filename=-")
 		assert.Contains(t, output, test.want)
-		assert.NotContains(t, output, marker)
+		assert.NotContains(t, output, secretMarker)
 	}
 }

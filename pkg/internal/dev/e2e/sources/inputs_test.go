@@ -20,8 +20,8 @@ import (
 )
 
 const (
-	ownFiles    = "{type: gitRepository, gitRepository: {name: files}}"
-	secretLayer = "{type: secret, secret: {name: values}}"
+	defaultSource = "{type: gitRepository, gitRepository: {name: files}}"
+	secretLayer   = "{type: secret, secret: {name: values}}"
 )
 
 func withValues(layers string) string {
@@ -32,9 +32,9 @@ func valuesFile(text string) map[string]string {
 	return map[string]string{"values.yaml": text}
 }
 
-func TestCreatingChangingAndDeletingReferencedValuesEachRendersAgain(t *testing.T) {
+func TestCreatingChangingOrDeletingReferencedValuesCausesANewRender(t *testing.T) {
 	a := newApp(t)
-	a.Commit(chartShowing(".Values.a"))
+	a.Commit(chartWithExpression(".Values.a"))
 	create(a, withValues("{type: configMap, configMap: {name: values, key: base}}, {type: secret, secret: {name: values, optional: true}}"))
 	awaitFailure(a, core.ReasonSourceNotReady, `ConfigMap "values" was not found`)
 	putConfigMap(a, "values", valuesFile("a: misplaced"))
@@ -53,7 +53,7 @@ func TestCreatingChangingAndDeletingReferencedValuesEachRendersAgain(t *testing.
 
 func TestValuesAndMutationsFollowOtherRepositories(t *testing.T) {
 	a, other := newApp(t), sandbox.NewApp(t)
-	own := a.Commit(chartShowing(`print .Values.a "-" .Values.b`))
+	own := a.Commit(chartWithExpression(`print .Values.a "-" .Values.b`))
 	other.CommitQuietly(files{"values.yaml": "a: one", "text": "two", "patch.yaml": "data: {value: '{{ .object.data.value }}-three'}"})
 	putSource(a, "GitRepository", "other", "url: %q", a.GitURL+"/"+other.Namespace)
 	create(a, withValues(`{type: gitRepository, gitRepository: {name: other, paths: [values.yaml]}},
@@ -78,9 +78,9 @@ func TestValuesAndMutationsFollowOtherRepositories(t *testing.T) {
 	awaitFailure(a, core.ReasonSourceNotReady, `mutations[0].from: GitRepository "other": path "patch.yaml" does not exist`)
 }
 
-func TestAMutationRendersAgainForWhatItReadsAlone(t *testing.T) {
+func TestOnlyTheInputsThatAMutationReadsCauseANewRender(t *testing.T) {
 	a := newApp(t)
-	a.Commit(chartShowing("randAlphaNum 20"))
+	a.Commit(chartWithExpression("randAlphaNum 20"))
 	const text = "metadata: {labels: {at: '{{ .cluster.region }}-{{ .release.labels.tier }}'}}"
 	putSecret(a, "patch", map[string]string{"text": text})
 	release := newRelease(a, withValues(""))
@@ -97,8 +97,8 @@ func TestAMutationRendersAgainForWhatItReadsAlone(t *testing.T) {
 	}
 	awaitLabel(1, "eu-gold")
 
-	unread := awaitNewOrigin(a, func() { a.Edit(func(release *core.Release) { release.Labels["team"] = "web" }) })
-	assert.EqualValues(t, 1, unread.Status.Render.Number)
+	afterUnusedLabel := awaitNewOrigin(a, func() { a.Edit(func(release *core.Release) { release.Labels["team"] = "web" }) })
+	assert.EqualValues(t, 1, afterUnusedLabel.Status.Render.Number)
 	a.Edit(func(release *core.Release) { release.Labels["tier"] = "silver" })
 	awaitLabel(2, "eu-silver")
 	patch(a, &core.Cluster{}, harness.ClusterName, `{"spec": {"metadata": {"region": "us"}}}`)
@@ -107,13 +107,13 @@ func TestAMutationRendersAgainForWhatItReadsAlone(t *testing.T) {
 	awaitLabel(4, "home")
 }
 
-// It is not parallel, as it kills the controller manager.
-func TestNothingButItsInputsRotatesAChartBesideAKustomization(t *testing.T) {
+// This test is not parallel, because it kills the controller manager.
+func TestAChartBesideAKustomizationIsRenderedOnlyWhenItsInputsChange(t *testing.T) {
 	a := sandbox.NewApp(t)
 	a.CommitQuietly(files{"overlay/kustomization.yaml": "resources: [../base]", "base/kustomization.yaml": "resources: [a.yaml]", "base/a.yaml": harness.ConfigMap("base", "one")})
-	a.Commit(chartShowing("randAlphaNum 20"))
+	a.Commit(chartWithExpression("randAlphaNum 20"))
 	putSecret(a, "values", valuesFile("a: 1"))
-	create(a, withValues(secretLayer)+"\nadditional: [{source: "+ownFiles+", content: {type: kustomize, kustomize: {path: overlay}}}]")
+	create(a, withValues(secretLayer)+"\nadditional: [{source: "+defaultSource+", content: {type: kustomize, kustomize: {path: overlay}}}]")
 	a.AwaitReady(1)
 	random := a.Value("app")
 
@@ -129,31 +129,32 @@ func TestNothingButItsInputsRotatesAChartBesideAKustomization(t *testing.T) {
 	awaitValue(a, "base", "two")
 	a.Commit(files{"base/a.yaml": harness.ConfigMap("base", "one")})
 	a.AwaitReady(4)
-	assert.Equal(t, random, a.Value("app"), "earlier inputs get their stored render")
+	assert.Equal(t, random, a.Value("app"), "returning to earlier inputs must reuse their stored render")
 }
 
-// Earlier versions of convoy wrote no origin, and digested every file under a content's path, read or not.
-func TestAnUpgradeRendersNothingAnew(t *testing.T) {
-	all := chartShowing("randAlphaNum 20")
+// Earlier versions of convoy did not write status.render.origin. Their digest covered every file under the content's path,
+// whether the render read the file or not.
+func TestUpgradingConvoyCausesNoNewRender(t *testing.T) {
+	all := chartWithExpression("randAlphaNum 20")
 	all["app/.helmignore"], all["app/notes.md"], all["app/plain/a.yaml"], all["app/plain/below/b.txt"] = "*.md", "ignored", harness.ConfigMap("plain", "1"), "unread"
-	for under, content := range map[string]string{
+	for directory, content := range map[string]string{
 		"app/":       withValues("{type: inline, inline: {a: $ARGOCD_UNKNOWN}}"),
 		"app/plain/": "content: {type: manifests, manifests: {paths: [./app/plain/]}}",
 	} {
-		t.Run(under, func(t *testing.T) {
+		t.Run(directory, func(t *testing.T) {
 			a := newApp(t)
 			a.Commit(all)
 			create(a, content)
 			before, digested := a.AwaitReady(1), map[string][]byte{}
 			for name, text := range all {
-				if strings.HasPrefix(name, under) {
+				if strings.HasPrefix(name, directory) {
 					digested[name] = []byte(text)
 				}
 			}
 			assert.Equal(t, naming.Digest([]any{filetree.Digest(digested), before.Spec.Content, a.Namespace, []any{}}), before.Status.Render.Inputs)
 
 			a.MustKubectl("patch", "release", a.Name, "--subresource=status", "--type=merge", `--patch={"status": {"render": {"origin": null}}}`)
-			after := a.Await("the origin", func(release *core.Release) bool { return release.Status.Render.Origin != "" })
+			after := a.Await("status.render.origin to be set again", func(release *core.Release) bool { return release.Status.Render.Origin != "" })
 			assert.Equal(t, before.Status.Render, after.Status.Render)
 		})
 	}
@@ -175,12 +176,12 @@ func TestARequestMayOverrideTheSourceWithoutANewGeneration(t *testing.T) {
 		_, err := a.Convoy.CoreV1alpha1().Releases(a.Namespace).RequestSync(t.Context(), a.Name, &core.SyncRequest{Spec: step.request}, metav1.CreateOptions{})
 		require.NoError(t, err)
 		awaitValue(a, "app", step.want)
-		settled := a.Await("the spec to be rendered", func(release *core.Release) bool { return release.Status.Render.Revision == head })
-		assert.Equal(t, step.wantRevision, protocol.CurrentSync(settled).Revision)
+		latest := a.Await("the spec to be rendered", func(release *core.Release) bool { return release.Status.Render.Revision == head })
+		assert.Equal(t, step.wantRevision, protocol.CurrentSync(latest).Revision)
 	}
 }
 
-func TestLaterContentReplacesAnObjectWholeAndKeepsItsOwnNamespace(t *testing.T) {
+func TestAdditionalContentReplacesObjectsAndHasItsOwnNamespace(t *testing.T) {
 	a, other := newApp(t), sandbox.NewApp(t)
 	role := func(verb string) string {
 		return fmt.Sprintf("---\n{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: %s}, rules: [{nonResourceURLs: [/a], verbs: [%s]}]}\n", a.Namespace, verb)
@@ -192,7 +193,7 @@ func TestLaterContentReplacesAnObjectWholeAndKeepsItsOwnNamespace(t *testing.T) 
 	})
 	create(a, fmt.Sprintf(`additional:
 - {source: %[1]s, content: {type: manifests, manifests: {paths: [later]}}}
-- {source: %[1]s, content: {type: manifests, manifests: {paths: [away], targetNamespace: %[2]s}}}`, ownFiles, other.Namespace))
+- {source: %[1]s, content: {type: manifests, manifests: {paths: [away], targetNamespace: %[2]s}}}`, defaultSource, other.Namespace))
 	assert.Len(t, a.AwaitReady(1).Status.Render.Warnings, 2)
 	a.AwaitEvent("RenderWarning", "config from spec.content is replaced by the object with the same name from spec.additional[0]")
 	var config corev1.ConfigMap
@@ -206,7 +207,7 @@ func TestLaterContentReplacesAnObjectWholeAndKeepsItsOwnNamespace(t *testing.T) 
 	awaitFailure(a, core.ReasonRenderFailed, "spec.additional[1]: away/a.yaml")
 }
 
-func TestTheLimitsHoldForAllContentsTogether(t *testing.T) {
+func TestTheRenderLimitsApplyToAllContentTogether(t *testing.T) {
 	a := newApp(t)
 	many := files{}
 	for i := range 12 {
@@ -214,14 +215,14 @@ func TestTheLimitsHoldForAllContentsTogether(t *testing.T) {
 		many["more/a.yaml"] += harness.ConfigMap(fmt.Sprint("b", i), "")
 	}
 	a.Commit(many)
-	create(a, "additional: [{source: "+ownFiles+", content: {type: manifests, manifests: {paths: [more]}}}]")
+	create(a, "additional: [{source: "+defaultSource+", content: {type: manifests, manifests: {paths: [more]}}}]")
 	awaitFailure(a, core.ReasonRenderFailed, "the limit of 20 objects")
 }
 
-func TestBuildVariablesTellOfTheReleaseAndItsSource(t *testing.T) {
+func TestBuildVariablesDescribeTheReleaseAndItsSource(t *testing.T) {
 	a := newApp(t)
-	commit := a.Commit(chartShowing(".Values.a"))
-	putSource(a, "GitRepository", harness.RepositoryName, `url: "http://ann:%s@%s/%s"`, marker, a.GitURL[len("http://"):], a.Namespace)
+	commit := a.Commit(chartWithExpression(".Values.a"))
+	putSource(a, "GitRepository", harness.RepositoryName, `url: "http://ann:%s@%s/%s"`, secretMarker, a.GitURL[len("http://"):], a.Namespace)
 	create(a, withValues(`{type: set, set: {name: a, value: "$ARGOCD_APP_NAME $ARGOCD_APP_NAMESPACE $ARGOCD_APP_PROJECT_NAME `+
 		`$ARGOCD_APP_SOURCE_REPO_URL $ARGOCD_APP_SOURCE_PATH $ARGOCD_APP_SOURCE_TARGET_REVISION $ARGOCD_APP_REVISION"}}`))
 	const want = "app %[1]s %[2]s %[3]s/%[1]s app HEAD %[4]s"
@@ -230,40 +231,40 @@ func TestBuildVariablesTellOfTheReleaseAndItsSource(t *testing.T) {
 	awaitValue(a, "app", fmt.Sprintf(want, a.Namespace, "shop", a.GitURL, commit))
 }
 
-func TestLookupSeesWhatTheClustersIdentityMaySee(t *testing.T) {
+func TestLookupUsesThePermissionsOfTheClustersServiceAccount(t *testing.T) {
 	a := newApp(t)
 	a.Create(&corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Name: "deployer"}})
 	a.Grant("system:serviceaccount:"+a.Namespace+":deployer", harness.Rule("", "configmaps", "*"))
 	patch(a, &core.Cluster{}, harness.ClusterName, `{"spec": {"serviceAccountName": "deployer"}}`)
 	putConfigMap(a, "existing", map[string]string{"a": "found"})
-	a.Commit(chartShowing(`list (lookup "v1" "ConfigMap" .Release.Namespace "existing").data.a (lookup "v1" "ConfigMap" .Release.Namespace "absent")
+	a.Commit(chartWithExpression(`list (lookup "v1" "ConfigMap" .Release.Namespace "existing").data.a (lookup "v1" "ConfigMap" .Release.Namespace "absent")
 		(lookup "example.com/v1" "Unknown" "" "") (empty (lookup "v1" "ConfigMap" .Release.Namespace "").items)`))
 	create(a, withValues(""))
 	awaitValue(a, "app", "[found map[] map[] false]")
 
-	a.Commit(chartShowing(`lookup "v1" "Secret" .Release.Namespace "login"`))
+	a.Commit(chartWithExpression(`lookup "v1" "Secret" .Release.Namespace "login"`))
 	awaitFailure(a, core.ReasonRenderFailed, "lookup: ", `deployer" cannot get resource "secrets"`)
 }
 
 func TestNoErrorQuotesASecret(t *testing.T) {
-	const waved = "{apiVersion: v1, kind: ConfigMap, metadata: {name: a, annotations: {" + core.AnnotationSyncWave + ": {{ .Values.a | quote }} }}}"
+	const withSyncWave = "{apiVersion: v1, kind: ConfigMap, metadata: {name: a, annotations: {" + core.AnnotationSyncWave + ": {{ .Values.a | quote }} }}}"
 	for name, test := range map[string]struct{ values, template, want string }{
-		"a chart's fail":     {"a: " + marker, `{{ fail (print "rejected " .Values.a (b64enc .Values.a)) }}`, "rejected"},
-		"a chart's bad YAML": {"a: " + marker, "a: *{{ .Values.a }}", "templates/a.yaml"},
-		"a bad annotation":   {"a: " + marker, waved, "sync-wave"},
-		"values of no map":   {marker, "# Nothing.", `Secret "values"`},
-		"values of no YAML":  {"a: *" + marker, "# Nothing.", `Secret "values"`},
-		"what lookup found":  {"a: 1", `{{ fail (print "rejected " ((lookup "v1" "Secret" .Release.Namespace "login").data.secret | b64dec)) }}`, "rejected"},
+		"the chart calls fail":                  {"a: " + secretMarker, `{{ fail (print "rejected " .Values.a (b64enc .Values.a)) }}`, "rejected"},
+		"the chart renders invalid YAML":        {"a: " + secretMarker, "a: *{{ .Values.a }}", "templates/a.yaml"},
+		"an annotation is invalid":              {"a: " + secretMarker, withSyncWave, "sync-wave"},
+		"the values are not a map":              {secretMarker, "# Nothing.", `Secret "values"`},
+		"the values are not valid YAML":         {"a: *" + secretMarker, "# Nothing.", `Secret "values"`},
+		"the chart quotes the result of lookup": {"a: 1", `{{ fail (print "rejected " ((lookup "v1" "Secret" .Release.Namespace "login").data.secret | b64dec)) }}`, "rejected"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			a := newApp(t)
 			putSecret(a, "values", valuesFile(test.values))
-			putSecret(a, "login", map[string]string{"secret": marker})
+			putSecret(a, "login", map[string]string{"secret": secretMarker})
 			a.Commit(files{"app/Chart.yaml": harness.ChartYAML, "app/templates/a.yaml": test.template})
 			create(a, withValues(secretLayer))
 			awaitFailure(a, core.ReasonRenderFailed, test.want)
 			a.AwaitEvent(core.ReasonRenderFailed, test.want)
-			assertNoMarker(a)
+			assertSecretIsNotLeaked(a)
 		})
 	}
 }

@@ -14,13 +14,13 @@ import (
 func TestABrokenSymlinkInAnArchiveFailsTheRender(t *testing.T) {
 	a := newApp(t)
 	charts, registry := fetchtest.NewChartRepository(t), fetchtest.NewRegistry(t)
-	charts.Add("web", "1.0.0", fetchtest.Chart(t, "web", "1.0.0", files{"templates/a.yaml": showing("1"), "templates/b.yaml": "-> ../moved.yaml"}))
+	charts.Add("web", "1.0.0", fetchtest.Chart(t, "web", "1.0.0", files{"templates/a.yaml": configMapTemplate("1"), "templates/b.yaml": "-> ../moved.yaml"}))
 	registry.PushBundle("web", "1.0.0", files{"a.yaml": harness.ConfigMap("a", "1"), "b.json": "-> moved.json"})
 	putSource(a, "HelmRegistry", "charts", "url: %q", fetchtest.Serve(t, charts).URL)
 	putSource(a, "OCIRegistry", "bundles", `url: "oci://%s", plainHTTP: true`, fetchtest.Serve(t, registry).Host())
 
 	chart, bundle := a.Named("chart"), a.Named("bundle")
-	create(chart, fromCharts("name: web", "chart"))
+	create(chart, helmRegistrySpec("name: web", "chart"))
 	create(bundle, "{source: {type: ociRegistry, ociRegistry: {name: bundles, artifact: {name: web}}}, content: {type: manifests, manifests: {}}}")
 	for app, link := range map[*harness.App]string{chart: "templates/b.yaml", bundle: "b.json"} {
 		render := app.Await("a render", func(release *core.Release) bool { return release.Status.Render != nil }).Status.Render

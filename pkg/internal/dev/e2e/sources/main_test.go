@@ -1,4 +1,4 @@
-// Package sources tests the way from each kind of source, and from ConfigMaps and Secrets, to a render.
+// Package sources tests how convoy gets the inputs of a render from each kind of source, and from ConfigMaps and Secrets.
 package sources
 
 import (
@@ -25,8 +25,8 @@ import (
 
 const (
 	controllerManager = "convoy-controller-manager"
-	// marker stands for a secret, which must show nowhere.
-	marker = "s3cr3t-marker"
+	// secretMarker is used as a secret value. It must not appear in any status, Event or log.
+	secretMarker = "s3cr3t-marker"
 )
 
 var sandbox harness.Sandbox
@@ -51,14 +51,14 @@ func sourceManifest(kind, name, spec string) string {
 	return fmt.Sprintf("{apiVersion: source.convoy.kumodo.io/v1alpha1, kind: %s, metadata: {name: %s}, spec: {%s}}", kind, name, spec)
 }
 
-// putSource creates or changes a source. Its spec is YAML without the braces.
+// putSource creates or updates a source. spec is a format string for a YAML flow mapping, without the outer braces.
 func putSource(a *harness.App, kind, name, spec string, args ...any) {
 	a.T.Helper()
 	output, err := a.KubectlWith("---\n"+sourceManifest(kind, name, fmt.Sprintf(spec, args...)), "apply", "--server-side", "--force-conflicts", "--filename=-")
 	require.NoError(a.T, err, output)
 }
 
-// create creates a Release with the given fields of its spec in place of the usual ones.
+// create creates a Release. spec is YAML, and its fields replace those of the Release that App.NewRelease returns.
 func create(a *harness.App, spec string, mutations ...core.Mutation) {
 	a.T.Helper()
 	release := newRelease(a, spec)
@@ -69,31 +69,32 @@ func create(a *harness.App, spec string, mutations ...core.Mutation) {
 func newRelease(a *harness.App, spec string) *core.Release {
 	a.T.Helper()
 	release := a.NewRelease(core.ReleaseLifecycle{})
-	usual := release.Spec
+	defaults := release.Spec
 	release.Spec.Source, release.Spec.Content = core.Source{}, core.Content{}
 	require.NoError(a.T, yaml.UnmarshalStrict([]byte(spec), &release.Spec))
 	if release.Spec.Source.Type == "" {
-		release.Spec.Source = usual.Source
+		release.Spec.Source = defaults.Source
 	}
 	if release.Spec.Content.Type == "" {
-		release.Spec.Content = usual.Content
+		release.Spec.Content = defaults.Content
 	}
 	return release
 }
 
-// showing is a template of the ConfigMap that is named after the Helm release. Its value is that of an expression.
-func showing(expression string) string {
+// configMapTemplate returns a Helm template for a ConfigMap that is named after the Helm release. The ConfigMap's value is the
+// result of the expression.
+func configMapTemplate(expression string) string {
 	return "{apiVersion: v1, kind: ConfigMap, metadata: {name: {{ .Release.Name }} }, data: {value: {{ " + expression + " | quote }} }}\n"
 }
 
-// versioned is a chart that shows its version.
-func versioned(t *testing.T, name, version string) []byte {
-	return fetchtest.Chart(t, name, version, files{"templates/a.yaml": showing(".Chart.Version")})
+// versionedChart returns the archive of a chart that renders its own version into a ConfigMap.
+func versionedChart(t *testing.T, name, version string) []byte {
+	return fetchtest.Chart(t, name, version, files{"templates/a.yaml": configMapTemplate(".Chart.Version")})
 }
 
-// chartShowing is the files of the chart app, which shows an expression.
-func chartShowing(expression string) files {
-	return files{"app/Chart.yaml": harness.ChartYAML, "app/templates/a.yaml": showing(expression)}
+// chartWithExpression returns the files of the chart "app", which renders the result of the expression into a ConfigMap.
+func chartWithExpression(expression string) files {
+	return files{"app/Chart.yaml": harness.ChartYAML, "app/templates/a.yaml": configMapTemplate(expression)}
 }
 
 func putSecret(a *harness.App, name string, data map[string]string) {
@@ -120,46 +121,47 @@ func patch(a *harness.App, obj client.Object, name, merge string) {
 	require.NoError(a.T, a.Client.Patch(a.T.Context(), obj, client.RawPatch(types.MergePatchType, []byte(merge))))
 }
 
-// trust stores a server's certificate, and returns the part of a source's spec that names it.
-func trust(a *harness.App, server *fetchtest.Server) string {
+// trustCertificate stores a server's CA certificate in a ConfigMap, and returns the tls field that refers to the ConfigMap.
+func trustCertificate(a *harness.App, server *fetchtest.Server) string {
 	putConfigMap(a, "ca", map[string]string{"ca.crt": server.CA()})
 	return "tls: {caPublicCertRef: {name: ca, key: ca.crt}}"
 }
 
 func awaitValue(a *harness.App, name, value string) {
 	a.T.Helper()
-	a.Eventually(fmt.Sprintf("ConfigMap %s to hold %q", name, value), func() bool { return a.Value(name) == value })
+	a.Eventually(fmt.Sprintf("ConfigMap %s to have the value %q", name, value), func() bool { return a.Value(name) == value })
 }
 
-// awaitFailure waits until the Release is not Ready for a reason, with each of the parts in its message.
+// awaitFailure waits until the Release's Ready condition has the given reason, and its message contains all of the parts.
 func awaitFailure(a *harness.App, reason string, parts ...string) {
 	a.T.Helper()
-	a.Await(fmt.Sprintf("Ready to say %s %q", reason, parts), func(release *core.Release) bool {
+	a.Await(fmt.Sprintf("Ready to have the reason %s and a message with %q", reason, parts), func(release *core.Release) bool {
 		ready := harness.Condition(release, core.ConditionReady)
 		return ready.Reason == reason && ready.ObservedGeneration == release.Generation &&
 			!slices.ContainsFunc(parts, func(part string) bool { return !strings.Contains(ready.Message, part) })
 	})
 }
 
-// awaitNewOrigin makes a change, and waits until the renderer has looked at it.
+// awaitNewOrigin calls change, and waits until status.render.origin shows that the renderer has handled the change.
 func awaitNewOrigin(a *harness.App, change func()) *core.Release {
 	a.T.Helper()
 	before := a.Release().Status.Render.Origin
 	change()
-	return a.Await("the change to be looked at", func(release *core.Release) bool { return release.Status.Render.Origin != before })
+	return a.Await("the renderer to handle the change", func(release *core.Release) bool { return release.Status.Render.Origin != before })
 }
 
-// assertNoMarker leaves out specs, where a test may have put the marker itself.
-func assertNoMarker(a *harness.App) {
+// assertSecretIsNotLeaked checks that secretMarker is in no status, table, Event or log. It does not check specs, because a test
+// may have put the value there.
+func assertSecretIsNotLeaked(a *harness.App) {
 	a.T.Helper()
 	const kinds = "releases,gitrepositories,helmregistries,ociregistries"
-	shown := a.MustKubectl("get", kinds, "--output=jsonpath={.items[*].status}") + a.MustKubectl("get", kinds+",events", "--output=wide")
+	output := a.MustKubectl("get", kinds, "--output=jsonpath={.items[*].status}") + a.MustKubectl("get", kinds+",events", "--output=wide")
 	for _, program := range []string{controllerManager, "convoy-apiserver"} {
 		logs, err := os.ReadFile(filepath.Join(a.Dir, "logs", program+".log"))
 		require.NoError(a.T, err)
-		shown += string(logs)
+		output += string(logs)
 	}
 	// Some errors quote only the start of a value.
-	assert.NotContains(a.T, shown, marker[:6])
-	assert.NotContains(a.T, shown, base64.StdEncoding.EncodeToString([]byte(marker))[:8])
+	assert.NotContains(a.T, output, secretMarker[:6])
+	assert.NotContains(a.T, output, base64.StdEncoding.EncodeToString([]byte(secretMarker))[:8])
 }

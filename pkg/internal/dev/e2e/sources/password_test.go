@@ -16,12 +16,12 @@ func TestAPasswordInAURLGetsAWarningThatDoesNotQuoteIt(t *testing.T) {
 		apply := func(user string) string {
 			output, err := a.KubectlWith("---\n"+sourceManifest(kind, "private", `url: "http://`+user+repository+`"`), "apply", "--server-side", "--filename=-")
 			require.NoError(t, err, output)
-			assert.NotContains(t, output, marker)
+			assert.NotContains(t, output, secretMarker)
 			return output
 		}
-		assert.Contains(t, apply("ann:"+marker+"@"), warning, "creating a "+kind)
+		assert.Contains(t, apply("ann:"+secretMarker+"@"), warning, "creating a "+kind)
 		assert.NotContains(t, apply("ann@"), "Warning", kind)
-		assert.Contains(t, apply(":"+marker+"@"), warning, "updating a "+kind)
+		assert.Contains(t, apply(":"+secretMarker+"@"), warning, "updating a "+kind)
 		assert.NotContains(t, apply(""), "Warning", kind)
 	}
 }

@@ -30,20 +30,20 @@ func inCluster(name, account string) *core.Cluster {
 	return &core.Cluster{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: core.ClusterSpec{ConnectionMode: core.ConnectionInCluster, ServiceAccountName: account}}
 }
 
-// newTenant returns a namespace as its admin, who has no other right, has set it up; and a neighbour's namespace as
-// the cluster's administrator sees it.
+// newTenant returns two namespaces. tenant has been set up by a user who is an admin of that namespace and has no other
+// permissions, and its client impersonates that user. The client of neighbour is the cluster administrator's.
 func newTenant(t *testing.T) (tenant, neighbour *harness.App) {
 	a := newApp(t)
-	// This one acts as the sandbox's deployer, which may do anything.
+	// Delete the default Cluster, because it uses the sandbox's deployer ServiceAccount, which has every permission.
 	require.NoError(t, a.Client.Delete(t.Context(), &core.Cluster{ObjectMeta: metav1.ObjectMeta{Namespace: a.Namespace, Name: harness.ClusterName}}))
-	a.Eventually("the administrator's Cluster to go", func() bool { return !a.Exists(harness.ClusterName, &core.Cluster{}) })
-	bind(a, "tenant", "admin")
-	awaitRights(a, "tenant", "create core clusters", "create core releases", "patch core releases/lifecycle")
+	a.Eventually("the administrator's Cluster to be deleted", func() bool { return !a.Exists(harness.ClusterName, &core.Cluster{}) })
+	bindClusterRole(a, "tenant", "admin")
+	awaitPermissions(a, "tenant", "create core clusters", "create core releases", "patch core releases/lifecycle")
 
-	tenant = as(a, "tenant")
+	tenant = asUser(a, "tenant")
 	tenant.Create(&corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Name: "deployer"}})
-	bind(tenant, deployerOf(tenant), "admin")
-	awaitRights(a, deployerOf(tenant), "create core releases")
+	bindClusterRole(tenant, deployerOf(tenant), "admin")
+	awaitPermissions(a, deployerOf(tenant), "create core releases")
 	tenant.Create(inCluster(harness.ClusterName, "deployer"))
 	tenant.Commit(harness.Files{"app/config.yaml": harness.ConfigMap("config", "the tenant's")})
 	return tenant, sandbox.NewApp(t)
@@ -76,7 +76,7 @@ func TestATenantDeploysAndRunsHooksInItsNamespace(t *testing.T) {
 	assert.Equal(t, map[string]int{"migrate": 1, "smoke": 1, "backup": 1}, tenant.Workloads())
 }
 
-func TestAHookStaysInTheTenantsNamespace(t *testing.T) {
+func TestAHookCannotRunInAnotherNamespace(t *testing.T) {
 	tenant, neighbour := newTenant(t)
 	job, pod := harness.Job("job", "true"), harness.Pod("pod", "true")
 	job.JobTemplate.Metadata.Namespace, pod.PodTemplate.Metadata.Namespace = neighbour.Namespace, neighbour.Namespace
@@ -88,7 +88,7 @@ func TestAHookStaysInTheTenantsNamespace(t *testing.T) {
 	assert.Empty(t, neighbour.Workloads())
 }
 
-func TestAManifestStaysInTheTenantsNamespace(t *testing.T) {
+func TestAManifestCannotWriteOutsideTheTenantsNamespace(t *testing.T) {
 	tenant, neighbour := newTenant(t)
 	neighbour.Create(&corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "config"}, Data: map[string]string{"value": "the neighbour's"}})
 	const rbac = "apiVersion: rbac.authorization.k8s.io/v1, roleRef: {kind: ClusterRole, name: cluster-admin}, subjects: [{kind: User, name: tenant}]"
@@ -114,11 +114,11 @@ func TestAManifestStaysInTheTenantsNamespace(t *testing.T) {
 
 	manifests[tenant.Name] = ""
 	for name := range manifests {
-		tenant.Named(name).Await(name+" to be refused", func(release *core.Release) bool {
+		tenant.Named(name).Await(name+" to be forbidden", func(release *core.Release) bool {
 			message := harness.Condition(release, core.ConditionApplied).Message
 			return strings.Contains(message, "forbidden") && strings.Contains(message, deployerOf(tenant))
 		})
-		// A deletion must not remove what the sync could not write.
+		// Deleting the Release must not delete the objects that the sync was not allowed to write.
 		tenant.Named(name).Delete()
 	}
 	for name := range manifests {
@@ -126,11 +126,11 @@ func TestAManifestStaysInTheTenantsNamespace(t *testing.T) {
 	}
 	assert.Equal(t, "the neighbour's", neighbour.Value("config"))
 	assert.Empty(t, neighbour.MustKubectl("get", "pods,rolebindings", "--output=name"))
-	assert.False(t, may(neighbour, "tenant", "get core releases"))
+	assert.False(t, isAllowed(neighbour, "tenant", "get core releases"))
 	assert.False(t, tenant.Exists("mighty", &core.Cluster{}))
 }
 
-func TestAChartCannotLookIntoAnotherNamespace(t *testing.T) {
+func TestAChartsLookupCannotReadAnotherNamespace(t *testing.T) {
 	tenant, neighbour := newTenant(t)
 	neighbour.Create(&corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: "private"}, StringData: map[string]string{"key": "value"}})
 	tenant.Commit(harness.Files{"app/Chart.yaml": harness.ChartYAML, "app/templates/found.yaml": fmt.Sprintf(
@@ -139,14 +139,14 @@ func TestAChartCannotLookIntoAnotherNamespace(t *testing.T) {
 	release.Spec.Content = harness.Chart()
 	tenant.Create(release)
 
-	tenant.Await("the lookup to be refused or to find nothing", func(release *core.Release) bool {
+	tenant.Await("the lookup to be forbidden or to find nothing", func(release *core.Release) bool {
 		applied := harness.Condition(release, core.ConditionApplied)
 		return applied.Status == metav1.ConditionTrue || applied.Reason == core.ReasonRenderFailed && strings.Contains(applied.Message, "forbidden")
 	})
 	assert.Contains(t, []string{"", "0"}, tenant.Value("found"))
 }
 
-func TestAReferenceStaysInTheTenantsNamespace(t *testing.T) {
+func TestAReferenceCannotPointToAnotherNamespace(t *testing.T) {
 	tenant, neighbour := newTenant(t)
 	release := func(change func(*core.ReleaseSpec)) client.Object {
 		release := tenant.NewRelease(core.ReleaseLifecycle{})
@@ -163,29 +163,29 @@ func TestAReferenceStaysInTheTenantsNamespace(t *testing.T) {
 			spec.Content.Helm.Values = []core.HelmValues{values}
 		})
 	}
-	elsewhere := core.Reference{Namespace: neighbour.Namespace, Name: "private"}
-	theirRepository := core.GitSource{Reference: elsewhere}
+	neighbourRef := core.Reference{Namespace: neighbour.Namespace, Name: "private"}
+	neighbourRepository := core.GitSource{Reference: neighbourRef}
 	mutated := tenant.NewRelease(core.ReleaseLifecycle{})
-	mutated.Mutations = []core.Mutation{{Type: core.MutationStrategicMergePatch, From: &core.MutationSource{Kind: core.MutationFromSecret, Reference: elsewhere, Path: "key"}}}
-	theirs := source.KeyReference{Namespace: neighbour.Namespace, Name: "private", Key: "key"}
+	mutated.Mutations = []core.Mutation{{Type: core.MutationStrategicMergePatch, From: &core.MutationSource{Kind: core.MutationFromSecret, Reference: neighbourRef, Path: "key"}}}
+	neighbourKey := source.KeyReference{Namespace: neighbour.Namespace, Name: "private", Key: "key"}
 
 	for field, obj := range map[string]client.Object{
 		"spec.clusterRef.namespace":           release(func(spec *core.ReleaseSpec) { spec.ClusterRef.Namespace = neighbour.Namespace }),
 		"spec.clusterRef.name":                release(func(spec *core.ReleaseSpec) { spec.ClusterRef.Name = neighbour.Namespace + "/local" }),
 		"spec.source.gitRepository.namespace": release(func(spec *core.ReleaseSpec) { spec.Source.GitRepository.Namespace = neighbour.Namespace }),
-		"spec.tls.caPublicCertRef.namespace":  repository(source.GitRepositorySpec{TLS: source.TLS{CAPublicCertRef: &theirs}}),
-		"spec.auth.token.tokenRef.namespace":  repository(source.GitRepositorySpec{Auth: source.Auth{Type: source.AuthToken, Token: &source.TokenAuth{TokenRef: theirs}}}),
+		"spec.tls.caPublicCertRef.namespace":  repository(source.GitRepositorySpec{TLS: source.TLS{CAPublicCertRef: &neighbourKey}}),
+		"spec.auth.token.tokenRef.namespace":  repository(source.GitRepositorySpec{Auth: source.Auth{Type: source.AuthToken, Token: &source.TokenAuth{TokenRef: neighbourKey}}}),
 		"mutations[0].from.namespace":         mutated,
-		"values[0].secret.namespace":          withValues(core.HelmValues{Type: core.ValuesSecret, Secret: &core.ValuesKey{Reference: elsewhere}}),
-		"values[0].configMap.namespace":       withValues(core.HelmValues{Type: core.ValuesConfigMap, ConfigMap: &core.ValuesKey{Reference: elsewhere}}),
+		"values[0].secret.namespace":          withValues(core.HelmValues{Type: core.ValuesSecret, Secret: &core.ValuesKey{Reference: neighbourRef}}),
+		"values[0].configMap.namespace":       withValues(core.HelmValues{Type: core.ValuesConfigMap, ConfigMap: &core.ValuesKey{Reference: neighbourRef}}),
 		"values[0].gitRepository.namespace": withValues(core.HelmValues{
-			Type: core.ValuesGitRepository, GitRepository: &core.GitValues{GitSource: theirRepository, Paths: []string{"values.yaml"}},
+			Type: core.ValuesGitRepository, GitRepository: &core.GitValues{GitSource: neighbourRepository, Paths: []string{"values.yaml"}},
 		}),
 		"values[0].set.gitRepository.namespace": withValues(core.HelmValues{
-			Type: core.ValuesSet, Set: &core.SetValue{Name: "a", FromFile: "a", GitRepository: &theirRepository},
+			Type: core.ValuesSet, Set: &core.SetValue{Name: "a", FromFile: "a", GitRepository: &neighbourRepository},
 		}),
 		"spec.additional[0].source.gitRepository.namespace": release(func(spec *core.ReleaseSpec) {
-			spec.Additional = []core.SourceContent{{Source: core.Source{Type: core.SourceGitRepository, GitRepository: &theirRepository}, Content: spec.Content}}
+			spec.Additional = []core.SourceContent{{Source: core.Source{Type: core.SourceGitRepository, GitRepository: &neighbourRepository}, Content: spec.Content}}
 		}),
 	} {
 		assert.ErrorContains(t, tenant.Client.Create(t.Context(), obj), field+": ")
@@ -220,27 +220,27 @@ func TestWhatANeighbourFetchedIsNotServedToTheTenant(t *testing.T) {
 
 	deploy(tenant, source.Auth{})
 
-	tenant.Await("the source to refuse", func(release *core.Release) bool {
+	tenant.Await("the Git server to reject the request", func(release *core.Release) bool {
 		return strings.Contains(harness.Condition(release, core.ConditionApplied).Message, "credentials")
 	})
 	assert.Empty(t, tenant.Value("private"))
 }
 
-func TestAClusterActsAsOneOfTheTenantsOwnAccounts(t *testing.T) {
+func TestAClusterCanUseOnlyTheTenantsServiceAccounts(t *testing.T) {
 	tenant, neighbour := newTenant(t)
 	create := func(account string) error {
 		cluster := inCluster("other", account)
 		cluster.Namespace = tenant.Namespace
 		return tenant.Client.Create(t.Context(), cluster)
 	}
-	const lacksDeployer = "convoy-system/convoy-deployer in a Cluster requires permission to impersonate it"
+	const deployerDenied = "convoy-system/convoy-deployer in a Cluster requires permission to impersonate it"
 
-	require.ErrorContains(t, create(""), lacksDeployer)
+	require.ErrorContains(t, create(""), deployerDenied)
 	output, err := tenant.Kubectl("patch", "cluster", harness.ClusterName, `--patch={"spec": {"serviceAccountName": null}}`, "--as=tenant")
 	require.Error(t, err)
-	assert.Contains(t, output, lacksDeployer)
+	assert.Contains(t, output, deployerDenied)
 
-	// The deployer's name means an account of the tenant's namespace, which has no rights.
+	// The name convoy-deployer refers to a ServiceAccount in the tenant's namespace, which has no permissions.
 	tenant.Create(&corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Name: "convoy-deployer"}})
 	require.NoError(t, create("convoy-deployer"))
 	release := tenant.NewRelease(core.ReleaseLifecycle{})
@@ -250,11 +250,11 @@ func TestAClusterActsAsOneOfTheTenantsOwnAccounts(t *testing.T) {
 	assert.Empty(t, neighbour.Value("config"))
 }
 
-func TestAnAgentlessClusterHasOnlyTheCredentialsThatTheTenantHolds(t *testing.T) {
+func TestAnAgentlessClusterUsesOnlyTheTenantsOwnCredentials(t *testing.T) {
 	tenant, neighbour := newTenant(t)
-	bind(neighbour, deployerOf(neighbour), "admin")
+	bindClusterRole(neighbour, deployerOf(neighbour), "admin")
 	neighbour.MustKubectl("create", "serviceaccount", "deployer")
-	// This stands for the token in the controllers' own Pods.
+	// This file represents the ServiceAccount token in the Pods of convoy's controllers.
 	tokenFile := filepath.Join(t.TempDir(), "token")
 	require.NoError(t, os.WriteFile(tokenFile, []byte(neighbour.MustKubectl("create", "token", "deployer")), 0o600))
 
@@ -278,7 +278,7 @@ func TestAnAgentlessClusterHasOnlyTheCredentialsThatTheTenantHolds(t *testing.T)
 			`connectionMode: agentless, agentless: {auth: {type: kubeconfig, kubeconfig: {secretRef: {name: %[1]s, key: config}}}}}}`, name),
 			"create", "--filename=-", "--as=tenant")
 		require.NoError(t, err, output)
-		tenant.Eventually("the Cluster to be tried", func() bool {
+		tenant.Eventually("convoy to probe the Cluster", func() bool {
 			var cluster core.Cluster
 			return tenant.Exists(name, &cluster) && cluster.Status.ObservedGeneration > 0
 		})

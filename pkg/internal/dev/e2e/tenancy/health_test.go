@@ -18,7 +18,7 @@ func TestTheDefaultRulesWaitForALoadBalancer(t *testing.T) {
 	a.Edit(func(release *core.Release) {
 		release.Spec.HealthAssessment.GlobalRuleSetSelector = &metav1.LabelSelector{MatchLabels: map[string]string{"convoy.kumodo.io/default": "true"}}
 	})
-	a.Await("the Service to be found wanting", func(release *core.Release) bool {
+	a.Await("the Service to be reported as unhealthy", func(release *core.Release) bool {
 		problems := release.Status.Objects.Problems
 		return len(problems) == 1 && problems[0].Message == "its load balancer has no address yet"
 	})

@@ -1,4 +1,4 @@
-// Package tenancy tests what the chart hands to tenants: its roles, and its default health rules.
+// Package tenancy tests what convoy's chart provides for tenants: the roles and the default health rules.
 package tenancy
 
 import (
@@ -27,8 +27,8 @@ func newApp(t *testing.T) *harness.App {
 	return sandbox.NewApp(t)
 }
 
-// bind gives a user a ClusterRole in the App's namespace.
-func bind(a *harness.App, user, role string) {
+// bindClusterRole binds a ClusterRole to a user in the App's namespace.
+func bindClusterRole(a *harness.App, user, role string) {
 	a.Create(&rbacv1.RoleBinding{
 		ObjectMeta: metav1.ObjectMeta{GenerateName: role + "-"},
 		RoleRef:    rbacv1.RoleRef{Kind: "ClusterRole", Name: role},
@@ -36,9 +36,10 @@ func bind(a *harness.App, user, role string) {
 	})
 }
 
-// may asks whether a user has a right in the App's namespace. It is written as in "create core releases/sync".
-func may(a *harness.App, user, right string) bool {
-	words := strings.Fields(right)
+// isAllowed reports whether a user has a permission in the App's namespace. The permission consists of a verb, the first part of
+// the API group, and a resource, as in "create core releases/sync".
+func isAllowed(a *harness.App, user, permission string) bool {
+	words := strings.Fields(permission)
 	resource, subresource, _ := strings.Cut(words[2], "/")
 	review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
 		User: user,
@@ -50,15 +51,15 @@ func may(a *harness.App, user, right string) bool {
 	return review.Status.Allowed
 }
 
-func awaitRights(a *harness.App, user string, rights ...string) {
+func awaitPermissions(a *harness.App, user string, permissions ...string) {
 	a.T.Helper()
-	for _, right := range rights {
-		a.Eventually(user+" to have the right to "+right, func() bool { return may(a, user, right) })
+	for _, permission := range permissions {
+		a.Eventually(user+" to have permission to "+permission, func() bool { return isAllowed(a, user, permission) })
 	}
 }
 
-// as returns the same App, with a client that acts as a user.
-func as(a *harness.App, user string) *harness.App {
+// asUser returns a copy of the App whose Client impersonates a user.
+func asUser(a *harness.App, user string) *harness.App {
 	config := rest.CopyConfig(a.Config)
 	config.Impersonate.UserName = user
 	other, cluster := *a, *a.Sandbox

@@ -11,7 +11,7 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/dev/e2e/harness"
 )
 
-func TestEachRoleHasItsRightsAndNoOthers(t *testing.T) {
+func TestEachRoleHasExactlyItsPermissions(t *testing.T) {
 	a := newApp(t)
 	var (
 		view = []string{
@@ -28,8 +28,8 @@ func TestEachRoleHasItsRightsAndNoOthers(t *testing.T) {
 		revisions = []string{"get core releaserevisions", "list core releaserevisions", "watch core releaserevisions"}
 		setHooks  = []string{"update core releases/lifecycle", "patch core releases/lifecycle"}
 		skipHooks = []string{"create core releases/hookaction"}
-		// These decide whether a hook has run, or reach beyond the namespace.
-		nobodys = []string{
+		// No role may have these permissions. They would let a user change whether a hook has run, or affect other namespaces.
+		neverGranted = []string{
 			"update core releases/status", "patch core releases/status", "create core releaserevisions", "patch core releaserevisions",
 			"delete core releaserevisions", "create core hookruns", "delete core hookruns", "update core clusters/status",
 			"update source gitrepositories/status", "create extensions globalhealthrulesets",
@@ -37,7 +37,7 @@ func TestEachRoleHasItsRightsAndNoOthers(t *testing.T) {
 		edit  = slices.Concat(view, deploy, clusters, logs, revisions)
 		admin = slices.Concat(edit, setHooks, skipHooks)
 	)
-	for role, rights := range map[string][]string{
+	for role, permissions := range map[string][]string{
 		"convoy-viewer":           view,
 		"convoy-release-editor":   slices.Concat(view, deploy),
 		"convoy-cluster-editor":   clusters,
@@ -48,10 +48,10 @@ func TestEachRoleHasItsRightsAndNoOthers(t *testing.T) {
 		"edit":                    edit,
 		"admin":                   admin,
 	} {
-		bind(a, role, role)
-		awaitRights(a, role, rights...)
-		for _, right := range slices.Concat(admin, nobodys) {
-			assert.Equal(t, slices.Contains(rights, right), may(a, role, right), "whether %s may %s", role, right)
+		bindClusterRole(a, role, role)
+		awaitPermissions(a, role, permissions...)
+		for _, permission := range slices.Concat(admin, neverGranted) {
+			assert.Equal(t, slices.Contains(permissions, permission), isAllowed(a, role, permission), "whether %s may %s", role, permission)
 		}
 	}
 }
@@ -63,8 +63,8 @@ func TestAViewerSeesTheReleaseButNeitherItsRendersNorItsLogs(t *testing.T) {
 	a.AwaitReady(1)
 
 	for _, role := range []string{"convoy-viewer", "view"} {
-		bind(a, role, role)
-		awaitRights(a, role, "get core releases")
+		bindClusterRole(a, role, role)
+		awaitPermissions(a, role, "get core releases")
 		assert.Contains(t, a.MustKubectl("convoy", "release", "status", a.Name, "--as="+role), "migrate")
 		for _, kind := range []string{"releaserevisions", "hookruns"} {
 			name := a.MustKubectl("get", kind, "--output=jsonpath={.items[0].metadata.name}")
@@ -77,13 +77,13 @@ func TestAViewerSeesTheReleaseButNeitherItsRendersNorItsLogs(t *testing.T) {
 	}
 }
 
-func TestThreeRolesShareARelease(t *testing.T) {
+func TestThreeRolesManageDifferentPartsOfARelease(t *testing.T) {
 	a := newApp(t)
-	for user, right := range map[string]string{
+	for user, permission := range map[string]string{
 		"release-editor": "create core releases", "lifecycle-editor": "patch core releases/lifecycle", "hook-operator": "create core releases/hookaction",
 	} {
-		bind(a, user, "convoy-"+user)
-		awaitRights(a, user, right)
+		bindClusterRole(a, user, "convoy-"+user)
+		awaitPermissions(a, user, permission)
 	}
 	a.Commit(harness.Files{"app/config.yaml": harness.ConfigMap("config", "one")})
 	release := a.NewRelease(core.ReleaseLifecycle{})
@@ -91,8 +91,8 @@ func TestThreeRolesShareARelease(t *testing.T) {
 	gate := harness.Pod("gate", "{{ .cluster.missing }}")
 	gate.OnFailure = core.FailureFail
 
-	as(a, "release-editor").Create(release)
-	as(a, "lifecycle-editor").EditHooks(func(hooks *core.ReleaseLifecycle) { hooks.PreSync = []core.LifecycleHookSpec{gate} })
+	asUser(a, "release-editor").Create(release)
+	asUser(a, "lifecycle-editor").EditHooks(func(hooks *core.ReleaseLifecycle) { hooks.PreSync = []core.LifecycleHookSpec{gate} })
 	a.MustKubectl("convoy", "release", "sync", a.Name, "--as=release-editor")
 	a.AwaitState(core.PhasePreSync, gate.Name, core.HookFailed)
 

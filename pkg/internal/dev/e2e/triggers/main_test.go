@@ -1,4 +1,5 @@
-// Package triggers tests the way from an HTTP call to objects and back. There is no node; the tests play the kubelet.
+// Package triggers tests the path from a webhook request to the objects that a Trigger creates, and to the response. The sandbox
+// has no node, so the tests write the status of Pods themselves.
 package triggers
 
 import (
@@ -25,9 +26,9 @@ import (
 
 const (
 	secret = "s3cret"
-	// clientHeader lets each test be a caller of its own.
-	clientHeader = "X-Forwarded-For"
-	awkward      = "say \"hi\"\n  replicas: 9 }{ {{ .trigger }} \\n <a> 'é' $patch \x7f\u0085\uffff"
+	// clientHeader gives each test a different client address, and therefore its own rate limit.
+	clientHeader      = "X-Forwarded-For"
+	specialCharacters = "say \"hi\"\n  replicas: 9 }{ {{ .trigger }} \\n <a> 'é' $patch \x7f\u0085\uffff"
 )
 
 var sandbox harness.Sandbox
@@ -38,7 +39,7 @@ func TestMain(m *testing.M) {
 
 type object = map[string]any
 
-// app is a namespace with a Secret named hook, and an HTTPWebhook of that name which fires the Trigger named set.
+// app is a namespace with a Secret and an HTTPWebhook, both named "hook". The HTTPWebhook fires the Trigger named "set".
 type app struct{ *harness.App }
 
 func newApp(t *testing.T) app {
@@ -49,22 +50,23 @@ func newApp(t *testing.T) app {
 func newSerialApp(t *testing.T) app {
 	a := app{sandbox.NewApp(t)}
 	a.Create(&corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: "hook"}, StringData: map[string]string{"key": secret + "\n"}})
-	a.apply(resource("HTTPWebhook", "hook", "{"+guarded+", triggers: [{name: set}]}"))
+	a.apply(resource("HTTPWebhook", "hook", "{"+secretToken+", triggers: [{name: set}]}"))
 	return a
 }
 
-const guarded = "secretToken: {secretKeyRef: {name: hook, key: key}}"
+const secretToken = "secretToken: {secretKeyRef: {name: hook, key: key}}"
 
 func resource(kind, name, spec string) string {
 	return fmt.Sprintf("---\napiVersion: pullup.dev/v1beta1\nkind: %s\nmetadata: {name: %s}\nspec: %s\n", kind, name, strings.ReplaceAll(spec, "\t", " "))
 }
 
-// trigger returns the Trigger named set, which takes a set's name from the event. Each field is YAML.
+// trigger returns the manifest of the Trigger named "set", which takes the name of each ResourceTemplate from the event. Each of
+// the fields is YAML, and is added to the spec.
 func trigger(fields ...string) string {
 	return resource("Trigger", "set", "{resourceName: '{{ .event.name }}', "+strings.Join(fields, ", ")+"}")
 }
 
-const oneValue = "patches: [{apiVersion: v1, kind: ConfigMap, merge: {data: {value: '{{ .event.value }}'}}}]"
+const configMapPatch = "patches: [{apiVersion: v1, kind: ConfigMap, merge: {data: {value: '{{ .event.value }}'}}}]"
 
 func (a app) apply(manifests ...string) string {
 	a.T.Helper()
@@ -73,43 +75,43 @@ func (a app) apply(manifests ...string) string {
 	return output
 }
 
-type answer struct {
+type webhookResponse struct {
 	code              int
 	ResourceTemplates []struct{ Namespace, Name, Result string }
 	Errors            []struct{ Description, Field string }
 }
 
-// String is the status, then each result, then each error.
-func (a answer) String() string {
+// String returns the status code, followed by the results and then the errors.
+func (a webhookResponse) String() string {
 	parts := []string{fmt.Sprint(a.code)}
 	for _, written := range a.ResourceTemplates {
 		parts = append(parts, written.Result+" "+written.Name)
 	}
-	for _, fault := range a.Errors {
-		parts = append(parts, strings.TrimPrefix(fault.Field+": "+fault.Description, ": "))
+	for _, problem := range a.Errors {
+		parts = append(parts, strings.TrimPrefix(problem.Field+": "+problem.Description, ": "))
 	}
 	return strings.Join(parts, ", ")
 }
 
-// post takes headers as names and values in turn.
-func (a app) post(path string, body io.Reader, headers ...string) answer {
+// post sends a request to convoy-webhook. headers contains alternating names and values.
+func (a app) post(path string, body io.Reader, headers ...string) webhookResponse {
 	a.T.Helper()
 	request, err := http.NewRequestWithContext(a.T.Context(), http.MethodPost, a.WebhookURL+path, body)
 	require.NoError(a.T, err)
-	own := sha256.Sum256([]byte(a.Namespace))
-	request.Header.Set(clientHeader, fmt.Sprintf("10.%d.%d.%d", own[0], own[1], own[2]))
+	hash := sha256.Sum256([]byte(a.Namespace))
+	request.Header.Set(clientHeader, fmt.Sprintf("10.%d.%d.%d", hash[0], hash[1], hash[2]))
 	request.Header.Set("Content-Type", "application/json")
 	for pair := range slices.Chunk(headers, 2) {
 		request.Header.Set(pair[0], pair[1])
 	}
 	response, err := http.DefaultClient.Do(request)
 	if err != nil {
-		return answer{}
+		return webhookResponse{}
 	}
 	defer response.Body.Close()
-	got := answer{code: response.StatusCode}
+	got := webhookResponse{code: response.StatusCode}
 	if json.NewDecoder(response.Body).Decode(&got) != nil {
-		return answer{}
+		return webhookResponse{}
 	}
 	return got
 }
@@ -120,13 +122,13 @@ func (a app) encode(value any) []byte {
 	return encoded
 }
 
-func (a app) call(action string, data any) io.Reader {
+func (a app) httpEventBody(action string, data any) io.Reader {
 	return bytes.NewReader(a.encode(object{"namespace": a.Namespace, "name": "hook", "action": action, "data": data}))
 }
 
 func (a app) fire(action string, data any) string {
 	a.T.Helper()
-	return a.post("/webhooks/http", a.call(action, data), "Pullup-Webhook-Secret", secret).String()
+	return a.post("/webhooks/http", a.httpEventBody(action, data), "Pullup-Webhook-Secret", secret).String()
 }
 
 func (a app) deliver(kind string, payload object, key string) string {
@@ -141,22 +143,22 @@ func (a app) repository() object {
 
 func (a app) pullRequest(action string, number int, commit string) object {
 	return object{"action": action, "number": number, "repository": a.repository(), "pull_request": object{
-		"title": awkward, "base": object{"ref": "main"}, "head": object{"sha": commit, "ref": awkward, "repo": a.repository()},
+		"title": specialCharacters, "base": object{"ref": "main"}, "head": object{"sha": commit, "ref": specialCharacters, "repo": a.repository()},
 	}}
 }
 
 func (a app) awaitValue(name, value string) {
 	a.T.Helper()
-	a.Eventually(fmt.Sprintf("ConfigMap %s to hold %q", name, value), func() bool { return a.Value(name) == value })
+	a.Eventually(fmt.Sprintf("ConfigMap %s to have the value %q", name, value), func() bool { return a.Value(name) == value })
 }
 
-// awaitSet waits until a ResourceTemplate's Ready condition has a reason, and returns its message.
-func (a app) awaitSet(name, reason string) (message string) {
+// awaitTemplateReason waits until a ResourceTemplate's Ready condition has the given reason, and returns the condition's message.
+func (a app) awaitTemplateReason(name, reason string) (message string) {
 	a.T.Helper()
 	var last metav1.Condition
 	defer func() {
 		if a.T.Failed() {
-			a.T.Log("Its condition:", last)
+			a.T.Log("The ResourceTemplate's last Ready condition:", last)
 		}
 	}()
 	a.Eventually(name+" to have the reason "+reason, func() bool {
@@ -170,7 +172,7 @@ func (a app) awaitSet(name, reason string) (message string) {
 	return last.Message
 }
 
-func (a app) sets() (names []string) {
+func (a app) templateNames() (names []string) {
 	var list pullup.ResourceTemplateList
 	require.NoError(a.T, a.Client.List(a.T.Context(), &list, client.InNamespace(a.Namespace)))
 	for _, template := range list.Items {

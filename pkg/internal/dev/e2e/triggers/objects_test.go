@@ -16,15 +16,15 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/dev/e2e/harness"
 )
 
-func TestEachActionDoesItsOwn(t *testing.T) {
+func TestTheResultOfEachAction(t *testing.T) {
 	a := newApp(t)
-	a.apply(trigger(oneValue))
+	a.apply(trigger(configMapPatch))
 	with := func(value any) object { return object{"name": "one", "value": value} }
 
 	assert.Equal(t, "200, NotExist one", a.fire("update", with("a")))
 	assert.Equal(t, "200, NotExist one", a.fire("delete", with("a")))
-	assert.Equal(t, "200, Created one", a.fire("create", with(awkward)))
-	a.awaitValue("one", awkward)
+	assert.Equal(t, "200, Created one", a.fire("create", with(specialCharacters)))
+	a.awaitValue("one", specialCharacters)
 	assert.Equal(t, "200, AlreadyExists one", a.fire("create", with("b")))
 	assert.Equal(t, "200, Updated one", a.fire("update", with(json.Number("12345678901234567890123"))))
 	a.awaitValue("one", "12345678901234567890123")
@@ -33,7 +33,7 @@ func TestEachActionDoesItsOwn(t *testing.T) {
 	a.Named("one").AwaitEvent("Patched", "ConfigMap")
 
 	assert.Equal(t, "200, Updated one", a.fire("apply", object{"name": "one"}))
-	assert.Contains(t, a.awaitSet("one", "InvalidPatch"), `spec.patches[0].merge.data.value: template line 1: at <.event.value>: map has no entry for key "value"`)
+	assert.Contains(t, a.awaitTemplateReason("one", "InvalidPatch"), `spec.patches[0].merge.data.value: template line 1: at <.event.value>: map has no entry for key "value"`)
 	assert.Equal(t, "c", a.Value("one"))
 
 	assert.Equal(t, "200, Deleted one", a.fire("delete", with("d")))
@@ -64,16 +64,16 @@ func TestACopyFollowsItsSourceAndItsTrigger(t *testing.T) {
 	a.apply(trigger(`patches: [` + deployment + `, jsonPatch: [{op: add, path: /spec/paused, value: true}]},
 		{apiVersion: v1, kind: ConfigMap, targetName: '{{ .event.name }}-extra', merge: {data: {value: extra}}}]`))
 	require.Equal(t, "200, Created pr", a.fire("apply", object{"name": "pr", "tag": 2, "replicas": 0}))
-	assert.Contains(t, a.awaitSet("pr", "SourceNotFound"), "Deployment "+a.Namespace+"/web")
+	assert.Contains(t, a.awaitTemplateReason("pr", "SourceNotFound"), "Deployment "+a.Namespace+"/web")
 
 	a.apply(web)
-	a.awaitSet("pr", "Applied")
+	a.awaitTemplateReason("pr", "Applied")
 	var copied appsv1.Deployment
-	await := func(what string, holds func() bool) {
+	await := func(what string, condition func() bool) {
 		t.Helper()
-		a.Eventually(what, func() bool { copied = appsv1.Deployment{}; return a.Exists("pr", &copied) && holds() })
+		a.Eventually(what, func() bool { copied = appsv1.Deployment{}; return a.Exists("pr", &copied) && condition() })
 	}
-	await("the copy", func() bool { return true })
+	await("the copy to be created", func() bool { return true })
 	assert.Equal(t, int32(0), *copied.Spec.Replicas)
 	assert.Equal(t, map[string]string{"team": "shop"}, copied.Labels)
 	assert.Empty(t, copied.Finalizers)
@@ -81,23 +81,23 @@ func TestACopyFollowsItsSourceAndItsTrigger(t *testing.T) {
 	assert.True(t, copied.Spec.Paused)
 
 	a.MustKubectl("set", "image", "deployment/web", "proxy=proxy:2")
-	await("the source's change", func() bool { return copied.Spec.Template.Spec.Containers[1].Image == "proxy:2" })
+	await("the copy to follow the change to its source", func() bool { return copied.Spec.Template.Spec.Containers[1].Image == "proxy:2" })
 
 	a.apply(trigger("patches: [" + deployment + "}]"))
-	await("the override to go", func() bool { return !copied.Spec.Paused })
+	await("the JSON patch's change to be reverted", func() bool { return !copied.Spec.Paused })
 	a.awaitValue("pr-extra", "")
-	a.awaitSet("pr", "Applied")
+	a.awaitTemplateReason("pr", "Applied")
 	assert.Equal(t, "Deployment Deployment", a.MustKubectl("get", "resourcetemplate", "pr", "--output=jsonpath={.status.active[*].kind} {.spec.patches[*].kind}"))
 
 	first := copied.UID
 	a.MustKubectl("delete", "deployment", "pr")
-	await("the copy to be made again", func() bool { return copied.UID != first })
+	await("the copy to be created again", func() bool { return copied.UID != first })
 
 	a.MustKubectl("delete", "trigger", "set")
-	a.Eventually("the copy to go with its Trigger", func() bool { return !a.Exists("pr", &appsv1.Deployment{}) })
+	a.Eventually("the copy to be deleted with its Trigger", func() bool { return !a.Exists("pr", &appsv1.Deployment{}) })
 }
 
-func TestACopyIsAllocatedItsOwn(t *testing.T) {
+func TestACopyDoesNotReuseValuesThatKubernetesAllocated(t *testing.T) {
 	a := newApp(t)
 	a.MustKubectl("create", "service", "nodeport", "open", "--tcp=80")
 	a.MustKubectl("create", "service", "clusterip", "headless", "--clusterip=None")
@@ -106,7 +106,7 @@ func TestACopyIsAllocatedItsOwn(t *testing.T) {
 		{apiVersion: v1, kind: Service, sourceName: headless, targetName: pr-headless}]`))
 	for range 2 {
 		require.Contains(t, a.fire("apply", object{"name": "pr"}), "200")
-		a.awaitSet("pr", "Applied")
+		a.awaitTemplateReason("pr", "Applied")
 	}
 	a.Named("pr").AwaitEvent("Unchanged", "Job")
 
@@ -116,30 +116,30 @@ func TestACopyIsAllocatedItsOwn(t *testing.T) {
 	assert.Equal(t, corev1.ClusterIPNone, headless.Spec.ClusterIP)
 }
 
-func TestACopiedPodTakesANewImage(t *testing.T) {
+func TestTheImageOfACopiedPodCanBeUpdated(t *testing.T) {
 	a := newApp(t)
 	a.MustKubectl("run", "web", "--image=web:1")
 	a.apply(trigger(`patches: [{apiVersion: v1, kind: Pod, sourceName: web, merge: {spec: {containers: [{name: web, image: '{{ .event.image }}'}]}}}]`))
 	var original, copied corev1.Pod
 	for _, image := range []string{"web:2", "web:3"} {
 		require.Contains(t, a.fire("apply", object{"name": "pr", "image": image}), "200")
-		a.awaitSet("pr", "Applied")
+		a.awaitTemplateReason("pr", "Applied")
 		require.True(t, a.Exists("web", &original) && a.Exists("pr", &copied))
 		assert.Equal(t, image, copied.Spec.Containers[0].Image)
 	}
 	require.Len(t, copied.Spec.Volumes, 1)
-	assert.NotEqual(t, original.Spec.Volumes[0].Name, copied.Spec.Volumes[0].Name, "its token is its own")
+	assert.NotEqual(t, original.Spec.Volumes[0].Name, copied.Spec.Volumes[0].Name, "the copy must have its own ServiceAccount token volume")
 }
 
-func TestWhatIsAnothersIsLeftAlone(t *testing.T) {
+func TestObjectsOfOtherOwnersAreNotChanged(t *testing.T) {
 	a := newApp(t)
 	a.apply(harness.ConfigMap("pr", "mine"), trigger(`patches: [{apiVersion: v1, kind: ConfigMap, merge: {data: {value: theirs}}},
 		{apiVersion: v1, kind: ConfigMap, targetName: second, merge: {data: {value: made}}}]`))
 	require.Equal(t, "200, Created pr", a.fire("apply", object{"name": "pr"}))
-	assert.Contains(t, a.awaitSet("pr", "ResourceExists"), "ConfigMap "+a.Namespace+"/pr")
+	assert.Contains(t, a.awaitTemplateReason("pr", "ResourceExists"), "ConfigMap "+a.Namespace+"/pr")
 	assert.Equal(t, "made", a.Value("second"))
 
-	a.apply(resource("Trigger", "rival", "{resourceName: pr}"), resource("HTTPWebhook", "hook", "{"+guarded+", triggers: [{name: rival}]}"))
+	a.apply(resource("Trigger", "rival", "{resourceName: pr}"), resource("HTTPWebhook", "hook", "{"+secretToken+", triggers: [{name: rival}]}"))
 	assert.Contains(t, a.fire("apply", nil), "409, UpdateFailed pr")
 	assert.Contains(t, a.fire("delete", nil), "409, DeleteFailed pr")
 	a.Named("hook").AwaitEvent("TriggerFailed", "does not belong to Trigger")
@@ -148,14 +148,15 @@ func TestWhatIsAnothersIsLeftAlone(t *testing.T) {
 	a.awaitValue("second", "")
 	assert.Equal(t, "mine", a.Value("pr"))
 
-	a.apply(resource("HTTPWebhook", "hook", "{"+guarded+", triggers: [{name: set}, {name: rival}]}"))
+	a.apply(resource("HTTPWebhook", "hook", "{"+secretToken+", triggers: [{name: set}, {name: rival}]}"))
 	assert.Equal(t, `409, Triggers "set" and "rival" both produce the ResourceTemplate name "pr"; change spec.resourceName in one of them`,
 		a.fire("apply", object{"name": "pr"}))
-	assert.Empty(t, a.sets())
+	assert.Empty(t, a.templateNames())
 }
 
-// The controller relies on this to leave alone an object that appeared after it looked.
-func TestAnApplyWithAVersionThatNoObjectHasOnlyCreates(t *testing.T) {
+// The controller relies on this behaviour of Kubernetes, so that it never overwrites an object that was created after its last
+// read.
+func TestAnApplyWithAnUnusedResourceVersionCanOnlyCreate(t *testing.T) {
 	a := newApp(t)
 	apply := func() error {
 		obj := &unstructured.Unstructured{Object: object{"apiVersion": "v1", "kind": "ConfigMap"}}
@@ -168,38 +169,38 @@ func TestAnApplyWithAVersionThatNoObjectHasOnlyCreates(t *testing.T) {
 	assert.ErrorContains(t, apply(), "has been modified")
 }
 
-func TestASetEndsWithItsTimeToLiveAndMakesRoom(t *testing.T) {
+func TestExpiredResourceTemplatesNoLongerCountTowardMaxCount(t *testing.T) {
 	a := newApp(t)
-	a.apply(trigger(oneValue, "maxCount: 2"))
-	answers := make(chan string)
+	a.apply(trigger(configMapPatch, "maxCount: 2"))
+	codes := make(chan string)
 	for _, name := range []string{"a", "b", "c", "d", "e"} {
-		go func() { answers <- a.fire("apply", object{"name": name, "value": name})[:3] }()
+		go func() { codes <- a.fire("apply", object{"name": name, "value": name})[:3] }()
 	}
-	assert.ElementsMatch(t, []string{"200", "200", "429", "429", "429"}, []string{<-answers, <-answers, <-answers, <-answers, <-answers})
-	kept := a.sets()[0]
+	assert.ElementsMatch(t, []string{"200", "200", "429", "429", "429"}, []string{<-codes, <-codes, <-codes, <-codes, <-codes})
+	kept := a.templateNames()[0]
 	assert.Equal(t, "200, Updated "+kept, a.fire("apply", object{"name": kept, "value": "again"}))
 	a.awaitValue(kept, "again")
 
-	a.apply(trigger(oneValue, "maxCount: 2", "ttl: 3s"))
-	a.Eventually("the sets to expire", func() bool { return len(a.sets()) == 0 && a.Value(kept) == "" })
+	a.apply(trigger(configMapPatch, "maxCount: 2", "ttl: 3s"))
+	a.Eventually("the ResourceTemplates to expire", func() bool { return len(a.templateNames()) == 0 && a.Value(kept) == "" })
 	a.Named("set").AwaitEvent("Expired", kept)
 	assert.Equal(t, "200, Created f", a.fire("apply", object{"name": "f", "value": "f"}))
 }
 
-func TestASecretsDataIsInNoStatusOrEvent(t *testing.T) {
+func TestTheDataOfASecretAppearsInNoStatusOrEvent(t *testing.T) {
 	a := newApp(t)
 	a.Create(&corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: "db"}, StringData: map[string]string{"password": "hunter22"}})
 	a.apply(trigger(`patches: [{apiVersion: v1, kind: Secret, sourceName: db, jsonPatch: [{op: copy, from: /data/password, path: /immutable}]}]`))
 	require.Equal(t, "200, Created pr", a.fire("apply", object{"name": "pr"}))
 
-	assert.Contains(t, a.awaitSet("pr", "CreateFailed"), "immutable")
+	assert.Contains(t, a.awaitTemplateReason("pr", "CreateFailed"), "immutable")
 	a.Named("pr").AwaitEvent("CreateFailed", "immutable")
 	assert.NotRegexp(t, "hunter22|aHVudGVyMjI", a.MustKubectl("get", "resourcetemplates,events", "--output=yaml"))
 }
 
-func TestANumberPrintsAsItsLastEventSpeltIt(t *testing.T) {
+func TestANumberKeepsTheFormatThatItHasInTheLatestEvent(t *testing.T) {
 	a := newApp(t)
-	a.apply(trigger(oneValue))
+	a.apply(trigger(configMapPatch))
 	for _, number := range []json.Number{"12345678901234567890123", "12345678901234567890124", "1.1", "1.10"} {
 		require.Contains(t, a.fire("apply", object{"name": "pr", "value": number}), "200")
 		a.awaitValue("pr", number.String())

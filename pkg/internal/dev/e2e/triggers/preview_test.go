@@ -15,7 +15,7 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/dev/e2e/harness"
 )
 
-func page(a app, name string) map[string]string {
+func configMapData(a app, name string) map[string]string {
 	var configMap corev1.ConfigMap
 	a.Exists(name, &configMap)
 	return configMap.Data
@@ -29,31 +29,31 @@ func TestTheExampleGivesEachPullRequestAPreview(t *testing.T) {
 	require.Equal(t, "200, Created shop-pr-1234567", a.deliver("pull_request", a.pullRequest("opened", 1234567, commit), secret))
 	require.Equal(t, "200, Created shop-pr-8", a.deliver("pull_request", a.pullRequest("opened", 8, commit), secret))
 	preview.AwaitPod(core.PhasePreSync, "seed")
-	assert.Empty(t, page(a, preview.Name), "nothing is applied before the database is seeded")
+	assert.Empty(t, configMapData(a, preview.Name), "nothing may be applied before the database is seeded")
 	assert.Equal(t, preview.Name, preview.Exit(core.PhasePreSync, "seed", 0).Spec.Containers[0].Env[0].Value)
 	other.Exit(core.PhasePreSync, "seed", 0)
-	a.Eventually("both pages", func() bool { return page(a, preview.Name) != nil && page(a, other.Name) != nil })
-	assert.Equal(t, map[string]string{"greeting": "Welcome", "title": awkward}, page(a, preview.Name))
-	a.awaitSet(preview.Name, "Applied")
-	// Until then, a new commit would be an install too, and seed again.
-	preview.Await("the install to end", func(release *core.Release) bool { return release.Status.LastSuccessful != nil })
+	a.Eventually("the ConfigMaps of both previews", func() bool { return configMapData(a, preview.Name) != nil && configMapData(a, other.Name) != nil })
+	assert.Equal(t, map[string]string{"greeting": "Welcome", "title": specialCharacters}, configMapData(a, preview.Name))
+	a.awaitTemplateReason(preview.Name, "Applied")
+	// Until the first sync has succeeded, a new commit would also count as an install, and would run the seed hook again.
+	preview.Await("the install to finish", func(release *core.Release) bool { return release.Status.LastSuccessful != nil })
 
 	next := a.CommitQuietly(harness.Files{"chart/values.yaml": "{image: " + harness.Image + ", greeting: Hello}"})
 	require.Equal(t, "200, Updated shop-pr-1234567", a.deliver("pull_request", a.pullRequest("synchronize", 1234567, next), secret))
-	a.Eventually("the new commit", func() bool { return page(a, preview.Name)["greeting"] == "Hello" })
-	assert.Equal(t, "Welcome", page(a, other.Name)["greeting"])
+	a.Eventually("the new commit to be applied", func() bool { return configMapData(a, preview.Name)["greeting"] == "Hello" })
+	assert.Equal(t, "Welcome", configMapData(a, other.Name)["greeting"])
 
 	require.Equal(t, "200, Deleted shop-pr-1234567", a.deliver("pull_request", a.pullRequest("closed", 1234567, next), secret))
 	assert.Equal(t, preview.Name, preview.Exit(core.PhasePostDelete, "drop", 0).Spec.Containers[0].Env[0].Value)
 	preview.AwaitGone()
-	assert.Empty(t, page(a, preview.Name))
-	assert.NotEmpty(t, page(a, other.Name))
+	assert.Empty(t, configMapData(a, preview.Name))
+	assert.NotEmpty(t, configMapData(a, other.Name))
 	assert.Equal(t, map[string]int{"seed": 2, "drop": 1}, a.Workloads())
 	assert.True(t, a.Named("shop-template").Release().Spec.Suspend)
 }
 
-// It kills the receiver, so it runs alone.
-func TestAReopenedPullRequestWaitsForTheDeletionAndOutlivesTheReceiver(t *testing.T) {
+// This test is not parallel, because it kills convoy-webhook.
+func TestAReopenedPullRequestWaitsForTheDeletionAndSurvivesARestart(t *testing.T) {
 	a := newSerialApp(t)
 	a.Commit(harness.Files{"app/page.yaml": harness.ConfigMap("page", "up")})
 	template := a.NewRelease(core.ReleaseLifecycle{PostDelete: []core.LifecycleHookSpec{harness.Pod("drop", "true")}})
@@ -77,19 +77,19 @@ func TestAReopenedPullRequestWaitsForTheDeletionAndOutlivesTheReceiver(t *testin
 	require.NoError(t, a.Signal("convoy-webhook", syscall.SIGKILL))
 
 	preview.Begin(core.PhasePostDelete, "drop")
-	assert.Contains(t, a.awaitSet("pr", "WaitingForDeletion"), "Release "+a.Namespace+"/pr")
-	held, _ := password()
-	assert.Equal(t, "first", held, "the hook still has its Secret")
+	assert.Contains(t, a.awaitTemplateReason("pr", "WaitingForDeletion"), "Release "+a.Namespace+"/pr")
+	value, _ := password()
+	assert.Equal(t, "first", value, "the Secret must not change while the delete hook runs")
 
 	preview.Exit(core.PhasePostDelete, "drop", 0)
 	preview.Await("a new Release", func(release *core.Release) bool { return release.UID != first.UID })
-	held, _ = password()
-	assert.Equal(t, "second", held)
+	value, _ = password()
+	assert.Equal(t, "second", value)
 	preview.AwaitReady(1)
-	a.Eventually("the receiver to be back", func() bool { return a.fire("create", object{"name": "pr"}) == "200, AlreadyExists pr" })
+	a.Eventually("convoy-webhook to restart", func() bool { return a.fire("create", object{"name": "pr"}) == "200, AlreadyExists pr" })
 }
 
-func TestASignedPushSyncsAtOnce(t *testing.T) {
+func TestASignedPushCausesASyncImmediately(t *testing.T) {
 	a := newApp(t)
 	a.MustKubectl("patch", "gitrepository", harness.RepositoryName, "--type=merge", `--patch={"spec":{"interval":"24h"}}`)
 	a.Create(&source.GitRepository{ObjectMeta: metav1.ObjectMeta{Name: "other"}, Spec: source.GitRepositorySpec{
@@ -99,14 +99,14 @@ func TestASignedPushSyncsAtOnce(t *testing.T) {
 	a.Create(a.NewRelease(core.ReleaseLifecycle{}))
 	a.AwaitReady(1)
 	repositories := "repositories: [{name: example/" + a.Namespace + "}]"
-	a.apply(resource("GitHubWebhook", "signed", "{"+guarded+", "+repositories+"}"))
+	a.apply(resource("GitHubWebhook", "signed", "{"+secretToken+", "+repositories+"}"))
 	push := object{"ref": "refs/heads/main", "repository": a.repository()}
 
 	a.CommitQuietly(harness.Files{"app/page.yaml": harness.ConfigMap("page", "two")})
 	assert.Equal(t, "400, Invalid signature in X-Hub-Signature-256", a.deliver("push", push, "guess"))
 	a.apply(resource("GitHubWebhook", "open", "{allowUnauthenticated: true, "+repositories+"}"))
 	assert.Equal(t, "200", a.deliver("push", push, "guess"))
-	assert.Empty(t, a.MustKubectl("get", "githubwebhooks", "--output=jsonpath={..deliveries}"), "a push that is not signed asks for no poll")
+	assert.Empty(t, a.MustKubectl("get", "githubwebhooks", "--output=jsonpath={..deliveries}"), "an unsigned push must not cause a poll")
 	assert.Equal(t, "one", a.Value("page"))
 
 	assert.Equal(t, "200", a.deliver("push", push, secret))

@@ -27,23 +27,23 @@ func get(port int, path string) string {
 	return string(body)
 }
 
-// It stops the receiver, so it runs alone.
-func TestTheReceiverCountsItsCallsAndFinishesThoseInFlight(t *testing.T) {
+// This test is not parallel, because it stops convoy-webhook.
+func TestTheWebhookServerCountsRequestsAndFinishesThemOnShutdown(t *testing.T) {
 	a := newSerialApp(t)
-	a.apply(trigger(oneValue))
+	a.apply(trigger(configMapPatch))
 	var ports struct{ Webhook struct{ Health, Metrics int } }
 	stored, err := os.ReadFile(filepath.Join(a.Dir, "ports.json"))
 	require.NoError(t, err)
 	require.NoError(t, json.Unmarshal(stored, &ports))
-	body, err := io.ReadAll(a.call("apply", object{"name": "pr", "value": "late"}))
+	body, err := io.ReadAll(a.httpEventBody("apply", object{"name": "pr", "value": "late"}))
 	require.NoError(t, err)
 
 	connection, err := net.Dial("tcp", strings.TrimPrefix(a.WebhookURL, "http://"))
 	require.NoError(t, err)
 	defer connection.Close()
-	answers := bufio.NewReader(connection)
+	responses := bufio.NewReader(connection)
 	status := func() int {
-		response, err := http.ReadResponse(answers, nil)
+		response, err := http.ReadResponse(responses, nil)
 		require.NoError(t, err)
 		defer response.Body.Close()
 		return response.StatusCode
@@ -52,12 +52,12 @@ func TestTheReceiverCountsItsCallsAndFinishesThoseInFlight(t *testing.T) {
 		"Pullup-Webhook-Secret: %s\r\nContent-Length: %d\r\nExpect: 100-continue\r\n\r\n", secret, len(body))
 	require.Equal(t, http.StatusContinue, status())
 	require.NoError(t, a.Signal("convoy-webhook", syscall.SIGTERM))
-	a.Eventually("the receiver to stop listening", func() bool { return get(ports.Webhook.Health, "/healthz") == "" })
+	a.Eventually("convoy-webhook to stop listening", func() bool { return get(ports.Webhook.Health, "/healthz") == "" })
 	fmt.Fprintf(connection, "%s", body)
 	assert.Equal(t, http.StatusOK, status())
 	a.awaitValue("pr", "late")
 
-	a.Eventually("the receiver to be back", func() bool { return get(ports.Webhook.Health, "/readyz") == "ok\n" })
+	a.Eventually("convoy-webhook to restart", func() bool { return get(ports.Webhook.Health, "/readyz") == "ok\n" })
 	assert.Equal(t, "200, Deleted pr", a.fire("delete", object{"name": "pr"}))
 	metrics := get(ports.Webhook.Metrics, "/metrics")
 	assert.Contains(t, metrics, `convoy_webhook_requests_total{code="200",endpoint="http"} 1`)

@@ -18,21 +18,21 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/dev/e2e/harness"
 )
 
-func TestABadCallIsRefusedAndWritesNothing(t *testing.T) {
+func TestAnInvalidRequestIsRejectedAndWritesNothing(t *testing.T) {
 	a := newApp(t)
-	a.apply(trigger(oneValue, "schema: {type: object, required: [name], properties: {name: {type: string}, tags: {items: {type: string}}}}"),
+	a.apply(trigger(configMapPatch, "schema: {type: object, required: [name], properties: {name: {type: string}, tags: {items: {type: string}}}}"),
 		resource("Trigger", "first", "{resourceName: first}"),
-		resource("HTTPWebhook", "hook", "{"+guarded+", triggers: [{name: first}, {name: set}], schema: {properties: {size: {maximum: 3}}}}"))
+		resource("HTTPWebhook", "hook", "{"+secretToken+", triggers: [{name: first}, {name: set}], schema: {properties: {size: {maximum: 3}}}}"))
 	good := object{"name": "pr", "value": "v"}
 	send := func(body io.Reader, headers ...string) string {
 		return a.post("/webhooks/http", body, headers...).String()
 	}
 	huge := object{"value": strings.Repeat("x", 1<<20)}
 
-	assert.Equal(t, "403, Secret mismatch", send(a.call("apply", good)))
-	assert.Equal(t, "403, Secret mismatch", send(a.call("apply", good), "Pullup-Webhook-Secret", secret+"x"))
+	assert.Equal(t, "403, Secret mismatch", send(a.httpEventBody("apply", good)))
+	assert.Equal(t, "403, Secret mismatch", send(a.httpEventBody("apply", good), "Pullup-Webhook-Secret", secret+"x"))
 	assert.Equal(t, "404, Not found", a.post("/webhooks", nil).String())
-	assert.Contains(t, send(a.call("apply", good), "Content-Type", "text/plain"), "400, Content type")
+	assert.Contains(t, send(a.httpEventBody("apply", good), "Content-Type", "text/plain"), "400, Content type")
 	assert.Equal(t, "400, Invalid JSON", send(strings.NewReader("{")))
 	assert.Equal(t, "400, HTTPWebhook not found", send(strings.NewReader(`{"namespace": "a", "name": "b", "action": "apply"}`)))
 	assert.Equal(t, "400, action: Invalid action", a.fire("destroy", good))
@@ -41,34 +41,34 @@ func TestABadCallIsRefusedAndWritesNothing(t *testing.T) {
 	assert.Equal(t, "400, expected object, but got null", a.fire("apply", nil))
 	assert.Contains(t, a.fire("apply", object{"name": "../Pr"}), `400, Invalid resource name "../Pr"`)
 	assert.Equal(t, "413, The body exceeds the limit of 1048576 bytes", a.fire("apply", huge))
-	assert.Equal(t, "413, The body exceeds the limit of 1048576 bytes", send(io.MultiReader(a.call("apply", huge))), "with no length stated")
+	assert.Equal(t, "413, The body exceeds the limit of 1048576 bytes", send(io.MultiReader(a.httpEventBody("apply", huge))), "a request without Content-Length")
 
 	for spec, want := range map[string]string{
 		"{triggers: [{name: first}]}": "403, The webhook has no secret",
 		"{secretToken: {secretKeyRef: {name: none, key: key}}, allowUnauthenticated: true}": "403, Secret not found",
 		"{secretToken: {secretKeyRef: {name: hook, key: none}}}":                            "403, The key in the webhook's Secret is missing or empty",
-		"{" + guarded + ", triggers: [{name: first}, {name: none}]}":                        "400, Trigger not found",
-		"{" + guarded + ", triggers: [{name: first}], action: '{{ .action }} '}":            "400, Invalid action",
-		"{" + guarded + ", triggers: [{name: first}], schema: {type: colour}}":              "400, Invalid JSON schema",
-		"{" + guarded + ", triggers: [{name: first, transform: '{{ .event.none }}'}]}":      "500, Internal server error",
+		"{" + secretToken + ", triggers: [{name: first}, {name: none}]}":                    "400, Trigger not found",
+		"{" + secretToken + ", triggers: [{name: first}], action: '{{ .action }} '}":        "400, Invalid action",
+		"{" + secretToken + ", triggers: [{name: first}], schema: {type: colour}}":          "400, Invalid JSON schema",
+		"{" + secretToken + ", triggers: [{name: first, transform: '{{ .event.none }}'}]}":  "500, Internal server error",
 	} {
 		a.apply(resource("HTTPWebhook", "hook", spec))
 		assert.Contains(t, a.fire("apply", good), want, spec)
 	}
-	assert.Empty(t, a.sets())
+	assert.Empty(t, a.templateNames())
 	assert.Empty(t, a.MustKubectl("get", "httpwebhooks", "--output=jsonpath={..deliveries}"))
 }
 
-func TestAnEventThatTheStoreCannotHoldIsRefused(t *testing.T) {
+func TestAnEventThatIsTooLargeToStoreIsRejected(t *testing.T) {
 	a := newApp(t)
-	a.apply(trigger(oneValue))
-	// Each of these is stored as six bytes.
+	a.apply(trigger(configMapPatch))
+	// JSON encodes each "<" as \u003c, so it takes six bytes in the store.
 	body := fmt.Sprintf(`{"namespace": %q, "name": "hook", "action": "apply", "data": {"name": "pr", "value": "%s"}}`, a.Namespace, strings.Repeat("<", 300_000))
 	assert.Contains(t, a.post("/webhooks/http", strings.NewReader(body), "Pullup-Webhook-Secret", secret).String(), "413, The event exceeds")
-	assert.Empty(t, a.sets())
+	assert.Empty(t, a.templateNames())
 }
 
-func TestASlowBodyIsCutOff(t *testing.T) {
+func TestASlowRequestBodyTimesOut(t *testing.T) {
 	a := newApp(t)
 	connection, err := net.Dial("tcp", strings.TrimPrefix(a.WebhookURL, "http://"))
 	require.NoError(t, err)
@@ -83,18 +83,18 @@ func TestASlowBodyIsCutOff(t *testing.T) {
 	assert.Equal(t, "no-store", response.Header.Get("Cache-Control"))
 }
 
-// flood makes calls until one is refused for its rate, and returns how many got each status.
-func flood(call func(n int) answer) map[int]int {
+// flood sends requests until one is rejected by a rate limit, and returns the number of responses with each status code.
+func flood(send func(n int) webhookResponse) map[int]int {
 	var mutex sync.Mutex
 	var callers sync.WaitGroup
 	codes := map[int]int{}
 	for caller := range 150 {
 		callers.Go(func() {
-			for n, over := caller, false; n < 3000 && !over; n += 150 {
-				code := call(n).code
+			for n, limited := caller, false; n < 3000 && !limited; n += 150 {
+				code := send(n).code
 				mutex.Lock()
 				codes[code]++
-				over = codes[http.StatusTooManyRequests] > 0
+				limited = codes[http.StatusTooManyRequests] > 0
 				mutex.Unlock()
 			}
 		})
@@ -103,29 +103,31 @@ func flood(call func(n int) answer) map[int]int {
 	return codes
 }
 
-// It would slow the other tests' calls down, so it runs alone.
-func TestAFloodIsRefusedAndKeepsNoOtherCallerOut(t *testing.T) {
+// This test is not parallel, because it would slow down the requests of the other tests.
+func TestAFloodIsRateLimitedAndDoesNotBlockOtherClients(t *testing.T) {
 	a := newSerialApp(t)
 	a.apply(trigger())
-	from := func(address, token, name string) answer {
-		return a.post("/webhooks/http", a.call("apply", object{"name": name}), clientHeader, address, "Pullup-Webhook-Secret", token)
+	from := func(address, token, name string) webhookResponse {
+		return a.post("/webhooks/http", a.httpEventBody("apply", object{"name": name}), clientHeader, address, "Pullup-Webhook-Secret", token)
 	}
 
-	codes := flood(func(int) answer { return from("10.0.0.1", "guess", "pr") })
+	codes := flood(func(int) webhookResponse { return from("10.0.0.1", "guess", "pr") })
 	assert.Positive(t, codes[http.StatusTooManyRequests])
-	assert.Empty(t, a.sets())
+	assert.Empty(t, a.templateNames())
 	assert.Equal(t, "200, Created pr", from("10.0.0.2", secret, "pr").String())
 
-	codes = flood(func(n int) answer { return from(fmt.Sprintf("10.1.%d.%d", n/256, n%256), secret, fmt.Sprint("pr-", n)) })
-	assert.Positive(t, codes[http.StatusTooManyRequests], "one webhook has a limit of its own")
-	assert.Len(t, a.sets(), 1+codes[http.StatusOK], "%v", codes)
+	codes = flood(func(n int) webhookResponse {
+		return from(fmt.Sprintf("10.1.%d.%d", n/256, n%256), secret, fmt.Sprint("pr-", n))
+	})
+	assert.Positive(t, codes[http.StatusTooManyRequests], "each webhook must have a rate limit that covers all clients")
+	assert.Len(t, a.templateNames(), 1+codes[http.StatusOK], "%v", codes)
 }
 
 func TestGitHubsDeliveriesAreCheckedAndFiltered(t *testing.T) {
 	a := newApp(t)
 	a.apply(resource("Trigger", "set", `{resourceName: 'pr-{{ .event.number }}',
 			patches: [{apiVersion: v1, kind: ConfigMap, merge: {data: {value: '{{ .event.pull_request.head.ref }}'}}}]}`),
-		resource("GitHubWebhook", "hook", "{"+guarded+", triggers: [{name: set}], repositories: [{name: example/"+a.Namespace+", pullRequest: {}}]}"))
+		resource("GitHubWebhook", "hook", "{"+secretToken+", triggers: [{name: set}], repositories: [{name: example/"+a.Namespace+", pullRequest: {}}]}"))
 	opened, fork := a.pullRequest("opened", 1, "abc"), a.pullRequest("opened", 2, "abc")
 	fork["pull_request"].(object)["head"].(object)["repo"] = object{"full_name": "stranger/fork"}
 
@@ -134,10 +136,10 @@ func TestGitHubsDeliveriesAreCheckedAndFiltered(t *testing.T) {
 	assert.Contains(t, a.deliver("gossip", opened, secret), "400, Unknown event type")
 	assert.Equal(t, "200", a.deliver("ping", object{"repository": a.repository()}, secret))
 	assert.Equal(t, "200", a.deliver("pull_request", fork, secret))
-	assert.Empty(t, a.sets())
+	assert.Empty(t, a.templateNames())
 
 	form := []byte(url.Values{"payload": {string(a.encode(opened))}}.Encode())
 	assert.Equal(t, "200, Created pr-1", a.post("/webhooks/github", bytes.NewReader(form),
 		"Content-Type", "application/x-www-form-urlencoded", "X-GitHub-Event", "pull_request", "X-Hub-Signature-256", harness.Sign(form, secret)).String())
-	a.awaitValue("pr-1", awkward)
+	a.awaitValue("pr-1", specialCharacters)
 }
