@@ -18,52 +18,52 @@ import (
 )
 
 const (
-	example    = "guestbook"
-	ofConvoy   = "--selector=app.kubernetes.io/name=convoy"
-	helmWaits  = "--timeout=5m"
-	storedKind = "clusters.core.convoy.kumodo.io,gitrepositories,releases,releaserevisions,hookruns"
+	example        = "guestbook"
+	convoySelector = "--selector=app.kubernetes.io/name=convoy"
+	timeoutFlag    = "--timeout=5m"
+	storedKinds    = "clusters.core.convoy.kumodo.io,gitrepositories,releases,releaserevisions,hookruns"
 )
 
-// installation is what the steps hand on to one another.
+// installation is the state that the steps of the test share.
 type installation struct {
-	// authority is the CA of each APIService.
-	authority string
-	// stored names the example's objects in convoy's store, with their UIDs.
+	// caBundle contains the CA certificates of all APIServices.
+	caBundle string
+	// stored lists the example's objects in convoy's store, with their UIDs.
 	stored string
 }
 
-func TestAnInstallationFromBeginningToEnd(t *testing.T) {
+func TestTheLifeCycleOfAnInstallation(t *testing.T) {
 	var i installation
 	for _, step := range []struct {
 		name string
-		take func(*testing.T)
+		run  func(*testing.T)
 	}{
-		{"one command installs it in a restricted namespace", i.install},
+		{"one command installs convoy in a restricted namespace", i.install},
 		{"the example runs its hooks in containers", i.runExample},
-		{"a call to the receiver fires a Trigger", fireTrigger},
+		{"a request to convoy-webhook fires a Trigger", fireTrigger},
 		{"the store is encrypted", i.checkEncryption},
 		{"an upgrade keeps the CA and the objects", i.upgrade},
-		{"the objects outlive the API server's Pod", i.deleteAPIServer},
-		{"it syncs again, and a snapshot takes the store back", i.syncAndRestore},
-		{"after an uninstall the workloads stay and namespaces delete", i.uninstall},
-		{"installing again brings the objects back", i.reinstall},
-		{"without its volume it serves nothing until the restore", i.loseVolume},
-		{"in the end nothing is left but the claim", i.removeAll},
+		{"the objects survive the deletion of the API server's Pod", i.deleteAPIServer},
+		{"restoring a snapshot undoes a later sync in the store", i.syncAndRestore},
+		{"after an uninstall the workloads keep running and namespaces can be deleted", i.uninstall},
+		{"after a reinstall the objects are served again", i.reinstall},
+		{"after the volume is lost no objects are served until a restore", i.loseVolume},
+		{"the final uninstall leaves only the PVC", i.removeAll},
 	} {
-		if !t.Run(step.name, step.take) {
-			pods, _ := in(t, home).Kubectl("describe", "pods")
-			logs, _ := in(t, home).Kubectl("logs", ofConvoy, "--prefix", "--tail=30")
+		if !t.Run(step.name, step.run) {
+			pods, _ := appIn(t, convoyNamespace).Kubectl("describe", "pods")
+			logs, _ := appIn(t, convoyNamespace).Kubectl("logs", convoySelector, "--prefix", "--tail=30")
 			t.Fatalf("%s\n%s", pods, logs)
 		}
 	}
 }
 
-// volumeDir is where the node keeps /var/lib/store.
+// volumeDir returns the directory that the sandbox's node sees as /var/lib/store.
 func volumeDir() string {
 	return filepath.Join(sandbox.Dir, "node", "lib", "store")
 }
 
-// The sandbox has no provisioner.
+// The sandbox has no storage provisioner, so the test creates this PersistentVolume.
 const volume = `
 apiVersion: v1
 kind: PersistentVolume
@@ -87,7 +87,7 @@ resources:
 `
 
 func (i *installation) install(t *testing.T) {
-	a := in(t, home)
+	a := appIn(t, convoyNamespace)
 	createRestricted(a)
 	require.NoError(t, os.Mkdir(volumeDir(), 0o755))
 	apply(a, volume)
@@ -97,15 +97,15 @@ func (i *installation) install(t *testing.T) {
 
 	helmInstall(a)
 
-	i.authority = authorities(a)
-	assert.Len(t, strings.Fields(i.authority), 4)
-	assert.Empty(t, a.MustKubectl("get", "apiservices", ofConvoy, "--output=jsonpath={..insecureSkipTLSVerify}"))
+	i.caBundle = caBundles(a)
+	assert.Len(t, strings.Fields(i.caBundle), 4)
+	assert.Empty(t, a.MustKubectl("get", "apiservices", convoySelector, "--output=jsonpath={..insecureSkipTLSVerify}"))
 	a.Eventually("the default health rules", func() bool {
 		names, _ := a.Kubectl("get", "globalhealthrulesets", "--selector=convoy.kumodo.io/default=true", "--output=name")
 		return strings.Contains(names, "/convoy-default")
 	})
-	answer, _ := a.Kubectl("auth", "can-i", "create", "pods", "--as=system:serviceaccount:"+home+":convoy-deployer")
-	assert.Equal(t, "no\n", answer, "the deployer has no rights until it is given some")
+	response, _ := a.Kubectl("auth", "can-i", "create", "pods", "--as=system:serviceaccount:"+convoyNamespace+":convoy-deployer")
+	assert.Equal(t, "no\n", response, "the deployer must have no permissions by default")
 }
 
 func helmInstall(a *harness.App) {
@@ -115,26 +115,27 @@ func helmInstall(a *harness.App) {
 
 func helmInstallAndWaitForPods(a *harness.App) {
 	colon := strings.LastIndex(*image, ":")
-	_, err := helm(a, "install", "convoy", chart, "--wait", helmWaits, "--set=storage.encryptionSecret=encryption",
+	_, err := helm(a, "install", "convoy", chart, "--wait", timeoutFlag, "--set=storage.encryptionSecret=encryption",
 		"--set=image.repository="+(*image)[:colon], "--set-string=image.tag="+(*image)[colon+1:])
 	require.NoError(a.T, err)
 }
 
-// awaitAPI waits for the APIServices, and then for kubectl, which may have noted them as unavailable.
+// awaitAPI waits until the APIServices are available. It then waits until kubectl works, because kubectl may have cached them as
+// unavailable.
 func awaitAPI(a *harness.App) {
-	a.MustKubectl("wait", "apiservices", ofConvoy, "--for=condition=Available", helmWaits)
-	a.Eventually("the API to answer", func() bool {
-		_, err := a.Kubectl("get", storedKind+",globalhealthrulesets")
+	a.MustKubectl("wait", "apiservices", convoySelector, "--for=condition=Available", timeoutFlag)
+	a.Eventually("the API to respond", func() bool {
+		_, err := a.Kubectl("get", storedKinds+",globalhealthrulesets")
 		return err == nil
 	})
 }
 
-func authorities(a *harness.App) string {
-	return a.MustKubectl("get", "apiservices", ofConvoy, "--output=jsonpath={..caBundle}")
+func caBundles(a *harness.App) string {
+	return a.MustKubectl("get", "apiservices", convoySelector, "--output=jsonpath={..caBundle}")
 }
 
 func stored(a *harness.App) string {
-	return a.MustKubectl("get", storedKind, "--output=custom-columns=:kind,:metadata.name,:metadata.uid")
+	return a.MustKubectl("get", storedKinds, "--output=custom-columns=:kind,:metadata.name,:metadata.uid")
 }
 
 func hookLogs(a *harness.App, hook string) string {
@@ -142,7 +143,7 @@ func hookLogs(a *harness.App, hook string) string {
 }
 
 func (i *installation) runExample(t *testing.T) {
-	a, files := in(t, example), harness.Root("artifacts", "examples", example)
+	a, files := appIn(t, example), harness.Root("artifacts", "examples", example)
 	require.NoError(t, os.CopyFS(filepath.Join(a.Dir, "git", example, "chart"), os.DirFS(filepath.Join(files, "chart"))))
 	a.Git("init", "--initial-branch=main")
 	a.CommitQuietly(nil)
@@ -150,14 +151,14 @@ func (i *installation) runExample(t *testing.T) {
 	require.NoError(t, err)
 
 	a.MustKubectl("create", "namespace", example)
-	a.MustKubectl("create", "rolebinding", "deployer", "--clusterrole=admin", "--serviceaccount="+home+":convoy-deployer")
+	a.MustKubectl("create", "rolebinding", "deployer", "--clusterrole=admin", "--serviceaccount="+convoyNamespace+":convoy-deployer")
 	apply(a, strings.ReplaceAll(string(repository), "$GIT_URL", a.GitURL),
 		"--filename="+filepath.Join(files, "cluster.yaml"), "--filename="+filepath.Join(files, "release.yaml"))
 	a.AwaitReady(1)
 	assert.Contains(t, hookLogs(a, "migrate"), "migrated the database from no schema to schema 1")
 	assert.Contains(t, hookLogs(a, "smoke-test"), "Welcome to the guestbook (schema 1)")
 
-	// The image has no files for time zones.
+	// convoy's image contains no time zone files, so this shows that the time zone data is built into the executor.
 	inTokyo := harness.Pod("in-tokyo", "true")
 	inTokyo.If = `timestamp("2020-01-01T00:00:00Z").getHours("Asia/Tokyo") == 9`
 	a.EditHooks(func(hooks *core.ReleaseLifecycle) { hooks.PostSync = append(hooks.PostSync, inTokyo) })
@@ -173,9 +174,10 @@ func (*installation) checkEncryption(t *testing.T) {
 	assert.Zero(t, strings.Count(string(database), "migrated the database"))
 }
 
-// checkStore also shows that no hook has run again, which would have left a HookRun or replaced one.
+// checkStore checks that the store has the same objects as before. This also shows that no hook has run again, because a new run
+// would have added or replaced a HookRun.
 func (i *installation) checkStore(t *testing.T) {
-	a := in(t, example)
+	a := appIn(t, example)
 	a.Settle()
 	a.AwaitReady(1)
 	assert.Equal(t, i.stored, stored(a))
@@ -200,39 +202,39 @@ controllerManager:
 `
 
 func (i *installation) upgrade(t *testing.T) {
-	a := in(t, home)
+	a := appIn(t, convoyNamespace)
 	before := apiServerPod(a)
 
-	_, err := helm(a, "upgrade", "convoy", chart, "--reuse-values", values(t, upgradedValues), "--wait", helmWaits)
+	_, err := helm(a, "upgrade", "convoy", chart, "--reuse-values", values(t, upgradedValues), "--wait", timeoutFlag)
 	require.NoError(t, err)
 	awaitAPI(a)
 
 	assert.NotEqual(t, before, apiServerPod(a))
-	assert.Equal(t, i.authority, authorities(a))
+	assert.Equal(t, i.caBundle, caBundles(a))
 	i.checkStore(t)
 }
 
 func (i *installation) deleteAPIServer(t *testing.T) {
-	a := in(t, home)
+	a := appIn(t, convoyNamespace)
 	a.MustKubectl("delete", "globalhealthruleset", "convoy-default")
 
 	a.MustKubectl("delete", apiServerPod(a))
-	a.MustKubectl("wait", apiServerPod(a), "--for=condition=Ready", helmWaits)
+	a.MustKubectl("wait", apiServerPod(a), "--for=condition=Ready", timeoutFlag)
 	awaitAPI(a)
 
 	i.checkStore(t)
-	a.MustKubectl("wait", "globalhealthruleset/convoy-default", "--for=create", helmWaits)
+	a.MustKubectl("wait", "globalhealthruleset/convoy-default", "--for=create", timeoutFlag)
 }
 
-// snapshotCommand returns a command of docs/backup.md.
+// snapshotCommand returns one of the snapshot commands that docs/backup.md describes.
 func snapshotCommand(t *testing.T, verb, input string) *exec.Cmd {
-	command := in(t, home).KubectlCommand(input, "exec", "--stdin", "deploy/convoy-apiserver")
+	command := appIn(t, convoyNamespace).KubectlCommand(input, "exec", "--stdin", "deploy/convoy-apiserver")
 	command.Args = append(command.Args, "--", "convoy-apiserver", "snapshot", verb)
 	return command
 }
 
 func (i *installation) syncAndRestore(t *testing.T) {
-	a := in(t, example)
+	a := appIn(t, example)
 	snapshot, err := snapshotCommand(t, "save", "").Output()
 	require.NoError(t, err)
 	a.Sync()
@@ -240,9 +242,10 @@ func (i *installation) syncAndRestore(t *testing.T) {
 	assert.Contains(t, hookLogs(a, "migrate"), "migrated the database from schema 1 to schema 2")
 
 	output, err := snapshotCommand(t, "restore", string(snapshot)).CombinedOutput()
-	// The server exits on finding the snapshot, and its container may take the command with it.
-	t.Logf("The restore said %q, and ended with %v", output, err)
-	a.Await("the Release to come back suspended", func(release *core.Release) bool { return release.Spec.Suspend })
+	// The error is only logged. The server exits when it finds the restored snapshot, and the command may be killed together with
+	// the server's container.
+	t.Logf("The restore command printed %q, and returned the error %v", output, err)
+	a.Await("the Release to be restored as suspended", func(release *core.Release) bool { return release.Spec.Suspend })
 	awaitAPI(a)
 
 	a.Edit(func(release *core.Release) { release.Spec.Suspend = false })
@@ -250,53 +253,53 @@ func (i *installation) syncAndRestore(t *testing.T) {
 }
 
 func helmUninstall(a *harness.App) {
-	// Helm 4's own way to wait can stop before it has seen every object, and then reports the others as left behind.
-	_, err := helm(a, "uninstall", "convoy", "--wait=legacy", "--cascade=foreground", helmWaits)
+	// Helm 4's default wait strategy can stop before it has seen every object, and then reports the other objects as not deleted.
+	_, err := helm(a, "uninstall", "convoy", "--wait=legacy", "--cascade=foreground", timeoutFlag)
 	require.NoError(a.T, err)
 }
 
 func (*installation) uninstall(t *testing.T) {
-	// Its Cluster has a finalizer, which nobody will be there to take off.
-	doomed := in(t, "doomed")
-	doomed.MustKubectl("create", "namespace", doomed.Namespace)
-	doomed.MustKubectl("apply", "--filename="+harness.Root("artifacts", "examples", example, "cluster.yaml"))
+	// The Cluster in this namespace has a finalizer, and after the uninstall no controller is left to remove the finalizer.
+	leftover := appIn(t, "leftover")
+	leftover.MustKubectl("create", "namespace", leftover.Namespace)
+	leftover.MustKubectl("apply", "--filename="+harness.Root("artifacts", "examples", example, "cluster.yaml"))
 
-	helmUninstall(in(t, home))
+	helmUninstall(appIn(t, convoyNamespace))
 
-	doomed.MustKubectl("delete", "namespace", doomed.Namespace, helmWaits)
-	assert.Equal(t, "1 1", in(t, example).MustKubectl("get", "deployments", "--output=jsonpath={..readyReplicas}"))
+	leftover.MustKubectl("delete", "namespace", leftover.Namespace, timeoutFlag)
+	assert.Equal(t, "1 1", appIn(t, example).MustKubectl("get", "deployments", "--output=jsonpath={..readyReplicas}"))
 }
 
 func (i *installation) reinstall(t *testing.T) {
-	helmInstall(in(t, home))
+	helmInstall(appIn(t, convoyNamespace))
 	i.checkStore(t)
 }
 
-// loseVolume follows docs/backup.md.
+// loseVolume deletes the store's data, and recovers as docs/backup.md describes.
 func (i *installation) loseVolume(t *testing.T) {
-	a, guestbook := in(t, home), in(t, example)
+	a, guestbook := appIn(t, convoyNamespace), appIn(t, example)
 	snapshot, err := snapshotCommand(t, "save", "").Output()
 	require.NoError(t, err)
 	helmUninstall(a)
 	require.NoError(t, os.RemoveAll(filepath.Join(volumeDir(), "data")))
 
 	helmInstallAndWaitForPods(a)
-	guestbook.Eventually("the API server to say what to do", func() bool {
-		answer, err := guestbook.Kubectl("get", "releases")
-		require.Error(t, err, "the empty store has been served")
-		return strings.Contains(answer, "snapshot restore")
+	guestbook.Eventually("the API server to explain how to restore the store", func() bool {
+		response, err := guestbook.Kubectl("get", "releases")
+		require.Error(t, err, "the empty store must not be served")
+		return strings.Contains(response, "snapshot restore")
 	})
 
 	output, err := snapshotCommand(t, "restore", string(snapshot)).CombinedOutput()
-	t.Logf("The restore said %q, and ended with %v", output, err)
-	guestbook.Await("the Release to come back suspended", func(release *core.Release) bool { return release.Spec.Suspend })
+	t.Logf("The restore command printed %q, and returned the error %v", output, err)
+	guestbook.Await("the Release to be restored as suspended", func(release *core.Release) bool { return release.Spec.Suspend })
 	awaitAPI(a)
 	guestbook.Edit(func(release *core.Release) { release.Spec.Suspend = false })
 	i.checkStore(t)
 }
 
 func (*installation) removeAll(t *testing.T) {
-	guestbook, a := in(t, example), in(t, home)
+	guestbook, a := appIn(t, example), appIn(t, convoyNamespace)
 	guestbook.Delete()
 	guestbook.AwaitGone()
 	assert.Empty(t, guestbook.MustKubectl("get", "deployments", "--output=name"))
@@ -304,8 +307,8 @@ func (*installation) removeAll(t *testing.T) {
 	helmUninstall(a)
 
 	assert.NotContains(t, a.MustKubectl("get", "apiservices,clusterroles,clusterrolebindings", "--output=name"), "convoy")
-	assert.NotContains(t, in(t, "kube-system").MustKubectl("get", "rolebindings", "--output=name"), "convoy")
+	assert.NotContains(t, appIn(t, "kube-system").MustKubectl("get", "rolebindings", "--output=name"), "convoy")
 	assert.Equal(t, "persistentvolumeclaim/convoy-apiserver-data\nsecret/encryption\n",
 		a.MustKubectl("get", "all,persistentvolumeclaims,secrets,poddisruptionbudgets", "--output=name"))
-	a.MustKubectl("delete", "namespaces", home, example, helmWaits)
+	a.MustKubectl("delete", "namespaces", convoyNamespace, example, timeoutFlag)
 }

@@ -1,5 +1,5 @@
-// Package install tests the chart and the image with Helm, on a real node and with nothing of convoy outside it.
-// make test-install runs it.
+// Package install tests convoy's chart and image with Helm. The sandbox has a real node, and runs none of convoy's programs
+// outside that node. Run these tests with "make test-install".
 package install
 
 import (
@@ -17,8 +17,9 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/dev/e2e/harness"
 )
 
-// home is not the programs' default namespace, so that a flag which the chart fails to set is missed.
-const home = "platform"
+// convoyNamespace differs from the programs' default namespace, so that the tests fail if the chart does not set a namespace
+// flag.
+const convoyNamespace = "platform"
 
 var (
 	archive = flag.String("archive", "", "The file that make image wrote. Without it, nothing is tested.")
@@ -37,12 +38,13 @@ func TestMain(m *testing.M) {
 	harness.Main(m, &sandbox, "--node=kubelet", "--without-convoy", "--image="+*archive)
 }
 
-// in returns the means to work in a namespace, on the Release of the same name.
-func in(t *testing.T, namespace string) *harness.App {
+// appIn returns an App for a namespace, and for the Release that has the same name as the namespace.
+func appIn(t *testing.T, namespace string) *harness.App {
 	return &harness.App{Sandbox: &sandbox, T: t, Namespace: namespace, Name: namespace}
 }
 
-// createRestricted makes a namespace that refuses a Pod outside the restricted level, and warns of such a Deployment.
+// createRestricted creates a namespace that enforces the Pod Security level "restricted". The namespace also causes a warning for
+// a Deployment that violates this level.
 func createRestricted(a *harness.App) {
 	a.MustKubectl("create", "namespace", a.Namespace)
 	a.MustKubectl("label", "namespace", a.Namespace, "pod-security.kubernetes.io/enforce=restricted", "pod-security.kubernetes.io/warn=restricted")
@@ -54,20 +56,20 @@ func apply(a *harness.App, manifests string, args ...string) {
 	require.NoError(a.T, err, output)
 }
 
-// helm runs bin/helm in the App's namespace. An error holds what it complained of.
+// helm runs bin/helm in the App's namespace. If the command fails, the error includes its standard error.
 func helm(a *harness.App, args ...string) (string, error) {
 	command := exec.CommandContext(a.T.Context(), harness.Root("bin", "helm"), append(args, "--namespace="+a.Namespace)...)
 	command.Env = []string{"KUBECONFIG=" + a.Kubeconfig, "HOME=" + filepath.Join(a.Dir, "helm")}
-	var complaints bytes.Buffer
-	command.Stderr = &complaints
+	var stderr bytes.Buffer
+	command.Stderr = &stderr
 	output, err := command.Output()
 	if err != nil {
-		err = fmt.Errorf("helm %s: %w: %s", strings.Join(args, " "), err, &complaints)
+		err = fmt.Errorf("helm %s: %w: %s", strings.Join(args, " "), err, &stderr)
 	}
 	return string(output), err
 }
 
-// values returns the flag that gives Helm these values.
+// values writes Helm values to a file, and returns the --values flag for that file.
 func values(t *testing.T, yaml string) string {
 	file := filepath.Join(t.TempDir(), "values.yaml")
 	require.NoError(t, os.WriteFile(file, []byte(yaml), 0o600))

@@ -7,7 +7,7 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/dev/e2e/harness"
 )
 
-// caller is a Trigger, and a Pod that fires it through the receiver's Service.
+// caller contains a Trigger, its HTTPWebhook, and a Pod that fires the Trigger through the Service of convoy-webhook.
 const caller = `
 apiVersion: pullup.dev/v1beta1
 kind: Trigger
@@ -34,10 +34,10 @@ spec:
 `
 
 func fireTrigger(t *testing.T) {
-	a := in(t, example)
-	address := in(t, home).MustKubectl("get", "service", "convoy-webhook", "--output=jsonpath={.spec.clusterIP}")
+	a := appIn(t, example)
+	address := appIn(t, convoyNamespace).MustKubectl("get", "service", "convoy-webhook", "--output=jsonpath={.spec.clusterIP}")
 	apply(a, fmt.Sprintf(caller, harness.Image, example, address))
 	a.Eventually("the Trigger's ConfigMap", func() bool { return a.Value("note") == "hello" })
 	a.MustKubectl("delete", "trigger/note", "httpwebhook/note", "pod/caller")
-	a.Eventually("it to go with its Trigger", func() bool { return a.Value("note") == "" })
+	a.Eventually("the ConfigMap to be deleted with its Trigger", func() bool { return a.Value("note") == "" })
 }

@@ -15,12 +15,12 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/dev/e2e/harness"
 )
 
-func render(t *testing.T, namespace, given string) (string, error) {
-	return helm(in(t, namespace), "template", "convoy", chart, "--kube-version=1.34.0", values(t, given))
+func render(t *testing.T, namespace, valuesYAML string) (string, error) {
+	return helm(appIn(t, namespace), "template", "convoy", chart, "--kube-version=1.34.0", values(t, valuesYAML))
 }
 
-func TestValuesThatCannotWorkAreRefused(t *testing.T) {
-	for given, complaint := range map[string]string{
+func TestInvalidValuesAreRejected(t *testing.T) {
+	for valuesYAML, wantErr := range map[string]string{
 		`apiserver: {replicas: 2}`:                                          "needs storage.etcd.endpoints",
 		`storage: {etcd: {endpoints: ["https://etcd:2379"]}}`:               "needs storage.etcd.tlsSecret",
 		`storage: {etcd: {endpoints: ["http://etcd:2379"], tlsSecret: a}}`:  "/storage/etcd/endpoints/0",
@@ -29,87 +29,87 @@ func TestValuesThatCannotWorkAreRefused(t *testing.T) {
 		`allowedSourceHosts: ["https://git.example.com"]`:                   "/allowedSourceHosts/0",
 		`controllerManager: {extraArg: [--v=2]}`:                            "'extraArg' not allowed",
 	} {
-		_, err := render(t, home, given)
-		assert.ErrorContains(t, err, complaint, given)
+		_, err := render(t, convoyNamespace, valuesYAML)
+		assert.ErrorContains(t, err, wantErr, valuesYAML)
 	}
 }
 
-func TestOtherValuesGiveObjectsThatTheClusterAccepts(t *testing.T) {
-	createRestricted(in(t, "variants"))
-	authority, _, err := certutil.GenerateSelfSignedCertKey("convoy", nil, nil)
+func TestNonDefaultValuesRenderObjectsThatTheClusterAccepts(t *testing.T) {
+	createRestricted(appIn(t, "variants"))
+	certificate, _, err := certutil.GenerateSelfSignedCertKey("convoy", nil, nil)
 	require.NoError(t, err)
-	caBundle, err := yaml.Marshal(string(authority))
+	caBundle, err := yaml.Marshal(string(certificate))
 	require.NoError(t, err)
 
 	for name, test := range map[string]struct {
-		values     string
-		has, lacks []string
+		values           string
+		want, wantAbsent []string
 	}{
 		"with an external etcd, replicas share no volume": {
-			values: `{apiserver: {replicas: 3}, storage: {etcd: {endpoints: ["https://a:2379", "https://b:2379"], tlsSecret: etcd}}}`,
-			has:    []string{"--etcd-servers=https://a:2379,https://b:2379", "kind: PodDisruptionBudget"},
-			lacks:  []string{"Recreate", "ersistentVolumeClaim"},
+			values:     `{apiserver: {replicas: 3}, storage: {etcd: {endpoints: ["https://a:2379", "https://b:2379"], tlsSecret: etcd}}}`,
+			want:       []string{"--etcd-servers=https://a:2379,https://b:2379", "kind: PodDisruptionBudget"},
+			wantAbsent: []string{"Recreate", "ersistentVolumeClaim"},
 		},
-		"a claim of one's own replaces the chart's": {
-			values: `storage: {volume: {existingClaim: mine}}`,
-			has:    []string{"claimName: mine"},
-			lacks:  []string{"kind: PersistentVolumeClaim"},
+		"an existing PVC replaces the chart's PVC": {
+			values:     `storage: {volume: {existingClaim: mine}}`,
+			want:       []string{"claimName: mine"},
+			wantAbsent: []string{"kind: PersistentVolumeClaim"},
 		},
-		"a certificate of one's own replaces the chart's": {
-			values: "certificate:\n existingSecret: mine\n caBundle: " + string(caBundle),
-			has:    []string{"secretName: mine", "caBundle: LS0t"},
-			lacks:  []string{"kind: Secret"},
+		"an existing certificate replaces the generated certificate": {
+			values:     "certificate:\n existingSecret: mine\n caBundle: " + string(caBundle),
+			want:       []string{"secretName: mine", "caBundle: LS0t"},
+			wantAbsent: []string{"kind: Secret"},
 		},
 		"cert-manager injects the CA": {
-			values: `certificate: {certManager: {enabled: true}}`,
-			has:    []string{"cert-manager.io/inject-ca-from: variants/convoy-apiserver", "secretName: convoy-apiserver-issued"},
-			lacks:  []string{"kind: Secret", "caBundle"},
+			values:     `certificate: {certManager: {enabled: true}}`,
+			want:       []string{"cert-manager.io/inject-ca-from: variants/convoy-apiserver", "secretName: convoy-apiserver-issued"},
+			wantAbsent: []string{"kind: Secret", "caBundle"},
 		},
-		"Prometheus is given the alerts as they are": {
+		"the alerts are passed to Prometheus unchanged": {
 			values: `metrics: {serviceMonitor: true, prometheusRule: true, labels: {release: prometheus}}`,
-			has:    []string{"kind: ServiceMonitor", "alert: ConvoyGateBlocked", "{{ $labels.hook }}", `{"release":"prometheus"}`},
+			want:   []string{"kind: ServiceMonitor", "alert: ConvoyGateBlocked", "{{ $labels.hook }}", `{"release":"prometheus"}`},
 		},
-		"sources can be held to some hosts": {
+		"sources can be restricted to certain hosts": {
 			values: `allowedSourceHosts: [git.example.com, "*.example.org"]`,
-			has:    []string{"--allowed-source-hosts=git.example.com,*.example.org"},
+			want:   []string{"--allowed-source-hosts=git.example.com,*.example.org"},
 		},
-		"another role for the deployer is another binding, as an upgrade cannot change one": {
+		"the deployer's binding is named after its role, because roleRef is immutable": {
 			values: `deployer: {clusterRole: edit}`,
-			has:    []string{`name: "convoy-deployer:edit"`},
+			want:   []string{`name: "convoy-deployer:edit"`},
 		},
-		"Triggers can be left out": {
-			values: `triggers: {enabled: false}`,
-			has:    []string{"name: v1alpha1.core.convoy.kumodo.io"},
-			lacks:  []string{"pullup.dev", "convoy-webhook", "--triggers"},
+		"Triggers can be disabled": {
+			values:     `triggers: {enabled: false}`,
+			want:       []string{"name: v1alpha1.core.convoy.kumodo.io"},
+			wantAbsent: []string{"pullup.dev", "convoy-webhook", "--triggers"},
 		},
-		"the receiver can be given a secret, and held to some Secrets": {
+		"convoy-webhook can have a default secret, and be restricted to certain Secrets": {
 			values: `{triggers: {githubSecret: github, secretNames: [webhook], allowUnauthenticated: true}, webhook: {replicas: 2, env: [{name: A, value: b}]}}`,
-			has:    []string{"name: GITHUB_SECRET", "name: A", `resourceNames: ["webhook"]`, "--allow-unauthenticated", "kind: PodDisruptionBudget"},
+			want:   []string{"name: GITHUB_SECRET", "name: A", `resourceNames: ["webhook"]`, "--allow-unauthenticated", "kind: PodDisruptionBudget"},
 		},
-		"roles can be kept out of Kubernetes' own": {
-			values: `roles: {aggregate: false}`,
-			has:    []string{"name: convoy-viewer"},
-			lacks:  []string{"aggregate-to"},
+		"aggregation into the built-in roles can be disabled": {
+			values:     `roles: {aggregate: false}`,
+			want:       []string{"name: convoy-viewer"},
+			wantAbsent: []string{"aggregate-to"},
 		},
-		"Pods can be placed, and leave their IDs to the cluster": {
+		"Pods can have scheduling settings, and no fixed user and group IDs": {
 			values: `{podSecurityContext: {runAsUser: null, runAsGroup: null, fsGroup: null}, image: {pullSecrets: [{name: pull}]},
 				hookExecutor: {nodeSelector: {pool: ops}, tolerations: [{operator: Exists}], priorityClassName: high}}`,
-			has:   []string{"pool: ops", "operator: Exists", "priorityClassName: high", "name: pull"},
-			lacks: []string{"65532"},
+			want:       []string{"pool: ops", "operator: Exists", "priorityClassName: high", "name: pull"},
+			wantAbsent: []string{"65532"},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			manifests, err := render(t, "variants", strings.ReplaceAll(test.values, "\t", " "))
 			require.NoError(t, err)
-			for _, part := range test.has {
+			for _, part := range test.want {
 				assert.Contains(t, manifests, part)
 			}
-			for _, part := range test.lacks {
+			for _, part := range test.wantAbsent {
 				assert.NotContains(t, manifests, part)
 			}
 			checkFlags(t, manifests)
-			// One RoleBinding is in kube-system, so kubectl may be given no namespace.
-			command := in(t, "").KubectlCommand(withoutCustomResources(manifests),
+			// One RoleBinding is in kube-system, so kubectl must run without a namespace.
+			command := appIn(t, "").KubectlCommand(withoutCustomResources(manifests),
 				"apply", "--server-side", "--force-conflicts", "--dry-run=server", "--warnings-as-errors", "--filename=-")
 			output, err := command.CombinedOutput()
 			require.NoError(t, err, "%s", output)
@@ -117,7 +117,7 @@ func TestOtherValuesGiveObjectsThatTheClusterAccepts(t *testing.T) {
 	}
 }
 
-// checkFlags has each Deployment's program parse its arguments.
+// checkFlags checks that the program of each Deployment accepts the arguments that the chart gives it.
 func checkFlags(t *testing.T, manifests string) {
 	checked := 0
 	for document := range strings.SplitSeq(manifests, "\n---\n") {

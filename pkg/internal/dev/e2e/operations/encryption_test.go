@@ -25,7 +25,7 @@ func keysFile() string {
 	return filepath.Join(sandbox.Dir, "encryption.yaml")
 }
 
-// writeKeys writes the configuration of docs/operations.md. The first key encrypts.
+// writeKeys writes the EncryptionConfiguration that docs/operations.md describes. The first key is used for encryption.
 func writeKeys(names ...string) error {
 	var keys []string
 	for _, name := range names {
@@ -42,7 +42,7 @@ resources:
 `, strings.Join(keys, ", ")), 0o600)
 }
 
-// isOnDisk searches all that the embedded etcd has written, its write-ahead log too.
+// isOnDisk reports whether the text is in any file of the embedded etcd, including its write-ahead log.
 func isOnDisk(t *testing.T, text string) (found bool) {
 	t.Helper()
 	require.NoError(t, filepath.WalkDir(filepath.Join(sandbox.Dir, "data", "data"), func(path string, entry fs.DirEntry, err error) error {
@@ -56,7 +56,7 @@ func isOnDisk(t *testing.T, text string) (found bool) {
 	return found
 }
 
-func TestWhatIsStoredIsEncrypted(t *testing.T) {
+func TestStoredObjectsAreEncrypted(t *testing.T) {
 	const marker = "marker-that-must-stay-private"
 	a := sandbox.NewApp(t)
 	deploy(a, core.ReleaseLifecycle{PreSync: []core.LifecycleHookSpec{harness.Job(marker, "true")}})
@@ -67,16 +67,16 @@ func TestWhatIsStoredIsEncrypted(t *testing.T) {
 	require.NotEmpty(t, runs.Items)
 	saved := save(t)
 
-	// The first is in the Release, the second in its revision and its HookRun too.
+	// The first string is in the Release. The second string is also in the Release's revision and HookRun.
 	for _, private := range []string{`"name":"` + marker, string(a.Release().UID)} {
 		assert.False(t, isOnDisk(t, private), private)
 		assert.False(t, bytes.Contains(saved, []byte(private)), private)
 	}
-	assert.True(t, isOnDisk(t, a.Namespace), "keys are not encrypted, so a search that works finds this")
+	assert.True(t, isOnDisk(t, a.Namespace), "etcd's keys are not encrypted, so the search must find the namespace")
 	assert.True(t, bytes.Contains(saved, []byte(a.Namespace)))
 }
 
-func TestAKeyCanBeRetired(t *testing.T) {
+func TestTheEncryptionKeyCanBeRotated(t *testing.T) {
 	a := sandbox.NewApp(t)
 	deploy(a, core.ReleaseLifecycle{PreSync: []core.LifecycleHookSpec{gate("migrate")}})
 	before := a.MustKubectl("get", "convoy", "--output=name")
@@ -86,7 +86,7 @@ func TestAKeyCanBeRetired(t *testing.T) {
 	require.NoError(t, writeKeys(currentKey))
 	require.NoError(t, a.Signal(apiServer, syscall.SIGTERM))
 	url, _ := urls(t, apiServer)
-	a.Eventually("a server that lacks the key to stay out of a rollout", func() bool {
+	a.Eventually("the API server to report that it is not ready without the old key", func() bool {
 		_, checks := fetch(a.Sandbox, url+"/readyz")
 		return strings.Contains(checks, "[-]releases") && strings.Count(checks, "[-]") == 1
 	})
@@ -96,7 +96,7 @@ func TestAKeyCanBeRetired(t *testing.T) {
 	a.Eventually("every object to be rewritten", func() bool {
 		all, err := a.KubectlCommand("", "get", "convoy", "--all-namespaces", "--output=json").Output()
 		require.NoError(t, err)
-		// With --namespace, kubectl would refuse the objects of other namespaces.
+		// Remove the --namespace flag, because kubectl would reject the objects of other namespaces.
 		replace := a.KubectlCommand(string(all), "replace", "--filename=-")
 		replace.Args = replace.Args[:len(replace.Args)-1]
 		output, err := replace.CombinedOutput()

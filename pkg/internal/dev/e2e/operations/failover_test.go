@@ -29,8 +29,8 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 )
 
-// ledger holds what happened as seen from outside convoy: the writes that were acknowledged, and the Pods that hooks had.
-type ledger struct {
+// observations records what happened, as seen from outside convoy: the writes that were acknowledged, and the Pods of the hooks.
+type observations struct {
 	mutex   sync.Mutex
 	written []string
 	runs    map[run]int
@@ -38,7 +38,7 @@ type ledger struct {
 
 type run struct{ namespace, hook, sync string }
 
-func (l *ledger) notePods(i *installation) {
+func (l *observations) watchPods(i *installation) {
 	pods := informers.NewSharedInformerFactory(i.Kube, 0).Core().V1().Pods().Informer()
 	_, err := pods.AddEventHandler(cache.ResourceEventHandlerFuncs{AddFunc: func(obj any) {
 		pod := obj.(*corev1.Pod)
@@ -48,16 +48,16 @@ func (l *ledger) notePods(i *installation) {
 	}})
 	require.NoError(i.t, err)
 	go pods.RunWithContext(i.t.Context())
-	i.await("the watch of Pods", pods.HasSynced)
+	i.await("the Pod informer to sync", pods.HasSynced)
 }
 
-// write creates objects without pause, until the function that it returns is called.
-func (l *ledger) write(a *harness.App) (stop func()) {
+// write keeps creating objects until the returned function is called.
+func (l *observations) write(a *harness.App) (stop func()) {
 	ctx, cancel := context.WithCancel(a.T.Context())
 	var writer wait.Group
 	writer.Start(func() {
 		wait.UntilWithContext(ctx, func(ctx context.Context) {
-			ctx, cancel := context.WithTimeout(ctx, askPatience)
+			ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 			defer cancel()
 			obj := &extensions.HealthRuleSet{ObjectMeta: metav1.ObjectMeta{Namespace: a.Namespace, GenerateName: "written-"}}
 			if a.Client.Create(ctx, obj) == nil {
@@ -73,33 +73,33 @@ func (l *ledger) write(a *harness.App) (stop func()) {
 	}
 }
 
-func (l *ledger) read() (written []string, runs map[run]int) {
+func (l *observations) read() (written []string, runs map[run]int) {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
 	return slices.Clone(l.written), maps.Clone(l.runs)
 }
 
-// lost returns the acknowledged writes that the API does not have.
-func (l *ledger) lost(a *harness.App) []string {
+// lost returns the names of the objects whose creation was acknowledged, but which do not exist.
+func (l *observations) lost(a *harness.App) []string {
 	written, _ := l.read()
 	missing := sets.New(written...)
 	var stored extensions.HealthRuleSetList
-	a.Eventually("the API to answer", func() bool { return a.Client.List(a.T.Context(), &stored) == nil })
+	a.Eventually("the API to respond", func() bool { return a.Client.List(a.T.Context(), &stored) == nil })
 	for _, obj := range stored.Items {
 		missing.Delete(obj.Name)
 	}
 	return sets.List(missing)
 }
 
-func (l *ledger) repeated() map[run]int {
+func (l *observations) repeated() map[run]int {
 	_, runs := l.read()
 	maps.DeleteFunc(runs, func(_ run, count int) bool { return count == 1 })
 	return runs
 }
 
-func (i *installation) member(leads bool) (found *replica) {
+func (i *installation) member(isLeader bool) (found *replica) {
 	i.await("all members of etcd to follow one leader", func() bool {
-		ctx, cancel := context.WithTimeout(i.t.Context(), askPatience)
+		ctx, cancel := context.WithTimeout(i.t.Context(), requestTimeout)
 		defer cancel()
 		found = nil
 		for _, member := range i.members {
@@ -107,7 +107,7 @@ func (i *installation) member(leads bool) (found *replica) {
 			if err != nil || status.Leader == 0 {
 				return false
 			}
-			if leads == (status.Leader == status.Header.MemberId) {
+			if isLeader == (status.Leader == status.Header.MemberId) {
 				found = member
 			}
 		}
@@ -122,7 +122,7 @@ func (i *installation) leader(program string) *replica {
 		leaders = nil
 		for _, replica := range i.replicas[program] {
 			page := scrapeURL(i.Sandbox, replica.url)
-			if leads, _ := page.sum("leader_election_master_status"); leads == 1 {
+			if isLeader, _ := page.sum("leader_election_master_status"); isLeader == 1 {
 				leaders = append(leaders, replica)
 			} else if !page.has("convoy_syncs_total") || page.has("convoy_release_condition") {
 				return false
@@ -133,21 +133,21 @@ func (i *installation) leader(program string) *replica {
 	return leaders[0]
 }
 
-// trial is an installation under load.
-type trial struct {
+// loadTest is an installation in which Releases are synced and objects are written.
+type loadTest struct {
 	*installation
-	ledger
+	observations
 	apps []*harness.App
 	sync int64
 }
 
-var trialHooks = []string{"first", "second", "third", "last"}
+var loadTestHooks = []string{"first", "second", "third", "last"}
 
-func newTrial(t *testing.T) *trial {
-	r := &trial{installation: install(t), ledger: ledger{runs: map[run]int{}}, sync: 1}
-	r.notePods(r.installation)
-	hooks := core.ReleaseLifecycle{PostSync: []core.LifecycleHookSpec{gate(trialHooks[3])}}
-	for weight, name := range trialHooks[:3] {
+func newLoadTest(t *testing.T) *loadTest {
+	r := &loadTest{installation: install(t), observations: observations{runs: map[run]int{}}, sync: 1}
+	r.watchPods(r.installation)
+	hooks := core.ReleaseLifecycle{PostSync: []core.LifecycleHookSpec{gate(loadTestHooks[3])}}
+	for weight, name := range loadTestHooks[:3] {
 		hooks.PreSync = append(hooks.PreSync, gate(name))
 		hooks.PreSync[weight].Weight = int32(weight)
 	}
@@ -158,24 +158,25 @@ func newTrial(t *testing.T) *trial {
 	return r
 }
 
-// round kills a replica once a sync's first hook has begun, and has the others finish that sync and take more writes.
-func (r *trial) round(victim *replica) {
+// killDuringSync starts a sync, and kills a replica after the first hook has started. It checks that the other replicas finish
+// the sync and accept more writes.
+func (r *loadTest) killDuringSync(target *replica) {
 	r.sync++
 	for _, a := range r.apps {
 		a.CommitQuietly(version(r.sync))
 	}
 	for _, a := range r.apps {
-		a.Eventually("the API to take the news", func() bool {
+		a.Eventually("the API to accept the reconcile annotation", func() bool {
 			_, err := a.Kubectl("annotate", "--overwrite", "gitrepository", harness.RepositoryName, fmt.Sprint(core.AnnotationReconcileRequestedAt, "=", r.sync))
 			return err == nil
 		})
 	}
 	last := r.apps[len(r.apps)-1]
-	r.await("a hook to begin", func() bool {
+	r.await("a hook to start", func() bool {
 		_, runs := r.read()
-		return runs[run{last.Namespace, trialHooks[0], fmt.Sprint(r.sync)}] > 0
+		return runs[run{last.Namespace, loadTestHooks[0], fmt.Sprint(r.sync)}] > 0
 	})
-	r.without(victim, func() {
+	r.whileKilled(target, func() {
 		killed := time.Now()
 		before, _ := r.read()
 		for _, a := range r.apps {
@@ -185,36 +186,38 @@ func (r *trial) round(victim *replica) {
 			written, _ := r.read()
 			return len(written) > len(before)+5
 		})
-		r.t.Logf("Sync %d ended without %s, %.1fs after its death", r.sync, victim.Name, time.Since(killed).Seconds())
-		assert.Empty(r.t, r.lost(last), "lost without %s", victim.Name)
+		r.t.Logf("Sync %d finished without %s, %.1fs after that replica was killed", r.sync, target.Name, time.Since(killed).Seconds())
+		assert.Empty(r.t, r.lost(last), "writes were lost while %s was down", target.Name)
 	})
 }
 
 func TestReplicasTakeOverAndNothingIsLostOrRepeated(t *testing.T) {
-	r := newTrial(t)
+	r := newLoadTest(t)
 	a := r.apps[0]
 	stopWriting := r.write(r.NewApp(t))
 	defer stopWriting()
 
-	r.round(r.member(false))
-	r.round(r.member(true))
-	// Whichever served before, the second has all connections once the first has been away.
+	r.killDuringSync(r.member(false))
+	r.killDuringSync(r.member(true))
+	// Kill both API servers in turn. After the first has been down, the second has all the connections, whichever had them
+	// before.
 	for _, server := range r.replicas[apiServer] {
 		r.awaitAPIServers()
-		r.round(server)
+		r.killDuringSync(server)
 	}
-	r.round(r.leader(controllerManager))
+	r.killDuringSync(r.leader(controllerManager))
 	backup := r.saveEtcd()
-	r.round(r.leader(hookExecutor))
+	r.killDuringSync(r.leader(hookExecutor))
 	stopWriting()
 
 	written, runs := r.read()
 	t.Log(len(written), "writes were acknowledged, and", len(runs), "hooks ran")
 	assert.Empty(t, r.repeated())
-	assert.Len(t, runs, len(r.apps)*len(trialHooks)*int(r.sync))
+	assert.Len(t, runs, len(r.apps)*len(loadTestHooks)*int(r.sync))
 
-	// The checks can fail: a retry by hand is a repeat to them, and the restore below loses the writes since its snapshot.
-	require.NoError(t, a.Act(core.ActionRetry, a.AwaitState(core.PhasePostSync, trialHooks[3], core.HookSucceeded).Reference()))
+	// Show that the checks can fail. They count a manual retry as a repeated run, and the restore below loses the writes since
+	// the snapshot.
+	require.NoError(t, a.Act(core.ActionRetry, a.AwaitState(core.PhasePostSync, loadTestHooks[3], core.HookSucceeded).Reference()))
 	r.await("the second run", func() bool { return len(r.repeated()) == 1 })
 
 	informer := watch(a)
@@ -246,7 +249,7 @@ func (i *installation) saveEtcd() string {
 	return file
 }
 
-// restoreEtcd follows docs/backup.md.
+// restoreEtcd restores a snapshot as docs/backup.md describes.
 func (i *installation) restoreEtcd(file string) {
 	stopped := slices.Concat(i.replicas[apiServer], i.members)
 	for _, replica := range stopped {

@@ -1,5 +1,5 @@
-// Package operations tests what an operator relies on: failover, shutdown, backups, encryption, metrics and logs.
-// Most of its tests stop a program, so none runs in parallel.
+// Package operations tests what an operator relies on: failover, shutdown, backups, encryption, metrics and logs. Most of the
+// tests stop a program, so no test runs in parallel.
 package operations
 
 import (
@@ -55,7 +55,8 @@ func TestMain(m *testing.M) {
 		args = append(args, argsFor(program, jsonLogs...)...)
 	}
 	for _, program := range controllers {
-		// No test outlasts this Lease, so each restart shows that it was handed over.
+		// The Lease lasts longer than any test. So a controller that works after a restart shows that the old process released
+		// the Lease.
 		args = append(args, argsFor(program, "--leader-elect-lease-duration=1h", "--leader-elect-renew-deadline=10m")...)
 	}
 	harness.Main(m, &sandbox, args...)
@@ -68,7 +69,7 @@ func argsFor(program string, flags ...string) (args []string) {
 	return args
 }
 
-// urls returns where one of the sandbox's programs serves its probes and its metrics.
+// urls returns the base URLs at which one of the sandbox's programs serves its health probes and its metrics.
 func urls(t *testing.T, program string) (probes, metrics string) {
 	t.Helper()
 	var ports struct {
@@ -89,7 +90,7 @@ func urls(t *testing.T, program string) (probes, metrics string) {
 	return fmt.Sprint("http://127.0.0.1:", controller.Health), fmt.Sprint("http://127.0.0.1:", controller.Metrics)
 }
 
-// fetch gets a URL as a sandbox's administrator. If nothing answers, the status is 0.
+// fetch sends a GET request as the sandbox's administrator. The status is 0 if there is no response.
 func fetch(s *harness.Sandbox, url string) (status int, body string) {
 	client, err := rest.HTTPClientFor(s.Config)
 	if err != nil {
@@ -112,8 +113,9 @@ func isReady(s *harness.Sandbox, url string) bool {
 	return status == http.StatusOK
 }
 
-// restartBy waits until the sandbox has replaced a program that something makes exit, and the API is there.
-func restartBy(a *harness.App, program string, cause func()) {
+// awaitRestart calls cause, which must make the program exit. It then waits until the sandbox has restarted the program and the
+// API is available.
+func awaitRestart(a *harness.App, program string, cause func()) {
 	a.T.Helper()
 	old := pid(a, program)
 	cause()
@@ -127,10 +129,10 @@ func restartBy(a *harness.App, program string, cause func()) {
 
 func restart(a *harness.App, program string) {
 	a.T.Helper()
-	restartBy(a, program, func() { require.NoError(a.T, a.Signal(program, syscall.SIGTERM)) })
+	awaitRestart(a, program, func() { require.NoError(a.T, a.Signal(program, syscall.SIGTERM)) })
 }
 
-// snapshot runs a snapshot command as kubectl exec would: beside the server, with nothing but its standard streams.
+// snapshot runs a snapshot command as kubectl exec would: next to the running server, using only the standard streams.
 func snapshot(input []byte, args ...string) ([]byte, error) {
 	command := exec.Command(harness.Root("bin", apiServer), slices.Concat([]string{"snapshot", "--data-dir=" + filepath.Join(sandbox.Dir, "data")}, args)...)
 	var stderr strings.Builder
@@ -149,7 +151,7 @@ func save(t *testing.T) []byte {
 	return saved
 }
 
-// deploy gives an App a Release with these hooks, and waits for its first sync.
+// deploy creates a Release with the given hooks, and waits until its first sync is complete.
 func deploy(a *harness.App, hooks core.ReleaseLifecycle) {
 	a.T.Helper()
 	a.Commit(version(1))
@@ -161,7 +163,8 @@ func version(number int64) harness.Files {
 	return harness.Files{"app/config.yaml": harness.ConfigMap("config", fmt.Sprint(number))}
 }
 
-// gate returns a hook whose Job goes when it has succeeded, so that nothing on the cluster would stand in a second run's way.
+// gate returns a hook with onFailure: Fail. Its Job is deleted when it succeeds, so that an existing Job cannot prevent a second
+// run.
 func gate(name string) core.LifecycleHookSpec {
 	hook := harness.Job(name, "true")
 	hook.OnFailure, hook.Cleanup = core.FailureFail, core.CleanupOnSuccess
@@ -183,7 +186,7 @@ func loggers(t *testing.T, path string) (names []string) {
 			continue
 		}
 		require.NoError(t, json.Unmarshal([]byte(line), &entry), line)
-		// k8s.io/apiserver gives its etcd clients a logger of their own, which writes the time as text.
+		// k8s.io/apiserver gives its etcd clients a separate logger, which writes the time as text.
 		if entry.Logger != "etcd-client" {
 			assert.Regexp(t, `^[\d.]+$`, string(entry.TS), line)
 		}

@@ -16,22 +16,22 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/dev/e2e/harness"
 )
 
-// exposition is what a /metrics page says.
-type exposition string
+// metricsPage is the content of a /metrics page.
+type metricsPage string
 
-func scrapeURL(s *harness.Sandbox, url string) exposition {
+func scrapeURL(s *harness.Sandbox, url string) metricsPage {
 	_, body := fetch(s, url+"/metrics")
-	return exposition(body)
+	return metricsPage(body)
 }
 
-func scrape(t *testing.T, program string) exposition {
+func scrape(t *testing.T, program string) metricsPage {
 	t.Helper()
 	_, url := urls(t, program)
 	return scrapeURL(&sandbox, url)
 }
 
-// sum adds up the series of a metric that have all of the labels, each given as name="value". It also counts them.
-func (e exposition) sum(metric string, labels ...string) (sum float64, series int) {
+// sum returns the sum and the number of the series of a metric that have all of the labels. Each label is given as name="value".
+func (e metricsPage) sum(metric string, labels ...string) (sum float64, series int) {
 	for line := range strings.Lines(string(e)) {
 		named := strings.HasPrefix(line, metric+"{") || strings.HasPrefix(line, metric+" ")
 		if named && !slices.ContainsFunc(labels, func(label string) bool { return !strings.Contains(line, label) }) {
@@ -43,18 +43,19 @@ func (e exposition) sum(metric string, labels ...string) (sum float64, series in
 	return sum, series
 }
 
-func (e exposition) has(metric string, labels ...string) bool {
+func (e metricsPage) has(metric string, labels ...string) bool {
 	_, series := e.sum(metric, labels...)
 	return series > 0
 }
 
-func of(a *harness.App) string {
+func namespaceLabel(a *harness.App) string {
 	return `release_namespace="` + a.Namespace + `"`
 }
 
 func TestMetricsFollowARelease(t *testing.T) {
 	a := sandbox.NewApp(t)
-	// The earlier tests have left Releases whose syncs and runs have ended. None of those is counted again.
+	// The earlier tests have left Releases with finished syncs and runs. A restart resets the counters, and must not count those
+	// syncs and runs again.
 	for _, program := range controllers {
 		restart(a, program)
 	}
@@ -71,36 +72,37 @@ func TestMetricsFollowARelease(t *testing.T) {
 	a.Exit(core.PhasePreSync, "migrate", 1)
 	awaitSum(hookExecutor, 1, "convoy_hook_runs_total", `phase="PreSync"`, `outcome="Failed"`)
 	awaitSum(controllerManager, 1, "convoy_syncs_total", `phase="PreSync"`, `outcome="Failed"`)
-	awaitSum(controllerManager, 1, "convoy_release_condition", of(a), `type="Ready"`, `status="False"`, `reason="HookFailed"`)
+	awaitSum(controllerManager, 1, "convoy_release_condition", namespaceLabel(a), `type="Ready"`, `status="False"`, `reason="HookFailed"`)
 	a.Eventually("the gate to have been blocked for a while", func() bool {
-		seconds, _ := scrape(t, controllerManager).sum("convoy_release_gate_blocked_seconds", of(a), `hook="migrate"`)
+		seconds, _ := scrape(t, controllerManager).sum("convoy_release_gate_blocked_seconds", namespaceLabel(a), `hook="migrate"`)
 		return seconds > 0
 	})
 
 	require.NoError(t, a.Act(core.ActionRetry, a.AwaitState(core.PhasePreSync, "migrate", core.HookFailed).Reference()))
 	a.Exit(core.PhasePreSync, "migrate", 0)
-	awaitSum(controllerManager, 1, "convoy_release_condition", of(a), `type="Ready"`, `status="True"`)
+	awaitSum(controllerManager, 1, "convoy_release_condition", namespaceLabel(a), `type="Ready"`, `status="True"`)
 	awaitSum(controllerManager, 1, "convoy_syncs_total", `outcome="Succeeded"`)
 	awaitSum(controllerManager, 1, "convoy_sync_duration_seconds_count")
 	awaitSum(controllerManager, 0, "convoy_hook_runs_total")
 	awaitSum(hookExecutor, 2, "convoy_hook_runs_total")
 	awaitSum(hookExecutor, 2, "convoy_hook_run_duration_seconds_count")
-	assert.False(t, scrape(t, controllerManager).has("convoy_release_gate_blocked_seconds", of(a)))
+	assert.False(t, scrape(t, controllerManager).has("convoy_release_gate_blocked_seconds", namespaceLabel(a)))
 
 	a.Delete()
-	a.Eventually("the Release's series to go", func() bool {
+	a.Eventually("the Release's series to be removed", func() bool {
 		page := scrape(t, controllerManager)
 		return page.has("convoy_syncs_total") && !strings.Contains(string(page), a.Namespace)
 	})
 }
 
 var (
-	// selector matches a metric's name, which no function here has the form of, and its labels.
+	// selector matches the name of a metric and its labels. It requires at least two underscores, which none of the PromQL
+	// functions in the alerts has.
 	selector = regexp.MustCompile(`\b([a-z]+(?:_[a-z]+){2,})\b(?:\{([^}]*)\})?`)
 	matcher  = regexp.MustCompile(`(\w+)(=|!=|=~|!~)("[^"]*")`)
 )
 
-func TestEachMetricOfAnAlertIsExported(t *testing.T) {
+func TestEveryMetricThatAnAlertUsesIsExported(t *testing.T) {
 	a := sandbox.NewApp(t)
 	a.Commit(version(1))
 	running := unscheduled(gate("running"))
@@ -119,10 +121,10 @@ func TestEachMetricOfAnAlertIsExported(t *testing.T) {
 	require.NoError(t, err)
 	require.NoError(t, yaml.Unmarshal(content, &file))
 	require.NotEmpty(t, file.Groups)
-	var all exposition
-	a.Eventually("the blocked gate to show", func() bool {
+	var all metricsPage
+	a.Eventually("the metrics to show the blocked gate", func() bool {
 		all = scrapeURL(a.Sandbox, a.Config.Host) + scrape(t, apiServer) + scrape(t, controllerManager) + scrape(t, hookExecutor)
-		return all.has("convoy_release_gate_blocked_seconds", of(a)) && all.has("convoy_release_suspended", of(a))
+		return all.has("convoy_release_gate_blocked_seconds", namespaceLabel(a)) && all.has("convoy_release_suspended", namespaceLabel(a))
 	})
 	for _, group := range file.Groups {
 		for _, rule := range group.Rules {
@@ -137,7 +139,7 @@ func TestEachMetricOfAnAlertIsExported(t *testing.T) {
 						labels = append(labels, label[1]+"=")
 					}
 				}
-				assert.True(t, all.has(found[1], labels...), "%s names %s", rule.Alert, found[0])
+				assert.True(t, all.has(found[1], labels...), "the alert %s uses %s, which is not exported", rule.Alert, found[0])
 			}
 		}
 	}

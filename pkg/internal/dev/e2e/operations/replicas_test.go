@@ -30,10 +30,10 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/dev/sandbox/process"
 )
 
-// askPatience is how long one request may go unanswered before it is made again.
-const askPatience = 3 * time.Second
+// requestTimeout is how long the tests wait for a response before they send a request again.
+const requestTimeout = 3 * time.Second
 
-// memberCommand has the test's own program run as a member of an etcd cluster.
+// memberCommand is the argument that makes the test binary run as a member of an etcd cluster.
 const memberCommand = "etcd-member"
 
 func runMember(name, dir, clientURL, cluster string) error {
@@ -55,16 +55,17 @@ func peerURL(name, cluster string) string {
 	return url
 }
 
-// replica is a process that is started again when it dies, unless a test keeps it down.
+// replica is a process that is restarted when it exits, unless a test keeps it down.
 type replica struct {
 	process.Program
 	supervisor process.Supervisor
-	// url is where it serves its clients or, for a controller, its metrics.
+	// url is the address at which the replica serves its clients. For a controller, it is the address of the metrics.
 	url  string
 	down sync.Mutex
 }
 
-// installation is convoy as it is run to be highly available, on a sandbox whose own three programs are left out of it.
+// installation is a highly available installation of convoy. It runs on a sandbox, but does not use the sandbox's own API server
+// and controllers.
 type installation struct {
 	*harness.Sandbox
 	t           *testing.T
@@ -76,7 +77,8 @@ type installation struct {
 
 func install(t *testing.T) *installation {
 	i := &installation{Sandbox: &harness.Sandbox{}, t: t, replicas: map[string][]*replica{}}
-	// The host's record is left to the replicas, which both start on an empty etcd at once.
+	// The sandbox's own API server must not write the store's record on the host cluster. That is left to the replicas, which
+	// both start on an empty etcd at the same time.
 	args := append(argsFor(apiServer, "--store-record=none"), "--node=simulated")
 	for _, program := range controllers {
 		args = append(args, argsFor(program, "--leader-elect-resource-namespace=never-granted")...)
@@ -95,7 +97,8 @@ func install(t *testing.T) *installation {
 	for n := range 2 {
 		for _, program := range controllers {
 			address := fmt.Sprint("127.0.0.1:", harness.FreePort(i.t))
-			// The Leases are the default ones. On a busy machine, shorter ones have the leaders exit faster than they work.
+			// The Leases have their default duration. With a shorter one, the leaders on a busy machine exit before they make
+			// progress.
 			args := []string{"--metrics-bind-address=" + address, "--health-probe-bind-address=0"}
 			if program == controllerManager {
 				args = append(args, "--cache-dir="+t.TempDir())
@@ -148,17 +151,17 @@ func (i *installation) run(url string, program process.Program) *replica {
 	return r
 }
 
-// without kills a replica, and keeps it down while the others do something.
-func (i *installation) without(r *replica, meanwhile func()) {
+// whileKilled kills a replica, and keeps it down until meanwhile returns.
+func (i *installation) whileKilled(r *replica, meanwhile func()) {
 	r.down.Lock()
 	defer r.down.Unlock()
 	require.NoError(i.t, i.Signal(r.Name, syscall.SIGKILL))
 	meanwhile()
 }
 
-func (i *installation) await(what string, holds func() bool) {
+func (i *installation) await(what string, condition func() bool) {
 	i.t.Helper()
-	require.Eventually(i.t, holds, harness.Patience, harness.PollPause, "waiting for "+what)
+	require.Eventually(i.t, condition, harness.Patience, harness.PollPause, "waiting for "+what)
 }
 
 func (i *installation) awaitAPIServers() {
@@ -167,7 +170,7 @@ func (i *installation) awaitAPIServers() {
 	}
 }
 
-// routeAPI points the APIServices at what a Service would be: each connection goes to a replica that is ready.
+// routeAPI points the APIServices at a proxy that acts like a Service: it forwards each connection to a replica that is ready.
 func (i *installation) routeAPI() {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(i.t, err)
@@ -175,11 +178,11 @@ func (i *installation) routeAPI() {
 	servers := i.replicas[apiServer]
 	go func() {
 		for {
-			front, err := listener.Accept()
+			downstream, err := listener.Accept()
 			if err != nil {
 				return
 			}
-			go i.forward(front, servers)
+			go i.forward(downstream, servers)
 		}
 	}()
 
@@ -193,33 +196,33 @@ func (i *installation) routeAPI() {
 				Body(fmt.Appendf(nil, `{"spec":{"service":{"port":%d}}}`, listener.Addr().(*net.TCPAddr).Port)).Do(i.t.Context()).Error())
 		}
 	}
-	// The sandbox's own server is made to fail, so that an answer can only be a replica's.
+	// Freeze the sandbox's own API server, so that every response must come from a replica.
 	require.NoError(i.t, i.Signal(apiServer, syscall.SIGSTOP))
 	i.t.Cleanup(func() { _ = i.Signal(apiServer, syscall.SIGCONT) })
 	for _, kind := range []client.ObjectList{&core.ReleaseList{}, &source.GitRepositoryList{}, &extensions.HealthRuleSetList{}} {
-		i.await("a replica to answer", func() bool {
-			ctx, cancel := context.WithTimeout(i.t.Context(), askPatience)
+		i.await("a replica to respond", func() bool {
+			ctx, cancel := context.WithTimeout(i.t.Context(), requestTimeout)
 			defer cancel()
 			return i.Client.List(ctx, kind) == nil
 		})
 	}
 }
 
-func (i *installation) forward(front net.Conn, servers []*replica) {
-	defer front.Close()
+func (i *installation) forward(downstream net.Conn, servers []*replica) {
+	defer downstream.Close()
 	for _, n := range rand.Perm(len(servers)) {
 		if !isReady(i.Sandbox, servers[n].url) {
 			continue
 		}
-		back, err := net.Dial("tcp", strings.TrimPrefix(servers[n].url, "https://"))
+		upstream, err := net.Dial("tcp", strings.TrimPrefix(servers[n].url, "https://"))
 		if err != nil {
 			continue
 		}
 		go func() {
-			_, _ = io.Copy(back, front)
-			back.Close()
+			_, _ = io.Copy(upstream, downstream)
+			upstream.Close()
 		}()
-		_, _ = io.Copy(front, back)
+		_, _ = io.Copy(downstream, upstream)
 		return
 	}
 }

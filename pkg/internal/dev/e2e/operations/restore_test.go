@@ -23,16 +23,16 @@ func list(a *harness.App, into client.ObjectList) {
 	require.NoError(a.T, a.Client.List(a.T.Context(), into, client.InNamespace(a.Namespace)))
 }
 
-// inventory names each of convoy's objects in the App's namespace, with its UID.
-func inventory(a *harness.App) string {
+// objectsWithUIDs lists each of convoy's objects in the App's namespace, with its UID.
+func objectsWithUIDs(a *harness.App) string {
 	a.T.Helper()
 	return a.MustKubectl("get", "convoy", "--output=custom-columns=KIND:.kind,NAME:.metadata.name,UID:.metadata.uid")
 }
 
-// watcher is a stock informer of an App's Releases.
+// watcher is a standard client-go informer for the Releases in an App's namespace.
 type watcher struct {
 	cache.Store
-	// sawUnsuspended is set if a Release goes back to an earlier sync and is not suspended.
+	// sawUnsuspended is set if a Release returns to an earlier sync without being suspended.
 	sawUnsuspended atomic.Bool
 }
 
@@ -62,17 +62,17 @@ func (w *watcher) await(a *harness.App, count int, sync int64) {
 
 func restore(a *harness.App, saved []byte) {
 	a.T.Helper()
-	restartBy(a, apiServer, func() {
+	awaitRestart(a, apiServer, func() {
 		_, err := snapshot(saved, "restore")
 		require.NoError(a.T, err)
 	})
 }
 
-func TestARestoreBringsEverythingBackSuspendedAndTheWatchersCatchUp(t *testing.T) {
+func TestARestoreSuspendsEveryReleaseAndWatchersCatchUp(t *testing.T) {
 	a := sandbox.NewApp(t)
 	deploy(a, core.ReleaseLifecycle{PreSync: []core.LifecycleHookSpec{gate("migrate")}})
 	informer, executor := watch(a), pid(a, hookExecutor)
-	objects, saved := inventory(a), save(t)
+	objects, saved := objectsWithUIDs(a), save(t)
 
 	a.Commit(version(2))
 	a.AwaitReady(2)
@@ -87,20 +87,20 @@ func TestARestoreBringsEverythingBackSuspendedAndTheWatchersCatchUp(t *testing.T
 	for _, release := range all.Items {
 		assert.True(t, release.Spec.Suspend, release.Namespace)
 	}
-	// Both controllers answer, and the revision of the sync that now waits is stored again.
+	// Wait until both controllers have reconciled the Release, and the revision of the pending sync has been stored again.
 	a.AwaitReason(core.ConditionApplied, core.ReasonSuspended)
 	a.Settle()
 	assert.Equal(t, executor, pid(a, hookExecutor))
-	assert.Subset(t, lines(inventory(a)), lines(objects))
-	assert.Equal(t, "2", a.Value("config"), "the cluster is not taken back")
+	assert.Subset(t, lines(objectsWithUIDs(a)), lines(objects))
+	assert.Equal(t, "2", a.Value("config"), "the restore must not revert the objects in the cluster")
 	assert.False(t, a.Exists("later", &core.Release{}))
 	informer.await(a, 1, 1)
 	assert.False(t, informer.sawUnsuspended.Load())
-	a.Eventually("the metric", func() bool {
-		return scrape(t, controllerManager).has("convoy_release_suspended", of(a), `by="Restore"`)
+	a.Eventually("the metric of the suspended Release", func() bool {
+		return scrape(t, controllerManager).has("convoy_release_suspended", namespaceLabel(a), `by="Restore"`)
 	})
 
-	// This is how docs/backup.md passes by a migration that the snapshot has forgotten.
+	// These are the steps in docs/backup.md for skipping a migration that ran after the snapshot was taken.
 	resumed := a.Edit(func(release *core.Release) { release.Spec.Suspend, release.Spec.SyncPolicy.Automatic = false, false })
 	assert.NotContains(t, resumed.Annotations, core.AnnotationRestored)
 	a.MustKubectl("convoy", "release", "sync", a.Name, "--no-hooks", "--wait")
@@ -112,10 +112,10 @@ func TestARestoreBringsEverythingBackSuspendedAndTheWatchersCatchUp(t *testing.T
 	restart(a, apiServer)
 	a.Commit(version(3))
 	a.AwaitReady(3)
-	assert.Equal(t, map[string]int{"migrate": 3}, a.Workloads(), "only a restore suspends, and no later start")
+	assert.Equal(t, map[string]int{"migrate": 3}, a.Workloads(), "a later restart must not suspend the Release again")
 }
 
-func TestNoRepairTakesTheClusterBackToASnapshot(t *testing.T) {
+func TestDriftRepairDoesNotRevertTheClusterAfterARestore(t *testing.T) {
 	a := sandbox.NewApp(t)
 	migrate := gate("migrate")
 	migrate.Cleanup = core.CleanupNever
@@ -126,53 +126,53 @@ func TestNoRepairTakesTheClusterBackToASnapshot(t *testing.T) {
 	restore(a, saved)
 	a.AwaitReason(core.ConditionApplied, core.ReasonSuspended)
 
-	// The forgotten run's workload is in the way, so the gate holds.
+	// The Job of the run that is missing from the snapshot still exists, so the gate fails and blocks the sync.
 	a.Edit(func(release *core.Release) { release.Spec.Suspend = false })
 	a.AwaitState(core.PhasePreSync, "migrate", core.HookFailed)
-	a.Await("the drift to be found", func(release *core.Release) bool { return release.Status.Objects.Drift.Count == 1 })
+	a.Await("the drift to be detected", func(release *core.Release) bool { return release.Status.Objects.Drift.Count == 1 })
 	a.Settle()
 	assert.Equal(t, "2", a.Value("config"))
 
 	a.MustKubectl("convoy", "release", "sync", a.Name, "--no-hooks", "--wait")
 	a.MustKubectl("delete", "configmap", "config")
-	a.Eventually("repairs to have resumed", func() bool { return a.Value("config") == "2" })
+	a.Eventually("drift repair to resume", func() bool { return a.Value("config") == "2" })
 }
 
 func TestARestoredReleaseIsNotDeletedUntilItIsResumed(t *testing.T) {
 	hooks := core.ReleaseLifecycle{PreDelete: []core.LifecycleHookSpec{unscheduled(gate("drain")), gate("drop")}}
 	hooks.PreDelete[1].Weight = 1
-	during, after := sandbox.NewApp(t), sandbox.NewApp(t)
-	deploy(during, hooks)
-	deploy(after, core.ReleaseLifecycle{PreDelete: []core.LifecycleHookSpec{gate("drop")}})
-	during.Delete()
-	during.AwaitPod(core.PhasePreDelete, "drain")
-	// With its Job left there, the run is seen to have succeeded after the restore too, and the next is due.
-	during.EditHooks(func(hooks *core.ReleaseLifecycle) { hooks.PreDelete[0].Cleanup = core.CleanupNever })
-	during.Settle()
+	deletedBefore, deletedAfter := sandbox.NewApp(t), sandbox.NewApp(t)
+	deploy(deletedBefore, hooks)
+	deploy(deletedAfter, core.ReleaseLifecycle{PreDelete: []core.LifecycleHookSpec{gate("drop")}})
+	deletedBefore.Delete()
+	deletedBefore.AwaitPod(core.PhasePreDelete, "drain")
+	// Keep the Job, so that the executor sees after the restore that the run has succeeded. The next hook is then ready to run.
+	deletedBefore.EditHooks(func(hooks *core.ReleaseLifecycle) { hooks.PreDelete[0].Cleanup = core.CleanupNever })
+	deletedBefore.Settle()
 	saved := save(t)
-	during.Exit(core.PhasePreDelete, "drain", 0)
-	during.AwaitGone()
+	deletedBefore.Exit(core.PhasePreDelete, "drain", 0)
+	deletedBefore.AwaitGone()
 
-	restore(during, saved)
-	during.AwaitState(core.PhasePreDelete, "drain", core.HookSucceeded)
-	after.Delete()
-	for _, a := range []*harness.App{during, after} {
+	restore(deletedBefore, saved)
+	deletedBefore.AwaitState(core.PhasePreDelete, "drain", core.HookSucceeded)
+	deletedAfter.Delete()
+	for _, a := range []*harness.App{deletedBefore, deletedAfter} {
 		a.Edit(func(release *core.Release) { release.Annotations = nil })
 		assert.Contains(t, a.AwaitReason(core.ConditionReady, core.ReasonSuspended).Message, "restored from a snapshot")
 		a.Settle()
 	}
-	assert.Empty(t, after.Workloads())
-	assert.Equal(t, "1", after.Value("config"))
+	assert.Empty(t, deletedAfter.Workloads())
+	assert.Equal(t, "1", deletedAfter.Value("config"))
 
-	during.Edit(func(release *core.Release) { release.Finalizers = nil })
-	during.AwaitGone()
-	assert.Equal(t, map[string]int{"drain": 1, "drop": 1}, during.Workloads())
-	after.Edit(func(release *core.Release) { release.Spec.Suspend = false })
-	after.AwaitGone()
-	assert.Equal(t, map[string]int{"drop": 1}, after.Workloads())
+	deletedBefore.Edit(func(release *core.Release) { release.Finalizers = nil })
+	deletedBefore.AwaitGone()
+	assert.Equal(t, map[string]int{"drain": 1, "drop": 1}, deletedBefore.Workloads())
+	deletedAfter.Edit(func(release *core.Release) { release.Spec.Suspend = false })
+	deletedAfter.AwaitGone()
+	assert.Equal(t, map[string]int{"drop": 1}, deletedAfter.Workloads())
 }
 
-func TestTheSnapshotCommandsRefuseWhatWouldLoseData(t *testing.T) {
+func TestTheSnapshotCommandsRejectInputThatWouldLoseData(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "backup")
 	_, err := snapshot(nil, "save", file)
 	require.NoError(t, err)
@@ -199,7 +199,7 @@ func pid(a *harness.App, program string) int {
 	return pid
 }
 
-// lines makes the rows of two tables comparable, whatever the widths of their columns.
+// lines splits a table into rows, and normalizes the spaces so that the rows do not depend on the widths of the columns.
 func lines(table string) (rows []string) {
 	for row := range strings.Lines(table) {
 		rows = append(rows, strings.Join(strings.Fields(row), " "))

@@ -41,11 +41,11 @@ func TestTheAPIServerFinishesAWriteInFlightAndEndsItsWatches(t *testing.T) {
 	events, err := a.Convoy.CoreV1alpha1().Releases(a.Namespace).Watch(t.Context(), metav1.ListOptions{ResourceVersion: "0"})
 	require.NoError(t, err)
 
-	restartBy(a, apiServer, func() {
+	awaitRestart(a, apiServer, func() {
 		require.NoError(t, a.Signal(apiServer, syscall.SIGTERM))
-		// The watches end when the server has stopped taking requests, and before the one in flight does.
+		// The watches end after the server has stopped accepting requests, and before the request in flight finishes.
 		for range events.ResultChan() {
-			t.Error("nothing has been written yet")
+			t.Error("the watch delivered an event, but nothing has been written yet")
 		}
 		assert.False(t, isReady(a.Sandbox, url))
 		require.NoError(t, json.NewEncoder(send).Encode(a.NewRelease(core.ReleaseLifecycle{})))
@@ -70,7 +70,7 @@ func TestALeaderHandsItsLeaseOverInTheMiddleOfARun(t *testing.T) {
 	assert.Equal(t, map[string]int{"migrate": 1}, a.Workloads())
 }
 
-// unscheduled keeps a hook's Pod from the simulated node, so that the test says when it ends.
+// unscheduled prevents a hook's Pod from being scheduled to the simulated node, so that the test decides when the Pod finishes.
 func unscheduled(hook core.LifecycleHookSpec) core.LifecycleHookSpec {
 	hook.JobTemplate.Spec.Template.Spec.SchedulerName = "none"
 	return hook

@@ -22,7 +22,7 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/release/revision/revisionstore"
 )
 
-// externalEtcd is one member that listens on TCP, and can be started on other data under the same address.
+// externalEtcd is a single etcd member that listens on TCP. It can be restarted with different data at the same address.
 type externalEtcd struct {
 	t            *testing.T
 	client, peer url.URL
@@ -46,7 +46,8 @@ func (e *externalEtcd) restartIn(dir string) {
 	<-e.member.Server.ReadyNotify()
 }
 
-// save returns the directory of a copy of the store as it is now.
+// save copies the current data to a new directory, as a snapshot and a restore with the given revision bump would. It returns the
+// directory.
 func (e *externalEtcd) save(bump uint64) string {
 	file, dir, tool := filepath.Join(e.t.TempDir(), "snapshot"), filepath.Join(e.t.TempDir(), "data"), etcdutl.NewV3(zap.NewNop())
 	_, err := tool.Save(e.t.Context(), clientv3.Config{Endpoints: []string{e.client.String()}, Logger: zap.NewNop()}, file)
@@ -69,10 +70,10 @@ func TestAnExternalEtcd(t *testing.T) {
 	etcd := &externalEtcd{t: t, client: address(), peer: address()}
 	etcd.restartIn(t.TempDir())
 	defer func() { etcd.member.Close() }()
-	// The flag of an earlier restore stays, and must not vouch for a store that comes later.
+	// --restore-id is left over from an earlier restore. It must not make the server accept a store that is replaced later.
 	sandbox := start(t, "--etcd-servers="+etcd.client.String(), "--restore-id=long-ago")
 
-	t.Run("a Put that fills it leaves no parts", func(t *testing.T) {
+	t.Run("a Put that fills etcd leaves no parts", func(t *testing.T) {
 		a := sandbox.NewApp(t)
 		release := createSuspended(a)
 		var created int
@@ -93,7 +94,7 @@ func TestAnExternalEtcd(t *testing.T) {
 		assert.Empty(t, storedParts(a))
 	})
 
-	t.Run("a render larger than its quota is refused at once", func(t *testing.T) {
+	t.Run("a render larger than the quota is rejected immediately", func(t *testing.T) {
 		a := sandbox.NewApp(t)
 		err := revisionstore.New(a.Client).Put(t.Context(), createSuspended(a), incompressible(1, 30<<20), isCurrent)
 		require.ErrorContains(t, err, "does not have enough space for this render")
@@ -110,7 +111,7 @@ func TestAnExternalEtcd(t *testing.T) {
 	})
 
 	for _, bump := range []uint64{0, 1e9} {
-		t.Run(fmt.Sprint("a restore with a bump of ", bump, " is noticed by the running server"), func(t *testing.T) {
+		t.Run(fmt.Sprint("a restore with a revision bump of ", bump, " is detected by the running server"), func(t *testing.T) {
 			a := sandbox.NewApp(t)
 			deploy(a)
 			older := etcd.save(bump)
@@ -120,8 +121,9 @@ func TestAnExternalEtcd(t *testing.T) {
 			seen := resourceVersion(a)
 
 			etcd.restartIn(older)
-			// Until the server has noticed, a cached list may still show the newer store. A get always reads etcd.
-			restored := a.Await("the older store to answer", func(*core.Release) bool { return true })
+			// Until the server has detected the restore, a list from its cache may still show the newer data. A get always reads
+			// etcd.
+			restored := a.Await("the older store to be served", func(*core.Release) bool { return true })
 			require.True(t, restored.Spec.Suspend)
 			a.AwaitAPI()
 			assert.Greater(t, resourceVersion(a), seen)
@@ -133,9 +135,9 @@ func TestAnExternalEtcd(t *testing.T) {
 		a, original := sandbox.NewApp(t), etcd.member.Config().Dir
 		deploy(a)
 		etcd.restartIn(etcd.t.TempDir())
-		awaitRefusal(a)
+		awaitStoreNotServed(a)
 
 		etcd.restartIn(original)
-		assert.False(t, a.AwaitReady(1).Spec.Suspend, "the original store has lost nothing")
+		assert.False(t, a.AwaitReady(1).Spec.Suspend, "the original store is complete, so the Release must not be suspended")
 	})
 }

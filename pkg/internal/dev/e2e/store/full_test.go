@@ -31,7 +31,7 @@ import (
 
 func isCurrent() error { return nil }
 
-// createSuspended returns a Release whose revisions are left to the test.
+// createSuspended creates a suspended Release. The syncer stores no revisions for it, so the test can store its own.
 func createSuspended(a *harness.App) *core.Release {
 	release := a.NewRelease(core.ReleaseLifecycle{})
 	release.Spec.Suspend = true
@@ -40,7 +40,7 @@ func createSuspended(a *harness.App) *core.Release {
 	return release
 }
 
-// incompressible returns content that takes about size bytes in the store.
+// incompressible returns the content of a revision that uses about size bytes in the store, even after compression.
 func incompressible(number int64, size int) *revision.Content {
 	data := make([]byte, size)
 	rand.Read(data)
@@ -52,25 +52,25 @@ func storedParts(a *harness.App) []string {
 	return strings.Fields(a.MustKubectl("get", "releaserevisions", "--output=name"))
 }
 
-// putAndDie writes all parts but the head, and deletes nothing.
-func putAndDie(a *harness.App, release *core.Release, content *revision.Content) {
-	errDied := errors.New("the process died")
-	var dead bool
-	dying := interceptor.NewClient(a.Client, interceptor.Funcs{
+// putAndCrash simulates a process that crashes during Put: it writes every part except the head (part 0), and deletes nothing.
+func putAndCrash(a *harness.App, release *core.Release, content *revision.Content) {
+	errCrashed := errors.New("the process crashed")
+	var crashed bool
+	crashingClient := interceptor.NewClient(a.Client, interceptor.Funcs{
 		Create: func(ctx context.Context, c client.WithWatch, obj client.Object, options ...client.CreateOption) error {
-			if dead = obj.(*core.ReleaseRevision).Spec.Part == 0; dead {
-				return errDied
+			if crashed = obj.(*core.ReleaseRevision).Spec.Part == 0; crashed {
+				return errCrashed
 			}
 			return c.Create(ctx, obj, options...)
 		},
 		Delete: func(ctx context.Context, c client.WithWatch, obj client.Object, options ...client.DeleteOption) error {
-			if dead {
-				return errDied
+			if crashed {
+				return errCrashed
 			}
 			return c.Delete(ctx, obj, options...)
 		},
 	})
-	require.ErrorIs(a.T, revisionstore.New(dying).Put(a.T.Context(), release, content, isCurrent), errDied)
+	require.ErrorIs(a.T, revisionstore.New(crashingClient).Put(a.T.Context(), release, content, isCurrent), errCrashed)
 }
 
 func TestASmallStore(t *testing.T) {
@@ -79,17 +79,17 @@ func TestASmallStore(t *testing.T) {
 		name string
 		run  func(*harness.App)
 	}{
-		{"renders that do not fit fail no neighbour's write", rendersThatDoNotFit},
-		{"a commit that does not fit is reported, and leaves nothing", commitThatDoesNotFit},
-		{"revisions can be deleted while it is full", deletingWhileFull},
-		{"a Put notices a part that was deleted before the head", partDeletedDuringPut},
-		{"parts without a head are deleted", partsWithoutHead},
+		{"renders that do not fit cause no other write to fail", checkRendersThatDoNotFit},
+		{"a commit that does not fit is reported, and leaves no parts", checkCommitThatDoesNotFit},
+		{"revisions can be deleted while the store is full", checkDeletingWhileFull},
+		{"a Put detects a part that was deleted before the head was written", checkPartDeletedDuringPut},
+		{"parts without a head are deleted", checkPartsWithoutHead},
 	} {
 		t.Run(step.name, func(t *testing.T) { step.run(sandbox.NewApp(t)) })
 	}
 }
 
-func rendersThatDoNotFit(a *harness.App) {
+func checkRendersThatDoNotFit(a *harness.App) {
 	t, store, release := a.T, revisionstore.New(a.Client), createSuspended(a)
 	ctx, stop := context.WithCancel(t.Context())
 	var neighbour sync.WaitGroup
@@ -116,13 +116,13 @@ func rendersThatDoNotFit(a *harness.App) {
 		require.Empty(t, storedParts(a))
 	}
 
-	// Each of these fits only if the history of the one before is dropped.
+	// Each of these revisions fits only if etcd's history of the previous one is compacted.
 	for range 3 {
 		require.NoError(t, store.Put(t.Context(), release, incompressible(1, 6<<20), isCurrent))
 	}
 	require.NoError(t, store.Delete(t.Context(), release, 1))
 
-	// Each of these would fit alone.
+	// Each of these revisions would fit alone, but they do not all fit together.
 	errs := make([]error, 3)
 	var writers sync.WaitGroup
 	for i := range errs {
@@ -140,7 +140,7 @@ func rendersThatDoNotFit(a *harness.App) {
 	assert.Empty(t, storedParts(a))
 }
 
-func commitThatDoesNotFit(a *harness.App) {
+func checkCommitThatDoesNotFit(a *harness.App) {
 	t := a.T
 	deploy(a)
 	before := storedParts(a)
@@ -159,15 +159,15 @@ func commitThatDoesNotFit(a *harness.App) {
 	a.AwaitReady(2)
 }
 
-func deletingWhileFull(a *harness.App) {
+func checkDeletingWhileFull(a *harness.App) {
 	t, store, etcd := a.T, revisionstore.New(a.Client), connectEmbedded(a)
 	deploy(a)
 	release, current := a.Release(), storedParts(a)
 	require.NoError(t, store.Put(t.Context(), release, incompressible(7, 1<<20), isCurrent))
 	require.NoError(t, store.Put(t.Context(), release, incompressible(8, 100), isCurrent))
-	putAndDie(a, release, incompressible(9, 1<<20))
+	putAndCrash(a, release, incompressible(9, 1<<20))
 
-	// There is so much of this that the deletions below do not end the alarm.
+	// Write so much filler that the deletions below do not clear etcd's NOSPACE alarm.
 	var fillers int
 	a.Eventually("the store to be full", func() bool {
 		fillers++
@@ -180,9 +180,9 @@ func deletingWhileFull(a *harness.App) {
 	require.ErrorContains(t, probe(), "database space exceeded")
 
 	_, err := a.Kubectl("delete", "releaserevision", revision.Name(release, 8, 0))
-	require.Error(t, err, "a whole revision goes only by force")
+	require.Error(t, err, "deleting a complete revision must require --force")
 	_, err = a.Kubectl("delete", "--force", current[0])
-	require.Error(t, err, "the current revision does not go at all")
+	require.Error(t, err, "the current revision must not be deleted even with --force")
 	a.MustKubectl("delete", "--force", "releaserevision", revision.Name(release, 8, 0))
 	a.MustKubectl("delete", "releaserevision", revision.Name(release, 9, 1))
 	require.NoError(t, store.Delete(t.Context(), release, 7))
@@ -192,12 +192,12 @@ func deletingWhileFull(a *harness.App) {
 		_, err := etcd.Delete(t.Context(), fmt.Sprint("filler/", i+1))
 		require.NoError(t, err)
 	}
-	a.Eventually("the store to take writes again", func() bool { return probe() == nil })
+	a.Eventually("the store to accept writes again", func() bool { return probe() == nil })
 }
 
-func partDeletedDuringPut(a *harness.App) {
+func checkPartDeletedDuringPut(a *harness.App) {
 	release := createSuspended(a)
-	disturbed := interceptor.NewClient(a.Client, interceptor.Funcs{
+	deletingClient := interceptor.NewClient(a.Client, interceptor.Funcs{
 		Create: func(ctx context.Context, c client.WithWatch, obj client.Object, options ...client.CreateOption) error {
 			if obj.(*core.ReleaseRevision).Spec.Part == 0 {
 				a.MustKubectl("delete", "releaserevision", revision.Name(release, 1, 1))
@@ -205,25 +205,25 @@ func partDeletedDuringPut(a *harness.App) {
 			return c.Create(ctx, obj, options...)
 		},
 	})
-	err := revisionstore.New(disturbed).Put(a.T.Context(), release, incompressible(1, 2<<20), isCurrent)
+	err := revisionstore.New(deletingClient).Put(a.T.Context(), release, incompressible(1, 2<<20), isCurrent)
 	assert.True(a.T, apierrors.IsConflict(err), err)
 	assert.Empty(a.T, storedParts(a))
 }
 
-func partsWithoutHead(a *harness.App) {
-	// The names of this Release's parts are cut short at different places.
+func checkPartsWithoutHead(a *harness.App) {
+	// With this long name, the names of the Release's parts are truncated at different positions.
 	a = a.Named(strings.Repeat("long-name-", 6) + "app")
 	t, store, release := a.T, revisionstore.New(a.Client), createSuspended(a)
 	require.NoError(t, store.Put(t.Context(), release, incompressible(1, 1<<20), isCurrent))
-	putAndDie(a, release, incompressible(2, 2<<20))
-	// A smaller render takes that number, so that its head does not count the parts.
+	putAndCrash(a, release, incompressible(2, 2<<20))
+	// A smaller render reuses the number 2, so the head of revision 2 does not include the leftover parts.
 	require.NoError(t, store.Put(t.Context(), release, incompressible(2, 100), isCurrent))
-	putAndDie(a, release, incompressible(3, 1<<20))
+	putAndCrash(a, release, incompressible(3, 1<<20))
 	kill(a)
 	a.Settle()
-	putAndDie(a, release, incompressible(4, 1<<20))
+	putAndCrash(a, release, incompressible(4, 1<<20))
 
-	a.Eventually("only the whole revisions to be left", func() bool { return len(storedParts(a)) == 3 })
+	a.Eventually("only the complete revisions to be left", func() bool { return len(storedParts(a)) == 3 })
 	for _, number := range []int64{1, 2} {
 		_, err := store.Read(t.Context(), release, number)
 		assert.NoError(t, err)

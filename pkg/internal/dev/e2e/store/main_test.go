@@ -1,5 +1,5 @@
-// Package store tests what happens when the API server's store is lost, rolled back or full.
-// Each test has a sandbox of its own, because it replaces the store or needs other flags.
+// Package store tests what happens when the API server's store is lost, rolled back or full. Each test has its own sandbox,
+// because the test replaces the store or needs different flags.
 package store
 
 import (
@@ -62,8 +62,9 @@ func connectEmbedded(a *harness.App) *clientv3.Client {
 	return connect(a.T, "unix://"+filepath.Join(dataDir(a.Sandbox), "run", "etcd.sock"))
 }
 
-// restartBy waits until the sandbox has replaced the API server that cause ends, and the new one serves discovery.
-func restartBy(a *harness.App, cause func()) {
+// awaitRestart calls cause, which must make the API server exit. It then waits until the sandbox has restarted the API server and
+// discovery works.
+func awaitRestart(a *harness.App, cause func()) {
 	a.T.Helper()
 	old, err := a.PID(apiServer)
 	require.NoError(a.T, err)
@@ -77,7 +78,7 @@ func restartBy(a *harness.App, cause func()) {
 
 func kill(a *harness.App) {
 	a.T.Helper()
-	restartBy(a, func() { require.NoError(a.T, a.Signal(apiServer, syscall.SIGKILL)) })
+	awaitRestart(a, func() { require.NoError(a.T, a.Signal(apiServer, syscall.SIGKILL)) })
 }
 
 func serverLog(a *harness.App) string {
@@ -86,8 +87,8 @@ func serverLog(a *harness.App) string {
 	return string(content)
 }
 
-// record returns the Lease on the host, or an empty one.
-func record(a *harness.App) *coordinationv1.Lease {
+// storeRecord returns the Lease on the host cluster that identifies the store. It returns an empty Lease if there is none.
+func storeRecord(a *harness.App) *coordinationv1.Lease {
 	lease := &coordinationv1.Lease{}
 	require.NoError(a.T, client.IgnoreNotFound(a.Client.Get(a.T.Context(), client.ObjectKey{Namespace: metav1.NamespaceSystem, Name: "convoy-store"}, lease)))
 	return lease
@@ -97,7 +98,8 @@ func version(number int) harness.Files {
 	return harness.Files{"app/config.yaml": harness.ConfigMap("config", fmt.Sprint(number))}
 }
 
-// deploy syncs version 1 with a migration whose Job is deleted when it has succeeded, so that nothing would stop a second run.
+// deploy syncs version 1 with a migration hook. The hook's Job is deleted when it succeeds, so that an existing Job cannot
+// prevent a second run.
 func deploy(a *harness.App) {
 	migrate := harness.Job("migrate", "true")
 	migrate.OnFailure, migrate.Cleanup = core.FailureFail, core.CleanupOnSuccess
@@ -107,13 +109,13 @@ func deploy(a *harness.App) {
 	a.Settle()
 }
 
-// checkRolledBackSafely is for a store that has gone back from sync 2 to sync 1. It resumes the Release as docs/backup.md says,
-// which works only if both controllers have given up what they had cached from the newer store.
+// checkRolledBackSafely checks a Release whose store was rolled back from sync 2 to sync 1. It resumes the Release as
+// docs/backup.md describes, which works only if both controllers have discarded what they had cached from the newer store.
 func checkRolledBackSafely(a *harness.App) {
 	t := a.T
 	t.Helper()
-	first := a.Await("the older store to answer", func(*core.Release) bool { return true })
-	require.True(t, first.Spec.Suspend && protocol.Restored(first), "the first answer already has the Release suspended")
+	first := a.Await("the older store to be served", func(*core.Release) bool { return true })
+	require.True(t, first.Spec.Suspend && protocol.Restored(first), "the Release must already be suspended in the first response")
 	a.AwaitReason(core.ConditionApplied, core.ReasonSuspended)
 	assert.EqualValues(t, 1, protocol.CurrentSync(a.Settle()).Number)
 	assert.Equal(t, "2", a.Value("config"))
@@ -126,18 +128,19 @@ func checkRolledBackSafely(a *harness.App) {
 	assert.Equal(t, map[string]int{"migrate": 2}, a.Workloads())
 }
 
-// awaitRefusal waits until the API server refuses to serve, and returns the command that its answer gives for accepting the store.
-func awaitRefusal(a *harness.App) (accept []string) {
+// awaitStoreNotServed waits until the API server reports that it serves no objects. It returns the arguments of the kubectl
+// command that the error message suggests for accepting the store.
+func awaitStoreNotServed(a *harness.App) (accept []string) {
 	a.T.Helper()
-	var answer string
-	a.Eventually("the API server to say why it serves nothing", func() bool {
+	var output string
+	a.Eventually("the API server to explain why it serves no objects", func() bool {
 		var err error
-		answer, err = a.Kubectl("get", "releases")
-		require.Error(a.T, err, "the wrong store has been served")
-		return strings.Contains(answer, "convoy serves no objects")
+		output, err = a.Kubectl("get", "releases")
+		require.Error(a.T, err, "the wrong store must not be served")
+		return strings.Contains(output, "convoy serves no objects")
 	})
-	assert.Contains(a.T, answer, "snapshot restore")
-	_, command, _ := strings.Cut(answer, "run: kubectl ")
+	assert.Contains(a.T, output, "snapshot restore")
+	_, command, _ := strings.Cut(output, "run: kubectl ")
 	return strings.Fields(command)
 }
 
@@ -147,7 +150,7 @@ func resourceVersion(a *harness.App) (version int64) {
 	return version
 }
 
-// isReady asks the API server's own /readyz, as the kubelet does.
+// isReady reports whether the API server's /readyz succeeds. Like the kubelet, it calls the API server directly.
 func isReady(a *harness.App) bool {
 	var ports struct{ ConvoyAPIServer int }
 	content, err := os.ReadFile(filepath.Join(a.Dir, "ports.json"))

@@ -31,13 +31,13 @@ func padding(size int) []core.Mutation {
 
 func TestTheSizeLimit(t *testing.T) {
 	sandbox := start(t)
-	t.Run("a Release is refused at the limit by every subresource", func(t *testing.T) { sizeLimit(sandbox.NewApp(t)) })
-	t.Run("a Release that was stored above the limit still works", func(t *testing.T) { storedAboveLimit(sandbox.NewApp(t)) })
+	t.Run("every subresource rejects a write that exceeds the limit", func(t *testing.T) { checkSizeLimit(sandbox.NewApp(t)) })
+	t.Run("a Release that was stored above the limit still works", func(t *testing.T) { checkStoredAboveLimit(sandbox.NewApp(t)) })
 }
 
-func sizeLimit(a *harness.App) {
+func checkSizeLimit(a *harness.App) {
 	t := a.T
-	checkRefused := func(what string, err error) {
+	checkRejected := func(what string, err error) {
 		t.Helper()
 		if assert.True(t, apierrors.IsInvalid(err), "%s: %.200v", what, err) {
 			assert.ErrorContains(t, err, "the limit is 1048576", what)
@@ -46,10 +46,10 @@ func sizeLimit(a *harness.App) {
 	a.Commit(version(1))
 	huge := a.Named("huge").NewRelease(core.ReleaseLifecycle{})
 	huge.Mutations = padding(1_570_000)
-	checkRefused("create", a.Client.Create(t.Context(), huge, client.DryRunAll))
+	checkRejected("create", a.Client.Create(t.Context(), huge, client.DryRunAll))
 	cluster := &core.Cluster{ObjectMeta: metav1.ObjectMeta{Namespace: a.Namespace, Name: "huge"}}
 	cluster.Spec = core.ClusterSpec{ConnectionMode: core.ConnectionInCluster, Metadata: map[string]string{"padding": strings.Repeat("x", 1_570_000)}}
-	checkRefused("a Cluster", a.Client.Create(t.Context(), cluster, client.DryRunAll))
+	checkRejected("a Cluster", a.Client.Create(t.Context(), cluster, client.DryRunAll))
 
 	release := a.NewRelease(core.ReleaseLifecycle{})
 	release.Mutations = padding(sizeLimitBytes - 1000)
@@ -67,10 +67,10 @@ func sizeLimit(a *harness.App) {
 		require.NoError(t, err)
 		_, err = a.Convoy.CoreV1alpha1().Releases(a.Namespace).Patch(t.Context(), a.Name, types.MergePatchType, patch,
 			metav1.PatchOptions{DryRun: []string{metav1.DryRunAll}}, subresource)
-		checkRefused(subresource, err)
+		checkRejected(subresource, err)
 	}
 	request := &core.SyncRequest{Spec: core.SyncRequestSpec{DryRun: true, Revision: strings.Repeat("x", 100_000)}}
-	checkRefused("sync", a.Client.SubResource("sync").Create(t.Context(), release, request, client.DryRunAll))
+	checkRejected("sync", a.Client.SubResource("sync").Create(t.Context(), release, request, client.DryRunAll))
 
 	a.Sync()
 	a.AwaitReady(2)
@@ -78,8 +78,8 @@ func sizeLimit(a *harness.App) {
 	a.AwaitGone()
 }
 
-// storedAboveLimit writes straight to etcd a Release as large as earlier versions accepted.
-func storedAboveLimit(a *harness.App) {
+// checkStoredAboveLimit writes a Release directly to etcd. The Release is as large as earlier versions of convoy allowed.
+func checkStoredAboveLimit(a *harness.App) {
 	t := a.T
 	a.Commit(version(1))
 	release := a.NewRelease(core.ReleaseLifecycle{})

@@ -37,9 +37,9 @@ func copyVolume(a *harness.App) string {
 	return volume
 }
 
-// replaceVolume kills the API server, and has it start on another volume.
+// replaceVolume kills the API server, and makes it restart with the data in another volume.
 func replaceVolume(a *harness.App, volume string) {
-	restartBy(a, func() {
+	awaitRestart(a, func() {
 		require.NoError(a.T, a.Signal(apiServer, syscall.SIGSTOP))
 		require.NoError(a.T, os.RemoveAll(dataDir(a.Sandbox)))
 		require.NoError(a.T, os.CopyFS(dataDir(a.Sandbox), os.DirFS(volume)))
@@ -61,7 +61,7 @@ func snapshot(a *harness.App, verb string, input []byte) []byte {
 	return output
 }
 
-const triggerWithClaim = `
+const triggerWithPVC = `
 apiVersion: pullup.dev/v1beta1
 kind: Trigger
 metadata: {name: preview}
@@ -80,21 +80,22 @@ spec:
   data: {event: {}}
 `
 
-func createTriggersClaim(a *harness.App) *corev1.PersistentVolumeClaim {
-	output, err := a.KubectlWith(triggerWithClaim, "apply", "--filename=-")
+func createPVCWithTrigger(a *harness.App) *corev1.PersistentVolumeClaim {
+	output, err := a.KubectlWith(triggerWithPVC, "apply", "--filename=-")
 	require.NoError(a.T, err, output)
-	claim := &corev1.PersistentVolumeClaim{}
-	a.Eventually("the Trigger's PVC", func() bool { return a.Exists("data", claim) })
-	require.NotEmpty(a.T, claim.OwnerReferences)
-	return claim
+	pvc := &corev1.PersistentVolumeClaim{}
+	a.Eventually("the Trigger's PVC", func() bool { return a.Exists("data", pvc) })
+	require.NotEmpty(a.T, pvc.OwnerReferences)
+	return pvc
 }
 
-// awaitGarbageCollector waits until the garbage collector has deleted something that it learned of just now.
+// awaitGarbageCollector creates an object whose owner does not exist, and waits until the garbage collector has deleted the
+// object.
 func awaitGarbageCollector(a *harness.App) {
 	a.Create(&corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{
 		Name: "orphan", OwnerReferences: []metav1.OwnerReference{{APIVersion: "v1", Kind: "Secret", Name: "missing", UID: "missing"}},
 	}})
-	a.Eventually("the garbage collector", func() bool { return !a.Exists("orphan", &corev1.ConfigMap{}) })
+	a.Eventually("the garbage collector to delete the ConfigMap", func() bool { return !a.Exists("orphan", &corev1.ConfigMap{}) })
 }
 
 func TestTheEmbeddedStore(t *testing.T) {
@@ -103,18 +104,18 @@ func TestTheEmbeddedStore(t *testing.T) {
 		name string
 		run  func(*harness.App)
 	}{
-		{"an older copy of the volume suspends the Releases", olderVolume},
-		{"restarts and kills under load suspend nothing", restartsUnderLoad},
-		{"only a changed object causes a write to the host", idleStore},
-		{"a lost volume deletes nothing before the restore", lostVolume},
-		{"an administrator can accept an empty store", acceptedEmptyStore},
-		{"the roles of earlier versions work, with a warning", earlierRoles},
+		{"an older copy of the volume suspends the Releases", checkOlderVolume},
+		{"restarts and kills under load suspend nothing", checkRestartsUnderLoad},
+		{"only a changed object causes a write to the host cluster", checkIdleStore},
+		{"a lost volume causes no deletions before the restore", checkLostVolume},
+		{"an administrator can accept an empty store", checkAcceptingAnEmptyStore},
+		{"the RBAC roles of earlier versions work, with a warning", checkOldRBACRoles},
 	} {
 		t.Run(step.name, func(t *testing.T) { step.run(sandbox.NewApp(t)) })
 	}
 }
 
-func olderVolume(a *harness.App) {
+func checkOlderVolume(a *harness.App) {
 	deploy(a)
 	older := copyVolume(a)
 	a.Commit(version(2))
@@ -125,14 +126,14 @@ func olderVolume(a *harness.App) {
 	replaceVolume(a, older)
 	checkRolledBackSafely(a)
 	assert.Greater(a.T, resourceVersion(a), seen)
-	assert.NoDirExists(a.T, filepath.Join(dataDir(a.Sandbox), "replaced"), "raising the revision keeps no second copy")
+	assert.NoDirExists(a.T, filepath.Join(dataDir(a.Sandbox), "replaced"), "raising the revision must not leave a second copy of the data")
 
-	// The same copy is noticed again, although the store has been rebuilt since.
+	// The same copy is detected a second time, although the store has been rebuilt in the meantime.
 	replaceVolume(a, older)
 	checkRolledBackSafely(a)
 }
 
-func restartsUnderLoad(a *harness.App) {
+func checkRestartsUnderLoad(a *harness.App) {
 	deploy(a)
 	ctx, stop := context.WithCancel(a.T.Context())
 	var writers sync.WaitGroup
@@ -150,7 +151,7 @@ func restartsUnderLoad(a *harness.App) {
 	for _, signal := range []syscall.Signal{syscall.SIGKILL, syscall.SIGTERM, syscall.SIGKILL, syscall.SIGKILL} {
 		before := written.Load()
 		a.Eventually("more writes", func() bool { return written.Load() > before+30 })
-		restartBy(a, func() { require.NoError(a.T, a.Signal(apiServer, signal)) })
+		awaitRestart(a, func() { require.NoError(a.T, a.Signal(apiServer, signal)) })
 	}
 	stop()
 	writers.Wait()
@@ -160,11 +161,13 @@ func restartsUnderLoad(a *harness.App) {
 	assert.False(a.T, a.AwaitReady(2).Spec.Suspend)
 }
 
-// idleStore counts the writes of the marker, of which there is one before each write to the host.
-func idleStore(a *harness.App) {
+// checkIdleStore counts the writes of the marker key in etcd. The API server writes the marker once before each write to the
+// store's record on the host cluster.
+func checkIdleStore(a *harness.App) {
 	t, etcd := a.T, connectEmbedded(a)
 	set := &extensions.HealthRuleSet{ObjectMeta: metav1.ObjectMeta{Name: "rules"}}
-	// changeAndAwaitRecord returns how often the marker has been written.
+	// changeAndAwaitRecord changes an object, waits until the record covers the change, and returns how often the marker has been
+	// written.
 	changeAndAwaitRecord := func(value string) (count int64) {
 		set.Labels = map[string]string{"value": value}
 		require.NoError(t, a.Client.Update(t.Context(), set))
@@ -176,13 +179,14 @@ func idleStore(a *harness.App) {
 			require.Len(t, marker.Kvs, 1)
 			count = marker.Kvs[0].Version
 			return marker.Kvs[0].ModRevision > changedAt &&
-				strings.Contains(record(a).Annotations["convoy.kumodo.io/store-position"], fmt.Sprintf(`"markerRevision":%d,`, marker.Kvs[0].ModRevision))
+				strings.Contains(storeRecord(a).Annotations["convoy.kumodo.io/store-position"], fmt.Sprintf(`"markerRevision":%d,`, marker.Kvs[0].ModRevision))
 		})
 		return count
 	}
 	a.Create(set)
 
-	// The controllers may still be finishing the work of earlier steps, which counts as activity.
+	// The controllers may still be finishing the work of earlier steps. Their writes are recorded too, so this may take several
+	// tries.
 	var round int
 	a.Eventually("a round in which only the real change is recorded", func() bool {
 		round++
@@ -197,73 +201,73 @@ func idleStore(a *harness.App) {
 	})
 }
 
-func lostVolume(a *harness.App) {
+func checkLostVolume(a *harness.App) {
 	t := a.T
 	deploy(a)
-	claim, saved := createTriggersClaim(a), snapshot(a, "save", nil)
-	checkClaim := func() {
+	pvc, saved := createPVCWithTrigger(a), snapshot(a, "save", nil)
+	checkPVC := func() {
 		t.Helper()
 		awaitGarbageCollector(a)
 		now := &corev1.PersistentVolumeClaim{}
-		require.True(t, a.Exists(claim.Name, now), "the PVC has been deleted")
-		require.Equal(t, claim.UID, now.UID)
+		require.True(t, a.Exists(pvc.Name, now), "the PVC must not be deleted")
+		require.Equal(t, pvc.UID, now.UID)
 		require.Nil(t, now.DeletionTimestamp)
 	}
 
 	replaceVolume(a, t.TempDir())
-	// A new dependent makes the garbage collector ask for the owner at once.
-	a.Create(&corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "dependent", OwnerReferences: claim.OwnerReferences}})
-	checkClaim()
-	require.True(t, a.Exists("dependent", &corev1.ConfigMap{}), "the garbage collector has been told that the owner is gone")
-	awaitRefusal(a)
+	// A new dependent object makes the garbage collector look up the owner immediately.
+	a.Create(&corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "dependent", OwnerReferences: pvc.OwnerReferences}})
+	checkPVC()
+	require.True(t, a.Exists("dependent", &corev1.ConfigMap{}), "the garbage collector must not be told that the owner does not exist")
+	awaitStoreNotServed(a)
 	assert.Contains(t, serverLog(a), "Waiting for an administrator to restore or accept the store")
 	a.Eventually("the API server to be ready", func() bool { return isReady(a) })
 
-	// Neither a restart nor a backup of the empty store makes it the right one.
+	// Neither a restart nor restoring a backup of the empty store makes the server accept that store.
 	empty := snapshot(a, "save", nil)
-	restartBy(a, func() { snapshot(a, "restore", empty) })
-	awaitRefusal(a)
+	awaitRestart(a, func() { snapshot(a, "restore", empty) })
+	awaitStoreNotServed(a)
 
-	restartBy(a, func() { snapshot(a, "restore", saved) })
-	a.Await("the Release to come back suspended", protocol.Restored)
+	awaitRestart(a, func() { snapshot(a, "restore", saved) })
+	a.Await("the Release to be restored as suspended", protocol.Restored)
 	a.Settle()
-	checkClaim()
+	checkPVC()
 	assert.True(t, a.Exists("dependent", &corev1.ConfigMap{}))
 	assert.Contains(t, a.MustKubectl("get", "resourcetemplates", "--output=yaml"), pullup.AnnotationRestoredAt)
 	assert.Equal(t, map[string]int{"migrate": 1}, a.Workloads())
 }
 
-func acceptedEmptyStore(a *harness.App) {
-	claim, original := createTriggersClaim(a), copyVolume(a)
+func checkAcceptingAnEmptyStore(a *harness.App) {
+	pvc, original := createPVCWithTrigger(a), copyVolume(a)
 	replaceVolume(a, a.T.TempDir())
-	accept := awaitRefusal(a)
+	accept := awaitStoreNotServed(a)
 
-	restartBy(a, func() { inKubeSystem(a).MustKubectl(accept...) })
+	awaitRestart(a, func() { inKubeSystem(a).MustKubectl(accept...) })
 	a.Eventually("the empty store to be served", func() bool { return a.Client.List(a.T.Context(), &core.ReleaseList{}) == nil })
-	a.Eventually("the garbage collector to notice", func() bool { return !a.Exists(claim.Name, claim) || claim.DeletionTimestamp != nil })
+	a.Eventually("the garbage collector to delete the PVC", func() bool { return !a.Exists(pvc.Name, pvc) || pvc.DeletionTimestamp != nil })
 	deploy(a.NewApp(a.T))
 
-	// The permission was for that one store.
+	// The administrator accepted only that one store, so the original store is not served any more.
 	accepted := copyVolume(a)
 	replaceVolume(a, original)
-	awaitRefusal(a)
+	awaitStoreNotServed(a)
 	replaceVolume(a, accepted)
 	a.Eventually("the accepted store to be served", func() bool { return a.Client.List(a.T.Context(), &core.ReleaseList{}) == nil })
 }
 
-func earlierRoles(a *harness.App) {
+func checkOldRBACRoles(a *harness.App) {
 	deploy(a)
 	binding := inKubeSystem(a).MustKubectl("get", "rolebinding", "convoy-store-record", "--output=yaml")
 	inKubeSystem(a).MustKubectl("delete", "rolebinding/convoy-store-record", "lease/convoy-store")
 	kill(a)
-	a.Eventually("the warning", func() bool { return strings.Contains(serverLog(a), "will NOT be noticed") })
+	a.Eventually("the warning in the API server's log", func() bool { return strings.Contains(serverLog(a), "will NOT be noticed") })
 	a.AwaitReady(1)
 	a.Commit(version(2))
 	a.AwaitReady(2)
 
 	output, err := inKubeSystem(a).KubectlWith(binding, "create", "--filename=-")
 	require.NoError(a.T, err, output)
-	a.Eventually("the record to be written without a restart", func() bool { return record(a).Spec.HolderIdentity != nil })
+	a.Eventually("the record to be written without a restart", func() bool { return storeRecord(a).Spec.HolderIdentity != nil })
 	assert.False(a.T, a.Release().Spec.Suspend)
 }
 
@@ -273,6 +277,6 @@ func TestASandboxStartsWithoutItsStore(t *testing.T) {
 	sandbox.Stop()
 	require.NoError(t, os.RemoveAll(dataDir(sandbox)))
 	require.NoError(t, sandbox.Start("--node=simulated"))
-	awaitRefusal(a)
+	awaitStoreNotServed(a)
 	assert.Contains(t, sandbox.Output(), "convoy serves no objects")
 }
