@@ -19,7 +19,7 @@ import (
 )
 
 func pick[T any](u *user, choices ...T) T {
-	return choices[u.dice.IntN(len(choices))]
+	return choices[u.rng.IntN(len(choices))]
 }
 
 func (u *user) newHook(phase core.HookPhase, name string, weight int32, gate bool) *hookPlan {
@@ -33,9 +33,9 @@ func (u *user) anyCleanup() core.CleanupPolicy {
 	return pick(u, core.CleanupNever, core.CleanupOnSuccess, core.CleanupOnCompletion)
 }
 
-func (u *user) create(s *subject) {
+func (u *user) create(s *releaseSlot) {
 	s.pinned = false
-	s.life = &life{name: s.Name, syncsAskedFor: 1, hooks: []*hookPlan{
+	s.releaseInstance = &releaseInstance{name: s.Name, requestedSyncs: 1, hooks: []*hookPlan{
 		u.newHook(core.PhasePreSync, "migrate", 0, true),
 		u.newHook(core.PhasePreSync, "warm", pick[int32](u, -1, 0, 1), false),
 		u.newHook(core.PhasePostSync, "verify", 0, pick(u, true, false)),
@@ -49,32 +49,32 @@ func (u *user) create(s *subject) {
 	}
 	release := s.NewRelease(lifecycleOf(s.Name, s.hooks))
 	release.Spec.Content.Manifests.Paths = []string{s.path(s.version)}
-	pause := &metav1.Duration{Duration: retryBackoff}
-	release.Spec.SyncPolicy.RetryBackoff = core.RetryBackoff{Initial: pause, Max: pause}
+	backoff := &metav1.Duration{Duration: retryBackoff}
+	release.Spec.SyncPolicy.RetryBackoff = core.RetryBackoff{Initial: backoff, Max: backoff}
 	if s.rollsBack {
 		release.Spec.FailurePolicy.Rollback = core.RollbackOnWaveFailure
 		release.Spec.HealthAssessment.Deadline = &metav1.Duration{Duration: time.Hour}
 	}
-	_, err := u.insist(func(ctx context.Context) error { return sandbox.Client.Create(ctx, release.DeepCopy()) })
+	_, err := u.retryUntilAnswered(func(ctx context.Context) error { return sandbox.Client.Create(ctx, release.DeepCopy()) })
 	if !apierrors.IsAlreadyExists(err) {
 		require.NoError(u.t, err)
 	}
 	s.uid, s.busySince = u.read(s).UID, time.Now()
-	u.requested.lives[s.uid] = s.life
+	u.requested.instances[s.uid] = s.releaseInstance
 }
 
-// recreate follows a Release that has gone with another of the same name.
-func (u *user) recreate(s *subject) {
+// recreate creates a new Release with the same name, if the slot's Release no longer exists.
+func (u *user) recreate(s *releaseSlot) {
 	if u.read(s) == nil {
-		require.True(u.t, s.deleted, "%s has gone unasked", s.Name)
-		s.gone = true
+		require.True(u.t, s.deletionRequested, "%s no longer exists, although the test did not delete it", s.Name)
+		s.removedFromStore = true
 		u.create(s)
 	}
 }
 
-func (u *user) change(s *subject, release *core.Release) {
-	s.changedAt, s.restingSync = time.Now(), 0
-	switch roll, earlier := u.dice.IntN(100), u.view.earlierRender(release); {
+func (u *user) change(s *releaseSlot, release *core.Release) {
+	s.changedAt, s.idleSync = time.Now(), 0
+	switch roll, earlier := u.rng.IntN(100), u.view.earlierRender(release); {
 	case s.pinned && roll < 70:
 		u.unpin(s)
 	case (roll < 8 || roll < 20 && s.canRollBack(release)) && s.version != brokenVersion:
@@ -94,7 +94,7 @@ func (u *user) change(s *subject, release *core.Release) {
 		u.addOrRemoveHook(s)
 	case roll < 80:
 		u.counts["template edits"]++
-		pick(u, s.ownHooks()...).edition++
+		pick(u, s.ownHooks()...).templateEdits++
 		u.writeHooks(s)
 	case roll < 84:
 		u.counts["cleanup edits"]++
@@ -102,30 +102,30 @@ func (u *user) change(s *subject, release *core.Release) {
 		u.writeHooks(s)
 	case roll < 89 && len(entries(release)) > 0:
 		if run := pick(u, entries(release)...); run.State == core.HookRunning {
-			u.ask(s, core.ActionSkip, run)
+			u.requestHookAction(s, core.ActionSkip, run)
 		} else {
-			u.ask(s, core.ActionRetry, run)
+			u.requestHookAction(s, core.ActionRetry, run)
 		}
 	default:
 		u.delete(s)
 	}
 }
 
-func (s *subject) stub() *core.Release {
+func (s *releaseSlot) stub() *core.Release {
 	return &core.Release{ObjectMeta: metav1.ObjectMeta{Namespace: s.Namespace, Name: s.Name}}
 }
 
-func (u *user) delete(s *subject) {
+func (u *user) delete(s *releaseSlot) {
 	u.counts["deletions"]++
-	s.deleted = true
-	if _, err := u.insist(func(ctx context.Context) error { return sandbox.Client.Delete(ctx, s.stub()) }); !isObjectNotFound(err) {
+	s.deletionRequested = true
+	if _, err := u.retryUntilAnswered(func(ctx context.Context) error { return sandbox.Client.Delete(ctx, s.stub()) }); !isObjectNotFound(err) {
 		require.NoError(u.t, err)
 	}
 }
 
-func (u *user) abandonBrokenVersion(s *subject) {
+func (u *user) abandonBrokenVersion(s *releaseSlot) {
 	s.changedAt, s.busySince = time.Now(), time.Now()
-	if u.dice.IntN(4) == 0 {
+	if u.rng.IntN(4) == 0 {
 		u.delete(s)
 	} else {
 		u.counts["new renders"]++
@@ -134,36 +134,36 @@ func (u *user) abandonBrokenVersion(s *subject) {
 }
 
 func (u *user) patch(obj client.Object, patch string) {
-	u.must(func(ctx context.Context) error {
+	u.mustSucceed(func(ctx context.Context) error {
 		return sandbox.Client.Patch(ctx, obj, client.RawPatch(types.MergePatchType, []byte(patch)))
 	})
 }
 
-func (u *user) pin(s *subject, renderRef string) {
+func (u *user) pin(s *releaseSlot, renderRef string) {
 	u.counts["pins"]++
 	s.pinned = true
-	s.syncsAskedFor++
+	s.requestedSyncs++
 	u.patch(s.stub(), fmt.Sprintf(`{"pin": {"renderRef": %q}}`, renderRef))
 }
 
-func (u *user) unpin(s *subject) {
+func (u *user) unpin(s *releaseSlot) {
 	s.pinned = false
-	s.syncsAskedFor++
+	s.requestedSyncs++
 	u.patch(s.stub(), `{"pin": null}`)
 }
 
-func (s *subject) ownHooks() []*hookPlan {
+func (s *releaseSlot) ownHooks() []*hookPlan {
 	return slices.DeleteFunc(slices.Clone(s.hooks), func(hook *hookPlan) bool { return hook.removed || hook.inChart })
 }
 
-// renderNext goes on to a good version.
-func (u *user) renderNext(s *subject) {
+// renderNext changes the Release to the next good version.
+func (u *user) renderNext(s *releaseSlot) {
 	u.render(s, (s.version+1)%goodVersions)
 }
 
-func (u *user) render(s *subject, version int) {
+func (u *user) render(s *releaseSlot, version int) {
 	s.previous, s.version = s.version, version
-	s.syncsAskedFor++
+	s.requestedSyncs++
 	if s.byCommit {
 		u.commit(s.App, harness.Files{s.path(version): manifests(s.Name, version, s.withChartHook)})
 	} else {
@@ -174,23 +174,24 @@ func (u *user) render(s *subject, version int) {
 	}
 }
 
-// commit also has convoy poll the repository now.
+// commit commits the files, and asks convoy to poll the repository immediately.
 func (u *user) commit(app *harness.App, files harness.Files) {
 	repository := &source.GitRepository{ObjectMeta: metav1.ObjectMeta{Namespace: app.Namespace, Name: harness.RepositoryName}}
 	u.patch(repository, fmt.Sprintf(`{"metadata": {"annotations": {%q: %q}}}`, core.AnnotationReconcileRequestedAt, app.CommitQuietly(files)))
 }
 
-// requestSync tries once, and reports whether the request was accepted. Each try may begin a sync, so each is counted.
-func (u *user) requestSync(s *subject) bool {
+// requestSync sends one sync request, and reports whether the request was accepted. The request is counted in either case,
+// because it may start a sync even if the response is lost.
+func (u *user) requestSync(s *releaseSlot) bool {
 	u.counts["sync requests"]++
 	u.read(s)
-	s.syncsAskedFor++
+	s.requestedSyncs++
 	_, err := sandbox.Convoy.CoreV1alpha1().Releases(s.Namespace).RequestSync(u.t.Context(), s.Name, &core.SyncRequest{}, metav1.CreateOptions{})
-	require.False(u.t, isAnswer(err), "a sync was refused: %v", err)
+	require.False(u.t, isFinalError(err), "a sync request was rejected: %v", err)
 	return err == nil
 }
 
-func (u *user) addOrRemoveHook(s *subject) {
+func (u *user) addOrRemoveHook(s *releaseSlot) {
 	if i := slices.IndexFunc(s.hooks, func(hook *hookPlan) bool { return hook.added && !hook.removed }); i >= 0 {
 		u.counts["hooks removed"]++
 		s.hooks[i].removed, s.hooks[i].removedIn = true, syncNumber(u.read(s))
@@ -203,45 +204,46 @@ func (u *user) addOrRemoveHook(s *subject) {
 	hook.added, hook.addedIn = true, syncNumber(u.writeHooks(s))
 }
 
-func (u *user) writeHooks(s *subject) *core.Release {
+func (u *user) writeHooks(s *releaseSlot) *core.Release {
 	patch, err := json.Marshal(map[string]any{"lifecycle": lifecycleOf(s.Name, s.hooks)})
 	require.NoError(u.t, err)
 	release := s.stub()
-	_, err = u.insist(func(ctx context.Context) error {
+	_, err = u.retryUntilAnswered(func(ctx context.Context) error {
 		return sandbox.Client.SubResource("lifecycle").Patch(ctx, release, client.RawPatch(types.MergePatchType, patch))
 	})
-	// The answer to the edit of a delete hook may be lost, and the Release gone by the next try.
-	if !s.deleted || !apierrors.IsNotFound(err) {
+	// If the response to an edit of a delete hook is lost, the Release may no longer exist when the request is sent again.
+	if !s.deletionRequested || !apierrors.IsNotFound(err) {
 		require.NoError(u.t, err)
 	}
 	return release
 }
 
-// unblock answers a failed gate, once.
-func (u *user) unblock(s *subject, run entry) {
-	if u.answered.Has(run.id(s.uid)) {
+// unblock responds to a failed gate: it edits, retries or skips the hook, or changes the render. It handles each run only once.
+func (u *user) unblock(s *releaseSlot, run entry) {
+	if u.handled.Has(run.id(s.uid)) {
 		return
 	}
 	s.busySince = time.Now()
-	switch hook, roll := s.hook(run.hook()), u.dice.IntN(10); {
+	switch hook, roll := s.hook(run.hook()), u.rng.IntN(10); {
 	case roll < 3 && !hook.inChart:
 		u.counts["edits of a failed gate"]++
-		u.answered.Insert(run.id(s.uid))
-		hook.edition++
+		u.handled.Insert(run.id(s.uid))
+		hook.templateEdits++
 		u.writeHooks(s)
 	case roll < 6 || !u.cluster.hasStarted(run.ResourceUID):
-		u.ask(s, core.ActionRetry, run)
-	case roll < 9 || s.deleted:
-		u.ask(s, core.ActionSkip, run)
+		u.requestHookAction(s, core.ActionRetry, run)
+	case roll < 9 || s.deletionRequested:
+		u.requestHookAction(s, core.ActionSkip, run)
 	default:
 		u.counts["gates left for a new render"]++
 		u.renderNext(s)
 	}
 }
 
-// ask retries or skips a run. It skips only a run that the cluster has been seen to start, as the checker knows no other.
-func (u *user) ask(s *subject, action core.Action, run entry) {
-	if action == core.ActionSkip && !u.cluster.hasStarted(run.ResourceUID) || u.answered.Has(run.id(s.uid)) {
+// requestHookAction retries or skips a run. It skips only a run whose workload was seen to start in the cluster, because the
+// checker knows no other runs.
+func (u *user) requestHookAction(s *releaseSlot, action core.Action, run entry) {
+	if action == core.ActionSkip && !u.cluster.hasStarted(run.ResourceUID) || u.handled.Has(run.id(s.uid)) {
 		return
 	}
 	at := u.cluster.now()
@@ -249,12 +251,12 @@ func (u *user) ask(s *subject, action core.Action, run entry) {
 		ObjectMeta: metav1.ObjectMeta{UID: s.uid},
 		Spec:       core.HookActionSpec{Action: action, Run: run.id(s.uid).RunReference},
 	}
-	tries, err := u.insist(func(ctx context.Context) error {
+	tries, err := u.retryUntilAnswered(func(ctx context.Context) error {
 		_, err := sandbox.Convoy.CoreV1alpha1().Releases(s.Namespace).RequestHookAction(ctx, s.Name, body, metav1.CreateOptions{})
 		return err
 	})
 	if err != nil && tries == 1 {
-		// It came too late, and excuses nothing.
+		// The request came too late and was certainly not stored, so the checker must not take it into account.
 		return
 	}
 	if action == core.ActionRetry {
@@ -266,8 +268,8 @@ func (u *user) ask(s *subject, action core.Action, run entry) {
 			u.requested.skipped[run.ResourceUID] = at
 		}
 	}
-	// The skip of a run that is still going may find it ended, and a refused request may have to be made again.
+	// A running hook may finish before the skip is handled, and a rejected request may have to be sent again.
 	if err == nil && run.State != core.HookRunning {
-		u.answered.Insert(run.id(s.uid))
+		u.handled.Insert(run.id(s.uid))
 	}
 }

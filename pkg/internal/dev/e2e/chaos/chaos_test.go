@@ -1,5 +1,5 @@
-// Package chaos injects faults while Releases change, and then checks the history of the cluster and of convoy's
-// store for what must never happen. The checker shares no code with the planners.
+// Package chaos injects faults while Releases change. It then checks the history of the cluster and of convoy's store for things
+// that must never happen. The checker shares no code with convoy's planners.
 package chaos
 
 import (
@@ -35,12 +35,13 @@ const (
 	kubeControllerManager = "kube-controller-manager"
 )
 
-// leaseFlags make a takeover quick. The duration is in whole seconds, because that is all that a Lease can hold.
+// leaseFlags make a standby take over quickly. The duration is in whole seconds, because a Lease cannot store fractions.
 var leaseFlags = []string{"--leader-elect-lease-duration=2s", "--leader-elect-renew-deadline=1900ms", "--leader-elect-retry-period=200ms"}
 
 var sandbox harness.Sandbox
 
-// startSandbox returns the two replicas of each controller program. It is not in TestMain, as the table tests need no sandbox.
+// startSandbox starts the sandbox, and returns the two replicas of each controller program. It is not called from TestMain,
+// because the table tests need no sandbox.
 func startSandbox(t *testing.T) map[string][2]harness.Replica {
 	log.SetLogger(logr.Discard())
 	controllers, args := []string{executor, controllerManager}, []string{"--node=none"}
@@ -58,20 +59,21 @@ func startSandbox(t *testing.T) map[string][2]harness.Replica {
 	return replicas
 }
 
-// dice returns the seed's sequence for one purpose, so that no part's timing changes what another part draws.
-func dice(purpose ...any) *rand.Rand {
+// newRand returns a random number generator that is derived from the seed and a purpose. Each part of the test has its own
+// generator, so that the timing of one part cannot change the numbers that another part gets.
+func newRand(purpose ...any) *rand.Rand {
 	hash := fnv.New64a()
 	fmt.Fprintln(hash, purpose...)
 	return rand.New(rand.NewPCG(*seed, hash.Sum64()))
 }
 
-func upTo(dice *rand.Rand, limit time.Duration) time.Duration {
-	return time.Duration(dice.Int64N(int64(limit)))
+func randomDuration(rng *rand.Rand, limit time.Duration) time.Duration {
+	return time.Duration(rng.Int64N(int64(limit)))
 }
 
-// await polls until a condition holds, for at most harness.Patience.
-func await(ctx context.Context, what string, holds func() bool) error {
-	err := wait.PollUntilContextTimeout(ctx, harness.PollPause, harness.Patience, true, func(context.Context) (bool, error) { return holds(), nil })
+// await polls until a condition is true, for at most harness.WaitTimeout.
+func await(ctx context.Context, what string, condition func() bool) error {
+	err := wait.PollUntilContextTimeout(ctx, harness.PollPause, harness.Patience, true, func(context.Context) (bool, error) { return condition(), nil })
 	if err != nil {
 		return fmt.Errorf("waiting for %s: %w", what, err)
 	}
@@ -92,26 +94,27 @@ func TestNothingIsRepeatedOrLostWhileFaultsAreInjected(t *testing.T) {
 	owner := newUser(t, cluster, view, node, *releaseCount)
 
 	var stuck []string
-	for _, round := range schedule(dice("schedule"), *faultCount) {
+	for _, round := range schedule(newRand("schedule"), *faultCount) {
 		done := make(chan error, 1)
 		go func() { done <- faults.inject(t.Context(), round) }()
 		for len(done) == 0 {
-			owner.takeTurn(faults.managerIsFrozen.Load())
+			owner.step(faults.managerIsFrozen.Load())
 		}
 		if err := <-done; err != nil {
 			t.Errorf("The round %q did not end: %v", round, err)
-			stuck = owner.settle()
+			stuck = owner.awaitIdle()
 			break
 		}
-		// The next restart of a controller would hide a Release that the outage has left stuck. The last round is always an outage.
+		// Check for stuck Releases now, because the next restart of a controller would hide a Release that the outage has left
+		// stuck. The last round is always an outage.
 		if round[0] == removeAPIServices {
-			if stuck = owner.settle(); len(stuck) > 0 {
+			if stuck = owner.awaitIdle(); len(stuck) > 0 {
 				break
 			}
 		}
 	}
 
-	// A HookRun is written a moment after its result is stored. One that never comes is reported below.
+	// A HookRun is written shortly after its result is stored. If a HookRun never appears, that is reported below.
 	var found *findings
 	_ = await(t.Context(), "the last HookRuns", func() bool {
 		found = check(history{

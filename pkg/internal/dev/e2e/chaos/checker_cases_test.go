@@ -19,7 +19,7 @@ var checkerCases = map[string]struct {
 	want       counts
 	wantEvents []eventKind
 }{
-	"syncs that prune, return to an earlier version, and a deletion are fine": {
+	"syncs that prune, return to an earlier version, and a deletion cause no violation": {
 		script:     func(s *script) { s.deliver(1); s.deliver(0); s.deleteRelease(0) },
 		wantEvents: []eventKind{completedSync, appliedObject, prunedObject, startedRun, deletedRelease},
 	},
@@ -32,8 +32,8 @@ var checkerCases = map[string]struct {
 		script:     func(s *script) { s.begin(1); s.requested.retried.Insert(s.run(migrate, 1).uid); s.run(migrate, 0) },
 		wantEvents: []eventKind{retriedRun, failedPreSyncGate},
 	},
-	"hooks run for a sync that nobody asked for": {
-		script: func(s *script) { s.deliver(0); s.life.syncsAskedFor-- },
+	"hooks run for a sync that was not requested": {
+		script: func(s *script) { s.deliver(0); s.releaseInstance.requestedSyncs-- },
 		want:   counts{duplicateRun: 1},
 	},
 	"a Job starts two Pods": {
@@ -43,7 +43,7 @@ var checkerCases = map[string]struct {
 	"a Job may have a second Pod that stays gated": {
 		script: func(s *script) {
 			s.begin(1)
-			s.add(change{uid: "extra", job: s.run(migrate, 0).uid, hook: migrate, inert: true})
+			s.add(change{uid: "extra", job: s.run(migrate, 0).uid, hook: migrate, suspendedOrGated: true})
 		},
 		wantEvents: []eventKind{extraPod},
 	},
@@ -51,7 +51,7 @@ var checkerCases = map[string]struct {
 		script: func(s *script) { s.begin(1); s.run(migrate, 0); s.apply(); s.complete() },
 		want:   counts{missingRun: 1},
 	},
-	"a run starts while the hook's last run is going": {
+	"a run starts while the hook's previous run is still running": {
 		script: func(s *script) { s.begin(1); s.start(migrate); s.begin(2); s.run(migrate, 0) },
 		want:   counts{overlap: 1},
 	},
@@ -65,9 +65,9 @@ var checkerCases = map[string]struct {
 		},
 		want: counts{outOfOrder: 1},
 	},
-	"a hook starts before a lighter one": {
+	"a hook starts before a hook with a lower weight": {
 		script: func(s *script) {
-			s.life.hooks = append(s.life.hooks, &hookPlan{HookReference: warm, weight: -1, added: true, addedIn: 1})
+			s.releaseInstance.hooks = append(s.releaseInstance.hooks, &hookPlan{HookReference: warm, weight: -1, added: true, addedIn: 1})
 			s.begin(1)
 			s.run(migrate, 0)
 		},
@@ -86,7 +86,7 @@ var checkerCases = map[string]struct {
 		want:   counts{pastGate: 3},
 	},
 	"a deleted Release leaves its objects": {
-		script: func(s *script) { s.run(backup, 0); s.life.gone = true },
+		script: func(s *script) { s.run(backup, 0); s.releaseInstance.removedFromStore = true },
 		want:   counts{stuckRelease: 1},
 	},
 
@@ -106,11 +106,11 @@ var checkerCases = map[string]struct {
 		script: func(s *script) { s.deliver(1); s.write(partConfig, 0); s.write(partConfig, 1) },
 		want:   counts{outdatedWrite: 1},
 	},
-	"a pruned object is brought back": {
+	"a pruned object is created again": {
 		script: func(s *script) { s.deliver(1); s.write(partOptional, 0) },
 		want:   counts{outdatedWrite: 1},
 	},
-	"an object of a deleted Release is brought back": {
+	"an object of a deleted Release is created again": {
 		script: func(s *script) { s.deleteRelease(0); s.write(partConfig, 0) },
 		want:   counts{outdatedWrite: 1},
 	},
@@ -123,11 +123,11 @@ var checkerCases = map[string]struct {
 		want:   counts{wrongDeletion: 1},
 	},
 
-	"a write that was in flight at a freeze may land late": {
+	"a write that was in flight at a freeze may arrive late": {
 		script:     func(s *script) { s.deliver(1); s.continueLeader(1, func() { s.write(partConfig, 0) }) },
 		wantEvents: []eventKind{lateWrite},
 	},
-	"a prune that was in flight at a freeze may land late": {
+	"a prune that was in flight at a freeze may arrive late": {
 		script:     func(s *script) { s.deliver(1); s.deliver(2); s.continueLeader(2, func() { s.remove(partOptional) }) },
 		wantEvents: []eventKind{lateWrite},
 	},
@@ -139,7 +139,7 @@ var checkerCases = map[string]struct {
 		script: func(s *script) { s.deliver(1); s.deliver(2); s.continueLeader(2, func() { s.write(partConfig, 0) }) },
 		want:   counts{outdatedWrite: 1},
 	},
-	"a freeze does not excuse the deletion of an object that the frozen sync holds": {
+	"a freeze does not excuse the deletion of an object that the frozen sync contains": {
 		script: func(s *script) { s.continueLeader(1, func() { s.remove(partOptional) }) },
 		want:   counts{wrongDeletion: 1},
 	},
@@ -171,7 +171,7 @@ var checkerCases = map[string]struct {
 		script: func(s *script) {
 			s.begin(1)
 			job := s.start(migrate)
-			job.gone = true
+			job.removedFromStore = true
 			s.add(job)
 			s.reported.runs[job.uid] = runReport{runID: s.reported.runs[job.uid].runID, withdrawn: true}
 		},
@@ -200,18 +200,18 @@ var checkerCases = map[string]struct {
 		},
 		want: counts{wrongRecord: 1},
 	},
-	"a HookRun has another exit code": {
+	"a HookRun has the wrong exit code": {
 		script: func(s *script) {
 			s.begin(1)
 			s.record(s.runUnrecorded(migrate, 1), core.HookFailed, ptr.To[int32](2), time.Second)
 		},
 		want: counts{wrongRecord: 1},
 	},
-	"a HookRun lacks the exit code": {
+	"a HookRun is missing the exit code": {
 		script: func(s *script) { s.begin(1); s.record(s.runUnrecorded(migrate, 1), core.HookFailed, nil, time.Second) },
 		want:   counts{wrongRecord: 1},
 	},
-	"a run is recorded as skipped although nobody asked": {
+	"a run is recorded as skipped although no skip was requested": {
 		script: func(s *script) { s.begin(1); s.record(s.runUnrecorded(migrate, 1), core.HookSkipped, nil, time.Second) },
 		want:   counts{wrongRecord: 1},
 	},
@@ -254,7 +254,7 @@ func TestChecker(t *testing.T) {
 			}
 		})
 	}
-	assert.ElementsMatch(t, violationKinds, covered.UnsortedList(), "each count needs a case in which it is not 0")
+	assert.ElementsMatch(t, violationKinds, covered.UnsortedList(), "each kind of violation needs a case that causes it")
 }
 
 func TestMayBeWriting(t *testing.T) {
@@ -265,13 +265,13 @@ func TestMayBeWriting(t *testing.T) {
 		sync *core.SyncStatus
 		want bool
 	}{
-		"no sync has begun":       {nil, false},
-		"the preSync hooks run":   {&core.SyncStatus{Stage: core.StagePreSync}, false},
-		"a wave is being applied": {&core.SyncStatus{Stage: core.StageApply}, true},
-		"the prune is under way":  {&core.SyncStatus{Stage: core.StagePrune}, true},
-		"a retry is not yet due":  {&core.SyncStatus{Stage: core.StageApply, Failure: failedAgo(retryBackoff / 2)}, false},
-		"a retry is due":          {&core.SyncStatus{Stage: core.StageApply, Failure: failedAgo(retryBackoff)}, true},
-		"the sync is done":        {&core.SyncStatus{Stage: core.StageDone}, false},
+		"no sync has started":      {nil, false},
+		"the preSync hooks run":    {&core.SyncStatus{Stage: core.StagePreSync}, false},
+		"a wave is being applied":  {&core.SyncStatus{Stage: core.StageApply}, true},
+		"objects are being pruned": {&core.SyncStatus{Stage: core.StagePrune}, true},
+		"a retry is not yet due":   {&core.SyncStatus{Stage: core.StageApply, Failure: failedAgo(retryBackoff / 2)}, false},
+		"a retry is due":           {&core.SyncStatus{Stage: core.StageApply, Failure: failedAgo(retryBackoff)}, true},
+		"the sync is done":         {&core.SyncStatus{Stage: core.StageDone}, false},
 	} {
 		assert.Equal(t, test.want, mayBeWriting(&core.Release{Status: core.ReleaseStatus{LastAttempted: test.sync}}, scriptStart), name)
 	}

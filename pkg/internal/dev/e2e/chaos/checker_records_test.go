@@ -9,21 +9,21 @@ import (
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 )
 
-// keptRecords is how many of a hook's HookRuns convoy promises to keep.
+// keptRecords is the number of HookRuns that convoy guarantees to keep for each hook.
 const keptRecords = 10
 
-// checkRecords checks every version that a HookRun has had, so a wrong one counts even if it was corrected later.
+// checkRecords checks every version of each HookRun, so a wrong result is a violation even if it was corrected later.
 func (k *checker) checkRecords() {
 	last, wrong := map[runID]record{}, sets.New[runID]()
 	for _, record := range k.reported.records {
-		if record.gone {
+		if record.removedFromStore {
 			if newer := countNewer(last, record.runID); newer < keptRecords {
 				k.violation(missingRecord, record.release, "the HookRun of %v was deleted with only %d newer ones", record.RunReference, newer)
 			}
 			continue
 		}
 		last[record.runID] = record
-		// convoy saves the logs of a run that it is about to stop in a HookRun that has no completedAt, and no result yet.
+		// Before convoy stops a run, it saves the logs in a HookRun that has no completedAt and no result yet.
 		if record.spec.CompletedAt == nil || wrong.Has(record.runID) {
 			continue
 		}
@@ -43,7 +43,7 @@ func (k *checker) checkRecords() {
 		case spec.CompletedAt == nil:
 			k.violation(missingRecord, r.release, "%s has no HookRun with a result", r)
 		case endedByItself && spec.ExitCode == nil && len(r.exitCodes()) > 0:
-			k.violation(wrongRecord, r.release, "the HookRun of %s lacks the exit code %v", r, r.exitCodes())
+			k.violation(wrongRecord, r.release, "the HookRun of %s is missing the exit code %v", r, r.exitCodes())
 		}
 	}
 }
@@ -70,11 +70,12 @@ func (r *run) exitCodes() (codes []int32) {
 	return codes
 }
 
-// disagreement says what contradicts a record, or returns "". The run is nil if no workload was let start.
+// disagreement describes how a HookRun contradicts what happened in the cluster, or returns "". r is nil if no workload was
+// allowed to start.
 func (k *checker) disagreement(record record, r *run) string {
 	spec, codes := record.spec, r.exitCodes()
 	if spec.ExitCode != nil && !slices.Contains(codes, *spec.ExitCode) {
-		return fmt.Sprintf("it has the exit code %d, and the Pod has %v", *spec.ExitCode, codes)
+		return fmt.Sprintf("the HookRun has the exit code %d, and the Pod has %v", *spec.ExitCode, codes)
 	}
 	switch spec.State {
 	case core.HookSucceeded:
@@ -83,26 +84,26 @@ func (k *checker) disagreement(record record, r *run) string {
 		}
 	case core.HookFailed:
 		if slices.Contains(codes, 0) {
-			return "its Pod succeeded"
+			return "the Pod succeeded"
 		}
 	case core.HookTimedOut:
 		timeout := k.releases[record.release].hook(record.HookReference).timeout
 		if timeout == 0 || spec.StartedAt == nil || spec.CompletedAt.Sub(spec.StartedAt.Time) < timeout {
 			return "no timeout had passed"
 		}
-		// The workload's result counts here, not the Pod's: while kube-controller-manager is down, no Job completes.
+		// This uses the result of the workload, not of the Pod, because no Job completes while kube-controller-manager is down.
 		if r != nil && r.result == succeeded && r.resultAt.Before(spec.StartedAt.Add(timeout)) {
-			return "it succeeded in time"
+			return "the workload succeeded in time"
 		}
 	case core.HookSkipped:
 		if r == nil {
-			return "nobody asked for that"
+			return "no skip was requested"
 		}
-		if _, asked := k.requested.skipped[r.uid]; !asked {
-			return "nobody asked for that"
+		if _, wasRequested := k.requested.skipped[r.uid]; !wasRequested {
+			return "no skip was requested"
 		}
 	default:
-		return "that is not a result"
+		return "that state is not a final result"
 	}
 	return ""
 }

@@ -12,11 +12,11 @@ import (
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 )
 
-// run is a workload that was let start.
+// run is a hook's workload that convoy has allowed to start.
 type run struct {
-	// change is the write that let it start.
+	// change is the write that allowed the workload to start.
 	change
-	// createdPods holds all Pods of a Job, and startedPods the last state of each Pod whose container has started.
+	// createdPods contains all Pods of a Job. startedPods contains the last state of each Pod whose container has started.
 	createdPods sets.Set[types.UID]
 	startedPods map[types.UID]change
 	ended       bool
@@ -24,7 +24,7 @@ type run struct {
 	resultAt    time.Time
 }
 
-func (r *run) hasBegun() bool {
+func (r *run) hasStartedPod() bool {
 	return len(r.startedPods) > 0
 }
 
@@ -32,14 +32,14 @@ func (r *run) String() string {
 	if r == nil {
 		return "no run"
 	}
-	return fmt.Sprintf("%s [%s %s, sync %d, %s, edition %d, started at revision %d (%s), %s]", r.name, r.hook.Phase, r.hook.Name, r.sync,
-		r.version, r.edition, r.at, r.seenAt.Format(logTime), []string{"no result", "succeeded", "failed"}[r.result])
+	return fmt.Sprintf("%s [%s %s, sync %d, %s, %d template edits, started at revision %d (%s), %s]", r.name, r.hook.Phase, r.hook.Name, r.sync,
+		r.version, r.templateEdits, r.at, r.seenAt.Format(logTime), []string{"no result", "succeeded", "failed"}[r.result])
 }
 
 // logTime is the format of the times in the programs' logs.
 const logTime = "15:04:05.000"
 
-// latest returns a hook's last run so far, or nil.
+// latest returns a hook's most recent run, or nil.
 func (s *releaseState) latest(hook core.HookReference) *run {
 	for _, run := range slices.Backward(s.runs) {
 		if run.hook == hook {
@@ -49,44 +49,44 @@ func (s *releaseState) latest(hook core.HookReference) *run {
 	return nil
 }
 
-// passed reports whether a run lets what comes after it go ahead.
+// passed reports whether, at the given revision, a run no longer blocks the hooks and waves that follow it.
 func (k *checker) passed(r *run, at revision) bool {
 	if r == nil || !r.ended {
 		return false
 	}
-	askedAt, skipped := k.requested.skipped[r.uid]
-	return r.result == succeeded || skipped && askedAt < at || !k.releases[r.release].hook(r.hook).gate
+	requestedAt, skipped := k.requested.skipped[r.uid]
+	return r.result == succeeded || skipped && requestedAt < at || !k.releases[r.release].hook(r.hook).gate
 }
 
-func (k *checker) seeWorkload(c change) {
+func (k *checker) checkWorkloadChange(c change) {
 	r := k.runs[c.uid]
-	if r == nil && c.inert {
-		k.inert.Insert(c.uid)
+	if r == nil && c.suspendedOrGated {
+		k.suspendedOrGated.Insert(c.uid)
 		return
 	}
 	if r == nil {
 		r = k.start(c)
 	}
-	if c.begun {
+	if c.containerStarted {
 		r.startedPods[c.uid] = c
 	}
 	if r.result == unfinished {
 		r.result, r.resultAt = c.outcome, c.seenAt
 	}
-	r.ended = c.gone || c.outcome != unfinished
+	r.ended = c.removedFromStore || c.outcome != unfinished
 }
 
-// seePodOfJob allows one started Pod, since every Job of the test has backoffLimit 0.
-func (k *checker) seePodOfJob(c change) {
+// checkJobPodChange allows only one started Pod for each Job, because every Job in the test has backoffLimit 0.
+func (k *checker) checkJobPodChange(c change) {
 	r := k.runs[c.job]
 	if r == nil {
-		if c.begun {
-			k.violation(duplicateRun, c.release, "Pod %s started, and its Job was never let start", c.name)
+		if c.containerStarted {
+			k.violation(duplicateRun, c.release, "Pod %s started, although its Job was never allowed to start", c.name)
 		}
 		return
 	}
 	r.createdPods.Insert(c.uid)
-	if !c.begun {
+	if !c.containerStarted {
 		return
 	}
 	if _, known := r.startedPods[c.uid]; !known && len(r.startedPods) == 1 {
@@ -98,7 +98,7 @@ func (k *checker) seePodOfJob(c change) {
 func (k *checker) start(c change) *run {
 	release := k.releases[c.release]
 	if release.hook(c.hook).inChart {
-		// A hook in the render has no template that could write the number of its sync on the Job.
+		// A chart hook has no template that could write the number of its sync on the Job, so the number comes from the status.
 		c.sync = k.reported.runs[c.uid].Sync
 	}
 	r := &run{change: c, createdPods: sets.New[types.UID](), startedPods: map[types.UID]change{}}
@@ -109,12 +109,13 @@ func (k *checker) start(c change) *run {
 	} else if c.sync > release.current {
 		release.current, release.versions[c.sync] = c.sync, c.version
 	}
-	k.inert.Delete(c.uid)
+	k.suspendedOrGated.Delete(c.uid)
 	k.runs[c.uid], release.runs = r, append(release.runs, r)
 	return r
 }
 
-// checkRepeat allows a hook another run in one sync only for a reason that the user gave, or if the last never began.
+// checkRepeat allows a second run of a hook in the same sync only if the user retried or edited the hook, or if the container of
+// the previous run never started.
 func (k *checker) checkRepeat(r, last *run) {
 	if last == nil {
 		return
@@ -122,9 +123,9 @@ func (k *checker) checkRepeat(r, last *run) {
 	if !last.ended {
 		k.violation(overlap, r.release, "%s started during %s", r, last)
 	}
-	edited := (last.result != succeeded || k.timedOut.Has(k.reported.runs[last.uid].runID)) && r.edition > last.edition
-	neverBegan := last.ended && !last.hasBegun()
-	if r.sync <= last.sync && !k.requested.retried.Has(last.uid) && !edited && !neverBegan {
+	edited := (last.result != succeeded || k.timedOut.Has(k.reported.runs[last.uid].runID)) && r.templateEdits > last.templateEdits
+	neverStarted := last.ended && !last.hasStartedPod()
+	if r.sync <= last.sync && !k.requested.retried.Has(last.uid) && !edited && !neverStarted {
 		k.violation(duplicateRun, r.release, "%s repeats %s", r, last)
 	}
 }
@@ -132,15 +133,15 @@ func (k *checker) checkRepeat(r, last *run) {
 func (k *checker) checkOrder(r *run, release *releaseState) {
 	id := syncID{r.release, r.sync}
 	for _, hook := range release.hooks {
-		if hook.Phase != r.hook.Phase || hook.weight >= release.hook(r.hook).weight || !k.isDueIn(hook, id) {
+		if hook.Phase != r.hook.Phase || hook.weight >= release.hook(r.hook).weight || !k.isExpectedIn(hook, id) {
 			continue
 		}
-		// A lighter hook that has had its turn may be running again, after an edit or a retry.
-		hasPassed := slices.ContainsFunc(release.runs, func(lighter *run) bool {
-			return lighter.hook == hook.HookReference && lighter.sync == r.sync && k.passed(lighter, r.at)
+		// A hook with a lower weight that has already passed may be running again, after an edit or a retry.
+		hasPassed := slices.ContainsFunc(release.runs, func(previous *run) bool {
+			return previous.hook == hook.HookReference && previous.sync == r.sync && k.passed(previous, r.at)
 		})
 		if !hasPassed && (hook.gate || !k.timedOutUnstarted(id, hook.HookReference)) {
-			k.violation(outOfOrder, r.release, "%s started before the lighter %s had passed", r, hook.Name)
+			k.violation(outOfOrder, r.release, "%s started before %s, which has a lower weight, had passed", r, hook.Name)
 		}
 	}
 	if r.hook.Phase == core.PhasePostSync && !maps.Equal(release.objects, objectsOf(r.version)) {
@@ -151,7 +152,8 @@ func (k *checker) checkOrder(r *run, release *releaseState) {
 	}
 }
 
-// timedOutUnstarted reports whether an attempt of a hook met its timeout before its workload was let start, as it can in an outage.
+// timedOutUnstarted reports whether an attempt of a hook timed out before its workload was allowed to start. That can happen
+// during an outage.
 func (k *checker) timedOutUnstarted(id syncID, hook core.HookReference) bool {
 	for attempt := range k.timedOut {
 		if attempt.release == id.release && attempt.Sync == id.number && attempt.HookReference == hook && k.runOf(attempt) == nil {
@@ -161,7 +163,7 @@ func (k *checker) timedOutUnstarted(id syncID, hook core.HookReference) bool {
 	return false
 }
 
-// runOf returns the run that convoy's status knew under an ID, or nil.
+// runOf returns the run that had the given ID in the Release's status, or nil.
 func (k *checker) runOf(id runID) *run {
 	for _, r := range k.releases[id.release].runs {
 		if k.reported.runs[r.uid].runID == id {
@@ -171,23 +173,23 @@ func (k *checker) runOf(id runID) *run {
 	return nil
 }
 
-// hasRun reports whether a hook's container ran to its end in a sync, or the hook was skipped or timed out.
+// hasRun reports whether a hook's container ran to completion in a sync, or the hook was skipped or timed out.
 func (k *checker) hasRun(id syncID, hook core.HookReference) bool {
 	return k.timedOutUnstarted(id, hook) || slices.ContainsFunc(k.releases[id.release].runs, func(r *run) bool {
 		_, skipped := k.requested.skipped[r.uid]
-		hasEnded := r.hasBegun() && r.result != unfinished || skipped || k.timedOut.Has(k.reported.runs[r.uid].runID)
+		hasEnded := r.hasStartedPod() && r.result != unfinished || skipped || k.timedOut.Has(k.reported.runs[r.uid].runID)
 		return r.hook == hook && r.sync == id.number && hasEnded
 	})
 }
 
 func (k *checker) countRuns() {
-	k.events[startedRun], k.events[inertWorkload] = len(k.runs), k.inert.Len()
+	k.events[startedRun], k.events[neverStartedWorkload] = len(k.runs), k.suspendedOrGated.Len()
 	for _, r := range k.runs {
 		report := k.reported.runs[r.uid]
-		isFailedGate := r.result == failed && r.hasBegun() && k.releases[r.release].hook(r.hook).gate
+		isFailedGate := r.result == failed && r.hasStartedPod() && k.releases[r.release].hook(r.hook).gate
 		_, skipped := k.requested.skipped[r.uid]
-		k.count(syncFailedRun, r.hook.Phase == core.PhaseSyncFailed && r.hasBegun())
-		k.count(timedOutRun, k.timedOut.Has(report.runID) && r.hasBegun())
+		k.count(syncFailedRun, r.hook.Phase == core.PhaseSyncFailed && r.hasStartedPod())
+		k.count(timedOutRun, k.timedOut.Has(report.runID) && r.hasStartedPod())
 		k.count(failedPreSyncGate, isFailedGate && r.hook.Phase == core.PhasePreSync)
 		k.count(failedPreDeleteGate, isFailedGate && r.hook.Phase == core.PhasePreDelete)
 		k.count(retriedRun, k.requested.retried.Has(r.uid))

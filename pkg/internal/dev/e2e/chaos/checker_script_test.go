@@ -23,25 +23,25 @@ var (
 	scriptStart = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
 )
 
-// script writes the history of one Release, whose hooks are Jobs.
+// script builds the history of one Release for the checker's table tests. All hooks of the Release are Jobs.
 type script struct {
 	history
-	life    *life
-	sync    int64
-	version int
-	objects map[part]change
+	releaseInstance *releaseInstance
+	sync            int64
+	version         int
+	objects         map[part]change
 }
 
 // newScript returns a history in which sync 1 has delivered version 0.
 func newScript() *script {
-	s := &script{objects: map[part]change{}, life: &life{name: "app", uid: scriptedRelease, hooks: []*hookPlan{
+	s := &script{objects: map[part]change{}, releaseInstance: &releaseInstance{name: "app", uid: scriptedRelease, hooks: []*hookPlan{
 		{HookReference: migrate, gate: true, timeout: hookTimeout},
 		{HookReference: verify, gate: true},
 		{HookReference: alert},
 		{HookReference: backup, gate: true},
 	}}}
 	s.reported = reported{syncs: map[syncID]syncReport{}, runs: map[types.UID]runReport{}}
-	s.requested = requested{lives: map[types.UID]*life{scriptedRelease: s.life}, retried: sets.New[types.UID](), skipped: map[types.UID]revision{}}
+	s.requested = requested{instances: map[types.UID]*releaseInstance{scriptedRelease: s.releaseInstance}, retried: sets.New[types.UID](), skipped: map[types.UID]revision{}}
 	s.deliver(0)
 	return s
 }
@@ -65,7 +65,7 @@ func (s *script) report(edit func(*syncReport)) {
 
 func (s *script) begin(version int) {
 	s.sync, s.version = s.sync+1, version
-	s.life.syncsAskedFor++
+	s.releaseInstance.requestedSyncs++
 	s.report(func(report *syncReport) { report.renderRef = versionName(version) })
 }
 
@@ -73,7 +73,7 @@ func (s *script) complete() {
 	s.report(func(report *syncReport) { report.completed = true })
 }
 
-// start lets a Job start.
+// start adds a Job that has been allowed to start.
 func (s *script) start(hook core.HookReference) change {
 	id := runID{scriptedRelease, core.RunReference{HookReference: hook, Sync: s.sync, Attempt: 1}}
 	for _, earlier := range s.reported.runs {
@@ -93,9 +93,9 @@ func outcomeOf(code int32) outcome {
 	return failed
 }
 
-// pod runs a new Pod of a Job to its end.
+// pod adds a Pod of a Job that has exited with the given code.
 func (s *script) pod(job change, code int32) {
-	s.add(change{uid: types.UID(fmt.Sprint("pod-", s.now())), job: job.uid, hook: job.hook, begun: true, outcome: outcomeOf(code), exitCode: &code})
+	s.add(change{uid: types.UID(fmt.Sprint("pod-", s.now())), job: job.uid, hook: job.hook, containerStarted: true, outcome: outcomeOf(code), exitCode: &code})
 }
 
 func (s *script) end(job change, result outcome, after time.Duration) {
@@ -133,16 +133,16 @@ func (s *script) write(part part, version int) {
 
 func (s *script) remove(part part) {
 	object := s.objects[part]
-	object.deleting, object.gone = true, true
+	object.deleting, object.removedFromStore = true, true
 	s.add(object)
 	delete(s.objects, part)
 }
 
-// apply writes and prunes as the current sync should.
+// apply adds the writes and the prune of a correct sync.
 func (s *script) apply() {
 	s.write(partCronJob, s.version)
 	s.write(partConfig, s.version)
-	if holds(versionName(s.version), partOptional) {
+	if versionContains(versionName(s.version), partOptional) {
 		s.write(partOptional, s.version)
 	} else if _, exists := s.objects[partOptional]; exists {
 		s.remove(partOptional)
@@ -166,7 +166,7 @@ func (s *script) failWave() {
 
 func (s *script) rollBack(version int) {
 	s.begin(version)
-	s.life.syncsAskedFor--
+	s.releaseInstance.requestedSyncs--
 	s.report(func(report *syncReport) { report.automaticRollback = true })
 	s.apply()
 	s.complete()
@@ -177,10 +177,11 @@ func (s *script) deleteRelease(backupCode int32) {
 	for part := range s.objects {
 		s.remove(part)
 	}
-	s.life.gone = true
+	s.releaseInstance.removedFromStore = true
 }
 
-// continueLeader has a leader that was frozen while it applied a sync, or while it applied none if that is 0, make some writes.
+// continueLeader adds a freeze of the leader, which calls writes when it continues. sync is the sync that the leader was applying
+// when it was frozen, or 0 if it was applying none.
 func (s *script) continueLeader(sync int64, writes func()) {
 	frozen := freeze{continuedAt: s.now()}
 	if sync > 0 {
@@ -191,12 +192,12 @@ func (s *script) continueLeader(sync int64, writes func()) {
 	s.freezes = append(s.freezes, frozen)
 }
 
-// trimAfter deletes the first HookRun after some more syncs.
+// trimAfter adds the given number of syncs, and then deletes the first HookRun.
 func (s *script) trimAfter(syncs int) {
 	for range syncs {
 		s.deliver(0)
 	}
 	first := s.reported.records[0]
-	first.gone = true
+	first.removedFromStore = true
 	s.reported.records = append(s.reported.records, first)
 }

@@ -32,7 +32,7 @@ var violationKinds = []violationKind{
 	duplicateRun, secondPod, missingRun, pastGate, stuckRelease, overlap, outOfOrder, outdatedWrite, wrongDeletion, missingRecord, wrongRecord,
 }
 
-// eventKind is something that the workload is meant to bring about.
+// eventKind is something that the test tries to make happen.
 type eventKind string
 
 const (
@@ -51,9 +51,9 @@ const (
 	skippedRun          eventKind = "runs skipped"
 	withdrawnRun        eventKind = "runs withdrawn"
 
-	inertWorkload eventKind = "workloads that were never let start"
-	extraPod      eventKind = "extra Pods of a Job that never started"
-	lateWrite     eventKind = "late writes that were in flight at a freeze"
+	neverStartedWorkload eventKind = "workloads that were never let start"
+	extraPod             eventKind = "extra Pods of a Job that never started"
+	lateWrite            eventKind = "late writes that were in flight at a freeze"
 )
 
 var (
@@ -61,8 +61,8 @@ var (
 		completedSync, appliedObject, prunedObject, automaticRollback, pinnedRollback, deletedRelease, startedRun, syncFailedRun,
 		timedOutRun, failedPreSyncGate, failedPreDeleteGate, retriedRun, skippedRun, withdrawnRun,
 	}
-	// chanceEvents need a fault to hit within a few milliseconds, so a run may have none.
-	chanceEvents = []eventKind{inertWorkload, extraPod, lateWrite}
+	// optionalEvents happen only if a fault hits within a window of a few milliseconds, so a test run may have none of them.
+	optionalEvents = []eventKind{neverStartedWorkload, extraPod, lateWrite}
 )
 
 // findings is the checker's result.
@@ -71,46 +71,46 @@ type findings struct {
 	events     map[eventKind]int
 }
 
-// checker holds the state of the cluster at the change that is being checked.
+// checker replays the history. It tracks the state of the cluster at the change that it is checking.
 type checker struct {
 	history
 	*findings
 	releases map[types.UID]*releaseState
-	// runs is by the UID of the workload.
+	// runs is keyed by the UID of the workload.
 	runs map[types.UID]*run
-	// inert holds the workloads that have not been let start.
-	inert sets.Set[types.UID]
-	// timedOut holds the runs that a HookRun says have timed out. checkRecords checks that claim.
+	// suspendedOrGated contains the workloads that have not been allowed to start.
+	suspendedOrGated sets.Set[types.UID]
+	// timedOut contains the runs that have timed out according to their HookRun. checkRecords verifies that they really did.
 	timedOut sets.Set[runID]
-	// stored holds the last change to each object of an application.
-	stored  map[types.UID]change
-	excused sets.Set[excusedWrite]
+	// stored contains the last change to each object of an application.
+	stored     map[types.UID]change
+	lateWrites sets.Set[lateWriteKey]
 }
 
 type releaseState struct {
-	*life
-	// runs are in the order of their start.
+	*releaseInstance
+	// runs are in the order in which they started.
 	runs []*run
-	// current is the newest sync that is known to have begun, and versions holds the version of each such sync.
+	// current is the newest sync that is known to have started. versions contains the version of each sync that has started.
 	current  int64
 	versions map[int64]string
 	// applied is the newest sync that has written an object.
 	applied int64
-	// objects holds the version of each object, leaving out the writes that were outdated or late.
+	// objects contains the version of each object. Outdated and late writes are ignored.
 	objects map[part]string
 	// deleting is set once a delete hook has started.
 	deleting bool
 }
 
-// check is a pure function of the history.
+// check finds the violations and counts the events in a history. Its result depends only on the history.
 func check(h history) *findings {
 	k := &checker{
 		history: h, findings: &findings{violations: map[violationKind][]string{}, events: map[eventKind]int{}},
-		releases: map[types.UID]*releaseState{}, runs: map[types.UID]*run{}, inert: sets.New[types.UID](),
-		timedOut: sets.New[runID](), stored: map[types.UID]change{}, excused: sets.New[excusedWrite](),
+		releases: map[types.UID]*releaseState{}, runs: map[types.UID]*run{}, suspendedOrGated: sets.New[types.UID](),
+		timedOut: sets.New[runID](), stored: map[types.UID]change{}, lateWrites: sets.New[lateWriteKey](),
 	}
-	for uid, life := range h.requested.lives {
-		k.releases[uid] = &releaseState{life: life, versions: map[int64]string{}, objects: map[part]string{}}
+	for uid, instance := range h.requested.instances {
+		k.releases[uid] = &releaseState{releaseInstance: instance, versions: map[int64]string{}, objects: map[part]string{}}
 	}
 	for _, record := range h.reported.records {
 		if record.spec.State == core.HookTimedOut && record.spec.CompletedAt != nil {
@@ -120,18 +120,18 @@ func check(h history) *findings {
 	for _, change := range h.changes {
 		switch {
 		case change.hook.Name == "":
-			k.seeObject(change)
+			k.checkObjectChange(change)
 		case change.job != "":
-			k.seePodOfJob(change)
+			k.checkJobPodChange(change)
 		default:
-			k.seeWorkload(change)
+			k.checkWorkloadChange(change)
 		}
 	}
 	for id, report := range h.reported.syncs {
 		k.checkSync(id, report)
 	}
 	for _, release := range k.releases {
-		k.checkLife(release)
+		k.checkRelease(release)
 	}
 	k.checkRecords()
 	k.countRuns()
@@ -148,8 +148,8 @@ func (k *checker) count(kind eventKind, happened bool) {
 	}
 }
 
-// isDueIn reports whether a hook belongs in a sync. An automatic rollback runs only the hooks of its render.
-func (k *checker) isDueIn(hook *hookPlan, id syncID) bool {
+// isExpectedIn reports whether a hook must run in a sync. An automatic rollback runs only the chart hooks of its render.
+func (k *checker) isExpectedIn(hook *hookPlan, id syncID) bool {
 	if k.reported.syncs[id].automaticRollback {
 		return hook.inChart
 	}
@@ -163,10 +163,10 @@ func (k *checker) checkSync(id syncID, report syncReport) {
 	k.count(pinnedRollback, report.pinnedRollback)
 	isRolledBack := k.reported.syncs[syncID{id.release, id.number + 1}].automaticRollback
 	for _, hook := range release.hooks {
-		// A hook that was added late has had time to catch up only in a sync that came to rest.
-		due := k.isDueIn(hook, id) || !hook.removed && id.number == release.restingSync && !report.automaticRollback
+		// A hook that was added during a sync is required to run in that sync only if the Release became idle afterwards.
+		expected := k.isExpectedIn(hook, id) || !hook.removed && id.number == release.idleSync && !report.automaticRollback
 		switch {
-		case !due || k.hasRun(id, hook.HookReference):
+		case !expected || k.hasRun(id, hook.HookReference):
 		case report.completed && (hook.Phase == core.PhasePreSync || hook.Phase == core.PhasePostSync):
 			k.violation(missingRun, id.release, "sync %d completed without %s", id.number, hook.Name)
 		case isRolledBack && report.lastFailure == core.StageApply && hook.Phase == core.PhaseSyncFailed:
@@ -175,12 +175,12 @@ func (k *checker) checkSync(id syncID, report syncReport) {
 	}
 }
 
-func (k *checker) checkLife(release *releaseState) {
+func (k *checker) checkRelease(release *releaseState) {
 	var lastSync int64
 	for _, r := range release.runs {
 		lastSync = max(lastSync, r.sync)
 	}
-	allowed := release.syncsAskedFor
+	allowed := release.requestedSyncs
 	for number := range lastSync {
 		if k.reported.syncs[syncID{release.uid, number + 1}].automaticRollback {
 			allowed++
@@ -189,7 +189,7 @@ func (k *checker) checkLife(release *releaseState) {
 	if lastSync > allowed {
 		k.violation(duplicateRun, release.uid, "hooks ran for sync %d, and the requests and rollbacks explain only %d syncs", lastSync, allowed)
 	}
-	if !release.gone {
+	if !release.removedFromStore {
 		return
 	}
 	k.events[deletedRelease]++
@@ -199,7 +199,7 @@ func (k *checker) checkLife(release *releaseState) {
 		}
 	}
 	if len(release.objects) > 0 {
-		k.violation(stuckRelease, release.uid, "the Release has been deleted, and has left its objects %v", release.objects)
+		k.violation(stuckRelease, release.uid, "the Release has been deleted, but its objects %v still exist", release.objects)
 	}
 }
 
@@ -217,7 +217,7 @@ func (f *findings) total() (total int) {
 func (f *findings) report() string {
 	var text strings.Builder
 	text.WriteString("What happened:\n")
-	for _, kind := range slices.Concat(requiredEvents, chanceEvents) {
+	for _, kind := range slices.Concat(requiredEvents, optionalEvents) {
 		fmt.Fprintf(&text, "%7d %s\n", f.events[kind], kind)
 	}
 	text.WriteString("What must be 0:\n")

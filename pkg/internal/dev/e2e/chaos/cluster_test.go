@@ -22,30 +22,30 @@ import (
 
 func changeOf(write storedWrite) change {
 	obj := write.object.(client.Object)
-	labels, notes := obj.GetLabels(), obj.GetAnnotations()
-	// What is absent counts as 0.
-	number, _ := strconv.ParseInt(notes[noteSync], 10, 64)
-	edition, _ := strconv.Atoi(notes[noteEdition])
+	labels, annotations := obj.GetLabels(), obj.GetAnnotations()
+	// A missing annotation counts as 0.
+	number, _ := strconv.ParseInt(annotations[annotationSync], 10, 64)
+	templateEdits, _ := strconv.Atoi(annotations[annotationTemplateEdits])
 	c := change{
 		at: write.at, seenAt: time.Now(), name: obj.GetName(), uid: obj.GetUID(),
-		created: write.created, deleting: write.gone || obj.GetDeletionTimestamp() != nil, gone: write.gone,
-		sync: number, edition: edition, version: notes[noteVersion], part: part(notes[notePart]),
+		created: write.created, deleting: write.removedFromStore || obj.GetDeletionTimestamp() != nil, removedFromStore: write.removedFromStore,
+		sync: number, templateEdits: templateEdits, version: annotations[annotationVersion], part: part(annotations[annotationPart]),
 		release: types.UID(cmp.Or(labels[core.LabelReleaseUID], labels[core.LabelOwnerUID])),
 		job:     types.UID(labels[batchv1.ControllerUidLabel]),
 		hook:    hookOf(obj),
 	}
 	switch obj := obj.(type) {
 	case *batchv1.Job:
-		c.job, c.inert = "", ptr.Deref(obj.Spec.Suspend, false)
+		c.job, c.suspendedOrGated = "", ptr.Deref(obj.Spec.Suspend, false)
 		for _, condition := range obj.Status.Conditions {
 			if condition.Status == corev1.ConditionTrue {
 				c.outcome = cmp.Or(c.outcome, map[batchv1.JobConditionType]outcome{batchv1.JobComplete: succeeded, batchv1.JobFailed: failed}[condition.Type])
 			}
 		}
 	case *corev1.Pod:
-		c.inert, c.begun = len(obj.Spec.SchedulingGates) > 0, len(obj.Status.ContainerStatuses) > 0
+		c.suspendedOrGated, c.containerStarted = len(obj.Spec.SchedulingGates) > 0, len(obj.Status.ContainerStatuses) > 0
 		c.outcome = map[corev1.PodPhase]outcome{corev1.PodSucceeded: succeeded, corev1.PodFailed: failed}[obj.Status.Phase]
-		if c.begun && obj.Status.ContainerStatuses[0].State.Terminated != nil {
+		if c.containerStarted && obj.Status.ContainerStatuses[0].State.Terminated != nil {
 			c.exitCode = &obj.Status.ContainerStatuses[0].State.Terminated.ExitCode
 		}
 	}
@@ -68,33 +68,33 @@ type cluster struct {
 	changes   []change
 	started   sets.Set[types.UID]
 	endedJobs sets.Set[types.UID]
-	// onChange, if set, is told of each change at once.
+	// onChange, if it is set, is called immediately for each change.
 	onChange func(change)
 }
 
-func watchCluster(t *testing.T, onPod func(pod *corev1.Pod, gone bool)) *cluster {
+func watchCluster(t *testing.T, onPod func(pod *corev1.Pod, removedFromStore bool)) *cluster {
 	c := &cluster{started: sets.New[types.UID](), endedJobs: sets.New[types.UID]()}
 	c.storeWatch = watchStore(t, "etcd", []string{"jobs", "pods", "cronjobs", "configmaps"}, func(write storedWrite) {
 		if write.object.(client.Object).GetLabels()[labelWatched] == "" {
 			return
 		}
 		_, isJob := write.object.(*batchv1.Job)
-		c.note(changeOf(write), isJob)
+		c.recordWrite(changeOf(write), isJob)
 		if pod, ok := write.object.(*corev1.Pod); ok {
-			onPod(pod, write.gone)
+			onPod(pod, write.removedFromStore)
 		}
 	})
 	return c
 }
 
-func (c *cluster) note(change change, isJob bool) {
+func (c *cluster) recordWrite(change change, isJob bool) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	if c.onChange != nil {
 		c.onChange(change)
 	}
 	c.changes = append(c.changes, change)
-	if change.hook.Name != "" && change.job == "" && !change.inert {
+	if change.hook.Name != "" && change.job == "" && !change.suspendedOrGated {
 		c.started.Insert(change.uid)
 	}
 	if isJob && change.outcome != unfinished {
@@ -102,9 +102,9 @@ func (c *cluster) note(change change, isJob bool) {
 	}
 }
 
-// atNext calls act as soon as a change matches, or else at the limit. It is called from the watch, so that it can
-// come before the writer has its answer.
-func (c *cluster) atNext(ctx context.Context, limit time.Duration, matches func(change) bool, act func()) {
+// onNextMatch calls act as soon as a change matches, or when the time limit is reached. act is called from the watch, so that it
+// can run before the client that made the change has received its response.
+func (c *cluster) onNextMatch(ctx context.Context, limit time.Duration, matches func(change) bool, act func()) {
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	once := sync.OnceFunc(act)

@@ -22,35 +22,37 @@ import (
 )
 
 const (
-	// longestDelay is the most by which a fault follows the start of its round, or the kill before it.
-	longestDelay = 400 * time.Millisecond
-	// longestAim is how long a fault waits for the write that it is aimed at.
-	longestAim = 2 * time.Second
-	// longestExtraFreeze is how long a frozen controller manager waits for its successor to overtake a sync that it would retry.
-	longestExtraFreeze = 6 * time.Second
-	// outage is how long the APIServices stay away. Several reconciles of each Release at work fail in that time.
+	// maxDelay is the longest time between the start of a round, or the previous kill, and a fault.
+	maxDelay = 400 * time.Millisecond
+	// maxWaitForWrite is how long a fault waits for the write that it is meant to follow.
+	maxWaitForWrite = 2 * time.Second
+	// maxExtraFreeze is how much longer a controller manager stays frozen, so that the new leader can replace a sync that the
+	// frozen process would retry.
+	maxExtraFreeze = 6 * time.Second
+	// outage is how long the APIServices stay deleted. In that time, several reconciles of each busy Release fail.
 	outage = 3 * time.Second
 )
 
-// injector injects the faults. A round ends only when work has resumed, so that a slow machine makes the test longer, not weaker.
+// injector injects the faults. A round ends only when convoy is making progress again, so a slow machine makes the test take
+// longer but does not make it weaker.
 type injector struct {
 	cluster  *cluster
 	view     *view
 	replicas map[string][2]harness.Replica
-	dice     *rand.Rand
+	rng      *rand.Rand
 
 	managerIsFrozen atomic.Bool
 	freezes         []freeze
-	// counts holds the faults that were seen to take effect.
+	// counts contains the number of faults of each kind that were seen to take effect.
 	counts map[faultKind]int
 	began  time.Time
-	// durations holds the time of each round until work had resumed, by the kind of round.
+	// durations contains, for each kind of round, how long each round took until convoy made progress again.
 	durations map[string][]time.Duration
 }
 
 func newInjector(cluster *cluster, view *view, replicas map[string][2]harness.Replica) *injector {
 	return &injector{
-		cluster: cluster, view: view, replicas: replicas, dice: dice("faults"),
+		cluster: cluster, view: view, replicas: replicas, rng: newRand("faults"),
 		counts: map[faultKind]int{}, durations: map[string][]time.Duration{},
 	}
 }
@@ -63,7 +65,7 @@ func (i *injector) inject(ctx context.Context, faults round) (err error) {
 		}
 	}
 	began, label := time.Now(), string(faults[0])
-	// The times lead from a violation to the lines in the programs' logs.
+	// The timestamp helps to find the lines in the programs' logs that belong to a violation.
 	fmt.Printf("%s %q\n", began.Format(logTime), faults)
 	switch faults[0] {
 	case removeAPIServices:
@@ -94,17 +96,18 @@ type process struct {
 	pid  int
 }
 
-// find waits for a program's process. For a controller, that is the leader, once the other replica stands by.
+// find waits until a program is running, and returns its process. For a controller, it waits until exactly one replica is the
+// leader, and returns that replica.
 func (i *injector) find(ctx context.Context, program string) (found process, err error) {
 	err = await(ctx, program+" to run, with one leader if it has two replicas", func() bool {
 		found.name = program
 		if replicas, ok := i.replicas[program]; ok {
-			firstLeads, firstErr := replicas[0].Leads(ctx)
-			secondLeads, secondErr := replicas[1].Leads(ctx)
-			if firstErr != nil || secondErr != nil || firstLeads == secondLeads {
+			firstIsLeader, firstErr := replicas[0].Leads(ctx)
+			secondIsLeader, secondErr := replicas[1].Leads(ctx)
+			if firstErr != nil || secondErr != nil || firstIsLeader == secondIsLeader {
 				return false
 			}
-			if secondLeads {
+			if secondIsLeader {
 				found.name = replicas[1].Name
 			}
 		}
@@ -115,49 +118,50 @@ func (i *injector) find(ctx context.Context, program string) (found process, err
 	return found, err
 }
 
-// signal sends a signal after a random delay and, unless aim is nil, right after a write that matches aim.
-func (i *injector) signal(ctx context.Context, name string, signal syscall.Signal, aim func(change) bool) (hit process, err error) {
-	time.Sleep(upTo(i.dice, longestDelay))
-	// A controller exits by itself when an earlier fault of the round costs it the Lease, so it may take several tries.
+// signal sends a signal after a random delay. If matchesWrite is not nil, it sends the signal right after the next matching
+// write.
+func (i *injector) signal(ctx context.Context, name string, signal syscall.Signal, matchesWrite func(change) bool) (signaled process, err error) {
+	time.Sleep(randomDuration(i.rng, maxDelay))
+	// A controller exits when an earlier fault of the round makes it lose the Lease, so this may take several tries.
 	err = await(ctx, "a process of "+name, func() bool {
 		pid, err := sandbox.PID(name)
 		if err != nil {
 			return false
 		}
 		send := func() { err = syscall.Kill(pid, signal) }
-		if aim == nil {
+		if matchesWrite == nil {
 			send()
 		} else {
-			i.cluster.atNext(ctx, longestAim, aim, send)
+			i.cluster.onNextMatch(ctx, maxWaitForWrite, matchesWrite, send)
 		}
-		hit = process{name, pid}
+		signaled = process{name, pid}
 		return err == nil
 	})
-	return hit, err
+	return signaled, err
 }
 
-var victims = map[faultKind]string{
+var programOfFault = map[faultKind]string{
 	killExecutor: executor, killManager: controllerManager, killAPIServer: apiServer,
 	killKubeAPIServer: kubeAPIServer, killKubeControllerManager: kubeControllerManager,
 }
 
 func (i *injector) kill(ctx context.Context, faults round) error {
-	// The leaders are found first, as there may be none once kube-apiserver is down.
+	// Find the leaders first, because there may be no leader after kube-apiserver has been killed.
 	processes := make([]process, len(faults))
 	for n, kind := range faults {
 		var err error
-		if processes[n], err = i.find(ctx, victims[kind]); err != nil {
+		if processes[n], err = i.find(ctx, programOfFault[kind]); err != nil {
 			return err
 		}
 	}
 	for n, kind := range faults {
-		var aim func(change) bool
+		var matchesWrite func(change) bool
 		if kind == killKubeAPIServer {
-			// If the Job controller gets no answer to the creation of a Pod, it creates another.
-			aim = func(c change) bool { return c.job != "" && c.created }
+			// If the Job controller gets no response when it creates a Pod, it creates another Pod.
+			matchesWrite = func(c change) bool { return c.job != "" && c.created }
 		}
 		var err error
-		if processes[n], err = i.signal(ctx, processes[n].name, syscall.SIGKILL, aim); err != nil {
+		if processes[n], err = i.signal(ctx, processes[n].name, syscall.SIGKILL, matchesWrite); err != nil {
 			return err
 		}
 	}
@@ -172,14 +176,15 @@ func (i *injector) kill(ctx context.Context, faults round) error {
 	return i.awaitWork(ctx)
 }
 
-// stopLeader tries again if the leader exits before the signal, as it does when a busy machine costs it the Lease.
-func (i *injector) stopLeader(ctx context.Context, program string, aim func(change) bool) (process, error) {
+// stopLeader sends SIGSTOP to the leader. It tries again if the leader exits before the signal, which happens when the leader
+// loses its Lease on a busy machine.
+func (i *injector) stopLeader(ctx context.Context, program string, matchesWrite func(change) bool) (process, error) {
 	for {
 		leader, err := i.find(ctx, program)
 		if err != nil {
 			return process{}, err
 		}
-		stopped, err := i.signal(ctx, leader.name, syscall.SIGSTOP, aim)
+		stopped, err := i.signal(ctx, leader.name, syscall.SIGSTOP, matchesWrite)
 		if err != nil || stopped == leader {
 			return stopped, err
 		}
@@ -189,10 +194,10 @@ func (i *injector) stopLeader(ctx context.Context, program string, aim func(chan
 	}
 }
 
-// freeze stops a leader and calls stopped. Once the standby leads and work has resumed, it calls beforeContinuing and
-// lets the old leader continue. It returns when only one replica believes that it leads.
-func (i *injector) freeze(ctx context.Context, program string, aim func(change) bool, stopped, beforeContinuing func() error) error {
-	leader, err := i.stopLeader(ctx, program, aim)
+// freeze stops a leader, and calls stopped. When the standby has become the leader and is making progress, freeze calls
+// beforeContinuing and lets the old leader continue. It returns when only one replica believes that it is the leader.
+func (i *injector) freeze(ctx context.Context, program string, matchesWrite func(change) bool, stopped, beforeContinuing func() error) error {
+	leader, err := i.stopLeader(ctx, program, matchesWrite)
 	if err != nil {
 		return err
 	}
@@ -202,8 +207,8 @@ func (i *injector) freeze(ctx context.Context, program string, aim func(change) 
 	}
 	if err = stopped(); err == nil {
 		err = await(ctx, standby.Name+" to take the Lease", func() bool {
-			leads, _ := standby.Leads(ctx)
-			return leads
+			isLeader, _ := standby.Leads(ctx)
+			return isLeader
 		})
 	}
 	if err == nil {
@@ -219,13 +224,15 @@ func (i *injector) freeze(ctx context.Context, program string, aim func(change) 
 	return err
 }
 
-// freezeExecutor aims at a container's start, so that the old leader wakes up to a run that its successor has finished.
+// freezeExecutor freezes the executor just after a container has started. When the old leader continues, the new leader has
+// already finished that run.
 func (i *injector) freezeExecutor(ctx context.Context) error {
-	nothing := func() error { return nil }
-	return i.freeze(ctx, executor, func(c change) bool { return c.begun && c.outcome == unfinished }, nothing, nothing)
+	noop := func() error { return nil }
+	return i.freeze(ctx, executor, func(c change) bool { return c.containerStarted && c.outcome == unfinished }, noop, noop)
 }
 
-// freezeManager aims at the middle of a sync's waves. Meanwhile, the user replaces the renders whose syncs wait for a retry.
+// freezeManager freezes the controller manager while it applies the waves of a sync. During the freeze, the user replaces the
+// renders whose syncs are waiting for a retry.
 func (i *injector) freezeManager(ctx context.Context) error {
 	frozen := freeze{writing: map[types.UID]int64{}}
 	var retrying []*core.Release
@@ -242,9 +249,9 @@ func (i *injector) freezeManager(ctx context.Context) error {
 		return err
 	}
 	beforeContinuing := func() error {
-		// A failed gate can hold all of them up, and the freeze is still worth having.
-		_ = wait.PollUntilContextTimeout(ctx, harness.PollPause, longestExtraFreeze, true, func(context.Context) (bool, error) {
-			return len(retrying) == 0 || slices.ContainsFunc(retrying, i.isOvertaken), nil
+		// A timeout is ignored. Failed gates can block all of these Releases, and the freeze is still a useful test.
+		_ = wait.PollUntilContextTimeout(ctx, harness.PollPause, maxExtraFreeze, true, func(context.Context) (bool, error) {
+			return len(retrying) == 0 || slices.ContainsFunc(retrying, i.isSuperseded), nil
 		})
 		i.managerIsFrozen.Store(false)
 		err := i.cluster.catchUp(ctx)
@@ -261,35 +268,37 @@ func (i *injector) freezeManager(ctx context.Context) error {
 	return err
 }
 
-// isOvertaken reports whether a Release has since been deleted, or a newer sync has applied its objects.
-func (i *injector) isOvertaken(before *core.Release) bool {
+// isSuperseded reports whether, since the given version of a Release, the Release has been deleted or a newer sync has applied
+// its objects.
+func (i *injector) isSuperseded(before *core.Release) bool {
 	now := i.view.get(before.UID)
 	return now == nil || syncNumber(now) > syncNumber(before) && now.Status.LastAttempted.AppliedAt != nil
 }
 
-// removeAPIServices does not wait for work to resume: the user then checks that every Release comes to rest.
+// removeAPIServices deletes the APIServices for a while. It does not wait for progress afterwards, because the user then checks
+// that every Release becomes idle.
 func (i *injector) removeAPIServices(ctx context.Context) error {
 	list := func() error {
 		_, err := sandbox.Convoy.CoreV1alpha1().Releases("").List(ctx, metav1.ListOptions{Limit: 1})
 		return err
 	}
-	// The last round may have been a removal too, after which nothing is at work.
+	// The previous round may also have removed the APIServices, and then all Releases are idle.
 	if err := i.awaitWork(ctx); err != nil {
 		return err
 	}
-	putBack, err := sandbox.TakeAPIServicesAway(ctx)
+	restoreAPIServices, err := sandbox.TakeAPIServicesAway(ctx)
 	if err != nil {
 		return err
 	}
-	err = await(ctx, "kube-apiserver to answer 404", func() bool { return apierrors.IsNotFound(list()) })
+	err = await(ctx, "kube-apiserver to respond with 404", func() bool { return apierrors.IsNotFound(list()) })
 	time.Sleep(outage)
-	return errors.Join(err, putBack(ctx))
+	return errors.Join(err, restoreAPIServices(ctx))
 }
 
-// awaitWork waits until a run has started, a Job has ended and a sync has completed, which takes all five programs.
+// awaitWork waits until a run has started, a Job has finished and a sync has completed. That requires all five programs to work.
 func (i *injector) awaitWork(ctx context.Context) error {
-	// What was on its way at the fault does not show that work has resumed.
-	time.Sleep(longestDelay)
+	// Wait first, because requests that were already in flight at the fault do not show that the programs work again.
+	time.Sleep(maxDelay)
 	runs, jobs := i.cluster.counts()
 	syncs := i.view.syncCount()
 	return await(ctx, "a run to start, a Job to end and a sync to complete", func() bool {

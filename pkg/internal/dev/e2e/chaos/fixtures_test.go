@@ -17,23 +17,23 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/dev/e2e/harness"
 )
 
-// What the test's own manifests and templates say about themselves.
+// The test puts these labels and annotations on its manifests and hook templates, so that the checker can identify them.
 const (
 	labelWatched = "chaos.test/watched"
-	// noteSync is the number of a run's sync. A hook in the render cannot know it.
-	noteSync = "chaos.test/sync"
-	// noteVersion is the version of the application that an object holds, or that a run is for.
-	noteVersion = "chaos.test/version"
-	// noteEdition counts the edits of a hook's template.
-	noteEdition = "chaos.test/edition"
-	// notePart says which object of an application this is.
-	notePart = "chaos.test/part"
+	// annotationSync is the number of a run's sync. A chart hook cannot have it, because a render does not know its sync.
+	annotationSync = "chaos.test/sync"
+	// annotationVersion is the version of the application that an object or a run belongs to.
+	annotationVersion = "chaos.test/version"
+	// annotationTemplateEdits is the number of times that a hook's template has been edited.
+	annotationTemplateEdits = "chaos.test/edition"
+	// annotationPart identifies an object within its application.
+	annotationPart = "chaos.test/part"
 	// labelMayHang marks the Pod of a hook that has a timeout.
 	labelMayHang = "chaos.test/may-hang"
 )
 
 const (
-	// goodVersions is how many versions can be applied whole. They are numbered from 0.
+	// goodVersions is the number of versions that can be applied completely. They are numbered from 0.
 	goodVersions = 6
 	// brokenVersion passes the dry run, and then fails in its last wave.
 	brokenVersion   = goodVersions
@@ -52,13 +52,13 @@ type part string
 const (
 	partCronJob part = "cronjob"
 	partConfig  part = "config"
-	// partOptional is only in the even versions, so the others prune it.
+	// partOptional is only in the even versions, so a sync to an odd version prunes it.
 	partOptional part = "optional"
 	// partRejected is only in the broken version.
 	partRejected part = "rejected"
 )
 
-// objectsOf returns the objects that a version holds, each with that version. It is empty for an unknown version.
+// objectsOf returns a map from each object of a version to the name of that version. The map is empty for an unknown version.
 func objectsOf(name string) map[part]string {
 	objects := map[part]string{}
 	for version := range brokenVersion + 1 {
@@ -76,14 +76,15 @@ func objectsOf(name string) map[part]string {
 	return objects
 }
 
-func holds(version string, part part) bool {
+func versionContains(version string, part part) bool {
 	return objectsOf(version)[part] != ""
 }
 
-// manifests are an application in two waves that starts no Pod of its own. Hooks learn its version from the image.
+// manifests returns an application with two waves. The application starts no Pods. Hooks read its version from the CronJob's
+// image.
 func manifests(name string, version int, withChartHook bool) string {
 	metadata := func(name, annotations string) string {
-		return fmt.Sprintf(`{name: %s, labels: {%s: "true"}, annotations: {%s: %q, %s}}`, name, labelWatched, noteVersion, versionName(version), annotations)
+		return fmt.Sprintf(`{name: %s, labels: {%s: "true"}, annotations: {%s: %q, %s}}`, name, labelWatched, annotationVersion, versionName(version), annotations)
 	}
 	pod := fmt.Sprintf(`{restartPolicy: Never, containers: [{name: main, image: %q}]}`, versionName(version))
 	text := fmt.Sprintf(`
@@ -91,14 +92,14 @@ apiVersion: batch/v1
 kind: CronJob
 metadata: %s
 spec: {suspend: true, schedule: "@yearly", jobTemplate: {spec: {template: {spec: %s}}}}
-`, metadata(name, fmt.Sprintf("%s: %s", notePart, partCronJob)), pod)
+`, metadata(name, fmt.Sprintf("%s: %s", annotationPart, partCronJob)), pod)
 	for _, part := range []part{partConfig, partOptional, partRejected} {
-		if holds(versionName(version), part) {
+		if versionContains(versionName(version), part) {
 			text += fmt.Sprintf(`---
 apiVersion: v1
 kind: ConfigMap
 metadata: %s
-`, metadata(objectName(name, part), fmt.Sprintf(`%s: %s, %s: "1"`, notePart, part, core.AnnotationSyncWave)))
+`, metadata(objectName(name, part), fmt.Sprintf(`%s: %s, %s: "1"`, annotationPart, part, core.AnnotationSyncWave)))
 		}
 	}
 	if withChartHook {
@@ -116,7 +117,7 @@ func objectName(release string, part part) string {
 	return release + "-" + string(part)
 }
 
-// installRejectionPolicy has the cluster reject partRejected, except in a dry run. That makes a wave fail.
+// installRejectionPolicy makes the cluster reject partRejected, except in a dry run. This makes a wave fail.
 func installRejectionPolicy(t *testing.T) {
 	const name = "reject-outside-dry-run"
 	rule := admissionv1.RuleWithOperations{
@@ -137,13 +138,13 @@ func installRejectionPolicy(t *testing.T) {
 		ObjectMeta: metav1.ObjectMeta{Name: name},
 		Spec:       admissionv1.ValidatingAdmissionPolicyBindingSpec{PolicyName: name, ValidationActions: []admissionv1.ValidationAction{admissionv1.Deny}},
 	}))
-	require.NoError(t, await(t.Context(), "the admission policy to be in force", func() bool {
+	require.NoError(t, await(t.Context(), "the admission policy to take effect", func() bool {
 		probe := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceDefault, Name: objectName(rand.String(8), partRejected)}}
 		return apierrors.IsInvalid(sandbox.Client.Create(t.Context(), probe))
 	}))
 }
 
-// hookPlan is a hook as its owner thinks of it.
+// hookPlan describes a hook as the user has configured it.
 type hookPlan struct {
 	core.HookReference
 	kind          core.HookType
@@ -151,10 +152,10 @@ type hookPlan struct {
 	gate, inChart bool
 	cleanup       core.CleanupPolicy
 	deleteEarlier bool
-	edition       int
+	templateEdits int
 	timeout       time.Duration
 
-	// The hook was there for the whole of each sync after addedIn and, if it has been removed, before removedIn.
+	// The hook existed for the complete duration of each sync after addedIn and, if it has been removed, before removedIn.
 	added, removed     bool
 	addedIn, removedIn int64
 }
@@ -165,9 +166,9 @@ func (h *hookPlan) spec(release string) core.LifecycleHookSpec {
 		labels[labelMayHang] = "true"
 	}
 	metadata := core.PartialMetadata{Labels: labels, Annotations: map[string]string{
-		noteSync:    "{{ .sync.number }}",
-		noteVersion: fmt.Sprintf(`{{ index .sync.images "CronJob/%s/main" | default "none" }}`, release),
-		noteEdition: strconv.Itoa(h.edition),
+		annotationSync:          "{{ .sync.number }}",
+		annotationVersion:       fmt.Sprintf(`{{ index .sync.images "CronJob/%s/main" | default "none" }}`, release),
+		annotationTemplateEdits: strconv.Itoa(h.templateEdits),
 	}}
 	spec := harness.Pod(h.Name, "true")
 	spec.PodTemplate.Metadata = metadata

@@ -10,7 +10,7 @@ import (
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 )
 
-// history is all that the checker is given.
+// history is the complete input of the checker.
 type history struct {
 	// changes are the writes to the cluster, in order.
 	changes   []change
@@ -40,31 +40,32 @@ const (
 // change is one write to a workload, to a Job's Pod, or to an object of an application.
 type change struct {
 	at revision
-	// seenAt is a little after the write.
+	// seenAt is the time at which the test saw the write, which is shortly after the write.
 	seenAt       time.Time
 	name         string
 	uid, release types.UID
-	// job is set for a Job's Pod.
+	// job is the UID of the Job, if the object is a Job's Pod.
 	job types.UID
-	// Either hook is set, or part, which is for an object of an application.
-	hook    core.HookReference
-	part    part
-	sync    int64
-	edition int
-	version string
+	// hook is set for a hook's workload or Pod, and part is set for an object of an application.
+	hook          core.HookReference
+	part          part
+	sync          int64
+	templateEdits int
+	version       string
 
-	// deleting is set from the first write of a deletion on, and gone in the last.
-	created, deleting, gone bool
-	// inert is set for a suspended Job and a gated Pod, and begun for a Pod whose container has started.
-	inert, begun bool
-	outcome      outcome
-	exitCode     *int32
+	// deleting is set in every write from the start of a deletion. removedFromStore is set in the last of these writes.
+	created, deleting, removedFromStore bool
+	// suspendedOrGated is set for a suspended Job, and for a Pod with a scheduling gate. containerStarted is set for a Pod whose
+	// container has started.
+	suspendedOrGated, containerStarted bool
+	outcome                            outcome
+	exitCode                           *int32
 }
 
 // reported is what convoy has stored about its own work.
 type reported struct {
 	syncs map[syncID]syncReport
-	// runs is by the UID of the workload.
+	// runs is keyed by the UID of the workload.
 	runs map[types.UID]runReport
 	// records are the writes to HookRuns, in order.
 	records []record
@@ -83,39 +84,40 @@ type runReport struct {
 
 type record struct {
 	runID
-	spec core.HookRunSpec
-	gone bool
+	spec             core.HookRunSpec
+	removedFromStore bool
 }
 
 // requested is what the user did.
 type requested struct {
-	lives map[types.UID]*life
-	// retried and skipped are by the UID of the workload. A skip was asked for after its revision.
+	instances map[types.UID]*releaseInstance
+	// retried and skipped are keyed by the UID of the workload. Each skip was requested after the revision that is stored with
+	// it.
 	retried sets.Set[types.UID]
 	skipped map[types.UID]revision
 }
 
-// life is what the user did with one Release.
-type life struct {
+// releaseInstance records what the user did with one Release, from its creation to its deletion.
+type releaseInstance struct {
 	name  string
 	uid   types.UID
 	hooks []*hookPlan
-	// syncsAskedFor counts the renders, the changes to the pin, and the sync requests.
-	syncsAskedFor int64
-	deleted, gone bool
-	// restingSync is the sync in which the Release came to rest, if it has not been changed since.
-	restingSync int64
+	// requestedSyncs counts the new renders, the changes to the pin, and the sync requests.
+	requestedSyncs                      int64
+	deletionRequested, removedFromStore bool
+	// idleSync is the sync in which the Release became idle. It is 0 if the Release has been changed since.
+	idleSync int64
 }
 
-func (l *life) hook(ref core.HookReference) *hookPlan {
+func (l *releaseInstance) hook(ref core.HookReference) *hookPlan {
 	return l.hooks[slices.IndexFunc(l.hooks, func(hook *hookPlan) bool { return hook.HookReference == ref })]
 }
 
-// freeze is one freeze of the leading controller manager. A request that had passed the check of the Lease, and was
-// not yet on the wire, is sent when the process continues.
+// freeze describes one freeze of the leading controller manager. If a request had passed the Lease check but had not been sent
+// yet, the process sends it when it continues.
 type freeze struct {
-	// Such a request lands after continuedAt, and no later than replacedAt, by when the process has stopped leading.
+	// Such a request arrives after continuedAt, and no later than replacedAt. By replacedAt, the process is no longer the leader.
 	continuedAt, replacedAt revision
-	// writing holds the sync that each Release may have been applying or pruning when the process was frozen.
+	// writing contains the sync that each Release may have been applying or pruning when the process was frozen.
 	writing map[types.UID]int64
 }

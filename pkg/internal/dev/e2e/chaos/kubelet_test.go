@@ -15,23 +15,24 @@ import (
 )
 
 const (
-	longestStart = 200 * time.Millisecond
-	longestRun   = 500 * time.Millisecond
-	// One Pod in so many is slow to start, so that a change can find it waiting and have it withdrawn.
-	slowOdds, longestSlowStart = 8, 5 * time.Second
-	// One run in so many fails, and as many hang if their hook has a timeout. A hook's first run is
-	// likelier to, so that even a short test meets failed gates.
+	maxStartDelay = 200 * time.Millisecond
+	maxRunTime    = 500 * time.Millisecond
+	// One in slowOdds Pods starts slowly, so that a change to the Release can withdraw a run that is still waiting.
+	slowOdds, maxSlowStartDelay = 8, 5 * time.Second
+	// One in failureOdds runs fails, and the same share hangs if the hook has a timeout. A hook's first run uses
+	// firstFailureOdds, so that even a short test has failed gates.
 	failureOdds, firstFailureOdds = 7, 3
-	// exitKilled is the code of a container whose Pod was deleted.
+	// exitKilled is the exit code of a container whose Pod was deleted.
 	exitKilled = 137
 )
 
-// kubelet writes the status of the hooks' Pods. The seed decides how long each takes, and whether it fails or hangs.
+// kubelet writes the status of the hooks' Pods. The seed determines how long each Pod runs, and whether it fails or hangs.
 type kubelet struct {
 	ctx context.Context
-	// calm suspends the failures, the hangs and the slow starts.
-	calm atomic.Bool
-	// stop holds, for each Pod that has been taken on, the function that tells it of its deletion.
+	// disableFailures turns off the failures, the hangs and the slow starts.
+	disableFailures atomic.Bool
+	// stop contains a function for each Pod that the kubelet handles. Calling it tells the Pod's goroutine that the Pod was
+	// deleted.
 	stop   map[types.UID]context.CancelFunc
 	counts map[string]int
 }
@@ -40,15 +41,16 @@ func newKubelet(t *testing.T) *kubelet {
 	return &kubelet{ctx: t.Context(), stop: map[types.UID]context.CancelFunc{}, counts: map[string]int{}}
 }
 
-// podPlan is how a Pod is going to behave.
+// podPlan describes how a Pod will behave.
 type podPlan struct {
 	start, runTime time.Duration
 	fails, hangs   bool
 }
 
-// observe takes on a Pod once it has no scheduling gate, or is being deleted. Only the watch on the cluster calls it.
-func (k *kubelet) observe(pod *corev1.Pod, gone bool) {
-	deleted := gone || pod.DeletionTimestamp != nil
+// observe starts handling a Pod when the Pod has no scheduling gate, or is being deleted. Only the watch on the cluster calls
+// observe, so it needs no lock.
+func (k *kubelet) observe(pod *corev1.Pod, removedFromStore bool) {
+	deleted := removedFromStore || pod.DeletionTimestamp != nil
 	if k.stop[pod.UID] == nil && (deleted || len(pod.Spec.SchedulingGates) == 0) {
 		var untilDeleted context.Context
 		untilDeleted, k.stop[pod.UID] = context.WithCancel(k.ctx)
@@ -62,23 +64,24 @@ func (k *kubelet) observe(pod *corev1.Pod, gone bool) {
 func (k *kubelet) plan(pod *corev1.Pod) podPlan {
 	hook := pod.Labels[core.LabelReleaseName] + "/" + pod.Labels[core.LabelHookName]
 	k.counts[hook]++
-	dice, odds := dice(hook, k.counts[hook]), failureOdds
+	rng, odds := newRand(hook, k.counts[hook]), failureOdds
 	if k.counts[hook] == 1 {
 		odds = firstFailureOdds
 	}
-	plan := podPlan{start: upTo(dice, longestStart), runTime: upTo(dice, longestRun)}
-	if k.calm.Load() {
+	plan := podPlan{start: randomDuration(rng, maxStartDelay), runTime: randomDuration(rng, maxRunTime)}
+	if k.disableFailures.Load() {
 		return plan
 	}
-	plan.fails, plan.hangs = dice.IntN(odds) == 0, dice.IntN(odds) == 0 && pod.Labels[labelMayHang] != ""
-	if dice.IntN(slowOdds) == 0 {
-		plan.start = upTo(dice, longestSlowStart)
+	plan.fails, plan.hangs = rng.IntN(odds) == 0, rng.IntN(odds) == 0 && pod.Labels[labelMayHang] != ""
+	if rng.IntN(slowOdds) == 0 {
+		plan.start = randomDuration(rng, maxSlowStartDelay)
 	}
 	return plan
 }
 
-// run ends by giving the Pod a final phase even if it never started. Without that, the Job controller would keep its
-// finalizer on a deleted Pod. Nothing else is needed to finish a deletion, since a Pod with no node has no grace period.
+// run simulates a Pod. It gives the Pod a final phase even if the Pod never started, because the Job controller would otherwise
+// keep its finalizer on a deleted Pod. Nothing else is needed to finish a deletion, because a Pod without a node has no grace
+// period.
 func (k *kubelet) run(untilDeleted context.Context, pod *corev1.Pod, plan podPlan) {
 	select {
 	case <-untilDeleted.Done():
@@ -116,8 +119,8 @@ func setState(pod *corev1.Pod, phase corev1.PodPhase, state corev1.ContainerStat
 	pod.Status.Phase, pod.Status.ContainerStatuses = phase, []corev1.ContainerStatus{{Name: container.Name, Image: container.Image, State: state}}
 }
 
-// update changes a Pod's status, unless the Pod has ended or is gone. It tries until kube-apiserver answers,
-// and an earlier try may have been stored without an answer.
+// update changes a Pod's status, unless the Pod has finished or no longer exists. It retries until kube-apiserver responds. An
+// earlier try may have been stored even though its response was lost.
 func (k *kubelet) update(pod *corev1.Pod, change func(*corev1.Pod)) {
 	pods := sandbox.Kube.CoreV1().Pods(pod.Namespace)
 	for k.ctx.Err() == nil {

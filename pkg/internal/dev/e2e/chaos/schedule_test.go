@@ -25,7 +25,8 @@ var faultKinds = []faultKind{
 	removeAPIServices, killExecutor, killManager, killAPIServer, killKubeAPIServer, killKubeControllerManager, freezeExecutor, freezeManager,
 }
 
-// faultMix is repeated for as many faults as a run has. It begins with each kind once, and has more of those that cost less time.
+// faultMix is repeated until the test has enough faults. It starts with one fault of each kind, and has more of the kinds that
+// take less time.
 var faultMix = slices.Concat(faultKinds, []faultKind{
 	killExecutor, killManager, killAPIServer, killKubeAPIServer, killKubeControllerManager, freezeExecutor, freezeManager,
 	killExecutor, killManager, killAPIServer, killExecutor, killManager, killAPIServer, killExecutor, killManager, killAPIServer, killExecutor,
@@ -38,8 +39,9 @@ func (f faultKind) isKill() bool {
 	return f != removeAPIServices && f != freezeExecutor && f != freezeManager
 }
 
-// schedule returns the rounds of a run. The last is a removal of the APIServices, after which all Releases must come to rest anyway.
-func schedule(dice *rand.Rand, faults int) []round {
+// schedule returns the rounds of a test run. The last round removes the APIServices, because all Releases must become idle both
+// after such a round and at the end of the test.
+func schedule(rng *rand.Rand, faults int) []round {
 	var rounds []round
 	var kills round
 	for i := 1; i < faults; i++ {
@@ -48,22 +50,22 @@ func schedule(dice *rand.Rand, faults int) []round {
 			rounds = append(rounds, round{kind})
 			continue
 		}
-		// The first five kills share a round, which keeps the short run short.
-		if slices.Contains(kills, kind) || i > len(faultKinds) && len(kills) > 0 && dice.IntN(4) == 0 {
+		// The first five kills are in the same round, to keep the default test run short.
+		if slices.Contains(kills, kind) || i > len(faultKinds) && len(kills) > 0 && rng.IntN(4) == 0 {
 			rounds, kills = append(rounds, kills), nil
 		}
-		kills = slices.Insert(kills, dice.IntN(len(kills)+1), kind)
+		kills = slices.Insert(kills, rng.IntN(len(kills)+1), kind)
 	}
 	if len(kills) > 0 {
 		rounds = append(rounds, kills)
 	}
-	dice.Shuffle(len(rounds), func(i, j int) { rounds[i], rounds[j] = rounds[j], rounds[i] })
+	rng.Shuffle(len(rounds), func(i, j int) { rounds[i], rounds[j] = rounds[j], rounds[i] })
 	return append(rounds, round{removeAPIServices})
 }
 
-func TestScheduleHasEveryKindOfFault(t *testing.T) {
+func TestTheScheduleHasEveryKindOfFault(t *testing.T) {
 	for _, faults := range []int{len(faultKinds), 200} {
-		rounds := schedule(dice("schedule"), faults)
+		rounds := schedule(newRand("schedule"), faults)
 		all := slices.Concat(rounds...)
 		assert.Len(t, all, faults)
 		assert.Subset(t, all, faultKinds)

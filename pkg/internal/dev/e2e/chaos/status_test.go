@@ -11,7 +11,7 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/dev/e2e/harness"
 )
 
-// entry is a run as a Release's status shows it.
+// entry is a run as it appears in a Release's status.
 type entry struct {
 	phase core.HookPhase
 	core.LifecycleHookStatus
@@ -48,9 +48,9 @@ func syncNumber(release *core.Release) int64 {
 	return release.Status.LastAttempted.Number
 }
 
-// blocker returns the failed gate that holds a Release back.
-func blocker(release *core.Release) (entry, bool) {
-	// A gate that is retried after its phase has passed can fail too. No phase is open then, but the Release is not Ready.
+// blockingGate returns the failed gate that blocks a Release, if there is one.
+func blockingGate(release *core.Release) (entry, bool) {
+	// A gate can also fail when it is retried after its phase has ended. No phase is open then, but the Release is not Ready.
 	isStalled := release.Status.HookPhase == nil && harness.Condition(release, core.ConditionStalled).Reason == core.ReasonHookFailed
 	for _, run := range entries(release) {
 		hasFailed := run.State == core.HookFailed || run.State == core.HookTimedOut
@@ -62,8 +62,8 @@ func blocker(release *core.Release) (entry, bool) {
 	return entry{}, false
 }
 
-// atRest reports whether a Release says that it has done all that it was asked to.
-func atRest(release *core.Release) bool {
+// isIdle reports whether a Release's status shows that everything that was requested is done.
+func isIdle(release *core.Release) bool {
 	status, ready := release.Status, harness.Condition(release, core.ConditionReady)
 	return release.DeletionTimestamp == nil && ready.Status == metav1.ConditionTrue && ready.ObservedGeneration == release.Generation &&
 		status.LastHandledReconcileAt == release.Annotations[core.AnnotationReconcileRequestedAt] &&
@@ -87,8 +87,9 @@ func hasFailedWave(release *core.Release) bool {
 	return release.DeletionTimestamp == nil && sync != nil && sync.Failure != nil && sync.Failure.Stage == core.StageApply
 }
 
-// mayBeWriting reports whether the controller manager can have a write of the current sync under way. It stores the stage
-// before it acts, so it cannot in any other stage, nor before the retry of a failure is due.
+// mayBeWriting reports whether the controller manager can have a write for the current sync in flight. The controller manager
+// stores the stage before it acts. So it cannot be writing in any stage other than Apply and Prune, or before the retry of a
+// failure is due.
 func mayBeWriting(release *core.Release, now time.Time) bool {
 	sync := release.Status.LastAttempted
 	if sync == nil || release.Status.Deletion != nil || sync.Stage != core.StageApply && sync.Stage != core.StagePrune {

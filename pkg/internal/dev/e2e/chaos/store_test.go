@@ -21,18 +21,18 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/dev/e2e/harness"
 )
 
-// revision is a revision of an etcd. It orders all writes to that etcd, whatever their kind.
+// revision is an etcd revision. It orders all writes to one etcd, across all kinds of objects.
 type revision int64
 
 // storedWrite is one write to an etcd. For a deletion, object is the last state that was stored.
 type storedWrite struct {
-	at            revision
-	object        runtime.Object
-	created, gone bool
+	at                        revision
+	object                    runtime.Object
+	created, removedFromStore bool
 }
 
-// storeWatch follows an etcd directly. A watch through an API server cannot do this job: a restarted API server serves
-// no event from before its start, so the writes just before a kill would be lost, and those matter most.
+// storeWatch watches an etcd directly. A watch through an API server would not work, because a restarted API server does not
+// serve the events from before its start. The writes just before a kill would be lost, and those writes matter most.
 type storeWatch struct {
 	client *clientv3.Client
 	// seen is the last revision that has been handled. The watch covers every key, so it sees every revision.
@@ -40,7 +40,7 @@ type storeWatch struct {
 	broken atomic.Pointer[error]
 }
 
-// watchStore calls handle, in order, for each later write to these resources in the etcd of one of the sandbox's directories.
+// watchStore calls handle for each later write to the given resources, in order. dir is the etcd's directory within the sandbox.
 func watchStore(t *testing.T, dir string, resources []string, handle func(storedWrite)) *storeWatch {
 	endpoint := "unix://" + filepath.Join(sandbox.Dir, dir, "run", "etcd.sock")
 	client, err := clientv3.New(clientv3.Config{Endpoints: []string{endpoint}, Logger: zap.NewNop()})
@@ -51,7 +51,8 @@ func watchStore(t *testing.T, dir string, resources []string, handle func(stored
 	require.NoError(t, err, "reading %s", endpoint)
 	w.seen.Store(start)
 
-	// convoy's etcd is killed with its API server. The client then resumes at the next revision, but only after gRPC's back-off.
+	// convoy's etcd is killed together with its API server. The client then resumes at the next revision, but only after gRPC's
+	// backoff, so keep resetting that backoff.
 	go wait.UntilWithContext(t.Context(), func(context.Context) { client.ActiveConnection().ResetConnectBackoff() }, 200*time.Millisecond)
 	go func() {
 		err := w.follow(t.Context(), resources, handle)
@@ -67,7 +68,7 @@ func (w *storeWatch) follow(ctx context.Context, resources []string, handle func
 		if err := response.Err(); err != nil {
 			return err
 		}
-		// The writes of one transaction share a revision, and come in one response.
+		// The writes of one transaction have the same revision, and arrive in the same response.
 		last := w.seen.Load()
 		for _, event := range response.Events {
 			if event.Kv.ModRevision > last+1 {
@@ -77,9 +78,9 @@ func (w *storeWatch) follow(ctx context.Context, resources []string, handle func
 			if !isKeyOf(string(event.Kv.Key), resources) {
 				continue
 			}
-			write := storedWrite{at: revision(last), created: event.IsCreate(), gone: event.Type == clientv3.EventTypeDelete}
+			write := storedWrite{at: revision(last), created: event.IsCreate(), removedFromStore: event.Type == clientv3.EventTypeDelete}
 			value := event.Kv.Value
-			if write.gone {
+			if write.removedFromStore {
 				value = event.PrevKv.GetValue()
 			}
 			var err error
@@ -93,7 +94,8 @@ func (w *storeWatch) follow(ctx context.Context, resources []string, handle func
 	return errors.New("the watch was closed")
 }
 
-// isKeyOf relies on the key of a namespaced object ending in resource/namespace/name.
+// isKeyOf reports whether an etcd key belongs to one of the resources. The key of a namespaced object ends in
+// resource/namespace/name.
 func isKeyOf(key string, resources []string) bool {
 	parts := strings.Split(key, "/")
 	return len(parts) >= 3 && slices.Contains(resources, parts[len(parts)-3])
@@ -114,7 +116,7 @@ func (w *storeWatch) now() revision {
 	return revision(w.seen.Load())
 }
 
-// catchUp waits until every write so far has been handled. It returns an error if any has been missed.
+// catchUp waits until every write so far has been handled. It returns an error if the watch has missed a write.
 func (w *storeWatch) catchUp(ctx context.Context) error {
 	current, err := w.current(ctx)
 	if err == nil {

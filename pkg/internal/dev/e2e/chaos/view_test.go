@@ -12,7 +12,8 @@ import (
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 )
 
-// view holds the Releases as they are stored, and remembers what their status and the HookRuns have ever said.
+// view contains the Releases as they are stored. It also records everything that their statuses and the HookRuns have ever
+// reported.
 type view struct {
 	*storeWatch
 
@@ -31,9 +32,9 @@ func watchConvoy(t *testing.T) *view {
 		switch obj := write.object.(type) {
 		case *core.HookRun:
 			id := runID{types.UID(obj.Labels[core.LabelReleaseUID]), obj.Spec.Run}
-			v.reported.records = append(v.reported.records, record{runID: id, spec: obj.Spec, gone: write.gone})
+			v.reported.records = append(v.reported.records, record{runID: id, spec: obj.Spec, removedFromStore: write.removedFromStore})
 		case *core.Release:
-			if v.note(obj); write.gone {
+			if v.recordWrite(obj); write.removedFromStore {
 				delete(v.releases, obj.UID)
 			}
 		}
@@ -41,7 +42,7 @@ func watchConvoy(t *testing.T) *view {
 	return v
 }
 
-func (v *view) note(release *core.Release) {
+func (v *view) recordWrite(release *core.Release) {
 	v.releases[release.UID] = release
 	if current := release.Status.LastAttempted; current != nil {
 		id := syncID{release.UID, current.Number}
@@ -87,7 +88,8 @@ func (v *view) syncCount() int {
 	return v.completed
 }
 
-// earlierRender returns the render of one of the last few completed syncs that differs from the current one, or "".
+// earlierRender returns the renderRef of a recently completed sync that differs from the current renderRef, or "" if there is
+// none.
 func (v *view) earlierRender(release *core.Release) string {
 	v.mutex.Lock()
 	defer v.mutex.Unlock()
