@@ -7,25 +7,32 @@ groups:
         expr: max by (release_namespace, release_name, phase, hook) (convoy_release_gate_blocked_seconds) > 300
         labels: {severity: warning}
         annotations:
-          summary: A failed hook holds back a Release.
+          summary: A failed hook is blocking a Release.
           description: >-
-            {{ $labels.phase }} hook {{ $labels.hook }} of {{ $labels.release_namespace }}/{{ $labels.release_name }} failed
-            {{ $value | humanizeDuration }} ago. No timer retries it: edit it, retry it or skip it.
+            The {{ $labels.phase }} hook {{ $labels.hook }} of Release
+            {{ $labels.release_namespace }}/{{ $labels.release_name }} failed {{ $value | humanizeDuration }} ago.
+            convoy does not retry a failed hook by itself, so edit, retry or skip the hook. For details, run:
+            kubectl convoy release status {{ $labels.release_name }} -n {{ $labels.release_namespace }}
       - alert: ConvoyHookRunningLong
         expr: max by (release_namespace, release_name, phase, hook) (convoy_release_hook_running_seconds) > 3600
         labels: {severity: warning}
         annotations:
-          summary: A hook has not ended within an hour.
+          summary: A hook has not finished within an hour.
           description: >-
-            {{ $labels.phase }} hook {{ $labels.hook }} of {{ $labels.release_namespace }}/{{ $labels.release_name }} has been
-            running, or trying to start, for {{ $value | humanizeDuration }}.
+            The {{ $labels.phase }} hook {{ $labels.hook }} of Release
+            {{ $labels.release_namespace }}/{{ $labels.release_name }} has been running or trying to start for
+            {{ $value | humanizeDuration }}. For details, run:
+            kubectl convoy release status {{ $labels.release_name }} -n {{ $labels.release_namespace }}
       - alert: ConvoyReleaseStalled
         expr: max by (release_namespace, release_name, reason) (convoy_release_condition{type="Stalled", status="True", reason!="HookFailed"})
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: A Release cannot go on without help.
-          description: "{{ $labels.release_namespace }}/{{ $labels.release_name }} is stalled: {{ $labels.reason }}."
+          summary: A Release is stalled and needs an action from a user.
+          description: >-
+            Release {{ $labels.release_namespace }}/{{ $labels.release_name }} is stalled with the reason
+            {{ $labels.reason }}. For details, run:
+            kubectl convoy release status {{ $labels.release_name }} -n {{ $labels.release_namespace }}
       - alert: ConvoyReleaseNotReady
         # Excludes Releases that are waiting for a person's decision, and stalled Releases, which have their own alerts.
         expr: |
@@ -36,15 +43,19 @@ groups:
         for: 30m
         labels: {severity: warning}
         annotations:
-          summary: A Release has not been Ready for half an hour.
-          description: "The Ready condition of {{ $labels.release_namespace }}/{{ $labels.release_name }} says why."
+          summary: A Release has not been Ready for 30 minutes.
+          description: >-
+            Release {{ $labels.release_namespace }}/{{ $labels.release_name }} is not Ready. To see what it is waiting
+            for, run: kubectl convoy release status {{ $labels.release_name }} -n {{ $labels.release_namespace }}
       - alert: ConvoyRestoredReleasesSuspended
         expr: count by (release_namespace) (max by (release_namespace, release_name) (convoy_release_suspended{by="Restore"}))
         for: 1h
         labels: {severity: warning}
         annotations:
-          summary: Releases that came back from a snapshot have not been resumed.
-          description: "{{ $value }} in {{ $labels.release_namespace }} neither sync nor are deleted."
+          summary: Releases are still suspended an hour after a restore.
+          description: >-
+            Namespace {{ $labels.release_namespace }} has {{ $value }} restored Release(s) that cannot be synced or
+            deleted until they are resumed. Read "Resume the Releases" in docs/backup.md before you resume them.
   - name: convoy-programs
     rules:
       - alert: ConvoyAPIUnavailable
@@ -54,39 +65,51 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: Kubernetes cannot reach convoy's API server.
-          description: The APIService {{ $labels.name }} is unavailable. Nothing is delivered, and no namespace of the cluster finishes deleting.
+          description: >-
+            The APIService {{ $labels.name }} is unavailable. convoy cannot deploy anything, and no namespace in the
+            cluster can finish deleting. For details, run: kubectl describe apiservice {{ $labels.name }}
       - alert: ConvoyControllerManagerDown
         expr: absent(leader_election_master_status{name="convoy-controller-manager"} == 1)
         for: 3m
         labels: {severity: critical}
         annotations:
-          summary: No convoy-controller-manager leads, or none is scraped.
-          description: Releases neither sync nor are deleted, and no alert about a Release can fire.
+          summary: convoy-controller-manager has no leader, or Prometheus is not scraping the leader.
+          description: >-
+            Without a leader, no Release is synced or deleted. In either case, the alerts about Releases cannot fire.
+            Check the Pods of convoy-controller-manager and their logs.
       - alert: ConvoyHookExecutorDown
         expr: absent(leader_election_master_status{name="convoy-hook-executor"} == 1)
         for: 3m
         labels: {severity: critical}
         annotations:
-          summary: No convoy-hook-executor leads, or none is scraped.
-          description: No hook starts or times out, and each Release that has hooks waits.
+          summary: convoy-hook-executor has no leader, or Prometheus is not scraping the leader.
+          description: >-
+            Without a leader, no hook starts or times out, and every sync or deletion that has hooks waits. Check the
+            Pods of convoy-hook-executor and their logs.
       - alert: ConvoyStoreAwaitingRestore
         expr: convoy_store_awaiting_restore == 1
         for: 1m
         labels: {severity: critical}
         annotations:
-          summary: convoy's API server is on an empty or unknown store, and serves no objects.
-          description: Nothing is delivered, and no namespace finishes deleting. Restore a backup or accept the store, as "kubectl get releases" explains.
+          summary: convoy's API server serves no objects, because its store is empty or unknown.
+          description: >-
+            convoy cannot deploy anything, and no namespace in the cluster can finish deleting. Restore a backup or
+            accept the store. For instructions, run: kubectl get releases
       - alert: ConvoyStoreNearlyFull
         expr: convoy_store_used_bytes / convoy_store_quota_bytes > 0.8
         for: 15m
         labels: {severity: warning}
         annotations:
-          summary: The embedded store is nearly full.
-          description: "{{ $value | humanizePercentage }} of its quota is in use. Raise --embedded-etcd-quota, or keep fewer revisions."
+          summary: convoy's embedded etcd is nearly full.
+          description: >-
+            The embedded etcd is using {{ $value | humanizePercentage }} of its quota. Raise the API server's
+            --embedded-etcd-quota, or lower spec.retentionPolicy.keepHistory on the largest Releases.
       - alert: ConvoyStoreFull
         expr: convoy_store_full == 1
         for: 1m
         labels: {severity: critical}
         annotations:
-          summary: The embedded store takes no writes.
-          description: Compacting it has not made room. Raise --embedded-etcd-quota.
+          summary: convoy's embedded etcd is full and rejects writes.
+          description: >-
+            No sync or hook can make progress, and compaction has not freed enough space. Raise the API server's
+            --embedded-etcd-quota, or delete old HookRuns and ReleaseRevisions.

@@ -1,28 +1,29 @@
-# The spec of the GlobalHealthRuleSet convoy-default. kstatus calls each of these kinds healthy before it works, as
-# they have no Ready condition, or none until their controller has written one.
+# The spec of the GlobalHealthRuleSet convoy-default. kstatus reports objects of these kinds as healthy before they work,
+# because they have no Ready condition, or have none until their controller writes it.
 rules:
   - apiVersion: v1
     resources: [services]
     ruleExpression: object.spec.type != "LoadBalancer" || size(object.?status.loadBalancer.ingress.orValue([])) > 0
-    messageExpression: '"its load balancer has no address yet"'
+    messageExpression: '"the load balancer has no address yet"'
 
   - apiVersion: networking.k8s.io/v1
     resources: [ingresses]
     ruleExpression: size(object.?status.loadBalancer.ingress.orValue([])) > 0
-    messageExpression: '"no controller has given it an address yet"'
+    messageExpression: '"no ingress controller has assigned an address yet"'
 
   - apiVersion: v1
     resources: [persistentvolumes]
     ruleExpression: object.?status.phase.orValue("") in ["Available", "Bound", "Released"]
-    messageExpression: object.?status.message.orValue("it is " + object.?status.phase.orValue("Pending"))
+    messageExpression: object.?status.message.orValue("the volume is " + object.?status.phase.orValue("Pending"))
 
   - apiVersion: apiregistration.k8s.io/v1
     resources: [apiservices]
     ruleExpression: object.?status.conditions.orValue([]).exists(c, c.type == "Available" && c.status == "True")
     messageExpression: &firstComplaint >-
-      object.?status.conditions.orValue([]).filter(c, c.status != "True")[?0].message.orValue("its controller has yet to report on it")
+      object.?status.conditions.orValue([]).filter(c, c.status != "True")[?0].message.orValue("waiting for the object's controller to update the status")
 
-  # One that cannot find its target or its metrics scales nothing. ScalingDisabled means a target at zero replicas.
+  # An autoscaler that cannot find its target or its metrics does not scale anything. The reason ScalingDisabled means
+  # that the target has zero replicas, which counts as healthy.
   - apiVersion: autoscaling/v2
     resources: [horizontalpodautoscalers]
     ruleExpression: >-
@@ -33,7 +34,7 @@ rules:
   - apiVersion: snapshot.storage.k8s.io/v1
     resources: [volumesnapshots]
     ruleExpression: object.?status.readyToUse.orValue(false)
-    messageExpression: object.?status.error.message.orValue("it is not ready to use")
+    messageExpression: object.?status.error.message.orValue("the snapshot is not ready to use")
 
   - apiVersion: cert-manager.io/v1
     resources: [certificates, issuers, clusterissuers]
@@ -58,4 +59,4 @@ rules:
         !parent.conditions.exists(c, c.type == "ResolvedRefs" && c.status == "False"))
     messageExpression: >-
       object.?status.parents.orValue([]).map(parent, parent.conditions.filter(c, c.status != "True"))
-        .filter(complaints, size(complaints) > 0)[?0][?0].message.orValue("no Gateway has accepted this version of it")
+        .filter(complaints, size(complaints) > 0)[?0][?0].message.orValue("waiting for a Gateway to accept the route's current generation")

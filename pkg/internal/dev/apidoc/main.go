@@ -41,7 +41,8 @@ func write(dir string) error {
 
 func index(groups []group) string {
 	var page strings.Builder
-	page.WriteString("# API reference\n\n`kubectl explain` gives the same text, as in `kubectl explain release.lifecycle.preSync`.\n\n")
+	page.WriteString("# API reference\n\nThese pages describe every kind, subresource and field of convoy's API. There is one page for each API group.\n" +
+		"You can read the same descriptions with `kubectl explain`, for example `kubectl explain release.lifecycle.preSync`.\n\n")
 	page.WriteString("| API version | Kinds |\n|---|---|\n")
 	for _, group := range groups {
 		var kinds []string
@@ -52,7 +53,10 @@ func index(groups []group) string {
 		}
 		fmt.Fprintf(&page, "| [%s](%s) | %s |\n", group.version, pageOf(group.version), strings.Join(kinds, ", "))
 	}
-	page.WriteString("\nA `duration` is written as in `90s` or `1h30m`, a `time` as in RFC 3339, and `bytes` in base64.\n" +
-		"A type that is not linked is Kubernetes' own.\n")
+	page.WriteString("\n## Field types\n\n" +
+		"- A `duration` is a string such as `90s` or `1h30m`.\n" +
+		"- A `time` is a string in RFC 3339 format, such as `2026-03-01T12:00:00Z`.\n" +
+		"- A `bytes` value is a base64-encoded string.\n" +
+		"- A type that is followed by a package in parentheses, such as `ObjectMeta (meta/v1)`, is defined by Kubernetes.\n")
 	return page.String()
 }

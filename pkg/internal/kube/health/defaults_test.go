@@ -23,8 +23,8 @@ func TestDefaultRulesFindProblemsThatKstatusMisses(t *testing.T) {
 	require.NoError(t, yaml.UnmarshalStrict(content, &defaults))
 
 	const (
-		unreported = "its controller has yet to report on it"
-		unaccepted = "no Gateway has accepted this version of it"
+		unreported = "waiting for the object's controller to update the status"
+		unaccepted = "waiting for a Gateway to accept the route's current generation"
 		accepted   = `{type: Accepted, status: "True", observedGeneration: 2}`
 	)
 	// For each resource, this maps the fields of an object at generation 2 to the expected message. The message is
@@ -32,15 +32,15 @@ func TestDefaultRulesFindProblemsThatKstatusMisses(t *testing.T) {
 	for resource, objects := range map[string]map[string]string{
 		"services.v1.": {
 			`spec: {type: ClusterIP}`: "",
-			`spec: {type: LoadBalancer, clusterIP: 10.0.0.1}, status: {loadBalancer: {}}`:                         "its load balancer has no address yet",
+			`spec: {type: LoadBalancer, clusterIP: 10.0.0.1}, status: {loadBalancer: {}}`:                         "the load balancer has no address yet",
 			`spec: {type: LoadBalancer, clusterIP: 10.0.0.1}, status: {loadBalancer: {ingress: [{hostname: a}]}}`: "",
 		},
 		"ingresses.v1.networking.k8s.io": {
-			`status: {loadBalancer: {}}`:                         "no controller has given it an address yet",
+			`status: {loadBalancer: {}}`:                         "no ingress controller has assigned an address yet",
 			`status: {loadBalancer: {ingress: [{hostname: a}]}}`: "",
 		},
 		"persistentvolumes.v1.": {
-			`status: {phase: Pending}`:                  "it is Pending",
+			`status: {phase: Pending}`:                  "the volume is Pending",
 			`status: {phase: Failed, message: no disk}`: "no disk",
 			`status: {phase: Bound}`:                    "",
 		},
@@ -57,7 +57,7 @@ func TestDefaultRulesFindProblemsThatKstatusMisses(t *testing.T) {
 			`status: {conditions: [{type: ScalingActive, status: "True"}, {type: ScalingLimited, status: "False"}]}`:                  "",
 		},
 		"volumesnapshots.v1.snapshot.storage.k8s.io": {
-			`spec: {}`: "it is not ready to use",
+			`spec: {}`: "the snapshot is not ready to use",
 			`status: {readyToUse: false, error: {message: over quota}}`: "over quota",
 			`status: {readyToUse: true}`:                                "",
 		},

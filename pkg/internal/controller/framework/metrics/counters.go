@@ -43,16 +43,17 @@ func newCounters(registry prometheus.Registerer) *counters {
 	labels := []string{"phase", "outcome"}
 	c := &counters{
 		syncs: prometheus.NewCounterVec(prometheus.CounterOpts{
-			Name: "convoy_syncs_total", Help: "Syncs that succeeded, failed a try or gave way to the next, by the stage that they had reached.",
+			Name: "convoy_syncs_total",
+			Help: "Number of times that a sync succeeded, failed an attempt or was superseded by the next sync. The phase label is the sync's stage.",
 		}, labels),
 		runs: prometheus.NewCounterVec(prometheus.CounterOpts{
-			Name: "convoy_hook_runs_total", Help: "Hook runs that have ended.",
+			Name: "convoy_hook_runs_total", Help: "Number of hook runs that have finished, by phase and outcome.",
 		}, labels),
 		syncSeconds: prometheus.NewHistogramVec(prometheus.HistogramOpts{
-			Name: "convoy_sync_duration_seconds", Help: "The time from a sync's start until it succeeded or gave way to the next.", Buckets: buckets,
+			Name: "convoy_sync_duration_seconds", Help: "Time from the start of a sync until it succeeded or was superseded.", Buckets: buckets,
 		}, labels),
 		runSeconds: prometheus.NewHistogramVec(prometheus.HistogramOpts{
-			Name: "convoy_hook_run_duration_seconds", Help: "The time from a hook run's start to its end.", Buckets: buckets,
+			Name: "convoy_hook_run_duration_seconds", Help: "Time from the start of a hook run until it finished.", Buckets: buckets,
 		}, labels),
 	}
 	registry.MustRegister(c.syncs, c.runs, c.syncSeconds, c.runSeconds)

@@ -16,10 +16,10 @@ import (
 )
 
 var (
-	condition   = describe("convoy_release_condition", "1 for each condition that a Release has.", "type", "status", "reason")
-	suspended   = describe("convoy_release_suspended", "1 for a Release that is suspended, by a User or by a Restore.", "by")
-	gateBlocked = describe("convoy_release_gate_blocked_seconds", "For how long a failed hook has held back a sync or a deletion.", "phase", "hook")
-	hookRunning = describe("convoy_release_hook_running_seconds", "For how long a hook has been running, or trying to start.", "phase", "hook")
+	condition   = describe("convoy_release_condition", "The current conditions of a Release. The value is always 1.", "type", "status", "reason")
+	suspended   = describe("convoy_release_suspended", "1 while a Release is suspended. The by label is User or Restore.", "by")
+	gateBlocked = describe("convoy_release_gate_blocked_seconds", "Time since the failure of a hook that is blocking a sync or a deletion.", "phase", "hook")
+	hookRunning = describe("convoy_release_hook_running_seconds", "Time that a hook has been running or trying to start.", "phase", "hook")
 )
 
 // describe returns the description of a gauge for each Release. The label is called release_namespace because Prometheus sets the

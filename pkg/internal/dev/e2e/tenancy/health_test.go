@@ -20,7 +20,7 @@ func TestTheDefaultRulesWaitForALoadBalancer(t *testing.T) {
 	})
 	a.Await("the Service to be reported as unhealthy", func(release *core.Release) bool {
 		problems := release.Status.Objects.Problems
-		return len(problems) == 1 && problems[0].Message == "its load balancer has no address yet"
+		return len(problems) == 1 && problems[0].Message == "the load balancer has no address yet"
 	})
 
 	a.MustKubectl("patch", "service", "web", "--subresource=status", `--patch={"status": {"loadBalancer": {"ingress": [{"hostname": "web.example.com"}]}}}`)
