@@ -38,7 +38,7 @@ func TestArgoCDCompatibilitySelectsTheSameFilesAsArgoCD(t *testing.T) {
 	output, err := r.try(t)
 	require.NoError(t, err)
 	assert.Equal(t, []string{"first", "second", "third"}, names(output.Objects))
-	assert.Equal(t, []string{"c.YAML is not read, as Argo CD takes only extensions in lower case"}, output.Warnings)
+	assert.Equal(t, []string{"c.YAML is ignored, because Argo CD reads only files with a lower-case extension"}, output.Warnings)
 
 	source := r.files
 	for want, broken := range map[string]files{

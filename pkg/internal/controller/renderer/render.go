@@ -20,7 +20,7 @@ import (
 )
 
 var renderSeconds = promauto.With(metrics.Registry).NewHistogram(prometheus.HistogramOpts{
-	Name: "convoy_render_duration_seconds", Help: "The time that a render took, its wait for a worker included.",
+	Name: "convoy_render_duration_seconds", Help: "Duration of a render in seconds, including the wait for a free worker.",
 	Buckets: prometheus.ExponentialBuckets(0.01, 4, 8),
 })
 

@@ -49,7 +49,7 @@ func (m manifestReader) addFile(src source, name, dir string, out *collector) er
 	content, _ := src.Read(name)
 	switch {
 	case m.skipsExtension(name):
-		out.warnings = append(out.warnings, name+" is not read, as Argo CD takes only extensions in lower case")
+		out.warnings = append(out.warnings, name+" is ignored, because Argo CD reads only files with a lower-case extension")
 		return nil
 	case m.asArgoCD && argoCDSkips(name, asUTF8(content)):
 		return nil
