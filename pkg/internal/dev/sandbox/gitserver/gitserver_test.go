@@ -85,3 +85,29 @@ func TestStatusCodes(t *testing.T) {
 		})
 	}
 }
+
+func TestOnlyTheFilesOfAChartRepositoryAreServedAsTheyAre(t *testing.T) {
+	parent := t.TempDir()
+	require.NoError(t, os.MkdirAll(filepath.Join(parent, "root", "charts"), 0o755))
+	for _, name := range []string{"root/charts/index.yaml", "root/charts/app-1.0.0.tgz", "root/charts/values.yaml", "outside.tgz"} {
+		require.NoError(t, os.WriteFile(filepath.Join(parent, name), []byte(name), 0o644))
+	}
+	handler, err := NewHandler(filepath.Join(parent, "root"), io.Discard)
+	require.NoError(t, err)
+
+	for path, want := range map[string]int{
+		"/charts/index.yaml":    200,
+		"/charts/app-1.0.0.tgz": 200,
+		"/charts/app-2.0.0.tgz": 404,
+		"/charts/values.yaml":   404,
+		"/charts/":              404,
+		"/../outside.tgz":       404,
+	} {
+		response := httptest.NewRecorder()
+		handler.ServeHTTP(response, httptest.NewRequestWithContext(t.Context(), http.MethodGet, path, nil))
+
+		if assert.Equal(t, want, response.Code, path) && want == 200 {
+			assert.Equal(t, "root"+path, response.Body.String())
+		}
+	}
+}
