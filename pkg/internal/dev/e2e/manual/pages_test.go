@@ -1,4 +1,5 @@
-// Package manual tests the README, the docs and the examples: that their YAML is accepted, and that their links lead somewhere.
+// Package manual tests the README, the docs and the examples: that their YAML is accepted, that their links lead somewhere, and
+// that the commands of the tutorial print what its page shows.
 package manual
 
 import (

@@ -1,0 +1,2 @@
+image: busybox:1.38.0
+greeting: Hello
