@@ -62,7 +62,7 @@ func TestBadCredentialsAreReportedButNeverLeaked(t *testing.T) {
 		return r.Method == http.MethodPatch
 	}))
 	a.setSecretKey("token", credential)
-	a.Stamp(&core.Cluster{}, clusterName)
+	a.RequestReconcile(&core.Cluster{}, clusterName)
 	assert.Contains(t, a.AwaitReason(core.ConditionReady, core.ReasonDryRunFailed).Message, "refused: Bearer ***")
 	a.assertNotLeaked(credential)
 
@@ -75,7 +75,7 @@ func TestBadCredentialsAreReportedButNeverLeaked(t *testing.T) {
 		http.Redirect(w, r, elsewhere.URL, http.StatusFound)
 		return true
 	}))
-	a.Stamp(&core.Cluster{}, clusterName)
+	a.RequestReconcile(&core.Cluster{}, clusterName)
 	a.awaitCluster(clusterName, core.ReasonUnreachable, "responded with a redirect")
 }
 

@@ -49,7 +49,7 @@ func TestAReleaseSyncsWithEachTypeOfAuthentication(t *testing.T) {
 			a.awaitCluster(clusterName, core.ReasonSucceeded, "")
 			a.deployTo(clusterName, core.ReleaseLifecycle{})
 			a.AwaitReady(1)
-			assert.Equal(t, []string{"v1", ""}, []string{a.target.Value("config"), a.Value("config")})
+			assert.Equal(t, []string{"v1", ""}, []string{a.target.ConfigMapValue("config"), a.ConfigMapValue("config")})
 			assert.Regexp(t, `remote +agentless +secret/credentials +v1\.\S+ +True +\w+ +`+admin.Host, a.MustKubectl("get", "clusters", "--output=wide"))
 			assert.NotContains(t, a.MustKubectl("get", "events"), core.ReasonClusterNotReady)
 		})
@@ -68,7 +68,7 @@ func TestHooksHealthPruneAndDeletionWorkOnTheSecondCluster(t *testing.T) {
 	pod := a.awaitPod(core.LabelHookName, "migrate")
 	// The executor requests logs only for a Pod that is assigned to a node.
 	a.target.Bind(pod, "nowhere")
-	assert.Empty(t, a.target.Value("config"))
+	assert.Empty(t, a.target.ConfigMapValue("config"))
 	output, err := a.Kubectl("convoy", "release", "hook", "logs", a.Name, "migrate")
 	require.Error(t, err)
 	assert.Contains(t, output, `is running on Cluster "remote"`)
@@ -87,10 +87,10 @@ func TestHooksHealthPruneAndDeletionWorkOnTheSecondCluster(t *testing.T) {
 
 	a.Delete()
 	pod = a.awaitPod(core.LabelHookName, "backup")
-	assert.Equal(t, "v1", a.target.Value("config"))
+	assert.Equal(t, "v1", a.target.ConfigMapValue("config"))
 	a.succeed(pod)
-	a.AwaitGone()
-	assert.Empty(t, a.target.Value("config"))
+	a.AwaitDeleted()
+	assert.Empty(t, a.target.ConfigMapValue("config"))
 	assert.Empty(t, a.Workloads(), "no hook may run on the host cluster")
 	a.Eventually("the watches to be closed", func() bool { return balancer.countWatches(credential, 0) == 0 })
 	a.assertNotLeaked(credential)
@@ -103,13 +103,13 @@ func TestADeletionGivesUpWithoutCredentials(t *testing.T) {
 	a.AwaitReady(1)
 
 	require.NoError(t, a.Client.Delete(t.Context(), &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: a.Namespace, Name: secretName}}))
-	a.Stamp(&core.Cluster{}, clusterName)
+	a.RequestReconcile(&core.Cluster{}, clusterName)
 	a.awaitCluster(clusterName, core.ReasonNoCredentials, `there is no Secret "credentials"`)
 	assert.Contains(t, a.AwaitReason(core.ConditionReady, core.ReasonClusterNotReady).Message, `there is no Secret "credentials"`)
 	a.Delete()
-	a.AwaitGone()
+	a.AwaitDeleted()
 	a.AwaitEvent("DeletionAbandoned", `there is no Secret "credentials"`)
-	assert.Equal(t, "v1", a.target.Value("config"))
+	assert.Equal(t, "v1", a.target.ConfigMapValue("config"))
 }
 
 func TestAnInClusterClusterIsReadyOnlyWithItsServiceAccount(t *testing.T) {

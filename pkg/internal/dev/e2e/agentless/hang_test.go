@@ -38,7 +38,7 @@ func TestClustersThatHangBlockOnlyTheirOwnReleases(t *testing.T) {
 				a.Create(cluster)
 				for j := range releases {
 					name := fmt.Sprint(cluster.Name, "-", j)
-					a.CommitQuietly(harness.Files{name + "/config.yaml": harness.ConfigMap(name, "v1")})
+					a.CommitWithoutPoll(harness.Files{name + "/config.yaml": harness.ConfigMap(name, "v1")})
 					release := a.Named(name).NewRelease(migration())
 					release.Spec.ClusterRef.Name, release.Spec.Content.Manifests.Paths = cluster.Name, []string{name}
 					a.Create(release)
@@ -47,7 +47,7 @@ func TestClustersThatHangBlockOnlyTheirOwnReleases(t *testing.T) {
 			a.Eventually("every cluster's workers to hang", func() bool { return balancer.hanging.Load() == clusters*workers })
 
 			a.deployTo(harness.ClusterName, migration())
-			a.Exit(core.PhasePreSync, "migrate", 0)
+			a.FinishHookPod(core.PhasePreSync, "migrate", 0)
 			a.AwaitReady(1)
 			assert.EqualValues(t, clusters*workers, balancer.hanging.Load())
 
@@ -77,7 +77,7 @@ func TestAReleaseReportsThatItsClusterStoppedRespondingAndRecovers(t *testing.T)
 	balancer.stopIntercepting()
 	a.AwaitReady(1)
 	assert.EqualValues(t, 1, a.AwaitState(core.PhasePreSync, "migrate", core.HookSucceeded).Attempt)
-	assert.Equal(t, "v1", a.target.Value("config"))
+	assert.Equal(t, "v1", a.target.ConfigMapValue("config"))
 }
 
 func TestAServerThatOnlyAcceptsConnectionsIsUnreachable(t *testing.T) {
@@ -93,7 +93,7 @@ func TestAServerThatOnlyAcceptsConnectionsIsUnreachable(t *testing.T) {
 
 	assert.Contains(t, a.AwaitReason(core.ConditionReady, core.ReasonClusterNotReady).Message, "did not answer within 1s")
 	a.Delete()
-	a.AwaitGone()
+	a.AwaitDeleted()
 }
 
 func TestA404FromALoadBalancerDoesNotMeanThatAHooksJobWasDeleted(t *testing.T) {

@@ -164,7 +164,7 @@ func (a app) awaitCluster(name, reason, partOfMessage string) *core.Cluster {
 		require.NotNil(t, ready)
 		assert.Equal(t, []any{reason, cluster.Generation}, []any{ready.Reason, ready.ObservedGeneration}, ready.Message)
 		assert.Contains(t, ready.Message, partOfMessage)
-	}, harness.Patience, harness.PollPause)
+	}, harness.WaitTimeout, harness.PollInterval)
 	return &cluster
 }
 

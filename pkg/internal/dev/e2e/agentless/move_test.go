@@ -29,7 +29,7 @@ func TestAClusterThatConnectsToADifferentClusterBlocksItsReleases(t *testing.T) 
 	original, other := kubeconfig(adminConfig(t, &remote)), kubeconfig(adminConfig(t, &host))
 	use := func(kubeconfig string) {
 		a.setSecretKey("kubeconfig", kubeconfig)
-		a.Stamp(&core.Cluster{}, clusterName)
+		a.RequestReconcile(&core.Cluster{}, clusterName)
 	}
 	a.setSecretKey("kubeconfig", original)
 	a.Create(a.newCluster(clusterName, "", nil, byKubeconfig))
@@ -47,7 +47,7 @@ func TestAClusterThatConnectsToADifferentClusterBlocksItsReleases(t *testing.T) 
 	a.succeed(pod)
 	a.AwaitReady(1)
 	assert.Empty(t, a.Workloads(), "no hook may run on the other cluster")
-	assert.Empty(t, a.Value("config"))
+	assert.Empty(t, a.ConfigMapValue("config"))
 
 	a.EditHooks(func(hooks *core.ReleaseLifecycle) { hooks.PreSync = nil })
 	use(other)
@@ -57,7 +57,7 @@ func TestAClusterThatConnectsToADifferentClusterBlocksItsReleases(t *testing.T) 
 	a.awaitCluster(clusterName, core.ReasonSucceeded, "")
 	a.Sync()
 	a.AwaitReady(2)
-	assert.Equal(t, "v1", a.Value("config"))
+	assert.Equal(t, "v1", a.ConfigMapValue("config"))
 }
 
 func TestWithoutAClusterIDANewAddressCountsAsADifferentCluster(t *testing.T) {

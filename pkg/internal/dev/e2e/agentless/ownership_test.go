@@ -23,7 +23,7 @@ func TestAnObjectOfAnotherInstallationIsNotAdopted(t *testing.T) {
 	a.connect(token(a.target, "deployer"))
 	a.deployTo(clusterName, core.ReleaseLifecycle{})
 	assert.Contains(t, a.AwaitReason(core.ConditionApplied, core.ReasonDryRunFailed).Message, "team/theirs of another installation")
-	assert.Equal(t, "theirs", a.target.Value("config"))
+	assert.Equal(t, "theirs", a.target.ConfigMapValue("config"))
 
 	a.target.MustKubectl("label", "configmap", "config", core.LabelOwnerUID+"-")
 	a.AwaitReady(1)
@@ -39,12 +39,12 @@ func TestAnObjectOfADeletedReleaseIsAdoptedAndItsDriftIsRepaired(t *testing.T) {
 	a.AwaitReady(1)
 	a.Edit(func(release *core.Release) { release.Spec.DeletionPolicy.KeepWorkloads = true })
 	a.Delete()
-	a.AwaitGone()
+	a.AwaitDeleted()
 
 	a.commit("v2")
 	a.deployTo(clusterName, core.ReleaseLifecycle{})
 	a.AwaitReady(1)
-	assert.Equal(t, "v2", a.target.Value("config"))
+	assert.Equal(t, "v2", a.target.ConfigMapValue("config"))
 	a.target.MustKubectl("patch", "configmap", "config", `--patch={"data": {"value": "edited"}}`)
-	a.Eventually("the drift to be repaired", func() bool { return a.target.Value("config") == "v2" })
+	a.Eventually("the drift to be repaired", func() bool { return a.target.ConfigMapValue("config") == "v2" })
 }

@@ -79,7 +79,7 @@ func TestAnEditorCannotRemoveTheFinalizerOfAReleaseWithDeleteHooks(t *testing.T)
 
 	a.Grant("operator", harness.Rule(group, "releases/hookaction", "create"), harness.Rule(group, "releases", "get", "patch"))
 	a.MustKubectl("patch", "release", "app", "--type=merge", `--patch={"metadata": {"finalizers": null}}`, "--as=operator")
-	a.AwaitGone()
+	a.AwaitDeleted()
 }
 
 func TestAnEditorCannotWriteTheStatusOrBypassAGate(t *testing.T) {
@@ -101,7 +101,7 @@ func TestAnEditorCannotWriteTheStatusOrBypassAGate(t *testing.T) {
 	require.Len(t, release.Status.Requests, 1)
 	request := release.Status.Requests[0]
 	assert.Equal(t, core.Request{ID: 1, Action: core.ActionSync, User: editor, RequestedAt: request.RequestedAt}, request)
-	assert.Empty(t, a.Value("config"))
+	assert.Empty(t, a.ConfigMapValue("config"))
 }
 
 func TestUsingASecretInASourceRequiresPermissionToGetIt(t *testing.T) {

@@ -115,14 +115,14 @@ func lifecyclePatch(lifecycle core.ReleaseLifecycle) string {
 
 func requireAccepted(a *harness.App, input string, args ...string) string {
 	a.T.Helper()
-	output, err := a.KubectlWith(input, args...)
+	output, err := a.KubectlWithInput(input, args...)
 	require.NoError(a.T, err, output)
 	return output
 }
 
 func requireRejected(a *harness.App, wantMessage, input string, args ...string) {
 	a.T.Helper()
-	output, err := a.KubectlWith(input, args...)
+	output, err := a.KubectlWithInput(input, args...)
 	require.Error(a.T, err, "kubectl %s: %s", args, output)
 	assert.Contains(a.T, output, wantMessage, "kubectl %s", args)
 }

@@ -75,7 +75,7 @@ func TestAHookThatBlocksATerminatingNamespaceCanBeSkipped(t *testing.T) {
 	run := a.AwaitState(core.PhasePreDelete, "backup", core.HookFailed)
 	assert.Contains(t, run.Message, "namespace is being deleted")
 	require.ErrorContains(t, a.Client.Create(t.Context(), manualRelease(a.Named("late"), preSync())), "being terminated")
-	require.NoError(t, a.Act(core.ActionSkip, run.Reference()))
+	require.NoError(t, a.RequestHookAction(core.ActionSkip, run.Reference()))
 	awaitNamespaceDeleted(a, a.Namespace)
 }
 
@@ -87,7 +87,7 @@ func TestRevisionsAreDeletedOnlyWithTheirRelease(t *testing.T) {
 		requireRejected(a, `it belongs to Release "app"`, "", "delete", "releaserevisions", "--all", "--wait=false")
 
 		a.MustKubectl("delete", "release", "app", "--cascade="+cascade)
-		assert.Empty(t, a.Value("config"))
+		assert.Empty(t, a.ConfigMapValue("config"))
 		a.Eventually("the revisions to be deleted", func() bool {
 			var revisions core.ReleaseRevisionList
 			require.NoError(t, a.Client.List(t.Context(), &revisions, client.InNamespace(a.Namespace)))

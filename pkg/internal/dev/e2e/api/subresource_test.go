@@ -26,7 +26,7 @@ func TestTheSubresourceStaysWritableDuringDeletion(t *testing.T) {
 
 	a.MustKubectl("patch", "release", "app", lifecycleSubresource, "--as="+hookOwner, "--type=json",
 		`--patch=[{"op": "replace", "path": "/lifecycle/preDelete/0/onFailure", "value": "Continue"}]`)
-	a.AwaitGone()
+	a.AwaitDeleted()
 }
 
 func TestAWriteToTheSubresourceChangesOnlyTheHooks(t *testing.T) {
@@ -147,7 +147,7 @@ func TestAnApplyWithTheUIDOfAnEarlierReleaseIsRejected(t *testing.T) {
 	body := manualRelease(a, preSync("second"))
 	body.UID = "of-an-earlier-release"
 
-	_, err := a.KubectlWith(toJSON(body), "apply", "--server-side", "--force-conflicts", "--filename=-", lifecycleSubresource)
+	_, err := a.KubectlWithInput(toJSON(body), "apply", "--server-side", "--force-conflicts", "--filename=-", lifecycleSubresource)
 	require.Error(t, err)
 	assert.Equal(t, []string{"first"}, namesOf(a.Release().Lifecycle.PreSync))
 }

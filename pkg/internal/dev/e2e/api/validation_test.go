@@ -56,7 +56,7 @@ func TestAWrongTypeIsReportedWithItsFieldPathAndNoGoType(t *testing.T) {
 		"--server-side=false": "spec.suspend: expected a boolean, got a string",
 		"--server-side":       "spec.suspend: expected boolean",
 	} {
-		output, err := a.KubectlWith(file, "apply", mode, "--filename=-")
+		output, err := a.KubectlWithInput(file, "apply", mode, "--filename=-")
 		require.Error(t, err, output)
 		assert.Contains(t, output, want, mode)
 		assert.NotRegexp(t, `unmarshal|Go struct|ReleaseSpec|valueUnstructured|got &`, output, mode)

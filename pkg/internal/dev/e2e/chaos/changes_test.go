@@ -177,7 +177,7 @@ func (u *user) render(s *releaseSlot, version int) {
 // commit commits the files, and asks convoy to poll the repository immediately.
 func (u *user) commit(app *harness.App, files harness.Files) {
 	repository := &source.GitRepository{ObjectMeta: metav1.ObjectMeta{Namespace: app.Namespace, Name: harness.RepositoryName}}
-	u.patch(repository, fmt.Sprintf(`{"metadata": {"annotations": {%q: %q}}}`, core.AnnotationReconcileRequestedAt, app.CommitQuietly(files)))
+	u.patch(repository, fmt.Sprintf(`{"metadata": {"annotations": {%q: %q}}}`, core.AnnotationReconcileRequestedAt, app.CommitWithoutPoll(files)))
 }
 
 // requestSync sends one sync request, and reports whether the request was accepted. The request is counted in either case,

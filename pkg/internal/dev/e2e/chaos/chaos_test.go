@@ -51,7 +51,7 @@ func startSandbox(t *testing.T) map[string][2]harness.Replica {
 		}
 	}
 	sandbox = harness.Sandbox{}
-	sandbox.StartFor(t, args...)
+	sandbox.StartForTest(t, args...)
 	replicas := map[string][2]harness.Replica{}
 	for _, program := range controllers {
 		replicas[program] = sandbox.StartStandby(t, program, leaseFlags...)
@@ -73,7 +73,7 @@ func randomDuration(rng *rand.Rand, limit time.Duration) time.Duration {
 
 // await polls until a condition is true, for at most harness.WaitTimeout.
 func await(ctx context.Context, what string, condition func() bool) error {
-	err := wait.PollUntilContextTimeout(ctx, harness.PollPause, harness.Patience, true, func(context.Context) (bool, error) { return condition(), nil })
+	err := wait.PollUntilContextTimeout(ctx, harness.PollInterval, harness.WaitTimeout, true, func(context.Context) (bool, error) { return condition(), nil })
 	if err != nil {
 		return fmt.Errorf("waiting for %s: %w", what, err)
 	}

@@ -102,8 +102,8 @@ func (i *injector) find(ctx context.Context, program string) (found process, err
 	err = await(ctx, program+" to run, with one leader if it has two replicas", func() bool {
 		found.name = program
 		if replicas, ok := i.replicas[program]; ok {
-			firstIsLeader, firstErr := replicas[0].Leads(ctx)
-			secondIsLeader, secondErr := replicas[1].Leads(ctx)
+			firstIsLeader, firstErr := replicas[0].IsLeader(ctx)
+			secondIsLeader, secondErr := replicas[1].IsLeader(ctx)
 			if firstErr != nil || secondErr != nil || firstIsLeader == secondIsLeader {
 				return false
 			}
@@ -207,7 +207,7 @@ func (i *injector) freeze(ctx context.Context, program string, matchesWrite func
 	}
 	if err = stopped(); err == nil {
 		err = await(ctx, standby.Name+" to take the Lease", func() bool {
-			isLeader, _ := standby.Leads(ctx)
+			isLeader, _ := standby.IsLeader(ctx)
 			return isLeader
 		})
 	}
@@ -250,7 +250,7 @@ func (i *injector) freezeManager(ctx context.Context) error {
 	}
 	beforeContinuing := func() error {
 		// A timeout is ignored. Failed gates can block all of these Releases, and the freeze is still a useful test.
-		_ = wait.PollUntilContextTimeout(ctx, harness.PollPause, maxExtraFreeze, true, func(context.Context) (bool, error) {
+		_ = wait.PollUntilContextTimeout(ctx, harness.PollInterval, maxExtraFreeze, true, func(context.Context) (bool, error) {
 			return len(retrying) == 0 || slices.ContainsFunc(retrying, i.isSuperseded), nil
 		})
 		i.managerIsFrozen.Store(false)
@@ -286,7 +286,7 @@ func (i *injector) removeAPIServices(ctx context.Context) error {
 	if err := i.awaitWork(ctx); err != nil {
 		return err
 	}
-	restoreAPIServices, err := sandbox.TakeAPIServicesAway(ctx)
+	restoreAPIServices, err := sandbox.DeleteAPIServices(ctx)
 	if err != nil {
 		return err
 	}

@@ -36,7 +36,7 @@ func (u *user) awaitIdle() (stuck []string) {
 
 	// The timeout restarts whenever a Release becomes idle, because the remaining work grows with the number of Releases.
 	remaining, resynced := slices.Clone(u.slots), sets.New[syncID]()
-	for progressed := time.Now(); len(remaining) > 0 && time.Since(progressed) < harness.Patience; time.Sleep(4 * harness.PollPause) {
+	for progressed := time.Now(); len(remaining) > 0 && time.Since(progressed) < harness.WaitTimeout; time.Sleep(4 * harness.PollInterval) {
 		before := len(remaining)
 		remaining = slices.DeleteFunc(remaining, func(s *releaseSlot) bool { return u.advanceToIdle(s, resynced) })
 		if len(remaining) < before {

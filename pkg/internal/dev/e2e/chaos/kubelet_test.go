@@ -132,6 +132,6 @@ func (k *kubelet) update(pod *corev1.Pod, change func(*corev1.Pod)) {
 		if err == nil || isObjectNotFound(err) {
 			return
 		}
-		time.Sleep(harness.PollPause)
+		time.Sleep(harness.PollInterval)
 	}
 }

@@ -102,7 +102,7 @@ func isKeyOf(key string, resources []string) bool {
 }
 
 func (w *storeWatch) current(ctx context.Context) (int64, error) {
-	ctx, cancel := context.WithTimeout(ctx, harness.Patience)
+	ctx, cancel := context.WithTimeout(ctx, harness.WaitTimeout)
 	defer cancel()
 	response, err := w.client.Get(ctx, "any")
 	if err != nil {

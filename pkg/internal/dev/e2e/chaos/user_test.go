@@ -102,7 +102,7 @@ func (s *releaseSlot) path(version int) string {
 // retryUntilAnswered repeats a request until it succeeds or fails with a final error. It returns the number of tries, because
 // each try may have been stored.
 func (u *user) retryUntilAnswered(request func(context.Context) error) (tries int, err error) {
-	for deadline := time.Now().Add(harness.Patience); ; time.Sleep(2 * harness.PollPause) {
+	for deadline := time.Now().Add(harness.WaitTimeout); ; time.Sleep(2 * harness.PollInterval) {
 		ctx, cancel := context.WithDeadline(u.t.Context(), deadline)
 		err = request(ctx)
 		cancel()

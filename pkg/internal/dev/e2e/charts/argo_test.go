@@ -22,8 +22,8 @@ func TestArgoCDHooksInPlainManifestsRunInEverySync(t *testing.T) {
 	finishHook := func(phase core.HookPhase, name, version string) {
 		t.Helper()
 		a.assertRunning(phase, name)
-		assert.Equal(t, version, a.Value("version"), "during "+name)
-		a.Exit(phase, name, 0)
+		assert.Equal(t, version, a.ConfigMapValue("version"), "during "+name)
+		a.FinishHookPod(phase, name, 0)
 	}
 
 	a.Commit(harness.Files{"app/all.yaml": hooks + version("1")})
@@ -40,7 +40,7 @@ func TestArgoCDHooksInPlainManifestsRunInEverySync(t *testing.T) {
 	a.Delete()
 	finishHook(preDelete, "pod/backup", "2")
 	finishHook(postDelete, "pod/sweep", "")
-	a.AwaitGone()
+	a.AwaitDeleted()
 	assert.Equal(t, map[string]int{"pod-before": 2, "pod-after": 2, "pod-backup": 1, "pod-sweep": 1}, a.runCounts())
 }
 
@@ -122,10 +122,10 @@ func TestASyncHookIsRecreatedInItsWaveOfEachSync(t *testing.T) {
 			a.install(version("1"), job(name, argo("Sync"), wave(1)), harness.ConfigMap("later", "1", wave(2)))
 			hookPod, first := a.awaitSyncHook()
 			a.AwaitReason(core.ConditionApplied, core.ReasonWaitingForWave)
-			assert.Equal(t, []string{"1", ""}, []string{a.Value("version"), a.Value("later")})
+			assert.Equal(t, []string{"1", ""}, []string{a.ConfigMapValue("version"), a.ConfigMapValue("later")})
 			a.exitPod(hookPod, 0)
 			a.AwaitReady(1)
-			assert.Equal(t, "1", a.Value("later"))
+			assert.Equal(t, "1", a.ConfigMapValue("later"))
 
 			a.Sync()
 			hookPod, second := a.awaitSyncHook()
@@ -155,5 +155,5 @@ func TestAFailedSyncHookFailsTheSyncAndOpensSyncFail(t *testing.T) {
 
 	assert.Equal(t, core.HookFromChart, a.succeed(core.PhaseSyncFailed, "pod/alarm").Source)
 	assert.Contains(t, a.Release().Status.LastAttempted.Failure.Message, "Job "+a.Namespace+"/seed")
-	assert.Empty(t, a.Value("version"))
+	assert.Empty(t, a.ConfigMapValue("version"))
 }

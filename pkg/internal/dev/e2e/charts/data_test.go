@@ -84,9 +84,9 @@ func TestTheChartsDeleteHooksDoNotRunWhenTheObjectsAreKept(t *testing.T) {
 			a.AwaitReady(1)
 
 			a.MustKubectl("delete", "release", a.Name, "--wait=false", "--cascade="+test.cascade)
-			a.Exit(preDelete, "backup", 0)
-			a.AwaitGone()
-			assert.Equal(t, "1", a.Value("version"))
+			a.FinishHookPod(preDelete, "backup", 0)
+			a.AwaitDeleted()
+			assert.Equal(t, "1", a.ConfigMapValue("version"))
 			assert.Equal(t, map[string]int{"backup": 1}, a.Workloads())
 		})
 	}
@@ -94,7 +94,7 @@ func TestTheChartsDeleteHooksDoNotRunWhenTheObjectsAreKept(t *testing.T) {
 
 func TestASyncHookWithADeletePolicyDoesNotAdoptAnExistingPVC(t *testing.T) {
 	a := newApp(t)
-	output, err := a.KubectlWith(harness.PVC("data"), "create", "--filename=-")
+	output, err := a.KubectlWithInput(harness.PVC("data"), "create", "--filename=-")
 	require.NoError(t, err, output)
 	a.install(harness.PVC("data", argo("Sync"), "argocd.argoproj.io/hook-delete-policy: BeforeHookCreation"))
 	assert.Contains(t, a.AwaitReason(core.ConditionApplied, core.ReasonApplyFailed).Message, "already exists and is not a hook")
@@ -112,7 +112,7 @@ func TestAHookAdoptsAnotherReleasesPVCOnlyAfterThatReleaseIsDeleted(t *testing.T
 	assert.Contains(t, failed.Message, "belongs to another Release, "+a.Namespace+"/app")
 
 	a.MustKubectl("delete", "release", a.Name)
-	require.NoError(t, next.Act(core.ActionRetry, failed.Reference()))
+	require.NoError(t, next.RequestHookAction(core.ActionRetry, failed.Reference()))
 	next.AwaitReady(1)
 	assert.Equal(t, before, a.UID("pvc/data"))
 }

@@ -24,8 +24,8 @@ func TestEachHelmHookEventRunsInItsPhase(t *testing.T) {
 	finishHook := func(phase core.HookPhase, event, version string) {
 		t.Helper()
 		a.assertRunning(phase, "job/"+event)
-		assert.Equal(t, version, a.Value("version"), "during "+event)
-		a.Exit(phase, "job/"+event, 0)
+		assert.Equal(t, version, a.ConfigMapValue("version"), "during "+event)
+		a.FinishHookPod(phase, "job/"+event, 0)
 	}
 
 	a.install(hooks, version("install {{ .Release.IsInstall }}"))
@@ -41,7 +41,7 @@ func TestEachHelmHookEventRunsInItsPhase(t *testing.T) {
 	a.Delete()
 	finishHook(preDelete, "pre-delete", "upgrade true")
 	finishHook(postDelete, "post-delete", "")
-	a.AwaitGone()
+	a.AwaitDeleted()
 	assert.False(t, a.Exists("test", &batchv1.Job{}))
 	assert.Equal(t, map[string]int{
 		"job-pre-install": 1, "job-post-install": 1, "job-pre-upgrade": 1, "job-post-upgrade": 1, "job-pre-delete": 1, "job-post-delete": 1,
@@ -94,7 +94,7 @@ func TestAHookWaitsUntilTheJobOfItsPreviousRunIsDeleted(t *testing.T) {
 
 	a.Sync()
 	a.Eventually("the first Job to be deleted", func() bool { return a.job("migrate").DeletionTimestamp != nil })
-	a.Settle()
+	a.AwaitExecutor()
 	waiting := a.AwaitState(preSync, "job/migrate", core.HookRunning)
 	assert.Contains(t, waiting.Message, "waiting for the earlier Job")
 	assert.Empty(t, waiting.ResourceUID)
@@ -108,7 +108,7 @@ func TestAHookWaitsUntilTheJobOfItsPreviousRunIsDeleted(t *testing.T) {
 
 func TestAJobThatHelmLeftBehindIsReplaced(t *testing.T) {
 	a := newApp(t)
-	output, err := a.KubectlWith(job("migrate", helm("pre-install")), "create", "--filename=-")
+	output, err := a.KubectlWithInput(job("migrate", helm("pre-install")), "create", "--filename=-")
 	require.NoError(t, err, output)
 	leftover := a.job("migrate")
 
@@ -125,15 +125,15 @@ func TestAFailedHookBlocksUntilItIsRetriedOrSkipped(t *testing.T) {
 	assert.Equal(t, core.FailureFail, failed.FollowUpAction)
 	assert.Contains(t, a.AwaitReason(core.ConditionLifecycleSucceeded, core.ReasonHookFailed).Message, "job/first")
 	a.assertRunning(preSync)
-	require.NoError(t, a.Act(core.ActionRetry, failed.Reference()))
+	require.NoError(t, a.RequestHookAction(core.ActionRetry, failed.Reference()))
 	assert.Equal(t, int32(2), a.succeed(preSync, "job/first").Attempt)
 
 	failed = a.fail(preSync, "pod/second")
 	a.AwaitReason(core.ConditionLifecycleSucceeded, core.ReasonHookFailed)
-	assert.Empty(t, a.Value("version"))
-	require.NoError(t, a.Act(core.ActionSkip, failed.Reference()))
+	assert.Empty(t, a.ConfigMapValue("version"))
+	require.NoError(t, a.RequestHookAction(core.ActionSkip, failed.Reference()))
 	a.AwaitReady(1)
-	assert.Equal(t, "1", a.Value("version"))
+	assert.Equal(t, "1", a.ConfigMapValue("version"))
 	assert.Equal(t, map[string]int{"job-first": 2, "pod-second": 1}, a.runCounts())
 }
 
@@ -143,7 +143,7 @@ func TestAHookCanBeRetriedAfterItsSyncIsDone(t *testing.T) {
 	run := a.succeed(postSync, "pod/announce")
 	a.AwaitReady(1)
 
-	require.NoError(t, a.Act(core.ActionRetry, run.Reference()))
+	require.NoError(t, a.RequestHookAction(core.ActionRetry, run.Reference()))
 	assert.Equal(t, int32(2), a.succeed(postSync, "pod/announce").Attempt)
 }
 
@@ -152,7 +152,7 @@ func TestEverySyncIsAnInstallUntilASyncHasSucceeded(t *testing.T) {
 	hooks := pod("install", helm("post-install")) + pod("upgrade", helm("pre-upgrade,post-upgrade")) + deployment()
 	a.install(hooks, version("1"))
 	a.fail(postSync, "pod/install")
-	assert.Nil(t, a.Settle().Status.LastSuccessful)
+	assert.Nil(t, a.AwaitExecutor().Status.LastSuccessful)
 
 	a.upgrade(hooks, version("2"))
 	a.succeed(postSync, "pod/install")
@@ -162,13 +162,13 @@ func TestEverySyncIsAnInstallUntilASyncHasSucceeded(t *testing.T) {
 
 func TestAFirstSyncOverAnExistingDeploymentIsAnUpgrade(t *testing.T) {
 	a := newApp(t)
-	output, err := a.KubectlWith(deployment(), "create", "--filename=-")
+	output, err := a.KubectlWithInput(deployment(), "create", "--filename=-")
 	require.NoError(t, err, output)
 
 	a.install(pod("install", helm("pre-install")), pod("upgrade", helm("pre-upgrade")), deployment(), version("upgrade {{ .Release.IsUpgrade }}"))
 	a.succeed(preSync, "pod/upgrade")
 	assert.Equal(t, core.SyncUpgrade, a.AwaitReady(1).Status.LastSuccessful.Kind)
-	assert.Equal(t, "upgrade true", a.Value("version"))
+	assert.Equal(t, "upgrade true", a.ConfigMapValue("version"))
 	assert.Equal(t, map[string]int{"pod-upgrade": 1}, a.runCounts())
 }
 
@@ -208,11 +208,11 @@ func TestHooksAreNeverInTheInventory(t *testing.T) {
 
 	a.upgrade(version("2"))
 	a.AwaitReady(2)
-	assert.Empty(t, a.Value("ordinary"))
+	assert.Empty(t, a.ConfigMapValue("ordinary"))
 	a.Delete()
-	a.AwaitGone()
-	assert.Empty(t, a.Value("version"))
-	assert.Equal(t, "1", a.Value("hook-config"))
+	a.AwaitDeleted()
+	assert.Empty(t, a.ConfigMapValue("version"))
+	assert.Equal(t, "1", a.ConfigMapValue("hook-config"))
 	assert.Nil(t, a.job("migrate").DeletionTimestamp)
 }
 
@@ -225,7 +225,7 @@ func TestHelmTestsAndSkipHooksAreNeverApplied(t *testing.T) {
 	var pods corev1.PodList
 	require.NoError(t, a.Client.List(t.Context(), &pods, client.InNamespace(a.Namespace)))
 	assert.Empty(t, pods.Items)
-	assert.Empty(t, a.Value("skipped"))
+	assert.Empty(t, a.ConfigMapValue("skipped"))
 	assert.Equal(t, int32(1), release.Status.Objects.Total)
 	assert.Zero(t, harness.Condition(release, core.ConditionLifecycleSucceeded))
 }
@@ -238,15 +238,15 @@ func TestAFailedDeleteHookBlocksTheDeletionUntilItIsRetriedOrSkipped(t *testing.
 	a.Delete()
 	failed := a.fail(preDelete, "pod/backup")
 	a.AwaitReason(core.ConditionLifecycleSucceeded, core.ReasonHookFailed)
-	assert.Equal(t, "1", a.Value("version"))
-	require.NoError(t, a.Act(core.ActionRetry, failed.Reference()))
-	a.Exit(preDelete, "pod/backup", 0)
+	assert.Equal(t, "1", a.ConfigMapValue("version"))
+	require.NoError(t, a.RequestHookAction(core.ActionRetry, failed.Reference()))
+	a.FinishHookPod(preDelete, "pod/backup", 0)
 
 	failed = a.fail(postDelete, "job/sweep")
-	assert.Empty(t, a.Value("version"))
+	assert.Empty(t, a.ConfigMapValue("version"))
 	assert.True(t, a.Exists("sweeper", &corev1.ServiceAccount{}))
-	require.NoError(t, a.Act(core.ActionSkip, failed.Reference()))
-	a.AwaitGone()
+	require.NoError(t, a.RequestHookAction(core.ActionSkip, failed.Reference()))
+	a.AwaitDeleted()
 	assert.False(t, a.Exists("sweeper", &corev1.ServiceAccount{}))
 }
 
@@ -258,7 +258,7 @@ func TestTheDeleteHooksComeFromTheDeployedRender(t *testing.T) {
 	a.fail(preSync, "pod/gate")
 
 	a.Delete()
-	a.Exit(preDelete, "pod/old", 0)
-	a.AwaitGone()
+	a.FinishHookPod(preDelete, "pod/old", 0)
+	a.AwaitDeleted()
 	assert.Equal(t, map[string]int{"pod-gate": 1, "pod-old": 1}, a.runCounts())
 }

@@ -59,13 +59,13 @@ func (a app) upgrade(manifests ...string) {
 // succeed makes a hook's container exit with code 0, and waits until the Release's status shows the success.
 func (a app) succeed(phase core.HookPhase, name string) protocol.Run {
 	a.T.Helper()
-	a.Exit(phase, name, 0)
+	a.FinishHookPod(phase, name, 0)
 	return a.AwaitState(phase, name, core.HookSucceeded)
 }
 
 func (a app) fail(phase core.HookPhase, name string) protocol.Run {
 	a.T.Helper()
-	a.Exit(phase, name, 3)
+	a.FinishHookPod(phase, name, 3)
 	return a.AwaitState(phase, name, core.HookFailed)
 }
 
@@ -76,7 +76,7 @@ func (a app) assertRunning(phase core.HookPhase, names ...string) {
 		a.AwaitPod(phase, name)
 	}
 	var running []string
-	for _, run := range protocol.Unfinished(a.Settle()) {
+	for _, run := range protocol.Unfinished(a.AwaitExecutor()) {
 		running = append(running, run.Name)
 	}
 	assert.ElementsMatch(a.T, names, running)

@@ -38,7 +38,7 @@ func TestDeletePoliciesDependOnTheResultOfTheHook(t *testing.T) {
 	a.install(manifests, version("1"))
 	for _, hook := range hooks {
 		if hook.fails {
-			require.NoError(t, a.Act(core.ActionSkip, a.fail(preSync, "job/"+hook.name).Reference()))
+			require.NoError(t, a.RequestHookAction(core.ActionSkip, a.fail(preSync, "job/"+hook.name).Reference()))
 		} else {
 			a.succeed(preSync, "job/"+hook.name)
 		}
@@ -64,7 +64,7 @@ func TestAServiceAccountHookIsKeptUntilItsPhaseHasFinished(t *testing.T) {
 	require.True(t, a.Exists("certs", &before))
 
 	// The ServiceAccount must still exist for a retry.
-	require.NoError(t, a.Act(core.ActionRetry, a.fail(preSync, "job/certs-create").Reference()))
+	require.NoError(t, a.RequestHookAction(core.ActionRetry, a.fail(preSync, "job/certs-create").Reference()))
 	a.succeed(preSync, "job/certs-create")
 
 	a.assertRunning(postSync, "job/certs-patch")
@@ -83,7 +83,7 @@ func TestAConfigMapHookIsRecreatedInEachSync(t *testing.T) {
 	a.upgrade(object("v1", "ConfigMap", "script", "immutable: true\ndata: {value: second}", hook), version("1"))
 
 	a.AwaitReady(2)
-	assert.Equal(t, "second", a.Value("script"))
+	assert.Equal(t, "second", a.ConfigMapValue("script"))
 }
 
 func TestAServiceAccountDeleteHookIsCleanedUpBeforeTheReleaseIsDeleted(t *testing.T) {
@@ -93,8 +93,8 @@ func TestAServiceAccountDeleteHookIsCleanedUpBeforeTheReleaseIsDeleted(t *testin
 	a.AwaitReady(1)
 
 	a.Delete()
-	a.Exit(postDelete, "job/sweep", 0)
-	a.AwaitGone()
+	a.FinishHookPod(postDelete, "job/sweep", 0)
+	a.AwaitDeleted()
 	assert.False(t, a.Exists("sweep", &corev1.ServiceAccount{}))
 	assert.False(t, a.Exists("sweep", &batchv1.Job{}))
 }
@@ -106,7 +106,7 @@ func TestTheDependenciesOfAChartsHookAreCreatedFirst(t *testing.T) {
 		object("scheduling.k8s.io/v1", "PriorityClass", a.Namespace, "value: 7"))
 
 	assert.Equal(t, int32(7), *a.AwaitPod(preSync, "job/migrate").Spec.Priority)
-	assert.Equal(t, []string{"1", ""}, []string{a.Value("script"), a.Value("version")})
+	assert.Equal(t, []string{"1", ""}, []string{a.ConfigMapValue("script"), a.ConfigMapValue("version")})
 	a.succeed(preSync, "job/migrate")
 	a.AwaitReady(1)
 }
@@ -163,7 +163,7 @@ func TestTheWavesCanUseACRDThatIsAHookAndTheCRDIsNeverDeleted(t *testing.T) {
 
 func TestTheCRDsDirectoryIsAppliedBeforeHelmHooksRun(t *testing.T) {
 	a := newApp(t)
-	a.CommitQuietly(harness.Files{"app/crds/widgets.yaml": a.widgetCRD()})
+	a.CommitWithoutPoll(harness.Files{"app/crds/widgets.yaml": a.widgetCRD()})
 	a.install(pod("seed", helm("pre-install")), version("1"))
 
 	a.AwaitPod(preSync, "pod/seed")

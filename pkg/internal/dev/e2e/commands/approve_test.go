@@ -37,11 +37,11 @@ func TestApproveUnblocksAPruneAndADeletion(t *testing.T) {
 	assert.Equal(t, willBeDeleted(a, "old")+"release/app: the prune of sync 2 is not approved (dry run)\n", succeeds(a, "approve", "--dry-run"))
 	assert.Equal(t, willBeDeleted(a, "old")+"release/app: the prune of sync 2 is approved\n", succeeds(a, "approve"))
 	a.AwaitReady(2)
-	assert.Empty(t, a.Value("old"))
+	assert.Empty(t, a.ConfigMapValue("old"))
 
 	a.Delete()
 	assert.Contains(t, succeeds(a, "approve"), willBeDeleted(a, "config")+"release/app: the deletion is approved\n")
-	a.AwaitGone()
+	a.AwaitDeleted()
 }
 
 func TestAnApprovalDoesNotCoverAnObjectThatWasNotListed(t *testing.T) {
@@ -55,9 +55,9 @@ func TestAnApprovalDoesNotCoverAnObjectThatWasNotListed(t *testing.T) {
 	// The sync has finished. The earlier approval must not cover this object when the object loses its protection.
 	a.MustKubectl("annotate", "configmap", "protected", "helm.sh/resource-policy-")
 	a.Await("the Release to wait for another approval", func(release *core.Release) bool { return release.Status.AwaitingApproval != nil })
-	assert.Equal(t, "x", a.Value("protected"))
+	assert.Equal(t, "x", a.ConfigMapValue("protected"))
 	assert.Contains(t, succeeds(a, "approve"), willBeDeleted(a, "protected"))
-	a.Eventually("the second object to be pruned", func() bool { return a.Value("protected") == "" })
+	a.Eventually("the second object to be pruned", func() bool { return a.ConfigMapValue("protected") == "" })
 }
 
 func TestTheTimestampAnnotationAlsoApprovesAPrune(t *testing.T) {
@@ -66,5 +66,5 @@ func TestTheTimestampAnnotationAlsoApprovesAPrune(t *testing.T) {
 	a.AwaitReason(core.ConditionReady, core.ReasonWaitingForApproval)
 	a.MustKubectl("annotate", "release", a.Name, core.AnnotationDeletionApproved+"="+time.Now().Format(time.RFC3339))
 	a.AwaitReady(2)
-	assert.Empty(t, a.Value("old"))
+	assert.Empty(t, a.ConfigMapValue("old"))
 }

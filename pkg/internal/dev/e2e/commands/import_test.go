@@ -28,7 +28,7 @@ func runImport(a *harness.App, input string, args ...string) (objects, messages 
 
 func mustApply(a *harness.App, objects string, flags ...string) string {
 	a.T.Helper()
-	output, err := a.KubectlWith(objects, append([]string{"apply", "--filename=-"}, flags...)...)
+	output, err := a.KubectlWithInput(objects, append([]string{"apply", "--filename=-"}, flags...)...)
 	require.NoError(a.T, err, output)
 	return output
 }
@@ -40,9 +40,9 @@ func TestAnImportedApplicationBecomesReadyAndTakesOverItsObjects(t *testing.T) {
 	}
 	a.Git("commit", "--allow-empty", "--message=Begin")
 	a.Git("switch", "--create", "config")
-	a.CommitQuietly(harness.Files{"prod.yaml": layers("ref", "c", "d", "e", "f", "g")})
+	a.CommitWithoutPoll(harness.Files{"prod.yaml": layers("ref", "c", "d", "e", "f", "g")})
 	a.Git("switch", "main")
-	a.CommitQuietly(harness.Files{
+	a.CommitWithoutPoll(harness.Files{
 		"chart/Chart.yaml":            harness.ChartYAML,
 		"chart/values.yaml":           layers("chart", "a", "b", "c", "d", "e", "f", "g"),
 		"chart/base.yaml":             layers("file", "b", "c", "d", "e", "f", "g"),
@@ -87,7 +87,7 @@ operation:
 	require.True(t, a.Exists("app", &after))
 	assert.Equal(t, before.UID, after.UID)
 	assert.Equal(t, map[string]string{"a": "chart", "b": "file", "c": "ref", "d": "inline", "e": "$5,app", "f": "1", "g": "text"}, after.Data)
-	assert.Equal(t, "detected", a.Value("extra"))
+	assert.Equal(t, "detected", a.ConfigMapValue("extra"))
 	assert.NotRegexp(t, "created|configured", mustApply(a, objects))
 
 	request := regexp.MustCompile(`--from-string '(.*)'`).FindStringSubmatch(messages)
@@ -96,13 +96,13 @@ operation:
 
 	// The Application had no finalizer, so deleting the Release keeps its objects, as Argo CD would.
 	a.Delete()
-	a.AwaitGone()
-	assert.Equal(t, "detected", a.Value("extra"))
+	a.AwaitDeleted()
+	assert.Equal(t, "detected", a.ConfigMapValue("extra"))
 }
 
 func TestANullInTheValuesSurvivesAClientSideApply(t *testing.T) {
 	a := newApp(t)
-	a.CommitQuietly(harness.Files{
+	a.CommitWithoutPoll(harness.Files{
 		"Chart.yaml":            harness.ChartYAML,
 		"values.yaml":           `{probe: {path: /}, labels: {stays: a, 'a.b/c,d=[e]\f': a}}`,
 		"templates/config.yaml": "{apiVersion: v1, kind: ConfigMap, metadata: {name: config}, data: {value: {{ toJson .Values | quote }} }}",
@@ -123,7 +123,7 @@ spec:
 `, a.Namespace, a.GitURL), "--filename=-", "--strict")
 	mustApply(a, objects)
 	a.AwaitReady(1)
-	assert.JSONEq(t, `{"labels": {"stays": "a"}}`, a.Value("config"))
+	assert.JSONEq(t, `{"labels": {"stays": "a"}}`, a.ConfigMapValue("config"))
 }
 
 func TestTheAPIServerAcceptsEveryImportedField(t *testing.T) {
@@ -148,9 +148,9 @@ func TestAfterAnImportHelmAnnotationsOrderObjectsAsInArgoCD(t *testing.T) {
 	}).Status.LastAttempted.Waves
 	require.Len(t, waves, 2)
 	assert.EqualValues(t, 2, waves[1].Wave)
-	a.Settle()
-	assert.Empty(t, a.Value("announced"))
+	a.AwaitExecutor()
+	assert.Empty(t, a.ConfigMapValue("announced"))
 
 	a.MustKubectl("patch", "pod", "slow", "--subresource=status", `--patch={"status": {"conditions": [{"type": "example.com/open", "status": "True"}]}}`)
-	a.Eventually("the hook to run", func() bool { return a.Value("announced") == "yes" })
+	a.Eventually("the hook to run", func() bool { return a.ConfigMapValue("announced") == "yes" })
 }

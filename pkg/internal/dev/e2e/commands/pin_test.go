@@ -20,7 +20,7 @@ func TestTheAPIServerRecordsWhoSetAPinAndWhen(t *testing.T) {
 	renderRef := a.Release().Status.Render.RenderRef
 	apply := func(user, pin string, flags ...string) *core.Release {
 		t.Helper()
-		output, err := a.KubectlWith(fmt.Sprintf("{apiVersion: %s, kind: Release, metadata: {name: app}%s}", core.SchemeGroupVersion, pin),
+		output, err := a.KubectlWithInput(fmt.Sprintf("{apiVersion: %s, kind: Release, metadata: {name: app}%s}", core.SchemeGroupVersion, pin),
 			append(flags, "apply", "--server-side", "--filename=-", "--as="+user)...)
 		require.NoError(t, err, output)
 		return a.Release()
@@ -55,13 +55,13 @@ func TestAPinKeepsTheReleaseAtARenderUntilUnpin(t *testing.T) {
 	fails(a, "no sync in the Release's history has the render", "pin", "--render-ref="+strings.Repeat("0", 64))
 	assert.Equal(t, "release/app pinned to "+first+"\n", succeeds(a, "pin", "--render-ref="+first[:14], "--reason=the \x1b[2Jsale"))
 	a.AwaitReady(3)
-	assert.Equal(t, "one", a.Value("config"))
+	assert.Equal(t, "one", a.ConfigMapValue("config"))
 	assert.Contains(t, succeeds(a, "preview"), "value: one\n")
 	assert.Regexp(t, `pin +pinned to `+first[:14]+` by .*: the \\x1b\[2Jsale\n`, succeeds(a, "status"))
 
 	succeeds(a, "unpin")
 	a.AwaitReady(4)
-	assert.Equal(t, "two", a.Value("config"))
+	assert.Equal(t, "two", a.ConfigMapValue("config"))
 }
 
 func TestRollbackReturnsToTheLastGoodRender(t *testing.T) {
@@ -70,18 +70,18 @@ func TestRollbackReturnsToTheLastGoodRender(t *testing.T) {
 			a := deployed(t, config("one"), func(release *core.Release) { release.Spec.SyncPolicy.Automatic = automatic })
 			fails(a, "no earlier sync that succeeded", "rollback")
 			for _, value := range []string{"two", "three"} {
-				a.CommitQuietly(config(value))
+				a.CommitWithoutPoll(config(value))
 				succeeds(a, "sync", "--wait")
 			}
 
 			output := succeeds(a, "rollback", "--wait")
 			assert.Contains(t, output, "kubectl convoy release unpin app -n "+a.Namespace)
 			assert.Regexp(t, "sync 4 +Rollback of", output)
-			assert.Equal(t, "two", a.Value("config"))
+			assert.Equal(t, "two", a.ConfigMapValue("config"))
 
 			fails(a, "sync 9 is not in the Release's history", "rollback", "--to=9")
 			succeeds(a, "rollback", "--to=1", "--wait")
-			assert.Equal(t, "one", a.Value("config"))
+			assert.Equal(t, "one", a.ConfigMapValue("config"))
 			assert.Equal(t, "rollback to sync 1", a.Release().Pin.Reason)
 		})
 	}
@@ -89,7 +89,7 @@ func TestRollbackReturnsToTheLastGoodRender(t *testing.T) {
 
 func TestRollbackSetsNoPinIfTheUserMayNotRequestASync(t *testing.T) {
 	a := deployed(t, config("one"), manualSync)
-	a.CommitQuietly(config("two"))
+	a.CommitWithoutPoll(config("two"))
 	succeeds(a, "sync", "--wait")
 	a.Grant("ada", harness.Rule(core.GroupName, "releases/pin", "get", "update"), harness.Rule(core.GroupName, "releases/history", "get"))
 

@@ -16,23 +16,23 @@ import (
 
 func TestADryRunPrintsTheChangesWithoutApplyingThem(t *testing.T) {
 	a := deployed(t, config("one"), manualSync)
-	commit := a.CommitQuietly(config("two"))
+	commit := a.CommitWithoutPoll(config("two"))
 	assert.Equal(t, fmt.Sprintf("KIND OBJECT CHANGE ConfigMap %s/config Update release/app: a sync of commit %.7s would change 1 object (dry run)", a.Namespace, commit),
 		collapseSpaces(succeeds(a, "sync", "--dry-run")))
-	assert.Equal(t, "one", a.Value("config"))
+	assert.Equal(t, "one", a.ConfigMapValue("config"))
 
-	a.CommitQuietly(harness.Files{"app/bad.yaml": harness.ConfigMap("Not_A_Name", "x")})
+	a.CommitWithoutPoll(harness.Files{"app/bad.yaml": harness.ConfigMap("Not_A_Name", "x")})
 	fails(a, "Not_A_Name", "sync", "--dry-run")
 }
 
 func TestWaitReturnsAfterASyncOfOtherContent(t *testing.T) {
 	a := deployed(t, config("one"), manualSync)
 	a.Git("switch", "--create", "next")
-	a.CommitQuietly(config("next"))
+	a.CommitWithoutPoll(config("next"))
 	a.Git("switch", "main")
 
 	succeeds(a, "sync", "--revision=next", "--info=ticket=42", "--wait")
-	assert.Equal(t, "next", a.Value("config"))
+	assert.Equal(t, "next", a.ConfigMapValue("config"))
 	assert.Contains(t, succeeds(a, "history"), "ticket: 42")
 	assert.Contains(t, exits(a, 1, "diff"), "-  value: next\n+  value: one\n")
 	fails(a, "no-such-branch", "sync", "--revision=no-such-branch", "--wait")
@@ -40,7 +40,7 @@ func TestWaitReturnsAfterASyncOfOtherContent(t *testing.T) {
 	local := t.TempDir()
 	require.NoError(t, os.WriteFile(filepath.Join(local, "config.yml"), []byte(harness.ConfigMap("config", "local")), 0o600))
 	succeeds(a, "sync", "--local="+local, "--wait")
-	assert.Equal(t, "local", a.Value("config"))
+	assert.Equal(t, "local", a.ConfigMapValue("config"))
 }
 
 func TestASyncOfSelectedResourcesChangesNoOtherObject(t *testing.T) {
@@ -48,23 +48,23 @@ func TestASyncOfSelectedResourcesChangesNoOtherObject(t *testing.T) {
 		return harness.Files{"app/config.yaml": harness.ConfigMap("chosen", value) + harness.ConfigMap("other", value)}
 	}
 	a := deployed(t, both("one"), manualSync)
-	a.CommitQuietly(both("two"))
+	a.CommitWithoutPoll(both("two"))
 
 	fails(a, "absent", "sync", "--resource=ConfigMap/absent", "--wait")
 	succeeds(a, "sync", "--resource=ConfigMap/chosen", "--wait")
-	assert.Equal(t, []string{"two", "one"}, []string{a.Value("chosen"), a.Value("other")})
+	assert.Equal(t, []string{"two", "one"}, []string{a.ConfigMapValue("chosen"), a.ConfigMapValue("other")})
 	assert.Equal(t, "KIND OBJECT CHANGE ConfigMap "+a.Namespace+"/other Update", collapseSpaces(exits(a, 1, "diff", "-o", "table")))
 	assert.NotContains(t, succeeds(a, "preview"), "value: one")
 }
 
 func TestTheFlagsOfSyncAreMergedIntoTheGivenRequest(t *testing.T) {
 	a := deployed(t, harness.Files{"app/config.yaml": harness.ConfigMap("config", "one") + harness.ConfigMap("old", "x")}, manualSync)
-	a.CommitQuietly(config("two"))
+	a.CommitWithoutPoll(config("two"))
 
 	succeeds(a, "sync", "--from-string={kind: SyncRequest, spec: {retry: {limit: 1}, prune: true}}", "--prune=false", "--force", "--no-hooks", "--wait")
 	assert.Equal(t, &core.SyncOverrides{Prune: ptr.To(false), Force: true, NoHooks: true, Retry: &core.RetryBackoff{Limit: ptr.To[int32](1)}},
 		a.Release().Status.LastAttempted.Overrides)
-	assert.Equal(t, "x", a.Value("old"))
+	assert.Equal(t, "x", a.ConfigMapValue("old"))
 }
 
 func TestDriftShowsInStatusHealthAndDiff(t *testing.T) {

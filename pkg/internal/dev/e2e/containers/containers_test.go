@@ -125,17 +125,17 @@ func TestRetryAndSkipEachUnblockASyncAndADeletion(t *testing.T) {
 			unblock := func(phase core.HookPhase, name string) {
 				app.AwaitState(phase, name, core.HookFailed)
 				app.MustKubectl("label", "release", app.Name, name+"=fixed")
-				app.Settle()
+				app.AwaitExecutor()
 				app.AwaitReason(core.ConditionReady, core.ReasonHookFailed)
 				hookCommand(app, verb, name, "--as="+operator, "--reason=the database is back")
 			}
 
 			unblock(core.PhasePreSync, "migrate")
 			app.AwaitReady(1)
-			assert.Equal(t, "v1", app.Value("config"))
+			assert.Equal(t, "v1", app.ConfigMapValue("config"))
 			app.Delete()
 			unblock(core.PhasePreDelete, "backup")
-			app.AwaitGone()
+			app.AwaitDeleted()
 
 			listed := hookCommand(app, "list")
 			assert.Regexp(t, `migrate +1 +`+want+` .*`+operator, listed)
@@ -185,5 +185,5 @@ func TestAHooksMessageExplainsWhyItsPodCannotStart(t *testing.T) {
 	}
 	// No hook's container has started, so deleting the Release withdraws all of the runs.
 	app.Delete()
-	app.AwaitGone()
+	app.AwaitDeleted()
 }

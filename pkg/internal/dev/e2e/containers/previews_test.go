@@ -41,6 +41,6 @@ func TestThePreviewExampleSeedsAndDropsItsDatabase(t *testing.T) {
 	assert.Equal(t, "Sell hats", execIn(app.Name, "wget -qO- http://127.0.0.1:8080/title"))
 
 	send("closed")
-	app.AwaitGone()
+	app.AwaitDeleted()
 	assert.NotContains(t, execIn("database", "ls /data"), app.Name)
 }

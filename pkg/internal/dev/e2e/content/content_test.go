@@ -53,17 +53,17 @@ func TestAKustomizationIsRenderedAgainOnlyWhenAFileThatItReadsChanges(t *testing
 	})
 	createRelease(a, "{type: kustomize, kustomize: {path: prod, namePrefix: prod-}}")
 	first := a.AwaitReady(1).Status.Render
-	assert.Equal(t, "1", a.Value("prod-a"))
+	assert.Equal(t, "1", a.ConfigMapValue("prod-a"))
 
 	assert.Equal(t, first.Inputs, awaitRenderOf(a, a.Commit(harness.Files{"base/README.md": "text"})).Inputs)
 
 	a.Commit(harness.Files{"base/a.yaml": harness.ConfigMap("a", "2")})
 	a.AwaitReady(2)
-	assert.Equal(t, "2", a.Value("prod-a"))
+	assert.Equal(t, "2", a.ConfigMapValue("prod-a"))
 
 	a.Commit(harness.Files{"base/kustomization.yaml": "resources: ['" + a.GitURL + "/" + a.Namespace + "']"})
 	assert.Contains(t, a.AwaitReason(core.ConditionApplied, core.ReasonRenderFailed).Message, "base/kustomization.yaml: resources: URLs and remote bases are not supported")
-	assert.Equal(t, "2", a.Value("prod-a"))
+	assert.Equal(t, "2", a.ConfigMapValue("prod-a"))
 }
 
 func TestJsonnetGetsTheBuildVariables(t *testing.T) {
@@ -75,7 +75,7 @@ func TestJsonnetGetsTheBuildVariables(t *testing.T) {
 	createRelease(a, `{type: jsonnet, jsonnet: {path: app/main.jsonnet, libs: [lib], tla: [{name: build,
 		value: '$ARGOCD_APP_NAME $ARGOCD_APP_NAMESPACE $ARGOCD_APP_REVISION $ARGOCD_APP_SOURCE_REPO_URL'}]}}`)
 	a.AwaitReady(1)
-	assert.Equal(t, "app "+a.Namespace+" "+commit+" "+a.GitURL+"/"+a.Namespace, a.Value("a"))
+	assert.Equal(t, "app "+a.Namespace+" "+commit+" "+a.GitURL+"/"+a.Namespace, a.ConfigMapValue("a"))
 }
 
 func TestAutoRendersAChartAsArgoCDWould(t *testing.T) {
@@ -86,11 +86,11 @@ func TestAutoRendersAChartAsArgoCDWould(t *testing.T) {
 	})
 	createRelease(a, "{type: auto, auto: {path: app}}")
 	a.AwaitReady(1)
-	assert.Equal(t, "shop 1", a.Value("a"))
+	assert.Equal(t, "shop 1", a.ConfigMapValue("a"))
 
 	a.Commit(harness.Files{"app/.argocd-source-shop.yaml": "helm: {valueFiles: [/env/*.yaml]}", "env/prod.yaml": "tag: 2"})
 	a.AwaitReady(2)
-	assert.Equal(t, "shop 2", a.Value("a"))
+	assert.Equal(t, "shop 2", a.ConfigMapValue("a"))
 }
 
 func TestAChartCanLookUpObjectsOnTheCluster(t *testing.T) {
@@ -100,27 +100,27 @@ func TestAChartCanLookUpObjectsOnTheCluster(t *testing.T) {
 		"{{ (lookup `v1` `ConfigMap` .Release.Namespace `given`).data.value }} {{ lookup `v1` `ConfigMap` .Release.Namespace `none` | len }}")})
 	createRelease(a, "{type: helm, helm: {path: app}}")
 	a.AwaitReady(1)
-	assert.Equal(t, "live 0", a.Value("a"))
+	assert.Equal(t, "live 0", a.ConfigMapValue("a"))
 }
 
 func TestAFailedPluginChangesNothingOnTheCluster(t *testing.T) {
 	a := newApp(t)
-	a.CommitQuietly(harness.Files{"app/render.sh": "#!/bin/sh\ncat <<END\n" + harness.ConfigMap("a", "$ARGOCD_ENV_TIER ${KUBE_VERSION%%.*} [$KUBECONFIG]") + "END\n"})
+	a.CommitWithoutPoll(harness.Files{"app/render.sh": "#!/bin/sh\ncat <<END\n" + harness.ConfigMap("a", "$ARGOCD_ENV_TIER ${KUBE_VERSION%%.*} [$KUBECONFIG]") + "END\n"})
 	require.NoError(t, os.Chmod(filepath.Join(a.Git("rev-parse", "--show-toplevel"), "app/render.sh"), 0o755))
 	a.Commit(nil)
 	createRelease(a, "{type: plugin, plugin: {path: app, env: [{name: TIER, value: gold}]}}")
 	a.AwaitReady(1)
-	assert.Equal(t, "gold 1 []", a.Value("a"))
+	assert.Equal(t, "gold 1 []", a.ConfigMapValue("a"))
 
 	a.Commit(harness.Files{"app/render.sh": "#!/bin/sh\necho no luck >&2; exit 3"})
 	assert.Contains(t, a.AwaitReason(core.ConditionApplied, core.ReasonRenderFailed).Message, `plugin "script": generate: exit status 3: no luck`)
-	assert.Equal(t, "gold 1 []", a.Value("a"))
+	assert.Equal(t, "gold 1 []", a.ConfigMapValue("a"))
 }
 
 func TestARenderThatExceedsTheTimeLimitDoesNotBlockOtherReleases(t *testing.T) {
 	a := newApp(t)
 	started := filepath.Join(t.TempDir(), "started")
-	a.CommitQuietly(harness.Files{"stuck/render.sh": "#!/bin/sh\ntouch " + started + "; sleep 600", "app/a.yaml": harness.ConfigMap("a", "1")})
+	a.CommitWithoutPoll(harness.Files{"stuck/render.sh": "#!/bin/sh\ntouch " + started + "; sleep 600", "app/a.yaml": harness.ConfigMap("a", "1")})
 	require.NoError(t, os.Chmod(filepath.Join(a.Git("rev-parse", "--show-toplevel"), "stuck/render.sh"), 0o755))
 	a.Commit(nil)
 	stuck := a.Named("stuck")

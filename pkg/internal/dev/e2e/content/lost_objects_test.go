@@ -49,7 +49,7 @@ func TestASymlinkWhoseTargetWasMovedPrunesNothing(t *testing.T) {
 			// not be reused.
 			moved := a.Commit(harness.Files{"common/b.yaml": "", "moved/b.yaml": harness.ConfigMap("b", "1")})
 			assert.Contains(t, awaitRenderFailure(a, moved), `symlink "app/templates/b.yaml" points to a path that does not exist`)
-			assert.Equal(t, "1", a.Value("b"))
+			assert.Equal(t, "1", a.ConfigMapValue("b"))
 		})
 	}
 }
@@ -79,7 +79,7 @@ func TestAMissingDocumentSeparatorPrunesNothing(t *testing.T) {
 
 			message := awaitRenderFailure(a, a.Commit(harness.Files{"app/templates/all.yaml": first + second}))
 			assert.Regexp(t, `templates/all.yaml.*: found two objects`, message)
-			assert.Equal(t, "one", a.Value("a"))
+			assert.Equal(t, "one", a.ConfigMapValue("a"))
 		})
 	}
 }
@@ -89,5 +89,5 @@ func TestAManifestWhoseFileNameIsNotUTF8IsApplied(t *testing.T) {
 	a.Commit(harness.Files{"app/caf\xe9.yaml": harness.ConfigMap("a", "1")})
 	createRelease(a, "{type: manifests, manifests: {paths: [app]}}")
 	a.AwaitReady(1)
-	assert.Equal(t, "1", a.Value("a"))
+	assert.Equal(t, "1", a.ConfigMapValue("a"))
 }

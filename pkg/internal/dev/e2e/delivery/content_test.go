@@ -41,12 +41,12 @@ func TestAChartGetsItsInlineValuesInOrderAndItsVendoredSubchart(t *testing.T) {
 	})
 	create(a, asChart, withValues(`{"first": "one", "second": "one", "cache": {"size": "large"}}`, `{"second": "two", "dropped": null}`))
 	a.AwaitReady(1)
-	assert.Equal(t, "shop "+a.Namespace+` {"first":"one","own":"chart","second":"two"}`, a.Value("web"))
-	assert.Equal(t, "large", a.Value("cache"))
+	assert.Equal(t, "shop "+a.Namespace+` {"first":"one","own":"chart","second":"two"}`, a.ConfigMapValue("web"))
+	assert.Equal(t, "large", a.ConfigMapValue("cache"))
 
 	a.Edit(withValues(`{"cache": {"enabled": false}}`))
 	a.AwaitReady(2)
-	assert.Empty(t, a.Value("cache"))
+	assert.Empty(t, a.ConfigMapValue("cache"))
 }
 
 func TestAChartsCRDIsAppliedBeforeItsCustomResource(t *testing.T) {
@@ -67,7 +67,7 @@ func TestAChartSeesTheClustersRealCapabilities(t *testing.T) {
 	a.AwaitReady(1)
 	version, err := a.Kube.Discovery().ServerVersion()
 	require.NoError(t, err)
-	assert.Equal(t, version.GitVersion+" true false", a.Value("seen"))
+	assert.Equal(t, version.GitVersion+" true false", a.ConfigMapValue("seen"))
 }
 
 func TestAChartSeesWhetherASyncIsAnInstallOrAnUpgrade(t *testing.T) {
@@ -76,17 +76,17 @@ func TestAChartSeesWhetherASyncIsAnInstallOrAnUpgrade(t *testing.T) {
 	a.Commit(files{"app/Chart.yaml": harness.ChartYAML, "app/templates/flags.yaml": flags, "app/templates/web.yaml": deployment("web")})
 	create(a, asChart, func(release *core.Release) { release.Spec.DeletionPolicy.KeepWorkloads = true })
 	a.AwaitReady(1)
-	assert.Equal(t, "true false", a.Value("flags"))
+	assert.Equal(t, "true false", a.ConfigMapValue("flags"))
 
 	a.Commit(files{"app/values.yaml": "{}"})
 	a.AwaitReady(2)
-	assert.Equal(t, "false true", a.Value("flags"))
+	assert.Equal(t, "false true", a.ConfigMapValue("flags"))
 
 	a.Delete()
-	a.AwaitGone()
+	a.AwaitDeleted()
 	create(a, asChart)
 	assert.Equal(t, core.SyncUpgrade, a.AwaitReady(1).Status.LastSuccessful.Kind, "the new Release has taken over a running Deployment")
-	assert.Equal(t, "false true", a.Value("flags"))
+	assert.Equal(t, "false true", a.ConfigMapValue("flags"))
 }
 
 func TestManifestsAreReadFromTheirPathsAndAppliedToTheTargetNamespace(t *testing.T) {
@@ -106,11 +106,11 @@ func TestManifestsAreReadFromTheirPathsAndAppliedToTheTargetNamespace(t *testing
 	})
 	a.AwaitReady(1)
 	assert.Equal(t, []string{"yaml", "json", "yml", "", "yaml"},
-		[]string{other.Value("first"), other.Value("second"), other.Value("single"), other.Value("below"), a.Value("placed")})
+		[]string{other.ConfigMapValue("first"), other.ConfigMapValue("second"), other.ConfigMapValue("single"), other.ConfigMapValue("below"), a.ConfigMapValue("placed")})
 	manager := configMap(&other, "first").ManagedFields[0]
 	assert.Equal(t, "convoy Apply", manager.Manager+" "+string(manager.Operation))
 
 	a.Edit(func(release *core.Release) { release.Spec.Content.Manifests.Recurse = true })
 	a.AwaitReady(2)
-	assert.Equal(t, "yaml", other.Value("below"))
+	assert.Equal(t, "yaml", other.ConfigMapValue("below"))
 }

@@ -61,7 +61,7 @@ func TestEventsAndTheHistoryNameEachDeletedObject(t *testing.T) {
 	}
 
 	a.Delete()
-	a.AwaitGone()
+	a.AwaitDeleted()
 	a.AwaitEvent(objectsDeleted, "stays (Release deleted)")
 }
 

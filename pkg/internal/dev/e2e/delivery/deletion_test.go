@@ -26,10 +26,10 @@ func TestObjectsAreDeletedInReverseOrderEvenWithoutTheSource(t *testing.T) {
 
 	a.Delete()
 	awaitMessage(a, core.ConditionReady, core.ReasonDeleting, "late", "which has the finalizers example.com/hold")
-	assert.Equal(t, "x", a.Value("early"))
+	assert.Equal(t, "x", a.ConfigMapValue("early"))
 	removeFinalizer()
-	a.AwaitGone()
-	assert.Equal(t, []string{"", "", "x"}, []string{a.Value("early"), a.Value("late"), a.Value("kept")})
+	a.AwaitDeleted()
+	assert.Equal(t, []string{"", "", "x"}, []string{a.ConfigMapValue("early"), a.ConfigMapValue("late"), a.ConfigMapValue("kept")})
 	assert.Empty(t, a.MustKubectl("get", "deployments,pods", "--output=name"))
 	assert.Equal(t, "Active", a.MustKubectl("get", "namespace", a.Namespace+"-x", "--output=jsonpath={.status.phase}"))
 	awaitStoredSyncs(a)
@@ -44,7 +44,7 @@ func TestACustomResourceIsDeletedBeforeItsOperator(t *testing.T) {
 	assert.Equal(t, "operator", a.MustKubectl("get", "deployments", "--output=jsonpath={.items[*].metadata.name}{.items[*].metadata.deletionTimestamp}"))
 
 	a.MustKubectl("patch", widgets(a), "first", "--type=merge", `--patch={"metadata": {"finalizers": null}}`)
-	a.AwaitGone()
+	a.AwaitDeleted()
 	assert.Empty(t, a.MustKubectl("get", "crd", widgets(a), "--ignore-not-found"))
 }
 
@@ -55,8 +55,8 @@ func TestKeepWorkloadsLeavesTheObjectsAndStillRunsTheHooks(t *testing.T) {
 		release.Lifecycle.PreDelete = []core.LifecycleHookSpec{harness.Pod("backup", "true")}
 	})
 	a.Delete()
-	a.AwaitGone()
-	assert.Equal(t, "x", a.Value("stays"))
+	a.AwaitDeleted()
+	assert.Equal(t, "x", a.ConfigMapValue("stays"))
 	assert.Equal(t, map[string]int{"backup": 1}, a.Workloads())
 }
 
@@ -67,10 +67,10 @@ func TestADeletionWithoutPermissionsGivesUpAfterTheTimeout(t *testing.T) {
 	revokeDeployer(a)
 	began := time.Now()
 	a.Delete()
-	a.AwaitGone()
+	a.AwaitDeleted()
 	assert.GreaterOrEqual(t, time.Since(began), deletionTimeout)
 	assert.Equal(t, corev1.EventTypeWarning, a.AwaitEvent("DeletionAbandoned", "forbidden").Type)
-	assert.Equal(t, "x", a.Value("stays"))
+	assert.Equal(t, "x", a.ConfigMapValue("stays"))
 }
 
 func TestBlockOnClusterUnreachableWaitsUntilThePermissionsAreRestored(t *testing.T) {
@@ -87,8 +87,8 @@ func TestBlockOnClusterUnreachableWaitsUntilThePermissionsAreRestored(t *testing
 	awaitMessage(a, core.ConditionReady, core.ReasonDeleting, "forbidden")
 
 	grantDeployer(a)
-	a.AwaitGone()
-	assert.Empty(t, a.Value("stays"))
+	a.AwaitDeleted()
+	assert.Empty(t, a.ConfigMapValue("stays"))
 }
 
 func deleteCluster(a *harness.App) {
@@ -114,7 +114,7 @@ func TestADeletedClusterWaitsForItsReleasesAndListsThem(t *testing.T) {
 
 	a.Delete()
 	awaitClusterDeleted(a)
-	assert.Empty(t, a.Value("stays"))
+	assert.Empty(t, a.ConfigMapValue("stays"))
 }
 
 func TestPruneReleasesDeletesOnlyTheReleasesOfTheDeletedCluster(t *testing.T) {
@@ -126,6 +126,6 @@ func TestPruneReleasesDeletesOnlyTheReleasesOfTheDeletedCluster(t *testing.T) {
 	deleteCluster(a)
 	awaitClusterDeleted(a)
 	assert.False(t, a.Exists(a.Name, &core.Release{}))
-	assert.Empty(t, a.Value("stays"))
+	assert.Empty(t, a.ConfigMapValue("stays"))
 	assert.Nil(t, other.Release().DeletionTimestamp)
 }

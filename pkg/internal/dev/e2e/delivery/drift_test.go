@@ -39,7 +39,7 @@ func setValue(a *harness.App, name, value string) {
 
 func awaitValue(a *harness.App, name, value string) {
 	a.T.Helper()
-	a.Eventually("ConfigMap "+name+" to have the value "+value, func() bool { return a.Value(name) == value })
+	a.Eventually("ConfigMap "+name+" to have the value "+value, func() bool { return a.ConfigMapValue(name) == value })
 }
 
 func remove(a *harness.App, obj client.Object, name string) {
@@ -52,7 +52,7 @@ func remove(a *harness.App, obj client.Object, name string) {
 // then also seen every earlier change to a ConfigMap.
 func causeAndAwaitRepair(a *harness.App, name string) {
 	a.T.Helper()
-	value := a.Value(name)
+	value := a.ConfigMapValue(name)
 	setValue(a, name, "drifted")
 	awaitValue(a, name, value)
 	a.AwaitReason(core.ConditionInSync, core.ReasonSucceeded)
@@ -77,7 +77,7 @@ func TestDriftIsRepairedWithoutASyncOrAHookRun(t *testing.T) {
 		},
 	} {
 		causeDrift()
-		a.Eventually("the repair of "+name, func() bool { return a.Value("settings") == "1" })
+		a.Eventually("the repair of "+name, func() bool { return a.ConfigMapValue("settings") == "1" })
 	}
 	patch(a, &corev1.Secret{}, "key", `{"stringData": {"password": "by hand"}}`)
 	a.Eventually("the Secret's repair", func() bool {
@@ -88,7 +88,7 @@ func TestDriftIsRepairedWithoutASyncOrAHookRun(t *testing.T) {
 	a.AwaitEvent(core.ReasonDrifted, "settings was changed at /data/value")
 	a.AwaitEvent("DriftRepaired", "key was changed at /data/password")
 	a.AwaitReason(core.ConditionInSync, core.ReasonSucceeded)
-	assert.EqualValues(t, 1, protocol.CurrentSync(a.Settle()).Number)
+	assert.EqualValues(t, 1, protocol.CurrentSync(a.AwaitExecutor()).Number)
 	assert.Equal(t, runs, a.Workloads())
 }
 
@@ -162,7 +162,7 @@ func TestDriftIsReportedButNotRepairedWhen(t *testing.T) {
 
 			release := a.Await("a comparison to be stored", func(release *core.Release) bool { return release.Status.Objects.Comparison != "" })
 			assert.Equal(t, core.ReasonDrifted, harness.Condition(release, core.ConditionInSync).Reason)
-			assert.Equal(t, "by hand", a.Value("settings"))
+			assert.Equal(t, "by hand", a.ConfigMapValue("settings"))
 			shown, err := a.Convoy.CoreV1alpha1().Releases(a.Namespace).GetDiff(t.Context(), a.Name, metav1.GetOptions{})
 			require.NoError(t, err)
 			require.Len(t, shown.Objects, 1)
@@ -189,8 +189,8 @@ func TestARepairUsesTheLastAppliedRenderWhileAHookBlocksTheNextSync(t *testing.T
 	awaitValue(a, "settings", "1")
 	remove(a, &corev1.ConfigMap{}, "settings")
 	awaitValue(a, "settings", "1")
-	assert.Equal(t, "2", a.Value("early"))
-	assert.Empty(t, a.Value("new"))
+	assert.Equal(t, "2", a.ConfigMapValue("early"))
+	assert.Empty(t, a.ConfigMapValue("new"))
 }
 
 func TestARepairNeverRunsAJobAgain(t *testing.T) {
@@ -202,7 +202,7 @@ func TestARepairNeverRunsAJobAgain(t *testing.T) {
 	assert.Contains(t, shown, "+kind: Job")
 	setValue(a, "settings", "by hand")
 	awaitValue(a, "settings", "1")
-	a.Settle()
+	a.AwaitExecutor()
 	assert.False(t, a.Exists("migrate", &batchv1.Job{}))
 
 	a.Sync()

@@ -22,13 +22,13 @@ func TestAnImmutableFieldStopsTheSyncBeforeItsHooks(t *testing.T) {
 	})
 	commit(a, harness.ConfigMap("config", "two"), immutableConfigMap("two"))
 	awaitMessage(a, core.ConditionApplied, core.ReasonDryRunFailed, "frozen", "field is immutable")
-	a.Settle()
-	assert.Equal(t, "one", a.Value("config"))
+	a.AwaitExecutor()
+	assert.Equal(t, "one", a.ConfigMapValue("config"))
 	assert.Equal(t, map[string]int{"migrate": 1}, a.Workloads())
 
 	a.MustKubectl("delete", "configmap", "frozen")
 	a.AwaitReady(2)
-	assert.Equal(t, "two", a.Value("frozen"))
+	assert.Equal(t, "two", a.ConfigMapValue("frozen"))
 	assert.Equal(t, map[string]int{"migrate": 2}, a.Workloads())
 }
 
@@ -43,7 +43,7 @@ func TestAMissingNamespaceFailsTheDryRunUnlessTheSyncCreatesIt(t *testing.T) {
 
 	commit(a, inside, namespace(other.Namespace))
 	a.AwaitReady(2)
-	assert.Equal(t, "one", other.Value("config"))
+	assert.Equal(t, "one", other.ConfigMapValue("config"))
 }
 
 func TestAnUnknownKindBlocksTheSyncUntilItsCRDExists(t *testing.T) {
@@ -51,9 +51,9 @@ func TestAnUnknownKindBlocksTheSyncUntilItsCRDExists(t *testing.T) {
 	commit(a, harness.ConfigMap("config", "one"), widget(a, "first"))
 	create(a, quickRetries)
 	awaitMessage(a, core.ConditionApplied, core.ReasonDryRunFailed, "Widget")
-	assert.Empty(t, a.Value("config"))
+	assert.Empty(t, a.ConfigMapValue("config"))
 
-	_, err := a.KubectlWith(widgetCRD(a), "create", "--filename=-")
+	_, err := a.KubectlWithInput(widgetCRD(a), "create", "--filename=-")
 	require.NoError(t, err)
 	a.AwaitReady(1)
 }

@@ -37,7 +37,7 @@ func deployPair(t *testing.T, changesOfNext ...change) (old, next *harness.App, 
 			PersistentVolumeSource: corev1.PersistentVolumeSource{HostPath: &corev1.HostPathVolumeSource{Path: t.TempDir()}},
 		},
 	}))
-	old.CommitQuietly(files{"next/all.yaml": harness.ConfigMap("next", "x")})
+	old.CommitWithoutPoll(files{"next/all.yaml": harness.ConfigMap("next", "x")})
 	deploy(old, baseConfigMap+harness.PVC("data"))
 	create(next, append(changesOfNext, fromDirectory("next"))...)
 	next.Sync()
@@ -63,14 +63,14 @@ func TestOneCommitMovesAPVCBetweenReleases(t *testing.T) {
 	assertOwner(next, uid)
 
 	old.Delete()
-	old.AwaitGone()
+	old.AwaitDeleted()
 	assertOwner(next, uid)
 }
 
 func TestAPruneWaitsForOtherReleasesToRenderItsCommit(t *testing.T) {
 	old, next, uid := deployPair(t, manualSync)
 	// Only the old Release polls the source. The next Release does not sync until a sync is requested.
-	old.CommitQuietly(pvcMovedToNext)
+	old.CommitWithoutPoll(pvcMovedToNext)
 	old.Sync()
 	old.AwaitReady(2)
 	assertOwner(old, uid)
@@ -140,7 +140,7 @@ func TestAPVCStaysWhileTheReleaseThatItMayHaveMovedToIsPinned(t *testing.T) {
 	next.Edit(func(release *core.Release) {
 		release.Pin = &core.Pin{RenderRef: release.Status.LastSuccessful.RenderRef}
 	})
-	next.Settle()
+	next.AwaitExecutor()
 	old.Commit(pvcMovedToNext)
 	old.AwaitReady(2)
 	assertOwner(old, uid)
@@ -149,15 +149,15 @@ func TestAPVCStaysWhileTheReleaseThatItMayHaveMovedToIsPinned(t *testing.T) {
 	awaitMessage(old, core.ConditionReady, core.ReasonDeleting, "may have moved to Release "+old.Namespace+"/next")
 	next.Edit(func(release *core.Release) { release.Pin = nil })
 	next.AwaitReady(2)
-	old.AwaitGone()
+	old.AwaitDeleted()
 	assertOwner(next, uid)
 }
 
 func TestADeletionWaitsForOtherReleasesToRenderTheLatestCommit(t *testing.T) {
 	old, next, uid := deployPair(t)
-	old.CommitQuietly(files{"app/all.yaml": "", "next/data.yaml": harness.PVC("data")})
+	old.CommitWithoutPoll(files{"app/all.yaml": "", "next/data.yaml": harness.PVC("data")})
 	old.Delete()
-	old.AwaitGone()
+	old.AwaitDeleted()
 	next.AwaitReady(2)
 	assertOwner(next, uid)
 }
@@ -189,6 +189,6 @@ func TestOneCommitMovesAPVCToAHookOfAnotherRelease(t *testing.T) {
 	next.AwaitReady(2)
 	old.AwaitReason(core.ConditionInSync, core.ReasonSucceeded)
 	old.Delete()
-	old.AwaitGone()
+	old.AwaitDeleted()
 	assert.Equal(t, uid, old.UID(pvc))
 }

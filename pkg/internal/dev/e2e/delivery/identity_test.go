@@ -70,8 +70,8 @@ func TestAClusterWithNamespacedPermissionsDeploysOnlyToItsNamespace(t *testing.T
 		awaitCommit(a, commit(a, harness.ConfigMap("config", "two"), outside))
 		awaitMessage(a, core.ConditionApplied, core.ReasonDryRunFailed, "forbidden", deployerOf(a))
 	}
-	assert.Equal(t, "one", a.Value("config"))
-	assert.Empty(t, elsewhere.Value(a.Namespace))
+	assert.Equal(t, "one", a.ConfigMapValue("config"))
+	assert.Empty(t, elsewhere.ConfigMapValue(a.Namespace))
 
 	// The objects that the API server rejected must not block the next prune or the deletion of the Release.
 	commit(a, harness.ConfigMap("config", "three"))
@@ -79,6 +79,6 @@ func TestAClusterWithNamespacedPermissionsDeploysOnlyToItsNamespace(t *testing.T
 	assert.Empty(t, a.MustKubectl("get", "deployments", "--output=name"))
 	a.Edit(func(release *core.Release) { release.Spec.DeletionPolicy.BlockOnClusterUnreachable = true })
 	a.Delete()
-	a.AwaitGone()
-	assert.Empty(t, a.Value("config"))
+	a.AwaitDeleted()
+	assert.Empty(t, a.ConfigMapValue("config"))
 }

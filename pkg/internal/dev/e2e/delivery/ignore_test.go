@@ -33,10 +33,10 @@ func liveWeb(a *harness.App) *appsv1.Deployment {
 // because scaling during a rollout can leave the Deployment controller stuck.
 func autoscale(a *harness.App, replicas int32) {
 	a.T.Helper()
-	a.MustKubectl("rollout", "status", "deployment/web", "--timeout="+harness.Patience.String())
+	a.MustKubectl("rollout", "status", "deployment/web", "--timeout="+harness.WaitTimeout.String())
 	scale := &autoscalingv1.Scale{Spec: autoscalingv1.ScaleSpec{Replicas: replicas}}
 	require.NoError(a.T, a.Client.SubResource("scale").Update(a.T.Context(), liveWeb(a), client.WithSubResourceBody(scale), client.FieldOwner("autoscaler")))
-	a.MustKubectl("rollout", "status", "deployment/web", "--timeout="+harness.Patience.String())
+	a.MustKubectl("rollout", "status", "deployment/web", "--timeout="+harness.WaitTimeout.String())
 }
 
 func withIgnoreDifferences(rule core.IgnoreDifferences) change {

@@ -25,7 +25,7 @@ import (
 func watchReleases(a *harness.App, after string) <-chan watch.Event {
 	writes, err := a.Client.Watch(a.T.Context(), &core.ReleaseList{}, client.InNamespace(a.Namespace), &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: after}})
 	require.NoError(a.T, err)
-	timer := time.AfterFunc(harness.Patience, writes.Stop)
+	timer := time.AfterFunc(harness.WaitTimeout, writes.Stop)
 	a.T.Cleanup(func() { timer.Stop() })
 	return writes.ResultChan()
 }
@@ -99,5 +99,5 @@ func TestWaitingForATerminatingObjectDoesNotReapplyItsTier(t *testing.T) {
 
 	removeFinalizer()
 	a.AwaitReady(2)
-	assert.Equal(t, "two", a.Value("frozen"))
+	assert.Equal(t, "two", a.ConfigMapValue("frozen"))
 }

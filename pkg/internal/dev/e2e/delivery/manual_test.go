@@ -15,8 +15,8 @@ func TestEachManualSyncWaitsForItsOwnRequest(t *testing.T) {
 	first := commit(a, harness.ConfigMap("config", "one"))
 	create(a, manualSync, withMigration)
 	awaitMessage(a, core.ConditionApplied, core.ReasonWaitingForSync, first[:7])
-	a.Settle()
-	assert.Empty(t, a.Value("config"))
+	a.AwaitExecutor()
+	assert.Empty(t, a.ConfigMapValue("config"))
 	assert.Empty(t, a.Workloads())
 	a.Sync()
 	a.AwaitReady(1)
@@ -24,13 +24,13 @@ func TestEachManualSyncWaitsForItsOwnRequest(t *testing.T) {
 	second := commit(a, harness.ConfigMap("config", "two"))
 	release := awaitMessage(a, core.ConditionApplied, core.ReasonWaitingForSync, second[:7])
 	assert.Equal(t, metav1.ConditionFalse, harness.Condition(release, core.ConditionInSync).Status)
-	assert.Equal(t, "one", a.Value("config"))
+	assert.Equal(t, "one", a.ConfigMapValue("config"))
 
 	// A sync request polls the source first, so it finds this commit.
-	a.CommitQuietly(files{"app/all.yaml": harness.ConfigMap("config", "three")})
+	a.CommitWithoutPoll(files{"app/all.yaml": harness.ConfigMap("config", "three")})
 	a.Sync()
 	a.AwaitReady(2)
-	assert.Equal(t, "three", a.Value("config"))
+	assert.Equal(t, "three", a.ConfigMapValue("config"))
 }
 
 func TestARevertedCommitNoLongerWaitsForARequest(t *testing.T) {
@@ -50,11 +50,11 @@ func TestASuspendedReleaseSyncsOnlyOnceItIsResumed(t *testing.T) {
 	a.Edit(func(release *core.Release) { release.Spec.Suspend = true })
 	commit(a, harness.ConfigMap("config", "two"))
 	a.AwaitReason(core.ConditionReady, core.ReasonSuspended)
-	a.Settle()
-	assert.Equal(t, "one", a.Value("config"))
+	a.AwaitExecutor()
+	assert.Equal(t, "one", a.ConfigMapValue("config"))
 	assert.Equal(t, map[string]int{"migrate": 1}, a.Workloads())
 
 	a.Edit(func(release *core.Release) { release.Spec.Suspend = false })
 	a.AwaitReady(2)
-	assert.Equal(t, "two", a.Value("config"))
+	assert.Equal(t, "two", a.ConfigMapValue("config"))
 }

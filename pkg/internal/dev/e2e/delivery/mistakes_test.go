@@ -56,11 +56,11 @@ func TestABrokenChartIsReportedAndChangesNothing(t *testing.T) {
 	for broken, named := range map[string]string{"{{ nonesuch }}": "nonesuch", `{{ fail "set a host" }}`: "set a host", "a: [": "extra.yaml"} {
 		awaitCommit(a, a.Commit(files{"app/templates/config.yaml": harness.ConfigMap("config", "two"), "app/templates/extra.yaml": broken}))
 		awaitMessage(a, core.ConditionApplied, core.ReasonRenderFailed, "extra.yaml", named)
-		assert.Equal(t, "one", a.Value("config"))
+		assert.Equal(t, "one", a.ConfigMapValue("config"))
 	}
 	a.Commit(files{"app/templates/extra.yaml": ""})
 	a.AwaitReady(2)
-	assert.Equal(t, "two", a.Value("config"))
+	assert.Equal(t, "two", a.ConfigMapValue("config"))
 }
 
 func TestAReleaseWaitsForItsClusterAndItsRepository(t *testing.T) {
@@ -73,13 +73,13 @@ func TestAReleaseWaitsForItsClusterAndItsRepository(t *testing.T) {
 
 	a.Create(&core.Cluster{ObjectMeta: metav1.ObjectMeta{Name: "late"}, Spec: core.ClusterSpec{ConnectionMode: core.ConnectionInCluster}})
 	awaitMessage(a, core.ConditionReady, core.ReasonSourceNotReady, `GitRepository "late"`)
-	assert.Empty(t, a.Value("config"))
+	assert.Empty(t, a.ConfigMapValue("config"))
 
 	a.Create(&source.GitRepository{ObjectMeta: metav1.ObjectMeta{Name: "late"}, Spec: source.GitRepositorySpec{URL: a.GitURL + "/" + a.Namespace}})
 	a.AwaitReady(1)
-	assert.Equal(t, "one", a.Value("config"))
+	assert.Equal(t, "one", a.ConfigMapValue("config"))
 
 	a.MustKubectl("delete", "gitrepository", "late")
 	awaitMessage(a, core.ConditionReady, core.ReasonSourceNotReady, `GitRepository "late"`)
-	assert.Equal(t, "one", a.Value("config"))
+	assert.Equal(t, "one", a.ConfigMapValue("config"))
 }

@@ -41,15 +41,15 @@ func TestEveryTypeOfMutationChangesTheAppliedObjects(t *testing.T) {
 	deploy(a, deployment("web")+harness.ConfigMap("config", "one"), func(release *core.Release) {
 		require.NoError(t, yaml.UnmarshalStrict([]byte(everyMutation), &release.Mutations))
 	})
-	assert.Equal(t, "eu-app", a.Value("config"))
+	assert.Equal(t, "eu-app", a.ConfigMapValue("config"))
 	assert.Equal(t, "2 app 1", a.MustKubectl("get", "deployment", "web",
 		`--output=jsonpath={.spec.replicas} {.spec.template.spec.containers[0].env[0].value} {.metadata.annotations.convoy\.kumodo\.io/sync-wave}`))
 
 	a.Edit(func(release *core.Release) { release.Mutations[2].Inline[0] = "data: {value: {{ .cluster.zone }} }" })
 	awaitMessage(a, core.ConditionApplied, core.ReasonRenderFailed, "mutations[2].inline[0], on ConfigMap "+a.Namespace+"/config", `"zone"`)
-	assert.Equal(t, "eu-app", a.Value("config"))
+	assert.Equal(t, "eu-app", a.ConfigMapValue("config"))
 
 	patch(a, &core.Cluster{}, harness.ClusterName, `{"spec": {"metadata": {"zone": "west"}}}`)
 	a.AwaitReady(2)
-	assert.Equal(t, "west", a.Value("config"))
+	assert.Equal(t, "west", a.ConfigMapValue("config"))
 }

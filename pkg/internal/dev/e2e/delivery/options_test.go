@@ -82,8 +82,8 @@ func TestSkipDryRunOnMissingKindLetsTheSyncStartBeforeTheCRDExists(t *testing.T)
 	commit(a, harness.ConfigMap("operator", "1"), widget(a, "later"))
 	create(a, withOptions(core.SyncOptions{SkipDryRunOnMissingKind: true}), quickRetries)
 	a.AwaitReason(core.ConditionApplied, core.ReasonApplyFailed)
-	assert.Equal(t, "1", a.Value("operator"))
-	output, err := a.KubectlWith(widgetCRD(a), "create", "--filename=-")
+	assert.Equal(t, "1", a.ConfigMapValue("operator"))
+	output, err := a.KubectlWithInput(widgetCRD(a), "create", "--filename=-")
 	require.NoError(t, err, output)
 	a.AwaitReady(1)
 }
@@ -106,7 +106,7 @@ func TestChangedOnlyAppliesOnlyChangedOrDriftedObjects(t *testing.T) {
 	awaitMessage(a, core.ConditionApplied, core.ReasonDryRunFailed, "same")
 	a.Edit(withOptions(core.SyncOptions{ChangedOnly: true}))
 	a.AwaitReady(2)
-	assert.Equal(t, []string{"1", "2"}, []string{a.Value("drifted"), a.Value("changed")})
+	assert.Equal(t, []string{"1", "2"}, []string{a.ConfigMapValue("drifted"), a.ConfigMapValue("changed")})
 }
 
 func TestThePruneCanWaitForHealth(t *testing.T) {
@@ -117,10 +117,10 @@ func TestThePruneCanWaitForHealth(t *testing.T) {
 			deploy(a, harness.ConfigMap("old", "1", annotations...), withOptions(core.SyncOptions{PruneAfterHealthy: annotations == nil}))
 			commit(a, slowPod)
 			awaitMessage(a, core.ConditionApplied, core.ReasonWaitingForWave, "the prune is waiting for", "slow")
-			assert.Equal(t, "1", a.Value("old"))
+			assert.Equal(t, "1", a.ConfigMapValue("old"))
 			makeReady(a)
 			a.AwaitReady(2)
-			assert.Empty(t, a.Value("old"))
+			assert.Empty(t, a.ConfigMapValue("old"))
 		})
 	}
 }
@@ -131,10 +131,10 @@ func TestThePruneCanWaitForAnApproval(t *testing.T) {
 	approve(a, time.Now().Add(-time.Hour))
 	commit(a, harness.ConfigMap("new", "1"))
 	awaitMessage(a, core.ConditionApplied, core.ReasonWaitingForApproval, "old")
-	assert.Equal(t, "1", a.Value("old"))
+	assert.Equal(t, "1", a.ConfigMapValue("old"))
 	approve(a, time.Now())
 	a.AwaitReady(2)
-	assert.Empty(t, a.Value("old"))
+	assert.Empty(t, a.ConfigMapValue("old"))
 }
 
 func TestADeletionCanWaitForAnApprovalBeforeItsHooks(t *testing.T) {
@@ -144,11 +144,11 @@ func TestADeletionCanWaitForAnApprovalBeforeItsHooks(t *testing.T) {
 	})
 	a.Delete()
 	awaitMessage(a, core.ConditionReady, core.ReasonWaitingForApproval, "data")
-	a.Settle()
+	a.AwaitExecutor()
 	assert.Empty(t, a.Workloads())
 	approve(a, time.Now())
-	a.AwaitGone()
-	assert.Empty(t, a.Value("data"))
+	a.AwaitDeleted()
+	assert.Empty(t, a.ConfigMapValue("data"))
 }
 
 func TestSyncOptionsProtectAnObjectFromThePruneOrTheDeletion(t *testing.T) {
@@ -158,10 +158,10 @@ func TestSyncOptionsProtectAnObjectFromThePruneOrTheDeletion(t *testing.T) {
 	deploy(a, undeletable+quiet+harness.ConfigMap("unprunable", "1", argoSyncOption("Prune=false"))+harness.ConfigMap("old", "1", argoSyncOption("Delete=false")))
 	commit(a, undeletable)
 	assert.EqualValues(t, 1, a.AwaitReady(2).Status.Objects.Orphaned)
-	assert.Equal(t, []string{"1", "1", ""}, []string{a.Value("unprunable"), a.Value("quiet"), a.Value("old")})
+	assert.Equal(t, []string{"1", "1", ""}, []string{a.ConfigMapValue("unprunable"), a.ConfigMapValue("quiet"), a.ConfigMapValue("old")})
 	a.Delete()
-	a.AwaitGone()
-	assert.Equal(t, []string{"1", ""}, []string{a.Value("undeletable"), a.Value("unprunable")})
+	a.AwaitDeleted()
+	assert.Equal(t, []string{"1", ""}, []string{a.ConfigMapValue("undeletable"), a.ConfigMapValue("unprunable")})
 }
 
 func TestOrphanPropagationKeepsTheDependentsOfAPrunedObject(t *testing.T) {
@@ -224,7 +224,7 @@ func TestCreateNamespaceUpdatesTheMetadataAndNeverDeletesTheNamespace(t *testing
 	a.AwaitReady(1)
 
 	a.Delete()
-	a.AwaitGone()
+	a.AwaitDeleted()
 	require.True(t, a.Exists(name, live))
 	assert.Nil(t, live.DeletionTimestamp)
 }

@@ -20,7 +20,7 @@ func TestAResourceSelectorMatchesTheGroupAndTheNamespace(t *testing.T) {
 		return harness.ConfigMap("web", value) + inNamespace(other.Namespace, harness.ConfigMap("web", value)) + web("", value)
 	}
 	versions := func() []string {
-		return []string{a.Value("web"), other.Value("web"), liveWeb(a).Spec.Template.Spec.Containers[0].Env[0].Value}
+		return []string{a.ConfigMapValue("web"), other.ConfigMapValue("web"), liveWeb(a).Spec.Template.Spec.Containers[0].Env[0].Value}
 	}
 	only := func(selector core.ResourceSelector) requestSpec {
 		return requestSpec{SyncOverrides: overrides{Resources: []core.ResourceSelector{selector}}}
@@ -62,7 +62,7 @@ func TestARequestsRevisionsApplyToTheSourcesInOrder(t *testing.T) {
 	} {
 		requestSync(a, requestSpec{Revisions: step.revisions})
 		awaitDone(a, int64(i+1))
-		assert.Equal(t, step.want, []string{a.Value("first"), a.Value("second")})
+		assert.Equal(t, step.want, []string{a.ConfigMapValue("first"), a.ConfigMapValue("second")})
 	}
 }
 
@@ -72,7 +72,7 @@ func TestARequestsOptionsReplaceTheReleasesOptions(t *testing.T) {
 	commit(a, harness.ConfigMap("new", "1")+"colour: red\n")
 	requestSync(a, requestSpec{SyncOverrides: overrides{SyncOptions: &core.SyncOptions{DropUnknownFields: true}}})
 	awaitDone(a, 2)
-	assert.Equal(t, []string{"1", ""}, []string{a.Value("new"), a.Value("old")})
+	assert.Equal(t, []string{"1", ""}, []string{a.ConfigMapValue("new"), a.ConfigMapValue("old")})
 
 	a.Sync()
 	awaitMessage(a, core.ConditionApplied, core.ReasonDryRunFailed, "colour")

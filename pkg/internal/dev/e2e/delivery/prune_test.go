@@ -29,7 +29,7 @@ func TestThePruneDeletesInReverseOrderAndReportsFinalizers(t *testing.T) {
 
 	removeFinalizer()
 	a.AwaitReady(2)
-	assert.Equal(t, []string{"x", "", ""}, []string{a.Value("stays"), a.Value("early"), a.Value("late")})
+	assert.Equal(t, []string{"x", "", ""}, []string{a.ConfigMapValue("stays"), a.ConfigMapValue("early"), a.ConfigMapValue("late")})
 }
 
 func TestThePruneSkipsKeptObjectsAndObjectsThatTheReleaseDoesNotOwn(t *testing.T) {
@@ -43,7 +43,7 @@ func TestThePruneSkipsKeptObjectsAndObjectsThatTheReleaseDoesNotOwn(t *testing.T
 
 	commit(a, baseConfigMap)
 	release := a.AwaitReady(2)
-	assert.Equal(t, []string{"x", "by hand", "x", ""}, []string{a.Value("kept"), a.Value("replaced"), a.Value("copy"), a.Value("orphan")})
+	assert.Equal(t, []string{"x", "by hand", "x", ""}, []string{a.ConfigMapValue("kept"), a.ConfigMapValue("replaced"), a.ConfigMapValue("copy"), a.ConfigMapValue("orphan")})
 	assert.Equal(t, metav1.ConditionTrue, harness.Condition(release, core.ConditionInSync).Status)
 }
 
@@ -91,11 +91,11 @@ func TestAnEmptyRenderPrunesOnlyIfAllowed(t *testing.T) {
 	deploy(a, harness.ConfigMap("config", "x"))
 	commit(a)
 	assert.Equal(t, core.ReasonOutOfSync, harness.Condition(a.AwaitReady(2), core.ConditionInSync).Reason)
-	assert.Equal(t, "x", a.Value("config"))
+	assert.Equal(t, "x", a.ConfigMapValue("config"))
 
 	a.Edit(func(release *core.Release) { release.Spec.SyncPolicy.Prune.AllowEmpty = true })
 	a.AwaitReason(core.ConditionInSync, core.ReasonSucceeded)
-	assert.Empty(t, a.Value("config"))
+	assert.Empty(t, a.ConfigMapValue("config"))
 }
 
 func TestWithoutPruningAnOrphanStaysUntilTheReleaseIsDeleted(t *testing.T) {
@@ -107,11 +107,11 @@ func TestWithoutPruningAnOrphanStaysUntilTheReleaseIsDeleted(t *testing.T) {
 	release := a.AwaitReady(3)
 	assert.EqualValues(t, 1, release.Status.Objects.Orphaned)
 	assert.Equal(t, core.ReasonOutOfSync, harness.Condition(release, core.ConditionInSync).Reason)
-	assert.Equal(t, "x", a.Value("orphan"))
+	assert.Equal(t, "x", a.ConfigMapValue("orphan"))
 
 	a.Delete()
-	a.AwaitGone()
-	assert.Empty(t, a.Value("orphan"))
+	a.AwaitDeleted()
+	assert.Empty(t, a.ConfigMapValue("orphan"))
 }
 
 func TestAnotherReleasesObjectIsNeitherAdoptedNorDeleted(t *testing.T) {
@@ -125,14 +125,14 @@ func TestAnotherReleasesObjectIsNeitherAdoptedNorDeleted(t *testing.T) {
 	create(other, fromOtherDirectory)
 	awaitMessage(other, core.ConditionApplied, core.ReasonDryRunFailed, "shared", owner.Namespace+"/app")
 	other.Delete()
-	other.AwaitGone()
+	other.AwaitDeleted()
 	assert.Equal(t, before, configMap(owner, "shared"))
 
 	create(other, fromOtherDirectory, quickRetries)
 	other.AwaitReason(core.ConditionApplied, core.ReasonDryRunFailed)
 	commit(owner, baseConfigMap)
 	other.AwaitReady(1)
-	assert.Equal(t, "the other's", other.Value("shared"))
+	assert.Equal(t, "the other's", other.ConfigMapValue("shared"))
 }
 
 func TestANamespaceAndACRDStayWhileTheyContainAKeptObjectThatNoReleaseOwns(t *testing.T) {
@@ -143,7 +143,7 @@ func TestANamespaceAndACRDStayWhileTheyContainAKeptObjectThatNoReleaseOwns(t *te
 	deploy(a, baseConfigMap+crdAndNamespace, func(release *core.Release) {
 		release.Spec.SyncPolicy.Prune.IncludeCRDs, release.Spec.SyncPolicy.Prune.IncludeNamespaces = true, true
 	})
-	output, err := inner.KubectlWith(harness.PVC("data", keepAnnotation)+widget(a, "kept"), "create", "--filename=-")
+	output, err := inner.KubectlWithInput(harness.PVC("data", keepAnnotation)+widget(a, "kept"), "create", "--filename=-")
 	require.NoError(t, err, output)
 	inner.MustKubectl("annotate", widgets(a), "kept", "helm.sh/resource-policy=keep")
 	assertBothStay := func() {
@@ -156,7 +156,7 @@ func TestANamespaceAndACRDStayWhileTheyContainAKeptObjectThatNoReleaseOwns(t *te
 	a.AwaitReady(2)
 	assertBothStay()
 	a.Delete()
-	a.AwaitGone()
+	a.AwaitDeleted()
 	assertBothStay()
 }
 
@@ -165,5 +165,5 @@ func TestAnObjectThatBecomesASkipHookIsNotPruned(t *testing.T) {
 	deploy(a, baseConfigMap+harness.ConfigMap("skipped", "one"))
 	commit(a, baseConfigMap, harness.ConfigMap("skipped", "two", "argocd.argoproj.io/hook: Skip"))
 	assert.Equal(t, metav1.ConditionTrue, harness.Condition(a.AwaitReady(2), core.ConditionInSync).Status)
-	assert.Equal(t, "one", a.Value("skipped"))
+	assert.Equal(t, "one", a.ConfigMapValue("skipped"))
 }

@@ -80,8 +80,8 @@ func TestADryRunReportsTheChangesWithoutApplyingThem(t *testing.T) {
 	assert.Contains(t, requestSync(a, requestSpec{DryRun: true, Manifests: []string{invalid}}).Status.DryRun.Failure, "no spaces")
 
 	a.AwaitReason(core.ConditionApplied, core.ReasonWaitingForSync)
-	assert.EqualValues(t, 1, protocol.CurrentSync(a.Settle()).Number)
-	assert.Equal(t, []string{"1", "1", ""}, []string{a.Value("changed"), a.Value("old"), a.Value("new")})
+	assert.EqualValues(t, 1, protocol.CurrentSync(a.AwaitExecutor()).Number)
+	assert.Equal(t, []string{"1", "1", ""}, []string{a.ConfigMapValue("changed"), a.ConfigMapValue("old"), a.ConfigMapValue("new")})
 	assert.Equal(t, runs, a.Workloads())
 }
 
@@ -99,14 +99,14 @@ func TestASyncOfSelectedResourcesChangesNoOtherObjectAndRunsNoHook(t *testing.T)
 	assert.Contains(t, requestSync(a, requestSpec{SyncOverrides: overrides{Resources: selectConfigMaps("a", "typo")}}).Status.SyncRequestFailure.Message, `"typo"`)
 	requestSync(a, requestSpec{SyncOverrides: overrides{Resources: selectConfigMaps("a", "old", "random")}})
 	assert.EqualValues(t, 2, awaitDone(a, 2).Status.LastAttempted.Waves[0].Objects)
-	assert.Equal(t, []string{"2", "by hand", "", "1", ""}, []string{a.Value("a"), a.Value("b"), a.Value("old"), a.Value("older"), a.Value("pre-upgrade")})
+	assert.Equal(t, []string{"2", "by hand", "", "1", ""}, []string{a.ConfigMapValue("a"), a.ConfigMapValue("b"), a.ConfigMapValue("old"), a.ConfigMapValue("older"), a.ConfigMapValue("pre-upgrade")})
 	a.AwaitReason(core.ConditionApplied, core.ReasonWaitingForSync)
 	assert.Equal(t, runs, a.Workloads())
 
-	randomValue := a.Value("random")
+	randomValue := a.ConfigMapValue("random")
 	a.Sync()
 	a.AwaitReady(3)
-	assert.Equal(t, []string{"2", "", randomValue, "ran"}, []string{a.Value("b"), a.Value("older"), a.Value("random"), a.Value("pre-upgrade")})
+	assert.Equal(t, []string{"2", "", randomValue, "ran"}, []string{a.ConfigMapValue("b"), a.ConfigMapValue("older"), a.ConfigMapValue("random"), a.ConfigMapValue("pre-upgrade")})
 }
 
 func TestARequestsOverridesApplyToOneSyncOnly(t *testing.T) {
@@ -119,14 +119,14 @@ func TestARequestsOverridesApplyToOneSyncOnly(t *testing.T) {
 
 	requestSync(a, requestSpec{SyncOverrides: overrides{NoHooks: true, Prune: ptr.To(false), Info: info}})
 	sync := a.AwaitReady(2).Status.LastSuccessful
-	assert.Equal(t, []string{"2", "1", "", ""}, []string{a.Value("settings"), a.Value("old"), a.Value("hook"), a.Value("during")})
+	assert.Equal(t, []string{"2", "1", "", ""}, []string{a.ConfigMapValue("settings"), a.ConfigMapValue("old"), a.ConfigMapValue("hook"), a.ConfigMapValue("during")})
 	assert.Equal(t, runs, a.Workloads())
 	assert.Equal(t, info, sync.Overrides.Info)
 	assert.NotEmpty(t, sync.RequestedBy)
 
 	a.Sync()
 	a.AwaitReady(3)
-	assert.Equal(t, []string{"", "ran", "ran"}, []string{a.Value("old"), a.Value("hook"), a.Value("during")})
+	assert.Equal(t, []string{"", "ran", "ran"}, []string{a.ConfigMapValue("old"), a.ConfigMapValue("hook"), a.ConfigMapValue("during")})
 	a.AwaitState(core.PhasePreSync, "migrate", core.HookSucceeded)
 }
 
@@ -162,7 +162,7 @@ func TestAfterASyncOfOtherContentTheSpecsRenderWaitsForASync(t *testing.T) {
 	} {
 		requestSync(a, step.request)
 		awaitDone(a, int64(i+2))
-		assert.Equal(t, step.want, a.Value("settings"))
+		assert.Equal(t, step.want, a.ConfigMapValue("settings"))
 		a.AwaitReason(core.ConditionApplied, core.ReasonWaitingForSync)
 	}
 	assert.True(t, a.Exists("key", &corev1.Secret{}))
@@ -174,7 +174,7 @@ func TestAfterASyncOfOtherContentTheSpecsRenderWaitsForASync(t *testing.T) {
 	assert.Nil(t, release.Status.Render.Failure)
 	a.Sync()
 	a.AwaitReady(7)
-	assert.Equal(t, "1", a.Value("settings"))
+	assert.Equal(t, "1", a.ConfigMapValue("settings"))
 }
 
 func TestOverridesInASyncRequestRequireFurtherPermissions(t *testing.T) {

@@ -52,6 +52,6 @@ func TestARetryResumesTheSameSyncAtTheWaveThatFailed(t *testing.T) {
 
 	a.MustKubectl("delete", "configmap", "frozen")
 	assert.Nil(t, a.AwaitReady(1).Status.LastAttempted.Failure)
-	assert.Equal(t, []string{"applied once", "one"}, []string{a.Value("early"), a.Value("frozen")})
+	assert.Equal(t, []string{"applied once", "one"}, []string{a.ConfigMapValue("early"), a.ConfigMapValue("frozen")})
 	assert.Equal(t, map[string]int{"migrate": 1}, a.Workloads())
 }

@@ -18,7 +18,7 @@ func deployRandom(a *harness.App, changes ...change) (password string) {
 	a.Commit(files{"app/Chart.yaml": harness.ChartYAML, "app/templates/password.yaml": template("password", "{{ randAlphaNum 20 }}")})
 	create(a, append([]change{asChart}, changes...)...)
 	a.AwaitReady(1)
-	password = a.Value("password")
+	password = a.ConfigMapValue("password")
 	require.Len(a.T, password, 20)
 	return password
 }
@@ -51,7 +51,7 @@ func TestARestartDoesNotChangeARandomValue(t *testing.T) {
 	assert.Equal(t, map[string]int{"migrate": 1}, a.Workloads())
 	a.Sync()
 	a.AwaitReady(2)
-	assert.Equal(t, password, a.Value("password"))
+	assert.Equal(t, password, a.ConfigMapValue("password"))
 }
 
 func TestARandomValueChangesOnlyWhenTheRendersInputsChange(t *testing.T) {
@@ -60,12 +60,12 @@ func TestARandomValueChangesOnlyWhenTheRendersInputsChange(t *testing.T) {
 	awaitCommit(a, a.Commit(files{"README.md": "Unrelated.", "application/other.yaml": "{}"}))
 	a.Edit(func(release *core.Release) { release.Spec.SyncPolicy.Prune.AllowEmpty = true })
 	a.AwaitReady(1)
-	assert.Equal(t, password, a.Value("password"))
+	assert.Equal(t, password, a.ConfigMapValue("password"))
 	assert.Equal(t, []int64{1}, storedSyncs(a))
 
 	a.Edit(withValues(`{"any": 1}`))
 	a.AwaitReady(2)
-	assert.NotEqual(t, password, a.Value("password"))
+	assert.NotEqual(t, password, a.ConfigMapValue("password"))
 }
 
 func TestRevertingACommitSyncsTheStoredRenderAgain(t *testing.T) {
@@ -78,7 +78,7 @@ func TestRevertingACommitSyncsTheStoredRenderAgain(t *testing.T) {
 	reverted := a.Commit(files{"app/values.yaml": ""})
 	third := a.AwaitReady(3).Status.LastSuccessful
 	assert.Equal(t, []any{first.RenderRef, reverted, core.SyncUpgrade}, []any{third.RenderRef, third.Revision, third.Kind})
-	assert.Equal(t, password, a.Value("password"))
+	assert.Equal(t, password, a.ConfigMapValue("password"))
 	assert.Equal(t, map[string]int{"migrate": 3}, a.Workloads())
 }
 
@@ -95,12 +95,12 @@ func TestARenderLargerThanAnEtcdValueIsStoredInParts(t *testing.T) {
 	assert.Equal(t, []int64{1, 1}, storedSyncs(a))
 	a.Sync()
 	a.AwaitReady(1)
-	assert.Len(t, a.Value("big1"), 840000)
+	assert.Len(t, a.ConfigMapValue("big1"), 840000)
 
 	a.Commit(files{"app/templates/big.yaml": harness.ConfigMap("small", "one")})
 	a.Sync()
 	a.AwaitReady(2)
-	assert.Empty(t, a.Value("big1"))
+	assert.Empty(t, a.ConfigMapValue("big1"))
 	awaitStoredSyncs(a, 2)
 }
 
@@ -122,5 +122,5 @@ func TestRetentionKeepsTheLatestRevisionsAndTheLastSuccess(t *testing.T) {
 	commit(a, harness.ConfigMap("other", "seven"))
 	a.AwaitReady(7)
 	awaitStoredSyncs(a, 6, 7)
-	assert.Empty(t, a.Value("config"), "the object is pruned even though the ReleaseRevision that applied it was deleted")
+	assert.Empty(t, a.ConfigMapValue("config"), "the object is pruned even though the ReleaseRevision that applied it was deleted")
 }

@@ -41,7 +41,7 @@ func TestAPinRollsBackWithoutTheSourceAndAppliesUntilItIsRemoved(t *testing.T) {
 	a := newApp(t)
 	a.Commit(chartOf(harness.ConfigMap("settings", "1") + strings.Replace(harness.ConfigMap("random", ""), `""`, "{{ randAlpha 16 }}", 1)))
 	create(a, asChart, withMigration)
-	first, random := a.AwaitReady(1).Status.LastSuccessful, a.Value("random")
+	first, random := a.AwaitReady(1).Status.LastSuccessful, a.ConfigMapValue("random")
 	a.Commit(chartOf(harness.ConfigMap("settings", "2") + harness.ConfigMap("added", "2")))
 	a.AwaitReady(2)
 	var working source.GitRepositorySpec
@@ -51,17 +51,17 @@ func TestAPinRollsBackWithoutTheSourceAndAppliesUntilItIsRemoved(t *testing.T) {
 	sync := a.AwaitReady(3).Status.LastSuccessful
 	assert.Equal(t, []any{core.SyncRollback, first.Revision}, []any{sync.Kind, sync.Revision})
 	assert.Equal(t, []string{"1", random, "", "ran", "ran"},
-		[]string{a.Value("settings"), a.Value("random"), a.Value("added"), a.Value("pre-rollback"), a.Value("post-rollback")})
+		[]string{a.ConfigMapValue("settings"), a.ConfigMapValue("random"), a.ConfigMapValue("added"), a.ConfigMapValue("pre-rollback"), a.ConfigMapValue("post-rollback")})
 	a.AwaitState(core.PhasePreSync, "migrate", core.HookSucceeded)
 
 	editRepository(a, func(spec *source.GitRepositorySpec) { *spec = working })
 	a.Commit(chartOf(harness.ConfigMap("settings", "3")))
 	causeAndAwaitRepair(a, "settings")
-	assert.EqualValues(t, 3, protocol.CurrentSync(a.Settle()).Number)
+	assert.EqualValues(t, 3, protocol.CurrentSync(a.AwaitExecutor()).Number)
 
 	a.Edit(unpin)
 	assert.Equal(t, core.SyncUpgrade, a.AwaitReady(4).Status.LastSuccessful.Kind)
-	assert.Equal(t, "3", a.Value("settings"))
+	assert.Equal(t, "3", a.ConfigMapValue("settings"))
 }
 
 func TestPinningTheCurrentRenderOrAnUnknownRenderStartsNoSync(t *testing.T) {
@@ -87,14 +87,14 @@ func TestAnUnhealthySyncIsRolledBackAndNotRetriedAutomatically(t *testing.T) {
 	release := awaitMessage(a, core.ConditionStalled, core.ReasonRolledBack, "sync 3 rolled back to", "sync 2 did not become healthy in time", "slow")
 	assert.Equal(t, core.SyncRollback, release.Status.LastAttempted.Kind)
 	awaitValue(a, "post-rollback", "ran")
-	assert.Equal(t, "1", a.Value("settings"))
+	assert.Equal(t, "1", a.ConfigMapValue("settings"))
 	assert.False(t, a.Exists("slow", &corev1.Pod{}))
 	a.AwaitEvent("RollingBack", "sync 2")
 	assert.Contains(t, a.MustKubectl("convoy", "release", "preview", a.Name), "name: slow")
 
 	awaitCommit(a, a.Commit(files{"README": "Unrelated."}))
 	a.Edit(func(release *core.Release) { release.Spec.Info = []core.NameValue{{Name: "unrelated"}} })
-	release = a.Settle()
+	release = a.AwaitExecutor()
 	assert.EqualValues(t, 3, protocol.CurrentSync(release).Number)
 	_, ran := protocol.FindRun(release, core.HookReference{Phase: core.PhasePreSync, Name: "migrate"})
 	assert.False(t, ran, "a lifecycle hook ran during the rollback")
@@ -115,7 +115,7 @@ func TestAFailedSmokeTestIsRolledBack(t *testing.T) {
 	})
 	commit(a, harness.ConfigMap("settings", "2"))
 	awaitMessage(a, core.ConditionReady, core.ReasonRolledBack, `sync 2 failed: postSync hook "smoke" failed`)
-	assert.Equal(t, "1", a.Value("settings"))
+	assert.Equal(t, "1", a.ConfigMapValue("settings"))
 
 	commit(a, harness.ConfigMap("settings", "1"))
 	a.AwaitReady(3)
@@ -130,11 +130,11 @@ func TestAFailedWaveIsRolledBackOnlyOnWaveFailureAndAfterItsHooks(t *testing.T) 
 	invalid := inNamespace(a.Namespace+"-new", strings.Replace(harness.ConfigMap("invalid", "2", wave(1)), "value:", "no spaces:", 1))
 	commit(a, harness.ConfigMap("settings", "2"), namespace(a.Namespace+"-new"), invalid)
 	a.AwaitState(core.PhaseSyncFailed, "tell", core.HookSucceeded)
-	assert.EqualValues(t, 2, protocol.CurrentSync(a.Settle()).Number)
+	assert.EqualValues(t, 2, protocol.CurrentSync(a.AwaitExecutor()).Number)
 
 	a.Edit(withRollback(core.RollbackOnWaveFailure, time.Hour))
 	awaitMessage(a, core.ConditionReady, core.ReasonRolledBack, "sync 2 failed", "no spaces")
-	assert.Equal(t, "1", a.Value("settings"))
+	assert.Equal(t, "1", a.ConfigMapValue("settings"))
 
 	commit(a, harness.ConfigMap("settings", "3"), namespace(a.Namespace+"-newer"), strings.Replace(invalid, "-new", "-newer", 1))
 	awaitMessage(a, core.ConditionReady, core.ReasonRolledBack, "sync 4 failed")

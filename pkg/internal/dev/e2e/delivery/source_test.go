@@ -39,7 +39,7 @@ func TestEachKindOfGitRefResolvesToItsCommit(t *testing.T) {
 	a.Git("branch", "stable", commits["stable"])
 	create(a)
 	a.AwaitReady(1)
-	assert.Equal(t, "head", a.Value("config"))
+	assert.Equal(t, "head", a.ConfigMapValue("config"))
 
 	for i, step := range []struct {
 		ref    core.GitRef
@@ -52,7 +52,7 @@ func TestEachKindOfGitRefResolvesToItsCommit(t *testing.T) {
 	} {
 		a.Edit(withGitRef(step.ref))
 		assert.Equal(t, commits[step.wanted], a.AwaitReady(int64(i+2)).Status.LastSuccessful.Revision)
-		assert.Equal(t, step.wanted, a.Value("config"))
+		assert.Equal(t, step.wanted, a.ConfigMapValue("config"))
 	}
 }
 
@@ -61,16 +61,16 @@ func TestTheIntervalOfTheReleaseOrOfTheSourceTriggersAPoll(t *testing.T) {
 	deploy(a, harness.ConfigMap("config", "one"), func(release *core.Release) { release.Spec.SyncPolicy.Interval = duration(time.Second) })
 	editRepository(a, func(spec *source.GitRepositorySpec) { spec.Interval = duration(time.Hour) })
 	awaitRepository(a, metav1.ConditionTrue, "")
-	a.CommitQuietly(files{"app/all.yaml": harness.ConfigMap("config", "two")})
+	a.CommitWithoutPoll(files{"app/all.yaml": harness.ConfigMap("config", "two")})
 	a.AwaitReady(2)
 
 	editRepository(a, func(spec *source.GitRepositorySpec) { spec.Interval = duration(time.Second) })
 	a.Edit(func(release *core.Release) { release.Spec.SyncPolicy.Interval = nil })
 	a.AwaitReady(2)
 	awaitRepository(a, metav1.ConditionTrue, "")
-	a.CommitQuietly(files{"app/all.yaml": harness.ConfigMap("config", "three")})
+	a.CommitWithoutPoll(files{"app/all.yaml": harness.ConfigMap("config", "three")})
 	a.AwaitReady(3)
-	assert.Equal(t, "three", a.Value("config"))
+	assert.Equal(t, "three", a.ConfigMapValue("config"))
 }
 
 func TestFixingTheURLCancelsAHangingPoll(t *testing.T) {
@@ -152,13 +152,13 @@ func checkPrivateRepository(a *harness.App, user string, auth source.Auth) {
 	failsWith(`"git" not found`)
 
 	a.Create(&corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: "git"}, StringData: map[string]string{"secret": secretMarker + "-wrong"}})
-	a.Stamp(&source.GitRepository{}, harness.RepositoryName)
+	a.RequestReconcile(&source.GitRepository{}, harness.RepositoryName)
 	failsWith("authentication")
 
 	patch(a, &corev1.Secret{}, "git", `{"stringData": {"secret": "`+secretMarker+`-right\n"}}`)
-	a.Stamp(&source.GitRepository{}, harness.RepositoryName)
+	a.RequestReconcile(&source.GitRepository{}, harness.RepositoryName)
 	a.AwaitReady(1)
-	assert.Equal(a.T, "private", a.Value("config"))
+	assert.Equal(a.T, "private", a.ConfigMapValue("config"))
 	assertSecretNotLeaked(a)
 }
 

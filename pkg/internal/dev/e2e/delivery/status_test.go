@@ -40,7 +40,7 @@ func TestKstatusAndKubectlWaitReportTheCorrectStateAtEachStep(t *testing.T) {
 	assert.False(t, isReady())
 
 	makeReady(a)
-	a.MustKubectl("wait", "release/app", "--for=condition=Ready", "--timeout="+harness.Patience.String())
+	a.MustKubectl("wait", "release/app", "--for=condition=Ready", "--timeout="+harness.WaitTimeout.String())
 	assert.Equal(t, status.CurrentStatus, kstatusOf(t, a.Release()))
 
 	// Neither kstatus nor kubectl wait may mistake the Ready condition of the old generation for that of the new generation.
@@ -79,7 +79,7 @@ func TestAnIdleReleaseIsNotWrittenAgain(t *testing.T) {
 	a.Edit(withGitRef(core.GitRef{Tag: "idle"}))
 	a.AwaitReady(1)
 	active.AwaitReady(1)
-	a.Settle()
+	a.AwaitExecutor()
 	a.AwaitReady(1)
 	awaitRepository(a, metav1.ConditionTrue, "")
 	versions := func() string {
@@ -90,7 +90,7 @@ func TestAnIdleReleaseIsNotWrittenAgain(t *testing.T) {
 	// Two things make the syncer reconcile the idle Release: a write to one of its objects, and a poll that finds a new commit.
 	for i, value := range []string{"1", "2", "3"} {
 		patch(a, &corev1.ConfigMap{}, "stays", `{"metadata": {"labels": {"touched": "`+value+`"}}}`)
-		a.CommitQuietly(files{"active/all.yaml": harness.ConfigMap("active", value)})
+		a.CommitWithoutPoll(files{"active/all.yaml": harness.ConfigMap("active", value)})
 		active.AwaitReady(int64(i + 2))
 	}
 	assert.Equal(t, before, versions())

@@ -58,7 +58,7 @@ func podsOf(a *harness.App) (uids []types.UID) {
 
 func applyWithKubectl(a *harness.App, manifests string, args ...string) {
 	a.T.Helper()
-	output, err := a.KubectlWith(manifests, append(args, "apply", "--filename=-")...)
+	output, err := a.KubectlWithInput(manifests, append(args, "apply", "--filename=-")...)
 	require.NoError(a.T, err, output)
 	a.Eventually("the Pods to be ready", func() bool { return liveWeb(a).Status.ReadyReplicas == 2 })
 }

@@ -38,12 +38,12 @@ func checkWaveWaitsForHealth(a *harness.App, strategy core.WaveStrategy) {
 	commit(a, slowPod, harness.ConfigMap("later", "x"))
 	create(a, inWave("later", strategy))
 	awaitMessage(a, core.ConditionApplied, core.ReasonWaitingForWave, "wave 1", "slow")
-	a.Settle()
-	assert.Empty(a.T, a.Value("later"))
+	a.AwaitExecutor()
+	assert.Empty(a.T, a.ConfigMapValue("later"))
 
 	makeReady(a)
 	a.AwaitReady(1)
-	assert.Equal(a.T, "x", a.Value("later"))
+	assert.Equal(a.T, "x", a.ConfigMapValue("later"))
 }
 
 func TestAMutationCanMakeAWaveWaitForHealth(t *testing.T) {

@@ -38,15 +38,15 @@ func TestTheControllersResumeWhenTheAPIServicesAreRecreated(t *testing.T) {
 	other.AwaitReason(core.ConditionApplied, core.ReasonSucceeded)
 	seed := &corev1.Pod{}
 	require.True(t, other.Exists("seed", seed))
-	pod := migrating.Begin(core.PhasePreSync, "migrate")
-	migrating.Settle()
+	pod := migrating.StartHookPod(core.PhasePreSync, "migrate")
+	migrating.AwaitExecutor()
 	before := map[harness.Replica]map[string]int{}
 	for _, replicas := range [][2]harness.Replica{managers, executors} {
 		leader := leaderOf(other, replicas)
 		before[leader] = failuresOf(other, leader)
 	}
 
-	recreate, err := sandbox.TakeAPIServicesAway(t.Context())
+	recreate, err := sandbox.DeleteAPIServices(t.Context())
 	require.NoError(t, err)
 	restore := sync.OnceFunc(func() {
 		require.NoError(t, recreate(t.Context()))

@@ -83,12 +83,12 @@ func TestALeaderThatWasFrozenBeforeARetryDoesNotApplyADeletedRelease(t *testing.
 	resume := freeze(a, leaderOf(a, replicas))
 	for _, app := range apps {
 		app.Delete()
-		app.AwaitGone()
+		app.AwaitDeleted()
 	}
 	accepts.Store(true)
 	resume()
 	for _, app := range apps {
-		assert.Empty(t, a.Value(app.Name), app.Name)
+		assert.Empty(t, a.ConfigMapValue(app.Name), app.Name)
 	}
 }
 
@@ -107,11 +107,11 @@ func TestAnExecutorThatWasFrozenDoesNotOverwriteHookRuns(t *testing.T) {
 	}
 	resume := freeze(a, leaderOf(a, replicas))
 	for _, app := range apps {
-		app.Exit(core.PhasePreSync, "migrate", 0)
+		app.FinishHookPod(core.PhasePreSync, "migrate", 0)
 	}
 	for _, app := range apps {
 		app.AwaitReady(1)
-		app.Settle()
+		app.AwaitExecutor()
 	}
 	var jobs batchv1.JobList
 	var before, after core.HookRunList

@@ -45,7 +45,7 @@ func leaderOf(a *harness.App, replicas [2]harness.Replica) (leader harness.Repli
 	a.T.Helper()
 	a.Eventually("a leader", func() bool {
 		for _, leader = range replicas {
-			if leads, _ := leader.Leads(a.T.Context()); leads {
+			if leads, _ := leader.IsLeader(a.T.Context()); leads {
 				return true
 			}
 		}

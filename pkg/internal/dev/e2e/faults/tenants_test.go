@@ -37,7 +37,7 @@ func checkOtherNamespaceSyncs(busy *harness.App, edit func(*core.Release), reach
 		busy.Create(release)
 	}
 	other.Create(other.NewRelease(withMigration()))
-	other.Exit(core.PhasePreSync, "migrate", 0)
+	other.FinishHookPod(core.PhasePreSync, "migrate", 0)
 	other.AwaitReady(1)
 	for _, app := range apps {
 		app.Await("the Release to reach the cost limit", reachedCostLimit)

@@ -12,9 +12,9 @@ import (
 	convoyscheme "github.com/convoy-release/convoy/pkg/generated/clientset/scheme"
 )
 
-// TakeAPIServicesAway deletes convoy's APIServices, and returns a function that creates them again. Until that function is
+// DeleteAPIServices deletes convoy's APIServices, and returns a function that creates them again. Until that function is
 // called, kube-apiserver responds with 404 to every request for convoy's kinds.
-func (s *Sandbox) TakeAPIServicesAway(ctx context.Context) (restore func(context.Context) error, err error) {
+func (s *Sandbox) DeleteAPIServices(ctx context.Context) (restore func(context.Context) error, err error) {
 	client, err := dynamic.NewForConfig(s.Config)
 	if err != nil {
 		return nil, err

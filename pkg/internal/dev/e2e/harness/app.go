@@ -122,7 +122,7 @@ func (a *App) Exists(name string, obj client.Object) bool {
 // Eventually waits until a condition is true. If it times out, the test fails and prints the Release's status.
 func (a *App) Eventually(what string, condition func() bool) {
 	a.T.Helper()
-	err := wait.PollUntilContextTimeout(a.T.Context(), PollPause, Patience, true, func(context.Context) (bool, error) { return condition(), nil })
+	err := wait.PollUntilContextTimeout(a.T.Context(), PollInterval, WaitTimeout, true, func(context.Context) (bool, error) { return condition(), nil })
 	if err != nil {
 		output, _ := a.Kubectl("get", "release", a.Name, "--output=yaml")
 		_, status, _ := strings.Cut(output, "\nstatus:")
@@ -147,8 +147,8 @@ func (a *App) Git(args ...string) string {
 // Files maps the path of each file to its content. Empty content means that the file is deleted.
 type Files map[string]string
 
-// CommitQuietly commits changes to the files, and returns the commit's hash. It does not ask convoy to poll the repository.
-func (a *App) CommitQuietly(files Files) string {
+// CommitWithoutPoll commits changes to the files, and returns the commit's hash. It does not ask convoy to poll the repository.
+func (a *App) CommitWithoutPoll(files Files) string {
 	a.T.Helper()
 	for name, content := range files {
 		path := filepath.Join(a.repository(), name)
@@ -167,13 +167,13 @@ func (a *App) CommitQuietly(files Files) string {
 // Commit is like CommitWithoutPoll, but also asks convoy to poll the repository immediately.
 func (a *App) Commit(files Files) string {
 	a.T.Helper()
-	commit := a.CommitQuietly(files)
-	a.Stamp(&source.GitRepository{}, RepositoryName)
+	commit := a.CommitWithoutPoll(files)
+	a.RequestReconcile(&source.GitRepository{}, RepositoryName)
 	return commit
 }
 
-// Stamp sets the reconcile annotation of an object to a new value, and returns that value.
-func (a *App) Stamp(obj client.Object, name string) string {
+// RequestReconcile sets the reconcile annotation of an object to a new value, and returns that value.
+func (a *App) RequestReconcile(obj client.Object, name string) string {
 	a.T.Helper()
 	obj.SetNamespace(a.Namespace)
 	obj.SetName(name)
@@ -185,11 +185,11 @@ func (a *App) Stamp(obj client.Object, name string) string {
 
 // Kubectl runs bin/kubectl, with convoy's plugin, in the App's namespace. It returns standard output and standard error combined.
 func (a *App) Kubectl(args ...string) (string, error) {
-	return a.KubectlWith("", args...)
+	return a.KubectlWithInput("", args...)
 }
 
-// KubectlWith is like Kubectl, but passes input on standard input.
-func (a *App) KubectlWith(input string, args ...string) (string, error) {
+// KubectlWithInput is like Kubectl, but passes input on standard input.
+func (a *App) KubectlWithInput(input string, args ...string) (string, error) {
 	output, err := a.KubectlCommand(input, args...).CombinedOutput()
 	return string(output), err
 }

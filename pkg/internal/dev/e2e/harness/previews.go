@@ -17,13 +17,13 @@ func (a *App) InstallPreviews(secret string) string {
 	a.T.Helper()
 	example := Root("artifacts", "examples", "previews")
 	require.NoError(a.T, os.CopyFS(filepath.Join(a.repository(), "chart"), os.DirFS(filepath.Join(example, "chart"))))
-	commit := a.CommitQuietly(nil)
+	commit := a.CommitWithoutPoll(nil)
 	replacer := strings.NewReplacer("https://github.com/example/shop.git", a.GitURL+"/"+a.Namespace, "example/shop", "example/"+a.Namespace)
 	a.MustKubectl("create", "secret", "generic", "shop-webhook", "--from-literal=secret="+secret)
 	for _, name := range []string{"database.yaml", "template.yaml", "trigger.yaml"} {
 		manifests, err := os.ReadFile(filepath.Join(example, name))
 		require.NoError(a.T, err)
-		output, err := a.KubectlWith(replacer.Replace(string(manifests)), "apply", "--filename=-")
+		output, err := a.KubectlWithInput(replacer.Replace(string(manifests)), "apply", "--filename=-")
 		require.NoError(a.T, err, output)
 	}
 	return commit

@@ -49,8 +49,8 @@ func ConfigMap(name, value string, annotations ...string) string {
 		name, strings.Join(annotations, ", "), value)
 }
 
-// Value returns the value of a ConfigMap that the function ConfigMap describes, or "" if the ConfigMap does not exist.
-func (a *App) Value(name string) string {
+// ConfigMapValue returns the value of a ConfigMap that the function ConfigMap describes, or "" if the ConfigMap does not exist.
+func (a *App) ConfigMapValue(name string) string {
 	a.T.Helper()
 	var configMap corev1.ConfigMap
 	a.Exists(name, &configMap)
@@ -114,8 +114,8 @@ func (a *App) Sync() {
 	require.NoError(a.T, err)
 }
 
-// Act requests a retry or a skip of a run by posting to releases/hookaction.
-func (a *App) Act(action core.Action, run core.RunReference) error {
+// RequestHookAction requests a retry or a skip of a run by posting to releases/hookaction.
+func (a *App) RequestHookAction(action core.Action, run core.RunReference) error {
 	body := &core.HookAction{Spec: core.HookActionSpec{Action: action, Run: run, Reason: "for a test"}}
 	_, err := a.Convoy.CoreV1alpha1().Releases(a.Namespace).RequestHookAction(a.T.Context(), a.Name, body, metav1.CreateOptions{})
 	return err
@@ -127,8 +127,8 @@ func (a *App) Delete() {
 	require.NoError(a.T, a.Client.Delete(a.T.Context(), a.Release()))
 }
 
-// AwaitGone waits until the Release no longer exists.
-func (a *App) AwaitGone() {
+// AwaitDeleted waits until the Release no longer exists.
+func (a *App) AwaitDeleted() {
 	a.T.Helper()
 	a.Eventually("the Release to be deleted", func() bool { return !a.Exists(a.Name, &core.Release{}) })
 }
@@ -183,10 +183,10 @@ func (a *App) AwaitState(phase core.HookPhase, name string, state core.HookState
 	return a.AwaitRun(phase, name, "to be "+string(state), func(run protocol.Run) bool { return run.State == state })
 }
 
-// Settle waits until the executor has handled every change so far. After that, a test can assert that no hook has run.
-func (a *App) Settle() *core.Release {
+// AwaitExecutor waits until the executor has handled every change so far. After that, a test can assert that no hook has run.
+func (a *App) AwaitExecutor() *core.Release {
 	a.T.Helper()
-	requestedAt := a.Stamp(&core.Release{}, a.Name)
+	requestedAt := a.RequestReconcile(&core.Release{}, a.Name)
 	return a.Await("the executor to handle the reconcile annotation", func(release *core.Release) bool {
 		return release.Status.LastHandledReconcileAt == requestedAt && release.Status.ObservedGeneration == release.Generation
 	})

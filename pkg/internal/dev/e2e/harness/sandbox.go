@@ -29,10 +29,10 @@ import (
 )
 
 const (
-	// Patience is how long a test waits for a condition. Only a failing test waits this long.
-	Patience = 90 * time.Second
-	// PollPause is the time between two checks of a condition.
-	PollPause = 50 * time.Millisecond
+	// WaitTimeout is how long a test waits for a condition. Only a failing test waits this long.
+	WaitTimeout = 90 * time.Second
+	// PollInterval is the time between two checks of a condition.
+	PollInterval = 50 * time.Millisecond
 	// parallelTests is higher than the number of CPU cores, because the tests spend most of their time waiting.
 	parallelTests = "12"
 )
@@ -104,14 +104,14 @@ func (s *Sandbox) Start(args ...string) (err error) {
 		close(s.exited)
 	}()
 
-	for deadline := time.After(3 * Patience); ; {
+	for deadline := time.After(3 * WaitTimeout); ; {
 		select {
 		case <-s.exited:
 			return fmt.Errorf("the sandbox exited:\n%s", s.Output())
 		case <-deadline:
 			s.Stop()
 			return fmt.Errorf("the sandbox did not become ready:\n%s", s.Output())
-		case <-time.After(PollPause):
+		case <-time.After(PollInterval):
 			if _, err := os.Stat(filepath.Join(s.Dir, "env")); err == nil {
 				return s.connect()
 			}
@@ -119,8 +119,8 @@ func (s *Sandbox) Start(args ...string) (err error) {
 	}
 }
 
-// StartFor starts the sandbox for a single test. If the test fails, the sandbox's directory is kept for debugging.
-func (s *Sandbox) StartFor(t *testing.T, args ...string) {
+// StartForTest starts the sandbox for a single test. If the test fails, the sandbox's directory is kept for debugging.
+func (s *Sandbox) StartForTest(t *testing.T, args ...string) {
 	t.Helper()
 	require.NoError(t, s.Start(args...))
 	t.Cleanup(func() {

@@ -73,8 +73,8 @@ func (r Replica) Metrics(ctx context.Context) (string, error) {
 	return string(page), err
 }
 
-// Leads reports whether the replica believes that it holds the Lease. It returns an error if the replica does not respond.
-func (r Replica) Leads(ctx context.Context) (bool, error) {
+// IsLeader reports whether the replica believes that it holds the Lease. It returns an error if the replica does not respond.
+func (r Replica) IsLeader(ctx context.Context) (bool, error) {
 	page, err := r.Metrics(ctx)
 	for line := range strings.Lines(page) {
 		if strings.HasPrefix(line, "leader_election_master_status{") {

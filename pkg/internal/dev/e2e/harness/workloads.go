@@ -98,16 +98,16 @@ func (a *App) SetPodStatus(pod *corev1.Pod, phase corev1.PodPhase, state corev1.
 	require.NoError(a.T, a.Client.Status().Patch(a.T.Context(), changed, client.MergeFrom(pod)))
 }
 
-// Begin marks the containers of a hook's Pod as running. Use it in a sandbox that has no node.
-func (a *App) Begin(phase core.HookPhase, name string) *corev1.Pod {
+// StartHookPod marks the containers of a hook's Pod as running. Use it in a sandbox that has no node.
+func (a *App) StartHookPod(phase core.HookPhase, name string) *corev1.Pod {
 	a.T.Helper()
 	pod := a.AwaitPod(phase, name)
 	a.SetPodStatus(pod, corev1.PodRunning, corev1.ContainerState{Running: &corev1.ContainerStateRunning{}})
 	return pod
 }
 
-// Exit marks the containers of a hook's Pod as terminated with an exit code. Use it in a sandbox that has no node.
-func (a *App) Exit(phase core.HookPhase, name string, code int32) *corev1.Pod {
+// FinishHookPod marks the containers of a hook's Pod as terminated with an exit code. Use it in a sandbox that has no node.
+func (a *App) FinishHookPod(phase core.HookPhase, name string, code int32) *corev1.Pod {
 	a.T.Helper()
 	pod, podPhase := a.AwaitPod(phase, name), corev1.PodSucceeded
 	if code != 0 {

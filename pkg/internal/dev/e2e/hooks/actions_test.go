@@ -26,16 +26,16 @@ func hookRunsByAttempt(app *harness.App) map[int32]core.HookRunSpec {
 func TestARetryStartsANewAttemptAndAnOutdatedRequestIsRejected(t *testing.T) {
 	app := deploy(t, hooks{PreSync: list{pod("migrate", gate, cleanup(core.CleanupOnCompletion))}})
 	running := app.AwaitState(preSync, "migrate", core.HookRunning)
-	require.ErrorContains(t, app.Act(core.ActionRetry, running.Reference()), "is still running")
+	require.ErrorContains(t, app.RequestHookAction(core.ActionRetry, running.Reference()), "is still running")
 	first := fail(app, preSync, "migrate")
-	require.NoError(t, app.Act(core.ActionRetry, first.Reference()))
+	require.NoError(t, app.RequestHookAction(core.ActionRetry, first.Reference()))
 
 	second := awaitAttempt(app, preSync, "migrate", 1, 2)
-	late := app.Act(core.ActionRetry, first.Reference())
+	late := app.RequestHookAction(core.ActionRetry, first.Reference())
 	assert.True(t, apierrors.IsConflict(late), late)
 	succeed(app, preSync, "migrate")
 	app.AwaitReady(1)
-	require.ErrorContains(t, app.Act(core.ActionSkip, second.Reference()), "has already succeeded")
+	require.ErrorContains(t, app.RequestHookAction(core.ActionSkip, second.Reference()), "has already succeeded")
 
 	stored := hookRunsByAttempt(app)
 	assert.Equal(t, []any{core.HookFailed, int32(3), core.HookSucceeded, int32(0)}, []any{stored[1].State, *stored[1].ExitCode, stored[2].State, *stored[2].ExitCode})
@@ -43,13 +43,13 @@ func TestARetryStartsANewAttemptAndAnOutdatedRequestIsRejected(t *testing.T) {
 
 	commit(app, "v2")
 	awaitAttempt(app, preSync, "migrate", 2, 1)
-	require.ErrorContains(t, app.Act(core.ActionSkip, second.Reference()), "the current sync is 2")
+	require.ErrorContains(t, app.RequestHookAction(core.ActionSkip, second.Reference()), "the current sync is 2")
 }
 
 func TestASkipStopsARunningHook(t *testing.T) {
 	app := deploy(t, hooks{PreSync: list{job("migrate", gate)}})
-	running := app.Begin(preSync, "migrate")
-	require.NoError(t, app.Act(core.ActionSkip, app.AwaitState(preSync, "migrate", core.HookRunning).Reference()))
+	running := app.StartHookPod(preSync, "migrate")
+	require.NoError(t, app.RequestHookAction(core.ActionSkip, app.AwaitState(preSync, "migrate", core.HookRunning).Reference()))
 	release := app.AwaitReady(1)
 	assert.Equal(t, core.HookSkipped, release.Status.Lifecycle.PreSync[0].State)
 	assert.Equal(t, core.ReasonAllSucceeded, harness.Condition(release, core.ConditionLifecycleSucceeded).Reason)
@@ -59,8 +59,8 @@ func TestASkipStopsARunningHook(t *testing.T) {
 
 func TestAHookThatHasNotStartedCanBeSkipped(t *testing.T) {
 	app := deploy(t, hooks{PreSync: list{pod("first"), pod("second", weight(1))}})
-	app.Begin(preSync, "first")
-	require.NoError(t, app.Act(core.ActionSkip, core.RunReference{HookReference: core.HookReference{Phase: preSync, Name: "second"}, Sync: 1}))
+	app.StartHookPod(preSync, "first")
+	require.NoError(t, app.RequestHookAction(core.ActionSkip, core.RunReference{HookReference: core.HookReference{Phase: preSync, Name: "second"}, Sync: 1}))
 	app.AwaitState(preSync, "second", core.HookSkipped)
 	succeed(app, preSync, "first")
 	app.AwaitReady(1)
@@ -79,11 +79,11 @@ func TestTheLastTenHookRunsAreKeptEvenAfterTheReleaseIsDeleted(t *testing.T) {
 		run := succeed(app, postSync, "smoke")
 		app.AwaitReady(1)
 		if attempt < 12 {
-			require.NoError(t, app.Act(core.ActionRetry, run.Reference()))
+			require.NoError(t, app.RequestHookAction(core.ActionRetry, run.Reference()))
 		}
 	}
 	app.Delete()
-	app.AwaitGone()
+	app.AwaitDeleted()
 	app.Eventually("the oldest HookRuns to be deleted", func() bool { return len(hookRunsByAttempt(app)) == 10 })
 	assert.Contains(t, hookRunsByAttempt(app), int32(3))
 	assert.Contains(t, hookRunsByAttempt(app), int32(12))

@@ -87,7 +87,7 @@ func TestRevertingToTheFirstCommitIsNotAnInstall(t *testing.T) {
 			app.Create(release)
 		}
 		app.AwaitReady(int64(i + 1))
-		assert.Equal(t, fmt.Sprint(value, " install=", i == 0), app.Value("config"))
+		assert.Equal(t, fmt.Sprint(value, " install=", i == 0), app.ConfigMapValue("config"))
 	}
 }
 
@@ -100,8 +100,8 @@ func TestTheDeleteHooksComeFromTheLastAppliedRender(t *testing.T) {
 	fail(app, preSync, "migrate")
 
 	app.Delete()
-	app.Begin(preDelete, "job/backup")
-	assert.Equal(t, "v1", app.Value("config"))
+	app.StartHookPod(preDelete, "job/backup")
+	assert.Equal(t, "v1", app.ConfigMapValue("config"))
 }
 
 func TestAnOldHooksJobIsDeletedWithItsPVCEvenIfTheReleaseHasNoHooksLeft(t *testing.T) {
@@ -114,7 +114,7 @@ func TestAnOldHooksJobIsDeletedWithItsPVCEvenIfTheReleaseHasNoHooksLeft(t *testi
 	app.Await("the install to succeed", func(release *core.Release) bool { return release.Status.LastSuccessful != nil })
 	commit(app, "v2")
 	app.Await("the upgrade to succeed", func(release *core.Release) bool { return release.Status.LastSuccessful.Number == 2 })
-	assert.Empty(t, app.Settle().Status.Lifecycle)
+	assert.Empty(t, app.AwaitExecutor().Status.Lifecycle)
 
 	app.MustKubectl("patch", "pvc", "data", "--type=json", `--patch=[{"op":"add","path":"/metadata/finalizers/-","value":"example.com/mounted"}]`)
 	app.Delete()
@@ -123,7 +123,7 @@ func TestAnOldHooksJobIsDeletedWithItsPVCEvenIfTheReleaseHasNoHooksLeft(t *testi
 
 func TestAHooksDeletePolicyNeverDeletesANamespaceOrSomeoneElsesPVC(t *testing.T) {
 	app := newApp(t)
-	_, err := app.KubectlWith(dataPVC, "create", "--filename=-")
+	_, err := app.KubectlWithInput(dataPVC, "create", "--filename=-")
 	require.NoError(t, err)
 	const asHook = "annotations: {helm.sh/hook: pre-install, helm.sh/hook-delete-policy: 'before-hook-creation,hook-succeeded', helm.sh/hook-weight: '%d'}"
 	app.Commit(harness.Files{"app/hooks.yaml": fmt.Sprintf("{apiVersion: v1, kind: Namespace, metadata: {name: %s, "+asHook+"}}\n---\n"+
@@ -132,7 +132,7 @@ func TestAHooksDeletePolicyNeverDeletesANamespaceOrSomeoneElsesPVC(t *testing.T)
 	app.Create(app.NewRelease(hooks{}))
 	failed := app.AwaitState(preSync, "persistentvolumeclaim/data", core.HookFailed)
 	assert.Contains(t, failed.Message, "already exists and is not a hook")
-	require.NoError(t, app.Act(core.ActionSkip, failed.Reference()))
+	require.NoError(t, app.RequestHookAction(core.ActionSkip, failed.Reference()))
 	app.AwaitReady(1)
 
 	var namespace corev1.Namespace
@@ -150,6 +150,6 @@ func TestAReleaseThatRendersItsOwnNamespaceDeletesItLast(t *testing.T) {
 	app.Create(release)
 	app.AwaitReady(1)
 	app.Delete()
-	app.Exit(postDelete, "notify", 0)
+	app.FinishHookPod(postDelete, "notify", 0)
 	app.Eventually("the Namespace to be deleted", func() bool { return !app.Exists(app.Namespace, &corev1.Namespace{}) })
 }

@@ -41,7 +41,7 @@ func TestCleanupWaitsUntilTheHookRunIsStored(t *testing.T) {
 	app.Create(app.NewRelease(hooks{PreSync: list{job("migrate", gate, cleanup(core.CleanupOnSuccess))}}))
 	run := succeed(app, preSync, "migrate")
 	app.AwaitReady(1)
-	app.Settle()
+	app.AwaitExecutor()
 	require.True(t, app.Exists(run.ResourceName, &batchv1.Job{}))
 	app.AwaitEvent("HookRecordDelayed", "HookRuns are rejected")
 
@@ -97,7 +97,7 @@ func TestKeepHookWorkloadsDeletesOlderJobsAndKeepsTheirHookRuns(t *testing.T) {
 		app.AwaitReady(sync + 1)
 	}
 	app.Eventually("the oldest Job to be deleted", func() bool { return !app.Exists(jobs[0], &batchv1.Job{}) })
-	app.Settle()
+	app.AwaitExecutor()
 	assert.True(t, app.Exists(jobs[1], &batchv1.Job{}) && app.Exists(jobs[2], &batchv1.Job{}))
 	var runs core.HookRunList
 	require.NoError(t, app.Client.List(t.Context(), &runs, client.InNamespace(app.Namespace)))

@@ -53,8 +53,8 @@ func TestAnInstallCreatesOnlyTheDependenciesBeforeAPreSyncHook(t *testing.T) {
 	release.Spec.TargetNamespace = target.Namespace
 	app.Create(release)
 
-	assert.Equal(t, target.Namespace, app.Begin(preSync, "migrate").Namespace)
-	assert.Equal(t, []string{"first", "v1", ""}, []string{password(&target), target.Value("schema"), target.Value("config")})
+	assert.Equal(t, target.Namespace, app.StartHookPod(preSync, "migrate").Namespace)
+	assert.Equal(t, []string{"first", "v1", ""}, []string{password(&target), target.ConfigMapValue("schema"), target.ConfigMapValue("config")})
 	assert.True(t, target.Exists("reader", &rbacv1.Role{}))
 	assert.True(t, target.Exists("reader", &rbacv1.RoleBinding{}))
 	assert.True(t, target.Exists("data", &corev1.PersistentVolumeClaim{}))
@@ -62,7 +62,7 @@ func TestAnInstallCreatesOnlyTheDependenciesBeforeAPreSyncHook(t *testing.T) {
 	// The dependencies are deleted with the Release like any other object, even though no wave has applied them.
 	fail(app, preSync, "migrate")
 	app.Delete()
-	app.AwaitGone()
+	app.AwaitDeleted()
 	assert.Empty(t, password(&target))
 }
 
@@ -82,7 +82,7 @@ func TestAnObjectInUseIsUpdatedBeforeTheHooksOnlyIfItIsAnnotated(t *testing.T) {
 	files["app/config.yaml"] = harness.ConfigMap("config", "early", `convoy.kumodo.io/apply-before-hooks: "true"`)
 	app.Commit(files)
 	awaitAttempt(app, preSync, "migrate", 3, 1)
-	assert.Equal(t, []string{"fixed", "early"}, []string{password(app), app.Value("config")})
+	assert.Equal(t, []string{"fixed", "early"}, []string{password(app), app.ConfigMapValue("config")})
 	succeed(app, preSync, "migrate")
 	app.Eventually("the wave to update the Secret", func() bool { return password(app) == "rotated" })
 }
@@ -94,11 +94,11 @@ func TestTheDependenciesOfAPostDeleteHookAreDeletedAfterTheHook(t *testing.T) {
 	app.AwaitReason(core.ConditionApplied, core.ReasonSucceeded)
 	app.Delete()
 
-	app.Begin(postDelete, "drop")
-	assert.Equal(t, []string{"secret", "v1", ""}, []string{password(app), app.Value("schema"), app.Value("config")})
+	app.StartHookPod(postDelete, "drop")
+	assert.Equal(t, []string{"secret", "v1", ""}, []string{password(app), app.ConfigMapValue("schema"), app.ConfigMapValue("config")})
 	require.True(t, app.Exists("reader", &rbacv1.Role{}))
-	app.Exit(postDelete, "drop", 0)
-	app.AwaitGone()
+	app.FinishHookPod(postDelete, "drop", 0)
+	app.AwaitDeleted()
 	assert.Empty(t, password(app))
 	assert.False(t, app.Exists("migrator", &corev1.ServiceAccount{}))
 }

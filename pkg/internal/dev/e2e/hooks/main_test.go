@@ -90,13 +90,13 @@ func script(text string) option {
 
 func succeed(app *harness.App, phase core.HookPhase, name string) protocol.Run {
 	app.T.Helper()
-	app.Exit(phase, name, 0)
+	app.FinishHookPod(phase, name, 0)
 	return app.AwaitState(phase, name, core.HookSucceeded)
 }
 
 func fail(app *harness.App, phase core.HookPhase, name string) protocol.Run {
 	app.T.Helper()
-	app.Exit(phase, name, 3)
+	app.FinishHookPod(phase, name, 3)
 	return app.AwaitState(phase, name, core.HookFailed)
 }
 

@@ -37,7 +37,7 @@ func TestTheSyncWaitsUntilATimedOutHookHasStopped(t *testing.T) {
 	app := deploy(t, hooks{PreSync: list{pod("slow"), job("slow-job")}})
 	bindToNode(app, app.AwaitPod(preSync, "slow"))
 	bindToNode(app, app.AwaitPod(preSync, "slow-job"))
-	slow, jobPod := app.Begin(preSync, "slow"), app.Begin(preSync, "slow-job")
+	slow, jobPod := app.StartHookPod(preSync, "slow"), app.StartHookPod(preSync, "slow-job")
 	app.EditHooks(func(all *hooks) {
 		for i := range all.PreSync {
 			all.PreSync[i].Timeout = &metav1.Duration{Duration: time.Millisecond}
@@ -45,9 +45,9 @@ func TestTheSyncWaitsUntilATimedOutHookHasStopped(t *testing.T) {
 	})
 	for name, running := range map[string]*corev1.Pod{"slow": slow, "slow-job": jobPod} {
 		app.Eventually("the hook's Pod to be terminating", func() bool { return app.Exists(running.Name, running) && running.DeletionTimestamp != nil })
-		app.Settle()
+		app.AwaitExecutor()
 		assert.Equal(t, core.StopTimeout, app.AwaitState(preSync, name, core.HookRunning).Stopping)
-		assert.Empty(t, app.Value("config"))
+		assert.Empty(t, app.ConfigMapValue("config"))
 
 		// The hook has timed out even if its container exits with code 0 while it is being stopped.
 		app.SetPodStatus(running, corev1.PodSucceeded, corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{}})
@@ -59,26 +59,26 @@ func TestTheSyncWaitsUntilATimedOutHookHasStopped(t *testing.T) {
 
 func TestADeletedWorkloadFailsItsRunAndIsNotCreatedAgain(t *testing.T) {
 	app := deploy(t, hooks{PreSync: list{job("migrate", gate)}})
-	running := app.Begin(preSync, "migrate")
+	running := app.StartHookPod(preSync, "migrate")
 	app.MustKubectl("delete", "job", running.Labels[batchv1.JobNameLabel], "--cascade=orphan", "--wait=false")
 	assert.Equal(t, core.HookRunning, awaitMessage(app, "migrate", "was deleted; waiting for its Pods to terminate").State)
 
 	require.NoError(t, app.Client.Delete(t.Context(), running))
 	assert.Contains(t, app.AwaitState(preSync, "migrate", core.HookFailed).Message, "was deleted before convoy read its result")
-	app.Settle()
+	app.AwaitExecutor()
 	assert.Equal(t, counts{"migrate": 1}, app.Workloads())
 }
 
 func TestTheTTLOfAHooksJobIsSetOnlyAfterTheResultIsStored(t *testing.T) {
 	app := deploy(t, hooks{PreSync: list{job("migrate", gate, func(hook *core.LifecycleHookSpec) { hook.JobTemplate.Spec.TTLSecondsAfterFinished = new(int32(0)) })}})
-	name := app.Begin(preSync, "migrate").Labels[batchv1.JobNameLabel]
+	name := app.StartHookPod(preSync, "migrate").Labels[batchv1.JobNameLabel]
 	var created batchv1.Job
 	require.True(t, app.Exists(name, &created))
 	assert.Nil(t, created.Spec.TTLSecondsAfterFinished)
 
 	succeed(app, preSync, "migrate")
 	app.Eventually("the Job to be deleted after its TTL", func() bool { return !app.Exists(name, &batchv1.Job{}) })
-	assert.Equal(t, core.HookSucceeded, app.Settle().Status.Lifecycle.PreSync[0].State)
+	assert.Equal(t, core.HookSucceeded, app.AwaitExecutor().Status.Lifecycle.PreSync[0].State)
 }
 
 func TestAWorkloadThatTheAPIServerRejectsFailsItsRun(t *testing.T) {
@@ -100,8 +100,8 @@ func TestAHookFailsAtOnceInATerminatingNamespaceAndOnlyAGateBlocks(t *testing.T)
 	assert.Contains(t, run.Message, "its namespace is being deleted")
 	app.AwaitReason(core.ConditionReady, core.ReasonHookFailed)
 
-	require.NoError(t, app.Act(core.ActionSkip, run.Reference()))
-	app.AwaitGone()
+	require.NoError(t, app.RequestHookAction(core.ActionSkip, run.Reference()))
+	app.AwaitDeleted()
 }
 
 // awaitPodsRejected waits until admission rejects Pods with the given message. Admission reads from caches, so a new quota or

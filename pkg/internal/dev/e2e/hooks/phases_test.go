@@ -35,15 +35,15 @@ func TestThePhasesRunInOrderDuringASyncAndADeletion(t *testing.T) {
 	app.Await("the commit to be rendered", func(release *core.Release) bool { return release.Status.Render.Revision == revision })
 	app.Edit(func(release *core.Release) { release.Spec.Suspend = false })
 
-	app.Begin(preSync, "migrate")
+	app.StartHookPod(preSync, "migrate")
 	app.AwaitReason(core.ConditionApplied, core.ReasonWaitingForHook)
 	assert.Equal(t, metav1.ConditionUnknown, app.AwaitReason(core.ConditionLifecycleSucceeded, core.ReasonRunning).Status)
 	assert.Contains(t, app.MustKubectl("get", "release"), "Running:PreSync")
-	assert.Equal(t, []string{"v1", "v1"}, []string{app.Value("config"), app.Value("old")})
+	assert.Equal(t, []string{"v1", "v1"}, []string{app.ConfigMapValue("config"), app.ConfigMapValue("old")})
 	succeed(app, preSync, "migrate")
 
-	app.Begin(postSync, "smoke")
-	assert.Equal(t, []string{"v2", ""}, []string{app.Value("config"), app.Value("old")})
+	app.StartHookPod(postSync, "smoke")
+	assert.Equal(t, []string{"v2", ""}, []string{app.ConfigMapValue("config"), app.ConfigMapValue("old")})
 	assert.Equal(t, metav1.ConditionFalse, app.AwaitReason(core.ConditionReady, core.ReasonWaitingForHook).Status)
 	succeed(app, postSync, "smoke")
 	release = app.AwaitReady(2)
@@ -53,14 +53,14 @@ func TestThePhasesRunInOrderDuringASyncAndADeletion(t *testing.T) {
 	assert.Equal(t, []string{"convoy-hook-executor"}, managersOfField(t, release, `"f:hookVerdict"`))
 
 	app.Delete()
-	app.Begin(preDelete, "backup")
+	app.StartHookPod(preDelete, "backup")
 	assert.Equal(t, "Running:PreDelete", lifecycleColumn(app.Release()))
-	assert.Equal(t, "v2", app.Value("config"))
-	app.Exit(preDelete, "backup", 0)
-	app.Begin(postDelete, "drop")
-	assert.Empty(t, app.Value("config"))
-	app.Exit(postDelete, "drop", 0)
-	app.AwaitGone()
+	assert.Equal(t, "v2", app.ConfigMapValue("config"))
+	app.FinishHookPod(preDelete, "backup", 0)
+	app.StartHookPod(postDelete, "drop")
+	assert.Empty(t, app.ConfigMapValue("config"))
+	app.FinishHookPod(postDelete, "drop", 0)
+	app.AwaitDeleted()
 	assert.Equal(t, counts{"migrate": 1, "smoke": 1, "backup": 1, "drop": 1}, app.Workloads())
 }
 
@@ -87,14 +87,14 @@ func TestAFailedWaveOpensSyncFailedOnceAndARetryRunsNoHookAgain(t *testing.T) {
 	app.Create(release)
 
 	// Create the immutable ConfigMap after the dry run has passed, so that the wave fails.
-	app.Begin(preSync, "migrate")
+	app.StartHookPod(preSync, "migrate")
 	immutable := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "late"}, Immutable: new(true)}
 	app.Create(immutable)
 	succeed(app, preSync, "migrate")
 
-	alert := app.Begin(syncFailed, "alert")
+	alert := app.StartHookPod(syncFailed, "alert")
 	assert.Regexp(t, `^Apply: ConfigMap .*/late: .*immutable`, alert.Spec.Containers[0].Command[2])
-	assert.EqualValues(t, 1, app.Settle().Status.LastAttempted.Failure.Count, "the sync is not retried while the hook runs")
+	assert.EqualValues(t, 1, app.AwaitExecutor().Status.LastAttempted.Failure.Count, "the sync is not retried while the hook runs")
 	succeed(app, syncFailed, "alert")
 	app.Await("several retries", func(release *core.Release) bool { return release.Status.LastAttempted.Failure.Count > 3 })
 
@@ -119,7 +119,7 @@ func TestRunAfterHealthyWaitsForTheVersionThatThisSyncApplied(t *testing.T) {
 	app.Await("the postSync phase of sync 2 to open", func(release *core.Release) bool {
 		return release.Status.HookPhase != nil && *release.Status.HookPhase == core.OpenPhase{Sync: 2, Phase: postSync}
 	})
-	app.Settle()
+	app.AwaitExecutor()
 	assert.Equal(t, counts{"smoke": 1}, app.Workloads())
 
 	// A new render starts the next sync at once, without waiting for the Deployment.
@@ -147,10 +147,10 @@ func TestAFailedGateBlocksHigherWeightsAndTheWavesWithoutOpeningSyncFailed(t *te
 	app.AwaitReason(core.ConditionStalled, core.ReasonHookFailed)
 	app.AwaitEvent("HookFailed", "exited with code 3")
 
-	release := app.Settle()
+	release := app.AwaitExecutor()
 	assert.Zero(t, release.Status.LastAttempted.Failure.Count, "a failed hook is not retried automatically")
 	assert.Equal(t, counts{"migrate": 1}, app.Workloads())
-	assert.Empty(t, app.Value("config"))
+	assert.Empty(t, app.ConfigMapValue("config"))
 }
 
 func TestAFailedPreDeleteGateKeepsTheObjects(t *testing.T) {
@@ -159,12 +159,12 @@ func TestAFailedPreDeleteGateKeepsTheObjects(t *testing.T) {
 	app.Delete()
 	fail(app, preDelete, "backup")
 	app.AwaitReason(core.ConditionReady, core.ReasonHookFailed)
-	assert.Equal(t, "Failed:PreDelete", lifecycleColumn(app.Settle()))
-	assert.Equal(t, "v1", app.Value("config"))
+	assert.Equal(t, "Failed:PreDelete", lifecycleColumn(app.AwaitExecutor()))
+	assert.Equal(t, "v1", app.ConfigMapValue("config"))
 
 	app.EditHooks(func(all *hooks) { all.PreDelete[0].OnFailure = core.FailureContinue })
-	app.AwaitGone()
-	assert.Empty(t, app.Value("config"))
+	app.AwaitDeleted()
+	assert.Empty(t, app.ConfigMapValue("config"))
 }
 
 func TestKeepWorkloadsStillRunsTheDeleteHooks(t *testing.T) {
@@ -172,9 +172,9 @@ func TestKeepWorkloadsStillRunsTheDeleteHooks(t *testing.T) {
 	app.Edit(func(release *core.Release) { release.Spec.DeletionPolicy.KeepWorkloads = true })
 	app.AwaitReady(1)
 	app.Delete()
-	app.Exit(preDelete, "backup", 0)
-	notify := app.Exit(postDelete, "notify", 0)
-	app.AwaitGone()
-	assert.Equal(t, "v1", app.Value("config"))
+	app.FinishHookPod(preDelete, "backup", 0)
+	notify := app.FinishHookPod(postDelete, "notify", 0)
+	app.AwaitDeleted()
+	assert.Equal(t, "v1", app.ConfigMapValue("config"))
 	assert.False(t, app.Exists(notify.Name, &corev1.Pod{}), "the Pod is cleaned up before the Release is deleted")
 }

@@ -24,11 +24,11 @@ func TestAPollOrACommitThatDoesNotChangeTheRenderRunsNoHook(t *testing.T) {
 	app.AwaitReady(1)
 
 	for _, files := range []harness.Files{{"README": "unrelated"}, {"app/config.yaml": "# A comment.\n" + harness.ConfigMap("config", "v1")}} {
-		revision := app.CommitQuietly(files)
+		revision := app.CommitWithoutPoll(files)
 		app.Await("a poll to find the commit", func(release *core.Release) bool { return release.Status.Render.Revision == revision })
 	}
 	app.Edit(func(release *core.Release) { release.Spec.SyncPolicy.Prune.IncludeCRDs = true })
-	app.Settle()
+	app.AwaitExecutor()
 	app.AwaitReady(1)
 	assert.Equal(t, counts{"migrate": 1}, app.Workloads())
 }
@@ -38,13 +38,13 @@ func TestARestartNeitherRunsAHookAgainNorResetsItsTimeout(t *testing.T) {
 	app := newSerialApp(t)
 	app.Create(app.NewRelease(hooks{PreSync: list{job("migrate", cleanup(core.CleanupOnSuccess))}, PostSync: list{pod("smoke")}}))
 	succeed(app, preSync, "migrate")
-	app.Begin(postSync, "smoke")
+	app.StartHookPod(postSync, "smoke")
 	before := app.AwaitState(postSync, "smoke", core.HookRunning)
 
 	for _, program := range []string{"convoy-hook-executor", "convoy-controller-manager"} {
 		require.NoError(t, sandbox.Signal(program, syscall.SIGKILL))
 	}
-	app.Settle()
+	app.AwaitExecutor()
 	app.EditHooks(func(all *hooks) { all.PostSync[0].Timeout = &metav1.Duration{Duration: time.Second} })
 	assert.Equal(t, before.StartedAt, app.AwaitState(postSync, "smoke", core.HookTimedOut).StartedAt)
 	app.AwaitReady(1)
@@ -75,19 +75,19 @@ func TestAHookAddedToAFinishedPhaseRunsAfterTheWavesAndBlocksOnlyTheNextSync(t *
 	app.Create(app.NewRelease(hooks{PostSync: list{pod("smoke")}}))
 	app.AwaitReason(core.ConditionApplied, core.ReasonWaitingForWave)
 	edited := app.EditHooks(func(all *hooks) { all.PreSync, all.PreDelete = list{pod("added", gate)}, list{pod("backup")} })
-	app.Settle()
+	app.AwaitExecutor()
 	assert.Empty(t, app.Workloads())
 
 	var slow corev1.Pod
 	require.True(t, app.Exists("slow", &slow))
 	app.SetPodStatus(&slow, corev1.PodSucceeded, corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{}})
-	app.Begin(preSync, "added")
+	app.StartHookPod(preSync, "added")
 	succeed(app, postSync, "smoke")
 	app.Await("the sync to succeed", func(release *core.Release) bool { return release.Status.LastSuccessful != nil })
 
 	commit(app, "v2")
 	assert.Contains(t, app.AwaitReason(core.ConditionApplied, core.ReasonWaitingForHook).Message, `sync 2 is waiting because preSync hook "added" is running`)
-	app.Exit(preSync, "added", 0)
+	app.FinishHookPod(preSync, "added", 0)
 	awaitAttempt(app, preSync, "added", 2, 1)
 	assert.Equal(t, counts{"added": 2, "smoke": 1}, app.Workloads())
 	assert.EqualValues(t, 1, edited.Generation)
@@ -100,7 +100,7 @@ func TestWithManualSyncingEditingAHookStartsNoSync(t *testing.T) {
 	app.Create(release)
 	app.AwaitReason(core.ConditionApplied, core.ReasonWaitingForSync)
 	app.EditHooks(func(all *hooks) { all.PreSync = list{pod("migrate")} })
-	assert.Nil(t, app.Settle().Status.LastAttempted)
+	assert.Nil(t, app.AwaitExecutor().Status.LastAttempted)
 
 	app.Sync()
 	succeed(app, preSync, "migrate")
@@ -121,7 +121,7 @@ func TestEditingTheTemplateOfAFailedHookStartsANewAttempt(t *testing.T) {
 	fail(app, preSync, "migrate")
 	app.EditHooks(func(all *hooks) { all.PreSync = list{pod("migrate", gate, script("fixed"))} })
 	awaitAttempt(app, preSync, "migrate", 1, 2)
-	assert.Equal(t, "fixed", app.Exit(preSync, "migrate", 0).Spec.Containers[0].Command[2])
+	assert.Equal(t, "fixed", app.FinishHookPod(preSync, "migrate", 0).Spec.Containers[0].Command[2])
 	app.AwaitReady(1)
 	assert.Equal(t, counts{"migrate": 2}, app.Workloads())
 }
@@ -141,14 +141,14 @@ func TestChangingHooksAndSpecInOneWriteRunsNothingForTheOldRender(t *testing.T) 
 
 func TestARemovedHookFinishesItsRunBeforeItsStatusEntryIsRemoved(t *testing.T) {
 	app := deploy(t, hooks{PreSync: list{pod("migrate", gate)}})
-	app.Begin(preSync, "migrate")
+	app.StartHookPod(preSync, "migrate")
 	app.EditHooks(func(all *hooks) { all.PreSync = nil })
-	assert.Equal(t, core.HookRunning, app.Settle().Status.Lifecycle.PreSync[0].State)
-	assert.Empty(t, app.Value("config"))
+	assert.Equal(t, core.HookRunning, app.AwaitExecutor().Status.Lifecycle.PreSync[0].State)
+	assert.Empty(t, app.ConfigMapValue("config"))
 
-	app.Exit(preSync, "migrate", 3)
+	app.FinishHookPod(preSync, "migrate", 3)
 	app.AwaitReady(1)
-	assert.Empty(t, app.Settle().Status.Lifecycle)
+	assert.Empty(t, app.AwaitExecutor().Status.Lifecycle)
 
 	app.EditHooks(func(all *hooks) { all.PreSync = list{pod("migrate")} })
 	awaitAttempt(app, preSync, "migrate", 1, 2)
@@ -163,18 +163,18 @@ func TestANewRenderOrADeletionWaitsForStartedRunsAndWithdrawsTheOthers(t *testin
 		t.Run(name, func(t *testing.T) {
 			next := pod("next", when("sync.number == 2"))
 			app := deploy(t, hooks{PreSync: list{pod("started"), job("waiting"), next}, PreDelete: list{pod("next")}})
-			app.Begin(preSync, "started")
+			app.StartHookPod(preSync, "started")
 			waiting := app.AwaitPod(preSync, "waiting")
 
 			phase := interrupt(app)
 			app.AwaitEvent("HookWithdrawn", `"waiting"`)
 			assert.False(t, app.Exists(waiting.Name, &corev1.Pod{}))
-			assert.EqualValues(t, 1, app.Settle().Status.LastAttempted.Number)
+			assert.EqualValues(t, 1, app.AwaitExecutor().Status.LastAttempted.Number)
 			assert.Equal(t, counts{"started": 1, "waiting": 1}, app.Workloads())
 
-			app.Exit(preSync, "started", 0)
+			app.FinishHookPod(preSync, "started", 0)
 			app.AwaitPod(phase, "next")
-			assert.Empty(t, app.Value("config"), "the first render is never applied")
+			assert.Empty(t, app.ConfigMapValue("config"), "the first render is never applied")
 		})
 	}
 }

@@ -15,7 +15,7 @@ import (
 
 func TestARepeatedCreateOfAJobsPodStartsNoSecondPod(t *testing.T) {
 	app := deploy(t, hooks{PreSync: list{job("migrate", gate)}})
-	first := app.Begin(preSync, "migrate")
+	first := app.StartHookPod(preSync, "migrate")
 	var owner batchv1.Job
 	require.True(t, app.Exists(first.OwnerReferences[0].Name, &owner))
 
@@ -24,7 +24,7 @@ func TestARepeatedCreateOfAJobsPodStartsNoSecondPod(t *testing.T) {
 	second := &corev1.Pod{ObjectMeta: owner.Spec.Template.ObjectMeta, Spec: owner.Spec.Template.Spec}
 	second.Name, second.OwnerReferences, second.Finalizers = "repeated", first.OwnerReferences, []string{"example.com/hold"}
 	app.Create(second)
-	app.Settle()
+	app.AwaitExecutor()
 	require.True(t, app.Exists(second.Name, second))
 	require.NotEmpty(t, second.Spec.SchedulingGates)
 
@@ -36,25 +36,25 @@ func TestARepeatedCreateOfAJobsPodStartsNoSecondPod(t *testing.T) {
 
 func TestAJobThatIsSuspendedAndResumedStartsNoSecondPod(t *testing.T) {
 	app := deploy(t, hooks{PreSync: list{job("migrate", gate)}})
-	first := app.Begin(preSync, "migrate")
+	first := app.StartHookPod(preSync, "migrate")
 	name := first.OwnerReferences[0].Name
 	app.MustKubectl("patch", "job", name, `--patch={"spec": {"suspend": true}}`)
 	app.Eventually("the Job controller to delete the Pod", func() bool { return !app.Exists(first.Name, &corev1.Pod{}) })
 	app.MustKubectl("patch", "job", name, `--patch={"spec": {"suspend": false}}`)
 
 	app.AwaitState(preSync, "migrate", core.HookFailed)
-	app.Settle()
+	app.AwaitExecutor()
 	var pods corev1.PodList
 	require.NoError(t, app.Client.List(t.Context(), &pods, client.InNamespace(app.Namespace)))
 	for _, pod := range pods.Items {
 		assert.NotEmpty(t, pod.Spec.SchedulingGates, pod.Name)
 	}
-	assert.Empty(t, app.Value("config"))
+	assert.Empty(t, app.ConfigMapValue("config"))
 }
 
 func TestTheHookRunOfAJobWithRetriesCountsItsPods(t *testing.T) {
 	app := deploy(t, hooks{PreSync: list{job("migrate", gate, func(hook *core.LifecycleHookSpec) { hook.JobTemplate.Spec.BackoffLimit = ptr.To[int32](1) })}})
-	app.Exit(preSync, "migrate", 1)
+	app.FinishHookPod(preSync, "migrate", 1)
 	succeed(app, preSync, "migrate")
 	assert.Equal(t, ptr.To[int32](2), hookRunsByAttempt(app)[1].Pods)
 }

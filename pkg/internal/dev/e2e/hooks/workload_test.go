@@ -55,7 +55,7 @@ func TestAnyHookOrReleaseNameProducesAValidWorkload(t *testing.T) {
 	name := "Überprüfe die \"Datenbank\" " + strings.Repeat("x", 80)
 	app := newApp(t).Named(strings.Repeat("long.", 20) + "name")
 	app.Create(app.NewRelease(hooks{PreSync: list{job(name)}}))
-	created := app.Exit(preSync, name, 0)
+	created := app.FinishHookPod(preSync, name, 0)
 	run := app.AwaitState(preSync, name, core.HookSucceeded)
 	assert.Empty(t, validation.IsDNS1123Label(run.ResourceName))
 	assert.Equal(t, name, created.Annotations[core.LabelHookName])
@@ -112,7 +112,7 @@ func TestIfExpressionsAndTemplatesCanReadTheClusterTheReleaseAndTheSync(t *testi
 	}})
 	release.Labels, release.Annotations = map[string]string{"tier": "db"}, map[string]string{"title": title}
 	app.Create(release)
-	assert.Equal(t, "local eu app db - 1 Install "+first+"< web:1 ConfigMap/config,Deployment/web "+title, app.Exit(preSync, "show", 0).Spec.Containers[0].Command[2])
+	assert.Equal(t, "local eu app db - 1 Install "+first+"< web:1 ConfigMap/config,Deployment/web "+title, app.FinishHookPod(preSync, "show", 0).Spec.Containers[0].Command[2])
 	assert.Len(t, app.AwaitReady(1).Status.Lifecycle.PreSync, 1, "a hook whose if expression is false has no status entry")
 
 	second := app.Commit(deployment("web:2"))

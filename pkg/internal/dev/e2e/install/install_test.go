@@ -146,7 +146,7 @@ func (i *installation) runExample(t *testing.T) {
 	a, files := appIn(t, example), harness.Root("artifacts", "examples", example)
 	require.NoError(t, os.CopyFS(filepath.Join(a.Dir, "git", example, "chart"), os.DirFS(filepath.Join(files, "chart"))))
 	a.Git("init", "--initial-branch=main")
-	a.CommitQuietly(nil)
+	a.CommitWithoutPoll(nil)
 	repository, err := os.ReadFile(filepath.Join(files, "repository.yaml"))
 	require.NoError(t, err)
 
@@ -178,7 +178,7 @@ func (*installation) checkEncryption(t *testing.T) {
 // would have added or replaced a HookRun.
 func (i *installation) checkStore(t *testing.T) {
 	a := appIn(t, example)
-	a.Settle()
+	a.AwaitExecutor()
 	a.AwaitReady(1)
 	assert.Equal(t, i.stored, stored(a))
 }
@@ -301,7 +301,7 @@ func (i *installation) loseVolume(t *testing.T) {
 func (*installation) removeAll(t *testing.T) {
 	guestbook, a := appIn(t, example), appIn(t, convoyNamespace)
 	guestbook.Delete()
-	guestbook.AwaitGone()
+	guestbook.AwaitDeleted()
 	assert.Empty(t, guestbook.MustKubectl("get", "deployments", "--output=name"))
 
 	helmUninstall(a)

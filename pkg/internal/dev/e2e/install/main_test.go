@@ -52,7 +52,7 @@ func createRestricted(a *harness.App) {
 
 func apply(a *harness.App, manifests string, args ...string) {
 	a.T.Helper()
-	output, err := a.KubectlWith(manifests, append([]string{"apply", "--filename=-"}, args...)...)
+	output, err := a.KubectlWithInput(manifests, append([]string{"apply", "--filename=-"}, args...)...)
 	require.NoError(a.T, err, output)
 }
 

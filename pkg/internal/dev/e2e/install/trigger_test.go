@@ -37,7 +37,7 @@ func fireTrigger(t *testing.T) {
 	a := appIn(t, example)
 	address := appIn(t, convoyNamespace).MustKubectl("get", "service", "convoy-webhook", "--output=jsonpath={.spec.clusterIP}")
 	apply(a, fmt.Sprintf(caller, harness.Image, example, address))
-	a.Eventually("the Trigger's ConfigMap", func() bool { return a.Value("note") == "hello" })
+	a.Eventually("the Trigger's ConfigMap", func() bool { return a.ConfigMapValue("note") == "hello" })
 	a.MustKubectl("delete", "trigger/note", "httpwebhook/note", "pod/caller")
-	a.Eventually("the ConfigMap to be deleted with its Trigger", func() bool { return a.Value("note") == "" })
+	a.Eventually("the ConfigMap to be deleted with its Trigger", func() bool { return a.ConfigMapValue("note") == "" })
 }

@@ -107,7 +107,7 @@ func (c checker) object(document []byte) error {
 	switch head.Kind {
 	case "SyncRequest":
 		path := fmt.Sprintf("/apis/%s/namespaces/%s/releases/%s/sync", core.SchemeGroupVersion, c.Namespace, c.Name)
-		return refusal(c.KubectlWith(string(document), "create", "--raw="+path+"?dryRun=All&fieldValidation=Strict", "--filename=-"))
+		return refusal(c.KubectlWithInput(string(document), "create", "--raw="+path+"?dryRun=All&fieldValidation=Strict", "--filename=-"))
 	case "ConfigManagementPlugin":
 		_, err := plugin.Parse(document)
 		return err
@@ -118,7 +118,7 @@ func (c checker) object(document []byte) error {
 }
 
 func (c checker) apply(objects string) error {
-	return refusal(c.empty.KubectlWith(objects, "apply", "--server-side", "--dry-run=server", "--validate=strict", "--filename=-"))
+	return refusal(c.empty.KubectlWithInput(objects, "apply", "--server-side", "--dry-run=server", "--validate=strict", "--filename=-"))
 }
 
 func refusal(output string, err error) error {

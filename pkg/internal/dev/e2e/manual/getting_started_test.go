@@ -84,7 +84,7 @@ func TestGettingStartedCanBeFollowed(t *testing.T) {
 	for _, node := range []string{"simulated", "auto"} {
 		t.Run(node, func(t *testing.T) {
 			var own harness.Sandbox
-			own.StartFor(t, "--node="+node)
+			own.StartForTest(t, "--node="+node)
 			hasContainers := strings.Contains(own.Output(), "Node: kubelet")
 			if node == "auto" && !hasContainers {
 				t.Skip("this machine cannot run containers")
@@ -112,7 +112,7 @@ func TestGettingStartedCanBeFollowed(t *testing.T) {
 }
 
 func runShell(ctx context.Context, script string, env []string) (string, error) {
-	ctx, cancel := context.WithTimeout(ctx, harness.Patience)
+	ctx, cancel := context.WithTimeout(ctx, harness.WaitTimeout)
 	defer cancel()
 	shell := exec.CommandContext(ctx, "bash", "-e", "-o", "pipefail", "-c", script)
 	// After a timeout, a child of the shell may still have the output open.

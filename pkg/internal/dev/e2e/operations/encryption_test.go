@@ -108,6 +108,6 @@ func TestTheEncryptionKeyCanBeRotated(t *testing.T) {
 
 	a.MustKubectl("get", "convoy", "--all-namespaces")
 	assert.Equal(t, before, a.MustKubectl("get", "convoy", "--output=name"))
-	a.Settle()
+	a.AwaitExecutor()
 	assert.Equal(t, map[string]int{"migrate": 1}, a.Workloads())
 }

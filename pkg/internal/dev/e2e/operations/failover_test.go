@@ -65,7 +65,7 @@ func (l *observations) write(a *harness.App) (stop func()) {
 				defer l.mutex.Unlock()
 				l.written = append(l.written, obj.Name)
 			}
-		}, harness.PollPause)
+		}, harness.PollInterval)
 	})
 	return func() {
 		cancel()
@@ -163,7 +163,7 @@ func newLoadTest(t *testing.T) *loadTest {
 func (r *loadTest) killDuringSync(target *replica) {
 	r.sync++
 	for _, a := range r.apps {
-		a.CommitQuietly(version(r.sync))
+		a.CommitWithoutPoll(version(r.sync))
 	}
 	for _, a := range r.apps {
 		a.Eventually("the API to accept the reconcile annotation", func() bool {
@@ -217,7 +217,7 @@ func TestReplicasTakeOverAndNothingIsLostOrRepeated(t *testing.T) {
 
 	// Show that the checks can fail. They count a manual retry as a repeated run, and the restore below loses the writes since
 	// the snapshot.
-	require.NoError(t, a.Act(core.ActionRetry, a.AwaitState(core.PhasePostSync, loadTestHooks[3], core.HookSucceeded).Reference()))
+	require.NoError(t, a.RequestHookAction(core.ActionRetry, a.AwaitState(core.PhasePostSync, loadTestHooks[3], core.HookSucceeded).Reference()))
 	r.await("the second run", func() bool { return len(r.repeated()) == 1 })
 
 	informer := watch(a)
@@ -227,7 +227,7 @@ func TestReplicasTakeOverAndNothingIsLostOrRepeated(t *testing.T) {
 	assert.NotEmpty(t, r.lost(a))
 	for _, a := range r.apps {
 		a.AwaitReason(core.ConditionApplied, core.ReasonSuspended)
-		assert.Equal(t, r.sync-1, protocol.CurrentSync(a.Settle()).Number)
+		assert.Equal(t, r.sync-1, protocol.CurrentSync(a.AwaitExecutor()).Number)
 	}
 	informer.await(a, 1, r.sync-1)
 	assert.False(t, informer.sawUnsuspended.Load())

@@ -69,7 +69,7 @@ func TestMetricsFollowARelease(t *testing.T) {
 	a.Commit(version(1))
 	a.Create(a.NewRelease(core.ReleaseLifecycle{PreSync: []core.LifecycleHookSpec{unscheduled(gate("migrate"))}}))
 
-	a.Exit(core.PhasePreSync, "migrate", 1)
+	a.FinishHookPod(core.PhasePreSync, "migrate", 1)
 	awaitSum(hookExecutor, 1, "convoy_hook_runs_total", `phase="PreSync"`, `outcome="Failed"`)
 	awaitSum(controllerManager, 1, "convoy_syncs_total", `phase="PreSync"`, `outcome="Failed"`)
 	awaitSum(controllerManager, 1, "convoy_release_condition", namespaceLabel(a), `type="Ready"`, `status="False"`, `reason="HookFailed"`)
@@ -78,8 +78,8 @@ func TestMetricsFollowARelease(t *testing.T) {
 		return seconds > 0
 	})
 
-	require.NoError(t, a.Act(core.ActionRetry, a.AwaitState(core.PhasePreSync, "migrate", core.HookFailed).Reference()))
-	a.Exit(core.PhasePreSync, "migrate", 0)
+	require.NoError(t, a.RequestHookAction(core.ActionRetry, a.AwaitState(core.PhasePreSync, "migrate", core.HookFailed).Reference()))
+	a.FinishHookPod(core.PhasePreSync, "migrate", 0)
 	awaitSum(controllerManager, 1, "convoy_release_condition", namespaceLabel(a), `type="Ready"`, `status="True"`)
 	awaitSum(controllerManager, 1, "convoy_syncs_total", `outcome="Succeeded"`)
 	awaitSum(controllerManager, 1, "convoy_sync_duration_seconds_count")
@@ -107,7 +107,7 @@ func TestEveryMetricThatAnAlertUsesIsExported(t *testing.T) {
 	a.Commit(version(1))
 	running := unscheduled(gate("running"))
 	a.Create(a.NewRelease(core.ReleaseLifecycle{PreSync: []core.LifecycleHookSpec{unscheduled(gate("failing")), running}}))
-	a.Exit(core.PhasePreSync, "failing", 1)
+	a.FinishHookPod(core.PhasePreSync, "failing", 1)
 	suspended := a.Named("suspended").NewRelease(core.ReleaseLifecycle{})
 	suspended.Spec.Suspend = true
 	a.Create(suspended)

@@ -83,7 +83,7 @@ func install(t *testing.T) *installation {
 	for _, program := range controllers {
 		args = append(args, argsFor(program, "--leader-elect-resource-namespace=never-granted")...)
 	}
-	i.StartFor(t, args...)
+	i.StartForTest(t, args...)
 
 	endpoints := i.startEtcd()
 	for n := range 2 {
@@ -161,7 +161,7 @@ func (i *installation) whileKilled(r *replica, meanwhile func()) {
 
 func (i *installation) await(what string, condition func() bool) {
 	i.t.Helper()
-	require.Eventually(i.t, condition, harness.Patience, harness.PollPause, "waiting for "+what)
+	require.Eventually(i.t, condition, harness.WaitTimeout, harness.PollInterval, "waiting for "+what)
 }
 
 func (i *installation) awaitAPIServers() {

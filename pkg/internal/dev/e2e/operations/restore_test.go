@@ -89,10 +89,10 @@ func TestARestoreSuspendsEveryReleaseAndWatchersCatchUp(t *testing.T) {
 	}
 	// Wait until both controllers have reconciled the Release, and the revision of the pending sync has been stored again.
 	a.AwaitReason(core.ConditionApplied, core.ReasonSuspended)
-	a.Settle()
+	a.AwaitExecutor()
 	assert.Equal(t, executor, pid(a, hookExecutor))
 	assert.Subset(t, lines(objectsWithUIDs(a)), lines(objects))
-	assert.Equal(t, "2", a.Value("config"), "the restore must not revert the objects in the cluster")
+	assert.Equal(t, "2", a.ConfigMapValue("config"), "the restore must not revert the objects in the cluster")
 	assert.False(t, a.Exists("later", &core.Release{}))
 	informer.await(a, 1, 1)
 	assert.False(t, informer.sawUnsuspended.Load())
@@ -106,7 +106,7 @@ func TestARestoreSuspendsEveryReleaseAndWatchersCatchUp(t *testing.T) {
 	a.MustKubectl("convoy", "release", "sync", a.Name, "--no-hooks", "--wait")
 	a.Edit(func(release *core.Release) { release.Spec.SyncPolicy.Automatic = true })
 	a.AwaitReady(2)
-	a.Settle()
+	a.AwaitExecutor()
 	assert.Equal(t, map[string]int{"migrate": 2}, a.Workloads())
 
 	restart(a, apiServer)
@@ -130,12 +130,12 @@ func TestDriftRepairDoesNotRevertTheClusterAfterARestore(t *testing.T) {
 	a.Edit(func(release *core.Release) { release.Spec.Suspend = false })
 	a.AwaitState(core.PhasePreSync, "migrate", core.HookFailed)
 	a.Await("the drift to be detected", func(release *core.Release) bool { return release.Status.Objects.Drift.Count == 1 })
-	a.Settle()
-	assert.Equal(t, "2", a.Value("config"))
+	a.AwaitExecutor()
+	assert.Equal(t, "2", a.ConfigMapValue("config"))
 
 	a.MustKubectl("convoy", "release", "sync", a.Name, "--no-hooks", "--wait")
 	a.MustKubectl("delete", "configmap", "config")
-	a.Eventually("drift repair to resume", func() bool { return a.Value("config") == "2" })
+	a.Eventually("drift repair to resume", func() bool { return a.ConfigMapValue("config") == "2" })
 }
 
 func TestARestoredReleaseIsNotDeletedUntilItIsResumed(t *testing.T) {
@@ -148,10 +148,10 @@ func TestARestoredReleaseIsNotDeletedUntilItIsResumed(t *testing.T) {
 	deletedBefore.AwaitPod(core.PhasePreDelete, "drain")
 	// Keep the Job, so that the executor sees after the restore that the run has succeeded. The next hook is then ready to run.
 	deletedBefore.EditHooks(func(hooks *core.ReleaseLifecycle) { hooks.PreDelete[0].Cleanup = core.CleanupNever })
-	deletedBefore.Settle()
+	deletedBefore.AwaitExecutor()
 	saved := save(t)
-	deletedBefore.Exit(core.PhasePreDelete, "drain", 0)
-	deletedBefore.AwaitGone()
+	deletedBefore.FinishHookPod(core.PhasePreDelete, "drain", 0)
+	deletedBefore.AwaitDeleted()
 
 	restore(deletedBefore, saved)
 	deletedBefore.AwaitState(core.PhasePreDelete, "drain", core.HookSucceeded)
@@ -159,16 +159,16 @@ func TestARestoredReleaseIsNotDeletedUntilItIsResumed(t *testing.T) {
 	for _, a := range []*harness.App{deletedBefore, deletedAfter} {
 		a.Edit(func(release *core.Release) { release.Annotations = nil })
 		assert.Contains(t, a.AwaitReason(core.ConditionReady, core.ReasonSuspended).Message, "restored from a snapshot")
-		a.Settle()
+		a.AwaitExecutor()
 	}
 	assert.Empty(t, deletedAfter.Workloads())
-	assert.Equal(t, "1", deletedAfter.Value("config"))
+	assert.Equal(t, "1", deletedAfter.ConfigMapValue("config"))
 
 	deletedBefore.Edit(func(release *core.Release) { release.Finalizers = nil })
-	deletedBefore.AwaitGone()
+	deletedBefore.AwaitDeleted()
 	assert.Equal(t, map[string]int{"drain": 1, "drop": 1}, deletedBefore.Workloads())
 	deletedAfter.Edit(func(release *core.Release) { release.Spec.Suspend = false })
-	deletedAfter.AwaitGone()
+	deletedAfter.AwaitDeleted()
 	assert.Equal(t, map[string]int{"drop": 1}, deletedAfter.Workloads())
 }
 

@@ -64,7 +64,7 @@ func TestALeaderHandsItsLeaseOverInTheMiddleOfARun(t *testing.T) {
 	for _, program := range controllers {
 		restart(a, program)
 	}
-	a.Exit(core.PhasePreSync, "migrate", 0)
+	a.FinishHookPod(core.PhasePreSync, "migrate", 0)
 
 	a.AwaitReady(1)
 	assert.Equal(t, map[string]int{"migrate": 1}, a.Workloads())

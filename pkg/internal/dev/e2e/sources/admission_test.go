@@ -13,7 +13,7 @@ func TestAnInvalidSourceIsRejected(t *testing.T) {
 		{"HelmRegistry", `url: "oci://127.0.0.1/charts"`, "for an oci URL, create an OCIRegistry instead"},
 		{"OCIRegistry", `url: "oci://ann:` + secretMarker + `@127.0.0.1"`, "with no credentials"},
 	} {
-		output, _ := a.KubectlWith("---\n"+sourceManifest(test.kind, "bad", test.spec), "create", "--dry-run=server", "--validate=false", "--filename=-")
+		output, _ := a.KubectlWithInput("---\n"+sourceManifest(test.kind, "bad", test.spec), "create", "--dry-run=server", "--validate=false", "--filename=-")
 		assert.Contains(t, output, test.want)
 		assert.NotContains(t, output, secretMarker)
 	}

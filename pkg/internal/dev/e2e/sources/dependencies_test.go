@@ -37,12 +37,12 @@ func TestDependenciesAreFetchedWithTheCredentialsOfTheMatchingSource(t *testing.
 	putSecret(a, "login", map[string]string{"secret": secretMarker})
 	putSource(a, "HelmRegistry", "charts", "url: %q, %s, %s", private.URL+"/", trustCertificate(a, private), basicAuth)
 	putSource(a, "OCIRegistry", "registry", `url: "oci://%s/team", %s, %s`, registryServer.Host(), trustCertificate(a, registryServer), basicAuth)
-	a.CommitQuietly(files{"lib/Chart.yaml": "{apiVersion: v2, name: local, version: 1.0.0}"})
+	a.CommitWithoutPoll(files{"lib/Chart.yaml": "{apiVersion: v2, name: local, version: 1.0.0}"})
 	a.Commit(parentChart(dependency("aliased", "1.x", "@charts"), dependency("local", "1.x", "file://../lib"), dependency("open", "1.x", open.URL),
 		dependency("private", "1.x", private.URL), dependency("pulled", "1.x", "oci://"+registryServer.Host()+"/team/charts")))
 	create(a, resolvingContent)
 	a.AwaitReady(1)
-	assert.Equal(t, "aliased-1.0.0 local-1.0.0 open-1.0.0 private-1.0.0 pulled-1.0.0", a.Value("app"))
+	assert.Equal(t, "aliased-1.0.0 local-1.0.0 open-1.0.0 private-1.0.0 pulled-1.0.0", a.ConfigMapValue("app"))
 	assert.Empty(t, open.Requests("index.yaml")[0].Header.Get("Authorization"))
 	assertSecretIsNotLeaked(a)
 }
@@ -60,7 +60,7 @@ func TestANewVersionOfADependencyIsUsedOnlyAfterTheChartChanges(t *testing.T) {
 	awaitNewOrigin(a, func() { a.Commit(files{"README": "unrelated"}) })
 	a.Sync()
 	a.AwaitReady(2)
-	assert.Equal(t, "db-1.0.0", a.Value("app"))
+	assert.Equal(t, "db-1.0.0", a.ConfigMapValue("app"))
 	assert.Len(t, server.Requests("index.yaml"), 1)
 
 	a.Commit(files{"app/values.yaml": "changed: true"})

@@ -54,7 +54,7 @@ func TestCreatingChangingOrDeletingReferencedValuesCausesANewRender(t *testing.T
 func TestValuesAndMutationsFollowOtherRepositories(t *testing.T) {
 	a, other := newApp(t), sandbox.NewApp(t)
 	own := a.Commit(chartWithExpression(`print .Values.a "-" .Values.b`))
-	other.CommitQuietly(files{"values.yaml": "a: one", "text": "two", "patch.yaml": "data: {value: '{{ .object.data.value }}-three'}"})
+	other.CommitWithoutPoll(files{"values.yaml": "a: one", "text": "two", "patch.yaml": "data: {value: '{{ .object.data.value }}-three'}"})
 	putSource(a, "GitRepository", "other", "url: %q", a.GitURL+"/"+other.Namespace)
 	create(a, withValues(`{type: gitRepository, gitRepository: {name: other, paths: [values.yaml]}},
   {type: set, set: {name: b, fromFile: text, gitRepository: {name: other, ref: {branch: main}}}}`),
@@ -64,8 +64,8 @@ func TestValuesAndMutationsFollowOtherRepositories(t *testing.T) {
 	awaitValue(a, "app", "one-two-three")
 
 	commit := func(changed files) {
-		other.CommitQuietly(changed)
-		a.Stamp(&source.GitRepository{}, "other")
+		other.CommitWithoutPoll(changed)
+		a.RequestReconcile(&source.GitRepository{}, "other")
 	}
 	commit(files{"values.yaml": "a: 1"})
 	awaitValue(a, "app", "1-two-three")
@@ -110,12 +110,12 @@ func TestOnlyTheInputsThatAMutationReadsCauseANewRender(t *testing.T) {
 // This test is not parallel, because it kills the controller manager.
 func TestAChartBesideAKustomizationIsRenderedOnlyWhenItsInputsChange(t *testing.T) {
 	a := sandbox.NewApp(t)
-	a.CommitQuietly(files{"overlay/kustomization.yaml": "resources: [../base]", "base/kustomization.yaml": "resources: [a.yaml]", "base/a.yaml": harness.ConfigMap("base", "one")})
+	a.CommitWithoutPoll(files{"overlay/kustomization.yaml": "resources: [../base]", "base/kustomization.yaml": "resources: [a.yaml]", "base/a.yaml": harness.ConfigMap("base", "one")})
 	a.Commit(chartWithExpression("randAlphaNum 20"))
 	putSecret(a, "values", valuesFile("a: 1"))
 	create(a, withValues(secretLayer)+"\nadditional: [{source: "+defaultSource+", content: {type: kustomize, kustomize: {path: overlay}}}]")
 	a.AwaitReady(1)
-	random := a.Value("app")
+	random := a.ConfigMapValue("app")
 
 	awaitNewOrigin(a, func() { a.Commit(files{"README": "unrelated", "base/notes.txt": "unread"}) })
 	patch(a, &corev1.Secret{}, "values", `{"metadata": {"labels": {"a": "b"}}, "stringData": {"other": "key"}}`)
@@ -123,13 +123,13 @@ func TestAChartBesideAKustomizationIsRenderedOnlyWhenItsInputsChange(t *testing.
 	assert.EqualValues(t, 1, protocol.CurrentSync(awaitNewOrigin(a, func() { a.Commit(files{"README": "again"}) })).Number)
 	a.Sync()
 	a.AwaitReady(2)
-	assert.Equal(t, random, a.Value("app"))
+	assert.Equal(t, random, a.ConfigMapValue("app"))
 
 	a.Commit(files{"base/a.yaml": harness.ConfigMap("base", "two")})
 	awaitValue(a, "base", "two")
 	a.Commit(files{"base/a.yaml": harness.ConfigMap("base", "one")})
 	a.AwaitReady(4)
-	assert.Equal(t, random, a.Value("app"), "returning to earlier inputs must reuse their stored render")
+	assert.Equal(t, random, a.ConfigMapValue("app"), "returning to earlier inputs must reuse their stored render")
 }
 
 // Earlier versions of convoy did not write status.render.origin. Their digest covered every file under the content's path,
@@ -162,7 +162,7 @@ func TestUpgradingConvoyCausesNoNewRender(t *testing.T) {
 
 func TestARequestMayOverrideTheSourceWithoutANewGeneration(t *testing.T) {
 	a := newApp(t)
-	old := a.CommitQuietly(files{"app/a.yaml": harness.ConfigMap("app", "old")})
+	old := a.CommitWithoutPoll(files{"app/a.yaml": harness.ConfigMap("app", "old")})
 	head := a.Commit(files{"app/a.yaml": harness.ConfigMap("app", "head")})
 	create(a, "syncPolicy: {automatic: false}")
 	for _, step := range []struct {
@@ -200,7 +200,7 @@ func TestAdditionalContentReplacesObjectsAndHasItsOwnNamespace(t *testing.T) {
 	require.True(t, a.Exists("config", &config))
 	assert.Equal(t, "later", config.Data["value"])
 	assert.NotContains(t, config.Annotations, "from")
-	assert.Equal(t, "away", other.Value("config"))
+	assert.Equal(t, "away", other.ConfigMapValue("config"))
 	assert.Equal(t, "post", a.MustKubectl("get", "clusterrole", a.Namespace, "--output=jsonpath={.rules[0].verbs[0]}"))
 
 	a.Commit(files{"away/a.yaml": "kind: [broken"})

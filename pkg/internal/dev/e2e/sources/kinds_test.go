@@ -25,8 +25,8 @@ func helmRegistrySpec(chart, releaseName string) string {
 
 func TestGitIsReadOverSSHAtAnAbbreviatedHash(t *testing.T) {
 	a := newApp(t)
-	old := a.CommitQuietly(files{"app/a.yaml": harness.ConfigMap("app", "old")})
-	a.CommitQuietly(files{"app/a.yaml": harness.ConfigMap("app", "new")})
+	old := a.CommitWithoutPoll(files{"app/a.yaml": harness.ConfigMap("app", "old")})
+	a.CommitWithoutPoll(files{"app/a.yaml": harness.ConfigMap("app", "new")})
 	server := fetchtest.ServeSSH(t, filepath.Join(a.Dir, "git"))
 	putSecret(a, "login", map[string]string{"secret": secretMarker})
 	putConfigMap(a, "hosts", map[string]string{"known_hosts": server.KnownHosts})
@@ -36,9 +36,9 @@ func TestGitIsReadOverSSHAtAnAbbreviatedHash(t *testing.T) {
 	awaitFailure(a, core.ReasonSourceNotReady, `GitRepository "ssh"`, "not a private key")
 
 	putSecret(a, "login", map[string]string{"secret": server.Key})
-	a.Stamp(&source.GitRepository{}, "ssh")
+	a.RequestReconcile(&source.GitRepository{}, "ssh")
 	assert.Equal(t, old, a.AwaitReady(1).Status.LastSuccessful.Revision)
-	assert.Equal(t, "old", a.Value("app"))
+	assert.Equal(t, "old", a.ConfigMapValue("app"))
 	assertSecretIsNotLeaked(a)
 }
 
@@ -58,7 +58,7 @@ func TestAVersionRangeFollowsAPrivateChartRepository(t *testing.T) {
 	charts.Add("web", "2.0.0", versionedChart(t, "web", "2.0.0"))
 	charts.Add("web", "1.1.0", versionedChart(t, "web", "1.1.0"))
 	assert.Equal(t, "1.1.0", a.AwaitReady(2).Status.LastSuccessful.Revision)
-	assert.Equal(t, "1.1.0", a.Value("app"))
+	assert.Equal(t, "1.1.0", a.ConfigMapValue("app"))
 	assert.Regexp(t, `^NAME URL READY AGE charts https://\S+ True \w+$`, strings.Join(strings.Fields(a.MustKubectl("get", "helmregistries")), " "))
 	assertSecretIsNotLeaked(a)
 }
@@ -93,11 +93,11 @@ func TestAChartAndAMovingTagAreReadFromARegistryWithTokenAuth(t *testing.T) {
 	// convoy must look up the artifact of the second Release immediately, even though minSyncInterval has not passed.
 	putSource(a, "OCIRegistry", "registry", `url: "oci://%s/team", minSyncInterval: 1h, %s,
 		auth: {type: dockerConfig, dockerConfig: {secretRef: {name: login, key: secret}}}`, server.Host(), trustCertificate(a, server))
-	a.MustKubectl("wait", "--for=condition=Ready", "--timeout="+harness.Patience.String(), "ociregistry/registry")
+	a.MustKubectl("wait", "--for=condition=Ready", "--timeout="+harness.WaitTimeout.String(), "ociregistry/registry")
 
 	create(a, "{source: {type: ociRegistry, ociRegistry: {name: registry, artifact: {name: web}}}, content: {type: helm, helm: {}}}")
 	a.AwaitReady(1)
-	assert.Equal(t, "1.0.0", a.Value("web"))
+	assert.Equal(t, "1.0.0", a.ConfigMapValue("web"))
 	bundle, missing := a.Named("bundle"), a.Named("missing")
 	create(missing, "source: {type: ociRegistry, ociRegistry: {name: registry, artifact: {name: config, version: stable}}}")
 	awaitFailure(missing, core.ReasonSourceNotReady, `tag "stable" was not found`)
@@ -105,9 +105,9 @@ func TestAChartAndAMovingTagAreReadFromARegistryWithTokenAuth(t *testing.T) {
 	bundle.AwaitReady(1)
 
 	digest := registry.PushBundle("team/config", "latest", files{"app/a.yaml": harness.ConfigMap("config", "two")})
-	a.Stamp(&source.OCIRegistry{}, "registry")
+	a.RequestReconcile(&source.OCIRegistry{}, "registry")
 	assert.Equal(t, "latest@"+digest, bundle.AwaitReady(2).Status.LastSuccessful.Revision)
-	assert.Equal(t, "two", a.Value("config"))
+	assert.Equal(t, "two", a.ConfigMapValue("config"))
 	assertSecretIsNotLeaked(a)
 }
 
@@ -123,9 +123,9 @@ func TestReleasesShareADownloadAndIdlePollsWriteNothing(t *testing.T) {
 	}
 	for _, name := range names {
 		a.Named(name).AwaitReady(1)
-		a.Named(name).Settle()
+		a.Named(name).AwaitExecutor()
 	}
-	a.MustKubectl("wait", "--for=condition=Ready", "--timeout="+harness.Patience.String(), "helmregistry/charts")
+	a.MustKubectl("wait", "--for=condition=Ready", "--timeout="+harness.WaitTimeout.String(), "helmregistry/charts")
 	versions := func() string {
 		return a.MustKubectl("get", "releases,helmregistries", "--output=jsonpath={.items[*].metadata.resourceVersion}")
 	}

@@ -54,7 +54,7 @@ func sourceManifest(kind, name, spec string) string {
 // putSource creates or updates a source. spec is a format string for a YAML flow mapping, without the outer braces.
 func putSource(a *harness.App, kind, name, spec string, args ...any) {
 	a.T.Helper()
-	output, err := a.KubectlWith("---\n"+sourceManifest(kind, name, fmt.Sprintf(spec, args...)), "apply", "--server-side", "--force-conflicts", "--filename=-")
+	output, err := a.KubectlWithInput("---\n"+sourceManifest(kind, name, fmt.Sprintf(spec, args...)), "apply", "--server-side", "--force-conflicts", "--filename=-")
 	require.NoError(a.T, err, output)
 }
 
@@ -129,7 +129,7 @@ func trustCertificate(a *harness.App, server *fetchtest.Server) string {
 
 func awaitValue(a *harness.App, name, value string) {
 	a.T.Helper()
-	a.Eventually(fmt.Sprintf("ConfigMap %s to have the value %q", name, value), func() bool { return a.Value(name) == value })
+	a.Eventually(fmt.Sprintf("ConfigMap %s to have the value %q", name, value), func() bool { return a.ConfigMapValue(name) == value })
 }
 
 // awaitFailure waits until the Release's Ready condition has the given reason, and its message contains all of the parts.

@@ -14,7 +14,7 @@ func TestAPasswordInAURLGetsAWarningThatDoesNotQuoteIt(t *testing.T) {
 	repository := strings.TrimPrefix(a.GitURL, "http://") + "/" + a.Namespace
 	for _, kind := range []string{"GitRepository", "HelmRegistry"} {
 		apply := func(user string) string {
-			output, err := a.KubectlWith("---\n"+sourceManifest(kind, "private", `url: "http://`+user+repository+`"`), "apply", "--server-side", "--filename=-")
+			output, err := a.KubectlWithInput("---\n"+sourceManifest(kind, "private", `url: "http://`+user+repository+`"`), "apply", "--server-side", "--filename=-")
 			require.NoError(t, err, output)
 			assert.NotContains(t, output, secretMarker)
 			return output

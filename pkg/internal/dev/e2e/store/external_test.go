@@ -117,7 +117,7 @@ func TestAnExternalEtcd(t *testing.T) {
 			older := etcd.save(bump)
 			a.Commit(version(2))
 			a.AwaitReady(2)
-			a.Settle()
+			a.AwaitExecutor()
 			seen := resourceVersion(a)
 
 			etcd.restartIn(older)

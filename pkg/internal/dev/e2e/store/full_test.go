@@ -36,7 +36,7 @@ func createSuspended(a *harness.App) *core.Release {
 	release := a.NewRelease(core.ReleaseLifecycle{})
 	release.Spec.Suspend = true
 	a.Create(release)
-	a.Settle()
+	a.AwaitExecutor()
 	return release
 }
 
@@ -100,7 +100,7 @@ func checkRendersThatDoNotFit(a *harness.App) {
 			if err := a.Client.Create(t.Context(), set); err != nil {
 				failures = append(failures, err)
 			}
-		}, harness.PollPause)
+		}, harness.PollInterval)
 	})
 	defer func() {
 		stop()
@@ -154,7 +154,7 @@ func checkCommitThatDoesNotFit(a *harness.App) {
 	assert.Contains(t, a.AwaitReason(core.ConditionReady, core.ReasonRevisionNotStored).Message, "--embedded-etcd-quota")
 	a.Eventually("the parts to be deleted", func() bool { return slices.Equal(before, storedParts(a)) })
 
-	a.CommitQuietly(harness.Files{"app/large.yaml": ""})
+	a.CommitWithoutPoll(harness.Files{"app/large.yaml": ""})
 	a.Commit(version(2))
 	a.AwaitReady(2)
 }
@@ -220,7 +220,7 @@ func checkPartsWithoutHead(a *harness.App) {
 	require.NoError(t, store.Put(t.Context(), release, incompressible(2, 100), isCurrent))
 	putAndCrash(a, release, incompressible(3, 1<<20))
 	kill(a)
-	a.Settle()
+	a.AwaitExecutor()
 	putAndCrash(a, release, incompressible(4, 1<<20))
 
 	a.Eventually("only the complete revisions to be left", func() bool { return len(storedParts(a)) == 3 })

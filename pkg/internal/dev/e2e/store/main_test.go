@@ -43,7 +43,7 @@ func start(t *testing.T, flags ...string) *harness.Sandbox {
 		args = append(args, "--arg="+apiServer+"="+flag)
 	}
 	sandbox := &harness.Sandbox{}
-	sandbox.StartFor(t, args...)
+	sandbox.StartForTest(t, args...)
 	return sandbox
 }
 
@@ -106,7 +106,7 @@ func deploy(a *harness.App) {
 	a.Commit(version(1))
 	a.Create(a.NewRelease(core.ReleaseLifecycle{PreSync: []core.LifecycleHookSpec{migrate}}))
 	a.AwaitReady(1)
-	a.Settle()
+	a.AwaitExecutor()
 }
 
 // checkRolledBackSafely checks a Release whose store was rolled back from sync 2 to sync 1. It resumes the Release as
@@ -117,14 +117,14 @@ func checkRolledBackSafely(a *harness.App) {
 	first := a.Await("the older store to be served", func(*core.Release) bool { return true })
 	require.True(t, first.Spec.Suspend && protocol.Restored(first), "the Release must already be suspended in the first response")
 	a.AwaitReason(core.ConditionApplied, core.ReasonSuspended)
-	assert.EqualValues(t, 1, protocol.CurrentSync(a.Settle()).Number)
-	assert.Equal(t, "2", a.Value("config"))
+	assert.EqualValues(t, 1, protocol.CurrentSync(a.AwaitExecutor()).Number)
+	assert.Equal(t, "2", a.ConfigMapValue("config"))
 
 	a.Edit(func(release *core.Release) { release.Spec.Suspend, release.Spec.SyncPolicy.Automatic = false, false })
 	a.MustKubectl("convoy", "release", "sync", a.Name, "--no-hooks", "--wait")
 	a.Edit(func(release *core.Release) { release.Spec.SyncPolicy.Automatic = true })
 	a.AwaitReady(2)
-	a.Settle()
+	a.AwaitExecutor()
 	assert.Equal(t, map[string]int{"migrate": 2}, a.Workloads())
 }
 

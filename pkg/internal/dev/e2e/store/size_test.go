@@ -75,7 +75,7 @@ func checkSizeLimit(a *harness.App) {
 	a.Sync()
 	a.AwaitReady(2)
 	a.Delete()
-	a.AwaitGone()
+	a.AwaitDeleted()
 }
 
 // checkStoredAboveLimit writes a Release directly to etcd. The Release is as large as earlier versions of convoy allowed.
@@ -99,12 +99,12 @@ func checkStoredAboveLimit(a *harness.App) {
 	a.Sync()
 	a.AwaitReady(2)
 	a.MustKubectl("patch", "release", a.Name, "--type=merge", `--patch={"spec":{"suspend":true}}`)
-	a.Settle()
+	a.AwaitExecutor()
 	output, err := a.Kubectl("label", "release", a.Name, "more=bytes")
 	require.Error(t, err)
 	assert.Contains(t, output, "the limit is 1048576")
 	a.Edit(func(release *core.Release) { release.Mutations = padding(size - 1) })
 	a.Delete()
-	a.AwaitGone()
-	assert.Empty(t, a.Value("config"))
+	a.AwaitDeleted()
+	assert.Empty(t, a.ConfigMapValue("config"))
 }

@@ -81,7 +81,7 @@ spec:
 `
 
 func createPVCWithTrigger(a *harness.App) *corev1.PersistentVolumeClaim {
-	output, err := a.KubectlWith(triggerWithPVC, "apply", "--filename=-")
+	output, err := a.KubectlWithInput(triggerWithPVC, "apply", "--filename=-")
 	require.NoError(a.T, err, output)
 	pvc := &corev1.PersistentVolumeClaim{}
 	a.Eventually("the Trigger's PVC", func() bool { return a.Exists("data", pvc) })
@@ -120,7 +120,7 @@ func checkOlderVolume(a *harness.App) {
 	older := copyVolume(a)
 	a.Commit(version(2))
 	a.AwaitReady(2)
-	a.Settle()
+	a.AwaitExecutor()
 	seen := resourceVersion(a)
 
 	replaceVolume(a, older)
@@ -145,7 +145,7 @@ func checkRestartsUnderLoad(a *harness.App) {
 				if a.Client.Create(ctx, set) == nil && a.Client.Delete(ctx, set) == nil {
 					written.Add(1)
 				}
-			}, harness.PollPause/5)
+			}, harness.PollInterval/5)
 		})
 	}
 	for _, signal := range []syscall.Signal{syscall.SIGKILL, syscall.SIGTERM, syscall.SIGKILL, syscall.SIGKILL} {
@@ -230,7 +230,7 @@ func checkLostVolume(a *harness.App) {
 
 	awaitRestart(a, func() { snapshot(a, "restore", saved) })
 	a.Await("the Release to be restored as suspended", protocol.Restored)
-	a.Settle()
+	a.AwaitExecutor()
 	checkPVC()
 	assert.True(t, a.Exists("dependent", &corev1.ConfigMap{}))
 	assert.Contains(t, a.MustKubectl("get", "resourcetemplates", "--output=yaml"), pullup.AnnotationRestoredAt)
@@ -265,7 +265,7 @@ func checkOldRBACRoles(a *harness.App) {
 	a.Commit(version(2))
 	a.AwaitReady(2)
 
-	output, err := inKubeSystem(a).KubectlWith(binding, "create", "--filename=-")
+	output, err := inKubeSystem(a).KubectlWithInput(binding, "create", "--filename=-")
 	require.NoError(a.T, err, output)
 	a.Eventually("the record to be written without a restart", func() bool { return storeRecord(a).Spec.HolderIdentity != nil })
 	assert.False(a.T, a.Release().Spec.Suspend)

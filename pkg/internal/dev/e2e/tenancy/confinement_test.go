@@ -67,12 +67,12 @@ func TestATenantDeploysAndRunsHooksInItsNamespace(t *testing.T) {
 		PreSync: hooks{harness.Job("migrate", "true")}, PostSync: hooks{harness.Pod("smoke", "true")}, PreDelete: hooks{harness.Job("backup", "true")},
 	}))
 	tenant.AwaitReady(1)
-	assert.Equal(t, "the tenant's", tenant.Value("config"))
+	assert.Equal(t, "the tenant's", tenant.ConfigMapValue("config"))
 	assert.Regexp(t, `migrate .* Succeeded`, tenant.MustKubectl("convoy", "release", "hook", "list", tenant.Name, "--as=tenant"))
 
 	tenant.Delete()
-	tenant.AwaitGone()
-	assert.Empty(t, tenant.Value("config"))
+	tenant.AwaitDeleted()
+	assert.Empty(t, tenant.ConfigMapValue("config"))
 	assert.Equal(t, map[string]int{"migrate": 1, "smoke": 1, "backup": 1}, tenant.Workloads())
 }
 
@@ -122,9 +122,9 @@ func TestAManifestCannotWriteOutsideTheTenantsNamespace(t *testing.T) {
 		tenant.Named(name).Delete()
 	}
 	for name := range manifests {
-		tenant.Named(name).AwaitGone()
+		tenant.Named(name).AwaitDeleted()
 	}
-	assert.Equal(t, "the neighbour's", neighbour.Value("config"))
+	assert.Equal(t, "the neighbour's", neighbour.ConfigMapValue("config"))
 	assert.Empty(t, neighbour.MustKubectl("get", "pods,rolebindings", "--output=name"))
 	assert.False(t, isAllowed(neighbour, "tenant", "get core releases"))
 	assert.False(t, tenant.Exists("mighty", &core.Cluster{}))
@@ -143,7 +143,7 @@ func TestAChartsLookupCannotReadAnotherNamespace(t *testing.T) {
 		applied := harness.Condition(release, core.ConditionApplied)
 		return applied.Status == metav1.ConditionTrue || applied.Reason == core.ReasonRenderFailed && strings.Contains(applied.Message, "forbidden")
 	})
-	assert.Contains(t, []string{"", "0"}, tenant.Value("found"))
+	assert.Contains(t, []string{"", "0"}, tenant.ConfigMapValue("found"))
 }
 
 func TestAReferenceCannotPointToAnotherNamespace(t *testing.T) {
@@ -223,7 +223,7 @@ func TestWhatANeighbourFetchedIsNotServedToTheTenant(t *testing.T) {
 	tenant.Await("the Git server to reject the request", func(release *core.Release) bool {
 		return strings.Contains(harness.Condition(release, core.ConditionApplied).Message, "credentials")
 	})
-	assert.Empty(t, tenant.Value("private"))
+	assert.Empty(t, tenant.ConfigMapValue("private"))
 }
 
 func TestAClusterCanUseOnlyTheTenantsServiceAccounts(t *testing.T) {
@@ -247,7 +247,7 @@ func TestAClusterCanUseOnlyTheTenantsServiceAccounts(t *testing.T) {
 	release.Spec.ClusterRef.Name, release.Spec.TargetNamespace = "other", neighbour.Namespace
 	tenant.Create(release)
 	awaitApplied(tenant, core.ReasonDryRunFailed, "forbidden", "system:serviceaccount:"+tenant.Namespace+":convoy-deployer")
-	assert.Empty(t, neighbour.Value("config"))
+	assert.Empty(t, neighbour.ConfigMapValue("config"))
 }
 
 func TestAnAgentlessClusterUsesOnlyTheTenantsOwnCredentials(t *testing.T) {
@@ -274,7 +274,7 @@ func TestAnAgentlessClusterUsesOnlyTheTenantsOwnCredentials(t *testing.T) {
 		})
 		require.NoError(t, err)
 		tenant.Create(&corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: name}, Data: map[string][]byte{"config": kubeconfig}})
-		output, err := tenant.KubectlWith(fmt.Sprintf("---\n"+`{apiVersion: core.convoy.kumodo.io/v1alpha1, kind: Cluster, metadata: {name: %[1]s}, spec: {`+
+		output, err := tenant.KubectlWithInput(fmt.Sprintf("---\n"+`{apiVersion: core.convoy.kumodo.io/v1alpha1, kind: Cluster, metadata: {name: %[1]s}, spec: {`+
 			`connectionMode: agentless, agentless: {auth: {type: kubeconfig, kubeconfig: {secretRef: {name: %[1]s, key: config}}}}}}`, name),
 			"create", "--filename=-", "--as=tenant")
 		require.NoError(t, err, output)
@@ -287,5 +287,5 @@ func TestAnAgentlessClusterUsesOnlyTheTenantsOwnCredentials(t *testing.T) {
 		tenant.Create(release)
 		awaitApplied(tenant.Named(name), test.reason)
 	}
-	assert.Empty(t, neighbour.Value("config"))
+	assert.Empty(t, neighbour.ConfigMapValue("config"))
 }

@@ -17,7 +17,7 @@ const webhookUser = "system:serviceaccount:convoy-system:convoy-webhook"
 
 // kubectlOutput passes a manifest to kubectl, and returns the output even if the command fails.
 func (a app) kubectlOutput(manifest string, args ...string) string {
-	output, _ := a.KubectlWith(manifest, append(args, "--filename=-")...)
+	output, _ := a.KubectlWithInput(manifest, append(args, "--filename=-")...)
 	return output
 }
 
@@ -51,7 +51,7 @@ func TestWritingAResourceTemplateAllowsNoMoreThanSendingAnEvent(t *testing.T) {
 
 	require.Contains(t, create(copyRef+ownPatches+", data: {event: {name: pr, value: fine}}"), "created")
 	a.awaitTemplateReason("pr", "Applied")
-	assert.Equal(t, "fine", a.Value("pr"))
+	assert.Equal(t, "fine", a.ConfigMapValue("pr"))
 	assert.False(t, a.Exists("pr", &corev1.Secret{}), "the ResourceTemplate's own patches must be ignored")
 
 	a.apply(resource("ResourceTemplate", "alone", "{"+configMapPatch+", data: {event: {value: by an administrator}}}"))
@@ -111,7 +111,7 @@ func TestAResourceTemplateUsesItsOwnPatchesIfItsTriggerHasNoSpec(t *testing.T) {
 	assert.Contains(t, a.kubectlOutput(withOwnPatches, "create", "--as="+webhookUser), "requires permission to impersonate")
 	assert.Contains(t, a.kubectlOutput(strings.Replace(withOwnPatches, "name: set", "name: set, namespace: "+a.Namespace, 1), "create", "--as="+webhookUser), "created")
 	a.awaitTemplateReason("pr", "Applied")
-	assert.Empty(t, a.Value("pr"), "patches that are marked as a copy of the Trigger's patches must be ignored")
+	assert.Empty(t, a.ConfigMapValue("pr"), "patches that are marked as a copy of the Trigger's patches must be ignored")
 
 	a.MustKubectl("delete", "resourcetemplate", "pr")
 	a.apply(withOwnPatches)

@@ -70,7 +70,7 @@ const configMapPatch = "patches: [{apiVersion: v1, kind: ConfigMap, merge: {data
 
 func (a app) apply(manifests ...string) string {
 	a.T.Helper()
-	output, err := a.KubectlWith(strings.Join(manifests, ""), "apply", "--filename=-")
+	output, err := a.KubectlWithInput(strings.Join(manifests, ""), "apply", "--filename=-")
 	require.NoError(a.T, err, output)
 	return output
 }
@@ -149,7 +149,7 @@ func (a app) pullRequest(action string, number int, commit string) object {
 
 func (a app) awaitValue(name, value string) {
 	a.T.Helper()
-	a.Eventually(fmt.Sprintf("ConfigMap %s to have the value %q", name, value), func() bool { return a.Value(name) == value })
+	a.Eventually(fmt.Sprintf("ConfigMap %s to have the value %q", name, value), func() bool { return a.ConfigMapValue(name) == value })
 }
 
 // awaitTemplateReason waits until a ResourceTemplate's Ready condition has the given reason, and returns the condition's message.

@@ -34,7 +34,7 @@ func TestTheResultOfEachAction(t *testing.T) {
 
 	assert.Equal(t, "200, Updated one", a.fire("apply", object{"name": "one"}))
 	assert.Contains(t, a.awaitTemplateReason("one", "InvalidPatch"), `spec.patches[0].merge.data.value: template line 1: at <.event.value>: map has no entry for key "value"`)
-	assert.Equal(t, "c", a.Value("one"))
+	assert.Equal(t, "c", a.ConfigMapValue("one"))
 
 	assert.Equal(t, "200, Deleted one", a.fire("delete", with("d")))
 	a.awaitValue("one", "")
@@ -137,7 +137,7 @@ func TestObjectsOfOtherOwnersAreNotChanged(t *testing.T) {
 		{apiVersion: v1, kind: ConfigMap, targetName: second, merge: {data: {value: made}}}]`))
 	require.Equal(t, "200, Created pr", a.fire("apply", object{"name": "pr"}))
 	assert.Contains(t, a.awaitTemplateReason("pr", "ResourceExists"), "ConfigMap "+a.Namespace+"/pr")
-	assert.Equal(t, "made", a.Value("second"))
+	assert.Equal(t, "made", a.ConfigMapValue("second"))
 
 	a.apply(resource("Trigger", "rival", "{resourceName: pr}"), resource("HTTPWebhook", "hook", "{"+secretToken+", triggers: [{name: rival}]}"))
 	assert.Contains(t, a.fire("apply", nil), "409, UpdateFailed pr")
@@ -146,7 +146,7 @@ func TestObjectsOfOtherOwnersAreNotChanged(t *testing.T) {
 
 	a.MustKubectl("delete", "resourcetemplate", "pr")
 	a.awaitValue("second", "")
-	assert.Equal(t, "mine", a.Value("pr"))
+	assert.Equal(t, "mine", a.ConfigMapValue("pr"))
 
 	a.apply(resource("HTTPWebhook", "hook", "{"+secretToken+", triggers: [{name: set}, {name: rival}]}"))
 	assert.Equal(t, `409, Triggers "set" and "rival" both produce the ResourceTemplate name "pr"; change spec.resourceName in one of them`,
@@ -182,7 +182,7 @@ func TestExpiredResourceTemplatesNoLongerCountTowardMaxCount(t *testing.T) {
 	a.awaitValue(kept, "again")
 
 	a.apply(trigger(configMapPatch, "maxCount: 2", "ttl: 3s"))
-	a.Eventually("the ResourceTemplates to expire", func() bool { return len(a.templateNames()) == 0 && a.Value(kept) == "" })
+	a.Eventually("the ResourceTemplates to expire", func() bool { return len(a.templateNames()) == 0 && a.ConfigMapValue(kept) == "" })
 	a.Named("set").AwaitEvent("Expired", kept)
 	assert.Equal(t, "200, Created f", a.fire("apply", object{"name": "f", "value": "f"}))
 }

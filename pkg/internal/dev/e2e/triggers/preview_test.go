@@ -30,22 +30,22 @@ func TestTheExampleGivesEachPullRequestAPreview(t *testing.T) {
 	require.Equal(t, "200, Created shop-pr-8", a.deliver("pull_request", a.pullRequest("opened", 8, commit), secret))
 	preview.AwaitPod(core.PhasePreSync, "seed")
 	assert.Empty(t, configMapData(a, preview.Name), "nothing may be applied before the database is seeded")
-	assert.Equal(t, preview.Name, preview.Exit(core.PhasePreSync, "seed", 0).Spec.Containers[0].Env[0].Value)
-	other.Exit(core.PhasePreSync, "seed", 0)
+	assert.Equal(t, preview.Name, preview.FinishHookPod(core.PhasePreSync, "seed", 0).Spec.Containers[0].Env[0].Value)
+	other.FinishHookPod(core.PhasePreSync, "seed", 0)
 	a.Eventually("the ConfigMaps of both previews", func() bool { return configMapData(a, preview.Name) != nil && configMapData(a, other.Name) != nil })
 	assert.Equal(t, map[string]string{"greeting": "Welcome", "title": specialCharacters}, configMapData(a, preview.Name))
 	a.awaitTemplateReason(preview.Name, "Applied")
 	// Until the first sync has succeeded, a new commit would also count as an install, and would run the seed hook again.
 	preview.Await("the install to finish", func(release *core.Release) bool { return release.Status.LastSuccessful != nil })
 
-	next := a.CommitQuietly(harness.Files{"chart/values.yaml": "{image: " + harness.Image + ", greeting: Hello}"})
+	next := a.CommitWithoutPoll(harness.Files{"chart/values.yaml": "{image: " + harness.Image + ", greeting: Hello}"})
 	require.Equal(t, "200, Updated shop-pr-1234567", a.deliver("pull_request", a.pullRequest("synchronize", 1234567, next), secret))
 	a.Eventually("the new commit to be applied", func() bool { return configMapData(a, preview.Name)["greeting"] == "Hello" })
 	assert.Equal(t, "Welcome", configMapData(a, other.Name)["greeting"])
 
 	require.Equal(t, "200, Deleted shop-pr-1234567", a.deliver("pull_request", a.pullRequest("closed", 1234567, next), secret))
-	assert.Equal(t, preview.Name, preview.Exit(core.PhasePostDelete, "drop", 0).Spec.Containers[0].Env[0].Value)
-	preview.AwaitGone()
+	assert.Equal(t, preview.Name, preview.FinishHookPod(core.PhasePostDelete, "drop", 0).Spec.Containers[0].Env[0].Value)
+	preview.AwaitDeleted()
 	assert.Empty(t, configMapData(a, preview.Name))
 	assert.NotEmpty(t, configMapData(a, other.Name))
 	assert.Equal(t, map[string]int{"seed": 2, "drop": 1}, a.Workloads())
@@ -76,12 +76,12 @@ func TestAReopenedPullRequestWaitsForTheDeletionAndSurvivesARestart(t *testing.T
 	require.Equal(t, "200, Created pr", a.fire("apply", object{"name": "pr", "value": "second"}))
 	require.NoError(t, a.Signal("convoy-webhook", syscall.SIGKILL))
 
-	preview.Begin(core.PhasePostDelete, "drop")
+	preview.StartHookPod(core.PhasePostDelete, "drop")
 	assert.Contains(t, a.awaitTemplateReason("pr", "WaitingForDeletion"), "Release "+a.Namespace+"/pr")
 	value, _ := password()
 	assert.Equal(t, "first", value, "the Secret must not change while the delete hook runs")
 
-	preview.Exit(core.PhasePostDelete, "drop", 0)
+	preview.FinishHookPod(core.PhasePostDelete, "drop", 0)
 	preview.Await("a new Release", func(release *core.Release) bool { return release.UID != first.UID })
 	value, _ = password()
 	assert.Equal(t, "second", value)
@@ -102,12 +102,12 @@ func TestASignedPushCausesASyncImmediately(t *testing.T) {
 	a.apply(resource("GitHubWebhook", "signed", "{"+secretToken+", "+repositories+"}"))
 	push := object{"ref": "refs/heads/main", "repository": a.repository()}
 
-	a.CommitQuietly(harness.Files{"app/page.yaml": harness.ConfigMap("page", "two")})
+	a.CommitWithoutPoll(harness.Files{"app/page.yaml": harness.ConfigMap("page", "two")})
 	assert.Equal(t, "400, Invalid signature in X-Hub-Signature-256", a.deliver("push", push, "guess"))
 	a.apply(resource("GitHubWebhook", "open", "{allowUnauthenticated: true, "+repositories+"}"))
 	assert.Equal(t, "200", a.deliver("push", push, "guess"))
 	assert.Empty(t, a.MustKubectl("get", "githubwebhooks", "--output=jsonpath={..deliveries}"), "an unsigned push must not cause a poll")
-	assert.Equal(t, "one", a.Value("page"))
+	assert.Equal(t, "one", a.ConfigMapValue("page"))
 
 	assert.Equal(t, "200", a.deliver("push", push, secret))
 	a.awaitValue("page", "two")
