@@ -100,6 +100,9 @@ func TestChildIsReusedAfterAFailedRender(t *testing.T) {
 }
 
 func TestEachLimitIsReportedAndThePoolRecovers(t *testing.T) {
+	if testing.Short() {
+		t.Skip("reaching the limit takes too long with the race detector")
+	}
 	for name, test := range map[string]struct {
 		limits  engine.Limits
 		request request

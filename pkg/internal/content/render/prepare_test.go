@@ -77,6 +77,9 @@ func TestPrepareInAChildGivesTheSameRenderAsInProcess(t *testing.T) {
 }
 
 func TestMutationsRunWithinTheLimits(t *testing.T) {
+	if testing.Short() {
+		t.Skip("reaching the limit takes too long with the race detector")
+	}
 	var manifests strings.Builder
 	for i := range 200 {
 		manifests.WriteString("---\n" + configMap(fmt.Sprint("a", i)))

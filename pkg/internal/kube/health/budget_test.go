@@ -21,6 +21,9 @@ func TestARuleIsEvaluatedOnceForEachVersionOfAnObject(t *testing.T) {
 }
 
 func TestOnlyExpensiveRulesUseTheBudget(t *testing.T) {
+	if testing.Short() {
+		t.Skip("reaching the limit takes too long with the race detector")
+	}
 	object := fmt.Appendf(nil, `{"items": [%s1]}`, strings.Repeat("1,", 2000))
 	evaluate := func(expression string, objects int) (last Verdict) {
 		var budget Budget

@@ -131,6 +131,9 @@ func TestSecretReferencesAndCustomResourcesAreNotMasked(t *testing.T) {
 }
 
 func TestALargeObjectShowsOnlyWhatChanged(t *testing.T) {
+	if testing.Short() {
+		t.Skip("reaching the limit takes too long with the race detector")
+	}
 	schema := func(changedType string) *unstructured.Unstructured {
 		properties := map[string]any{}
 		for i := range 20000 {

@@ -24,6 +24,9 @@ func TestIfExpressionIsEvaluatedAgainOnlyWhenItsVariablesChange(t *testing.T) {
 }
 
 func TestIfExpressionsOfAReleaseShareACostLimit(t *testing.T) {
+	if testing.Short() {
+		t.Skip("reaching the limit takes too long with the race detector")
+	}
 	list := "[" + strings.Repeat("1,", 200) + "1]"
 	env := newEnvironment(t)
 	spec := env.release.Lifecycle.PreSync[0]

@@ -33,6 +33,9 @@ func TestMain(m *testing.M) {
 // TestEveryHistoryKeepsTheInvariantsAndEnds runs random histories of edits, commits, drift, failures and crashes.
 // The invariants are in invariants_test.go.
 func TestEveryHistoryKeepsTheInvariantsAndEnds(t *testing.T) {
+	if testing.Short() {
+		t.Skip("the model runs in one goroutine, so the race detector would only slow it down")
+	}
 	addWindowCheck(t)
 	verbs := map[Verb]int{}
 	rapid.Check(t, func(t *rapid.T) {

@@ -78,6 +78,9 @@ func TestCheckCompilesWithoutEvaluating(t *testing.T) {
 }
 
 func TestCELIsBounded(t *testing.T) {
+	if testing.Short() {
+		t.Skip("reaching the limit takes too long with the race detector")
+	}
 	grow := func(seed, step string, times int) string {
 		return "[" + seed + "]" + strings.Repeat(".map(x, "+step+")", times)
 	}
