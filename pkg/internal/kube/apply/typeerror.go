@@ -13,7 +13,6 @@ import (
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/client-go/kubernetes/scheme"
 
-	"github.com/convoy-release/convoy/pkg/internal/release/manifest"
 	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
@@ -54,9 +53,6 @@ var typeNames = map[string]string{
 	"any scalar": typeScalar, "list": typeList, "array": typeList, "map": typeMap, "object": typeMap,
 }
 
-// maxQuotedString is the maximum length of a string that a message quotes.
-const maxQuotedString = 60
-
 // typeError describes a field whose value has the wrong type.
 type typeError struct {
 	path string
@@ -67,36 +63,36 @@ type typeError struct {
 }
 
 // withPlainTypeErrors rewrites the API server's error about values of the wrong type in obj. For each value, the new message
-// names the field, the expected type and the value, and says whether to add or remove quotes. It never shows a value of a
-// Secret. Other errors are returned unchanged.
+// names the field, the expected type and the actual type, and says whether to add or remove quotes.
+// Other errors are returned unchanged.
 func withPlainTypeErrors(err error, obj *unstructured.Unstructured) error {
 	if _, ok := errors.AsType[*apierrors.StatusError](err); !ok {
 		return err
 	}
-	message, showValues := err.Error(), !manifest.RefOf(obj).Is(manifest.Secret)
+	message := err.Error()
 	if match := schemaErrors.FindStringSubmatch(message); match != nil {
 		prefix, content := "", obj.Object
 		if match[1] == "live" {
 			prefix, content = "the live object does not match its schema: ", nil
 		}
-		if problems, ok := describeSchemaErrors(match[2], content, showValues); ok {
+		if problems, ok := describeSchemaErrors(match[2], content); ok {
 			return rewrittenError{prefix + problems, err}
 		}
 	}
 	if conversionError.MatchString(message) {
 		if match := decodeError.FindStringSubmatch(decodeLocally(obj)); match != nil {
-			return rewrittenError{parseDecodeError(match, obj.Object).describe(showValues), err}
+			return rewrittenError{parseDecodeError(match, obj.Object).describe(), err}
 		}
 		return rewrittenError{"a field has a value of the wrong type, such as a decimal number in place of an integer", err}
 	}
 	if match := decodeError.FindStringSubmatch(message); match != nil {
-		return rewrittenError{strings.Replace(message, match[0], parseDecodeError(match, obj.Object).describe(showValues), 1), err}
+		return rewrittenError{strings.Replace(message, match[0], parseDecodeError(match, obj.Object).describe(), 1), err}
 	}
 	return err
 }
 
 // describeSchemaErrors describes a list of schema errors. It returns false if none of them is about a type.
-func describeSchemaErrors(list string, obj map[string]any, showValues bool) (description string, hasTypeError bool) {
+func describeSchemaErrors(list string, obj map[string]any) (description string, hasTypeError bool) {
 	var problems []string
 	// A line that matches no pattern is dropped, because it is the rest of a quoted value that contains line breaks.
 	for entry := range strings.SplitSeq(list, "\n  .") {
@@ -117,7 +113,7 @@ func describeSchemaErrors(list string, obj map[string]any, showValues bool) (des
 				break
 			}
 		}
-		problems, hasTypeError = append(problems, problem.describe(showValues)), true
+		problems, hasTypeError = append(problems, problem.describe()), true
 	}
 	// The API server lists the errors in random order. Sorting keeps the message the same for every retry.
 	slices.Sort(problems)
@@ -201,27 +197,15 @@ func typeOf(value any) string {
 	}
 }
 
-func (e typeError) describe(showValue bool) string {
-	got := e.got
-	if showValue {
-		switch value := e.value.(type) {
-		case string:
-			got = "the string " + strconv.Quote(text.TruncateTo(value, maxQuotedString))
-		case int64:
-			got = "the number " + strconv.FormatInt(value, 10)
-		case float64:
-			got = "the number " + strconv.FormatFloat(value, 'g', -1, 64)
-		case bool:
-			got = "the boolean " + strconv.FormatBool(value)
-		}
-	}
+// describe never includes the value. In an object of any kind, the value may come from a Secret, such as through Helm values.
+func (e typeError) describe() string {
 	switch {
 	case e.want == "":
-		return e.path + " has the wrong type: it cannot be " + got
-	case got == "":
+		return e.path + " has the wrong type: it cannot be " + e.got
+	case e.got == "":
 		return e.path + " must be " + e.want
 	default:
-		return e.path + " must be " + e.want + ", but is " + got + e.quotingHint()
+		return e.path + " must be " + e.want + ", but is " + e.got + e.quotingHint()
 	}
 }
 

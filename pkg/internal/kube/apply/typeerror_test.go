@@ -64,58 +64,58 @@ func TestTypeErrorsOfAnApply(t *testing.T) {
 	for name, test := range map[string]struct{ manifest, want string }{
 		"a number as an environment variable": {
 			podWith("env: [{name: A, value: a}, {name: B, value: 5}]"),
-			app + `env[name="B"].value must be a string, but is the number 5` + addQuotes,
+			app + `env[name="B"].value must be a string, but is a number` + addQuotes,
 		},
 		"a boolean as a label whose key has dots": {
 			"{apiVersion: apps/v1, kind: Deployment, metadata: {name: web}, spec: {template: {metadata: {labels: {example: a, example.com/on: true}}}}}",
-			"spec.template.metadata.labels.example.com/on must be a string, but is the boolean true" + addQuotes,
+			"spec.template.metadata.labels.example.com/on must be a string, but is a boolean" + addQuotes,
 		},
 		"a decimal number in a ConfigMap": {
 			"{apiVersion: v1, kind: ConfigMap, metadata: {name: web}, data: {version: 1.5}}",
-			"data.version must be a string, but is the number 1.5" + addQuotes,
+			"data.version must be a string, but is a number" + addQuotes,
 		},
-		"a number in a list":            {podWith("args: [a, 5]"), app + "args[1] must be a string, but is the number 5" + addQuotes},
-		"a number as the key of a list": {podWith("env: [{name: 5}]"), app + "env[name=5].name must be a string, but is the number 5" + addQuotes},
+		"a number in a list":            {podWith("args: [a, 5]"), app + "args[1] must be a string, but is a number" + addQuotes},
+		"a number as the key of a list": {podWith("env: [{name: 5}]"), app + "env[name=5].name must be a string, but is a number" + addQuotes},
 		"a number in a set": {
 			"{apiVersion: v1, kind: Pod, metadata: {name: web, finalizers: [a, 5]}}",
-			"metadata.finalizers[=5] must be a string, but is the number 5" + addQuotes,
+			"metadata.finalizers[=5] must be a string, but is a number" + addQuotes,
 		},
 		"a key with brackets, commas and quotes": {
 			podWith(`env: [{name: a, value: 1x}, {name: 'a],b="', value: 5}]`),
-			app + `env[name="a],b=\""].value must be a string, but is the number 5` + addQuotes,
+			app + `env[name="a],b=\""].value must be a string, but is a number` + addQuotes,
 		},
 		"a quoted number in an item with a defaulted key": {
 			podWith("ports: [{containerPort: 81}, {containerPort: '80'}]"),
-			app + `ports[containerPort="80",protocol="TCP"].containerPort must be a number, but is the string "80"` + removeQuotes,
+			app + `ports[containerPort="80",protocol="TCP"].containerPort must be a number, but is a string` + removeQuotes,
 		},
-		"a word as a number":                 {podWith("livenessProbe: {periodSeconds: 10s}"), app + `livenessProbe.periodSeconds must be a number, but is the string "10s"`},
-		"a quoted boolean":                   {podWith("tty: 'true'"), app + `tty must be a boolean, but is the string "true"` + removeQuotes},
+		"a word as a number":                 {podWith("livenessProbe: {periodSeconds: 10s}"), app + `livenessProbe.periodSeconds must be a number, but is a string`},
+		"a quoted boolean":                   {podWith("tty: 'true'"), app + `tty must be a boolean, but is a string` + removeQuotes},
 		"a map as a string":                  {podWith("image: {tag: a}"), app + "image must be a string, but is a map"},
 		"a map as a list":                    {podWith("env: {A: b}"), app + "env must be a list, but is a map"},
-		"a string as a list":                 {podWith("args: serve"), app + `args must be a list, but is the string "serve"`},
+		"a string as a list":                 {podWith("args: serve"), app + `args must be a list, but is a string`},
 		"a list as a map":                    {podWith("resources: [a]"), app + "resources must be a map, but is a list"},
-		"a string as an item that has a key": {podWith("env: [A=b]"), app + `env[0] must be a map, but is the string "A=b"`},
+		"a string as an item that has a key": {podWith("env: [A=b]"), app + `env[0] must be a map, but is a string`},
 		"a list as a quantity": {
 			podWith("resources: {limits: {cpu: [1]}}"), app + "resources.limits.cpu must be a string or a number, but is a list",
 		},
 		"a long string is truncated": {
-			podWith("args: " + strings.Repeat("x", 100)), app + `args must be a list, but is the string "` + strings.Repeat("x", 57) + `..."`,
+			podWith("args: " + strings.Repeat("x", 100)), app + `args must be a list, but is a string`,
 		},
 		"a line of a string is not read as another error": {
-			podWith(`args: "a\n  .b"`), app + `args must be a list, but is the string "a\n  .b"`,
+			podWith(`args: "a\n  .b"`), app + `args must be a list, but is a string`,
 		},
 		"several errors are sorted, and those of other kinds are kept": {
 			podWith("workingDir: 2, image: 1, env: [{name: A}, {name: A}]"),
-			app + `env: duplicate entries for key [name="A"]; ` + app + "image must be a string, but is the number 1" + addQuotes + "; " +
-				app + "workingDir must be a string, but is the number 2" + addQuotes,
+			app + `env: duplicate entries for key [name="A"]; ` + app + "image must be a string, but is a number" + addQuotes + "; " +
+				app + "workingDir must be a string, but is a number" + addQuotes,
 		},
 		"a decimal number as an integer": {
 			podWith("ports: [{containerPort: 80}, {containerPort: 1.5}]"),
-			"spec.containers[1].ports[1].containerPort must be a 32-bit integer, but is the number 1.5",
+			"spec.containers[1].ports[1].containerPort must be a 32-bit integer, but is a number",
 		},
 		"a boolean as a port": {
 			podWith("livenessProbe: {httpGet: {port: true}}"),
-			"spec.containers[1].livenessProbe.httpGet.port must be a 32-bit integer, but is the boolean true",
+			"spec.containers[1].livenessProbe.httpGet.port must be a 32-bit integer, but is a boolean",
 		},
 		"a number in a Secret is not shown": {secretWith("stringData: {pin: 123}"), "stringData.pin must be a string, but is a number" + addQuotes},
 		"a string in a Secret is not shown": {secretWith(`data: "abc\n  .def"`), "data must be a map, but is a string"},
@@ -137,27 +137,27 @@ func TestTypeErrorsOfACreate(t *testing.T) {
 	const app = "spec.containers[1]."
 	for name, test := range map[string]struct{ manifest, want string }{
 		"a number as an environment variable": {
-			podWith("env: [{name: A, value: a}, {name: B, value: 5}]"), app + "env[1].value must be a string, but is the number 5" + addQuotes,
+			podWith("env: [{name: A, value: a}, {name: B, value: 5}]"), app + "env[1].value must be a string, but is a number" + addQuotes,
 		},
 		"a boolean as a label": {
 			"{apiVersion: v1, kind: Pod, metadata: {name: web, labels: {a: b, example.com/on: true}}}",
-			"metadata.labels.example.com/on must be a string, but is the boolean true" + addQuotes,
+			"metadata.labels.example.com/on must be a string, but is a boolean" + addQuotes,
 		},
-		"a number in a list": {podWith("args: [a, 5]"), app + "args[1] must be a string, but is the number 5" + addQuotes},
+		"a number in a list": {podWith("args: [a, 5]"), app + "args[1] must be a string, but is a number" + addQuotes},
 		"a map in a list":    {podWith("args: [{a: b}]"), app + "args[0] must be a string, but is a map"},
 		"a map as a list":    {podWith("env: {A: {value: b}}"), app + "env must be a list, but is a map"},
-		"a quoted boolean":   {podWith("tty: 'true'"), app + `tty must be a boolean, but is the string "true"` + removeQuotes},
+		"a quoted boolean":   {podWith("tty: 'true'"), app + `tty must be a boolean, but is a string` + removeQuotes},
 		"a quoted number": {
-			podWith("securityContext: {runAsUser: '0'}"), app + `securityContext.runAsUser must be an integer, but is the string "0"` + removeQuotes,
+			podWith("securityContext: {runAsUser: '0'}"), app + `securityContext.runAsUser must be an integer, but is a string` + removeQuotes,
 		},
 		"an integer that is too large": {
 			podWith("ports: [{containerPort: 80}, {containerPort: 99999999999}]"),
-			app + "ports[1].containerPort must be a 32-bit integer, but is the number 99999999999",
+			app + "ports[1].containerPort must be a 32-bit integer, but is a number",
 		},
 		"a field of an embedded Go struct": {
-			podWith("livenessProbe: {httpGet: {path: 1}}"), app + "livenessProbe.httpGet.path must be a string, but is the number 1" + addQuotes,
+			podWith("livenessProbe: {httpGet: {path: 1}}"), app + "livenessProbe.httpGet.path must be a string, but is a number" + addQuotes,
 		},
-		"a field with a named Go type":      {podWith("env: [A=b]"), app + `env[0] has the wrong type: it cannot be the string "A=b"`},
+		"a field with a named Go type":      {podWith("env: [A=b]"), app + `env[0] has the wrong type: it cannot be a string`},
 		"a number in a Secret is not shown": {secretWith("data: {pin: 123}"), "data.pin must be a string, but is a number" + addQuotes},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -210,5 +210,5 @@ func TestADryRunNamesTheObjectWithTheTypeError(t *testing.T) {
 	pod := parse(t, podWith("env: [{name: A, value: 5}]"))
 	server := &fakeServer{kind: pod.GroupVersionKind(), applyErrs: []*apierrors.StatusError{applyError(t, pod)}}
 	_, err := newApplier(t, server, core.SyncOptions{}).DryRun(t.Context(), rendered(t, pod))
-	assert.EqualError(t, err, `Pod shop/web: spec.containers[name="app"].env[name="A"].value must be a string, but is the number 5`+addQuotes)
+	assert.EqualError(t, err, `Pod shop/web: spec.containers[name="app"].env[name="A"].value must be a string, but is a number`+addQuotes)
 }
