@@ -1,6 +1,8 @@
-// Package stream decodes a watch of unstructured objects, and parses each event only once.
+// Package stream watches unstructured objects, and returns an error if the watch cannot connect.
 //
-// client-go's dynamic client first detects the type of each event, and ends up parsing the event five times.
+// client-go's dynamic client returns an empty watch instead if the connection is closed or times out. A View would take that for
+// the normal end of a watch, and keep serving objects that are out of date. This package also parses each event once instead of
+// five times, which saves about 6% of the time to install many Releases.
 package stream
 
 import (
