@@ -3,7 +3,6 @@ package syncplan
 import (
 	"cmp"
 	"slices"
-	"time"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
@@ -83,9 +82,7 @@ func (p *planner) recordRender(result RenderResult) (mustStore bool) {
 	if result.Failure != nil {
 		// The user asked to sync this render, and not the later commit that fixes it.
 		render.RequestedBy, render.Overrides = "", nil
-		if !result.RetryAt.IsZero() {
-			p.requeueAfter(max(result.RetryAt.Sub(p.Now), time.Millisecond))
-		}
+		p.retryAt(result.RetryAt)
 		return false
 	}
 	if rendered := result.Rendered; rendered != nil {

@@ -118,6 +118,10 @@ func TestWhenTheNextSyncBegins(t *testing.T) {
 				assert.Equal(t, "render(web-v1)", status.Render.RenderRef)
 			},
 		},
+		"a backoff that ends during the step is not forgotten": {
+			installed: installed, then: func(w *testWorld) { w.push(upgraded); w.outcomes[StoreNextSync] = notStored; w.wait(time.Hour) },
+			wantSteps: steps{"StoreNextSync"}, wantRequeue: time.Millisecond,
+		},
 		"a failed render deletes nothing, and is tried again": {
 			installed: installed,
 			then: func(w *testWorld) {

@@ -157,7 +157,7 @@ func newPlanner(input Input) *planner {
 
 func (p *planner) nextStep() Step {
 	p.recordDriftChecks(p.Outcome.DriftChecks)
-	p.requeueAt(p.Outcome.RetryAt)
+	p.retryAt(p.Outcome.RetryAt)
 	if step := p.deleteObstacles(); step.Verb != None {
 		return step
 	}

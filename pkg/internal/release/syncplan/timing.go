@@ -28,6 +28,13 @@ func (p *planner) requeueAfter(delay time.Duration) {
 	p.requeueAt(p.Now.Add(delay))
 }
 
+// retryAt is requeueAt for a time that was set before this call of Plan, and so may have passed since. It ignores the zero time.
+func (p *planner) retryAt(when time.Time) {
+	if !when.IsZero() {
+		p.requeueAfter(max(when.Sub(p.Now), time.Millisecond))
+	}
+}
+
 // pollAgain requeues a Release that waits for something which no watch reports. The longer it has waited, the longer the interval.
 func (p *planner) pollAgain(waitingSince time.Time) {
 	p.requeueAfter(min(max(p.Now.Sub(waitingSince)/4, minPollInterval), maxPollInterval))
