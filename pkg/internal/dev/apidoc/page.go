@@ -81,7 +81,7 @@ func (p *page) describeFrom(first int) {
 
 func (p *page) describe(goType reflect.Type) {
 	definition := definitions[reflect.Zero(goType).Interface().(util.OpenAPIModelNamer).OpenAPIModelName()].Schema
-	fmt.Fprintf(p, "\n## %s\n\n%s\n\n| Field | Type | Meaning |\n|---|---|---|\n", goType.Name(), escape(definition.Description))
+	fmt.Fprintf(p, "\n## %s\n\n%s\n\n", goType.Name(), escape(definition.Description))
 	for _, field := range reflect.VisibleFields(goType) {
 		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
 		if name == "" || !isInline(goType, field.Index[:len(field.Index)-1]) {
@@ -89,9 +89,9 @@ func (p *page) describe(goType reflect.Type) {
 		}
 		kind := p.typeReference(field.Type)
 		if slices.Contains(definition.Required, name) {
-			kind += ", **required**"
+			kind += ", required"
 		}
-		fmt.Fprintf(p, "| `%s` | %s | %s |\n", name, kind, fieldDescription(field.Name, name, definition.Properties[name]))
+		fmt.Fprintf(p, "- **`%s`** (%s)\\\n  %s\n", name, kind, fieldDescription(field.Name, name, definition.Properties[name]))
 	}
 }
 
@@ -153,7 +153,7 @@ func fieldDescription(goName, name string, field spec.Schema) string {
 		}
 		text = rest
 	}
-	return strings.ReplaceAll(text+enumValue.ReplaceAllString(escape(values), "<br>`$1`"), "\n", " ")
+	return strings.ReplaceAll(text, "\n", " ") + enumValue.ReplaceAllString(escape(values), "\n  - `$1`")
 }
 
 // escape escapes the characters that have a special meaning in Markdown.
