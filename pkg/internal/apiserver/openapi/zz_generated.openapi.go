@@ -6,6 +6,10 @@
 package openapi
 
 import (
+	v1alpha1 "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	extensionsv1alpha1 "github.com/convoy-release/convoy/pkg/apis/extensions/v1alpha1"
+	v1beta1 "github.com/convoy-release/convoy/pkg/apis/pullup/v1beta1"
+	sourcev1alpha1 "github.com/convoy-release/convoy/pkg/apis/source/v1alpha1"
 	v1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	v1alpha3 "k8s.io/api/scheduling/v1alpha3"
@@ -16,11 +20,6 @@ import (
 	version "k8s.io/apimachinery/pkg/version"
 	common "k8s.io/kube-openapi/pkg/common"
 	spec "k8s.io/kube-openapi/pkg/validation/spec"
-
-	v1alpha1 "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
-	extensionsv1alpha1 "github.com/convoy-release/convoy/pkg/apis/extensions/v1alpha1"
-	v1beta1 "github.com/convoy-release/convoy/pkg/apis/pullup/v1beta1"
-	sourcev1alpha1 "github.com/convoy-release/convoy/pkg/apis/source/v1alpha1"
 )
 
 func GetOpenAPIDefinitions(ref common.ReferenceCallback) map[string]common.OpenAPIDefinition {

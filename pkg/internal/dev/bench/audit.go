@@ -89,7 +89,7 @@ func describeWrite(event *auditv1.Event) string {
 		described += " (dry run)"
 	}
 	if event.ResponseStatus != nil && event.ResponseStatus.Code >= 400 {
-		described += " (refused)"
+		described += " (rejected)"
 	}
 	return described
 }

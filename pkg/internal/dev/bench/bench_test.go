@@ -20,7 +20,7 @@ func TestWritesAreCountedByVerbAndResource(t *testing.T) {
 {"verb":"create","objectRef":{"resou`
 	writes, err := countWrites(strings.NewReader(auditLog), time.Date(2020, 1, 1, 0, 0, 1, 0, time.UTC))
 	require.NoError(t, err)
-	assert.Equal(t, map[string]int{"create jobs": 1, "patch services (dry run)": 1, "update releases/status (refused)": 1}, writes)
+	assert.Equal(t, map[string]int{"create jobs": 1, "patch services (dry run)": 1, "update releases/status (rejected)": 1}, writes)
 }
 
 func TestPercentilesUseTheNearestRank(t *testing.T) {

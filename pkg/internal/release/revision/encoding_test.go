@@ -24,7 +24,7 @@ func readParts(parts ...*core.ReleaseRevision) (*Content, error) {
 	})
 }
 
-// Users have revisions of this shape stored. Mend the code, not the test.
+// Users have stored revisions in this format. If this test fails, fix the code and not the test.
 func TestTheStoredFormatStillOpens(t *testing.T) {
 	content, err := readParts(&core.ReleaseRevision{Spec: core.ReleaseRevisionSpec{Parts: 1, Encoding: "json+gzip", Data: compress.Gzip([]byte(`{
 		"number": 2, "revision": "new", "previousRevision": "old", "inputs": "in", "kind": "Upgrade", "changed": ["Job/seed"],

@@ -21,7 +21,7 @@ import (
 )
 
 var (
-	seed         = flag.Uint64("seed", 1, "What the faults, the changes and the hooks' results follow from. 0 picks one.")
+	seed         = flag.Uint64("seed", 1, "The seed for the faults, the changes and the results of the hooks. 0 chooses a random seed.")
 	releaseCount = flag.Int("releases", 10, "How many Releases keep changing.")
 	faultCount   = flag.Int("faults", len(faultKinds), "How many faults are injected. The default has each kind once.")
 	everyEvent   = flag.Bool("every-event", false, "Fail unless each kind of workload event has happened, which takes a long run.")

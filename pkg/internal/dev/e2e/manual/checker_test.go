@@ -25,14 +25,14 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/dev/e2e/harness"
 )
 
-// wholeRelease is what a fragment is put into. Its content has no block that another type would clash with.
+// wholeRelease is the Release that a fragment of YAML is merged into. Its content has no block that would conflict with another content type.
 const wholeRelease = `{"apiVersion": "core.convoy.kumodo.io/v1alpha1", "kind": "Release", "metadata": {"name": "example"}, "spec": {
 	"clusterRef": {"name": "local"}, "source": {"type": "gitRepository", "gitRepository": {"name": "files"}}, "content": {"type": "auto"}}}`
 
-// checker holds the rules that docs/testing.md states.
+// checker checks examples by the rules in docs/testing.md.
 type checker struct {
 	*harness.App
-	// empty is a namespace with no object that could supply what an example lacks.
+	// empty is a namespace without objects, so that no existing object can supply a field that an example leaves out.
 	empty *harness.App
 }
 
@@ -46,7 +46,7 @@ func newChecker(t *testing.T) checker {
 	return checker{a, &empty}
 }
 
-// example checks YAML by its note: none for whole objects, "values" for those of convoy's chart, or a place in a Release.
+// example checks YAML as its note says: no note for complete objects, "values" for the values of convoy's chart, or a path in a Release.
 func (c checker) example(note, text string) error {
 	documents, err := documentsOf(strings.ReplaceAll(text, "$GIT_URL", c.GitURL))
 	for _, document := range documents {
@@ -98,7 +98,7 @@ func (c checker) fragment(place []string, document []byte) error {
 	return c.apply(string(whole))
 }
 
-// object applies a whole object or, if its kind is not one to apply, gives it to what reads it.
+// object applies a complete object as a dry run. If its kind cannot be applied, it passes the object to the subresource or command that reads it.
 func (c checker) object(document []byte) error {
 	var head metav1.TypeMeta
 	if json.Unmarshal(document, &head) != nil || head.Kind == "" {
@@ -107,7 +107,7 @@ func (c checker) object(document []byte) error {
 	switch head.Kind {
 	case "SyncRequest":
 		path := fmt.Sprintf("/apis/%s/namespaces/%s/releases/%s/sync", core.SchemeGroupVersion, c.Namespace, c.Name)
-		return refusal(c.KubectlWithInput(string(document), "create", "--raw="+path+"?dryRun=All&fieldValidation=Strict", "--filename=-"))
+		return withOutput(c.KubectlWithInput(string(document), "create", "--raw="+path+"?dryRun=All&fieldValidation=Strict", "--filename=-"))
 	case "ConfigManagementPlugin":
 		_, err := plugin.Parse(document)
 		return err
@@ -118,17 +118,17 @@ func (c checker) object(document []byte) error {
 }
 
 func (c checker) apply(objects string) error {
-	return refusal(c.empty.KubectlWithInput(objects, "apply", "--server-side", "--dry-run=server", "--validate=strict", "--filename=-"))
+	return withOutput(c.empty.KubectlWithInput(objects, "apply", "--server-side", "--dry-run=server", "--validate=strict", "--filename=-"))
 }
 
-func refusal(output string, err error) error {
+func withOutput(output string, err error) error {
 	if err != nil {
 		return fmt.Errorf("%w: %s", err, output)
 	}
 	return nil
 }
 
-// chart applies what a chart renders with its own values.
+// chart applies the objects that a chart renders with its default values.
 func (c checker) chart(files map[string]string) error {
 	objects, err := c.render(files, []byte("{}"))
 	if err != nil {
@@ -137,7 +137,7 @@ func (c checker) chart(files map[string]string) error {
 	return c.apply(objects)
 }
 
-// render has convoy render a chart, which holds the values to its schema, and returns the objects.
+// render has convoy render a chart, which checks the values against the chart's schema, and returns the objects.
 func (c checker) render(files map[string]string, values []byte) (string, error) {
 	a, placed := c.Named("chart-"+rand.String(5)), harness.Files{}
 	for name, text := range files {
@@ -151,8 +151,8 @@ func (c checker) render(files map[string]string, values []byte) (string, error) 
 	}}
 	a.Create(release)
 	objects, err := a.Kubectl("convoy", "release", "preview", a.Name)
-	// A Secret's data is masked with what is no base64.
-	return strings.ReplaceAll(objects, "'***'", "bWFza2Vk"), refusal(objects, err)
+	// The mask that replaces a Secret's data is not valid base64.
+	return strings.ReplaceAll(objects, "'***'", "bWFza2Vk"), withOutput(objects, err)
 }
 
 func manualRelease(a *harness.App) *core.Release {

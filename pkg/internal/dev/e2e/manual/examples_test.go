@@ -14,10 +14,10 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// otherLanguages are those of the blocks that hold no YAML.
+// otherLanguages are the languages of the blocks that contain no YAML.
 var otherLanguages = []string{"sh", "console", "text", "promql", "go", "json"}
 
-// looksLikeYAML finds an object, or a here-document that may hold one, in a block of another language.
+// looksLikeYAML finds an object, or a here-document that may contain one, in a block of another language.
 var looksLikeYAML = regexp.MustCompile(`apiVersion"?:|<<-?['"]?[A-Z]`)
 
 func (c checker) block(b block) error {
@@ -49,8 +49,8 @@ func TestEveryExampleInTheManualIsAccepted(t *testing.T) {
 	assert.Greater(t, examples, 20)
 }
 
-// goesIn is the note of a file, as that after a fence is of a block.
-var goesIn = regexp.MustCompile(`(?m)^# It goes in (\S+)\.$`)
+// fileNote finds the note of an example file. It has the same meaning as the note after the opening fence of a block.
+var fileNote = regexp.MustCompile(`(?m)^# It goes in (\S+)\.$`)
 
 func TestEveryFileOfTheExamplesIsAccepted(t *testing.T) {
 	c, files := newChecker(t), filesOf(t, checkout, []string{"artifacts/examples"}, ".yaml", ".yml", ".json")
@@ -63,7 +63,7 @@ func TestEveryFileOfTheExamplesIsAccepted(t *testing.T) {
 	}
 	for name, text := range files {
 		note := ""
-		if found := goesIn.FindStringSubmatch(text); found != nil {
+		if found := fileNote.FindStringSubmatch(text); found != nil {
 			note = found[1]
 		}
 		assert.NoError(t, c.example(note, text), name)
@@ -98,7 +98,7 @@ func TestEachKindOfExampleCanFail(t *testing.T) {
 	} {
 		blocks, _ := split("```" + test.fence + "\n" + test.text + "\n```\n")
 		require.Len(t, blocks, 1)
-		assert.ErrorContains(t, c.block(blocks[0]), test.want, test.text) //nolint:testifylint // Each case stands alone.
+		assert.ErrorContains(t, c.block(blocks[0]), test.want, test.text) //nolint:testifylint // The cases are independent.
 	}
 	assert.ErrorContains(t, c.chart(map[string]string{
 		"Chart.yaml": "{apiVersion: v2, name: a, version: 1.0.0}", "templates/a.yaml": "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, dta: {}}",

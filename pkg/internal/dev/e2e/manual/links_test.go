@@ -26,7 +26,7 @@ func anchors(page string) (names []string) {
 	return names
 }
 
-// brokenLinks returns those of a page's relative links that lead to no file, or to no heading in it.
+// brokenLinks returns the relative links of a page whose file or heading does not exist.
 func brokenLinks(name, page string) (broken []string) {
 	_, prose := split(page)
 	for _, found := range link.FindAllStringSubmatch(prose, -1) {

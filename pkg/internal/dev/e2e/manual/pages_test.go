@@ -24,7 +24,7 @@ func TestMain(m *testing.M) {
 	harness.Main(m, &sandbox, "--node=none")
 }
 
-// filesOf returns the text of each file at or below the roots that has one of the extensions, or of all.
+// filesOf returns the text of each file at or below the roots that has one of the extensions, or of every file if no extension is given.
 func filesOf(t *testing.T, from fs.FS, roots []string, extensions ...string) map[string]string {
 	files := map[string]string{}
 	for _, root := range roots {
@@ -52,7 +52,7 @@ type block struct {
 	text           string
 }
 
-// split takes a page apart into its fenced blocks and all else.
+// split separates the fenced blocks of a page from the rest of its text.
 func split(page string) (blocks []block, prose string) {
 	var open *block
 	var indent string
