@@ -77,9 +77,12 @@ func History(release *core.Release) []Event {
 }
 
 func describeSync(sync core.SyncSummary) string {
-	description := string(cmp.Or(sync.Kind, core.SyncInstall))
+	description, preposition := string(cmp.Or(sync.Kind, core.SyncInstall)), " of "
+	if sync.Kind == core.SyncUpgrade || sync.Kind == core.SyncRollback {
+		preposition = " to "
+	}
 	if sync.Revision != "" {
-		description += " of " + text.ShortRevision(sync.Revision)
+		description += preposition + text.ShortRevision(sync.Revision)
 	}
 	if sync.RequestedBy != "" {
 		description += ", requested by " + sync.RequestedBy

@@ -30,7 +30,7 @@ func TestTimelineOrdersHooksAndWavesByTime(t *testing.T) {
 
 	var out bytes.Buffer
 	progressAt(&out, clitest.Second(30).Time).Show(slices.Concat(History(release), CurrentState(release)))
-	assert.Equal(t, `03:04:00  sync 2      Upgrade of 0123456
+	assert.Equal(t, `03:04:00  sync 2      Upgrade to 0123456
 03:04:03  preSync     migrate (attempt 2) succeeded after 2s
 03:04:03  wave 0      applied 3 objects
 03:04:05  wave 1      applied 1 object
@@ -80,7 +80,7 @@ func TestProgressPrintsEachChangeOnce(t *testing.T) {
 	progress.Show(History(clitest.ReleaseAt(core.StagePreSync, clitest.WithRun(clitest.Migrate, 1, core.HookRunning))))
 	progress.Show(History(clitest.ReleaseAt(core.StagePreSync, clitest.WithRun(clitest.Migrate, 1, core.HookRunning, moved))))
 	progress.Show(History(clitest.ReleaseAt(core.StagePreSync, clitest.WithRun(clitest.Migrate, 1, core.HookSucceeded))))
-	assert.Equal(t, `2026-01-02 03:04:00  sync 2      Upgrade of 0123456
+	assert.Equal(t, `2026-01-02 03:04:00  sync 2      Upgrade to 0123456
 2026-01-02 03:04:01  preSync     migrate is running
 2026-01-02 03:04:03  preSync     migrate succeeded after 2s
 `, out.String())
@@ -93,7 +93,7 @@ func TestProgressDoesNotPrintShortWaits(t *testing.T) {
 		progress.now = func() time.Time { return clitest.Second(at).Time }
 		progress.Track(clitest.ReleaseAt(core.StageApply, clitest.WithCondition(core.ConditionReady, metav1.ConditionFalse, core.ReasonProgressing, message)))
 	}
-	assert.Equal(t, "03:04:00  sync 2      Upgrade of 0123456\n03:04:03  waiting     lasting\n", out.String())
+	assert.Equal(t, "03:04:00  sync 2      Upgrade to 0123456\n03:04:03  waiting     lasting\n", out.String())
 }
 
 func TestProgressEscapesUntrustedText(t *testing.T) {

@@ -231,7 +231,7 @@ func (p *planner) stalled(ready condition) condition {
 	case core.ReasonHookFailed:
 		advice = "edit the hook, retry it or skip it"
 		if gates := p.failedGates(); len(gates) > 0 {
-			advice = "edit the hook, skip it, or retry it with: " + protocol.Command(p.Release, "hook retry", gates[0].Name, "--phase", protocol.FieldName(gates[0].Phase))
+			advice = "if the hook is wrong, edit it to run it again; otherwise skip it, or retry it with: " + protocol.Command(p.Release, "hook retry", gates[0].Name, "--phase", protocol.FieldName(gates[0].Phase))
 		}
 	case core.ReasonDryRunFailed, core.ReasonApplyFailed, core.ReasonPruneFailed:
 		if p.isOutOfRetries() {

@@ -63,7 +63,7 @@ func TestTheStagesOfASync(t *testing.T) {
 			then: func(w *testWorld) { syncToPreSyncGate(w, core.HookFailed) },
 			wantConditions: conditions{
 				"Applied": `False/HookFailed: preSync hook "migrate" failed`, "LifecycleSucceeded": "False/HookFailed",
-				"Stalled": `True/HookFailed: preSync hook "migrate" failed; edit the hook, skip it, or retry it with: ` +
+				"Stalled": `True/HookFailed: preSync hook "migrate" failed; if the hook is wrong, edit it to run it again; otherwise skip it, or retry it with: ` +
 					"kubectl convoy release hook retry app migrate --phase preSync -n team",
 			},
 		},
