@@ -207,7 +207,7 @@ func (e *fakeEnvironment) create(action Action) Outcome {
 		return Outcome{Found: []*Workload{ptr.To(*existing)}, AlreadyExists: true}
 	}
 	for _, dependency := range action.Dependencies {
-		e.changes = append(e.changes, "create dependency "+dependency.Ref.String())
+		e.changes = append(e.changes, "create dependency "+dependency.String())
 	}
 	workload := Observe(action.Object)
 	workload.Digest, workload.GatesPods = action.Object.GetAnnotations()[annotationDigest], action.GatePods

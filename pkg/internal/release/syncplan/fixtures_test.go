@@ -41,8 +41,9 @@ func inWave(wave int32, entry core.WaveEntry, name, version string) manifest.Obj
 	return object
 }
 
-func syncHook(name string) manifest.Object {
-	object := configMap(name, "v1")
+// seedHook returns an Argo CD Sync hook.
+func seedHook() manifest.Object {
+	object := configMap("seed", "v1")
 	object.PerSync = &manifest.PerSync{}
 	return object
 }

@@ -88,7 +88,7 @@ func TestWhenTheNextSyncBegins(t *testing.T) {
 			wantConditions: conditions{"Ready": `False/WaitingForHook: sync 3 is waiting because preSync hook "migrate" is running`},
 		},
 		"a due sync waits for a running Sync hook": {
-			installed: objects{syncHook("seed")},
+			installed: objects{seedHook()},
 			then:      func(w *testWorld) { w.update("seed", func(job *fakeObject) { job.Running = true }); w.push(upgraded) },
 			wantSteps: steps{"StoreNextSync"}, check: wantState(nextDue, ""),
 		},

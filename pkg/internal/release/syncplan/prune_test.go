@@ -133,7 +133,7 @@ func TestWhatIsPruned(t *testing.T) {
 		},
 		"a Sync hook is deleted after it has succeeded, if it asks for that": {
 			then: func(w *testWorld) {
-				seed := syncHook("seed")
+				seed := seedHook()
 				seed.PerSync.DeleteOnSuccess = true
 				w.push(seed)
 			},

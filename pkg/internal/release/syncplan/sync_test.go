@@ -162,19 +162,19 @@ func TestWhenAWaveStarts(t *testing.T) {
 			wantSteps: steps{"confirm", "Apply web", "store"},
 		},
 		"every wave waits for an earlier Sync hook": {
-			then:           twoWaves(syncHook("seed"), progressing, ""),
+			then:           twoWaves(seedHook(), progressing, ""),
 			wantSteps:      steps{"StoreNextSync", "DryRun web", "Apply seed"},
 			wantConditions: conditions{"Applied": "False/WaitingForWave: wave 1 is waiting for ConfigMap shop/seed"},
 		},
 		"the prune waits for a Sync hook": {
 			then: func(w *testWorld) {
 				w.health["seed-v1"] = progressing
-				w.push(syncHook("seed"))
+				w.push(seedHook())
 			},
 			wantSteps: steps{"StoreNextSync", "DryRun", "Apply seed"}, wantConditions: conditions{"Applied": "False/WaitingForWave: the prune is waiting"},
 		},
 		"the Sync hook of the previous sync is listed in the status, and then deleted": {
-			installed:      objects{syncHook("seed")},
+			installed:      objects{seedHook()},
 			then:           func(w *testWorld) { w.requestSync(nil) },
 			wantSteps:      steps{"StoreNextSync", "DryRun", "store", "Apply seed", "store", "Delete seed", "store"},
 			wantConditions: conditions{"Applied": "False/Progressing: waiting for the old seed"}, wantRequeue: minPollInterval,
@@ -184,7 +184,7 @@ func TestWhenAWaveStarts(t *testing.T) {
 			},
 		},
 		"a failure to delete the old Sync hook fails the sync": {
-			installed: objects{syncHook("seed")},
+			installed: objects{seedHook()},
 			then: func(w *testWorld) {
 				w.requestSync(nil)
 				w.failures["Delete seed"] = Failure{Message: "forbidden"}
