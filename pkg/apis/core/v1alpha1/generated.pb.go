@@ -6152,6 +6152,14 @@ func (m *SyncOptions) MarshalToSizedBuffer(dAtA []byte) (int, error) {
 	_ = i
 	var l int
 	_ = l
+	i--
+	if m.DryRunAfterHooks {
+		dAtA[i] = 1
+	} else {
+		dAtA[i] = 0
+	}
+	i--
+	dAtA[i] = 0x48
 	i -= len(m.PrunePropagation)
 	copy(dAtA[i:], m.PrunePropagation)
 	i = encodeVarintGenerated(dAtA, i, uint64(len(m.PrunePropagation)))
@@ -6587,6 +6595,24 @@ func (m *SyncStatus) MarshalToSizedBuffer(dAtA []byte) (int, error) {
 	_ = i
 	var l int
 	_ = l
+	i--
+	if m.FailedDryRun {
+		dAtA[i] = 1
+	} else {
+		dAtA[i] = 0
+	}
+	i--
+	dAtA[i] = 0x58
+	if m.BecameHealthy != nil {
+		i--
+		if *m.BecameHealthy {
+			dAtA[i] = 1
+		} else {
+			dAtA[i] = 0
+		}
+		i--
+		dAtA[i] = 0x50
+	}
 	if m.Deleted != nil {
 		{
 			size, err := m.Deleted.MarshalToSizedBuffer(dAtA[:i])
@@ -9055,6 +9081,7 @@ func (m *SyncOptions) Size() (n int) {
 	n += 2
 	l = len(m.PrunePropagation)
 	n += 1 + l + sovGenerated(uint64(l))
+	n += 2
 	return n
 }
 
@@ -9210,6 +9237,10 @@ func (m *SyncStatus) Size() (n int) {
 		l = m.Deleted.Size()
 		n += 1 + l + sovGenerated(uint64(l))
 	}
+	if m.BecameHealthy != nil {
+		n += 2
+	}
+	n += 2
 	return n
 }
 
@@ -10905,6 +10936,7 @@ func (this *SyncOptions) String() string {
 		`PruneAfterHealthy:` + fmt.Sprintf("%v", this.PruneAfterHealthy) + `,`,
 		`ConfirmPrune:` + fmt.Sprintf("%v", this.ConfirmPrune) + `,`,
 		`PrunePropagation:` + fmt.Sprintf("%v", this.PrunePropagation) + `,`,
+		`DryRunAfterHooks:` + fmt.Sprintf("%v", this.DryRunAfterHooks) + `,`,
 		`}`,
 	}, "")
 	return s
@@ -11009,6 +11041,8 @@ func (this *SyncStatus) String() string {
 		`ProgressedAt:` + strings.Replace(fmt.Sprintf("%v", this.ProgressedAt), "Time", "v1.Time", 1) + `,`,
 		`Failure:` + strings.Replace(this.Failure.String(), "SyncFailure", "SyncFailure", 1) + `,`,
 		`Deleted:` + strings.Replace(this.Deleted.String(), "ObjectDeletions", "ObjectDeletions", 1) + `,`,
+		`BecameHealthy:` + valueToStringGenerated(this.BecameHealthy) + `,`,
+		`FailedDryRun:` + fmt.Sprintf("%v", this.FailedDryRun) + `,`,
 		`}`,
 	}, "")
 	return s
@@ -30566,6 +30600,26 @@ func (m *SyncOptions) Unmarshal(dAtA []byte) error {
 			}
 			m.PrunePropagation = k8s_io_apimachinery_pkg_apis_meta_v1.DeletionPropagation(dAtA[iNdEx:postIndex])
 			iNdEx = postIndex
+		case 9:
+			if wireType != 0 {
+				return fmt.Errorf("proto: wrong wireType = %d for field DryRunAfterHooks", wireType)
+			}
+			var v int
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return ErrIntOverflowGenerated
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				v |= int(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
+			m.DryRunAfterHooks = bool(v != 0)
 		default:
 			iNdEx = preIndex
 			skippy, err := skipGenerated(dAtA[iNdEx:])
@@ -31862,6 +31916,47 @@ func (m *SyncStatus) Unmarshal(dAtA []byte) error {
 				return err
 			}
 			iNdEx = postIndex
+		case 10:
+			if wireType != 0 {
+				return fmt.Errorf("proto: wrong wireType = %d for field BecameHealthy", wireType)
+			}
+			var v int
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return ErrIntOverflowGenerated
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				v |= int(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
+			b := bool(v != 0)
+			m.BecameHealthy = &b
+		case 11:
+			if wireType != 0 {
+				return fmt.Errorf("proto: wrong wireType = %d for field FailedDryRun", wireType)
+			}
+			var v int
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return ErrIntOverflowGenerated
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				v |= int(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
+			m.FailedDryRun = bool(v != 0)
 		default:
 			iNdEx = preIndex
 			skippy, err := skipGenerated(dAtA[iNdEx:])

@@ -78,6 +78,11 @@ type SyncOptions struct {
 	// Foreground for workloads, and Background for other objects.
 	// +optional
 	PrunePropagation metav1.DeletionPropagation `json:"prunePropagation,omitempty" protobuf:"bytes,8,opt,name=prunePropagation,casttype=k8s.io/apimachinery/pkg/apis/meta/v1.DeletionPropagation"`
+	// DryRunAfterHooks lets the preSync hooks run even if the dry run fails, and repeats the dry run after them. Use it if a hook
+	// makes the render valid, for example by deleting a StatefulSet so that an immutable field can change. A missing permission,
+	// or an object that belongs to another Release, still stops the sync before the hooks. The default is false.
+	// +optional
+	DryRunAfterHooks bool `json:"dryRunAfterHooks,omitempty" protobuf:"varint,9,opt,name=dryRunAfterHooks"`
 }
 
 // IgnoreDifferences selects objects, and the fields in them that other controllers or users may change. At least one of

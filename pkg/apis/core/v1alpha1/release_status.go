@@ -278,6 +278,15 @@ type SyncStatus struct {
 	// also includes the objects that were deleted for hooks.
 	// +optional
 	Deleted *ObjectDeletions `json:"deleted,omitempty" protobuf:"bytes,9,opt,name=deleted"`
+	// BecameHealthy says whether all objects were healthy at some time after the sync had succeeded. It is set only in
+	// releases/history, and is absent there if the version of convoy that ran the sync did not record it.
+	// +optional
+	BecameHealthy *bool `json:"becameHealthy,omitempty" protobuf:"varint,10,opt,name=becameHealthy"`
+	// FailedDryRun is true if a dry run of this sync has failed. Until the sync applies its waves, drift repair then keeps the
+	// manual changes that agree with this sync's render, because they may be the fix for that failure.
+	// This field is internal bookkeeping of convoy's controllers. Do not rely on it.
+	// +optional
+	FailedDryRun bool `json:"failedDryRun,omitempty" protobuf:"varint,11,opt,name=failedDryRun"`
 }
 
 // WaveStatus describes a wave that has been applied.

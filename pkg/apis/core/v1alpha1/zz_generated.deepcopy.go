@@ -2731,6 +2731,11 @@ func (in *SyncStatus) DeepCopyInto(out *SyncStatus) {
 		*out = new(ObjectDeletions)
 		(*in).DeepCopyInto(*out)
 	}
+	if in.BecameHealthy != nil {
+		in, out := &in.BecameHealthy, &out.BecameHealthy
+		*out = new(bool)
+		**out = **in
+	}
 	return
 }
 

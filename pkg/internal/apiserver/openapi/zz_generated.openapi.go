@@ -6325,6 +6325,13 @@ func schema_pkg_apis_core_v1alpha1_SyncOptions(ref common.ReferenceCallback) com
 							Format:      "",
 						},
 					},
+					"dryRunAfterHooks": {
+						SchemaProps: spec.SchemaProps{
+							Description: "DryRunAfterHooks lets the preSync hooks run even if the dry run fails, and repeats the dry run after them. Use it if a hook makes the render valid, for example by deleting a StatefulSet so that an immutable field can change. A missing permission, or an object that belongs to another Release, still stops the sync before the hooks. The default is false.",
+							Type:        []string{"boolean"},
+							Format:      "",
+						},
+					},
 				},
 			},
 		},
@@ -6869,6 +6876,20 @@ func schema_pkg_apis_core_v1alpha1_SyncStatus(ref common.ReferenceCallback) comm
 						SchemaProps: spec.SchemaProps{
 							Description: "Deleted lists the first 100 objects that convoy deleted during the sync, and counts all of them. In releases/history, it also includes the objects that were deleted for hooks.",
 							Ref:         ref(v1alpha1.ObjectDeletions{}.OpenAPIModelName()),
+						},
+					},
+					"becameHealthy": {
+						SchemaProps: spec.SchemaProps{
+							Description: "BecameHealthy says whether all objects were healthy at some time after the sync had succeeded. It is set only in releases/history, and is absent there if the version of convoy that ran the sync did not record it.",
+							Type:        []string{"boolean"},
+							Format:      "",
+						},
+					},
+					"failedDryRun": {
+						SchemaProps: spec.SchemaProps{
+							Description: "FailedDryRun is true if a dry run of this sync has failed. Until the sync applies its waves, drift repair then keeps the manual changes that agree with this sync's render, because they may be the fix for that failure. This field is internal bookkeeping of convoy's controllers. Do not rely on it.",
+							Type:        []string{"boolean"},
+							Format:      "",
 						},
 					},
 				},

@@ -94,6 +94,10 @@ func keepFieldsOfVersion2(to, stored *core.ReleaseStatus) {
 	}
 }
 
-// keepFieldsOfVersion3 keeps nothing. That version added Render.HeldBy, which the syncer derives in each reconcile. An older syncer
-// would never clear it, and its executor would not read it.
-func keepFieldsOfVersion3(_, _ *core.ReleaseStatus) {}
+// keepFieldsOfVersion3 leaves out three fields. The syncer derives Render.HeldBy in each reconcile, and an older syncer would never
+// clear it. An older syncer also ignores the option DryRunAfterHooks. BecameHealthy is set only in releases/history.
+func keepFieldsOfVersion3(to, stored *core.ReleaseStatus) {
+	if sync, was := to.LastAttempted, stored.LastAttempted; sync != nil && was != nil && sync.Number == was.Number {
+		sync.FailedDryRun = was.FailedDryRun
+	}
+}

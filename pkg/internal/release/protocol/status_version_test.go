@@ -22,7 +22,7 @@ var addedFields = [len(statusAdditions)][]string{{
 	"ReleaseStatus.AwaitingApproval", "ReleaseStatus.PendingDeletions", "ReleaseStatus.HookDeletions", "SyncStatus.Deleted",
 	"DeletionStatus.Deleted", "LifecycleHookStatus.PodUID", "LifecycleHookStatus.RecordFailure",
 }, {
-	"RenderStatus.HeldBy",
+	"RenderStatus.HeldBy", "SyncStatus.BecameHealthy", "SyncStatus.FailedDryRun", "SyncOptions.DryRunAfterHooks",
 }}
 
 // walkFields calls visit with each field of convoy's own types under a value, and goes into it if visit returns true.
@@ -58,6 +58,9 @@ func fullStatus(unknown ...string) core.ReleaseStatus {
 		if slices.Contains(unknown, name) {
 			return false
 		}
+		if name == "SyncStatus.FailedDryRun" {
+			field.SetBool(true)
+		}
 		if field.Kind() == reflect.String {
 			field.SetString("set")
 		}
@@ -91,12 +94,12 @@ func TestAnOlderControllerErasesNoNewerField(t *testing.T) {
 			require.NoError(t, err)
 
 			want := fullStatus()
-			// The syncer derives these two fields in each reconcile.
+			// The syncer derives these fields in each reconcile, or never sets them.
 			if manager == SyncerManager && version < 2 {
 				want.AwaitingApproval = nil
 			}
 			if manager == SyncerManager && version < 3 {
-				want.Render.HeldBy = nil
+				want.Render.HeldBy, want.LastAttempted.BecameHealthy = nil, nil
 			}
 			assert.Equal(t, want, merged, "%s at version %d", manager, version)
 		}

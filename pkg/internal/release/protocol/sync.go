@@ -28,6 +28,16 @@ func DeployedSync(release *core.Release) core.SyncSummary {
 	return ptr.Deref(release.Status.LastApplied, core.SyncSummary{})
 }
 
+// BecameHealthy says whether a sync was healthy after it had succeeded. The status shows that only for the last healthy sync
+// and the syncs after it. For an earlier sync, BecameHealthy returns nil.
+func BecameHealthy(release *core.Release, sync int64) *bool {
+	lastHealthy := ptr.Deref(release.Status.LastHealthy, core.SyncSummary{}).Number
+	if sync < lastHealthy {
+		return nil
+	}
+	return new(sync == lastHealthy)
+}
+
 // Reached reports whether the current sync is at the stage or past it.
 func Reached(release *core.Release, stage core.SyncStage) bool {
 	sync := release.Status.LastAttempted
