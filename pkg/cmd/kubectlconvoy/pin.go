@@ -62,7 +62,8 @@ func (p plugin) rollbackCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "rollback NAME",
 		Short: "Roll back a Release to an earlier sync",
-		Long: `Roll back a Release to the render of an earlier sync.
+		Long: `Roll back a Release to the render of an earlier sync. By default, that is the
+latest sync with another render that became healthy.
 
 The command pins the Release to that render. If the Release does not sync
 automatically, the command also starts a sync. The Release stays pinned, and

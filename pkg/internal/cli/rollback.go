@@ -16,7 +16,7 @@ import (
 )
 
 // RollbackOptions configures Rollback. To is the number of the sync to roll back to. If To is zero, Rollback uses the latest
-// successful sync whose render differs from the current render.
+// healthy sync whose render differs from the current render.
 type RollbackOptions struct {
 	To     int64
 	Reason string
@@ -42,8 +42,11 @@ func (c *Client) Rollback(ctx context.Context, name string, options RollbackOpti
 	if err != nil {
 		return fmt.Errorf("%w; to list the syncs that --to accepts, run: %s", err, protocol.Command(release, "history"))
 	}
-	if target.Stage != "" && target.Stage != core.StageDone {
+	switch {
+	case target.Stage != "" && target.Stage != core.StageDone:
 		c.warn("rolling back to sync %d, which did not succeed", target.Number)
+	case !mayHaveBeenHealthy(target) && !protocol.IsPartial(target.Overrides):
+		c.warn("rolling back to sync %d, which never became healthy", target.Number)
 	}
 	current := protocol.CurrentSync(release)
 	needsRequest := !release.Spec.SyncPolicy.Automatic && target.RenderRef != current.RenderRef
@@ -75,12 +78,12 @@ func (c *Client) Rollback(ctx context.Context, name string, options RollbackOpti
 }
 
 // rollbackTarget returns the sync to roll back to. The last element of syncs is the current sync. If number is zero,
-// rollbackTarget returns the latest sync that finished, was not rolled back, covered all objects, and has a different render than
-// the current sync.
+// rollbackTarget returns the latest sync that finished, became healthy, was not rolled back, covered all objects, and has a
+// different render than the current sync.
 func rollbackTarget(syncs []core.SyncStatus, number int64) (core.SyncStatus, error) {
 	for i, sync := range slices.Backward(syncs) {
 		isCandidate := sync.Stage == core.StageDone && !view.WasRolledBack(syncs, i) && !protocol.IsPartial(sync.Overrides) &&
-			sync.RenderRef != syncs[len(syncs)-1].RenderRef
+			mayHaveBeenHealthy(sync) && sync.RenderRef != syncs[len(syncs)-1].RenderRef
 		if sync.Number == number || number == 0 && isCandidate {
 			return sync, nil
 		}
@@ -88,5 +91,10 @@ func rollbackTarget(syncs []core.SyncStatus, number int64) (core.SyncStatus, err
 	if number != 0 {
 		return core.SyncStatus{}, fmt.Errorf("sync %d is not in the Release's history", number)
 	}
-	return core.SyncStatus{}, errors.New("the history has no earlier sync that succeeded with a different render")
+	return core.SyncStatus{}, errors.New("the history has no earlier sync that became healthy with a different render")
+}
+
+// mayHaveBeenHealthy also reports true for an old sync whose health was not recorded.
+func mayHaveBeenHealthy(sync core.SyncStatus) bool {
+	return sync.BecameHealthy == nil || *sync.BecameHealthy
 }

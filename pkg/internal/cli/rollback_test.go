@@ -14,6 +14,8 @@ func TestRollbackTarget(t *testing.T) {
 	}
 	blocked, partial := done("blocked"), done("partial")
 	blocked.Stage, partial.Overrides = core.StagePreSync, &core.SyncOverrides{Resources: []core.ResourceSelector{{}}}
+	healthy, crashing := done("healthy"), done("crashing")
+	healthy.BecameHealthy, crashing.BecameHealthy = new(true), new(false)
 	automaticRollback := done("b")
 	automaticRollback.RollbackCause = "sync 3 was not healthy in time"
 	for name, test := range map[string]struct {
@@ -22,6 +24,9 @@ func TestRollbackTarget(t *testing.T) {
 	}{
 		"defaults to the previous sync":                        {[]core.SyncStatus{done("a"), done("b"), done("c")}, 0, 2},
 		"skips a sync with the current render":                 {[]core.SyncStatus{done("a"), done("b"), done("b")}, 0, 1},
+		"skips a sync that never became healthy":               {[]core.SyncStatus{healthy, crashing, done("c")}, 0, 1},
+		"fails if no earlier sync became healthy":              {[]core.SyncStatus{crashing, done("c")}, 0, 0},
+		"accepts an unhealthy sync by number":                  {[]core.SyncStatus{healthy, crashing, done("c")}, 2, 2},
 		"skips a sync that did not finish":                     {[]core.SyncStatus{done("a"), blocked, done("c")}, 0, 1},
 		"skips a sync of selected objects":                     {[]core.SyncStatus{done("a"), partial, done("c")}, 0, 1},
 		"skips a sync that was rolled back":                    {[]core.SyncStatus{done("a"), done("b"), done("c"), automaticRollback}, 0, 1},

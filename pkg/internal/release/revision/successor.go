@@ -46,6 +46,7 @@ func Successor(release *core.Release, rendered Rendered, basis Basis) *Content {
 		kept := slices.DeleteFunc(slices.Clone(basis.Current.History), func(past Past) bool { return IsExpired(release, past.Number) })
 		sync := release.Status.LastAttempted.DeepCopy()
 		sync.Waves, sync.Unchangeable, sync.Deleted = nil, nil, deletion.OfCurrentSync(&release.Status)
+		sync.BecameHealthy = protocol.BecameHealthy(release, sync.Number)
 		kept = append(kept, Past{Number: current.Number, Inputs: basis.Current.Inputs, Sync: sync})
 		next.History = kept
 	}

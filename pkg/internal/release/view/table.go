@@ -59,13 +59,13 @@ var HealthTable = Table[*core.ReleaseHealth]{[]string{"Kind", "Object", "Health"
 
 // HistoryTable has a row for each sync.
 var HistoryTable = Table[*core.ReleaseHistory]{
-	[]string{"Sync", "Kind", "Revision", "Render", "Result", "By", "Age", "Message"},
+	[]string{"Sync", "Kind", "Revision", "Render", "Result", "By", "Age", "Healthy", "Message"},
 	func(history *core.ReleaseHistory) [][]string {
 		var rows [][]string
 		for i, sync := range history.Syncs {
 			rows = append(rows, []string{
 				fmt.Sprint(sync.Number), cmp.Or(string(sync.Kind), none), cmp.Or(text.ShortRevision(sync.Revision), none), text.ShortRevision(sync.RenderRef),
-				result(history.Syncs, i), cmp.Or(sync.RequestedBy, none), age(sync.StartedAt), historyMessage(sync),
+				result(history.Syncs, i), cmp.Or(sync.RequestedBy, none), age(sync.StartedAt), healthyCell(sync), historyMessage(sync),
 			})
 		}
 		return rows
@@ -86,6 +86,18 @@ func result(syncs []core.SyncStatus, i int) string {
 		return "Running"
 	}
 	return "Superseded"
+}
+
+// healthyCell does not answer for a sync of selected objects, because convoy never counts such a sync as the last healthy one.
+func healthyCell(sync core.SyncStatus) string {
+	switch {
+	case sync.BecameHealthy == nil || protocol.IsPartial(sync.Overrides):
+		return "Unknown"
+	case *sync.BecameHealthy:
+		return "True"
+	default:
+		return "False"
+	}
 }
 
 func historyMessage(sync core.SyncStatus) string {

@@ -3,6 +3,7 @@
 package view
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -85,6 +86,11 @@ func (s Stored) History() (*core.ReleaseHistory, error) {
 		current := *sync
 		current.Deleted = deletion.OfCurrentSync(&s.Release.Status)
 		history.Syncs = append(history.Syncs, current)
+	}
+	// The current sync has no stored answer, and neither do the syncs that an older version of convoy has stored.
+	for i := range history.Syncs {
+		sync := &history.Syncs[i]
+		sync.BecameHealthy = cmp.Or(sync.BecameHealthy, protocol.BecameHealthy(s.Release, sync.Number))
 	}
 	return history, nil
 }
