@@ -45,7 +45,7 @@ func (r *reconciler) dryRun(ctx context.Context, step syncplan.Step) []syncplan.
 		_, err := applier.DryRun(ctx, objects[i])
 		return err
 	})
-	failures = slices.DeleteFunc(failures, func(failure syncplan.Failure) bool { return failure.IsMissingDependency(r.Content) })
+	failures = slices.DeleteFunc(failures, func(failure syncplan.Failure) bool { return failure.MayBeFixedBy(r.Content, r.Deployed) })
 	if len(failures) > 0 {
 		return failures
 	}

@@ -93,11 +93,11 @@ func (r *reconciler) dryRunRequest(ctx context.Context, rendered revision.Render
 	diffs, failures := r.diff(ctx, content, syncplan.ObjectsToDryRun(content, overrides), overrides, true)
 	createsNamespace := protocol.Policy(r.Release, overrides).CreateNamespace != nil
 	failures = slices.DeleteFunc(failures, func(failure syncplan.Failure) bool {
-		return failure.IsMissingDependency(content) ||
-			createsNamespace && failure.NamespaceNotFound && failure.Object.Namespace == protocol.TargetNamespace(r.Release)
+		return failure.MayBeFixedBy(content, r.Deployed) || createsNamespace && failure.IsMissingTargetNamespace(r.Release)
 	})
 	result := &core.DryRunStatus{
-		RenderRef: content.Render.Ref, Revision: content.Revision, Failure: text.Truncate(syncplan.DescribeFailures(failures)), Changed: int32(len(diffs)),
+		RenderRef: content.Render.Ref, Revision: content.Revision, Changed: int32(len(diffs)),
+		Failure: text.Truncate(syncplan.DescribeWithRemedies(r.Release, failures)),
 	}
 	for _, change := range diffs[:min(len(diffs), maxListedChanges)] {
 		result.Changes = append(result.Changes, change.ObjectChange)

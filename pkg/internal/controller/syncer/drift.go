@@ -22,15 +22,15 @@ const (
 )
 
 // checkDrift compares deployed objects with the cluster.
-func (r *reconciler) checkDrift(ctx context.Context, objects []manifest.Object) (syncplan.Outcome, error) {
-	objects, err := r.withBodies(ctx, objects)
+func (r *reconciler) checkDrift(ctx context.Context, step syncplan.Step) (syncplan.Outcome, error) {
+	objects, err := r.withBodies(ctx, step.Objects)
 	if err != nil {
 		return syncplan.Outcome{}, err
 	}
 	applier, results := r.applier(nil), make([]*syncplan.DriftCheck, len(objects))
 	outcome := syncplan.Outcome{DriftChecks: syncplan.DriftChecks{}}
 	outcome.Failures = r.forEachObject(ctx, objects, func(i int) (err error) {
-		results[i], err = r.compare(ctx, applier, objects[i])
+		results[i], err = r.compare(ctx, applier, objects[i], step.AcceptsContent)
 		return err
 	})
 	addDriftChecks(outcome.DriftChecks, objects, results)
@@ -39,7 +39,7 @@ func (r *reconciler) checkDrift(ctx context.Context, objects []manifest.Object) 
 
 // compare returns no result if the object kept changing during the comparison, because any edit would then look like drift.
 // The previous result stays in place, and the watch event for the edit causes another check.
-func (r *reconciler) compare(ctx context.Context, applier apply.Applier, object manifest.Object) (*syncplan.DriftCheck, error) {
+func (r *reconciler) compare(ctx context.Context, applier apply.Applier, object manifest.Object, acceptsContent bool) (*syncplan.DriftCheck, error) {
 	comparison, err := applier.Compare(ctx, object)
 	check := &syncplan.DriftCheck{Digest: object.Digest, Drifted: true, RunsOnce: object.RunsOnce()}
 	switch {
@@ -49,8 +49,13 @@ func (r *reconciler) compare(ctx context.Context, applier apply.Applier, object 
 	case err != nil || comparison.Raced:
 		return nil, err
 	case comparison.Live != nil:
-		check.Fields, check.Differences = summarize(object.Ref, comparison.Differences())
-		check.Drifted, check.OwnsAllFields = len(check.Fields) > 0, comparison.OwnsAll()
+		differences := comparison.Differences()
+		if acceptsContent && len(differences) > 0 {
+			differences, check.Accepted = r.acceptContent(ctx, object.Ref, comparison.Live, differences)
+			check.AcceptedFor = r.Content.Number
+		}
+		check.Fields, check.Differences = summarize(object.Ref, differences)
+		check.Drifted, check.OwnsAllFields = len(check.Fields) > 0, len(check.Accepted) == 0 && comparison.OwnsAll()
 	}
 	if comparison.Live != nil && comparison.Live.GetLabels()[core.LabelOwnerUID] == string(r.Release.UID) {
 		check.Fingerprint = fingerprint(apply.FingerprintOf(comparison.Live))
@@ -90,8 +95,16 @@ func (r *reconciler) repair(ctx context.Context, objects []manifest.Object) (syn
 	if r.policy().CreateNamespace != nil {
 		outcome.Failures = r.createNamespace(ctx)
 	}
+	applier := r.applierKeepingAccepted(objects)
 	for tier := range tiers(objects) {
-		outcome.Failures = append(outcome.Failures, r.applyTier(ctx, r.applier(nil), tier, outcome.DriftChecks)...)
+		outcome.Failures = append(outcome.Failures, r.applyTier(ctx, applier, tier, outcome.DriftChecks)...)
+	}
+	// An object with accepted fields still differs from the deployed render.
+	for id, check := range outcome.DriftChecks {
+		if earlier := r.DriftChecks[id]; len(earlier.Accepted) > 0 {
+			check.OwnsAllFields, check.Accepted, check.AcceptedFor = false, earlier.Accepted, earlier.AcceptedFor
+			outcome.DriftChecks[id] = check
+		}
 	}
 	return outcome, nil
 }

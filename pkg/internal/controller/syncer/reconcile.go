@@ -76,7 +76,7 @@ func (r *reconciler) Do(ctx context.Context, input syncplan.Input, step syncplan
 	case syncplan.CheckDeletions:
 		outcome = r.forEachDeletion(ctx, step.Deletions, r.wasDeleted)
 	case syncplan.CheckDrift:
-		outcome, err = r.checkDrift(ctx, step.Objects)
+		outcome, err = r.checkDrift(ctx, step)
 	case syncplan.StoreComparison:
 		outcome, err = r.storeComparison(ctx, step.Comparison)
 	case syncplan.CreateNamespace:

@@ -24,9 +24,6 @@ var immutableFieldMessage = regexp.MustCompile(`(?i)immutable|(may not|cannot|ca
 // rule allows it. Without the dry run, a typo in a manifest could delete an object that then cannot be created again. In all
 // other cases it returns an ordinary error that names the object.
 func (w *objectWriter) recreateOrWrapError(ctx context.Context, err error) error {
-	if !w.options.Recreate && IsImmutableFieldError(err) && !deletion.ContainsData(w.ref) {
-		return fmt.Errorf("%w; to let convoy delete and recreate the object, set spec.syncPolicy.options.recreate", w.wrapError(err))
-	}
 	if !w.options.Recreate || !IsImmutableFieldError(err) || !w.canBeCreated(ctx) {
 		return w.wrapError(err)
 	}

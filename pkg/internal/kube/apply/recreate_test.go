@@ -141,10 +141,10 @@ func TestWhichObjectsAreRecreated(t *testing.T) {
 		"a Pod, even with Delete=false": {kind: "Pod", options: recreate, live: syncOption("Delete=false"), want: deleteFirst},
 
 		"not without the option": {
-			kind: "Deployment", want: failed, wantSuffix: "; to let convoy delete and recreate the object, set spec.syncPolicy.options.recreate",
+			kind: "Deployment", want: failed,
 		},
-		"not with Replace=true alone":                 {kind: "Deployment", desired: syncOption("Replace=true"), want: failed, wantSuffix: "; to let convoy"},
-		"not with Force=true on the live object only": {kind: "Deployment", live: syncOption("Force=true"), want: failed, wantSuffix: "; to let convoy"},
+		"not with Replace=true alone":                 {kind: "Deployment", desired: syncOption("Replace=true"), want: failed},
+		"not with Force=true on the live object only": {kind: "Deployment", live: syncOption("Force=true"), want: failed},
 		"the option is not suggested for a PVC":       {kind: "PersistentVolumeClaim", want: failed},
 		"not for an error about something else": {
 			kind: "Deployment", options: recreate, applyErr: apierrors.NewServiceUnavailable("restarting"), want: failed,

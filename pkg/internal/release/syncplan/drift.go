@@ -68,19 +68,19 @@ func (p *planner) driftCandidates() []manifest.Object {
 	return filter(baseline.Objects(), func(object manifest.Object) bool {
 		// An object that the current sync has dropped may have been adopted by another Release, which does not count as drift.
 		isAdopted := p.Live[object.Ref].OwnedByOther && !p.Content.Render.Contains(object.Ref)
-		return !isSyncHook(object) && !object.SelfDeleting && !ofLaterSync.Has(object.ID()) && !isAdopted
+		// Deleting a dropped object may be the fix for a dry run that has failed.
+		isLeftToUser := p.syncBeingFixed() != 0 && !p.Content.Render.Contains(object.Ref)
+		return !isSyncHook(object) && !object.SelfDeleting && !ofLaterSync.Has(object.ID()) && !isAdopted && !isLeftToUser
 	})
 }
 
-// recordImmutableFields remembers the objects that a user has to delete before the sync can go on, so that no repair creates them again.
-func (p *planner) recordImmutableFields(failures []Failure) {
-	sync := p.status.LastAttempted
-	for _, failure := range failures {
-		ref := core.ObjectReference(failure.Object.Ref)
-		if failure.ImmutableField && len(sync.Unchangeable) < maxListedProblems && !slices.Contains(sync.Unchangeable, ref) {
-			sync.Unchangeable = append(sync.Unchangeable, ref)
-		}
+// syncBeingFixed returns the number of the current sync if it has failed a dry run and has not reached its waves. Otherwise it
+// returns 0. A manual change that agrees with that sync's render does not count as drift, because it may be the fix.
+func (p *planner) syncBeingFixed() int64 {
+	if sync := p.Release.Status.LastAttempted; sync != nil && sync.FailedDryRun && !protocol.Reached(p.Release, core.StageApply) {
+		return sync.Number
 	}
+	return 0
 }
 
 // reconcileDrift is the task that compares the objects that changed since their last check, and applies the drifted ones again.
@@ -113,7 +113,7 @@ func (p *planner) reconcileDrift() Step {
 		p.trimDriftChecks(objects)
 		if unchecked := p.unchecked(objects); len(unchecked) > 0 {
 			if drift.Intact != p.intactDigest(objects) {
-				return Step{Verb: CheckDrift, Objects: unchecked}
+				return Step{Verb: CheckDrift, Objects: unchecked, AcceptsContent: p.syncBeingFixed() != 0}
 			}
 			p.recordIntact(unchecked)
 		}

@@ -36,6 +36,10 @@ type DriftCheck struct {
 	// RunsOnce is true for a Job, and for a Pod that is not restarted when it ends.
 	RunsOnce bool
 
+	// Accepted are the fields that differ but do not count as drift, because sync AcceptedFor gives them their live values.
+	Accepted    []string
+	AcceptedFor int64
+
 	// ignoreRules is the digest of spec.ignoreDifferences at the time of the check.
 	ignoreRules string
 }
@@ -64,7 +68,7 @@ func (p *planner) ignoreRulesDigest() string {
 // isUnchanged reports whether applying the object is known to change nothing.
 func (p *planner) isUnchanged(object manifest.Object, ignoreRules string) bool {
 	check := p.DriftChecks[object.ID()]
-	return !check.Drifted && check.isUpToDate(object, ignoreRules, p.Live[object.Ref])
+	return !check.Drifted && len(check.Accepted) == 0 && check.isUpToDate(object, ignoreRules, p.Live[object.Ref])
 }
 
 // WithoutUnchanged returns those of the objects that applying may change.
@@ -106,7 +110,8 @@ func (p *planner) trimDriftChecks(objects []manifest.Object) {
 func (p *planner) unchecked(objects []manifest.Object) []manifest.Object {
 	rules := p.ignoreRulesDigest()
 	return filter(objects, func(object manifest.Object) bool {
-		return !p.DriftChecks[object.ID()].isUpToDate(object, rules, p.Live[object.Ref])
+		check := p.DriftChecks[object.ID()]
+		return !check.isUpToDate(object, rules, p.Live[object.Ref]) || len(check.Accepted) > 0 && check.AcceptedFor != p.syncBeingFixed()
 	})
 }
 

@@ -7,7 +7,9 @@ import (
 	"k8s.io/utils/ptr"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/release/deletion"
 	"github.com/convoy-release/convoy/pkg/internal/release/manifest"
+	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 	"github.com/convoy-release/convoy/pkg/internal/release/revision"
 	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
@@ -39,12 +41,17 @@ type Failure struct {
 	Obstacle *Obstacle
 }
 
-// IsMissingDependency reports whether a request failed only because something else in the content has not been applied yet,
+// isMissingDependency reports whether a request failed only because something else in the content has not been applied yet,
 // such as the object's Namespace or the new version of its CRD.
-func (f Failure) IsMissingDependency(content *revision.Content) bool {
+func (f Failure) isMissingDependency(content *revision.Content) bool {
 	return !f.OwnedByOther && slices.ContainsFunc(f.Object.Uses, func(used manifest.ID) bool {
 		return f.NotFound || used.Kind == manifest.CRD.Kind && slices.Contains(content.Changed, used.Kind+"/"+used.Name)
 	})
+}
+
+// IsMissingTargetNamespace reports whether a request failed because the Release's target namespace does not exist.
+func (f Failure) IsMissingTargetNamespace(release *core.Release) bool {
+	return f.NamespaceNotFound && f.Object.Namespace == protocol.TargetNamespace(release)
 }
 
 // DescribeFailures joins the messages of the first few failures.
@@ -56,10 +63,29 @@ func DescribeFailures(failures []Failure) string {
 	return text.List(slices.Compact(messages))
 }
 
+// DescribeWithRemedies is DescribeFailures, followed by what to do if one of the failures is about an immutable field.
+func DescribeWithRemedies(release *core.Release, failures []Failure) string {
+	const byHook = "if a preSync hook deletes the object, set spec.syncPolicy.options.dryRunAfterHooks"
+	message, immutable := DescribeFailures(failures), filter(failures, func(failure Failure) bool { return failure.ImmutableField })
+	switch {
+	case len(immutable) == 0:
+		return message
+	case slices.ContainsFunc(immutable, func(failure Failure) bool { return !deletion.ContainsData(failure.Object.Ref) }):
+		return withAdvice(message, byHook+"; to let convoy delete and recreate the object, set spec.syncPolicy.options.recreate, or run: "+
+			protocol.Command(release, "sync", "--force"))
+	default:
+		return withAdvice(message, "convoy never recreates an object of this kind, so revert the change or delete the object yourself; "+byHook)
+	}
+}
+
 // recordFailures fails the sync, unless all the failures are expected to end by themselves in a moment.
 func (p *planner) recordFailures(failures []Failure) {
+	if slices.ContainsFunc(failures, func(failure Failure) bool { return failure.IsMissingTargetNamespace(p.Release) }) {
+		// Someone has deleted the namespace. If syncPolicy.createNamespace is set, the retry creates it again.
+		p.status.Objects.Namespace = ""
+	}
 	if slices.ContainsFunc(failures, func(failure Failure) bool { return !p.isTransient(failure) }) {
-		p.fail(DescribeFailures(failures))
+		p.fail(DescribeWithRemedies(p.Release, failures))
 		return
 	}
 	p.waitFor(core.ReasonProgressing, DescribeFailures(failures))
@@ -69,7 +95,7 @@ func (p *planner) recordFailures(failures []Failure) {
 // isTransient reports whether a failure only means that the cluster, or another Release, has not caught up yet.
 func (p *planner) isTransient(failure Failure) bool {
 	return failure.Obstacle != nil || failure.OwnerWillDrop ||
-		failure.IsMissingDependency(p.Content) && p.Now.Sub(p.status.LastAttempted.ProgressedAt.Time) <= dependencyGrace
+		failure.MayBeFixedBy(p.Content, p.baseline()) && p.Now.Sub(p.status.LastAttempted.ProgressedAt.Time) <= dependencyGrace
 }
 
 // fail records that the current stage has failed. If a wave or the prune has failed, it opens the syncFailed phase,
@@ -86,6 +112,10 @@ func (p *planner) fail(message string) Step {
 	}
 	count := ptr.Deref(sync.Failure, core.SyncFailure{}).Count + 1
 	sync.Failure = &core.SyncFailure{Stage: sync.Stage, Message: text.Truncate(message), Count: count, FailedAt: p.microTimestamp()}
+	if p.last.Verb == DryRun && len(p.Outcome.Failures) > 0 {
+		// With dryRunAfterHooks, the dry run is repeated in the stage PreSync.
+		sync.Failure.Stage = core.StageDryRun
+	}
 	if sync.Stage == core.StageApply || sync.Stage == core.StagePrune {
 		p.openPhase(core.PhaseSyncFailed)
 	}

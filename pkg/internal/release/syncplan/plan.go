@@ -88,6 +88,8 @@ type Progress struct {
 	next *revision.Content
 	// beforeRender is the status to go back to if the next sync's content cannot be stored.
 	beforeRender *core.ReleaseStatus
+	// hasReapplied is true once this reconcile has applied the deleted objects that no wave is waiting for.
+	hasReapplied bool
 	// replacing is set while objects are deleted to make room for new ones.
 	replacing replacement
 

@@ -3,7 +3,6 @@ package syncplan
 import (
 	"flag"
 	"os"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -106,7 +105,6 @@ func (m *model) checkItEnds() {
 		release := m.latest()
 		ready := meta.FindStatusCondition(release.Status.Conditions, core.ConditionReady)
 		isManual := !release.Spec.SyncPolicy.Automatic && protocol.Reached(release, core.StageDone) && release.DeletionTimestamp == nil
-		isInWaves := protocol.Reached(release, core.StageApply) && !protocol.Reached(release, core.StagePrune) && !protocol.Superseded(release)
 		switch {
 		case isReadyAndInSync(release):
 			if m.round(); isReadyAndInSync(m.latest()) {
@@ -118,9 +116,7 @@ func (m *model) checkItEnds() {
 				m.act(core.ActionSkip, run.Reference())
 			}
 		case ready.Reason == core.ReasonWaitingForSync || ready.Reason == core.ReasonRolledBack,
-			isManual && meta.IsStatusConditionFalse(release.Status.Conditions, core.ConditionInSync),
-			// A wave does not apply an object of an earlier wave again after someone has deleted that object.
-			isInWaves && slices.ContainsFunc(release.Status.Objects.Problems, isMissing):
+			isManual && meta.IsStatusConditionFalse(release.Status.Conditions, core.ConditionInSync):
 			m.request(core.Request{Action: core.ActionSync})
 		case ready.Reason == core.ReasonApplyFailed || ready.Reason == core.ReasonDryRunFailed || ready.Reason == core.ReasonPruneFailed:
 			m.now = m.now.Add(time.Minute)

@@ -83,8 +83,14 @@ type Step struct {
 	// Overrides are the options that the user has given for a DryRunRequest.
 	Overrides  *core.SyncOverrides
 	Comparison string
+	// AcceptsContent tells a CheckDrift step to accept the live value of a field if Input.Content gives the field that value.
+	AcceptsContent bool
 	// Cause says why a sync is rolled back, or why the finalizer is removed although objects may be left.
 	Cause string
+
+	// reapplies is true for an Apply of objects that the sync had already applied, and that were then deleted.
+	// unblocks is also true if a wave is waiting for those objects.
+	reapplies, unblocks bool
 }
 
 // ToSend returns those of the objects that the step does not skip.

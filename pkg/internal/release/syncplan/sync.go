@@ -8,7 +8,6 @@ import (
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/release/manifest"
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
-	"github.com/convoy-release/convoy/pkg/internal/release/revision"
 	"github.com/convoy-release/convoy/pkg/internal/util/naming"
 )
 
@@ -43,11 +42,11 @@ func (p *planner) advanceSync() Step {
 
 // advanceStage returns the next step of the current stage. If the stage is complete, it enters the next stage instead.
 func (p *planner) advanceStage() Step {
+	if !protocol.Reached(p.Release, core.StagePrune) && p.needsNamespace() {
+		return Step{Verb: CreateNamespace}
+	}
 	switch sync := p.status.LastAttempted; sync.Stage {
 	case core.StageDryRun:
-		if p.needsNamespace() {
-			return Step{Verb: CreateNamespace}
-		}
 		return p.send(DryRun, ObjectsToDryRun(p.Content, p.overrides()))
 	case core.StagePrepare:
 		if early := manifest.EarlyObjects(p.Content.Objects()); len(early) > 0 {
@@ -58,8 +57,10 @@ func (p *planner) advanceStage() Step {
 		if !p.hasPassed(core.PhasePreSync) {
 			return p.waitForSyncHooks(core.PhasePreSync)
 		}
-		p.enterStage(core.StageApply)
-		p.status.LastApplied = sync.SyncSummary.DeepCopy()
+		if p.repeatsDryRun() {
+			return p.send(DryRun, ObjectsToDryRun(p.Content, p.overrides()))
+		}
+		p.enterWaves()
 	case core.StageApply:
 		return p.advanceWaves()
 	case core.StagePrune:
@@ -88,6 +89,11 @@ func (p *planner) enterStage(stage core.SyncStage) {
 	p.recordProgress()
 }
 
+func (p *planner) enterWaves() {
+	p.enterStage(core.StageApply)
+	p.status.LastApplied = p.status.LastAttempted.SyncSummary.DeepCopy()
+}
+
 // recordProgress clears the failure of the sync, and closes the hook phase that was open.
 func (p *planner) recordProgress() {
 	p.status.LastAttempted.ProgressedAt, p.status.LastAttempted.Failure, p.status.HookPhase = p.timestamp(), nil, nil
@@ -96,7 +102,7 @@ func (p *planner) recordProgress() {
 // recordSyncStep records the outcome of the previous step. It returns true if the sync may take another step in this reconcile.
 func (p *planner) recordSyncStep() (goOn bool) {
 	sync, verb, failures := p.status.LastAttempted, p.last.Verb, p.Outcome.Failures
-	isWave := verb == Apply && sync.Stage == core.StageApply
+	isWave := verb == Apply && sync.Stage == core.StageApply && !p.last.reapplies
 	switch {
 	case verb == None || verb == Observe:
 		return true
@@ -109,7 +115,7 @@ func (p *planner) recordSyncStep() (goOn bool) {
 		}
 		return false
 	case verb == DryRun:
-		p.recordImmutableFields(failures)
+		failures = p.recordDryRun(failures)
 	case verb == Delete:
 		p.recordDeletions()
 	case isWave:
@@ -122,8 +128,14 @@ func (p *planner) recordSyncStep() (goOn bool) {
 		return false
 	case verb == CreateNamespace:
 		p.status.Objects.Namespace = p.namespaceDigest()
+	case verb == DryRun && sync.Stage == core.StagePreSync:
+		p.enterWaves()
 	case verb == DryRun:
 		p.enterStage(core.StagePrepare)
+	case p.last.reapplies:
+		if p.last.unblocks {
+			p.recordProgress()
+		}
 	case verb == Apply && !isWave:
 		p.enterStage(core.StagePreSync)
 	case isWave || sync.Failure != nil:
@@ -143,14 +155,6 @@ func (p *planner) send(verb Verb, objects []manifest.Object) Step {
 		}
 	}
 	return step
-}
-
-// ObjectsToDryRun returns the objects that a sync of the content checks in its dry run. It leaves out the Sync hooks:
-// they are deleted and created again, and a dry run would be rejected as an update of the old object.
-func ObjectsToDryRun(content *revision.Content, overrides *core.SyncOverrides) []manifest.Object {
-	return filter(content.Objects(), func(object manifest.Object) bool {
-		return !isSyncHook(object) && !protocol.LeavesOut(overrides, object)
-	})
 }
 
 // isSyncHook reports whether an object is an Argo CD Sync hook, which each sync creates again in its wave.

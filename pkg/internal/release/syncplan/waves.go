@@ -21,8 +21,8 @@ func (p *planner) advanceWaves() Step {
 	sync, objects := p.status.LastAttempted, p.Content.Objects()
 	next := int(sync.Applied)
 	if next == len(objects) {
-		if problems := p.problemsOfApplied(filter(objects, isSyncHook)); len(problems) > 0 {
-			return p.waitForHealth("the prune", problems)
+		if step, complete := p.completeEarlierWaves("the prune", objects, filter(objects, isSyncHook)); !complete {
+			return step
 		}
 		p.enterStage(core.StagePrune)
 		sync.AppliedAt = p.timestamp()
@@ -30,8 +30,10 @@ func (p *planner) advanceWaves() Step {
 		return done
 	}
 
-	if first, earlier := objects[next], objects[:next]; next > 0 && earlier[next-1].Wave != first.Wave {
-		wave := fmt.Sprintf("wave %d", first.Wave)
+	first, earlier := objects[next], objects[:next]
+	wave := fmt.Sprintf("wave %d", first.Wave)
+	var awaited []manifest.Object
+	if next > 0 && earlier[next-1].Wave != first.Wave {
 		if first.Entry == core.WaitForHealthyWithTimeout {
 			timeout := endOf(sync.ProgressedAt, first.Timeout)
 			if problems := p.problemsOfApplied(earlier); len(problems) > 0 && p.Now.Before(timeout) {
@@ -40,12 +42,12 @@ func (p *planner) advanceWaves() Step {
 			}
 		}
 		// Every wave waits for the Sync hooks of the earlier waves, whatever its strategy is.
-		if first.Entry != core.WaitForHealthy {
-			earlier = filter(earlier, isSyncHook)
+		if awaited = earlier; first.Entry != core.WaitForHealthy {
+			awaited = filter(earlier, isSyncHook)
 		}
-		if problems := p.problemsOfApplied(earlier); len(problems) > 0 {
-			return p.waitForHealth(wave, problems)
-		}
+	}
+	if step, complete := p.completeEarlierWaves(wave, earlier, awaited); !complete {
+		return step
 	}
 	return p.send(Apply, objects[next:min(manifest.WaveEnd(objects, next), next+applyBatch)])
 }

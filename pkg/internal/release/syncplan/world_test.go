@@ -3,6 +3,7 @@ package syncplan
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -186,7 +187,11 @@ func (w *fakeWorld) send(input Input, step Step) Outcome {
 			}
 		case step.Verb == CheckDrift:
 			check := DriftCheck{Digest: object.Digest, Fingerprint: live.Fingerprint, Drifted: live.digest != object.Digest, RunsOnce: object.Kind == "Pod"}
-			if check.OwnsAllFields = !check.Drifted; check.Drifted && live.Found {
+			switch check.OwnsAllFields = !check.Drifted; {
+			case !check.Drifted || !live.Found:
+			case step.AcceptsContent && slices.ContainsFunc(input.Content.Objects(), func(next manifest.Object) bool { return next.Digest == live.digest }):
+				check.Drifted, check.Accepted, check.AcceptedFor = false, []string{"/data"}, input.Content.Number
+			default:
 				check.Fields, check.Differences = []string{"/data"}, live.digest
 			}
 			outcome.DriftChecks[object.ID()] = check
