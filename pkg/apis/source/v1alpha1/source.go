@@ -23,8 +23,8 @@ const (
 	AuthNone AuthType = "none"
 	// AuthBasic uses HTTP basic authentication.
 	AuthBasic AuthType = "basic"
-	// AuthToken uses an access token. A Git server receives it as the password of the user oauth2, and a registry as a bearer
-	// token.
+	// AuthToken uses an access token. A Git server receives it as the password of the user oauth2 (x-token-auth for
+	// Bitbucket), and a registry as a bearer token.
 	AuthToken AuthType = "token"
 	// AuthSSHKey uses an SSH private key. Only a GitRepository supports it.
 	AuthSSHKey AuthType = "sshKey"

@@ -8842,7 +8842,7 @@ func schema_pkg_apis_source_v1alpha1_Auth(ref common.ReferenceCallback) common.O
 				Properties: map[string]spec.Schema{
 					"type": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Type is the way to authenticate. Unless it is none, the field with the same name must be set. The other fields must not be set. The default is none.\n\nPossible enum values:\n - `\"basic\"` uses HTTP basic authentication.\n - `\"dockerConfig\"` uses the credentials in a Docker configuration file. Only an OCIRegistry supports it.\n - `\"none\"` sends no credentials.\n - `\"sshKey\"` uses an SSH private key. Only a GitRepository supports it.\n - `\"token\"` uses an access token. A Git server receives it as the password of the user oauth2, and a registry as a bearer token.",
+							Description: "Type is the way to authenticate. Unless it is none, the field with the same name must be set. The other fields must not be set. The default is none.\n\nPossible enum values:\n - `\"basic\"` uses HTTP basic authentication.\n - `\"dockerConfig\"` uses the credentials in a Docker configuration file. Only an OCIRegistry supports it.\n - `\"none\"` sends no credentials.\n - `\"sshKey\"` uses an SSH private key. Only a GitRepository supports it.\n - `\"token\"` uses an access token. A Git server receives it as the password of the user oauth2 (x-token-auth for Bitbucket), and a registry as a bearer token.",
 							Type:        []string{"string"},
 							Format:      "",
 							Enum:        []interface{}{"basic", "dockerConfig", "none", "sshKey", "token"},

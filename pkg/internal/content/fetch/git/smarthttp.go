@@ -9,8 +9,10 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync/atomic"
 
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp"
+	"github.com/go-git/go-git/v5/plumbing/protocol/packp/capability"
 	"github.com/go-git/go-git/v5/plumbing/transport"
 	githttp "github.com/go-git/go-git/v5/plumbing/transport/http"
 
@@ -22,14 +24,15 @@ const maxAdvertisement = 64 << 20
 
 const errTooManyRefs upstream.SafeError = "the list of refs exceeds the limit of 64 MiB"
 
+// By default, go-git hides multi_ack and multi_ack_detailed from the capabilities of an HTTP server, and Azure DevOps rejects a
+// request that has neither. They change only how a server acknowledges the commits that a client already has, and convoy never
+// has any. go-git offers this setting only for the whole process.
+func init() {
+	transport.UnsupportedCapabilities = []capability.Capability{capability.ThinPack}
+}
+
 // NewOverHTTP returns a client of Git's smart HTTP protocol.
 func NewOverHTTP(remote upstream.Remote, location *url.URL, httpTransport *upstream.Transport, options *upstream.Options) (*Repository, error) {
-	var auth transport.AuthMethod
-	if remote.Token != "" {
-		auth = &githttp.BasicAuth{Username: upstream.TokenUser, Password: remote.Token}
-	} else if remote.Username+remote.Password != "" {
-		auth = &githttp.BasicAuth{Username: remote.Username, Password: remote.Password}
-	}
 	bare := url.URL{Scheme: location.Scheme, Host: location.Host, Path: location.Path}
 	endpoint, err := transport.NewEndpoint(bare.String())
 	if err != nil {
@@ -39,7 +42,7 @@ func NewOverHTTP(remote upstream.Remote, location *url.URL, httpTransport *upstr
 	endpoint.Path = strings.TrimRight(location.EscapedPath(), "/")
 	client := githttp.NewClient(&http.Client{Transport: smartHTTP{httpTransport}})
 
-	return &Repository{options: options, connect: func(ctx context.Context) (gitSession, *packp.AdvRefs, error) {
+	connect := func(ctx context.Context, auth transport.AuthMethod) (gitSession, *packp.AdvRefs, error) {
 		// A session rewrites its endpoint when it is redirected, so it gets a copy.
 		session, err := client.NewUploadPackSession(new(*endpoint), auth)
 		if err != nil {
@@ -48,6 +51,18 @@ func NewOverHTTP(remote upstream.Remote, location *url.URL, httpTransport *upstr
 		advertised, err := session.AdvertisedReferencesContext(ctx)
 		if errors.Is(err, transport.ErrEmptyRemoteRepository) {
 			return session, packp.NewAdvRefs(), nil
+		}
+		return session, advertised, err
+	}
+	var isBitbucket atomic.Bool
+	isBitbucket.Store(isBitbucketCloud(location))
+	return &Repository{options: options, connect: func(ctx context.Context) (gitSession, *packp.AdvRefs, error) {
+		known := isBitbucket.Load()
+		session, advertised, err := connect(ctx, basicAuth(remote, known))
+		// Other servers get no second attempt, because some of them ban an address after a number of failed logins.
+		if errors.Is(err, errBitbucketLogin) && remote.Token != "" && !known {
+			isBitbucket.Store(true)
+			return connect(ctx, basicAuth(remote, true))
 		}
 		return session, advertised, err
 	}}, nil
@@ -69,7 +84,7 @@ func (s smartHTTP) RoundTrip(request *http.Request) (*http.Response, error) {
 	case response.StatusCode/100 == 3 && response.Header.Get("Location") != "":
 		content = http.NoBody
 	case response.StatusCode != http.StatusOK:
-		err = upstream.StatusError(response.StatusCode)
+		err = errorOf(response)
 	case !strings.HasPrefix(response.Header.Get("Content-Type"), "application/x-git-upload-pack-"):
 		err = ErrNotGit
 	case request.Method == http.MethodPost:
@@ -105,6 +120,9 @@ func readAdvertisement(body io.Reader) (io.Reader, error) {
 	list, err := io.ReadAll(io.LimitReader(body, maxAdvertisement+1))
 	if len(list) > maxAdvertisement {
 		return nil, errTooManyRefs
+	}
+	if usesSHA256(list) {
+		return nil, errSHA256
 	}
 	return bytes.NewReader(list), err
 }

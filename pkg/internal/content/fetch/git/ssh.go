@@ -157,11 +157,14 @@ func explainHandshake(err error) error {
 
 func (s *sshSession) readAdvertisement() (*packp.AdvRefs, error) {
 	advertised, limited := packp.NewAdvRefs(), &io.LimitedReader{R: s.output, N: maxAdvertisement}
-	err := advertised.Decode(limited)
+	var start firstPacket
+	err := advertised.Decode(io.TeeReader(limited, &start))
 	_, isRejected := errors.AsType[*pktline.ErrorLine](err)
 	switch {
 	case limited.N == 0:
 		return nil, errTooManyRefs
+	case usesSHA256(start):
+		return nil, errSHA256
 	case isRejected || errors.Is(err, packp.ErrEmptyInput):
 		return nil, upstream.SafeError("the repository was not found, or the SSH key has no permission to read it")
 	case errors.Is(err, packp.ErrEmptyAdvRefs):

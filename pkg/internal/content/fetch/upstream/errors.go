@@ -48,7 +48,8 @@ type StatusError int
 func (code StatusError) Error() string {
 	meaning := "the server returned an error"
 	switch code {
-	case http.StatusUnauthorized:
+	// Azure DevOps responds to a wrong token with its sign-in page and the status 203.
+	case http.StatusUnauthorized, http.StatusNonAuthoritativeInfo:
 		meaning = "authentication failed: the credentials are missing or wrong"
 	case http.StatusForbidden:
 		meaning = "access was denied"

@@ -6,7 +6,7 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/util/address"
 )
 
-// TokenUser is the user name to use when a token is sent as a password. Servers either ignore the user name or require this name.
+// TokenUser is the user name to use when a token is sent as a password. GitLab requires this name, and most other servers ignore it.
 const TokenUser = "oauth2"
 
 // Kind is the API kind of a source.
