@@ -100,6 +100,17 @@ func (c *Client) Download(ctx context.Context, remote upstream.Remote, version u
 	})
 }
 
+// RetryAt returns the time until which a server of the source with the given Remote.Key has asked not to be sent requests. Until
+// then, List and Download fail without a request to that server. The time may be in the past, or zero.
+func (c *Client) RetryAt(key string) time.Time {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if src := c.sources[key]; src != nil {
+		return src.transport.RetryAt()
+	}
+	return time.Time{}
+}
+
 // Forget closes the connections of the source with the given Remote.Key, and removes its downloads from the cache.
 func (c *Client) Forget(key string) {
 	c.mu.Lock()

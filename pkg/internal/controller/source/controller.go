@@ -50,6 +50,8 @@ func Add(manager *framework.Manager, fetcher *fetch.Client, notify func(release 
 		p.queues[kind] = &framework.Queue{}
 		err := builder.ControllerManagedBy(manager).
 			For(newObject(kind)).
+			Watches(metadataOf(secretKind), p.onReferenceChange(kind, secretKind), builder.WithPredicates(afterStart)).
+			Watches(metadataOf(configMapKind), p.onReferenceChange(kind, configMapKind), builder.WithPredicates(afterStart)).
 			WatchesRawSource(p.queues[kind]).
 			WithOptions(manager.ControllerOptions()).
 			Complete(reconcile.Func(func(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
@@ -80,6 +82,7 @@ func (p *Poller) reconcile(ctx context.Context, key key) (reconcile.Result, erro
 		return reconcile.Result{}, err
 	}
 	src := infoOf(object)
+	p.checkReferences(ctx, key, src)
 
 	p.mutex.Lock()
 	schedule := p.scheduleOf(key)
@@ -99,9 +102,12 @@ func (p *Poller) reconcile(ctx context.Context, key key) (reconcile.Result, erro
 
 func (p *Poller) run(ctx context.Context, key key, src sourceInfo, poll *poll, wanted []upstream.Selector) {
 	poll.err = panics.Catch(func() (err error) {
-		if poll.remote, err = p.remote(ctx, src); err == nil {
-			poll.listing, err = p.fetcher.List(ctx, poll.remote, wanted...)
+		if poll.remote, err = p.remote(ctx, src); err != nil {
+			poll.unsent = true
+			return err
 		}
+		poll.listing, err = p.fetcher.List(ctx, poll.remote, wanted...)
+		poll.retryAt = p.fetcher.RetryAt(poll.remote.Key)
 		return err
 	})
 	p.publish(key, poll)

@@ -55,6 +55,17 @@ func infoOf(object client.Object) sourceInfo {
 	return v
 }
 
+func newList(kind upstream.Kind) client.ObjectList {
+	switch kind {
+	case upstream.HelmRegistry:
+		return &source.HelmRegistryList{}
+	case upstream.OCIRegistry:
+		return &source.OCIRegistryList{}
+	default:
+		return &source.GitRepositoryList{}
+	}
+}
+
 // specVersion contains the fields of a source that trigger a new poll when they change.
 type specVersion struct {
 	uid        types.UID

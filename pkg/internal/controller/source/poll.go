@@ -24,6 +24,13 @@ type poll struct {
 
 	sourceVersion specVersion
 	startedAt     time.Time
+
+	// failures is the number of polls in a row, including this one, that have failed with the same spec and credentials.
+	failures int
+	// unsent is true if the poll failed because a Secret or a ConfigMap could not be read.
+	unsent bool
+	// retryAt is set if the server has asked for a pause with Retry-After.
+	retryAt time.Time
 }
 
 func (p *poll) resolve(selector upstream.Selector) (Resolved, error) {
@@ -52,8 +59,8 @@ func (p *poll) hasSameResult(other *poll, selector upstream.Selector) bool {
 	return resolved == otherResolved && fmt.Sprint(err) == fmt.Sprint(otherErr)
 }
 
-// remote returns the address and credentials of a source. It reads the credentials for every poll, so a rotated Secret is noticed
-// without a watch.
+// remote returns the address and credentials of a source. It reads the credentials from the API server each time, because only
+// the metadata of Secrets is cached.
 func (p *Poller) remote(ctx context.Context, src sourceInfo) (remote upstream.Remote, err error) {
 	namespace := src.object.GetNamespace()
 	remote = upstream.Remote{

@@ -16,8 +16,11 @@ import (
 const (
 	defaultInterval  = time.Minute
 	shortestInterval = time.Second
-	// retryInterval is the maximum interval after a failed poll, unless the source's minSyncInterval is longer.
+	// retryInterval is the delay after the first failed poll, unless the source's interval is shorter.
 	retryInterval = 10 * time.Second
+	// refusedInterval is the delay after the first poll that the server refused, however short the source's interval is.
+	refusedInterval  = 30 * time.Second
+	maxRetryInterval = 5 * time.Minute
 )
 
 // Freshness specifies how recent a poll must be.
@@ -36,6 +39,8 @@ type schedule struct {
 	wantedSince time.Time
 	subscribers map[types.NamespacedName]subscription
 	waiting     sets.Set[types.NamespacedName]
+	// referenceChanged is true if a Secret or a ConfigMap of the source has been written, and may differ from what the last poll used.
+	referenceChanged bool
 }
 
 // subscription is what one Release needs from a source. interval is 0 if the Release does not set its own poll interval.
@@ -90,7 +95,12 @@ func (s *schedule) selectors() []upstream.Selector {
 // the Release as waiting.
 func (s *schedule) useLastPoll(src sourceInfo, subscriber types.NamespacedName, selector upstream.Selector, want Freshness) bool {
 	if !want.Manual {
-		want.Since = want.Since.Add(-durationOf(src.minSyncInterval))
+		maxAge := durationOf(src.minSyncInterval)
+		if s.last != nil && upstream.IsRefusal(s.last.err) {
+			// Otherwise a batch of new or edited Releases would cause one failed login each.
+			maxAge = max(maxAge, retryInterval)
+		}
+		want.Since = want.Since.Add(-maxAge)
 	}
 	if s.last != nil && s.last.sourceVersion == src.specVersion() && !s.last.startedAt.Before(want.Since) {
 		if s.last.covers(selector) {
@@ -117,9 +127,36 @@ func (s *schedule) nextPoll(src sourceInfo) time.Time {
 		}
 	}
 	if s.last.err != nil {
-		interval = min(interval, retryInterval)
+		interval = s.last.retryDelay(interval)
 	}
 	return s.last.startedAt.Add(max(interval, durationOf(src.minSyncInterval), shortestInterval))
+}
+
+// retryDelay returns the time from the start of a failed poll to the next poll. interval is the time between successful polls.
+func (p *poll) retryDelay(interval time.Duration) time.Duration {
+	delay := max(min(interval, retryInterval), shortestInterval)
+	if p.unsent {
+		return delay
+	}
+	pause := p.retryAt.Sub(p.startedAt)
+	if pause <= 0 && upstream.IsRefusal(p.err) {
+		delay = refusedInterval
+	}
+	for n := 1; n < p.failures && delay < maxRetryInterval; n++ {
+		delay *= 2
+	}
+	return max(min(delay, maxRetryInterval), pause)
+}
+
+// countFailures sets the number of failures in a row. last is the previous poll, or nil.
+func (p *poll) countFailures(last *poll) {
+	if p.err == nil {
+		return
+	}
+	p.failures = 1
+	if last != nil && last.remote == p.remote && last.sourceVersion.generation == p.sourceVersion.generation {
+		p.failures += last.failures
+	}
 }
 
 // finish stores a finished poll, and returns the Releases to notify: those that were waiting, and those whose result has changed.
@@ -132,6 +169,9 @@ func (s *schedule) finish(poll *poll) (toNotify []types.NamespacedName) {
 		if s.waiting.Has(subscriber) || slices.ContainsFunc(sub.selectors, hasChanged) {
 			toNotify = append(toNotify, subscriber)
 		}
+	}
+	if poll != nil {
+		poll.countFailures(last)
 	}
 	s.last = poll
 	s.waiting.Clear()

@@ -150,7 +150,7 @@ func explainHandshake(err error) error {
 	case isUnknown || isRevoked:
 		return upstream.SafeError("the server's host key does not match the known hosts, or is revoked; check the ConfigMap in knownHostsRef")
 	case strings.Contains(err.Error(), "unable to authenticate"):
-		return upstream.SafeError("authentication failed: the server does not accept the SSH key for this user")
+		return upstream.ErrSSHKey
 	}
 	return err
 }

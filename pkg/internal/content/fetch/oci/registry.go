@@ -130,6 +130,12 @@ func (r *Registry) List(ctx context.Context, wanted []upstream.Selector) (upstre
 	if slices.ContainsFunc(slices.Collect(maps.Values(listed)), func(result *lookupResult) bool { return result.err == nil }) {
 		return listed, nil
 	}
+	// A registry may limit the requests for artifacts, and still answer a ping.
+	for _, result := range listed {
+		if limited := upstream.StatusError(http.StatusTooManyRequests); errors.Is(result.err, limited) {
+			return nil, fmt.Errorf("reaching the registry: %w", limited)
+		}
+	}
 	if err := r.ping(ctx); err != nil {
 		return nil, fmt.Errorf("reaching the registry: %w", err)
 	}

@@ -30,6 +30,7 @@ const (
 	ErrURL    SafeError = "the URL is not valid for this kind of source"
 	ErrDigest SafeError = "the downloaded content does not match the digest that the source lists for it"
 	ErrClosed SafeError = "the server closed the connection"
+	ErrSSHKey SafeError = "authentication failed: the server does not accept the SSH key for this user"
 )
 
 // TooLarge returns the error for a source that is larger than the limit, in bytes.
@@ -59,6 +60,16 @@ func (code StatusError) Error() string {
 		meaning = "the server is limiting requests"
 	}
 	return fmt.Sprintf("%s (HTTP %d)", meaning, int(code))
+}
+
+// IsRefusal reports whether a server rejected the credentials, or is limiting requests. A server may ban a client that keeps
+// sending such requests.
+func IsRefusal(err error) bool {
+	switch status, _ := errors.AsType[StatusError](err); status {
+	case http.StatusUnauthorized, http.StatusNonAuthoritativeInfo, http.StatusForbidden, http.StatusTooManyRequests:
+		return true
+	}
+	return errors.Is(err, ErrSSHKey)
 }
 
 // SanitizeError converts the error of a request to a message that is safe to show in a status. The errors of libraries contain

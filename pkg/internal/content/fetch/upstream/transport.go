@@ -26,6 +26,7 @@ const (
 type Transport struct {
 	connections *http.Transport
 	hosts       *address.Hosts
+	pauses      pauses
 }
 
 // NewTransport returns a Transport that uses the source's TLS settings and connects only to the allowed hosts.
@@ -41,12 +42,24 @@ func NewTransport(remote Remote, hosts *address.Hosts) (*Transport, error) {
 	}}, err
 }
 
-// RoundTrip sends a request, unless its host is not allowed.
+// RoundTrip sends a request, unless its host is not allowed or has asked for a pause with Retry-After.
 func (t *Transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	if err := t.hosts.Check(request.URL); err != nil {
 		return nil, SafeError(err.Error())
 	}
-	return t.connections.RoundTrip(request)
+	if err := t.pauses.check(request.URL.Host, time.Now()); err != nil {
+		return nil, err
+	}
+	response, err := t.connections.RoundTrip(request)
+	if err == nil {
+		t.pauses.record(request.URL.Host, response, time.Now())
+	}
+	return response, err
+}
+
+// RetryAt returns the time at which the last pause that a server asked for ends. It may be in the past, or zero.
+func (t *Transport) RetryAt() time.Time {
+	return t.pauses.end()
 }
 
 // CheckRedirect is a redirect policy for an http.Client. It rejects redirect loops, and redirects from https to http.
