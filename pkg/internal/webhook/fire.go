@@ -36,23 +36,34 @@ type writeRequest struct {
 	action  pullup.Action
 	name    string
 	event   []byte
+	// order is nil if the event takes effect in the order of arrival.
+	order *eventOrder
+}
+
+// incomingEvent is an event that a webhook has accepted.
+type incomingEvent struct {
+	defaultAction pullup.Action
+	data          []byte
+	// isPush and position are set only for an event from GitHub.
+	isPush   bool
+	position *triggerevent.Position
 }
 
 // fire sends an event to each Trigger of a webhook. It writes nothing unless every Trigger accepts the event. It stops at the
 // first write that fails, and does not undo the earlier writes.
-func (r *receiver) fire(ctx context.Context, webhook metav1.Object, spec pullup.WebhookSpec, defaultAction pullup.Action, data []byte) (outcomes []pullup.Outcome, err error) {
+func (r *receiver) fire(ctx context.Context, webhook metav1.Object, spec pullup.WebhookSpec, in incomingEvent) (outcomes []pullup.Outcome, err error) {
 	defer func() {
 		if err != nil {
 			err = fmt.Errorf("webhook %s: %w", klog.KObj(webhook), err)
 		}
 	}()
-	action, err := triggerevent.Action(spec, data, defaultAction)
+	action, err := triggerevent.Action(spec, in.data, in.defaultAction)
 	if err != nil {
 		return nil, err
 	}
 	var requests []writeRequest
 	for _, ref := range spec.Triggers {
-		next, err := r.prepare(ctx, webhook.GetNamespace(), ref, action, data)
+		next, err := r.prepare(ctx, webhook.GetNamespace(), ref, action, in)
 		if err != nil {
 			return nil, fmt.Errorf("trigger %s: %w", ref.Name, err)
 		}
@@ -61,11 +72,19 @@ func (r *receiver) fire(ctx context.Context, webhook metav1.Object, spec pullup.
 				"Triggers %q and %q both produce the ResourceTemplate name %q; change spec.resourceName in one of them",
 				requests[i].trigger.Name, ref.Name, next.name)}
 		}
+		if in.position != nil {
+			next.order = &eventOrder{webhook, *in.position}
+			next.order.position.ResourceTemplate, next.order.position.Action = next.trigger.Namespace+"/"+next.name, action
+		}
 		requests = append(requests, next)
+	}
+	write := r.write
+	if in.position != nil {
+		write = r.writeInOrder
 	}
 	for _, req := range requests {
 		outcome := pullup.Outcome{Namespace: req.trigger.Namespace, Trigger: req.trigger.Name, TriggerUID: req.trigger.UID, Name: req.name}
-		if outcome.Result, err = r.write(ctx, req); err != nil {
+		if outcome.Result, err = write(ctx, req); err != nil {
 			outcome.Error = text.Truncate(err.Error())
 			return append(outcomes, outcome), translateWriteError(err)
 		}
@@ -74,7 +93,7 @@ func (r *receiver) fire(ctx context.Context, webhook metav1.Object, spec pullup.
 	return outcomes, nil
 }
 
-func (r *receiver) prepare(ctx context.Context, webhookNamespace string, ref pullup.WebhookTrigger, action pullup.Action, data []byte) (writeRequest, error) {
+func (r *receiver) prepare(ctx context.Context, webhookNamespace string, ref pullup.WebhookTrigger, action pullup.Action, in incomingEvent) (writeRequest, error) {
 	trigger, err := r.api.Triggers(cmp.Or(ref.Namespace, webhookNamespace)).Get(ctx, ref.Name, metav1.GetOptions{})
 	switch {
 	case apierrors.IsNotFound(err) || err == nil && trigger.DeletionTimestamp != nil:
@@ -85,18 +104,29 @@ func (r *receiver) prepare(ctx context.Context, webhookNamespace string, ref pul
 		return writeRequest{}, httpError{http.StatusForbidden, fmt.Sprintf("Trigger %s does not list %q in webhookNamespaces", klog.KObj(trigger), webhookNamespace)}
 	}
 	req := writeRequest{trigger: trigger, action: action}
-	if req.event, err = triggerevent.Transform(ref.Transform, trigger, data); err != nil {
+	if req.event, err = triggerevent.Transform(ref.Transform, trigger, in.data); err != nil {
 		return req, err
+	}
+	if in.isPush && ref.Transform == nil && req.isTooLarge() {
+		if req.event, err = triggerevent.WithoutCommitLists(req.event); err != nil {
+			return req, err
+		}
 	}
 	if req.name, err = triggerevent.Admit(trigger, req.event); err != nil {
 		return req, err
 	}
-	// JSON escaping can make the stored event six times as large as the request. Marshal fails only for an empty event, which
-	// is within the limit.
-	if stored, _ := json.Marshal(json.RawMessage(req.event)); len(stored) > maxStoredEventBytes && action != pullup.ActionDelete {
+	if req.isTooLarge() {
 		return req, httpError{http.StatusRequestEntityTooLarge, "The event exceeds the storage limit of 1 MiB; add a transform to the webhook's triggers to make it smaller"}
 	}
 	return req, nil
+}
+
+// isTooLarge reports whether the event has to be stored, and exceeds the limit.
+func (req writeRequest) isTooLarge() bool {
+	// JSON escaping can make the stored event six times as large as the request. Marshal fails only for an empty event, which
+	// is within the limit.
+	stored, _ := json.Marshal(json.RawMessage(req.event))
+	return len(stored) > maxStoredEventBytes && req.action != pullup.ActionDelete
 }
 
 func (req writeRequest) conflictsWith(other writeRequest) bool {
@@ -124,6 +154,12 @@ func (r *receiver) tryWrite(ctx context.Context, req writeRequest) (pullup.Resul
 		current, err = nil, nil
 	}
 	result := req.expectedResult(current)
+	if err == nil && req.order != nil {
+		var newer *pullup.LatestEvent
+		if newer, err = r.newerEvent(ctx, req.order); isSupersededBy(newer, result) {
+			return pullup.ResultOutdated, nil
+		}
+	}
 	if err == nil && current != nil {
 		err = req.checkWritable(current)
 	}
@@ -134,18 +170,28 @@ func (r *receiver) tryWrite(ctx context.Context, req writeRequest) (pullup.Resul
 		case pullup.ResultUpdated:
 			_, err = templates.Update(ctx, req.populate(current), metav1.UpdateOptions{})
 		case pullup.ResultDeleted:
-			err = templates.Delete(ctx, req.name, *metav1.NewPreconditionDeleteOptions(string(current.UID)))
+			options := metav1.NewPreconditionDeleteOptions(string(current.UID))
+			if req.order != nil {
+				options.Preconditions.ResourceVersion = &current.ResourceVersion
+			}
+			err = templates.Delete(ctx, req.name, *options)
 		}
 	}
+	if err != nil {
+		return req.failedResult(result), err
+	}
+	return result, nil
+}
+
+// failedResult returns the result of a write that has failed. The expected result is empty if it is not known yet.
+func (req writeRequest) failedResult(expected pullup.Result) pullup.Result {
 	switch {
-	case err == nil:
-		return result, nil
 	case req.action == pullup.ActionDelete:
-		return pullup.ResultDeleteFailed, err
-	case req.action == pullup.ActionUpdate || result == pullup.ResultUpdated:
-		return pullup.ResultUpdateFailed, err
+		return pullup.ResultDeleteFailed
+	case req.action == pullup.ActionUpdate || expected == pullup.ResultUpdated:
+		return pullup.ResultUpdateFailed
 	default:
-		return pullup.ResultCreateFailed, err
+		return pullup.ResultCreateFailed
 	}
 }
 

@@ -154,7 +154,9 @@ func (r *receiver) deliver(ctx context.Context, d *delivery, webhook recipient) 
 		if err = triggerevent.Validate(nil, d.payload); err != nil {
 			return nil, err
 		}
-		record.Outcomes, err = r.fire(ctx, webhook, webhook.Spec.WebhookSpec, action, d.payload)
+		record.Outcomes, err = r.fire(ctx, webhook, webhook.Spec.WebhookSpec, incomingEvent{
+			defaultAction: action, data: d.payload, isPush: d.kind == triggerevent.KindPush, position: d.Position(d.kind),
+		})
 	}
 	recordErr := recordDelivery(ctx, r, r.api.GitHubWebhooks(webhook.Namespace), webhook.GitHubWebhook,
 		func(webhook *pullup.GitHubWebhook) *pullup.WebhookStatus { return &webhook.Status }, record)

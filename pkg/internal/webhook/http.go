@@ -73,7 +73,7 @@ func (r *receiver) handleHTTP(ctx context.Context, header http.Header, body []by
 	if err := triggerevent.Validate(webhook.Spec.Schema, request.Data); err != nil {
 		return nil, err
 	}
-	outcomes, err := r.fire(ctx, webhook, webhook.Spec.WebhookSpec, request.Action, request.Data)
+	outcomes, err := r.fire(ctx, webhook, webhook.Spec.WebhookSpec, incomingEvent{defaultAction: request.Action, data: request.Data})
 	// The ResourceTemplates have already been written. If the delivery cannot be recorded, only its Kubernetes Events are lost.
 	_ = recordDelivery(ctx, r, webhooks, webhook, func(webhook *pullup.HTTPWebhook) *pullup.WebhookStatus { return &webhook.Status }, pullup.Delivery{Outcomes: outcomes})
 	return outcomes, err

@@ -18,8 +18,10 @@ import (
 
 const (
 	// maxBodiesInFlight is the number of request bodies of the maximum size that may be in memory at the same time.
-	maxBodiesInFlight  = 32
-	maxRateLimiterKeys = 10_000
+	maxBodiesInFlight = 32
+	// maxGitHubBodiesInFlight is lower, because GitHub's limit is much larger and few of its payloads come close to that limit.
+	maxGitHubBodiesInFlight = 3
+	maxRateLimiterKeys      = 10_000
 )
 
 var (
@@ -27,15 +29,28 @@ var (
 	errTooManyInFlight = httpError{http.StatusServiceUnavailable, "Too many requests are in flight"}
 )
 
+// bodyLimit limits the request bodies of one endpoint.
+type bodyLimit struct {
+	maxSize int64
+	// inFlight limits the total size of the bodies that are in memory.
+	inFlight *semaphore.Weighted
+}
+
+func (o *Options) bodyLimits() (forHTTP, forGitHub bodyLimit) {
+	total := maxBodiesInFlight * o.maxBody
+	return bodyLimit{o.maxBody, semaphore.NewWeighted(total)},
+		bodyLimit{max(o.maxBody, o.maxGitHubBody), semaphore.NewWeighted(max(total, maxGitHubBodiesInFlight*o.maxGitHubBody))}
+}
+
 // readBody reads a request's body, and enforces the client's rate limit and the limits on size and memory. Call release when the
 // body is no longer needed, even after an error.
-func (r *receiver) readBody(w http.ResponseWriter, request *http.Request) (body []byte, release func(), err error) {
-	reader := &meteredReader{reader: http.MaxBytesReader(w, request.Body, r.maxBody), bodyBytes: r.bodyBytes}
-	tooLarge := httpError{http.StatusRequestEntityTooLarge, fmt.Sprintf("The body exceeds the limit of %d bytes", r.maxBody)}
+func (r *receiver) readBody(w http.ResponseWriter, request *http.Request, limit bodyLimit) (body []byte, release func(), err error) {
+	reader := &meteredReader{reader: http.MaxBytesReader(w, request.Body, limit.maxSize), bodyBytes: limit.inFlight}
+	tooLarge := httpError{http.StatusRequestEntityTooLarge, fmt.Sprintf("The body exceeds the limit of %d bytes", limit.maxSize)}
 	if !r.clientLimiter.allow(clientKey(request, r.clientHeader)) {
 		return nil, reader.release, errRateLimited
 	}
-	if request.ContentLength > r.maxBody {
+	if request.ContentLength > limit.maxSize {
 		return nil, reader.release, tooLarge
 	}
 	body, err = io.ReadAll(reader)

@@ -44,7 +44,7 @@ type Options struct {
 	gitHubSecret         string
 	allowUnauthenticated bool
 
-	maxBody                 int64
+	maxBody, maxGitHubBody  int64
 	readTimeout             time.Duration
 	clientRate, webhookRate float64
 	clientHeader            string
@@ -59,7 +59,9 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.gitHubSecret, "github-secret", "",
 		"The secret for GitHubWebhooks that do not set spec.secretToken. The default is $GITHUB_SECRET. Prefer that variable, because other processes can see command-line flags.")
 	flags.BoolVar(&o.allowUnauthenticated, "allow-unauthenticated", false, "Accept unauthenticated requests for every webhook that has no secret.")
-	flags.Int64Var(&o.maxBody, "max-body-size", 1<<20, "The maximum size of a request body, in bytes.")
+	flags.Int64Var(&o.maxBody, "max-body-size", 1<<20, "The maximum size of a request body for /webhooks/http, in bytes.")
+	flags.Int64Var(&o.maxGitHubBody, "max-github-body-size", 25<<20,
+		"The maximum size of a request body for /webhooks/github, in bytes. If --max-body-size is larger, that size applies.")
 	flags.DurationVar(&o.readTimeout, "read-timeout", 5*time.Second, "How long a client may take to send its request.")
 	flags.Float64Var(&o.clientRate, "client-rate", 50,
 		"The maximum number of requests per second from one client address. The burst size is twice this rate. 0 means no limit.")

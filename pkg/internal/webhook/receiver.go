@@ -10,7 +10,6 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
-	"golang.org/x/sync/semaphore"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/klog/v2"
 	"k8s.io/utils/keymutex"
@@ -28,8 +27,7 @@ type receiver struct {
 	secrets corev1client.SecretsGetter
 
 	clientLimiter, webhookLimiter *keyedRateLimiter
-	// bodyBytes limits the total size of the request bodies that are in memory.
-	bodyBytes *semaphore.Weighted
+	httpBodies, gitHubBodies      bodyLimit
 	// writeLocks serializes writes to the same object, so that concurrent requests do not cause conflicts.
 	writeLocks keymutex.KeyMutex
 
@@ -40,10 +38,11 @@ type receiver struct {
 
 func newReceiver(o *Options, api pullupclient.PullupV1beta1Interface, secrets corev1client.SecretsGetter, registry prometheus.Registerer) *receiver {
 	metrics := promauto.With(registry)
+	httpBodies, gitHubBodies := o.bodyLimits()
 	return &receiver{
 		Options: o, api: api, secrets: secrets,
 		clientLimiter: newKeyedRateLimiter(o.clientRate, 2), webhookLimiter: newKeyedRateLimiter(o.webhookRate, 5),
-		bodyBytes: semaphore.NewWeighted(maxBodiesInFlight * o.maxBody), writeLocks: keymutex.NewHashed(256),
+		httpBodies: httpBodies, gitHubBodies: gitHubBodies, writeLocks: keymutex.NewHashed(256),
 		requests: metrics.NewCounterVec(prometheus.CounterOpts{
 			Name: "convoy_webhook_requests_total", Help: "Number of webhook requests, by endpoint and HTTP status code.",
 		}, []string{"endpoint", "code"}),
@@ -87,10 +86,10 @@ func (r *receiver) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	switch request.Method + " " + request.URL.Path {
 	case "POST /webhooks/http":
 		name = "http"
-		outcomes, err = r.handle(w, request, r.handleHTTP)
+		outcomes, err = r.handle(w, request, r.httpBodies, r.handleHTTP)
 	case "POST /webhooks/github":
 		name = "github"
-		outcomes, err = r.handle(w, request, r.handleGitHub)
+		outcomes, err = r.handle(w, request, r.gitHubBodies, r.handleGitHub)
 	default:
 		err = httpError{http.StatusNotFound, "Not found"}
 	}
@@ -120,8 +119,8 @@ func (r *receiver) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	_ = json.NewEncoder(w).Encode(resp)
 }
 
-func (r *receiver) handle(w http.ResponseWriter, request *http.Request, handle endpoint) ([]pullup.Outcome, error) {
-	body, release, err := r.readBody(w, request)
+func (r *receiver) handle(w http.ResponseWriter, request *http.Request, limit bodyLimit, handle endpoint) ([]pullup.Outcome, error) {
+	body, release, err := r.readBody(w, request, limit)
 	defer release()
 	if err != nil {
 		// Without this header, the server would wait for the rest of the body before it sends the response.

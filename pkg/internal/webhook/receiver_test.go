@@ -28,7 +28,7 @@ func TestClientKey(t *testing.T) {
 func TestRequestBodiesInMemoryAreLimited(t *testing.T) {
 	r := newReceiver(&Options{maxBody: 4}, nil, nil, prometheus.NewRegistry())
 	readBody := func() (func(), error) {
-		_, release, err := r.readBody(httptest.NewRecorder(), httptest.NewRequest(http.MethodPost, "/", strings.NewReader("full")))
+		_, release, err := r.readBody(httptest.NewRecorder(), httptest.NewRequest(http.MethodPost, "/", strings.NewReader("full")), r.httpBodies)
 		return release, err
 	}
 	var last func()

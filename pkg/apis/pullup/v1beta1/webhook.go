@@ -76,6 +76,33 @@ type WebhookStatus struct {
 	// This field is internal bookkeeping of convoy's controllers. Do not rely on it.
 	// +optional
 	LastHandledDelivery int64 `json:"lastHandledDelivery,omitempty"`
+	// LatestEvents describe the newest event from GitHub for each ResourceTemplate, so that an older event that arrives later can
+	// be ignored. The 200 most recently changed entries are kept, including those of deleted ResourceTemplates.
+	// This field is internal bookkeeping of convoy's controllers. Do not rely on it.
+	// +optional
+	// +listType=atomic
+	LatestEvents []LatestEvent `json:"latestEvents,omitempty"`
+}
+
+// LatestEvent describes the newest event about one pull request, branch or tag that was sent to a ResourceTemplate.
+type LatestEvent struct {
+	// ResourceTemplate is the namespace and name of the ResourceTemplate, as namespace/name.
+	ResourceTemplate string `json:"resourceTemplate"`
+	// Subject identifies the pull request as owner/repository#number, or the branch or tag as owner/repository:ref.
+	Subject string `json:"subject"`
+	// Time is the time of the event according to GitHub.
+	Time metav1.Time `json:"time"`
+	// Action is the action that the event had.
+	Action Action `json:"action"`
+	// Commit is the latest commit of the pull request, branch or tag.
+	// +optional
+	Commit string `json:"commit,omitempty"`
+	// PreviousCommit is the commit that was the latest before that commit, if it is known.
+	// +optional
+	PreviousCommit string `json:"previousCommit,omitempty"`
+	// Closed is true if the pull request was closed, or if the branch or tag was deleted.
+	// +optional
+	Closed bool `json:"closed,omitempty"`
 }
 
 // Delivery describes one request to a webhook.
@@ -127,6 +154,8 @@ const (
 	ResultAlreadyExists Result = "AlreadyExists"
 	// ResultNotExist means that the action was update or delete and the ResourceTemplate did not exist. Nothing was changed.
 	ResultNotExist Result = "NotExist"
+	// ResultOutdated means that a newer event from GitHub had already arrived. Nothing was changed.
+	ResultOutdated Result = "Outdated"
 	// ResultCreateFailed means that the ResourceTemplate could not be created.
 	ResultCreateFailed Result = "CreateFailed"
 	// ResultUpdateFailed means that the ResourceTemplate could not be updated.

@@ -66,6 +66,11 @@ func (in JSONPatchOperation) OpenAPIModelName() string {
 }
 
 // OpenAPIModelName returns the OpenAPI model name for this type.
+func (in LatestEvent) OpenAPIModelName() string {
+	return "dev.pullup.v1beta1.LatestEvent"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
 func (in ObjectReference) OpenAPIModelName() string {
 	return "dev.pullup.v1beta1.ObjectReference"
 }

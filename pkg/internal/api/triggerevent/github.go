@@ -2,6 +2,7 @@ package triggerevent
 
 import (
 	"encoding/json"
+	"errors"
 	"regexp"
 	"slices"
 	"strings"
@@ -24,22 +25,30 @@ var (
 	})
 )
 
-// GitHubPayload contains the fields of a GitHub event that determine whether it fires a webhook's Triggers.
+// GitHubPayload contains the fields of a GitHub event that determine whether it fires a webhook's Triggers, and in
+// which order it happened.
 type GitHubPayload struct {
 	Repository repository `json:"repository"`
 
 	Ref     string `json:"ref"`
+	Created bool   `json:"created"`
 	Deleted bool   `json:"deleted"`
+	// Before and After are commits. They are set in a push, and in a pull request's synchronize event.
+	Before string `json:"before"`
+	After  string `json:"after"`
 
-	Action      string `json:"action"`
-	Label       *label `json:"label"`
+	Number      json.RawMessage `json:"number"`
+	Action      string          `json:"action"`
+	Label       *label          `json:"label"`
 	PullRequest struct {
-		State  string  `json:"state"`
-		Labels []label `json:"labels"`
-		Base   struct {
+		State     string    `json:"state"`
+		UpdatedAt string    `json:"updated_at"`
+		Labels    labelList `json:"labels"`
+		Base      struct {
 			Ref string `json:"ref"`
 		} `json:"base"`
 		Head struct {
+			SHA string `json:"sha"`
 			// Repo is raw JSON to tell null from a missing field. GitHub sends null if the fork has been deleted.
 			Repo json.RawMessage `json:"repo"`
 		} `json:"head"`
@@ -49,10 +58,43 @@ type GitHubPayload struct {
 type repository struct {
 	FullName string `json:"full_name"`
 	CloneURL string `json:"clone_url"`
+	// PushedAt is a Unix time in a push event, and a string in other events.
+	PushedAt json.RawMessage `json:"pushed_at"`
 }
 
 type label struct {
 	Name string `json:"name"`
+}
+
+// labelList is a list of labels with a size limit. A payload is decoded before its signature is checked, and a long list of empty
+// objects would need many times its size in memory.
+type labelList []label
+
+func (l *labelList) UnmarshalJSON(raw []byte) error {
+	if len(raw) > 1<<20 {
+		return errors.New("the labels exceed the limit of 1 MiB")
+	}
+	return json.Unmarshal(raw, (*[]label)(l))
+}
+
+// WithoutCommitLists returns a push payload without the lists that can make it large: commits, and the changed files of
+// head_commit. The keys are removed and not emptied, so that a template that reads one fails instead of getting a wrong answer.
+func WithoutCommitLists(payload []byte) ([]byte, error) {
+	var fields, head map[string]json.RawMessage
+	err := json.Unmarshal(payload, &fields)
+	if err != nil {
+		return nil, err
+	}
+	delete(fields, "commits")
+	if json.Unmarshal(fields["head_commit"], &head) == nil {
+		for _, name := range []string{"added", "removed", "modified"} {
+			delete(head, name)
+		}
+		if fields["head_commit"], err = json.Marshal(head); err != nil {
+			return nil, err
+		}
+	}
+	return json.Marshal(fields)
 }
 
 // RepositoryEntry returns the first entry in the webhook's repositories that matches the event's repository, or nil if there is
@@ -75,7 +117,7 @@ func (e *GitHubPayload) Decide(kind string, webhook *pullup.GitHubWebhookSpec) (
 		closedOrDeleted, fires = e.Deleted, e.matchesPushFilter(entry.Push)
 	case kind == KindPullRequest && entry.PullRequest != nil:
 		// A closed pull request can still be edited or labelled. Such an event must not create its preview again.
-		closedOrDeleted = e.Action == "closed" || e.PullRequest.State == "closed"
+		closedOrDeleted = e.isClosed()
 		filter := entry.PullRequest
 		fires = e.hasType(filter.Types) && (webhook.AllowForks || !e.isFromFork()) &&
 			matchesFilter(filter.Branches, e.PullRequest.Base.Ref) && (closedOrDeleted || matchesFilter(filter.Labels, e.labels()...))
@@ -99,6 +141,10 @@ func (e *GitHubPayload) hasType(types []string) bool {
 		types = defaultPullRequestTypes
 	}
 	return slices.Contains(types, e.Action)
+}
+
+func (e *GitHubPayload) isClosed() bool {
+	return e.Action == "closed" || e.PullRequest.State == "closed"
 }
 
 func (e *GitHubPayload) isFromFork() bool {

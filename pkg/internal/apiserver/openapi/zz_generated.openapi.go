@@ -150,6 +150,7 @@ func GetOpenAPIDefinitions(ref common.ReferenceCallback) map[string]common.OpenA
 		v1beta1.HTTPWebhookList{}.OpenAPIModelName():                                 schema_pkg_apis_pullup_v1beta1_HTTPWebhookList(ref),
 		v1beta1.HTTPWebhookSpec{}.OpenAPIModelName():                                 schema_pkg_apis_pullup_v1beta1_HTTPWebhookSpec(ref),
 		v1beta1.JSONPatchOperation{}.OpenAPIModelName():                              schema_pkg_apis_pullup_v1beta1_JSONPatchOperation(ref),
+		v1beta1.LatestEvent{}.OpenAPIModelName():                                     schema_pkg_apis_pullup_v1beta1_LatestEvent(ref),
 		v1beta1.ObjectReference{}.OpenAPIModelName():                                 schema_pkg_apis_pullup_v1beta1_ObjectReference(ref),
 		v1beta1.Outcome{}.OpenAPIModelName():                                         schema_pkg_apis_pullup_v1beta1_Outcome(ref),
 		v1beta1.Push{}.OpenAPIModelName():                                            schema_pkg_apis_pullup_v1beta1_Push(ref),
@@ -8014,6 +8015,73 @@ func schema_pkg_apis_pullup_v1beta1_JSONPatchOperation(ref common.ReferenceCallb
 	}
 }
 
+func schema_pkg_apis_pullup_v1beta1_LatestEvent(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "LatestEvent describes the newest event about one pull request, branch or tag that was sent to a ResourceTemplate.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"resourceTemplate": {
+						SchemaProps: spec.SchemaProps{
+							Description: "ResourceTemplate is the namespace and name of the ResourceTemplate, as namespace/name.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"subject": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Subject identifies the pull request as owner/repository#number, or the branch or tag as owner/repository:ref.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"time": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Time is the time of the event according to GitHub.",
+							Ref:         ref(metav1.Time{}.OpenAPIModelName()),
+						},
+					},
+					"action": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Action is the action that the event had.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"commit": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Commit is the latest commit of the pull request, branch or tag.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"previousCommit": {
+						SchemaProps: spec.SchemaProps{
+							Description: "PreviousCommit is the commit that was the latest before that commit, if it is known.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"closed": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Closed is true if the pull request was closed, or if the branch or tag was deleted.",
+							Type:        []string{"boolean"},
+							Format:      "",
+						},
+					},
+				},
+				Required: []string{"resourceTemplate", "subject", "time", "action"},
+			},
+		},
+		Dependencies: []string{
+			metav1.Time{}.OpenAPIModelName()},
+	}
+}
+
 func schema_pkg_apis_pullup_v1beta1_ObjectReference(ref common.ReferenceCallback) common.OpenAPIDefinition {
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
@@ -8099,11 +8167,11 @@ func schema_pkg_apis_pullup_v1beta1_Outcome(ref common.ReferenceCallback) common
 					},
 					"result": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Result is the effect of the event on the ResourceTemplate.\n\nPossible enum values:\n - `\"AlreadyExists\"` means that the action was create and the ResourceTemplate already existed. Nothing was changed.\n - `\"CreateFailed\"` means that the ResourceTemplate could not be created.\n - `\"Created\"` means that the ResourceTemplate was created.\n - `\"DeleteFailed\"` means that the ResourceTemplate could not be deleted.\n - `\"Deleted\"` means that the ResourceTemplate was deleted.\n - `\"NotExist\"` means that the action was update or delete and the ResourceTemplate did not exist. Nothing was changed.\n - `\"UpdateFailed\"` means that the ResourceTemplate could not be updated.\n - `\"Updated\"` means that the event in the ResourceTemplate was replaced.",
+							Description: "Result is the effect of the event on the ResourceTemplate.\n\nPossible enum values:\n - `\"AlreadyExists\"` means that the action was create and the ResourceTemplate already existed. Nothing was changed.\n - `\"CreateFailed\"` means that the ResourceTemplate could not be created.\n - `\"Created\"` means that the ResourceTemplate was created.\n - `\"DeleteFailed\"` means that the ResourceTemplate could not be deleted.\n - `\"Deleted\"` means that the ResourceTemplate was deleted.\n - `\"NotExist\"` means that the action was update or delete and the ResourceTemplate did not exist. Nothing was changed.\n - `\"Outdated\"` means that a newer event from GitHub had already arrived. Nothing was changed.\n - `\"UpdateFailed\"` means that the ResourceTemplate could not be updated.\n - `\"Updated\"` means that the event in the ResourceTemplate was replaced.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
-							Enum:        []interface{}{"AlreadyExists", "CreateFailed", "Created", "DeleteFailed", "Deleted", "NotExist", "UpdateFailed", "Updated"},
+							Enum:        []interface{}{"AlreadyExists", "CreateFailed", "Created", "DeleteFailed", "Deleted", "NotExist", "Outdated", "UpdateFailed", "Updated"},
 						},
 					},
 					"error": {
@@ -8788,11 +8856,29 @@ func schema_pkg_apis_pullup_v1beta1_WebhookStatus(ref common.ReferenceCallback) 
 							Format:      "int64",
 						},
 					},
+					"latestEvents": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "LatestEvents describe the newest event from GitHub for each ResourceTemplate, so that an older event that arrives later can be ignored. The 200 most recently changed entries are kept, including those of deleted ResourceTemplates. This field is internal bookkeeping of convoy's controllers. Do not rely on it.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(v1beta1.LatestEvent{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
 				},
 			},
 		},
 		Dependencies: []string{
-			v1beta1.Delivery{}.OpenAPIModelName()},
+			v1beta1.Delivery{}.OpenAPIModelName(), v1beta1.LatestEvent{}.OpenAPIModelName()},
 	}
 }
 
