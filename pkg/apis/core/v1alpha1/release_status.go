@@ -175,7 +175,7 @@ type SyncKind string
 const (
 	// SyncInstall means that no earlier sync has succeeded.
 	SyncInstall SyncKind = "Install"
-	// SyncUpgrade means that an earlier sync has succeeded, or that this sync takes over workloads that already exist.
+	// SyncUpgrade means that an earlier sync has succeeded, or that this sync takes over an existing installation.
 	SyncUpgrade SyncKind = "Upgrade"
 	// SyncRollback means that the sync returns to the render of an earlier sync, because of a pin or spec.failurePolicy.
 	SyncRollback SyncKind = "Rollback"

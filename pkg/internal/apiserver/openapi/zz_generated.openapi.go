@@ -6739,7 +6739,7 @@ func schema_pkg_apis_core_v1alpha1_SyncStatus(ref common.ReferenceCallback) comm
 					},
 					"kind": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Kind is the kind of sync. Hooks can read it as the variable sync.kind.\n\nPossible enum values:\n - `\"Install\"` means that no earlier sync has succeeded.\n - `\"Rollback\"` means that the sync returns to the render of an earlier sync, because of a pin or spec.failurePolicy.\n - `\"Upgrade\"` means that an earlier sync has succeeded, or that this sync takes over workloads that already exist.",
+							Description: "Kind is the kind of sync. Hooks can read it as the variable sync.kind.\n\nPossible enum values:\n - `\"Install\"` means that no earlier sync has succeeded.\n - `\"Rollback\"` means that the sync returns to the render of an earlier sync, because of a pin or spec.failurePolicy.\n - `\"Upgrade\"` means that an earlier sync has succeeded, or that this sync takes over an existing installation.",
 							Type:        []string{"string"},
 							Format:      "",
 							Enum:        []interface{}{"Install", "Rollback", "Upgrade"},
@@ -6939,7 +6939,7 @@ func schema_pkg_apis_core_v1alpha1_SyncSummary(ref common.ReferenceCallback) com
 					},
 					"kind": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Kind is the kind of sync. Hooks can read it as the variable sync.kind.\n\nPossible enum values:\n - `\"Install\"` means that no earlier sync has succeeded.\n - `\"Rollback\"` means that the sync returns to the render of an earlier sync, because of a pin or spec.failurePolicy.\n - `\"Upgrade\"` means that an earlier sync has succeeded, or that this sync takes over workloads that already exist.",
+							Description: "Kind is the kind of sync. Hooks can read it as the variable sync.kind.\n\nPossible enum values:\n - `\"Install\"` means that no earlier sync has succeeded.\n - `\"Rollback\"` means that the sync returns to the render of an earlier sync, because of a pin or spec.failurePolicy.\n - `\"Upgrade\"` means that an earlier sync has succeeded, or that this sync takes over an existing installation.",
 							Type:        []string{"string"},
 							Format:      "",
 							Enum:        []interface{}{"Install", "Rollback", "Upgrade"},

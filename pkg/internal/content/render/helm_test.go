@@ -168,6 +168,13 @@ func TestChartErrorsDoNotQuoteValues(t *testing.T) {
 	}
 }
 
+func TestThePlanHasTheHelmReleaseName(t *testing.T) {
+	archive := request{content: "{type: helm, helm: {path: a.tgz}}", files: files{"a.tgz": packaged(t, "packed", nil)}}
+	for want, r := range map[string]request{"shop": chartRequest("", nil), "eu": chartRequest("releaseName: eu", nil), "packed": archive} {
+		assert.Equal(t, want, r.plan(t).HelmReleaseName)
+	}
+}
+
 func TestPathWithoutChartYAMLIsAnError(t *testing.T) {
 	request := chartRequest("", nil)
 	request.content = "{type: helm, helm: {path: charts}}"

@@ -82,7 +82,7 @@ func (p *Pool) Plan(ctx context.Context, input Input) (*Plan, error) {
 		return nil, err
 	}
 	plan.Content, plan.Files, plan.ExtraDigest, plan.MissingDependencies = r.RenderSpec.Content.Content, r.UsedFiles, r.ExtraDigest, r.MissingDependencies
-	plan.renderSpec = r.RenderSpec
+	plan.HelmReleaseName, plan.renderSpec = r.HelmReleaseName, r.RenderSpec
 	return plan, nil
 }
 

@@ -48,6 +48,8 @@ type Plan struct {
 	ExtraDigest string
 	// MissingDependencies lists the dependencies of a chart that have to be downloaded.
 	MissingDependencies []engine.Dependency
+	// HelmReleaseName is what a chart reads as .Release.Name. It is empty for other types of content.
+	HelmReleaseName string
 
 	source     Source
 	renderSpec engine.RenderSpec

@@ -2,18 +2,15 @@ package renderer
 
 import (
 	"context"
-	"slices"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/content/render"
 	"github.com/convoy-release/convoy/pkg/internal/content/render/engine"
-	"github.com/convoy-release/convoy/pkg/internal/kube/apply"
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 	"github.com/convoy-release/convoy/pkg/internal/release/revision"
 	"github.com/convoy-release/convoy/pkg/internal/util/text"
@@ -24,8 +21,7 @@ var renderSeconds = promauto.With(metrics.Registry).NewHistogram(prometheus.Hist
 	Buckets: prometheus.ExponentialBuckets(0.01, 4, 8),
 })
 
-// render renders the Release as a Helm install or as an upgrade. Before the first sync it renders as an install. If a workload in
-// the result already exists in the cluster, the sync will take over a running application, so it renders again as an upgrade.
+// render renders the Release as a Helm install or as an upgrade.
 func (j *job) render(ctx context.Context, plan *renderPlan, secrets *redactor) (*revision.Rendered, error) {
 	defer prometheus.NewTimer(renderSeconds).ObserveDuration()
 	for _, p := range plan.parts {
@@ -37,23 +33,32 @@ func (j *job) render(ctx context.Context, plan *renderPlan, secrets *redactor) (
 	if j.Release.Status.LastSuccessful != nil || current.Kind == core.SyncUpgrade {
 		return j.renderAs(ctx, plan, secrets, core.SyncUpgrade)
 	}
-	rendered, err := j.renderAs(ctx, plan, secrets, core.SyncInstall)
-	if err != nil || current.Number > 0 {
-		return rendered, err
+	if current.Number > 0 {
+		return j.renderAs(ctx, plan, secrets, core.SyncInstall)
 	}
-	for _, object := range rendered.Render.Objects {
-		if id := object.ID(); id.Group != "apps" || !slices.Contains([]string{"Deployment", "StatefulSet", "DaemonSet"}, id.Kind) {
-			continue
+	return j.renderFirst(ctx, plan, secrets)
+}
+
+// renderFirst renders for the Release's first sync. That sync is an upgrade if it takes over an existing installation.
+func (j *job) renderFirst(ctx context.Context, plan *renderPlan, secrets *redactor) (*revision.Rendered, error) {
+	// Look for Helm's records before rendering, because a chart may require values for an install that an upgrade does not need.
+	installed, err := j.hasHelmRelease(ctx, plan)
+	if err != nil {
+		return nil, err
+	}
+	if !installed {
+		rendered, err := j.renderAs(ctx, plan, secrets, core.SyncInstall)
+		if err != nil {
+			return nil, err
 		}
-		// Ignore a Forbidden error here, because the sync's dry run reports a missing permission more clearly.
-		switch live, err := apply.Get(ctx, j.Target, object.Ref); {
-		case err != nil && !apierrors.IsForbidden(err):
-			return nil, unreachableError{err}
-		case live != nil:
-			return j.renderAs(ctx, plan, secrets, core.SyncUpgrade)
+		if installed, err = j.hasInstalledObject(ctx, objectsToCheck(&rendered.Render, plan.hasChart())); err != nil {
+			return nil, err
+		}
+		if !installed {
+			return rendered, nil
 		}
 	}
-	return rendered, nil
+	return j.renderAs(ctx, plan, secrets, core.SyncUpgrade)
 }
 
 func (j *job) renderAs(ctx context.Context, plan *renderPlan, secrets *redactor, kind core.SyncKind) (*revision.Rendered, error) {

@@ -33,6 +33,7 @@ func (p *planner) planChart() error {
 	if err := p.planValues(src); err != nil {
 		return err
 	}
+	p.result.HelmReleaseName = cmp.Or(p.content.Helm.ReleaseName, chartName(src, p.dir))
 	resolves := p.content.Helm.DependencyMode == core.DependenciesResolve
 	if !resolves && len(p.src.List(p.dir).BrokenLinks) == 0 {
 		return nil

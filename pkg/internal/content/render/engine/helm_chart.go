@@ -12,6 +12,7 @@ import (
 	chart "helm.sh/helm/v4/pkg/chart/v2"
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
 	"helm.sh/helm/v4/pkg/ignore"
+	"sigs.k8s.io/yaml"
 
 	"github.com/convoy-release/convoy/pkg/internal/content/errtext"
 	"github.com/convoy-release/convoy/pkg/internal/content/fetch/filetree"
@@ -60,6 +61,20 @@ func (u unpackedChart) List(path string) filetree.Contents {
 		contents.BrokenLinks = slices.DeleteFunc(slices.Clone(u.links), func(link filetree.BrokenLink) bool { return !isWithin(link.Name, path) })
 	}
 	return contents
+}
+
+// chartName returns the name of the chart in dir, without loading the chart. It returns "" if Chart.yaml is missing or invalid,
+// which the render reports.
+func chartName(src source, dir string) string {
+	if !slices.Contains(filesUnder(src, dir), "Chart.yaml") {
+		return ""
+	}
+	data, _ := src.Read(path.Join(dir, "Chart.yaml"))
+	var metadata chart.Metadata
+	if yaml.Unmarshal(text.WithoutBOM(data), &metadata) != nil {
+		return ""
+	}
+	return metadata.Name
 }
 
 // chartLoader loads a chart and its dependencies. Its fields are needed to decide whether the render would use a broken symlink.

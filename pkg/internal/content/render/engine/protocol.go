@@ -94,11 +94,12 @@ type RenderSpec struct {
 
 // Result is the result of a Job. Each kind of job sets only its own fields.
 type Result struct {
-	// RenderSpec, UsedFiles, ExtraDigest and MissingDependencies are the result of a PlanJob.
+	// RenderSpec, UsedFiles, ExtraDigest, MissingDependencies and HelmReleaseName are the result of a PlanJob.
 	RenderSpec          RenderSpec
 	UsedFiles           []string
 	ExtraDigest         string
 	MissingDependencies []Dependency
+	HelmReleaseName     string
 
 	// Objects are encoded as JSON, which is also the form that the size limit applies to.
 	Objects [][]byte
