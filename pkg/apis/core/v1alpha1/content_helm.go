@@ -33,6 +33,10 @@ type HelmContent struct {
 	// SkipCRDs leaves the files in the chart's crds/ directory out of the render. The default is false.
 	// +optional
 	SkipCRDs bool `json:"skipCRDs,omitempty" protobuf:"varint,5,opt,name=skipCRDs"`
+	// SkipSchemaValidation renders the chart without checking the values against the values.schema.json of the chart and of its
+	// subcharts. The default is false.
+	// +optional
+	SkipSchemaValidation bool `json:"skipSchemaValidation,omitempty" protobuf:"varint,9,opt,name=skipSchemaValidation"`
 	// Values is a list of sources of Helm values. They are merged over the chart's default values by Helm's rules, so later
 	// entries take precedence.
 	// +optional

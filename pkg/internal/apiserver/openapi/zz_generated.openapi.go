@@ -1666,6 +1666,13 @@ func schema_pkg_apis_core_v1alpha1_HelmContent(ref common.ReferenceCallback) com
 							Format:      "",
 						},
 					},
+					"skipSchemaValidation": {
+						SchemaProps: spec.SchemaProps{
+							Description: "SkipSchemaValidation renders the chart without checking the values against the values.schema.json of the chart and of its subcharts. The default is false.",
+							Type:        []string{"boolean"},
+							Format:      "",
+						},
+					},
 					"values": {
 						VendorExtensible: spec.VendorExtensible{
 							Extensions: spec.Extensions{

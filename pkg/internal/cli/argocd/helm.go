@@ -37,6 +37,7 @@ func (t *translation) helm(s sourceWithPath, dir string, refs sourceRefs) *core.
 	}
 	content := &core.HelmContent{
 		Path: dir, ReleaseName: options.ReleaseName, ReleaseNamespace: options.Namespace, SkipCRDs: options.SkipCRDs,
+		SkipSchemaValidation: options.SkipSchemaValidation,
 		// Later entries override earlier entries, so this order gives the same precedence as Argo CD.
 		Values: slices.Concat(
 			t.valueFiles(options, fldPath.Child("valueFiles"), refs),

@@ -161,7 +161,6 @@ var unsupportedFields = map[string]string{
 	"spec.sourceHydrator":               "the source hydrator is not supported; set spec.source to the branch and path that the hydrator writes to, and import again",
 	"retry.refresh":                     "convoy always stops retrying a sync when there is a new render; no action is needed",
 	"helm.skipTests":                    "convoy never applies Helm test hooks; no action is needed",
-	"helm.skipSchemaValidation":         "convoy always validates values against the chart's schema; fix the values, or render the chart with a plugin",
 	"helm.kubeVersion":                  "convoy always passes the Kubernetes version of the target cluster to the chart; to use another version, render the chart with a plugin",
 	"helm.apiVersions":                  "convoy always passes the API versions of the target cluster to the chart; to use other API versions, render the chart with a plugin",
 	"kustomize.kubeVersion":             "convoy's built-in Kustomize does not support helmCharts; to use them, render with a plugin",

@@ -67,6 +67,7 @@ type helmOptions struct {
 	Parameters              []helmParameter  `json:"parameters"`
 	FileParameters          []fileParameter  `json:"fileParameters"`
 	SkipCRDs                bool             `json:"skipCrds"`
+	SkipSchemaValidation    bool             `json:"skipSchemaValidation"`
 	PassCredentials         bool             `json:"passCredentials"`
 	Version                 string           `json:"version"`
 }

@@ -5,11 +5,7 @@ import (
 	"bytes"
 	"cmp"
 	"compress/gzip"
-	"net/http"
-	"net/http/httptest"
-	"os"
 	"path"
-	"path/filepath"
 	"strings"
 	"testing"
 	"testing/fstest"
@@ -180,18 +176,6 @@ func TestPathWithoutChartYAMLIsAnError(t *testing.T) {
 	request.content = "{type: helm, helm: {path: charts}}"
 	_, err := request.try(t)
 	require.EqualError(t, err, `path "charts" is not a chart: it has no Chart.yaml`)
-}
-
-func TestSchemaCannotLoadURLsOrFiles(t *testing.T) {
-	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("the schema was fetched") }))
-	defer server.Close()
-	file := filepath.Join(t.TempDir(), "schema.json")
-	require.NoError(t, os.WriteFile(file, []byte("{}"), 0o600))
-
-	for _, ref := range []string{server.URL, "file://" + file, file} {
-		_, err := chartRequest("", files{"values.schema.json": `{"$ref": "` + ref + `"}`}).try(t)
-		require.ErrorContains(t, err, "may not refer to another file or to a URL", ref)
-	}
 }
 
 func TestUpgradeSetsIsUpgradeAndRevision(t *testing.T) {

@@ -127,7 +127,7 @@ func (p *Pool) Render(ctx context.Context, plan *Plan, options Options) (*engine
 	if err != nil {
 		return nil, err
 	}
-	output.Objects = r.Objects
+	output.Objects, output.Warnings = r.Objects, slices.Concat(output.Warnings, r.Warnings)
 	return output, nil
 }
 

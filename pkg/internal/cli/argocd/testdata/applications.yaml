@@ -26,6 +26,7 @@ spec:
       helm:
         releaseName: store
         skipCrds: true
+        skipSchemaValidation: true
         passCredentials: true
         version: v3
         fileParameters: [{name: motd, path: $config/motd.txt}]

@@ -111,6 +111,7 @@ spec:
     helm:
       releaseName: store
       skipCRDs: true
+      skipSchemaValidation: true
       values:
       - file:
           optional: true

@@ -62,7 +62,7 @@ func (w *worker) renderChart(j *RenderJob) error {
 		return err
 	}
 	secrets := &redactor{}
-	scope, err := j.renderValues(c, secrets)
+	scope, err := j.renderValues(c, secrets, w.out)
 	if err != nil {
 		return err
 	}
@@ -141,7 +141,7 @@ func addChartObjects(c *chart.Chart, rendered map[string]string, skipCRDs bool, 
 
 // renderValues removes the subcharts that the values disable, and returns the top-level object that the templates receive
 // (.Values, .Release, .Capabilities and so on).
-func (j *RenderJob) renderValues(c *chart.Chart, secrets *redactor) (common.Values, error) {
+func (j *RenderJob) renderValues(c *chart.Chart, secrets *redactor, out *collector) (common.Values, error) {
 	release := common.ReleaseOptions{
 		Name:      cmp.Or(j.RenderSpec.Content.Helm.ReleaseName, c.Name()),
 		Namespace: j.RenderSpec.App.Namespace,
@@ -173,11 +173,14 @@ func (j *RenderJob) renderValues(c *chart.Chart, secrets *redactor) (common.Valu
 	if err != nil {
 		return nil, fmt.Errorf("merging the values of chart %q: %w", c.Name(), errtext.Simplify(err))
 	}
+	if j.RenderSpec.Content.Helm.SkipSchemaValidation {
+		return scope, nil
+	}
 	merged, err := scope.Table("Values")
 	if err != nil {
 		return nil, err
 	}
-	if err := validateValues(c, merged); err != nil {
+	if err := validateValues(c, merged, out); err != nil {
 		return nil, secrets.redact(err.Error(), c.Name())
 	}
 	return scope, nil

@@ -16,11 +16,16 @@ import (
 const schemaURL = "file:///values.schema.json"
 
 // validateValues validates the values of a chart, and of each enabled subchart, against that chart's values.schema.json.
-func validateValues(c *chart.Chart, values map[string]any) error {
+func validateValues(c *chart.Chart, values map[string]any, out *collector) error {
 	if len(c.Schema) > 0 {
-		schema, err := compileSchema(c.Schema)
+		schema, skipped, err := compileSchema(c.Schema)
 		if err != nil {
-			return fmt.Errorf("%s/values.schema.json: %w", c.ChartFullPath(), err)
+			return fmt.Errorf("%s/values.schema.json is not a valid schema; fix it, or set helm.skipSchemaValidation: %w", c.ChartFullPath(), err)
+		}
+		if len(skipped) > 0 {
+			out.warnings = append(out.warnings, fmt.Sprintf(
+				"%s/values.schema.json: the values were not checked against %s, because convoy does not load other files or URLs for a schema",
+				c.ChartFullPath(), describeDocuments(skipped)))
 		}
 		err = schema.Validate(values)
 		if invalid, ok := errors.AsType[*jsonschema.ValidationError](err); ok {
@@ -34,7 +39,7 @@ func validateValues(c *chart.Chart, values map[string]any) error {
 	byName := func(a, b *chart.Chart) int { return strings.Compare(a.Name(), b.Name()) }
 	for _, sub := range slices.SortedFunc(slices.Values(c.Dependencies()), byName) {
 		if subValues, ok := values[sub.Name()].(map[string]any); ok {
-			if err := validateValues(sub, subValues); err != nil {
+			if err := validateValues(sub, subValues, out); err != nil {
 				return err
 			}
 		}
@@ -42,29 +47,25 @@ func validateValues(c *chart.Chart, values map[string]any) error {
 	return nil
 }
 
-func compileSchema(text []byte) (*jsonschema.Schema, error) {
+// compileSchema compiles a schema without the parts that depend on other documents, and returns the URLs of those documents.
+func compileSchema(text []byte) (_ *jsonschema.Schema, skipped []string, _ error) {
 	parsed, err := jsonschema.UnmarshalJSON(bytes.NewReader(text))
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
+	dropExternalFragments(parsed)
+	loader := &offlineLoader{}
 	compiler := jsonschema.NewCompiler()
-	compiler.UseLoader(offlineLoader{})
+	compiler.UseLoader(loader)
 	if err := compiler.AddResource(schemaURL, parsed); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	return compiler.Compile(schemaURL)
-}
-
-// offlineLoader prevents a schema from loading anything from the network or the disk. The standard JSON Schema drafts still work,
-// because they are built into the library.
-type offlineLoader struct{}
-
-func (offlineLoader) Load(url string) (any, error) {
-	if strings.HasPrefix(url, "urn:") {
-		// A URN cannot be fetched. Like Helm, treat it as a schema that accepts any value.
-		return true, nil
+	schema, err := compiler.Compile(schemaURL)
+	if err != nil {
+		return nil, nil, err
 	}
-	return nil, errors.New("a schema may not refer to another file or to a URL")
+	dropUndecidableRules(schema, loader.skipped)
+	return schema, loader.skipped, nil
 }
 
 // violations returns a message for each schema violation. The messages never quote a string from the values,

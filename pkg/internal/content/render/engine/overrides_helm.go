@@ -16,6 +16,7 @@ import (
 type argoHelm struct {
 	ReleaseName             string         `json:"releaseName"`
 	SkipCRDs                bool           `json:"skipCrds"`
+	SkipSchemaValidation    bool           `json:"skipSchemaValidation"`
 	Version                 string         `json:"version"`
 	PassCredentials         bool           `json:"passCredentials"`
 	IgnoreMissingValueFiles bool           `json:"ignoreMissingValueFiles"`
@@ -64,7 +65,7 @@ func precedenceOf(values core.HelmValues) precedence {
 
 func (p *planner) overrideHelm(patch override) error {
 	helm := p.content.Helm
-	block := argoHelm{ReleaseName: helm.ReleaseName, SkipCRDs: helm.SkipCRDs}
+	block := argoHelm{ReleaseName: helm.ReleaseName, SkipCRDs: helm.SkipCRDs, SkipSchemaValidation: helm.SkipSchemaValidation}
 	for _, layer := range p.values {
 		if layer.File != nil && layer.File.Optional || layer.GitRepository != nil && layer.GitRepository.Optional {
 			block.IgnoreMissingValueFiles = true
@@ -81,7 +82,7 @@ func (p *planner) overrideHelm(patch override) error {
 	if err := block.check(); err != nil {
 		return err
 	}
-	helm.ReleaseName, helm.SkipCRDs = block.ReleaseName, block.SkipCRDs
+	helm.ReleaseName, helm.SkipCRDs, helm.SkipSchemaValidation = block.ReleaseName, block.SkipCRDs, block.SkipSchemaValidation
 
 	has := func(key string) bool { _, found := patch[key]; return found }
 	if has("valueFiles") {

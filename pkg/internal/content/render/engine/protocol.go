@@ -104,9 +104,9 @@ type Result struct {
 	// Objects are encoded as JSON, which is also the form that the size limit applies to.
 	Objects [][]byte
 
-	// Render is a manifest.Render as JSON. Its bodies are left out and are sent in Objects. Warnings are the
-	// warnings about that render.
-	Render   []byte
+	// Render is a manifest.Render as JSON. Its bodies are left out and are sent in Objects.
+	Render []byte
+	// Warnings are set by a RenderJob and by a PrepareJob.
 	Warnings []string
 
 	MutationInputs map[string]string

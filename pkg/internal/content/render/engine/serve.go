@@ -110,7 +110,7 @@ func (j *Job) run(request requestFunc) Result {
 		r, err = w.prepare(j.Prepare)
 	default:
 		err = w.render(j.Render)
-		r.Objects = w.out.objects
+		r.Objects, r.Warnings = w.out.objects, w.out.warnings
 	}
 	if err != nil {
 		r = Result{Error: err.Error(), Failed: true}
