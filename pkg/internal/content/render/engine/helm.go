@@ -73,7 +73,7 @@ func (w *worker) renderChart(j *RenderJob) error {
 		err = errtext.Simplify(errors.New(quotedValue.ReplaceAllString(err.Error(), "$1$2")))
 		return secrets.redact(err.Error(), src.used.UnsortedList()...)
 	}
-	return addChartObjects(c, rendered, j.RenderSpec.Content.Helm.SkipCRDs, w.out)
+	return addRenderedTemplates(rendered, w.out)
 }
 
 // chart loads the chart with all its dependencies.
@@ -115,16 +115,7 @@ func (w *worker) lookup(secrets *redactor) func(apiVersion, kind, namespace, nam
 	}
 }
 
-func addChartObjects(c *chart.Chart, rendered map[string]string, skipCRDs bool, out *collector) error {
-	if !skipCRDs {
-		crds := c.CRDObjects()
-		slices.SortFunc(crds, func(a, b chart.CRD) int { return strings.Compare(a.Filename, b.Filename) })
-		for _, crd := range crds {
-			if err := out.addFile(crd.Filename, crd.File.Data); err != nil {
-				return err
-			}
-		}
-	}
+func addRenderedTemplates(rendered map[string]string, out *collector) error {
 	for _, name := range slices.Sorted(maps.Keys(rendered)) {
 		if strings.HasSuffix(name, "NOTES.txt") {
 			continue
@@ -139,8 +130,8 @@ func addChartObjects(c *chart.Chart, rendered map[string]string, skipCRDs bool, 
 	return nil
 }
 
-// renderValues removes the subcharts that the values disable, and returns the top-level object that the templates receive
-// (.Values, .Release, .Capabilities and so on).
+// renderValues removes the subcharts that the values disable, adds the crds/ directories of the other charts to out, and returns
+// the top-level object that the templates receive (.Values, .Release, .Capabilities and so on).
 func (j *RenderJob) renderValues(c *chart.Chart, secrets *redactor, out *collector) (common.Values, error) {
 	release := common.ReleaseOptions{
 		Name:      cmp.Or(j.RenderSpec.Content.Helm.ReleaseName, c.Name()),
@@ -166,6 +157,14 @@ func (j *RenderJob) renderValues(c *chart.Chart, secrets *redactor, out *collect
 	}
 	if err := chartutil.ProcessDependencies(c, values); err != nil {
 		return nil, fmt.Errorf("processing the dependencies of chart %q: %w", c.Name(), errtext.Simplify(err))
+	}
+	if !j.RenderSpec.Content.Helm.SkipCRDs {
+		crds, err := addCRDs(c, out)
+		if err != nil {
+			return nil, err
+		}
+		// Helm creates these CRDs before it asks the cluster for its APIs, so the templates find them on the first install.
+		capabilities.APIVersions = withAPIsOf(crds, capabilities.APIVersions)
 	}
 	// Helm's own schema validation would fetch any file or URL that a schema refers to, so validateValues is used instead.
 	const skipSchemaValidation = true
