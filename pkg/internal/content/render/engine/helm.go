@@ -71,7 +71,7 @@ func (w *worker) renderChart(j *RenderJob) error {
 	if err != nil {
 		// Remove the quoted values first, so that nothing in a value is mistaken for a message of the library.
 		err = errtext.Simplify(errors.New(quotedValue.ReplaceAllString(err.Error(), "$1$2")))
-		return secrets.redact(err.Error(), src.used.UnsortedList()...)
+		return explainMissingTemplate(c, secrets.redact(err.Error(), src.used.UnsortedList()...))
 	}
 	return addRenderedTemplates(rendered, w.out)
 }
