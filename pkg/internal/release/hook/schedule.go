@@ -20,7 +20,7 @@ func (p *planner) startDueHooks(phase core.HookPhase) {
 	for i := range p.hooks[phase] {
 		hook := &p.hooks[phase][i]
 		if p.isDue(hook) {
-			mustWait := slices.ContainsFunc(blocking, hook.waitsFor) || p.waitsForRemovedHook(hook)
+			mustWait := slices.ContainsFunc(blocking, func(earlier *Hook) bool { return p.waitsFor(hook, earlier) }) || p.waitsForRemovedHook(hook)
 			if !mustWait && p.mayStart(hook.HookReference) && p.isReady(hook) {
 				p.reconcileRun(p.newRun(hook))
 			} else {
@@ -33,15 +33,29 @@ func (p *planner) startDueHooks(phase core.HookPhase) {
 	}
 }
 
-// waitsFor reports whether h must wait for a hook that comes earlier in the same phase. A hook always waits for lower weights.
-// Rendered hooks of equal weight wait for each other in two cases: Helm's hooks run one at a time, and a Job or a Pod waits for
-// hooks of other kinds, such as a ServiceAccount without which the API server would reject the Pod.
-func (h *Hook) waitsFor(earlier *Hook) bool {
-	if earlier.Weight < h.Weight {
+// waitsFor reports whether a hook must wait for a hook that comes earlier in the same phase and blocks later hooks.
+func (p *planner) waitsFor(hook, earlier *Hook) bool {
+	_, hasRun := p.currentRun(earlier)
+	switch {
+	case earlier.Weight < hook.Weight:
 		return true
+	case hook.rendered == nil:
+		return false
+	case earlier.rendered == nil:
+		// A gate, such as a backup, comes before the chart's hooks. The exception is a gate that is still waiting for the objects
+		// to be healthy, because some charts cannot become healthy until their hooks have run.
+		return earlier.OnFailure == core.FailureFail && (hasRun || !p.waitsForHealth(earlier))
+	default:
+		// Helm's hooks run one at a time. A Job or a Pod waits for hooks of other kinds, such as a ServiceAccount without which
+		// the API server would reject the Pod.
+		return hook.rendered.Serial && earlier.rendered.Serial || hook.rendered.IsJobOrPod() && !earlier.rendered.IsJobOrPod()
 	}
-	return h.rendered != nil && earlier.rendered != nil &&
-		(h.rendered.Serial && earlier.rendered.Serial || h.rendered.IsJobOrPod() && !earlier.rendered.IsJobOrPod())
+}
+
+// currentRun returns the hook's run in the current sync.
+func (p *planner) currentRun(hook *Hook) (protocol.Run, bool) {
+	run, found := p.entries[hook.HookReference]
+	return run, found && run.Sync == p.sync.Number
 }
 
 // isDue reports whether the hook needs a run in the current sync: its first run, a retry that a user requested, or a new attempt
@@ -84,14 +98,16 @@ func (p *planner) templateChanged(hook *Hook, run protocol.Run) bool {
 
 // blocksLaterHooks reports whether the hook is due, is running, or has failed with onFailure: Fail.
 func (p *planner) blocksLaterHooks(hook *Hook) bool {
-	run, found := p.entries[hook.HookReference]
-	return found && run.Sync == p.sync.Number && (!run.Finished() || run.Blocks()) || p.isDue(hook)
+	run, found := p.currentRun(hook)
+	return found && (!run.Finished() || run.Blocks()) || p.isDue(hook)
 }
 
-// waitsForRemovedHook reports whether a hook with a lower weight is still running although it has been removed from the Release.
+// waitsForRemovedHook reports whether an earlier hook is still running although it has been removed from the Release. A removed
+// hook of the lifecycle counts as a gate, because the entry of a running hook does not contain its onFailure.
 func (p *planner) waitsForRemovedHook(hook *Hook) bool {
 	for _, run := range p.entries {
-		if run.Phase == hook.Phase && !run.Finished() && run.Weight < hook.Weight && p.defined[run.Hook()] == nil {
+		isEarlier := run.Weight < hook.Weight || run.Weight == hook.Weight && run.Source == core.HookFromLifecycle && hook.rendered != nil
+		if run.Phase == hook.Phase && !run.Finished() && isEarlier && p.defined[run.Hook()] == nil {
 			return true
 		}
 	}
@@ -112,7 +128,12 @@ func (p *planner) isReady(hook *Hook) bool {
 	if last, found := p.entries[hook.HookReference]; found && (!last.Finished() || last.RecordFailure != "" || p.cleanupIsDue(last)) {
 		return false
 	}
-	return hook.RunAfter != core.RunAfterHealthy || meta.IsStatusConditionTrue(p.Release.Status.Conditions, core.ConditionHealthy)
+	return !p.waitsForHealth(hook)
+}
+
+// waitsForHealth reports whether the hook cannot start because the Release's objects are not healthy.
+func (p *planner) waitsForHealth(hook *Hook) bool {
+	return hook.RunAfter == core.RunAfterHealthy && !meta.IsStatusConditionTrue(p.Release.Status.Conditions, core.ConditionHealthy)
 }
 
 // newRun creates the entry for the hook's next attempt. The new entry replaces any previous entry of the hook.

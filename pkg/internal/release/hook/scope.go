@@ -106,6 +106,16 @@ var cleanupStates = map[core.CleanupPolicy][]core.HookState{
 // Hooks returns the hooks of a phase in the order in which they start. It does not evaluate their "if" expressions.
 func (s *Scope) Hooks(phase core.HookPhase) []Hook {
 	var hooks []Hook
+	// The lifecycle's hooks come first, so that a gate precedes the rendered hooks with the same weight.
+	specs := protocol.HooksOf(s.release, s.sync, phase)
+	for i, spec := range specs {
+		hooks = append(hooks, Hook{
+			HookReference: core.HookReference{Phase: phase, Name: spec.Name}, Source: core.HookFromLifecycle,
+			Kind: string(spec.Type), If: spec.If, RunAfter: spec.RunAfter, Weight: spec.Weight, Timeout: spec.Timeout,
+			OnFailure: spec.OnFailure, cleanupAfter: cleanupStates[spec.Cleanup], deleteBeforeCreation: spec.DeleteBeforeCreation,
+			spec: &specs[i],
+		})
+	}
 	for i, rendered := range s.content.Render.Hooks {
 		if rendered.RunsIn(phase, s.content.Kind) && protocol.RunsChartHooks(s.release, s.sync, phase) {
 			hook := Hook{
@@ -120,15 +130,6 @@ func (s *Scope) Hooks(phase core.HookPhase) []Hook {
 			}
 			hooks = append(hooks, hook)
 		}
-	}
-	specs := protocol.HooksOf(s.release, s.sync, phase)
-	for i, spec := range specs {
-		hooks = append(hooks, Hook{
-			HookReference: core.HookReference{Phase: phase, Name: spec.Name}, Source: core.HookFromLifecycle,
-			Kind: string(spec.Type), If: spec.If, RunAfter: spec.RunAfter, Weight: spec.Weight, Timeout: spec.Timeout,
-			OnFailure: spec.OnFailure, cleanupAfter: cleanupStates[spec.Cleanup], deleteBeforeCreation: spec.DeleteBeforeCreation,
-			spec: &specs[i],
-		})
 	}
 	slices.SortStableFunc(hooks, func(a, b Hook) int { return cmp.Compare(a.Weight, b.Weight) })
 	return hooks
