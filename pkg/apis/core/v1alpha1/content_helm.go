@@ -1,6 +1,9 @@
 package v1alpha1
 
-import "k8s.io/apimachinery/pkg/runtime"
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+)
 
 // DependencyMode selects where the dependencies of a Helm chart come from.
 // +enum
@@ -42,6 +45,15 @@ type HelmContent struct {
 	// +optional
 	// +listType=atomic
 	Values []HelmValues `json:"values,omitempty" protobuf:"bytes,6,rep,name=values"`
+	// HookTimeout is the time limit for each run of a hook in the render. convoy stops a run that exceeds it, and treats the run as
+	// failed. A change also applies to the hooks that are running. It must be positive, and must be the same in all Helm contents
+	// of a Release. By default, there is no limit.
+	// +optional
+	HookTimeout *metav1.Duration `json:"hookTimeout,omitempty" protobuf:"bytes,30,opt,name=hookTimeout"`
+	// WaitBeforePostHooks starts the post-install, post-upgrade and post-rollback hooks only when the Release's objects are
+	// healthy, like Helm's --wait flag. It must be the same in all Helm contents of a Release. The default is false.
+	// +optional
+	WaitBeforePostHooks bool `json:"waitBeforePostHooks,omitempty" protobuf:"varint,31,opt,name=waitBeforePostHooks"`
 }
 
 // ValuesType is the kind of place that Helm values come from.

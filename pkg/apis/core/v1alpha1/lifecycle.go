@@ -124,7 +124,8 @@ type LifecycleHookSpec struct {
 	// +optional
 	RunAfter RunAfter `json:"runAfter,omitempty" protobuf:"bytes,6,opt,name=runAfter,casttype=RunAfter"`
 	// Weight orders the hooks of a phase. Hooks with a lower weight finish before hooks with a higher weight start, and hooks
-	// with the same weight run in parallel. It may be negative. The default is 0.
+	// with the same weight run in parallel. However, a hook with "onFailure: Fail" finishes before a chart's hooks with the same
+	// weight start. The weight may be negative. The default is 0.
 	// +optional
 	Weight int32 `json:"weight" protobuf:"varint,7,opt,name=weight"`
 	// Timeout is the time limit for a run. convoy stops a run that exceeds it, and treats the run as failed. It must be positive.

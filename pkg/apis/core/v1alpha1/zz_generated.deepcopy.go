@@ -577,6 +577,11 @@ func (in *HelmContent) DeepCopyInto(out *HelmContent) {
 			(*in)[i].DeepCopyInto(&(*out)[i])
 		}
 	}
+	if in.HookTimeout != nil {
+		in, out := &in.HookTimeout, &out.HookTimeout
+		*out = new(v1.Duration)
+		**out = **in
+	}
 	return
 }
 

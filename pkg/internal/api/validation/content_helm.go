@@ -10,6 +10,7 @@ import (
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	utilvalidation "k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/utils/ptr"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 )
@@ -23,12 +24,40 @@ func validateHelm(helm *core.HelmContent, namespace string, fldPath *field.Path)
 		optionalName(helm.ReleaseName, fldPath.Child("releaseName"), apivalidation.NameIsDNSSubdomain),
 		optionalNamespace(helm.ReleaseNamespace, fldPath.Child("releaseNamespace")),
 		optionalOneOf(helm.DependencyMode, fldPath.Child("dependencyMode"), core.DependenciesVendored, core.DependenciesResolve),
+		positive(helm.HookTimeout, fldPath.Child("hookTimeout")),
 	)
 	if len(helm.ReleaseName) > maxHelmReleaseName {
 		errs = append(errs, field.TooLong(fldPath.Child("releaseName"), "", maxHelmReleaseName))
 	}
 	for i, values := range helm.Values {
 		errs = append(errs, validateValues(values, helm.Path, namespace, fldPath.Child("values").Index(i))...)
+	}
+	return errs
+}
+
+// validateSameHookSettings checks that all Helm contents agree on the settings for hooks. The hooks of all contents run as one
+// list, so one chart's timeout would otherwise stop the hooks of another chart.
+func validateSameHookSettings(spec *core.ReleaseSpec) field.ErrorList {
+	var errs field.ErrorList
+	first, firstPath := spec.Content.Helm, specPath.Child("content", "helm")
+	for i := range spec.Additional {
+		helm, fldPath := spec.Additional[i].Content.Helm, specPath.Child("additional").Index(i).Child("content", "helm")
+		if helm == nil {
+			continue
+		}
+		if first == nil {
+			first, firstPath = helm, fldPath
+		}
+		differs := func(name string, value any) *field.Error {
+			return field.Invalid(fldPath.Child(name), value,
+				"must be the same as "+firstPath.Child(name).String()+", because it applies to the hooks of all of the Release's contents")
+		}
+		if !ptr.Equal(helm.HookTimeout, first.HookTimeout) {
+			errs = append(errs, differs("hookTimeout", helm.HookTimeout))
+		}
+		if helm.WaitBeforePostHooks != first.WaitBeforePostHooks {
+			errs = append(errs, differs("waitBeforePostHooks", helm.WaitBeforePostHooks))
+		}
 	}
 	return errs
 }

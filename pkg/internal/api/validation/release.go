@@ -20,6 +20,7 @@ func ValidateRelease(release *core.Release) field.ErrorList {
 		localReference(spec.ClusterRef.Name, spec.ClusterRef.Namespace, release.Namespace, specPath.Child("clusterRef")),
 		validateSource(&spec.Source, release.Namespace, specPath.Child("source")),
 		validateContent(&spec.Content, release.Namespace, specPath.Child("content")),
+		validateSameHookSettings(spec),
 		optionalNamespace(spec.TargetNamespace, specPath.Child("targetNamespace")),
 		validateSyncPolicy(&spec.SyncPolicy, specPath.Child("syncPolicy")),
 		validateHealthAssessment(&spec.HealthAssessment, specPath.Child("healthAssessment")),

@@ -1691,11 +1691,24 @@ func schema_pkg_apis_core_v1alpha1_HelmContent(ref common.ReferenceCallback) com
 							},
 						},
 					},
+					"hookTimeout": {
+						SchemaProps: spec.SchemaProps{
+							Description: "HookTimeout is the time limit for each run of a hook in the render. convoy stops a run that exceeds it, and treats the run as failed. A change also applies to the hooks that are running. It must be positive, and must be the same in all Helm contents of a Release. By default, there is no limit.",
+							Ref:         ref(metav1.Duration{}.OpenAPIModelName()),
+						},
+					},
+					"waitBeforePostHooks": {
+						SchemaProps: spec.SchemaProps{
+							Description: "WaitBeforePostHooks starts the post-install, post-upgrade and post-rollback hooks only when the Release's objects are healthy, like Helm's --wait flag. It must be the same in all Helm contents of a Release. The default is false.",
+							Type:        []string{"boolean"},
+							Format:      "",
+						},
+					},
 				},
 			},
 		},
 		Dependencies: []string{
-			v1alpha1.HelmValues{}.OpenAPIModelName()},
+			v1alpha1.HelmValues{}.OpenAPIModelName(), metav1.Duration{}.OpenAPIModelName()},
 	}
 }
 
@@ -3088,7 +3101,7 @@ func schema_pkg_apis_core_v1alpha1_LifecycleHookSpec(ref common.ReferenceCallbac
 					},
 					"weight": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Weight orders the hooks of a phase. Hooks with a lower weight finish before hooks with a higher weight start, and hooks with the same weight run in parallel. It may be negative. The default is 0.",
+							Description: "Weight orders the hooks of a phase. Hooks with a lower weight finish before hooks with a higher weight start, and hooks with the same weight run in parallel. However, a hook with \"onFailure: Fail\" finishes before a chart's hooks with the same weight start. The weight may be negative. The default is 0.",
 							Default:     0,
 							Type:        []string{"integer"},
 							Format:      "int32",

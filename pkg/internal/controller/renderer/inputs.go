@@ -56,7 +56,17 @@ func (r Request) contents() []core.SourceContent {
 		return nil
 	}
 	spec := &r.Release.Spec
-	return append([]core.SourceContent{{Source: spec.Source, Content: spec.Content}}, spec.Additional...)
+	contents := append([]core.SourceContent{{Source: spec.Source, Content: spec.Content}}, spec.Additional...)
+	for i := range contents {
+		// The settings for hooks are not inputs of the render. If they were, changing one would render the chart again, and a
+		// chart with random values would start a new sync.
+		if helm := contents[i].Content.Helm; helm != nil {
+			forRender := *helm
+			forRender.HookTimeout, forRender.WaitBeforePostHooks = nil, false
+			contents[i].Content.Helm = &forRender
+		}
+	}
+	return contents
 }
 
 func externalInputsOf(request Request) externalInputs {

@@ -158,6 +158,10 @@ func (p *planner) runs() []protocol.Run {
 func (p *planner) copyHookSettings(run protocol.Run) {
 	hook := p.defined[run.Hook()]
 	if hook == nil || run.Sync != p.sync.Number {
+		// A deletion has the hooks of the last applied render, but it also waits for the running hooks of a later render.
+		if run.Source == core.HookFromChart && !run.Finished() {
+			run.Timeout = cmp.Or(helmSettings(p.Release).HookTimeout, run.Timeout)
+		}
 		return
 	}
 	run.Weight, run.Timeout, run.CleanupAfter = hook.Weight, hook.Timeout, hook.cleanupAfter

@@ -116,16 +116,17 @@ func (s *Scope) Hooks(phase core.HookPhase) []Hook {
 			spec: &specs[i],
 		})
 	}
+	helm := helmSettings(s.release)
 	for i, rendered := range s.content.Render.Hooks {
 		if rendered.RunsIn(phase, s.content.Kind) && protocol.RunsChartHooks(s.release, s.sync, phase) {
 			hook := Hook{
 				HookReference: core.HookReference{Phase: phase, Name: rendered.HookName}, Source: core.HookFromChart,
-				Kind: rendered.Kind, Weight: rendered.Weight, OnFailure: core.FailureFail,
+				Kind: rendered.Kind, Weight: rendered.Weight, Timeout: helm.HookTimeout, OnFailure: core.FailureFail,
 				cleanupAfter: rendered.CleanupAfter, rendered: &s.content.Render.Hooks[i],
 			}
-			// Argo CD runs PostSync hooks only when the objects are healthy. Helm does not wait, and some charts cannot become
-			// healthy until their hooks have run.
-			if phase == core.PhasePostSync && (!rendered.Serial || rendered.AwaitsHealth) {
+			// Argo CD runs PostSync hooks only when the objects are healthy. By default Helm does not wait, and some charts
+			// cannot become healthy until their hooks have run.
+			if phase == core.PhasePostSync && (!rendered.Serial || rendered.AwaitsHealth || helm.WaitBeforePostHooks) {
 				hook.RunAfter = core.RunAfterHealthy
 			}
 			hooks = append(hooks, hook)
