@@ -17,6 +17,10 @@ rules:
   - apiGroups: [core.convoy.kumodo.io]
     resources: [hookruns]
     verbs: [get, list, create, update, patch, delete]
+  # For the hooks that are awaited until they are healthy.
+  - apiGroups: [extensions.convoy.kumodo.io]
+    resources: [healthrulesets, globalhealthrulesets]
+    verbs: [list]
   # For the credentials and CAs of agentless Clusters. The executor reads them by name, and does not list or watch them.
   - apiGroups: [""]
     resources: [secrets, configmaps]

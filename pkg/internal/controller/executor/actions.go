@@ -38,7 +38,7 @@ func (r *reconciliation) Do(release *core.Release, action hook.Action) hook.Outc
 	case action.Verb == hook.Update:
 		err = r.update(action)
 	case action.Verb == hook.Read:
-		outcome.Found, err = r.read(action.Step)
+		outcome.Found, err = r.read(release, action)
 	case action.Verb == hook.Explain:
 		outcome.Explanation = r.explain(action.Step)
 	case action.Verb == hook.Delete:
@@ -112,7 +112,7 @@ func (r *reconciliation) create(release *core.Release, action hook.Action) (hook
 	if err != nil {
 		return hook.Outcome{}, apply.SanitizeError(err, action.Object)
 	}
-	found := hook.Observe(obj)
+	found := r.summarize(release, action, obj)
 	if alreadyExists {
 		err = r.findOwner(release, found, apply.OwnershipOf(obj))
 	} else {
@@ -200,14 +200,15 @@ func (r *reconciliation) updateCache(obj *unstructured.Unstructured) {
 }
 
 // read reads a workload, and the Pods of a Job, from the API server without using the cache.
-func (r *reconciliation) read(step hook.Step) ([]*hook.Workload, error) {
+func (r *reconciliation) read(release *core.Release, action hook.Action) ([]*hook.Workload, error) {
+	step := action.Step
 	var found []*hook.Workload
 	obj, err := apply.Get(r.ctx, r.destination.Target, step.Ref)
 	if err != nil {
 		return nil, err
 	}
 	if obj != nil {
-		found = append(found, hook.Observe(obj))
+		found = append(found, r.summarize(release, action, obj))
 	}
 	if !step.Is(manifest.Job) {
 		return found, nil

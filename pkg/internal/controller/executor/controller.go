@@ -19,6 +19,7 @@ import (
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/controller/executor/records"
 	"github.com/convoy-release/convoy/pkg/internal/controller/framework"
+	"github.com/convoy-release/convoy/pkg/internal/kube/health"
 	"github.com/convoy-release/convoy/pkg/internal/kube/target"
 	"github.com/convoy-release/convoy/pkg/internal/release/hook"
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
@@ -107,6 +108,9 @@ type reconciliation struct {
 	content     *revision.Content
 	unavailable string
 	views       map[viewKey]*target.View[*hook.Workload]
+	// healthRules is nil until a hook needs the rules.
+	healthRules  *health.Rules
+	healthBudget health.Budget
 }
 
 var _ hook.Environment = &reconciliation{}

@@ -29,7 +29,11 @@ func eventsBetween(before, after *core.Release) []framework.Event {
 	}
 	for _, run := range protocol.Unfinished(before) {
 		if current, found := protocol.FindRun(after, run.Hook()); !found || current.Attempt != run.Attempt {
-			add(corev1.EventTypeNormal, "HookWithdrawn", protocol.Describe(run.Hook())+" was withdrawn before it started")
+			when := "before it started"
+			if run.ResourceUID != "" && !run.Workload().IsJobOrPod() {
+				when = "before its object became healthy"
+			}
+			add(corev1.EventTypeNormal, "HookWithdrawn", protocol.Describe(run.Hook())+" was withdrawn "+when)
 		}
 	}
 	for _, run := range protocol.CurrentRuns(after) {

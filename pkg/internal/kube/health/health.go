@@ -33,6 +33,8 @@ func BuiltIn(obj *unstructured.Unstructured) Verdict {
 		return jobHealth(obj)
 	case ref.Is(manifest.Pod):
 		return podHealth(obj)
+	case ref.Is(manifest.Workflow):
+		return workflowHealth(obj)
 	}
 	result, err := status.Compute(obj)
 	switch {

@@ -56,12 +56,14 @@ type Action struct {
 	RemoveOwner bool
 	// GatePods asks Create to add the scheduling gate to the Job's Pods. See WithGatedPods.
 	GatePods bool
+	// AssessHealth asks Create or Read to set the Health of the object that it returns.
+	AssessHealth bool
 	// Entry, ResultIsStored and FinishedPods are the arguments of Record. ResultIsStored means that the Release's status already
 	// contains the result in Entry. Only such a result may overwrite a different result in an existing HookRun.
 	Entry          *core.LifecycleHookStatus
 	ResultIsStored bool
 	FinishedPods   int32
-	// WaitForPods makes Delete use foreground deletion, so that a Job exists until its Pods are deleted.
+	// WaitForPods makes Delete use foreground deletion, so that a Job or a Workflow exists until its Pods are deleted.
 	WaitForPods bool
 	// TTL is the number of seconds that SetTTL sets.
 	TTL int64

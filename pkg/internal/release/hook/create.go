@@ -27,6 +27,7 @@ func (p *planner) create(hook *Hook, run protocol.Run) {
 		return
 	}
 	action := Action{Step: Step{Verb: Create, Ref: manifest.RefOf(obj), Run: run.Reference()}, Object: obj, GatePods: isSinglePodJob(obj)}
+	action.AssessHealth = hook.isAwaited()
 	if hook.Phase == core.PhasePreSync && protocol.IsOpen(p.Release, hook.Phase) {
 		action.Dependencies = manifest.HookDependencies(p.Content.Objects(), obj)
 	}
@@ -39,6 +40,9 @@ func (p *planner) create(hook *Hook, run protocol.Run) {
 	case action.IsJobOrPod():
 		run.ResourceUID, run.StartedAt, run.Message = outcome.Found[0].UID, p.now(), ""
 		p.requestAction(actionOn(Start, run))
+	case hook.isAwaited():
+		run.ResourceUID, run.StartedAt = outcome.Found[0].UID, p.now()
+		p.assess(run, outcome.Found[0])
 	default:
 		run.ResourceUID = outcome.Found[0].UID
 		p.finish(run, core.HookSucceeded, "")
@@ -101,10 +105,10 @@ func (p *planner) isOwnAndHeld(workload *Workload) bool {
 	return workload.Held && workload.ReleaseUID == p.Release.UID
 }
 
-// keepExisting runs a hook whose name is used by an object that must not be deleted. A Job or a Pod is created under a unique
-// name, because updating the existing one would not run it again. An object of any other kind is updated in place.
+// keepExisting runs a hook whose name is used by an object that must not be deleted. A Job, a Pod or a Workflow is created under
+// a unique name, because updating the existing one would not run it again. An object of any other kind is updated in place.
 func (p *planner) keepExisting(hook *Hook, run protocol.Run, existing *Workload, desired *unstructured.Unstructured) {
-	if existing.IsJobOrPod() {
+	if existing.IsJobOrPod() || existing.Is(manifest.Workflow) && hook.isAwaited() {
 		uniqueName := naming.Name(p.scope.workloadRef(hook, run.Attempt).Name, p.scope.runHash(hook, run.Attempt))
 		if run.ResourceName == uniqueName {
 			p.finish(run, core.HookFailed, nameConflictMessage(existing.Ref))
@@ -118,17 +122,21 @@ func (p *planner) keepExisting(hook *Hook, run protocol.Run, existing *Workload,
 	case !done:
 	case outcome.Error != "":
 		p.handleActionError(run, "update", existing.Ref, outcome)
+	case hook.isAwaited():
+		run.ResourceUID, run.StartedAt = existing.UID, p.now()
+		p.reconcileAwaitedRun(run)
 	default:
 		run.ResourceUID = existing.UID
 		p.finish(run, core.HookSucceeded, "")
 	}
 }
 
-// mayStillRun reports whether a Job or a Pod is running or may start soon. A workload that has been held for a
+// mayStillRun reports whether a Job, a Pod or a Workflow is running or may start soon. A workload that has been held for a
 // long time counts as abandoned.
 func (p *planner) mayStillRun(workload *Workload) bool {
 	const abandonedAfter = 30 * time.Second
-	return workload.IsJobOrPod() && workload.Result == "" && (!workload.Held || p.Now.Sub(workload.CreatedAt) < abandonedAfter)
+	return workload.isRunningWorkflow() ||
+		workload.IsJobOrPod() && workload.Result == "" && (!workload.Held || p.Now.Sub(workload.CreatedAt) < abandonedAfter)
 }
 
 // deleteEarlierWorkloads deletes the workloads of the hook's earlier runs. It returns true when only protected

@@ -45,8 +45,8 @@ func (p *planner) delete(workload *Workload, cause core.DeletionCause) (Outcome,
 	}
 	action := Action{
 		Step: Step{Verb: Delete, Ref: workload.Ref, UID: workload.UID},
-		// A Job that may have running Pods must exist until those Pods are deleted.
-		WaitForPods: workload.Is(manifest.Job) && workload.Result == "" && !workload.Held,
+		// A Job or a Workflow that may have running Pods must exist until those Pods are deleted.
+		WaitForPods: workload.Is(manifest.Job) && workload.Result == "" && !workload.Held || workload.isRunningWorkflow(),
 	}
 	if _, done := p.Outcomes[action.Step]; !done && !deletion.Contains(p.deletions.Pending, workload.UID) {
 		if len(p.deletions.Pending) >= maxPendingDeletions {

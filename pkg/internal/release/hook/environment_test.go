@@ -36,6 +36,9 @@ type fakeEnvironment struct {
 	terminatingPVCs sets.Set[types.NamespacedName]
 	// staleCache, if not nil, is what the watches show instead of the current workloads.
 	staleCache []*Workload
+	// newHealth and newLacksStatus describe an awaited object that has just been created.
+	newHealth      core.ObjectHealth
+	newLacksStatus bool
 	// outcomes replaces the outcome of every action with that verb. Such an action has no effect on the cluster.
 	outcomes map[Verb]Outcome
 	// recordOutcome is the outcome of every Record action.
@@ -211,6 +214,9 @@ func (e *fakeEnvironment) create(action Action) Outcome {
 	}
 	workload := Observe(action.Object)
 	workload.Digest, workload.GatesPods = action.Object.GetAnnotations()[annotationDigest], action.GatePods
+	if action.AssessHealth {
+		workload.Health, workload.LacksStatus = e.newHealth, e.newLacksStatus
+	}
 	if !workload.IsJobOrPod() {
 		e.changes = append(e.changes, "create "+workload.Hook.Name)
 	}

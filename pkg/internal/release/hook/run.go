@@ -78,6 +78,10 @@ func (p *planner) reconcileRun(run protocol.Run) {
 		p.reconcileUncreatedRun(run)
 		return
 	}
+	if !run.Workload().IsJobOrPod() {
+		p.reconcileAwaitedRun(run)
+		return
+	}
 	observed := observeRun(run, p.Workloads)
 	// A stored withdrawal is checked again until the workload is being deleted, because the containers may have
 	// started while the executor was down.
@@ -123,9 +127,12 @@ func (p *planner) reconcileRun(run protocol.Run) {
 	}
 }
 
-// reconcileUncreatedRun takes the next step of a run that has no workload UID yet, which means that nothing has
-// been started for it.
+// reconcileUncreatedRun takes the next step of a run that has no workload UID yet, which means that no Job or Pod
+// has been started for it.
 func (p *planner) reconcileUncreatedRun(run protocol.Run) {
+	if (run.Stopping != "" || p.shouldWithdraw(run)) && p.recoverCreatedObject(run) {
+		return
+	}
 	switch {
 	case run.Stopping != "":
 		p.finishOrWithdraw(run, "", "")

@@ -35,7 +35,7 @@ func (p *planner) startDueHooks(phase core.HookPhase) {
 
 // waitsFor reports whether a hook must wait for a hook that comes earlier in the same phase and blocks later hooks.
 func (p *planner) waitsFor(hook, earlier *Hook) bool {
-	_, hasRun := p.currentRun(earlier)
+	run, hasRun := p.currentRun(earlier)
 	switch {
 	case earlier.Weight < hook.Weight:
 		return true
@@ -45,6 +45,9 @@ func (p *planner) waitsFor(hook, earlier *Hook) bool {
 		// A gate, such as a backup, comes before the chart's hooks. The exception is a gate that is still waiting for the objects
 		// to be healthy, because some charts cannot become healthy until their hooks have run.
 		return earlier.OnFailure == core.FailureFail && (hasRun || !p.waitsForHealth(earlier))
+	case earlier.isAwaited() && hasRun && run.ResourceUID != "" && !run.Finished():
+		// The object exists. It may need the other hooks of its weight in order to become healthy.
+		return false
 	default:
 		// Helm's hooks run one at a time. A Job or a Pod waits for hooks of other kinds, such as a ServiceAccount without which
 		// the API server would reject the Pod.

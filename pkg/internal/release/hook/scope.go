@@ -124,6 +124,10 @@ func (s *Scope) Hooks(phase core.HookPhase) []Hook {
 				Kind: rendered.Kind, Weight: rendered.Weight, Timeout: helm.HookTimeout, OnFailure: core.FailureFail,
 				cleanupAfter: rendered.CleanupAfter, rendered: &s.content.Render.Hooks[i],
 			}
+			// The health deadline does not apply to a Workflow, because a timeout would interrupt its work.
+			if hook.isAwaited() && !rendered.Is(manifest.Workflow) {
+				hook.Timeout = cmp.Or(hook.Timeout, s.release.Spec.HealthAssessment.Deadline)
+			}
 			// Argo CD runs PostSync hooks only when the objects are healthy. By default Helm does not wait, and some charts
 			// cannot become healthy until their hooks have run.
 			if phase == core.PhasePostSync && (!rendered.Serial || rendered.AwaitsHealth || helm.WaitBeforePostHooks) {

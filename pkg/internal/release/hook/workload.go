@@ -45,8 +45,8 @@ type Workload struct {
 	Hook        core.HookReference
 	// JobUID is the UID of the Job that created this Pod. It is empty for all other objects.
 	JobUID types.UID
-	// Digest is the value of annotationDigest, but only if the executor is the object's only field manager. An object that
-	// someone else created with a copy of the annotation has no Digest, and is therefore never adopted.
+	// Digest is the value of annotationDigest, but only if the executor wrote the object. An object that someone else created
+	// with a copy of the annotation has no Digest, and is therefore never adopted.
 	Digest string
 
 	// Held means that the executor created the workload and has not started it yet. A held Job is suspended, and a
@@ -67,6 +67,10 @@ type Workload struct {
 	Result core.HookState
 	// Message says why the workload failed, or why it is not making progress.
 	Message string
+	// Health is empty if the object is healthy. LacksStatus means that the object looks healthy only because its controller has
+	// not written a status yet. Both are set only by an action with AssessHealth.
+	Health      core.ObjectHealth
+	LacksStatus bool
 	// DeferredTTL is the ttlSecondsAfterFinished that the executor still has to set on the Job.
 	DeferredTTL *int64
 	// PVCs are the names of the PersistentVolumeClaims that the workload mounts.
@@ -92,7 +96,7 @@ func Observe(obj *unstructured.Unstructured) *Workload {
 		DeferredTTL:     manifest.DeferredTTL(obj, annotationTTL),
 		Deleting:        obj.GetDeletionTimestamp() != nil,
 	}
-	if writtenByExecutorAlone(obj) {
+	if writtenByExecutor(obj) {
 		workload.Digest = annotations[annotationDigest]
 	}
 	var job batchv1.Job
@@ -114,14 +118,16 @@ func decodeSpecAndStatus(obj *unstructured.Unstructured, typed any) bool {
 	return runtime.DefaultUnstructuredConverter.FromUnstructured(map[string]any{"spec": obj.Object["spec"], "status": obj.Object["status"]}, typed) == nil
 }
 
-func writtenByExecutorAlone(obj *unstructured.Unstructured) bool {
+// writtenByExecutor reports whether the executor is the object's only field manager. A custom resource may have other managers too,
+// because its controller starts to work on it at once. Replacing such an object after a crash would run the hook twice.
+func writtenByExecutor(obj *unstructured.Unstructured) bool {
 	var writers []string
 	for entry := range managedfields.Entries(obj) {
 		if entry.Subresource != "status" {
 			writers = append(writers, entry.Manager)
 		}
 	}
-	return slices.Equal(writers, []string{FieldManager})
+	return slices.Contains(writers, FieldManager) && (len(writers) == 1 || manifest.RefOf(obj).IsCustom())
 }
 
 func (w *Workload) observeJob(job *batchv1.Job) {

@@ -11,6 +11,7 @@ import (
 	"iter"
 	"path"
 	"slices"
+	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -30,6 +31,7 @@ var (
 	PriorityClass  = schema.GroupKind{Group: "scheduling.k8s.io", Kind: "PriorityClass"}
 	Job            = schema.GroupKind{Group: "batch", Kind: "Job"}
 	CRD            = schema.GroupKind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
+	Workflow       = schema.GroupKind{Group: "argoproj.io", Kind: "Workflow"}
 )
 
 // KindsWithData lists the kinds that contain data or other objects, which creating the object again would not restore. Each kind
@@ -71,10 +73,15 @@ func (r Ref) Is(kind schema.GroupKind) bool {
 	return r.GroupVersionKind().GroupKind() == kind
 }
 
-// IsJobOrPod reports whether the object is a Job or a Pod. Such a hook runs to completion. A hook of any other
-// kind succeeds as soon as it is created.
+// IsJobOrPod reports whether the object is a Job or a Pod. Only these kinds can be created without starting them.
 func (r Ref) IsJobOrPod() bool {
 	return r.Is(Job) || r.Is(Pod)
+}
+
+// IsCustom reports whether the object's API group is not one of Kubernetes' own groups.
+func (r Ref) IsCustom() bool {
+	group := r.GroupVersionKind().Group
+	return strings.Contains(group, ".") && !strings.HasSuffix(group, ".k8s.io")
 }
 
 // ID returns the reference without its version.
