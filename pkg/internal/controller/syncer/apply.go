@@ -92,6 +92,8 @@ func (r *reconciler) applyTier(ctx context.Context, applier apply.Applier, objec
 	}
 	results := make([]*syncplan.DriftCheck, len(objects))
 	failures := r.sendAll(ctx, objects, func(i int, view view) error {
+		applier := applier
+		applier.AppliedBefore = view.ownerOf(objects[i].Ref).OwnerUID != ""
 		live, err := applier.Apply(ctx, objects[i])
 		if err != nil {
 			return err

@@ -39,6 +39,8 @@ type Applier struct {
 	Release *core.Release
 	Sync    int64
 	Options core.SyncOptions
+	// AppliedBefore may be set if convoy is known to have applied the object before. It saves Apply one request.
+	AppliedBefore bool
 	// BelongsToAnotherRelease reports whether a live object with this Ownership belongs to another Release. It must be set before
 	// DryRun or Apply is called.
 	BelongsToAnotherRelease func(context.Context, manifest.Ref, Ownership) bool
@@ -74,12 +76,17 @@ func (a Applier) Apply(ctx context.Context, object manifest.Object) (*unstructur
 			return nil, err
 		}
 	}
+	if err := w.readBeforeTakeover(ctx); err != nil {
+		return nil, err
+	}
 	live, err := w.send(ctx)
+	if err == nil {
+		live, err = w.takeOver(ctx, live)
+	}
 	if err != nil {
 		return nil, w.recreateOrWrapError(ctx, err)
 	}
-	live, err = w.takeOver(ctx, live)
-	return live, w.wrapError(err)
+	return live, nil
 }
 
 // EnsureForHook creates an object that a hook needs, if the object does not exist yet.

@@ -1,6 +1,7 @@
 package apply
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -51,10 +52,20 @@ func TestTakeoverOfFieldManagers(t *testing.T) {
 	convoy := entry(t, FieldManager, apply, "data a")
 	onStatus, inOtherVersion := entry(t, argo, apply, "status phase"), entry(t, argo, apply, "data old")
 	onStatus.Subresource, inOtherVersion.APIVersion = "status", "v1beta1"
+	earlier, later := metav1.Unix(100, 0), metav1.Unix(300, 0)
+	serverSide := func(when metav1.Time, paths ...string) metav1.ManagedFieldsEntry {
+		applied := entry(t, "kubectl", apply, paths...)
+		applied.Time = &when
+		return applied
+	}
+	const inherited, marker = "convoy: .data.a .data.old", "convoy-takeover: .metadata.annotations"
 
 	for name, test := range map[string]struct {
-		entries     entries
-		tracked     bool
+		entries entries
+		tracked bool
+		// first is true if convoy has just applied the object for the first time.
+		first       bool
+		ignored     []core.IgnoreDifferences
 		lastApplied string
 		options     core.SyncOptions
 		// want is empty if managedFields must not change.
@@ -103,8 +114,42 @@ func TestTakeoverOfFieldManagers(t *testing.T) {
 			options: core.SyncOptions{KeepClientSideFields: true}, want: []string{"convoy: .data.a", "argocd-controller: .data.old"},
 		},
 
+		"Helm 3":                      {entries: entries{convoy, entry(t, "helm", update, "data old")}, want: []string{inherited}},
+		"Helm 4":                      {entries: entries{convoy, entry(t, "helm", apply, "data old")}, want: []string{inherited}},
+		"Flux's kustomize-controller": {entries: entries{convoy, entry(t, fluxKustomize, apply, "data old")}, want: []string{inherited}},
+		"Flux's controllers as operators keep their fields": {
+			entries: entries{convoy, entry(t, fluxKustomize, update, "metadata finalizers"), entry(t, fluxHelm, update, "metadata finalizers")},
+		},
+		"the stringData of a server-side apply counts as data": {
+			entries: entries{convoy, entry(t, "helm", apply, "stringData old")}, want: []string{inherited + " .stringData.old"},
+		},
+		"a manager in ignoreDifferences keeps its fields": {
+			entries: entries{convoy, entry(t, "helm", apply, "data old")}, ignored: []core.IgnoreDifferences{{ManagedFieldsManagers: []string{"helm"}}},
+		},
+		"kubectl deployed the object client-side": {
+			entries: entries{convoy, entry(t, kubectl, update, "data old")}, first: true, lastApplied: lastApplied, want: []string{inherited},
+		},
+		"kubectl deployed the object server-side": {entries: entries{convoy, serverSide(later, "data old")}, first: true, want: []string{inherited}},
+		"kubectl created an object that convoy has applied before": {
+			entries: entries{convoy, entry(t, kubectl, update, "data old", "metadata annotations")}, lastApplied: lastApplied,
+			want: []string{inherited + " .metadata.annotations"},
+		},
+		"kubectl applied the object before the Release existed": {entries: entries{convoy, serverSide(earlier, "data a", "data old")}, want: []string{inherited}},
+		"a person applied the object after convoy":              {entries: entries{convoy, serverSide(later, "data a", "data old")}},
+		"a person applied an object of Helm": {
+			entries: entries{convoy, entry(t, "helm", apply, "data old"), serverSide(earlier, "data a", "data mine")}, first: true,
+			want: []string{inherited, "kubectl: .data.a .data.mine", marker},
+		},
+		"a person added a field to an object of an unknown tool": {
+			entries: entries{convoy, entry(t, "other", apply, "data a"), serverSide(earlier, "data mine")}, first: true,
+			want: []string{"convoy: .data.a", "other: .data.a", "kubectl: .data.mine", marker},
+		},
+		"a person's fields stay after the takeover": {
+			entries: entries{convoy, serverSide(earlier, "data a", "data mine"), entry(t, takeoverMarker, update, "metadata annotations")},
+		},
+
 		"nothing changes if convoy is the only manager": {entries: entries{convoy}},
-		"kubectl keeps its fields if Argo CD does not track the object": {
+		"kubectl keeps the fields that it applied after convoy": {
 			entries: entries{convoy, entry(t, kubectl, update, "data old")}, lastApplied: lastApplied,
 		},
 		"keepClientSideFields leaves the fields to Argo CD and kubectl": {
@@ -127,9 +172,35 @@ func TestTakeoverOfFieldManagers(t *testing.T) {
 			live.SetAnnotations(annotations)
 			live.SetManagedFields(test.entries)
 
-			got, err := inheritFields(live, (&objectWriter{options: test.options}).previousManagers(live))
+			live.SetCreationTimestamp(earlier)
+
+			w := &objectWriter{options: test.options, ignored: test.ignored}
+			w.Release = &core.Release{ObjectMeta: metav1.ObjectMeta{CreationTimestamp: metav1.Unix(200, 0)}}
+			if test.first {
+				w.beforeTakeover = live.DeepCopy()
+				w.beforeTakeover.SetManagedFields(slices.DeleteFunc(live.GetManagedFields(), isConvoyEntry))
+			}
+			got, err := w.entriesAfterTakeover(live)
 			require.NoError(t, err)
 			assert.Equal(t, test.want, describeEntries(t, got))
+		})
+	}
+}
+
+func TestFieldsThatATakeoverNeverRemoves(t *testing.T) {
+	for kind, kept := range map[string][]string{
+		"Service":               {"spec clusterIP", "spec clusterIPs", "spec ipFamilyPolicy"},
+		"PersistentVolumeClaim": {"spec volumeName", "spec storageClassName", "metadata annotations pv.kubernetes.io/bind-completed"},
+		"PersistentVolume":      {"spec claimRef name"},
+		"Namespace":             {"metadata labels name"},
+		"Deployment": {
+			"metadata annotations " + helmReleaseName, "metadata labels app.kubernetes.io/managed-by",
+			"spec template metadata annotations kubectl.kubernetes.io/restartedAt",
+		},
+	} {
+		t.Run(kind, func(t *testing.T) {
+			helm := entry(t, "helm", metav1.ManagedFieldsOperationApply, append(kept, "spec other")...)
+			assert.Equal(t, ".spec.other", inheritedFields(newObject(t, kind, ""), helm).String())
 		})
 	}
 }

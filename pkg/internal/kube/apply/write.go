@@ -25,6 +25,8 @@ type objectWriter struct {
 	options     core.SyncOptions
 	ignored     ignore.Rules
 	dryRun      []string
+	// beforeTakeover is the live object as it was before convoy's first apply. It is nil for any later apply.
+	beforeTakeover *unstructured.Unstructured
 
 	client dynamic.ResourceInterface
 }

@@ -82,3 +82,12 @@ func hasKey(item any, key value.FieldList) bool {
 		return given && !value.Equals(field.Value, value.NewValueInterface(actual))
 	})
 }
+
+// IsListKey reports whether a field is part of the key that identifies its list item, such as the name of a container.
+func IsListKey(field fieldpath.Path) bool {
+	if len(field) < 2 {
+		return false
+	}
+	key, name := field[len(field)-2].Key, field[len(field)-1].FieldName
+	return key != nil && name != nil && slices.ContainsFunc(*key, func(part value.Field) bool { return part.Name == *name })
+}

@@ -85,14 +85,6 @@ func TestArgoCDsObjectsAreTakenOverWithoutARollout(t *testing.T) {
 	assert.Equal(t, map[string][]byte{"key": []byte("a")}, secret.Data)
 }
 
-func TestKubectlsFieldsAreKeptIfArgoCDDoesNotTrackTheObject(t *testing.T) {
-	a := newApp(t)
-	applyWithKubectl(a, shop(true, "by: hand"))
-	deploy(a, shop(false))
-	_, _, _, secret := readShop(a)
-	assert.Contains(t, secret.Data, "old")
-}
-
 // The API server defaulted imagePullPolicy to Always for the tag "latest". For the current tag, the default would be different.
 func TestATakeoverKeepsValuesThatTheAPIServerDefaultedEarlier(t *testing.T) {
 	a := newApp(t)
