@@ -16,6 +16,7 @@ import (
 func (r *reconciler) applier(overrides *core.SyncOverrides) apply.Applier {
 	return apply.Applier{
 		Target: r.destination.Target, Release: r.Release, Sync: r.Content.Number, Options: protocol.Policy(r.Release, overrides).Options,
+		Autoscalers: apply.AutoscalersIn(r.Content.Render.Objects),
 		BelongsToAnotherRelease: func(ctx context.Context, ref manifest.Ref, ownership apply.Ownership) bool {
 			return r.checkOwner(ctx, ref, ownership) != nil
 		},

@@ -118,6 +118,7 @@ func (r *reconciler) diff(ctx context.Context, content *revision.Content, object
 	}
 
 	applier := r.applier(overrides)
+	applier.Autoscalers = apply.AutoscalersIn(content.Render.Objects)
 	failures = r.sendAll(ctx, objects, func(i int, _ view) error {
 		comparison, err := applier.Compare(ctx, objects[i])
 		if err == nil && comparison.Live == nil && dryRunNew {

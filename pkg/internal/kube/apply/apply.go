@@ -39,6 +39,8 @@ type Applier struct {
 	Release *core.Release
 	Sync    int64
 	Options core.SyncOptions
+	// Autoscalers are the autoscalers of the render, which may not exist in the cluster yet. See AutoscalersIn.
+	Autoscalers []unstructured.Unstructured
 	// AppliedBefore may be set if convoy is known to have applied the object before. It saves Apply one request.
 	AppliedBefore bool
 	// BelongsToAnotherRelease reports whether a live object with this Ownership belongs to another Release. It must be set before

@@ -87,6 +87,9 @@ func (w *objectWriter) send(ctx context.Context) (result *unstructured.Unstructu
 	if w.client, err = w.Target.Writer(w.ref); err != nil {
 		return nil, err
 	}
+	if err := w.keepAutoscaledReplicas(ctx); err != nil {
+		return nil, err
+	}
 	result, err = w.sendKeepingIgnored(ctx)
 	if w.options.DropUnknownFields && isUnknownFieldError(err) && w.dropUnknownFields(ctx) {
 		return w.sendKeepingIgnored(ctx)
