@@ -24,9 +24,12 @@ var releaseKind = kind[core.Release]{
 		preserveRestoredAnnotation(release, old)
 		preserveOrphanAnnotation(release, old)
 		updateReconcileAnnotation(release, old)
+		defaultContent(&release.Spec.Content, old.Spec.Content.Type)
 		canonicalizeHelmValues(release.Spec.Content.Helm)
-		for _, additional := range release.Spec.Additional {
-			canonicalizeHelmValues(additional.Content.Helm)
+		for i := range release.Spec.Additional {
+			content := &release.Spec.Additional[i].Content
+			defaultContent(content, "")
+			canonicalizeHelmValues(content.Helm)
 		}
 		canonicalizeMutationPatches(release.Mutations)
 	},

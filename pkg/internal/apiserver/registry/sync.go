@@ -35,6 +35,12 @@ func (r syncREST) Create(ctx context.Context, name string, obj runtime.Object, a
 		return nil, err
 	}
 	release := stored.(*core.Release)
+	if body.Spec.Source != nil {
+		defaultContent(&body.Spec.Source.Content, "")
+	}
+	for i := range body.Spec.Sources {
+		defaultContent(&body.Spec.Sources[i].Content, "")
+	}
 	if errs := validation.ValidateSyncRequest(&body.Spec, release.Namespace); len(errs) > 0 {
 		return nil, apierrors.NewInvalid(core.SchemeGroupVersion.WithKind("SyncRequest").GroupKind(), name, errs)
 	}

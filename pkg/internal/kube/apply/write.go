@@ -131,16 +131,7 @@ func (w *objectWriter) patch(ctx context.Context, body *unstructured.Unstructure
 	if !w.isInvalidAfterMerge(ctx, err) {
 		return result, err
 	}
-	overwritten, overwriteErr := w.overwrite(ctx, body)
-	switch {
-	case overwriteErr != nil:
-		return nil, err
-	case w.dryRun != nil:
-		return overwritten, nil
-	case body.GetResourceVersion() != "":
-		body.SetResourceVersion(overwritten.GetResourceVersion())
-	}
-	return w.client.Apply(ctx, w.ref.Name, body, options)
+	return w.resolveConflict(ctx, body, err)
 }
 
 // dryRunCreate returns the error that the API server would return if the object were created now.
