@@ -32,7 +32,14 @@ func (w *objectWriter) resolveConflict(ctx context.Context, body *unstructured.U
 		return nil, applyErr
 	}
 	patch := overwritePatch(body, live)
-	overwritten, err := w.overwrite(ctx, patch, w.dryRun)
+	defaults := w.findRemoval(ctx, patch, possibleRemovals(body, live, applyErr))
+	if defaults != nil && w.dryRun == nil {
+		// The result is still invalid if a list conflicts too.
+		if result, err := w.applyWithout(ctx, body, live, defaults); !apierrors.IsInvalid(err) {
+			return result, err
+		}
+	}
+	overwritten, err := w.overwrite(ctx, defaults.addTo(patch), w.dryRun)
 	switch {
 	case apierrors.IsConflict(err):
 		return nil, err

@@ -101,7 +101,12 @@ func (w *objectWriter) send(ctx context.Context) (result *unstructured.Unstructu
 // resourceVersion that the values were read from, because another controller, such as an autoscaler, may be writing too.
 func (w *objectWriter) sendKeepingIgnored(ctx context.Context) (result *unstructured.Unstructured, err error) {
 	if len(w.ignored) == 0 {
-		return w.patch(ctx, w.desired)
+		// A conflict can come only from resolveConflict.
+		err = retry.RetryOnConflict(retry.DefaultRetry, func() error {
+			result, err = w.patch(ctx, w.desired)
+			return err
+		})
+		return result, err
 	}
 	err = retry.RetryOnConflict(retry.DefaultRetry, func() error {
 		live, err := Get(ctx, w.Target, w.ref)
