@@ -56,7 +56,7 @@ func (w *objectWriter) applyAfter(ctx context.Context, body, written *unstructur
 	if body.GetResourceVersion() != "" {
 		body.SetResourceVersion(written.GetResourceVersion())
 	}
-	return w.client.Apply(ctx, w.ref.Name, body, metav1.ApplyOptions{FieldManager: FieldManager, Force: true})
+	return w.applyLeniently(ctx, body, metav1.ApplyOptions{FieldManager: FieldManager, Force: true})
 }
 
 // overwrite sends a JSON merge patch, in which each list replaces the live list completely.

@@ -21,9 +21,9 @@ func Standalone(ctx context.Context, cluster *target.Target, desired *unstructur
 		mergeStringData(desired)
 	}
 	options := metav1.ApplyOptions{FieldManager: fieldManager, Force: true}
-	live, err := w.client.Apply(ctx, w.ref.Name, desired, options)
+	live, err := w.applyLeniently(ctx, desired, options)
 	if isUnknownFieldError(err) && w.dropUnknownFields(ctx) {
-		live, err = w.client.Apply(ctx, w.ref.Name, desired, options)
+		live, err = w.applyLeniently(ctx, desired, options)
 	}
 	return live, w.wrapError(err)
 }

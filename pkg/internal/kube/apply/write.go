@@ -60,6 +60,7 @@ func (a Applier) newObjectWriter(object manifest.Object) (*objectWriter, error) 
 		mergeStringData(desired)
 	}
 	dropPlaceholders(desired)
+	dropBuiltInNulls(desired)
 	return w, nil
 }
 
@@ -132,7 +133,7 @@ func (w *objectWriter) patch(ctx context.Context, body *unstructured.Unstructure
 		manifest.Annotate(body, key, value)
 	}
 	options := metav1.ApplyOptions{FieldManager: FieldManager, Force: true, DryRun: w.dryRun}
-	result, err := w.client.Apply(ctx, w.ref.Name, body, options)
+	result, err := w.applyLeniently(ctx, body, options)
 	if !w.isInvalidAfterMerge(ctx, err) {
 		return result, err
 	}

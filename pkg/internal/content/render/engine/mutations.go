@@ -56,7 +56,11 @@ func (w *worker) prepare(j *PrepareJob) (Result, error) {
 		Namespace: main.Namespace, Namespaced: namespaced, ArgoCD: main.ArgoCD,
 		Mutate: func(objects []*unstructured.Unstructured) error {
 			// No deadline is needed, because the parent kills this process at the time limit.
-			return mutator.Apply(context.Background(), objects, w.out.limits.Bytes)
+			err := mutator.Apply(context.Background(), objects, w.out.limits.Bytes)
+			if err == nil {
+				warnings = append(warnings, manifest.DuplicateWarnings(objects)...)
+			}
+			return err
 		},
 	})
 	if err != nil {
