@@ -29,22 +29,23 @@ const CompatibilityArgoCD Compatibility = "ArgoCD"
 
 // Content describes how a source's files are rendered into Kubernetes objects.
 type Content struct {
-	// Type is the way to render the files. The field with the same name must be set, except for the type auto, where it is
+	// Type is the way to render the files. The field with the same name holds the settings, and defaults to an empty block. For
+	// the type auto, that field is not defaulted, and is
 	// optional. The fields of the other types must not be set.
 	Type ContentType `json:"type" protobuf:"bytes,1,opt,name=type,casttype=ContentType"`
-	// Helm contains the settings for rendering a Helm chart. It must be set if and only if type is helm.
+	// Helm contains the settings for rendering a Helm chart. It may be set only if type is helm.
 	// +optional
 	Helm *HelmContent `json:"helm,omitempty" protobuf:"bytes,2,opt,name=helm"`
-	// Manifests contains the settings for reading plain manifests. It must be set if and only if type is manifests.
+	// Manifests contains the settings for reading plain manifests. It may be set only if type is manifests.
 	// +optional
 	Manifests *ManifestsContent `json:"manifests,omitempty" protobuf:"bytes,3,opt,name=manifests"`
-	// Kustomize contains the settings for building a kustomization. It must be set if and only if type is kustomize.
+	// Kustomize contains the settings for building a kustomization. It may be set only if type is kustomize.
 	// +optional
 	Kustomize *KustomizeContent `json:"kustomize,omitempty" protobuf:"bytes,4,opt,name=kustomize"`
-	// Jsonnet contains the settings for evaluating a Jsonnet file. It must be set if and only if type is jsonnet.
+	// Jsonnet contains the settings for evaluating a Jsonnet file. It may be set only if type is jsonnet.
 	// +optional
 	Jsonnet *JsonnetContent `json:"jsonnet,omitempty" protobuf:"bytes,5,opt,name=jsonnet"`
-	// Plugin contains the settings for running a plugin. It must be set if and only if type is plugin.
+	// Plugin contains the settings for running a plugin. It may be set only if type is plugin.
 	// +optional
 	Plugin *PluginContent `json:"plugin,omitempty" protobuf:"bytes,6,opt,name=plugin"`
 	// Auto selects the directory whose files determine the type. It may be set only if type is auto. The default is the root of

@@ -1477,6 +1477,30 @@ func (m *HelmContent) MarshalToSizedBuffer(dAtA []byte) (int, error) {
 	var l int
 	_ = l
 	i--
+	if m.WaitBeforePostHooks {
+		dAtA[i] = 1
+	} else {
+		dAtA[i] = 0
+	}
+	i--
+	dAtA[i] = 0x1
+	i--
+	dAtA[i] = 0xf8
+	if m.HookTimeout != nil {
+		{
+			size, err := m.HookTimeout.MarshalToSizedBuffer(dAtA[:i])
+			if err != nil {
+				return 0, err
+			}
+			i -= size
+			i = encodeVarintGenerated(dAtA, i, uint64(size))
+		}
+		i--
+		dAtA[i] = 0x1
+		i--
+		dAtA[i] = 0xf2
+	}
+	i--
 	if m.SkipSchemaValidation {
 		dAtA[i] = 1
 	} else {
@@ -7407,6 +7431,11 @@ func (m *HelmContent) Size() (n int) {
 		}
 	}
 	n += 2
+	if m.HookTimeout != nil {
+		l = m.HookTimeout.Size()
+		n += 2 + l + sovGenerated(uint64(l))
+	}
+	n += 3
 	return n
 }
 
@@ -9686,6 +9715,8 @@ func (this *HelmContent) String() string {
 		`SkipCRDs:` + fmt.Sprintf("%v", this.SkipCRDs) + `,`,
 		`Values:` + repeatedStringForValues + `,`,
 		`SkipSchemaValidation:` + fmt.Sprintf("%v", this.SkipSchemaValidation) + `,`,
+		`HookTimeout:` + strings.Replace(fmt.Sprintf("%v", this.HookTimeout), "Duration", "v1.Duration", 1) + `,`,
+		`WaitBeforePostHooks:` + fmt.Sprintf("%v", this.WaitBeforePostHooks) + `,`,
 		`}`,
 	}, "")
 	return s
@@ -15084,6 +15115,62 @@ func (m *HelmContent) Unmarshal(dAtA []byte) error {
 				}
 			}
 			m.SkipSchemaValidation = bool(v != 0)
+		case 30:
+			if wireType != 2 {
+				return fmt.Errorf("proto: wrong wireType = %d for field HookTimeout", wireType)
+			}
+			var msglen int
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return ErrIntOverflowGenerated
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				msglen |= int(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
+			if msglen < 0 {
+				return ErrInvalidLengthGenerated
+			}
+			postIndex := iNdEx + msglen
+			if postIndex < 0 {
+				return ErrInvalidLengthGenerated
+			}
+			if postIndex > l {
+				return io.ErrUnexpectedEOF
+			}
+			if m.HookTimeout == nil {
+				m.HookTimeout = &v1.Duration{}
+			}
+			if err := m.HookTimeout.Unmarshal(dAtA[iNdEx:postIndex]); err != nil {
+				return err
+			}
+			iNdEx = postIndex
+		case 31:
+			if wireType != 0 {
+				return fmt.Errorf("proto: wrong wireType = %d for field WaitBeforePostHooks", wireType)
+			}
+			var v int
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return ErrIntOverflowGenerated
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				v |= int(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
+			m.WaitBeforePostHooks = bool(v != 0)
 		default:
 			iNdEx = preIndex
 			skippy, err := skipGenerated(dAtA[iNdEx:])

@@ -61,8 +61,8 @@ type SyncOptions struct {
 	// sync applies every object.
 	// +optional
 	ChangedOnly bool `json:"changedOnly,omitempty" protobuf:"varint,4,opt,name=changedOnly"`
-	// KeepClientSideFields applies when convoy takes over an existing object. If it is true, the fields that were set by a
-	// client-side apply or by Argo CD stay with their field manager. The default is false, so convoy takes over those fields, and
+	// KeepClientSideFields applies when convoy takes over an existing object. If it is true, the fields that were set by
+	// Helm, Flux, Argo CD or kubectl apply stay with their field manager. The default is false, so convoy takes over those fields, and
 	// removes the ones that are not in the render.
 	// +optional
 	KeepClientSideFields bool `json:"keepClientSideFields,omitempty" protobuf:"varint,5,opt,name=keepClientSideFields"`

@@ -1043,7 +1043,7 @@ func schema_pkg_apis_core_v1alpha1_Content(ref common.ReferenceCallback) common.
 				Properties: map[string]spec.Schema{
 					"type": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Type is the way to render the files. The field with the same name must be set, except for the type auto, where it is optional. The fields of the other types must not be set.\n\nPossible enum values:\n - `\"auto\"` chooses the type from the files in a directory, as Argo CD does.\n - `\"helm\"` renders a Helm chart.\n - `\"jsonnet\"` evaluates a Jsonnet file.\n - `\"kustomize\"` builds a kustomization.\n - `\"manifests\"` reads plain YAML and JSON manifests.\n - `\"plugin\"` runs a plugin that the administrator installed.",
+							Description: "Type is the way to render the files. The field with the same name holds the settings, and defaults to an empty block. For the type auto, that field is not defaulted, and is optional. The fields of the other types must not be set.\n\nPossible enum values:\n - `\"auto\"` chooses the type from the files in a directory, as Argo CD does.\n - `\"helm\"` renders a Helm chart.\n - `\"jsonnet\"` evaluates a Jsonnet file.\n - `\"kustomize\"` builds a kustomization.\n - `\"manifests\"` reads plain YAML and JSON manifests.\n - `\"plugin\"` runs a plugin that the administrator installed.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -1052,31 +1052,31 @@ func schema_pkg_apis_core_v1alpha1_Content(ref common.ReferenceCallback) common.
 					},
 					"helm": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Helm contains the settings for rendering a Helm chart. It must be set if and only if type is helm.",
+							Description: "Helm contains the settings for rendering a Helm chart. It may be set only if type is helm.",
 							Ref:         ref(v1alpha1.HelmContent{}.OpenAPIModelName()),
 						},
 					},
 					"manifests": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Manifests contains the settings for reading plain manifests. It must be set if and only if type is manifests.",
+							Description: "Manifests contains the settings for reading plain manifests. It may be set only if type is manifests.",
 							Ref:         ref(v1alpha1.ManifestsContent{}.OpenAPIModelName()),
 						},
 					},
 					"kustomize": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Kustomize contains the settings for building a kustomization. It must be set if and only if type is kustomize.",
+							Description: "Kustomize contains the settings for building a kustomization. It may be set only if type is kustomize.",
 							Ref:         ref(v1alpha1.KustomizeContent{}.OpenAPIModelName()),
 						},
 					},
 					"jsonnet": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Jsonnet contains the settings for evaluating a Jsonnet file. It must be set if and only if type is jsonnet.",
+							Description: "Jsonnet contains the settings for evaluating a Jsonnet file. It may be set only if type is jsonnet.",
 							Ref:         ref(v1alpha1.JsonnetContent{}.OpenAPIModelName()),
 						},
 					},
 					"plugin": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Plugin contains the settings for running a plugin. It must be set if and only if type is plugin.",
+							Description: "Plugin contains the settings for running a plugin. It may be set only if type is plugin.",
 							Ref:         ref(v1alpha1.PluginContent{}.OpenAPIModelName()),
 						},
 					},
@@ -6320,7 +6320,7 @@ func schema_pkg_apis_core_v1alpha1_SyncOptions(ref common.ReferenceCallback) com
 					},
 					"keepClientSideFields": {
 						SchemaProps: spec.SchemaProps{
-							Description: "KeepClientSideFields applies when convoy takes over an existing object. If it is true, the fields that were set by a client-side apply or by Argo CD stay with their field manager. The default is false, so convoy takes over those fields, and removes the ones that are not in the render.",
+							Description: "KeepClientSideFields applies when convoy takes over an existing object. If it is true, the fields that were set by Helm, Flux, Argo CD or kubectl apply stay with their field manager. The default is false, so convoy takes over those fields, and removes the ones that are not in the render.",
 							Type:        []string{"boolean"},
 							Format:      "",
 						},

@@ -1,15 +1,10 @@
 package syncer
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
-
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
-	extensions "github.com/convoy-release/convoy/pkg/apis/extensions/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/kube/health"
 	"github.com/convoy-release/convoy/pkg/internal/release/hook"
 	"github.com/convoy-release/convoy/pkg/internal/release/manifest"
@@ -23,7 +18,7 @@ func (r *reconciler) gather(ctx context.Context) (err error) {
 		return err
 	}
 	r.ClusterProblem = r.destination.UnavailableReason
-	if r.healthRules, err = r.selectedHealthRules(ctx); err != nil {
+	if r.healthRules, err = health.SelectedRules(ctx, r.GetClient(), r.Release); err != nil {
 		return err
 	}
 	if err := r.loadRevisions(ctx); err != nil {
@@ -72,39 +67,4 @@ func (r *reconciler) postDeleteNeeds(ctx context.Context) (needs []manifest.Obje
 		}
 	}
 	return needs, nil
-}
-
-// selectedHealthRules returns the rules of the selected HealthRuleSets, and then those of the GlobalHealthRuleSets.
-// The sets of each kind are sorted by name.
-func (r *reconciler) selectedHealthRules(ctx context.Context) (health.Rules, error) {
-	var local extensions.HealthRuleSetList
-	var global extensions.GlobalHealthRuleSetList
-	assessment := r.Release.Spec.HealthAssessment
-	if err := cmp.Or(
-		r.listSelected(ctx, &local, assessment.LocalRuleSetSelector, r.Release.Namespace),
-		r.listSelected(ctx, &global, assessment.GlobalRuleSetSelector, ""),
-	); err != nil {
-		return nil, err
-	}
-	slices.SortFunc(local.Items, func(a, b extensions.HealthRuleSet) int { return cmp.Compare(a.Name, b.Name) })
-	slices.SortFunc(global.Items, func(a, b extensions.GlobalHealthRuleSet) int { return cmp.Compare(a.Name, b.Name) })
-	var rules health.Rules
-	for _, set := range local.Items {
-		rules = append(rules, set.Spec.Rules...)
-	}
-	for _, set := range global.Items {
-		rules = append(rules, set.Spec.Rules...)
-	}
-	return rules, nil
-}
-
-func (r *reconciler) listSelected(ctx context.Context, list client.ObjectList, selector *metav1.LabelSelector, namespace string) error {
-	if selector == nil {
-		return nil
-	}
-	parsed, err := metav1.LabelSelectorAsSelector(selector)
-	if err != nil {
-		return err
-	}
-	return r.GetClient().List(ctx, list, client.InNamespace(namespace), client.MatchingLabelsSelector{Selector: parsed}, client.UnsafeDisableDeepCopy)
 }
