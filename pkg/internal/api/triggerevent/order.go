@@ -69,8 +69,9 @@ func (p *Position) Newer(latest []pullup.LatestEvent) *pullup.LatestEvent {
 func (p *Position) isBefore(other pullup.LatestEvent) bool {
 	follows := p.PreviousCommit != "" && p.PreviousCommit == other.Commit
 	switch {
-	case p.isPush && follows && !other.Closed:
-		// The time of a push is that of the whole repository, so the commits are the better evidence.
+	case p.isPush && follows && !other.Closed && !p.Closed && p.Commit != other.PreviousCommit:
+		// The time of a push is that of the whole repository, so the commits are the better evidence. They show no order if the
+		// branch was deleted, or if each push starts where the other ends.
 		return false
 	case !p.Time.Equal(&other.Time):
 		return p.Time.Before(&other.Time)

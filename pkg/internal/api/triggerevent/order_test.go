@@ -48,6 +48,8 @@ func TestWhichEventsAreOutdated(t *testing.T) {
 		"an older push does not revive a branch":         {events{push("x", 3, "a", "0"), push("x", 2, "0", "a")}, true},
 		"a deleted branch can be created again":          {events{push("x", 3, "a", "0"), push("x", 3, "0", "a")}, false},
 		"a push of the next commit is never ignored":     {events{push("x", 3, "a", "b"), push("x", 2, "b", "c")}, false},
+		"an older deletion does not delete a new branch": {events{push("x", 3, "0", "a"), push("x", 2, "a", "0")}, true},
+		"an older push does not undo a force push":       {events{push("x", 3, "b", "a"), push("x", 2, "a", "b")}, true},
 		"each branch has its own order":                  {events{push("x", 3, "b", "c"), push("y", 2, "a", "b")}, false},
 	} {
 		var latest []pullup.LatestEvent
