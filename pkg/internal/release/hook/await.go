@@ -98,6 +98,11 @@ func (p *planner) assess(run protocol.Run, live *Workload) {
 // stopAwaitedRun ends a run that has timed out or is skipped. A running Workflow is deleted first, which terminates its Pods. An
 // object of any other kind stays, because it may contain data, or the application may need it.
 func (p *planner) stopAwaitedRun(run protocol.Run, live *Workload) {
+	if live != nil && live.Health == "" && !live.LacksStatus && !live.Deleting {
+		// The object has succeeded in the meantime. Any other result could lead to a retry that repeats its work.
+		p.finish(run, core.HookSucceeded, "")
+		return
+	}
 	if live == nil || !live.isRunningWorkflow() {
 		p.finishOrWithdraw(run, "", "")
 		return

@@ -70,6 +70,11 @@ func TestArgoCDHooksAreAwaitedUntilTheyAreHealthy(t *testing.T) {
 			wantChanges: []string{"create " + name, "delete " + name}, wantRuns: []string{name + "#1 TimedOut"},
 			wantMessage: timedOut + waiting, wantResult: core.ResultBlocked,
 		},
+		"a Workflow that succeeded while it could not be read has not timed out": {
+			given:       steps{workflow, oneMinuteHookTimeout},
+			then:        steps{together(becomes(""), failsTemporarily(Read)), elapse(time.Hour), apiRecovers, elapse(time.Second)},
+			wantChanges: created, wantRuns: []string{name + "#1 Succeeded"}, wantResult: core.ResultPassed,
+		},
 		"the health deadline does not stop a Workflow": {
 			given: steps{workflow, deadline}, then: steps{elapse(time.Hour)},
 			wantChanges: created, wantRuns: running, wantMessage: waiting, wantResult: core.ResultRunning,
