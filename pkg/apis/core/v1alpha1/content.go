@@ -30,8 +30,7 @@ const CompatibilityArgoCD Compatibility = "ArgoCD"
 // Content describes how a source's files are rendered into Kubernetes objects.
 type Content struct {
 	// Type is the way to render the files. The field with the same name holds the settings, and defaults to an empty block. For
-	// the type auto, that field is not defaulted, and is
-	// optional. The fields of the other types must not be set.
+	// the type auto, that field is not defaulted, and is optional. The fields of the other types must not be set.
 	Type ContentType `json:"type" protobuf:"bytes,1,opt,name=type,casttype=ContentType"`
 	// Helm contains the settings for rendering a Helm chart. It may be set only if type is helm.
 	// +optional

@@ -23,6 +23,7 @@ var addedFields = [len(statusAdditions)][]string{{
 	"DeletionStatus.Deleted", "LifecycleHookStatus.PodUID", "LifecycleHookStatus.RecordFailure",
 }, {
 	"RenderStatus.HeldBy", "SyncStatus.BecameHealthy", "SyncStatus.FailedDryRun", "SyncOptions.DryRunAfterHooks",
+	"HelmContent.SkipSchemaValidation", "HelmContent.HookTimeout", "HelmContent.WaitBeforePostHooks",
 }}
 
 // walkFields calls visit with each field of convoy's own types under a value, and goes into it if visit returns true.
@@ -55,7 +56,8 @@ func walkFields(value reflect.Value, visit func(name string, field reflect.Value
 func fullStatus(unknown ...string) core.ReleaseStatus {
 	var status core.ReleaseStatus
 	walkFields(reflect.ValueOf(&status).Elem(), func(name string, field reflect.Value) bool {
-		if slices.Contains(unknown, name) {
+		// The requests that a controller copies into the status are retries and skips, which have no options of a sync.
+		if slices.Contains(unknown, name) || name == "Request.Sync" {
 			return false
 		}
 		if name == "SyncStatus.FailedDryRun" {

@@ -68,7 +68,7 @@ func TestRollbackReturnsToTheLastGoodRender(t *testing.T) {
 	for name, automatic := range map[string]bool{"automatic": true, "manual": false} {
 		t.Run(name, func(t *testing.T) {
 			a := deployed(t, config("one"), func(release *core.Release) { release.Spec.SyncPolicy.Automatic = automatic })
-			fails(a, "no earlier sync that succeeded", "rollback")
+			fails(a, "no earlier sync that became healthy", "rollback")
 			for _, value := range []string{"two", "three"} {
 				a.CommitWithoutPoll(config(value))
 				succeeds(a, "sync", "--wait")
@@ -76,7 +76,7 @@ func TestRollbackReturnsToTheLastGoodRender(t *testing.T) {
 
 			output := succeeds(a, "rollback", "--wait")
 			assert.Contains(t, output, "kubectl convoy release unpin app -n "+a.Namespace)
-			assert.Regexp(t, "sync 4 +Rollback of", output)
+			assert.Regexp(t, "sync 4 +Rollback to", output)
 			assert.Equal(t, "two", a.ConfigMapValue("config"))
 
 			fails(a, "sync 9 is not in the Release's history", "rollback", "--to=9")
