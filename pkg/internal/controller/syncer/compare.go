@@ -91,9 +91,10 @@ func (r *reconciler) dryRunRequest(ctx context.Context, rendered revision.Render
 		return nil, err
 	}
 	diffs, failures := r.diff(ctx, content, syncplan.ObjectsToDryRun(content, overrides), overrides, true)
+	// Unlike a sync, a requested dry run reports the errors that the sync might fix by itself, because it cannot find out.
 	createsNamespace := protocol.Policy(r.Release, overrides).CreateNamespace != nil
 	failures = slices.DeleteFunc(failures, func(failure syncplan.Failure) bool {
-		return failure.MayBeFixedBy(content, r.Deployed) || createsNamespace && failure.IsMissingTargetNamespace(r.Release)
+		return failure.IsMissingDependency(content) || createsNamespace && failure.IsMissingTargetNamespace(r.Release)
 	})
 	result := &core.DryRunStatus{
 		RenderRef: content.Render.Ref, Revision: content.Revision, Changed: int32(len(diffs)),

@@ -66,10 +66,11 @@ func (p *planner) driftCandidates() []manifest.Object {
 		}
 	}
 	return filter(baseline.Objects(), func(object manifest.Object) bool {
+		live := p.Live[object.Ref]
 		// An object that the current sync has dropped may have been adopted by another Release, which does not count as drift.
-		isAdopted := p.Live[object.Ref].OwnedByOther && !p.Content.Render.Contains(object.Ref)
+		isAdopted := live.OwnedByOther && !p.Content.Render.Contains(object.Ref)
 		// Deleting a dropped object may be the fix for a dry run that has failed.
-		isLeftToUser := p.syncBeingFixed() != 0 && !p.Content.Render.Contains(object.Ref)
+		isLeftToUser := p.syncBeingFixed() != 0 && (!live.Found || live.Terminating) && !p.Content.Render.Contains(object.Ref)
 		return !isSyncHook(object) && !object.SelfDeleting && !ofLaterSync.Has(object.ID()) && !isAdopted && !isLeftToUser
 	})
 }
@@ -95,7 +96,7 @@ func (p *planner) reconcileDrift() Step {
 		return done
 	}
 	if p.last.Verb == Repair {
-		if drift.Failure = text.Truncate(DescribeFailures(p.Outcome.Failures)); drift.Failure != "" {
+		if drift.Failure = text.Truncate(DescribeWithRemedies(p.Release, p.Outcome.Failures)); drift.Failure != "" {
 			p.requeueAfter(Backoff(repairBackoff, drift.Repairs))
 		}
 		p.assessHealth()

@@ -146,7 +146,14 @@ func TestRepairsAfterAFailedDryRun(t *testing.T) {
 				clear(w.failures)
 				w.push(configMap("web", "v3"))
 			},
-			wantSteps: steps{"StoreNextSync", "DryRun web", "CheckDrift old web", "Repair web"},
+			wantSteps: steps{"StoreNextSync", "DryRun web", "CheckDrift web", "Repair web"},
+		},
+		"a sync that replaces the failed one does not undo the fix either": {
+			installed: installed, then: func(w *testWorld) { stuck(w); delete(w.objects, "old"); clear(w.failures); w.requestSync(nil) },
+			wantSteps: steps{"StoreNextSync", "DryRun web"},
+		},
+		"an edit of an object that the render drops is reverted": {
+			installed: installed, then: func(w *testWorld) { stuck(w); w.edit("old") }, wantSteps: steps{"CheckDrift old", "Repair old"}, wantRequeue: 5 * time.Second,
 		},
 	})
 }

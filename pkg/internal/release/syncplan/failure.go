@@ -41,9 +41,9 @@ type Failure struct {
 	Obstacle *Obstacle
 }
 
-// isMissingDependency reports whether a request failed only because something else in the content has not been applied yet,
+// IsMissingDependency reports whether a request failed only because something else in the content has not been applied yet,
 // such as the object's Namespace or the new version of its CRD.
-func (f Failure) isMissingDependency(content *revision.Content) bool {
+func (f Failure) IsMissingDependency(content *revision.Content) bool {
 	return !f.OwnedByOther && slices.ContainsFunc(f.Object.Uses, func(used manifest.ID) bool {
 		return f.NotFound || used.Kind == manifest.CRD.Kind && slices.Contains(content.Changed, used.Kind+"/"+used.Name)
 	})

@@ -85,6 +85,8 @@ func (p *planner) healthOf(object manifest.Object) Health {
 		return Health{core.ObjectProgressing, live.Error.Message}
 	case live.Found:
 		return live.Health
+	case p.hadSucceeded(object):
+		return Health{}
 	case !object.SelfDeleting:
 		return Health{core.ObjectMissing, "the object was deleted, or no longer belongs to this Release"}
 	}

@@ -145,7 +145,12 @@ func (p *planner) begin(content *revision.Content) {
 
 	// Until the new sync reaches its waves, drift is still measured against the sync that was applied last.
 	p.Revisions = Revisions{Content: content, Deployed: p.baseline()}
-	p.status.LastAttempted = &core.SyncStatus{SyncSummary: summary, ObservedGeneration: p.Release.Generation}
+	sync := &core.SyncStatus{SyncSummary: summary, ObservedGeneration: p.Release.Generation}
+	if replaced := p.status.LastAttempted; replaced != nil && !protocol.Reached(p.Release, core.StageApply) {
+		// The new sync may pass its dry run only because of a fix that was made for the replaced sync. No repair may undo that fix.
+		sync.FailedDryRun, sync.Unchangeable = replaced.FailedDryRun, replaced.Unchangeable
+	}
+	p.status.LastAttempted = sync
 	p.status.Objects.Namespace, p.others = "", nil
 	p.enterStage(core.StageDryRun)
 }

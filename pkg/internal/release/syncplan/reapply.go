@@ -2,6 +2,7 @@ package syncplan
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
@@ -28,7 +29,7 @@ func (p *planner) completeEarlierWaves(waiter string, applied, awaited []manifes
 	// A Job that nothing waits for is not run a second time. The sync does not wait for the other objects to reappear, because
 	// some controller may be meant to delete them.
 	deleted := filter(p.withoutLeftOut(applied), func(object manifest.Object) bool {
-		return p.wasDeleted(object) && !isSyncHook(object) && !object.RunsOnce()
+		return p.wasDeleted(object) && !runsOnce(object)
 	})
 	if len(deleted) == 0 || p.hasReapplied {
 		return done, true
@@ -41,4 +42,17 @@ func (p *planner) completeEarlierWaves(waiter string, applied, awaited []manifes
 func (p *planner) wasDeleted(object manifest.Object) bool {
 	live := p.Live[object.Ref]
 	return !live.Found && live.Error == nil && p.healthOf(object).Problem != ""
+}
+
+// hadSucceeded reports whether a missing object is a Job, or something like it, that was last seen without a problem while the
+// sync applies its waves. Such an object has done its work, so it must neither block a wave nor run a second time.
+func (p *planner) hadSucceeded(object manifest.Object) bool {
+	problems := p.status.Objects.Problems
+	return p.status.LastAttempted.Stage == core.StageApply && runsOnce(object) && len(problems) < maxListedProblems &&
+		!slices.ContainsFunc(problems, func(problem core.ObjectProblem) bool { return refOf(problem) == object.Ref })
+}
+
+// runsOnce reports whether creating the object again would repeat its work.
+func runsOnce(object manifest.Object) bool {
+	return isSyncHook(object) || object.Is(manifest.Workflow) || object.RunsOnce()
 }

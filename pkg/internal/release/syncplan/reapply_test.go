@@ -4,6 +4,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/require"
+
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/release/manifest"
 )
@@ -39,8 +41,32 @@ func TestObjectsThatAreDeletedDuringASync(t *testing.T) {
 	runScenarios(t, map[string]scenario{
 		"an object that a wave waits for is applied again": {then: deleteWhileWaiting(db, progressing, 2*time.Second), wantSteps: steps{"Apply db"}, wantConditions: waiting},
 		"but not more often than every other second":       {then: deleteWhileWaiting(db, progressing, time.Second), wantRequeue: time.Second, wantConditions: waiting},
-		"a failed Job is run again by the retry":           {then: deleteWhileWaiting(job, degraded, 5*time.Second), wantSteps: steps{"Apply migrate"}, wantConditions: waiting},
-		"a failed Job with a TTL is run again":             {then: deleteWhileWaiting(withTTL, degraded, 5*time.Second), wantSteps: steps{"Apply migrate"}, wantConditions: waiting},
+		"a failed Job is run again by the retry":           {then: deleteWhileWaiting(job, degraded, 5*time.Second), wantSteps: steps{"Apply migrate"}},
+		"a failed Job with a TTL is run again":             {then: deleteWhileWaiting(withTTL, degraded, 5*time.Second), wantSteps: steps{"Apply migrate"}},
+		"a Job that keeps failing and being deleted uses up the retries": {
+			then: func(w *testWorld) {
+				w.release.Spec.SyncPolicy.RetryBackoff.Limit = new(int32(1))
+				deleteWhileWaiting(job, degraded, time.Minute)(w)
+				w.health[job.Digest] = degraded
+				w.reconcile()
+				delete(w.objects, job.Name)
+				w.wait(time.Minute)
+			},
+			wantConditions: conditions{"Stalled": "True/ApplyFailed"},
+		},
+		"a Job that had succeeded is not run again, and does not block the wave": {
+			then: func(w *testWorld) {
+				w.health[db.Digest] = progressing
+				w.push(job, db, web)
+				w.reconcile()
+				delete(w.objects, job.Name)
+				w.wait(time.Minute)
+				w.reconcile()
+				require.NotContains(w.t, w.steps, "Apply migrate")
+				w.update("db", func(db *fakeObject) { db.Health = Health{} })
+			},
+			wantSteps: steps{"Apply web", "CheckDrift migrate", "StoreComparison"},
+		},
 		"an object that cannot be watched is not applied again": {
 			then: func(w *testWorld) {
 				deleteWhileWaiting(db, progressing, time.Minute)(w)

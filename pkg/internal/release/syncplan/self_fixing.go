@@ -23,7 +23,7 @@ var (
 // Such a failure does not stop the sync in its dry run, which would otherwise keep the fix from ever being applied.
 // deployed is the content that is on the cluster, and is empty if that is not known.
 func (f Failure) MayBeFixedBy(content, deployed *revision.Content) bool {
-	if f.isMissingDependency(content) {
+	if f.IsMissingDependency(content) {
 		return true
 	}
 	isFix := f.fixes(content)

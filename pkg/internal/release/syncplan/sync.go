@@ -133,8 +133,9 @@ func (p *planner) recordSyncStep() (goOn bool) {
 	case verb == DryRun:
 		p.enterStage(core.StagePrepare)
 	case p.last.reapplies:
+		// The failure stays until a wave advances, so that the retry limit also holds for a Job that keeps being deleted.
 		if p.last.unblocks {
-			p.recordProgress()
+			sync.ProgressedAt = p.timestamp()
 		}
 	case verb == Apply && !isWave:
 		p.enterStage(core.StagePreSync)

@@ -186,7 +186,7 @@ func (w *fakeWorld) send(input Input, step Step) Outcome {
 				return outcome
 			}
 		case step.Verb == CheckDrift:
-			check := DriftCheck{Digest: object.Digest, Fingerprint: live.Fingerprint, Drifted: live.digest != object.Digest, RunsOnce: object.Kind == "Pod"}
+			check := DriftCheck{Digest: object.Digest, Fingerprint: live.Fingerprint, Drifted: live.digest != object.Digest, RunsOnce: object.RunsOnce()}
 			switch check.OwnsAllFields = !check.Drifted; {
 			case !check.Drifted || !live.Found:
 			case step.AcceptsContent && slices.ContainsFunc(input.Content.Objects(), func(next manifest.Object) bool { return next.Digest == live.digest }):
