@@ -56,6 +56,14 @@ func isAutoscaled(workload manifest.Ref, autoscalers []unstructured.Unstructured
 	})
 }
 
+// staysAtZero reports whether an autoscaler does nothing while its workload has no replicas. KEDA scales up from zero by itself,
+// whatever the minimum of the HorizontalPodAutoscaler that it creates.
+func staysAtZero(autoscaler unstructured.Unstructured) bool {
+	minimum, isSet, _ := unstructured.NestedInt64(autoscaler.Object, "spec", "minReplicas")
+	isOfKEDA := slices.ContainsFunc(autoscaler.GetOwnerReferences(), func(owner metav1.OwnerReference) bool { return owner.Kind == "ScaledObject" })
+	return autoscaler.GetKind() != "ScaledObject" && !isOfKEDA && (!isSet || minimum > 0)
+}
+
 // keepAutoscaledReplicas keeps the live number of replicas if the render has dropped spec.replicas and an autoscaler targets the
 // object. As long as convoy is the field's only owner, an apply without the field would reset it to 1.
 func (w *objectWriter) keepAutoscaledReplicas(ctx context.Context) error {
@@ -76,10 +84,17 @@ func (w *objectWriter) keepAutoscaledReplicas(ctx context.Context) error {
 	if _, isOurs, _ := unstructured.NestedFieldNoCopy(convoyEntry(live), "fieldsV1", "f:spec", "f:replicas"); !isLive || !isOurs {
 		return nil
 	}
+	autoscalers := w.Autoscalers
 	if !inRender {
-		if autoscalers, err := w.listAutoscalers(ctx); err != nil || !isAutoscaled(w.ref, autoscalers) {
+		if autoscalers, err = w.listAutoscalers(ctx); err != nil {
 			return err
 		}
+	}
+	if replicas == 0 {
+		autoscalers = slices.DeleteFunc(slices.Clone(autoscalers), staysAtZero)
+	}
+	if !isAutoscaled(w.ref, autoscalers) {
+		return nil
 	}
 	if w.dryRun != nil {
 		return unstructured.SetNestedField(w.desired.Object, replicas, "spec", "replicas")

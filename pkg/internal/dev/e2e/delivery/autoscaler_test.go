@@ -43,3 +43,11 @@ func TestATakeoverKeepsAutoscaledReplicas(t *testing.T) {
 	deploy(a, web("", "1")+webAutoscaler)
 	assert.EqualValues(t, 4, *liveWeb(a).Spec.Replicas)
 }
+
+func TestZeroReplicasAreNotHandedToAnAutoscaler(t *testing.T) {
+	a := newApp(t)
+	deploy(a, web("replicas: 0,", "1"))
+	commit(a, web("", "1"), webAutoscaler)
+	a.AwaitReady(2)
+	assert.EqualValues(t, 1, *liveWeb(a).Spec.Replicas)
+}
