@@ -25,8 +25,14 @@ func (w *objectWriter) applyLeniently(ctx context.Context, body *unstructured.Un
 	for {
 		result, err := w.client.Apply(ctx, w.ref.Name, body, options)
 		// The loop ends, because each round removes something from the body.
-		if err == nil || !dropDuplicates(body, err) && !dropRejectedNulls(body, err) {
-			return result, err
+		switch {
+		case err == nil:
+			return result, nil
+		case dropDuplicates(body, err) || dropRejectedNulls(body, err):
+		case duplicateMessage.MatchString(err.Error()):
+			return nil, fmt.Errorf("%w; dropping one of these items could change what the object does, so remove one from the manifest, or give it another key", err)
+		default:
+			return nil, err
 		}
 	}
 }
@@ -37,7 +43,7 @@ var (
 	keyField = regexp.MustCompile(`(\w*)=(?:"(?:[^"\\]|\\.)*"|[^,]*)`)
 )
 
-// dropDuplicates keeps only the last of the list items that an error names as duplicates, and reports whether there were any.
+// dropDuplicates merges the list items that an error names as duplicates where that is safe, and reports whether it did.
 func dropDuplicates(body *unstructured.Unstructured, err error) (changed bool) {
 	for _, match := range duplicateMessage.FindAllStringSubmatch(err.Error(), -1) {
 		list := manifest.KeyedList{Field: match[1]}
@@ -47,8 +53,10 @@ func dropDuplicates(body *unstructured.Unstructured, err error) (changed bool) {
 			}
 		}
 		// Some duplicates are a mistake that Kubernetes rejects from every client, and dropping one would hide it.
-		if !mustBeUnique.Has(list.Field) && (list.Field != "ports" || body.GetKind() != "Service") {
-			changed = list.KeepLast(body) || changed
+		// That is true of all the keyed lists of a custom resource, whose meaning convoy does not know, apart from variables.
+		isKnown := list.Field == "env" || scheme.Scheme.Recognizes(body.GroupVersionKind())
+		if isKnown && !mustBeUnique.Has(list.Field) && (list.Field != "ports" || body.GetKind() != "Service") {
+			changed = list.Merge(body) || changed
 		}
 	}
 	return changed

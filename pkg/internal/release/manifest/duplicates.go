@@ -2,6 +2,8 @@ package manifest
 
 import (
 	"fmt"
+	"maps"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -34,11 +36,15 @@ func DuplicateWarnings(objects []*unstructured.Unstructured) (warnings []string)
 		}
 		found := sets.New[string]()
 		for _, list := range commonKeyedLists {
+			outcome := "the items are merged"
+			if list.Field == "env" {
+				outcome = "the last one is used"
+			}
 			list.visit(obj.Object, func(_ map[string]any, items []any) {
-				for i, next := range list.nextDuplicates(items) {
-					if fields, _ := items[i].(map[string]any); next > 0 {
-						found.Insert(fmt.Sprintf("%s %q lists %v more than once in %s; the last one is used", obj.GetKind(), obj.GetName(), fields[list.Keys[0]], list.Field))
-					}
+				_, dropped := list.merged(items)
+				for _, item := range dropped {
+					fields, _ := item.(map[string]any)
+					found.Insert(fmt.Sprintf("%s %q lists %v more than once in %s; %s", obj.GetKind(), obj.GetName(), fields[list.Keys[0]], list.Field, outcome))
 				}
 			})
 		}
@@ -47,23 +53,77 @@ func DuplicateWarnings(objects []*unstructured.Unstructured) (warnings []string)
 	return warnings
 }
 
-// KeepLast removes each item that a later item repeats, from every such list of the object. It reports whether there were any.
-func (l KeyedList) KeepLast(obj *unstructured.Unstructured) (changed bool) {
+// Merge turns the items with the same key into one, in every such list of the object, and reports whether it changed anything.
+// Of two variables, the last one is used. Other items are left alone if merging them could change their meaning.
+func (l KeyedList) Merge(obj *unstructured.Unstructured) (changed bool) {
 	l.visit(obj.Object, func(parent map[string]any, items []any) {
-		kept := make([]any, 0, len(items))
-		for i, next := range l.nextDuplicates(items) {
-			item := items[i]
-			if next == 0 {
-				kept = append(kept, item)
-				continue
-			}
-			if changed = true; l.Field == "env" {
-				expandVariable(item, items[i+1:next+1])
-			}
+		if kept, dropped := l.merged(items); len(dropped) > 0 {
+			parent[l.Field], changed = kept, true
 		}
-		parent[l.Field] = kept
 	})
 	return changed
+}
+
+// merged returns a list without its duplicates, and the items that were dropped. It does not change items.
+func (l KeyedList) merged(items []any) (kept, dropped []any) {
+	items = slices.Clone(items)
+	if l.Field == "env" && slices.Equal(l.Keys, []string{"name"}) {
+		for i, next := range l.nextDuplicates(items) {
+			if next > 0 && expandVariable(items[i], items[i+1:next+1]) {
+				dropped = append(dropped, items[i])
+			} else {
+				kept = append(kept, items[i])
+			}
+		}
+		return kept, dropped
+	}
+	first := map[string]int{}
+	for _, item := range items {
+		key := l.keyOf(item)
+		text := fmt.Sprintf("%#v", key)
+		if i, isRepeated := first[text]; !isRepeated && key != nil {
+			first[text] = len(kept)
+		} else if isRepeated {
+			if both, ok := l.combine(kept[i], item); ok {
+				kept[i], dropped = both, append(dropped, item)
+				continue
+			}
+		}
+		kept = append(kept, item)
+	}
+	return kept, dropped
+}
+
+// combine returns one item that means the same as two items with the same key, if there is such an item.
+func (l KeyedList) combine(first, second any) (any, bool) {
+	a, _ := first.(map[string]any)
+	b, _ := second.(map[string]any)
+	switch {
+	case reflect.DeepEqual(first, second):
+		return first, true
+	case a == nil || b == nil:
+	case l.Field == "hostAliases":
+		names, _ := a["hostnames"].([]any)
+		more, _ := b["hostnames"].([]any)
+		both := maps.Clone(a)
+		both["hostnames"], _ = KeyedList{}.merged(slices.Concat(names, more))
+		return both, true
+	case l.Field == "ports" && isPartOf(b, a):
+		return first, true
+	case l.Field == "ports" && isPartOf(a, b):
+		return second, true
+	}
+	return nil, false
+}
+
+// isPartOf reports whether a port says nothing that another port with the same number and protocol does not say.
+func isPartOf(port, other map[string]any) bool {
+	for name, value := range port {
+		if name != "protocol" && !reflect.DeepEqual(value, other[name]) {
+			return false
+		}
+	}
+	return true
 }
 
 func (l KeyedList) visit(value any, visitor func(parent map[string]any, items []any)) {
@@ -121,21 +181,29 @@ var variableReference = regexp.MustCompile(`\$\$|\$\([^)]*\)`)
 
 // expandVariable writes the value of a variable that is about to be removed into the later variables that refer to it, as the
 // kubelet would have done. This keeps, for example, a second OPTS with the value "$(OPTS) -v" working.
-func expandVariable(removed any, later []any) {
+// It returns false, and changes nothing, if a reference cannot be replaced. It replaces the items of later with copies.
+func expandVariable(removed any, later []any) bool {
 	variable, _ := removed.(map[string]any)
-	if variable["valueFrom"] != nil {
-		return
-	}
 	value, _ := variable["value"].(string)
-	for _, item := range later {
+	reference, expanded := fmt.Sprintf("$(%v)", variable["name"]), slices.Clone(later)
+	for i, item := range later {
 		other, _ := item.(map[string]any)
-		if text, isText := other["value"].(string); isText && len(value)*strings.Count(text, "$(") <= maxExpansion {
-			other["value"] = variableReference.ReplaceAllStringFunc(text, func(reference string) string {
-				if reference == fmt.Sprintf("$(%v)", variable["name"]) {
-					return value
-				}
-				return reference
-			})
+		text, _ := other["value"].(string)
+		if !slices.Contains(variableReference.FindAllString(text, -1), reference) {
+			continue
 		}
+		if variable["valueFrom"] != nil || len(value)*strings.Count(text, reference) > maxExpansion {
+			return false
+		}
+		other = maps.Clone(other)
+		other["value"] = variableReference.ReplaceAllStringFunc(text, func(found string) string {
+			if found == reference {
+				return value
+			}
+			return found
+		})
+		expanded[i] = other
 	}
+	copy(later, expanded)
+	return true
 }
