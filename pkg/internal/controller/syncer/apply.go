@@ -94,7 +94,8 @@ func (r *reconciler) applyTier(ctx context.Context, applier apply.Applier, objec
 	results := make([]*syncplan.DriftCheck, len(objects))
 	failures := r.sendAll(ctx, objects, func(i int, view view) error {
 		applier := applier
-		applier.AppliedBefore = view.ownerOf(objects[i].Ref).OwnerUID != ""
+		cached := view.get(objects[i].Ref)
+		applier.AppliedBefore = cached != nil && cached.OwnerUID != "" && !cached.MayInherit
 		live, err := applier.Apply(ctx, objects[i])
 		if err != nil {
 			return err

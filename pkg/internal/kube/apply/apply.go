@@ -41,7 +41,8 @@ type Applier struct {
 	Options core.SyncOptions
 	// Autoscalers are the autoscalers of the render, which may not exist in the cluster yet. See AutoscalersIn.
 	Autoscalers []unstructured.Unstructured
-	// AppliedBefore may be set if convoy is known to have applied the object before. It saves Apply one request.
+	// AppliedBefore may be set if convoy is known to have applied the object before, and Live.MayInherit is false.
+	// It saves Apply one request.
 	AppliedBefore bool
 	// BelongsToAnotherRelease reports whether a live object with this Ownership belongs to another Release. It must be set before
 	// DryRun or Apply is called.
@@ -78,13 +79,7 @@ func (a Applier) Apply(ctx context.Context, object manifest.Object) (*unstructur
 			return nil, err
 		}
 	}
-	if err := w.readBeforeTakeover(ctx); err != nil {
-		return nil, err
-	}
-	live, err := w.send(ctx)
-	if err == nil {
-		live, err = w.takeOver(ctx, live)
-	}
+	live, err := w.sendTakingOver(ctx)
 	if err != nil {
 		return nil, w.recreateOrWrapError(ctx, err)
 	}

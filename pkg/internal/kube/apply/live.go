@@ -23,6 +23,8 @@ type Live struct {
 	Ownership
 	deletion.Annotations
 	Fingerprint
+	// MayInherit is true if the object has a field manager that a takeover may replace.
+	MayInherit bool
 	Deleting   bool
 	Finalizers []string
 	Health     health.Verdict
@@ -65,6 +67,7 @@ func toLive(obj *unstructured.Unstructured) *Live {
 		Ownership:       OwnershipOf(obj),
 		Annotations:     deletion.AnnotationsOf(obj),
 		Fingerprint:     FingerprintOf(obj),
+		MayInherit:      mayInherit(obj),
 		Deleting:        obj.GetDeletionTimestamp() != nil,
 		Finalizers:      obj.GetFinalizers(),
 		DeferredTTL:     manifest.DeferredTTL(obj, annotationTTL),

@@ -27,6 +27,7 @@ const (
 
 	// takeoverMarker is an entry of managedFields which says that the takeover is complete, and that kubectl's remaining fields
 	// belong to a person. Without it, the next sync would see no other tool, and conclude that kubectl deployed the object.
+	// The entry also owns the fields that the takeover kept, because an apply that removes a map removes its unowned keys too.
 	takeoverMarker = FieldManager + "-takeover"
 )
 
@@ -61,7 +62,7 @@ func isDeploymentTool(entry metav1.ManagedFieldsEntry, live metav1.Object) bool 
 	}
 }
 
-// previousManagers returns the field managers that convoy replaces. live is the object after convoy has applied it.
+// previousManagers returns the field managers that convoy replaces.
 func (w *objectWriter) previousManagers(live *unstructured.Unstructured) []string {
 	var managers []string
 	entries, annotations := live.GetManagedFields(), live.GetAnnotations()
@@ -98,7 +99,7 @@ func (w *objectWriter) deployingKubectl(live *unstructured.Unstructured) (manage
 		fields, overlaps := fieldsOf(live, entry), false
 		rendered := fieldsOf(live, slices.DeleteFunc(live.GetManagedFields(), func(e metav1.ManagedFieldsEntry) bool { return !isConvoyEntry(e) })...)
 		for field := range fields.Leaves().All() {
-			overlaps = overlaps || rendered.Has(field) && !managedfields.IsListKey(field)
+			overlaps = overlaps || (rendered.Has(field) || rendered.Empty() && w.renders(field)) && !managedfields.IsListKey(field)
 		}
 		isAlone := !slices.ContainsFunc(entries, func(other metav1.ManagedFieldsEntry) bool {
 			return other.Subresource == "" && !slices.Contains([]string{entry.Manager, FieldManager, kubectlLastApplied}, other.Manager)
@@ -119,6 +120,21 @@ func (w *objectWriter) deployingKubectl(live *unstructured.Unstructured) (manage
 		}
 	}
 	return managers
+}
+
+func mayInherit(live *unstructured.Unstructured) bool {
+	for entry := range managedfields.Entries(live) {
+		if isDeploymentTool(entry, live) || isKubectlApply(entry) {
+			return true
+		}
+	}
+	return false
+}
+
+// renders reports whether the manifest contains a field.
+func (w *objectWriter) renders(field fieldpath.Path) bool {
+	_, found := managedfields.Locate(field, w.desired.Object)
+	return found
 }
 
 func isTakeoverMarker(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == takeoverMarker }

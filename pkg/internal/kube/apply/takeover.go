@@ -1,13 +1,13 @@
 package apply
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"regexp"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
@@ -18,39 +18,92 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/util/managedfields"
 )
 
-// readBeforeTakeover remembers the live object if convoy has never applied it. The apply changes who owns the fields.
-func (w *objectWriter) readBeforeTakeover(ctx context.Context) error {
-	if w.AppliedBefore {
-		return nil
+// sendTakingOver applies the object, and makes convoy the only owner of the fields that the previous tool deployed or that
+// overwrite set. Otherwise the previous field manager would share these fields forever, and a field that is removed from the
+// render would stay on the object.
+//
+// The owners change before the apply, so that the object goes from the previous tool's state to the render in one write.
+func (w *objectWriter) sendTakingOver(ctx context.Context) (applied *unstructured.Unstructured, err error) {
+	if !w.AppliedBefore {
+		live, err := Get(ctx, w.Target, w.ref)
+		if live != nil {
+			if convoyEntry(live) == nil {
+				w.beforeTakeover = live
+			}
+			applied, err = w.takeOver(ctx, live)
+		}
+		if err != nil {
+			return nil, err
+		}
 	}
-	live, err := Get(ctx, w.Target, w.ref)
-	if live != nil && convoyEntry(live) == nil {
-		w.beforeTakeover = live
+	if applied == nil {
+		if applied, err = w.send(ctx); err != nil {
+			return nil, err
+		}
 	}
-	return err
+	// The apply itself may have added the entry of overwriteManager or beforeFirstApply.
+	again, err := w.takeOver(ctx, applied)
+	return cmp.Or(again, applied), err
 }
 
-// takeOver makes convoy the only owner of the fields that the previous tool deployed or that overwrite set, and then applies the
-// object again. Otherwise the previous field manager would share these fields forever, and a field that is removed from the
-// render would stay on the object.
-func (w *objectWriter) takeOver(ctx context.Context, live *unstructured.Unstructured) (*unstructured.Unstructured, error) {
-	err := retry.RetryOnConflict(retry.DefaultRetry, func() error {
-		entries, err := w.entriesAfterTakeover(live)
-		if err != nil || entries == nil {
-			return err
+// takeOver moves the fields of the previous managers to convoy, and applies the object. It returns nil if no field has to move.
+func (w *objectWriter) takeOver(ctx context.Context, live *unstructured.Unstructured) (_ *unstructured.Unstructured, err error) {
+	if w.client, err = w.Target.Writer(w.ref); err != nil {
+		return nil, err
+	}
+	var written *unstructured.Unstructured
+	isStale := false
+	err = retry.RetryOnConflict(retry.DefaultBackoff, func() (err error) {
+		if isStale {
+			if live, err = w.client.Get(ctx, w.ref.Name, metav1.GetOptions{}); err != nil {
+				return err
+			}
 		}
-		_, patchErr := w.setManagedFields(ctx, live, entries)
-		if patchErr != nil && !apierrors.IsConflict(patchErr) {
-			return patchErr
+		isStale = true
+		entries, err := w.entriesAfterTakeover(live, func(inherited, ofOthers *fieldpath.Set) (*fieldpath.Set, error) {
+			return w.rejectedRemovals(ctx, live, inherited, ofOthers)
+		})
+		if err == nil && entries != nil {
+			written, err = w.setManagedFields(ctx, live, entries)
 		}
-		applied, err := w.send(ctx)
+		return err
+	})
+	if err != nil || written == nil {
+		return nil, err
+	}
+	applied, err := w.send(ctx)
+	if err == nil {
+		return applied, nil
+	}
+	// The dry runs only approximate the apply. If it fails all the same, an inherited removal must not be the reason.
+	if err := w.undoTakeover(ctx, live); err != nil {
+		return nil, err
+	}
+	if !isRejection(err) {
+		return nil, err
+	}
+	w.options.KeepClientSideFields = true
+	return w.send(ctx)
+}
+
+// undoTakeover gives the fields back to the managers that owned them in before.
+func (w *objectWriter) undoTakeover(ctx context.Context, before *unstructured.Unstructured) error {
+	return retry.RetryOnConflict(retry.DefaultBackoff, func() error {
+		live, err := w.client.Get(ctx, w.ref.Name, metav1.GetOptions{})
 		if err != nil {
 			return err
 		}
-		live = applied
-		return patchErr
+		entries := slices.DeleteFunc(live.GetManagedFields(), func(e metav1.ManagedFieldsEntry) bool { return isConvoyEntry(e) || isTakeoverMarker(e) })
+		for _, old := range before.GetManagedFields() {
+			if !slices.ContainsFunc(entries, func(e metav1.ManagedFieldsEntry) bool {
+				return e.Manager == old.Manager && e.Operation == old.Operation && e.Subresource == old.Subresource && e.APIVersion == old.APIVersion
+			}) {
+				entries = append(entries, old)
+			}
+		}
+		_, err = w.setManagedFields(ctx, live, entries)
+		return err
 	})
-	return live, err
 }
 
 // setManagedFields replaces the object's managedFields. It returns a conflict if the object has changed since live was read.
@@ -63,44 +116,79 @@ func (w *objectWriter) setManagedFields(ctx context.Context, live metav1.Object,
 }
 
 // entriesAfterTakeover returns the object's managedFields, with the entries of the previous managers merged into convoy's entry.
-// It returns nil if nothing has to change, or if convoy has no entry.
-func (w *objectWriter) entriesAfterTakeover(live *unstructured.Unstructured) ([]metav1.ManagedFieldsEntry, error) {
+// It returns nil if nothing has to change. findRejected returns the inherited fields that the API server refuses to remove.
+func (w *objectWriter) entriesAfterTakeover(
+	live *unstructured.Unstructured, findRejected func(inherited, ofOthers *fieldpath.Set) (*fieldpath.Set, error),
+) ([]metav1.ManagedFieldsEntry, error) {
 	entries := live.GetManagedFields()
+	if w.beforeTakeover != nil && !slices.ContainsFunc(entries, isConvoyEntry) {
+		entries = append(entries, metav1.ManagedFieldsEntry{
+			Manager: FieldManager, Operation: metav1.ManagedFieldsOperationApply, APIVersion: live.GetAPIVersion(), FieldsV1: metav1.NewFieldsV1("{}"),
+		})
+	}
 	own := slices.IndexFunc(entries, isConvoyEntry)
 	if own < 0 || len(entries) == 1 {
 		return nil, nil
 	}
-	managers := w.previousManagers(live)
+	managers, apiVersion := w.previousManagers(live), entries[own].APIVersion
 	isInherited := func(entry metav1.ManagedFieldsEntry) bool {
 		return entry.Subresource == "" && slices.Contains(managers, entry.Manager)
 	}
-	fields, inherits, replacesTool := fieldsOf(live, entries[own]), false, false
-	for _, entry := range entries {
+	ours, inherited, kept, ofOthers := fieldsOf(live, entries[own]), fieldpath.NewSet(), fieldpath.NewSet(), fieldpath.NewSet()
+	inherits, replacesTool := false, false
+	for i, entry := range entries {
 		if !isInherited(entry) {
+			if i != own {
+				ofOthers = ofOthers.Union(fieldsOf(live, entry))
+			}
 			continue
 		}
 		// The fields of overwriteManager are not inherited, because the apply that follows an overwrite owns all the rendered
 		// fields. Field paths are valid only for the API version of their entry.
 		inherits, replacesTool = true, replacesTool || entry.Manager != overwriteManager
-		if entry.Manager != overwriteManager && entry.APIVersion == entries[own].APIVersion {
-			fields = fields.Union(inheritedFields(live, entry))
+		if entry.Manager == overwriteManager || entry.APIVersion != apiVersion {
+			continue
+		}
+		for field := range inheritedFields(live, entry).All() {
+			switch {
+			case ours.Has(field) || w.renders(field):
+				inherited.Insert(field)
+			case isIrreplaceable(live, entry, field):
+				kept.Insert(field)
+			case !w.isDefaultedHostPort(entry, field):
+				inherited.Insert(field)
+			}
 		}
 	}
-	if err := setFields(&entries[own], fields); err != nil {
+	// kubectl needs its annotation to go on managing the fields that stay.
+	if !kept.Empty() && inherited.Has(lastAppliedField) {
+		kept.Insert(lastAppliedField)
+	}
+	inherited = inherited.Difference(kept)
+	rejected, err := findRejected(inherited.Difference(ours), ofOthers.Union(kept))
+	if err != nil {
 		return nil, err
 	}
-	marker := metav1.ManagedFieldsEntry{Manager: takeoverMarker, Operation: metav1.ManagedFieldsOperationUpdate, APIVersion: entries[own].APIVersion}
+	removable := inherited.RecursiveDifference(rejected)
+	kept = kept.Union(inherited.Difference(removable))
+	if err := setFields(&entries[own], ours.Union(removable)); err != nil {
+		return nil, err
+	}
 	entries = slices.DeleteFunc(entries, isInherited)
 	isTakeover := replacesTool || w.beforeTakeover != nil && !w.options.KeepClientSideFields
-	if isTakeover && slices.ContainsFunc(entries, isKubectlApply) && !slices.ContainsFunc(entries, isTakeoverMarker) {
+	marker := slices.IndexFunc(entries, isTakeoverMarker)
+	switch {
+	case marker >= 0 && inherits:
+		return entries, setFields(&entries[marker], kept.Union(fieldsOf(live, entries[marker])))
+	case marker < 0 && (!kept.Empty() || isTakeover && slices.ContainsFunc(entries, isKubectlApply)):
 		// An entry has to own something. Owning the map of annotations has no effect on the annotations in it.
-		err := setFields(&marker, fieldpath.NewSet(annotationsMap))
-		return append(entries, marker), err
+		kept.Insert(annotationsMap)
+		entries = append(entries, metav1.ManagedFieldsEntry{Manager: takeoverMarker, Operation: metav1.ManagedFieldsOperationUpdate, APIVersion: apiVersion})
+		return entries, setFields(&entries[len(entries)-1], kept)
+	case inherits:
+		return entries, nil
 	}
-	if !inherits {
-		return nil, nil
-	}
-	return entries, nil
+	return nil, nil
 }
 
 func setFields(entry *metav1.ManagedFieldsEntry, fields *fieldpath.Set) error {

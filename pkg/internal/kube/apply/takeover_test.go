@@ -1,6 +1,7 @@
 package apply
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"testing"
@@ -63,6 +64,8 @@ func TestTakeoverOfFieldManagers(t *testing.T) {
 	for name, test := range map[string]struct {
 		entries entries
 		tracked bool
+		// kind is Pod if it is empty.
+		kind string
 		// first is true if convoy has just applied the object for the first time.
 		first       bool
 		ignored     []core.IgnoreDifferences
@@ -82,7 +85,7 @@ func TestTakeoverOfFieldManagers(t *testing.T) {
 		},
 		"the stringData of a client-side apply counts as data": {
 			entries:     entries{convoy, entry(t, argo, update, "data old")},
-			lastApplied: `{"apiVersion": "v1", "kind": "Secret", "stringData": {"old": "b"}}`, want: []string{"convoy: .data.a .data.old"},
+			lastApplied: `{"apiVersion": "v1", "kind": "Secret", "stringData": {"old": "b"}}`, kind: "Secret", want: []string{"convoy: .data.a .data.old"},
 		},
 		"without a last-applied annotation, only Argo CD's annotations are inherited": {
 			entries: entries{convoy, entry(t, argo, update, "data old", "metadata annotations "+argoTrackingID)},
@@ -121,7 +124,19 @@ func TestTakeoverOfFieldManagers(t *testing.T) {
 			entries: entries{convoy, entry(t, fluxKustomize, update, "metadata finalizers"), entry(t, fluxHelm, update, "metadata finalizers")},
 		},
 		"the stringData of a server-side apply counts as data": {
-			entries: entries{convoy, entry(t, "helm", apply, "stringData old")}, want: []string{inherited + " .stringData.old"},
+			entries: entries{convoy, entry(t, argo, apply, "stringData old")}, kind: "Secret", want: []string{inherited + " .stringData.old"},
+		},
+		"a Secret keeps a key of Helm that is not rendered": {
+			entries: entries{entry(t, "helm", update, "data a", "data old")}, kind: "Secret", first: true,
+			want: []string{"convoy: .data.a", "convoy-takeover: .data.old .metadata.annotations"},
+		},
+		"a ConfigMap keeps a key of kubectl that is not rendered": {
+			entries: entries{serverSide(later, "data a", "data old")}, kind: "ConfigMap", first: true,
+			want: []string{"convoy: .data.a", "convoy-takeover: .data.old .metadata.annotations"},
+		},
+		"a ConfigMap loses a key of Helm": {entries: entries{entry(t, "helm", update, "data a", "data old")}, kind: "ConfigMap", first: true, want: []string{inherited}},
+		"a Secret that Argo CD tracks loses a key of kubectl": {
+			entries: entries{convoy, entry(t, kubectl, update, "data old")}, kind: "Secret", tracked: true, lastApplied: lastApplied, want: []string{inherited},
 		},
 		"a manager in ignoreDifferences keeps its fields": {
 			entries: entries{convoy, entry(t, "helm", apply, "data old")}, ignored: []core.IgnoreDifferences{{ManagedFieldsManagers: []string{"helm"}}},
@@ -161,7 +176,7 @@ func TestTakeoverOfFieldManagers(t *testing.T) {
 		"an update by convoy does not count as its apply": {entries: entries{entry(t, FieldManager, update, "data a"), entry(t, argo, apply, "data old")}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			live := newObject(t, "Secret", "")
+			live := newObject(t, cmp.Or(test.kind, "Pod"), "")
 			annotations := map[string]string{}
 			if test.tracked {
 				annotations[argoTrackingID] = "shop:/Secret:shop/web"
@@ -174,13 +189,13 @@ func TestTakeoverOfFieldManagers(t *testing.T) {
 
 			live.SetCreationTimestamp(earlier)
 
-			w := &objectWriter{options: test.options, ignored: test.ignored}
+			w := &objectWriter{options: test.options, ignored: test.ignored, desired: parse(t, "{data: {a: a}}")}
 			w.Release = &core.Release{ObjectMeta: metav1.ObjectMeta{CreationTimestamp: metav1.Unix(200, 0)}}
 			if test.first {
 				w.beforeTakeover = live.DeepCopy()
 				w.beforeTakeover.SetManagedFields(slices.DeleteFunc(live.GetManagedFields(), isConvoyEntry))
 			}
-			got, err := w.entriesAfterTakeover(live)
+			got, err := w.entriesAfterTakeover(live, func(_, _ *fieldpath.Set) (*fieldpath.Set, error) { return fieldpath.NewSet(), nil })
 			require.NoError(t, err)
 			assert.Equal(t, test.want, describeEntries(t, got))
 		})

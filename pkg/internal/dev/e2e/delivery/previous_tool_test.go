@@ -47,11 +47,11 @@ func TestTheFieldsOfThePreviousToolAreInherited(t *testing.T) {
 			a.MustKubectl("patch", "secret", "web", `--patch={"stringData": {"mine": "c"}}`)
 			before, _, _, _ := readShop(a)
 
-			// The Secret's key is already missing from the first render. The sidecar is removed later.
+			// The Secret's key is missing from the first render, and stays. The sidecar is removed later.
 			deploy(a, strings.Replace(withSidecar(shop(true)), ", old: b", "", 1))
 			after, _, _, secret := readShop(a)
 			assert.Equal(t, before, after)
-			assert.Equal(t, map[string][]byte{"key": []byte("a"), "mine": []byte("c")}, secret.Data)
+			assert.Equal(t, map[string][]byte{"key": []byte("a"), "old": []byte("b"), "mine": []byte("c")}, secret.Data)
 			assert.Equal(t, tool.isHelm, secret.Annotations[helmAnnotation] != "")
 
 			commit(a, shop(false))
