@@ -96,7 +96,7 @@ func TestDeletingARelease(t *testing.T) {
 			wantSteps: steps{"CheckOtherReleases db web"}, wantRequeue: minPollInterval,
 		},
 		"a dropped PVC that may have moved to another Release is not deleted": {
-			installed: objects{pvc("data"), configMap("web", "v1")},
+			installed: objects{dataPVC(), configMap("web", "v1")},
 			then: func(w *testWorld) {
 				w.outcomes[CheckOtherReleases] = Outcome{Others: &OtherReleases{Unknown: []string{"team/other"}}}
 				w.push(configMap("web", "v1"))

@@ -84,7 +84,7 @@ func TestTheDryRunAndThePreSyncHooks(t *testing.T) {
 				"to let convoy delete and recreate the object, set spec.syncPolicy.options.recreate, or run: kubectl convoy release sync app --force -n team"},
 		},
 		"recreate is not suggested for a PVC": {
-			then:      func(w *testWorld) { w.push(pvc("data")); w.failures["DryRun data"] = immutable },
+			then:      func(w *testWorld) { w.push(dataPVC()); w.failures["DryRun data"] = immutable },
 			wantSteps: steps{"StoreNextSync", "DryRun data"}, wantRequeue: 5 * time.Second,
 			wantConditions: conditions{"Applied": "False/DryRunFailed: immutable; convoy never recreates an object of this kind"},
 		},

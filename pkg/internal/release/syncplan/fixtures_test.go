@@ -26,8 +26,8 @@ func configMap(name, version string) manifest.Object {
 	return objectOf("ConfigMap", name, version, 0)
 }
 
-func pvc(name string) manifest.Object {
-	return objectOf("PersistentVolumeClaim", name, "v1", 0)
+func dataPVC() manifest.Object {
+	return objectOf("PersistentVolumeClaim", "data", "v1", 0)
 }
 
 func namespace(name string) manifest.Object {

@@ -21,7 +21,7 @@ const (
 
 // commits are the renders that the source can have. They have up to three waves, and each drops objects that another has.
 var commits = []objects{
-	{pvc(keptObject), configMap("settings", "v1"), inWave(1, core.WaitForHealthy, "web", "v1"), inWave(2, "", "worker", "v1")},
+	{dataPVC(), configMap("settings", "v1"), inWave(1, core.WaitForHealthy, "web", "v1"), inWave(2, "", "worker", "v1")},
 	{configMap("settings", "v2"), inWave(1, core.WaitForHealthy, "cache", "v1"), inWave(1, core.WaitForHealthy, "web", "v2")},
 	{configMap("settings", "v1"), inWave(1, "", "web", "broken"), inWave(2, core.WaitForHealthy, "worker", "v2")},
 	{configMap("cache", "v1"), inWave(1, "", "web", "broken")},

@@ -16,7 +16,7 @@ import (
 
 func TestWhatIsPruned(t *testing.T) {
 	web := configMap("web", "v1")
-	installed, withPVC := objects{configMap("old", "v1"), web}, objects{pvc("data"), web}
+	installed, withPVC := objects{configMap("old", "v1"), web}, objects{dataPVC(), web}
 	// drop syncs a render that has only web, and stops before the prune. The scenario's last reconcile then prunes.
 	drop := func(then func(*testWorld)) func(*testWorld) {
 		return func(w *testWorld) {
