@@ -14,31 +14,27 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/dev/e2e/harness"
 )
 
-func quota(resource string, limit int) string {
-	return fmt.Sprintf("---\n{apiVersion: v1, kind: ResourceQuota, metadata: {name: limits}, spec: {hard: {%s: '%d'}}}\n", resource, limit)
+func quota(services int) string {
+	return fmt.Sprintf("---\n{apiVersion: v1, kind: ResourceQuota, metadata: {name: limits}, spec: {hard: {services: '%d'}}}\n", services)
 }
 
 func service(name string) string {
 	return fmt.Sprintf("---\n{apiVersion: v1, kind: Service, metadata: {name: %s}, spec: {clusterIP: None}}\n", name)
 }
 
-// awaitQuota waits until Kubernetes enforces the quota, and has counted the Services.
-func awaitQuota(a *harness.App, used int64) {
-	a.Eventually("the quota to be enforced", func() bool {
-		var quota corev1.ResourceQuota
-		return a.Exists("limits", &quota) && quota.Status.Used.Name(corev1.ResourceServices, "").Value() == used
-	})
-}
-
 func TestOneCommitMayRaiseAQuotaAndUseIt(t *testing.T) {
 	a := newApp(t)
-	deploy(a, quota("services", 1)+service("first"), quickRetries)
-	awaitQuota(a, 1)
+	// A quota of 0 is full without any object to count. Kubernetes can miss an object that is created together with its quota.
+	deploy(a, quota(0), quickRetries)
+	a.Eventually("the quota to be enforced", func() bool {
+		output, _ := a.Kubectl("create", "service", "clusterip", "probe", "--clusterip=None", "--dry-run=server")
+		return strings.Contains(output, "exceeded quota")
+	})
 
-	commit(a, quota("services", 1), service("first"), service("second"))
+	commit(a, quota(0), service("web"))
 	awaitMessage(a, core.ConditionApplied, core.ReasonDryRunFailed, "exceeded quota")
 
-	commit(a, quota("services", 2), service("first"), service("second"))
+	commit(a, quota(1), service("web"))
 	a.AwaitReady(3)
 }
 
