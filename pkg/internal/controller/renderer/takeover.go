@@ -19,14 +19,7 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/release/manifest"
 )
 
-const (
-	// Helm and Argo CD put these annotations on the objects that they deploy. The label app.kubernetes.io/managed-by proves
-	// nothing, because charts set it to Helm whichever tool renders them.
-	helmReleaseAnnotation  = "meta.helm.sh/release-name"
-	argoTrackingAnnotation = "argocd.argoproj.io/tracking-id"
-
-	maxConcurrentReads = 8
-)
+const maxConcurrentReads = 8
 
 func (r *renderPlan) hasChart() bool {
 	return slices.ContainsFunc(r.parts, func(p *part) bool { return p.plan.Content.Helm != nil })
@@ -108,7 +101,7 @@ func isWorkload(ref manifest.Ref) bool {
 // workload may have been created by hand to prepare the install, so it counts only if Helm or Argo CD has deployed it.
 func showsInstallation(live *unstructured.Unstructured) bool {
 	annotations := live.GetAnnotations()
-	return isWorkload(manifest.RefOf(live)) || cmp.Or(annotations[helmReleaseAnnotation], annotations[argoTrackingAnnotation]) != ""
+	return isWorkload(manifest.RefOf(live)) || cmp.Or(annotations[apply.HelmReleaseAnnotation], annotations[apply.ArgoTrackingAnnotation]) != ""
 }
 
 // hasInstalledObject reports whether any of the objects shows an existing installation.

@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/convoy-release/convoy/pkg/internal/kube/apply"
 	"github.com/convoy-release/convoy/pkg/internal/release/manifest"
 )
 
@@ -43,8 +44,8 @@ func TestWhichLiveObjectsShowAnInstallation(t *testing.T) {
 		want                         bool
 	}{
 		"any workload does":                      {"apps/v1", "StatefulSet", "note", true},
-		"an object that Helm deployed does":      {"example.com/v1", "Database", helmReleaseAnnotation, true},
-		"an object that Argo CD deployed does":   {"v1", "Service", argoTrackingAnnotation, true},
+		"an object that Helm deployed does":      {"example.com/v1", "Database", apply.HelmReleaseAnnotation, true},
+		"an object that Argo CD deployed does":   {"v1", "Service", apply.ArgoTrackingAnnotation, true},
 		"an object created by hand does not":     {"v1", "Secret", "note", false},
 		"a Deployment of another group does not": {"example.com/v1", "Deployment", "note", false},
 	} {

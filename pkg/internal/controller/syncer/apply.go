@@ -59,8 +59,9 @@ func (r *reconciler) apply(ctx context.Context, step syncplan.Step) syncplan.Out
 	if len(outcome.Failures) > 0 {
 		return outcome
 	}
+	applier := r.applier(r.overrides())
 	for tier := range tiers(step.Objects) {
-		if outcome.Failures = r.applyTier(ctx, r.applier(r.overrides()), step.ToSend(tier), outcome.DriftChecks); len(outcome.Failures) > 0 {
+		if outcome.Failures = r.applyTier(ctx, applier, step.ToSend(tier), outcome.DriftChecks); len(outcome.Failures) > 0 {
 			break
 		}
 		outcome.Applied += len(tier)

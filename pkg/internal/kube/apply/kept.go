@@ -26,7 +26,7 @@ var (
 // security policies and backups. Argo CD's fields all come from a repository, so none of them is irreplaceable.
 func isIrreplaceable(live *unstructured.Unstructured, entry metav1.ManagedFieldsEntry, field fieldpath.Path) bool {
 	isTool := isDeploymentTool(entry, live)
-	if slices.Contains(argoManagers, entry.Manager) || !isTool && live.GetAnnotations()[argoTrackingID] != "" {
+	if slices.Contains(argoManagers, entry.Manager) || !isTool && live.GetAnnotations()[ArgoTrackingAnnotation] != "" {
 		return false
 	}
 	switch live.GroupVersionKind().GroupKind().String() {

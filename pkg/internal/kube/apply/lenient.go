@@ -53,7 +53,7 @@ func dropDuplicates(body *unstructured.Unstructured, err error) (changed bool) {
 			}
 		}
 		// Some duplicates are a mistake that Kubernetes rejects from every client, and dropping one would hide it.
-		// That is true of all the keyed lists of a custom resource, whose meaning convoy does not know, apart from variables.
+		// The same applies to all the keyed lists of a custom resource, whose meaning convoy does not know, apart from variables.
 		isKnown := list.Field == "env" || scheme.Scheme.Recognizes(body.GroupVersionKind())
 		if isKnown && !mustBeUnique.Has(list.Field) && (list.Field != "ports" || body.GetKind() != "Service") {
 			changed = list.Merge(body) || changed

@@ -13,8 +13,10 @@ import (
 )
 
 const (
-	argoTrackingID  = "argocd.argoproj.io/tracking-id"
-	helmReleaseName = "meta.helm.sh/release-name"
+	// Argo CD and Helm put these annotations on the objects that they deploy. The label app.kubernetes.io/managed-by proves
+	// nothing, because charts set it to Helm whichever tool renders them.
+	ArgoTrackingAnnotation = "argocd.argoproj.io/tracking-id"
+	HelmReleaseAnnotation  = "meta.helm.sh/release-name"
 
 	fluxHelm          = "helm-controller"
 	fluxKustomize     = "kustomize-controller"
@@ -56,7 +58,7 @@ func isDeploymentTool(entry metav1.ManagedFieldsEntry, live metav1.Object) bool 
 	case entry.Manager == fluxKustomize:
 		return entry.Operation == metav1.ManagedFieldsOperationApply
 	case entry.Manager == fluxHelm:
-		return live.GetAnnotations()[helmReleaseName] != ""
+		return live.GetAnnotations()[HelmReleaseAnnotation] != ""
 	default:
 		return isHelm(entry.Manager) || slices.Contains(argoManagers, entry.Manager)
 	}
@@ -71,11 +73,11 @@ func (w *objectWriter) previousManagers(live *unstructured.Unstructured) []strin
 			managers = append(managers, entry.Manager)
 		}
 	}
-	if annotations[argoTrackingID] != "" {
+	if annotations[ArgoTrackingAnnotation] != "" {
 		managers = append(managers, kubectlClientSide, beforeFirstApply)
 	}
 	// If another tool deployed the object, kubectl's fields were applied by a person.
-	if len(managers) == 0 && annotations[helmReleaseName] == "" && !slices.ContainsFunc(entries, isTakeoverMarker) {
+	if len(managers) == 0 && annotations[HelmReleaseAnnotation] == "" && !slices.ContainsFunc(entries, isTakeoverMarker) {
 		managers = w.deployingKubectl(live)
 	}
 	managers = slices.DeleteFunc(managers, func(manager string) bool {

@@ -254,7 +254,7 @@ func lastApplied(live *unstructured.Unstructured) map[string]any {
 	if manifest.RefOf(declared).Is(manifest.Secret) {
 		mergeStringData(declared)
 	}
-	manifest.Annotate(declared, argoTrackingID, "")
+	manifest.Annotate(declared, ArgoTrackingAnnotation, "")
 	manifest.Annotate(declared, corev1.LastAppliedConfigAnnotation, "")
 	return declared.Object
 }

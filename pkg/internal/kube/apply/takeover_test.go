@@ -88,8 +88,8 @@ func TestTakeoverOfFieldManagers(t *testing.T) {
 			lastApplied: `{"apiVersion": "v1", "kind": "Secret", "stringData": {"old": "b"}}`, kind: "Secret", want: []string{"convoy: .data.a .data.old"},
 		},
 		"without a last-applied annotation, only Argo CD's annotations are inherited": {
-			entries: entries{convoy, entry(t, argo, update, "data old", "metadata annotations "+argoTrackingID)},
-			want:    []string{"convoy: .data.a .metadata.annotations." + argoTrackingID},
+			entries: entries{convoy, entry(t, argo, update, "data old", "metadata annotations "+ArgoTrackingAnnotation)},
+			want:    []string{"convoy: .data.a .metadata.annotations." + ArgoTrackingAnnotation},
 		},
 		"an invalid last-applied annotation is inherited, but its content is not used": {
 			entries:     entries{convoy, entry(t, argo, update, "data old", "metadata annotations "+corev1.LastAppliedConfigAnnotation)},
@@ -179,7 +179,7 @@ func TestTakeoverOfFieldManagers(t *testing.T) {
 			live := newObject(t, cmp.Or(test.kind, "Pod"), "")
 			annotations := map[string]string{}
 			if test.tracked {
-				annotations[argoTrackingID] = "shop:/Secret:shop/web"
+				annotations[ArgoTrackingAnnotation] = "shop:/Secret:shop/web"
 			}
 			if test.lastApplied != "" {
 				annotations[corev1.LastAppliedConfigAnnotation] = test.lastApplied
@@ -209,7 +209,7 @@ func TestFieldsThatATakeoverNeverRemoves(t *testing.T) {
 		"PersistentVolume":      {"spec claimRef name"},
 		"Namespace":             {"metadata labels name"},
 		"Deployment": {
-			"metadata annotations " + helmReleaseName, "metadata labels app.kubernetes.io/managed-by",
+			"metadata annotations " + HelmReleaseAnnotation, "metadata labels app.kubernetes.io/managed-by",
 			"spec template metadata annotations kubectl.kubernetes.io/restartedAt",
 		},
 	} {
