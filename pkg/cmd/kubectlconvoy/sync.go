@@ -66,8 +66,8 @@ used only with --dry-run.`,
 }
 
 type syncFlags struct {
-	dryRun, prune, noHooks, force     bool
-	resources, revisions, info, local []string
+	dryRun, prune, noHooks, force, refresh bool
+	resources, revisions, info, local      []string
 }
 
 func (f *syncFlags) addTo(cmd *cobra.Command) {
@@ -78,6 +78,8 @@ func (f *syncFlags) addTo(cmd *cobra.Command) {
 		"Whether to delete objects that are no longer rendered. If not set, spec.syncPolicy.prune.orphaned of the Release decides.")
 	flags.BoolVar(&f.noHooks, "no-hooks", false, "If true, do not run any hooks.")
 	flags.BoolVar(&f.force, "force", false, "If true, delete and recreate an object when one of its immutable fields must change.")
+	flags.BoolVar(&f.refresh, "refresh", false,
+		"If true, render again even if no input has changed. A chart then generates new random values, unless it keeps them with lookup.")
 	flags.StringArrayVar(&f.resources, "resource", nil,
 		"Sync only this object, given as KIND[.GROUP]/[NAMESPACE/]NAME or GROUP:KIND:[NAMESPACE/]NAME. No hooks run. Can be repeated.")
 	flags.StringArrayVar(&f.revisions, "revision", nil,
@@ -91,6 +93,7 @@ func (f *syncFlags) addTo(cmd *cobra.Command) {
 
 func (f *syncFlags) addOptions(spec *core.SyncRequestSpec) error {
 	spec.DryRun, spec.NoHooks, spec.Force = spec.DryRun || f.dryRun, spec.NoHooks || f.noHooks, spec.Force || f.force
+	spec.Refresh = spec.Refresh || f.refresh
 	for _, arg := range f.resources {
 		selector, err := inputfile.ParseResource(arg)
 		if err != nil {

@@ -6537,6 +6537,14 @@ func (m *SyncRequestSpec) MarshalToSizedBuffer(dAtA []byte) (int, error) {
 	_ = i
 	var l int
 	_ = l
+	i--
+	if m.Refresh {
+		dAtA[i] = 1
+	} else {
+		dAtA[i] = 0
+	}
+	i--
+	dAtA[i] = 0x40
 	{
 		size, err := m.SyncOverrides.MarshalToSizedBuffer(dAtA[:i])
 		if err != nil {
@@ -9236,6 +9244,7 @@ func (m *SyncRequestSpec) Size() (n int) {
 	}
 	l = m.SyncOverrides.Size()
 	n += 1 + l + sovGenerated(uint64(l))
+	n += 2
 	return n
 }
 
@@ -11054,6 +11063,7 @@ func (this *SyncRequestSpec) String() string {
 		`Sources:` + repeatedStringForSources + `,`,
 		`Manifests:` + fmt.Sprintf("%v", this.Manifests) + `,`,
 		`SyncOverrides:` + strings.Replace(strings.Replace(this.SyncOverrides.String(), "SyncOverrides", "SyncOverrides", 1), `&`, ``, 1) + `,`,
+		`Refresh:` + fmt.Sprintf("%v", this.Refresh) + `,`,
 		`}`,
 	}, "")
 	return s
@@ -31704,6 +31714,26 @@ func (m *SyncRequestSpec) Unmarshal(dAtA []byte) error {
 				return err
 			}
 			iNdEx = postIndex
+		case 8:
+			if wireType != 0 {
+				return fmt.Errorf("proto: wrong wireType = %d for field Refresh", wireType)
+			}
+			var v int
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return ErrIntOverflowGenerated
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				v |= int(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
+			m.Refresh = bool(v != 0)
 		default:
 			iNdEx = preIndex
 			skippy, err := skipGenerated(dAtA[iNdEx:])

@@ -93,6 +93,11 @@ type SyncRequestSpec struct {
 	// +listType=atomic
 	Manifests []string `json:"manifests,omitempty" protobuf:"bytes,6,rep,name=manifests"`
 
+	// Refresh renders the content again, even if convoy has a stored render of the same inputs. A chart then generates new random
+	// values, unless it keeps them with lookup. A pinned Release rejects this option. The default is false.
+	// +optional
+	Refresh bool `json:"refresh,omitempty" protobuf:"varint,8,opt,name=refresh"`
+
 	SyncOverrides `json:",inline" protobuf:"bytes,7,opt,name=syncOverrides"`
 }
 

@@ -6,10 +6,6 @@
 package openapi
 
 import (
-	v1alpha1 "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
-	extensionsv1alpha1 "github.com/convoy-release/convoy/pkg/apis/extensions/v1alpha1"
-	v1beta1 "github.com/convoy-release/convoy/pkg/apis/pullup/v1beta1"
-	sourcev1alpha1 "github.com/convoy-release/convoy/pkg/apis/source/v1alpha1"
 	v1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	v1alpha3 "k8s.io/api/scheduling/v1alpha3"
@@ -20,6 +16,11 @@ import (
 	version "k8s.io/apimachinery/pkg/version"
 	common "k8s.io/kube-openapi/pkg/common"
 	spec "k8s.io/kube-openapi/pkg/validation/spec"
+
+	v1alpha1 "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	extensionsv1alpha1 "github.com/convoy-release/convoy/pkg/apis/extensions/v1alpha1"
+	v1beta1 "github.com/convoy-release/convoy/pkg/apis/pullup/v1beta1"
+	sourcev1alpha1 "github.com/convoy-release/convoy/pkg/apis/source/v1alpha1"
 )
 
 func GetOpenAPIDefinitions(ref common.ReferenceCallback) map[string]common.OpenAPIDefinition {
@@ -6642,6 +6643,13 @@ func schema_pkg_apis_core_v1alpha1_SyncRequestSpec(ref common.ReferenceCallback)
 									},
 								},
 							},
+						},
+					},
+					"refresh": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Refresh renders the content again, even if convoy has a stored render of the same inputs. A chart then generates new random values, unless it keeps them with lookup. A pinned Release rejects this option. The default is false.",
+							Type:        []string{"boolean"},
+							Format:      "",
 						},
 					},
 					"prune": {

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -66,6 +67,10 @@ func (p *Pool) Prepare(ctx context.Context, parts []engine.Part, mutations Mutat
 	}
 	for i, body := range engine.BodiesOf(&prepared.Render) {
 		body.JSON = r.Objects[i]
+	}
+	for i, object := range prepared.Render.Objects {
+		prepared.Render.Objects[i].Shared = object.Is(manifest.CRD) &&
+			slices.ContainsFunc(parts, func(part engine.Part) bool { return slices.Contains(part.Output.ChartCRDs, object.Name) })
 	}
 	return prepared, nil
 }

@@ -95,11 +95,11 @@ func (j *job) loadOrRender(ctx context.Context, plan *renderPlan, secrets *redac
 		return nil, nil
 	}
 	rendered, err := j.loadStored(ctx, inputs)
-	var needsUpgrade bool
+	var isOutdated bool
 	if err == nil && rendered != nil {
-		needsUpgrade, err = j.needsUpgradeRender(ctx, rendered, plan)
+		isOutdated, err = j.isOutdated(ctx, rendered, plan)
 	}
-	if err == nil && (rendered == nil || needsUpgrade) {
+	if err == nil && (rendered == nil || isOutdated) {
 		rendered, err = j.render(ctx, plan, secrets)
 	}
 	if err != nil {
@@ -128,6 +128,35 @@ func (j *job) loadStored(ctx context.Context, inputs string) (*revision.Rendered
 		}
 	}
 	return nil, nil
+}
+
+// isOutdated reports whether a stored render must not be reused, although it was made from the same inputs.
+func (j *job) isOutdated(ctx context.Context, stored *revision.Rendered, plan *renderPlan) (bool, error) {
+	request := protocol.PendingSyncRequest(j.Release)
+	if request != nil && request.Sync != nil && request.Sync.Refresh {
+		return true, nil
+	}
+	// Returning to the render of the current sync starts no sync, and a change in the cluster alone must not start one.
+	if request != nil || stored.Render.Ref != protocol.CurrentSync(j.Release).RenderRef {
+		if changed, err := j.hasClusterChanged(ctx, stored); changed || err != nil {
+			return changed, err
+		}
+	}
+	return j.needsUpgradeRender(ctx, stored, plan)
+}
+
+// hasClusterChanged reports whether the capabilities or a lookup would now give a stored render another answer.
+func (j *job) hasClusterChanged(ctx context.Context, stored *revision.Rendered) (bool, error) {
+	if use := stored.Reads.Capabilities; !use.IsZero() {
+		capabilities, err := j.Target.Capabilities(j.createdAt)
+		if err != nil {
+			return false, unreachableError{err}
+		}
+		if capabilitiesDigest(use, capabilities, &stored.Render) != stored.Reads.CapabilitiesDigest {
+			return true, nil
+		}
+	}
+	return HaveLookupsChanged(ctx, j.Target, j.Release, stored), nil
 }
 
 // needsUpgradeRender reports whether a stored render must not be reused because it was rendered for the first install. Going back

@@ -2,6 +2,7 @@ package renderer
 
 import (
 	"context"
+	"slices"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
@@ -11,6 +12,7 @@ import (
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/content/render"
 	"github.com/convoy-release/convoy/pkg/internal/content/render/engine"
+	"github.com/convoy-release/convoy/pkg/internal/kube/target"
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 	"github.com/convoy-release/convoy/pkg/internal/release/revision"
 	"github.com/convoy-release/convoy/pkg/internal/util/text"
@@ -62,8 +64,17 @@ func (j *job) renderFirst(ctx context.Context, plan *renderPlan, secrets *redact
 }
 
 func (j *job) renderAs(ctx context.Context, plan *renderPlan, secrets *redactor, kind core.SyncKind) (*revision.Rendered, error) {
+	var capabilities target.Capabilities
+	if slices.ContainsFunc(plan.parts, func(p *part) bool { return p.plan.Content.Helm != nil || p.plan.Content.Plugin != nil }) {
+		var err error
+		if capabilities, err = j.Target.Capabilities(j.createdAt); err != nil {
+			return nil, unreachableError{err}
+		}
+	}
+	lookups := &lookups{cluster: j.Target, secrets: secrets}
 	parts, err := j.renderParts(ctx, plan, render.Options{
-		IsUpgrade: kind == core.SyncUpgrade, Revision: int(protocol.CurrentSync(j.Release).Number) + 1, Lookup: lookup(j.Target, secrets),
+		IsUpgrade: kind == core.SyncUpgrade, Revision: int(protocol.CurrentSync(j.Release).Number) + 1,
+		Lookup: lookups.lookup, Capabilities: engine.Capabilities(capabilities),
 	})
 	if err != nil {
 		return nil, err
@@ -72,8 +83,13 @@ func (j *job) renderAs(ctx context.Context, plan *renderPlan, secrets *redactor,
 	if err != nil {
 		return nil, err
 	}
+	reads := lookups.record(j.Release, &prepared.Render)
+	for _, part := range parts {
+		reads.Capabilities.Add(part.Output.Capabilities)
+	}
+	reads.CapabilitiesDigest = capabilitiesDigest(reads.Capabilities, capabilities, &prepared.Render)
 	return &revision.Rendered{
-		Render: prepared.Render, Kind: kind, ForInstall: kind == core.SyncInstall, Warnings: sanitizeWarnings(prepared.Warnings, secrets),
+		Render: prepared.Render, Kind: kind, ForInstall: kind == core.SyncInstall, Warnings: sanitizeWarnings(prepared.Warnings, secrets), Reads: reads,
 	}, nil
 }
 
@@ -81,13 +97,6 @@ func (j *job) renderAs(ctx context.Context, plan *renderPlan, secrets *redactor,
 func (j *job) renderParts(ctx context.Context, plan *renderPlan, options render.Options) (parts []engine.Part, err error) {
 	var size int64
 	for _, p := range plan.parts {
-		if content := p.plan.Content; content.Helm != nil || content.Plugin != nil {
-			capabilities, err := j.Target.Capabilities(j.createdAt)
-			if err != nil {
-				return nil, unreachableError{err}
-			}
-			options.Capabilities = engine.Capabilities(capabilities)
-		}
 		options.Dependencies = p.dependencies
 		output, err := j.Pool.Render(ctx, p.plan, options)
 		if err != nil {

@@ -2,6 +2,7 @@ package syncer
 
 import (
 	"context"
+	"errors"
 	"iter"
 	"maps"
 	"slices"
@@ -118,7 +119,7 @@ func (r *reconciler) applyTier(ctx context.Context, applier apply.Applier, objec
 	return failures
 }
 
-// sendAll calls send, in parallel, for each of the objects that no other Release owns.
+// sendAll calls send, in parallel, for each of the objects that no other Release owns. It skips a shared CRD that has another owner.
 func (r *reconciler) sendAll(ctx context.Context, objects []manifest.Object, send func(i int, view view) error) []syncplan.Failure {
 	views := make([]view, len(objects))
 	for i, object := range objects {
@@ -128,10 +129,14 @@ func (r *reconciler) sendAll(ctx context.Context, objects []manifest.Object, sen
 		if err := views[i].err; err != nil {
 			return err
 		}
-		if err := r.checkOwner(ctx, objects[i].Ref, views[i].ownerOf(objects[i].Ref)); err != nil {
+		switch err := r.checkOwner(ctx, objects[i].Ref, views[i].ownerOf(objects[i].Ref)); {
+		case err == nil:
+			return send(i, views[i])
+		case objects[i].Shared && errors.Is(err, errOwnedByOther):
+			return nil
+		default:
 			return err
 		}
-		return send(i, views[i])
 	})
 }
 

@@ -10,8 +10,10 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
@@ -42,6 +44,7 @@ type syncer struct {
 	outlines     *outlines
 	reservations *reservations
 	polls        *pollRequests
+	followers    *followers
 	large        largeObjects
 	memories     sync.Map // types.NamespacedName to *releaseMemory
 }
@@ -64,6 +67,7 @@ func Add(manager *framework.Manager, config Config) error {
 		outlines:     &outlines{store: revisions},
 		reservations: newReservations(),
 		polls:        &pollRequests{requeue: queue.Add, byRelease: map[types.NamespacedName]pollRequest{}},
+		followers:    &followers{byRelease: map[types.NamespacedName]sets.Set[types.NamespacedName]{}},
 	}
 	selectsRules := framework.EnqueueMatchingReleases(manager.GetClient(), func(release *core.Release, _ client.Object) bool {
 		return release.Spec.HealthAssessment.GlobalRuleSetSelector != nil || release.Spec.HealthAssessment.LocalRuleSetSelector != nil
@@ -71,6 +75,7 @@ func Add(manager *framework.Manager, config Config) error {
 	return builder.ControllerManagedBy(manager).
 		Named("syncer").
 		For(&core.Release{}).
+		Watches(&core.Release{}, handler.EnqueueRequestsFromMapFunc(s.followers.take)).
 		Watches(&core.Cluster{}, framework.EnqueueMatchingReleases(manager.GetClient(), framework.UsesCluster)).
 		Watches(&extensions.HealthRuleSet{}, selectsRules).
 		Watches(&extensions.GlobalHealthRuleSet{}, selectsRules).
@@ -108,4 +113,5 @@ func (s *syncer) forget(release types.NamespacedName) {
 	s.outlines.forget(release)
 	s.reservations.drop(release)
 	s.polls.forget(release)
+	s.followers.forget(release)
 }

@@ -27,10 +27,14 @@ func (r *reconciler) checkDrift(ctx context.Context, step syncplan.Step) (syncpl
 	if err != nil {
 		return syncplan.Outcome{}, err
 	}
-	applier, results := r.applier(nil), make([]*syncplan.DriftCheck, len(objects))
+	applier, results := r.deployedApplier(), make([]*syncplan.DriftCheck, len(objects))
+	var ofContent *apply.Applier
+	if step.AcceptsContent {
+		ofContent = new(r.applier(r.overrides()))
+	}
 	outcome := syncplan.Outcome{DriftChecks: syncplan.DriftChecks{}}
 	outcome.Failures = r.forEachObject(ctx, objects, func(i int) (err error) {
-		results[i], err = r.compare(ctx, applier, objects[i], step.AcceptsContent)
+		results[i], err = r.compare(ctx, applier, objects[i], ofContent)
 		return err
 	})
 	addDriftChecks(outcome.DriftChecks, objects, results)
@@ -38,8 +42,9 @@ func (r *reconciler) checkDrift(ctx context.Context, step syncplan.Step) (syncpl
 }
 
 // compare returns no result if the object kept changing during the comparison, because any edit would then look like drift.
-// The previous result stays in place, and the watch event for the edit causes another check.
-func (r *reconciler) compare(ctx context.Context, applier apply.Applier, object manifest.Object, acceptsContent bool) (*syncplan.DriftCheck, error) {
+// The previous result stays in place, and the watch event for the edit causes another check. If ofContent is set, the
+// values that the current sync would apply with it are accepted.
+func (r *reconciler) compare(ctx context.Context, applier apply.Applier, object manifest.Object, ofContent *apply.Applier) (*syncplan.DriftCheck, error) {
 	comparison, err := applier.Compare(ctx, object)
 	check := &syncplan.DriftCheck{Digest: object.Digest, Drifted: true, RunsOnce: object.RunsOnce()}
 	switch {
@@ -50,8 +55,8 @@ func (r *reconciler) compare(ctx context.Context, applier apply.Applier, object 
 		return nil, err
 	case comparison.Live != nil:
 		differences := comparison.Differences()
-		if acceptsContent && len(differences) > 0 {
-			differences, check.Accepted = r.acceptContent(ctx, object.Ref, comparison.Live, differences)
+		if ofContent != nil && len(differences) > 0 {
+			differences, check.Accepted = r.acceptContent(ctx, ofContent, object.Ref, comparison.Live, differences)
 			check.AcceptedFor = r.Content.Number
 		}
 		check.Fields, check.Differences = summarize(object.Ref, differences)
@@ -107,6 +112,13 @@ func (r *reconciler) repair(ctx context.Context, objects []manifest.Object) (syn
 		}
 	}
 	return outcome, nil
+}
+
+// deployedApplier returns the Applier for the deployed objects. withBodies must have been called.
+func (r *reconciler) deployedApplier() apply.Applier {
+	applier := r.applier(nil)
+	applier.Autoscalers = apply.AutoscalersIn(r.deployedObjects)
+	return applier
 }
 
 // withBodies returns deployed objects in full. Between syncs, their bodies are not kept in memory.

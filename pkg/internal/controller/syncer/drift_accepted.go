@@ -13,14 +13,14 @@ import (
 )
 
 // acceptContent splits the differences of a live object into drift, and the fields to which the current sync gives their live values.
-func (r *reconciler) acceptContent(ctx context.Context, ref manifest.Ref, live *unstructured.Unstructured, differences []apply.Difference,
+func (r *reconciler) acceptContent(ctx context.Context, applier *apply.Applier, ref manifest.Ref, live *unstructured.Unstructured, differences []apply.Difference,
 ) (drift []apply.Difference, accepted []string) {
 	objects := r.Content.Objects()
 	i := slices.IndexFunc(objects, func(object manifest.Object) bool { return object.Ref == ref })
 	if i < 0 {
 		return differences, nil
 	}
-	next, err := r.applier(r.overrides()).DryRun(ctx, objects[i])
+	next, err := applier.DryRun(ctx, objects[i])
 	if err != nil {
 		// This may be the object whose dry run fails. Without the cluster's defaults, fewer fields are equal, but no wrong ones.
 		if next, err = objects[i].Decode(); err != nil {
@@ -46,7 +46,7 @@ func splitAccepted(differences, ofNextRender []apply.Difference) (drift []apply.
 
 // applierKeepingAccepted returns an Applier that treats the accepted fields of the objects like those in spec.ignoreDifferences.
 func (r *reconciler) applierKeepingAccepted(objects []manifest.Object) apply.Applier {
-	applier, release := r.applier(nil), *r.Release
+	applier, release := r.deployedApplier(), *r.Release
 	applier.Release = &release
 	for _, object := range objects {
 		if id := object.ID(); len(r.DriftChecks[id].Accepted) > 0 {

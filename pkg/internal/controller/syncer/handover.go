@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
@@ -29,7 +30,8 @@ func (r *reconciler) checkOtherReleases(ctx context.Context, deletions []core.Ob
 	others := &syncplan.OtherReleases{NewOwners: map[manifest.ID]types.NamespacedName{}, InUse: sets.New[manifest.ID]()}
 	candidates := newCandidates(deletions)
 	for _, other := range neighbors {
-		if other.DeletionTimestamp != nil && !protocol.KeepsObjects(other.Release) {
+		// A Release that is waiting for its preDelete hooks, or for an approval, still needs the Namespaces and CRDs of its objects.
+		if isDeletingObjects(other.Release) {
 			continue
 		}
 		if err := r.recordNeeds(ctx, others, other, candidates); err != nil {
@@ -56,6 +58,11 @@ func (r *reconciler) checkOtherReleases(ctx context.Context, deletions []core.Ob
 		others.Failure = new(classify(manifest.Object{}, listErr))
 	}
 	return others, nil
+}
+
+func isDeletingObjects(release *core.Release) bool {
+	stage := ptr.Deref(release.Status.Deletion, core.DeletionStatus{}).Stage
+	return release.DeletionTimestamp != nil && !protocol.KeepsObjects(release) && stage != "" && stage != core.DeletionPreDelete
 }
 
 // recordProgress records the Releases that have not rendered the same commit yet, and could turn out to need one of the candidates.

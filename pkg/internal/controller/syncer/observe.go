@@ -47,9 +47,20 @@ func (r *reconciler) observe(ctx context.Context, ref manifest.Ref, budget *heal
 	switch {
 	case view.err != nil:
 		return syncplan.Observation{Error: new(classify(manifest.Object{}, view.err))}
-	case live == nil || live.OwnerUID != r.stored.UID:
-		return syncplan.Observation{OwnedByOther: live != nil && live.OwnerUID != ""}
+	case live == nil || live.OwnerUID == "":
+		return syncplan.Observation{}
+	case live.OwnerUID == r.stored.UID:
+		return r.describe(view, live, budget)
+	case ref.Is(manifest.CRD):
+		ifShared := r.describe(view, live, budget)
+		ifShared.Shared = r.sharedCRD(ctx, ref, live.Ownership)
+		return syncplan.Observation{OwnedByOther: true, IfShared: &ifShared}
+	default:
+		return syncplan.Observation{OwnedByOther: true}
 	}
+}
+
+func (r *reconciler) describe(view view, live *apply.Live, budget *health.Budget) syncplan.Observation {
 	verdict := live.Health
 	if rule := r.healthRules.For(view.Mapping.Resource); rule != nil && !live.Deleting {
 		verdict = budget.Evaluate(rule, live.JSON, &live.RuleVerdict)

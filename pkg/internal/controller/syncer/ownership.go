@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -59,6 +60,21 @@ func ownedByOtherError(ref manifest.Ref, owner types.NamespacedName) error {
 	return fmt.Errorf("%s %w, %s; rename the object, or remove it from one of the two Releases", ref, errOwnedByOther, owner)
 }
 
+// sharedCRD describes the owner of a CRD that another Release has applied. If the owner cannot be read, the CRD counts as in use.
+func (r *reconciler) sharedCRD(ctx context.Context, ref manifest.Ref, ownership apply.Ownership) *syncplan.SharedCRD {
+	// The watch reports a change of the CRD only to its owner.
+	r.followers.follow(r.key, ownership.Owner)
+	shared := &syncplan.SharedCRD{Owner: ownership.Owner, InUse: r.checkOwner(ctx, ref, ownership) != nil}
+	if owner, _ := r.cachedRelease(ctx, ownership); owner != nil {
+		if content, err := r.outlines.current(ctx, owner); err == nil {
+			if i := slices.IndexFunc(content.Render.Objects, func(object manifest.Object) bool { return object.Ref == ref }); i >= 0 {
+				shared.Digest = content.Render.Objects[i].Digest
+			}
+		}
+	}
+	return shared
+}
+
 // cachedRelease returns the Release that owns an object, or nil if that Release no longer exists.
 func (r *reconciler) cachedRelease(ctx context.Context, ownership apply.Ownership) (*core.Release, error) {
 	var release core.Release
@@ -73,7 +89,7 @@ func (r *reconciler) cachedRelease(ctx context.Context, ownership apply.Ownershi
 func (r *reconciler) checkOwnersAboutToDrop(ctx context.Context, objects []manifest.Object) (failures []syncplan.Failure) {
 	for _, object := range objects {
 		ownership := r.ownerOf(ctx, object.Ref)
-		if !errors.Is(r.checkOwner(ctx, object.Ref, ownership), errOwnedByOther) {
+		if object.Shared || !errors.Is(r.checkOwner(ctx, object.Ref, ownership), errOwnedByOther) {
 			continue
 		}
 		// If the owner cannot be read or keeps the object, there is no point in waiting. The dry run reports the error.

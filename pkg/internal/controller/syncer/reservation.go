@@ -100,7 +100,7 @@ func (r *reconciler) reserve(ctx context.Context) []syncplan.Failure {
 	var failures []syncplan.Failure
 	for _, object := range r.Content.Objects() {
 		ownership := r.ownerOf(ctx, object.Ref)
-		if ownership.OwnerUID == r.Release.UID || protocol.LeavesOut(r.overrides(), object) {
+		if ownership.OwnerUID == r.Release.UID || object.Shared || protocol.LeavesOut(r.overrides(), object) {
 			continue
 		}
 		if err := r.checkOwner(ctx, object.Ref, ownership); err != nil {

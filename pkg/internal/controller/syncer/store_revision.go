@@ -10,6 +10,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/controller/renderer"
 	"github.com/convoy-release/convoy/pkg/internal/release/manifest"
 	"github.com/convoy-release/convoy/pkg/internal/release/revision"
 	"github.com/convoy-release/convoy/pkg/internal/release/revision/revisionstore"
@@ -32,12 +33,19 @@ type storeFailure struct {
 	retryAt time.Time
 }
 
-// refreshNextSync updates the stored revision of the next sync. The outcome is empty if that revision no longer exists.
+// refreshNextSync updates the stored revision of the next sync. The outcome is empty if that revision no longer exists, or is outdated.
 func (r *reconciler) refreshNextSync(ctx context.Context) (syncplan.Outcome, error) {
 	render := r.Release.Status.Render
 	stored, err := r.readOrEmpty(ctx, render.Number)
 	if err != nil || stored.Number == 0 || stored.Render.Ref != render.RenderRef {
 		return syncplan.Outcome{}, err
+	}
+	// While the sync was held back, someone may have rotated a password that the chart keeps with lookup. A user who has asked for
+	// this render, with a request or a pin, gets exactly this render.
+	if render.RequestedBy == "" && r.Release.Pin == nil && renderer.HaveLookupsChanged(ctx, r.destination.Target, r.Release, &stored.Rendered) {
+		// The renderer must not find the render again.
+		r.renderer.Forget(r.key)
+		return syncplan.Outcome{}, nil
 	}
 	rendered := stored.Rendered
 	rendered.Revision = render.Revision

@@ -125,6 +125,8 @@ type Object struct {
 	Early bool `json:"early,omitempty"`
 	// SelfDeleting means that the object is a Job with ttlSecondsAfterFinished.
 	SelfDeleting bool `json:"selfDeleting,omitempty"`
+	// Shared means that the object is a CRD from a chart's crds/ directory, which other Releases may contain too.
+	Shared bool `json:"shared,omitempty"`
 	// PerSync is set on Argo CD's Sync hooks.
 	PerSync *PerSync `json:"perSync,omitempty"`
 

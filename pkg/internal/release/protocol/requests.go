@@ -55,6 +55,8 @@ func CheckNewSyncRequest(release *core.Release, spec core.SyncRequestSpec) error
 		return fmt.Errorf("request %d by %s is still pending, and a request with options cannot share a sync with another; try again in a moment", pending.ID, pending.User)
 	case len(spec.Revisions) > 0 && len(spec.Revisions) != sources:
 		return fmt.Errorf("the request has %d revisions, but the Release has %d sources; give one revision for each source", len(spec.Revisions), sources)
+	case spec.Refresh && release.Pin != nil && !OverridesContent(spec):
+		return errors.New("a pinned Release is not rendered; to unpin it, run: " + Command(release, "unpin"))
 	case spec.DryRun || !OverridesContent(spec):
 		return nil
 	case release.Spec.SyncPolicy.Automatic:

@@ -95,8 +95,8 @@ func keepFieldsOfVersion2(to, stored *core.ReleaseStatus) {
 }
 
 // keepFieldsOfVersion3 keeps only FailedDryRun. The syncer derives Render.HeldBy in each reconcile, and an older syncer would never
-// clear it. An older syncer also ignores the option DryRunAfterHooks. BecameHealthy is set only in releases/history. The new fields of HelmContent occur only in
-// requests to sync, which the API server writes.
+// clear it. An older syncer also ignores the option DryRunAfterHooks. BecameHealthy is set only in releases/history.
+// Refresh and the new fields of HelmContent occur only in requests to sync, which the API server writes.
 func keepFieldsOfVersion3(to, stored *core.ReleaseStatus) {
 	if sync, was := to.LastAttempted, stored.LastAttempted; sync != nil && was != nil && sync.Number == was.Number {
 		sync.FailedDryRun = was.FailedDryRun

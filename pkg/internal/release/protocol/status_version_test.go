@@ -23,7 +23,7 @@ var addedFields = [len(statusAdditions)][]string{{
 	"DeletionStatus.Deleted", "LifecycleHookStatus.PodUID", "LifecycleHookStatus.RecordFailure",
 }, {
 	"RenderStatus.HeldBy", "SyncStatus.BecameHealthy", "SyncStatus.FailedDryRun", "SyncOptions.DryRunAfterHooks",
-	"HelmContent.SkipSchemaValidation", "HelmContent.HookTimeout", "HelmContent.WaitBeforePostHooks",
+	"HelmContent.SkipSchemaValidation", "HelmContent.HookTimeout", "HelmContent.WaitBeforePostHooks", "SyncRequestSpec.Refresh",
 }}
 
 // walkFields calls visit with each field of convoy's own types under a value, and goes into it if visit returns true.

@@ -21,6 +21,8 @@ type Rendered struct {
 	Kind       core.SyncKind `json:"kind"`
 	ForInstall bool          `json:"forInstall,omitempty"`
 	Warnings   []string      `json:"warnings,omitempty"`
+	// Reads is empty in the revisions that older versions of convoy have stored.
+	Reads ClusterReads `json:"reads,omitzero"`
 	// Whole is set for a sync of selected resources. It is the full render of the inputs, and Render mixes it with an earlier render.
 	Whole *manifest.Render `json:"whole,omitempty"`
 }

@@ -32,7 +32,7 @@ func (p *planner) comparisonID() string {
 	var fields, values []any
 	for _, object := range p.Content.Objects() {
 		if check := p.DriftChecks[object.ID()]; check.Drifted {
-			fields, values, stays = append(fields, object.Ref, check.Fields), append(values, check.Differences), stays || check.RunsOnce
+			fields, values, stays = append(fields, object.Ref, check.Fields), append(values, check.Differences), stays || p.needsSyncToRepair(object)
 		}
 	}
 	if !stays {

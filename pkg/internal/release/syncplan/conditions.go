@@ -144,7 +144,7 @@ func (p *planner) inSync(applied condition) condition {
 		return conditionFalse(core.ReasonOutOfSync,
 			withAdvice(text.WithDetail("objects are missing", objects.Drift.Failure), "to create them again, run: "+protocol.Command(p.Release, "sync")))
 	case objects.Drift.Count > 0:
-		return conditionFalse(core.ReasonDrifted, text.WithDetail(DescribeDrift(objects.Drift), objects.Drift.Failure))
+		return conditionFalse(core.ReasonDrifted, p.explainDrift())
 	case objects.Drift.Failure != "":
 		return conditionUnknown(core.ReasonUnreachable, objects.Drift.Failure)
 	case objects.Orphaned > 0 && (p.waiting.reason == core.ReasonPruneFailed || p.waiting.reason == core.ReasonWaitingForApproval):
@@ -155,6 +155,9 @@ func (p *planner) inSync(applied condition) condition {
 			message += "; " + text.List(p.leftForOthers)
 		}
 		return conditionFalse(core.ReasonOutOfSync, message)
+	case len(p.differingSharedCRDs()) > 0:
+		return conditionFalse(core.ReasonOutOfSync, withAdvice(text.List(p.differingSharedCRDs()),
+			"give both Releases the same version of the chart, or set helm.skipCRDs in the Release that should not apply the CRDs"))
 	default:
 		return conditionTrue(core.ReasonSucceeded, "the cluster matches the render, and no object is left to prune")
 	}

@@ -36,6 +36,9 @@ func (p *planner) deletable(objects []manifest.Placed, cause core.DeletionCause)
 
 func (p *planner) deletionRequest(ref manifest.Ref, cause core.DeletionCause) deletion.Request {
 	_, hasNewOwner := p.otherReleases().NewOwners[ref.ID()]
+	if shared := p.Live[ref].Shared; shared != nil && shared.InUse {
+		hasNewOwner = true
+	}
 	return deletion.Request{
 		Cause: cause, Object: ref, Annotations: p.Live[ref].Annotations, Policy: p.Release.Spec.SyncPolicy.Prune, OwnedByAnotherRelease: hasNewOwner,
 	}

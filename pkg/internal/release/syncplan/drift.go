@@ -71,7 +71,7 @@ func (p *planner) driftCandidates() []manifest.Object {
 		isAdopted := live.OwnedByOther && !p.Content.Render.Contains(object.Ref)
 		// Deleting a dropped object may be the fix for a dry run that has failed.
 		isLeftToUser := p.syncBeingFixed() != 0 && (!live.Found || live.Terminating) && !p.Content.Render.Contains(object.Ref)
-		return !isSyncHook(object) && !object.SelfDeleting && !ofLaterSync.Has(object.ID()) && !isAdopted && !isLeftToUser
+		return !isSyncHook(object) && !object.SelfDeleting && !ofLaterSync.Has(object.ID()) && !isAdopted && !isLeftToUser && live.Shared == nil
 	})
 }
 
@@ -157,11 +157,35 @@ func (p *planner) selfHeals() bool {
 	return policy.Automatic && ptr.Deref(policy.SelfHeal, true) && !p.Release.Spec.Suspend && !p.status.Objects.Drift.Restored
 }
 
+// needsSyncToRepair reports whether a drifted object is left as it is until the next sync. A Job would run a second time.
+func (p *planner) needsSyncToRepair(object manifest.Object) bool {
+	return p.DriftChecks[object.ID()].RunsOnce || p.isChangedInput(object.Ref)
+}
+
+// isChangedInput reports whether a drifted object is one that the chart reads with lookup, and that still exists. The change
+// may be a rotated password, which the chart would keep if it were rendered again.
+func (p *planner) isChangedInput(object manifest.Ref) bool {
+	return p.Live[object].Found && p.baseline().Reads.LookedUp(object)
+}
+
+// explainDrift describes the drift, and says what to do about the changes that are kept because of a lookup.
+func (p *planner) explainDrift() string {
+	drift := p.status.Objects.Drift
+	message := text.WithDetail(DescribeDrift(drift), drift.Failure)
+	for _, object := range drift.Objects {
+		if ref := manifest.Ref(object.ObjectReference); p.isChangedInput(ref) {
+			return withAdvice(message, fmt.Sprintf("the chart reads %s with lookup, so the change is not reverted; to render the chart again, run: %s",
+				ref, protocol.Command(p.Release, "sync")))
+		}
+	}
+	return message
+}
+
 // repair returns the step that applies the drifted objects again, if the policy and the backoff allow a repair now.
 func (p *planner) repair(drifted []manifest.Object) Step {
-	// A Job would run a second time, and a terminating object cannot be applied.
+	// A terminating object cannot be applied.
 	repairable := filter(drifted, func(object manifest.Object) bool {
-		return !p.DriftChecks[object.ID()].RunsOnce && !p.Live[object.Ref].Terminating
+		return !p.needsSyncToRepair(object) && !p.Live[object.Ref].Terminating
 	})
 	if len(repairable) == 0 || !p.selfHeals() {
 		return done

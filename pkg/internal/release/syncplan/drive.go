@@ -34,7 +34,7 @@ func Reconcile(ctx context.Context, input Input, world World) (Decision, error) 
 	isUpToDate := false
 	for {
 		if needsObservation(input.last.Verb) {
-			input.Live = world.Observe(ctx, objectsToObserve(input))
+			input.Live = withSharedCRDs(world.Observe(ctx, objectsToObserve(input)), input.Revisions)
 		}
 		input.Now = world.Time()
 		decision := Plan(input)

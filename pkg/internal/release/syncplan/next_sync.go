@@ -125,7 +125,7 @@ func (p *planner) recordNotStored(failure *core.RenderFailure) {
 	p.status.Render.Failure, p.status.Render.HeldBy = failure, nil
 }
 
-// discardNextSync has the sources rendered again, because the revision of the next sync has been deleted.
+// discardNextSync has the sources rendered again, because the revision of the next sync has been deleted or is outdated.
 func (p *planner) discardNextSync() {
 	p.status.Render.Number--
 	p.forgetInputs()

@@ -14,6 +14,8 @@ type Observation struct {
 	Error *Failure
 	// OwnedByOther is true if the object exists and has the owner label of another Release.
 	OwnedByOther bool
+	// IfShared is set for a CRD that is OwnedByOther. It is the observation that counts if the Release shares that CRD.
+	IfShared *Observation
 
 	// Found is true if the object exists and belongs to this Release. The fields below are set only if it is true.
 	Found           bool
@@ -26,6 +28,8 @@ type Observation struct {
 	Terminating bool
 	Finalizers  []string
 	Health      Health
+	// Shared is set for a shared CRD that another Release has applied.
+	Shared *SharedCRD
 
 	// Running is true for a Job or a Pod with running containers, and Finished for one that has succeeded or failed.
 	Running, Finished bool

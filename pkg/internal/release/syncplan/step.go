@@ -26,7 +26,8 @@ const (
 	// StoreNextSync stores Rendered as the revision of the next sync. It sets Outcome.Next or Outcome.NotStored.
 	StoreNextSync Verb = "StoreNextSync"
 	// RefreshNextSync updates the revision that an earlier reconcile stored for the next sync, because the current sync may
-	// have applied more objects since then. It sets Outcome.Next or Outcome.NotStored, or neither if the revision was deleted.
+	// have applied more objects since then. It sets Outcome.Next or Outcome.NotStored, or neither if the revision was deleted
+	// or is outdated.
 	RefreshNextSync Verb = "RefreshNextSync"
 	// StoreRollback stores the render of status.lastHealthy as the revision of the next sync. Its outcome is that of RefreshNextSync.
 	StoreRollback Verb = "StoreRollback"

@@ -16,6 +16,8 @@ type collector struct {
 	objects  [][]byte
 	size     int64
 	warnings []string
+	// chartCRDs are the names of the CRDs that come from a crds/ directory.
+	chartCRDs []string
 }
 
 // addFile adds the objects in a file. The file may have a byte-order mark, and may be UTF-16.

@@ -66,6 +66,7 @@ func (w *worker) renderChart(j *RenderJob) error {
 	if err != nil {
 		return err
 	}
+	w.capabilities = capabilityUseOf(c, scope["Values"])
 	// Helm uses the context only for its built-in lookup function, which is replaced here.
 	rendered, err := engine.Engine{CustomTemplateFuncs: template.FuncMap{"lookup": w.lookup(secrets)}}.RenderWithContext(context.Background(), c, scope)
 	if err != nil {
@@ -164,7 +165,7 @@ func (j *RenderJob) renderValues(c *chart.Chart, secrets *redactor, out *collect
 			return nil, err
 		}
 		// Helm creates these CRDs before it asks the cluster for its APIs, so the templates find them on the first install.
-		capabilities.APIVersions = withAPIsOf(crds, capabilities.APIVersions)
+		capabilities.APIVersions = WithAPIsOf(crds, capabilities.APIVersions)
 	}
 	// Helm's own schema validation would fetch any file or URL that a schema refers to, so validateValues is used instead.
 	const skipSchemaValidation = true

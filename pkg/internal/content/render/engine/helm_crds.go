@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	chart "helm.sh/helm/v4/pkg/chart/v2"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
@@ -21,12 +23,18 @@ func addCRDs(c *chart.Chart, out *collector) ([][]byte, error) {
 			return nil, err
 		}
 	}
+	for _, object := range out.objects[first:] {
+		var crd metav1.PartialObjectMetadata
+		if utiljson.Unmarshal(object, &crd) == nil && crd.GroupVersionKind().GroupKind() == manifest.CRD {
+			out.chartCRDs = append(out.chartCRDs, crd.Name)
+		}
+	}
 	return out.objects[first:], nil
 }
 
-// withAPIsOf returns the API versions that a cluster has once the CRDs among the objects are established. The result is sorted,
+// WithAPIsOf returns the API versions that a cluster has once the CRDs among the objects are established. The result is sorted,
 // like the API versions of a cluster, so that a template gets the same list before and after the CRDs are created.
-func withAPIsOf(objects [][]byte, apiVersions []string) []string {
+func WithAPIsOf(objects [][]byte, apiVersions []string) []string {
 	all := sets.New(apiVersions...)
 	for _, object := range objects {
 		var crd struct {

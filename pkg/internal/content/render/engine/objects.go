@@ -8,6 +8,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
+
+	"github.com/convoy-release/convoy/pkg/internal/release/revision"
 )
 
 // Decode returns the decoded objects and all warnings about them. With Argo CD compatibility, it keeps only the last of several
@@ -57,6 +59,10 @@ type Output struct {
 	Namespace string
 	// ArgoCD reports whether the content has "compatibility: ArgoCD".
 	ArgoCD bool
+	// ChartCRDs are the names of the CRDs that come from the crds/ directory of a chart or a subchart.
+	ChartCRDs []string
+	// Capabilities says what the content may have read of the cluster's capabilities.
+	Capabilities revision.CapabilityUse
 }
 
 // Size returns the number of bytes that count towards the size limit.

@@ -9,6 +9,7 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/content/fetch/filetree"
 	"github.com/convoy-release/convoy/pkg/internal/content/render/buildvar"
 	"github.com/convoy-release/convoy/pkg/internal/content/render/plugin"
+	"github.com/convoy-release/convoy/pkg/internal/release/revision"
 )
 
 // ToChild is a message from the parent: either a new job, or the response to a request of the current job.
@@ -103,6 +104,9 @@ type Result struct {
 
 	// Objects are encoded as JSON, which is also the form that the size limit applies to.
 	Objects [][]byte
+	// ChartCRDs and Capabilities become the fields of those names in an Output.
+	ChartCRDs    []string
+	Capabilities revision.CapabilityUse
 
 	// Render is a manifest.Render as JSON. Its bodies are left out and are sent in Objects.
 	Render []byte

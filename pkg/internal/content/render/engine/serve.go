@@ -110,7 +110,7 @@ func (j *Job) run(request requestFunc) Result {
 		r, err = w.prepare(j.Prepare)
 	default:
 		err = w.render(j.Render)
-		r.Objects, r.Warnings = w.out.objects, w.out.warnings
+		r.Objects, r.Warnings, r.ChartCRDs, r.Capabilities = w.out.objects, w.out.warnings, w.out.chartCRDs, w.capabilities
 	}
 	if err != nil {
 		r = Result{Error: err.Error(), Failed: true}

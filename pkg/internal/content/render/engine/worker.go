@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/convoy-release/convoy/pkg/internal/content/render/plugin"
+	"github.com/convoy-release/convoy/pkg/internal/release/revision"
 )
 
 var errNoContent = errors.New("the content is missing the field that its type requires, such as helm for type helm")
@@ -15,6 +16,8 @@ type worker struct {
 	request requestFunc
 	out     *collector
 	scratch string
+	// capabilities says what the render may have read of the cluster's capabilities.
+	capabilities revision.CapabilityUse
 	// workspace is nil until a plugin's command runs.
 	workspace *plugin.Workspace
 }
@@ -27,6 +30,8 @@ func (w *worker) render(j *RenderJob) error {
 	case content.Manifests != nil:
 		return manifestReader{ManifestsContent: content.Manifests}.render(newParentSource(w.request, OwnSource), w.out)
 	case content.Plugin != nil:
+		// The plugin gets all capabilities in its environment.
+		w.capabilities = revision.CapabilityUse{KubeVersion: true, AllAPIs: true}
 		return w.renderPlugin(j)
 	}
 	return errNoContent
