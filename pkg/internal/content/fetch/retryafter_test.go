@@ -45,5 +45,5 @@ func TestARegistryThatLimitsOnlyLookupsFailsTheList(t *testing.T) {
 	}))
 	remote := upstream.Remote{Kind: upstream.OCIRegistry, URL: "oci://" + s.Host(), PlainHTTP: true}
 	_, err := newClient(t).List(t.Context(), remote, upstream.Selector{Name: "web", Version: "1.0.0"})
-	assert.True(t, upstream.IsRefusal(err), err)
+	assert.True(t, upstream.IsRejection(err), err)
 }

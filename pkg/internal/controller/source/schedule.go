@@ -18,8 +18,8 @@ const (
 	shortestInterval = time.Second
 	// retryInterval is the delay after the first failed poll, unless the source's interval is shorter.
 	retryInterval = 10 * time.Second
-	// refusedInterval is the delay after the first poll that the server refused, however short the source's interval is.
-	refusedInterval  = 30 * time.Second
+	// rejectedInterval is the delay after the first poll that the server rejected, however short the source's interval is.
+	rejectedInterval = 30 * time.Second
 	maxRetryInterval = 5 * time.Minute
 )
 
@@ -96,7 +96,7 @@ func (s *schedule) selectors() []upstream.Selector {
 func (s *schedule) useLastPoll(src sourceInfo, subscriber types.NamespacedName, selector upstream.Selector, want Freshness) bool {
 	if !want.Manual {
 		maxAge := durationOf(src.minSyncInterval)
-		if s.last != nil && upstream.IsRefusal(s.last.err) {
+		if s.last != nil && upstream.IsRejection(s.last.err) {
 			// Otherwise a batch of new or edited Releases would cause one failed login each.
 			maxAge = max(maxAge, retryInterval)
 		}
@@ -139,8 +139,8 @@ func (p *poll) retryDelay(interval time.Duration) time.Duration {
 		return delay
 	}
 	pause := p.retryAt.Sub(p.startedAt)
-	if pause <= 0 && upstream.IsRefusal(p.err) {
-		delay = refusedInterval
+	if pause <= 0 && upstream.IsRejection(p.err) {
+		delay = rejectedInterval
 	}
 	for n := 1; n < p.failures && delay < maxRetryInterval; n++ {
 		delay *= 2

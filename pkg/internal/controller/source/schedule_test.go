@@ -24,12 +24,12 @@ func TestWhenAFailedPollIsRetried(t *testing.T) {
 		"the delay doubles up to five minutes":       {polls: []poll{down, down, down, down, down, down, down}, wantSeconds: []float64{10, 20, 40, 80, 160, 300, 300}},
 		"a success resets the delay":                 {polls: []poll{down, down, {}, down}, wantSeconds: []float64{10, 20, 60, 10}},
 		"new credentials reset the delay":            {polls: []poll{denied, denied, rotated}, wantSeconds: []float64{30, 60, 30}},
-		"a rejected SSH key is a refusal":            {polls: []poll{{err: upstream.ErrSSHKey}}, wantSeconds: []float64{30}},
+		"a rejected SSH key is a rejection":          {polls: []poll{{err: upstream.ErrSSHKey}}, wantSeconds: []float64{30}},
 		"Retry-After can exceed the maximum":         {polls: []poll{limited(time.Hour)}, wantSeconds: []float64{3600}},
 		"a short Retry-After still backs off":        {polls: []poll{limited(time.Second), limited(time.Second)}, wantSeconds: []float64{10, 20}},
 		"an earlier Retry-After has no effect":       {polls: []poll{limited(-time.Second)}, wantSeconds: []float64{30}},
 		"a poll without a request does not back off": {polls: []poll{unsent, unsent}, wantSeconds: []float64{10, 10}},
-		"a short interval does not apply to a refusal": {
+		"a short interval does not apply to a rejection": {
 			src: sourceInfo{interval: &metav1.Duration{Duration: time.Second}}, polls: []poll{down, down, rotated}, wantSeconds: []float64{1, 2, 30},
 		},
 		"minSyncInterval applies to a retry": {
@@ -57,8 +57,8 @@ func TestWhenAReleaseUsesAFailedPoll(t *testing.T) {
 		fresh Freshness
 		want  bool
 	}{
-		"a recent refusal is reused":    {upstream.StatusError(401), Freshness{Since: start.Add(time.Second)}, true},
-		"an older refusal is not":       {upstream.StatusError(401), Freshness{Since: start.Add(11 * time.Second)}, false},
+		"a recent rejection is reused":  {upstream.StatusError(401), Freshness{Since: start.Add(time.Second)}, true},
+		"an older rejection is not":     {upstream.StatusError(401), Freshness{Since: start.Add(11 * time.Second)}, false},
 		"a sync request polls again":    {upstream.StatusError(401), Freshness{Since: start.Add(time.Second), Manual: true}, false},
 		"other failures are not reused": {upstream.ErrClosed, Freshness{Since: start.Add(time.Second)}, false},
 	} {

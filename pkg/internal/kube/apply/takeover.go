@@ -116,7 +116,7 @@ func (w *objectWriter) setManagedFields(ctx context.Context, live metav1.Object,
 }
 
 // entriesAfterTakeover returns the object's managedFields, with the entries of the previous managers merged into convoy's entry.
-// It returns nil if nothing has to change. findRejected returns the inherited fields that the API server refuses to remove.
+// It returns nil if nothing has to change. findRejected returns the inherited fields that the API server does not allow to be removed.
 func (w *objectWriter) entriesAfterTakeover(
 	live *unstructured.Unstructured, findRejected func(inherited, ofOthers *fieldpath.Set) (*fieldpath.Set, error),
 ) ([]metav1.ManagedFieldsEntry, error) {

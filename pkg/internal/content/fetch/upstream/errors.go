@@ -62,9 +62,9 @@ func (code StatusError) Error() string {
 	return fmt.Sprintf("%s (HTTP %d)", meaning, int(code))
 }
 
-// IsRefusal reports whether a server rejected the credentials, or is limiting requests. A server may ban a client that keeps
+// IsRejection reports whether a server rejected the credentials, or is limiting requests. A server may ban a client that keeps
 // sending such requests.
-func IsRefusal(err error) bool {
+func IsRejection(err error) bool {
 	switch status, _ := errors.AsType[StatusError](err); status {
 	case http.StatusUnauthorized, http.StatusNonAuthoritativeInfo, http.StatusForbidden, http.StatusTooManyRequests:
 		return true
