@@ -11,6 +11,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/convoy-release/convoy/pkg/internal/content/fetch/upstream"
+	"github.com/convoy-release/convoy/pkg/internal/util/backoff"
 )
 
 const (
@@ -142,10 +143,7 @@ func (p *poll) retryDelay(interval time.Duration) time.Duration {
 	if pause <= 0 && upstream.IsRejection(p.err) {
 		delay = rejectedInterval
 	}
-	for n := 1; n < p.failures && delay < maxRetryInterval; n++ {
-		delay *= 2
-	}
-	return max(min(delay, maxRetryInterval), pause)
+	return max(backoff.Delay(delay, maxRetryInterval, 2, p.failures), pause)
 }
 
 // countFailures sets the number of failures in a row. last is the previous poll, or nil.

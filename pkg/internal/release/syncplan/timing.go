@@ -7,6 +7,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/util/backoff"
 )
 
 const (
@@ -57,14 +58,7 @@ func endOf(since *metav1.Time, period time.Duration) time.Time {
 
 // Backoff returns the time to wait after a number of consecutive failures.
 func Backoff(policy core.RetryBackoff, failures int32) time.Duration {
-	delay := ptr.Deref(policy.Initial, metav1.Duration{Duration: 5 * time.Second}).Duration
+	initial := ptr.Deref(policy.Initial, metav1.Duration{Duration: 5 * time.Second}).Duration
 	longest := ptr.Deref(policy.Max, metav1.Duration{Duration: 5 * time.Minute}).Duration
-	factor := ptr.Deref(policy.Factor, 2)
-	for ; failures > 1 && factor > 1; failures-- {
-		if delay > longest/time.Duration(factor) {
-			return longest
-		}
-		delay *= time.Duration(factor)
-	}
-	return min(delay, longest)
+	return backoff.Delay(initial, longest, int(ptr.Deref(policy.Factor, 2)), int(failures))
 }
