@@ -87,7 +87,8 @@ func (b *budget) meter(function reflect.Value, extraCost func([]reflect.Value) i
 	if function.Type().IsVariadic() {
 		call = function.CallSlice
 	}
-	return reflect.MakeFunc(function.Type(), func(args []reflect.Value) []reflect.Value {
+	return reflect.MakeFunc(withAnyForInt(function.Type()), func(args []reflect.Value) []reflect.Value {
+		args = convertInts(function.Type(), args)
 		for _, arg := range args {
 			b.chargeBytes(size(arg))
 		}

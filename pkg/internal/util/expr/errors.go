@@ -21,7 +21,6 @@ type errorRewrite struct {
 var templateErrorRewrites = []errorRewrite{
 	{regexp.MustCompile(`can't evaluate field \S+ in type ` + goType + `$`), "cannot read a key from a value that is not a map"},
 	{regexp.MustCompile(`nil pointer evaluating interface \{\}\.\S+$`), "cannot read a key from null"},
-	{regexp.MustCompile(`wrong type for value; expected int; got int64$`), "convert this number with the int function first"},
 	{regexp.MustCompile(`wrong type for value; expected ` + goType + `; got ` + goType + `$`), "expected $1, but got $2"},
 	{regexp.MustCompile(`(?:invalid value; expected|cannot assign nil to) ` + goType + `$`), "expected $1, but got null"},
 	{regexp.MustCompile(`incompatible types for comparison: ` + goType + ` and ` + goType + `$`), "cannot compare $1 with $2"},

@@ -26,6 +26,8 @@ func TestExpand(t *testing.T) {
 		"labels can be tested":                 {`{{ hasKey .release.labels "tier" }} {{ has "x" .sync.changed }}`, "true false"},
 		"lists are sorted and joined":          {`{{ sortAlpha .sync.changed | join "," }}`, "Deployment/web,Service/web"},
 		"values can be compared":               {`{{ eq .cluster.name "a" "prod" }} {{ gt .sync.number 2 }} {{ eq .cluster.unset nil }} {{ .cluster.name | ne "a" }}`, "true true true true"},
+		"a variable can be a length":           {`{{ trunc .sync.number "abcde" }} {{ substr 1 .sync.number "abcde" }} {{ repeat .sync.number "x" }}`, "abc bc xxx"},
+		"a result can be a length":             {`{{ indent (add 1 1) "a" }}{{ nindent (len "a") "b" }}{{ repeat 2e0 "c" }}`, "  a\n bcc"},
 		"printf formats":                       {`{{ printf "%s-%03d%%" .release.name .sync.number }}`, "shop-003%"},
 		"regular expressions can replace text": {`{{ regexReplaceAll "[^a-z]+" "a_1b" "-" }}`, "a-b"},
 		"values are encoded":                   {`{{ toJson .release.labels | b64enc | b64dec }}`, `{"app":"shop","tier":"web"}`},
