@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metainternalversion "k8s.io/apimachinery/pkg/apis/meta/internalversion"
@@ -12,6 +13,7 @@ import (
 	genericregistry "k8s.io/apiserver/pkg/registry/generic/registry"
 	"k8s.io/apiserver/pkg/registry/rest"
 	"k8s.io/apiserver/pkg/storage"
+	"k8s.io/apiserver/pkg/warning"
 	"k8s.io/utils/ptr"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
@@ -50,19 +52,40 @@ func (r revisionREST) Delete(ctx context.Context, name string, admit rest.Valida
 	return obj, deleted, err
 }
 
+// DeleteCollection skips the protected revisions with a warning, for the same reason that Delete rejects them. An error would
+// keep it from deleting the other revisions.
 func (r revisionREST) DeleteCollection(ctx context.Context, admit rest.ValidateObjectFunc, options *metav1.DeleteOptions,
 	selection *metainternalversion.ListOptions,
 ) (runtime.Object, error) {
-	obj, err := r.storeForDeleting(options).DeleteCollection(ctx, admit, options, selection)
+	var skipped sync.Map
+	obj, err := r.storeForDeleting(options).DeleteCollection(ctx, func(ctx context.Context, obj runtime.Object) error {
+		if err := admit(ctx, obj); err != nil {
+			return err
+		}
+		part := obj.(*core.ReleaseRevision)
+		protected, err := r.isProtected(ctx, part, options)
+		if protected {
+			skipped.Store(part.Name, true)
+			warning.AddWarning(ctx, "", "ReleaseRevisions that belong to an existing Release were not deleted; they are deleted with their Release")
+			// This is the only error after which the store goes on to the next object.
+			return apierrors.NewNotFound(r.DefaultQualifiedResource, part.Name)
+		}
+		return err
+	}, options, selection)
 	if err != nil {
 		return nil, err
 	}
-	for _, part := range obj.(*core.ReleaseRevisionList).Items {
+	deleted := obj.(*core.ReleaseRevisionList)
+	deleted.Items = slices.DeleteFunc(deleted.Items, func(part core.ReleaseRevision) bool {
+		_, isSkipped := skipped.Load(part.Name)
+		return isSkipped
+	})
+	for _, part := range deleted.Items {
 		if err := r.removeFinalizerUnlessProtected(ctx, &part, options); err != nil {
 			return nil, err
 		}
 	}
-	return obj, nil
+	return deleted, nil
 }
 
 // storeForDeleting returns a store that deletes an unprotected revision in a single step. Setting the deletionTimestamp or

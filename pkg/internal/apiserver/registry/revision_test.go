@@ -153,16 +153,18 @@ func TestADeletionThatIsNotAdmittedOrIsADryRunKeepsTheRevision(t *testing.T) {
 // The namespace controller repeats this request until no revisions remain.
 func TestDeletingAllRevisionsKeepsTheProtectedOnesUntilTheReleaseIsDeleted(t *testing.T) {
 	c := newClient(t)
-	deleteAll := func() {
-		_, err := served["releaserevisions"].(rest.CollectionDeleter).DeleteCollection(c.ctx, rest.ValidateAllObjectFunc, &metav1.DeleteOptions{}, nil)
+	deleteAll := func() []core.ReleaseRevision {
+		deleted, err := served["releaserevisions"].(rest.CollectionDeleter).DeleteCollection(c.ctx, rest.ValidateAllObjectFunc, &metav1.DeleteOptions{}, nil)
 		require.NoError(t, err)
+		return deleted.(*core.ReleaseRevisionList).Items
 	}
 	release := seed(c, "releases", newRelease(withHistory, terminating))
 	protected := seed(c, "releaserevisions", newPart(currentSync, 0))
 	seed(c, "releaserevisions", newPart(oldSync, 1))
 
-	deleteAll()
+	assert.Len(t, deleteAll(), 1)
 	assert.Equal(t, []string{protected.Name}, c.revisionNames())
+	assert.Equal(t, protected, get[core.ReleaseRevision](c, "releaserevisions", protected.Name), "a protected revision must not get a deletionTimestamp")
 
 	require.NoError(t, c.update("releases", modified(release, withFinalizers())))
 	deleteAll()
