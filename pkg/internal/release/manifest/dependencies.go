@@ -82,7 +82,7 @@ func withDependencies(objects []Object, selected sets.Set[ID]) []Object {
 }
 
 // uses returns the objects that the API server looks up when it receives obj. For a ServiceAccount, it also
-// returns the image pull Secrets.
+// returns the image pull Secrets. For a token Secret, it also returns the ServiceAccount.
 func uses(obj *unstructured.Unstructured, definitions definitions) []ID {
 	kind, namespace := obj.GroupVersionKind().GroupKind(), obj.GetNamespace()
 	used := []ID{idOf(Namespace, "", namespace), definitions[kind].crd}
@@ -95,6 +95,8 @@ func uses(obj *unstructured.Unstructured, definitions definitions) []ID {
 		for _, secret := range convertLeniently[corev1.ServiceAccount](obj.Object).ImagePullSecrets {
 			used = append(used, idOf(Secret, namespace, secret.Name))
 		}
+	case kind == Secret:
+		used = append(used, accountOfToken(obj))
 	case isBinding(kind):
 		role := ID{Group: rbacGroup, Kind: stringAt(obj, "roleRef", "kind"), Name: stringAt(obj, "roleRef", "name")}
 		if role.Kind == "Role" {

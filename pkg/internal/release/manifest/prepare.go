@@ -86,7 +86,7 @@ func (r *Render) add(obj *unstructured.Unstructured, body Body, role role, defin
 		return nil
 	}
 	object := Object{
-		Placed:  Placed{Ref: RefOf(obj), Tier: tierOf(obj.GroupVersionKind().GroupKind())},
+		Placed:  Placed{Ref: RefOf(obj), Tier: tierOf(obj)},
 		Body:    body,
 		Digest:  naming.Hash(body.JSON),
 		Early:   obj.GetAnnotations()[core.AnnotationApplyBeforeHooks] == "true",
@@ -129,9 +129,11 @@ func (r *Render) order() error {
 	for i := range r.Objects {
 		r.Objects[i].Uses = slices.DeleteFunc(r.Objects[i].Uses, func(id ID) bool { return !provided.Has(id) })
 	}
+	moveAccountsToWavesOfTokens(r.Objects)
 	slices.SortStableFunc(r.Objects, func(a, b Object) int { return CompareApplyOrder(a.Placed, b.Placed) })
 	resolveWaveStrategies(r.Objects)
 	orderHooks(r.Hooks)
+	moveAccountsBeforeTokens(r.Hooks)
 	return nil
 }
 

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 )
@@ -22,16 +22,20 @@ type Tier int32
 const (
 	tierNamespaceAndCRD Tier = 10
 	tierConfig          Tier = 20
-	tierBinding         Tier = 30
-	tierWorkload        Tier = 40
+	// Kubernetes deletes a token Secret whose ServiceAccount does not exist.
+	tierToken    Tier = 25
+	tierBinding  Tier = 30
+	tierWorkload Tier = 40
 	// Webhook configurations come after the workloads that serve them. They also come after custom resources, because the API
 	// server would reject those until the webhook's server is running.
 	tierCustom  Tier = 50
 	tierWebhook Tier = 60
 )
 
-func tierOf(kind schema.GroupKind) Tier {
-	switch {
+func tierOf(obj *unstructured.Unstructured) Tier {
+	switch kind := obj.GroupVersionKind().GroupKind(); {
+	case accountOfToken(obj) != ID{}:
+		return tierToken
 	case kind == Namespace || kind == CRD:
 		return tierNamespaceAndCRD
 	case isBinding(kind):
