@@ -107,4 +107,9 @@ rules:
   - apiGroups: [pullup.dev]
     resources: [triggers, resourcetemplates, httpwebhooks, githubwebhooks]
     verbs: [get, list, watch, create, update, patch, delete, deletecollection]
+  # With the admission plugin OwnerReferencesPermissionEnforcement, as on OpenShift, the ServiceAccount of a Trigger needs this
+  # permission to make a ResourceTemplate the owner of an object. A user can grant only a permission that the user has.
+  - apiGroups: [pullup.dev]
+    resources: [resourcetemplates/finalizers]
+    verbs: [update]
 {{- end }}

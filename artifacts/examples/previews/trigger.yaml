@@ -15,6 +15,10 @@ rules:
   - apiGroups: [core.convoy.kumodo.io]
     resources: [releases/lifecycle]
     verbs: [patch]
+  # On OpenShift, a Trigger needs this permission to create any object that is not one of convoy's own kinds.
+  - apiGroups: [pullup.dev]
+    resources: [resourcetemplates/finalizers]
+    verbs: [update]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

@@ -222,7 +222,7 @@ func (rec *reconciliation) apply(ctx context.Context, desired desiredObject, own
 	obj.SetResourceVersion(cmp.Or(live.version, createOnlyResourceVersion))
 	written, err := apply.Standalone(ctx, rec.target, obj, fieldManager)
 	if err != nil {
-		return false, notReadyError{failure, err}
+		return false, notReadyError{failure, explainOwnerError(desired.Ref, err)}
 	}
 	if changed = written.GetResourceVersion() != live.version; changed {
 		rec.recordWrite(success, desired.Ref)

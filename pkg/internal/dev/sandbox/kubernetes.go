@@ -95,6 +95,8 @@ func (s *sandbox) kubeAPIServerArgs(etcdEndpoint string) []string {
 		"--tls-private-key-file=" + s.dir.pki(kubeAPIServer+".key"),
 		"--client-ca-file=" + s.dir.pki("ca.crt"),
 		"--authorization-mode=Node,RBAC",
+		// OpenShift turns this plugin on, and it requires more permissions to set an owner reference.
+		"--enable-admission-plugins=OwnerReferencesPermissionEnforcement",
 		"--allow-privileged",
 		"--service-cluster-ip-range=" + kubelet.ServiceCIDR,
 		"--service-account-issuer=https://kubernetes.default.svc.cluster.local",
