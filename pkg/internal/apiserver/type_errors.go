@@ -1,24 +1,20 @@
 package apiserver
 
 import (
+	"cmp"
 	"encoding/json"
 	"net/http"
 	"regexp"
-	"slices"
-	"strings"
-	"unicode"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apiserver/pkg/endpoints/responsewriter"
+
+	"github.com/convoy-release/convoy/pkg/internal/util/typeerror"
 )
 
 // When a field has a value of the wrong type, Kubernetes' libraries describe the problem with Go type names and Go syntax.
 // They return only text, so these expressions match the text. The tests use the real libraries, and fail if the text changes.
 var (
-	// The JSON decoder handles a create, an update, a merge patch and a JSON patch.
-	decoderError = regexp.MustCompile(
-		`json: cannot unmarshal (\w+)(?: (\S+))? into Go (?:struct field \w*\.(\S+)|value) of type ([\w.*\[\]]+)`)
-
 	// The field manager handles a server-side apply. It lists several errors on indented lines.
 	applyError       = regexp.MustCompile(`(?s)(expected (?:string|boolean|list|map|any scalar)), got &.*?\}(\n  \.|$)`)
 	applyNumberError = regexp.MustCompile(`expected numeric \(int or float\), got .*`)
@@ -31,10 +27,8 @@ var (
 // rewriteTypeErrors replaces the Go type names and Go syntax in an error message with the terms of JSON and YAML.
 // It returns any other message unchanged.
 func rewriteTypeErrors(message string) string {
-	message = decoderError.ReplaceAllStringFunc(message, func(found string) string {
-		match := decoderError.FindStringSubmatch(found)
-		return describeDecoderError(match[1], match[2], match[3], match[4])
-	})
+	// The JSON decoder handles a create, an update, a merge patch and a JSON patch.
+	message = typeerror.Replace(message, describeMismatch)
 	message = applyError.ReplaceAllString(message, "$1$2")
 	message = applyNumberError.ReplaceAllString(message, "expected number")
 
@@ -42,7 +36,7 @@ func rewriteTypeErrors(message string) string {
 		cause := message[at[1]:]
 		if match := converterError.FindStringSubmatch(cause); match != nil {
 			cause = "a field has the wrong type"
-			if expected := jsonTypeName(match[1] + match[2] + match[3]); expected != "" {
+			if expected := typeerror.Name(match[1] + match[2] + match[3]); expected != "" {
 				cause += ": expected " + expected
 			}
 		}
@@ -51,44 +45,16 @@ func rewriteTypeErrors(message string) string {
 	return message
 }
 
-// describeDecoderError describes a value of type jsonType that does not fit a field of type goType.
-// number is set if the value is a number that is out of range or is not an integer.
-func describeDecoderError(jsonType, number, path, goType string) string {
-	got := jsonTypeName(jsonType)
-	if number != "" {
-		got = number
-	}
+func describeMismatch(mismatch typeerror.Mismatch) string {
+	got := cmp.Or(mismatch.Number, mismatch.Got)
 	description := "the value cannot be " + got
-	if expected := jsonTypeName(goType); expected != "" {
-		description = "expected " + expected + ", got " + got
+	if mismatch.Want != "" {
+		description = "expected " + mismatch.Want + ", got " + got
 	}
-	// The decoder's path includes the names of embedded Go structs. No JSON field starts with a capital letter.
-	fields := slices.DeleteFunc(strings.Split(path, "."), func(name string) bool { return name == "" || unicode.IsUpper(rune(name[0])) })
-	if len(fields) == 0 {
+	if len(mismatch.Fields) == 0 {
 		return description
 	}
-	return strings.Join(fields, ".") + ": " + description
-}
-
-// jsonTypeName translates the name of a Go type or a JSON type for users. It returns "" for a named Go type,
-// because the name does not show whether the type is a string or an object.
-func jsonTypeName(name string) string {
-	switch {
-	case name == "bool":
-		return "a boolean"
-	case name == "string", name == "[]uint8":
-		return "a string"
-	case name == "number":
-		return "a number"
-	case name == "int32", name == "int64":
-		return "a " + strings.TrimPrefix(name, "int") + "-bit integer"
-	case name == "array", name == "slice", strings.HasPrefix(name, "[]"):
-		return "a list"
-	case name == "object", name == "struct", name == "map", strings.HasPrefix(name, "map["):
-		return "an object"
-	default:
-		return ""
-	}
+	return mismatch.Path() + ": " + description
 }
 
 // withReadableTypeErrors applies rewriteTypeErrors to the error responses of requests that send an object or a patch.

@@ -64,8 +64,8 @@ func TestRewriteTypeErrors(t *testing.T) {
 	}{
 		"a string for a boolean": {decodeError, `{"spec": {"suspend": "yes"}}`, "spec.suspend: expected a boolean, got a string"},
 		"a number for a label":   {decodeError, `{"metadata": {"labels": {"a": 1}}}`, "metadata.labels: expected a string, got a number"},
-		"an object for a list":   {decodeError, `{"lifecycle": {"preSync": {}}}`, "lifecycle.preSync: expected a list, got an object"},
-		"a list for a map":       {decodeError, `{"metadata": {"labels": []}}`, "metadata.labels: expected an object, got a list"},
+		"an object for a list":   {decodeError, `{"lifecycle": {"preSync": {}}}`, "lifecycle.preSync: expected a list, got a map"},
+		"a list for a map":       {decodeError, `{"metadata": {"labels": []}}`, "metadata.labels: expected a map, got a list"},
 		"a string for a struct":  {decodeError, `{"spec": {"clusterRef": "local"}}`, "spec.clusterRef: the value cannot be a string"},
 		"a fraction for an integer": {
 			decodeError, `{"lifecycle": {"preSync": [{"weight": 1.5}]}}`, "lifecycle.preSync.weight: expected a 32-bit integer, got 1.5",
@@ -88,7 +88,7 @@ func TestRewriteTypeErrors(t *testing.T) {
 		},
 
 		"patching a string for a boolean": {strategicPatchError, `{"spec": {"suspend": "\"]"}}`, wrongType + ": expected a boolean"},
-		"patching a string for a struct":  {strategicPatchError, `{"spec": {"clusterRef": "local"}}`, wrongType + ": expected an object"},
+		"patching a string for a struct":  {strategicPatchError, `{"spec": {"clusterRef": "local"}}`, wrongType + ": expected a map"},
 		"patching an object for a list":   {strategicPatchError, `{"mutations": {}}`, wrongType + ": expected a list"},
 		"patching a number for a string":  {strategicPatchError, `{"spec": {"targetNamespace": 1}}`, wrongType + ": expected a string"},
 		"patching an unknown field": {

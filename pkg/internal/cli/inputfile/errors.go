@@ -6,9 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
-	"slices"
 	"strings"
-	"unicode"
+
+	"github.com/convoy-release/convoy/pkg/internal/util/typeerror"
 )
 
 // ExplainDecodeError rewrites the errors of the YAML and JSON libraries that contain Go types or Go syntax, so that they use
@@ -37,7 +37,7 @@ var jsonTypeNames = map[string]string{
 }
 
 func explainTypeMismatch(mismatch *json.UnmarshalTypeError) error {
-	field, expected := cmp.Or(documentPath(mismatch.Field), "the value"), describeType(mismatch.Type)
+	field, expected := cmp.Or(strings.Join(typeerror.Fields(mismatch.Field), "."), "the value"), describeType(mismatch.Type)
 	// The decoder includes the number itself if the number has a fraction or is too large for the field.
 	if number, ok := strings.CutPrefix(mismatch.Value, "number "); ok {
 		return fmt.Errorf("%s must be %s within the range of the field, but is %s", field, expected, number)
@@ -47,14 +47,6 @@ func explainTypeMismatch(mismatch *json.UnmarshalTypeError) error {
 		hint = "; put the value in quotes"
 	}
 	return fmt.Errorf("%s must be %s, but is %s%s", field, expected, cmp.Or(jsonTypeNames[mismatch.Value], mismatch.Value), hint)
-}
-
-// documentPath removes the names of embedded Go structs, which do not appear in the document, from a field path.
-// These names start with an upper-case letter, and the names of API fields do not.
-func documentPath(path string) string {
-	return strings.Join(slices.DeleteFunc(strings.Split(path, "."), func(name string) bool {
-		return strings.IndexFunc(name, unicode.IsUpper) == 0
-	}), ".")
 }
 
 func describeType(goType reflect.Type) string {

@@ -8,13 +8,11 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
-	"slices"
-	"strings"
-	"unicode"
+
+	"github.com/convoy-release/convoy/pkg/internal/util/typeerror"
 )
 
-// goType matches the name of a Go type as the reflect package prints it.
-const goType = `((?:\[\]|\*|map\[[^\]]*\])*(?:interface \{\}|struct \{.*\}|\w+(?:\.\w+)?))`
+const goType = typeerror.GoTypePattern
 
 // rule replaces each match of a pattern. replace receives the match, followed by the pattern's groups.
 type rule struct {
@@ -31,7 +29,6 @@ func newRule(pattern, replacement string) rule {
 var rules = []rule{
 	// Decoding JSON and YAML.
 	newRule(`error unmarshaling JSON: while decoding JSON: (?:json: )?`, ""),
-	{regexp.MustCompile(`(?:json: )?cannot unmarshal (\w+)(?: \S+)? into Go (?:struct field (\S+)|value) of type ` + goType), wrongJSONType},
 	newRule(`invalid map key: (?:map\[|\[\])interface \{\}.*`, "a key is a map or a list; check for {{ }} from a template that was not rendered"),
 
 	// Helm and its templates.
@@ -71,6 +68,7 @@ func Simplify(err error) error {
 	for _, r := range rules {
 		message = r.pattern.ReplaceAllStringFunc(message, func(match string) string { return r.replace(r.pattern.FindStringSubmatch(match)) })
 	}
+	message = typeerror.Replace(message, wrongJSONType)
 	if message == err.Error() {
 		return err
 	}
@@ -85,22 +83,16 @@ type simplifiedError struct {
 func (e *simplifiedError) Error() string { return e.message }
 func (e *simplifiedError) Unwrap() error { return e.cause }
 
-// jsonTypes translates the words that encoding/json uses for the type of a value.
-var jsonTypes = map[string]string{"array": "a list", "object": "a map", "string": "a string", "bool": "a boolean", "number": "a number"}
-
-// wrongJSONType formats a type error of encoding/json. The groups are the type of the value, the field and the field's Go type.
-func wrongJSONType(groups []string) string {
+// wrongJSONType formats a type error of encoding/json.
+func wrongJSONType(mismatch typeerror.Mismatch) string {
 	message := "wrong type"
-	// The path starts with the name of a struct, and includes the names of embedded structs, which are capitalised.
-	path := slices.DeleteFunc(strings.Split(groups[2], ".")[1:], func(name string) bool { return name == "" || unicode.IsUpper(rune(name[0])) })
-	if len(path) > 0 {
-		message += fmt.Sprintf(" in field %q", strings.Join(path, "."))
+	if len(mismatch.Fields) > 0 {
+		message += fmt.Sprintf(" in field %q", mismatch.Path())
 	}
-	got, expected := cmp.Or(jsonTypes[groups[1]], groups[1]), describe(groups[3])
-	if expected == unknownType {
-		return fmt.Sprintf("%s: %s is not allowed here", message, got)
+	if mismatch.Want == "" {
+		return fmt.Sprintf("%s: %s is not allowed here", message, mismatch.Got)
 	}
-	return fmt.Sprintf("%s: expected %s, got %s", message, expected, got)
+	return fmt.Sprintf("%s: expected %s, got %s", message, mismatch.Want, mismatch.Got)
 }
 
 // wrongGoType formats a type error whose groups are the expected and the actual Go type.
@@ -108,25 +100,15 @@ func wrongGoType(groups []string) string {
 	return fmt.Sprintf("wrong type: expected %s, got %s", describe(groups[1]), describe(groups[2]))
 }
 
-const unknownType = "a value of another type"
-
-// describe returns the word that YAML users know for a Go type. It returns unknownType if the name does not reveal the type.
+// describe returns the word that YAML users know for the Go type of a value in a template or a patch.
 func describe(name string) string {
-	switch {
-	case strings.HasPrefix(name, "[]"):
-		return "a list"
-	case strings.HasPrefix(name, "map["), strings.HasPrefix(name, "struct {"), name == "common.Values":
-		return "a map"
-	}
 	switch name {
-	case "string":
-		return "a string"
-	case "bool":
-		return "a boolean"
-	case "int", "int32", "int64":
-		return "an integer"
+	case "common.Values":
+		return typeerror.Map
 	case "float64":
+		// Helm reads every number in a values file as a float, and a template cannot compare a float with an integer.
 		return "a floating-point number"
+	default:
+		return cmp.Or(typeerror.Name(name), "a value of another type")
 	}
-	return unknownType
 }

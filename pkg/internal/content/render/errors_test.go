@@ -27,7 +27,7 @@ func TestErrorsContainNoGoTypes(t *testing.T) {
 			override("helm: {parameters: [{name: a, value: 1}]}"), `wrong type in field "parameters.value": expected a string, got a number`,
 		},
 		"a fraction for an integer in an override": {
-			override("kustomize: {replicas: [{name: a, count: 1.5}]}"), `wrong type in field "replicas.count": expected an integer, got a number`,
+			override("kustomize: {replicas: [{name: a, count: 1.5}]}"), `wrong type in field "replicas.count": expected a 32-bit integer, got a number`,
 		},
 		"a field of an embedded struct in a kustomization": {
 			kustomization("configMapGenerator: [{name: a, literals: {a: b}}]", ""),

@@ -1,6 +1,7 @@
 package apply
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -14,6 +15,7 @@ import (
 	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/convoy-release/convoy/pkg/internal/util/text"
+	"github.com/convoy-release/convoy/pkg/internal/util/typeerror"
 )
 
 // The API server reports a value of the wrong type in three ways. All of them contain Go syntax or the names of Go types.
@@ -30,28 +32,9 @@ var (
 	// It does not name the field.
 	conversionError = regexp.MustCompile(`unable to convert unstructured object to .*: (json: cannot unmarshal|cannot convert|cannot restore|unrecognized type)`)
 
-	// decodeError comes from a create, which decodes the manifest into a Go struct.
-	decodeError = regexp.MustCompile(`(?:\w+ in version "\w+" cannot be handled as a \w+: )?json: ` +
-		`cannot unmarshal (\w+)(?: (\S+))? into Go struct field \w*\.(\S+) of type (\S+)`)
+	// decodePrefix precedes the JSON decoder's error in the response to a create, which decodes the manifest into a Go struct.
+	decodePrefix = regexp.MustCompile(`\w+ in version "\w+" cannot be handled as a \w+: `)
 )
-
-// These are the names of types in messages.
-const (
-	typeString  = "a string"
-	typeNumber  = "a number"
-	typeInteger = "an integer"
-	typeInt32   = "a 32-bit integer"
-	typeBoolean = "a boolean"
-	typeScalar  = "a string or a number"
-	typeList    = "a list"
-	typeMap     = "a map"
-)
-
-// typeNames translates the words that the API server's errors use for types.
-var typeNames = map[string]string{
-	"string": typeString, "numeric": typeNumber, "number": typeNumber, "boolean": typeBoolean, "bool": typeBoolean,
-	"any scalar": typeScalar, "list": typeList, "array": typeList, "map": typeMap, "object": typeMap,
-}
 
 // typeError describes a field whose value has the wrong type.
 type typeError struct {
@@ -80,13 +63,14 @@ func withPlainTypeErrors(err error, obj *unstructured.Unstructured) error {
 		}
 	}
 	if conversionError.MatchString(message) {
-		if match := decodeError.FindStringSubmatch(decodeLocally(obj)); match != nil {
-			return rewrittenError{parseDecodeError(match, obj.Object).describe(), err}
+		if mismatch, ok := typeerror.Find(decodeLocally(obj)); ok && len(mismatch.Fields) > 0 {
+			return rewrittenError{locate(mismatch, obj.Object).describe(), err}
 		}
 		return rewrittenError{"a field has a value of the wrong type, such as a decimal number in place of an integer", err}
 	}
-	if match := decodeError.FindStringSubmatch(message); match != nil {
-		return rewrittenError{strings.Replace(message, match[0], parseDecodeError(match, obj.Object).describe(), 1), err}
+	if mismatch, ok := typeerror.Find(message); ok && len(mismatch.Fields) > 0 {
+		describe := func(mismatch typeerror.Mismatch) string { return locate(mismatch, obj.Object).describe() }
+		return rewrittenError{typeerror.Replace(decodePrefix.ReplaceAllString(message, ""), describe), err}
 	}
 	return err
 }
@@ -98,9 +82,9 @@ func describeSchemaErrors(list string, obj map[string]any) (description string, 
 	for entry := range strings.SplitSeq(list, "\n  .") {
 		var problem typeError
 		if match := schemaTypeError.FindStringSubmatch(entry); match != nil {
-			problem = typeError{path: match[1], want: typeNames[match[2]]}
+			problem = typeError{path: match[1], want: cmp.Or(typeerror.Name(match[2]), "a string or a number")}
 		} else if match := schemaItemError.FindStringSubmatch(entry); match != nil {
-			problem = typeError{path: match[1] + "[" + match[2] + "]", want: typeMap}
+			problem = typeError{path: match[1] + "[" + match[2] + "]", want: typeerror.Map}
 		} else {
 			if otherSchemaError.MatchString(entry) {
 				problems = append(problems, entry)
@@ -108,7 +92,7 @@ func describeSchemaErrors(list string, obj map[string]any) (description string, 
 			continue
 		}
 		for _, value := range valuesAtSchemaPath(obj, "."+problem.path) {
-			if got := typeOf(value); got != "" && got != problem.want {
+			if got := typeerror.NameOf(value); got != "" && got != problem.want {
 				problem.got, problem.value = got, value
 				break
 			}
@@ -133,68 +117,24 @@ func decodeLocally(obj *unstructured.Unstructured) string {
 	return ""
 }
 
-// parseDecodeError converts a match of decodeError, and looks for the wrong value in obj.
-func parseDecodeError(match []string, obj map[string]any) typeError {
-	jsonType, number, goPath, goType := match[1], match[2], match[3], match[4]
-	// The path includes the Go names of embedded structs. Unlike the names of fields, they start with a capital letter.
-	names := slices.DeleteFunc(strings.Split(goPath, "."), func(name string) bool { return name == "" || name[0] >= 'A' && name[0] <= 'Z' })
-	problem := typeError{path: strings.Join(names, "."), want: typeNameOfGoType(goType), got: typeNames[jsonType]}
-	for _, field := range fieldsAtDecodePath(obj, "", names) {
+// locate looks in obj for the value that the JSON decoder has rejected.
+func locate(mismatch typeerror.Mismatch, obj map[string]any) typeError {
+	problem := typeError{path: mismatch.Path(), want: mismatch.Want, got: mismatch.Got}
+	for _, field := range fieldsAtDecodePath(obj, "", mismatch.Fields) {
 		// If an item of a list or a map is wrong, the error still has the path of the list or the map. So the items are
 		// checked first, unless the field itself is known to need a list or a map.
 		candidates := []fieldValue{field}
-		if problem.want != typeList && problem.want != typeMap {
+		if problem.want != typeerror.List && problem.want != typeerror.Map {
 			candidates = append(childrenOf(field), field)
 		}
 		for _, candidate := range candidates {
-			if typeOf(candidate.value) == problem.got && (number == "" || number == fmt.Sprint(candidate.value)) {
+			if typeerror.NameOf(candidate.value) == problem.got && (mismatch.Number == "" || mismatch.Number == fmt.Sprint(candidate.value)) {
 				problem.path, problem.value = candidate.path, candidate.value
 				return problem
 			}
 		}
 	}
 	return problem
-}
-
-func typeNameOfGoType(goType string) string {
-	switch {
-	// A byte slice is a base64 string in JSON.
-	case goType == "string", goType == "[]uint8":
-		return typeString
-	case goType == "bool":
-		return typeBoolean
-	case goType == "int32":
-		return typeInt32
-	case goType == "int", goType == "int64":
-		return typeInteger
-	case strings.HasPrefix(goType, "float"):
-		return typeNumber
-	case strings.HasPrefix(goType, "[]"):
-		return typeList
-	case strings.HasPrefix(goType, "map["):
-		return typeMap
-	default:
-		// The name of a type such as v1.PodSpec or v1.PullPolicy does not show whether it is a struct or a string.
-		return ""
-	}
-}
-
-// typeOf returns the name of the type of a JSON value, or an empty string for null.
-func typeOf(value any) string {
-	switch value.(type) {
-	case string:
-		return typeString
-	case int64, float64:
-		return typeNumber
-	case bool:
-		return typeBoolean
-	case []any:
-		return typeList
-	case map[string]any:
-		return typeMap
-	default:
-		return ""
-	}
 }
 
 // describe never includes the value. In an object of any kind, the value may come from a Secret, such as through Helm values.
@@ -214,10 +154,10 @@ func (e typeError) quotingHint() string {
 	value, _ := e.value.(string)
 	_, intErr := strconv.ParseInt(value, 10, 64)
 	switch {
-	case e.want == typeString && (e.got == typeNumber || e.got == typeBoolean):
+	case e.want == typeerror.String && (e.got == typeerror.Number || e.got == typeerror.Boolean):
 		return " (put the value in quotes)"
-	case e.want == typeBoolean && (value == "true" || value == "false"),
-		intErr == nil && slices.Contains([]string{typeNumber, typeInteger, typeInt32}, e.want):
+	case e.want == typeerror.Boolean && (value == "true" || value == "false"),
+		intErr == nil && slices.Contains([]string{typeerror.Number, typeerror.Integer, typeerror.Int32}, e.want):
 		return " (remove the quotes)"
 	default:
 		return ""
