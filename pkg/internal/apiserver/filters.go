@@ -19,7 +19,8 @@ import (
 // may serve its store.
 func handlerChain(awaitingRestoreErr error) func(http.Handler, *genericserver.Config) http.Handler {
 	return func(api http.Handler, config *genericserver.Config) http.Handler {
-		api = withOptionalSyncBody(protobufAsLastChoice(protobufForStatusOnly(withReadableTypeErrors(api), config)))
+		api = withPathsOfInvalidValues(withReadableTypeErrors(api), config.Serializer)
+		api = withOptionalSyncBody(protobufAsLastChoice(protobufForStatusOnly(api, config)))
 		if awaitingRestoreErr != nil {
 			api = rejectResourceRequests(api, awaitingRestoreErr, config)
 		}

@@ -46,7 +46,10 @@ func toJSON(data []byte) ([]byte, error) {
 
 func decodeStrictly(document []byte, into any) error {
 	unknown, err := strictjson.UnmarshalStrict(document, into)
-	return errors.Join(append(unknown, ExplainDecodeError(err))...)
+	if err != nil {
+		err = cmp.Or(invalidValues(document, into), ExplainDecodeError(err))
+	}
+	return errors.Join(append(unknown, err)...)
 }
 
 func decodeRelease(document []byte, target types.NamespacedName) (*core.Release, error) {

@@ -8,6 +8,8 @@ import (
 	"reflect"
 	"strings"
 
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+
 	"github.com/convoy-release/convoy/pkg/internal/util/typeerror"
 )
 
@@ -29,6 +31,19 @@ func ExplainDecodeError(err error) error {
 		return errors.New("invalid YAML: a key is null or is not a valid string; put the key in quotes")
 	}
 	return err
+}
+
+// invalidValues returns an error that names each value, such as a duration, that cannot be parsed. It returns nil if there is none.
+func invalidValues(document []byte, into any) error {
+	var decoded any
+	if err := utiljson.Unmarshal(document, &decoded); err != nil {
+		return err
+	}
+	var errs []error
+	for _, value := range typeerror.InvalidValues(decoded, reflect.TypeOf(into)) {
+		errs = append(errs, value.FieldError())
+	}
+	return errors.Join(errs...)
 }
 
 // jsonTypeNames contains a description for each type of JSON value that an UnmarshalTypeError can report.

@@ -7,6 +7,7 @@ import (
 )
 
 func TestDecodeErrorsContainNoGoTypes(t *testing.T) {
+	const wantDuration = "must be a duration with the units h, m, s or ms, such as 30s, 5m or 1h30m"
 	lifecycle := func(data []byte) error {
 		_, err := ParseLifecycle(data, shop)
 		return err
@@ -28,9 +29,12 @@ func TestDecodeErrorsContainNoGoTypes(t *testing.T) {
 		"an integer that is too large": {
 			lifecycle, "preSync: [{weight: 9999999999}]", "preSync.weight must be an integer within the range of the field, but is 9999999999",
 		},
-		"a number instead of a string":  {syncRequest, "revision: 1.10", "revision must be a string, but is a number; put the value in quotes"},
-		"a field of an embedded struct": {syncRequest, "spec: {prune: maybe}", "spec.prune must be true or false, but is a string"},
-		"an element of the wrong type":  {mutations, "[syncWave]", "the value must be a mapping, but is a string"},
+		"a number instead of a string":      {syncRequest, "revision: 1.10", "revision must be a string, but is a number; put the value in quotes"},
+		"a field of an embedded struct":     {syncRequest, "spec: {prune: maybe}", "spec.prune must be true or false, but is a string"},
+		"an element of the wrong type":      {mutations, "[syncWave]", "the value must be a mapping, but is a string"},
+		"a duration in a hook":              {lifecycle, "preSync: [{}, {timeout: 5min}]", `preSync[1].timeout: Invalid value: "5min": ` + wantDuration},
+		"a duration in a list of mutations": {mutations, "[{waveStrategy: {timeout: 60}}]", `[0].waveStrategy.timeout: Invalid value: 60: ` + wantDuration},
+		"a duration in a sync request":      {syncRequest, "spec: {retry: {max: 1d}}", `spec.retry.max: Invalid value: "1d": ` + wantDuration},
 		"an unquoted template": {
 			lifecycle, "preSync:\n- name: {{ .release.name }}",
 			"invalid YAML: a mapping or a list is used as a key; if a value starts with {{, put the value in quotes",

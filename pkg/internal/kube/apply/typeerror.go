@@ -62,6 +62,9 @@ func withPlainTypeErrors(err error, obj *unstructured.Unstructured) error {
 			return rewrittenError{prefix + problems, err}
 		}
 	}
+	if problems := describeInvalidValues(message, obj); problems != "" {
+		return rewrittenError{problems, err}
+	}
 	if conversionError.MatchString(message) {
 		if mismatch, ok := typeerror.Find(decodeLocally(obj)); ok && len(mismatch.Fields) > 0 {
 			return rewrittenError{locate(mismatch, obj.Object).describe(), err}
@@ -102,6 +105,21 @@ func describeSchemaErrors(list string, obj map[string]any) (description string, 
 	// The API server lists the errors in random order. Sorting keeps the message the same for every retry.
 	slices.Sort(problems)
 	return text.List(problems), hasTypeError
+}
+
+// describeInvalidValues names the values, such as quantities, that cannot be parsed in an object of a built-in kind. It returns ""
+// unless the API server's message is about one of them. Like typeError.describe, it never includes a value.
+func describeInvalidValues(message string, obj *unstructured.Unstructured) string {
+	var problems []string
+	var isCause bool
+	for _, value := range typeerror.InvalidValues(obj.Object, scheme.Scheme.AllKnownTypes()[obj.GroupVersionKind()]) {
+		problems = append(problems, value.Path.String()+" must be "+value.Want)
+		isCause = isCause || strings.Contains(message, value.Cause.Error())
+	}
+	if !isCause {
+		return ""
+	}
+	return text.List(problems)
 }
 
 // decodeLocally decodes an object of a built-in kind as a create would, and returns the error's message. Unlike a

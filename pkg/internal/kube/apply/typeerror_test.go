@@ -115,7 +115,7 @@ func TestTypeErrorsOfAnApply(t *testing.T) {
 		},
 		"a boolean as a port": {
 			podWith("livenessProbe: {httpGet: {port: true}}"),
-			"spec.containers[1].livenessProbe.httpGet.port must be a 32-bit integer, but is a boolean",
+			"spec.containers[1].livenessProbe.httpGet.port must be a 32-bit integer or a string",
 		},
 		"a number in a Secret is not shown": {secretWith("stringData: {pin: 123}"), "stringData.pin must be a string, but is a number" + addQuotes},
 		"a string in a Secret is not shown": {secretWith(`data: "abc\n  .def"`), "data must be a map, but is a string"},
