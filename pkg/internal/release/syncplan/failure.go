@@ -11,6 +11,7 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/release/manifest"
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 	"github.com/convoy-release/convoy/pkg/internal/release/revision"
+	"github.com/convoy-release/convoy/pkg/internal/util/permission"
 	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
@@ -54,11 +55,17 @@ func (f Failure) IsMissingTargetNamespace(release *core.Release) bool {
 	return f.NamespaceNotFound && f.Object.Namespace == protocol.TargetNamespace(release)
 }
 
-// DescribeFailures joins the messages of the first few failures.
+// DescribeFailures joins the messages of the first few failures. It lists all missing permissions in one message, which comes first.
 func DescribeFailures(failures []Failure) string {
-	messages := make([]string, len(failures))
-	for i, failure := range failures {
-		messages[i] = failure.Message
+	var messages []string
+	var missing permission.Missing
+	for _, failure := range failures {
+		if !missing.Add(failure.Message) {
+			messages = append(messages, failure.Message)
+		}
+	}
+	if description := missing.Describe(); description != "" {
+		messages = slices.Insert(messages, 0, description)
 	}
 	return text.List(slices.Compact(messages))
 }

@@ -1,0 +1,112 @@
+// Package permission turns Kubernetes' errors about missing permissions into one short list.
+//
+// Each of those errors repeats the user, the resource and the namespace, so a few of them fill a status message.
+package permission
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/convoy-release/convoy/pkg/internal/util/text"
+)
+
+var (
+	// denied matches the authorizer's error. Its last group is the authorizer's reason, such as a binding to a role that does not exist.
+	denied = regexp.MustCompile(`forbidden: User "(.*?)" cannot (\w+) resource "([^"]+)" in API group "([^"]*)"` +
+		`(?: in the namespace "([^"]+)"| at the cluster scope)(?:: (.+))?`)
+	// escalation matches the error for a role or a binding that grants more than its writer may do. A line for each rule follows.
+	escalation = regexp.MustCompile(`forbidden: user "(.*?)" \(groups=.*?\) is attempting to grant RBAC permissions not currently held:`)
+	rule       = regexp.MustCompile(`\{APIGroups:\["([^"]*)"\], Resources:\["([^"]+)"\], (?:ResourceNames:\[[^\]]*\], )?Verbs:\[([^\]]+)\]\}`)
+	urlRule    = regexp.MustCompile(`\{NonResourceURLs:\["([^"]+)"\], Verbs:\[([^\]]+)\]\}`)
+)
+
+const (
+	maxResources    = 12
+	maxReasonLength = 150
+)
+
+// Missing collects the missing permissions of one user. The zero value is ready to use.
+type Missing struct {
+	user, reason string
+	// verbs contains the missing verbs by scope, and then by resource. A scope is a phrase such as "in the namespace shop".
+	verbs map[string]map[string]sets.Set[string]
+}
+
+// Add records the permissions that an error message reports as missing. It returns false if the message is about something else.
+func (m *Missing) Add(message string) bool {
+	if match := denied.FindStringSubmatch(message); match != nil && m.isSameUser(match[1]) {
+		scope := "at the cluster scope"
+		if match[5] != "" {
+			scope = "in the namespace " + match[5]
+		}
+		m.add(match[1], scope, qualified(match[3], match[4]), match[2])
+		m.reason = cmp.Or(m.reason, text.TruncateTo(match[6], maxReasonLength))
+		return true
+	}
+	match := escalation.FindStringSubmatch(message)
+	if match == nil || !m.isSameUser(match[1]) {
+		return false
+	}
+	const scope = "(to grant this in a role or a binding)"
+	rules, urlRules := rule.FindAllStringSubmatch(message, -1), urlRule.FindAllStringSubmatch(message, -1)
+	for _, found := range rules {
+		m.add(match[1], scope, qualified(found[2], found[1]), found[3])
+	}
+	for _, found := range urlRules {
+		m.add(match[1], scope, found[1], found[2])
+	}
+	return len(rules)+len(urlRules) > 0
+}
+
+func (m *Missing) isSameUser(user string) bool {
+	return m.user == "" || m.user == user
+}
+
+// add records verbs, which are separated by spaces and may be quoted.
+func (m *Missing) add(user, scope, resource, verbs string) {
+	if m.verbs == nil {
+		m.user, m.verbs = user, map[string]map[string]sets.Set[string]{}
+	}
+	if m.verbs[scope] == nil {
+		m.verbs[scope] = map[string]sets.Set[string]{}
+	}
+	m.verbs[scope][resource] = m.verbs[scope][resource].Union(sets.New(strings.Fields(strings.ReplaceAll(verbs, `"`, ""))...))
+}
+
+// qualified returns a resource as kubectl writes it, such as deployments.apps/scale.
+func qualified(resource, group string) string {
+	if group == "" {
+		return resource
+	}
+	name, _, _ := strings.Cut(resource, "/")
+	return name + "." + group + resource[len(name):]
+}
+
+// Describe lists the missing permissions. It returns "" if there are none.
+func (m *Missing) Describe() string {
+	var clauses []string
+	for _, scope := range slices.Sorted(maps.Keys(m.verbs)) {
+		byVerbs := map[string][]string{}
+		for _, resource := range slices.Sorted(maps.Keys(m.verbs[scope])) {
+			verbs := strings.Join(sets.List(m.verbs[scope][resource]), ", ")
+			byVerbs[verbs] = append(byVerbs[verbs], resource)
+		}
+		for _, verbs := range slices.Sorted(maps.Keys(byVerbs)) {
+			resources := byVerbs[verbs]
+			if len(resources) > maxResources {
+				resources = append(resources[:maxResources], fmt.Sprintf("and %d more", len(resources)-maxResources))
+			}
+			clauses = append(clauses, fmt.Sprintf("%s on %s %s", verbs, strings.Join(resources, ", "), scope))
+		}
+	}
+	if len(clauses) == 0 {
+		return ""
+	}
+	return text.WithDetail(fmt.Sprintf("forbidden: %s needs these permissions: %s", m.user, text.List(clauses)), m.reason)
+}

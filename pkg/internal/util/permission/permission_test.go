@@ -1,0 +1,63 @@
+package permission
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+)
+
+func TestMissing(t *testing.T) {
+	const inShop, prefix = `in the namespace "shop"`, "forbidden: ada needs these permissions: "
+	cannot := func(verb, resource, group, rest string) string {
+		return fmt.Sprintf(`Kind a: %s "a" is forbidden: User "ada" cannot %s resource %[1]q in API group %[3]q %s`, resource, verb, group, rest)
+	}
+	var many []string
+	for letter := 'a'; letter <= 'z'; letter++ {
+		many = append(many, cannot("list", string(letter), "", inShop))
+	}
+	for name, test := range map[string]struct {
+		messages []string
+		want     string
+		wantKept int
+	}{
+		"other errors are kept": {messages: []string{`pods "a" is forbidden: exceeded quota`}, wantKept: 1},
+		"each permission is listed once": {
+			messages: []string{cannot("list", "secrets", "", inShop), cannot("list", "jobs", "batch", inShop), cannot("list", "secrets", "", inShop)},
+			want:     prefix + "list on jobs.batch, secrets in the namespace shop",
+		},
+		"permissions are grouped by scope and verbs": {
+			messages: []string{
+				cannot("patch", "pods", "", inShop), cannot("create", "pods", "", inShop), cannot("get", "deployments/scale", "apps", inShop),
+				cannot("list", "namespaces", "", "at the cluster scope"),
+			},
+			want: prefix + "list on namespaces at the cluster scope; create, patch on pods in the namespace shop; get on deployments.apps/scale in the namespace shop",
+		},
+		"the authorizer's reason is shown once": {
+			messages: []string{cannot("list", "pods", "", inShop+": RBAC: role not found"), cannot("list", "secrets", "", inShop+": RBAC: role not found")},
+			want:     prefix + "list on pods, secrets in the namespace shop: RBAC: role not found",
+		},
+		"a long list is shortened": {messages: many, want: prefix + "list on a, b, c, d, e, f, g, h, i, j, k, l, and 14 more in the namespace shop"},
+		"the error of another user is kept": {
+			messages: []string{cannot("list", "pods", "", inShop), `forbidden: User "bob" cannot get resource "pods" in API group "" ` + inShop},
+			want:     prefix + "list on pods in the namespace shop", wantKept: 1,
+		},
+		"a role grants more than the user has": {
+			messages: []string{`clusterroles "a" is forbidden: user "ada" (groups=["a" "b"]) is attempting to grant RBAC permissions not currently held:
+{APIGroups:["apps"], Resources:["deployments"], Verbs:["get" "list"]}
+{APIGroups:[""], Resources:["secrets"], ResourceNames:["a"], Verbs:["get" "list"]}
+{NonResourceURLs:["/metrics"], Verbs:["get" "list"]}`},
+			want: prefix + "get, list on /metrics, deployments.apps, secrets (to grant this in a role or a binding)",
+		},
+	} {
+		var missing Missing
+		kept := 0
+		for _, message := range test.messages {
+			if !missing.Add(message) {
+				kept++
+			}
+		}
+		assert.Equal(t, test.want, missing.Describe(), name)
+		assert.Equal(t, test.wantKept, kept, name)
+	}
+}
