@@ -70,10 +70,14 @@ func DescribeFailures(failures []Failure) string {
 	return text.List(slices.Compact(messages))
 }
 
-// DescribeWithRemedies is DescribeFailures, followed by what to do if one of the failures is about an immutable field.
+// DescribeWithRemedies is DescribeFailures, followed by what to do if one of the failures is about an immutable field,
+// or about an object that another Release of the same chart may own.
 func DescribeWithRemedies(release *core.Release, failures []Failure) string {
 	const byHook = "if a preSync hook deletes the object, set spec.syncPolicy.options.dryRunAfterHooks"
 	message, immutable := DescribeFailures(failures), filter(failures, func(failure Failure) bool { return failure.ImmutableField })
+	if release.Spec.Content.Helm != nil && slices.ContainsFunc(failures, func(f Failure) bool { return f.OwnedByOther && !f.Object.Is(manifest.CRD) }) {
+		message = withAdvice(message, "if both Releases deploy the same chart, give this Release a different spec.content.helm.releaseName")
+	}
 	switch {
 	case len(immutable) == 0:
 		return message
