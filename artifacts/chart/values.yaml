@@ -9,6 +9,10 @@ image:
   pullPolicy: IfNotPresent
   pullSecrets: []
 
+# Fail before anything is changed if the API server could not start in this cluster: if its PVC would get no volume, or
+# if its namespace does not allow apiserver.hostNetwork. "helm template" never checks this.
+checkCluster: true
+
 deployer:
   # The ClusterRole to bind, cluster-wide, to the ServiceAccount convoy-deployer. convoy deploys as this ServiceAccount
   # for each Cluster that has no spec.serviceAccountName. Anyone who can write a Release in the namespace of such a
@@ -99,6 +103,14 @@ securityContext:
 # podAnnotations, nodeSelector, tolerations, affinity and priorityClassName.
 apiserver:
   replicas: 1
+  # The port to which kube-apiserver connects. The firewall of a private GKE cluster allows 10250.
+  port: 8443
+  # Listen on the node's network. Use this if kube-apiserver cannot reach Pod addresses, as on EKS with an overlay
+  # network. The port must then be free on the node. kube-apiserver never connects to the other programs, so they have no
+  # such value.
+  hostNetwork: false
+  # Defaults to ClusterFirstWithHostNet with hostNetwork, and to ClusterFirst without it.
+  dnsPolicy: ""
   resources:
     requests: {cpu: 100m, memory: 256Mi}
     limits: {memory: 2Gi}

@@ -5,7 +5,7 @@ The argument is a dict with these keys:
   component  the program's name without "convoy-"
   values     the program's section of .Values
   settings   the chart's settings for this program: strategy, annotations, args, volumes, volumeMounts, and
-             container, which has extra fields for the container
+             pod and container, which have extra fields for the Pod's spec and for the container
 */}}
 {{- define "convoy.deployment" -}}
 {{- $root := .root -}}
@@ -31,6 +31,9 @@ spec:
       serviceAccountName: {{ $name }}
       enableServiceLinks: false
       terminationGracePeriodSeconds: 45
+      {{- with .settings.pod }}
+      {{- toYaml . | nindent 6 }}
+      {{- end }}
       securityContext:
         {{- toYaml $root.Values.podSecurityContext | nindent 8 }}
       {{- with $image.pullSecrets }}

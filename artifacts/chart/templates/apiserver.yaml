@@ -1,12 +1,29 @@
 {{- define "convoy.apiserver" -}}
 {{- $storage := .Values.storage -}}
+{{- $values := .Values.apiserver -}}
+{{- /* The port may be missing after an upgrade with --reuse-values. */ -}}
+{{- $port := $values.port | default 8443 | int -}}
+{{- if and $values.hostNetwork (has $port (list 10248 10249 10250 10255 10256)) }}
+{{- fail (printf "apiserver.port cannot be %d with apiserver.hostNetwork, because the kubelet or kube-proxy listens on that port of each node; choose a free port, such as 9443" $port) }}
+{{- end }}
 {{- if not $storage.etcd.endpoints }}
 # Two servers cannot share the embedded etcd's volume.
 strategy: {type: Recreate}
+{{- else if $values.hostNetwork }}
+# Two servers cannot share a node's port, and there may be no spare node for an additional Pod.
+strategy: {type: RollingUpdate, rollingUpdate: {maxSurge: 0, maxUnavailable: 1}}
 {{- end }}
+pod:
+  {{- if $values.hostNetwork }}
+  hostNetwork: true
+  {{- end }}
+  {{- if or $values.dnsPolicy $values.hostNetwork }}
+  dnsPolicy: {{ $values.dnsPolicy | default "ClusterFirstWithHostNet" }}
+  {{- end }}
 annotations:
   checksum/files: {{ print (include "convoy.caBundle" .) (.Files.Get "files/health-rules.yaml") | sha256sum | quote }}
 args:
+  - --secure-port={{ $port }}
   - --tls-cert-file=/etc/convoy/tls/tls.crt
   - --tls-private-key-file=/etc/convoy/tls/tls.key
   - --store-record={{ include "convoy.recordNamespace" . }}/convoy-store
@@ -57,7 +74,7 @@ volumes:
   {{- end }}
 container:
   ports:
-    - {name: https, containerPort: 8443}
+    - {name: https, containerPort: {{ $port }}}
   # The probes exclude etcd, because restarting the server does not fix an external etcd. If the embedded etcd fails,
   # the server exits by itself.
   startupProbe:
@@ -78,6 +95,7 @@ container:
 {{- if and (gt (int .Values.apiserver.replicas) 1) (not .Values.storage.etcd.endpoints) }}
 {{- fail "apiserver.replicas above 1 needs storage.etcd.endpoints, because the embedded etcd supports only one replica; configure an external etcd, or set apiserver.replicas to 1" }}
 {{- end }}
+{{- include "convoy.checkCluster" . }}
 {{ include "convoy.deployment" (dict "root" . "component" "apiserver" "values" .Values.apiserver "settings" (include "convoy.apiserver" . | fromYaml)) }}
 ---
 apiVersion: v1

@@ -43,6 +43,7 @@ func TestTheLifeCycleOfAnInstallation(t *testing.T) {
 		{"a request to convoy-webhook fires a Trigger", fireTrigger},
 		{"the store is encrypted", i.checkEncryption},
 		{"an upgrade keeps the CA and the objects", i.upgrade},
+		{"the API server can use the host network and another port", i.changeNetwork},
 		{"the objects survive the deletion of the API server's Pod", i.deleteAPIServer},
 		{"restoring a snapshot undoes a later sync in the store", i.syncAndRestore},
 		{"after an uninstall the workloads keep running and namespaces can be deleted", i.uninstall},

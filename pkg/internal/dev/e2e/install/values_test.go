@@ -27,6 +27,10 @@ func TestInvalidValuesAreRejected(t *testing.T) {
 		`certificate: {existingSecret: mine}`:                               "needs certificate.caBundle",
 		`certificate: {existingSecret: mine, certManager: {enabled: true}}`: "set only one of",
 		`allowedSourceHosts: ["https://git.example.com"]`:                   "/allowedSourceHosts/0",
+		`apiserver: {hostNetwork: true, port: 10250}`:                       "the kubelet or kube-proxy listens on that port",
+		`apiserver: {port: 443}`:                                            "/apiserver/port",
+		`apiserver: {nodeSelector: [a]}`:                                    "/apiserver/nodeSelector",
+		`hookExecutor: {hostNetwork: true}`:                                 "'hostNetwork' not allowed",
 		`controllerManager: {extraArg: [--v=2]}`:                            "'extraArg' not allowed",
 	} {
 		_, err := render(t, convoyNamespace, valuesYAML)
@@ -49,6 +53,15 @@ func TestNonDefaultValuesRenderObjectsThatTheClusterAccepts(t *testing.T) {
 			values:     `{apiserver: {replicas: 3}, storage: {etcd: {endpoints: ["https://a:2379", "https://b:2379"], tlsSecret: etcd}}}`,
 			want:       []string{"--etcd-servers=https://a:2379,https://b:2379", "kind: PodDisruptionBudget"},
 			wantAbsent: []string{"Recreate", "ersistentVolumeClaim"},
+		},
+		"the API server can listen on another port": {
+			values:     `apiserver: {port: 10250}`,
+			want:       []string{"--secure-port=10250", "containerPort: 10250"},
+			wantAbsent: []string{"8443", "hostNetwork", "dnsPolicy"},
+		},
+		"values from before the port was a value still work": {
+			values: `{checkCluster: null, apiserver: {port: null, hostNetwork: null, dnsPolicy: null}}`,
+			want:   []string{"--secure-port=8443", "containerPort: 8443"},
 		},
 		"an existing PVC replaces the chart's PVC": {
 			values:     `storage: {volume: {existingClaim: mine}}`,

@@ -147,7 +147,11 @@ func (c checker) render(files map[string]string, values []byte) (string, error) 
 	release := manualRelease(a)
 	release.Spec.TargetNamespace = c.empty.Namespace
 	release.Spec.Content = core.Content{Type: core.ContentHelm, Helm: &core.HelmContent{
-		Path: a.Name, Values: []core.HelmValues{{Type: core.ValuesInline, Inline: &runtime.RawExtension{Raw: values}}},
+		Path: a.Name, Values: []core.HelmValues{
+			{Type: core.ValuesInline, Inline: &runtime.RawExtension{Raw: values}},
+			// The sandbox does not have the StorageClasses that the examples for convoy's chart name.
+			{Type: core.ValuesInline, Inline: &runtime.RawExtension{Raw: []byte(`{"checkCluster": false}`)}},
+		},
 	}}
 	a.Create(release)
 	objects, err := a.Kubectl("convoy", "release", "preview", a.Name)
