@@ -21,10 +21,7 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/api/validation"
 )
 
-const (
-	defaultRuleSet = "convoy-default"
-	labelDefault   = "convoy.kumodo.io/default"
-)
+const defaultRuleSet = "convoy-default"
 
 // installDefaultHealthRules adds a post-start hook that applies the rules in a file to the default GlobalHealthRuleSet.
 func installDefaultHealthRules(server *genericserver.GenericAPIServer, file string) error {
@@ -65,7 +62,7 @@ func readDefaultRuleSet(file string) ([]byte, error) {
 	}
 	set := extensions.GlobalHealthRuleSet{
 		TypeMeta:   metav1.TypeMeta{APIVersion: extensions.SchemeGroupVersion.String(), Kind: "GlobalHealthRuleSet"},
-		ObjectMeta: metav1.ObjectMeta{Name: defaultRuleSet, Labels: map[string]string{labelDefault: "true"}},
+		ObjectMeta: metav1.ObjectMeta{Name: defaultRuleSet, Labels: map[string]string{extensions.LabelDefault: "true"}},
 	}
 	if err := yaml.UnmarshalStrict(content, &set.Spec); err != nil {
 		return nil, errors.New(rewriteTypeErrors(err.Error()))

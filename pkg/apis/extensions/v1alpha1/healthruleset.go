@@ -2,6 +2,9 @@ package v1alpha1
 
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+// LabelDefault has the value "true" on the GlobalHealthRuleSet that contains convoy's default rules.
+const LabelDefault = "convoy.kumodo.io/default"
+
 // +genclient
 // +k8s:deepcopy-gen:interfaces=k8s.io/apimachinery/pkg/runtime.Object
 
@@ -42,9 +45,10 @@ type HealthRuleSetSpec struct {
 
 // HealthRule decides whether the objects of some resources are healthy.
 type HealthRule struct {
-	// APIVersion is the API group and version of the resources, such as apps/v1.
+	// APIVersion is the API group and version of the resources, such as apps/v1. A * matches any part of the group or of the
+	// version, as in *.example.com/*.
 	APIVersion string `json:"apiVersion"`
-	// Resources are the plural names of the resources, such as deployments. At least one is required.
+	// Resources are the plural names of the resources, such as deployments, or * for all resources. At least one is required.
 	// +listType=atomic
 	Resources []string `json:"resources"`
 	// RuleExpression is a CEL expression that returns true if the object is healthy, such as object.status.phase == "Online". It

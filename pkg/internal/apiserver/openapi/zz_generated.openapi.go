@@ -7266,7 +7266,7 @@ func schema_pkg_apis_extensions_v1alpha1_HealthRule(ref common.ReferenceCallback
 				Properties: map[string]spec.Schema{
 					"apiVersion": {
 						SchemaProps: spec.SchemaProps{
-							Description: "APIVersion is the API group and version of the resources, such as apps/v1.",
+							Description: "APIVersion is the API group and version of the resources, such as apps/v1. A * matches any part of the group or of the version, as in *.example.com/*.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -7279,7 +7279,7 @@ func schema_pkg_apis_extensions_v1alpha1_HealthRule(ref common.ReferenceCallback
 							},
 						},
 						SchemaProps: spec.SchemaProps{
-							Description: "Resources are the plural names of the resources, such as deployments. At least one is required.",
+							Description: "Resources are the plural names of the resources, such as deployments, or * for all resources. At least one is required.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{

@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	extensions "github.com/convoy-release/convoy/pkg/apis/extensions/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/api/validation"
 )
 
@@ -106,6 +107,10 @@ func (t *translation) translate() {
 			TargetNamespace:   app.Spec.Destination.Namespace,
 			IgnoreDifferences: t.ignoreDifferences(),
 			Info:              app.Spec.Info,
+			// Argo CD always checks the health of kinds such as Ingress and ExternalSecret, and its waves wait for them.
+			HealthAssessment: core.HealthAssessment{
+				GlobalRuleSetSelector: &metav1.LabelSelector{MatchLabels: map[string]string{extensions.LabelDefault: "true"}},
+			},
 		},
 	}
 	spec, sources := &t.release.Spec, t.sourcesOf(app.Spec.Source, app.Spec.Sources, specPath)

@@ -108,8 +108,8 @@ type reconciliation struct {
 	content     *revision.Content
 	unavailable string
 	views       map[viewKey]*target.View[*hook.Workload]
-	// healthRules is nil until a hook needs the rules.
-	healthRules  *health.Rules
+	// assessor is nil until a hook needs it.
+	assessor     *health.Assessor
 	healthBudget health.Budget
 }
 

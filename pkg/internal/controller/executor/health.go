@@ -1,13 +1,10 @@
 package executor
 
 import (
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
-	extensions "github.com/convoy-release/convoy/pkg/apis/extensions/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/kube/apply"
 	"github.com/convoy-release/convoy/pkg/internal/kube/health"
 	"github.com/convoy-release/convoy/pkg/internal/release/hook"
@@ -20,51 +17,32 @@ func (r *reconciliation) summarize(release *core.Release, action hook.Action, ob
 	if !action.AssessHealth {
 		return workload
 	}
-	live := apply.WatchConfig.Transform(obj.DeepCopy())
-	verdict := live.Health
-	switch rule, err := r.healthRuleFor(release, workload.Ref); {
-	case live.Deleting:
-	case err != nil:
-		verdict = health.Verdict{Problem: core.ObjectProgressing, Message: "cannot look up its health rule: " + err.Error()}
-	case rule != nil:
-		// A rule cannot report a failure. Keep a failure that the built-in check has found, or the hook would never end.
-		if byRule := r.healthBudget.Evaluate(rule, live.JSON, &live.RuleVerdict); byRule.Problem == "" || verdict.Problem != core.ObjectDegraded {
-			verdict = byRule
-		}
-	case verdict.Problem == "":
-		workload.LacksStatus = r.lacksStatus(obj)
+	resource, err := r.prepareAssessor(release, workload.Ref)
+	if err != nil {
+		workload.Health, workload.Message = core.ObjectProgressing, "cannot look up its health rule: "+err.Error()
+		return workload
 	}
-	workload.Health, workload.Message = verdict.Problem, verdict.Message
+	object := apply.WatchConfig.Transform(obj.DeepCopy()).ForHealth()
+	verdict, _ := r.assessor.Assess(resource, object, &r.healthBudget)
+	// A rule cannot report a failure. Keep a failure that the built-in check has found, or the hook would never end.
+	if verdict.Problem != "" && object.BuiltIn.Problem == core.ObjectDegraded {
+		verdict = object.BuiltIn
+	}
+	workload.Health, workload.Message, workload.LacksStatus = verdict.Problem, verdict.Message, r.assessor.AwaitsStatus(resource, object)
 	return workload
 }
 
-// healthRuleFor returns the rule that the Release selects for an object, or nil. The rules are read once in a reconcile, and
-// without a cache, because few hooks need them.
-func (r *reconciliation) healthRuleFor(release *core.Release, object manifest.Ref) (*extensions.HealthRule, error) {
-	if r.healthRules == nil {
+// prepareAssessor sets the assessor, and returns the resource of an object. The rules are read once in a reconcile, and without a
+// cache, because few hooks need them.
+func (r *reconciliation) prepareAssessor(release *core.Release, object manifest.Ref) (schema.GroupVersionResource, error) {
+	if r.assessor == nil {
 		rules, err := health.SelectedRules(r.ctx, r.GetAPIReader(), release)
 		if err != nil {
-			return nil, err
+			return schema.GroupVersionResource{}, err
 		}
-		r.healthRules = &rules
+		r.assessor = &health.Assessor{Rules: rules, Discovery: r.destination.Target}
 	}
 	kind := object.GroupVersionKind()
 	resource, err := r.destination.Target.CRDName(kind)
-	if err != nil {
-		return nil, err
-	}
-	return r.healthRules.For(schema.ParseGroupResource(resource).WithVersion(kind.Version)), nil
-}
-
-// lacksStatus reports whether an object is a custom resource that has no status, although its kind may have a status subresource.
-func (r *reconciliation) lacksStatus(obj *unstructured.Unstructured) bool {
-	ref := manifest.RefOf(obj)
-	if status, _ := obj.Object["status"].(map[string]any); len(status) > 0 || !ref.IsCustom() {
-		return false
-	}
-	client, err := r.destination.Target.Client(ref)
-	if err == nil {
-		_, err = client.Get(r.ctx, ref.Name, metav1.GetOptions{}, "status")
-	}
-	return !apierrors.IsNotFound(err)
+	return schema.ParseGroupResource(resource).WithVersion(kind.Version), err
 }

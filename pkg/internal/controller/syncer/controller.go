@@ -21,6 +21,7 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/controller/framework"
 	"github.com/convoy-release/convoy/pkg/internal/controller/renderer"
 	"github.com/convoy-release/convoy/pkg/internal/kube/apply"
+	"github.com/convoy-release/convoy/pkg/internal/kube/health"
 	"github.com/convoy-release/convoy/pkg/internal/kube/target"
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 	"github.com/convoy-release/convoy/pkg/internal/release/revision/revisionstore"
@@ -41,6 +42,7 @@ type syncer struct {
 	revisions    *revisionstore.Store
 	renderer     *renderer.Renderer
 	watches      *target.Watches[*apply.Live]
+	storage      *health.Storage
 	outlines     *outlines
 	reservations *reservations
 	polls        *pollRequests
@@ -64,6 +66,7 @@ func Add(manager *framework.Manager, config Config) error {
 		revisions:    revisions,
 		renderer:     renders,
 		watches:      target.NewWatches(apply.WatchConfig, queue.Add),
+		storage:      health.NewStorage(queue.Add),
 		outlines:     &outlines{store: revisions},
 		reservations: newReservations(),
 		polls:        &pollRequests{requeue: queue.Add, byRelease: map[types.NamespacedName]pollRequest{}},
@@ -110,6 +113,7 @@ func (s *syncer) forget(release types.NamespacedName) {
 	s.revisions.Forget(release)
 	s.memories.Delete(release)
 	s.watches.Forget(release)
+	s.storage.Forget(release)
 	s.outlines.forget(release)
 	s.reservations.drop(release)
 	s.polls.forget(release)

@@ -18,7 +18,8 @@ func (r *reconciler) gather(ctx context.Context) (err error) {
 		return err
 	}
 	r.ClusterProblem = r.destination.UnavailableReason
-	if r.healthRules, err = health.SelectedRules(ctx, r.GetClient(), r.Release); err != nil {
+	r.assessor.Discovery = r.destination.Target
+	if r.assessor.Rules, err = health.SelectedRules(ctx, r.GetClient(), r.Release); err != nil {
 		return err
 	}
 	if err := r.loadRevisions(ctx); err != nil {

@@ -10,7 +10,6 @@ import (
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/kube/apply"
-	"github.com/convoy-release/convoy/pkg/internal/kube/health"
 	"github.com/convoy-release/convoy/pkg/internal/kube/target"
 	"github.com/convoy-release/convoy/pkg/internal/release/manifest"
 	"github.com/convoy-release/convoy/pkg/internal/release/syncplan"
@@ -29,19 +28,22 @@ type view struct {
 }
 
 func (r *reconciler) Observe(ctx context.Context, objects []manifest.Ref) map[manifest.Ref]syncplan.Observation {
-	live, budget := make(map[manifest.Ref]syncplan.Observation, len(objects)), &health.Budget{}
+	live, check := make(map[manifest.Ref]syncplan.Observation, len(objects)), &healthCheck{}
 	if r.destination.Target == nil {
 		return live
 	}
 	for _, ref := range objects {
 		if _, known := live[ref]; !known {
-			live[ref] = r.observe(ctx, ref, budget)
+			live[ref] = r.observe(ctx, ref, check)
 		}
+	}
+	if !check.usesStorage {
+		r.storage.Forget(r.key)
 	}
 	return live
 }
 
-func (r *reconciler) observe(ctx context.Context, ref manifest.Ref, budget *health.Budget) syncplan.Observation {
+func (r *reconciler) observe(ctx context.Context, ref manifest.Ref, check *healthCheck) syncplan.Observation {
 	view := r.view(ctx, ref)
 	live := view.get(ref)
 	switch {
@@ -50,9 +52,9 @@ func (r *reconciler) observe(ctx context.Context, ref manifest.Ref, budget *heal
 	case live == nil || live.OwnerUID == "":
 		return syncplan.Observation{}
 	case live.OwnerUID == r.stored.UID:
-		return r.describe(view, live, budget)
+		return r.describe(ctx, ref, view, live, check)
 	case ref.Is(manifest.CRD):
-		ifShared := r.describe(view, live, budget)
+		ifShared := r.describe(ctx, ref, view, live, check)
 		ifShared.Shared = r.sharedCRD(ctx, ref, live.Ownership)
 		return syncplan.Observation{OwnedByOther: true, IfShared: &ifShared}
 	default:
@@ -60,15 +62,12 @@ func (r *reconciler) observe(ctx context.Context, ref manifest.Ref, budget *heal
 	}
 }
 
-func (r *reconciler) describe(view view, live *apply.Live, budget *health.Budget) syncplan.Observation {
-	verdict := live.Health
-	if rule := r.healthRules.For(view.Mapping.Resource); rule != nil && !live.Deleting {
-		verdict = budget.Evaluate(rule, live.JSON, &live.RuleVerdict)
-	}
+func (r *reconciler) describe(ctx context.Context, ref manifest.Ref, view view, live *apply.Live, check *healthCheck) syncplan.Observation {
+	health, timers := r.healthOf(ctx, check, view.Mapping.Resource, ref.Namespace, live)
 	return syncplan.Observation{
 		Found: true, UID: live.UID, ResourceVersion: live.ResourceVersion, Resource: view.Mapping.Resource.GroupResource().String(),
 		Annotations: live.Annotations, Fingerprint: fingerprint(live.Fingerprint), Terminating: live.Deleting, Finalizers: live.Finalizers,
-		Health:  syncplan.Health{Problem: verdict.Problem, Message: verdict.Message},
+		Health: health, HealthTimers: timers,
 		Running: live.Running, Finished: live.Health.Problem != core.ObjectProgressing, DeferredTTL: live.DeferredTTL,
 	}
 }

@@ -30,7 +30,7 @@ type reconciler struct {
 	stored      *core.Release
 	memory      *releaseMemory
 	destination framework.Destination
-	healthRules health.Rules
+	assessor    health.Assessor
 	views       map[viewKey]view
 	permissions map[permission]bool
 	// deployedObjects are the objects of Input.Deployed with their bodies, once a drift check or a repair has needed them.

@@ -3,6 +3,7 @@ package apply
 import (
 	"encoding/json"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -36,6 +37,12 @@ type Live struct {
 	JSON []byte
 	// RuleVerdict caches the verdict of the health rule for this version of the object.
 	RuleVerdict health.VerdictCache
+	Hints       health.Hints
+}
+
+// ForHealth returns what a health.Assessor needs to know about the object.
+func (l *Live) ForHealth() health.Object {
+	return health.Object{BuiltIn: l.Health, Deleting: l.Deleting, JSON: l.JSON, Cache: &l.RuleVerdict, Hints: l.Hints}
 }
 
 // Ownership identifies the Release that applied an object. It is stored in the object's labels and annotations.
@@ -72,6 +79,7 @@ func toLive(obj *unstructured.Unstructured) *Live {
 		Finalizers:      obj.GetFinalizers(),
 		DeferredTTL:     manifest.DeferredTTL(obj, annotationTTL),
 		Health:          health.BuiltIn(obj),
+		Hints:           health.HintsOf(obj, time.Now()),
 	}
 	ready, _, _ := unstructured.NestedInt64(obj.Object, "status", "ready")
 	phase, _, _ := unstructured.NestedString(obj.Object, "status", "phase")

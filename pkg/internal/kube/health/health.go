@@ -2,7 +2,7 @@
 package health
 
 import (
-	"fmt"
+	"path"
 	"slices"
 
 	"github.com/fluxcd/cli-utils/pkg/kstatus/status"
@@ -23,8 +23,8 @@ type Verdict struct {
 	Message string
 }
 
-// BuiltIn returns the health of an object that has no health rule. It uses kstatus, except for Jobs and Pods, because kstatus
-// reports a running Job and a failed Pod as Current.
+// BuiltIn returns the health of an object that has no health rule. It uses kstatus, except for the kinds that kstatus
+// gets wrong. For example, it reports a running Job and a failed Pod as Current.
 func BuiltIn(obj *unstructured.Unstructured) Verdict {
 	switch ref := manifest.RefOf(obj); {
 	case obj.GetDeletionTimestamp() != nil:
@@ -35,8 +35,10 @@ func BuiltIn(obj *unstructured.Unstructured) Verdict {
 		return podHealth(obj)
 	case ref.Is(manifest.Workflow):
 		return workflowHealth(obj)
+	case ref.Is(rolloutKind):
+		return rolloutHealth(obj)
 	}
-	result, err := status.Compute(obj)
+	result, err := status.Compute(withNumericGeneration(obj))
 	switch {
 	case err != nil:
 		return Verdict{core.ObjectProgressing, err.Error()}
@@ -91,8 +93,13 @@ type Rules []extensions.HealthRule
 
 // For returns the rule for a resource, or nil.
 func (r Rules) For(resource schema.GroupVersionResource) *extensions.HealthRule {
+	apiVersion := resource.GroupVersion().String()
 	for i, rule := range r {
-		if slices.Contains(rule.Resources, resource.Resource) && rule.APIVersion == resource.GroupVersion().String() {
+		if !slices.Contains(rule.Resources, resource.Resource) && !slices.Contains(rule.Resources, "*") {
+			continue
+		}
+		// A malformed pattern matches nothing, like a misspelled name.
+		if matches, _ := path.Match(rule.APIVersion, apiVersion); matches {
 			return &r[i]
 		}
 	}
@@ -107,8 +114,8 @@ func EvaluateRule(rule *extensions.HealthRule, data []byte, meter *expr.Meter) V
 		return Verdict{core.ObjectProgressing, err.Error()}
 	}
 	// This status describes an earlier generation of the object, so the rule's result would be outdated.
-	if observed, ok, _ := unstructured.NestedInt64(obj.Object, "status", "observedGeneration"); ok && observed < obj.GetGeneration() {
-		return Verdict{core.ObjectProgressing, fmt.Sprintf("its controller has not yet seen generation %d", obj.GetGeneration())}
+	if observed, known := observedGeneration(obj); known && observed < obj.GetGeneration() {
+		return generationNotSeen(obj)
 	}
 	variables := map[string]any{"object": obj.Object}
 	healthy, err := meter.Bool(rule.RuleExpression, variables)

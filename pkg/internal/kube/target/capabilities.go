@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/discovery"
 )
 
@@ -56,4 +57,20 @@ func (t *Target) Capabilities(since time.Time) (Capabilities, error) {
 	slices.Sort(versions)
 	t.capabilities, t.capabilitiesAt = Capabilities{KubeVersion: version, APIVersions: slices.Compact(versions)}, startedAt
 	return t.capabilities, nil
+}
+
+// ResourcesWithStatus returns the resources of an API version that have a status subresource. It uses discovery, which every
+// identity may read, unlike a CRD or the subresource itself.
+func (t *Target) ResourcesWithStatus(version schema.GroupVersion) (map[string]bool, error) {
+	list, err := t.discovery.ServerResourcesForGroupVersion(version.String())
+	if err != nil {
+		return nil, err
+	}
+	resources := map[string]bool{}
+	for _, resource := range list.APIResources {
+		if name, isStatus := strings.CutSuffix(resource.Name, "/status"); isStatus {
+			resources[name] = true
+		}
+	}
+	return resources, nil
 }

@@ -122,7 +122,7 @@ func (v *View[T]) list(ctx context.Context, client dynamic.ResourceInterface) er
 		return page, err
 	})
 	pages.PageBufferSize = 0
-	return pages.EachListItem(ctx, metav1.ListOptions{LabelSelector: v.config.Selector}, func(obj runtime.Object) error {
+	return pages.EachListItem(ctx, metav1.ListOptions{LabelSelector: v.config.Selector, FieldSelector: v.config.FieldSelector}, func(obj runtime.Object) error {
 		key, listed := v.toItem(obj.(*unstructured.Unstructured))
 		v.replace(key, listed, true)
 		return nil
@@ -134,7 +134,9 @@ func (v *View[T]) list(ctx context.Context, client dynamic.ResourceInterface) er
 func (v *View[T]) watchLoop(ctx context.Context, open func(metav1.ListOptions) (watch.Interface, error), changed func(owner types.NamespacedName)) {
 	for {
 		delay := time.After(minWatchInterval)
-		events, err := open(metav1.ListOptions{LabelSelector: v.config.Selector, ResourceVersion: v.lastVersion, AllowWatchBookmarks: true})
+		events, err := open(metav1.ListOptions{
+			LabelSelector: v.config.Selector, FieldSelector: v.config.FieldSelector, ResourceVersion: v.lastVersion, AllowWatchBookmarks: true,
+		})
 		if err == nil {
 			err = v.receive(events, changed)
 		}

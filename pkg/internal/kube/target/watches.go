@@ -18,6 +18,8 @@ import (
 type WatchConfig[T any] struct {
 	// Selector is the label selector of the watch.
 	Selector string
+	// FieldSelector is the field selector of the watch.
+	FieldSelector string
 	// WithinNamespace limits each watch to the namespace that it was opened for, even if the identity may watch all namespaces.
 	WithinNamespace bool
 	// Owner returns the Release to notify when the object changes. If it returns the zero value, all subscribers of

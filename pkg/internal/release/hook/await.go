@@ -14,12 +14,8 @@ import (
 // healthy, and fails when its object is degraded. The object cannot be held, so the run starts when the object is created. No
 // watch covers the object, so it is polled.
 
-const (
-	// statusGracePeriod is how long a custom resource without a status waits for its controller before it counts as healthy.
-	statusGracePeriod = 10 * time.Second
-	// maxPollInterval is the longest delay between two reads of an awaited object.
-	maxPollInterval = 5 * time.Second
-)
+// maxPollInterval is the longest delay between two reads of an awaited object.
+const maxPollInterval = 5 * time.Second
 
 // isAwaited reports whether the hook's result is the health of its object. With Argo CD compatibility, that includes Helm's hooks.
 // A PVC is never awaited, because it may be bound only when a later Pod mounts it, and that Pod waits for the PVC anyway.
@@ -85,8 +81,8 @@ func (p *planner) assess(run protocol.Run, live *Workload) {
 		return
 	case live.Health != "":
 		reason = live.Message
-	case live.LacksStatus && p.Now.Sub(run.StartedAt.Time) < statusGracePeriod:
-		reason = "its controller has not written a status yet"
+	case live.LacksStatus && p.Now.Sub(run.StartedAt.Time) < protocol.StatusGracePeriod:
+		reason = protocol.NoStatusYet
 	default:
 		p.finish(run, core.HookSucceeded, "")
 		return

@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 )
 
 func TestArgoCDHooksAreAwaitedUntilTheyAreHealthy(t *testing.T) {
@@ -99,7 +100,7 @@ func TestArgoCDHooksAreAwaitedUntilTheyAreHealthy(t *testing.T) {
 			wantMessage: "waiting for Database shop/a to become healthy: its controller has not written a status yet", wantResult: core.ResultRunning,
 		},
 		"a custom resource that never gets a status succeeds": {
-			given: steps{withoutStatus}, then: steps{elapse(statusGracePeriod)},
+			given: steps{withoutStatus}, then: steps{elapse(protocol.StatusGracePeriod)},
 			wantChanges: []string{"create database/a"}, wantRuns: []string{"database/a#1 Succeeded"}, wantResult: core.ResultPassed,
 		},
 		"a PVC is not awaited": {

@@ -35,20 +35,22 @@ func (p *planner) assessHealth() {
 		if counts.Total++; applied || live.Found {
 			assessed = append(assessed, object)
 		}
-		if applied && live.Error != nil {
+		if applied && live.Error != nil || live.RetryHealth {
 			p.requeueAfter(retryInterval)
 		}
+		p.requeueAt(live.StatusDue)
 	}
 	problems := p.problems(assessed)
 	counts.Healthy, counts.Orphaned = int32(len(assessed)-len(problems)), p.countOrphans()
 	counts.Problems = slices.Clip(problems[:min(len(problems), maxListedProblems)])
-	if len(problems) > 0 {
+	// The deadline does not run for a grace period, because a short deadline would then fail an object that never gets a status.
+	if slices.ContainsFunc(problems, func(problem core.ObjectProblem) bool { return !p.awaitsStatus(refOf(problem)) }) {
 		counts.UnhealthySince = cmp.Or(counts.UnhealthySince, p.timestamp())
 		p.requeueAt(p.healthDeadline())
 		return
 	}
 	counts.UnhealthySince = nil
-	if sync.Stage == core.StageDone && !protocol.IsPartial(sync.Overrides) {
+	if len(problems) == 0 && sync.Stage == core.StageDone && !protocol.IsPartial(sync.Overrides) {
 		p.status.LastHealthy = &core.SyncSummary{Number: sync.Number, RenderRef: sync.RenderRef, Revision: sync.Revision}
 	}
 }
@@ -65,7 +67,7 @@ func (p *planner) problems(objects []manifest.Object) []core.ObjectProblem {
 			APIVersion: object.APIVersion, Kind: object.Kind, Namespace: object.Namespace, Name: object.Name,
 			Health: health.Problem, Message: text.TruncateTo(health.Message, maxProblemLength),
 		}
-		if problem.Health == core.ObjectProgressing && p.isPastHealthDeadline() {
+		if problem.Health == core.ObjectProgressing && p.isPastHealthDeadline() && !p.awaitsStatus(object.Ref) {
 			problem.Health, problem.Message = core.ObjectDegraded, text.WithDetail(pastDeadline, problem.Message)
 		}
 		if isDegraded(problem) {
@@ -83,6 +85,8 @@ func (p *planner) healthOf(object manifest.Object) Health {
 	switch live := p.Live[object.Ref]; {
 	case live.Error != nil:
 		return Health{core.ObjectProgressing, live.Error.Message}
+	case p.awaitsStatus(object.Ref):
+		return Health{core.ObjectProgressing, protocol.NoStatusYet}
 	case live.Found:
 		return live.Health
 	case p.hadSucceeded(object):
@@ -97,6 +101,11 @@ func (p *planner) healthOf(object manifest.Object) Health {
 		}
 	}
 	return Health{}
+}
+
+// awaitsStatus reports whether an object is in the grace period in which its controller may write the first status.
+func (p *planner) awaitsStatus(ref manifest.Ref) bool {
+	return p.Now.Before(p.Live[ref].StatusDue)
 }
 
 // healthDeadline returns when the objects that are still progressing count as degraded. It returns the zero time for never.

@@ -1,6 +1,8 @@
 package syncplan
 
 import (
+	"time"
+
 	"k8s.io/apimachinery/pkg/types"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
@@ -30,6 +32,7 @@ type Observation struct {
 	Health      Health
 	// Shared is set for a shared CRD that another Release has applied.
 	Shared *SharedCRD
+	HealthTimers
 
 	// Running is true for a Job or a Pod with running containers, and Finished for one that has succeeded or failed.
 	Running, Finished bool
@@ -41,6 +44,15 @@ type Observation struct {
 type Health struct {
 	Problem core.ObjectHealth
 	Message string
+}
+
+// HealthTimers describe the changes of an object's health that no watch reports.
+type HealthTimers struct {
+	// StatusDue is set if the object looks healthy only because its controller has not written a status yet. The object counts as
+	// progressing until that time.
+	StatusDue time.Time
+	// RetryHealth is true if something that the object's health depends on could not be read.
+	RetryHealth bool
 }
 
 // objectsToObserve returns the objects that Plan looks up in Input.Live. The list may name an object twice.

@@ -152,6 +152,10 @@ spec:
           name: motd
         type: set
     type: helm
+  healthAssessment:
+    globalRuleSetSelector:
+      matchLabels:
+        convoy.kumodo.io/default: "true"
   ignoreDifferences:
   - group: apps
     jqPathExpressions:
@@ -244,6 +248,10 @@ spec:
     type: kustomize
   deletionPolicy:
     keepWorkloads: true
+  healthAssessment:
+    globalRuleSetSelector:
+      matchLabels:
+        convoy.kumodo.io/default: "true"
   source:
     gitRepository:
       name: overlays-df7bj6
@@ -286,6 +294,10 @@ spec:
     type: manifests
   deletionPolicy:
     keepWorkloads: true
+  healthAssessment:
+    globalRuleSetSelector:
+      matchLabels:
+        convoy.kumodo.io/default: "true"
   source:
     gitRepository:
       name: config-yk3uyr
@@ -330,6 +342,10 @@ spec:
     type: plugin
   deletionPolicy:
     keepWorkloads: true
+  healthAssessment:
+    globalRuleSetSelector:
+      matchLabels:
+        convoy.kumodo.io/default: "true"
   source:
     ociRegistry:
       artifact:
