@@ -34,9 +34,10 @@ groups:
             {{ $labels.reason }}. For details, run:
             kubectl convoy release status {{ $labels.release_name }} -n {{ $labels.release_namespace }}
       - alert: ConvoyReleaseNotReady
-        # Excludes Releases that are waiting for a person's decision, and stalled Releases, which have their own alerts.
+        # Excludes Releases that are waiting for a person's decision or a window, and stalled Releases, which have their own
+        # alerts.
         expr: |
-          max by (release_namespace, release_name) (convoy_release_condition{type="Ready", status!="True", reason!~"Suspended|WaitingForSync|WaitingForApproval"})
+          max by (release_namespace, release_name) (convoy_release_condition{type="Ready", status!="True", reason!~"Suspended|WaitingForSync|WaitingForApproval|OutsideWindow"})
           unless on (release_namespace, release_name) (
             convoy_release_condition{type="Stalled", status="True", reason!="HookFailed"} or convoy_release_gate_blocked_seconds
           )

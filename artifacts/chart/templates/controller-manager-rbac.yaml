@@ -31,15 +31,22 @@ rules:
   - apiGroups: [extensions.convoy.kumodo.io]
     resources: [healthrulesets, globalhealthrulesets]
     verbs: [get, list, watch]
+  # Admission requires override to remove the finalizer from a Release for which a policy has delete hooks.
+  - apiGroups: [extensions.convoy.kumodo.io]
+    resources: [releasepolicies]
+    verbs: [get, list, watch, override]
+  - apiGroups: [extensions.convoy.kumodo.io]
+    resources: [releasepolicies/status]
+    verbs: [update]
   # For credentials, CAs, Helm values and mutations. The controller manager lists and watches only their metadata, but
   # RBAC cannot express that.
   - apiGroups: [""]
     resources: [secrets, configmaps]
     verbs: [get, list, watch]
-  # To check whether the namespace of a Release is being deleted.
+  # To check whether the namespace of a Release is being deleted, and which policies select it.
   - apiGroups: [""]
     resources: [namespaces]
-    verbs: [get]
+    verbs: [get, list, watch]
   # convoy impersonates the ServiceAccount of a Cluster for its work on the target cluster. get is needed because a
   # Cluster is Ready only if its ServiceAccount exists.
   - apiGroups: [""]

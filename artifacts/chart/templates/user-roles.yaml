@@ -28,7 +28,7 @@ metadata:
   resources: [gitrepositories/status, helmregistries/status, ociregistries/status]
   verbs: [get]
 - apiGroups: [extensions.convoy.kumodo.io]
-  resources: [healthrulesets, globalhealthrulesets]
+  resources: [healthrulesets, globalhealthrulesets, releasepolicies]
   verbs: [get, list, watch]
 {{- if (.Values.triggers).enabled }}
 - apiGroups: [pullup.dev]
@@ -99,6 +99,49 @@ rules:
   - apiGroups: [core.convoy.kumodo.io]
     resources: [hookruns]
     verbs: [get, list, watch]
+---
+# The next three roles are not aggregated, so that the administrator of a namespace cannot get past a gate.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: convoy-approver
+rules:
+  {{- include "convoy.viewerRules" . | nindent 2 }}
+  - apiGroups: [core.convoy.kumodo.io]
+    resources: [releases/approval]
+    verbs: [create]
+  - apiGroups: [core.convoy.kumodo.io]
+    resources: [releases/diff]
+    verbs: [get]
+---
+# Bind this role with a ClusterRoleBinding. Admission also requires permission to impersonate the account in runAs.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: convoy-policy-editor
+rules:
+  - apiGroups: [extensions.convoy.kumodo.io]
+    resources: [releasepolicies]
+    verbs: [get, list, watch, create, update, patch, delete, deletecollection, override]
+---
+# What the account in the runAs of a ReleasePolicy needs in its own namespace, so that convoy can run hooks as that account.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: convoy-hook-runner
+rules:
+  - apiGroups: [batch]
+    resources: [jobs]
+    verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [""]
+    resources: [pods/log]
+    verbs: [get]
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [list]
 {{- if (.Values.triggers).enabled }}
 ---
 # Admission also requires permission to impersonate the ServiceAccount of a Trigger, and to get the Secret of a webhook.

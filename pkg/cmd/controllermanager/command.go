@@ -2,6 +2,7 @@
 package controllermanager
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -18,6 +19,7 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/controller/cluster"
 	"github.com/convoy-release/convoy/pkg/internal/controller/framework"
 	"github.com/convoy-release/convoy/pkg/internal/controller/framework/metrics"
+	"github.com/convoy-release/convoy/pkg/internal/controller/policy"
 	"github.com/convoy-release/convoy/pkg/internal/controller/renderer"
 	"github.com/convoy-release/convoy/pkg/internal/controller/syncer"
 	"github.com/convoy-release/convoy/pkg/internal/controller/trigger"
@@ -73,7 +75,7 @@ func (o *options) setUp(manager *framework.Manager) error {
 	if err := metrics.AddGauges(manager); err != nil {
 		return err
 	}
-	if err := cluster.Add(manager); err != nil {
+	if err := errors.Join(cluster.Add(manager), policy.Add(manager)); err != nil {
 		return err
 	}
 	if o.triggers {

@@ -16,6 +16,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	coreclient "github.com/convoy-release/convoy/pkg/generated/clientset/typed/core/v1alpha1"
+	extensionsclient "github.com/convoy-release/convoy/pkg/generated/clientset/typed/extensions/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/cli"
 	"github.com/convoy-release/convoy/pkg/internal/cli/terminal"
 	"github.com/convoy-release/convoy/pkg/internal/util/version"
@@ -28,7 +29,7 @@ func NewCommand() *cobra.Command {
 	cmd := group("kubectl-convoy", "Inspect, sync and roll back convoy Releases, and manage their hooks",
 		group("release", "Inspect, sync, pin and roll back a Release",
 			p.statusCommand(),
-			p.syncCommand(), p.approveCommand(),
+			p.syncCommand(), p.approveCommand(), p.rejectCommand(),
 			p.previewCommand(), p.diffCommand(), p.healthCommand(), p.historyCommand(),
 			p.pinCommand(), p.unpinCommand(), p.rollbackCommand(),
 			group("mutations", "View or change the mutations that modify a Release's rendered objects",
@@ -135,7 +136,11 @@ func (p plugin) connect(cmd *cobra.Command) (*cli.Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	client.Pods, client.Namespaces = host, host.Namespaces()
+	extensions, err := extensionsclient.NewForConfig(config)
+	if err != nil {
+		return nil, err
+	}
+	client.Pods, client.Namespaces, client.Policies = host, host.Namespaces(), extensions.ReleasePolicies()
 	return client, nil
 }
 

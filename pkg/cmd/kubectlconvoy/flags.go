@@ -77,6 +77,15 @@ func addWaitFlags(cmd *cobra.Command, wait *cli.Wait, usage string) {
 	addTimeoutFlag(cmd, &wait.Timeout, defaultTimeout)
 }
 
+// checkNotEmpty rejects a flag that was given an empty value. Such a value usually comes from an unset variable in a script, and
+// would silently turn off the check that the flag asks for.
+func checkNotEmpty(cmd *cobra.Command, name string) error {
+	if flag := cmd.Flags().Lookup(name); flag.Changed && flag.Value.String() == "" {
+		return fmt.Errorf("--%s must not be empty", name)
+	}
+	return nil
+}
+
 func addRunFlags(cmd *cobra.Command, filter *cli.RunFilter) {
 	cmd.Flags().Int64Var(&filter.Sync, "sync", 0, "Select only runs of the sync with this number.")
 	cmd.Flags().Int32Var(&filter.Attempt, "attempt", 0, "Select only runs with this attempt number. Attempts are counted from 1 in each sync.")

@@ -91,6 +91,9 @@ func (p plugin) skipCommand() *cobra.Command {
 current sync or deletion can continue without it. A running hook is stopped. You
 can omit HOOK if exactly one hook has failed or is running.
 
+To skip a hook of a ReleasePolicy, you need the verb override on that policy,
+and must give a reason.
+
 The command returns when convoy-hook-executor has accepted the request.`,
 		Example: `  # Skip the hook migrate of the Release shop, and record the reason
   kubectl convoy release hook skip shop migrate --reason="the migration was applied manually"

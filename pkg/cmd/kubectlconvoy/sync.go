@@ -1,6 +1,7 @@
 package kubectlconvoy
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -58,7 +59,7 @@ used only with --dry-run.`,
 		if cmd.Flags().Changed("prune") {
 			spec.Prune = &flags.prune
 		}
-		if err := errors.Join(flags.addOptions(&spec), flags.addContent(&spec)); err != nil {
+		if err := errors.Join(checkNotEmpty(cmd, "render-ref"), flags.addOptions(&spec), flags.addContent(&spec)); err != nil {
 			return err
 		}
 		return client.Sync(ctx, name, spec, wait)
@@ -68,6 +69,8 @@ used only with --dry-run.`,
 type syncFlags struct {
 	dryRun, prune, noHooks, force, refresh bool
 	resources, revisions, info, local      []string
+	overrideWindow                         bool
+	renderRef, reason                      string
 }
 
 func (f *syncFlags) addTo(cmd *cobra.Command) {
@@ -76,7 +79,7 @@ func (f *syncFlags) addTo(cmd *cobra.Command) {
 		"If true, only validate the objects in the target cluster and print what would change. No hooks run.")
 	flags.BoolVar(&f.prune, "prune", false,
 		"Whether to delete objects that are no longer rendered. If not set, spec.syncPolicy.prune.orphaned of the Release decides.")
-	flags.BoolVar(&f.noHooks, "no-hooks", false, "If true, do not run any hooks.")
+	flags.BoolVar(&f.noHooks, "no-hooks", false, "If true, do not run any hooks, except those of a ReleasePolicy.")
 	flags.BoolVar(&f.force, "force", false, "If true, delete and recreate an object when one of its immutable fields must change.")
 	flags.BoolVar(&f.refresh, "refresh", false,
 		"If true, render again even if no input has changed. A chart then generates new random values, unless it keeps them with lookup.")
@@ -88,12 +91,19 @@ func (f *syncFlags) addTo(cmd *cobra.Command) {
 	flags.StringArrayVar(&f.info, "info", nil, "A note to record in the history of the sync, given as NAME=VALUE. Can be repeated.")
 	flags.StringArrayVar(&f.local, "local", nil,
 		"A file or directory of manifests to sync instead of the sources of the Release. Directories are read recursively. Can be repeated.")
+	flags.StringVar(&f.renderRef, "render-ref", "", "The digest of the render to deliver. If the sources produce another render, the command fails.")
+	flags.BoolVar(&f.overrideWindow, "override-window", false, "If true, sync even if a window does not allow it. Requires --reason.")
+	flags.StringVar(&f.reason, "reason", "", "The reason for --override-window. It is recorded in the history of the sync.")
+	cmd.MarkFlagsRequiredTogether("override-window", "reason")
 	cmd.MarkFlagsMutuallyExclusive("revision", "local")
 }
 
 func (f *syncFlags) addOptions(spec *core.SyncRequestSpec) error {
 	spec.DryRun, spec.NoHooks, spec.Force = spec.DryRun || f.dryRun, spec.NoHooks || f.noHooks, spec.Force || f.force
-	spec.Refresh = spec.Refresh || f.refresh
+	spec.Refresh, spec.RenderRef = spec.Refresh || f.refresh, cmp.Or(f.renderRef, spec.RenderRef)
+	if f.overrideWindow {
+		spec.OverrideWindow = &core.WindowOverride{Reason: f.reason}
+	}
 	for _, arg := range f.resources {
 		selector, err := inputfile.ParseResource(arg)
 		if err != nil {

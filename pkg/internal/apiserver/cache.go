@@ -15,5 +15,6 @@ var uncachedResources = []schema.GroupResource{
 	core.Resource("releaserevisions"), core.Resource("hookruns"),
 	// These objects rarely change, and each watch cache wakes an idle server once a second.
 	core.Resource("clusters"), source.Resource("gitrepositories"), source.Resource("helmregistries"), source.Resource("ociregistries"),
-	extensions.Resource("healthrulesets"), extensions.Resource("globalhealthrulesets"), pullup.Resource("triggers"), pullup.Resource("httpwebhooks"),
+	extensions.Resource("healthrulesets"), extensions.Resource("globalhealthrulesets"), extensions.Resource("releasepolicies"),
+	pullup.Resource("triggers"), pullup.Resource("httpwebhooks"),
 }

@@ -44,6 +44,7 @@ type Options struct {
 	shutdownDelay time.Duration
 	deployer      types.NamespacedName
 	hosts         address.Hosts
+	policies      admission.PolicyStore
 
 	healthRules string
 
@@ -63,7 +64,7 @@ func NewOptions() *Options {
 	o.generic.Features.EnablePriorityAndFairness = false
 	// A permission that was just granted should work on the user's next attempt.
 	o.generic.Authorization.DenyCacheTTL = time.Second
-	admission.Register(o.generic.Admission, &o.deployer)
+	admission.Register(o.generic.Admission, &o.deployer, &o.policies)
 	admission.RegisterSourceHosts(o.generic.Admission, &o.hosts)
 	return o
 }

@@ -35,16 +35,20 @@ func newScheme() *runtime.Scheme {
 		utilruntime.Must(scheme.SetVersionPriority(version))
 	}
 	metav1.AddToGroupVersion(scheme, schema.GroupVersion{Version: "v1"})
-	scheme.AddTypeDefaultingFunc(&core.Release{}, func(obj any) { defaultHooks(&obj.(*core.Release).Lifecycle) })
+	scheme.AddTypeDefaultingFunc(&core.Release{}, func(obj any) { defaultHooks(obj.(*core.Release)) })
+	scheme.AddTypeDefaultingFunc(&extensions.ReleasePolicy{}, func(obj any) { protocol.SetPolicyDefaults(&obj.(*extensions.ReleasePolicy).Spec.Lifecycle) })
 	utilruntime.Must(scheme.AddFieldLabelConversionFunc(core.SchemeGroupVersion.WithKind("Release"), registry.CheckReleaseSelector))
 	return scheme
 }
 
 // defaultHooks sets the default values of a Release's hooks. It runs each time a Release is decoded.
-func defaultHooks(hooks *core.ReleaseLifecycle) {
-	protocol.SetDefaults(hooks)
+func defaultHooks(release *core.Release) {
+	protocol.SetDefaults(&release.Lifecycle)
 	// Size is called for its side effect. Protobuf encoding caches the text of a quantity such as 512Mi inside the Quantity. If
 	// that happened later and only to the stored hooks, the field manager would see every patch as a change to the hooks, and
 	// would transfer their ownership to the sender of the patch.
-	hooks.Size()
+	release.Lifecycle.Size()
+	for i := range release.Status.PolicySnapshots {
+		release.Status.PolicySnapshots[i].Size()
+	}
 }

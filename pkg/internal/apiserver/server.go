@@ -145,7 +145,7 @@ func (o *Options) serve(ctx context.Context, store *backend) error {
 	}
 	collector := newPartCollector(self.CoreV1alpha1(), store.client, o.generic.Etcd.StorageConfig.Prefix)
 	builder := registry.Builder{
-		Typer: o.scheme, Options: config.RESTOptionsGetter,
+		Typer: o.scheme, Options: config.RESTOptionsGetter, Policies: &o.policies,
 		Reserve: store.revisionReserveFunc(o.generic.Etcd.DefaultStorageMediaType), RevisionCreated: collector.onPartCreated,
 	}
 	if err := errors.Join(

@@ -35,6 +35,6 @@ func TestApproveWaitsUntilTheObjectsAreListed(t *testing.T) {
 		"the Release has been deleted":        {syncing, clitest.ReleaseAt(core.StagePrune, listed(1), deleted), outcome{err: "superseded by the deletion"}},
 		"the list still belongs to the prune": {clitest.ReleaseAt(core.StagePrune, deleted), clitest.ReleaseAt(core.StagePrune, listed(1), deleted), outcome{waiting: "the deletion to list"}},
 	} {
-		t.Run(name, func(t *testing.T) { test.want.assertMatches(t, checkApproval(test.initial, test.latest)) })
+		t.Run(name, func(t *testing.T) { test.want.assertMatches(t, checkApproval(test.initial, test.latest, HookFilter{})) })
 	}
 }

@@ -13,6 +13,7 @@ import (
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	coreclient "github.com/convoy-release/convoy/pkg/generated/clientset/typed/core/v1alpha1"
+	extensionsclient "github.com/convoy-release/convoy/pkg/generated/clientset/typed/extensions/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/cli/terminal"
 )
 
@@ -23,6 +24,7 @@ type Client struct {
 	genericiooptions.IOStreams
 	Namespace string
 	Convoy    coreclient.CoreV1alpha1Interface
+	Policies  extensionsclient.ReleasePolicyInterface
 	Pods      corev1client.PodsGetter
 	// Namespaces is used only for shell completion.
 	Namespaces corev1client.NamespaceInterface

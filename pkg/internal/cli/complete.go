@@ -49,7 +49,7 @@ func (c *Client) HookNames(ctx context.Context, name string, filter HookFilter) 
 		hooks = append(hooks, run.Hook())
 	}
 	for _, phase := range protocol.Phases {
-		for _, spec := range protocol.Hooks(&release.Lifecycle, phase) {
+		for _, spec := range slices.Concat(protocol.Hooks(&release.Lifecycle, phase), protocol.SpecsOf(release, phase)) {
 			hooks = append(hooks, core.HookReference{Phase: phase, Name: spec.Name})
 		}
 	}

@@ -118,7 +118,10 @@ func whyNotStarting(release *core.Release, ref core.HookReference) string {
 	}
 	// spec is nil for a hook that comes from the render. The Release does not contain the weight of such a hook, so assume that
 	// any blocking run of the phase blocks the hook.
-	spec := hookplan.SpecOf(&release.Lifecycle, ref)
+	spec := protocol.SpecOf(release, ref)
+	if spec != nil && !spec.Gate && ref.Phase == core.PhasePreSync && release.Status.LastAttempted.Stage == core.StageGates {
+		return "will not start until the gates have passed"
+	}
 	for _, run := range protocol.CurrentRuns(release) {
 		if run.Phase == ref.Phase && stillBlocks(release, run) && (spec == nil || run.Weight < spec.Weight) {
 			return "is blocked because " + protocol.DescribeRuns(run)

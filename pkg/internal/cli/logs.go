@@ -30,8 +30,13 @@ func (c *Client) Logs(ctx context.Context, name string, filter RunFilter, follow
 	if history.release != nil && run.entry == nil && filter.Sync == 0 && filter.Attempt == 0 && filter.ReleaseUID == "" {
 		c.warn("the hook has no current run; showing the logs of attempt %d in sync %d", run.Run.Attempt, run.Run.Sync)
 	}
-	pods := &podLogs{client: c, follow: follow, inRemoteCluster: run.entry != nil && c.isAgentless(ctx, history.release)}
+	pods := &podLogs{client: c, follow: follow, inRemoteCluster: run.entry != nil && run.entry.RunAs == nil && c.isAgentless(ctx, history.release)}
 	switch {
+	case len(run.Decisions) > 0 || run.entry != nil && (protocol.Run{LifecycleHookStatus: run.entry}).IsApproval():
+		return errors.New(text.WithDetail(protocol.Describe(run.Run.HookReference)+" is an approval, and has no logs", run.Message))
+	case run.entry != nil && run.entry.RunAs != nil && run.State != core.HookRunning && !run.hasHookRun:
+		return fmt.Errorf("the logs of %s are in namespace %q, and you need permission to list HookRuns there; ask the owners of the ReleasePolicy",
+			protocol.Describe(run.Run.HookReference), run.entry.RunAs.Namespace)
 	case run.State == core.HookRunning && !follow && pods.inRemoteCluster:
 		return fmt.Errorf("%s is running on Cluster %q, so its logs are not available here until it finishes; "+
 			"use --follow to wait, or run this command against that cluster: kubectl logs -n %s %s/%s",

@@ -3,13 +3,16 @@ package cli
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	extensions "github.com/convoy-release/convoy/pkg/apis/extensions/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/api/validation"
 	"github.com/convoy-release/convoy/pkg/internal/cli/hookplan"
 	"github.com/convoy-release/convoy/pkg/internal/cli/terminal"
+	"github.com/convoy-release/convoy/pkg/internal/release/policy"
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 	"github.com/convoy-release/convoy/pkg/internal/release/revision"
 )
@@ -27,6 +30,7 @@ func (c *Client) Plan(ctx context.Context, name string, hooks *core.ReleaseLifec
 			return fmt.Errorf("the hooks are invalid: %w", errs.ToAggregate())
 		}
 	}
+	c.readPolicies(ctx, release)
 	input := c.readPlanInput(ctx, release)
 	planned := hookplan.Plan(input)
 	switch {
@@ -42,6 +46,28 @@ func (c *Client) Plan(ctx context.Context, name string, hooks *core.ReleaseLifec
 		rows = append(rows, hook.Row())
 	}
 	return terminal.WriteTable(c.Out, rows)
+}
+
+// readPolicies replaces the policies of the last sync in a Release's status with those that the next sync would use.
+// A user who may not read a policy still sees the hooks that it had in the last sync.
+func (c *Client) readPolicies(ctx context.Context, release *core.Release) {
+	if isInProgress(release) && plannedSync(release).Number <= protocol.CurrentSync(release).Number {
+		return
+	}
+	earlier := release.Status.PolicySnapshots
+	release.Status.PolicySnapshots = nil
+	for _, name := range release.Status.Policies {
+		current, err := c.Policies.Get(ctx, name, metav1.GetOptions{})
+		switch i := slices.IndexFunc(earlier, func(snapshot core.PolicySnapshot) bool { return snapshot.Name == name }); {
+		case err == nil:
+			release.Status.PolicySnapshots = append(release.Status.PolicySnapshots, policy.Snapshots([]extensions.ReleasePolicy{*current})...)
+		case i >= 0:
+			c.warn("cannot get ReleasePolicy %q, so its hooks are shown as they were in the last sync: %v", name, err)
+			release.Status.PolicySnapshots = append(release.Status.PolicySnapshots, earlier[i])
+		default:
+			c.warn("cannot get ReleasePolicy %q, so its hooks are not shown: %v", name, err)
+		}
+	}
 }
 
 // readPlanInput reads the Cluster and the render, which the hooks' conditions and templates can refer to. It prints a warning for

@@ -14,6 +14,8 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/duration"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/cli/terminal"
 	"github.com/convoy-release/convoy/pkg/internal/cli/timeline"
@@ -47,11 +49,9 @@ func (c *Client) readRunHistory(ctx context.Context, name string) (runHistory, e
 		return runHistory{}, releaseErr
 	}
 
-	selector := labels.Set{core.LabelReleaseName: naming.LabelValue(name)}.String()
-	list, err := c.Convoy.HookRuns(c.Namespace).List(ctx, metav1.ListOptions{LabelSelector: selector})
-	switch {
+	var err error
+	switch found.hookRuns, err = c.listHookRuns(ctx, c.Namespace, name); {
 	case err == nil:
-		found.hookRuns = slices.DeleteFunc(list.Items, func(hookRun core.HookRun) bool { return hookRun.Spec.ReleaseName != name })
 	case releaseErr == nil && apierrors.IsForbidden(err):
 		c.warn("you do not have permission to list HookRuns, so earlier runs, exit codes and stored logs are not shown")
 	default:
@@ -60,6 +60,7 @@ func (c *Client) readRunHistory(ctx context.Context, name string) (runHistory, e
 
 	switch {
 	case releaseErr == nil:
+		found.hookRuns = append(found.hookRuns, c.listPolicyHookRuns(ctx, release)...)
 	case len(found.hookRuns) == 0:
 		return runHistory{}, releaseErr
 	case isObjectNotFound(releaseErr):
@@ -68,6 +69,33 @@ func (c *Client) readRunHistory(ctx context.Context, name string) (runHistory, e
 		c.warn("you do not have permission to get release/%s, so running hooks are not shown", name)
 	}
 	return found, nil
+}
+
+// listHookRuns returns the HookRuns in a namespace that belong to a Release of the Client's namespace.
+func (c *Client) listHookRuns(ctx context.Context, namespace, name string) ([]core.HookRun, error) {
+	selector := labels.Set{core.LabelReleaseName: naming.LabelValue(name)}.String()
+	list, err := c.Convoy.HookRuns(namespace).List(ctx, metav1.ListOptions{LabelSelector: selector})
+	if err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(list.Items, func(hookRun core.HookRun) bool {
+		return hookRun.Spec.ReleaseName != name || cmp.Or(hookRun.Labels[core.LabelReleaseNamespace], namespace) != c.Namespace
+	}), nil
+}
+
+// listPolicyHookRuns returns the HookRuns that policies with runAs keep in their own namespaces, as far as the user may read them.
+func (c *Client) listPolicyHookRuns(ctx context.Context, release *core.Release) (found []core.HookRun) {
+	namespaces := sets.New[string]()
+	for account := range protocol.Accounts(release) {
+		namespaces.Insert(account.Namespace)
+	}
+	for _, namespace := range sets.List(namespaces.Delete(c.Namespace)) {
+		hookRuns, err := c.listHookRuns(ctx, namespace, release.Name)
+		if found = append(found, hookRuns...); err != nil && !apierrors.IsForbidden(err) {
+			c.warn("cannot list the HookRuns of the policies in namespace %q: %v", namespace, err)
+		}
+	}
+	return found
 }
 
 // releaseUIDs returns the UIDs of the Releases that have had the name, latest first.

@@ -1,12 +1,17 @@
 package cli
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/utils/ptr"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/cli/timeline"
@@ -32,10 +37,41 @@ func (c *Client) Sync(ctx context.Context, name string, spec core.SyncRequestSpe
 		return c.awaitDryRun(ctx, release, request, wait.Timeout)
 	}
 	c.printLine("release/%s sync requested", name)
-	if !wait.Enabled {
+	requested := &requestedSync{request: request, previousSync: protocol.CurrentSync(release).Number}
+	if !protocol.IsPartial(&spec.SyncOverrides) {
+		requested.renderRef = spec.RenderRef
+	}
+	switch {
+	case wait.Enabled:
+		return c.awaitSync(ctx, release, requested, wait.Timeout)
+	case spec.RenderRef != "":
+		return c.awaitAccepted(ctx, name, request, wait.Timeout)
+	default:
 		return nil
 	}
-	return c.awaitSync(ctx, release, &requestedSync{request: request, previousSync: protocol.CurrentSync(release).Number}, wait.Timeout)
+}
+
+// awaitAccepted waits until the syncer has polled the source for a request, and fails if the request starts no sync.
+func (c *Client) awaitAccepted(ctx context.Context, name string, request core.Request, timeout time.Duration) error {
+	release, err := c.getRelease(ctx, name)
+	if apierrors.IsForbidden(err) {
+		c.warn("you may not get release/%s, so this command cannot tell whether the source has moved on since its last poll; if it has, no sync starts", name)
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return c.waitForRelease(ctx, release, timeout, func(release *core.Release) waitState {
+		switch failure, render := release.Status.SyncRequestFailure, release.Status.Render; {
+		case failure != nil && failure.Request == request.ID:
+			return failed("the sync could not start: %s", failure.Message)
+		case !protocol.Handled(release, request):
+			return waitingFor("the source to be fetched and rendered")
+		case render.Failure != nil:
+			return failed("the sync could not start (%s): %s", render.Failure.Reason, render.Failure.Message)
+		default:
+			return waitState{}
+		}
+	})
 }
 
 func (c *Client) requestSync(ctx context.Context, name string, uid types.UID, spec core.SyncRequestSpec, dryRun ...string) (core.Request, error) {
@@ -63,8 +99,8 @@ func (c *Client) awaitSync(ctx context.Context, release *core.Release, requested
 // requestedSync tracks the sync that results from a sync request, from a pin, or from both.
 type requestedSync struct {
 	request core.Request
-	// generation is the Release's generation after the pin was set, and renderRef is the pinned render. Both are zero values if
-	// the command set no pin.
+	// generation is the Release's generation after the pin was set, or 0 if the command set no pin. renderRef is the render
+	// that was pinned or requested, if any.
 	generation int64
 	renderRef  string
 	// previousSync is the number of the sync that was current when the command sent the request or set the pin.
@@ -88,6 +124,8 @@ func (s *requestedSync) findSyncNumber(release *core.Release) waitState {
 		s.number = current.Number
 	case render.Failure != nil:
 		return failed("the sync could not start (%s): %s", render.Failure.Reason, render.Failure.Message)
+	case s.renderRef != "" && render.RenderRef != s.renderRef && s.generation == 0:
+		return failed("a newer render has replaced the requested render before its sync started")
 	case s.renderRef != "" && render.RenderRef != s.renderRef:
 		return failed("the pin was changed or removed before the sync started")
 	case s.request.ID != 0 && render.Number <= s.previousSync:
@@ -104,6 +142,9 @@ func (s *requestedSync) check(release *core.Release) waitState {
 		return state
 	}
 	sync, successful := release.Status.LastAttempted, release.Status.LastSuccessful
+	if sync != nil && sync.Number == s.number && s.renderRef != "" && sync.RenderRef != s.renderRef {
+		return failed("sync %d delivers the render %s, and not %s", s.number, sync.RenderRef, s.renderRef)
+	}
 	// A sync of selected objects never becomes status.lastSuccessful, so also check status.lastAttempted.
 	if successful != nil && successful.Number == s.number || sync != nil && sync.Number == s.number && sync.Stage == core.StageDone {
 		return waitState{}
@@ -115,7 +156,7 @@ func (s *requestedSync) check(release *core.Release) waitState {
 	case s.number == 0:
 		return waitingFor("the source to be fetched and rendered")
 	case sync == nil || sync.Number < s.number:
-		return waitingFor("sync %d to start", s.number)
+		return checkHold(release, s.number)
 	case sync.Number > s.number && sync.RollbackCause != "":
 		return failed("sync %d was rolled back: %s", s.number, sync.RollbackCause)
 	case sync.Number > s.number:
@@ -126,7 +167,17 @@ func (s *requestedSync) check(release *core.Release) waitState {
 	if cause := stallMessage(release); cause != "" && !stallIsAboutNextSync(release) {
 		return failed("sync %d is blocked: %s", s.number, cause)
 	}
-	return waitingFor("sync %d, which is at stage %s", s.number, text.WithDetail(string(sync.Stage), timeline.ApprovalHint(release)))
+	detail := cmp.Or(timeline.ApprovalHint(release), ptr.Deref(sync.HeldBy, core.SyncHold{}).Message)
+	return waitingFor("sync %d, which is at stage %s", s.number, text.WithDetail(string(sync.Stage), detail))
+}
+
+// checkHold waits for a sync that has not begun, and fails if only a person can end what holds the sync back.
+func checkHold(release *core.Release, number int64) waitState {
+	hold := ptr.Deref(release.Status.Render.HeldBy, core.SyncHold{})
+	if hold.Reason == core.ReasonDependencyCycle || hold.Reason == core.ReasonDependencyTimeout {
+		return failed("sync %d cannot start: %s", number, hold.Message)
+	}
+	return waitingFor("%s", text.WithDetail(fmt.Sprintf("sync %d to start", number), hold.Message))
 }
 
 // stallIsAboutNextSync reports whether the Release is Stalled only because the next render failed. Such a failure does not stop

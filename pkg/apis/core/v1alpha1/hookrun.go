@@ -54,6 +54,10 @@ type HookRunSpec struct {
 	// read them.
 	// +optional
 	Pods *int32 `json:"pods,omitempty" protobuf:"varint,12,opt,name=pods"`
+	// Decisions say who approved or rejected a hook of the type Approval, when and why.
+	// +optional
+	// +listType=atomic
+	Decisions []Request `json:"decisions,omitempty" protobuf:"bytes,13,rep,name=decisions"`
 }
 
 // +k8s:deepcopy-gen:interfaces=k8s.io/apimachinery/pkg/runtime.Object

@@ -54,7 +54,7 @@ type ReleaseLifecycle struct {
 	PostDelete []LifecycleHookSpec `json:"postDelete,omitempty" protobuf:"bytes,5,rep,name=postDelete"`
 }
 
-// HookType is the kind of workload that a hook runs.
+// HookType says what a hook does.
 // +enum
 type HookType string
 
@@ -63,6 +63,8 @@ const (
 	HookJob HookType = "Job"
 	// HookPod runs a single Pod.
 	HookPod HookType = "Pod"
+	// HookApproval has no workload, and waits for people to approve or reject. It is always a gate.
+	HookApproval HookType = "Approval"
 )
 
 // RunAfter is the condition that a postSync hook waits for.
@@ -104,7 +106,7 @@ const (
 type LifecycleHookSpec struct {
 	// Name is the name of the hook. It must be unique within the phase, and must not contain "/".
 	Name string `json:"name" protobuf:"bytes,1,opt,name=name"`
-	// Type is the kind of workload that the hook runs.
+	// Type says whether the hook runs a Job or a Pod, or waits for an approval.
 	Type HookType `json:"type" protobuf:"bytes,2,opt,name=type,casttype=HookType"`
 	// JobTemplate describes the Job to create. It must be set if and only if type is Job. Each string in it is expanded as a Go
 	// template, which can read the variables cluster, release and sync.
@@ -116,7 +118,8 @@ type LifecycleHookSpec struct {
 	PodTemplate *LifecycleHookPodTemplate `json:"podTemplate,omitempty" protobuf:"bytes,4,opt,name=podTemplate"`
 	// If is a CEL expression that decides whether the hook runs, such as sync.kind != "Rollback". It can read the variables
 	// cluster, release and sync. If the expression is false, the hook does not run. If it cannot be evaluated, the hook does not
-	// run either, and convoy records a Warning Event. By default, the hook always runs.
+	// run either, and convoy records a Warning Event; a gate, or a hook of a ReleasePolicy, fails instead. By default, the hook
+	// always runs.
 	// +optional
 	If string `json:"if,omitempty" protobuf:"bytes,5,opt,name=if"`
 	// RunAfter is the condition that the hook waits for. It may be set only on postSync hooks. The wait does not count towards
@@ -133,7 +136,8 @@ type LifecycleHookSpec struct {
 	// +optional
 	Timeout *metav1.Duration `json:"timeout,omitempty" protobuf:"bytes,8,opt,name=timeout"`
 	// OnFailure selects what convoy does when the hook fails or times out. A failed hook is not retried automatically: edit the
-	// hook, or run "kubectl convoy release hook retry" or "kubectl convoy release hook skip". The default is Continue.
+	// hook, or run "kubectl convoy release hook retry" or "kubectl convoy release hook skip". The default is Continue. For a
+	// gate, the default and the only allowed value is Fail.
 	// +optional
 	OnFailure FailureAction `json:"onFailure,omitempty" protobuf:"bytes,9,opt,name=onFailure,casttype=FailureAction"`
 	// Cleanup selects when convoy deletes the Job or Pod of a finished run. The result and the logs are stored in a HookRun
@@ -143,6 +147,14 @@ type LifecycleHookSpec struct {
 	// DeleteBeforeCreation deletes the Jobs or Pods of this hook's earlier runs before a new run starts. The default is false.
 	// +optional
 	DeleteBeforeCreation bool `json:"deleteBeforeCreation,omitempty" protobuf:"varint,11,opt,name=deleteBeforeCreation"`
+	// Gate makes a preSync or preDelete hook run before all other hooks of its phase. Until all gates have passed, a sync changes
+	// nothing in the target cluster, except to create what the Pod of a gate needs. Gates are ordered among themselves by weight.
+	// A gate that is added after its phase has passed waits for the next sync. The default is false.
+	// +optional
+	Gate bool `json:"gate,omitempty" protobuf:"varint,12,opt,name=gate"`
+	// Approval says who may decide. It may be set only if type is Approval.
+	// +optional
+	Approval *ApprovalSpec `json:"approval,omitempty" protobuf:"bytes,13,opt,name=approval"`
 }
 
 // PartialMetadata is the metadata that a hook may set on its Job or Pod. convoy generates the name.

@@ -45,6 +45,8 @@ const (
 	HookFromLifecycle HookSource = "lifecycle"
 	// HookFromChart means that the hook is a rendered object with a Helm or Argo CD hook annotation.
 	HookFromChart HookSource = "chart"
+	// HookFromPolicy means that the hook is defined in a ReleasePolicy that selects the Release.
+	HookFromPolicy HookSource = "policy"
 )
 
 // HookState is the state of a run of a hook.
@@ -82,7 +84,8 @@ const (
 // LifecycleHookStatus describes the latest run of a hook. The workload of a run is the object that convoy created for it, usually
 // a Job or a Pod.
 type LifecycleHookStatus struct {
-	// Name is the name of the hook. For a hook in a chart, it has the form kind/name.
+	// Name is the name of the hook. For a hook in a chart, it has the form kind/name. For a hook of a ReleasePolicy, it has
+	// the form policy/POLICY/HOOK.
 	Name string `json:"name" protobuf:"bytes,1,opt,name=name"`
 	// Source is the place where the hook is defined.
 	Source HookSource `json:"source" protobuf:"bytes,2,opt,name=source,casttype=HookSource"`
@@ -104,7 +107,7 @@ type LifecycleHookStatus struct {
 	Attempt int32 `json:"attempt,omitempty" protobuf:"varint,8,opt,name=attempt"`
 	// APIVersion is the API version of the workload.
 	APIVersion string `json:"apiVersion" protobuf:"bytes,9,opt,name=apiVersion"`
-	// Kind is the kind of the workload.
+	// Kind is the kind of the workload. It is Approval for a hook of that type, which has no workload.
 	Kind string `json:"kind" protobuf:"bytes,10,opt,name=kind"`
 	// ResourceName is the name of the workload.
 	ResourceName string `json:"resourceName" protobuf:"bytes,11,opt,name=resourceName"`
@@ -158,6 +161,13 @@ type LifecycleHookStatus struct {
 	// keeps the workload and tries again.
 	// +optional
 	RecordFailure string `json:"recordFailure,omitempty" protobuf:"bytes,25,opt,name=recordFailure"`
+	// Decisions are the approvals, and the rejection, that users have given for this run of a hook of the type Approval.
+	// +optional
+	// +listType=atomic
+	Decisions []Request `json:"decisions,omitempty" protobuf:"bytes,26,rep,name=decisions"`
+	// RunAs is set if the workload and the HookRun are not with the Release, but in this namespace of the cluster where convoy runs.
+	// +optional
+	RunAs *RunAs `json:"runAs,omitempty" protobuf:"bytes,27,opt,name=runAs"`
 }
 
 // OpenPhase identifies the phase whose hooks may start.
@@ -212,6 +222,10 @@ type HookVerdict struct {
 	// Message lists the hooks whose "if" expression cannot be evaluated. "kubectl convoy release status" shows it as a warning.
 	// +optional
 	Message string `json:"message,omitempty" protobuf:"bytes,6,opt,name=message"`
+	// Gates is the combined result of the gates of the preSync phase. It is set only while the sync waits for its gates.
+	// This field is internal bookkeeping of convoy's controllers. Do not rely on it.
+	// +optional
+	Gates HookResult `json:"gates,omitempty" protobuf:"bytes,7,opt,name=gates,casttype=HookResult"`
 }
 
 // HookReference identifies a hook of a Release.

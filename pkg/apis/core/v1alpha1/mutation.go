@@ -128,7 +128,8 @@ const (
 	WaitForHealthyWithTimeout WaveEntry = "waitForHealthyWithTimeout"
 )
 
-// WaveStrategy assigns objects to a wave. A wave is a group of objects that a sync applies together.
+// WaveStrategy assigns objects to a wave. A wave is a group of objects that a sync applies together. In spec.syncPolicy, it assigns
+// the Release to a wave among the Releases of its Cluster instead.
 type WaveStrategy struct {
 	// Wave is the number of the wave, which may be negative. Waves with lower numbers are applied first. The default is 0, which
 	// is also the wave of all objects that are not assigned to one. For a hook in a chart, this is the hook's weight.

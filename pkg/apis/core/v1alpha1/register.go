@@ -24,7 +24,7 @@ func AddToScheme(scheme *runtime.Scheme) error {
 		&Cluster{}, &ClusterList{},
 		&ReleaseRevision{}, &ReleaseRevisionList{},
 		&HookRun{}, &HookRunList{},
-		&SyncRequest{}, &HookAction{},
+		&SyncRequest{}, &HookAction{}, &ApprovalRequest{},
 		&ReleasePreview{}, &ReleaseDiff{}, &ReleaseHealth{}, &ReleaseHistory{},
 	)
 	metav1.AddToGroupVersion(scheme, SchemeGroupVersion)

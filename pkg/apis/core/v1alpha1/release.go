@@ -13,6 +13,7 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 // +genclient:method=GetHistory,verb=get,subresource=history,result=ReleaseHistory
 // +genclient:method=RequestSync,verb=create,subresource=sync,input=SyncRequest,result=SyncRequest
 // +genclient:method=RequestHookAction,verb=create,subresource=hookaction,input=HookAction,result=HookAction
+// +genclient:method=RequestApproval,verb=create,subresource=approval,input=ApprovalRequest,result=ApprovalRequest
 // +k8s:deepcopy-gen:interfaces=k8s.io/apimachinery/pkg/runtime.Object
 
 // Release deploys the content of a source, such as a Helm chart in a Git repository, to a Cluster. convoy turns the source's
@@ -112,6 +113,22 @@ type ReleaseSpec struct {
 	// DeletionPolicy controls what happens to the applied objects when the Release is deleted.
 	// +optional
 	DeletionPolicy DeletionPolicy `json:"deletionPolicy,omitempty,omitzero" protobuf:"bytes,13,opt,name=deletionPolicy"`
+	// DependsOn lists the Releases that must be Ready, with no sync pending, before each sync of this Release begins. If such a
+	// Release reads the same repository and ref, it must also have seen the same commit. Repairs and rollbacks do not wait. The
+	// deletion of a listed Release waits until this Release has been deleted. There may be at most 100 entries.
+	// +optional
+	// +listType=atomic
+	DependsOn []Dependency `json:"dependsOn,omitempty" protobuf:"bytes,14,rep,name=dependsOn"`
+}
+
+// Dependency refers to a Release that another Release waits for.
+type Dependency struct {
+	// Name is the name of the Release.
+	Name string `json:"name" protobuf:"bytes,1,opt,name=name"`
+	// Namespace is the namespace of the Release. To name another namespace than your own, you need permission to get that Release.
+	// The default is the namespace of the Release that waits.
+	// +optional
+	Namespace string `json:"namespace,omitempty" protobuf:"bytes,2,opt,name=namespace"`
 }
 
 // SourceContent is a source together with the settings for rendering its files.

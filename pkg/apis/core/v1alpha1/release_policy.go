@@ -29,6 +29,16 @@ type SyncPolicy struct {
 	// RetryBackoff controls how often and how soon a failed sync is retried.
 	// +optional
 	RetryBackoff RetryBackoff `json:"retryBackoff,omitempty,omitzero" protobuf:"bytes,7,opt,name=retryBackoff"`
+	// Windows are the periods in which a sync may or may not begin. The windows of each ReleasePolicy that selects the Release must
+	// allow the sync too. There may be at most 50.
+	// +optional
+	// +listType=atomic
+	Windows []SyncWindow `json:"windows,omitempty" protobuf:"bytes,8,rep,name=windows"`
+	// WaveStrategy makes each sync wait for all Releases of the same Cluster that have a lower wave. A Release without this field
+	// has wave 0, and waits for no other Release. With waitForApplied those Releases must be Applied, and otherwise Ready. Unlike
+	// for the waves of objects, the sync does not begin when the timeout passes: the Release becomes Stalled.
+	// +optional
+	WaveStrategy *WaveStrategy `json:"waveStrategy,omitempty" protobuf:"bytes,9,opt,name=waveStrategy"`
 }
 
 // NamespaceMetadata contains the labels and annotations to set on a namespace.

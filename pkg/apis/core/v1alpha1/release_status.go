@@ -1,6 +1,9 @@
 package v1alpha1
 
-import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+)
 
 // ReleaseStatus is the most recently observed state of a Release. Each field is written by exactly one of convoy's programs,
 // which always writes the complete field.
@@ -74,12 +77,13 @@ type ReleaseStatus struct {
 	// executor has handled.
 	// +optional
 	LastHandledReconcileAt string `json:"lastHandledReconcileAt,omitempty" protobuf:"bytes,17,opt,name=lastHandledReconcileAt"`
-	// LastHandledHookAction is the ID of the most recent Retry or Skip request that convoy has handled. Compare it with status.id
-	// in the response to a HookAction.
+	// LastHandledHookAction is the ID of the most recent request about a hook that convoy has handled. Compare it with status.id
+	// in the response to a HookAction or an ApprovalRequest.
 	// +optional
 	LastHandledHookAction int64 `json:"lastHandledHookAction,omitempty" protobuf:"varint,18,opt,name=lastHandledHookAction"`
 
-	// Requests is the queue of recent requests to releases/sync and releases/hookaction. Only the API server writes it.
+	// Requests is the queue of recent requests to releases/sync, releases/hookaction and releases/approval. Only the API
+	// server writes it.
 	// This field is internal bookkeeping of convoy's controllers. Do not rely on it.
 	// +optional
 	// +listType=atomic
@@ -100,6 +104,20 @@ type ReleaseStatus struct {
 	// This field is internal bookkeeping of convoy's controllers. Do not rely on it.
 	// +optional
 	HookDeletions *HookDeletions `json:"hookDeletions,omitempty" protobuf:"bytes,22,opt,name=hookDeletions"`
+	// Policies are the names of the ReleasePolicies that select this Release.
+	// +optional
+	// +listType=atomic
+	Policies []string `json:"policies,omitempty" protobuf:"bytes,23,rep,name=policies"`
+	// PolicySnapshots are the policies of the current sync, or of the deletion, as they were when it began.
+	// This field is internal bookkeeping of convoy's controllers. Do not rely on it.
+	// +optional
+	// +listType=atomic
+	PolicySnapshots []PolicySnapshot `json:"policySnapshots,omitempty" protobuf:"bytes,24,rep,name=policySnapshots"`
+	// Dependents lists up to 100 Releases that depend on this Release, and that its deletion is waiting for. To go on without
+	// waiting for them, run "kubectl convoy release approve".
+	// +optional
+	// +listType=atomic
+	Dependents []Dependent `json:"dependents,omitempty" protobuf:"bytes,25,rep,name=dependents"`
 }
 
 // RenderStatus describes the latest render of a Release.
@@ -152,12 +170,23 @@ type RenderStatus struct {
 	HeldBy *SyncHold `json:"heldBy,omitempty" protobuf:"bytes,12,opt,name=heldBy"`
 }
 
-// SyncHold is the check that holds back the next sync of a Release.
+// SyncHold is the check that holds back a sync.
 type SyncHold struct {
-	// Reason is the name of the check: Suspended or WaitingForSync. It is also the reason of the Applied condition.
+	// Reason is the name of the check: Suspended, WaitingForSync, PolicyUnavailable, OutsideWindow, WaitingForDependency,
+	// DependencyCycle or DependencyTimeout. It is also the reason of the Applied condition.
 	Reason string `json:"reason" protobuf:"bytes,1,opt,name=reason"`
 	// Message says why the sync waits, and what to do.
 	Message string `json:"message" protobuf:"bytes,2,opt,name=message"`
+	// Since is the time when the sync began to wait for other Releases. It is set only for such a wait.
+	// +optional
+	Since *metav1.Time `json:"since,omitempty" protobuf:"bytes,3,opt,name=since"`
+	// Until is the time when all windows allow the sync. It is set only with the reason OutsideWindow, and only if there is such a time.
+	// +optional
+	Until *metav1.Time `json:"until,omitempty" protobuf:"bytes,4,opt,name=until"`
+	// Policies are the ReleasePolicies whose windows do not allow the sync now.
+	// +optional
+	// +listType=atomic
+	Policies []string `json:"policies,omitempty" protobuf:"bytes,5,rep,name=policies"`
 }
 
 // RenderFailure explains why a Release could not be rendered.
@@ -188,6 +217,8 @@ type SyncStage string
 const (
 	// StageDryRun checks the objects with a server-side dry run in the target cluster.
 	StageDryRun SyncStage = "DryRun"
+	// StageGates runs the preSync gates, and then checks the windows again.
+	StageGates SyncStage = "Gates"
 	// StagePrepare applies the objects that have the annotation convoy.kumodo.io/apply-before-hooks.
 	StagePrepare SyncStage = "Prepare"
 	// StagePreSync runs the preSync hooks.
@@ -287,6 +318,9 @@ type SyncStatus struct {
 	// This field is internal bookkeeping of convoy's controllers. Do not rely on it.
 	// +optional
 	FailedDryRun bool `json:"failedDryRun,omitempty" protobuf:"varint,11,opt,name=failedDryRun"`
+	// HeldBy says why the sync does not go on although its gates have passed, for example because a window has closed.
+	// +optional
+	HeldBy *SyncHold `json:"heldBy,omitempty" protobuf:"bytes,12,opt,name=heldBy"`
 }
 
 // WaveStatus describes a wave that has been applied.
@@ -375,4 +409,14 @@ type DeletionStatus struct {
 	// Deleted lists the first 100 objects that have been deleted with the Release, and counts all of them.
 	// +optional
 	Deleted *ObjectDeletions `json:"deleted,omitempty" protobuf:"bytes,3,opt,name=deleted"`
+}
+
+// Dependent identifies a Release that lists another Release in spec.dependsOn.
+type Dependent struct {
+	// Namespace is the namespace of the Release.
+	Namespace string `json:"namespace" protobuf:"bytes,1,opt,name=namespace"`
+	// Name is the name of the Release.
+	Name string `json:"name" protobuf:"bytes,2,opt,name=name"`
+	// UID is the UID of the Release.
+	UID types.UID `json:"uid" protobuf:"bytes,3,opt,name=uid,casttype=k8s.io/apimachinery/pkg/types.UID"`
 }

@@ -13,9 +13,13 @@ const (
 	ActionRetry Action = "Retry"
 	// ActionSkip skips a hook, and stops it if it is running.
 	ActionSkip Action = "Skip"
+	// ActionApprove approves a hook of the type Approval.
+	ActionApprove Action = "Approve"
+	// ActionReject rejects a hook of the type Approval, which fails the hook.
+	ActionReject Action = "Reject"
 )
 
-// Request is a request to releases/sync or releases/hookaction, as the API server stored it.
+// Request is a request to releases/sync, releases/hookaction or releases/approval, as the API server stored it.
 type Request struct {
 	// ID is the number that the API server assigned to the request. It increases with each request to the Release.
 	ID int64 `json:"id" protobuf:"varint,1,opt,name=id"`
@@ -25,7 +29,7 @@ type Request struct {
 	User string `json:"user" protobuf:"bytes,3,opt,name=user"`
 	// RequestedAt is the time when the API server stored the request.
 	RequestedAt metav1.Time `json:"requestedAt" protobuf:"bytes,4,opt,name=requestedAt"`
-	// Run identifies the run to retry or skip. It is set only for the actions Retry and Skip.
+	// Run identifies the run that the request is about. It is set for every action except Sync.
 	// +optional
 	Run *RunReference `json:"run,omitempty" protobuf:"bytes,5,opt,name=run"`
 	// Reason is the explanation that the user gave for the request.
@@ -97,6 +101,9 @@ type SyncRequestSpec struct {
 	// values, unless it keeps them with lookup. A pinned Release rejects this option. The default is false.
 	// +optional
 	Refresh bool `json:"refresh,omitempty" protobuf:"varint,8,opt,name=refresh"`
+	// RenderRef is the digest of the render to deliver. If the sources produce another render, the request fails and starts no sync.
+	// +optional
+	RenderRef string `json:"renderRef,omitempty" protobuf:"bytes,9,opt,name=renderRef"`
 
 	SyncOverrides `json:",inline" protobuf:"bytes,7,opt,name=syncOverrides"`
 }
@@ -111,8 +118,8 @@ type SyncOverrides struct {
 	// +optional
 	// +listType=atomic
 	Resources []ResourceSelector `json:"resources,omitempty" protobuf:"bytes,2,rep,name=resources"`
-	// NoHooks skips all hooks in this sync, including those in a chart. If the Release has sync hooks, you need permission to
-	// create releases/hookaction. The default is false.
+	// NoHooks skips the hooks in this sync, including those in a chart, but not those of a ReleasePolicy. If the Release has sync
+	// hooks, you need permission to create releases/hookaction. The default is false.
 	// +optional
 	NoHooks bool `json:"noHooks,omitempty" protobuf:"varint,3,opt,name=noHooks"`
 	// Force turns on the sync option recreate for this sync, so that convoy deletes and recreates objects whose immutable fields
@@ -135,6 +142,10 @@ type SyncOverrides struct {
 	// +optional
 	// +listType=atomic
 	Info []NameValue `json:"info,omitempty" protobuf:"bytes,8,rep,name=info"`
+	// OverrideWindow lets this sync ignore windows. For the windows of a ReleasePolicy, you need the verb override on that policy.
+	// For the Release's own windows, you need permission to update the Release.
+	// +optional
+	OverrideWindow *WindowOverride `json:"overrideWindow,omitempty" protobuf:"bytes,9,opt,name=overrideWindow"`
 }
 
 // ResourceSelector selects objects of a Release by kind and name.
@@ -170,7 +181,8 @@ type HookAction struct {
 
 // HookActionSpec is a request to retry or skip a hook.
 type HookActionSpec struct {
-	// Action is the action to take. It must be Retry or Skip; Sync is not allowed here.
+	// Action is the action to take. It must be Retry or Skip. To skip a hook of a ReleasePolicy, you need the verb override on
+	// that policy, and must give a reason.
 	Action Action `json:"action" protobuf:"bytes,1,opt,name=action,casttype=Action"`
 	// Run identifies the run to retry or skip. The request is rejected unless this is the hook's latest run in the current sync.
 	Run RunReference `json:"run" protobuf:"bytes,2,opt,name=run"`

@@ -106,4 +106,11 @@ const (
 	ReasonAllSucceeded       = "AllSucceeded"
 	ReasonRunning            = "Running"
 	ReasonHookFailed         = "HookFailed"
+
+	ReasonPolicyUnavailable    = "PolicyUnavailable"
+	ReasonOutsideWindow        = "OutsideWindow"
+	ReasonWaitingForDependency = "WaitingForDependency"
+	ReasonDependencyCycle      = "DependencyCycle"
+	ReasonDependencyTimeout    = "DependencyTimeout"
+	ReasonWaitingForDependents = "WaitingForDependents"
 )

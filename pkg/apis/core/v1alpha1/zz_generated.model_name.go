@@ -11,6 +11,21 @@ func (in AgentlessConnection) OpenAPIModelName() string {
 }
 
 // OpenAPIModelName returns the OpenAPI model name for this type.
+func (in ApprovalRequest) OpenAPIModelName() string {
+	return "io.kumodo.convoy.core.v1alpha1.ApprovalRequest"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in ApprovalRequestSpec) OpenAPIModelName() string {
+	return "io.kumodo.convoy.core.v1alpha1.ApprovalRequestSpec"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in ApprovalSpec) OpenAPIModelName() string {
+	return "io.kumodo.convoy.core.v1alpha1.ApprovalSpec"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
 func (in Artifact) OpenAPIModelName() string {
 	return "io.kumodo.convoy.core.v1alpha1.Artifact"
 }
@@ -78,6 +93,16 @@ func (in DeletionPolicy) OpenAPIModelName() string {
 // OpenAPIModelName returns the OpenAPI model name for this type.
 func (in DeletionStatus) OpenAPIModelName() string {
 	return "io.kumodo.convoy.core.v1alpha1.DeletionStatus"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in Dependency) OpenAPIModelName() string {
+	return "io.kumodo.convoy.core.v1alpha1.Dependency"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in Dependent) OpenAPIModelName() string {
+	return "io.kumodo.convoy.core.v1alpha1.Dependent"
 }
 
 // OpenAPIModelName returns the OpenAPI model name for this type.
@@ -361,6 +386,11 @@ func (in PluginParameter) OpenAPIModelName() string {
 }
 
 // OpenAPIModelName returns the OpenAPI model name for this type.
+func (in PolicySnapshot) OpenAPIModelName() string {
+	return "io.kumodo.convoy.core.v1alpha1.PolicySnapshot"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
 func (in PrunePolicy) OpenAPIModelName() string {
 	return "io.kumodo.convoy.core.v1alpha1.PrunePolicy"
 }
@@ -466,6 +496,11 @@ func (in RetryBackoff) OpenAPIModelName() string {
 }
 
 // OpenAPIModelName returns the OpenAPI model name for this type.
+func (in RunAs) OpenAPIModelName() string {
+	return "io.kumodo.convoy.core.v1alpha1.RunAs"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
 func (in RunReference) OpenAPIModelName() string {
 	return "io.kumodo.convoy.core.v1alpha1.RunReference"
 }
@@ -531,6 +566,11 @@ func (in SyncSummary) OpenAPIModelName() string {
 }
 
 // OpenAPIModelName returns the OpenAPI model name for this type.
+func (in SyncWindow) OpenAPIModelName() string {
+	return "io.kumodo.convoy.core.v1alpha1.SyncWindow"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
 func (in ValuesKey) OpenAPIModelName() string {
 	return "io.kumodo.convoy.core.v1alpha1.ValuesKey"
 }
@@ -543,4 +583,9 @@ func (in WaveStatus) OpenAPIModelName() string {
 // OpenAPIModelName returns the OpenAPI model name for this type.
 func (in WaveStrategy) OpenAPIModelName() string {
 	return "io.kumodo.convoy.core.v1alpha1.WaveStrategy"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in WindowOverride) OpenAPIModelName() string {
+	return "io.kumodo.convoy.core.v1alpha1.WindowOverride"
 }

@@ -3,5 +3,6 @@
 // +k8s:openapi-model-package=io.kumodo.convoy.extensions.v1alpha1
 // +groupName=extensions.convoy.kumodo.io
 
-// Package v1alpha1 contains the API types for custom health rules: HealthRuleSet and GlobalHealthRuleSet.
+// Package v1alpha1 contains the API types that extend many Releases at once: HealthRuleSet, GlobalHealthRuleSet and
+// ReleasePolicy.
 package v1alpha1

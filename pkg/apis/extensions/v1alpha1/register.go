@@ -22,6 +22,7 @@ func AddToScheme(scheme *runtime.Scheme) error {
 	scheme.AddKnownTypes(SchemeGroupVersion,
 		&HealthRuleSet{}, &HealthRuleSetList{},
 		&GlobalHealthRuleSet{}, &GlobalHealthRuleSetList{},
+		&ReleasePolicy{}, &ReleasePolicyList{},
 	)
 	metav1.AddToGroupVersion(scheme, SchemeGroupVersion)
 	return nil

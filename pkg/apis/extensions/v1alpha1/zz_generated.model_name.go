@@ -34,3 +34,23 @@ func (in HealthRuleSetList) OpenAPIModelName() string {
 func (in HealthRuleSetSpec) OpenAPIModelName() string {
 	return "io.kumodo.convoy.extensions.v1alpha1.HealthRuleSetSpec"
 }
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in ReleasePolicy) OpenAPIModelName() string {
+	return "io.kumodo.convoy.extensions.v1alpha1.ReleasePolicy"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in ReleasePolicyList) OpenAPIModelName() string {
+	return "io.kumodo.convoy.extensions.v1alpha1.ReleasePolicyList"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in ReleasePolicySpec) OpenAPIModelName() string {
+	return "io.kumodo.convoy.extensions.v1alpha1.ReleasePolicySpec"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in ReleasePolicyStatus) OpenAPIModelName() string {
+	return "io.kumodo.convoy.extensions.v1alpha1.ReleasePolicyStatus"
+}

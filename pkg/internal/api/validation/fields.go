@@ -22,6 +22,13 @@ func required(value string, fldPath *field.Path) field.ErrorList {
 	return nil
 }
 
+func maxLength(value string, limit int, fldPath *field.Path) field.ErrorList {
+	if len(value) > limit {
+		return field.ErrorList{field.TooLong(fldPath, "", limit)}
+	}
+	return nil
+}
+
 func oneOf[T ~string](value T, fldPath *field.Path, allowed ...T) field.ErrorList {
 	if value == "" {
 		return required("", fldPath)

@@ -17,10 +17,14 @@ const maxHooksInPhase = 100
 // ValidateLifecycle validates a Release's hooks. It rejects only hooks that can never run. Expressions and templates are not
 // compiled here, and the target cluster validates the rest of the Job or Pod when convoy creates it.
 func ValidateLifecycle(release *core.Release) field.ErrorList {
+	return validateHooks(&release.Lifecycle, field.NewPath("lifecycle"))
+}
+
+func validateHooks(lifecycle *core.ReleaseLifecycle, lifecyclePath *field.Path) field.ErrorList {
 	var errs field.ErrorList
 	for _, phase := range protocol.Phases {
-		fldPath := field.NewPath("lifecycle", protocol.FieldName(phase))
-		hooks := protocol.Hooks(&release.Lifecycle, phase)
+		fldPath := lifecyclePath.Child(protocol.FieldName(phase))
+		hooks := protocol.Hooks(lifecycle, phase)
 		if len(hooks) > maxHooksInPhase {
 			errs = append(errs, field.TooMany(fldPath, len(hooks), maxHooksInPhase))
 			continue
@@ -41,12 +45,13 @@ func validateHook(hook *core.LifecycleHookSpec, phase core.HookPhase, fldPath *f
 	errs := slices.Concat(
 		required(hook.Name, fldPath.Child("name")),
 		validateWorkload(hook, fldPath),
+		validateGate(hook, phase, fldPath),
 		positive(hook.Timeout, fldPath.Child("timeout")),
 		optionalOneOf(hook.OnFailure, fldPath.Child("onFailure"), core.FailureContinue, core.FailureFail),
 		optionalOneOf(hook.Cleanup, fldPath.Child("cleanup"), core.CleanupOnSuccess, core.CleanupOnCompletion, core.CleanupNever),
 	)
 	if strings.Contains(hook.Name, "/") {
-		errs = append(errs, field.Invalid(fldPath.Child("name"), hook.Name, `must not contain "/", which is reserved for the names of hooks in a chart`))
+		errs = append(errs, field.Invalid(fldPath.Child("name"), hook.Name, `must not contain "/", which is reserved for the names of hooks in a chart or a policy`))
 	}
 	if hook.RunAfter != "" && phase != core.PhasePostSync {
 		return append(errs, field.Forbidden(fldPath.Child("runAfter"), "may be set only on postSync hooks"))
@@ -55,7 +60,7 @@ func validateHook(hook *core.LifecycleHookSpec, phase core.HookPhase, fldPath *f
 }
 
 func validateWorkload(hook *core.LifecycleHookSpec, fldPath *field.Path) field.ErrorList {
-	errs := oneOf(hook.Type, fldPath.Child("type"), core.HookJob, core.HookPod)
+	errs := oneOf(hook.Type, fldPath.Child("type"), core.HookJob, core.HookPod, core.HookApproval)
 	if len(errs) == 0 {
 		errs = append(
 			unionMember(hook.JobTemplate != nil, fldPath.Child("jobTemplate"), hook.Type, core.HookJob),
@@ -83,14 +88,10 @@ func validatePod(pod *corev1.PodSpec, fldPath *field.Path) field.ErrorList {
 
 // ValidateHookAction validates the body of a POST to releases/hookaction.
 func ValidateHookAction(action *core.HookAction) field.ErrorList {
-	const maxReasonLength = 1024
-	errs := slices.Concat(
+	return slices.Concat(
 		oneOf(action.Spec.Action, specPath.Child("action"), core.ActionRetry, core.ActionSkip),
 		oneOf(action.Spec.Run.Phase, specPath.Child("run", "phase"), protocol.Phases...),
 		required(action.Spec.Run.Name, specPath.Child("run", "name")),
+		maxLength(action.Spec.Reason, maxReasonLength, specPath.Child("reason")),
 	)
-	if len(action.Spec.Reason) > maxReasonLength {
-		errs = append(errs, field.TooLong(specPath.Child("reason"), "", maxReasonLength))
-	}
-	return errs
 }

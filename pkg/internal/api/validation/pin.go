@@ -30,3 +30,10 @@ func ValidatePin(release *core.Release) field.ErrorList {
 	}
 	return errs
 }
+
+func optionalRenderRef(renderRef string, fldPath *field.Path) field.ErrorList {
+	if renderRef != "" && !renderRefPattern.MatchString(renderRef) {
+		return field.ErrorList{field.Invalid(fldPath, renderRef, `must be "sha256:" followed by 64 lower-case hexadecimal digits, as in status.render.renderRef`)}
+	}
+	return nil
+}

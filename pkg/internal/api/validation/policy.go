@@ -22,12 +22,17 @@ const (
 )
 
 func validateSyncPolicy(policy *core.SyncPolicy, fldPath *field.Path) field.ErrorList {
-	return slices.Concat(
+	errs := slices.Concat(
+		validateWindows(policy.Windows, fldPath.Child("windows")),
 		positive(policy.Interval, fldPath.Child("interval")),
 		validateNamespaceMetadata(policy.CreateNamespace, fldPath.Child("createNamespace")),
 		validateSyncOptions(&policy.Options, fldPath.Child("options")),
 		validateRetryBackoff(&policy.RetryBackoff, fldPath.Child("retryBackoff")),
 	)
+	if policy.WaveStrategy != nil {
+		errs = append(errs, validateWaveStrategy(policy.WaveStrategy, fldPath.Child("waveStrategy"))...)
+	}
+	return errs
 }
 
 func validateRetryBackoff(backoff *core.RetryBackoff, fldPath *field.Path) field.ErrorList {

@@ -21,6 +21,7 @@ func ValidateRelease(release *core.Release) field.ErrorList {
 		validateSource(&spec.Source, release.Namespace, specPath.Child("source")),
 		validateContent(&spec.Content, release.Namespace, specPath.Child("content")),
 		validateSameHookSettings(spec),
+		validateDependencies(release, specPath.Child("dependsOn")),
 		optionalNamespace(spec.TargetNamespace, specPath.Child("targetNamespace")),
 		validateSyncPolicy(&spec.SyncPolicy, specPath.Child("syncPolicy")),
 		validateHealthAssessment(&spec.HealthAssessment, specPath.Child("healthAssessment")),

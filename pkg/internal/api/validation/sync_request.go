@@ -2,6 +2,7 @@ package validation
 
 import (
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
@@ -18,7 +19,11 @@ func ValidateSyncRequest(spec *core.SyncRequestSpec, namespace string) field.Err
 		validateNamespaceMetadata(spec.CreateNamespace, specPath.Child("createNamespace")),
 		validateRetryBackoff(spec.Retry, specPath.Child("retry")),
 		validateInfo(spec.Info, specPath.Child("info")),
+		optionalRenderRef(spec.RenderRef, specPath.Child("renderRef")),
 	)
+	if override, fldPath := spec.OverrideWindow, specPath.Child("overrideWindow", "reason"); override != nil {
+		errs = slices.Concat(errs, required(strings.TrimSpace(override.Reason), fldPath), maxLength(override.Reason, maxReasonLength, fldPath))
+	}
 	overrides := []bool{spec.Revision != "", len(spec.Revisions) > 0, spec.Source != nil, len(spec.Sources) > 0, len(spec.Manifests) > 0}
 	if len(slices.DeleteFunc(overrides, func(isSet bool) bool { return !isSet })) > 1 {
 		errs = append(errs, field.Forbidden(specPath, "set at most one of revision, revisions, source, sources and manifests"))

@@ -22,7 +22,10 @@ import (
 	"k8s.io/apiserver/pkg/server/options"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	extensions "github.com/convoy-release/convoy/pkg/apis/extensions/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/generated/clientset/scheme"
+	metainternalversion "k8s.io/apimachinery/pkg/apis/meta/internalversion"
+	"k8s.io/apiserver/pkg/registry/rest"
 )
 
 // A permission is written as "verb resource.group/subresource namespace/name". "a|b" means that either verb is enough.
@@ -109,9 +112,20 @@ func (f *fakeAuthorizer) Initialize(plugin admission.Interface) {
 	}
 }
 
+// storedPolicies stands in for the storage of the ReleasePolicies.
+type storedPolicies struct {
+	rest.Lister
+	items []extensions.ReleasePolicy
+	err   error
+}
+
+func (s storedPolicies) List(context.Context, *metainternalversion.ListOptions) (runtime.Object, error) {
+	return &extensions.ReleasePolicyList{Items: s.items}, s.err
+}
+
 func registeredOptions() *options.AdmissionOptions {
 	registered := &options.AdmissionOptions{Plugins: admission.NewPlugins()}
-	Register(registered, &types.NamespacedName{Namespace: "convoy-system", Name: "convoy-deployer"})
+	Register(registered, &types.NamespacedName{Namespace: "convoy-system", Name: "convoy-deployer"}, &PolicyStore{storedPolicies{}})
 	return registered
 }
 

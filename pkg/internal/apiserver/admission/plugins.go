@@ -19,7 +19,7 @@ import (
 
 // Register adds convoy's authorization plugins to the standard admission chain. deployer is the default ServiceAccount that
 // convoy impersonates. It is a pointer because it is read later, when the flags have been parsed and the chain is built.
-func Register(chain *options.AdmissionOptions, deployer *types.NamespacedName) {
+func Register(chain *options.AdmissionOptions, deployer *types.NamespacedName, policies *PolicyStore) {
 	chain.Plugins.Register("LifecycleAuthorization", func(io.Reader) (admission.Interface, error) {
 		return &lifecycleAuthorization{newPermissionChecker()}, nil
 	})
@@ -29,7 +29,10 @@ func Register(chain *options.AdmissionOptions, deployer *types.NamespacedName) {
 	chain.Plugins.Register("SyncAuthorization", func(io.Reader) (admission.Interface, error) {
 		return &syncAuthorization{newPermissionChecker()}, nil
 	})
-	chain.RecommendedPluginOrder = append(chain.RecommendedPluginOrder, "LifecycleAuthorization", "ReferenceAuthorization", "SyncAuthorization")
+	chain.Plugins.Register("PolicyAuthorization", func(io.Reader) (admission.Interface, error) {
+		return &policyAuthorization{permissionChecker: newPermissionChecker(), store: policies}, nil
+	})
+	chain.RecommendedPluginOrder = append(chain.RecommendedPluginOrder, "LifecycleAuthorization", "ReferenceAuthorization", "SyncAuthorization", "PolicyAuthorization")
 	chain.Decorators = append(chain.Decorators, admission.DecoratorFunc(func(plugin admission.Interface, name string) admission.Interface {
 		if name == lifecycle.PluginName {
 			return skipForReleaseRequests{plugin.(admission.MutationInterface)}
@@ -38,15 +41,15 @@ func Register(chain *options.AdmissionOptions, deployer *types.NamespacedName) {
 	}))
 }
 
-// skipForReleaseRequests wraps the NamespaceLifecycle plugin, so that a POST to releases/sync or releases/hookaction is allowed
-// in a terminating namespace. Such a POST creates no object, and skipping a hook may be the only way to let the namespace finish
-// terminating.
+// skipForReleaseRequests wraps the NamespaceLifecycle plugin, so that a POST to releases/sync, releases/hookaction or
+// releases/approval is allowed in a terminating namespace. Such a POST creates no object, and skipping or approving a hook may be
+// the only way to let the namespace finish terminating.
 type skipForReleaseRequests struct {
 	admission.MutationInterface
 }
 
 func (s skipForReleaseRequests) Admit(ctx context.Context, attrs admission.Attributes, objects admission.ObjectInterfaces) error {
-	if slices.Contains([]string{"sync", "hookaction"}, attrs.GetSubresource()) {
+	if slices.Contains([]string{"sync", "hookaction", "approval"}, attrs.GetSubresource()) {
 		return nil
 	}
 	return s.MutationInterface.Admit(ctx, attrs, objects)

@@ -11,7 +11,9 @@ import (
 	"k8s.io/apiserver/pkg/authorization/authorizer"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	extensions "github.com/convoy-release/convoy/pkg/apis/extensions/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/kube/identity"
+	"github.com/convoy-release/convoy/pkg/internal/release/dependency"
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 )
 
@@ -32,6 +34,9 @@ func (r *referenceAuthorization) Validate(ctx context.Context, attrs admission.A
 	}
 	if release, ok := attrs.GetObject().(*core.Release); ok {
 		return r.checkRelease(ctx, attrs, release)
+	}
+	if policy, old, ok := mainResourceObjects[extensions.ReleasePolicy](attrs); ok {
+		return r.checkPolicy(ctx, attrs, &policy.Spec, &old.Spec)
 	}
 	if request, ok := attrs.GetObject().(*core.SyncRequest); ok {
 		return r.checkRenderSecrets(ctx, attrs, identity.SecretsOf(protocol.SourcesOf(request.Spec)), identity.SecretsOfRelease(releaseFrom(ctx)))
@@ -54,10 +59,30 @@ func (r *referenceAuthorization) checkSource(ctx context.Context, attrs admissio
 // checkRelease checks the Release as it will be stored, so the check also covers writes to every subresource.
 func (r *referenceAuthorization) checkRelease(ctx context.Context, attrs admission.Attributes, release *core.Release) error {
 	var alreadyUsed []identity.SecretKey
+	var oldDependencies []types.NamespacedName
 	if old, ok := attrs.GetOldObject().(*core.Release); ok {
-		alreadyUsed = identity.SecretsOfRelease(old)
+		alreadyUsed, oldDependencies = identity.SecretsOfRelease(old), dependency.Keys(old)
+	}
+	// The status of a waiting Release shows the state of its dependency, and the dependency's deletion waits for the Release.
+	for _, key := range dependency.Keys(release) {
+		if key.Namespace == release.Namespace || slices.Contains(oldDependencies, key) {
+			continue
+		}
+		other := subresourceAttributes(attrs, "")
+		other.Namespace, other.Name = key.Namespace, key.Name
+		if err := r.require(ctx, attrs, other, fmt.Sprintf("depending on Release %s requires permission to get it", key), "get"); err != nil {
+			return err
+		}
 	}
 	return r.checkRenderSecrets(ctx, attrs, identity.SecretsOfRelease(release), alreadyUsed)
+}
+
+// checkPolicy requires permission to impersonate the account of a policy, when the account or the hooks that run under it change.
+func (r *referenceAuthorization) checkPolicy(ctx context.Context, attrs admission.Attributes, spec, old *extensions.ReleasePolicySpec) error {
+	if spec.RunAs == nil || equality.Semantic.DeepEqual([]any{spec.RunAs, spec.Lifecycle}, []any{old.RunAs, old.Lifecycle}) {
+		return nil
+	}
+	return r.requireImpersonation(ctx, attrs, "a ReleasePolicy", types.NamespacedName{Namespace: spec.RunAs.Namespace, Name: spec.RunAs.ServiceAccountName})
 }
 
 // checkRenderSecrets requires permission to get each Secret that a render would read, except for the keys that the Release

@@ -6,6 +6,10 @@
 package openapi
 
 import (
+	v1alpha1 "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	extensionsv1alpha1 "github.com/convoy-release/convoy/pkg/apis/extensions/v1alpha1"
+	v1beta1 "github.com/convoy-release/convoy/pkg/apis/pullup/v1beta1"
+	sourcev1alpha1 "github.com/convoy-release/convoy/pkg/apis/source/v1alpha1"
 	v1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	v1alpha3 "k8s.io/api/scheduling/v1alpha3"
@@ -16,16 +20,14 @@ import (
 	version "k8s.io/apimachinery/pkg/version"
 	common "k8s.io/kube-openapi/pkg/common"
 	spec "k8s.io/kube-openapi/pkg/validation/spec"
-
-	v1alpha1 "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
-	extensionsv1alpha1 "github.com/convoy-release/convoy/pkg/apis/extensions/v1alpha1"
-	v1beta1 "github.com/convoy-release/convoy/pkg/apis/pullup/v1beta1"
-	sourcev1alpha1 "github.com/convoy-release/convoy/pkg/apis/source/v1alpha1"
 )
 
 func GetOpenAPIDefinitions(ref common.ReferenceCallback) map[string]common.OpenAPIDefinition {
 	return map[string]common.OpenAPIDefinition{
 		v1alpha1.AgentlessConnection{}.OpenAPIModelName():                            schema_pkg_apis_core_v1alpha1_AgentlessConnection(ref),
+		v1alpha1.ApprovalRequest{}.OpenAPIModelName():                                schema_pkg_apis_core_v1alpha1_ApprovalRequest(ref),
+		v1alpha1.ApprovalRequestSpec{}.OpenAPIModelName():                            schema_pkg_apis_core_v1alpha1_ApprovalRequestSpec(ref),
+		v1alpha1.ApprovalSpec{}.OpenAPIModelName():                                   schema_pkg_apis_core_v1alpha1_ApprovalSpec(ref),
 		v1alpha1.Artifact{}.OpenAPIModelName():                                       schema_pkg_apis_core_v1alpha1_Artifact(ref),
 		v1alpha1.AutoContent{}.OpenAPIModelName():                                    schema_pkg_apis_core_v1alpha1_AutoContent(ref),
 		v1alpha1.ClientCertAuth{}.OpenAPIModelName():                                 schema_pkg_apis_core_v1alpha1_ClientCertAuth(ref),
@@ -40,6 +42,8 @@ func GetOpenAPIDefinitions(ref common.ReferenceCallback) map[string]common.OpenA
 		v1alpha1.Content{}.OpenAPIModelName():                                        schema_pkg_apis_core_v1alpha1_Content(ref),
 		v1alpha1.DeletionPolicy{}.OpenAPIModelName():                                 schema_pkg_apis_core_v1alpha1_DeletionPolicy(ref),
 		v1alpha1.DeletionStatus{}.OpenAPIModelName():                                 schema_pkg_apis_core_v1alpha1_DeletionStatus(ref),
+		v1alpha1.Dependency{}.OpenAPIModelName():                                     schema_pkg_apis_core_v1alpha1_Dependency(ref),
+		v1alpha1.Dependent{}.OpenAPIModelName():                                      schema_pkg_apis_core_v1alpha1_Dependent(ref),
 		v1alpha1.DriftStatus{}.OpenAPIModelName():                                    schema_pkg_apis_core_v1alpha1_DriftStatus(ref),
 		v1alpha1.DriftedObject{}.OpenAPIModelName():                                  schema_pkg_apis_core_v1alpha1_DriftedObject(ref),
 		v1alpha1.DryRunStatus{}.OpenAPIModelName():                                   schema_pkg_apis_core_v1alpha1_DryRunStatus(ref),
@@ -96,6 +100,7 @@ func GetOpenAPIDefinitions(ref common.ReferenceCallback) map[string]common.OpenA
 		v1alpha1.Pin{}.OpenAPIModelName():                                            schema_pkg_apis_core_v1alpha1_Pin(ref),
 		v1alpha1.PluginContent{}.OpenAPIModelName():                                  schema_pkg_apis_core_v1alpha1_PluginContent(ref),
 		v1alpha1.PluginParameter{}.OpenAPIModelName():                                schema_pkg_apis_core_v1alpha1_PluginParameter(ref),
+		v1alpha1.PolicySnapshot{}.OpenAPIModelName():                                 schema_pkg_apis_core_v1alpha1_PolicySnapshot(ref),
 		v1alpha1.PrunePolicy{}.OpenAPIModelName():                                    schema_pkg_apis_core_v1alpha1_PrunePolicy(ref),
 		v1alpha1.Reference{}.OpenAPIModelName():                                      schema_pkg_apis_core_v1alpha1_Reference(ref),
 		v1alpha1.Release{}.OpenAPIModelName():                                        schema_pkg_apis_core_v1alpha1_Release(ref),
@@ -117,6 +122,7 @@ func GetOpenAPIDefinitions(ref common.ReferenceCallback) map[string]common.OpenA
 		v1alpha1.ResourceSelector{}.OpenAPIModelName():                               schema_pkg_apis_core_v1alpha1_ResourceSelector(ref),
 		v1alpha1.RetentionPolicy{}.OpenAPIModelName():                                schema_pkg_apis_core_v1alpha1_RetentionPolicy(ref),
 		v1alpha1.RetryBackoff{}.OpenAPIModelName():                                   schema_pkg_apis_core_v1alpha1_RetryBackoff(ref),
+		v1alpha1.RunAs{}.OpenAPIModelName():                                          schema_pkg_apis_core_v1alpha1_RunAs(ref),
 		v1alpha1.RunReference{}.OpenAPIModelName():                                   schema_pkg_apis_core_v1alpha1_RunReference(ref),
 		v1alpha1.SetValue{}.OpenAPIModelName():                                       schema_pkg_apis_core_v1alpha1_SetValue(ref),
 		v1alpha1.Source{}.OpenAPIModelName():                                         schema_pkg_apis_core_v1alpha1_Source(ref),
@@ -130,15 +136,21 @@ func GetOpenAPIDefinitions(ref common.ReferenceCallback) map[string]common.OpenA
 		v1alpha1.SyncRequestSpec{}.OpenAPIModelName():                                schema_pkg_apis_core_v1alpha1_SyncRequestSpec(ref),
 		v1alpha1.SyncStatus{}.OpenAPIModelName():                                     schema_pkg_apis_core_v1alpha1_SyncStatus(ref),
 		v1alpha1.SyncSummary{}.OpenAPIModelName():                                    schema_pkg_apis_core_v1alpha1_SyncSummary(ref),
+		v1alpha1.SyncWindow{}.OpenAPIModelName():                                     schema_pkg_apis_core_v1alpha1_SyncWindow(ref),
 		v1alpha1.ValuesKey{}.OpenAPIModelName():                                      schema_pkg_apis_core_v1alpha1_ValuesKey(ref),
 		v1alpha1.WaveStatus{}.OpenAPIModelName():                                     schema_pkg_apis_core_v1alpha1_WaveStatus(ref),
 		v1alpha1.WaveStrategy{}.OpenAPIModelName():                                   schema_pkg_apis_core_v1alpha1_WaveStrategy(ref),
+		v1alpha1.WindowOverride{}.OpenAPIModelName():                                 schema_pkg_apis_core_v1alpha1_WindowOverride(ref),
 		extensionsv1alpha1.GlobalHealthRuleSet{}.OpenAPIModelName():                  schema_pkg_apis_extensions_v1alpha1_GlobalHealthRuleSet(ref),
 		extensionsv1alpha1.GlobalHealthRuleSetList{}.OpenAPIModelName():              schema_pkg_apis_extensions_v1alpha1_GlobalHealthRuleSetList(ref),
 		extensionsv1alpha1.HealthRule{}.OpenAPIModelName():                           schema_pkg_apis_extensions_v1alpha1_HealthRule(ref),
 		extensionsv1alpha1.HealthRuleSet{}.OpenAPIModelName():                        schema_pkg_apis_extensions_v1alpha1_HealthRuleSet(ref),
 		extensionsv1alpha1.HealthRuleSetList{}.OpenAPIModelName():                    schema_pkg_apis_extensions_v1alpha1_HealthRuleSetList(ref),
 		extensionsv1alpha1.HealthRuleSetSpec{}.OpenAPIModelName():                    schema_pkg_apis_extensions_v1alpha1_HealthRuleSetSpec(ref),
+		extensionsv1alpha1.ReleasePolicy{}.OpenAPIModelName():                        schema_pkg_apis_extensions_v1alpha1_ReleasePolicy(ref),
+		extensionsv1alpha1.ReleasePolicyList{}.OpenAPIModelName():                    schema_pkg_apis_extensions_v1alpha1_ReleasePolicyList(ref),
+		extensionsv1alpha1.ReleasePolicySpec{}.OpenAPIModelName():                    schema_pkg_apis_extensions_v1alpha1_ReleasePolicySpec(ref),
+		extensionsv1alpha1.ReleasePolicyStatus{}.OpenAPIModelName():                  schema_pkg_apis_extensions_v1alpha1_ReleasePolicyStatus(ref),
 		v1beta1.Delivery{}.OpenAPIModelName():                                        schema_pkg_apis_pullup_v1beta1_Delivery(ref),
 		v1beta1.Filter{}.OpenAPIModelName():                                          schema_pkg_apis_pullup_v1beta1_Filter(ref),
 		v1beta1.GitHubPullRequestFilter{}.OpenAPIModelName():                         schema_pkg_apis_pullup_v1beta1_GitHubPullRequestFilter(ref),
@@ -596,6 +608,161 @@ func schema_pkg_apis_core_v1alpha1_AgentlessConnection(ref common.ReferenceCallb
 		},
 		Dependencies: []string{
 			v1alpha1.ClusterAuth{}.OpenAPIModelName(), v1alpha1.ConnectionParameters{}.OpenAPIModelName(), v1alpha1.KeyReference{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_core_v1alpha1_ApprovalRequest(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "ApprovalRequest is the body of a POST to releases/approval, which approves or rejects a hook of the type Approval. \"kubectl convoy release approve\" and \"kubectl convoy release reject\" send it.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"kind": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Kind is a string value representing the REST resource this object represents. Servers may infer this from the endpoint the client submits requests to. Cannot be updated. In CamelCase. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"apiVersion": {
+						SchemaProps: spec.SchemaProps{
+							Description: "APIVersion defines the versioned schema of this representation of an object. Servers should convert recognized schemas to the latest internal value, and may reject unrecognized values. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"metadata": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Standard object metadata. The name and the UID are optional. If they are set, they must match those of the Release.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(metav1.ObjectMeta{}.OpenAPIModelName()),
+						},
+					},
+					"spec": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Spec contains the decision.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(v1alpha1.ApprovalRequestSpec{}.OpenAPIModelName()),
+						},
+					},
+					"status": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Status is the request as the API server stored it. It is set in the response. The request has been handled when the Release's status.lastHandledHookAction reaches its ID.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(v1alpha1.Request{}.OpenAPIModelName()),
+						},
+					},
+				},
+				Required: []string{"spec"},
+			},
+		},
+		Dependencies: []string{
+			v1alpha1.ApprovalRequestSpec{}.OpenAPIModelName(), v1alpha1.Request{}.OpenAPIModelName(), metav1.ObjectMeta{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_core_v1alpha1_ApprovalRequestSpec(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "ApprovalRequestSpec is a decision on one run of a hook of the type Approval.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"action": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Action is the decision. It must be Approve or Reject.\n\nPossible enum values:\n - `\"Approve\"` approves a hook of the type Approval.\n - `\"Reject\"` rejects a hook of the type Approval, which fails the hook.\n - `\"Retry\"` runs a finished hook again.\n - `\"Skip\"` skips a hook, and stops it if it is running.\n - `\"Sync\"` starts a sync.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+							Enum:        []interface{}{"Approve", "Reject", "Retry", "Skip", "Sync"},
+						},
+					},
+					"run": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Run identifies the run that is waiting for the decision. The Release lists it in status.lifecycle.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(v1alpha1.RunReference{}.OpenAPIModelName()),
+						},
+					},
+					"renderRef": {
+						SchemaProps: spec.SchemaProps{
+							Description: "RenderRef is the digest of the render that the decision is about. The request is rejected unless the run has this renderRef. It is empty only for the deletion of a Release that was never synced.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"reason": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Reason is an optional note that explains the decision. It is stored in the HookRun, and may be at most 1024 bytes long.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+				},
+				Required: []string{"action", "run"},
+			},
+		},
+		Dependencies: []string{
+			v1alpha1.RunReference{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_core_v1alpha1_ApprovalSpec(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "ApprovalSpec says who may decide on a hook of the type Approval. Every approver needs permission to create releases/approval. If users and groups are both empty, that permission is enough.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"groups": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "Groups are the groups whose members may approve or reject.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Type:   []string{"string"},
+										Format: "",
+									},
+								},
+							},
+						},
+					},
+					"users": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "Users are the users who may approve or reject.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Type:   []string{"string"},
+										Format: "",
+									},
+								},
+							},
+						},
+					},
+					"count": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Count is the number of different users who must approve, from 1 to 10. The user who requested the sync does not count. One rejection fails the hook. The default is 1.",
+							Type:        []string{"integer"},
+							Format:      "int32",
+						},
+					},
+				},
+			},
+		},
 	}
 }
 
@@ -1175,6 +1342,73 @@ func schema_pkg_apis_core_v1alpha1_DeletionStatus(ref common.ReferenceCallback) 
 		},
 		Dependencies: []string{
 			v1alpha1.ObjectDeletions{}.OpenAPIModelName(), metav1.Time{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_core_v1alpha1_Dependency(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "Dependency refers to a Release that another Release waits for.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"name": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Name is the name of the Release.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"namespace": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Namespace is the namespace of the Release. To name another namespace than your own, you need permission to get that Release. The default is the namespace of the Release that waits.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+				},
+				Required: []string{"name"},
+			},
+		},
+	}
+}
+
+func schema_pkg_apis_core_v1alpha1_Dependent(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "Dependent identifies a Release that lists another Release in spec.dependsOn.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"namespace": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Namespace is the namespace of the Release.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"name": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Name is the name of the Release.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"uid": {
+						SchemaProps: spec.SchemaProps{
+							Description: "UID is the UID of the Release.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+				},
+				Required: []string{"namespace", "name", "uid"},
+			},
+		},
 	}
 }
 
@@ -1872,11 +2106,11 @@ func schema_pkg_apis_core_v1alpha1_HookActionSpec(ref common.ReferenceCallback) 
 				Properties: map[string]spec.Schema{
 					"action": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Action is the action to take. It must be Retry or Skip; Sync is not allowed here.\n\nPossible enum values:\n - `\"Retry\"` runs a finished hook again.\n - `\"Skip\"` skips a hook, and stops it if it is running.\n - `\"Sync\"` starts a sync.",
+							Description: "Action is the action to take. It must be Retry or Skip. To skip a hook of a ReleasePolicy, you need the verb override on that policy, and must give a reason.\n\nPossible enum values:\n - `\"Approve\"` approves a hook of the type Approval.\n - `\"Reject\"` rejects a hook of the type Approval, which fails the hook.\n - `\"Retry\"` runs a finished hook again.\n - `\"Skip\"` skips a hook, and stops it if it is running.\n - `\"Sync\"` starts a sync.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
-							Enum:        []interface{}{"Retry", "Skip", "Sync"},
+							Enum:        []interface{}{"Approve", "Reject", "Retry", "Skip", "Sync"},
 						},
 					},
 					"run": {
@@ -2104,11 +2338,11 @@ func schema_pkg_apis_core_v1alpha1_HookRunSpec(ref common.ReferenceCallback) com
 					},
 					"source": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Source is the place where the hook was defined.\n\nPossible enum values:\n - `\"chart\"` means that the hook is a rendered object with a Helm or Argo CD hook annotation.\n - `\"lifecycle\"` means that the hook is defined in the Release's lifecycle field.",
+							Description: "Source is the place where the hook was defined.\n\nPossible enum values:\n - `\"chart\"` means that the hook is a rendered object with a Helm or Argo CD hook annotation.\n - `\"lifecycle\"` means that the hook is defined in the Release's lifecycle field.\n - `\"policy\"` means that the hook is defined in a ReleasePolicy that selects the Release.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
-							Enum:        []interface{}{"chart", "lifecycle"},
+							Enum:        []interface{}{"chart", "lifecycle", "policy"},
 						},
 					},
 					"renderRef": {
@@ -2171,6 +2405,24 @@ func schema_pkg_apis_core_v1alpha1_HookRunSpec(ref common.ReferenceCallback) com
 							Description: "Pods is the number of Pods that started for this run. It is not set if the hook does not run Pods, or if convoy could not read them.",
 							Type:        []string{"integer"},
 							Format:      "int32",
+						},
+					},
+					"decisions": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "Decisions say who approved or rejected a hook of the type Approval, when and why.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(v1alpha1.Request{}.OpenAPIModelName()),
+									},
+								},
+							},
 						},
 					},
 				},
@@ -2244,6 +2496,14 @@ func schema_pkg_apis_core_v1alpha1_HookVerdict(ref common.ReferenceCallback) com
 							Description: "Message lists the hooks whose \"if\" expression cannot be evaluated. \"kubectl convoy release status\" shows it as a warning.",
 							Type:        []string{"string"},
 							Format:      "",
+						},
+					},
+					"gates": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Gates is the combined result of the gates of the preSync phase. It is set only while the sync waits for its gates. This field is internal bookkeeping of convoy's controllers. Do not rely on it.\n\nPossible enum values:\n - `\"Blocked\"` means that a hook with \"onFailure: Fail\" has failed.\n - `\"Passed\"` means that the hooks have finished and none of them blocks the Release.\n - `\"Running\"` means that some hooks have not finished yet.",
+							Type:        []string{"string"},
+							Format:      "",
+							Enum:        []interface{}{"Blocked", "Passed", "Running"},
 						},
 					},
 				},
@@ -3066,11 +3326,11 @@ func schema_pkg_apis_core_v1alpha1_LifecycleHookSpec(ref common.ReferenceCallbac
 					},
 					"type": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Type is the kind of workload that the hook runs.\n\nPossible enum values:\n - `\"Job\"` runs a Job.\n - `\"Pod\"` runs a single Pod.",
+							Description: "Type says whether the hook runs a Job or a Pod, or waits for an approval.\n\nPossible enum values:\n - `\"Approval\"` has no workload, and waits for people to approve or reject. It is always a gate.\n - `\"Job\"` runs a Job.\n - `\"Pod\"` runs a single Pod.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
-							Enum:        []interface{}{"Job", "Pod"},
+							Enum:        []interface{}{"Approval", "Job", "Pod"},
 						},
 					},
 					"jobTemplate": {
@@ -3087,7 +3347,7 @@ func schema_pkg_apis_core_v1alpha1_LifecycleHookSpec(ref common.ReferenceCallbac
 					},
 					"if": {
 						SchemaProps: spec.SchemaProps{
-							Description: "If is a CEL expression that decides whether the hook runs, such as sync.kind != \"Rollback\". It can read the variables cluster, release and sync. If the expression is false, the hook does not run. If it cannot be evaluated, the hook does not run either, and convoy records a Warning Event. By default, the hook always runs.",
+							Description: "If is a CEL expression that decides whether the hook runs, such as sync.kind != \"Rollback\". It can read the variables cluster, release and sync. If the expression is false, the hook does not run. If it cannot be evaluated, the hook does not run either, and convoy records a Warning Event; a gate, or a hook of a ReleasePolicy, fails instead. By default, the hook always runs.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
@@ -3116,7 +3376,7 @@ func schema_pkg_apis_core_v1alpha1_LifecycleHookSpec(ref common.ReferenceCallbac
 					},
 					"onFailure": {
 						SchemaProps: spec.SchemaProps{
-							Description: "OnFailure selects what convoy does when the hook fails or times out. A failed hook is not retried automatically: edit the hook, or run \"kubectl convoy release hook retry\" or \"kubectl convoy release hook skip\". The default is Continue.\n\nPossible enum values:\n - `\"Continue\"` continues the sync or the deletion.\n - `\"Fail\"` blocks the hooks with a higher weight in the same phase and, except in syncFailed, the sync or the deletion.",
+							Description: "OnFailure selects what convoy does when the hook fails or times out. A failed hook is not retried automatically: edit the hook, or run \"kubectl convoy release hook retry\" or \"kubectl convoy release hook skip\". The default is Continue. For a gate, the default and the only allowed value is Fail.\n\nPossible enum values:\n - `\"Continue\"` continues the sync or the deletion.\n - `\"Fail\"` blocks the hooks with a higher weight in the same phase and, except in syncFailed, the sync or the deletion.",
 							Type:        []string{"string"},
 							Format:      "",
 							Enum:        []interface{}{"Continue", "Fail"},
@@ -3137,12 +3397,25 @@ func schema_pkg_apis_core_v1alpha1_LifecycleHookSpec(ref common.ReferenceCallbac
 							Format:      "",
 						},
 					},
+					"gate": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Gate makes a preSync or preDelete hook run before all other hooks of its phase. Until all gates have passed, a sync changes nothing in the target cluster, except to create what the Pod of a gate needs. Gates are ordered among themselves by weight. A gate that is added after its phase has passed waits for the next sync. The default is false.",
+							Type:        []string{"boolean"},
+							Format:      "",
+						},
+					},
+					"approval": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Approval says who may decide. It may be set only if type is Approval.",
+							Ref:         ref(v1alpha1.ApprovalSpec{}.OpenAPIModelName()),
+						},
+					},
 				},
 				Required: []string{"name", "type"},
 			},
 		},
 		Dependencies: []string{
-			v1alpha1.LifecycleHookJobTemplate{}.OpenAPIModelName(), v1alpha1.LifecycleHookPodTemplate{}.OpenAPIModelName(), metav1.Duration{}.OpenAPIModelName()},
+			v1alpha1.ApprovalSpec{}.OpenAPIModelName(), v1alpha1.LifecycleHookJobTemplate{}.OpenAPIModelName(), v1alpha1.LifecycleHookPodTemplate{}.OpenAPIModelName(), metav1.Duration{}.OpenAPIModelName()},
 	}
 }
 
@@ -3155,7 +3428,7 @@ func schema_pkg_apis_core_v1alpha1_LifecycleHookStatus(ref common.ReferenceCallb
 				Properties: map[string]spec.Schema{
 					"name": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Name is the name of the hook. For a hook in a chart, it has the form kind/name.",
+							Description: "Name is the name of the hook. For a hook in a chart, it has the form kind/name. For a hook of a ReleasePolicy, it has the form policy/POLICY/HOOK.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -3163,11 +3436,11 @@ func schema_pkg_apis_core_v1alpha1_LifecycleHookStatus(ref common.ReferenceCallb
 					},
 					"source": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Source is the place where the hook is defined.\n\nPossible enum values:\n - `\"chart\"` means that the hook is a rendered object with a Helm or Argo CD hook annotation.\n - `\"lifecycle\"` means that the hook is defined in the Release's lifecycle field.",
+							Description: "Source is the place where the hook is defined.\n\nPossible enum values:\n - `\"chart\"` means that the hook is a rendered object with a Helm or Argo CD hook annotation.\n - `\"lifecycle\"` means that the hook is defined in the Release's lifecycle field.\n - `\"policy\"` means that the hook is defined in a ReleasePolicy that selects the Release.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
-							Enum:        []interface{}{"chart", "lifecycle"},
+							Enum:        []interface{}{"chart", "lifecycle", "policy"},
 						},
 					},
 					"state": {
@@ -3225,7 +3498,7 @@ func schema_pkg_apis_core_v1alpha1_LifecycleHookStatus(ref common.ReferenceCallb
 					},
 					"kind": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Kind is the kind of the workload.",
+							Description: "Kind is the kind of the workload. It is Approval for a hook of that type, which has no workload.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -3348,12 +3621,36 @@ func schema_pkg_apis_core_v1alpha1_LifecycleHookStatus(ref common.ReferenceCallb
 							Format:      "",
 						},
 					},
+					"decisions": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "Decisions are the approvals, and the rejection, that users have given for this run of a hook of the type Approval.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(v1alpha1.Request{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
+					"runAs": {
+						SchemaProps: spec.SchemaProps{
+							Description: "RunAs is set if the workload and the HookRun are not with the Release, but in this namespace of the cluster where convoy runs.",
+							Ref:         ref(v1alpha1.RunAs{}.OpenAPIModelName()),
+						},
+					},
 				},
 				Required: []string{"name", "source", "state", "weight", "apiVersion", "kind", "resourceName", "resourceNamespace"},
 			},
 		},
 		Dependencies: []string{
-			v1alpha1.Request{}.OpenAPIModelName(), metav1.Duration{}.OpenAPIModelName(), metav1.Time{}.OpenAPIModelName()},
+			v1alpha1.Request{}.OpenAPIModelName(), v1alpha1.RunAs{}.OpenAPIModelName(), metav1.Duration{}.OpenAPIModelName(), metav1.Time{}.OpenAPIModelName()},
 	}
 }
 
@@ -4586,6 +4883,59 @@ func schema_pkg_apis_core_v1alpha1_PluginParameter(ref common.ReferenceCallback)
 	}
 }
 
+func schema_pkg_apis_core_v1alpha1_PolicySnapshot(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "PolicySnapshot is a copy of the hooks of a ReleasePolicy, as they were when a sync or a deletion began. This field is internal bookkeeping of convoy's controllers. Do not rely on it.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"name": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Name is the name of the ReleasePolicy.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"uid": {
+						SchemaProps: spec.SchemaProps{
+							Description: "UID is the UID of the ReleasePolicy.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"generation": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Generation is the metadata.generation of the ReleasePolicy that was copied.",
+							Default:     0,
+							Type:        []string{"integer"},
+							Format:      "int64",
+						},
+					},
+					"lifecycle": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Lifecycle is a copy of spec.lifecycle of the ReleasePolicy.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(v1alpha1.ReleaseLifecycle{}.OpenAPIModelName()),
+						},
+					},
+					"runAs": {
+						SchemaProps: spec.SchemaProps{
+							Description: "RunAs is a copy of spec.runAs of the ReleasePolicy.",
+							Ref:         ref(v1alpha1.RunAs{}.OpenAPIModelName()),
+						},
+					},
+				},
+				Required: []string{"name", "uid", "generation"},
+			},
+		},
+		Dependencies: []string{
+			v1alpha1.ReleaseLifecycle{}.OpenAPIModelName(), v1alpha1.RunAs{}.OpenAPIModelName()},
+	}
+}
+
 func schema_pkg_apis_core_v1alpha1_PrunePolicy(ref common.ReferenceCallback) common.OpenAPIDefinition {
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
@@ -5456,12 +5806,30 @@ func schema_pkg_apis_core_v1alpha1_ReleaseSpec(ref common.ReferenceCallback) com
 							Ref:         ref(v1alpha1.DeletionPolicy{}.OpenAPIModelName()),
 						},
 					},
+					"dependsOn": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "DependsOn lists the Releases that must be Ready, with no sync pending, before each sync of this Release begins. If such a Release reads the same repository and ref, it must also have seen the same commit. Repairs and rollbacks do not wait. The deletion of a listed Release waits until this Release has been deleted. There may be at most 100 entries.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(v1alpha1.Dependency{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
 				},
 				Required: []string{"clusterRef", "source", "content"},
 			},
 		},
 		Dependencies: []string{
-			v1alpha1.Content{}.OpenAPIModelName(), v1alpha1.DeletionPolicy{}.OpenAPIModelName(), v1alpha1.FailurePolicy{}.OpenAPIModelName(), v1alpha1.HealthAssessment{}.OpenAPIModelName(), v1alpha1.IgnoreDifferences{}.OpenAPIModelName(), v1alpha1.NameValue{}.OpenAPIModelName(), v1alpha1.Reference{}.OpenAPIModelName(), v1alpha1.RetentionPolicy{}.OpenAPIModelName(), v1alpha1.Source{}.OpenAPIModelName(), v1alpha1.SourceContent{}.OpenAPIModelName(), v1alpha1.SyncPolicy{}.OpenAPIModelName()},
+			v1alpha1.Content{}.OpenAPIModelName(), v1alpha1.DeletionPolicy{}.OpenAPIModelName(), v1alpha1.Dependency{}.OpenAPIModelName(), v1alpha1.FailurePolicy{}.OpenAPIModelName(), v1alpha1.HealthAssessment{}.OpenAPIModelName(), v1alpha1.IgnoreDifferences{}.OpenAPIModelName(), v1alpha1.NameValue{}.OpenAPIModelName(), v1alpha1.Reference{}.OpenAPIModelName(), v1alpha1.RetentionPolicy{}.OpenAPIModelName(), v1alpha1.Source{}.OpenAPIModelName(), v1alpha1.SourceContent{}.OpenAPIModelName(), v1alpha1.SyncPolicy{}.OpenAPIModelName()},
 	}
 }
 
@@ -5611,7 +5979,7 @@ func schema_pkg_apis_core_v1alpha1_ReleaseStatus(ref common.ReferenceCallback) c
 					},
 					"lastHandledHookAction": {
 						SchemaProps: spec.SchemaProps{
-							Description: "LastHandledHookAction is the ID of the most recent Retry or Skip request that convoy has handled. Compare it with status.id in the response to a HookAction.",
+							Description: "LastHandledHookAction is the ID of the most recent request about a hook that convoy has handled. Compare it with status.id in the response to a HookAction or an ApprovalRequest.",
 							Type:        []string{"integer"},
 							Format:      "int64",
 						},
@@ -5623,7 +5991,7 @@ func schema_pkg_apis_core_v1alpha1_ReleaseStatus(ref common.ReferenceCallback) c
 							},
 						},
 						SchemaProps: spec.SchemaProps{
-							Description: "Requests is the queue of recent requests to releases/sync and releases/hookaction. Only the API server writes it. This field is internal bookkeeping of convoy's controllers. Do not rely on it.",
+							Description: "Requests is the queue of recent requests to releases/sync, releases/hookaction and releases/approval. Only the API server writes it. This field is internal bookkeeping of convoy's controllers. Do not rely on it.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{
@@ -5664,11 +6032,66 @@ func schema_pkg_apis_core_v1alpha1_ReleaseStatus(ref common.ReferenceCallback) c
 							Ref:         ref(v1alpha1.HookDeletions{}.OpenAPIModelName()),
 						},
 					},
+					"policies": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "Policies are the names of the ReleasePolicies that select this Release.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Type:   []string{"string"},
+										Format: "",
+									},
+								},
+							},
+						},
+					},
+					"policySnapshots": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "PolicySnapshots are the policies of the current sync, or of the deletion, as they were when it began. This field is internal bookkeeping of convoy's controllers. Do not rely on it.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(v1alpha1.PolicySnapshot{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
+					"dependents": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "Dependents lists up to 100 Releases that depend on this Release, and that its deletion is waiting for. To go on without waiting for them, run \"kubectl convoy release approve\".",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(v1alpha1.Dependent{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
 				},
 			},
 		},
 		Dependencies: []string{
-			v1alpha1.DeletionStatus{}.OpenAPIModelName(), v1alpha1.DryRunStatus{}.OpenAPIModelName(), v1alpha1.HookDeletions{}.OpenAPIModelName(), v1alpha1.HookVerdict{}.OpenAPIModelName(), v1alpha1.LifecycleStatus{}.OpenAPIModelName(), v1alpha1.ObjectDeletion{}.OpenAPIModelName(), v1alpha1.ObjectDeletions{}.OpenAPIModelName(), v1alpha1.ObjectsStatus{}.OpenAPIModelName(), v1alpha1.OpenPhase{}.OpenAPIModelName(), v1alpha1.RenderStatus{}.OpenAPIModelName(), v1alpha1.Request{}.OpenAPIModelName(), v1alpha1.RequestFailure{}.OpenAPIModelName(), v1alpha1.RunReference{}.OpenAPIModelName(), v1alpha1.SyncStatus{}.OpenAPIModelName(), v1alpha1.SyncSummary{}.OpenAPIModelName(), metav1.Condition{}.OpenAPIModelName()},
+			v1alpha1.DeletionStatus{}.OpenAPIModelName(), v1alpha1.Dependent{}.OpenAPIModelName(), v1alpha1.DryRunStatus{}.OpenAPIModelName(), v1alpha1.HookDeletions{}.OpenAPIModelName(), v1alpha1.HookVerdict{}.OpenAPIModelName(), v1alpha1.LifecycleStatus{}.OpenAPIModelName(), v1alpha1.ObjectDeletion{}.OpenAPIModelName(), v1alpha1.ObjectDeletions{}.OpenAPIModelName(), v1alpha1.ObjectsStatus{}.OpenAPIModelName(), v1alpha1.OpenPhase{}.OpenAPIModelName(), v1alpha1.PolicySnapshot{}.OpenAPIModelName(), v1alpha1.RenderStatus{}.OpenAPIModelName(), v1alpha1.Request{}.OpenAPIModelName(), v1alpha1.RequestFailure{}.OpenAPIModelName(), v1alpha1.RunReference{}.OpenAPIModelName(), v1alpha1.SyncStatus{}.OpenAPIModelName(), v1alpha1.SyncSummary{}.OpenAPIModelName(), metav1.Condition{}.OpenAPIModelName()},
 	}
 }
 
@@ -5821,7 +6244,7 @@ func schema_pkg_apis_core_v1alpha1_Request(ref common.ReferenceCallback) common.
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "Request is a request to releases/sync or releases/hookaction, as the API server stored it.",
+				Description: "Request is a request to releases/sync, releases/hookaction or releases/approval, as the API server stored it.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"id": {
@@ -5834,11 +6257,11 @@ func schema_pkg_apis_core_v1alpha1_Request(ref common.ReferenceCallback) common.
 					},
 					"action": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Action is the operation that was requested.\n\nPossible enum values:\n - `\"Retry\"` runs a finished hook again.\n - `\"Skip\"` skips a hook, and stops it if it is running.\n - `\"Sync\"` starts a sync.",
+							Description: "Action is the operation that was requested.\n\nPossible enum values:\n - `\"Approve\"` approves a hook of the type Approval.\n - `\"Reject\"` rejects a hook of the type Approval, which fails the hook.\n - `\"Retry\"` runs a finished hook again.\n - `\"Skip\"` skips a hook, and stops it if it is running.\n - `\"Sync\"` starts a sync.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
-							Enum:        []interface{}{"Retry", "Skip", "Sync"},
+							Enum:        []interface{}{"Approve", "Reject", "Retry", "Skip", "Sync"},
 						},
 					},
 					"user": {
@@ -5857,7 +6280,7 @@ func schema_pkg_apis_core_v1alpha1_Request(ref common.ReferenceCallback) common.
 					},
 					"run": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Run identifies the run to retry or skip. It is set only for the actions Retry and Skip.",
+							Description: "Run identifies the run that the request is about. It is set for every action except Sync.",
 							Ref:         ref(v1alpha1.RunReference{}.OpenAPIModelName()),
 						},
 					},
@@ -6034,6 +6457,36 @@ func schema_pkg_apis_core_v1alpha1_RetryBackoff(ref common.ReferenceCallback) co
 		},
 		Dependencies: []string{
 			metav1.Duration{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_core_v1alpha1_RunAs(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "RunAs is a ServiceAccount in the cluster where convoy runs, under which the hooks of a ReleasePolicy run.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"namespace": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Namespace is the namespace of the ServiceAccount. The Jobs, the Pods and the HookRuns of the hooks are created there.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"serviceAccountName": {
+						SchemaProps: spec.SchemaProps{
+							Description: "ServiceAccountName is the name of the ServiceAccount. convoy impersonates it to create the Jobs and Pods, and the Pods run under it.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+				},
+				Required: []string{"namespace", "serviceAccountName"},
+			},
+		},
 	}
 }
 
@@ -6217,11 +6670,11 @@ func schema_pkg_apis_core_v1alpha1_SyncFailure(ref common.ReferenceCallback) com
 				Properties: map[string]spec.Schema{
 					"stage": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Stage is the stage that failed. A retry resumes at this stage.\n\nPossible enum values:\n - `\"Apply\"` applies the objects, wave by wave.\n - `\"Done\"` means that the sync has succeeded.\n - `\"DryRun\"` checks the objects with a server-side dry run in the target cluster.\n - `\"PostSync\"` runs the postSync hooks.\n - `\"PreSync\"` runs the preSync hooks.\n - `\"Prepare\"` applies the objects that have the annotation convoy.kumodo.io/apply-before-hooks.\n - `\"Prune\"` deletes the objects that are no longer in the render.",
+							Description: "Stage is the stage that failed. A retry resumes at this stage.\n\nPossible enum values:\n - `\"Apply\"` applies the objects, wave by wave.\n - `\"Done\"` means that the sync has succeeded.\n - `\"DryRun\"` checks the objects with a server-side dry run in the target cluster.\n - `\"Gates\"` runs the preSync gates, and then checks the windows again.\n - `\"PostSync\"` runs the postSync hooks.\n - `\"PreSync\"` runs the preSync hooks.\n - `\"Prepare\"` applies the objects that have the annotation convoy.kumodo.io/apply-before-hooks.\n - `\"Prune\"` deletes the objects that are no longer in the render.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
-							Enum:        []interface{}{"Apply", "Done", "DryRun", "PostSync", "PreSync", "Prepare", "Prune"},
+							Enum:        []interface{}{"Apply", "Done", "DryRun", "Gates", "PostSync", "PreSync", "Prepare", "Prune"},
 						},
 					},
 					"message": {
@@ -6258,12 +6711,12 @@ func schema_pkg_apis_core_v1alpha1_SyncHold(ref common.ReferenceCallback) common
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "SyncHold is the check that holds back the next sync of a Release.",
+				Description: "SyncHold is the check that holds back a sync.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"reason": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Reason is the name of the check: Suspended or WaitingForSync. It is also the reason of the Applied condition.",
+							Description: "Reason is the name of the check: Suspended, WaitingForSync, PolicyUnavailable, OutsideWindow, WaitingForDependency, DependencyCycle or DependencyTimeout. It is also the reason of the Applied condition.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -6277,10 +6730,43 @@ func schema_pkg_apis_core_v1alpha1_SyncHold(ref common.ReferenceCallback) common
 							Format:      "",
 						},
 					},
+					"since": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Since is the time when the sync began to wait for other Releases. It is set only for such a wait.",
+							Ref:         ref(metav1.Time{}.OpenAPIModelName()),
+						},
+					},
+					"until": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Until is the time when all windows allow the sync. It is set only with the reason OutsideWindow, and only if there is such a time.",
+							Ref:         ref(metav1.Time{}.OpenAPIModelName()),
+						},
+					},
+					"policies": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "Policies are the ReleasePolicies whose windows do not allow the sync now.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Type:   []string{"string"},
+										Format: "",
+									},
+								},
+							},
+						},
+					},
 				},
 				Required: []string{"reason", "message"},
 			},
 		},
+		Dependencies: []string{
+			metav1.Time{}.OpenAPIModelName()},
 	}
 }
 
@@ -6394,7 +6880,7 @@ func schema_pkg_apis_core_v1alpha1_SyncOverrides(ref common.ReferenceCallback) c
 					},
 					"noHooks": {
 						SchemaProps: spec.SchemaProps{
-							Description: "NoHooks skips all hooks in this sync, including those in a chart. If the Release has sync hooks, you need permission to create releases/hookaction. The default is false.",
+							Description: "NoHooks skips the hooks in this sync, including those in a chart, but not those of a ReleasePolicy. If the Release has sync hooks, you need permission to create releases/hookaction. The default is false.",
 							Type:        []string{"boolean"},
 							Format:      "",
 						},
@@ -6442,11 +6928,17 @@ func schema_pkg_apis_core_v1alpha1_SyncOverrides(ref common.ReferenceCallback) c
 							},
 						},
 					},
+					"overrideWindow": {
+						SchemaProps: spec.SchemaProps{
+							Description: "OverrideWindow lets this sync ignore windows. For the windows of a ReleasePolicy, you need the verb override on that policy. For the Release's own windows, you need permission to update the Release.",
+							Ref:         ref(v1alpha1.WindowOverride{}.OpenAPIModelName()),
+						},
+					},
 				},
 			},
 		},
 		Dependencies: []string{
-			v1alpha1.NameValue{}.OpenAPIModelName(), v1alpha1.NamespaceMetadata{}.OpenAPIModelName(), v1alpha1.ResourceSelector{}.OpenAPIModelName(), v1alpha1.RetryBackoff{}.OpenAPIModelName(), v1alpha1.SyncOptions{}.OpenAPIModelName()},
+			v1alpha1.NameValue{}.OpenAPIModelName(), v1alpha1.NamespaceMetadata{}.OpenAPIModelName(), v1alpha1.ResourceSelector{}.OpenAPIModelName(), v1alpha1.RetryBackoff{}.OpenAPIModelName(), v1alpha1.SyncOptions{}.OpenAPIModelName(), v1alpha1.WindowOverride{}.OpenAPIModelName()},
 	}
 }
 
@@ -6504,11 +6996,35 @@ func schema_pkg_apis_core_v1alpha1_SyncPolicy(ref common.ReferenceCallback) comm
 							Ref:         ref(v1alpha1.RetryBackoff{}.OpenAPIModelName()),
 						},
 					},
+					"windows": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "Windows are the periods in which a sync may or may not begin. The windows of each ReleasePolicy that selects the Release must allow the sync too. There may be at most 50.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(v1alpha1.SyncWindow{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
+					"waveStrategy": {
+						SchemaProps: spec.SchemaProps{
+							Description: "WaveStrategy makes each sync wait for all Releases of the same Cluster that have a lower wave. A Release without this field has wave 0, and waits for no other Release. With waitForApplied those Releases must be Applied, and otherwise Ready. Unlike for the waves of objects, the sync does not begin when the timeout passes: the Release becomes Stalled.",
+							Ref:         ref(v1alpha1.WaveStrategy{}.OpenAPIModelName()),
+						},
+					},
 				},
 			},
 		},
 		Dependencies: []string{
-			v1alpha1.NamespaceMetadata{}.OpenAPIModelName(), v1alpha1.PrunePolicy{}.OpenAPIModelName(), v1alpha1.RetryBackoff{}.OpenAPIModelName(), v1alpha1.SyncOptions{}.OpenAPIModelName(), metav1.Duration{}.OpenAPIModelName()},
+			v1alpha1.NamespaceMetadata{}.OpenAPIModelName(), v1alpha1.PrunePolicy{}.OpenAPIModelName(), v1alpha1.RetryBackoff{}.OpenAPIModelName(), v1alpha1.SyncOptions{}.OpenAPIModelName(), v1alpha1.SyncWindow{}.OpenAPIModelName(), v1alpha1.WaveStrategy{}.OpenAPIModelName(), metav1.Duration{}.OpenAPIModelName()},
 	}
 }
 
@@ -6652,6 +7168,13 @@ func schema_pkg_apis_core_v1alpha1_SyncRequestSpec(ref common.ReferenceCallback)
 							Format:      "",
 						},
 					},
+					"renderRef": {
+						SchemaProps: spec.SchemaProps{
+							Description: "RenderRef is the digest of the render to deliver. If the sources produce another render, the request fails and starts no sync.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
 					"prune": {
 						SchemaProps: spec.SchemaProps{
 							Description: "Prune overrides the Release's spec.syncPolicy.prune.orphaned for this sync.",
@@ -6679,7 +7202,7 @@ func schema_pkg_apis_core_v1alpha1_SyncRequestSpec(ref common.ReferenceCallback)
 					},
 					"noHooks": {
 						SchemaProps: spec.SchemaProps{
-							Description: "NoHooks skips all hooks in this sync, including those in a chart. If the Release has sync hooks, you need permission to create releases/hookaction. The default is false.",
+							Description: "NoHooks skips the hooks in this sync, including those in a chart, but not those of a ReleasePolicy. If the Release has sync hooks, you need permission to create releases/hookaction. The default is false.",
 							Type:        []string{"boolean"},
 							Format:      "",
 						},
@@ -6727,11 +7250,17 @@ func schema_pkg_apis_core_v1alpha1_SyncRequestSpec(ref common.ReferenceCallback)
 							},
 						},
 					},
+					"overrideWindow": {
+						SchemaProps: spec.SchemaProps{
+							Description: "OverrideWindow lets this sync ignore windows. For the windows of a ReleasePolicy, you need the verb override on that policy. For the Release's own windows, you need permission to update the Release.",
+							Ref:         ref(v1alpha1.WindowOverride{}.OpenAPIModelName()),
+						},
+					},
 				},
 			},
 		},
 		Dependencies: []string{
-			v1alpha1.NameValue{}.OpenAPIModelName(), v1alpha1.NamespaceMetadata{}.OpenAPIModelName(), v1alpha1.ResourceSelector{}.OpenAPIModelName(), v1alpha1.RetryBackoff{}.OpenAPIModelName(), v1alpha1.SourceContent{}.OpenAPIModelName(), v1alpha1.SyncOptions{}.OpenAPIModelName()},
+			v1alpha1.NameValue{}.OpenAPIModelName(), v1alpha1.NamespaceMetadata{}.OpenAPIModelName(), v1alpha1.ResourceSelector{}.OpenAPIModelName(), v1alpha1.RetryBackoff{}.OpenAPIModelName(), v1alpha1.SourceContent{}.OpenAPIModelName(), v1alpha1.SyncOptions{}.OpenAPIModelName(), v1alpha1.WindowOverride{}.OpenAPIModelName()},
 	}
 }
 
@@ -6840,10 +7369,10 @@ func schema_pkg_apis_core_v1alpha1_SyncStatus(ref common.ReferenceCallback) comm
 					},
 					"stage": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Stage is the stage that the sync has reached.\n\nPossible enum values:\n - `\"Apply\"` applies the objects, wave by wave.\n - `\"Done\"` means that the sync has succeeded.\n - `\"DryRun\"` checks the objects with a server-side dry run in the target cluster.\n - `\"PostSync\"` runs the postSync hooks.\n - `\"PreSync\"` runs the preSync hooks.\n - `\"Prepare\"` applies the objects that have the annotation convoy.kumodo.io/apply-before-hooks.\n - `\"Prune\"` deletes the objects that are no longer in the render.",
+							Description: "Stage is the stage that the sync has reached.\n\nPossible enum values:\n - `\"Apply\"` applies the objects, wave by wave.\n - `\"Done\"` means that the sync has succeeded.\n - `\"DryRun\"` checks the objects with a server-side dry run in the target cluster.\n - `\"Gates\"` runs the preSync gates, and then checks the windows again.\n - `\"PostSync\"` runs the postSync hooks.\n - `\"PreSync\"` runs the preSync hooks.\n - `\"Prepare\"` applies the objects that have the annotation convoy.kumodo.io/apply-before-hooks.\n - `\"Prune\"` deletes the objects that are no longer in the render.",
 							Type:        []string{"string"},
 							Format:      "",
-							Enum:        []interface{}{"Apply", "Done", "DryRun", "PostSync", "PreSync", "Prepare", "Prune"},
+							Enum:        []interface{}{"Apply", "Done", "DryRun", "Gates", "PostSync", "PreSync", "Prepare", "Prune"},
 						},
 					},
 					"applied": {
@@ -6921,6 +7450,12 @@ func schema_pkg_apis_core_v1alpha1_SyncStatus(ref common.ReferenceCallback) comm
 							Format:      "",
 						},
 					},
+					"heldBy": {
+						SchemaProps: spec.SchemaProps{
+							Description: "HeldBy says why the sync does not go on although its gates have passed, for example because a window has closed.",
+							Ref:         ref(v1alpha1.SyncHold{}.OpenAPIModelName()),
+						},
+					},
 				},
 				Required: []string{"number", "renderRef"},
 			},
@@ -6931,7 +7466,7 @@ func schema_pkg_apis_core_v1alpha1_SyncStatus(ref common.ReferenceCallback) comm
 			},
 		},
 		Dependencies: []string{
-			v1alpha1.ObjectDeletions{}.OpenAPIModelName(), v1alpha1.ObjectReference{}.OpenAPIModelName(), v1alpha1.SyncFailure{}.OpenAPIModelName(), v1alpha1.SyncOverrides{}.OpenAPIModelName(), v1alpha1.WaveStatus{}.OpenAPIModelName(), metav1.Time{}.OpenAPIModelName()},
+			v1alpha1.ObjectDeletions{}.OpenAPIModelName(), v1alpha1.ObjectReference{}.OpenAPIModelName(), v1alpha1.SyncFailure{}.OpenAPIModelName(), v1alpha1.SyncHold{}.OpenAPIModelName(), v1alpha1.SyncOverrides{}.OpenAPIModelName(), v1alpha1.WaveStatus{}.OpenAPIModelName(), metav1.Time{}.OpenAPIModelName()},
 	}
 }
 
@@ -7045,6 +7580,70 @@ func schema_pkg_apis_core_v1alpha1_SyncSummary(ref common.ReferenceCallback) com
 	}
 }
 
+func schema_pkg_apis_core_v1alpha1_SyncWindow(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "SyncWindow is a period in which syncs are allowed or denied. A recurring window has a schedule and a duration. A single window has from, until or both.\n\nconvoy checks the windows when a sync begins, and again when its gates have passed. After that, the sync runs to its end. Repairs of drift, a return to the last healthy render and the deletion of a Release ignore windows.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"type": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Type says whether syncs are allowed or denied during the window.\n\nPossible enum values:\n - `\"Allow\"` lets syncs begin only during this window, or during another Allow window of the same list.\n - `\"Deny\"` keeps syncs from beginning during this window, even if an Allow window is open too.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+							Enum:        []interface{}{"Allow", "Deny"},
+						},
+					},
+					"schedule": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Schedule is a cron expression with five fields that says when the window starts, such as \"0 15 * * 5\". If the clocks skip the start time, the window starts when they jump forward.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"duration": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Duration is how long the window lasts from each start. It is elapsed time, so a change of the clocks does not alter it. It is required with a schedule, and must be at least one second.",
+							Ref:         ref(metav1.Duration{}.OpenAPIModelName()),
+						},
+					},
+					"timeZone": {
+						SchemaProps: spec.SchemaProps{
+							Description: "TimeZone is the name of the schedule's time zone in the IANA database, such as Europe/Berlin. The default is UTC.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"from": {
+						SchemaProps: spec.SchemaProps{
+							Description: "From is the start of a single window. If it is not set, the window has already started.",
+							Ref:         ref(metav1.Time{}.OpenAPIModelName()),
+						},
+					},
+					"until": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Until is the end of a single window. If it is not set, the window does not end.",
+							Ref:         ref(metav1.Time{}.OpenAPIModelName()),
+						},
+					},
+					"reason": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Reason is an optional note that the status of a waiting Release shows. It may be at most 200 bytes long.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+				},
+				Required: []string{"type"},
+			},
+		},
+		Dependencies: []string{
+			metav1.Duration{}.OpenAPIModelName(), metav1.Time{}.OpenAPIModelName()},
+	}
+}
+
 func schema_pkg_apis_core_v1alpha1_ValuesKey(ref common.ReferenceCallback) common.OpenAPIDefinition {
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
@@ -7130,7 +7729,7 @@ func schema_pkg_apis_core_v1alpha1_WaveStrategy(ref common.ReferenceCallback) co
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "WaveStrategy assigns objects to a wave. A wave is a group of objects that a sync applies together.",
+				Description: "WaveStrategy assigns objects to a wave. A wave is a group of objects that a sync applies together. In spec.syncPolicy, it assigns the Release to a wave among the Releases of its Cluster instead.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"wave": {
@@ -7160,6 +7759,54 @@ func schema_pkg_apis_core_v1alpha1_WaveStrategy(ref common.ReferenceCallback) co
 		},
 		Dependencies: []string{
 			metav1.Duration{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_core_v1alpha1_WindowOverride(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "WindowOverride lets one sync ignore windows.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"reason": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Reason says why the sync cannot wait. It is required, is shown in the history, and may be at most 1024 bytes long.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"policies": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "Policies are the ReleasePolicies whose windows the sync ignores: those on which the user has the verb override. It is set by the API server and is read-only.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Type:   []string{"string"},
+										Format: "",
+									},
+								},
+							},
+						},
+					},
+					"own": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Own is true if the sync ignores spec.syncPolicy.windows, because the user may update the Release. It is set by the API server and is read-only.",
+							Type:        []string{"boolean"},
+							Format:      "",
+						},
+					},
+				},
+				Required: []string{"reason"},
+			},
+		},
 	}
 }
 
@@ -7437,6 +8084,202 @@ func schema_pkg_apis_extensions_v1alpha1_HealthRuleSetSpec(ref common.ReferenceC
 		},
 		Dependencies: []string{
 			extensionsv1alpha1.HealthRule{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_extensions_v1alpha1_ReleasePolicy(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "ReleasePolicy imposes hooks and windows on the Releases that it selects, in any namespace. The owners of those Releases cannot remove or skip them. A sync uses the hooks that a policy had when the sync began, so a new policy starts no hook by itself.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"kind": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Kind is a string value representing the REST resource this object represents. Servers may infer this from the endpoint the client submits requests to. Cannot be updated. In CamelCase. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"apiVersion": {
+						SchemaProps: spec.SchemaProps{
+							Description: "APIVersion defines the versioned schema of this representation of an object. Servers should convert recognized schemas to the latest internal value, and may reject unrecognized values. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"metadata": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Standard object metadata.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(metav1.ObjectMeta{}.OpenAPIModelName()),
+						},
+					},
+					"spec": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Spec selects Releases, and lists their hooks and windows.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(extensionsv1alpha1.ReleasePolicySpec{}.OpenAPIModelName()),
+						},
+					},
+					"status": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Status counts the Releases that the policy selects and blocks. It is set by convoy and is read-only.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(extensionsv1alpha1.ReleasePolicyStatus{}.OpenAPIModelName()),
+						},
+					},
+				},
+				Required: []string{"spec"},
+			},
+		},
+		Dependencies: []string{
+			extensionsv1alpha1.ReleasePolicySpec{}.OpenAPIModelName(), extensionsv1alpha1.ReleasePolicyStatus{}.OpenAPIModelName(), metav1.ObjectMeta{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_extensions_v1alpha1_ReleasePolicyList(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "ReleasePolicyList is a list of ReleasePolicies.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"kind": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Kind is a string value representing the REST resource this object represents. Servers may infer this from the endpoint the client submits requests to. Cannot be updated. In CamelCase. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"apiVersion": {
+						SchemaProps: spec.SchemaProps{
+							Description: "APIVersion defines the versioned schema of this representation of an object. Servers should convert recognized schemas to the latest internal value, and may reject unrecognized values. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"metadata": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Standard list metadata.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(metav1.ListMeta{}.OpenAPIModelName()),
+						},
+					},
+					"items": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Items is the list of ReleasePolicies.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(extensionsv1alpha1.ReleasePolicy{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
+				},
+				Required: []string{"items"},
+			},
+		},
+		Dependencies: []string{
+			extensionsv1alpha1.ReleasePolicy{}.OpenAPIModelName(), metav1.ListMeta{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_extensions_v1alpha1_ReleasePolicySpec(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "ReleasePolicySpec selects Releases, and lists their hooks and windows.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"namespaceSelector": {
+						SchemaProps: spec.SchemaProps{
+							Description: "NamespaceSelector selects the namespaces of the Releases by their labels. It is required, and {} selects all namespaces.",
+							Ref:         ref(metav1.LabelSelector{}.OpenAPIModelName()),
+						},
+					},
+					"releaseSelector": {
+						SchemaProps: spec.SchemaProps{
+							Description: "ReleaseSelector selects Releases by their labels. Whoever may edit a Release controls these labels, so do not use this selector for a hook that must be mandatory. By default, all Releases in the selected namespaces are selected.",
+							Ref:         ref(metav1.LabelSelector{}.OpenAPIModelName()),
+						},
+					},
+					"lifecycle": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Lifecycle lists the hooks that run for each selected Release, under the name policy/POLICY/HOOK. The preSync and preDelete hooks are always gates, and run before the gates of the Release. The hooks may be 64 KiB in total, and each hook counts for another 1.5 KiB.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(v1alpha1.ReleaseLifecycle{}.OpenAPIModelName()),
+						},
+					},
+					"runAs": {
+						SchemaProps: spec.SchemaProps{
+							Description: "RunAs runs the Jobs and Pods of the hooks in the cluster where convoy runs, under a ServiceAccount of your choice. To set it, or to change the hooks while it is set, you need permission to impersonate that ServiceAccount. By default, the hooks run like a Release's own hooks, where the Release's owners can usually change them.",
+							Ref:         ref(v1alpha1.RunAs{}.OpenAPIModelName()),
+						},
+					},
+					"windows": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "Windows are the periods in which the selected Releases may or may not begin a sync. There may be at most 50.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(v1alpha1.SyncWindow{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
+				},
+				Required: []string{"namespaceSelector"},
+			},
+		},
+		Dependencies: []string{
+			v1alpha1.ReleaseLifecycle{}.OpenAPIModelName(), v1alpha1.RunAs{}.OpenAPIModelName(), v1alpha1.SyncWindow{}.OpenAPIModelName(), metav1.LabelSelector{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_extensions_v1alpha1_ReleasePolicyStatus(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "ReleasePolicyStatus counts the Releases that a ReleasePolicy selects and blocks.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"observedGeneration": {
+						SchemaProps: spec.SchemaProps{
+							Description: "ObservedGeneration is the metadata.generation that convoy has last seen.",
+							Type:        []string{"integer"},
+							Format:      "int64",
+						},
+					},
+					"selectedReleases": {
+						SchemaProps: spec.SchemaProps{
+							Description: "SelectedReleases is the number of Releases that the policy selects.",
+							Default:     0,
+							Type:        []string{"integer"},
+							Format:      "int32",
+						},
+					},
+					"blockedReleases": {
+						SchemaProps: spec.SchemaProps{
+							Description: "BlockedReleases is the number of Releases that are held back by a failed hook, an open approval or a window of this policy.",
+							Default:     0,
+							Type:        []string{"integer"},
+							Format:      "int32",
+						},
+					},
+				},
+			},
+		},
 	}
 }
 

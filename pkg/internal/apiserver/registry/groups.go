@@ -35,6 +35,7 @@ func (b Builder) Core() (Group, error) {
 	group["releases/history"] = newViewREST(releases, revisions, view.Stored.History, view.HistoryTable)
 	group["releases/sync"] = syncREST{requestREST{requests}, revisions}
 	group["releases/hookaction"] = hookActionREST{requestREST{requests}}
+	group["releases/approval"] = approvalREST{requestREST{requests}}
 	group["releaserevisions"] = revisionREST{mainREST{revisions}, releases}
 	return group, nil
 }
@@ -53,5 +54,9 @@ func (b Builder) Extensions() (Group, error) {
 	group := Group{}
 	_, localErr := install(group, b, &healthRuleSetKind)
 	_, globalErr := install(group, b, &globalHealthRuleSetKind)
-	return group, errors.Join(localErr, globalErr)
+	policies, policyErr := install(group, b, &releasePolicyKind)
+	if b.Policies != nil {
+		b.Policies.Lister = policies
+	}
+	return group, errors.Join(localErr, globalErr, policyErr)
 }

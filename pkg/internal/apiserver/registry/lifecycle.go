@@ -69,7 +69,7 @@ func hookRows(release *core.Release) [][]any {
 			}
 			rows = append(rows, []any{string(phase), hook.Name, string(hook.Type), int64(hook.Weight), state, age})
 		}
-		// Some hooks have a run but are not in the lifecycle: hooks from the render, and hooks that were removed while running.
+		// Some hooks have a run but are not in the lifecycle: hooks from the render or a policy, and hooks that were removed while running.
 		for _, run := range protocol.CurrentRuns(release) {
 			if run.Phase == phase && !slices.ContainsFunc(hooks, func(hook core.LifecycleHookSpec) bool { return hook.Name == run.Name }) {
 				rows = append(rows, []any{string(phase), run.Name, run.Kind, int64(run.Weight), string(run.State), runAge(run)})

@@ -28,8 +28,8 @@ var requestsStrategy = fieldRules[core.Release]{
 	sizeLimitKind: &releaseKind,
 }
 
-// requestREST is the part that releases/sync and releases/hookaction share. It stores each posted request in the Release's
-// status.requests, where a controller picks it up.
+// requestREST is the part that releases/sync, releases/hookaction and releases/approval share. It stores each posted request in
+// the Release's status.requests, where a controller picks it up.
 type requestREST struct {
 	releases *genericregistry.Store
 }
@@ -44,7 +44,7 @@ var _ rest.SubresourceObjectMetaPreserver = requestREST{}
 func (requestREST) PreserveRequestObjectMetaSystemFieldsOnSubresourceCreate() bool { return true }
 
 // enqueue gives the request an ID, records the authenticated user and the time in it, and appends it to the Release's
-// status.requests. If check returns an error, enqueue stores nothing and returns a Conflict.
+// status.requests. If check returns an error, enqueue stores nothing, and returns a Conflict unless the error is Forbidden.
 func (r requestREST) enqueue(ctx context.Context, name string, body metav1.Object, stored *core.Request,
 	options *metav1.CreateOptions, check func(*core.Release) error,
 ) error {
@@ -61,7 +61,9 @@ func (r requestREST) enqueue(ctx context.Context, name string, body metav1.Objec
 		if uid := body.GetUID(); uid != "" && uid != release.UID {
 			err = errors.New("the UID in the request does not match, because the Release has been deleted and created again")
 		}
-		if err != nil {
+		if apierrors.IsForbidden(err) {
+			return err
+		} else if err != nil {
 			return apierrors.NewConflict(core.Resource("releases"), name, err)
 		}
 		return appendRequest(release, stored)

@@ -33,8 +33,6 @@ const (
 	// managerEntrySize is the most that managedFields can grow when a new field manager sets one field.
 	managerEntrySize = 1 << 10
 
-	// hookRunSize is the size of a hook's entry in the status when the entry has the longest possible message.
-	hookRunSize = 1536
 	// overrideCopies is the number of sync summaries in the status that can each contain a copy of a request's overrides.
 	overrideCopies = 5
 
@@ -117,7 +115,7 @@ func measure[T any, P object[T]](kind *kind[T], obj *T) objectSize {
 func prepareReleaseToMeasure(release *core.Release) (reserved int) {
 	release.Spec.Suspend = false
 	for _, phase := range protocol.Phases {
-		reserved += hookRunSize * len(protocol.Hooks(&release.Lifecycle, phase))
+		reserved += protocol.RunSize * len(protocol.Hooks(&release.Lifecycle, phase))
 	}
 	var overrides int
 	for _, request := range release.Status.Requests {

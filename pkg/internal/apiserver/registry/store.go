@@ -17,6 +17,7 @@ import (
 	"k8s.io/apiserver/pkg/storage"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/apiserver/admission"
 )
 
 // object is a pointer to the API type T.
@@ -71,6 +72,8 @@ type Builder struct {
 	// Reserve is called before a ReleaseRevision is created, and RevisionCreated is called afterwards.
 	Reserve         ReserveFunc
 	RevisionCreated func(*core.ReleaseRevision)
+	// Policies is given the storage of the ReleasePolicies.
+	Policies *admission.PolicyStore
 }
 
 // ReserveFunc reserves space in etcd for a write of size bytes. remaining is the size of the parts of the same revision that will

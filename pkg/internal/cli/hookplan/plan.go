@@ -65,23 +65,28 @@ func Plan(input Input) []PlannedHook {
 			unknown = append([]unknownVariable{unknownFailure}, unknown...)
 		}
 		for _, h := range scope.Hooks(phase) {
-			hooks = append(hooks, planHook(scope, h, SpecOf(&input.Release.Lifecycle, h.HookReference), unknown))
+			hooks = append(hooks, planHook(scope, h, unknown))
 		}
 	}
 	return hooks
 }
 
-func planHook(scope *hook.Scope, h hook.Hook, spec *core.LifecycleHookSpec, unknown []unknownVariable) PlannedHook {
+func planHook(scope *hook.Scope, h hook.Hook, unknown []unknownVariable) PlannedHook {
 	result := PlannedHook{Hook: h, condition: "yes"}
 	if missing := missingInput(unknown, h.If); missing != "" {
 		result.condition = "unknown: the condition depends on " + missing
-	} else if wanted, err := scope.EvaluateIf(h); err != nil {
+	} else if wanted, err := scope.EvaluateIf(h); err != nil && h.FailsClosed() {
+		return PlannedHook{Hook: h, condition: "fails: the condition cannot be evaluated: " + err.Error()}
+	} else if err != nil {
 		return PlannedHook{Hook: h, condition: "no: the condition cannot be evaluated: " + err.Error()}
 	} else if !wanted {
 		return PlannedHook{Hook: h, condition: "no: the condition is false"}
 	}
 
-	if missing := missingInput(unknown, templateActions(spec)...); missing != "" {
+	if h.Kind == string(core.HookApproval) && h.Spec() != nil {
+		return result
+	}
+	if missing := missingInput(unknown, templateActions(h.Spec())...); missing != "" {
 		result.problem = "the template depends on " + missing
 	} else if workload, err := scope.Build(h, 1); err != nil {
 		result.problem = "the template cannot be expanded: " + err.Error()
@@ -134,8 +139,12 @@ func (p PlannedHook) Row() []string {
 	if p.Timeout != nil {
 		timeout = p.Timeout.Duration.String()
 	}
+	kind := p.Kind
+	if p.Gate {
+		kind += " (gate)"
+	}
 	return []string{
-		protocol.FieldName(p.Phase), fmt.Sprint(p.Weight), p.Name, p.Kind, string(p.Source),
+		protocol.FieldName(p.Phase), fmt.Sprint(p.Weight), p.Name, kind, string(p.Source),
 		cmp.Or(string(p.RunAfter), terminal.EmptyCell), timeout, string(p.OnFailure), cmp.Or(p.If, terminal.EmptyCell), p.Prediction(),
 	}
 }

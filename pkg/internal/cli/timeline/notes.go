@@ -13,11 +13,14 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
-// Notes returns a line for each entry in the Release's spec.info, and a line for its pin.
+// Notes returns a line for each entry in the Release's spec.info, and a line for its policies and for its pin.
 func Notes(release *core.Release) []Event {
 	var events []Event
 	for _, info := range release.Spec.Info {
 		events = append(events, Event{step: "info", text: text.WithDetail(info.Name, info.Value)})
+	}
+	if policies := release.Status.Policies; len(policies) > 0 {
+		events = append(events, Event{step: "policies", text: strings.Join(policies, ", ")})
 	}
 	if pin := release.Pin; pin != nil {
 		pinned := fmt.Sprintf("pinned to %s by %s", text.ShortRevision(pin.RenderRef), pin.PinnedBy)
@@ -61,14 +64,24 @@ func ApprovalHint(release *core.Release) string {
 // safeArgument matches a hook name that can be pasted into a shell without quotes, and that does not look like a flag.
 var safeArgument = regexp.MustCompile(`^\w[\w./-]*$`)
 
-// failedGateHints returns the commands with which the user can inspect, retry or skip the first gate that blocks the Release.
-// The commands contain the placeholder HOOK if the name of the gate is not known or is not safe to paste.
-func failedGateHints(release *core.Release) []Event {
+// blockedRunHints returns the commands with which the user can inspect, retry or skip the first hook that blocks the Release.
+// The commands contain the placeholder HOOK if the name of the hook is not known or is not safe to paste.
+func blockedRunHints(release *core.Release) []Event {
 	// A syncFailed hook blocks only other syncFailed hooks, not the Release.
 	blocking := slices.DeleteFunc(protocol.Summarize(release).Blocking, func(run protocol.Run) bool { return run.Phase == core.PhaseSyncFailed })
 	arguments := " HOOK"
 	if len(blocking) > 0 && safeArgument.MatchString(blocking[0].Name) {
 		arguments = fmt.Sprintf(" %s --phase %s", blocking[0].Name, protocol.FieldName(blocking[0].Phase))
+	}
+	switch retry := protocol.Command(release, "hook retry") + arguments; {
+	case len(blocking) > 0 && blocking[0].IsApproval():
+		return []Event{{step: stepNext, text: "to ask for approval again, run: " + retry}}
+	case len(blocking) > 0 && blocking[0].Source == core.HookFromPolicy:
+		return []Event{
+			{step: stepNext, text: "to see the logs, run: " + protocol.Command(release, "hook logs") + arguments},
+			{step: stepNext, text: "to retry, run: " + retry},
+			{step: stepNext, text: "only the owners of the ReleasePolicy can edit or skip the hook"},
+		}
 	}
 	return []Event{
 		{step: stepNext, text: "to see the logs, run: " + protocol.Command(release, "hook logs") + arguments},

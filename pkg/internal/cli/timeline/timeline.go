@@ -117,6 +117,8 @@ func RunEvents(runs []protocol.Run) []Event {
 		}
 		if run.Stopping != "" {
 			description += " is being stopped"
+		} else if run.IsApproval() && !run.Finished() {
+			description += " is waiting"
 		} else {
 			description += " " + stateWords[run.State]
 		}
@@ -154,9 +156,9 @@ func CurrentState(release *core.Release) []Event {
 		add(stepWaiting, cmp.Or(ready.Message, ready.Reason))
 	}
 	if ready != nil && ready.Reason == core.ReasonHookFailed {
-		events = append(events, failedGateHints(release)...)
+		events = append(events, blockedRunHints(release)...)
 	}
-	if hint := ApprovalHint(release); hint != "" {
+	if hint := ApprovalHint(release); hint != "" && len(protocol.OpenApprovals(release)) == 0 {
 		add("approval", hint)
 	}
 	if !ExecutorIsCurrent(release) {

@@ -23,6 +23,16 @@ import (
 
 // Do carries out one of the planner's actions.
 func (r *reconciliation) Do(release *core.Release, action hook.Action) hook.Outcome {
+	actor, err := r.as(action.RunAs)
+	if err != nil {
+		return hook.Outcome{Error: err.Error()}
+	}
+	outcome := actor.do(release, action)
+	outcome.Found = foundAs(action.RunAs, outcome.Found)
+	return outcome
+}
+
+func (r *reconciliation) do(release *core.Release, action hook.Action) hook.Outcome {
 	var outcome hook.Outcome
 	var err error
 	switch {
@@ -79,6 +89,11 @@ func isPermanent(err error) bool {
 
 func (r *reconciliation) create(release *core.Release, action hook.Action) (hook.Outcome, error) {
 	applier := apply.Applier{Target: r.destination.Target, Release: release, Sync: action.Run.Sync}
+	if metadata := action.NamespaceMetadata; metadata != nil {
+		if err := applier.EnsureNamespace(r.ctx, action.Namespace, *metadata); err != nil {
+			return hook.Outcome{}, err
+		}
+	}
 	for _, dependency := range action.Dependencies {
 		if err := applier.EnsureForHook(r.ctx, dependency); err != nil {
 			return hook.Outcome{}, err

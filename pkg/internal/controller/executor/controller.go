@@ -91,7 +91,9 @@ func (e *executor) Reconcile(ctx context.Context, request reconcile.Request) (re
 		e.ifCaches.Delete(request.NamespacedName)
 		return reconcile.Result{}, nil
 	}
-	r := &reconciliation{executor: e, ctx: ctx, key: request.NamespacedName, views: map[viewKey]*target.View[*hook.Workload]{}}
+	r := &reconciliation{
+		executor: e, ctx: ctx, key: request.NamespacedName, views: map[viewKey]*target.View[*hook.Workload]{}, byAccount: map[core.RunAs]*reconciliation{},
+	}
 	var requeueAt time.Time
 	if err = r.load(release); err == nil {
 		requeueAt, err = hook.Reconcile(release, r)
@@ -108,6 +110,8 @@ type reconciliation struct {
 	content     *revision.Content
 	unavailable string
 	views       map[viewKey]*target.View[*hook.Workload]
+	// byAccount contains the reconciliations that act as the account of a policy. See as.
+	byAccount map[core.RunAs]*reconciliation
 	// assessor is nil until a hook needs it.
 	assessor     *health.Assessor
 	healthBudget health.Budget

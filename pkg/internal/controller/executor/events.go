@@ -13,6 +13,8 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
+var decisionEvents = map[core.Action]string{core.ActionApprove: "Approved", core.ActionReject: "Rejected"}
+
 // eventsBetween returns the Events that describe the changes made by one status write.
 func eventsBetween(before, after *core.Release) []framework.Event {
 	var events []framework.Event
@@ -21,8 +23,11 @@ func eventsBetween(before, after *core.Release) []framework.Event {
 	}
 	for _, request := range protocol.PendingHookActions(before) {
 		requested := fmt.Sprintf("%s asked to %s %s", request.User, strings.ToLower(string(request.Action)), protocol.Describe(request.Run.HookReference))
-		if err := protocol.CheckHookAction(before, request.Action, *request.Run); err != nil {
+		if err := protocol.CheckHookRequest(before, request); err != nil {
 			add(corev1.EventTypeWarning, "HookActionTooLate", requested+", but "+err.Error())
+		} else if decided, isDecision := decisionEvents[request.Action]; isDecision {
+			add(corev1.EventTypeNormal, "Hook"+decided, text.WithDetail(
+				fmt.Sprintf("%s %s %s in sync %d", request.User, strings.ToLower(decided), protocol.Describe(request.Run.HookReference), request.Run.Sync), request.Reason))
 		} else {
 			add(corev1.EventTypeNormal, "Hook"+string(request.Action)+"Requested", text.WithDetail(requested, request.Reason))
 		}
@@ -30,7 +35,9 @@ func eventsBetween(before, after *core.Release) []framework.Event {
 	for _, run := range protocol.Unfinished(before) {
 		if current, found := protocol.FindRun(after, run.Hook()); !found || current.Attempt != run.Attempt {
 			when := "before it started"
-			if run.ResourceUID != "" && !run.Workload().IsJobOrPod() {
+			if run.IsApproval() {
+				when = "before it was decided"
+			} else if run.ResourceUID != "" && !run.Workload().IsJobOrPod() {
 				when = "before its object became healthy"
 			}
 			add(corev1.EventTypeNormal, "HookWithdrawn", protocol.Describe(run.Hook())+" was withdrawn "+when)

@@ -36,28 +36,43 @@ func (r *reconciliation) Observe(release *core.Release) hook.Input {
 		Now: time.Now(), Release: release, Cluster: r.destination.Cluster, Content: r.content, Unavailable: r.unavailable,
 		IfCache: ifCache.(*hook.IfCache),
 	}
-	if r.destination.Target == nil {
-		return input
+	if r.destination.Target != nil {
+		input.Workloads = r.workloadsIn(release, core.RunAs{}, namespacesOf(release))
+		input.TerminatingPVCs = r.terminatingPVCs(input.Workloads)
 	}
-	// One view may cover several namespaces.
-	views := sets.New[*target.View[*hook.Workload]]()
-	for namespace := range namespacesOf(release) {
-		views.Insert(r.view(jobKind, namespace), r.view(podKind, namespace))
+	for account := range protocol.Accounts(release) {
+		// After an error, the planner reads the workloads directly, and reports the error of that read.
+		if actor, err := r.as(account); err == nil {
+			input.Workloads = append(input.Workloads, actor.workloadsIn(release, account, sets.New(account.Namespace))...)
+		}
 	}
-	for view := range views.Delete(nil) {
-		input.Workloads = append(input.Workloads, view.Owned(r.key)...)
-	}
-	input.Workloads = slices.DeleteFunc(input.Workloads, func(workload *hook.Workload) bool { return workload.ReleaseUID != release.UID })
 	slices.SortFunc(input.Workloads, func(a, b *hook.Workload) int { return strings.Compare(a.Name, b.Name) })
-	input.TerminatingPVCs = r.terminatingPVCs(input.Workloads)
 	return input
 }
 
-// namespacesOf returns the namespaces that may contain workloads of the Release's hooks.
+// workloadsIn returns the workloads of the Release's hooks that run under an account.
+func (r *reconciliation) workloadsIn(release *core.Release, account core.RunAs, namespaces sets.Set[string]) (workloads []*hook.Workload) {
+	// One view may cover several namespaces.
+	views := sets.New[*target.View[*hook.Workload]]()
+	for namespace := range namespaces {
+		views.Insert(r.view(jobKind, namespace), r.view(podKind, namespace))
+	}
+	for view := range views.Delete(nil) {
+		workloads = append(workloads, view.Owned(r.key)...)
+	}
+	return foundAs(account, slices.DeleteFunc(workloads, func(workload *hook.Workload) bool {
+		return workload.ReleaseUID != release.UID || protocol.RunAsOf(release, workload.Hook) != account ||
+			account.Namespace != "" && workload.Namespace != account.Namespace
+	}))
+}
+
+// namespacesOf returns the namespaces of the target cluster that may contain workloads of the Release's hooks.
 func namespacesOf(release *core.Release) sets.Set[string] {
 	namespaces := sets.New[string]()
 	for run := range protocol.Runs(release) {
-		namespaces.Insert(run.ResourceNamespace)
+		if run.RunAs == nil {
+			namespaces.Insert(run.ResourceNamespace)
+		}
 	}
 	// Hooks of an earlier sync, and hooks that were removed, may have left workloads that block the deletion of a PVC.
 	hadHooks := protocol.CurrentSync(release).Number > 1 || len(release.Status.RetiredRuns) > 0
@@ -68,7 +83,7 @@ func namespacesOf(release *core.Release) sets.Set[string] {
 		for _, spec := range protocol.Hooks(&release.Lifecycle, phase) {
 			if spec.JobTemplate != nil {
 				namespaces.Insert(spec.JobTemplate.Metadata.Namespace)
-			} else {
+			} else if spec.PodTemplate != nil {
 				namespaces.Insert(spec.PodTemplate.Metadata.Namespace)
 			}
 		}

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/spf13/pflag"
@@ -199,7 +200,7 @@ func staticMapper(kinds *runtime.Scheme) func(*rest.Config, *http.Client) (meta.
 	mapper := meta.NewDefaultRESTMapper(nil)
 	for kind := range kinds.AllKnownTypes() {
 		scope := meta.RESTScopeNamespace
-		if kind.Kind == "Namespace" || kind.Kind == "GlobalHealthRuleSet" {
+		if slices.Contains([]string{"Namespace", "GlobalHealthRuleSet", "ReleasePolicy"}, kind.Kind) {
 			scope = meta.RESTScopeRoot
 		}
 		mapper.Add(kind, scope)

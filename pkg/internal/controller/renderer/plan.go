@@ -20,7 +20,9 @@ import (
 const (
 	// defaultProject is the project that Argo CD uses for an Application that has none.
 	defaultProject = "default"
-	mainField      = "spec.content"
+	// headRef is the ref of a Git source that names none.
+	headRef   = "HEAD"
+	mainField = "spec.content"
 	// maxMutationFileBytes limits the total size of the mutation files that are read from Git. It is much higher than the
 	// mutations' own size limit, which is checked after line endings have been converted.
 	maxMutationFileBytes = 10 << 20
@@ -169,7 +171,7 @@ func targetRevision(query source.Query) string {
 	if query.Kind != upstream.GitRepository {
 		return query.Selector.Version
 	}
-	return cmp.Or(ref.Revision, ref.Branch, ref.Tag, ref.Commit, ref.SemVer, "HEAD")
+	return cmp.Or(ref.Revision, ref.Branch, ref.Tag, ref.Commit, ref.SemVer, headRef)
 }
 
 // repoURL returns the source's URL without credentials. For an OCIRegistry it includes the artifact's name, like the repoURL of

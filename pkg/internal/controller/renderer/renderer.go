@@ -80,6 +80,8 @@ type Result struct {
 	Failure  *core.RenderFailure
 	// RetryAt is when to call Result again after a Failure. It is set if no watch or poll will signal that the cause is fixed.
 	RetryAt time.Time
+	// Polls are the polls of the sources that the result is based on.
+	Polls []Poll
 }
 
 // pollTrigger contains the fields of a Release that require a new poll of its sources when they change.
@@ -125,13 +127,15 @@ func (r *Renderer) Result(ctx context.Context, request Request) (Result, error) 
 	if err != nil || inputs == nil {
 		return Result{PendingSince: state.since}, err
 	}
-	origin, status := inputs.origin(request), release.Status.Render
+	origin, status, polls := inputs.origin(request), release.Status.Render, r.pollsOf(ctx, release, inputs.queries, inputs.versions)
 	if syncRequest == nil && status != nil && status.Failure == nil && status.ObservedGeneration == release.Generation && status.Origin == origin {
 		state.cancelJob()
-		return Result{Commit: status.Revision, Origin: origin}, nil
+		return Result{Commit: status.Revision, Origin: origin, Polls: polls}, nil
 	}
 	wanted := &job{Renderer: r, Request: request, resolvedInputs: inputs, trigger: trigger, origin: origin, createdAt: time.Now()}
-	return r.resultOrStart(ctx, state, wanted), nil
+	result := r.resultOrStart(ctx, state, wanted)
+	result.Polls = polls
+	return result, nil
 }
 
 // resultOrStart returns the result of the wanted job if that job has finished. Otherwise it starts the job, unless it is already
@@ -165,7 +169,7 @@ func (r *Renderer) resultOrStart(ctx context.Context, state *releaseState, wante
 func (j *job) hasSameInputs(wanted *job) bool {
 	trigger := wanted.trigger
 	trigger.requestedAt = j.trigger.requestedAt
-	return j.origin == wanted.origin && j.trigger == trigger && maps.Equal(j.versions, wanted.versions)
+	return j.origin == wanted.origin && j.trigger == trigger && maps.EqualFunc(j.versions, wanted.versions, source.Resolved.HasSameResult)
 }
 
 // isResultValidFor reports whether the result of a finished job can be used for the wanted job.

@@ -37,7 +37,7 @@ func (p *poll) resolve(selector upstream.Selector) (Resolved, error) {
 	if p.err != nil {
 		return Resolved{}, p.err
 	}
-	resolved := Resolved{Remote: p.remote}
+	resolved := Resolved{Remote: p.remote, PolledAt: p.startedAt}
 	// Resolve parses data from a remote server. It is also called in the poll's goroutine, where a panic would crash the process.
 	err := panics.Catch(func() (err error) {
 		resolved.Version, err = p.listing.Resolve(selector)
@@ -56,7 +56,7 @@ func (p *poll) covers(selector upstream.Selector) bool {
 func (p *poll) hasSameResult(other *poll, selector upstream.Selector) bool {
 	resolved, err := p.resolve(selector)
 	otherResolved, otherErr := other.resolve(selector)
-	return resolved == otherResolved && fmt.Sprint(err) == fmt.Sprint(otherErr)
+	return resolved.HasSameResult(otherResolved) && fmt.Sprint(err) == fmt.Sprint(otherErr)
 }
 
 // remote returns the address and credentials of a source. It reads the credentials from the API server each time, because only

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
@@ -58,6 +59,13 @@ func (e NotReadyError) Unwrap() error { return e.Err }
 type Resolved struct {
 	Remote  upstream.Remote
 	Version upstream.Version
+	// PolledAt is when the poll began that has found the version.
+	PolledAt time.Time
+}
+
+// HasSameResult reports whether two polls have found the same version.
+func (r Resolved) HasSameResult(other Resolved) bool {
+	return r.Remote == other.Remote && r.Version == other.Version
 }
 
 // Resolve answers a Release's queries from polls that are recent enough. It returns a NotReadyError if a query cannot be

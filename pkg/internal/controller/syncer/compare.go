@@ -65,10 +65,11 @@ func (r *reconciler) storeComparison(ctx context.Context, id string) (outcome sy
 	return outcome, nil
 }
 
-// attachComparison compares the latest render with the cluster, and returns true if it could store the result.
+// attachComparison compares a render with the cluster, and returns true if it could store the result.
 func (r *reconciler) attachComparison(ctx context.Context, id string) (bool, error) {
-	content, err := r.readOrEmpty(ctx, r.Release.Status.Render.Number)
-	if err != nil || content.Render.Ref != r.Release.Status.Render.RenderRef {
+	number, renderRef := protocol.RenderToCompare(r.Release)
+	content, err := r.readOrEmpty(ctx, number)
+	if err != nil || content.Render.Ref != renderRef {
 		return false, err
 	}
 	objects := syncplan.WithoutUnchanged(r.Input, syncplan.ObjectsToDryRun(content, nil))

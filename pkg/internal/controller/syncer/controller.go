@@ -16,6 +16,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	extensions "github.com/convoy-release/convoy/pkg/apis/extensions/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/controller/framework"
@@ -48,6 +50,8 @@ type syncer struct {
 	polls        *pollRequests
 	followers    *followers
 	large        largeObjects
+	requeue      func(types.NamespacedName)
+	seen         sync.Map // types.NamespacedName to *seenSources
 	memories     sync.Map // types.NamespacedName to *releaseMemory
 }
 
@@ -70,11 +74,13 @@ func Add(manager *framework.Manager, config Config) error {
 		outlines:     &outlines{store: revisions},
 		reservations: newReservations(),
 		polls:        &pollRequests{requeue: queue.Add, byRelease: map[types.NamespacedName]pollRequest{}},
+		requeue:      queue.Add,
 		followers:    &followers{byRelease: map[types.NamespacedName]sets.Set[types.NamespacedName]{}},
 	}
 	selectsRules := framework.EnqueueMatchingReleases(manager.GetClient(), func(release *core.Release, _ client.Object) bool {
 		return release.Spec.HealthAssessment.GlobalRuleSetSelector != nil || release.Spec.HealthAssessment.LocalRuleSetSelector != nil
 	})
+	allReleases := framework.EnqueueMatchingReleases(manager.GetClient(), func(*core.Release, client.Object) bool { return true })
 	return builder.ControllerManagedBy(manager).
 		Named("syncer").
 		For(&core.Release{}).
@@ -82,6 +88,8 @@ func Add(manager *framework.Manager, config Config) error {
 		Watches(&core.Cluster{}, framework.EnqueueMatchingReleases(manager.GetClient(), framework.UsesCluster)).
 		Watches(&extensions.HealthRuleSet{}, selectsRules).
 		Watches(&extensions.GlobalHealthRuleSet{}, selectsRules).
+		Watches(&extensions.ReleasePolicy{}, allReleases, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
+		Watches(namespaceMetadata(), enqueueReleasesOfNamespace(manager.GetClient()), builder.WithPredicates(labelsUpdated)).
 		WatchesRawSource(queue).
 		WithOptions(manager.PerClusterOptions()).
 		Complete(manager.LimitPerCluster(s, queue))
@@ -104,6 +112,7 @@ func (s *syncer) Reconcile(ctx context.Context, request reconcile.Request) (reco
 	r.memory.driftChecks = decision.DriftChecks
 	if err == nil {
 		s.polls.answer(r.stored, r.polledSince)
+		r.recordPolls(ctx)
 	}
 	return framework.ToResult(decision.RequeueAt, err)
 }
@@ -112,6 +121,7 @@ func (s *syncer) forget(release types.NamespacedName) {
 	s.renderer.Forget(release)
 	s.revisions.Forget(release)
 	s.memories.Delete(release)
+	s.seen.Delete(release)
 	s.watches.Forget(release)
 	s.storage.Forget(release)
 	s.outlines.forget(release)

@@ -10,6 +10,7 @@ import (
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/kube/apply"
 	"github.com/convoy-release/convoy/pkg/internal/release/manifest"
+	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 	"github.com/convoy-release/convoy/pkg/internal/release/syncplan"
 	"github.com/convoy-release/convoy/pkg/internal/util/naming"
 	"github.com/convoy-release/convoy/pkg/internal/util/text"
@@ -91,13 +92,15 @@ func addDriftChecks(checks syncplan.DriftChecks, objects []manifest.Object, resu
 }
 
 // repair applies deployed objects again. Unlike a sync, it goes on after a tier with a failure.
-func (r *reconciler) repair(ctx context.Context, objects []manifest.Object) (syncplan.Outcome, error) {
-	objects, err := r.withBodies(ctx, objects)
+func (r *reconciler) repair(ctx context.Context, step syncplan.Step) (syncplan.Outcome, error) {
+	objects, err := r.withBodies(ctx, step.Objects)
 	if err != nil {
 		return syncplan.Outcome{}, err
 	}
 	outcome := syncplan.Outcome{DriftChecks: syncplan.DriftChecks{}}
-	if r.policy().CreateNamespace != nil {
+	if metadata := r.policy().CreateNamespace; metadata != nil && step.KeepsNamespace {
+		outcome.Failures = failuresOf(r.applier(nil).EnsureNamespace(ctx, protocol.TargetNamespace(r.Release), *metadata))
+	} else if metadata != nil {
 		outcome.Failures = r.createNamespace(ctx)
 	}
 	applier := r.applierKeepingAccepted(objects)

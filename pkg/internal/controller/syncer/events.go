@@ -18,19 +18,24 @@ import (
 
 // eventTypes lists the reasons of the Applied and Healthy conditions that are also recorded as an Event, with the type of that Event.
 var eventTypes = map[string]string{
-	core.ReasonClusterNotReady:    corev1.EventTypeWarning,
-	core.ReasonSourceNotReady:     corev1.EventTypeWarning,
-	core.ReasonRenderFailed:       corev1.EventTypeWarning,
-	core.ReasonRevisionLost:       corev1.EventTypeWarning,
-	core.ReasonRevisionNotStored:  corev1.EventTypeWarning,
-	core.ReasonDryRunFailed:       corev1.EventTypeWarning,
-	core.ReasonApplyFailed:        corev1.EventTypeWarning,
-	core.ReasonPruneFailed:        corev1.EventTypeWarning,
-	core.ReasonPinNotFound:        corev1.EventTypeWarning,
-	core.ReasonWaitingForApproval: corev1.EventTypeNormal,
-	core.ReasonDegraded:           corev1.EventTypeWarning,
-	core.ReasonWaitingForSync:     corev1.EventTypeNormal,
-	core.ReasonSuspended:          corev1.EventTypeNormal,
+	core.ReasonClusterNotReady:      corev1.EventTypeWarning,
+	core.ReasonSourceNotReady:       corev1.EventTypeWarning,
+	core.ReasonRenderFailed:         corev1.EventTypeWarning,
+	core.ReasonRevisionLost:         corev1.EventTypeWarning,
+	core.ReasonRevisionNotStored:    corev1.EventTypeWarning,
+	core.ReasonDryRunFailed:         corev1.EventTypeWarning,
+	core.ReasonApplyFailed:          corev1.EventTypeWarning,
+	core.ReasonPruneFailed:          corev1.EventTypeWarning,
+	core.ReasonPinNotFound:          corev1.EventTypeWarning,
+	core.ReasonWaitingForApproval:   corev1.EventTypeNormal,
+	core.ReasonDegraded:             corev1.EventTypeWarning,
+	core.ReasonWaitingForSync:       corev1.EventTypeNormal,
+	core.ReasonPolicyUnavailable:    corev1.EventTypeWarning,
+	core.ReasonOutsideWindow:        corev1.EventTypeNormal,
+	core.ReasonDependencyCycle:      corev1.EventTypeWarning,
+	core.ReasonDependencyTimeout:    corev1.EventTypeWarning,
+	core.ReasonWaitingForDependents: corev1.EventTypeNormal,
+	core.ReasonSuspended:            corev1.EventTypeNormal,
 }
 
 // eventsBetween returns the Events to record for a change of the status.
@@ -45,6 +50,9 @@ func eventsBetween(before, after *core.Release) []framework.Event {
 		by := ""
 		if sync.RequestedBy != "" {
 			by = " at the request of " + sync.RequestedBy
+		}
+		if sync.Overrides != nil && sync.Overrides.OverrideWindow != nil {
+			add(corev1.EventTypeWarning, "WindowOverridden", "%s has overridden the windows for sync %d: %s", sync.RequestedBy, sync.Number, sync.Overrides.OverrideWindow.Reason)
 		}
 		add(corev1.EventTypeNormal, "SyncStarted", "Sync %d of %s started%s", sync.Number, text.DescribeRevision(sync.Revision), by)
 		if sync.RollbackCause != "" {

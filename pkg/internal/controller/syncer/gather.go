@@ -8,6 +8,7 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/kube/health"
 	"github.com/convoy-release/convoy/pkg/internal/release/hook"
 	"github.com/convoy-release/convoy/pkg/internal/release/manifest"
+	"github.com/convoy-release/convoy/pkg/internal/release/policy"
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 	"github.com/convoy-release/convoy/pkg/internal/release/syncplan"
 )
@@ -25,13 +26,29 @@ func (r *reconciler) gather(ctx context.Context) (err error) {
 	if err := r.loadRevisions(ctx); err != nil {
 		return err
 	}
-	switch {
-	case r.Release.DeletionTimestamp != nil:
-		r.renderer.Forget(r.key)
-		r.PostDeleteNeeds, err = r.postDeleteNeeds(ctx)
-	case syncplan.NeedsRender(r.Release):
-		r.Render, err = r.render(ctx)
+	r.Policies = r.policies(ctx)
+	if r.Release.DeletionTimestamp != nil {
+		return r.gatherForDeletion(ctx)
 	}
+	if syncplan.NeedsRender(r.Release) {
+		if r.Render, err = r.render(ctx); err != nil {
+			return err
+		}
+	}
+	if syncplan.MayBeginSync(r.Release, r.Render) {
+		r.DependencyWait, err = r.dependencyWait(ctx)
+	}
+	return err
+}
+
+func (r *reconciler) gatherForDeletion(ctx context.Context) (err error) {
+	r.renderer.Forget(r.key)
+	if deletion := r.Release.Status.Deletion; deletion == nil || deletion.Stage == "" {
+		if r.Dependents, err = r.dependents(ctx); err != nil {
+			return err
+		}
+	}
+	r.PostDeleteNeeds, err = r.postDeleteNeeds(ctx)
 	return err
 }
 
@@ -51,19 +68,24 @@ func (r *reconciler) loadRevisions(ctx context.Context) (err error) {
 
 // postDeleteNeeds returns the objects that the postDelete hooks use. It returns none once the deletion has reached those hooks.
 func (r *reconciler) postDeleteNeeds(ctx context.Context) (needs []manifest.Object, err error) {
-	deletion := r.Release.Status.Deletion
+	release, deletion := r.Release, r.Release.Status.Deletion
+	if deletion == nil {
+		// The deletion is about to take its snapshots of the policies.
+		release = new(*release)
+		release.Status.PolicySnapshots = policy.Snapshots(r.Policies.Selected)
+	}
 	isPast := deletion != nil && (deletion.Stage == core.DeletionPostDelete || deletion.Stage == core.DeletionFinish)
-	if isPast || r.ClusterProblem != "" || r.ContentLost || !protocol.HasHooks(r.Release, core.PhasePostDelete) {
+	if isPast || r.ClusterProblem != "" || r.ContentLost || !protocol.HasHooks(release, core.PhasePostDelete) {
 		return nil, nil
 	}
 	deployed, err := orEmpty(r.revisions.Load(ctx, r.Release, protocol.DeployedSync(r.Release).Number, true))
 	if err != nil {
 		return nil, err
 	}
-	scope := hook.NewScope(r.Release, r.destination.Cluster, deployed)
+	scope := hook.NewScope(release, r.destination.Cluster, deployed)
 	for _, postDelete := range scope.Hooks(core.PhasePostDelete) {
 		// A hook whose workload cannot be built needs nothing. The executor reports that error.
-		if workload, err := scope.Build(postDelete, 1); err == nil {
+		if workload, err := scope.Build(postDelete, 1); err == nil && postDelete.RunAs == nil {
 			needs = slices.Concat(needs, manifest.HookDependencies(deployed.Objects(), workload), manifest.HookDependencies(r.Content.Objects(), workload))
 		}
 	}

@@ -14,6 +14,7 @@ import (
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/controller/framework"
+	"github.com/convoy-release/convoy/pkg/internal/controller/renderer"
 	"github.com/convoy-release/convoy/pkg/internal/kube/health"
 	"github.com/convoy-release/convoy/pkg/internal/release/manifest"
 	"github.com/convoy-release/convoy/pkg/internal/release/syncplan"
@@ -37,6 +38,8 @@ type reconciler struct {
 	deployedObjects []manifest.Object
 	// polledSince is the time of another Release's request for a poll that this reconcile has answered, if any.
 	polledSince time.Time
+	// ownPolls are the polls that Input.Render is based on. They are nil if there is no such render.
+	ownPolls []renderer.Poll
 }
 
 var _ syncplan.World = &reconciler{}
@@ -84,7 +87,7 @@ func (r *reconciler) Do(ctx context.Context, input syncplan.Input, step syncplan
 	case syncplan.Apply:
 		outcome = r.apply(ctx, step)
 	case syncplan.Repair:
-		outcome, err = r.repair(ctx, step.Objects)
+		outcome, err = r.repair(ctx, step)
 	case syncplan.Delete:
 		outcome = r.forEachDeletion(ctx, step.Deletions, r.deleteObject)
 	case syncplan.RestoreJobTTL:

@@ -55,7 +55,7 @@ func (r *reconciler) askRenderer(ctx context.Context, order renderer.Request) (s
 	order.Cluster, order.Target, order.Current, order.PollSince = r.destination.Cluster, r.destination.Target, r.Content, r.polls.wanted(r.key)
 	result, err := r.renderer.Result(ctx, order)
 	if result.PendingSince.IsZero() {
-		r.polledSince = order.PollSince
+		r.polledSince, r.ownPolls = order.PollSince, result.Polls
 	}
 	if result.Rendered != nil && result.Rendered.Whole != nil {
 		// The renderer has reused the revision of a sync of selected resources, which also has the full render of its inputs.

@@ -25,3 +25,15 @@ func (a Applier) ApplyNamespace(ctx context.Context, name string, metadata core.
 	}
 	return fmt.Errorf("applying Namespace %s: %w", name, err)
 }
+
+// EnsureNamespace is ApplyNamespace for a namespace that does not exist. It leaves an existing namespace as it is.
+func (a Applier) EnsureNamespace(ctx context.Context, name string, metadata core.NamespaceMetadata) error {
+	switch _, err := a.Target.Core.Namespaces().Get(ctx, name, metav1.GetOptions{}); {
+	case apierrors.IsNotFound(err):
+		return a.ApplyNamespace(ctx, name, metadata)
+	case err == nil || apierrors.IsForbidden(err):
+		return nil
+	default:
+		return fmt.Errorf("reading Namespace %s: %w", name, err)
+	}
+}

@@ -50,9 +50,12 @@ func (a Approval) Covers(uid types.UID) bool {
 }
 
 // With returns a value for AnnotationApprovedObjects that approves the given objects in addition to those that are
-// already listed.
-func (a Approval) With(deletions []core.ObjectDeletion) string {
+// already listed. Approving a dependent lets the deletion of the Release go on while that dependent exists.
+func (a Approval) With(deletions []core.ObjectDeletion, dependents ...core.Dependent) string {
 	objects := a.objects.Clone()
+	for _, dependent := range dependents {
+		objects.Insert(naming.Hash(dependent.UID))
+	}
 	for _, deletion := range deletions {
 		objects.Insert(naming.Hash(deletion.UID))
 	}

@@ -52,6 +52,10 @@ type Action struct {
 	// Object is the object to send in a Create or an Update. Dependencies are the rendered objects that Create must create first.
 	Object       *unstructured.Unstructured
 	Dependencies []manifest.Object
+	// NamespaceMetadata, if set, makes Create begin by creating the object's namespace if that does not exist.
+	NamespaceMetadata *core.NamespaceMetadata
+	// RunAs is the account as which the action is carried out in convoy's own cluster. It is zero for the target cluster.
+	RunAs core.RunAs
 	// RemoveOwner makes Update remove the owner label and annotation of the Release that applied the object earlier.
 	RemoveOwner bool
 	// GatePods asks Create to add the scheduling gate to the Job's Pods. See WithGatedPods.
@@ -73,7 +77,8 @@ type Action struct {
 // starts nor destroys anything. That includes creating a Job or a Pod without dependencies, because the workload
 // is created in the held state.
 func (a Action) isSafeBeforeStore() bool {
-	return a.Verb == Read || a.Verb == Explain || a.Verb == Record && !a.ResultIsStored || a.Verb == Create && a.IsJobOrPod() && len(a.Dependencies) == 0
+	createsOnlyHeld := a.Verb == Create && a.IsJobOrPod() && len(a.Dependencies) == 0 && a.NamespaceMetadata == nil
+	return a.Verb == Read || a.Verb == Explain || a.Verb == Record && !a.ResultIsStored || createsOnlyHeld
 }
 
 // Outcome is the result of an action.

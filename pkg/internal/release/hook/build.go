@@ -12,6 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	"k8s.io/utils/ptr"
+
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/release/manifest"
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
@@ -39,6 +41,7 @@ const (
 )
 
 // Build returns the object to create for one attempt of a hook. A Job or a Pod is held, so that creating it does not start it.
+// The hook must not be an approval.
 func (s *Scope) Build(hook Hook, attempt int32) (*unstructured.Unstructured, error) {
 	obj, err := s.expand(&hook)
 	if err != nil {
@@ -73,16 +76,18 @@ func (s *Scope) expand(hook *Hook) (*unstructured.Unstructured, error) {
 		return hook.rendered.Decode()
 	}
 	var typed any
-	spec := hook.spec.DeepCopy()
+	spec, account := hook.spec.DeepCopy(), ptr.Deref(hook.RunAs, core.RunAs{}).ServiceAccountName
 	if template := spec.JobTemplate; template != nil {
 		if err := expr.ExpandAll(template, field.NewPath("jobTemplate"), s.variables); err != nil {
 			return nil, err
 		}
+		template.Spec.Template.Spec.ServiceAccountName = cmp.Or(account, template.Spec.Template.Spec.ServiceAccountName)
 		typed = &batchv1.Job{ObjectMeta: objectMeta(template.Metadata), Spec: template.Spec}
 	} else {
 		if err := expr.ExpandAll(spec.PodTemplate, field.NewPath("podTemplate"), s.variables); err != nil {
 			return nil, err
 		}
+		spec.PodTemplate.Spec.ServiceAccountName = cmp.Or(account, spec.PodTemplate.Spec.ServiceAccountName)
 		typed = &corev1.Pod{ObjectMeta: objectMeta(spec.PodTemplate.Metadata), Spec: spec.PodTemplate.Spec}
 	}
 	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(typed)

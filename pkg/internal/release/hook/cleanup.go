@@ -64,7 +64,7 @@ func (p *planner) isObsolete(run protocol.Run) bool {
 	case run.Sync != p.sync.Number:
 		return true
 	case p.defined[run.Hook()] == nil:
-		return run.Source == core.HookFromLifecycle
+		return run.Source != core.HookFromChart
 	default:
 		// The entry of a successful run is kept when the "if" expression becomes false. Otherwise, removing a label and adding it
 		// back would run the hook again.
@@ -107,20 +107,22 @@ func (p *planner) collectGarbage() {
 			p.mayDelete(workload, workload.Annotations, core.CauseHookCleanedUp).Permission == deletion.Allowed:
 			p.delete(workload, core.CauseHookCleanedUp)
 		case workload.DeferredTTL != nil:
-			p.requestAction(Action{Step: Step{Verb: SetTTL, Ref: workload.Ref, UID: workload.UID}, TTL: *workload.DeferredTTL})
+			setTTL := workload.action(SetTTL)
+			setTTL.TTL = *workload.DeferredTTL
+			p.requestAction(setTTL)
 		}
 	}
 }
 
 // beyondRetention returns the finished workloads that exceed retentionPolicy.keepHookWorkloads. The newest
-// workloads of each hook are kept.
+// workloads of each hook are kept. The setting does not apply to the workloads in the namespace of a policy's runAs.
 func (p *planner) beyondRetention() sets.Set[types.UID] {
 	keep := p.Release.Spec.RetentionPolicy.KeepHookWorkloads
 	if keep == nil {
 		return nil
 	}
 	finished := slices.DeleteFunc(slices.Clone(p.Workloads), func(workload *Workload) bool {
-		return workload.JobUID != "" || workload.Deleting || workload.Result == ""
+		return workload.JobUID != "" || workload.Deleting || workload.Result == "" || workload.RunAs != core.RunAs{}
 	})
 	slices.SortFunc(finished, compareAge)
 	excess, newer := sets.New[types.UID](), map[core.HookReference]int32{}

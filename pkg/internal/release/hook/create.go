@@ -27,9 +27,13 @@ func (p *planner) create(hook *Hook, run protocol.Run) {
 		return
 	}
 	action := Action{Step: Step{Verb: Create, Ref: manifest.RefOf(obj), Run: run.Reference()}, Object: obj, GatePods: isSinglePodJob(obj)}
-	action.AssessHealth = hook.isAwaited()
-	if hook.Phase == core.PhasePreSync && protocol.IsOpen(p.Release, hook.Phase) {
+	action.AssessHealth, action.RunAs = hook.isAwaited(), run.Account()
+	if hook.Phase == core.PhasePreSync && protocol.IsOpen(p.Release, hook.Phase) && hook.RunAs == nil {
 		action.Dependencies = manifest.HookDependencies(p.Content.Objects(), obj)
+		// The syncer creates the target namespace only after the gates.
+		if p.isAtGates() && obj.GetNamespace() == protocol.TargetNamespace(p.Release) {
+			action.NamespaceMetadata = protocol.Policy(p.Release, p.sync.Overrides).CreateNamespace
+		}
 	}
 	switch outcome, done := p.requestAction(action); {
 	case !done:
@@ -76,7 +80,7 @@ func (p *planner) resolveNameConflict(hook *Hook, run protocol.Run, existing *Wo
 	switch {
 	case p.belongsToAnotherRelease(existing) && !isShared && (existing.OwnerUID != "" || !existing.IsJobOrPod()):
 		p.finish(run, core.HookFailed, fmt.Sprintf("%s belongs to another Release, %s; give the hook a different name", existing.Ref, existing.Release))
-	case hook.Source == core.HookFromLifecycle && !existing.Held:
+	case hook.Source != core.HookFromChart && !existing.Held:
 		p.finish(run, core.HookFailed, nameConflictMessage(existing.Ref))
 	case policyErr != nil:
 		p.finish(run, core.HookFailed, policyErr.Error())
@@ -118,7 +122,9 @@ func (p *planner) keepExisting(hook *Hook, run protocol.Run, existing *Workload,
 		p.create(hook, run)
 		return
 	}
-	switch outcome, done := p.requestAction(Action{Step: Step{Verb: Update, Ref: existing.Ref, UID: existing.UID}, Object: desired, RemoveOwner: existing.Abandoned}); {
+	update := existing.action(Update)
+	update.Object, update.RemoveOwner = desired, existing.Abandoned
+	switch outcome, done := p.requestAction(update); {
 	case !done:
 	case outcome.Error != "":
 		p.handleActionError(run, "update", existing.Ref, outcome)

@@ -64,7 +64,7 @@ func nameIsInUse(existing Workload) step {
 }
 
 func TestCreatingAndStartingAWorkload(t *testing.T) {
-	hooks := specs{podHook("migrate", gate)}
+	hooks := specs{podHook("migrate", blocking)}
 	storeFails := func(e *fakeEnvironment) { e.storeErr = assert.AnError }
 	storeRecovers := func(e *fakeEnvironment) { e.storeErr = nil }
 	clusterIsMissing := func(e *fakeEnvironment) { e.unavailable = "no such Cluster" }
@@ -152,7 +152,7 @@ func TestCreatingAndStartingAWorkload(t *testing.T) {
 			wantResult:  core.ResultRunning,
 		},
 		"deleteBeforeCreation fails the run if the deletion is rejected": {
-			preSync:     specs{podHook("migrate", gate, deleteFirst)},
+			preSync:     specs{podHook("migrate", blocking, deleteFirst)},
 			then:        steps{succeeds("migrate"), isRejected(Delete), nextSyncBegins},
 			wantChanges: []string{"start migrate"},
 			wantRuns:    []string{"migrate#1 Failed"},
@@ -235,14 +235,14 @@ func TestTheNameOfAWorkloadIsInUse(t *testing.T) {
 	kept := Workload{Result: core.HookSucceeded, Annotations: deletion.Annotations{Keep: true}}
 	runScenarios(t, map[string]scenario{
 		"a lifecycle hook never adopts a workload that has started": {
-			preSync:     specs{jobHook("migrate", gate)},
+			preSync:     specs{jobHook("migrate", blocking)},
 			given:       steps{nameIsInUse(Workload{})},
 			wantRuns:    []string{"migrate#1 Failed"},
 			wantMessage: "Job shop/presync-migrate-HASH" + nameConflict,
 			wantResult:  core.ResultBlocked,
 		},
 		"a retry of a lifecycle hook uses a new name": {
-			preSync:     specs{jobHook("migrate", gate)},
+			preSync:     specs{jobHook("migrate", blocking)},
 			given:       steps{nameIsInUse(Workload{})},
 			then:        steps{retry("migrate", 1)},
 			wantChanges: []string{"start migrate"},

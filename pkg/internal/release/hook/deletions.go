@@ -43,12 +43,12 @@ func (p *planner) delete(workload *Workload, cause core.DeletionCause) (Outcome,
 	if decision := p.mayDelete(workload, workload.Annotations, cause); decision.Permission != deletion.Allowed {
 		return Outcome{Error: fmt.Sprintf("%s is not deleted because %s", workload.Ref, decision.Reason), Permanent: true}, true
 	}
-	action := Action{
-		Step: Step{Verb: Delete, Ref: workload.Ref, UID: workload.UID},
-		// A Job or a Workflow that may have running Pods must exist until those Pods are deleted.
-		WaitForPods: workload.Is(manifest.Job) && workload.Result == "" && !workload.Held || workload.isRunningWorkflow(),
-	}
-	if _, done := p.Outcomes[action.Step]; !done && !deletion.Contains(p.deletions.Pending, workload.UID) {
+	action := workload.action(Delete)
+	// A Job or a Workflow that may have running Pods must exist until those Pods are deleted.
+	action.WaitForPods = workload.Is(manifest.Job) && workload.Result == "" && !workload.Held || workload.isRunningWorkflow()
+	// The Release's history lists only what was deleted in the target cluster.
+	isListed := workload.RunAs == core.RunAs{}
+	if _, done := p.Outcomes[action.Step]; isListed && !done && !deletion.Contains(p.deletions.Pending, workload.UID) {
 		if len(p.deletions.Pending) >= maxPendingDeletions {
 			p.scheduleRequeue(p.Now.Add(retryInterval))
 			return Outcome{}, false

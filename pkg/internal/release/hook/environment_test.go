@@ -213,6 +213,7 @@ func (e *fakeEnvironment) create(action Action) Outcome {
 		e.changes = append(e.changes, "create dependency "+dependency.String())
 	}
 	workload := Observe(action.Object)
+	workload.RunAs = action.RunAs
 	workload.Digest, workload.GatesPods = action.Object.GetAnnotations()[annotationDigest], action.GatePods
 	if action.AssessHealth {
 		workload.Health, workload.LacksStatus = e.newHealth, e.newLacksStatus

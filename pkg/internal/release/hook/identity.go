@@ -66,12 +66,18 @@ func (s *Scope) workloadRef(hook *Hook, attempt int32) manifest.Ref {
 		ref.Name = cmp.Or(ref.Name, naming.Name(hook.Name[len(ref.Kind):], hash))
 		return ref
 	}
+	if hook.spec.Type == core.HookApproval {
+		return manifest.Ref{Kind: hook.Kind}
+	}
 	ref := manifest.Ref{
 		APIVersion: "v1", Kind: hook.Kind,
 		Namespace: protocol.TargetNamespace(s.release), Name: naming.Name(string(hook.Phase)+"-"+hook.Name, hash),
 	}
 	if hook.spec.Type == core.HookJob {
 		ref.APIVersion = "batch/v1"
+	}
+	if hook.RunAs != nil {
+		ref.Namespace = hook.RunAs.Namespace
 	}
 	return ref
 }
@@ -98,8 +104,12 @@ func (h *Hook) digestKeepingEmptyLists(emptyLists ...string) string {
 		return naming.Hash(h.Name)
 	}
 	var template any
+	parts := []any{h.spec.JobTemplate, h.spec.PodTemplate}
+	if h.spec.Approval != nil || h.RunAs != nil {
+		parts = append(parts, h.spec.Approval, h.RunAs)
+	}
 	// API types can always be encoded as JSON.
-	data, _ := json.Marshal([]any{h.spec.JobTemplate, h.spec.PodTemplate})
+	data, _ := json.Marshal(parts)
 	_ = json.Unmarshal(data, &template)
 	return naming.Hash(withoutEmpty(template, emptyLists))
 }

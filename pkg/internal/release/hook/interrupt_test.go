@@ -125,7 +125,7 @@ func TestAPausedRelease(t *testing.T) {
 			wantResult:  core.ResultRunning,
 		},
 		"a running hook still times out while the Release is suspended": {
-			preSync:     specs{jobHook("migrate", gate, oneMinuteTimeout)},
+			preSync:     specs{jobHook("migrate", blocking, oneMinuteTimeout)},
 			then:        steps{containerStarts("migrate"), suspend, elapse(time.Hour), fails("migrate")},
 			wantChanges: []string{"start migrate", "stop migrate"},
 			wantRuns:    []string{"migrate#1 TimedOut"},

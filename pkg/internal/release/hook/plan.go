@@ -2,6 +2,7 @@ package hook
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"time"
 
@@ -77,7 +78,8 @@ type planner struct {
 	// hooks contains the hooks of each phase in the order in which they start. defined indexes the same hooks by phase and name.
 	hooks   map[core.HookPhase][]Hook
 	defined map[core.HookReference]*Hook
-	// disabled contains the hooks whose "if" expression is false or has an error. ifErrors has a message for each such error.
+	// disabled contains the hooks whose "if" expression is false, or has an error and does not fail closed.
+	// ifErrors has a message for each such error.
 	disabled sets.Set[core.HookReference]
 	ifErrors []string
 
@@ -103,8 +105,15 @@ func newPlanner(input Input) *planner {
 	evaluator := &ifEvaluator{scope: p.scope, cache: cmp.Or(input.IfCache, &IfCache{})}
 	for _, phase := range protocol.Phases {
 		p.hooks[phase] = p.scope.Hooks(phase)
-		for i := range p.hooks[phase] {
-			p.addHook(&p.hooks[phase][i], evaluator)
+	}
+	// The hooks of policies come first, so that the Release's own expressions cannot use up the cost limit that they share.
+	for _, ofPolicy := range []bool{true, false} {
+		for _, phase := range protocol.Phases {
+			for i := range p.hooks[phase] {
+				if hook := &p.hooks[phase][i]; (hook.Source == core.HookFromPolicy) == ofPolicy {
+					p.addHook(hook, evaluator)
+				}
+			}
 		}
 	}
 	return p
@@ -115,11 +124,13 @@ func (p *planner) addHook(hook *Hook, evaluator *ifEvaluator) {
 	if !p.isActivePhase(hook.Phase) || p.Unavailable != "" {
 		return
 	}
-	enabled, err := evaluator.evaluate(hook.If)
-	if err != nil {
+	switch enabled, err := evaluator.evaluate(hook.If); {
+	case err != nil && hook.FailsClosed():
+		hook.ifError = fmt.Errorf(`its "if" expression has an error: %w`, err)
+	case err != nil:
 		p.ifErrors = append(p.ifErrors, protocol.Describe(hook.HookReference)+` does not run because its "if" expression has an error: `+err.Error())
-	}
-	if !enabled || err != nil {
+		p.disabled.Insert(hook.HookReference)
+	case !enabled:
 		p.disabled.Insert(hook.HookReference)
 	}
 }
@@ -225,5 +236,10 @@ func (p *planner) buildStatus() core.ReleaseStatus {
 
 // actionOn returns an action on a run's workload.
 func actionOn(verb Verb, run protocol.Run) Action {
-	return Action{Step: Step{Verb: verb, Ref: run.Workload(), UID: run.ResourceUID}}
+	return Action{Step: Step{Verb: verb, Ref: run.Workload(), UID: run.ResourceUID}, RunAs: run.Account()}
+}
+
+// action returns an action on the object.
+func (w *Workload) action(verb Verb) Action {
+	return Action{Step: Step{Verb: verb, Ref: w.Ref, UID: w.UID}, RunAs: w.RunAs}
 }

@@ -6,14 +6,18 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
-// handleRequests applies each pending retry or skip request to the entry of its run. The API server has validated the request,
+// handleRequests applies each pending retry, skip or decision to the entry of its run. The API server has validated the request,
 // but it is validated again here because the state of the run may have changed since then.
 func (p *planner) handleRequests() {
 	for _, request := range protocol.PendingHookActions(p.Release) {
-		if protocol.CheckHookAction(p.Release, request.Action, *request.Run) != nil {
+		if protocol.CheckHookRequest(p.Release, request) != nil {
 			continue
 		}
 		run, found := p.entries[request.Run.HookReference]
+		if protocol.IsDecision(request.Action) {
+			run.Decisions = append(run.Decisions, request)
+			continue
+		}
 		if !found || run.Sync != p.sync.Number {
 			hook := p.defined[request.Run.HookReference]
 			if hook == nil {

@@ -32,6 +32,10 @@ type observation struct {
 func observeRun(run protocol.Run, workloads []*Workload) observation {
 	var observed observation
 	for _, workload := range workloads {
+		// Whoever controls the target cluster could make up a finished workload with the UID of one that runs elsewhere.
+		if workload.RunAs != run.Account() {
+			continue
+		}
 		if workload.UID == run.ResourceUID {
 			observed.workload = workload
 		}
@@ -74,6 +78,10 @@ func firstMessage(workloads []*Workload) string {
 
 // reconcileRun takes the next step of an unfinished run.
 func (p *planner) reconcileRun(run protocol.Run) {
+	if run.IsApproval() {
+		p.reconcileApproval(run)
+		return
+	}
 	if run.ResourceUID == "" {
 		p.reconcileUncreatedRun(run)
 		return
@@ -140,7 +148,7 @@ func (p *planner) reconcileUncreatedRun(run protocol.Run) {
 		p.retire(run)
 	case p.Unavailable != "":
 		run.Message = p.Unavailable
-	case p.mayStart(run.Hook()):
+	case p.mayStart(p.enabledHook(run.Hook())):
 		actionsBefore := len(p.actions)
 		p.create(p.enabledHook(run.Hook()), run)
 		// Check the timeout only after an attempt to create the workload, so that a run which waited for a paused
@@ -161,7 +169,7 @@ func (p *planner) shouldWithdraw(run protocol.Run) bool {
 		return false
 	}
 	hook := p.enabledHook(run.Hook())
-	return hook == nil || p.templateChanged(hook, run)
+	return hook == nil || p.templateChanged(hook, run) || p.waitsForGates(hook)
 }
 
 // hasTimedOut reports whether the run has exceeded its timeout, and otherwise schedules a requeue for the deadline. The deadline

@@ -67,7 +67,7 @@ func TestTimeouts(t *testing.T) {
 			wantResult:  core.ResultPassed,
 		},
 		"a Job is stopped once and kept, and a gate that times out blocks the phase": {
-			preSync:     specs{jobHook("slow", gate, oneMinuteTimeout)},
+			preSync:     specs{jobHook("slow", blocking, oneMinuteTimeout)},
 			then:        steps{containerStarts("slow"), deadlinePasses, elapse(time.Minute), fails("slow")},
 			wantChanges: []string{"start slow", "stop slow"},
 			wantRuns:    []string{"slow#1 TimedOut"},
@@ -75,7 +75,7 @@ func TestTimeouts(t *testing.T) {
 			wantResult:  core.ResultBlocked,
 		},
 		"a workload that has finished does not time out": {
-			preSync:     specs{podHook("slow", gate, oneMinuteTimeout)},
+			preSync:     specs{podHook("slow", blocking, oneMinuteTimeout)},
 			then:        steps{together(succeeds("slow"), deadlinePasses)},
 			wantChanges: []string{"start slow"},
 			wantRuns:    []string{"slow#1 Succeeded"},
@@ -98,7 +98,7 @@ func TestTimeouts(t *testing.T) {
 			wantResult:  core.ResultPassed,
 		},
 		"a run times out if its workload cannot be created": {
-			preSync:     specs{podHook("slow", gate, oneMinuteTimeout)},
+			preSync:     specs{podHook("slow", blocking, oneMinuteTimeout)},
 			given:       steps{failsTemporarily(Create)},
 			then:        steps{deadlinePasses},
 			wantRuns:    []string{"slow#1 TimedOut"},
@@ -125,7 +125,7 @@ func TestTimeouts(t *testing.T) {
 }
 
 func TestTheStateOfAWorkloadDecidesTheStateOfItsRun(t *testing.T) {
-	hooks := specs{jobHook("migrate", gate)}
+	hooks := specs{jobHook("migrate", blocking)}
 	jobFails := together(fails("migrate"), isStuck("migrate", "BackoffLimitExceeded"))
 	jobPodFails := func(e *fakeEnvironment) {
 		pod := e.addPod(e.workloadOf("migrate"))
@@ -167,7 +167,7 @@ func TestTheStateOfAWorkloadDecidesTheStateOfItsRun(t *testing.T) {
 			wantResult:  core.ResultRunning,
 		},
 		"a Pod that exits with code 0 after someone deleted it has failed": {
-			preSync:     specs{podHook("migrate", gate)},
+			preSync:     specs{podHook("migrate", blocking)},
 			then:        steps{func(e *fakeEnvironment) { e.workloadOf("migrate").Deleting = true }, succeeds("migrate")},
 			wantChanges: []string{"start migrate"},
 			wantRuns:    []string{"migrate#1 Failed"},

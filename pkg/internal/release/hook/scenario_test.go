@@ -123,7 +123,7 @@ func jobHook(name string, options ...option) core.LifecycleHookSpec {
 	return spec
 }
 
-func gate(spec *core.LifecycleHookSpec) { spec.OnFailure = core.FailureFail }
+func blocking(spec *core.LifecycleHookSpec) { spec.OnFailure = core.FailureFail }
 
 func afterHealthy(spec *core.LifecycleHookSpec) { spec.RunAfter = core.RunAfterHealthy }
 

@@ -21,8 +21,8 @@ func (p *planner) startDueHooks(phase core.HookPhase) {
 		hook := &p.hooks[phase][i]
 		if p.isDue(hook) {
 			mustWait := slices.ContainsFunc(blocking, func(earlier *Hook) bool { return p.waitsFor(hook, earlier) }) || p.waitsForRemovedHook(hook)
-			if !mustWait && p.mayStart(hook.HookReference) && p.isReady(hook) {
-				p.reconcileRun(p.newRun(hook))
+			if !mustWait && p.mayStart(hook) && p.isReady(hook) {
+				p.startRun(hook)
 			} else {
 				p.pending = append(p.pending, hook.HookReference)
 			}
@@ -33,17 +33,27 @@ func (p *planner) startDueHooks(phase core.HookPhase) {
 	}
 }
 
+func (p *planner) startRun(hook *Hook) {
+	run := p.newRun(hook)
+	if hook.ifError != nil {
+		run.TemplateDigest = ""
+		p.finish(run, core.HookFailed, hook.ifError.Error())
+		return
+	}
+	p.reconcileRun(run)
+}
+
 // waitsFor reports whether a hook must wait for a hook that comes earlier in the same phase and blocks later hooks.
 func (p *planner) waitsFor(hook, earlier *Hook) bool {
 	run, hasRun := p.currentRun(earlier)
 	switch {
-	case earlier.Weight < hook.Weight:
+	case earlier.rank() < hook.rank() || earlier.Weight < hook.Weight:
 		return true
 	case hook.rendered == nil:
 		return false
 	case earlier.rendered == nil:
-		// A gate, such as a backup, comes before the chart's hooks. The exception is a gate that is still waiting for the objects
-		// to be healthy, because some charts cannot become healthy until their hooks have run.
+		// A blocking hook, such as a backup, comes before the chart's hooks. The exception is one that is still waiting for the
+		// objects to be healthy, because some charts cannot become healthy until their hooks have run.
 		return earlier.OnFailure == core.FailureFail && (hasRun || !p.waitsForHealth(earlier))
 	case earlier.isAwaited() && hasRun && run.ResourceUID != "" && !run.Finished():
 		// The object exists. It may need the other hooks of its weight in order to become healthy.
@@ -76,8 +86,18 @@ func (p *planner) isDue(hook *Hook) bool {
 			return false
 		}
 	}
-	// After the sync has left the hook's phase, the hook runs without a request only if the Release syncs automatically.
-	return protocol.IsOpen(p.Release, hook.Phase) || p.Release.Spec.SyncPolicy.Automatic || !p.syncIsPast(hook.Phase)
+	return protocol.IsOpen(p.Release, hook.Phase) || !p.syncIsPast(hook.Phase) || p.mayRunLate(hook)
+}
+
+// mayRunLate reports whether a hook runs without a request after the sync has left the hook's phase.
+func (p *planner) mayRunLate(hook *Hook) bool {
+	if hook.FailsClosed() {
+		// A new gate, or a new hook of a policy, waits for the next sync. A failed one that has been fixed runs again.
+		_, hasRun := p.currentRun(hook)
+		return hasRun && hook.Source == core.HookFromPolicy
+	}
+	// Under a policy, adding a hook must not be a way to change the cluster without passing the gates and the windows.
+	return p.Release.Spec.SyncPolicy.Automatic && (hook.Source == core.HookFromChart || len(p.Release.Status.Policies) == 0)
 }
 
 // syncIsPast reports whether the current sync has already left the phase.
@@ -93,9 +113,12 @@ func (p *planner) templateChanged(hook *Hook, run protocol.Run) bool {
 	if run.TemplateDigest != "" {
 		return !hook.matchesTemplateDigest(run.TemplateDigest)
 	}
-	// The run has no digest because its template could not be expanded. Adding a missing label can fix that without an edit of
+	// The run has no digest because its "if" expression or its template has an error. Adding a missing label can fix that without an edit of
 	// the template, so any change to the error counts as a change to the template.
-	_, err := p.scope.Build(*hook, run.Attempt)
+	err := hook.ifError
+	if err == nil && hook.Kind != string(core.HookApproval) {
+		_, err = p.scope.Build(*hook, run.Attempt)
+	}
 	return err == nil || text.Truncate(err.Error()) != text.Truncate(run.Message)
 }
 
@@ -106,10 +129,11 @@ func (p *planner) blocksLaterHooks(hook *Hook) bool {
 }
 
 // waitsForRemovedHook reports whether an earlier hook is still running although it has been removed from the Release. A removed
-// hook of the lifecycle counts as a gate, because the entry of a running hook does not contain its onFailure.
+// hook of a lifecycle counts as blocking, because the entry of a running hook does not contain its onFailure.
 func (p *planner) waitsForRemovedHook(hook *Hook) bool {
 	for _, run := range p.entries {
-		isEarlier := run.Weight < hook.Weight || run.Weight == hook.Weight && run.Source == core.HookFromLifecycle && hook.rendered != nil
+		isEarlier := run.Weight < hook.Weight || run.Weight == hook.Weight && run.Source != core.HookFromChart && hook.rendered != nil ||
+			run.Source == core.HookFromPolicy && protocol.MayHaveGates(run.Phase) && hook.Source != core.HookFromPolicy
 		if run.Phase == hook.Phase && !run.Finished() && isEarlier && p.defined[run.Hook()] == nil {
 			return true
 		}
@@ -117,12 +141,22 @@ func (p *planner) waitsForRemovedHook(hook *Hook) bool {
 	return false
 }
 
-// mayStart reports whether the state of the Release allows hooks of this hook's phase to start.
-func (p *planner) mayStart(hook core.HookReference) bool {
+// mayStart reports whether the state of the Release allows a hook to start.
+func (p *planner) mayStart(hook *Hook) bool {
 	if protocol.IsDeletionPhase(hook.Phase) {
 		return protocol.IsOpen(p.Release, hook.Phase) && !protocol.Restored(p.Release)
 	}
-	return !protocol.Paused(p.Release) && (protocol.IsOpen(p.Release, hook.Phase) || protocol.IsPassed(p.Release, hook.Phase))
+	return !protocol.Paused(p.Release) && !p.waitsForGates(hook) && (protocol.IsOpen(p.Release, hook.Phase) || protocol.IsPassed(p.Release, hook.Phase))
+}
+
+// waitsForGates reports whether a hook is a preSync hook that is not a gate, and the syncer has not left the stage Gates yet.
+// The syncer checks the windows and applies the early objects in between.
+func (p *planner) waitsForGates(hook *Hook) bool {
+	return hook.Phase == core.PhasePreSync && !hook.Gate && p.isAtGates()
+}
+
+func (p *planner) isAtGates() bool {
+	return p.sync.Number > 0 && p.Release.Status.LastAttempted.Stage == core.StageGates
 }
 
 // isReady reports whether the hook's own preconditions are met. Its previous run must be finished, recorded and cleaned up. With
@@ -143,7 +177,7 @@ func (p *planner) waitsForHealth(hook *Hook) bool {
 func (p *planner) newRun(hook *Hook) protocol.Run {
 	entry := &core.LifecycleHookStatus{
 		Name: hook.Name, Source: hook.Source, State: core.HookRunning, Sync: p.sync.Number, RenderRef: p.sync.RenderRef,
-		Attempt: 1, TemplateDigest: hook.templateDigest(), StartedAt: p.now(),
+		Attempt: 1, TemplateDigest: hook.templateDigest(), StartedAt: p.now(), RunAs: hook.RunAs,
 	}
 	if i := slices.IndexFunc(p.retired, func(run core.RunReference) bool { return run.HookReference == hook.HookReference }); i >= 0 {
 		entry.Attempt = p.retired[i].Attempt + 1

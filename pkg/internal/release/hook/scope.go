@@ -14,8 +14,8 @@
 //  4. The result is stored in the run's entry.
 //  5. The workload is cleaned up.
 //
-// In this package, a gated Pod is a Pod with that scheduling gate. This is unrelated to convoy's term for a hook that has
-// onFailure: Fail, which is also called a gate.
+// In this package, a gated Pod is a Pod with that scheduling gate. This is unrelated to a gate, which is a hook that
+// runs before all other hooks of its phase.
 package hook
 
 import (
@@ -33,7 +33,7 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/util/expr"
 )
 
-// Hook is the common form of a hook from the Release's lifecycle and a hook from the render, such as a Helm hook.
+// Hook is the common form of a hook from the Release's lifecycle, from a policy, or from the render, such as a Helm hook.
 type Hook struct {
 	core.HookReference
 	Source    core.HookSource
@@ -43,12 +43,48 @@ type Hook struct {
 	Weight    int32
 	Timeout   *metav1.Duration
 	OnFailure core.FailureAction
+	Gate      bool
+	// RunAs is nil for a hook that runs in the target cluster.
+	RunAs *core.RunAs
 
 	cleanupAfter         []core.HookState
 	deleteBeforeCreation bool
 	// Exactly one of spec and rendered is set, depending on Source.
 	spec     *core.LifecycleHookSpec
 	rendered *manifest.Hook
+	// ifError is set by the planner if the hook fails closed, and its "if" expression cannot be evaluated.
+	ifError error
+}
+
+// Spec returns the hook's definition in a lifecycle. It returns nil for a hook from the render.
+func (h *Hook) Spec() *core.LifecycleHookSpec {
+	return h.spec
+}
+
+// FailsClosed reports whether an error in the hook's "if" expression fails the hook, instead of turning it off.
+func (h *Hook) FailsClosed() bool {
+	return h.Gate || h.Source == core.HookFromPolicy
+}
+
+// rank orders the hooks of a phase before their weights do: the gates of policies, the Release's gates, and then all other hooks.
+func (h *Hook) rank() int {
+	switch {
+	case !h.Gate:
+		return 2
+	case h.Source == core.HookFromPolicy:
+		return 0
+	default:
+		return 1
+	}
+}
+
+func hookOf(spec core.LifecycleHookSpec, phase core.HookPhase, source core.HookSource, runAs *core.RunAs) Hook {
+	return Hook{
+		HookReference: core.HookReference{Phase: phase, Name: spec.Name}, Source: source,
+		Kind: string(spec.Type), If: spec.If, RunAfter: spec.RunAfter, Weight: spec.Weight, Timeout: spec.Timeout,
+		OnFailure: spec.OnFailure, Gate: spec.Gate, RunAs: runAs, cleanupAfter: cleanupStates[spec.Cleanup],
+		deleteBeforeCreation: spec.DeleteBeforeCreation, spec: &spec,
+	}
 }
 
 // Scope contains the hooks of one sync, and the variables that their "if" expressions and templates can use.
@@ -106,15 +142,13 @@ var cleanupStates = map[core.CleanupPolicy][]core.HookState{
 // Hooks returns the hooks of a phase in the order in which they start. It does not evaluate their "if" expressions.
 func (s *Scope) Hooks(phase core.HookPhase) []Hook {
 	var hooks []Hook
-	// The lifecycle's hooks come first, so that a gate precedes the rendered hooks with the same weight.
-	specs := protocol.HooksOf(s.release, s.sync, phase)
-	for i, spec := range specs {
-		hooks = append(hooks, Hook{
-			HookReference: core.HookReference{Phase: phase, Name: spec.Name}, Source: core.HookFromLifecycle,
-			Kind: string(spec.Type), If: spec.If, RunAfter: spec.RunAfter, Weight: spec.Weight, Timeout: spec.Timeout,
-			OnFailure: spec.OnFailure, cleanupAfter: cleanupStates[spec.Cleanup], deleteBeforeCreation: spec.DeleteBeforeCreation,
-			spec: &specs[i],
-		})
+	// The rendered hooks come last, so that a hook with onFailure: Fail precedes the rendered hooks with the same weight.
+	for _, ofPolicy := range protocol.PolicyHooks(s.release, s.sync, phase) {
+		hooks = append(hooks, hookOf(ofPolicy.LifecycleHookSpec, phase, core.HookFromPolicy, ofPolicy.RunAs))
+	}
+	ofPolicies := hooks
+	for _, spec := range protocol.HooksOf(s.release, s.sync, phase) {
+		hooks = append(hooks, hookOf(spec, phase, core.HookFromLifecycle, nil))
 	}
 	helm := helmSettings(s.release)
 	for i, rendered := range s.content.Render.Hooks {
@@ -123,6 +157,10 @@ func (s *Scope) Hooks(phase core.HookPhase) []Hook {
 				HookReference: core.HookReference{Phase: phase, Name: rendered.HookName}, Source: core.HookFromChart,
 				Kind: rendered.Kind, Weight: rendered.Weight, Timeout: helm.HookTimeout, OnFailure: core.FailureFail,
 				cleanupAfter: rendered.CleanupAfter, rendered: &s.content.Render.Hooks[i],
+			}
+			// A rendered object of the kind Policy must not take the place of a policy's hook.
+			if slices.ContainsFunc(ofPolicies, func(other Hook) bool { return other.Name == hook.Name }) {
+				hook.Name = "chart/" + hook.Name
 			}
 			// The health deadline does not apply to a Workflow, because a timeout would interrupt its work.
 			if hook.isAwaited() && !rendered.Is(manifest.Workflow) {
@@ -136,7 +174,7 @@ func (s *Scope) Hooks(phase core.HookPhase) []Hook {
 			hooks = append(hooks, hook)
 		}
 	}
-	slices.SortStableFunc(hooks, func(a, b Hook) int { return cmp.Compare(a.Weight, b.Weight) })
+	slices.SortStableFunc(hooks, func(a, b Hook) int { return cmp.Or(cmp.Compare(a.rank(), b.rank()), cmp.Compare(a.Weight, b.Weight)) })
 	return hooks
 }
 

@@ -98,7 +98,7 @@ func choosePod(observed observation) *Workload {
 }
 
 func (p *planner) startPod(run protocol.Run, pod *Workload) {
-	outcome, _ := p.requestAction(Action{Step: Step{Verb: Start, Ref: pod.Ref, UID: pod.UID}})
+	outcome, _ := p.requestAction(pod.action(Start))
 	if outcome.Permanent {
 		// An earlier request may have started the Pod although its response was lost.
 		if observed, read := p.read(run); !read || observed.pod(pod.UID) == nil || !observed.pod(pod.UID).Held {

@@ -21,9 +21,12 @@ func (p *planner) verdict() *core.HookVerdict {
 	switch {
 	case open != nil && open.Sync == p.sync.Number:
 		verdict.Phase, verdict.Result = open.Phase, p.result(open.Phase)
+		if open.Phase == core.PhasePreSync && p.isAtGates() {
+			verdict.Gates = p.resultOf(open.Phase, func(hook *Hook) bool { return hook.Gate })
+		}
 	case last != nil && last.Sync == verdict.Sync && last.Inputs == verdict.Inputs:
 		// No phase is open. Keep the previous result, because clearing it would cost a status write at the end of every phase.
-		verdict.Phase, verdict.Result = last.Phase, last.Result
+		verdict.Phase, verdict.Result, verdict.Gates = last.Phase, last.Result, last.Gates
 	}
 	return verdict
 }
@@ -44,6 +47,16 @@ func (p *planner) result(phase core.HookPhase) core.HookResult {
 
 // resultOfRuns returns the result of a phase without regard to cleanup.
 func (p *planner) resultOfRuns(phase core.HookPhase) core.HookResult {
+	result := p.resultOf(phase, func(*Hook) bool { return true })
+	if result == core.ResultPassed && p.Content.Number == 0 && protocol.HasChartHooks(p.Release, phase) {
+		// The phase has rendered hooks, but the ReleaseRevision that contains them cannot be read.
+		return core.ResultRunning
+	}
+	return result
+}
+
+// resultOf returns the combined result of some hooks of a phase. Any unfinished run of the phase counts.
+func (p *planner) resultOf(phase core.HookPhase, counts func(*Hook) bool) core.HookResult {
 	var blocked bool
 	for ref, run := range p.entries {
 		if run.Phase != phase || run.Sync != p.sync.Number {
@@ -53,15 +66,12 @@ func (p *planner) resultOfRuns(phase core.HookPhase) core.HookResult {
 			return core.ResultRunning
 		}
 		hook := p.enabledHook(ref)
-		blocked = blocked || run.Blocks() && hook != nil && !p.isDue(hook)
+		blocked = blocked || run.Blocks() && hook != nil && counts(hook) && !p.isDue(hook)
 	}
 	switch {
 	case blocked:
 		return core.ResultBlocked
-	case slices.ContainsFunc(p.hooks[phase], func(hook Hook) bool { return p.isDue(&hook) }):
-		return core.ResultRunning
-	case p.Content.Number == 0 && protocol.HasChartHooks(p.Release, phase):
-		// The phase has rendered hooks, but the ReleaseRevision that contains them cannot be read.
+	case slices.ContainsFunc(p.hooks[phase], func(hook Hook) bool { return counts(&hook) && p.isDue(&hook) }):
 		return core.ResultRunning
 	default:
 		return core.ResultPassed

@@ -28,6 +28,8 @@ type Workload struct {
 	manifest.Ref
 	UID       types.UID
 	CreatedAt time.Time
+	// RunAs is the account under which the object was found. It is zero for an object in the target cluster.
+	RunAs core.RunAs
 	// ResourceVersion orders the workloads that were created within one second.
 	ResourceVersion string
 	// OwnerUID is the UID of the Release that applied the object in a wave, if any.

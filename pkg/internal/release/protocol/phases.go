@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/utils/ptr"
+
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/release/manifest"
 )
@@ -100,6 +102,11 @@ func (r Run) Workload() manifest.Ref {
 	return manifest.Ref{APIVersion: r.APIVersion, Kind: r.Kind, Namespace: r.ResourceNamespace, Name: r.ResourceName}
 }
 
+// Account returns the account under which the run's workload exists. It is zero for a run in the target cluster.
+func (r Run) Account() core.RunAs {
+	return ptr.Deref(r.RunAs, core.RunAs{})
+}
+
 // Runs yields every run in the status. The runs of the previous sync stay there until the executor has cleaned up after them.
 func Runs(release *core.Release) iter.Seq[Run] {
 	return func(yield func(Run) bool) {
@@ -131,10 +138,11 @@ func FindRun(release *core.Release, hook core.HookReference) (Run, bool) {
 	return Run{}, false
 }
 
-// HasHooks reports whether the lifecycle or the render has a hook for any of the phases.
+// HasHooks reports whether the lifecycle, the render or a policy has a hook for any of the phases.
 func HasHooks(release *core.Release, phases ...core.HookPhase) bool {
 	return slices.ContainsFunc(phases, func(phase core.HookPhase) bool {
-		return len(HooksOf(release, CurrentSync(release), phase)) > 0 || HasChartHooks(release, phase)
+		sync := CurrentSync(release)
+		return len(HooksOf(release, sync, phase)) > 0 || HasChartHooks(release, phase) || len(PolicyHooks(release, sync, phase)) > 0
 	})
 }
 

@@ -26,7 +26,7 @@ func PendingSyncRequest(release *core.Release) *core.Request {
 	return nil
 }
 
-// PendingHookActions returns the retries and skips that are not yet handled, oldest first.
+// PendingHookActions returns the retries, skips and decisions that are not yet handled, oldest first.
 func PendingHookActions(release *core.Release) []core.Request {
 	return slices.DeleteFunc(slices.Clone(release.Status.Requests), func(request core.Request) bool {
 		return request.Action == core.ActionSync || Handled(release, request)
@@ -55,6 +55,8 @@ func CheckNewSyncRequest(release *core.Release, spec core.SyncRequestSpec) error
 		return fmt.Errorf("request %d by %s is still pending, and a request with options cannot share a sync with another; try again in a moment", pending.ID, pending.User)
 	case len(spec.Revisions) > 0 && len(spec.Revisions) != sources:
 		return fmt.Errorf("the request has %d revisions, but the Release has %d sources; give one revision for each source", len(spec.Revisions), sources)
+	case spec.RenderRef != "" && !spec.Refresh && !OverridesContent(spec) && hasOtherRender(release, spec.RenderRef):
+		return fmt.Errorf("the request is for the render %s, but the Release now has the render %s", spec.RenderRef, release.Status.Render.RenderRef)
 	case spec.Refresh && release.Pin != nil && !OverridesContent(spec):
 		return errors.New("a pinned Release is not rendered; to unpin it, run: " + Command(release, "unpin"))
 	case spec.DryRun || !OverridesContent(spec):
@@ -65,6 +67,22 @@ func CheckNewSyncRequest(release *core.Release, spec core.SyncRequestSpec) error
 		return errors.New("the Release is pinned; to unpin it, run: " + Command(release, "unpin"))
 	}
 	return nil
+}
+
+// hasOtherRender reports whether the status already shows that the spec does not produce a render. The syncer checks again after
+// it has polled the source, but a user who may only request a sync cannot see that answer.
+func hasOtherRender(release *core.Release, renderRef string) bool {
+	render := release.Status.Render
+	return render != nil && render.Failure == nil && render.ObservedGeneration == release.Generation &&
+		(render.Origin != "" || release.Pin != nil) && render.RenderRef != renderRef
+}
+
+// CheckHookRequest returns an error if a stored request about a hook can no longer be carried out.
+func CheckHookRequest(release *core.Release, request core.Request) error {
+	if IsDecision(request.Action) {
+		return CheckDecision(release, request)
+	}
+	return CheckHookAction(release, request.Action, *request.Run)
 }
 
 // CheckHookAction returns an error if a run cannot be retried or skipped.
@@ -96,8 +114,12 @@ func checkRetry(release *core.Release, run Run) error {
 		return fmt.Errorf("%s is still running", Describe(run.Hook()))
 	case !IsDeletionPhase(run.Phase) && Superseded(release):
 		return fmt.Errorf("sync %d has been superseded by a new sync or by the Release's deletion", run.Sync)
-	case !IsOpen(release, run.Phase) && !IsPassed(release, run.Phase):
+	case IsOpen(release, run.Phase):
+	case !IsPassed(release, run.Phase) || run.IsApproval():
 		return fmt.Errorf("the Release has already left the %s phase", FieldName(run.Phase))
+	case run.Source == core.HookFromLifecycle && len(release.Status.Policies) > 0:
+		// The hook may have been edited since the gates of the policy passed.
+		return fmt.Errorf("a ReleasePolicy selects the Release, so its own hooks run only during a sync; to start one, run: %s", Command(release, "sync"))
 	}
 	return nil
 }

@@ -25,6 +25,7 @@ const annotationStatusVersion = "convoy.kumodo.io/status-version"
 var statusAdditions = [...]func(to, stored *core.ReleaseStatus){
 	keepFieldsOfVersion2,
 	keepFieldsOfVersion3,
+	keepFieldsOfVersion4,
 }
 
 // statusVersion is the version of the status that this program knows.
@@ -82,12 +83,19 @@ func keepFieldsOfVersion2(to, stored *core.ReleaseStatus) {
 	if to.Deletion != nil && stored.Deletion != nil {
 		to.Deletion.Deleted = stored.Deletion.Deleted
 	}
+	forEachStoredRun(to, stored, func(entry, was *core.LifecycleHookStatus) {
+		entry.PodUID, entry.RecordFailure = was.PodUID, was.RecordFailure
+	})
+}
+
+// forEachStoredRun calls keep with each entry that both statuses have.
+func forEachStoredRun(to, stored *core.ReleaseStatus, keep func(entry, was *core.LifecycleHookStatus)) {
 	for _, phase := range Phases {
 		entries := *Entries(&to.Lifecycle, phase)
 		for _, was := range *Entries(&stored.Lifecycle, phase) {
 			for i := range entries {
 				if entry := &entries[i]; entry.Name == was.Name && entry.Sync == was.Sync && entry.Attempt == was.Attempt {
-					entry.PodUID, entry.RecordFailure = was.PodUID, was.RecordFailure
+					keep(entry, &was)
 				}
 			}
 		}
@@ -101,4 +109,11 @@ func keepFieldsOfVersion3(to, stored *core.ReleaseStatus) {
 	if sync, was := to.LastAttempted, stored.LastAttempted; sync != nil && was != nil && sync.Number == was.Number {
 		sync.FailedDryRun = was.FailedDryRun
 	}
+}
+
+// keepFieldsOfVersion4 leaves out the holds and Dependents, which the syncer derives in each reconcile. An older syncer ignores
+// windows, so it needs no OverrideWindow. An older executor leaves the verdict on the gates empty, which keeps the sync waiting.
+func keepFieldsOfVersion4(to, stored *core.ReleaseStatus) {
+	to.Policies, to.PolicySnapshots = stored.Policies, stored.PolicySnapshots
+	forEachStoredRun(to, stored, func(entry, was *core.LifecycleHookStatus) { entry.Decisions, entry.RunAs = was.Decisions, was.RunAs })
 }

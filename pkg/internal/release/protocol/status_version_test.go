@@ -24,7 +24,22 @@ var addedFields = [len(statusAdditions)][]string{{
 }, {
 	"RenderStatus.HeldBy", "SyncStatus.BecameHealthy", "SyncStatus.FailedDryRun", "SyncOptions.DryRunAfterHooks",
 	"HelmContent.SkipSchemaValidation", "HelmContent.HookTimeout", "HelmContent.WaitBeforePostHooks", "SyncRequestSpec.Refresh",
+}, {
+	"ReleaseStatus.Policies", "ReleaseStatus.PolicySnapshots", "ReleaseStatus.Dependents", "SyncStatus.HeldBy", "SyncHold.Since", "SyncHold.Until",
+	"SyncHold.Policies", "SyncOverrides.OverrideWindow", "SyncRequestSpec.RenderRef", "HookVerdict.Gates", "LifecycleHookStatus.Decisions",
+	"LifecycleHookStatus.RunAs",
 }}
+
+// notKept lists, for each controller and each later version, the fields that an older program may erase. The functions in
+// statusAdditions give the reasons.
+var notKept = map[string][][]string{
+	SyncerManager: {
+		{"ReleaseStatus.AwaitingApproval"},
+		{"RenderStatus.HeldBy", "SyncStatus.BecameHealthy"},
+		{"ReleaseStatus.Dependents", "SyncStatus.HeldBy", "SyncHold.Since", "SyncHold.Until", "SyncHold.Policies", "SyncOverrides.OverrideWindow"},
+	},
+	ExecutorManager: {nil, nil, {"HookVerdict.Gates"}},
+}
 
 // walkFields calls visit with each field of convoy's own types under a value, and goes into it if visit returns true.
 // It allocates the pointers and the lists of structs on its way.
@@ -95,14 +110,7 @@ func TestAnOlderControllerErasesNoNewerField(t *testing.T) {
 			merged, err := MergeStatus(&stored, body, manager)
 			require.NoError(t, err)
 
-			want := fullStatus()
-			// The syncer derives these fields in each reconcile, or never sets them.
-			if manager == SyncerManager && version < 2 {
-				want.AwaitingApproval = nil
-			}
-			if manager == SyncerManager && version < 3 {
-				want.Render.HeldBy, want.LastAttempted.BecameHealthy = nil, nil
-			}
+			want := fullStatus(slices.Concat(notKept[manager][version-1:]...)...)
 			assert.Equal(t, want, merged, "%s at version %d", manager, version)
 		}
 	}

@@ -68,6 +68,9 @@ func DescribeRuns(runs ...Run) string {
 	described := make([]string, len(runs))
 	for i, run := range runs {
 		described[i] = text.WithDetail(Describe(run.Hook())+" "+stateVerbs[run.State], run.Message)
+		if run.IsApproval() && !run.Finished() {
+			described[i] = text.WithDetail(Describe(run.Hook())+" is waiting", run.Message)
+		}
 		if run.RecordFailure != "" {
 			described[i] += ", and " + run.RecordFailure
 		}

@@ -11,7 +11,7 @@ import (
 )
 
 var stages = []core.SyncStage{
-	core.StageDryRun, core.StagePrepare, core.StagePreSync, core.StageApply, core.StagePrune, core.StagePostSync, core.StageDone,
+	core.StageDryRun, core.StageGates, core.StagePrepare, core.StagePreSync, core.StageApply, core.StagePrune, core.StagePostSync, core.StageDone,
 }
 
 // CurrentSync returns the latest sync that has begun. Its number is 0 before the first sync.
@@ -44,13 +44,19 @@ func Reached(release *core.Release, stage core.SyncStage) bool {
 	return sync != nil && slices.Index(stages, sync.Stage) >= slices.Index(stages, stage)
 }
 
-// NextSyncDue reports whether the next sync's render is stored, and that sync waits for nothing but the running hooks.
-// The syncer decides what holds a sync back, and stores its answer in status.render.heldBy.
-func NextSyncDue(release *core.Release) bool {
+// NextSyncWanted reports whether the next sync's render is stored, and that sync needs no action from the Release's users.
+// A window or another Release may still hold the sync back.
+func NextSyncWanted(release *core.Release) bool {
 	render := release.Status.Render
 	isStored := render != nil && render.Failure == nil && render.ObservedGeneration == release.Generation &&
 		render.Number > CurrentSync(release).Number
-	return isStored && render.HeldBy == nil && !isHeldBySpec(release) && release.DeletionTimestamp == nil
+	return isStored && !isHeldBySpec(release) && release.DeletionTimestamp == nil
+}
+
+// NextSyncDue reports whether the next sync's render is stored, and that sync waits for nothing but the running hooks.
+// The syncer decides what holds a sync back, and stores its answer in status.render.heldBy.
+func NextSyncDue(release *core.Release) bool {
+	return NextSyncWanted(release) && release.Status.Render.HeldBy == nil
 }
 
 // isHeldBySpec repeats the two checks that every version of the syncer has. A status that an older version wrote has no heldBy.
@@ -59,8 +65,9 @@ func isHeldBySpec(release *core.Release) bool {
 }
 
 // Superseded reports whether the current sync will never go on, because the next sync is due or the Release is being deleted.
+// A sync that has not passed its gates has changed nothing yet, so it also gives way to a next sync that is held back.
 func Superseded(release *core.Release) bool {
-	return release.DeletionTimestamp != nil || NextSyncDue(release)
+	return release.DeletionTimestamp != nil || NextSyncDue(release) || NextSyncWanted(release) && !Reached(release, core.StagePrepare)
 }
 
 // Paused reports whether the current sync must not go on for now. After an edit of the spec, the sync is paused until the

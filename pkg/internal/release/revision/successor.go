@@ -79,7 +79,7 @@ func inherited(release *core.Release, basis Basis) []manifest.Placed {
 		// A repair can still create a deployed object again.
 		return basis.IsGone(object.Ref) && !basis.Deployed.Render.Contains(object.Ref)
 	})
-	return current.Inventory(protocol.Reached(release, core.StagePrepare))
+	return current.Inventory(protocol.Reached(release, core.StageGates))
 }
 
 // changed returns Kind/name of each object that was added, changed or removed.

@@ -24,11 +24,12 @@ func (p *planner) updateComparison() Step {
 // likely to ask for a diff. The ID changes with everything that is known to change that diff. Its first half is a digest of
 // which fields differ, and its second half of their values.
 func (p *planner) comparisonID() string {
-	render, drift, state := p.status.Render, p.status.Objects.Drift, stateOfNextSync(p.Release)
-	if p.unavailable() != "" || state != nextHeld && (state != nextCurrent || drift.Count == 0) {
+	drift, state := p.status.Objects.Drift, stateOfNextSync(p.Release)
+	isWaiting := state == nextHeld || protocol.SyncAwaitsApproval(p.Release)
+	if p.unavailable() != "" || !isWaiting && (state != nextCurrent || drift.Count == 0) {
 		return ""
 	}
-	stays := state == nextHeld || !p.selfHeals() || drift.Failure != ""
+	stays := isWaiting || !p.selfHeals() || drift.Failure != ""
 	var fields, values []any
 	for _, object := range p.Content.Objects() {
 		if check := p.DriftChecks[object.ID()]; check.Drifted {
@@ -41,7 +42,8 @@ func (p *planner) comparisonID() string {
 	if sync := p.status.LastAttempted; sync != nil && !protocol.Reached(p.Release, core.StagePostSync) {
 		fields = append(fields, sync.Stage, sync.Applied)
 	}
-	return naming.Hash(render.RenderRef, render.Number, p.Release.Generation, fields) + naming.Hash(values)
+	number, renderRef := protocol.RenderToCompare(p.Release)
+	return naming.Hash(renderRef, number, p.Release.Generation, fields) + naming.Hash(values)
 }
 
 // DifferOnlyInValues reports whether two comparisons are about the same fields, and have found different values.

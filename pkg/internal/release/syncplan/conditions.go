@@ -66,6 +66,7 @@ func (p *planner) setCondition(conditionType string, condition condition) {
 
 var failureReasons = map[core.SyncStage]string{
 	core.StageDryRun:  core.ReasonDryRunFailed,
+	core.StageGates:   core.ReasonHookFailed,
 	core.StagePrepare: core.ReasonApplyFailed,
 	core.StagePreSync: core.ReasonHookFailed,
 	core.StageApply:   core.ReasonApplyFailed,
@@ -84,6 +85,10 @@ func (p *planner) applied() condition {
 	case nextFailed:
 		return conditionFalse(render.Failure.Reason, render.Failure.Message)
 	case nextHeld:
+		if protocol.SyncAwaitsApproval(p.Release) && p.waiting.reason == core.ReasonWaitingForApproval {
+			// A user has requested the current sync, and a newer render does not replace it by itself.
+			return conditionFalse(p.waiting.reason, p.waiting.message)
+		}
 		return conditionFalse(render.HeldBy.Reason, render.HeldBy.Message)
 	case nextDue:
 		cause := cmp.Or(p.runningHooks(), p.ClusterProblem, "a newer request to sync is being rendered")
@@ -93,7 +98,7 @@ func (p *planner) applied() condition {
 	sync, isApplied := p.status.LastAttempted, protocol.Reached(p.Release, core.StagePostSync)
 	switch {
 	case p.Release.Spec.Suspend && !isApplied:
-		return conditionFalse(core.ReasonSuspended, checkNotSuspended(p.Input))
+		return conditionFalse(core.ReasonSuspended, p.checkNotSuspended().Message)
 	case p.unavailable() != "":
 		return conditionFalse(core.ReasonRevisionLost, p.unavailable())
 	case isApplied && state == nextRolledBack:
@@ -202,18 +207,18 @@ func (p *planner) lifecycleSucceeded() condition {
 	return result
 }
 
-// failedGates returns the runs that block the Release. A failed syncFailed hook is left out, because it blocks nothing once the sync goes on.
-func (p *planner) failedGates() []protocol.Run {
+// blockingRuns returns the runs that block the Release. A failed syncFailed hook is left out, because it blocks nothing once the sync goes on.
+func (p *planner) blockingRuns() []protocol.Run {
 	return filter(protocol.Summarize(p.Release).Blocking, func(run protocol.Run) bool { return run.Phase != core.PhaseSyncFailed })
 }
 
 func (p *planner) ready(applied, healthy condition) condition {
-	running, gates := protocol.Summarize(p.Release).Running, p.failedGates()
+	running, blocking := protocol.Summarize(p.Release).Running, p.blockingRuns()
 	switch {
 	case !applied.isTrue():
 		return applied
-	case len(gates) > 0:
-		return conditionFalse(core.ReasonHookFailed, protocol.DescribeRuns(gates...))
+	case len(blocking) > 0:
+		return conditionFalse(core.ReasonHookFailed, protocol.DescribeRuns(blocking...))
 	case !healthy.isTrue():
 		return conditionFalse(healthy.reason, healthy.message)
 	case len(running) > 0 || p.mayStartHooks() || !protocol.Reached(p.Release, core.StageDone):
@@ -227,14 +232,15 @@ func (p *planner) ready(applied, healthy condition) condition {
 func (p *planner) stalled(ready condition) condition {
 	var advice string
 	switch ready.reason {
-	case core.ReasonRenderFailed, core.ReasonRevisionLost, core.ReasonRevisionNotStored, core.ReasonPinNotFound:
+	case core.ReasonRenderFailed, core.ReasonRevisionLost, core.ReasonRevisionNotStored, core.ReasonPinNotFound,
+		core.ReasonDependencyCycle, core.ReasonDependencyTimeout:
 		return conditionTrue(ready.reason, ready.message)
 	case core.ReasonRolledBack:
 		advice = "push a fix, or try the same render again with: " + protocol.Command(p.Release, "sync")
 	case core.ReasonHookFailed:
 		advice = "edit the hook, retry it or skip it"
-		if gates := p.failedGates(); len(gates) > 0 {
-			advice = "if the hook is wrong, edit it to run it again; otherwise skip it, or retry it with: " + protocol.Command(p.Release, "hook retry", gates[0].Name, "--phase", protocol.FieldName(gates[0].Phase))
+		if runs := p.blockingRuns(); len(runs) > 0 {
+			advice = adviceForFailedRun(p.Release, runs[0])
 		}
 	case core.ReasonDryRunFailed, core.ReasonApplyFailed, core.ReasonPruneFailed:
 		if p.isOutOfRetries() {
@@ -245,4 +251,16 @@ func (p *planner) stalled(ready condition) condition {
 		return condition{}
 	}
 	return conditionTrue(ready.reason, withAdvice(ready.message, advice))
+}
+
+func adviceForFailedRun(release *core.Release, run protocol.Run) string {
+	retry := protocol.Command(release, "hook retry", run.Name, "--phase", protocol.FieldName(run.Phase))
+	switch name, _ := protocol.PolicyOf(run.Name); {
+	case run.IsApproval() && run.TemplateDigest != "":
+		return "to ask for approval again, run: " + retry
+	case run.Source == core.HookFromPolicy:
+		return fmt.Sprintf("ask the owners of ReleasePolicy %q to fix or skip the hook, or retry it with: %s", name, retry)
+	default:
+		return "if the hook is wrong, edit it to run it again; otherwise skip it, or retry it with: " + retry
+	}
 }

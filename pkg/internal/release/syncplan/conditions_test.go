@@ -75,7 +75,7 @@ func TestTheConditionsOfAStatus(t *testing.T) {
 		},
 		"a syncFailed gate has failed, and the sync has gone on": {run(core.PhaseSyncFailed, core.HookFailed, core.FailureFail), "LifecycleSucceeded=False/HookFailed"},
 		"a hook was added, and the executor has not answered": {
-			func(input *Input, _ *core.ReleaseStatus) { input.Release.Lifecycle.PostSync = gate("smoke") }, "Ready=False/WaitingForHook LifecycleSucceeded=Unknown/Running",
+			func(input *Input, _ *core.ReleaseStatus) { input.Release.Lifecycle.PostSync = blocking("smoke") }, "Ready=False/WaitingForHook LifecycleSucceeded=Unknown/Running",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -20,13 +20,20 @@ func (p *planner) deleteRelease() Step {
 			return step
 		}
 	}
+	if p.status.Deletion == nil {
+		return done
+	}
 	return p.giveUpIfUnreachable()
 }
 
 // advanceDeletion takes the deletion through each stage that is complete, and returns the next step.
 func (p *planner) advanceDeletion() Step {
-	p.status.AwaitingApproval = nil
+	p.status.AwaitingApproval, p.status.Dependents = nil, nil
 	if p.status.Deletion == nil {
+		if problem := p.policyProblem(); problem != "" {
+			return p.waitFor(core.ReasonPolicyUnavailable, problem)
+		}
+		p.takePolicySnapshots()
 		p.status.Deletion, p.status.HookPhase = &core.DeletionStatus{}, nil
 	}
 	if protocol.Restored(p.Release) {
@@ -51,6 +58,9 @@ func (p *planner) advanceDeletionStage() Step {
 	default:
 		if running := p.runningHooks(); running != "" {
 			return p.waitFor(core.ReasonWaitingForHook, "the deletion is waiting because "+running)
+		}
+		if p.waitsForDependents() {
+			return done
 		}
 		// The approval comes before the hooks, because a preDelete hook may do something that cannot be undone.
 		if step, cleared := p.clearForDeletion(p.deletable(p.objectsToDelete(), core.CauseReleaseDeleted)); !cleared {
@@ -90,7 +100,7 @@ func (p *planner) objectsToDelete() []manifest.Placed {
 	if protocol.KeepsObjects(p.Release) {
 		return nil
 	}
-	return p.Content.Inventory(protocol.Reached(p.Release, core.StagePrepare))
+	return p.Content.Inventory(protocol.Reached(p.Release, core.StageGates))
 }
 
 // deleteObjects returns the next step towards deleting the Release's objects, except for those to keep. It returns true once none are left.

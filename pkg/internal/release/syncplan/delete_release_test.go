@@ -23,7 +23,7 @@ func TestDeletingARelease(t *testing.T) {
 	}
 	nothing := func(*testWorld) {}
 	withPostDelete := func(w *testWorld) {
-		w.release.Lifecycle.PostDelete = gate("notify")
+		w.release.Lifecycle.PostDelete = blocking("notify")
 		w.editInput = func(input *Input) { input.PostDeleteNeeds = installed[:1] }
 	}
 	runScenarios(t, map[string]scenario{
@@ -42,7 +42,7 @@ func TestDeletingARelease(t *testing.T) {
 		"the approval comes before the preDelete hooks": {
 			installed: installed,
 			then: deleted(func(w *testWorld) {
-				w.release.Spec.DeletionPolicy.Confirm, w.release.Lifecycle.PreDelete = true, gate("backup")
+				w.release.Spec.DeletionPolicy.Confirm, w.release.Lifecycle.PreDelete = true, blocking("backup")
 			}, 0),
 			wantSteps: steps{"CheckOtherReleases db web"}, wantConditions: conditions{"Ready": "False/WaitingForApproval"},
 			check: func(t *testing.T, status *core.ReleaseStatus) { assert.Nil(t, status.HookPhase) },
@@ -50,7 +50,7 @@ func TestDeletingARelease(t *testing.T) {
 		"a failed preDelete gate keeps the objects": {
 			installed: installed,
 			then: deleted(func(w *testWorld) {
-				w.release.Lifecycle.PreDelete = gate("backup")
+				w.release.Lifecycle.PreDelete = blocking("backup")
 				w.reconcile()
 				w.runHook(core.HookFailed)
 			}, 0),

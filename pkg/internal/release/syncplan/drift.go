@@ -56,7 +56,11 @@ func (p *planner) driftCandidates() []manifest.Object {
 	baseline, ofLaterSync := p.baseline(), sets.New[manifest.ID]()
 	if baseline.Number != 0 && baseline.Number != p.Content.Number {
 		for _, object := range manifest.EarlyObjects(p.Content.Objects()) {
-			ofLaterSync.Insert(object.ID())
+			// A sync can wait at its gates for days, and has written nothing by then. A sync that it has replaced may have.
+			isUntouched := p.Content.Number == baseline.Number+1 || !p.Live[object.Ref].Found
+			if p.status.LastAttempted.Stage != core.StageGates || !isUntouched {
+				ofLaterSync.Insert(object.ID())
+			}
 		}
 		for _, hook := range p.Content.Render.Hooks {
 			ofLaterSync.Insert(hook.ID())
@@ -202,7 +206,7 @@ func (p *planner) repair(drifted []manifest.Object) Step {
 		}
 	}
 	drift.Repairs, drift.RepairedAt = drift.Repairs+1, p.microTimestamp()
-	return Step{Verb: Repair, Objects: repairable}
+	return Step{Verb: Repair, Objects: repairable, KeepsNamespace: p.isGuarded()}
 }
 
 // DescribeDrift names the first few drifted objects and their fields.

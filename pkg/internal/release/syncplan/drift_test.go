@@ -14,7 +14,7 @@ func TestDriftIsFoundAndRepaired(t *testing.T) {
 	web := configMap("web", "v1")
 	installed := objects{configMap("db", "v1"), web}
 	blockUpgrade := func(w *testWorld, next ...manifest.Object) {
-		w.release.Lifecycle.PreSync = gate("migrate")
+		w.release.Lifecycle.PreSync = blocking("migrate")
 		w.push(next...)
 		w.reconcile()
 	}

@@ -27,7 +27,7 @@ func (p *planner) recordDryRun(failures []Failure) []Failure {
 			sync.Unchangeable = append(sync.Unchangeable, ref)
 		}
 	}
-	if sync.Stage != core.StageDryRun || !p.policy().Options.DryRunAfterHooks || !protocol.HasHooks(p.Release, core.PhasePreSync) {
+	if protocol.Reached(p.Release, core.StagePrepare) || !p.policy().Options.DryRunAfterHooks || !protocol.HasHooks(p.Release, core.PhasePreSync) {
 		return failures
 	}
 	// No hook can fix these, and a sync must not reserve objects that its identity may not write.

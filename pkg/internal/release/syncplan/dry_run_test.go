@@ -71,7 +71,7 @@ func TestTheDryRunAndThePreSyncHooks(t *testing.T) {
 	immutable := Failure{Message: "immutable", ImmutableField: true}
 	upgrade := func(afterHooks bool, failure Failure) func(*testWorld) {
 		return func(w *testWorld) {
-			w.release.Lifecycle.PreSync, w.release.Spec.SyncPolicy.Options.DryRunAfterHooks = gate("delete-db"), afterHooks
+			w.release.Lifecycle.PreSync, w.release.Spec.SyncPolicy.Options.DryRunAfterHooks = blocking("delete-db"), afterHooks
 			w.failures["DryRun db"] = failure
 			w.push(configMap("db", "v2"))
 		}
@@ -117,7 +117,7 @@ func TestTheDryRunAndThePreSyncHooks(t *testing.T) {
 func TestRepairsAfterAFailedDryRun(t *testing.T) {
 	installed := objects{configMap("old", "v1"), configMap("web", "v1")}
 	stuck := func(w *testWorld) {
-		w.release.Lifecycle.PreSync = gate("migrate")
+		w.release.Lifecycle.PreSync = blocking("migrate")
 		w.failures["DryRun web"] = Failure{Message: "conflicts with old"}
 		w.push(configMap("web", "v2"))
 		w.reconcile()

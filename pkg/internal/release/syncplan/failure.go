@@ -123,8 +123,9 @@ func (p *planner) fail(message string) Step {
 	}
 	count := ptr.Deref(sync.Failure, core.SyncFailure{}).Count + 1
 	sync.Failure = &core.SyncFailure{Stage: sync.Stage, Message: text.Truncate(message), Count: count, FailedAt: p.microTimestamp()}
-	if p.last.Verb == DryRun && len(p.Outcome.Failures) > 0 {
-		// With dryRunAfterHooks, the dry run is repeated in the stage PreSync.
+	if p.last.Verb == DryRun && len(p.Outcome.Failures) > 0 || sync.Stage == core.StageGates {
+		// The dry run is repeated after the gates, together with the creation of the namespace. With dryRunAfterHooks, it is
+		// also repeated in the stage PreSync.
 		sync.Failure.Stage = core.StageDryRun
 	}
 	if sync.Stage == core.StageApply || sync.Stage == core.StagePrune {

@@ -52,7 +52,7 @@ func TestWhatFollowsAFailure(t *testing.T) {
 		},
 		"a retry waits for the syncFailed hooks": {
 			then: func(w *testWorld) {
-				w.release.Lifecycle.SyncFailed = gate("report")
+				w.release.Lifecycle.SyncFailed = blocking("report")
 				failOnce(w)
 				w.runHook(core.HookRunning)
 				w.wait(time.Minute)
@@ -118,7 +118,7 @@ func TestWhenASyncIsRolledBack(t *testing.T) {
 			installed: installed,
 			then: func(w *testWorld) {
 				upgrade(w, core.RollbackOnReleaseFailure)
-				w.release.Lifecycle.PostSync = gate("smoke")
+				w.release.Lifecycle.PostSync = blocking("smoke")
 				w.reconcile()
 				w.runHook(core.HookFailed)
 			},
@@ -160,9 +160,8 @@ func TestWhenASyncIsRolledBack(t *testing.T) {
 		"a rollback replaces a sync that was held back, and does not take over its request": {
 			installed: installed,
 			then: func(w *testWorld) {
-				addWindowCheck(w.t)
 				missDeadline(w)
-				w.release.Labels = map[string]string{windowLabel: "closed"}
+				w.setWindow(false)
 				w.push(configMap("web", "v3"))
 				w.requestSync(&core.SyncRequestSpec{SyncOverrides: core.SyncOverrides{NoHooks: true}})
 			},

@@ -2,9 +2,7 @@ package syncplan
 
 import (
 	"fmt"
-	"slices"
 	"strings"
-	"testing"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -64,7 +62,7 @@ func newRelease() *core.Release {
 	}
 }
 
-func gate(name string) []core.LifecycleHookSpec {
+func blocking(name string) []core.LifecycleHookSpec {
 	return []core.LifecycleHookSpec{{Name: name, OnFailure: core.FailureFail}}
 }
 
@@ -72,20 +70,6 @@ var (
 	progressing = Health{core.ObjectProgressing, "starting"}
 	degraded    = Health{core.ObjectDegraded, "crashing"}
 )
-
-const windowLabel = "window"
-
-// addWindowCheck adds a third check to syncChecks for the length of a test. It stands for any check that the spec does not show.
-func addWindowCheck(t *testing.T) {
-	builtIn := syncChecks
-	t.Cleanup(func() { syncChecks = builtIn })
-	syncChecks = append(slices.Clip(builtIn), syncCheck{"OutsideWindow", func(input Input) string {
-		if input.Release.Labels[windowLabel] == "closed" {
-			return "the window is closed"
-		}
-		return ""
-	}})
-}
 
 // describeCondition returns a condition as "Status/Reason: message", or "" if the Release does not have the condition.
 func describeCondition(release *core.Release, conditionType string) string {

@@ -10,7 +10,7 @@ import (
 )
 
 // giveUpIfUnreachable removes the finalizer of a deleted Release whose cluster has been unreachable for Input.GiveUpAfter,
-// unless the deletionPolicy or a preDelete gate forbids that.
+// unless the deletionPolicy or a blocking preDelete hook forbids that.
 func (p *planner) giveUpIfUnreachable() Step {
 	deletion := p.status.Deletion
 	if p.unreachable == "" {
@@ -21,7 +21,7 @@ func (p *planner) giveUpIfUnreachable() Step {
 	deadline := endOf(deletion.UnreachableSince, p.GiveUpAfter)
 	p.requeueAfter(retryInterval)
 	p.requeueAt(deadline)
-	if p.Now.Before(deadline) || p.Release.Spec.DeletionPolicy.BlockOnClusterUnreachable || p.awaitsPreDeleteGate() {
+	if p.Now.Before(deadline) || p.Release.Spec.DeletionPolicy.BlockOnClusterUnreachable || p.awaitsBlockingPreDeleteHook() {
 		return done
 	}
 	return Step{Verb: RemoveFinalizer, Cause: p.unreachable}
@@ -43,34 +43,36 @@ func (p *planner) firstUnreachable() string {
 	return ""
 }
 
-// runningWorkloads returns the Jobs and Pods of the hooks that are running.
+// runningWorkloads returns the Jobs and Pods of the hooks that are running in the target cluster.
 func runningWorkloads(release *core.Release) []manifest.Ref {
 	var refs []manifest.Ref
 	for _, run := range protocol.Unfinished(release) {
-		refs = append(refs, run.Workload())
+		if !run.IsApproval() && run.RunAs == nil {
+			refs = append(refs, run.Workload())
+		}
 	}
 	return refs
 }
 
-// awaitsPreDeleteGate reports whether a preDelete hook with onFailure: Fail has neither succeeded nor been skipped.
-func (p *planner) awaitsPreDeleteGate() bool {
+// awaitsBlockingPreDeleteHook reports whether a preDelete hook with onFailure: Fail has neither succeeded nor been skipped.
+func (p *planner) awaitsBlockingPreDeleteHook() bool {
 	if stage := p.status.Deletion.Stage; stage != "" && stage != core.DeletionPreDelete {
 		return false
 	}
-	specs, verdict := p.Release.Lifecycle.PreDelete, protocol.Verdict(p.Release)
+	specs, verdict := protocol.SpecsOf(p.Release, core.PhasePreDelete), protocol.Verdict(p.Release)
 	if verdict == nil || verdict.Phase != core.PhasePreDelete {
-		return protocol.HasChartHooks(p.Release, core.PhasePreDelete) || slices.ContainsFunc(specs, isGate)
+		return protocol.HasChartHooks(p.Release, core.PhasePreDelete) || slices.ContainsFunc(specs, blocksOnFailure)
 	}
-	isPreDeleteGate := func(hook core.HookReference) bool {
+	isBlockingPreDeleteHook := func(hook core.HookReference) bool {
 		i := slices.IndexFunc(specs, func(spec core.LifecycleHookSpec) bool { return spec.Name == hook.Name })
-		// A hook that is not in the lifecycle comes from the chart, and every hook of a chart is a gate.
-		return hook.Phase == core.PhasePreDelete && (i < 0 || isGate(specs[i]))
+		// A hook that is in no lifecycle comes from the chart, and every hook of a chart blocks if it fails.
+		return hook.Phase == core.PhasePreDelete && (i < 0 || blocksOnFailure(specs[i]))
 	}
-	return slices.ContainsFunc(verdict.Pending, isPreDeleteGate) || slices.ContainsFunc(protocol.CurrentRuns(p.Release), func(run protocol.Run) bool {
-		return isPreDeleteGate(run.Hook()) && (run.Failed() || !run.Finished() && run.Stopping != core.StopSkip)
+	return slices.ContainsFunc(verdict.Pending, isBlockingPreDeleteHook) || slices.ContainsFunc(protocol.CurrentRuns(p.Release), func(run protocol.Run) bool {
+		return isBlockingPreDeleteHook(run.Hook()) && (run.Failed() || !run.Finished() && run.Stopping != core.StopSkip)
 	})
 }
 
-func isGate(hook core.LifecycleHookSpec) bool {
+func blocksOnFailure(hook core.LifecycleHookSpec) bool {
 	return hook.OnFailure == core.FailureFail
 }

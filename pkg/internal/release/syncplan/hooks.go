@@ -11,7 +11,7 @@ import (
 
 // hasPassed reports whether the hooks of a phase let the Release go on.
 func (p *planner) hasPassed(phase core.HookPhase) bool {
-	return protocol.Gate(p.Release, phase) == core.ResultPassed
+	return protocol.PhaseResult(p.Release, phase) == core.ResultPassed
 }
 
 // openPhase tells the executor to run the hooks of a phase.
@@ -26,8 +26,12 @@ func (p *planner) waitForHooks(phase core.HookPhase) Step {
 	blocking := filter(summary.Blocking, func(run protocol.Run) bool { return run.Phase == phase })
 	// Any edit of the Release makes the executor's verdict stale. The failure stands until there is a new verdict.
 	wasBlocked := len(blocking) > 0 && len(summary.Running) == 0 && protocol.Verdict(p.Release) == nil
-	if protocol.Gate(p.Release, phase) == core.ResultBlocked || wasBlocked {
+	if protocol.PhaseResult(p.Release, phase) == core.ResultBlocked || wasBlocked {
 		return p.waitFor(core.ReasonHookFailed, protocol.DescribeRuns(blocking...))
+	}
+	if open := protocol.OpenApprovals(p.Release); len(open) > 0 {
+		return p.waitFor(core.ReasonWaitingForApproval,
+			withAdvice(protocol.DescribeRuns(open...), "to approve, run: "+protocol.Command(p.Release, "approve", open[0].Name, "--reason", "TEXT")))
 	}
 	statement := fmt.Sprintf("waiting for the %s hooks", protocol.FieldName(phase))
 	return p.waitFor(core.ReasonWaitingForHook, describeWait(statement, slices.Concat(summary.Running, protocol.Unrecorded(p.Release))))
@@ -65,5 +69,5 @@ func (p *planner) runningHooks() string {
 
 // awaitsSyncFailedHooks reports whether the syncFailed phase is open and its hooks have not all finished.
 func (p *planner) awaitsSyncFailedHooks() bool {
-	return protocol.IsOpen(p.Release, core.PhaseSyncFailed) && protocol.Gate(p.Release, core.PhaseSyncFailed) == core.ResultRunning
+	return protocol.IsOpen(p.Release, core.PhaseSyncFailed) && protocol.PhaseResult(p.Release, core.PhaseSyncFailed) == core.ResultRunning
 }

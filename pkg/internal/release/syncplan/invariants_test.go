@@ -41,11 +41,22 @@ func isWithoutHooks(release *core.Release, phase core.HookPhase) bool {
 	return !protocol.IsDeletionPhase(phase) && (sync.RollbackCause != "" || sync.Overrides != nil && sync.Overrides.NoHooks)
 }
 
-func wantedHooks(release *core.Release, phase core.HookPhase) []core.LifecycleHookSpec {
-	if isWithoutHooks(release, phase) {
-		return nil
+// wantedHooks returns the hooks that have to run in a phase. Only an automatic rollback leaves out those of the policies.
+func wantedHooks(release *core.Release, phase core.HookPhase) (wanted []core.LifecycleHookSpec) {
+	if !isWithoutHooks(release, phase) {
+		wanted = slices.Clone(protocol.Hooks(&release.Lifecycle, phase))
 	}
-	return slices.DeleteFunc(slices.Clone(protocol.Hooks(&release.Lifecycle, phase)), func(spec core.LifecycleHookSpec) bool {
+	for _, snapshot := range release.Status.PolicySnapshots {
+		for _, spec := range protocol.Hooks(&snapshot.Lifecycle, phase) {
+			if spec.Name = "policy/" + snapshot.Name + "/" + spec.Name; protocol.IsDeletionPhase(phase) || protocol.CurrentSync(release).RollbackCause == "" {
+				wanted = append(wanted, spec)
+			}
+		}
+	}
+	return slices.DeleteFunc(wanted, func(spec core.LifecycleHookSpec) bool {
+		if spec.If == brokenCondition {
+			return !spec.Gate && !isOfPolicy(spec)
+		}
 		return spec.If != "" && release.Labels["run"] != "true"
 	})
 }
@@ -55,6 +66,8 @@ func (m *model) checkDone(release *core.Release, phase core.HookPhase, spec core
 	ref := core.HookReference{Phase: phase, Name: spec.Name}
 	entry, found := protocol.FindRun(release, ref)
 	succeeded := found && m.workloads.find(func(run *modelRun) bool { return run.run == entry.Reference() && run.exit == core.HookSucceeded }) != nil
+	// checkApprovals has checked the result of an approval.
+	succeeded = succeeded || found && entry.IsApproval() && entry.State == core.HookSucceeded
 	switch {
 	case !found || !entry.Finished() || m.workloads.find(func(run *modelRun) bool { return run.Hook == ref && run.running }) != nil:
 		m.t.Fatalf("%s came before the end of %+v", before, ref)
@@ -63,21 +76,29 @@ func (m *model) checkDone(release *core.Release, phase core.HookPhase, spec core
 	}
 }
 
-// checkWrite checks each write of the status: hooks start in the order of their weights, and no gate is passed before it has succeeded.
+// checkWrite checks each write of the status: hooks start in the order of their weights, and no phase is left before its hooks are done.
 func (m *model) checkWrite(before, after *core.Release) {
+	m.checkApprovals(before, after)
+	m.checkGates(before, after)
 	for _, run := range protocol.Unfinished(after) {
 		if earlier, found := protocol.FindRun(before, run.Hook()); found && earlier.Attempt == run.Attempt || run.Stopping != "" {
 			continue
 		}
-		if isWithoutHooks(after, run.Phase) {
-			m.t.Fatalf("%+v began in a sync that must run no hook", run.Reference())
+		wanted := wantedHooks(after, run.Phase)
+		i := slices.IndexFunc(wanted, func(spec core.LifecycleHookSpec) bool { return spec.Name == run.Name })
+		if i < 0 {
+			m.t.Fatalf("%+v began in a sync that must not run it", run.Reference())
+		}
+		if run.Phase == core.PhasePreSync && !wanted[i].Gate && !protocol.Reached(after, core.StagePreSync) {
+			m.t.Fatalf("%+v began before the sync had left its gates", run.Reference())
 		}
 		if !protocol.IsDeletionPhase(run.Phase) && after.Status.LastAttempted.ObservedGeneration != after.Generation {
 			m.t.Fatalf("%+v began before the latest edit of the spec was rendered", run.Reference())
 		}
-		for _, spec := range wantedHooks(after, run.Phase) {
+		for _, spec := range wanted {
+			runsLate := after.Spec.SyncPolicy.Automatic && len(after.Status.Policies) == 0 && !spec.Gate && !isOfPolicy(spec)
 			_, ran := protocol.FindRun(after, core.HookReference{Phase: run.Phase, Name: spec.Name})
-			if spec.Weight < run.Weight && (ran || protocol.IsOpen(after, run.Phase) || after.Spec.SyncPolicy.Automatic) {
+			if comesBefore(spec, wanted[i]) && (ran || protocol.IsOpen(after, run.Phase) || runsLate) {
 				m.checkDone(after, run.Phase, spec, "the later hook "+run.Name)
 			}
 		}
@@ -91,16 +112,13 @@ func (m *model) checkWrite(before, after *core.Release) {
 		if is.RollbackCause != "" && (was.RollbackCause != "" || is.RenderRef != before.Status.LastHealthy.RenderRef) {
 			m.t.Fatalf("sync %d is a second rollback, or goes to a render that was not healthy", sync)
 		}
-		if is.RollbackCause == "" && after.Labels[windowLabel] == "closed" {
-			m.t.Fatalf("sync %d began although a check holds it back", sync)
-		}
 		if held := before.Status.Render; held != nil && held.RolledBack && is.RenderRef == held.RenderRef && is.RequestedBy == "" {
 			m.t.Fatalf("sync %d delivers a render that was rolled back, and nobody asked for it", sync)
 		}
 	}
-	for _, phase := range passedPhases(after) {
-		if gate := (core.OpenPhase{Sync: sync, Phase: phase}); !m.passedGates[gate] {
-			m.passedGates[gate] = true
+	for _, phase := range phasesBehind(after) {
+		if passed := (core.OpenPhase{Sync: sync, Phase: phase}); !m.passedPhases[passed] {
+			m.passedPhases[passed] = true
 			for _, spec := range wantedHooks(after, phase) {
 				m.checkDone(after, phase, spec, "what follows "+string(phase))
 			}
@@ -108,7 +126,7 @@ func (m *model) checkWrite(before, after *core.Release) {
 	}
 }
 
-func passedPhases(release *core.Release) []core.HookPhase {
+func phasesBehind(release *core.Release) []core.HookPhase {
 	var phases []core.HookPhase
 	if protocol.Reached(release, core.StageApply) {
 		phases = append(phases, core.PhasePreSync)
@@ -125,8 +143,8 @@ func passedPhases(release *core.Release) []core.HookPhase {
 	return phases
 }
 
-func (m *model) checkGateWasPassed(sync int64, phase core.HookPhase) {
-	if !m.passedGates[core.OpenPhase{Sync: sync, Phase: phase}] {
+func (m *model) checkPhaseWasPassed(sync int64, phase core.HookPhase) {
+	if !m.passedPhases[core.OpenPhase{Sync: sync, Phase: phase}] {
 		m.t.Fatalf("the cluster was changed past %s of sync %d, which no write has passed", phase, sync)
 	}
 }
@@ -140,7 +158,7 @@ func (m *model) checkStep(input Input, step Step) {
 	}
 	switch step.Verb {
 	case Apply:
-		m.checkGateWasPassed(sync, core.PhasePreSync)
+		m.checkPhaseWasPassed(sync, core.PhasePreSync)
 		m.checkWave(stored, input.Content, step.Objects[0])
 	case Repair:
 		if !stored.Spec.SyncPolicy.Automatic || stored.Spec.Suspend || !m.appliedAll(input.Deployed) || m.lastApplyingSync > input.Deployed.Number {
@@ -153,7 +171,7 @@ func (m *model) checkStep(input Input, step Step) {
 	case RemoveFinalizer:
 		// The removal is conditional, and takes the place of a last write of the status.
 		m.checkWrite(stored, input.Release)
-		m.checkGateWasPassed(sync, core.PhasePostDelete)
+		m.checkPhaseWasPassed(sync, core.PhasePostDelete)
 	}
 }
 
@@ -180,7 +198,7 @@ func (m *model) checkDeletion(stored *core.Release, content *revision.Content, o
 	case object.Name == keptObject:
 		m.t.Fatalf("%s is deleted although it is annotated to be kept", object.Name)
 	case stored.DeletionTimestamp != nil:
-		m.checkGateWasPassed(content.Number, core.PhasePreDelete)
+		m.checkPhaseWasPassed(content.Number, core.PhasePreDelete)
 	case content.Render.Contains(deletion.RefOf(object)) || !m.appliedAll(content):
 		m.t.Fatalf("%s is pruned although it is rendered, or before the last wave", object.Name)
 	}

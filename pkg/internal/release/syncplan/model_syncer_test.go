@@ -7,6 +7,8 @@ import (
 
 	"pgregory.net/rapid"
 
+	"k8s.io/utils/ptr"
+
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/release/manifest"
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
@@ -60,7 +62,8 @@ func (m modelSyncer) Observe(_ context.Context, refs []manifest.Ref) map[manifes
 
 func (m modelSyncer) Store(_ context.Context, input Input) (*core.Release, error) {
 	// A StoreStatus step comes before the checks.
-	if input.last.Verb != StoreStatus && input.Release.Labels[windowLabel] == "closed" && protocol.NextSyncDue(input.Release) {
+	if input.last.Verb != StoreStatus && (m.isWindowClosed() || m.dependencyWait != nil) && protocol.NextSyncDue(input.Release) &&
+		input.Release.Status.Render.RenderRef != ptr.Deref(input.Release.Status.LastHealthy, core.SyncSummary{}).RenderRef {
 		m.t.Fatalf("the status says that the next sync is due, although a check holds it back")
 	}
 	return m.store(input.Release, input.Release.Status)

@@ -38,12 +38,13 @@ type model struct {
 	inExecutor  bool
 
 	// These fields record what has really happened, for the invariants.
-	passedGates      map[core.OpenPhase]bool
+	passedPhases     map[core.OpenPhase]bool
 	applied          sets.Set[syncObject]
 	lastApplyingSync int64
 	wasHealthy       sets.Set[syncObject]
 	deleted          sets.Set[types.UID]
-	// verbs counts the syncer's steps over all histories.
+	approvers        map[approval][]string
+	// verbs counts the syncer's steps, and the approvals and gates that were passed, over all histories.
 	verbs map[Verb]int
 }
 
@@ -85,7 +86,7 @@ func (m *model) between() {
 	}
 	if m.inExecutor && m.chance("interleave", 10) {
 		m.inExecutor = false
-		rapid.SampledFrom([]func(){m.runSyncer, m.user, m.kubelet}).Draw(m.t, "meanwhile")()
+		rapid.SampledFrom([]func(){m.runSyncer, m.user, m.platformTeam, m.kubelet}).Draw(m.t, "meanwhile")()
 		m.inExecutor = true
 	}
 }

@@ -1,6 +1,7 @@
 package syncplan
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"time"
@@ -15,7 +16,7 @@ import (
 
 func (m *model) request(request core.Request) {
 	m.change(func(release *core.Release) {
-		request.ID, request.User = int64(len(release.Status.Requests)+1), "user"
+		request.ID, request.User = int64(len(release.Status.Requests)+1), cmp.Or(request.User, "user")
 		release.Status.Requests = append(release.Status.Requests, request)
 	})
 }
@@ -70,7 +71,7 @@ func (m *model) user() {
 	case 13:
 		m.commit = (m.commit + 1) % len(commits)
 	case 14:
-		m.setWindow(m.latest().Labels[windowLabel] == "closed")
+		m.platformTeam()
 	default:
 		if m.latest().DeletionTimestamp == nil && m.chance("delete", 2) {
 			m.editSpec(func(release *core.Release) { release.DeletionTimestamp = &metav1.Time{Time: m.now} })
@@ -85,11 +86,22 @@ func (m *model) editHooks(release *core.Release) {
 		&all.PreSync, &all.PreSync, &all.PostSync, &all.SyncFailed, &all.PreDelete, &all.PostDelete,
 	}).Draw(m.t, "phase")
 	spec := drawHook(m.t)
+	if hooks == &all.PreSync || hooks == &all.PreDelete {
+		switch rapid.IntRange(0, 4).Draw(m.t, "gate") {
+		case 3:
+			spec.Gate, spec.OnFailure = true, core.FailureFail
+		case 4:
+			spec.Gate, spec.OnFailure, spec.Type, spec.JobTemplate, spec.PodTemplate = true, core.FailureFail, core.HookApproval, nil, nil
+			spec.Approval = &core.ApprovalSpec{Count: new(rapid.Int32Range(1, 2).Draw(m.t, "count"))}
+		}
+	}
 	*hooks = slices.DeleteFunc(*hooks, func(old core.LifecycleHookSpec) bool { return old.Name == spec.Name })
 	if !m.chance("remove", 4) {
 		*hooks = append(*hooks, spec)
 	}
 }
+
+const brokenCondition = `release.labels.missing == "true"`
 
 func drawRollback(t *rapid.T) core.RollbackPolicy {
 	return rapid.SampledFrom([]core.RollbackPolicy{core.RollbackNever, core.RollbackOnReleaseFailure, core.RollbackOnWaveFailure}).Draw(t, "rollback")
@@ -100,7 +112,7 @@ func drawHook(t *rapid.T) core.LifecycleHookSpec {
 	spec := core.LifecycleHookSpec{
 		Name:                 rapid.SampledFrom([]string{"a", "b", "c"}).Draw(t, "name"),
 		Type:                 rapid.SampledFrom([]core.HookType{core.HookJob, core.HookPod}).Draw(t, "type"),
-		If:                   rapid.SampledFrom([]string{"", "", `release.labels.run == "true"`}).Draw(t, "if"),
+		If:                   rapid.SampledFrom([]string{"", "", "", `release.labels.run == "true"`, brokenCondition}).Draw(t, "if"),
 		Weight:               rapid.Int32Range(0, 2).Draw(t, "weight"),
 		Timeout:              rapid.SampledFrom([]*metav1.Duration{nil, {Duration: 3 * time.Second}}).Draw(t, "timeout"),
 		OnFailure:            rapid.SampledFrom([]core.FailureAction{core.FailureFail, core.FailureContinue}).Draw(t, "onFailure"),
@@ -126,12 +138,4 @@ func (m *model) tamper() {
 	default:
 		delete(m.objects, name)
 	}
-}
-
-func (m *model) setWindow(open bool) {
-	m.change(func(release *core.Release) {
-		if release.Labels[windowLabel] = "closed"; open {
-			delete(release.Labels, windowLabel)
-		}
-	})
 }

@@ -115,7 +115,7 @@ func (p *planner) runChecks() {
 	if render := p.status.Render; render != nil {
 		render.HeldBy = nil
 		if state := stateOfNextSync(p.Release); state == nextHeld || state == nextDue {
-			render.HeldBy = firstHold(p.Input)
+			render.HeldBy = p.firstHold()
 		}
 	}
 }
@@ -152,6 +152,7 @@ func (p *planner) begin(content *revision.Content) {
 	}
 	p.status.LastAttempted = sync
 	p.status.Objects.Namespace, p.others = "", nil
+	p.takePolicySnapshots()
 	p.enterStage(core.StageDryRun)
 }
 

@@ -30,7 +30,7 @@ func TestWhenTheNextSyncBegins(t *testing.T) {
 	// waitBehindHook leaves sync 2 with a running hook, and a requested sync 3 waiting for that hook.
 	waitBehindHook := func(w *testWorld) {
 		w.syncManually()
-		w.release.Lifecycle.PreSync = gate("migrate")
+		w.release.Lifecycle.PreSync = blocking("migrate")
 		w.requestSync(nil)
 		w.reconcile()
 		w.runHook(core.HookRunning)
@@ -61,25 +61,23 @@ func TestWhenTheNextSyncBegins(t *testing.T) {
 		},
 		"the current sync goes on while a check that the spec does not show holds the next sync back": {
 			then: func(w *testWorld) {
-				addWindowCheck(w.t)
 				syncToPreSyncGate(w, core.HookRunning)
-				w.release.Labels = map[string]string{windowLabel: "closed"}
+				w.setWindow(false)
 				w.push(upgraded)
 				w.reconcile()
 				require.False(w.t, protocol.Superseded(w.release), "the executor would withdraw the hooks")
 				w.runHook(core.HookSucceeded)
 			},
 			wantSteps:      steps{"Apply web", "StoreComparison"},
-			wantConditions: conditions{"Ready": "False/OutsideWindow: the window is closed"}, check: wantState(nextHeld, "OutsideWindow"),
+			wantConditions: conditions{"Ready": "False/OutsideWindow: a Deny window"}, check: wantState(nextHeld, "OutsideWindow"),
 		},
 		"a held sync begins when its check passes": {
 			installed: installed,
 			then: func(w *testWorld) {
-				addWindowCheck(w.t)
-				w.release.Labels = map[string]string{windowLabel: "closed"}
+				w.setWindow(false)
 				w.push(upgraded)
 				w.reconcile()
-				w.release.Labels = nil
+				w.setWindow(true)
 			},
 			wantSteps: steps{"RefreshNextSync", "DryRun web", "Apply web", "StoreComparison"}, check: wantState(nextCurrent, ""),
 		},
@@ -201,7 +199,7 @@ func TestRequestsWithOptions(t *testing.T) {
 			installed: installed,
 			then: func(w *testWorld) {
 				request(core.SyncRequestSpec{SyncOverrides: only("web")})(w)
-				w.release.Lifecycle.PreSync = gate("migrate")
+				w.release.Lifecycle.PreSync = blocking("migrate")
 			},
 			wantSteps: steps{"StoreNextSync", "DryRun web", "Apply web"},
 			check: func(t *testing.T, status *core.ReleaseStatus) {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/release/dependency"
 	"github.com/convoy-release/convoy/pkg/internal/release/manifest"
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 	"github.com/convoy-release/convoy/pkg/internal/release/revision"
@@ -36,6 +37,12 @@ type Input struct {
 	LastComparison string
 	// PostDeleteNeeds are the objects that the postDelete hooks use. A deletion leaves them until those hooks have run.
 	PostDeleteNeeds []manifest.Object
+	// Policies are read from a cache, and may be out of date.
+	Policies Policies
+	// DependencyWait says why a next sync has to wait for another Release. It is set only if MayBeginSync reports true.
+	DependencyWait *dependency.Wait
+	// Dependents are the Releases that depend on this one. They are set only while a deletion has not reached its hooks.
+	Dependents []core.Dependent
 	// GiveUpAfter is how long a deletion waits for a cluster that cannot be reached.
 	GiveUpAfter time.Duration
 
@@ -116,6 +123,7 @@ var done = Step{}
 var (
 	syncTasks = []task{
 		(*planner).recoverDeletions,
+		(*planner).updatePolicies,
 		(*planner).takeRender,
 		(*planner).beginNextSync,
 		(*planner).advanceSync,
@@ -125,6 +133,7 @@ var (
 	}
 	deletionTasks = []task{
 		(*planner).recoverDeletions,
+		(*planner).updatePolicies,
 		(*planner).deleteRelease,
 	}
 )

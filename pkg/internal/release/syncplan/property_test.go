@@ -35,12 +35,14 @@ func TestEveryHistoryKeepsTheInvariantsAndEnds(t *testing.T) {
 	if testing.Short() {
 		t.Skip("the model runs in one goroutine, so the race detector would only slow it down")
 	}
-	addWindowCheck(t)
 	verbs := map[Verb]int{}
 	rapid.Check(t, func(t *rapid.T) {
 		m := newModel(t, verbs)
 		for range rapid.SampledFrom([]int{0, 2, 8, 8}).Draw(t, "hooks") {
 			m.change(m.editHooks)
+		}
+		for range rapid.SampledFrom([]int{0, 0, 3}).Draw(t, "hooks of the policy") {
+			m.editPolicy()
 		}
 		if rapid.Bool().Draw(t, "upgrade") {
 			m.install()
@@ -49,13 +51,16 @@ func TestEveryHistoryKeepsTheInvariantsAndEnds(t *testing.T) {
 			if m.chance("user acts", 3) {
 				m.user()
 			}
+			if m.chance("platform team acts", 3) {
+				m.platformTeam()
+			}
 			m.round()
 		}
 		m.checkItEnds()
 		m.checkDeletionsWereRecorded()
 	})
 	t.Log(verbs)
-	for _, verb := range []Verb{Apply, Delete, CheckDeletions, Repair, StoreRollback, RefreshNextSync, RemoveFinalizer} {
+	for _, verb := range []Verb{Apply, Delete, CheckDeletions, Repair, StoreRollback, RefreshNextSync, RemoveFinalizer, "approved", "passed a gate"} {
 		assert.Positive(t, verbs[verb], "no history has the step %s", verb)
 	}
 }
@@ -65,8 +70,8 @@ func newModel(t *rapid.T, verbs map[Verb]int) *model {
 	release.Labels = map[string]string{"run": "true"}
 	release.Spec.FailurePolicy.Rollback, release.Spec.HealthAssessment.Deadline = drawRollback(t), &metav1.Duration{Duration: 8 * time.Second}
 	return &model{
-		fakeWorld: newFakeWorld(), t: t, versions: []*core.Release{release}, watched: map[string]fakeObject{}, verbs: verbs,
-		passedGates: map[core.OpenPhase]bool{}, applied: sets.New[syncObject](), wasHealthy: sets.New[syncObject](), deleted: sets.New[types.UID](),
+		fakeWorld: newFakeWorld(), t: t, versions: []*core.Release{release}, watched: map[string]fakeObject{}, verbs: verbs, approvers: map[approval][]string{},
+		passedPhases: map[core.OpenPhase]bool{}, applied: sets.New[syncObject](), wasHealthy: sets.New[syncObject](), deleted: sets.New[types.UID](),
 	}
 }
 
@@ -74,6 +79,7 @@ func newModel(t *rapid.T, verbs map[Verb]int) *model {
 func (m *model) install() {
 	for m.calm = true; m.latest().Status.LastHealthy == nil && m.now.Sub(epoch) < time.Minute; {
 		m.round()
+		m.approveAll()
 	}
 	m.calm, m.commit = false, rapid.IntRange(1, len(commits)-1).Draw(m.t, "second commit")
 }
@@ -92,6 +98,7 @@ func (m *model) round() {
 func (m *model) checkItEnds() {
 	m.calm = true
 	m.setWindow(true)
+	m.dependencyWait = nil
 	m.editSpec(func(release *core.Release) { release.Spec.Suspend = false })
 	if strings.Contains(m.render(m.latest()).Ref, brokenDigest) {
 		m.commit = 0
@@ -102,6 +109,7 @@ func (m *model) checkItEnds() {
 			m.checkObjects(manifest.Render{})
 			return
 		}
+		m.approveAll()
 		release := m.latest()
 		ready := meta.FindStatusCondition(release.Status.Conditions, core.ConditionReady)
 		isManual := !release.Spec.SyncPolicy.Automatic && protocol.Reached(release, core.StageDone) && release.DeletionTimestamp == nil
@@ -123,6 +131,13 @@ func (m *model) checkItEnds() {
 		}
 	}
 	m.t.Fatalf("the history has no end: %+v", m.latest().Status.Conditions)
+}
+
+func (m *model) approveAll() {
+	for _, run := range protocol.OpenApprovals(m.latest()) {
+		m.decide(core.ActionApprove, run, "ada")
+		m.decide(core.ActionApprove, run, "bob")
+	}
 }
 
 func isReadyAndInSync(release *core.Release) bool {

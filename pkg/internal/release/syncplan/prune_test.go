@@ -120,7 +120,7 @@ func TestWhatIsPruned(t *testing.T) {
 		"an object that a repair created again during two blocked syncs is still pruned": {
 			installed: installed,
 			then: func(w *testWorld) {
-				w.release.Lifecycle.PreSync = gate("migrate")
+				w.release.Lifecycle.PreSync = blocking("migrate")
 				w.push(web)
 				w.reconcile()
 				delete(w.objects, "old")

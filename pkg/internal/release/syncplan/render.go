@@ -31,10 +31,10 @@ type RenderResult struct {
 }
 
 // NeedsRender reports whether Plan needs Input.Render. It does not while a sync that a user has requested waits for running
-// hooks, because a later commit must not take the place of the commit that the user asked for.
+// hooks, a window or another Release, because a later commit must not take the place of the commit that the user asked for.
 func NeedsRender(release *core.Release) bool {
 	isRequested := !release.Spec.SyncPolicy.Automatic || release.Status.Render != nil && release.Status.Render.Overrides != nil
-	isWaiting := protocol.NextSyncDue(release) && protocol.PendingSyncRequest(release) == nil && isRequested
+	isWaiting := protocol.NextSyncWanted(release) && protocol.PendingSyncRequest(release) == nil && isRequested
 	return release.DeletionTimestamp == nil && !isWaiting
 }
 

@@ -29,6 +29,9 @@ func (p *planner) renderOfRequest(request *core.Request) (rendered *revision.Ren
 		return nil, p.Render.Failure.Message
 	case protocol.RequestsOtherContent(request) && !request.Sync.DryRun && (p.Release.Spec.SyncPolicy.Automatic || p.Release.Pin != nil):
 		return nil, "the request asks for other content, but the Release was pinned or set to sync automatically after the request was made"
+	case request.Sync.RenderRef != "" && request.Sync.RenderRef != p.Render.Rendered.Render.Ref:
+		return nil, fmt.Sprintf("the request is for the render %s, but %s renders to %s",
+			request.Sync.RenderRef, text.DescribeRevision(p.Render.Revision), p.Render.Rendered.Render.Ref)
 	case protocol.IsPartial(overrides):
 		return selectResources(p.Render.LastApplied, *p.Render.Rendered, overrides.Resources)
 	default:

@@ -11,7 +11,7 @@ import (
 func (p *planner) rollBack() Step {
 	switch p.last.Verb {
 	case None:
-		if cause := p.rollbackCause(); cause != "" && p.runningHooks() == "" && !p.awaitsSyncFailedHooks() {
+		if cause := p.rollbackCause(); cause != "" && p.runningHooks() == "" && !p.awaitsSyncFailedHooks() && p.policyProblem() == "" {
 			return Step{Verb: StoreRollback, Cause: cause}
 		}
 		return done

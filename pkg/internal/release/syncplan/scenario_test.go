@@ -119,17 +119,20 @@ func (w *testWorld) approve() {
 	metav1.SetMetaDataAnnotation(&w.release.ObjectMeta, core.AnnotationApprovedObjects, deletion.ApprovalOf(w.release).With(w.release.Status.AwaitingApproval.Objects))
 }
 
-// runHook does what the executor does for the only hook of the open phase, which is a gate.
+// runHook does what the executor does for the only hook of the open phase, which blocks if it fails.
 func (w *testWorld) runHook(state core.HookState) {
 	status := &w.release.Status
 	phase := status.HookPhase.Phase
-	run := core.LifecycleHookStatus{Name: protocol.Hooks(&w.release.Lifecycle, phase)[0].Name, Sync: status.HookPhase.Sync, Attempt: 1, State: state}
+	run := core.LifecycleHookStatus{Name: protocol.SpecsOf(w.release, phase)[0].Name, Sync: status.HookPhase.Sync, Attempt: 1, State: state}
+	if _, isOfPolicy := protocol.PolicyOf(run.Name); isOfPolicy {
+		run.Source = core.HookFromPolicy
+	}
 	result := map[core.HookState]core.HookResult{core.HookRunning: core.ResultRunning, core.HookSucceeded: core.ResultPassed, core.HookFailed: core.ResultBlocked}[state]
 	if state == core.HookFailed {
 		run.FollowUpAction = core.FailureFail
 	}
 	*protocol.Entries(&status.Lifecycle, phase) = []core.LifecycleHookStatus{run}
-	status.HookVerdict = &core.HookVerdict{Sync: run.Sync, Phase: phase, Result: result, Inputs: protocol.Inputs(w.release)}
+	status.HookVerdict = &core.HookVerdict{Sync: run.Sync, Phase: phase, Result: result, Gates: result, Inputs: protocol.Inputs(w.release)}
 }
 
 // breakWatch makes the watch of an object fail.

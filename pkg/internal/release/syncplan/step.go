@@ -86,6 +86,8 @@ type Step struct {
 	Comparison string
 	// AcceptsContent tells a CheckDrift step to accept the live value of a field if Input.Content gives the field that value.
 	AcceptsContent bool
+	// KeepsNamespace tells a Repair step not to change the metadata of the target namespace, but only to create it if it is missing.
+	KeepsNamespace bool
 	// Cause says why a sync is rolled back, or why the finalizer is removed although objects may be left.
 	Cause string
 

@@ -17,7 +17,9 @@ func (p *planner) advanceSync() Step {
 		p.assessHealth()
 		return done
 	}
-	p.status.AwaitingApproval = nil
+	if p.status.AwaitingApproval = nil; p.status.LastAttempted != nil {
+		p.status.LastAttempted.HeldBy = nil
+	}
 	p.assessHealth()
 	if protocol.Paused(p.Release) || p.unavailable() != "" {
 		return done
@@ -42,12 +44,14 @@ func (p *planner) advanceSync() Step {
 
 // advanceStage returns the next step of the current stage. If the stage is complete, it enters the next stage instead.
 func (p *planner) advanceStage() Step {
-	if !protocol.Reached(p.Release, core.StagePrune) && p.needsNamespace() {
+	if !protocol.Reached(p.Release, core.StagePrune) && p.needsNamespace() && !p.defersNamespace() {
 		return Step{Verb: CreateNamespace}
 	}
 	switch sync := p.status.LastAttempted; sync.Stage {
 	case core.StageDryRun:
 		return p.send(DryRun, ObjectsToDryRun(p.Content, p.overrides()))
+	case core.StageGates:
+		return p.passGates()
 	case core.StagePrepare:
 		if early := manifest.EarlyObjects(p.Content.Objects()); len(early) > 0 {
 			return p.send(Apply, early)
@@ -115,7 +119,7 @@ func (p *planner) recordSyncStep() (goOn bool) {
 		}
 		return false
 	case verb == DryRun:
-		failures = p.recordDryRun(failures)
+		failures = p.recordDryRun(p.withoutNamespaceFailures(failures))
 	case verb == Delete:
 		p.recordDeletions()
 	case isWave:
@@ -130,8 +134,10 @@ func (p *planner) recordSyncStep() (goOn bool) {
 		p.status.Objects.Namespace = p.namespaceDigest()
 	case verb == DryRun && sync.Stage == core.StagePreSync:
 		p.enterWaves()
-	case verb == DryRun:
+	case verb == DryRun && sync.Stage == core.StageGates:
 		p.enterStage(core.StagePrepare)
+	case verb == DryRun:
+		p.enterStage(core.StageGates)
 	case p.last.reapplies:
 		// The failure stays until a wave advances, so that the retry limit also holds for a Job that keeps being deleted.
 		if p.last.unblocks {
@@ -166,7 +172,7 @@ func isSyncHook(object manifest.Object) bool {
 // applyPolicyChanges acts on the changes that were made to spec.syncPolicy after the sync had finished.
 func (p *planner) applyPolicyChanges() Step {
 	switch {
-	case !p.Release.Spec.SyncPolicy.Automatic:
+	case !p.Release.Spec.SyncPolicy.Automatic || p.isGuarded():
 		return done
 	case p.needsNamespace():
 		return Step{Verb: CreateNamespace}

@@ -50,7 +50,7 @@ func TestTheStagesOfASync(t *testing.T) {
 				early := configMap("early", "v1")
 				early.Early = true
 				w.push(early, web)
-				w.release.Lifecycle.PreSync = gate("migrate")
+				w.release.Lifecycle.PreSync = blocking("migrate")
 			},
 			wantSteps:      steps{"StoreNextSync", "DryRun early web", "Apply early"},
 			wantConditions: conditions{"Ready": "False/WaitingForHook: waiting for the preSync hooks", "LifecycleSucceeded": "Unknown/Running"},
@@ -118,7 +118,7 @@ func TestTheStagesOfASync(t *testing.T) {
 
 func syncToPreSyncGate(w *testWorld, state core.HookState) {
 	w.push(configMap("web", "v1"))
-	w.release.Lifecycle.PreSync = gate("migrate")
+	w.release.Lifecycle.PreSync = blocking("migrate")
 	w.reconcile()
 	w.runHook(state)
 }

@@ -11,8 +11,12 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	extensions "github.com/convoy-release/convoy/pkg/apis/extensions/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/release/deletion"
+	"github.com/convoy-release/convoy/pkg/internal/release/dependency"
 	"github.com/convoy-release/convoy/pkg/internal/release/manifest"
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 	"github.com/convoy-release/convoy/pkg/internal/release/revision"
@@ -29,6 +33,10 @@ type fakeWorld struct {
 	objects     map[string]fakeObject
 	lastVersion int
 	driftChecks DriftChecks
+
+	// policies all select the Release. They are sorted by name.
+	policies       []extensions.ReleasePolicy
+	dependencyWait *dependency.Wait
 
 	// health holds the health that an object gets when it is applied, by the object's digest. The default is healthy.
 	health map[string]Health
@@ -65,7 +73,7 @@ func (w *fakeWorld) revision(number int64) *revision.Content {
 func (w *fakeWorld) drive(release *core.Release, world World) (Decision, error) {
 	current := protocol.CurrentSync(release).Number
 	input := Input{
-		Release: release, DriftChecks: w.driftChecks, GiveUpAfter: time.Hour,
+		Release: release, DriftChecks: w.driftChecks, GiveUpAfter: time.Hour, Policies: Policies{All: w.policies, Selected: w.policies},
 		Revisions: Revisions{Content: w.revision(current), ContentLost: w.revision(current).Number != current, Deployed: w.revision(DriftBaseline(release))},
 	}
 	if NeedsRender(release) {
@@ -77,6 +85,9 @@ func (w *fakeWorld) drive(release *core.Release, world World) (Decision, error) 
 		}
 	}
 	w.editInput(&input)
+	if MayBeginSync(release, input.Render) {
+		input.DependencyWait = w.dependencyWait
+	}
 	w.steps = nil
 	decision, err := Reconcile(context.Background(), input, world)
 	w.driftChecks = decision.DriftChecks
@@ -243,4 +254,27 @@ func (w *fakeWorld) update(name string, change func(*fakeObject)) {
 // edit changes a field that convoy manages.
 func (w *fakeWorld) edit(name string) {
 	w.update(name, func(object *fakeObject) { object.digest = "edit-" + object.ResourceVersion })
+}
+
+// setPolicy creates or edits a policy.
+func (w *fakeWorld) setPolicy(name string, spec extensions.ReleasePolicySpec) {
+	w.deletePolicy(name)
+	w.lastVersion++
+	w.policies = append(w.policies, extensions.ReleasePolicy{ObjectMeta: metav1.ObjectMeta{Name: name, UID: types.UID(name), Generation: int64(w.lastVersion)}, Spec: spec})
+	slices.SortFunc(w.policies, func(a, b extensions.ReleasePolicy) int { return cmp.Compare(a.Name, b.Name) })
+}
+
+func (w *fakeWorld) deletePolicy(name string) {
+	w.policies = filter(w.policies, func(policy extensions.ReleasePolicy) bool { return policy.Name != name })
+}
+
+// setWindow deletes or creates a policy that denies every sync.
+func (w *fakeWorld) setWindow(open bool) {
+	if w.deletePolicy("freeze"); !open {
+		w.setPolicy("freeze", extensions.ReleasePolicySpec{Windows: []core.SyncWindow{{Type: core.WindowDeny, From: &metav1.Time{Time: epoch}}}})
+	}
+}
+
+func (w *fakeWorld) isWindowClosed() bool {
+	return slices.ContainsFunc(w.policies, func(policy extensions.ReleasePolicy) bool { return len(policy.Spec.Windows) > 0 })
 }

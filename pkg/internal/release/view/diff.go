@@ -20,10 +20,14 @@ import (
 // Diff returns the changes that a sync would make. If the syncer has compared the render with the live objects, Diff returns that
 // comparison. Otherwise it compares the render with the objects as they were last applied.
 func (s Stored) Diff() (*core.ReleaseDiff, error) {
-	if err := s.checkRender(); err != nil {
+	readRender := s.rendered
+	if protocol.SyncAwaitsApproval(s.Release) {
+		readRender = func() (*revision.Content, error) { return s.read(protocol.CurrentSync(s.Release).Number) }
+	} else if err := s.checkRender(); err != nil {
 		return nil, err
 	}
-	result := &core.ReleaseDiff{ObjectMeta: s.meta(), RenderRef: s.Release.Status.Render.RenderRef}
+	result := &core.ReleaseDiff{ObjectMeta: s.meta()}
+	_, result.RenderRef = protocol.RenderToCompare(s.Release)
 	comparison, err := s.comparison()
 	if err != nil {
 		return nil, err
@@ -35,7 +39,7 @@ func (s Stored) Diff() (*core.ReleaseDiff, error) {
 	if protocol.CurrentSync(s.Release).RenderRef == result.RenderRef && protocol.Reached(s.Release, core.StagePostSync) {
 		return result, nil
 	}
-	next, err := s.rendered()
+	next, err := readRender()
 	if err != nil {
 		return nil, err
 	}

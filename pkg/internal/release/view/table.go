@@ -141,6 +141,9 @@ func SyncNotes(sync core.SyncSummary) []string {
 		if overrides.Force {
 			found = append(found, "forced")
 		}
+		if override := overrides.OverrideWindow; override != nil {
+			found = append(found, "windows overridden: "+override.Reason)
+		}
 		for _, info := range overrides.Info {
 			found = append(found, text.WithDetail(info.Name, info.Value))
 		}

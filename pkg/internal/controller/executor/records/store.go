@@ -1,6 +1,7 @@
 package records
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -91,7 +92,10 @@ func (s *Store) list(ctx context.Context, namespace string) ([]record, error) {
 func (s *Store) cleanUp(ctx context.Context, records []record) error {
 	releaseExists := func(run record) bool {
 		var release core.Release
-		err := s.client.Get(ctx, client.ObjectKey{Namespace: run.Namespace, Name: hook.FullLabelValue(run, core.LabelReleaseName)}, &release, client.UnsafeDisableDeepCopy)
+		// The HookRuns of a policy with runAs are not in their Release's namespace.
+		key := hook.ReleaseOf(run)
+		key.Namespace = cmp.Or(key.Namespace, run.Namespace)
+		err := s.client.Get(ctx, key, &release, client.UnsafeDisableDeepCopy)
 		// If the Release cannot be read, assume that it exists, so that its HookRuns are kept.
 		return client.IgnoreNotFound(err) != nil || string(release.UID) == run.Labels[core.LabelReleaseUID]
 	}

@@ -50,14 +50,14 @@ var errResultConflict = errors.New("the HookRun already contains a different res
 func (s *Store) Write(ctx context.Context, release *core.Release, run protocol.Run, details PodDetails, resultIsStored bool) error {
 	labels, annotations := hook.LabelsAndAnnotations(release, run.Hook())
 	record := &core.HookRun{ObjectMeta: metav1.ObjectMeta{
-		Namespace:   release.Namespace,
+		Namespace:   cmp.Or(run.Account().Namespace, release.Namespace),
 		Name:        naming.Name(fmt.Sprintf("%s-%s-%s", release.Name, run.Phase, run.Name), hook.RunHash(release, run.Reference(), run.RenderRef)),
 		Labels:      labels,
 		Annotations: annotations,
 	}}
 	fill(record, release, run, details)
 	if run.Sync > 1 || run.Attempt > 1 {
-		defer s.queueCleanup(release.Namespace)
+		defer s.queueCleanup(record.Namespace)
 	}
 	err := s.client.Create(ctx, record)
 	if !apierrors.IsAlreadyExists(err) {
@@ -95,7 +95,7 @@ func fill(record *core.HookRun, release *core.Release, run protocol.Run, details
 	record.Spec = core.HookRunSpec{
 		ReleaseName: release.Name, Run: run.Reference(), Source: run.Source, RenderRef: run.RenderRef,
 		State: run.State, Message: run.Message, StartedAt: run.StartedAt, CompletedAt: run.CompletedAt, Request: run.Request,
-		ExitCode: cmp.Or(details.ExitCode, record.Spec.ExitCode), Logs: record.Spec.Logs, Pods: record.Spec.Pods,
+		ExitCode: cmp.Or(details.ExitCode, record.Spec.ExitCode), Logs: record.Spec.Logs, Pods: record.Spec.Pods, Decisions: run.Decisions,
 	}
 	if details.Pods != nil {
 		// Never lower the count, because Pods that were stopped no longer exist when the final HookRun is written.

@@ -61,7 +61,7 @@ func newCounters(registry prometheus.Registerer) *counters {
 	// Initialize the series to 0. PromQL's increase() sees no increase in a series that starts at 1, so an alert
 	// would miss the first failure.
 	c.syncs.WithLabelValues(string(core.StageDone), succeeded)
-	for _, stage := range []core.SyncStage{core.StageDryRun, core.StagePrepare, core.StagePreSync, core.StageApply, core.StagePrune, core.StagePostSync} {
+	for _, stage := range []core.SyncStage{core.StageDryRun, core.StageGates, core.StagePrepare, core.StagePreSync, core.StageApply, core.StagePrune, core.StagePostSync} {
 		c.syncs.WithLabelValues(string(stage), failed)
 		c.syncs.WithLabelValues(string(stage), superseded)
 	}

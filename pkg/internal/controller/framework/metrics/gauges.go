@@ -98,6 +98,8 @@ func gaugesOf(release *core.Release, now time.Time) []prometheus.Metric {
 	}
 	for _, run := range protocol.CurrentRuns(release) {
 		switch {
+		case !run.Finished() && run.IsApproval():
+			// Waiting for people is neither a failure nor a hook that runs for too long.
 		case !run.Finished():
 			addAge(hookRunning, run, run.StartedAt)
 		case run.Blocks() && run.Phase != core.PhaseSyncFailed && protocol.IsOpen(release, run.Phase):

@@ -41,6 +41,7 @@ type ReleaseInterface interface {
 	GetHistory(ctx context.Context, releaseName string, options v1.GetOptions) (*corev1alpha1.ReleaseHistory, error)
 	RequestSync(ctx context.Context, releaseName string, syncRequest *corev1alpha1.SyncRequest, opts v1.CreateOptions) (*corev1alpha1.SyncRequest, error)
 	RequestHookAction(ctx context.Context, releaseName string, hookAction *corev1alpha1.HookAction, opts v1.CreateOptions) (*corev1alpha1.HookAction, error)
+	RequestApproval(ctx context.Context, releaseName string, approvalRequest *corev1alpha1.ApprovalRequest, opts v1.CreateOptions) (*corev1alpha1.ApprovalRequest, error)
 
 	ReleaseExpansion
 }
@@ -204,6 +205,21 @@ func (c *releases) RequestHookAction(ctx context.Context, releaseName string, ho
 		SubResource("hookaction").
 		VersionedParams(&opts, scheme.ParameterCodec).
 		Body(hookAction).
+		Do(ctx).
+		Into(result)
+	return
+}
+
+// RequestApproval takes the representation of a approvalRequest and creates it.  Returns the server's representation of the approvalRequest, and an error, if there is any.
+func (c *releases) RequestApproval(ctx context.Context, releaseName string, approvalRequest *corev1alpha1.ApprovalRequest, opts v1.CreateOptions) (result *corev1alpha1.ApprovalRequest, err error) {
+	result = &corev1alpha1.ApprovalRequest{}
+	err = c.GetClient().Post().
+		Namespace(c.GetNamespace()).
+		Resource("releases").
+		Name(releaseName).
+		SubResource("approval").
+		VersionedParams(&opts, scheme.ParameterCodec).
+		Body(approvalRequest).
 		Do(ctx).
 		Into(result)
 	return

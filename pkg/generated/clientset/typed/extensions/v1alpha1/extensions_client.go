@@ -14,6 +14,7 @@ type ExtensionsV1alpha1Interface interface {
 	RESTClient() rest.Interface
 	GlobalHealthRuleSetsGetter
 	HealthRuleSetsGetter
+	ReleasePoliciesGetter
 }
 
 // ExtensionsV1alpha1Client is used to interact with features provided by the extensions.convoy.kumodo.io group.
@@ -27,6 +28,10 @@ func (c *ExtensionsV1alpha1Client) GlobalHealthRuleSets() GlobalHealthRuleSetInt
 
 func (c *ExtensionsV1alpha1Client) HealthRuleSets(namespace string) HealthRuleSetInterface {
 	return newHealthRuleSets(c, namespace)
+}
+
+func (c *ExtensionsV1alpha1Client) ReleasePolicies() ReleasePolicyInterface {
+	return newReleasePolicies(c)
 }
 
 // NewForConfig creates a new ExtensionsV1alpha1Client for the given config.

@@ -5,3 +5,5 @@ package v1alpha1
 type GlobalHealthRuleSetExpansion interface{}
 
 type HealthRuleSetExpansion interface{}
+
+type ReleasePolicyExpansion interface{}

@@ -6,13 +6,13 @@ import (
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 )
 
-func TestAGateComesBeforeTheChartsHooksOfEqualWeight(t *testing.T) {
-	backup := specs{podHook("backup", gate)}
+func TestABlockingHookComesBeforeTheChartsHooksOfEqualWeight(t *testing.T) {
+	backup := specs{podHook("backup", blocking)}
 	migration := chart(chartObject("Job", "migrate", helmHook))
-	smoke := specs{podHook("smoke", gate, afterHealthy)}
+	smoke := specs{podHook("smoke", blocking, afterHealthy)}
 	setup := chart(chartObject("Job", "setup", "helm.sh/hook: post-install"))
 	runScenarios(t, map[string]scenario{
-		"a failed gate blocks the hooks of Helm and Argo CD": {
+		"a failed blocking hook blocks the hooks of Helm and Argo CD": {
 			preSync:     backup,
 			given:       steps{chart(chartObject("Job", "migrate", helmHook), chartObject("ConfigMap", "settings", argoHook))},
 			then:        steps{fails("backup")},
@@ -21,7 +21,7 @@ func TestAGateComesBeforeTheChartsHooksOfEqualWeight(t *testing.T) {
 			wantPending: []string{"configmap/settings", "job/migrate"},
 			wantResult:  core.ResultBlocked,
 		},
-		"the chart's hook starts when the gate has succeeded": {
+		"the chart's hook starts when the blocking hook has succeeded": {
 			preSync:     backup,
 			given:       steps{migration},
 			then:        steps{succeeds("backup")},
@@ -36,15 +36,15 @@ func TestAGateComesBeforeTheChartsHooksOfEqualWeight(t *testing.T) {
 			wantRuns:    []string{"job/migrate#1 Running", "notify#1 Running"},
 			wantResult:  core.ResultRunning,
 		},
-		"a gate with a higher weight comes after the chart's hook": {
-			preSync:     specs{podHook("backup", gate, weight(1))},
+		"a blocking hook with a higher weight comes after the chart's hook": {
+			preSync:     specs{podHook("backup", blocking, weight(1))},
 			given:       steps{migration},
 			wantChanges: []string{"start job/migrate"},
 			wantRuns:    []string{"job/migrate#1 Running"},
 			wantPending: []string{"backup"},
 			wantResult:  core.ResultRunning,
 		},
-		"a removed gate that is still running delays the chart's hook": {
+		"a removed blocking hook that is still running delays the chart's hook": {
 			preSync:     backup,
 			given:       steps{migration},
 			then:        steps{containerStarts("backup"), setPreSync()},
@@ -53,7 +53,7 @@ func TestAGateComesBeforeTheChartsHooksOfEqualWeight(t *testing.T) {
 			wantPending: []string{"job/migrate"},
 			wantResult:  core.ResultRunning,
 		},
-		"a gate that waits for health does not delay a hook that may be needed for health": {
+		"a blocking hook that waits for health does not delay a hook that may be needed for health": {
 			postSync:    smoke,
 			given:       steps{setup, postSyncOpens},
 			wantChanges: []string{"start job/setup"},
@@ -61,7 +61,7 @@ func TestAGateComesBeforeTheChartsHooksOfEqualWeight(t *testing.T) {
 			wantPending: []string{"smoke"},
 			wantResult:  core.ResultRunning,
 		},
-		"the same gate comes first if the objects are already healthy": {
+		"the same blocking hook comes first if the objects are already healthy": {
 			postSync:    smoke,
 			given:       steps{setup, postSyncOpens, becomesHealthy},
 			wantChanges: []string{"start smoke"},

@@ -9,7 +9,11 @@ import (
 
 // Inputs returns a digest of everything that decides which hooks run, and that can change without a new generation.
 func Inputs(release *core.Release) string {
-	return naming.Digest([]any{release.Lifecycle, nilIfEmpty(release.Labels), nilIfEmpty(release.Annotations)})
+	inputs := []any{release.Lifecycle, nilIfEmpty(release.Labels), nilIfEmpty(release.Annotations)}
+	for _, snapshot := range release.Status.PolicySnapshots {
+		inputs = append(inputs, snapshot.UID, snapshot.Generation)
+	}
+	return naming.Digest(inputs)
 }
 
 func nilIfEmpty(values map[string]string) map[string]string {
@@ -52,8 +56,8 @@ func Unrecorded(release *core.Release) []Run {
 	return slices.DeleteFunc(slices.Collect(Runs(release)), func(run Run) bool { return run.RecordFailure == "" })
 }
 
-// Gate tells the syncer whether it may leave a phase. The answer is valid only for a write under the Release's resourceVersion.
-func Gate(release *core.Release, phase core.HookPhase) core.HookResult {
+// PhaseResult tells the syncer whether it may leave a phase. The answer is valid only for a write under the Release's resourceVersion.
+func PhaseResult(release *core.Release, phase core.HookPhase) core.HookResult {
 	if slices.ContainsFunc(Unfinished(release), func(run Run) bool { return run.Phase == phase }) {
 		return core.ResultRunning
 	}
@@ -64,4 +68,28 @@ func Gate(release *core.Release, phase core.HookPhase) core.HookResult {
 		return verdict.Result
 	}
 	return core.ResultRunning
+}
+
+// MayHaveGates reports whether the hooks of a phase can be gates.
+func MayHaveGates(phase core.HookPhase) bool {
+	return phase == core.PhasePreSync || phase == core.PhasePreDelete
+}
+
+// HasGates reports whether the current sync has preSync gates.
+func HasGates(release *core.Release) bool {
+	return slices.ContainsFunc(SpecsOf(release, core.PhasePreSync), func(spec core.LifecycleHookSpec) bool { return spec.Gate })
+}
+
+// GatesResult is PhaseResult for the stage Gates, in which only the gates of the preSync phase run.
+func GatesResult(release *core.Release) core.HookResult {
+	switch verdict := Verdict(release); {
+	case slices.ContainsFunc(Unfinished(release), func(run Run) bool { return run.Phase == core.PhasePreSync }):
+		return core.ResultRunning
+	case !HasGates(release):
+		return core.ResultPassed
+	case verdict != nil && verdict.Gates != "":
+		return verdict.Gates
+	default:
+		return core.ResultRunning
+	}
 }
