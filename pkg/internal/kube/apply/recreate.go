@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -17,7 +18,18 @@ import (
 
 // immutableFieldMessage matches the ways in which Kubernetes' validation says that a field of an existing object
 // cannot be changed.
-var immutableFieldMessage = regexp.MustCompile(`(?i)immutable|(may not|cannot|can't|can not) (be )?(change|update|modif)|updates? to .* forbidden`)
+var immutableFieldMessage = regexp.MustCompile("(?i)" + strings.Join([]string{
+	`immutable`,
+	`(may not|must not|cannot|can't|can not) (be )?(change|update|modif)`,
+	`updates? to .* forbidden`,
+	// These fields can change in only one direction, or not be added or removed. Most of them belong to a Pod.
+	`may not (add|remove|be removed)\b`,
+	`can ?not be (unset|cleared)`,
+	`only (additions|deletion is allowed)|no additions/deletions`,
+	`less than or equal to previous value`,
+	// A CRD's validation rule that has no message is quoted.
+	`failed rule: (self == oldSelf|oldSelf == self)$`,
+}, "|"))
 
 // recreateOrWrapError handles the error of a write. It returns a DeletionRequiredError if all of these are true: the write
 // changes an immutable field, the recreate option is on, a dry run shows that the new object can be created, and the deletion
