@@ -98,11 +98,20 @@ func (a Applier) EnsureForHook(ctx context.Context, object manifest.Object) erro
 	if live != nil && (live.GetAnnotations()[annotationForHook] == "" || live.GetLabels()[core.LabelOwnerUID] != string(a.Release.UID)) {
 		return nil
 	}
+	// Every Job among a chart's hooks needs all the chart's CRDs, and applying large CRDs again would delay each Job by seconds.
+	// Other kinds do not get the digest, because the digest of a Secret could be used to guess its data.
+	mark := "true"
+	if object.Is(manifest.CRD) && object.Digest != "" {
+		mark = object.Digest
+		if live != nil && live.GetAnnotations()[annotationForHook] == mark {
+			return nil
+		}
+	}
 	w, err := a.newObjectWriter(object)
 	if err != nil {
 		return err
 	}
-	w.annotations[annotationForHook] = "true"
+	w.annotations[annotationForHook] = mark
 	_, err = w.send(ctx)
 	return w.wrapError(err)
 }

@@ -111,3 +111,16 @@ func TestWhichObjectsAreWrittenForAHook(t *testing.T) {
 		})
 	}
 }
+
+func TestACRDIsAppliedAgainForAHookOnlyIfItHasChanged(t *testing.T) {
+	const kind = "CustomResourceDefinition"
+	for appliedDigest, wantWrites := range map[string][]string{"current": nil, "earlier": {"apply"}} {
+		t.Run(appliedDigest, func(t *testing.T) {
+			live := newObject(t, kind, "labels: {"+core.LabelOwnerUID+": ours}, annotations: {"+annotationForHook+": "+appliedDigest+"}")
+			server, crd := &fakeServer{kind: live.GroupVersionKind(), live: live}, rendered(t, newObject(t, kind, ""))
+			crd.Digest = "current"
+			require.NoError(t, newApplier(t, server, core.SyncOptions{}).EnsureForHook(t.Context(), crd))
+			assert.Equal(t, wantWrites, server.writes)
+		})
+	}
+}
