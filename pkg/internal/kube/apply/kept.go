@@ -2,6 +2,7 @@ package apply
 
 import (
 	"context"
+	"reflect"
 	"regexp"
 	"slices"
 
@@ -16,6 +17,7 @@ import (
 
 var (
 	lastAppliedField = fieldpath.MakePathOrDie("metadata", "annotations", corev1.LastAppliedConfigAnnotation)
+	replicasField    = fieldpath.MakePathOrDie("spec", "replicas")
 
 	dataField         = regexp.MustCompile(`^\.(data|binaryData)\b`)
 	labelOrAnnotation = regexp.MustCompile(`^\.metadata\.(labels|annotations)\.`)
@@ -53,19 +55,36 @@ func (w *objectWriter) isDefaultedHostPort(entry metav1.ManagedFieldsEntry, fiel
 	return found && spec["hostNetwork"] == true
 }
 
-// rejectedRemovals returns the inherited fields that the render lacks and that the API server refuses to remove, for example
-// because they are immutable. It only sends dry runs. An apply cannot be tried with other owners than the stored ones, so it tries
-// the render first, and then a patch with that result minus the fields.
-func (w *objectWriter) rejectedRemovals(ctx context.Context, live *unstructured.Unstructured, inherited, ofOthers *fieldpath.Set) (*fieldpath.Set, error) {
-	rejected, removals := fieldpath.NewSet(), w.removalsAmong(inherited, ofOthers)
-	if len(removals) == 0 {
-		return rejected, nil
+// removalTrial says what happens if the inherited fields that the render does not have are removed.
+type removalTrial struct {
+	// rejected are the fields that the API server does not allow to be removed, for example because they are immutable.
+	rejected []fieldpath.Path
+	// defaults are the fields that the API server defaults in a map that the render leaves empty, such as "rollingUpdate: {}".
+	// They must not be inherited, because an apply that removes the last field of a map removes the map too.
+	defaults []fieldpath.Path
+	// result is the object after the apply and the removals. It is nil if there is nothing to remove.
+	result *unstructured.Unstructured
+}
+
+// tryRemovals only sends dry runs. An apply cannot be tried with other owners than the stored ones, so it tries the render first,
+// and then a patch with that result minus the fields.
+func (w *objectWriter) tryRemovals(ctx context.Context, live *unstructured.Unstructured, inherited, ofOthers *fieldpath.Set) (trial removalTrial, err error) {
+	if len(w.removalsAmong(inherited, ofOthers)) == 0 {
+		return trial, nil
 	}
-	trial := *w
-	trial.desired, trial.dryRun = w.desired.DeepCopy(), []string{metav1.DryRunAll}
-	accepted, err := trial.send(ctx)
+	dry := *w
+	dry.desired, dry.dryRun, dry.inheritsReplicas = w.desired.DeepCopy(), []string{metav1.DryRunAll}, inherited.Has(replicasField)
+	accepted, err := dry.send(ctx)
 	if err != nil {
-		return nil, err
+		return trial, err
+	}
+	// The apply also sends the ignored fields and the replicas of an autoscaler, so those are not removed.
+	if err := w.ignored.PreserveLiveValues(ctx, dry.desired, live); err != nil {
+		return trial, err
+	}
+	removals := dry.removalsAmong(inherited, ofOthers)
+	if trial.result = accepted; len(removals) == 0 {
+		return trial, nil
 	}
 	var try func(fields []fieldpath.Path) error
 	try = func(fields []fieldpath.Path) error {
@@ -73,19 +92,13 @@ func (w *objectWriter) rejectedRemovals(ctx context.Context, live *unstructured.
 		for _, field := range fields {
 			removeField(candidate.Object, field)
 		}
-		patch := candidate.DeepCopy()
-		removeAllOthers(patch.Object, live.Object)
-		delete(patch.Object, "status")
-		for _, name := range []string{"resourceVersion", "generation", "managedFields"} {
-			unstructured.RemoveNestedField(patch.Object, "metadata", name)
-		}
-		switch _, err := w.overwrite(ctx, patch, trial.dryRun); {
+		switch result, err := w.dryRunUpdate(ctx, live, candidate); {
 		case err == nil:
-			accepted = candidate
+			accepted, trial.result = candidate, result
 		case !isRejection(err):
 			return err
 		case len(fields) == 1:
-			rejected.Insert(fields[0])
+			trial.rejected = append(trial.rejected, fields[0])
 		default:
 			if err := try(fields[:len(fields)/2]); err != nil {
 				return err
@@ -94,7 +107,27 @@ func (w *objectWriter) rejectedRemovals(ctx context.Context, live *unstructured.
 		}
 		return nil
 	}
-	return rejected, try(removals)
+	if err := try(removals); err != nil {
+		return trial, err
+	}
+	for _, field := range removals {
+		parent, isMap := valueOf(w.desired, field[:len(field)-1]).(map[string]any)
+		if isMap && len(parent) == 0 && valueOf(accepted, field) == nil && reflect.DeepEqual(valueOf(trial.result, field), valueOf(live, field)) {
+			trial.defaults = append(trial.defaults, field)
+		}
+	}
+	return trial, nil
+}
+
+// dryRunUpdate returns what the API server would store if the live object were changed to next.
+func (w *objectWriter) dryRunUpdate(ctx context.Context, live, next *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+	patch := next.DeepCopy()
+	removeAllOthers(patch.Object, live.Object)
+	delete(patch.Object, "status")
+	for _, name := range []string{"resourceVersion", "generation", "managedFields"} {
+		unstructured.RemoveNestedField(patch.Object, "metadata", name)
+	}
+	return w.overwrite(ctx, patch, []string{metav1.DryRunAll})
 }
 
 // isRejection reports whether validation or an admission policy refused a write.
@@ -143,6 +176,14 @@ func removeField(obj map[string]any, field fieldpath.Path) {
 			holder[steps[last-1].(string)] = slices.Delete(parent, i, i+1)
 		}
 	}
+}
+
+// valueOf returns the value of a field, or nil if the object does not have the field.
+func valueOf(obj *unstructured.Unstructured, field fieldpath.Path) any {
+	if steps, found := managedfields.Locate(field, obj.Object); found {
+		return valueAt(obj.Object, steps)
+	}
+	return nil
 }
 
 // valueAt follows the steps that managedfields.Locate returned.

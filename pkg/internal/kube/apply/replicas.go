@@ -81,7 +81,7 @@ func (w *objectWriter) keepAutoscaledReplicas(ctx context.Context) error {
 		return err
 	}
 	replicas, isLive, _ := unstructured.NestedInt64(live.Object, "spec", "replicas")
-	if _, isOurs, _ := unstructured.NestedFieldNoCopy(convoyEntry(live), "fieldsV1", "f:spec", "f:replicas"); !isLive || !isOurs {
+	if _, isOurs, _ := unstructured.NestedFieldNoCopy(convoyEntry(live), "fieldsV1", "f:spec", "f:replicas"); !isLive || !isOurs && !w.inheritsReplicas {
 		return nil
 	}
 	autoscalers := w.Autoscalers

@@ -60,8 +60,8 @@ func (w *objectWriter) takeOver(ctx context.Context, live *unstructured.Unstruct
 			}
 		}
 		isStale = true
-		entries, err := w.entriesAfterTakeover(live, func(inherited, ofOthers *fieldpath.Set) (*fieldpath.Set, error) {
-			return w.rejectedRemovals(ctx, live, inherited, ofOthers)
+		entries, err := w.entriesAfterTakeover(live, func(inherited, ofOthers *fieldpath.Set) (removalTrial, error) {
+			return w.tryRemovals(ctx, live, inherited, ofOthers)
 		})
 		if err == nil && entries != nil {
 			written, err = w.setManagedFields(ctx, live, entries)
@@ -116,9 +116,9 @@ func (w *objectWriter) setManagedFields(ctx context.Context, live metav1.Object,
 }
 
 // entriesAfterTakeover returns the object's managedFields, with the entries of the previous managers merged into convoy's entry.
-// It returns nil if nothing has to change. findRejected returns the inherited fields that the API server does not allow to be removed.
+// It returns nil if nothing has to change. try finds out which of the inherited fields can be removed.
 func (w *objectWriter) entriesAfterTakeover(
-	live *unstructured.Unstructured, findRejected func(inherited, ofOthers *fieldpath.Set) (*fieldpath.Set, error),
+	live *unstructured.Unstructured, try func(inherited, ofOthers *fieldpath.Set) (removalTrial, error),
 ) ([]metav1.ManagedFieldsEntry, error) {
 	entries := live.GetManagedFields()
 	if w.beforeTakeover != nil && !slices.ContainsFunc(entries, isConvoyEntry) {
@@ -165,11 +165,12 @@ func (w *objectWriter) entriesAfterTakeover(
 		kept.Insert(lastAppliedField)
 	}
 	inherited = inherited.Difference(kept)
-	rejected, err := findRejected(inherited.Difference(ours), ofOthers.Union(kept))
+	trial, err := try(inherited, ofOthers.Union(kept))
 	if err != nil {
 		return nil, err
 	}
-	removable := inherited.RecursiveDifference(rejected)
+	inherited = inherited.RecursiveDifference(fieldpath.NewSet(trial.defaults...))
+	removable := inherited.RecursiveDifference(fieldpath.NewSet(trial.rejected...))
 	kept = kept.Union(inherited.Difference(removable))
 	if err := setFields(&entries[own], ours.Union(removable)); err != nil {
 		return nil, err

@@ -195,7 +195,7 @@ func TestTakeoverOfFieldManagers(t *testing.T) {
 				w.beforeTakeover = live.DeepCopy()
 				w.beforeTakeover.SetManagedFields(slices.DeleteFunc(live.GetManagedFields(), isConvoyEntry))
 			}
-			got, err := w.entriesAfterTakeover(live, func(_, _ *fieldpath.Set) (*fieldpath.Set, error) { return fieldpath.NewSet(), nil })
+			got, err := w.entriesAfterTakeover(live, func(_, _ *fieldpath.Set) (removalTrial, error) { return removalTrial{}, nil })
 			require.NoError(t, err)
 			assert.Equal(t, test.want, describeEntries(t, got))
 		})

@@ -27,6 +27,8 @@ type objectWriter struct {
 	dryRun      []string
 	// beforeTakeover is the live object as it was before convoy's first apply. It is nil for any later apply.
 	beforeTakeover *unstructured.Unstructured
+	// inheritsReplicas is true in a dry run of a takeover that will make convoy the owner of spec.replicas.
+	inheritsReplicas bool
 
 	client dynamic.ResourceInterface
 }
