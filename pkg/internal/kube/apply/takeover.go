@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
+	"fmt"
 	"regexp"
 	"slices"
 
@@ -18,6 +20,8 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/util/managedfields"
 )
 
+var errOwnersRejected = errors.New("cannot take over the fields of the previous tool")
+
 // sendTakingOver applies the object, and makes convoy the only owner of the fields that the previous tool deployed or that
 // overwrite set. Otherwise the previous field manager would share these fields forever, and a field that is removed from the
 // render would stay on the object.
@@ -30,7 +34,11 @@ func (w *objectWriter) sendTakingOver(ctx context.Context) (applied *unstructure
 			if convoyEntry(live) == nil {
 				w.beforeTakeover = live
 			}
-			applied, err = w.takeOver(ctx, live)
+			// An admission policy may reject every write to the object as it is now, even a change of its owners. The render may
+			// satisfy that policy, so apply the render first in that case.
+			if applied, err = w.takeOver(ctx, live); errors.Is(err, errOwnersRejected) {
+				err = nil
+			}
 		}
 		if err != nil {
 			return nil, err
@@ -64,7 +72,9 @@ func (w *objectWriter) takeOver(ctx context.Context, live *unstructured.Unstruct
 			return w.tryRemovals(ctx, live, inherited, ofOthers)
 		})
 		if err == nil && entries != nil {
-			written, err = w.setManagedFields(ctx, live, entries)
+			if written, err = w.setManagedFields(ctx, live, entries); isRejection(err) {
+				return fmt.Errorf("%w: %w", errOwnersRejected, err)
+			}
 		}
 		return err
 	})
