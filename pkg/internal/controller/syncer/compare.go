@@ -122,7 +122,7 @@ func (r *reconciler) diff(ctx context.Context, content *revision.Content, object
 	applier := r.applier(overrides)
 	applier.Autoscalers = apply.AutoscalersIn(content.Render.Objects)
 	failures = r.sendAll(ctx, objects, func(i int, _ view) error {
-		comparison, err := applier.Compare(ctx, objects[i])
+		comparison, err := applier.Preview(ctx, objects[i])
 		if err == nil && comparison.Live == nil && dryRunNew {
 			_, err = applier.DryRun(ctx, objects[i])
 		}
