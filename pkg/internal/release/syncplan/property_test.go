@@ -1,6 +1,7 @@
 package syncplan
 
 import (
+	"encoding/json"
 	"flag"
 	"os"
 	"strings"
@@ -123,6 +124,9 @@ func (m *model) checkItEnds() {
 			for _, run := range protocol.Summarize(release).Blocking {
 				m.act(core.ActionSkip, run.Reference())
 			}
+		case ready.Reason == core.ReasonRolledBack && strings.Contains(release.Status.LastAttempted.RollbackCause, modelPolicy) && len(release.Status.Policies) > 0:
+			// A broken postSync hook of the policy would have every sync rolled back.
+			m.deletePolicy(modelPolicy)
 		case ready.Reason == core.ReasonWaitingForSync || ready.Reason == core.ReasonRolledBack,
 			isManual && meta.IsStatusConditionFalse(release.Status.Conditions, core.ConditionInSync):
 			m.request(core.Request{Action: core.ActionSync})
@@ -130,7 +134,8 @@ func (m *model) checkItEnds() {
 			m.now = m.now.Add(time.Minute)
 		}
 	}
-	m.t.Fatalf("the history has no end: %+v", m.latest().Status.Conditions)
+	dump, _ := json.Marshal(m.latest())
+	m.t.Fatalf("the history has no end: %s", dump)
 }
 
 func (m *model) approveAll() {

@@ -60,10 +60,12 @@ type intent struct {
 	Sync             *core.SyncStatus
 	Deletion         *core.DeletionStatus
 	PendingDeletions []core.ObjectDeletion
+	// IsNextSyncHeld is needed because the current sync goes on again when a window or a dependency holds a due sync back.
+	IsNextSyncHeld bool
 }
 
 func intentOf(status *core.ReleaseStatus) intent {
-	return intent{status.LastAttempted, status.Deletion, status.PendingDeletions}
+	return intent{status.LastAttempted, status.Deletion, status.PendingDeletions, status.Render != nil && status.Render.HeldBy != nil}
 }
 
 // isOnlyProgress reports whether a status differs from the stored one, but only in how far its objects have become healthy.
