@@ -19,8 +19,8 @@ import (
 type lifecycleEdit struct {
 	// updated is the Release that the API server returned for the update.
 	updated *core.Release
-	// affected contains the hooks that the update added or changed. If the update changed or removed a failed gate, affected also
-	// contains the pending hooks of the same phase, because the update may have unblocked them.
+	// affected contains the hooks that the update added or changed. If the update changed or removed a failed blocking hook,
+	// affected also contains the pending hooks of the same phase, because the update may have unblocked them.
 	affected sets.Set[core.HookReference]
 	// finishedBefore contains the runs that had already finished before the update.
 	finishedBefore sets.Set[core.RunReference]

@@ -55,7 +55,7 @@ type fakeEnvironment struct {
 
 var migrateHook = core.HookReference{Phase: core.PhasePreSync, Name: "migrate"}
 
-// newEnvironment returns a Release with one hook: the preSync gate "migrate", which is a single-Pod Job.
+// newEnvironment returns a Release with one hook: the blocking preSync hook "migrate", which is a single-Pod Job.
 func newEnvironment(t *testing.T, edits ...func(*core.LifecycleHookSpec)) *fakeEnvironment {
 	spec := core.LifecycleHookSpec{
 		Name: migrateHook.Name, Type: core.HookJob, OnFailure: core.FailureFail,

@@ -20,7 +20,7 @@ func (r Ref) IsSelected(selectors []core.ResourceSelector) bool {
 // by their versions in next.
 //
 // All other objects and the hooks stay as they are in the deployed render. Otherwise, repairing drift or rolling back could apply
-// objects that have never passed the Release's gates.
+// objects that have never passed the Release's blocking hooks.
 func MergeSelected(deployed, next Render, selectors []core.ResourceSelector) Render {
 	isReplaced := func(object Object) bool { return object.PerSync == nil && object.IsSelected(selectors) }
 	merged := Render{Hooks: deployed.Hooks, Images: map[string]string{}}

@@ -23,7 +23,7 @@ func CurrentSync(release *core.Release) core.SyncSummary {
 }
 
 // DeployedSync returns the latest sync that has reached its waves. The delete hooks come from that sync's render, and not from
-// a later render that a gate has kept off the cluster.
+// a later render that a blocking hook has kept off the cluster.
 func DeployedSync(release *core.Release) core.SyncSummary {
 	return ptr.Deref(release.Status.LastApplied, core.SyncSummary{})
 }

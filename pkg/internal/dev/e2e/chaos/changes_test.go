@@ -218,7 +218,8 @@ func (u *user) writeHooks(s *releaseSlot) *core.Release {
 	return release
 }
 
-// unblock responds to a failed gate: it edits, retries or skips the hook, or changes the render. It handles each run only once.
+// unblock responds to a failed blocking hook: it edits, retries or skips the hook, or changes the render. It handles each run
+// only once.
 func (u *user) unblock(s *releaseSlot, run entry) {
 	if u.handled.Has(run.id(s.uid)) {
 		return

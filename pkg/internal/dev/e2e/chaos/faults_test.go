@@ -249,7 +249,7 @@ func (i *injector) freezeManager(ctx context.Context) error {
 		return err
 	}
 	beforeContinuing := func() error {
-		// A timeout is ignored. Failed gates can block all of these Releases, and the freeze is still a useful test.
+		// A timeout is ignored. Failed hooks can block all of these Releases, and the freeze is still a useful test.
 		_ = wait.PollUntilContextTimeout(ctx, harness.PollInterval, maxExtraFreeze, true, func(context.Context) (bool, error) {
 			return len(retrying) == 0 || slices.ContainsFunc(retrying, i.isSuperseded), nil
 		})

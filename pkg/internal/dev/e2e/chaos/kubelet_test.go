@@ -20,7 +20,7 @@ const (
 	// One in slowOdds Pods starts slowly, so that a change to the Release can withdraw a run that is still waiting.
 	slowOdds, maxSlowStartDelay = 8, 5 * time.Second
 	// One in failureOdds runs fails, and the same share hangs if the hook has a timeout. A hook's first run uses
-	// firstFailureOdds, so that even a short test has failed gates.
+	// firstFailureOdds, so that even a short test has failed blocking hooks.
 	failureOdds, firstFailureOdds = 7, 3
 	// exitKilled is the exit code of a container whose Pod was deleted.
 	exitKilled = 137

@@ -48,9 +48,10 @@ func syncNumber(release *core.Release) int64 {
 	return release.Status.LastAttempted.Number
 }
 
-// blockingGate returns the failed gate that blocks a Release, if there is one.
+// blockingGate returns the failed hook that blocks a Release, if there is one.
 func blockingGate(release *core.Release) (entry, bool) {
-	// A gate can also fail when it is retried after its phase has ended. No phase is open then, but the Release is not Ready.
+	// A blocking hook can also fail when it is retried after its phase has ended. No phase is open then, but the Release is not
+	// Ready.
 	isStalled := release.Status.HookPhase == nil && harness.Condition(release, core.ConditionStalled).Reason == core.ReasonHookFailed
 	for _, run := range entries(release) {
 		hasFailed := run.State == core.HookFailed || run.State == core.HookTimedOut

@@ -163,7 +163,7 @@ func version(number int64) harness.Files {
 	return harness.Files{"app/config.yaml": harness.ConfigMap("config", fmt.Sprint(number))}
 }
 
-// gate returns a hook with onFailure: Fail. Its Job is deleted when it succeeds, so that an existing Job cannot prevent a second
+// gate returns a blocking hook. Its Job is deleted when it succeeds, so that an existing Job cannot prevent a second
 // run.
 func gate(name string) core.LifecycleHookSpec {
 	hook := harness.Job(name, "true")

@@ -126,7 +126,7 @@ func TestDriftRepairDoesNotRevertTheClusterAfterARestore(t *testing.T) {
 	restore(a, saved)
 	a.AwaitReason(core.ConditionApplied, core.ReasonSuspended)
 
-	// The Job of the run that is missing from the snapshot still exists, so the gate fails and blocks the sync.
+	// The Job of the run that is missing from the snapshot still exists, so the hook fails and blocks the sync.
 	a.Edit(func(release *core.Release) { release.Spec.Suspend = false })
 	a.AwaitState(core.PhasePreSync, "migrate", core.HookFailed)
 	a.Await("the drift to be detected", func(release *core.Release) bool { return release.Status.Objects.Drift.Count == 1 })
