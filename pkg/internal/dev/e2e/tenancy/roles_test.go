@@ -17,6 +17,7 @@ func TestEachRoleHasExactlyItsPermissions(t *testing.T) {
 		view = []string{
 			"watch core releases", "get core releases/lifecycle", "get core releases/health", "get core releases/history",
 			"list source gitrepositories", "list source helmregistries", "list source ociregistries", "list extensions healthrulesets",
+			"list extensions releasepolicies",
 		}
 		deploy = []string{
 			"create core releases", "delete core releases", "create core releases/sync", "patch core releases/mutations", "update core releases/pin",
@@ -28,6 +29,8 @@ func TestEachRoleHasExactlyItsPermissions(t *testing.T) {
 		revisions = []string{"get core releaserevisions", "list core releaserevisions", "watch core releaserevisions"}
 		setHooks  = []string{"update core releases/lifecycle", "patch core releases/lifecycle"}
 		skipHooks = []string{"create core releases/hookaction"}
+		approve   = []string{"create core releases/approval"}
+		policies  = []string{"create extensions releasepolicies", "delete extensions releasepolicies", "override extensions releasepolicies"}
 		// No role may have these permissions. They would let a user change whether a hook has run, or affect other namespaces.
 		neverGranted = []string{
 			"update core releases/status", "patch core releases/status", "create core releaserevisions", "patch core releaserevisions",
@@ -44,13 +47,15 @@ func TestEachRoleHasExactlyItsPermissions(t *testing.T) {
 		"convoy-record-reader":    slices.Concat(logs, revisions),
 		"convoy-lifecycle-editor": slices.Concat(view, setHooks, logs),
 		"convoy-hook-operator":    slices.Concat(view, skipHooks, logs),
+		"convoy-approver":         slices.Concat(view, approve, []string{"get core releases/diff"}),
+		"convoy-policy-editor":    slices.Concat(policies, []string{"list extensions releasepolicies"}),
 		"view":                    view,
 		"edit":                    edit,
 		"admin":                   admin,
 	} {
 		bindClusterRole(a, role, role)
 		awaitPermissions(a, role, permissions...)
-		for _, permission := range slices.Concat(admin, neverGranted) {
+		for _, permission := range slices.Concat(admin, approve, policies, neverGranted) {
 			assert.Equal(t, slices.Contains(permissions, permission), isAllowed(a, role, permission), "whether %s may %s", role, permission)
 		}
 	}
