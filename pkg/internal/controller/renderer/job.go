@@ -97,7 +97,7 @@ func (j *job) loadOrRender(ctx context.Context, plan *renderPlan, secrets *redac
 	rendered, err := j.loadStored(ctx, inputs)
 	var isOutdated bool
 	if err == nil && rendered != nil {
-		isOutdated, err = j.isOutdated(ctx, rendered, plan)
+		isOutdated, err = j.isOutdated(ctx, rendered, plan, inputs)
 	}
 	if err == nil && (rendered == nil || isOutdated) {
 		rendered, err = j.render(ctx, plan, secrets)
@@ -130,14 +130,20 @@ func (j *job) loadStored(ctx context.Context, inputs string) (*revision.Rendered
 	return nil, nil
 }
 
-// isOutdated reports whether a stored render must not be reused, although it was made from the same inputs.
-func (j *job) isOutdated(ctx context.Context, stored *revision.Rendered, plan *renderPlan) (bool, error) {
+// isOutdated reports whether a stored render must not be reused, although the inputs have produced its renderRef.
+func (j *job) isOutdated(ctx context.Context, stored *revision.Rendered, plan *renderPlan, inputs string) (bool, error) {
 	request := protocol.PendingSyncRequest(j.Release)
 	if request != nil && request.Sync != nil && request.Sync.Refresh {
 		return true, nil
 	}
+	// A sync of selected resources would leave the rest of a new render to an automatic sync that nobody has asked for.
+	isFullRequest := request != nil && (request.Sync == nil || !protocol.IsPartial(&request.Sync.SyncOverrides))
+	if isFullRequest && stored.Inputs != inputs {
+		// These inputs gave the same renderRef as earlier ones, so their render was not stored. The chart's tests may differ.
+		return true, nil
+	}
 	// Returning to the render of the current sync starts no sync, and a change in the cluster alone must not start one.
-	if request != nil || stored.Render.Ref != protocol.CurrentSync(j.Release).RenderRef {
+	if isFullRequest || stored.Render.Ref != protocol.CurrentSync(j.Release).RenderRef {
 		if changed, err := j.hasClusterChanged(ctx, stored); changed || err != nil {
 			return changed, err
 		}

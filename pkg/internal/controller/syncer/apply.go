@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/controller/renderer"
 	"github.com/convoy-release/convoy/pkg/internal/kube/apply"
 	"github.com/convoy-release/convoy/pkg/internal/release/manifest"
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
@@ -62,12 +63,30 @@ func (r *reconciler) apply(ctx context.Context, step syncplan.Step) syncplan.Out
 	}
 	applier := r.applier(r.overrides())
 	for tier := range tiers(step.Objects) {
-		if outcome.Failures = r.applyTier(ctx, applier, step.ToSend(tier), outcome.DriftChecks); len(outcome.Failures) > 0 {
+		if outcome.Failures = r.applyKeepingRotatedKeys(ctx, applier, step.ToSend(tier), outcome.DriftChecks); len(outcome.Failures) > 0 {
 			break
 		}
 		outcome.Applied += len(tier)
 	}
 	return outcome
+}
+
+// applyKeepingRotatedKeys is applyTier for a sync. It may change the objects.
+func (r *reconciler) applyKeepingRotatedKeys(ctx context.Context, applier apply.Applier, objects []manifest.Object, checks syncplan.DriftChecks) []syncplan.Failure {
+	var changed []manifest.ID
+	for i := range objects {
+		if isChanged, err := renderer.KeepRotatedKeys(ctx, r.destination.Target, r.Content.Reads, &objects[i]); err != nil {
+			return []syncplan.Failure{classify(objects[i], err)}
+		} else if isChanged {
+			changed = append(changed, objects[i].ID())
+		}
+	}
+	failures := r.applyTier(ctx, applier, objects, checks)
+	// These objects differ from the render, which a drift check has to find and report.
+	for _, id := range changed {
+		delete(checks, id)
+	}
+	return failures
 }
 
 // tiers yields each group of consecutive objects that may be applied in parallel.

@@ -69,7 +69,7 @@ func Add(manager *framework.Manager, config Config) error {
 		releases:     framework.NewReleases(manager, protocol.SyncerManager),
 		revisions:    revisions,
 		renderer:     renders,
-		watches:      target.NewWatches(apply.WatchConfig, queue.Add),
+		watches:      target.NewWatches(watchConfig(), queue.Add),
 		storage:      health.NewStorage(queue.Add),
 		outlines:     &outlines{store: revisions},
 		reservations: newReservations(),

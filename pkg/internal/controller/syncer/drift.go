@@ -3,6 +3,7 @@ package syncer
 import (
 	"context"
 	"slices"
+	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -48,6 +49,12 @@ func (r *reconciler) checkDrift(ctx context.Context, step syncplan.Step) (syncpl
 func (r *reconciler) compare(ctx context.Context, applier apply.Applier, object manifest.Object, ofContent *apply.Applier) (*syncplan.DriftCheck, error) {
 	comparison, err := applier.Compare(ctx, object)
 	check := &syncplan.DriftCheck{Digest: object.Digest, Drifted: true, RunsOnce: object.RunsOnce()}
+	var owner string
+	if comparison.Live != nil {
+		owner = comparison.Live.GetLabels()[core.LabelOwnerUID]
+	}
+	isOwn := owner == string(r.Release.UID)
+	isLeftBehind := object.Shared && owner != "" && !isOwn
 	switch {
 	case apierrors.IsInvalid(err):
 		// Someone has recreated the object with another value in an immutable field.
@@ -55,7 +62,10 @@ func (r *reconciler) compare(ctx context.Context, applier apply.Applier, object 
 	case err != nil || comparison.Raced:
 		return nil, err
 	case comparison.Live != nil:
-		differences := comparison.Differences()
+		// A shared CRD keeps the labels and annotations of its former owner until a sync takes it over.
+		differences := slices.DeleteFunc(comparison.Differences(), func(difference apply.Difference) bool {
+			return isLeftBehind && strings.HasPrefix(difference.Field, "/metadata/")
+		})
 		if ofContent != nil && len(differences) > 0 {
 			differences, check.Accepted = r.acceptContent(ctx, ofContent, object.Ref, comparison.Live, differences)
 			check.AcceptedFor = r.Content.Number
@@ -63,7 +73,7 @@ func (r *reconciler) compare(ctx context.Context, applier apply.Applier, object 
 		check.Fields, check.Differences = summarize(object.Ref, differences)
 		check.Drifted, check.OwnsAllFields = len(check.Fields) > 0, len(check.Accepted) == 0 && comparison.OwnsAll()
 	}
-	if comparison.Live != nil && comparison.Live.GetLabels()[core.LabelOwnerUID] == string(r.Release.UID) {
+	if isOwn || isLeftBehind {
 		check.Fingerprint = fingerprint(apply.FingerprintOf(comparison.Live))
 	}
 	return check, nil

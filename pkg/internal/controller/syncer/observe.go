@@ -13,7 +13,21 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/kube/target"
 	"github.com/convoy-release/convoy/pkg/internal/release/manifest"
 	"github.com/convoy-release/convoy/pkg/internal/release/syncplan"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 )
+
+// watchConfig reports a change of a CRD to every Release that watches CRDs, because Releases other than its owner may share it.
+func watchConfig() target.WatchConfig[*apply.Live] {
+	config := apply.WatchConfig
+	config.Owner = func(obj *unstructured.Unstructured) types.NamespacedName {
+		if manifest.RefOf(obj).Is(manifest.CRD) {
+			return types.NamespacedName{}
+		}
+		return apply.WatchConfig.Owner(obj)
+	}
+	return config
+}
 
 type viewKey struct {
 	kind      schema.GroupVersionKind

@@ -62,7 +62,7 @@ func ownedByOtherError(ref manifest.Ref, owner types.NamespacedName) error {
 
 // sharedCRD describes the owner of a CRD that another Release has applied. If the owner cannot be read, the CRD counts as in use.
 func (r *reconciler) sharedCRD(ctx context.Context, ref manifest.Ref, ownership apply.Ownership) *syncplan.SharedCRD {
-	// The watch reports a change of the CRD only to its owner.
+	// The owner can drop the CRD, or be deleted, without a change of the CRD.
 	r.followers.follow(r.key, ownership.Owner)
 	shared := &syncplan.SharedCRD{Owner: ownership.Owner, InUse: r.checkOwner(ctx, ref, ownership) != nil}
 	if owner, _ := r.cachedRelease(ctx, ownership); owner != nil {

@@ -75,7 +75,8 @@ func (p *planner) driftCandidates() []manifest.Object {
 		isAdopted := live.OwnedByOther && !p.Content.Render.Contains(object.Ref)
 		// Deleting a dropped object may be the fix for a dry run that has failed.
 		isLeftToUser := p.syncBeingFixed() != 0 && (!live.Found || live.Terminating) && !p.Content.Render.Contains(object.Ref)
-		return !isSyncHook(object) && !object.SelfDeleting && !ofLaterSync.Has(object.ID()) && !isAdopted && !isLeftToUser && live.Shared == nil
+		isLeftToOwner := live.Shared != nil && live.Shared.InUse
+		return !isSyncHook(object) && !object.SelfDeleting && !ofLaterSync.Has(object.ID()) && !isAdopted && !isLeftToUser && !isLeftToOwner
 	})
 }
 
@@ -161,25 +162,31 @@ func (p *planner) selfHeals() bool {
 	return policy.Automatic && ptr.Deref(policy.SelfHeal, true) && !p.Release.Spec.Suspend && !p.status.Objects.Drift.Restored
 }
 
-// needsSyncToRepair reports whether a drifted object is left as it is until the next sync. A Job would run a second time.
+// needsSyncToRepair reports whether a drifted object is left as it is until the next sync. A Job would run a second time,
+// and a CRD that another Release has left behind may be newer than the one in the render.
 func (p *planner) needsSyncToRepair(object manifest.Object) bool {
-	return p.DriftChecks[object.ID()].RunsOnce || p.isChangedInput(object.Ref)
+	return p.DriftChecks[object.ID()].RunsOnce || p.Live[object.Ref].Shared != nil || p.isChangedInput(object.Ref)
 }
 
 // isChangedInput reports whether a drifted object is one that the chart reads with lookup, and that still exists. The change
 // may be a rotated password, which the chart would keep if it were rendered again.
 func (p *planner) isChangedInput(object manifest.Ref) bool {
-	return p.Live[object].Found && p.baseline().Reads.LookedUp(object)
+	// The watch does not show an object that was replaced by one without convoy's label, but the drift check has read it.
+	exists := p.Live[object].Found || len(p.DriftChecks[object.ID()].Fields) > 0
+	return exists && p.baseline().Reads.LookedUp(object)
 }
 
 // explainDrift describes the drift, and says what to do about the changes that are kept because of a lookup.
 func (p *planner) explainDrift() string {
 	drift := p.status.Objects.Drift
 	message := text.WithDetail(DescribeDrift(drift), drift.Failure)
+	command := protocol.Command(p.Release, "sync")
+	if p.Release.Pin != nil {
+		command = protocol.Command(p.Release, "unpin")
+	}
 	for _, object := range drift.Objects {
 		if ref := manifest.Ref(object.ObjectReference); p.isChangedInput(ref) {
-			return withAdvice(message, fmt.Sprintf("the chart reads %s with lookup, so the change is not reverted; to render the chart again, run: %s",
-				ref, protocol.Command(p.Release, "sync")))
+			return withAdvice(message, fmt.Sprintf("the chart reads %s with lookup, so the change is not reverted; to render the chart again, run: %s", ref, command))
 		}
 	}
 	return message

@@ -113,3 +113,54 @@ func TestRefreshAlwaysRendersAgain(t *testing.T) {
 	a.MustKubectl("convoy", "release", "sync", "app", "--wait")
 	assert.Equal(t, refreshed, a.ConfigMapValue("random"), "a later sync must use the refreshed render")
 }
+
+func TestAReplacedSecretIsKept(t *testing.T) {
+	a := newApp(t)
+	a.install(generatedPassword, version("1"))
+	a.AwaitReady(1)
+
+	// The new Secret has none of convoy's labels, so the watch reports it as deleted.
+	output, err := a.KubectlWithInput(object("v1", "Secret", "db", "stringData: {password: replaced}"), "replace", "--filename=-")
+	require.NoError(t, err, output)
+	a.MustKubectl("delete", "configmap", "version")
+	a.Eventually("the ConfigMap to be repaired", func() bool { return a.ConfigMapValue("version") == "1" })
+	a.Await("the change to be reported", func(release *core.Release) bool { return release.Status.Objects.Drift.Count == 1 })
+	require.Equal(t, "replaced", a.password())
+
+	a.Sync()
+	a.AwaitReady(2)
+	a.AwaitReason(core.ConditionInSync, core.ReasonSucceeded)
+	assert.Equal(t, "replaced", a.password())
+}
+
+func TestNoSyncRevertsAPasswordThatWasRotatedAfterItsRender(t *testing.T) {
+	a := newApp(t)
+	a.install(generatedPassword, version("1"))
+	a.AwaitReady(1)
+
+	a.upgrade(generatedPassword, version("2"), job("migrate", helm("pre-upgrade")))
+	a.AwaitPod(preSync, "job/migrate")
+	a.rotatePassword("during the hook")
+	a.succeed(preSync, "job/migrate")
+	a.AwaitReady(2)
+	assert.Contains(t, a.AwaitReason(core.ConditionInSync, core.ReasonDrifted).Message, "release sync app")
+	require.Equal(t, "during the hook", a.password())
+
+	a.MustKubectl("convoy", "release", "rollback", "app", "--to=1", "--wait")
+	a.AwaitReady(3)
+	assert.Contains(t, a.AwaitReason(core.ConditionInSync, core.ReasonDrifted).Message, "release unpin app")
+	a.Sync()
+	a.AwaitReady(4)
+	assert.Equal(t, "during the hook", a.password())
+}
+
+func TestASyncOfSelectedObjectsAfterARotationCausesNoFullSync(t *testing.T) {
+	a := newApp(t)
+	a.install(generatedPassword, version("1"))
+	first := a.AwaitReady(1).Status.Render.RenderRef
+	a.rotatePassword("rotated")
+
+	a.MustKubectl("convoy", "release", "sync", "app", "--resource=ConfigMap/version", "--wait")
+	assert.Equal(t, first, a.AwaitReady(2).Status.Render.RenderRef)
+	assert.Equal(t, "rotated", a.password())
+}

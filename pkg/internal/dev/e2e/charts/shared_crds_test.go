@@ -1,6 +1,7 @@
 package charts
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -46,7 +47,35 @@ func TestReleasesShareTheCRDsOfAChart(t *testing.T) {
 	assert.Contains(t, second.widgets(), `"name":"second"`)
 	second.AwaitExecutor()
 	second.AwaitReady(2)
+	second.AwaitReason(core.ConditionInSync, core.ReasonSucceeded)
 
 	remove(second)
 	assert.Empty(t, first.UID(crd), "the last Release deletes the CRD")
+}
+
+func TestAReleaseLooksAfterASharedCRDWhoseOwnerWasDeleted(t *testing.T) {
+	first := newApp(t)
+	second, crd := app{first.Named("second")}, "crd/widgets."+first.group()
+	first.CommitWithoutPoll(harness.Files{"app/crds/widgets.yaml": first.widgetCRD()})
+	release := first.release(harness.ConfigMap("'{{ .Release.Name }}'", "1"))
+	for _, a := range []app{first, second} {
+		release := release.DeepCopy()
+		release.Name, release.Spec.Content.Helm.ReleaseName = a.Name, a.Name
+		a.Create(release)
+		a.AwaitReady(1)
+	}
+	first.Edit(func(release *core.Release) { release.Spec.Suspend = true })
+	first.Commit(harness.Files{"app/crds/widgets.yaml": strings.Replace(first.widgetCRD(), "{type: object}", "{type: object, description: new}", 1)})
+	second.AwaitReady(2)
+	first.Delete()
+	first.AwaitDeleted()
+	drift := second.AwaitReason(core.ConditionInSync, core.ReasonDrifted).Message
+	assert.Contains(t, drift, "/spec/versions")
+	assert.NotContains(t, drift, "/metadata")
+
+	first.MustKubectl("delete", crd, "--wait=false")
+	second.Eventually("the CRD to be restored from the remaining Release's render", func() bool {
+		output, _ := second.Kubectl("get", crd, "--output=yaml")
+		return strings.Contains(output, "description: new")
+	})
 }
