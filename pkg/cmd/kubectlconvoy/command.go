@@ -30,7 +30,7 @@ func NewCommand() *cobra.Command {
 		group("release", "Inspect, sync, pin and roll back a Release",
 			p.statusCommand(),
 			p.syncCommand(), p.approveCommand(), p.rejectCommand(),
-			p.previewCommand(), p.diffCommand(), p.healthCommand(), p.historyCommand(),
+			p.previewCommand(), p.diffCommand(), p.healthCommand(), p.historyCommand(), p.testCommand(),
 			p.pinCommand(), p.unpinCommand(), p.rollbackCommand(),
 			group("mutations", "View or change the mutations that modify a Release's rendered objects",
 				p.getMutationsCommand(), p.setMutationsCommand(), p.addMutationsCommand()),

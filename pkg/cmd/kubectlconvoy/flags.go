@@ -58,7 +58,7 @@ func (f enumFlag[T]) addTo(cmd *cobra.Command, name, shorthand, usage string) {
 }
 
 func addPhaseFlag(cmd *cobra.Command, phase *core.HookPhase) {
-	enumFlag[core.HookPhase]{phase, protocol.Phases, protocol.FieldName}.addTo(cmd, "phase", "", "Select only hooks of this phase.")
+	enumFlag[core.HookPhase]{phase, protocol.RunPhases, protocol.FieldName}.addTo(cmd, "phase", "", "Select only hooks of this phase.")
 }
 
 // addOutputFlag adds --output. The first format is the default.

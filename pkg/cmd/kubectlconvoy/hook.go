@@ -2,6 +2,7 @@ package kubectlconvoy
 
 import (
 	"context"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -109,5 +110,28 @@ func (p plugin) actionCommand(cmd *cobra.Command, options *cli.ActionOptions) *c
 	cmd.Flags().StringVar(&options.Reason, "reason", "", "The reason for the request. It is recorded in the HookRun, together with your user name.")
 	return p.withHookArgs(cmd, &options.Hook, func(ctx context.Context, client *cli.Client, name string) error {
 		return client.RetryOrSkip(ctx, name, *options)
+	})
+}
+
+func (p plugin) testCommand() *cobra.Command {
+	var logs bool
+	var timeout time.Duration
+	cmd := &cobra.Command{
+		Use:   "test NAME",
+		Short: "Run the test hooks of a Release's chart",
+		Long: `Run the hooks that have the annotation "helm.sh/hook: test" in the render of the
+current sync, and wait for their results. The exit status is 0 only if the chart
+has such hooks, and all of them succeed.
+
+Each run gets a HookRun with its logs. A failed test does not change the
+conditions of the Release. This command requires permission to create
+releases/hookaction.`,
+		Example: `  # Test the Release shop, and print the logs of each test
+  kubectl convoy release test shop --logs`,
+	}
+	cmd.Flags().BoolVar(&logs, "logs", false, "If true, print the logs of each test when all tests have finished.")
+	addTimeoutFlag(cmd, &timeout, defaultTimeout)
+	return p.withReleaseArg(cmd, func(ctx context.Context, client *cli.Client, name string) error {
+		return client.Test(ctx, name, logs, timeout)
 	})
 }

@@ -21,6 +21,8 @@ const (
 	PhasePreDelete HookPhase = "PreDelete"
 	// PhasePostDelete is after the Release's objects have been deleted.
 	PhasePostDelete HookPhase = "PostDelete"
+	// PhaseTest is when a user asks to run the test hooks of a chart. A lifecycle cannot have hooks in this phase.
+	PhaseTest HookPhase = "Test"
 )
 
 // ReleaseLifecycle lists the hooks of a Release, by phase. A hook is a Job or a Pod that convoy runs in the target cluster at a

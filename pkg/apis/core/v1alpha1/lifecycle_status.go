@@ -34,6 +34,11 @@ type LifecycleStatus struct {
 	// +listType=map
 	// +listMapKey=name
 	PostDelete []LifecycleHookStatus `json:"postDelete,omitempty" protobuf:"bytes,5,rep,name=postDelete"`
+	// Test is the status of each test hook of the chart that has started.
+	// +optional
+	// +listType=map
+	// +listMapKey=name
+	Test []LifecycleHookStatus `json:"test,omitempty" protobuf:"bytes,6,rep,name=test"`
 }
 
 // HookSource is the place where a hook is defined.

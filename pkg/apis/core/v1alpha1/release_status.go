@@ -118,6 +118,9 @@ type ReleaseStatus struct {
 	// +optional
 	// +listType=atomic
 	Dependents []Dependent `json:"dependents,omitempty" protobuf:"bytes,25,rep,name=dependents"`
+	// Tests is the result of the latest "kubectl convoy release test". It is removed when the next sync begins.
+	// +optional
+	Tests *TestStatus `json:"tests,omitempty" protobuf:"bytes,26,opt,name=tests"`
 }
 
 // RenderStatus describes the latest render of a Release.

@@ -17,6 +17,8 @@ const (
 	ActionApprove Action = "Approve"
 	// ActionReject rejects a hook of the type Approval, which fails the hook.
 	ActionReject Action = "Reject"
+	// ActionTest runs the test hooks of a chart.
+	ActionTest Action = "Test"
 )
 
 // Request is a request to releases/sync, releases/hookaction or releases/approval, as the API server stored it.
@@ -164,8 +166,8 @@ type ResourceSelector struct {
 
 // +k8s:deepcopy-gen:interfaces=k8s.io/apimachinery/pkg/runtime.Object
 
-// HookAction is the body of a POST to releases/hookaction, which retries or skips a hook. "kubectl convoy release hook retry" and
-// "kubectl convoy release hook skip" send it.
+// HookAction is the body of a POST to releases/hookaction, which retries or skips a hook, or runs a chart's tests.
+// "kubectl convoy release hook retry", "hook skip" and "test" send it.
 type HookAction struct {
 	metav1.TypeMeta `json:",inline"`
 	// Standard object metadata. The name and the UID are optional. If they are set, they must match those of the Release.
@@ -179,12 +181,13 @@ type HookAction struct {
 	Status Request `json:"status,omitempty,omitzero" protobuf:"bytes,3,opt,name=status"`
 }
 
-// HookActionSpec is a request to retry or skip a hook.
+// HookActionSpec is a request to retry or skip a hook, or to run a chart's tests.
 type HookActionSpec struct {
-	// Action is the action to take. It must be Retry or Skip. To skip a hook of a ReleasePolicy, you need the verb override on
-	// that policy, and must give a reason.
+	// Action is the action to take. It must be Retry, Skip or Test. To skip a hook of a ReleasePolicy, you need the verb override
+	// on that policy, and must give a reason.
 	Action Action `json:"action" protobuf:"bytes,1,opt,name=action,casttype=Action"`
 	// Run identifies the run to retry or skip. The request is rejected unless this is the hook's latest run in the current sync.
+	// For the action Test, it has the phase Test, the number of the current sync, and no name.
 	Run RunReference `json:"run" protobuf:"bytes,2,opt,name=run"`
 	// Reason is an optional note that explains the request. It is stored in the HookRun, and may be at most 1024 bytes long.
 	// +optional

@@ -571,6 +571,11 @@ func (in SyncWindow) OpenAPIModelName() string {
 }
 
 // OpenAPIModelName returns the OpenAPI model name for this type.
+func (in TestStatus) OpenAPIModelName() string {
+	return "io.kumodo.convoy.core.v1alpha1.TestStatus"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
 func (in ValuesKey) OpenAPIModelName() string {
 	return "io.kumodo.convoy.core.v1alpha1.ValuesKey"
 }

@@ -88,10 +88,16 @@ func validatePod(pod *corev1.PodSpec, fldPath *field.Path) field.ErrorList {
 
 // ValidateHookAction validates the body of a POST to releases/hookaction.
 func ValidateHookAction(action *core.HookAction) field.ErrorList {
+	run, runPath := action.Spec.Run, specPath.Child("run")
+	runErrs := append(oneOf(run.Phase, runPath.Child("phase"), protocol.RunPhases...), required(run.Name, runPath.Child("name"))...)
+	if action.Spec.Action == core.ActionTest {
+		if runErrs = oneOf(run.Phase, runPath.Child("phase"), core.PhaseTest); run.Name != "" {
+			runErrs = append(runErrs, field.Forbidden(runPath.Child("name"), "may not be set for the action Test, which runs all tests"))
+		}
+	}
 	return slices.Concat(
-		oneOf(action.Spec.Action, specPath.Child("action"), core.ActionRetry, core.ActionSkip),
-		oneOf(action.Spec.Run.Phase, specPath.Child("run", "phase"), protocol.Phases...),
-		required(action.Spec.Run.Name, specPath.Child("run", "name")),
+		oneOf(action.Spec.Action, specPath.Child("action"), core.ActionRetry, core.ActionSkip, core.ActionTest),
+		runErrs,
 		maxLength(action.Spec.Reason, maxReasonLength, specPath.Child("reason")),
 	)
 }

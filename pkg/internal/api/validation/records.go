@@ -36,7 +36,7 @@ func ValidateReleaseRevisionUpdate(revision, old *core.ReleaseRevision) field.Er
 func ValidateHookRun(run *core.HookRun) field.ErrorList {
 	return slices.Concat(
 		required(run.Spec.ReleaseName, specPath.Child("releaseName")),
-		oneOf(run.Spec.Run.Phase, specPath.Child("run", "phase"), protocol.Phases...),
+		oneOf(run.Spec.Run.Phase, specPath.Child("run", "phase"), protocol.RunPhases...),
 		required(run.Spec.Run.Name, specPath.Child("run", "name")),
 		oneOf(run.Spec.State, specPath.Child("state"), core.HookSucceeded, core.HookFailed, core.HookTimedOut, core.HookSkipped),
 	)

@@ -137,6 +137,7 @@ func GetOpenAPIDefinitions(ref common.ReferenceCallback) map[string]common.OpenA
 		v1alpha1.SyncStatus{}.OpenAPIModelName():                                     schema_pkg_apis_core_v1alpha1_SyncStatus(ref),
 		v1alpha1.SyncSummary{}.OpenAPIModelName():                                    schema_pkg_apis_core_v1alpha1_SyncSummary(ref),
 		v1alpha1.SyncWindow{}.OpenAPIModelName():                                     schema_pkg_apis_core_v1alpha1_SyncWindow(ref),
+		v1alpha1.TestStatus{}.OpenAPIModelName():                                     schema_pkg_apis_core_v1alpha1_TestStatus(ref),
 		v1alpha1.ValuesKey{}.OpenAPIModelName():                                      schema_pkg_apis_core_v1alpha1_ValuesKey(ref),
 		v1alpha1.WaveStatus{}.OpenAPIModelName():                                     schema_pkg_apis_core_v1alpha1_WaveStatus(ref),
 		v1alpha1.WaveStrategy{}.OpenAPIModelName():                                   schema_pkg_apis_core_v1alpha1_WaveStrategy(ref),
@@ -671,11 +672,11 @@ func schema_pkg_apis_core_v1alpha1_ApprovalRequestSpec(ref common.ReferenceCallb
 				Properties: map[string]spec.Schema{
 					"action": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Action is the decision. It must be Approve or Reject.\n\nPossible enum values:\n - `\"Approve\"` approves a hook of the type Approval.\n - `\"Reject\"` rejects a hook of the type Approval, which fails the hook.\n - `\"Retry\"` runs a finished hook again.\n - `\"Skip\"` skips a hook, and stops it if it is running.\n - `\"Sync\"` starts a sync.",
+							Description: "Action is the decision. It must be Approve or Reject.\n\nPossible enum values:\n - `\"Approve\"` approves a hook of the type Approval.\n - `\"Reject\"` rejects a hook of the type Approval, which fails the hook.\n - `\"Retry\"` runs a finished hook again.\n - `\"Skip\"` skips a hook, and stops it if it is running.\n - `\"Sync\"` starts a sync.\n - `\"Test\"` runs the test hooks of a chart.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
-							Enum:        []interface{}{"Approve", "Reject", "Retry", "Skip", "Sync"},
+							Enum:        []interface{}{"Approve", "Reject", "Retry", "Skip", "Sync", "Test"},
 						},
 					},
 					"run": {
@@ -2050,7 +2051,7 @@ func schema_pkg_apis_core_v1alpha1_HookAction(ref common.ReferenceCallback) comm
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "HookAction is the body of a POST to releases/hookaction, which retries or skips a hook. \"kubectl convoy release hook retry\" and \"kubectl convoy release hook skip\" send it.",
+				Description: "HookAction is the body of a POST to releases/hookaction, which retries or skips a hook, or runs a chart's tests. \"kubectl convoy release hook retry\", \"hook skip\" and \"test\" send it.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"kind": {
@@ -2101,21 +2102,21 @@ func schema_pkg_apis_core_v1alpha1_HookActionSpec(ref common.ReferenceCallback) 
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "HookActionSpec is a request to retry or skip a hook.",
+				Description: "HookActionSpec is a request to retry or skip a hook, or to run a chart's tests.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"action": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Action is the action to take. It must be Retry or Skip. To skip a hook of a ReleasePolicy, you need the verb override on that policy, and must give a reason.\n\nPossible enum values:\n - `\"Approve\"` approves a hook of the type Approval.\n - `\"Reject\"` rejects a hook of the type Approval, which fails the hook.\n - `\"Retry\"` runs a finished hook again.\n - `\"Skip\"` skips a hook, and stops it if it is running.\n - `\"Sync\"` starts a sync.",
+							Description: "Action is the action to take. It must be Retry, Skip or Test. To skip a hook of a ReleasePolicy, you need the verb override on that policy, and must give a reason.\n\nPossible enum values:\n - `\"Approve\"` approves a hook of the type Approval.\n - `\"Reject\"` rejects a hook of the type Approval, which fails the hook.\n - `\"Retry\"` runs a finished hook again.\n - `\"Skip\"` skips a hook, and stops it if it is running.\n - `\"Sync\"` starts a sync.\n - `\"Test\"` runs the test hooks of a chart.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
-							Enum:        []interface{}{"Approve", "Reject", "Retry", "Skip", "Sync"},
+							Enum:        []interface{}{"Approve", "Reject", "Retry", "Skip", "Sync", "Test"},
 						},
 					},
 					"run": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Run identifies the run to retry or skip. The request is rejected unless this is the hook's latest run in the current sync.",
+							Description: "Run identifies the run to retry or skip. The request is rejected unless this is the hook's latest run in the current sync. For the action Test, it has the phase Test, the number of the current sync, and no name.",
 							Default:     map[string]interface{}{},
 							Ref:         ref(v1alpha1.RunReference{}.OpenAPIModelName()),
 						},
@@ -2198,11 +2199,11 @@ func schema_pkg_apis_core_v1alpha1_HookReference(ref common.ReferenceCallback) c
 				Properties: map[string]spec.Schema{
 					"phase": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Phase is the phase of the hook.\n\nPossible enum values:\n - `\"PostDelete\"` is after the Release's objects have been deleted.\n - `\"PostSync\"` is after the last wave and the prune.\n - `\"PreDelete\"` is before the Release's objects are deleted.\n - `\"PreSync\"` is after the dry run and before the first wave.\n - `\"SyncFailed\"` is after a wave or the prune has failed.",
+							Description: "Phase is the phase of the hook.\n\nPossible enum values:\n - `\"PostDelete\"` is after the Release's objects have been deleted.\n - `\"PostSync\"` is after the last wave and the prune.\n - `\"PreDelete\"` is before the Release's objects are deleted.\n - `\"PreSync\"` is after the dry run and before the first wave.\n - `\"SyncFailed\"` is after a wave or the prune has failed.\n - `\"Test\"` is when a user asks to run the test hooks of a chart. A lifecycle cannot have hooks in this phase.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
-							Enum:        []interface{}{"PostDelete", "PostSync", "PreDelete", "PreSync", "SyncFailed"},
+							Enum:        []interface{}{"PostDelete", "PostSync", "PreDelete", "PreSync", "SyncFailed", "Test"},
 						},
 					},
 					"name": {
@@ -2451,10 +2452,10 @@ func schema_pkg_apis_core_v1alpha1_HookVerdict(ref common.ReferenceCallback) com
 					},
 					"phase": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Phase is the phase that result applies to. This field is internal bookkeeping of convoy's controllers. Do not rely on it.\n\nPossible enum values:\n - `\"PostDelete\"` is after the Release's objects have been deleted.\n - `\"PostSync\"` is after the last wave and the prune.\n - `\"PreDelete\"` is before the Release's objects are deleted.\n - `\"PreSync\"` is after the dry run and before the first wave.\n - `\"SyncFailed\"` is after a wave or the prune has failed.",
+							Description: "Phase is the phase that result applies to. This field is internal bookkeeping of convoy's controllers. Do not rely on it.\n\nPossible enum values:\n - `\"PostDelete\"` is after the Release's objects have been deleted.\n - `\"PostSync\"` is after the last wave and the prune.\n - `\"PreDelete\"` is before the Release's objects are deleted.\n - `\"PreSync\"` is after the dry run and before the first wave.\n - `\"SyncFailed\"` is after a wave or the prune has failed.\n - `\"Test\"` is when a user asks to run the test hooks of a chart. A lifecycle cannot have hooks in this phase.",
 							Type:        []string{"string"},
 							Format:      "",
-							Enum:        []interface{}{"PostDelete", "PostSync", "PreDelete", "PreSync", "SyncFailed"},
+							Enum:        []interface{}{"PostDelete", "PostSync", "PreDelete", "PreSync", "SyncFailed", "Test"},
 						},
 					},
 					"inputs": {
@@ -3766,6 +3767,27 @@ func schema_pkg_apis_core_v1alpha1_LifecycleStatus(ref common.ReferenceCallback)
 							},
 						},
 					},
+					"test": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-map-keys": []interface{}{
+									"name",
+								},
+								"x-kubernetes-list-type": "map",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "Test is the status of each test hook of the chart that has started.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(v1alpha1.LifecycleHookStatus{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
 				},
 			},
 			VendorExtensible: spec.VendorExtensible{
@@ -4642,11 +4664,11 @@ func schema_pkg_apis_core_v1alpha1_OpenPhase(ref common.ReferenceCallback) commo
 					},
 					"phase": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Phase is the phase whose hooks may start. This field is internal bookkeeping of convoy's controllers. Do not rely on it.\n\nPossible enum values:\n - `\"PostDelete\"` is after the Release's objects have been deleted.\n - `\"PostSync\"` is after the last wave and the prune.\n - `\"PreDelete\"` is before the Release's objects are deleted.\n - `\"PreSync\"` is after the dry run and before the first wave.\n - `\"SyncFailed\"` is after a wave or the prune has failed.",
+							Description: "Phase is the phase whose hooks may start. This field is internal bookkeeping of convoy's controllers. Do not rely on it.\n\nPossible enum values:\n - `\"PostDelete\"` is after the Release's objects have been deleted.\n - `\"PostSync\"` is after the last wave and the prune.\n - `\"PreDelete\"` is before the Release's objects are deleted.\n - `\"PreSync\"` is after the dry run and before the first wave.\n - `\"SyncFailed\"` is after a wave or the prune has failed.\n - `\"Test\"` is when a user asks to run the test hooks of a chart. A lifecycle cannot have hooks in this phase.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
-							Enum:        []interface{}{"PostDelete", "PostSync", "PreDelete", "PreSync", "SyncFailed"},
+							Enum:        []interface{}{"PostDelete", "PostSync", "PreDelete", "PreSync", "SyncFailed", "Test"},
 						},
 					},
 				},
@@ -6087,11 +6109,17 @@ func schema_pkg_apis_core_v1alpha1_ReleaseStatus(ref common.ReferenceCallback) c
 							},
 						},
 					},
+					"tests": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Tests is the result of the latest \"kubectl convoy release test\". It is removed when the next sync begins.",
+							Ref:         ref(v1alpha1.TestStatus{}.OpenAPIModelName()),
+						},
+					},
 				},
 			},
 		},
 		Dependencies: []string{
-			v1alpha1.DeletionStatus{}.OpenAPIModelName(), v1alpha1.Dependent{}.OpenAPIModelName(), v1alpha1.DryRunStatus{}.OpenAPIModelName(), v1alpha1.HookDeletions{}.OpenAPIModelName(), v1alpha1.HookVerdict{}.OpenAPIModelName(), v1alpha1.LifecycleStatus{}.OpenAPIModelName(), v1alpha1.ObjectDeletion{}.OpenAPIModelName(), v1alpha1.ObjectDeletions{}.OpenAPIModelName(), v1alpha1.ObjectsStatus{}.OpenAPIModelName(), v1alpha1.OpenPhase{}.OpenAPIModelName(), v1alpha1.PolicySnapshot{}.OpenAPIModelName(), v1alpha1.RenderStatus{}.OpenAPIModelName(), v1alpha1.Request{}.OpenAPIModelName(), v1alpha1.RequestFailure{}.OpenAPIModelName(), v1alpha1.RunReference{}.OpenAPIModelName(), v1alpha1.SyncStatus{}.OpenAPIModelName(), v1alpha1.SyncSummary{}.OpenAPIModelName(), metav1.Condition{}.OpenAPIModelName()},
+			v1alpha1.DeletionStatus{}.OpenAPIModelName(), v1alpha1.Dependent{}.OpenAPIModelName(), v1alpha1.DryRunStatus{}.OpenAPIModelName(), v1alpha1.HookDeletions{}.OpenAPIModelName(), v1alpha1.HookVerdict{}.OpenAPIModelName(), v1alpha1.LifecycleStatus{}.OpenAPIModelName(), v1alpha1.ObjectDeletion{}.OpenAPIModelName(), v1alpha1.ObjectDeletions{}.OpenAPIModelName(), v1alpha1.ObjectsStatus{}.OpenAPIModelName(), v1alpha1.OpenPhase{}.OpenAPIModelName(), v1alpha1.PolicySnapshot{}.OpenAPIModelName(), v1alpha1.RenderStatus{}.OpenAPIModelName(), v1alpha1.Request{}.OpenAPIModelName(), v1alpha1.RequestFailure{}.OpenAPIModelName(), v1alpha1.RunReference{}.OpenAPIModelName(), v1alpha1.SyncStatus{}.OpenAPIModelName(), v1alpha1.SyncSummary{}.OpenAPIModelName(), v1alpha1.TestStatus{}.OpenAPIModelName(), metav1.Condition{}.OpenAPIModelName()},
 	}
 }
 
@@ -6257,11 +6285,11 @@ func schema_pkg_apis_core_v1alpha1_Request(ref common.ReferenceCallback) common.
 					},
 					"action": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Action is the operation that was requested.\n\nPossible enum values:\n - `\"Approve\"` approves a hook of the type Approval.\n - `\"Reject\"` rejects a hook of the type Approval, which fails the hook.\n - `\"Retry\"` runs a finished hook again.\n - `\"Skip\"` skips a hook, and stops it if it is running.\n - `\"Sync\"` starts a sync.",
+							Description: "Action is the operation that was requested.\n\nPossible enum values:\n - `\"Approve\"` approves a hook of the type Approval.\n - `\"Reject\"` rejects a hook of the type Approval, which fails the hook.\n - `\"Retry\"` runs a finished hook again.\n - `\"Skip\"` skips a hook, and stops it if it is running.\n - `\"Sync\"` starts a sync.\n - `\"Test\"` runs the test hooks of a chart.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
-							Enum:        []interface{}{"Approve", "Reject", "Retry", "Skip", "Sync"},
+							Enum:        []interface{}{"Approve", "Reject", "Retry", "Skip", "Sync", "Test"},
 						},
 					},
 					"user": {
@@ -6499,11 +6527,11 @@ func schema_pkg_apis_core_v1alpha1_RunReference(ref common.ReferenceCallback) co
 				Properties: map[string]spec.Schema{
 					"phase": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Phase is the phase of the hook.\n\nPossible enum values:\n - `\"PostDelete\"` is after the Release's objects have been deleted.\n - `\"PostSync\"` is after the last wave and the prune.\n - `\"PreDelete\"` is before the Release's objects are deleted.\n - `\"PreSync\"` is after the dry run and before the first wave.\n - `\"SyncFailed\"` is after a wave or the prune has failed.",
+							Description: "Phase is the phase of the hook.\n\nPossible enum values:\n - `\"PostDelete\"` is after the Release's objects have been deleted.\n - `\"PostSync\"` is after the last wave and the prune.\n - `\"PreDelete\"` is before the Release's objects are deleted.\n - `\"PreSync\"` is after the dry run and before the first wave.\n - `\"SyncFailed\"` is after a wave or the prune has failed.\n - `\"Test\"` is when a user asks to run the test hooks of a chart. A lifecycle cannot have hooks in this phase.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
-							Enum:        []interface{}{"PostDelete", "PostSync", "PreDelete", "PreSync", "SyncFailed"},
+							Enum:        []interface{}{"PostDelete", "PostSync", "PreDelete", "PreSync", "SyncFailed", "Test"},
 						},
 					},
 					"name": {
@@ -7336,7 +7364,7 @@ func schema_pkg_apis_core_v1alpha1_SyncStatus(ref common.ReferenceCallback) comm
 									SchemaProps: spec.SchemaProps{
 										Type:   []string{"string"},
 										Format: "",
-										Enum:   []interface{}{"PostDelete", "PostSync", "PreDelete", "PreSync", "SyncFailed"},
+										Enum:   []interface{}{"PostDelete", "PostSync", "PreDelete", "PreSync", "SyncFailed", "Test"},
 									},
 								},
 							},
@@ -7542,7 +7570,7 @@ func schema_pkg_apis_core_v1alpha1_SyncSummary(ref common.ReferenceCallback) com
 									SchemaProps: spec.SchemaProps{
 										Type:   []string{"string"},
 										Format: "",
-										Enum:   []interface{}{"PostDelete", "PostSync", "PreDelete", "PreSync", "SyncFailed"},
+										Enum:   []interface{}{"PostDelete", "PostSync", "PreDelete", "PreSync", "SyncFailed", "Test"},
 									},
 								},
 							},
@@ -7641,6 +7669,50 @@ func schema_pkg_apis_core_v1alpha1_SyncWindow(ref common.ReferenceCallback) comm
 		},
 		Dependencies: []string{
 			metav1.Duration{}.OpenAPIModelName(), metav1.Time{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_core_v1alpha1_TestStatus(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "TestStatus describes the latest request to run the test hooks of a Release's chart. The run of each hook is in status.lifecycle.test. Tests never change the Release's conditions.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"request": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Request is the request to releases/hookaction that started the tests.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(v1alpha1.Request{}.OpenAPIModelName()),
+						},
+					},
+					"state": {
+						SchemaProps: spec.SchemaProps{
+							Description: "State is Running, Succeeded or Failed. It is Succeeded only if the chart has test hooks, and each of them succeeded.\n\nPossible enum values:\n - `\"Failed\"` means that the run failed, that its workload could not be created, or that its workload was deleted before convoy read the result.\n - `\"Running\"` means that the run has not finished. If it cannot start, the message says why.\n - `\"Skipped\"` means that a user skipped the hook.\n - `\"Succeeded\"` means that the run succeeded.\n - `\"TimedOut\"` means that convoy stopped the run because it exceeded its timeout.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+							Enum:        []interface{}{"Failed", "Running", "Skipped", "Succeeded", "TimedOut"},
+						},
+					},
+					"message": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Message says why the tests failed, or why they cannot start.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+				},
+				Required: []string{"request", "state"},
+			},
+			VendorExtensible: spec.VendorExtensible{
+				Extensions: spec.Extensions{
+					"x-kubernetes-map-type": "atomic",
+				},
+			},
+		},
+		Dependencies: []string{
+			v1alpha1.Request{}.OpenAPIModelName()},
 	}
 }
 

@@ -60,7 +60,7 @@ var lifecycleTable = table{
 
 func hookRows(release *core.Release) [][]any {
 	var rows [][]any
-	for _, phase := range protocol.Phases {
+	for _, phase := range protocol.RunPhases {
 		hooks := protocol.Hooks(&release.Lifecycle, phase)
 		for _, hook := range hooks {
 			state, age := "<none>", "<none>"

@@ -65,6 +65,7 @@ func History(release *core.Release) []Event {
 		if sync.Stage == core.StageDone {
 			events = append(events, Event{TimeOf(sync.FinishedAt), sync.Number, step, "done" + durationSuffix(sync.StartedAt, sync.FinishedAt)})
 		}
+		events = append(events, ofPhases(core.PhaseTest)...)
 	}
 	if release.DeletionTimestamp != nil {
 		events = append(events, Event{at: release.DeletionTimestamp.Time, step: "deletion", text: "requested"})
@@ -194,7 +195,7 @@ func DescribeWait(run protocol.Run) string {
 
 // ComparePhases compares two phases by their order in a sync or a deletion.
 func ComparePhases(a, b core.HookPhase) int {
-	return cmp.Compare(slices.Index(protocol.Phases, a), slices.Index(protocol.Phases, b))
+	return cmp.Compare(slices.Index(protocol.RunPhases, a), slices.Index(protocol.RunPhases, b))
 }
 
 // TimeOf returns the time of a timestamp, or the zero time if the timestamp is nil.

@@ -125,7 +125,7 @@ func (r *reconciliation) load(release *core.Release) (err error) {
 		return err
 	}
 	r.unavailable, r.content = r.destination.UnavailableReason, &revision.Content{}
-	if !protocol.HasHooks(release, protocol.Phases...) {
+	if !protocol.HasHooks(release, protocol.Phases...) && !protocol.InvolvesTests(release) {
 		return nil
 	}
 	number := protocol.CurrentSync(release).Number
@@ -145,10 +145,10 @@ func (r *reconciliation) load(release *core.Release) (err error) {
 }
 
 // needsManifests reports whether this reconcile may need the complete manifests in the ReleaseRevision, to create a rendered hook
-// or the dependencies of a preSync hook. After the sync is done they are needed only for a retry or a deletion, because the
-// dependencies of a hook that is added later have already been applied.
+// or the dependencies of a preSync hook. After the sync is done they are needed only for a retry, a test or a deletion, because
+// the dependencies of a hook that is added later have already been applied.
 func needsManifests(release *core.Release) bool {
-	return !protocol.Reached(release, core.StageDone) || release.DeletionTimestamp != nil ||
+	return !protocol.Reached(release, core.StageDone) || release.DeletionTimestamp != nil || protocol.TestsAreRunning(release) ||
 		len(protocol.PendingHookActions(release)) > 0 || slices.ContainsFunc(protocol.CurrentRuns(release), func(run protocol.Run) bool {
 		return run.Source == core.HookFromChart && (!run.Finished() || run.RetryRequested())
 	})

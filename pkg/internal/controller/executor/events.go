@@ -23,6 +23,9 @@ func eventsBetween(before, after *core.Release) []framework.Event {
 	}
 	for _, request := range protocol.PendingHookActions(before) {
 		requested := fmt.Sprintf("%s asked to %s %s", request.User, strings.ToLower(string(request.Action)), protocol.Describe(request.Run.HookReference))
+		if request.Action == core.ActionTest {
+			requested = fmt.Sprintf("%s asked to test sync %d", request.User, request.Run.Sync)
+		}
 		if err := protocol.CheckHookRequest(before, request); err != nil {
 			add(corev1.EventTypeWarning, "HookActionTooLate", requested+", but "+err.Error())
 		} else if decided, isDecision := decisionEvents[request.Action]; isDecision {

@@ -82,7 +82,7 @@ func (p *planner) cleanupIsDue(run protocol.Run) bool {
 	}
 	// An object that is not a Job or a Pod, such as a ServiceAccount, is kept while the other hooks of its phase
 	// may still need it.
-	return run.Workload().IsJobOrPod() || run.Sync != p.sync.Number || !protocol.IsOpen(p.Release, run.Phase) || p.resultOfRuns(run.Phase) == core.ResultPassed
+	return run.Workload().IsJobOrPod() || run.Sync != p.sync.Number || !p.isOpen(run.Phase) || p.resultOfRuns(run.Phase) == core.ResultPassed
 }
 
 // collectGarbage handles the workloads that no run needs anymore. It deletes or stops them, or sets their

@@ -47,8 +47,10 @@ func chart(manifests ...string) step {
 			objects = append(objects, parseObject(e.t, text))
 		}
 		namespaced := func(kind schema.GroupVersionKind) (bool, error) { return kind.Kind != "Namespace", nil }
-		render, err := manifest.Prepare(objects, manifest.Options{Namespace: "shop", Namespaced: namespaced})
+		options, tests := manifest.Options{Namespace: "shop", Namespaced: namespaced}, manifest.CopyTests(objects)
+		render, err := manifest.Prepare(objects, options)
 		require.NoError(e.t, err)
+		require.NoError(e.t, render.SetTests(tests, options))
 		e.render = *render
 		e.beginSync(1)
 	}

@@ -64,7 +64,7 @@ func Plan(input Input) Decision {
 			p.finalizeRun(run)
 		}
 	}
-	for _, phase := range protocol.Phases {
+	for _, phase := range protocol.RunPhases {
 		p.startDueHooks(phase)
 	}
 	p.collectGarbage()
@@ -88,6 +88,7 @@ type planner struct {
 	retired   []core.RunReference
 	pending   []core.HookReference
 	deletions core.HookDeletions
+	tests     *core.TestStatus
 	actions   []Action
 	requeueAt time.Time
 }
@@ -96,19 +97,19 @@ func newPlanner(input Input) *planner {
 	p := &planner{
 		Input: input, scope: NewScope(input.Release, input.Cluster, input.Content), sync: protocol.CurrentSync(input.Release),
 		hooks: map[core.HookPhase][]Hook{}, defined: map[core.HookReference]*Hook{}, disabled: sets.New[core.HookReference](),
-		entries: map[core.HookReference]protocol.Run{},
+		entries: map[core.HookReference]protocol.Run{}, tests: testsOfCurrentSync(input.Release),
 	}
 	for run := range protocol.Runs(input.Release) {
 		p.entries[run.Hook()] = protocol.Run{Phase: run.Phase, LifecycleHookStatus: run.DeepCopy()}
 	}
 	p.retired = slices.DeleteFunc(slices.Clone(input.Release.Status.RetiredRuns), func(run core.RunReference) bool { return run.Sync != p.sync.Number })
 	evaluator := &ifEvaluator{scope: p.scope, cache: cmp.Or(input.IfCache, &IfCache{})}
-	for _, phase := range protocol.Phases {
+	for _, phase := range protocol.RunPhases {
 		p.hooks[phase] = p.scope.Hooks(phase)
 	}
 	// The hooks of policies come first, so that the Release's own expressions cannot use up the cost limit that they share.
 	for _, ofPolicy := range []bool{true, false} {
-		for _, phase := range protocol.Phases {
+		for _, phase := range protocol.RunPhases {
 			for i := range p.hooks[phase] {
 				if hook := &p.hooks[phase][i]; (hook.Source == core.HookFromPolicy) == ofPolicy {
 					p.addHook(hook, evaluator)
@@ -136,12 +137,17 @@ func (p *planner) addHook(hook *Hook, evaluator *ifEvaluator) {
 }
 
 // isActivePhase reports whether hooks of the phase can still run in the current sync. preSync and postSync are active from the
-// first sync until the Release is deleted. Any other phase is active only while the syncer has it open.
+// first sync until the Release is deleted. Any other phase is active only while it is open.
 func (p *planner) isActivePhase(phase core.HookPhase) bool {
 	if phase == core.PhasePreSync || phase == core.PhasePostSync {
 		return p.sync.Number > 0 && p.Release.DeletionTimestamp == nil
 	}
-	return protocol.IsOpen(p.Release, phase)
+	return p.isOpen(phase)
+}
+
+// isOpen reports whether the syncer has opened a phase or, for the phase Test, whether a user has.
+func (p *planner) isOpen(phase core.HookPhase) bool {
+	return protocol.IsOpen(p.Release, phase) || phase == core.PhaseTest && p.testsAreRunning()
 }
 
 // enabledHook returns the hook, or nil if the hook is not defined or its "if" expression disables it.
@@ -226,7 +232,7 @@ func (p *planner) buildStatus() core.ReleaseStatus {
 		*entries = append(*entries, *run.LifecycleHookStatus)
 	}
 	status.RetiredRuns, status.HookDeletions = p.retired, p.deletionsStatus()
-	status.HookVerdict = p.verdict()
+	status.HookVerdict, status.Tests = p.verdict(), p.testStatus()
 	status.LastHandledReconcileAt = cmp.Or(p.Release.Annotations[core.AnnotationReconcileRequestedAt], status.LastHandledReconcileAt)
 	for _, request := range protocol.PendingHookActions(p.Release) {
 		status.LastHandledHookAction = request.ID

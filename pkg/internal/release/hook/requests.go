@@ -13,6 +13,13 @@ func (p *planner) handleRequests() {
 		if protocol.CheckHookRequest(p.Release, request) != nil {
 			continue
 		}
+		if request.Action == core.ActionTest {
+			// If several requests are pending, the first one starts the tests.
+			if !p.testsAreRunning() {
+				p.tests = &core.TestStatus{Request: request, State: core.HookRunning}
+			}
+			continue
+		}
 		run, found := p.entries[request.Run.HookReference]
 		if protocol.IsDecision(request.Action) {
 			run.Decisions = append(run.Decisions, request)

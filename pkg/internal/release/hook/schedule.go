@@ -11,7 +11,7 @@ import (
 )
 
 // startDueHooks starts a run of each hook of the phase that is due and does not have to wait. It lists the other
-// due hooks as pending.
+// due hooks as pending, except for tests, because a Release with a pending hook is not Ready.
 func (p *planner) startDueHooks(phase core.HookPhase) {
 	if !p.isActivePhase(phase) {
 		return
@@ -23,7 +23,7 @@ func (p *planner) startDueHooks(phase core.HookPhase) {
 			mustWait := slices.ContainsFunc(blocking, func(earlier *Hook) bool { return p.waitsFor(hook, earlier) }) || p.waitsForRemovedHook(hook)
 			if !mustWait && p.mayStart(hook) && p.isReady(hook) {
 				p.startRun(hook)
-			} else {
+			} else if phase != core.PhaseTest {
 				p.pending = append(p.pending, hook.HookReference)
 			}
 		}
@@ -76,6 +76,9 @@ func (p *planner) currentRun(hook *Hook) (protocol.Run, bool) {
 func (p *planner) isDue(hook *Hook) bool {
 	if p.disabled.Has(hook.HookReference) {
 		return false
+	}
+	if hook.Phase == core.PhaseTest {
+		return p.testIsDue(hook)
 	}
 	run, found := p.entries[hook.HookReference]
 	if found && run.Sync == p.sync.Number {
@@ -146,7 +149,7 @@ func (p *planner) mayStart(hook *Hook) bool {
 	if protocol.IsDeletionPhase(hook.Phase) {
 		return protocol.IsOpen(p.Release, hook.Phase) && !protocol.Restored(p.Release)
 	}
-	return !protocol.Paused(p.Release) && !p.waitsForGates(hook) && (protocol.IsOpen(p.Release, hook.Phase) || protocol.IsPassed(p.Release, hook.Phase))
+	return !protocol.Paused(p.Release) && !p.waitsForGates(hook) && (p.isOpen(hook.Phase) || protocol.IsPassed(p.Release, hook.Phase))
 }
 
 // waitsForGates reports whether a hook is a preSync hook that is not a gate, and the syncer has not left the stage Gates yet.
@@ -188,6 +191,9 @@ func (p *planner) newRun(hook *Hook) protocol.Run {
 		if last.RetryRequested() {
 			entry.Request = last.Request
 		}
+	}
+	if hook.Phase == core.PhaseTest && p.tests != nil {
+		entry.Request = p.tests.Request.DeepCopy()
 	}
 	ref := p.scope.workloadRef(hook, entry.Attempt)
 	entry.APIVersion, entry.Kind, entry.ResourceNamespace, entry.ResourceName = ref.APIVersion, ref.Kind, ref.Namespace, ref.Name

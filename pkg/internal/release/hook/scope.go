@@ -141,6 +141,9 @@ var cleanupStates = map[core.CleanupPolicy][]core.HookState{
 
 // Hooks returns the hooks of a phase in the order in which they start. It does not evaluate their "if" expressions.
 func (s *Scope) Hooks(phase core.HookPhase) []Hook {
+	if phase == core.PhaseTest {
+		return s.tests()
+	}
 	var hooks []Hook
 	// The rendered hooks come last, so that a hook with onFailure: Fail precedes the rendered hooks with the same weight.
 	for _, ofPolicy := range protocol.PolicyHooks(s.release, s.sync, phase) {

@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -30,6 +31,12 @@ func Join(parts []Part, namespaced func(schema.GroupVersionKind) (bool, error)) 
 		applied := slices.DeleteFunc(slices.Clone(part.Objects), isNeverApplied)
 		if err := fillNamespaces(applied, definitions, Options{Namespace: part.Namespace, Namespaced: namespaced}); err != nil {
 			return nil, nil, err
+		}
+		for _, obj := range part.Objects {
+			// SetTests knows only the namespace of the first part.
+			if isTest(obj) && isNeverApplied(obj) {
+				obj.SetNamespace(cmp.Or(obj.GetNamespace(), part.Namespace))
+			}
 		}
 		for _, obj := range applied {
 			if obj.GetName() != "" {

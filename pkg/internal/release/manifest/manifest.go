@@ -162,6 +162,9 @@ type Render struct {
 	Objects []Object `json:"objects,omitempty"`
 	// Hooks are in the order in which they run.
 	Hooks []Hook `json:"hooks,omitempty"`
+	// Tests are the test hooks of a chart, in the order in which they run. They are not part of the digest, so a change to them
+	// starts no sync.
+	Tests []Hook `json:"tests,omitempty"`
 	// Skipped lists the objects that have Argo CD's hook annotation Skip, and are never applied. They are not part of the digest,
 	// and their namespace may be empty.
 	Skipped []Ref `json:"skipped,omitempty"`

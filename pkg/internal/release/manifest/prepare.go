@@ -39,19 +39,9 @@ func Prepare(objects []*unstructured.Unstructured, options Options) (*Render, er
 	}
 	// Remove the objects that are never applied before looking up kinds, because their kinds may not exist in the target cluster.
 	objects = slices.DeleteFunc(slices.Clone(objects), isNeverApplied)
-	definitions := definitionsIn(objects)
-	if err := fillNamespaces(objects, definitions, options); err != nil {
+	definitions, err := placeAndMutate(objects, options)
+	if err != nil {
 		return nil, err
-	}
-	if options.Mutate != nil {
-		if err := options.Mutate(objects); err != nil {
-			return nil, err
-		}
-		// A mutation may have changed a CRD, or removed an object's namespace.
-		definitions = definitionsIn(objects)
-		if err := fillNamespaces(objects, definitions, options); err != nil {
-			return nil, err
-		}
 	}
 	slices.SortStableFunc(objects, func(a, b *unstructured.Unstructured) int { return compareIDs(RefOf(a).ID(), RefOf(b).ID()) })
 
@@ -70,6 +60,20 @@ func Prepare(objects []*unstructured.Unstructured, options Options) (*Render, er
 	slices.SortFunc(bodies, func(a, b json.RawMessage) int { return bytes.Compare(a, b) })
 	render.Ref = naming.Digest(bodies)
 	return render, render.order()
+}
+
+// placeAndMutate fills in the namespaces of the objects, and applies the mutations. It returns the kinds that the objects define.
+func placeAndMutate(objects []*unstructured.Unstructured, options Options) (definitions, error) {
+	defined := definitionsIn(objects)
+	if err := fillNamespaces(objects, defined, options); err != nil || options.Mutate == nil {
+		return defined, err
+	}
+	if err := options.Mutate(objects); err != nil {
+		return nil, err
+	}
+	// A mutation may have changed a CRD, or removed an object's namespace.
+	defined = definitionsIn(objects)
+	return defined, fillNamespaces(objects, defined, options)
 }
 
 func (r *Render) add(obj *unstructured.Unstructured, body Body, role role, definitions definitions, asArgoCD bool) error {

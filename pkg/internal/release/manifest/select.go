@@ -23,7 +23,7 @@ func (r Ref) IsSelected(selectors []core.ResourceSelector) bool {
 // objects that have never passed the Release's blocking hooks.
 func MergeSelected(deployed, next Render, selectors []core.ResourceSelector) Render {
 	isReplaced := func(object Object) bool { return object.PerSync == nil && object.IsSelected(selectors) }
-	merged := Render{Hooks: deployed.Hooks, Images: map[string]string{}}
+	merged := Render{Hooks: deployed.Hooks, Tests: deployed.Tests, Images: map[string]string{}}
 	for _, object := range deployed.Objects {
 		if !isReplaced(object) {
 			merged.Objects = append(merged.Objects, object)

@@ -13,10 +13,13 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/release/manifest"
 )
 
-// Phases lists all the hook phases in the order in which they can occur.
+// Phases lists the hook phases of a sync and a deletion, in the order in which they can occur.
 var Phases = []core.HookPhase{
 	core.PhasePreSync, core.PhaseSyncFailed, core.PhasePostSync, core.PhasePreDelete, core.PhasePostDelete,
 }
+
+// RunPhases lists the phases that a run can have.
+var RunPhases = append(slices.Clip(Phases), core.PhaseTest)
 
 // FieldName returns the name of the phase's field in a Release, such as preSync.
 func FieldName(phase core.HookPhase) string {
@@ -31,8 +34,8 @@ func IsDeletionPhase(phase core.HookPhase) bool {
 // Hooks returns the hooks that the lifecycle defines for a phase.
 func Hooks(lifecycle *core.ReleaseLifecycle, phase core.HookPhase) []core.LifecycleHookSpec {
 	return [...][]core.LifecycleHookSpec{
-		lifecycle.PreSync, lifecycle.SyncFailed, lifecycle.PostSync, lifecycle.PreDelete, lifecycle.PostDelete,
-	}[slices.Index(Phases, phase)]
+		lifecycle.PreSync, lifecycle.SyncFailed, lifecycle.PostSync, lifecycle.PreDelete, lifecycle.PostDelete, nil,
+	}[slices.Index(RunPhases, phase)]
 }
 
 // HooksOf returns the lifecycle's hooks that a sync runs in a phase. An automatic rollback runs none of them.
@@ -57,8 +60,8 @@ func RunsChartHooks(release *core.Release, sync core.SyncSummary, phase core.Hoo
 // Entries returns the list in the status that contains the runs of a phase.
 func Entries(status *core.LifecycleStatus, phase core.HookPhase) *[]core.LifecycleHookStatus {
 	return [...]*[]core.LifecycleHookStatus{
-		&status.PreSync, &status.SyncFailed, &status.PostSync, &status.PreDelete, &status.PostDelete,
-	}[slices.Index(Phases, phase)]
+		&status.PreSync, &status.SyncFailed, &status.PostSync, &status.PreDelete, &status.PostDelete, &status.Test,
+	}[slices.Index(RunPhases, phase)]
 }
 
 // Run is one attempt of a hook: an entry of status.lifecycle, with its phase.
@@ -110,7 +113,7 @@ func (r Run) Account() core.RunAs {
 // Runs yields every run in the status. The runs of the previous sync stay there until the executor has cleaned up after them.
 func Runs(release *core.Release) iter.Seq[Run] {
 	return func(yield func(Run) bool) {
-		for _, phase := range Phases {
+		for _, phase := range RunPhases {
 			entries := *Entries(&release.Status.Lifecycle, phase)
 			for i := range entries {
 				if !yield(Run{phase, &entries[i]}) {

@@ -26,7 +26,7 @@ func PendingSyncRequest(release *core.Release) *core.Request {
 	return nil
 }
 
-// PendingHookActions returns the retries, skips and decisions that are not yet handled, oldest first.
+// PendingHookActions returns the retries, skips, decisions and requests to test that are not yet handled, oldest first.
 func PendingHookActions(release *core.Release) []core.Request {
 	return slices.DeleteFunc(slices.Clone(release.Status.Requests), func(request core.Request) bool {
 		return request.Action == core.ActionSync || Handled(release, request)
@@ -85,10 +85,13 @@ func CheckHookRequest(release *core.Release, request core.Request) error {
 	return CheckHookAction(release, request.Action, *request.Run)
 }
 
-// CheckHookAction returns an error if a run cannot be retried or skipped.
+// CheckHookAction returns an error if a run cannot be retried or skipped, or if the tests cannot start.
 func CheckHookAction(release *core.Release, action core.Action, requested core.RunReference) error {
 	if current := CurrentSync(release).Number; requested.Sync != current {
 		return fmt.Errorf("the request is about sync %d, but the current sync is %d", requested.Sync, current)
+	}
+	if action == core.ActionTest {
+		return checkTest(release)
 	}
 	run, found := FindRun(release, requested.HookReference)
 	switch {
@@ -112,6 +115,8 @@ func checkRetry(release *core.Release, run Run) error {
 	switch {
 	case !run.Finished():
 		return fmt.Errorf("%s is still running", Describe(run.Hook()))
+	case run.Phase == core.PhaseTest:
+		return errors.New("a test cannot be retried on its own; to run all tests again, run: " + Command(release, "test"))
 	case !IsDeletionPhase(run.Phase) && Superseded(release):
 		return fmt.Errorf("sync %d has been superseded by a new sync or by the Release's deletion", run.Sync)
 	case IsOpen(release, run.Phase):

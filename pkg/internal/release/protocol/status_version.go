@@ -26,6 +26,7 @@ var statusAdditions = [...]func(to, stored *core.ReleaseStatus){
 	keepFieldsOfVersion2,
 	keepFieldsOfVersion3,
 	keepFieldsOfVersion4,
+	keepFieldsOfVersion5,
 }
 
 // statusVersion is the version of the status that this program knows.
@@ -70,6 +71,7 @@ func MergeStatus(stored *core.ReleaseStatus, body *core.Release, manager string)
 // copyExecutorFields copies the fields that the executor owns. The syncer owns the others, except Requests.
 func copyExecutorFields(to, from *core.ReleaseStatus) {
 	to.Lifecycle, to.HookVerdict, to.RetiredRuns, to.HookDeletions = from.Lifecycle, from.HookVerdict, from.RetiredRuns, from.HookDeletions
+	to.Tests = from.Tests
 	to.LastHandledReconcileAt, to.LastHandledHookAction = from.LastHandledReconcileAt, from.LastHandledHookAction
 }
 
@@ -116,4 +118,8 @@ func keepFieldsOfVersion3(to, stored *core.ReleaseStatus) {
 func keepFieldsOfVersion4(to, stored *core.ReleaseStatus) {
 	to.Policies, to.PolicySnapshots = stored.Policies, stored.PolicySnapshots
 	forEachStoredRun(to, stored, func(entry, was *core.LifecycleHookStatus) { entry.Decisions, entry.RunAs = was.Decisions, was.RunAs })
+}
+
+func keepFieldsOfVersion5(to, stored *core.ReleaseStatus) {
+	to.Tests, to.Lifecycle.Test = stored.Tests, stored.Lifecycle.Test
 }

@@ -28,6 +28,8 @@ var addedFields = [len(statusAdditions)][]string{{
 	"ReleaseStatus.Policies", "ReleaseStatus.PolicySnapshots", "ReleaseStatus.Dependents", "SyncStatus.HeldBy", "SyncHold.Since", "SyncHold.Until",
 	"SyncHold.Policies", "SyncOverrides.OverrideWindow", "SyncRequestSpec.RenderRef", "HookVerdict.Gates", "LifecycleHookStatus.Decisions",
 	"LifecycleHookStatus.RunAs",
+}, {
+	"ReleaseStatus.Tests", "LifecycleStatus.Test",
 }}
 
 // notKept lists, for each controller and each later version, the fields that an older program may erase. The functions in
@@ -37,8 +39,9 @@ var notKept = map[string][][]string{
 		{"ReleaseStatus.AwaitingApproval"},
 		{"RenderStatus.HeldBy", "SyncStatus.BecameHealthy"},
 		{"ReleaseStatus.Dependents", "SyncStatus.HeldBy", "SyncHold.Since", "SyncHold.Until", "SyncHold.Policies", "SyncOverrides.OverrideWindow"},
+		nil,
 	},
-	ExecutorManager: {nil, nil, {"HookVerdict.Gates"}},
+	ExecutorManager: {nil, nil, {"HookVerdict.Gates"}, nil},
 }
 
 // walkFields calls visit with each field of convoy's own types under a value, and goes into it if visit returns true.
@@ -129,7 +132,7 @@ func TestEachControllerChangesOnlyItsOwnFields(t *testing.T) {
 		}
 		return names
 	}
-	ofExecutor := strings.Fields("Lifecycle HookVerdict RetiredRuns HookDeletions LastHandledReconcileAt")
+	ofExecutor := strings.Fields("Lifecycle HookVerdict RetiredRuns HookDeletions LastHandledReconcileAt Tests")
 	assert.ElementsMatch(t, ofExecutor, cleared(ExecutorManager))
 	assert.ElementsMatch(t, cleared("kubectl"), append(cleared(SyncerManager), ofExecutor...))
 }

@@ -14,9 +14,10 @@ type Summary struct {
 	All, Running, Failed, Blocking []Run
 }
 
-// Summarize groups the runs of the current sync or, once a delete hook has begun, those of the deletion.
+// Summarize groups the runs of the current sync or, once a delete hook has begun, those of the deletion. It leaves out the
+// chart's tests, which say nothing about the sync.
 func Summarize(release *core.Release) Summary {
-	runs := CurrentRuns(release)
+	runs := slices.DeleteFunc(CurrentRuns(release), func(run Run) bool { return run.Phase == core.PhaseTest })
 	if first := slices.IndexFunc(runs, func(run Run) bool { return IsDeletionPhase(run.Phase) }); first >= 0 {
 		runs = runs[first:]
 	}

@@ -125,9 +125,14 @@ func (c *Content) Outline() *Content {
 	for i := range outline.Render.Objects {
 		outline.Render.Objects[i].Body = manifest.Body{}
 	}
-	outline.Render.Hooks = slices.Clone(c.Render.Hooks)
-	for i := range outline.Render.Hooks {
-		outline.Render.Hooks[i].Body = manifest.Body{}
-	}
+	outline.Render.Hooks, outline.Render.Tests = withoutBodies(c.Render.Hooks), withoutBodies(c.Render.Tests)
 	return &outline
+}
+
+func withoutBodies(hooks []manifest.Hook) []manifest.Hook {
+	hooks = slices.Clone(hooks)
+	for i := range hooks {
+		hooks[i].Body = manifest.Body{}
+	}
+	return hooks
 }

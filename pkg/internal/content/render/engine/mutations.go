@@ -52,7 +52,7 @@ func (w *worker) prepare(j *PrepareJob) (Result, error) {
 		return Result{}, err
 	}
 	main := j.Parts[0].Output
-	render, err := manifest.Prepare(objects, manifest.Options{
+	options := manifest.Options{
 		Namespace: main.Namespace, Namespaced: namespaced, ArgoCD: main.ArgoCD,
 		Mutate: func(objects []*unstructured.Unstructured) error {
 			// No deadline is needed, because the parent kills this process at the time limit.
@@ -62,9 +62,14 @@ func (w *worker) prepare(j *PrepareJob) (Result, error) {
 			}
 			return err
 		},
-	})
+	}
+	tests := manifest.CopyTests(objects)
+	render, err := manifest.Prepare(objects, options)
 	if err != nil {
 		return Result{}, err
+	}
+	if err := render.SetTests(tests, options); err != nil {
+		warnings = append(warnings, "the chart's tests cannot run: "+err.Error())
 	}
 	r := Result{Warnings: warnings}
 	for _, body := range BodiesOf(render) {
@@ -107,6 +112,9 @@ func BodiesOf(render *manifest.Render) []*manifest.Body {
 	}
 	for i := range render.Hooks {
 		bodies = append(bodies, &render.Hooks[i].Body)
+	}
+	for i := range render.Tests {
+		bodies = append(bodies, &render.Tests[i].Body)
 	}
 	return bodies
 }

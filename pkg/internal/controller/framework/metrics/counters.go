@@ -65,7 +65,7 @@ func newCounters(registry prometheus.Registerer) *counters {
 		c.syncs.WithLabelValues(string(stage), failed)
 		c.syncs.WithLabelValues(string(stage), superseded)
 	}
-	for _, phase := range protocol.Phases {
+	for _, phase := range protocol.RunPhases {
 		for _, state := range []core.HookState{core.HookSucceeded, core.HookFailed, core.HookTimedOut, core.HookSkipped} {
 			c.runs.WithLabelValues(string(phase), string(state))
 		}
