@@ -50,12 +50,12 @@ fuzz: ## Run each fuzz target for FUZZTIME
 chaos: build ## Inject 200 faults while 50 Releases change; SEED=N repeats a schedule
 	go test -count=1 -timeout=40m -v .$(E2E)/chaos -args -releases=50 -faults=200 -every-event -seed=$(or $(SEED),0)
 
-bench: build ## Time convoy, Helm and a plain client on the same releases; needs Linux
+bench: build ## Time a chain of dependencies, and convoy, Helm and a plain client on the same releases; needs Linux
 	@hack/get-helm.sh
-	@go run ./pkg/internal/dev/bench $(BENCH_FLAGS) peers
+	@go run ./pkg/internal/dev/bench $(BENCH_FLAGS) chain peers
 
 bench-scale: build ## Measure convoy with thousands of Releases, and of objects; needs Linux
-	@go run ./pkg/internal/dev/bench $(BENCH_FLAGS) growth thousand objects
+	@go run ./pkg/internal/dev/bench $(BENCH_FLAGS) growth thousand policy objects
 
 generate: ## Regenerate protobuf, the deep copies, the OpenAPI definitions, the clientset and the API reference
 	hack/update-codegen.sh

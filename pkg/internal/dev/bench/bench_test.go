@@ -8,6 +8,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 )
 
 func TestWritesAreCountedByVerbAndResource(t *testing.T) {
@@ -21,6 +23,28 @@ func TestWritesAreCountedByVerbAndResource(t *testing.T) {
 	writes, err := countWrites(strings.NewReader(auditLog), time.Date(2020, 1, 1, 0, 0, 1, 0, time.UTC))
 	require.NoError(t, err)
 	assert.Equal(t, map[string]int{"create jobs": 1, "patch services (dry run)": 1, "update releases/status (rejected)": 1}, writes)
+}
+
+func TestAHookThatANewPolicyStartsFailsTheBenchmark(t *testing.T) {
+	releases := func(sync int64, source core.HookSource) []core.Release {
+		return []core.Release{{Status: core.ReleaseStatus{
+			LastAttempted: &core.SyncStatus{SyncSummary: core.SyncSummary{Number: sync}},
+			Lifecycle:     core.LifecycleStatus{PreSync: []core.LifecycleHookStatus{{Source: source}}},
+		}}}
+	}
+	require.NoError(t, checkNoHookStarted(map[string]int{"update releases/status": 1}, releases(1, core.HookFromChart)))
+	require.ErrorContains(t, checkNoHookStarted(map[string]int{"create jobs (rejected)": 1}, releases(1, core.HookFromChart)), "create jobs")
+	require.ErrorContains(t, checkNoHookStarted(nil, releases(1, core.HookFromPolicy)), "has started")
+	require.ErrorContains(t, checkNoHookStarted(nil, releases(2, core.HookFromChart)), "has started")
+}
+
+func TestJobsOutOfOrderFailTheBenchmark(t *testing.T) {
+	var jobs jobWatcher
+	jobs.started.Store("first", time.Unix(1, 0))
+	jobs.started.Store("second", time.Unix(2, 0))
+	require.NoError(t, jobs.checkOrder("first", "second"))
+	require.ErrorContains(t, jobs.checkOrder("second", "first"), "has started before")
+	require.ErrorContains(t, jobs.checkOrder("first", "third"), "has not run")
 }
 
 func TestPercentilesUseTheNearestRank(t *testing.T) {

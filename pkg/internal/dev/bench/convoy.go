@@ -21,6 +21,8 @@ import (
 type convoyDriver struct {
 	*environment
 	ready milestones
+	// dependsOn contains the dependencies that a Release gets when it is created.
+	dependsOn map[string][]core.Dependency
 }
 
 // setUpConvoy creates the Cluster and the GitRepository, and starts watching Releases. The GitRepository has the default poll
@@ -82,6 +84,7 @@ func (d *convoyDriver) toolFor(chart core.HelmContent) tool {
 		release := (&harness.App{Namespace: namespace, Name: name}).NewRelease(core.ReleaseLifecycle{})
 		release.Spec.Content = core.Content{Type: core.ContentHelm, Helm: chart.DeepCopy()}
 		release.Spec.Content.Helm.ReleaseName = name
+		release.Spec.DependsOn = d.dependsOn[name]
 		return d.Client.Create(ctx, release)
 	}}
 }

@@ -30,7 +30,7 @@ const (
 // except for the Jobs of endlessHook.
 type jobWatcher struct {
 	client  kubernetes.Interface
-	started sync.Map // by name
+	started sync.Map // from the name to the time.Time at which the Job was seen to start
 	// created is reached when the Job of a hook is first seen, and running is reached when its Pod runs. hookKey returns their
 	// keys.
 	created, running milestones
@@ -59,7 +59,7 @@ func watchJobs(ctx context.Context, config *rest.Config, fail func(error)) (*job
 		if ptr.Deref(job.Spec.Suspend, false) {
 			return
 		}
-		if _, started := w.started.LoadOrStore(job.Name, true); !started {
+		if _, started := w.started.LoadOrStore(job.Name, time.Now()); !started {
 			go func() {
 				if err := w.start(ctx, job); err != nil {
 					fail(fmt.Errorf("running Job %s: %w", job.Name, err))
@@ -81,6 +81,19 @@ func (w *jobWatcher) checkStarted(jobs ...string) error {
 		if _, started := w.started.Load(job); !started {
 			return fmt.Errorf("the Job %s has not run", job)
 		}
+	}
+	return nil
+}
+
+// checkOrder checks that both Jobs were started, and in this order.
+func (w *jobWatcher) checkOrder(first, second string) error {
+	if err := w.checkStarted(first, second); err != nil {
+		return err
+	}
+	firstAt, _ := w.started.Load(first)
+	secondAt, _ := w.started.Load(second)
+	if secondAt.(time.Time).Before(firstAt.(time.Time)) {
+		return fmt.Errorf("the Job %s has started before the Job %s", second, first)
 	}
 	return nil
 }

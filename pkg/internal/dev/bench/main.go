@@ -29,6 +29,8 @@ type options struct {
 
 var scenarios = map[string]func(context.Context, *options) error{
 	"peers":    comparePeers,
+	"chain":    measureChain,
+	"policy":   measurePolicy,
 	"growth":   measureGrowth,
 	"thousand": measureThousand,
 	"objects":  measureObjects,
@@ -38,7 +40,7 @@ func main() {
 	log.SetFlags(log.Ltime)
 	ctrllog.SetLogger(logr.Discard())
 	var o options
-	pflag.IntVar(&o.fleet, "fleet", 200, "The number of releases to install concurrently. The scenario thousand installs 5 times as many, and growth 10 times as many.")
+	pflag.IntVar(&o.fleet, "fleet", 200, "The number of releases to install concurrently. The scenarios thousand and policy install 5 times as many, and growth 10 times as many.")
 	pflag.StringSliceVar(&o.tools, "tools", []string{floorTool, helmTool, convoyTool}, "The tools that the scenario peers compares. floor is a plain client that only creates the objects.")
 	pflag.StringArrayVar(&o.sandboxArgs, "arg", nil, "An extra argument for a program in the sandbox, such as convoy-hook-executor=--workers=4.")
 	pflag.StringVar(&o.dir, "dir", "", "An existing directory in which to create and keep the sandboxes. By default, they are deleted after a successful run.")

@@ -33,14 +33,19 @@ func measureThousand(ctx context.Context, o *options) error {
 			return err
 		}
 		l := &largeInstallation{convoyDriver: driver, names: names("app", 5*o.fleet)}
-		for _, step := range []func(context.Context) error{l.install, l.idle, l.timeHooks, l.timeExtraInstalls} {
-			if err := step(ctx); err != nil {
-				return err
-			}
-		}
-		printTable(l.rows...)
-		return nil
+		return l.runSteps(ctx, l.install, l.idle, l.timeHooks, l.timeExtraInstalls)
 	})
+}
+
+// runSteps runs the steps in order, and prints their rows.
+func (l *largeInstallation) runSteps(ctx context.Context, steps ...func(context.Context) error) error {
+	for _, step := range steps {
+		if err := step(ctx); err != nil {
+			return err
+		}
+	}
+	printTable(l.rows...)
+	return nil
 }
 
 func (l *largeInstallation) addRow(format string, args ...any) {
