@@ -22,9 +22,9 @@ func pick[T any](u *user, choices ...T) T {
 	return choices[u.rng.IntN(len(choices))]
 }
 
-func (u *user) newHook(phase core.HookPhase, name string, weight int32, gate bool) *hookPlan {
+func (u *user) newHook(phase core.HookPhase, name string, weight int32, blocking bool) *hookPlan {
 	return &hookPlan{
-		HookReference: core.HookReference{Phase: phase, Name: name}, weight: weight, gate: gate, timeout: pick(u, 0, 0, hookTimeout),
+		HookReference: core.HookReference{Phase: phase, Name: name}, weight: weight, blocking: blocking, timeout: pick(u, 0, 0, hookTimeout),
 		kind: pick(u, core.HookJob, core.HookPod), cleanup: u.anyCleanup(), deleteEarlier: pick(u, true, false),
 	}
 }
@@ -35,7 +35,7 @@ func (u *user) anyCleanup() core.CleanupPolicy {
 
 func (u *user) create(s *releaseSlot) {
 	s.pinned = false
-	s.releaseInstance = &releaseInstance{name: s.Name, requestedSyncs: 1, hooks: []*hookPlan{
+	s.releaseInstance = &releaseInstance{namespace: s.Namespace, name: s.Name, requestedSyncs: 1, hooks: []*hookPlan{
 		u.newHook(core.PhasePreSync, "migrate", 0, true),
 		u.newHook(core.PhasePreSync, "warm", pick[int32](u, -1, 0, 1), false),
 		u.newHook(core.PhasePostSync, "verify", 0, pick(u, true, false)),
@@ -45,9 +45,18 @@ func (u *user) create(s *releaseSlot) {
 	}}
 	if s.withChartHook {
 		ref := core.HookReference{Phase: core.PhasePreSync, Name: "job/" + s.Name + "-schema"}
-		s.hooks = append(s.hooks, &hookPlan{HookReference: ref, weight: chartHookWeight, gate: true, inChart: true})
+		s.hooks = append(s.hooks, &hookPlan{HookReference: ref, weight: chartHookWeight, blocking: true, inChart: true})
 	}
-	release := s.NewRelease(lifecycleOf(s.Name, s.hooks))
+	if s.withGates {
+		s.hooks = append(s.hooks, u.newGate(core.PhasePreSync, "check"), u.newGate(core.PhasePreDelete, "drain"))
+	}
+	if s.withApproval {
+		s.hooks = append(s.hooks, newApproval("review"))
+	}
+	release := s.NewRelease(lifecycleOf(s.hooks))
+	if s.dependency != nil {
+		s.dependsOn, release.Spec.DependsOn = s.dependency.Name, []core.Dependency{{Name: s.dependency.Name}}
+	}
 	release.Spec.Content.Manifests.Paths = []string{s.path(s.version)}
 	backoff := &metav1.Duration{Duration: retryBackoff}
 	release.Spec.SyncPolicy.RetryBackoff = core.RetryBackoff{Initial: backoff, Max: backoff}
@@ -63,9 +72,10 @@ func (u *user) create(s *releaseSlot) {
 	u.requested.instances[s.uid] = s.releaseInstance
 }
 
-// recreate creates a new Release with the same name, if the slot's Release no longer exists.
+// recreate creates a new Release with the same name, if the slot's Release no longer exists. It waits for the
+// dependencies to be created again, because the new Release would hold up their deletion.
 func (u *user) recreate(s *releaseSlot) {
-	if u.read(s) == nil {
+	if !s.isDependencyDeleted() && u.read(s) == nil {
 		require.True(u.t, s.deletionRequested, "%s no longer exists, although the test did not delete it", s.Name)
 		s.removedFromStore = true
 		u.create(s)
@@ -176,8 +186,9 @@ func (u *user) render(s *releaseSlot, version int) {
 
 // commit commits the files, and asks convoy to poll the repository immediately.
 func (u *user) commit(app *harness.App, files harness.Files) {
+	hash := u.recordCommit(app, func() string { return app.CommitWithoutPoll(files) })
 	repository := &source.GitRepository{ObjectMeta: metav1.ObjectMeta{Namespace: app.Namespace, Name: harness.RepositoryName}}
-	u.patch(repository, fmt.Sprintf(`{"metadata": {"annotations": {%q: %q}}}`, core.AnnotationReconcileRequestedAt, app.CommitWithoutPoll(files)))
+	u.patch(repository, fmt.Sprintf(`{"metadata": {"annotations": {%q: %q}}}`, core.AnnotationReconcileRequestedAt, hash))
 }
 
 // requestSync sends one sync request, and reports whether the request was accepted. The request is counted in either case,
@@ -205,7 +216,7 @@ func (u *user) addOrRemoveHook(s *releaseSlot) {
 }
 
 func (u *user) writeHooks(s *releaseSlot) *core.Release {
-	patch, err := json.Marshal(map[string]any{"lifecycle": lifecycleOf(s.Name, s.hooks)})
+	patch, err := json.Marshal(map[string]any{"lifecycle": lifecycleOf(s.hooks)})
 	require.NoError(u.t, err)
 	release := s.stub()
 	_, err = u.retryUntilAnswered(func(ctx context.Context) error {
@@ -218,16 +229,20 @@ func (u *user) writeHooks(s *releaseSlot) *core.Release {
 	return release
 }
 
-// unblock responds to a failed blocking hook: it edits, retries or skips the hook, or changes the render. It handles each run
-// only once.
+// unblock responds to a failed blocking hook: it edits, retries or skips the hook, or changes the render. It handles each run only once.
 func (u *user) unblock(s *releaseSlot, run entry) {
 	if u.handled.Has(run.id(s.uid)) {
 		return
 	}
 	s.busySince = time.Now()
-	switch hook, roll := s.hook(run.hook()), u.rng.IntN(10); {
+	switch hook, roll := u.requested.hook(s.uid, run.hook()), u.rng.IntN(10); {
+	case hook.kind == core.HookApproval:
+		u.requestHookAction(s, core.ActionRetry, run)
+	case roll < 3 && hook.policy != nil:
+		u.handled.Insert(run.id(s.uid))
+		u.editPolicy(hook.policy)
 	case roll < 3 && !hook.inChart:
-		u.counts["edits of a failed gate"]++
+		u.counts["edits of a failed blocking hook"]++
 		u.handled.Insert(run.id(s.uid))
 		hook.templateEdits++
 		u.writeHooks(s)
@@ -236,7 +251,7 @@ func (u *user) unblock(s *releaseSlot, run entry) {
 	case roll < 9 || s.deletionRequested:
 		u.requestHookAction(s, core.ActionSkip, run)
 	default:
-		u.counts["gates left for a new render"]++
+		u.counts["failed hooks left for a new render"]++
 		u.renderNext(s)
 	}
 }
@@ -250,7 +265,7 @@ func (u *user) requestHookAction(s *releaseSlot, action core.Action, run entry) 
 	at := u.cluster.now()
 	body := &core.HookAction{
 		ObjectMeta: metav1.ObjectMeta{UID: s.uid},
-		Spec:       core.HookActionSpec{Action: action, Run: run.id(s.uid).RunReference},
+		Spec:       core.HookActionSpec{Action: action, Run: run.id(s.uid).RunReference, Reason: "chaos"},
 	}
 	tries, err := u.retryUntilAnswered(func(ctx context.Context) error {
 		_, err := sandbox.Convoy.CoreV1alpha1().Releases(s.Namespace).RequestHookAction(ctx, s.Name, body, metav1.CreateOptions{})

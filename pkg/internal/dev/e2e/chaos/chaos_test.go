@@ -134,7 +134,7 @@ func TestNothingIsRepeatedOrLostWhileFaultsAreInjected(t *testing.T) {
 		assert.Positive(t, faults.counts[kind], "the test did not %s", kind)
 	}
 	for _, kind := range requiredEvents {
-		if *everyEvent || kind == failedPreSyncGate {
+		if *everyEvent || kind == failedPreSyncHook {
 			assert.Positive(t, found.events[kind], "there were no %s", kind)
 		}
 	}

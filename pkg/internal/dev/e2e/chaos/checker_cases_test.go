@@ -1,6 +1,7 @@
 package chaos
 
 import (
+	"maps"
 	"testing"
 	"time"
 
@@ -14,11 +15,13 @@ import (
 
 type counts = map[violationKind]int
 
-var checkerCases = map[string]struct {
+type checkerCase struct {
 	script     func(*script)
 	want       counts
 	wantEvents []eventKind
-}{
+}
+
+var checkerCases = map[string]checkerCase{
 	"syncs that prune, return to an earlier version, and a deletion cause no violation": {
 		script:     func(s *script) { s.deliver(1); s.deliver(0); s.deleteRelease(0) },
 		wantEvents: []eventKind{completedSync, appliedObject, prunedObject, startedRun, deletedRelease},
@@ -30,7 +33,7 @@ var checkerCases = map[string]struct {
 	},
 	"a hook may run again after a retry": {
 		script:     func(s *script) { s.begin(1); s.requested.retried.Insert(s.run(migrate, 1).uid); s.run(migrate, 0) },
-		wantEvents: []eventKind{retriedRun, failedPreSyncGate},
+		wantEvents: []eventKind{retriedRun, failedPreSyncHook},
 	},
 	"hooks run for a sync that was not requested": {
 		script: func(s *script) { s.deliver(0); s.releaseInstance.requestedSyncs-- },
@@ -73,17 +76,17 @@ var checkerCases = map[string]struct {
 		},
 		want: counts{outOfOrder: 1},
 	},
-	"an object is applied past a failed gate": {
+	"an object is applied past a failed blocking hook": {
 		script: func(s *script) { s.begin(1); s.run(migrate, 1); s.write(partConfig, 1) },
-		want:   counts{pastGate: 1},
+		want:   counts{pastFailure: 1},
 	},
-	"an earlier version is applied again past a failed gate": {
+	"an earlier version is applied again past a failed blocking hook": {
 		script: func(s *script) { s.deliver(1); s.begin(0); s.run(migrate, 1); s.write(partConfig, 0) },
-		want:   counts{pastGate: 1},
+		want:   counts{pastFailure: 1},
 	},
-	"objects are deleted past a failed gate": {
+	"objects are deleted past a failed blocking hook": {
 		script: func(s *script) { s.deleteRelease(1) },
-		want:   counts{pastGate: 3},
+		want:   counts{pastFailure: 3},
 	},
 	"a deleted Release leaves its objects": {
 		script: func(s *script) { s.run(backup, 0); s.releaseInstance.removedFromStore = true },
@@ -240,7 +243,9 @@ var checkerCases = map[string]struct {
 
 func TestChecker(t *testing.T) {
 	covered := sets.New[violationKind]()
-	for name, test := range checkerCases {
+	cases := maps.Clone(checkerCases)
+	maps.Copy(cases, gateCases)
+	for name, test := range cases {
 		covered = covered.Union(sets.KeySet(test.want))
 		t.Run(name, func(t *testing.T) {
 			s := newScript()

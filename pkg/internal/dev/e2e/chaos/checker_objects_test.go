@@ -23,7 +23,12 @@ func (k *checker) checkObjectChange(c change) {
 	before, existed := k.stored[c.uid]
 	k.stored[c.uid] = c
 	release := k.releases[c.release]
+	defer k.trackDeployment(release, c.at)
 	switch {
+	case c.part == partEarly:
+		if !c.deleting && (!existed || before.version != c.version) {
+			k.checkGatesOfObject(c, release)
+		}
 	case c.deleting:
 		if !before.deleting {
 			k.checkDeletion(c, release)
@@ -51,13 +56,14 @@ func (k *checker) checkApply(c change, release *releaseState) {
 		return
 	}
 	for _, hook := range release.hooks {
-		if !hook.gate || hook.Phase != core.PhasePreSync || !k.isExpectedIn(hook, syncID{c.release, release.current}) {
+		if !hook.blocking || hook.Phase != core.PhasePreSync || !k.isExpectedIn(hook, syncID{c.release, release.current}) {
 			continue
 		}
-		if gate := release.latest(hook.HookReference); !k.passed(gate, c.at) || gate.version != c.version || gate.sync != release.current {
-			k.violation(pastGate, c.release, "%s was written, and %s had %s", describeWrite(c), hook.Name, gate)
+		if last := release.latest(hook.HookReference); !k.passed(last, c.at) || last.version != c.version || last.sync != release.current {
+			k.violation(pastFailure, c.release, "%s was written, and %s had %s", describeWrite(c), hook.Name, last)
 		}
 	}
+	k.checkGatesOfObject(c, release)
 	if isCurrent {
 		release.applied = release.current
 	}
@@ -114,8 +120,8 @@ func (k *checker) checkDeletion(c change, release *releaseState) {
 		k.events[prunedObject]++
 	default:
 		for _, hook := range release.hooks {
-			if gate := release.latest(hook.HookReference); hook.gate && hook.Phase == core.PhasePreDelete && !k.passed(gate, c.at) {
-				k.violation(pastGate, c.release, "%s was deleted, and %s had %s", describeWrite(c), hook.Name, gate)
+			if last := release.latest(hook.HookReference); hook.blocking && hook.Phase == core.PhasePreDelete && !k.passed(last, c.at) {
+				k.violation(pastFailure, c.release, "%s was deleted, and %s had %s", describeWrite(c), hook.Name, last)
 			}
 		}
 	}

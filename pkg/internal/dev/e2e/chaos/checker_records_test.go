@@ -27,6 +27,10 @@ func (k *checker) checkRecords() {
 		if record.spec.CompletedAt == nil || wrong.Has(record.runID) {
 			continue
 		}
+		if k.requested.hook(record.release, record.HookReference).kind == core.HookApproval {
+			k.checkApprovalRecord(record)
+			continue
+		}
 		r := k.runOf(record.runID)
 		if problem := k.disagreement(record, r); problem != "" {
 			wrong.Insert(record.runID)
@@ -87,7 +91,7 @@ func (k *checker) disagreement(record record, r *run) string {
 			return "the Pod succeeded"
 		}
 	case core.HookTimedOut:
-		timeout := k.releases[record.release].hook(record.HookReference).timeout
+		timeout := k.requested.hook(record.release, record.HookReference).timeout
 		if timeout == 0 || spec.StartedAt == nil || spec.CompletedAt.Sub(spec.StartedAt.Time) < timeout {
 			return "no timeout had passed"
 		}

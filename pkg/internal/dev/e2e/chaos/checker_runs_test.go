@@ -55,11 +55,18 @@ func (k *checker) passed(r *run, at revision) bool {
 		return false
 	}
 	requestedAt, skipped := k.requested.skipped[r.uid]
-	return r.result == succeeded || skipped && requestedAt < at || !k.releases[r.release].hook(r.hook).gate
+	return r.result == succeeded || skipped && requestedAt < at || !k.requested.hook(r.release, r.hook).blocking
 }
 
 func (k *checker) checkWorkloadChange(c change) {
 	r := k.runs[c.uid]
+	if r == nil && k.requested.hook(c.release, c.hook).inChart {
+		// A chart hook has no template that could write the number of its sync on the Job, so the number comes from the status.
+		c.sync = k.reported.runs[c.uid].Sync
+	}
+	if r == nil && !k.suspendedOrGated.Has(c.uid) {
+		k.checkGatesOfWorkload(c)
+	}
 	if r == nil && c.suspendedOrGated {
 		k.suspendedOrGated.Insert(c.uid)
 		return
@@ -97,16 +104,14 @@ func (k *checker) checkJobPodChange(c change) {
 
 func (k *checker) start(c change) *run {
 	release := k.releases[c.release]
-	if release.hook(c.hook).inChart {
-		// A chart hook has no template that could write the number of its sync on the Job, so the number comes from the status.
-		c.sync = k.reported.runs[c.uid].Sync
-	}
 	r := &run{change: c, createdPods: sets.New[types.UID](), startedPods: map[types.UID]change{}}
 	k.checkRepeat(r, release.latest(c.hook))
 	k.checkOrder(r, release)
 	if isDeletePhase(c.hook.Phase) {
+		k.checkDependantsAreDeleted(r, release)
 		release.deleting = true
 	} else if c.sync > release.current {
+		k.checkDependencyIsDeployed(r, release)
 		release.current, release.versions[c.sync] = c.sync, c.version
 	}
 	k.suspendedOrGated.Delete(c.uid)
@@ -131,16 +136,16 @@ func (k *checker) checkRepeat(r, last *run) {
 }
 
 func (k *checker) checkOrder(r *run, release *releaseState) {
-	id := syncID{r.release, r.sync}
+	id, started := syncID{r.release, r.sync}, k.requested.hook(r.release, r.hook)
 	for _, hook := range release.hooks {
-		if hook.Phase != r.hook.Phase || hook.weight >= release.hook(r.hook).weight || !k.isExpectedIn(hook, id) {
+		if hook.Phase != r.hook.Phase || hook.rank() != started.rank() || hook.weight >= started.weight || !k.isExpectedIn(hook, id) {
 			continue
 		}
 		// A hook with a lower weight that has already passed may be running again, after an edit or a retry.
 		hasPassed := slices.ContainsFunc(release.runs, func(previous *run) bool {
 			return previous.hook == hook.HookReference && previous.sync == r.sync && k.passed(previous, r.at)
 		})
-		if !hasPassed && (hook.gate || !k.timedOutUnstarted(id, hook.HookReference)) {
+		if !hasPassed && (hook.blocking || !k.timedOutUnstarted(id, hook.HookReference)) {
 			k.violation(outOfOrder, r.release, "%s started before %s, which has a lower weight, had passed", r, hook.Name)
 		}
 	}
@@ -185,13 +190,20 @@ func (k *checker) hasRun(id syncID, hook core.HookReference) bool {
 func (k *checker) countRuns() {
 	k.events[startedRun], k.events[neverStartedWorkload] = len(k.runs), k.suspendedOrGated.Len()
 	for _, r := range k.runs {
-		report := k.reported.runs[r.uid]
-		isFailedGate := r.result == failed && r.hasStartedPod() && k.releases[r.release].hook(r.hook).gate
+		report, hook := k.reported.runs[r.uid], k.requested.hook(r.release, r.hook)
+		isBlockingFailure := r.result == failed && r.hasStartedPod() && hook.blocking
 		_, skipped := k.requested.skipped[r.uid]
 		k.count(syncFailedRun, r.hook.Phase == core.PhaseSyncFailed && r.hasStartedPod())
 		k.count(timedOutRun, k.timedOut.Has(report.runID) && r.hasStartedPod())
-		k.count(failedPreSyncGate, isFailedGate && r.hook.Phase == core.PhasePreSync)
-		k.count(failedPreDeleteGate, isFailedGate && r.hook.Phase == core.PhasePreDelete)
+		k.count(failedPreSyncHook, isBlockingFailure && r.hook.Phase == core.PhasePreSync)
+		k.count(failedPreDeleteHook, isBlockingFailure && r.hook.Phase == core.PhasePreDelete)
+		k.count(failedGate, isBlockingFailure && hook.gate && hook.policy == nil)
+		if hook.policy != nil {
+			k.count(failedPolicyGate, isBlockingFailure)
+			k.count(policyRun, hook.policy.runAs == nil)
+			k.count(runAsRun, hook.policy.runAs != nil)
+			k.count(editedPolicyRun, r.templateEdits > 0)
+		}
 		k.count(retriedRun, k.requested.retried.Has(r.uid))
 		k.count(skippedRun, skipped)
 		k.count(withdrawnRun, report.withdrawn)

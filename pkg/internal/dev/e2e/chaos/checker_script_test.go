@@ -1,6 +1,7 @@
 package chaos
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -30,17 +31,19 @@ type script struct {
 	sync            int64
 	version         int
 	objects         map[part]change
+	// commit is the commit of the syncs that begin from now on.
+	commit string
 }
 
 // newScript returns a history in which sync 1 has delivered version 0.
 func newScript() *script {
 	s := &script{objects: map[part]change{}, releaseInstance: &releaseInstance{name: "app", uid: scriptedRelease, hooks: []*hookPlan{
-		{HookReference: migrate, gate: true, timeout: hookTimeout},
-		{HookReference: verify, gate: true},
+		{HookReference: migrate, blocking: true, timeout: hookTimeout},
+		{HookReference: verify, blocking: true},
 		{HookReference: alert},
-		{HookReference: backup, gate: true},
+		{HookReference: backup, blocking: true},
 	}}}
-	s.reported = reported{syncs: map[syncID]syncReport{}, runs: map[types.UID]runReport{}}
+	s.reported = newReported()
 	s.requested = requested{instances: map[types.UID]*releaseInstance{scriptedRelease: s.releaseInstance}, retried: sets.New[types.UID](), skipped: map[types.UID]revision{}}
 	s.deliver(0)
 	return s
@@ -51,7 +54,7 @@ func (s *script) now() revision {
 }
 
 func (s *script) add(c change) change {
-	c.at, c.release = s.now()+1, scriptedRelease
+	c.at, c.release = s.now()+1, cmp.Or(c.release, scriptedRelease)
 	s.changes = append(s.changes, c)
 	return c
 }
@@ -66,11 +69,11 @@ func (s *script) report(edit func(*syncReport)) {
 func (s *script) begin(version int) {
 	s.sync, s.version = s.sync+1, version
 	s.releaseInstance.requestedSyncs++
-	s.report(func(report *syncReport) { report.renderRef = versionName(version) })
+	s.report(func(report *syncReport) { report.renderRef, report.beganAfter = versionName(version), s.now() })
 }
 
 func (s *script) complete() {
-	s.report(func(report *syncReport) { report.completed = true })
+	s.report(func(report *syncReport) { report.completed, report.completedAt = true, s.now() })
 }
 
 // start adds a Job that has been allowed to start.
@@ -81,7 +84,9 @@ func (s *script) start(hook core.HookReference) change {
 			id.Attempt++
 		}
 	}
-	job := s.add(change{uid: types.UID(fmt.Sprint("job-", s.now())), hook: hook, sync: s.sync, version: versionName(s.version)})
+	job := s.add(change{
+		uid: types.UID(fmt.Sprint("job-", s.now())), hook: hook, sync: s.sync, version: versionName(s.version), renderRef: versionName(s.version), commit: s.commit,
+	})
 	s.reported.runs[job.uid] = runReport{runID: id}
 	return job
 }

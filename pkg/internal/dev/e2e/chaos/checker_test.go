@@ -18,7 +18,7 @@ const (
 	duplicateRun  violationKind = "duplicate runs"
 	secondPod     violationKind = "Job hooks with backoffLimit 0 that started more than one Pod"
 	missingRun    violationKind = "runs missing from a completed sync, rollback or deletion"
-	pastGate      violationKind = "applies or deletions past a failed gate"
+	pastFailure   violationKind = "applies or deletions past a failed blocking hook"
 	stuckRelease  violationKind = "stuck Releases"
 	overlap       violationKind = "overlapping runs"
 	outOfOrder    violationKind = "runs out of order"
@@ -26,10 +26,16 @@ const (
 	wrongDeletion violationKind = "deletions of an object that the current render holds"
 	missingRecord violationKind = "missing HookRuns"
 	wrongRecord   violationKind = "HookRuns that disagree with the Pod"
+
+	beforeGate       violationKind = "changes to the cluster before a gate had passed"
+	wrongApproval    violationKind = "approvals that were missing, or were used for another sync or render"
+	withoutPolicy    violationKind = "syncs or deletions without a hook of their policy"
+	beforeDependency violationKind = "Releases deployed before their dependency, or deleted before a dependant"
 )
 
 var violationKinds = []violationKind{
-	duplicateRun, secondPod, missingRun, pastGate, stuckRelease, overlap, outOfOrder, outdatedWrite, wrongDeletion, missingRecord, wrongRecord,
+	duplicateRun, secondPod, missingRun, pastFailure, stuckRelease, overlap, outOfOrder, outdatedWrite, wrongDeletion, missingRecord, wrongRecord,
+	beforeGate, wrongApproval, withoutPolicy, beforeDependency,
 }
 
 // eventKind is something that the test tries to make happen.
@@ -45,11 +51,23 @@ const (
 	startedRun          eventKind = "runs started"
 	syncFailedRun       eventKind = "syncFailed runs"
 	timedOutRun         eventKind = "runs stopped at their timeout"
-	failedPreSyncGate   eventKind = "failed preSync gates"
-	failedPreDeleteGate eventKind = "failed preDelete gates"
+	failedPreSyncHook   eventKind = "failed blocking preSync hooks"
+	failedPreDeleteHook eventKind = "failed blocking preDelete hooks"
 	retriedRun          eventKind = "runs retried"
 	skippedRun          eventKind = "runs skipped"
 	withdrawnRun        eventKind = "runs withdrawn"
+
+	failedGate         eventKind = "failed gates of a Release"
+	failedPolicyGate   eventKind = "failed gates of a policy"
+	policySync         eventKind = "syncs completed under a policy"
+	policyRun          eventKind = "runs of a policy without runAs"
+	runAsRun           eventKind = "runs of a policy with runAs"
+	editedPolicyRun    eventKind = "runs of an edited policy"
+	releasedSync       eventKind = "syncs completed after their policy was deleted"
+	grantedApproval    eventKind = "approvals granted"
+	rejectedApproval   eventKind = "approvals rejected"
+	dependantSync      eventKind = "syncs that had to follow a dependency"
+	dependencyDeletion eventKind = "deletions of a dependency"
 
 	neverStartedWorkload eventKind = "workloads that were never let start"
 	extraPod             eventKind = "extra Pods of a Job that never started"
@@ -59,7 +77,9 @@ const (
 var (
 	requiredEvents = []eventKind{
 		completedSync, appliedObject, prunedObject, automaticRollback, pinnedRollback, deletedRelease, startedRun, syncFailedRun,
-		timedOutRun, failedPreSyncGate, failedPreDeleteGate, retriedRun, skippedRun, withdrawnRun,
+		timedOutRun, failedPreSyncHook, failedPreDeleteHook, retriedRun, skippedRun, withdrawnRun,
+		failedGate, failedPolicyGate, policySync, policyRun, runAsRun, editedPolicyRun, releasedSync, grantedApproval, rejectedApproval,
+		dependantSync, dependencyDeletion,
 	}
 	// optionalEvents happen only if a fault hits within a window of a few milliseconds, so a test run may have none of them.
 	optionalEvents = []eventKind{neverStartedWorkload, extraPod, lateWrite}
@@ -85,6 +105,10 @@ type checker struct {
 	// stored contains the last change to each object of an application.
 	stored     map[types.UID]change
 	lateWrites sets.Set[lateWriteKey]
+	// renderRefs contains the render of each sync, according to its workloads.
+	renderRefs map[syncID]string
+	// deployments contains the periods in which all objects of a Release had the same version.
+	deployments []*deployment
 }
 
 type releaseState struct {
@@ -98,6 +122,8 @@ type releaseState struct {
 	applied int64
 	// objects contains the version of each object. Outdated and late writes are ignored.
 	objects map[part]string
+	// deployed is the entry of checker.deployments that has not ended, or nil.
+	deployed *deployment
 	// deleting is set once a delete hook has started.
 	deleting bool
 }
@@ -107,7 +133,7 @@ func check(h history) *findings {
 	k := &checker{
 		history: h, findings: &findings{violations: map[violationKind][]string{}, events: map[eventKind]int{}},
 		releases: map[types.UID]*releaseState{}, runs: map[types.UID]*run{}, suspendedOrGated: sets.New[types.UID](),
-		timedOut: sets.New[runID](), stored: map[types.UID]change{}, lateWrites: sets.New[lateWriteKey](),
+		timedOut: sets.New[runID](), stored: map[types.UID]change{}, lateWrites: sets.New[lateWriteKey](), renderRefs: map[syncID]string{},
 	}
 	for uid, instance := range h.requested.instances {
 		k.releases[uid] = &releaseState{releaseInstance: instance, versions: map[int64]string{}, objects: map[part]string{}}
@@ -129,6 +155,7 @@ func check(h history) *findings {
 	}
 	for id, report := range h.reported.syncs {
 		k.checkSync(id, report)
+		k.checkPolicyHooksRan(id, report)
 	}
 	for _, release := range k.releases {
 		k.checkRelease(release)
@@ -166,7 +193,7 @@ func (k *checker) checkSync(id syncID, report syncReport) {
 		// A hook that was added during a sync is required to run in that sync only if the Release became idle afterwards.
 		expected := k.isExpectedIn(hook, id) || !hook.removed && id.number == release.idleSync && !report.automaticRollback
 		switch {
-		case !expected || k.hasRun(id, hook.HookReference):
+		case !expected || hook.kind == core.HookApproval || k.hasRun(id, hook.HookReference):
 		case report.completed && (hook.Phase == core.PhasePreSync || hook.Phase == core.PhasePostSync):
 			k.violation(missingRun, id.release, "sync %d completed without %s", id.number, hook.Name)
 		case isRolledBack && report.lastFailure == core.StageApply && hook.Phase == core.PhaseSyncFailed:

@@ -27,9 +27,10 @@ func changeOf(write storedWrite) change {
 	number, _ := strconv.ParseInt(annotations[annotationSync], 10, 64)
 	templateEdits, _ := strconv.Atoi(annotations[annotationTemplateEdits])
 	c := change{
-		at: write.at, seenAt: time.Now(), name: obj.GetName(), uid: obj.GetUID(),
+		at: write.at, seenAt: time.Now(), namespace: obj.GetNamespace(), name: obj.GetName(), uid: obj.GetUID(),
 		created: write.created, deleting: write.removedFromStore || obj.GetDeletionTimestamp() != nil, removedFromStore: write.removedFromStore,
 		sync: number, templateEdits: templateEdits, version: annotations[annotationVersion], part: part(annotations[annotationPart]),
+		renderRef: annotations[annotationRenderRef], commit: annotations[annotationCommit],
 		release: types.UID(cmp.Or(labels[core.LabelReleaseUID], labels[core.LabelOwnerUID])),
 		job:     types.UID(labels[batchv1.ControllerUidLabel]),
 		hook:    hookOf(obj),

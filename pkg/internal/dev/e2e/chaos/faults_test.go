@@ -249,7 +249,7 @@ func (i *injector) freezeManager(ctx context.Context) error {
 		return err
 	}
 	beforeContinuing := func() error {
-		// A timeout is ignored. Failed hooks can block all of these Releases, and the freeze is still a useful test.
+		// A timeout is ignored. Failed blocking hooks can block all of these Releases, and the freeze is still a useful test.
 		_ = wait.PollUntilContextTimeout(ctx, harness.PollInterval, maxExtraFreeze, true, func(context.Context) (bool, error) {
 			return len(retrying) == 0 || slices.ContainsFunc(retrying, i.isSuperseded), nil
 		})
@@ -258,7 +258,7 @@ func (i *injector) freezeManager(ctx context.Context) error {
 		frozen.continuedAt = i.cluster.now()
 		return err
 	}
-	err := i.freeze(ctx, controllerManager, func(c change) bool { return c.part != "" }, stopped, beforeContinuing)
+	err := i.freeze(ctx, controllerManager, func(c change) bool { return c.part != "" && c.part != partEarly }, stopped, beforeContinuing)
 	i.managerIsFrozen.Store(false)
 	if err == nil {
 		err = i.cluster.catchUp(ctx)

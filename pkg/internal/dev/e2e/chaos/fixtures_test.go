@@ -2,6 +2,7 @@ package chaos
 
 import (
 	"fmt"
+	"path"
 	"strconv"
 	"testing"
 	"time"
@@ -24,6 +25,9 @@ const (
 	annotationSync = "chaos.test/sync"
 	// annotationVersion is the version of the application that an object or a run belongs to.
 	annotationVersion = "chaos.test/version"
+	// annotationRenderRef and annotationCommit are the render and the commit of a run's sync.
+	annotationRenderRef = "chaos.test/render-ref"
+	annotationCommit    = "chaos.test/commit"
 	// annotationTemplateEdits is the number of times that a hook's template has been edited.
 	annotationTemplateEdits = "chaos.test/edition"
 	// annotationPart identifies an object within its application.
@@ -38,8 +42,10 @@ const (
 	// brokenVersion passes the dry run, and then fails in its last wave.
 	brokenVersion   = goodVersions
 	chartHookWeight = 5
-	hookTimeout     = 3 * time.Second
-	retryBackoff    = 2 * time.Second
+	// gateWeight is higher than that of any other hook, so that a gate comes first only because it is a gate.
+	gateWeight   = 10
+	hookTimeout  = 3 * time.Second
+	retryBackoff = 2 * time.Second
 )
 
 func versionName(version int) string {
@@ -56,6 +62,9 @@ const (
 	partOptional part = "optional"
 	// partRejected is only in the broken version.
 	partRejected part = "rejected"
+	// partEarly is in every version, and is applied between the gates and the other hooks. objectsOf leaves it out, because it
+	// does not follow the waves.
+	partEarly part = "early"
 )
 
 // objectsOf returns a map from each object of a version to the name of that version. The map is empty for an unknown version.
@@ -102,6 +111,11 @@ metadata: %s
 `, metadata(objectName(name, part), fmt.Sprintf(`%s: %s, %s: "1"`, annotationPart, part, core.AnnotationSyncWave)))
 		}
 	}
+	text += fmt.Sprintf(`---
+apiVersion: v1
+kind: ConfigMap
+metadata: %s
+`, metadata(objectName(name, partEarly), fmt.Sprintf(`%s: %s, %s: "true"`, annotationPart, partEarly, core.AnnotationApplyBeforeHooks)))
 	if withChartHook {
 		text += fmt.Sprintf(`---
 apiVersion: batch/v1
@@ -147,9 +161,12 @@ func installRejectionPolicy(t *testing.T) {
 // hookPlan describes a hook as the user has configured it.
 type hookPlan struct {
 	core.HookReference
-	kind          core.HookType
-	weight        int32
-	gate, inChart bool
+	kind   core.HookType
+	weight int32
+	// blocking is set for a hook that has a workload and onFailure: Fail.
+	blocking, gate, inChart bool
+	// policy is set for a hook of a ReleasePolicy. Name is then the name that the hook has in a Release.
+	policy        *policyPlan
 	cleanup       core.CleanupPolicy
 	deleteEarlier bool
 	templateEdits int
@@ -160,40 +177,61 @@ type hookPlan struct {
 	addedIn, removedIn int64
 }
 
-func (h *hookPlan) spec(release string) core.LifecycleHookSpec {
+// rank orders the hooks of a phase before their weights do.
+func (h *hookPlan) rank() int {
+	switch {
+	case !h.gate:
+		return lastRank
+	case h.policy != nil:
+		return 0
+	default:
+		return 1
+	}
+}
+
+// lastRank is the rank of everything that has to wait for all gates.
+const lastRank = 2
+
+func (h *hookPlan) spec() core.LifecycleHookSpec {
+	name := path.Base(h.Name)
+	if h.kind == core.HookApproval {
+		return core.LifecycleHookSpec{Name: name, Type: core.HookApproval, Weight: h.weight}
+	}
 	labels := map[string]string{labelWatched: "true"}
 	if h.timeout > 0 {
 		labels[labelMayHang] = "true"
 	}
 	metadata := core.PartialMetadata{Labels: labels, Annotations: map[string]string{
 		annotationSync:          "{{ .sync.number }}",
-		annotationVersion:       fmt.Sprintf(`{{ index .sync.images "CronJob/%s/main" | default "none" }}`, release),
+		annotationVersion:       `{{ index .sync.images (printf "CronJob/%s/main" .release.name) | default "none" }}`,
+		annotationRenderRef:     "{{ .sync.renderRef }}",
+		annotationCommit:        "{{ .sync.revision }}",
 		annotationTemplateEdits: strconv.Itoa(h.templateEdits),
 	}}
-	spec := harness.Pod(h.Name, "true")
+	spec := harness.Pod(name, "true")
 	spec.PodTemplate.Metadata = metadata
 	if h.kind == core.HookJob {
-		spec = harness.Job(h.Name, "true")
+		spec = harness.Job(name, "true")
 		spec.JobTemplate.Metadata, spec.JobTemplate.Spec.Template.Labels = metadata, labels
 	}
-	spec.Weight, spec.Cleanup, spec.DeleteBeforeCreation = h.weight, h.cleanup, h.deleteEarlier
+	spec.Gate, spec.Weight, spec.Cleanup, spec.DeleteBeforeCreation = h.gate, h.weight, h.cleanup, h.deleteEarlier
 	if h.timeout > 0 {
 		spec.Timeout = &metav1.Duration{Duration: h.timeout}
 	}
-	if h.gate {
+	if h.blocking {
 		spec.OnFailure = core.FailureFail
 	}
 	return spec
 }
 
-func lifecycleOf(release string, hooks []*hookPlan) (lifecycle core.ReleaseLifecycle) {
+func lifecycleOf(hooks []*hookPlan) (lifecycle core.ReleaseLifecycle) {
 	lists := map[core.HookPhase]*[]core.LifecycleHookSpec{
 		core.PhasePreSync: &lifecycle.PreSync, core.PhasePostSync: &lifecycle.PostSync, core.PhaseSyncFailed: &lifecycle.SyncFailed,
 		core.PhasePreDelete: &lifecycle.PreDelete, core.PhasePostDelete: &lifecycle.PostDelete,
 	}
 	for _, hook := range hooks {
 		if !hook.removed && !hook.inChart {
-			*lists[hook.Phase] = append(*lists[hook.Phase], hook.spec(release))
+			*lists[hook.Phase] = append(*lists[hook.Phase], hook.spec())
 		}
 	}
 	return lifecycle

@@ -1,6 +1,7 @@
 package chaos
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
@@ -41,9 +42,9 @@ const (
 type change struct {
 	at revision
 	// seenAt is the time at which the test saw the write, which is shortly after the write.
-	seenAt       time.Time
-	name         string
-	uid, release types.UID
+	seenAt          time.Time
+	namespace, name string
+	uid, release    types.UID
 	// job is the UID of the Job, if the object is a Job's Pod.
 	job types.UID
 	// hook is set for a hook's workload or Pod, and part is set for an object of an application.
@@ -52,6 +53,8 @@ type change struct {
 	sync          int64
 	templateEdits int
 	version       string
+	// renderRef and commit are set for the workload of a hook that has a template.
+	renderRef, commit string
 
 	// deleting is set in every write from the start of a deletion. removedFromStore is set in the last of these writes.
 	created, deleting, removedFromStore bool
@@ -69,12 +72,29 @@ type reported struct {
 	runs map[types.UID]runReport
 	// records are the writes to HookRuns, in order.
 	records []record
+	// policies is keyed by name.
+	policies map[string]lifetime
+	// deletionBeganAfter is the same as syncReport.beganAfter, but for the deletion of each Release.
+	deletionBeganAfter map[types.UID]revision
 }
+
+func newReported() reported {
+	return reported{
+		syncs: map[syncID]syncReport{}, runs: map[types.UID]runReport{}, policies: map[string]lifetime{}, deletionBeganAfter: map[types.UID]revision{},
+	}
+}
+
+// lifetime contains the revisions of convoy's etcd at which an object was created and deleted. A revision is 0 until then.
+type lifetime struct{ createdAt, deletedAt revision }
 
 type syncReport struct {
 	renderRef                                    string
 	completed, automaticRollback, pinnedRollback bool
 	lastFailure                                  core.SyncStage
+	// beganAfter is the revision of convoy's etcd of the Release's last write before the sync. The request that began the sync
+	// was sent after that write, so it had to see every policy that was created earlier.
+	beganAfter  revision
+	completedAt revision
 }
 
 type runReport struct {
@@ -95,13 +115,69 @@ type requested struct {
 	// it.
 	retried sets.Set[types.UID]
 	skipped map[types.UID]revision
+	// policies contains the deleted policies too. No name is used twice.
+	policies []*policyPlan
+	// decisions contains each approval and rejection that may have been stored.
+	decisions []decision
+	commits   []commit
+}
+
+// policyPlan describes a ReleasePolicy as the user has configured it. It selects one namespace.
+type policyPlan struct {
+	name, namespace string
+	runAs           *core.RunAs
+	hooks           []*hookPlan
+	// The deletion of the policy was requested after the cluster's revision deletedAfter.
+	deleted      bool
+	deletedAfter revision
+}
+
+// policyHook returns nil if the hook does not belong to a policy.
+func (r *requested) policyHook(ref core.HookReference) *hookPlan {
+	for _, policy := range r.policies {
+		for _, hook := range policy.hooks {
+			if hook.HookReference == ref {
+				return hook
+			}
+		}
+	}
+	return nil
+}
+
+// subject is what a decision is about.
+type subject struct {
+	syncID
+	hook      core.HookReference
+	renderRef string
+}
+
+// String returns the reason that the user gives for a decision. A HookRun keeps it, and so shows what the decision was meant for.
+func (s subject) String() string {
+	return fmt.Sprintf("%s in sync %d of %s, with the render %s", s.hook.Name, s.number, s.release, s.renderRef)
+}
+
+// decision is an approval or a rejection that was sent after the cluster's revision at.
+type decision struct {
+	subject
+	action core.Action
+	at     revision
+}
+
+// commit is a Git commit that was made after the cluster's revision at.
+type commit struct {
+	hash string
+	at   revision
+	// versions contains the version that the user wanted at that time, for the name of each Release that reads the repository.
+	versions map[string]string
 }
 
 // releaseInstance records what the user did with one Release, from its creation to its deletion.
 type releaseInstance struct {
-	name  string
-	uid   types.UID
-	hooks []*hookPlan
+	namespace, name string
+	uid             types.UID
+	hooks           []*hookPlan
+	// dependsOn is the name of a Release that gets its versions from commits to the same repository, or "".
+	dependsOn string
 	// requestedSyncs counts the new renders, the changes to the pin, and the sync requests.
 	requestedSyncs                      int64
 	deletionRequested, removedFromStore bool
@@ -109,8 +185,13 @@ type releaseInstance struct {
 	idleSync int64
 }
 
-func (l *releaseInstance) hook(ref core.HookReference) *hookPlan {
-	return l.hooks[slices.IndexFunc(l.hooks, func(hook *hookPlan) bool { return hook.HookReference == ref })]
+// hook returns a hook of the Release, or of a policy.
+func (r *requested) hook(release types.UID, ref core.HookReference) *hookPlan {
+	if hook := r.policyHook(ref); hook != nil {
+		return hook
+	}
+	hooks := r.instances[release].hooks
+	return hooks[slices.IndexFunc(hooks, func(hook *hookPlan) bool { return hook.HookReference == ref })]
 }
 
 // freeze describes one freeze of the leading controller manager. If a request had passed the Lease check but had not been sent

@@ -61,13 +61,17 @@ func (u *user) advanceToIdle(s *releaseSlot, resynced sets.Set[syncID]) bool {
 		u.recreate(s)
 		return false
 	}
-	if run, blocked := blockingGate(release); blocked {
+	u.followDeletion(s)
+	if run, isOpen := openApproval(release); isOpen {
+		u.decide(s, core.ActionApprove, run)
+	}
+	if run, blocked := blockingRun(release); blocked {
 		u.requestHookAction(s, core.ActionRetry, run)
 	}
 	if id := (syncID{s.uid, syncNumber(release)}); isRolledBack(release) && !s.deletionRequested && !resynced.Has(id) && u.requestSync(s) {
 		resynced.Insert(id)
 	}
-	if verdict := release.Status.HookVerdict; !isIdle(release) || verdict == nil || len(verdict.Pending) > 0 ||
+	if verdict := release.Status.HookVerdict; !isIdle(release) || verdict == nil || len(verdict.Pending) > 0 || s.isDependencyDeleted() ||
 		release.Status.Render.Revision != s.Git("rev-parse", "HEAD") {
 		return false
 	}
@@ -78,6 +82,9 @@ func (u *user) advanceToIdle(s *releaseSlot, resynced sets.Set[syncID]) bool {
 	if err != nil || config.Annotations[annotationVersion] != versionName(s.version) {
 		return false
 	}
-	s.idleSync = syncNumber(release)
+	// Under a policy, a hook that was added waits for the next sync.
+	if !s.mayHavePolicy {
+		s.idleSync = syncNumber(release)
+	}
 	return true
 }

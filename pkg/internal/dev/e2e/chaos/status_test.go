@@ -48,10 +48,9 @@ func syncNumber(release *core.Release) int64 {
 	return release.Status.LastAttempted.Number
 }
 
-// blockingGate returns the failed hook that blocks a Release, if there is one.
-func blockingGate(release *core.Release) (entry, bool) {
-	// A blocking hook can also fail when it is retried after its phase has ended. No phase is open then, but the Release is not
-	// Ready.
+// blockingRun returns the failed blocking hook that blocks a Release, if there is one.
+func blockingRun(release *core.Release) (entry, bool) {
+	// A blocking hook can also fail when it is retried after its phase has ended. No phase is open then, but the Release is not Ready.
 	isStalled := release.Status.HookPhase == nil && harness.Condition(release, core.ConditionStalled).Reason == core.ReasonHookFailed
 	for _, run := range entries(release) {
 		hasFailed := run.State == core.HookFailed || run.State == core.HookTimedOut
@@ -61,6 +60,23 @@ func blockingGate(release *core.Release) (entry, bool) {
 		}
 	}
 	return entry{}, false
+}
+
+// openApproval returns the approval that a Release is waiting for, unless a request about a hook has not been handled yet.
+func openApproval(release *core.Release) (entry, bool) {
+	hasRequest := slices.ContainsFunc(release.Status.Requests, func(request core.Request) bool {
+		return request.Action != core.ActionSync && request.ID > release.Status.LastHandledHookAction
+	})
+	for _, run := range entries(release) {
+		if run.Kind == string(core.HookApproval) && run.State == core.HookRunning && !hasRequest {
+			return run, true
+		}
+	}
+	return entry{}, false
+}
+
+func waitsForDependency(release *core.Release) bool {
+	return harness.Condition(release, core.ConditionReady).Reason == core.ReasonWaitingForDependency
 }
 
 // isIdle reports whether a Release's status shows that everything that was requested is done.

@@ -95,10 +95,10 @@ func (w *storeWatch) follow(ctx context.Context, resources []string, handle func
 }
 
 // isKeyOf reports whether an etcd key belongs to one of the resources. The key of a namespaced object ends in
-// resource/namespace/name.
+// resource/namespace/name, and the key of any other object in resource/name.
 func isKeyOf(key string, resources []string) bool {
 	parts := strings.Split(key, "/")
-	return len(parts) >= 3 && slices.Contains(resources, parts[len(parts)-3])
+	return len(parts) >= 3 && (slices.Contains(resources, parts[len(parts)-3]) || slices.Contains(resources, parts[len(parts)-2]))
 }
 
 func (w *storeWatch) current(ctx context.Context) (int64, error) {

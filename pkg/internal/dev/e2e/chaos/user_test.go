@@ -17,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/generated/clientset"
 	"github.com/convoy-release/convoy/pkg/internal/dev/e2e/harness"
 )
 
@@ -42,6 +43,10 @@ type releaseSlot struct {
 	*releaseInstance
 	// byCommit is true if new renders come from Git commits, and false if they come from edits of the spec.
 	byCommit, withChartHook bool
+	withGates, withApproval bool
+	// mayHavePolicy is true if the user creates policies for the namespace.
+	mayHavePolicy bool
+	dependency    *releaseSlot
 	// rollsBack is true if the Release has a failurePolicy.
 	rollsBack, pinned    bool
 	version, previous    int
@@ -57,6 +62,10 @@ type user struct {
 	slots     []*releaseSlot
 	node      *kubelet
 	requested requested
+	// approver is the client of a second user, because the user who has requested a sync may not approve it.
+	approver    clientset.Interface
+	runAs       *core.RunAs
+	policySlots []*policySlot
 	// handled contains the runs that have been edited, retried or skipped.
 	handled sets.Set[runID]
 	counts  map[string]int
@@ -69,11 +78,20 @@ func newUser(t *testing.T, cluster *cluster, view *view, node *kubelet, count in
 		t: t, rng: newRand("user"), cluster: cluster, view: view, node: node, handled: sets.New[runID](), counts: map[string]int{},
 		requested: requested{instances: map[types.UID]*releaseInstance{}, retried: sets.New[types.UID](), skipped: map[types.UID]revision{}},
 	}
+	u.createAccounts()
 	for len(u.slots) < count {
 		app, files := sandbox.NewApp(t), harness.Files{}
+		mayHavePolicy := len(u.slots)/releasesPerRepository%2 == 0
+		if mayHavePolicy {
+			u.policySlots = append(u.policySlots, &policySlot{namespace: app.Namespace})
+		}
 		for range min(releasesPerRepository, count-len(u.slots)) {
 			i := len(u.slots)
 			s := &releaseSlot{App: app.Named(fmt.Sprint("r", i)), byCommit: i%2 == 0, withChartHook: i%3 == 0, rollsBack: i%4 >= 2}
+			s.withGates, s.withApproval, s.mayHavePolicy = i%5 == 0 || i%5 == 2, i%5 == 2, mayHavePolicy
+			if distance := dependencyDistances[i%10]; distance > 0 {
+				s.dependency = u.slots[i-distance]
+			}
 			if i == 1 || i == 4 {
 				// These Releases start with the broken version, so that even a short test run has retries.
 				s.version = brokenVersion
@@ -84,8 +102,9 @@ func newUser(t *testing.T, cluster *cluster, view *view, node *kubelet, count in
 			files[s.path(s.version)] = manifests(s.Name, s.version, s.withChartHook)
 			u.slots = append(u.slots, s)
 		}
-		app.Commit(files)
+		u.recordCommit(app, func() string { return app.Commit(files) })
 	}
+	u.changePolicies()
 	for _, s := range u.slots {
 		u.create(s)
 	}
@@ -144,7 +163,7 @@ func (u *user) read(s *releaseSlot) *core.Release {
 
 func (u *user) isBusy(s *releaseSlot) bool {
 	release := u.view.get(s.uid)
-	return release == nil || !isIdle(release) && !isRolledBack(release) && !u.isRetrying(s) || time.Since(s.changedAt) < minBusyTime
+	return release == nil || !isIdle(release) && !isRolledBack(release) && !waitsForDependency(release) && !u.isRetrying(s) || time.Since(s.changedAt) < minBusyTime
 }
 
 // isRetrying reports whether a Release keeps retrying the broken version.
@@ -165,6 +184,7 @@ func (u *user) slotsWhere(matches func(*releaseSlot) bool) []*releaseSlot {
 // frozen, so that their retries are outdated when the frozen process continues.
 func (u *user) step(managerIsFrozen bool) {
 	time.Sleep(stepInterval)
+	u.changePolicies()
 	if retrying := u.slotsWhere(u.isRetrying); len(retrying) > maxRetrying || len(retrying) > 0 && managerIsFrozen {
 		u.abandonBrokenVersion(pick(u, retrying...))
 		return
@@ -175,7 +195,14 @@ func (u *user) step(managerIsFrozen bool) {
 		u.recreate(s)
 		return
 	}
-	if run, blocked := blockingGate(release); blocked {
+	if u.followDeletion(s) {
+		return
+	}
+	if run, isOpen := openApproval(release); isOpen {
+		u.review(s, run)
+		return
+	}
+	if run, blocked := blockingRun(release); blocked {
 		u.unblock(s, run)
 		return
 	}

@@ -1,6 +1,7 @@
 package chaos
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"sync"
@@ -10,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	extensions "github.com/convoy-release/convoy/pkg/apis/extensions/v1alpha1"
 )
 
 // view contains the Releases as they are stored. It also records everything that their statuses and the HookRuns have ever
@@ -19,22 +21,30 @@ type view struct {
 
 	mutex    sync.Mutex
 	releases map[types.UID]*core.Release
-	reported reported
+	// writtenAt contains the revision of the last write to each Release.
+	writtenAt map[types.UID]revision
+	reported  reported
 	// completed counts the syncs that have completed.
 	completed int
 }
 
 func watchConvoy(t *testing.T) *view {
-	v := &view{releases: map[types.UID]*core.Release{}, reported: reported{syncs: map[syncID]syncReport{}, runs: map[types.UID]runReport{}}}
-	v.storeWatch = watchStore(t, "data", []string{"releases", "hookruns"}, func(write storedWrite) {
+	v := &view{releases: map[types.UID]*core.Release{}, writtenAt: map[types.UID]revision{}, reported: newReported()}
+	v.storeWatch = watchStore(t, "data", []string{"releases", "hookruns", "releasepolicies"}, func(write storedWrite) {
 		v.mutex.Lock()
 		defer v.mutex.Unlock()
 		switch obj := write.object.(type) {
 		case *core.HookRun:
 			id := runID{types.UID(obj.Labels[core.LabelReleaseUID]), obj.Spec.Run}
 			v.reported.records = append(v.reported.records, record{runID: id, spec: obj.Spec, removedFromStore: write.removedFromStore})
+		case *extensions.ReleasePolicy:
+			if write.created {
+				v.reported.policies[obj.Name] = lifetime{createdAt: write.at}
+			} else if write.removedFromStore {
+				v.reported.policies[obj.Name] = lifetime{createdAt: v.reported.policies[obj.Name].createdAt, deletedAt: write.at}
+			}
 		case *core.Release:
-			if v.recordWrite(obj); write.removedFromStore {
+			if v.recordWrite(obj, write.at); write.removedFromStore {
 				delete(v.releases, obj.UID)
 			}
 		}
@@ -42,12 +52,17 @@ func watchConvoy(t *testing.T) *view {
 	return v
 }
 
-func (v *view) recordWrite(release *core.Release) {
-	v.releases[release.UID] = release
+func (v *view) recordWrite(release *core.Release, at revision) {
+	previous := v.writtenAt[release.UID]
+	v.releases[release.UID], v.writtenAt[release.UID] = release, at
+	if release.Status.Deletion != nil && v.reported.deletionBeganAfter[release.UID] == 0 {
+		v.reported.deletionBeganAfter[release.UID] = previous
+	}
 	if current := release.Status.LastAttempted; current != nil {
 		id := syncID{release.UID, current.Number}
 		report := v.reported.syncs[id]
 		report.renderRef, report.automaticRollback = current.RenderRef, current.RollbackCause != ""
+		report.beganAfter = cmp.Or(report.beganAfter, previous)
 		report.pinnedRollback = current.Kind == core.SyncRollback && !report.automaticRollback
 		if current.Failure != nil {
 			report.lastFailure = current.Failure.Stage
@@ -57,7 +72,7 @@ func (v *view) recordWrite(release *core.Release) {
 	if last := release.Status.LastSuccessful; last != nil {
 		id := syncID{release.UID, last.Number}
 		if report := v.reported.syncs[id]; !report.completed {
-			report.completed = true
+			report.completed, report.completedAt = true, at
 			v.reported.syncs[id] = report
 			v.completed++
 		}
@@ -106,5 +121,8 @@ func (v *view) history(t *testing.T) reported {
 	require.NoError(t, v.catchUp(t.Context()))
 	v.mutex.Lock()
 	defer v.mutex.Unlock()
-	return reported{syncs: maps.Clone(v.reported.syncs), runs: maps.Clone(v.reported.runs), records: slices.Clone(v.reported.records)}
+	return reported{
+		syncs: maps.Clone(v.reported.syncs), runs: maps.Clone(v.reported.runs), records: slices.Clone(v.reported.records),
+		policies: maps.Clone(v.reported.policies), deletionBeganAfter: maps.Clone(v.reported.deletionBeganAfter),
+	}
 }
