@@ -88,6 +88,7 @@ type mainREST struct {
 var (
 	_ rest.StandardStorage    = mainREST{}
 	_ rest.CategoriesProvider = mainREST{}
+	_ rest.ShortNamesProvider = mainREST{}
 )
 
 // Categories makes "kubectl get convoy" list every kind.
