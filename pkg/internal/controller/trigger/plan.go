@@ -152,7 +152,7 @@ func (s state) checkBlocked() error {
 	slices.Sort(restored)
 	if len(restored) > 0 {
 		return notReadyErrorf(pullup.ReasonRestored,
-			"a restore suspended these Releases; nothing is applied until you set their spec.suspend to false: %s", text.List(restored))
+			"a restore suspended these Releases; nothing is applied until you resume them with kubectl convoy release resume: %s", text.List(restored))
 	}
 	if len(terminating) > 0 {
 		return notReadyErrorf(pullup.ReasonWaitingForDeletion, "waiting for the deletion of %s", text.List(terminating))

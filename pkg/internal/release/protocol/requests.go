@@ -39,7 +39,7 @@ func CheckSyncRequest(release *core.Release) error {
 	case release.DeletionTimestamp != nil:
 		return errors.New("the Release is being deleted")
 	case release.Spec.Suspend:
-		return errors.New("the Release is suspended; set spec.suspend to false first")
+		return errors.New("the Release is suspended; to resume it, run: " + Command(release, "resume"))
 	}
 	return nil
 }

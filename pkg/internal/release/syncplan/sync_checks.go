@@ -53,7 +53,7 @@ func (p *planner) checkNotSuspended() *core.SyncHold {
 }
 
 func resumeAdvice(release *core.Release) string {
-	return fmt.Sprintf(`to resume it, run: kubectl patch release %s -n %s --type merge -p '{"spec":{"suspend":false}}'`, release.Name, release.Namespace)
+	return "to resume it, run: " + protocol.Command(release, "resume")
 }
 
 func (p *planner) checkAutomaticOrRequested() *core.SyncHold {

@@ -86,7 +86,7 @@ func TestTheStagesOfASync(t *testing.T) {
 				syncToPreSyncGate(w, core.HookSucceeded)
 				w.editSpec(func(spec *core.ReleaseSpec) { spec.Suspend = true })
 			},
-			wantConditions: conditions{"Applied": "False/Suspended: the Release is suspended; to resume it, run: kubectl patch release app -n team"},
+			wantConditions: conditions{"Applied": "False/Suspended: the Release is suspended; to resume it, run: kubectl convoy release resume app -n team"},
 		},
 		"changedOnly skips the objects that have not changed": {
 			installed: objects{web, configMap("db", "v1")},
