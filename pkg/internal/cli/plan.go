@@ -90,9 +90,7 @@ func (c *Client) readPlanInput(ctx context.Context, release *core.Release) hookp
 		input.Unknown = append(input.Unknown, hookplan.UnknownRender)
 		return input
 	}
-	content, err := revision.Read(release, sync.Number, func(name string) (*core.ReleaseRevision, error) {
-		return c.Convoy.ReleaseRevisions(c.Namespace).Get(ctx, name, metav1.GetOptions{})
-	})
+	content, err := c.readRevision(ctx, release, sync.Number)
 	if err != nil {
 		c.warn("cannot read the stored render, so the chart's hooks are not shown, "+
 			"and conditions and templates that use the sync variable cannot be evaluated: %v", err)

@@ -128,7 +128,7 @@ func (p *Pool) Render(ctx context.Context, plan *Plan, options Options) (*engine
 		return nil, err
 	}
 	output.Objects, output.Warnings = r.Objects, slices.Concat(output.Warnings, r.Warnings)
-	output.ChartCRDs, output.Capabilities = r.ChartCRDs, r.Capabilities
+	output.ChartCRDs, output.Capabilities, output.Notes = r.ChartCRDs, r.Capabilities, r.Notes
 	return output, nil
 }
 

@@ -84,12 +84,17 @@ func (j *job) renderAs(ctx context.Context, plan *renderPlan, secrets *redactor,
 		return nil, err
 	}
 	reads := lookups.record(j.Release, &prepared.Render)
+	var notes []string
 	for _, part := range parts {
 		reads.Capabilities.Add(part.Output.Capabilities)
+		if part.Output.Notes != "" {
+			notes = append(notes, part.Output.Notes)
+		}
 	}
 	reads.CapabilitiesDigest = capabilitiesDigest(reads.Capabilities, capabilities, &prepared.Render)
 	return &revision.Rendered{
 		Render: prepared.Render, Kind: kind, ForInstall: kind == core.SyncInstall, Warnings: sanitizeWarnings(prepared.Warnings, secrets), Reads: reads,
+		Notes: notes,
 	}, nil
 }
 

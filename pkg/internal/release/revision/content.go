@@ -21,6 +21,8 @@ type Rendered struct {
 	Kind       core.SyncKind `json:"kind"`
 	ForInstall bool          `json:"forInstall,omitempty"`
 	Warnings   []string      `json:"warnings,omitempty"`
+	// Notes contains the rendered NOTES.txt of each chart. Notes may contain passwords, so no status and no view may show them.
+	Notes []string `json:"notes,omitempty"`
 	// Reads is empty in the revisions that older versions of convoy have stored.
 	Reads ClusterReads `json:"reads,omitzero"`
 	// Whole is set for a sync of selected resources. It is the full render of the inputs, and Render mixes it with an earlier render.
@@ -120,7 +122,7 @@ func (c *Content) Summary() core.SyncSummary {
 // Outline returns the content without the bodies of its objects, which are large and may be Secrets.
 func (c *Content) Outline() *Content {
 	outline := *c
-	outline.Whole = nil
+	outline.Whole, outline.Notes = nil, nil
 	outline.Render.Objects = slices.Clone(c.Render.Objects)
 	for i := range outline.Render.Objects {
 		outline.Render.Objects[i].Body = manifest.Body{}

@@ -20,7 +20,11 @@ import (
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/content/errtext"
+	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
+
+// maxNotesBytes limits a chart's notes, which do not count towards the size limit of the objects.
+const maxNotesBytes = 64 << 10
 
 // planChart marks all files in the chart's directory as inputs, and finds the values and the dependencies that are
 // outside that directory.
@@ -74,6 +78,8 @@ func (w *worker) renderChart(j *RenderJob) error {
 		err = errtext.Simplify(errors.New(quotedValue.ReplaceAllString(err.Error(), "$1$2")))
 		return explainMissingTemplate(c, secrets.redact(err.Error(), src.used.UnsortedList()...))
 	}
+	// Like Helm, leave out the notes of subcharts.
+	w.notes = text.TruncateTo(strings.TrimSpace(rendered[c.Name()+"/templates/NOTES.txt"]), maxNotesBytes)
 	return addRenderedTemplates(rendered, w.out)
 }
 

@@ -63,6 +63,8 @@ type Output struct {
 	ChartCRDs []string
 	// Capabilities says what the content may have read of the cluster's capabilities.
 	Capabilities revision.CapabilityUse
+	// Notes is a chart's rendered NOTES.txt, which may contain passwords.
+	Notes string
 }
 
 // Size returns the number of bytes that count towards the size limit.

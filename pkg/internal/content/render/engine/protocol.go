@@ -104,9 +104,10 @@ type Result struct {
 
 	// Objects are encoded as JSON, which is also the form that the size limit applies to.
 	Objects [][]byte
-	// ChartCRDs and Capabilities become the fields of those names in an Output.
+	// ChartCRDs, Capabilities and Notes become the fields of those names in an Output.
 	ChartCRDs    []string
 	Capabilities revision.CapabilityUse
+	Notes        string
 
 	// Render is a manifest.Render as JSON. Its bodies are left out and are sent in Objects.
 	Render []byte

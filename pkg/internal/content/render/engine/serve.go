@@ -111,6 +111,7 @@ func (j *Job) run(request requestFunc) Result {
 	default:
 		err = w.render(j.Render)
 		r.Objects, r.Warnings, r.ChartCRDs, r.Capabilities = w.out.objects, w.out.warnings, w.out.chartCRDs, w.capabilities
+		r.Notes = w.notes
 	}
 	if err != nil {
 		r = Result{Error: err.Error(), Failed: true}

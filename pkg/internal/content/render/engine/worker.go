@@ -18,6 +18,8 @@ type worker struct {
 	scratch string
 	// capabilities says what the render may have read of the cluster's capabilities.
 	capabilities revision.CapabilityUse
+	// notes is a chart's rendered NOTES.txt.
+	notes string
 	// workspace is nil until a plugin's command runs.
 	workspace *plugin.Workspace
 }
