@@ -34,6 +34,7 @@ test-unit: ## Run the unit tests with the race detector; needs no cluster
 
 # Go's test cache cannot see that the end-to-end tests depend on the programs in bin/.
 test: test-unit build ## Run the unit and end-to-end tests
+	@hack/get-helm.sh
 	go test $$(go list ./... | grep -v $(E2E))
 	go test -count=1 -timeout=20m .$(E2E)/...
 

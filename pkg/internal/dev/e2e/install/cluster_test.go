@@ -64,11 +64,11 @@ func TestHelmFailsEarlyIfTheAPIServerCouldNotStart(t *testing.T) {
 				}()
 			}
 			if test.wantErr == "" {
-				_, err := helm(a, "install", "convoy", chart, "--dry-run=server", values(t, test.values))
+				_, err := a.Helm("install", "convoy", chart, "--dry-run=server", values(t, test.values))
 				require.NoError(t, err)
 				return
 			}
-			_, err := helm(a, "install", "convoy", chart, values(t, test.values))
+			_, err := a.Helm("install", "convoy", chart, values(t, test.values))
 			require.ErrorContains(t, err, test.wantErr)
 			assert.NotContains(t, a.MustKubectl("get", "apiservices,secrets", "--output=name"), "convoy")
 		})
@@ -92,7 +92,7 @@ func (i *installation) changeNetwork(t *testing.T) {
 		a.MustKubectl("label", "namespace", a.Namespace, "pod-security.kubernetes.io/enforce="+level, "--overwrite")
 	}
 	upgrade := func(apiserver string) (podIP, nodeIP, rest string) {
-		_, err := helm(a, "upgrade", "convoy", chart, "--reuse-values", values(t, "apiserver: "+apiserver), "--wait", timeoutFlag)
+		_, err := a.Helm("upgrade", "convoy", chart, "--reuse-values", values(t, "apiserver: "+apiserver), "--wait", timeoutFlag)
 		require.NoError(t, err)
 		awaitAPI(a)
 		i.checkStore(t)

@@ -116,7 +116,7 @@ func helmInstall(a *harness.App) {
 
 func helmInstallAndWaitForPods(a *harness.App) {
 	colon := strings.LastIndex(*image, ":")
-	_, err := helm(a, "install", "convoy", chart, "--wait", timeoutFlag, "--set=storage.encryptionSecret=encryption",
+	_, err := a.Helm("install", "convoy", chart, "--wait", timeoutFlag, "--set=storage.encryptionSecret=encryption",
 		"--set=image.repository="+(*image)[:colon], "--set-string=image.tag="+(*image)[colon+1:])
 	require.NoError(a.T, err)
 }
@@ -206,7 +206,7 @@ func (i *installation) upgrade(t *testing.T) {
 	a := appIn(t, convoyNamespace)
 	before := apiServerPod(a)
 
-	_, err := helm(a, "upgrade", "convoy", chart, "--reuse-values", values(t, upgradedValues), "--wait", timeoutFlag)
+	_, err := a.Helm("upgrade", "convoy", chart, "--reuse-values", values(t, upgradedValues), "--wait", timeoutFlag)
 	require.NoError(t, err)
 	awaitAPI(a)
 
@@ -255,7 +255,7 @@ func (i *installation) syncAndRestore(t *testing.T) {
 
 func helmUninstall(a *harness.App) {
 	// Helm 4's default wait strategy can stop before it has seen every object, and then reports the other objects as not deleted.
-	_, err := helm(a, "uninstall", "convoy", "--wait=legacy", "--cascade=foreground", timeoutFlag)
+	_, err := a.Helm("uninstall", "convoy", "--wait=legacy", "--cascade=foreground", timeoutFlag)
 	require.NoError(a.T, err)
 }
 

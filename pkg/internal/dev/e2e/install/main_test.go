@@ -3,13 +3,10 @@
 package install
 
 import (
-	"bytes"
 	"flag"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -54,19 +51,6 @@ func apply(a *harness.App, manifests string, args ...string) {
 	a.T.Helper()
 	output, err := a.KubectlWithInput(manifests, append([]string{"apply", "--filename=-"}, args...)...)
 	require.NoError(a.T, err, output)
-}
-
-// helm runs bin/helm in the App's namespace. If the command fails, the error includes its standard error.
-func helm(a *harness.App, args ...string) (string, error) {
-	command := exec.CommandContext(a.T.Context(), harness.Root("bin", "helm"), append(args, "--namespace="+a.Namespace)...)
-	command.Env = []string{"KUBECONFIG=" + a.Kubeconfig, "HOME=" + filepath.Join(a.Dir, "helm")}
-	var stderr bytes.Buffer
-	command.Stderr = &stderr
-	output, err := command.Output()
-	if err != nil {
-		err = fmt.Errorf("helm %s: %w: %s", strings.Join(args, " "), err, &stderr)
-	}
-	return string(output), err
 }
 
 // values writes Helm values to a file, and returns the --values flag for that file.

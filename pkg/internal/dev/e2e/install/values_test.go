@@ -16,7 +16,7 @@ import (
 )
 
 func render(t *testing.T, namespace, valuesYAML string) (string, error) {
-	return helm(appIn(t, namespace), "template", "convoy", chart, "--kube-version=1.34.0", values(t, valuesYAML))
+	return appIn(t, namespace).Helm("template", "convoy", chart, "--kube-version=1.34.0", values(t, valuesYAML))
 }
 
 func TestInvalidValuesAreRejected(t *testing.T) {
