@@ -27,7 +27,8 @@ import (
 func NewCommand() *cobra.Command {
 	p := plugin{config: genericclioptions.NewConfigFlags(true)}
 	cmd := group("kubectl-convoy", "Inspect, sync and roll back convoy Releases, and manage their hooks",
-		group("release", "Inspect, sync, pin and roll back a Release",
+		group("release", "Create, inspect, sync, pin and roll back a Release",
+			p.createCommand(),
 			p.statusCommand(),
 			p.syncCommand(), p.approveCommand(), p.rejectCommand(),
 			p.previewCommand(), p.diffCommand(), p.healthCommand(), p.historyCommand(), p.testCommand(),
@@ -40,7 +41,7 @@ func NewCommand() *cobra.Command {
 			group("hook", "List hook runs, print their logs, and retry or skip hooks",
 				p.listRunsCommand(), p.logsCommand(), p.retryCommand(), p.skipCommand()),
 		),
-		group("import", "Convert the objects of another delivery tool to convoy objects", p.importArgoCDCommand()),
+		group("import", "Convert the objects of another delivery tool to convoy objects", p.importArgoCDCommand(), p.importHelmCommand()),
 		&cobra.Command{
 			Use:               "version",
 			Short:             "Print the version of the plugin",
@@ -61,7 +62,7 @@ The commands use these terms:
   hook     A Job or Pod that runs at a fixed point of a sync or a deletion
   run      One attempt of a hook
 
-To create, list, edit or delete Releases, use the usual kubectl commands.`
+To list, edit or delete Releases, use the usual kubectl commands.`
 	cmd.Example = `  # List the Releases in the current namespace
   kubectl get releases
 
@@ -127,7 +128,7 @@ func (p plugin) connect(cmd *cobra.Command) (*cli.Client, error) {
 	// Turn off client-side rate limiting. The commands that poll already wait between requests.
 	config.QPS = -1
 
-	client := &cli.Client{IOStreams: streamsOf(cmd)}
+	client := &cli.Client{IOStreams: streamsOf(cmd), Config: config}
 	if client.Namespace, _, err = p.config.ToRawKubeConfigLoader().Namespace(); err != nil {
 		return nil, err
 	}

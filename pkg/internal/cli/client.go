@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/rest"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	coreclient "github.com/convoy-release/convoy/pkg/generated/clientset/typed/core/v1alpha1"
@@ -22,12 +23,13 @@ const fieldManager = "kubectl-convoy"
 // Client acts on the Releases of one namespace, with the caller's credentials.
 type Client struct {
 	genericiooptions.IOStreams
-	Namespace string
-	Convoy    coreclient.CoreV1alpha1Interface
-	Policies  extensionsclient.ReleasePolicyInterface
-	Pods      corev1client.PodsGetter
-	// Namespaces is used only for shell completion.
+	Namespace  string
+	Convoy     coreclient.CoreV1alpha1Interface
+	Policies   extensionsclient.ReleasePolicyInterface
+	Pods       corev1client.PodsGetter
 	Namespaces corev1client.NamespaceInterface
+	// Config is for the commands that need clients for other kinds.
+	Config *rest.Config
 
 	// subresource, if not empty, is the subresource through which getRelease reads. Such a subresource returns the complete
 	// Release, but does not support watches.

@@ -110,3 +110,17 @@ func (m *Missing) Describe() string {
 	}
 	return text.WithDetail(fmt.Sprintf("forbidden: %s needs these permissions: %s", m.user, text.List(clauses)), m.reason)
 }
+
+// described matches the start of what Describe returns.
+var described = regexp.MustCompile(`forbidden: (.*?) needs these permissions: `)
+
+// UserIn returns the user whose missing permissions a message reports, in Kubernetes' words or in those of Describe. It returns
+// "" if the message is about something else.
+func UserIn(message string) string {
+	for _, pattern := range []*regexp.Regexp{described, denied, escalation} {
+		if match := pattern.FindStringSubmatch(message); match != nil {
+			return match[1]
+		}
+	}
+	return ""
+}

@@ -61,3 +61,13 @@ func TestMissing(t *testing.T) {
 		assert.Equal(t, test.wantKept, kept, name)
 	}
 }
+
+func TestUserIn(t *testing.T) {
+	for message, want := range map[string]string{
+		`lookup: secrets "a" is forbidden: User "ada" cannot get resource "secrets" in API group "" in the namespace "shop"`: "ada",
+		"sync 1 failed: forbidden: system:serviceaccount:a:b needs these permissions: list on pods in the namespace shop":    "system:serviceaccount:a:b",
+		`pods "a" is forbidden: exceeded quota`: "",
+	} {
+		assert.Equal(t, want, UserIn(message), message)
+	}
+}
