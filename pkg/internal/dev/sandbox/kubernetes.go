@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -99,7 +100,6 @@ func (s *sandbox) kubeAPIServerArgs(etcdEndpoint string) []string {
 		"--enable-admission-plugins=OwnerReferencesPermissionEnforcement",
 		"--allow-privileged",
 		"--service-cluster-ip-range=" + kubelet.ServiceCIDR,
-		"--service-account-issuer=https://kubernetes.default.svc.cluster.local",
 		"--service-account-key-file=" + s.dir.pki("service-accounts.key"),
 		"--service-account-signing-key-file=" + s.dir.pki("service-accounts.key"),
 		"--requestheader-client-ca-file=" + s.dir.pki("front-proxy-ca.crt"),
@@ -116,6 +116,12 @@ func (s *sandbox) kubeAPIServerArgs(etcdEndpoint string) []string {
 		// Service instead.
 		"--advertise-address=" + loopback,
 		"--endpoint-reconciler-type=none",
+	}
+	// A repeated flag would add an issuer instead of replacing this one, and a cluster cannot trust another cluster that has the
+	// same issuer.
+	const issuerFlag = "--service-account-issuer="
+	if !slices.ContainsFunc(s.config.Args[kubeAPIServer], func(arg string) bool { return strings.HasPrefix(arg, issuerFlag) }) {
+		args = append(args, issuerFlag+"https://kubernetes.default.svc.cluster.local")
 	}
 	if s.kubelet != nil {
 		args = append(args, s.kubelet.APIServerArgs()...)
