@@ -24,6 +24,18 @@ deployer:
 # allowed.
 allowedSourceHosts: []
 
+# Short-lived credentials. See docs/credentials.md.
+credentials:
+  # Allow both controllers to create tokens for ServiceAccounts. A Cluster with the auth type serviceAccountToken needs
+  # this.
+  serviceAccountTokens: true
+  # The commands that Clusters and registries can use with the auth type plugin. Each entry has a name, a protocol
+  # (execCredential or dockerCredentialHelper), a command, optional args and env, and the namespaces and hosts for which
+  # it may be used. The list is stored in a ConfigMap, so do not put a secret in it.
+  plugins: []
+  # Annotations for the ServiceAccounts of both controllers, with which a cloud provider gives the plugins an identity.
+  serviceAccountAnnotations: {}
+
 roles:
   # Aggregate convoy's user-facing ClusterRoles into the built-in roles view, edit and admin.
   aggregate: true

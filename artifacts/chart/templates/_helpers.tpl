@@ -22,6 +22,10 @@ kind: ServiceAccount
 metadata:
   name: {{ $name }}
   namespace: {{ $root.Release.Namespace | quote }}
+  {{- with and (has $name (list "convoy-controller-manager" "convoy-hook-executor")) ($root.Values.credentials).serviceAccountAnnotations }}
+  annotations:
+    {{- toYaml . | nindent 4 }}
+  {{- end }}
 {{- with index . 2 }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

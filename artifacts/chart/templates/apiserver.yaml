@@ -96,7 +96,9 @@ container:
 {{- fail "apiserver.replicas above 1 needs storage.etcd.endpoints, because the embedded etcd supports only one replica; configure an external etcd, or set apiserver.replicas to 1" }}
 {{- end }}
 {{- include "convoy.checkCluster" . }}
-{{ include "convoy.deployment" (dict "root" . "component" "apiserver" "values" .Values.apiserver "settings" (include "convoy.apiserver" . | fromYaml)) }}
+{{- $settings := include "convoy.apiserver" . | fromYaml }}
+{{- include "convoy.addCredentialPlugins" (list . $settings) }}
+{{ include "convoy.deployment" (dict "root" . "component" "apiserver" "values" .Values.apiserver "settings" $settings) }}
 ---
 apiVersion: v1
 kind: Service

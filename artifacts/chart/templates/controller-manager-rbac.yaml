@@ -52,6 +52,7 @@ rules:
   - apiGroups: [""]
     resources: [serviceaccounts]
     verbs: [get, impersonate]
+  {{- include "convoy.tokenRule" . | nindent 2 }}
   - apiGroups: ["", events.k8s.io]
     resources: [events]
     verbs: [create, patch]

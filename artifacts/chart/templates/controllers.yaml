@@ -27,6 +27,11 @@ container:
 {{- if and (eq $component "controller-manager") ($.Values.triggers).enabled }}
 {{- $_ := set $settings "args" (append $settings.args "--triggers") }}
 {{- end }}
+{{- include "convoy.addCredentialPlugins" (list $ $settings) }}
+{{- with ($.Values.credentials).serviceAccountAnnotations }}
+{{- /* A cloud provider reads these annotations only when a Pod is created. */}}
+{{- $_ := set $settings "annotations" (set ($settings.annotations | default dict) "checksum/service-account" (toJson . | sha256sum)) }}
+{{- end }}
 ---
 {{ include "convoy.deployment" (dict "root" $ "component" $component "values" $values "settings" $settings) }}
 ---

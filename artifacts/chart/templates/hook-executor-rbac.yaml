@@ -35,6 +35,7 @@ rules:
   - apiGroups: [""]
     resources: [serviceaccounts]
     verbs: [impersonate]
+  {{- include "convoy.tokenRule" . | nindent 2 }}
   - apiGroups: ["", events.k8s.io]
     resources: [events]
     verbs: [create, patch]

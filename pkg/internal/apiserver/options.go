@@ -25,6 +25,7 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/apiserver/etcd"
 	"github.com/convoy-release/convoy/pkg/internal/kube/identity"
 	"github.com/convoy-release/convoy/pkg/internal/util/address"
+	"github.com/convoy-release/convoy/pkg/internal/util/credential"
 	"github.com/convoy-release/convoy/pkg/internal/util/version"
 )
 
@@ -44,6 +45,7 @@ type Options struct {
 	shutdownDelay time.Duration
 	deployer      types.NamespacedName
 	hosts         address.Hosts
+	pluginFile    string
 	policies      admission.PolicyStore
 
 	healthRules string
@@ -66,6 +68,7 @@ func NewOptions() *Options {
 	o.generic.Authorization.DenyCacheTTL = time.Second
 	admission.Register(o.generic.Admission, &o.deployer, &o.policies)
 	admission.RegisterSourceHosts(o.generic.Admission, &o.hosts)
+	admission.RegisterCredentialPlugins(o.generic.Admission, &o.pluginFile)
 	return o
 }
 
@@ -89,6 +92,7 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 		"How long to keep serving after SIGTERM, with /readyz failing, so that requests can move to other replicas.")
 	identity.AddDeployerFlag(flags, &o.deployer)
 	o.hosts.AddFlag(flags)
+	credential.AddFlag(flags, &o.pluginFile)
 }
 
 func (o *Options) config(store *backend) (*genericserver.RecommendedConfig, error) {

@@ -26,8 +26,7 @@ type ConnectionMode string
 const (
 	// ConnectionInCluster connects to the cluster that convoy runs in, as a ServiceAccount.
 	ConnectionInCluster ConnectionMode = "inCluster"
-	// ConnectionAgentless connects to any cluster whose API server convoy can reach, with credentials from a Secret. Nothing is
-	// installed in that cluster.
+	// ConnectionAgentless connects to any cluster whose API server convoy can reach. Nothing is installed in that cluster.
 	ConnectionAgentless ConnectionMode = "agentless"
 )
 

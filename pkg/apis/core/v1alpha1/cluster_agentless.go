@@ -3,7 +3,7 @@ package v1alpha1
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 // AgentlessConnection describes how to connect to another cluster. To set or change server, caPublicCertRef or auth, you need
-// permission to get the Secrets that auth refers to.
+// permission to get the Secrets that auth refers to, or to impersonate its ServiceAccount and create tokens for it.
 type AgentlessConnection struct {
 	// Server is the https URL of the cluster's API server, without a user, password, query or fragment. It is required unless
 	// auth.type is kubeconfig. If it is set, it takes precedence over the kubeconfig.
@@ -46,11 +46,15 @@ const (
 	ClusterAuthToken ClusterAuthType = "token"
 	// ClusterAuthClientCert uses a TLS client certificate.
 	ClusterAuthClientCert ClusterAuthType = "clientCert"
+	// ClusterAuthServiceAccountToken uses short-lived tokens of a ServiceAccount in the cluster that convoy runs in.
+	ClusterAuthServiceAccountToken ClusterAuthType = "serviceAccountToken"
+	// ClusterAuthPlugin uses short-lived credentials from a command that the administrator has installed.
+	ClusterAuthPlugin ClusterAuthType = "plugin"
 )
 
 // ClusterAuth contains the credentials for a cluster.
 type ClusterAuth struct {
-	// Type is the way to authenticate. The field with the same name must be set, and the other two must not.
+	// Type is the way to authenticate. The field with the same name must be set, and the other fields must not.
 	Type ClusterAuthType `json:"type" protobuf:"bytes,1,opt,name=type,casttype=ClusterAuthType"`
 	// Kubeconfig refers to a kubeconfig. It must be set if and only if type is kubeconfig.
 	// +optional
@@ -61,6 +65,31 @@ type ClusterAuth struct {
 	// ClientCert refers to a client certificate and its private key. It must be set if and only if type is clientCert.
 	// +optional
 	ClientCert *ClientCertAuth `json:"clientCert,omitempty" protobuf:"bytes,4,opt,name=clientCert"`
+	// ServiceAccountToken selects a ServiceAccount whose tokens the cluster trusts. It must be set if and only if type is
+	// serviceAccountToken.
+	// +optional
+	ServiceAccountToken *ServiceAccountTokenAuth `json:"serviceAccountToken,omitempty" protobuf:"bytes,5,opt,name=serviceAccountToken"`
+	// Plugin selects a credential plugin. It must be set if and only if type is plugin.
+	// +optional
+	Plugin *ClusterPluginAuth `json:"plugin,omitempty" protobuf:"bytes,6,opt,name=plugin"`
+}
+
+// ServiceAccountTokenAuth authenticates with tokens that the cluster that convoy runs in issues for one of its ServiceAccounts.
+// The target cluster must trust that issuer. Each token is valid for 10 minutes, and convoy renews it before it expires.
+type ServiceAccountTokenAuth struct {
+	// ServiceAccountName is the name of a ServiceAccount in the Cluster's namespace. You need permission to impersonate the
+	// ServiceAccount, and to create tokens for it.
+	ServiceAccountName string `json:"serviceAccountName" protobuf:"bytes,1,opt,name=serviceAccountName"`
+	// Audience is the audience that the target cluster expects in a token. It must not be an audience of the cluster that convoy
+	// runs in, because the target cluster could then use the token there.
+	Audience string `json:"audience" protobuf:"bytes,2,opt,name=audience"`
+}
+
+// ClusterPluginAuth authenticates with the token or the client certificate that a credential plugin returns.
+type ClusterPluginAuth struct {
+	// Name is the name of a credential plugin with the protocol execCredential. The administrator must have allowed the plugin
+	// for the Cluster's namespace, and for the host in server.
+	Name string `json:"name" protobuf:"bytes,1,opt,name=name"`
 }
 
 // KubeconfigAuth authenticates with a kubeconfig.

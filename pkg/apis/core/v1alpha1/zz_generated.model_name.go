@@ -61,6 +61,11 @@ func (in ClusterList) OpenAPIModelName() string {
 }
 
 // OpenAPIModelName returns the OpenAPI model name for this type.
+func (in ClusterPluginAuth) OpenAPIModelName() string {
+	return "io.kumodo.convoy.core.v1alpha1.ClusterPluginAuth"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
 func (in ClusterSpec) OpenAPIModelName() string {
 	return "io.kumodo.convoy.core.v1alpha1.ClusterSpec"
 }
@@ -503,6 +508,11 @@ func (in RunAs) OpenAPIModelName() string {
 // OpenAPIModelName returns the OpenAPI model name for this type.
 func (in RunReference) OpenAPIModelName() string {
 	return "io.kumodo.convoy.core.v1alpha1.RunReference"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in ServiceAccountTokenAuth) OpenAPIModelName() string {
+	return "io.kumodo.convoy.core.v1alpha1.ServiceAccountTokenAuth"
 }
 
 // OpenAPIModelName returns the OpenAPI model name for this type.

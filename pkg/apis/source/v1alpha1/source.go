@@ -30,6 +30,11 @@ const (
 	AuthSSHKey AuthType = "sshKey"
 	// AuthDockerConfig uses the credentials in a Docker configuration file. Only an OCIRegistry supports it.
 	AuthDockerConfig AuthType = "dockerConfig"
+	// AuthGitHubApp uses short-lived tokens of a GitHub App. Only a GitRepository supports it.
+	AuthGitHubApp AuthType = "githubApp"
+	// AuthPlugin uses short-lived credentials from a command that the administrator has installed. Only a HelmRegistry and an
+	// OCIRegistry support it.
+	AuthPlugin AuthType = "plugin"
 )
 
 // Auth contains the credentials for a source. convoy reads the referenced Secrets again for each poll.
@@ -52,6 +57,41 @@ type Auth struct {
 	// may use it.
 	// +optional
 	DockerConfig *DockerConfigAuth `json:"dockerConfig,omitempty"`
+	// GithubApp identifies an installation of a GitHub App, and refers to the App's private key. It must be set if and only if
+	// type is githubApp. Only a GitRepository with an http or https URL may use it.
+	// +optional
+	GithubApp *GitHubAppAuth `json:"githubApp,omitempty"`
+	// Plugin selects a credential plugin. It must be set if and only if type is plugin. Only a HelmRegistry and an OCIRegistry may
+	// use it, and only with TLS.
+	// +optional
+	Plugin *PluginAuth `json:"plugin,omitempty"`
+}
+
+// GitHubAppAuth authenticates as an installation of a GitHub App. convoy requests tokens that can only read the contents of this
+// repository, and renews them before they expire.
+type GitHubAppAuth struct {
+	// AppID is the number that the App's settings page shows as "App ID".
+	AppID int64 `json:"appID"`
+	// InstallationID is the number at the end of the URL of the installation's settings page.
+	InstallationID int64 `json:"installationID"`
+	// PrivateKeyRef selects the key of a Secret that contains the App's PEM-encoded private key. Exactly one of privateKeyRef and
+	// privateKey must be set.
+	// +optional
+	PrivateKeyRef *KeyReference `json:"privateKeyRef,omitempty"`
+	// PrivateKey is another name for privateKeyRef. It also selects the key of a Secret, and never contains the private key itself.
+	// +optional
+	PrivateKey *KeyReference `json:"privateKey,omitempty"`
+	// BaseURL is the URL of GitHub's REST API, such as https://github.example.com/api/v3. It is required unless the repository is
+	// on github.com, where the default is https://api.github.com. The source's tls settings also apply to this URL.
+	// +optional
+	BaseURL string `json:"baseURL,omitempty"`
+}
+
+// PluginAuth authenticates with the credentials that a credential plugin returns.
+type PluginAuth struct {
+	// Name is the name of a credential plugin with the protocol dockerCredentialHelper. The administrator must have allowed the
+	// plugin for the source's namespace, and for the host in url.
+	Name string `json:"name"`
 }
 
 // BasicAuth authenticates with a user name and a password.

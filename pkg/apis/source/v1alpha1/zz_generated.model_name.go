@@ -21,6 +21,11 @@ func (in DockerConfigAuth) OpenAPIModelName() string {
 }
 
 // OpenAPIModelName returns the OpenAPI model name for this type.
+func (in GitHubAppAuth) OpenAPIModelName() string {
+	return "io.kumodo.convoy.source.v1alpha1.GitHubAppAuth"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
 func (in GitRepository) OpenAPIModelName() string {
 	return "io.kumodo.convoy.source.v1alpha1.GitRepository"
 }
@@ -68,6 +73,11 @@ func (in OCIRegistryList) OpenAPIModelName() string {
 // OpenAPIModelName returns the OpenAPI model name for this type.
 func (in OCIRegistrySpec) OpenAPIModelName() string {
 	return "io.kumodo.convoy.source.v1alpha1.OCIRegistrySpec"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in PluginAuth) OpenAPIModelName() string {
+	return "io.kumodo.convoy.source.v1alpha1.PluginAuth"
 }
 
 // OpenAPIModelName returns the OpenAPI model name for this type.

@@ -59,18 +59,25 @@ func validateAgentless(connection *core.AgentlessConnection, namespace string, f
 }
 
 func validateClusterAuth(auth core.ClusterAuth, namespace string, fldPath *field.Path) field.ErrorList {
-	if errs := oneOf(auth.Type, fldPath.Child("type"), core.ClusterAuthKubeconfig, core.ClusterAuthToken, core.ClusterAuthClientCert); len(errs) > 0 {
+	if errs := oneOf(auth.Type, fldPath.Child("type"), core.ClusterAuthKubeconfig, core.ClusterAuthToken, core.ClusterAuthClientCert,
+		core.ClusterAuthServiceAccountToken, core.ClusterAuthPlugin); len(errs) > 0 {
 		return errs
 	}
 	errs := slices.Concat(
 		unionMember(auth.Kubeconfig != nil, fldPath.Child("kubeconfig"), auth.Type, core.ClusterAuthKubeconfig),
 		unionMember(auth.Token != nil, fldPath.Child("token"), auth.Type, core.ClusterAuthToken),
-		unionMember(auth.ClientCert != nil, fldPath.Child("clientCert"), auth.Type, core.ClusterAuthClientCert))
+		unionMember(auth.ClientCert != nil, fldPath.Child("clientCert"), auth.Type, core.ClusterAuthClientCert),
+		unionMember(auth.ServiceAccountToken != nil, fldPath.Child("serviceAccountToken"), auth.Type, core.ClusterAuthServiceAccountToken),
+		unionMember(auth.Plugin != nil, fldPath.Child("plugin"), auth.Type, core.ClusterAuthPlugin))
 	switch {
 	case len(errs) > 0:
 		return errs
 	case auth.Kubeconfig != nil:
 		return clusterKeyReference(auth.Kubeconfig.SecretRef, namespace, fldPath.Child("kubeconfig", "secretRef"))
+	case auth.ServiceAccountToken != nil:
+		return validateServiceAccountToken(auth.ServiceAccountToken, fldPath.Child("serviceAccountToken"))
+	case auth.Plugin != nil:
+		return requiredName(auth.Plugin.Name, fldPath.Child("plugin", "name"))
 	case auth.Token != nil:
 		return clusterKeyReference(auth.Token.TokenRef, namespace, fldPath.Child("token", "tokenRef"))
 	default:

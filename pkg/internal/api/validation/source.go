@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	source "github.com/convoy-release/convoy/pkg/apis/source/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/kube/identity"
 	"github.com/convoy-release/convoy/pkg/internal/util/address"
 )
 
@@ -29,24 +30,28 @@ func ValidateGitRepository(repository *source.GitRepository) field.ErrorList {
 	return slices.Concat(errs,
 		validateIntervals(spec.Interval, spec.MinSyncInterval),
 		validateTLS(spec.TLS, repository.Namespace),
-		validateAuth(&spec.Auth, repository.Namespace, source.AuthSSHKey),
+		validateAuth(&spec.Auth, repository.Namespace, source.AuthSSHKey, source.AuthGitHubApp),
+		validateGitHubApp(spec.Auth.GithubApp, parsed, repository.Namespace),
 	)
 }
 
 // ValidateHelmRegistry validates a HelmRegistry's spec.
 func ValidateHelmRegistry(registry *source.HelmRegistry) field.ErrorList {
 	spec := &registry.Spec
-	_, errs := validateURL(spec.URL, "must be an http or https URL; for an oci URL, create an OCIRegistry instead", "http", "https")
+	access, _ := identity.AccessOf(registry)
+	parsed, errs := validateURL(spec.URL, "must be an http or https URL; for an oci URL, create an OCIRegistry instead", "http", "https")
 	return slices.Concat(errs,
 		validateIntervals(spec.Interval, spec.MinSyncInterval),
 		validateTLS(spec.TLS, registry.Namespace),
-		validateAuth(&spec.Auth, registry.Namespace),
+		validateAuth(&spec.Auth, registry.Namespace, source.AuthPlugin),
+		validateRegistryPlugin(access, parsed),
 	)
 }
 
 // ValidateOCIRegistry validates an OCIRegistry's spec.
 func ValidateOCIRegistry(registry *source.OCIRegistry) field.ErrorList {
 	spec := &registry.Spec
+	access, _ := identity.AccessOf(registry)
 	const formatMessage = "must be oci://host or oci://host/prefix, in lower case, with no credentials and no tag"
 	parsed, errs := validateURL(spec.URL, formatMessage, "oci")
 	if parsed != nil {
@@ -57,7 +62,8 @@ func ValidateOCIRegistry(registry *source.OCIRegistry) field.ErrorList {
 	return slices.Concat(errs,
 		validateIntervals(spec.Interval, spec.MinSyncInterval),
 		validateTLS(spec.TLS, registry.Namespace),
-		validateAuth(&spec.Auth, registry.Namespace, source.AuthDockerConfig),
+		validateAuth(&spec.Auth, registry.Namespace, source.AuthDockerConfig, source.AuthPlugin),
+		validateRegistryPlugin(access, parsed),
 		optionalOneOf(spec.DefaultContentType, specPath.Child("defaultContentType"),
 			source.ContentHelm, source.ContentManifests, source.ContentKustomize, source.ContentJsonnet),
 	)
@@ -99,6 +105,8 @@ func validateAuth(auth *source.Auth, namespace string, extraTypes ...source.Auth
 		unionMember(auth.Token != nil, fldPath.Child("token"), auth.Type, source.AuthToken),
 		unionMember(auth.SSHKey != nil, fldPath.Child("sshKey"), auth.Type, source.AuthSSHKey),
 		unionMember(auth.DockerConfig != nil, fldPath.Child("dockerConfig"), auth.Type, source.AuthDockerConfig),
+		unionMember(auth.GithubApp != nil, fldPath.Child("githubApp"), auth.Type, source.AuthGitHubApp),
+		unionMember(auth.Plugin != nil, fldPath.Child("plugin"), auth.Type, source.AuthPlugin),
 	)
 	if basic := auth.Basic; basic != nil {
 		errs = append(errs, required(basic.Username, fldPath.Child("basic", "username"))...)

@@ -1,6 +1,7 @@
 package admission
 
 import (
+	"cmp"
 	"context"
 	"io"
 
@@ -28,19 +29,24 @@ type sourceHosts struct {
 
 var _ admission.ValidationInterface = sourceHosts{}
 
-// Validate checks the URL only if it is new or has changed. A source that was created before its host was disallowed must stay
+// Validate checks a URL only if it is new or has changed. A source that was created before its host was disallowed must stay
 // writable, so that the controller can report the problem in the source's status.
 func (s sourceHosts) Validate(_ context.Context, attrs admission.Attributes, _ admission.ObjectInterfaces) error {
 	access, _ := identity.AccessOf(attrs.GetObject())
-	if old, _ := identity.AccessOf(attrs.GetOldObject()); access.URL == old.URL {
-		return nil
-	}
-	parsed, err := address.Parse(access.URL)
-	if err == nil {
-		err = s.hosts.Check(parsed)
-	}
-	if err != nil {
+	old, _ := identity.AccessOf(attrs.GetOldObject())
+	if err := cmp.Or(s.check(access.URL, old.URL), s.check(identity.GitHubAPI(access.Auth), identity.GitHubAPI(old.Auth))); err != nil {
 		return admission.NewForbidden(attrs, err)
 	}
 	return nil
+}
+
+func (s sourceHosts) check(url, oldURL string) error {
+	if url == "" || url == oldURL {
+		return nil
+	}
+	parsed, err := address.Parse(url)
+	if err != nil {
+		return err
+	}
+	return s.hosts.Check(parsed)
 }

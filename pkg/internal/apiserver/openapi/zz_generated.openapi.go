@@ -35,6 +35,7 @@ func GetOpenAPIDefinitions(ref common.ReferenceCallback) map[string]common.OpenA
 		v1alpha1.ClusterAuth{}.OpenAPIModelName():                                    schema_pkg_apis_core_v1alpha1_ClusterAuth(ref),
 		v1alpha1.ClusterDeletionPolicy{}.OpenAPIModelName():                          schema_pkg_apis_core_v1alpha1_ClusterDeletionPolicy(ref),
 		v1alpha1.ClusterList{}.OpenAPIModelName():                                    schema_pkg_apis_core_v1alpha1_ClusterList(ref),
+		v1alpha1.ClusterPluginAuth{}.OpenAPIModelName():                              schema_pkg_apis_core_v1alpha1_ClusterPluginAuth(ref),
 		v1alpha1.ClusterSpec{}.OpenAPIModelName():                                    schema_pkg_apis_core_v1alpha1_ClusterSpec(ref),
 		v1alpha1.ClusterStatus{}.OpenAPIModelName():                                  schema_pkg_apis_core_v1alpha1_ClusterStatus(ref),
 		v1alpha1.ClusterTokenAuth{}.OpenAPIModelName():                               schema_pkg_apis_core_v1alpha1_ClusterTokenAuth(ref),
@@ -124,6 +125,7 @@ func GetOpenAPIDefinitions(ref common.ReferenceCallback) map[string]common.OpenA
 		v1alpha1.RetryBackoff{}.OpenAPIModelName():                                   schema_pkg_apis_core_v1alpha1_RetryBackoff(ref),
 		v1alpha1.RunAs{}.OpenAPIModelName():                                          schema_pkg_apis_core_v1alpha1_RunAs(ref),
 		v1alpha1.RunReference{}.OpenAPIModelName():                                   schema_pkg_apis_core_v1alpha1_RunReference(ref),
+		v1alpha1.ServiceAccountTokenAuth{}.OpenAPIModelName():                        schema_pkg_apis_core_v1alpha1_ServiceAccountTokenAuth(ref),
 		v1alpha1.SetValue{}.OpenAPIModelName():                                       schema_pkg_apis_core_v1alpha1_SetValue(ref),
 		v1alpha1.Source{}.OpenAPIModelName():                                         schema_pkg_apis_core_v1alpha1_Source(ref),
 		v1alpha1.SourceContent{}.OpenAPIModelName():                                  schema_pkg_apis_core_v1alpha1_SourceContent(ref),
@@ -185,6 +187,7 @@ func GetOpenAPIDefinitions(ref common.ReferenceCallback) map[string]common.OpenA
 		sourcev1alpha1.Auth{}.OpenAPIModelName():                                     schema_pkg_apis_source_v1alpha1_Auth(ref),
 		sourcev1alpha1.BasicAuth{}.OpenAPIModelName():                                schema_pkg_apis_source_v1alpha1_BasicAuth(ref),
 		sourcev1alpha1.DockerConfigAuth{}.OpenAPIModelName():                         schema_pkg_apis_source_v1alpha1_DockerConfigAuth(ref),
+		sourcev1alpha1.GitHubAppAuth{}.OpenAPIModelName():                            schema_pkg_apis_source_v1alpha1_GitHubAppAuth(ref),
 		sourcev1alpha1.GitRepository{}.OpenAPIModelName():                            schema_pkg_apis_source_v1alpha1_GitRepository(ref),
 		sourcev1alpha1.GitRepositoryList{}.OpenAPIModelName():                        schema_pkg_apis_source_v1alpha1_GitRepositoryList(ref),
 		sourcev1alpha1.GitRepositorySpec{}.OpenAPIModelName():                        schema_pkg_apis_source_v1alpha1_GitRepositorySpec(ref),
@@ -195,6 +198,7 @@ func GetOpenAPIDefinitions(ref common.ReferenceCallback) map[string]common.OpenA
 		sourcev1alpha1.OCIRegistry{}.OpenAPIModelName():                              schema_pkg_apis_source_v1alpha1_OCIRegistry(ref),
 		sourcev1alpha1.OCIRegistryList{}.OpenAPIModelName():                          schema_pkg_apis_source_v1alpha1_OCIRegistryList(ref),
 		sourcev1alpha1.OCIRegistrySpec{}.OpenAPIModelName():                          schema_pkg_apis_source_v1alpha1_OCIRegistrySpec(ref),
+		sourcev1alpha1.PluginAuth{}.OpenAPIModelName():                               schema_pkg_apis_source_v1alpha1_PluginAuth(ref),
 		sourcev1alpha1.SSHKeyAuth{}.OpenAPIModelName():                               schema_pkg_apis_source_v1alpha1_SSHKeyAuth(ref),
 		sourcev1alpha1.SourceStatus{}.OpenAPIModelName():                             schema_pkg_apis_source_v1alpha1_SourceStatus(ref),
 		sourcev1alpha1.TLS{}.OpenAPIModelName():                                      schema_pkg_apis_source_v1alpha1_TLS(ref),
@@ -573,7 +577,7 @@ func schema_pkg_apis_core_v1alpha1_AgentlessConnection(ref common.ReferenceCallb
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "AgentlessConnection describes how to connect to another cluster. To set or change server, caPublicCertRef or auth, you need permission to get the Secrets that auth refers to.",
+				Description: "AgentlessConnection describes how to connect to another cluster. To set or change server, caPublicCertRef or auth, you need permission to get the Secrets that auth refers to, or to impersonate its ServiceAccount and create tokens for it.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"server": {
@@ -906,11 +910,11 @@ func schema_pkg_apis_core_v1alpha1_ClusterAuth(ref common.ReferenceCallback) com
 				Properties: map[string]spec.Schema{
 					"type": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Type is the way to authenticate. The field with the same name must be set, and the other two must not.\n\nPossible enum values:\n - `\"clientCert\"` uses a TLS client certificate.\n - `\"kubeconfig\"` uses the current context of a kubeconfig.\n - `\"token\"` uses a bearer token.",
+							Description: "Type is the way to authenticate. The field with the same name must be set, and the other fields must not.\n\nPossible enum values:\n - `\"clientCert\"` uses a TLS client certificate.\n - `\"kubeconfig\"` uses the current context of a kubeconfig.\n - `\"plugin\"` uses short-lived credentials from a command that the administrator has installed.\n - `\"serviceAccountToken\"` uses short-lived tokens of a ServiceAccount in the cluster that convoy runs in.\n - `\"token\"` uses a bearer token.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
-							Enum:        []interface{}{"clientCert", "kubeconfig", "token"},
+							Enum:        []interface{}{"clientCert", "kubeconfig", "plugin", "serviceAccountToken", "token"},
 						},
 					},
 					"kubeconfig": {
@@ -931,12 +935,24 @@ func schema_pkg_apis_core_v1alpha1_ClusterAuth(ref common.ReferenceCallback) com
 							Ref:         ref(v1alpha1.ClientCertAuth{}.OpenAPIModelName()),
 						},
 					},
+					"serviceAccountToken": {
+						SchemaProps: spec.SchemaProps{
+							Description: "ServiceAccountToken selects a ServiceAccount whose tokens the cluster trusts. It must be set if and only if type is serviceAccountToken.",
+							Ref:         ref(v1alpha1.ServiceAccountTokenAuth{}.OpenAPIModelName()),
+						},
+					},
+					"plugin": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Plugin selects a credential plugin. It must be set if and only if type is plugin.",
+							Ref:         ref(v1alpha1.ClusterPluginAuth{}.OpenAPIModelName()),
+						},
+					},
 				},
 				Required: []string{"type"},
 			},
 		},
 		Dependencies: []string{
-			v1alpha1.ClientCertAuth{}.OpenAPIModelName(), v1alpha1.ClusterTokenAuth{}.OpenAPIModelName(), v1alpha1.KubeconfigAuth{}.OpenAPIModelName()},
+			v1alpha1.ClientCertAuth{}.OpenAPIModelName(), v1alpha1.ClusterPluginAuth{}.OpenAPIModelName(), v1alpha1.ClusterTokenAuth{}.OpenAPIModelName(), v1alpha1.KubeconfigAuth{}.OpenAPIModelName(), v1alpha1.ServiceAccountTokenAuth{}.OpenAPIModelName()},
 	}
 }
 
@@ -1010,6 +1026,28 @@ func schema_pkg_apis_core_v1alpha1_ClusterList(ref common.ReferenceCallback) com
 	}
 }
 
+func schema_pkg_apis_core_v1alpha1_ClusterPluginAuth(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "ClusterPluginAuth authenticates with the token or the client certificate that a credential plugin returns.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"name": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Name is the name of a credential plugin with the protocol execCredential. The administrator must have allowed the plugin for the Cluster's namespace, and for the host in server.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+				},
+				Required: []string{"name"},
+			},
+		},
+	}
+}
+
 func schema_pkg_apis_core_v1alpha1_ClusterSpec(ref common.ReferenceCallback) common.OpenAPIDefinition {
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
@@ -1019,7 +1057,7 @@ func schema_pkg_apis_core_v1alpha1_ClusterSpec(ref common.ReferenceCallback) com
 				Properties: map[string]spec.Schema{
 					"connectionMode": {
 						SchemaProps: spec.SchemaProps{
-							Description: "ConnectionMode is the way to connect to the cluster. It cannot be changed.\n\nPossible enum values:\n - `\"agentless\"` connects to any cluster whose API server convoy can reach, with credentials from a Secret. Nothing is installed in that cluster.\n - `\"inCluster\"` connects to the cluster that convoy runs in, as a ServiceAccount.",
+							Description: "ConnectionMode is the way to connect to the cluster. It cannot be changed.\n\nPossible enum values:\n - `\"agentless\"` connects to any cluster whose API server convoy can reach. Nothing is installed in that cluster.\n - `\"inCluster\"` connects to the cluster that convoy runs in, as a ServiceAccount.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -6565,6 +6603,36 @@ func schema_pkg_apis_core_v1alpha1_RunReference(ref common.ReferenceCallback) co
 	}
 }
 
+func schema_pkg_apis_core_v1alpha1_ServiceAccountTokenAuth(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "ServiceAccountTokenAuth authenticates with tokens that the cluster that convoy runs in issues for one of its ServiceAccounts. The target cluster must trust that issuer. Each token is valid for 10 minutes, and convoy renews it before it expires.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"serviceAccountName": {
+						SchemaProps: spec.SchemaProps{
+							Description: "ServiceAccountName is the name of a ServiceAccount in the Cluster's namespace. You need permission to impersonate the ServiceAccount, and to create tokens for it.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"audience": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Audience is the audience that the target cluster expects in a token. It must not be an audience of the cluster that convoy runs in, because the target cluster could then use the token there.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+				},
+				Required: []string{"serviceAccountName", "audience"},
+			},
+		},
+	}
+}
+
 func schema_pkg_apis_core_v1alpha1_SetValue(ref common.ReferenceCallback) common.OpenAPIDefinition {
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
@@ -9871,10 +9939,10 @@ func schema_pkg_apis_source_v1alpha1_Auth(ref common.ReferenceCallback) common.O
 				Properties: map[string]spec.Schema{
 					"type": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Type is the way to authenticate. Unless it is none, the field with the same name must be set. The other fields must not be set. The default is none.\n\nPossible enum values:\n - `\"basic\"` uses HTTP basic authentication.\n - `\"dockerConfig\"` uses the credentials in a Docker configuration file. Only an OCIRegistry supports it.\n - `\"none\"` sends no credentials.\n - `\"sshKey\"` uses an SSH private key. Only a GitRepository supports it.\n - `\"token\"` uses an access token. A Git server receives it as the password of the user oauth2 (x-token-auth for Bitbucket), and a registry as a bearer token.",
+							Description: "Type is the way to authenticate. Unless it is none, the field with the same name must be set. The other fields must not be set. The default is none.\n\nPossible enum values:\n - `\"basic\"` uses HTTP basic authentication.\n - `\"dockerConfig\"` uses the credentials in a Docker configuration file. Only an OCIRegistry supports it.\n - `\"githubApp\"` uses short-lived tokens of a GitHub App. Only a GitRepository supports it.\n - `\"none\"` sends no credentials.\n - `\"plugin\"` uses short-lived credentials from a command that the administrator has installed. Only a HelmRegistry and an OCIRegistry support it.\n - `\"sshKey\"` uses an SSH private key. Only a GitRepository supports it.\n - `\"token\"` uses an access token. A Git server receives it as the password of the user oauth2 (x-token-auth for Bitbucket), and a registry as a bearer token.",
 							Type:        []string{"string"},
 							Format:      "",
-							Enum:        []interface{}{"basic", "dockerConfig", "none", "sshKey", "token"},
+							Enum:        []interface{}{"basic", "dockerConfig", "githubApp", "none", "plugin", "sshKey", "token"},
 						},
 					},
 					"basic": {
@@ -9901,11 +9969,23 @@ func schema_pkg_apis_source_v1alpha1_Auth(ref common.ReferenceCallback) common.O
 							Ref:         ref(sourcev1alpha1.DockerConfigAuth{}.OpenAPIModelName()),
 						},
 					},
+					"githubApp": {
+						SchemaProps: spec.SchemaProps{
+							Description: "GithubApp identifies an installation of a GitHub App, and refers to the App's private key. It must be set if and only if type is githubApp. Only a GitRepository with an http or https URL may use it.",
+							Ref:         ref(sourcev1alpha1.GitHubAppAuth{}.OpenAPIModelName()),
+						},
+					},
+					"plugin": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Plugin selects a credential plugin. It must be set if and only if type is plugin. Only a HelmRegistry and an OCIRegistry may use it, and only with TLS.",
+							Ref:         ref(sourcev1alpha1.PluginAuth{}.OpenAPIModelName()),
+						},
+					},
 				},
 			},
 		},
 		Dependencies: []string{
-			sourcev1alpha1.BasicAuth{}.OpenAPIModelName(), sourcev1alpha1.DockerConfigAuth{}.OpenAPIModelName(), sourcev1alpha1.SSHKeyAuth{}.OpenAPIModelName(), sourcev1alpha1.TokenAuth{}.OpenAPIModelName()},
+			sourcev1alpha1.BasicAuth{}.OpenAPIModelName(), sourcev1alpha1.DockerConfigAuth{}.OpenAPIModelName(), sourcev1alpha1.GitHubAppAuth{}.OpenAPIModelName(), sourcev1alpha1.PluginAuth{}.OpenAPIModelName(), sourcev1alpha1.SSHKeyAuth{}.OpenAPIModelName(), sourcev1alpha1.TokenAuth{}.OpenAPIModelName()},
 	}
 }
 
@@ -9956,6 +10036,57 @@ func schema_pkg_apis_source_v1alpha1_DockerConfigAuth(ref common.ReferenceCallba
 					},
 				},
 				Required: []string{"secretRef"},
+			},
+		},
+		Dependencies: []string{
+			sourcev1alpha1.KeyReference{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_source_v1alpha1_GitHubAppAuth(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "GitHubAppAuth authenticates as an installation of a GitHub App. convoy requests tokens that can only read the contents of this repository, and renews them before they expire.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"appID": {
+						SchemaProps: spec.SchemaProps{
+							Description: "AppID is the number that the App's settings page shows as \"App ID\".",
+							Default:     0,
+							Type:        []string{"integer"},
+							Format:      "int64",
+						},
+					},
+					"installationID": {
+						SchemaProps: spec.SchemaProps{
+							Description: "InstallationID is the number at the end of the URL of the installation's settings page.",
+							Default:     0,
+							Type:        []string{"integer"},
+							Format:      "int64",
+						},
+					},
+					"privateKeyRef": {
+						SchemaProps: spec.SchemaProps{
+							Description: "PrivateKeyRef selects the key of a Secret that contains the App's PEM-encoded private key. Exactly one of privateKeyRef and privateKey must be set.",
+							Ref:         ref(sourcev1alpha1.KeyReference{}.OpenAPIModelName()),
+						},
+					},
+					"privateKey": {
+						SchemaProps: spec.SchemaProps{
+							Description: "PrivateKey is another name for privateKeyRef. It also selects the key of a Secret, and never contains the private key itself.",
+							Ref:         ref(sourcev1alpha1.KeyReference{}.OpenAPIModelName()),
+						},
+					},
+					"baseURL": {
+						SchemaProps: spec.SchemaProps{
+							Description: "BaseURL is the URL of GitHub's REST API, such as https://github.example.com/api/v3. It is required unless the repository is on github.com, where the default is https://api.github.com. The source's tls settings also apply to this URL.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+				},
+				Required: []string{"appID", "installationID"},
 			},
 		},
 		Dependencies: []string{
@@ -10472,6 +10603,28 @@ func schema_pkg_apis_source_v1alpha1_OCIRegistrySpec(ref common.ReferenceCallbac
 		},
 		Dependencies: []string{
 			sourcev1alpha1.Auth{}.OpenAPIModelName(), sourcev1alpha1.TLS{}.OpenAPIModelName(), metav1.Duration{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_source_v1alpha1_PluginAuth(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "PluginAuth authenticates with the credentials that a credential plugin returns.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"name": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Name is the name of a credential plugin with the protocol dockerCredentialHelper. The administrator must have allowed the plugin for the source's namespace, and for the host in url.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+				},
+				Required: []string{"name"},
+			},
+		},
 	}
 }
 

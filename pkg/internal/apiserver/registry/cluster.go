@@ -22,12 +22,7 @@ var clusterKind = kind[core.Cluster]{
 		{name: "Mode", description: "How convoy connects to the cluster.", cell: func(cluster *core.Cluster) string {
 			return string(cluster.Spec.ConnectionMode)
 		}},
-		{name: "Identity", description: "The ServiceAccount that convoy impersonates, or the Secret that it authenticates with.", cell: func(cluster *core.Cluster) string {
-			if secrets := identity.ClusterSecrets(cluster); len(secrets) > 0 {
-				return "secret/" + secrets[0].Name
-			}
-			return cmp.Or(cluster.Spec.ServiceAccountName, "<deployer>")
-		}},
+		{name: "Identity", description: "The ServiceAccount that convoy impersonates, or where it gets its credentials from.", cell: clusterIdentity},
 		{name: "Version", description: "The cluster's Kubernetes version.", cell: func(cluster *core.Cluster) string {
 			return cluster.Status.DiscoveredVersion
 		}},
@@ -40,3 +35,16 @@ var clusterKind = kind[core.Cluster]{
 }
 
 func clusterConditions(cluster *core.Cluster) []metav1.Condition { return cluster.Status.Conditions }
+
+func clusterIdentity(cluster *core.Cluster) string {
+	switch secrets, connection := identity.ClusterSecrets(cluster), cluster.Spec.Agentless; {
+	case len(secrets) > 0:
+		return "secret/" + secrets[0].Name
+	case connection != nil && connection.Auth.ServiceAccountToken != nil:
+		return "serviceaccount/" + connection.Auth.ServiceAccountToken.ServiceAccountName
+	case connection != nil && connection.Auth.Plugin != nil:
+		return "plugin/" + connection.Auth.Plugin.Name
+	default:
+		return cmp.Or(cluster.Spec.ServiceAccountName, "<deployer>")
+	}
+}

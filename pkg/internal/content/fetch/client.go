@@ -152,6 +152,9 @@ func newSource(remote upstream.Remote, options *upstream.Options) (*source, erro
 	if src.transport, err = upstream.NewTransport(remote, &options.Hosts); err != nil {
 		return nil, err
 	}
+	if remote.Login, err = newLogin(remote, location, src.transport); err != nil {
+		return nil, err
+	}
 	isHTTP := location.Scheme == "http" || location.Scheme == "https"
 	if isHTTP && location.User != nil {
 		if remote.Username+remote.Password+remote.Token == "" {

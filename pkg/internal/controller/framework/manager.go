@@ -35,6 +35,7 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/controller/framework/scheme"
 	"github.com/convoy-release/convoy/pkg/internal/kube/identity"
 	"github.com/convoy-release/convoy/pkg/internal/kube/target"
+	"github.com/convoy-release/convoy/pkg/internal/util/credential"
 	"github.com/convoy-release/convoy/pkg/internal/util/daemon"
 	"github.com/convoy-release/convoy/pkg/internal/util/storeerror"
 	"github.com/convoy-release/convoy/pkg/internal/util/unserved"
@@ -48,6 +49,7 @@ type options struct {
 	pprofAddress string
 	deployer     types.NamespacedName
 	workers      int
+	pluginFile   string
 
 	leaderElect    bool
 	leaseNamespace string
@@ -66,12 +68,14 @@ func (o *options) addFlags(flags *pflag.FlagSet) {
 	flags.DurationVar(&o.renewDeadline, "leader-elect-renew-deadline", 10*time.Second, "How long the leader tries to renew its Lease before it exits.")
 	flags.DurationVar(&o.retryPeriod, "leader-elect-retry-period", 2*time.Second, "The interval between attempts to acquire or renew the Lease.")
 	identity.AddDeployerFlag(flags, &o.deployer)
+	credential.AddFlag(flags, &o.pluginFile)
 }
 
 // Manager runs the controllers of one program.
 type Manager struct {
 	manager.Manager
-	Targets *target.Targets
+	Targets           *target.Targets
+	CredentialPlugins credential.Plugins
 
 	workers  int
 	events   record.EventRecorder
@@ -80,6 +84,10 @@ type Manager struct {
 
 func (o *options) newManager(ctx context.Context, program string) (*Manager, error) {
 	log.SetLogger(klog.Background())
+	plugins, err := credential.Load(o.pluginFile)
+	if err != nil {
+		return nil, err
+	}
 	config, err := o.Config(program)
 	if err != nil {
 		return nil, err
@@ -155,10 +163,12 @@ func (o *options) newManager(ctx context.Context, program string) (*Manager, err
 	}
 	return &Manager{
 		Manager:  base,
-		Targets:  target.NewTargets(ctx, targetConfig, guard, base.GetClient(), o.deployer),
+		Targets:  target.NewTargets(ctx, targetConfig, guard, base.GetClient(), o.deployer, plugins...),
 		events:   recorder,
 		workers:  o.workers,
 		protobuf: protobuf,
+
+		CredentialPlugins: plugins,
 	}, nil
 }
 

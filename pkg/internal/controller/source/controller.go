@@ -18,6 +18,7 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/content/fetch"
 	"github.com/convoy-release/convoy/pkg/internal/content/fetch/upstream"
 	"github.com/convoy-release/convoy/pkg/internal/controller/framework"
+	"github.com/convoy-release/convoy/pkg/internal/util/credential"
 	"github.com/convoy-release/convoy/pkg/internal/util/panics"
 )
 
@@ -26,6 +27,7 @@ import (
 type Poller struct {
 	client  client.Client
 	fetcher *fetch.Client
+	plugins credential.Plugins
 	queues  map[upstream.Kind]*framework.Queue
 	notify  func(release types.NamespacedName)
 	// undeclared contains the fetcher's keys for repositories that a chart's dependencies name, but that have no source object.
@@ -42,7 +44,7 @@ type Poller struct {
 // which a poll has a new result.
 func Add(manager *framework.Manager, fetcher *fetch.Client, notify func(release types.NamespacedName)) (*Poller, error) {
 	p := &Poller{
-		client: manager.GetClient(), fetcher: fetcher, notify: notify, queues: map[upstream.Kind]*framework.Queue{},
+		client: manager.GetClient(), fetcher: fetcher, plugins: manager.CredentialPlugins, notify: notify, queues: map[upstream.Kind]*framework.Queue{},
 		undeclared: lru.NewWithEvictionFunc(maxUndeclared, func(key lru.Key, _ any) { fetcher.Forget(key.(string)) }),
 		sources:    map[key]*schedule{}, subscriptions: map[types.NamespacedName][]key{},
 	}

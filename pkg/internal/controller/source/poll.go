@@ -72,6 +72,10 @@ func (p *Poller) remote(ctx context.Context, src sourceInfo) (remote upstream.Re
 			return remote, fmt.Errorf("reading the CA certificate: %w", err)
 		}
 	}
+	if use, usesPlugin := identity.PluginOf(src.object, namespace); usesPlugin {
+		remote.Plugin, err = p.plugins.Find(use)
+		return remote, err
+	}
 	ref := identity.Credential(src.Auth)
 	if ref == nil {
 		return remote, nil
@@ -85,6 +89,9 @@ func (p *Poller) remote(ctx context.Context, src sourceInfo) (remote upstream.Re
 		remote.Username, remote.Password = auth.Basic.Username, credential
 	case source.AuthDockerConfig:
 		remote.DockerConfig = credential
+	case source.AuthGitHubApp:
+		app := auth.GithubApp
+		remote.GitHubApp = upstream.GitHubApp{AppID: app.AppID, InstallationID: app.InstallationID, PrivateKey: credential, BaseURL: identity.GitHubAPI(auth)}
 	case source.AuthSSHKey:
 		remote.SSHKey = credential
 		if remote.KnownHosts, err = p.readConfigMap(ctx, namespace, auth.SSHKey.KnownHostsRef); err != nil {

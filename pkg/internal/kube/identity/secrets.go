@@ -42,6 +42,8 @@ func Credential(auth source.Auth) *source.KeyReference {
 		return &auth.SSHKey.SSHKeyRef
 	case auth.DockerConfig != nil:
 		return &auth.DockerConfig.SecretRef
+	case auth.GithubApp != nil:
+		return cmp.Or(auth.GithubApp.PrivateKeyRef, auth.GithubApp.PrivateKey)
 	default:
 		return nil
 	}

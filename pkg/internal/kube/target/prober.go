@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"reflect"
 	"regexp"
 	"sync/atomic"
 	"time"
@@ -54,9 +53,13 @@ func (info ClusterInfo) MatchesStatus(cluster *core.Cluster) bool {
 
 // isCurrentFor reports whether the probe used the Cluster's current spec and reconcile request, or a later version of them.
 func (c *Connection) isCurrentFor(cluster *core.Cluster) bool {
+	return isSameRequest(c.probed, cluster) || IsOlder(cluster.ResourceVersion, c.probed.ResourceVersion)
+}
+
+// isSameRequest reports whether two versions of a Cluster have the same spec and the same reconcile request.
+func isSameRequest(a, b *core.Cluster) bool {
 	const requestedAt = core.AnnotationReconcileRequestedAt
-	return c.probed.Generation == cluster.Generation && c.probed.Annotations[requestedAt] == cluster.Annotations[requestedAt] ||
-		IsOlder(cluster.ResourceVersion, c.probed.ResourceVersion)
+	return a.Generation == b.Generation && a.Annotations[requestedAt] == b.Annotations[requestedAt]
 }
 
 var numbers = regexp.MustCompile(`\d+`)
@@ -80,6 +83,8 @@ type prober struct {
 	// Only the goroutine of run uses these fields.
 	session *session
 	hostID  string
+	// issuer is nil if the credentials are in a Secret.
+	issuer *issuer
 }
 
 // probeSoon makes the next probe start as early as minProbeInterval allows.
@@ -101,7 +106,7 @@ func (p *prober) run(ctx context.Context) {
 		if p.probe(ctx, cluster) {
 			interval = minProbeInterval
 		}
-		due := time.After(interval)
+		due := time.After(p.untilNextProbe(interval))
 		time.Sleep(minProbeInterval)
 		select {
 		case <-due:
@@ -111,9 +116,21 @@ func (p *prober) run(ctx context.Context) {
 	}
 }
 
+// untilNextProbe shortens the interval if a short-lived credential has to be renewed earlier.
+func (p *prober) untilNextProbe(interval time.Duration) time.Duration {
+	if p.issuer == nil || p.session == nil {
+		return interval
+	}
+	if untilRenewal := time.Until(p.issuer.cache.RenewAt()); untilRenewal > 0 {
+		return min(interval, untilRenewal)
+	}
+	return interval
+}
+
 // probe connects to the cluster, and reports whether the result has changed. If it has, probe notifies the subscribers.
 func (p *prober) probe(ctx context.Context, cluster *core.Cluster) bool {
 	next, last := &Connection{probed: cluster}, p.latest.Load()
+	p.issuer = p.targets.issuerFor(cluster, p.issuer)
 	settings, err := p.loadSettings(ctx, cluster)
 	if _, isCredentialsError := errors.AsType[CredentialsError](err); err != nil && !isCredentialsError && last != nil && last.isCurrentFor(cluster) {
 		// Reading from the cluster that convoy runs in failed. That says nothing about the target cluster, so keep
@@ -123,6 +140,12 @@ func (p *prober) probe(ctx context.Context, cluster *core.Cluster) bool {
 	var current *session
 	if err == nil {
 		current, err = p.connect(ctx, settings)
+	}
+	// A credential can be revoked before it expires. The Cluster stays ready if a new credential works.
+	if errors.Is(err, errRejected) && p.issuer != nil && p.issuer.cache.Reject(settings.issued) {
+		if settings, err = p.loadSettings(ctx, cluster); err == nil {
+			current, err = p.connect(ctx, settings)
+		}
 	}
 	if next.Err = err; err == nil {
 		next.Target, next.ClusterInfo = current.target, current.clusterInfo
@@ -149,12 +172,13 @@ func (p *prober) loadSettings(ctx context.Context, cluster *core.Cluster) (*sett
 		}
 		p.hostID = string(system.UID)
 	}
-	return readSettings(ctx, p.targets.reader, cluster)
+	return readSettings(ctx, p.targets.reader, cluster, p.issuer)
 }
 
 // connect returns the current session if its settings and the cluster's ID are unchanged, and otherwise a new session.
 func (p *prober) connect(ctx context.Context, settings *settings) (*session, error) {
-	if current := p.session; current != nil && reflect.DeepEqual(current.settings, settings) {
+	if current := p.session; current != nil && current.aborted.Err() == nil && current.settings.canShareSession(settings) {
+		current.token.Store(&settings.token)
 		clusterInfo, err := current.probe(ctx)
 		if err != nil {
 			current.abort()

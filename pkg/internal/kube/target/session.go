@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"sync/atomic"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -23,11 +24,15 @@ const (
 	probeTimeout = 10 * time.Second
 )
 
+var errRejected = errors.New("does not accept the credentials")
+
 // session contains the clients and connections of an agentless Cluster for one set of credentials.
 type session struct {
 	settings    *settings
 	target      *Target
 	clusterInfo ClusterInfo
+	// token is the bearer token for new requests. It changes when a short-lived token is renewed.
+	token atomic.Pointer[string]
 
 	// probeClient bypasses the rate limiter, so that a busy cluster is not mistaken for a cluster that does not respond.
 	probeClient *corev1client.CoreV1Client
@@ -45,9 +50,10 @@ func newSession(settings *settings, targets *Targets, requestProbe func()) (*ses
 		return nil, CredentialsError("the CA certificate, the client certificate or the client key is invalid")
 	}
 	s := &session{settings: settings}
+	s.token.Store(&settings.token)
 	s.transport = utilnet.SetTransportDefaults(&http.Transport{TLSClientConfig: tlsConfig, Proxy: http.ProxyURL(settings.proxy), MaxIdleConnsPerHost: 25})
 	config := &rest.Config{
-		Host: settings.server, BearerToken: settings.token, Impersonate: settings.impersonate, Transport: roundTripper{s, func() {}},
+		Host: settings.server, Impersonate: settings.impersonate, Transport: roundTripper{s, func() {}},
 		UserAgent: targets.host.UserAgent, Timeout: settings.timeout, QPS: -1, WarningHandlerWithContext: rest.NoWarnings{},
 	}
 	if s.probeClient, err = corev1client.NewForConfig(config); err != nil {
@@ -79,7 +85,7 @@ func (s *session) probe(ctx context.Context) (ClusterInfo, error) {
 	case utilnet.IsTimeout(err) || err != nil && ctx.Err() != nil:
 		return clusterInfo, fmt.Errorf("%s did not answer within %s", clusterInfo.Server, timeout)
 	case apierrors.IsUnauthorized(err):
-		return clusterInfo, fmt.Errorf("%s does not accept the credentials", clusterInfo.Server)
+		return clusterInfo, fmt.Errorf("%s %w", clusterInfo.Server, errRejected)
 	}
 	if failed, ok := errors.AsType[*url.Error](err); ok {
 		err = fmt.Errorf("%s: %w", clusterInfo.Server, failed.Err)

@@ -8,6 +8,7 @@ import (
 	"crypto/x509"
 	"fmt"
 	"net/url"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -22,6 +23,7 @@ import (
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/kube/identity"
+	"github.com/convoy-release/convoy/pkg/internal/util/credential"
 	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
@@ -40,9 +42,25 @@ type settings struct {
 
 	qps, burst int
 	timeout    time.Duration
+
+	// issued is the short-lived credential that token and tls contain, and issuedFor is what it was requested with. Both are empty
+	// if the credentials are in a Secret.
+	issued    credential.Cluster
+	issuedFor core.ClusterAuth
 }
 
-func readSettings(ctx context.Context, reader client.Reader, cluster *core.Cluster) (*settings, error) {
+// canShareSession reports whether the settings are equal, except for a renewed token. A new session would restart every watch and
+// reconcile every Release of the Cluster, every few minutes.
+func (s *settings) canShareSession(other *settings) bool {
+	a, b := *s, *other
+	if a.issued.Token != "" && b.issued.Token != "" {
+		b.token, b.issued.Token = a.token, a.issued.Token
+	}
+	return reflect.DeepEqual(a, b)
+}
+
+// readSettings reads a Cluster's CA and credentials. issuer is nil if the credentials are in a Secret.
+func readSettings(ctx context.Context, reader client.Reader, cluster *core.Cluster, issuer *issuer) (*settings, error) {
 	var secrets [][]byte
 	for _, ref := range identity.ClusterSecrets(cluster) {
 		secret := &corev1.Secret{}
@@ -60,7 +78,14 @@ func readSettings(ctx context.Context, reader client.Reader, cluster *core.Clust
 			return nil, err
 		}
 	}
-	return newSettings(cluster.Spec.Agentless, secrets, ca)
+	if issuer == nil {
+		return newSettings(cluster.Spec.Agentless, secrets, ca)
+	}
+	issued, err := issuer.credential(ctx, ca)
+	if err != nil {
+		return nil, err
+	}
+	return issuedSettings(cluster.Spec.Agentless, issued, ca)
 }
 
 // readKey reads one key of a Secret or a ConfigMap. It removes the byte-order mark and the trailing whitespace that
@@ -82,12 +107,7 @@ func readKey(ctx context.Context, reader client.Reader, namespace string, ref co
 // newSettings builds and validates the settings. secrets contains the values of the keys that
 // identity.ClusterSecrets returns, in the same order.
 func newSettings(spec *core.AgentlessConnection, secrets [][]byte, ca []byte) (*settings, error) {
-	parameters := spec.ConnectionParameters
-	s := &settings{qps: int(ptr.Deref(parameters.QPS, 0)), timeout: requestTimeout}
-	s.burst = cmp.Or(int(ptr.Deref(parameters.Burst, 0)), 2*s.qps)
-	if parameters.Timeout != nil {
-		s.timeout = parameters.Timeout.Duration
-	}
+	s := &settings{}
 	switch spec.Auth.Type {
 	case core.ClusterAuthToken:
 		s.token = string(secrets[0])
@@ -98,11 +118,29 @@ func newSettings(spec *core.AgentlessConnection, secrets [][]byte, ca []byte) (*
 			return nil, err
 		}
 	}
+	return s, s.complete(spec, ca)
+}
+
+// issuedSettings builds and validates the settings for a short-lived credential.
+func issuedSettings(spec *core.AgentlessConnection, issued credential.Cluster, ca []byte) (*settings, error) {
+	s := &settings{token: issued.Token, issued: issued, issuedFor: spec.Auth}
+	s.tls.CertData, s.tls.KeyData = []byte(issued.Certificate), []byte(issued.Key)
+	return s, s.complete(spec, ca)
+}
+
+// complete adds everything except the credentials, and validates the result.
+func (s *settings) complete(spec *core.AgentlessConnection, ca []byte) error {
+	parameters := spec.ConnectionParameters
+	s.qps, s.timeout = int(ptr.Deref(parameters.QPS, 0)), requestTimeout
+	s.burst = cmp.Or(int(ptr.Deref(parameters.Burst, 0)), 2*s.qps)
+	if parameters.Timeout != nil {
+		s.timeout = parameters.Timeout.Duration
+	}
 	s.server, s.token = strings.TrimRight(cmp.Or(spec.Server, s.server), "/"), strings.TrimSpace(s.token)
 	if ca != nil {
 		s.tls.CAData, s.tls.Insecure = ca, false
 	}
-	return s, s.validate()
+	return s.validate()
 }
 
 func (s *settings) validate() error {
@@ -171,7 +209,7 @@ func externalReference(config *clientcmdapi.Config) string {
 	for _, user := range config.AuthInfos {
 		switch {
 		case user.Exec != nil:
-			found = append(found, "a command; use a token or a client certificate")
+			found = append(found, "a command; use a token, a client certificate or the auth type plugin")
 		case user.AuthProvider != nil:
 			found = append(found, "an auth provider; use a token or a client certificate")
 		case cmp.Or(user.ClientCertificate, user.ClientKey, user.TokenFile) != "":

@@ -13,6 +13,7 @@ import (
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/kube/identity"
+	"github.com/convoy-release/convoy/pkg/internal/util/credential"
 )
 
 // idleTimeout is how long the clients of a ServiceAccount are kept after their last use. In the controller manager, the clients
@@ -32,6 +33,7 @@ type Targets struct {
 	host     *rest.Config
 	reader   client.Reader
 	deployer types.NamespacedName
+	plugins  credential.Plugins
 	// guard blocks the writes of a process that has lost its leader election Lease. The host config already includes it.
 	guard transport.WrapperFunc
 	now   func() time.Time
@@ -44,9 +46,11 @@ type Targets struct {
 
 // NewTargets returns Targets whose background probes run until the context is cancelled. The reader reads from the host cluster.
 // It must cache Clusters, and must not cache Secrets.
-func NewTargets(ctx context.Context, host *rest.Config, guard transport.WrapperFunc, reader client.Reader, deployer types.NamespacedName) *Targets {
+func NewTargets(ctx context.Context, host *rest.Config, guard transport.WrapperFunc, reader client.Reader, deployer types.NamespacedName,
+	plugins ...*credential.Plugin,
+) *Targets {
 	return &Targets{
-		ctx: ctx, host: host, guard: guard, now: time.Now, reader: reader, deployer: deployer,
+		ctx: ctx, host: host, guard: guard, now: time.Now, reader: reader, deployer: deployer, plugins: plugins,
 		byIdentity: map[types.NamespacedName]*identityTarget{}, probers: map[types.UID]*prober{},
 	}
 }

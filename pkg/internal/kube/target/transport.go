@@ -41,8 +41,13 @@ func (s roundTripper) RoundTrip(request *http.Request) (*http.Response, error) {
 		detach()
 		cancel(nil)
 	}
+	request = request.Clone(ctx)
+	token := *s.token.Load()
+	if token != "" {
+		request.Header.Set("Authorization", "Bearer "+token)
+	}
 	slow := time.AfterFunc(slowRequest, s.requestProbe)
-	response, err := s.transport.RoundTrip(request.WithContext(ctx))
+	response, err := s.transport.RoundTrip(request)
 	slow.Stop()
 	if err == nil && response.StatusCode < http.StatusMultipleChoices {
 		response.Body = closingBody{response.Body, done}
@@ -50,7 +55,7 @@ func (s roundTripper) RoundTrip(request *http.Request) (*http.Response, error) {
 	}
 	defer done()
 	if err == nil {
-		response, err = s.filterErrorResponse(response)
+		response, err = filterErrorResponse(response, []byte(token))
 	}
 	if err != nil || response.StatusCode == http.StatusUnauthorized {
 		s.requestProbe()
@@ -61,7 +66,7 @@ func (s roundTripper) RoundTrip(request *http.Request) (*http.Response, error) {
 // filterErrorResponse passes on an error response only if it comes from the API server, and redacts the token in it. A 404 from a
 // load balancer would otherwise be read as "the object does not exist". The error page of another server could also contain
 // something that the Cluster's owner is not allowed to read.
-func (s roundTripper) filterErrorResponse(response *http.Response) (*http.Response, error) {
+func filterErrorResponse(response *http.Response, token []byte) (*http.Response, error) {
 	defer response.Body.Close()
 	if response.StatusCode < http.StatusBadRequest {
 		return nil, errRedirect
@@ -73,7 +78,7 @@ func (s roundTripper) filterErrorResponse(response *http.Response) (*http.Respon
 	if !isFromKubernetes(response.Header, body) {
 		return nil, fmt.Errorf("HTTP status %d, from something that is not the API server", response.StatusCode)
 	}
-	if token := []byte(s.settings.token); len(token) > 0 {
+	if len(token) > 0 {
 		// The replacement has the same length, so that a protobuf body stays valid.
 		body = bytes.ReplaceAll(body, token, bytes.Repeat([]byte("*"), len(token)))
 	}

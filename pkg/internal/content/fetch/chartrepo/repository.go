@@ -16,6 +16,7 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/content/fetch/oci"
 	"github.com/convoy-release/convoy/pkg/internal/content/fetch/upstream"
 	"github.com/convoy-release/convoy/pkg/internal/util/address"
+	"github.com/convoy-release/convoy/pkg/internal/util/credential"
 )
 
 const (
@@ -23,6 +24,8 @@ const (
 	maxIndexBytes = 128 << 20
 
 	ErrChartURL upstream.SafeError = "the index has no valid http, https or oci URL for this chart"
+
+	errIdentityToken upstream.SafeError = "the credential plugin returned an identity token, which only an OCI registry accepts; use an OCIRegistry"
 )
 
 // Repository is a client for a server that provides an index.yaml and packaged charts.
@@ -142,6 +145,7 @@ func (r *Repository) pull(ctx context.Context, location *url.URL, version upstre
 	remote := upstream.Remote{OnlyCharts: true}
 	if r.shouldSendCredentials(&url.URL{Scheme: "https", Host: location.Host}) {
 		remote.Username, remote.Password, remote.Token = r.remote.Username, r.remote.Password, r.remote.Token
+		remote.Login = r.remote.Login
 	}
 	registry, err := oci.New(remote, &url.URL{Host: location.Host}, r.transport, r.options)
 	if err != nil {
@@ -170,13 +174,27 @@ func (r *Repository) get(ctx context.Context, location *url.URL, header http.Hea
 
 // RoundTrip adds the credentials to a request if its URL may receive them. It is called again for each redirect.
 func (r *Repository) RoundTrip(request *http.Request) (*http.Response, error) {
-	if r.shouldSendCredentials(request.URL) {
-		request = request.Clone(request.Context())
-		if r.remote.Token != "" {
-			request.Header.Set("Authorization", "Bearer "+r.remote.Token)
-		} else if r.remote.Username+r.remote.Password != "" {
-			request.SetBasicAuth(r.remote.Username, r.remote.Password)
-		}
+	switch {
+	case !r.shouldSendCredentials(request.URL):
+		return r.transport.RoundTrip(request)
+	case r.remote.Login != nil:
+		return r.remote.Login.Send(request.Context(), func(password credential.Password) (*http.Response, error) {
+			if password.RefreshToken != "" {
+				return nil, errIdentityToken
+			}
+			return r.send(request, "", password.Username, password.Password)
+		})
+	default:
+		return r.send(request, r.remote.Token, r.remote.Username, r.remote.Password)
+	}
+}
+
+func (r *Repository) send(request *http.Request, token, username, password string) (*http.Response, error) {
+	request = request.Clone(request.Context())
+	if token != "" {
+		request.Header.Set("Authorization", "Bearer "+token)
+	} else if username+password != "" {
+		request.SetBasicAuth(username, password)
 	}
 	return r.transport.RoundTrip(request)
 }

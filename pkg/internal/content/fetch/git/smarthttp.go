@@ -17,6 +17,7 @@ import (
 	githttp "github.com/go-git/go-git/v5/plumbing/transport/http"
 
 	"github.com/convoy-release/convoy/pkg/internal/content/fetch/upstream"
+	"github.com/convoy-release/convoy/pkg/internal/util/credential"
 )
 
 // maxAdvertisement limits the size in bytes of the server's list of refs, because the list is kept in memory.
@@ -53,6 +54,15 @@ func NewOverHTTP(remote upstream.Remote, location *url.URL, httpTransport *upstr
 			return session, packp.NewAdvRefs(), nil
 		}
 		return session, advertised, err
+	}
+	if remote.Login != nil {
+		return &Repository{options: options, connect: func(ctx context.Context) (session gitSession, advertised *packp.AdvRefs, err error) {
+			err = remote.Login.Use(ctx, func(password credential.Password) (err error) {
+				session, advertised, err = connect(ctx, &githttp.BasicAuth{Username: password.Username, Password: password.Password})
+				return err
+			})
+			return session, advertised, err
+		}}, nil
 	}
 	var isBitbucket atomic.Bool
 	isBitbucket.Store(isBitbucketCloud(location))

@@ -34,7 +34,7 @@ var dockerHub = []string{"registry-1.docker.io", "index.docker.io", "docker.io"}
 // Registry is a client for an OCI registry.
 type Registry struct {
 	host, prefix                     string
-	client                           *auth.Client
+	client                           oras.Client
 	plainHTTP, onlyCharts, anonymous bool
 	options                          *upstream.Options
 }
@@ -46,15 +46,15 @@ func New(remote upstream.Remote, location *url.URL, transport *upstream.Transpor
 		names = dockerHub
 	}
 	credential, err := credentialOf(remote, names)
-	return &Registry{
+	registry := &Registry{
 		host: names[0], prefix: strings.Trim(location.Path, "/"), options: options,
 		plainHTTP: remote.PlainHTTP, onlyCharts: remote.OnlyCharts, anonymous: credential == auth.EmptyCredential,
-		client: &auth.Client{
-			Client:     &http.Client{Transport: transport, CheckRedirect: upstream.CheckRedirect},
-			Credential: auth.StaticCredential(names[0], credential),
-			Cache:      auth.NewCache(),
-		},
-	}, err
+		client: newAuthClient(transport, names[0], credential),
+	}
+	if remote.Login != nil {
+		registry.client, registry.anonymous = &renewingClient{host: names[0], transport: transport, login: remote.Login}, false
+	}
+	return registry, err
 }
 
 func credentialOf(remote upstream.Remote, hosts []string) (auth.Credential, error) {
@@ -74,7 +74,7 @@ func credentialOf(remote upstream.Remote, hosts []string) (auth.Credential, erro
 			return credential, nil
 		}
 	}
-	return auth.EmptyCredential, errors.New("the Docker configuration has no credentials for the registry's host; add an entry under auths, because credential helpers are not supported")
+	return auth.EmptyCredential, errors.New("the Docker configuration has no credentials for the registry's host; add an entry under auths, or use the auth type plugin for a credential helper")
 }
 
 func (r *Registry) repository(name string) (*oras.Repository, error) {

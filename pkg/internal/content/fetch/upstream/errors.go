@@ -79,6 +79,9 @@ func SanitizeError(ctx context.Context, err error) error {
 		return context.Cause(ctx)
 	}
 	err = UnwrapGitError(err)
+	if login, ok := errors.AsType[loginError](err); ok {
+		return login
+	}
 	if safe, ok := errors.AsType[SafeError](err); ok {
 		return safe
 	}

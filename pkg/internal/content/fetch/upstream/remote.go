@@ -4,6 +4,7 @@ package upstream
 
 import (
 	"github.com/convoy-release/convoy/pkg/internal/util/address"
+	"github.com/convoy-release/convoy/pkg/internal/util/credential"
 )
 
 // TokenUser is the user name to use when a token is sent as a password. GitLab requires this name, and most other servers ignore it.
@@ -30,6 +31,12 @@ type Remote struct {
 	Username, Password, Token string
 	// SSHKey, KnownHosts and DockerConfig are the contents of a private key file, a known_hosts file and a Docker config.json.
 	SSHKey, KnownHosts, DockerConfig string
+	// GitHubApp and Plugin issue short-lived credentials. A Remote never contains those credentials, so their renewal does not
+	// discard cached data.
+	GitHubApp GitHubApp
+	Plugin    *credential.Plugin
+	// Login provides the short-lived credentials to a protocol. The fetch.Client sets it, from GitHubApp or Plugin.
+	Login *Login
 	// CABundle contains PEM certificates to trust in addition to the system's certificates.
 	CABundle           string
 	InsecureSkipVerify bool
@@ -38,6 +45,12 @@ type Remote struct {
 	// PlainHTTP connects to an OCI registry without TLS. OnlyCharts treats every artifact in the registry as a packaged chart,
 	// regardless of its media type.
 	PlainHTTP, OnlyCharts bool
+}
+
+// GitHubApp is an installation of a GitHub App. The zero value means that a source uses no App.
+type GitHubApp struct {
+	AppID, InstallationID int64
+	PrivateKey, BaseURL   string
 }
 
 // Options are the administrator's settings, which apply to all sources.

@@ -33,14 +33,22 @@ const (
 var host, remote harness.Sandbox
 
 func TestMain(m *testing.M) {
-	if err := remote.Start("--node=none", "--without-convoy"); err != nil {
+	if len(os.Args) == 3 && os.Args[1] == pluginArgument {
+		runPlugin(os.Args[2])
+		return
+	}
+	hostArgs, remoteArgs, err := setUpShortLivedCredentials()
+	if err == nil {
+		err = remote.Start(append(remoteArgs, "--node=none", "--without-convoy")...)
+	}
+	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
-	code := harness.Run(m, &host, "--node=none",
+	code := harness.Run(m, &host, append(hostArgs, "--node=none",
 		fmt.Sprint("--arg=convoy-controller-manager=--workers=", workers), fmt.Sprint("--arg=convoy-hook-executor=--workers=", workers),
 		"--arg=convoy-controller-manager=--leader-elect=false", "--arg=convoy-hook-executor=--leader-elect=false",
-		"--arg=convoy-controller-manager=--unreachable-deletion-timeout=2s")
+		"--arg=convoy-controller-manager=--unreachable-deletion-timeout=2s")...)
 	remote.Stop()
 	os.RemoveAll(remote.Dir)
 	os.Exit(code)

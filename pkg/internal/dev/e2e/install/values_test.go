@@ -28,6 +28,7 @@ func TestInvalidValuesAreRejected(t *testing.T) {
 		`certificate: {existingSecret: mine, certManager: {enabled: true}}`: "set only one of",
 		`allowedSourceHosts: ["https://git.example.com"]`:                   "/allowedSourceHosts/0",
 		`apiserver: {hostNetwork: true, port: 10250}`:                       "the kubelet or kube-proxy listens on that port",
+		`credentials: {plugins: [{name: a, protocol: execCredential}]}`:     "/credentials/plugins/0",
 		`apiserver: {port: 443}`:                                            "/apiserver/port",
 		`apiserver: {nodeSelector: [a]}`:                                    "/apiserver/nodeSelector",
 		`hookExecutor: {hostNetwork: true}`:                                 "'hostNetwork' not allowed",
@@ -60,7 +61,7 @@ func TestNonDefaultValuesRenderObjectsThatTheClusterAccepts(t *testing.T) {
 			wantAbsent: []string{"8443", "hostNetwork", "dnsPolicy"},
 		},
 		"values from before the port was a value still work": {
-			values: `{checkCluster: null, apiserver: {port: null, hostNetwork: null, dnsPolicy: null}}`,
+			values: `{checkCluster: null, credentials: null, apiserver: {port: null, hostNetwork: null, dnsPolicy: null}}`,
 			want:   []string{"--secure-port=8443", "containerPort: 8443"},
 		},
 		"an existing PVC replaces the chart's PVC": {
@@ -85,6 +86,15 @@ func TestNonDefaultValuesRenderObjectsThatTheClusterAccepts(t *testing.T) {
 		"sources can be restricted to certain hosts": {
 			values: `allowedSourceHosts: [git.example.com, "*.example.org"]`,
 			want:   []string{"--allowed-source-hosts=git.example.com,*.example.org"},
+		},
+		"credential plugins reach the API server and both controllers": {
+			values: `credentials: {serviceAccountAnnotations: {example.com/role: convoy},
+				plugins: [{name: eks, protocol: execCredential, command: /a, namespaces: ["*"], hosts: [eu.example.com]}]}`,
+			want: []string{"--credential-plugins=", "name: convoy-credential-plugins", "example.com/role: convoy", "serviceaccounts/token"},
+		},
+		"the controllers can be denied tokens for ServiceAccounts": {
+			values:     `credentials: {serviceAccountTokens: false}`,
+			wantAbsent: []string{"serviceaccounts/token", "credential-plugins"},
 		},
 		"the deployer's binding is named after its role, because roleRef is immutable": {
 			values: `deployer: {clusterRole: edit}`,

@@ -34,7 +34,9 @@ var sandbox harness.Sandbox
 type files = harness.Files
 
 func TestMain(m *testing.M) {
+	plugins := "=--credential-plugins=" + harness.Root("pkg/internal/dev/e2e/sources/testdata/credential-plugins.yaml")
 	harness.Main(m, &sandbox, "--node=none",
+		"--arg="+controllerManager+plugins, "--arg=convoy-apiserver"+plugins,
 		"--arg="+controllerManager+"=--leader-elect=false",
 		"--arg="+controllerManager+"=--max-source-size=4194304",
 		"--arg="+controllerManager+"=--max-render-objects=20",
