@@ -10,8 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
-	"github.com/convoy-release/convoy/pkg/internal/cli/hookplan"
 	"github.com/convoy-release/convoy/pkg/internal/cli/timeline"
+	"github.com/convoy-release/convoy/pkg/internal/release/hookplan"
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 )
 

@@ -8,7 +8,7 @@ import (
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/cli/clitest"
-	"github.com/convoy-release/convoy/pkg/internal/cli/hookplan"
+	"github.com/convoy-release/convoy/pkg/internal/release/hookplan"
 )
 
 func TestWaitForAnEdit(t *testing.T) {

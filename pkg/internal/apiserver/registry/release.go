@@ -24,11 +24,11 @@ var releaseKind = kind[core.Release]{
 		preserveRestoredAnnotation(release, old)
 		preserveOrphanAnnotation(release, old)
 		updateReconcileAnnotation(release, old)
-		defaultContent(&release.Spec.Content, old.Spec.Content.Type)
+		protocol.DefaultContent(&release.Spec.Content, old.Spec.Content.Type)
 		canonicalizeHelmValues(release.Spec.Content.Helm)
 		for i := range release.Spec.Additional {
 			content := &release.Spec.Additional[i].Content
-			defaultContent(content, "")
+			protocol.DefaultContent(content, "")
 			canonicalizeHelmValues(content.Helm)
 		}
 		canonicalizeMutationPatches(release.Mutations)

@@ -36,10 +36,10 @@ func (r syncREST) Create(ctx context.Context, name string, obj runtime.Object, a
 	}
 	release := stored.(*core.Release)
 	if body.Spec.Source != nil {
-		defaultContent(&body.Spec.Source.Content, "")
+		protocol.DefaultContent(&body.Spec.Source.Content, "")
 	}
 	for i := range body.Spec.Sources {
-		defaultContent(&body.Spec.Sources[i].Content, "")
+		protocol.DefaultContent(&body.Spec.Sources[i].Content, "")
 	}
 	if errs := validation.ValidateSyncRequest(&body.Spec, release.Namespace); len(errs) > 0 {
 		return nil, apierrors.NewInvalid(core.SchemeGroupVersion.WithKind("SyncRequest").GroupKind(), name, errs)

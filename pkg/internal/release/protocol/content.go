@@ -1,4 +1,4 @@
-package registry
+package protocol
 
 import (
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -6,12 +6,12 @@ import (
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 )
 
-// defaultContent gives a content the empty block of its type, if the block is absent. A client cannot always prevent that:
+// DefaultContent gives a content the empty block of its type, if the block is absent. A client cannot always prevent that:
 // server-side apply removes a block when it removes the block's last field, even if the manifest has "helm: {}".
 //
 // oldType is the stored type, if there is one. When the type changes, the old type's block is dropped if it is empty, because no
 // field manager owns a defaulted block, so no apply would remove it.
-func defaultContent(content *core.Content, oldType core.ContentType) {
+func DefaultContent(content *core.Content, oldType core.ContentType) {
 	defaultBlock(&content.Helm, core.ContentHelm, content.Type, oldType)
 	defaultBlock(&content.Manifests, core.ContentManifests, content.Type, oldType)
 	defaultBlock(&content.Kustomize, core.ContentKustomize, content.Type, oldType)

@@ -12,12 +12,14 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
-	"github.com/convoy-release/convoy/pkg/internal/cli/terminal"
 	"github.com/convoy-release/convoy/pkg/internal/release/hook"
 	"github.com/convoy-release/convoy/pkg/internal/release/manifest"
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 	"github.com/convoy-release/convoy/pkg/internal/release/revision"
 )
+
+// emptyCell stands for a value that is not set in the table of a plan.
+const emptyCell = "-"
 
 // Input contains the data from which a plan is computed. If the Cluster or the render could not be read, Cluster or Content is an
 // empty object, and Unknown contains the corresponding variable.
@@ -53,6 +55,8 @@ type PlannedHook struct {
 	// reason.
 	Workload *unstructured.Unstructured
 	problem  string
+	// Err is set if the condition or the template has a mistake.
+	Err error
 }
 
 // Plan returns all hooks in the order in which they would start.
@@ -76,9 +80,9 @@ func planHook(scope *hook.Scope, h hook.Hook, unknown []unknownVariable) Planned
 	if missing := missingInput(unknown, h.If); missing != "" {
 		result.condition = "unknown: the condition depends on " + missing
 	} else if wanted, err := scope.EvaluateIf(h); err != nil && h.FailsClosed() {
-		return PlannedHook{Hook: h, condition: "fails: the condition cannot be evaluated: " + err.Error()}
+		return PlannedHook{Hook: h, condition: "fails: the condition cannot be evaluated: " + err.Error(), Err: err}
 	} else if err != nil {
-		return PlannedHook{Hook: h, condition: "no: the condition cannot be evaluated: " + err.Error()}
+		return PlannedHook{Hook: h, condition: "no: the condition cannot be evaluated: " + err.Error(), Err: err}
 	} else if !wanted {
 		return PlannedHook{Hook: h, condition: "no: the condition is false"}
 	}
@@ -89,7 +93,7 @@ func planHook(scope *hook.Scope, h hook.Hook, unknown []unknownVariable) Planned
 	if missing := missingInput(unknown, templateActions(h.Spec())...); missing != "" {
 		result.problem = "the template depends on " + missing
 	} else if workload, err := scope.Build(h, 1); err != nil {
-		result.problem = "the template cannot be expanded: " + err.Error()
+		result.problem, result.Err = "the template cannot be expanded: "+err.Error(), err
 	} else {
 		result.Workload = redactSecret(workload)
 	}
@@ -135,7 +139,7 @@ func redactSecret(obj *unstructured.Unstructured) *unstructured.Unstructured {
 
 // Row returns the hook's cells in the table of a plan.
 func (p PlannedHook) Row() []string {
-	timeout := terminal.EmptyCell
+	timeout := emptyCell
 	if p.Timeout != nil {
 		timeout = p.Timeout.Duration.String()
 	}
@@ -145,7 +149,7 @@ func (p PlannedHook) Row() []string {
 	}
 	return []string{
 		protocol.FieldName(p.Phase), fmt.Sprint(p.Weight), p.Name, kind, string(p.Source),
-		cmp.Or(string(p.RunAfter), terminal.EmptyCell), timeout, string(p.OnFailure), cmp.Or(p.If, terminal.EmptyCell), p.Prediction(),
+		cmp.Or(string(p.RunAfter), emptyCell), timeout, string(p.OnFailure), cmp.Or(p.If, emptyCell), p.Prediction(),
 	}
 }
 

@@ -1,4 +1,4 @@
-package registry
+package protocol
 
 import (
 	"testing"
@@ -29,7 +29,7 @@ func TestDefaultContent(t *testing.T) {
 			var content, want core.Content
 			require.NoError(t, yaml.Unmarshal([]byte(test.content), &content))
 			require.NoError(t, yaml.Unmarshal([]byte(test.want), &want))
-			defaultContent(&content, test.oldType)
+			DefaultContent(&content, test.oldType)
 			assert.Equal(t, want, content)
 		})
 	}
