@@ -131,8 +131,9 @@ controllerManager:
   replicas: 1
   resources:
     requests: {cpu: 100m, memory: 256Mi}
-    # In addition to the controllers, the container runs up to four render processes, which may each use 1 GiB.
-    limits: {memory: 5Gi}
+    # In addition to the controllers, the container runs up to four render processes for syncs and two for diffs.
+    # Each may use 1 GiB.
+    limits: {memory: 7Gi}
 
 hookExecutor:
   replicas: 1

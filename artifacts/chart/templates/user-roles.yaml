@@ -48,7 +48,7 @@ rules:
     resources: [releases]
     verbs: [create, update, patch, delete, deletecollection]
   - apiGroups: [core.convoy.kumodo.io]
-    resources: [releases/sync]
+    resources: [releases/sync, releases/diffrequest]
     verbs: [create]
   - apiGroups: [core.convoy.kumodo.io]
     resources: [releases/mutations, releases/pin]
@@ -99,6 +99,16 @@ rules:
   - apiGroups: [core.convoy.kumodo.io]
     resources: [hookruns]
     verbs: [get, list, watch]
+---
+# For CI jobs that show what a pull request would change. The render of such a user reads no Secret and cannot use lookup.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: convoy-diff-requester
+rules:
+  - apiGroups: [core.convoy.kumodo.io]
+    resources: [releases/diffrequest]
+    verbs: [create]
 ---
 # The next three roles are not aggregated, so that the administrator of a namespace cannot get past a gate.
 apiVersion: rbac.authorization.k8s.io/v1

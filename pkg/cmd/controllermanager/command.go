@@ -89,6 +89,9 @@ func (o *options) setUp(manager *framework.Manager) error {
 	}
 	// The pool's child processes exit when this process exits.
 	pool := render.NewPool([]string{self, renderCommand}, o.renderers, o.limits, plugins...)
+	if err := o.addDiffer(manager, []string{self, renderCommand}, plugins); err != nil {
+		return err
+	}
 	return syncer.Add(manager, syncer.Config{Config: renderer.Config{Fetcher: fetcher, Pool: pool}, GiveUpAfter: o.unreachableTimeout})
 }
 

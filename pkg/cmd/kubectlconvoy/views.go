@@ -53,23 +53,46 @@ func (p plugin) diffCommand() *cobra.Command {
 If the Release was just edited, the command waits until convoy has rendered the
 change.
 
+With --revision or --local, convoy renders another version of the source, such
+as a pull request, and the command also lists the hooks that would run. Nothing
+is changed, and you need only permission to create releases/diffrequest. Unless
+you may update the Release, that render reads no Secret and cannot use lookup.
+
 As with kubectl diff, the exit status is 0 if there are no differences, 1 if
 there are differences, and 2 if an error occurred.`,
 		Example: `  # Show what a sync of the Release shop would change
   kubectl convoy release diff shop
 
   # List only the objects that would be created, updated or deleted
-  kubectl convoy release diff shop -o table`,
+  kubectl convoy release diff shop -o table
+
+  # Describe what a pull request would change, as a comment
+  kubectl convoy release diff shop --revision refs/pull/42/head -o markdown
+
+  # Show what the files in the current directory would change
+  kubectl convoy release diff shop --local .`,
 	}
-	addOutputFlag(cmd, &format, terminal.FormatDiff, terminal.FormatTable, terminal.FormatYAML, terminal.FormatJSON)
+	addOutputFlag(cmd, &format, terminal.FormatDiff, terminal.FormatTable, terminal.FormatYAML, terminal.FormatJSON, terminal.FormatMarkdown)
+	version := addVersionFlags(cmd)
 	addTimeoutFlag(cmd, &timeout, defaultTimeout)
 	var differs bool
 	p.withReleaseArg(cmd, func(ctx context.Context, client *cli.Client, name string) (err error) {
-		differs, err = client.Diff(ctx, name, format, timeout)
+		switch request, specErr := version.spec(); {
+		case specErr != nil:
+			return specErr
+		case request != nil:
+			differs, err = client.DiffVersion(ctx, name, *request, format, timeout)
+		default:
+			differs, err = client.Diff(ctx, name, format, timeout)
+		}
 		return err
 	})
+	return withDiffExitStatus(cmd, &differs)
+}
 
-	// Exit status 1 means that there are differences, so every error must use status 2, including errors in flags and arguments.
+// withDiffExitStatus makes a command exit with status 1 if it has set differs. Every error must therefore use status 2, including
+// errors in flags and arguments.
+func withDiffExitStatus(cmd *cobra.Command, differs *bool) *cobra.Command {
 	asDiffFailure := func(err error) error {
 		if err != nil {
 			return exec.CodeExitError{Err: err, Code: exitDiffFailed}
@@ -80,7 +103,7 @@ there are differences, and 2 if an error occurred.`,
 	cmd.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return asDiffFailure(explainFlagError(err)) })
 	cmd.Args = func(cmd *cobra.Command, args []string) error { return asDiffFailure(checkArgs(cmd, args)) }
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if err := run(cmd, args); err != nil || !differs {
+		if err := run(cmd, args); err != nil || !*differs {
 			return asDiffFailure(err)
 		}
 		cmd.SilenceErrors = true

@@ -23,6 +23,11 @@ func (c *Client) Preview(ctx context.Context, name string, format terminal.Forma
 	if err != nil {
 		return err
 	}
+	return c.WritePreview(preview, format)
+}
+
+// WritePreview prints the objects and hooks of a render.
+func (c *Client) WritePreview(preview *core.ReleasePreview, format terminal.Format) error {
 	if format != terminal.FormatManifests {
 		return writeView(c.Out, preview, "ReleasePreview", view.PreviewTable, format)
 	}
@@ -40,6 +45,9 @@ func (c *Client) Diff(ctx context.Context, name string, format terminal.Format, 
 	diff, err := getWhenRendered(ctx, c.releases().GetDiff, name, timeout)
 	if err != nil {
 		return false, err
+	}
+	if format == terminal.FormatMarkdown {
+		return len(diff.Objects) > 0, c.WriteDiff(name, "", &core.DiffResult{Objects: diff.Objects}, format)
 	}
 	if format != terminal.FormatDiff {
 		return len(diff.Objects) > 0, writeView(c.Out, diff, "ReleaseDiff", view.DiffTable, format)

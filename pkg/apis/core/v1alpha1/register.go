@@ -25,6 +25,7 @@ func AddToScheme(scheme *runtime.Scheme) error {
 		&ReleaseRevision{}, &ReleaseRevisionList{},
 		&HookRun{}, &HookRunList{},
 		&SyncRequest{}, &HookAction{}, &ApprovalRequest{},
+		&DiffRequest{}, &DiffTask{}, &DiffTaskList{},
 		&ReleasePreview{}, &ReleaseDiff{}, &ReleaseHealth{}, &ReleaseHistory{},
 	)
 	metav1.AddToGroupVersion(scheme, SchemeGroupVersion)

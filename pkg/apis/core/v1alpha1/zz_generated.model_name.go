@@ -111,6 +111,36 @@ func (in Dependent) OpenAPIModelName() string {
 }
 
 // OpenAPIModelName returns the OpenAPI model name for this type.
+func (in DiffRequest) OpenAPIModelName() string {
+	return "io.kumodo.convoy.core.v1alpha1.DiffRequest"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in DiffRequestSpec) OpenAPIModelName() string {
+	return "io.kumodo.convoy.core.v1alpha1.DiffRequestSpec"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in DiffResult) OpenAPIModelName() string {
+	return "io.kumodo.convoy.core.v1alpha1.DiffResult"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in DiffTask) OpenAPIModelName() string {
+	return "io.kumodo.convoy.core.v1alpha1.DiffTask"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in DiffTaskList) OpenAPIModelName() string {
+	return "io.kumodo.convoy.core.v1alpha1.DiffTaskList"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in DiffTaskSpec) OpenAPIModelName() string {
+	return "io.kumodo.convoy.core.v1alpha1.DiffTaskSpec"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
 func (in DriftStatus) OpenAPIModelName() string {
 	return "io.kumodo.convoy.core.v1alpha1.DriftStatus"
 }
@@ -393,6 +423,11 @@ func (in PluginParameter) OpenAPIModelName() string {
 // OpenAPIModelName returns the OpenAPI model name for this type.
 func (in PolicySnapshot) OpenAPIModelName() string {
 	return "io.kumodo.convoy.core.v1alpha1.PolicySnapshot"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in PredictedHook) OpenAPIModelName() string {
+	return "io.kumodo.convoy.core.v1alpha1.PredictedHook"
 }
 
 // OpenAPIModelName returns the OpenAPI model name for this type.

@@ -30,6 +30,9 @@ type syncAuthorization struct {
 var _ admission.ValidationInterface = &syncAuthorization{}
 
 func (s *syncAuthorization) Validate(ctx context.Context, attrs admission.Attributes, _ admission.ObjectInterfaces) error {
+	if _, isDiff := attrs.GetObject().(*core.DiffRequest); isDiff {
+		return s.decideDiffAccess(ctx, attrs)
+	}
 	request, ok := attrs.GetObject().(*core.SyncRequest)
 	if !ok {
 		return nil

@@ -45,6 +45,12 @@ func GetOpenAPIDefinitions(ref common.ReferenceCallback) map[string]common.OpenA
 		v1alpha1.DeletionStatus{}.OpenAPIModelName():                                 schema_pkg_apis_core_v1alpha1_DeletionStatus(ref),
 		v1alpha1.Dependency{}.OpenAPIModelName():                                     schema_pkg_apis_core_v1alpha1_Dependency(ref),
 		v1alpha1.Dependent{}.OpenAPIModelName():                                      schema_pkg_apis_core_v1alpha1_Dependent(ref),
+		v1alpha1.DiffRequest{}.OpenAPIModelName():                                    schema_pkg_apis_core_v1alpha1_DiffRequest(ref),
+		v1alpha1.DiffRequestSpec{}.OpenAPIModelName():                                schema_pkg_apis_core_v1alpha1_DiffRequestSpec(ref),
+		v1alpha1.DiffResult{}.OpenAPIModelName():                                     schema_pkg_apis_core_v1alpha1_DiffResult(ref),
+		v1alpha1.DiffTask{}.OpenAPIModelName():                                       schema_pkg_apis_core_v1alpha1_DiffTask(ref),
+		v1alpha1.DiffTaskList{}.OpenAPIModelName():                                   schema_pkg_apis_core_v1alpha1_DiffTaskList(ref),
+		v1alpha1.DiffTaskSpec{}.OpenAPIModelName():                                   schema_pkg_apis_core_v1alpha1_DiffTaskSpec(ref),
 		v1alpha1.DriftStatus{}.OpenAPIModelName():                                    schema_pkg_apis_core_v1alpha1_DriftStatus(ref),
 		v1alpha1.DriftedObject{}.OpenAPIModelName():                                  schema_pkg_apis_core_v1alpha1_DriftedObject(ref),
 		v1alpha1.DryRunStatus{}.OpenAPIModelName():                                   schema_pkg_apis_core_v1alpha1_DryRunStatus(ref),
@@ -102,6 +108,7 @@ func GetOpenAPIDefinitions(ref common.ReferenceCallback) map[string]common.OpenA
 		v1alpha1.PluginContent{}.OpenAPIModelName():                                  schema_pkg_apis_core_v1alpha1_PluginContent(ref),
 		v1alpha1.PluginParameter{}.OpenAPIModelName():                                schema_pkg_apis_core_v1alpha1_PluginParameter(ref),
 		v1alpha1.PolicySnapshot{}.OpenAPIModelName():                                 schema_pkg_apis_core_v1alpha1_PolicySnapshot(ref),
+		v1alpha1.PredictedHook{}.OpenAPIModelName():                                  schema_pkg_apis_core_v1alpha1_PredictedHook(ref),
 		v1alpha1.PrunePolicy{}.OpenAPIModelName():                                    schema_pkg_apis_core_v1alpha1_PrunePolicy(ref),
 		v1alpha1.Reference{}.OpenAPIModelName():                                      schema_pkg_apis_core_v1alpha1_Reference(ref),
 		v1alpha1.Release{}.OpenAPIModelName():                                        schema_pkg_apis_core_v1alpha1_Release(ref),
@@ -1448,6 +1455,367 @@ func schema_pkg_apis_core_v1alpha1_Dependent(ref common.ReferenceCallback) commo
 				Required: []string{"namespace", "name", "uid"},
 			},
 		},
+	}
+}
+
+func schema_pkg_apis_core_v1alpha1_DiffRequest(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "DiffRequest is the body of a POST to releases/diffrequest, which \"kubectl convoy release diff\" sends for --revision and --local. convoy renders another version of one of the Release's sources, and reports what a sync of that version would change. The request changes neither the Release nor the target cluster.\n\nUnless you may update the Release, the render is restricted: it reads no Secret, lookup finds nothing, and no plugin runs.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"kind": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Kind is a string value representing the REST resource this object represents. Servers may infer this from the endpoint the client submits requests to. Cannot be updated. In CamelCase. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"apiVersion": {
+						SchemaProps: spec.SchemaProps{
+							Description: "APIVersion defines the versioned schema of this representation of an object. Servers should convert recognized schemas to the latest internal value, and may reject unrecognized values. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"metadata": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Standard object metadata. The name and the UID are optional. If they are set, they must match those of the Release.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(metav1.ObjectMeta{}.OpenAPIModelName()),
+						},
+					},
+					"spec": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Spec selects the version to compare. It must be empty if continue is set.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(v1alpha1.DiffRequestSpec{}.OpenAPIModelName()),
+						},
+					},
+					"continue": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Continue is set in the response while the result is not ready. To get the result, post a DiffRequest that has only this field, as the same user, until the response has a result.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"result": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Result is set in the last response. convoy returns a result only once.",
+							Ref:         ref(v1alpha1.DiffResult{}.OpenAPIModelName()),
+						},
+					},
+				},
+			},
+		},
+		Dependencies: []string{
+			v1alpha1.DiffRequestSpec{}.OpenAPIModelName(), v1alpha1.DiffResult{}.OpenAPIModelName(), metav1.ObjectMeta{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_core_v1alpha1_DiffRequestSpec(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "DiffRequestSpec selects another version of one of a Release's sources. Exactly one of revision and files must be set.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"source": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Source is the name of the GitRepository, HelmRegistry or OCIRegistry to replace. If the Release reads several refs or charts from it, the first one is replaced. The default is the source in the Release's spec.source.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"revision": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Revision is a Git revision in any form, or the version of a chart or an artifact.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"files": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Files is a tar.gz archive of the source's files. It may be at most 1 MiB long.",
+							Type:        []string{"string"},
+							Format:      "byte",
+						},
+					},
+					"include": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "Include lists the files and directories that the archive contains, if it contains only a part of the source. A render that needs any other path fails.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Type:   []string{"string"},
+										Format: "",
+									},
+								},
+							},
+						},
+					},
+				},
+			},
+		},
+	}
+}
+
+func schema_pkg_apis_core_v1alpha1_DiffResult(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "DiffResult shows what a sync of another version of a source would do.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"failure": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Failure explains why there is no diff, for example because the version cannot be rendered.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"revision": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Revision is the Git commit or the artifact version that was compared. It is empty for uploaded files.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"restricted": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Restricted is true if the render could not read Secrets, use lookup or run a plugin.",
+							Type:        []string{"boolean"},
+							Format:      "",
+						},
+					},
+					"newRender": {
+						SchemaProps: spec.SchemaProps{
+							Description: "NewRender is true if the version produces another render than the Release's current sync has. Otherwise the version starts no sync, and runs no hooks.",
+							Type:        []string{"boolean"},
+							Format:      "",
+						},
+					},
+					"objects": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "Objects are the objects that the sync would create, update or delete.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(v1alpha1.ObjectDiff{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
+					"hooks": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "Hooks are the hooks of the sync, including those of a chart and of ReleasePolicies, in the order in which they would start.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(v1alpha1.PredictedHook{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
+					"warnings": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "Warnings describe what the diff may be missing, and what the target cluster would reject.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Type:   []string{"string"},
+										Format: "",
+									},
+								},
+							},
+						},
+					},
+				},
+			},
+		},
+		Dependencies: []string{
+			v1alpha1.ObjectDiff{}.OpenAPIModelName(), v1alpha1.PredictedHook{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_core_v1alpha1_DiffTask(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "DiffTask passes a DiffRequest from the API server to the controller manager, and the result back. It exists for at most ten minutes. DiffTasks are internal bookkeeping of convoy. Give no user access to them, because whoever can create a DiffTask can render with the Secrets of any Release in the namespace.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"kind": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Kind is a string value representing the REST resource this object represents. Servers may infer this from the endpoint the client submits requests to. Cannot be updated. In CamelCase. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"apiVersion": {
+						SchemaProps: spec.SchemaProps{
+							Description: "APIVersion defines the versioned schema of this representation of an object. Servers should convert recognized schemas to the latest internal value, and may reject unrecognized values. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"metadata": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Standard object metadata.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(metav1.ObjectMeta{}.OpenAPIModelName()),
+						},
+					},
+					"spec": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Spec describes the request.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(v1alpha1.DiffTaskSpec{}.OpenAPIModelName()),
+						},
+					},
+					"result": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Result is set by the controller manager.",
+							Ref:         ref(v1alpha1.DiffResult{}.OpenAPIModelName()),
+						},
+					},
+				},
+				Required: []string{"spec"},
+			},
+		},
+		Dependencies: []string{
+			v1alpha1.DiffResult{}.OpenAPIModelName(), v1alpha1.DiffTaskSpec{}.OpenAPIModelName(), metav1.ObjectMeta{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_core_v1alpha1_DiffTaskList(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "DiffTaskList is a list of DiffTasks.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"kind": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Kind is a string value representing the REST resource this object represents. Servers may infer this from the endpoint the client submits requests to. Cannot be updated. In CamelCase. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"apiVersion": {
+						SchemaProps: spec.SchemaProps{
+							Description: "APIVersion defines the versioned schema of this representation of an object. Servers should convert recognized schemas to the latest internal value, and may reject unrecognized values. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"metadata": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Standard list metadata.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(metav1.ListMeta{}.OpenAPIModelName()),
+						},
+					},
+					"items": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Items is the list of DiffTasks.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(v1alpha1.DiffTask{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
+				},
+				Required: []string{"items"},
+			},
+		},
+		Dependencies: []string{
+			v1alpha1.DiffTask{}.OpenAPIModelName(), metav1.ListMeta{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_core_v1alpha1_DiffTaskSpec(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "DiffTaskSpec is a DiffRequest as the API server stored it.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"releaseName": {
+						SchemaProps: spec.SchemaProps{
+							Description: "ReleaseName is the name of the Release.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"releaseUID": {
+						SchemaProps: spec.SchemaProps{
+							Description: "ReleaseUID is the UID of the Release.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"user": {
+						SchemaProps: spec.SchemaProps{
+							Description: "User is the name of the authenticated user who made the request. Only that user gets the result.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"unrestricted": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Unrestricted is true if the user may update the Release.",
+							Type:        []string{"boolean"},
+							Format:      "",
+						},
+					},
+					"request": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Request selects the version to compare. The files are removed when the result is set.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(v1alpha1.DiffRequestSpec{}.OpenAPIModelName()),
+						},
+					},
+				},
+				Required: []string{"releaseName", "releaseUID", "user", "request"},
+			},
+		},
+		Dependencies: []string{
+			v1alpha1.DiffRequestSpec{}.OpenAPIModelName()},
 	}
 }
 
@@ -4993,6 +5361,61 @@ func schema_pkg_apis_core_v1alpha1_PolicySnapshot(ref common.ReferenceCallback) 
 		},
 		Dependencies: []string{
 			v1alpha1.ReleaseLifecycle{}.OpenAPIModelName(), v1alpha1.RunAs{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_core_v1alpha1_PredictedHook(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "PredictedHook says whether a hook would run in a sync.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"phase": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Phase is preSync, postSync or syncFailed. It is sync for an Argo CD Sync hook, which runs in its wave.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"name": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Name is the name of the hook.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"kind": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Kind is the kind of the hook's workload, or Approval.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"source": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Source says where the hook is defined.\n\nPossible enum values:\n - `\"chart\"` means that the hook is a rendered object with a Helm or Argo CD hook annotation.\n - `\"lifecycle\"` means that the hook is defined in the Release's lifecycle field.\n - `\"policy\"` means that the hook is defined in a ReleasePolicy that selects the Release.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+							Enum:        []interface{}{"chart", "lifecycle", "policy"},
+						},
+					},
+					"runs": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Runs begins with \"yes\", \"no\", \"fails\" or \"unknown\". An explanation may follow.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+				},
+				Required: []string{"phase", "name", "kind", "source", "runs"},
+			},
+		},
 	}
 }
 

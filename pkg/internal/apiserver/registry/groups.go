@@ -14,7 +14,8 @@ func (b Builder) Core() (Group, error) {
 	revisions, revisionErr := install(group, b, &revisionKind)
 	_, clusterErr := install(group, b, &clusterKind)
 	_, hookRunErr := install(group, b, &hookRunKind)
-	if err := errors.Join(releaseErr, revisionErr, clusterErr, hookRunErr); err != nil {
+	diffTasks, diffTaskErr := installDiffTasks(group, b)
+	if err := errors.Join(releaseErr, revisionErr, clusterErr, hookRunErr, diffTaskErr); err != nil {
 		return nil, err
 	}
 	b.reserveSpaceForRevisions(revisions)
@@ -36,6 +37,7 @@ func (b Builder) Core() (Group, error) {
 	group["releases/sync"] = syncREST{requestREST{requests}, revisions}
 	group["releases/hookaction"] = hookActionREST{requestREST{requests}}
 	group["releases/approval"] = approvalREST{requestREST{requests}}
+	group["releases/diffrequest"] = diffRequestREST{requestREST{requests}, diffTasks, b.Reserve}
 	group["releaserevisions"] = revisionREST{mainREST{revisions}, releases}
 	return group, nil
 }

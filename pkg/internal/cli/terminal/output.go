@@ -22,6 +22,8 @@ const (
 	FormatManifests Format = "manifests"
 	// FormatDiff is a unified diff.
 	FormatDiff Format = "diff"
+	// FormatMarkdown is a diff as a comment for a pull request.
+	FormatMarkdown Format = "markdown"
 )
 
 // EmptyCell is printed in a table for a value that is not set.

@@ -14,6 +14,9 @@ import (
 
 // download downloads the resolved version of a source. The files stay on disk until ctx is cancelled.
 func (j *job) download(ctx context.Context, query source.Query) (*filetree.Download, error) {
+	if files := j.oneOff.replacements[query].Files; files != nil {
+		return files, nil
+	}
 	resolved := j.versions[query]
 	download, err := j.Fetcher.Download(ctx, resolved.Remote, resolved.Version)
 	if err != nil {

@@ -38,6 +38,8 @@ type job struct {
 	createdAt time.Time
 	// failures is the number of earlier attempts.
 	failures int
+	// oneOff is empty for the job of a sync.
+	oneOff oneOffInputs
 
 	cancel func()
 	done   chan struct{}

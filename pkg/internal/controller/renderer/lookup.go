@@ -65,6 +65,10 @@ func HaveLookupsChanged(ctx context.Context, cluster *target.Target, release *co
 }
 
 func getOrList(ctx context.Context, cluster *target.Target, ref manifest.Ref) (map[string]any, error) {
+	if cluster == nil {
+		// A restricted or offline render finds nothing.
+		return nil, nil
+	}
 	resource, err := cluster.Writer(ref)
 	if err != nil {
 		return nil, err

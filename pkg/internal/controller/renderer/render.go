@@ -67,7 +67,7 @@ func (j *job) renderAs(ctx context.Context, plan *renderPlan, secrets *redactor,
 	var capabilities target.Capabilities
 	if slices.ContainsFunc(plan.parts, func(p *part) bool { return p.plan.Content.Helm != nil || p.plan.Content.Plugin != nil }) {
 		var err error
-		if capabilities, err = j.Target.Capabilities(j.createdAt); err != nil {
+		if capabilities, err = j.discovery().Capabilities(j.createdAt); err != nil {
 			return nil, unreachableError{err}
 		}
 	}
@@ -117,7 +117,7 @@ func (j *job) renderParts(ctx context.Context, plan *renderPlan, options render.
 }
 
 func (j *job) namespaced(kind schema.GroupVersionKind) (bool, error) {
-	namespaced, err := j.Target.Namespaced(kind)
+	namespaced, err := j.discovery().Namespaced(kind)
 	if err != nil {
 		return false, unreachableError{err}
 	}

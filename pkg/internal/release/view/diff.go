@@ -47,7 +47,7 @@ func (s Stored) Diff() (*core.ReleaseDiff, error) {
 	if err != nil {
 		return nil, err
 	}
-	result.Objects, err = compareRenders(applied, next.Render.Objects, s.Release.Spec.SyncPolicy.Prune)
+	result.Objects, err = CompareRenders(applied, next.Render.Objects, s.Release.Spec.SyncPolicy.Prune)
 	return result, err
 }
 
@@ -109,9 +109,9 @@ func (s Stored) comparison() (revision.Comparison, error) {
 	return comparison, err
 }
 
-// compareRenders returns the changes in the order in which a sync makes them: first the applied objects, and then
+// CompareRenders returns the changes in the order in which a sync makes them: first the applied objects, and then
 // the pruned objects.
-func compareRenders(before, after []manifest.Object, policy core.PrunePolicy) ([]core.ObjectDiff, error) {
+func CompareRenders(before, after []manifest.Object, policy core.PrunePolicy) ([]core.ObjectDiff, error) {
 	remaining := map[manifest.ID]*manifest.Object{}
 	for i := range before {
 		remaining[before[i].ID()] = &before[i]

@@ -36,7 +36,12 @@ func (s Stored) Preview() (*core.ReleasePreview, error) {
 	if err != nil {
 		return nil, err
 	}
-	preview := &core.ReleasePreview{ObjectMeta: s.meta(), RenderRef: content.Render.Ref, Revision: s.Release.Status.Render.Revision}
+	return PreviewOf(content, s.meta(), s.Release.Status.Render.Revision)
+}
+
+// PreviewOf returns the objects and hooks of a render, with the data of Secrets masked.
+func PreviewOf(content *revision.Content, meta metav1.ObjectMeta, sourceRevision string) (*core.ReleasePreview, error) {
+	preview := &core.ReleasePreview{ObjectMeta: meta, RenderRef: content.Render.Ref, Revision: sourceRevision}
 	add := func(ref manifest.Ref, body manifest.Body) error {
 		obj, err := body.Decode()
 		if err != nil {

@@ -171,7 +171,7 @@ func TestADiffDeletesOnlyWhatWouldBePruned(t *testing.T) {
 		"all orphans with allowEmpty": {nil, core.PrunePolicy{Orphaned: true, AllowEmpty: true}, []string{"orphan", "stays"}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			diffs, err := compareRenders(before, test.after, test.policy)
+			diffs, err := CompareRenders(before, test.after, test.policy)
 			require.NoError(t, err)
 			var got []string
 			for _, diff := range diffs {

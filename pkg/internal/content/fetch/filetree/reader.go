@@ -24,6 +24,8 @@ type Download struct {
 	Revision string
 	// Packaged reports whether the source is a chart that was downloaded as an archive.
 	Packaged bool
+	// include lists the paths that the download contains, if it is only a part of a source.
+	include []string
 
 	content Content
 	version upstream.Version
@@ -94,6 +96,9 @@ func (r *Reader) List(ctx context.Context, name string) (Contents, error) {
 	found, name, err := r.find(name)
 	if err != nil {
 		return Contents{}, r.withVersion(err)
+	}
+	if !IsIncluded(name, r.download.include) {
+		return Contents{}, notIncludedError(name)
 	}
 	w := &walker{resolver: &r.resolver, names: Budget{limit: r.download.limit}, inProgress: sets.New[*Node]()}
 	if err := w.walk(ctx, found, name); err != nil {

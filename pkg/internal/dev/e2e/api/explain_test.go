@@ -51,9 +51,9 @@ func (w schemaWalk) visit(path string, current *spec.Schema) {
 func TestExplainDescribesEveryFieldOfEveryKind(t *testing.T) {
 	a := newApp(t)
 	for version, kinds := range map[schema.GroupVersion][]string{
-		core.SchemeGroupVersion:       {"Release", "Cluster", "ReleaseRevision", "HookRun", "SyncRequest", "HookAction", "ReleasePreview", "ReleaseDiff", "ReleaseHealth", "ReleaseHistory"},
+		core.SchemeGroupVersion:       {"Release", "Cluster", "ReleaseRevision", "HookRun", "SyncRequest", "HookAction", "ReleasePreview", "ReleaseDiff", "ReleaseHealth", "ReleaseHistory", "ApprovalRequest", "DiffRequest", "DiffTask"},
 		source.SchemeGroupVersion:     {"GitRepository", "HelmRegistry", "OCIRegistry"},
-		extensions.SchemeGroupVersion: {"HealthRuleSet", "GlobalHealthRuleSet"},
+		extensions.SchemeGroupVersion: {"HealthRuleSet", "GlobalHealthRuleSet", "ReleasePolicy"},
 		pullup.SchemeGroupVersion:     {"Trigger", "ResourceTemplate", "HTTPWebhook", "GitHubWebhook"},
 	} {
 		var document spec3.OpenAPI

@@ -22,7 +22,7 @@ func TestEachRoleHasExactlyItsPermissions(t *testing.T) {
 		deploy = []string{
 			"create core releases", "delete core releases", "create core releases/sync", "patch core releases/mutations", "update core releases/pin",
 			"get core releases/preview", "get core releases/diff", "create source gitrepositories", "update source ociregistries",
-			"patch extensions healthrulesets",
+			"patch extensions healthrulesets", "create core releases/diffrequest",
 		}
 		clusters  = []string{"create core clusters"}
 		logs      = []string{"get core hookruns", "list core hookruns", "watch core hookruns"}
@@ -35,7 +35,7 @@ func TestEachRoleHasExactlyItsPermissions(t *testing.T) {
 		neverGranted = []string{
 			"update core releases/status", "patch core releases/status", "create core releaserevisions", "patch core releaserevisions",
 			"delete core releaserevisions", "create core hookruns", "delete core hookruns", "update core clusters/status",
-			"update source gitrepositories/status", "create extensions globalhealthrulesets",
+			"update source gitrepositories/status", "create extensions globalhealthrulesets", "create core difftasks", "get core difftasks",
 		}
 		edit  = slices.Concat(view, deploy, clusters, logs, revisions)
 		admin = slices.Concat(edit, setHooks, skipHooks)
@@ -49,6 +49,7 @@ func TestEachRoleHasExactlyItsPermissions(t *testing.T) {
 		"convoy-hook-operator":    slices.Concat(view, skipHooks, logs),
 		"convoy-approver":         slices.Concat(view, approve, []string{"get core releases/diff"}),
 		"convoy-policy-editor":    slices.Concat(policies, []string{"list extensions releasepolicies"}),
+		"convoy-diff-requester":   {"create core releases/diffrequest"},
 		"view":                    view,
 		"edit":                    edit,
 		"admin":                   admin,

@@ -42,6 +42,7 @@ type ReleaseInterface interface {
 	RequestSync(ctx context.Context, releaseName string, syncRequest *corev1alpha1.SyncRequest, opts v1.CreateOptions) (*corev1alpha1.SyncRequest, error)
 	RequestHookAction(ctx context.Context, releaseName string, hookAction *corev1alpha1.HookAction, opts v1.CreateOptions) (*corev1alpha1.HookAction, error)
 	RequestApproval(ctx context.Context, releaseName string, approvalRequest *corev1alpha1.ApprovalRequest, opts v1.CreateOptions) (*corev1alpha1.ApprovalRequest, error)
+	RequestDiff(ctx context.Context, releaseName string, diffRequest *corev1alpha1.DiffRequest, opts v1.CreateOptions) (*corev1alpha1.DiffRequest, error)
 
 	ReleaseExpansion
 }
@@ -220,6 +221,21 @@ func (c *releases) RequestApproval(ctx context.Context, releaseName string, appr
 		SubResource("approval").
 		VersionedParams(&opts, scheme.ParameterCodec).
 		Body(approvalRequest).
+		Do(ctx).
+		Into(result)
+	return
+}
+
+// RequestDiff takes the representation of a diffRequest and creates it.  Returns the server's representation of the diffRequest, and an error, if there is any.
+func (c *releases) RequestDiff(ctx context.Context, releaseName string, diffRequest *corev1alpha1.DiffRequest, opts v1.CreateOptions) (result *corev1alpha1.DiffRequest, err error) {
+	result = &corev1alpha1.DiffRequest{}
+	err = c.GetClient().Post().
+		Namespace(c.GetNamespace()).
+		Resource("releases").
+		Name(releaseName).
+		SubResource("diffrequest").
+		VersionedParams(&opts, scheme.ParameterCodec).
+		Body(diffRequest).
 		Do(ctx).
 		Into(result)
 	return
