@@ -42,6 +42,7 @@ func NewCommand() *cobra.Command {
 				p.listRunsCommand(), p.logsCommand(), p.retryCommand(), p.skipCommand()),
 		),
 		group("import", "Convert the objects of another delivery tool to convoy objects", p.importArgoCDCommand(), p.importHelmCommand()),
+		p.renderCommand(), renderWorkerCommand(),
 		&cobra.Command{
 			Use:               "version",
 			Short:             "Print the version of the plugin",

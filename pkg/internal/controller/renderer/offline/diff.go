@@ -1,0 +1,40 @@
+package offline
+
+import (
+	"cmp"
+	"slices"
+
+	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/release/manifest"
+	"github.com/convoy-release/convoy/pkg/internal/release/revision"
+	"github.com/convoy-release/convoy/pkg/internal/release/view"
+	"github.com/convoy-release/convoy/pkg/internal/util/naming"
+)
+
+// Diff compares the objects and the rendered hooks of two renders. An object that is no longer rendered counts as deleted,
+// whether or not the Release prunes.
+func Diff(before, after *Output) (*core.DiffResult, error) {
+	result := &core.DiffResult{Warnings: after.Content.Warnings}
+	// The same inputs can give other random values, but convoy would not render them again.
+	if before.Content.Inputs == after.Content.Inputs || before.Content.Render.Ref == after.Content.Render.Ref {
+		return result, nil
+	}
+	everything := core.PrunePolicy{Orphaned: true, AllowEmpty: true, IncludeCRDs: true, IncludeNamespaces: true}
+	var err error
+	result.NewRender = true
+	result.Objects, err = view.CompareRenders(withHooks(before.Content), withHooks(after.Content), everything)
+	return result, err
+}
+
+func withHooks(content *revision.Content) []manifest.Object {
+	objects := slices.Clone(content.Objects())
+	for _, hook := range content.Render.Hooks {
+		ref := hook.Ref
+		ref.Name = cmp.Or(ref.Name, hook.HookName)
+		// An object can be both a hook and a part of a wave.
+		if !slices.ContainsFunc(objects, func(object manifest.Object) bool { return object.Ref == ref }) {
+			objects = append(objects, manifest.Object{Placed: manifest.Placed{Ref: ref}, Body: hook.Body, Digest: naming.Hash(hook.JSON)})
+		}
+	}
+	return objects
+}
