@@ -120,6 +120,10 @@ type ReleaseSpec struct {
 	// +optional
 	// +listType=atomic
 	DependsOn []Dependency `json:"dependsOn,omitempty" protobuf:"bytes,14,rep,name=dependsOn"`
+	// Decryption decrypts the files that were encrypted with SOPS, in all sources of the Release, before they are rendered. The
+	// decrypted values are stored in the Release's ReleaseRevisions. If it is not set, an encrypted file fails the render.
+	// +optional
+	Decryption *Decryption `json:"decryption,omitempty" protobuf:"bytes,15,opt,name=decryption"`
 }
 
 // Dependency refers to a Release that another Release waits for.

@@ -91,6 +91,11 @@ func (in Content) OpenAPIModelName() string {
 }
 
 // OpenAPIModelName returns the OpenAPI model name for this type.
+func (in Decryption) OpenAPIModelName() string {
+	return "io.kumodo.convoy.core.v1alpha1.Decryption"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
 func (in DeletionPolicy) OpenAPIModelName() string {
 	return "io.kumodo.convoy.core.v1alpha1.DeletionPolicy"
 }

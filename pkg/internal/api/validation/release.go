@@ -22,6 +22,7 @@ func ValidateRelease(release *core.Release) field.ErrorList {
 		validateContent(&spec.Content, release.Namespace, specPath.Child("content")),
 		validateSameHookSettings(spec),
 		validateDependencies(release, specPath.Child("dependsOn")),
+		validateDecryption(spec.Decryption, release.Namespace, specPath.Child("decryption")),
 		optionalNamespace(spec.TargetNamespace, specPath.Child("targetNamespace")),
 		validateSyncPolicy(&spec.SyncPolicy, specPath.Child("syncPolicy")),
 		validateHealthAssessment(&spec.HealthAssessment, specPath.Child("healthAssessment")),

@@ -41,6 +41,7 @@ func GetOpenAPIDefinitions(ref common.ReferenceCallback) map[string]common.OpenA
 		v1alpha1.ClusterTokenAuth{}.OpenAPIModelName():                               schema_pkg_apis_core_v1alpha1_ClusterTokenAuth(ref),
 		v1alpha1.ConnectionParameters{}.OpenAPIModelName():                           schema_pkg_apis_core_v1alpha1_ConnectionParameters(ref),
 		v1alpha1.Content{}.OpenAPIModelName():                                        schema_pkg_apis_core_v1alpha1_Content(ref),
+		v1alpha1.Decryption{}.OpenAPIModelName():                                     schema_pkg_apis_core_v1alpha1_Decryption(ref),
 		v1alpha1.DeletionPolicy{}.OpenAPIModelName():                                 schema_pkg_apis_core_v1alpha1_DeletionPolicy(ref),
 		v1alpha1.DeletionStatus{}.OpenAPIModelName():                                 schema_pkg_apis_core_v1alpha1_DeletionStatus(ref),
 		v1alpha1.Dependency{}.OpenAPIModelName():                                     schema_pkg_apis_core_v1alpha1_Dependency(ref),
@@ -1314,6 +1315,38 @@ func schema_pkg_apis_core_v1alpha1_Content(ref common.ReferenceCallback) common.
 		},
 		Dependencies: []string{
 			v1alpha1.AutoContent{}.OpenAPIModelName(), v1alpha1.HelmContent{}.OpenAPIModelName(), v1alpha1.JsonnetContent{}.OpenAPIModelName(), v1alpha1.KustomizeContent{}.OpenAPIModelName(), v1alpha1.ManifestsContent{}.OpenAPIModelName(), v1alpha1.PluginContent{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_core_v1alpha1_Decryption(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "Decryption describes how the encrypted files of a Release's sources are decrypted before they are rendered.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"provider": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Provider is the tool that encrypted the files.\n\nPossible enum values:\n - `\"sops\"` decrypts files that SOPS encrypted for an age or PGP key.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+							Enum:        []interface{}{"sops"},
+						},
+					},
+					"secretRef": {
+						SchemaProps: spec.SchemaProps{
+							Description: "SecretRef refers to the Secret that contains the private keys, which must be in the Release's namespace. Each entry whose name ends in .agekey contains age identities, and each entry whose name ends in .asc contains ASCII-armored PGP keys without a passphrase. To set or change this field, you need permission to get the Secret.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(v1alpha1.Reference{}.OpenAPIModelName()),
+						},
+					},
+				},
+				Required: []string{"provider", "secretRef"},
+			},
+		},
+		Dependencies: []string{
+			v1alpha1.Reference{}.OpenAPIModelName()},
 	}
 }
 
@@ -6307,12 +6340,18 @@ func schema_pkg_apis_core_v1alpha1_ReleaseSpec(ref common.ReferenceCallback) com
 							},
 						},
 					},
+					"decryption": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Decryption decrypts the files that were encrypted with SOPS, in all sources of the Release, before they are rendered. The decrypted values are stored in the Release's ReleaseRevisions. If it is not set, an encrypted file fails the render.",
+							Ref:         ref(v1alpha1.Decryption{}.OpenAPIModelName()),
+						},
+					},
 				},
 				Required: []string{"clusterRef", "source", "content"},
 			},
 		},
 		Dependencies: []string{
-			v1alpha1.Content{}.OpenAPIModelName(), v1alpha1.DeletionPolicy{}.OpenAPIModelName(), v1alpha1.Dependency{}.OpenAPIModelName(), v1alpha1.FailurePolicy{}.OpenAPIModelName(), v1alpha1.HealthAssessment{}.OpenAPIModelName(), v1alpha1.IgnoreDifferences{}.OpenAPIModelName(), v1alpha1.NameValue{}.OpenAPIModelName(), v1alpha1.Reference{}.OpenAPIModelName(), v1alpha1.RetentionPolicy{}.OpenAPIModelName(), v1alpha1.Source{}.OpenAPIModelName(), v1alpha1.SourceContent{}.OpenAPIModelName(), v1alpha1.SyncPolicy{}.OpenAPIModelName()},
+			v1alpha1.Content{}.OpenAPIModelName(), v1alpha1.Decryption{}.OpenAPIModelName(), v1alpha1.DeletionPolicy{}.OpenAPIModelName(), v1alpha1.Dependency{}.OpenAPIModelName(), v1alpha1.FailurePolicy{}.OpenAPIModelName(), v1alpha1.HealthAssessment{}.OpenAPIModelName(), v1alpha1.IgnoreDifferences{}.OpenAPIModelName(), v1alpha1.NameValue{}.OpenAPIModelName(), v1alpha1.Reference{}.OpenAPIModelName(), v1alpha1.RetentionPolicy{}.OpenAPIModelName(), v1alpha1.Source{}.OpenAPIModelName(), v1alpha1.SourceContent{}.OpenAPIModelName(), v1alpha1.SyncPolicy{}.OpenAPIModelName()},
 	}
 }
 

@@ -49,7 +49,7 @@ func Credential(auth source.Auth) *source.KeyReference {
 	}
 }
 
-// SecretKey is a key of a Secret in a Release's namespace.
+// SecretKey is a key of a Secret in a Release's namespace. An empty Key stands for the private keys that decrypt files.
 type SecretKey struct {
 	Name, Key string
 }
@@ -76,9 +76,12 @@ func SecretsOf(contents []core.SourceContent) []SecretKey {
 	return keys
 }
 
-// SecretsOfRelease returns the Secret keys that a Release's contents and mutations read.
+// SecretsOfRelease returns the Secret keys that a Release's contents, mutations and decryption read.
 func SecretsOfRelease(release *core.Release) []SecretKey {
 	keys := SecretsOf(append([]core.SourceContent{{Content: release.Spec.Content}}, release.Spec.Additional...))
+	if decryption := release.Spec.Decryption; decryption != nil {
+		keys = append(keys, SecretKey{Name: decryption.SecretRef.Name})
+	}
 	for _, mutation := range release.Mutations {
 		if from := mutation.From; from != nil && from.Kind == core.MutationFromSecret {
 			keys = append(keys, SecretKey{from.Name, from.Path})
