@@ -29,7 +29,7 @@ func (r *reconciliation) Do(release *core.Release, action hook.Action) hook.Outc
 	}
 	outcome := actor.do(release, action)
 	outcome.Found = foundAs(action.RunAs, outcome.Found)
-	return outcome
+	return r.redact(outcome)
 }
 
 func (r *reconciliation) do(release *core.Release, action hook.Action) hook.Outcome {

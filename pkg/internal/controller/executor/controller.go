@@ -25,6 +25,7 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 	"github.com/convoy-release/convoy/pkg/internal/release/revision"
 	"github.com/convoy-release/convoy/pkg/internal/release/revision/revisionstore"
+	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
 // podAccessCacheSize is the maximum number of cached permission checks. See mayPatchPods.
@@ -115,6 +116,8 @@ type reconciliation struct {
 	// assessor is nil until a hook needs it.
 	assessor     *health.Assessor
 	healthBudget health.Budget
+	// secrets finds the decrypted values of content.
+	secrets *text.Secrets
 }
 
 var _ hook.Environment = &reconciliation{}
@@ -125,7 +128,8 @@ func (r *reconciliation) load(release *core.Release) (err error) {
 		return err
 	}
 	r.unavailable, r.content = r.destination.UnavailableReason, &revision.Content{}
-	if !protocol.HasHooks(release, protocol.Phases...) && !protocol.InvolvesTests(release) {
+	// The logs of a hook that has been removed may contain decrypted values too.
+	if !protocol.HasHooks(release, protocol.Phases...) && !protocol.InvolvesTests(release) && release.Spec.Decryption == nil {
 		return nil
 	}
 	number := protocol.CurrentSync(release).Number
@@ -140,7 +144,7 @@ func (r *reconciliation) load(release *core.Release) (err error) {
 		}
 		return nil
 	}
-	r.content = content
+	r.content, r.secrets = content, text.NewSecrets(revision.DecryptedIn(content))
 	return err
 }
 

@@ -46,6 +46,7 @@ func (r *reconciliation) Observe(release *core.Release) hook.Input {
 			input.Workloads = append(input.Workloads, actor.workloadsIn(release, account, sets.New(account.Namespace))...)
 		}
 	}
+	input.Workloads = r.redactWorkloads(input.Workloads)
 	slices.SortFunc(input.Workloads, func(a, b *hook.Workload) int { return strings.Compare(a.Name, b.Name) })
 	return input
 }

@@ -33,6 +33,9 @@ var errLogsUnavailable = errors.New("the kubelet no longer has the container's l
 // record writes a run's HookRun, with the exit code and the logs that can still be read from its Pods.
 func (r *reconciliation) record(release *core.Release, action hook.Action) (outcome hook.Outcome) {
 	details, err := r.readPodDetails(action)
+	if len(details.Logs) > 0 {
+		details.Logs = []byte(r.secrets.RedactTail(string(details.Logs)))
+	}
 	if err != nil && !areLogsUnavailable(err) {
 		outcome.LogsError = err.Error()
 	}

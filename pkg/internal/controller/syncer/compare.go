@@ -97,6 +97,7 @@ func (r *reconciler) dryRunRequest(ctx context.Context, rendered revision.Render
 	failures = slices.DeleteFunc(failures, func(failure syncplan.Failure) bool {
 		return failure.IsMissingDependency(content) || createsNamespace && failure.IsMissingTargetNamespace(r.Release)
 	})
+	redactFailures(failures, text.NewSecrets(revision.DecryptedIn(content)))
 	result := &core.DryRunStatus{
 		RenderRef: content.Render.Ref, Revision: content.Revision, Changed: int32(len(diffs)),
 		Failure: text.Truncate(syncplan.DescribeWithRemedies(r.Release, failures)),
@@ -113,8 +114,9 @@ func (r *reconciler) diff(ctx context.Context, content *revision.Content, object
 ) (diffs []core.ObjectDiff, failures []syncplan.Failure) {
 	orphans := r.wouldPrune(ctx, content, overrides)
 	results := make([]*core.ObjectDiff, len(objects)+len(orphans))
+	masker := diff.NewMasker(revision.DecryptedIn(content, r.Content))
 	record := func(i int, before, after *unstructured.Unstructured) {
-		if change, differs := diff.Objects(before, after); differs {
+		if change, differs := masker.Objects(before, after); differs {
 			results[i] = &change
 		}
 	}

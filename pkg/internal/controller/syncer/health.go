@@ -33,5 +33,5 @@ func (r *reconciler) healthOf(ctx context.Context, check *healthCheck, resource 
 	case verdict.Problem == "" && time.Now().Before(object.StatusDue) && r.assessor.AwaitsStatus(resource, object):
 		timers.StatusDue = object.StatusDue
 	}
-	return syncplan.Health{Problem: verdict.Problem, Message: verdict.Message}, timers
+	return syncplan.Health{Problem: verdict.Problem, Message: r.secrets().Redact(verdict.Message)}, timers
 }

@@ -39,7 +39,8 @@ type reconciler struct {
 	// polledSince is the time of another Release's request for a poll that this reconcile has answered, if any.
 	polledSince time.Time
 	// ownPolls are the polls that Input.Render is based on. They are nil if there is no such render.
-	ownPolls []renderer.Poll
+	ownPolls  []renderer.Poll
+	decrypted decryptedValues
 }
 
 var _ syncplan.World = &reconciler{}
@@ -95,6 +96,7 @@ func (r *reconciler) Do(ctx context.Context, input syncplan.Input, step syncplan
 	default:
 		err = fmt.Errorf("the syncer cannot carry out the step %q", step.Verb)
 	}
+	redactOutcome(&outcome, r.secrets())
 	// If the program is shutting down, the step was interrupted, and its failures must not be recorded.
 	return outcome, cmp.Or(ctx.Err(), err)
 }

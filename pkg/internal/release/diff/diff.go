@@ -31,8 +31,13 @@ var (
 // Objects returns the diff between two versions of an object, with the data of Secrets masked. It returns false if they do not
 // differ. before is nil if the object would be created, and after is nil if it would be deleted. The arguments are not modified.
 func Objects(before, after *unstructured.Unstructured) (core.ObjectDiff, bool) {
+	return Masker{}.Objects(before, after)
+}
+
+// Objects is like the function Objects, but also masks the decrypted values. Use it for every render that may contain them.
+func (m Masker) Objects(before, after *unstructured.Unstructured) (core.ObjectDiff, bool) {
 	from, to := comparableFields(before), comparableFields(after)
-	mask(from, to)
+	m.maskObjects(from, to)
 	subject := cmp.Or(after, before)
 	if subject == nil {
 		return core.ObjectDiff{}, false

@@ -30,9 +30,9 @@ var (
 var embeddedSecretData = regexp.MustCompile(`"(data|stringData)"\s*:`)
 
 // Mask replaces the values of a Secret with placeholders. It also masks Secrets that are nested in the object at any depth, such
-// as the items of a List.
+// as the items of a List. For a render that may contain decrypted values, use a Masker.
 func Mask(obj *unstructured.Unstructured) {
-	mask(obj.Object, nil)
+	Masker{}.Mask(obj)
 }
 
 // mask masks two versions of a value together, so that secret values which differ get different placeholders. Either version may
@@ -128,8 +128,8 @@ func isValidDataMap(value any) bool {
 func maskValue(from, to map[string]any, key string) {
 	before, inFrom := from[key]
 	after, inTo := to[key]
-	if inFrom && inTo && !reflect.DeepEqual(before, after) {
-		from[key], to[key] = maskedBefore, maskedAfter
+	if inFrom && inTo {
+		from[key], to[key] = placeholders(before, after)
 		return
 	}
 	if inFrom {
@@ -138,6 +138,13 @@ func maskValue(from, to map[string]any, key string) {
 	if inTo {
 		to[key] = masked
 	}
+}
+
+func placeholders(before, after any) (string, string) {
+	if reflect.DeepEqual(before, after) {
+		return masked, masked
+	}
+	return maskedBefore, maskedAfter
 }
 
 // eachKey calls visit once for each key that is in a, in b, or in both.

@@ -24,6 +24,7 @@ func (r Ref) IsSelected(selectors []core.ResourceSelector) bool {
 func MergeSelected(deployed, next Render, selectors []core.ResourceSelector) Render {
 	isReplaced := func(object Object) bool { return object.PerSync == nil && object.IsSelected(selectors) }
 	merged := Render{Hooks: deployed.Hooks, Tests: deployed.Tests, Images: map[string]string{}}
+	merged.Decrypted = slices.Compact(slices.Sorted(slices.Values(slices.Concat(deployed.Decrypted, next.Decrypted))))
 	for _, object := range deployed.Objects {
 		if !isReplaced(object) {
 			merged.Objects = append(merged.Objects, object)

@@ -50,6 +50,8 @@ type Content struct {
 	Inherited []manifest.Placed `json:"inherited,omitempty"`
 	// History lists the earlier revisions that may still be stored, oldest first.
 	History []Past `json:"history,omitempty"`
+	// DecryptedEarlier contains the decrypted values of earlier syncs that may still be in the cluster, and are not in the render.
+	DecryptedEarlier []string `json:"decryptedEarlier,omitempty"`
 }
 
 // Past is an earlier revision.

@@ -34,6 +34,7 @@ func Successor(release *core.Release, rendered Rendered, basis Basis) *Content {
 		Changed:   changed(basis.Successful.Render.Objects, rendered.Render.Objects),
 		Inherited: inherited(release, basis),
 	}
+	next.DecryptedEarlier = decryptedEarlier(release, basis.Current, next)
 	if release.Status.LastSuccessful != nil {
 		next.Kind, next.PreviousRevision = core.SyncUpgrade, release.Status.LastSuccessful.Revision
 	} else if current.Number > 0 {

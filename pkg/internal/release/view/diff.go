@@ -47,7 +47,12 @@ func (s Stored) Diff() (*core.ReleaseDiff, error) {
 	if err != nil {
 		return nil, err
 	}
-	result.Objects, err = CompareRenders(applied, next.Render.Objects, s.Release.Spec.SyncPolicy.Prune)
+	current, err := s.read(protocol.CurrentSync(s.Release).Number)
+	if err != nil {
+		return nil, err
+	}
+	masker := diff.NewMasker(revision.DecryptedIn(current, next))
+	result.Objects, err = CompareRenders(applied, next.Render.Objects, s.Release.Spec.SyncPolicy.Prune, masker)
 	return result, err
 }
 
@@ -111,7 +116,7 @@ func (s Stored) comparison() (revision.Comparison, error) {
 
 // CompareRenders returns the changes in the order in which a sync makes them: first the applied objects, and then
 // the pruned objects.
-func CompareRenders(before, after []manifest.Object, policy core.PrunePolicy) ([]core.ObjectDiff, error) {
+func CompareRenders(before, after []manifest.Object, policy core.PrunePolicy, masker diff.Masker) ([]core.ObjectDiff, error) {
 	remaining := map[manifest.ID]*manifest.Object{}
 	for i := range before {
 		remaining[before[i].ID()] = &before[i]
@@ -141,7 +146,7 @@ func CompareRenders(before, after []manifest.Object, policy core.PrunePolicy) ([
 		if to == nil && !isPruned(from, policy) {
 			continue
 		}
-		if change, differs := diff.Objects(from, to); differs {
+		if change, differs := masker.Objects(from, to); differs {
 			diffs = append(diffs, change)
 		}
 	}

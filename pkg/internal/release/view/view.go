@@ -30,7 +30,7 @@ type Stored struct {
 	Get     func(name string) (*core.ReleaseRevision, error)
 }
 
-// Preview returns the objects and hooks of the Release's latest render, with the data of Secrets masked.
+// Preview returns the objects and hooks of the Release's latest render, with the data of Secrets and the decrypted values masked.
 func (s Stored) Preview() (*core.ReleasePreview, error) {
 	content, err := s.rendered()
 	if err != nil {
@@ -42,6 +42,7 @@ func (s Stored) Preview() (*core.ReleasePreview, error) {
 // PreviewOf returns the objects and hooks of a render, with the data of Secrets masked.
 func PreviewOf(content *revision.Content, meta metav1.ObjectMeta, sourceRevision string) (*core.ReleasePreview, error) {
 	preview := &core.ReleasePreview{ObjectMeta: meta, RenderRef: content.Render.Ref, Revision: sourceRevision}
+	masker := diff.NewMasker(revision.DecryptedIn(content))
 	add := func(ref manifest.Ref, body manifest.Body) error {
 		obj, err := body.Decode()
 		if err != nil {
@@ -50,7 +51,7 @@ func PreviewOf(content *revision.Content, meta metav1.ObjectMeta, sourceRevision
 		if ref.Name != "" {
 			obj.SetName(ref.Name)
 		}
-		diff.Mask(obj)
+		masker.Mask(obj)
 		raw, err := obj.MarshalJSON()
 		preview.Objects = append(preview.Objects, runtime.RawExtension{Raw: raw})
 		return err

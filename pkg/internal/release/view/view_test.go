@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/release/diff"
 	"github.com/convoy-release/convoy/pkg/internal/release/manifest"
 	"github.com/convoy-release/convoy/pkg/internal/release/revision"
 )
@@ -171,7 +172,7 @@ func TestADiffDeletesOnlyWhatWouldBePruned(t *testing.T) {
 		"all orphans with allowEmpty": {nil, core.PrunePolicy{Orphaned: true, AllowEmpty: true}, []string{"orphan", "stays"}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			diffs, err := CompareRenders(before, test.after, test.policy)
+			diffs, err := CompareRenders(before, test.after, test.policy, diff.Masker{})
 			require.NoError(t, err)
 			var got []string
 			for _, diff := range diffs {
