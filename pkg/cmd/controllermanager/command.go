@@ -16,6 +16,7 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/content/render"
 	"github.com/convoy-release/convoy/pkg/internal/content/render/engine"
 	"github.com/convoy-release/convoy/pkg/internal/content/render/plugin"
+	"github.com/convoy-release/convoy/pkg/internal/content/sops"
 	"github.com/convoy-release/convoy/pkg/internal/controller/cluster"
 	"github.com/convoy-release/convoy/pkg/internal/controller/framework"
 	"github.com/convoy-release/convoy/pkg/internal/controller/framework/metrics"
@@ -58,7 +59,7 @@ func NewCommand() *cobra.Command {
 	command.AddCommand(&cobra.Command{
 		Use:    renderCommand,
 		Hidden: true,
-		RunE:   func(*cobra.Command, []string) error { return engine.Serve(os.Stdin, os.Stdout) },
+		RunE:   func(*cobra.Command, []string) error { return engine.ServeDecrypting(os.Stdin, os.Stdout, sops.Decrypt) },
 	})
 	return command
 }

@@ -73,8 +73,8 @@ func (p *Pool) Plan(ctx context.Context, input Input) (*Plan, error) {
 	if err := checkPaths(ctx, h, &input.Content); err != nil {
 		return nil, err
 	}
-	plan := &Plan{source: input.Source}
-	r, err := p.do(ctx, &task{job: engine.Job{Plan: j}, handler: h, needsScratch: len(j.Plugins) > 0, finish: func(ctx context.Context, r engine.Result) (err error) {
+	plan := &Plan{source: input.Source, keys: input.Keys}
+	r, err := p.do(ctx, &task{job: engine.Job{Plan: j, Keys: input.Keys}, handler: h, needsScratch: len(j.Plugins) > 0, finish: func(ctx context.Context, r engine.Result) (err error) {
 		plan.Digest, err = h.digest(ctx, r.UsedFiles)
 		return err
 	}})
@@ -82,7 +82,7 @@ func (p *Pool) Plan(ctx context.Context, input Input) (*Plan, error) {
 		return nil, err
 	}
 	plan.Content, plan.Files, plan.ExtraDigest, plan.MissingDependencies = r.RenderSpec.Content.Content, r.UsedFiles, r.ExtraDigest, r.MissingDependencies
-	plan.HelmReleaseName, plan.renderSpec = r.HelmReleaseName, r.RenderSpec
+	plan.HelmReleaseName, plan.renderSpec, plan.decrypted = r.HelmReleaseName, r.RenderSpec, r.Decrypted
 	return plan, nil
 }
 
@@ -108,7 +108,7 @@ func checkPaths(ctx context.Context, h *requestHandler, content *core.Content) e
 // Render produces the objects of a plan. A plan can be rendered any number of times.
 func (p *Pool) Render(ctx context.Context, plan *Plan, options Options) (*engine.Output, error) {
 	output := &engine.Output{
-		Objects: plan.renderSpec.Objects, Warnings: plan.renderSpec.Warnings,
+		Objects: plan.renderSpec.Objects, Warnings: plan.renderSpec.Warnings, Decrypted: plan.decrypted,
 		Namespace: plan.renderSpec.App.Namespace, ArgoCD: plan.Content.Compatibility == core.CompatibilityArgoCD,
 	}
 	if plan.renderSpec.Rendered {
@@ -123,12 +123,12 @@ func (p *Pool) Render(ctx context.Context, plan *Plan, options Options) (*engine
 	for i, dependency := range options.Dependencies {
 		h.sources[i] = dependency
 	}
-	r, err := p.do(ctx, &task{job: engine.Job{Render: j}, handler: h, needsScratch: plan.renderSpec.Plugin != nil})
+	r, err := p.do(ctx, &task{job: engine.Job{Render: j, Keys: plan.keys, Decrypted: plan.decrypted}, handler: h, needsScratch: plan.renderSpec.Plugin != nil})
 	if err != nil {
 		return nil, err
 	}
 	output.Objects, output.Warnings = r.Objects, slices.Concat(output.Warnings, r.Warnings)
-	output.ChartCRDs, output.Capabilities, output.Notes = r.ChartCRDs, r.Capabilities, r.Notes
+	output.ChartCRDs, output.Capabilities, output.Notes, output.Decrypted = r.ChartCRDs, r.Capabilities, r.Notes, r.Decrypted
 	return output, nil
 }
 

@@ -5,8 +5,8 @@
 // Pool.Render produces the objects of a content. Pool.Prepare joins the objects of all contents and applies the mutations.
 //
 // Helm, Kustomize and Jsonnet cannot be interrupted, so all steps run in a pool of child processes that can be killed. Package
-// engine contains the code that runs in a child. A child has no credentials and no environment variables, and requests each file
-// that it needs from its parent.
+// engine contains the code that runs in a child. A child has no environment variables, and no credentials except the keys that decrypt
+// the files of its job. It requests each file that it needs from its parent.
 package render
 
 import (
@@ -25,6 +25,8 @@ type Input struct {
 	App    engine.App
 	// Values contains the Helm values that come from outside the source, keyed by their index in Content.Helm.Values.
 	Values map[int]ExternalValues
+	// Keys decrypt the files that SOPS has encrypted. If it is nil, such a file is an error.
+	Keys *engine.Keys
 }
 
 // ExternalValues provides one layer of Helm values that comes from outside the source.
@@ -53,6 +55,8 @@ type Plan struct {
 
 	source     Source
 	renderSpec engine.RenderSpec
+	keys       *engine.Keys
+	decrypted  []string
 }
 
 // Options are the parameters of a render in addition to its Plan. Only charts and plugins use them.

@@ -88,6 +88,9 @@ func externalInputsOf(request Request) externalInputs {
 			e.addReference(referenceOfMutation(from), false)
 		}
 	}
+	if decryption := request.Release.Spec.Decryption; decryption != nil {
+		e.addReference(referenceOfKeys(decryption), false)
+	}
 	return e
 }
 

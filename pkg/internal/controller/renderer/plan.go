@@ -74,6 +74,10 @@ func (r *renderPlan) inputs(release *core.Release) string {
 	if len(r.metadata) > 0 {
 		all = append(all, "metadata", r.metadata)
 	}
+	// The keys are left out, because every key that decrypts a file gives the same result.
+	if release.Spec.Decryption != nil {
+		all = append(all, "decryption")
+	}
 	return naming.Digest(all)
 }
 
@@ -104,7 +108,9 @@ func (j *job) planParts(ctx context.Context) ([]*part, error) {
 	if len(j.Manifests) > 0 {
 		given := &part{field: mainField, namespace: protocol.TargetNamespace(j.Release)}
 		var err error
-		given.plan, err = j.Pool.Plan(ctx, inputOfManifests(j.Manifests, given.namespace))
+		input := inputOfManifests(j.Manifests, given.namespace)
+		input.Keys = j.keys()
+		given.plan, err = j.Pool.Plan(ctx, input)
 		return []*part{given}, err
 	}
 	var parts []*part
@@ -161,6 +167,7 @@ func (j *job) planPart(ctx context.Context, p *part, entry core.SourceContent) e
 			input.Values[i] = render.ExternalValues{Text: []byte(j.referenceValues[ref].text)}
 		}
 	}
+	input.Keys = j.keys()
 	p.plan, err = j.Pool.Plan(ctx, input)
 	return err
 }

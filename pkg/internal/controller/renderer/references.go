@@ -132,6 +132,9 @@ func (r *references) readLive(ctx context.Context, key client.ObjectKey, ref ref
 	if ref.kind == secretKind {
 		var secret corev1.Secret
 		err := r.live.Get(ctx, key, &secret)
+		if ref.key == allPrivateKeys {
+			return referenceValue{hasObject: err == nil, hasKey: true, text: encodePrivateKeys(&secret)}, err
+		}
 		data, hasKey := secret.Data[ref.key]
 		return referenceValue{hasObject: err == nil, hasKey: hasKey, text: string(data)}, err
 	}

@@ -18,6 +18,8 @@ type collector struct {
 	warnings []string
 	// chartCRDs are the names of the CRDs that come from a crds/ directory.
 	chartCRDs []string
+	// decryption is here because every engine has the collector.
+	decryption decryption
 }
 
 // addFile adds the objects in a file. The file may have a byte-order mark, and may be UTF-16.
@@ -58,6 +60,9 @@ func (c *collector) add(value any) error {
 	kind, _ := object["kind"].(string)
 	if _, hasItems := object["items"]; kind == "List" || (hasItems && strings.HasSuffix(kind, "List")) {
 		return c.addList(object, strings.TrimSuffix(kind, "List"))
+	}
+	if needsDecryption(object) {
+		return errEncryptedOutput
 	}
 	if err := checkObject(object); err != nil {
 		return err

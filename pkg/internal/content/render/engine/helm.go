@@ -61,7 +61,7 @@ func (w *worker) renderChart(j *RenderJob) error {
 	for i := range downloads {
 		downloads[i] = newParentSource(w.request, i)
 	}
-	c, err := j.chart(src, downloads)
+	c, err := j.chart(withDefaultValuesDecrypted{src, &w.out.decryption}, downloads)
 	if err != nil {
 		return err
 	}
@@ -103,7 +103,7 @@ func (j *RenderJob) chart(src source, downloads []source) (*chart.Chart, error) 
 			return nil, err
 		}
 	}
-	return c, checkInstallable(c)
+	return c, cmp.Or(checkInstallable(c), checkDefaultValues(c))
 }
 
 // lookup returns the implementation of the lookup template function. It adds the data of each Secret that it finds to secrets.

@@ -59,6 +59,10 @@ func (p *planner) planValues(chartSource source) error {
 			return err
 		}
 	}
+	// The layers in r.external stay encrypted, so the digest does not depend on the secret values.
+	for i, layer := range r.layers {
+		r.layers[i].Text = p.out.decryption.open(layer.Label, layer.Text)
+	}
 	p.result.RenderSpec.Values = r.layers
 	if len(r.external) > 0 {
 		p.result.ExtraDigest = naming.Digest(r.external)

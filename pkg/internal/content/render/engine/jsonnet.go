@@ -36,7 +36,7 @@ func renderJsonnet(src source, name, dir string, options *core.JsonnetOptions, o
 		return fmt.Errorf("path %q is not a file in the source", name)
 	}
 	options = cmp.Or(options, &core.JsonnetOptions{})
-	imports := &importer{src: src, libs: []string{dir}, loaded: map[string]jsonnet.Contents{}}
+	imports := &importer{src: out.decryption.of(src), libs: []string{dir}, loaded: map[string]jsonnet.Contents{}}
 	for _, given := range options.Libs {
 		lib, err := CleanPath(given)
 		if err != nil {

@@ -22,7 +22,7 @@ func renderKustomization(src source, dir string, content *core.KustomizeContent,
 	if !slices.ContainsFunc(konfig.RecognizedKustomizationFileNames(), func(name string) bool { return hasFile(src, path.Join(dir, name)) }) {
 		return fmt.Errorf("path %q has no kustomization.yaml", dir)
 	}
-	files := newKustomizeFS(src, dir, content)
+	files := newKustomizeFS(out.decryption.of(src), dir, content)
 	built, err := build(files, dir)
 	// Check this error first, because Kustomize treats some read errors as if the file did not exist.
 	if files.firstErr != nil {

@@ -56,7 +56,7 @@ func (m manifestReader) addFile(src source, name, dir string, out *collector) er
 	case strings.EqualFold(extension, ".jsonnet"):
 		return renderJsonnet(src, name, dir, m.Jsonnet, out)
 	}
-	return out.addFile(name, content)
+	return out.addFile(name, out.decryption.open(name, content))
 }
 
 // find returns the manifest files at a path, and the directory that contains them. Without Argo CD compatibility, finding no
@@ -153,7 +153,8 @@ func (m manifestReader) excludesDirectory(subdirectory string) bool {
 }
 
 func (m manifestReader) isManifest(name string) bool {
-	return isYAMLOrJSON(name) || extensionOf(name) == ".jsonnet" && m.readsJsonnet()
+	// .sops.yaml is the configuration of the sops program, which is usually next to the manifests.
+	return isYAMLOrJSON(name) && path.Base(name) != ".sops.yaml" || extensionOf(name) == ".jsonnet" && m.readsJsonnet()
 }
 
 func (m manifestReader) skipsExtension(name string) bool {

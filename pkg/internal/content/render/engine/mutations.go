@@ -40,6 +40,9 @@ func (j *MutationsJob) inputs() (Result, error) {
 }
 
 func (w *worker) prepare(j *PrepareJob) (Result, error) {
+	for _, part := range j.Parts {
+		w.out.decryption.values = append(w.out.decryption.values, part.Output.Decrypted...)
+	}
 	mutator, err := j.Mutations.compile()
 	if err != nil {
 		return Result{}, err
@@ -71,6 +74,7 @@ func (w *worker) prepare(j *PrepareJob) (Result, error) {
 	if err := render.SetTests(tests, options); err != nil {
 		warnings = append(warnings, "the chart's tests cannot run: "+err.Error())
 	}
+	render.Decrypted = w.out.decryption.toHide(render)
 	r := Result{Warnings: warnings}
 	for _, body := range BodiesOf(render) {
 		r.Objects, body.JSON = append(r.Objects, body.JSON), nil

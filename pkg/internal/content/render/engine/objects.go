@@ -65,6 +65,8 @@ type Output struct {
 	Capabilities revision.CapabilityUse
 	// Notes is a chart's rendered NOTES.txt, which may contain passwords.
 	Notes string
+	// Decrypted contains the values that were decrypted, which must not be shown.
+	Decrypted []string
 }
 
 // Size returns the number of bytes that count towards the size limit.

@@ -24,7 +24,7 @@ type ToParent struct {
 	Result  Result
 }
 
-// Job is one step of a render. Exactly one of its pointer fields is set.
+// Job is one step of a render. Exactly one of its first five fields is set.
 type Job struct {
 	Plan    *PlanJob
 	Render  *RenderJob
@@ -34,6 +34,9 @@ type Job struct {
 	Limits  Limits
 	// Scratch is an empty directory, if the job may run a plugin. The parent removes it.
 	Scratch string
+	// Keys is nil if the Release has no spec.decryption. Decrypted contains the values that the earlier steps have decrypted.
+	Keys      *Keys
+	Decrypted []string
 }
 
 // PlanJob finds the inputs that a content depends on.
@@ -113,6 +116,9 @@ type Result struct {
 	Render []byte
 	// Warnings are set by a RenderJob and by a PrepareJob.
 	Warnings []string
+
+	// Decrypted contains the values that this step and the earlier steps have decrypted.
+	Decrypted []string
 
 	MutationInputs map[string]string
 	Mentioned      bool

@@ -22,7 +22,14 @@ const memoryCheckInterval = 10 * time.Millisecond
 
 // Serve is the main loop of a child process of a render.Pool. The process must exit when Serve returns, because a render may
 // still be running. Serve returns as soon as in is closed, so a child exits when its parent dies.
+//
+// An encrypted file fails the render. To decrypt files, use ServeDecrypting.
 func Serve(in io.Reader, out io.Writer) error {
+	return ServeDecrypting(in, out, nil)
+}
+
+// ServeDecrypting is like Serve, but decrypts files with the keys of each job.
+func ServeDecrypting(in io.Reader, out io.Writer, decrypt Decrypter) error {
 	http.DefaultTransport = offlineTransport{}
 
 	received, ended := make(chan ToChild, 1), make(chan error, 1)
@@ -63,7 +70,7 @@ func Serve(in io.Reader, out io.Writer) error {
 			// Make the garbage collector run more often near the limit, so that garbage alone cannot exceed the limit.
 			debug.SetMemoryLimit(current.Limits.Memory / 4 * 3)
 			ticker.Reset(memoryCheckInterval)
-			go func() { outgoing <- ToParent{Result: message.Job.run(request)} }()
+			go func() { outgoing <- ToParent{Result: message.Job.run(request, decrypt)} }()
 		case message := <-outgoing:
 			if message.Request == nil {
 				ticker.Stop()
@@ -93,8 +100,9 @@ func receive(in io.Reader, received chan<- ToChild) error {
 	}
 }
 
-func (j *Job) run(request requestFunc) Result {
+func (j *Job) run(request requestFunc, decrypt Decrypter) Result {
 	w := &worker{request: request, out: &collector{limits: j.Limits}, scratch: j.Scratch}
+	w.out.decryption = decryption{decrypt: decrypt, keys: j.Keys, values: j.Decrypted}
 	var (
 		r   Result
 		err error
@@ -113,7 +121,7 @@ func (j *Job) run(request requestFunc) Result {
 		r.Objects, r.Warnings, r.ChartCRDs, r.Capabilities = w.out.objects, w.out.warnings, w.out.chartCRDs, w.capabilities
 		r.Notes = w.notes
 	}
-	if err != nil {
+	if err := w.out.decryption.finish(&r, err); err != nil {
 		r = Result{Error: err.Error(), Failed: true}
 		// Truncate the message, because a chart can fail with a message of any length (or an empty message, which is why Failed
 		// is a separate field). The errors of mutations are not truncated, because the parent redacts them and would not
