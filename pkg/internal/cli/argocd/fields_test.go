@@ -10,6 +10,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/convoy-release/convoy/pkg/internal/cli/inputfile"
 )
 
 func readFile(t *testing.T, name string) string {
@@ -40,12 +42,12 @@ func remove(value any, path []string) {
 }
 
 func TestEachFieldIsImportedOrReported(t *testing.T) {
-	all, err := documents([]byte(readFile(t, "testdata/applications.yaml")))
+	all, err := inputfile.Documents([]byte(readFile(t, "testdata/applications.yaml")))
 	require.NoError(t, err)
 	importWithout := func(field string) (*Result, error) {
 		applications := make([]any, len(all))
 		for i := range all {
-			require.NoError(t, json.Unmarshal(all[i].json, &applications[i]))
+			require.NoError(t, json.Unmarshal(all[i].JSON, &applications[i]))
 		}
 		remove(applications, strings.Split(field, "."))
 		data, err := json.Marshal(applications)

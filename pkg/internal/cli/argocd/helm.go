@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/cli/inputfile"
 	"github.com/convoy-release/convoy/pkg/internal/content/render/buildvar"
 )
 
@@ -101,26 +102,26 @@ func (t *translation) resolveFile(given string, fldPath *field.Path, refs source
 }
 
 func (t *translation) inlineValues(options helmOptions, fldPath *field.Path) []core.HelmValues {
-	var given []document
+	var given []inputfile.Document
 	if options.ValuesObject != nil {
 		if options.Values != "" {
 			t.notice(fldPath.Child("values"), "Argo CD ignores this field when valuesObject is set; move the values that you need to valuesObject")
 		}
-		given, fldPath = []document{{json: *options.ValuesObject}}, fldPath.Child("valuesObject")
+		given, fldPath = []inputfile.Document{{JSON: *options.ValuesObject}}, fldPath.Child("valuesObject")
 	} else {
 		var err error
 		fldPath = fldPath.Child("values")
-		if given, err = yamlDocuments([]byte(options.Values)); err != nil {
+		if given, err = inputfile.YAMLDocuments([]byte(options.Values)); err != nil {
 			t.fail(fldPath, "%v", err)
 		}
 	}
 	var layers []core.HelmValues
 	for _, values := range given {
 		var mapping map[string]any
-		if json.Unmarshal(values.json, &mapping) != nil {
+		if json.Unmarshal(values.JSON, &mapping) != nil {
 			t.fail(fldPath, "must be a YAML mapping of Helm values")
 		} else if len(mapping) > 0 {
-			layers = append(layers, core.HelmValues{Type: core.ValuesInline, Inline: &runtime.RawExtension{Raw: values.json}})
+			layers = append(layers, core.HelmValues{Type: core.ValuesInline, Inline: &runtime.RawExtension{Raw: values.JSON}})
 			layers = append(layers, nullOverrides(mapping, "")...)
 		}
 	}

@@ -1,19 +1,13 @@
 package argocd
 
 import (
-	"bufio"
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"strings"
 
-	strictyaml "go.yaml.in/yaml/v3"
-	yamlstream "k8s.io/apimachinery/pkg/util/yaml"
 	strictjson "sigs.k8s.io/json"
-	"sigs.k8s.io/yaml"
 
 	"github.com/convoy-release/convoy/pkg/internal/cli/inputfile"
 	"github.com/convoy-release/convoy/pkg/internal/util/text"
@@ -29,45 +23,6 @@ type File struct {
 	Data []byte
 }
 
-// document is one document of a file, converted to JSON.
-type document struct {
-	json []byte
-	// strictErr is an error that the conversion to JSON ignored, such as a duplicate key.
-	strictErr error
-}
-
-// documents splits a file into documents. The file can be a YAML stream, or a sequence of JSON values such as the output of jq.
-func documents(data []byte) ([]document, error) {
-	var found []document
-	for values := json.NewDecoder(bytes.NewReader(data)); ; {
-		var value json.RawMessage
-		if err := values.Decode(&value); errors.Is(err, io.EOF) {
-			return found, nil
-		} else if err != nil {
-			return yamlDocuments(data)
-		}
-		found = append(found, document{json: value})
-	}
-}
-
-func yamlDocuments(data []byte) ([]document, error) {
-	var found []document
-	for stream := yamlstream.NewYAMLReader(bufio.NewReader(bytes.NewReader(data))); ; {
-		text, err := stream.Read()
-		if errors.Is(err, io.EOF) {
-			return found, nil
-		}
-		var converted []byte
-		if err == nil {
-			converted, err = yaml.YAMLToJSON(text)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("document %d: %w", len(found)+1, inputfile.ExplainDecodeError(err))
-		}
-		found = append(found, document{converted, inputfile.ExplainDecodeError(strictyaml.Unmarshal(text, new(any)))})
-	}
-}
-
 // reader collects the Applications from several files.
 type reader struct {
 	applications []*application
@@ -80,7 +35,7 @@ func (r *reader) readFile(file File) error {
 	if err != nil {
 		return err
 	}
-	all, err := documents(data)
+	all, err := inputfile.Documents(data)
 	if err != nil {
 		return fmt.Errorf("%s: %w", file.Name, err)
 	}
@@ -100,7 +55,7 @@ var adviceForKind = map[string]string{
 
 // readObject reads an object or a list of objects. impliedKind is used if the object has no kind, which is allowed for the items
 // of an ApplicationList.
-func (r *reader) readObject(object document, origin, impliedKind string) error {
+func (r *reader) readObject(object inputfile.Document, origin, impliedKind string) error {
 	var head struct {
 		APIVersion string `json:"apiVersion"`
 		Kind       string `json:"kind"`
@@ -110,9 +65,9 @@ func (r *reader) readObject(object document, origin, impliedKind string) error {
 		Items []json.RawMessage `json:"items"`
 	}
 	// A JSON array is treated as a List. An empty document is null, which decodes as an empty list.
-	if json.Unmarshal(object.json, &head.Items) == nil {
+	if json.Unmarshal(object.JSON, &head.Items) == nil {
 		head.Kind = "List"
-	} else if err := json.Unmarshal(object.json, &head); err != nil {
+	} else if err := json.Unmarshal(object.JSON, &head); err != nil {
 		return fmt.Errorf("%s: %w", origin, inputfile.ExplainDecodeError(err))
 	}
 	switch kind, name := cmp.Or(head.Kind, impliedKind), fmt.Sprint(cmp.Or(head.Metadata.Name, any(""))); {
@@ -120,11 +75,11 @@ func (r *reader) readObject(object document, origin, impliedKind string) error {
 		return fmt.Errorf("%s: kind is missing; each document must be a Kubernetes object", origin)
 	case kind == "List" || kind == "ApplicationList":
 		var errs []error
-		if object.strictErr != nil {
-			errs = append(errs, fmt.Errorf("%s: %w", origin, object.strictErr))
+		if object.StrictErr != nil {
+			errs = append(errs, fmt.Errorf("%s: %w", origin, object.StrictErr))
 		}
 		for i, item := range head.Items {
-			errs = append(errs, r.readObject(document{json: item}, fmt.Sprintf("%s, item %d", origin, i+1), strings.TrimSuffix(kind, "List")))
+			errs = append(errs, r.readObject(inputfile.Document{JSON: item}, fmt.Sprintf("%s, item %d", origin, i+1), strings.TrimSuffix(kind, "List")))
 		}
 		return errors.Join(errs...)
 	case kind != "Application" || head.APIVersion != "" && !strings.HasPrefix(head.APIVersion, "argoproj.io/"):
@@ -141,10 +96,10 @@ func (r *reader) readObject(object document, origin, impliedKind string) error {
 	}
 }
 
-func decodeApplication(object document) (*application, error) {
+func decodeApplication(object inputfile.Document) (*application, error) {
 	app := &application{}
-	strictErrs, err := strictjson.UnmarshalStrict(object.json, app)
-	if err := cmp.Or(object.strictErr, inputfile.ExplainDecodeError(err)); err != nil {
+	strictErrs, err := strictjson.UnmarshalStrict(object.JSON, app)
+	if err := cmp.Or(object.StrictErr, inputfile.ExplainDecodeError(err)); err != nil {
 		return nil, err
 	}
 	if len(strictErrs) >= maxStrictErrors {
