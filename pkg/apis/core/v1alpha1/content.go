@@ -27,6 +27,10 @@ type Compatibility string
 // and uses the Release's name as the default Helm release name. If an object is rendered twice, the last one is used.
 const CompatibilityArgoCD Compatibility = "ArgoCD"
 
+// CompatibilityFlux follows Flux, and requires the type kustomize. A directory needs no kustomization.yaml, a kustomization may
+// read any file of the source, and Flux's annotations that protect an object from being pruned or applied take effect.
+const CompatibilityFlux Compatibility = "Flux"
+
 // Content describes how a source's files are rendered into Kubernetes objects.
 type Content struct {
 	// Type is the way to render the files. The field with the same name holds the settings, and defaults to an empty block. For

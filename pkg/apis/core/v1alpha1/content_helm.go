@@ -45,6 +45,16 @@ type HelmContent struct {
 	// +optional
 	// +listType=atomic
 	Values []HelmValues `json:"values,omitempty" protobuf:"bytes,6,rep,name=values"`
+	// ValuesObject contains values in the same structure as a values file, which take precedence over all entries of values. It
+	// must be an object. Use it in a Release that a Kustomize overlay patches: a patch is merged into this map, whereas it replaces
+	// the whole list in values. Anyone who can read the Release can read these values, so do not put credentials here.
+	// +optional
+	ValuesObject *runtime.RawExtension `json:"valuesObject,omitempty" protobuf:"bytes,16,opt,name=valuesObject"`
+	// PostRenderers change the chart's objects and hooks with Kustomize, in order, and before the Release's mutations. They do not
+	// apply to the chart's crds/ directory.
+	// +optional
+	// +listType=atomic
+	PostRenderers []PostRenderer `json:"postRenderers,omitempty" protobuf:"bytes,17,rep,name=postRenderers"`
 	// HookTimeout is the time limit for each run of a hook in the render. convoy stops a run that exceeds it, and treats the run as
 	// failed. A change also applies to the hooks that are running. It must be positive, and must be the same in all Helm contents
 	// of a Release. By default, there is no limit.
@@ -54,6 +64,18 @@ type HelmContent struct {
 	// healthy, like Helm's --wait flag. It must be the same in all Helm contents of a Release. The default is false.
 	// +optional
 	WaitBeforePostHooks bool `json:"waitBeforePostHooks,omitempty" protobuf:"varint,31,opt,name=waitBeforePostHooks"`
+}
+
+// PostRenderer is one Kustomize build of the objects of a chart.
+type PostRenderer struct {
+	// Patches is a list of patches. Each must contain its text in patch, and must not set path.
+	// +optional
+	// +listType=atomic
+	Patches []KustomizePatch `json:"patches,omitempty" protobuf:"bytes,1,rep,name=patches"`
+	// Images is a list of image overrides, each in the form name:tag, name@digest, old=new or old=new:tag.
+	// +optional
+	// +listType=atomic
+	Images []string `json:"images,omitempty" protobuf:"bytes,2,rep,name=images"`
 }
 
 // ValuesType is the kind of place that Helm values come from.
@@ -110,6 +132,13 @@ type ValuesKey struct {
 	// Optional allows the object or the key to be missing. The default is false, so a missing object or key fails the render.
 	// +optional
 	Optional bool `json:"optional,omitempty" protobuf:"varint,3,opt,name=optional"`
+	// TargetPath is the path of a single value, such as auth.password. If it is set, the key contains that value instead of a
+	// values file. The text is parsed as by Helm's --set flag, except that text in quotes is a string without the quotes.
+	// +optional
+	TargetPath string `json:"targetPath,omitempty" protobuf:"bytes,4,opt,name=targetPath"`
+	// Literal uses the text of the key as a string, without parsing it. It requires targetPath. The default is false.
+	// +optional
+	Literal bool `json:"literal,omitempty" protobuf:"varint,5,opt,name=literal"`
 }
 
 // GitValues selects values files at a commit of a GitRepository.

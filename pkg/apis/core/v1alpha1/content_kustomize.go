@@ -67,6 +67,9 @@ type KustomizeContent struct {
 	// +optional
 	// +listType=atomic
 	Components []string `json:"components,omitempty" protobuf:"bytes,16,rep,name=components"`
+	// PostBuild replaces variables in the objects after the build. By default, nothing is replaced.
+	// +optional
+	PostBuild *PostBuild `json:"postBuild,omitempty" protobuf:"bytes,17,opt,name=postBuild"`
 }
 
 // KustomizeReplicas overrides the replica count of a workload.

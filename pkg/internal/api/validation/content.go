@@ -27,7 +27,10 @@ func validateContent(content *core.Content, namespace string, fldPath *field.Pat
 			errs = append(errs, unionMember(true, fldPath.Child("auto"), content.Type, core.ContentAuto)...)
 		}
 	}
-	errs = append(errs, optionalOneOf(content.Compatibility, fldPath.Child("compatibility"), core.CompatibilityArgoCD)...)
+	errs = append(errs, optionalOneOf(content.Compatibility, fldPath.Child("compatibility"), core.CompatibilityArgoCD, core.CompatibilityFlux)...)
+	if content.Compatibility == core.CompatibilityFlux && content.Type != core.ContentKustomize {
+		errs = append(errs, field.Forbidden(fldPath.Child("compatibility"), "may be Flux only when type is kustomize"))
+	}
 	if content.Helm != nil {
 		errs = append(errs, validateHelm(content.Helm, namespace, fldPath.Child("helm"))...)
 	}
@@ -99,6 +102,7 @@ func validateKustomize(kustomize *core.KustomizeContent, fldPath *field.Path) fi
 		pathInSource(kustomize.Path, fldPath.Child("path")),
 		optionalNamespace(kustomize.TargetNamespace, fldPath.Child("targetNamespace")),
 		optionalNamespace(kustomize.Namespace, fldPath.Child("namespace")),
+		validatePostBuild(kustomize.PostBuild, fldPath.Child("postBuild")),
 	)
 	if kustomize.Namespace != "" && kustomize.Namespace != cmp.Or(kustomize.TargetNamespace, kustomize.Namespace) {
 		errs = append(errs, field.Invalid(fldPath.Child("namespace"), kustomize.Namespace, "must be equal to targetNamespace when both are set"))

@@ -29,6 +29,12 @@ func validateHelm(helm *core.HelmContent, namespace string, fldPath *field.Path)
 	if len(helm.ReleaseName) > maxHelmReleaseName {
 		errs = append(errs, field.TooLong(fldPath.Child("releaseName"), "", maxHelmReleaseName))
 	}
+	if helm.ValuesObject != nil && !bytes.HasPrefix(helm.ValuesObject.Raw, []byte("{")) {
+		errs = append(errs, field.TypeInvalid(fldPath.Child("valuesObject"), field.OmitValueType{}, "must be an object"))
+	}
+	for i, renderer := range helm.PostRenderers {
+		errs = append(errs, validatePostRenderer(renderer, fldPath.Child("postRenderers").Index(i))...)
+	}
 	for i, values := range helm.Values {
 		errs = append(errs, validateValues(values, helm.Path, namespace, fldPath.Child("values").Index(i))...)
 	}
@@ -95,6 +101,9 @@ func validateValues(values core.HelmValues, chartDir, namespace string, fldPath 
 }
 
 func validateValuesKey(key *core.ValuesKey, namespace string, fldPath *field.Path) field.ErrorList {
+	if key.Literal && key.TargetPath == "" {
+		return field.ErrorList{field.Forbidden(fldPath.Child("literal"), "may be true only when targetPath is set")}
+	}
 	return append(localReference(key.Name, key.Namespace, namespace, fldPath),
 		optionalName(key.Key, fldPath.Child("key"), func(name string, _ bool) []string { return utilvalidation.IsConfigMapKey(name) })...)
 }

@@ -29,7 +29,7 @@ func TestValidateContentType(t *testing.T) {
 		"the path may not be absolute":                 {change: `auto: {path: /etc}`, want: errorList{invalid("auto.path")}},
 		"a directory's name may start with two dots":   {change: `auto: {path: ..data}`},
 		"compatibility may be ArgoCD":                  {change: `compatibility: ArgoCD`},
-		"compatibility must be known":                  {change: `compatibility: Flux`, want: errorList{unsupported("compatibility")}},
+		"compatibility must be known":                  {change: `compatibility: Fleet`, want: errorList{unsupported("compatibility")}},
 	})
 }
 

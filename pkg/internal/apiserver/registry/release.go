@@ -59,6 +59,7 @@ func canonicalizeHelmValues(helm *core.HelmContent) {
 	if helm == nil {
 		return
 	}
+	canonicalizeJSON(helm.ValuesObject)
 	for _, values := range helm.Values {
 		canonicalizeJSON(values.Inline)
 	}

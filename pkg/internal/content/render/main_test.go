@@ -77,14 +77,15 @@ type request struct {
 	content string
 	files   files
 	// source, if set, is used instead of files.
-	source  Source
-	values  map[int]ExternalValues
-	options Options
-	pool    *Pool
+	source    Source
+	values    map[int]ExternalValues
+	variables []map[string]string
+	options   Options
+	pool      *Pool
 }
 
 func (r request) input(t *testing.T) Input {
-	input := Input{Source: r.files.source(), App: testApp, Values: r.values}
+	input := Input{Source: r.files.source(), App: testApp, Values: r.values, Variables: r.variables}
 	if r.source != nil {
 		input.Source = r.source
 	}

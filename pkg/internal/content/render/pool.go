@@ -62,6 +62,7 @@ func NewPool(command []string, size int, limits engine.Limits, plugins ...plugin
 // Plan determines the type and the final options of a content, and finds all inputs that its render depends on.
 func (p *Pool) Plan(ctx context.Context, input Input) (*Plan, error) {
 	j := &engine.PlanJob{Content: engine.JSONContent{Content: input.Content}, App: input.App, Packed: input.Packed, Texts: map[int][]byte{}}
+	j.Variables = input.Variables
 	h := newRequestHandler(p.limits)
 	h.sources[engine.OwnSource] = input.Source
 	for i, values := range input.Values {

@@ -27,11 +27,13 @@ type Input struct {
 	Values map[int]ExternalValues
 	// Keys decrypt the files that SOPS has encrypted. If it is nil, such a file is an error.
 	Keys *engine.Keys
+	// Variables contains the data of each object in Content.Kustomize.PostBuild.SubstituteFrom, or nil for a missing object.
+	Variables []map[string]string
 }
 
 // ExternalValues provides one layer of Helm values that comes from outside the source.
 type ExternalValues struct {
-	// Text is the value of a key in a ConfigMap or a Secret. It is empty if the reference is optional and the key does not exist.
+	// Text is the value of a key in a ConfigMap or a Secret. A layer whose optional key does not exist has no ExternalValues.
 	Text []byte
 	// Repository is the source for a layer of type gitRepository, or for a layer of type set that names a GitRepository.
 	Repository Source

@@ -80,6 +80,9 @@ func externalInputsOf(request Request) externalInputs {
 				e.addReference(ref, optional)
 			}
 		}
+		for _, from := range identity.VariablesOf(entry.Content) {
+			e.addReference(referenceOfVariables(from), from.Optional)
+		}
 	}
 	for _, step := range request.Release.Mutations {
 		if from := step.From; from != nil && from.Kind == core.MutationFromGitRepository {
@@ -145,7 +148,7 @@ func (in *resolvedInputs) origin(request Request) string {
 		parts = append(parts, resolved.Version, address.WithoutCredentials(resolved.Remote.URL), resolved.Remote.OnlyCharts)
 	}
 	for _, ref := range in.references {
-		parts = append(parts, []byte(in.referenceValues[ref].text))
+		parts = append(parts, []byte(in.referenceValues[ref].text), in.referenceValues[ref].hasKey)
 	}
 	// Include all labels, annotations and Cluster metadata. Which of them the mutations read is known only after the mutations'
 	// texts have been downloaded.

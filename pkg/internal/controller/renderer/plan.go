@@ -163,11 +163,12 @@ func (j *job) planPart(ctx context.Context, p *part, entry core.SourceContent) e
 	for i, values := range helmValuesOf(entry.Content) {
 		if query, ok := queryOfValues(values); ok {
 			input.Values[i] = render.ExternalValues{Repository: j.lazySource(query)}
-		} else if ref, _, ok := referenceOfValues(values); ok {
+		} else if ref, _, ok := referenceOfValues(values); ok && j.referenceValues[ref].hasKey {
 			input.Values[i] = render.ExternalValues{Text: []byte(j.referenceValues[ref].text)}
 		}
 	}
 	input.Keys = j.keys()
+	input.Variables = j.variablesOf(entry.Content)
 	p.plan, err = j.Pool.Plan(ctx, input)
 	return err
 }

@@ -25,8 +25,11 @@ func (j *job) newRedactor() *redactor {
 		r.values = append(r.values, resolved.Remote.Password, resolved.Remote.Token)
 	}
 	for _, entry := range j.contents() {
+		r.values = append(r.values, j.secretVariablesOf(entry.Content)...)
 		for _, values := range helmValuesOf(entry.Content) {
-			if ref, _, _ := referenceOfValues(values); ref.kind == secretKind {
+			if ref, _, _ := referenceOfValues(values); ref.kind == secretKind && values.Secret.TargetPath != "" {
+				r.values = append(r.values, strings.Trim(j.referenceValues[ref].text, "\"' \n"))
+			} else if ref.kind == secretKind {
 				r.valuesFiles = append(r.valuesFiles, j.referenceValues[ref].text)
 			}
 		}

@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/convoy-release/convoy/pkg/internal/controller/framework"
+	"github.com/convoy-release/convoy/pkg/internal/kube/identity"
 )
 
 const (
@@ -33,6 +34,8 @@ type referenceValue struct {
 	version           string
 	hasObject, hasKey bool
 	text              string
+	// variables contains all keys of the object, if the key of the reference is identity.VariablesKey.
+	variables map[string]string
 }
 
 func (r referenceValue) missing(ref reference) error {
@@ -135,11 +138,17 @@ func (r *references) readLive(ctx context.Context, key client.ObjectKey, ref ref
 		if ref.key == allPrivateKeys {
 			return referenceValue{hasObject: err == nil, hasKey: true, text: encodePrivateKeys(&secret)}, err
 		}
+		if ref.key == identity.VariablesKey {
+			return variablesValue(secret.Data, err), err
+		}
 		data, hasKey := secret.Data[ref.key]
 		return referenceValue{hasObject: err == nil, hasKey: hasKey, text: string(data)}, err
 	}
 	var configMap corev1.ConfigMap
 	err := r.live.Get(ctx, key, &configMap)
+	if ref.key == identity.VariablesKey {
+		return variablesValue(configMap.Data, err), err
+	}
 	text, isText := configMap.Data[ref.key]
 	data, isData := configMap.BinaryData[ref.key]
 	return referenceValue{hasObject: err == nil, hasKey: isText || isData, text: text + string(data)}, err

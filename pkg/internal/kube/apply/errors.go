@@ -52,7 +52,18 @@ func withoutLargeValues(err error) error {
 // SanitizeError prepares an error about an object for users. It rewrites the API server's errors about a value of the wrong type,
 // which contain Go syntax, and removes the data of a Secret.
 func SanitizeError(err error, obj *unstructured.Unstructured) error {
-	return withoutSecretData(withPlainTypeErrors(err, obj), obj)
+	return withoutSecretVariables(withoutSecretData(withPlainTypeErrors(err, obj), obj), obj)
+}
+
+// withoutSecretVariables removes an object's values from an error, if any of them may come from a variable in a Secret.
+func withoutSecretVariables(err error, obj *unstructured.Unstructured) error {
+	if err == nil {
+		return nil
+	}
+	if values := manifest.ValuesWithSecretVariables(obj); values != nil {
+		return rewrittenError{text.Redact(err.Error(), values...), err}
+	}
+	return err
 }
 
 // withoutSecretData removes a Secret's data from an error about that Secret. Validation errors and admission policies can quote

@@ -59,11 +59,28 @@ func ValuesKey(values *core.ValuesKey) string {
 	return cmp.Or(values.Key, "values.yaml")
 }
 
+// VariablesKey stands for all keys of an object that postBuild reads. It is not a valid key, so using one key of a Secret, or using
+// the Secret for another purpose, does not allow a Release's editors to read the whole Secret as variables.
+const VariablesKey = "(variables)"
+
+// VariablesOf returns the ConfigMaps and Secrets from which a content reads variables.
+func VariablesOf(content core.Content) []core.VariablesReference {
+	if content.Kustomize == nil || content.Kustomize.PostBuild == nil {
+		return nil
+	}
+	return content.Kustomize.PostBuild.SubstituteFrom
+}
+
 // SecretsOf returns the Secret keys that the contents read. A render can reveal their values, so the user who references a Secret
 // must have permission to get it.
 func SecretsOf(contents []core.SourceContent) []SecretKey {
 	var keys []SecretKey
 	for _, entry := range contents {
+		for _, from := range VariablesOf(entry.Content) {
+			if from.Kind == core.VariablesFromSecret {
+				keys = append(keys, SecretKey{from.Name, VariablesKey})
+			}
+		}
 		if entry.Content.Helm == nil {
 			continue
 		}

@@ -80,7 +80,14 @@ func (w *worker) renderChart(j *RenderJob) error {
 	}
 	// Like Helm, leave out the notes of subcharts.
 	w.notes = text.TruncateTo(strings.TrimSpace(rendered[c.Name()+"/templates/NOTES.txt"]), maxNotesBytes)
-	return addRenderedTemplates(rendered, w.out)
+	crds := len(w.out.objects)
+	if err := addRenderedTemplates(rendered, w.out); err != nil {
+		return err
+	}
+	if err := postRender(j.RenderSpec.Content.Helm.PostRenderers, w.out, crds); err != nil {
+		return secrets.redact(err.Error())
+	}
+	return nil
 }
 
 // chart loads the chart with all its dependencies.

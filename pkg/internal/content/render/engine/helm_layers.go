@@ -59,6 +59,9 @@ func (p *planner) planValues(chartSource source) error {
 			return err
 		}
 	}
+	if values := p.content.Helm.ValuesObject; values != nil {
+		r.append(valuesLayer{Label: "valuesObject", Form: formJSON, Text: values.Raw}, false)
+	}
 	// The layers in r.external stay encrypted, so the digest does not depend on the secret values.
 	for i, layer := range r.layers {
 		r.layers[i].Text = p.out.decryption.open(layer.Label, layer.Text)
@@ -95,9 +98,9 @@ func (r *valuesReader) add(layer indexedValues) error {
 	case layer.Inline != nil:
 		r.append(valuesLayer{Label: fmt.Sprintf("values[%d]", layer.index), Form: formJSON, Text: layer.Inline.Raw}, false)
 	case layer.ConfigMap != nil:
-		r.append(valuesLayer{Label: keyLabel("ConfigMap", layer.ConfigMap), Text: r.job.Texts[layer.index]}, true)
+		r.addKey("ConfigMap", layer.ConfigMap, layer.index)
 	case layer.Secret != nil:
-		r.append(valuesLayer{Label: keyLabel("Secret", layer.Secret), Text: r.job.Texts[layer.index], Secret: true}, true)
+		r.addKey("Secret", layer.Secret, layer.index)
 	case layer.File != nil:
 		return r.addFiles(r.origin(nil, layer.index), layer.File.Path, layer.File.Optional)
 	case layer.GitRepository != nil:
@@ -117,6 +120,28 @@ func (r *valuesReader) append(layer valuesLayer, isExternal bool) {
 	if isExternal {
 		r.external = append(r.external, layer)
 	}
+}
+
+// addKey adds the layer for a key of a ConfigMap or a Secret.
+func (r *valuesReader) addKey(kind string, key *core.ValuesKey, index int) {
+	text, exists := r.job.Texts[index]
+	layer := valuesLayer{Label: keyLabel(kind, key), Name: key.TargetPath, Text: text, Secret: kind == "Secret"}
+	isQuotedBy := func(quote string) bool {
+		return strings.HasPrefix(string(text), quote) && strings.HasSuffix(string(text), quote)
+	}
+	switch {
+	case key.TargetPath == "":
+	case !exists:
+		// An optional key that is missing must not set the value to an empty string.
+		return
+	case key.Literal:
+		layer.Form = formSetFile
+	case isQuotedBy(`"`) || isQuotedBy("'"):
+		layer.Form, layer.Text = formSetString, []byte(strings.Trim(string(text), `"'`))
+	default:
+		layer.Form = formSet
+	}
+	r.append(layer, true)
 }
 
 func keyLabel(kind string, key *core.ValuesKey) string {

@@ -57,6 +57,9 @@ func mergeValues(layers []valuesLayer, secrets *redactor) (map[string]any, error
 			}
 			merged = loader.MergeMaps(merged, values)
 		default:
+			if layer.Secret {
+				secrets.addText(string(layer.Text))
+			}
 			err = layer.setIn(merged)
 		}
 		if err != nil {

@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
-	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/kustomize/api/krusty"
 	"sigs.k8s.io/kustomize/api/resmap"
+	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/kustomize/kyaml/openapi"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
@@ -18,12 +18,12 @@ import (
 )
 
 // renderKustomization applies the content's options to the kustomization, and then does the equivalent of "kustomize build".
-func renderKustomization(src source, dir string, content *core.KustomizeContent, out *collector) error {
-	if !slices.ContainsFunc(konfig.RecognizedKustomizationFileNames(), func(name string) bool { return hasFile(src, path.Join(dir, name)) }) {
-		return fmt.Errorf("path %q has no kustomization.yaml", dir)
+func renderKustomization(src source, dir string, content *core.KustomizeContent, restrictions types.LoadRestrictions, out *collector) error {
+	if !hasKustomization(src, dir) {
+		return fmt.Errorf("path %q has no kustomization.yaml; to build all YAML files in it, set the content's compatibility to Flux", dir)
 	}
 	files := newKustomizeFS(out.decryption.of(src), dir, content)
-	built, err := build(files, dir)
+	built, err := build(files, dir, restrictions)
 	// Check this error first, because Kustomize treats some read errors as if the file did not exist.
 	if files.firstErr != nil {
 		return files.firstErr
@@ -47,7 +47,7 @@ func renderKustomization(src source, dir string, content *core.KustomizeContent,
 	return nil
 }
 
-func build(files *kustomizeFS, dir string) (built resmap.ResMap, err error) {
+func build(files *kustomizeFS, dir string, restrictions types.LoadRestrictions) (built resmap.ResMap, err error) {
 	defer func() {
 		// Some malformed input makes Kustomize panic.
 		if problem := recover(); problem != nil {
@@ -59,10 +59,9 @@ func build(files *kustomizeFS, dir string) (built resmap.ResMap, err error) {
 			openapi.ResetOpenAPI()
 		}
 	}()
-	// The default options allow only the built-in plugins, without Helm, and only files in or below each
-	// kustomization's directory.
+	// The default options allow only the built-in plugins, without Helm.
 	options := krusty.MakeDefaultOptions()
-	options.Reorder = krusty.ReorderOptionUnspecified
+	options.Reorder, options.LoadRestrictions = krusty.ReorderOptionUnspecified, restrictions
 	return krusty.MakeKustomizer(options).Run(files, path.Join(mountPoint, dir))
 }
 

@@ -83,7 +83,7 @@ func (p *planner) applyBlock(contentType core.ContentType, patch override) error
 		return fmt.Errorf("this block cannot override content of type %s", p.content.Type)
 	}
 	// These fields exist in convoy's content but not in Argo CD's blocks.
-	for _, key := range []string{"path", "paths", "targetNamespace"} {
+	for _, key := range []string{"path", "paths", "targetNamespace", "postBuild"} {
 		if _, found := patch[key]; found {
 			return unsupported(key)
 		}

@@ -150,7 +150,7 @@ func (p *planner) planEngine() error {
 		err = renderJsonnet(p.src, p.dir, path.Dir(p.dir), &content.Jsonnet.JsonnetOptions, p.out)
 	case content.Kustomize != nil:
 		expandKustomize(content.Kustomize, p.variables)
-		err = renderKustomization(p.src, p.dir, content.Kustomize, p.out)
+		err = p.planKustomization()
 	default:
 		err = errNoContent
 	}

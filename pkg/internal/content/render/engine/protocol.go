@@ -47,6 +47,8 @@ type PlanJob struct {
 	// Texts contains the values from ConfigMaps and Secrets, keyed by their index in the content's Helm values.
 	Texts   map[int][]byte
 	Plugins []plugin.Plugin
+	// Variables contains the data of each object in the content's postBuild.substituteFrom.
+	Variables []map[string]string
 }
 
 // RenderJob produces the objects of a content that has been planned.

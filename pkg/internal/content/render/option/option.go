@@ -3,6 +3,7 @@ package option
 
 import (
 	"errors"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -56,6 +57,16 @@ func ParseImage(text string) (Image, error) {
 		return Image{}, errors.New("must be name:tag, name@digest, old=new or old=new:tag")
 	}
 	return image, nil
+}
+
+var variableName = regexp.MustCompile(`^[_a-zA-Z]\w*$`)
+
+// CheckVariableName checks the name of a variable of postBuild.
+func CheckVariableName(name string) error {
+	if !variableName.MatchString(name) {
+		return errors.New("must be a variable name: letters, digits and underscores, and no digit at the start")
+	}
+	return nil
 }
 
 // Count parses a number of replicas.
