@@ -41,7 +41,7 @@ func NewCommand() *cobra.Command {
 			group("hook", "List hook runs, print their logs, and retry or skip hooks",
 				p.listRunsCommand(), p.logsCommand(), p.retryCommand(), p.skipCommand()),
 		),
-		group("import", "Convert the objects of another delivery tool to convoy objects", p.importArgoCDCommand(), p.importHelmCommand()),
+		group("import", "Convert the objects of another delivery tool to convoy objects", p.importArgoCDCommand(), p.importHelmCommand(), p.importFluxCommand()),
 		p.renderCommand(), renderWorkerCommand(),
 		&cobra.Command{
 			Use:               "version",

@@ -26,18 +26,27 @@ func ImportArgoCD(streams genericiooptions.IOStreams, files []argocd.File, optio
 	if err != nil {
 		return err
 	}
-	printLines := func(prefix string, lines ...string) {
-		for _, line := range lines {
-			fmt.Fprintln(streams.ErrOut, prefix+terminal.Printable(line))
-		}
-	}
-	printLines("Not imported: ", result.Notices...)
-	printLines("Warning: ", result.Warnings...)
+	printImportMessages(streams, result)
 	if options.Strict && len(result.Notices) > 0 {
 		return fmt.Errorf("%s cannot be imported and --strict is set; see the \"Not imported\" messages above",
 			terminal.Count(len(result.Notices), "item"))
 	}
+	return printImport(streams, result, "Argo CD")
+}
 
+func printErrLines(streams genericiooptions.IOStreams, prefix string, lines ...string) {
+	for _, line := range lines {
+		fmt.Fprintln(streams.ErrOut, prefix+terminal.Printable(line))
+	}
+}
+
+func printImportMessages(streams genericiooptions.IOStreams, result *argocd.Result) {
+	printErrLines(streams, "Not imported: ", result.Notices...)
+	printErrLines(streams, "Warning: ", result.Warnings...)
+}
+
+// printImport prints the objects of an import, and the steps to migrate from a tool.
+func printImport(streams genericiooptions.IOStreams, result *argocd.Result, tool string) error {
 	var manifests bytes.Buffer
 	for _, obj := range result.Objects {
 		manifests.WriteString("---\n")
@@ -48,10 +57,10 @@ func ImportArgoCD(streams genericiooptions.IOStreams, files []argocd.File, optio
 	if _, err := manifests.WriteTo(streams.Out); err != nil {
 		return err
 	}
-	printLines("", "", "To migrate from Argo CD, follow these steps in order:")
+	printErrLines(streams, "", "", "To migrate from "+tool+", follow these steps in order:")
 	for i, step := range result.Steps {
-		printLines(fmt.Sprintf("%d. ", i+1), step.Text)
-		printLines("     ", step.Commands...)
+		printErrLines(streams, fmt.Sprintf("%d. ", i+1), step.Text)
+		printErrLines(streams, "     ", step.Commands...)
 	}
 	return nil
 }
