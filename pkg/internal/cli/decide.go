@@ -13,7 +13,9 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/cli/terminal"
 	"github.com/convoy-release/convoy/pkg/internal/release/manifest"
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
+	"github.com/convoy-release/convoy/pkg/internal/release/view"
 	"github.com/convoy-release/convoy/pkg/internal/util/text"
+	"k8s.io/utils/ptr"
 )
 
 // DecisionOptions describes a decision on a hook of the type Approval.
@@ -52,6 +54,9 @@ func (c *Client) approveHook(ctx context.Context, release *core.Release, options
 		c.printLine("release/%s is being deleted", release.Name)
 	} else {
 		c.printLine("sync %d delivers %s (render %s)", run.Sync, text.DescribeRevision(protocol.CurrentSync(release).Revision), run.RenderRef)
+		if request := describeRequest(protocol.CurrentSync(release)); request != "" {
+			c.printLine("  %s", request)
+		}
 		c.printDiffSummary(ctx, release, run.RenderRef)
 	}
 	if options.DryRun {
@@ -68,16 +73,40 @@ func (c *Client) printDiffSummary(ctx context.Context, release *core.Release, re
 		c.warn("cannot show what the sync changes: %v", err)
 	case diff.RenderRef != renderRef:
 		c.warn("cannot show what the sync changes, because the Release has a newer render")
-	case len(diff.Objects) == 0:
-		c.printLine("  no object changes")
+	case len(diff.Objects)+len(diff.Hooks) == 0:
+		c.printLine("  no changes to the objects or the hooks of the render")
 	default:
-		for _, object := range diff.Objects[:min(len(diff.Objects), maxListedChanges)] {
-			c.printLine("  %s %s", strings.ToLower(string(object.Change)), manifest.Ref(object.ObjectReference))
+		var changes []string
+		// The hooks come first, so that a long list of objects cannot hide a migration.
+		for _, hook := range diff.Hooks {
+			changes = append(changes, fmt.Sprintf("%s hook %s", strings.ToLower(string(hook.Change)), manifest.Ref(hook.ObjectReference)))
 		}
-		if unlisted := len(diff.Objects) - maxListedChanges; unlisted > 0 {
+		for _, object := range diff.Objects {
+			changes = append(changes, fmt.Sprintf("%s %s", strings.ToLower(string(object.Change)), manifest.Ref(object.ObjectReference)))
+		}
+		for _, change := range changes[:min(len(changes), maxListedChanges)] {
+			c.printLine("  %s", change)
+		}
+		if unlisted := len(changes) - maxListedChanges; unlisted > 0 {
 			c.printLine("  and %s; to see all changes, run: %s", terminal.Count(unlisted, "more object"), protocol.Command(release, "diff"))
 		}
 	}
+}
+
+// describeRequest says who has requested a sync, and with which options. The options change what the sync does, but not its renderRef.
+func describeRequest(sync core.SyncSummary) string {
+	if sync.RequestedBy == "" {
+		return ""
+	}
+	parts := append([]string{"requested by " + sync.RequestedBy}, view.SyncNotes(sync)...)
+	overrides := ptr.Deref(sync.Overrides, core.SyncOverrides{})
+	if overrides.Prune != nil {
+		parts = append(parts, fmt.Sprint("prune=", *overrides.Prune))
+	}
+	if overrides.SyncOptions != nil || overrides.CreateNamespace != nil {
+		parts = append(parts, "other options than in the spec (see status.lastAttempted.overrides)")
+	}
+	return strings.Join(parts, "; ")
 }
 
 // decide sends a decision, and waits until the executor has handled it.

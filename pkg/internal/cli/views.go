@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
@@ -46,18 +47,19 @@ func (c *Client) Diff(ctx context.Context, name string, format terminal.Format, 
 	if err != nil {
 		return false, err
 	}
+	changes := slices.Concat(diff.Objects, diff.Hooks)
 	if format == terminal.FormatMarkdown {
-		return len(diff.Objects) > 0, c.WriteDiff(name, "", &core.DiffResult{Objects: diff.Objects}, format)
+		return len(changes) > 0, c.WriteDiff(name, "", &core.DiffResult{Objects: changes}, format)
 	}
 	if format != terminal.FormatDiff {
-		return len(diff.Objects) > 0, writeView(c.Out, diff, "ReleaseDiff", view.DiffTable, format)
+		return len(changes) > 0, writeView(c.Out, diff, "ReleaseDiff", view.DiffTable, format)
 	}
-	for _, object := range diff.Objects {
-		if _, err := io.WriteString(terminal.NewEscapingWriter(c.Out), object.Diff); err != nil {
+	for _, change := range changes {
+		if _, err := io.WriteString(terminal.NewEscapingWriter(c.Out), change.Diff); err != nil {
 			return false, err
 		}
 	}
-	return len(diff.Objects) > 0, nil
+	return len(changes) > 0, nil
 }
 
 // Health prints the health of each object in a Release's current sync.

@@ -114,9 +114,10 @@ type ReleaseSpec struct {
 	// DeletionPolicy controls what happens to the applied objects when the Release is deleted.
 	// +optional
 	DeletionPolicy DeletionPolicy `json:"deletionPolicy,omitempty,omitzero" protobuf:"bytes,13,opt,name=deletionPolicy"`
-	// DependsOn lists the Releases that must be Ready, with no sync pending, before each sync of this Release begins. If such a
-	// Release reads the same repository and ref, it must also have seen the same commit. Repairs and rollbacks do not wait. The
-	// deletion of a listed Release waits until this Release has been deleted. There may be at most 100 entries.
+	// DependsOn lists the Releases that must be Ready, with no sync pending, before each sync of this Release begins. So must
+	// their own dependencies. If such a Release reads the same repository and ref, it must also be at the same commit. Repairs,
+	// automatic rollbacks and the syncs of a pinned Release do not wait. The deletion of a listed Release waits until this Release
+	// has been deleted. There may be at most 100 entries.
 	// +optional
 	// +listType=atomic
 	DependsOn []Dependency `json:"dependsOn,omitempty" protobuf:"bytes,14,rep,name=dependsOn"`

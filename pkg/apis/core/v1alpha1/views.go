@@ -44,6 +44,11 @@ type ReleaseDiff struct {
 	// +optional
 	// +listType=atomic
 	Objects []ObjectDiff `json:"objects,omitempty" protobuf:"bytes,4,rep,name=objects"`
+	// Hooks are the hooks of the render that are new or differ from those of the deployed render. They are listed only while the
+	// sync waits for an approval, because the approval covers them too.
+	// +optional
+	// +listType=atomic
+	Hooks []ObjectDiff `json:"hooks,omitempty" protobuf:"bytes,5,rep,name=hooks"`
 }
 
 // ObjectDiff shows how a sync would change an object.

@@ -431,6 +431,16 @@ func (in PolicySnapshot) OpenAPIModelName() string {
 }
 
 // OpenAPIModelName returns the OpenAPI model name for this type.
+func (in PostBuild) OpenAPIModelName() string {
+	return "io.kumodo.convoy.core.v1alpha1.PostBuild"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in PostRenderer) OpenAPIModelName() string {
+	return "io.kumodo.convoy.core.v1alpha1.PostRenderer"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
 func (in PredictedHook) OpenAPIModelName() string {
 	return "io.kumodo.convoy.core.v1alpha1.PredictedHook"
 }
@@ -628,6 +638,11 @@ func (in TestStatus) OpenAPIModelName() string {
 // OpenAPIModelName returns the OpenAPI model name for this type.
 func (in ValuesKey) OpenAPIModelName() string {
 	return "io.kumodo.convoy.core.v1alpha1.ValuesKey"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in VariablesReference) OpenAPIModelName() string {
+	return "io.kumodo.convoy.core.v1alpha1.VariablesReference"
 }
 
 // OpenAPIModelName returns the OpenAPI model name for this type.

@@ -109,6 +109,8 @@ func GetOpenAPIDefinitions(ref common.ReferenceCallback) map[string]common.OpenA
 		v1alpha1.PluginContent{}.OpenAPIModelName():                                  schema_pkg_apis_core_v1alpha1_PluginContent(ref),
 		v1alpha1.PluginParameter{}.OpenAPIModelName():                                schema_pkg_apis_core_v1alpha1_PluginParameter(ref),
 		v1alpha1.PolicySnapshot{}.OpenAPIModelName():                                 schema_pkg_apis_core_v1alpha1_PolicySnapshot(ref),
+		v1alpha1.PostBuild{}.OpenAPIModelName():                                      schema_pkg_apis_core_v1alpha1_PostBuild(ref),
+		v1alpha1.PostRenderer{}.OpenAPIModelName():                                   schema_pkg_apis_core_v1alpha1_PostRenderer(ref),
 		v1alpha1.PredictedHook{}.OpenAPIModelName():                                  schema_pkg_apis_core_v1alpha1_PredictedHook(ref),
 		v1alpha1.PrunePolicy{}.OpenAPIModelName():                                    schema_pkg_apis_core_v1alpha1_PrunePolicy(ref),
 		v1alpha1.Reference{}.OpenAPIModelName():                                      schema_pkg_apis_core_v1alpha1_Reference(ref),
@@ -149,6 +151,7 @@ func GetOpenAPIDefinitions(ref common.ReferenceCallback) map[string]common.OpenA
 		v1alpha1.SyncWindow{}.OpenAPIModelName():                                     schema_pkg_apis_core_v1alpha1_SyncWindow(ref),
 		v1alpha1.TestStatus{}.OpenAPIModelName():                                     schema_pkg_apis_core_v1alpha1_TestStatus(ref),
 		v1alpha1.ValuesKey{}.OpenAPIModelName():                                      schema_pkg_apis_core_v1alpha1_ValuesKey(ref),
+		v1alpha1.VariablesReference{}.OpenAPIModelName():                             schema_pkg_apis_core_v1alpha1_VariablesReference(ref),
 		v1alpha1.WaveStatus{}.OpenAPIModelName():                                     schema_pkg_apis_core_v1alpha1_WaveStatus(ref),
 		v1alpha1.WaveStrategy{}.OpenAPIModelName():                                   schema_pkg_apis_core_v1alpha1_WaveStrategy(ref),
 		v1alpha1.WindowOverride{}.OpenAPIModelName():                                 schema_pkg_apis_core_v1alpha1_WindowOverride(ref),
@@ -1303,10 +1306,10 @@ func schema_pkg_apis_core_v1alpha1_Content(ref common.ReferenceCallback) common.
 					},
 					"compatibility": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Compatibility makes convoy read the files the way another tool does. By default, convoy uses its own rules, except that the type auto always implies ArgoCD.\n\nPossible enum values:\n - `\"ArgoCD\"` follows Argo CD. convoy reads the overrides in .argocd-source.yaml, reads directories by Argo CD's rules, and uses the Release's name as the default Helm release name. If an object is rendered twice, the last one is used.",
+							Description: "Compatibility makes convoy read the files the way another tool does. By default, convoy uses its own rules, except that the type auto always implies ArgoCD.\n\nPossible enum values:\n - `\"ArgoCD\"` follows Argo CD. convoy reads the overrides in .argocd-source.yaml, reads directories by Argo CD's rules, and uses the Release's name as the default Helm release name. If an object is rendered twice, the last one is used.\n - `\"Flux\"` follows Flux, and requires the type kustomize. A directory needs no kustomization.yaml, a kustomization may read any file of the source, and Flux's annotations that protect an object from being pruned or applied take effect.",
 							Type:        []string{"string"},
 							Format:      "",
-							Enum:        []interface{}{"ArgoCD"},
+							Enum:        []interface{}{"ArgoCD", "Flux"},
 						},
 					},
 				},
@@ -2366,6 +2369,30 @@ func schema_pkg_apis_core_v1alpha1_HelmContent(ref common.ReferenceCallback) com
 							},
 						},
 					},
+					"valuesObject": {
+						SchemaProps: spec.SchemaProps{
+							Description: "ValuesObject contains values in the same structure as a values file, which take precedence over all entries of values. It must be an object. Use it in a Release that a Kustomize overlay patches: a patch is merged into this map, whereas it replaces the whole list in values. Anyone who can read the Release can read these values, so do not put credentials here.",
+							Ref:         ref(runtime.RawExtension{}.OpenAPIModelName()),
+						},
+					},
+					"postRenderers": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "PostRenderers change the chart's objects and hooks with Kustomize, in order, and before the Release's mutations. They do not apply to the chart's crds/ directory.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(v1alpha1.PostRenderer{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
 					"hookTimeout": {
 						SchemaProps: spec.SchemaProps{
 							Description: "HookTimeout is the time limit for each run of a hook in the render. convoy stops a run that exceeds it, and treats the run as failed. A change also applies to the hooks that are running. It must be positive, and must be the same in all Helm contents of a Release. By default, there is no limit.",
@@ -2383,7 +2410,7 @@ func schema_pkg_apis_core_v1alpha1_HelmContent(ref common.ReferenceCallback) com
 			},
 		},
 		Dependencies: []string{
-			v1alpha1.HelmValues{}.OpenAPIModelName(), metav1.Duration{}.OpenAPIModelName()},
+			v1alpha1.HelmValues{}.OpenAPIModelName(), v1alpha1.PostRenderer{}.OpenAPIModelName(), metav1.Duration{}.OpenAPIModelName(), runtime.RawExtension{}.OpenAPIModelName()},
 	}
 }
 
@@ -3539,11 +3566,17 @@ func schema_pkg_apis_core_v1alpha1_KustomizeContent(ref common.ReferenceCallback
 							},
 						},
 					},
+					"postBuild": {
+						SchemaProps: spec.SchemaProps{
+							Description: "PostBuild replaces variables in the objects after the build. By default, nothing is replaced.",
+							Ref:         ref(v1alpha1.PostBuild{}.OpenAPIModelName()),
+						},
+					},
 				},
 			},
 		},
 		Dependencies: []string{
-			v1alpha1.KustomizePatch{}.OpenAPIModelName(), v1alpha1.KustomizeReplicas{}.OpenAPIModelName()},
+			v1alpha1.KustomizePatch{}.OpenAPIModelName(), v1alpha1.KustomizeReplicas{}.OpenAPIModelName(), v1alpha1.PostBuild{}.OpenAPIModelName()},
 	}
 }
 
@@ -5397,6 +5430,106 @@ func schema_pkg_apis_core_v1alpha1_PolicySnapshot(ref common.ReferenceCallback) 
 	}
 }
 
+func schema_pkg_apis_core_v1alpha1_PostBuild(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "PostBuild replaces variables such as ${region} or ${replicas:=2} in the objects that Kustomize has built, with Flux's syntax. If it defines no variables, nothing is replaced. An object with the label or annotation \"kustomize.toolkit.fluxcd.io/substitute: disabled\" is left unchanged.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"substitute": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Substitute maps the names of variables to their values. It takes precedence over substituteFrom. A name consists of letters, digits and underscores, and does not start with a digit.",
+							Type:        []string{"object"},
+							AdditionalProperties: &spec.SchemaOrBool{
+								Allows: true,
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Type:   []string{"string"},
+										Format: "",
+									},
+								},
+							},
+						},
+					},
+					"substituteFrom": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "SubstituteFrom lists ConfigMaps and Secrets in which each key is a variable. Later entries take precedence. When their data changes, convoy renders the Release again.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(v1alpha1.VariablesReference{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
+				},
+			},
+		},
+		Dependencies: []string{
+			v1alpha1.VariablesReference{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_core_v1alpha1_PostRenderer(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "PostRenderer is one Kustomize build of the objects of a chart.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"patches": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "Patches is a list of patches. Each must contain its text in patch, and must not set path.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(v1alpha1.KustomizePatch{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
+					"images": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "Images is a list of image overrides, each in the form name:tag, name@digest, old=new or old=new:tag.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Type:   []string{"string"},
+										Format: "",
+									},
+								},
+							},
+						},
+					},
+				},
+			},
+		},
+		Dependencies: []string{
+			v1alpha1.KustomizePatch{}.OpenAPIModelName()},
+	}
+}
+
 func schema_pkg_apis_core_v1alpha1_PredictedHook(ref common.ReferenceCallback) common.OpenAPIDefinition {
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
@@ -5654,6 +5787,24 @@ func schema_pkg_apis_core_v1alpha1_ReleaseDiff(ref common.ReferenceCallback) com
 						},
 						SchemaProps: spec.SchemaProps{
 							Description: "Objects are the objects that the sync would create, update or delete.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(v1alpha1.ObjectDiff{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
+					"hooks": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "Hooks are the hooks of the render that are new or differ from those of the deployed render. They are listed only while the sync waits for an approval, because the approval covers them too.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{
@@ -6329,7 +6480,7 @@ func schema_pkg_apis_core_v1alpha1_ReleaseSpec(ref common.ReferenceCallback) com
 							},
 						},
 						SchemaProps: spec.SchemaProps{
-							Description: "DependsOn lists the Releases that must be Ready, with no sync pending, before each sync of this Release begins. If such a Release reads the same repository and ref, it must also have seen the same commit. Repairs and rollbacks do not wait. The deletion of a listed Release waits until this Release has been deleted. There may be at most 100 entries.",
+							Description: "DependsOn lists the Releases that must be Ready, with no sync pending, before each sync of this Release begins. So must their own dependencies. If such a Release reads the same repository and ref, it must also be at the same commit. Repairs, automatic rollbacks and the syncs of a pinned Release do not wait. The deletion of a listed Release waits until this Release has been deleted. There may be at most 100 entries.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{
@@ -8282,8 +8433,60 @@ func schema_pkg_apis_core_v1alpha1_ValuesKey(ref common.ReferenceCallback) commo
 							Format:      "",
 						},
 					},
+					"targetPath": {
+						SchemaProps: spec.SchemaProps{
+							Description: "TargetPath is the path of a single value, such as auth.password. If it is set, the key contains that value instead of a values file. The text is parsed as by Helm's --set flag, except that text in quotes is a string without the quotes.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"literal": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Literal uses the text of the key as a string, without parsing it. It requires targetPath. The default is false.",
+							Type:        []string{"boolean"},
+							Format:      "",
+						},
+					},
 				},
 				Required: []string{"name"},
+			},
+		},
+	}
+}
+
+func schema_pkg_apis_core_v1alpha1_VariablesReference(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "VariablesReference refers to a ConfigMap or a Secret in the Release's namespace, in which each key is a variable.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"kind": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Kind is the kind of the object.\n\nPossible enum values:\n - `\"ConfigMap\"` reads variables from a ConfigMap.\n - `\"Secret\"` reads variables from a Secret. To use it, you need permission to get the Secret.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+							Enum:        []interface{}{"ConfigMap", "Secret"},
+						},
+					},
+					"name": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Name is the name of the object.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"optional": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Optional allows the object to be missing. The default is false, so the Release waits for a missing object.",
+							Type:        []string{"boolean"},
+							Format:      "",
+						},
+					},
+				},
+				Required: []string{"kind", "name"},
 			},
 		},
 	}

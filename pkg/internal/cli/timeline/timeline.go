@@ -45,9 +45,17 @@ type Event struct {
 // History returns what has happened in the current sync, and in the deletion, in order.
 func History(release *core.Release) []Event {
 	ofPhases := func(phases ...core.HookPhase) []Event {
-		return RunEvents(slices.DeleteFunc(protocol.CurrentRuns(release), func(run protocol.Run) bool {
-			return !slices.Contains(phases, run.Phase)
-		}))
+		var gates, others []protocol.Run
+		for _, run := range protocol.CurrentRuns(release) {
+			switch spec := protocol.SpecOf(release, run.Hook()); {
+			case !slices.Contains(phases, run.Phase):
+			case spec != nil && spec.Gate:
+				gates = append(gates, run)
+			default:
+				others = append(others, run)
+			}
+		}
+		return RunEvents(append(gates, others...))
 	}
 	var events []Event
 	if sync := release.Status.LastAttempted; sync != nil {

@@ -51,7 +51,7 @@ type syncer struct {
 	followers    *followers
 	large        largeObjects
 	requeue      func(types.NamespacedName)
-	seen         sync.Map // types.NamespacedName to *seenSources
+	seen         sync.Map // types.NamespacedName to seenSources
 	memories     sync.Map // types.NamespacedName to *releaseMemory
 }
 

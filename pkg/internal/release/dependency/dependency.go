@@ -16,7 +16,6 @@ import (
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
-	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
 // maxVisited limits the Releases that one check looks at to explain a wait.
@@ -28,9 +27,9 @@ type Releases interface {
 	Get(key types.NamespacedName) *core.Release
 	// OfCluster returns the Releases that use the same Cluster as a Release.
 	OfCluster(release *core.Release) []*core.Release
-	// UnseenRevision returns the revision of a shared source that the waiting Release has seen, and the other has not. It is
-	// empty if there is none. Otherwise the call also makes the other Release poll that source.
-	UnseenRevision(other *core.Release) string
+	// RevisionProblem says how the other Release is at another revision of a shared source than the waiting Release, as a text
+	// that follows the other's name. It is empty if there is no such source. Otherwise the Release that is behind is made to poll.
+	RevisionProblem(other *core.Release) string
 }
 
 // Wait says why a sync has to wait.
@@ -84,23 +83,61 @@ func edgesOf(release *core.Release, releases Releases) (edges []edge) {
 
 // Check returns nil if the next sync of a Release does not have to wait for another Release.
 func Check(release *core.Release, releases Releases) *Wait {
-	for _, edge := range edgesOf(release, releases) {
+	problemOf := func(edge edge) string {
 		other := releases.Get(edge.to)
-		problem := edge.problem(other)
-		if other != nil {
-			// A Release that has a problem is asked too, because the commit that it has not seen may be the fix.
-			if revision := releases.UnseenRevision(other); revision != "" && problem == "" {
-				problem = "has not seen " + text.DescribeRevision(revision) + " yet"
-				if other.Pin != nil {
-					problem += ", because it is pinned"
-				}
-			}
+		if other == nil {
+			return edge.problem(nil)
 		}
-		if problem != "" {
-			return explain(release, releases, edge, problem)
+		// A Release that has a problem is asked too, because the commit that it has not seen may be the fix.
+		return cmp.Or(edge.problem(other), releases.RevisionProblem(other))
+	}
+	edges := edgesOf(release, releases)
+	for _, first := range edges {
+		if problem := problemOf(first); problem != "" {
+			return explain(release, releases, first, first.to, problem)
+		}
+	}
+	// A dependency that has nothing to sync stays Ready, whatever a commit has done to its own dependencies.
+	visited := sets.New(keyOf(release))
+	for _, first := range edges {
+		if first.wave != nil {
+			continue
+		}
+		for _, key := range indirectKeys(first.to, releases, visited) {
+			if problem := problemOf(edge{to: key}); problem != "" {
+				return explain(release, releases, first, key, problem)
+			}
 		}
 	}
 	return nil
+}
+
+// indirectKeys returns the Releases that can be reached from one Release through spec.dependsOn, nearest first. It leaves out
+// those in visited, and adds the others to it.
+func indirectKeys(from types.NamespacedName, releases Releases, visited sets.Set[types.NamespacedName]) []types.NamespacedName {
+	queue := []types.NamespacedName{from}
+	for i := 0; i < len(queue); i++ {
+		release := releases.Get(queue[i])
+		if release == nil {
+			continue
+		}
+		for _, key := range Keys(release) {
+			if !visited.Has(key) {
+				visited.Insert(key)
+				queue = append(queue, key)
+			}
+		}
+	}
+	return queue[1:]
+}
+
+// HoldsUpDeletion reports whether the deletion of a Release has to wait for another Release, which may be nil. The Releases of a
+// cycle do not wait for each other if they are all being deleted.
+func HoldsUpDeletion(other, deleted *core.Release, releases Releases) bool {
+	if other == nil || !slices.Contains(Keys(other), keyOf(deleted)) {
+		return false
+	}
+	return other.DeletionTimestamp == nil || !slices.Contains(indirectKeys(keyOf(deleted), releases, sets.New(keyOf(deleted))), keyOf(other))
 }
 
 // problem says why the Release at the end of an edge is not done. The text follows the name of that Release.
@@ -135,14 +172,18 @@ func (e edge) problem(other *core.Release) string {
 // passingReasons are left out of a message. Otherwise each step of a healthy sync would cause a write for every waiting Release.
 var passingReasons = []string{core.ReasonProgressing, core.ReasonWaitingForHook, core.ReasonWaitingForWave, core.ReasonWaitingForDependency}
 
-// explain follows the unfinished dependencies from the first edge on, to find a cycle or the Release that holds up the chain.
+// explain describes the wait for a blocker that the first edge leads to, directly or not. It follows the blocker's unfinished
+// dependencies, to find a cycle or the Release that holds up the chain.
 // It does not look past another namespace, because the permission to get one Release says nothing about its dependencies.
-func explain(release *core.Release, releases Releases, first edge, problem string) *Wait {
+func explain(release *core.Release, releases Releases, first edge, blocker types.NamespacedName, problem string) *Wait {
 	name := func(key types.NamespacedName) string {
 		return strings.TrimPrefix(key.String(), release.Namespace+"/")
 	}
-	if cycle := findCycle(release, releases, first.to); cycle != nil {
+	if cycle := findCycle(release, releases, blocker); cycle != nil {
 		names := []string{release.Name}
+		if blocker != first.to {
+			names = append(names, "...")
+		}
 		for _, key := range cycle {
 			names = append(names, name(key))
 		}
@@ -155,7 +196,11 @@ func explain(release *core.Release, releases Releases, first edge, problem strin
 		wait.Message += " of a lower wave"
 		wait.Timeout = ptr.Deref(first.wave.Timeout, metav1.Duration{}).Duration
 	}
-	last, visited := first.to, sets.New(first.to)
+	if blocker != first.to && (first.to.Namespace != release.Namespace || blocker.Namespace != release.Namespace) {
+		wait.Message += ", which is held up by one of its own dependencies"
+		return wait
+	}
+	last, visited := blocker, sets.New(first.to, blocker)
 	for visited.Len() < maxVisited && last.Namespace == release.Namespace {
 		next, nextProblem := firstUnfinished(releases.Get(last), releases)
 		if nextProblem == "" || visited.Has(next) {
@@ -189,8 +234,8 @@ func IsHeld(release *core.Release) bool {
 	return hold != nil && slices.Contains([]string{core.ReasonWaitingForDependency, core.ReasonDependencyCycle, core.ReasonDependencyTimeout}, hold.Reason)
 }
 
-// findCycle returns the Releases on a path from start back to the Release, or nil. Only Releases that are waiting count, because
-// any other Release can still finish.
+// findCycle returns the Releases on a path from start back to the Release, or nil. There is no cycle unless start is waiting,
+// because otherwise it can still finish.
 func findCycle(release *core.Release, releases Releases, start types.NamespacedName) []types.NamespacedName {
 	visited := sets.New[types.NamespacedName]()
 	var pathFrom func(key types.NamespacedName) []types.NamespacedName
@@ -202,11 +247,16 @@ func findCycle(release *core.Release, releases Releases, start types.NamespacedN
 			return nil
 		}
 		visited.Insert(key)
-		if other := releases.Get(key); other != nil && IsHeld(other) {
-			for _, edge := range edgesOf(other, releases) {
-				if rest := pathFrom(edge.to); rest != nil {
-					return append([]types.NamespacedName{key}, rest...)
-				}
+		other := releases.Get(key)
+		if other == nil || key == start && !IsHeld(other) {
+			return nil
+		}
+		for _, edge := range edgesOf(other, releases) {
+			if edge.wave != nil && !IsHeld(other) {
+				continue
+			}
+			if rest := pathFrom(edge.to); rest != nil {
+				return append([]types.NamespacedName{key}, rest...)
 			}
 		}
 		return nil

@@ -30,9 +30,9 @@ func (f fakeReleases) OfCluster(*core.Release) []*core.Release {
 	return slices.Clone(f.all)
 }
 
-func (f fakeReleases) UnseenRevision(other *core.Release) string {
+func (f fakeReleases) RevisionProblem(other *core.Release) string {
 	if slices.Contains(f.behind, other.Name) {
-		return "1.2.3"
+		return "has not seen version 1.2.3 yet"
 	}
 	return ""
 }
@@ -110,6 +110,23 @@ func TestCheck(t *testing.T) {
 		"a chain is not followed inside another namespace": {
 			releases: releases{release("app", dependsOn(core.Dependency{Namespace: "other", Name: "infra"})), release("other/infra", needs("secret"), waiting)},
 			want:     "waiting for Release other/infra, which is not Ready",
+		},
+		"a broken Release behind a Ready dependency": {
+			releases: releases{app, release("infra", needs("db")), release("db", needs("disk")), release("disk", degraded)},
+			want:     "waiting for Release infra, which is held up by Release disk, which is not Ready (Degraded)",
+		},
+		"an earlier commit behind a Ready dependency": {
+			releases: releases{app, release("infra", needs("db")), release("db")}, behind: []string{"db"},
+			want: "waiting for Release infra, which is held up by Release db, which has not seen version 1.2.3 yet",
+		},
+		"such a Release is not named in another namespace": {
+			releases: releases{release("app", dependsOn(core.Dependency{Namespace: "other", Name: "infra"})), release("other/infra", needs("secret"))},
+			want:     "waiting for Release other/infra, which is held up by one of its own dependencies",
+		},
+		"a cycle of Ready Releases": {releases: releases{release("app", needs("infra"), waiting), release("infra", needs("app"))}},
+		"a cycle through a Ready Release": {
+			releases: releases{app, release("infra", needs("db")), release("db", needs("app"), waiting)},
+			want:     "these Releases wait for each other: app -> ... -> db -> app; remove one of the dependencies",
 		},
 		"a cycle": {
 			releases: releases{app, release("infra", needs("db"), waiting), release("db", needs("app"), waiting)},

@@ -100,7 +100,7 @@ func (p *planner) mayRunLate(hook *Hook) bool {
 		return hasRun && hook.Source == core.HookFromPolicy
 	}
 	// Under a policy, adding a hook must not be a way to change the cluster without passing the gates and the windows.
-	return p.Release.Spec.SyncPolicy.Automatic && (hook.Source == core.HookFromChart || len(p.Release.Status.Policies) == 0)
+	return p.Release.Spec.SyncPolicy.Automatic && len(p.Release.Status.Policies) == 0
 }
 
 // syncIsPast reports whether the current sync has already left the phase.

@@ -62,7 +62,7 @@ func (p *planner) testStatus() *core.TestStatus {
 	case p.Unavailable != "" || p.result(core.PhaseTest) == core.ResultRunning:
 	case len(p.hooks[core.PhaseTest]) == 0:
 		tests.State, tests.Message = core.HookFailed, fmt.Sprintf("the render of sync %d has no test hooks; if the chart has some, "+
-			"check status.render.warnings, or render it again with: %s", p.sync.Number, protocol.Command(p.Release, "sync", "--refresh"))
+			"check its .helmignore and status.render.warnings, or render it again with: %s", p.sync.Number, protocol.Command(p.Release, "sync", "--refresh"))
 	case len(unsuccessful) > 0:
 		tests.State, tests.Message = core.HookFailed, protocol.DescribeRuns(unsuccessful...)
 	default:

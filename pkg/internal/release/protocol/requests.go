@@ -122,9 +122,9 @@ func checkRetry(release *core.Release, run Run) error {
 	case IsOpen(release, run.Phase):
 	case !IsPassed(release, run.Phase) || run.IsApproval():
 		return fmt.Errorf("the Release has already left the %s phase", FieldName(run.Phase))
-	case run.Source == core.HookFromLifecycle && len(release.Status.Policies) > 0:
-		// The hook may have been edited since the gates of the policy passed.
-		return fmt.Errorf("a ReleasePolicy selects the Release, so its own hooks run only during a sync; to start one, run: %s", Command(release, "sync"))
+	case run.Source != core.HookFromPolicy && len(release.Status.Policies) > 0:
+		// The hook would run without the gates and the windows of the policy.
+		return fmt.Errorf("a ReleasePolicy selects the Release, so its hooks and those of its chart run only during a sync; to start one, run: %s", Command(release, "sync"))
 	}
 	return nil
 }

@@ -85,7 +85,8 @@ func (p *planner) applied() condition {
 	case nextFailed:
 		return conditionFalse(render.Failure.Reason, render.Failure.Message)
 	case nextHeld:
-		if protocol.SyncAwaitsApproval(p.Release) && p.waiting.reason == core.ReasonWaitingForApproval {
+		isBlockedByGate := p.waiting.reason == core.ReasonHookFailed && !protocol.Reached(p.Release, core.StagePrepare)
+		if isBlockedByGate || protocol.SyncAwaitsApproval(p.Release) && p.waiting.reason == core.ReasonWaitingForApproval {
 			// A user has requested the current sync, and a newer render does not replace it by itself.
 			return conditionFalse(p.waiting.reason, p.waiting.message)
 		}

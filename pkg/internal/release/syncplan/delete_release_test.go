@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	extensions "github.com/convoy-release/convoy/pkg/apis/extensions/v1alpha1"
 )
 
 func TestDeletingARelease(t *testing.T) {
@@ -133,11 +134,15 @@ func TestWhenADeletionGivesUp(t *testing.T) {
 		"a Namespace cannot be listed": {func(w *testWorld) {
 			w.outcomes[CheckOtherReleases] = Outcome{Others: &OtherReleases{Failure: &Failure{Message: "timeout", Unreachable: true}}}
 		}, true},
-		"blockOnClusterUnreachable is set":  {func(w *testWorld) { w.loseCluster(); w.release.Spec.DeletionPolicy.BlockOnClusterUnreachable = true }, false},
-		"a preDelete gate has not started":  {preDelete(core.FailureFail, ""), false},
-		"a preDelete gate is running":       {preDelete(core.FailureFail, core.HookRunning), false},
-		"a preDelete gate has failed":       {preDelete(core.FailureFail, core.HookFailed), false},
-		"a preDelete gate has succeeded":    {preDelete(core.FailureFail, core.HookSucceeded), true},
+		"blockOnClusterUnreachable is set": {func(w *testWorld) { w.loseCluster(); w.release.Spec.DeletionPolicy.BlockOnClusterUnreachable = true }, false},
+		"a preDelete gate has not started": {preDelete(core.FailureFail, ""), false},
+		"a preDelete gate is running":      {preDelete(core.FailureFail, core.HookRunning), false},
+		"a preDelete gate has failed":      {preDelete(core.FailureFail, core.HookFailed), false},
+		"a preDelete gate has succeeded":   {preDelete(core.FailureFail, core.HookSucceeded), true},
+		"a policy has a postDelete hook": {func(w *testWorld) {
+			w.setPolicy("audit", extensions.ReleasePolicySpec{Lifecycle: core.ReleaseLifecycle{PostDelete: []core.LifecycleHookSpec{{Name: "report"}}}})
+			w.loseCluster()
+		}, false},
 		"another preDelete hook is running": {preDelete(core.FailureContinue, core.HookRunning), true},
 	} {
 		t.Run(name, func(t *testing.T) {

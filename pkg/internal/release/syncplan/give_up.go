@@ -10,7 +10,7 @@ import (
 )
 
 // giveUpIfUnreachable removes the finalizer of a deleted Release whose cluster has been unreachable for Input.GiveUpAfter,
-// unless the deletionPolicy or a blocking preDelete hook forbids that.
+// unless the deletionPolicy, a blocking preDelete hook or the postDelete hook of a policy forbids that.
 func (p *planner) giveUpIfUnreachable() Step {
 	deletion := p.status.Deletion
 	if p.unreachable == "" {
@@ -21,7 +21,7 @@ func (p *planner) giveUpIfUnreachable() Step {
 	deadline := endOf(deletion.UnreachableSince, p.GiveUpAfter)
 	p.requeueAfter(retryInterval)
 	p.requeueAt(deadline)
-	if p.Now.Before(deadline) || p.Release.Spec.DeletionPolicy.BlockOnClusterUnreachable || p.awaitsBlockingPreDeleteHook() {
+	if p.Now.Before(deadline) || p.Release.Spec.DeletionPolicy.BlockOnClusterUnreachable || p.awaitsBlockingPreDeleteHook() || p.awaitsPostDeleteHookOfPolicy() {
 		return done
 	}
 	return Step{Verb: RemoveFinalizer, Cause: p.unreachable}
@@ -71,6 +71,12 @@ func (p *planner) awaitsBlockingPreDeleteHook() bool {
 	return slices.ContainsFunc(verdict.Pending, isBlockingPreDeleteHook) || slices.ContainsFunc(protocol.CurrentRuns(p.Release), func(run protocol.Run) bool {
 		return isBlockingPreDeleteHook(run.Hook()) && (run.Failed() || !run.Finished() && run.Stopping != core.StopSkip)
 	})
+}
+
+// awaitsPostDeleteHookOfPolicy keeps a tenant from getting past such a hook by breaking the Release's Cluster.
+func (p *planner) awaitsPostDeleteHookOfPolicy() bool {
+	return p.status.Deletion.Stage != core.DeletionFinish &&
+		slices.ContainsFunc(p.status.PolicySnapshots, func(snapshot core.PolicySnapshot) bool { return len(snapshot.Lifecycle.PostDelete) > 0 })
 }
 
 func blocksOnFailure(hook core.LifecycleHookSpec) bool {

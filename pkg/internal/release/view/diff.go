@@ -1,6 +1,7 @@
 package view
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -15,6 +16,7 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/release/manifest"
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 	"github.com/convoy-release/convoy/pkg/internal/release/revision"
+	"github.com/convoy-release/convoy/pkg/internal/util/naming"
 )
 
 // Diff returns the changes that a sync would make. If the syncer has compared the render with the live objects, Diff returns that
@@ -29,6 +31,9 @@ func (s Stored) Diff() (*core.ReleaseDiff, error) {
 	result := &core.ReleaseDiff{ObjectMeta: s.meta()}
 	_, result.RenderRef = protocol.RenderToCompare(s.Release)
 	comparison, err := s.comparison()
+	if err == nil && protocol.SyncAwaitsApproval(s.Release) {
+		result.Hooks, err = s.changedHooks()
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -54,6 +59,32 @@ func (s Stored) Diff() (*core.ReleaseDiff, error) {
 	masker := diff.NewMasker(revision.DecryptedIn(current, next))
 	result.Objects, err = CompareRenders(applied, next.Render.Objects, s.Release.Spec.SyncPolicy.Prune, masker)
 	return result, err
+}
+
+// changedHooks compares the rendered hooks of the current sync with those of the deployed sync.
+func (s Stored) changedHooks() ([]core.ObjectDiff, error) {
+	current, err := s.read(protocol.CurrentSync(s.Release).Number)
+	if err != nil {
+		return nil, err
+	}
+	deployed, err := s.read(protocol.DeployedSync(s.Release).Number)
+	if err != nil {
+		return nil, err
+	}
+	masker := diff.NewMasker(revision.DecryptedIn(deployed, current))
+	return CompareRenders(HooksAsObjects(deployed), HooksAsObjects(current), core.PrunePolicy{}, masker)
+}
+
+// HooksAsObjects returns the rendered hooks in the form that CompareRenders takes. It leaves out a hook that is also a part of a wave.
+func HooksAsObjects(content *revision.Content) (objects []manifest.Object) {
+	for _, hook := range content.Render.Hooks {
+		ref := hook.Ref
+		ref.Name = cmp.Or(ref.Name, hook.HookName)
+		if !slices.ContainsFunc(content.Render.Objects, func(object manifest.Object) bool { return object.Ref == ref }) {
+			objects = append(objects, manifest.Object{Placed: manifest.Placed{Ref: ref}, Body: hook.Body, Digest: naming.Hash(hook.JSON)})
+		}
+	}
+	return objects
 }
 
 // applied returns each object as it was last applied. If a sync stopped during its waves or its prune, the objects that it did

@@ -1,14 +1,13 @@
 package offline
 
 import (
-	"cmp"
 	"slices"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/release/diff"
 	"github.com/convoy-release/convoy/pkg/internal/release/manifest"
 	"github.com/convoy-release/convoy/pkg/internal/release/revision"
 	"github.com/convoy-release/convoy/pkg/internal/release/view"
-	"github.com/convoy-release/convoy/pkg/internal/util/naming"
 )
 
 // Diff compares the objects and the rendered hooks of two renders. An object that is no longer rendered counts as deleted,
@@ -22,19 +21,10 @@ func Diff(before, after *Output) (*core.DiffResult, error) {
 	everything := core.PrunePolicy{Orphaned: true, AllowEmpty: true, IncludeCRDs: true, IncludeNamespaces: true}
 	var err error
 	result.NewRender = true
-	result.Objects, err = view.CompareRenders(withHooks(before.Content), withHooks(after.Content), everything)
+	result.Objects, err = view.CompareRenders(withHooks(before.Content), withHooks(after.Content), everything, diff.Masker{})
 	return result, err
 }
 
 func withHooks(content *revision.Content) []manifest.Object {
-	objects := slices.Clone(content.Objects())
-	for _, hook := range content.Render.Hooks {
-		ref := hook.Ref
-		ref.Name = cmp.Or(ref.Name, hook.HookName)
-		// An object can be both a hook and a part of a wave.
-		if !slices.ContainsFunc(objects, func(object manifest.Object) bool { return object.Ref == ref }) {
-			objects = append(objects, manifest.Object{Placed: manifest.Placed{Ref: ref}, Body: hook.Body, Digest: naming.Hash(hook.JSON)})
-		}
-	}
-	return objects
+	return slices.Concat(content.Objects(), view.HooksAsObjects(content))
 }

@@ -123,3 +123,25 @@ func TestSyncDeliversOnlyTheRequestedRender(t *testing.T) {
 	a.AwaitReady(1)
 	assert.Equal(t, "2", a.version())
 }
+
+func TestAnApproverSeesAChangedHookAndTheOptionsOfTheSync(t *testing.T) {
+	a := newApp(t)
+	migration := func(statement string) harness.Files {
+		return harness.Files{"app/hook.yaml": harness.ConfigMap("migration", statement, "argocd.argoproj.io/hook: PreSync")}
+	}
+	a.Commit(migration("create table"))
+	a.Create(a.NewRelease(core.ReleaseLifecycle{}))
+	a.AwaitReady(1)
+	a.createPolicy(hookIn(preSync, approval("dba", core.ApprovalSpec{})))
+	a.awaitCounts(1, 0)
+	a.mustFail("only during a sync", tenant, "hook retry", "configmap/migration")
+
+	a.Commit(migration("drop table"))
+	a.awaitApproval(2)
+	assert.Contains(t, a.mustRun(approver, "approve", "--dry-run"), "update hook ConfigMap "+a.Namespace+"/migration")
+	a.mustFail("+  value: drop table", approver, "diff")
+
+	a.mustRun(tenant, "sync", "--no-hooks", "--prune")
+	a.awaitApproval(3)
+	assert.Contains(t, a.mustRun(approver, "approve", "--dry-run"), "requested by tenant; no hooks; prune=true")
+}

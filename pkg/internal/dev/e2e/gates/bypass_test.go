@@ -212,9 +212,7 @@ func (a app) awaitHeld(reason string) {
 	a.AwaitExecutor()
 	a.Await("the Release to be held with the reason "+reason, func(release *core.Release) bool {
 		ready := harness.Condition(release, core.ConditionReady)
-		// A Release that is not synced automatically reports its newer render, and not the failure of the requested sync.
-		isBlocked := ready.Reason == core.ReasonWaitingForSync && reason == core.ReasonHookFailed && len(protocol.Summarize(release).Blocking) > 0
-		return (ready.Reason == reason || isBlocked) && ready.ObservedGeneration == release.Generation && !protocol.NextSyncDue(release) &&
+		return ready.Reason == reason && ready.ObservedGeneration == release.Generation && !protocol.NextSyncDue(release) &&
 			protocol.PendingSyncRequest(release) == nil && len(protocol.PendingHookActions(release)) == 0
 	})
 }

@@ -137,3 +137,57 @@ func TestAReleaseWaitsForTheLowerWavesOfItsCluster(t *testing.T) {
 	infra.succeed(preSync, "backup")
 	web.AwaitReady(1)
 }
+
+func TestARevertDoesNotLetTheRevertedCommitThrough(t *testing.T) {
+	a := newApp(t)
+	a.Commit(values("infra", "1", "web", "1"))
+	a.Create(&sourceapi.GitRepository{
+		ObjectMeta: metav1.ObjectMeta{Name: "slow"},
+		Spec:       sourceapi.GitRepositorySpec{URL: a.GitURL + "/" + a.Namespace, Interval: &metav1.Duration{Duration: time.Hour}},
+	})
+	a.dependent("infra", nil)
+	web := a.dependent("web", func(release *core.Release) { release.Spec.Source.GitRepository.Name = "slow" }, "infra")
+	web.AwaitReady(1)
+
+	broken := values("web", "2")
+	broken["infra/config.yaml"] = "not: [yaml"
+	a.Commit(broken)
+	web.Sync()
+	web.awaitMessage("Release infra, which is not Ready (RenderFailed)")
+
+	// Only the source of infra is polled for this commit.
+	revert := a.Commit(values("infra", "1", "web", "1"))
+	ready := web.Await("the revert to be seen", func(release *core.Release) bool {
+		return release.Status.Render.Revision == revert && harness.Condition(release, core.ConditionReady).Status == metav1.ConditionTrue
+	})
+	assert.EqualValues(t, 1, ready.Status.LastAttempted.Number)
+}
+
+func TestADependencyOfADependencyHoldsASyncBack(t *testing.T) {
+	a := newApp(t)
+	a.Commit(values("infra", "1", "db", "1", "web", "1"))
+	a.dependent("infra", nil)
+	a.dependent("db", nil, "infra")
+	web := a.dependent("web", nil, "db")
+	web.AwaitReady(1)
+
+	broken := values("web", "2")
+	broken["infra/config.yaml"] = "not: [yaml"
+	a.Commit(broken)
+	web.awaitMessage("waiting for Release db, which is held up by Release infra, which is not Ready (RenderFailed)")
+	require.Equal(t, "1", a.ConfigMapValue("web"))
+
+	a.Commit(values("infra", "2"))
+	web.AwaitReady(2)
+}
+
+func TestTheReleasesOfACycleCanBeDeletedTogether(t *testing.T) {
+	a := newApp(t)
+	a.Commit(values("one", "1", "two", "1"))
+	one, two := a.dependent("one", nil, "two"), a.dependent("two", nil, "one")
+	one.AwaitReason(core.ConditionStalled, core.ReasonDependencyCycle)
+	one.Delete()
+	two.Delete()
+	one.AwaitDeleted()
+	two.AwaitDeleted()
+}
