@@ -18,11 +18,13 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/controller/framework"
 	"github.com/convoy-release/convoy/pkg/internal/controller/renderer"
 	"github.com/convoy-release/convoy/pkg/internal/controller/source"
+	"github.com/convoy-release/convoy/pkg/internal/release/diff"
 	"github.com/convoy-release/convoy/pkg/internal/release/hookplan"
 	"github.com/convoy-release/convoy/pkg/internal/release/manifest"
 	"github.com/convoy-release/convoy/pkg/internal/release/policy"
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 	"github.com/convoy-release/convoy/pkg/internal/release/revision"
+	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
 // comparison is the work for one DiffTask.
@@ -33,6 +35,10 @@ type comparison struct {
 	// proposal renders the requested version.
 	proposal renderer.OneOff
 	result   core.DiffResult
+	// masker and decrypted hide the values that SOPS has decrypted. They stay empty for a restricted render, which has no such
+	// values, and in which masking would confirm a guess.
+	masker    diff.Masker
+	decrypted *text.Secrets
 }
 
 func (d *differ) answer(ctx context.Context, task *core.DiffTask) (*core.DiffResult, error) {
@@ -83,7 +89,7 @@ func (d *differ) answer(ctx context.Context, task *core.DiffTask) (*core.DiffRes
 	}
 	next, err := compare(ctx)
 	if err != nil {
-		return nil, err
+		return nil, c.redactError(err)
 	}
 	// The revision of a render is that of spec.source.
 	if c.result.Revision = request.Revision; request.Revision != "" && replaced[0] == source.QueryFor(c.release.Spec.Source) {
@@ -92,7 +98,20 @@ func (d *differ) answer(ctx context.Context, task *core.DiffTask) (*core.DiffRes
 	if c.result.NewRender {
 		c.result.Hooks, err = c.predictHooks(ctx, next)
 	}
+	for i, warning := range c.result.Warnings {
+		c.result.Warnings[i] = c.decrypted.Redact(warning)
+	}
+	for i, hook := range c.result.Hooks {
+		c.result.Hooks[i].Runs = c.decrypted.Redact(hook.Runs)
+	}
 	return &c.result, err
+}
+
+func (c *comparison) redactError(err error) error {
+	if redacted := c.decrypted.Redact(err.Error()); redacted != err.Error() {
+		return errors.New(redacted)
+	}
+	return err
 }
 
 // readRelease does not use the cache, so that a diff right after an edit of the Release shows that edit.
@@ -145,6 +164,8 @@ func (c *comparison) compareUnrestricted(ctx context.Context) (*revision.Content
 		return nil, err
 	}
 	next := c.successor(rendered, current, successful)
+	decrypted := revision.DecryptedIn(next, current)
+	c.masker, c.decrypted = diff.NewMasker(decrypted), text.NewSecrets(decrypted)
 	c.result.NewRender = rendered.Render.Ref != current.Render.Ref
 	c.result.Warnings = append(c.result.Warnings, rendered.Warnings...)
 	if c.result.Objects, err = c.compareWithCluster(ctx, next, comparedObjects(next)); err != nil {

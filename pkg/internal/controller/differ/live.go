@@ -10,7 +10,6 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/kube/apply"
 	"github.com/convoy-release/convoy/pkg/internal/kube/target"
 	"github.com/convoy-release/convoy/pkg/internal/release/deletion"
-	"github.com/convoy-release/convoy/pkg/internal/release/diff"
 	"github.com/convoy-release/convoy/pkg/internal/release/manifest"
 	"github.com/convoy-release/convoy/pkg/internal/release/revision"
 	"github.com/convoy-release/convoy/pkg/internal/release/syncplan"
@@ -51,7 +50,7 @@ func (c *comparison) compareWithCluster(ctx context.Context, next *revision.Cont
 			// This cannot fail, because the body was encoded from an object.
 			found.Applied, _ = object.Decode()
 		}
-		if change, differs := diff.Objects(found.Live, found.Applied); differs {
+		if change, differs := c.masker.Objects(found.Live, found.Applied); differs {
 			diffs = append(diffs, change)
 		}
 	}
@@ -85,7 +84,7 @@ func (c *comparison) deletions(ctx context.Context, next *revision.Content) (dif
 		}
 	}
 	for _, object := range syncplan.WouldPrune(input, nil) {
-		if change, differs := diff.Objects(bodies[object.Ref], nil); differs {
+		if change, differs := c.masker.Objects(bodies[object.Ref], nil); differs {
 			diffs = append(diffs, change)
 		}
 	}

@@ -60,7 +60,7 @@ func (c *comparison) compareRestricted(ctx context.Context) (*revision.Content, 
 	if c.result.Objects, err = c.compareWithCluster(ctx, next, live); err != nil {
 		return nil, err
 	}
-	changes, err := view.CompareRenders(before, after, c.release.Spec.SyncPolicy.Prune)
+	changes, err := view.CompareRenders(before, after, c.release.Spec.SyncPolicy.Prune, c.masker)
 	if err != nil {
 		return nil, err
 	}

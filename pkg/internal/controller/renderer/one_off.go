@@ -86,7 +86,11 @@ func (o OneOff) Restricted(ctx context.Context, discovery Discovery, kind core.S
 	o.Objects = configMapsOnly{o.Objects}
 	j := o.newJob()
 	j.oneOff.discovery, j.oneOff.withoutSecrets = discovery, true
-	return j.renderWithoutTarget(ctx, kind)
+	rendered, err := j.renderWithoutTarget(ctx, kind)
+	if err != nil && o.Release.Spec.Decryption != nil {
+		err = fmt.Errorf("%w; only a user who may update the Release gets a render with the keys of spec.decryption", err)
+	}
+	return rendered, err
 }
 
 // Offline renders without a target cluster, so lookup finds nothing.
