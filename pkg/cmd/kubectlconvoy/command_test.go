@@ -10,7 +10,7 @@ import (
 
 func TestUnknownCommandErrorListsTheAvailableCommands(t *testing.T) {
 	for line, want := range map[string]string{
-		"status shop":          `unknown command "status" for "kubectl convoy"; available commands: completion, import, release, version`,
+		"status shop":          `unknown command "status" for "kubectl convoy"; available commands: completion, import, release, render, version`,
 		"release hook log web": `unknown command "log" for "kubectl convoy release hook"; available commands: list, logs, retry, skip`,
 	} {
 		cmd := NewCommand()

@@ -76,7 +76,7 @@ func (in *installer) checkServiceAccount(ctx context.Context, options newrelease
 		return nil
 	}
 	if _, err := in.host.ServiceAccounts(in.Namespace).Get(ctx, account, metav1.GetOptions{}); !apierrors.IsNotFound(err) {
-		return nil //nolint:nilerr // Using a ServiceAccount does not require permission to get it.
+		return nil // Using a ServiceAccount does not require permission to get it.
 	}
 	commands := newrelease.GrantCommands("system:serviceaccount:"+in.Namespace+":"+account, in.Namespace, options.Name, nil)
 	return fmt.Errorf("the ServiceAccount %s/%s does not exist; to create it and let it deploy to its namespace, run these commands and then try again:\n"+

@@ -43,7 +43,7 @@ func (b *builder) addSource() error {
 	case b.Path != "":
 		return b.addGitRepository(parsed.Scheme == "ssh")
 	case parsed.Scheme == "ssh" || strings.HasSuffix(parsed.Path, ".git"):
-		return errors.New("--repo is a Git repository, so --path is required; for the root of the repository, use --path=.")
+		return errors.New("--repo is a Git repository, so --path is required; --path=. selects the root of the repository")
 	case b.Chart == "":
 		return errors.New("either --chart or --path is required: --chart for a chart repository, and --path for a Git repository")
 	}

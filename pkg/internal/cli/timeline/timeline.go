@@ -124,11 +124,12 @@ func RunEvents(runs []protocol.Run) []Event {
 		if run.Attempt > 1 {
 			description += fmt.Sprintf(" (attempt %d)", run.Attempt)
 		}
-		if run.Stopping != "" {
+		switch {
+		case run.Stopping != "":
 			description += " is being stopped"
-		} else if run.IsApproval() && !run.Finished() {
+		case run.IsApproval() && !run.Finished():
 			description += " is waiting"
-		} else {
+		default:
 			description += " " + stateWords[run.State]
 		}
 		if run.State != core.HookSkipped {

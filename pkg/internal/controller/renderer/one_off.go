@@ -175,7 +175,7 @@ func (j *job) resolveNow(ctx context.Context) error {
 		if j.oneOff.withoutSecrets && ref.kind != configMapKind {
 			continue
 		}
-		value, err := j.Renderer.references.readLive(ctx, client.ObjectKey{Namespace: j.Release.Namespace, Name: ref.name}, ref)
+		value, err := j.references.readLive(ctx, client.ObjectKey{Namespace: j.Release.Namespace, Name: ref.name}, ref)
 		if client.IgnoreNotFound(err) != nil {
 			return fmt.Errorf("reading %s %q: %w", ref.kind, ref.name, err)
 		}

@@ -44,8 +44,8 @@ func policyGates(hooks ...core.LifecycleHookSpec) step {
 	return underPolicy(core.ReleaseLifecycle{PreSync: hooks}, nil)
 }
 
-func decides(user string, action core.Action, attempt int32) step {
-	return together(request(action, "dba", attempt), func(e *fakeEnvironment) {
+func decides(user string, action core.Action) step {
+	return together(request(action, "dba", 1), func(e *fakeEnvironment) {
 		requests := e.release.Status.Requests
 		requests[len(requests)-1].User = user
 	})
@@ -116,30 +116,30 @@ func TestApprovals(t *testing.T) {
 			preSync: one, wantRuns: []string{"dba#1 Running"}, wantMessage: needsOne, wantResult: core.ResultRunning,
 		},
 		"one user does not count twice": {
-			preSync: two, then: steps{together(decides("ada", core.ActionApprove, 1), decides("ada", core.ActionApprove, 1)), decides("ada", core.ActionApprove, 1)},
+			preSync: two, then: steps{together(decides("ada", core.ActionApprove), decides("ada", core.ActionApprove)), decides("ada", core.ActionApprove)},
 			wantRuns: []string{"dba#1 Running"}, wantMessage: "approved by ada, and needs 1 more from group dba", wantResult: core.ResultRunning,
 		},
 		"two users pass it": {
-			preSync: two, then: steps{together(decides("ada", core.ActionApprove, 1), decides("bob", core.ActionApprove, 1))},
+			preSync: two, then: steps{together(decides("ada", core.ActionApprove), decides("bob", core.ActionApprove))},
 			wantRuns: []string{"dba#1 Succeeded"}, wantMessage: "approved by ada, bob", wantResult: core.ResultPassed,
 		},
 		"one rejection fails it": {
-			preSync: one, then: steps{together(decides("ada", core.ActionApprove, 1), decides("bob", core.ActionReject, 1))},
+			preSync: one, then: steps{together(decides("ada", core.ActionApprove), decides("bob", core.ActionReject))},
 			wantRuns: []string{"dba#1 Failed"}, wantMessage: "rejected by bob", wantResult: core.ResultBlocked,
 		},
 		"a retry asks again, and an approval of the earlier attempt does not count": {
-			preSync: one, then: steps{decides("bob", core.ActionReject, 1), retry("dba", 1), decides("ada", core.ActionApprove, 1)},
+			preSync: one, then: steps{decides("bob", core.ActionReject), retry("dba", 1), decides("ada", core.ActionApprove)},
 			wantRuns: []string{"dba#2 Running"}, wantMessage: needsOne, wantResult: core.ResultRunning,
 		},
 		"an edit of the approvers discards the approvals so far": {
-			preSync: two, then: steps{decides("ada", core.ActionApprove, 1), setPreSync(one...)},
+			preSync: two, then: steps{decides("ada", core.ActionApprove), setPreSync(one...)},
 			wantRuns: []string{"dba#2 Running"}, wantMessage: needsOne, wantResult: core.ResultRunning,
 		},
 		"a newer render ends the wait, also for a decision that is already stored": {
-			preSync: one, then: steps{together(decides("ada", core.ActionApprove, 1), newRenderArrives)}, wantPending: []string{"dba"}, wantResult: core.ResultRunning,
+			preSync: one, then: steps{together(decides("ada", core.ActionApprove), newRenderArrives)}, wantPending: []string{"dba"}, wantResult: core.ResultRunning,
 		},
 		"the next sync needs its own approval": {
-			preSync: one, then: steps{decides("ada", core.ActionApprove, 1), nextSyncBegins},
+			preSync: one, then: steps{decides("ada", core.ActionApprove), nextSyncBegins},
 			wantRuns: []string{"dba#1 Running"}, wantMessage: needsOne, wantResult: core.ResultRunning,
 		},
 		"a timeout fails it": {

@@ -120,6 +120,7 @@ func keepFieldsOfVersion4(to, stored *core.ReleaseStatus) {
 	forEachStoredRun(to, stored, func(entry, was *core.LifecycleHookStatus) { entry.Decisions, entry.RunAs = was.Decisions, was.RunAs })
 }
 
+// keepFieldsOfVersion5 leaves out the new fields of a content. They occur only in requests to sync, which the API server writes.
 func keepFieldsOfVersion5(to, stored *core.ReleaseStatus) {
 	to.Tests, to.Lifecycle.Test = stored.Tests, stored.Lifecycle.Test
 }

@@ -29,7 +29,8 @@ var addedFields = [len(statusAdditions)][]string{{
 	"SyncHold.Policies", "SyncOverrides.OverrideWindow", "SyncRequestSpec.RenderRef", "HookVerdict.Gates", "LifecycleHookStatus.Decisions",
 	"LifecycleHookStatus.RunAs",
 }, {
-	"ReleaseStatus.Tests", "LifecycleStatus.Test",
+	"ReleaseStatus.Tests", "LifecycleStatus.Test", "HelmContent.ValuesObject", "HelmContent.PostRenderers", "KustomizeContent.PostBuild",
+	"ValuesKey.TargetPath", "ValuesKey.Literal",
 }}
 
 // notKept lists, for each controller and each later version, the fields that an older program may erase. The functions in

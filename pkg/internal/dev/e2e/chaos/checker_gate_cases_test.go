@@ -28,13 +28,14 @@ func gatePlan(ref core.HookReference) *hookPlan {
 }
 
 // passGate begins a sync whose gate succeeds.
-func (s *script) passGate(version int) {
-	s.begin(version)
+func (s *script) passGate() {
+	s.begin(0)
 	s.run(ownGate, 0)
 }
 
-func approvalOf(sync int64, version int) subject {
-	return subject{syncID{scriptedRelease, sync}, ownApproval, versionName(version)}
+// approvalOf returns an approval of a version in sync 1.
+func approvalOf(version int) subject {
+	return subject{syncID{scriptedRelease, 1}, ownApproval, versionName(version)}
 }
 
 func (s *script) decide(action core.Action, about subject) {
@@ -53,7 +54,7 @@ func (s *script) recordApproval(action core.Action, about subject) {
 func awaitingApproval(then func(*script)) func(*script) {
 	return func(s *script) {
 		s.restart(gatePlan(ownGate), newApproval(ownApproval.Name))
-		s.passGate(0)
+		s.passGate()
 		then(s)
 	}
 }
@@ -116,7 +117,7 @@ func dependant(then func(*script)) func(*script) {
 
 var gateCases = map[string]checkerCase{
 	"a gate comes before the early object and before hooks with a lower weight": {
-		script: func(s *script) { s.restart(gatePlan(ownGate)); s.passGate(0); s.write(partEarly, 0); s.finishSync() },
+		script: func(s *script) { s.restart(gatePlan(ownGate)); s.passGate(); s.write(partEarly, 0); s.finishSync() },
 	},
 	"the early object is applied before the gate starts": {
 		script: func(s *script) { s.restart(gatePlan(ownGate)); s.begin(0); s.write(partEarly, 0) },
@@ -130,7 +131,7 @@ var gateCases = map[string]checkerCase{
 	"a suspended Job is created when only the gate of the previous sync has passed": {
 		script: func(s *script) {
 			s.restart(gatePlan(ownGate))
-			s.passGate(0)
+			s.passGate()
 			s.begin(0)
 			s.add(change{uid: "held", hook: migrate, sync: 2, suspendedOrGated: true})
 		},
@@ -139,34 +140,34 @@ var gateCases = map[string]checkerCase{
 
 	"an approval lets its own sync go on": {
 		script: awaitingApproval(func(s *script) {
-			s.decide(core.ActionApprove, approvalOf(1, 0))
-			s.recordApproval(core.ActionApprove, approvalOf(1, 0))
+			s.decide(core.ActionApprove, approvalOf(0))
+			s.recordApproval(core.ActionApprove, approvalOf(0))
 			s.finishSync()
 		}),
 		wantEvents: []eventKind{grantedApproval},
 	},
 	"a hook starts before the approval": {
-		script: awaitingApproval(func(s *script) { s.run(migrate, 0); s.decide(core.ActionApprove, approvalOf(1, 0)) }),
+		script: awaitingApproval(func(s *script) { s.run(migrate, 0); s.decide(core.ActionApprove, approvalOf(0)) }),
 		want:   counts{wrongApproval: 1},
 	},
 	"a hook starts after a rejection": {
-		script: awaitingApproval(func(s *script) { s.decide(core.ActionReject, approvalOf(1, 0)); s.run(migrate, 0) }),
+		script: awaitingApproval(func(s *script) { s.decide(core.ActionReject, approvalOf(0)); s.run(migrate, 0) }),
 		want:   counts{wrongApproval: 1},
 	},
 	"an approval is used for another render": {
-		script: awaitingApproval(func(s *script) { s.decide(core.ActionApprove, approvalOf(1, 1)); s.write(partEarly, 0) }),
+		script: awaitingApproval(func(s *script) { s.decide(core.ActionApprove, approvalOf(1)); s.write(partEarly, 0) }),
 		want:   counts{wrongApproval: 1},
 	},
 	"an approval is used for the next sync of the same render": {
-		script: awaitingApproval(func(s *script) { s.decide(core.ActionApprove, approvalOf(1, 0)); s.passGate(0); s.run(migrate, 0) }),
+		script: awaitingApproval(func(s *script) { s.decide(core.ActionApprove, approvalOf(0)); s.passGate(); s.run(migrate, 0) }),
 		want:   counts{wrongApproval: 1},
 	},
 	"a HookRun counts a decision about another sync": {
-		script: awaitingApproval(func(s *script) { s.passGate(0); s.recordApproval(core.ActionApprove, approvalOf(1, 0)) }),
+		script: awaitingApproval(func(s *script) { s.passGate(); s.recordApproval(core.ActionApprove, approvalOf(0)) }),
 		want:   counts{wrongApproval: 1},
 	},
 	"a HookRun counts a rejection as an approval": {
-		script: awaitingApproval(func(s *script) { s.recordApproval(core.ActionReject, approvalOf(1, 0)) }),
+		script: awaitingApproval(func(s *script) { s.recordApproval(core.ActionReject, approvalOf(0)) }),
 		want:   counts{wrongApproval: 1},
 	},
 
@@ -201,7 +202,7 @@ var gateCases = map[string]checkerCase{
 		want:   counts{withoutPolicy: 1},
 	},
 	"the Release's gate starts before the policy's gate": {
-		script: func(s *script) { s.restart(gatePlan(ownGate)); s.createPolicy(); s.passGate(0) },
+		script: func(s *script) { s.restart(gatePlan(ownGate)); s.createPolicy(); s.passGate() },
 		want:   counts{withoutPolicy: 1},
 	},
 	"a sync completes without the policy's postSync hook": {

@@ -133,7 +133,7 @@ func TestAnApproverSeesAChangedHookAndTheOptionsOfTheSync(t *testing.T) {
 	a.Create(a.NewRelease(core.ReleaseLifecycle{}))
 	a.AwaitReady(1)
 	a.createPolicy(hookIn(preSync, approval("dba", core.ApprovalSpec{})))
-	a.awaitCounts(1, 0)
+	a.awaitBlocked(0)
 	a.mustFail("only during a sync", tenant, "hook retry", "configmap/migration")
 
 	a.Commit(migration("drop table"))

@@ -33,7 +33,7 @@ func TestNothingChangesBeforeTheGatesHavePassed(t *testing.T) {
 	a.Create(release)
 	assert.Equal(t, core.FailureFail, release.Lifecycle.PreSync[0].OnFailure)
 
-	a.fail(preSync, "backup")
+	a.failGate("backup")
 	a.AwaitReason(core.ConditionStalled, core.ReasonHookFailed)
 	a.AwaitExecutor()
 	assert.Equal(t, "by the gate", a.ConfigMapValue("needed"))

@@ -87,8 +87,8 @@ func (a app) grantOnPolicy(user string, verbs ...string) {
 }
 
 // push commits a new value of the ConfigMap "version".
-func (a app) push(version string) string {
-	return a.Commit(harness.Files{"app/version.yaml": harness.ConfigMap("version", version)})
+func (a app) push(version string) {
+	a.Commit(harness.Files{"app/version.yaml": harness.ConfigMap("version", version)})
 }
 
 func (a app) version() string {
@@ -114,11 +114,12 @@ func (a app) editPolicy(edit func(*extensions.ReleasePolicySpec)) {
 	require.NoError(a.T, a.Client.Patch(a.T.Context(), after, client.MergeFrom(before)))
 }
 
-func (a app) awaitCounts(selected, blocked int32) {
+// awaitBlocked waits until the policy selects one Release, and blocks the given number.
+func (a app) awaitBlocked(blocked int32) {
 	a.T.Helper()
-	a.Eventually(fmt.Sprint("the policy to select ", selected, " and block ", blocked), func() bool {
+	a.Eventually(fmt.Sprint("the policy to select 1 and block ", blocked), func() bool {
 		status := a.policy().Status
-		return status.SelectedReleases == selected && status.BlockedReleases == blocked
+		return status.SelectedReleases == 1 && status.BlockedReleases == blocked
 	})
 }
 
@@ -153,10 +154,10 @@ func (a app) succeed(phase core.HookPhase, name string) {
 	a.AwaitState(phase, name, core.HookSucceeded)
 }
 
-func (a app) fail(phase core.HookPhase, name string) {
+func (a app) failGate(name string) {
 	a.T.Helper()
-	a.FinishHookPod(phase, name, 3)
-	a.AwaitState(phase, name, core.HookFailed)
+	a.FinishHookPod(preSync, name, 3)
+	a.AwaitState(preSync, name, core.HookFailed)
 }
 
 // awaitApproval waits until a sync is waiting for a decision.

@@ -25,14 +25,14 @@ func TestAPolicyAppliesFromTheFirstSync(t *testing.T) {
 	own.Weight = -100
 	a.Create(a.NewRelease(core.ReleaseLifecycle{PreSync: hooks{own}}))
 
-	a.fail(preSync, a.ofPolicy("backup"))
+	a.failGate(a.ofPolicy("backup"))
 	release := a.AwaitExecutor()
 	assert.Equal(t, []string{a.Namespace}, release.Status.Policies)
 	assert.Equal(t, core.HookFromPolicy, release.Status.Lifecycle.PreSync[0].Source)
 	assert.Len(t, release.Lifecycle.PreSync, 1, "the policy is not written into the Release")
 	assert.Zero(t, a.Workloads()["own"])
 	assert.Regexp(t, `(?s)/backup +Job \(gate\) +policy.*own.*/report`, a.mustRun(tenant, "lifecycle plan"))
-	a.awaitCounts(1, 1)
+	a.awaitBlocked(1)
 
 	a.editPolicy(func(spec *extensions.ReleasePolicySpec) {
 		spec.Lifecycle.PreSync = hooks{harness.Job("backup", "fixed")}
@@ -41,7 +41,7 @@ func TestAPolicyAppliesFromTheFirstSync(t *testing.T) {
 	a.succeed(preSync, "own")
 	a.succeed(core.PhasePostSync, a.ofPolicy("report"))
 	a.AwaitReady(1)
-	a.awaitCounts(1, 0)
+	a.awaitBlocked(0)
 	assert.Regexp(t, `/backup +1 +1 +Failed +3`, a.mustRun(tenant, "hook list"))
 }
 
@@ -51,13 +51,13 @@ func TestANewPolicyStartsNoHookAndItsDeletionReleasesTheSync(t *testing.T) {
 	a.AwaitReady(1)
 
 	a.createPolicy(extensions.ReleasePolicySpec{Lifecycle: core.ReleaseLifecycle{PreSync: hooks{gate("backup")}, PostSync: hooks{harness.Job("report", "true")}}})
-	a.awaitCounts(1, 0)
+	a.awaitBlocked(0)
 	a.AwaitExecutor()
 	a.AwaitReady(1)
 	assert.Empty(t, a.Workloads())
 
 	a.push("2")
-	a.fail(preSync, a.ofPolicy("backup"))
+	a.failGate(a.ofPolicy("backup"))
 	require.NoError(t, a.Client.Delete(t.Context(), a.policy()))
 	assert.Empty(t, a.AwaitReady(2).Status.Policies)
 }
@@ -94,7 +94,7 @@ func TestSkippingAHookOfAPolicyTakesOverrideAndAReason(t *testing.T) {
 	a.bind("sre", "convoy-hook-operator", "releases/hookaction")
 	a.grantOnPolicy("sre", extensions.VerbOverride)
 	a.Create(a.NewRelease(core.ReleaseLifecycle{}))
-	a.fail(preSync, a.ofPolicy("backup"))
+	a.failGate(a.ofPolicy("backup"))
 
 	a.mustFail("requires the verb override", tenant, "hook skip", "--reason=hurry")
 	a.mustFail("spec.reason: Required value", "sre", "hook skip")

@@ -40,7 +40,7 @@ func TestAWindowIsCheckedAgainAfterTheGatesButNotAfterAMigration(t *testing.T) {
 	setWindows(closedWindow())
 	a.succeed(preSync, "backup")
 	a.AwaitReason(core.ConditionReady, core.ReasonOutsideWindow)
-	a.awaitCounts(1, 1)
+	a.awaitBlocked(1)
 	a.AwaitExecutor()
 	require.Zero(t, a.Workloads()["migrate"])
 
