@@ -79,6 +79,9 @@ func (c *Client) WriteDiff(name, subject string, result *core.DiffResult, format
 		c.warn("%s", restrictedNote)
 	}
 	c.Warn(result.Warnings)
+	if comment.MayBeIncomplete(result) && !Differs(result) {
+		c.warn("no changes were found, but the diff may be incomplete; see the warnings above")
+	}
 	if format == terminal.FormatTable {
 		if err := writeView(c.Out, &core.ReleaseDiff{Objects: result.Objects}, "ReleaseDiff", view.DiffTable, format); err != nil {
 			return err

@@ -55,14 +55,28 @@ func summary(result *core.DiffResult) string {
 	for _, object := range result.Objects {
 		counts[string(object.Change)]++
 	}
+	var found string
 	switch {
 	case len(result.Objects) > 0:
-		return fmt.Sprintf("**%d to create, %d to update, %d to delete.**",
+		found = fmt.Sprintf("**%d to create, %d to update, %d to delete.**",
 			counts[string(core.ChangeCreate)], counts[string(core.ChangeUpdate)], counts[string(core.ChangeDelete)])
 	case result.NewRender:
-		return "No object changes, but the render is new, and so starts a sync."
+		found = "No object changes, but the render is new, and so starts a sync."
+	case MayBeIncomplete(result):
+		return "**No changes were found, but the diff may be incomplete.** See the warnings."
+	default:
+		return "No changes."
 	}
-	return "No changes."
+	if MayBeIncomplete(result) {
+		found += " The diff may be incomplete. See the warnings."
+	}
+	return found
+}
+
+// MayBeIncomplete reports whether a sync could make changes that a diff does not show. A restricted diff has a warning for each
+// input that it did not read, and for the objects that it could not compare.
+func MayBeIncomplete(result *core.DiffResult) bool {
+	return result.Restricted && len(result.Warnings) > 0
 }
 
 // objects names every object, and then adds as many diffs as there is room for.

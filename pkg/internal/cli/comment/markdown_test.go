@@ -44,6 +44,15 @@ func TestMarkdown(t *testing.T) {
 	assert.Equal(t, "### Release `shop`\n\nNo changes.\n", Markdown("shop", "", &core.DiffResult{}))
 }
 
+func TestAnIncompleteDiffSaysSo(t *testing.T) {
+	result := &core.DiffResult{Restricted: true}
+	assert.Contains(t, Markdown("shop", "", result), "No changes.")
+	result.Warnings = []string{"an object was not compared"}
+	assert.Contains(t, Markdown("shop", "", result), "No changes were found, but the diff may be incomplete.")
+	result.Objects = []core.ObjectDiff{change("a", "")}
+	assert.Contains(t, Markdown("shop", "", result), "0 to delete.** The diff may be incomplete.")
+}
+
 func TestTextFromTheBranchStaysText(t *testing.T) {
 	page := Markdown("shop", "", &core.DiffResult{
 		Objects:  []core.ObjectDiff{change("<b>\n", " ```\n+\x1b[2J\n")},
