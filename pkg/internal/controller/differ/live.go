@@ -20,23 +20,28 @@ func comparedObjects(content *revision.Content) []manifest.Object {
 	return syncplan.ObjectsToDryRun(content, nil)
 }
 
+func (c *comparison) isForeign(ownership apply.Ownership) bool {
+	return ownership.OwnerUID != "" && ownership.OwnerUID != c.release.UID
+}
+
+func (c *comparison) applier(next *revision.Content) apply.Applier {
+	return apply.Applier{
+		Target: c.destination.Target, Release: c.release, Sync: next.Number, Options: c.release.Spec.SyncPolicy.Options,
+		Autoscalers:             apply.AutoscalersIn(next.Render.Objects),
+		BelongsToAnotherRelease: func(_ context.Context, _ manifest.Ref, ownership apply.Ownership) bool { return c.isForeign(ownership) },
+	}
+}
+
 // compareWithCluster returns how a sync of next would change the objects. It sends only reads and dry runs, and one at a time, so
 // that a burst of diffs leaves the cluster's capacity to the syncs.
 func (c *comparison) compareWithCluster(ctx context.Context, next *revision.Content, objects []manifest.Object) (diffs []core.ObjectDiff, err error) {
-	isForeign := func(ownership apply.Ownership) bool {
-		return ownership.OwnerUID != "" && ownership.OwnerUID != c.release.UID
-	}
-	applier := apply.Applier{
-		Target: c.destination.Target, Release: c.release, Sync: next.Number, Options: c.release.Spec.SyncPolicy.Options,
-		Autoscalers:             apply.AutoscalersIn(next.Render.Objects),
-		BelongsToAnotherRelease: func(_ context.Context, _ manifest.Ref, ownership apply.Ownership) bool { return isForeign(ownership) },
-	}
+	applier := c.applier(next)
 	for _, object := range objects {
 		found, err := applier.Preview(ctx, object)
 		switch {
 		case err != nil && (found.Live == nil || target.IsUnreachable(err)):
 			return nil, err
-		case found.Live != nil && isForeign(apply.OwnershipOf(found.Live)):
+		case found.Live != nil && c.isForeign(apply.OwnershipOf(found.Live)):
 			if object.Shared {
 				continue
 			}

@@ -3,7 +3,6 @@ package differ
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -20,8 +19,9 @@ import (
 // a Secret, and a branch can name any object that the Cluster's identity may read. Even a masked diff of a Secret would show
 // whether a guess is right.
 //
-// So the deployed version is rendered too, with the same restrictions. This render is the baseline. An object that comes out of
-// it exactly as it was deployed owes nothing to a Secret, and is compared with the cluster. All others are compared with the baseline.
+// So the deployed version is rendered too, with the same restrictions. This render is the baseline, and both sides of every diff
+// come from these two renders. The cluster is only asked about the objects that come out of the baseline exactly as they were
+// deployed: see restricted_live.go.
 
 // compareRestricted returns the content of a sync of the restricted render.
 func (c *comparison) compareRestricted(ctx context.Context) (*revision.Content, error) {
@@ -53,21 +53,17 @@ func (c *comparison) compareRestricted(ctx context.Context) (*revision.Content, 
 
 	before, after := comparedObjects(baseline), comparedObjects(next)
 	public := publicObjects(c.release, comparedObjects(deployed), before)
+	if c.result.Objects, err = view.CompareRenders(before, after, c.release.Spec.SyncPolicy.Prune, c.masker); err != nil {
+		return nil, err
+	}
+	if err := c.checkInCluster(ctx, next, before, public); err != nil {
+		return nil, err
+	}
 	if warning := describeHidden(comparedObjects(deployed), before, public); warning != "" {
 		c.warn("%s", warning)
 	}
-	live := slices.DeleteFunc(slices.Clone(after), func(object manifest.Object) bool { return !public.Has(object.ID()) })
-	if c.result.Objects, err = c.compareWithCluster(ctx, next, live); err != nil {
-		return nil, err
-	}
-	changes, err := view.CompareRenders(before, after, c.release.Spec.SyncPolicy.Prune, c.masker)
-	if err != nil {
-		return nil, err
-	}
-	for _, change := range changes {
-		if change.Change == core.ChangeDelete || !public.Has(manifest.Ref(change.ObjectReference).ID()) {
-			c.result.Objects = append(c.result.Objects, change)
-		}
+	if render := c.release.Status.Render; render != nil && render.RenderRef != "" && deployed.Number > 0 && render.RenderRef != deployed.Render.Ref {
+		c.warn("the Release has a render that has not been synced, so a sync may make changes that this diff does not show")
 	}
 	// A sync that has begun in the meantime may have put a secret value into an object that was public.
 	return next, c.checkNoSyncHasBegun(ctx)
@@ -112,7 +108,7 @@ func (c *comparison) renderBaseline(ctx context.Context, deployed *revision.Cont
 	return &revision.Content{Rendered: *rendered, Number: deployed.Number}, nil
 }
 
-// publicObjects returns the objects whose live state a restricted diff may show.
+// publicObjects returns the objects that a restricted diff may look for in the cluster.
 func publicObjects(release *core.Release, deployed, baseline []manifest.Object) sets.Set[manifest.ID] {
 	public := sets.New[manifest.ID]()
 	if protocol.CurrentSync(release).Number != protocol.DeployedSync(release).Number || !protocol.Reached(release, core.StagePrune) {
@@ -146,7 +142,7 @@ func describeHidden(deployed, baseline []manifest.Object, public sets.Set[manife
 	}
 	var warning string
 	if len(names) > 0 {
-		warning = "these objects may contain secret values or unsynced changes, so they were compared with a restricted render of the deployed " +
+		warning = "these objects may contain secret values, unsynced changes or changes by others, so they were compared with a restricted render of the deployed " +
 			"version instead of the cluster: " + text.List(names)
 	}
 	if len(unknown) > 0 {

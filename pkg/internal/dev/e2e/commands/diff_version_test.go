@@ -122,7 +122,7 @@ func TestDiffOfLocalFilesComparesWithTheLiveObjects(t *testing.T) {
 	a.MustKubectl("patch", "configmap", "config", "--patch", `{"data": {"value": "edited"}}`)
 	dir := writeFiles(t, t.TempDir(), harness.Files{"app/config.yaml": harness.ConfigMap("config", "two"), "docs/a.md": "text"})
 
-	assert.Contains(t, exits(a, 1, "diff", "--local="+dir, asCI), "-  value: edited\n+  value: two\n")
+	assert.Contains(t, exits(a, 1, "diff", "--local="+dir, asCI), "-  value: one\n+  value: two\n")
 	assert.Contains(t, exits(a, 1, "diff", "--local="+dir, "--include=app/"), "-  value: edited\n+  value: two\n")
 	assert.Contains(t, exits(a, 2, "diff", "--local="+dir, "--include=docs"), `path "app" is needed, but --include leaves it out`)
 	assert.Contains(t, exits(a, 2, "diff", "--local="+dir, "--revision=main"), "cannot be used together")
