@@ -124,8 +124,21 @@ func TestEachEngineDecrypts(t *testing.T) {
 			require.ErrorContains(t, err, "is encrypted with SOPS: to decrypt it, set the Release's spec.decryption")
 			_, err = renderAll(t, pool, keysOf(t, "other.agekey"), test.content, test.files)
 			require.ErrorContains(t, err, `is encrypted with SOPS: the keys in Secret "keys" cannot decrypt it`)
-			_, err = renderAll(t, withoutDecrypter, nil, test.content, test.files)
+			_, err = renderAll(t, withoutDecrypter, keysOf(t, "test.agekey"), test.content, test.files)
 			require.ErrorContains(t, err, "is encrypted with SOPS: only the controller manager has the keys")
+
+			rendered, err = renderAll(t, withoutDecrypter, &engine.Keys{Withheld: true}, test.content, test.files)
+			switch name {
+			case "a manifest in JSON", "a manifest with two documents", "an import of Jsonnet":
+				require.ErrorContains(t, err, "cannot use a placeholder for the apiVersion or the kind")
+				return
+			case "a values file in binary format":
+				require.ErrorContains(t, err, "uses placeholders for the encrypted values in")
+				return
+			}
+			require.NoError(t, err)
+			assert.Contains(t, bodiesOf(rendered), "placeholder0")
+			assert.NotRegexp(t, `sops|ENC\[`, bodiesOf(rendered))
 		})
 	}
 }

@@ -56,6 +56,8 @@ type oneOffInputs struct {
 	discovery Discovery
 	// withoutSecrets leaves every reference to a Secret empty.
 	withoutSecrets bool
+	// withoutKeys leaves the Secret of spec.decryption unread, so the encrypted values become placeholders.
+	withoutKeys bool
 }
 
 func (j *job) discovery() Discovery {
@@ -86,11 +88,7 @@ func (o OneOff) Restricted(ctx context.Context, discovery Discovery, kind core.S
 	o.Objects = configMapsOnly{o.Objects}
 	j := o.newJob()
 	j.oneOff.discovery, j.oneOff.withoutSecrets = discovery, true
-	rendered, err := j.renderWithoutTarget(ctx, kind)
-	if err != nil && o.Release.Spec.Decryption != nil {
-		err = fmt.Errorf("%w; only a user who may update the Release gets a render with the keys of spec.decryption", err)
-	}
-	return rendered, err
+	return j.renderWithoutTarget(ctx, kind)
 }
 
 // Offline renders without a target cluster, so lookup finds nothing.
@@ -113,10 +111,11 @@ func (j *job) renderWithoutTarget(ctx context.Context, kind core.SyncKind) (*rev
 	if slices.ContainsFunc(j.contents(), func(entry core.SourceContent) bool { return entry.Content.Plugin != nil }) {
 		return nil, errors.New("the Release uses a plugin, which only the controller manager runs, and only for a user who may update the Release")
 	}
+	j.oneOff.withoutKeys = true
 	var warnings []string
 	if j.oneOff.withoutSecrets {
 		for _, ref := range externalInputsOf(j.Request).references {
-			if ref.kind != configMapKind {
+			if ref.kind != configMapKind && ref.key != allPrivateKeys {
 				warnings = append(warnings, fmt.Sprintf("%s %q was not read, so the render does not have its values", ref.kind, ref.name))
 			}
 		}
@@ -138,7 +137,13 @@ func (j *job) renderWithoutTarget(ctx context.Context, kind core.SyncKind) (*rev
 			warnings = append(warnings, "the chart calls lookup, which finds nothing in this render")
 		}
 		rendered.Inputs, rendered.Revision = plan.inputs(j.Release), plan.parts[0].revision
-		rendered.Warnings = append(slices.Compact(warnings), rendered.Warnings...)
+		// Both the plan and the render warn about an encrypted file that they read.
+		seen := map[string]bool{}
+		rendered.Warnings = slices.DeleteFunc(slices.Concat(warnings, rendered.Warnings), func(warning string) bool {
+			isRepeated := seen[warning]
+			seen[warning] = true
+			return isRepeated
+		})
 		return rendered, nil
 	})
 }
@@ -172,7 +177,7 @@ func (j *job) resolveNow(ctx context.Context) error {
 	}
 	j.resolvedInputs = in
 	for _, ref := range in.references {
-		if j.oneOff.withoutSecrets && ref.kind != configMapKind {
+		if j.oneOff.withoutSecrets && ref.kind != configMapKind || j.oneOff.withoutKeys && ref.key == allPrivateKeys {
 			continue
 		}
 		value, err := j.references.readLive(ctx, client.ObjectKey{Namespace: j.Release.Namespace, Name: ref.name}, ref)

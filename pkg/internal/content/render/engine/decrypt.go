@@ -31,6 +31,8 @@ const maxDecryptedBytes = 4 << 20
 type Keys struct {
 	SecretName string
 	Entries    map[string][]byte
+	// Withheld is set for a render that may not read the Secret. It gets a placeholder for each encrypted value.
+	Withheld bool
 }
 
 // Plaintext is a decrypted file.
@@ -79,10 +81,12 @@ func (d *decryption) open(name string, content []byte) []byte {
 	switch {
 	case d.failure != nil:
 		return nil
-	case d.decrypt == nil:
-		err = errNoDecrypter
 	case d.keys == nil:
 		err = errNoDecryption
+	case d.keys.Withheld:
+		plaintext.Content, err = withPlaceholders(format, ciphertext)
+	case d.decrypt == nil:
+		err = errNoDecrypter
 	default:
 		plaintext, err = d.decrypt(d.keys, format, ciphertext)
 	}
@@ -91,7 +95,7 @@ func (d *decryption) open(name string, content []byte) []byte {
 		return nil
 	}
 	d.names, d.values = append(d.names, name), append(d.values, plaintext.Values...)
-	if format == FormatBinary {
+	if format == FormatBinary && !d.keys.Withheld {
 		d.values = append(d.values, valuesWithin(plaintext.Content)...)
 	}
 	return plaintext.Content
@@ -100,26 +104,10 @@ func (d *decryption) open(name string, content []byte) []byte {
 // valuesWithin returns the values in a YAML, JSON or env file that was encrypted as one value. A render can use them one by one.
 func valuesWithin(content []byte) []string {
 	var found []string
-	var add func(value any)
-	add = func(value any) {
-		switch value := value.(type) {
-		case nil, bool:
-		case map[string]any:
-			add(slices.Collect(maps.Values(value)))
-		case []any:
-			for _, item := range value {
-				add(item)
-			}
-		case float64:
-			found = append(found, strconv.FormatFloat(value, 'f', -1, 64))
-		default:
-			found = append(found, fmt.Sprint(value))
-		}
-	}
 	content = normalizeText(content)
 	for doc := range splitDocuments(content) {
 		values, _ := doc.decode()
-		add(values)
+		found = append(found, scalarsIn(values)...)
 	}
 	for line := range strings.Lines(string(content)) {
 		if _, value, _ := strings.Cut(line, "="); strings.Trim(value, "=\"' \n") != "" {
@@ -129,10 +117,39 @@ func valuesWithin(content []byte) []string {
 	return found
 }
 
+// scalarsIn returns the strings and numbers in decoded YAML or JSON, but not the keys.
+func scalarsIn(value any) (found []string) {
+	switch value := value.(type) {
+	case nil, bool:
+	case map[string]any:
+		return scalarsIn(slices.Collect(maps.Values(value)))
+	case []any:
+		for _, item := range value {
+			found = append(found, scalarsIn(item)...)
+		}
+	case float64:
+		return []string{strconv.FormatFloat(value, 'f', -1, 64)}
+	default:
+		return []string{fmt.Sprint(value)}
+	}
+	return found
+}
+
 // finish adds the decrypted values to the result of a job, and removes them from its warnings and its error.
 func (d *decryption) finish(r *Result, err error) error {
 	if d.failure != nil {
 		return d.failure
+	}
+	if len(d.names) > 0 && d.keys.Withheld {
+		r.RenderSpec.WithPlaceholders = sets.List(sets.New(d.names...))
+		for _, name := range r.RenderSpec.WithPlaceholders {
+			warning := name + " is encrypted with SOPS, and this render has no keys, so it uses placeholders for the encrypted values"
+			// The parent reads the first list after a render, and the second after a plan.
+			r.Warnings, r.RenderSpec.Warnings = append(r.Warnings, warning), append(r.RenderSpec.Warnings, warning)
+		}
+		if err != nil {
+			err = fmt.Errorf("%w (this render has no keys, so it uses placeholders for the encrypted values in %s)", err, text.List(r.RenderSpec.WithPlaceholders))
+		}
 	}
 	if len(d.values) == 0 {
 		return err

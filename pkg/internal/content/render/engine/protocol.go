@@ -96,6 +96,8 @@ type RenderSpec struct {
 	// Rendered is true if planning had to render the content to find out which files it reads. Objects is then the result.
 	Rendered bool
 	Objects  [][]byte
+	// WithPlaceholders names the encrypted files that the plan has read without keys.
+	WithPlaceholders []string
 }
 
 // Result is the result of a Job. Each kind of job sets only its own fields.

@@ -117,6 +117,7 @@ func (j *Job) run(request requestFunc, decrypt Decrypter) Result {
 	case j.Prepare != nil:
 		r, err = w.prepare(j.Prepare)
 	default:
+		w.out.decryption.names = j.Render.RenderSpec.WithPlaceholders
 		err = w.render(j.Render)
 		r.Objects, r.Warnings, r.ChartCRDs, r.Capabilities = w.out.objects, w.out.warnings, w.out.chartCRDs, w.capabilities
 		r.Notes = w.notes
