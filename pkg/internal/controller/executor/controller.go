@@ -20,6 +20,7 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/controller/executor/records"
 	"github.com/convoy-release/convoy/pkg/internal/controller/framework"
 	"github.com/convoy-release/convoy/pkg/internal/kube/health"
+	"github.com/convoy-release/convoy/pkg/internal/kube/identity"
 	"github.com/convoy-release/convoy/pkg/internal/kube/target"
 	"github.com/convoy-release/convoy/pkg/internal/release/hook"
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
@@ -129,7 +130,7 @@ func (r *reconciliation) load(release *core.Release) (err error) {
 	}
 	r.unavailable, r.content = r.destination.UnavailableReason, &revision.Content{}
 	// The logs of a hook that has been removed may contain decrypted values too.
-	if !protocol.HasHooks(release, protocol.Phases...) && !protocol.InvolvesTests(release) && release.Spec.Decryption == nil {
+	if !protocol.HasHooks(release, protocol.Phases...) && !protocol.InvolvesTests(release) && !mayHaveValuesToHide(release) {
 		return nil
 	}
 	number := protocol.CurrentSync(release).Number
@@ -146,6 +147,12 @@ func (r *reconciliation) load(release *core.Release) (err error) {
 	}
 	r.content, r.secrets = content, text.NewSecrets(revision.DecryptedIn(content))
 	return err
+}
+
+// mayHaveValuesToHide reports whether a Release decrypts files, or reads the variables of postBuild from a Secret.
+func mayHaveValuesToHide(release *core.Release) bool {
+	return release.Spec.Decryption != nil ||
+		slices.ContainsFunc(identity.SecretsOfRelease(release), func(key identity.SecretKey) bool { return key.Key == identity.VariablesKey })
 }
 
 // needsManifests reports whether this reconcile may need the complete manifests in the ReleaseRevision, to create a rendered hook

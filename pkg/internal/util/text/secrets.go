@@ -101,6 +101,8 @@ func encodingsOf(value string) []string {
 		quoted, _ := json.Marshal(text)
 		forms = append(forms, strings.TrimSpace(text), string(quoted[1:len(quoted)-1]), strings.Trim(strconv.Quote(text), `"`),
 			strings.ReplaceAll(text, "'", "''"), url.QueryEscape(text), url.PathEscape(text))
+		// A drifted field is reported as a JSON pointer.
+		forms = append(forms, strings.ReplaceAll(strings.ReplaceAll(text, "~", "~0"), "/", "~1"))
 		forms = append(forms, longEnough(withinBase64(text))...)
 		// A template may indent the lines.
 		forms = append(forms, longEnough(strings.Split(text, "\n"))...)

@@ -154,6 +154,7 @@ func (p *planner) planKustomization() error {
 	if err != nil || !asFlux && len(variables.values) == 0 {
 		return err
 	}
+	p.out.decryption.values = append(p.out.decryption.values, variables.expandedForms(p.out.decryption.values)...)
 	for _, data := range p.out.takeObjects(0) {
 		object, err := decodeObject(data)
 		if err != nil {
@@ -175,12 +176,17 @@ func (p *planner) addBuilt(object *unstructured.Unstructured, name string, varia
 		}
 		if result.undefined != nil && len(p.out.warnings) < maxUndefinedWarnings {
 			warning := name + " uses a variable that is not defined, which was replaced with an empty string"
-			// In a Secret, what looks like the name of a variable may be part of a password.
-			if _, variable, found := strings.Cut(result.undefined.Error(), ": "); found && object.GetKind() != "Secret" {
+			// In a Secret or a decrypted value, what looks like the name of a variable may be part of a password.
+			_, variable, found := strings.Cut(result.undefined.Error(), ": ")
+			isDecrypted := slices.ContainsFunc(p.out.decryption.values, func(value string) bool {
+				return strings.Contains(value, "${"+strings.Trim(variable, `"`))
+			})
+			if found && object.GetKind() != "Secret" && !isDecrypted {
 				warning += ": " + variable
 			}
 			p.out.warnings = append(p.out.warnings, warning)
 		}
+		p.out.decryption.values = append(p.out.decryption.values, variables.secretsIn(object, result.Used)...)
 		object = result.Object
 	}
 	if p.content.Compatibility == core.CompatibilityFlux {

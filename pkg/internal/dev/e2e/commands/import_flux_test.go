@@ -125,7 +125,7 @@ func TestVariablesFromASecretNeedPermissionAndStayOutOfTheStatus(t *testing.T) {
 	a.Create(release)
 	assert.Contains(t, a.AwaitReason(core.ConditionReady, core.ReasonSourceNotReady).Message, `Secret "vars" was not found`)
 
-	a.MustKubectl("create", "secret", "generic", "vars", "--from-literal=password=one", "--from-literal=label=valid")
+	a.MustKubectl("create", "secret", "generic", "vars", "--from-literal=password=one", "--from-literal=label=first-label")
 	a.AwaitReady(1)
 	assert.Equal(t, "one", a.ConfigMapValue("config"))
 	a.MustKubectl("patch", "secret", "vars", `--patch={"stringData": {"password": "two"}}`)
