@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io/fs"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -77,12 +78,17 @@ func (i *importer) substitute(o *object, postBuild *core.PostBuild, item *unstru
 		result, err = variables.Substitute(item)
 	}
 	name := fmt.Sprintf("%s %q", item.GetKind(), item.GetName())
+	// The result alone does not show this, because an expression such as ${password:0:4} changes the value.
+	encrypted := slices.DeleteFunc(sets.List(result.Used), func(variable string) bool { return !isEncryptedVariable(variable, postBuild, data) })
 	unknown := slices.DeleteFunc(sets.List(result.Used), variables.Has)
 	switch isUnknown := len(unread) > 0 && len(unknown) > 0; {
 	case !isFluxGroup(item.GroupVersionKind().Group):
-		if err != nil || isUnknown {
+		if err != nil || isUnknown || len(encrypted) > 0 {
 			return nil
 		}
+	case len(encrypted) > 0:
+		i.fail(o, "spec.postBuild.substituteFrom", "%s: %s: %s", name, strings.Join(fieldsUsing(item, encrypted), ", "), encryptedAdvice)
+		return nil
 	case err != nil:
 		i.fail(o, "spec.postBuild", "%s: %v", name, err)
 		return nil
@@ -93,4 +99,20 @@ func (i *importer) substitute(o *object, postBuild *core.PostBuild, item *unstru
 		i.warn(o, "spec.postBuild", "%s is imported with the current values of its variables, and will not follow later changes", name)
 	}
 	return result.Object
+}
+
+// isEncryptedVariable reports whether the definition of a variable that takes precedence is encrypted.
+func isEncryptedVariable(name string, postBuild *core.PostBuild, data []map[string]string) bool {
+	for _, values := range slices.Backward(append(slices.Clone(data), postBuild.Substitute)) {
+		if value, defined := values[name]; defined {
+			return engine.IsEncrypted(value)
+		}
+	}
+	return false
+}
+
+// fieldsUsing returns the paths of the fields that refer to one of the variables.
+func fieldsUsing(item *unstructured.Unstructured, variables []string) []string {
+	reference := regexp.MustCompile(`\$\{#?(` + strings.Join(variables, "|") + `)\b`)
+	return engine.FindFields("", item.Object, reference.MatchString)
 }

@@ -14,6 +14,7 @@ import (
 	strictjson "sigs.k8s.io/json"
 
 	"github.com/convoy-release/convoy/pkg/internal/cli/inputfile"
+	"github.com/convoy-release/convoy/pkg/internal/content/render/engine"
 	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
@@ -29,6 +30,10 @@ const (
 	kindConfigMap         = "ConfigMap"
 
 	sourceGroup = "source.toolkit.fluxcd.io"
+
+	originCluster   = "the cluster"
+	encryptedAdvice = "the value is encrypted with SOPS, and the import cannot decrypt it; " +
+		"move it to a Secret, and refer to that Secret with valuesFrom or postBuild.substituteFrom"
 )
 
 // groups contains the API group of each kind that the importer reads.
@@ -155,6 +160,20 @@ func (i *importer) decodeObject(data []byte, origin string) (*object, error) {
 	if err := json.Unmarshal(data, o); err != nil {
 		return nil, inputfile.ExplainDecodeError(err)
 	}
+	// In the cluster, Flux has already decrypted what it would decrypt.
+	if o.SOPS == nil && origin != originCluster {
+		var fields map[string]any
+		// Unmarshal has succeeded above.
+		_ = json.Unmarshal(data, &fields)
+		switch paths := engine.FindFields("", fields, engine.IsEncrypted); {
+		case len(paths) == 0 || o.Kind == kindConfigMap:
+		case o.Kind == kindSecret:
+			// A generated Secret does not have the metadata of its encrypted files.
+			o.SOPS = json.RawMessage("{}")
+		default:
+			return nil, fmt.Errorf("%s %q: %s: %s", o.Kind, o.Name, strings.Join(paths, ", "), encryptedAdvice)
+		}
+	}
 	if o.Namespace = cmp.Or(o.Namespace, i.input.Namespace); o.Kind == kindSecret || o.Kind == kindConfigMap {
 		return o, nil
 	}
@@ -183,7 +202,7 @@ func (i *importer) find(k key) *object {
 	}
 	data, err := i.input.Cluster.Get(schema.GroupKind{Group: group, Kind: k.kind}, k.namespace, k.name)
 	if err == nil && data != nil {
-		i.objects[k], err = i.decodeObject(data, "the cluster")
+		i.objects[k], err = i.decodeObject(data, originCluster)
 	}
 	if err != nil {
 		i.errs = append(i.errs, fmt.Errorf("reading %s: %w", k, err))
@@ -196,7 +215,7 @@ func (i *importer) readKind(kind, namespace string) {
 	items, err := i.input.Cluster.List(schema.GroupKind{Group: groups[kind], Kind: kind}, namespace)
 	errs := []error{err}
 	for _, item := range items {
-		o, err := i.decodeObject(item, "the cluster")
+		o, err := i.decodeObject(item, originCluster)
 		if errs = append(errs, err); err == nil {
 			i.objects[o.key()] = o
 		}
