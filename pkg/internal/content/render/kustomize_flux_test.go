@@ -44,6 +44,20 @@ func TestFluxAnnotationsProtectAnObject(t *testing.T) {
 	with("annotations: {kustomize.toolkit.fluxcd.io/ssa: IfNotPresent}").requireError(t, "convoy would overwrite the object")
 }
 
+func TestFluxHasNoHooks(t *testing.T) {
+	for _, annotations := range []string{
+		"helm.sh/hook: 'pre-install,pre-upgrade', helm.sh/hook-delete-policy: hook-succeeded, helm.sh/hook-weight: '1'",
+		"helm.sh/hook: test",
+		"argocd.argoproj.io/hook: Sync, argocd.argoproj.io/hook-delete-policy: HookSucceeded",
+		"argocd.argoproj.io/hook: Skip",
+	} {
+		rendered, err := asFlux(".", files{"a.yaml": configMap("a") + "  annotations: {other: kept, " + annotations + "}"}).try(t)
+		require.NoError(t, err, annotations)
+		require.Len(t, rendered.Objects, 1, annotations)
+		assert.Equal(t, map[string]string{"other": "kept"}, rendered.Objects[0].GetAnnotations(), annotations)
+	}
+}
+
 // withVariables builds a ConfigMap, with variables from a ConfigMap, a Secret and the Release.
 func withVariables(name, rest string) request {
 	return request{

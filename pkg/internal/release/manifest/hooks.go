@@ -96,6 +96,13 @@ func roleOf(obj *unstructured.Unstructured) role {
 	}
 }
 
+// RemoveHookAnnotations makes a hook of Helm or Argo CD an ordinary object.
+func RemoveHookAnnotations(obj *unstructured.Unstructured) {
+	for _, key := range []string{helmHook, helmWeight, helmDeletePolicy, argoHook, argoDeletePolicy} {
+		unstructured.RemoveNestedField(obj.Object, "metadata", "annotations", key)
+	}
+}
+
 func isSkipped(obj *unstructured.Unstructured) bool {
 	return slices.Contains(splitWords(obj.GetAnnotations()[argoHook]), "skip")
 }

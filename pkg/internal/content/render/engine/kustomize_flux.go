@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/kustomize/api/types"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/release/manifest"
 )
 
 const (
@@ -143,8 +144,11 @@ func hasFluxSetting(object *unstructured.Unstructured, name, value string) bool 
 	return strings.EqualFold(object.GetLabels()[fluxPrefix+name], value) || strings.EqualFold(object.GetAnnotations()[fluxPrefix+name], value)
 }
 
-// translateFluxSettings adds the annotations that protect an object in convoy as its Flux annotations protect it in Flux.
+// translateFluxSettings adds the annotations that protect an object in convoy as its Flux annotations protect it in Flux. It also
+// makes a hook an ordinary object, as it is for Flux. Otherwise a delete policy would delete a live object, and a test would never
+// be applied.
 func translateFluxSettings(object *unstructured.Unstructured) error {
+	manifest.RemoveHookAnnotations(object)
 	if hasFluxSetting(object, "ssa", "IfNotPresent") {
 		return errors.New(fluxPrefix + "ssa: IfNotPresent is not supported, and convoy would overwrite the object; " +
 			"list the fields that others change in spec.ignoreDifferences, and remove the annotation")
