@@ -66,7 +66,7 @@ func (i *importer) substitute(o *object, postBuild *core.PostBuild, item *unstru
 	var unread []string
 	for _, from := range postBuild.SubstituteFrom {
 		// The values of a Secret must not be written into a Release.
-		if found := i.objects[key{string(from.Kind), o.Namespace, from.Name}]; found != nil && !isSecret(from) && found.SOPS == nil {
+		if found := i.objects[key{string(from.Kind), o.Namespace, from.Name}]; found != nil && from.Kind != core.VariablesFromSecret && found.SOPS == nil {
 			data = append(data, found.Data)
 		} else {
 			data, unread = append(data, nil), append(unread, fmt.Sprintf("%s %q", from.Kind, from.Name))

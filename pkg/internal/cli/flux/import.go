@@ -64,6 +64,8 @@ type importer struct {
 	input   Input
 	errs    []error
 	objects map[key]*object
+	// imported are the objects that become Releases. objects also contains their parents in other namespaces.
+	imported sets.Set[key]
 	// shared contains the Clusters and sources. Several Releases can use the same one.
 	shared map[key]runtime.Object
 	// builtNamespaces are the Namespaces that the Kustomizations deploy, and usedCheckouts are the keys of input.Checkouts that
@@ -80,7 +82,7 @@ type importer struct {
 // Import converts Flux's objects. The error lists every invalid object and field, not only the first.
 func Import(input Input) (*Result, error) {
 	i := &importer{
-		input: input, objects: map[key]*object{}, shared: map[key]runtime.Object{},
+		input: input, objects: map[key]*object{}, imported: sets.New[key](), shared: map[key]runtime.Object{},
 		builtNamespaces: sets.New[string](), usedCheckouts: sets.New[string](), generatorsRead: sets.New[string](), usedSources: sets.New[key](),
 	}
 	for _, file := range input.Files {
@@ -97,6 +99,9 @@ func Import(input Input) (*Result, error) {
 	deployments := i.objectsOf(kindKustomization, kindHelmRelease)
 	if len(deployments) == 0 {
 		return nil, errors.New("no Kustomizations or HelmReleases of Flux were found")
+	}
+	for _, o := range deployments {
+		i.imported.Insert(o.key())
 	}
 
 	var releases []runtime.Object
@@ -160,6 +165,7 @@ func (i *importer) release(o *object) *core.Release {
 		i.convertHelmRelease(o, release)
 	}
 	release.Spec.DependsOn = i.dependencies(o)
+	i.warnAboutSecrets(o)
 	// After an error, validation would only report the fields that could not be filled in.
 	if len(i.errs) == 0 {
 		i.addValidationErrors(o, "Release", validation.ValidateRelease(release))

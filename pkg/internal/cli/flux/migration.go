@@ -36,10 +36,8 @@ func (i *importer) migrationSteps(deployments []*object) []Step {
 		}
 		ordered = append(ordered, k)
 	}
-	imported := sets.New[key]()
 	var waits []string
 	for _, o := range deployments {
-		imported.Insert(o.key())
 		waits = append(waits, fmt.Sprintf("kubectl convoy release status %s -n %s --watch", i.releaseName(o.key()), o.Namespace))
 	}
 	for _, o := range deployments {
@@ -49,7 +47,7 @@ func (i *importer) migrationSteps(deployments []*object) []Step {
 	for _, k := range ordered {
 		name := fmt.Sprintf("%ss.%s %s -n %s", strings.ToLower(k.kind), groups[k.kind], k.name, k.namespace)
 		suspends = append(suspends, "kubectl patch "+name+suspendFlags)
-		if imported.Has(k) {
+		if i.imported.Has(k) {
 			checks = append(checks, "kubectl get "+name+` -o jsonpath='{.metadata.name} {.spec.suspend}{"\n"}'`)
 			deletes = append(deletes, "kubectl delete "+name)
 		} else {

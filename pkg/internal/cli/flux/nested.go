@@ -55,7 +55,7 @@ func (i *importer) expand(o *object) {
 		return
 	}
 	if o.Status.Inventory != nil {
-		i.expandInventory(o, spec)
+		i.expandInventory(o)
 		return
 	}
 	origin, dir := i.resolveSource(o, "spec.sourceRef", spec.SourceRef, spec.Path)
@@ -74,7 +74,7 @@ func (i *importer) expand(o *object) {
 }
 
 // expandInventory finds the nested objects in the list of objects that Flux has applied.
-func (i *importer) expandInventory(o *object, spec *kustomizationSpec) {
+func (i *importer) expandInventory(o *object) {
 	for _, entry := range o.Status.Inventory.Entries {
 		parts := strings.Split(entry.ID, "_")
 		if len(parts) != 4 || !isFluxGroup(parts[2]) {
@@ -85,18 +85,12 @@ func (i *importer) expandInventory(o *object, spec *kustomizationSpec) {
 			i.reportOtherKind(kind, k.String())
 		} else if child := i.find(k); child != nil {
 			adopt(o, child)
-			hasSecrets := spec.PostBuild != nil && slices.ContainsFunc(spec.PostBuild.SubstituteFrom, isSecret)
-			if k.kind == kindHelmRelease && (hasSecrets || spec.Decryption != nil) {
-				i.warn(child, "spec.values", "%s may have put secret values here, which the Release would contain as plain text; "+
-					"move them to a Secret before you commit the Release", o.key())
-			}
+			child.applied = true
 		} else if k.kind == kindKustomization || k.kind == kindHelmRelease {
 			i.notice(o, "status.inventory", "it deploys %s, which was not found; import from the cluster, or add that object to the input", k)
 		}
 	}
 }
-
-func isSecret(from core.VariablesReference) bool { return from.Kind == core.VariablesFromSecret }
 
 func adopt(parent, child *object) {
 	// The Kustomization that "flux bootstrap" creates deploys itself.
@@ -110,15 +104,18 @@ func adopt(parent, child *object) {
 // Flux creates a nested object only when its parent's dependencies are ready, so the object inherits them. It does not wait for
 // the parent itself, which may become healthy only together with the nested object, for example because it contains its PVC.
 func (i *importer) dependencies(o *object) (dependencies []core.Dependency) {
+	if o.parent != (key{}) && i.find(o.parent) == nil {
+		i.warn(o, "metadata.labels", "its parent %s was not found, so the Release does not wait for the dependencies of that parent", o.parent)
+	}
 	awaited, visited := sets.New[key](), sets.New[key]()
-	for current := o; current != nil && !visited.Has(current.key()); current = i.objects[current.parent] {
+	for current := o; current != nil && !visited.Has(current.key()); current = i.find(current.parent) {
 		visited.Insert(current.key())
 		var spec deploymentSpec
 		// specOf reports the errors in a spec.
 		_ = json.Unmarshal(current.Spec, &spec)
 		for _, dependency := range spec.DependsOn {
 			k := objectReference{Kind: current.Kind, Name: dependency.Name, Namespace: dependency.Namespace}.from(current)
-			if i.objects[k] == nil {
+			if !i.imported.Has(k) {
 				i.warn(current, "spec.dependsOn", "%s is not part of this import; the Release waits until a Release with that name is Ready", k)
 			}
 			i.addAwaited(k, awaited)
@@ -141,12 +138,12 @@ func (i *importer) addAwaited(k key, awaited sets.Set[key]) {
 	}
 	awaited.Insert(k)
 	o, spec := i.objects[k], kustomizationSpec{}
-	if o == nil || k.kind != kindKustomization || json.Unmarshal(o.Spec, &spec) != nil {
+	if !i.imported.Has(k) || k.kind != kindKustomization || json.Unmarshal(o.Spec, &spec) != nil {
 		return
 	}
 	if spec.Wait {
 		for _, child := range i.objectsOf(kindKustomization, kindHelmRelease) {
-			if child.parent == k {
+			if child.parent == k && i.imported.Has(child.key()) {
 				i.addAwaited(child.key(), awaited)
 			}
 		}

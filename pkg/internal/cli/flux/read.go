@@ -86,6 +86,8 @@ type object struct {
 	origin string
 	// parent is the Kustomization that deploys the object, or the zero value.
 	parent key
+	// applied is true if the parent has applied this copy of the object, after decrypting it and replacing its variables.
+	applied bool
 	// expanded is true for a Kustomization whose nested objects have been read.
 	expanded bool
 }
@@ -186,7 +188,7 @@ func (i *importer) decodeObject(data []byte, origin string) (*object, error) {
 		return nil, fmt.Errorf("%s %q: %w", o.Kind, o.Name, errs.ToAggregate())
 	}
 	if name, namespace := o.Labels[groups[kindKustomization]+"/name"], o.Labels[groups[kindKustomization]+"/namespace"]; name != "" && namespace != "" {
-		o.parent = key{kindKustomization, namespace, name}
+		o.parent, o.applied = key{kindKustomization, namespace, name}, true
 	}
 	return o, nil
 }
