@@ -3,6 +3,7 @@
 package flux
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io/fs"
@@ -25,7 +26,9 @@ func (i *importer) expandCheckout(o *object, spec *kustomizationSpec, checkout f
 		i.fail(o, "spec.path", "%v", err)
 		return
 	}
+	o.built = []deployedObject{}
 	for _, item := range built {
+		o.built = append(o.built, i.identify(o, spec.PostBuild, item))
 		kind, origin := item.GroupVersionKind().GroupKind(), fmt.Sprintf("the build of %s", o.key())
 		if kind == (schema.GroupKind{Kind: "Namespace"}) {
 			i.builtNamespaces.Insert(item.GetName())
@@ -55,6 +58,16 @@ func (i *importer) expandCheckout(o *object, spec *kustomizationSpec, checkout f
 		}
 		adopt(o, i.objects[child.key()])
 	}
+}
+
+// identify returns the kind, the namespace and the name of a built object, with their variables replaced if those are known.
+func (i *importer) identify(o *object, postBuild *core.PostBuild, item *unstructured.Unstructured) deployedObject {
+	// The other fields are left out, because they may use variables that cannot be known.
+	names := &unstructured.Unstructured{}
+	names.SetNamespace(item.GetNamespace())
+	names.SetName(item.GetName())
+	names = cmp.Or(i.substitute(o, postBuild, names), names)
+	return deployedObject{item.GroupVersionKind().GroupKind(), names.GetNamespace(), names.GetName()}
 }
 
 // substitute replaces the variables in a nested object. It returns nil for a ConfigMap or a Secret whose data cannot be known.

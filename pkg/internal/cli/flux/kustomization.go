@@ -51,6 +51,7 @@ func (i *importer) convertKustomization(o *object, release *core.Release) {
 	if spec.Wait || len(spec.HealthChecks) > 0 {
 		out.HealthAssessment.Deadline = spec.Timeout
 	}
+	i.reportHealthChecks(o, spec)
 	switch spec.DeletionPolicy {
 	case "", "MirrorPrune":
 		out.DeletionPolicy.KeepWorkloads = !spec.Prune

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
@@ -75,12 +74,11 @@ func (i *importer) expand(o *object) {
 
 // expandInventory finds the nested objects in the list of objects that Flux has applied.
 func (i *importer) expandInventory(o *object) {
-	for _, entry := range o.Status.Inventory.Entries {
-		parts := strings.Split(entry.ID, "_")
-		if len(parts) != 4 || !isFluxGroup(parts[2]) {
+	for _, entry := range o.deployed() {
+		if !isFluxGroup(entry.kind.Group) {
 			continue
 		}
-		k, kind := key{parts[3], parts[0], parts[1]}, schema.GroupKind{Group: parts[2], Kind: parts[3]}
+		k, kind := key{entry.kind.Kind, entry.namespace, entry.name}, entry.kind
 		if !isImported(kind) {
 			i.reportOtherKind(kind, k.String())
 		} else if child := i.find(k); child != nil {
@@ -150,7 +148,7 @@ func (i *importer) addAwaited(k key, awaited sets.Set[key]) {
 		return
 	}
 	for _, check := range spec.HealthChecks {
-		if check.Kind == kindKustomization || check.Kind == kindHelmRelease {
+		if spec.becomesRelease(check) {
 			i.addAwaited(check.from(o), awaited)
 		}
 	}

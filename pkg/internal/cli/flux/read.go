@@ -88,6 +88,8 @@ type object struct {
 	parent key
 	// applied is true if the parent has applied this copy of the object, after decrypting it and replacing its variables.
 	applied bool
+	// built contains the objects in a Kustomization's files. It is nil if they were not read.
+	built []deployedObject
 	// expanded is true for a Kustomization whose nested objects have been read.
 	expanded bool
 }

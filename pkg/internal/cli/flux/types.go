@@ -125,23 +125,28 @@ type kustomizeEdits struct {
 type kustomizationSpec struct {
 	deploymentSpec
 	kustomizeEdits
-	SourceRef      objectReference   `json:"sourceRef"`
-	Path           string            `json:"path"`
-	NamePrefix     string            `json:"namePrefix"`
-	NameSuffix     string            `json:"nameSuffix"`
-	Components     []string          `json:"components"`
-	PostBuild      *core.PostBuild   `json:"postBuild"`
-	Prune          bool              `json:"prune"`
-	DeletionPolicy string            `json:"deletionPolicy"`
-	Force          bool              `json:"force"`
-	Wait           bool              `json:"wait"`
-	HealthChecks   []objectReference `json:"healthChecks"`
-	RetryInterval  *metav1.Duration  `json:"retryInterval"`
-	Ignore         []ignoreRule      `json:"ignore"`
+	SourceRef      objectReference  `json:"sourceRef"`
+	Path           string           `json:"path"`
+	NamePrefix     string           `json:"namePrefix"`
+	NameSuffix     string           `json:"nameSuffix"`
+	Components     []string         `json:"components"`
+	PostBuild      *core.PostBuild  `json:"postBuild"`
+	Prune          bool             `json:"prune"`
+	DeletionPolicy string           `json:"deletionPolicy"`
+	Force          bool             `json:"force"`
+	Wait           bool             `json:"wait"`
+	HealthChecks   []healthCheck    `json:"healthChecks"`
+	RetryInterval  *metav1.Duration `json:"retryInterval"`
+	Ignore         []ignoreRule     `json:"ignore"`
 	Decryption     *struct {
 		Provider  core.DecryptionProvider `json:"provider"`
 		SecretRef localReference          `json:"secretRef"`
 	} `json:"decryption"`
+}
+
+type healthCheck struct {
+	objectReference
+	APIVersion string `json:"apiVersion"`
 }
 
 type ignoreRule struct {
