@@ -19,6 +19,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	extensions "github.com/convoy-release/convoy/pkg/apis/extensions/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/api/validation"
 )
 
@@ -155,6 +156,9 @@ func (i *importer) release(o *object) *core.Release {
 		ObjectMeta: metav1.ObjectMeta{
 			Namespace: o.Namespace, Name: i.releaseName(o.key()), Labels: withoutToolKeys(o.Labels), Annotations: withoutToolKeys(o.Annotations),
 		},
+		Spec: core.ReleaseSpec{HealthAssessment: core.HealthAssessment{
+			GlobalRuleSetSelector: &metav1.LabelSelector{MatchLabels: map[string]string{extensions.LabelDefault: "true"}},
+		}},
 	}
 	if o.DeletionTimestamp != nil {
 		i.fail(o, "metadata.deletionTimestamp", "the object is being deleted; import again when it no longer exists")

@@ -78,6 +78,8 @@ func TestEachFieldIsConverted(t *testing.T) {
 		{k("prune: false"), "spec.deletionPolicy", "{keepWorkloads: true}"},
 		{k("prune: true, deletionPolicy: Orphan"), "spec.deletionPolicy", "{keepWorkloads: true}"},
 		{k("prune: false, deletionPolicy: Delete"), "spec.deletionPolicy", "null"},
+		{k(""), "spec.healthAssessment.globalRuleSetSelector", "{matchLabels: {convoy.kumodo.io/default: 'true'}}"},
+		{h(""), "spec.healthAssessment.globalRuleSetSelector", "{matchLabels: {convoy.kumodo.io/default: 'true'}}"},
 		{k("suspend: true"), "spec.suspend", "true"},
 		{k("wait: true, timeout: 2m"), "spec.healthAssessment.deadline", "2m0s"},
 		{k("decryption: {provider: sops, secretRef: {name: age}}"), "spec.decryption", "{provider: sops, secretRef: {name: age}}"},
