@@ -36,7 +36,7 @@ type File struct {
 }
 
 var (
-	secretName  = regexp.MustCompile(`(?i)(password|passwd|secret|token)$`)
+	secretName  = regexp.MustCompile(`(?i)(password|passwd|secret|token|key|pin|pass)$`)
 	nameEscaper = strings.NewReplacer(`\`, `\\`, ".", `\.`, ",", `\,`, "=", `\=`, "[", `\[`)
 )
 

@@ -40,6 +40,9 @@ func TestErrorsAboutValuesDoNotQuoteThem(t *testing.T) {
 		"values.yaml is not a valid YAML map of values":         {file: "[123456]"},
 		"values.yaml is encrypted with SOPS":                    {file: "{a: 'ENC[123456]', sops: {mac: x}}"},
 		"--set must have the form NAME=VALUE":                   {set: "password=a,123456"},
+		"--set makes apiKey an integer":                         {set: "apiKey=123456"},
+		"--set makes sim.PIN an integer":                        {set: "sim.PIN=123456"},
+		"--set makes db_pass an integer":                        {set: "db_pass=123456"},
 		"--set makes auth.adminPassword an integer":             {set: "auth.adminPassword=123456"},
 	} {
 		_, err := ParseValues([]File{{"values.yaml", []byte(test.file)}}, []string{test.set}, nil)
