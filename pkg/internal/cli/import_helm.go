@@ -171,6 +171,10 @@ func releaseOptionsFor(deployed *helmrecord.Revision, given ImportHelmOptions) (
 	case given.Name == "":
 		options.Path = path.Join(given.Path, chart.Name)
 	}
-	options.Values, err = newrelease.ValuesOfHelm(deployed.Values, deployed.Manifest)
+	var templates []string
+	for _, template := range deployed.Chart.Templates {
+		templates = append(templates, string(template.Data))
+	}
+	options.Values, err = newrelease.ValuesOfHelm(deployed.Values, templates, deployed.Manifest)
 	return options, err
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"strconv"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -106,7 +107,7 @@ func (h *helmImport) updateRelease(ctx context.Context, known *core.Release, cha
 // it returns an error if there are any.
 func (h *helmImport) compare(ctx context.Context, release *core.Release) (first core.SyncRequestSpec, err error) {
 	if release, err = h.await(ctx, release, checkRendered); err != nil {
-		return first, err
+		return first, withIntegerAdvice(err)
 	}
 	content, err := h.readRevision(ctx, release, release.Status.Render.Number)
 	if err != nil {
@@ -142,6 +143,16 @@ func (h *helmImport) compare(ctx context.Context, release *core.Release) (first 
 		}
 	}
 	return core.SyncRequestSpec{RenderRef: content.Render.Ref}, nil
+}
+
+// withIntegerAdvice adds the remedy to the error of a template that may have got a float instead of an integer.
+func withIntegerAdvice(err error) error {
+	if !strings.Contains(err.Error(), "float") {
+		return err
+	}
+	return fmt.Errorf("%w\n\nThe chart may need an integer that Helm got from --set. Helm does not record that type, so the chart got a float. "+
+		"Run the command without --apply, append {type: set, set: {name: NAME, value: \"NUMBER\"}} to spec.content.helm.values in the "+
+		"printed Release, and follow \"Import by hand\" in docs/helm.md", err)
 }
 
 // printDrift prints how the live objects differ from the render. If the diff is too large to be stored, it only lists the objects.

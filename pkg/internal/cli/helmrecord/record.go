@@ -84,6 +84,10 @@ type Revision struct {
 			Name    string `json:"name"`
 			Version string `json:"version"`
 		} `json:"metadata"`
+		// Templates does not include the templates of subcharts, which Helm does not store.
+		Templates []struct {
+			Data []byte `json:"data"`
+		} `json:"templates"`
 	} `json:"chart"`
 	// Values are the values that the user has supplied. A whole number is an int64.
 	Values map[string]any `json:"config"`

@@ -91,12 +91,30 @@ func (f File) parse() (map[string]any, error) {
 	return values, nil
 }
 
+// integerComparison matches a comparison of a field with an integer, such as "gt .Values.replicas 1" or "lt 1 $web.replicas".
+var integerComparison = regexp.MustCompile(`\b(?:eq|ne|lt|le|gt|ge)\s+(?:(?:\$\w*)?((?:\.\w+)+)\s+-?\d+|-?\d+\s+(?:\$\w*)?((?:\.\w+)+))[\s)|}]`)
+
 // ValuesOfHelm returns the values that Helm has stored for a release, and modifies its argument. Helm does not store whether a
-// number was an integer or a float. That shows only in large numbers, so what Helm has rendered decides for those.
-func ValuesOfHelm(values map[string]any, rendered string) (Values, error) {
+// number was an integer or a float. A number was an integer if a template compares it with one, which fails for a float, or if it is
+// large and Helm has not rendered it as a float.
+func ValuesOfHelm(values map[string]any, templates []string, rendered string) (Values, error) {
+	var compared []string
+	for _, template := range templates {
+		for _, match := range integerComparison.FindAllStringSubmatch(template, -1) {
+			compared = append(compared, match[1]+match[2])
+		}
+	}
 	return splitValues(values, func(name string, value int64) bool {
+		// Inside "with" or "range", a template has only the end of the name.
+		isCompared := slices.ContainsFunc(compared, func(field string) bool { return strings.HasSuffix(".Values."+name, field) })
 		asInteger, asFloat := strconv.FormatInt(value, 10), fmt.Sprint(float64(value))
-		return asFloat != asInteger && !strings.Contains(rendered, asFloat) && !secretName.MatchString(name)
+		switch {
+		case secretName.MatchString(name):
+			return false
+		case asFloat != asInteger:
+			return !strings.Contains(rendered, asFloat)
+		}
+		return isCompared
 	})
 }
 

@@ -52,7 +52,28 @@ func TestErrorsAboutValuesDoNotQuoteThem(t *testing.T) {
 }
 
 func TestALargeNumberOfHelmKeepsTheFormInWhichItWasRendered(t *testing.T) {
-	values, err := ValuesOfHelm(map[string]any{"small": int64(3), "fromFile": int64(2000000), "fromSet": int64(3000000), "password": int64(4000000)}, "3 2e+06 3000000")
+	values, err := ValuesOfHelm(map[string]any{"small": int64(3), "fromFile": int64(2000000), "fromSet": int64(3000000), "password": int64(4000000)}, nil, "3 2e+06 3000000")
 	require.NoError(t, err)
 	assert.Equal(t, Values{file: "fromFile: 2000000\npassword: 4000000\nsmall: 3\n", integers: []core.SetValue{{Name: "fromSet", Value: "3000000"}}}, values)
+}
+
+func TestANumberOfHelmThatATemplateComparesWithAnIntegerIsAnInteger(t *testing.T) {
+	for template, isInteger := range map[string]bool{
+		"{{ if gt .Values.web.replicas 1 }}":                  true,
+		"{{ if and .Values.a (lt 1 $.Values.web.replicas) }}": true,
+		"{{ with .Values.web }}{{ if ne .replicas -1}}":       true,
+		"{{ if eq $web.replicas 0 }}":                         true,
+		"{{ if gt .Values.web.replicas 1.0 }}":                false,
+		"{{ if gt (int .Values.web.replicas) 1 }}":            false,
+		"{{ if gt .Values.replicas 1 }}":                      false,
+		"{{ if gt .Values.pin 1 }}":                           false,
+	} {
+		values, err := ValuesOfHelm(map[string]any{"web": map[string]any{"replicas": int64(3)}, "pin": int64(1234)}, []string{template}, "")
+		require.NoError(t, err)
+		var want []core.SetValue
+		if isInteger {
+			want = []core.SetValue{{Name: "web.replicas", Value: "3"}}
+		}
+		assert.Equal(t, want, values.integers, template)
+	}
 }
