@@ -13,7 +13,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
@@ -50,7 +49,6 @@ type syncer struct {
 	polls        *pollRequests
 	followers    *followers
 	large        largeObjects
-	requeue      func(types.NamespacedName)
 	seen         sync.Map // types.NamespacedName to seenSources
 	memories     sync.Map // types.NamespacedName to *releaseMemory
 }
@@ -74,8 +72,7 @@ func Add(manager *framework.Manager, config Config) error {
 		outlines:     &outlines{store: revisions},
 		reservations: newReservations(),
 		polls:        &pollRequests{requeue: queue.Add, byRelease: map[types.NamespacedName]pollRequest{}},
-		requeue:      queue.Add,
-		followers:    &followers{byRelease: map[types.NamespacedName]sets.Set[types.NamespacedName]{}},
+		followers:    &followers{requeue: queue.Add, byRelease: map[types.NamespacedName]sets.Set[types.NamespacedName]{}},
 	}
 	selectsRules := framework.EnqueueMatchingReleases(manager.GetClient(), func(release *core.Release, _ client.Object) bool {
 		return release.Spec.HealthAssessment.GlobalRuleSetSelector != nil || release.Spec.HealthAssessment.LocalRuleSetSelector != nil
@@ -84,7 +81,7 @@ func Add(manager *framework.Manager, config Config) error {
 	return builder.ControllerManagedBy(manager).
 		Named("syncer").
 		For(&core.Release{}).
-		Watches(&core.Release{}, handler.EnqueueRequestsFromMapFunc(s.followers.take)).
+		Watches(&core.Release{}, s.followers.eventHandler()).
 		Watches(&core.Cluster{}, framework.EnqueueMatchingReleases(manager.GetClient(), framework.UsesCluster)).
 		Watches(&extensions.HealthRuleSet{}, selectsRules).
 		Watches(&extensions.GlobalHealthRuleSet{}, selectsRules).
@@ -112,7 +109,7 @@ func (s *syncer) Reconcile(ctx context.Context, request reconcile.Request) (reco
 	r.memory.driftChecks = decision.DriftChecks
 	if err == nil {
 		s.polls.answer(r.stored, r.polledSince)
-		r.recordPolls(ctx)
+		r.recordPolls()
 	}
 	return framework.ToResult(decision.RequeueAt, err)
 }

@@ -55,16 +55,14 @@ func (s seenSources) updatedBy(polls []renderer.Poll) (updated []seenPoll) {
 
 // recordPolls is called after a successful reconcile. It wakes the Releases that may be waiting for this one to see a commit,
 // because a poll that finds nothing new does not change the status.
-func (r *reconciler) recordPolls(ctx context.Context) {
+func (r *reconciler) recordPolls() {
 	known := r.seenBy(r.stored)
 	polls := known.updatedBy(r.ownPolls)
 	if r.ownPolls == nil || slices.Equal(known.polls, polls) {
 		return
 	}
 	r.seen.Store(r.key, seenSources{r.stored.UID, r.stored.ResourceVersion, polls})
-	for _, follower := range r.followers.take(ctx, r.stored) {
-		r.requeue(follower.NamespacedName)
-	}
+	r.followers.wake(r.stored)
 }
 
 // pollsOfNextSync returns the polls that the render of the Release's next sync is based on.
