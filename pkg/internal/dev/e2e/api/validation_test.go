@@ -44,7 +44,7 @@ func TestTheErrorForAnInvalidDurationQuotesTheValue(t *testing.T) {
 	before := createIdle(a, preSync())
 	file := strings.Replace(lifecycleFile(preSync("slow")), `"type"`, `"timeout": "5min", "type"`, 1)
 	for _, args := range [][]string{{"replace", "--filename=-"}, {"apply", "--server-side", "--filename=-"}, {"patch", "release", "app", "--patch=" + file}} {
-		requireRejected(a, `in duration "5min"`, file, append(args, lifecycleSubresource)...)
+		requireRejected(a, `Invalid value: "5min": must be a duration`, file, append(args, lifecycleSubresource)...)
 	}
 	assert.Equal(t, before, a.Release())
 }
