@@ -105,6 +105,7 @@ func (s *syncer) Reconcile(ctx context.Context, request reconcile.Request) (reco
 	if err := r.gather(ctx); err != nil {
 		return framework.ToResult(time.Time{}, err)
 	}
+	r.forgetOutdatedPolls()
 	decision, err := syncplan.Reconcile(ctx, r.Input, r)
 	r.memory.driftChecks = decision.DriftChecks
 	if err == nil {

@@ -53,6 +53,15 @@ func (s seenSources) updatedBy(polls []renderer.Poll) (updated []seenPoll) {
 	return updated
 }
 
+// forgetOutdatedPolls is called before a reconcile writes the status. If the sources have moved on, the recorded polls must not
+// outlast that write. Otherwise a Release that waits at a reverted commit would take this one for Ready at the same commit.
+func (r *reconciler) forgetOutdatedPolls() {
+	isSame := func(seen seenPoll, poll renderer.Poll) bool { return seen.Ref == poll.Ref && seen.Revision == poll.Revision }
+	if r.ownPolls != nil && !slices.EqualFunc(r.seenBy(r.stored).polls, r.ownPolls, isSame) {
+		r.seen.Delete(r.key)
+	}
+}
+
 // recordPolls is called after a successful reconcile. It wakes the Releases that may be waiting for this one to see a commit,
 // because a poll that finds nothing new does not change the status.
 func (r *reconciler) recordPolls() {

@@ -6,8 +6,28 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/controller/renderer"
 )
+
+func TestPollsOfAnEarlierCommitAreForgottenBeforeTheStatusIsWritten(t *testing.T) {
+	poll := func(revision string, second int64) []renderer.Poll {
+		return []renderer.Poll{{Ref: renderer.Ref{Name: "main"}, Revision: revision, StartedAt: time.Unix(second, 0)}}
+	}
+	for name, test := range map[string]struct {
+		polls    []renderer.Poll
+		wantKept bool
+	}{
+		"the render is pending":           {wantKept: true},
+		"a later poll of the same commit": {polls: poll("broken", 2), wantKept: true},
+		"another commit":                  {polls: poll("revert", 2)},
+	} {
+		r := &reconciler{syncer: &syncer{}, stored: &core.Release{}, ownPolls: test.polls}
+		r.seen.Store(r.key, seenSources{polls: seenSources{}.updatedBy(poll("broken", 1))})
+		r.forgetOutdatedPolls()
+		assert.Equal(t, test.wantKept, r.seenBy(r.stored).polls != nil, name)
+	}
+}
 
 func TestFirstDisagreement(t *testing.T) {
 	// polled returns what is known after polls that have all found the same revision.
