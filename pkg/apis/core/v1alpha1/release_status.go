@@ -171,6 +171,26 @@ type RenderStatus struct {
 	// automatically. It is absent if no sync is waiting, or if the sync waits only for running hooks.
 	// +optional
 	HeldBy *SyncHold `json:"heldBy,omitempty" protobuf:"bytes,12,opt,name=heldBy"`
+	// Sources are the revisions of all sources that were rendered, beginning with spec.source.
+	// +optional
+	// +listType=atomic
+	Sources []SourceRevision `json:"sources,omitempty" protobuf:"bytes,13,rep,name=sources"`
+}
+
+// SourceRevision identifies the version of one source that a render was made from.
+type SourceRevision struct {
+	// Kind is the kind of the source: GitRepository, HelmRegistry or OCIRegistry.
+	Kind string `json:"kind" protobuf:"bytes,1,opt,name=kind"`
+	// Name is the name of the source, which is in the namespace of the Release.
+	Name string `json:"name" protobuf:"bytes,2,opt,name=name"`
+	// Revision is the Git commit or the artifact version.
+	Revision string `json:"revision" protobuf:"bytes,3,opt,name=revision"`
+	// Subject is the first line of the Git commit's message. A long line is cut short.
+	// +optional
+	Subject string `json:"subject,omitempty" protobuf:"bytes,4,opt,name=subject"`
+	// Author is the name of the Git commit's author, as the commit states it. convoy does not verify the name.
+	// +optional
+	Author string `json:"author,omitempty" protobuf:"bytes,5,opt,name=author"`
 }
 
 // SyncHold is the check that holds back a sync.
@@ -272,6 +292,10 @@ type SyncSummary struct {
 	// FinishedAt is the time when the sync succeeded.
 	// +optional
 	FinishedAt *metav1.Time `json:"finishedAt,omitempty" protobuf:"bytes,11,opt,name=finishedAt"`
+	// Sources are the revisions of all sources that the objects were rendered from, beginning with spec.source.
+	// +optional
+	// +listType=atomic
+	Sources []SourceRevision `json:"sources,omitempty" protobuf:"bytes,12,rep,name=sources"`
 }
 
 // SyncStatus describes a sync and its progress.

@@ -581,6 +581,11 @@ func (in SourceContent) OpenAPIModelName() string {
 }
 
 // OpenAPIModelName returns the OpenAPI model name for this type.
+func (in SourceRevision) OpenAPIModelName() string {
+	return "io.kumodo.convoy.core.v1alpha1.SourceRevision"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
 func (in SyncFailure) OpenAPIModelName() string {
 	return "io.kumodo.convoy.core.v1alpha1.SyncFailure"
 }

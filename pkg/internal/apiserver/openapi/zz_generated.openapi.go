@@ -139,6 +139,7 @@ func GetOpenAPIDefinitions(ref common.ReferenceCallback) map[string]common.OpenA
 		v1alpha1.SetValue{}.OpenAPIModelName():                                       schema_pkg_apis_core_v1alpha1_SetValue(ref),
 		v1alpha1.Source{}.OpenAPIModelName():                                         schema_pkg_apis_core_v1alpha1_Source(ref),
 		v1alpha1.SourceContent{}.OpenAPIModelName():                                  schema_pkg_apis_core_v1alpha1_SourceContent(ref),
+		v1alpha1.SourceRevision{}.OpenAPIModelName():                                 schema_pkg_apis_core_v1alpha1_SourceRevision(ref),
 		v1alpha1.SyncFailure{}.OpenAPIModelName():                                    schema_pkg_apis_core_v1alpha1_SyncFailure(ref),
 		v1alpha1.SyncHold{}.OpenAPIModelName():                                       schema_pkg_apis_core_v1alpha1_SyncHold(ref),
 		v1alpha1.SyncOptions{}.OpenAPIModelName():                                    schema_pkg_apis_core_v1alpha1_SyncOptions(ref),
@@ -6905,6 +6906,24 @@ func schema_pkg_apis_core_v1alpha1_RenderStatus(ref common.ReferenceCallback) co
 							Ref:         ref(v1alpha1.SyncHold{}.OpenAPIModelName()),
 						},
 					},
+					"sources": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "Sources are the revisions of all sources that were rendered, beginning with spec.source.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(v1alpha1.SourceRevision{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
 				},
 				Required: []string{"observedGeneration"},
 			},
@@ -6915,7 +6934,7 @@ func schema_pkg_apis_core_v1alpha1_RenderStatus(ref common.ReferenceCallback) co
 			},
 		},
 		Dependencies: []string{
-			v1alpha1.RenderFailure{}.OpenAPIModelName(), v1alpha1.SyncHold{}.OpenAPIModelName(), v1alpha1.SyncOverrides{}.OpenAPIModelName()},
+			v1alpha1.RenderFailure{}.OpenAPIModelName(), v1alpha1.SourceRevision{}.OpenAPIModelName(), v1alpha1.SyncHold{}.OpenAPIModelName(), v1alpha1.SyncOverrides{}.OpenAPIModelName()},
 	}
 }
 
@@ -7367,6 +7386,58 @@ func schema_pkg_apis_core_v1alpha1_SourceContent(ref common.ReferenceCallback) c
 		},
 		Dependencies: []string{
 			v1alpha1.Content{}.OpenAPIModelName(), v1alpha1.Source{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_core_v1alpha1_SourceRevision(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "SourceRevision identifies the version of one source that a render was made from.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"kind": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Kind is the kind of the source: GitRepository, HelmRegistry or OCIRegistry.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"name": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Name is the name of the source, which is in the namespace of the Release.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"revision": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Revision is the Git commit or the artifact version.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"subject": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Subject is the first line of the Git commit's message. A long line is cut short.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"author": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Author is the name of the Git commit's author, as the commit states it. convoy does not verify the name.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+				},
+				Required: []string{"kind", "name", "revision"},
+			},
+		},
 	}
 }
 
@@ -8069,6 +8140,24 @@ func schema_pkg_apis_core_v1alpha1_SyncStatus(ref common.ReferenceCallback) comm
 							Ref:         ref(metav1.Time{}.OpenAPIModelName()),
 						},
 					},
+					"sources": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "Sources are the revisions of all sources that the objects were rendered from, beginning with spec.source.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(v1alpha1.SourceRevision{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
 					"observedGeneration": {
 						SchemaProps: spec.SchemaProps{
 							Description: "ObservedGeneration is the latest metadata.generation that is known to produce the render of this sync. The sync pauses while the Release has a different generation. This field is internal bookkeeping of convoy's controllers. Do not rely on it.",
@@ -8175,7 +8264,7 @@ func schema_pkg_apis_core_v1alpha1_SyncStatus(ref common.ReferenceCallback) comm
 			},
 		},
 		Dependencies: []string{
-			v1alpha1.ObjectDeletions{}.OpenAPIModelName(), v1alpha1.ObjectReference{}.OpenAPIModelName(), v1alpha1.SyncFailure{}.OpenAPIModelName(), v1alpha1.SyncHold{}.OpenAPIModelName(), v1alpha1.SyncOverrides{}.OpenAPIModelName(), v1alpha1.WaveStatus{}.OpenAPIModelName(), metav1.Time{}.OpenAPIModelName()},
+			v1alpha1.ObjectDeletions{}.OpenAPIModelName(), v1alpha1.ObjectReference{}.OpenAPIModelName(), v1alpha1.SourceRevision{}.OpenAPIModelName(), v1alpha1.SyncFailure{}.OpenAPIModelName(), v1alpha1.SyncHold{}.OpenAPIModelName(), v1alpha1.SyncOverrides{}.OpenAPIModelName(), v1alpha1.WaveStatus{}.OpenAPIModelName(), metav1.Time{}.OpenAPIModelName()},
 	}
 }
 
@@ -8275,6 +8364,24 @@ func schema_pkg_apis_core_v1alpha1_SyncSummary(ref common.ReferenceCallback) com
 							Ref:         ref(metav1.Time{}.OpenAPIModelName()),
 						},
 					},
+					"sources": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "Sources are the revisions of all sources that the objects were rendered from, beginning with spec.source.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(v1alpha1.SourceRevision{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
 				},
 				Required: []string{"number", "renderRef"},
 			},
@@ -8285,7 +8392,7 @@ func schema_pkg_apis_core_v1alpha1_SyncSummary(ref common.ReferenceCallback) com
 			},
 		},
 		Dependencies: []string{
-			v1alpha1.SyncOverrides{}.OpenAPIModelName(), metav1.Time{}.OpenAPIModelName()},
+			v1alpha1.SourceRevision{}.OpenAPIModelName(), v1alpha1.SyncOverrides{}.OpenAPIModelName(), metav1.Time{}.OpenAPIModelName()},
 	}
 }
 

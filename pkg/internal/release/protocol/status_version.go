@@ -27,6 +27,7 @@ var statusAdditions = [...]func(to, stored *core.ReleaseStatus){
 	keepFieldsOfVersion3,
 	keepFieldsOfVersion4,
 	keepFieldsOfVersion5,
+	keepFieldsOfVersion6,
 }
 
 // statusVersion is the version of the status that this program knows.
@@ -124,3 +125,6 @@ func keepFieldsOfVersion4(to, stored *core.ReleaseStatus) {
 func keepFieldsOfVersion5(to, stored *core.ReleaseStatus) {
 	to.Tests, to.Lifecycle.Test = stored.Tests, stored.Lifecycle.Test
 }
+
+// keepFieldsOfVersion6 leaves out the revisions of the sources. An older syncer would not update them for a new commit.
+func keepFieldsOfVersion6(_, _ *core.ReleaseStatus) {}

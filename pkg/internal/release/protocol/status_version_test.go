@@ -31,6 +31,8 @@ var addedFields = [len(statusAdditions)][]string{{
 }, {
 	"ReleaseStatus.Tests", "LifecycleStatus.Test", "HelmContent.ValuesObject", "HelmContent.PostRenderers", "KustomizeContent.PostBuild",
 	"ValuesKey.TargetPath", "ValuesKey.Literal",
+}, {
+	"RenderStatus.Sources", "SyncSummary.Sources",
 }}
 
 // notKept lists, for each controller and each later version, the fields that an older program may erase. The functions in
@@ -41,8 +43,9 @@ var notKept = map[string][][]string{
 		{"RenderStatus.HeldBy", "SyncStatus.BecameHealthy"},
 		{"ReleaseStatus.Dependents", "SyncStatus.HeldBy", "SyncHold.Since", "SyncHold.Until", "SyncHold.Policies", "SyncOverrides.OverrideWindow"},
 		nil,
+		{"RenderStatus.Sources", "SyncSummary.Sources"},
 	},
-	ExecutorManager: {nil, nil, {"HookVerdict.Gates"}, nil},
+	ExecutorManager: {nil, nil, {"HookVerdict.Gates"}, nil, nil},
 }
 
 // walkFields calls visit with each field of convoy's own types under a value, and goes into it if visit returns true.
