@@ -20,6 +20,8 @@ var (
 	// denied matches the authorizer's error. Its last group is the authorizer's reason, such as a binding to a role that does not exist.
 	denied = regexp.MustCompile(`forbidden: User "(.*?)" cannot (\w+) resource "([^"]+)" in API group "([^"]*)"` +
 		`(?: in the namespace "([^"]+)"| at the cluster scope)(?:: (.+))?`)
+	// deniedObject matches the name of the object in that error. The error for a list or a create has no name.
+	deniedObject = regexp.MustCompile(`"([^"]+)" is forbidden: User `)
 	// escalation matches the error for a role or a binding that grants more than its writer may do. A line for each rule follows.
 	escalation = regexp.MustCompile(`forbidden: user "(.*?)" \(groups=.*?\) is attempting to grant RBAC permissions not currently held:`)
 	rule       = regexp.MustCompile(`\{APIGroups:\["([^"]*)"\], Resources:\["([^"]+)"\], (?:ResourceNames:\[[^\]]*\], )?Verbs:\[([^\]]+)\]\}`)
@@ -28,6 +30,7 @@ var (
 
 const (
 	maxResources    = 12
+	maxNames        = 3
 	maxReasonLength = 150
 )
 
@@ -36,6 +39,8 @@ type Missing struct {
 	user, reason string
 	// verbs contains the missing verbs by scope, and then by resource. A scope is a phrase such as "in the namespace shop".
 	verbs map[string]map[string]sets.Set[string]
+	// names contains the names of the objects by scope and resource. A role with resourceNames has to list them.
+	names map[[2]string]sets.Set[string]
 }
 
 // Add records the permissions that an error message reports as missing. It returns false if the message is about something else.
@@ -45,7 +50,12 @@ func (m *Missing) Add(message string) bool {
 		if match[5] != "" {
 			scope = "in the namespace " + match[5]
 		}
-		m.add(match[1], scope, qualified(match[3], match[4]), match[2])
+		resource := qualified(match[3], match[4])
+		m.add(match[1], scope, resource, match[2])
+		if object := deniedObject.FindStringSubmatch(message); object != nil {
+			key := [2]string{scope, resource}
+			m.names[key] = m.names[key].Union(sets.New(object[1]))
+		}
 		m.reason = cmp.Or(m.reason, text.TruncateTo(match[6], maxReasonLength))
 		return true
 	}
@@ -71,7 +81,7 @@ func (m *Missing) isSameUser(user string) bool {
 // add records verbs, which are separated by spaces and may be quoted.
 func (m *Missing) add(user, scope, resource, verbs string) {
 	if m.verbs == nil {
-		m.user, m.verbs = user, map[string]map[string]sets.Set[string]{}
+		m.user, m.verbs, m.names = user, map[string]map[string]sets.Set[string]{}, map[[2]string]sets.Set[string]{}
 	}
 	if m.verbs[scope] == nil {
 		m.verbs[scope] = map[string]sets.Set[string]{}
@@ -95,7 +105,7 @@ func (m *Missing) Describe() string {
 		byVerbs := map[string][]string{}
 		for _, resource := range slices.Sorted(maps.Keys(m.verbs[scope])) {
 			verbs := strings.Join(sets.List(m.verbs[scope][resource]), ", ")
-			byVerbs[verbs] = append(byVerbs[verbs], resource)
+			byVerbs[verbs] = append(byVerbs[verbs], resource+m.describeNames(scope, resource))
 		}
 		for _, verbs := range slices.Sorted(maps.Keys(byVerbs)) {
 			resources := byVerbs[verbs]
@@ -109,6 +119,18 @@ func (m *Missing) Describe() string {
 		return ""
 	}
 	return text.WithDetail(fmt.Sprintf("forbidden: %s needs these permissions: %s", m.user, text.List(clauses)), m.reason)
+}
+
+// describeNames names the objects of a resource. It names none if many resources are missing, because the message would be cut short.
+func (m *Missing) describeNames(scope, resource string) string {
+	names := sets.List(m.names[[2]string{scope, resource}])
+	if len(names) == 0 || len(m.names) > maxNames {
+		return ""
+	}
+	if len(names) > maxNames {
+		names = append(names[:maxNames], fmt.Sprintf("and %d more", len(names)-maxNames))
+	}
+	return " (" + strings.Join(names, ", ") + ")"
 }
 
 // described matches the start of what Describe returns.

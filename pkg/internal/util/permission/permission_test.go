@@ -2,6 +2,7 @@ package permission
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -10,7 +11,15 @@ import (
 func TestMissing(t *testing.T) {
 	const inShop, prefix = `in the namespace "shop"`, "forbidden: ada needs these permissions: "
 	cannot := func(verb, resource, group, rest string) string {
-		return fmt.Sprintf(`Kind a: %s "a" is forbidden: User "ada" cannot %s resource %[1]q in API group %[3]q %s`, resource, verb, group, rest)
+		return fmt.Sprintf(`Kind a: %s is forbidden: User "ada" cannot %s resource %[1]q in API group %[3]q %s`, resource, verb, group, rest)
+	}
+	cannotPatch := func(resources, names string) (messages []string) {
+		for resource := range strings.FieldsSeq(resources) {
+			for name := range strings.FieldsSeq(names) {
+				messages = append(messages, strings.Replace(cannot("patch", resource, "", inShop), " is ", fmt.Sprintf(" %q is ", name), 1))
+			}
+		}
+		return messages
 	}
 	var many []string
 	for letter := 'a'; letter <= 'z'; letter++ {
@@ -33,6 +42,9 @@ func TestMissing(t *testing.T) {
 			},
 			want: prefix + "list on namespaces at the cluster scope; create, patch on pods in the namespace shop; get on deployments.apps/scale in the namespace shop",
 		},
+		"the objects are named":                      {messages: cannotPatch("pods secrets", "b a"), want: prefix + "patch on pods (a, b), secrets (a, b) in the namespace shop"},
+		"many objects are counted":                   {messages: cannotPatch("pods", "a b c d e"), want: prefix + "patch on pods (a, b, c, and 2 more) in the namespace shop"},
+		"the objects of many resources are left out": {messages: cannotPatch("w x y z", "a"), want: prefix + "patch on w, x, y, z in the namespace shop"},
 		"the authorizer's reason is shown once": {
 			messages: []string{cannot("list", "pods", "", inShop+": RBAC: role not found"), cannot("list", "secrets", "", inShop+": RBAC: role not found")},
 			want:     prefix + "list on pods, secrets in the namespace shop: RBAC: role not found",

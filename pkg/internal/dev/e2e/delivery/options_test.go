@@ -103,7 +103,7 @@ func TestChangedOnlyAppliesOnlyChangedOrDriftedObjects(t *testing.T) {
 	a.Grant(deployerOf(a), mayPatch, harness.Rule("", "configmaps", "get", "list", "watch"))
 
 	commit(a, configMaps("2"))
-	awaitMessage(a, core.ConditionApplied, core.ReasonDryRunFailed, "patch on configmaps")
+	awaitMessage(a, core.ConditionApplied, core.ReasonDryRunFailed, "same")
 	a.Edit(withOptions(core.SyncOptions{ChangedOnly: true}))
 	a.AwaitReady(2)
 	assert.Equal(t, []string{"1", "2"}, []string{a.ConfigMapValue("drifted"), a.ConfigMapValue("changed")})
