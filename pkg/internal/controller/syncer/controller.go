@@ -61,6 +61,9 @@ func Add(manager *framework.Manager, config Config) error {
 	if err != nil {
 		return err
 	}
+	if err := manager.GetFieldIndexer().IndexField(context.Background(), &core.Release{}, dependsOnIndex, indexDependsOn); err != nil {
+		return err
+	}
 	s := &syncer{
 		Manager:      manager,
 		giveUpAfter:  config.GiveUpAfter,

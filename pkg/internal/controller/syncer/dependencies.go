@@ -52,17 +52,26 @@ func (c *cachedReleases) OfCluster(release *core.Release) (found []*core.Release
 	return found
 }
 
+// dependsOnIndex finds the Releases that list a Release in spec.dependsOn, by that Release's namespace and name.
+const dependsOnIndex = "dependsOn"
+
+func indexDependsOn(release client.Object) (keys []string) {
+	for _, key := range dependency.Keys(release.(*core.Release)) {
+		keys = append(keys, key.String())
+	}
+	return keys
+}
+
 // dependents returns the Releases that the deletion of this Release waits for, sorted by namespace and name.
 func (r *reconciler) dependents(ctx context.Context) (found []core.Dependent, err error) {
 	var all core.ReleaseList
-	if err := r.GetClient().List(ctx, &all, client.UnsafeDisableDeepCopy); err != nil {
+	if err := r.GetClient().List(ctx, &all, client.MatchingFields{dependsOnIndex: r.key.String()}, client.UnsafeDisableDeepCopy); err != nil {
 		return nil, err
 	}
 	others := &cachedReleases{reconciler: r, ctx: ctx}
-	dependsOnUs := func(other *core.Release) bool { return slices.Contains(dependency.Keys(other), r.key) }
 	for i := range all.Items {
 		// The second read subscribes to the dependent, and notices a change that came after the list.
-		if other := &all.Items[i]; dependsOnUs(other) && dependency.HoldsUpDeletion(others.Get(client.ObjectKeyFromObject(other)), r.Release, others) {
+		if other := &all.Items[i]; dependency.HoldsUpDeletion(others.Get(client.ObjectKeyFromObject(other)), r.Release, others) {
 			found = append(found, core.Dependent{Namespace: other.Namespace, Name: other.Name, UID: other.UID})
 		}
 	}
