@@ -37,3 +37,5 @@ rm generated.proto
 # The generator calls the field PluginParameter.String String_, to avoid a conflict with a String method. That method is
 # not generated, so restore the real name of the field.
 gofmt -w -r 'x.String_ -> x.String' generated.pb.go
+# The generator drops the & where it allocates a pointer to a named slice.
+sed -i.bak 's/m.Windows = SyncWindows/m.Windows = \&SyncWindows/' generated.pb.go && rm generated.pb.go.bak

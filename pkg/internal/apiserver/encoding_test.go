@@ -31,6 +31,11 @@ func filler(seed int64, nilChance float64) *randfill.Filler {
 		func(quantity *resource.Quantity, c randfill.Continue) {
 			*quantity = resource.MustParse([]string{"0", "100m", "0.5", "512Mi", "1Gi", "1e3"}[c.Intn(6)])
 		},
+		// Decoding never produces a pointer to a nil list.
+		func(windows *core.SyncWindows, c randfill.Continue) {
+			*windows = make(core.SyncWindows, 1)
+			c.Fill(&(*windows)[0])
+		},
 		func(time *metav1.Time, c randfill.Continue) { *time = metav1.Unix(1+c.Int63n(1<<32), 0) },
 		func(time *metav1.MicroTime, c randfill.Continue) {
 			*time = metav1.UnixMicro(1+c.Int63n(1<<32), 1000*c.Int63n(1e6))

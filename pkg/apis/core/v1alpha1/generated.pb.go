@@ -272,6 +272,8 @@ func (m *SyncSummary) Reset() { *m = SyncSummary{} }
 
 func (m *SyncWindow) Reset() { *m = SyncWindow{} }
 
+func (m *SyncWindows) Reset() { *m = SyncWindows{} }
+
 func (m *TestStatus) Reset() { *m = TestStatus{} }
 
 func (m *ValuesKey) Reset() { *m = ValuesKey{} }
@@ -1272,6 +1274,18 @@ func (m *DeletionStatus) MarshalToSizedBuffer(dAtA []byte) (int, error) {
 	_ = i
 	var l int
 	_ = l
+	if m.HeldBy != nil {
+		{
+			size, err := m.HeldBy.MarshalToSizedBuffer(dAtA[:i])
+			if err != nil {
+				return 0, err
+			}
+			i -= size
+			i = encodeVarintGenerated(dAtA, i, uint64(size))
+		}
+		i--
+		dAtA[i] = 0x22
+	}
 	if m.Deleted != nil {
 		{
 			size, err := m.Deleted.MarshalToSizedBuffer(dAtA[:i])
@@ -7720,19 +7734,17 @@ func (m *SyncPolicy) MarshalToSizedBuffer(dAtA []byte) (int, error) {
 		i--
 		dAtA[i] = 0x4a
 	}
-	if len(m.Windows) > 0 {
-		for iNdEx := len(m.Windows) - 1; iNdEx >= 0; iNdEx-- {
-			{
-				size, err := m.Windows[iNdEx].MarshalToSizedBuffer(dAtA[:i])
-				if err != nil {
-					return 0, err
-				}
-				i -= size
-				i = encodeVarintGenerated(dAtA, i, uint64(size))
+	if m.Windows != nil {
+		{
+			size, err := m.Windows.MarshalToSizedBuffer(dAtA[:i])
+			if err != nil {
+				return 0, err
 			}
-			i--
-			dAtA[i] = 0x42
+			i -= size
+			i = encodeVarintGenerated(dAtA, i, uint64(size))
 		}
+		i--
+		dAtA[i] = 0x42
 	}
 	{
 		size, err := m.RetryBackoff.MarshalToSizedBuffer(dAtA[:i])
@@ -8301,6 +8313,43 @@ func (m *SyncWindow) MarshalToSizedBuffer(dAtA []byte) (int, error) {
 	i = encodeVarintGenerated(dAtA, i, uint64(len(m.Type)))
 	i--
 	dAtA[i] = 0xa
+	return len(dAtA) - i, nil
+}
+
+func (m SyncWindows) Marshal() (dAtA []byte, err error) {
+	size := m.Size()
+	dAtA = make([]byte, size)
+	n, err := m.MarshalToSizedBuffer(dAtA[:size])
+	if err != nil {
+		return nil, err
+	}
+	return dAtA[:n], nil
+}
+
+func (m SyncWindows) MarshalTo(dAtA []byte) (int, error) {
+	size := m.Size()
+	return m.MarshalToSizedBuffer(dAtA[:size])
+}
+
+func (m SyncWindows) MarshalToSizedBuffer(dAtA []byte) (int, error) {
+	i := len(dAtA)
+	_ = i
+	var l int
+	_ = l
+	if len(m) > 0 {
+		for iNdEx := len(m) - 1; iNdEx >= 0; iNdEx-- {
+			{
+				size, err := m[iNdEx].MarshalToSizedBuffer(dAtA[:i])
+				if err != nil {
+					return 0, err
+				}
+				i -= size
+				i = encodeVarintGenerated(dAtA, i, uint64(size))
+			}
+			i--
+			dAtA[i] = 0xa
+		}
+	}
 	return len(dAtA) - i, nil
 }
 
@@ -8937,6 +8986,10 @@ func (m *DeletionStatus) Size() (n int) {
 	}
 	if m.Deleted != nil {
 		l = m.Deleted.Size()
+		n += 1 + l + sovGenerated(uint64(l))
+	}
+	if m.HeldBy != nil {
+		l = m.HeldBy.Size()
 		n += 1 + l + sovGenerated(uint64(l))
 	}
 	return n
@@ -11266,11 +11319,9 @@ func (m *SyncPolicy) Size() (n int) {
 	n += 1 + l + sovGenerated(uint64(l))
 	l = m.RetryBackoff.Size()
 	n += 1 + l + sovGenerated(uint64(l))
-	if len(m.Windows) > 0 {
-		for _, e := range m.Windows {
-			l = e.Size()
-			n += 1 + l + sovGenerated(uint64(l))
-		}
+	if m.Windows != nil {
+		l = m.Windows.Size()
+		n += 1 + l + sovGenerated(uint64(l))
 	}
 	if m.WaveStrategy != nil {
 		l = m.WaveStrategy.Size()
@@ -11454,6 +11505,21 @@ func (m *SyncWindow) Size() (n int) {
 	}
 	l = len(m.Reason)
 	n += 1 + l + sovGenerated(uint64(l))
+	return n
+}
+
+func (m SyncWindows) Size() (n int) {
+	if m == nil {
+		return 0
+	}
+	var l int
+	_ = l
+	if len(m) > 0 {
+		for _, e := range m {
+			l = e.Size()
+			n += 1 + l + sovGenerated(uint64(l))
+		}
+	}
 	return n
 }
 
@@ -11815,6 +11881,7 @@ func (this *DeletionStatus) String() string {
 		`Stage:` + fmt.Sprintf("%v", this.Stage) + `,`,
 		`UnreachableSince:` + strings.Replace(fmt.Sprintf("%v", this.UnreachableSince), "Time", "v1.Time", 1) + `,`,
 		`Deleted:` + strings.Replace(this.Deleted.String(), "ObjectDeletions", "ObjectDeletions", 1) + `,`,
+		`HeldBy:` + strings.Replace(this.HeldBy.String(), "SyncHold", "SyncHold", 1) + `,`,
 		`}`,
 	}, "")
 	return s
@@ -13546,11 +13613,6 @@ func (this *SyncPolicy) String() string {
 	if this == nil {
 		return "nil"
 	}
-	repeatedStringForWindows := "[]SyncWindow{"
-	for _, f := range this.Windows {
-		repeatedStringForWindows += strings.Replace(strings.Replace(f.String(), "SyncWindow", "SyncWindow", 1), `&`, ``, 1) + ","
-	}
-	repeatedStringForWindows += "}"
 	s := strings.Join([]string{`&SyncPolicy{`,
 		`Automatic:` + fmt.Sprintf("%v", this.Automatic) + `,`,
 		`Interval:` + strings.Replace(fmt.Sprintf("%v", this.Interval), "Duration", "v1.Duration", 1) + `,`,
@@ -13559,7 +13621,7 @@ func (this *SyncPolicy) String() string {
 		`Options:` + strings.Replace(strings.Replace(this.Options.String(), "SyncOptions", "SyncOptions", 1), `&`, ``, 1) + `,`,
 		`Prune:` + strings.Replace(strings.Replace(this.Prune.String(), "PrunePolicy", "PrunePolicy", 1), `&`, ``, 1) + `,`,
 		`RetryBackoff:` + strings.Replace(strings.Replace(this.RetryBackoff.String(), "RetryBackoff", "RetryBackoff", 1), `&`, ``, 1) + `,`,
-		`Windows:` + repeatedStringForWindows + `,`,
+		`Windows:` + strings.Replace(fmt.Sprintf("%v", this.Windows), "SyncWindows", "SyncWindows", 1) + `,`,
 		`WaveStrategy:` + strings.Replace(this.WaveStrategy.String(), "WaveStrategy", "WaveStrategy", 1) + `,`,
 		`}`,
 	}, "")
@@ -16816,6 +16878,42 @@ func (m *DeletionStatus) Unmarshal(dAtA []byte) error {
 				m.Deleted = &ObjectDeletions{}
 			}
 			if err := m.Deleted.Unmarshal(dAtA[iNdEx:postIndex]); err != nil {
+				return err
+			}
+			iNdEx = postIndex
+		case 4:
+			if wireType != 2 {
+				return fmt.Errorf("proto: wrong wireType = %d for field HeldBy", wireType)
+			}
+			var msglen int
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return ErrIntOverflowGenerated
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				msglen |= int(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
+			if msglen < 0 {
+				return ErrInvalidLengthGenerated
+			}
+			postIndex := iNdEx + msglen
+			if postIndex < 0 {
+				return ErrInvalidLengthGenerated
+			}
+			if postIndex > l {
+				return io.ErrUnexpectedEOF
+			}
+			if m.HeldBy == nil {
+				m.HeldBy = &SyncHold{}
+			}
+			if err := m.HeldBy.Unmarshal(dAtA[iNdEx:postIndex]); err != nil {
 				return err
 			}
 			iNdEx = postIndex
@@ -37918,8 +38016,10 @@ func (m *SyncPolicy) Unmarshal(dAtA []byte) error {
 			if postIndex > l {
 				return io.ErrUnexpectedEOF
 			}
-			m.Windows = append(m.Windows, SyncWindow{})
-			if err := m.Windows[len(m.Windows)-1].Unmarshal(dAtA[iNdEx:postIndex]); err != nil {
+			if m.Windows == nil {
+				m.Windows = &SyncWindows{}
+			}
+			if err := m.Windows.Unmarshal(dAtA[iNdEx:postIndex]); err != nil {
 				return err
 			}
 			iNdEx = postIndex
@@ -39559,6 +39659,90 @@ func (m *SyncWindow) Unmarshal(dAtA []byte) error {
 				return io.ErrUnexpectedEOF
 			}
 			m.Reason = string(dAtA[iNdEx:postIndex])
+			iNdEx = postIndex
+		default:
+			iNdEx = preIndex
+			skippy, err := skipGenerated(dAtA[iNdEx:])
+			if err != nil {
+				return err
+			}
+			if (skippy < 0) || (iNdEx+skippy) < 0 {
+				return ErrInvalidLengthGenerated
+			}
+			if (iNdEx + skippy) > l {
+				return io.ErrUnexpectedEOF
+			}
+			iNdEx += skippy
+		}
+	}
+
+	if iNdEx > l {
+		return io.ErrUnexpectedEOF
+	}
+	return nil
+}
+func (m *SyncWindows) Unmarshal(dAtA []byte) error {
+	l := len(dAtA)
+	iNdEx := 0
+	for iNdEx < l {
+		preIndex := iNdEx
+		var wire uint64
+		for shift := uint(0); ; shift += 7 {
+			if shift >= 64 {
+				return ErrIntOverflowGenerated
+			}
+			if iNdEx >= l {
+				return io.ErrUnexpectedEOF
+			}
+			b := dAtA[iNdEx]
+			iNdEx++
+			wire |= uint64(b&0x7F) << shift
+			if b < 0x80 {
+				break
+			}
+		}
+		fieldNum := int32(wire >> 3)
+		wireType := int(wire & 0x7)
+		if wireType == 4 {
+			return fmt.Errorf("proto: SyncWindows: wiretype end group for non-group")
+		}
+		if fieldNum <= 0 {
+			return fmt.Errorf("proto: SyncWindows: illegal tag %d (wire type %d)", fieldNum, wire)
+		}
+		switch fieldNum {
+		case 1:
+			if wireType != 2 {
+				return fmt.Errorf("proto: wrong wireType = %d for field Items", wireType)
+			}
+			var msglen int
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return ErrIntOverflowGenerated
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				msglen |= int(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
+			if msglen < 0 {
+				return ErrInvalidLengthGenerated
+			}
+			postIndex := iNdEx + msglen
+			if postIndex < 0 {
+				return ErrInvalidLengthGenerated
+			}
+			if postIndex > l {
+				return io.ErrUnexpectedEOF
+			}
+			*m = append(*m, SyncWindow{})
+			if err := (*m)[len(*m)-1].Unmarshal(dAtA[iNdEx:postIndex]); err != nil {
+				return err
+			}
 			iNdEx = postIndex
 		default:
 			iNdEx = preIndex

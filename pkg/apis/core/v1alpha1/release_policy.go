@@ -33,7 +33,7 @@ type SyncPolicy struct {
 	// allow the sync too. There may be at most 50.
 	// +optional
 	// +listType=atomic
-	Windows []SyncWindow `json:"windows,omitempty" protobuf:"bytes,8,rep,name=windows"`
+	Windows *SyncWindows `json:"windows,omitempty" protobuf:"bytes,8,opt,name=windows"`
 	// WaveStrategy makes each sync wait for all Releases of the same Cluster that have a lower wave. A Release without this field
 	// has wave 0, and waits for no other Release. With waitForApplied those Releases must be Applied, and otherwise Ready. Unlike
 	// for the waves of objects, the sync does not begin when the timeout passes: the Release becomes Stalled.

@@ -436,6 +436,9 @@ type DeletionStatus struct {
 	// Deleted lists the first 100 objects that have been deleted with the Release, and counts all of them.
 	// +optional
 	Deleted *ObjectDeletions `json:"deleted,omitempty" protobuf:"bytes,3,opt,name=deleted"`
+	// HeldBy is set while the windows of a ReleasePolicy do not allow the deletion to begin.
+	// +optional
+	HeldBy *SyncHold `json:"heldBy,omitempty" protobuf:"bytes,4,opt,name=heldBy"`
 }
 
 // Dependent identifies a Release that lists another Release in spec.dependsOn.

@@ -17,7 +17,8 @@ const (
 // has from, until or both.
 //
 // convoy checks the windows when a sync begins, and again when its gates have passed. After that, the sync runs to its end.
-// Repairs of drift, a return to the last healthy render and the deletion of a Release ignore windows.
+// Repairs of drift and a return to the last healthy render ignore windows. The windows of a ReleasePolicy also apply when the
+// deletion of a Release begins.
 type SyncWindow struct {
 	// Type says whether syncs are allowed or denied during the window.
 	Type WindowType `json:"type" protobuf:"bytes,1,opt,name=type,casttype=WindowType"`
@@ -57,3 +58,8 @@ type WindowOverride struct {
 	// +optional
 	Own bool `json:"own,omitempty" protobuf:"varint,3,opt,name=own"`
 }
+
+// SyncWindows is a list of windows. SyncPolicy has a pointer to it, so that Go programs can compare a SyncPolicy with ==.
+// +protobuf.nullable=true
+// +protobuf.options.(gogoproto.goproto_stringer)=false
+type SyncWindows []SyncWindow

@@ -46,7 +46,7 @@ type ReleasePolicySpec struct {
 	// like a Release's own hooks, where the Release's owners can usually change them.
 	// +optional
 	RunAs *core.RunAs `json:"runAs,omitempty"`
-	// Windows are the periods in which the selected Releases may or may not begin a sync. There may be at most 50.
+	// Windows are the periods in which the selected Releases may or may not begin a sync or their deletion. There may be at most 50.
 	// +optional
 	// +listType=atomic
 	Windows []core.SyncWindow `json:"windows,omitempty"`

@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/utils/ptr"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/kube/ignore"
@@ -23,7 +24,7 @@ const (
 
 func validateSyncPolicy(policy *core.SyncPolicy, fldPath *field.Path) field.ErrorList {
 	errs := slices.Concat(
-		validateWindows(policy.Windows, fldPath.Child("windows")),
+		validateWindows(ptr.Deref(policy.Windows, nil), fldPath.Child("windows")),
 		positive(policy.Interval, fldPath.Child("interval")),
 		validateNamespaceMetadata(policy.CreateNamespace, fldPath.Child("createNamespace")),
 		validateSyncOptions(&policy.Options, fldPath.Child("options")),

@@ -1415,6 +1415,12 @@ func schema_pkg_apis_core_v1alpha1_DeletionStatus(ref common.ReferenceCallback) 
 							Ref:         ref(v1alpha1.ObjectDeletions{}.OpenAPIModelName()),
 						},
 					},
+					"heldBy": {
+						SchemaProps: spec.SchemaProps{
+							Description: "HeldBy is set while the windows of a ReleasePolicy do not allow the deletion to begin.",
+							Ref:         ref(v1alpha1.SyncHold{}.OpenAPIModelName()),
+						},
+					},
 				},
 			},
 			VendorExtensible: spec.VendorExtensible{
@@ -1424,7 +1430,7 @@ func schema_pkg_apis_core_v1alpha1_DeletionStatus(ref common.ReferenceCallback) 
 			},
 		},
 		Dependencies: []string{
-			v1alpha1.ObjectDeletions{}.OpenAPIModelName(), metav1.Time{}.OpenAPIModelName()},
+			v1alpha1.ObjectDeletions{}.OpenAPIModelName(), v1alpha1.SyncHold{}.OpenAPIModelName(), metav1.Time{}.OpenAPIModelName()},
 	}
 }
 
@@ -8400,7 +8406,7 @@ func schema_pkg_apis_core_v1alpha1_SyncWindow(ref common.ReferenceCallback) comm
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "SyncWindow is a period in which syncs are allowed or denied. A recurring window has a schedule and a duration. A single window has from, until or both.\n\nconvoy checks the windows when a sync begins, and again when its gates have passed. After that, the sync runs to its end. Repairs of drift, a return to the last healthy render and the deletion of a Release ignore windows.",
+				Description: "SyncWindow is a period in which syncs are allowed or denied. A recurring window has a schedule and a duration. A single window has from, until or both.\n\nconvoy checks the windows when a sync begins, and again when its gates have passed. After that, the sync runs to its end. Repairs of drift and a return to the last healthy render ignore windows. The windows of a ReleasePolicy also apply when the deletion of a Release begins.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"type": {
@@ -9139,7 +9145,7 @@ func schema_pkg_apis_extensions_v1alpha1_ReleasePolicySpec(ref common.ReferenceC
 							},
 						},
 						SchemaProps: spec.SchemaProps{
-							Description: "Windows are the periods in which the selected Releases may or may not begin a sync. There may be at most 50.",
+							Description: "Windows are the periods in which the selected Releases may or may not begin a sync or their deletion. There may be at most 50.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{

@@ -20,6 +20,7 @@ import (
 	"github.com/spf13/pflag"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/convoy-release/convoy/pkg/cmd/apiserver"
@@ -28,6 +29,7 @@ import (
 	"github.com/convoy-release/convoy/pkg/cmd/kubectlconvoy"
 	"github.com/convoy-release/convoy/pkg/cmd/sandbox"
 	"github.com/convoy-release/convoy/pkg/cmd/webhook"
+	clientscheme "github.com/convoy-release/convoy/pkg/generated/clientset/scheme"
 )
 
 const (
@@ -56,12 +58,40 @@ func TestTheReleasedAPIStillExists(t *testing.T) {
 		current.addCommand(command)
 	}
 
+	current.addComparableTypes(t)
+
 	content, err := os.ReadFile(listFile)
 	require.NoError(t, err)
 	released := sets.New(strings.Split(string(content), "\n")...).Delete("")
 	assert.Empty(t, strings.Join(sets.List(released.Difference(current.Set)), "\n"), "these parts of the released API were removed or changed")
 	if *release {
 		require.NoError(t, os.WriteFile(listFile, []byte(strings.Join(sets.List(released.Union(current.Set)), "\n")+"\n"), 0o644))
+	}
+}
+
+// addComparableTypes adds the API types that a program can compare with ==. A new slice or map in such a type breaks that program.
+func (a api) addComparableTypes(t *testing.T) {
+	seen := sets.New[reflect.Type]()
+	var visit func(reflect.Type)
+	visit = func(typ reflect.Type) {
+		_, pkg, isOurs := strings.Cut(typ.PkgPath(), "/convoy/pkg/")
+		switch kind := typ.Kind(); {
+		case kind == reflect.Pointer || kind == reflect.Slice || kind == reflect.Map:
+			visit(typ.Elem())
+		case kind == reflect.Struct && isOurs && !seen.Has(typ):
+			seen.Insert(typ)
+			if typ.Comparable() {
+				a.add("%s type %s is comparable", pkg, typ.Name())
+			}
+			for field := range typ.Fields() {
+				visit(field.Type)
+			}
+		}
+	}
+	scheme := runtime.NewScheme()
+	require.NoError(t, clientscheme.AddToScheme(scheme))
+	for _, typ := range scheme.AllKnownTypes() {
+		visit(typ)
 	}
 }
 

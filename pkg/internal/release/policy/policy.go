@@ -72,7 +72,7 @@ func Windows(release *core.Release, policies []extensions.ReleasePolicy, overrid
 			lists = append(lists, window.List{Policy: policy.Name, Windows: policy.Spec.Windows})
 		}
 	}
-	if own := release.Spec.SyncPolicy.Windows; len(own) > 0 && !override.Own {
+	if own := ptr.Deref(release.Spec.SyncPolicy.Windows, nil); len(own) > 0 && !override.Own {
 		lists = append(lists, window.List{Windows: own})
 	}
 	return lists
@@ -90,6 +90,9 @@ func HasStuckHook(release *core.Release, policy string) bool {
 // Blocks reports whether a hook or a window of the policy holds the Release back.
 func Blocks(release *core.Release, policy string) bool {
 	holds := []*core.SyncHold{ptr.Deref(release.Status.Render, core.RenderStatus{}).HeldBy, ptr.Deref(release.Status.LastAttempted, core.SyncStatus{}).HeldBy}
-	return HasStuckHook(release, policy) || release.DeletionTimestamp == nil &&
+	if release.DeletionTimestamp != nil {
+		holds = []*core.SyncHold{ptr.Deref(release.Status.Deletion, core.DeletionStatus{}).HeldBy}
+	}
+	return HasStuckHook(release, policy) ||
 		slices.ContainsFunc(holds, func(hold *core.SyncHold) bool { return hold != nil && slices.Contains(hold.Policies, policy) })
 }

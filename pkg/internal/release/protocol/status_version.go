@@ -127,4 +127,5 @@ func keepFieldsOfVersion5(to, stored *core.ReleaseStatus) {
 }
 
 // keepFieldsOfVersion6 leaves out the revisions of the sources. An older syncer would not update them for a new commit.
+// It would not clear the hold of a deletion either.
 func keepFieldsOfVersion6(_, _ *core.ReleaseStatus) {}

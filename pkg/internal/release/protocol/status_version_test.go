@@ -32,7 +32,7 @@ var addedFields = [len(statusAdditions)][]string{{
 	"ReleaseStatus.Tests", "LifecycleStatus.Test", "HelmContent.ValuesObject", "HelmContent.PostRenderers", "KustomizeContent.PostBuild",
 	"ValuesKey.TargetPath", "ValuesKey.Literal",
 }, {
-	"RenderStatus.Sources", "SyncSummary.Sources",
+	"RenderStatus.Sources", "SyncSummary.Sources", "DeletionStatus.HeldBy",
 }}
 
 // notKept lists, for each controller and each later version, the fields that an older program may erase. The functions in
@@ -43,7 +43,7 @@ var notKept = map[string][][]string{
 		{"RenderStatus.HeldBy", "SyncStatus.BecameHealthy"},
 		{"ReleaseStatus.Dependents", "SyncStatus.HeldBy", "SyncHold.Since", "SyncHold.Until", "SyncHold.Policies", "SyncOverrides.OverrideWindow"},
 		nil,
-		{"RenderStatus.Sources", "SyncSummary.Sources"},
+		{"RenderStatus.Sources", "SyncSummary.Sources", "DeletionStatus.HeldBy"},
 	},
 	ExecutorManager: {nil, nil, {"HookVerdict.Gates"}, nil, nil},
 }

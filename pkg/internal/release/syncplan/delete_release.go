@@ -6,7 +6,9 @@ import (
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/release/manifest"
+	"github.com/convoy-release/convoy/pkg/internal/release/policy"
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
+	"github.com/convoy-release/convoy/pkg/internal/release/window"
 )
 
 // deleteRelease is the task that runs the delete hooks of a deleted Release, deletes its objects, and removes its finalizer.
@@ -36,6 +38,7 @@ func (p *planner) advanceDeletion() Step {
 		p.takePolicySnapshots()
 		p.status.Deletion, p.status.HookPhase = &core.DeletionStatus{}, nil
 	}
+	p.status.Deletion.HeldBy = nil
 	if protocol.Restored(p.Release) {
 		return p.waitFor(core.ReasonSuspended, "the Release was restored from a snapshot, so it is not deleted until it is resumed; "+resumeAdvice(p.Release))
 	}
@@ -56,17 +59,7 @@ func (p *planner) advanceDeletion() Step {
 func (p *planner) advanceDeletionStage() Step {
 	switch deletion := p.status.Deletion; deletion.Stage {
 	default:
-		if running := p.runningHooks(); running != "" {
-			return p.waitFor(core.ReasonWaitingForHook, "the deletion is waiting because "+running)
-		}
-		if p.waitsForDependents() {
-			return done
-		}
-		// The approval comes before the hooks, because a preDelete hook may do something that cannot be undone.
-		if step, cleared := p.clearForDeletion(p.deletable(p.objectsToDelete(), core.CauseReleaseDeleted)); !cleared {
-			return step
-		}
-		deletion.Stage = core.DeletionPreDelete
+		return p.beginDeletion()
 	case core.DeletionPreDelete:
 		if !p.hasPassed(core.PhasePreDelete) {
 			return p.waitForHooks(core.PhasePreDelete)
@@ -86,13 +79,46 @@ func (p *planner) advanceDeletionStage() Step {
 		if step, complete := p.deleteObjects(nil); !complete {
 			return step
 		}
-		// The executor cannot write a HookRun for a Release that no longer exists.
-		if runs := protocol.Unrecorded(p.Release); len(runs) > 0 {
-			return p.waitFor(core.ReasonWaitingForHook, "the deletion is waiting because "+protocol.DescribeRuns(runs...))
-		}
-		return Step{Verb: RemoveFinalizer}
+		return p.finishDeletion()
 	}
 	return done
+}
+
+// beginDeletion enters the stage PreDelete once nothing holds the deletion back.
+func (p *planner) beginDeletion() Step {
+	if running := p.runningHooks(); running != "" {
+		return p.waitFor(core.ReasonWaitingForHook, "the deletion is waiting because "+running)
+	}
+	if p.Policies.Problem != "" {
+		return p.waitFor(core.ReasonPolicyUnavailable, p.policyProblem())
+	}
+	// Whoever may delete a Release may also remove its own windows, so only those of the policies apply.
+	closure := window.Check(policy.Windows(p.Release, p.Policies.Selected, &core.WindowOverride{Own: true}), p.Now)
+	if closure != nil && (len(p.objectsToDelete()) > 0 || protocol.HasHooks(p.Release, core.PhasePreDelete, core.PhasePostDelete)) {
+		p.status.Deletion.HeldBy = p.holdUntilOpen(closure, "deletion", "to delete the Release sooner, ask the owner of the policy to change its windows")
+		return p.waitFor(core.ReasonOutsideWindow, p.status.Deletion.HeldBy.Message)
+	}
+	if p.waitsForDependents() {
+		return done
+	}
+	if closure != nil {
+		// This deletion changes nothing on the cluster. It enters no stage, so an edit that gives it something to do meets the windows.
+		return p.finishDeletion()
+	}
+	// The approval comes before the hooks, because a preDelete hook may do something that cannot be undone.
+	if step, cleared := p.clearForDeletion(p.deletable(p.objectsToDelete(), core.CauseReleaseDeleted)); !cleared {
+		return step
+	}
+	p.status.Deletion.Stage = core.DeletionPreDelete
+	return done
+}
+
+func (p *planner) finishDeletion() Step {
+	// The executor cannot write a HookRun for a Release that no longer exists.
+	if runs := protocol.Unrecorded(p.Release); len(runs) > 0 {
+		return p.waitFor(core.ReasonWaitingForHook, "the deletion is waiting because "+protocol.DescribeRuns(runs...))
+	}
+	return Step{Verb: RemoveFinalizer}
 }
 
 // objectsToDelete returns the objects that are deleted with the Release, unless the deletion rule protects them.

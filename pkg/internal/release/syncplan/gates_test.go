@@ -134,6 +134,22 @@ func TestWindows(t *testing.T) {
 			installed: installed, then: func(w *testWorld) { closeForAnHour(w); w.requestSync(nil) },
 			wantSteps: steps{"StoreNextSync", "StoreComparison"}, wantConditions: waiting, wantRequeue: time.Hour,
 		},
+		"a closed window holds a deletion, and sets a timer": {
+			installed: installed, then: func(w *testWorld) { closeForAnHour(w); w.deleteRelease() }, wantRequeue: time.Hour,
+			wantConditions: conditions{core.ConditionReady: `False/OutsideWindow: a Deny window of ReleasePolicy "freeze" is open (sale), so the deletion waits until`},
+		},
+		"the deletion begins when the window opens": {
+			installed: installed, then: func(w *testWorld) { closeForAnHour(w); w.deleteRelease(); w.reconcile(); w.wait(time.Hour) },
+			wantSteps: steps{"CheckOtherReleases web", "Delete web"},
+		},
+		"a deletion that changes nothing ignores the window": {
+			installed: installed, wantSteps: steps{"RemoveFinalizer"},
+			then: func(w *testWorld) {
+				closeForAnHour(w)
+				w.release.Spec.DeletionPolicy.KeepWorkloads = true
+				w.deleteRelease()
+			},
+		},
 		"an override of the policy passes": {
 			installed: installed, then: func(w *testWorld) {
 				closeForAnHour(w)

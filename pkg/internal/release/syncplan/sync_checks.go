@@ -81,6 +81,12 @@ func (p *planner) checkWindowsFor(renderRef string, overrides *core.SyncOverride
 	if closure == nil || p.returnsToLastHealthy(renderRef) {
 		return nil
 	}
+	return p.holdUntilOpen(closure, "sync",
+		"to override the windows, run: "+protocol.Command(p.Release, "sync", "--override-window", "--reason", "TEXT"))
+}
+
+// holdUntilOpen describes the wait of a sync or a deletion for closed windows, and sets the timer that ends it.
+func (p *planner) holdUntilOpen(closure *window.Closure, waiter, advice string) *core.SyncHold {
 	p.requeueAt(closure.CheckAt)
 	hold, until := &core.SyncHold{Reason: core.ReasonOutsideWindow}, "and no time was found at which the windows allow it"
 	if !closure.Opens.IsZero() {
@@ -91,8 +97,7 @@ func (p *planner) checkWindowsFor(renderRef string, overrides *core.SyncOverride
 			hold.Policies = append(hold.Policies, list.Policy)
 		}
 	}
-	hold.Message = withAdvice(fmt.Sprintf("%s, so the sync waits %s", closure.Cause, until),
-		"to override the windows, run: "+protocol.Command(p.Release, "sync", "--override-window", "--reason", "TEXT"))
+	hold.Message = withAdvice(fmt.Sprintf("%s, so the %s waits %s", closure.Cause, waiter, until), advice)
 	return hold
 }
 

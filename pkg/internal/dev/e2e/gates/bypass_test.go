@@ -281,6 +281,46 @@ func TestNoRouteDeletesPastAPolicy(t *testing.T) {
 	}
 }
 
+// A tenant can end a Release in a closed window, but only in ways that leave its objects on the cluster.
+func TestNoRouteDeletesObjectsInAClosedWindow(t *testing.T) {
+	held := func(t *testing.T) app {
+		a := newApp(t)
+		a.Create(a.NewRelease(core.ReleaseLifecycle{}))
+		a.AwaitReady(1)
+		a.createPolicy(obstacles["window"].spec(preDelete))
+		a.Delete()
+		a.awaitHeld(core.ReasonOutsideWindow)
+		return a
+	}
+	t.Run("the deletion waits", func(t *testing.T) {
+		a := held(t)
+		a.tryAll(core.ReasonOutsideWindow, append(routesOfAnyPhase(preDelete), deletionRoutes[1], route{"an Allow window of its own", func(a app) {
+			a.patch(`{"spec":{"syncPolicy":{"windows":[{"type":"Allow","from":"2000-01-01T00:00:00Z"}]}}}`)
+		}}))
+		a.Eventually("the policy to count the Release", func() bool { return a.blockedByPolicy() == 1 })
+		a.editPolicy(func(spec *extensions.ReleasePolicySpec) { spec.Windows = nil })
+		a.AwaitDeleted()
+		assert.Empty(t, a.version())
+	})
+	for name, patch := range map[string]string{
+		"remove the finalizer": `{"metadata":{"finalizers":null}}`,
+		"keep the workloads":   `{"spec":{"deletionPolicy":{"keepWorkloads":true}}}`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			a := held(t)
+			a.patch(patch)
+			a.AwaitDeleted()
+			assert.Equal(t, "1", a.version())
+		})
+	}
+}
+
+func (a app) blockedByPolicy() int32 {
+	policy := a.policy()
+	require.NoError(a.T, a.Client.Get(a.T.Context(), client.ObjectKeyFromObject(policy), policy))
+	return policy.Status.BlockedReleases
+}
+
 func TestNoReleaseThatATenantCreatesIndirectlyGetsPastAPolicy(t *testing.T) {
 	for name, obstacle := range obstacles {
 		t.Run(name, func(t *testing.T) {

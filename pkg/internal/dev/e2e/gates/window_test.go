@@ -16,14 +16,14 @@ import (
 func TestATimerStartsTheSyncWhenTheWindowOpens(t *testing.T) {
 	a := newApp(t)
 	release := a.NewRelease(core.ReleaseLifecycle{})
-	release.Spec.SyncPolicy.Windows = []core.SyncWindow{{Type: core.WindowDeny, Until: &metav1.Time{Time: time.Now().Add(time.Hour)}, Reason: "sale"}}
+	release.Spec.SyncPolicy.Windows = &core.SyncWindows{{Type: core.WindowDeny, Until: &metav1.Time{Time: time.Now().Add(time.Hour)}, Reason: "sale"}}
 	a.Create(release)
-	until := release.Spec.SyncPolicy.Windows[0].Until
+	until := (*release.Spec.SyncPolicy.Windows)[0].Until
 	assert.Contains(t, a.AwaitReason(core.ConditionReady, core.ReasonOutsideWindow).Message, "(sale), so the sync waits until "+until.UTC().Format(time.RFC3339))
 	assert.True(t, until.Equal(a.Release().Status.Render.HeldBy.Until))
 
 	soon := metav1.NewTime(time.Now().Add(3 * time.Second).Truncate(time.Second))
-	a.Edit(func(release *core.Release) { release.Spec.SyncPolicy.Windows[0].Until = &soon })
+	a.Edit(func(release *core.Release) { (*release.Spec.SyncPolicy.Windows)[0].Until = &soon })
 	assert.False(t, a.AwaitReady(1).Status.LastAttempted.StartedAt.Before(&soon))
 }
 
@@ -56,7 +56,7 @@ func TestOverridingAWindow(t *testing.T) {
 	a := newApp(t)
 	a.Grant("ci", harness.Rule(core.GroupName, "releases/sync", "create"))
 	release := a.NewRelease(core.ReleaseLifecycle{})
-	release.Spec.SyncPolicy.Windows = closedWindow()
+	release.Spec.SyncPolicy.Windows = new(core.SyncWindows(closedWindow()))
 	a.Create(release)
 	a.AwaitReason(core.ConditionReady, core.ReasonOutsideWindow)
 
