@@ -56,7 +56,9 @@ func (s seenSources) updatedBy(polls []renderer.Poll) (updated []seenPoll) {
 // forgetOutdatedPolls is called before a reconcile writes the status. If the sources have moved on, the recorded polls must not
 // outlast that write. Otherwise a Release that waits at a reverted commit would take this one for Ready at the same commit.
 func (r *reconciler) forgetOutdatedPolls() {
-	isSame := func(seen seenPoll, poll renderer.Poll) bool { return seen.Ref == poll.Ref && seen.Revision == poll.Revision }
+	isSame := func(seen seenPoll, poll renderer.Poll) bool {
+		return seen.Ref == poll.Ref && seen.Revision == poll.Revision
+	}
 	if r.ownPolls != nil && !slices.EqualFunc(r.seenBy(r.stored).polls, r.ownPolls, isSame) {
 		r.seen.Delete(r.key)
 	}
