@@ -31,31 +31,40 @@ const (
 	errNoToken    upstream.SafeError = "the response contains no token; check githubApp.baseURL"
 )
 
-// advice says what to check after each status that GitHub documents for a token request.
+// advice says what to check after a status that GitHub documents for a token request.
 var advice = map[upstream.StatusError]string{
-	http.StatusUnauthorized:        "check appID, the private key, and the clock of convoy's node",
-	http.StatusForbidden:           "check whether the installation is suspended, or has reached a rate limit",
-	http.StatusNotFound:            "check installationID and baseURL",
-	http.StatusUnprocessableEntity: "check that the installation includes this repository, and that the App may read its contents",
+	http.StatusUnauthorized: "check appID, the private key, and the clock of convoy's node",
+	http.StatusForbidden:    "check whether the installation is suspended, or has reached a rate limit",
+	http.StatusNotFound:     "check installationID and baseURL",
 }
 
 // NewLogin returns a Login whose tokens can only read the contents of one repository.
 func NewLogin(app upstream.GitHubApp, repository *url.URL, transport http.RoundTripper) (*upstream.Login, error) {
+	name := strings.TrimSuffix(path.Base(repository.Path), ".git")
+	return newLogin(app, name, &github.InstallationPermissions{Contents: new("read")}, "read its contents", transport)
+}
+
+// NewStatusLogin returns a Login whose tokens can only set commit statuses in one repository, which is named without its owner.
+func NewStatusLogin(app upstream.GitHubApp, repository string, transport http.RoundTripper) (*upstream.Login, error) {
+	return newLogin(app, repository, &github.InstallationPermissions{Statuses: new("write")}, "write its commit statuses", transport)
+}
+
+// newLogin returns a Login with the given permissions. The purpose describes those permissions in an error.
+func newLogin(app upstream.GitHubApp, repository string, permissions *github.InstallationPermissions, purpose string,
+	transport http.RoundTripper,
+) (*upstream.Login, error) {
 	// The parser's error is dropped because it may quote the key.
 	signer, err := ghinstallation.NewAppsTransport(limitedResponses{transport}, app.AppID, []byte(text.Normalize(app.PrivateKey)))
 	if err != nil {
 		return nil, errPrivateKey
 	}
 	signer.BaseURL = app.BaseURL
-	scope := &github.InstallationTokenOptions{
-		Repositories: []string{strings.TrimSuffix(path.Base(repository.Path), ".git")},
-		Permissions:  &github.InstallationPermissions{Contents: new("read")},
-	}
+	scope := &github.InstallationTokenOptions{Repositories: []string{repository}, Permissions: permissions}
 	return upstream.NewLogin(func(ctx context.Context) (credential.Password, time.Time, error) {
 		// Each token gets its own Transport, because a Transport cannot be told that its token has been revoked.
 		installation := ghinstallation.NewFromAppsTransport(signer, app.InstallationID)
 		installation.InstallationTokenOptions = scope
-		token, expiresAt, err := requestToken(ctx, installation)
+		token, expiresAt, err := requestToken(ctx, installation, purpose)
 		if err != nil {
 			err = fmt.Errorf("requesting a token for installation %d of GitHub App %d: %w", app.InstallationID, app.AppID, err)
 		}
@@ -63,7 +72,7 @@ func NewLogin(app upstream.GitHubApp, repository *url.URL, transport http.RoundT
 	}), nil
 }
 
-func requestToken(ctx context.Context, installation *ghinstallation.Transport) (token string, expiresAt time.Time, err error) {
+func requestToken(ctx context.Context, installation *ghinstallation.Transport, purpose string) (token string, expiresAt time.Time, err error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, requestTimeout, upstream.TooSlow(requestTimeout))
 	defer cancel()
 	// ghinstallation panics if the body of the response is null.
@@ -76,6 +85,9 @@ func requestToken(ctx context.Context, installation *ghinstallation.Transport) (
 	if failed, ok := errors.AsType[*ghinstallation.HTTPError](err); ok && failed.Response != nil {
 		_ = failed.Response.Body.Close()
 		status := upstream.StatusError(failed.Response.StatusCode)
+		if status == http.StatusUnprocessableEntity {
+			return "", time.Time{}, fmt.Errorf("%w; check that the installation includes this repository, and that the App may %s", status, purpose)
+		}
 		if next, found := advice[status]; found {
 			return "", time.Time{}, fmt.Errorf("%w; %s", status, next)
 		}

@@ -34,7 +34,7 @@ func (p *pauses) check(host string, now time.Time) error {
 }
 
 func (p *pauses) record(host string, response *http.Response, now time.Time) {
-	delay := retryAfter(response, now)
+	delay := RetryAfter(response, now)
 	if delay == 0 {
 		return
 	}
@@ -60,8 +60,8 @@ func (p *pauses) end() (last time.Time) {
 	return last
 }
 
-// retryAfter returns how long a response asks the client to wait, or 0. GitHub reports some of its rate limits with the status 403.
-func retryAfter(response *http.Response, now time.Time) time.Duration {
+// RetryAfter returns how long a response asks the client to wait, or 0. GitHub reports some of its rate limits with the status 403.
+func RetryAfter(response *http.Response, now time.Time) time.Duration {
 	if code := response.StatusCode; code != http.StatusTooManyRequests && code != http.StatusForbidden && code < http.StatusInternalServerError {
 		return 0
 	}

@@ -27,7 +27,7 @@ func TestRetryAfter(t *testing.T) {
 		"a success starts no pause":                {200, "90", "", 0},
 	} {
 		response := &http.Response{StatusCode: test.code, Header: http.Header{"Retry-After": {test.value}, "Date": {test.date}}}
-		assert.Equal(t, test.want, retryAfter(response, now), name)
+		assert.Equal(t, test.want, RetryAfter(response, now), name)
 	}
 }
 
