@@ -22,6 +22,7 @@ func (j *job) download(ctx context.Context, query source.Query) (*filetree.Downl
 	if err != nil {
 		return nil, query.WrapError(err)
 	}
+	j.downloaded.Store(query, download.Description)
 	return download, nil
 }
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -40,6 +41,8 @@ type job struct {
 	failures int
 	// oneOff is empty for the job of a sync.
 	oneOff oneOffInputs
+	// downloaded maps each source.Query that has been downloaded to its filetree.Description. Render workers add to it too.
+	downloaded sync.Map
 
 	cancel func()
 	done   chan struct{}
@@ -54,6 +57,9 @@ func (j *job) run(ctx context.Context) Result {
 	result := Result{Origin: j.origin}
 	if err := panics.Catch(func() error { j.execute(ctx, &result); return nil }); err != nil {
 		result.Rendered, result.Failure, result.RetryAt = nil, failure(core.ReasonRenderFailed, err.Error()), time.Now().Add(renderFailedDelay)
+	}
+	if result.Sources = j.sourceRevisions(); result.Rendered != nil {
+		result.Rendered.Sources = result.Sources
 	}
 	return result
 }

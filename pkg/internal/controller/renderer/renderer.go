@@ -75,6 +75,8 @@ type Result struct {
 	PendingSince time.Time
 	// Commit and Origin are the values for status.render.revision and status.render.origin.
 	Commit, Origin string
+	// Sources is the value for status.render.sources. It is also set if the sources could not be downloaded or rendered.
+	Sources []core.SourceRevision
 	// Rendered is nil if the Release's status.render is still current, or if Failure is set.
 	Rendered *revision.Rendered
 	Failure  *core.RenderFailure
@@ -130,7 +132,7 @@ func (r *Renderer) Result(ctx context.Context, request Request) (Result, error) 
 	origin, status, polls := inputs.origin(request), release.Status.Render, r.pollsOf(ctx, release, inputs.queries, inputs.versions)
 	if syncRequest == nil && status != nil && status.Failure == nil && status.ObservedGeneration == release.Generation && status.Origin == origin {
 		state.cancelJob()
-		return Result{Commit: status.Revision, Origin: origin, Polls: polls}, nil
+		return Result{Commit: status.Revision, Origin: origin, Sources: status.Sources, Polls: polls}, nil
 	}
 	wanted := &job{Renderer: r, Request: request, resolvedInputs: inputs, trigger: trigger, origin: origin, createdAt: time.Now()}
 	result := r.resultOrStart(ctx, state, wanted)

@@ -48,7 +48,7 @@ func (r *reconciler) refreshNextSync(ctx context.Context) (syncplan.Outcome, err
 		return syncplan.Outcome{}, nil
 	}
 	rendered := stored.Rendered
-	rendered.Revision = render.Revision
+	rendered.Revision, rendered.Sources = render.Revision, render.Sources
 	return r.storeNextSync(ctx, rendered, stored.Kind == core.SyncRollback, stored)
 }
 

@@ -17,6 +17,8 @@ type Rendered struct {
 	Render   manifest.Render `json:"render"`
 	Revision string          `json:"revision"`
 	Inputs   string          `json:"inputs"`
+	// Sources is empty in the revisions that older versions of convoy have stored.
+	Sources []core.SourceRevision `json:"sources,omitempty"`
 	// Kind is the kind of the sync. ForInstall stays true if a later sync applies a render that was made for an install.
 	Kind       core.SyncKind `json:"kind"`
 	ForInstall bool          `json:"forInstall,omitempty"`
@@ -112,7 +114,7 @@ func (c *Content) Inventory(passedDryRun bool) []manifest.Placed {
 
 // Summary returns the sync's summary for the Release's status.
 func (c *Content) Summary() core.SyncSummary {
-	summary := core.SyncSummary{Number: c.Number, RenderRef: c.Render.Ref, Revision: c.Revision, Kind: c.Kind}
+	summary := core.SyncSummary{Number: c.Number, RenderRef: c.Render.Ref, Revision: c.Revision, Kind: c.Kind, Sources: slices.Clone(c.Sources)}
 	for _, phase := range protocol.Phases {
 		if slices.ContainsFunc(c.Render.Hooks, func(hook manifest.Hook) bool { return hook.RunsIn(phase, c.Kind) }) {
 			summary.ChartHookPhases = append(summary.ChartHookPhases, phase)

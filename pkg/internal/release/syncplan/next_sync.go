@@ -70,6 +70,7 @@ func (p *planner) recordRender(result RenderResult) (mustStore bool) {
 	render, current := p.status.Render, protocol.CurrentSync(p.Release)
 	earlierRef := render.RenderRef
 	render.ObservedGeneration, render.Revision, render.Origin, render.Failure = p.Release.Generation, result.Revision, result.Origin, result.Failure
+	render.Sources = slices.Clone(result.Sources)
 
 	request := protocol.PendingSyncRequest(p.Release)
 	if request != nil {

@@ -17,7 +17,7 @@ func KnownPinResult(release *core.Release) (result RenderResult, known bool) {
 	wasLookedUp := render.Failure == nil && render.RenderRef == release.Pin.RenderRef ||
 		render.Failure != nil && render.Failure.Reason == core.ReasonPinNotFound
 	known = wasLookedUp && render.ObservedGeneration == release.Generation && protocol.PendingSyncRequest(release) == nil
-	return RenderResult{Revision: render.Revision, Failure: render.Failure}, known
+	return RenderResult{Revision: render.Revision, Sources: render.Sources, Failure: render.Failure}, known
 }
 
 // RevisionsThatMayContainPin returns the numbers of the revisions that may contain a Release's pinned render. The syncs that have applied
@@ -50,5 +50,5 @@ func PinResult(pinned, current *revision.Content) RenderResult {
 	if pinned.Number == current.Number {
 		isRollback = pinned.Kind == core.SyncRollback
 	}
-	return RenderResult{Revision: pinned.Revision, Rendered: pinned.ForAnotherSync(), IsRollback: isRollback}
+	return RenderResult{Revision: pinned.Revision, Sources: pinned.Sources, Rendered: pinned.ForAnotherSync(), IsRollback: isRollback}
 }

@@ -17,8 +17,9 @@ const renderGrace = time.Second
 type RenderResult struct {
 	// PendingSince is set while the render is still being made.
 	PendingSince time.Time
-	// Revision and Origin become the fields of those names in status.render.
+	// Revision, Origin and Sources become the fields of those names in status.render.
 	Revision, Origin string
+	Sources          []core.SourceRevision
 	// Rendered is nil if status.render is still up to date, or if there is a Failure.
 	Rendered *revision.Rendered
 	// IsRollback is true if the pin returns to a render that an earlier sync has applied.
@@ -47,7 +48,7 @@ func (p *planner) takeRender() Step {
 		if p.next = p.Outcome.Next; p.next == nil {
 			// The status must not name a render that has no revision.
 			*p.status = *p.beforeRender.DeepCopy()
-			p.recordRender(RenderResult{Revision: p.Render.Revision, Origin: p.Render.Origin, Failure: p.Outcome.NotStored})
+			p.recordRender(RenderResult{Revision: p.Render.Revision, Origin: p.Render.Origin, Sources: p.Render.Sources, Failure: p.Outcome.NotStored})
 		}
 		return done
 	case p.Render == nil:

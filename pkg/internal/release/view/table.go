@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 
 	metatable "k8s.io/apimachinery/pkg/api/meta/table"
@@ -62,11 +63,13 @@ var HistoryTable = Table[*core.ReleaseHistory]{
 	[]string{"Sync", "Kind", "Revision", "Render", "Result", "By", "Age", "Healthy", "Message"},
 	func(history *core.ReleaseHistory) [][]string {
 		var rows [][]string
+		var previous []core.SourceRevision
 		for i, sync := range history.Syncs {
 			rows = append(rows, []string{
 				fmt.Sprint(sync.Number), cmp.Or(string(sync.Kind), none), cmp.Or(text.ShortRevision(sync.Revision), none), text.ShortRevision(sync.RenderRef),
-				result(history.Syncs, i), cmp.Or(sync.RequestedBy, none), age(sync.StartedAt), healthyCell(sync), historyMessage(sync),
+				result(history.Syncs, i), cmp.Or(sync.RequestedBy, none), age(sync.StartedAt), healthyCell(sync), historyMessage(sync, previous),
 			})
+			previous = sync.Sources
 		}
 		return rows
 	},
@@ -100,16 +103,40 @@ func healthyCell(sync core.SyncStatus) string {
 	}
 }
 
-func historyMessage(sync core.SyncStatus) string {
+// historyMessage describes a sync. previous contains the sources of the sync before it.
+func historyMessage(sync core.SyncStatus, previous []core.SourceRevision) string {
 	var parts []string
 	if sync.Failure != nil {
 		parts = append(parts, text.WithDetail(string(sync.Failure.Stage), sync.Failure.Message))
 	}
 	parts = append(parts, SyncNotes(sync.SyncSummary)...)
+	parts = append(parts, describeNewSources(sync.SyncSummary, previous)...)
 	if sync.Deleted != nil {
 		parts = append(parts, describeDeleted(sync.Deleted))
 	}
 	return strings.Join(parts, "; ")
+}
+
+// describeNewSources describes the revisions that a sync has and the previous sync does not have. It does not repeat the
+// revision of spec.source, which has its own column.
+func describeNewSources(sync core.SyncSummary, previous []core.SourceRevision) []string {
+	var described []string
+	for i, source := range sync.Sources {
+		var words []string
+		if i > 0 || source.Revision != sync.Revision {
+			words = append(words, source.Name+"@"+text.ShortRevision(source.Revision))
+		}
+		if source.Subject != "" {
+			words = append(words, `"`+source.Subject+`"`)
+		}
+		if source.Author != "" {
+			words = append(words, "by "+source.Author)
+		}
+		if len(words) > 0 && !slices.Contains(previous, source) {
+			described = append(described, strings.Join(words, " "))
+		}
+	}
+	return described
 }
 
 // describeDeleted lists the first few deleted objects and counts the rest. The YAML and JSON output contains the

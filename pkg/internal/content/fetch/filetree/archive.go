@@ -203,7 +203,9 @@ func (a *Archive) countBytes(size int64) error {
 }
 
 // Describe returns the version, and whether the archive is a packaged chart.
-func (a *Archive) Describe() (revision string, packaged bool) { return a.revision, a.isChart }
+func (a *Archive) Describe() Description {
+	return Description{Revision: a.revision, Packaged: a.isChart}
+}
 
 // Open returns the archive itself, which never changes once it is unpacked.
 func (a *Archive) Open() Tree { return a }

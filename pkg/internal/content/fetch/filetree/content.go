@@ -14,9 +14,19 @@ const (
 	MinObjectSize = 512
 )
 
+// Description is what is known about a version of a source, apart from its files.
+type Description struct {
+	// Revision is the revision of the Version. An abbreviated commit hash is expanded to the full hash.
+	Revision string
+	// Packaged reports whether the source is a chart that was downloaded as an archive.
+	Packaged bool
+	// Subject and Author are set for a Git commit. Each is one short line of valid UTF-8.
+	Subject, Author string
+}
+
 // Content is all files of one version of a source, stored on disk. Several Trees can read it concurrently.
 type Content interface {
-	Describe() (revision string, packaged bool)
+	Describe() Description
 	Open() Tree
 	// Size returns the number of bytes that count towards the size limit of the cache.
 	Size() int64

@@ -20,10 +20,7 @@ import (
 
 // Download is one version of a source, on disk. It is safe for concurrent use.
 type Download struct {
-	// Revision is the revision of the Version. An abbreviated commit hash is expanded to the full hash.
-	Revision string
-	// Packaged reports whether the source is a chart that was downloaded as an archive.
-	Packaged bool
+	Description
 	// include lists the paths that the download contains, if it is only a part of a source.
 	include []string
 
@@ -42,9 +39,7 @@ type blobKey struct {
 
 // NewDownload takes ownership of the content of a version. limit is the maximum number of bytes that one Reader may read.
 func NewDownload(fetched Content, version upstream.Version, limit int64) *Download {
-	download := &Download{content: fetched, version: version, limit: limit}
-	download.Revision, download.Packaged = fetched.Describe()
-	return download
+	return &Download{Description: fetched.Describe(), content: fetched, version: version, limit: limit}
 }
 
 // Close frees the download's disk space. The download cannot be read afterwards.

@@ -4,12 +4,20 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"unicode"
 
 	"github.com/go-git/go-git/v5/plumbing/filemode"
 	"github.com/go-git/go-git/v5/plumbing/format/packfile"
 	"github.com/go-git/go-git/v5/plumbing/object"
 
 	"github.com/convoy-release/convoy/pkg/internal/content/fetch/filetree"
+	"github.com/convoy-release/convoy/pkg/internal/util/text"
+)
+
+// The subject and the author are repeated several times in the status of each Release that uses the commit.
+const (
+	maxSubjectBytes = 200
+	maxAuthorBytes  = 100
 )
 
 // commitTree is the file tree of a commit. A directory is read from the pack only when it is first needed.
@@ -33,11 +41,27 @@ func (p *pack) selectCommit(prefix string) error {
 	}
 	var commit object.Commit
 	err = commit.Decode(encoded)
-	p.tree = commit.TreeHash
+	p.tree, p.subject, p.author = commit.TreeHash, firstLine(commit.Message, maxSubjectBytes), firstLine(commit.Author.Name, maxAuthorBytes)
 	return err
 }
 
-func (p *pack) Describe() (revision string, packaged bool) { return p.commit.String(), false }
+// firstLine returns the first line of a commit's text that is not blank, as valid UTF-8 without control characters. Git allows
+// any bytes and any length there.
+func firstLine(raw string, maxBytes int) string {
+	line, _, _ := strings.Cut(strings.TrimSpace(strings.TrimPrefix(raw, "\uFEFF")), "\n")
+	line = strings.Map(func(r rune) rune {
+		if unicode.In(r, unicode.Cc, unicode.Zl, unicode.Zp) {
+			return ' '
+		}
+		return r
+	}, line)
+	// The copy lets the rest of the message be freed.
+	return strings.Clone(text.TruncateTo(strings.TrimSpace(line), maxBytes))
+}
+
+func (p *pack) Describe() filetree.Description {
+	return filetree.Description{Revision: p.commit.String(), Subject: p.subject, Author: p.author}
+}
 
 func (p *pack) Open() filetree.Tree {
 	root := &filetree.Node{TreeEntry: object.TreeEntry{Mode: filemode.Dir, Hash: p.tree}}

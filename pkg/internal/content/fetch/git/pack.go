@@ -25,6 +25,8 @@ type pack struct {
 	// commit is the commit that the pack was fetched for, and tree is the root directory of that commit.
 	commit, tree  plumbing.Hash
 	size, objects int64
+	// subject and author describe the commit.
+	subject, author string
 }
 
 // receivePack stores and indexes a pack. It returns an error if the unpacked objects would be larger than limit.

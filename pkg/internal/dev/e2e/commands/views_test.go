@@ -130,7 +130,7 @@ func TestHistoryListsTheSyncsThatAreKept(t *testing.T) {
 	}
 	a.Eventually("sync 1 to be removed from the history", func() bool { return len(viewOf[core.ReleaseHistory](a, "history").Syncs) == 2 })
 
-	row := ` Upgrade %s sha256:\w{7} Succeeded <none> \w+ True`
+	row := ` Upgrade %s sha256:\w{7} Succeeded <none> \w+ True "[^"]+" by \w+`
 	want := fmt.Sprintf("^SYNC KIND REVISION RENDER RESULT BY AGE HEALTHY MESSAGE 2"+row+" 3"+row+"$", commits[0], commits[1])
 	assert.Regexp(t, want, collapseSpaces(succeeds(a, "history")))
 	assert.Regexp(t, want, collapseSpaces(a.MustKubectl("get", "release", a.Name, "--subresource=history")))
