@@ -44,7 +44,7 @@ roles:
 defaultHealthRules: true
 
 triggers:
-  # Serve the API group pullup.dev, and run convoy-webhook. Set this to false if Pullup is installed in the cluster.
+  # Serve the API group pullup.dev, and run convoy-webhook for it. Set this to false if Pullup is installed in the cluster.
   enabled: true
   # Accept unauthenticated calls to webhooks that have no secret.
   allowUnauthenticated: false
@@ -52,8 +52,13 @@ triggers:
   # not specify its own.
   githubSecret: ""
   # The names of the Secrets that convoy-webhook may read, in any namespace. If the list is empty, it may read all
-  # Secrets.
+  # Secrets. The list also applies to the webhooks of sources.
   secretNames: []
+
+sourceWebhooks:
+  # Run convoy-webhook for the sources that have spec.webhook, and allow it to list all sources. The default is the value
+  # of triggers.enabled.
+  enabled: null
 
 storage:
   # The volume of the embedded etcd. Uninstalling the chart does not delete the PVC.

@@ -40,6 +40,12 @@ roleRef:
 {{- end }}
 {{- end }}
 
+{{/* Returns a string that is not empty if convoy-webhook receives calls for sources. The argument is the root context. */}}
+{{- define "convoy.sourceWebhooks" -}}
+{{- $enabled := (.Values.sourceWebhooks).enabled -}}
+{{- if kindIs "bool" $enabled | ternary $enabled (.Values.triggers).enabled }}true{{ end -}}
+{{- end }}
+
 {{/* Renders the labels that select the Pods of one program. The argument is the name of the component. */}}
 {{- define "convoy.selector" -}}
 app.kubernetes.io/name: convoy

@@ -11,5 +11,5 @@ import (
 // NewCommand returns the convoy-webhook command.
 func NewCommand() *cobra.Command {
 	var options webhook.Options
-	return daemon.NewCommand("convoy-webhook", "Receive HTTP requests and GitHub events, and fire Triggers for them", options.AddFlags, options.Run)
+	return daemon.NewCommand("convoy-webhook", "Receive HTTP requests and GitHub events, and fire Triggers or have sources polled for them", options.AddFlags, options.Run)
 }

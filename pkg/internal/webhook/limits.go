@@ -45,11 +45,16 @@ func (o *Options) bodyLimits() (forHTTP, forGitHub bodyLimit) {
 // readBody reads a request's body, and enforces the client's rate limit and the limits on size and memory. Call release when the
 // body is no longer needed, even after an error.
 func (r *receiver) readBody(w http.ResponseWriter, request *http.Request, limit bodyLimit) (body []byte, release func(), err error) {
+	if !r.clientLimiter.allow(clientKey(request, r.clientHeader)) {
+		return nil, func() {}, errRateLimited
+	}
+	return r.readLimitedBody(w, request, limit)
+}
+
+// readLimitedBody is like readBody, but does not apply the client's rate limit.
+func (r *receiver) readLimitedBody(w http.ResponseWriter, request *http.Request, limit bodyLimit) (body []byte, release func(), err error) {
 	reader := &meteredReader{reader: http.MaxBytesReader(w, request.Body, limit.maxSize), bodyBytes: limit.inFlight}
 	tooLarge := httpError{http.StatusRequestEntityTooLarge, fmt.Sprintf("The body exceeds the limit of %d bytes", limit.maxSize)}
-	if !r.clientLimiter.allow(clientKey(request, r.clientHeader)) {
-		return nil, reader.release, errRateLimited
-	}
 	if request.ContentLength > limit.maxSize {
 		return nil, reader.release, tooLarge
 	}

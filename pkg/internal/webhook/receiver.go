@@ -6,6 +6,7 @@ import (
 	"errors"
 	"net/http"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -17,17 +18,22 @@ import (
 	pullup "github.com/convoy-release/convoy/pkg/apis/pullup/v1beta1"
 	pullupclient "github.com/convoy-release/convoy/pkg/generated/clientset/typed/pullup/v1beta1"
 	"github.com/convoy-release/convoy/pkg/internal/api/triggerevent"
+	"github.com/convoy-release/convoy/pkg/internal/kube/identity"
 )
 
-// receiver is the HTTP handler for the webhook endpoints. It has no cache and reads each object from the API server, so a new
+// receiver is the HTTP handler for the webhook endpoints. It reads each webhook and each Secret from the API server, so a new
 // webhook works immediately, and an old secret stops working as soon as it is changed.
 type receiver struct {
 	*Options
 	api     pullupclient.PullupV1beta1Interface
 	secrets corev1client.SecretsGetter
+	// sources is nil if the receiver accepts no calls for sources.
+	sources *sourceWebhooks
 
 	clientLimiter, webhookLimiter *keyedRateLimiter
 	httpBodies, gitHubBodies      bodyLimit
+	// sourceBodies has the same limits as gitHubBodies, but its own memory.
+	sourceBodies bodyLimit
 	// writeLocks serializes writes to the same object, so that concurrent requests do not cause conflicts.
 	writeLocks keymutex.KeyMutex
 
@@ -39,10 +45,11 @@ type receiver struct {
 func newReceiver(o *Options, api pullupclient.PullupV1beta1Interface, secrets corev1client.SecretsGetter, registry prometheus.Registerer) *receiver {
 	metrics := promauto.With(registry)
 	httpBodies, gitHubBodies := o.bodyLimits()
+	_, sourceBodies := o.bodyLimits()
 	return &receiver{
 		Options: o, api: api, secrets: secrets,
 		clientLimiter: newKeyedRateLimiter(o.clientRate, 2), webhookLimiter: newKeyedRateLimiter(o.webhookRate, 5),
-		httpBodies: httpBodies, gitHubBodies: gitHubBodies, writeLocks: keymutex.NewHashed(256),
+		httpBodies: httpBodies, gitHubBodies: gitHubBodies, sourceBodies: sourceBodies, writeLocks: keymutex.NewHashed(256),
 		requests: metrics.NewCounterVec(prometheus.CounterOpts{
 			Name: "convoy_webhook_requests_total", Help: "Number of webhook requests, by endpoint and HTTP status code.",
 		}, []string{"endpoint", "code"}),
@@ -83,11 +90,14 @@ func (r *receiver) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	start, name := time.Now(), "other"
 	var outcomes []pullup.Outcome
 	var err error
-	switch request.Method + " " + request.URL.Path {
-	case "POST /webhooks/http":
+	switch route := request.Method + " " + request.URL.Path; {
+	case r.sources != nil && strings.HasPrefix(route, "POST "+identity.SourceWebhooksPath):
+		name = "source"
+		err = r.handleSource(w, request)
+	case r.triggers && route == "POST /webhooks/http":
 		name = "http"
 		outcomes, err = r.handle(w, request, r.httpBodies, r.handleHTTP)
-	case "POST /webhooks/github":
+	case r.triggers && route == "POST /webhooks/github":
 		name = "github"
 		outcomes, err = r.handle(w, request, r.gitHubBodies, r.handleGitHub)
 	default:

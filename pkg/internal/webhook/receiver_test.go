@@ -44,6 +44,26 @@ func TestRequestBodiesInMemoryAreLimited(t *testing.T) {
 	assert.NoError(t, err)
 }
 
+func TestRoutesThatAreTurnedOffAreNotFound(t *testing.T) {
+	r := newReceiver(&Options{maxBody: 4}, nil, nil, prometheus.NewRegistry())
+	for _, path := range []string{"/webhooks/http", "/webhooks/github", "/webhooks/sources/gitrepository/shop/web"} {
+		response := httptest.NewRecorder()
+		r.ServeHTTP(response, httptest.NewRequest(http.MethodPost, path, nil))
+		assert.Equal(t, http.StatusNotFound, response.Code, path)
+	}
+}
+
+func TestTheBodyOfACallForASourceIsLimited(t *testing.T) {
+	r := newReceiver(&Options{maxBody: 2, maxGitHubBody: 4}, nil, nil, prometheus.NewRegistry())
+	r.sources = &sourceWebhooks{indexes: map[string]*sourceIndex{"gitrepository": {}}}
+	for _, length := range []int64{5, -1} {
+		request, response := httptest.NewRequest(http.MethodPost, "/webhooks/sources/gitrepository/shop/web", strings.NewReader("large")), httptest.NewRecorder()
+		request.ContentLength = length
+		r.ServeHTTP(response, request)
+		assert.Equal(t, http.StatusRequestEntityTooLarge, response.Code, "Content-Length %d", length)
+	}
+}
+
 func TestWebhookSecretFallsBackToTheServerSecret(t *testing.T) {
 	r := &receiver{Options: &Options{allowUnauthenticated: true}}
 	secret, err := r.webhookSecret(t.Context(), "shop", &pullup.WebhookSpec{AllowUnauthenticated: true}, "shared")

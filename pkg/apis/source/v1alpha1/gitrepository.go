@@ -39,6 +39,10 @@ type GitRepositorySpec struct {
 	// auth is set, you need permission to get the Secret that it refers to.
 	// +optional
 	Auth Auth `json:"auth,omitempty,omitzero"`
+	// Webhook lets a call to convoy-webhook start a poll, so that a push is deployed without waiting for the interval. By default,
+	// no call is accepted. minSyncInterval also applies to these polls.
+	// +optional
+	Webhook *Webhook `json:"webhook,omitempty"`
 }
 
 // +k8s:deepcopy-gen:interfaces=k8s.io/apimachinery/pkg/runtime.Object

@@ -42,6 +42,10 @@ type HelmRegistrySpec struct {
 	// URL are never sent over http. The default is false, so credentials are sent only to the host and port in url.
 	// +optional
 	PassCredentials bool `json:"passCredentials,omitempty"`
+	// Webhook lets a call to convoy-webhook start a poll, so that a push is deployed without waiting for the interval. By default,
+	// no call is accepted. minSyncInterval also applies to these polls.
+	// +optional
+	Webhook *Webhook `json:"webhook,omitempty"`
 }
 
 // +k8s:deepcopy-gen:interfaces=k8s.io/apimachinery/pkg/runtime.Object

@@ -47,6 +47,10 @@ type OCIRegistrySpec struct {
 	// the files keep their paths. The Release's spec.content.type always decides how the files are rendered.
 	// +optional
 	DefaultContentType ContentType `json:"defaultContentType,omitempty"`
+	// Webhook lets a call to convoy-webhook start a poll, so that a push is deployed without waiting for the interval. By default,
+	// no call is accepted. minSyncInterval also applies to these polls.
+	// +optional
+	Webhook *Webhook `json:"webhook,omitempty"`
 }
 
 // ContentType is the type of content in an OCI artifact.

@@ -152,4 +152,7 @@ type SourceStatus struct {
 	// +patchStrategy=merge
 	// +patchMergeKey=type
 	Conditions []metav1.Condition `json:"conditions,omitempty" patchStrategy:"merge" patchMergeKey:"type"`
+	// Webhook says where to send calls, and when the last call arrived. It is set only if spec.webhook is set.
+	// +optional
+	Webhook *WebhookStatus `json:"webhook,omitempty"`
 }

@@ -99,3 +99,13 @@ func (in TLS) OpenAPIModelName() string {
 func (in TokenAuth) OpenAPIModelName() string {
 	return "io.kumodo.convoy.source.v1alpha1.TokenAuth"
 }
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in Webhook) OpenAPIModelName() string {
+	return "io.kumodo.convoy.source.v1alpha1.Webhook"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in WebhookStatus) OpenAPIModelName() string {
+	return "io.kumodo.convoy.source.v1alpha1.WebhookStatus"
+}

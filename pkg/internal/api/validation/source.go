@@ -30,6 +30,7 @@ func ValidateGitRepository(repository *source.GitRepository) field.ErrorList {
 	return slices.Concat(errs,
 		validateIntervals(spec.Interval, spec.MinSyncInterval),
 		validateTLS(spec.TLS, repository.Namespace),
+		validateSourceWebhook(spec.Webhook, repository.Namespace),
 		validateAuth(&spec.Auth, repository.Namespace, source.AuthSSHKey, source.AuthGitHubApp),
 		validateGitHubApp(spec.Auth.GithubApp, parsed, repository.Namespace),
 	)
@@ -43,6 +44,7 @@ func ValidateHelmRegistry(registry *source.HelmRegistry) field.ErrorList {
 	return slices.Concat(errs,
 		validateIntervals(spec.Interval, spec.MinSyncInterval),
 		validateTLS(spec.TLS, registry.Namespace),
+		validateSourceWebhook(spec.Webhook, registry.Namespace),
 		validateAuth(&spec.Auth, registry.Namespace, source.AuthPlugin),
 		validateRegistryPlugin(access, parsed),
 	)
@@ -62,6 +64,7 @@ func ValidateOCIRegistry(registry *source.OCIRegistry) field.ErrorList {
 	return slices.Concat(errs,
 		validateIntervals(spec.Interval, spec.MinSyncInterval),
 		validateTLS(spec.TLS, registry.Namespace),
+		validateSourceWebhook(spec.Webhook, registry.Namespace),
 		validateAuth(&spec.Auth, registry.Namespace, source.AuthDockerConfig, source.AuthPlugin),
 		validateRegistryPlugin(access, parsed),
 		optionalOneOf(spec.DefaultContentType, specPath.Child("defaultContentType"),
@@ -94,6 +97,13 @@ func validateTLS(tls source.TLS, namespace string) field.ErrorList {
 		return nil
 	}
 	return sourceKeyReference(*tls.CAPublicCertRef, namespace, specPath.Child("tls", "caPublicCertRef"))
+}
+
+func validateSourceWebhook(webhook *source.Webhook, namespace string) field.ErrorList {
+	if webhook == nil {
+		return nil
+	}
+	return sourceKeyReference(webhook.SecretRef, namespace, specPath.Child("webhook", "secretRef"))
 }
 
 // validateAuth validates a source's credentials. It allows the auth types that every kind of source supports, and extraTypes.

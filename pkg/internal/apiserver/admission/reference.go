@@ -30,6 +30,11 @@ func (r *referenceAuthorization) Validate(ctx context.Context, attrs admission.A
 		return r.checkCluster(ctx, attrs, cluster, old)
 	}
 	if access, ok := identity.AccessOf(attrs.GetObject()); ok {
+		secret, _ := identity.WebhookSecretOfSource(attrs.GetObject())
+		oldSecret, _ := identity.WebhookSecretOfSource(attrs.GetOldObject())
+		if err := r.checkWebhookSecret(ctx, attrs, secret, oldSecret); err != nil {
+			return err
+		}
 		return r.checkSource(ctx, attrs, access)
 	}
 	if release, ok := attrs.GetObject().(*core.Release); ok {

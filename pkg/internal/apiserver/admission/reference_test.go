@@ -53,6 +53,24 @@ func TestPermissionsForASourcesSecret(t *testing.T) {
 	}.run(t)
 }
 
+func TestPermissionsForTheSecretOfASourcesWebhook(t *testing.T) {
+	type git = source.GitRepository
+	webhook, private := &source.Webhook{SecretRef: sourceKey}, needs(getSecret("private"))
+	stored := gitRepository(source.Auth{})
+	stored.Spec.Webhook = webhook
+	permissionCases{
+		"creating a GitRepository":           {create(stored), private},
+		"creating a HelmRegistry":            {create(&source.HelmRegistry{ObjectMeta: appMeta, Spec: source.HelmRegistrySpec{URL: "https://a.example", Webhook: webhook}}), private},
+		"creating an OCIRegistry":            {create(&source.OCIRegistry{ObjectMeta: appMeta, Spec: source.OCIRegistrySpec{URL: "oci://a.example", Webhook: webhook}}), private},
+		"changing the Secret's key":          {update(stored, func(g *git) { g.Spec.Webhook.SecretRef.Key = "other" }), private},
+		"using the Secret as a credential":   {update(stored, func(g *git) { g.Spec.Auth = tokenAuth }), private},
+		"using the credential for a webhook": {update(gitRepository(tokenAuth), func(g *git) { g.Spec.Webhook = webhook }), private},
+
+		"the URL needs nothing, because the secret is not sent": {update(stored, func(g *git) { g.Spec.URL += "-copy" }), nil},
+		"removing the webhook needs nothing":                    {update(stored, func(g *git) { g.Spec.Webhook = nil }), nil},
+	}.run(t)
+}
+
 func TestPermissionsForTheSecretsOfARender(t *testing.T) {
 	mutationFrom := func(kind core.MutationSourceKind) func(*core.Release) {
 		from := &core.MutationSource{Kind: kind, Reference: core.Reference{Name: "patches"}, Path: "key"}

@@ -49,11 +49,16 @@ func (r *referenceAuthorization) requireImpersonation(ctx context.Context, attrs
 		fmt.Sprintf("%s creates objects as ServiceAccount %s, so writing it requires permission to impersonate that ServiceAccount", subject, account), "impersonate")
 }
 
-// checkWebhook requires permission to get a webhook's Secret. Otherwise a user could point a webhook at any Secret, and call
-// convoy-webhook to test guesses of the Secret's value.
 func (r *referenceAuthorization) checkWebhook(ctx context.Context, attrs admission.Attributes, webhook, old *pullup.WebhookSpec) error {
-	secret, ok := identity.SecretOfWebhook(webhook)
-	if oldSecret, _ := identity.SecretOfWebhook(old); !ok || secret == oldSecret {
+	secret, _ := identity.SecretOfWebhook(webhook)
+	oldSecret, _ := identity.SecretOfWebhook(old)
+	return r.checkWebhookSecret(ctx, attrs, secret, oldSecret)
+}
+
+// checkWebhookSecret requires permission to get a webhook's Secret. Otherwise a user could point a webhook at any Secret, and call
+// convoy-webhook to test guesses of the Secret's value. The key is empty for a webhook without a Secret.
+func (r *referenceAuthorization) checkWebhookSecret(ctx context.Context, attrs admission.Attributes, secret, oldSecret identity.SecretKey) error {
+	if secret == (identity.SecretKey{}) || secret == oldSecret {
 		return nil
 	}
 	return r.require(ctx, attrs, authorizer.AttributesRecord{Resource: "secrets", Namespace: attrs.GetNamespace(), Name: secret.Name},

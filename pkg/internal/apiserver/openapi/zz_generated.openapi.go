@@ -215,6 +215,8 @@ func GetOpenAPIDefinitions(ref common.ReferenceCallback) map[string]common.OpenA
 		sourcev1alpha1.SourceStatus{}.OpenAPIModelName():                             schema_pkg_apis_source_v1alpha1_SourceStatus(ref),
 		sourcev1alpha1.TLS{}.OpenAPIModelName():                                      schema_pkg_apis_source_v1alpha1_TLS(ref),
 		sourcev1alpha1.TokenAuth{}.OpenAPIModelName():                                schema_pkg_apis_source_v1alpha1_TokenAuth(ref),
+		sourcev1alpha1.Webhook{}.OpenAPIModelName():                                  schema_pkg_apis_source_v1alpha1_Webhook(ref),
+		sourcev1alpha1.WebhookStatus{}.OpenAPIModelName():                            schema_pkg_apis_source_v1alpha1_WebhookStatus(ref),
 		v1.CronJob{}.OpenAPIModelName():                                              schema_k8sio_api_batch_v1_CronJob(ref),
 		v1.CronJobList{}.OpenAPIModelName():                                          schema_k8sio_api_batch_v1_CronJobList(ref),
 		v1.CronJobSpec{}.OpenAPIModelName():                                          schema_k8sio_api_batch_v1_CronJobSpec(ref),
@@ -11014,12 +11016,18 @@ func schema_pkg_apis_source_v1alpha1_GitRepositorySpec(ref common.ReferenceCallb
 							Ref:         ref(sourcev1alpha1.Auth{}.OpenAPIModelName()),
 						},
 					},
+					"webhook": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Webhook lets a call to convoy-webhook start a poll, so that a push is deployed without waiting for the interval. By default, no call is accepted. minSyncInterval also applies to these polls.",
+							Ref:         ref(sourcev1alpha1.Webhook{}.OpenAPIModelName()),
+						},
+					},
 				},
 				Required: []string{"url"},
 			},
 		},
 		Dependencies: []string{
-			sourcev1alpha1.Auth{}.OpenAPIModelName(), sourcev1alpha1.TLS{}.OpenAPIModelName(), metav1.Duration{}.OpenAPIModelName()},
+			sourcev1alpha1.Auth{}.OpenAPIModelName(), sourcev1alpha1.TLS{}.OpenAPIModelName(), sourcev1alpha1.Webhook{}.OpenAPIModelName(), metav1.Duration{}.OpenAPIModelName()},
 	}
 }
 
@@ -11172,12 +11180,18 @@ func schema_pkg_apis_source_v1alpha1_HelmRegistrySpec(ref common.ReferenceCallba
 							Format:      "",
 						},
 					},
+					"webhook": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Webhook lets a call to convoy-webhook start a poll, so that a push is deployed without waiting for the interval. By default, no call is accepted. minSyncInterval also applies to these polls.",
+							Ref:         ref(sourcev1alpha1.Webhook{}.OpenAPIModelName()),
+						},
+					},
 				},
 				Required: []string{"url"},
 			},
 		},
 		Dependencies: []string{
-			sourcev1alpha1.Auth{}.OpenAPIModelName(), sourcev1alpha1.TLS{}.OpenAPIModelName(), metav1.Duration{}.OpenAPIModelName()},
+			sourcev1alpha1.Auth{}.OpenAPIModelName(), sourcev1alpha1.TLS{}.OpenAPIModelName(), sourcev1alpha1.Webhook{}.OpenAPIModelName(), metav1.Duration{}.OpenAPIModelName()},
 	}
 }
 
@@ -11375,12 +11389,18 @@ func schema_pkg_apis_source_v1alpha1_OCIRegistrySpec(ref common.ReferenceCallbac
 							Enum:        []interface{}{"helm", "jsonnet", "kustomize", "manifests"},
 						},
 					},
+					"webhook": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Webhook lets a call to convoy-webhook start a poll, so that a push is deployed without waiting for the interval. By default, no call is accepted. minSyncInterval also applies to these polls.",
+							Ref:         ref(sourcev1alpha1.Webhook{}.OpenAPIModelName()),
+						},
+					},
 				},
 				Required: []string{"url"},
 			},
 		},
 		Dependencies: []string{
-			sourcev1alpha1.Auth{}.OpenAPIModelName(), sourcev1alpha1.TLS{}.OpenAPIModelName(), metav1.Duration{}.OpenAPIModelName()},
+			sourcev1alpha1.Auth{}.OpenAPIModelName(), sourcev1alpha1.TLS{}.OpenAPIModelName(), sourcev1alpha1.Webhook{}.OpenAPIModelName(), metav1.Duration{}.OpenAPIModelName()},
 	}
 }
 
@@ -11481,11 +11501,17 @@ func schema_pkg_apis_source_v1alpha1_SourceStatus(ref common.ReferenceCallback) 
 							},
 						},
 					},
+					"webhook": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Webhook says where to send calls, and when the last call arrived. It is set only if spec.webhook is set.",
+							Ref:         ref(sourcev1alpha1.WebhookStatus{}.OpenAPIModelName()),
+						},
+					},
 				},
 			},
 		},
 		Dependencies: []string{
-			metav1.Condition{}.OpenAPIModelName()},
+			sourcev1alpha1.WebhookStatus{}.OpenAPIModelName(), metav1.Condition{}.OpenAPIModelName()},
 	}
 }
 
@@ -11537,6 +11563,57 @@ func schema_pkg_apis_source_v1alpha1_TokenAuth(ref common.ReferenceCallback) com
 		},
 		Dependencies: []string{
 			sourcev1alpha1.KeyReference{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_source_v1alpha1_Webhook(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "Webhook lets a Git server, a registry or a CI job have a source polled immediately, by calling convoy-webhook. convoy does not use the content of a call.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"secretRef": {
+						SchemaProps: spec.SchemaProps{
+							Description: "SecretRef selects the key of a Secret whose value the caller must send, or sign its calls with. To set or change it, you need permission to get that Secret. While the key is missing or empty, every call is rejected.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(sourcev1alpha1.KeyReference{}.OpenAPIModelName()),
+						},
+					},
+				},
+				Required: []string{"secretRef"},
+			},
+		},
+		Dependencies: []string{
+			sourcev1alpha1.KeyReference{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_source_v1alpha1_WebhookStatus(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "WebhookStatus says where to send the calls for a source, and when the last call arrived.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"path": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Path is the path to call on convoy-webhook. It is not secret.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"lastCallAt": {
+						SchemaProps: spec.SchemaProps{
+							Description: "LastCallAt is the time of the most recent authenticated call. It is absent until the first such call.",
+							Ref:         ref(metav1.MicroTime{}.OpenAPIModelName()),
+						},
+					},
+				},
+			},
+		},
+		Dependencies: []string{
+			metav1.MicroTime{}.OpenAPIModelName()},
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	source "github.com/convoy-release/convoy/pkg/apis/source/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/release/view"
 )
 
@@ -45,9 +46,9 @@ func (b Builder) Core() (Group, error) {
 // Source returns the storage of the source group.
 func (b Builder) Source() (Group, error) {
 	group := Group{}
-	_, gitErr := install(group, b, &gitRepositoryKind)
-	_, helmErr := install(group, b, &helmRegistryKind)
-	_, ociErr := install(group, b, &ociRegistryKind)
+	gitErr := installSource(group, b, &gitRepositoryKind, func(obj *source.GitRepository) *source.SourceStatus { return &obj.Status })
+	helmErr := installSource(group, b, &helmRegistryKind, func(obj *source.HelmRegistry) *source.SourceStatus { return &obj.Status })
+	ociErr := installSource(group, b, &ociRegistryKind, func(obj *source.OCIRegistry) *source.SourceStatus { return &obj.Status })
 	return group, errors.Join(gitErr, helmErr, ociErr)
 }
 

@@ -18,7 +18,7 @@ var gitRepositoryKind = kind[source.GitRepository]{
 	warn:       func(repository *source.GitRepository) []string { return passwordWarnings(repository.Spec.URL) },
 	columns: sourceColumns(
 		func(repository *source.GitRepository) string { return repository.Spec.URL },
-		func(repository *source.GitRepository) []metav1.Condition { return repository.Status.Conditions }),
+		func(repository *source.GitRepository) *source.SourceStatus { return &repository.Status }),
 }
 
 var helmRegistryKind = kind[source.HelmRegistry]{
@@ -30,7 +30,7 @@ var helmRegistryKind = kind[source.HelmRegistry]{
 	warn:       func(registry *source.HelmRegistry) []string { return passwordWarnings(registry.Spec.URL) },
 	columns: sourceColumns(
 		func(registry *source.HelmRegistry) string { return registry.Spec.URL },
-		func(registry *source.HelmRegistry) []metav1.Condition { return registry.Status.Conditions }),
+		func(registry *source.HelmRegistry) *source.SourceStatus { return &registry.Status }),
 }
 
 var ociRegistryKind = kind[source.OCIRegistry]{
@@ -41,7 +41,7 @@ var ociRegistryKind = kind[source.OCIRegistry]{
 	validate:   validation.ValidateOCIRegistry,
 	columns: sourceColumns(
 		func(registry *source.OCIRegistry) string { return registry.Spec.URL },
-		func(registry *source.OCIRegistry) []metav1.Condition { return registry.Status.Conditions }),
+		func(registry *source.OCIRegistry) *source.SourceStatus { return &registry.Status }),
 }
 
 // passwordWarnings warns about a password in a source's URL, without quoting any part of the URL. An OCIRegistry needs no such
@@ -53,10 +53,11 @@ func passwordWarnings(url string) []string {
 	return []string{"spec.url contains a password, which everyone who can read this object can see; put the password in a Secret and refer to it in spec.auth"}
 }
 
-func sourceColumns[T any](url func(*T) string, conditions func(*T) []metav1.Condition) []column[T] {
-	return []column[T]{
+func sourceColumns[T any](url func(*T) string, status func(*T) *source.SourceStatus) []column[T] {
+	conditions := func(obj *T) []metav1.Condition { return status(obj).Conditions }
+	return append([]column[T]{
 		{name: "URL", description: "The source's address, without credentials.", cell: func(obj *T) string { return address.WithoutCredentials(url(obj)) }},
 		conditionColumn(core.ConditionReady, conditions),
 		messageColumn(conditions),
-	}
+	}, sourceWebhookColumns(status)...)
 }

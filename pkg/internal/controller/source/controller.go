@@ -93,7 +93,8 @@ func (p *Poller) reconcile(ctx context.Context, key key) (reconcile.Result, erro
 	if schedule.running == nil && !time.Now().Before(due) {
 		ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 		schedule.running = &runningPoll{src.specVersion(), cancel}
-		go p.run(ctx, key, infoOf(object.DeepCopyObject().(client.Object)), &poll{sourceVersion: src.specVersion(), startedAt: time.Now()}, schedule.selectors())
+		next := &poll{sourceVersion: src.specVersion(), startedAt: time.Now(), lastCallAt: src.lastCallAt()}
+		go p.run(ctx, key, infoOf(object.DeepCopyObject().(client.Object)), next, schedule.selectors())
 	}
 	if schedule.running != nil {
 		due = time.Time{}
@@ -140,12 +141,12 @@ func (p *Poller) publish(key key, poll *poll) {
 }
 
 func (p *Poller) updateStatus(ctx context.Context, src sourceInfo, poll *poll) error {
-	if poll == nil || poll.sourceVersion != src.specVersion() {
-		return nil
-	}
 	before := src.status.DeepCopy()
-	src.status.ObservedGeneration, src.status.LastHandledReconcileAt = poll.sourceVersion.generation, poll.sourceVersion.requestedAt
-	framework.SetReady(&src.status.Conditions, poll.sourceVersion.generation, poll.err)
+	src.setWebhookPath()
+	if poll != nil && poll.sourceVersion == src.specVersion() {
+		src.status.ObservedGeneration, src.status.LastHandledReconcileAt = poll.sourceVersion.generation, poll.sourceVersion.requestedAt
+		framework.SetReady(&src.status.Conditions, poll.sourceVersion.generation, poll.err)
+	}
 	if equality.Semantic.DeepEqual(before, src.status) {
 		return nil
 	}

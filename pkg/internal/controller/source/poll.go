@@ -24,6 +24,8 @@ type poll struct {
 
 	sourceVersion specVersion
 	startedAt     time.Time
+	// lastCallAt is the value that status.webhook.lastCallAt had before the poll started.
+	lastCallAt time.Time
 
 	// failures is the number of polls in a row, including this one, that have failed with the same spec and credentials.
 	failures int

@@ -130,6 +130,9 @@ func (s *schedule) nextPoll(src sourceInfo) time.Time {
 	if s.last.err != nil {
 		interval = s.last.retryDelay(interval)
 	}
+	if !s.last.lastCallAt.Equal(src.lastCallAt()) {
+		interval = s.last.delayAfterCall(interval)
+	}
 	return s.last.startedAt.Add(max(interval, durationOf(src.minSyncInterval), shortestInterval))
 }
 

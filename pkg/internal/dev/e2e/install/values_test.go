@@ -105,6 +105,16 @@ func TestNonDefaultValuesRenderObjectsThatTheClusterAccepts(t *testing.T) {
 			want:       []string{"name: v1alpha1.core.convoy.kumodo.io"},
 			wantAbsent: []string{"pullup.dev", "convoy-webhook", "--triggers"},
 		},
+		"sources can have webhooks without Triggers": {
+			values:     `{triggers: {enabled: false}, sourceWebhooks: {enabled: true}}`,
+			want:       []string{"--triggers=false", "gitrepositories/webhook"},
+			wantAbsent: []string{"pullup.dev", "--source-webhooks"},
+		},
+		"the webhooks of sources can be disabled": {
+			values:     `sourceWebhooks: {enabled: false}`,
+			want:       []string{"--source-webhooks=false", "githubwebhooks/status"},
+			wantAbsent: []string{"gitrepositories/webhook", "--triggers=false"},
+		},
 		"convoy-webhook can have a default secret, and be restricted to certain Secrets": {
 			values: `{triggers: {githubSecret: github, secretNames: [webhook], allowUnauthenticated: true}, webhook: {replicas: 2, env: [{name: A, value: b}]}}`,
 			want:   []string{"name: GITHUB_SECRET", "name: A", `resourceNames: ["webhook"]`, "--allow-unauthenticated", "kind: PodDisruptionBudget"},

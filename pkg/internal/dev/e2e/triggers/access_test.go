@@ -32,6 +32,8 @@ func TestTheWebhookServerMayCreateOnlyResourceTemplates(t *testing.T) {
 	}
 	assert.ElementsMatch(t, []string{
 		"resourcetemplates.pullup.dev [get create update delete]", "httpwebhooks.pullup.dev/status [update]", "githubwebhooks.pullup.dev/status [update]",
+		"gitrepositories.source.convoy.kumodo.io/webhook [patch]", "helmregistries.source.convoy.kumodo.io/webhook [patch]",
+		"ociregistries.source.convoy.kumodo.io/webhook [patch]",
 	}, permissions)
 }
 
