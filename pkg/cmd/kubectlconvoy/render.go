@@ -38,7 +38,7 @@ If they contain several Releases, select one by its NAME. A source without
 --source is fetched, and must be in the files too.
 
 The exit status is 0 on success and 2 if an error occurred. With --diff, it is 1
-if there are differences.`,
+if there are differences, and 3 if none were found but the diff is incomplete.`,
 		Example: `  # Render a Release, with the current directory in place of the GitRepository shop
   kubectl convoy render -f release.yaml --source shop=.
 

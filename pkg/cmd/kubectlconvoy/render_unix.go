@@ -4,6 +4,7 @@ package kubectlconvoy
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"maps"
 	"os"
@@ -103,10 +104,10 @@ func (r *localRenderer) printDiff(client *cli.Client, first, replaced map[string
 	if err == nil {
 		err = client.WriteDiff(after.Release.Name, "", result, r.format)
 	}
-	if err != nil {
+	if err := cmp.Or(err, after.HookErr); err != nil {
 		return false, err
 	}
-	return cli.Differs(result), after.HookErr
+	return cli.Differs(result)
 }
 
 func (r *localRenderer) render(files []string, dirs map[string]string) (*offline.Output, error) {

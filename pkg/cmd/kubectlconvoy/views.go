@@ -12,10 +12,11 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/cli/terminal"
 )
 
-// The diff command uses the same exit statuses as kubectl diff.
+// The diff command uses the same exit statuses as kubectl diff, and one more.
 const (
-	exitDiffers    = 1
-	exitDiffFailed = 2
+	exitDiffers      = 1
+	exitDiffFailed   = 2
+	exitInconclusive = 3
 )
 
 func (p plugin) previewCommand() *cobra.Command {
@@ -59,7 +60,8 @@ is changed, and you need only permission to create releases/diffrequest. Unless
 you may update the Release, that render reads no Secret and cannot use lookup.
 
 As with kubectl diff, the exit status is 0 if there are no differences, 1 if
-there are differences, and 2 if an error occurred.`,
+there are differences, and 2 if an error occurred. It is 3 if no differences
+were found, but the diff is incomplete.`,
 		Example: `  # Show what a sync of the Release shop would change
   kubectl convoy release diff shop
 
@@ -90,11 +92,13 @@ there are differences, and 2 if an error occurred.`,
 	return withDiffExitStatus(cmd, &differs)
 }
 
-// withDiffExitStatus makes a command exit with status 1 if it has set differs. Every error must therefore use status 2, including
-// errors in flags and arguments.
+// withDiffExitStatus makes a command exit with status 1 if it has set differs. No error may therefore use that status, not even
+// an error in flags and arguments.
 func withDiffExitStatus(cmd *cobra.Command, differs *bool) *cobra.Command {
 	asDiffFailure := func(err error) error {
-		if err != nil {
+		if errors.Is(err, cli.ErrInconclusive) {
+			return exec.CodeExitError{Err: err, Code: exitInconclusive}
+		} else if err != nil {
 			return exec.CodeExitError{Err: err, Code: exitDiffFailed}
 		}
 		return nil

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"time"
@@ -36,12 +37,22 @@ func (c *Client) DiffVersion(ctx context.Context, name string, spec core.DiffReq
 		}
 		return false, fmt.Errorf("cannot make the diff for Release %q: %s", name, result.Failure)
 	}
-	return Differs(result), c.WriteDiff(name, subject, result, format)
+	if err := c.WriteDiff(name, subject, result, format); err != nil {
+		return false, err
+	}
+	return Differs(result)
 }
 
+// ErrInconclusive is the result of a diff that is incomplete and has found nothing.
+var ErrInconclusive = errors.New("could not tell whether anything would change, because the diff is incomplete; see its warnings")
+
 // Differs reports whether a diff has found anything. A new render in which only a hook differs still starts a sync.
-func Differs(result *core.DiffResult) bool {
-	return len(result.Objects) > 0 || result.NewRender
+func Differs(result *core.DiffResult) (bool, error) {
+	differs := len(result.Objects) > 0 || result.NewRender
+	if !differs && result.Incomplete {
+		return false, ErrInconclusive
+	}
+	return differs, nil
 }
 
 func (c *Client) requestDiff(ctx context.Context, name string, spec core.DiffRequestSpec, timeout time.Duration) (result *core.DiffResult, err error) {
@@ -79,8 +90,8 @@ func (c *Client) WriteDiff(name, subject string, result *core.DiffResult, format
 		c.warn("%s", restrictedNote)
 	}
 	c.Warn(result.Warnings)
-	if comment.MayBeIncomplete(result) && !Differs(result) {
-		c.warn("no changes were found, but the diff may be incomplete; see the warnings above")
+	if differs, _ := Differs(result); differs && result.Incomplete {
+		c.warn("the diff is incomplete, so a sync may make changes that it does not show")
 	}
 	if format == terminal.FormatTable {
 		if err := writeView(c.Out, &core.ReleaseDiff{Objects: result.Objects}, "ReleaseDiff", view.DiffTable, format); err != nil {

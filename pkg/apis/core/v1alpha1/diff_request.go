@@ -75,6 +75,10 @@ type DiffResult struct {
 	// +optional
 	// +listType=atomic
 	Warnings []string `json:"warnings,omitempty" protobuf:"bytes,7,rep,name=warnings"`
+	// Incomplete is true if a sync could make changes that the result does not show. The warnings give the reasons. An incomplete
+	// result without objects does not mean that nothing would change.
+	// +optional
+	Incomplete bool `json:"incomplete,omitempty" protobuf:"varint,8,opt,name=incomplete"`
 }
 
 // PredictedHook says whether a hook would run in a sync.

@@ -1702,6 +1702,13 @@ func schema_pkg_apis_core_v1alpha1_DiffResult(ref common.ReferenceCallback) comm
 							},
 						},
 					},
+					"incomplete": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Incomplete is true if a sync could make changes that the result does not show. The warnings give the reasons. An incomplete result without objects does not mean that nothing would change.",
+							Type:        []string{"boolean"},
+							Format:      "",
+						},
+					},
 				},
 			},
 		},

@@ -31,6 +31,9 @@ func Markdown(release, subject string, result *core.DiffResult) string {
 	if subject != "" {
 		fmt.Fprintf(&page, " with %s", span(subject))
 	}
+	if result.Incomplete {
+		page.WriteString("\n\n> [!WARNING]\n> **This diff is incomplete.** A sync may make changes that it does not show. See the warnings.")
+	}
 	fmt.Fprintf(&page, "\n\n%s\n", summary(result))
 	if result.Restricted {
 		page.WriteString("\nThe render was restricted: it read no Secret, and could not use `lookup` or a plugin.\n")
@@ -55,28 +58,16 @@ func summary(result *core.DiffResult) string {
 	for _, object := range result.Objects {
 		counts[string(object.Change)]++
 	}
-	var found string
 	switch {
 	case len(result.Objects) > 0:
-		found = fmt.Sprintf("**%d to create, %d to update, %d to delete.**",
+		return fmt.Sprintf("**%d to create, %d to update, %d to delete.**",
 			counts[string(core.ChangeCreate)], counts[string(core.ChangeUpdate)], counts[string(core.ChangeDelete)])
 	case result.NewRender:
-		found = "No object changes, but the render is new, and so starts a sync."
-	case MayBeIncomplete(result):
-		return "**No changes were found, but the diff may be incomplete.** See the warnings."
-	default:
-		return "No changes."
+		return "No object changes, but the render is new, and so starts a sync."
+	case result.Incomplete:
+		return "convoy could not tell whether anything would change."
 	}
-	if MayBeIncomplete(result) {
-		found += " The diff may be incomplete. See the warnings."
-	}
-	return found
-}
-
-// MayBeIncomplete reports whether a sync could make changes that a diff does not show. A restricted diff has a warning for each
-// input that it did not read, and for the objects that it could not compare.
-func MayBeIncomplete(result *core.DiffResult) bool {
-	return result.Restricted && len(result.Warnings) > 0
+	return "No changes."
 }
 
 // objects names every object, and then adds as many diffs as there is room for.

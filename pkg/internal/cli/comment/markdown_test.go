@@ -44,13 +44,15 @@ func TestMarkdown(t *testing.T) {
 	assert.Equal(t, "### Release `shop`\n\nNo changes.\n", Markdown("shop", "", &core.DiffResult{}))
 }
 
-func TestAnIncompleteDiffSaysSo(t *testing.T) {
-	result := &core.DiffResult{Restricted: true}
+func TestAnIncompleteDiffSaysSoAtTheTop(t *testing.T) {
+	const top = "^### Release `shop`\n\n> \\[!WARNING\\]\n> ..This diff is incomplete"
+	result := &core.DiffResult{Restricted: true, Warnings: []string{"the Release is pinned"}}
 	assert.Contains(t, Markdown("shop", "", result), "No changes.")
-	result.Warnings = []string{"an object was not compared"}
-	assert.Contains(t, Markdown("shop", "", result), "No changes were found, but the diff may be incomplete.")
+	result.Incomplete = true
+	assert.Regexp(t, top, Markdown("shop", "", result))
+	assert.NotContains(t, Markdown("shop", "", result), "No changes")
 	result.Objects = []core.ObjectDiff{change("a", "")}
-	assert.Contains(t, Markdown("shop", "", result), "0 to delete.** The diff may be incomplete.")
+	assert.Regexp(t, top, Markdown("shop", "", result))
 }
 
 func TestTextFromTheBranchStaysText(t *testing.T) {

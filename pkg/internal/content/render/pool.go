@@ -111,6 +111,7 @@ func (p *Pool) Render(ctx context.Context, plan *Plan, options Options) (*engine
 	output := &engine.Output{
 		Objects: plan.renderSpec.Objects, Warnings: plan.renderSpec.Warnings, Decrypted: plan.decrypted,
 		Namespace: plan.renderSpec.App.Namespace, ArgoCD: plan.Content.Compatibility == core.CompatibilityArgoCD,
+		HasPlaceholders: len(plan.renderSpec.WithPlaceholders) > 0,
 	}
 	if plan.renderSpec.Rendered {
 		return output, nil
@@ -130,6 +131,7 @@ func (p *Pool) Render(ctx context.Context, plan *Plan, options Options) (*engine
 	}
 	output.Objects, output.Warnings = r.Objects, slices.Concat(output.Warnings, r.Warnings)
 	output.ChartCRDs, output.Capabilities, output.Notes, output.Decrypted = r.ChartCRDs, r.Capabilities, r.Notes, r.Decrypted
+	output.HasPlaceholders = len(r.RenderSpec.WithPlaceholders) > 0
 	return output, nil
 }
 

@@ -26,6 +26,8 @@ type Mutations struct {
 type Prepared struct {
 	Render   manifest.Render
 	Warnings []string
+	// HasPlaceholders reports whether an encrypted file was read without keys.
+	HasPlaceholders bool
 }
 
 // MutationInputs compiles the mutations, and returns the labels, annotations and Cluster metadata that they read.
@@ -62,6 +64,8 @@ func (p *Pool) Prepare(ctx context.Context, parts []engine.Part, mutations Mutat
 		return nil, err
 	}
 	prepared := &Prepared{Warnings: r.Warnings}
+	prepared.HasPlaceholders = len(r.RenderSpec.WithPlaceholders) > 0 ||
+		slices.ContainsFunc(parts, func(part engine.Part) bool { return part.Output.HasPlaceholders })
 	if err := json.Unmarshal(r.Render, &prepared.Render); err != nil {
 		return nil, fmt.Errorf("reading the render: %w", err)
 	}

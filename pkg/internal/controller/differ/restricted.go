@@ -8,6 +8,7 @@ import (
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/controller/renderer"
+	"github.com/convoy-release/convoy/pkg/internal/controller/source"
 	"github.com/convoy-release/convoy/pkg/internal/release/manifest"
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 	"github.com/convoy-release/convoy/pkg/internal/release/revision"
@@ -56,15 +57,22 @@ func (c *comparison) compareRestricted(ctx context.Context) (*revision.Content, 
 	if c.result.Objects, err = view.CompareRenders(before, after, c.release.Spec.SyncPolicy.Prune, c.masker); err != nil {
 		return nil, err
 	}
-	if err := c.checkInCluster(ctx, next, before, public); err != nil {
+	sawDrift, err := c.checkInCluster(ctx, next, before, public)
+	if err != nil {
 		return nil, err
 	}
-	if warning := describeHidden(comparedObjects(deployed), before, public); warning != "" {
-		c.warn("%s", warning)
+	hidden := describeHidden(comparedObjects(deployed), before, public)
+	if hidden != "" {
+		c.warn("%s", hidden)
 	}
-	if render := c.release.Status.Render; render != nil && render.RenderRef != "" && deployed.Number > 0 && render.RenderRef != deployed.Render.Ref {
+	if hasUnsyncedRender(c.release, deployed) {
 		c.warn("the Release has a render that has not been synced, so a sync may make changes that this diff does not show")
 	}
+	// The baseline has the deployed revision only of spec.source.
+	_, replacesMain := c.proposal.Replacements[source.QueryFor(c.release.Spec.Source)]
+	c.result.Incomplete = isIncomplete(c.release, deployed, findings{
+		hasGaps: rendered.Incomplete || hidden != "", hasDeployedInputs: replacesMain && rendered.Inputs == baseline.Inputs, sawDrift: sawDrift,
+	})
 	// A sync that has begun in the meantime may have put a secret value into an object that was public.
 	return next, c.checkNoSyncHasBegun(ctx)
 }
@@ -79,6 +87,7 @@ func (c *comparison) renderRestricted(ctx context.Context, job renderer.OneOff, 
 	if installErr != nil {
 		return nil, err
 	}
+	rendered.Incomplete = true
 	rendered.Warnings = append(rendered.Warnings, fmt.Sprintf("the chart was rendered as for an install, because the render for an upgrade failed: %v", err))
 	return rendered, nil
 }
@@ -111,7 +120,7 @@ func (c *comparison) renderBaseline(ctx context.Context, deployed *revision.Cont
 // publicObjects returns the objects that a restricted diff may look for in the cluster.
 func publicObjects(release *core.Release, deployed, baseline []manifest.Object) sets.Set[manifest.ID] {
 	public := sets.New[manifest.ID]()
-	if protocol.CurrentSync(release).Number != protocol.DeployedSync(release).Number || !protocol.Reached(release, core.StagePrune) {
+	if !isFullyApplied(release) {
 		// The live objects may come from another render than the deployed one.
 		return public
 	}

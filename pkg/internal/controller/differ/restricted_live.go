@@ -22,7 +22,7 @@ import (
 // the cluster rejects. It removes an object from public if the baseline does not describe its live form.
 //
 // Only the baseline is compared with a live object. If the branch were, the result would show whether it has guessed a live value.
-func (c *comparison) checkInCluster(ctx context.Context, next *revision.Content, baseline []manifest.Object, public sets.Set[manifest.ID]) error {
+func (c *comparison) checkInCluster(ctx context.Context, next *revision.Content, baseline []manifest.Object, public sets.Set[manifest.ID]) (sawDrift bool, err error) {
 	applier, proposed := c.applier(next), map[manifest.ID]manifest.Object{}
 	for _, object := range comparedObjects(next) {
 		proposed[object.ID()] = object
@@ -37,7 +37,7 @@ func (c *comparison) checkInCluster(ctx context.Context, next *revision.Content,
 		found, err := applier.Compare(ctx, deployed)
 		switch {
 		case err != nil && (found.Live == nil || target.IsUnreachable(err)):
-			return err
+			return false, err
 		case found.Live == nil:
 			// This cannot fail, because the body was encoded from an object.
 			body, _ := object.Decode()
@@ -45,28 +45,34 @@ func (c *comparison) checkInCluster(ctx context.Context, next *revision.Content,
 			c.result.Objects = append(slices.DeleteFunc(c.result.Objects, isSame), change)
 		case object.Shared && c.isForeign(apply.OwnershipOf(found.Live)):
 			c.result.Objects = slices.DeleteFunc(c.result.Objects, isSame)
-		case err != nil || len(ignore.For(c.release.Spec.IgnoreDifferences, id)) > 0 || !isAsRendered(found):
+		case err != nil || len(ignore.For(c.release.Spec.IgnoreDifferences, id)) > 0 || hasDrifted(found) || hasOtherManager(found):
 			public.Delete(id)
+			sawDrift = sawDrift || err != nil || hasDrifted(found)
 		case object.Digest != deployed.Digest:
 			if _, err := applier.Compare(ctx, object); target.IsUnreachable(err) {
-				return err
+				return false, err
 			} else if err != nil {
 				c.warn("the cluster rejected the dry run of %s%s; the reason may quote live values, so only a user who may update the Release sees it",
 					object.Ref, describeRejectedFields(err))
 			}
 		}
 	}
-	return nil
+	return sawDrift, nil
 }
 
-// isAsRendered reports whether a live object has not drifted, and has no field from another manager except its status and its scale.
-func isAsRendered(found apply.Comparison) bool {
+// hasDrifted also reports true if the comparison has no result.
+func hasDrifted(found apply.Comparison) bool {
+	return found.Raced || found.Applied == nil || len(found.Differences()) > 0
+}
+
+// hasOtherManager reports whether another field manager owns more of a live object than its status and its scale.
+func hasOtherManager(found apply.Comparison) bool {
 	for entry := range managedfields.Entries(found.Live) {
 		if entry.Manager != apply.FieldManager && entry.Subresource != "status" && entry.Subresource != "scale" {
-			return false
+			return true
 		}
 	}
-	return !found.Raced && found.Applied != nil && len(found.Differences()) == 0
+	return false
 }
 
 // describeRejectedFields returns the paths of the invalid fields, without their values.

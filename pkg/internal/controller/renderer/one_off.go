@@ -137,6 +137,7 @@ func (j *job) renderWithoutTarget(ctx context.Context, kind core.SyncKind) (*rev
 			warnings = append(warnings, "the chart calls lookup, which finds nothing in this render")
 		}
 		rendered.Inputs, rendered.Revision = plan.inputs(j.Release), plan.parts[0].revision
+		rendered.Incomplete = rendered.Incomplete || len(warnings) > 0
 		// Both the plan and the render warn about an encrypted file that they read.
 		seen := map[string]bool{}
 		rendered.Warnings = slices.DeleteFunc(slices.Concat(warnings, rendered.Warnings), func(warning string) bool {

@@ -94,7 +94,7 @@ func (j *job) renderAs(ctx context.Context, plan *renderPlan, secrets *redactor,
 	reads.CapabilitiesDigest = capabilitiesDigest(reads.Capabilities, capabilities, &prepared.Render)
 	return &revision.Rendered{
 		Render: prepared.Render, Kind: kind, ForInstall: kind == core.SyncInstall, Warnings: sanitizeWarnings(prepared.Warnings, secrets), Reads: reads,
-		Notes: notes,
+		Notes: notes, Incomplete: prepared.HasPlaceholders,
 	}, nil
 }
 

@@ -29,6 +29,8 @@ type Rendered struct {
 	Reads ClusterReads `json:"reads,omitzero"`
 	// Whole is set for a sync of selected resources. It is the full render of the inputs, and Render mixes it with an earlier render.
 	Whole *manifest.Render `json:"whole,omitempty"`
+	// Incomplete is set for a restricted or an offline render that did without one of its inputs. Such a render is never stored.
+	Incomplete bool `json:"-"`
 }
 
 // ForAnotherSync returns a stored render so that a rollback or a pin can apply it again.

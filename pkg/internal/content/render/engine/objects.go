@@ -67,6 +67,8 @@ type Output struct {
 	Notes string
 	// Decrypted contains the values that were decrypted, which must not be shown.
 	Decrypted []string
+	// HasPlaceholders reports whether an encrypted file was read without keys.
+	HasPlaceholders bool
 }
 
 // Size returns the number of bytes that count towards the size limit.

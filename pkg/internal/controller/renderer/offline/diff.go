@@ -15,13 +15,21 @@ import (
 func Diff(before, after *Output) (*core.DiffResult, error) {
 	result := &core.DiffResult{Warnings: after.Content.Warnings}
 	// The same inputs can give other random values, but convoy would not render them again.
-	if before.Content.Inputs == after.Content.Inputs || before.Content.Render.Ref == after.Content.Render.Ref {
+	if before.Content.Inputs == after.Content.Inputs {
+		return result, nil
+	}
+	result.Incomplete = before.Content.Incomplete || after.Content.Incomplete
+	if before.Content.Incomplete && !after.Content.Incomplete {
+		result.Warnings = slices.Concat(before.Content.Warnings, after.Content.Warnings)
+	}
+	if before.Content.Render.Ref == after.Content.Render.Ref {
 		return result, nil
 	}
 	everything := core.PrunePolicy{Orphaned: true, AllowEmpty: true, IncludeCRDs: true, IncludeNamespaces: true}
 	var err error
 	result.NewRender = true
-	result.Objects, err = view.CompareRenders(withHooks(before.Content), withHooks(after.Content), everything, diff.Masker{})
+	masker := diff.NewMasker(revision.DecryptedIn(before.Content, after.Content))
+	result.Objects, err = view.CompareRenders(withHooks(before.Content), withHooks(after.Content), everything, masker)
 	return result, err
 }
 

@@ -92,11 +92,12 @@ func Render(ctx context.Context, pool *render.Pool, input Input) (*Output, error
 	if err != nil {
 		return nil, objects.explain(err)
 	}
-	rendered.Warnings = append(rendered.Warnings, objects.warnings()...)
+	missing := objects.warnings()
 	if !hasCluster && slices.ContainsFunc(release.Mutations, func(step core.Mutation) bool { return step.Type != core.MutationSyncWave }) {
-		rendered.Warnings = append(rendered.Warnings,
+		missing = append(missing,
 			fmt.Sprintf("Cluster %q is in none of the files, so the mutations see no Cluster metadata; add its file with --filename", job.Cluster.Name))
 	}
+	rendered.Warnings, rendered.Incomplete = append(rendered.Warnings, missing...), rendered.Incomplete || len(missing) > 0
 	if release.Pin != nil {
 		rendered.Warnings = append(rendered.Warnings, "the Release is pinned, so convoy deploys a stored render instead of this one")
 	}

@@ -26,7 +26,7 @@ func TestARestrictedDiffShowsNoLiveValue(t *testing.T) {
 	for name, key := range map[string]string{"added": "extra", "edited": "value", "ignored": "value"} {
 		a.MustKubectl("patch", "configmap", name, "--patch", `{"data": {"`+key+`": "`+marker+`"}}`)
 	}
-	assert.Contains(t, exits(a, 0, "diff", "--revision=main", "--output=markdown", asCI), "No changes were found, but")
+	assert.Contains(t, exits(a, 3, "diff", "--revision=main", "--output=markdown", asCI), "This diff is incomplete")
 	a.MustKubectl("delete", "configmap", "missing")
 
 	diffOf := func(value string) string {
