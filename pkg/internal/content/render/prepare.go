@@ -20,6 +20,8 @@ type Mutations struct {
 	Cluster *core.Cluster
 	// Texts contains the content of the key or file that each mutation's "from" field refers to, keyed by the mutation's index.
 	Texts map[int]string
+	// Keys decrypt the texts that SOPS has encrypted. If it is nil, such a text is an error.
+	Keys *engine.Keys
 }
 
 // Prepared is the complete render of a Release: all contents joined, and the mutations applied.
@@ -39,7 +41,7 @@ func (p *Pool) MutationInputs(ctx context.Context, mutations Mutations) (map[str
 	if err != nil {
 		return nil, err
 	}
-	r, err := p.do(ctx, &task{job: engine.Job{Compile: j}, handler: newRequestHandler(p.limits)})
+	r, err := p.do(ctx, &task{job: engine.Job{Compile: j, Keys: mutations.Keys}, handler: newRequestHandler(p.limits)})
 	if _, isLimit := errors.AsType[engine.LimitError](err); isLimit {
 		err = fmt.Errorf("while compiling the mutations, %w", err)
 	}
@@ -57,7 +59,7 @@ func (p *Pool) Prepare(ctx context.Context, parts []engine.Part, mutations Mutat
 	}
 	h := newRequestHandler(p.limits)
 	h.namespaced = namespaced
-	r, err := p.do(ctx, &task{job: engine.Job{Prepare: &engine.PrepareJob{Parts: parts, Mutations: *encoded}}, handler: h})
+	r, err := p.do(ctx, &task{job: engine.Job{Prepare: &engine.PrepareJob{Parts: parts, Mutations: *encoded}, Keys: mutations.Keys}, handler: h})
 	if _, isLimit := errors.AsType[engine.LimitError](err); isLimit && len(mutations.Release.Mutations) > 0 {
 		return nil, fmt.Errorf("while applying the mutations, %w", err)
 	} else if err != nil {

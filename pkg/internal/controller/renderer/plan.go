@@ -101,7 +101,7 @@ func (j *job) buildPlan(ctx context.Context) (*renderPlan, error) {
 }
 
 func (j *job) mutations(r *renderPlan) render.Mutations {
-	return render.Mutations{Release: j.Release, Cluster: j.Cluster, Texts: r.texts}
+	return render.Mutations{Release: j.Release, Cluster: j.Cluster, Texts: r.texts, Keys: j.keys()}
 }
 
 func (j *job) planParts(ctx context.Context) ([]*part, error) {

@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -15,6 +16,10 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/release/manifest"
 )
 
+// errEncryptedMutation is for a file that was encrypted as one text. Nothing says which parts of such a text have to be masked.
+var errEncryptedMutation = errors.New("convoy decrypts a mutation only if it was encrypted as YAML or JSON; " +
+	"encrypt a patch with: sops encrypt --input-type yaml --output-type yaml, or put the unencrypted mutation in a Secret")
+
 // Part is the output of one of a Release's contents.
 type Part struct {
 	// Name identifies the content in warnings and errors.
@@ -22,17 +27,32 @@ type Part struct {
 	Output *Output
 }
 
-func (j *MutationsJob) compile() (*mutation.Mutator, error) {
+func (j *MutationsJob) compile(d *decryption) (*mutation.Mutator, error) {
 	release := &core.Release{ObjectMeta: metav1.ObjectMeta{Name: j.Name, Namespace: j.Namespace, Labels: j.Labels, Annotations: j.Annotations}}
 	if err := json.Unmarshal(j.Steps, &release.Mutations); err != nil {
 		return nil, err
+	}
+	for i, step := range release.Mutations {
+		if step.From == nil {
+			continue
+		}
+		name, ciphertext := fmt.Sprintf("mutations[%d].from: %q", i, step.From.Path), []byte(j.Texts[i])
+		format, isEncrypted := encryptedFormat(name, normalizeText(ciphertext))
+		if !isEncrypted {
+			continue
+		}
+		if format != FormatYAML && format != FormatJSON {
+			return nil, fmt.Errorf("%s is encrypted with SOPS: %w", name, errEncryptedMutation)
+		}
+		// The errors of a mutation from a Secret do not quote it.
+		j.Texts[i], step.From.Kind = string(d.open(name, ciphertext)), core.MutationFromSecret
 	}
 	cluster := &core.Cluster{ObjectMeta: metav1.ObjectMeta{Name: j.ClusterName}, Spec: core.ClusterSpec{Metadata: j.ClusterMetadata}}
 	return mutation.Compile(release, cluster, j.Texts)
 }
 
-func (j *MutationsJob) inputs() (Result, error) {
-	mutator, err := j.compile()
+func (j *MutationsJob) inputs(d *decryption) (Result, error) {
+	mutator, err := j.compile(d)
 	if err != nil {
 		return Result{}, err
 	}
@@ -43,7 +63,7 @@ func (w *worker) prepare(j *PrepareJob) (Result, error) {
 	for _, part := range j.Parts {
 		w.out.decryption.values = append(w.out.decryption.values, part.Output.Decrypted...)
 	}
-	mutator, err := j.Mutations.compile()
+	mutator, err := j.Mutations.compile(&w.out.decryption)
 	if err != nil {
 		return Result{}, err
 	}

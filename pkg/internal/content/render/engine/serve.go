@@ -113,7 +113,7 @@ func (j *Job) run(request requestFunc, decrypt Decrypter) Result {
 	case j.Search != nil:
 		r.Mentioned = w.search(j.Search)
 	case j.Compile != nil:
-		r, err = j.Compile.inputs()
+		r, err = j.Compile.inputs(&w.out.decryption)
 	case j.Prepare != nil:
 		r, err = w.prepare(j.Prepare)
 	default:
