@@ -6,6 +6,7 @@ package sops
 
 import (
 	"errors"
+	"strconv"
 	"time"
 
 	"github.com/getsops/sops/v3"
@@ -53,6 +54,15 @@ func Decrypt(keys *engine.Keys, format engine.Format, ciphertext []byte) (_ engi
 	if err != nil || storedMAC != mac {
 		return engine.Plaintext{}, errModified
 	}
+	if len(keys.StandIns) > 0 {
+		// The MAC covers the real values, so they can be replaced only in a second pass.
+		if tree, err = store.LoadEncryptedFile(ciphertext); err == nil {
+			_, err = tree.Decrypt(dataKey, standInCipher{aes.NewCipher(), keys.StandIns})
+		}
+		if err != nil {
+			return engine.Plaintext{}, errMalformed
+		}
+	}
 	content, err := store.EmitPlainFile(tree.Branches)
 	if err != nil {
 		return engine.Plaintext{}, errMalformed
@@ -96,4 +106,33 @@ func (c *recordingCipher) Decrypt(ciphertext string, key []byte, additionalData 
 	text, err := sops.ToBytes(value)
 	c.values = append(c.values, string(text))
 	return value, err
+}
+
+// standInCipher replaces the values that it decrypts, and keeps their types.
+type standInCipher struct {
+	sops.Cipher
+	standIns map[string]string
+}
+
+func (c standInCipher) Decrypt(ciphertext string, key []byte, additionalData string) (any, error) {
+	value, err := c.Cipher.Decrypt(ciphertext, key, additionalData)
+	if err != nil {
+		return nil, err
+	}
+	text, err := sops.ToBytes(value)
+	standIn, isReplaced := c.standIns[string(text)]
+	if !isReplaced {
+		return value, err
+	}
+	switch value.(type) {
+	case string:
+		return standIn, nil
+	case []byte:
+		return []byte(standIn), nil
+	case int:
+		return strconv.Atoi(standIn)
+	case float64:
+		return strconv.ParseFloat(standIn, 64)
+	}
+	return value, nil
 }

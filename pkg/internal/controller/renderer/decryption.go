@@ -36,7 +36,7 @@ func (j *job) keys() *engine.Keys {
 	if decryption == nil {
 		return nil
 	}
-	keys := &engine.Keys{SecretName: decryption.SecretRef.Name, Withheld: j.oneOff.withoutKeys}
+	keys := &engine.Keys{SecretName: decryption.SecretRef.Name, Withheld: j.oneOff.withoutKeys, StandIns: j.standIns}
 	// The text comes from encodePrivateKeys.
 	_ = json.Unmarshal([]byte(j.referenceValues[referenceOfKeys(decryption)].text), &keys.Entries)
 	return keys

@@ -42,7 +42,9 @@ type job struct {
 	// oneOff is empty for the job of a sync.
 	oneOff oneOffInputs
 	// downloaded maps each source.Query that has been downloaded to its filetree.Description. Render workers add to it too.
-	downloaded sync.Map
+	downloaded *sync.Map
+	// standIns is set only in the copy of a job that renderWithStandIns makes.
+	standIns map[string]string
 
 	cancel func()
 	done   chan struct{}

@@ -49,6 +49,19 @@ func (l *lookups) lookup(ctx context.Context, apiVersion, kind, namespace, name 
 	return found, nil
 }
 
+// repeat is the lookup of a render with stand-ins. It records nothing, and finds only what the real render has asked for, so that
+// no stand-in is sent to the cluster.
+func (l *lookups) repeat(ctx context.Context, apiVersion, kind, namespace, name string) (map[string]any, error) {
+	ref := manifest.Ref{APIVersion: apiVersion, Kind: kind, Namespace: namespace, Name: name}
+	l.mutex.Lock()
+	wasAsked := slices.ContainsFunc(l.answers, func(earlier answer) bool { return earlier.ref == ref })
+	l.mutex.Unlock()
+	if !wasAsked {
+		return nil, nil
+	}
+	return (&lookups{cluster: l.cluster, secrets: l.secrets}).lookup(ctx, apiVersion, kind, namespace, name)
+}
+
 func (l *lookups) record(release *core.Release, render *manifest.Render) revision.ClusterReads {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -100,10 +101,11 @@ func (o OneOff) Offline(ctx context.Context, discovery Discovery, kind core.Sync
 
 func (o OneOff) newJob() *job {
 	return &job{
-		Renderer:  &Renderer{Config: o.Config, poller: o.Sources, references: &references{live: o.Objects}},
-		Request:   Request{Release: o.Release.DeepCopy(), Cluster: o.Cluster},
-		createdAt: time.Now().Add(-maxCapabilitiesAge),
-		oneOff:    oneOffInputs{replacements: o.Replacements},
+		downloaded: &sync.Map{},
+		Renderer:   &Renderer{Config: o.Config, poller: o.Sources, references: &references{live: o.Objects}},
+		Request:    Request{Release: o.Release.DeepCopy(), Cluster: o.Cluster},
+		createdAt:  time.Now().Add(-maxCapabilitiesAge),
+		oneOff:     oneOffInputs{replacements: o.Replacements},
 	}
 }
 

@@ -72,15 +72,20 @@ func (j *job) renderAs(ctx context.Context, plan *renderPlan, secrets *redactor,
 		}
 	}
 	lookups := &lookups{cluster: j.Target, secrets: secrets}
-	parts, err := j.renderParts(ctx, plan, render.Options{
+	options := render.Options{
 		IsUpgrade: kind == core.SyncUpgrade, Revision: int(protocol.CurrentSync(j.Release).Number) + 1,
 		Lookup: lookups.lookup, Capabilities: engine.Capabilities(capabilities),
-	})
+	}
+	parts, err := j.renderParts(ctx, plan, options)
 	if err != nil {
 		return nil, err
 	}
 	prepared, err := j.Pool.Prepare(ctx, parts, j.mutations(plan), j.namespaced)
 	if err != nil {
+		return nil, err
+	}
+	options.Lookup = lookups.repeat
+	if err := j.addDerivedValues(ctx, plan, parts, options, prepared); err != nil {
 		return nil, err
 	}
 	reads := lookups.record(j.Release, &prepared.Render)

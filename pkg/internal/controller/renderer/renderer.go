@@ -134,7 +134,7 @@ func (r *Renderer) Result(ctx context.Context, request Request) (Result, error) 
 		state.cancelJob()
 		return Result{Commit: status.Revision, Origin: origin, Sources: status.Sources, Polls: polls}, nil
 	}
-	wanted := &job{Renderer: r, Request: request, resolvedInputs: inputs, trigger: trigger, origin: origin, createdAt: time.Now()}
+	wanted := &job{Renderer: r, Request: request, resolvedInputs: inputs, trigger: trigger, origin: origin, createdAt: time.Now(), downloaded: &sync.Map{}}
 	result := r.resultOrStart(ctx, state, wanted)
 	result.Polls = polls
 	return result, nil

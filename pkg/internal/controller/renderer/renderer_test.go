@@ -1,6 +1,7 @@
 package renderer
 
 import (
+	"sync"
 	"testing"
 	"time"
 
@@ -16,7 +17,7 @@ func TestAPanicFailsTheRenderAndNotTheProcess(t *testing.T) {
 	// A Renderer without a Pool panics as soon as a job uses the Pool.
 	r := &Renderer{notify: func(types.NamespacedName) { close(notified) }}
 	newJob := func() *job {
-		return &job{Renderer: r, Request: Request{Release: &core.Release{}, Manifests: []string{"text"}}, resolvedInputs: &resolvedInputs{}, createdAt: time.Now()}
+		return &job{Renderer: r, Request: Request{Release: &core.Release{}, Manifests: []string{"text"}}, resolvedInputs: &resolvedInputs{}, createdAt: time.Now(), downloaded: &sync.Map{}}
 	}
 	state := &releaseState{}
 	r.resultOrStart(t.Context(), state, newJob())

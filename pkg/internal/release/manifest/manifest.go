@@ -170,8 +170,8 @@ type Render struct {
 	Skipped []Ref `json:"skipped,omitempty"`
 	// Images contains the image of each container. The keys have the form Kind/name/container.
 	Images map[string]string `json:"images,omitempty"`
-	// Decrypted contains the values that were decrypted for the render, and those that postBuild took from Secrets. They must not
-	// be shown, and are not part of the digest.
+	// Decrypted contains the values that were decrypted for the render, what it has computed from them, and the values that postBuild
+	// took from Secrets. They must not be shown, and are not part of the digest.
 	Decrypted []string `json:"decrypted,omitempty"`
 }
 

@@ -13,7 +13,6 @@ import (
 	chart "helm.sh/helm/v4/pkg/chart/v2"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/convoy-release/convoy/pkg/internal/release/manifest"
 	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
@@ -33,6 +32,8 @@ type Keys struct {
 	Entries    map[string][]byte
 	// Withheld is set for a render that may not read the Secret. It gets a placeholder for each encrypted value.
 	Withheld bool
+	// StandIns is set for a render that is only compared with the real one. It maps decrypted values to what replaces them.
+	StandIns map[string]string
 }
 
 // Plaintext is a decrypted file.
@@ -155,8 +156,8 @@ func (d *decryption) finish(r *Result, err error) error {
 		return err
 	}
 	r.Decrypted = sets.List(sets.New(d.values...).Delete(""))
-	if len(strings.Join(r.Decrypted, "")) > maxDecryptedBytes {
-		return fmt.Errorf("the encrypted values are larger than the limit of %d MiB; encrypt only the secret fields, or split the Release", maxDecryptedBytes>>20)
+	if err := CheckDecryptedSize(r.Decrypted); err != nil {
+		return err
 	}
 	secrets := text.NewSecrets(r.Decrypted)
 	for _, warnings := range [][]string{r.Warnings, r.RenderSpec.Warnings} {
@@ -175,20 +176,17 @@ func (d *decryption) finish(r *Result, err error) error {
 	return words.redact(secrets.Redact(err.Error()), d.names...)
 }
 
-// toHide returns the decrypted values of a render, without those that the kinds and names of its objects reveal. A status has to show
-// these names, and hiding a user name such as "shop" would also hide the namespace "shop" in every message.
-func (d *decryption) toHide(render *manifest.Render) []string {
-	if len(d.values) == 0 {
-		return nil
+// CheckDecryptedSize returns an error if the values that a render has to mask are too large to store.
+func CheckDecryptedSize(values []string) error {
+	if len(strings.Join(values, "")) > maxDecryptedBytes {
+		return fmt.Errorf("the encrypted values, with what is computed from them, are larger than the limit of %d MiB; "+
+			"encrypt only the secret fields, or split the Release", maxDecryptedBytes>>20)
 	}
-	names := sets.New[string]()
-	for ref := range render.Refs() {
-		names.Insert(ref.APIVersion, ref.Kind, ref.Namespace, ref.Name)
-	}
-	public := names.UnsortedList()
-	return slices.DeleteFunc(sets.List(sets.New(d.values...)), func(value string) bool {
-		return slices.ContainsFunc(public, func(name string) bool { return text.Reveals(name, value) })
-	})
+	return nil
+}
+
+func (d *decryption) hasStandIns() bool {
+	return d.keys != nil && len(d.keys.StandIns) > 0
 }
 
 // of returns a source that decrypts every file that is read from it.

@@ -186,7 +186,7 @@ func (j *RenderJob) renderValues(c *chart.Chart, secrets *redactor, out *collect
 	if err != nil {
 		return nil, fmt.Errorf("merging the values of chart %q: %w", c.Name(), errtext.Simplify(err))
 	}
-	if j.RenderSpec.Content.Helm.SkipSchemaValidation {
+	if j.RenderSpec.Content.Helm.SkipSchemaValidation || out.decryption.hasStandIns() {
 		return scope, nil
 	}
 	merged, err := scope.Table("Values")

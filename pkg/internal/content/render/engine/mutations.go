@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/content/mutation"
@@ -94,7 +95,7 @@ func (w *worker) prepare(j *PrepareJob) (Result, error) {
 	if err := render.SetTests(tests, options); err != nil {
 		warnings = append(warnings, "the chart's tests cannot run: "+err.Error())
 	}
-	render.Decrypted = w.out.decryption.toHide(render)
+	render.Decrypted = render.NotInNames(sets.List(sets.New(w.out.decryption.values...)))
 	r := Result{Warnings: warnings}
 	for _, body := range BodiesOf(render) {
 		r.Objects, body.JSON = append(r.Objects, body.JSON), nil
