@@ -3,6 +3,7 @@ package kubectlconvoy
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -13,6 +14,11 @@ import (
 
 // renderWorker is the hidden command with which the plugin starts itself as a child process, as the controller manager does.
 const renderWorker = "render-worker"
+
+var (
+	kubeVersionPattern = regexp.MustCompile(`^v?\d+\.\d+`)
+	groupKindPattern   = regexp.MustCompile(`^[A-Z][A-Za-z0-9-]*(\.[a-z0-9-]+)+$`)
+)
 
 type renderOptions struct {
 	name, namespace            string
@@ -80,6 +86,15 @@ func (o *renderOptions) complete(hasFormat bool) error {
 		return errors.New("--output manifests cannot be used with --diff")
 	case !isDiff && slices.Contains([]terminal.Format{terminal.FormatDiff, terminal.FormatMarkdown}, o.format):
 		return fmt.Errorf("--output %s requires --diff", o.format)
+	}
+	if o.kubeVersion != "" && !kubeVersionPattern.MatchString(o.kubeVersion) {
+		return fmt.Errorf("invalid --kube-version %q: give a version such as 1.34.3", o.kubeVersion)
+	}
+	// A misspelled kind would match nothing, and its objects would silently get a namespace.
+	for _, kind := range o.clusterScoped {
+		if !groupKindPattern.MatchString(kind) {
+			return fmt.Errorf("invalid --cluster-scoped %q: give the kind and its API group, such as ClusterIssuer.cert-manager.io", kind)
+		}
 	}
 	return nil
 }
