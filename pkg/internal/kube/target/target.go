@@ -19,7 +19,9 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/dynamic"
+	appsv1client "k8s.io/client-go/kubernetes/typed/apps/v1"
 	authorizationv1client "k8s.io/client-go/kubernetes/typed/authorization/v1"
+	batchv1client "k8s.io/client-go/kubernetes/typed/batch/v1"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
@@ -33,7 +35,9 @@ const requestTimeout = 30 * time.Second
 
 // Target contains the clients for one cluster and one identity.
 type Target struct {
-	Core corev1client.CoreV1Interface
+	Core  corev1client.CoreV1Interface
+	Apps  appsv1client.AppsV1Interface
+	Batch batchv1client.BatchV1Interface
 	// Installation distinguishes this convoy installation from others that deploy to the same cluster. It is the ID of the
 	// cluster that convoy runs in, or empty if that is also the target cluster.
 	Installation string
@@ -73,18 +77,28 @@ func newTarget(watchCtx context.Context, config *rest.Config) (*Target, error) {
 	if t.http, err = rest.HTTPClientFor(config); err != nil {
 		return nil, err
 	}
-	var dynamicErr, coreErr, discoveryErr, authorizationErr error
+	var dynamicErr, coreErr, appsErr, batchErr, discoveryErr, authorizationErr error
 	t.dynamic, dynamicErr = dynamic.NewForConfigAndClient(config, t.http)
 	t.Core, coreErr = corev1client.NewForConfigAndClient(config, t.http)
+	t.Apps, appsErr = appsv1client.NewForConfigAndClient(config, t.http)
+	t.Batch, batchErr = batchv1client.NewForConfigAndClient(config, t.http)
 	t.discovery, discoveryErr = discovery.NewDiscoveryClientForConfigAndClient(config, t.http)
 	t.authorization, authorizationErr = authorizationv1client.NewForConfigAndClient(config, t.http)
-	return t, errors.Join(dynamicErr, coreErr, discoveryErr, authorizationErr, t.resetMappings())
+	return t, errors.Join(dynamicErr, coreErr, appsErr, batchErr, discoveryErr, authorizationErr, t.resetMappings())
 }
 
 // ClusterKey returns a key that is equal for all Targets that are known to be the same cluster. It is empty for the
 // cluster that convoy runs in.
 func (t *Target) ClusterKey() string {
 	return t.cluster
+}
+
+// QPS returns the limit on the requests per second that the Cluster sets, or 0 if it sets none.
+func (t *Target) QPS() float64 {
+	if t.config.RateLimiter == nil {
+		return 0
+	}
+	return float64(t.config.RateLimiter.QPS())
 }
 
 // mappingCache caches the results of a RESTMapper, whose lookups are slow.
