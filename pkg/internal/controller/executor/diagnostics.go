@@ -12,9 +12,10 @@ import (
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/convoy-release/convoy/pkg/internal/kube/workload"
+	"github.com/convoy-release/convoy/pkg/internal/release/diagnosis"
 	"github.com/convoy-release/convoy/pkg/internal/release/hook"
 	"github.com/convoy-release/convoy/pkg/internal/release/manifest"
-	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
 const (
@@ -71,11 +72,9 @@ func (r *reconciliation) explain(step hook.Step) string {
 }
 
 func (r *reconciliation) lastWarning(ctx context.Context, namespace string, uid types.UID) string {
-	selector := fields.Set{"involvedObject.uid": string(uid), "type": corev1.EventTypeWarning}
-	events, err := r.destination.Target.Core.Events(namespace).List(ctx, metav1.ListOptions{FieldSelector: selector.String()})
-	if err != nil || len(events.Items) == 0 {
+	events, err := workload.ClientsOf(r.destination.Target).Warnings(ctx, namespace, uid)
+	if err != nil || len(events) == 0 {
 		return ""
 	}
-	latest := slices.MaxFunc(events.Items, func(a, b corev1.Event) int { return a.LastTimestamp.Compare(b.LastTimestamp.Time) })
-	return text.WithDetail("the hook cannot start: "+latest.Reason, latest.Message)
+	return "the hook cannot start: " + diagnosis.DescribeLatest(events)
 }

@@ -18,6 +18,7 @@ import (
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/controller/executor/records"
+	"github.com/convoy-release/convoy/pkg/internal/release/diagnosis"
 	"github.com/convoy-release/convoy/pkg/internal/release/hook"
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 	"github.com/convoy-release/convoy/pkg/internal/util/text"
@@ -84,7 +85,7 @@ func (r *reconciliation) readPodDetails(action hook.Action) (details records.Pod
 }
 
 func exitCode(pod *corev1.Pod) *int32 {
-	if failed := hook.FailedContainer(pod); failed != nil {
+	if failed := diagnosis.FailedContainer(pod); failed != nil {
 		return &failed.State.Terminated.ExitCode
 	}
 	if pod.Status.Phase == corev1.PodSucceeded {
@@ -100,7 +101,7 @@ func (r *reconciliation) logs(ctx context.Context, pod *corev1.Pod) ([]byte, err
 		return nil, nil
 	}
 	names := strings.Split(pod.Annotations[hook.AnnotationContainers], ",")
-	if failed := hook.FailedContainer(pod); failed != nil {
+	if failed := diagnosis.FailedContainer(pod); failed != nil {
 		names = append(slices.DeleteFunc(names, func(name string) bool { return name == failed.Name }), failed.Name)
 	}
 	var tail records.Tail

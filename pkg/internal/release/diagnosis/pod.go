@@ -19,7 +19,7 @@ func PodHealth(pod *corev1.Pod, now time.Time) (core.ObjectHealth, string) {
 	case pod.DeletionTimestamp != nil:
 		return core.ObjectProgressing, "it is being deleted"
 	case pod.Status.Phase == corev1.PodFailed:
-		return core.ObjectDegraded, cause.Message()
+		return core.ObjectDegraded, cmp.Or(cause.Message(), "it has failed")
 	case cause.Found():
 		return core.ObjectProgressing, cause.Message()
 	case pod.Status.Phase == corev1.PodSucceeded, isReady(pod) && pod.Spec.RestartPolicy == corev1.RestartPolicyAlways:
@@ -62,7 +62,10 @@ func FromStatus(pod *corev1.Pod) Cause {
 func whyFailed(pod *corev1.Pod) Cause {
 	status := FailedContainer(pod)
 	if status == nil {
-		return Cause{Kind: Blocked, Summary: cmp.Or(pod.Status.Message, pod.Status.Reason, "it has failed")}
+		if reason := cmp.Or(pod.Status.Message, pod.Status.Reason); reason != "" {
+			return Cause{Kind: Blocked, Summary: reason}
+		}
+		return Cause{}
 	}
 	cause := firstOfContainers(pod, func(c container) Cause {
 		if c.Name != status.Name {

@@ -18,6 +18,7 @@ import (
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/release/deletion"
+	"github.com/convoy-release/convoy/pkg/internal/release/diagnosis"
 	"github.com/convoy-release/convoy/pkg/internal/release/manifest"
 	"github.com/convoy-release/convoy/pkg/internal/util/managedfields"
 	"github.com/convoy-release/convoy/pkg/internal/util/text"
@@ -139,7 +140,7 @@ func (w *Workload) observeJob(job *batchv1.Job) {
 	uncounted := ptr.Deref(job.Status.UncountedTerminatedPods, batchv1.UncountedTerminatedPods{})
 	w.FinishedPods = job.Status.Succeeded + job.Status.Failed + int32(len(uncounted.Succeeded)+len(uncounted.Failed))
 	w.Started = w.FinishedPods > 0 || ptr.Deref(job.Status.Ready, 0) > 0
-	w.PVCs = pvcsOf(&job.Spec.Template.Spec)
+	w.PVCs = diagnosis.PVCsOf(&job.Spec.Template.Spec)
 	if w.Suspended && !w.Held {
 		w.Message = fmt.Sprintf(`%s was suspended by a user or another controller; to resume it, run: `+
 			`kubectl patch job %s -n %s -p '{"spec":{"suspend":false}}'`, w.Ref, w.Name, w.Namespace)
@@ -161,20 +162,19 @@ func (w *Workload) observePod(pod *corev1.Pod) {
 		w.JobUID = owner.UID
 	}
 	w.Held = w.Held && HasGate(&pod.Spec)
-	w.PVCs = pvcsOf(&pod.Spec)
+	w.PVCs = diagnosis.PVCsOf(&pod.Spec)
 	w.Started = HasStarted(pod)
-	containers := slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses)
-	switch pod.Status.Phase {
-	case corev1.PodSucceeded:
+	switch cause := diagnosis.FromStatus(pod); {
+	case pod.Status.Phase == corev1.PodSucceeded:
 		w.Result = core.HookSucceeded
-	case corev1.PodFailed:
-		w.Result, w.Message = core.HookFailed, cmp.Or(pod.Status.Message, pod.Status.Reason)
-		// The container's termination message is left out, because it can contain the end of the container's log.
-		if container := FailedContainer(pod); container != nil {
-			w.Message = describeExit(container)
-		}
+	case pod.Status.Phase == corev1.PodFailed:
+		w.Result, w.Message = core.HookFailed, cause.Message()
+	case cause.Kind == diagnosis.Unschedulable:
+		w.Message = text.WithDetail("the hook's Pod cannot be scheduled", cause.Detail)
+	case cause.Found() && cause.Kind != diagnosis.Exited:
+		w.Message = cause.Message()
 	default:
-		w.Message = cmp.Or(whyUnscheduled(pod), whyWaiting(containers), whyStillRunning(pod))
+		w.Message = whyStillRunning(pod)
 	}
 }
 
@@ -190,52 +190,6 @@ func HasStarted(pod *corev1.Pod) bool {
 		slices.ContainsFunc(slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses), func(container corev1.ContainerStatus) bool {
 			return container.State.Running != nil || container.State.Terminated != nil || container.RestartCount > 0
 		}))
-}
-
-// FailedContainer returns the first container that exited with a non-zero code, or nil. It ignores native sidecars.
-func FailedContainer(pod *corev1.Pod) *corev1.ContainerStatus {
-	for _, container := range slices.Concat(pod.Status.ContainerStatuses, pod.Status.InitContainerStatuses) {
-		// The kubelet kills a native sidecar when the other containers exit, so its exit code says nothing about
-		// the hook's result.
-		isSidecar := slices.ContainsFunc(pod.Spec.InitContainers, func(init corev1.Container) bool {
-			return init.Name == container.Name && init.RestartPolicy != nil
-		})
-		if ended := container.State.Terminated; ended != nil && ended.ExitCode != 0 && !isSidecar {
-			return &container
-		}
-	}
-	return nil
-}
-
-func describeExit(container *corev1.ContainerStatus) string {
-	ended := container.State.Terminated
-	message := fmt.Sprintf("container %s exited with code %d", container.Name, ended.ExitCode)
-	switch ended.Reason {
-	case "", "Error":
-		return message
-	case "StartError":
-		return text.WithDetail(fmt.Sprintf("container %s could not start", container.Name), ended.Message)
-	default:
-		return message + " (" + ended.Reason + ")"
-	}
-}
-
-func whyUnscheduled(pod *corev1.Pod) string {
-	for _, condition := range pod.Status.Conditions {
-		if condition.Type == corev1.PodScheduled && condition.Reason == corev1.PodReasonUnschedulable {
-			return text.WithDetail("the hook's Pod cannot be scheduled", condition.Message)
-		}
-	}
-	return ""
-}
-
-func whyWaiting(containers []corev1.ContainerStatus) string {
-	for _, container := range containers {
-		if waiting := container.State.Waiting; waiting != nil && !slices.Contains([]string{"", "ContainerCreating", "PodInitializing"}, waiting.Reason) {
-			return text.WithDetail(fmt.Sprintf("container %s cannot start: %s", container.Name, waiting.Reason), waiting.Message)
-		}
-	}
-	return ""
 }
 
 // whyStillRunning returns a message if the hook's own containers have exited and only injected containers keep the Pod running.
@@ -256,16 +210,6 @@ func whyStillRunning(pod *corev1.Pod) string {
 	}
 	return "the hook's containers have exited, but the injected container " + strings.Join(injected, ", ") +
 		" keeps the Pod running; disable sidecar injection for the hook, or use a native sidecar"
-}
-
-func pvcsOf(pod *corev1.PodSpec) []string {
-	var pvcs []string
-	for _, volume := range pod.Volumes {
-		if volume.PersistentVolumeClaim != nil {
-			pvcs = append(pvcs, volume.PersistentVolumeClaim.ClaimName)
-		}
-	}
-	return pvcs
 }
 
 // compareAge orders workloads from oldest to newest.
