@@ -24,6 +24,7 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/kube/apply"
 	"github.com/convoy-release/convoy/pkg/internal/kube/health"
 	"github.com/convoy-release/convoy/pkg/internal/kube/target"
+	"github.com/convoy-release/convoy/pkg/internal/kube/workload"
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 	"github.com/convoy-release/convoy/pkg/internal/release/revision/revisionstore"
 	"github.com/convoy-release/convoy/pkg/internal/release/syncplan"
@@ -44,6 +45,7 @@ type syncer struct {
 	renderer     *renderer.Renderer
 	watches      *target.Watches[*apply.Live]
 	storage      *health.Storage
+	causes       *workload.Tracker
 	outlines     *outlines
 	reservations *reservations
 	polls        *pollRequests
@@ -72,6 +74,7 @@ func Add(manager *framework.Manager, config Config) error {
 		renderer:     renders,
 		watches:      target.NewWatches(watchConfig(), queue.Add),
 		storage:      health.NewStorage(queue.Add),
+		causes:       workload.NewTracker(queue.Add),
 		outlines:     &outlines{store: revisions},
 		reservations: newReservations(),
 		polls:        &pollRequests{requeue: queue.Add, byRelease: map[types.NamespacedName]pollRequest{}},
@@ -125,6 +128,7 @@ func (s *syncer) forget(release types.NamespacedName) {
 	s.seen.Delete(release)
 	s.watches.Forget(release)
 	s.storage.Forget(release)
+	s.causes.Retain(release, nil)
 	s.outlines.forget(release)
 	s.reservations.drop(release)
 	s.polls.forget(release)

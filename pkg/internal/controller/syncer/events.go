@@ -80,6 +80,7 @@ func eventsBetween(before, after *core.Release) []framework.Event {
 			add(corev1.EventTypeNormal, "Recovered", "%s", is.Message)
 		}
 	}
+	events = append(events, causeEvents(before.Status.Objects.Problems, after.Status.Objects.Problems)...)
 	return slices.Concat(events, deletionEvents(before, after), driftEvents(before.Status.Objects.Drift, after.Status.Objects.Drift), renderEvents(&before.Status, &after.Status))
 }
 

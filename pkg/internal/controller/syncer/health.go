@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/convoy-release/convoy/pkg/internal/kube/apply"
 	"github.com/convoy-release/convoy/pkg/internal/kube/health"
@@ -16,6 +18,8 @@ type healthCheck struct {
 	budget health.Budget
 	// usesStorage is true if the health of a PVC depends on the watches of health.Storage.
 	usesStorage bool
+	// tracked are the workloads whose Pods have to be diagnosed.
+	tracked sets.Set[types.UID]
 }
 
 // healthOf returns the health of a live object, and what the planner needs in order to know when to assess it again.
@@ -33,5 +37,6 @@ func (r *reconciler) healthOf(ctx context.Context, check *healthCheck, resource 
 	case verdict.Problem == "" && time.Now().Before(object.StatusDue) && r.assessor.AwaitsStatus(resource, object):
 		timers.StatusDue = object.StatusDue
 	}
+	verdict, timers.SettlesAt = r.withCause(ctx, check, live, verdict, byRule)
 	return syncplan.Health{Problem: verdict.Problem, Message: r.secrets().Redact(verdict.Message)}, timers
 }

@@ -19,6 +19,8 @@ type releaseMemory struct {
 	// storedAt is when the status was last written.
 	storedAt    time.Time
 	driftChecks syncplan.DriftChecks
+	// hasObserved is true once the live objects have been observed.
+	hasObserved bool
 	// obstacles are the objects that have to finish terminating before a new object of the same name is applied.
 	obstacles map[manifest.ID]core.ObjectDeletion
 

@@ -10,6 +10,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/kube/apply"
@@ -43,8 +44,10 @@ type view struct {
 }
 
 func (r *reconciler) Observe(ctx context.Context, objects []manifest.Ref) map[manifest.Ref]syncplan.Observation {
-	live, check := make(map[manifest.Ref]syncplan.Observation, len(objects)), &healthCheck{}
+	live, check := make(map[manifest.Ref]syncplan.Observation, len(objects)), &healthCheck{tracked: sets.New[types.UID]()}
 	if r.destination.Target == nil {
+		r.causes.Retain(r.key, nil)
+		r.memory.hasObserved = false
 		return live
 	}
 	for _, ref := range objects {
@@ -55,6 +58,8 @@ func (r *reconciler) Observe(ctx context.Context, objects []manifest.Ref) map[ma
 	if !check.usesStorage {
 		r.storage.Forget(r.key)
 	}
+	r.causes.Retain(r.key, check.tracked)
+	r.memory.hasObserved = true
 	return live
 }
 

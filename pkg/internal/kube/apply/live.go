@@ -14,6 +14,7 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/kube/health"
 	"github.com/convoy-release/convoy/pkg/internal/kube/target"
 	"github.com/convoy-release/convoy/pkg/internal/release/deletion"
+	"github.com/convoy-release/convoy/pkg/internal/release/diagnosis"
 	"github.com/convoy-release/convoy/pkg/internal/release/manifest"
 )
 
@@ -38,6 +39,8 @@ type Live struct {
 	// RuleVerdict caches the verdict of the health rule for this version of the object.
 	RuleVerdict health.VerdictCache
 	Hints       health.Hints
+	// Workload is nil unless the object is a Pod, or has Pods.
+	Workload *diagnosis.Workload
 }
 
 // ForHealth returns what a health.Assessor needs to know about the object.
@@ -80,6 +83,7 @@ func toLive(obj *unstructured.Unstructured) *Live {
 		DeferredTTL:     manifest.DeferredTTL(obj, annotationTTL),
 		Health:          health.BuiltIn(obj),
 		Hints:           health.HintsOf(obj, time.Now()),
+		Workload:        diagnosis.WorkloadOf(obj),
 	}
 	ready, _, _ := unstructured.NestedInt64(obj.Object, "status", "ready")
 	phase, _, _ := unstructured.NestedString(obj.Object, "status", "phase")

@@ -31,7 +31,11 @@ func LastLines(ctx context.Context, pods corev1client.PodsGetter, namespace, pod
 	client, tail := pods.Pods(namespace), Tail{Previous: true}
 	live, err := client.Get(ctx, pod, metav1.GetOptions{})
 	if err == nil {
-		tail = tailOf(live, container)
+		var hasExited bool
+		// A StatefulSet gives the name of a crashed Pod to its replacement.
+		if tail, hasExited = tailOf(live, container); !hasExited {
+			return Tail{}, nil
+		}
 	} else if !apierrors.IsForbidden(err) {
 		return Tail{}, err
 	}
@@ -54,13 +58,13 @@ func LastLines(ctx context.Context, pods corev1client.PodsGetter, namespace, pod
 	return tail, err
 }
 
-func tailOf(pod *corev1.Pod, container string) Tail {
+func tailOf(pod *corev1.Pod, container string) (tail Tail, hasExited bool) {
 	for _, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
 		if ended := cmp.Or(status.State.Terminated, status.LastTerminationState.Terminated); status.Name == container && ended != nil {
-			return Tail{Previous: status.State.Terminated == nil, Restarts: status.RestartCount, TerminationMessage: ended.Message}
+			return Tail{Previous: status.State.Terminated == nil, Restarts: status.RestartCount, TerminationMessage: ended.Message}, true
 		}
 	}
-	return Tail{}
+	return Tail{}, false
 }
 
 // SplitLast returns the last lines of a log, without their line endings.

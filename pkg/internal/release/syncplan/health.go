@@ -15,7 +15,7 @@ import (
 // These limits keep the status small.
 const (
 	maxListedProblems = 100
-	maxProblemLength  = 300
+	maxProblemLength  = 500
 )
 
 // assessHealth counts the objects of the current sync, and lists those that are not healthy. An object that this sync has
@@ -39,6 +39,7 @@ func (p *planner) assessHealth() {
 			p.requeueAfter(retryInterval)
 		}
 		p.requeueAt(live.StatusDue)
+		p.retryAt(live.SettlesAt)
 	}
 	problems := p.problems(assessed)
 	counts.Healthy, counts.Orphaned = int32(len(assessed)-len(problems)), p.countOrphans()
@@ -46,7 +47,7 @@ func (p *planner) assessHealth() {
 	// The deadline does not run for a grace period, because a short deadline would then fail an object that never gets a status.
 	if slices.ContainsFunc(problems, func(problem core.ObjectProblem) bool { return !p.awaitsStatus(refOf(problem)) }) {
 		counts.UnhealthySince = cmp.Or(counts.UnhealthySince, p.timestamp())
-		p.requeueAt(p.healthDeadline())
+		p.requeueAt(HealthDeadline(p.Release))
 		return
 	}
 	counts.UnhealthySince = nil
@@ -67,7 +68,7 @@ func (p *planner) problems(objects []manifest.Object) []core.ObjectProblem {
 			APIVersion: object.APIVersion, Kind: object.Kind, Namespace: object.Namespace, Name: object.Name,
 			Health: health.Problem, Message: text.TruncateTo(health.Message, maxProblemLength),
 		}
-		if problem.Health == core.ObjectProgressing && p.isPastHealthDeadline() && !p.awaitsStatus(object.Ref) {
+		if problem.Health == core.ObjectProgressing && p.isPastHealthDeadline() && !p.awaitsStatus(object.Ref) && !p.mayHaveRecovered(object.Ref) {
 			problem.Health, problem.Message = core.ObjectDegraded, text.WithDetail(pastDeadline, problem.Message)
 		}
 		if isDegraded(problem) {
@@ -108,9 +109,21 @@ func (p *planner) awaitsStatus(ref manifest.Ref) bool {
 	return p.Now.Before(p.Live[ref].StatusDue)
 }
 
-// healthDeadline returns when the objects that are still progressing count as degraded. It returns the zero time for never.
-func (p *planner) healthDeadline() time.Time {
-	deadline, since := p.Release.Spec.HealthAssessment.Deadline, p.status.Objects.UnhealthySince
+// mayHaveRecovered reports whether a workload that is not degraded yet is only waiting to show that its crash loop is over.
+// The deadline does not fail such a workload before its next crash.
+func (p *planner) mayHaveRecovered(ref manifest.Ref) bool {
+	return !p.Live[ref].SettlesAt.IsZero() &&
+		!slices.ContainsFunc(p.status.Objects.Problems, func(problem core.ObjectProblem) bool { return isDegraded(problem) && refOf(problem) == ref })
+}
+
+// isOnlySettling reports whether all objects look healthy, but some were in a crash loop a moment ago.
+func (p *planner) isOnlySettling() bool {
+	return !slices.ContainsFunc(p.status.Objects.Problems, func(problem core.ObjectProblem) bool { return p.Live[refOf(problem)].SettlesAt.IsZero() })
+}
+
+// HealthDeadline returns when the objects that are still progressing count as degraded. It returns the zero time for never.
+func HealthDeadline(release *core.Release) time.Time {
+	deadline, since := release.Spec.HealthAssessment.Deadline, release.Status.Objects.UnhealthySince
 	if deadline == nil || since == nil {
 		return time.Time{}
 	}
@@ -118,7 +131,7 @@ func (p *planner) healthDeadline() time.Time {
 }
 
 func (p *planner) isPastHealthDeadline() bool {
-	deadline := p.healthDeadline()
+	deadline := HealthDeadline(p.Release)
 	return !deadline.IsZero() && !p.Now.Before(deadline)
 }
 

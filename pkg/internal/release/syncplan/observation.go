@@ -51,6 +51,8 @@ type HealthTimers struct {
 	// StatusDue is set if the object looks healthy only because its controller has not written a status yet. The object counts as
 	// progressing until that time.
 	StatusDue time.Time
+	// SettlesAt is set if a workload looks healthy, but counts as progressing until that time because it was in a crash loop.
+	SettlesAt time.Time
 	// RetryHealth is true if something that the object's health depends on could not be read.
 	RetryHealth bool
 }

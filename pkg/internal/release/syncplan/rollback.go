@@ -43,7 +43,7 @@ func (p *planner) rollbackCause() string {
 	switch failure := sync.Failure; {
 	case failure != nil && (failure.Stage == core.StagePostSync || failure.Stage == core.StageApply && policy == core.RollbackOnWaveFailure):
 		return fmt.Sprintf("sync %d failed: %s", sync.Number, failure.Message)
-	case sync.Applied > 0 && p.isPastHealthDeadline():
+	case sync.Applied > 0 && p.isPastHealthDeadline() && !p.isOnlySettling():
 		return fmt.Sprintf("sync %d did not become healthy in time: %s", sync.Number, describeProblems(p.status.Objects.Problems))
 	default:
 		return ""
