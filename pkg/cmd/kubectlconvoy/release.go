@@ -14,7 +14,11 @@ func (p plugin) statusCommand() *cobra.Command {
 		Use:   "status NAME",
 		Short: "Show the progress of a Release and what it is waiting for",
 		Long: `Show the hooks and waves of the current sync of a Release in the order in which
-they ran, and what the Release is waiting for.
+they ran, the revision of each source, and what the Release is waiting for.
+
+If something is wrong, the output begins with the cause and a command to run
+next. The last log lines of a failed hook or a crashing container follow, if you
+have permission to read them.
 
 With --watch, print each change as it happens. The exit status is 0 when the
 Release becomes Ready, and 1 if it becomes Stalled, is deleted, or the timeout

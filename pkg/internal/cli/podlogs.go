@@ -26,6 +26,8 @@ import (
 type podLogs struct {
 	client *Client
 	follow bool
+	// tailLines limits the lines of each container, if it is set.
+	tailLines *int64
 	// inRemoteCluster is true if the Pods are not in the cluster that the user is connected to.
 	inRemoteCluster bool
 
@@ -115,7 +117,7 @@ func startedContainers(pod *corev1.Pod) []containerInstance {
 }
 
 func (p *podLogs) stream(ctx context.Context, pod *corev1.Pod, container containerInstance) error {
-	options := &corev1.PodLogOptions{Container: container.name, Follow: p.follow}
+	options := &corev1.PodLogOptions{Container: container.name, Follow: p.follow, TailLines: p.tailLines}
 	logs, err := p.client.Pods.Pods(pod.Namespace).GetLogs(pod.Name, options).Stream(ctx)
 	if apierrors.IsNotFound(err) {
 		return nil

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -15,8 +16,8 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
-// Status prints a Release's hooks and waves on one timeline, and what the Release is waiting for. If wait is enabled, Status
-// keeps printing changes until the Release is Ready, Stalled or deleted.
+// Status prints what is wrong with a Release, its hooks and waves on one timeline, and what it is waiting for. If wait is enabled,
+// Status keeps printing changes until the Release is Ready, Stalled or deleted, and prints what is wrong at the end.
 func (c *Client) Status(ctx context.Context, name string, wait Wait) error {
 	release, err := c.getRelease(ctx, name)
 	if err != nil {
@@ -24,16 +25,22 @@ func (c *Client) Status(ctx context.Context, name string, wait Wait) error {
 	}
 	progress := timeline.NewProgress(c.Out)
 	if !wait.Enabled {
-		progress.Show(slices.Concat(timeline.History(release), timeline.Notes(release), timeline.CurrentState(release)))
+		c.printCause(ctx, release)
+		progress.Show(slices.Concat(timeline.History(release), timeline.Sources(release), timeline.Notes(release), timeline.CurrentState(release)))
 		c.printLine("release/%s %s", name, summary(release))
 		return nil
 	}
-	progress.Show(slices.Concat(timeline.History(release), timeline.Notes(release)))
+	progress.Show(slices.Concat(timeline.History(release), timeline.Sources(release), timeline.Notes(release)))
+	latest := release
 	err = c.waitForRelease(ctx, release, wait.Timeout, func(release *core.Release) waitState {
+		latest = release
 		progress.Track(release)
 		return checkReadiness(release)
 	})
 	if err != nil {
+		if !errors.Is(err, errReleaseDeleted) && ctx.Err() == nil {
+			c.printCause(ctx, latest)
+		}
 		return c.acceptExpectedDeletion(release, err)
 	}
 	c.printLine("release/%s is Ready", name)
