@@ -91,11 +91,14 @@ func (t *Tracker) Observe(ctx context.Context, o Observation) Finding {
 		t.drop(e)
 		e = nil
 	}
+	if e == nil {
+		if o.Healthy && o.Stored.SettleTime == 0 {
+			return Finding{}
+		}
+		e = t.add(o)
+	}
 	if o.Healthy {
 		return t.observeHealthy(e, o)
-	}
-	if e == nil {
-		e = t.add(o)
 	}
 	isNewlyUrgent := o.Urgent && !e.Urgent || o.Workload.Failed && !e.Workload.Failed
 	isNewState := o.Workload.Failed != e.Workload.Failed || o.Workload.Working != e.Workload.Working || !e.healthySince.IsZero()
@@ -111,9 +114,6 @@ func (t *Tracker) Observe(ctx context.Context, o Observation) Finding {
 // observeHealthy keeps the cause of a crash loop for a while. A container without a readiness probe is ready each time that it
 // has started, and the health of the Release would otherwise change twice with each restart.
 func (t *Tracker) observeHealthy(e *entry, o Observation) Finding {
-	if e == nil {
-		return Finding{}
-	}
 	if e.Workload, e.Healthy = o.Workload, true; e.healthySince.IsZero() {
 		e.healthySince = time.Now()
 	}

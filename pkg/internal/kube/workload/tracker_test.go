@@ -139,6 +139,7 @@ func TestAStoredCauseIsReportedUntilTheFirstRead(t *testing.T) {
 		assert.Equal(t, crash, f.observe("web", func(o *Observation) { o.Stored = crash }).Cause)
 		f.wait(firstReadAfter)
 		assert.Zero(t, f.observe("web"))
+		assert.Equal(t, crash, f.observe("between-crashes", healthy, func(o *Observation) { o.Stored = crash }).Cause)
 	})
 }
 

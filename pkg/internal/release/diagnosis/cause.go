@@ -96,7 +96,7 @@ var (
 )
 
 // Parse returns the cause that a problem in a Release's status names. The names that it returns are safe to use in a shell.
-// It returns the whole text as the Summary, and does not tell NoImage from Blocked.
+// It returns the whole text as the Summary, and does not tell NoImage from Blocked. A crash loop gets the longest SettleTime.
 func Parse(problem core.ObjectProblem) Cause {
 	match := causePattern.FindStringSubmatch(problem.Message)
 	switch {
@@ -118,6 +118,9 @@ func Parse(problem core.ObjectProblem) Cause {
 		}
 		// The scan fails, and leaves Restarts at 0, for any other cause.
 		_, _ = fmt.Sscanf(container[2], phraseCrashing+" after %d", &cause.Restarts)
+	}
+	if cause.Kind == Crashing {
+		cause.SettleTime = maxSettleTime
 	}
 	return cause
 }

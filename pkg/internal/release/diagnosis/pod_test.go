@@ -145,6 +145,8 @@ func TestOfPod(t *testing.T) {
 			if cause.Kind == NoImage {
 				cause.Kind = Blocked
 			}
+			assert.Equal(t, cause.Kind == Crashing, parsed.SettleTime > 0)
+			parsed.SettleTime = 0
 			assert.Equal(t, Cause{Kind: cause.Kind, Pod: cause.Pod, Container: cause.Container, Restarts: cause.Restarts, Summary: cause.Message()}, parsed)
 		})
 	}
