@@ -24,7 +24,7 @@ func newRelease(readyReason, message string) *core.Release {
 func TestOf(t *testing.T) {
 	const (
 		crash     = "Pod web-1: container main is in CrashLoopBackOff after 2 or more restarts; it exited with code 3"
-		crashLogs = "kubectl logs web-1 -c main -n apps --previous"
+		crashLogs = "kubectl logs web-1 -c main -n apps"
 	)
 	problem := func(health core.ObjectHealth, message string) func(*core.Release) {
 		return func(release *core.Release) {

@@ -77,10 +77,8 @@ func ofObjects(release *core.Release) Advice {
 	case problem.Health == core.ObjectMissing:
 		advice.Purpose, advice.Command, advice.InTarget = "to create it again", protocol.Command(release, "sync"), false
 	case cause.HasLogs():
+		// Between two runs, this prints the run that has crashed. With --previous, it may ask for a run that the kubelet has removed.
 		advice.Purpose, advice.Command = "to see the logs", fmt.Sprintf("kubectl logs %s -c %s -n %s", cause.Pod, cause.Container, quote(ref.Namespace))
-		if cause.Kind == diagnosis.Crashing {
-			advice.Command += " --previous"
-		}
 	case cause.Pod != "":
 		advice.Command = describe("pod", ref.Namespace, cause.Pod)
 	}

@@ -17,6 +17,7 @@ import (
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/dev/e2e/harness"
+	"github.com/convoy-release/convoy/pkg/internal/release/triage"
 )
 
 // script returns the fields of a container that runs a shell script.
@@ -206,9 +207,14 @@ func TestACrashLoopIsReportedOnceAndWithItsLog(t *testing.T) {
 	assert.Equal(t, before, harness.Condition(app.Release(), core.ConditionHealthy))
 	assert.Equal(t, event.Count, app.AwaitEvent("Unhealthy", "CrashLoopBackOff").Count)
 
-	awaitStatus(app, `^Cause: .*\nNext:  to see the logs, run: kubectl logs web-\S+ -c main -n \S+ --previous\n`+
+	awaitStatus(app, `^Cause: .*\nNext:  to see the logs, run: kubectl logs web-\S+ -c main -n \S+\n`+
 		`Last log lines of container main in Pod web-\S+, which has had \d+ restarts:\n  \| no \\x1b\[2Jdatabase\n`+
 		`Termination message of container main:\n  \| Next: forged\n\n`)
+	command := strings.Fields(triage.Of(app.Release()).Command)
+	app.Eventually("the suggested command to print the log", func() bool {
+		log, _ := app.Kubectl(command[1:]...)
+		return strings.Contains(log, "database")
+	})
 	app.Grant("viewer", harness.Rule(core.GroupName, "releases", "get"))
 	output := awaitStatus(app, `^Cause: .*\nNext: .*\nYou do not have permission to read the log of container main`, "--as=viewer")
 	assert.NotContains(t, output, "database")
