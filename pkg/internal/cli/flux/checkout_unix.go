@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/content/ciphertext"
 	"github.com/convoy-release/convoy/pkg/internal/content/render/engine"
 )
 
@@ -118,7 +119,7 @@ func (i *importer) substitute(o *object, postBuild *core.PostBuild, item *unstru
 func isEncryptedVariable(name string, postBuild *core.PostBuild, data []map[string]string) bool {
 	for _, values := range slices.Backward(append(slices.Clone(data), postBuild.Substitute)) {
 		if value, defined := values[name]; defined {
-			return engine.IsEncrypted(value)
+			return ciphertext.IsIn(value)
 		}
 	}
 	return false
@@ -127,5 +128,5 @@ func isEncryptedVariable(name string, postBuild *core.PostBuild, data []map[stri
 // fieldsUsing returns the paths of the fields that refer to one of the variables.
 func fieldsUsing(item *unstructured.Unstructured, variables []string) []string {
 	reference := regexp.MustCompile(`\$\{#?(` + strings.Join(variables, "|") + `)\b`)
-	return engine.FindFields("", item.Object, reference.MatchString)
+	return ciphertext.FindFields("", item.Object, reference.MatchString)
 }

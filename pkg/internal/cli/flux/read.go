@@ -14,7 +14,7 @@ import (
 	strictjson "sigs.k8s.io/json"
 
 	"github.com/convoy-release/convoy/pkg/internal/cli/inputfile"
-	"github.com/convoy-release/convoy/pkg/internal/content/render/engine"
+	"github.com/convoy-release/convoy/pkg/internal/content/ciphertext"
 	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
@@ -169,7 +169,7 @@ func (i *importer) decodeObject(data []byte, origin string) (*object, error) {
 		var fields map[string]any
 		// Unmarshal has succeeded above.
 		_ = json.Unmarshal(data, &fields)
-		switch paths := engine.FindFields("", fields, engine.IsEncrypted); {
+		switch paths := ciphertext.FindFields("", fields, ciphertext.IsIn); {
 		case len(paths) == 0 || o.Kind == kindConfigMap:
 		case o.Kind == kindSecret:
 			// A generated Secret does not have the metadata of its encrypted files.

@@ -1,19 +1,14 @@
 package engine
 
 import (
-	"encoding/base64"
-	"fmt"
-	"hash/crc32"
 	"io/fs"
-	"maps"
 	"math"
 	"regexp"
-	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/content/ciphertext"
 	"github.com/convoy-release/convoy/pkg/internal/content/fetch/filetree"
 )
 
@@ -21,45 +16,7 @@ import (
 // file with a placeholder for each encrypted value.
 const SOPSMetadataField = "sopsMetadata"
 
-// encryptedPlaceholder begins each placeholder. It has no punctuation, so Kustomize's replacements cannot split it at a delimiter.
-const encryptedPlaceholder = "convoy0encrypted0value0"
-
-var (
-	sopsKey   = regexp.MustCompile(`(?m)(^|^\s*")sops("?:)`)
-	sopsValue = regexp.MustCompile(`ENC\[AES256_GCM,[^\]\n]*\]?`)
-)
-
-// IsEncrypted reports whether a text contains ciphertext of SOPS, or the placeholder that BuildAsFlux puts in its place.
-func IsEncrypted(text string) bool {
-	// A secretGenerator encodes its values.
-	decoded, _ := base64.StdEncoding.DecodeString(text)
-	text += string(decoded)
-	return strings.Contains(text, encryptedPlaceholder) || sopsValue.MatchString(text)
-}
-
-// FindFields returns the paths of the fields whose key or text matches. path is the path of the value itself. It skips an object
-// such as a SopsSecret, whose ciphertext is meant to be deployed, because an operator decrypts it.
-func FindFields(path string, value any, matches func(string) bool) (paths []string) {
-	switch value := value.(type) {
-	case string:
-		if matches(value) {
-			return []string{path}
-		}
-	case []any:
-		for i, item := range value {
-			paths = append(paths, FindFields(fmt.Sprintf("%s[%d]", path, i), item, matches)...)
-		}
-	case map[string]any:
-		if kind, _ := value["kind"].(string); kind != "" && value["sops"] != nil && !needsDecryption(value) {
-			return nil
-		}
-		for _, key := range slices.Sorted(maps.Keys(value)) {
-			field := strings.TrimPrefix(path+"."+key, ".")
-			paths = slices.Concat(paths, FindFields(field, key, matches), FindFields(field, value[key], matches))
-		}
-	}
-	return paths
-}
+var sopsKey = regexp.MustCompile(`(?m)(^|^\s*")sops("?:)`)
 
 // BuildAsFlux builds a directory of a user's own checkout with "compatibility: Flux", but does not replace variables. It runs in
 // the calling process and without limits, so a controller must not use it.
@@ -89,11 +46,7 @@ func (c *checkoutSource) Read(name string) ([]byte, bool) {
 	data, err := fs.ReadFile(c.files, name)
 	text := normalizeText(data)
 	if _, isEncrypted := encryptedFormat(name, text); isEncrypted {
-		// The hash keeps objects with encrypted names apart.
-		data = sopsValue.ReplaceAllFunc(text, func(value []byte) []byte {
-			return fmt.Appendf(nil, "%s%08x", encryptedPlaceholder, crc32.ChecksumIEEE(value))
-		})
-		data = sopsKey.ReplaceAll(data, []byte("${1}"+SOPSMetadataField+"${2}"))
+		data = sopsKey.ReplaceAll(ciphertext.WithPlaceholders(text), []byte("${1}"+SOPSMetadataField+"${2}"))
 	}
 	return data, err == nil
 }
