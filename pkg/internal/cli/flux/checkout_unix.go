@@ -7,13 +7,9 @@ import (
 	"encoding/json"
 	"fmt"
 	"io/fs"
-	"regexp"
-	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/sets"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/content/ciphertext"
@@ -29,10 +25,11 @@ func (i *importer) expandCheckout(o *object, spec *kustomizationSpec, checkout f
 	}
 	o.built = []deployedObject{}
 	for _, item := range built {
-		o.built = append(o.built, i.identify(o, spec.PostBuild, item))
+		identity := i.identify(o, spec.PostBuild, item)
+		o.built = append(o.built, identity)
 		kind, origin := item.GroupVersionKind().GroupKind(), fmt.Sprintf("the build of %s", o.key())
 		if kind == (schema.GroupKind{Kind: "Namespace"}) {
-			i.builtNamespaces.Insert(item.GetName())
+			i.builtNamespaces.Insert(identity.name)
 		}
 		if !isImported(kind) {
 			i.reportOtherKind(kind, fmt.Sprintf("%s %q in %s", kind.Kind, item.GetName(), origin))
@@ -53,8 +50,10 @@ func (i *importer) expandCheckout(o *object, spec *kustomizationSpec, checkout f
 			}
 			continue
 		}
-		// The built object has the patches that a file does not have. An object from the cluster has them too.
-		if given := i.objects[child.key()]; given == nil || !given.expanded && given.UID == "" && isFluxGroup(kind.Group) {
+		// The built object has the patches that a file does not have. An object from the cluster has them too. But a file in the
+		// input may be the decrypted copy of the built object.
+		isEncrypted := child.SOPS != nil || len(ciphertext.FindFields("", item.Object, ciphertext.IsIn)) > 0
+		if given := i.objects[child.key()]; given == nil || !given.expanded && given.UID == "" && (isFluxGroup(kind.Group) || kind.Kind == kindConfigMap && !isEncrypted) {
 			i.objects[child.key()] = child
 		}
 		adopt(o, i.objects[child.key()])
@@ -69,64 +68,4 @@ func (i *importer) identify(o *object, postBuild *core.PostBuild, item *unstruct
 	names.SetName(item.GetName())
 	names = cmp.Or(i.substitute(o, postBuild, names), names)
 	return deployedObject{item.GroupVersionKind().GroupKind(), names.GetNamespace(), names.GetName()}
-}
-
-// substitute replaces the variables in a nested object. It returns nil for a ConfigMap or a Secret whose data cannot be known.
-func (i *importer) substitute(o *object, postBuild *core.PostBuild, item *unstructured.Unstructured) *unstructured.Unstructured {
-	if postBuild == nil {
-		return item
-	}
-	var data []map[string]string
-	var unread []string
-	for _, from := range postBuild.SubstituteFrom {
-		// The values of a Secret must not be written into a Release.
-		if found := i.objects[key{string(from.Kind), o.Namespace, from.Name}]; found != nil && from.Kind != core.VariablesFromSecret && found.SOPS == nil {
-			data = append(data, found.Data)
-		} else {
-			data, unread = append(data, nil), append(unread, fmt.Sprintf("%s %q", from.Kind, from.Name))
-		}
-	}
-	variables, err := engine.NewVariables(postBuild, data)
-	var result engine.Substitution
-	if err == nil {
-		result, err = variables.Substitute(item)
-	}
-	name := fmt.Sprintf("%s %q", item.GetKind(), item.GetName())
-	// The result alone does not show this, because an expression such as ${password:0:4} changes the value.
-	encrypted := slices.DeleteFunc(sets.List(result.Used), func(variable string) bool { return !isEncryptedVariable(variable, postBuild, data) })
-	unknown := slices.DeleteFunc(sets.List(result.Used), variables.Has)
-	switch isUnknown := len(unread) > 0 && len(unknown) > 0; {
-	case !isFluxGroup(item.GroupVersionKind().Group):
-		if err != nil || isUnknown || len(encrypted) > 0 {
-			return nil
-		}
-	case len(encrypted) > 0:
-		i.fail(o, "spec.postBuild.substituteFrom", "%s: %s: %s", name, strings.Join(fieldsUsing(item, encrypted), ", "), encryptedAdvice)
-		return nil
-	case err != nil:
-		i.fail(o, "spec.postBuild", "%s: %v", name, err)
-		return nil
-	case isUnknown:
-		i.notice(o, "spec.postBuild.substituteFrom", "%s uses %s, which may be defined in %s; add a ConfigMap to the input, and pass a "+
-			"secret value with valuesFrom", name, strings.Join(unknown, ", "), strings.Join(unread, " or "))
-	case len(result.Used) > 0:
-		i.warn(o, "spec.postBuild", "%s is imported with the current values of its variables, and will not follow later changes", name)
-	}
-	return result.Object
-}
-
-// isEncryptedVariable reports whether the definition of a variable that takes precedence is encrypted.
-func isEncryptedVariable(name string, postBuild *core.PostBuild, data []map[string]string) bool {
-	for _, values := range slices.Backward(append(slices.Clone(data), postBuild.Substitute)) {
-		if value, defined := values[name]; defined {
-			return ciphertext.IsIn(value)
-		}
-	}
-	return false
-}
-
-// fieldsUsing returns the paths of the fields that refer to one of the variables.
-func fieldsUsing(item *unstructured.Unstructured, variables []string) []string {
-	reference := regexp.MustCompile(`\$\{#?(` + strings.Join(variables, "|") + `)\b`)
-	return ciphertext.FindFields("", item.Object, reference.MatchString)
 }

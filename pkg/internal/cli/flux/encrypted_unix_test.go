@@ -10,9 +10,9 @@ import (
 )
 
 const (
-	ciphertext      = "ENC[AES256_GCM,data:YQ==,iv:Yg==,tag:Yw==,type:str]"
-	encryptedEnv    = "password=" + ciphertext + "\nusername=" + ciphertext + "\nregion_unencrypted=eu\nsops_mac=" + ciphertext + "\n"
-	encryptedSecret = "apiVersion: v1\nkind: Secret\nmetadata: {name: db}\nstringData:\n  password: " + ciphertext + "\nsops:\n  mac: a\n"
+	ciphertextValue = "ENC[AES256_GCM,data:YQ==,iv:Yg==,tag:Yw==,type:str]"
+	encryptedEnv    = "password=" + ciphertextValue + "\nusername=" + ciphertextValue + "\nregion_unencrypted=eu\nsops_mac=" + ciphertextValue + "\n"
+	encryptedSecret = "apiVersion: v1\nkind: Secret\nmetadata: {name: db}\nstringData:\n  password: " + ciphertextValue + "\nsops:\n  mac: a\n"
 )
 
 func TestAnEncryptedVariableNeverReachesARelease(t *testing.T) {
@@ -44,7 +44,7 @@ func TestAnEncryptedReplacementNeverReachesARelease(t *testing.T) {
 		require.ErrorContains(t, err, `HelmRelease "db": spec.values.password: the value is encrypted with SOPS`, build)
 	}
 
-	_, err := importText(helmRepository+helmRelease("apps/db", "values: {password: '"+ciphertext+"'}"), nil)
+	_, err := importText(helmRepository+helmRelease("apps/db", "values: {password: '"+ciphertextValue+"'}"), nil)
 	require.ErrorContains(t, err, "spec.values.password: the value is encrypted with SOPS")
 }
 
@@ -60,7 +60,7 @@ func TestAnEncryptedUserNameIsNotImported(t *testing.T) {
 }
 
 func TestCiphertextForAnOperatorIsKept(t *testing.T) {
-	const values = "{extra: {kind: SopsSecret, spec: '" + ciphertext + "', sops: {mac: a}}}"
+	const values = "{extra: {kind: SopsSecret, spec: '" + ciphertextValue + "', sops: {mac: a}}}"
 	result, err := importText(gitRepository+helmRepository+kustomization("apps/root", ""), map[string]string{"a.yaml": helmRelease("apps/db", "values: "+values)})
 	require.NoError(t, err)
 	assertField(t, result, "Release", "spec.content.helm.valuesObject", values)

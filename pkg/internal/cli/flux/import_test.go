@@ -66,6 +66,14 @@ func assertField(t *testing.T, result *Result, kind, path, want string) {
 	assert.Equal(t, expected, actual, path)
 }
 
+// printed returns everything that the command would print.
+func printed(t *testing.T, result *Result) string {
+	t.Helper()
+	all, err := json.Marshal(result)
+	require.NoError(t, err)
+	return string(all)
+}
+
 func TestEachFieldIsConverted(t *testing.T) {
 	k := func(spec string) string { return gitRepository + kustomization("apps/shop", spec) }
 	h := func(spec string) string { return helmRepository + helmRelease("apps/shop", spec) }
@@ -170,9 +178,7 @@ func TestCredentialsAreReferredToAndNeverPrinted(t *testing.T) {
 	assertField(t, result, "HelmRegistry", "spec.auth.basic", "{username: bot, passwordRef: {name: apps-login-password, key: password}}")
 	assertField(t, result, "HelmRegistry", "spec.tls.caPublicCertRef", "{name: apps-login-ca-crt, key: ca.crt}")
 	assert.Len(t, result.Steps[0].Commands, 2)
-	all, err := json.Marshal(result)
-	require.NoError(t, err)
-	assert.NotContains(t, string(all), "hunter2")
+	assert.NotContains(t, printed(t, result), "hunter2")
 
 	result, err = importText(manifest(kindGitRepository, "apps/repo", "url: 'ssh://git@git.example.com/repo', secretRef: {name: key}")+kustomization("apps/shop", ""), nil)
 	require.NoError(t, err)

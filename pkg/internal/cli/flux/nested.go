@@ -1,6 +1,7 @@
 package flux
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 	"strings"
@@ -20,30 +21,38 @@ func (i *importer) expandAll() {
 		if len(pending) == 0 {
 			return
 		}
-		// The Kustomization that "flux bootstrap" creates may patch the others, so it is built first. Any Kustomization may deploy
-		// the source or the variables of another one.
-		next := slices.IndexFunc(pending, isBootstrap)
-		if next < 0 {
-			next = max(slices.IndexFunc(pending, i.hasInputs), 0)
-		}
-		i.expand(pending[next])
+		i.expand(slices.MinFunc(pending, func(a, b *object) int { return cmp.Compare(i.expansionRank(a), i.expansionRank(b)) }))
 	}
 }
 
 func isBootstrap(o *object) bool { return o.Name == o.Namespace && strings.HasPrefix(o.Name, "flux") }
 
-// hasInputs reports whether a Kustomization's source, and the ConfigMaps with its variables, have been read.
-func (i *importer) hasInputs(o *object) bool {
+// expansionRank is lowest for the Kustomization that should be built next. The Kustomization that "flux bootstrap" creates may patch
+// the others, and any Kustomization may deploy the source or the variables of another one.
+func (i *importer) expansionRank(o *object) int {
+	const bootstrap, withoutVariables, withAllVariables, withoutSecret, withoutConfigMap, withoutSource = 0, 1, 2, 3, 4, 5
 	var spec kustomizationSpec
-	if json.Unmarshal(o.Spec, &spec) != nil {
-		return true
+	// specOf reports the errors in a spec.
+	_ = json.Unmarshal(o.Spec, &spec)
+	switch {
+	case isBootstrap(o):
+		return bootstrap
+	case i.objects[spec.SourceRef.from(o)] == nil && (spec.SourceRef.Kind != kindExternalArtifact || len(i.objectsOf(kindArtifactGenerator)) == 0):
+		return withoutSource
+	case spec.PostBuild == nil || len(spec.PostBuild.SubstituteFrom) == 0:
+		return withoutVariables
 	}
-	if spec.PostBuild != nil && slices.ContainsFunc(spec.PostBuild.SubstituteFrom, func(from core.VariablesReference) bool {
-		return from.Kind == core.VariablesFromConfigMap && i.objects[key{kindConfigMap, o.Namespace, from.Name}] == nil
-	}) {
-		return false
+	rank := withAllVariables
+	for _, from := range spec.PostBuild.SubstituteFrom {
+		switch {
+		case i.objects[key{string(from.Kind), o.Namespace, from.Name}] != nil:
+		case from.Kind == core.VariablesFromConfigMap:
+			return withoutConfigMap
+		default:
+			rank = withoutSecret
+		}
 	}
-	return i.objects[spec.SourceRef.from(o)] != nil || spec.SourceRef.Kind == kindExternalArtifact && len(i.objectsOf(kindArtifactGenerator)) > 0
+	return rank
 }
 
 func (i *importer) expand(o *object) {
