@@ -5,8 +5,10 @@ package flux
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io/fs"
+	"reflect"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -50,14 +52,28 @@ func (i *importer) expandCheckout(o *object, spec *kustomizationSpec, checkout f
 			}
 			continue
 		}
-		// The built object has the patches that a file does not have. An object from the cluster has them too. But a file in the
-		// input may be the decrypted copy of the built object.
-		isEncrypted := child.SOPS != nil || len(ciphertext.FindFields("", item.Object, ciphertext.IsIn)) > 0
-		if given := i.objects[child.key()]; given == nil || !given.expanded && given.UID == "" && (isFluxGroup(kind.Group) || kind.Kind == kindConfigMap && !isEncrypted) {
-			i.objects[child.key()] = child
-		}
+		i.addBuilt(child, len(ciphertext.FindFields("", item.Object, ciphertext.IsIn)) > 0)
 		adopt(o, i.objects[child.key()])
 	}
+}
+
+// addBuilt adds a built object. It replaces the same object from a file, which does not have the patches of the build.
+func (i *importer) addBuilt(built *object, isEncrypted bool) {
+	switch given := i.objects[built.key()]; {
+	case given == nil:
+		i.objects[built.key()] = built
+	// An object from the cluster has the patches too, and a file may be the decrypted copy of the built object.
+	case given.UID != "" || built.Kind == kindSecret || built.Kind == kindConfigMap && isEncrypted:
+	case !given.expanded:
+		i.objects[built.key()] = built
+	case !isSameJSON(given.Spec, built.Spec):
+		i.patchedLate[built.key()] = *built
+	}
+}
+
+func isSameJSON(a, b json.RawMessage) bool {
+	var first, second any
+	return errors.Join(json.Unmarshal(a, &first), json.Unmarshal(b, &second)) == nil && reflect.DeepEqual(first, second)
 }
 
 // identify returns the kind, the namespace and the name of a built object, with their variables replaced if those are known.

@@ -67,6 +67,8 @@ type importer struct {
 	objects map[key]*object
 	// imported are the objects that become Releases. objects also contains their parents in other namespaces.
 	imported sets.Set[key]
+	// patchedLate contains the Kustomizations that a build has changed after they were built themselves.
+	patchedLate map[key]object
 	// shared contains the Clusters and sources. Several Releases can use the same one.
 	shared map[key]runtime.Object
 	// builtNamespaces are the Namespaces that the Kustomizations deploy, and usedCheckouts are the keys of input.Checkouts that
@@ -82,21 +84,10 @@ type importer struct {
 
 // Import converts Flux's objects. The error lists every invalid object and field, not only the first.
 func Import(input Input) (*Result, error) {
-	i := &importer{
-		input: input, objects: map[key]*object{}, imported: sets.New[key](), shared: map[key]runtime.Object{},
-		builtNamespaces: sets.New[string](), usedCheckouts: sets.New[string](), generatorsRead: sets.New[string](), usedSources: sets.New[key](),
+	i, err := readAndExpand(input)
+	if err != nil {
+		return nil, err
 	}
-	for _, file := range input.Files {
-		i.readFile(file)
-	}
-	if input.Cluster != nil {
-		i.readKind(kindKustomization, input.Namespace)
-		i.readKind(kindHelmRelease, input.Namespace)
-	}
-	if len(i.errs) > 0 {
-		return nil, errors.Join(i.errs...)
-	}
-	i.expandAll()
 	deployments := i.objectsOf(kindKustomization, kindHelmRelease)
 	if len(deployments) == 0 {
 		return nil, errors.New("no Kustomizations or HelmReleases of Flux were found")
@@ -138,6 +129,40 @@ func Import(input Input) (*Result, error) {
 	}
 	i.Notices, i.Warnings = distinct(i.Notices), distinct(i.Warnings)
 	return &i.Result, nil
+}
+
+// readAndExpand reads the input, and finds the nested objects. A build may patch a Kustomization that has already been built from its
+// unpatched file, as the Kustomization of "flux bootstrap" often does to itself. The search then starts again with the patched object.
+func readAndExpand(input Input) (*importer, error) {
+	const maxPasses = 8
+	patched := map[key]object{}
+	for pass := 1; ; pass++ {
+		i := &importer{
+			input: input, objects: map[key]*object{}, imported: sets.New[key](), shared: map[key]runtime.Object{}, patchedLate: map[key]object{},
+			builtNamespaces: sets.New[string](), usedCheckouts: sets.New[string](), generatorsRead: sets.New[string](), usedSources: sets.New[key](),
+		}
+		for _, file := range input.Files {
+			i.readFile(file)
+		}
+		if input.Cluster != nil {
+			i.readKind(kindKustomization, input.Namespace)
+			i.readKind(kindHelmRelease, input.Namespace)
+		}
+		if len(i.errs) > 0 {
+			return nil, errors.Join(i.errs...)
+		}
+		for k, o := range patched {
+			i.objects[k] = &o
+		}
+		if i.expandAll(); len(i.patchedLate) == 0 {
+			return i, nil
+		}
+		if pass == maxPasses {
+			return nil, fmt.Errorf("%s is built with different specs, for example by two Kustomizations; import from the cluster instead",
+				slices.MinFunc(slices.Collect(maps.Keys(i.patchedLate)), compareKeys))
+		}
+		maps.Copy(patched, i.patchedLate)
+	}
 }
 
 // objectsOf returns the objects of some kinds that have been read so far, sorted by namespace and name.

@@ -126,8 +126,8 @@ func (i *importer) readDocument(data []byte, origin string) error {
 	kind := head.GroupVersionKind().GroupKind()
 	switch {
 	case kind.Group == "kustomize.config.k8s.io":
-		i.Warnings = append(i.Warnings, origin+": this kustomization was not built; if it changes Flux's objects, "+
-			`import the output of "kubectl kustomize" instead`)
+		i.Warnings = append(i.Warnings, origin+": a kustomization in --filename is not built; if it changes Flux's objects, "+
+			`and no Kustomization builds it from a --source, import the output of "kubectl kustomize" instead`)
 	case head.Kind == "" || head.APIVersion == "":
 		return errors.New("apiVersion or kind is missing; each document must be a Kubernetes object")
 	case strings.HasSuffix(head.Kind, "List"):
