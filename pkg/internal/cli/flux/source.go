@@ -110,17 +110,18 @@ func (i *importer) addOCIRegistry(o *object, meta metav1.ObjectMeta, spec *sourc
 
 // convertAccess converts the credentials and the CA of a source, for the source's copy in a namespace.
 func (i *importer) convertAccess(o *object, spec *sourceSpec, namespace string) (auth source.Auth, tls source.TLS) {
-	if spec.Provider != "" && spec.Provider != "generic" {
-		i.notice(o, "spec.provider", "the login to %s is not converted; set spec.auth in the generated source", spec.Provider)
-		return auth, tls
-	}
 	if spec.Suspend {
 		i.notice(o, "spec.suspend", "a source cannot be suspended; suspend the Releases that use it, or give them a fixed version")
 	}
 	if !strings.HasPrefix(spec.URL, "ssh://") && address.WithoutCredentials(spec.URL) != spec.URL {
 		i.warn(o, "spec.url", "the URL contains credentials; move them to a Secret before you commit the generated source")
 	}
-	if spec.SecretRef != nil {
+	switch {
+	case spec.Provider == "github" && o.Kind == kindGitRepository:
+		auth = i.convertGitHubApp(o, spec, namespace)
+	case spec.Provider != "" && spec.Provider != "generic":
+		i.notice(o, "spec.provider", "the login to %s is not converted; set spec.auth in the generated source", spec.Provider)
+	case spec.SecretRef != nil:
 		auth = i.convertAuth(o, spec, namespace)
 	}
 	for fieldPath, ref := range map[string]*localReference{"spec.secretRef": spec.SecretRef, "spec.certSecretRef": spec.CertSecretRef} {
@@ -145,12 +146,7 @@ func (i *importer) convertAccess(o *object, spec *sourceSpec, namespace string) 
 
 func (i *importer) convertAuth(o *object, spec *sourceSpec, namespace string) source.Auth {
 	name := spec.SecretRef.Name
-	secretKey := func(entry string) source.KeyReference {
-		if namespace == o.Namespace {
-			return source.KeyReference{Name: name, Key: entry}
-		}
-		return i.copyKey(o, name, entry, "secret generic", namespace)
-	}
+	secretKey := func(entry string) source.KeyReference { return i.secretKey(o, name, entry, namespace) }
 	switch secret := i.find(key{kindSecret, o.Namespace, name}); {
 	case strings.HasPrefix(spec.URL, "ssh://"):
 		if secret.hasKey("password") {
@@ -164,11 +160,7 @@ func (i *importer) convertAuth(o *object, spec *sourceSpec, namespace string) so
 	case secret == nil || secret.SOPS != nil:
 		i.notice(o, "spec.secretRef", "the user name in Secret %q is needed; import from the cluster, or add the decrypted Secret to the input", name)
 	case secret.hasKey("username") && secret.hasKey("password"):
-		// An invalid value leaves the user name empty, which validation reports.
-		username, _ := base64.StdEncoding.DecodeString(secret.Data["username"])
-		return source.Auth{Type: source.AuthBasic, Basic: &source.BasicAuth{
-			Username: cmp.Or(secret.StringData["username"], string(username)), PasswordRef: secretKey("password"),
-		}}
+		return source.Auth{Type: source.AuthBasic, Basic: &source.BasicAuth{Username: secret.value("username"), PasswordRef: secretKey("password")}}
 	case secret.hasKey("bearerToken"):
 		i.warn(o, "spec.secretRef", "convoy sends the token to a Git server as a password, not as a bearer token")
 		return source.Auth{Type: source.AuthToken, Token: &source.TokenAuth{TokenRef: secretKey("bearerToken")}}
@@ -181,6 +173,24 @@ func (i *importer) convertAuth(o *object, spec *sourceSpec, namespace string) so
 // hasKey reports whether a Secret, which may be nil, has a key.
 func (o *object) hasKey(name string) bool {
 	return o != nil && (o.Data[name] != "" || o.StringData[name] != "")
+}
+
+// value returns the value of a key in a Secret. Only a value that is not secret, such as a user name, may be printed.
+func (o *object) value(name string) string {
+	decoded, err := base64.StdEncoding.DecodeString(o.Data[name])
+	if err != nil {
+		// The validation of the generated source reports an empty value.
+		decoded = nil
+	}
+	return cmp.Or(o.StringData[name], string(decoded))
+}
+
+// secretKey returns the reference to a key of a source's Secret, for the source's copy in a namespace.
+func (i *importer) secretKey(o *object, secret, entry, namespace string) source.KeyReference {
+	if namespace == o.Namespace {
+		return source.KeyReference{Name: secret, Key: entry}
+	}
+	return i.copyKey(o, secret, entry, "secret generic", namespace)
 }
 
 // copyKey records the command that copies one key of a Secret to a new object, and returns the reference to the copy. The importer
