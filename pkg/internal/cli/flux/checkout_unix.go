@@ -33,6 +33,7 @@ func (i *importer) expandCheckout(o *object, spec *kustomizationSpec, checkout f
 		if kind == (schema.GroupKind{Kind: "Namespace"}) {
 			i.builtNamespaces.Insert(identity.name)
 		}
+		i.reportSettings(o, spec, item)
 		if !isImported(kind) {
 			i.reportOtherKind(kind, fmt.Sprintf("%s %q in %s", kind.Kind, item.GetName(), origin))
 			continue
@@ -54,6 +55,27 @@ func (i *importer) expandCheckout(o *object, spec *kustomizationSpec, checkout f
 		}
 		i.addBuilt(child, len(ciphertext.FindFields("", item.Object, ciphertext.IsIn)) > 0)
 		adopt(o, i.objects[child.key()])
+	}
+}
+
+// reportSettings reports the annotations of a built object that convoy does not follow. Otherwise the user would find out only
+// after Flux has been suspended.
+func (i *importer) reportSettings(o *object, spec *kustomizationSpec, item *unstructured.Unstructured) {
+	report := func(name, value, advice string) {
+		if engine.HasFluxSetting(item, name, value) {
+			i.notice(o, "spec.path", "%s %q has %s/%s: %s; %s", item.GetKind(), item.GetName(), groups[kindKustomization], name, value, advice)
+		}
+	}
+	if item.GetKind() == kindKustomization || item.GetKind() == kindHelmRelease {
+		const advice = "Flux may be using another spec than the file has; import from the cluster"
+		report("reconcile", "disabled", advice)
+		report("ssa", "Ignore", advice)
+		report("ssa", "IfNotPresent", advice)
+	} else if !isFluxGroup(item.GroupVersionKind().Group) {
+		report("ssa", "IfNotPresent", "convoy would overwrite the object; remove the annotation, and list the fields that others change in spec.ignore")
+		if !spec.Force {
+			report("force", "enabled", "convoy can turn on recreation only for a whole Release; set spec.force in the Kustomization, or remove the annotation")
+		}
 	}
 }
 

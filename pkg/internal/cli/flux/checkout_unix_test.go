@@ -3,6 +3,7 @@
 package flux
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -40,4 +41,26 @@ func TestTwoBuildsMustAgreeOnAKustomization(t *testing.T) {
 		"one/a.yaml": kustomization("apps/a", "path: app, prune: true"), "two/a.yaml": kustomization("apps/a", "path: app, prune: false"), "app/README.md": "",
 	})
 	require.ErrorContains(t, err, "Kustomization apps/a is built with different specs")
+}
+
+func TestAnAnnotationThatConvoyDoesNotFollowIsNamed(t *testing.T) {
+	job := func(setting string) string {
+		return "{apiVersion: batch/v1, kind: Job, metadata: {name: a, annotations: {kustomize.toolkit.fluxcd.io/" + setting + "}}}"
+	}
+	paused := strings.Replace(helmRelease("apps/db", ""), "name: db", "name: db, annotations: {kustomize.toolkit.fluxcd.io/reconcile: disabled}", 1)
+	for _, test := range []struct{ spec, file, want string }{
+		{"", job("force: Enabled"), `Job "a" has kustomize.toolkit.fluxcd.io/force: enabled`},
+		{"force: true", job("force: enabled"), ""},
+		{"", job("ssa: IfNotPresent"), `Job "a" has kustomize.toolkit.fluxcd.io/ssa: IfNotPresent`},
+		{"", job("reconcile: disabled"), ""},
+		{"", paused, `HelmRelease "db" has kustomize.toolkit.fluxcd.io/reconcile: disabled`},
+	} {
+		result, err := importText(gitRepository+helmRepository+kustomization("apps/root", test.spec), map[string]string{"a.yaml": test.file})
+		require.NoError(t, err)
+		if test.want == "" {
+			assert.Empty(t, result.Notices, test.file)
+		} else if assert.Len(t, result.Notices, 1, test.file) {
+			assert.Contains(t, result.Notices[0], test.want)
+		}
+	}
 }

@@ -139,8 +139,8 @@ func (s sourceWithFile) Stat(name string) PathKind {
 	return s.source.Stat(name)
 }
 
-// hasFluxSetting reports whether an object has one of Flux's settings, as a label or as an annotation.
-func hasFluxSetting(object *unstructured.Unstructured, name, value string) bool {
+// HasFluxSetting reports whether an object has one of Flux's settings, as a label or as an annotation.
+func HasFluxSetting(object *unstructured.Unstructured, name, value string) bool {
 	return strings.EqualFold(object.GetLabels()[fluxPrefix+name], value) || strings.EqualFold(object.GetAnnotations()[fluxPrefix+name], value)
 }
 
@@ -149,14 +149,14 @@ func hasFluxSetting(object *unstructured.Unstructured, name, value string) bool 
 // be applied.
 func translateFluxSettings(object *unstructured.Unstructured) error {
 	manifest.RemoveHookAnnotations(object)
-	if hasFluxSetting(object, "ssa", "IfNotPresent") {
+	if HasFluxSetting(object, "ssa", "IfNotPresent") {
 		return errors.New(fluxPrefix + "ssa: IfNotPresent is not supported, and convoy would overwrite the object; " +
 			"list the fields that others change in spec.ignoreDifferences, and remove the annotation")
 	}
-	if hasFluxSetting(object, "prune", "disabled") {
+	if HasFluxSetting(object, "prune", "disabled") {
 		annotate(object, "helm.sh/resource-policy", "keep")
 	}
-	if hasFluxSetting(object, "reconcile", "disabled") || hasFluxSetting(object, "ssa", "Ignore") {
+	if HasFluxSetting(object, "reconcile", "disabled") || HasFluxSetting(object, "ssa", "Ignore") {
 		annotate(object, "argocd.argoproj.io/hook", "Skip")
 	}
 	return nil

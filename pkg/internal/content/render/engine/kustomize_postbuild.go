@@ -78,7 +78,7 @@ type Substitution struct {
 // do not quote the object or a value.
 func (v Variables) Substitute(object *unstructured.Unstructured) (Substitution, error) {
 	result := Substitution{Object: object, Used: sets.New[string]()}
-	if hasFluxSetting(object, "substitute", "disabled") {
+	if HasFluxSetting(object, "substitute", "disabled") {
 		return result, nil
 	}
 	text, err := yaml.Marshal(object.Object)
