@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/utils/ptr"
 
@@ -22,7 +23,7 @@ func (i *importer) convertHelmRelease(o *object, release *core.Release) {
 		ReleaseName:          helmReleaseName(o.Name, spec),
 		SkipCRDs:             spec.Install.CRDs == "Skip" || spec.Install.CRDs == "" && spec.Install.SkipCRDs,
 		SkipSchemaValidation: spec.Install.DisableSchemaValidation || spec.Upgrade.DisableSchemaValidation,
-		HookTimeout:          cmp.Or(spec.Upgrade.Timeout, spec.Install.Timeout, spec.Timeout, defaultTimeout),
+		HookTimeout:          helmTimeout(spec),
 		WaitBeforePostHooks:  !spec.Install.DisableWait && !spec.Upgrade.DisableWait,
 	}
 	out.Content, out.TargetNamespace = core.Content{Type: core.ContentHelm, Helm: helm}, spec.TargetNamespace
@@ -46,6 +47,12 @@ func (i *importer) convertHelmRelease(o *object, release *core.Release) {
 	i.convertRemediation(o, spec, out)
 	i.reportHelmOptions(o, spec, helm)
 	i.addRecordCommand(o, spec, helm.ReleaseName)
+}
+
+// helmTimeout returns the longer of the timeouts of an install and an upgrade, because convoy has one timeout for both.
+func helmTimeout(spec *helmReleaseSpec) *metav1.Duration {
+	install, upgrade := cmp.Or(spec.Install.Timeout, spec.Timeout, defaultTimeout), cmp.Or(spec.Upgrade.Timeout, spec.Timeout, defaultTimeout)
+	return &metav1.Duration{Duration: max(install.Duration, upgrade.Duration)}
 }
 
 // helmReleaseName returns the name that Flux gives to the Helm release. Most charts name their objects after it.
@@ -171,7 +178,9 @@ func (i *importer) reportHelmOptions(o *object, spec *helmReleaseSpec, helm *cor
 	const (
 		hooks     = "convoy always runs a chart's hooks; turn them off in the values, or delete them with a patch in helm.postRenderers"
 		ownership = "convoy always takes over an object that no other Release owns"
+		jobs      = "a Release is not healthy until its Jobs have completed, and fails after the timeout; remove the field, and set a timeout that is long enough"
 	)
+	install, upgrade := spec.Install.helmAction, spec.Upgrade.helmAction
 	for _, option := range []struct {
 		isSet             bool
 		fieldPath, advice string
@@ -182,12 +191,23 @@ func (i *importer) reportHelmOptions(o *object, spec *helmReleaseSpec, helm *cor
 		{spec.Uninstall.DisableHooks, "uninstall.disableHooks", hooks},
 		{spec.Install.DisableTakeOwnership, "install.disableTakeOwnership", ownership},
 		{spec.Upgrade.DisableTakeOwnership, "upgrade.disableTakeOwnership", ownership},
+		{install.DisableWaitForJobs && !install.DisableWait, "install.disableWaitForJobs", jobs},
+		{upgrade.DisableWaitForJobs && !upgrade.DisableWait, "upgrade.disableWaitForJobs", jobs},
 		{spec.Upgrade.Force, "upgrade.force", "convoy does not replace objects; to change immutable fields, set syncPolicy.options.recreate"},
 		{spec.Test.Enable, "test.enable", "a sync does not run a chart's tests; add a postSync hook"},
 		{spec.Upgrade.CRDs != "" && (spec.Upgrade.CRDs == "Skip") != helm.SkipCRDs, "upgrade.crds", "convoy applies a chart's CRDs in every sync or in none; set helm.skipCRDs"},
 	} {
 		if option.isSet {
 			i.notice(o, "spec."+option.fieldPath, "%s", option.advice)
+		}
+	}
+	for name, differs := range map[string]bool{
+		"disableWait":              install.DisableWait != upgrade.DisableWait,
+		"disableSchemaValidation":  install.DisableSchemaValidation != upgrade.DisableSchemaValidation,
+		"disableOpenAPIValidation": install.DisableOpenAPIValidation != upgrade.DisableOpenAPIValidation,
+	} {
+		if differs {
+			i.warn(o, "spec.upgrade."+name, "this differs from spec.install.%s; convoy has one setting for both, which is converted from the value true", name)
 		}
 	}
 }

@@ -110,6 +110,10 @@ func TestEachFieldIsConverted(t *testing.T) {
 			"[{type: configMap, configMap: {name: c, optional: true}}, {type: inline, inline: {a: 1}}, {type: secret, secret: {name: s, key: k, targetPath: a}}]"},
 		{h("postRenderers: [{kustomize: {patches: [{patch: text}], images: [{name: a, newTag: b}]}}]"), helm + "postRenderers", "[{patches: [{patch: text}], images: ['a=*:b']}]"},
 		{h("install: {createNamespace: true}"), "spec.syncPolicy.createNamespace", "{}"},
+		{h("timeout: 20m, install: {timeout: 1m}"), helm + "hookTimeout", "20m0s"},
+		{h("install: {timeout: 30m}, upgrade: {timeout: 1m}"), helm + "hookTimeout", "30m0s"},
+		{h("timeout: 1m"), helm + "hookTimeout", "1m0s"},
+		{h("upgrade: {disableWait: true, disableWaitForJobs: true}"), helm + "waitBeforePostHooks", "null"},
 		{h("install: {crds: Skip}"), helm + "skipCRDs", "true"},
 		{h("install: {remediation: {retries: 3}}, upgrade: {remediation: {retries: 1}}"), "spec.syncPolicy.retryBackoff", "{limit: 3}"},
 		{h("install: {remediation: {retries: -1}}, upgrade: {remediation: {retries: 1}}"), "spec.syncPolicy.retryBackoff", "null"},
@@ -140,17 +144,25 @@ func TestAFieldThatCannotBeConvertedIsNamed(t *testing.T) {
 		"spec.provider: the login to azure":                            git("provider: azure"),
 		`spec.secretRef: the user name in Secret "login"`:              git("secretRef: {name: login}"),
 		"HelmRelease apps/shop: spec.install.typo:":                    h("install: {typo: 1}"),
-		"spec.test.enable":                  h("test: {enable: true}"),
-		"spec.upgrade.disableHooks":         h("upgrade: {disableHooks: true}"),
-		"spec.upgrade.remediation.strategy": h("upgrade: {remediation: {retries: 1, strategy: uninstall}}"),
-		"spec.dependsOn[0].readyExpr":       h("dependsOn: [{name: a, readyExpr: 'true'}]"),
-		"Flux's kind Alert":                 h("") + "---\n{apiVersion: notification.toolkit.fluxcd.io/v1, kind: Alert}",
+		"spec.upgrade.disableWaitForJobs":                              h("upgrade: {disableWaitForJobs: true}"),
+		"spec.test.enable":                                             h("test: {enable: true}"),
+		"spec.upgrade.disableHooks":                                    h("upgrade: {disableHooks: true}"),
+		"spec.upgrade.remediation.strategy":                            h("upgrade: {remediation: {retries: 1, strategy: uninstall}}"),
+		"spec.dependsOn[0].readyExpr":                                  h("dependsOn: [{name: a, readyExpr: 'true'}]"),
+		"Flux's kind Alert":                                            h("") + "---\n{apiVersion: notification.toolkit.fluxcd.io/v1, kind: Alert}",
 	} {
 		result, err := importText(input, nil)
 		require.NoError(t, err, input)
 		require.Len(t, result.Notices, 1, input)
 		assert.Contains(t, result.Notices[0], want)
 	}
+}
+
+func TestASettingForOnlyInstallsOrUpgradesGetsAWarning(t *testing.T) {
+	result, err := importText(helmRepository+helmRelease("apps/shop", "install: {disableWait: true, disableSchemaValidation: true}, upgrade: {disableWait: true}"), nil)
+	require.NoError(t, err)
+	require.Len(t, result.Warnings, 1)
+	assert.Contains(t, result.Warnings[0], "spec.upgrade.disableSchemaValidation: this differs from spec.install.disableSchemaValidation")
 }
 
 func TestInvalidInputIsAnError(t *testing.T) {

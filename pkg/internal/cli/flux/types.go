@@ -243,7 +243,7 @@ type helmAction struct {
 	DisableTakeOwnership     bool     `json:"disableTakeOwnership"`
 	DisableSchemaValidation  bool     `json:"disableSchemaValidation"`
 	DisableOpenAPIValidation bool     `json:"disableOpenAPIValidation"`
-	DisableWaitForJobs       noEffect `json:"disableWaitForJobs"`
+	DisableWaitForJobs       bool     `json:"disableWaitForJobs"`
 	ServerSideApply          noEffect `json:"serverSideApply"`
 }
 
