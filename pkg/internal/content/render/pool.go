@@ -118,7 +118,7 @@ func (p *Pool) Render(ctx context.Context, plan *Plan, options Options) (*engine
 	}
 	j := &engine.RenderJob{
 		RenderSpec: plan.renderSpec, Dependencies: len(options.Dependencies),
-		Capabilities: options.Capabilities, IsUpgrade: options.IsUpgrade, Revision: options.Revision,
+		Capabilities: options.Capabilities, IsUpgrade: options.IsUpgrade, Revision: options.Revision, ReleaseUID: options.ReleaseUID,
 	}
 	h := newRequestHandler(p.limits)
 	h.lookup, h.sources[engine.OwnSource] = options.Lookup, plan.source

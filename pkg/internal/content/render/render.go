@@ -71,6 +71,8 @@ type Options struct {
 	Revision int
 	// Lookup implements Helm's lookup template function. If it is nil, lookup never finds an object.
 	Lookup Lookup
+	// ReleaseUID identifies the Release's own objects in the results of Lookup.
+	ReleaseUID string
 }
 
 // Lookup returns an object from the target cluster, or a list of objects if name is empty. It returns nil if the object does not

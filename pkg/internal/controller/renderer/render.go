@@ -107,7 +107,7 @@ func (j *job) renderAs(ctx context.Context, plan *renderPlan, secrets *redactor,
 func (j *job) renderParts(ctx context.Context, plan *renderPlan, options render.Options) (parts []engine.Part, err error) {
 	var size int64
 	for _, p := range plan.parts {
-		options.Dependencies = p.dependencies
+		options.Dependencies, options.ReleaseUID = p.dependencies, string(j.Release.UID)
 		output, err := j.Pool.Render(ctx, p.plan, options)
 		if err != nil {
 			return nil, p.wrapError(err)

@@ -71,8 +71,9 @@ func (w *worker) renderChart(j *RenderJob) error {
 		return err
 	}
 	w.capabilities = capabilityUseOf(c, scope["Values"])
+	owner := helmOwner{j.ReleaseUID, j.releaseName(c), j.RenderSpec.App.Namespace}
 	// Helm uses the context only for its built-in lookup function, which is replaced here.
-	rendered, err := engine.Engine{CustomTemplateFuncs: template.FuncMap{"lookup": w.lookup(secrets)}}.RenderWithContext(context.Background(), c, scope)
+	rendered, err := engine.Engine{CustomTemplateFuncs: template.FuncMap{"lookup": w.lookup(owner, secrets)}}.RenderWithContext(context.Background(), c, scope)
 	if err != nil {
 		// Remove the quoted values first, so that nothing in a value is mistaken for a message of the library.
 		err = errtext.Simplify(errors.New(quotedValue.ReplaceAllString(err.Error(), "$1$2")))
@@ -88,6 +89,10 @@ func (w *worker) renderChart(j *RenderJob) error {
 		return secrets.redact(err.Error())
 	}
 	return nil
+}
+
+func (j *RenderJob) releaseName(c *chart.Chart) string {
+	return cmp.Or(j.RenderSpec.Content.Helm.ReleaseName, c.Name())
 }
 
 // chart loads the chart with all its dependencies.
@@ -114,7 +119,7 @@ func (j *RenderJob) chart(src source, downloads []source) (*chart.Chart, error) 
 }
 
 // lookup returns the implementation of the lookup template function. It adds the data of each Secret that it finds to secrets.
-func (w *worker) lookup(secrets *redactor) func(apiVersion, kind, namespace, name string) (map[string]any, error) {
+func (w *worker) lookup(owner helmOwner, secrets *redactor) func(apiVersion, kind, namespace, name string) (map[string]any, error) {
 	return func(apiVersion, kind, namespace, name string) (map[string]any, error) {
 		object := map[string]any{}
 		found := w.request(Request{Verb: VerbLookup, Object: ObjectName{apiVersion, kind, namespace, name}})
@@ -125,6 +130,7 @@ func (w *worker) lookup(secrets *redactor) func(apiVersion, kind, namespace, nam
 		if kind == "Secret" {
 			secrets.addObjects(object)
 		}
+		owner.mark(object)
 		return object, err
 	}
 }
@@ -148,7 +154,7 @@ func addRenderedTemplates(rendered map[string]string, out *collector) error {
 // the top-level object that the templates receive (.Values, .Release, .Capabilities and so on).
 func (j *RenderJob) renderValues(c *chart.Chart, secrets *redactor, out *collector) (common.Values, error) {
 	release := common.ReleaseOptions{
-		Name:      cmp.Or(j.RenderSpec.Content.Helm.ReleaseName, c.Name()),
+		Name:      j.releaseName(c),
 		Namespace: j.RenderSpec.App.Namespace,
 		Revision:  cmp.Or(j.Revision, 1),
 		IsInstall: !j.IsUpgrade,

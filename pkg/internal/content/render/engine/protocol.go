@@ -59,6 +59,7 @@ type RenderJob struct {
 	Capabilities Capabilities
 	IsUpgrade    bool
 	Revision     int
+	ReleaseUID   string
 }
 
 // SearchJob checks whether any of the files contains any of the words.
