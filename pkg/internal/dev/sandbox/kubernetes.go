@@ -129,6 +129,15 @@ func (s *sandbox) kubeAPIServerArgs(etcdEndpoint string) []string {
 	return args
 }
 
+// environmentOf keeps kube-apiserver on loopback if no Pod can run. It would otherwise call a chart's webhook at the address of
+// its Service, on the machine's network. Nothing listens at the proxy's address, and Go uses no proxy for loopback.
+func (s *sandbox) environmentOf(program string) []string {
+	if program != kubeAPIServer || s.kubelet != nil {
+		return nil
+	}
+	return []string{"HTTPS_PROXY=http://" + loopback + ":1", "NO_PROXY=localhost"}
+}
+
 func (s *sandbox) connect() error {
 	config, err := clientcmd.BuildConfigFromFlags("", s.dir.adminKubeconfig())
 	if err != nil {

@@ -229,6 +229,7 @@ func (s *sandbox) run(name string, args ...string) error {
 	return s.programs.Start(process.Program{
 		Name: name,
 		Path: filepath.Join(s.config.BinDir, name),
+		Env:  s.environmentOf(name),
 		Args: slices.Concat(args, s.config.Args[name]),
 	})
 }

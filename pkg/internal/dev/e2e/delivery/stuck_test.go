@@ -58,9 +58,9 @@ webhooks:
 `, a.Namespace, failurePolicy, core.AnnotationSyncWave)
 	}
 	deploy(a, webhook("Fail"), quickRetries)
-	a.Eventually("the webhook to be called", func() bool {
-		_, err := a.Kubectl("create", "configmap", "probe", "--dry-run=server")
-		return err != nil
+	a.Eventually("the webhook to be called, without leaving loopback", func() bool {
+		output, _ := a.Kubectl("create", "configmap", "probe", "--dry-run=server")
+		return strings.Contains(output, "proxyconnect tcp: dial tcp 127.0.0.1:1")
 	})
 
 	commit(a, webhook("Fail"), harness.ConfigMap("guarded", "one", wave(2)))

@@ -28,6 +28,8 @@ type Program struct {
 	Name string
 	Path string
 	Args []string
+	// Env is added to the environment of the current process.
+	Env []string
 }
 
 // Supervisor starts programs, and restarts them when they exit. Start and Stop must not be called concurrently.
@@ -119,7 +121,7 @@ func (s *Supervisor) spawn(program Program) (*exec.Cmd, error) {
 	defer log.Close()
 
 	cmd := exec.Command(program.Path, program.Args...)
-	cmd.Dir = s.WorkDir
+	cmd.Dir, cmd.Env = s.WorkDir, append(os.Environ(), program.Env...)
 	cmd.Stdout, cmd.Stderr = log, log
 	cmd.SysProcAttr = childAttributes()
 	if err := cmd.Start(); err != nil {
