@@ -23,7 +23,7 @@ rules:
     resources: [releaserevisions]
     verbs: [get, create, patch, delete]
   - apiGroups: [core.convoy.kumodo.io]
-    resources: [difftasks]
+    resources: [difftasks, treetasks]
     verbs: [get, list, watch, update, delete]
   - apiGroups: [source.convoy.kumodo.io]
     resources: [gitrepositories, helmregistries, ociregistries]

@@ -21,6 +21,10 @@ metadata:
 - apiGroups: [core.convoy.kumodo.io]
   resources: [releases/status, releases/lifecycle, releases/mutations, releases/pin, releases/health, releases/history, clusters/status]
   verbs: [get]
+# A TreeRequest only reads. It is a POST because the controller manager has to answer it.
+- apiGroups: [core.convoy.kumodo.io]
+  resources: [releases/treerequest]
+  verbs: [create]
 - apiGroups: [source.convoy.kumodo.io]
   resources: [gitrepositories, helmregistries, ociregistries]
   verbs: [get, list, watch]

@@ -23,6 +23,7 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/controller/policy"
 	"github.com/convoy-release/convoy/pkg/internal/controller/renderer"
 	"github.com/convoy-release/convoy/pkg/internal/controller/syncer"
+	"github.com/convoy-release/convoy/pkg/internal/controller/treereader"
 	"github.com/convoy-release/convoy/pkg/internal/controller/trigger"
 )
 
@@ -76,7 +77,7 @@ func (o *options) setUp(manager *framework.Manager) error {
 	if err := metrics.AddGauges(manager); err != nil {
 		return err
 	}
-	if err := errors.Join(cluster.Add(manager), policy.Add(manager)); err != nil {
+	if err := errors.Join(cluster.Add(manager), policy.Add(manager), treereader.Add(manager)); err != nil {
 		return err
 	}
 	if o.triggers {

@@ -12,7 +12,7 @@ import (
 // uncachedResources are the resources that have no watch cache.
 var uncachedResources = []schema.GroupResource{
 	// These objects are large, may contain secrets, and are read one at a time.
-	core.Resource("releaserevisions"), core.Resource("hookruns"), core.Resource("difftasks"),
+	core.Resource("releaserevisions"), core.Resource("hookruns"), core.Resource("difftasks"), core.Resource("treetasks"),
 	// These objects rarely change, and each watch cache wakes an idle server once a second.
 	core.Resource("clusters"), source.Resource("gitrepositories"), source.Resource("helmregistries"), source.Resource("ociregistries"),
 	extensions.Resource("healthrulesets"), extensions.Resource("globalhealthrulesets"), extensions.Resource("releasepolicies"),

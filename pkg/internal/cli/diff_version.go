@@ -7,10 +7,7 @@ import (
 	"io"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/wait"
-	watchtools "k8s.io/client-go/tools/watch"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/cli/comment"
@@ -56,24 +53,14 @@ func Differs(result *core.DiffResult) (bool, error) {
 }
 
 func (c *Client) requestDiff(ctx context.Context, name string, spec core.DiffRequestSpec, timeout time.Duration) (result *core.DiffResult, err error) {
-	ctx, cancel := watchtools.ContextWithOptionalTimeout(ctx, timeout)
-	defer cancel()
-	request, waitingFor := &core.DiffRequest{Spec: spec}, "the API server has not responded"
-	err = wait.PollUntilContextCancel(ctx, pollInterval, true, func(ctx context.Context) (bool, error) {
+	request := &core.DiffRequest{Spec: spec}
+	err = awaitTask(ctx, fmt.Sprintf("the diff of Release %q", name), timeout, func(ctx context.Context) (bool, error) {
 		response, err := c.releases().RequestDiff(ctx, name, request, metav1.CreateOptions{})
-		if apierrors.IsTooManyRequests(err) || apierrors.IsServiceUnavailable(err) {
-			waitingFor = err.Error()
-			return false, nil
-		} else if err != nil {
-			return false, err
+		if err == nil {
+			request, result = &core.DiffRequest{Continue: response.Continue}, response.Result
 		}
-		request, result = &core.DiffRequest{Continue: response.Continue}, response.Result
-		waitingFor = "convoy's controller manager has not answered; check that it is running, or raise --timeout"
-		return result != nil, nil
+		return result != nil, err
 	})
-	if err != nil && ctx.Err() != nil {
-		return nil, fmt.Errorf("timed out waiting for the diff of Release %q: %s", name, waitingFor)
-	}
 	return result, err
 }
 

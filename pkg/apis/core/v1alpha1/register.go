@@ -26,6 +26,7 @@ func AddToScheme(scheme *runtime.Scheme) error {
 		&HookRun{}, &HookRunList{},
 		&SyncRequest{}, &HookAction{}, &ApprovalRequest{},
 		&DiffRequest{}, &DiffTask{}, &DiffTaskList{},
+		&TreeRequest{}, &TreeTask{}, &TreeTaskList{},
 		&ReleasePreview{}, &ReleaseDiff{}, &ReleaseHealth{}, &ReleaseHistory{},
 	)
 	metav1.AddToGroupVersion(scheme, SchemeGroupVersion)

@@ -15,6 +15,7 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 // +genclient:method=RequestHookAction,verb=create,subresource=hookaction,input=HookAction,result=HookAction
 // +genclient:method=RequestApproval,verb=create,subresource=approval,input=ApprovalRequest,result=ApprovalRequest
 // +genclient:method=RequestDiff,verb=create,subresource=diffrequest,input=DiffRequest,result=DiffRequest
+// +genclient:method=RequestTree,verb=create,subresource=treerequest,input=TreeRequest,result=TreeRequest
 // +k8s:deepcopy-gen:interfaces=k8s.io/apimachinery/pkg/runtime.Object
 
 // Release deploys the content of a source, such as a Helm chart in a Git repository, to a Cluster. convoy turns the source's

@@ -641,6 +641,41 @@ func (in TestStatus) OpenAPIModelName() string {
 }
 
 // OpenAPIModelName returns the OpenAPI model name for this type.
+func (in TreeNode) OpenAPIModelName() string {
+	return "io.kumodo.convoy.core.v1alpha1.TreeNode"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in TreeRequest) OpenAPIModelName() string {
+	return "io.kumodo.convoy.core.v1alpha1.TreeRequest"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in TreeRequestSpec) OpenAPIModelName() string {
+	return "io.kumodo.convoy.core.v1alpha1.TreeRequestSpec"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in TreeResult) OpenAPIModelName() string {
+	return "io.kumodo.convoy.core.v1alpha1.TreeResult"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in TreeTask) OpenAPIModelName() string {
+	return "io.kumodo.convoy.core.v1alpha1.TreeTask"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in TreeTaskList) OpenAPIModelName() string {
+	return "io.kumodo.convoy.core.v1alpha1.TreeTaskList"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in TreeTaskSpec) OpenAPIModelName() string {
+	return "io.kumodo.convoy.core.v1alpha1.TreeTaskSpec"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
 func (in ValuesKey) OpenAPIModelName() string {
 	return "io.kumodo.convoy.core.v1alpha1.ValuesKey"
 }

@@ -5,6 +5,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
@@ -21,11 +22,7 @@ const (
 func ValidateDiffRequest(request *core.DiffRequest) field.ErrorList {
 	spec := &request.Spec
 	if request.Continue != "" {
-		errs := optionalName(request.Continue, field.NewPath("continue"), apivalidation.NameIsDNSSubdomain)
-		if !equality.Semantic.DeepEqual(spec, &core.DiffRequestSpec{}) {
-			errs = append(errs, field.Forbidden(specPath, "must be empty if continue is set"))
-		}
-		return errs
+		return validateContinue(request.Continue, equality.Semantic.DeepEqual(spec, &core.DiffRequestSpec{}))
 	}
 	errs := slices.Concat(
 		optionalName(spec.Source, specPath.Child("source"), apivalidation.NameIsDNSSubdomain),
@@ -52,9 +49,22 @@ func ValidateDiffRequest(request *core.DiffRequest) field.ErrorList {
 
 // ValidateDiffTask validates a DiffTask. Its request has already been validated as a DiffRequest.
 func ValidateDiffTask(task *core.DiffTask) field.ErrorList {
+	return validateTask(task.Spec.ReleaseName, task.Spec.ReleaseUID, task.Spec.User)
+}
+
+// validateContinue validates a request that asks for the result of an earlier request.
+func validateContinue(token string, specIsEmpty bool) field.ErrorList {
+	errs := optionalName(token, field.NewPath("continue"), apivalidation.NameIsDNSSubdomain)
+	if !specIsEmpty {
+		errs = append(errs, field.Forbidden(specPath, "must be empty if continue is set"))
+	}
+	return errs
+}
+
+func validateTask(releaseName string, releaseUID types.UID, user string) field.ErrorList {
 	return slices.Concat(
-		required(task.Spec.ReleaseName, specPath.Child("releaseName")),
-		required(string(task.Spec.ReleaseUID), specPath.Child("releaseUID")),
-		required(task.Spec.User, specPath.Child("user")),
+		required(releaseName, specPath.Child("releaseName")),
+		required(string(releaseUID), specPath.Child("releaseUID")),
+		required(user, specPath.Child("user")),
 	)
 }

@@ -151,6 +151,13 @@ func GetOpenAPIDefinitions(ref common.ReferenceCallback) map[string]common.OpenA
 		v1alpha1.SyncSummary{}.OpenAPIModelName():                                    schema_pkg_apis_core_v1alpha1_SyncSummary(ref),
 		v1alpha1.SyncWindow{}.OpenAPIModelName():                                     schema_pkg_apis_core_v1alpha1_SyncWindow(ref),
 		v1alpha1.TestStatus{}.OpenAPIModelName():                                     schema_pkg_apis_core_v1alpha1_TestStatus(ref),
+		v1alpha1.TreeNode{}.OpenAPIModelName():                                       schema_pkg_apis_core_v1alpha1_TreeNode(ref),
+		v1alpha1.TreeRequest{}.OpenAPIModelName():                                    schema_pkg_apis_core_v1alpha1_TreeRequest(ref),
+		v1alpha1.TreeRequestSpec{}.OpenAPIModelName():                                schema_pkg_apis_core_v1alpha1_TreeRequestSpec(ref),
+		v1alpha1.TreeResult{}.OpenAPIModelName():                                     schema_pkg_apis_core_v1alpha1_TreeResult(ref),
+		v1alpha1.TreeTask{}.OpenAPIModelName():                                       schema_pkg_apis_core_v1alpha1_TreeTask(ref),
+		v1alpha1.TreeTaskList{}.OpenAPIModelName():                                   schema_pkg_apis_core_v1alpha1_TreeTaskList(ref),
+		v1alpha1.TreeTaskSpec{}.OpenAPIModelName():                                   schema_pkg_apis_core_v1alpha1_TreeTaskSpec(ref),
 		v1alpha1.ValuesKey{}.OpenAPIModelName():                                      schema_pkg_apis_core_v1alpha1_ValuesKey(ref),
 		v1alpha1.VariablesReference{}.OpenAPIModelName():                             schema_pkg_apis_core_v1alpha1_VariablesReference(ref),
 		v1alpha1.WaveStatus{}.OpenAPIModelName():                                     schema_pkg_apis_core_v1alpha1_WaveStatus(ref),
@@ -8516,6 +8523,440 @@ func schema_pkg_apis_core_v1alpha1_TestStatus(ref common.ReferenceCallback) comm
 		},
 		Dependencies: []string{
 			v1alpha1.Request{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_core_v1alpha1_TreeNode(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "TreeNode is an object in a Release's tree. The health of one of the Release's own objects is the same as in releases/health.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"apiVersion": {
+						SchemaProps: spec.SchemaProps{
+							Description: "APIVersion is the API version of the object.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"kind": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Kind is the kind of the object.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"namespace": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Namespace is the namespace of the object. It is empty for a cluster-scoped object.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"name": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Name is the name of the object.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"health": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Health is the health of the object.\n\nPossible enum values:\n - `\"Degraded\"` means that the object has failed, or was still progressing when the health deadline passed.\n - `\"Healthy\"` means that the object exists and is healthy.\n - `\"Missing\"` means that the object was applied, but no longer exists.\n - `\"Progressing\"` means that the object is not healthy yet, but may become healthy.\n - `\"Unknown\"` means that the object has not been applied yet, or that there are more unhealthy objects than the status can list.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+							Enum:        []interface{}{"Degraded", "Healthy", "Missing", "Progressing", "Unknown"},
+						},
+					},
+					"message": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Message explains why the object is not healthy.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"drifted": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Drifted is true if someone other than convoy has changed the object.",
+							Type:        []string{"boolean"},
+							Format:      "",
+						},
+					},
+					"depth": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Depth is 0 at the top of the tree. The parent of any other node is the closest earlier node that has a smaller depth.",
+							Type:        []string{"integer"},
+							Format:      "int32",
+						},
+					},
+					"uid": {
+						SchemaProps: spec.SchemaProps{
+							Description: "UID is the UID of the live object. It is set only for Pods, and for objects that can have Pods below them.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"createdAt": {
+						SchemaProps: spec.SchemaProps{
+							Description: "CreatedAt is the time when the live object was created. It is set together with uid.",
+							Ref:         ref(metav1.Time{}.OpenAPIModelName()),
+						},
+					},
+					"summary": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Summary describes the state of a workload or a Pod in a few words, such as \"2/3 ready\".",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"orphaned": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Orphaned is true if an earlier sync has applied the object, and the render no longer contains it.",
+							Type:        []string{"boolean"},
+							Format:      "",
+						},
+					},
+					"containers": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "Containers are the names of a Pod's containers, without its init containers.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Type:   []string{"string"},
+										Format: "",
+									},
+								},
+							},
+						},
+					},
+					"childrenUnknown": {
+						SchemaProps: spec.SchemaProps{
+							Description: "ChildrenUnknown is true if there may be objects below this object that could not be read. The warnings say why.",
+							Type:        []string{"boolean"},
+							Format:      "",
+						},
+					},
+					"omittedChildren": {
+						SchemaProps: spec.SchemaProps{
+							Description: "OmittedChildren is the number of objects directly below this object that are omitted because of the size limit.",
+							Type:        []string{"integer"},
+							Format:      "int32",
+						},
+					},
+				},
+				Required: []string{"apiVersion", "kind", "name", "health"},
+			},
+		},
+		Dependencies: []string{
+			metav1.Time{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_core_v1alpha1_TreeRequest(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "TreeRequest is the body of a POST to releases/treerequest, which \"kubectl convoy release tree\" sends. convoy reads the target cluster with the Cluster's identity, and reports the Release's objects together with the ReplicaSets, Jobs and Pods below them. The request changes neither the Release nor the target cluster.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"kind": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Kind is a string value representing the REST resource this object represents. Servers may infer this from the endpoint the client submits requests to. Cannot be updated. In CamelCase. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"apiVersion": {
+						SchemaProps: spec.SchemaProps{
+							Description: "APIVersion defines the versioned schema of this representation of an object. Servers should convert recognized schemas to the latest internal value, and may reject unrecognized values. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"metadata": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Standard object metadata. The name and the UID are optional. If they are set, they must match those of the Release.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(metav1.ObjectMeta{}.OpenAPIModelName()),
+						},
+					},
+					"spec": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Spec selects a part of the tree. It must be empty if continue is set.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(v1alpha1.TreeRequestSpec{}.OpenAPIModelName()),
+						},
+					},
+					"continue": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Continue is set in the response while the result is not ready. To get the result, post a TreeRequest that has only this field, as the same user, until the response has a result.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"result": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Result is set in the last response. convoy returns a result only once.",
+							Ref:         ref(v1alpha1.TreeResult{}.OpenAPIModelName()),
+						},
+					},
+				},
+			},
+		},
+		Dependencies: []string{
+			v1alpha1.TreeRequestSpec{}.OpenAPIModelName(), v1alpha1.TreeResult{}.OpenAPIModelName(), metav1.ObjectMeta{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_core_v1alpha1_TreeRequestSpec(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "TreeRequestSpec selects a part of a Release's tree. An empty spec selects the whole tree.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"object": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Object limits the tree to one object, at any depth, and to what is below that object. Its kind is not case-sensitive.",
+							Ref:         ref(v1alpha1.ResourceSelector{}.OpenAPIModelName()),
+						},
+					},
+				},
+			},
+		},
+		Dependencies: []string{
+			v1alpha1.ResourceSelector{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_core_v1alpha1_TreeResult(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "TreeResult shows a Release's objects, and the objects that controllers have created for them.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"failure": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Failure explains why there is no tree, for example because the selected object does not belong to the Release.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"sync": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Sync is the number of the sync whose objects are listed. It is 0 before the first sync.",
+							Type:        []string{"integer"},
+							Format:      "int64",
+						},
+					},
+					"nodes": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "Nodes are the objects of the tree. Each node is followed by the nodes below it. The Release's own objects are in the order in which they are applied, and are followed by its orphans.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(v1alpha1.TreeNode{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
+					"omitted": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Omitted is the number of objects, at any depth, that are not in nodes because the result would be too large. Healthy objects are omitted first. To see an omitted object, select it or its parent with spec.object.",
+							Type:        []string{"integer"},
+							Format:      "int32",
+						},
+					},
+					"warnings": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "Warnings explain why a part of the tree could not be read, for example because the Cluster's identity may not list Pods.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Type:   []string{"string"},
+										Format: "",
+									},
+								},
+							},
+						},
+					},
+				},
+			},
+		},
+		Dependencies: []string{
+			v1alpha1.TreeNode{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_core_v1alpha1_TreeTask(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "TreeTask passes a TreeRequest from the API server to the controller manager, and the result back. It exists for at most one minute. TreeTasks are internal bookkeeping of convoy. Give no user access to them.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"kind": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Kind is a string value representing the REST resource this object represents. Servers may infer this from the endpoint the client submits requests to. Cannot be updated. In CamelCase. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"apiVersion": {
+						SchemaProps: spec.SchemaProps{
+							Description: "APIVersion defines the versioned schema of this representation of an object. Servers should convert recognized schemas to the latest internal value, and may reject unrecognized values. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"metadata": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Standard object metadata.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(metav1.ObjectMeta{}.OpenAPIModelName()),
+						},
+					},
+					"spec": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Spec describes the request.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(v1alpha1.TreeTaskSpec{}.OpenAPIModelName()),
+						},
+					},
+					"result": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Result is set by the controller manager.",
+							Ref:         ref(v1alpha1.TreeResult{}.OpenAPIModelName()),
+						},
+					},
+				},
+				Required: []string{"spec"},
+			},
+		},
+		Dependencies: []string{
+			v1alpha1.TreeResult{}.OpenAPIModelName(), v1alpha1.TreeTaskSpec{}.OpenAPIModelName(), metav1.ObjectMeta{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_core_v1alpha1_TreeTaskList(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "TreeTaskList is a list of TreeTasks.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"kind": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Kind is a string value representing the REST resource this object represents. Servers may infer this from the endpoint the client submits requests to. Cannot be updated. In CamelCase. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"apiVersion": {
+						SchemaProps: spec.SchemaProps{
+							Description: "APIVersion defines the versioned schema of this representation of an object. Servers should convert recognized schemas to the latest internal value, and may reject unrecognized values. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"metadata": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Standard list metadata.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(metav1.ListMeta{}.OpenAPIModelName()),
+						},
+					},
+					"items": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Items is the list of TreeTasks.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(v1alpha1.TreeTask{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
+				},
+				Required: []string{"items"},
+			},
+		},
+		Dependencies: []string{
+			v1alpha1.TreeTask{}.OpenAPIModelName(), metav1.ListMeta{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_core_v1alpha1_TreeTaskSpec(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "TreeTaskSpec is a TreeRequest as the API server stored it.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"releaseName": {
+						SchemaProps: spec.SchemaProps{
+							Description: "ReleaseName is the name of the Release.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"releaseUID": {
+						SchemaProps: spec.SchemaProps{
+							Description: "ReleaseUID is the UID of the Release.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"user": {
+						SchemaProps: spec.SchemaProps{
+							Description: "User is the name of the authenticated user who made the request. Only that user gets the result.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"request": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Request selects a part of the tree.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(v1alpha1.TreeRequestSpec{}.OpenAPIModelName()),
+						},
+					},
+				},
+				Required: []string{"releaseName", "releaseUID", "user"},
+			},
+		},
+		Dependencies: []string{
+			v1alpha1.TreeRequestSpec{}.OpenAPIModelName()},
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	source "github.com/convoy-release/convoy/pkg/apis/source/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 	"github.com/convoy-release/convoy/pkg/internal/release/view"
 )
 
@@ -15,8 +16,9 @@ func (b Builder) Core() (Group, error) {
 	revisions, revisionErr := install(group, b, &revisionKind)
 	_, clusterErr := install(group, b, &clusterKind)
 	_, hookRunErr := install(group, b, &hookRunKind)
-	diffTasks, diffTaskErr := installDiffTasks(group, b)
-	if err := errors.Join(releaseErr, revisionErr, clusterErr, hookRunErr, diffTaskErr); err != nil {
+	diffTasks, diffTaskErr := installTasks(group, b, &diffTaskKind)
+	treeTasks, treeTaskErr := installTasks(group, b, &treeTaskKind)
+	if err := errors.Join(releaseErr, revisionErr, clusterErr, hookRunErr, diffTaskErr, treeTaskErr); err != nil {
 		return nil, err
 	}
 	b.reserveSpaceForRevisions(revisions)
@@ -38,7 +40,8 @@ func (b Builder) Core() (Group, error) {
 	group["releases/sync"] = syncREST{requestREST{requests}, revisions}
 	group["releases/hookaction"] = hookActionREST{requestREST{requests}}
 	group["releases/approval"] = approvalREST{requestREST{requests}}
-	group["releases/diffrequest"] = diffRequestREST{requestREST{requests}, diffTasks, b.Reserve}
+	group["releases/diffrequest"] = diffRequestREST{taskREST[*core.DiffTask]{requestREST{requests}, diffTasks, b.Reserve, "diff", protocol.DiffTaskLifetime}}
+	group["releases/treerequest"] = treeRequestREST{taskREST[*core.TreeTask]{requestREST{requests}, treeTasks, b.Reserve, "tree", protocol.TreeTaskLifetime}}
 	group["releaserevisions"] = revisionREST{mainREST{revisions}, releases}
 	return group, nil
 }

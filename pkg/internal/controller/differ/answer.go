@@ -16,6 +16,7 @@ import (
 	extensions "github.com/convoy-release/convoy/pkg/apis/extensions/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/content/fetch/filetree"
 	"github.com/convoy-release/convoy/pkg/internal/controller/framework"
+	"github.com/convoy-release/convoy/pkg/internal/controller/framework/task"
 	"github.com/convoy-release/convoy/pkg/internal/controller/renderer"
 	"github.com/convoy-release/convoy/pkg/internal/controller/source"
 	"github.com/convoy-release/convoy/pkg/internal/release/diff"
@@ -41,25 +42,25 @@ type comparison struct {
 	decrypted *text.Secrets
 }
 
-func (d *differ) answer(ctx context.Context, task *core.DiffTask) (*core.DiffResult, error) {
+func (d *differ) answer(ctx context.Context, t *core.DiffTask) (*core.DiffResult, error) {
 	c := &comparison{differ: d}
 	var err error
-	if c.release, err = d.readRelease(ctx, client.ObjectKey{Namespace: task.Namespace, Name: task.Spec.ReleaseName}); err != nil {
+	if c.release, err = d.readRelease(ctx, client.ObjectKey{Namespace: t.Namespace, Name: t.Spec.ReleaseName}); err != nil {
 		return nil, err
 	}
-	if c.release.UID != task.Spec.ReleaseUID || c.release.DeletionTimestamp != nil {
+	if c.release.UID != t.Spec.ReleaseUID || c.release.DeletionTimestamp != nil {
 		return nil, errors.New("the Release has been deleted")
 	}
 	switch c.destination, err = d.Destination(ctx, c.release); {
 	case errors.Is(err, framework.ErrConnecting):
-		return nil, errTryAgain
+		return nil, task.ErrTryAgain
 	case err != nil:
 		return nil, err
 	case c.destination.Target == nil:
 		return nil, errors.New(c.destination.UnavailableReason)
 	}
 
-	request := task.Spec.Request
+	request := t.Spec.Request
 	replaced, others, err := selectSource(renderer.QueriesOf(c.release), request.Source)
 	if err != nil {
 		return nil, err
@@ -84,7 +85,7 @@ func (d *differ) answer(ctx context.Context, task *core.DiffTask) (*core.DiffRes
 	}
 
 	compare := c.compareRestricted
-	if task.Spec.Unrestricted {
+	if t.Spec.Unrestricted {
 		compare = c.compareUnrestricted
 	}
 	next, err := compare(ctx)
@@ -197,11 +198,11 @@ func (c *comparison) readRevision(ctx context.Context, number int64) (*revision.
 	return nil, fmt.Errorf("the ReleaseRevision of sync %d no longer exists; to start a new sync, run: %s", number, protocol.Command(c.release, "sync"))
 }
 
-// checkNoSyncHasBegun returns errTryAgain if a sync has begun since the Release was read.
+// checkNoSyncHasBegun returns task.ErrTryAgain if a sync has begun since the Release was read.
 func (c *comparison) checkNoSyncHasBegun(ctx context.Context) error {
 	now, err := c.readRelease(ctx, client.ObjectKeyFromObject(c.release))
 	if err == nil && (now.UID != c.release.UID || protocol.CurrentSync(now).Number != protocol.CurrentSync(c.release).Number) {
-		return errTryAgain
+		return task.ErrTryAgain
 	}
 	return err
 }

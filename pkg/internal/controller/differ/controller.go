@@ -7,35 +7,19 @@ package differ
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"time"
-
-	"sigs.k8s.io/controller-runtime/pkg/builder"
-	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/content/fetch"
 	"github.com/convoy-release/convoy/pkg/internal/content/fetch/upstream"
 	"github.com/convoy-release/convoy/pkg/internal/content/render"
 	"github.com/convoy-release/convoy/pkg/internal/controller/framework"
+	"github.com/convoy-release/convoy/pkg/internal/controller/framework/task"
 	"github.com/convoy-release/convoy/pkg/internal/controller/source"
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 	"github.com/convoy-release/convoy/pkg/internal/release/revision/revisionstore"
-	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
-const (
-	workers = 4
-	// timeLimit leaves the client time to collect the failure before the task expires.
-	timeLimit = protocol.DiffTaskLifetime / 2
-	// retryDelay is the delay after errTryAgain.
-	retryDelay = 250 * time.Millisecond
-)
-
-// errTryAgain means that the diff has to start again, because what it has read is out of date or not available yet.
-var errTryAgain = errors.New("the diff has to start again")
+const workers = 4
 
 // Config configures the differ.
 type Config struct {
@@ -59,47 +43,24 @@ func Add(manager *framework.Manager, config Config) error {
 	if err != nil {
 		return err
 	}
-	options := manager.ControllerOptions()
-	options.MaxConcurrentReconciles = workers
-	return builder.ControllerManagedBy(manager).
-		Named("differ").
-		For(&core.DiffTask{}, builder.OnlyMetadata).
-		WithOptions(options).
-		Complete(&differ{manager, config, fetcher, source.NewOnDemand(manager.GetClient(), fetcher), revisionstore.New(manager.GetClient())})
+	d := &differ{manager, config, fetcher, source.NewOnDemand(manager.GetClient(), fetcher), revisionstore.New(manager.GetClient())}
+	return task.Add(manager, task.Kind[*core.DiffTask]{
+		Controller: "differ", Noun: "diff", Workers: workers, Lifetime: protocol.DiffTaskLifetime,
+		New:        func() *core.DiffTask { return &core.DiffTask{} },
+		IsAnswered: func(t *core.DiffTask) bool { return t.Result != nil },
+		Answer: func(ctx context.Context, t *core.DiffTask) error {
+			result, err := d.answer(ctx, t)
+			if err != nil {
+				return err
+			}
+			setResult(t, result)
+			return shrink(result, maxResultSize)
+		},
+		Fail: func(t *core.DiffTask, message string) { setResult(t, &core.DiffResult{Failure: message}) },
+	})
 }
 
-// Reconcile waits for the render, unlike the other controllers. Nothing but other diffs needs its workers.
-func (d *differ) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
-	task := &core.DiffTask{}
-	if err := d.GetAPIReader().Get(ctx, request.NamespacedName, task); err != nil {
-		return reconcile.Result{}, client.IgnoreNotFound(err)
-	}
-	expiry := protocol.DiffTaskExpiry(task)
-	if !time.Now().Before(expiry) {
-		return reconcile.Result{}, client.IgnoreNotFound(d.GetClient().Delete(ctx, task))
-	}
-	if task.Result != nil {
-		return framework.ToResult(expiry, nil)
-	}
-
-	limited, cancel := context.WithTimeoutCause(ctx, timeLimit, fmt.Errorf("the diff took longer than %s", timeLimit))
-	defer cancel()
-	result, err := d.answer(limited, task)
-	switch {
-	case ctx.Err() != nil:
-		// The program is shutting down, and the next leader answers the task.
-		return reconcile.Result{}, nil
-	case errors.Is(err, errTryAgain):
-		return reconcile.Result{RequeueAfter: retryDelay}, nil
-	case limited.Err() != nil:
-		err = context.Cause(limited)
-	case err == nil:
-		err = shrink(result, maxResultSize)
-	}
-	if err != nil {
-		result = &core.DiffResult{Failure: text.TruncateTo(err.Error(), maxFailureLength)}
-	}
-	result.Restricted = !task.Spec.Unrestricted
-	task.Result, task.Spec.Request.Files = result, nil
-	return framework.ToResult(expiry, client.IgnoreNotFound(d.GetClient().Update(ctx, task)))
+func setResult(t *core.DiffTask, result *core.DiffResult) {
+	result.Restricted = !t.Spec.Unrestricted
+	t.Result, t.Spec.Request.Files = result, nil
 }

@@ -13,9 +13,8 @@ import (
 
 const (
 	// maxResultSize is the size of a result as JSON that is sure to fit in etcd.
-	maxResultSize    = 1 << 20
-	maxFailureLength = 4096
-	maxWarnings      = 50
+	maxResultSize = 1 << 20
+	maxWarnings   = 50
 )
 
 // shrink leaves out the longest diffs until a result is at most limit bytes long. Every changed object stays in the list.

@@ -6,6 +6,7 @@ import (
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
+	"github.com/convoy-release/convoy/pkg/internal/release/revision"
 )
 
 // maxListedProblems is the maximum length of status.objects.problems.
@@ -13,14 +14,19 @@ const maxListedProblems = 100
 
 // Health returns the health of each object of the current sync.
 func (s Stored) Health() (*core.ReleaseHealth, error) {
+	content, err := s.read(protocol.CurrentSync(s.Release).Number)
+	if err != nil {
+		return nil, err
+	}
+	return s.HealthOf(content), nil
+}
+
+// HealthOf is Health for a caller that has already read the content of the current sync.
+func (s Stored) HealthOf(content *revision.Content) *core.ReleaseHealth {
 	status := &s.Release.Status
 	health := &core.ReleaseHealth{ObjectMeta: s.meta(), Healthy: metav1.ConditionUnknown, Message: "convoy has not reconciled the Release yet"}
 	if condition := meta.FindStatusCondition(status.Conditions, core.ConditionHealthy); condition != nil {
 		health.Healthy, health.Message = condition.Status, condition.Message
-	}
-	content, err := s.read(protocol.CurrentSync(s.Release).Number)
-	if err != nil {
-		return nil, err
 	}
 
 	problems, drifted := map[core.ObjectReference]core.ObjectProblem{}, map[core.ObjectReference]bool{}
@@ -52,5 +58,5 @@ func (s Stored) Health() (*core.ReleaseHealth, error) {
 		}
 		health.Objects = append(health.Objects, state)
 	}
-	return health, nil
+	return health
 }

@@ -51,7 +51,7 @@ func (w schemaWalk) visit(path string, current *spec.Schema) {
 func TestExplainDescribesEveryFieldOfEveryKind(t *testing.T) {
 	a := newApp(t)
 	for version, kinds := range map[schema.GroupVersion][]string{
-		core.SchemeGroupVersion:       {"Release", "Cluster", "ReleaseRevision", "HookRun", "SyncRequest", "HookAction", "ReleasePreview", "ReleaseDiff", "ReleaseHealth", "ReleaseHistory", "ApprovalRequest", "DiffRequest", "DiffTask"},
+		core.SchemeGroupVersion:       {"Release", "Cluster", "ReleaseRevision", "HookRun", "SyncRequest", "HookAction", "ReleasePreview", "ReleaseDiff", "ReleaseHealth", "ReleaseHistory", "ApprovalRequest", "DiffRequest", "DiffTask", "TreeRequest", "TreeTask"},
 		source.SchemeGroupVersion:     {"GitRepository", "HelmRegistry", "OCIRegistry"},
 		extensions.SchemeGroupVersion: {"HealthRuleSet", "GlobalHealthRuleSet", "ReleasePolicy"},
 		pullup.SchemeGroupVersion:     {"Trigger", "ResourceTemplate", "HTTPWebhook", "GitHubWebhook"},

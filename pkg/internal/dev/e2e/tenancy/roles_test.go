@@ -17,7 +17,7 @@ func TestEachRoleHasExactlyItsPermissions(t *testing.T) {
 		view = []string{
 			"watch core releases", "get core releases/lifecycle", "get core releases/health", "get core releases/history",
 			"list source gitrepositories", "list source helmregistries", "list source ociregistries", "list extensions healthrulesets",
-			"list extensions releasepolicies",
+			"list extensions releasepolicies", "create core releases/treerequest",
 		}
 		deploy = []string{
 			"create core releases", "delete core releases", "create core releases/sync", "patch core releases/mutations", "update core releases/pin",
@@ -36,6 +36,7 @@ func TestEachRoleHasExactlyItsPermissions(t *testing.T) {
 			"update core releases/status", "patch core releases/status", "create core releaserevisions", "patch core releaserevisions",
 			"delete core releaserevisions", "create core hookruns", "delete core hookruns", "update core clusters/status",
 			"update source gitrepositories/status", "create extensions globalhealthrulesets", "create core difftasks", "get core difftasks",
+			"create core treetasks", "get core treetasks",
 		}
 		edit  = slices.Concat(view, deploy, clusters, logs, revisions)
 		admin = slices.Concat(edit, setHooks, skipHooks)

@@ -43,6 +43,7 @@ type ReleaseInterface interface {
 	RequestHookAction(ctx context.Context, releaseName string, hookAction *corev1alpha1.HookAction, opts v1.CreateOptions) (*corev1alpha1.HookAction, error)
 	RequestApproval(ctx context.Context, releaseName string, approvalRequest *corev1alpha1.ApprovalRequest, opts v1.CreateOptions) (*corev1alpha1.ApprovalRequest, error)
 	RequestDiff(ctx context.Context, releaseName string, diffRequest *corev1alpha1.DiffRequest, opts v1.CreateOptions) (*corev1alpha1.DiffRequest, error)
+	RequestTree(ctx context.Context, releaseName string, treeRequest *corev1alpha1.TreeRequest, opts v1.CreateOptions) (*corev1alpha1.TreeRequest, error)
 
 	ReleaseExpansion
 }
@@ -236,6 +237,21 @@ func (c *releases) RequestDiff(ctx context.Context, releaseName string, diffRequ
 		SubResource("diffrequest").
 		VersionedParams(&opts, scheme.ParameterCodec).
 		Body(diffRequest).
+		Do(ctx).
+		Into(result)
+	return
+}
+
+// RequestTree takes the representation of a treeRequest and creates it.  Returns the server's representation of the treeRequest, and an error, if there is any.
+func (c *releases) RequestTree(ctx context.Context, releaseName string, treeRequest *corev1alpha1.TreeRequest, opts v1.CreateOptions) (result *corev1alpha1.TreeRequest, err error) {
+	result = &corev1alpha1.TreeRequest{}
+	err = c.GetClient().Post().
+		Namespace(c.GetNamespace()).
+		Resource("releases").
+		Name(releaseName).
+		SubResource("treerequest").
+		VersionedParams(&opts, scheme.ParameterCodec).
+		Body(treeRequest).
 		Do(ctx).
 		Into(result)
 	return
