@@ -35,7 +35,7 @@ func NewCommand() *cobra.Command {
 			p.pinCommand(), p.unpinCommand(), p.rollbackCommand(),
 			p.suspendCommand(), p.resumeCommand(),
 			p.notesCommand(),
-			p.treeCommand(),
+			p.treeCommand(), p.workloadLogsCommand(),
 			group("mutations", "View or change the mutations that modify a Release's rendered objects",
 				p.getMutationsCommand(), p.setMutationsCommand(), p.addMutationsCommand()),
 			group("lifecycle", "View, replace or preview the hooks of a Release", p.getLifecycleCommand(), p.setLifecycleCommand(), p.planCommand()),

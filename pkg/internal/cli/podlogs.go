@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -18,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/cli/containerlogs"
 	"github.com/convoy-release/convoy/pkg/internal/release/hook"
 	"github.com/convoy-release/convoy/pkg/internal/release/manifest"
 )
@@ -133,24 +133,10 @@ func (p *podLogs) stream(ctx context.Context, pod *corev1.Pod, container contain
 		_, err := io.Copy(p.client.Out, logs)
 		return err
 	}
-	return p.copyLines(logs, "["+container.name+"] ")
-}
-
-// copyLines copies logs one complete line at a time, so that the output of several containers is not mixed within a line. The
-// prefix shows which container wrote the line.
-func (p *podLogs) copyLines(logs io.Reader, prefix string) error {
-	lines := bufio.NewReader(logs)
-	for {
-		line, err := lines.ReadString('\n')
-		if line != "" {
-			p.lock.Lock()
-			fmt.Fprintln(p.client.Out, prefix+strings.TrimSuffix(line, "\n"))
-			p.lock.Unlock()
-		}
-		if errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
-			return err
-		}
-	}
+	return containerlogs.EachLine(logs, func(line string) error {
+		p.lock.Lock()
+		defer p.lock.Unlock()
+		_, err := fmt.Fprintf(p.client.Out, "[%s] %s\n", container.name, line)
+		return err
+	})
 }
