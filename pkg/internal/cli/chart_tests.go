@@ -3,6 +3,8 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
+	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -38,16 +40,29 @@ func (c *Client) Test(ctx context.Context, name string, printLogs bool, timeout 
 	})
 	for _, run := range runs {
 		if printLogs && run.Finished() && run.Workload().IsJobOrPod() {
-			c.printLine("--- logs of %s", run.Name)
-			if err := c.Logs(ctx, name, RunFilter{HookFilter{run.Name, run.Phase}, run.Sync, run.Attempt, string(release.UID)}, false); err != nil {
-				c.warn("%v", err)
-			}
+			c.printTestLogs(ctx, release, run)
 		}
 	}
 	if result == nil {
 		c.printLine("release/%s passed its tests", name)
 	}
 	return result
+}
+
+// printTestLogs ends the logs with a line break. Many tests print an HTTP response that has none, and the next heading or the
+// result would then continue that line.
+func (c *Client) printTestLogs(ctx context.Context, release *core.Release, run protocol.Run) {
+	c.printLine("--- logs of %s", run.Name)
+	var logs strings.Builder
+	buffered := *c
+	buffered.Out = &logs
+	err := buffered.Logs(ctx, release.Name, RunFilter{HookFilter{run.Name, run.Phase}, run.Sync, run.Attempt, string(release.UID)}, false)
+	if logs.Len() > 0 {
+		fmt.Fprintln(c.Out, strings.TrimSuffix(logs.String(), "\n"))
+	}
+	if err != nil {
+		c.warn("%v", err)
+	}
 }
 
 // checkTests waits for the result of the tests that a request has asked for.
