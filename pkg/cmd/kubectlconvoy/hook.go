@@ -80,6 +80,7 @@ The command returns when convoy-hook-executor has accepted the request. Use
   kubectl convoy release hook retry shop migrate --reason="the database is available again" --wait`,
 	}
 	addWaitFlags(cmd, &options.Wait, "If true, wait for the new run to finish, and exit with an error unless it succeeds.")
+	addWaitForFlag(cmd, &options.Wait)
 	return p.actionCommand(cmd, options)
 }
 

@@ -71,8 +71,8 @@ ignores new commits, until you run "kubectl convoy release unpin".
 
 Hooks run as in any other sync. A rollback restores objects, not data: it does
 not undo a database migration.`,
-		Example: `  # Roll back the Release shop to the previous successful version, and wait for the result
-  kubectl convoy release rollback shop --wait
+		Example: `  # Roll back the Release shop to the previous successful version, and wait until it is healthy
+  kubectl convoy release rollback shop --wait-for=ready
 
   # Roll back to sync 4 from the output of "kubectl convoy release history shop"
   kubectl convoy release rollback shop --to=4 --reason="checkout is broken"`,
@@ -81,6 +81,7 @@ not undo a database migration.`,
 		"The number of the sync to roll back to. Defaults to the latest successful sync whose render differs from the current render.")
 	cmd.Flags().StringVar(&options.Reason, "reason", "", pinReasonUsage)
 	addWaitFlags(cmd, &options.Wait, syncWaitUsage)
+	addWaitForFlag(cmd, &options.Wait)
 	return p.withReleaseArg(cmd, func(ctx context.Context, client *cli.Client, name string) error {
 		return client.Rollback(ctx, name, options)
 	})

@@ -36,6 +36,9 @@ used only with --dry-run.`,
 		Example: `  # Sync the Release shop and wait for the result
   kubectl convoy release sync shop --wait
 
+  # Sync, and fail unless the new version becomes healthy within 10 minutes
+  kubectl convoy release sync shop --wait-for=ready --timeout=10m
+
   # Show what a sync of the branch next would change
   kubectl convoy release sync shop --dry-run --revision=next
 
@@ -51,6 +54,7 @@ used only with --dry-run.`,
 	input := addInputFlags(cmd, "a SyncRequest")
 	flags.addTo(cmd)
 	addWaitFlags(cmd, &wait, syncWaitUsage)
+	addWaitForFlag(cmd, &wait)
 	return p.withReleaseArg(cmd, func(ctx context.Context, client *cli.Client, name string) error {
 		spec, err := readInput(input, client, name, inputfile.ParseSyncRequest)
 		if err != nil {

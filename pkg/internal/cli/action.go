@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	watchtools "k8s.io/client-go/tools/watch"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/cli/timeline"
@@ -32,6 +33,9 @@ func (c *Client) RetryOrSkip(ctx context.Context, name string, options ActionOpt
 	if err != nil {
 		return err
 	}
+	if options.Wait.ForReady && release.DeletionTimestamp != nil {
+		return fmt.Errorf("release/%s is being deleted, and will not become Ready; use --wait instead of --wait-for", name)
+	}
 	stored, err := c.releases().RequestHookAction(ctx, name, &core.HookAction{
 		ObjectMeta: metav1.ObjectMeta{UID: release.UID},
 		Spec:       core.HookActionSpec{Action: options.Action, Run: target, Reason: options.Reason},
@@ -40,8 +44,12 @@ func (c *Client) RetryOrSkip(ctx context.Context, name string, options ActionOpt
 		return err
 	}
 
-	progress, handled := timeline.NewProgress(c.Out), false
-	err = c.waitForRelease(ctx, release, options.Wait.Timeout, func(release *core.Release) waitState {
+	// The timeout applies to both waits together.
+	ctx, cancel := watchtools.ContextWithOptionalTimeout(ctx, options.Wait.Timeout)
+	defer cancel()
+	progress, handled, latest := timeline.NewProgress(c.Out), false, release
+	err = c.waitForRelease(ctx, release, 0, func(release *core.Release) waitState {
+		latest = release
 		if !handled {
 			state := checkActionHandled(release, stored.Status)
 			if state.waitingFor != "" || state.failure != nil {
@@ -58,6 +66,9 @@ func (c *Client) RetryOrSkip(ctx context.Context, name string, options ActionOpt
 		}
 		return checkRetry(release, target)
 	})
+	if err == nil && options.Wait.ForReady {
+		return c.awaitReady(ctx, latest, &requestedSync{number: target.Sync}, progress, 0)
+	}
 	return c.acceptExpectedDeletion(release, err)
 }
 

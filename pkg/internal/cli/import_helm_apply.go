@@ -182,7 +182,7 @@ func (h *helmImport) complete(ctx context.Context, release *core.Release, first 
 	}
 	wait := Wait{Enabled: true, Timeout: h.timeout}
 	if sync := release.Status.LastAttempted; sync != nil {
-		err = h.awaitSync(ctx, release, &requestedSync{number: sync.Number}, h.timeout)
+		err = h.awaitSync(ctx, release, &requestedSync{number: sync.Number}, wait)
 	} else {
 		first.NoHooks, first.Info = true, []core.NameValue{{Name: "helm-revision", Value: strconv.Itoa(h.deployed.Number)}}
 		err = h.Sync(ctx, release.Name, first, wait)

@@ -14,6 +14,8 @@ import (
 type Wait struct {
 	Enabled bool
 	Timeout time.Duration
+	// ForReady extends the wait until the Release is Ready at the sync that the command is about.
+	ForReady bool
 }
 
 // GetLifecycle prints a Release's hooks in a form that the lifecycle set command accepts.

@@ -74,7 +74,7 @@ func (c *Client) Rollback(ctx context.Context, name string, options RollbackOpti
 	if !options.Wait.Enabled {
 		return nil
 	}
-	return c.awaitSync(ctx, release, requested, options.Wait.Timeout)
+	return c.awaitSync(ctx, release, requested, options.Wait)
 }
 
 // rollbackTarget returns the sync to roll back to. The last element of syncs is the current sync. If number is zero,

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -21,6 +22,9 @@ import (
 
 // Sync requests a sync. It always waits for a dry run, because the only purpose of a dry run is its result.
 func (c *Client) Sync(ctx context.Context, name string, spec core.SyncRequestSpec, wait Wait) (err error) {
+	if spec.DryRun && wait.ForReady {
+		return errors.New("--wait-for cannot be used with a dry run, because no sync starts")
+	}
 	release := &core.Release{}
 	if wait.Enabled || spec.DryRun {
 		// Read the Release first. If the user does not have permission to follow the sync, the command then fails before it
@@ -43,7 +47,7 @@ func (c *Client) Sync(ctx context.Context, name string, spec core.SyncRequestSpe
 	}
 	switch {
 	case wait.Enabled:
-		return c.awaitSync(ctx, release, requested, wait.Timeout)
+		return c.awaitSync(ctx, release, requested, wait)
 	case spec.RenderRef != "":
 		return c.awaitAccepted(ctx, name, request, wait.Timeout)
 	default:
@@ -81,19 +85,31 @@ func (c *Client) requestSync(ctx context.Context, name string, uid types.UID, sp
 	return stored.Status, err
 }
 
-func (c *Client) awaitSync(ctx context.Context, release *core.Release, requested *requestedSync, timeout time.Duration) error {
+func (c *Client) awaitSync(ctx context.Context, release *core.Release, requested *requestedSync, wait Wait) error {
 	progress := timeline.NewProgress(c.Out)
-	return c.waitForRelease(ctx, release, timeout, func(release *core.Release) waitState {
+	if wait.ForReady {
+		return c.awaitReady(ctx, release, requested, progress, wait.Timeout)
+	}
+	err := c.waitForRelease(ctx, release, wait.Timeout, func(latest *core.Release) waitState {
+		release = latest
 		state := requested.check(release)
-		switch {
-		case requested.number == 0:
-		case protocol.CurrentSync(release).Number < requested.number:
-			progress.Show(timeline.RunEvents(protocol.Unfinished(release)))
-		default:
-			progress.Track(release)
-		}
+		requested.showProgress(progress, release)
 		return state
 	})
+	if err == nil {
+		c.warnIfNotHealthy(release, requested.number)
+	}
+	return err
+}
+
+func (s *requestedSync) showProgress(progress *timeline.Progress, release *core.Release) {
+	switch {
+	case s.number == 0:
+	case protocol.CurrentSync(release).Number < s.number:
+		progress.Show(timeline.RunEvents(protocol.Unfinished(release)))
+	default:
+		progress.Track(release)
+	}
 }
 
 // requestedSync tracks the sync that results from a sync request, from a pin, or from both.
@@ -107,6 +123,8 @@ type requestedSync struct {
 	previousSync int64
 	// number is the number of the resulting sync. It is zero until the syncer has handled the request or the pin.
 	number int64
+	// waitsForRetries is true if a failure ends the wait only when the sync will not be retried.
+	waitsForRetries bool
 }
 
 // findSyncNumber sets s.number as soon as the status shows which sync results from the request or the pin. It returns a failure
@@ -161,6 +179,8 @@ func (s *requestedSync) check(release *core.Release) waitState {
 		return failed("sync %d was rolled back: %s", s.number, sync.RollbackCause)
 	case sync.Number > s.number:
 		return failed("sync %d was superseded by sync %d", s.number, sync.Number)
+	case sync.Failure != nil && s.waitsForRetries && willBeRetried(release):
+		return waitingFor("a retry of sync %d, which %s", s.number, timeline.DescribeFailure(sync.Failure))
 	case sync.Failure != nil:
 		return failed("sync %d %s", s.number, timeline.DescribeFailure(sync.Failure))
 	}
