@@ -42,6 +42,7 @@ func NewCommand() *cobra.Command {
 			group("hook", "List hook runs, print their logs, and retry or skip hooks",
 				p.listRunsCommand(), p.logsCommand(), p.retryCommand(), p.skipCommand()),
 		),
+		p.overviewCommand(),
 		group("import", "Convert the objects of another delivery tool to convoy objects", p.importArgoCDCommand(), p.importHelmCommand(), p.importFluxCommand()),
 		p.renderCommand(), renderWorkerCommand(),
 		&cobra.Command{
@@ -64,9 +65,9 @@ The commands use these terms:
   hook     A Job or Pod that runs at a fixed point of a sync or a deletion
   run      One attempt of a hook
 
-To list, edit or delete Releases, use the usual kubectl commands.`
-	cmd.Example = `  # List the Releases in the current namespace
-  kubectl get releases
+To edit or delete Releases, use the usual kubectl commands.`
+	cmd.Example = `  # List the Releases in all namespaces, and see which of them need a person
+  kubectl convoy status -A
 
   # Show the progress of the Release shop
   kubectl convoy release status shop

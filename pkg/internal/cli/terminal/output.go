@@ -18,6 +18,8 @@ const (
 	FormatTable Format = "table"
 	FormatYAML  Format = "yaml"
 	FormatJSON  Format = "json"
+	// FormatWide is a table with more columns.
+	FormatWide Format = "wide"
 	// FormatManifests is a YAML document for each object.
 	FormatManifests Format = "manifests"
 	// FormatDiff is a unified diff.
