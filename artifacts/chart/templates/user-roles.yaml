@@ -32,7 +32,7 @@ metadata:
   resources: [gitrepositories/status, helmregistries/status, ociregistries/status]
   verbs: [get]
 - apiGroups: [extensions.convoy.kumodo.io]
-  resources: [healthrulesets, globalhealthrulesets, releasepolicies]
+  resources: [healthrulesets, globalhealthrulesets, releasepolicies, notifiers, globalnotifiers]
   verbs: [get, list, watch]
 {{- if (.Values.triggers).enabled }}
 - apiGroups: [pullup.dev]
@@ -74,6 +74,13 @@ rules:
 rules:
   - apiGroups: [core.convoy.kumodo.io]
     resources: [clusters]
+    verbs: [get, list, watch, create, update, patch, delete, deletecollection]
+---
+# Admission also requires permission to get the Secrets of a Notifier. No role can write GlobalNotifiers.
+{{ include "convoy.userRole" (list . "convoy-notifier-editor" "edit") }}
+rules:
+  - apiGroups: [extensions.convoy.kumodo.io]
+    resources: [notifiers]
     verbs: [get, list, watch, create, update, patch, delete, deletecollection]
 ---
 # Renders and hook logs are as sensitive as Secrets. The built-in edit role can read Secrets, and the view role cannot.

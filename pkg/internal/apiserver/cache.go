@@ -16,5 +16,6 @@ var uncachedResources = []schema.GroupResource{
 	// These objects rarely change, and each watch cache wakes an idle server once a second.
 	core.Resource("clusters"), source.Resource("gitrepositories"), source.Resource("helmregistries"), source.Resource("ociregistries"),
 	extensions.Resource("healthrulesets"), extensions.Resource("globalhealthrulesets"), extensions.Resource("releasepolicies"),
+	extensions.Resource("notifiers"), extensions.Resource("globalnotifiers"), extensions.Resource("notificationqueues"),
 	pullup.Resource("triggers"), pullup.Resource("httpwebhooks"),
 }

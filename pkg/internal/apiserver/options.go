@@ -45,6 +45,7 @@ type Options struct {
 	shutdownDelay time.Duration
 	deployer      types.NamespacedName
 	hosts         address.Hosts
+	notifierHosts address.Hosts
 	pluginFile    string
 	policies      admission.PolicyStore
 
@@ -68,6 +69,7 @@ func NewOptions() *Options {
 	o.generic.Authorization.DenyCacheTTL = time.Second
 	admission.Register(o.generic.Admission, &o.deployer, &o.policies)
 	admission.RegisterSourceHosts(o.generic.Admission, &o.hosts)
+	admission.RegisterNotifierHosts(o.generic.Admission, &o.notifierHosts, &o.hosts)
 	admission.RegisterCredentialPlugins(o.generic.Admission, &o.pluginFile)
 	return o
 }
@@ -92,6 +94,7 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 		"How long to keep serving after SIGTERM, with /readyz failing, so that requests can move to other replicas.")
 	identity.AddDeployerFlag(flags, &o.deployer)
 	o.hosts.AddFlag(flags)
+	o.notifierHosts.AddNotifierFlag(flags)
 	credential.AddFlag(flags, &o.pluginFile)
 }
 

@@ -6369,6 +6369,13 @@ func (m *ReleaseStatus) MarshalToSizedBuffer(dAtA []byte) (int, error) {
 	_ = i
 	var l int
 	_ = l
+	i -= len(m.Outbox)
+	copy(dAtA[i:], m.Outbox)
+	i = encodeVarintGenerated(dAtA, i, uint64(len(m.Outbox)))
+	i--
+	dAtA[i] = 0x1
+	i--
+	dAtA[i] = 0xda
 	if m.Tests != nil {
 		{
 			size, err := m.Tests.MarshalToSizedBuffer(dAtA[:i])
@@ -11329,6 +11336,8 @@ func (m *ReleaseStatus) Size() (n int) {
 		l = m.Tests.Size()
 		n += 2 + l + sovGenerated(uint64(l))
 	}
+	l = len(m.Outbox)
+	n += 2 + l + sovGenerated(uint64(l))
 	return n
 }
 
@@ -13892,6 +13901,7 @@ func (this *ReleaseStatus) String() string {
 		`PolicySnapshots:` + repeatedStringForPolicySnapshots + `,`,
 		`Dependents:` + repeatedStringForDependents + `,`,
 		`Tests:` + strings.Replace(this.Tests.String(), "TestStatus", "TestStatus", 1) + `,`,
+		`Outbox:` + fmt.Sprintf("%v", this.Outbox) + `,`,
 		`}`,
 	}, "")
 	return s
@@ -34986,6 +34996,38 @@ func (m *ReleaseStatus) Unmarshal(dAtA []byte) error {
 			if err := m.Tests.Unmarshal(dAtA[iNdEx:postIndex]); err != nil {
 				return err
 			}
+			iNdEx = postIndex
+		case 27:
+			if wireType != 2 {
+				return fmt.Errorf("proto: wrong wireType = %d for field Outbox", wireType)
+			}
+			var stringLen uint64
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return ErrIntOverflowGenerated
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				stringLen |= uint64(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
+			intStringLen := int(stringLen)
+			if intStringLen < 0 {
+				return ErrInvalidLengthGenerated
+			}
+			postIndex := iNdEx + intStringLen
+			if postIndex < 0 {
+				return ErrInvalidLengthGenerated
+			}
+			if postIndex > l {
+				return io.ErrUnexpectedEOF
+			}
+			m.Outbox = string(dAtA[iNdEx:postIndex])
 			iNdEx = postIndex
 		default:
 			iNdEx = preIndex

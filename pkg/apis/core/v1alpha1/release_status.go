@@ -5,8 +5,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// ReleaseStatus is the most recently observed state of a Release. Each field is written by exactly one of convoy's programs,
-// which always writes the complete field.
+// ReleaseStatus is the most recently observed state of a Release. Each field except outbox is written by exactly one of
+// convoy's programs, which always writes the complete field.
 type ReleaseStatus struct {
 	// ObservedGeneration is the metadata.generation that the conditions describe. It is 0 until the Release is first reconciled.
 	// +optional
@@ -121,6 +121,11 @@ type ReleaseStatus struct {
 	// Tests is the result of the latest "kubectl convoy release test". It is removed when the next sync begins.
 	// +optional
 	Tests *TestStatus `json:"tests,omitempty" protobuf:"bytes,26,opt,name=tests"`
+	// Outbox contains the latest notifications about the Release, so that each is stored together with the change that caused it.
+	// It is set only while a Notifier or a GlobalNotifier selects the Release. Both controllers write it.
+	// This field is internal bookkeeping of convoy's controllers. Do not rely on it.
+	// +optional
+	Outbox string `json:"outbox,omitempty" protobuf:"bytes,27,opt,name=outbox"`
 }
 
 // RenderStatus describes the latest render of a Release.

@@ -23,6 +23,9 @@ func AddToScheme(scheme *runtime.Scheme) error {
 		&HealthRuleSet{}, &HealthRuleSetList{},
 		&GlobalHealthRuleSet{}, &GlobalHealthRuleSetList{},
 		&ReleasePolicy{}, &ReleasePolicyList{},
+		&Notifier{}, &NotifierList{},
+		&GlobalNotifier{}, &GlobalNotifierList{},
+		&NotificationQueue{}, &NotificationQueueList{},
 	)
 	metav1.AddToGroupVersion(scheme, SchemeGroupVersion)
 	return nil

@@ -6,6 +6,26 @@
 package v1alpha1
 
 // OpenAPIModelName returns the OpenAPI model name for this type.
+func (in ChatReceiver) OpenAPIModelName() string {
+	return "io.kumodo.convoy.extensions.v1alpha1.ChatReceiver"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in CommitStatusReceiver) OpenAPIModelName() string {
+	return "io.kumodo.convoy.extensions.v1alpha1.CommitStatusReceiver"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in DroppedNotifications) OpenAPIModelName() string {
+	return "io.kumodo.convoy.extensions.v1alpha1.DroppedNotifications"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in GitHubApp) OpenAPIModelName() string {
+	return "io.kumodo.convoy.extensions.v1alpha1.GitHubApp"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
 func (in GlobalHealthRuleSet) OpenAPIModelName() string {
 	return "io.kumodo.convoy.extensions.v1alpha1.GlobalHealthRuleSet"
 }
@@ -13,6 +33,21 @@ func (in GlobalHealthRuleSet) OpenAPIModelName() string {
 // OpenAPIModelName returns the OpenAPI model name for this type.
 func (in GlobalHealthRuleSetList) OpenAPIModelName() string {
 	return "io.kumodo.convoy.extensions.v1alpha1.GlobalHealthRuleSetList"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in GlobalNotifier) OpenAPIModelName() string {
+	return "io.kumodo.convoy.extensions.v1alpha1.GlobalNotifier"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in GlobalNotifierList) OpenAPIModelName() string {
+	return "io.kumodo.convoy.extensions.v1alpha1.GlobalNotifierList"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in GlobalNotifierSpec) OpenAPIModelName() string {
+	return "io.kumodo.convoy.extensions.v1alpha1.GlobalNotifierSpec"
 }
 
 // OpenAPIModelName returns the OpenAPI model name for this type.
@@ -36,6 +71,61 @@ func (in HealthRuleSetSpec) OpenAPIModelName() string {
 }
 
 // OpenAPIModelName returns the OpenAPI model name for this type.
+func (in NotificationParty) OpenAPIModelName() string {
+	return "io.kumodo.convoy.extensions.v1alpha1.NotificationParty"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in NotificationQueue) OpenAPIModelName() string {
+	return "io.kumodo.convoy.extensions.v1alpha1.NotificationQueue"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in NotificationQueueList) OpenAPIModelName() string {
+	return "io.kumodo.convoy.extensions.v1alpha1.NotificationQueueList"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in NotificationQueueSpec) OpenAPIModelName() string {
+	return "io.kumodo.convoy.extensions.v1alpha1.NotificationQueueSpec"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in Notifier) OpenAPIModelName() string {
+	return "io.kumodo.convoy.extensions.v1alpha1.Notifier"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in NotifierAuthor) OpenAPIModelName() string {
+	return "io.kumodo.convoy.extensions.v1alpha1.NotifierAuthor"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in NotifierList) OpenAPIModelName() string {
+	return "io.kumodo.convoy.extensions.v1alpha1.NotifierList"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in NotifierSpec) OpenAPIModelName() string {
+	return "io.kumodo.convoy.extensions.v1alpha1.NotifierSpec"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in NotifierStatus) OpenAPIModelName() string {
+	return "io.kumodo.convoy.extensions.v1alpha1.NotifierStatus"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in NotifierTest) OpenAPIModelName() string {
+	return "io.kumodo.convoy.extensions.v1alpha1.NotifierTest"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in QueuedNotification) OpenAPIModelName() string {
+	return "io.kumodo.convoy.extensions.v1alpha1.QueuedNotification"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
 func (in ReleasePolicy) OpenAPIModelName() string {
 	return "io.kumodo.convoy.extensions.v1alpha1.ReleasePolicy"
 }
@@ -53,4 +143,14 @@ func (in ReleasePolicySpec) OpenAPIModelName() string {
 // OpenAPIModelName returns the OpenAPI model name for this type.
 func (in ReleasePolicyStatus) OpenAPIModelName() string {
 	return "io.kumodo.convoy.extensions.v1alpha1.ReleasePolicyStatus"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in SecretKeyReference) OpenAPIModelName() string {
+	return "io.kumodo.convoy.extensions.v1alpha1.SecretKeyReference"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in WebhookReceiver) OpenAPIModelName() string {
+	return "io.kumodo.convoy.extensions.v1alpha1.WebhookReceiver"
 }

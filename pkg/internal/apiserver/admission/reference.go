@@ -14,6 +14,7 @@ import (
 	extensions "github.com/convoy-release/convoy/pkg/apis/extensions/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/kube/identity"
 	"github.com/convoy-release/convoy/pkg/internal/release/dependency"
+	"github.com/convoy-release/convoy/pkg/internal/release/notification"
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 )
 
@@ -42,6 +43,9 @@ func (r *referenceAuthorization) Validate(ctx context.Context, attrs admission.A
 	}
 	if policy, old, ok := mainResourceObjects[extensions.ReleasePolicy](attrs); ok {
 		return r.checkPolicy(ctx, attrs, &policy.Spec, &old.Spec)
+	}
+	if notifier, ok := notification.NotifierOf(attrs.GetObject()); ok {
+		return r.checkNotifier(ctx, attrs, notifier)
 	}
 	if request, ok := attrs.GetObject().(*core.SyncRequest); ok {
 		return r.checkRenderSecrets(ctx, attrs, identity.SecretsOf(protocol.SourcesOf(request.Spec)), identity.SecretsOfRelease(releaseFrom(ctx)))

@@ -163,16 +163,36 @@ func GetOpenAPIDefinitions(ref common.ReferenceCallback) map[string]common.OpenA
 		v1alpha1.WaveStatus{}.OpenAPIModelName():                                     schema_pkg_apis_core_v1alpha1_WaveStatus(ref),
 		v1alpha1.WaveStrategy{}.OpenAPIModelName():                                   schema_pkg_apis_core_v1alpha1_WaveStrategy(ref),
 		v1alpha1.WindowOverride{}.OpenAPIModelName():                                 schema_pkg_apis_core_v1alpha1_WindowOverride(ref),
+		extensionsv1alpha1.ChatReceiver{}.OpenAPIModelName():                         schema_pkg_apis_extensions_v1alpha1_ChatReceiver(ref),
+		extensionsv1alpha1.CommitStatusReceiver{}.OpenAPIModelName():                 schema_pkg_apis_extensions_v1alpha1_CommitStatusReceiver(ref),
+		extensionsv1alpha1.DroppedNotifications{}.OpenAPIModelName():                 schema_pkg_apis_extensions_v1alpha1_DroppedNotifications(ref),
+		extensionsv1alpha1.GitHubApp{}.OpenAPIModelName():                            schema_pkg_apis_extensions_v1alpha1_GitHubApp(ref),
 		extensionsv1alpha1.GlobalHealthRuleSet{}.OpenAPIModelName():                  schema_pkg_apis_extensions_v1alpha1_GlobalHealthRuleSet(ref),
 		extensionsv1alpha1.GlobalHealthRuleSetList{}.OpenAPIModelName():              schema_pkg_apis_extensions_v1alpha1_GlobalHealthRuleSetList(ref),
+		extensionsv1alpha1.GlobalNotifier{}.OpenAPIModelName():                       schema_pkg_apis_extensions_v1alpha1_GlobalNotifier(ref),
+		extensionsv1alpha1.GlobalNotifierList{}.OpenAPIModelName():                   schema_pkg_apis_extensions_v1alpha1_GlobalNotifierList(ref),
+		extensionsv1alpha1.GlobalNotifierSpec{}.OpenAPIModelName():                   schema_pkg_apis_extensions_v1alpha1_GlobalNotifierSpec(ref),
 		extensionsv1alpha1.HealthRule{}.OpenAPIModelName():                           schema_pkg_apis_extensions_v1alpha1_HealthRule(ref),
 		extensionsv1alpha1.HealthRuleSet{}.OpenAPIModelName():                        schema_pkg_apis_extensions_v1alpha1_HealthRuleSet(ref),
 		extensionsv1alpha1.HealthRuleSetList{}.OpenAPIModelName():                    schema_pkg_apis_extensions_v1alpha1_HealthRuleSetList(ref),
 		extensionsv1alpha1.HealthRuleSetSpec{}.OpenAPIModelName():                    schema_pkg_apis_extensions_v1alpha1_HealthRuleSetSpec(ref),
+		extensionsv1alpha1.NotificationParty{}.OpenAPIModelName():                    schema_pkg_apis_extensions_v1alpha1_NotificationParty(ref),
+		extensionsv1alpha1.NotificationQueue{}.OpenAPIModelName():                    schema_pkg_apis_extensions_v1alpha1_NotificationQueue(ref),
+		extensionsv1alpha1.NotificationQueueList{}.OpenAPIModelName():                schema_pkg_apis_extensions_v1alpha1_NotificationQueueList(ref),
+		extensionsv1alpha1.NotificationQueueSpec{}.OpenAPIModelName():                schema_pkg_apis_extensions_v1alpha1_NotificationQueueSpec(ref),
+		extensionsv1alpha1.Notifier{}.OpenAPIModelName():                             schema_pkg_apis_extensions_v1alpha1_Notifier(ref),
+		extensionsv1alpha1.NotifierAuthor{}.OpenAPIModelName():                       schema_pkg_apis_extensions_v1alpha1_NotifierAuthor(ref),
+		extensionsv1alpha1.NotifierList{}.OpenAPIModelName():                         schema_pkg_apis_extensions_v1alpha1_NotifierList(ref),
+		extensionsv1alpha1.NotifierSpec{}.OpenAPIModelName():                         schema_pkg_apis_extensions_v1alpha1_NotifierSpec(ref),
+		extensionsv1alpha1.NotifierStatus{}.OpenAPIModelName():                       schema_pkg_apis_extensions_v1alpha1_NotifierStatus(ref),
+		extensionsv1alpha1.NotifierTest{}.OpenAPIModelName():                         schema_pkg_apis_extensions_v1alpha1_NotifierTest(ref),
+		extensionsv1alpha1.QueuedNotification{}.OpenAPIModelName():                   schema_pkg_apis_extensions_v1alpha1_QueuedNotification(ref),
 		extensionsv1alpha1.ReleasePolicy{}.OpenAPIModelName():                        schema_pkg_apis_extensions_v1alpha1_ReleasePolicy(ref),
 		extensionsv1alpha1.ReleasePolicyList{}.OpenAPIModelName():                    schema_pkg_apis_extensions_v1alpha1_ReleasePolicyList(ref),
 		extensionsv1alpha1.ReleasePolicySpec{}.OpenAPIModelName():                    schema_pkg_apis_extensions_v1alpha1_ReleasePolicySpec(ref),
 		extensionsv1alpha1.ReleasePolicyStatus{}.OpenAPIModelName():                  schema_pkg_apis_extensions_v1alpha1_ReleasePolicyStatus(ref),
+		extensionsv1alpha1.SecretKeyReference{}.OpenAPIModelName():                   schema_pkg_apis_extensions_v1alpha1_SecretKeyReference(ref),
+		extensionsv1alpha1.WebhookReceiver{}.OpenAPIModelName():                      schema_pkg_apis_extensions_v1alpha1_WebhookReceiver(ref),
 		v1beta1.Delivery{}.OpenAPIModelName():                                        schema_pkg_apis_pullup_v1beta1_Delivery(ref),
 		v1beta1.Filter{}.OpenAPIModelName():                                          schema_pkg_apis_pullup_v1beta1_Filter(ref),
 		v1beta1.GitHubPullRequestFilter{}.OpenAPIModelName():                         schema_pkg_apis_pullup_v1beta1_GitHubPullRequestFilter(ref),
@@ -6533,7 +6553,7 @@ func schema_pkg_apis_core_v1alpha1_ReleaseStatus(ref common.ReferenceCallback) c
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "ReleaseStatus is the most recently observed state of a Release. Each field is written by exactly one of convoy's programs, which always writes the complete field.",
+				Description: "ReleaseStatus is the most recently observed state of a Release. Each field except outbox is written by exactly one of convoy's programs, which always writes the complete field.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"observedGeneration": {
@@ -6787,6 +6807,13 @@ func schema_pkg_apis_core_v1alpha1_ReleaseStatus(ref common.ReferenceCallback) c
 						SchemaProps: spec.SchemaProps{
 							Description: "Tests is the result of the latest \"kubectl convoy release test\". It is removed when the next sync begins.",
 							Ref:         ref(v1alpha1.TestStatus{}.OpenAPIModelName()),
+						},
+					},
+					"outbox": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Outbox contains the latest notifications about the Release, so that each is stored together with the change that caused it. It is set only while a Notifier or a GlobalNotifier selects the Release. Both controllers write it. This field is internal bookkeeping of convoy's controllers. Do not rely on it.",
+							Type:        []string{"string"},
+							Format:      "",
 						},
 					},
 				},
@@ -9178,6 +9205,167 @@ func schema_pkg_apis_core_v1alpha1_WindowOverride(ref common.ReferenceCallback) 
 	}
 }
 
+func schema_pkg_apis_extensions_v1alpha1_ChatReceiver(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "ChatReceiver is a chat channel.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"urlRef": {
+						SchemaProps: spec.SchemaProps{
+							Description: "URLRef selects the key of a Secret that contains the URL of the channel's incoming webhook.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(extensionsv1alpha1.SecretKeyReference{}.OpenAPIModelName()),
+						},
+					},
+				},
+				Required: []string{"urlRef"},
+			},
+		},
+		Dependencies: []string{
+			extensionsv1alpha1.SecretKeyReference{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_extensions_v1alpha1_CommitStatusReceiver(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "CommitStatusReceiver is a Git server. convoy sets a status only on the commits of sources that are on this server.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"url": {
+						SchemaProps: spec.SchemaProps{
+							Description: "URL is the address of the server, such as https://git.example.com. The default is https://github.com or https://gitlab.com. It is required for gitea. The credentials are sent only to this server.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"tokenRef": {
+						SchemaProps: spec.SchemaProps{
+							Description: "TokenRef selects the key of a Secret that contains an access token. Exactly one of tokenRef and app must be set.",
+							Ref:         ref(extensionsv1alpha1.SecretKeyReference{}.OpenAPIModelName()),
+						},
+					},
+					"app": {
+						SchemaProps: spec.SchemaProps{
+							Description: "App authenticates as an installation of a GitHub App. It may be set only for github.",
+							Ref:         ref(extensionsv1alpha1.GitHubApp{}.OpenAPIModelName()),
+						},
+					},
+					"sourceHosts": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "SourceHosts are other hosts that mean this server in the URL of a source, such as its SSH host. Each entry has the form host, *.domain or host:port.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Type:   []string{"string"},
+										Format: "",
+									},
+								},
+							},
+						},
+					},
+					"contextPrefix": {
+						SchemaProps: spec.SchemaProps{
+							Description: "ContextPrefix begins the name of each status, which is PREFIX/NAMESPACE/RELEASE. The default is convoy. Give each installation of convoy that deploys the same repository a different prefix.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+				},
+			},
+		},
+		Dependencies: []string{
+			extensionsv1alpha1.GitHubApp{}.OpenAPIModelName(), extensionsv1alpha1.SecretKeyReference{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_extensions_v1alpha1_DroppedNotifications(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "DroppedNotifications counts the notifications that one recipient will never deliver.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"recipient": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Recipient is the Notifier or the GlobalNotifier.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(extensionsv1alpha1.NotificationParty{}.OpenAPIModelName()),
+						},
+					},
+					"count": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Count is the number of notifications.",
+							Default:     0,
+							Type:        []string{"integer"},
+							Format:      "int64",
+						},
+					},
+					"reason": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Reason says why the last of them was dropped.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+				},
+				Required: []string{"recipient", "count", "reason"},
+			},
+		},
+		Dependencies: []string{
+			extensionsv1alpha1.NotificationParty{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_extensions_v1alpha1_GitHubApp(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "GitHubApp identifies an installation of a GitHub App.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"appID": {
+						SchemaProps: spec.SchemaProps{
+							Description: "AppID is the number that the App's settings page shows as \"App ID\".",
+							Default:     0,
+							Type:        []string{"integer"},
+							Format:      "int64",
+						},
+					},
+					"installationID": {
+						SchemaProps: spec.SchemaProps{
+							Description: "InstallationID is the number at the end of the URL of the installation's settings page.",
+							Default:     0,
+							Type:        []string{"integer"},
+							Format:      "int64",
+						},
+					},
+					"privateKeyRef": {
+						SchemaProps: spec.SchemaProps{
+							Description: "PrivateKeyRef selects the key of a Secret that contains the App's PEM-encoded private key.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(extensionsv1alpha1.SecretKeyReference{}.OpenAPIModelName()),
+						},
+					},
+				},
+				Required: []string{"appID", "installationID", "privateKeyRef"},
+			},
+		},
+		Dependencies: []string{
+			extensionsv1alpha1.SecretKeyReference{}.OpenAPIModelName()},
+	}
+}
+
 func schema_pkg_apis_extensions_v1alpha1_GlobalHealthRuleSet(ref common.ReferenceCallback) common.OpenAPIDefinition {
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
@@ -9269,6 +9457,228 @@ func schema_pkg_apis_extensions_v1alpha1_GlobalHealthRuleSetList(ref common.Refe
 		},
 		Dependencies: []string{
 			extensionsv1alpha1.GlobalHealthRuleSet{}.OpenAPIModelName(), metav1.ListMeta{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_extensions_v1alpha1_GlobalNotifier(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "GlobalNotifier is a cluster-scoped Notifier for the Releases of the namespaces that it selects.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"kind": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Kind is a string value representing the REST resource this object represents. Servers may infer this from the endpoint the client submits requests to. Cannot be updated. In CamelCase. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"apiVersion": {
+						SchemaProps: spec.SchemaProps{
+							Description: "APIVersion defines the versioned schema of this representation of an object. Servers should convert recognized schemas to the latest internal value, and may reject unrecognized values. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"metadata": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Standard object metadata.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(metav1.ObjectMeta{}.OpenAPIModelName()),
+						},
+					},
+					"spec": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Spec selects namespaces, Releases and events, and says where to send the notifications.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(extensionsv1alpha1.GlobalNotifierSpec{}.OpenAPIModelName()),
+						},
+					},
+					"status": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Status describes the deliveries. It is set by convoy and is read-only.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(extensionsv1alpha1.NotifierStatus{}.OpenAPIModelName()),
+						},
+					},
+				},
+				Required: []string{"spec"},
+			},
+		},
+		Dependencies: []string{
+			extensionsv1alpha1.GlobalNotifierSpec{}.OpenAPIModelName(), extensionsv1alpha1.NotifierStatus{}.OpenAPIModelName(), metav1.ObjectMeta{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_extensions_v1alpha1_GlobalNotifierList(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "GlobalNotifierList is a list of GlobalNotifiers.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"kind": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Kind is a string value representing the REST resource this object represents. Servers may infer this from the endpoint the client submits requests to. Cannot be updated. In CamelCase. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"apiVersion": {
+						SchemaProps: spec.SchemaProps{
+							Description: "APIVersion defines the versioned schema of this representation of an object. Servers should convert recognized schemas to the latest internal value, and may reject unrecognized values. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"metadata": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Standard list metadata.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(metav1.ListMeta{}.OpenAPIModelName()),
+						},
+					},
+					"items": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Items is the list of GlobalNotifiers.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(extensionsv1alpha1.GlobalNotifier{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
+				},
+				Required: []string{"items"},
+			},
+		},
+		Dependencies: []string{
+			extensionsv1alpha1.GlobalNotifier{}.OpenAPIModelName(), metav1.ListMeta{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_extensions_v1alpha1_GlobalNotifierSpec(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "GlobalNotifierSpec is the spec of a Notifier, with a selector for namespaces.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"namespaceSelector": {
+						SchemaProps: spec.SchemaProps{
+							Description: "NamespaceSelector selects the namespaces of the Releases by their labels. It is required, and {} selects all namespaces.",
+							Ref:         ref(metav1.LabelSelector{}.OpenAPIModelName()),
+						},
+					},
+					"releaseSelector": {
+						SchemaProps: spec.SchemaProps{
+							Description: "ReleaseSelector selects Releases by their labels. By default, all Releases are selected.",
+							Ref:         ref(metav1.LabelSelector{}.OpenAPIModelName()),
+						},
+					},
+					"events": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "set",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "Events are the events to send. By default, all events are sent. The types github, gitlab and gitea ignore this field, because a commit status has to follow every change.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Type:   []string{"string"},
+										Format: "",
+										Enum:   []interface{}{"ApprovalRequested", "Degraded", "Deleted", "Drifted", "HookFailed", "HookSkipped", "Ready", "Recovered", "RenderFailed", "RolledBack", "SourceFailed", "SyncFailed", "SyncStarted", "SyncSucceeded"},
+									},
+								},
+							},
+						},
+					},
+					"if": {
+						SchemaProps: spec.SchemaProps{
+							Description: "If is a CEL expression over the fields of the message, such as release.labels.tier == \"1\". A notification is sent only if the expression is true. An expression that reads a missing label is false.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"template": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Template is a Go template over the fields of the message, which replaces the default text. The values that it prints are escaped for the receiver.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"includeLogs": {
+						SchemaProps: spec.SchemaProps{
+							Description: "IncludeLogs adds the last log lines of a failed hook or a crashing container to a notification. convoy adds only the logs that the user who last changed the spec may read at the time of sending.",
+							Type:        []string{"boolean"},
+							Format:      "",
+						},
+					},
+					"caBundle": {
+						SchemaProps: spec.SchemaProps{
+							Description: "CABundle contains PEM certificates to trust for the receiver, in addition to the system's certificates.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"type": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Type is the kind of receiver.\n\nPossible enum values:\n - `\"gitea\"` sets commit statuses on Gitea or Forgejo.\n - `\"github\"` sets commit statuses on GitHub.\n - `\"gitlab\"` sets commit statuses on GitLab.\n - `\"slack\"` posts messages to a Slack channel.\n - `\"teams\"` posts messages to a Microsoft Teams channel.\n - `\"webhook\"` posts CloudEvents.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+							Enum:        []interface{}{"gitea", "github", "gitlab", "slack", "teams", "webhook"},
+						},
+					},
+					"slack": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Slack posts messages to a Slack channel. It must be set if and only if type is slack.",
+							Ref:         ref(extensionsv1alpha1.ChatReceiver{}.OpenAPIModelName()),
+						},
+					},
+					"teams": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Teams posts messages to a Microsoft Teams channel. It must be set if and only if type is teams.",
+							Ref:         ref(extensionsv1alpha1.ChatReceiver{}.OpenAPIModelName()),
+						},
+					},
+					"webhook": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Webhook posts CloudEvents. It must be set if and only if type is webhook.",
+							Ref:         ref(extensionsv1alpha1.WebhookReceiver{}.OpenAPIModelName()),
+						},
+					},
+					"github": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Github sets commit statuses on GitHub. It must be set if and only if type is github.",
+							Ref:         ref(extensionsv1alpha1.CommitStatusReceiver{}.OpenAPIModelName()),
+						},
+					},
+					"gitlab": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Gitlab sets commit statuses on GitLab. It must be set if and only if type is gitlab.",
+							Ref:         ref(extensionsv1alpha1.CommitStatusReceiver{}.OpenAPIModelName()),
+						},
+					},
+					"gitea": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Gitea sets commit statuses on Gitea or Forgejo. It must be set if and only if type is gitea.",
+							Ref:         ref(extensionsv1alpha1.CommitStatusReceiver{}.OpenAPIModelName()),
+						},
+					},
+				},
+				Required: []string{"namespaceSelector", "type"},
+			},
+		},
+		Dependencies: []string{
+			extensionsv1alpha1.ChatReceiver{}.OpenAPIModelName(), extensionsv1alpha1.CommitStatusReceiver{}.OpenAPIModelName(), extensionsv1alpha1.WebhookReceiver{}.OpenAPIModelName(), metav1.LabelSelector{}.OpenAPIModelName()},
 	}
 }
 
@@ -9452,6 +9862,657 @@ func schema_pkg_apis_extensions_v1alpha1_HealthRuleSetSpec(ref common.ReferenceC
 		},
 		Dependencies: []string{
 			extensionsv1alpha1.HealthRule{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_extensions_v1alpha1_NotificationParty(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "NotificationParty identifies the subject or a recipient of notifications.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"kind": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Kind is the kind of the object.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"namespace": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Namespace is the namespace of the object. It is empty for a cluster-scoped object.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"name": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Name is the name of the object.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"uid": {
+						SchemaProps: spec.SchemaProps{
+							Description: "UID is the UID of the object.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+				},
+				Required: []string{"kind", "name", "uid"},
+			},
+		},
+	}
+}
+
+func schema_pkg_apis_extensions_v1alpha1_NotificationQueue(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "NotificationQueue contains the notifications about one Release that have not been delivered yet. Its name is the UID of the Release. It is cluster-scoped, so that it outlasts the Release's namespace. NotificationQueues are internal bookkeeping of convoy. Give no user access to them, because whoever can write one can send any message through any Notifier.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"kind": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Kind is a string value representing the REST resource this object represents. Servers may infer this from the endpoint the client submits requests to. Cannot be updated. In CamelCase. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"apiVersion": {
+						SchemaProps: spec.SchemaProps{
+							Description: "APIVersion defines the versioned schema of this representation of an object. Servers should convert recognized schemas to the latest internal value, and may reject unrecognized values. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"metadata": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Standard object metadata.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(metav1.ObjectMeta{}.OpenAPIModelName()),
+						},
+					},
+					"spec": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Spec is the content of the queue.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(extensionsv1alpha1.NotificationQueueSpec{}.OpenAPIModelName()),
+						},
+					},
+				},
+				Required: []string{"spec"},
+			},
+		},
+		Dependencies: []string{
+			extensionsv1alpha1.NotificationQueueSpec{}.OpenAPIModelName(), metav1.ObjectMeta{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_extensions_v1alpha1_NotificationQueueList(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "NotificationQueueList is a list of NotificationQueues.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"kind": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Kind is a string value representing the REST resource this object represents. Servers may infer this from the endpoint the client submits requests to. Cannot be updated. In CamelCase. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"apiVersion": {
+						SchemaProps: spec.SchemaProps{
+							Description: "APIVersion defines the versioned schema of this representation of an object. Servers should convert recognized schemas to the latest internal value, and may reject unrecognized values. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"metadata": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Standard list metadata.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(metav1.ListMeta{}.OpenAPIModelName()),
+						},
+					},
+					"items": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Items is the list of NotificationQueues.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(extensionsv1alpha1.NotificationQueue{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
+				},
+				Required: []string{"items"},
+			},
+		},
+		Dependencies: []string{
+			extensionsv1alpha1.NotificationQueue{}.OpenAPIModelName(), metav1.ListMeta{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_extensions_v1alpha1_NotificationQueueSpec(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "NotificationQueueSpec is the content of a NotificationQueue.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"subject": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Subject is the object that the notifications are about.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(extensionsv1alpha1.NotificationParty{}.OpenAPIModelName()),
+						},
+					},
+					"taken": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Taken is the number of the last notification that was taken from the subject's outbox.",
+							Type:        []string{"integer"},
+							Format:      "int64",
+						},
+					},
+					"entries": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "Entries are the notifications to deliver, oldest first.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(extensionsv1alpha1.QueuedNotification{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
+					"onDeletion": {
+						SchemaProps: spec.SchemaProps{
+							Description: "OnDeletion is the notification that is added to the entries when the subject no longer exists.",
+							Ref:         ref(extensionsv1alpha1.QueuedNotification{}.OpenAPIModelName()),
+						},
+					},
+					"dropped": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "Dropped counts the notifications that were dropped, until the status of their Notifier has counted them.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(extensionsv1alpha1.DroppedNotifications{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
+				},
+				Required: []string{"subject"},
+			},
+		},
+		Dependencies: []string{
+			extensionsv1alpha1.DroppedNotifications{}.OpenAPIModelName(), extensionsv1alpha1.NotificationParty{}.OpenAPIModelName(), extensionsv1alpha1.QueuedNotification{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_extensions_v1alpha1_Notifier(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "Notifier tells a chat channel, a webhook or a Git server about the changes of the Releases in its namespace. Each notification is delivered at least once, and in order for each Release.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"kind": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Kind is a string value representing the REST resource this object represents. Servers may infer this from the endpoint the client submits requests to. Cannot be updated. In CamelCase. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"apiVersion": {
+						SchemaProps: spec.SchemaProps{
+							Description: "APIVersion defines the versioned schema of this representation of an object. Servers should convert recognized schemas to the latest internal value, and may reject unrecognized values. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"metadata": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Standard object metadata.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(metav1.ObjectMeta{}.OpenAPIModelName()),
+						},
+					},
+					"spec": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Spec selects Releases and events, and says where to send the notifications.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(extensionsv1alpha1.NotifierSpec{}.OpenAPIModelName()),
+						},
+					},
+					"status": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Status describes the deliveries. It is set by convoy and is read-only.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(extensionsv1alpha1.NotifierStatus{}.OpenAPIModelName()),
+						},
+					},
+				},
+				Required: []string{"spec"},
+			},
+		},
+		Dependencies: []string{
+			extensionsv1alpha1.NotifierSpec{}.OpenAPIModelName(), extensionsv1alpha1.NotifierStatus{}.OpenAPIModelName(), metav1.ObjectMeta{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_extensions_v1alpha1_NotifierAuthor(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "NotifierAuthor is the user whose permissions decide which logs a Notifier sends.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"user": {
+						SchemaProps: spec.SchemaProps{
+							Description: "User is the name of the user.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"groups": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "Groups are the groups that the user was in.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Type:   []string{"string"},
+										Format: "",
+									},
+								},
+							},
+						},
+					},
+				},
+				Required: []string{"user"},
+			},
+		},
+	}
+}
+
+func schema_pkg_apis_extensions_v1alpha1_NotifierList(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "NotifierList is a list of Notifiers.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"kind": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Kind is a string value representing the REST resource this object represents. Servers may infer this from the endpoint the client submits requests to. Cannot be updated. In CamelCase. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"apiVersion": {
+						SchemaProps: spec.SchemaProps{
+							Description: "APIVersion defines the versioned schema of this representation of an object. Servers should convert recognized schemas to the latest internal value, and may reject unrecognized values. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"metadata": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Standard list metadata.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(metav1.ListMeta{}.OpenAPIModelName()),
+						},
+					},
+					"items": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Items is the list of Notifiers.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(extensionsv1alpha1.Notifier{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
+				},
+				Required: []string{"items"},
+			},
+		},
+		Dependencies: []string{
+			extensionsv1alpha1.Notifier{}.OpenAPIModelName(), metav1.ListMeta{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_extensions_v1alpha1_NotifierSpec(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "NotifierSpec selects Releases and events, and says where to send the notifications. To set or change the receiver or caBundle, you need permission to get each Secret that the receiver refers to.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"releaseSelector": {
+						SchemaProps: spec.SchemaProps{
+							Description: "ReleaseSelector selects Releases by their labels. By default, all Releases are selected.",
+							Ref:         ref(metav1.LabelSelector{}.OpenAPIModelName()),
+						},
+					},
+					"events": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "set",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "Events are the events to send. By default, all events are sent. The types github, gitlab and gitea ignore this field, because a commit status has to follow every change.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Type:   []string{"string"},
+										Format: "",
+										Enum:   []interface{}{"ApprovalRequested", "Degraded", "Deleted", "Drifted", "HookFailed", "HookSkipped", "Ready", "Recovered", "RenderFailed", "RolledBack", "SourceFailed", "SyncFailed", "SyncStarted", "SyncSucceeded"},
+									},
+								},
+							},
+						},
+					},
+					"if": {
+						SchemaProps: spec.SchemaProps{
+							Description: "If is a CEL expression over the fields of the message, such as release.labels.tier == \"1\". A notification is sent only if the expression is true. An expression that reads a missing label is false.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"template": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Template is a Go template over the fields of the message, which replaces the default text. The values that it prints are escaped for the receiver.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"includeLogs": {
+						SchemaProps: spec.SchemaProps{
+							Description: "IncludeLogs adds the last log lines of a failed hook or a crashing container to a notification. convoy adds only the logs that the user who last changed the spec may read at the time of sending.",
+							Type:        []string{"boolean"},
+							Format:      "",
+						},
+					},
+					"caBundle": {
+						SchemaProps: spec.SchemaProps{
+							Description: "CABundle contains PEM certificates to trust for the receiver, in addition to the system's certificates.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"type": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Type is the kind of receiver.\n\nPossible enum values:\n - `\"gitea\"` sets commit statuses on Gitea or Forgejo.\n - `\"github\"` sets commit statuses on GitHub.\n - `\"gitlab\"` sets commit statuses on GitLab.\n - `\"slack\"` posts messages to a Slack channel.\n - `\"teams\"` posts messages to a Microsoft Teams channel.\n - `\"webhook\"` posts CloudEvents.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+							Enum:        []interface{}{"gitea", "github", "gitlab", "slack", "teams", "webhook"},
+						},
+					},
+					"slack": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Slack posts messages to a Slack channel. It must be set if and only if type is slack.",
+							Ref:         ref(extensionsv1alpha1.ChatReceiver{}.OpenAPIModelName()),
+						},
+					},
+					"teams": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Teams posts messages to a Microsoft Teams channel. It must be set if and only if type is teams.",
+							Ref:         ref(extensionsv1alpha1.ChatReceiver{}.OpenAPIModelName()),
+						},
+					},
+					"webhook": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Webhook posts CloudEvents. It must be set if and only if type is webhook.",
+							Ref:         ref(extensionsv1alpha1.WebhookReceiver{}.OpenAPIModelName()),
+						},
+					},
+					"github": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Github sets commit statuses on GitHub. It must be set if and only if type is github.",
+							Ref:         ref(extensionsv1alpha1.CommitStatusReceiver{}.OpenAPIModelName()),
+						},
+					},
+					"gitlab": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Gitlab sets commit statuses on GitLab. It must be set if and only if type is gitlab.",
+							Ref:         ref(extensionsv1alpha1.CommitStatusReceiver{}.OpenAPIModelName()),
+						},
+					},
+					"gitea": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Gitea sets commit statuses on Gitea or Forgejo. It must be set if and only if type is gitea.",
+							Ref:         ref(extensionsv1alpha1.CommitStatusReceiver{}.OpenAPIModelName()),
+						},
+					},
+				},
+				Required: []string{"type"},
+			},
+		},
+		Dependencies: []string{
+			extensionsv1alpha1.ChatReceiver{}.OpenAPIModelName(), extensionsv1alpha1.CommitStatusReceiver{}.OpenAPIModelName(), extensionsv1alpha1.WebhookReceiver{}.OpenAPIModelName(), metav1.LabelSelector{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_extensions_v1alpha1_NotifierStatus(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "NotifierStatus describes the deliveries of a Notifier or a GlobalNotifier.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"observedGeneration": {
+						SchemaProps: spec.SchemaProps{
+							Description: "ObservedGeneration is the metadata.generation that convoy has last seen.",
+							Default:     0,
+							Type:        []string{"integer"},
+							Format:      "int64",
+						},
+					},
+					"conditions": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-map-keys": []interface{}{
+									"type",
+								},
+								"x-kubernetes-list-type":       "map",
+								"x-kubernetes-patch-merge-key": "type",
+								"x-kubernetes-patch-strategy":  "merge",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "Conditions contains the Ready condition, which is False while the configuration is invalid or a delivery keeps failing.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(metav1.Condition{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
+					"backlog": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Backlog is the number of notifications that are waiting to be delivered.",
+							Default:     0,
+							Type:        []string{"integer"},
+							Format:      "int32",
+						},
+					},
+					"lastDeliveredAt": {
+						SchemaProps: spec.SchemaProps{
+							Description: "LastDeliveredAt is the time when the receiver last accepted a notification.",
+							Ref:         ref(metav1.Time{}.OpenAPIModelName()),
+						},
+					},
+					"lastError": {
+						SchemaProps: spec.SchemaProps{
+							Description: "LastError is the most recent error. It remains after later deliveries have succeeded.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"lastErrorAt": {
+						SchemaProps: spec.SchemaProps{
+							Description: "LastErrorAt is the time of lastError. While the same error keeps occurring, it is updated once a minute.",
+							Ref:         ref(metav1.Time{}.OpenAPIModelName()),
+						},
+					},
+					"retryAt": {
+						SchemaProps: spec.SchemaProps{
+							Description: "RetryAt is set while the receiver has asked for a pause with Retry-After. convoy sends nothing before this time.",
+							Ref:         ref(metav1.Time{}.OpenAPIModelName()),
+						},
+					},
+					"dropped": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Dropped is the number of notifications that will never be delivered, because the queue was full, they expired, or the receiver rejected them.",
+							Type:        []string{"integer"},
+							Format:      "int64",
+						},
+					},
+					"test": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Test is the result of the latest \"kubectl convoy notifier test\".",
+							Ref:         ref(extensionsv1alpha1.NotifierTest{}.OpenAPIModelName()),
+						},
+					},
+					"author": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Author is the user who last changed the spec. It is set only while spec.includeLogs is true, and only by the API server.",
+							Ref:         ref(extensionsv1alpha1.NotifierAuthor{}.OpenAPIModelName()),
+						},
+					},
+				},
+			},
+		},
+		Dependencies: []string{
+			extensionsv1alpha1.NotifierAuthor{}.OpenAPIModelName(), extensionsv1alpha1.NotifierTest{}.OpenAPIModelName(), metav1.Condition{}.OpenAPIModelName(), metav1.Time{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_extensions_v1alpha1_NotifierTest(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "NotifierTest is the result of sending a sample.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"requestedAt": {
+						SchemaProps: spec.SchemaProps{
+							Description: "RequestedAt is the value of the annotation convoy.kumodo.io/test-requested-at that this result belongs to.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"error": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Error says why the sample was not delivered. It is empty if the receiver accepted the sample.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+				},
+				Required: []string{"requestedAt"},
+			},
+		},
+	}
+}
+
+func schema_pkg_apis_extensions_v1alpha1_QueuedNotification(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "QueuedNotification is a notification that at least one recipient has not accepted yet.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"id": {
+						SchemaProps: spec.SchemaProps{
+							Description: "ID is the ID of the message.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"queuedAt": {
+						SchemaProps: spec.SchemaProps{
+							Description: "QueuedAt is the time when the notification was added to the entries.",
+							Ref:         ref(metav1.Time{}.OpenAPIModelName()),
+						},
+					},
+					"recipients": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "Recipients are the Notifiers and GlobalNotifiers that still have to deliver the notification.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(extensionsv1alpha1.NotificationParty{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
+					"content": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Content is the encoded notification.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+				},
+				Required: []string{"id", "recipients", "content"},
+			},
+		},
+		Dependencies: []string{
+			extensionsv1alpha1.NotificationParty{}.OpenAPIModelName(), metav1.Time{}.OpenAPIModelName()},
 	}
 }
 
@@ -9648,6 +10709,77 @@ func schema_pkg_apis_extensions_v1alpha1_ReleasePolicyStatus(ref common.Referenc
 				},
 			},
 		},
+	}
+}
+
+func schema_pkg_apis_extensions_v1alpha1_SecretKeyReference(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "SecretKeyReference selects a key of a Secret.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"name": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Name is the name of the Secret.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"namespace": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Namespace is the namespace of the Secret. It is required in a GlobalNotifier. In a Notifier, it must be empty or the Notifier's namespace.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"key": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Key is the key in the data of the Secret.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+				},
+				Required: []string{"name", "key"},
+			},
+		},
+	}
+}
+
+func schema_pkg_apis_extensions_v1alpha1_WebhookReceiver(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "WebhookReceiver is an HTTP endpoint that accepts CloudEvents.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"url": {
+						SchemaProps: spec.SchemaProps{
+							Description: "URL is the address of the endpoint. Exactly one of url and urlRef must be set.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"urlRef": {
+						SchemaProps: spec.SchemaProps{
+							Description: "URLRef selects the key of a Secret that contains the address. Use it if the address contains a credential.",
+							Ref:         ref(extensionsv1alpha1.SecretKeyReference{}.OpenAPIModelName()),
+						},
+					},
+					"secretRef": {
+						SchemaProps: spec.SchemaProps{
+							Description: "SecretRef selects the key of a Secret that contains the key for the HMAC signature. Without it, requests are not signed.",
+							Ref:         ref(extensionsv1alpha1.SecretKeyReference{}.OpenAPIModelName()),
+						},
+					},
+				},
+			},
+		},
+		Dependencies: []string{
+			extensionsv1alpha1.SecretKeyReference{}.OpenAPIModelName()},
 	}
 }
 

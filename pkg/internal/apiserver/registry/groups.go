@@ -64,5 +64,5 @@ func (b Builder) Extensions() (Group, error) {
 	if b.Policies != nil {
 		b.Policies.Lister = policies
 	}
-	return group, errors.Join(localErr, globalErr, policyErr)
+	return group, errors.Join(localErr, globalErr, policyErr, installNotifiers(group, b))
 }

@@ -13,6 +13,8 @@ var shortNames = map[string][]string{
 	"healthrulesets":       {"cvhealth"},
 	"globalhealthrulesets": {"cvglobalhealth"},
 	"releasepolicies":      {"cvpolicy"},
+	"notifiers":            {"cvnotifier"},
+	"globalnotifiers":      {"cvglobalnotifier"},
 	"triggers":             {"cvtrigger"},
 	"resourcetemplates":    {"cvtemplate"},
 	"httpwebhooks":         {"cvhttp"},

@@ -57,7 +57,7 @@ func CheckTemplate(template string) error {
 	variables := Variables(Message{})
 	for _, path := range parsed.Reads {
 		if err := checkPath(path, variables); err != nil {
-			return err
+			return fmt.Errorf("the template %w", err)
 		}
 	}
 	return nil
@@ -70,11 +70,11 @@ func checkPath(path expr.Path, value any) error {
 		}
 		fields, hasFields := value.(map[string]any)
 		if !hasFields {
-			return fmt.Errorf("the template reads .%s, but .%s does not have fields", strings.Join(path, "."), strings.Join(path[:i], "."))
+			return fmt.Errorf("reads .%s, but .%s does not have fields", strings.Join(path, "."), strings.Join(path[:i], "."))
 		}
 		var found bool
 		if value, found = fields[key]; !found {
-			return fmt.Errorf("the template reads .%s, which does not exist; use one of: %s",
+			return fmt.Errorf("reads .%s, which does not exist; use one of: %s",
 				strings.Join(path[:i+1], "."), strings.Join(slices.Sorted(maps.Keys(fields)), ", "))
 		}
 	}

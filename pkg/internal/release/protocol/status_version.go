@@ -50,6 +50,8 @@ func MergeStatus(stored *core.ReleaseStatus, body *core.Release, manager string)
 	case ExecutorManager:
 		merged = *stored
 		copyExecutorFields(&merged, &body.Status)
+		// Each controller adds the notifications about its own changes.
+		merged.Outbox = body.Status.Outbox
 	default:
 		return merged, nil
 	}
@@ -128,4 +130,6 @@ func keepFieldsOfVersion5(to, stored *core.ReleaseStatus) {
 
 // keepFieldsOfVersion6 leaves out the revisions of the sources. An older syncer would not update them for a new commit.
 // It would not clear the hold of a deletion either.
-func keepFieldsOfVersion6(_, _ *core.ReleaseStatus) {}
+func keepFieldsOfVersion6(to, stored *core.ReleaseStatus) {
+	to.Outbox = stored.Outbox
+}

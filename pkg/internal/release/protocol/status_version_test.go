@@ -32,7 +32,7 @@ var addedFields = [len(statusAdditions)][]string{{
 	"ReleaseStatus.Tests", "LifecycleStatus.Test", "HelmContent.ValuesObject", "HelmContent.PostRenderers", "KustomizeContent.PostBuild",
 	"ValuesKey.TargetPath", "ValuesKey.Literal",
 }, {
-	"RenderStatus.Sources", "SyncSummary.Sources", "DeletionStatus.HeldBy",
+	"RenderStatus.Sources", "SyncSummary.Sources", "DeletionStatus.HeldBy", "ReleaseStatus.Outbox",
 }}
 
 // notKept lists, for each controller and each later version, the fields that an older program may erase. The functions in
@@ -137,7 +137,7 @@ func TestEachControllerChangesOnlyItsOwnFields(t *testing.T) {
 		return names
 	}
 	ofExecutor := strings.Fields("Lifecycle HookVerdict RetiredRuns HookDeletions LastHandledReconcileAt Tests")
-	assert.ElementsMatch(t, ofExecutor, cleared(ExecutorManager))
+	assert.ElementsMatch(t, append(ofExecutor, "Outbox"), cleared(ExecutorManager), "both controllers write the outbox")
 	assert.ElementsMatch(t, cleared("kubectl"), append(cleared(SyncerManager), ofExecutor...))
 }
 

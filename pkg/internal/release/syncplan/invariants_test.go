@@ -80,6 +80,7 @@ func (m *model) checkDone(release *core.Release, phase core.HookPhase, spec core
 func (m *model) checkWrite(before, after *core.Release) {
 	m.checkApprovals(before, after)
 	m.checkGates(before, after)
+	m.checkNotifications(before, after)
 	for _, run := range protocol.Unfinished(after) {
 		if earlier, found := protocol.FindRun(before, run.Hook()); found && earlier.Attempt == run.Attempt || run.Stopping != "" {
 			continue

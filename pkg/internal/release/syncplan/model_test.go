@@ -44,6 +44,7 @@ type model struct {
 	wasHealthy       sets.Set[syncObject]
 	deleted          sets.Set[types.UID]
 	approvers        map[approval][]string
+	receiver         modelReceiver
 	// verbs counts the syncer's steps, and the approvals and gates that were passed, over all histories.
 	verbs map[Verb]int
 }

@@ -59,9 +59,10 @@ func TestEveryHistoryKeepsTheInvariantsAndEnds(t *testing.T) {
 		}
 		m.checkItEnds()
 		m.checkDeletionsWereRecorded()
+		m.checkNotificationsHaveEnded()
 	})
 	t.Log(verbs)
-	for _, verb := range []Verb{Apply, Delete, CheckDeletions, Repair, StoreRollback, RefreshNextSync, RemoveFinalizer, "approved", "passed a gate"} {
+	for _, verb := range []Verb{Apply, Delete, CheckDeletions, Repair, StoreRollback, RefreshNextSync, RemoveFinalizer, "approved", "passed a gate", "RolledBack", "Recovered", "CommitStatus"} {
 		assert.Positive(t, verbs[verb], "no history has the step %s", verb)
 	}
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/pflag"
 )
 
-// Hosts is the list of hosts that sources may use. An empty list allows every host. Hosts implements pflag.Value.
+// Hosts is the list of hosts that sources or Notifiers may use. An empty list allows every host. Hosts implements pflag.Value.
 type Hosts struct {
 	patterns []*url.URL
 }
@@ -17,6 +17,20 @@ type Hosts struct {
 func (h *Hosts) AddFlag(flags *pflag.FlagSet) {
 	flags.Var(h, "allowed-source-hosts", "Comma-separated list of the hosts that sources may use or refer to, such as in a redirect. "+
 		"Each entry has the form host, *.domain or host:port. By default, all hosts are allowed.")
+}
+
+// AddNotifierFlag adds the flag --allowed-notifier-hosts, which sets the list.
+func (h *Hosts) AddNotifierFlag(flags *pflag.FlagSet) {
+	flags.Var(h, "allowed-notifier-hosts", "Comma-separated list of the hosts that Notifiers may send to. "+
+		"Each entry has the form host, *.domain or host:port. By default, the list of --allowed-source-hosts applies.")
+}
+
+// Or returns the list, or fallback if the list is empty.
+func (h *Hosts) Or(fallback *Hosts) *Hosts {
+	if len(h.patterns) == 0 {
+		return fallback
+	}
+	return h
 }
 
 // Set adds a comma-separated list of host patterns.

@@ -53,7 +53,7 @@ func TestExplainDescribesEveryFieldOfEveryKind(t *testing.T) {
 	for version, kinds := range map[schema.GroupVersion][]string{
 		core.SchemeGroupVersion:       {"Release", "Cluster", "ReleaseRevision", "HookRun", "SyncRequest", "HookAction", "ReleasePreview", "ReleaseDiff", "ReleaseHealth", "ReleaseHistory", "ApprovalRequest", "DiffRequest", "DiffTask", "TreeRequest", "TreeTask"},
 		source.SchemeGroupVersion:     {"GitRepository", "HelmRegistry", "OCIRegistry"},
-		extensions.SchemeGroupVersion: {"HealthRuleSet", "GlobalHealthRuleSet", "ReleasePolicy"},
+		extensions.SchemeGroupVersion: {"HealthRuleSet", "GlobalHealthRuleSet", "ReleasePolicy", "Notifier", "GlobalNotifier", "NotificationQueue"},
 		pullup.SchemeGroupVersion:     {"Trigger", "ResourceTemplate", "HTTPWebhook", "GitHubWebhook"},
 	} {
 		var document spec3.OpenAPI

@@ -18,6 +18,7 @@ func TestEachRoleHasExactlyItsPermissions(t *testing.T) {
 			"watch core releases", "get core releases/lifecycle", "get core releases/health", "get core releases/history",
 			"list source gitrepositories", "list source helmregistries", "list source ociregistries", "list extensions healthrulesets",
 			"list extensions releasepolicies", "create core releases/treerequest",
+			"list extensions notifiers", "list extensions globalnotifiers",
 		}
 		deploy = []string{
 			"create core releases", "delete core releases", "create core releases/sync", "patch core releases/mutations", "update core releases/pin",
@@ -25,6 +26,7 @@ func TestEachRoleHasExactlyItsPermissions(t *testing.T) {
 			"patch extensions healthrulesets", "create core releases/diffrequest",
 		}
 		clusters  = []string{"create core clusters"}
+		notifiers = []string{"create extensions notifiers", "patch extensions notifiers"}
 		logs      = []string{"get core hookruns", "list core hookruns", "watch core hookruns"}
 		revisions = []string{"get core releaserevisions", "list core releaserevisions", "watch core releaserevisions"}
 		setHooks  = []string{"update core releases/lifecycle", "patch core releases/lifecycle"}
@@ -37,14 +39,16 @@ func TestEachRoleHasExactlyItsPermissions(t *testing.T) {
 			"delete core releaserevisions", "create core hookruns", "delete core hookruns", "update core clusters/status",
 			"update source gitrepositories/status", "create extensions globalhealthrulesets", "create core difftasks", "get core difftasks",
 			"create core treetasks", "get core treetasks",
+			"create extensions globalnotifiers", "update extensions notifiers/status", "get extensions notificationqueues", "create extensions notificationqueues",
 		}
-		edit  = slices.Concat(view, deploy, clusters, logs, revisions)
+		edit  = slices.Concat(view, deploy, clusters, notifiers, logs, revisions)
 		admin = slices.Concat(edit, setHooks, skipHooks)
 	)
 	for role, permissions := range map[string][]string{
 		"convoy-viewer":           view,
 		"convoy-release-editor":   slices.Concat(view, deploy),
 		"convoy-cluster-editor":   clusters,
+		"convoy-notifier-editor":  slices.Concat(notifiers, []string{"list extensions notifiers"}),
 		"convoy-record-reader":    slices.Concat(logs, revisions),
 		"convoy-lifecycle-editor": slices.Concat(view, setHooks, logs),
 		"convoy-hook-operator":    slices.Concat(view, skipHooks, logs),

@@ -13,7 +13,10 @@ import (
 type ExtensionsV1alpha1Interface interface {
 	RESTClient() rest.Interface
 	GlobalHealthRuleSetsGetter
+	GlobalNotifiersGetter
 	HealthRuleSetsGetter
+	NotificationQueuesGetter
+	NotifiersGetter
 	ReleasePoliciesGetter
 }
 
@@ -26,8 +29,20 @@ func (c *ExtensionsV1alpha1Client) GlobalHealthRuleSets() GlobalHealthRuleSetInt
 	return newGlobalHealthRuleSets(c)
 }
 
+func (c *ExtensionsV1alpha1Client) GlobalNotifiers() GlobalNotifierInterface {
+	return newGlobalNotifiers(c)
+}
+
 func (c *ExtensionsV1alpha1Client) HealthRuleSets(namespace string) HealthRuleSetInterface {
 	return newHealthRuleSets(c, namespace)
+}
+
+func (c *ExtensionsV1alpha1Client) NotificationQueues() NotificationQueueInterface {
+	return newNotificationQueues(c)
+}
+
+func (c *ExtensionsV1alpha1Client) Notifiers(namespace string) NotifierInterface {
+	return newNotifiers(c, namespace)
 }
 
 func (c *ExtensionsV1alpha1Client) ReleasePolicies() ReleasePolicyInterface {

@@ -4,6 +4,12 @@ package v1alpha1
 
 type GlobalHealthRuleSetExpansion interface{}
 
+type GlobalNotifierExpansion interface{}
+
 type HealthRuleSetExpansion interface{}
+
+type NotificationQueueExpansion interface{}
+
+type NotifierExpansion interface{}
 
 type ReleasePolicyExpansion interface{}

@@ -1,0 +1,127 @@
+package notification
+
+import (
+	"encoding/json"
+	"slices"
+	"time"
+
+	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/util/naming"
+	"github.com/convoy-release/convoy/pkg/internal/util/text"
+)
+
+// maxOutboxSize limits the bytes of an outbox's items, to leave space for the rest of the status.
+const maxOutboxSize = 64 << 10
+
+// Outbox is the content of status.outbox. A notification is added to it by the same write that stores the change of state, so no
+// crash can separate the two. The notifier copies the items to a NotificationQueue, and never writes to the Release. The syncer
+// removes the copied items when it next has a reason to write the status.
+//
+// Outboxes are stored, so no field may be renamed.
+type Outbox struct {
+	// Last is the number of the newest item. The items up to the number Taken are known to be in the queue.
+	Last  int64  `json:"last"`
+	Taken int64  `json:"taken"`
+	Items []Item `json:"items,omitempty"`
+
+	// Announced names the states of the current sync that must not be announced again.
+	Announced []string `json:"announced,omitempty"`
+	// Failing is true from a failure until the event Recovered.
+	Failing bool `json:"failing,omitempty"`
+	// Commits are the Git commits whose status may still change.
+	Commits []commit `json:"commits,omitempty"`
+}
+
+// Item is a notification in an outbox or a queue.
+type Item struct {
+	Number int64 `json:"number,omitempty"`
+	// Message gets the Release's labels and the sources' URLs when it enters the queue, and its logs when it is sent.
+	Message Message `json:"message"`
+	// Run is set if the notification is about a failed run that may have logs.
+	Run *FailedRun `json:"run,omitempty"`
+}
+
+// FailedRun says where the logs of a hook are.
+type FailedRun struct {
+	core.RunReference
+	// WorkloadNamespace is the namespace of the run's Pods. With RunAs, those Pods and the HookRun are in that namespace of the
+	// cluster where convoy runs.
+	WorkloadNamespace string `json:"workloadNamespace"`
+	RunAs             bool   `json:"runAs,omitempty"`
+}
+
+// OutboxOf returns the outbox of a Release. It returns false if the Release does not have a valid one.
+func OutboxOf(release *core.Release) (outbox Outbox, isOpen bool) {
+	if release.Status.Outbox == "" || json.Unmarshal([]byte(release.Status.Outbox), &outbox) != nil {
+		return Outbox{}, false
+	}
+	return outbox, true
+}
+
+// Maintain returns status.outbox for a Release that a Notifier selects. It removes the items up to the number taken. If the Release
+// has no outbox, Maintain opens one that regards the present state as known.
+func Maintain(release *core.Release, taken int64, now time.Time) string {
+	outbox, isOpen := OutboxOf(release)
+	if !isOpen {
+		(&recorder{Outbox: &outbox, before: &core.Release{}, after: release, now: now}).record()
+		// Numbers that start from the time are higher than those of any earlier outbox of this Release.
+		outbox.Last = max(now.UnixMicro(), taken)
+		taken, outbox.Items = outbox.Last, nil
+	}
+	outbox.Taken = min(max(outbox.Taken, taken), outbox.Last)
+	outbox.Items = slices.DeleteFunc(outbox.Items, func(item Item) bool { return item.Number <= outbox.Taken })
+	return encode(outbox)
+}
+
+// Record returns status.outbox for a write that changes a Release from before to after. That is the outbox of before, with a
+// notification for each change. If before has no outbox, the result is empty.
+func Record(before, after *core.Release, now time.Time) string {
+	outbox, isOpen := OutboxOf(before)
+	if !isOpen {
+		return ""
+	}
+	(&recorder{Outbox: &outbox, before: before, after: after, now: now}).record()
+	// The queue notices the gap in the numbers, and reports it.
+	size := 0
+	for i, item := range slices.Backward(outbox.Items) {
+		if size += len(encode(item)); size > maxOutboxSize {
+			outbox.Items = outbox.Items[i+1:]
+			break
+		}
+	}
+	return encode(outbox)
+}
+
+// recorder adds the changes between two versions of a Release to an outbox.
+type recorder struct {
+	*Outbox
+	before, after *core.Release
+	now           time.Time
+}
+
+func (r *recorder) record() {
+	r.recordEvents()
+	r.recordCommits()
+}
+
+func (r *recorder) add(item Item) {
+	r.Last++
+	item.Number = r.Last
+	message := &item.Message
+	// A restored snapshot uses numbers again, so the time is part of the ID.
+	message.ID = idOf(r.after.UID, r.Last, r.now.UnixNano())
+	message.Time, message.Cause = r.now.UTC().Truncate(time.Millisecond), text.Truncate(message.Cause)
+	message.Release = Release{Namespace: r.after.Namespace, Name: r.after.Name, UID: string(r.after.UID)}
+	message.Cluster = r.after.Spec.ClusterRef.Name
+	r.Items = append(r.Items, item)
+}
+
+func idOf(parts ...any) string {
+	return naming.Digest(parts)[len("sha256:"):][:32]
+}
+
+func encode(value any) string {
+	// The types of this package can always be encoded.
+	data, _ := json.Marshal(value)
+	return string(data)
+}

@@ -1,0 +1,215 @@
+package notification
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	extensions "github.com/convoy-release/convoy/pkg/apis/extensions/v1alpha1"
+)
+
+// These limits apply to the queue of one Release. When it is full, the oldest entry is dropped.
+const (
+	maxQueueEntries = 200
+	maxQueueSize    = 512 << 10
+)
+
+// Queue has the operations on the content of a NotificationQueue.
+type Queue struct {
+	*extensions.NotificationQueueSpec
+}
+
+// SubjectOf identifies a Release in its queue.
+func SubjectOf(release metav1.Object) extensions.NotificationParty {
+	return extensions.NotificationParty{Kind: "Release", Namespace: release.GetNamespace(), Name: release.GetName(), UID: release.GetUID()}
+}
+
+// ItemOf decodes an entry.
+func ItemOf(entry extensions.QueuedNotification) (item Item, err error) {
+	if err := json.Unmarshal([]byte(entry.Content), &item); err != nil {
+		return item, fmt.Errorf("the stored notification is not valid: %w", err)
+	}
+	return item, nil
+}
+
+// Take adds the new items of a Release's outbox to the queue, for the notifiers that select the Release. It also prepares the
+// event Deleted, because the Release and the labels of its namespace can no longer be read when that event is due.
+// urlOf returns the URL of a source, or "" if the source does not exist.
+func (q Queue) Take(release *core.Release, notifiers []Notifier, urlOf func(Source) string, now time.Time) {
+	complete := q.completer(release, urlOf)
+	if outbox, isOpen := OutboxOf(release); isOpen {
+		q.Taken = max(q.Taken, outbox.Taken)
+		items := slices.DeleteFunc(outbox.Items, func(item Item) bool { return item.Number <= q.Taken })
+		if missing := outbox.Last - q.Taken - int64(len(items)); missing > 0 {
+			for _, notifier := range notifiers {
+				q.countDropped(notifier.Party(), missing, "the Release's outbox was full")
+			}
+		}
+		for _, item := range items {
+			item.Message = complete(item.Message)
+			q.add(entryOf(item, notifiers), now)
+		}
+		q.Taken = max(q.Taken, outbox.Last)
+	}
+	q.OnDeletion = nil
+	if len(notifiers) > 0 {
+		q.OnDeletion = new(entryOf(Item{Message: complete(Message{
+			ID: idOf(release.UID), Event: string(extensions.EventDeleted), Outcome: Success, Summary: "the Release has been deleted",
+			Release: Release{Namespace: release.Namespace, Name: release.Name, UID: string(release.UID)},
+			Cluster: release.Spec.ClusterRef.Name, Sources: latestSources(release),
+		})}, notifiers))
+	}
+}
+
+// completer returns a function that adds the labels and the URLs to a Message. The URL of a commit that is no longer the latest,
+// or whose source has been deleted, comes from the last call of Take. Otherwise that commit's status would stay pending.
+func (q Queue) completer(release *core.Release, urlOf func(Source) string) func(Message) Message {
+	var known []Source
+	if q.OnDeletion != nil {
+		// Invalid content has no URLs to remember.
+		item, _ := ItemOf(*q.OnDeletion)
+		known = item.Message.Sources
+	}
+	latest := latestSources(release)
+	return func(message Message) Message {
+		message.Release.Labels, message.Sources = release.Labels, slices.Clone(message.Sources)
+		for i, source := range message.Sources {
+			url := urlOf(source)
+			j := slices.IndexFunc(known, func(other Source) bool { return other.Kind == source.Kind && other.Name == source.Name })
+			if j >= 0 && known[j].URL != "" && (url == "" || known[j].Revision == source.Revision && !slices.Contains(latest, source)) {
+				url = known[j].URL
+			}
+			message.Sources[i].URL = url
+		}
+		return message
+	}
+}
+
+func entryOf(item Item, notifiers []Notifier) extensions.QueuedNotification {
+	entry := extensions.QueuedNotification{ID: item.Message.ID, Content: encode(item)}
+	for _, notifier := range notifiers {
+		isEarlier := !item.Message.Time.IsZero() && item.Message.Time.Before(notifier.CreationTimestamp.Time)
+		// The sender evaluates "if" again, and reports its error.
+		if wanted, err := notifier.Wants(item.Message); !isEarlier && (wanted || err != nil) {
+			entry.Recipients = append(entry.Recipients, notifier.Party())
+		}
+	}
+	return entry
+}
+
+func (q Queue) add(entry extensions.QueuedNotification, now time.Time) {
+	if len(entry.Recipients) == 0 {
+		return
+	}
+	entry.QueuedAt = metav1.NewTime(now).Rfc3339Copy()
+	q.Entries = append(q.Entries, entry)
+	size := 0
+	for _, entry := range q.Entries {
+		size += sizeOf(entry)
+	}
+	for len(q.Entries) > maxQueueEntries || size > maxQueueSize {
+		oldest := q.Entries[0]
+		for _, recipient := range oldest.Recipients {
+			q.countDropped(recipient, 1, "the Release's queue was full")
+		}
+		q.Entries, size = q.Entries[1:], size-sizeOf(oldest)
+	}
+}
+
+func sizeOf(entry extensions.QueuedNotification) int {
+	return len(entry.Content) + len(encode(entry.Recipients))
+}
+
+// Close adds the event Deleted. Call it when the subject no longer exists.
+func (q Queue) Close(now time.Time) {
+	if q.OnDeletion == nil {
+		return
+	}
+	entry := *q.OnDeletion
+	q.OnDeletion = nil
+	if item, err := ItemOf(entry); err == nil {
+		item.Message.Time = now.UTC().Truncate(time.Millisecond)
+		entry.Content = encode(item)
+	}
+	q.add(entry, now)
+}
+
+// Finish removes a recipient from an entry. dropReason is empty unless the notification should have been delivered, and was not.
+func (q Queue) Finish(id string, recipient extensions.NotificationParty, dropReason string) {
+	for i := range q.Entries {
+		entry := &q.Entries[i]
+		if at := slices.Index(entry.Recipients, recipient); entry.ID == id && at >= 0 {
+			if entry.Recipients = slices.Delete(entry.Recipients, at, at+1); dropReason != "" {
+				q.countDropped(recipient, 1, dropReason)
+			}
+		}
+	}
+	q.Entries = slices.DeleteFunc(q.Entries, func(entry extensions.QueuedNotification) bool { return len(entry.Recipients) == 0 })
+}
+
+// Forget removes a recipient that no longer exists.
+func (q Queue) Forget(recipient extensions.NotificationParty) {
+	for _, entry := range q.EntriesFor(recipient) {
+		q.Finish(entry.ID, recipient, "")
+	}
+	q.ClearDropped(recipient, q.DroppedFor(recipient).Count)
+}
+
+// EntriesFor returns the entries that a recipient still has to deliver, oldest first.
+func (q Queue) EntriesFor(recipient extensions.NotificationParty) []extensions.QueuedNotification {
+	return slices.DeleteFunc(slices.Clone(q.Entries), func(entry extensions.QueuedNotification) bool {
+		return !slices.Contains(entry.Recipients, recipient)
+	})
+}
+
+// Recipients returns the recipients that have something to deliver or to report.
+func (q Queue) Recipients() (recipients []extensions.NotificationParty) {
+	add := func(recipient extensions.NotificationParty) {
+		if !slices.Contains(recipients, recipient) {
+			recipients = append(recipients, recipient)
+		}
+	}
+	for _, entry := range q.Entries {
+		for _, recipient := range entry.Recipients {
+			add(recipient)
+		}
+	}
+	for _, dropped := range q.Dropped {
+		add(dropped.Recipient)
+	}
+	return recipients
+}
+
+func (q Queue) droppedIndex(recipient extensions.NotificationParty) int {
+	return slices.IndexFunc(q.Dropped, func(dropped extensions.DroppedNotifications) bool { return dropped.Recipient == recipient })
+}
+
+func (q Queue) countDropped(recipient extensions.NotificationParty, count int64, reason string) {
+	i := q.droppedIndex(recipient)
+	if i < 0 {
+		i, q.Dropped = len(q.Dropped), append(q.Dropped, extensions.DroppedNotifications{Recipient: recipient})
+	}
+	q.Dropped[i].Count += count
+	q.Dropped[i].Reason = reason
+}
+
+// DroppedFor returns the dropped notifications that the status of a recipient does not count yet.
+func (q Queue) DroppedFor(recipient extensions.NotificationParty) extensions.DroppedNotifications {
+	if i := q.droppedIndex(recipient); i >= 0 {
+		return q.Dropped[i]
+	}
+	return extensions.DroppedNotifications{}
+}
+
+// ClearDropped removes the dropped notifications that the status of a recipient has counted.
+func (q Queue) ClearDropped(recipient extensions.NotificationParty, count int64) {
+	if i := q.droppedIndex(recipient); i >= 0 {
+		if q.Dropped[i].Count -= count; q.Dropped[i].Count <= 0 {
+			q.Dropped = slices.Delete(q.Dropped, i, i+1)
+		}
+	}
+}
