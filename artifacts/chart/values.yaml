@@ -24,6 +24,9 @@ deployer:
 # allowed.
 allowedSourceHosts: []
 
+# The hosts that Notifiers may send to, in the same form. If the list is empty, allowedSourceHosts applies to Notifiers too.
+allowedNotifierHosts: []
+
 # Short-lived credentials. See docs/credentials.md.
 credentials:
   # Allow both controllers to create tokens for ServiceAccounts. A Cluster with the auth type serviceAccountToken needs

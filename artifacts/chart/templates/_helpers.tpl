@@ -76,6 +76,11 @@ does not connect to other hosts.
 {{- printf "--allowed-source-hosts=%s" (join "," .Values.allowedSourceHosts) -}}
 {{- end }}
 
+{{/* Returns the flag that lists the hosts that Notifiers may send to. */}}
+{{- define "convoy.notifierHostsFlag" -}}
+{{- printf "--allowed-notifier-hosts=%s" (join "," .Values.allowedNotifierHosts) -}}
+{{- end }}
+
 {{/* Returns the namespace of the Lease convoy-store. The value may be missing after an upgrade with --reuse-values. */}}
 {{- define "convoy.recordNamespace" -}}
 {{- .Values.storage.recordNamespace | default "kube-system" -}}

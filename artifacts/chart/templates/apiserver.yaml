@@ -43,6 +43,9 @@ args:
   {{- if .Values.allowedSourceHosts }}
   - {{ include "convoy.sourceHostsFlag" . | quote }}
   {{- end }}
+  {{- if .Values.allowedNotifierHosts }}
+  - {{ include "convoy.notifierHostsFlag" . | quote }}
+  {{- end }}
   {{- if .Values.defaultHealthRules }}
   - --default-health-rules=/etc/convoy/health/rules.yaml
   {{- end }}

@@ -41,6 +41,22 @@ rules:
   - apiGroups: [extensions.convoy.kumodo.io]
     resources: [releasepolicies/status]
     verbs: [update]
+  - apiGroups: [extensions.convoy.kumodo.io]
+    resources: [notifiers, globalnotifiers]
+    verbs: [get, list, watch]
+  - apiGroups: [extensions.convoy.kumodo.io]
+    resources: [notifiers/status, globalnotifiers/status]
+    verbs: [update]
+  - apiGroups: [extensions.convoy.kumodo.io]
+    resources: [notificationqueues]
+    verbs: [get, list, watch, create, update, delete]
+  # For a Notifier with includeLogs: to read the logs of a failed hook, and to check that the Notifier's author may read them.
+  - apiGroups: [core.convoy.kumodo.io]
+    resources: [hookruns]
+    verbs: [list]
+  - apiGroups: [authorization.k8s.io]
+    resources: [subjectaccessreviews]
+    verbs: [create]
   # For credentials, CAs, Helm values and mutations. The controller manager lists and watches only their metadata, but
   # RBAC cannot express that.
   - apiGroups: [""]

@@ -24,6 +24,9 @@ container:
 {{- if and (eq $component "controller-manager") $.Values.allowedSourceHosts }}
 {{- $_ := set $settings "args" (append $settings.args (include "convoy.sourceHostsFlag" $)) }}
 {{- end }}
+{{- if and (eq $component "controller-manager") $.Values.allowedNotifierHosts }}
+{{- $_ := set $settings "args" (append $settings.args (include "convoy.notifierHostsFlag" $)) }}
+{{- end }}
 {{- if and (eq $component "controller-manager") ($.Values.triggers).enabled }}
 {{- $_ := set $settings "args" (append $settings.args "--triggers") }}
 {{- end }}

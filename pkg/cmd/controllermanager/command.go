@@ -20,11 +20,13 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/controller/cluster"
 	"github.com/convoy-release/convoy/pkg/internal/controller/framework"
 	"github.com/convoy-release/convoy/pkg/internal/controller/framework/metrics"
+	"github.com/convoy-release/convoy/pkg/internal/controller/notifier"
 	"github.com/convoy-release/convoy/pkg/internal/controller/policy"
 	"github.com/convoy-release/convoy/pkg/internal/controller/renderer"
 	"github.com/convoy-release/convoy/pkg/internal/controller/syncer"
 	"github.com/convoy-release/convoy/pkg/internal/controller/treereader"
 	"github.com/convoy-release/convoy/pkg/internal/controller/trigger"
+	"github.com/convoy-release/convoy/pkg/internal/util/address"
 )
 
 // renderCommand is the hidden subcommand with which the program starts itself as a child process. Renders run in child processes,
@@ -33,6 +35,7 @@ const renderCommand = "render-worker"
 
 type options struct {
 	fetching           upstream.Options
+	notifierHosts      address.Hosts
 	renderers          int
 	limits             engine.Limits
 	pluginFile         string
@@ -48,6 +51,7 @@ func NewCommand() *cobra.Command {
 	flags.StringVar(&o.fetching.Dir, "cache-dir", filepath.Join(os.TempDir(), "convoy"), "The directory in which fetched sources are cached.")
 	flags.Int64Var(&o.fetching.MaxSize, "max-source-size", fetch.DefaultMaxSize, "The maximum unpacked size of a Git commit, a chart or an OCI artifact, in bytes.")
 	o.fetching.Hosts.AddFlag(flags)
+	o.notifierHosts.AddNotifierFlag(flags)
 	flags.IntVar(&o.renderers, "render-workers", min(max(runtime.GOMAXPROCS(0), 2), 4), "The maximum number of concurrent renders.")
 	flags.DurationVar(&o.limits.Time, "max-render-time", engine.DefaultLimits.Time, "The maximum duration of a render.")
 	flags.Int64Var(&o.limits.Memory, "max-render-memory", engine.DefaultLimits.Memory, "The maximum memory that a render may use, in bytes.")
@@ -94,7 +98,11 @@ func (o *options) setUp(manager *framework.Manager) error {
 	if err := o.addDiffer(manager, []string{self, renderCommand}, plugins); err != nil {
 		return err
 	}
-	return syncer.Add(manager, syncer.Config{Config: renderer.Config{Fetcher: fetcher, Pool: pool}, GiveUpAfter: o.unreachableTimeout})
+	outboxes, err := notifier.Add(manager, o.notifierHosts.Or(&o.fetching.Hosts))
+	if err != nil {
+		return err
+	}
+	return syncer.Add(manager, syncer.Config{Config: renderer.Config{Fetcher: fetcher, Pool: pool}, GiveUpAfter: o.unreachableTimeout, Outboxes: outboxes})
 }
 
 func (o *options) plugins() ([]plugin.Plugin, error) {

@@ -43,6 +43,7 @@ func NewCommand() *cobra.Command {
 				p.listRunsCommand(), p.logsCommand(), p.retryCommand(), p.skipCommand()),
 		),
 		p.overviewCommand(),
+		group("notifier", "Test where notifications are sent", p.testNotifierCommand()),
 		group("import", "Convert the objects of another delivery tool to convoy objects", p.importArgoCDCommand(), p.importHelmCommand(), p.importFluxCommand()),
 		p.renderCommand(), renderWorkerCommand(),
 		&cobra.Command{

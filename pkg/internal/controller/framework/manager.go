@@ -76,6 +76,8 @@ type Manager struct {
 	manager.Manager
 	Targets           *target.Targets
 	CredentialPlugins credential.Plugins
+	// Guard wraps a transport, so that it sends write requests only while this process is the leader.
+	Guard func(http.RoundTripper) http.RoundTripper
 
 	workers  int
 	events   record.EventRecorder
@@ -169,6 +171,7 @@ func (o *options) newManager(ctx context.Context, program string) (*Manager, err
 		protobuf: protobuf,
 
 		CredentialPlugins: plugins,
+		Guard:             guard,
 	}, nil
 }
 
@@ -210,7 +213,7 @@ func staticMapper(kinds *runtime.Scheme) func(*rest.Config, *http.Client) (meta.
 	mapper := meta.NewDefaultRESTMapper(nil)
 	for kind := range kinds.AllKnownTypes() {
 		scope := meta.RESTScopeNamespace
-		if slices.Contains([]string{"Namespace", "GlobalHealthRuleSet", "ReleasePolicy"}, kind.Kind) {
+		if slices.Contains([]string{"Namespace", "GlobalHealthRuleSet", "ReleasePolicy", "GlobalNotifier", "NotificationQueue"}, kind.Kind) {
 			scope = meta.RESTScopeRoot
 		}
 		mapper.Add(kind, scope)

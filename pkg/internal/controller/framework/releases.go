@@ -19,6 +19,7 @@ import (
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/controller/framework/metrics"
 	"github.com/convoy-release/convoy/pkg/internal/kube/target"
+	"github.com/convoy-release/convoy/pkg/internal/release/notification"
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 )
 
@@ -98,10 +99,14 @@ func (r *Releases) Refresh(ctx context.Context, key types.NamespacedName) (*core
 	return r.remember(release), nil
 }
 
-// WriteStatus writes a Release's status, conditional on its resourceVersion, and returns the stored Release.
+// WriteStatus writes a Release's status, conditional on its resourceVersion, and returns the stored Release. It ignores the
+// outbox in status, and writes the outbox of release with the notifications that the change causes.
 func (r *Releases) WriteStatus(ctx context.Context, release *core.Release, status core.ReleaseStatus) (*core.Release, error) {
 	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
 	defer cancel()
+	stored := *release
+	stored.Status = status
+	status.Outbox = notification.Record(release, &stored, time.Now())
 	// The API server reads only the status from the body. Leaving out the rest saves sending, decoding and comparing it.
 	body := &core.Release{ObjectMeta: release.ObjectMeta, Status: *status.DeepCopy()}
 	protocol.MarkStatusVersion(body)
@@ -119,7 +124,6 @@ func (r *Releases) WriteStatus(ctx context.Context, release *core.Release, statu
 		}
 		return nil, err
 	}
-	stored := *release
 	stored.ResourceVersion, stored.Status = response.ResourceVersion, body.Status
 	metrics.Count(release, &stored)
 	return r.remember(&stored), nil

@@ -35,11 +35,13 @@ type Config struct {
 	renderer.Config
 	// GiveUpAfter is how long a deletion waits for a cluster that cannot be reached.
 	GiveUpAfter time.Duration
+	Outboxes    Outboxes
 }
 
 type syncer struct {
 	*framework.Manager
 	giveUpAfter  time.Duration
+	outboxes     Outboxes
 	releases     *framework.Releases
 	revisions    *revisionstore.Store
 	renderer     *renderer.Renderer
@@ -69,6 +71,7 @@ func Add(manager *framework.Manager, config Config) error {
 	s := &syncer{
 		Manager:      manager,
 		giveUpAfter:  config.GiveUpAfter,
+		outboxes:     config.Outboxes,
 		releases:     framework.NewReleases(manager, protocol.SyncerManager),
 		revisions:    revisions,
 		renderer:     renders,
@@ -92,6 +95,8 @@ func Add(manager *framework.Manager, config Config) error {
 		Watches(&extensions.HealthRuleSet{}, selectsRules).
 		Watches(&extensions.GlobalHealthRuleSet{}, selectsRules).
 		Watches(&extensions.ReleasePolicy{}, allReleases, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
+		Watches(&extensions.Notifier{}, allReleases, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
+		Watches(&extensions.GlobalNotifier{}, allReleases, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
 		Watches(namespaceMetadata(), enqueueReleasesOfNamespace(manager.GetClient()), builder.WithPredicates(labelsUpdated)).
 		WatchesRawSource(queue).
 		WithOptions(manager.PerClusterOptions()).
@@ -117,6 +122,9 @@ func (s *syncer) Reconcile(ctx context.Context, request reconcile.Request) (reco
 	if err == nil {
 		s.polls.answer(r.stored, r.polledSince)
 		r.recordPolls()
+	}
+	if err == nil && decision.Step.Verb != syncplan.RemoveFinalizer {
+		err = r.updateOutbox(ctx)
 	}
 	return framework.ToResult(decision.RequeueAt, err)
 }

@@ -104,7 +104,7 @@ func (r *reconciler) Do(ctx context.Context, input syncplan.Input, step syncplan
 // Store writes the status. Then it records the Events for the change, and deletes the revisions that are no longer needed.
 func (r *reconciler) Store(ctx context.Context, input syncplan.Input) (*core.Release, error) {
 	before := r.stored
-	after, err := r.releases.WriteStatus(ctx, before, input.Release.Status)
+	after, err := r.writeStatus(ctx, input.Release.Status)
 	if err != nil {
 		return nil, err
 	}
@@ -123,6 +123,9 @@ func (r *reconciler) Confirm(ctx context.Context) error {
 
 // removeFinalizer lets the Release be deleted. If the syncer is giving up on the Release's objects, unreachable says why.
 func (r *reconciler) removeFinalizer(ctx context.Context, unreachable string) error {
+	if err := r.flushOutbox(ctx); err != nil {
+		return err
+	}
 	// Like a write of the status, this fails if the Release has changed, for example because a hook was added or started.
 	err := framework.RemoveFinalizer(ctx, r.GetClient(), r.stored)
 	r.releases.Invalidate(r.stored)

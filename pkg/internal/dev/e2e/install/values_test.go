@@ -87,6 +87,10 @@ func TestNonDefaultValuesRenderObjectsThatTheClusterAccepts(t *testing.T) {
 			values: `allowedSourceHosts: [git.example.com, "*.example.org"]`,
 			want:   []string{"--allowed-source-hosts=git.example.com,*.example.org"},
 		},
+		"Notifiers can be restricted to certain hosts": {
+			values: `allowedNotifierHosts: [hooks.slack.com]`,
+			want:   []string{"--allowed-notifier-hosts=hooks.slack.com"},
+		},
 		"credential plugins reach the API server and both controllers": {
 			values: `credentials: {serviceAccountAnnotations: {example.com/role: convoy},
 				plugins: [{name: eks, protocol: execCredential, command: /a, namespaces: ["*"], hosts: [eu.example.com]}]}`,
