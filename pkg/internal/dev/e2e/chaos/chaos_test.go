@@ -91,6 +91,7 @@ func TestNothingIsRepeatedOrLostWhileFaultsAreInjected(t *testing.T) {
 	node := newKubelet(t)
 	cluster, view := watchCluster(t, node.observe), watchConvoy(t)
 	faults := newInjector(cluster, view, replicas)
+	receiver := newReceiver(t)
 	owner := newUser(t, cluster, view, node, *releaseCount)
 
 	var stuck []string
@@ -114,14 +115,15 @@ func TestNothingIsRepeatedOrLostWhileFaultsAreInjected(t *testing.T) {
 		}
 	}
 
-	// A HookRun is written shortly after its result is stored. If a HookRun never appears, that is reported below.
+	// A HookRun is written, and a notification is sent, shortly after the change is stored. If either never comes, that is reported below.
 	var found *findings
-	_ = await(t.Context(), "the last HookRuns", func() bool {
+	_ = await(t.Context(), "the last HookRuns and notifications", func() bool {
 		found = check(history{
 			changes: cluster.history(t), reported: view.history(t), requested: owner.requested, freezes: faults.freezes,
 		})
+		receiver.check(t, found)
 		found.violations[stuckRelease] = append(found.violations[stuckRelease], stuck...)
-		return found.total() == 0 || found.total() > len(found.violations[missingRecord])
+		return found.total() == 0 || found.total() > len(found.violations[missingRecord])+len(found.violations[lostNotification])
 	})
 
 	fmt.Print(faults.report(), owner.report(), found.report())
@@ -134,7 +136,7 @@ func TestNothingIsRepeatedOrLostWhileFaultsAreInjected(t *testing.T) {
 		assert.Positive(t, faults.counts[kind], "the test did not %s", kind)
 	}
 	for _, kind := range requiredEvents {
-		if *everyEvent || kind == failedPreSyncHook {
+		if *everyEvent || kind == failedPreSyncHook || kind == deliveredNotification {
 			assert.Positive(t, found.events[kind], "there were no %s", kind)
 		}
 	}

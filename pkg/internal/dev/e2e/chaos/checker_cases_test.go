@@ -259,7 +259,7 @@ func TestChecker(t *testing.T) {
 			}
 		})
 	}
-	assert.ElementsMatch(t, violationKinds, covered.UnsortedList(), "each kind of violation needs a case that causes it")
+	assert.ElementsMatch(t, historyViolations, covered.UnsortedList(), "each kind of violation needs a case that causes it")
 }
 
 func TestMayBeWriting(t *testing.T) {

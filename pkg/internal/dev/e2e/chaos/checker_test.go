@@ -31,12 +31,19 @@ const (
 	wrongApproval    violationKind = "approvals that were missing, or were used for another sync or render"
 	withoutPolicy    violationKind = "syncs or deletions without a hook of their policy"
 	beforeDependency violationKind = "Releases deployed before their dependency, or deleted before a dependant"
+
+	lostNotification       violationKind = "lost notifications"
+	notificationOutOfOrder violationKind = "notifications out of order"
+	repeatWithOtherID      violationKind = "notifications that were repeated with another ID, or never stored"
 )
 
-var violationKinds = []violationKind{
+// historyViolations are the kinds that check finds. The receiver finds the others.
+var historyViolations = []violationKind{
 	duplicateRun, secondPod, missingRun, pastFailure, stuckRelease, overlap, outOfOrder, outdatedWrite, wrongDeletion, missingRecord, wrongRecord,
 	beforeGate, wrongApproval, withoutPolicy, beforeDependency,
 }
+
+var violationKinds = append(slices.Clip(historyViolations), lostNotification, notificationOutOfOrder, repeatWithOtherID)
 
 // eventKind is something that the test tries to make happen.
 type eventKind string
@@ -69,6 +76,9 @@ const (
 	dependantSync      eventKind = "syncs that had to follow a dependency"
 	dependencyDeletion eventKind = "deletions of a dependency"
 
+	deliveredNotification eventKind = "notifications delivered"
+	repeatedNotification  eventKind = "notifications repeated with the same ID"
+
 	neverStartedWorkload eventKind = "workloads that were never let start"
 	extraPod             eventKind = "extra Pods of a Job that never started"
 	lateWrite            eventKind = "late writes that were in flight at a freeze"
@@ -79,7 +89,7 @@ var (
 		completedSync, appliedObject, prunedObject, automaticRollback, pinnedRollback, deletedRelease, startedRun, syncFailedRun,
 		timedOutRun, failedPreSyncHook, failedPreDeleteHook, retriedRun, skippedRun, withdrawnRun,
 		failedGate, failedPolicyGate, policySync, policyRun, runAsRun, editedPolicyRun, releasedSync, grantedApproval, rejectedApproval,
-		dependantSync, dependencyDeletion,
+		dependantSync, dependencyDeletion, deliveredNotification, repeatedNotification,
 	}
 	// optionalEvents happen only if a fault hits within a window of a few milliseconds, so a test run may have none of them.
 	optionalEvents = []eventKind{neverStartedWorkload, extraPod, lateWrite}
