@@ -83,3 +83,8 @@ func DescribeRuns(runs ...Run) string {
 func Command(release *core.Release, verb string, args ...string) string {
 	return strings.Join(slices.Concat([]string{"kubectl convoy release", verb, release.Name}, args, []string{"-n", release.Namespace}), " ")
 }
+
+// HookCommand is like Command, for a command that takes the name of a hook.
+func HookCommand(release *core.Release, verb, hook string, flags ...string) string {
+	return text.Command("kubectl convoy release "+verb, []string{release.Name, hook}, slices.Concat(flags, []string{"-n", release.Namespace})...)
+}

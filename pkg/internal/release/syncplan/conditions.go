@@ -255,7 +255,7 @@ func (p *planner) stalled(ready condition) condition {
 }
 
 func adviceForFailedRun(release *core.Release, run protocol.Run) string {
-	retry := protocol.Command(release, "hook retry", run.Name, "--phase", protocol.FieldName(run.Phase))
+	retry := protocol.HookCommand(release, "hook retry", run.Name, "--phase", protocol.FieldName(run.Phase))
 	switch name, _ := protocol.PolicyOf(run.Name); {
 	case run.IsApproval() && run.TemplateDigest != "":
 		return "to ask for approval again, run: " + retry

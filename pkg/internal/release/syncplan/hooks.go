@@ -31,7 +31,7 @@ func (p *planner) waitForHooks(phase core.HookPhase) Step {
 	}
 	if open := protocol.OpenApprovals(p.Release); len(open) > 0 {
 		return p.waitFor(core.ReasonWaitingForApproval,
-			withAdvice(protocol.DescribeRuns(open...), "to approve, run: "+protocol.Command(p.Release, "approve", open[0].Name, "--reason", "TEXT")))
+			withAdvice(protocol.DescribeRuns(open...), "to approve, run: "+protocol.HookCommand(p.Release, "approve", open[0].Name, "--reason", "TEXT")))
 	}
 	statement := fmt.Sprintf("waiting for the %s hooks", protocol.FieldName(phase))
 	return p.waitFor(core.ReasonWaitingForHook, describeWait(statement, slices.Concat(summary.Running, protocol.Unrecorded(p.Release))))

@@ -16,6 +16,7 @@ import (
 	source "github.com/convoy-release/convoy/pkg/apis/source/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/release/diagnosis"
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
+	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
 // These values of Advice.Reason are not reasons of a condition.
@@ -126,7 +127,7 @@ func ofWait(release *core.Release, ready *metav1.Condition) Advice {
 	switch ready.Reason {
 	case core.ReasonWaitingForApproval:
 		if open := protocol.OpenApprovals(release); len(open) > 0 {
-			return act(ready.Reason, ready.Message, "to approve", protocol.Command(release, "approve", quote(open[0].Name), "--reason", "TEXT"))
+			return act(ready.Reason, ready.Message, "to approve", protocol.HookCommand(release, "approve", open[0].Name, "--reason", "TEXT"))
 		}
 		return act(ready.Reason, ready.Message, "to approve", protocol.Command(release, "approve"))
 	case core.ReasonWaitingForSync:
@@ -178,19 +179,8 @@ func describeCluster(release *core.Release) string {
 }
 
 func describe(resource, namespace, name string) string {
-	command := "kubectl describe " + quote(resource) + " " + quote(name)
-	if namespace != "" {
-		command += " -n " + quote(namespace)
+	if namespace == "" {
+		return text.Command("kubectl describe", []string{resource, name})
 	}
-	return command
-}
-
-var plainArgument = regexp.MustCompile(`^\w[\w./:@-]*$`)
-
-// quote makes a name safe to paste into a shell. The names of a chart's hooks, and of some kinds of object, can contain anything.
-func quote(argument string) string {
-	if plainArgument.MatchString(argument) {
-		return argument
-	}
-	return "'" + strings.ReplaceAll(diagnosis.OneLine(argument), "'", `'\''`) + "'"
+	return text.Command("kubectl describe", []string{resource, name}, "-n", namespace)
 }

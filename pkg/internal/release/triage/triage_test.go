@@ -81,6 +81,10 @@ func TestOf(t *testing.T) {
 			reason: "HookFailed", change: run("a;b", core.HookFailed, "one\ntwo"),
 			want: want{true, "HookFailed", `preSync hook "a;b" failed: one two`, "kubectl convoy release hook logs shop 'a;b' --phase preSync -n prod"},
 		},
+		"the name of a failed hook does not become a flag": {
+			reason: "HookFailed", change: run("--server=a/b", core.HookFailed, "no"),
+			want: want{true, "HookFailed", `preSync hook "--server=a/b" failed: no`, "kubectl convoy release hook logs --phase preSync -n prod -- shop '--server=a/b'"},
+		},
 		"a running hook needs nobody": {reason: "WaitingForHook", message: "hooks", change: run("a", core.HookRunning, ""), want: want{reason: "WaitingForHook", cause: "hooks"}},
 		"a hook that cannot start needs a person": {
 			reason: "WaitingForHook", change: run("a", core.HookRunning, "container main cannot start: ErrImagePull"),

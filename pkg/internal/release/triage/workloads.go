@@ -34,7 +34,7 @@ func ofHooks(release *core.Release) Advice {
 		} else if run.ResourceUID == "" || !run.Workload().IsJobOrPod() {
 			purpose, verb = "to retry the hook after a fix", "hook retry"
 		}
-		advice := act(core.ReasonHookFailed, protocol.DescribeRuns(run), purpose, protocol.Command(release, verb, quote(run.Name), "--phase", protocol.FieldName(run.Phase)))
+		advice := act(core.ReasonHookFailed, protocol.DescribeRuns(run), purpose, protocol.HookCommand(release, verb, run.Name, "--phase", protocol.FieldName(run.Phase)))
 		advice.Run = &run
 		return advice
 	}
@@ -78,7 +78,7 @@ func ofObjects(release *core.Release) Advice {
 		advice.Purpose, advice.Command, advice.InTarget = "to create it again", protocol.Command(release, "sync"), false
 	case cause.HasLogs():
 		// Between two runs, this prints the run that has crashed. With --previous, it may ask for a run that the kubelet has removed.
-		advice.Purpose, advice.Command = "to see the logs", fmt.Sprintf("kubectl logs %s -c %s -n %s", cause.Pod, cause.Container, quote(ref.Namespace))
+		advice.Purpose, advice.Command = "to see the logs", text.Command("kubectl logs", []string{cause.Pod}, "-c", cause.Container, "-n", ref.Namespace)
 	case cause.Pod != "":
 		advice.Command = describe("pod", ref.Namespace, cause.Pod)
 	}
