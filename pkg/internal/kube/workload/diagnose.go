@@ -30,7 +30,7 @@ type report struct {
 	cost int
 }
 
-// diagnose reads what it takes to find the cause in a workload. previous is the last report about the same generation.
+// diagnose reads what it takes to find the cause in a workload. previous is the last report about the same template.
 // A missing permission is not an error.
 func (c Clients) diagnose(ctx context.Context, w *diagnosis.Workload, previous report) (report, error) {
 	next := report{replicaSet: previous.replicaSet}

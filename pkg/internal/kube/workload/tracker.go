@@ -66,7 +66,7 @@ type Finding struct {
 	SettlesAt time.Time
 }
 
-// entry is one generation of a workload that is being tracked.
+// entry is one template of a workload that is being tracked.
 type entry struct {
 	Observation
 	report report
@@ -87,7 +87,7 @@ func (t *Tracker) Observe(ctx context.Context, o Observation) Finding {
 	defer t.mutex.Unlock()
 	e := t.entries[o.Release][o.Workload.UID]
 	// The template of a Job cannot change.
-	if e != nil && e.Workload.Generation != o.Workload.Generation && !o.Workload.Is(manifest.Job) {
+	if e != nil && e.Workload.Template != o.Workload.Template && !o.Workload.Is(manifest.Job) {
 		t.drop(e)
 		e = nil
 	}

@@ -100,7 +100,8 @@ func TestALateCauseWakesTheReleaseOnceAndSurvivesAnError(t *testing.T) {
 		f.wait(time.Hour)
 		assert.Equal(t, crash, f.observe("web").Cause)
 		assert.Equal(t, 1, f.counts()[1])
-		assert.Zero(t, f.observe("web", func(o *Observation) { o.Workload.Generation = 2 }), "a new template starts without a cause")
+		assert.Equal(t, crash, f.observe("web", healthy, func(o *Observation) { o.Workload.Generation = 2 }).Cause, "scaling does not end a crash loop")
+		assert.Zero(t, f.observe("web", func(o *Observation) { o.Workload.Template[0] = 1 }), "a new template starts without a cause")
 	})
 }
 

@@ -2,6 +2,8 @@ package diagnosis
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"encoding/json"
 	"regexp"
 	"slices"
 	"strings"
@@ -44,6 +46,9 @@ type Workload struct {
 	manifest.Ref
 	UID        types.UID
 	Generation int64
+	// Template is a hash that changes when the workload gets other Pods, or is scaled to zero. The generation also changes when an
+	// autoscaler adds a replica, or a Deployment gets an annotation. Neither of those ends a crash loop.
+	Template [sha256.Size]byte
 	// Selector is the label selector of the workload's Pods and ReplicaSets. It is empty for a Pod and for a CronJob.
 	Selector string
 	// Working is true for a Job or a Pod that has not finished, although all of its Pods are ready.
@@ -82,7 +87,7 @@ func WorkloadOf(obj *unstructured.Unstructured) *Workload {
 	if !IsWorkload(ref) || runtime.DefaultUnstructuredConverter.FromUnstructured(obj.Object, &fields) != nil {
 		return nil
 	}
-	w, status := &Workload{Ref: ref, UID: obj.GetUID(), Generation: obj.GetGeneration()}, fields.Status
+	w, status := &Workload{Ref: ref, UID: obj.GetUID(), Generation: obj.GetGeneration(), Template: hashTemplate(obj)}, fields.Status
 	if selector, err := metav1.LabelSelectorAsSelector(fields.Spec.Selector); err == nil {
 		w.Selector = selector.String()
 	}
@@ -112,6 +117,17 @@ func WorkloadOf(obj *unstructured.Unstructured) *Workload {
 		}
 	}
 	return w
+}
+
+func hashTemplate(obj *unstructured.Unstructured) [sha256.Size]byte {
+	spec, _ := obj.Object["spec"].(map[string]any)
+	var template any = spec
+	if value, found := spec["template"]; found && spec["replicas"] != int64(0) {
+		template = value
+	}
+	// Marshal cannot fail, because the object was decoded from JSON.
+	data, _ := json.Marshal(template)
+	return sha256.Sum256(data)
 }
 
 // CurrentReplicaSet returns the ReplicaSet of a Deployment's current template, or nil.
