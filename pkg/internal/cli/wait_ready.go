@@ -1,14 +1,17 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
+	"sync"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
+	watchtools "k8s.io/client-go/tools/watch"
 	"k8s.io/utils/ptr"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
@@ -29,20 +32,33 @@ type readyWait struct {
 	inherited sets.Set[manifest.ID]
 	// degradedSince is the time since which an inherited object has been degraded although the sync has applied it.
 	degradedSince time.Time
+	// hasRelapsed is true if the sync was healthy at some time, but not when it was last seen.
+	hasRelapsed bool
+	stable      stableWait
 }
 
-func newReadyWait(sync *requestedSync) *readyWait {
+func newReadyWait(sync *requestedSync, readTree func() *core.TreeResult) *readyWait {
 	sync.waitsForRetries = true
-	return &readyWait{sync: sync, inherited: sets.New[manifest.ID]()}
+	return &readyWait{sync: sync, inherited: sets.New[manifest.ID](), stable: stableWait{readTree: readTree}}
 }
 
 // awaitReady prints the progress of a sync until the Release is Ready at that sync.
 func (c *Client) awaitReady(ctx context.Context, release *core.Release, requested *requestedSync, progress *timeline.Progress, timeout time.Duration) error {
-	ready := newReadyWait(requested)
-	err := c.waitForRelease(ctx, release, timeout, func(latest *core.Release) waitState {
+	ctx, cancel := watchtools.ContextWithOptionalTimeout(ctx, timeout)
+	defer cancel()
+	ready := newReadyWait(requested, c.treeReader(ctx, release.Name))
+	var printed string
+	err := c.waitForRelease(ctx, release, 0, func(latest *core.Release) waitState {
 		release = latest
 		state := ready.check(release, time.Now())
 		requested.showProgress(progress, release)
+		switch {
+		case state.waitingFor == "" && state.failure == nil && ctx.Err() != nil:
+			return waitingFor("the check of the Pods")
+		case strings.HasPrefix(state.waitingFor, stablePods) && state.waitingFor != printed:
+			printed = state.waitingFor
+			c.printLine("Waiting for %s", printed)
+		}
 		return state
 	})
 	switch condition := conditionOf(release, core.ConditionReady); {
@@ -56,6 +72,27 @@ func (c *Client) awaitReady(ctx context.Context, release *core.Release, requeste
 		c.printLine("release/%s is Ready at sync %d", release.Name, requested.number)
 	}
 	return nil
+}
+
+// treeReader returns a value for stableWait.readTree. It warns only once.
+func (c *Client) treeReader(ctx context.Context, name string) func() *core.TreeResult {
+	var once sync.Once
+	return func() *core.TreeResult {
+		tree, err := c.requestTree(ctx, name, core.TreeRequestSpec{}, protocol.TreeTaskLifetime)
+		var problem string
+		if err != nil {
+			problem = err.Error()
+		} else {
+			problem = cmp.Or(tree.Failure, strings.Join(tree.Warnings, "; "))
+		}
+		if problem != "" {
+			once.Do(func() { c.warn("cannot check all Pods for restarts: %s", problem) })
+		}
+		if err != nil || tree.Failure != "" {
+			return nil
+		}
+		return tree
+	}
 }
 
 // check never looks at the health of another sync. The syncer writes the conditions together with status.lastAttempted, so they
@@ -75,7 +112,7 @@ func (w *readyWait) check(release *core.Release, now time.Time) waitState {
 		return state
 	case sync.Number > number && sync.RollbackCause != "":
 		return failed("sync %d was rolled back: %s", number, sync.RollbackCause)
-	case sync.Number > number && wasHealthy:
+	case sync.Number > number && wasHealthy && !w.hasRelapsed && w.stable.problem == "":
 		return waitState{}
 	case sync.Number > number:
 		return failed("sync %d was superseded by sync %d before it became healthy", number, sync.Number)
@@ -87,16 +124,23 @@ func (w *readyWait) check(release *core.Release, now time.Time) waitState {
 			return failed("sync %d is degraded: %s; for details, run: %s", number, text.List(degraded), protocol.Command(release, "status"))
 		}
 	}
-	switch healthy := conditionOf(release, core.ConditionHealthy); {
+	healthy := conditionOf(release, core.ConditionHealthy)
+	if w.hasRelapsed = wasHealthy && healthy.Status == metav1.ConditionFalse; healthy.Status != metav1.ConditionTrue {
+		w.stable.since = time.Time{}
+	}
+	switch {
 	case state.waitingFor != "":
 		return state
 	case healthy.Status != metav1.ConditionTrue:
 		return waitingFor("%s", text.WithDetail(fmt.Sprintf("sync %d to become healthy", number), healthy.Message))
 	case waitsForAnotherRender(release) && len(protocol.Unfinished(release))+len(blockingRuns(release)) == 0:
 		// The condition Ready is about the latest render, so nothing that this sync does could make it True.
-		return waitState{}
+	default:
+		if state := checkReadiness(release); state.waitingFor != "" || state.failure != nil {
+			return state
+		}
 	}
-	return checkReadiness(release)
+	return w.stable.check(now)
 }
 
 // degraded describes the objects that are degraded or missing because of this sync.

@@ -71,12 +71,14 @@ func TestWaitUntilReadyAtASync(t *testing.T) {
 		"fails if only the next sync is Ready":              {versions{started, at(done, clitest.NextSync, lastHealthy(3), healthy, clitest.Ready)}, outcome{err: "superseded by sync 3"}},
 		"fails if only the previous sync was healthy":       {versions{started, at(done, clitest.NextSync, lastHealthy(1))}, outcome{err: "superseded by sync 3"}},
 		"succeeds if the sync was healthy before the next":  {versions{started, at(done, clitest.NextSync, lastHealthy(2))}, outcome{}},
+		"fails if the sync was healthy only for a moment":   {versions{at(done, lastHealthy(2), web(core.ObjectProgressing)), at(done, clitest.NextSync, lastHealthy(2))}, outcome{err: "superseded by sync 3"}},
 		"succeeds if only a held render keeps Ready False":  {versions{at(done, healthy, nextIsHeld)}, outcome{}},
 		"still waits for health while a render is held":     {versions{at(done, web(core.ObjectProgressing), nextIsHeld)}, outcome{waiting: "healthy"}},
 		"fails if the Release is deleted after it was done": {versions{at(done, func(r *core.Release) { r.DeletionTimestamp = clitest.Second(10) })}, outcome{err: "being deleted"}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			wait := newReadyWait(&requestedSync{request: core.Request{ID: 4, Action: core.ActionSync, User: "ada"}, previousSync: 1})
+			wait := newReadyWait(&requestedSync{request: core.Request{ID: 4, Action: core.ActionSync, User: "ada"}, previousSync: 1},
+				func() *core.TreeResult { return &core.TreeResult{} })
 			var got waitState
 			for i, release := range test.versions {
 				got = wait.check(release, clitest.Second(0).Add(time.Duration(i)*recoveryGrace))
