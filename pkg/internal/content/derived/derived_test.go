@@ -23,6 +23,7 @@ func TestAStandInHasTheShapeOfItsValue(t *testing.T) {
 		"a{{ .Release.Name }}":            "b{{ .Release.Name }}",
 		`{"user": "ab\n", "tls": true}`:   `{"user": "bc\n", "tls": true}`,
 		"db:\n  user: ab\nPASSWORD=abc\n": "db:\n  user: bc\nPASSWORD=bcd\n",
+		"Key9/Key=\n":                     "Lfz1/Lfz=\n",
 		"user=ab":                         "vtfs=bc",
 		encode("abcde"):                   encode("bcdef"),
 	} {

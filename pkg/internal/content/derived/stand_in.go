@@ -21,7 +21,8 @@ func StandIn(value string) string {
 		return base64.StdEncoding.EncodeToString([]byte(StandIn(decoded)))
 	}
 	kept := templateAction
-	if strings.Contains(value, "\n") || strings.HasPrefix(value, "{") || strings.HasPrefix(value, "[") {
+	// One line that ends with a line break, such as a key in base64 with its "=", is not an env file.
+	if strings.Contains(strings.TrimSpace(value), "\n") || strings.HasPrefix(value, "{") || strings.HasPrefix(value, "[") {
 		kept = structure
 	}
 	var result strings.Builder
