@@ -1,6 +1,7 @@
 package agentless
 
 import (
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -37,4 +38,23 @@ func TestTheTreeAndTheLogsOfAReleaseInAnotherCluster(t *testing.T) {
 	assert.Contains(t, logs(), "add: --target-context=production")
 	// The second cluster has no node, so the command can get no further than to the Pod.
 	assert.Contains(t, logs("--target-context=production"), "container main in Pod "+pod.Name+" has not started: ImagePullBackOff")
+}
+
+func TestTheTreeOfAnUnreachableClusterSaysWhatIsUnknown(t *testing.T) {
+	a := newApp(t)
+	a.Commit(harness.Files{"app/seed.yaml": seedJob})
+	balancer := a.connect(token(a.target, "deployer"))
+	a.deployTo(clusterName, core.ReleaseLifecycle{})
+	a.awaitPod("app", "seed")
+
+	balancer.intercept.Store(new(func(w http.ResponseWriter, _ *http.Request) bool {
+		w.WriteHeader(http.StatusBadGateway)
+		return true
+	}))
+	defer balancer.stopIntercepting()
+	a.RequestReconcile(&core.Cluster{}, clusterName)
+	a.AwaitReason(core.ConditionHealthy, core.ReasonUnreachable)
+	tree := a.MustKubectl("convoy", "release", "tree", a.Name)
+	assert.Regexp(t, `Job/seed +Unknown .*\n└─\? +Unknown`, tree)
+	assert.Contains(t, tree, "the tree is incomplete")
 }

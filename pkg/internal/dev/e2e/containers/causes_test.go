@@ -232,6 +232,11 @@ func TestARollbackNamesTheCauseInTheNewPodsWithoutDecryptedValues(t *testing.T) 
 	app.Commit(harness.Files{"app/web.yaml": workloadOf("Deployment", "web", "", "image: '"+harness.Image+"', command: [$(password)], envFrom: [{secretRef: {name: db}}]")})
 	const cause = `container main .*could not start: .*exec: "\*\*\*": executable file not found`
 	awaitCause(app, cause)
+	app.Eventually("the tree to show the cause in the Pod", func() bool {
+		tree := app.MustKubectl("convoy", "release", "tree", app.Name)
+		require.NotContains(t, tree, harness.EncryptedPassword)
+		return regexp.MustCompile(`─Pod/web-.*` + cause).MatchString(tree)
+	})
 	app.Edit(func(release *core.Release) {
 		release.Spec.FailurePolicy.Rollback, release.Spec.HealthAssessment.Deadline = core.RollbackOnReleaseFailure, &metav1.Duration{Duration: time.Second}
 	})
