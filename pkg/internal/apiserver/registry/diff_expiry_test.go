@@ -17,7 +17,7 @@ import (
 func TestExpiredDiffTasksMakeRoomForNewOnes(t *testing.T) {
 	c, tasks := newClient(t), served["difftasks"].(*genericregistry.Store)
 	seed(c, "releases", newRelease())
-	for i := range maxDiffTasks {
+	for i := range maxTasks {
 		task := &core.DiffTask{ObjectMeta: storedMeta(fmt.Sprint("old-", i)), Spec: core.DiffTaskSpec{ReleaseName: "app", ReleaseUID: "uid", User: "ann"}}
 		task.Namespace = c.namespace
 		key, err := tasks.KeyFunc(c.ctx, task.Name)
@@ -29,7 +29,7 @@ func TestExpiredDiffTasksMakeRoomForNewOnes(t *testing.T) {
 		return err
 	}
 	start := core.DiffRequest{Spec: core.DiffRequestSpec{Revision: "main"}}
-	for range maxDiffTasks {
+	for range maxTasks {
 		require.NoError(t, post(start))
 	}
 	assert.True(t, apierrors.IsTooManyRequests(post(start)))

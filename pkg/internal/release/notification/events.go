@@ -160,7 +160,7 @@ func (r *recorder) recordHooks() {
 			r.add(Item{Message: message})
 		case run.IsApproval() && !run.Finished():
 			message := about(extensions.EventApprovalRequested, Pending, "is waiting for approval")
-			message.Command = protocol.Command(r.after, "approve", run.Name, "--reason", "TEXT")
+			message.Command = protocol.HookCommand(r.after, "approve", run.Name, "--reason", "TEXT")
 			r.add(Item{Message: message})
 		}
 	}
@@ -177,7 +177,7 @@ func (r *recorder) recordFailedRun(run protocol.Run, message Message) {
 	item := Item{Message: message}
 	if !run.IsApproval() && run.ResourceUID != "" {
 		item.Run = &FailedRun{RunReference: run.Reference(), WorkloadNamespace: run.ResourceNamespace, RunAs: run.RunAs != nil}
-		item.Message.Command = protocol.Command(r.after, "hook logs", run.Name, "--phase", protocol.FieldName(run.Phase))
+		item.Message.Command = protocol.HookCommand(r.after, "hook logs", run.Name, "--phase", protocol.FieldName(run.Phase))
 	}
 	r.add(item)
 }

@@ -1,4 +1,4 @@
-package differ
+package task
 
 import (
 	"context"
@@ -54,8 +54,12 @@ func TestATaskThatNobodyCollectsIsDeleted(t *testing.T) {
 	} {
 		server := &oneTask{task: core.DiffTask{Result: test.result}}
 		server.task.CreationTimestamp = metav1.NewTime(time.Now().Add(test.left - protocol.DiffTaskLifetime))
-		d := &differ{Manager: &framework.Manager{Manager: managerWithClient{client: server}}}
-		result, err := d.Reconcile(t.Context(), reconcile.Request{})
+		kind := Kind[*core.DiffTask]{
+			Lifetime: protocol.DiffTaskLifetime, New: func() *core.DiffTask { return &core.DiffTask{} },
+			IsAnswered: func(task *core.DiffTask) bool { return task.Result != nil },
+		}
+		c := controller[*core.DiffTask]{kind, &framework.Manager{Manager: managerWithClient{client: server}}}
+		result, err := c.Reconcile(t.Context(), reconcile.Request{})
 		require.NoError(t, err, name)
 		assert.Equal(t, test.wantDeleted, server.deleted, name)
 		assert.InDelta(t, test.left.Minutes(), result.RequeueAfter.Minutes(), 1, name)
