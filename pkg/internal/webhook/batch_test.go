@@ -16,19 +16,20 @@ func TestAFloodSharesFewRunsAndEachCallerGetsALaterRun(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		b := newBatcher[time.Time]()
 		var runs atomic.Int32
-		work := func(context.Context) (time.Time, error) {
+		work := func(ctx context.Context) (time.Time, error) {
 			runs.Add(1)
 			startedAt := time.Now()
 			time.Sleep(100 * time.Millisecond)
-			return startedAt, nil
+			return startedAt, ctx.Err()
 		}
 		var callers sync.WaitGroup
 		for range 990 {
 			callers.Go(func() {
 				askedAt := time.Now()
 				startedAt, err := b.do(t.Context(), "flooded", work)
-				assert.NoError(t, err)
-				assert.False(t, startedAt.Before(askedAt))
+				if assert.NoError(t, err) {
+					assert.False(t, startedAt.Before(askedAt))
+				}
 			})
 			time.Sleep(time.Millisecond)
 		}

@@ -215,5 +215,5 @@ func (r *round) acknowledge(ctx context.Context, backlogs ...backlog) error {
 			})
 		}
 	})
-	return cmp.Or(append(errs, ctx.Err())...)
+	return cmp.Or(cmp.Or(errs...), ctx.Err())
 }

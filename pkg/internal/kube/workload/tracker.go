@@ -190,7 +190,7 @@ func (t *Tracker) read(ctx context.Context, e *entry) (cost int) {
 	switch {
 	case err != nil:
 		// The last cause stands. The Release's conditions already report a cluster that cannot be reached.
-		klog.FromContext(ctx).V(1).Info("Cannot read the Pods of a workload", "release", e.Release, "workload", observed.Workload.Ref.String(), "err", err)
+		klog.FromContext(ctx).V(1).Info("Cannot read the Pods of a workload", "release", e.Release, "workload", observed.Workload.String(), "err", err)
 		t.plan(e, readInterval)
 		return next.cost
 	case next.isBlind:
