@@ -32,7 +32,7 @@ var clusterScopedKinds = map[string][]string{
 	"apiextensions.k8s.io":         {"CustomResourceDefinition"},
 	"apiregistration.k8s.io":       {"APIService"},
 	"certificates.k8s.io":          {"CertificateSigningRequest", "ClusterTrustBundle"},
-	"extensions.convoy.kumodo.io":  {"GlobalHealthRuleSet", "ReleasePolicy"},
+	"extensions.convoy.kumodo.io":  {"GlobalHealthRuleSet", "GlobalNotifier", "NotificationQueue", "ReleasePolicy"},
 	"flowcontrol.apiserver.k8s.io": {"FlowSchema", "PriorityLevelConfiguration"},
 	"internal.apiserver.k8s.io":    {"StorageVersion"},
 	"networking.k8s.io":            {"IngressClass", "IPAddress", "ServiceCIDR"},
