@@ -25,6 +25,12 @@ metadata:
 - apiGroups: [core.convoy.kumodo.io]
   resources: [releases/treerequest]
   verbs: [create]
+- apiGroups: [core.convoy.kumodo.io]
+  resources: [fleets, fleetrevisions]
+  verbs: [get, list, watch]
+- apiGroups: [core.convoy.kumodo.io]
+  resources: [fleets/status, fleets/history]
+  verbs: [get]
 - apiGroups: [source.convoy.kumodo.io]
   resources: [gitrepositories, helmregistries, ociregistries]
   verbs: [get, list, watch]
@@ -111,6 +117,25 @@ rules:
     resources: [hookruns]
     verbs: [get, list, watch]
 ---
+# Admission requires of a Fleet's author the permissions that writing its Releases would take.
+{{ include "convoy.userRole" (list . "convoy-fleet-editor" "edit") }}
+rules:
+  {{- include "convoy.viewerRules" . | nindent 2 }}
+  - apiGroups: [core.convoy.kumodo.io]
+    resources: [fleets, releases]
+    verbs: [create, update, patch, delete, deletecollection]
+  - apiGroups: [core.convoy.kumodo.io]
+    resources: [fleets/rollback, fleets/diff]
+    verbs: [create]
+---
+# A promotion skips a soak or a failure, so like convoy-hook-operator, this role is not aggregated into edit.
+{{ include "convoy.userRole" (list . "convoy-fleet-operator" "admin") }}
+rules:
+  {{- include "convoy.viewerRules" . | nindent 2 }}
+  - apiGroups: [core.convoy.kumodo.io]
+    resources: [fleets/promotion, fleets/rollback, fleets/diff]
+    verbs: [create]
+---
 # For CI jobs that show what a pull request would change. The render of such a user reads no Secret and cannot use lookup.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -129,7 +154,7 @@ metadata:
 rules:
   {{- include "convoy.viewerRules" . | nindent 2 }}
   - apiGroups: [core.convoy.kumodo.io]
-    resources: [releases/approval]
+    resources: [releases/approval, fleets/approval, fleets/diff]
     verbs: [create]
   - apiGroups: [core.convoy.kumodo.io]
     resources: [releases/diff]

@@ -13,6 +13,8 @@ import (
 var uncachedResources = []schema.GroupResource{
 	// These objects are large, may contain secrets, and are read one at a time.
 	core.Resource("releaserevisions"), core.Resource("hookruns"), core.Resource("difftasks"), core.Resource("treetasks"),
+	// Only the controller manager keeps a watch on these.
+	core.Resource("fleets"), core.Resource("fleetrevisions"),
 	// These objects rarely change, and each watch cache wakes an idle server once a second.
 	core.Resource("clusters"), source.Resource("gitrepositories"), source.Resource("helmregistries"), source.Resource("ociregistries"),
 	extensions.Resource("healthrulesets"), extensions.Resource("globalhealthrulesets"), extensions.Resource("releasepolicies"),

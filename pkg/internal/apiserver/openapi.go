@@ -1,6 +1,8 @@
 package apiserver
 
 import (
+	"slices"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/kube-openapi/pkg/common"
 	"k8s.io/kube-openapi/pkg/validation/spec"
@@ -24,6 +26,11 @@ func definitions(ref common.ReferenceCallback) map[string]common.OpenAPIDefiniti
 		fields := all[model].Schema.Properties
 		fields[name] = spec.Schema{SchemaProps: spec.SchemaProps{Description: fields[name].Description}}
 	}
+	// The spec in a Fleet's template is that of a Release, except that clusterRef is not required.
+	template, inTemplate := all[core.FleetTemplate{}.OpenAPIModelName()].Schema.Properties, all[core.ReleaseSpec{}.OpenAPIModelName()].Schema
+	inTemplate.Description = template["spec"].Description
+	inTemplate.Required = slices.DeleteFunc(slices.Clone(inTemplate.Required), func(name string) bool { return name == "clusterRef" })
+	template["spec"] = inTemplate
 	// Each condition has a single writer, so it can be atomic. If ownership were tracked for each field, the conditions would
 	// make up most of a Release's managedFields.
 	condition := all[metav1.Condition{}.OpenAPIModelName()]

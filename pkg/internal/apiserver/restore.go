@@ -19,7 +19,7 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/apiserver/guard"
 )
 
-// completeRestore suspends every Release and restarts the TTL of every ResourceTemplate, unless the store contains the receipt
+// completeRestore suspends every Release and Fleet, and restarts the TTL of every ResourceTemplate, unless the store contains the receipt
 // that shows this was already done for the restore. It runs before the watch cache is filled and before any request is served.
 // The receipt is written last, so if the server crashes here, the next start does the work again. completeRestore uses the API
 // server's storage layer, so it also works with encryption at rest.
@@ -43,6 +43,9 @@ func completeRestore(ctx context.Context, getter generic.RESTOptionsGetter, id s
 	}
 
 	if err := suspendAll(ctx, options, id); err != nil {
+		return err
+	}
+	if err := suspendFleets(ctx, getter, id); err != nil {
 		return err
 	}
 	if err := restartTTLs(ctx, getter); err != nil {
@@ -70,6 +73,23 @@ func suspendAll(ctx context.Context, options generic.RESTOptions, id string) err
 	if err == nil {
 		klog.InfoS("Suspended every Release, because the store has been restored", "restore", id, "releases", count)
 	}
+	return err
+}
+
+// suspendFleets suspends every Fleet. Otherwise an old status could continue a deletion that was called off, or deliver a candidate
+// that has since been rolled back.
+func suspendFleets(ctx context.Context, getter generic.RESTOptionsGetter, id string) error {
+	options, err := getter.GetRESTOptions(core.Resource("fleets"), &core.Fleet{})
+	if err != nil {
+		return err
+	}
+	_, err = updateAll[core.Fleet, core.FleetList](ctx, options, func(fleet *core.Fleet) {
+		if !fleet.Spec.Suspend {
+			fleet.Spec.Suspend = true
+			fleet.Generation++
+		}
+		metav1.SetMetaDataAnnotation(&fleet.ObjectMeta, core.AnnotationRestored, id)
+	})
 	return err
 }
 

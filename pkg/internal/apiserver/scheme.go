@@ -36,6 +36,7 @@ func newScheme() *runtime.Scheme {
 	}
 	metav1.AddToGroupVersion(scheme, schema.GroupVersion{Version: "v1"})
 	scheme.AddTypeDefaultingFunc(&core.Release{}, func(obj any) { defaultHooks(obj.(*core.Release)) })
+	scheme.AddTypeDefaultingFunc(&core.Fleet{}, func(obj any) { protocol.SetDefaults(&obj.(*core.Fleet).Spec.Template.Lifecycle) })
 	scheme.AddTypeDefaultingFunc(&extensions.ReleasePolicy{}, func(obj any) { protocol.SetPolicyDefaults(&obj.(*extensions.ReleasePolicy).Spec.Lifecycle) })
 	utilruntime.Must(scheme.AddFieldLabelConversionFunc(core.SchemeGroupVersion.WithKind("Release"), registry.CheckReleaseSelector))
 	return scheme

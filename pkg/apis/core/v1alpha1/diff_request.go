@@ -125,6 +125,9 @@ type DiffTaskSpec struct {
 	Unrestricted bool `json:"unrestricted,omitempty" protobuf:"varint,4,opt,name=unrestricted"`
 	// Request selects the version to compare. The files are removed when the result is set.
 	Request DiffRequestSpec `json:"request" protobuf:"bytes,5,opt,name=request"`
+	// Fleet is set instead of request for a POST to fleets/diff. releaseUID is then the UID of the Fleet.
+	// +optional
+	Fleet *FleetDiffTask `json:"fleet,omitempty" protobuf:"bytes,6,opt,name=fleet"`
 }
 
 // +k8s:deepcopy-gen:interfaces=k8s.io/apimachinery/pkg/runtime.Object

@@ -28,6 +28,8 @@ func AddToScheme(scheme *runtime.Scheme) error {
 		&DiffRequest{}, &DiffTask{}, &DiffTaskList{},
 		&TreeRequest{}, &TreeTask{}, &TreeTaskList{},
 		&ReleasePreview{}, &ReleaseDiff{}, &ReleaseHealth{}, &ReleaseHistory{},
+		&Fleet{}, &FleetList{}, &FleetRevision{}, &FleetRevisionList{},
+		&FleetRequest{}, &FleetDiffRequest{}, &FleetHistory{},
 	)
 	metav1.AddToGroupVersion(scheme, SchemeGroupVersion)
 	return nil

@@ -24,7 +24,7 @@ const (
 
 // Annotations that users set.
 const (
-	// AnnotationReconcileRequestedAt requests an immediate reconcile of a Release, a Cluster or a source. Any new value works.
+	// AnnotationReconcileRequestedAt requests an immediate reconcile of a Release, a Fleet, a Cluster or a source. Any new value works.
 	AnnotationReconcileRequestedAt = "convoy.kumodo.io/reconcile-requested-at"
 	// AnnotationAcceptCluster confirms that a Cluster now points to a different cluster, and that its Releases should move there.
 	// The value is the ID or the server URL of the new cluster.
@@ -47,12 +47,12 @@ const (
 // LabelProject is a label on a Release. It contains the project of the Argo CD Application that the Release was imported from.
 const LabelProject = "convoy.kumodo.io/project"
 
-// AnnotationRestored is set on a Release that was suspended because a snapshot was restored, and identifies that restore. Only
-// the API server writes it. It is removed when the Release is resumed. Until then, a deletion of the Release waits too.
+// AnnotationRestored is set on a Release or a Fleet that was suspended because a snapshot was restored, and identifies that
+// restore. Only the API server writes it. It is removed when the object is resumed. Until then, its deletion waits too.
 const AnnotationRestored = "convoy.kumodo.io/restored"
 
 // AnnotationOrphanObjects is set on a Release that was deleted with the propagation policy Orphan, so that its objects are left
-// in the target cluster. Only the API server writes it.
+// in the target cluster. On a Fleet, it keeps the members. Only the API server writes it.
 const AnnotationOrphanObjects = "convoy.kumodo.io/orphan-objects"
 
 // Finalizer keeps a Release until its delete hooks have run and its objects are deleted. It also keeps a Cluster or a

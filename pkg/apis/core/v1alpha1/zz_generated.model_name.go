@@ -171,6 +171,126 @@ func (in FileValues) OpenAPIModelName() string {
 }
 
 // OpenAPIModelName returns the OpenAPI model name for this type.
+func (in Fleet) OpenAPIModelName() string {
+	return "io.kumodo.convoy.core.v1alpha1.Fleet"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in FleetCandidate) OpenAPIModelName() string {
+	return "io.kumodo.convoy.core.v1alpha1.FleetCandidate"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in FleetCandidateStage) OpenAPIModelName() string {
+	return "io.kumodo.convoy.core.v1alpha1.FleetCandidateStage"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in FleetDiffRequest) OpenAPIModelName() string {
+	return "io.kumodo.convoy.core.v1alpha1.FleetDiffRequest"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in FleetDiffRequestSpec) OpenAPIModelName() string {
+	return "io.kumodo.convoy.core.v1alpha1.FleetDiffRequestSpec"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in FleetDiffTask) OpenAPIModelName() string {
+	return "io.kumodo.convoy.core.v1alpha1.FleetDiffTask"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in FleetHistory) OpenAPIModelName() string {
+	return "io.kumodo.convoy.core.v1alpha1.FleetHistory"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in FleetList) OpenAPIModelName() string {
+	return "io.kumodo.convoy.core.v1alpha1.FleetList"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in FleetMember) OpenAPIModelName() string {
+	return "io.kumodo.convoy.core.v1alpha1.FleetMember"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in FleetRequest) OpenAPIModelName() string {
+	return "io.kumodo.convoy.core.v1alpha1.FleetRequest"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in FleetRequestSpec) OpenAPIModelName() string {
+	return "io.kumodo.convoy.core.v1alpha1.FleetRequestSpec"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in FleetRequestStatus) OpenAPIModelName() string {
+	return "io.kumodo.convoy.core.v1alpha1.FleetRequestStatus"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in FleetRevision) OpenAPIModelName() string {
+	return "io.kumodo.convoy.core.v1alpha1.FleetRevision"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in FleetRevisionList) OpenAPIModelName() string {
+	return "io.kumodo.convoy.core.v1alpha1.FleetRevisionList"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in FleetRevisionSpec) OpenAPIModelName() string {
+	return "io.kumodo.convoy.core.v1alpha1.FleetRevisionSpec"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in FleetRollout) OpenAPIModelName() string {
+	return "io.kumodo.convoy.core.v1alpha1.FleetRollout"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in FleetSource) OpenAPIModelName() string {
+	return "io.kumodo.convoy.core.v1alpha1.FleetSource"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in FleetSpec) OpenAPIModelName() string {
+	return "io.kumodo.convoy.core.v1alpha1.FleetSpec"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in FleetStage) OpenAPIModelName() string {
+	return "io.kumodo.convoy.core.v1alpha1.FleetStage"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in FleetStageStatus) OpenAPIModelName() string {
+	return "io.kumodo.convoy.core.v1alpha1.FleetStageStatus"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in FleetStatus) OpenAPIModelName() string {
+	return "io.kumodo.convoy.core.v1alpha1.FleetStatus"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in FleetTemplate) OpenAPIModelName() string {
+	return "io.kumodo.convoy.core.v1alpha1.FleetTemplate"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in FleetTemplateEdit) OpenAPIModelName() string {
+	return "io.kumodo.convoy.core.v1alpha1.FleetTemplateEdit"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
+func (in FleetTemplateMetadata) OpenAPIModelName() string {
+	return "io.kumodo.convoy.core.v1alpha1.FleetTemplateMetadata"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
 func (in GitRef) OpenAPIModelName() string {
 	return "io.kumodo.convoy.core.v1alpha1.GitRef"
 }

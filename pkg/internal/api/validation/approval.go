@@ -34,8 +34,13 @@ func validateGate(hook *core.LifecycleHookSpec, phase core.HookPhase, fldPath *f
 		return errs
 	case hook.Type != core.HookApproval:
 		return append(errs, field.Forbidden(fldPath, "may be set only when type is Approval"))
-	case len(approval.Groups)+len(approval.Users) > maxApprovers:
-		return append(errs, field.TooMany(fldPath, len(approval.Groups)+len(approval.Users), maxApprovers))
+	}
+	return append(errs, validateApproval(approval, fldPath)...)
+}
+
+func validateApproval(approval *core.ApprovalSpec, fldPath *field.Path) (errs field.ErrorList) {
+	if count := len(approval.Groups) + len(approval.Users); count > maxApprovers {
+		return field.ErrorList{field.TooMany(fldPath, count, maxApprovers)}
 	}
 	for i, group := range approval.Groups {
 		errs = append(errs, required(group, fldPath.Child("groups").Index(i))...)

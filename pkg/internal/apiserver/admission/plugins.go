@@ -32,7 +32,9 @@ func Register(chain *options.AdmissionOptions, deployer *types.NamespacedName, p
 	chain.Plugins.Register("PolicyAuthorization", func(io.Reader) (admission.Interface, error) {
 		return &policyAuthorization{permissionChecker: newPermissionChecker(), store: policies}, nil
 	})
-	chain.RecommendedPluginOrder = append(chain.RecommendedPluginOrder, "LifecycleAuthorization", "ReferenceAuthorization", "SyncAuthorization", "PolicyAuthorization")
+	chain.Plugins.Register("FleetAuthorization", func(io.Reader) (admission.Interface, error) { return newFleetAuthorization(), nil })
+	chain.RecommendedPluginOrder = append(chain.RecommendedPluginOrder,
+		"LifecycleAuthorization", "ReferenceAuthorization", "SyncAuthorization", "PolicyAuthorization", "FleetAuthorization")
 	chain.Decorators = append(chain.Decorators, admission.DecoratorFunc(func(plugin admission.Interface, name string) admission.Interface {
 		if name == lifecycle.PluginName {
 			return skipForReleaseRequests{plugin.(admission.MutationInterface)}

@@ -57,6 +57,30 @@ func GetOpenAPIDefinitions(ref common.ReferenceCallback) map[string]common.OpenA
 		v1alpha1.DryRunStatus{}.OpenAPIModelName():                                   schema_pkg_apis_core_v1alpha1_DryRunStatus(ref),
 		v1alpha1.FailurePolicy{}.OpenAPIModelName():                                  schema_pkg_apis_core_v1alpha1_FailurePolicy(ref),
 		v1alpha1.FileValues{}.OpenAPIModelName():                                     schema_pkg_apis_core_v1alpha1_FileValues(ref),
+		v1alpha1.Fleet{}.OpenAPIModelName():                                          schema_pkg_apis_core_v1alpha1_Fleet(ref),
+		v1alpha1.FleetCandidate{}.OpenAPIModelName():                                 schema_pkg_apis_core_v1alpha1_FleetCandidate(ref),
+		v1alpha1.FleetCandidateStage{}.OpenAPIModelName():                            schema_pkg_apis_core_v1alpha1_FleetCandidateStage(ref),
+		v1alpha1.FleetDiffRequest{}.OpenAPIModelName():                               schema_pkg_apis_core_v1alpha1_FleetDiffRequest(ref),
+		v1alpha1.FleetDiffRequestSpec{}.OpenAPIModelName():                           schema_pkg_apis_core_v1alpha1_FleetDiffRequestSpec(ref),
+		v1alpha1.FleetDiffTask{}.OpenAPIModelName():                                  schema_pkg_apis_core_v1alpha1_FleetDiffTask(ref),
+		v1alpha1.FleetHistory{}.OpenAPIModelName():                                   schema_pkg_apis_core_v1alpha1_FleetHistory(ref),
+		v1alpha1.FleetList{}.OpenAPIModelName():                                      schema_pkg_apis_core_v1alpha1_FleetList(ref),
+		v1alpha1.FleetMember{}.OpenAPIModelName():                                    schema_pkg_apis_core_v1alpha1_FleetMember(ref),
+		v1alpha1.FleetRequest{}.OpenAPIModelName():                                   schema_pkg_apis_core_v1alpha1_FleetRequest(ref),
+		v1alpha1.FleetRequestSpec{}.OpenAPIModelName():                               schema_pkg_apis_core_v1alpha1_FleetRequestSpec(ref),
+		v1alpha1.FleetRequestStatus{}.OpenAPIModelName():                             schema_pkg_apis_core_v1alpha1_FleetRequestStatus(ref),
+		v1alpha1.FleetRevision{}.OpenAPIModelName():                                  schema_pkg_apis_core_v1alpha1_FleetRevision(ref),
+		v1alpha1.FleetRevisionList{}.OpenAPIModelName():                              schema_pkg_apis_core_v1alpha1_FleetRevisionList(ref),
+		v1alpha1.FleetRevisionSpec{}.OpenAPIModelName():                              schema_pkg_apis_core_v1alpha1_FleetRevisionSpec(ref),
+		v1alpha1.FleetRollout{}.OpenAPIModelName():                                   schema_pkg_apis_core_v1alpha1_FleetRollout(ref),
+		v1alpha1.FleetSource{}.OpenAPIModelName():                                    schema_pkg_apis_core_v1alpha1_FleetSource(ref),
+		v1alpha1.FleetSpec{}.OpenAPIModelName():                                      schema_pkg_apis_core_v1alpha1_FleetSpec(ref),
+		v1alpha1.FleetStage{}.OpenAPIModelName():                                     schema_pkg_apis_core_v1alpha1_FleetStage(ref),
+		v1alpha1.FleetStageStatus{}.OpenAPIModelName():                               schema_pkg_apis_core_v1alpha1_FleetStageStatus(ref),
+		v1alpha1.FleetStatus{}.OpenAPIModelName():                                    schema_pkg_apis_core_v1alpha1_FleetStatus(ref),
+		v1alpha1.FleetTemplate{}.OpenAPIModelName():                                  schema_pkg_apis_core_v1alpha1_FleetTemplate(ref),
+		v1alpha1.FleetTemplateEdit{}.OpenAPIModelName():                              schema_pkg_apis_core_v1alpha1_FleetTemplateEdit(ref),
+		v1alpha1.FleetTemplateMetadata{}.OpenAPIModelName():                          schema_pkg_apis_core_v1alpha1_FleetTemplateMetadata(ref),
 		v1alpha1.GitRef{}.OpenAPIModelName():                                         schema_pkg_apis_core_v1alpha1_GitRef(ref),
 		v1alpha1.GitSource{}.OpenAPIModelName():                                      schema_pkg_apis_core_v1alpha1_GitSource(ref),
 		v1alpha1.GitValues{}.OpenAPIModelName():                                      schema_pkg_apis_core_v1alpha1_GitValues(ref),
@@ -1889,12 +1913,18 @@ func schema_pkg_apis_core_v1alpha1_DiffTaskSpec(ref common.ReferenceCallback) co
 							Ref:         ref(v1alpha1.DiffRequestSpec{}.OpenAPIModelName()),
 						},
 					},
+					"fleet": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Fleet is set instead of request for a POST to fleets/diff. releaseUID is then the UID of the Fleet.",
+							Ref:         ref(v1alpha1.FleetDiffTask{}.OpenAPIModelName()),
+						},
+					},
 				},
 				Required: []string{"releaseName", "releaseUID", "user", "request"},
 			},
 		},
 		Dependencies: []string{
-			v1alpha1.DiffRequestSpec{}.OpenAPIModelName()},
+			v1alpha1.DiffRequestSpec{}.OpenAPIModelName(), v1alpha1.FleetDiffTask{}.OpenAPIModelName()},
 	}
 }
 
@@ -2156,6 +2186,1539 @@ func schema_pkg_apis_core_v1alpha1_FileValues(ref common.ReferenceCallback) comm
 					},
 				},
 				Required: []string{"path"},
+			},
+		},
+	}
+}
+
+func schema_pkg_apis_core_v1alpha1_Fleet(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "Fleet creates one Release, called a member, for each selected Cluster, and updates the members in stages. What it delivers is a candidate: one version of the template, with each source resolved to a commit, a version or a digest.\n\nTo write a Fleet, you need the permissions that writing its Releases would take. Its name may be at most 63 characters long, and it may be at most 512 KiB as JSON.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"kind": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Kind is a string value representing the REST resource this object represents. Servers may infer this from the endpoint the client submits requests to. Cannot be updated. In CamelCase. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"apiVersion": {
+						SchemaProps: spec.SchemaProps{
+							Description: "APIVersion defines the versioned schema of this representation of an object. Servers should convert recognized schemas to the latest internal value, and may reject unrecognized values. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"metadata": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Standard object metadata.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(metav1.ObjectMeta{}.OpenAPIModelName()),
+						},
+					},
+					"spec": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Spec describes the members, and the order in which they are updated.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(v1alpha1.FleetSpec{}.OpenAPIModelName()),
+						},
+					},
+					"status": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Status is the most recently observed state of the Fleet. It is set by convoy and is read-only.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(v1alpha1.FleetStatus{}.OpenAPIModelName()),
+						},
+					},
+				},
+				Required: []string{"spec"},
+			},
+		},
+		Dependencies: []string{
+			v1alpha1.FleetSpec{}.OpenAPIModelName(), v1alpha1.FleetStatus{}.OpenAPIModelName(), metav1.ObjectMeta{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_core_v1alpha1_FleetCandidate(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "FleetCandidate is one version of a Fleet's template, with a fixed revision of each source.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"number": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Number is the number of the candidate, starting at 1.",
+							Default:     0,
+							Type:        []string{"integer"},
+							Format:      "int64",
+						},
+					},
+					"createdAt": {
+						SchemaProps: spec.SchemaProps{
+							Description: "CreatedAt is the time when convoy found the new commit, version or template.",
+							Ref:         ref(metav1.Time{}.OpenAPIModelName()),
+						},
+					},
+					"templateGeneration": {
+						SchemaProps: spec.SchemaProps{
+							Description: "TemplateGeneration is the metadata.generation of the Fleet that introduced the candidate's template.",
+							Default:     0,
+							Type:        []string{"integer"},
+							Format:      "int64",
+						},
+					},
+					"fleetRevision": {
+						SchemaProps: spec.SchemaProps{
+							Description: "FleetRevision is the name of the FleetRevision that contains the candidate's template.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"authors": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "Authors are the user who last edited the template, and the users whose earlier edits had not passed every stage. They cannot approve the candidate.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Type:   []string{"string"},
+										Format: "",
+									},
+								},
+							},
+						},
+					},
+					"sources": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "Sources are the revisions of all sources that the template reads, beginning with spec.source.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(v1alpha1.FleetSource{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
+					"stages": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "Stages has an entry for each stage that the candidate has reached.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(v1alpha1.FleetCandidateStage{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
+				},
+				Required: []string{"number", "createdAt", "templateGeneration", "fleetRevision", "sources"},
+			},
+		},
+		Dependencies: []string{
+			v1alpha1.FleetCandidateStage{}.OpenAPIModelName(), v1alpha1.FleetSource{}.OpenAPIModelName(), metav1.Time{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_core_v1alpha1_FleetCandidateStage(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "FleetCandidateStage records what has happened to a candidate in one stage.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"name": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Name is the name of the stage.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"phase": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Phase says how far the candidate has come in the stage.\n\nPossible enum values:\n - `\"Empty\"` means that the stage has no member on which the candidate could pass.\n - `\"Halted\"` means that no further member gets the candidate, usually because too many have failed.\n - `\"Passed\"` means that the candidate may go on to the next stage.\n - `\"Pending\"` means that no candidate has started in the stage yet.\n - `\"Progressing\"` means that some members have neither passed nor failed yet.\n - `\"Rejected\"` means that an approver has rejected the candidate.\n - `\"RolledBack\"` means that the stage has been returned to an earlier candidate.\n - `\"Soaking\"` means that the members have passed, and must now stay Ready.\n - `\"Superseded\"` means that another candidate has replaced this one before it was approved or tested.\n - `\"WaitingForApproval\"` means that the candidate starts when people have approved it.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+							Enum:        []interface{}{"Empty", "Halted", "Passed", "Pending", "Progressing", "Rejected", "RolledBack", "Soaking", "Superseded", "WaitingForApproval"},
+						},
+					},
+					"message": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Message says why the candidate was halted, rejected or rolled back, or who has promoted it.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"approvedBy": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "ApprovedBy are the users who have approved the candidate for this stage.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Type:   []string{"string"},
+										Format: "",
+									},
+								},
+							},
+						},
+					},
+					"startedAt": {
+						SchemaProps: spec.SchemaProps{
+							Description: "StartedAt is the time when the candidate started in the stage.",
+							Ref:         ref(metav1.Time{}.OpenAPIModelName()),
+						},
+					},
+					"finishedAt": {
+						SchemaProps: spec.SchemaProps{
+							Description: "FinishedAt is the time when the candidate passed, or was rejected, replaced or rolled back.",
+							Ref:         ref(metav1.Time{}.OpenAPIModelName()),
+						},
+					},
+				},
+				Required: []string{"name", "phase"},
+			},
+		},
+		Dependencies: []string{
+			metav1.Time{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_core_v1alpha1_FleetDiffRequest(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "FleetDiffRequest is the body of a POST to fleets/diff. convoy renders a candidate for one Cluster, and reports what it would change there. The request changes nothing. Like releases/diff, the result shows all rendered objects, and masks the values in Secrets.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"kind": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Kind is a string value representing the REST resource this object represents. Servers may infer this from the endpoint the client submits requests to. Cannot be updated. In CamelCase. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"apiVersion": {
+						SchemaProps: spec.SchemaProps{
+							Description: "APIVersion defines the versioned schema of this representation of an object. Servers should convert recognized schemas to the latest internal value, and may reject unrecognized values. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"metadata": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Standard object metadata. The name and the UID are optional. If they are set, they must match those of the Fleet.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(metav1.ObjectMeta{}.OpenAPIModelName()),
+						},
+					},
+					"spec": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Spec selects the member and the candidate. It must be empty if continue is set.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(v1alpha1.FleetDiffRequestSpec{}.OpenAPIModelName()),
+						},
+					},
+					"continue": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Continue is set in the response while the result is not ready. To get the result, post a FleetDiffRequest that has only this field, as the same user, until the response has a result.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"result": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Result is set in the last response. Its objects begin with the member's Release, if the candidate changes that. For a member that does not exist yet, the Release is the only object.",
+							Ref:         ref(v1alpha1.DiffResult{}.OpenAPIModelName()),
+						},
+					},
+				},
+			},
+		},
+		Dependencies: []string{
+			v1alpha1.DiffResult{}.OpenAPIModelName(), v1alpha1.FleetDiffRequestSpec{}.OpenAPIModelName(), metav1.ObjectMeta{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_core_v1alpha1_FleetDiffRequestSpec(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "FleetDiffRequestSpec selects a member of a Fleet, and the candidate to compare it with.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"cluster": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Cluster is the name of a Cluster that belongs to one of the Fleet's stages.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"candidate": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Candidate is the number of a candidate in the Fleet's status.",
+							Default:     0,
+							Type:        []string{"integer"},
+							Format:      "int64",
+						},
+					},
+				},
+				Required: []string{"cluster", "candidate"},
+			},
+		},
+	}
+}
+
+func schema_pkg_apis_core_v1alpha1_FleetDiffTask(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "FleetDiffTask is a FleetDiffRequest as the API server stored it.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"cluster": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Cluster is the name of a Cluster that belongs to one of the Fleet's stages.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"candidate": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Candidate is the number of a candidate in the Fleet's status.",
+							Default:     0,
+							Type:        []string{"integer"},
+							Format:      "int64",
+						},
+					},
+					"name": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Name is the name of the Fleet.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+				},
+				Required: []string{"cluster", "candidate", "name"},
+			},
+		},
+	}
+}
+
+func schema_pkg_apis_core_v1alpha1_FleetHistory(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "FleetHistory is the response of the read-only subresource fleets/history.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"kind": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Kind is a string value representing the REST resource this object represents. Servers may infer this from the endpoint the client submits requests to. Cannot be updated. In CamelCase. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"apiVersion": {
+						SchemaProps: spec.SchemaProps{
+							Description: "APIVersion defines the versioned schema of this representation of an object. Servers should convert recognized schemas to the latest internal value, and may reject unrecognized values. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"metadata": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Standard object metadata. It contains the name, namespace and UID of the Fleet.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(metav1.ObjectMeta{}.OpenAPIModelName()),
+						},
+					},
+					"candidates": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "Candidates are the candidates that are still stored, oldest first, with what has happened to them in each stage.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(v1alpha1.FleetCandidate{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
+					"requests": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "Requests are the recent approvals, rejections, promotions and rollbacks that convoy has handled, oldest first.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(v1alpha1.FleetRequestStatus{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
+				},
+			},
+		},
+		Dependencies: []string{
+			v1alpha1.FleetCandidate{}.OpenAPIModelName(), v1alpha1.FleetRequestStatus{}.OpenAPIModelName(), metav1.ObjectMeta{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_core_v1alpha1_FleetList(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "FleetList is a list of Fleets.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"kind": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Kind is a string value representing the REST resource this object represents. Servers may infer this from the endpoint the client submits requests to. Cannot be updated. In CamelCase. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"apiVersion": {
+						SchemaProps: spec.SchemaProps{
+							Description: "APIVersion defines the versioned schema of this representation of an object. Servers should convert recognized schemas to the latest internal value, and may reject unrecognized values. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"metadata": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Standard list metadata.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(metav1.ListMeta{}.OpenAPIModelName()),
+						},
+					},
+					"items": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Items is the list of Fleets.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(v1alpha1.Fleet{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
+				},
+				Required: []string{"items"},
+			},
+		},
+		Dependencies: []string{
+			v1alpha1.Fleet{}.OpenAPIModelName(), metav1.ListMeta{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_core_v1alpha1_FleetMember(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "FleetMember is the state of the Release of one Cluster.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"cluster": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Cluster is the name of the Cluster.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"release": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Release is the name of the Release. The Release is created when the member gets its first candidate.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"stage": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Stage is the name of the member's stage. For an orphaned member, it is the stage that the member was in.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"candidate": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Candidate is the number of the candidate that the Release has been given.",
+							Type:        []string{"integer"},
+							Format:      "int64",
+						},
+					},
+					"state": {
+						SchemaProps: spec.SchemaProps{
+							Description: "State is the state of the member.\n\nPossible enum values:\n - `\"Ahead\"` means that the member has come from another stage with a newer candidate, which it keeps.\n - `\"Blocked\"` means that the member cannot make progress, for example because it is unreachable, pinned or suspended.\n - `\"Failed\"` means that the member is Stalled or stays Degraded, or that the memberTimeout has passed.\n - `\"Orphaned\"` means that the Fleet no longer selects the Cluster, and no longer updates the Release.\n - `\"Passed\"` means that the member is Ready on its stage's candidate.\n - `\"Pending\"` means that the member has not been given its stage's candidate yet.\n - `\"Progressing\"` means that the member has its stage's candidate, and is not Ready on it.\n - `\"Removing\"` means that the Release is being deleted, because it is pruned or the Fleet is being deleted.\n - `\"Unassigned\"` means that the Fleet selects the Cluster, but no stage does.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+							Enum:        []interface{}{"Ahead", "Blocked", "Failed", "Orphaned", "Passed", "Pending", "Progressing", "Removing", "Unassigned"},
+						},
+					},
+					"reason": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Reason is a machine-readable reason why the member is blocked or has failed, such as Suspended, Pinned or HookFailed.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"message": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Message explains the state. To keep the status small, only 50 members have a message.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"since": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Since is the time from which the memberTimeout counts, or the time when the member became an orphan.",
+							Ref:         ref(metav1.Time{}.OpenAPIModelName()),
+						},
+					},
+					"moveTo": {
+						SchemaProps: spec.SchemaProps{
+							Description: "MoveTo is the earlier stage that now selects the Cluster. The member stays in its stage until the move is approved.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"approval": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Approval is set if the member's move, or else its removal, needs an approval.\n\nPossible enum values:\n - `\"Granted\"` means that the change has been approved.\n - `\"Required\"` means that the change waits for an approval.",
+							Type:        []string{"string"},
+							Format:      "",
+							Enum:        []interface{}{"Granted", "Required"},
+						},
+					},
+					"uid": {
+						SchemaProps: spec.SchemaProps{
+							Description: "UID is the UID of the Release. It is set only for a member that is orphaned or is moving.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+				},
+				Required: []string{"cluster", "release", "state"},
+			},
+		},
+		Dependencies: []string{
+			metav1.Time{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_core_v1alpha1_FleetRequest(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "FleetRequest is the body of a POST to fleets/approval, fleets/promotion or fleets/rollback.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"kind": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Kind is a string value representing the REST resource this object represents. Servers may infer this from the endpoint the client submits requests to. Cannot be updated. In CamelCase. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"apiVersion": {
+						SchemaProps: spec.SchemaProps{
+							Description: "APIVersion defines the versioned schema of this representation of an object. Servers should convert recognized schemas to the latest internal value, and may reject unrecognized values. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"metadata": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Standard object metadata. The name and the UID are optional. If they are set, they must match those of the Fleet.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(metav1.ObjectMeta{}.OpenAPIModelName()),
+						},
+					},
+					"spec": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Spec describes the request.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(v1alpha1.FleetRequestSpec{}.OpenAPIModelName()),
+						},
+					},
+					"status": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Status is the request as the API server stored it. It is set in the response. The request has been handled when the Fleet's status.lastHandledRequest reaches its ID.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(v1alpha1.FleetRequestStatus{}.OpenAPIModelName()),
+						},
+					},
+				},
+				Required: []string{"spec"},
+			},
+		},
+		Dependencies: []string{
+			v1alpha1.FleetRequestSpec{}.OpenAPIModelName(), v1alpha1.FleetRequestStatus{}.OpenAPIModelName(), metav1.ObjectMeta{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_core_v1alpha1_FleetRequestSpec(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "FleetRequestSpec is a decision about one candidate in one stage, or about the changes of members.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"action": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Action is the operation. It must be one that the subresource accepts.\n\nPossible enum values:\n - `\"Approve\"` approves a candidate for a stage, or the changes of members. It is posted to fleets/approval.\n - `\"Promote\"` skips a soak, an empty stage, or the members that have failed or are blocked. For a candidate that was rejected or rolled back, it offers the candidate to the stage again. It never skips an approval. It is posted to fleets/promotion.\n - `\"Reject\"` keeps a candidate out of a stage. It is posted to fleets/approval.\n - `\"Rollback\"` returns a stage to an earlier candidate. It is posted to fleets/rollback.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+							Enum:        []interface{}{"Approve", "Promote", "Reject", "Rollback"},
+						},
+					},
+					"stage": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Stage is the name of the stage. It is required unless memberChanges is set.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"candidate": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Candidate is the number of the candidate to approve, reject, promote or roll back. The request is rejected if the stage has moved on to another candidate. It is required unless memberChanges is set.",
+							Type:        []string{"integer"},
+							Format:      "int64",
+						},
+					},
+					"to": {
+						SchemaProps: spec.SchemaProps{
+							Description: "To is the number of the candidate that a rollback returns to, which must have passed the stage. The default is the newest such candidate before the current one.",
+							Type:        []string{"integer"},
+							Format:      "int64",
+						},
+					},
+					"memberChanges": {
+						SchemaProps: spec.SchemaProps{
+							Description: "MemberChanges approves the removals and moves of members. It must be the value of the Fleet's status.memberChanges, and may be set only for the action Approve.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"reason": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Reason explains the request. It is required for the action Promote, and may be at most 1024 bytes long.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+				},
+				Required: []string{"action"},
+			},
+		},
+	}
+}
+
+func schema_pkg_apis_core_v1alpha1_FleetRequestStatus(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "FleetRequestStatus is a FleetRequest as the API server stored it.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"action": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Action is the operation. It must be one that the subresource accepts.\n\nPossible enum values:\n - `\"Approve\"` approves a candidate for a stage, or the changes of members. It is posted to fleets/approval.\n - `\"Promote\"` skips a soak, an empty stage, or the members that have failed or are blocked. For a candidate that was rejected or rolled back, it offers the candidate to the stage again. It never skips an approval. It is posted to fleets/promotion.\n - `\"Reject\"` keeps a candidate out of a stage. It is posted to fleets/approval.\n - `\"Rollback\"` returns a stage to an earlier candidate. It is posted to fleets/rollback.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+							Enum:        []interface{}{"Approve", "Promote", "Reject", "Rollback"},
+						},
+					},
+					"stage": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Stage is the name of the stage. It is required unless memberChanges is set.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"candidate": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Candidate is the number of the candidate to approve, reject, promote or roll back. The request is rejected if the stage has moved on to another candidate. It is required unless memberChanges is set.",
+							Type:        []string{"integer"},
+							Format:      "int64",
+						},
+					},
+					"to": {
+						SchemaProps: spec.SchemaProps{
+							Description: "To is the number of the candidate that a rollback returns to, which must have passed the stage. The default is the newest such candidate before the current one.",
+							Type:        []string{"integer"},
+							Format:      "int64",
+						},
+					},
+					"memberChanges": {
+						SchemaProps: spec.SchemaProps{
+							Description: "MemberChanges approves the removals and moves of members. It must be the value of the Fleet's status.memberChanges, and may be set only for the action Approve.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"reason": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Reason explains the request. It is required for the action Promote, and may be at most 1024 bytes long.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"id": {
+						SchemaProps: spec.SchemaProps{
+							Description: "ID is the number that the API server assigned to the request. It increases with each request to the Fleet.",
+							Default:     0,
+							Type:        []string{"integer"},
+							Format:      "int64",
+						},
+					},
+					"user": {
+						SchemaProps: spec.SchemaProps{
+							Description: "User is the name of the authenticated user who made the request.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"requestedAt": {
+						SchemaProps: spec.SchemaProps{
+							Description: "RequestedAt is the time when the API server stored the request.",
+							Ref:         ref(metav1.Time{}.OpenAPIModelName()),
+						},
+					},
+					"failure": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Failure explains why the request had no effect. That can happen if the Fleet is edited before the request is handled.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+				},
+				Required: []string{"action", "id", "user", "requestedAt"},
+			},
+		},
+		Dependencies: []string{
+			metav1.Time{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_core_v1alpha1_FleetRevision(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "FleetRevision stores one version of a Fleet's template, for as long as a candidate in the Fleet's status uses that version. convoy creates and deletes FleetRevisions. Give no user permission to write them, because their content is deployed.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"kind": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Kind is a string value representing the REST resource this object represents. Servers may infer this from the endpoint the client submits requests to. Cannot be updated. In CamelCase. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"apiVersion": {
+						SchemaProps: spec.SchemaProps{
+							Description: "APIVersion defines the versioned schema of this representation of an object. Servers should convert recognized schemas to the latest internal value, and may reject unrecognized values. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"metadata": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Standard object metadata.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(metav1.ObjectMeta{}.OpenAPIModelName()),
+						},
+					},
+					"spec": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Spec contains the stored template. It cannot be changed.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(v1alpha1.FleetRevisionSpec{}.OpenAPIModelName()),
+						},
+					},
+				},
+				Required: []string{"spec"},
+			},
+		},
+		Dependencies: []string{
+			v1alpha1.FleetRevisionSpec{}.OpenAPIModelName(), metav1.ObjectMeta{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_core_v1alpha1_FleetRevisionList(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "FleetRevisionList is a list of FleetRevisions.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"kind": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Kind is a string value representing the REST resource this object represents. Servers may infer this from the endpoint the client submits requests to. Cannot be updated. In CamelCase. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"apiVersion": {
+						SchemaProps: spec.SchemaProps{
+							Description: "APIVersion defines the versioned schema of this representation of an object. Servers should convert recognized schemas to the latest internal value, and may reject unrecognized values. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"metadata": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Standard list metadata.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(metav1.ListMeta{}.OpenAPIModelName()),
+						},
+					},
+					"items": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Items is the list of FleetRevisions.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(v1alpha1.FleetRevision{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
+				},
+				Required: []string{"items"},
+			},
+		},
+		Dependencies: []string{
+			v1alpha1.FleetRevision{}.OpenAPIModelName(), metav1.ListMeta{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_core_v1alpha1_FleetRevisionSpec(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "FleetRevisionSpec contains one version of a Fleet's template.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"fleetName": {
+						SchemaProps: spec.SchemaProps{
+							Description: "FleetName is the name of the Fleet that the revision belongs to.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"templateGeneration": {
+						SchemaProps: spec.SchemaProps{
+							Description: "TemplateGeneration is the metadata.generation of the Fleet that introduced this version of the template.",
+							Default:     0,
+							Type:        []string{"integer"},
+							Format:      "int64",
+						},
+					},
+					"template": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Template is the template as the Fleet had it.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(v1alpha1.FleetTemplate{}.OpenAPIModelName()),
+						},
+					},
+				},
+				Required: []string{"fleetName", "templateGeneration", "template"},
+			},
+		},
+		Dependencies: []string{
+			v1alpha1.FleetTemplate{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_core_v1alpha1_FleetRollout(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "FleetRollout controls how a candidate reaches the members of a Fleet.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"stages": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "Stages are the groups of Clusters that get a candidate one after the other. A Cluster belongs to the first stage that selects it. There may be at most 10. The default is one stage named \"all\", which selects every Cluster of the Fleet.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(v1alpha1.FleetStage{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
+					"onFailure": {
+						SchemaProps: spec.SchemaProps{
+							Description: "OnFailure selects what convoy does when more than maxFailures members of a stage have failed. The default is Halt.\n\nPossible enum values:\n - `\"Halt\"` gives the candidate to no further member.\n - `\"Rollback\"` also returns the stage to the last candidate that has passed it.",
+							Type:        []string{"string"},
+							Format:      "",
+							Enum:        []interface{}{"Halt", "Rollback"},
+						},
+					},
+					"memberTimeout": {
+						SchemaProps: spec.SchemaProps{
+							Description: "MemberTimeout is how long a member may be blocked, for example because it is unreachable, pinned or suspended, or may wait for its objects to become healthy, before it counts as failed. It does not limit a running hook, or a wait for an approval, a window or a dependency. It must be positive. The default is 10m.",
+							Ref:         ref(metav1.Duration{}.OpenAPIModelName()),
+						},
+					},
+				},
+			},
+		},
+		Dependencies: []string{
+			v1alpha1.FleetStage{}.OpenAPIModelName(), metav1.Duration{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_core_v1alpha1_FleetSource(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "FleetSource is the revision that a candidate has of one source.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"kind": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Kind is the kind of the source: GitRepository, HelmRegistry or OCIRegistry.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"name": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Name is the name of the source, which is in the namespace of the Fleet.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"artifact": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Artifact is the name of the chart or the artifact in a registry.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"ref": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Ref is what the template asks for: a Git ref such as \"branch main\", or a version or a range. It is empty for the default.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"revision": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Revision is the Git commit or the artifact version.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"digest": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Digest is the digest of the chart or the artifact, if the registry states one.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+				},
+				Required: []string{"kind", "name", "revision"},
+			},
+		},
+	}
+}
+
+func schema_pkg_apis_core_v1alpha1_FleetSpec(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "FleetSpec describes the members of a Fleet, and the order in which they are updated.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"clusterSelector": {
+						SchemaProps: spec.SchemaProps{
+							Description: "ClusterSelector selects up to 1000 Clusters in the Fleet's namespace. Set it to {} to select all of them.",
+							Ref:         ref(metav1.LabelSelector{}.OpenAPIModelName()),
+						},
+					},
+					"template": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Template describes the Release of each Cluster. Every change to it makes a new candidate.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(v1alpha1.FleetTemplate{}.OpenAPIModelName()),
+						},
+					},
+					"rollout": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Rollout controls how a candidate reaches the members. By default, all members get it at once.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(v1alpha1.FleetRollout{}.OpenAPIModelName()),
+						},
+					},
+					"prune": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Prune deletes the Release of a Cluster that is no longer selected. Deleting more than one at a time needs an approval. The default is false, so the Release is kept and listed as Orphaned.",
+							Type:        []string{"boolean"},
+							Format:      "",
+						},
+					},
+					"suspend": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Suspend tells convoy not to make candidates, advance stages, or create, update or prune members. The members themselves are not suspended, and the Fleet can still be deleted. The default is false.",
+							Type:        []string{"boolean"},
+							Format:      "",
+						},
+					},
+				},
+				Required: []string{"clusterSelector", "template"},
+			},
+		},
+		Dependencies: []string{
+			v1alpha1.FleetRollout{}.OpenAPIModelName(), v1alpha1.FleetTemplate{}.OpenAPIModelName(), metav1.LabelSelector{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_core_v1alpha1_FleetStage(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "FleetStage is a group of Clusters that get a candidate together.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"name": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Name is the name of the stage. It must be a DNS label, and unique within the Fleet.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"clusterSelector": {
+						SchemaProps: spec.SchemaProps{
+							Description: "ClusterSelector selects among the Fleet's Clusters that no earlier stage selects. Set it to {} to select all of those.",
+							Ref:         ref(metav1.LabelSelector{}.OpenAPIModelName()),
+						},
+					},
+					"soak": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Soak is how long the members must stay Ready on a candidate before the candidate has passed the stage. It must not be negative. The default is 0.",
+							Ref:         ref(metav1.Duration{}.OpenAPIModelName()),
+						},
+					},
+					"approval": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Approval makes each candidate wait for people before it starts in this stage. Every approver needs permission to create fleets/approval, and the authors of the candidate's template do not count. If a stage has an approval, you need the update or patch permission on releases/lifecycle to change the names, order, selectors or approvals of the stages.",
+							Ref:         ref(v1alpha1.ApprovalSpec{}.OpenAPIModelName()),
+						},
+					},
+					"maxParallel": {
+						SchemaProps: spec.SchemaProps{
+							Description: "MaxParallel is how many members may be updating at the same time, as a positive number or a percentage of the stage's members. A percentage is rounded down, but not below 1. The default is 100%.",
+							Ref:         ref(intstr.IntOrString{}.OpenAPIModelName()),
+						},
+					},
+					"maxFailures": {
+						SchemaProps: spec.SchemaProps{
+							Description: "MaxFailures is how many members may fail without halting the candidate, as a number or a percentage of the stage's members. A percentage is rounded down. At least one member must always pass. The default is 0.",
+							Ref:         ref(intstr.IntOrString{}.OpenAPIModelName()),
+						},
+					},
+				},
+				Required: []string{"name", "clusterSelector"},
+			},
+		},
+		Dependencies: []string{
+			v1alpha1.ApprovalSpec{}.OpenAPIModelName(), metav1.Duration{}.OpenAPIModelName(), metav1.LabelSelector{}.OpenAPIModelName(), intstr.IntOrString{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_core_v1alpha1_FleetStageStatus(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "FleetStageStatus is the state of one stage of a Fleet.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"name": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Name is the name of the stage.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"phase": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Phase is Pending, Progressing, Empty, Soaking, Passed, Halted or RolledBack. It does not describe nextCandidate.\n\nPossible enum values:\n - `\"Empty\"` means that the stage has no member on which the candidate could pass.\n - `\"Halted\"` means that no further member gets the candidate, usually because too many have failed.\n - `\"Passed\"` means that the candidate may go on to the next stage.\n - `\"Pending\"` means that no candidate has started in the stage yet.\n - `\"Progressing\"` means that some members have neither passed nor failed yet.\n - `\"Rejected\"` means that an approver has rejected the candidate.\n - `\"RolledBack\"` means that the stage has been returned to an earlier candidate.\n - `\"Soaking\"` means that the members have passed, and must now stay Ready.\n - `\"Superseded\"` means that another candidate has replaced this one before it was approved or tested.\n - `\"WaitingForApproval\"` means that the candidate starts when people have approved it.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+							Enum:        []interface{}{"Empty", "Halted", "Passed", "Pending", "Progressing", "Rejected", "RolledBack", "Soaking", "Superseded", "WaitingForApproval"},
+						},
+					},
+					"message": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Message says what the stage is waiting for, and what to do.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"candidate": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Candidate is the number of the candidate that the stage's members have or are being given. After a rollback, it is the candidate that the stage has returned to.",
+							Type:        []string{"integer"},
+							Format:      "int64",
+						},
+					},
+					"nextCandidate": {
+						SchemaProps: spec.SchemaProps{
+							Description: "NextCandidate is the number of a newer candidate that has passed the earlier stages, and has not started in this one.",
+							Type:        []string{"integer"},
+							Format:      "int64",
+						},
+					},
+					"rolledBackThrough": {
+						SchemaProps: spec.SchemaProps{
+							Description: "RolledBackThrough is set after a rollback. The candidates up to this number do not start in the stage unless someone promotes them.",
+							Type:        []string{"integer"},
+							Format:      "int64",
+						},
+					},
+					"soakingSince": {
+						SchemaProps: spec.SchemaProps{
+							Description: "SoakingSince is the time when the soak began. It begins again whenever a member stops being Ready.",
+							Ref:         ref(metav1.Time{}.OpenAPIModelName()),
+						},
+					},
+					"soakEndsAt": {
+						SchemaProps: spec.SchemaProps{
+							Description: "SoakEndsAt is the time when the candidate passes, if the members stay Ready.",
+							Ref:         ref(metav1.Time{}.OpenAPIModelName()),
+						},
+					},
+					"members": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Members is the number of Clusters in the stage.",
+							Default:     0,
+							Type:        []string{"integer"},
+							Format:      "int32",
+						},
+					},
+					"passed": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Passed is the number of members that are Ready on the candidate.",
+							Default:     0,
+							Type:        []string{"integer"},
+							Format:      "int32",
+						},
+					},
+					"failed": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Failed is the number of members that have failed.",
+							Default:     0,
+							Type:        []string{"integer"},
+							Format:      "int32",
+						},
+					},
+					"failedClusters": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "FailedClusters are the Clusters on which the candidate has failed, and has not passed since. Such a Cluster still counts as failed if it leaves the stage.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Type:   []string{"string"},
+										Format: "",
+									},
+								},
+							},
+						},
+					},
+					"skippedClusters": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "SkippedClusters are the Clusters that the candidate does not have to pass on, because someone has promoted it.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Type:   []string{"string"},
+										Format: "",
+									},
+								},
+							},
+						},
+					},
+				},
+				Required: []string{"name", "phase"},
+			},
+		},
+		Dependencies: []string{
+			metav1.Time{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_core_v1alpha1_FleetStatus(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "FleetStatus is the most recently observed state of a Fleet.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"observedGeneration": {
+						SchemaProps: spec.SchemaProps{
+							Description: "ObservedGeneration is the metadata.generation that the status describes. It is 0 until the Fleet is first reconciled.",
+							Default:     0,
+							Type:        []string{"integer"},
+							Format:      "int64",
+						},
+					},
+					"conditions": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-map-keys": []interface{}{
+									"type",
+								},
+								"x-kubernetes-list-type":       "map",
+								"x-kubernetes-patch-merge-key": "type",
+								"x-kubernetes-patch-strategy":  "merge",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "Conditions describe the state of the Fleet. Ready is True when the newest candidate has passed every stage, and every member is Ready on it. SourcesResolved is True when the sources can be polled. Stalled is present only while the newest candidate cannot go on until a person fixes something.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(metav1.Condition{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
+					"stages": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "Stages contains the state of each stage, in the order of the rollout.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(v1alpha1.FleetStageStatus{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
+					"members": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "Members has an entry for each selected Cluster, sorted by name, followed by the orphaned members. During a rollout, it may be some seconds behind the Releases.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(v1alpha1.FleetMember{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
+					"candidates": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "Candidates are the candidates that a stage runs, waits for or could return to, and the last 10 that have reached a stage. The oldest is first.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(v1alpha1.FleetCandidate{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
+					"memberChanges": {
+						SchemaProps: spec.SchemaProps{
+							Description: "MemberChanges is set while the removal of members, or their move to an earlier stage, waits for an approval. It is a digest of the members whose approval is Required, and an approval must repeat it.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"requests": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "Requests are the last 100 approvals, rejections, promotions and rollbacks that users have requested, oldest first.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(v1alpha1.FleetRequestStatus{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
+					"lastHandledRequest": {
+						SchemaProps: spec.SchemaProps{
+							Description: "LastHandledRequest is the ID of the most recent request that convoy has handled.",
+							Type:        []string{"integer"},
+							Format:      "int64",
+						},
+					},
+					"lastHandledReconcileAt": {
+						SchemaProps: spec.SchemaProps{
+							Description: "LastHandledReconcileAt is the value that the annotation convoy.kumodo.io/reconcile-requested-at had when the sources were last polled. To request a poll, set that annotation to a new value.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+					"templateEdits": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "TemplateEdits are the latest edit of the template, and the earlier edits that have not passed every stage. The API server records them. This field is internal bookkeeping of convoy's controllers. Do not rely on it.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(v1alpha1.FleetTemplateEdit{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
+					"lastPrunedAt": {
+						SchemaProps: spec.SchemaProps{
+							Description: "LastPrunedAt is the time when convoy last removed a member without an approval. This field is internal bookkeeping of convoy's controllers. Do not rely on it.",
+							Ref:         ref(metav1.Time{}.OpenAPIModelName()),
+						},
+					},
+				},
+			},
+		},
+		Dependencies: []string{
+			v1alpha1.FleetCandidate{}.OpenAPIModelName(), v1alpha1.FleetMember{}.OpenAPIModelName(), v1alpha1.FleetRequestStatus{}.OpenAPIModelName(), v1alpha1.FleetStageStatus{}.OpenAPIModelName(), v1alpha1.FleetTemplateEdit{}.OpenAPIModelName(), metav1.Condition{}.OpenAPIModelName(), metav1.Time{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_core_v1alpha1_FleetTemplate(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "FleetTemplate describes a Release without its Cluster. Each string in metadata and spec is expanded as a Go template, which can read .cluster.name, each key of the Cluster's spec.metadata as .cluster.KEY, .fleet.name and .fleet.namespace. The references to sources, and the fields that have a fixed set of values, must not contain templates.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"metadata": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Metadata contains the labels and annotations of each member.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(v1alpha1.FleetTemplateMetadata{}.OpenAPIModelName()),
+						},
+					},
+					"spec": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Spec is the spec of each member. clusterRef and suspend must not be set. A member always has syncPolicy.automatic set to true, because the Fleet decides when it gets a new version.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(v1alpha1.ReleaseSpec{}.OpenAPIModelName()),
+						},
+					},
+					"mutations": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "Mutations are the mutations of each member. The Fleet does not expand them.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(v1alpha1.Mutation{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
+					"lifecycle": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Lifecycle lists the hooks of each member. The Fleet does not expand them. To set or change this field, you need the update or patch permission on releases/lifecycle.",
+							Default:     map[string]interface{}{},
+							Ref:         ref(v1alpha1.ReleaseLifecycle{}.OpenAPIModelName()),
+						},
+					},
+				},
+				Required: []string{"spec"},
+			},
+		},
+		Dependencies: []string{
+			v1alpha1.FleetTemplateMetadata{}.OpenAPIModelName(), v1alpha1.Mutation{}.OpenAPIModelName(), v1alpha1.ReleaseLifecycle{}.OpenAPIModelName(), v1alpha1.ReleaseSpec{}.OpenAPIModelName()},
+	}
+}
+
+func schema_pkg_apis_core_v1alpha1_FleetTemplateEdit(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "FleetTemplateEdit records who has changed the template of a Fleet.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"generation": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Generation is the metadata.generation that the edit produced.",
+							Default:     0,
+							Type:        []string{"integer"},
+							Format:      "int64",
+						},
+					},
+					"user": {
+						SchemaProps: spec.SchemaProps{
+							Description: "User is the name of the authenticated user who made the edit.",
+							Default:     "",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
+				},
+				Required: []string{"generation", "user"},
+			},
+		},
+	}
+}
+
+func schema_pkg_apis_core_v1alpha1_FleetTemplateMetadata(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "FleetTemplateMetadata contains the labels and annotations of a Fleet's members.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"labels": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Labels are the labels to set on each member.",
+							Type:        []string{"object"},
+							AdditionalProperties: &spec.SchemaOrBool{
+								Allows: true,
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Type:   []string{"string"},
+										Format: "",
+									},
+								},
+							},
+						},
+					},
+					"annotations": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Annotations are the annotations to set on each member. A key must not begin with convoy.kumodo.io/.",
+							Type:        []string{"object"},
+							AdditionalProperties: &spec.SchemaOrBool{
+								Allows: true,
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Type:   []string{"string"},
+										Format: "",
+									},
+								},
+							},
+						},
+					},
+				},
 			},
 		},
 	}

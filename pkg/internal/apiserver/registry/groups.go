@@ -43,7 +43,7 @@ func (b Builder) Core() (Group, error) {
 	group["releases/diffrequest"] = diffRequestREST{taskREST[*core.DiffTask]{requestREST{requests}, diffTasks, b.Reserve, "diff", protocol.DiffTaskLifetime}}
 	group["releases/treerequest"] = treeRequestREST{taskREST[*core.TreeTask]{requestREST{requests}, treeTasks, b.Reserve, "tree", protocol.TreeTaskLifetime}}
 	group["releaserevisions"] = revisionREST{mainREST{revisions}, releases}
-	return group, nil
+	return group, installFleets(group, b, group["releases/diffrequest"].(diffRequestREST))
 }
 
 // Source returns the storage of the source group.

@@ -10,6 +10,7 @@ import (
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/api/validation"
+	"github.com/convoy-release/convoy/pkg/internal/release/fleet"
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
@@ -17,20 +18,14 @@ import (
 var releaseKind = kind[core.Release]{
 	resource:   core.SchemeGroupVersion.WithResource("releases"),
 	list:       &core.ReleaseList{},
-	desired:    func(release *core.Release) any { return []any{release.Spec, release.Mutations, release.Pin} },
+	desired:    desiredOfRelease,
 	copyStatus: func(to, from *core.Release) { to.Status = from.Status },
 	prepare: func(release, old *core.Release) {
 		ensureFinalizer(&release.ObjectMeta, &old.ObjectMeta)
 		preserveRestoredAnnotation(release, old)
 		preserveOrphanAnnotation(release, old)
 		updateReconcileAnnotation(release, old)
-		protocol.DefaultContent(&release.Spec.Content, old.Spec.Content.Type)
-		canonicalizeHelmValues(release.Spec.Content.Helm)
-		for i := range release.Spec.Additional {
-			content := &release.Spec.Additional[i].Content
-			protocol.DefaultContent(content, "")
-			canonicalizeHelmValues(content.Helm)
-		}
+		normalizeContents(&release.Spec, &old.Spec)
 		canonicalizeMutationPatches(release.Mutations)
 	},
 	recordUser:       recordPinUser,
@@ -53,6 +48,20 @@ var releaseKind = kind[core.Release]{
 		}},
 		messageColumn(releaseConditions),
 	},
+}
+
+func desiredOfRelease(release *core.Release) any {
+	return []any{release.Spec, release.Mutations, release.Pin, fleet.GenerationInputs(release)}
+}
+
+func normalizeContents(spec, old *core.ReleaseSpec) {
+	protocol.DefaultContent(&spec.Content, old.Content.Type)
+	canonicalizeHelmValues(spec.Content.Helm)
+	for i := range spec.Additional {
+		content := &spec.Additional[i].Content
+		protocol.DefaultContent(content, "")
+		canonicalizeHelmValues(content.Helm)
+	}
 }
 
 func canonicalizeHelmValues(helm *core.HelmContent) {

@@ -9,7 +9,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apiserver/pkg/endpoints/request"
 	genericregistry "k8s.io/apiserver/pkg/registry/generic/registry"
 	"k8s.io/apiserver/pkg/registry/rest"
 
@@ -48,12 +47,9 @@ func (requestREST) PreserveRequestObjectMetaSystemFieldsOnSubresourceCreate() bo
 func (r requestREST) enqueue(ctx context.Context, name string, body metav1.Object, stored *core.Request,
 	options *metav1.CreateOptions, check func(*core.Release) error,
 ) error {
-	caller, ok := request.UserFrom(ctx)
-	if !ok {
-		return apierrors.NewUnauthorized("the request has no authenticated user")
-	}
-	if body.GetName() != "" && body.GetName() != name {
-		return apierrors.NewBadRequest(fmt.Sprintf("metadata.name in the request body (%q) does not match the name in the URL (%q)", body.GetName(), name))
+	caller, err := callerOf(ctx, name, body)
+	if err != nil {
+		return err
 	}
 	stored.User, stored.RequestedAt = caller.GetName(), metav1.Now()
 	return updateStored(ctx, r.releases, name, options.DryRun, func(release *core.Release) error {

@@ -6,6 +6,8 @@ var shortNames = map[string][]string{
 	"releases":             {"cvrel"},
 	"releaserevisions":     {"cvrev"},
 	"hookruns":             {"cvrun"},
+	"fleets":               {"cvfleet"},
+	"fleetrevisions":       {"cvfleetrev"},
 	"clusters":             {"cvcluster"},
 	"gitrepositories":      {"cvgit"},
 	"helmregistries":       {"cvhelm"},

@@ -24,6 +24,10 @@ type viewREST[T any, P object[T]] struct {
 }
 
 func newViewREST[T any, P object[T]](releases, revisions rest.Getter, derive func(view.Stored) (P, error), layout view.Table[P]) rest.Storage {
+	return viewREST[T, P]{viewTable(layout), releases, revisions, derive}
+}
+
+func viewTable[P runtime.Object](layout view.Table[P]) table {
 	printer := table{rows: func(obj runtime.Object) [][]any {
 		var rows [][]any
 		for _, row := range layout.Rows(obj.(P)) {
@@ -38,7 +42,7 @@ func newViewREST[T any, P object[T]](releases, revisions rest.Getter, derive fun
 	for _, name := range layout.Columns {
 		printer.columns = append(printer.columns, metav1.TableColumnDefinition{Name: name, Type: "string"})
 	}
-	return viewREST[T, P]{printer, releases, revisions, derive}
+	return printer
 }
 
 var _ rest.Getter = viewREST[core.ReleaseDiff, *core.ReleaseDiff]{}

@@ -103,9 +103,9 @@ func KeepsObjects(release *core.Release) bool {
 	return release.Spec.DeletionPolicy.KeepWorkloads || IsOrphaning(release)
 }
 
-// IsOrphaning reports whether the Release was deleted with the propagation policy Orphan. The garbage collector soon
+// IsOrphaning reports whether a Release or a Fleet was deleted with the propagation policy Orphan. The garbage collector soon
 // removes its finalizer, and the API server then puts the annotation in its place.
-func IsOrphaning(release *core.Release) bool {
-	return release.DeletionTimestamp != nil &&
-		(slices.Contains(release.Finalizers, metav1.FinalizerOrphanDependents) || release.Annotations[core.AnnotationOrphanObjects] != "")
+func IsOrphaning(obj metav1.Object) bool {
+	return obj.GetDeletionTimestamp() != nil &&
+		(slices.Contains(obj.GetFinalizers(), metav1.FinalizerOrphanDependents) || obj.GetAnnotations()[core.AnnotationOrphanObjects] != "")
 }

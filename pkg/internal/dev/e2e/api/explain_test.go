@@ -51,7 +51,7 @@ func (w schemaWalk) visit(path string, current *spec.Schema) {
 func TestExplainDescribesEveryFieldOfEveryKind(t *testing.T) {
 	a := newApp(t)
 	for version, kinds := range map[schema.GroupVersion][]string{
-		core.SchemeGroupVersion:       {"Release", "Cluster", "ReleaseRevision", "HookRun", "SyncRequest", "HookAction", "ReleasePreview", "ReleaseDiff", "ReleaseHealth", "ReleaseHistory", "ApprovalRequest", "DiffRequest", "DiffTask", "TreeRequest", "TreeTask"},
+		core.SchemeGroupVersion:       {"Release", "Cluster", "ReleaseRevision", "HookRun", "SyncRequest", "HookAction", "ReleasePreview", "ReleaseDiff", "ReleaseHealth", "ReleaseHistory", "ApprovalRequest", "DiffRequest", "DiffTask", "TreeRequest", "TreeTask", "Fleet", "FleetRevision", "FleetRequest", "FleetDiffRequest", "FleetHistory"},
 		source.SchemeGroupVersion:     {"GitRepository", "HelmRegistry", "OCIRegistry"},
 		extensions.SchemeGroupVersion: {"HealthRuleSet", "GlobalHealthRuleSet", "ReleasePolicy", "Notifier", "GlobalNotifier", "NotificationQueue"},
 		pullup.SchemeGroupVersion:     {"Trigger", "ResourceTemplate", "HTTPWebhook", "GitHubWebhook"},
@@ -76,6 +76,7 @@ func TestExplainDescribesEveryFieldOfEveryKind(t *testing.T) {
 		"release.lifecycle.preSync.jobTemplate.spec.backoffLimit": "number of retries",
 		"cluster.spec.serviceAccountName":                         "impersonate",
 		"releaserevision.spec":                                    "renderRef",
+		"fleet.spec.template.spec.syncPolicy":                     "automatic",
 		"hookrun.spec":                                            "exitCode",
 		"gitrepository.spec.auth.basic":                           "passwordRef",
 		"healthruleset.spec.rules":                                "ruleExpression",

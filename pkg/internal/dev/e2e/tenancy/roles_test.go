@@ -19,6 +19,7 @@ func TestEachRoleHasExactlyItsPermissions(t *testing.T) {
 			"list source gitrepositories", "list source helmregistries", "list source ociregistries", "list extensions healthrulesets",
 			"list extensions releasepolicies", "create core releases/treerequest",
 			"list extensions notifiers", "list extensions globalnotifiers",
+			"watch core fleets", "get core fleets/history", "get core fleetrevisions",
 		}
 		deploy = []string{
 			"create core releases", "delete core releases", "create core releases/sync", "patch core releases/mutations", "update core releases/pin",
@@ -31,18 +32,23 @@ func TestEachRoleHasExactlyItsPermissions(t *testing.T) {
 		revisions = []string{"get core releaserevisions", "list core releaserevisions", "watch core releaserevisions"}
 		setHooks  = []string{"update core releases/lifecycle", "patch core releases/lifecycle"}
 		skipHooks = []string{"create core releases/hookaction"}
-		approve   = []string{"create core releases/approval"}
+		approve   = []string{"create core releases/approval", "create core fleets/approval"}
 		policies  = []string{"create extensions releasepolicies", "delete extensions releasepolicies", "override extensions releasepolicies"}
+		fleets    = []string{"create core fleets", "patch core fleets", "delete core fleets"}
+		fleetDiff = []string{"create core fleets/diff"}
+		rollBack  = []string{"create core fleets/rollback"}
+		promote   = []string{"create core fleets/promotion"}
 		// No role may have these permissions. They would let a user change whether a hook has run, or affect other namespaces.
 		neverGranted = []string{
 			"update core releases/status", "patch core releases/status", "create core releaserevisions", "patch core releaserevisions",
 			"delete core releaserevisions", "create core hookruns", "delete core hookruns", "update core clusters/status",
 			"update source gitrepositories/status", "create extensions globalhealthrulesets", "create core difftasks", "get core difftasks",
+			"update core fleets/status", "create core fleetrevisions", "delete core fleetrevisions",
 			"create core treetasks", "get core treetasks",
 			"create extensions globalnotifiers", "update extensions notifiers/status", "get extensions notificationqueues", "create extensions notificationqueues",
 		}
-		edit  = slices.Concat(view, deploy, clusters, notifiers, logs, revisions)
-		admin = slices.Concat(edit, setHooks, skipHooks)
+		edit  = slices.Concat(view, deploy, clusters, notifiers, logs, revisions, fleets, fleetDiff, rollBack)
+		admin = slices.Concat(edit, setHooks, skipHooks, promote)
 	)
 	for role, permissions := range map[string][]string{
 		"convoy-viewer":           view,
@@ -52,7 +58,9 @@ func TestEachRoleHasExactlyItsPermissions(t *testing.T) {
 		"convoy-record-reader":    slices.Concat(logs, revisions),
 		"convoy-lifecycle-editor": slices.Concat(view, setHooks, logs),
 		"convoy-hook-operator":    slices.Concat(view, skipHooks, logs),
-		"convoy-approver":         slices.Concat(view, approve, []string{"get core releases/diff"}),
+		"convoy-approver":         slices.Concat(view, approve, fleetDiff, []string{"get core releases/diff"}),
+		"convoy-fleet-editor":     slices.Concat(view, fleets, fleetDiff, rollBack, []string{"create core releases", "delete core releases"}),
+		"convoy-fleet-operator":   slices.Concat(view, promote, rollBack, fleetDiff),
 		"convoy-policy-editor":    slices.Concat(policies, []string{"list extensions releasepolicies"}),
 		"convoy-diff-requester":   {"create core releases/diffrequest"},
 		"view":                    view,

@@ -13,6 +13,8 @@ import (
 type CoreV1alpha1Interface interface {
 	RESTClient() rest.Interface
 	ClustersGetter
+	FleetsGetter
+	FleetRevisionsGetter
 	HookRunsGetter
 	ReleasesGetter
 	ReleaseRevisionsGetter
@@ -25,6 +27,14 @@ type CoreV1alpha1Client struct {
 
 func (c *CoreV1alpha1Client) Clusters(namespace string) ClusterInterface {
 	return newClusters(c, namespace)
+}
+
+func (c *CoreV1alpha1Client) Fleets(namespace string) FleetInterface {
+	return newFleets(c, namespace)
+}
+
+func (c *CoreV1alpha1Client) FleetRevisions(namespace string) FleetRevisionInterface {
+	return newFleetRevisions(c, namespace)
 }
 
 func (c *CoreV1alpha1Client) HookRuns(namespace string) HookRunInterface {

@@ -4,6 +4,10 @@ package v1alpha1
 
 type ClusterExpansion interface{}
 
+type FleetExpansion interface{}
+
+type FleetRevisionExpansion interface{}
+
 type HookRunExpansion interface{}
 
 type ReleaseExpansion interface{}
