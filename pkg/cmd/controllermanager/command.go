@@ -23,6 +23,7 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/controller/notifier"
 	"github.com/convoy-release/convoy/pkg/internal/controller/policy"
 	"github.com/convoy-release/convoy/pkg/internal/controller/renderer"
+	"github.com/convoy-release/convoy/pkg/internal/controller/rollout"
 	"github.com/convoy-release/convoy/pkg/internal/controller/syncer"
 	"github.com/convoy-release/convoy/pkg/internal/controller/treereader"
 	"github.com/convoy-release/convoy/pkg/internal/controller/trigger"
@@ -102,7 +103,7 @@ func (o *options) setUp(manager *framework.Manager) error {
 	if err != nil {
 		return err
 	}
-	return syncer.Add(manager, syncer.Config{Config: renderer.Config{Fetcher: fetcher, Pool: pool}, GiveUpAfter: o.unreachableTimeout, Outboxes: outboxes})
+	return syncer.Add(manager, syncer.Config{Config: renderer.Config{Fetcher: fetcher, Pool: pool}, GiveUpAfter: o.unreachableTimeout, Outboxes: outboxes, SharePolls: rollout.Add})
 }
 
 func (o *options) plugins() ([]plugin.Plugin, error) {

@@ -43,14 +43,22 @@ type comparison struct {
 }
 
 func (d *differ) answer(ctx context.Context, t *core.DiffTask) (*core.DiffResult, error) {
-	c := &comparison{differ: d}
-	var err error
-	if c.release, err = d.readRelease(ctx, client.ObjectKey{Namespace: t.Namespace, Name: t.Spec.ReleaseName}); err != nil {
+	if t.Spec.Fleet != nil {
+		return d.answerForFleet(ctx, t)
+	}
+	release, err := d.readRelease(ctx, client.ObjectKey{Namespace: t.Namespace, Name: t.Spec.ReleaseName})
+	if err != nil {
 		return nil, err
 	}
-	if c.release.UID != t.Spec.ReleaseUID || c.release.DeletionTimestamp != nil {
+	if release.UID != t.Spec.ReleaseUID || release.DeletionTimestamp != nil {
 		return nil, errors.New("the Release has been deleted")
 	}
+	return d.compareRelease(ctx, release, t)
+}
+
+func (d *differ) compareRelease(ctx context.Context, release *core.Release, t *core.DiffTask) (*core.DiffResult, error) {
+	c := &comparison{differ: d, release: release}
+	var err error
 	switch c.destination, err = d.Destination(ctx, c.release); {
 	case errors.Is(err, framework.ErrConnecting):
 		return nil, task.ErrTryAgain
@@ -65,7 +73,7 @@ func (d *differ) answer(ctx context.Context, t *core.DiffTask) (*core.DiffResult
 	if err != nil {
 		return nil, err
 	}
-	if others {
+	if others && t.Spec.Fleet == nil {
 		c.warn("the Release also reads another ref or chart from %s, which was not replaced", replaced[0])
 	}
 	if c.release.Pin != nil {
@@ -93,7 +101,7 @@ func (d *differ) answer(ctx context.Context, t *core.DiffTask) (*core.DiffResult
 		return nil, c.redactError(err)
 	}
 	// The revision of a render is that of spec.source.
-	if c.result.Revision = request.Revision; request.Revision != "" && replaced[0] == source.QueryFor(c.release.Spec.Source) {
+	if c.result.Revision = request.Revision; t.Spec.Fleet != nil || request.Revision != "" && replaced[0] == source.QueryFor(c.release.Spec.Source) {
 		c.result.Revision = next.Revision
 	}
 	if c.result.NewRender {

@@ -54,6 +54,11 @@ func Add(manager *framework.Manager, config Config, revisions *revisionstore.Sto
 	return &Renderer{Config: config, poller: poller, references: references, revisions: revisions, notify: notify}, err
 }
 
+// Poller returns the Poller of the Renderer's sources.
+func (r *Renderer) Poller() *source.Poller {
+	return r.poller
+}
+
 // Request describes a Release to render.
 type Request struct {
 	// Release has the overrides of a pending sync request applied to its spec, so it may differ from the stored Release of the

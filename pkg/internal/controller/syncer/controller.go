@@ -21,6 +21,7 @@ import (
 	extensions "github.com/convoy-release/convoy/pkg/apis/extensions/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/controller/framework"
 	"github.com/convoy-release/convoy/pkg/internal/controller/renderer"
+	"github.com/convoy-release/convoy/pkg/internal/controller/source"
 	"github.com/convoy-release/convoy/pkg/internal/kube/apply"
 	"github.com/convoy-release/convoy/pkg/internal/kube/health"
 	"github.com/convoy-release/convoy/pkg/internal/kube/target"
@@ -36,6 +37,8 @@ type Config struct {
 	// GiveUpAfter is how long a deletion waits for a cluster that cannot be reached.
 	GiveUpAfter time.Duration
 	Outboxes    Outboxes
+	// SharePolls is called with the syncer's Poller, to add the controllers that poll the same sources.
+	SharePolls func(*framework.Manager, *source.Poller) error
 }
 
 type syncer struct {
@@ -63,6 +66,9 @@ func Add(manager *framework.Manager, config Config) error {
 	revisions := revisionstore.New(manager.GetClient())
 	renders, err := renderer.Add(manager, config.Config, revisions, queue.Add)
 	if err != nil {
+		return err
+	}
+	if err := config.SharePolls(manager, renders.Poller()); err != nil {
 		return err
 	}
 	if err := manager.GetFieldIndexer().IndexField(context.Background(), &core.Release{}, dependsOnIndex, indexDependsOn); err != nil {

@@ -30,15 +30,19 @@ func describe(name, help string, labels ...string) *prometheus.Desc {
 
 // AddGauges exports gauges for the state of each Release. Only the leader exports them.
 func AddGauges(m manager.Manager) error {
+	return registerWhenSynced(m, &core.Release{}, gauges{m.GetCache()})
+}
+
+func registerWhenSynced(m manager.Manager, kind client.Object, collector prometheus.Collector) error {
 	return m.Add(manager.RunnableFunc(func(ctx context.Context) error {
-		if _, err := m.GetCache().GetInformer(ctx, &core.Release{}, cache.BlockUntilSynced(false)); err != nil {
+		if _, err := m.GetCache().GetInformer(ctx, kind, cache.BlockUntilSynced(false)); err != nil {
 			return err
 		}
 		// Register the gauges only after the cache has synced, so that a scrape never blocks.
 		if !m.GetCache().WaitForCacheSync(ctx) {
 			return nil
 		}
-		return metrics.Registry.Register(gauges{m.GetCache()})
+		return metrics.Registry.Register(collector)
 	}))
 }
 
