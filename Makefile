@@ -56,7 +56,7 @@ bench: build ## Time a chain of dependencies, and convoy, Helm and a plain clien
 	@go run ./pkg/internal/dev/bench $(BENCH_FLAGS) chain peers
 
 bench-scale: build ## Measure convoy with thousands of Releases, and of objects; needs Linux
-	@go run ./pkg/internal/dev/bench $(BENCH_FLAGS) growth thousand policy objects
+	@go run ./pkg/internal/dev/bench $(BENCH_FLAGS) growth thousand policy objects fleet
 
 generate: ## Regenerate protobuf, the deep copies, the OpenAPI definitions, the clientset and the API reference
 	hack/update-codegen.sh

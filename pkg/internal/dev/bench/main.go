@@ -31,6 +31,7 @@ var scenarios = map[string]func(context.Context, *options) error{
 	"peers":    comparePeers,
 	"chain":    measureChain,
 	"policy":   measurePolicy,
+	"fleet":    measureFleet,
 	"growth":   measureGrowth,
 	"thousand": measureThousand,
 	"objects":  measureObjects,
