@@ -28,6 +28,11 @@ func (c *Client) DiffVersion(ctx context.Context, name string, spec core.DiffReq
 	if spec.Revision != "" {
 		subject = text.DescribeRevision(result.Revision)
 	}
+	return c.reportDiff(name, subject, result, format)
+}
+
+// reportDiff prints the result of a diff of a Release, and decides what the result means for the exit status.
+func (c *Client) reportDiff(name, subject string, result *core.DiffResult, format terminal.Format) (differs bool, err error) {
 	if result.Failure != "" {
 		if result.Restricted {
 			c.warn("%s", restrictedNote)
