@@ -44,6 +44,9 @@ func NewCommand() *cobra.Command {
 		),
 		p.overviewCommand(),
 		group("notifier", "Test where notifications are sent", p.testNotifierCommand()),
+		group("fleet", "Follow, approve, promote and roll back the rollout of a Fleet",
+			p.fleetStatusCommand(), p.fleetDiffCommand(), p.fleetApproveCommand(), p.fleetRejectCommand(),
+			p.fleetPromoteCommand(), p.fleetRollbackCommand(), p.fleetHistoryCommand()),
 		group("import", "Convert the objects of another delivery tool to convoy objects", p.importArgoCDCommand(), p.importHelmCommand(), p.importFluxCommand()),
 		p.renderCommand(), renderWorkerCommand(),
 		&cobra.Command{
@@ -155,6 +158,19 @@ func streamsOf(cmd *cobra.Command) genericiooptions.IOStreams {
 	return genericiooptions.IOStreams{In: cmd.InOrStdin(), Out: cmd.OutOrStdout(), ErrOut: cmd.ErrOrStderr()}
 }
 
+// nameArgs checks the arguments of a command whose first argument is the name of an object.
+func nameArgs(kind string, maxArgs int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		switch {
+		case len(args) == 0:
+			return fmt.Errorf("the name of a %s is required; usage: %s", kind, cmd.UseLine())
+		case len(args) > maxArgs:
+			return fmt.Errorf("unexpected argument %q; usage: %s", args[maxArgs], cmd.UseLine())
+		}
+		return nil
+	}
+}
+
 // releaseFunc runs a command on the Release that is named by the first argument.
 type releaseFunc func(ctx context.Context, client *cli.Client, name string) error
 
@@ -171,15 +187,7 @@ func (p plugin) withHookArgs(cmd *cobra.Command, filter *cli.HookFilter, run rel
 		maxArgs = 2
 		addPhaseFlag(cmd, &filter.Phase)
 	}
-	cmd.Args = func(cmd *cobra.Command, args []string) error {
-		switch {
-		case len(args) == 0:
-			return fmt.Errorf("the name of a Release is required; usage: %s", cmd.UseLine())
-		case len(args) > maxArgs:
-			return fmt.Errorf("unexpected argument %q; usage: %s", args[maxArgs], cmd.UseLine())
-		}
-		return nil
-	}
+	cmd.Args = nameArgs("Release", maxArgs)
 	cmd.ValidArgsFunction = p.completeArguments(filter)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		client, err := p.connect(cmd)
