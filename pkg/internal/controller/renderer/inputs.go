@@ -9,6 +9,7 @@ import (
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/content/mutation"
+	"github.com/convoy-release/convoy/pkg/internal/content/render/buildvar"
 	"github.com/convoy-release/convoy/pkg/internal/controller/source"
 	"github.com/convoy-release/convoy/pkg/internal/kube/identity"
 	"github.com/convoy-release/convoy/pkg/internal/util/address"
@@ -143,6 +144,9 @@ func referenceOfMutation(from *core.MutationSource) reference {
 func (in *resolvedInputs) origin(request Request) string {
 	release := request.Release
 	parts := []any{release.UID, request.contents(), request.Manifests, release.Spec.TargetNamespace, release.Mutations, release.Labels[core.LabelProject]}
+	if name := release.Labels[buildvar.LabelAppName]; name != "" {
+		parts = append(parts, name)
+	}
 	for _, query := range in.queries {
 		resolved := in.versions[query]
 		parts = append(parts, resolved.Version, address.WithoutCredentials(resolved.Remote.URL), resolved.Remote.OnlyCharts)

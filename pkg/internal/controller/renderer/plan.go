@@ -10,6 +10,7 @@ import (
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/content/fetch/upstream"
 	"github.com/convoy-release/convoy/pkg/internal/content/render"
+	"github.com/convoy-release/convoy/pkg/internal/content/render/buildvar"
 	"github.com/convoy-release/convoy/pkg/internal/content/render/engine"
 	"github.com/convoy-release/convoy/pkg/internal/controller/source"
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
@@ -156,7 +157,8 @@ func (j *job) planPart(ctx context.Context, p *part, entry core.SourceContent) e
 	input := render.Input{
 		Content: entry.Content, Source: sourceOf(download, query.String()), Packed: download.Packaged, Values: map[int]render.ExternalValues{},
 		App: engine.App{
-			Name: j.Release.Name, Namespace: p.namespace, Project: cmp.Or(j.Release.Labels[core.LabelProject], defaultProject),
+			Name:      cmp.Or(j.Release.Labels[buildvar.LabelAppName], j.Release.Name),
+			Namespace: p.namespace, Project: cmp.Or(j.Release.Labels[core.LabelProject], defaultProject),
 			Revision: p.revision, TargetRevision: targetRevision(query), RepoURL: repoURL(query, j.versions[query].Remote),
 		},
 	}

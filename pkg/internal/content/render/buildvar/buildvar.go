@@ -12,9 +12,13 @@ import (
 // Names lists the variables that are available in every type of content.
 var Names = slices.Sorted(maps.Keys(App{}.Values("")))
 
+// LabelAppName is a label on a Release that takes the place of the Release's name in App. A member of a Fleet cannot have the name
+// of the Argo CD Application that it replaces, but must keep that Application's Helm release name and override file.
+const LabelAppName = "convoy.kumodo.io/app-name"
+
 // App contains the facts about a Release that the variables expose.
 type App struct {
-	// Name is the Release's name.
+	// Name is the Release's name, or the value of its LabelAppName.
 	Name string
 	// Namespace is the content's target namespace.
 	Namespace string
