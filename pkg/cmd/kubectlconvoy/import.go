@@ -17,10 +17,14 @@ func (p plugin) importArgoCDCommand() *cobra.Command {
 	var options cli.ImportOptions
 	cmd := &cobra.Command{
 		Use:   "argocd -f FILE",
-		Short: "Convert Argo CD Applications to Releases",
+		Short: "Convert Argo CD Applications to Releases, and ApplicationSets to Fleets",
 		Long: `Convert Argo CD Applications to Releases, and print the Releases as YAML
 together with the Clusters and sources that they use. The command does not
 connect to a cluster and changes nothing.
+
+An ApplicationSet with list or clusters generators becomes a Fleet, if the Fleet
+would deploy the same as each of its Applications. For a clusters generator,
+also pass Argo CD's cluster Secrets. Their credentials are not printed.
 
 On standard error, the command lists each field that it could not import and
 what to do instead, followed by the steps to migrate from Argo CD. Read these
@@ -30,6 +34,9 @@ The printed objects have the namespace that --namespace specifies. Without that
 flag, they have no namespace.`,
 		Example: `  # Convert all Applications in the namespace argocd to Releases in the namespace apps
   kubectl get applications.argoproj.io -n argocd -o yaml | kubectl convoy import argocd -f - -n apps > releases.yaml
+
+  # Convert the ApplicationSets in sets.yaml, with the clusters that Argo CD knows
+  kubectl get secrets -n argocd -l argocd.argoproj.io/secret-type=cluster -o yaml | kubectl convoy import argocd -f sets.yaml -f - -n apps
 
   # Convert the Applications in two files, and fail if any field cannot be imported
   kubectl convoy import argocd -f shop.yaml -f blog.yaml --strict`,
@@ -49,7 +56,7 @@ flag, they have no namespace.`,
 			return cli.ImportArgoCD(streamsOf(cmd), files, options)
 		},
 	}
-	addFilenameFlag(cmd, &names, "A file that contains Applications, in YAML or JSON. Can be repeated.")
+	addFilenameFlag(cmd, &names, "A file that contains Applications or ApplicationSets, in YAML or JSON. Can be repeated.")
 	utilruntime.Must(cmd.MarkFlagRequired("filename"))
 	cmd.Flags().BoolVar(&options.Strict, "strict", false, "If true, fail and print no objects when any field or object cannot be imported.")
 	return cmd

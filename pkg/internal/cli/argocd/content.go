@@ -61,7 +61,7 @@ func (t *translation) content(s sourceWithPath, refs sourceRefs) core.Content {
 
 func (t *translation) kustomize(options kustomizeOptions, dir string, fldPath *field.Path) *core.KustomizeContent {
 	if options.Version != "" {
-		t.notice(fldPath.Child("version"), "convoy always uses its built-in Kustomize; to use another version, render with a plugin")
+		t.omit(fldPath.Child("version"), "convoy always uses its built-in Kustomize; to use another version, render with a plugin")
 	}
 	content := &core.KustomizeContent{
 		Path: dir, Namespace: options.Namespace, NamePrefix: options.NamePrefix, NameSuffix: options.NameSuffix,

@@ -74,7 +74,7 @@ func (t *translation) valueFiles(options helmOptions, fldPath *field.Path, refs 
 // chart. If the file cannot be imported, resolveFile records a notice or an error, and ok is false.
 func (t *translation) resolveFile(given string, fldPath *field.Path, refs sourceRefs) (path string, repository *core.GitSource, ok bool) {
 	if urlPath.MatchString(given) {
-		t.notice(fldPath, "convoy does not read Helm values from a URL; "+
+		t.omit(fldPath, "convoy does not read Helm values from a URL; "+
 			"put the file in Git, a ConfigMap or a Secret, and add it to helm.values in the content of the Release")
 		return "", nil, false
 	}
@@ -92,7 +92,7 @@ func (t *translation) resolveFile(given string, fldPath *field.Path, refs source
 		t.fail(fldPath, "the ref %q refers to a Helm chart, but files can be read only from a Git repository", name)
 	case s.isOCI():
 		refs.used[name] = true
-		t.notice(fldPath, "convoy does not read Helm values from another OCI artifact; "+
+		t.omit(fldPath, "convoy does not read Helm values from another OCI artifact; "+
 			"put the file in Git or a ConfigMap, and add it to helm.values in the content of the Release")
 	default:
 		refs.used[name] = true

@@ -22,7 +22,7 @@ var specPath = field.NewPath("spec")
 
 // Result is the outcome of an import.
 type Result struct {
-	// Objects contains the Clusters and sources, sorted by kind and name, followed by the Releases, sorted by name.
+	// Objects contains the Clusters and sources, sorted by kind and name, followed by the Releases and the Fleets, each sorted by name.
 	Objects []runtime.Object
 	// Notices describe the fields and objects that were not imported, and what the user can do instead.
 	Notices []string
@@ -32,8 +32,9 @@ type Result struct {
 	Steps []Step
 }
 
-// Import converts the Applications in the files. If namespace is empty, the resulting objects have no namespace. The error lists
-// every invalid Application and field, not only the first.
+// Import converts the Applications and ApplicationSets in the files. If namespace is empty, the resulting objects have no
+// namespace. The error lists every invalid Application and field, not only the first. An ApplicationSet that cannot be converted
+// is skipped with notices, so that its Applications can be imported instead.
 func Import(files []File, namespace string) (*Result, error) {
 	var input reader
 	var errs []error
@@ -41,6 +42,12 @@ func Import(files []File, namespace string) (*Result, error) {
 		errs = append(errs, input.readFile(file))
 	}
 	slices.SortStableFunc(input.applications, func(a, b *application) int { return cmp.Compare(a.Name, b.Name) })
+
+	if !slices.ContainsFunc(input.sets, (*applicationSet).readsClusters) {
+		for _, secret := range input.clusters {
+			input.skip("Secret", secret.Name)
+		}
+	}
 
 	all := &importer{Result: Result{Notices: input.skipped}, namespace: namespace, shared: map[string]runtime.Object{}}
 	var translations []*translation
@@ -56,8 +63,13 @@ func Import(files []File, namespace string) (*Result, error) {
 	if err := errors.Join(errs...); err != nil {
 		return nil, err
 	}
-	if len(translations) == 0 {
-		return nil, errors.New(strings.Join(append([]string{"no Argo CD Applications found in the input"}, input.skipped...), "\nskipped "))
+	sets := all.convertSets(&input)
+	if len(translations)+len(sets) == 0 {
+		summary := "no Argo CD Applications found in the input"
+		if len(input.sets) > 0 {
+			summary = "no ApplicationSet in the input can be converted to a Fleet; " + importApplicationsInstead
+		}
+		return nil, errors.New(strings.Join(append([]string{summary}, all.Notices...), "\nskipped "))
 	}
 
 	for _, key := range slices.Sorted(maps.Keys(all.shared)) {
@@ -66,7 +78,10 @@ func Import(files []File, namespace string) (*Result, error) {
 	for _, t := range translations {
 		all.Objects = append(all.Objects, t.release)
 	}
-	all.Steps = all.migrationSteps(translations)
+	for _, set := range sets {
+		all.Objects = append(all.Objects, set.fleet)
+	}
+	all.Steps = all.migrationSteps(translations, sets)
 	return &all.Result, nil
 }
 
@@ -92,12 +107,18 @@ type translation struct {
 	request *core.SyncRequestSpec
 	// managers describe the objects that manage the Application, such as an ApplicationSet, and that would recreate it.
 	managers []string
+	// omissions are the notices about fields without which the Release may render other objects than the Application does.
+	omissions []string
 }
 
 func (t *translation) translate() {
 	app := t.app
 	for _, path := range app.unknownFields {
-		t.notice(field.NewPath(path), "%s", adviceForField(path))
+		if strings.HasPrefix(path, "spec.source") && !withoutEffectOnRender.MatchString(path) {
+			t.omit(field.NewPath(path), adviceForField(path))
+		} else {
+			t.notice(field.NewPath(path), "%s", adviceForField(path))
+		}
 	}
 	t.release = &core.Release{
 		TypeMeta:   metav1.TypeMeta{APIVersion: core.SchemeGroupVersion.String(), Kind: "Release"},
@@ -145,6 +166,12 @@ func (t *translation) notice(fldPath *field.Path, format string, args ...any) {
 	t.Notices = append(t.Notices, t.message(fldPath, format, args))
 }
 
+// omit records that a field was not imported, although it can change the rendered objects.
+func (t *translation) omit(fldPath *field.Path, advice string) {
+	t.notice(fldPath, "%s", advice)
+	t.omissions = append(t.omissions, t.Notices[len(t.Notices)-1])
+}
+
 // warn records that a field was imported but may not behave as the user expects.
 func (t *translation) warn(fldPath *field.Path, format string, args ...any) {
 	t.Warnings = append(t.Warnings, t.message(fldPath, format, args))
@@ -175,7 +202,11 @@ var unsupportedFields = map[string]string{
 	"sources.name":                      "the sources of a Release have no display names; to keep the name, add it to spec.info in the Release",
 }
 
-var listIndex = regexp.MustCompile(`\[\d+\]`)
+var (
+	listIndex = regexp.MustCompile(`\[\d+\]`)
+	// withoutEffectOnRender matches the unsupported fields of a source that do not change the objects of a successful render.
+	withoutEffectOnRender = regexp.MustCompile(`^spec\.source(s\[\d+\])?\.(name|helm\.skipTests|kustomize\.ignoreMissingComponents)$`)
+)
 
 func adviceForField(path string) string {
 	path = "." + listIndex.ReplaceAllString(path, "")

@@ -98,7 +98,7 @@ func TestInvalidInputIsReportedWithItsLocation(t *testing.T) {
 		`document 2: Application "shop": metadata.name: another Application has the same name`:         plainApplication + "---\n" + plainApplication,
 		"apps.yaml: document 2: yaml: line":                                                            plainApplication + "---\na: [",
 		"apps.yaml, document 1: kind is missing":                                                       "a: b",
-		"no Argo CD Applications found in the input\nskipped ApplicationSet":                           "kind: ApplicationSet",
+		"no Argo CD Applications found in the input\nskipped AppProject":                               "kind: AppProject",
 		"neither UTF-8 nor UTF-16":                                                                     "caf\xe9: a",
 	} {
 		result, err := importText(text)

@@ -20,9 +20,13 @@ type Step struct {
 // from adding the finalizers of the delete hooks again.
 const disableApplicationPatch = `{"metadata":{"finalizers":null,"annotations":{"argocd.argoproj.io/skip-reconcile":"true"}},"spec":{"syncPolicy":{"automated":null}}}`
 
+// keepApplicationsPatch prepares an ApplicationSet for its deletion. With deletionOrder Reverse, Argo CD's controller deletes the
+// Applications itself, whatever the propagation policy of the deletion is.
+const keepApplicationsPatch = `{"metadata":{"finalizers":null},"spec":{"strategy":{"deletionOrder":null},"syncPolicy":{"preserveResourcesOnDeletion":true}}}`
+
 // migrationSteps returns the steps of the migration. Their order ensures that Argo CD and convoy never manage an object at the
 // same time, and that deleting an Application does not delete its objects.
-func (i *importer) migrationSteps(all []*translation) []Step {
+func (i *importer) migrationSteps(all []*translation, sets []*conversion) []Step {
 	var managers, syncs, requests []string
 	// applications contains the names of the Applications, keyed by namespace.
 	applications := map[string][]string{}
@@ -40,6 +44,17 @@ func (i *importer) migrationSteps(all []*translation) []Step {
 			requests = append(requests, i.command("sync", name)+" --from-string "+shellQuote(string(body)))
 		}
 	}
+	var disarmSets, deleteSets []string
+	for _, c := range sets {
+		namespace := cmp.Or(c.set.Namespace, "argocd")
+		for _, m := range c.members {
+			applications[namespace] = append(applications[namespace], m.cluster.Name)
+		}
+		managers, syncs = append(managers, c.managers...), append(syncs, c.rolloutCommands()...)
+		object := fmt.Sprintf("applicationsets.argoproj.io %s -n %s", c.set.Name, namespace)
+		disarmSets = append(disarmSets, "kubectl patch "+object+" --type=merge -p "+shellQuote(keepApplicationsPatch))
+		deleteSets = append(deleteSets, "kubectl delete "+object+" --cascade=orphan")
+	}
 	applicationCommands := func(verb, flags string) (commands []string) {
 		for _, namespace := range slices.Sorted(maps.Keys(applications)) {
 			commands = append(commands, fmt.Sprintf("kubectl %s applications.argoproj.io %s -n %s%s", verb, strings.Join(applications[namespace], " "), namespace, flags))
@@ -55,6 +70,12 @@ func (i *importer) migrationSteps(all []*translation) []Step {
 	if len(managers) > 0 {
 		steps = append(steps, Step{Text: "Stop " + strings.Join(distinct(managers), " and ") + " from changing these Applications. " +
 			"Do not remove the Applications from there yet, because that would delete the Applications and their objects."})
+	}
+	if len(sets) > 0 {
+		steps = append(steps,
+			Step{"Stop the ApplicationSets from deleting their Applications when they are deleted themselves.", disarmSets},
+			Step{"Delete the ApplicationSets, which would otherwise undo the next step. " +
+				"Without --cascade=orphan, Kubernetes would delete the Applications too.", deleteSets})
 	}
 	steps = append(steps,
 		Step{

@@ -26,7 +26,9 @@ type File struct {
 // reader collects the Applications from several files.
 type reader struct {
 	applications []*application
-	// skipped contains a notice for each object that is not an Application.
+	sets         []*applicationSet
+	clusters     []*clusterSecret
+	// skipped contains a notice for each object that is not imported.
 	skipped []string
 }
 
@@ -48,9 +50,8 @@ func (r *reader) readFile(file File) error {
 
 // adviceForKind contains advice for the other kinds of objects that users of Argo CD are likely to pass to the importer.
 var adviceForKind = map[string]string{
-	"ApplicationSet": "import the Applications that the ApplicationSet has generated",
-	"AppProject":     "put the project's Releases in their own namespace, with a Cluster whose identity has only the permissions that the project allowed",
-	"Secret":         "if the Secret contains credentials for a repository or a cluster, refer to them in the auth field of the source or the Cluster",
+	"AppProject": "put the project's Releases in their own namespace, with a Cluster whose identity has only the permissions that the project allowed",
+	"Secret":     "if the Secret contains credentials for a repository or a cluster, refer to them in the auth field of the source or the Cluster",
 }
 
 // readObject reads an object or a list of objects. impliedKind is used if the object has no kind, which is allowed for the items
@@ -60,7 +61,8 @@ func (r *reader) readObject(object inputfile.Document, origin, impliedKind strin
 		APIVersion string `json:"apiVersion"`
 		Kind       string `json:"kind"`
 		Metadata   struct {
-			Name any `json:"name"`
+			Name   any            `json:"name"`
+			Labels map[string]any `json:"labels"`
 		} `json:"metadata"`
 		Items []json.RawMessage `json:"items"`
 	}
@@ -73,7 +75,7 @@ func (r *reader) readObject(object inputfile.Document, origin, impliedKind strin
 	switch kind, name := cmp.Or(head.Kind, impliedKind), fmt.Sprint(cmp.Or(head.Metadata.Name, any(""))); {
 	case kind == "":
 		return fmt.Errorf("%s: kind is missing; each document must be a Kubernetes object", origin)
-	case kind == "List" || kind == "ApplicationList":
+	case kind == "List" || kind == "ApplicationList" || kind == "ApplicationSetList" || kind == "SecretList":
 		var errs []error
 		if object.StrictErr != nil {
 			errs = append(errs, fmt.Errorf("%s: %w", origin, object.StrictErr))
@@ -82,13 +84,29 @@ func (r *reader) readObject(object inputfile.Document, origin, impliedKind strin
 			errs = append(errs, r.readObject(inputfile.Document{JSON: item}, fmt.Sprintf("%s, item %d", origin, i+1), strings.TrimSuffix(kind, "List")))
 		}
 		return errors.Join(errs...)
-	case kind != "Application" || head.APIVersion != "" && !strings.HasPrefix(head.APIVersion, "argoproj.io/"):
-		r.skipped = append(r.skipped, fmt.Sprintf("%s %q: only Argo CD Applications can be imported; %s",
-			kind, name, cmp.Or(adviceForKind[kind], "if you need this object, apply it separately")))
+	case kind == "Secret" && head.Metadata.Labels[secretTypeLabel] == "cluster":
+		secret := &clusterSecret{}
+		if err := json.Unmarshal(object.JSON, secret); err != nil {
+			return fmt.Errorf("%s: Secret %q: %w", origin, name, inputfile.ExplainDecodeError(err))
+		}
+		r.clusters = append(r.clusters, secret)
+		return nil
+	case kind != "Application" && kind != "ApplicationSet" || head.APIVersion != "" && !strings.HasPrefix(head.APIVersion, "argoproj.io/"):
+		r.skip(kind, name)
+		return nil
+	case kind == "ApplicationSet":
+		set := &applicationSet{}
+		var err error
+		if set.unknownFields, err = decode(object, set); err != nil {
+			r.skipped = append(r.skipped, fmt.Sprintf("ApplicationSet %q: %v", name, err))
+		} else {
+			r.sets = append(r.sets, set)
+		}
 		return nil
 	default:
-		app, err := decodeApplication(object)
-		if err != nil {
+		app := &application{}
+		var err error
+		if app.unknownFields, err = decode(object, app); err != nil {
 			return fmt.Errorf("%s: Application %q: %w", origin, name, err)
 		}
 		app.origin, r.applications = origin, append(r.applications, app)
@@ -96,9 +114,14 @@ func (r *reader) readObject(object inputfile.Document, origin, impliedKind strin
 	}
 }
 
-func decodeApplication(object inputfile.Document) (*application, error) {
-	app := &application{}
-	strictErrs, err := strictjson.UnmarshalStrict(object.JSON, app)
+func (r *reader) skip(kind, name string) {
+	r.skipped = append(r.skipped, fmt.Sprintf("%s %q: only Argo CD Applications and ApplicationSets can be imported; %s",
+		kind, name, cmp.Or(adviceForKind[kind], "if you need this object, apply it separately")))
+}
+
+// decode decodes an object, and returns the paths of the fields that the type of into does not declare.
+func decode(object inputfile.Document, into any) (unknownFields []string, err error) {
+	strictErrs, err := strictjson.UnmarshalStrict(object.JSON, into)
 	if err := cmp.Or(object.StrictErr, inputfile.ExplainDecodeError(err)); err != nil {
 		return nil, err
 	}
@@ -110,7 +133,7 @@ func decodeApplication(object inputfile.Document) (*application, error) {
 		if !errors.As(strictErr, &field) || !strings.HasPrefix(strictErr.Error(), "unknown field") {
 			return nil, strictErr
 		}
-		app.unknownFields = append(app.unknownFields, field.FieldPath())
+		unknownFields = append(unknownFields, field.FieldPath())
 	}
-	return app, nil
+	return unknownFields, nil
 }

@@ -52,7 +52,7 @@ func (t *translation) convertVariables(given string, fldPath *field.Path, moreVa
 	})
 	result := placeholder.ReplaceAllString(escaped, "$${$1}")
 	if known.Expand(result) != want {
-		t.notice(fldPath, "convoy cannot express a literal $ directly before a build variable; replace the variable with its value in the Release")
+		t.omit(fldPath, "convoy cannot express a literal $ directly before a build variable; replace the variable with its value in the Release")
 	}
 	return result
 }
