@@ -57,14 +57,15 @@ func normalize(line string) string {
 
 // firstMissing returns the first of the shown lines that the output does not contain in the same order, or "". The output may
 // have more lines, because what a command prints while it waits depends on timing. For the same reason, a line that says that a
-// hook is running may be missing.
+// hook is running may be missing. A shown line that ends with "…" gives only the beginning of the line.
 func firstMissing(shown []string, output string) string {
 	var rest []string
 	for line := range strings.Lines(output) {
 		rest = append(rest, normalize(line))
 	}
 	for _, line := range shown {
-		if i := slices.Index(rest, normalize(line)); i >= 0 {
+		start, isShortened := strings.CutSuffix(normalize(line), "…")
+		if i := slices.IndexFunc(rest, func(got string) bool { return got == start || isShortened && strings.HasPrefix(got, start) }); i >= 0 {
 			rest = rest[i+1:]
 		} else if !strings.HasSuffix(normalize(line), " is running") {
 			return line
@@ -73,8 +74,8 @@ func firstMissing(shown []string, output string) string {
 	return ""
 }
 
-func tutorialBlocks(t *testing.T) []block {
-	page, err := fs.ReadFile(checkout, tutorialPage)
+func blocksOf(t *testing.T, name string) []block {
+	page, err := fs.ReadFile(checkout, name)
 	require.NoError(t, err)
 	blocks, _ := split(string(page))
 	return blocks
@@ -89,25 +90,30 @@ func TestGettingStartedCanBeFollowed(t *testing.T) {
 			if node == "auto" && !hasContainers {
 				t.Skip("this machine cannot run containers")
 			}
-			commands := commandsOf(tutorialBlocks(t))
+			commands := commandsOf(blocksOf(t, tutorialPage))
 			require.Greater(t, len(commands), 20)
 
-			// Each command gets a new shell, so the commands that load settings are repeated before it. The cluster of the
-			// person who runs the test is hidden, in case the page stops loading the sandbox's settings.
-			setup, env := "", append(os.Environ(), "KUBECONFIG="+os.DevNull, "KUBECACHEDIR="+t.TempDir(), "KUBERC=off")
-			for _, c := range commands {
-				text := strings.ReplaceAll(c.text, tutorialDir, own.Dir)
-				output, err := runShell(t.Context(), setup+text, env)
-				if strings.HasPrefix(text, ". ") {
-					setup += text + "\n"
-				}
-				shouldFail := slices.ContainsFunc(c.output, func(line string) bool { return strings.HasPrefix(line, "Error: ") })
-				require.Equal(t, shouldFail, err != nil, "$ %s\n%s%v", c.text, output, err)
-				if hasContainers || !c.needsContainers {
-					require.Empty(t, firstMissing(c.output, output), "the page shows a line that is not printed\n$ %s\n%s", c.text, output)
-				}
-			}
+			follow(t, &own, commands, hasContainers)
 		})
+	}
+}
+
+// follow runs the commands of a page, and compares their output with what the page shows.
+func follow(t *testing.T, own *harness.Sandbox, commands []command, hasContainers bool) {
+	// Each command gets a new shell, so the commands that load settings are repeated before it. The cluster of the
+	// person who runs the test is hidden, in case the page stops loading the sandbox's settings.
+	setup, env := "", append(os.Environ(), "KUBECONFIG="+os.DevNull, "KUBECACHEDIR="+t.TempDir(), "KUBERC=off")
+	for _, c := range commands {
+		text := strings.ReplaceAll(c.text, tutorialDir, own.Dir)
+		output, err := runShell(t.Context(), setup+text, env)
+		if strings.HasPrefix(text, ". ") {
+			setup += text + "\n"
+		}
+		shouldFail := slices.ContainsFunc(c.output, func(line string) bool { return strings.HasPrefix(line, "Error: ") })
+		require.Equal(t, shouldFail, err != nil, "$ %s\n%s%v", c.text, output, err)
+		if hasContainers || !c.needsContainers {
+			require.Empty(t, firstMissing(c.output, output), "the page shows a line that is not printed\n$ %s\n%s", c.text, output)
+		}
 	}
 }
 
@@ -121,21 +127,25 @@ func runShell(ctx context.Context, script string, env []string) (string, error) 
 	return string(output), err
 }
 
-func TestGettingStartedShowsTheFilesThatItApplies(t *testing.T) {
-	var shown, notRun []string
-	blocks := tutorialBlocks(t)
-	for _, b := range blocks {
+// checkShownFiles checks that a page shows its files as they are. It returns their names, and the blocks of commands that no test runs.
+func checkShownFiles(t *testing.T, page string) (shown, notRun []string) {
+	for _, b := range blocksOf(t, page) {
 		first, text, _ := strings.Cut(b.text, "\n")
 		if name, isFile := strings.CutPrefix(first, "# "); isFile && b.language == "yaml" {
 			file, err := fs.ReadFile(checkout, name)
 			require.NoError(t, err)
-			assert.Equal(t, string(file), text, "%s:%d", tutorialPage, b.line)
+			assert.Equal(t, string(file), text, "%s:%d", page, b.line)
 			shown = append(shown, name)
 		} else if b.language == "sh" {
 			notRun = append(notRun, b.text)
 		}
 	}
-	for _, c := range commandsOf(blocks) {
+	return shown, notRun
+}
+
+func TestGettingStartedShowsTheFilesThatItApplies(t *testing.T) {
+	shown, notRun := checkShownFiles(t, tutorialPage)
+	for _, c := range commandsOf(blocksOf(t, tutorialPage)) {
 		assert.Subset(t, shown, regexp.MustCompile(`artifacts/\S+\.yaml`).FindAllString(c.text, -1))
 	}
 	// The harness does the work of these commands. Any other command belongs in a console block, where the test runs it.
