@@ -130,7 +130,7 @@ func (s *syncer) Reconcile(ctx context.Context, request reconcile.Request) (reco
 		r.recordPolls()
 	}
 	if err == nil && decision.Step.Verb != syncplan.RemoveFinalizer {
-		err = r.updateOutbox(ctx)
+		decision.RequeueAt, err = r.updateOutbox(ctx, decision.RequeueAt)
 	}
 	return framework.ToResult(decision.RequeueAt, err)
 }

@@ -27,13 +27,20 @@ func (r *reconciler) writeStatus(ctx context.Context, status core.ReleaseStatus)
 }
 
 // updateOutbox writes the status of an idle Release when the first Notifier selects it, or the last one no longer does. The executor
-// records its changes only in an outbox that is already open.
-func (r *reconciler) updateOutbox(ctx context.Context) (err error) {
-	status := r.stored.Status
-	if status.ObservedGeneration == r.stored.Generation && (status.Outbox != "") != r.outboxes.NeedsOutbox(ctx, r.stored) {
-		_, err = r.writeStatus(ctx, status)
+// records its changes only in an outbox that is already open. updateOutbox also writes the status when a notification has become
+// due. It returns requeueAt, or the time when the next notification is due if that is earlier.
+func (r *reconciler) updateOutbox(ctx context.Context, requeueAt time.Time) (time.Time, error) {
+	status, dueAt := r.stored.Status, notification.DueAt(r.stored)
+	isDue := !dueAt.IsZero() && !time.Now().Before(dueAt)
+	if isDue || status.ObservedGeneration == r.stored.Generation && (status.Outbox != "") != r.outboxes.NeedsOutbox(ctx, r.stored) {
+		// The write causes another reconcile.
+		_, err := r.writeStatus(ctx, status)
+		return requeueAt, err
 	}
-	return err
+	if requeueAt.IsZero() || !dueAt.IsZero() && dueAt.Before(requeueAt) {
+		return dueAt, nil
+	}
+	return requeueAt, nil
 }
 
 // flushOutbox saves the last notifications of a Release whose finalizer is about to be removed.

@@ -112,8 +112,8 @@ func (r *recorder) judgeSync() verdict {
 		return verdict{outcome: Failure, summary: fmt.Sprintf("sync %d %s", sync.Number, describeSyncFailure(sync.Failure)), cause: sync.Failure.Message}
 	case len(blocking) > 0:
 		return verdict{outcome: Failure, summary: fmt.Sprintf("sync %d is blocked by a hook", sync.Number), cause: protocol.DescribeRuns(blocking...)}
-	case isOwnHealth && isDegraded(r.after):
-		return verdict{outcome: Failure, summary: "the Release is degraded", cause: conditionOf(r.after, core.ConditionHealthy).Message}
+	case isOwnHealth && r.degradedBy != nil:
+		return verdict{outcome: Failure, summary: "the Release is degraded", cause: *r.degradedBy}
 	default:
 		return inProgress
 	}

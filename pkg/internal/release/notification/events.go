@@ -244,11 +244,17 @@ func (r *recorder) recordSyncEnd() {
 }
 
 func (r *recorder) recordDegraded() {
-	switch healthy := conditionOf(r.after, core.ConditionHealthy); {
+	wasDegraded := isDegraded(r.before) || r.Unhealthy.HasExpired
+	switch healthy, lasting := conditionOf(r.after, core.ConditionHealthy), r.updateUnhealthyTimers(); {
 	case healthy.Status == metav1.ConditionTrue:
 		r.forget(announcedDegraded)
-	case isDegraded(r.after) && !isDegraded(r.before) && r.once(announcedDegraded):
-		r.fail(r.about(protocol.DeployedSync(r.after), extensions.EventDegraded, Failure, "the Release is degraded"), healthy.Message)
+	case isDegraded(r.after):
+		r.degradedBy = &healthy.Message
+	case len(lasting) > 0:
+		r.degradedBy = new(text.List(lasting))
+	}
+	if r.degradedBy != nil && !wasDegraded && r.once(announcedDegraded) {
+		r.fail(r.about(protocol.DeployedSync(r.after), extensions.EventDegraded, Failure, "the Release is degraded"), *r.degradedBy)
 	}
 }
 

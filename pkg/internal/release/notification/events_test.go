@@ -127,10 +127,14 @@ func installed() *core.Release {
 }
 
 func after(release *core.Release, writes ...write) *core.Release {
+	return afterAt(start, release, writes...)
+}
+
+func afterAt(now time.Time, release *core.Release, writes ...write) *core.Release {
 	for _, w := range writes {
 		next := release.DeepCopy()
 		w(next)
-		next.Status.Outbox = Record(release, next, start)
+		next.Status.Outbox = Record(release, next, now)
 		release = next
 	}
 	return release

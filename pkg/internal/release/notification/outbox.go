@@ -28,6 +28,8 @@ type Outbox struct {
 	Announced []string `json:"announced,omitempty"`
 	// Failing is true from a failure until the event Recovered.
 	Failing bool `json:"failing,omitempty"`
+	// Unhealthy times the causes in the Pods of the workloads that are not healthy.
+	Unhealthy unhealthyTimers `json:"unhealthy,omitzero"`
 	// Commits are the Git commits whose status may still change.
 	Commits []commit `json:"commits,omitempty"`
 }
@@ -97,6 +99,8 @@ type recorder struct {
 	*Outbox
 	before, after *core.Release
 	now           time.Time
+	// degradedBy is set by recordDegraded if the Release is degraded, or if a cause in its Pods has lasted long enough.
+	degradedBy *string
 }
 
 func (r *recorder) record() {
