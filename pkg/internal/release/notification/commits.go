@@ -21,6 +21,8 @@ type commit struct {
 	Source
 	// RenderRef is the last render that the commit has produced. It is empty if the commit has never been rendered.
 	RenderRef string `json:"renderRef,omitempty"`
+	// IsPartial is true if that render has only selected resources from the commit.
+	IsPartial bool `json:"isPartial,omitempty"`
 	// Outcome is the status that was last announced.
 	Outcome Outcome `json:"outcome"`
 }
@@ -56,7 +58,8 @@ func (r *recorder) recordCommits() {
 	for _, c := range r.Commits {
 		isLatest := slices.ContainsFunc(latest, c.is)
 		if isLatest && render.Failure == nil {
-			c.RenderRef = render.RenderRef
+			// No inputs produce a mix of two renders.
+			c.RenderRef, c.IsPartial = render.RenderRef, render.Inputs == ""
 		}
 		isOlder := knowsLatest && !isLatest
 		v := r.judge(c, isLatest, isOlder)
@@ -83,7 +86,7 @@ func (r *recorder) judge(c commit, isLatest, isOlder bool) verdict {
 	case c.RenderRef == "":
 		return r.superseded()
 	case c.RenderRef == sync.RenderRef:
-		return r.judgeSync()
+		return r.judgeSync(c)
 	case c.RenderRef != render.RenderRef || isOlder && failure != nil:
 		v := r.superseded()
 		v.isFinal = isOlder
@@ -101,12 +104,12 @@ func (r *recorder) judge(c commit, isLatest, isOlder bool) verdict {
 
 var inProgress = verdict{outcome: Pending, summary: "the commit is being deployed"}
 
-func (r *recorder) judgeSync() verdict {
+func (r *recorder) judgeSync(c commit) verdict {
 	sync, blocking := syncOf(r.after), blockingRuns(r.after)
 	// Until the waves are complete, a degraded object may be one that this sync is about to fix.
 	isOwnHealth := protocol.Reached(r.after, core.StagePrune) || sync.Applied > 0 && slices.Contains(r.Announced, announcedDegraded)
 	switch {
-	case isDeployedAndHealthy(r.after):
+	case isDeployedAndHealthy(r.after) && !c.IsPartial:
 		return verdict{outcome: Success, summary: "the commit is deployed and healthy"}
 	case sync.Failure != nil:
 		return verdict{outcome: Failure, summary: fmt.Sprintf("sync %d %s", sync.Number, describeSyncFailure(sync.Failure)), cause: sync.Failure.Message}

@@ -175,6 +175,10 @@ func TestWhatIsAnnounced(t *testing.T) {
 				release.Status.LastAttempted.Overrides = &core.SyncOverrides{Resources: make([]core.ResourceSelector, 1)}
 			})}, "SyncStarted SyncSucceeded", "b1:Pending",
 		},
+		"a pin to the render of such a sync is no success for the commit": {
+			[]write{all(begun("b1"), func(release *core.Release) { release.Status.Render.Inputs = "" }), ready},
+			"SyncStarted SyncSucceeded Ready", "b1:Pending",
+		},
 		"an outage of the source is announced once, and leaves a good commit green": {
 			[]write{renderFails(source, ""), renderFails(source, "a1"), all(rendered("a1"), ready)}, "SourceFailed Ready Recovered", "",
 		},

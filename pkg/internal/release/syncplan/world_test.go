@@ -81,7 +81,7 @@ func (w *fakeWorld) drive(release *core.Release, world World) (Decision, error) 
 		// Like the real renderer, this one renders only if something has changed.
 		known := ptr.Deref(release.Status.Render, core.RenderStatus{})
 		if known.Origin != w.source.Ref || known.ObservedGeneration != release.Generation || known.Failure != nil || protocol.PendingSyncRequest(release) != nil {
-			input.Render.Rendered = &revision.Rendered{Render: w.source, Revision: "1.0.0", Kind: core.SyncInstall}
+			input.Render.Rendered = &revision.Rendered{Render: w.source, Inputs: w.source.Ref, Revision: "1.0.0", Kind: core.SyncInstall}
 		}
 	}
 	w.editInput(&input)
