@@ -23,6 +23,9 @@ type Outbox struct {
 	Last  int64  `json:"last"`
 	Taken int64  `json:"taken"`
 	Items []Item `json:"items,omitempty"`
+	// Dropped counts the items that did not fit. LastDropped is the number of the newest of them.
+	Dropped     int64 `json:"dropped,omitempty"`
+	LastDropped int64 `json:"lastDropped,omitempty"`
 
 	// Announced names the states of the current sync that must not be announced again.
 	Announced []string `json:"announced,omitempty"`
@@ -66,12 +69,14 @@ func Maintain(release *core.Release, taken int64, now time.Time) string {
 	outbox, isOpen := OutboxOf(release)
 	if !isOpen {
 		(&recorder{Outbox: &outbox, before: &core.Release{}, after: release, now: now}).record()
-		// Numbers that start from the time are higher than those of any earlier outbox of this Release.
 		outbox.Last = max(now.UnixMicro(), taken)
 		taken, outbox.Items = outbox.Last, nil
 	}
 	outbox.Taken = min(max(outbox.Taken, taken), outbox.Last)
 	outbox.Items = slices.DeleteFunc(outbox.Items, func(item Item) bool { return item.Number <= outbox.Taken })
+	if outbox.LastDropped <= outbox.Taken {
+		outbox.Dropped, outbox.LastDropped = 0, 0
+	}
 	return encode(outbox)
 }
 
@@ -83,11 +88,10 @@ func Record(before, after *core.Release, now time.Time) string {
 		return ""
 	}
 	(&recorder{Outbox: &outbox, before: before, after: after, now: now}).record()
-	// The queue notices the gap in the numbers, and reports it.
 	size := 0
 	for i, item := range slices.Backward(outbox.Items) {
 		if size += len(encode(item)); size > maxOutboxSize {
-			outbox.Items = outbox.Items[i+1:]
+			outbox.Items, outbox.Dropped, outbox.LastDropped = outbox.Items[i+1:], outbox.Dropped+int64(i+1), item.Number
 			break
 		}
 	}
@@ -109,10 +113,11 @@ func (r *recorder) record() {
 }
 
 func (r *recorder) add(item Item) {
-	r.Last++
+	// Numbers follow the clock, so that they do not go back when a snapshot is restored or an outbox is opened again. A cache from
+	// before that could otherwise make a new item look as if it had been taken.
+	r.Last = max(r.Last+1, r.now.UnixMicro())
 	item.Number = r.Last
 	message := &item.Message
-	// A restored snapshot uses numbers again, so the time is part of the ID.
 	message.ID = idOf(r.after.UID, r.Last, r.now.UnixNano())
 	message.Time, message.Cause = r.now.UTC().Truncate(time.Millisecond), text.Truncate(message.Cause)
 	message.Release = Release{Namespace: r.after.Namespace, Name: r.after.Name, UID: string(r.after.UID)}

@@ -44,9 +44,9 @@ func (q Queue) Take(release *core.Release, notifiers []Notifier, urlOf func(Sour
 	if outbox, isOpen := OutboxOf(release); isOpen {
 		q.Taken = max(q.Taken, outbox.Taken)
 		items := slices.DeleteFunc(outbox.Items, func(item Item) bool { return item.Number <= q.Taken })
-		if missing := outbox.Last - q.Taken - int64(len(items)); missing > 0 {
+		if outbox.LastDropped > q.Taken {
 			for _, notifier := range notifiers {
-				q.countDropped(notifier.Party(), missing, "the Release's outbox was full")
+				q.countDropped(notifier.Party(), outbox.Dropped, "the Release's outbox was full")
 			}
 		}
 		for _, item := range items {

@@ -134,3 +134,28 @@ func TestTheLastStatusOfACommitGoesToTheRepositoryOfItsFirst(t *testing.T) {
 	}
 	assert.Equal(t, []string{"old b1 Pending", "old b1 Failure", "new c1 Pending", "new c1 Failure"}, got)
 }
+
+// After a restore, the caches of the Releases and of the queues catch up one after the other.
+func TestARestoreHidesNoNewNotification(t *testing.T) {
+	notifiers, saved := []Notifier{notifierWith(t, "a", "events: [SyncStarted]")}, installed()
+	discarded := afterAt(start.Add(time.Minute), saved, begun("b1"), ready, begun("c1"), ready)
+	discardedQueue := newQueue()
+	discardedQueue.Take(discarded, notifiers, urlIs(""), start)
+	now := start.Add(time.Hour)
+
+	t.Run("the cache of the Releases is behind", func(t *testing.T) {
+		queue := newQueue()
+		queue.Take(discarded, notifiers, urlIs(""), now)
+		queue.Take(afterAt(now, saved, begun("d1")), notifiers, urlIs(""), now)
+		messages := queued(t, queue, notifiers[0])
+		require.Len(t, messages, 3)
+		assert.Equal(t, queued(t, discardedQueue, notifiers[0]), messages[:2])
+		assert.Empty(t, queue.Dropped)
+	})
+	t.Run("the cache of the queues is behind", func(t *testing.T) {
+		queue, release := newQueue(), afterAt(now, saved, begun("d1"))
+		release.Status.Outbox = Maintain(release, discardedQueue.Taken, now)
+		queue.Take(release, notifiers, urlIs(""), now)
+		assert.Len(t, queue.Entries, 1)
+	})
+}
