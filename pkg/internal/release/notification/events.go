@@ -96,10 +96,11 @@ func (r *recorder) markFailing() {
 
 func (r *recorder) recordSyncStart() {
 	sync := protocol.CurrentSync(r.after)
-	if sync.Number == protocol.CurrentSync(r.before).Number {
+	// An older syncer may have begun the sync, without changing the outbox.
+	if sync.Number == r.Sync {
 		return
 	}
-	r.Announced = nil
+	r.Sync, r.Announced = sync.Number, nil
 	message := r.aboutSync(extensions.EventSyncStarted, Pending, "has started")
 	switch {
 	case sync.RollbackCause != "":
@@ -138,6 +139,12 @@ func (r *recorder) recordHooks() {
 	earlier := map[core.RunReference]core.HookState{}
 	for run := range protocol.Runs(r.before) {
 		earlier[run.Reference()] = run.State
+	}
+	for _, run := range blockingRuns(r.after) {
+		// An older executor may have recorded the failure, without changing the outbox.
+		if run.Failed() {
+			delete(earlier, run.Reference())
+		}
 	}
 	for _, run := range protocol.CurrentRuns(r.after) {
 		// A chart's tests run on request, and the user who asked gets the result.

@@ -299,3 +299,15 @@ func TestOnlyALimitedNumberOfCommitsWaitForOneRender(t *testing.T) {
 	assert.Contains(t, statuses, "b0:Failure")
 	assert.Equal(t, 1, strings.Count(statuses, "Failure"))
 }
+
+func TestAFailureThatAnOlderControllerHasWrittenIsAnnounced(t *testing.T) {
+	release := after(installed(), begun("b1"))
+	run(core.HookFailed, 1)(release)
+	events, _ := announced(t, after(release, syncFails(core.StagePreSync, 0), all()))
+	assert.Equal(t, "SyncStarted HookFailed", events)
+
+	release = after(installed(), begun("b1"), syncFails(core.StageApply, 1))
+	begun("c1")(release)
+	events, _ = announced(t, after(release, syncFails(core.StageApply, 1)))
+	assert.Equal(t, "SyncStarted SyncFailed SyncStarted SyncFailed", events)
+}

@@ -27,7 +27,8 @@ type Outbox struct {
 	Dropped     int64 `json:"dropped,omitempty"`
 	LastDropped int64 `json:"lastDropped,omitempty"`
 
-	// Announced names the states of the current sync that must not be announced again.
+	// Announced names the states of the sync with the number Sync that must not be announced again.
+	Sync      int64    `json:"sync,omitempty"`
 	Announced []string `json:"announced,omitempty"`
 	// Failing is true from a failure until the event Recovered.
 	Failing bool `json:"failing,omitempty"`
