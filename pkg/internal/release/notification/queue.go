@@ -12,7 +12,7 @@ import (
 	extensions "github.com/convoy-release/convoy/pkg/apis/extensions/v1alpha1"
 )
 
-// These limits apply to the queue of one Release. When it is full, the oldest entry is dropped.
+// These limits apply to the queue of one Release. When it is full, an entry of the longest backlog is dropped.
 const (
 	maxQueueEntries = 200
 	maxQueueSize    = 512 << 10
@@ -112,12 +112,35 @@ func (q Queue) add(entry extensions.QueuedNotification, now time.Time) {
 		size += sizeOf(entry)
 	}
 	for len(q.Entries) > maxQueueEntries || size > maxQueueSize {
-		oldest := q.Entries[0]
-		for _, recipient := range oldest.Recipients {
+		i := q.indexToDrop()
+		for _, recipient := range q.Entries[i].Recipients {
 			q.countDropped(recipient, 1, "the Release's queue was full")
 		}
-		q.Entries, size = q.Entries[1:], size-sizeOf(oldest)
+		size -= sizeOf(q.Entries[i])
+		q.Entries = slices.Delete(q.Entries, i, i+1)
 	}
+}
+
+// indexToDrop returns the oldest of the entries that only the recipients with the longest backlogs are waiting for. So a dead
+// receiver does not push out the few entries of another Notifier.
+func (q Queue) indexToDrop() (index int) {
+	backlogs := map[extensions.NotificationParty]int{}
+	for _, entry := range q.Entries {
+		for _, recipient := range entry.Recipients {
+			backlogs[recipient]++
+		}
+	}
+	longest := 0
+	for i, entry := range q.Entries {
+		shortest := len(q.Entries)
+		for _, recipient := range entry.Recipients {
+			shortest = min(shortest, backlogs[recipient])
+		}
+		if shortest > longest {
+			index, longest = i, shortest
+		}
+	}
+	return index
 }
 
 func sizeOf(entry extensions.QueuedNotification) int {

@@ -159,3 +159,15 @@ func TestARestoreHidesNoNewNotification(t *testing.T) {
 		assert.Len(t, queue.Entries, 1)
 	})
 }
+
+func TestADeadReceiverDoesNotPushOutTheBacklogOfAnother(t *testing.T) {
+	queue, dead, paused := newQueue(), notifierWith(t, "dead", ""), notifierWith(t, "paused", "events: [Degraded]")
+	release := after(installed(), degraded)
+	for range maxQueueEntries + 3 {
+		queue.Take(release, []Notifier{dead, paused}, urlIs(""), start)
+		release.Status.Outbox = Maintain(release, queue.Taken, start)
+		release = after(release, begun("a1"))
+	}
+	assert.Equal(t, []string{"Degraded"}, eventsOf(queued(t, queue, paused)))
+	assert.Equal(t, []extensions.DroppedNotifications{{Recipient: dead.Party(), Count: 3, Reason: "the Release's queue was full"}}, queue.Dropped)
+}
