@@ -8,6 +8,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -56,7 +57,13 @@ func newNotifierObject(key party) client.Object {
 	return &extensions.Notifier{}
 }
 
-// listNotifiers returns the GlobalNotifiers, and the Notifiers of a namespace. The caller must not modify them.
+// maxNotifiers is how many Notifiers of one namespace are used. Each takes space in the entries of a queue, and can keep one of
+// the sender's workers waiting, so one tenant could otherwise crowd out the GlobalNotifiers and the other tenants.
+const maxNotifiers = 64
+
+var errTooManyNotifiers = fmt.Errorf("convoy uses only the %d oldest Notifiers of a namespace; delete the ones that you do not need", maxNotifiers)
+
+// listNotifiers returns the GlobalNotifiers, and the Notifiers of a namespace that are used. The caller must not modify them.
 func listNotifiers(ctx context.Context, cache client.Reader, namespace string) (all []notification.Notifier, err error) {
 	var local extensions.NotifierList
 	var global extensions.GlobalNotifierList
@@ -65,7 +72,10 @@ func listNotifiers(ctx context.Context, cache client.Reader, namespace string) (
 		notifier, _ := notification.NotifierOf(obj)
 		all = append(all, notifier)
 	}
-	for i := range local.Items {
+	slices.SortFunc(local.Items, func(a, b extensions.Notifier) int {
+		return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
+	})
+	for i := range min(len(local.Items), maxNotifiers) {
 		add(&local.Items[i])
 	}
 	for i := range global.Items {

@@ -11,8 +11,10 @@ import (
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	extensions "github.com/convoy-release/convoy/pkg/apis/extensions/v1alpha1"
@@ -22,7 +24,7 @@ import (
 )
 
 // senderWorkers is high, because a worker waits for its receiver. Each Notifier uses at most one worker.
-const senderWorkers = 512
+const senderWorkers = 16 * maxNotifiers
 
 // sender is the controller for Notifiers and GlobalNotifiers.
 type sender struct {
@@ -59,6 +61,9 @@ func addSender(manager *framework.Manager, queues *queues, hosts *address.Hosts)
 	return builder.TypedControllerManagedBy[party](manager).
 		Named("notifier").
 		Watches(&extensions.Notifier{}, itself).
+		Watches(&extensions.Notifier{}, handler.TypedEnqueueRequestsFromMapFunc(s.neighborsOf), builder.WithPredicates(predicate.Funcs{
+			UpdateFunc: func(event.UpdateEvent) bool { return false },
+		})).
 		Watches(&extensions.GlobalNotifier{}, itself).
 		Watches(&extensions.NotificationQueue{}, handler.TypedEnqueueRequestsFromMapFunc(func(_ context.Context, queue client.Object) []party {
 			return contentOf(queue.(*extensions.NotificationQueue)).Recipients()
@@ -66,6 +71,19 @@ func addSender(manager *framework.Manager, queues *queues, hosts *address.Hosts)
 		Watches(metadataOf("Secret"), handler.TypedEnqueueRequestsFromMapFunc(s.usersOf)).
 		WithOptions(controllerOptions(senderWorkers)).
 		Complete(s)
+}
+
+// neighborsOf returns the Notifiers that may come within maxNotifiers, or exceed it, when a Notifier is deleted or created.
+func (s *sender) neighborsOf(ctx context.Context, changed client.Object) (neighbors []party) {
+	var list extensions.NotifierList
+	if err := s.GetCache().List(ctx, &list, client.InNamespace(changed.GetNamespace()), client.UnsafeDisableDeepCopy); err != nil {
+		log.FromContext(ctx).Error(err, "Cannot list the cached Notifiers")
+	}
+	for i := range list.Items {
+		notifier, _ := notification.NotifierOf(&list.Items[i])
+		neighbors = append(neighbors, notifier.Party())
+	}
+	return neighbors
 }
 
 // usersOf returns the notifiers that refer to a Secret.
@@ -109,7 +127,7 @@ func (s *sender) Reconcile(ctx context.Context, key party) (reconcile.Result, er
 		return reconcile.Result{}, nil
 	}
 	r.notifier, _ = notification.NotifierOf(r.object)
-	known, _ := s.memories.LoadOrStore(key, &memory{finished: map[string]string{}, status: *r.notifier.Status.DeepCopy()})
+	known, _ := s.memories.LoadOrStore(key, &memory{pacing: newPacing(), finished: map[string]string{}, status: *r.notifier.Status.DeepCopy()})
 	r.memory = known.(*memory)
 	return framework.ToResult(r.run(ctx))
 }
@@ -143,6 +161,13 @@ func (r *round) run(ctx context.Context) (wakeAt time.Time, err error) {
 func (r *round) reconnect(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
+	if isUsed, err := r.isUsed(ctx); err != nil {
+		return err
+	} else if !isUsed {
+		r.close()
+		r.connection = connection{problem: errTooManyNotifiers}
+		return nil
+	}
 	version, err := r.versionOf(ctx, r.notifier)
 	if err != nil || version == r.version {
 		return err
@@ -159,6 +184,15 @@ func (r *round) reconnect(ctx context.Context) error {
 		r.recordError(r.problem.Error())
 	}
 	return nil
+}
+
+// isUsed reports whether the Notifier is within maxNotifiers.
+func (r *round) isUsed(ctx context.Context) (bool, error) {
+	if r.key.Kind == notification.KindGlobalNotifier {
+		return true, nil
+	}
+	used, err := listNotifiers(ctx, r.GetCache(), r.key.Namespace)
+	return slices.ContainsFunc(used, func(other notification.Notifier) bool { return other.UID == r.key.UID }), err
 }
 
 // gather returns what the Notifier has to deliver. It first removes the entries that are finished or have expired.

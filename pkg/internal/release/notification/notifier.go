@@ -60,15 +60,23 @@ func matches(selector *metav1.LabelSelector, values map[string]string) bool {
 
 // Wants reports whether the Notifier's type, events and "if" accept a Message.
 func (n Notifier) Wants(message Message) (bool, error) {
-	isStatus := message.Event == EventCommitStatus
-	isListed := isStatus || len(n.Spec.Events) == 0 || slices.Contains(n.Spec.Events, extensions.NotificationEvent(message.Event))
-	if isStatus != (n.GitServer() != nil) || !isListed {
+	if !n.wantsEvent(message.Event) {
 		return false, nil
 	}
+	return n.evaluateIf(message, &expr.Meter{})
+}
+
+func (n Notifier) wantsEvent(event string) bool {
+	isStatus := event == EventCommitStatus
+	isListed := isStatus || len(n.Spec.Events) == 0 || slices.Contains(n.Spec.Events, extensions.NotificationEvent(event))
+	return isStatus == (n.GitServer() != nil) && isListed
+}
+
+func (n Notifier) evaluateIf(message Message, meter *expr.Meter) (bool, error) {
 	if n.Spec.If == "" {
 		return true, nil
 	}
-	wanted, err := expr.Bool(n.Spec.If, Variables(message))
+	wanted, err := meter.Bool(n.Spec.If, Variables(message))
 	if isMissingKey(err) {
 		// As with a label selector, a Release without the label does not match.
 		return false, nil

@@ -10,6 +10,7 @@ import (
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	extensions "github.com/convoy-release/convoy/pkg/apis/extensions/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/util/expr"
 )
 
 // These limits apply to the queue of one Release. When it is full, an entry of the longest backlog is dropped.
@@ -17,6 +18,9 @@ const (
 	maxQueueEntries = 200
 	maxQueueSize    = 512 << 10
 )
+
+// maxIfCost is enough for thousands of ordinary expressions.
+const maxIfCost = 100_000
 
 // Queue has the operations on the content of a NotificationQueue.
 type Queue struct {
@@ -49,9 +53,10 @@ func (q Queue) Take(release *core.Release, notifiers []Notifier, urlOf func(Sour
 				q.countDropped(notifier.Party(), outbox.Dropped, "the Release's outbox was full")
 			}
 		}
+		meter := &expr.Meter{}
 		for _, item := range items {
 			item.Message = complete(item.Message)
-			q.add(entryOf(item, notifiers), now)
+			q.add(entryOf(item, filterByIf(notifiers, item.Message, meter)), now)
 		}
 		q.Taken = max(q.Taken, outbox.Last)
 	}
@@ -89,12 +94,23 @@ func (q Queue) completer(release *core.Release, urlOf func(Source) string) func(
 	}
 }
 
+// filterByIf leaves out the notifiers whose "if" rejects a message. That only saves space and writes, because the sender evaluates
+// "if" again and reports its error. All tenants share the workers that call Take, so filterByIf stops evaluating at maxIfCost.
+func filterByIf(notifiers []Notifier, message Message, meter *expr.Meter) []Notifier {
+	return slices.DeleteFunc(slices.Clone(notifiers), func(notifier Notifier) bool {
+		if meter.Cost >= maxIfCost || !notifier.wantsEvent(message.Event) {
+			return false
+		}
+		wanted, err := notifier.evaluateIf(message, meter)
+		return !wanted && err == nil
+	})
+}
+
 func entryOf(item Item, notifiers []Notifier) extensions.QueuedNotification {
 	entry := extensions.QueuedNotification{ID: item.Message.ID, Content: encode(item)}
 	for _, notifier := range notifiers {
 		isEarlier := !item.Message.Time.IsZero() && item.Message.Time.Before(notifier.CreationTimestamp.Time)
-		// The sender evaluates "if" again, and reports its error.
-		if wanted, err := notifier.Wants(item.Message); !isEarlier && (wanted || err != nil) {
+		if !isEarlier && notifier.wantsEvent(item.Message.Event) {
 			entry.Recipients = append(entry.Recipients, notifier.Party())
 		}
 	}

@@ -44,13 +44,14 @@ func eventsOf(messages []Message) (events []string) {
 func TestWhatANotifierGets(t *testing.T) {
 	release := after(installed(), begun("b1"), ready)
 	release.Labels = map[string]string{"tier": "1"}
+	// Only the sender evaluates "if" for Deleted.
 	everything := []string{"SyncStarted", "SyncSucceeded", "Ready", "Deleted"}
 	for spec, want := range map[string][]string{
 		``:                                 everything,
 		`events: [Ready, Degraded]`:        {"Ready"},
 		`if: 'release.labels.tier == "1"'`: everything,
-		`if: 'release.labels.team == "a"'`: nil,
-		`if: 'outcome == "Pending"'`:       {"SyncStarted"},
+		`if: 'release.labels.team == "a"'`: {"Deleted"},
+		`if: 'outcome == "Pending"'`:       {"SyncStarted", "Deleted"},
 		`gitea: {}, events: [Ready]`:       {EventCommitStatus, EventCommitStatus},
 	} {
 		queue, notifier := newQueue(), notifierWith(t, "a", spec)
@@ -170,4 +171,15 @@ func TestADeadReceiverDoesNotPushOutTheBacklogOfAnother(t *testing.T) {
 	}
 	assert.Equal(t, []string{"Degraded"}, eventsOf(queued(t, queue, paused)))
 	assert.Equal(t, []extensions.DroppedNotifications{{Recipient: dead.Party(), Count: 3, Reason: "the Release's queue was full"}}, queue.Dropped)
+}
+
+func TestExpensiveExpressionsAreLeftToTheSender(t *testing.T) {
+	const digits = "[0,1,2,3,4,5,6,7,8,9]"
+	expensive := notifierWith(t, "a", fmt.Sprintf("if: '%[1]s.exists(a, %[1]s.exists(b, %[1]s.exists(c, %[1]s.exists(d, %[1]s.exists(e, e < 0)))))'", digits))
+	queue := newQueue()
+	queue.Take(after(installed(), begun("b1"), ready), []Notifier{expensive}, urlIs(""), start)
+	messages := queued(t, queue, expensive)
+	require.GreaterOrEqual(t, len(messages), 2)
+	wanted, _ := expensive.Wants(messages[1])
+	assert.False(t, wanted)
 }

@@ -108,3 +108,26 @@ func TestLogsAreSentOnlyWhileTheLastAuthorMayReadThem(t *testing.T) {
 		return strings.Contains(status.LastError, `user "eve", who last changed the Notifier, may not get hookruns`)
 	})
 }
+
+func TestOnlyTheOldestNotifiersOfANamespaceAreUsed(t *testing.T) {
+	a := newApp(t)
+	first, last := providertest.NewWebhook(t, ""), providertest.NewWebhook(t, credential)
+	for i := range 64 {
+		notifier := &extensions.Notifier{Spec: extensions.NotifierSpec{
+			Events: []extensions.NotificationEvent{extensions.EventDrifted}, Type: extensions.NotifierWebhook, Webhook: &extensions.WebhookReceiver{URL: first.URL},
+		}}
+		notifier.Name = fmt.Sprint("early-", i)
+		a.Create(notifier)
+	}
+	output, err := a.apply("last", webhookSpec(last))
+	require.NoError(t, err, output)
+	a.awaitStatus("last", "to exceed the limit", hasReason(extensions.ReasonInvalidConfiguration))
+	output, _ = a.Kubectl("convoy", "notifier", "test", "last")
+	assert.Contains(t, output, "only the 64 oldest Notifiers")
+	assert.Zero(t, last.Attempts())
+
+	a.MustKubectl("delete", "cvnotifier", "early-0")
+	a.awaitStatus("last", "to be used", hasReason(core.ReasonSucceeded))
+	a.install()
+	a.awaitEvent(last, "Ready")
+}
