@@ -1,11 +1,13 @@
 package registry
 
 import (
+	"k8s.io/apimachinery/pkg/api/meta"
 	metatable "k8s.io/apimachinery/pkg/api/meta/table"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
 	source "github.com/convoy-release/convoy/pkg/apis/source/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/kube/identity"
 )
 
 // installSource adds a kind of source to a group, with the subresource "webhook". That subresource changes only
@@ -39,6 +41,8 @@ func sourceWebhookColumns[T any](status func(*T) *source.SourceStatus) []column[
 			switch webhook := status(obj).Webhook; {
 			case webhook == nil:
 				return ""
+			case meta.IsStatusConditionFalse(status(obj).Conditions, identity.ConditionWebhookReady):
+				return "secret missing"
 			case webhook.LastCallAt == nil:
 				return "never"
 			default:

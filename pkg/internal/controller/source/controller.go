@@ -3,6 +3,7 @@
 package source
 
 import (
+	"cmp"
 	"context"
 	"sync"
 	"time"
@@ -100,7 +101,8 @@ func (p *Poller) reconcile(ctx context.Context, key key) (reconcile.Result, erro
 		due = time.Time{}
 	}
 	p.mutex.Unlock()
-	return framework.ToResult(due, p.updateStatus(ctx, src, last))
+	webhook, err := p.checkWebhook(ctx, key, src)
+	return framework.ToResult(due, cmp.Or(p.updateStatus(ctx, src, last, webhook), err))
 }
 
 func (p *Poller) run(ctx context.Context, key key, src sourceInfo, poll *poll, wanted []upstream.Selector) {
@@ -140,9 +142,10 @@ func (p *Poller) publish(key key, poll *poll) {
 	}
 }
 
-func (p *Poller) updateStatus(ctx context.Context, src sourceInfo, poll *poll) error {
+func (p *Poller) updateStatus(ctx context.Context, src sourceInfo, poll *poll, webhook webhookCheck) error {
 	before := src.status.DeepCopy()
 	src.setWebhookPath()
+	src.setWebhookCondition(webhook)
 	if poll != nil && poll.sourceVersion == src.specVersion() {
 		src.status.ObservedGeneration, src.status.LastHandledReconcileAt = poll.sourceVersion.generation, poll.sourceVersion.requestedAt
 		framework.SetReady(&src.status.Conditions, poll.sourceVersion.generation, poll.err)

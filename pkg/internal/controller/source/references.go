@@ -51,8 +51,11 @@ func (p *Poller) onReferenceChange(sourceKind upstream.Kind, referenceKind strin
 		_ = meta.EachListItem(list, func(item runtime.Object) error {
 			src := infoOf(item.(client.Object))
 			name := client.ObjectKeyFromObject(src.object)
-			if schedule := p.sources[key{sourceKind, name}]; schedule != nil && src.refersTo(referenceKind, changed.GetName()) {
-				schedule.referenceChanged = true
+			webhook, _ := identity.WebhookSecretOfSource(src.object)
+			isForPolls, isForWebhook := src.refersTo(referenceKind, changed.GetName()), referenceKind == secretKind && webhook.Name == changed.GetName()
+			if schedule := p.sources[key{sourceKind, name}]; schedule != nil && (isForPolls || isForWebhook) {
+				schedule.referenceChanged = schedule.referenceChanged || isForPolls
+				schedule.webhookChanged = schedule.webhookChanged || isForWebhook
 				requests = append(requests, reconcile.Request{NamespacedName: name})
 			}
 			return nil

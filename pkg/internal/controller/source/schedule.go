@@ -42,6 +42,9 @@ type schedule struct {
 	waiting     sets.Set[types.NamespacedName]
 	// referenceChanged is true if a Secret or a ConfigMap of the source has been written, and may differ from what the last poll used.
 	referenceChanged bool
+	// webhook is the result of the last read of the webhook's Secret. webhookChanged is true if that Secret has been written since.
+	webhook        webhookCheck
+	webhookChanged bool
 }
 
 // subscription is what one Release needs from a source. interval is 0 if the Release does not set its own poll interval.

@@ -35,3 +35,6 @@ func WebhookSecretOfSource(obj runtime.Object) (SecretKey, bool) {
 	}
 	return SecretKey{webhook.SecretRef.Name, webhook.SecretRef.Key}, true
 }
+
+// ConditionWebhookReady is the condition of a source that reports whether its webhook Secret has a value.
+const ConditionWebhookReady = "WebhookReady"

@@ -137,6 +137,28 @@ func TestAllRejectedCallsLookTheSame(t *testing.T) {
 	assert.Equal(t, http.StatusNotFound, a.post("/webhooks/sources/release/a/b", nil).code)
 }
 
+func TestTheStatusReportsAWebhookSecretWithoutAValue(t *testing.T) {
+	a := newApp(t)
+	awaitCondition := func(want string) {
+		t.Helper()
+		a.Eventually("the condition to be "+want, func() bool {
+			return a.MustKubectl("get", repositoryObject, `--output=jsonpath={.status.conditions[?(@.type=="WebhookReady")]['status','message']}`) == want
+		})
+	}
+	const hasValue, isRejecting = "True the webhook's Secret has a value", "False every call is rejected, because "
+	a.addWebhook(repositoryObject)
+	awaitCondition(hasValue)
+	a.MustKubectl("patch", "secret", "hook", `--patch={"stringData": {"key": "\n"}}`)
+	awaitCondition(isRejecting + `the key "key" of Secret "hook" is missing or empty; add a value`)
+	a.MustKubectl("delete", "secret", "hook")
+	awaitCondition(isRejecting + `there is no Secret "hook"; create it`)
+	assert.Contains(t, a.MustKubectl("get", repositoryObject, "--output=wide"), "secret missing")
+	a.MustKubectl("create", "secret", "generic", "hook", "--from-literal=key=new")
+	awaitCondition(hasValue)
+	a.MustKubectl("patch", repositoryObject, "--type=merge", `--patch={"spec": {"webhook": null}}`)
+	awaitCondition("")
+}
+
 func TestAFloodCausesFewPollsAndItsLastCallIsNotMissed(t *testing.T) {
 	a := newApp(t)
 	server := newCountingServer(t)
