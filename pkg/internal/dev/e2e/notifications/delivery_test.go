@@ -19,7 +19,6 @@ import (
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	extensions "github.com/convoy-release/convoy/pkg/apis/extensions/v1alpha1"
-	source "github.com/convoy-release/convoy/pkg/apis/source/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/controller/notifier/provider/providertest"
 	"github.com/convoy-release/convoy/pkg/internal/dev/e2e/harness"
 )
@@ -155,19 +154,11 @@ func TestAStormBecomesADigestInChat(t *testing.T) {
 func TestCommitStatusesFollowEachCommit(t *testing.T) {
 	a := newApp(t)
 	gitea, other := providertest.NewGitea(t, credential), providertest.NewGitHub(t, credential)
-	// A repository on a Git server has an owner and a name.
-	a.Git("clone", "--bare", "--shared", ".", "../"+a.Namespace+"-owner/repo")
-	a.MustKubectl("patch", "cvgit", harness.RepositoryName, "--type=merge", fmt.Sprintf(`--patch={"spec":{"url":"%s/%s-owner/repo"}}`, a.GitURL, a.Namespace))
+	push := a.useOwnedRepository()
 	const token = "tokenRef: {name: credential, key: value}"
 	a.notify("status", fmt.Sprintf("type: gitea, gitea: {url: %q, sourceHosts: [%q], %s}", gitea.URL, hostOf(t, a.GitURL), token))
 	a.notify("other", fmt.Sprintf("type: github, github: {url: %q, %s}", other.URL, token))
 
-	push := func(files harness.Files) string {
-		commit := a.CommitWithoutPoll(files)
-		a.Git("push", "../"+a.Namespace+"-owner/repo", "main")
-		a.RequestReconcile(&source.GitRepository{}, harness.RepositoryName)
-		return commit
-	}
 	await := func(commit string, want ...string) {
 		t.Helper()
 		var states []string

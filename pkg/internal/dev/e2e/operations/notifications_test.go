@@ -3,6 +3,7 @@ package operations
 import (
 	"net/http"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -72,4 +73,38 @@ func TestARestoreRepeatsOnlyTheBacklogAndNewSyncsAreAnnounced(t *testing.T) {
 	}
 	assert.NotEqual(t, idsOf(discarded)[0], idsOf(latest)[0], "both syncs have the number 3")
 	require.NoError(t, a.Client.Delete(t.Context(), &extensions.Notifier{ObjectMeta: metav1.ObjectMeta{Namespace: a.Namespace, Name: "syncs"}}))
+}
+
+func TestMetricsFollowANotifier(t *testing.T) {
+	a := sandbox.NewApp(t)
+	receiver, namespace := notifyOfSyncs(a), `notifier_namespace="`+a.Namespace+`"`
+	type values struct{ ready, backlog, delivered, dropped, failed float64 }
+	await := func(what string, matches func(values) bool) {
+		t.Helper()
+		a.Eventually("the metrics of "+what, func() bool {
+			page := scrape(t, controllerManager)
+			sum := func(metric string, labels ...string) float64 {
+				value, _ := page.sum(metric, append(labels, namespace, `notifier_name="syncs"`)...)
+				return value
+			}
+			total := func(outcome string) float64 { return sum("convoy_notifications_total", `outcome="`+outcome+`"`) }
+			return matches(values{sum("convoy_notifier_ready"), sum("convoy_notifier_backlog"), total("Delivered"), total("Dropped"), total("Failed")})
+		})
+	}
+	receiver.FailNext(providertest.Response{Status: http.StatusBadRequest})
+	deploy(a, core.ReleaseLifecycle{})
+	await("a rejected notification", func(got values) bool { return got == values{ready: 1, dropped: 1} })
+
+	receiver.FailAll(providertest.Response{Status: http.StatusServiceUnavailable})
+	a.Commit(version(2))
+	await("an outage", func(got values) bool {
+		return got.failed > 0 && got == values{backlog: 1, dropped: 1, failed: got.failed}
+	})
+	receiver.Recover()
+	await("a delivery", func(got values) bool {
+		return got == values{ready: 1, delivered: 1, dropped: 1, failed: float64(receiver.Attempts() - 2)}
+	})
+
+	a.MustKubectl("delete", "cvnotifier", "syncs")
+	a.Eventually("the metrics to be removed", func() bool { return !strings.Contains(string(scrape(t, controllerManager)), namespace) })
 }
