@@ -9569,6 +9569,18 @@ func (m *SyncStatus) MarshalToSizedBuffer(dAtA []byte) (int, error) {
 	_ = i
 	var l int
 	_ = l
+	if m.Pin != nil {
+		{
+			size, err := m.Pin.MarshalToSizedBuffer(dAtA[:i])
+			if err != nil {
+				return 0, err
+			}
+			i -= size
+			i = encodeVarintGenerated(dAtA, i, uint64(size))
+		}
+		i--
+		dAtA[i] = 0x6a
+	}
 	if m.HeldBy != nil {
 		{
 			size, err := m.HeldBy.MarshalToSizedBuffer(dAtA[:i])
@@ -13930,6 +13942,10 @@ func (m *SyncStatus) Size() (n int) {
 		l = m.HeldBy.Size()
 		n += 1 + l + sovGenerated(uint64(l))
 	}
+	if m.Pin != nil {
+		l = m.Pin.Size()
+		n += 1 + l + sovGenerated(uint64(l))
+	}
 	return n
 }
 
@@ -16750,6 +16766,7 @@ func (this *SyncStatus) String() string {
 		`BecameHealthy:` + valueToStringGenerated(this.BecameHealthy) + `,`,
 		`FailedDryRun:` + fmt.Sprintf("%v", this.FailedDryRun) + `,`,
 		`HeldBy:` + strings.Replace(this.HeldBy.String(), "SyncHold", "SyncHold", 1) + `,`,
+		`Pin:` + strings.Replace(this.Pin.String(), "Pin", "Pin", 1) + `,`,
 		`}`,
 	}, "")
 	return s
@@ -47050,6 +47067,42 @@ func (m *SyncStatus) Unmarshal(dAtA []byte) error {
 				m.HeldBy = &SyncHold{}
 			}
 			if err := m.HeldBy.Unmarshal(dAtA[iNdEx:postIndex]); err != nil {
+				return err
+			}
+			iNdEx = postIndex
+		case 13:
+			if wireType != 2 {
+				return fmt.Errorf("proto: wrong wireType = %d for field Pin", wireType)
+			}
+			var msglen int
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return ErrIntOverflowGenerated
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				msglen |= int(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
+			if msglen < 0 {
+				return ErrInvalidLengthGenerated
+			}
+			postIndex := iNdEx + msglen
+			if postIndex < 0 {
+				return ErrInvalidLengthGenerated
+			}
+			if postIndex > l {
+				return io.ErrUnexpectedEOF
+			}
+			if m.Pin == nil {
+				m.Pin = &Pin{}
+			}
+			if err := m.Pin.Unmarshal(dAtA[iNdEx:postIndex]); err != nil {
 				return err
 			}
 			iNdEx = postIndex

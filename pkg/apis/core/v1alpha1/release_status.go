@@ -353,6 +353,9 @@ type SyncStatus struct {
 	// HeldBy says why the sync does not go on although its gates have passed, for example because a window has closed.
 	// +optional
 	HeldBy *SyncHold `json:"heldBy,omitempty" protobuf:"bytes,12,opt,name=heldBy"`
+	// Pin is the Release's pin as it was when the sync began. It says who has selected the render, and why.
+	// +optional
+	Pin *Pin `json:"pin,omitempty" protobuf:"bytes,13,opt,name=pin"`
 }
 
 // WaveStatus describes a wave that has been applied.

@@ -4007,6 +4007,11 @@ func (in *SyncStatus) DeepCopyInto(out *SyncStatus) {
 		*out = new(SyncHold)
 		(*in).DeepCopyInto(*out)
 	}
+	if in.Pin != nil {
+		in, out := &in.Pin, &out.Pin
+		*out = new(Pin)
+		(*in).DeepCopyInto(*out)
+	}
 	return
 }
 

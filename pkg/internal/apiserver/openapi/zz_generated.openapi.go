@@ -9866,6 +9866,12 @@ func schema_pkg_apis_core_v1alpha1_SyncStatus(ref common.ReferenceCallback) comm
 							Ref:         ref(v1alpha1.SyncHold{}.OpenAPIModelName()),
 						},
 					},
+					"pin": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Pin is the Release's pin as it was when the sync began. It says who has selected the render, and why.",
+							Ref:         ref(v1alpha1.Pin{}.OpenAPIModelName()),
+						},
+					},
 				},
 				Required: []string{"number", "renderRef"},
 			},
@@ -9876,7 +9882,7 @@ func schema_pkg_apis_core_v1alpha1_SyncStatus(ref common.ReferenceCallback) comm
 			},
 		},
 		Dependencies: []string{
-			v1alpha1.ObjectDeletions{}.OpenAPIModelName(), v1alpha1.ObjectReference{}.OpenAPIModelName(), v1alpha1.SourceRevision{}.OpenAPIModelName(), v1alpha1.SyncFailure{}.OpenAPIModelName(), v1alpha1.SyncHold{}.OpenAPIModelName(), v1alpha1.SyncOverrides{}.OpenAPIModelName(), v1alpha1.WaveStatus{}.OpenAPIModelName(), metav1.Time{}.OpenAPIModelName()},
+			v1alpha1.ObjectDeletions{}.OpenAPIModelName(), v1alpha1.ObjectReference{}.OpenAPIModelName(), v1alpha1.Pin{}.OpenAPIModelName(), v1alpha1.SourceRevision{}.OpenAPIModelName(), v1alpha1.SyncFailure{}.OpenAPIModelName(), v1alpha1.SyncHold{}.OpenAPIModelName(), v1alpha1.SyncOverrides{}.OpenAPIModelName(), v1alpha1.WaveStatus{}.OpenAPIModelName(), metav1.Time{}.OpenAPIModelName()},
 	}
 }
 

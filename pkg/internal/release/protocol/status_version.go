@@ -132,4 +132,7 @@ func keepFieldsOfVersion5(to, stored *core.ReleaseStatus) {
 // It would not clear the hold of a deletion either.
 func keepFieldsOfVersion6(to, stored *core.ReleaseStatus) {
 	to.Outbox = stored.Outbox
+	if to.LastAttempted != nil && stored.LastAttempted != nil && to.LastAttempted.Number == stored.LastAttempted.Number {
+		to.LastAttempted.Pin = stored.LastAttempted.Pin
+	}
 }

@@ -32,7 +32,7 @@ var addedFields = [len(statusAdditions)][]string{{
 	"ReleaseStatus.Tests", "LifecycleStatus.Test", "HelmContent.ValuesObject", "HelmContent.PostRenderers", "KustomizeContent.PostBuild",
 	"ValuesKey.TargetPath", "ValuesKey.Literal",
 }, {
-	"RenderStatus.Sources", "SyncSummary.Sources", "DeletionStatus.HeldBy", "ReleaseStatus.Outbox",
+	"RenderStatus.Sources", "SyncSummary.Sources", "DeletionStatus.HeldBy", "ReleaseStatus.Outbox", "SyncStatus.Pin",
 }}
 
 // notKept lists, for each controller and each later version, the fields that an older program may erase. The functions in

@@ -147,6 +147,9 @@ func (p *planner) begin(content *revision.Content) {
 	// Until the new sync reaches its waves, drift is still measured against the sync that was applied last.
 	p.Revisions = Revisions{Content: content, Deployed: p.baseline()}
 	sync := &core.SyncStatus{SyncSummary: summary, ObservedGeneration: p.Release.Generation}
+	if pin := p.Release.Pin; pin != nil && pin.RenderRef == summary.RenderRef {
+		sync.Pin = pin.DeepCopy()
+	}
 	if replaced := p.status.LastAttempted; replaced != nil && !protocol.Reached(p.Release, core.StageApply) {
 		// The new sync may pass its dry run only because of a fix that was made for the replaced sync. No repair may undo that fix.
 		sync.FailedDryRun, sync.Unchangeable = replaced.FailedDryRun, replaced.Unchangeable

@@ -67,7 +67,7 @@ var HistoryTable = Table[*core.ReleaseHistory]{
 		for i, sync := range history.Syncs {
 			rows = append(rows, []string{
 				fmt.Sprint(sync.Number), cmp.Or(string(sync.Kind), none), cmp.Or(text.ShortRevision(sync.Revision), none), text.ShortRevision(sync.RenderRef),
-				result(history.Syncs, i), cmp.Or(sync.RequestedBy, none), age(sync.StartedAt), healthyCell(sync), historyMessage(sync, previous),
+				Result(history.Syncs, i), cmp.Or(sync.RequestedBy, none), age(sync.StartedAt), BecameHealthy(sync), historyMessage(sync, previous),
 			})
 			previous = sync.Sources
 		}
@@ -75,7 +75,8 @@ var HistoryTable = Table[*core.ReleaseHistory]{
 	},
 }
 
-func result(syncs []core.SyncStatus, i int) string {
+// Result says in one word how syncs[i] has ended. The last element of syncs is the current sync.
+func Result(syncs []core.SyncStatus, i int) string {
 	switch sync := syncs[i]; {
 	case WasRolledBack(syncs, i):
 		return "RolledBack"
@@ -91,8 +92,9 @@ func result(syncs []core.SyncStatus, i int) string {
 	return "Superseded"
 }
 
-// healthyCell does not answer for a sync of selected objects, because convoy never counts such a sync as the last healthy one.
-func healthyCell(sync core.SyncStatus) string {
+// BecameHealthy returns True, False or Unknown. It does not answer for a sync of selected objects, because convoy never counts
+// such a sync as the last healthy one.
+func BecameHealthy(sync core.SyncStatus) string {
 	switch {
 	case sync.BecameHealthy == nil || protocol.IsPartial(sync.Overrides):
 		return "Unknown"
@@ -108,6 +110,9 @@ func historyMessage(sync core.SyncStatus, previous []core.SourceRevision) string
 	var parts []string
 	if sync.Failure != nil {
 		parts = append(parts, text.WithDetail(string(sync.Failure.Stage), sync.Failure.Message))
+	}
+	if sync.Pin != nil {
+		parts = append(parts, text.WithDetail("pinned by "+sync.Pin.PinnedBy, sync.Pin.Reason))
 	}
 	parts = append(parts, SyncNotes(sync.SyncSummary)...)
 	parts = append(parts, describeNewSources(sync.SyncSummary, previous)...)
