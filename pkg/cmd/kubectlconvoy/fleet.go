@@ -97,23 +97,30 @@ candidate can replace the one that you have reviewed, so name that one with
 --candidate. The authors of a candidate's template cannot approve it.
 
 With --members, list the members whose removal, or whose move to an earlier
-stage, is waiting for an approval, and approve exactly those changes.`,
+stage, is waiting for an approval, and approve exactly those changes. More
+Clusters can leave the Fleet after you have reviewed the list, so name that list
+with --changes. --dry-run prints the value to use.`,
 		Example: `  # Show what the Fleet shop is waiting for, without approving
   kubectl convoy fleet approve shop --dry-run
 
   # Approve candidate 4 for the stage production, and no other candidate
   kubectl convoy fleet approve shop --stage=production --candidate=4
 
-  # Approve the removal of the members whose Clusters are no longer selected
-  kubectl convoy fleet approve shop --members`,
+  # List the members that would be deleted or moved, and approve only that list
+  kubectl convoy fleet approve shop --members --dry-run
+  kubectl convoy fleet approve shop --members --changes=4fq7za2kxe`,
 	}
 	addFleetDecisionFlags(cmd, &options)
 	cmd.Flags().BoolVar(&members, "members", false, "If true, approve the removals and moves of members instead of a candidate.")
+	cmd.Flags().StringVar(&options.MemberChanges, "changes", "", "With --members, the status.memberChanges that you have reviewed. If other changes are waiting, the command fails.")
 	cmd.MarkFlagsMutuallyExclusive("members", "stage")
 	cmd.MarkFlagsMutuallyExclusive("members", "candidate")
 	return p.withFleetArg(cmd, func(ctx context.Context, client *cli.Client, name string) error {
 		if members {
 			return client.ApproveFleetMembers(ctx, name, options)
+		}
+		if options.MemberChanges != "" {
+			return errors.New("--changes requires --members")
 		}
 		return client.DecideForFleet(ctx, name, core.FleetActionApprove, options)
 	})
@@ -253,9 +260,9 @@ func (p plugin) withFleetArg(cmd *cobra.Command, run func(ctx context.Context, c
 	return cmd
 }
 
-// checkFleetFlags rejects the values that would silently select the default stage or candidate.
+// checkFleetFlags rejects the values that would silently select the default stage, candidate or changes.
 func checkFleetFlags(cmd *cobra.Command) error {
-	for _, name := range []string{"stage", "revision"} {
+	for _, name := range []string{"stage", "revision", "changes"} {
 		if cmd.Flags().Changed(name) {
 			if err := checkNotEmpty(cmd, name); err != nil {
 				return err

@@ -24,6 +24,8 @@ type FleetRequestOptions struct {
 	Stage, Reason string
 	// Candidate is the number of the candidate that the user has reviewed, or 0 for the one that the command finds.
 	Candidate int64
+	// MemberChanges is the status.memberChanges that the user has reviewed, or empty for the changes that the command finds.
+	MemberChanges string
 	// To is the target of a rollback, or 0 for the previous candidate.
 	To int64
 	// DryRun only prints what would be requested.
@@ -158,6 +160,10 @@ func (c *Client) ApproveFleetMembers(ctx context.Context, name string, options F
 	if obj.Status.MemberChanges == "" {
 		return fmt.Errorf("no member of fleet/%s is waiting for an approval; to see its state, run: %s", name, fleet.Command(obj, "status"))
 	}
+	if options.MemberChanges != "" && options.MemberChanges != obj.Status.MemberChanges {
+		return fmt.Errorf("the changes of members that are waiting in fleet/%s are not the changes %q; to review them, run: %s",
+			name, options.MemberChanges, fleet.Command(obj, "approve", "--members", "--dry-run"))
+	}
 	for _, member := range obj.Status.Members {
 		switch {
 		case member.Approval != core.FleetApprovalRequired:
@@ -168,6 +174,7 @@ func (c *Client) ApproveFleetMembers(ctx context.Context, name string, options F
 		}
 	}
 	if options.DryRun {
+		c.printLine("To approve exactly these changes, run: %s", fleet.ApproveMembersCommand(obj, obj.Status.MemberChanges))
 		c.printLine("fleet/%s: the changes of members are not approved (dry run)", name)
 		return nil
 	}

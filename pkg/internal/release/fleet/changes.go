@@ -120,7 +120,7 @@ func memberChanges(fleet *core.Fleet, old *core.FleetStatus) (changes []Change) 
 		changes = append(changes, Change{Type: MembersRemoved, Message: "deleting these Releases: " + text.List(names)})
 	}
 	if digest := fleet.Status.MemberChanges; digest != "" && digest != old.MemberChanges {
-		changes = append(changes, Change{Type: ApprovalRequested, Message: DescribeMemberChanges(&fleet.Status), Command: Command(fleet, "approve", "--members")})
+		changes = append(changes, Change{Type: ApprovalRequested, Message: DescribeMemberChanges(&fleet.Status), Command: ApproveMembersCommand(fleet, digest)})
 	}
 	return changes
 }
@@ -138,4 +138,10 @@ func DescribeMemberChanges(status *core.FleetStatus) string {
 		}
 	}
 	return "waiting for an approval to " + text.List(all)
+}
+
+// ApproveMembersCommand returns the command that approves the changes of members with a digest, and no others. A person can run
+// it long after the message was written, when other members are waiting.
+func ApproveMembersCommand(fleet *core.Fleet, digest string) string {
+	return Command(fleet, "approve", "--members", "--changes", digest)
 }

@@ -71,7 +71,7 @@ func (p *planner) readiness() readiness {
 		core.ReasonProgressing, core.ReasonSoaking, core.ReasonDegraded,
 	} {
 		if reason == core.ReasonWaitingForApproval && p.status.MemberChanges != "" {
-			return readiness{reason, fleet.DescribeMemberChanges(p.status) + "; run: " + fleet.Command(p.fleet, "approve", "--members"), false}
+			return readiness{reason, fleet.DescribeMemberChanges(p.status) + "; run: " + fleet.ApproveMembersCommand(p.fleet, p.status.MemberChanges), false}
 		}
 		if i := slices.IndexFunc(p.stages, func(s *stage) bool { return p.reasonOf(s) == reason }); i >= 0 {
 			s := p.stages[i]

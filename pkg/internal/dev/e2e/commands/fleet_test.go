@@ -120,7 +120,12 @@ spec:
 
 	// One edit deselects both Clusters, so that neither is pruned on its own.
 	a.MustKubectl("patch", "fleet", "shop", "--type=merge", `--patch={"spec": {"prune": true, "clusterSelector": {"matchLabels": {"stage": "dev"}}}}`)
-	a.AwaitFleet("the removals to wait", func(status *core.FleetStatus) bool { return status.MemberChanges != "" })
-	assert.Contains(t, fleetExits(a, 0, "approve", approver, "--members"), "release/shop-eu on Cluster eu will be deleted\nrelease/shop-us on Cluster us will be deleted")
+	changes := a.AwaitFleet("the removals to wait", func(status *core.FleetStatus) bool { return status.MemberChanges != "" }).Status.MemberChanges
+	assert.Contains(t, fleetExits(a, 0, "status"), "approve shop --members --changes "+changes)
+	assert.Contains(t, fleetExits(a, 0, "approve", approver, "--members", "--dry-run"), "approve shop --members --changes "+changes)
+	assert.Contains(t, fleetExits(a, 1, "approve", approver, "--members", "--changes=older"), `are not the changes "older"`)
+	assert.Contains(t, fleetExits(a, 1, "approve", approver, "--members", "--changes="), "--changes")
+	assert.Contains(t, fleetExits(a, 1, "approve", approver, "--changes="+changes), "--changes requires --members")
+	assert.Contains(t, fleetExits(a, 0, "approve", approver, "--members", "--changes="+changes), "release/shop-eu on Cluster eu will be deleted\nrelease/shop-us on Cluster us will be deleted")
 	a.Eventually("the members to be deleted", func() bool { return a.ConfigMapValue("eu")+a.ConfigMapValue("us") == "" })
 }
