@@ -42,7 +42,7 @@ func NewCommand() *cobra.Command {
 			group("hook", "List hook runs, print their logs, and retry or skip hooks",
 				p.listRunsCommand(), p.logsCommand(), p.retryCommand(), p.skipCommand()),
 		),
-		p.overviewCommand(),
+		p.overviewCommand(), p.uiCommand(),
 		group("notifier", "Test where notifications are sent", p.testNotifierCommand()),
 		group("fleet", "Follow, approve, promote and roll back the rollout of a Fleet",
 			p.fleetStatusCommand(), p.fleetDiffCommand(), p.fleetApproveCommand(), p.fleetRejectCommand(),

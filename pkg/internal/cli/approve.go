@@ -51,11 +51,11 @@ func (c *Client) Approve(ctx context.Context, name string, options ApproveOption
 	if err != nil {
 		return c.acceptExpectedDeletion(initial, err)
 	}
-	objects := unapproved(release)
+	objects := Unapproved(release)
 	switch {
 	case options.Hook != HookFilter{} || len(protocol.OpenApprovals(release)) > 0:
 		return c.approveHook(ctx, release, options)
-	case len(objects)+len(unapprovedDependents(release)) > 0:
+	case len(objects)+len(UnapprovedDependents(release)) > 0:
 		return c.approveObjects(ctx, release, objects, options.DryRun)
 	case needsApprovalWithoutList(release):
 		return fmt.Errorf("cannot list the objects, because convoy-controller-manager is older than this plugin; "+
@@ -71,7 +71,7 @@ func (c *Client) approveObjects(ctx context.Context, release *core.Release, obje
 	for _, object := range objects {
 		c.printLine("%s will be deleted", deletion.RefOf(object))
 	}
-	dependents := unapprovedDependents(release)
+	dependents := UnapprovedDependents(release)
 	for _, dependent := range dependents {
 		c.printLine("Release %s/%s depends on this Release, and cannot sync without it", dependent.Namespace, dependent.Name)
 	}
@@ -105,9 +105,9 @@ func checkApproval(initial, release *core.Release, hook HookFilter) waitState {
 		return waitingFor("%s to list its objects", subject)
 	case len(openApprovals(release, hook)) > 0:
 		return waitState{}
-	case mayAskForApproval(release, hook) && stallMessage(release) == "" && len(unapproved(release))+len(unapprovedDependents(release)) == 0:
+	case mayAskForApproval(release, hook) && stallMessage(release) == "" && len(Unapproved(release))+len(UnapprovedDependents(release)) == 0:
 		return waitingFor("the %s to ask for a decision", hook)
-	case hook != HookFilter{} || len(unapproved(release))+len(unapprovedDependents(release)) > 0 || needsApprovalWithoutList(release):
+	case hook != HookFilter{} || len(Unapproved(release))+len(UnapprovedDependents(release)) > 0 || needsApprovalWithoutList(release):
 		return waitState{}
 	case list != nil && int(list.Count) > len(list.Objects):
 		return waitingFor("the next objects of %s to be listed", subject)
@@ -133,7 +133,8 @@ func mayAskForApproval(release *core.Release, filter HookFilter) bool {
 	})
 }
 
-func unapprovedDependents(release *core.Release) []core.Dependent {
+// UnapprovedDependents returns the listed dependent Releases that no approval covers yet.
+func UnapprovedDependents(release *core.Release) []core.Dependent {
 	approval := deletion.ApprovalOf(release)
 	return slices.DeleteFunc(slices.Clone(release.Status.Dependents), func(dependent core.Dependent) bool { return approval.Covers(dependent.UID) })
 }
@@ -157,8 +158,8 @@ func needsApprovalWithoutList(release *core.Release) bool {
 	return release.Status.AwaitingApproval == nil && timeline.ApprovalHint(release) != "" && !hasApprovalHook
 }
 
-// unapproved returns the listed objects that no approval covers yet.
-func unapproved(release *core.Release) []core.ObjectDeletion {
+// Unapproved returns the listed objects that no approval covers yet.
+func Unapproved(release *core.Release) []core.ObjectDeletion {
 	list := release.Status.AwaitingApproval
 	if list == nil {
 		return nil

@@ -34,6 +34,16 @@ type Client struct {
 	// subresource, if not empty, is the subresource through which getRelease reads. Such a subresource returns the complete
 	// Release, but does not support watches.
 	subresource string
+	// reviewed is the version of the Release that getRelease returns next. See WithReviewed.
+	reviewed *core.Release
+}
+
+// WithReviewed returns a Client whose next command starts from a version of a Release that the user has already seen. The
+// command's request then names the run, the render and the objects of that version, and fails if those have been replaced.
+func (c *Client) WithReviewed(release *core.Release) *Client {
+	bound := *c
+	bound.reviewed = release
+	return &bound
 }
 
 func (c *Client) releases() coreclient.ReleaseInterface {
@@ -43,6 +53,10 @@ func (c *Client) releases() coreclient.ReleaseInterface {
 // getRelease gets a Release through c.subresource, if that is set. Otherwise it tries the main resource first. If the user does
 // not have permission for the main resource, getRelease uses the lifecycle subresource, for this call and for all later calls.
 func (c *Client) getRelease(ctx context.Context, name string) (*core.Release, error) {
+	if release := c.reviewed; release != nil {
+		c.reviewed = nil
+		return release, nil
+	}
 	if c.subresource != "" {
 		release := &core.Release{}
 		return release, c.Convoy.RESTClient().Get().Namespace(c.Namespace).Resource("releases").Name(name).SubResource(c.subresource).Do(ctx).Into(release)

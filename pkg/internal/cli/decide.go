@@ -54,7 +54,7 @@ func (c *Client) approveHook(ctx context.Context, release *core.Release, options
 		c.printLine("release/%s is being deleted", release.Name)
 	} else {
 		c.printLine("sync %d delivers %s (render %s)", run.Sync, text.DescribeRevision(protocol.CurrentSync(release).Revision), run.RenderRef)
-		if request := describeRequest(protocol.CurrentSync(release)); request != "" {
+		if request := DescribeRequest(protocol.CurrentSync(release)); request != "" {
 			c.printLine("  %s", request)
 		}
 		c.printDiffSummary(ctx, release, run.RenderRef)
@@ -93,8 +93,8 @@ func (c *Client) printDiffSummary(ctx context.Context, release *core.Release, re
 	}
 }
 
-// describeRequest says who has requested a sync, and with which options. The options change what the sync does, but not its renderRef.
-func describeRequest(sync core.SyncSummary) string {
+// DescribeRequest says who has requested a sync, and with which options. The options change what the sync does, but not its renderRef.
+func DescribeRequest(sync core.SyncSummary) string {
 	if sync.RequestedBy == "" {
 		return ""
 	}

@@ -109,7 +109,7 @@ func (h *helmImport) compare(ctx context.Context, release *core.Release) (first 
 	if release, err = h.await(ctx, release, checkRendered); err != nil {
 		return first, withIntegerAdvice(err)
 	}
-	content, err := h.readRevision(ctx, release, release.Status.Render.Number)
+	content, err := h.ReadRevision(ctx, release, release.Status.Render.Number)
 	if err != nil {
 		return first, fmt.Errorf("reading the render: %w", err)
 	}

@@ -42,14 +42,15 @@ func (c *Client) readNotes(ctx context.Context, release *core.Release) (string, 
 	if number == 0 {
 		return "", fmt.Errorf("release/%s has not been rendered yet; to see why, run: %s", release.Name, protocol.Command(release, "status"))
 	}
-	content, err := c.readRevision(ctx, release, number)
+	content, err := c.ReadRevision(ctx, release, number)
 	if err != nil {
 		return "", fmt.Errorf("cannot read the notes of release/%s, which are stored with its rendered Secrets: %w", release.Name, err)
 	}
 	return text.Normalize(strings.Join(content.Notes, "\n\n")), nil
 }
 
-func (c *Client) readRevision(ctx context.Context, release *core.Release, number int64) (*revision.Content, error) {
+// ReadRevision reads the stored render of a sync.
+func (c *Client) ReadRevision(ctx context.Context, release *core.Release, number int64) (*revision.Content, error) {
 	return revision.Read(release, number, func(name string) (*core.ReleaseRevision, error) {
 		return c.Convoy.ReleaseRevisions(c.Namespace).Get(ctx, name, metav1.GetOptions{})
 	})

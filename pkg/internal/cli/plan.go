@@ -30,9 +30,7 @@ func (c *Client) Plan(ctx context.Context, name string, hooks *core.ReleaseLifec
 			return fmt.Errorf("the hooks are invalid: %w", errs.ToAggregate())
 		}
 	}
-	c.readPolicies(ctx, release)
-	input := c.readPlanInput(ctx, release)
-	planned := hookplan.Plan(input)
+	title, planned := c.PlanHooks(ctx, release)
 	switch {
 	case len(planned) == 0:
 		fmt.Fprintln(c.ErrOut, "No hooks found.")
@@ -40,12 +38,20 @@ func (c *Client) Plan(ctx context.Context, name string, hooks *core.ReleaseLifec
 	case format == terminal.FormatYAML:
 		return c.writeWorkloads(planned)
 	}
-	c.printLine("%s", planTitle(release, input.Content.Number))
+	c.printLine("%s:", title)
 	rows := [][]string{{"PHASE", "WEIGHT", "HOOK", "KIND", "SOURCE", "AFTER", "TIMEOUT", "ON FAILURE", "IF", "RUNS"}}
 	for _, hook := range planned {
 		rows = append(rows, hook.Row())
 	}
 	return terminal.WriteTable(c.Out, rows)
+}
+
+// PlanHooks returns the hooks that would run, in order, and a title that says for which sync.
+func (c *Client) PlanHooks(ctx context.Context, release *core.Release) (title string, hooks []hookplan.PlannedHook) {
+	release = release.DeepCopy()
+	c.readPolicies(ctx, release)
+	input := c.readPlanInput(ctx, release)
+	return planTitle(release, input.Content.Number), hookplan.Plan(input)
 }
 
 // readPolicies replaces the policies of the last sync in a Release's status with those that the next sync would use.
@@ -90,7 +96,7 @@ func (c *Client) readPlanInput(ctx context.Context, release *core.Release) hookp
 		input.Unknown = append(input.Unknown, hookplan.UnknownRender)
 		return input
 	}
-	content, err := c.readRevision(ctx, release, sync.Number)
+	content, err := c.ReadRevision(ctx, release, sync.Number)
 	if err != nil {
 		c.warn("cannot read the stored render, so the chart's hooks are not shown, "+
 			"and conditions and templates that use the sync variable cannot be evaluated: %v", err)
@@ -117,13 +123,13 @@ func plannedSync(release *core.Release) core.SyncSummary {
 func planTitle(release *core.Release, number int64) string {
 	switch {
 	case release.DeletionTimestamp != nil:
-		return "Hooks for the deletion of the Release:"
+		return "Hooks for the deletion of the Release"
 	case number == 0:
-		return "Hooks before the first sync:"
+		return "Hooks before the first sync"
 	case number > protocol.CurrentSync(release).Number:
-		return fmt.Sprintf("Hooks for the next sync (sync %d):", number)
+		return fmt.Sprintf("Hooks for the next sync (sync %d)", number)
 	default:
-		return fmt.Sprintf("Hooks for the current sync (sync %d):", number)
+		return fmt.Sprintf("Hooks for the current sync (sync %d)", number)
 	}
 }
 

@@ -38,7 +38,7 @@ func (c *Client) Rollback(ctx context.Context, name string, options RollbackOpti
 	if err != nil {
 		return err
 	}
-	target, err := rollbackTarget(history.Syncs, options.To)
+	target, err := RollbackTarget(history.Syncs, options.To)
 	if err != nil {
 		return fmt.Errorf("%w; to list the syncs that --to accepts, run: %s", err, protocol.Command(release, "history"))
 	}
@@ -77,10 +77,10 @@ func (c *Client) Rollback(ctx context.Context, name string, options RollbackOpti
 	return c.awaitSync(ctx, release, requested, options.Wait)
 }
 
-// rollbackTarget returns the sync to roll back to. The last element of syncs is the current sync. If number is zero,
-// rollbackTarget returns the latest sync that finished, became healthy, was not rolled back, covered all objects, and has a
+// RollbackTarget returns the sync to roll back to. The last element of syncs is the current sync. If number is zero,
+// RollbackTarget returns the latest sync that finished, became healthy, was not rolled back, covered all objects, and has a
 // different render than the current sync.
-func rollbackTarget(syncs []core.SyncStatus, number int64) (core.SyncStatus, error) {
+func RollbackTarget(syncs []core.SyncStatus, number int64) (core.SyncStatus, error) {
 	for i, sync := range slices.Backward(syncs) {
 		isCandidate := sync.Stage == core.StageDone && !view.WasRolledBack(syncs, i) && !protocol.IsPartial(sync.Overrides) &&
 			mayHaveBeenHealthy(sync) && sync.RenderRef != syncs[len(syncs)-1].RenderRef

@@ -39,7 +39,7 @@ func TestRollbackTarget(t *testing.T) {
 			for i := range test.syncs {
 				test.syncs[i].Number = int64(i + 1)
 			}
-			got, err := rollbackTarget(test.syncs, test.to)
+			got, err := RollbackTarget(test.syncs, test.to)
 			assert.Equal(t, test.want, got.Number)
 			assert.Equal(t, test.want == 0, err != nil)
 		})

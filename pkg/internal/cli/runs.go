@@ -71,6 +71,20 @@ func (c *Client) readRunHistory(ctx context.Context, name string) (runHistory, e
 	return found, nil
 }
 
+// Runs returns the runs of a Release's hooks, oldest first. If the HookRuns cannot be listed, it returns the error together with
+// the runs that are in the Release's status.
+func (c *Client) Runs(ctx context.Context, release *core.Release) ([]core.HookRunSpec, error) {
+	hookRuns, err := c.listHookRuns(ctx, c.Namespace, release.Name)
+	var runs []core.HookRunSpec
+	for _, run := range (runHistory{release, append(hookRuns, c.listPolicyHookRuns(ctx, release)...)}).runs("") {
+		if run.entry != nil {
+			run.Source, run.Decisions = run.entry.Source, run.entry.Decisions
+		}
+		runs = append(runs, run.HookRunSpec)
+	}
+	return runs, err
+}
+
 // listHookRuns returns the HookRuns in a namespace that belong to a Release of the Client's namespace.
 func (c *Client) listHookRuns(ctx context.Context, namespace, name string) ([]core.HookRun, error) {
 	selector := labels.Set{core.LabelReleaseName: naming.LabelValue(name)}.String()

@@ -17,7 +17,7 @@ import (
 
 // Tree prints a Release's objects, and the ReplicaSets, Jobs and Pods below them.
 func (c *Client) Tree(ctx context.Context, name string, spec core.TreeRequestSpec, format terminal.Format, timeout time.Duration) error {
-	result, err := c.requestTree(ctx, name, spec, timeout)
+	result, err := c.RequestTree(ctx, name, spec, timeout)
 	switch {
 	case err != nil:
 		return err
@@ -40,7 +40,8 @@ func (c *Client) Tree(ctx context.Context, name string, spec core.TreeRequestSpe
 	return err
 }
 
-func (c *Client) requestTree(ctx context.Context, name string, spec core.TreeRequestSpec, timeout time.Duration) (result *core.TreeResult, err error) {
+// RequestTree asks the controller manager for the tree of a Release, and waits for the answer.
+func (c *Client) RequestTree(ctx context.Context, name string, spec core.TreeRequestSpec, timeout time.Duration) (result *core.TreeResult, err error) {
 	request := &core.TreeRequest{Spec: spec}
 	err = awaitTask(ctx, fmt.Sprintf("the tree of Release %q", name), timeout, func(ctx context.Context) (bool, error) {
 		response, err := c.releases().RequestTree(ctx, name, request, metav1.CreateOptions{})

@@ -78,7 +78,7 @@ func (c *Client) awaitReady(ctx context.Context, release *core.Release, requeste
 func (c *Client) treeReader(ctx context.Context, name string) func() *core.TreeResult {
 	var once sync.Once
 	return func() *core.TreeResult {
-		tree, err := c.requestTree(ctx, name, core.TreeRequestSpec{}, protocol.TreeTaskLifetime)
+		tree, err := c.RequestTree(ctx, name, core.TreeRequestSpec{}, protocol.TreeTaskLifetime)
 		var problem string
 		if err != nil {
 			problem = err.Error()

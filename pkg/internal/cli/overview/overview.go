@@ -26,7 +26,8 @@ const (
 	Ready       State = "Ready"
 )
 
-var states = []State{NeedsAction, Progressing, Suspended, Ready}
+// States has all states, in that order.
+var States = []State{NeedsAction, Progressing, Suspended, Ready}
 
 // Entry is the summary of one Release.
 type Entry struct {
@@ -75,14 +76,14 @@ type Overview struct {
 // Of sorts the entries by state, and then by namespace and name.
 func Of(entries []Entry) Overview {
 	overview := Overview{Counts: map[State]int{}, Releases: append([]Entry{}, entries...)}
-	for _, state := range states {
+	for _, state := range States {
 		overview.Counts[state] = 0
 	}
 	for _, entry := range entries {
 		overview.Counts[entry.State]++
 	}
 	slices.SortFunc(overview.Releases, func(a, b Entry) int {
-		return cmp.Or(cmp.Compare(slices.Index(states, a.State), slices.Index(states, b.State)), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
+		return cmp.Or(cmp.Compare(slices.Index(States, a.State), slices.Index(States, b.State)), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
 	})
 	return overview
 }
@@ -93,7 +94,7 @@ func (o Overview) DescribeCounts() string {
 	if o.Counts[NeedsAction] == 1 {
 		parts[0] = "1 needs action"
 	}
-	for _, state := range states[1:] {
+	for _, state := range States[1:] {
 		if count := o.Counts[state]; count > 0 {
 			parts = append(parts, fmt.Sprintf("%d %s", count, strings.ToLower(string(state))))
 		}

@@ -35,6 +35,7 @@ var scenarios = map[string]func(context.Context, *options) error{
 	"growth":   measureGrowth,
 	"thousand": measureThousand,
 	"objects":  measureObjects,
+	"page":     measurePage,
 }
 
 func main() {

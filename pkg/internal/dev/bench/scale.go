@@ -39,8 +39,7 @@ func measureObjects(ctx context.Context, o *options) error {
 				return err
 			}
 			log.Printf("Releases of %d objects", size)
-			values := &runtime.RawExtension{Raw: fmt.Appendf(nil, `{"objects":%d}`, size)}
-			t := driver.toolFor(core.HelmContent{Path: "charts/many", Values: []core.HelmValues{{Type: core.ValuesInline, Inline: values}}})
+			t := driver.toolFor(manyObjects(size))
 			var each timings
 			measured, err := e.measure(ctx, convoyTool, runs, func(ctx context.Context) (err error) {
 				each, err = t.installOneByOne(ctx, names("many", runs))
@@ -59,4 +58,10 @@ func measureObjects(ctx context.Context, o *options) error {
 	printTable(rows...)
 	fmt.Printf("objects=%.1f\n", ratio(times[1].median(), times[0].median()))
 	return nil
+}
+
+// manyObjects returns a chart that renders the given number of ConfigMaps.
+func manyObjects(count int) core.HelmContent {
+	values := &runtime.RawExtension{Raw: fmt.Appendf(nil, `{"objects":%d}`, count)}
+	return core.HelmContent{Path: "charts/many", Values: []core.HelmValues{{Type: core.ValuesInline, Inline: values}}}
 }

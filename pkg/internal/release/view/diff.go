@@ -145,9 +145,26 @@ func (s Stored) comparison() (revision.Comparison, error) {
 	return comparison, err
 }
 
+// CompareSyncs returns how the objects and the hooks of one sync differ from those of another. It lists every object that only the
+// first sync has, whether or not a sync would prune that object.
+func CompareSyncs(from, to *revision.Content) (*core.ReleaseDiff, error) {
+	masker, always := diff.NewMasker(revision.DecryptedIn(from, to)), func(*unstructured.Unstructured) bool { return true }
+	objects, objectsErr := compare(from.Render.Objects, to.Render.Objects, always, masker)
+	hooks, hooksErr := compare(HooksAsObjects(from), HooksAsObjects(to), always, masker)
+	return &core.ReleaseDiff{RenderRef: to.Render.Ref, Objects: objects, Hooks: hooks}, errors.Join(objectsErr, hooksErr)
+}
+
 // CompareRenders returns the changes in the order in which a sync makes them: first the applied objects, and then
 // the pruned objects.
 func CompareRenders(before, after []manifest.Object, policy core.PrunePolicy, masker diff.Masker) ([]core.ObjectDiff, error) {
+	if !policy.Orphaned || len(after) == 0 && !policy.AllowEmpty {
+		return compare(before, after, nil, masker)
+	}
+	return compare(before, after, func(obj *unstructured.Unstructured) bool { return isPruned(obj, policy) }, masker)
+}
+
+// compare lists an object that is only in before if isDeleted is not nil, and reports true for the object.
+func compare(before, after []manifest.Object, isDeleted func(*unstructured.Unstructured) bool, masker diff.Masker) ([]core.ObjectDiff, error) {
 	remaining := map[manifest.ID]*manifest.Object{}
 	for i := range before {
 		remaining[before[i].ID()] = &before[i]
@@ -159,7 +176,7 @@ func CompareRenders(before, after []manifest.Object, policy core.PrunePolicy, ma
 		}
 		delete(remaining, after[i].ID())
 	}
-	if policy.Orphaned && (len(after) > 0 || policy.AllowEmpty) {
+	if isDeleted != nil {
 		for _, object := range slices.Backward(before) {
 			if orphan := remaining[object.ID()]; orphan != nil {
 				pairs = append(pairs, [2]*manifest.Object{orphan, nil})
@@ -174,7 +191,7 @@ func CompareRenders(before, after []manifest.Object, policy core.PrunePolicy, ma
 		if err := errors.Join(fromErr, toErr); err != nil {
 			return nil, err
 		}
-		if to == nil && !isPruned(from, policy) {
+		if to == nil && !isDeleted(from) {
 			continue
 		}
 		if change, differs := masker.Objects(from, to); differs {

@@ -1,0 +1,171 @@
+package web
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"html/template"
+	"net/http"
+	"strings"
+	"time"
+)
+
+const (
+	// loadTimeout limits the requests for one version of a page.
+	loadTimeout = 20 * time.Second
+	// refreshInterval is how often a page is loaded again without a change, for what is not watched, such as Pods and permissions.
+	refreshInterval = 5 * time.Second
+	// minPause is the least time between two versions of a page.
+	minPause = 100 * time.Millisecond
+)
+
+// page is what a URL shows.
+type page struct {
+	title string
+	// template names the template that renders data.
+	template string
+	data     any
+	// isRunning is true if the page changes with the time, and is then loaded every second.
+	isRunning bool
+}
+
+// pageFunc reads what a page shows.
+type pageFunc func(*request) (page, error)
+
+// version is a rendered page, and the content of a server-sent event.
+type version struct {
+	Title string        `json:"title"`
+	HTML  template.HTML `json:"html,omitempty"`
+	// Disconnected says why there is no HTML. The browser keeps the last version, and marks it as outdated.
+	Disconnected string `json:"disconnected,omitempty"`
+
+	status    int
+	isRunning bool
+}
+
+// frame is what surrounds the content of every page.
+type frame struct {
+	Context, User string
+	ReadOnly      bool
+	Sections      []tab
+	Warnings      []string
+	Content       template.HTML
+}
+
+// tab is a link in a row of links, one of which is the current page.
+type tab struct {
+	Label, Link string
+	Count       int
+	IsCurrent   bool
+}
+
+func (s *server) servePage(load pageFunc) http.HandlerFunc {
+	return func(w http.ResponseWriter, from *http.Request) {
+		if from.Header.Get("Accept") == "text/event-stream" {
+			s.streamPage(w, from, load)
+			return
+		}
+		first := s.loadVersion(from, load, nil)
+		document, err := execute("document", struct {
+			version
+			BasePath string
+		}{first, s.basePath})
+		if err != nil {
+			http.Error(w, err.Error(), http.StatusInternalServerError)
+			return
+		}
+		w.Header().Set("Content-Type", "text/html; charset=utf-8")
+		w.WriteHeader(first.status)
+		fmt.Fprint(w, document)
+	}
+}
+
+// streamPage sends a page whenever it has changed, until the browser goes away.
+func (s *server) streamPage(w http.ResponseWriter, from *http.Request, load pageFunc) {
+	events, changes := newEventStream(w), &listener{changed: make(chan struct{}, 1)}
+	defer changes.close()
+	var sent version
+	for {
+		start := time.Now()
+		latest := s.loadVersion(from, load, changes)
+		if latest != sent && events.send("page", latest) != nil {
+			return
+		}
+		sent = latest
+		interval := refreshInterval
+		if latest.isRunning || latest.Disconnected != "" {
+			interval = time.Second
+		}
+		// A page that is slow to read is read less often, so that an open browser cannot keep the cluster busy.
+		time.Sleep(min(max(minPause, time.Since(start)), refreshInterval))
+		select {
+		case <-from.Context().Done():
+			return
+		case <-changes.changed:
+		case <-time.After(interval):
+		}
+	}
+}
+
+func (s *server) loadVersion(from *http.Request, load pageFunc, changes *listener) version {
+	ctx, cancel := context.WithTimeout(from.Context(), loadTimeout)
+	defer cancel()
+	r := s.newRequest(ctx, from)
+	r.listener = changes
+	shown, err := load(r)
+	result := version{status: http.StatusOK, isRunning: shown.isRunning}
+	if err != nil {
+		failure := problemOf(err)
+		if failure.IsTemporary && !r.isFirstVersion() {
+			return version{Disconnected: failure.Detail}
+		}
+		shown, result.status = page{title: failure.Title, template: "problemPage", data: r.problemView(failure)}, failure.status
+	}
+	content, err := execute(shown.template, shown.data)
+	if err == nil {
+		result.HTML, err = execute("frame", r.frameAround(content))
+	}
+	if err != nil {
+		return version{status: http.StatusInternalServerError, Disconnected: "The page cannot be rendered: " + err.Error()}
+	}
+	result.Title = shown.title + " · convoy"
+	return result
+}
+
+func (r *request) frameAround(content template.HTML) frame {
+	// A user who is limited to one namespace stays in that namespace.
+	namespace := r.scope("releases")
+	section, _, _ := strings.Cut(r.path, "/")
+	result := frame{Context: r.Context, User: r.user().Username, ReadOnly: r.ReadOnly, Content: content, Sections: []tab{
+		{Label: "Releases", Link: link("./", "namespace", namespace), IsCurrent: cmp.Or(section, "releases") == "releases"},
+		{Label: "Approvals", Link: link("approvals", "namespace", namespace), IsCurrent: section == "approvals", Count: r.countApprovals()},
+		{Label: "Fleets", Link: link("fleets", "namespace", namespace), IsCurrent: section == "fleets"},
+	}}
+	for line := range strings.Lines(r.warnings.String()) {
+		result.Warnings = append(result.Warnings, asSentence(strings.TrimPrefix(line, "Warning: ")))
+	}
+	return result
+}
+
+// eventStream writes server-sent events.
+type eventStream struct {
+	w http.ResponseWriter
+}
+
+func newEventStream(w http.ResponseWriter) eventStream {
+	w.Header().Set("Content-Type", "text/event-stream")
+	return eventStream{w}
+}
+
+// send sends the data as JSON, which has no line breaks that could end the event.
+func (s eventStream) send(name string, data any) error {
+	fmt.Fprintf(s.w, "retry: 1000\nevent: %s\ndata: ", name)
+	encoder := json.NewEncoder(s.w)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(data); err != nil {
+		return err
+	}
+	fmt.Fprintln(s.w)
+	return http.NewResponseController(s.w).Flush()
+}
