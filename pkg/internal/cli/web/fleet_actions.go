@@ -40,7 +40,7 @@ func fleetAction(obj *core.Fleet, label string, spec core.FleetRequestSpec, send
 	case spec.MemberChanges != "":
 		flags = []string{"--members", "--changes", spec.MemberChanges}
 	case spec.Action == core.FleetActionRollback:
-		flags = []string{"--stage", spec.Stage, "--to", fmt.Sprint(spec.To)}
+		flags = append(flags, "--to", fmt.Sprint(spec.To))
 	}
 	return action{
 		ID: actionID(verb, obj.UID, spec), Path: fleetPath(obj.Namespace, obj.Name), Label: label,

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"html/template"
 	"io"
+	"regexp"
 	"strings"
 	"sync"
 	"time"
@@ -45,11 +46,14 @@ func execute(name string, data any) (template.HTML, error) {
 	return template.HTML(escaped.String()), err
 }
 
+// plainWord does not match a name such as preSync or convoy-hook-executor, whose case must not change.
+var plainWord = regexp.MustCompile(`^[a-z]+[,:]?$`)
+
 // asSentence turns the message of an error into a sentence. It adds no period after a command, which users copy.
 func asSentence(message string) string {
 	message = strings.TrimSpace(message)
 	first, size := utf8.DecodeRuneInString(message)
-	if word, _, _ := strings.Cut(message, " "); size > 0 && !strings.ContainsAny(word, "./-") {
+	if word, _, _ := strings.Cut(message, " "); plainWord.MatchString(word) && word != "convoy" {
 		message = string(unicode.ToUpper(first)) + message[size:]
 	}
 	if message == "" || strings.HasSuffix(message, ".") || strings.Contains(message, "kubectl ") {

@@ -14,7 +14,7 @@ export function markReplaced() {
 
 document.addEventListener("click", ({ target }) => {
   const button = target.closest("button");
-  if (button?.matches("[data-action]")) {
+  if (button?.matches("[data-verb]")) {
     dialog.replaceChildren(button.nextElementSibling.content.cloneNode(true));
     dialog.showModal();
   } else if (button?.matches("[data-cancel]")) {
@@ -28,7 +28,7 @@ document.addEventListener("click", ({ target }) => {
     const approval = button.closest("[data-version]");
     reviewed.delete(approval.id);
     markReplaced();
-    approval.querySelector("[data-action]").focus();
+    approval.querySelector("[data-verb]").focus();
   } else if (button?.matches("[data-dismiss]")) {
     result.replaceChildren();
   }

@@ -27,7 +27,7 @@ func TestADecisionIsBoundToTheRenderOnTheScreen(t *testing.T) {
 	assert.Empty(t, protocol.OpenApprovals(a.Release())[0].Decisions)
 
 	p.see(".approval", "This has changed since you opened the page")
-	p.seeNo(".approval [data-action]")
+	p.seeNo(".approval [data-verb]")
 	p.press("[data-reviewed]")
 	p.begin(".approval", "Reject")
 	p.confirm("not on a Friday", "not on a Friday")

@@ -28,7 +28,7 @@ func TestTheOverviewIsLiveAndBeginsWithWhatNeedsAPerson(t *testing.T) {
 	broken := a.Named("broken").NewRelease(core.ReleaseLifecycle{})
 	broken.Spec.ClusterRef.Name, broken.Spec.Content.Manifests.Paths = "other", []string{"missing"}
 	a.Create(broken)
-	p.see("tbody tr", "broken", "Render failed", "missing")
+	p.see("tbody tr", "broken", "Source not ready", "missing")
 	p.seeReleases("broken", "app")
 
 	p.do(chromedp.KeyEvent("/"), chromedp.KeyEvent("MISSING"))

@@ -112,7 +112,7 @@ func (p *page) typeInto(selector, text string) {
 // begin opens the confirmation of an action within a part of the page.
 func (p *page) begin(within, label string) {
 	p.t.Helper()
-	p.press(fmt.Sprintf("%s [data-action=%q]:not([aria-disabled])", within, label))
+	p.press(fmt.Sprintf("%s [data-verb=%q]:not([aria-disabled])", within, label))
 	p.see("dialog")
 }
 
@@ -130,7 +130,7 @@ func (p *page) confirm(reason, output string) {
 // seeDenied checks that an action is disabled, and that the page says why.
 func (p *page) seeDenied(within, label, why string) {
 	p.t.Helper()
-	p.press(fmt.Sprintf("%s [data-action=%q][aria-disabled=true]", within, label))
+	p.press(fmt.Sprintf("%s [data-verb=%q][aria-disabled=true]", within, label))
 	p.see("dialog", why)
 	p.see("dialog [type=submit]:disabled")
 	p.do(chromedp.KeyEvent(kb.Escape))

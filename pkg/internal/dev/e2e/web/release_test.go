@@ -36,7 +36,7 @@ func TestAFailedHookIsRetriedAndThenSkipped(t *testing.T) {
 	p.see("#run", "Attempt 2", "Exit code 4")
 	p.follow(".attempts a", "attempt 1")
 	p.see("#run", "Attempt 1", "Exit code 3")
-	p.seeNo("#run [data-action]")
+	p.seeNo("#run [data-verb]")
 
 	p.begin("#status", "Skip")
 	p.press("dialog [type=submit]")

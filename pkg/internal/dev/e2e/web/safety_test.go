@@ -39,7 +39,7 @@ func TestAReadOnlyPageRefusesActions(t *testing.T) {
 	p.seeDenied("#release-actions", "Suspend", "--read-only")
 
 	// The server refuses too.
-	p.press(`[data-action="Suspend"]`)
+	p.press(`[data-verb="Suspend"]`)
 	evaluate[bool](p, `document.querySelector("dialog [type=submit]").disabled = false`)
 	p.press("dialog [type=submit]")
 	p.see("dialog [data-error]", "--read-only")

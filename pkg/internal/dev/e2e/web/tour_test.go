@@ -50,7 +50,7 @@ func tour(t *testing.T, own *harness.Sandbox) {
 	p.see("tbody tr", "support/guestbook", "CrashLoopBackOff")
 	p.checkScreen("overview")
 	p.follow("tbody a", "support/guestbook")
-	p.see("#status [data-action]", "Roll back")
+	p.see("#status [data-verb]", "Roll back")
 	p.checkScreen("unhealthy")
 	p.follow("#status a", "See the log")
 	p.see(".log pre", "cannot open /etc/guestbook/config.yaml")
