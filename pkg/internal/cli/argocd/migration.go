@@ -84,7 +84,7 @@ func (i *importer) migrationSteps(all []*translation, sets []*conversion) []Step
 		},
 		Step{Text: "Apply the printed objects with kubectl apply. " +
 			"The first sync adopts the existing objects without recreating them, and runs the hooks like any other sync."},
-		Step{"Wait for each Release to become Ready. If a Release does not sync automatically, review its diff and then sync it.", syncs},
+		Step{describeWait(len(all) > 0, sets), syncs},
 		Step{"Check that the Applications still have no finalizers. Only then delete the Applications, " +
 			"and remove them from any ApplicationSet, parent app or Helm release that created them.", slices.Concat(
 			applicationCommands("get", " -o custom-columns=NAME:metadata.name,FINALIZERS:metadata.finalizers"), applicationCommands("delete", ""))},
@@ -94,6 +94,20 @@ func (i *importer) migrationSteps(all []*translation, sets []*conversion) []Step
 			"An operation is a single sync, so it is not part of the printed objects.", requests})
 	}
 	return steps
+}
+
+func describeWait(hasReleases bool, sets []*conversion) string {
+	var sentences []string
+	if hasReleases {
+		sentences = append(sentences, "Wait for each Release to become Ready. If a Release does not sync automatically, review its diff and then sync it.")
+	}
+	if len(sets) > 0 {
+		sentences = append(sentences, "Wait for each Fleet to become Ready.")
+	}
+	if slices.ContainsFunc(sets, (*conversion).needsApproval) {
+		sentences = append(sentences, "The user who has applied a Fleet cannot approve it, so another user must run the approve commands.")
+	}
+	return strings.Join(sentences, " ")
 }
 
 // addCredentialCommand records the command that creates a Secret or ConfigMap which the user must provide. The purpose is in a

@@ -106,6 +106,9 @@ func (c *conversion) warn(fldPath *field.Path, format string, args ...any) {
 
 var generatorField = regexp.MustCompile(`^spec\.generators\[\d+\]\.(\w+)$`)
 
+// otherGenerators are the generators of Argo CD that cannot be converted. Any other name is a mistake in the input.
+var otherGenerators = []string{"git", "matrix", "merge", "scmProvider", "pullRequest", "clusterDecisionResource", "plugin"}
+
 // checkSet checks the fields that do not depend on the generated Applications.
 func (c *conversion) checkSet(input *reader) {
 	set, spec := c.set, &c.set.Spec
@@ -124,7 +127,7 @@ func (c *conversion) checkSet(input *reader) {
 	}
 	for _, path := range set.unknownFields {
 		switch match := generatorField.FindStringSubmatch(path); {
-		case match == nil:
+		case match == nil || !slices.Contains(otherGenerators, match[1]):
 			c.block(field.NewPath(path), "unknown field; check its spelling and indentation")
 		case match[1] == "pullRequest":
 			c.block(field.NewPath(path), "the pullRequest generator cannot be converted; to deploy pull requests, write a Trigger")

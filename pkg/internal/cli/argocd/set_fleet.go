@@ -1,6 +1,7 @@
 package argocd
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -10,6 +11,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/intstr"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -109,14 +111,14 @@ func (c *conversion) asGoTemplate(text string) string {
 // buildStages converts the steps of a RollingSync. A step selects Applications by their labels, so the Clusters get those labels.
 func (c *conversion) buildStages() {
 	stepsPath, rollout := specPath.Child("strategy", "rollingSync", "steps"), &c.fleet.Spec.Rollout
-	addManualStage := func(fldPath *field.Path, what string) {
-		rollout.Stages = append(rollout.Stages, core.FleetStage{Name: manualStage, ClusterSelector: &metav1.LabelSelector{}, Approval: &core.ApprovalSpec{}})
+	addManualStage := func(name string, selector *metav1.LabelSelector, fldPath *field.Path, what string) {
+		rollout.Stages = append(rollout.Stages, core.FleetStage{Name: name, ClusterSelector: selector, Approval: &core.ApprovalSpec{}})
 		c.warn(fldPath, "Argo CD syncs %s only on request, so the stage %q waits for an approval from another user than the one who applies the Fleet; "+
-			"to deploy without one, remove the stage's approval", what, manualStage)
+			"to deploy without one, remove the stage's approval", what, name)
 	}
 	if !c.set.isRolling() {
 		if slices.ContainsFunc(c.members, func(m *member) bool { return m.isManual }) {
-			addManualStage(templatePath.Child("spec", "syncPolicy", "automated"), "the Applications")
+			addManualStage(manualStage, &metav1.LabelSelector{}, templatePath.Child("spec", "syncPolicy", "automated"), "the Applications")
 		}
 		return
 	}
@@ -138,18 +140,25 @@ func (c *conversion) buildStages() {
 				}
 			}
 		}
-		if limit := step.MaxUpdate; limit != nil && (limit.String() == "0" || limit.String() == "0%") {
-			c.block(fldPath.Child("maxUpdate"), "a stage cannot have a limit of 0; raise it and import again, and then give the stage an approval")
+		limit, err := intstr.GetScaledValueFromIntOrPercent(cmp.Or(step.MaxUpdate, new(intstr.FromString("100%"))), 100, false)
+		if err != nil || limit < 0 || limit > 100 && step.MaxUpdate.Type == intstr.String {
+			c.block(fldPath.Child("maxUpdate"), "must be a number without quotes that is not negative, or a percentage from 0%% to 100%%")
 		}
 		before := len(remaining)
 		if remaining = slices.DeleteFunc(remaining, func(m *member) bool { return compiled.Matches(labels.Set(m.labels)) }); len(remaining) == before {
 			c.warn(fldPath, "the step has no Application that an earlier step does not have, and was left out, because an empty stage stops a rollout")
 			continue
 		}
-		rollout.Stages = append(rollout.Stages, core.FleetStage{Name: fmt.Sprint("step-", i+1), ClusterSelector: selector, MaxParallel: step.MaxUpdate})
+		if name := fmt.Sprint("step-", i+1); limit == 0 {
+			// This is how a RollingSync waits for a person: the later steps go on when someone has synced these Applications.
+			addManualStage(name, selector, fldPath.Child("maxUpdate"), "the Applications of a step with a limit of 0")
+		} else {
+			rollout.Stages = append(rollout.Stages, core.FleetStage{Name: name, ClusterSelector: selector, MaxParallel: step.MaxUpdate})
+		}
 	}
 	if len(remaining) > 0 {
-		addManualStage(stepsPath, "the Applications that no step selects ("+text.List(column(remaining, func(m *member) string { return m.cluster.Name }))+")")
+		names := column(remaining, func(m *member) string { return m.cluster.Name })
+		addManualStage(manualStage, &metav1.LabelSelector{}, stepsPath, "the Applications that no step selects ("+text.List(names)+")")
 	}
 }
 
@@ -219,12 +228,20 @@ func (c *conversion) rolloutCommands() []string {
 	command := func(verb, flags string) string {
 		return "kubectl convoy fleet " + verb + " " + c.fleet.Name + namespaceFlag(c.namespace) + flags
 	}
-	if fleet.ApprovalOf(c.fleet, manualStage) == nil {
-		return []string{command("status", " --watch")}
-	}
 	var commands []string
-	if stages := c.fleet.Spec.Rollout.Stages; len(stages) > 1 {
-		commands = append(commands, command("status", " --watch --stage "+stages[len(stages)-2].Name))
+	stages := c.fleet.Spec.Rollout.Stages
+	for i, stage := range stages {
+		if stage.Approval == nil {
+			continue
+		}
+		if i > 0 {
+			commands = append(commands, command("status", " --watch --stage "+stages[i-1].Name))
+		}
+		commands = append(commands, command("approve", " --stage "+stage.Name))
 	}
-	return append(commands, command("approve", " --stage "+manualStage), command("status", " --watch"))
+	return append(commands, command("status", " --watch"))
+}
+
+func (c *conversion) needsApproval() bool {
+	return slices.ContainsFunc(c.fleet.Spec.Rollout.Stages, func(stage core.FleetStage) bool { return stage.Approval != nil })
 }

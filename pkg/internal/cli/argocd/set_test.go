@@ -166,6 +166,23 @@ func TestStepsBecomeStages(t *testing.T) {
 	assert.False(t, *obj.Spec.Template.Spec.SyncPolicy.SelfHeal)
 }
 
+func TestAStepWithALimitOfZeroWaitsForAnApproval(t *testing.T) {
+	for _, zero := range []string{"0", "0%"} {
+		result, obj, _, stages := mustImportSet(t, setWith(rolling("{matchExpressions: [{key: env, operator: In, values: [dev]}], maxUpdate: 150}, {maxUpdate: "+zero+"}")...))
+		assert.Equal(t, map[string]string{"dev-shop": "step-1", "prod-shop": "step-2"}, stages)
+		assert.Nil(t, fleet.ApprovalOf(obj, "step-1"))
+		assert.NotNil(t, fleet.ApprovalOf(obj, "step-2"))
+		assert.Contains(t, strings.Join(result.Warnings, "\n"), `the stage "step-2" waits for an approval`)
+		wait := result.Steps[len(result.Steps)-2]
+		assert.Contains(t, wait.Text, "another user must run the approve commands")
+		assert.Equal(t, []string{
+			"kubectl convoy fleet status shop -n apps --watch --stage step-1",
+			"kubectl convoy fleet approve shop -n apps --stage step-2",
+			"kubectl convoy fleet status shop -n apps --watch",
+		}, wait.Commands)
+	}
+}
+
 func TestAnApplicationSetThatAFleetCannotMatchIsNotConverted(t *testing.T) {
 	for want, pairs := range map[string][]string{
 		"spec.generators[1].git: the git generator cannot":            {twoElements, twoElements + "}, {git: {}"},
@@ -178,7 +195,10 @@ func TestAnApplicationSetThatAFleetCannotMatchIsNotConverted(t *testing.T) {
 		"spec.goTemplateOptions[0]":                                   inSpec("goTemplateOptions: [a]"),
 		"spec.syncPolicy.applicationsSync":                            inSpec("syncPolicy: {applicationsSync: create-only}"),
 		"spec.ignoreApplicationDifferences":                           inSpec("ignoreApplicationDifferences: [{jsonPointers: [/spec/source]}]"),
-		"steps[0].maxUpdate":                                          rolling("{maxUpdate: 0}"),
+		"steps[0].maxUpdate: must be a number without quotes":         rolling(`{maxUpdate: "1"}`),
+		"steps[1].maxUpdate: must be":                                 rolling("{maxUpdate: 150}, {maxUpdate: 150%}"),
+		"steps[2].maxUpdate: must be":                                 rolling("{}, {}, {maxUpdate: -1}"),
+		"spec.generators[0].cluster: unknown field":                   {twoElements, "cluster: {}"},
 		"only the operators In and NotIn":                             rolling("{matchExpressions: [{key: a, operator: Exists}]}"),
 		"spec.template.spec.source.targetRevision: it differs":        inSource(`targetRevision: "{{env}}"`),
 		"spec.template.spec.source.helm.kubeVersion":                  inSource("helm: {kubeVersion: v1.30}"),
