@@ -146,14 +146,16 @@ promote command. You can omit --stage if only one stage is waiting.`,
 func (p plugin) fleetPromoteCommand() *cobra.Command {
 	var options cli.FleetRequestOptions
 	cmd := &cobra.Command{
-		Use:   "promote NAME --stage STAGE --reason REASON",
+		Use:   "promote NAME [--stage STAGE] --reason REASON",
 		Short: "Skip the soak or the failed members of a stage",
 		Long: `Let a candidate go on although a stage is holding it back. Depending on the state
 of the stage, the command ends the soak, skips the members that have failed or
 are blocked, or passes a stage that has no members. If the candidate was
 rejected or rolled back, the command offers it to the stage again.
 
-A promotion never skips an approval.`,
+--stage names the stage that holds the candidate back, and not the stage that
+comes next. You can omit it if the Fleet has only one stage. A promotion never
+skips an approval.`,
 		Example: `  # End the soak of the stage staging
   kubectl convoy fleet promote shop --stage=staging --reason="urgent fix for the checkout"
 
@@ -161,8 +163,11 @@ A promotion never skips an approval.`,
   kubectl convoy fleet promote shop --stage=production --reason="eu-west is offline" --dry-run`,
 	}
 	addFleetDecisionFlags(cmd, &options)
-	utilruntime.Must(errors.Join(cmd.MarkFlagRequired("stage"), cmd.MarkFlagRequired("reason")))
+	utilruntime.Must(cmd.MarkFlagRequired("reason"))
 	return p.withFleetArg(cmd, func(ctx context.Context, client *cli.Client, name string) error {
+		if strings.TrimSpace(options.Reason) == "" {
+			return errors.New("--reason must not be empty")
+		}
 		return client.PromoteInFleet(ctx, name, options)
 	})
 }
@@ -170,15 +175,17 @@ A promotion never skips an approval.`,
 func (p plugin) fleetRollbackCommand() *cobra.Command {
 	var options cli.FleetRequestOptions
 	cmd := &cobra.Command{
-		Use:   "rollback NAME --stage STAGE",
+		Use:   "rollback NAME [--stage STAGE]",
 		Short: "Return a stage of a Fleet to an earlier candidate",
 		Long: `Return one stage of a Fleet to an earlier candidate that has passed it. The other
 stages keep what they have. The stage stays there until a new candidate reaches
 it, or until you use the promote command.
 
-Without --to, each run of the command goes back one more candidate.`,
-		Example: `  # Return the stage production to its previous candidate, and wait for its members
-  kubectl convoy fleet rollback shop --stage=production --reason="checkout errors" --wait
+Without --to, each run of the command goes back one more candidate. Name the bad
+candidate with --candidate, so that the command fails if someone else has already
+rolled it back. You can omit --stage if the Fleet has only one stage.`,
+		Example: `  # Return the stage production from candidate 4 to the previous one, and wait for its members
+  kubectl convoy fleet rollback shop --stage=production --candidate=4 --reason="checkout errors" --wait
 
   # Return it to candidate 2
   kubectl convoy fleet rollback shop --stage=production --to=2`,
@@ -186,7 +193,6 @@ Without --to, each run of the command goes back one more candidate.`,
 	addFleetRequestFlags(cmd, &options)
 	cmd.Flags().Int64Var(&options.To, "to", 0, "The number of the candidate to return to. The history command lists them.")
 	addWaitFlags(cmd, &options.Wait, "If true, wait until every member of the stage is Ready on that candidate.")
-	utilruntime.Must(cmd.MarkFlagRequired("stage"))
 	return p.withFleetArg(cmd, func(ctx context.Context, client *cli.Client, name string) error {
 		return client.RollBackFleet(ctx, name, options)
 	})
@@ -197,11 +203,12 @@ func (p plugin) fleetHistoryCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "history NAME",
 		Short: "List the candidates of a Fleet",
-		Long:  `List the stored candidates of a Fleet, and what happened to them in each stage.`,
+		Long: `List the stored candidates of a Fleet, and what happened to them in each stage.
+A second table shows who has approved, rejected, promoted or rolled back, and why.`,
 		Example: `  # List the candidates of the Fleet shop
   kubectl convoy fleet history shop
 
-  # Print all details, including who has approved, promoted or rolled back, and why
+  # Print all details, including the revision of each source
   kubectl convoy fleet history shop -o yaml`,
 	}
 	addOutputFlag(cmd, &format, terminal.FormatTable, terminal.FormatYAML, terminal.FormatJSON)
@@ -212,21 +219,23 @@ func (p plugin) fleetHistoryCommand() *cobra.Command {
 
 func addFleetRequestFlags(cmd *cobra.Command, options *cli.FleetRequestOptions) {
 	cmd.Flags().StringVar(&options.Stage, "stage", "", "The name of the stage.")
+	cmd.Flags().Int64Var(&options.Candidate, "candidate", 0, "The number of the candidate that you mean. If the stage has moved on to another, the command fails.")
 	cmd.Flags().StringVar(&options.Reason, "reason", "", "The reason for the request. It is recorded in the Fleet's history, together with your user name.")
-	cmd.Flags().BoolVar(&options.DryRun, "dry-run", false, "If true, only print what the command would do.")
+	cmd.Flags().BoolVar(&options.DryRun, "dry-run", false, "If true, only print what the command would do, and warn if you may not do it.")
 }
 
 func addFleetDecisionFlags(cmd *cobra.Command, options *cli.FleetRequestOptions) {
 	addFleetRequestFlags(cmd, options)
-	cmd.Flags().Int64Var(&options.Candidate, "candidate", 0, "The number of the candidate that you mean. If the stage has moved on to another, the command fails.")
 	addTimeoutFlag(cmd, &options.Wait.Timeout, defaultTimeout)
 }
 
 // withFleetArg sets up the argument check, shell completion and RunE of a command whose only argument is the name of a Fleet.
 // Call it after the flags have been added.
 func (p plugin) withFleetArg(cmd *cobra.Command, run func(ctx context.Context, client *cli.Client, name string) error) *cobra.Command {
-	// The commands print a Fleet as fleet/NAME, so they accept that form too.
-	nameIn := func(args []string) string { return strings.TrimPrefix(args[0], "fleet/") }
+	// The commands print a Fleet as fleet/NAME, and "kubectl get -o name" adds the group, so they accept those forms too.
+	nameIn := func(args []string) string {
+		return strings.TrimPrefix(strings.TrimPrefix(args[0], "fleet/"), "fleet."+core.GroupName+"/")
+	}
 	cmd.Args = nameArgs("Fleet", 1)
 	cmd.ValidArgsFunction = completionFrom(func(ctx context.Context, cmd *cobra.Command, args []string) []string {
 		if client, err := p.connect(cmd); err == nil && len(args) == 0 {

@@ -84,7 +84,7 @@ func describeCandidate(obj *core.Fleet, number int64) string {
 	return fmt.Sprint("candidate ", number)
 }
 
-// FleetHistory prints what has happened to each stored candidate of a Fleet.
+// FleetHistory prints what has happened to each stored candidate of a Fleet, and what users have requested.
 func (c *Client) FleetHistory(ctx context.Context, name string, format terminal.Format) error {
 	history, err := c.fleets().GetHistory(ctx, name, metav1.GetOptions{})
 	if err != nil {
@@ -93,7 +93,11 @@ func (c *Client) FleetHistory(ctx context.Context, name string, format terminal.
 	if len(history.Candidates) == 0 && format == terminal.FormatTable {
 		fmt.Fprintln(c.ErrOut, "No candidates found.")
 	}
-	return writeView(c.Out, history, "FleetHistory", fleet.HistoryTable, format)
+	if err := writeView(c.Out, history, "FleetHistory", fleet.HistoryTable, format); err != nil || format != terminal.FormatTable || len(history.Requests) == 0 {
+		return err
+	}
+	fmt.Fprintln(c.Out)
+	return writeView(c.Out, history, "FleetHistory", fleet.RequestTable, format)
 }
 
 // FleetNames returns the names of the Fleets for shell completion. It returns nil if the Fleets cannot be listed.

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	watchtools "k8s.io/client-go/tools/watch"
 	"k8s.io/client-go/util/workqueue"
@@ -65,10 +66,18 @@ func (c *Client) DiffFleet(ctx context.Context, name string, options FleetDiffOp
 	if err != nil {
 		return false, err
 	}
+	errs := make([]error, len(diffs))
 	// The context is not passed on, because a member that is skipped after the timeout would have no result.
 	workqueue.ParallelizeUntil(context.WithoutCancel(ctx), parallelDiffs, len(diffs), func(i int) {
-		diffs[i].Result = c.diffMember(ctx, obj, diffs[i])
+		// An error becomes the Failure of the result, so that one unreachable Cluster does not hide the other diffs.
+		if diffs[i].Result, errs[i] = c.diffMember(ctx, obj, diffs[i]); errs[i] != nil {
+			diffs[i].Result = &core.DiffResult{Failure: errs[i].Error()}
+		}
 	})
+	// A missing permission is not the problem of a member, and would be repeated for each of them.
+	if !slices.ContainsFunc(errs, func(err error) bool { return !apierrors.IsForbidden(err) }) {
+		return false, errs[0]
+	}
 	return c.reportFleetDiff(obj, diffs, options.Format)
 }
 
@@ -104,8 +113,7 @@ func selectDiffs(obj *core.Fleet, options FleetDiffOptions) (diffs []memberDiff,
 	return diffs, nil
 }
 
-// diffMember returns an error as the Failure of the result, so that one unreachable Cluster does not hide the other diffs.
-func (c *Client) diffMember(ctx context.Context, obj *core.Fleet, member memberDiff) *core.DiffResult {
+func (c *Client) diffMember(ctx context.Context, obj *core.Fleet, member memberDiff) (*core.DiffResult, error) {
 	metadata := metav1.ObjectMeta{Name: obj.Name, UID: obj.UID}
 	request := &core.FleetDiffRequest{ObjectMeta: metadata, Spec: core.FleetDiffRequestSpec{Cluster: member.Cluster, Candidate: member.Candidate}}
 	var result *core.DiffResult
@@ -116,10 +124,7 @@ func (c *Client) diffMember(ctx context.Context, obj *core.Fleet, member memberD
 		}
 		return result != nil, err
 	})
-	if err != nil {
-		return &core.DiffResult{Failure: err.Error()}
-	}
-	return result
+	return result, err
 }
 
 // reportFleetDiff combines what reportDiff decides for each member. A failure counts most, then a difference, and then a diff

@@ -48,8 +48,8 @@ func (c *Client) FleetStatus(ctx context.Context, name string, options FleetStat
 	}
 	start := time.Now()
 	last, err := c.waitForFleet(ctx, initial, options.Wait.Timeout, func(obj *core.Fleet) waitState {
-		progress.Show(timeline.FleetState(obj))
 		state := check(obj)
+		progress.Show(timeline.FleetState(obj, goal.describeSearch(obj)))
 		isEmpty := slices.ContainsFunc(obj.Status.Stages, func(stage core.FleetStageStatus) bool { return stage.Phase == core.FleetPhaseEmpty })
 		if state.failure != nil && isEmpty && time.Since(start) < emptyStageGrace {
 			return waitingFor("Clusters for an empty stage: %v", state.failure)
@@ -83,7 +83,7 @@ func (c *Client) writeFleet(obj *core.Fleet) error {
 	members := [][]string{{"CLUSTER", "STAGE", "RELEASE", "CANDIDATE", "STATE", "MESSAGE"}}
 	for _, member := range obj.Status.Members {
 		members = append(members, []string{member.Cluster, cmp.Or(member.Stage, terminal.EmptyCell), member.Release, cell(member.Candidate),
-			string(member.State), cmp.Or(member.Message, member.Reason, terminal.EmptyCell)})
+			string(member.State), cmp.Or(memberMessage(member), terminal.EmptyCell)})
 	}
 	for _, rows := range [][][]string{stages, members} {
 		if len(rows) > 1 {
@@ -93,13 +93,21 @@ func (c *Client) writeFleet(obj *core.Fleet) error {
 			fmt.Fprintln(c.Out)
 		}
 	}
-	// The Ready condition describes only one stage, but several can need a person at the same time.
 	ready := readyMessage(obj)
+	if obj.DeletionTimestamp != nil {
+		// The messages of the stages are from before the deletion, and suggest commands that no longer work.
+		c.printLine("fleet/%s %s", obj.Name, text.WithDetail("is being deleted", ready))
+		return nil
+	}
+	// The Ready condition describes only one stage, but several can need a person at the same time.
 	for _, stage := range obj.Status.Stages {
 		isQuiet := stage.Phase == core.FleetPhasePending || stage.Phase == core.FleetPhasePassed && stage.Passed == stage.Members
 		if (!isQuiet || stage.NextCandidate != 0) && !strings.Contains(ready, stage.Name+": "+stage.Message) {
 			c.printLine("stage %s: %s", stage.Name, stage.Message)
 		}
+	}
+	if changes := timeline.FleetMemberChanges(obj); changes != "" && !strings.Contains(ready, obj.Status.MemberChanges) {
+		c.printLine("members: %s", changes)
 	}
 	switch readiness, current := checkFleetReadiness(obj), checkFleetIsCurrent(obj); {
 	case current.waitingFor != "":
@@ -112,6 +120,18 @@ func (c *Client) writeFleet(obj *core.Fleet) error {
 		c.printLine("fleet/%s is Ready", obj.Name)
 	}
 	return nil
+}
+
+// memberMessage puts a change that waits for an approval first, because the member's state does not show that change.
+func memberMessage(member core.FleetMember) string {
+	message := cmp.Or(member.Message, member.Reason)
+	switch {
+	case member.Approval != core.FleetApprovalRequired:
+		return message
+	case member.MoveTo != "":
+		return strings.TrimSuffix(fmt.Sprintf("its move to stage %s needs an approval; %s", member.MoveTo, message), "; ")
+	}
+	return strings.TrimSuffix("its deletion needs an approval; "+message, "; ")
 }
 
 func readyMessage(obj *core.Fleet) string {
@@ -176,6 +196,17 @@ type fleetGoal struct {
 func (g *fleetGoal) stageIn(obj *core.Fleet) string {
 	names := stageNames(obj)
 	return cmp.Or(g.stage, names[len(names)-1])
+}
+
+// describeSearch returns "" unless the wait is for a revision that no candidate has. Without this line, a pipeline with a wrong
+// revision would print only that every stage is Ready, and then nothing until its timeout.
+func (g *fleetGoal) describeSearch(obj *core.Fleet) string {
+	latest := fleet.Latest(&obj.Status)
+	if g.revision == "" || g.candidate != 0 || latest == nil ||
+		slices.ContainsFunc(obj.Status.Candidates, func(candidate core.FleetCandidate) bool { return hasRevision(&candidate, g.revision) }) {
+		return ""
+	}
+	return fmt.Sprintf("no candidate has the revision %s yet; the newest is %s", g.revision, fleet.Describe(latest))
 }
 
 func (g *fleetGoal) check(obj *core.Fleet) waitState {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -10,6 +11,7 @@ import (
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/cli/terminal"
+	"github.com/convoy-release/convoy/pkg/internal/cli/timeline"
 )
 
 // readyFleet returns a Fleet whose candidate 1, with the commit aaaaaaa1, has passed the stages staging and production.
@@ -136,4 +138,90 @@ func TestTheStatusOfAFleetEscapesItsMessages(t *testing.T) {
 	require.NoError(t, (&Client{IOStreams: streams}).writeFleet(obj))
 	assert.Contains(t, out.String(), `\x1b[2J`)
 	assert.Contains(t, out.String(), `a\nfleet/shop is fine`)
+}
+
+func TestAPromotionSaysWhereTheCandidateGoes(t *testing.T) {
+	halted := func(change func(*core.Fleet)) *core.Fleet {
+		obj := withCandidate(readyFleet(), "b", core.FleetPhaseHalted)
+		obj.Status.Stages[0].Passed, obj.Status.Members[0].State = 0, core.FleetMemberFailed
+		change(obj)
+		return obj
+	}
+	const passes = "Candidate 2 passes stage staging at once, with 0 of 1 members Ready on it."
+	for want, obj := range map[string]*core.Fleet{
+		passes + " It then goes to stage production, which needs no approval.": halted(func(*core.Fleet) {}),
+		passes + " It then waits for an approval for stage production.":        halted(func(obj *core.Fleet) { obj.Spec.Rollout.Stages[1].Approval = &core.ApprovalSpec{} }),
+		passes: halted(func(obj *core.Fleet) { obj.Spec.Rollout.Stages = obj.Spec.Rollout.Stages[:1] }),
+		"": halted(func(obj *core.Fleet) {
+			obj.Status.Members = append(obj.Status.Members, core.FleetMember{Cluster: "other", Stage: "staging", State: core.FleetMemberPending})
+		}),
+	} {
+		assert.Equal(t, want, describePromotionOutcome(obj, core.FleetRequestSpec{Action: core.FleetActionPromote, Stage: "staging", Candidate: 2}))
+	}
+}
+
+func TestAPromotionInTheWrongStageNamesTheRightOne(t *testing.T) {
+	obj := withCandidate(readyFleet(), "b", core.FleetPhaseSoaking)
+	require.NoError(t, checkPromotionHasTarget(obj, &obj.Status.Stages[0]))
+	require.ErrorContains(t, checkPromotionHasTarget(obj, &obj.Status.Stages[1]), `has not passed stage "staging"`)
+}
+
+func TestAnApproverSeesThatTheCandidateIsFailingNow(t *testing.T) {
+	obj := withCandidate(readyFleet(), "b", core.FleetPhasePassed, core.FleetPhaseWaitingForApproval)
+	describe := func() []string {
+		return describeDelivery(obj, "production", &obj.Status.Candidates[0], &obj.Status.Candidates[1])
+	}
+	const line = "  Failing now on Cluster staging of stage staging: crash loop"
+	member := &obj.Status.Members[0]
+	member.State, member.Message, member.Candidate = core.FleetMemberFailed, "crash loop", 2
+	assert.Contains(t, describe(), line)
+	member.Candidate = 3
+	assert.NotContains(t, describe(), line)
+}
+
+func TestASourceIsComparedWithThatOfTheCurrentCandidate(t *testing.T) {
+	git := func(name, ref, revision string) core.FleetSource {
+		return core.FleetSource{Kind: "GitRepository", Name: name, Ref: ref, Revision: revision}
+	}
+	chart := func(digest string) core.FleetSource {
+		return core.FleetSource{Kind: "OCIRegistry", Name: "charts", Artifact: "shop", Revision: "1.0.0", Digest: digest}
+	}
+	current := &core.FleetCandidate{Sources: []core.FleetSource{git("app", "main", "a"), git("values", "main", "b"), git("values", "next", "c"), chart("x")}}
+	for want, source := range map[string]core.FleetSource{
+		"GitRepository app: a":                                                 git("app", "main", "a"),
+		"GitRepository app: d (was a)":                                         git("app", "release", "d"),
+		"GitRepository values: d (was c)":                                      git("values", "next", "d"),
+		"GitRepository other: a (new)":                                         git("other", "main", "a"),
+		"OCIRegistry charts/shop: 1.0.0 (the same version with other content)": chart("y"),
+	} {
+		assert.Equal(t, want, describeSource(source, current))
+	}
+}
+
+func TestWaitingChangesOfMembersAreShownOnceWhateverElseIsWrong(t *testing.T) {
+	const command = "approve shop --members --changes digest"
+	for reason, message := range map[string]string{core.ReasonHalted: "stage staging: halted", core.ReasonWaitingForApproval: "run: " + command} {
+		obj := readyFleet()
+		obj.Status.Conditions[0] = metav1.Condition{Type: core.ConditionReady, Status: metav1.ConditionFalse, Reason: reason, Message: message}
+		obj.Status.MemberChanges, obj.Status.Members[1].MoveTo, obj.Status.Members[1].Approval = "digest", "staging", core.FleetApprovalRequired
+		streams, _, out, _ := genericiooptions.NewTestIOStreams()
+		require.NoError(t, (&Client{IOStreams: streams}).writeFleet(obj))
+		assert.Equal(t, 1, strings.Count(out.String(), command), out.String())
+		assert.Contains(t, out.String(), "its move to stage staging needs an approval\n")
+
+		out.Reset()
+		timeline.NewProgress(out).Show(timeline.FleetState(obj))
+		assert.Equal(t, 1, strings.Count(out.String(), command), out.String())
+	}
+}
+
+func TestADeletedFleetSuggestsNothingForItsStages(t *testing.T) {
+	obj := readyFleet()
+	obj.DeletionTimestamp, obj.Status.Conditions[0].Message = &metav1.Time{}, "waiting for shop-production"
+	obj.Status.Stages[0].Phase, obj.Status.Stages[0].Message = core.FleetPhaseHalted, "push a fix"
+	streams, _, out, _ := genericiooptions.NewTestIOStreams()
+	require.NoError(t, (&Client{IOStreams: streams}).writeFleet(obj))
+	timeline.NewProgress(out).Show(timeline.FleetState(obj))
+	assert.Contains(t, out.String(), "fleet/shop is being deleted: waiting for shop-production")
+	assert.NotContains(t, out.String(), "push a fix")
 }

@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -33,11 +34,37 @@ var HistoryTable = view.Table[*core.FleetHistory]{
 				records = []core.FleetCandidateStage{{Name: "<none>", Phase: core.FleetPhasePending}}
 			}
 			for _, record := range records {
+				// After an incident, the question is when a stage got the candidate, which can be days after it was made.
+				since := cmp.Or(record.StartedAt, &candidate.CreatedAt)
 				rows = append(rows, []string{
 					fmt.Sprint(candidate.Number), ShortRevision(&candidate), fmt.Sprint(candidate.TemplateGeneration), record.Name, string(record.Phase),
-					strings.Join(record.ApprovedBy, ","), metatable.ConvertToHumanReadableDateType(candidate.CreatedAt), record.Message,
+					strings.Join(record.ApprovedBy, ","), metatable.ConvertToHumanReadableDateType(*since), record.Message,
 				})
 			}
+		}
+		return rows
+	},
+}
+
+// RequestTable has a row for each request. HistoryTable alone would hide who has skipped failed members, and a rejection or a
+// rollback that a promotion has undone.
+var RequestTable = view.Table[*core.FleetHistory]{
+	Columns: []string{"Action", "Candidate", "Stage", "User", "Age", "Reason"},
+	Rows: func(history *core.FleetHistory) (rows [][]string) {
+		for _, request := range history.Requests {
+			subject, reason := fmt.Sprint(request.Candidate), request.Reason
+			switch {
+			case request.MemberChanges != "":
+				subject = "<members>"
+			case request.To != 0:
+				subject = fmt.Sprintf("%d to %d", request.Candidate, request.To)
+			}
+			if request.Failure != "" {
+				reason = strings.TrimSpace(fmt.Sprintf("%s (no effect: %s)", reason, request.Failure))
+			}
+			rows = append(rows, []string{
+				string(request.Action), subject, cmp.Or(request.Stage, "<none>"), request.User, metatable.ConvertToHumanReadableDateType(request.RequestedAt), reason,
+			})
 		}
 		return rows
 	},
