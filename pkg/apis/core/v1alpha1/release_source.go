@@ -76,8 +76,9 @@ type Artifact struct {
 	// Name is the name of the chart or artifact. In an OCIRegistry, it is relative to the registry's URL, and must consist of
 	// lower-case letters and digits, separated by ".", "_", "-" or "/".
 	Name string `json:"name" protobuf:"bytes,1,opt,name=name"`
-	// Version is an exact version, or a semantic version range in which convoy uses the highest version. In an OCIRegistry, it
-	// may also be any tag, a digest, or tag@digest. The default is the highest version that is not a pre-release.
+	// Version is an exact version, or a semantic version range in which convoy uses the highest version. In a HelmRegistry, it
+	// may also be version@digest. In an OCIRegistry, it may also be any tag, a digest, or tag@digest. The default is the highest
+	// version that is not a pre-release.
 	// +optional
 	Version string `json:"version,omitempty" protobuf:"bytes,2,opt,name=version"`
 }

@@ -14,6 +14,8 @@ var (
 	commitHash = regexp.MustCompile(`^[0-9a-fA-F]{40}$`)
 	// tagOrDigest matches a tag, a digest, or tag@digest.
 	tagOrDigest = regexp.MustCompile(`^(\w[\w.+-]{0,127}|(\w[\w.+-]{0,127}@)?(sha256:[0-9a-f]{64}|sha512:[0-9a-f]{128}))$`)
+	// withChartDigest matches version@digest, and captures the version.
+	withChartDigest = regexp.MustCompile(`^(.+)@sha256:[0-9a-f]{64}$`)
 )
 
 func validateSource(source *core.Source, namespace string, fldPath *field.Path) field.ErrorList {
@@ -32,7 +34,7 @@ func validateSource(source *core.Source, namespace string, fldPath *field.Path) 
 	if helm := source.HelmRegistry; helm != nil {
 		errs = append(errs, localReference(helm.Name, helm.Namespace, namespace, fldPath.Child("helmRegistry"))...)
 		errs = append(errs, required(helm.Chart.Name, fldPath.Child("helmRegistry", "chart", "name"))...)
-		errs = append(errs, optionalRange(helm.Chart.Version, fldPath.Child("helmRegistry", "chart", "version"))...)
+		errs = append(errs, optionalRange(withChartDigest.ReplaceAllString(helm.Chart.Version, "$1"), fldPath.Child("helmRegistry", "chart", "version"))...)
 	}
 	if oci := source.OCIRegistry; oci != nil {
 		errs = append(errs, localReference(oci.Name, oci.Namespace, namespace, fldPath.Child("ociRegistry"))...)

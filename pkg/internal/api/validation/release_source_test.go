@@ -46,6 +46,8 @@ func TestValidateHelmRegistrySource(t *testing.T) {
 		"the name is required":              {change: `helmRegistry: {name: null}`, want: errorList{missing("helmRegistry.name")}},
 		"the chart's name is required":      {change: `helmRegistry: {chart: {name: null}}`, want: errorList{missing("helmRegistry.chart.name")}},
 		"the version may be a range":        {change: `helmRegistry: {chart: {version: 1.x}}`},
+		"the version may have a digest":     {change: `helmRegistry: {chart: {version: "1.0.0@sha256:` + letters(64) + `"}}`},
+		"the digest may not be abbreviated": {change: `helmRegistry: {chart: {version: "1.0.0@sha256:a"}}`, want: errorList{invalid("helmRegistry.chart.version")}},
 		"the version may not be a tag":      {change: `helmRegistry: {chart: {version: latest}}`, want: errorList{invalid("helmRegistry.chart.version")}},
 	})
 }

@@ -853,7 +853,7 @@ func schema_pkg_apis_core_v1alpha1_Artifact(ref common.ReferenceCallback) common
 					},
 					"version": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Version is an exact version, or a semantic version range in which convoy uses the highest version. In an OCIRegistry, it may also be any tag, a digest, or tag@digest. The default is the highest version that is not a pre-release.",
+							Description: "Version is an exact version, or a semantic version range in which convoy uses the highest version. In a HelmRegistry, it may also be version@digest. In an OCIRegistry, it may also be any tag, a digest, or tag@digest. The default is the highest version that is not a pre-release.",
 							Type:        []string{"string"},
 							Format:      "",
 						},

@@ -87,7 +87,7 @@ spec:
 mutations: [{from: {kind: GitRepository, name: files, ref: {branch: main}}}]`, "1.2.3", commit, "abcdef0", "2.0.1", "latest@sha256:2")
 	require.NoError(t, err)
 	spec := &release.Spec
-	assert.Equal(t, []string{"1.2.3", "2.0.1@sha256:1", "latest@sha256:2"}, []string{
+	assert.Equal(t, []string{"1.2.3@sha256:1", "2.0.1@sha256:1", "latest@sha256:2"}, []string{
 		spec.Source.HelmRegistry.Chart.Version, spec.Additional[0].Source.OCIRegistry.Artifact.Version, spec.Additional[1].Source.OCIRegistry.Artifact.Version,
 	})
 	assert.Equal(t, []core.GitRef{{Commit: commit}, {Revision: "abcdef0"}, {Commit: commit}}, []core.GitRef{

@@ -125,7 +125,8 @@ func setRevisions(template *core.FleetTemplate, candidate *core.FleetCandidate) 
 			return fmt.Errorf("candidate %d has no revision of %s %q", candidate.Number, reference.Kind, reference.Name)
 		}
 		switch source := candidate.Sources[i]; {
-		case reference.Kind == OCIRegistry && !strings.Contains(source.Revision, ":"):
+		case reference.artifact != nil && source.Digest != "" && !strings.Contains(source.Revision, ":"):
+			// With the digest, a member does not deploy other content that has been pushed under the same version.
 			reference.artifact.Version = source.Revision + "@" + source.Digest
 		case reference.artifact != nil:
 			reference.artifact.Version = source.Revision

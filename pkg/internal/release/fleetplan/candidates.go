@@ -43,6 +43,18 @@ func (p *planner) changedChart(candidate *core.FleetCandidate) string {
 	return ""
 }
 
+// isWaitingForIndex reports whether changedChart cannot answer for a stage yet, because the first poll after a restart is pending.
+func (p *planner) isWaitingForIndex(s *stage) bool {
+	isUnknown := func(source core.FleetSource) bool {
+		_, known := p.ChartDigests[source]
+		return source.Kind == fleet.HelmRegistry && source.Digest != "" && !known
+	}
+	return p.Sources == nil && p.SourceErr == nil &&
+		slices.ContainsFunc([]*core.FleetCandidate{fleet.Candidate(p.status, s.Candidate), p.next(s)}, func(candidate *core.FleetCandidate) bool {
+			return candidate != nil && slices.ContainsFunc(candidate.Sources, isUnknown)
+		})
+}
+
 // trimCandidates removes the candidates that are neither needed nor recent, and the template edits that are no longer new.
 func (p *planner) trimCandidates() {
 	keep := sets.New[int64]()

@@ -103,6 +103,8 @@ func (p *planner) reasonOf(s *stage) string {
 		return core.ReasonRolledBack
 	case s.Phase == core.FleetPhaseEmpty:
 		return core.ReasonEmptyStage
+	case next != nil:
+		return core.ReasonProgressing
 	case s.Phase == core.FleetPhasePending:
 		return ""
 	case slices.ContainsFunc(s.members, func(m *member) bool { return m.State == core.FleetMemberFailed || m.State == core.FleetMemberBlocked }):

@@ -23,7 +23,7 @@ type stage struct {
 
 func (p *planner) planStage(s *stage) {
 	p.assess(s)
-	if !p.fleet.Spec.Suspend {
+	if !p.fleet.Spec.Suspend && !p.isWaitingForIndex(s) {
 		p.advance(s)
 		if p.startNext(s) {
 			p.assess(s)

@@ -259,10 +259,22 @@ func TestAChartThatWasPushedAgainGoesNoFurther(t *testing.T) {
 	w := newWorld(t, stagesYAML(stageYAML("dev"), stageYAML("prod", "approval: {}")), "dev-a", "prod-a").install()
 	w.push()
 	w.pass("dev-a")
-	w.editInput = func(input *Input) { input.ChartDigests = map[core.FleetSource]string{input.Sources[0]: "other"} }
+	// The world has only a GitRepository, so the candidate is given a chart as a second source.
+	chart := core.FleetSource{Kind: fleet.HelmRegistry, Name: "charts", Revision: "1.0.0", Digest: "tested"}
+	candidate := fleet.Latest(&w.fleet.Status)
+	candidate.Sources = append(candidate.Sources, chart)
+	w.editInput = func(input *Input) {
+		input.Sources, input.ChartDigests = append(input.Sources, chart), map[core.FleetSource]string{chart: "other"}
+	}
 	require.NoError(t, w.request("ada", core.FleetActionApprove, "prod", 2))
 	w.wantStages("dev:2:Passed prod:1:Passed")
 	assert.Equal(t, core.ReasonChartChanged, w.ready().Reason)
+
+	// After a restart, the controller has not read the index yet.
+	w.editInput = func(input *Input) { input.Sources = nil }
+	w.settle()
+	w.wantStages("dev:2:Passed prod:1:Passed")
+	assert.Equal(t, core.ReasonProgressing, w.ready().Reason)
 }
 
 func TestTheStatusIsWrittenRarelyAndStaysSmall(t *testing.T) {

@@ -83,7 +83,18 @@ func (f *indexFile) decodeByChart(data []byte) bool {
 	return yaml.Unmarshal(piece, f) == nil
 }
 
+// Resolve accepts a version or a range, which may be followed by "@" and the digest that the chart must have.
 func (i index) Resolve(selector upstream.Selector) (upstream.Version, error) {
+	var digest string
+	selector.Version, digest, _ = strings.Cut(selector.Version, "@")
+	version, err := i.find(selector)
+	if err == nil && digest != "" && version.Digest != digest {
+		return upstream.Version{}, fmt.Errorf("the index does not list %s with the digest %s; if the chart was pushed again, select its new digest", version, digest)
+	}
+	return version, err
+}
+
+func (i index) find(selector upstream.Selector) (upstream.Version, error) {
 	versions, found := i[selector.Name]
 	if !found {
 		return upstream.Version{}, fmt.Errorf("chart %q is not in the index", selector.Name)

@@ -20,7 +20,7 @@ entries:
     urls: [db.tgz]
     version: 1.10
   web:
-  - {version: 1.2.0, urls: [a.tgz]}
+  - {version: 1.2.0, urls: [a.tgz], digest: AB}
   - {version: v1.10.0+build, urls: [b.tgz]}
   - {version: 2.0.0-rc.1, urls: [c.tgz]}
   - {version: 3.0.0, urls: []}
@@ -41,6 +41,11 @@ func TestIndexResolvesVersions(t *testing.T) {
 		"version 1.10 is not parsed as a number":       {chart: "db", want: "1.10"},
 		"a missing chart is an error":                  {chart: "cache", wantErr: `chart "cache" is not in the index`},
 		"a range without a match is an error":          {chart: "web", version: "3.x", wantErr: `no version of chart "web" in the index matches "3.x"`},
+		"a version may have its digest":                {chart: "web", version: "1.2.0@sha256:ab", want: "1.2.0"},
+		"another digest is an error": {
+			chart: "web", version: "1.2.0@sha256:cd",
+			wantErr: `the index does not list version 1.2.0 of "web" with the digest sha256:cd; if the chart was pushed again, select its new digest`,
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			got, err := charts.Resolve(upstream.Selector{Name: test.chart, Version: test.version})
