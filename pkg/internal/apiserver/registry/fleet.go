@@ -30,6 +30,7 @@ var fleetKind = kind[core.Fleet]{
 	prepare: func(obj, old *core.Fleet) {
 		ensureFinalizer(&obj.ObjectMeta, &old.ObjectMeta)
 		preserveFleetAnnotations(obj, old)
+		fleet.DiscardOutdatedApprovals(obj, old)
 		normalizeContents(&obj.Spec.Template.Spec, &old.Spec.Template.Spec)
 		canonicalizeMutationPatches(obj.Spec.Template.Mutations)
 	},

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -23,10 +24,35 @@ func HandleRequests(fleet *core.Fleet) {
 	status := &fleet.Status
 	for i, request := range status.Requests {
 		if request.ID > status.LastHandledRequest {
+			status.LastHandledRequest = request.ID
+			if request.Failure != "" {
+				continue
+			}
 			if err := apply(fleet, request); err != nil {
 				status.Requests[i].Failure = text.TruncateTo(err.Error(), MaxMessage)
 			}
-			status.LastHandledRequest = request.ID
+		}
+	}
+}
+
+// DiscardOutdatedApprovals removes the approvals of waiting candidates if an edit has changed their stage's approval. The users
+// were checked against the approvers that the stage had before. It does not modify old, which may share the Fleet's status.
+func DiscardOutdatedApprovals(fleet, old *core.Fleet) {
+	for _, stage := range Stages(old) {
+		if equality.Semantic.DeepEqual(stage.Approval, ApprovalOf(fleet, stage.Name)) {
+			continue
+		}
+		fleet.Status = *fleet.Status.DeepCopy()
+		status := &fleet.Status
+		for i := range status.Candidates {
+			if record := Record(&status.Candidates[i], stage.Name); record != nil && record.Phase == core.FleetPhaseWaitingForApproval {
+				record.ApprovedBy = nil
+			}
+		}
+		for i, request := range status.Requests {
+			if request.ID > status.LastHandledRequest && request.Action == core.FleetActionApprove && request.Stage == stage.Name {
+				status.Requests[i].Failure = fmt.Sprintf("the approval of stage %q has been edited; approve the candidate again", stage.Name)
+			}
 		}
 	}
 }

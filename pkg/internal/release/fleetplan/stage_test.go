@@ -219,6 +219,25 @@ func TestApprovals(t *testing.T) {
 	w.wantStages("dev:4:Passed prod:3:Progressing")
 }
 
+func TestAnEditOfAnApprovalAsksAgain(t *testing.T) {
+	w := newWorld(t, stagesYAML(stageYAML("prod", "approval: {count: 3}")), "prod-a")
+	w.settle()
+	require.NoError(t, w.request("ada", core.FleetActionApprove, "prod", 1))
+	require.NoError(t, w.post("bo", core.FleetRequestSpec{Action: core.FleetActionApprove, Stage: "prod", Candidate: 1}))
+
+	old := *w.fleet
+	w.fleet.Spec = *old.Spec.DeepCopy()
+	w.fleet.Spec.Rollout.Stages[0].Approval = &core.ApprovalSpec{Users: []string{"cy"}}
+	fleet.DiscardOutdatedApprovals(w.fleet, &old)
+	assert.Equal(t, []string{"ada"}, old.Status.Candidates[0].Stages[0].ApprovedBy, "the stored Fleet must not be modified")
+	w.settle()
+	w.wantStages("prod:0:Pending")
+	assert.Contains(t, w.fleet.Status.Requests[1].Failure, "approve the candidate again")
+
+	require.NoError(t, w.request("cy", core.FleetActionApprove, "prod", 1))
+	w.wantStages("prod:1:Progressing")
+}
+
 func TestAnEmptyStagePassesNothing(t *testing.T) {
 	w := newWorld(t, devAndProd, "prod-a")
 	w.wait(time.Hour)

@@ -128,6 +128,21 @@ func TestAFleetIsApprovedPromotedAndRolledBackByDifferentUsers(t *testing.T) {
 	assert.Regexp(t, `2 +\w{7} +1 +prod +RolledBack +ada +\w+ +rolled back by user "tenant"`, a.MustKubectl("get", "fleet", a.Name, "--subresource=history"))
 }
 
+func TestAFleetDiscardsTheApprovalsOfEarlierApprovers(t *testing.T) {
+	a := newApp(t)
+	obj := a.newFleet("dev", "prod")
+	obj.Spec.Rollout.Stages[1].Approval = &core.ApprovalSpec{Count: new(int32(2))}
+	a.Create(obj)
+	a.AwaitFleetReason(1, core.ReasonWaitingForApproval)
+	require.NoError(t, a.request(approver, core.FleetRequestSpec{Action: core.FleetActionApprove, Stage: "prod", Candidate: 1}))
+
+	a.EditFleet(func(spec *core.FleetSpec) {
+		spec.Rollout.Stages[1].Approval = &core.ApprovalSpec{Groups: []string{"sre"}}
+	})
+	status := a.AwaitFleet("the request to be handled", func(status *core.FleetStatus) bool { return status.LastHandledRequest == 1 }).Status
+	assert.Contains(t, status.Stages[1].Message, "needs 1 more approval(s) from group sre")
+}
+
 func TestAnEditOfAFleetsTemplateIsACandidateAndKeepsOtherHooks(t *testing.T) {
 	a := newApp(t)
 	a.Create(a.newFleet("dev", "prod"))
