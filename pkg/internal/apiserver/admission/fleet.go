@@ -39,7 +39,10 @@ func (f *fleetAuthorization) Validate(ctx context.Context, attrs admission.Attri
 		return f.checkMarkers(ctx, attrs, release, old)
 	}
 	if obj, old, ok := mainResourceObjects[core.Fleet](attrs); ok {
-		return f.checkFleet(ctx, attrs, &obj.Spec, &old.Spec)
+		if err := f.checkFleet(ctx, attrs, &obj.Spec, &old.Spec); err != nil {
+			return err
+		}
+		return f.checkOwners(ctx, attrs, obj, old)
 	}
 	return nil
 }
@@ -58,6 +61,15 @@ func (f *fleetAuthorization) checkDeletion(ctx context.Context, attrs admission.
 	}
 	return f.require(ctx, attrs, coreAttributes(attrs.GetNamespace(), "releases", "", ""),
 		"deleting a Fleet without --cascade=orphan deletes its members, so it requires permission to delete releases", "delete")
+}
+
+// checkOwners treats a new owner like a deletion, because the garbage collector deletes a Fleet whose owners do not exist.
+func (f *fleetAuthorization) checkOwners(ctx context.Context, attrs admission.Attributes, obj, old *core.Fleet) error {
+	if len(obj.OwnerReferences) == 0 || equality.Semantic.DeepEqual(obj.OwnerReferences, old.OwnerReferences) {
+		return nil
+	}
+	return f.require(ctx, attrs, coreAttributes(attrs.GetNamespace(), "releases", "", ""),
+		"a Fleet and its members are deleted with the Fleet's owners, so changing the owners requires permission to delete releases", "delete")
 }
 
 func (f *fleetAuthorization) checkMarkers(ctx context.Context, attrs admission.Attributes, release, old *core.Release) error {

@@ -26,6 +26,9 @@ func TestAFleetRequiresThePermissionsForItsReleases(t *testing.T) {
 	addApproval := func(obj *core.Fleet) {
 		obj.Spec.Rollout.Stages = []core.FleetStage{{Name: "prod", Approval: &core.ApprovalSpec{}}}
 	}
+	addOwner := func(obj *core.Fleet) {
+		obj.OwnerReferences = []metav1.OwnerReference{{Kind: "ConfigMap", Name: "gone"}}
+	}
 	full, approved := modified(plain, addHook, secrets("db")), modified(plain, addApproval)
 
 	permissionCases{
@@ -38,6 +41,8 @@ func TestAFleetRequiresThePermissionsForItsReleases(t *testing.T) {
 		"a templated name elsewhere":     {create(modified(plain, dependsOn("infra", "{{ .cluster.name }}"))), writing("get releases.core.convoy.kumodo.io infra/")},
 		"a templated namespace":          {create(modified(plain, dependsOn("{{ .cluster.ns }}", "db"))), writing("get releases.core.convoy.kumodo.io /db")},
 		"a suspension":                   {update(full, func(obj *core.Fleet) { obj.Spec.Suspend = true }), nil},
+		"a new owner":                    {update(plain, addOwner), needs("delete" + releases)},
+		"the same owner":                 {update(modified(plain, addOwner), func(obj *core.Fleet) { obj.Spec.Suspend = true }), nil},
 		"a new Secret, beside the hooks": {update(full, secrets("db", "api")), writing(getSecret("api"))},
 		"removing the hooks":             {update(full, func(obj *core.Fleet) { obj.Spec.Template.Lifecycle.PreSync = nil }), writing(lifecycle)},
 		"a selector can create members": {

@@ -169,12 +169,17 @@ func ConflictingHook(release, desired *core.Release) string {
 }
 
 // Merge returns the Release to store, without a status. existing is nil for a new member. What others own is kept: the pin,
-// spec.suspend, and the hooks, labels and annotations that have not come from a template.
+// spec.suspend, and the hooks, labels and annotations that have not come from a template. So are an earlier Fleet's hooks,
+// unless the template has hooks with the same names.
 func Merge(existing, desired *core.Release, stage string) *core.Release {
 	merged := desired.DeepCopy()
 	if existing != nil {
 		earlier := templateFieldsOf(existing)
 		merged.ObjectMeta, merged.Pin, merged.Spec.Suspend = *existing.ObjectMeta.DeepCopy(), existing.Pin.DeepCopy(), existing.Spec.Suspend
+		if existing.Labels[core.LabelFleetUID] != desired.Labels[core.LabelFleetUID] {
+			// Creating a Fleet without hooks does not require releases/lifecycle, so it must not remove those of an earlier Fleet.
+			earlier.Hooks = nil
+		}
 		merged.Labels = replaceKeys(merged.Labels, earlier.Labels, desired.Labels)
 		merged.Annotations = replaceKeys(merged.Annotations, earlier.Annotations, desired.Annotations)
 		hooks := &merged.Lifecycle

@@ -119,6 +119,18 @@ func TestMergeKeepsWhatOthersOwn(t *testing.T) {
 	assert.Equal(t, "preSync/scan", ConflictingHook(merged, third))
 }
 
+func TestMergeKeepsTheHooksOfAnEarlierFleet(t *testing.T) {
+	first, err := desired(t, `lifecycle: {preSync: [{name: gate}, {name: migrate}]}`)
+	require.NoError(t, err)
+	member := Merge(nil, first, "prod")
+	member.Labels[core.LabelFleetUID] = "earlier"
+
+	second, err := desired(t, `lifecycle: {preSync: [{name: migrate, weight: 1}]}`)
+	require.NoError(t, err)
+	assert.Empty(t, ConflictingHook(member, second))
+	assert.Equal(t, []core.LifecycleHookSpec{{Name: "migrate", Weight: 1}, {Name: "gate"}}, Merge(member, second, "prod").Lifecycle.PreSync)
+}
+
 func TestWhoMayDecide(t *testing.T) {
 	obj := parse[core.Fleet](t, `
 spec: {rollout: {stages: [{name: dev}, {name: prod, approval: {groups: [sre], users: [ada]}}]}}
