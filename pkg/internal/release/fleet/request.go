@@ -103,6 +103,8 @@ func apply(fleet *core.Fleet, request core.FleetRequestStatus) error {
 	switch {
 	case fleet.DeletionTimestamp != nil:
 		return errors.New("the Fleet is being deleted")
+	case request.MemberChanges != "" && IsRestored(fleet):
+		return errors.New("the Fleet was restored from a snapshot; check the labels of its Clusters, and set spec.suspend to false first")
 	case request.MemberChanges != "":
 		return approveMemberChanges(status, request.MemberChanges)
 	case stage == nil:

@@ -205,6 +205,20 @@ func TestPruning(t *testing.T) {
 		w.wait(time.Hour)
 		w.wantMembers("dev-a:1:Passed dev-c:1:Orphaned")
 	})
+	t.Run("an orphan in a snapshot is pruned only after a new approval", func(t *testing.T) {
+		for _, approval := range []core.FleetMemberApproval{"", core.FleetApprovalGranted} {
+			w := installed(t, false, "dev-a")
+			w.fleet.Status.Members[2].Approval = approval
+			w.fleet.Spec.Prune, w.fleet.Spec.Suspend, w.fleet.Annotations = true, true, map[string]string{core.AnnotationRestored: "id"}
+			w.settle()
+			require.ErrorContains(t, w.post("ada", core.FleetRequestSpec{Action: core.FleetActionApprove, MemberChanges: w.fleet.Status.MemberChanges}), "restored")
+			w.fleet.Spec.Suspend = false
+			w.wait(time.Hour)
+			w.wantMembers("dev-b:1:Passed dev-c:1:Passed dev-a:1:Orphaned")
+			w.approveMembers()
+			w.wantMembers("dev-b:1:Passed dev-c:1:Passed dev-a:1:Removing")
+		}
+	})
 	t.Run("a cache without Clusters deletes nothing", func(t *testing.T) {
 		w := newWorld(t, "", "dev-a").install()
 		w.fleet.Spec.Prune = true

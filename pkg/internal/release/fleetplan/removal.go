@@ -38,6 +38,9 @@ func (p *planner) planOrphans() {
 			m.State = core.FleetMemberRemoving
 		case !p.fleet.Spec.Prune:
 			m.Message = "the Fleet no longer selects the Cluster; select it again, delete the Release, or set spec.prune"
+		case fleet.IsRestored(p.fleet):
+			// The Cluster may have been selected again after the snapshot, so no decision from the snapshot counts.
+			m.Approval = core.FleetApprovalRequired
 		case p.fleet.Spec.Suspend:
 			m.Approval = m.stored.Approval
 		case m.stored.State == core.FleetMemberRemoving || m.stored.Approval == core.FleetApprovalGranted:
