@@ -47,7 +47,8 @@ type controller struct {
 // memory is what the controller remembers about a Fleet. Losing it costs only requests. It needs no lock, because
 // only the worker that is reconciling the Fleet uses it.
 type memory struct {
-	uid types.UID
+	uid       types.UID
+	createdAt time.Time
 
 	// storedVersion and storedAt describe the last write of the status.
 	storedVersion string
@@ -139,7 +140,7 @@ func (c *controller) memoryOf(obj *core.Fleet) *memory {
 	if known, found := c.memories.Load(key); found && known.(*memory).uid == obj.UID {
 		return known.(*memory)
 	}
-	created := &memory{uid: obj.UID, written: map[string]string{}, rejections: map[string]fleetplan.Rejection{}}
+	created := &memory{uid: obj.UID, createdAt: time.Now(), written: map[string]string{}, rejections: map[string]fleetplan.Rejection{}}
 	c.memories.Store(key, created)
 	return created
 }

@@ -27,7 +27,7 @@ type pollTrigger struct {
 }
 
 func (r *reconciler) gather(ctx context.Context) (fleetplan.Input, error) {
-	input := fleetplan.Input{Fleet: r.fleet, Rejections: r.rejections, StoredAt: r.storedAt}
+	input := fleetplan.Input{Fleet: r.fleet, Rejections: r.rejections, StoredAt: r.storedAt, WatchingSince: r.createdAt}
 	if r.fleet.DeletionTimestamp == nil {
 		if err := r.resolveSources(ctx, &input); err != nil {
 			return input, err

@@ -46,6 +46,8 @@ type Input struct {
 	Rejections map[string]Rejection
 	// StoredAt is the time when the controller last wrote the status.
 	StoredAt time.Time
+	// WatchingSince is the time when the running controller first reconciled the Fleet.
+	WatchingSince time.Time
 }
 
 // Rejection is a write of a member that did not work.

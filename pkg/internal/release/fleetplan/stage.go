@@ -3,6 +3,7 @@ package fleetplan
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
@@ -13,6 +14,10 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/release/fleet"
 	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
+
+// healthCheckDelay is how long a soak lasts at least after a restart. Until the syncer has checked the members again, their Ready
+// conditions are from before the restart, and say nothing about the time in which convoy was not running.
+const healthCheckDelay = time.Minute
 
 // stage is one stage of the Fleet. Its status points into the next status.
 type stage struct {
@@ -93,6 +98,8 @@ func (p *planner) advance(s *stage) {
 	s.SoakingSince, s.SoakEndsAt = nil, nil
 	setPhase := func(phase core.FleetPhase, message string) {
 		if record.Phase != phase {
+			// The cache may be older than the read that has halted the candidate, and the next member would get the candidate at once.
+			p.isIrreversible = p.isIrreversible || record.Phase == core.FleetPhaseHalted
 			record.Message = text.TruncateTo(message, fleet.MaxMessage)
 		}
 		s.Phase, record.Phase = phase, phase
@@ -136,8 +143,12 @@ func (p *planner) isSoaking(s *stage, since *metav1.Time) bool {
 			since = &metav1.Time{Time: m.readySince()}
 		}
 	}
-	s.SoakingSince, s.SoakEndsAt = since, new(metav1.NewTime(since.Add(soak)).Rfc3339Copy())
-	return !p.hasPassed(since.Add(soak))
+	end := since.Add(soak)
+	if earliest := p.WatchingSince.Add(min(soak, healthCheckDelay)); earliest.After(end) {
+		end = earliest
+	}
+	s.SoakingSince, s.SoakEndsAt = since, new(metav1.NewTime(end).Rfc3339Copy())
+	return !p.hasPassed(end)
 }
 
 // next returns the candidate that the stage takes next, or nil. That is the newest one that has passed the earlier stages, except

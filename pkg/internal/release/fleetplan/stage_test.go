@@ -62,6 +62,21 @@ func TestASoakBeginsAgainAfterAMemberWasNotReady(t *testing.T) {
 	w.wantStages("dev:2:Passed prod:2:Progressing")
 }
 
+func TestASoakDoesNotEndOnTheHealthFromBeforeARestart(t *testing.T) {
+	for reason, want := range map[string]string{core.ReasonSucceeded: "dev:2:Passed prod:2:Progressing", core.ReasonDegraded: "dev:2:Progressing prod:1:Passed"} {
+		w := newWorld(t, stagesYAML(stageYAML("dev", "soak: 30m"), stageYAML("prod")), "dev-a", "prod-a").install()
+		w.push()
+		w.pass("dev-a")
+		restartedAt := w.now.Add(time.Hour)
+		w.editInput = func(input *Input) { input.WatchingSince = restartedAt }
+		w.now = restartedAt
+		assert.Equal(t, restartedAt.Add(healthCheckDelay), w.settle().RequeueAt)
+		w.report(reason, "dev-a")
+		w.wait(healthCheckDelay)
+		w.wantStages(want)
+	}
+}
+
 func TestABusyRepositoryDoesNotStarveTheLastStage(t *testing.T) {
 	w := newWorld(t, stagesYAML(stageYAML("dev", "soak: 30m"), stageYAML("prod")), "dev-a", "prod-a").install()
 	for range 5 {
@@ -105,6 +120,16 @@ func TestAHaltLastsUntilTheFailedMemberPasses(t *testing.T) {
 			assert.Equal(t, int64(1), fleet.CandidateOf(w.fleet, w.release("dev-c")))
 		})
 	}
+}
+
+func TestAnOutdatedCacheDoesNotLiftAHalt(t *testing.T) {
+	w := newWorld(t, stagesYAML(stageYAML("dev", "maxParallel: 1")), "dev-a", "dev-b").install()
+	w.push()
+	w.report(core.ReasonSucceeded, "dev-a")
+	cached := w.input().Releases
+	w.fail("dev-a")
+	w.editInput = func(input *Input) { input.Releases, input.Fresh = cached, false }
+	assert.Equal(t, Decision{NeedsFreshInput: true}, w.reconcile())
 }
 
 func TestTheWaysOutOfAHalt(t *testing.T) {
