@@ -111,6 +111,11 @@ func StageStatus(status *core.FleetStatus, name string) *core.FleetStageStatus {
 	return find(status.Stages, func(stage *core.FleetStageStatus) bool { return stage.Name == name })
 }
 
+// IsTesting reports whether a stage's candidate is still on its way, so that a newer one waits for it.
+func IsTesting(stage *core.FleetStageStatus) bool {
+	return stage.Phase == core.FleetPhaseProgressing || stage.Phase == core.FleetPhaseSoaking
+}
+
 // Candidate returns the candidate with a number, or nil if it is not stored. The result points into the status.
 func Candidate(status *core.FleetStatus, number int64) *core.FleetCandidate {
 	return find(status.Candidates, func(candidate *core.FleetCandidate) bool { return candidate.Number == number })

@@ -114,7 +114,7 @@ func apply(fleet *core.Fleet, request core.FleetRequestStatus) error {
 	case request.Action == core.FleetActionPromote && candidate.Number == stage.Candidate:
 		return skip(status, stage, candidate, request)
 	case request.Action == core.FleetActionPromote:
-		return offerAgain(status, stage, candidate)
+		return offer(status, stage, candidate)
 	case request.Action == core.FleetActionRollback:
 		return rollBackOnRequest(status, stage, request)
 	default:
@@ -185,8 +185,9 @@ func skip(status *core.FleetStatus, stage *core.FleetStageStatus, candidate *cor
 	return nil
 }
 
-// offerAgain promotes a candidate that a rejection or a rollback keeps out of a stage. It needs the stage's approval again.
-func offerAgain(status *core.FleetStatus, stage *core.FleetStageStatus, candidate *core.FleetCandidate) error {
+// offer promotes a candidate that a rejection, a rollback or an unfinished candidate keeps out of a stage. The candidate still needs
+// the stage's approval.
+func offer(status *core.FleetStatus, stage *core.FleetStageStatus, candidate *core.FleetCandidate) error {
 	switch offered := Offered(status, stage.Name); {
 	case candidate.Number < stage.Candidate:
 		return fmt.Errorf("stage %q already has the newer candidate %d", stage.Name, stage.Candidate)
@@ -194,10 +195,15 @@ func offerAgain(status *core.FleetStatus, stage *core.FleetStageStatus, candidat
 		return fmt.Errorf("candidate %d has not passed the stages before %q; promote it there first", candidate.Number, stage.Name)
 	case offered != candidate:
 		return fmt.Errorf("%s has replaced candidate %d for stage %q", Describe(offered), candidate.Number, stage.Name)
-	case candidate.Number > stage.RolledBackThrough && PhaseIn(candidate, stage.Name) != core.FleetPhaseRejected:
-		return fmt.Errorf("candidate %d has not started in stage %q; a promotion skips neither an approval nor the candidate that the stage is testing", candidate.Number, stage.Name)
+	case PhaseIn(candidate, stage.Name) == core.FleetPhaseWaitingForApproval:
+		return fmt.Errorf("candidate %d has already been offered to stage %q, and a promotion does not skip an approval", candidate.Number, stage.Name)
+	case candidate.Number > stage.RolledBackThrough && PhaseIn(candidate, stage.Name) != core.FleetPhaseRejected && !IsTesting(stage):
+		return fmt.Errorf("no rejection, rollback or unfinished candidate keeps candidate %d out of stage %q", candidate.Number, stage.Name)
 	}
 	candidate.Stages = slices.DeleteFunc(candidate.Stages, func(record core.FleetCandidateStage) bool { return record.Name == stage.Name })
+	if IsTesting(stage) {
+		candidate.Stages = append(candidate.Stages, core.FleetCandidateStage{Name: stage.Name, Phase: core.FleetPhaseWaitingForApproval})
+	}
 	stage.RolledBackThrough = min(stage.RolledBackThrough, candidate.Number-1)
 	return nil
 }

@@ -150,6 +150,10 @@ func (p *planner) describeStage(s *stage) string {
 	if blocked := describeMembers(s.members, core.FleetMemberBlocked); blocked != "" {
 		message += "; blocked: " + blocked
 	}
+	if next != nil && fleet.IsTesting(s.FleetStageStatus) && fleet.AwaitingApproval(p.fleet, s.Name) == nil {
+		message += fmt.Sprintf("; %s is next; to skip to it, run: %s", fleet.Describe(next),
+			fleet.Command(p.fleet, "promote", "--stage", s.Name, "--candidate", fmt.Sprint(next.Number), "--reason", "REASON"))
+	}
 	return message
 }
 

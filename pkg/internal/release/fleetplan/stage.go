@@ -152,12 +152,12 @@ func (p *planner) isSoaking(s *stage, since *metav1.Time) bool {
 }
 
 // next returns the candidate that the stage takes next, or nil. That is the newest one that has passed the earlier stages, except
-// that a candidate that has been approved is not replaced.
+// that a candidate that has been approved or promoted is not replaced.
 func (p *planner) next(s *stage) *core.FleetCandidate {
 	floor := max(s.Candidate, s.RolledBackThrough)
 	for i := range p.status.Candidates {
 		candidate := &p.status.Candidates[i]
-		if candidate.Number > floor && fleet.PhaseIn(candidate, s.Name) == core.FleetPhaseWaitingForApproval && s.spec.Approval != nil &&
+		if candidate.Number > floor && fleet.PhaseIn(candidate, s.Name) == core.FleetPhaseWaitingForApproval &&
 			fleet.MissingApprovals(p.fleet, candidate, s.Name) == 0 && fleet.HasPassedBefore(p.status, candidate, s.Name) && p.changedChart(candidate) == "" {
 			return candidate
 		}
@@ -169,7 +169,7 @@ func (p *planner) next(s *stage) *core.FleetCandidate {
 }
 
 // startNext starts the next candidate if it may, and reports whether it did. A candidate that is being tested is not replaced,
-// because in a busy repository no candidate would ever pass.
+// because in a busy repository no candidate would ever pass. The exception is a next candidate that a user has promoted or approved.
 func (p *planner) startNext(s *stage) bool {
 	next := p.next(s)
 	for i := range p.status.Candidates {
@@ -177,11 +177,13 @@ func (p *planner) startNext(s *stage) bool {
 			fleet.Finish(fleet.Record(other, s.Name), core.FleetPhaseSuperseded, "", p.now)
 		}
 	}
-	if next == nil || s.Phase == core.FleetPhaseProgressing || s.Phase == core.FleetPhaseSoaking ||
-		fleet.PhaseIn(next, s.Name) == core.FleetPhaseRejected || p.changedChart(next) != "" {
+	if next == nil || fleet.PhaseIn(next, s.Name) == core.FleetPhaseRejected || p.changedChart(next) != "" {
 		return false
 	}
 	if fleet.PhaseIn(next, s.Name) != core.FleetPhaseWaitingForApproval {
+		if fleet.IsTesting(s.FleetStageStatus) {
+			return false
+		}
 		next.Stages = slices.DeleteFunc(next.Stages, func(record core.FleetCandidateStage) bool { return record.Name == s.Name })
 		next.Stages = append(next.Stages, core.FleetCandidateStage{Name: s.Name, Phase: core.FleetPhaseWaitingForApproval})
 	}
@@ -191,7 +193,7 @@ func (p *planner) startNext(s *stage) bool {
 	switch replaced := fleet.Record(fleet.Candidate(p.status, s.Candidate), s.Name); s.Phase {
 	case core.FleetPhaseHalted:
 		fleet.Finish(replaced, core.FleetPhaseHalted, replaced.Message, p.now)
-	case core.FleetPhaseEmpty:
+	case core.FleetPhaseEmpty, core.FleetPhaseProgressing, core.FleetPhaseSoaking:
 		fleet.Finish(replaced, core.FleetPhaseSuperseded, "", p.now)
 	}
 	record := fleet.Record(next, s.Name)

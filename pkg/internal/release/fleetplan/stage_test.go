@@ -178,6 +178,25 @@ func TestAPromotionSkipsOnlyTheMembersThatHaveFailed(t *testing.T) {
 	w.wantStages("dev:2:Passed prod:2:Progressing")
 }
 
+func TestAPromotionReplacesACandidateThatNeverFinishes(t *testing.T) {
+	for approval, want := range map[string]string{"null": "dev:2:Progressing prod:0:Pending", "{}": "dev:1:Progressing prod:0:Pending"} {
+		w := newWorld(t, stagesYAML(stageYAML("dev", "approval: "+approval), stageYAML("prod")), "dev-a", "prod-a")
+		w.settle()
+		_ = w.request("ada", core.FleetActionApprove, "dev", 1)
+		w.report(core.ReasonWaitingForDependency, "dev-a")
+		w.push()
+		w.wait(time.Hour)
+		require.ErrorContains(t, w.request("bo", core.FleetActionRollback, "dev", 1), "no earlier candidate")
+		assert.Contains(t, w.ready().Message, "promote shop --stage dev --candidate 2")
+
+		require.NoError(t, w.request("bo", core.FleetActionPromote, "dev", 2))
+		w.wantStages(want)
+		_ = w.request("ada", core.FleetActionApprove, "dev", 2)
+		w.wantStages("dev:2:Progressing prod:0:Pending")
+		assert.Equal(t, core.FleetPhaseSuperseded, fleet.PhaseIn(fleet.Candidate(&w.fleet.Status, 1), "dev"))
+	}
+}
+
 func TestOnFailureRollback(t *testing.T) {
 	w := newWorld(t, devAndProd+", onFailure: Rollback", "dev-a", "prod-a", "prod-b", "prod-c").install()
 	w.push()
@@ -223,7 +242,7 @@ func TestApprovals(t *testing.T) {
 	assert.Equal(t, core.ReasonWaitingForApproval, w.ready().Reason)
 	require.ErrorContains(t, approve("bo", 2), "has written the template")
 	require.ErrorContains(t, approve("eve", 2), "has written the template")
-	require.ErrorContains(t, w.request("ada", core.FleetActionPromote, "prod", 2), "skips neither an approval")
+	require.ErrorContains(t, w.request("ada", core.FleetActionPromote, "prod", 2), "does not skip an approval")
 	require.NoError(t, approve("ada", 2))
 	require.ErrorContains(t, approve("ada", 2), "already approved")
 
