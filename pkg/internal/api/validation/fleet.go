@@ -52,6 +52,18 @@ func ValidateFleet(obj *core.Fleet) field.ErrorList {
 	return errs
 }
 
+// WarningsForFleet warns if a Fleet has stages and postSync hooks, but none of those hooks can keep a candidate from the next stage.
+func WarningsForFleet(obj *core.Fleet) []string {
+	hooks := obj.Spec.Template.Lifecycle.PostSync
+	if len(obj.Spec.Rollout.Stages) < 2 || len(hooks) == 0 ||
+		slices.ContainsFunc(hooks, func(hook core.LifecycleHookSpec) bool {
+			return hook.OnFailure == core.FailureFail || hook.Type == core.HookApproval
+		}) {
+		return nil
+	}
+	return []string{"spec.template.lifecycle.postSync: a candidate goes on to the next stage even if these hooks fail; if one of them is a test, set its onFailure to Fail"}
+}
+
 func validateFleetStage(stage *core.FleetStage, fldPath *field.Path) field.ErrorList {
 	errs := slices.Concat(
 		required(stage.Name, fldPath.Child("name")),

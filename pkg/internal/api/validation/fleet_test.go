@@ -3,6 +3,7 @@ package validation
 import (
 	"testing"
 
+	"github.com/stretchr/testify/assert"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
@@ -61,6 +62,22 @@ func TestValidateFleetTemplate(t *testing.T) {
 			want:   errorList{forbidden("metadata.labels[convoy.kumodo.io/fleet-stage]"), forbidden("metadata.annotations[convoy.kumodo.io/restored]")},
 		},
 	})
+}
+
+func TestWarningsForFleet(t *testing.T) {
+	for name, test := range map[string]struct {
+		stages, want int
+		hooks        []core.LifecycleHookSpec
+	}{
+		"no hook stops a candidate": {stages: 2, want: 1, hooks: []core.LifecycleHookSpec{{OnFailure: core.FailureContinue}}},
+		"one hook does":             {stages: 2, hooks: []core.LifecycleHookSpec{{OnFailure: core.FailureContinue}, {OnFailure: core.FailureFail}}},
+		"there is no next stage":    {stages: 1, hooks: []core.LifecycleHookSpec{{OnFailure: core.FailureContinue}}},
+		"there are no hooks":        {stages: 2},
+	} {
+		obj := &core.Fleet{}
+		obj.Spec.Rollout.Stages, obj.Spec.Template.Lifecycle.PostSync = make([]core.FleetStage, test.stages), test.hooks
+		assert.Len(t, WarningsForFleet(obj), test.want, name)
+	}
 }
 
 func TestValidateFleetRequest(t *testing.T) {

@@ -36,6 +36,7 @@ var fleetKind = kind[core.Fleet]{
 	},
 	recordUser:       recordTemplateEdit,
 	validate:         validation.ValidateFleet,
+	warn:             validation.WarningsForFleet,
 	maxSize:          fleet.MaxSize,
 	sizeAdvice:       ": move large values and patches to the source, a ConfigMap or a Secret",
 	prepareToMeasure: func(obj *core.Fleet) int { obj.Spec.Suspend = false; return 0 },

@@ -80,7 +80,11 @@ func (p *planner) readiness() readiness {
 			return readiness{reason, fmt.Sprintf("stage %s: %s", s.Name, s.Message), isFailure && fleet.HasPassedBefore(p.status, latest, s.Name)}
 		}
 	}
-	return readiness{core.ReasonSucceeded, "every member is Ready on " + fleet.Describe(latest), false}
+	message := "every member is Ready on " + fleet.Describe(latest)
+	if orphaned := describeMembers(p.orphans, core.FleetMemberOrphaned); orphaned != "" {
+		message += ", except for the orphans: " + orphaned
+	}
+	return readiness{core.ReasonSucceeded, message, false}
 }
 
 // reasonOf returns the reason that a stage would give the Ready condition, or "" if the stage has nothing left to do.

@@ -249,6 +249,9 @@ func (p *planner) assessReady(s *stage, m *member) assessment {
 		// With the same hooks, the render has passed them before. That is the case if the commit that failed has been reverted.
 		return p.blocked(core.ReasonRolledBack, fmt.Sprintf("sync %d was an automatic rollback, so it has not run the candidate's hooks; run: %s", sync.Number, protocol.Command(release, "sync")))
 	}
+	if failed := protocol.Summarize(release).Failed; len(failed) > 0 {
+		return assessment{state: core.FleetMemberPassed, message: "only a hook with \"onFailure: Fail\" fails the member: " + protocol.DescribeRuns(failed...)}
+	}
 	return assessment{state: core.FleetMemberPassed}
 }
 

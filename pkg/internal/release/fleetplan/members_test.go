@@ -60,6 +60,16 @@ func TestTheStateOfAMemberThatHasTheCandidate(t *testing.T) {
 	}
 }
 
+func TestAMemberThatPassesWithAFailedHookSaysSo(t *testing.T) {
+	w := newWorld(t, "", "dev-a").install()
+	w.edit("dev-a", func(release *core.Release) {
+		release.Status.Lifecycle.PostSync = []core.LifecycleHookStatus{{Name: "smoke", Sync: 1, State: core.HookFailed}}
+	})
+	w.settle()
+	w.wantMembers("dev-a:1:Passed")
+	assert.Contains(t, w.fleet.Status.Members[0].Message, `postSync hook "smoke" failed`)
+}
+
 func TestARevertPassesAfterAnAutomaticRollbackUnlessItHasNewHooks(t *testing.T) {
 	for want, hooks := range map[string][]core.LifecycleHookSpec{"Passed": nil, "Blocked": {{Name: "smoke"}}} {
 		w := newWorld(t, "", "dev-a").install()
@@ -177,7 +187,9 @@ func TestPruning(t *testing.T) {
 		return w
 	}
 	t.Run("an orphan is kept by default", func(t *testing.T) {
-		installed(t, false, "dev-a").wantMembers("dev-b:1:Passed dev-c:1:Passed dev-a:1:Orphaned")
+		w := installed(t, false, "dev-a")
+		w.wantMembers("dev-b:1:Passed dev-c:1:Passed dev-a:1:Orphaned")
+		assert.Contains(t, w.ready().Message, "except for the orphans: dev-a: the Fleet no longer selects the Cluster")
 	})
 	t.Run("one orphan is pruned, and the next one only after a pause", func(t *testing.T) {
 		w := installed(t, true, "dev-a")
