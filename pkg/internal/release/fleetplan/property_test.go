@@ -13,7 +13,6 @@ import (
 	"github.com/stretchr/testify/require"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 
@@ -37,19 +36,42 @@ type history struct {
 	missing string
 
 	badCommits sets.Set[string]
-	// passed, promoted and approved contain STAGE/CANDIDATE.
-	passed, promoted, approved sets.Set[string]
+	// facts has an entry for each STAGE/CANDIDATE.
+	facts map[string]*facts
 	// syncing contains the Releases that have been given a candidate, and have not finished its sync.
 	syncing sets.Set[string]
 	// readySince is the time since which each Release has been Ready without interruption.
 	readySince map[string]time.Time
-	// mayRollBack and mayRemove contain the stages and Releases for which a user has made a request.
-	mayRollBack, mayRemove sets.Set[string]
-	prunedAt               time.Time
-	prunedUID              string
+	// mayRemove contains the UIDs of the Releases whose removal or move a user has approved.
+	mayRemove sets.Set[string]
+	prunedAt  time.Time
+	prunedUID string
 
 	counts map[string]int
 }
+
+// facts is what has happened to one candidate in one stage.
+type facts struct {
+	hasPassed bool
+	// isKeptOut is true from a rejection or a rollback until a promotion.
+	isKeptOut bool
+	// These are true if a user has made a request for it.
+	mayPassUntested, mayReplaceEarlier, mayRollBack bool
+	approvers                                       sets.Set[string]
+	// failed and skipped contain Clusters.
+	failed, skipped sets.Set[string]
+}
+
+func (h *history) of(stage string, candidate int64) *facts {
+	key := fmt.Sprint(stage, "/", candidate)
+	if h.facts[key] == nil {
+		h.facts[key] = &facts{approvers: sets.New[string](), failed: sets.New[string](), skipped: sets.New[string]()}
+	}
+	return h.facts[key]
+}
+
+// otherRelease is the label of the Releases that do not belong to the Fleet.
+const otherRelease = "other"
 
 type snapshot struct {
 	clusters []*core.Cluster
@@ -65,11 +87,13 @@ func TestRandomHistories(t *testing.T) {
 				h.step()
 			}
 			h.checkItConverges()
+			h.checkItIsIdle()
+			h.checkDeletionOfTheFleet()
 		})
 	}
 	t.Log(counts)
 	if counts["histories"] >= 60 {
-		for _, event := range []string{"pass of prod", "rollback", "deletion", "full stage", "stale read", "crash"} {
+		for _, event := range []string{"pass of prod", "rollback", "deletion", "full stage", "stale read", "crash", "halt", "soak"} {
 			assert.Greater(t, counts[event], 20, "the histories must contain enough of: %s", event)
 		}
 	}
@@ -78,26 +102,33 @@ func TestRandomHistories(t *testing.T) {
 func newHistory(t *testing.T, seed uint64, counts map[string]int) *history {
 	h := &history{
 		random: rand.New(rand.NewPCG(seed, 0)), counts: counts, readySince: map[string]time.Time{},
-		badCommits: sets.New[string](), passed: sets.New[string](), promoted: sets.New[string](), approved: sets.New[string](),
-		syncing: sets.New[string](), mayRollBack: sets.New[string](), mayRemove: sets.New[string](),
+		badCommits: sets.New[string](), facts: map[string]*facts{}, syncing: sets.New[string](), mayRemove: sets.New[string](),
 	}
 	var stages, clusters []string
 	for _, name := range stageNames {
 		stages = append(stages, stageYAML(name, "soak: "+pick(h, "0s", "0s", "3m"), "maxParallel: "+pick(h, "1", "2", "50%", "100%"),
-			"maxFailures: "+pick(h, "0", "0", "1"), "approval: "+pick(h, "null", "null", "{}")))
+			"maxFailures: "+pick(h, "0", "0", "1"), "approval: "+pick(h, "null", "null", "null", "{}", "{count: 2}")))
 		for i := range 1 + h.random.IntN(4) {
 			clusters = append(clusters, fmt.Sprint(name, "-", i))
 		}
 	}
 	h.world = newWorld(t, stagesYAML(stages...)+", onFailure: "+pick(h, "Halt", "Rollback"), clusters...)
 	h.fleet.Spec.Prune = pick(h, true, true, false)
+	// One Release has the name that a new Cluster's member needs. The other has been handed over, but its Cluster is not selected.
+	for cluster, labels := range map[string]map[string]string{"new-0": {otherRelease: ""}, "elsewhere": {otherRelease: "", core.LabelFleet: "shop"}} {
+		h.releases["shop-"+cluster] = &core.Release{
+			ObjectMeta: metav1.ObjectMeta{Name: "shop-" + cluster, ResourceVersion: "0", Labels: labels}, Spec: core.ReleaseSpec{ClusterRef: core.Reference{Name: cluster}},
+		}
+	}
 	counts["histories"]++
 	return h
 }
 
 func pick[T any](h *history, choices ...T) T { return choices[h.random.IntN(len(choices))] }
 
-func key(stage string, candidate int64) string { return fmt.Sprint(stage, "/", candidate) }
+func isOther(release *core.Release) bool {
+	return release != nil && metav1.HasLabel(release.ObjectMeta, otherRelease)
+}
 
 func (h *history) step() {
 	cluster := pick(h, slices.Sorted(maps.Keys(h.clusters))...)
@@ -110,6 +141,8 @@ func (h *history) step() {
 				h.sync(h.releases[name])
 			}
 		}
+	case dice < 153:
+		h.flap()
 	case dice < 165:
 		h.now = h.now.Add(pick(h, 300*time.Millisecond, 20*time.Second, 2*time.Minute, 6*time.Minute))
 	case dice < 171:
@@ -124,7 +157,7 @@ func (h *history) step() {
 		h.label(pick(h, cluster, cluster, fmt.Sprint("new-", h.random.IntN(4))), pick(h, "dev", "qa", "prod", "", ""))
 	case dice < 180:
 		h.setReachable(cluster, pick(h, true, false))
-	case dice < 185 && h.release(cluster) != nil:
+	case dice < 185 && h.release(cluster) != nil && !isOther(h.release(cluster)):
 		h.disturb(cluster)
 	case dice < 186:
 		h.fleet.Spec.Suspend = pick(h, true, false, false, false)
@@ -143,11 +176,13 @@ func (h *history) takeSnapshot() {
 // sync plays the syncer. A bad commit fails on every Cluster.
 func (h *history) sync(release *core.Release) {
 	switch cluster := release.Spec.ClusterRef.Name; {
+	case isOther(release):
+		return
 	case release.DeletionTimestamp != nil:
 		delete(h.releases, release.Name)
 	case release.Spec.Suspend || len(h.clusters[cluster].Status.Conditions) > 0:
 		return
-	case h.badCommits.Has(release.Spec.Source.GitRepository.Ref.Commit):
+	case release.Pin == nil && h.badCommits.Has(release.Spec.Source.GitRepository.Ref.Commit):
 		h.report(core.ReasonHookFailed, cluster)
 	default:
 		if !meta.IsStatusConditionTrue(release.Status.Conditions, core.ConditionReady) {
@@ -158,15 +193,30 @@ func (h *history) sync(release *core.Release) {
 	h.syncing.Delete(release.Name)
 }
 
+// flap makes the members of a soaking stage unhealthy for a moment, between two reconciles.
+func (h *history) flap() {
+	h.now = h.now.Add(2 * time.Minute)
+	for _, member := range h.fleet.Status.Members {
+		stage, release := fleet.StageStatus(&h.fleet.Status, member.Stage), h.releases[member.Release]
+		if stage != nil && stage.Phase == core.FleetPhaseSoaking && release != nil && !isOther(release) {
+			h.report(core.ReasonDegraded, member.Cluster)
+			h.sync(h.releases[member.Release])
+		}
+	}
+	h.now = h.now.Add(2 * time.Minute)
+}
+
 // disturb does what an editor of a member can do, or what can happen to its workloads.
 func (h *history) disturb(cluster string) {
-	switch h.random.IntN(5) {
+	switch h.random.IntN(6) {
 	case 0:
 		h.edit(cluster, func(release *core.Release) { release.Spec.Suspend = !release.Spec.Suspend })
 	case 1:
 		h.edit(cluster, func(release *core.Release) { release.Spec.Source.GitRepository.Ref.Commit = hashOf(0) })
 	case 2:
 		h.markDeleted(h.release(cluster))
+	case 3:
+		h.edit(cluster, func(release *core.Release) { release.Pin = pick(h, &core.Pin{}, &core.Pin{}, nil) })
 	default:
 		h.report(pick(h, core.ReasonDegraded, core.ReasonHookFailed), cluster)
 	}
@@ -185,22 +235,50 @@ func (h *history) makeRequest() {
 		}
 		return
 	}
+	// A user decides on the status that has every earlier request in it.
+	isUpToDate := int(status.LastHandledRequest) == len(status.Requests)
 	for _, stage := range status.Stages {
 		spec := core.FleetRequestSpec{Action: core.FleetActionApprove, Stage: stage.Name, Candidate: stage.NextCandidate}
-		if h.random.IntN(8) == 0 {
-			spec.Action = pick(h, core.FleetActionReject, core.FleetActionPromote, core.FleetActionRollback)
+		if isUpToDate && h.random.IntN(5) == 0 {
+			spec.Action = pick(h, core.FleetActionReject, core.FleetActionPromote, core.FleetActionPromote, core.FleetActionRollback)
 			spec.Candidate = pick(h, stage.Candidate, ptr.Deref(fleet.Offered(status, stage.Name), core.FleetCandidate{}).Number)
 		}
-		if h.post("ada", spec) != nil {
-			continue
+		for _, user := range pick(h, []string{"ada"}, []string{"ada", "bo"}, []string{"ada", "bo"}) {
+			if h.post(user, spec) == nil {
+				h.recordRequest(user, spec, stage)
+			}
+			if spec.Action != core.FleetActionApprove {
+				break
+			}
 		}
-		switch spec.Action {
-		case core.FleetActionApprove:
-			h.approved.Insert(key(stage.Name, spec.Candidate))
-		case core.FleetActionPromote:
-			h.promoted.Insert(key(stage.Name, spec.Candidate))
-		case core.FleetActionRollback:
-			h.mayRollBack.Insert(key(stage.Name, spec.Candidate))
+	}
+}
+
+// recordRequest notes what a user has allowed with a request.
+func (h *history) recordRequest(user string, spec core.FleetRequestSpec, stage core.FleetStageStatus) {
+	switch facts := h.of(stage.Name, spec.Candidate); {
+	case spec.Action == core.FleetActionApprove:
+		facts.approvers.Insert(user)
+		facts.mayReplaceEarlier = true
+	case spec.Action == core.FleetActionReject:
+		facts.isKeptOut = true
+	case spec.Action == core.FleetActionRollback:
+		facts.mayRollBack = true
+	case spec.Candidate != stage.Candidate:
+		facts.isKeptOut, facts.mayReplaceEarlier = false, true
+		facts.approvers.Clear()
+	case stage.Phase == core.FleetPhaseSoaking || stage.Phase == core.FleetPhaseEmpty:
+		facts.mayPassUntested = true
+	default:
+		facts.skipped.Insert(stage.FailedClusters...)
+		facts.failed.Clear()
+		facts.mayPassUntested = true
+		for _, member := range membersIn(&h.fleet.Status, stage.Name) {
+			if member.State == core.FleetMemberFailed || member.State == core.FleetMemberBlocked {
+				facts.skipped.Insert(member.Cluster)
+			} else if !facts.skipped.Has(member.Cluster) && member.State != core.FleetMemberAhead {
+				facts.mayPassUntested = false
+			}
 		}
 	}
 }
@@ -222,7 +300,9 @@ func (h *history) reconcileWithFaults() {
 	} else if h.seenReleases < last {
 		h.counts["stale read"]++
 	}
+	h.recordFailures(&decision.Status)
 	h.checkStages(&decision.Status)
+	h.checkPruning(&decision.Status)
 	h.store(decision)
 
 	writesLeft := len(decision.Write) + len(decision.Delete)
@@ -235,6 +315,7 @@ func (h *history) reconcileWithFaults() {
 	version := h.version
 	for _, release := range decision.Write {
 		before := h.releases[release.Name]
+		require.False(h.t, isOther(before), "%s is written, although it is not a member", release.Name)
 		if writesLeft--; writesLeft >= 0 && h.write(release) {
 			h.checkWrite(before, h.releases[release.Name], &decision.Status)
 		}
@@ -249,153 +330,5 @@ func (h *history) reconcileWithFaults() {
 		// The controller never reads a Release that is older than its own write.
 		h.takeSnapshot()
 		h.seenReleases = len(h.snapshots) - 1
-	}
-}
-
-// checkStages checks each pass and each change of a stage's candidate.
-func (h *history) checkStages(next *core.FleetStatus) {
-	for i, stage := range next.Stages {
-		for j := range next.Candidates {
-			candidate := &next.Candidates[j]
-			if fleet.PhaseIn(candidate, stage.Name) == core.FleetPhasePassed && fleet.PhaseIn(fleet.Candidate(&h.fleet.Status, candidate.Number), stage.Name) != core.FleetPhasePassed {
-				h.checkPass(fleet.Stages(h.fleet)[i], candidate, next)
-			}
-		}
-		switch before := ptr.Deref(fleet.StageStatus(&h.fleet.Status, stage.Name), core.FleetStageStatus{}).Candidate; {
-		case stage.Candidate > before:
-			for _, earlier := range stageNames[:i] {
-				require.True(h.t, h.passed.Has(key(earlier, stage.Candidate)), "%s gets candidate %d, which has not passed %s", stage.Name, stage.Candidate, earlier)
-			}
-			require.True(h.t, fleet.ApprovalOf(h.fleet, stage.Name) == nil || h.approved.Has(key(stage.Name, stage.Candidate)), "%s has no approval", stage.Name)
-		case stage.Candidate < before:
-			h.counts["rollback"]++
-			require.True(h.t, h.passed.Has(key(stage.Name, stage.Candidate)), "%s returns to a candidate that has not passed it", stage.Name)
-			isForFailure := h.fleet.Spec.Rollout.OnFailure == core.FleetFailureRollback &&
-				fleet.PhaseIn(fleet.Candidate(&h.fleet.Status, before), stage.Name) != core.FleetPhasePassed
-			require.True(h.t, isForFailure || h.mayRollBack.Has(key(stage.Name, before)), "%s goes back by itself", stage.Name)
-		}
-	}
-}
-
-// checkPass compares a pass with the Releases as they really are.
-func (h *history) checkPass(stage core.FleetStage, candidate *core.FleetCandidate, next *core.FleetStatus) {
-	h.counts["pass of "+stage.Name]++
-	h.passed.Insert(key(stage.Name, candidate.Number))
-	if h.promoted.Has(key(stage.Name, candidate.Number)) {
-		return
-	}
-	require.False(h.t, h.badCommits.Has(candidate.Sources[0].Revision), "a bad commit has passed %s", stage.Name)
-	var good, bad int
-	for _, member := range next.Members {
-		release := h.releases[member.Release]
-		if member.Stage != stage.Name || h.clusters[member.Cluster].Labels["stage"] == "" || fleet.CandidateOf(h.fleet, release) > candidate.Number {
-			continue
-		}
-		if h.isReadyOn(release, candidate) && !h.readySince[member.Release].Add(stage.Soak.Duration).After(h.now) {
-			good++
-		} else {
-			bad++
-		}
-	}
-	require.Positive(h.t, good, "candidate %d has passed %s without a member", candidate.Number, stage.Name)
-	require.LessOrEqual(h.t, bad, stage.MaxFailures.IntValue(), "candidate %d has passed %s too early", candidate.Number, stage.Name)
-}
-
-func (h *history) isReadyOn(release *core.Release, candidate *core.FleetCandidate) bool {
-	if release == nil || !hasContentOf(release, candidate) || h.syncing.Has(release.Name) {
-		return false
-	}
-	return meta.IsStatusConditionTrue(release.Status.Conditions, core.ConditionReady)
-}
-
-func hasContentOf(release *core.Release, candidate *core.FleetCandidate) bool {
-	return release.Spec.Source.GitRepository.Ref.Commit == candidate.Sources[0].Revision &&
-		(candidate.TemplateGeneration == 1 && release.Labels["template"] == "" || release.Labels["template"] == fmt.Sprint(candidate.TemplateGeneration))
-}
-
-func (h *history) checkWrite(before, release *core.Release, status *core.FleetStatus) {
-	require.False(h.t, h.fleet.Spec.Suspend, "a suspended Fleet writes a member")
-	number, index := fleet.CandidateOf(h.fleet, release), slices.Index(stageNames, release.Labels[core.LabelFleetStage])
-	if before != nil && index < slices.Index(stageNames, before.Labels[core.LabelFleetStage]) {
-		require.True(h.t, h.mayRemove.Has(string(release.UID)), "%s moves to an earlier stage without an approval", release.Name)
-	}
-	if number == fleet.CandidateOf(h.fleet, before) {
-		return
-	}
-	stage := fleet.StageStatus(&h.fleet.Status, stageNames[index])
-	require.True(h.t, hasContentOf(release, fleet.Candidate(&h.fleet.Status, number)), "%s does not have the content of candidate %d", release.Name, number)
-	require.True(h.t, number == stage.Candidate || before == nil && h.passed.Has(key(stage.Name, number)), "%s gets a candidate that its stage does not have", release.Name)
-	require.True(h.t, number > fleet.CandidateOf(h.fleet, before) || stage.Phase == core.FleetPhaseRolledBack || stage.RolledBackThrough > 0, "%s goes back by itself", release.Name)
-	h.syncing.Insert(release.Name)
-	if number == stage.Candidate {
-		h.checkMaxParallel(release, stage, status)
-	}
-}
-
-// checkMaxParallel counts the members that are really syncing. It leaves out those that have timed out, and the blocked ones that
-// a rollback or a promotion does not wait for.
-func (h *history) checkMaxParallel(written *core.Release, stage *core.FleetStageStatus, status *core.FleetStatus) {
-	var members, syncing int
-	for _, member := range status.Members {
-		if member.Stage != stage.Name || member.State == core.FleetMemberOrphaned || member.State == core.FleetMemberRemoving {
-			continue
-		}
-		members++
-		isExempt := member.State == core.FleetMemberFailed ||
-			member.State == core.FleetMemberBlocked && (stage.Phase == core.FleetPhaseRolledBack || stage.RolledBackThrough > 0 || slices.Contains(stage.SkippedClusters, member.Cluster))
-		if isExempt && member.Release == written.Name {
-			return
-		}
-		if !isExempt && h.syncing.Has(member.Release) && fleet.CandidateOf(h.fleet, h.releases[member.Release]) == stage.Candidate {
-			syncing++
-		}
-	}
-	limit, err := intstr.GetScaledValueFromIntOrPercent(fleet.Stages(h.fleet)[slices.Index(stageNames, stage.Name)].MaxParallel, members, false)
-	require.NoError(h.t, err)
-	require.LessOrEqual(h.t, syncing, max(limit, 1), "too many members of %s are syncing", stage.Name)
-	if syncing == limit && limit < members {
-		h.counts["full stage"]++
-	}
-}
-
-func (h *history) checkDeletion(release *core.Release) {
-	h.counts["deletion"]++
-	require.True(h.t, h.fleet.Spec.Prune && !h.fleet.Spec.Suspend)
-	require.Empty(h.t, h.clusters[release.Spec.ClusterRef.Name].Labels, "%s is deleted while its Cluster is selected", release.Name)
-	if uid := string(release.UID); !h.mayRemove.Has(uid) && uid != h.prunedUID {
-		// A crash can delay a deletion, so the decision counts, and not the request.
-		decidedAt := h.fleet.Status.LastPrunedAt.Time
-		require.GreaterOrEqual(h.t, decidedAt.Sub(h.prunedAt), pruneInterval, "several members are deleted without an approval")
-		h.prunedAt, h.prunedUID = decidedAt, uid
-	}
-}
-
-// checkItConverges ends all faults. The next good commit must then reach every member, and the Fleet must become idle.
-func (h *history) checkItConverges() {
-	h.fleet.Spec.Suspend = false
-	h.commit++
-	for _, stage := range stageNames {
-		h.label(stage+"-last", stage)
-	}
-	for _, name := range slices.Sorted(maps.Keys(h.clusters)) {
-		if h.setReachable(name, true); h.release(name) != nil {
-			h.edit(name, func(release *core.Release) { release.Spec.Suspend = false })
-		}
-	}
-	for range 100 {
-		if h.settle(); h.ready().Status == metav1.ConditionTrue {
-			break
-		}
-		if h.fleet.Status.MemberChanges != "" {
-			h.approveMembers()
-		}
-		h.finishDeletions()
-		h.help()
-	}
-	require.Equal(h.t, core.ReasonSucceeded, h.ready().Reason, h.ready().Message)
-	for name, cluster := range h.clusters {
-		if len(cluster.Labels) > 0 {
-			require.Equal(h.t, hashOf(h.commit), h.release(name).Spec.Source.GitRepository.Ref.Commit, name)
-		}
 	}
 }
