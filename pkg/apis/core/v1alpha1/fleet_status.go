@@ -74,6 +74,11 @@ type FleetStatus struct {
 	// This field is internal bookkeeping of convoy's controllers. Do not rely on it.
 	// +optional
 	LastPrunedAt *metav1.Time `json:"lastPrunedAt,omitempty" protobuf:"bytes,11,opt,name=lastPrunedAt"`
+	// Outbox contains the latest notifications about the Fleet, so that each is stored together with the change that caused it.
+	// Each write of the status sets it if a Notifier or a GlobalNotifier selects the Fleet, and removes it otherwise.
+	// This field is internal bookkeeping of convoy's controllers. Do not rely on it.
+	// +optional
+	Outbox string `json:"outbox,omitempty" protobuf:"bytes,12,opt,name=outbox"`
 }
 
 // FleetTemplateEdit records who has changed the template of a Fleet.

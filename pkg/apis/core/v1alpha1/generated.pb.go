@@ -3260,6 +3260,11 @@ func (m *FleetStatus) MarshalToSizedBuffer(dAtA []byte) (int, error) {
 	_ = i
 	var l int
 	_ = l
+	i -= len(m.Outbox)
+	copy(dAtA[i:], m.Outbox)
+	i = encodeVarintGenerated(dAtA, i, uint64(len(m.Outbox)))
+	i--
+	dAtA[i] = 0x62
 	if m.LastPrunedAt != nil {
 		{
 			size, err := m.LastPrunedAt.MarshalToSizedBuffer(dAtA[:i])
@@ -11690,6 +11695,8 @@ func (m *FleetStatus) Size() (n int) {
 		l = m.LastPrunedAt.Size()
 		n += 1 + l + sovGenerated(uint64(l))
 	}
+	l = len(m.Outbox)
+	n += 1 + l + sovGenerated(uint64(l))
 	return n
 }
 
@@ -15088,6 +15095,7 @@ func (this *FleetStatus) String() string {
 		`LastHandledReconcileAt:` + fmt.Sprintf("%v", this.LastHandledReconcileAt) + `,`,
 		`TemplateEdits:` + repeatedStringForTemplateEdits + `,`,
 		`LastPrunedAt:` + strings.Replace(fmt.Sprintf("%v", this.LastPrunedAt), "Time", "v1.Time", 1) + `,`,
+		`Outbox:` + fmt.Sprintf("%v", this.Outbox) + `,`,
 		`}`,
 	}, "")
 	return s
@@ -26536,6 +26544,38 @@ func (m *FleetStatus) Unmarshal(dAtA []byte) error {
 			if err := m.LastPrunedAt.Unmarshal(dAtA[iNdEx:postIndex]); err != nil {
 				return err
 			}
+			iNdEx = postIndex
+		case 12:
+			if wireType != 2 {
+				return fmt.Errorf("proto: wrong wireType = %d for field Outbox", wireType)
+			}
+			var stringLen uint64
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return ErrIntOverflowGenerated
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				stringLen |= uint64(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
+			intStringLen := int(stringLen)
+			if intStringLen < 0 {
+				return ErrInvalidLengthGenerated
+			}
+			postIndex := iNdEx + intStringLen
+			if postIndex < 0 {
+				return ErrInvalidLengthGenerated
+			}
+			if postIndex > l {
+				return io.ErrUnexpectedEOF
+			}
+			m.Outbox = string(dAtA[iNdEx:postIndex])
 			iNdEx = postIndex
 		default:
 			iNdEx = preIndex

@@ -9,8 +9,8 @@ import (
 // +genclient:nonNamespaced
 // +k8s:deepcopy-gen:interfaces=k8s.io/apimachinery/pkg/runtime.Object
 
-// NotificationQueue contains the notifications about one Release that have not been delivered yet. Its name is the UID of the
-// Release. It is cluster-scoped, so that it outlasts the Release's namespace. NotificationQueues are internal bookkeeping of
+// NotificationQueue contains the notifications about one Release or Fleet that have not been delivered yet. Its name is the UID of
+// that object. It is cluster-scoped, so that it outlasts the object's namespace. NotificationQueues are internal bookkeeping of
 // convoy. Give no user access to them, because whoever can write one can send any message through any Notifier.
 type NotificationQueue struct {
 	metav1.TypeMeta `json:",inline"`

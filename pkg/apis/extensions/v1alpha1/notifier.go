@@ -17,14 +17,14 @@ const (
 // +genclient
 // +k8s:deepcopy-gen:interfaces=k8s.io/apimachinery/pkg/runtime.Object
 
-// Notifier tells a chat channel, a webhook or a Git server about the changes of the Releases in its namespace. Each notification
-// is delivered at least once, and in order for each Release.
+// Notifier tells a chat channel, a webhook or a Git server about the changes of the Releases and Fleets in its namespace. Each
+// notification is delivered at least once, and in order for each Release or Fleet.
 type Notifier struct {
 	metav1.TypeMeta `json:",inline"`
 	// Standard object metadata.
 	// +optional
 	metav1.ObjectMeta `json:"metadata,omitempty"`
-	// Spec selects Releases and events, and says where to send the notifications.
+	// Spec selects Releases, Fleets and events, and says where to send the notifications.
 	Spec NotifierSpec `json:"spec"`
 	// Status describes the deliveries. It is set by convoy and is read-only.
 	// +optional
@@ -35,13 +35,13 @@ type Notifier struct {
 // +genclient:nonNamespaced
 // +k8s:deepcopy-gen:interfaces=k8s.io/apimachinery/pkg/runtime.Object
 
-// GlobalNotifier is a cluster-scoped Notifier for the Releases of the namespaces that it selects.
+// GlobalNotifier is a cluster-scoped Notifier for the Releases and Fleets of the namespaces that it selects.
 type GlobalNotifier struct {
 	metav1.TypeMeta `json:",inline"`
 	// Standard object metadata.
 	// +optional
 	metav1.ObjectMeta `json:"metadata,omitempty"`
-	// Spec selects namespaces, Releases and events, and says where to send the notifications.
+	// Spec selects namespaces, Releases, Fleets and events, and says where to send the notifications.
 	Spec GlobalNotifierSpec `json:"spec"`
 	// Status describes the deliveries. It is set by convoy and is read-only.
 	// +optional
@@ -50,20 +50,24 @@ type GlobalNotifier struct {
 
 // GlobalNotifierSpec is the spec of a Notifier, with a selector for namespaces.
 type GlobalNotifierSpec struct {
-	// NamespaceSelector selects the namespaces of the Releases by their labels. It is required, and {} selects all namespaces.
+	// NamespaceSelector selects namespaces by their labels. It is required, and {} selects all namespaces.
 	NamespaceSelector *metav1.LabelSelector `json:"namespaceSelector"`
 
 	NotifierSpec `json:",inline"`
 }
 
-// NotifierSpec selects Releases and events, and says where to send the notifications. To set or change the receiver or caBundle,
-// you need permission to get each Secret that the receiver refers to.
+// NotifierSpec selects Releases, Fleets and events, and says where to send the notifications. To set or change the receiver or
+// caBundle, you need permission to get each Secret that the receiver refers to.
 type NotifierSpec struct {
 	// ReleaseSelector selects Releases by their labels. By default, all Releases are selected.
 	// +optional
 	ReleaseSelector *metav1.LabelSelector `json:"releaseSelector,omitempty"`
-	// Events are the events to send. By default, all events are sent. The types github, gitlab and gitea ignore this field,
-	// because a commit status has to follow every change.
+	// FleetSelector selects Fleets by their labels, and {} selects all Fleets. By default, all Fleets are selected if events lists
+	// an event of Fleets, and otherwise none is. The types github, gitlab and gitea ignore this field.
+	// +optional
+	FleetSelector *metav1.LabelSelector `json:"fleetSelector,omitempty"`
+	// Events are the events to send. By default, all events of the selected Releases and Fleets are sent. The types github, gitlab
+	// and gitea ignore this field, because a commit status has to follow every change.
 	// +optional
 	// +listType=set
 	Events []NotificationEvent `json:"events,omitempty"`
@@ -124,7 +128,7 @@ const (
 	NotifierGitea NotifierType = "gitea"
 )
 
-// NotificationEvent is a change of a Release that a Notifier can send.
+// NotificationEvent is a change of a Release or a Fleet that a Notifier can send.
 // +enum
 type NotificationEvent string
 
@@ -147,7 +151,9 @@ const (
 	EventSyncSucceeded NotificationEvent = "SyncSucceeded"
 	// EventReady means that the Release has become Ready after a sync or a failure.
 	EventReady NotificationEvent = "Ready"
-	// EventDegraded means that an object has failed, is missing, or has not become healthy within the deadline.
+	// EventDegraded means that an object has failed, is missing, or has not become healthy within the deadline. It is also sent
+	// when a workload's Pods have been unable to start, or in a crash loop, for 1 minute. The delay is 5 minutes if no node fits, a
+	// readiness probe keeps failing, or a container has failed without being in a crash loop.
 	EventDegraded NotificationEvent = "Degraded"
 	// EventRolledBack means that a sync has returned to an earlier render.
 	EventRolledBack NotificationEvent = "RolledBack"
@@ -157,6 +163,24 @@ const (
 	EventRecovered NotificationEvent = "Recovered"
 	// EventDeleted means that the Release has been deleted.
 	EventDeleted NotificationEvent = "Deleted"
+
+	// EventFleetApprovalRequested means that a candidate, or the removal or move of members, is waiting for an approval.
+	EventFleetApprovalRequested NotificationEvent = "FleetApprovalRequested"
+	// EventFleetRejected means that an approver has rejected a candidate for a stage.
+	EventFleetRejected NotificationEvent = "FleetRejected"
+	// EventFleetStagePassed means that a candidate has passed a stage.
+	EventFleetStagePassed NotificationEvent = "FleetStagePassed"
+	// EventFleetCompleted means that a candidate has passed the last stage.
+	EventFleetCompleted NotificationEvent = "FleetCompleted"
+	// EventFleetHalted means that no further member of a stage gets a candidate, usually because too many members have failed.
+	EventFleetHalted NotificationEvent = "FleetHalted"
+	// EventFleetRolledBack means that a stage is returning to an earlier candidate.
+	EventFleetRolledBack NotificationEvent = "FleetRolledBack"
+	// EventFleetFailed means that a Fleet has an error in its sources or its selectors, or has failed members in a stage that is no
+	// longer testing a candidate.
+	EventFleetFailed NotificationEvent = "FleetFailed"
+	// EventFleetRecovered means that the errors that FleetFailed has reported have ended.
+	EventFleetRecovered NotificationEvent = "FleetRecovered"
 )
 
 // ChatReceiver is a chat channel.

@@ -540,6 +540,11 @@ func (in *NotifierSpec) DeepCopyInto(out *NotifierSpec) {
 		*out = new(v1.LabelSelector)
 		(*in).DeepCopyInto(*out)
 	}
+	if in.FleetSelector != nil {
+		in, out := &in.FleetSelector, &out.FleetSelector
+		*out = new(v1.LabelSelector)
+		(*in).DeepCopyInto(*out)
+	}
 	if in.Events != nil {
 		in, out := &in.Events, &out.Events
 		*out = make([]NotificationEvent, len(*in))

@@ -145,7 +145,8 @@ type SourceStatus struct {
 	// +optional
 	LastHandledReconcileAt string `json:"lastHandledReconcileAt,omitempty"`
 	// Conditions contains the Ready condition, which reports whether convoy can reach the source, and if not, why. A missing
-	// branch, version or path is reported on the Release instead.
+	// branch, version or path is reported on the Release instead. If spec.webhook is set, there is also the WebhookReady
+	// condition, which is False while the webhook's Secret or its key is missing or empty. WebhookReady does not affect Ready.
 	// +optional
 	// +listType=map
 	// +listMapKey=type

@@ -36,8 +36,18 @@ func ValidateGlobalNotifier(notifier *extensions.GlobalNotifier) field.ErrorList
 
 // WarningsForNotifier returns warnings about the fields of a spec that have no effect.
 func WarningsForNotifier(spec *extensions.NotifierSpec) (warnings []string) {
-	if (notification.Notifier{Spec: spec}).GitServer() == nil {
-		return nil
+	notifier := notification.Notifier{Spec: spec}
+	if notifier.GitServer() == nil {
+		if spec.FleetSelector != nil && !notifier.WantsFleets() {
+			warnings = append(warnings, "spec.fleetSelector has no effect, because spec.events lists no event of Fleets; add one, such as FleetHalted")
+		}
+		if spec.ReleaseSelector != nil && !notifier.WantsReleases() {
+			warnings = append(warnings, "spec.releaseSelector has no effect, because spec.events lists only events of Fleets; use spec.fleetSelector")
+		}
+		return warnings
+	}
+	if spec.FleetSelector != nil {
+		warnings = append(warnings, "spec.fleetSelector is ignored, because only Releases have commit statuses")
 	}
 	if len(spec.Events) > 0 {
 		warnings = append(warnings, "spec.events is ignored, because a commit status has to follow every change")
@@ -56,6 +66,7 @@ type notifierValidator struct {
 func (v notifierValidator) validate(spec *extensions.NotifierSpec) field.ErrorList {
 	errs := slices.Concat(
 		metavalidation.ValidateLabelSelector(spec.ReleaseSelector, metavalidation.LabelSelectorValidationOptions{}, specPath.Child("releaseSelector")),
+		metavalidation.ValidateLabelSelector(spec.FleetSelector, metavalidation.LabelSelectorValidationOptions{}, specPath.Child("fleetSelector")),
 		oneOf(spec.Type, specPath.Child("type"), extensions.NotifierSlack, extensions.NotifierTeams, extensions.NotifierWebhook,
 			extensions.NotifierGitHub, extensions.NotifierGitLab, extensions.NotifierGitea),
 		validateProgram(spec.If, maxNotifierIf, specPath.Child("if"), notification.CheckIf),

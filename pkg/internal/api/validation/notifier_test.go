@@ -1,6 +1,15 @@
 package validation
 
-import "testing"
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"sigs.k8s.io/yaml"
+
+	extensions "github.com/convoy-release/convoy/pkg/apis/extensions/v1alpha1"
+)
 
 func TestValidateNotifier(t *testing.T) {
 	const key = `{name: a, key: b}`
@@ -23,6 +32,10 @@ func TestValidateNotifier(t *testing.T) {
 		"a template reads known fields":   {change: `spec: {template: '{{ .release.nme }}'}`, want: errorList{invalid("template")}},
 		"the CA bundle is PEM":            {change: `spec: {caBundle: a}`, want: errorList{invalid("caBundle")}},
 
+		"Fleets have events and fields": {change: `spec: {events: [FleetHalted], if: 'fleet.labels.tier == "1" && candidate > 1', template: '{{ .stage }}'}`},
+		"a Fleet has known fields":      {change: `spec: {if: 'fleet.nme == "a"'}`, want: errorList{invalid("if")}},
+		"the fleetSelector is valid":    {change: `spec: {fleetSelector: {matchExpressions: [{key: a, operator: In}]}}`, want: errorList{missing("fleetSelector.matchExpressions[0].values")}},
+
 		"a webhook needs a URL":          {change: as("webhook", ""), want: errorList{missing("webhook.url")}},
 		"a webhook has one URL":          {change: as("webhook", "url: 'https://a.example', urlRef: "+key), want: errorList{forbidden("webhook.urlRef")}},
 		"a URL has no password":          {change: as("webhook", "url: 'https://a:b@a.example'"), want: errorList{invalid("webhook.url")}},
@@ -34,6 +47,21 @@ func TestValidateNotifier(t *testing.T) {
 		"an App needs its IDs":           {change: as("github", "app: {privateKeyRef: "+key+"}"), want: errorList{invalid("github.app.appID"), invalid("github.app.installationID")}},
 		"a source host is no URL":        {change: as("github", "sourceHosts: ['ssh://a'], tokenRef: "+key), want: errorList{invalid("github.sourceHosts[0]")}},
 	})
+}
+
+func TestASelectorWithoutAnEffectGetsAWarning(t *testing.T) {
+	for fields, want := range map[string]string{
+		`fleetSelector: {}, releaseSelector: {}`:     "",
+		`fleetSelector: {}, events: [FleetHalted]`:   "",
+		`fleetSelector: {}, events: [Ready]`:         "spec.fleetSelector has no effect",
+		`releaseSelector: {}, events: [FleetHalted]`: "spec.releaseSelector has no effect",
+		`fleetSelector: {}, gitea: {}`:               "spec.fleetSelector is ignored",
+	} {
+		var spec extensions.NotifierSpec
+		require.NoError(t, yaml.UnmarshalStrict([]byte("{"+fields+"}"), &spec))
+		got, _, _ := strings.Cut(strings.Join(WarningsForNotifier(&spec), "; "), ",")
+		assert.Equal(t, want, got, fields)
+	}
 }
 
 func TestValidateGlobalNotifier(t *testing.T) {

@@ -43,7 +43,8 @@ func (r *referenceAuthorization) checkNotifier(ctx context.Context, attrs admiss
 // receiverOf returns the fields that decide which credentials are sent, and to which server.
 func receiverOf(spec *extensions.NotifierSpec) extensions.NotifierSpec {
 	receiver := *spec
-	receiver.ReleaseSelector, receiver.Events, receiver.If, receiver.Template, receiver.IncludeLogs = nil, nil, "", "", false
+	receiver.ReleaseSelector, receiver.FleetSelector = nil, nil
+	receiver.Events, receiver.If, receiver.Template, receiver.IncludeLogs = nil, "", "", false
 	return receiver
 }
 

@@ -3,6 +3,8 @@ package admission
 import (
 	"testing"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	extensions "github.com/convoy-release/convoy/pkg/apis/extensions/v1alpha1"
 )
 
@@ -33,5 +35,7 @@ func TestPermissionsForANotifiersSecrets(t *testing.T) {
 		"changing the source hosts": {update(gitea, func(n *notifier) { n.Spec.Gitea.SourceHosts = []string{"other"} }), token},
 		"changing the type":         {update(gitea, func(n *notifier) { n.Spec.Gitlab, n.Spec.Gitea = n.Spec.Gitea, nil }), token},
 		"changing if needs nothing": {update(gitea, func(n *notifier) { n.Spec.If = "true" }), nil},
+
+		"changing the fleetSelector needs nothing": {update(gitea, func(n *notifier) { n.Spec.FleetSelector = &metav1.LabelSelector{} }), nil},
 	}.run(t)
 }

@@ -3588,6 +3588,13 @@ func schema_pkg_apis_core_v1alpha1_FleetStatus(ref common.ReferenceCallback) com
 							Ref:         ref(metav1.Time{}.OpenAPIModelName()),
 						},
 					},
+					"outbox": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Outbox contains the latest notifications about the Fleet, so that each is stored together with the change that caused it. Each write of the status sets it if a Notifier or a GlobalNotifier selects the Fleet, and removes it otherwise. This field is internal bookkeeping of convoy's controllers. Do not rely on it.",
+							Type:        []string{"string"},
+							Format:      "",
+						},
+					},
 				},
 			},
 		},
@@ -11033,7 +11040,7 @@ func schema_pkg_apis_extensions_v1alpha1_GlobalNotifier(ref common.ReferenceCall
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "GlobalNotifier is a cluster-scoped Notifier for the Releases of the namespaces that it selects.",
+				Description: "GlobalNotifier is a cluster-scoped Notifier for the Releases and Fleets of the namespaces that it selects.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"kind": {
@@ -11059,7 +11066,7 @@ func schema_pkg_apis_extensions_v1alpha1_GlobalNotifier(ref common.ReferenceCall
 					},
 					"spec": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Spec selects namespaces, Releases and events, and says where to send the notifications.",
+							Description: "Spec selects namespaces, Releases, Fleets and events, and says where to send the notifications.",
 							Default:     map[string]interface{}{},
 							Ref:         ref(extensionsv1alpha1.GlobalNotifierSpec{}.OpenAPIModelName()),
 						},
@@ -11139,13 +11146,19 @@ func schema_pkg_apis_extensions_v1alpha1_GlobalNotifierSpec(ref common.Reference
 				Properties: map[string]spec.Schema{
 					"namespaceSelector": {
 						SchemaProps: spec.SchemaProps{
-							Description: "NamespaceSelector selects the namespaces of the Releases by their labels. It is required, and {} selects all namespaces.",
+							Description: "NamespaceSelector selects namespaces by their labels. It is required, and {} selects all namespaces.",
 							Ref:         ref(metav1.LabelSelector{}.OpenAPIModelName()),
 						},
 					},
 					"releaseSelector": {
 						SchemaProps: spec.SchemaProps{
 							Description: "ReleaseSelector selects Releases by their labels. By default, all Releases are selected.",
+							Ref:         ref(metav1.LabelSelector{}.OpenAPIModelName()),
+						},
+					},
+					"fleetSelector": {
+						SchemaProps: spec.SchemaProps{
+							Description: "FleetSelector selects Fleets by their labels, and {} selects all Fleets. By default, all Fleets are selected if events lists an event of Fleets, and otherwise none is. The types github, gitlab and gitea ignore this field.",
 							Ref:         ref(metav1.LabelSelector{}.OpenAPIModelName()),
 						},
 					},
@@ -11156,14 +11169,14 @@ func schema_pkg_apis_extensions_v1alpha1_GlobalNotifierSpec(ref common.Reference
 							},
 						},
 						SchemaProps: spec.SchemaProps{
-							Description: "Events are the events to send. By default, all events are sent. The types github, gitlab and gitea ignore this field, because a commit status has to follow every change.",
+							Description: "Events are the events to send. By default, all events of the selected Releases and Fleets are sent. The types github, gitlab and gitea ignore this field, because a commit status has to follow every change.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{
 									SchemaProps: spec.SchemaProps{
 										Type:   []string{"string"},
 										Format: "",
-										Enum:   []interface{}{"ApprovalRequested", "Degraded", "Deleted", "Drifted", "HookFailed", "HookSkipped", "Ready", "Recovered", "RenderFailed", "RolledBack", "SourceFailed", "SyncFailed", "SyncStarted", "SyncSucceeded"},
+										Enum:   []interface{}{"ApprovalRequested", "Degraded", "Deleted", "Drifted", "FleetApprovalRequested", "FleetCompleted", "FleetFailed", "FleetHalted", "FleetRecovered", "FleetRejected", "FleetRolledBack", "FleetStagePassed", "HookFailed", "HookSkipped", "Ready", "Recovered", "RenderFailed", "RolledBack", "SourceFailed", "SyncFailed", "SyncStarted", "SyncSucceeded"},
 									},
 								},
 							},
@@ -11483,7 +11496,7 @@ func schema_pkg_apis_extensions_v1alpha1_NotificationQueue(ref common.ReferenceC
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "NotificationQueue contains the notifications about one Release that have not been delivered yet. Its name is the UID of the Release. It is cluster-scoped, so that it outlasts the Release's namespace. NotificationQueues are internal bookkeeping of convoy. Give no user access to them, because whoever can write one can send any message through any Notifier.",
+				Description: "NotificationQueue contains the notifications about one Release or Fleet that have not been delivered yet. Its name is the UID of that object. It is cluster-scoped, so that it outlasts the object's namespace. NotificationQueues are internal bookkeeping of convoy. Give no user access to them, because whoever can write one can send any message through any Notifier.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"kind": {
@@ -11649,7 +11662,7 @@ func schema_pkg_apis_extensions_v1alpha1_Notifier(ref common.ReferenceCallback) 
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "Notifier tells a chat channel, a webhook or a Git server about the changes of the Releases in its namespace. Each notification is delivered at least once, and in order for each Release.",
+				Description: "Notifier tells a chat channel, a webhook or a Git server about the changes of the Releases and Fleets in its namespace. Each notification is delivered at least once, and in order for each Release or Fleet.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"kind": {
@@ -11675,7 +11688,7 @@ func schema_pkg_apis_extensions_v1alpha1_Notifier(ref common.ReferenceCallback) 
 					},
 					"spec": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Spec selects Releases and events, and says where to send the notifications.",
+							Description: "Spec selects Releases, Fleets and events, and says where to send the notifications.",
 							Default:     map[string]interface{}{},
 							Ref:         ref(extensionsv1alpha1.NotifierSpec{}.OpenAPIModelName()),
 						},
@@ -11791,12 +11804,18 @@ func schema_pkg_apis_extensions_v1alpha1_NotifierSpec(ref common.ReferenceCallba
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
 			SchemaProps: spec.SchemaProps{
-				Description: "NotifierSpec selects Releases and events, and says where to send the notifications. To set or change the receiver or caBundle, you need permission to get each Secret that the receiver refers to.",
+				Description: "NotifierSpec selects Releases, Fleets and events, and says where to send the notifications. To set or change the receiver or caBundle, you need permission to get each Secret that the receiver refers to.",
 				Type:        []string{"object"},
 				Properties: map[string]spec.Schema{
 					"releaseSelector": {
 						SchemaProps: spec.SchemaProps{
 							Description: "ReleaseSelector selects Releases by their labels. By default, all Releases are selected.",
+							Ref:         ref(metav1.LabelSelector{}.OpenAPIModelName()),
+						},
+					},
+					"fleetSelector": {
+						SchemaProps: spec.SchemaProps{
+							Description: "FleetSelector selects Fleets by their labels, and {} selects all Fleets. By default, all Fleets are selected if events lists an event of Fleets, and otherwise none is. The types github, gitlab and gitea ignore this field.",
 							Ref:         ref(metav1.LabelSelector{}.OpenAPIModelName()),
 						},
 					},
@@ -11807,14 +11826,14 @@ func schema_pkg_apis_extensions_v1alpha1_NotifierSpec(ref common.ReferenceCallba
 							},
 						},
 						SchemaProps: spec.SchemaProps{
-							Description: "Events are the events to send. By default, all events are sent. The types github, gitlab and gitea ignore this field, because a commit status has to follow every change.",
+							Description: "Events are the events to send. By default, all events of the selected Releases and Fleets are sent. The types github, gitlab and gitea ignore this field, because a commit status has to follow every change.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{
 									SchemaProps: spec.SchemaProps{
 										Type:   []string{"string"},
 										Format: "",
-										Enum:   []interface{}{"ApprovalRequested", "Degraded", "Deleted", "Drifted", "HookFailed", "HookSkipped", "Ready", "Recovered", "RenderFailed", "RolledBack", "SourceFailed", "SyncFailed", "SyncStarted", "SyncSucceeded"},
+										Enum:   []interface{}{"ApprovalRequested", "Degraded", "Deleted", "Drifted", "FleetApprovalRequested", "FleetCompleted", "FleetFailed", "FleetHalted", "FleetRecovered", "FleetRejected", "FleetRolledBack", "FleetStagePassed", "HookFailed", "HookSkipped", "Ready", "Recovered", "RenderFailed", "RolledBack", "SourceFailed", "SyncFailed", "SyncStarted", "SyncSucceeded"},
 									},
 								},
 							},
@@ -14639,7 +14658,7 @@ func schema_pkg_apis_source_v1alpha1_SourceStatus(ref common.ReferenceCallback) 
 							},
 						},
 						SchemaProps: spec.SchemaProps{
-							Description: "Conditions contains the Ready condition, which reports whether convoy can reach the source, and if not, why. A missing branch, version or path is reported on the Release instead.",
+							Description: "Conditions contains the Ready condition, which reports whether convoy can reach the source, and if not, why. A missing branch, version or path is reported on the Release instead. If spec.webhook is set, there is also the WebhookReady condition, which is False while the webhook's Secret or its key is missing or empty. WebhookReady does not affect Ready.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{

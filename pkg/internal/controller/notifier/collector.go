@@ -28,7 +28,7 @@ import (
 
 const collectorWorkers = 8
 
-// Collector copies the outboxes of Releases to their queues, and deletes the queues that are no longer needed.
+// Collector copies the outboxes of Releases and Fleets to their queues, and deletes the queues that are no longer needed.
 type Collector struct {
 	cache, live client.Reader
 	queues      *queues
@@ -36,9 +36,12 @@ type Collector struct {
 
 func (c *Collector) addTo(manager *framework.Manager) error {
 	hasNews := predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
-		old, release := e.ObjectOld.(*core.Release), e.ObjectNew.(*core.Release)
-		return old.Status.Outbox != release.Status.Outbox || !maps.Equal(old.Labels, release.Labels) || release.DeletionTimestamp != nil || old.UID != release.UID
+		old, obj := e.ObjectOld, e.ObjectNew
+		return outboxOf(old) != outboxOf(obj) || !maps.Equal(old.GetLabels(), obj.GetLabels()) || obj.GetDeletionTimestamp() != nil || old.GetUID() != obj.GetUID()
 	}}
+	itself := handler.TypedEnqueueRequestsFromMapFunc(func(_ context.Context, obj client.Object) []party {
+		return []party{notification.SubjectOf(obj)}
+	})
 	queuesOfNotifier := handler.TypedEnqueueRequestsFromMapFunc(func(ctx context.Context, obj client.Object) (subjects []party) {
 		notifier, _ := notification.NotifierOf(obj)
 		queues, err := c.queues.of(ctx, notifier.Party())
@@ -56,9 +59,8 @@ func (c *Collector) addTo(manager *framework.Manager) error {
 	})
 	return builder.TypedControllerManagedBy[party](manager).
 		Named("notification-collector").
-		Watches(&core.Release{}, handler.TypedEnqueueRequestsFromMapFunc(func(_ context.Context, release client.Object) []party {
-			return []party{notification.SubjectOf(release)}
-		}), builder.WithPredicates(hasNews)).
+		Watches(&core.Release{}, itself, builder.WithPredicates(hasNews)).
+		Watches(&core.Fleet{}, itself, builder.WithPredicates(hasNews)).
 		Watches(&extensions.NotificationQueue{}, handler.TypedEnqueueRequestsFromMapFunc(func(_ context.Context, queue client.Object) []party {
 			return []party{queue.(*extensions.NotificationQueue).Spec.Subject}
 		})).
@@ -68,36 +70,41 @@ func (c *Collector) addTo(manager *framework.Manager) error {
 		Complete(c)
 }
 
-// Reconcile updates the queue of one Release.
+// Reconcile updates the queue of one Release or Fleet.
 func (c *Collector) Reconcile(ctx context.Context, subject party) (reconcile.Result, error) {
 	return framework.ToResult(time.Time{}, c.reconcile(ctx, subject))
 }
 
 func (c *Collector) reconcile(ctx context.Context, subject party) error {
-	release := &core.Release{}
-	exists, err := getObject(ctx, c.cache, subject, release)
+	obj := newSubjectObject(subject)
+	exists, err := getObject(ctx, c.cache, subject, obj)
 	if err != nil {
 		return err
 	}
 	queue, err := readQueue(ctx, c.cache, subject)
-	hasOutbox := exists && release.Status.Outbox != ""
+	hasOutbox := exists && outboxOf(obj) != ""
 	if err != nil || queue.ResourceVersion == "" && !hasOutbox {
 		return err
 	}
 	if err := c.forgetDeletedRecipients(ctx, queue); err != nil {
 		return err
 	}
-	switch content := contentOf(queue); {
-	case !hasOutbox && content.OnDeletion == nil && len(content.Recipients()) == 0:
-		return client.IgnoreNotFound(c.queues.client.Delete(ctx, queue, client.Preconditions{ResourceVersion: &queue.ResourceVersion}))
-	case exists:
-		return c.take(ctx, release)
-	case content.OnDeletion == nil:
+	content := contentOf(queue)
+	isUnused := !hasOutbox && content.OnDeletion == nil && len(content.Recipients()) == 0
+	switch {
+	case exists && !isUnused:
+		return c.take(ctx, obj)
+	case !isUnused && content.OnDeletion == nil:
 		return nil
+	case !exists:
+		// After a restore, the cache can have the queue before it has the subject, whose watch event then requeues it. Even an empty
+		// queue is still needed then, because it records which items of the outbox have been taken.
+		if exists, err := getObject(ctx, c.live, subject, newSubjectObject(subject)); err != nil || exists {
+			return err
+		}
 	}
-	// After a restore, the cache can have the queue before it has the Release. The Release's watch event then requeues the subject.
-	if exists, err := getObject(ctx, c.live, subject, &core.Release{}); err != nil || exists {
-		return err
+	if isUnused {
+		return client.IgnoreNotFound(c.queues.client.Delete(ctx, queue, client.Preconditions{ResourceVersion: &queue.ResourceVersion}))
 	}
 	return c.queues.update(ctx, subject, func(queue notification.Queue) { queue.Close(time.Now()) })
 }
@@ -118,13 +125,20 @@ func (c *Collector) forgetDeletedRecipients(ctx context.Context, queue *extensio
 	return nil
 }
 
-func (c *Collector) take(ctx context.Context, release *core.Release) error {
-	notifiers, err := c.selecting(ctx, release)
+func (c *Collector) take(ctx context.Context, subject client.Object) error {
+	notifiers, err := c.selecting(ctx, subject)
 	if err != nil {
 		return err
 	}
-	urlOf := func(of notification.Source) string { return sourceURL(ctx, c.cache, release.Namespace, of) }
-	return c.queues.update(ctx, notification.SubjectOf(release), func(queue notification.Queue) { queue.Take(release, notifiers, urlOf, time.Now()) })
+	urlOf := func(of notification.Source) string { return sourceURL(ctx, c.cache, subject.GetNamespace(), of) }
+	return c.queues.update(ctx, notification.SubjectOf(subject), func(queue notification.Queue) {
+		switch obj := subject.(type) {
+		case *core.Release:
+			queue.Take(obj, notifiers, urlOf, time.Now())
+		case *core.Fleet:
+			queue.TakeFleet(obj, notifiers, urlOf, time.Now())
+		}
+	})
 }
 
 // sourceURL returns the URL of a source without its credentials, or "" if the source does not exist.
@@ -139,31 +153,31 @@ func sourceURL(ctx context.Context, cache client.Reader, namespace string, of no
 	return address.WithoutCredentials(access.URL)
 }
 
-// selecting returns the notifiers that select a Release.
-func (c *Collector) selecting(ctx context.Context, release *core.Release) ([]notification.Notifier, error) {
-	all, err := listNotifiers(ctx, c.cache, release.Namespace)
+// selecting returns the notifiers that select a Release or a Fleet.
+func (c *Collector) selecting(ctx context.Context, subject client.Object) ([]notification.Notifier, error) {
+	all, err := listNotifiers(ctx, c.cache, subject.GetNamespace())
 	if err != nil {
 		return nil, err
 	}
-	key, namespace := client.ObjectKey{Name: release.Namespace}, metadataOf("Namespace")
+	key, namespace := client.ObjectKey{Name: subject.GetNamespace()}, metadataOf("Namespace")
 	if slices.ContainsFunc(all, func(notifier notification.Notifier) bool { return notifier.Kind == notification.KindGlobalNotifier }) {
 		if err = c.cache.Get(ctx, key, namespace); apierrors.IsNotFound(err) {
-			// The namespace is either new, or was removed by force while it still contained this Release.
+			// The namespace is either new, or was removed by force while it still contained the subject.
 			err = client.IgnoreNotFound(c.live.Get(ctx, key, namespace))
 		}
 		if err != nil {
 			return nil, fmt.Errorf("reading the labels of namespace %q: %w", key.Name, err)
 		}
 	}
-	return slices.DeleteFunc(all, func(notifier notification.Notifier) bool { return !notifier.Selects(release, namespace.Labels) }), nil
+	return slices.DeleteFunc(all, func(notifier notification.Notifier) bool { return !notifier.Selects(subject, namespace.Labels) }), nil
 }
 
-// NeedsOutbox reports whether a Release should have an outbox. If that cannot be found out, the Release stays as it is.
-func (c *Collector) NeedsOutbox(ctx context.Context, release *core.Release) bool {
-	notifiers, err := c.selecting(ctx, release)
+// NeedsOutbox reports whether a Release or a Fleet should have an outbox. If that cannot be found out, the object stays as it is.
+func (c *Collector) NeedsOutbox(ctx context.Context, subject client.Object) bool {
+	notifiers, err := c.selecting(ctx, subject)
 	if err != nil {
-		log.FromContext(ctx).Error(err, "Cannot find the Notifiers that select the Release")
-		return release.Status.Outbox != ""
+		log.FromContext(ctx).Error(err, "Cannot find the Notifiers that select the object")
+		return outboxOf(subject) != ""
 	}
 	return len(notifiers) > 0
 }
@@ -173,21 +187,34 @@ func (c *Collector) Outbox(ctx context.Context, release *core.Release) string {
 	if !c.NeedsOutbox(ctx, release) {
 		return ""
 	}
-	// Without the queue, the outbox keeps its items a little longer.
-	var queue extensions.NotificationQueue
-	_ = c.cache.Get(ctx, client.ObjectKey{Name: string(release.UID)}, &queue, client.UnsafeDisableDeepCopy)
-	return notification.Maintain(release, queue.Spec.Taken, time.Now())
+	return notification.Maintain(release, c.taken(ctx, release), time.Now())
 }
 
-// Flush copies the outbox of a Release that is about to be removed from the store. It does not wait for any receiver.
-func (c *Collector) Flush(ctx context.Context, release *core.Release) error {
-	if release.Status.Outbox == "" {
+// FleetOutbox returns the outbox for a write that gives a Fleet a new status.
+func (c *Collector) FleetOutbox(ctx context.Context, stored *core.Fleet, status core.FleetStatus) string {
+	if !c.NeedsOutbox(ctx, stored) {
+		return ""
+	}
+	return notification.RecordFleet(stored, status, c.taken(ctx, stored), time.Now())
+}
+
+// taken returns the number of the last item that the subject's queue has taken.
+func (c *Collector) taken(ctx context.Context, subject client.Object) int64 {
+	// Without the queue, the outbox keeps its items a little longer.
+	var queue extensions.NotificationQueue
+	_ = c.cache.Get(ctx, client.ObjectKey{Name: string(subject.GetUID())}, &queue, client.UnsafeDisableDeepCopy)
+	return queue.Spec.Taken
+}
+
+// Flush copies the outbox of a Release or a Fleet that is about to be removed from the store. It does not wait for any receiver.
+func (c *Collector) Flush(ctx context.Context, subject client.Object) error {
+	if outboxOf(subject) == "" {
 		return nil
 	}
-	err := c.take(ctx, release)
+	err := c.take(ctx, subject)
 	if storeerror.IsFull(err) {
-		// Deleting Releases is a way to free space, so it must not need any.
-		log.FromContext(ctx).Error(err, "Cannot store the last notifications of a deleted Release")
+		// Deleting objects is a way to free space, so it must not need any.
+		log.FromContext(ctx).Error(err, "Cannot store the last notifications of a deleted "+notification.SubjectOf(subject).Kind)
 		return nil
 	}
 	return err

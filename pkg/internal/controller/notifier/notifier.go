@@ -1,6 +1,6 @@
-// Package notifier delivers the notifications that package notification has recorded in the outboxes of Releases.
+// Package notifier delivers the notifications that package notification has recorded in the outboxes of Releases and Fleets.
 //
-// It has two controllers. The collector copies the outbox of each Release to a NotificationQueue, and never waits for a receiver.
+// It has two controllers. The collector copies the outbox of each object to a NotificationQueue, and never waits for a receiver.
 // The sender delivers the entries of all queues for one Notifier, and removes each entry after the receiver has accepted it.
 package notifier
 
@@ -18,6 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 
+	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	extensions "github.com/convoy-release/convoy/pkg/apis/extensions/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/controller/framework"
 	"github.com/convoy-release/convoy/pkg/internal/release/notification"
@@ -27,7 +28,8 @@ import (
 // party is the key of both controllers. It has a UID, so that an object is never confused with an earlier one of the same name.
 type party = extensions.NotificationParty
 
-// Add adds the controllers to a manager. Notifiers may connect only to the given hosts. The syncer needs the Collector.
+// Add adds the controllers to a manager. Notifiers may connect only to the given hosts. The syncer and the
+// controller for Fleets need the Collector.
 func Add(manager *framework.Manager, hosts *address.Hosts) (*Collector, error) {
 	queues := &queues{client: manager.GetClient(), live: manager.GetAPIReader()}
 	collector := &Collector{cache: manager.GetCache(), live: manager.GetAPIReader(), queues: queues}
@@ -55,6 +57,21 @@ func newNotifierObject(key party) client.Object {
 		return &extensions.GlobalNotifier{}
 	}
 	return &extensions.Notifier{}
+}
+
+func newSubjectObject(key party) client.Object {
+	if key.Kind == notification.KindFleet {
+		return &core.Fleet{}
+	}
+	return &core.Release{}
+}
+
+// outboxOf returns status.outbox of a Release or a Fleet.
+func outboxOf(subject client.Object) string {
+	if obj, isFleet := subject.(*core.Fleet); isFleet {
+		return obj.Status.Outbox
+	}
+	return subject.(*core.Release).Status.Outbox
 }
 
 // maxNotifiers is how many Notifiers of one namespace are used. Each takes space in the entries of a queue, and can keep one of

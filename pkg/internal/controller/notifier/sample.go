@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/uuid"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -41,7 +43,7 @@ func (r *round) trySample(ctx context.Context) error {
 	}
 	sample := notification.Message{
 		ID: string(uuid.NewUUID()), Event: "Test", Outcome: notification.Success, Time: time.Now().UTC().Truncate(time.Millisecond),
-		Release: notification.Release{Namespace: cmp.Or(r.key.Namespace, "example"), Name: "example"}, Cluster: "example",
+		Release: notification.Object{Namespace: cmp.Or(r.key.Namespace, "example"), Name: "example"}, Cluster: "example",
 		Sources: []notification.Source{{Kind: notification.KindGit, Name: "example", Revision: strings.Repeat("0", 40), Subject: "An example commit", Author: "convoy"}},
 		Summary: fmt.Sprintf("this is a test of %s %s", r.key.Kind, r.key.Name),
 	}
@@ -52,20 +54,27 @@ func (r *round) trySample(ctx context.Context) error {
 		}
 		return r.samples.Send(ctx, message, custom)
 	}
-	releases, err := r.selectedReleases(ctx)
+	about, list := &sample.Release, client.ObjectList(&core.ReleaseList{})
+	if !r.notifier.WantsReleases() {
+		sample.Fleet, sample.Stage, sample.Candidate = sample.Release, "example", 1
+		sample.Release, sample.Cluster = notification.Object{}, ""
+		about, list = &sample.Fleet, &core.FleetList{}
+	}
+	selected, err := r.selectedOf(ctx, list)
 	if err != nil {
 		return err
 	}
 	if r.notifier.GitServer() == nil {
-		if len(releases) > 0 {
-			// The template may read a label that all selected Releases have.
-			sample.Release.Labels = releases[0].Labels
+		if len(selected) > 0 {
+			// The template may read a label that all selected objects have.
+			about.Labels = selected[0].GetLabels()
 		}
 		return send(sample)
 	}
 	// A Git server accepts a status only for a real commit.
-	for _, release := range releases {
-		sample.Release = notification.Release{Namespace: release.Namespace, Name: release.Name, UID: string(release.UID), Labels: release.Labels}
+	for _, obj := range selected {
+		release := obj.(*core.Release)
+		sample.Release = notification.Object{Namespace: release.Namespace, Name: release.Name, UID: string(release.UID), Labels: release.Labels}
 		sample.Cluster, sample.Sources = release.Spec.ClusterRef.Name, notification.HealthySources(release)
 		for i, source := range sample.Sources {
 			sample.Sources[i].URL = sourceURL(ctx, r.GetCache(), release.Namespace, source)
@@ -77,20 +86,20 @@ func (r *round) trySample(ctx context.Context) error {
 	return errors.New("no selected Release has deployed a healthy commit from this Git server; check url, sourceHosts and the selectors")
 }
 
-// selectedReleases returns the Releases that the Notifier selects, sorted by namespace and name.
-func (r *round) selectedReleases(ctx context.Context) (selected []*core.Release, err error) {
-	var releases core.ReleaseList
-	if err := r.GetCache().List(ctx, &releases, client.InNamespace(r.key.Namespace), client.UnsafeDisableDeepCopy); err != nil {
+// selectedOf lists Releases or Fleets, and returns the ones that the Notifier selects, sorted by namespace and name.
+func (r *round) selectedOf(ctx context.Context, list client.ObjectList) (selected []client.Object, err error) {
+	if err := r.GetCache().List(ctx, list, client.InNamespace(r.key.Namespace), client.UnsafeDisableDeepCopy); err != nil {
 		return nil, err
 	}
-	for i := range releases.Items {
-		release, namespace := &releases.Items[i], metadataOf("Namespace")
-		if r.GetCache().Get(ctx, client.ObjectKey{Name: release.Namespace}, namespace) == nil && r.notifier.Selects(release, namespace.Labels) {
-			selected = append(selected, release)
+	err = meta.EachListItem(list, func(item runtime.Object) error {
+		obj, namespace := item.(client.Object), metadataOf("Namespace")
+		if r.GetCache().Get(ctx, client.ObjectKey{Name: obj.GetNamespace()}, namespace) == nil && r.notifier.Selects(obj, namespace.Labels) {
+			selected = append(selected, obj)
 		}
-	}
-	slices.SortFunc(selected, func(a, b *core.Release) int {
-		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
+		return nil
 	})
-	return selected, nil
+	slices.SortFunc(selected, func(a, b client.Object) int {
+		return cmp.Or(cmp.Compare(a.GetNamespace(), b.GetNamespace()), cmp.Compare(a.GetName(), b.GetName()))
+	})
+	return selected, err
 }

@@ -45,7 +45,7 @@ func (r *round) report(ctx context.Context, backlog int) error {
 		}
 		if found := contentOf(queue).DroppedFor(r.key); found.Count > 0 {
 			dropped[subject], total = found.Count, total+found.Count
-			r.recordError(fmt.Sprintf("a notification about Release %s/%s was dropped: %s", subject.Namespace, subject.Name, found.Reason))
+			r.recordError(fmt.Sprintf("a notification about %s %s/%s was dropped: %s", subject.Kind, subject.Namespace, subject.Name, found.Reason))
 		}
 	}
 	r.updateStatus(backlog)

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"time"
 
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/release/notification"
 )
@@ -12,11 +14,11 @@ import (
 // Outboxes is what the syncer needs from the notifier. None of its methods waits for a receiver.
 type Outboxes interface {
 	// NeedsOutbox reports whether a Notifier selects the Release.
-	NeedsOutbox(ctx context.Context, release *core.Release) bool
+	NeedsOutbox(ctx context.Context, release client.Object) bool
 	// Outbox returns the value of status.outbox that the next write starts from.
 	Outbox(ctx context.Context, release *core.Release) string
 	// Flush saves the outbox of a Release whose finalizer is about to be removed.
-	Flush(ctx context.Context, release *core.Release) error
+	Flush(ctx context.Context, release client.Object) error
 }
 
 // writeStatus also opens, shortens or removes the outbox, so that this upkeep needs no write of its own.

@@ -20,7 +20,9 @@ import (
 )
 
 // Events lists the events that a Notifier can select.
-var Events = []extensions.NotificationEvent{
+var Events = slices.Concat(releaseEvents, fleetEvents)
+
+var releaseEvents = []extensions.NotificationEvent{
 	extensions.EventSourceFailed, extensions.EventRenderFailed, extensions.EventSyncStarted, extensions.EventSyncFailed,
 	extensions.EventHookFailed, extensions.EventHookSkipped, extensions.EventApprovalRequested, extensions.EventSyncSucceeded,
 	extensions.EventReady, extensions.EventDegraded, extensions.EventRolledBack, extensions.EventDrifted, extensions.EventRecovered,

@@ -272,7 +272,7 @@ func TestAMessageNamesTheCommitTheCauseAndTheCommand(t *testing.T) {
 	item := outbox.Items[1]
 	assert.NotEqual(t, outbox.Items[0].Message.ID, item.Message.ID)
 	assert.Equal(t, Message{
-		ID: item.Message.ID, Event: "HookFailed", Outcome: Failure, Time: start.UTC(), Release: Release{Namespace: "shop", Name: "app", UID: "uid"},
+		ID: item.Message.ID, Event: "HookFailed", Outcome: Failure, Time: start.UTC(), Release: Object{Namespace: "shop", Name: "app", UID: "uid"},
 		Cluster: "prod", Sync: 2, Sources: []Source{{Kind: KindGit, Name: "repo", Revision: "b1"}}, Hook: "migrate",
 		Summary: `preSync hook "migrate" has failed`, Cause: "exit code 3", Command: "kubectl convoy release hook logs app migrate --phase preSync -n shop",
 	}, item.Message)

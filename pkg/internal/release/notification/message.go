@@ -1,4 +1,4 @@
-// Package notification decides which changes of a Release people are told about, and what they are told.
+// Package notification decides which changes of a Release or a Fleet people are told about, and what they are told.
 package notification
 
 import "time"
@@ -13,8 +13,8 @@ const (
 	Failure Outcome = "Failure"
 )
 
-// Message is what a receiver is told about one change of a Release. Its strings are plain text, which users may have written.
-// Templates and webhooks see the fields under their JSON names.
+// Message is what a receiver is told about one change of a Release or a Fleet. Its strings are plain text, which users may have
+// written. Templates and webhooks see the fields under their JSON names.
 type Message struct {
 	// ID is the same each time that this Message is sent.
 	ID string `json:"id"`
@@ -22,9 +22,14 @@ type Message struct {
 	Event   string    `json:"event"`
 	Outcome Outcome   `json:"outcome"`
 	Time    time.Time `json:"time"`
-	Release Release   `json:"release"`
+	// Exactly one of Release and Fleet is set.
+	Release Object `json:"release,omitzero"`
+	Fleet   Object `json:"fleet,omitzero"`
+	// Stage and Candidate are set if a change of a Fleet is about a stage or a candidate.
+	Stage     string `json:"stage,omitempty"`
+	Candidate int64  `json:"candidate,omitempty"`
 	// Cluster is the name of the Release's Cluster.
-	Cluster string `json:"cluster"`
+	Cluster string `json:"cluster,omitempty"`
 	// Sync is the number of the sync. It is 0 if the change is not about a sync.
 	Sync int64 `json:"sync,omitempty"`
 	// Sources begin with spec.source.
@@ -41,15 +46,29 @@ type Message struct {
 	Logs []string `json:"logs,omitempty"`
 }
 
-// Release identifies the Release that a Message is about.
-type Release struct {
+// The kinds that notifications are about.
+const (
+	KindRelease = "Release"
+	KindFleet   = "Fleet"
+)
+
+// About returns the Release or the Fleet of the Message.
+func (m Message) About() (kind string, object Object) {
+	if m.Fleet.Name != "" {
+		return KindFleet, m.Fleet
+	}
+	return KindRelease, m.Release
+}
+
+// Object identifies the Release or the Fleet that a Message is about.
+type Object struct {
 	Namespace string            `json:"namespace"`
 	Name      string            `json:"name"`
 	UID       string            `json:"uid"`
 	Labels    map[string]string `json:"labels,omitempty"`
 }
 
-// Source is the revision of one source of a Release.
+// Source is the revision of one source of a Release or a candidate.
 type Source struct {
 	Kind string `json:"kind"`
 	Name string `json:"name"`

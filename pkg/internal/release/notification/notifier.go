@@ -47,10 +47,29 @@ func (n Notifier) Party() extensions.NotificationParty {
 	return extensions.NotificationParty{Kind: n.Kind, Namespace: n.Namespace, Name: n.Name, UID: n.UID}
 }
 
-// Selects reports whether the Notifier is told about an object.
+// Selects reports whether the Notifier is told about a Release or a Fleet.
 func (n Notifier) Selects(subject metav1.Object, namespaceLabels map[string]string) bool {
 	isInScope := n.Namespace == subject.GetNamespace() || n.Kind == KindGlobalNotifier && matches(n.namespaceSelector, namespaceLabels)
-	return isInScope && (n.Spec.ReleaseSelector == nil || matches(n.Spec.ReleaseSelector, subject.GetLabels()))
+	wantsKind, selector := n.WantsReleases(), n.Spec.ReleaseSelector
+	if SubjectOf(subject).Kind == KindFleet {
+		wantsKind, selector = n.WantsFleets(), n.Spec.FleetSelector
+	}
+	return isInScope && wantsKind && (selector == nil || matches(selector, subject.GetLabels()))
+}
+
+// WantsReleases is false if the Notifier lists only events of Fleets. The members of a Fleet then need no outbox and no queue.
+func (n Notifier) WantsReleases() bool {
+	return n.GitServer() != nil || len(n.Spec.Events) == 0 || n.listsAny(releaseEvents)
+}
+
+// WantsFleets is true only if the Notifier asks for Fleets. Otherwise its "if", its template and its receiver may expect a Release
+// in every message.
+func (n Notifier) WantsFleets() bool {
+	return n.GitServer() == nil && (n.listsAny(fleetEvents) || len(n.Spec.Events) == 0 && n.Spec.FleetSelector != nil)
+}
+
+func (n Notifier) listsAny(events []extensions.NotificationEvent) bool {
+	return slices.ContainsFunc(n.Spec.Events, func(event extensions.NotificationEvent) bool { return slices.Contains(events, event) })
 }
 
 func matches(selector *metav1.LabelSelector, values map[string]string) bool {
@@ -78,7 +97,7 @@ func (n Notifier) evaluateIf(message Message, meter *expr.Meter) (bool, error) {
 	}
 	wanted, err := meter.Bool(n.Spec.If, Variables(message))
 	if isMissingKey(err) {
-		// As with a label selector, a Release without the label does not match.
+		// As with a label selector, an object without the label does not match.
 		return false, nil
 	}
 	return wanted, err

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/util/naming"
 	"github.com/convoy-release/convoy/pkg/internal/util/text"
@@ -15,7 +17,7 @@ const maxOutboxSize = 64 << 10
 
 // Outbox is the content of status.outbox. A notification is added to it by the same write that stores the change of state, so no
 // crash can separate the two. The notifier copies the items to a NotificationQueue, and never writes to the Release. The syncer
-// removes the copied items when it next has a reason to write the status.
+// removes the copied items when it next has a reason to write the status. A Fleet's outbox works in the same way.
 //
 // Outboxes are stored, so no field may be renamed.
 type Outbox struct {
@@ -27,7 +29,8 @@ type Outbox struct {
 	Dropped     int64 `json:"dropped,omitempty"`
 	LastDropped int64 `json:"lastDropped,omitempty"`
 
-	// Announced names the states of the sync with the number Sync that must not be announced again.
+	// Announced names the states of the sync with the number Sync that must not be announced again. For a Fleet, it names
+	// the problems that have been announced and have not ended.
 	Sync      int64    `json:"sync,omitempty"`
 	Announced []string `json:"announced,omitempty"`
 	// Failing is true from a failure until the event Recovered.
@@ -41,7 +44,7 @@ type Outbox struct {
 // Item is a notification in an outbox or a queue.
 type Item struct {
 	Number int64 `json:"number,omitempty"`
-	// Message gets the Release's labels and the sources' URLs when it enters the queue, and its logs when it is sent.
+	// Message gets its object's labels and the sources' URLs when it enters the queue, and its logs when it is sent.
 	Message Message `json:"message"`
 	// Run is set if the notification is about a failed run that may have logs.
 	Run *FailedRun `json:"run,omitempty"`
@@ -58,7 +61,11 @@ type FailedRun struct {
 
 // OutboxOf returns the outbox of a Release. It returns false if the Release does not have a valid one.
 func OutboxOf(release *core.Release) (outbox Outbox, isOpen bool) {
-	if release.Status.Outbox == "" || json.Unmarshal([]byte(release.Status.Outbox), &outbox) != nil {
+	return decodeOutbox(release.Status.Outbox)
+}
+
+func decodeOutbox(stored string) (outbox Outbox, isOpen bool) {
+	if stored == "" || json.Unmarshal([]byte(stored), &outbox) != nil {
 		return Outbox{}, false
 	}
 	return outbox, true
@@ -73,12 +80,16 @@ func Maintain(release *core.Release, taken int64, now time.Time) string {
 		outbox.Last = max(now.UnixMicro(), taken)
 		taken, outbox.Items = outbox.Last, nil
 	}
-	outbox.Taken = min(max(outbox.Taken, taken), outbox.Last)
-	outbox.Items = slices.DeleteFunc(outbox.Items, func(item Item) bool { return item.Number <= outbox.Taken })
-	if outbox.LastDropped <= outbox.Taken {
-		outbox.Dropped, outbox.LastDropped = 0, 0
-	}
+	outbox.removeTaken(taken)
 	return encode(outbox)
+}
+
+func (o *Outbox) removeTaken(taken int64) {
+	o.Taken = min(max(o.Taken, taken), o.Last)
+	o.Items = slices.DeleteFunc(o.Items, func(item Item) bool { return item.Number <= o.Taken })
+	if o.LastDropped <= o.Taken {
+		o.Dropped, o.LastDropped = 0, 0
+	}
 }
 
 // Record returns status.outbox for a write that changes a Release from before to after. That is the outbox of before, with a
@@ -89,14 +100,18 @@ func Record(before, after *core.Release, now time.Time) string {
 		return ""
 	}
 	(&recorder{Outbox: &outbox, before: before, after: after, now: now}).record()
+	outbox.dropOverflow()
+	return encode(outbox)
+}
+
+func (o *Outbox) dropOverflow() {
 	size := 0
-	for i, item := range slices.Backward(outbox.Items) {
+	for i, item := range slices.Backward(o.Items) {
 		if size += len(encode(item)); size > maxOutboxSize {
-			outbox.Items, outbox.Dropped, outbox.LastDropped = outbox.Items[i+1:], outbox.Dropped+int64(i+1), item.Number
-			break
+			o.Items, o.Dropped, o.LastDropped = o.Items[i+1:], o.Dropped+int64(i+1), item.Number
+			return
 		}
 	}
-	return encode(outbox)
 }
 
 // recorder adds the changes between two versions of a Release to an outbox.
@@ -114,16 +129,21 @@ func (r *recorder) record() {
 }
 
 func (r *recorder) add(item Item) {
+	item.Message.Release = Object{Namespace: r.after.Namespace, Name: r.after.Name, UID: string(r.after.UID)}
+	item.Message.Cluster = r.after.Spec.ClusterRef.Name
+	r.push(item, r.after.UID, r.now)
+}
+
+// push appends an item, and gives it a number, an ID and a time.
+func (o *Outbox) push(item Item, subject types.UID, now time.Time) {
 	// Numbers follow the clock, so that they do not go back when a snapshot is restored or an outbox is opened again. A cache from
 	// before that could otherwise make a new item look as if it had been taken.
-	r.Last = max(r.Last+1, r.now.UnixMicro())
-	item.Number = r.Last
+	o.Last = max(o.Last+1, now.UnixMicro())
+	item.Number = o.Last
 	message := &item.Message
-	message.ID = idOf(r.after.UID, r.Last, r.now.UnixNano())
-	message.Time, message.Cause = r.now.UTC().Truncate(time.Millisecond), text.Truncate(message.Cause)
-	message.Release = Release{Namespace: r.after.Namespace, Name: r.after.Name, UID: string(r.after.UID)}
-	message.Cluster = r.after.Spec.ClusterRef.Name
-	r.Items = append(r.Items, item)
+	message.ID = idOf(subject, o.Last, now.UnixNano())
+	message.Time, message.Cause = now.UTC().Truncate(time.Millisecond), text.Truncate(message.Cause)
+	o.Items = append(o.Items, item)
 }
 
 func idOf(parts ...any) string {

@@ -13,7 +13,7 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/util/expr"
 )
 
-// These limits apply to the queue of one Release. When it is full, an entry of the longest backlog is dropped.
+// These limits apply to the queue of one Release or Fleet. When it is full, an entry of the longest backlog is dropped.
 const (
 	maxQueueEntries = 200
 	maxQueueSize    = 512 << 10
@@ -27,9 +27,13 @@ type Queue struct {
 	*extensions.NotificationQueueSpec
 }
 
-// SubjectOf identifies a Release in its queue.
-func SubjectOf(release metav1.Object) extensions.NotificationParty {
-	return extensions.NotificationParty{Kind: "Release", Namespace: release.GetNamespace(), Name: release.GetName(), UID: release.GetUID()}
+// SubjectOf identifies a Release or a Fleet in its queue.
+func SubjectOf(obj metav1.Object) extensions.NotificationParty {
+	subject := extensions.NotificationParty{Kind: KindRelease, Namespace: obj.GetNamespace(), Name: obj.GetName(), UID: obj.GetUID()}
+	if _, isFleet := obj.(*core.Fleet); isFleet {
+		subject.Kind = KindFleet
+	}
+	return subject
 }
 
 // ItemOf decodes an entry.
@@ -45,29 +49,46 @@ func ItemOf(entry extensions.QueuedNotification) (item Item, err error) {
 // urlOf returns the URL of a source, or "" if the source does not exist.
 func (q Queue) Take(release *core.Release, notifiers []Notifier, urlOf func(Source) string, now time.Time) {
 	complete := q.completer(release, urlOf)
-	if outbox, isOpen := OutboxOf(release); isOpen {
-		q.Taken = max(q.Taken, outbox.Taken)
-		items := slices.DeleteFunc(outbox.Items, func(item Item) bool { return item.Number <= q.Taken })
-		if outbox.LastDropped > q.Taken {
-			for _, notifier := range notifiers {
-				q.countDropped(notifier.Party(), outbox.Dropped, "the Release's outbox was full")
-			}
-		}
-		meter := &expr.Meter{}
-		for _, item := range items {
-			item.Message = complete(item.Message)
-			q.add(entryOf(item, filterByIf(notifiers, item.Message, meter)), now)
-		}
-		q.Taken = max(q.Taken, outbox.Last)
-	}
+	q.takeItems(release.Status.Outbox, notifiers, complete, now)
 	q.OnDeletion = nil
 	if len(notifiers) > 0 {
 		q.OnDeletion = new(entryOf(Item{Message: complete(Message{
 			ID: idOf(release.UID), Event: string(extensions.EventDeleted), Outcome: Success, Summary: "the Release has been deleted",
-			Release: Release{Namespace: release.Namespace, Name: release.Name, UID: string(release.UID)},
+			Release: Object{Namespace: release.Namespace, Name: release.Name, UID: string(release.UID)},
 			Cluster: release.Spec.ClusterRef.Name, Sources: latestSources(release),
 		})}, notifiers))
 	}
+}
+
+// TakeFleet adds the new items of a Fleet's outbox to the queue, as Take does for a Release.
+func (q Queue) TakeFleet(obj *core.Fleet, notifiers []Notifier, urlOf func(Source) string, now time.Time) {
+	q.takeItems(obj.Status.Outbox, notifiers, func(message Message) Message {
+		message.Fleet.Labels = obj.Labels
+		for i, source := range message.Sources {
+			message.Sources[i].URL = urlOf(source)
+		}
+		return message
+	}, now)
+}
+
+func (q Queue) takeItems(stored string, notifiers []Notifier, complete func(Message) Message, now time.Time) {
+	outbox, isOpen := decodeOutbox(stored)
+	if !isOpen {
+		return
+	}
+	q.Taken = max(q.Taken, outbox.Taken)
+	items := slices.DeleteFunc(outbox.Items, func(item Item) bool { return item.Number <= q.Taken })
+	if outbox.LastDropped > q.Taken {
+		for _, notifier := range notifiers {
+			q.countDropped(notifier.Party(), outbox.Dropped, "the outbox was full")
+		}
+	}
+	meter := &expr.Meter{}
+	for _, item := range items {
+		item.Message = complete(item.Message)
+		q.add(entryOf(item, filterByIf(notifiers, item.Message, meter)), now)
+	}
+	q.Taken = max(q.Taken, outbox.Last)
 }
 
 // completer returns a function that adds the labels and the URLs to a Message. The URL of a commit that is no longer the latest,
@@ -130,7 +151,7 @@ func (q Queue) add(entry extensions.QueuedNotification, now time.Time) {
 	for len(q.Entries) > maxQueueEntries || size > maxQueueSize {
 		i := q.indexToDrop()
 		for _, recipient := range q.Entries[i].Recipients {
-			q.countDropped(recipient, 1, "the Release's queue was full")
+			q.countDropped(recipient, 1, "the queue was full")
 		}
 		size -= sizeOf(q.Entries[i])
 		q.Entries = slices.Delete(q.Entries, i, i+1)

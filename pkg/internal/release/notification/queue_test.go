@@ -102,7 +102,7 @@ func TestAFullQueueDropsOnlyWhatADeadReceiverHasLeft(t *testing.T) {
 		require.Len(t, entries, 1)
 		queue.Finish(entries[0].ID, alive.Party(), "")
 	}
-	assert.Equal(t, []extensions.DroppedNotifications{{Recipient: dead.Party(), Count: 3, Reason: "the Release's queue was full"}}, queue.Dropped)
+	assert.Equal(t, []extensions.DroppedNotifications{{Recipient: dead.Party(), Count: 3, Reason: "the queue was full"}}, queue.Dropped)
 	assert.EqualValues(t, 5, queued(t, queue, dead)[0].Sync)
 
 	queue.Forget(dead.Party())
@@ -170,7 +170,7 @@ func TestADeadReceiverDoesNotPushOutTheBacklogOfAnother(t *testing.T) {
 		release = after(release, begun("a1"))
 	}
 	assert.Equal(t, []string{"Degraded"}, eventsOf(queued(t, queue, paused)))
-	assert.Equal(t, []extensions.DroppedNotifications{{Recipient: dead.Party(), Count: 3, Reason: "the Release's queue was full"}}, queue.Dropped)
+	assert.Equal(t, []extensions.DroppedNotifications{{Recipient: dead.Party(), Count: 3, Reason: "the queue was full"}}, queue.Dropped)
 }
 
 func TestExpensiveExpressionsAreLeftToTheSender(t *testing.T) {

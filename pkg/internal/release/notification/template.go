@@ -13,10 +13,6 @@ import (
 
 // Variables returns a Message under its JSON names. Empty fields are included, so that reading one is not an error.
 func Variables(m Message) map[string]any {
-	labels := make(map[string]any, len(m.Release.Labels))
-	for key, value := range m.Release.Labels {
-		labels[key] = value
-	}
 	sources := make([]any, len(m.Sources))
 	for i, s := range m.Sources {
 		sources[i] = map[string]any{"kind": s.Kind, "name": s.Name, "url": s.URL, "revision": s.Revision, "subject": s.Subject, "author": s.Author}
@@ -26,20 +22,31 @@ func Variables(m Message) map[string]any {
 		logs[i] = line
 	}
 	return map[string]any{
-		"id":      m.ID,
-		"event":   m.Event,
-		"outcome": string(m.Outcome),
-		"time":    m.Time.UTC().Format(time.RFC3339),
-		"release": map[string]any{"namespace": m.Release.Namespace, "name": m.Release.Name, "uid": m.Release.UID, "labels": labels},
-		"cluster": m.Cluster,
-		"sync":    m.Sync,
-		"sources": sources,
-		"hook":    m.Hook,
-		"summary": m.Summary,
-		"cause":   m.Cause,
-		"command": m.Command,
-		"logs":    logs,
+		"id":        m.ID,
+		"event":     m.Event,
+		"outcome":   string(m.Outcome),
+		"time":      m.Time.UTC().Format(time.RFC3339),
+		"release":   m.Release.variables(),
+		"fleet":     m.Fleet.variables(),
+		"stage":     m.Stage,
+		"candidate": m.Candidate,
+		"cluster":   m.Cluster,
+		"sync":      m.Sync,
+		"sources":   sources,
+		"hook":      m.Hook,
+		"summary":   m.Summary,
+		"cause":     m.Cause,
+		"command":   m.Command,
+		"logs":      logs,
 	}
+}
+
+func (o Object) variables() map[string]any {
+	labels := make(map[string]any, len(o.Labels))
+	for key, value := range o.Labels {
+		labels[key] = value
+	}
+	return map[string]any{"namespace": o.Namespace, "name": o.Name, "uid": o.UID, "labels": labels}
 }
 
 // VariableNames returns the keys of Variables, in alphabetical order.
@@ -65,7 +72,7 @@ func CheckTemplate(template string) error {
 
 func checkPath(path expr.Path, value any) error {
 	for i, key := range path {
-		if slices.Equal(path[:i], expr.Path{"release", "labels"}) {
+		if slices.Equal(path[:i], expr.Path{"release", "labels"}) || slices.Equal(path[:i], expr.Path{"fleet", "labels"}) {
 			return nil
 		}
 		fields, hasFields := value.(map[string]any)

@@ -13,7 +13,8 @@ import (
 func TestVariablesAreTheMessagesJSON(t *testing.T) {
 	m := Message{
 		ID: "a", Event: "b", Outcome: Failure, Time: time.Unix(1, 0).UTC(), Cluster: "c", Sync: 4, Hook: "d", Summary: "e", Cause: "f", Command: "g",
-		Release: Release{Namespace: "h", Name: "i", UID: "j", Labels: map[string]string{"k": "l"}},
+		Release: Object{Namespace: "h", Name: "i", UID: "j", Labels: map[string]string{"k": "l"}},
+		Fleet:   Object{Namespace: "t", Name: "u", UID: "v", Labels: map[string]string{"w": "x"}}, Stage: "y", Candidate: 2,
 		Sources: []Source{{Kind: "m", Name: "n", URL: "o", Revision: "p", Subject: "q", Author: "r"}},
 		Logs:    []string{"s"},
 	}
@@ -29,7 +30,7 @@ func TestCheckTemplate(t *testing.T) {
 		`{{ .release.labels.tier }} {{ range .sources }}{{ .subject }}{{ end }} {{ toJson . }}`: "",
 		`{{ .cause `:              "template line 1: unclosed action",
 		`{{ env "HOME" }}`:        `"env"`,
-		`{{ .Cause }}`:            "the template reads .Cause, which does not exist; use one of: cause, cluster,",
+		`{{ .Cause }}`:            "the template reads .Cause, which does not exist; use one of: candidate, cause, cluster,",
 		`{{ .release.title }}`:    "the template reads .release.title, which does not exist; use one of: labels, name, namespace, uid",
 		`{{ .sources.revision }}`: "the template reads .sources.revision, but .sources does not have fields",
 	} {

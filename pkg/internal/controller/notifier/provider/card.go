@@ -104,7 +104,8 @@ func (c *card) add(style style, label, content string) {
 }
 
 func messageCard(m notification.Message, custom Text) card {
-	c := card{title: icons[m.Outcome] + text.WithDetail("Release "+releaseName(m), m.Summary)}
+	kind, _ := m.About()
+	c := card{title: icons[m.Outcome] + text.WithDetail(kind+" "+objectName(m), m.Summary)}
 	if custom != "" {
 		c.add(markup, "", string(custom))
 		return c
@@ -124,8 +125,9 @@ func messageCard(m notification.Message, custom Text) card {
 	return c
 }
 
-func releaseName(m notification.Message) string {
-	return m.Release.Namespace + "/" + m.Release.Name
+func objectName(m notification.Message) string {
+	_, object := m.About()
+	return object.Namespace + "/" + object.Name
 }
 
 func describeSource(source notification.Source) string {

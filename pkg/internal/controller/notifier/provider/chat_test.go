@@ -20,7 +20,7 @@ const hash = "4f2a9c1d0e8b7a6f5e4d3c2b1a0f9e8d7c6b5a49"
 func sample() notification.Message {
 	return notification.Message{
 		ID: "7c1e2f0a", Event: "HookFailed", Outcome: notification.Failure, Time: time.Date(2026, 3, 4, 10, 15, 0, 0, time.UTC),
-		Release: notification.Release{Namespace: "shop", Name: "web", UID: "0b6f3c52"},
+		Release: notification.Object{Namespace: "shop", Name: "web", UID: "0b6f3c52"},
 		Cluster: "production", Sync: 4, Hook: "migrate", Summary: "hook migrate has failed", Cause: "container migrate exited with code 1",
 		Command: "kubectl convoy release status web -n shop", Logs: []string{`ERROR: column "total" already exists`},
 		Sources: []notification.Source{{

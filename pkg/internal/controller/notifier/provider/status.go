@@ -139,7 +139,7 @@ func (s statuses) set(ctx context.Context, c commit, status commitStatus) *Error
 // statusContext names the status of a Release. A newer status replaces an older one only if the name is the same, and branch
 // protection rules refer to the name, so it must never change.
 func statusContext(prefix string, m notification.Message) string {
-	name := prefix + "/" + releaseName(m)
+	name := prefix + "/" + objectName(m)
 	if len(name) <= maxContext {
 		return name
 	}

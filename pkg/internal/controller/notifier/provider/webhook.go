@@ -7,6 +7,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"net/http"
+	"strings"
 
 	"github.com/cloudevents/sdk-go/v2/event"
 
@@ -16,7 +17,7 @@ import (
 
 const (
 	signatureHeader = "X-Convoy-Signature-256"
-	eventTypePrefix = "io.kumodo.convoy.release."
+	eventTypePrefix = "io.kumodo.convoy."
 )
 
 // WebhookConfig selects a receiver of CloudEvents.
@@ -72,9 +73,11 @@ func (w webhook) Send(ctx context.Context, message notification.Message, custom 
 func cloudEvent(m notification.Message, custom Text) ([]byte, error) {
 	e := event.New()
 	e.SetID(m.ID)
-	e.SetType(eventTypePrefix + m.Event)
-	e.SetSource("/namespaces/" + m.Release.Namespace + "/releases/" + m.Release.Name)
-	e.SetSubject(releaseName(m))
+	kind, object := m.About()
+	kind = strings.ToLower(kind)
+	e.SetType(eventTypePrefix + kind + "." + m.Event)
+	e.SetSource("/namespaces/" + object.Namespace + "/" + kind + "s/" + object.Name)
+	e.SetSubject(objectName(m))
 	e.SetTime(m.Time)
 	m.Time = m.Time.UTC()
 	if err := errors.Join(e.SetData(event.ApplicationJSON, eventData{m, custom}), e.Validate()); err != nil {
