@@ -24,6 +24,7 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/controller/policy"
 	"github.com/convoy-release/convoy/pkg/internal/controller/renderer"
 	"github.com/convoy-release/convoy/pkg/internal/controller/rollout"
+	"github.com/convoy-release/convoy/pkg/internal/controller/source"
 	"github.com/convoy-release/convoy/pkg/internal/controller/syncer"
 	"github.com/convoy-release/convoy/pkg/internal/controller/treereader"
 	"github.com/convoy-release/convoy/pkg/internal/controller/trigger"
@@ -103,7 +104,10 @@ func (o *options) setUp(manager *framework.Manager) error {
 	if err != nil {
 		return err
 	}
-	return syncer.Add(manager, syncer.Config{Config: renderer.Config{Fetcher: fetcher, Pool: pool}, GiveUpAfter: o.unreachableTimeout, Outboxes: outboxes, SharePolls: rollout.Add})
+	addRollout := func(manager *framework.Manager, poller *source.Poller) error {
+		return rollout.Add(manager, poller, outboxes)
+	}
+	return syncer.Add(manager, syncer.Config{Config: renderer.Config{Fetcher: fetcher, Pool: pool}, GiveUpAfter: o.unreachableTimeout, Outboxes: outboxes, SharePolls: addRollout})
 }
 
 func (o *options) plugins() ([]plugin.Plugin, error) {

@@ -43,6 +43,9 @@ func (r *reconciler) act(ctx context.Context, decision fleetplan.Decision) error
 		if err := r.deleteRevisions(ctx, nil); err != nil {
 			return err
 		}
+		if err := r.outboxes.Flush(ctx, r.fleet); err != nil {
+			return fmt.Errorf("saving the Fleet's last notifications: %w", err)
+		}
 		return framework.RemoveFinalizer(ctx, r.GetClient(), r.fleet)
 	}
 	return errors.Join(
@@ -54,6 +57,7 @@ func (r *reconciler) act(ctx context.Context, decision fleetplan.Decision) error
 
 // store writes the status, conditional on the resourceVersion that it was decided from, and then records what has changed.
 func (r *reconciler) store(ctx context.Context, status core.FleetStatus) error {
+	status.Outbox = r.outboxes.FleetOutbox(ctx, r.fleet, status)
 	// The API server reads only the status from the body.
 	stored, err := r.typed.Fleets(r.fleet.Namespace).UpdateStatus(ctx, &core.Fleet{ObjectMeta: r.fleet.ObjectMeta, Status: status}, metav1.UpdateOptions{})
 	if err != nil {

@@ -41,6 +41,7 @@ type controller struct {
 	// typed returns the API server's response as a new object, whereas the manager's client merges it into the sent one.
 	typed    coreclient.CoreV1alpha1Interface
 	poller   *source.Poller
+	outboxes Outboxes
 	memories sync.Map // types.NamespacedName to *memory
 }
 
@@ -66,12 +67,12 @@ type memory struct {
 }
 
 // Add adds the controller to a manager.
-func Add(manager *framework.Manager, poller *source.Poller) error {
+func Add(manager *framework.Manager, poller *source.Poller, outboxes Outboxes) error {
 	typed, err := coreclient.NewForConfigAndClient(manager.GetConfig(), manager.GetHTTPClient())
 	if err != nil {
 		return err
 	}
-	c, queue := &controller{Manager: manager, typed: typed, poller: poller}, &framework.Queue{}
+	c, queue := &controller{Manager: manager, typed: typed, poller: poller, outboxes: outboxes}, &framework.Queue{}
 	poller.NotifyFleets(queue.Add)
 	if err := metrics.AddFleetGauges(manager); err != nil {
 		return err
