@@ -58,8 +58,8 @@ func stageNames(obj *core.Fleet) (names []string) {
 	return names
 }
 
-// membersOf returns the members that get the candidates of a stage, or of any stage if stage is empty.
-func membersOf(obj *core.Fleet, stage string) (members []core.FleetMember) {
+// MembersOf returns the members that get the candidates of a stage, or of any stage if stage is empty.
+func MembersOf(obj *core.Fleet, stage string) (members []core.FleetMember) {
 	for _, member := range obj.Status.Members {
 		isLeaving := member.State == core.FleetMemberOrphaned || member.State == core.FleetMemberRemoving
 		if !isLeaving && member.Stage != "" && (stage == "" || member.Stage == stage) {
@@ -116,7 +116,7 @@ func (c *Client) FleetWords(ctx context.Context, name string) FleetWords {
 	if err != nil {
 		return FleetWords{}
 	}
-	words := FleetWords{Stages: stageNames(obj), Clusters: clustersOf(membersOf(obj, ""))}
+	words := FleetWords{Stages: stageNames(obj), Clusters: clustersOf(MembersOf(obj, ""))}
 	for _, candidate := range obj.Status.Candidates {
 		words.Candidates = append(words.Candidates, fmt.Sprint(candidate.Number))
 	}

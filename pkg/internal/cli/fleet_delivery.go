@@ -18,8 +18,8 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
-// printDelivery prints what changes for a stage if it gets a candidate.
-func (c *Client) printDelivery(ctx context.Context, obj *core.Fleet, stage string, candidate *core.FleetCandidate) {
+// PrintDelivery prints what changes for a stage if it gets a candidate.
+func (c *Client) PrintDelivery(ctx context.Context, obj *core.Fleet, stage string, candidate *core.FleetCandidate) {
 	var current *core.FleetCandidate
 	if status := fleet.StageStatus(&obj.Status, stage); status != nil {
 		current = fleet.Candidate(&obj.Status, status.Candidate)
@@ -72,7 +72,7 @@ func describeDelivery(obj *core.Fleet, stage string, current, candidate *core.Fl
 		}
 	}
 	// A stage that has passed is not halted again, so only its members show that the candidate has since failed there.
-	for _, member := range membersOf(obj, "") {
+	for _, member := range MembersOf(obj, "") {
 		if member.Stage != stage && member.Candidate == candidate.Number && member.State == core.FleetMemberFailed {
 			lines = append(lines, "  "+text.WithDetail(fmt.Sprintf("Failing now on Cluster %s of stage %s", member.Cluster, member.Stage), member.Message))
 		}
@@ -84,7 +84,7 @@ func describeDelivery(obj *core.Fleet, stage string, current, candidate *core.Fl
 			}
 		}
 	}
-	return append(lines, "  Clusters: "+cmp.Or(strings.Join(clustersOf(membersOf(obj, stage)), ", "), "none"))
+	return append(lines, "  Clusters: "+cmp.Or(strings.Join(clustersOf(MembersOf(obj, stage)), ", "), "none"))
 }
 
 // describeSource also says what the current candidate has, if that differs. Otherwise, with several sources, nothing would show

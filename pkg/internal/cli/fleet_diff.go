@@ -70,7 +70,7 @@ func (c *Client) DiffFleet(ctx context.Context, name string, options FleetDiffOp
 	// The context is not passed on, because a member that is skipped after the timeout would have no result.
 	workqueue.ParallelizeUntil(context.WithoutCancel(ctx), parallelDiffs, len(diffs), func(i int) {
 		// An error becomes the Failure of the result, so that one unreachable Cluster does not hide the other diffs.
-		if diffs[i].Result, errs[i] = c.diffMember(ctx, obj, diffs[i]); errs[i] != nil {
+		if diffs[i].Result, errs[i] = c.DiffMember(ctx, obj, diffs[i].Cluster, diffs[i].Candidate); errs[i] != nil {
 			diffs[i].Result = &core.DiffResult{Failure: errs[i].Error()}
 		}
 	})
@@ -92,7 +92,7 @@ func selectDiffs(obj *core.Fleet, options FleetDiffOptions) (diffs []memberDiff,
 	if candidate == nil {
 		return nil, fmt.Errorf("fleet/%s has no candidate %d; to list its candidates, run: %s", obj.Name, options.Candidate, fleet.Command(obj, "history"))
 	}
-	members, scope := membersOf(obj, options.Stage), "fleet/"+obj.Name
+	members, scope := MembersOf(obj, options.Stage), "fleet/"+obj.Name
 	if options.Stage != "" {
 		scope = fmt.Sprintf("stage %q of %s", options.Stage, scope)
 	}
@@ -113,11 +113,12 @@ func selectDiffs(obj *core.Fleet, options FleetDiffOptions) (diffs []memberDiff,
 	return diffs, nil
 }
 
-func (c *Client) diffMember(ctx context.Context, obj *core.Fleet, member memberDiff) (*core.DiffResult, error) {
+// DiffMember returns what a candidate would change for the member of a Cluster.
+func (c *Client) DiffMember(ctx context.Context, obj *core.Fleet, cluster string, candidate int64) (*core.DiffResult, error) {
 	metadata := metav1.ObjectMeta{Name: obj.Name, UID: obj.UID}
-	request := &core.FleetDiffRequest{ObjectMeta: metadata, Spec: core.FleetDiffRequestSpec{Cluster: member.Cluster, Candidate: member.Candidate}}
+	request := &core.FleetDiffRequest{ObjectMeta: metadata, Spec: core.FleetDiffRequestSpec{Cluster: cluster, Candidate: candidate}}
 	var result *core.DiffResult
-	err := awaitTask(ctx, fmt.Sprintf("the diff of Release %q", member.Release), 0, func(ctx context.Context) (bool, error) {
+	err := awaitTask(ctx, fmt.Sprintf("the diff for Cluster %q", cluster), 0, func(ctx context.Context) (bool, error) {
 		response, err := c.fleets().RequestDiff(ctx, obj.Name, request, metav1.CreateOptions{})
 		if err == nil {
 			request, result = &core.FleetDiffRequest{ObjectMeta: metadata, Continue: response.Continue}, response.Result

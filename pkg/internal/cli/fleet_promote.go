@@ -22,13 +22,13 @@ func (c *Client) PromoteInFleet(ctx context.Context, name string, options FleetR
 			return err
 		}
 	}
-	spec := core.FleetRequestSpec{Action: core.FleetActionPromote, Stage: stage.Name, Candidate: cmp.Or(options.Candidate, candidateToPromote(obj, stage)), Reason: options.Reason}
+	spec := core.FleetRequestSpec{Action: core.FleetActionPromote, Stage: stage.Name, Candidate: cmp.Or(options.Candidate, CandidateToPromote(obj, stage)), Reason: options.Reason}
 	if err := checkFleetRequest(obj, spec); err != nil {
 		return err
 	}
 	subject := describeCandidate(obj, spec.Candidate)
-	c.printLine("This %s.", describePromotion(obj, stage, spec.Candidate))
-	if outcome := describePromotionOutcome(obj, spec); outcome != "" {
+	c.printLine("This %s.", DescribePromotion(obj, stage, spec.Candidate))
+	if outcome := DescribePromotionOutcome(obj, spec); outcome != "" {
 		c.printLine("%s", outcome)
 	}
 	if options.DryRun {
@@ -43,8 +43,8 @@ func (c *Client) PromoteInFleet(ctx context.Context, name string, options FleetR
 	return nil
 }
 
-// candidateToPromote returns the candidate that the stage's message is about.
-func candidateToPromote(obj *core.Fleet, stage *core.FleetStageStatus) int64 {
+// CandidateToPromote returns the candidate that the stage's message is about.
+func CandidateToPromote(obj *core.Fleet, stage *core.FleetStageStatus) int64 {
 	offered, current := fleet.Offered(&obj.Status, stage.Name), fleet.PhaseIn(fleet.Candidate(&obj.Status, stage.Candidate), stage.Name)
 	switch {
 	case offered == nil || offered.Number <= stage.Candidate || current == core.FleetPhaseProgressing || current == core.FleetPhaseSoaking:
@@ -57,7 +57,7 @@ func candidateToPromote(obj *core.Fleet, stage *core.FleetStageStatus) int64 {
 // checkPromotionHasTarget explains the case in which a user names the stage that a candidate should reach, and not the stage that
 // holds the candidate back.
 func checkPromotionHasTarget(obj *core.Fleet, stage *core.FleetStageStatus) error {
-	number, active := candidateToPromote(obj, stage), fleet.ActiveStage(&obj.Status)
+	number, active := CandidateToPromote(obj, stage), fleet.ActiveStage(&obj.Status)
 	if fleet.PhaseIn(fleet.Candidate(&obj.Status, number), stage.Name) != core.FleetPhasePassed || active == nil || fleet.StageIndex(obj, active.Name) >= fleet.StageIndex(obj, stage.Name) {
 		return nil
 	}
@@ -65,9 +65,9 @@ func checkPromotionHasTarget(obj *core.Fleet, stage *core.FleetStageStatus) erro
 		stage.Name, obj.Name, number, fleet.Describe(fleet.Latest(&obj.Status)), active.Name)
 }
 
-// describePromotionOutcome returns a sentence if a promotion makes the candidate pass the stage at once. Skipping the only failed
+// DescribePromotionOutcome returns a sentence if a promotion makes the candidate pass the stage at once. Skipping the only failed
 // member sounds harmless, but can send a candidate that has never worked to production.
-func describePromotionOutcome(obj *core.Fleet, spec core.FleetRequestSpec) string {
+func DescribePromotionOutcome(obj *core.Fleet, spec core.FleetRequestSpec) string {
 	after := obj.DeepCopy()
 	fleet.HandleRequests(after)
 	after.Status.Requests = []core.FleetRequestStatus{{FleetRequestSpec: spec, ID: after.Status.LastHandledRequest + 1}}
@@ -87,7 +87,8 @@ func describePromotionOutcome(obj *core.Fleet, spec core.FleetRequestSpec) strin
 	}
 }
 
-func describePromotion(obj *core.Fleet, stage *core.FleetStageStatus, number int64) string {
+// DescribePromotion says what the promotion of a candidate does, as a phrase that follows "This".
+func DescribePromotion(obj *core.Fleet, stage *core.FleetStageStatus, number int64) string {
 	switch {
 	case number != stage.Candidate:
 		return "offers " + describeCandidate(obj, number) + " to the stage again"
@@ -97,7 +98,7 @@ func describePromotion(obj *core.Fleet, stage *core.FleetStageStatus, number int
 		return "passes the stage, although no member has tested the candidate"
 	}
 	skipped := slices.Clone(stage.FailedClusters)
-	for _, member := range membersOf(obj, stage.Name) {
+	for _, member := range MembersOf(obj, stage.Name) {
 		if member.State == core.FleetMemberFailed || member.State == core.FleetMemberBlocked {
 			skipped = append(skipped, member.Cluster)
 		}

@@ -28,7 +28,7 @@ func (c *Client) RollBackFleet(ctx context.Context, name string, options FleetRe
 		spec.To = fleet.Previous(&obj.Status, stage).Number
 	}
 	target := fleet.Candidate(&obj.Status, spec.To)
-	c.printDelivery(ctx, obj, stage.Name, target)
+	c.PrintDelivery(ctx, obj, stage.Name, target)
 	// The newest candidate may be the fix, and the user would otherwise wait for it in vain.
 	if latest := fleet.Latest(&obj.Status); latest.Number > stage.Candidate {
 		c.warn("after the rollback, stage %s also does not take %s, unless you promote that candidate", stage.Name, fleet.Describe(latest))
@@ -73,7 +73,7 @@ func checkFleetRollback(obj *core.Fleet, id int64, spec core.FleetRequestSpec) w
 		return failed("stage %s no longer has candidate %d; to see its state, run: %s", spec.Stage, spec.To, fleet.Command(obj, "status"))
 	}
 	var unfinished []string
-	for _, member := range membersOf(obj, spec.Stage) {
+	for _, member := range MembersOf(obj, spec.Stage) {
 		if member.State == core.FleetMemberFailed && member.Candidate == spec.To {
 			return failed("%s", text.WithDetail("the rollback has failed on Cluster "+member.Cluster, member.Message))
 		}

@@ -105,7 +105,7 @@ func TestTheDefaultCandidateOfAPromotion(t *testing.T) {
 			phases = phases[:1]
 		}
 		obj := withCandidate(withCandidate(readyFleet(), "b", passed, test.second), "c", phases...)
-		assert.Equal(t, test.want, candidateToPromote(obj, &obj.Status.Stages[1]), name)
+		assert.Equal(t, test.want, CandidateToPromote(obj, &obj.Status.Stages[1]), name)
 	}
 }
 
@@ -156,7 +156,7 @@ func TestAPromotionSaysWhereTheCandidateGoes(t *testing.T) {
 			obj.Status.Members = append(obj.Status.Members, core.FleetMember{Cluster: "other", Stage: "staging", State: core.FleetMemberPending})
 		}),
 	} {
-		assert.Equal(t, want, describePromotionOutcome(obj, core.FleetRequestSpec{Action: core.FleetActionPromote, Stage: "staging", Candidate: 2}))
+		assert.Equal(t, want, DescribePromotionOutcome(obj, core.FleetRequestSpec{Action: core.FleetActionPromote, Stage: "staging", Candidate: 2}))
 	}
 }
 

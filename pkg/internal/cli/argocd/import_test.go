@@ -121,7 +121,7 @@ func TestEverythingThatIsNotImportedGetsANotice(t *testing.T) {
 		"spec.syncPolicy.managedNamespaceMetadata: Argo CD":                                  withSpec("syncPolicy: {managedNamespaceMetadata: {}}"),
 		"spec.ignoreDifferences[0]: the rule has no effect":                                  withSpec("ignoreDifferences: [{kind: Service}]"),
 		"metadata.finalizers[0]":                                                             edited("metadata: {", "finalizers: [example.com/dns], "),
-		"notifications.argoproj.io/subscribe]: convoy does not send notifications":           edited("metadata: {", "annotations: {notifications.argoproj.io/subscribe: a}, "),
+		"notifications.argoproj.io/subscribe]: subscriptions are not converted":              edited("metadata: {", "annotations: {notifications.argoproj.io/subscribe: a}, "),
 		`AppProject "retail": only Argo CD Applications`:                                     plainApplication + "---\n{kind: AppProject, metadata: {name: retail}}",
 	} {
 		result, _ := mustImport(t, text)

@@ -39,7 +39,7 @@ var ignoredKeys = []string{
 // adviceForAnnotation contains advice for Argo CD's annotations. A key that ends with a slash applies to all annotations with
 // that prefix.
 var adviceForAnnotation = map[string]string{
-	"notifications.argoproj.io/":                 "convoy does not send notifications; create alerts from the Release's Events or from convoy's metrics",
+	"notifications.argoproj.io/":                 "subscriptions are not converted; create a Notifier that selects the Release",
 	"argocd-image-updater.argoproj.io/":          "Argo CD Image Updater cannot update a Release; configure it to write to Git, because convoy also reads .argocd-source-NAME.yaml",
 	"argocd.argoproj.io/manifest-generate-paths": "convoy does not sync for a commit that changes none of the Release's files; no action is needed",
 	"argocd.argoproj.io/compare-options":         "convoy always compares objects with a server-side dry run; no action is needed",

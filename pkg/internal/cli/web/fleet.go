@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/cli"
 	"github.com/convoy-release/convoy/pkg/internal/release/fleet"
 )
 
@@ -114,10 +115,11 @@ func fleetPage(r *request) (page, error) {
 	}
 	for i, stage := range obj.Status.Stages {
 		view.Stages = append(view.Stages, stageColumn{
-			stage, describe(stage.Candidate), describe(stage.NextCandidate), cellsOf(obj, activeMembers(obj, stage.Name)), r.authorize(stageActions(obj, &obj.Status.Stages[i])),
+			stage, describe(stage.Candidate), describe(stage.NextCandidate), cellsOf(obj, cli.MembersOf(obj, stage.Name)), r.authorize(stageActions(obj, &obj.Status.Stages[i])),
 		})
 	}
-	view.Others = cellsOf(obj, slices.DeleteFunc(slices.Clone(obj.Status.Members), isActive))
+	inStages := cli.MembersOf(obj, "")
+	view.Others = cellsOf(obj, slices.DeleteFunc(slices.Clone(obj.Status.Members), func(member core.FleetMember) bool { return slices.Contains(inStages, member) }))
 	return page{title: obj.Name + " · Fleet", template: "fleet", data: view}, nil
 }
 
@@ -140,11 +142,11 @@ func fleetDiffLink(obj *core.Fleet, cluster string, candidate int64) string {
 func (r *request) memberDiff(obj *core.Fleet, member core.FleetMember, candidate int64) (*core.DiffResult, error) {
 	key := fmt.Sprint("member diff ", obj.UID, " ", member.Cluster, " ", member.Candidate, " ", candidate)
 	return remember(r.Session, key, time.Minute, func() (*core.DiffResult, error) {
-		result := r.clientFor(obj.Namespace, io.Discard, io.Discard).DiffFleetMember(r.ctx, obj, member, candidate)
-		if result.Failure != "" {
+		result, err := r.clientFor(obj.Namespace, io.Discard, io.Discard).DiffMember(r.ctx, obj, member.Cluster, candidate)
+		if err == nil && result.Failure != "" {
 			return nil, errors.New(result.Failure)
 		}
-		return result, nil
+		return result, err
 	})
 }
 
@@ -190,7 +192,7 @@ func fleetDiffPage(r *request) (page, error) {
 		return page{}, err
 	}
 	view := fleetDiffView{fleetSummary: summarizeFleet(obj), Cluster: r.query.Get("cluster"), Candidate: r.number("candidate")}
-	members := slices.DeleteFunc(slices.Clone(obj.Status.Members), func(member core.FleetMember) bool { return !isActive(member) })
+	members := cli.MembersOf(obj, "")
 	for _, member := range members {
 		view.Clusters = append(view.Clusters, member.Cluster)
 	}

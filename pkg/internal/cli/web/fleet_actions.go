@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io"
-	"slices"
 	"strings"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
@@ -63,12 +61,13 @@ func stageActions(obj *core.Fleet, stage *core.FleetStageStatus) (actions []acti
 	isPossible := func(spec core.FleetRequestSpec) bool {
 		return fleet.CheckRequest(obj, core.FleetRequestStatus{FleetRequestSpec: spec}) == nil
 	}
-	number, effect := cli.NextPromotion(obj, stage)
+	number := cli.CandidateToPromote(obj, stage)
 	if spec := (core.FleetRequestSpec{Action: core.FleetActionPromote, Stage: stage.Name, Candidate: number}); isPossible(spec) {
 		a := fleetAction(obj, "Promote", spec, (*cli.Client).PromoteInFleet)
+		a.Question = fmt.Sprintf("Promote candidate %d in stage %s?", number, stage.Name)
+		a.Effect = fmt.Sprintf("This %s. %s", cli.DescribePromotion(obj, stage, number), cli.DescribePromotionOutcome(obj, spec))
 		// The same request ends a soak or skips failed members, depending on the state of the stage.
-		a.ID = actionID("promote", a.ID, effect)
-		a.Question, a.Effect = fmt.Sprintf("Promote candidate %d in stage %s?", number, stage.Name), "This "+effect+"."
+		a.ID = actionID("promote", a.ID, a.Effect)
 		actions = append(actions, a)
 	}
 	if previous := fleet.Previous(&obj.Status, stage); previous != nil {
@@ -98,13 +97,15 @@ func fleetApprovals(obj *core.Fleet) (approvals []approval) {
 			a.Facts = append(a.Facts, "Approved by "+strings.Join(record.ApprovedBy, ", ")+".")
 		}
 		a.Actions = stageDecisions(obj, stage.Name, candidate)
-		members := activeMembers(obj, stage.Name)
+		members := cli.MembersOf(obj, stage.Name)
 		if a.HasDiff = len(members) > 0; a.HasDiff {
 			a.DiffTitle = "Changes on Cluster " + members[0].Cluster
 			a.MoreLink = fleetDiffLink(obj, members[0].Cluster, candidate.Number)
 		}
 		a.readDetails = func(r *request, a *approval) {
-			a.Description = r.clientFor(obj.Namespace, io.Discard, io.Discard).DescribeFleetDelivery(r.ctx, obj, stage.Name, candidate)
+			var description strings.Builder
+			r.clientFor(obj.Namespace, &description, &description).PrintDelivery(r.ctx, obj, stage.Name, candidate)
+			a.Description = description.String()
 			if a.HasDiff {
 				r.readMemberDiff(obj, members[0], candidate.Number, a)
 			}
@@ -148,13 +149,4 @@ func memberChangesApproval(obj *core.Fleet) action {
 		}
 	}
 	return a
-}
-
-// activeMembers returns the members that get the candidates of a stage.
-func activeMembers(obj *core.Fleet, stage string) []core.FleetMember {
-	return slices.DeleteFunc(slices.Clone(obj.Status.Members), func(member core.FleetMember) bool { return member.Stage != stage || !isActive(member) })
-}
-
-func isActive(member core.FleetMember) bool {
-	return member.Stage != "" && member.State != core.FleetMemberOrphaned && member.State != core.FleetMemberRemoving
 }
