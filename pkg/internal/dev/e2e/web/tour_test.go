@@ -69,7 +69,7 @@ func tour(t *testing.T, own *harness.Sandbox) {
 	p.follow("#status a", "Review and decide")
 	p.begin(".approval", "Approve")
 	p.confirm("the migration only adds a column", "succeeded")
-	p.follow(".approval a, .bar a", "Releases")
+	p.follow(".bar a", "Releases")
 	p.follow("tbody a", "shop/guestbook")
 	p.see("#status", "Ready")
 	p.see(".timeline tr", "smoke-test", "Succeeded")
@@ -112,7 +112,8 @@ func streamHookLog(t *testing.T, a app) {
 	hook.OnFailure = core.FailureFail
 	a.Create(a.NewRelease(core.ReleaseLifecycle{PreSync: hooks{hook}}))
 	finish := func(lastLine string) {
-		a.MustKubectl("exec", a.AwaitPod(preSync, "migrate").Name, "--", "sh", "-c", "echo "+lastLine+" >/tmp/next && mv /tmp/next /tmp/go")
+		// The harness adds --namespace at the end, where the shell ignores it.
+		a.MustKubectl("exec", "--namespace="+a.Namespace, a.AwaitPod(preSync, "migrate").Name, "--", "sh", "-c", "echo "+lastLine+" >/tmp/next && mv /tmp/next /tmp/go")
 	}
 	p := openPage(t, a.Kubeconfig)
 	p.visit(a.path(""))

@@ -44,6 +44,7 @@ kubectl create rolebinding gates --clusterrole convoy-hook-runner --serviceaccou
 kubectl create secret generic databases -n platform --from-literal "shop=$(kubectl get service guestbook-db -n shop -o 'jsonpath={.spec.clusterIP}')"
 kubectl create clusterrolebinding dba --clusterrole cluster-admin --user dba
 kubectl apply -f $example/policy.yaml
+kubectl wait release/guestbook -n shop --timeout 3m '--for=jsonpath={.status.policies[*]}=production'
 sed "s/^greeting: .*/greeting: Welcome to the shop/" $example/chart/values.yaml >"$dir/git/shop/chart/values.yaml"
 commit shop "Change the greeting"
 
@@ -57,7 +58,7 @@ set_version() {
     --patch '{"spec":{"template":{"spec":{"source":{"helmRegistry":{"chart":{"version":"'"$1"'"}}}}}}}'
 }
 await_approval() {
-  kubectl wait fleet/hello -n storefront --timeout 3m "--for=jsonpath={.status.candidates[?(@.number==$1)].stages[1].phase}=WaitingForApproval"
+  kubectl wait fleet/hello -n storefront --timeout 3m "--for=jsonpath={.status.candidates[?(@.number==$1)].stages[?(@.name==\"production\")].phase}=WaitingForApproval"
 }
 await_approval 1
 kubectl convoy fleet approve hello -n storefront --as dba --as-group sre
