@@ -5,8 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"k8s.io/apimachinery/pkg/util/sets"
-
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	extensions "github.com/convoy-release/convoy/pkg/apis/extensions/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/release/fleet"
@@ -47,7 +45,7 @@ func RecordFleet(before *core.Fleet, status core.FleetStatus, taken int64, now t
 	after.Status = status
 	var problems []Message
 	outbox.Announced, problems = problemMessages(&after, outbox.Announced)
-	for _, message := range slices.Concat(candidateMessages(&after, &before.Status), memberMessages(&after, &before.Status), problems) {
+	for _, message := range slices.Concat(changeMessages(&after, &before.Status), problems) {
 		outbox.push(Item{Message: message}, after.UID, now)
 	}
 	outbox.dropOverflow()
@@ -61,8 +59,15 @@ func aboutFleet(obj *core.Fleet, event extensions.NotificationEvent, outcome Out
 	}
 }
 
-func candidateMessages(obj *core.Fleet, old *core.FleetStatus) (messages []Message) {
+func changeMessages(obj *core.Fleet, old *core.FleetStatus) (messages []Message) {
 	for _, change := range fleet.Changes(obj, old) {
+		// The command approves one list of members, so each change of that list needs a new message.
+		if change.Type == fleet.ApprovalRequested && change.Stage == "" {
+			message := aboutFleet(obj, extensions.EventFleetApprovalRequested, Pending, "members are waiting for approval to be removed or moved")
+			message.Cause, message.Command = change.Message, change.Command
+			messages = append(messages, message)
+			continue
+		}
 		as, isAnnounced := candidateEvents[change.Type]
 		candidate := fleet.Candidate(&obj.Status, change.Candidate)
 		record := fleet.Record(candidate, change.Stage)
@@ -81,24 +86,4 @@ func candidateMessages(obj *core.Fleet, old *core.FleetStatus) (messages []Messa
 		messages = append(messages, message)
 	}
 	return messages
-}
-
-// memberMessages announces that members have begun to wait for an approval. It is silent while any of them keeps waiting, because a
-// command that relabels many Clusters changes the list once for each Cluster.
-func memberMessages(obj *core.Fleet, old *core.FleetStatus) []Message {
-	waitingIn := func(status *core.FleetStatus) sets.Set[string] {
-		names := sets.New[string]()
-		for _, member := range status.Members {
-			if member.Approval == core.FleetApprovalRequired {
-				names.Insert(member.Release)
-			}
-		}
-		return names
-	}
-	if waiting := waitingIn(&obj.Status); len(waiting) == 0 || len(waiting.Intersection(waitingIn(old))) > 0 {
-		return nil
-	}
-	message := aboutFleet(obj, extensions.EventFleetApprovalRequested, Pending, "members are waiting for approval to be removed or moved")
-	message.Cause, message.Command = fleet.DescribeMemberChanges(&obj.Status), fleet.Command(obj, "approve", "--members")
-	return []Message{message}
 }

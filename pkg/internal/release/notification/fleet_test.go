@@ -99,7 +99,7 @@ func TestWhatIsSaidAboutAFleet(t *testing.T) {
 			"the stage needs 1 approval(s) from " + fleet.DescribeApprovers(newFleet().Spec.Rollout.Stages[1].Approval),
 			"kubectl convoy fleet approve web --stage prod --candidate 1 -n shop"},
 		{removalsWait("web-a", "web-b"), "FleetApprovalRequested", Pending, "members are waiting for approval to be removed or moved",
-			"waiting for an approval to delete web-a; delete web-b", "kubectl convoy fleet approve web --members -n shop"},
+			"waiting for an approval to delete web-a; delete web-b", "kubectl convoy fleet approve web --members --changes web-aweb-b -n shop"},
 		{candidateIs("prod", core.FleetPhaseRejected, "by ada"), "FleetRejected", Failure, "candidate 1 was rejected for stage prod", "by ada", status},
 		{candidateIs("dev", core.FleetPhasePassed, ""), "FleetStagePassed", Success, "candidate 1 has passed stage dev", "", status},
 		{candidateIs("dev", core.FleetPhaseHalted, "100%s"), "FleetHalted", Failure, "candidate 1 is halted in stage dev", "100%s", status},
@@ -133,8 +133,7 @@ func TestWhichChangesOfAFleetAreAnnounced(t *testing.T) {
 	}{
 		"progress":                       {[]fleetWrite{candidateIs("dev", core.FleetPhaseProgressing, ""), candidateIs("dev", core.FleetPhaseSoaking, ""), progressing}, nil},
 		"the last stage":                 {[]fleetWrite{candidateIs("prod", core.FleetPhasePassed, "")}, []string{"FleetStagePassed", "FleetCompleted"}},
-		"Clusters leave one by one":      {[]fleetWrite{removalsWait("a", "b"), removalsWait("a", "b", "c"), removalsWait("c"), removalsWait()}, []string{asks}},
-		"others wait after an approval":  {[]fleetWrite{removalsWait("a", "b"), removalsWait("c", "d")}, []string{asks, asks}},
+		"the waiting members change":     {[]fleetWrite{removalsWait("a", "b"), removalsWait("a", "b", "c"), removalsWait()}, []string{asks, asks}},
 		"two outages":                    {[]fleetWrite{sourceFails, sourceWorks, sourceFails}, []string{failed, recovered, failed}},
 		"one of two problems ends":       {[]fleetWrite{sourceFails, degraded, sourceWorks}, []string{failed, failed}},
 		"both problems end":              {[]fleetWrite{sourceFails, degraded, sourceWorks, healthy}, []string{failed, failed, recovered}},
