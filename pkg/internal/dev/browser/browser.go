@@ -148,6 +148,6 @@ func (w *Window) Await(expression string, interval time.Duration) error {
 	}) == nil {
 		return nil
 	}
-	shown, _ := Evaluate[string](w, "document.body.innerText.slice(0, 5000)")
+	shown, _ := Evaluate[string](w, `document.body.innerText.replace(/\s+/g, " ").replace(/^(.{3000}).*(.{1000})$/, "$1 ... $2")`)
 	return errors.Join(fmt.Errorf("timed out waiting for %s; the page shows:\n%s", expression, shown), lastErr)
 }

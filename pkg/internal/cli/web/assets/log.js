@@ -48,6 +48,9 @@ function follow(element) {
     isNew = false;
     const chunk = document.createElement("span");
     chunk.textContent = JSON.parse(event.data);
+    // The height of a chunk that has not been laid out yet is estimated from its lines.
+    chunk.style.containIntrinsicBlockSize = `auto ${chunk.textContent.split("\n").length - 1}lh`;
+    chunk.addEventListener("contentvisibilityautostatechange", () => scrollToEnd(1));
     text.append(chunk);
     length += chunk.textContent.length;
     for (; length > maxLength; dropped = true) {
