@@ -1,9 +1,13 @@
 package operations
 
 import (
+	"fmt"
+	"slices"
+	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/dev/e2e/harness"
@@ -39,4 +43,58 @@ func TestARestoredFleetWaitsAndDeletesNothing(t *testing.T) {
 	assert.Equal(t, "2", a.ConfigMapValue("config"))
 	assert.NotContains(t, a.AwaitFleetReason(2, core.ReasonSucceeded).Annotations, core.AnnotationRestored)
 	a.MustKubectl("delete", "fleet", a.Name)
+}
+
+func TestAnIdleFleetSendsNoWrites(t *testing.T) {
+	a := sandbox.NewApp(t)
+	a.Commit(version(1))
+	a.AddCluster("prod")
+	a.Create(a.NewFleet(core.ReleaseLifecycle{}, harness.Stage("prod")))
+	a.AwaitFleetReason(1, core.ReasonSucceeded)
+	// The API server also counts a request that changes nothing, which no watch would show.
+	countWrites := func() (count float64) {
+		page := scrape(t, apiServer)
+		for _, verb := range []string{"POST", "PUT", "PATCH", "APPLY", "DELETE"} {
+			for _, labels := range [][]string{{`resource="fleets"`}, {`resource="fleetrevisions"`}, {`resource="releases"`, `subresource=""`}} {
+				sum, _ := page.sum("apiserver_request_total", append(labels, `verb="`+verb+`"`)...)
+				count += sum
+			}
+		}
+		return count
+	}
+	countReconciles := func() float64 {
+		sum, _ := scrape(t, controllerManager).sum("controller_runtime_reconcile_total", `controller="rollout"`)
+		return sum
+	}
+	// The restart waits for the requests of the old controller, so the count is complete afterwards.
+	restart(a, controllerManager)
+	before := countWrites()
+	require.Positive(t, before)
+
+	restart(a, controllerManager)
+	for i := range 5 {
+		reconciles := countReconciles()
+		a.MustKubectl("annotate", "clusters", "prod", "--overwrite", fmt.Sprint("example.com/round=", i))
+		a.Eventually("a reconcile of the Fleet", func() bool { return countReconciles() > reconciles })
+	}
+	assert.InDelta(t, before, countWrites(), 0)
+	a.MustKubectl("delete", "fleet", a.Name)
+}
+
+func TestAnOrphaningDeletionOfAFleetKeepsItsMembersIfTheControllerIsLate(t *testing.T) {
+	a := sandbox.NewApp(t)
+	a.Commit(version(1))
+	a.AddCluster("prod")
+	a.Create(a.NewFleet(core.ReleaseLifecycle{}, harness.Stage("prod")))
+	a.AwaitFleetReason(1, core.ReasonSucceeded)
+
+	require.NoError(t, a.Signal(controllerManager, syscall.SIGSTOP))
+	resume := func() { assert.NoError(t, a.Signal(controllerManager, syscall.SIGCONT)) }
+	defer resume()
+	a.MustKubectl("delete", "fleet", a.Name, "--cascade=orphan", "--wait=false")
+	a.Eventually("the garbage collector to remove its finalizer", func() bool { return slices.Equal(a.Fleet().Finalizers, []string{core.Finalizer}) })
+	resume()
+	a.Eventually("the Fleet to be deleted", func() bool { return !a.Exists(a.Name, &core.Fleet{}) })
+	assert.Nil(t, a.Member("prod").Release().DeletionTimestamp)
+	a.Member("prod").Delete()
 }
