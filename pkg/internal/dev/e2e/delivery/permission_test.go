@@ -21,6 +21,6 @@ func TestMissingPermissionsAreListedOnce(t *testing.T) {
 	create(a)
 
 	assert.Equal(t, "forbidden: "+deployerOf(a)+" needs these permissions: get, list on pods, secrets (to grant this in a role or a binding); "+
-		"list on deployments.apps, persistentvolumeclaims in the namespace "+a.Namespace+"; patch on configmaps in the namespace "+a.Namespace,
+		"list on deployments.apps, persistentvolumeclaims in the namespace "+a.Namespace+"; patch on configmaps (a, b) in the namespace "+a.Namespace,
 		a.AwaitReason(core.ConditionApplied, core.ReasonDryRunFailed).Message)
 }
