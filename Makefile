@@ -10,7 +10,7 @@ PLUGIN_PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/am
 FUZZTIME ?= 30s
 E2E := /pkg/internal/dev/e2e
 
-.PHONY: build image dist demo sandbox test test-unit test-install test-dist fuzz chaos bench bench-scale generate verify clean help
+.PHONY: build image dist demo sandbox test test-unit test-install test-dist fuzz chaos bench bench-scale bench-page screenshots generate verify clean help
 
 build: ## Put convoy's programs, and what the sandbox needs, in bin/
 	@hack/build-programs.sh '$(VERSION)'
@@ -37,6 +37,7 @@ test: test-unit build ## Run the unit and end-to-end tests
 	@hack/get-helm.sh
 	go test $$(go list ./... | grep -v $(E2E))
 	go test -count=1 -timeout=20m .$(E2E)/...
+	@command -v chromium >/dev/null || echo "The tests of the web page were skipped, because chromium is not on the PATH"
 
 test-install: build image ## Install, upgrade and uninstall the chart on a real node; needs root on Linux
 	@hack/get-helm.sh
@@ -57,6 +58,12 @@ bench: build ## Time a chain of dependencies, and convoy, Helm and a plain clien
 
 bench-scale: build ## Measure convoy with thousands of Releases, and of objects; needs Linux
 	@go run ./pkg/internal/dev/bench $(BENCH_FLAGS) growth thousand policy objects fleet
+
+bench-page: build ## Measure the web page with 1,000 Releases, 5,000 objects and a large log; needs chromium, and root on Linux
+	@go run ./pkg/internal/dev/bench $(BENCH_FLAGS) page
+
+screenshots: build ## Regenerate the pictures of the web page in docs/images; needs chromium, and root on Linux
+	@hack/update-screenshots.sh
 
 generate: ## Regenerate protobuf, the deep copies, the OpenAPI definitions, the clientset and the API reference
 	hack/update-codegen.sh

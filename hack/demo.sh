@@ -7,7 +7,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 ROOT=$PWD
 EXAMPLE=$ROOT/artifacts/examples/guestbook
-keep=false node=auto dir='' sandbox=''
+keep=false node=auto dir='' sandbox='' page=''
 
 heading() { printf '\n== %s\n' "$*"; }
 
@@ -66,10 +66,11 @@ check_hook() {
 clean_up() {
   # A second Ctrl-C must not interrupt the cleanup.
   trap '' INT TERM HUP PIPE
-  if [[ -n $sandbox ]]; then
-    kill "$sandbox" 2>/dev/null || true
-    wait "$sandbox" || true
-  fi
+  local process
+  for process in $page $sandbox; do
+    kill "$process" 2>/dev/null || true
+    wait "$process" || true
+  done
   rm -rf "$dir"
 }
 
@@ -264,10 +265,24 @@ enforce_policy() {
   approve_migration
 }
 
+start_page() {
+  "$ROOT/bin/kubectl-convoy" ui --open=false >"$dir/page-address" 2>"$dir/page-output" &
+  page=$!
+  until [[ -s $dir/page-address ]]; do
+    kill -0 "$page" 2>/dev/null || fail "the web page did not start:"$'\n'"$(<"$dir/page-output")"
+    sleep 0.1
+  done
+}
+
 keep_running() {
+  start_page
   cat <<END
 
-The cluster keeps running until you press Ctrl-C here, which also deletes it. To try it, run in another shell:
+The cluster keeps running until you press Ctrl-C here, which also deletes it. To see it in your browser, open:
+
+  $(<"$dir/page-address")
+
+To try the commands, run in another shell:
 
   . $dir/env
   kubectl get releases

@@ -27,7 +27,7 @@ func (c *Client) DecideForFleet(ctx context.Context, name string, action core.Fl
 	if err := checkFleetRequest(obj, spec); err != nil {
 		return err
 	}
-	c.PrintDelivery(ctx, obj, stage, candidate)
+	c.printDelivery(ctx, obj, stage, candidate)
 	verb := "approved"
 	if action == core.FleetActionReject {
 		verb = "rejected"

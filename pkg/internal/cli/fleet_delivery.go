@@ -18,13 +18,13 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
-// PrintDelivery prints what changes for a stage if it gets a candidate.
-func (c *Client) PrintDelivery(ctx context.Context, obj *core.Fleet, stage string, candidate *core.FleetCandidate) {
+// printDelivery prints what changes for a stage if it gets a candidate.
+func (c *Client) printDelivery(ctx context.Context, obj *core.Fleet, stage string, candidate *core.FleetCandidate) {
 	var current *core.FleetCandidate
 	if status := fleet.StageStatus(&obj.Status, stage); status != nil {
 		current = fleet.Candidate(&obj.Status, status.Candidate)
 	}
-	for _, line := range describeDelivery(obj, stage, current, candidate) {
+	for _, line := range DescribeDelivery(obj, stage, current, candidate) {
 		c.printLine("%s", line)
 	}
 	if current == nil || current.FleetRevision == candidate.FleetRevision {
@@ -53,8 +53,8 @@ func (c *Client) getTemplate(ctx context.Context, obj *core.Fleet, candidate *co
 	return result, err
 }
 
-// describeDelivery describes a candidate for a stage. current is nil if the stage has no candidate yet.
-func describeDelivery(obj *core.Fleet, stage string, current, candidate *core.FleetCandidate) []string {
+// DescribeDelivery describes a candidate for a stage. current is nil if the stage has no candidate yet.
+func DescribeDelivery(obj *core.Fleet, stage string, current, candidate *core.FleetCandidate) []string {
 	lines := []string{fmt.Sprintf("Stage %s would get %s.", stage, fleet.Describe(candidate))}
 	if current != nil {
 		lines[0] = fmt.Sprintf("Stage %s would go from %s to %s.", stage, fleet.Describe(current), fleet.Describe(candidate))

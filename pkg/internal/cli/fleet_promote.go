@@ -90,6 +90,8 @@ func DescribePromotionOutcome(obj *core.Fleet, spec core.FleetRequestSpec) strin
 // DescribePromotion says what the promotion of a candidate does, as a phrase that follows "This".
 func DescribePromotion(obj *core.Fleet, stage *core.FleetStageStatus, number int64) string {
 	switch {
+	case number != stage.Candidate && fleet.IsTesting(stage):
+		return fmt.Sprintf("replaces %s with %s", describeCandidate(obj, stage.Candidate), describeCandidate(obj, number))
 	case number != stage.Candidate:
 		return "offers " + describeCandidate(obj, number) + " to the stage again"
 	case stage.Phase == core.FleetPhaseSoaking:

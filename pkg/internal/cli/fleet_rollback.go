@@ -28,7 +28,7 @@ func (c *Client) RollBackFleet(ctx context.Context, name string, options FleetRe
 		spec.To = fleet.Previous(&obj.Status, stage).Number
 	}
 	target := fleet.Candidate(&obj.Status, spec.To)
-	c.PrintDelivery(ctx, obj, stage.Name, target)
+	c.printDelivery(ctx, obj, stage.Name, target)
 	// The newest candidate may be the fix, and the user would otherwise wait for it in vain.
 	if latest := fleet.Latest(&obj.Status); latest.Number > stage.Candidate {
 		c.warn("after the rollback, stage %s also does not take %s, unless you promote that candidate", stage.Name, fleet.Describe(latest))

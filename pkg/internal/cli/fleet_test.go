@@ -169,7 +169,7 @@ func TestAPromotionInTheWrongStageNamesTheRightOne(t *testing.T) {
 func TestAnApproverSeesThatTheCandidateIsFailingNow(t *testing.T) {
 	obj := withCandidate(readyFleet(), "b", core.FleetPhasePassed, core.FleetPhaseWaitingForApproval)
 	describe := func() []string {
-		return describeDelivery(obj, "production", &obj.Status.Candidates[0], &obj.Status.Candidates[1])
+		return DescribeDelivery(obj, "production", &obj.Status.Candidates[0], &obj.Status.Candidates[1])
 	}
 	const line = "  Failing now on Cluster staging of stage staging: crash loop"
 	member := &obj.Status.Members[0]

@@ -12,7 +12,8 @@ const (
 	// FleetActionReject keeps a candidate out of a stage. It is posted to fleets/approval.
 	FleetActionReject FleetAction = "Reject"
 	// FleetActionPromote skips a soak, an empty stage, or the members that have failed or are blocked. For a candidate that was
-	// rejected or rolled back, it offers the candidate to the stage again. It never skips an approval. It is posted to fleets/promotion.
+	// rejected or rolled back, it offers the candidate to the stage again. A candidate that waits for an older one replaces
+	// that one. It never skips an approval. It is posted to fleets/promotion.
 	FleetActionPromote FleetAction = "Promote"
 	// FleetActionRollback returns a stage to an earlier candidate. It is posted to fleets/rollback.
 	FleetActionRollback FleetAction = "Rollback"

@@ -2817,7 +2817,7 @@ func schema_pkg_apis_core_v1alpha1_FleetRequestSpec(ref common.ReferenceCallback
 				Properties: map[string]spec.Schema{
 					"action": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Action is the operation. It must be one that the subresource accepts.\n\nPossible enum values:\n - `\"Approve\"` approves a candidate for a stage, or the changes of members. It is posted to fleets/approval.\n - `\"Promote\"` skips a soak, an empty stage, or the members that have failed or are blocked. For a candidate that was rejected or rolled back, it offers the candidate to the stage again. It never skips an approval. It is posted to fleets/promotion.\n - `\"Reject\"` keeps a candidate out of a stage. It is posted to fleets/approval.\n - `\"Rollback\"` returns a stage to an earlier candidate. It is posted to fleets/rollback.",
+							Description: "Action is the operation. It must be one that the subresource accepts.\n\nPossible enum values:\n - `\"Approve\"` approves a candidate for a stage, or the changes of members. It is posted to fleets/approval.\n - `\"Promote\"` skips a soak, an empty stage, or the members that have failed or are blocked. For a candidate that was rejected or rolled back, it offers the candidate to the stage again. A candidate that waits for an older one replaces that one. It never skips an approval. It is posted to fleets/promotion.\n - `\"Reject\"` keeps a candidate out of a stage. It is posted to fleets/approval.\n - `\"Rollback\"` returns a stage to an earlier candidate. It is posted to fleets/rollback.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",
@@ -2875,7 +2875,7 @@ func schema_pkg_apis_core_v1alpha1_FleetRequestStatus(ref common.ReferenceCallba
 				Properties: map[string]spec.Schema{
 					"action": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Action is the operation. It must be one that the subresource accepts.\n\nPossible enum values:\n - `\"Approve\"` approves a candidate for a stage, or the changes of members. It is posted to fleets/approval.\n - `\"Promote\"` skips a soak, an empty stage, or the members that have failed or are blocked. For a candidate that was rejected or rolled back, it offers the candidate to the stage again. It never skips an approval. It is posted to fleets/promotion.\n - `\"Reject\"` keeps a candidate out of a stage. It is posted to fleets/approval.\n - `\"Rollback\"` returns a stage to an earlier candidate. It is posted to fleets/rollback.",
+							Description: "Action is the operation. It must be one that the subresource accepts.\n\nPossible enum values:\n - `\"Approve\"` approves a candidate for a stage, or the changes of members. It is posted to fleets/approval.\n - `\"Promote\"` skips a soak, an empty stage, or the members that have failed or are blocked. For a candidate that was rejected or rolled back, it offers the candidate to the stage again. A candidate that waits for an older one replaces that one. It never skips an approval. It is posted to fleets/promotion.\n - `\"Reject\"` keeps a candidate out of a stage. It is posted to fleets/approval.\n - `\"Rollback\"` returns a stage to an earlier candidate. It is posted to fleets/rollback.",
 							Default:     "",
 							Type:        []string{"string"},
 							Format:      "",

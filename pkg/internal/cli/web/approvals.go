@@ -29,9 +29,8 @@ type approval struct {
 	Link, Title           string
 	Since                 *metav1.Time
 	Sources               []core.SourceRevision
-	Facts                 []string
-	// Description is preformatted text.
-	Description string
+	// Details say what is to be decided on, and Facts who has to decide.
+	Details, Facts []string
 	// Hooks are the hooks that have not started yet. They are known only if HasHooks is true.
 	Hooks    []string
 	HasHooks bool
@@ -69,7 +68,7 @@ func approvalsOf(release *core.Release) (approvals []approval) {
 			a.Title = fmt.Sprintf("Sync %d delivers %s to Cluster %s", sync.Number, text.DescribeRevision(sync.Revision), release.Spec.ClusterRef.Name)
 			a.Sources, a.HasDiff, a.DiffTitle, a.MoreLink = sync.Sources, true, "Changes", path+"/diff"
 			if request := cli.DescribeRequest(sync); request != "" {
-				a.Facts = append(a.Facts, asSentence(request))
+				a.Details = []string{asSentence(request)}
 			}
 			a.readDetails = func(r *request, a *approval) { r.readApprovalDiff(release, run.RenderRef, a) }
 		}
@@ -77,7 +76,7 @@ func approvalsOf(release *core.Release) (approvals []approval) {
 	}
 	if actions := deletionApproval(release); len(actions) > 0 {
 		a := base
-		a.Key, a.Title, a.Facts, a.Actions = actionID("approval", path), "The deletion", actions[0].Details, actions
+		a.Key, a.Title, a.Details, a.Actions = actionID("approval", path), "The deletion", actions[0].Details, actions
 		if release.DeletionTimestamp == nil {
 			a.Title = fmt.Sprintf("The prune of sync %d", protocol.CurrentSync(release).Number)
 		}

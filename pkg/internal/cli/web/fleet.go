@@ -32,7 +32,7 @@ func summarizeFleet(obj *core.Fleet) fleetSummary {
 		summary.Cause = fmt.Sprintf("convoy-controller-manager has not observed generation %d yet.", obj.Generation)
 		return summary
 	}
-	summary.Cause = asSentence(ready.Message)
+	summary.Cause = withoutCommand(ready.Message)
 	switch stalled := meta.FindStatusCondition(obj.Status.Conditions, core.ConditionStalled); {
 	case stalled != nil && stalled.Status == metav1.ConditionTrue:
 		summary.Badge, summary.Cause = badge{toneBad, badgeOf(stalled.Reason).Label}, asSentence(stalled.Message)
@@ -44,6 +44,14 @@ func summarizeFleet(obj *core.Fleet) fleetSummary {
 		summary.Badge = badgeOf("Ready")
 	}
 	return summary
+}
+
+// withoutCommand removes the advice to run a command from the end of a message, where the page has a button instead.
+func withoutCommand(message string) string {
+	if end := strings.LastIndex(message, "; "); end > 0 && strings.Contains(message[end:], "kubectl convoy fleet ") {
+		message = message[:end]
+	}
+	return asSentence(message)
 }
 
 type fleetsView struct {
@@ -114,6 +122,7 @@ func fleetPage(r *request) (page, error) {
 		return ""
 	}
 	for i, stage := range obj.Status.Stages {
+		stage.Message = withoutCommand(stage.Message)
 		view.Stages = append(view.Stages, stageColumn{
 			stage, describe(stage.Candidate), describe(stage.NextCandidate), cellsOf(obj, cli.MembersOf(obj, stage.Name)), r.authorize(stageActions(obj, &obj.Status.Stages[i])),
 		})
@@ -158,7 +167,7 @@ func (r *request) readMemberDiff(obj *core.Fleet, member core.FleetMember, candi
 	// A member that does not exist yet is not rendered, so its hooks are not known.
 	a.Diff, a.HasHooks, a.Hooks = firstChanges(nil, result.Objects), member.Candidate != 0, describePredictions(result)
 	for _, warning := range result.Warnings {
-		a.Facts = append(a.Facts, asSentence(warning))
+		a.Details = append(a.Details, asSentence(warning))
 	}
 }
 

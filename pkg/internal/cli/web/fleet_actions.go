@@ -91,7 +91,8 @@ func fleetApprovals(obj *core.Fleet) (approvals []approval) {
 			continue
 		}
 		a := base
-		a.Key, a.Title = actionID("approval", path, stage.Name), fmt.Sprintf("Stage %s would get %s", stage.Name, fleet.Describe(candidate))
+		delivery := cli.DescribeDelivery(obj, stage.Name, fleet.Candidate(&obj.Status, stage.Candidate), candidate)
+		a.Key, a.Title, a.Details = actionID("approval", path, stage.Name), strings.TrimSuffix(delivery[0], "."), delivery[1:]
 		a.Facts = []string{fmt.Sprintf("The stage needs a decision from %s.", fleet.DescribeApprovers(fleet.ApprovalOf(obj, stage.Name)))}
 		if record := fleet.Record(candidate, stage.Name); record != nil && len(record.ApprovedBy) > 0 {
 			a.Facts = append(a.Facts, "Approved by "+strings.Join(record.ApprovedBy, ", ")+".")
@@ -101,20 +102,13 @@ func fleetApprovals(obj *core.Fleet) (approvals []approval) {
 		if a.HasDiff = len(members) > 0; a.HasDiff {
 			a.DiffTitle = "Changes on Cluster " + members[0].Cluster
 			a.MoreLink = fleetDiffLink(obj, members[0].Cluster, candidate.Number)
-		}
-		a.readDetails = func(r *request, a *approval) {
-			var description strings.Builder
-			r.clientFor(obj.Namespace, &description, &description).PrintDelivery(r.ctx, obj, stage.Name, candidate)
-			a.Description = description.String()
-			if a.HasDiff {
-				r.readMemberDiff(obj, members[0], candidate.Number, a)
-			}
+			a.readDetails = func(r *request, a *approval) { r.readMemberDiff(obj, members[0], candidate.Number, a) }
 		}
 		approvals = append(approvals, a)
 	}
 	if obj.Status.MemberChanges != "" {
 		a, approve := base, memberChangesApproval(obj)
-		a.Key, a.Title, a.Facts, a.Actions = actionID("approval", path), "Changes of members", approve.Details, []action{approve}
+		a.Key, a.Title, a.Details, a.Actions = actionID("approval", path), "Changes of members", approve.Details, []action{approve}
 		approvals = append(approvals, a)
 	}
 	return approvals

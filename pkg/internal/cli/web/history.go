@@ -7,6 +7,7 @@ import (
 	"time"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/cli/terminal"
 	"github.com/convoy-release/convoy/pkg/internal/cli/timeline"
 	"github.com/convoy-release/convoy/pkg/internal/release/deletion"
 	"github.com/convoy-release/convoy/pkg/internal/release/revision"
@@ -30,7 +31,7 @@ type historyRow struct {
 	// Notes say how the sync has failed, who has decided on it, and how it differs from a normal sync.
 	Notes        []string
 	Deleted      []string
-	DeletedCount int
+	DeletedTitle string
 	Actions      []action
 }
 
@@ -99,7 +100,7 @@ func historyRowOf(syncs []core.SyncStatus, i int, runs []core.HookRunSpec) histo
 		}
 	}
 	if sync.Deleted != nil {
-		row.DeletedCount = int(sync.Deleted.Count)
+		row.DeletedTitle = describeDeletions(sync.Deleted)
 		for _, object := range sync.Deleted.Objects {
 			row.Deleted = append(row.Deleted, deletion.Describe(object))
 		}
@@ -108,6 +109,25 @@ func historyRowOf(syncs []core.SyncStatus, i int, runs []core.HookRunSpec) histo
 		}
 	}
 	return row
+}
+
+// describeDeletions does not let the routine cleanup of hooks look like a prune.
+func describeDeletions(deleted *core.ObjectDeletions) string {
+	ofHooks := 0
+	for _, object := range deleted.Objects {
+		if object.Cause == core.CauseHookCleanedUp || object.Cause == core.CauseHookReplaced || object.Cause == core.CauseHookStopped {
+			ofHooks++
+		}
+	}
+	others := int(deleted.Count) - ofHooks
+	switch {
+	case others == 0:
+		return "Cleaned up " + terminal.Count(ofHooks, "hook object")
+	case ofHooks == 0:
+		return "Deleted " + terminal.Count(others, "object")
+	default:
+		return fmt.Sprintf("Deleted %s, and cleaned up %s", terminal.Count(others, "object"), terminal.Count(ofHooks, "hook object"))
+	}
 }
 
 // requestsAbout returns the retry or the skip of a run, and the decisions on it.

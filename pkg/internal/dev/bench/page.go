@@ -167,8 +167,8 @@ func (m *pageMeter) largeLog(ctx context.Context) error {
 	if _, err := e.setUpConvoy(ctx); err != nil {
 		return err
 	}
-	// With shorter lines, the kubelet would rotate the log.
-	script := fmt.Sprintf("yes %s | head -c %d", strings.Repeat("log-", 249)+"end", largeLog)
+	// With shorter lines, the kubelet would rotate the log. Without the pause, containerd could drop its end.
+	script := fmt.Sprintf("yes %s | head -c %d; sleep 2", strings.Repeat("log-", 249)+"end", largeLog)
 	release := (&harness.App{Namespace: namespace, Name: "talker"}).NewRelease(core.ReleaseLifecycle{PreSync: []core.LifecycleHookSpec{harness.Job("talk", script)}})
 	release.Spec.Content = core.Content{Type: core.ContentHelm, Helm: new(manyObjects(1))}
 	if err := e.Client.Create(ctx, release); err != nil {

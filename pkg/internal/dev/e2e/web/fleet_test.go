@@ -49,7 +49,7 @@ func TestAFleetIsPromotedApprovedRejectedAndRolledBack(t *testing.T) {
 	p.see(stagingColumn, "Soaking", "candidate 2")
 	promote()
 	decider.visit("approvals")
-	decider.see(".approval", "Stage production would get candidate 2", "Changes on Cluster production-eu", "+ value: two", "urgent")
+	decider.see(".approval", "Stage production would go from candidate 1", "to candidate 2", "Changes on Cluster production-eu", "+ value: two", "urgent")
 	decider.follow(".approval a", "Show each Cluster")
 	decider.choose("#cluster", "production-us")
 	decider.see(".change", "-production-us/version", "+ value: two")

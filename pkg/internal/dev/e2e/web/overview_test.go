@@ -31,7 +31,8 @@ func TestTheOverviewIsLiveAndBeginsWithWhatNeedsAPerson(t *testing.T) {
 	p.see("tbody tr", "broken", "Source not ready", "missing")
 	p.seeReleases("broken", "app")
 
-	p.do(chromedp.KeyEvent("/"), chromedp.KeyEvent("MISSING"))
+	p.do(chromedp.KeyEvent("/"))
+	p.typeInto("#search:focus", "MISSING")
 	p.seeReleases("broken")
 	assert.Equal(t, "search", evaluate[string](p, "document.activeElement.id"), "an update keeps the focus")
 	p.do(chromedp.Reload())

@@ -2,7 +2,6 @@ package web
 
 import (
 	"flag"
-	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -93,22 +92,28 @@ func (p *page) checkScreen(name string) {
 		name, theme string
 		width       int64
 	}{{"narrow", "light", 390}, {"dark", "dark", 1280}, {"light", "light", 1280}} {
-		p.do(chromedp.EmulateViewport(look.width, 640))
+		p.do(chromedp.EmulateViewport(look.width, 770))
 		evaluate[string](p, "document.documentElement.dataset.theme = %q", look.theme)
 		overflowing := evaluate[[]string](p, `[document.documentElement, ...document.querySelectorAll(".card, dialog")].
 			filter((e) => e.scrollWidth > e.clientWidth).map((e) => e.cloneNode().outerHTML)`)
 		assert.Empty(p.t, overflowing, "%s, %s", name, look.name)
-		if *screenshots != "" {
-			picture, err := chromedp.Run(p.Context, chromedp.FullScreenshot(100))
-			require.NoError(p.t, err)
-			require.NoError(p.t, os.WriteFile(filepath.Join(*screenshots, fmt.Sprintf("%s-%s.png", name, look.name)), picture, 0o644))
-		}
+		p.savePicture(name+"-"+look.name+".png", chromedp.FullScreenshot(100))
+		p.savePicture(name+"-"+look.name+"-top.png", chromedp.CaptureScreenshot())
+	}
+}
+
+func (p *page) savePicture(name string, take chromedp.Action[[]byte]) {
+	if *screenshots != "" {
+		picture, err := chromedp.Run(p.Context, take)
+		require.NoError(p.t, err)
+		require.NoError(p.t, os.WriteFile(filepath.Join(*screenshots, name), picture, 0o644))
 	}
 }
 
 func streamHookLog(t *testing.T, a app) {
 	a.push("one")
-	hook := harness.Job("migrate", `printf '\033[31m<b>first</b>\033[0m \a\n'; until [ -e /tmp/go ]; do sleep 0.1; done; seq 100000; cat /tmp/go; exit 1`)
+	// The script waits after its long output, because containerd drops what it has not read when a container exits.
+	hook := harness.Job("migrate", `seq 100000; printf '\033[31m<b>bold</b>\033[0m \a\n'; until [ -e /tmp/go ]; do sleep 0.1; done; cat /tmp/go; exit 1`)
 	hook.OnFailure = core.FailureFail
 	a.Create(a.NewRelease(core.ReleaseLifecycle{PreSync: hooks{hook}}))
 	finish := func(lastLine string) {
@@ -118,14 +123,14 @@ func streamHookLog(t *testing.T, a app) {
 	p := openPage(t, a.Kubeconfig)
 	p.visit(a.path(""))
 	p.follow(".timeline a", "migrate")
-	p.see(".log", `<b>first</b> \a`, "Following the log")
+	p.see(".log", `<b>bold</b> \a`, "Following the log")
 	finish("attempt-one")
 	p.see(".log", "attempt-one", "End of the log")
 	assert.Equal(t, 100002, evaluate[int](p, `document.querySelector(".log pre").textContent.split("\n").length - 1`))
 
 	p.begin("#run", "Retry")
 	p.confirm("", "attempt 2")
-	p.see("#run", "Attempt 2", "<b>first</b>", "Following the log")
+	p.see("#run", "Attempt 2", "<b>bold</b>", "Following the log")
 	finish("attempt-two")
 	p.see(".log", "attempt-two", "End of the log")
 	p.follow(".attempts a", "attempt 1")
