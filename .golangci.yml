@@ -124,7 +124,7 @@ linters:
           list-mode: lax
           files: ["**/pkg/internal/cli/**", "!$test"]
           allow:
-            - github.com/convoy-release/convoy/pkg/internal/cli/
+            - github.com/convoy-release/convoy/pkg/internal/cli
             - github.com/convoy-release/convoy/pkg/internal/api/
             - github.com/convoy-release/convoy/pkg/internal/content/
             - github.com/convoy-release/convoy/pkg/internal/kube/

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/cli/terminal"
@@ -15,7 +16,6 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 	"github.com/convoy-release/convoy/pkg/internal/release/view"
 	"github.com/convoy-release/convoy/pkg/internal/util/text"
-	"k8s.io/utils/ptr"
 )
 
 // DecisionOptions describes a decision on a hook of the type Approval.

@@ -4,10 +4,9 @@ import (
 	"fmt"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/util/validation/field"
-
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	extensions "github.com/convoy-release/convoy/pkg/apis/extensions/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/release/policy"

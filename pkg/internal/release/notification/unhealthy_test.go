@@ -31,7 +31,7 @@ func TestACauseInAPodIsAnnouncedOnceItHasLasted(t *testing.T) {
 	type step struct {
 		write write
 		// lasts is the number of seconds until the next step.
-		lasts time.Duration
+		lasts int
 	}
 	for name, test := range map[string]struct {
 		steps            []step
@@ -59,7 +59,7 @@ func TestACauseInAPodIsAnnouncedOnceItHasLasted(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			release, now := installed(), start
 			for _, step := range test.steps {
-				release, now = afterAt(now, release, step.write), now.Add(step.lasts*time.Second)
+				release, now = afterAt(now, release, step.write), now.Add(time.Duration(step.lasts)*time.Second)
 				// The syncer writes an unchanged status only at this time.
 				if dueAt := DueAt(release); !dueAt.IsZero() && dueAt.Before(now) {
 					release = afterAt(dueAt, release, all())

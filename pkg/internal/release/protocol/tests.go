@@ -5,8 +5,9 @@ import (
 	"fmt"
 	"slices"
 
-	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"k8s.io/utils/ptr"
+
+	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 )
 
 // TestedSync returns the number of the sync that the tests were requested for.

@@ -5,9 +5,8 @@ import (
 	"maps"
 	"slices"
 
-	"pgregory.net/rapid"
-
 	"k8s.io/utils/ptr"
+	"pgregory.net/rapid"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/release/manifest"

@@ -3,10 +3,9 @@ package engine
 import (
 	"testing"
 
+	"github.com/stretchr/testify/assert"
 	"helm.sh/helm/v4/pkg/chart/common"
 	chart "helm.sh/helm/v4/pkg/chart/v2"
-
-	"github.com/stretchr/testify/assert"
 
 	"github.com/convoy-release/convoy/pkg/internal/release/revision"
 )
