@@ -31,7 +31,9 @@ import (
 // comparison is the work for one DiffTask.
 type comparison struct {
 	*differ
-	release     *core.Release
+	release *core.Release
+	// isNew is true for a member of a Fleet whose Release does not exist yet.
+	isNew       bool
 	destination framework.Destination
 	// proposal renders the requested version.
 	proposal renderer.OneOff
@@ -53,13 +55,12 @@ func (d *differ) answer(ctx context.Context, t *core.DiffTask) (*core.DiffResult
 	if release.UID != t.Spec.ReleaseUID || release.DeletionTimestamp != nil {
 		return nil, errors.New("the Release has been deleted")
 	}
-	return d.compareRelease(ctx, release, t)
+	return (&comparison{differ: d, release: release}).run(ctx, t)
 }
 
-func (d *differ) compareRelease(ctx context.Context, release *core.Release, t *core.DiffTask) (*core.DiffResult, error) {
-	c := &comparison{differ: d, release: release}
+func (c *comparison) run(ctx context.Context, t *core.DiffTask) (*core.DiffResult, error) {
 	var err error
-	switch c.destination, err = d.Destination(ctx, c.release); {
+	switch c.destination, err = c.Destination(ctx, c.release); {
 	case errors.Is(err, framework.ErrConnecting):
 		return nil, task.ErrTryAgain
 	case err != nil:
@@ -82,13 +83,13 @@ func (d *differ) compareRelease(ctx context.Context, release *core.Release, t *c
 	replacement := renderer.Replacement{Revision: request.Revision}
 	if len(request.Files) > 0 {
 		local := filetree.Local{Source: replaced[0].Name, Archive: bytes.NewReader(request.Files), Include: request.Include}
-		if replacement.Files, err = local.Unpack(&d.config.Fetching); err != nil {
+		if replacement.Files, err = local.Unpack(&c.config.Fetching); err != nil {
 			return nil, fmt.Errorf("reading the uploaded files: %w", err)
 		}
 		defer replacement.Files.Close()
 	}
 	c.proposal = renderer.OneOff{
-		Config: renderer.Config{Fetcher: d.fetcher}, Sources: d.sources, Objects: d.GetAPIReader(),
+		Config: renderer.Config{Fetcher: c.fetcher}, Sources: c.sources, Objects: c.GetAPIReader(),
 		Release: c.release, Cluster: c.destination.Cluster, Replacements: replace(replaced, replacement),
 	}
 
@@ -177,6 +178,10 @@ func (c *comparison) compareUnrestricted(ctx context.Context) (*revision.Content
 	c.masker, c.decrypted = diff.NewMasker(decrypted), text.NewSecrets(decrypted)
 	c.result.NewRender = rendered.Render.Ref != current.Render.Ref
 	c.result.Warnings = append(c.result.Warnings, rendered.Warnings...)
+	if c.isNew {
+		c.result.Objects, err = c.firstObjects(ctx, comparedObjects(next))
+		return next, err
+	}
 	if c.result.Objects, err = c.compareWithCluster(ctx, next, comparedObjects(next)); err != nil {
 		return nil, err
 	}

@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/api/validation"
 	"github.com/convoy-release/convoy/pkg/internal/release/diff"
 	"github.com/convoy-release/convoy/pkg/internal/release/fleet"
 )
@@ -23,13 +24,16 @@ func (d *differ) answerForFleet(ctx context.Context, task *core.DiffTask) (*core
 	if err != nil {
 		return nil, err
 	}
-	result := &core.DiffResult{Warnings: []string{fmt.Sprintf("Release %s does not exist yet, so its objects were not rendered", proposed.Name)}}
-	if existing != nil {
-		member := proposed.DeepCopy()
-		member.Status = existing.Status
-		if result, err = d.compareRelease(ctx, member, task); err != nil {
-			return nil, err
-		}
+	c := &comparison{differ: d, release: proposed.DeepCopy(), isNew: existing == nil}
+	if c.isNew {
+		// With an empty UID, every object without an owner would count as the Release's own.
+		c.release.UID = task.UID
+	} else {
+		c.release.Status = existing.Status
+	}
+	result, err := c.run(ctx, task)
+	if err != nil {
+		return nil, err
 	}
 	before, beforeErr := asObject(existing)
 	after, afterErr := asObject(proposed)
@@ -66,6 +70,10 @@ func (d *differ) proposeMember(ctx context.Context, task *core.DiffTask) (existi
 	desired, err := fleet.Desired(obj, &revision.Spec.Template, candidate, cluster)
 	if err != nil {
 		return nil, nil, err
+	}
+	// The template was validated before it was expanded. The diff must not render a Release that the API server would reject.
+	if errs := validation.ValidateRelease(desired); len(errs) > 0 {
+		return nil, nil, fmt.Errorf("the template gives an invalid Release for the Cluster %q: %w", cluster.Name, errs.ToAggregate())
 	}
 	existing = &core.Release{}
 	switch err := read(desired.Name, existing); {

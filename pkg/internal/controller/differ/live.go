@@ -13,6 +13,7 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/release/manifest"
 	"github.com/convoy-release/convoy/pkg/internal/release/revision"
 	"github.com/convoy-release/convoy/pkg/internal/release/syncplan"
+	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
 // comparedObjects returns the objects of a sync without its Sync hooks.
@@ -45,7 +46,7 @@ func (c *comparison) compareWithCluster(ctx context.Context, next *revision.Cont
 			if object.Shared {
 				continue
 			}
-			c.warn("%s belongs to Release %s; the sync fails unless that Release drops the object", object.Ref, apply.OwnershipOf(found.Live).Owner)
+			c.warnOfOwner(object, found.Live)
 		case err != nil:
 			c.warn("the cluster rejected the dry run of %v", err)
 		case found.Raced:
@@ -58,6 +59,40 @@ func (c *comparison) compareWithCluster(ctx context.Context, next *revision.Cont
 		if change, differs := c.masker.Objects(found.Live, found.Applied); differs {
 			diffs = append(diffs, change)
 		}
+	}
+	return diffs, nil
+}
+
+func (c *comparison) warnOfOwner(object manifest.Object, live *unstructured.Unstructured) {
+	c.warn("%s belongs to Release %s; the sync fails unless that Release drops the object", object.Ref, apply.OwnershipOf(live).Owner)
+}
+
+// firstObjects returns the objects of a Release that does not exist yet. It shows no field of a live object, and sends no dry run,
+// whose error could quote one. An earlier Release may have left decrypted values there, and only that Release knew what to mask.
+func (c *comparison) firstObjects(ctx context.Context, objects []manifest.Object) (diffs []core.ObjectDiff, err error) {
+	var existing []string
+	for _, object := range objects {
+		live, err := apply.Get(ctx, c.destination.Target, object.Ref)
+		if err != nil {
+			return nil, err
+		}
+		// This cannot fail, because the body was encoded from an object.
+		body, _ := object.Decode()
+		change, _ := c.masker.Objects(nil, body)
+		if live != nil {
+			if c.isForeign(apply.OwnershipOf(live)) {
+				if object.Shared {
+					continue
+				}
+				c.warnOfOwner(object, live)
+			}
+			change.Change, existing = core.ChangeUpdate, append(existing, object.String())
+		}
+		diffs = append(diffs, change)
+	}
+	if len(existing) > 0 {
+		c.warn("Release %s does not exist yet, so these objects are shown as rendered, and not compared with the ones that are already in the cluster: %s",
+			c.release.Name, text.List(existing))
 	}
 	return diffs, nil
 }

@@ -96,7 +96,6 @@ func TestAFleetIsApprovedPromotedAndRolledBackByDifferentUsers(t *testing.T) {
 	require.ErrorContains(t, a.request(tenant, on(core.FleetActionApprove, "prod", 1)), `cannot create resource "fleets/approval"`)
 	a.bind(tenant, "convoy-approver", "fleets/approval")
 	require.ErrorContains(t, a.request(tenant, on(core.FleetActionApprove, "prod", 1)), "has written the template")
-	assert.Len(t, a.diffFleet(approver, "prod", 1).Objects, 1, "a member that does not exist has only its Release")
 	require.NoError(t, a.request(approver, on(core.FleetActionApprove, "prod", 1)))
 	a.AwaitFleetReason(1, core.ReasonSucceeded)
 
@@ -240,6 +239,7 @@ func TestAFleetNamesAMemberThatIsInvalidAndObeysPolicies(t *testing.T) {
 	a.Create(obj)
 	assert.Equal(t, core.ReasonInvalidMember, a.awaitMember("dev-b.c", core.FleetMemberBlocked).Reason)
 	assert.Contains(t, a.awaitMember("dev-b.c", core.FleetMemberBlocked).Message, "spec.targetNamespace")
+	assert.Contains(t, a.diffFleet(approver, "dev-b.c", 1).Failure, `an invalid Release for the Cluster "dev-b.c": spec.targetNamespace`)
 	a.Member("dev-a").AwaitReason(core.ConditionReady, core.ReasonOutsideWindow)
 }
 
