@@ -55,7 +55,7 @@ groups:
         annotations:
           summary: Releases are still suspended an hour after a restore.
           description: >-
-            Namespace {{ $labels.release_namespace }} has {{ $value }} restored Release(s) that cannot be synced or
+            Namespace {{ $labels.release_namespace }} has restored Releases, {{ $value }} in all, that cannot be synced or
             deleted until they are resumed. Read "Resume the Releases" in docs/backup.md before you resume them.
   - name: convoy-programs
     rules:

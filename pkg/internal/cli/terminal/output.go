@@ -8,6 +8,8 @@ import (
 	"io"
 	"strings"
 	"text/tabwriter"
+
+	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
 // Format is a value of --output.
@@ -77,8 +79,5 @@ func WriteObject(out io.Writer, value any, format Format) error {
 
 // Count returns a number with its noun, as in "2 objects".
 func Count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
+	return text.Count(n, noun)
 }

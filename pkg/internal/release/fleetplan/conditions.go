@@ -122,27 +122,28 @@ func (p *planner) reasonOf(s *stage) string {
 // describeStage says what a stage is waiting for, and what to do.
 func (p *planner) describeStage(s *stage) string {
 	candidate, next := fleet.Candidate(p.status, s.Candidate), fleet.Candidate(p.status, s.NextCandidate)
-	promote := fleet.Command(p.fleet, "promote", "--stage", s.Name, "--reason", "REASON")
 	switch p.reasonOf(s) {
 	case core.ReasonChartChanged:
 		return p.changedChart(next)
 	case core.ReasonRejected:
-		return fmt.Sprintf("%s was %s; push a fix, or ask for an approval again with: %s", fleet.Describe(next), fleet.Record(next, s.Name).Message, promote)
+		return fmt.Sprintf("%s was %s; push a fix%s", fleet.Describe(next), fleet.Record(next, s.Name).Message, p.suggestPromotion(s, next, ", or ask for an approval again with"))
 	case core.ReasonWaitingForApproval:
 		waiting := fleet.AwaitingApproval(p.fleet, s.Name)
-		return fmt.Sprintf("%s needs %d more approval(s) from %s; run: %s", fleet.Describe(waiting), fleet.MissingApprovals(p.fleet, waiting, s.Name),
+		return fmt.Sprintf("%s needs %s from %s; run: %s", fleet.Describe(waiting), text.Count(fleet.MissingApprovals(p.fleet, waiting, s.Name), "more approval"),
 			fleet.DescribeApprovers(s.spec.Approval), fleet.Command(p.fleet, "approve", "--stage", s.Name, "--candidate", fmt.Sprint(waiting.Number)))
 	case core.ReasonHalted:
 		if changed := p.changedChart(candidate); changed != "" {
 			return changed
 		}
-		return fmt.Sprintf("%s is halted, because %s; push a fix, make the members Ready, or skip them with: %s", fleet.Describe(candidate), fleet.Record(candidate, s.Name).Message, promote)
+		return fmt.Sprintf("%s is halted, because %s; push a fix, or make the members Ready%s", fleet.Describe(candidate), fleet.Record(candidate, s.Name).Message,
+			p.suggestPromotion(s, candidate, ", or skip them with"))
 	case core.ReasonRolledBack:
-		return fmt.Sprintf("%s%d of %d members are back on %s; push a fix, or try again with: %s", p.describeRollback(s), s.Passed, s.Members, fleet.Describe(candidate), promote)
+		return fmt.Sprintf("%s%d of %d members are back on %s; push a fix%s", p.describeRollback(s), s.Passed, s.Members, fleet.Describe(candidate),
+			p.suggestPromotion(s, fleet.Offered(p.status, s.Name), ", or try again with"))
 	case core.ReasonEmptyStage:
-		return fmt.Sprintf("the stage has no member to test %s on; add a Cluster, remove the stage, or skip it with: %s", fleet.Describe(candidate), promote)
+		return fmt.Sprintf("the stage has no member to test %s on; add a Cluster, or remove the stage%s", fleet.Describe(candidate), p.suggestPromotion(s, candidate, ", or skip it with"))
 	case core.ReasonSoaking:
-		return fmt.Sprintf("%s is soaking until %s; to end the soak now, run: %s", fleet.Describe(candidate), s.SoakEndsAt.UTC().Format(time.RFC3339), promote)
+		return fmt.Sprintf("%s is soaking until %s%s", fleet.Describe(candidate), s.SoakEndsAt.UTC().Format(time.RFC3339), p.suggestPromotion(s, candidate, "; to end the soak now, run"))
 	}
 	if candidate == nil {
 		return "no candidate has reached the stage yet"
@@ -155,10 +156,22 @@ func (p *planner) describeStage(s *stage) string {
 		message += "; blocked: " + blocked
 	}
 	if next != nil && fleet.IsTesting(s.FleetStageStatus) && fleet.AwaitingApproval(p.fleet, s.Name) == nil {
-		message += fmt.Sprintf("; %s is next; to skip to it, run: %s", fleet.Describe(next),
-			fleet.Command(p.fleet, "promote", "--stage", s.Name, "--candidate", fmt.Sprint(next.Number), "--reason", "REASON"))
+		message += fmt.Sprintf("; %s is next%s", fleet.Describe(next), p.suggestPromotion(s, next, "; to skip to it, run"))
 	}
 	return message
+}
+
+// suggestPromotion returns the advice followed by a command, or "" if the API server would reject that command. The command names
+// the candidate, because someone may paste it when the stage already has another one. candidate may be nil.
+func (p *planner) suggestPromotion(s *stage, candidate *core.FleetCandidate, advice string) string {
+	if candidate == nil {
+		return ""
+	}
+	spec := core.FleetRequestSpec{Action: core.FleetActionPromote, Stage: s.Name, Candidate: candidate.Number}
+	if fleet.CheckRequest(p.fleet, core.FleetRequestStatus{FleetRequestSpec: spec}) != nil {
+		return ""
+	}
+	return advice + ": " + fleet.Command(p.fleet, "promote", "--stage", s.Name, "--candidate", fmt.Sprint(candidate.Number), "--reason", "REASON")
 }
 
 // describeRollback returns the beginning of a message that says why the stage was rolled back, or "" if that is no longer stored.

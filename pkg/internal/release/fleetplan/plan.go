@@ -123,6 +123,10 @@ func (p *planner) planRollout() {
 	p.planOrphans()
 	p.listMembers()
 	p.trimCandidates()
+	// The messages come last, because the commands that they suggest are checked against the finished status.
+	for _, s := range p.stages {
+		s.Message = text.Truncate(p.describeStage(s))
+	}
 	p.setReady(p.readiness())
 }
 

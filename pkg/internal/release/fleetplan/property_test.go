@@ -303,6 +303,7 @@ func (h *history) reconcileWithFaults() {
 	h.recordFailures(&decision.Status)
 	h.checkStages(&decision.Status)
 	h.checkPruning(&decision.Status)
+	h.checkSuggestions(decision.Status)
 	h.store(decision)
 
 	writesLeft := len(decision.Write) + len(decision.Delete)

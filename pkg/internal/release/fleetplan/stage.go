@@ -37,7 +37,6 @@ func (p *planner) planStage(s *stage) {
 		p.updateMembers(s)
 	}
 	s.NextCandidate = ptr.Deref(p.next(s), core.FleetCandidate{}).Number
-	s.Message = text.Truncate(p.describeStage(s))
 }
 
 // scaled returns a number, or a percentage of the stage's members.

@@ -8,6 +8,7 @@ import (
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	extensions "github.com/convoy-release/convoy/pkg/apis/extensions/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/release/fleet"
+	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
 var fleetEvents = []extensions.NotificationEvent{
@@ -80,7 +81,7 @@ func changeMessages(obj *core.Fleet, old *core.FleetStatus) (messages []Message)
 			message.Sources = append(message.Sources, Source{Kind: source.Kind, Name: source.Name, Revision: source.Revision})
 		}
 		if approval := fleet.ApprovalOf(obj, change.Stage); change.Type == fleet.ApprovalRequested && approval != nil {
-			message.Cause = fmt.Sprintf("the stage needs %d approval(s) from %s", fleet.MissingApprovals(obj, candidate, change.Stage), fleet.DescribeApprovers(approval))
+			message.Cause = fmt.Sprintf("the stage needs %s from %s", text.Count(fleet.MissingApprovals(obj, candidate, change.Stage), "approval"), fleet.DescribeApprovers(approval))
 			message.Command = change.Command
 		}
 		messages = append(messages, message)

@@ -96,7 +96,7 @@ func TestWhatIsSaidAboutAFleet(t *testing.T) {
 		summary, cause, command string
 	}{
 		{candidateIs("prod", core.FleetPhaseWaitingForApproval, ""), "FleetApprovalRequested", Pending, "candidate 1 is waiting for approval for stage prod",
-			"the stage needs 1 approval(s) from " + fleet.DescribeApprovers(newFleet().Spec.Rollout.Stages[1].Approval),
+			"the stage needs 1 approval from " + fleet.DescribeApprovers(newFleet().Spec.Rollout.Stages[1].Approval),
 			"kubectl convoy fleet approve web --stage prod --candidate 1 -n shop"},
 		{removalsWait("web-a", "web-b"), "FleetApprovalRequested", Pending, "members are waiting for approval to be removed or moved",
 			"waiting for an approval to delete web-a; delete web-b", "kubectl convoy fleet approve web --members --changes web-aweb-b -n shop"},

@@ -41,3 +41,11 @@ func WithDetail(statement, detail string) string {
 	}
 	return statement + ": " + detail
 }
+
+// Count returns a number with its noun, as in "2 objects".
+func Count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

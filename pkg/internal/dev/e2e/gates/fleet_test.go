@@ -139,7 +139,7 @@ func TestAFleetDiscardsTheApprovalsOfEarlierApprovers(t *testing.T) {
 		spec.Rollout.Stages[1].Approval = &core.ApprovalSpec{Groups: []string{"sre"}}
 	})
 	status := a.AwaitFleet("the request to be handled", func(status *core.FleetStatus) bool { return status.LastHandledRequest == 1 }).Status
-	assert.Contains(t, status.Stages[1].Message, "needs 1 more approval(s) from group sre")
+	assert.Contains(t, status.Stages[1].Message, "needs 1 more approval from group sre")
 }
 
 func TestAnEditOfAFleetsTemplateIsACandidateAndKeepsOtherHooks(t *testing.T) {
