@@ -35,12 +35,25 @@ func (d *differ) answerForFleet(ctx context.Context, task *core.DiffTask) (*core
 	if err != nil {
 		return nil, err
 	}
-	before, beforeErr := asObject(existing)
-	after, afterErr := asObject(proposed)
-	if change, differs := diff.Objects(before, after); differs {
+	if existing != nil && !result.NewRender && len(result.Objects) == 0 {
+		// A new revision that changes nothing for the member is not a difference, as in the diff of any other Release.
+		if _, differs, err := compareReleases(fleet.WithoutCandidate(existing), fleet.WithoutCandidate(proposed)); !differs {
+			return result, err
+		}
+	}
+	change, differs, err := compareReleases(existing, proposed)
+	if differs {
 		result.Objects = slices.Insert(result.Objects, 0, change)
 	}
-	return result, errors.Join(beforeErr, afterErr)
+	return result, err
+}
+
+// compareReleases is diff.Objects for two versions of a member. existing may be nil.
+func compareReleases(existing, proposed *core.Release) (change core.ObjectDiff, differs bool, err error) {
+	before, beforeErr := asObject(existing)
+	after, afterErr := asObject(proposed)
+	change, differs = diff.Objects(before, after)
+	return change, differs, errors.Join(beforeErr, afterErr)
 }
 
 // proposeMember returns a member's Release, which is nil if it does not exist, and what the task's candidate would store.

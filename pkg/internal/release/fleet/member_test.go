@@ -162,3 +162,24 @@ status:
 		})
 	}
 }
+
+func TestWithoutCandidateRemovesOnlyTheNumberAndTheRevisions(t *testing.T) {
+	const template = `
+spec:
+  source: {helmRegistry: {name: charts, chart: {name: shop}}}
+  content: {helm: {values: [{gitRepository: {name: values}}]}}
+  additional: [{source: {gitRepository: {name: extra}}}]
+mutations: [{from: {kind: GitRepository, name: patches}}]`
+	member := func(template, version, commit string) *core.Release {
+		release, err := desired(t, template, version, commit, commit, commit)
+		require.NoError(t, err)
+		release.Annotations[core.AnnotationFleetCandidate] = version
+		return release
+	}
+	first := member(template, "1", commit)
+	assert.Equal(t, WithoutCandidate(first), WithoutCandidate(member(template, "2", strings.Repeat("b", 40))))
+	assert.Equal(t, member(template, "1", commit), first, "the argument is not modified")
+	for _, name := range []string{"charts", "shop", "values", "extra", "patches"} {
+		assert.NotEqual(t, WithoutCandidate(first), WithoutCandidate(member(strings.Replace(template, "name: "+name, "name: other", 1), "1", commit)), name)
+	}
+}

@@ -113,6 +113,22 @@ func (r SourceReference) Source() core.Source {
 	}
 }
 
+// WithoutCandidate returns a copy of a member without what differs for every candidate, even if nothing changes for the member: the
+// candidate's number, and the revisions of the sources.
+func WithoutCandidate(release *core.Release) *core.Release {
+	release = release.DeepCopy()
+	delete(release.Annotations, core.AnnotationFleetCandidate)
+	// The references point into the Release, because the template shares its pointers and slices.
+	for _, reference := range SourceReferences(&core.FleetTemplate{Spec: release.Spec, Mutations: release.Mutations}) {
+		if reference.artifact != nil {
+			reference.artifact.Version = ""
+		} else {
+			*reference.ref = core.GitRef{}
+		}
+	}
+	return release
+}
+
 // setRevisions changes each reference of a template so that it selects only the revision that a candidate has.
 func setRevisions(template *core.FleetTemplate, candidate *core.FleetCandidate) error {
 	for _, reference := range SourceReferences(template) {

@@ -31,6 +31,27 @@ func fleetExits(a *harness.App, want int, command string, flags ...string) strin
 
 var fleetWatchTimeout = "--timeout=" + harness.WaitTimeout.String()
 
+func TestTheDiffOfAFleetIgnoresACommitThatChangesNothing(t *testing.T) {
+	a := newApp(t).Named("shop")
+	a.Commit(harness.Files{"dev/config.yaml": harness.ConfigMap("dev", "one"), "prod/config.yaml": harness.ConfigMap("prod", "one")})
+	a.AddCluster("dev")
+	a.AddCluster("prod")
+	obj := a.NewFleet(core.ReleaseLifecycle{}, harness.Stage("dev"), harness.Stage("prod"))
+	obj.Spec.Template.Spec.Content = core.Content{Type: core.ContentManifests, Manifests: &core.ManifestsContent{Paths: []string{"{{ .cluster.name }}"}}}
+	a.Create(obj)
+	a.AwaitFleetReason(1, core.ReasonSucceeded)
+	a.EditFleet(func(spec *core.FleetSpec) { spec.Rollout.Stages[1].Approval = &core.ApprovalSpec{} })
+
+	commit := a.Commit(harness.Files{"dev/config.yaml": harness.ConfigMap("dev", "two")})
+	a.AwaitFleetReason(2, core.ReasonWaitingForApproval)
+	assert.Contains(t, fleetExits(a, 0, "diff", "--stage=prod"), "No changes.")
+
+	// An edit of the template is a change, although the objects stay the same.
+	a.EditFleet(func(spec *core.FleetSpec) { spec.Template.Metadata.Labels = map[string]string{"team": "web"} })
+	a.AwaitFleet("candidate 3 to wait for prod", func(status *core.FleetStatus) bool { return status.Stages[1].NextCandidate == 3 })
+	assert.Regexp(t, `(?s)\+ +team: web.*\+ +commit: "?`+commit, fleetExits(a, 1, "diff", "--stage=prod"))
+}
+
 func TestTheFleetCommandsTakeCommitsThroughTheStages(t *testing.T) {
 	a := newApp(t).Named("shop")
 	const approver = "--as=approver"
