@@ -69,6 +69,9 @@ func DescribeDelivery(obj *core.Fleet, stage string, current, candidate *core.Fl
 	for _, record := range candidate.Stages {
 		if record.Phase == core.FleetPhasePassed && record.Name != stage {
 			lines = append(lines, "  "+text.WithDetail("Passed stage "+record.Name, record.Message))
+			for _, hook := range record.UntestedHooks {
+				lines = append(lines, fmt.Sprintf("  Not tested in stage %s: no member there has run this version of the hook %s", record.Name, hook))
+			}
 		}
 	}
 	// A stage that has passed is not halted again, so only its members show that the candidate has since failed there.

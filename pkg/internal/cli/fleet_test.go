@@ -179,6 +179,13 @@ func TestAnApproverSeesThatTheCandidateIsFailingNow(t *testing.T) {
 	assert.NotContains(t, describe(), line)
 }
 
+func TestAnApproverSeesTheHooksThatAnEarlierStageHasNotRun(t *testing.T) {
+	obj := withCandidate(readyFleet(), "b", core.FleetPhasePassed, core.FleetPhaseWaitingForApproval)
+	obj.Status.Candidates[1].Stages[0].UntestedHooks = []string{"preSync/migrate"}
+	assert.Contains(t, DescribeDelivery(obj, "production", &obj.Status.Candidates[0], &obj.Status.Candidates[1]),
+		"  Not tested in stage staging: no member there has run this version of the hook preSync/migrate")
+}
+
 func TestASourceIsComparedWithThatOfTheCurrentCandidate(t *testing.T) {
 	git := func(name, ref, revision string) core.FleetSource {
 		return core.FleetSource{Kind: "GitRepository", Name: name, Ref: ref, Revision: revision}

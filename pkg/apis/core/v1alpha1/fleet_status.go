@@ -294,4 +294,9 @@ type FleetCandidateStage struct {
 	// FinishedAt is the time when the candidate passed, or was rejected, replaced or rolled back.
 	// +optional
 	FinishedAt *metav1.Time `json:"finishedAt,omitempty" protobuf:"bytes,6,opt,name=finishedAt"`
+	// UntestedHooks names up to 10 of the template's preSync and postSync hooks, as PHASE/NAME, that no member of the stage has run
+	// as the candidate defines them. The usual cause is an edit of a hook that had already succeeded, which does not run it again.
+	// +optional
+	// +listType=atomic
+	UntestedHooks []string `json:"untestedHooks,omitempty" protobuf:"bytes,7,rep,name=untestedHooks"`
 }

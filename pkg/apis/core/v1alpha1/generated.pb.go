@@ -2216,6 +2216,15 @@ func (m *FleetCandidateStage) MarshalToSizedBuffer(dAtA []byte) (int, error) {
 	_ = i
 	var l int
 	_ = l
+	if len(m.UntestedHooks) > 0 {
+		for iNdEx := len(m.UntestedHooks) - 1; iNdEx >= 0; iNdEx-- {
+			i -= len(m.UntestedHooks[iNdEx])
+			copy(dAtA[i:], m.UntestedHooks[iNdEx])
+			i = encodeVarintGenerated(dAtA, i, uint64(len(m.UntestedHooks[iNdEx])))
+			i--
+			dAtA[i] = 0x3a
+		}
+	}
 	if m.FinishedAt != nil {
 		{
 			size, err := m.FinishedAt.MarshalToSizedBuffer(dAtA[:i])
@@ -11295,6 +11304,12 @@ func (m *FleetCandidateStage) Size() (n int) {
 		l = m.FinishedAt.Size()
 		n += 1 + l + sovGenerated(uint64(l))
 	}
+	if len(m.UntestedHooks) > 0 {
+		for _, s := range m.UntestedHooks {
+			l = len(s)
+			n += 1 + l + sovGenerated(uint64(l))
+		}
+	}
 	return n
 }
 
@@ -14789,6 +14804,7 @@ func (this *FleetCandidateStage) String() string {
 		`ApprovedBy:` + fmt.Sprintf("%v", this.ApprovedBy) + `,`,
 		`StartedAt:` + strings.Replace(fmt.Sprintf("%v", this.StartedAt), "Time", "v1.Time", 1) + `,`,
 		`FinishedAt:` + strings.Replace(fmt.Sprintf("%v", this.FinishedAt), "Time", "v1.Time", 1) + `,`,
+		`UntestedHooks:` + fmt.Sprintf("%v", this.UntestedHooks) + `,`,
 		`}`,
 	}, "")
 	return s
@@ -22916,6 +22932,38 @@ func (m *FleetCandidateStage) Unmarshal(dAtA []byte) error {
 			if err := m.FinishedAt.Unmarshal(dAtA[iNdEx:postIndex]); err != nil {
 				return err
 			}
+			iNdEx = postIndex
+		case 7:
+			if wireType != 2 {
+				return fmt.Errorf("proto: wrong wireType = %d for field UntestedHooks", wireType)
+			}
+			var stringLen uint64
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return ErrIntOverflowGenerated
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				stringLen |= uint64(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
+			intStringLen := int(stringLen)
+			if intStringLen < 0 {
+				return ErrInvalidLengthGenerated
+			}
+			postIndex := iNdEx + intStringLen
+			if postIndex < 0 {
+				return ErrInvalidLengthGenerated
+			}
+			if postIndex > l {
+				return io.ErrUnexpectedEOF
+			}
+			m.UntestedHooks = append(m.UntestedHooks, string(dAtA[iNdEx:postIndex]))
 			iNdEx = postIndex
 		default:
 			iNdEx = preIndex

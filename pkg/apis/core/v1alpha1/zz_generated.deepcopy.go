@@ -891,6 +891,11 @@ func (in *FleetCandidateStage) DeepCopyInto(out *FleetCandidateStage) {
 		in, out := &in.FinishedAt, &out.FinishedAt
 		*out = (*in).DeepCopy()
 	}
+	if in.UntestedHooks != nil {
+		in, out := &in.UntestedHooks, &out.UntestedHooks
+		*out = make([]string, len(*in))
+		copy(*out, *in)
+	}
 	return
 }
 

@@ -2405,6 +2405,25 @@ func schema_pkg_apis_core_v1alpha1_FleetCandidateStage(ref common.ReferenceCallb
 							Ref:         ref(metav1.Time{}.OpenAPIModelName()),
 						},
 					},
+					"untestedHooks": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "UntestedHooks names up to 10 of the template's preSync and postSync hooks, as PHASE/NAME, that no member of the stage has run as the candidate defines them. The usual cause is an edit of a hook that had already succeeded, which does not run it again.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Type:   []string{"string"},
+										Format: "",
+									},
+								},
+							},
+						},
+					},
 				},
 				Required: []string{"name", "phase"},
 			},

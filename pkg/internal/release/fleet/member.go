@@ -89,7 +89,8 @@ func templateFieldsOf(release *core.Release) (fields templateFields) {
 	return fields
 }
 
-func hookKey(phase core.HookPhase, hook core.LifecycleHookSpec) string {
+// HookKey returns a name such as "postSync/smoke".
+func HookKey(phase core.HookPhase, hook core.LifecycleHookSpec) string {
 	return protocol.FieldName(phase) + "/" + hook.Name
 }
 
@@ -109,7 +110,7 @@ func Desired(fleet *core.Fleet, template *core.FleetTemplate, candidate *core.Fl
 	fields := templateFields{Labels: slices.Sorted(maps.Keys(release.Labels)), Annotations: slices.Sorted(maps.Keys(release.Annotations))}
 	for _, phase := range protocol.Phases {
 		for _, hook := range protocol.Hooks(&release.Lifecycle, phase) {
-			fields.Hooks = append(fields.Hooks, hookKey(phase, hook))
+			fields.Hooks = append(fields.Hooks, HookKey(phase, hook))
 		}
 	}
 	encoded, err := json.Marshal(fields)
@@ -160,8 +161,8 @@ func ConflictingHook(release, desired *core.Release) string {
 	for _, phase := range protocol.Phases {
 		for _, hook := range protocol.Hooks(&desired.Lifecycle, phase) {
 			existing := findHook(release, phase, hook.Name)
-			if existing != nil && !slices.Contains(fromTemplate, hookKey(phase, hook)) && !equality.Semantic.DeepEqual(existing, &hook) {
-				return hookKey(phase, hook)
+			if existing != nil && !slices.Contains(fromTemplate, HookKey(phase, hook)) && !equality.Semantic.DeepEqual(existing, &hook) {
+				return HookKey(phase, hook)
 			}
 		}
 	}
@@ -188,7 +189,7 @@ func Merge(existing, desired *core.Release, stage string) *core.Release {
 			core.PhasePreDelete: &hooks.PreDelete, core.PhasePostDelete: &hooks.PostDelete,
 		} {
 			for _, hook := range protocol.Hooks(&existing.Lifecycle, phase) {
-				if !slices.Contains(earlier.Hooks, hookKey(phase, hook)) && findHook(desired, phase, hook.Name) == nil {
+				if !slices.Contains(earlier.Hooks, HookKey(phase, hook)) && findHook(desired, phase, hook.Name) == nil {
 					*list = append(*list, *hook.DeepCopy())
 				}
 			}

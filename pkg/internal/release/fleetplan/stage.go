@@ -91,10 +91,17 @@ func (p *planner) advance(s *stage) {
 		if s.RolledBackThrough <= s.Candidate {
 			s.Phase, s.RolledBackThrough = core.FleetPhasePassed, 0
 		}
+		// Someone may run the hooks while a later stage waits for its approval.
+		if len(record.UntestedHooks) > 0 {
+			p.recordUntestedHooks(s, candidate, record)
+		}
 		return
 	}
 	counted, soakingSince := s.countProgress(), s.SoakingSince
 	s.SoakingSince, s.SoakEndsAt = nil, nil
+	if counted.unfinished == 0 {
+		p.recordUntestedHooks(s, candidate, record)
+	}
 	setPhase := func(phase core.FleetPhase, message string) {
 		if record.Phase != phase {
 			// The cache may be older than the read that has halted the candidate, and the next member would get the candidate at once.

@@ -88,6 +88,11 @@ func (h *Hook) templateDigest() string {
 	return h.digestKeepingEmptyLists()
 }
 
+// TemplateDigest returns the templateDigest that a new run of a hook in a Release's lifecycle would have.
+func TemplateDigest(spec *core.LifecycleHookSpec) string {
+	return (&Hook{spec: spec}).templateDigest()
+}
+
 // matchesTemplateDigest reports whether a run with the given digest was created from the hook's current template.
 //
 // A digest that was computed while the Release was stored as JSON may include an empty list, and protobuf cannot distinguish an

@@ -2,6 +2,7 @@ package gates
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -11,6 +12,7 @@ import (
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/dev/e2e/harness"
+	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 )
 
 // This file tests what an approver sees of a candidate.
@@ -47,4 +49,32 @@ func TestTheDiffOfANewMemberShowsItsObjectsAndNothingLive(t *testing.T) {
 
 	assert.False(t, a.Exists("app-prod", &core.Release{}))
 	assert.Equal(t, []string{"", "left-behind"}, []string{a.ConfigMapValue("prod"), a.ConfigMapValue("prod-old")})
+}
+
+func TestAnApproverIsToldOfAnEditedHookThatHasNotRun(t *testing.T) {
+	a := newApp(t)
+	obj, dev := a.newFleet("dev", "prod"), a.Member("dev")
+	obj.Spec.Template.Lifecycle.PreSync = hooks{harness.Pod("migrate", "true")}
+	obj.Spec.Rollout.Stages[1].Approval = &core.ApprovalSpec{}
+	a.Create(obj)
+	review := func() string {
+		return a.MustKubectl("convoy", "fleet", "approve", a.Name, "--dry-run", "--as="+approver)
+	}
+	const untested = "Not tested in stage dev: no member there has run this version of the hook preSync/migrate"
+	dev.FinishHookPod(core.PhasePreSync, "migrate", 0)
+	a.AwaitFleetReason(1, core.ReasonWaitingForApproval)
+	assert.NotContains(t, review(), untested)
+
+	a.EditFleet(func(spec *core.FleetSpec) { spec.Template.Lifecycle.PreSync = hooks{harness.Pod("migrate", "edited")} })
+	a.AwaitFleet("candidate 2 to wait for prod", func(status *core.FleetStatus) bool { return status.Stages[1].NextCandidate == 2 })
+	assert.Contains(t, review(), untested)
+	assert.Equal(t, "yes", a.diffFleet(approver, "prod", 2).Hooks[0].Runs, "the later stage would run the hook")
+	dev.AwaitExecutor()
+	run := dev.AwaitState(core.PhasePreSync, "migrate", core.HookSucceeded)
+	assert.Equal(t, []int64{1, 1}, []int64{run.Sync, int64(run.Attempt)}, "the hook has not run again")
+
+	a.MustKubectl("convoy", "release", "hook", "retry", dev.Name, "migrate")
+	dev.AwaitRun(core.PhasePreSync, "migrate", "to start again", func(run protocol.Run) bool { return run.Attempt == 2 })
+	dev.FinishHookPod(core.PhasePreSync, "migrate", 0)
+	a.Eventually("the hook to count as tested", func() bool { return !strings.Contains(review(), untested) })
 }
