@@ -30,7 +30,7 @@ var tones = map[string]tone{
 	"Stalled": toneBad, "Warning": toneWaiting,
 	"NeedsAction": toneWaiting, "WaitingForApproval": toneWaiting, "Waiting": toneWaiting, "Blocked": toneWaiting, "Drifted": toneWaiting,
 	"Orphaned": toneWaiting, "Unassigned": toneWaiting, "Empty": toneWaiting, "Closed": toneWaiting,
-	"Progressing": toneRunning, "Running": toneRunning, "Soaking": toneRunning, "Removing": toneRunning,
+	"Progressing": toneRunning, "Running": toneRunning, "Soaking": toneRunning, "Removing": toneRunning, "Deleting": toneRunning,
 }
 
 var wordStart = regexp.MustCompile(`[a-z][A-Z][a-z]`)

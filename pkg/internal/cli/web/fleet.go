@@ -10,6 +10,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/cli"
@@ -25,6 +26,9 @@ type fleetSummary struct {
 	Cause string
 }
 
+// plannedFleetReasons are the reasons for which a Fleet is not Ready although nothing has failed.
+var plannedFleetReasons = sets.New(core.ReasonProgressing, core.ReasonSoaking, core.ReasonWaitingForApproval, core.ReasonSuspended, core.ReasonDeleting)
+
 func summarizeFleet(obj *core.Fleet) fleetSummary {
 	summary := fleetSummary{Fleet: obj, Badge: badgeOf("Progressing")}
 	ready := meta.FindStatusCondition(obj.Status.Conditions, core.ConditionReady)
@@ -36,6 +40,10 @@ func summarizeFleet(obj *core.Fleet) fleetSummary {
 	switch stalled := meta.FindStatusCondition(obj.Status.Conditions, core.ConditionStalled); {
 	case stalled != nil && stalled.Status == metav1.ConditionTrue:
 		summary.Badge, summary.Cause = badge{toneBad, badgeOf(stalled.Reason).Label}, asSentence(stalled.Message)
+	case ready.Status != metav1.ConditionTrue && !plannedFleetReasons.Has(ready.Reason):
+		summary.Badge, summary.Cause = badge{toneBad, badgeOf(ready.Reason).Label}, asSentence(ready.Message)
+	case obj.DeletionTimestamp != nil:
+		summary.Badge = badgeOf(core.ReasonDeleting)
 	case len(fleetApprovals(obj)) > 0:
 		summary.Badge = badgeOf(core.ReasonWaitingForApproval)
 	case obj.Spec.Suspend:
