@@ -9,7 +9,6 @@ import (
 
 	"github.com/pkg/browser"
 	"github.com/spf13/cobra"
-	"k8s.io/client-go/rest"
 
 	"github.com/convoy-release/convoy/pkg/internal/cli"
 	"github.com/convoy-release/convoy/pkg/internal/cli/web"
@@ -64,16 +63,17 @@ func (p plugin) serveUI(cmd *cobra.Command, options uiOptions) error {
 	if err != nil {
 		return err
 	}
-	targets := map[string]*rest.Config{}
+	targets := map[string]web.Target{}
 	for cluster, name := range options.targetContexts {
 		var selected cli.WorkloadLogsOptions
 		if err := p.selectTarget(&selected, client, name); err != nil {
 			return err
 		}
-		targets[cluster] = selected.Target
+		targets[cluster] = web.Target{Context: name, Config: selected.Target}
 	}
 	session, err := web.NewSession(ctx, web.SessionOptions{
-		Client: client, Context: cmp.Or(*p.config.APIServer, *p.config.ClusterName, *p.config.Context, kubeconfig.CurrentContext), ReadOnly: options.readOnly, Targets: targets,
+		Client: client, Context: cmp.Or(*p.config.APIServer, *p.config.ClusterName, *p.config.Context, kubeconfig.CurrentContext),
+		ReadOnly: options.readOnly, Flags: p.identityFlags(), Targets: targets,
 	})
 	if err != nil {
 		return err
@@ -94,4 +94,23 @@ func (p plugin) serveUI(cmd *cobra.Command, options uiOptions) error {
 		}()
 	}
 	return server.Serve(ctx)
+}
+
+// identityFlags returns the given flags that select a cluster or a user. It leaves out credentials, because the page shows the flags.
+func (p plugin) identityFlags() (flags []string) {
+	add := func(name string, values ...string) {
+		for _, value := range values {
+			if value != "" {
+				flags = append(flags, name, value)
+			}
+		}
+	}
+	add("--kubeconfig", *p.config.KubeConfig)
+	add("--context", *p.config.Context)
+	add("--cluster", *p.config.ClusterName)
+	add("--server", *p.config.APIServer)
+	add("--user", *p.config.AuthInfoName)
+	add("--as", *p.config.Impersonate)
+	add("--as-group", *p.config.ImpersonateGroup...)
+	return flags
 }

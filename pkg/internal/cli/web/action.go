@@ -60,10 +60,10 @@ func actionID(verb string, boundTo ...any) string {
 	return verb + "-" + naming.Digest(boundTo)
 }
 
-// authorize sets the Denial of each action.
+// authorize sets the Denial of each action, and completes its Command.
 func (r *request) authorize(actions []action) []action {
 	for i := range actions {
-		actions[i].Denial = r.denialOf(actions[i])
+		actions[i].Denial, actions[i].Command = r.denialOf(actions[i]), r.command(actions[i].Command)
 	}
 	return actions
 }

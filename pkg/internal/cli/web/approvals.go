@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"net/url"
 	"slices"
+	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -32,9 +34,9 @@ type approval struct {
 	// Details say what is to be decided on, and Facts who has to decide.
 	Details, Facts []string
 	// Hooks are the hooks that have not started yet. They are known only if HasHooks is true.
-	Hooks    []string
-	HasHooks bool
-	Actions  []action
+	Hooks                       []string
+	HasHooks, HooksMayBeMissing bool
+	Actions                     []action
 
 	// HasDiff is true if the decision is about changes. Diff is nil while they are loading, or if there is a Problem.
 	HasDiff   bool
@@ -51,13 +53,18 @@ type approval struct {
 func approvalsOf(release *core.Release) (approvals []approval) {
 	path := releasePath(release.Namespace, release.Name)
 	base := approval{Kind: "Release", Namespace: release.Namespace, Name: release.Name, Link: path}
+	if release.DeletionTimestamp != nil {
+		base.readDetails = func(r *request, a *approval) { r.readDeletionHooks(release, a) }
+	} else {
+		base.HasHooks = timeline.ExecutorIsCurrent(release)
+		for _, hook := range timeline.PendingHooks(release) {
+			base.Hooks = append(base.Hooks, describeHook(hook.Name, protocol.FieldName(hook.Phase), "yes"))
+		}
+	}
 	for _, run := range protocol.OpenApprovals(release) {
 		a := base
 		a.Key, a.Title, a.Since = actionID("approval", path, run.Hook()), "The deletion", run.StartedAt
-		a.Actions, a.HasHooks = decisions(release, run), true
-		for _, hook := range timeline.PendingHooks(release) {
-			a.Hooks = append(a.Hooks, fmt.Sprintf("%s (%s)", hook.Name, protocol.FieldName(hook.Phase)))
-		}
+		a.Actions = decisions(release, run)
 		if spec := protocol.SpecOf(release, run.Hook()); spec != nil {
 			a.Facts = append(a.Facts, fmt.Sprintf("The hook %q needs a decision from %s.", run.Name, protocol.DescribeApprovers(ptr.Deref(spec.Approval, core.ApprovalSpec{}))))
 		}
@@ -85,6 +92,30 @@ func approvalsOf(release *core.Release) (approvals []approval) {
 	return approvals
 }
 
+// readDeletionHooks plans the hooks itself, because the status lists only those of the deletion's current phase.
+func (r *request) readDeletionHooks(release *core.Release, a *approval) {
+	var warnings strings.Builder
+	_, planned := r.clientFor(release.Namespace, io.Discard, &warnings).PlanHooks(r.ctx, release)
+	a.HasHooks, a.HooksMayBeMissing = true, warnings.Len() > 0
+	r.warnings.WriteString(warnings.String())
+	for _, hook := range planned {
+		if _, hasStarted := protocol.FindRun(release, hook.HookReference); protocol.IsDeletionPhase(hook.Phase) && !hasStarted && mayRun(hook.Prediction()) {
+			a.Hooks = append(a.Hooks, describeHook(hook.Name, protocol.FieldName(hook.Phase), hook.Prediction()))
+		}
+	}
+}
+
+func mayRun(prediction string) bool {
+	return !strings.HasPrefix(prediction, "no:")
+}
+
+func describeHook(name, phase, prediction string) string {
+	if prediction == "yes" {
+		return fmt.Sprintf("%s (%s)", name, phase)
+	}
+	return fmt.Sprintf("%s (%s; %s)", name, phase, prediction)
+}
+
 func (r *request) readApprovalDiff(release *core.Release, renderRef string, a *approval) {
 	switch changes, err := r.releaseDiff(release); {
 	case err != nil:
@@ -93,13 +124,17 @@ func (r *request) readApprovalDiff(release *core.Release, renderRef string, a *a
 	case changes.RenderRef != renderRef:
 		a.Problem = problemOf(errors.New("the Release has a newer render than the one that is waiting"))
 	default:
-		a.Diff = firstChanges(changes.Hooks, changes.Objects)
+		a.Diff = firstChanges(a.MoreLink, changes.Hooks, changes.Objects)
 	}
 }
 
-// firstChanges returns the first page of a diff, whichever page of approvals is shown.
-func firstChanges(hooks, objects []core.ObjectDiff) *diffView {
-	result := newDiffView(&request{query: url.Values{}}, hooks, objects)
+// firstChanges returns the first page of a diff, whichever page of approvals is shown. wholeDiff is the link to the
+// diff's own page.
+func firstChanges(wholeDiff string, hooks, objects []core.ObjectDiff) *diffView {
+	path, encoded, _ := strings.Cut(wholeDiff, "?")
+	// The link is one of our own.
+	query, _ := url.ParseQuery(encoded)
+	result := newDiffView(&request{path: path, query: query}, hooks, objects)
 	result.Pages.Next = ""
 	return result
 }
@@ -122,6 +157,16 @@ func (r *request) waitingApprovals() (approvals []approval, err error) {
 	return approvals, cmp.Or(releasesErr, fleetsErr)
 }
 
+// warnOfHiddenApprovals keeps an incomplete list from looking as if nothing else were waiting.
+func (r *request) warnOfHiddenApprovals() {
+	if _, err := r.watchReleases().all(r.ctx); apierrors.IsForbidden(err) {
+		fmt.Fprintln(&r.warnings, "The approvals of Releases are not shown, because you do not have permission to list releases")
+	}
+	if _, err := r.watchFleets().all(r.ctx); apierrors.IsForbidden(err) {
+		fmt.Fprintln(&r.warnings, "The approvals of Fleets are not shown, because you do not have permission to list fleets")
+	}
+}
+
 // countApprovals leaves it to the page of the approvals to show an error.
 func (r *request) countApprovals() int {
 	approvals, _ := r.waitingApprovals()
@@ -142,6 +187,7 @@ func approvalsPage(r *request) (page, error) {
 	if err != nil {
 		return page{}, err
 	}
+	r.warnOfHiddenApprovals()
 	view := approvalsView{Scope: r.scope("releases"), Release: r.query.Get("release")}
 	view.AllLink = link("approvals", "namespace", view.Scope)
 	if view.Release != "" {

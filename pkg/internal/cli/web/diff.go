@@ -2,6 +2,9 @@ package web
 
 import (
 	"cmp"
+	"fmt"
+	"maps"
+	"path"
 	"slices"
 	"strings"
 	"time"
@@ -10,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/cli/terminal"
 	"github.com/convoy-release/convoy/pkg/internal/release/view"
 )
 
@@ -17,12 +21,19 @@ const (
 	changesPerPage = 50
 	// maxOpenLines is the longest diff of an object that is shown without a click.
 	maxOpenLines = 200
+	// maxListedSize is the largest diff of an object that is a part of a list. A larger one has its own page, because the CRDs
+	// of one chart can have megabytes, and a page is rendered again every few seconds.
+	maxListedSize = 32 << 10
 )
 
 // diffView is a list of changed objects.
 type diffView struct {
 	Changes []change
 	Pages   pagination
+	// Summary counts the changes of all pages.
+	Summary string
+	// AllLink is set if only one object is shown.
+	AllLink string
 }
 
 // change is the diff of one object.
@@ -31,6 +42,13 @@ type change struct {
 	IsHook, IsDrifted, IsOpen bool
 	Added, Removed            int
 	Blocks                    []diffBlock
+	// Link is set instead of Blocks if the diff is too large for a list.
+	Link string
+}
+
+// changeKey identifies the change of an object within a diff.
+func changeKey(object core.ObjectReference) string {
+	return path.Join(object.APIVersion, object.Kind, object.Namespace, object.Name)
 }
 
 // diffBlock is a run of lines of the same kind. One element for each line would make the diff of a large CRD slow to show.
@@ -67,21 +85,53 @@ func changeOf(object core.ObjectDiff) change {
 	return result
 }
 
-// newDiffView puts the hooks first, so that a long list of objects cannot hide a migration.
+// newDiffView puts the hooks and the deletions first, so that a long list of objects cannot hide a migration or a prune.
 func newDiffView(r *request, hooks, objects []core.ObjectDiff) *diffView {
-	shown, pages := paginate(r, slices.Concat(hooks, objects), changesPerPage)
-	result := &diffView{Pages: pages}
+	var deleted, others []core.ObjectDiff
+	for _, object := range objects {
+		if object.Change == core.ChangeDelete {
+			deleted = append(deleted, object)
+		} else {
+			others = append(others, object)
+		}
+	}
+	all := slices.Concat(hooks, deleted, others)
+	shown, pages := paginate(r, all, changesPerPage)
+	result, first := &diffView{Pages: pages, Summary: summarizeChanges(hooks, objects)}, pages.First-1
+	if i := slices.IndexFunc(all, func(object core.ObjectDiff) bool { return changeKey(object.ObjectReference) == r.query.Get("object") }); i >= 0 && r.query.Has("object") {
+		shown, first, result.Pages, result.AllLink = all[i:i+1], i, pagination{Total: len(all)}, r.linkWith("object", "")
+	}
 	for i, object := range shown {
 		each := changeOf(object)
-		each.IsHook = pages.First-1+i < len(hooks)
+		each.IsHook = first+i < len(hooks)
+		if result.AllLink != "" {
+			each.IsOpen = true
+		} else if len(object.Diff) > maxListedSize {
+			each.Blocks, each.IsOpen, each.Link = nil, true, r.linkWith("object", changeKey(object.ObjectReference))
+		}
 		result.Changes = append(result.Changes, each)
 	}
 	return result
 }
 
+func summarizeChanges(hooks, objects []core.ObjectDiff) string {
+	var parts []string
+	if len(hooks) > 0 {
+		parts = append(parts, terminal.Count(len(hooks), "changed hook"))
+	}
+	counts := map[string]int{}
+	for _, object := range objects {
+		counts[strings.ToLower(string(object.Change))]++
+	}
+	for _, verb := range slices.Sorted(maps.Keys(counts)) {
+		parts = append(parts, fmt.Sprintf("%d to %s", counts[verb], verb))
+	}
+	return strings.Join(parts, ", ")
+}
+
 // releaseDiff returns nil while the Release's latest edit has not been rendered.
 func (r *request) releaseDiff(release *core.Release) (*core.ReleaseDiff, error) {
-	result, err := remember(r.Session, versionOf(release, "diff"), time.Minute, func() (*core.ReleaseDiff, error) {
+	result, err := rememberFor(r.Session, release, "diff", time.Minute, func() (*core.ReleaseDiff, error) {
 		return r.client.Convoy.Releases(release.Namespace).GetDiff(r.ctx, release.Name, metav1.GetOptions{})
 	})
 	if apierrors.HasStatusCause(err, view.CausePending) {

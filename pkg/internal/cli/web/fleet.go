@@ -173,7 +173,7 @@ func (r *request) readMemberDiff(obj *core.Fleet, member core.FleetMember, candi
 		return
 	}
 	// A member that does not exist yet is not rendered, so its hooks are not known.
-	a.Diff, a.HasHooks, a.Hooks = firstChanges(nil, result.Objects), member.Candidate != 0, describePredictions(result)
+	a.Diff, a.HasHooks, a.Hooks = firstChanges(a.MoreLink, nil, result.Objects), member.Candidate != 0, describePredictions(result)
 	for _, warning := range result.Warnings {
 		a.Details = append(a.Details, asSentence(warning))
 	}
@@ -181,11 +181,8 @@ func (r *request) readMemberDiff(obj *core.Fleet, member core.FleetMember, candi
 
 func describePredictions(result *core.DiffResult) (hooks []string) {
 	for _, hook := range result.Hooks {
-		switch {
-		case hook.Runs == "yes":
-			hooks = append(hooks, fmt.Sprintf("%s (%s)", hook.Name, hook.Phase))
-		case !strings.HasPrefix(hook.Runs, "no:"):
-			hooks = append(hooks, fmt.Sprintf("%s (%s; %s)", hook.Name, hook.Phase, hook.Runs))
+		if mayRun(hook.Runs) {
+			hooks = append(hooks, describeHook(hook.Name, hook.Phase, hook.Runs))
 		}
 	}
 	return hooks

@@ -74,7 +74,7 @@ func stageActions(obj *core.Fleet, stage *core.FleetStageStatus) (actions []acti
 		if spec := (core.FleetRequestSpec{Action: core.FleetActionRollback, Stage: stage.Name, Candidate: stage.Candidate, To: previous.Number}); isPossible(spec) {
 			a := fleetAction(obj, "Roll back", spec, (*cli.Client).RollBackFleet)
 			a.Question = fmt.Sprintf("Roll stage %s back to %s?", stage.Name, fleet.Describe(previous))
-			a.Effect = "The members of this stage return to that candidate. The other stages do not change. A rollback does not undo a database migration."
+			a.Effect = "The members of this stage return to that candidate, and run their hooks. The other stages do not change. A rollback does not undo a database migration."
 			actions = append(actions, a)
 		}
 	}

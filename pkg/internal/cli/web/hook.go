@@ -77,8 +77,8 @@ func hookTab(r *request, release *core.Release) (any, error) {
 		if !isApproval(release, *shown) {
 			result.Log = &logView{
 				Source: link(releasePath(release.Namespace, release.Name)+"/hook/log", append(runParameters(wanted), "uid", string(release.UID))...),
-				Command: protocol.HookCommand(release, "hook logs", wanted.Name,
-					"--phase", result.Phase, "--sync", fmt.Sprint(wanted.Sync), "--attempt", fmt.Sprint(wanted.Attempt)),
+				Command: r.command(protocol.HookCommand(release, "hook logs", wanted.Name,
+					"--phase", result.Phase, "--sync", fmt.Sprint(wanted.Sync), "--attempt", fmt.Sprint(wanted.Attempt))),
 			}
 		}
 	}

@@ -2,6 +2,7 @@ package web
 
 import (
 	"net/url"
+	"slices"
 	"strings"
 	"testing"
 
@@ -51,4 +52,14 @@ func TestAChunkOfALogEndsBetweenCharacters(t *testing.T) {
 	for text, want := range map[string]string{"a\nb\nc": "a\nb\n", "abc": "ab", "a€": "a", "a€"[:3]: "a", "a😀"[:4]: "a"} {
 		assert.Equal(t, want, text[:chunkLength([]byte(text))])
 	}
+}
+
+func TestALongDiffDoesNotHideADeletion(t *testing.T) {
+	of := func(change core.ChangeType) []core.ObjectDiff {
+		return []core.ObjectDiff{{ObjectChange: core.ObjectChange{Change: change}}}
+	}
+	got := firstChanges("diff", of(core.ChangeUpdate), slices.Concat(slices.Repeat(of(core.ChangeCreate), 60), of(core.ChangeDelete)))
+	assert.Equal(t, "1 changed hook, 60 to create, 1 to delete", got.Summary)
+	assert.True(t, got.Changes[0].IsHook)
+	assert.Equal(t, core.ChangeDelete, got.Changes[1].Change)
 }

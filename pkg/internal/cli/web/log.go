@@ -54,7 +54,7 @@ func (s *server) serveLog(printLog func(*request) error) http.HandlerFunc {
 // logWriter collects the lines of a log into chunks, so that a fast log does not cause an event for each line.
 type logWriter struct {
 	lock    sync.Mutex
-	events  eventStream
+	events  *eventStream
 	pending []byte
 	// err is set when nothing more can be sent.
 	err error

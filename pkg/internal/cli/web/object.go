@@ -113,17 +113,33 @@ func (r *request) objectLogView(release *core.Release, object objectView) *logVi
 	if object.Previous {
 		parameters, flags = append(parameters, "previous", "true"), append(flags, "--previous")
 	}
+	if remote, found := r.Targets[release.Spec.ClusterRef.Name]; found && r.isAgentless(release) {
+		flags = append(flags, "--target-context", remote.Context)
+	}
 	return &logView{
 		Source:  link(releasePath(release.Namespace, release.Name)+"/object/log", parameters...),
-		Command: text.Command("kubectl convoy release logs", []string{release.Name, object.Node.Kind + "/" + object.Node.Name}, flags...),
+		Command: r.command(text.Command("kubectl convoy release logs", []string{release.Name, object.Node.Kind + "/" + object.Node.Name}, flags...)),
 	}
+}
+
+func (r *request) clusterOf(release *core.Release) (*core.Cluster, error) {
+	return r.client.Convoy.Clusters(release.Namespace).Get(r.ctx, release.Spec.ClusterRef.Name, metav1.GetOptions{})
+}
+
+// isAgentless reports whether a Release deploys to another cluster. If the Cluster cannot be read, --target-context decides.
+func (r *request) isAgentless(release *core.Release) bool {
+	if cluster, err := r.clusterOf(release); err == nil {
+		return cluster.Spec.Agentless != nil
+	}
+	_, hasTarget := r.Targets[release.Spec.ClusterRef.Name]
+	return hasTarget
 }
 
 // targetConfig returns the user's credentials for the cluster that a Release deploys to.
 func (r *request) targetConfig(release *core.Release) (*rest.Config, error) {
 	name := release.Spec.ClusterRef.Name
-	cluster, err := r.client.Convoy.Clusters(release.Namespace).Get(r.ctx, name, metav1.GetOptions{})
-	switch config := r.Targets[name]; {
+	cluster, err := r.clusterOf(release)
+	switch config := r.Targets[name].Config; {
 	case err == nil && cluster.Spec.Agentless == nil:
 		return r.Client.Config, nil
 	case config != nil:

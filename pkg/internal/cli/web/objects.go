@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -30,6 +31,8 @@ type objectRow struct {
 	core.TreeNode
 	Link   string
 	Indent int32
+	// OtherNamespace is set for an object at the top that is not in the Release's target namespace.
+	OtherNamespace string
 }
 
 func objectLink(release *core.Release, object core.ObjectReference) string {
@@ -42,7 +45,7 @@ func objectParameters(object core.ObjectReference) []string {
 
 // tree returns the tree of the Release, or of one of its objects. A search or another page of the same tree reuses the answer.
 func (r *request) tree(release *core.Release, object *core.ResourceSelector) (*core.TreeResult, error) {
-	result, err := remember(r.Session, versionOf(release, fmt.Sprint("tree ", object)), refreshInterval/2, func() (*core.TreeResult, error) {
+	result, err := rememberFor(r.Session, release, fmt.Sprint("tree ", object), refreshInterval/2, func() (*core.TreeResult, error) {
 		return r.client.RequestTree(r.ctx, release.Name, core.TreeRequestSpec{Object: object}, loadTimeout/2)
 	})
 	if err != nil {
@@ -78,7 +81,11 @@ func objectsTab(r *request, release *core.Release) (any, error) {
 
 func objectRows(release *core.Release, nodes []core.TreeNode) (rows []objectRow) {
 	for _, node := range nodes {
-		rows = append(rows, objectRow{node, objectLink(release, node.ObjectReference), min(node.Depth, maxIndent)})
+		row := objectRow{TreeNode: node, Link: objectLink(release, node.ObjectReference), Indent: min(node.Depth, maxIndent)}
+		if node.Depth == 0 && node.Namespace != cmp.Or(release.Spec.TargetNamespace, release.Namespace) {
+			row.OtherNamespace = node.Namespace
+		}
+		rows = append(rows, row)
 	}
 	return rows
 }

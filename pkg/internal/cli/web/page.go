@@ -3,19 +3,25 @@ package web
 import (
 	"cmp"
 	"context"
-	"encoding/json"
+	"errors"
 	"fmt"
 	"html/template"
 	"net/http"
 	"strings"
 	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 )
 
 const (
 	// loadTimeout limits the requests for one version of a page.
 	loadTimeout = 20 * time.Second
+	// slowLoad is the time after which a load checks whether the API server answers at all.
+	slowLoad = 2 * time.Second
 	// refreshInterval is how often a page is loaded again without a change, for what is not watched, such as Pods and permissions.
 	refreshInterval = 5 * time.Second
+	// heartbeatInterval is how often the browser is told that the connection works. main.js waits for several intervals.
+	heartbeatInterval = 2 * time.Second
 	// minPause is the least time between two versions of a page.
 	minPause = 100 * time.Millisecond
 )
@@ -85,6 +91,7 @@ func (s *server) servePage(load pageFunc) http.HandlerFunc {
 func (s *server) streamPage(w http.ResponseWriter, from *http.Request, load pageFunc) {
 	events, changes := newEventStream(w), &listener{changed: make(chan struct{}, 1)}
 	defer changes.close()
+	defer events.keepAlive(from.Context())()
 	var sent version
 	for {
 		start := time.Now()
@@ -111,9 +118,19 @@ func (s *server) streamPage(w http.ResponseWriter, from *http.Request, load page
 func (s *server) loadVersion(from *http.Request, load pageFunc, changes *listener) version {
 	ctx, cancel := context.WithTimeout(from.Context(), loadTimeout)
 	defer cancel()
+	ctx, abort := context.WithCancelCause(ctx)
+	defer abort(nil)
 	r := s.newRequest(ctx, from)
 	r.listener = changes
+	defer time.AfterFunc(slowLoad, func() {
+		if r.isSilent(ctx) {
+			abort(errSilent)
+		}
+	}).Stop()
 	shown, err := load(r)
+	if errors.Is(context.Cause(ctx), errSilent) {
+		err = errSilent
+	}
 	result := version{status: http.StatusOK, isRunning: shown.isRunning}
 	if err != nil {
 		failure := problemOf(err)
@@ -133,6 +150,16 @@ func (s *server) loadVersion(from *http.Request, load pageFunc, changes *listene
 	return result
 }
 
+var errSilent = apierrors.NewServiceUnavailable(fmt.Sprintf("the API server has not answered for %s", slowLoad+probeInterval))
+
+// isSilent tells an API server that is frozen or starting from a page that is merely slow to read.
+func (s *Session) isSilent(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, probeInterval)
+	defer cancel()
+	// Every user may read the list of a group's resources.
+	return errors.Is(s.Client.Convoy.RESTClient().Get().Do(ctx).Error(), context.DeadlineExceeded)
+}
+
 func (r *request) frameAround(content template.HTML) frame {
 	// A user who is limited to one namespace stays in that namespace.
 	namespace := r.scope("releases")
@@ -146,26 +173,4 @@ func (r *request) frameAround(content template.HTML) frame {
 		result.Warnings = append(result.Warnings, asSentence(strings.TrimPrefix(line, "Warning: ")))
 	}
 	return result
-}
-
-// eventStream writes server-sent events.
-type eventStream struct {
-	w http.ResponseWriter
-}
-
-func newEventStream(w http.ResponseWriter) eventStream {
-	w.Header().Set("Content-Type", "text/event-stream")
-	return eventStream{w}
-}
-
-// send sends the data as JSON, which has no line breaks that could end the event.
-func (s eventStream) send(name string, data any) error {
-	fmt.Fprintf(s.w, "retry: 1000\nevent: %s\ndata: ", name)
-	encoder := json.NewEncoder(s.w)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(data); err != nil {
-		return err
-	}
-	fmt.Fprintln(s.w)
-	return http.NewResponseController(s.w).Flush()
 }

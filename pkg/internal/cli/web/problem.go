@@ -3,10 +3,13 @@ package web
 import (
 	"context"
 	"errors"
+	"io"
+	"net"
 	"net/http"
-	"net/url"
+	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
 )
 
 // problem is an error as a page shows it.
@@ -27,8 +30,8 @@ func problemOf(err error) *problem {
 	if err == nil {
 		return nil
 	}
-	result := &problem{Detail: asSentence(err.Error())}
-	_, isTransport := errors.AsType[*url.Error](err)
+	// The page has no such flag.
+	result := &problem{Detail: asSentence(strings.TrimSuffix(err.Error(), ", or raise --timeout"))}
 	_, isNotFound := errors.AsType[notFoundError](err)
 	switch {
 	case apierrors.IsForbidden(err):
@@ -41,13 +44,19 @@ func problemOf(err error) *problem {
 	case apierrors.IsUnauthorized(err):
 		result.Title, result.status = "Your credentials are not accepted", http.StatusForbidden
 		result.Detail = `The API server has rejected the credentials in your kubeconfig. Log in again, and restart "kubectl convoy ui".`
-	case isTransport || errors.Is(err, context.DeadlineExceeded) || apierrors.IsServiceUnavailable(err) || apierrors.IsTimeout(err) ||
+	case isConnectionError(err) || errors.Is(err, context.DeadlineExceeded) || apierrors.IsServiceUnavailable(err) || apierrors.IsTimeout(err) ||
 		apierrors.IsServerTimeout(err) || apierrors.IsTooManyRequests(err) || apierrors.IsInternalError(err):
 		result.Title, result.status, result.IsTemporary = "The API server does not answer", http.StatusServiceUnavailable, true
 	default:
 		result.Title, result.status = "This cannot be shown", http.StatusConflict
 	}
 	return result
+}
+
+// isConnectionError also reports true for a response that has broken off, such as a log whose API server was killed.
+func isConnectionError(err error) bool {
+	_, isNetwork := errors.AsType[net.Error](err)
+	return isNetwork || errors.Is(err, io.ErrUnexpectedEOF) || utilnet.IsProbableEOF(err) || utilnet.IsHTTP2ConnectionLost(err)
 }
 
 type problemView struct {

@@ -38,8 +38,11 @@ type releaseStatus struct {
 	Cause string
 	// Purpose and Command are the next step in a terminal.
 	Purpose, Command string
-	Links            []tab
-	Actions          []action
+	// InTarget is true if Command is for the target cluster. OtherCluster is set if that is not the cluster of the page.
+	InTarget     bool
+	OtherCluster string
+	Links        []tab
+	Actions      []action
 }
 
 // tabFunc reads the data of a tab's template.
@@ -49,18 +52,27 @@ func (r *request) getRelease() (*core.Release, error) {
 	return r.client.Convoy.Releases(r.key.Namespace).Get(r.ctx, r.key.Name, metav1.GetOptions{})
 }
 
-// releaseVersion is a key for the answers that do not change as long as the Release does not.
-type releaseVersion struct {
-	answer, uid, resourceVersion string
-}
-
-func versionOf(release *core.Release, answer string) releaseVersion {
-	return releaseVersion{answer, string(release.UID), release.ResourceVersion}
+// rememberFor is like remember, for an answer that changes with the Release. It keeps only the latest version, because a Release
+// can change many times a second, and a diff can have megabytes.
+func rememberFor[T any](s *Session, release *core.Release, name string, maxAge time.Duration, get func() (T, error)) (T, error) {
+	type versioned struct {
+		resourceVersion string
+		answer          T
+	}
+	key := [2]string{string(release.UID), name}
+	if last, found := s.answers.Get(key); found && last.(versioned).resourceVersion == release.ResourceVersion {
+		return last.(versioned).answer, nil
+	}
+	answer, err := get()
+	if err == nil {
+		s.answers.Set(key, versioned{release.ResourceVersion, answer}, maxAge)
+	}
+	return answer, err
 }
 
 // history returns the syncs whose renders are stored, oldest first.
 func (r *request) history(release *core.Release) ([]core.SyncStatus, error) {
-	return remember(r.Session, versionOf(release, "history"), time.Minute, func() ([]core.SyncStatus, error) {
+	return rememberFor(r.Session, release, "history", time.Minute, func() ([]core.SyncStatus, error) {
 		history, err := r.client.Convoy.Releases(release.Namespace).GetHistory(r.ctx, release.Name, metav1.GetOptions{})
 		if err != nil {
 			return nil, err
@@ -109,13 +121,21 @@ func (r *request) releaseHeader(release *core.Release, current string) releaseVi
 	view.Actions = r.authorize(slices.Concat(generalActions(release), rollback))
 	view.Status = statusOf(release, rollback)
 	r.authorize(view.Status.Actions)
+	if view.Status.InTarget && r.isAgentless(release) {
+		view.Status.OtherCluster = release.Spec.ClusterRef.Name
+		if remote, found := r.Targets[view.Status.OtherCluster]; found {
+			view.Status.Command = withFlags(view.Status.Command, slices.Concat(kubeconfigFlag(r.Flags), []string{"--context", remote.Context})...)
+		}
+	} else {
+		view.Status.Command = r.command(view.Status.Command)
+	}
 	return view
 }
 
 // statusOf offers the rollback if the deployed objects are what is wrong.
 func statusOf(release *core.Release, rollback []action) releaseStatus {
 	advice, entry, path := triage.Of(release), overview.EntryOf(release), releasePath(release.Namespace, release.Name)
-	status := releaseStatus{Badge: releaseBadge(entry), Cause: asSentence(advice.Cause), Command: advice.Command}
+	status := releaseStatus{Badge: releaseBadge(entry), Cause: asSentence(advice.Cause), Command: advice.Command, InTarget: advice.InTarget}
 	if advice.Command != "" {
 		status.Purpose = strings.TrimSuffix(asSentence(advice.Purpose), ".")
 	}

@@ -13,6 +13,7 @@ import (
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	extensions "github.com/convoy-release/convoy/pkg/apis/extensions/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/cli"
+	"github.com/convoy-release/convoy/pkg/internal/cli/terminal"
 	"github.com/convoy-release/convoy/pkg/internal/cli/timeline"
 	"github.com/convoy-release/convoy/pkg/internal/release/deletion"
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
@@ -109,7 +110,8 @@ func rollbackTo(release *core.Release, sync core.SyncStatus) []action {
 	}
 	a := releaseAction(release, "rollback", "Roll back", sync.Number, protocol.CurrentSync(release).Number)
 	a.Question, a.Reason, a.IsDangerous = fmt.Sprintf("Roll %s back to sync %d?", release.Name, sync.Number), reasonRequired, true
-	a.Effect = fmt.Sprintf("convoy deploys %s again, and ignores the source until the Release is unpinned. A rollback does not undo a database migration.",
+	a.Effect = fmt.Sprintf("convoy runs the hooks, deploys %s again, and ignores the source until the Release is unpinned. "+
+		"A rollback does not undo a database migration.",
 		text.DescribeRevision(sync.Revision))
 	if sync.BecameHealthy != nil && !*sync.BecameHealthy {
 		a.Details = []string{fmt.Sprintf("Sync %d never became healthy.", sync.Number)}
@@ -207,6 +209,9 @@ func deletionApproval(release *core.Release) []action {
 		a.Question = fmt.Sprintf("Approve the deletion of %s?", release.Name)
 	}
 	a.Effect = "This cannot be undone. The approval covers only what is listed here."
+	if list := release.Status.AwaitingApproval; list != nil && int(list.Count) > len(list.Objects) {
+		a.Details = append(a.Details, fmt.Sprintf("The list has no room for %s, for which convoy asks next", terminal.Count(int(list.Count)-len(list.Objects), "more object")))
+	}
 	for _, object := range objects {
 		a.Details = append(a.Details, fmt.Sprintf("%s will be deleted", deletion.RefOf(object)))
 	}

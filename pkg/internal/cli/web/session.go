@@ -21,8 +21,16 @@ type SessionOptions struct {
 	// Context is the name of the kubeconfig context, which every page shows.
 	Context  string
 	ReadOnly bool
-	// Targets has the user's credentials for agentless Clusters, by the name of the Cluster.
-	Targets map[string]*rest.Config
+	// Flags are the flags of kubectl that have selected the cluster and the user. Every command that the page shows has them too.
+	Flags []string
+	// Targets has the user's contexts for agentless Clusters, by the name of the Cluster.
+	Targets map[string]Target
+}
+
+// Target is a context of the user's kubeconfig.
+type Target struct {
+	Context string
+	Config  *rest.Config
 }
 
 // Session is what the pages of one user share: credentials, watches and recent answers.

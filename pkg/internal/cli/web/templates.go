@@ -26,6 +26,7 @@ var templateFiles embed.FS
 var templates = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("").Funcs(template.FuncMap{
 		"badge":       func(state any) badge { return badgeOf(fmt.Sprint(state)) },
+		"changeKey":   changeKey,
 		"count":       terminal.Count,
 		"link":        link,
 		"releasePath": releasePath,

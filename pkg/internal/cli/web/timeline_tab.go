@@ -15,7 +15,7 @@ import (
 
 // runs returns the runs of all syncs, oldest first. It adds a warning to the page if it can read only those in the status.
 func (r *request) runs(release *core.Release) []core.HookRunSpec {
-	runs, err := remember(r.Session, versionOf(release, "runs"), refreshInterval, func() ([]core.HookRunSpec, error) {
+	runs, err := rememberFor(r.Session, release, "runs", refreshInterval, func() ([]core.HookRunSpec, error) {
 		runs, err := r.client.Runs(r.ctx, release)
 		for i := range runs {
 			runs[i].Logs = nil

@@ -75,6 +75,11 @@ func StartServer(kubeconfig string, args ...string) (*Server, error) {
 	return &Server{strings.TrimSpace(line), process}, nil
 }
 
+// Signal sends a signal to the command.
+func (s *Server) Signal(signal os.Signal) error {
+	return s.process.Process.Signal(signal)
+}
+
 // Stop ends the command as Ctrl-C does.
 func (s *Server) Stop() error {
 	if s.process.ProcessState != nil {

@@ -5,6 +5,8 @@ import { showTimes } from "./time.js";
 
 const page = document.getElementById("page");
 const banner = document.getElementById("disconnected");
+// maxSilence is several times the interval of the server's heartbeats.
+const maxSilence = 8000;
 let source, reconnectTimer;
 
 // connect asks the server for each new version of the page at the current URL.
@@ -15,11 +17,25 @@ function connect() {
   // A browser opens only six connections to a server, so a hidden tab must not hold one.
   if (document.hidden) return;
   source = new EventSource(location.href);
-  source.addEventListener("page", (event) => show(JSON.parse(event.data)));
-  source.addEventListener("error", () => {
-    showDisconnected('"kubectl convoy ui" does not answer. If you have started it again, open the new address that it has printed.');
-    if (source.readyState === EventSource.CLOSED) reconnectTimer = setTimeout(connect, 5000);
+  source.addEventListener("page", (event) => {
+    show(JSON.parse(event.data));
+    expectHeartbeat();
   });
+  source.addEventListener("heartbeat", expectHeartbeat);
+  source.addEventListener("error", showNoAnswer);
+  expectHeartbeat();
+}
+
+function expectHeartbeat() {
+  clearTimeout(reconnectTimer);
+  reconnectTimer = setTimeout(() => {
+    showNoAnswer();
+    connect();
+  }, maxSilence);
+}
+
+function showNoAnswer() {
+  showDisconnected('"kubectl convoy ui" does not answer. If you have started it again, open the new address that it has printed.');
 }
 
 function show(version) {
@@ -28,11 +44,27 @@ function show(version) {
   const parsed = document.createElement("template");
   parsed.innerHTML = version.html;
   showTimes(parsed.content);
+  const focused = document.activeElement;
   morph(page, parsed.content);
+  // A row that moves to another place in its list loses the focus.
+  if (focused !== document.activeElement) focused.focus({ preventScroll: true });
   document.title = version.title;
   markReplaced();
   followLogs();
   page.ariaBusy = "false";
+  restoreScroll();
+}
+
+// The browser restores the position after Back or a reload too early, while a list is still loading and the page is short.
+const isRevisit = ["back_forward", "reload"].includes(performance.getEntriesByType("navigation")[0]?.type);
+let lastScroll = isRevisit ? Number(sessionStorage.getItem(location.href)) : 0;
+const wasLoading = Boolean(page.querySelector("[data-loading]"));
+if (wasLoading) history.scrollRestoration = "manual";
+
+function restoreScroll() {
+  if (page.querySelector("[data-loading], #tab > .card > .problem:only-child")) return;
+  if (wasLoading && lastScroll > 0) scrollTo(0, lastScroll);
+  lastScroll = 0;
 }
 
 function showDisconnected(cause) {
@@ -61,8 +93,16 @@ document.addEventListener("keydown", (event) => {
   }
 });
 document.addEventListener("click", ({ target }) => target.closest("[data-skip]") && document.querySelector("main").focus());
-document.addEventListener("visibilitychange", connect);
-addEventListener("pagehide", () => source?.close());
+document.addEventListener("visibilitychange", () => {
+  // A hidden tab gets no updates, so it is dimmed until it has caught up.
+  page.ariaBusy = "true";
+  connect();
+});
+addEventListener("pagehide", () => {
+  sessionStorage.setItem(location.href, scrollY);
+  clearTimeout(reconnectTimer);
+  source?.close();
+});
 
 showTimes(page);
 setInterval(() => showTimes(page), 1000);

@@ -1,20 +1,21 @@
 // morph changes the children of an element until they equal those of another. Replacing them instead would lose the focus, the
 // selected text and the scroll positions at each update.
 export function morph(current, wanted) {
-  const byID = new Map([...current.children].filter((child) => child.id).map((child) => [child.id, child]));
-  const wantedIDs = new Set([...wanted.children].map((child) => child.id));
-  for (const [id, child] of byID) {
-    if (!wantedIDs.has(id)) child.remove();
+  const byKey = new Map([...current.children].filter(keyOf).map((child) => [keyOf(child), child]));
+  const wantedKeys = new Set([...wanted.children].map(keyOf));
+  for (const [key, child] of byKey) {
+    if (!wantedKeys.has(key)) child.remove();
   }
   let position = current.firstChild;
   for (const node of [...wanted.childNodes]) {
-    const match = node.id ? byID.get(node.id) : nextOfSameKind(position, node);
+    const match = keyOf(node) ? byKey.get(keyOf(node)) : nextOfSameKind(position, node);
+    byKey.delete(keyOf(node));
     if (!match) {
       current.insertBefore(node, position);
       continue;
     }
     // Moving an element would take its focus and its scroll position, so remove the unnamed nodes before it instead.
-    while (position && position !== match && !position.id) {
+    while (position && position !== match && !keyOf(position)) {
       const next = position.nextSibling;
       position.remove();
       position = next;
@@ -33,9 +34,15 @@ export function morph(current, wanted) {
   }
 }
 
+// keyOf names an element among its siblings. Without a key, whatever the user has opened or focused would pass to the element that
+// takes its place.
+function keyOf(node) {
+  return node.id || node.dataset?.key;
+}
+
 function nextOfSameKind(position, node) {
   if (node.nodeType === Node.ELEMENT_NODE && position?.nodeType === Node.TEXT_NODE) position = position.nextSibling;
-  return position && !position.id && position.nodeName === node.nodeName ? position : null;
+  return position && !keyOf(position) && position.nodeName === node.nodeName ? position : null;
 }
 
 function update(node, wanted) {
@@ -54,6 +61,10 @@ function update(node, wanted) {
   }
   if (node instanceof HTMLTemplateElement) {
     node.content.replaceChildren(wanted.content);
+  } else if (node instanceof HTMLSelectElement) {
+    const chosen = node.value;
+    morph(node, wanted);
+    if ([...node.options].some((option) => option.value === chosen)) node.value = chosen;
   } else {
     morph(node, wanted);
   }

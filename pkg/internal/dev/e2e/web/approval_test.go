@@ -1,6 +1,7 @@
 package web
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -100,4 +101,45 @@ func TestAPruneAndADeletionAreApprovedWithTheirObjects(t *testing.T) {
 	a.AwaitDeleted()
 	p.visit(a.path(""))
 	p.see("main", "Not found")
+}
+
+func TestTheApprovalOfADeletionListsTheHooksOfBothPhases(t *testing.T) {
+	a := newApp(t)
+	never := blockingJob("never")
+	never.If = "false"
+	a.Create(a.NewRelease(core.ReleaseLifecycle{PreDelete: hooks{approval("owner"), blockingJob("backup")}, PostDelete: hooks{never, blockingJob("drop-database")}}))
+	a.AwaitReady(1)
+	a.Delete()
+
+	p := a.open(approver, "approvals")
+	p.see(".approval", "The deletion", "Hooks that will run backup (preDelete) drop-database (postDelete) Some hooks may be missing")
+	p.see("main > .notice", "the chart's hooks are not shown")
+	p.begin(".approval", "Approve")
+	p.confirm("", "succeeded")
+	timeline := a.open(admin, a.path(""))
+	timeline.see("h1", "Being deleted")
+	timeline.see(".timeline tr", "preDelete", "backup", "Running")
+	a.FinishHookPod(core.PhasePreDelete, "backup", 0)
+	timeline.see(".timeline tr", "postDelete", "drop-database", "Running")
+	a.FinishHookPod(core.PhasePostDelete, "drop-database", 0)
+	timeline.see("main", "Not found")
+}
+
+func TestAnIncompleteListOfApprovalsSaysSo(t *testing.T) {
+	a := newApp(t)
+	a.Grant("lister", harness.Rule(core.GroupName, "releases", "list"))
+	a.open("lister", "approvals").see("main", "The approvals of Fleets are not shown")
+}
+
+func TestALargeDiffHasItsOwnPage(t *testing.T) {
+	a := newApp(t)
+	a.Commit(harness.Files{"app/large.yaml": harness.ConfigMap("large", strings.Repeat("word ", 10_000)+"last")})
+	a.Create(a.NewRelease(core.ReleaseLifecycle{PreSync: hooks{approval("dba")}}))
+	p := a.open(approver, "approvals")
+	p.see(".approval", "2 to create", "value: one")
+	p.seeNo(".change", "word last")
+	p.follow(".change a", "Show it on its own page")
+	p.see(".change", "large", "word last")
+	p.follow("#tab a", "Show all changes")
+	p.see(".change", "value: one")
 }

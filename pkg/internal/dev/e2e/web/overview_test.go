@@ -2,6 +2,7 @@ package web
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/chromedp/chromedp"
@@ -89,4 +90,19 @@ func TestTheThemeIsKept(t *testing.T) {
 	assert.NotEqual(t, light, dark)
 	p.follow("nav a", "Fleets")
 	assert.Equal(t, dark, evaluate[string](p, background))
+}
+
+func TestLongNamesFitTheWindow(t *testing.T) {
+	a := newApp(t)
+	long := a.Named(strings.Repeat("w", 53))
+	a.AddCluster(long.Name)
+	a.Commit(harness.Files{"app/long.yaml": harness.ConfigMap(strings.Repeat("w", 253), "x")})
+	release := long.NewRelease(core.ReleaseLifecycle{})
+	release.Spec.ClusterRef.Name = long.Name
+	a.Create(release)
+	p := a.open(admin, "")
+	p.see("tbody tr", "Ready")
+	p.checkScreen("long-overview")
+	p.visit(app{long}.path("/objects"))
+	p.checkScreen("long-objects")
 }

@@ -27,7 +27,7 @@ func TestAFailedHookIsRetriedAndThenSkipped(t *testing.T) {
 	a.open(viewer, a.path("")).seeDenied("#status", "Retry", "You need permission to create releases/hookaction")
 
 	p.begin("#status", "Retry")
-	p.see("dialog .command", "kubectl convoy release hook retry app migrate --phase preSync")
+	p.see("dialog .command", "kubectl convoy release hook retry app migrate --phase preSync", "--kubeconfig", a.Kubeconfig, "--as admin")
 	p.confirm("", "will run again as attempt 2")
 	a.FinishHookPod(preSync, "migrate", 4)
 	p.see(".timeline tr:has(rect.bad + rect.bad)", "attempt 2", "Failed")

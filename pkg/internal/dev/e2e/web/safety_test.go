@@ -1,6 +1,7 @@
 package web
 
 import (
+	"sync"
 	"syscall"
 	"testing"
 
@@ -56,6 +57,18 @@ func TestAnotherBrowserIsNotLetIn(t *testing.T) {
 	stranger.see("body", `open the address that "kubectl convoy ui" has printed`)
 }
 
+func TestAPageWhoseCommandIsStoppedSaysSo(t *testing.T) {
+	p := newApp(t).open(admin, "")
+	p.await(`page.ariaBusy === "false"`)
+	// Like Ctrl-Z and a hanging SSH tunnel, this leaves the connection open.
+	require.NoError(t, p.server.Signal(syscall.SIGSTOP))
+	resume := sync.OnceFunc(func() { assert.NoError(t, p.server.Signal(syscall.SIGCONT)) })
+	t.Cleanup(resume)
+	p.see("#disconnected", `"kubectl convoy ui" does not answer`)
+	resume()
+	p.seeNo("#disconnected")
+}
+
 // This test is not parallel, because it stops the sandbox's API server.
 func TestThePageRecoversWhenTheAPIIsBack(t *testing.T) {
 	a := app{sandbox.NewApp(t)}
@@ -67,10 +80,13 @@ func TestThePageRecoversWhenTheAPIIsBack(t *testing.T) {
 	// A frozen server closes no connection, so only a timeout can tell.
 	require.NoError(t, sandbox.Signal("convoy-apiserver", syscall.SIGSTOP))
 	t.Cleanup(func() { assert.NoError(t, sandbox.Signal("convoy-apiserver", syscall.SIGCONT)) })
+	late := openPage(t, a.Kubeconfig)
+	late.see("main", "The API server does not answer", "has not answered for 7s")
 	p.see("#disconnected", "What you see may be outdated")
 	p.see("tbody tr", "Ready")
 	require.NoError(t, sandbox.Signal("convoy-apiserver", syscall.SIGCONT))
 	p.seeNo("#disconnected")
+	late.see("tbody tr", "Ready")
 	a.AwaitAPI()
 	a.Edit(func(release *core.Release) { release.Spec.Suspend = true })
 	p.see("tbody tr", "Suspended")
