@@ -113,7 +113,8 @@ func (p *page) savePicture(name string, take chromedp.Action[[]byte]) {
 func streamHookLog(t *testing.T, a app) {
 	a.push("one")
 	// The script waits after its long output, because containerd drops what it has not read when a container exits.
-	hook := harness.Job("migrate", `seq 100000; printf '\033[31m<b>bold</b>\033[0m \a\n'; until [ -e /tmp/go ]; do sleep 0.1; done; cat /tmp/go; exit 1`)
+	// Only the first attempt fails, because convoy keeps the log of only the latest failed run.
+	hook := harness.Job("migrate", `seq 100000; printf '\033[31m<b>bold</b>\033[0m \a\n'; until [ -e /tmp/go ]; do sleep 0.1; done; cat /tmp/go; grep -q two /tmp/go`)
 	hook.OnFailure = core.FailureFail
 	a.Create(a.NewRelease(core.ReleaseLifecycle{PreSync: hooks{hook}}))
 	finish := func(lastLine string) {
