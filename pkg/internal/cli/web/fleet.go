@@ -172,8 +172,7 @@ func (r *request) readMemberDiff(obj *core.Fleet, member core.FleetMember, candi
 	if a.Problem = problemOf(err); err != nil {
 		return
 	}
-	// A member that does not exist yet is not rendered, so its hooks are not known.
-	a.Diff, a.HasHooks, a.Hooks = firstChanges(a.MoreLink, nil, result.Objects), member.Candidate != 0, describePredictions(result)
+	a.Diff, a.HasHooks, a.Hooks = firstChanges(a.MoreLink, nil, result.Objects), true, describePredictions(result)
 	for _, warning := range result.Warnings {
 		a.Details = append(a.Details, asSentence(warning))
 	}
