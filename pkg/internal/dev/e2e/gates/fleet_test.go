@@ -57,8 +57,8 @@ func (a app) request(user string, spec core.FleetRequestSpec) error {
 	return err
 }
 
-func (a app) diffFleet(user, cluster string, candidate int64) (result *core.DiffResult) {
-	fleets, body := a.fleetsAs(user), &core.FleetDiffRequest{Spec: core.FleetDiffRequestSpec{Cluster: cluster, Candidate: candidate}}
+func (a app) diffFleet(cluster string, candidate int64) (result *core.DiffResult) {
+	fleets, body := a.fleetsAs(approver), &core.FleetDiffRequest{Spec: core.FleetDiffRequestSpec{Cluster: cluster, Candidate: candidate}}
 	a.Eventually("the diff", func() bool {
 		response, err := fleets.RequestDiff(a.T.Context(), a.Name, body, metav1.CreateOptions{})
 		require.NoError(a.T, err)
@@ -106,11 +106,11 @@ func TestAFleetIsApprovedPromotedAndRolledBackByDifferentUsers(t *testing.T) {
 	require.NoError(t, a.request(tenant, on(core.FleetActionPromote, "dev", 2)))
 	a.AwaitFleetReason(2, core.ReasonWaitingForApproval)
 
-	diff := a.diffFleet(approver, "prod", 2)
+	diff := a.diffFleet("prod", 2)
 	require.Len(t, diff.Objects, 2, diff.Failure)
 	assert.Contains(t, diff.Objects[0].Diff, "+        commit: "+a.Git("rev-parse", "HEAD"))
 	assert.Regexp(t, `-  value: "1"\n\+  value: "2"`, diff.Objects[1].Diff)
-	assert.Contains(t, a.diffFleet(approver, harness.ClusterName, 2).Failure, "no stage of the Fleet has the Cluster")
+	assert.Contains(t, a.diffFleet(harness.ClusterName, 2).Failure, "no stage of the Fleet has the Cluster")
 	assert.True(t, apierrors.IsConflict(a.request(approver, on(core.FleetActionApprove, "prod", 1))))
 	assert.Equal(t, "1", a.ConfigMapValue("prod"))
 	require.NoError(t, a.request(approver, on(core.FleetActionApprove, "prod", 2)))
@@ -239,7 +239,7 @@ func TestAFleetNamesAMemberThatIsInvalidAndObeysPolicies(t *testing.T) {
 	a.Create(obj)
 	assert.Equal(t, core.ReasonInvalidMember, a.awaitMember("dev-b.c", core.FleetMemberBlocked).Reason)
 	assert.Contains(t, a.awaitMember("dev-b.c", core.FleetMemberBlocked).Message, "spec.targetNamespace")
-	assert.Contains(t, a.diffFleet(approver, "dev-b.c", 1).Failure, `an invalid Release for the Cluster "dev-b.c": spec.targetNamespace`)
+	assert.Contains(t, a.diffFleet("dev-b.c", 1).Failure, `an invalid Release for the Cluster "dev-b.c": spec.targetNamespace`)
 	a.Member("dev-a").AwaitReason(core.ConditionReady, core.ReasonOutsideWindow)
 }
 
