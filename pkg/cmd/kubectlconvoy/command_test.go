@@ -10,7 +10,7 @@ import (
 
 func TestUnknownCommandErrorListsTheAvailableCommands(t *testing.T) {
 	for line, want := range map[string]string{
-		"sync shop":            `unknown command "sync" for "kubectl convoy"; available commands: completion, fleet, import, notifier, release, render, status, version`,
+		"sync shop":            `unknown command "sync" for "kubectl convoy"; available commands: completion, fleet, import, notifier, release, render, status, ui, version`,
 		"status shop":          `unexpected argument "shop"; to show one Release, run: kubectl convoy release status shop`,
 		"release hook log web": `unknown command "log" for "kubectl convoy release hook"; available commands: list, logs, retry, skip`,
 	} {
