@@ -116,20 +116,21 @@ func (s *server) streamPage(w http.ResponseWriter, from *http.Request, load page
 }
 
 func (s *server) loadVersion(from *http.Request, load pageFunc, changes *listener) version {
-	ctx, cancel := context.WithTimeout(from.Context(), loadTimeout)
+	ctx, cancel := context.WithTimeoutCause(from.Context(), loadTimeout, noAnswerWithin(loadTimeout))
 	defer cancel()
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
 	r := s.newRequest(ctx, from)
 	r.listener = changes
 	defer time.AfterFunc(slowLoad, func() {
-		if r.isSilent(ctx) {
-			abort(errSilent)
+		if err := r.checkAvailable(ctx); err != nil {
+			abort(err)
 		}
 	}).Stop()
 	shown, err := load(r)
-	if errors.Is(context.Cause(ctx), errSilent) {
-		err = errSilent
+	// A page of which only one part has timed out is still shown.
+	if errors.Is(ctx.Err(), context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
+		err = cmp.Or(context.Cause(ctx), err)
 	}
 	result := version{status: http.StatusOK, isRunning: shown.isRunning}
 	if err != nil {
@@ -150,14 +151,24 @@ func (s *server) loadVersion(from *http.Request, load pageFunc, changes *listene
 	return result
 }
 
-var errSilent = apierrors.NewServiceUnavailable(fmt.Sprintf("the API server has not answered for %s", slowLoad+probeInterval))
+func noAnswerWithin(limit time.Duration) error {
+	return apierrors.NewServiceUnavailable(fmt.Sprintf("the API server has not answered for %s", limit))
+}
 
-// isSilent tells an API server that is frozen or starting from a page that is merely slow to read.
-func (s *Session) isSilent(ctx context.Context) bool {
+// checkAvailable tells an API server that is frozen or starting from a page that is merely slow to read.
+func (s *Session) checkAvailable(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, probeInterval)
 	defer cancel()
 	// Every user may read the list of a group's resources.
-	return errors.Is(s.Client.Convoy.RESTClient().Get().Do(ctx).Error(), context.DeadlineExceeded)
+	switch err := s.Client.Convoy.RESTClient().Get().Do(ctx).Error(); {
+	case errors.Is(err, context.DeadlineExceeded):
+		return noAnswerWithin(slowLoad + probeInterval)
+	case apierrors.IsServiceUnavailable(err):
+		// Once kube-apiserver has noticed, it refuses new requests, but those that it has already passed on still hang.
+		return err
+	default:
+		return nil
+	}
 }
 
 func (r *request) frameAround(content template.HTML) frame {

@@ -42,7 +42,7 @@ func TestAFleetIsPromotedApprovedRejectedAndRolledBack(t *testing.T) {
 
 	decider := a.open(approver, "approvals")
 	// The members of this stage do not exist yet.
-	decider.see(".approval", "Changes on Cluster production-eu", "1 to create", "Hooks that will run")
+	decider.see(".approval", "Changes on Cluster production-eu", "2 to create", "Hooks that will run")
 	decider.begin(".approval", "Approve")
 	decider.confirm("", "is approved for stage production")
 	p.see(productionColumn, "2 of 2 passed")

@@ -81,7 +81,7 @@ func TestThePageRecoversWhenTheAPIIsBack(t *testing.T) {
 	require.NoError(t, sandbox.Signal("convoy-apiserver", syscall.SIGSTOP))
 	t.Cleanup(func() { assert.NoError(t, sandbox.Signal("convoy-apiserver", syscall.SIGCONT)) })
 	late := openPage(t, a.Kubeconfig)
-	late.see("main", "The API server does not answer", "has not answered for 7s")
+	late.see("main", "The API server does not answer")
 	p.see("#disconnected", "What you see may be outdated")
 	p.see("tbody tr", "Ready")
 	require.NoError(t, sandbox.Signal("convoy-apiserver", syscall.SIGCONT))
