@@ -11,10 +11,10 @@ import (
 	"k8s.io/utils/ptr"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
-	"github.com/convoy-release/convoy/pkg/internal/cli/terminal"
 	"github.com/convoy-release/convoy/pkg/internal/cli/timeline"
 	"github.com/convoy-release/convoy/pkg/internal/release/deletion"
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
+	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
 // ApproveOptions configures the approval of a hook, a prune or a deletion.
@@ -76,7 +76,7 @@ func (c *Client) approveObjects(ctx context.Context, release *core.Release, obje
 	}
 	list := ptr.Deref(release.Status.AwaitingApproval, core.ObjectDeletions{})
 	if unlisted := int(list.Count) - len(list.Objects); unlisted > 0 {
-		c.warn("the list is too long to include %s; after you approve the listed objects, run this command again", terminal.Count(unlisted, "more object"))
+		c.warn("the list is too long to include %s; after you approve the listed objects, run this command again", text.Count(unlisted, "more object"))
 	}
 	if dryRun {
 		c.printLine("release/%s: %s is not approved (dry run)", release.Name, approvalSubject(release))

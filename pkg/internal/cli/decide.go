@@ -11,7 +11,6 @@ import (
 	"k8s.io/utils/ptr"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
-	"github.com/convoy-release/convoy/pkg/internal/cli/terminal"
 	"github.com/convoy-release/convoy/pkg/internal/release/manifest"
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 	"github.com/convoy-release/convoy/pkg/internal/release/view"
@@ -88,7 +87,7 @@ func (c *Client) printDiffSummary(ctx context.Context, release *core.Release, re
 			c.printLine("  %s", change)
 		}
 		if unlisted := len(changes) - maxListedChanges; unlisted > 0 {
-			c.printLine("  and %s; to see all changes, run: %s", terminal.Count(unlisted, "more object"), protocol.Command(release, "diff"))
+			c.printLine("  and %s; to see all changes, run: %s", text.Count(unlisted, "more object"), protocol.Command(release, "diff"))
 		}
 	}
 }

@@ -33,7 +33,7 @@ func (c *Client) awaitDryRun(ctx context.Context, release *core.Release, request
 		c.printLine("and %d more", unlisted)
 	}
 	c.printLine("release/%s: a sync of %s would change %s (dry run)",
-		release.Name, text.DescribeRevision(result.Revision), terminal.Count(int(result.Changed), "object"))
+		release.Name, text.DescribeRevision(result.Revision), text.Count(int(result.Changed), "object"))
 	return nil
 }
 

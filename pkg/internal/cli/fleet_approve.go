@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
-	"github.com/convoy-release/convoy/pkg/internal/cli/terminal"
 	"github.com/convoy-release/convoy/pkg/internal/release/fleet"
+	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
 // DecideForFleet prints the candidate that is waiting for an approval, and then approves or rejects exactly that candidate.
@@ -44,7 +44,7 @@ func (c *Client) DecideForFleet(ctx context.Context, name string, action core.Fl
 	}
 	c.printLine("fleet/%s: %s is %s for stage %s", name, fleet.Describe(candidate), verb, stage)
 	if waiting := fleet.AwaitingApproval(handled, stage); waiting != nil && waiting.Number == candidate.Number && !handled.Spec.Suspend {
-		c.printLine("It starts after %s.", terminal.Count(fleet.MissingApprovals(handled, waiting, stage), "more approval"))
+		c.printLine("It starts after %s.", text.Count(fleet.MissingApprovals(handled, waiting, stage), "more approval"))
 	}
 	return nil
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/convoy-release/convoy/pkg/internal/cli/argocd"
 	"github.com/convoy-release/convoy/pkg/internal/cli/terminal"
+	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
 // ImportOptions configures the import of Argo CD Applications.
@@ -29,7 +30,7 @@ func ImportArgoCD(streams genericiooptions.IOStreams, files []argocd.File, optio
 	printImportMessages(streams, result)
 	if options.Strict && len(result.Notices) > 0 {
 		return fmt.Errorf("%s cannot be imported and --strict is set; see the \"Not imported\" messages above",
-			terminal.Count(len(result.Notices), "item"))
+			text.Count(len(result.Notices), "item"))
 	}
 	return printImport(streams, result, "Argo CD")
 }

@@ -13,7 +13,7 @@ import (
 
 	"github.com/convoy-release/convoy/pkg/internal/cli/argocd"
 	"github.com/convoy-release/convoy/pkg/internal/cli/flux"
-	"github.com/convoy-release/convoy/pkg/internal/cli/terminal"
+	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
 // ImportFlux converts Flux's objects, and prints the result like ImportArgoCD.
@@ -28,7 +28,7 @@ func ImportFlux(streams genericiooptions.IOStreams, input flux.Input, strict boo
 	}
 	if printImportMessages(streams, printed); strict && len(result.Notices) > 0 {
 		return fmt.Errorf("%s cannot be imported; see the \"Not imported\" messages above, or set --strict=false to print the objects anyway",
-			terminal.Count(len(result.Notices), "item"))
+			text.Count(len(result.Notices), "item"))
 	}
 	return printImport(streams, printed, "Flux")
 }

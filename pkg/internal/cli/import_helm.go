@@ -17,6 +17,7 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/cli/helmrecord"
 	"github.com/convoy-release/convoy/pkg/internal/cli/newrelease"
 	"github.com/convoy-release/convoy/pkg/internal/cli/terminal"
+	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
 // ImportHelmOptions configures ImportHelm.
@@ -72,7 +73,7 @@ func (c *Client) ImportHelm(ctx context.Context, options ImportHelmOptions) erro
 			"If you apply the output yourself, the Release waits for you to request a sync, and \"helm uninstall\" can still delete the objects.")
 	}
 	if len(notImported) > 0 {
-		return fmt.Errorf("%d of %s could not be imported: %s", len(notImported), terminal.Count(len(releases), "Helm release"), strings.Join(notImported, ", "))
+		return fmt.Errorf("%d of %s could not be imported: %s", len(notImported), text.Count(len(releases), "Helm release"), strings.Join(notImported, ", "))
 	}
 	return nil
 }

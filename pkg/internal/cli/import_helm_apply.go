@@ -18,6 +18,7 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/cli/newrelease"
 	"github.com/convoy-release/convoy/pkg/internal/cli/terminal"
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
+	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
 // annotationHelmRevision is set on an imported Release, and contains the number of the Helm revision that was imported. With this
@@ -122,7 +123,7 @@ func (h *helmImport) compare(ctx context.Context, release *core.Release) (first 
 	}
 	if len(diffs) > 0 && !h.options.AcceptDiff {
 		return first, fmt.Errorf("the render differs from revision %d of the Helm release in %s, so nothing was taken over; "+
-			"check the repository and the diff above, or add --accept-diff to deploy the difference as an upgrade", h.deployed.Number, terminal.Count(len(diffs), "object"))
+			"check the repository and the diff above, or add --accept-diff to deploy the difference as an upgrade", h.deployed.Number, text.Count(len(diffs), "object"))
 	}
 	live, err := h.dryRun(ctx, release)
 	switch {
@@ -139,7 +140,7 @@ func (h *helmImport) compare(ctx context.Context, release *core.Release) (first 
 		if !h.options.AcceptDiff {
 			return first, fmt.Errorf("the cluster differs from what the chart renders in %s, so nothing was taken over; "+
 				"put the changes above into the values with \"helm upgrade\", or add --accept-diff to overwrite them; for CRDs, you can add --skip-crds",
-				terminal.Count(int(live.Changed), "object"))
+				text.Count(int(live.Changed), "object"))
 		}
 	}
 	return core.SyncRequestSpec{RenderRef: content.Render.Ref}, nil

@@ -65,7 +65,7 @@ func (c *Client) Overview(ctx context.Context, options OverviewOptions) error {
 	if err := terminal.WriteTable(c.Out, overviewRows(all.Releases, options)); err != nil {
 		return err
 	}
-	c.printLine("%s: %s", terminal.Count(len(entries), "Release"), all.DescribeCounts())
+	c.printLine("%s: %s", text.Count(len(entries), "Release"), all.DescribeCounts())
 	return nil
 }
 

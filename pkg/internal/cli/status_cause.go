@@ -10,7 +10,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
-	"github.com/convoy-release/convoy/pkg/internal/cli/terminal"
 	"github.com/convoy-release/convoy/pkg/internal/kube/workload"
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 	"github.com/convoy-release/convoy/pkg/internal/release/triage"
@@ -62,7 +61,7 @@ func (c *Client) printContainerLog(ctx context.Context, container triage.Contain
 	tail, err := workload.LastLines(ctx, c.Pods, container.Namespace, container.Pod, container.Name, statusLogLines)
 	subject := fmt.Sprintf("container %s in Pod %s", container.Name, container.Pod)
 	if tail.Restarts > 0 {
-		subject += ", which has had " + terminal.Count(int(tail.Restarts), "restart")
+		subject += ", which has had " + text.Count(int(tail.Restarts), "restart")
 	}
 	hasLog := c.printLog(subject, tail.Lines, err)
 	// With terminationMessagePolicy: FallbackToLogsOnError, the message only repeats the log.

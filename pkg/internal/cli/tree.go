@@ -35,7 +35,7 @@ func (c *Client) Tree(ctx context.Context, name string, spec core.TreeRequestSpe
 	c.Warn(result.Warnings)
 	if result.Omitted > 0 {
 		c.warn("the tree is too large, and does not show %s; to see one object and all that is below it, run: kubectl convoy release tree %s KIND/NAME -n %s",
-			terminal.Count(int(result.Omitted), "object"), name, c.Namespace)
+			text.Count(int(result.Omitted), "object"), name, c.Namespace)
 	}
 	return err
 }

@@ -8,8 +8,6 @@ import (
 	"io"
 	"strings"
 	"text/tabwriter"
-
-	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
 // Format is a value of --output.
@@ -75,9 +73,4 @@ func WriteObject(out io.Writer, value any, format Format) error {
 	}
 	_, err = out.Write(data)
 	return err
-}
-
-// Count returns a number with its noun, as in "2 objects".
-func Count(n int, noun string) string {
-	return text.Count(n, noun)
 }

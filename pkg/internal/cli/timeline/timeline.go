@@ -13,7 +13,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/duration"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
-	"github.com/convoy-release/convoy/pkg/internal/cli/terminal"
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 	"github.com/convoy-release/convoy/pkg/internal/release/view"
 	"github.com/convoy-release/convoy/pkg/internal/util/text"
@@ -63,7 +62,7 @@ func History(release *core.Release) []Event {
 		events = append(events, Event{TimeOf(sync.StartedAt), sync.Number, step, describeSync(sync.SyncSummary)})
 		events = append(events, ofPhases(core.PhasePreSync)...)
 		for _, wave := range sync.Waves {
-			events = append(events, Event{wave.AppliedAt.Time, sync.Number, fmt.Sprintf("wave %d", wave.Wave), "applied " + terminal.Count(int(wave.Objects), "object")})
+			events = append(events, Event{wave.AppliedAt.Time, sync.Number, fmt.Sprintf("wave %d", wave.Wave), "applied " + text.Count(int(wave.Objects), "object")})
 		}
 		// The failure of a hook is not repeated here, because the run of the hook has its own line.
 		if failure := sync.Failure; failure != nil && failure.Count > 0 && failure.FailedAt != nil {

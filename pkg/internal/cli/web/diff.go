@@ -13,8 +13,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
-	"github.com/convoy-release/convoy/pkg/internal/cli/terminal"
 	"github.com/convoy-release/convoy/pkg/internal/release/view"
+	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
 const (
@@ -117,7 +117,7 @@ func newDiffView(r *request, hooks, objects []core.ObjectDiff) *diffView {
 func summarizeChanges(hooks, objects []core.ObjectDiff) string {
 	var parts []string
 	if len(hooks) > 0 {
-		parts = append(parts, terminal.Count(len(hooks), "changed hook"))
+		parts = append(parts, text.Count(len(hooks), "changed hook"))
 	}
 	counts := map[string]int{}
 	for _, object := range objects {

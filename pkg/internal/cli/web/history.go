@@ -7,7 +7,6 @@ import (
 	"time"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
-	"github.com/convoy-release/convoy/pkg/internal/cli/terminal"
 	"github.com/convoy-release/convoy/pkg/internal/cli/timeline"
 	"github.com/convoy-release/convoy/pkg/internal/release/deletion"
 	"github.com/convoy-release/convoy/pkg/internal/release/revision"
@@ -122,11 +121,11 @@ func describeDeletions(deleted *core.ObjectDeletions) string {
 	others := int(deleted.Count) - ofHooks
 	switch {
 	case others == 0:
-		return "Cleaned up " + terminal.Count(ofHooks, "hook object")
+		return "Cleaned up " + text.Count(ofHooks, "hook object")
 	case ofHooks == 0:
-		return "Deleted " + terminal.Count(others, "object")
+		return "Deleted " + text.Count(others, "object")
 	default:
-		return fmt.Sprintf("Deleted %s, and cleaned up %s", terminal.Count(others, "object"), terminal.Count(ofHooks, "hook object"))
+		return fmt.Sprintf("Deleted %s, and cleaned up %s", text.Count(others, "object"), text.Count(ofHooks, "hook object"))
 	}
 }
 

@@ -8,11 +8,11 @@ import (
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/cli/overview"
-	"github.com/convoy-release/convoy/pkg/internal/cli/terminal"
 	"github.com/convoy-release/convoy/pkg/internal/release/dependency"
 	"github.com/convoy-release/convoy/pkg/internal/release/hookplan"
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 	"github.com/convoy-release/convoy/pkg/internal/release/window"
+	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
 // hooksView is everything that decides whether a sync may begin and go on.
@@ -76,7 +76,7 @@ func hooksTab(r *request, release *core.Release) (any, error) {
 			for _, phase := range protocol.Phases {
 				hooks += len(protocol.Hooks(&policy.Spec.Lifecycle, phase))
 			}
-			row.Adds = fmt.Sprintf("Adds %s and %s.", terminal.Count(hooks, "hook"), terminal.Count(len(policy.Spec.Windows), "window"))
+			row.Adds = fmt.Sprintf("Adds %s and %s.", text.Count(hooks, "hook"), text.Count(len(policy.Spec.Windows), "window"))
 			lists = append(lists, window.List{Policy: name, Windows: policy.Spec.Windows})
 		}
 		result.Policies, result.WindowsAreKnown = append(result.Policies, row), result.WindowsAreKnown && err == nil

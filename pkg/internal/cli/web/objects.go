@@ -9,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
-	"github.com/convoy-release/convoy/pkg/internal/cli/terminal"
+	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
 const (
@@ -56,7 +56,7 @@ func (r *request) tree(release *core.Release, object *core.ResourceSelector) (*c
 	}
 	r.client.Warn(result.Warnings)
 	if result.Omitted > 0 {
-		fmt.Fprintf(&r.warnings, "The tree is too large, and does not show %s\n", terminal.Count(int(result.Omitted), "object"))
+		fmt.Fprintf(&r.warnings, "The tree is too large, and does not show %s\n", text.Count(int(result.Omitted), "object"))
 	}
 	return result, nil
 }

@@ -13,7 +13,6 @@ import (
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	extensions "github.com/convoy-release/convoy/pkg/apis/extensions/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/cli"
-	"github.com/convoy-release/convoy/pkg/internal/cli/terminal"
 	"github.com/convoy-release/convoy/pkg/internal/cli/timeline"
 	"github.com/convoy-release/convoy/pkg/internal/release/deletion"
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
@@ -210,7 +209,7 @@ func deletionApproval(release *core.Release) []action {
 	}
 	a.Effect = "This cannot be undone. The approval covers only what is listed here."
 	if list := release.Status.AwaitingApproval; list != nil && int(list.Count) > len(list.Objects) {
-		a.Details = append(a.Details, fmt.Sprintf("The list has no room for %s, for which convoy asks next", terminal.Count(int(list.Count)-len(list.Objects), "more object")))
+		a.Details = append(a.Details, fmt.Sprintf("The list has no room for %s, for which convoy asks next", text.Count(int(list.Count)-len(list.Objects), "more object")))
 	}
 	for _, object := range objects {
 		a.Details = append(a.Details, fmt.Sprintf("%s will be deleted", deletion.RefOf(object)))

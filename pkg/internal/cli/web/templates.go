@@ -27,7 +27,7 @@ var templates = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("").Funcs(template.FuncMap{
 		"badge":       func(state any) badge { return badgeOf(fmt.Sprint(state)) },
 		"changeKey":   changeKey,
-		"count":       terminal.Count,
+		"count":       text.Count,
 		"link":        link,
 		"releasePath": releasePath,
 		"fleetPath":   fleetPath,

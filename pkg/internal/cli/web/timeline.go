@@ -7,7 +7,6 @@ import (
 	"time"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
-	"github.com/convoy-release/convoy/pkg/internal/cli/terminal"
 	"github.com/convoy-release/convoy/pkg/internal/cli/timeline"
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 	"github.com/convoy-release/convoy/pkg/internal/util/text"
@@ -63,7 +62,7 @@ func applySteps(release *core.Release, sync core.SyncStatus, start, now time.Tim
 		start = end
 	}
 	for _, wave := range sync.Waves {
-		applied(fmt.Sprint("Wave ", wave.Wave), terminal.Count(int(wave.Objects), "object"), wave.AppliedAt.Time)
+		applied(fmt.Sprint("Wave ", wave.Wave), text.Count(int(wave.Objects), "object"), wave.AppliedAt.Time)
 	}
 	// The history does not keep the waves of a sync.
 	if len(sync.Waves) == 0 && sync.AppliedAt != nil && sync.StartedAt != nil {

@@ -2,7 +2,6 @@ package provider
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -118,7 +117,7 @@ func messageCard(m notification.Message, custom Text) card {
 		c.add(prose, "Source", describeSource(source))
 	}
 	if more := len(sources) - maxSources; more > 0 {
-		c.add(prose, "", "and "+count(more, "more source"))
+		c.add(prose, "", "and "+text.Count(more, "more source"))
 	}
 	c.add(logs, "Last log lines", strings.Join(m.Logs, "\n"))
 	c.add(code, "Next", m.Command)
@@ -136,11 +135,4 @@ func describeSource(source notification.Source) string {
 		description += " by " + source.Author
 	}
 	return text.WithDetail(description, source.Subject)
-}
-
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }

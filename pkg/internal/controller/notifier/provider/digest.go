@@ -55,13 +55,13 @@ func digestCard(messages []notification.Message) card {
 	}
 	var subjects, commands []string
 	if len(latest) > 0 {
-		subjects, commands = append(subjects, count(len(latest), notification.KindRelease)), append(commands, "kubectl convoy status "+scope)
+		subjects, commands = append(subjects, text.Count(len(latest), notification.KindRelease)), append(commands, "kubectl convoy status "+scope)
 	}
 	if len(fleets) > 0 {
-		subjects, commands = append(subjects, count(len(fleets), notification.KindFleet)), append(commands, "kubectl get fleets "+scope)
+		subjects, commands = append(subjects, text.Count(len(fleets), notification.KindFleet)), append(commands, "kubectl get fleets "+scope)
 	}
 
-	c := card{title: count(len(messages), "notification") + " about " + strings.Join(subjects, " and ")}
+	c := card{title: text.Count(len(messages), "notification") + " about " + strings.Join(subjects, " and ")}
 	c.add(heading, "", c.title)
 	if len(latest) > 0 {
 		// The groups are not in the order of time, so they cannot show that a failure is already over.
@@ -135,7 +135,7 @@ func genericCause(m notification.Message) string {
 }
 
 func (g *group) addTo(c *card) {
-	c.add(heading, "", icons[g.first.Outcome]+g.first.Event+": "+count(len(g.objects), g.kind))
+	c.add(heading, "", icons[g.first.Outcome]+g.first.Event+": "+text.Count(len(g.objects), g.kind))
 	label := "Cause"
 	if len(g.causes) > 1 {
 		label = "Cause, for example"
