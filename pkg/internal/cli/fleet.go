@@ -61,8 +61,7 @@ func stageNames(obj *core.Fleet) (names []string) {
 // MembersOf returns the members that get the candidates of a stage, or of any stage if stage is empty.
 func MembersOf(obj *core.Fleet, stage string) (members []core.FleetMember) {
 	for _, member := range obj.Status.Members {
-		isLeaving := member.State == core.FleetMemberOrphaned || member.State == core.FleetMemberRemoving
-		if !isLeaving && member.Stage != "" && (stage == "" || member.Stage == stage) {
+		if fleet.IsInStage(member) && (stage == "" || member.Stage == stage) {
 			members = append(members, member)
 		}
 	}

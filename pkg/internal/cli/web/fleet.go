@@ -135,8 +135,7 @@ func fleetPage(r *request) (page, error) {
 			stage, describe(stage.Candidate), describe(stage.NextCandidate), cellsOf(obj, cli.MembersOf(obj, stage.Name)), r.authorize(stageActions(obj, &obj.Status.Stages[i])),
 		})
 	}
-	inStages := cli.MembersOf(obj, "")
-	view.Others = cellsOf(obj, slices.DeleteFunc(slices.Clone(obj.Status.Members), func(member core.FleetMember) bool { return slices.Contains(inStages, member) }))
+	view.Others = cellsOf(obj, slices.DeleteFunc(slices.Clone(obj.Status.Members), fleet.IsInStage))
 	return page{title: obj.Name + " · Fleet", template: "fleet", data: view}, nil
 }
 

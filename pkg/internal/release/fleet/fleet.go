@@ -116,6 +116,11 @@ func IsTesting(stage *core.FleetStageStatus) bool {
 	return stage.Phase == core.FleetPhaseProgressing || stage.Phase == core.FleetPhaseSoaking
 }
 
+// IsInStage reports whether a member gets the candidates of a stage. A member that is leaving the Fleet only names its last stage.
+func IsInStage(member core.FleetMember) bool {
+	return member.Stage != "" && member.State != core.FleetMemberOrphaned && member.State != core.FleetMemberRemoving
+}
+
 // Candidate returns the candidate with a number, or nil if it is not stored. The result points into the status.
 func Candidate(status *core.FleetStatus, number int64) *core.FleetCandidate {
 	return find(status.Candidates, func(candidate *core.FleetCandidate) bool { return candidate.Number == number })

@@ -165,7 +165,7 @@ func skip(status *core.FleetStatus, stage *core.FleetStageStatus, candidate *cor
 	skipped, remaining := sets.New(stage.SkippedClusters...), 0
 	toSkip := sets.New(stage.FailedClusters...)
 	for _, member := range status.Members {
-		if member.Stage != stage.Name || member.State == core.FleetMemberOrphaned || member.State == core.FleetMemberRemoving {
+		if member.Stage != stage.Name || !IsInStage(member) {
 			continue
 		}
 		if member.State == core.FleetMemberFailed || member.State == core.FleetMemberBlocked {
