@@ -51,6 +51,11 @@ type approval struct {
 
 // approvalsOf returns the decisions that a Release is waiting for.
 func approvalsOf(release *core.Release) (approvals []approval) {
+	open, ofObjects := protocol.OpenApprovals(release), deletionApproval(release)
+	// Every page counts the approvals of all Releases, and most Releases have none.
+	if len(open)+len(ofObjects) == 0 {
+		return nil
+	}
 	path := releasePath(release.Namespace, release.Name)
 	base := approval{Kind: "Release", Namespace: release.Namespace, Name: release.Name, Link: path}
 	if release.DeletionTimestamp != nil {
@@ -61,7 +66,7 @@ func approvalsOf(release *core.Release) (approvals []approval) {
 			base.Hooks = append(base.Hooks, describeHook(hook.Name, protocol.FieldName(hook.Phase), "yes"))
 		}
 	}
-	for _, run := range protocol.OpenApprovals(release) {
+	for _, run := range open {
 		a := base
 		a.Key, a.Title, a.Since = actionID("approval", path, run.Hook()), "The deletion", run.StartedAt
 		a.Actions = decisions(release, run)
@@ -81,9 +86,9 @@ func approvalsOf(release *core.Release) (approvals []approval) {
 		}
 		approvals = append(approvals, a)
 	}
-	if actions := deletionApproval(release); len(actions) > 0 {
+	if len(ofObjects) > 0 {
 		a := base
-		a.Key, a.Title, a.Details, a.Actions = actionID("approval", path), "The deletion", actions[0].Details, actions
+		a.Key, a.Title, a.Details, a.Actions = actionID("approval", path), "The deletion", ofObjects[0].Details, ofObjects
 		if release.DeletionTimestamp == nil {
 			a.Title = fmt.Sprintf("The prune of sync %d", protocol.CurrentSync(release).Number)
 		}
