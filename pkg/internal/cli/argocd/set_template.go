@@ -180,7 +180,7 @@ func (c *conversion) generalize(values []any, fldPath *field.Path) any {
 			return c.generalizeMap(trees, fldPath)
 		}
 	default:
-		if !slices.ContainsFunc(values, func(value any) bool { return value != values[0] }) {
+		if allEqual(values) {
 			return values[0]
 		}
 	}
