@@ -108,7 +108,7 @@ type FleetDiffRequest struct {
 	// +optional
 	Continue string `json:"continue,omitempty" protobuf:"bytes,3,opt,name=continue"`
 	// Result is set in the last response. Its objects begin with the member's Release, if the candidate changes that. For a member
-	// that does not exist yet, the Release is the only object.
+	// that does not exist yet, the objects are shown as rendered, and are not compared with live objects.
 	// +optional
 	Result *DiffResult `json:"result,omitempty" protobuf:"bytes,4,opt,name=result"`
 }

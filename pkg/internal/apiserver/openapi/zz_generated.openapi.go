@@ -2477,7 +2477,7 @@ func schema_pkg_apis_core_v1alpha1_FleetDiffRequest(ref common.ReferenceCallback
 					},
 					"result": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Result is set in the last response. Its objects begin with the member's Release, if the candidate changes that. For a member that does not exist yet, the Release is the only object.",
+							Description: "Result is set in the last response. Its objects begin with the member's Release, if the candidate changes that. For a member that does not exist yet, the objects are shown as rendered, and are not compared with live objects.",
 							Ref:         ref(v1alpha1.DiffResult{}.OpenAPIModelName()),
 						},
 					},
