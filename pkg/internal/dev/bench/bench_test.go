@@ -83,3 +83,18 @@ func TestMemoryOfChildProcessesIsSampled(t *testing.T) {
 	require.NoError(t, input.Close())
 	require.NoError(t, child.Wait())
 }
+
+func TestATargetIsReportedAsMetOrMissed(t *testing.T) {
+	assert.Equal(t, "Writes: 24.00 (target: at most 24, met)", describeTarget("Writes", 24, atMost, 24))
+	assert.Equal(t, "Writes: 24.01 (target: at most 24, missed)", describeTarget("Writes", 24.01, atMost, 24))
+	assert.Equal(t, "Speed: 1.29 (target: at least 1.3, missed)", describeTarget("Speed", 1.29, atLeast, 1.3))
+	assert.Equal(t, "Speed: 2.00 (target: at least 1.3, met)", describeTarget("Speed", 2, atLeast, 1.3))
+}
+
+func TestTheGeneratedCRDsHaveTheStatedSizes(t *testing.T) {
+	for number := range largeCRDs {
+		manifest, err := largeCRD(number)
+		require.NoError(t, err)
+		assert.InDelta(t, 550_000, len(manifest), 250_000, "CRD %d", number)
+	}
+}

@@ -38,12 +38,12 @@ func (e *environment) checkInstalled(ctx context.Context, releases int) error {
 func (e *environment) checkCount(ctx context.Context, kind schema.GroupVersionKind, want int) error {
 	var list metav1.PartialObjectMetadataList
 	list.SetGroupVersionKind(kind)
-	if err := e.Client.List(ctx, &list, client.InNamespace(namespace)); err != nil {
+	if err := e.Client.List(ctx, &list); err != nil {
 		return err
 	}
 	// Kubernetes creates these objects in every namespace.
 	found := slices.DeleteFunc(list.Items, func(obj metav1.PartialObjectMetadata) bool {
-		return obj.Name == "default" || obj.Name == "kube-root-ca.crt"
+		return !strings.HasSuffix(obj.Namespace, namespace) || obj.Name == "default" || obj.Name == "kube-root-ca.crt"
 	})
 	if len(found) != want {
 		return fmt.Errorf("found %d objects of kind %s, but expected %d", len(found), kind.Kind, want)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -15,12 +16,14 @@ import (
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	source "github.com/convoy-release/convoy/pkg/apis/source/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/dev/e2e/harness"
+	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 )
 
 // convoyDriver installs releases with convoy.
 type convoyDriver struct {
 	*environment
-	ready milestones
+	// ready is reached when a Release first becomes Ready, and synced when it is Ready after a sync. syncKey returns the keys of synced.
+	ready, synced milestones
 	// dependsOn contains the dependencies that a Release gets when it is created.
 	dependsOn map[string][]core.Dependency
 }
@@ -29,11 +32,24 @@ type convoyDriver struct {
 // interval of one minute.
 func (e *environment) setUpConvoy(ctx context.Context) (*convoyDriver, error) {
 	driver := &convoyDriver{environment: e}
-	go driver.watchReleases(ctx, "status.ready=true", func(release *core.Release) { driver.ready.reach(release.Name) })
+	go driver.watchReleases(ctx, "status.ready=true", func(release *core.Release) {
+		driver.ready.reach(release.Name)
+		driver.synced.reach(syncKey(release.Name, protocol.CurrentSync(release).Number))
+	})
 	go driver.watchReleases(ctx, "status.stalled=true", func(release *core.Release) {
 		e.fail(fmt.Errorf("the Release %s is stalled: %s", release.Name, harness.Condition(release, core.ConditionStalled).Message))
 	})
-	return driver, errors.Join(
+	return driver, e.prepareNamespace(ctx, namespace)
+}
+
+func syncKey(release string, number int64) string {
+	return fmt.Sprintf("sync %d of %s", number, release)
+}
+
+// prepareNamespace creates what the Releases of a namespace need. The name must end with the name of the default namespace.
+func (e *environment) prepareNamespace(ctx context.Context, namespace string) error {
+	return errors.Join(
+		client.IgnoreAlreadyExists(e.Client.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}})),
 		e.Client.Create(ctx, &core.Cluster{
 			ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: harness.ClusterName},
 			Spec:       core.ClusterSpec{ConnectionMode: core.ConnectionInCluster},
@@ -45,11 +61,11 @@ func (e *environment) setUpConvoy(ctx context.Context) (*convoyDriver, error) {
 	)
 }
 
-// watchReleases calls handle for each Release that starts to match a field selector. If the watch fails, it fails the
+// watchReleases calls handle for each version of a Release that matches a field selector. If the watch fails, it fails the
 // measurement. The server does the filtering, because this process shares the CPU with the programs that it measures.
 func (d *convoyDriver) watchReleases(ctx context.Context, selector string, handle func(*core.Release)) {
 	for version := "0"; ; {
-		events, err := d.Convoy.CoreV1alpha1().Releases(namespace).Watch(ctx, metav1.ListOptions{FieldSelector: selector, ResourceVersion: version, AllowWatchBookmarks: true})
+		events, err := d.Convoy.CoreV1alpha1().Releases(metav1.NamespaceAll).Watch(ctx, metav1.ListOptions{FieldSelector: selector, ResourceVersion: version, AllowWatchBookmarks: true})
 		if err != nil {
 			d.fail(fmt.Errorf("watching the Releases: %w", err))
 			return
@@ -61,7 +77,7 @@ func (d *convoyDriver) watchReleases(ctx context.Context, selector string, handl
 				d.fail(fmt.Errorf("watching the Releases: %w", apierrors.FromObject(event.Object)))
 				return
 			}
-			if version = release.ResourceVersion; event.Type == watch.Added {
+			if version = release.ResourceVersion; event.Type == watch.Added || event.Type == watch.Modified {
 				handle(release)
 			}
 		}
@@ -81,12 +97,17 @@ func (d *convoyDriver) tool() tool {
 
 func (d *convoyDriver) toolFor(chart core.HelmContent) tool {
 	return tool{name: convoyTool, concurrency: 16, await: d.ready.await, start: func(ctx context.Context, name string) error {
-		release := (&harness.App{Namespace: namespace, Name: name}).NewRelease(core.ReleaseLifecycle{})
-		release.Spec.Content = core.Content{Type: core.ContentHelm, Helm: chart.DeepCopy()}
-		release.Spec.Content.Helm.ReleaseName = name
+		release := newRelease(namespace, name, chart)
 		release.Spec.DependsOn = d.dependsOn[name]
 		return d.Client.Create(ctx, release)
 	}}
+}
+
+func newRelease(namespace, name string, chart core.HelmContent) *core.Release {
+	release := (&harness.App{Namespace: namespace, Name: name}).NewRelease(core.ReleaseLifecycle{})
+	release.Spec.Content = core.Content{Type: core.ContentHelm, Helm: chart.DeepCopy()}
+	release.Spec.Content.Helm.ReleaseName = name
+	return release
 }
 
 // addHook sets one postSync hook on a Release, through the releases/lifecycle subresource.

@@ -58,7 +58,11 @@ func (e *environment) run(ctx context.Context, tool string, measure func(context
 	if err != nil {
 		return err
 	}
-	args = append(args, "--node=none", "--fsync", "--arg=kube-controller-manager=--controllers=*,-job")
+	if args = append(args, "--fsync"); e.simulatesNode {
+		args = append(args, "--node=simulated")
+	} else {
+		args = append(args, "--node=none", "--arg=kube-controller-manager=--controllers=*,-job")
+	}
 	if tool != convoyTool {
 		args = append(args, "--without-convoy")
 	}
@@ -75,8 +79,10 @@ func (e *environment) run(ctx context.Context, tool string, measure func(context
 	if err := errors.Join(e.commitCharts(), e.Client.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}})); err != nil {
 		return err
 	}
-	if e.jobs, err = watchJobs(ctx, e.Config, e.fail); err != nil {
-		return err
+	if !e.simulatesNode {
+		if e.jobs, err = watchJobs(ctx, e.Config, e.fail); err != nil {
+			return err
+		}
 	}
 	err = measure(ctx, e)
 	if ctx.Err() != nil {
@@ -94,7 +100,12 @@ func (e *environment) commitCharts() error {
 	if err := os.CopyFS(e.workTreePath(), charts); err != nil {
 		return err
 	}
-	for _, args := range [][]string{{"init", "--initial-branch=main"}, {"add", "--all"}, {"commit", "--message=Add the charts"}} {
+	return e.commit("Add the charts")
+}
+
+// commit commits everything in the work tree.
+func (e *environment) commit(message string) error {
+	for _, args := range [][]string{{"init", "--initial-branch=main"}, {"add", "--all"}, {"commit", "--message=" + message}} {
 		git := exec.Command("git", append([]string{"-c", "user.name=bench", "-c", "user.email=bench@example.com"}, args...)...)
 		git.Dir, git.Env = e.workTreePath(), append(os.Environ(), "GIT_CONFIG_GLOBAL="+os.DevNull)
 		if output, err := git.CombinedOutput(); err != nil {
@@ -102,4 +113,10 @@ func (e *environment) commitCharts() error {
 		}
 	}
 	return nil
+}
+
+// writeFile writes a file in the work tree.
+func (e *environment) writeFile(name, content string) error {
+	path := e.workTreePath(name)
+	return errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(content), 0o644))
 }

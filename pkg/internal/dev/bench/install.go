@@ -44,7 +44,9 @@ func (t tool) install(ctx context.Context, releases ...string) error {
 			if <-semaphore; err == nil && t.await != nil {
 				err = t.await(ctx, release)
 			}
-			installed.Add(1)
+			if count := installed.Add(1); t.onProgress != nil {
+				t.onProgress(int(count))
+			}
 			return err
 		})
 	}
@@ -54,7 +56,15 @@ func (t tool) install(ctx context.Context, releases ...string) error {
 // installFleet installs many releases concurrently, and returns the cost.
 func (e *environment) installFleet(ctx context.Context, t tool, releases []string) (cost, error) {
 	log.Printf("%s: %d releases at once", t.name, len(releases))
-	return e.measure(ctx, t.name, len(releases), func(ctx context.Context) error { return t.install(ctx, releases...) })
+	var halfAt time.Time
+	t.onProgress = func(installed int) {
+		if installed == (len(releases)+1)/2 {
+			halfAt = time.Now()
+		}
+	}
+	measured, err := e.measure(ctx, t.name, len(releases), func(ctx context.Context) error { return t.install(ctx, releases...) })
+	measured.untilHalf = halfAt.Sub(measured.startedAt)
+	return measured, err
 }
 
 // measure runs work, and returns its cost including the writes. releases is the number of releases that the work affects.

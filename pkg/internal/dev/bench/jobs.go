@@ -52,7 +52,7 @@ func watchJobs(ctx context.Context, config *rest.Config, fail func(error)) (*job
 		return nil, err
 	}
 	w := &jobWatcher{client: client}
-	informer := informers.NewSharedInformerFactoryWithOptions(client, 0, informers.WithNamespace(namespace)).Batch().V1().Jobs().Informer()
+	informer := informers.NewSharedInformerFactory(client, 0).Batch().V1().Jobs().Informer()
 	handle := func(obj any) {
 		job := obj.(*batchv1.Job)
 		w.created.reach(hookKeyOf(job))
@@ -109,12 +109,12 @@ func (w *jobWatcher) start(ctx context.Context, job *batchv1.Job) error {
 		defer w.running.reach(hookKeyOf(job))
 		status = fmt.Sprintf(`{"startTime":%q,"active":1,"ready":1}`, now)
 	}
-	_, err := w.client.BatchV1().Jobs(namespace).Patch(ctx, job.Name, types.MergePatchType, []byte(`{"status":`+status+`}`), metav1.PatchOptions{}, "status")
+	_, err := w.client.BatchV1().Jobs(job.Namespace).Patch(ctx, job.Name, types.MergePatchType, []byte(`{"status":`+status+`}`), metav1.PatchOptions{}, "status")
 	return err
 }
 
 func (w *jobWatcher) runPod(ctx context.Context, job *batchv1.Job) error {
-	pods, template := w.client.CoreV1().Pods(namespace), job.Spec.Template.DeepCopy()
+	pods, template := w.client.CoreV1().Pods(job.Namespace), job.Spec.Template.DeepCopy()
 	template.Name, template.OwnerReferences = job.Name, []metav1.OwnerReference{*metav1.NewControllerRef(job, batchv1.SchemeGroupVersion.WithKind("Job"))}
 	pod, err := pods.Create(ctx, &corev1.Pod{ObjectMeta: template.ObjectMeta, Spec: template.Spec}, metav1.CreateOptions{})
 	if err != nil {

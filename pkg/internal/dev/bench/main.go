@@ -25,10 +25,16 @@ type options struct {
 	sandboxArgs []string
 	dir         string
 	breakdown   bool
+	chart, set  string
+	// simulatesNode is no flag. A scenario sets it to run the Job controller and a simulated node instead of the jobWatcher.
+	simulatesNode bool
 }
 
 var scenarios = map[string]func(context.Context, *options) error{
 	"peers":    comparePeers,
+	"large":    compareLarge,
+	"busy":     measureBusy,
+	"commit":   measureCommits,
 	"chain":    measureChain,
 	"policy":   measurePolicy,
 	"fleet":    measureFleet,
@@ -42,11 +48,13 @@ func main() {
 	log.SetFlags(log.Ltime)
 	ctrllog.SetLogger(logr.Discard())
 	var o options
-	pflag.IntVar(&o.fleet, "fleet", 200, "The number of releases to install concurrently. The scenarios thousand and policy install 5 times as many, and growth 10 times as many.")
-	pflag.StringSliceVar(&o.tools, "tools", []string{floorTool, helmTool, convoyTool}, "The tools that the scenario peers compares. floor is a plain client that only creates the objects.")
+	pflag.IntVar(&o.fleet, "fleet", 200, "The number of releases to install concurrently. The scenarios thousand, commit and policy install 5 times as many, and growth 10 times as many.")
+	pflag.StringSliceVar(&o.tools, "tools", []string{floorTool, helmTool, convoyTool}, "The tools that the scenarios peers and large compare. floor is a plain client that only creates the objects.")
 	pflag.StringArrayVar(&o.sandboxArgs, "arg", nil, "An extra argument for a program in the sandbox, such as convoy-hook-executor=--workers=4.")
 	pflag.StringVar(&o.dir, "dir", "", "An existing directory in which to create and keep the sandboxes. By default, they are deleted after a successful run.")
 	pflag.BoolVar(&o.breakdown, "breakdown", false, "Also show CPU and memory by program, and writes by resource.")
+	pflag.StringVar(&o.chart, "chart", "", "The directory of a chart that the scenario large installs instead of the generated one. It must contain its dependencies.")
+	pflag.StringVar(&o.set, "set", "operator.logLevel=debug", "The value that the scenario large changes in its upgrade, as KEY=VALUE.")
 	pflag.Parse()
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)

@@ -125,6 +125,8 @@ func stolenTime() (time.Duration, error) {
 type cost struct {
 	startedAt time.Time
 	duration  time.Duration
+	// untilHalf is the time until half of the releases were installed. Only installFleet sets it.
+	untilHalf time.Duration
 	// used contains the CPU time of the work, and the memory at the moment of the tool's peak memory usage.
 	used usages
 	// stolen is the fraction of CPU time that the hypervisor gave to other virtual machines.

@@ -26,7 +26,16 @@ func comparePeers(ctx context.Context, o *options) error {
 		rows = append(rows, fmt.Sprintf("%s\t%s\t%s\t%s", name, seconds(found.one.median()), seconds(found.fleet.duration), found.fleet.formatCells(name, o.fleet)))
 	}
 	printTable(rows...)
-	if helm, convoy := results[helmTool], results[convoyTool]; helm != nil && convoy != nil {
+	floor, helm, convoy := results[floorTool], results[helmTool], results[convoyTool]
+	if convoy != nil {
+		printTarget("Share of the time until half are Ready", ratio(convoy.fleet.untilHalf, convoy.fleet.duration), atMost, 0.6)
+		printTarget("Writes for each release", float64(convoy.fleet.allWrites())/float64(o.fleet), atMost, 24)
+	}
+	if floor != nil && convoy != nil {
+		printTarget(fmt.Sprintf("%d releases, times the floor", o.fleet), ratio(convoy.fleet.duration, floor.fleet.duration), atMost, 2.3)
+	}
+	if helm != nil && convoy != nil {
+		printTarget("One release, times as fast as Helm", ratio(helm.one.median(), convoy.one.median()), atLeast, 3)
 		fmt.Printf("one=%.2f fleet=%.2f\n", ratio(helm.one.median(), convoy.one.median()), ratio(helm.fleet.duration, convoy.fleet.duration))
 	}
 	return nil

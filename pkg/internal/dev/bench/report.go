@@ -59,3 +59,24 @@ func (o *options) showBreakdown(measured cost, releases int) {
 	}
 	printTable(rows...)
 }
+
+// bound says on which side of a target a value should be.
+type bound string
+
+const (
+	atMost  bound = "at most"
+	atLeast bound = "at least"
+)
+
+// printTarget prints whether a value meets its target. A missed target does not fail the benchmark.
+func printTarget(title string, value float64, side bound, target float64) {
+	fmt.Println(describeTarget(title, value, side, target))
+}
+
+func describeTarget(title string, value float64, side bound, target float64) string {
+	result := "missed"
+	if side == atMost && value <= target || side == atLeast && value >= target {
+		result = "met"
+	}
+	return fmt.Sprintf("%s: %.2f (target: %s %g, %s)", title, value, side, target, result)
+}

@@ -80,6 +80,7 @@ func (l *largeInstallation) idle(ctx context.Context) error {
 	l.addRow("Idle for %s\t%d polls, %d writes, %d renders, %.2f%% of a core, peak memory %s, %.0f%% stolen",
 		idleWindow, after.polls-before.polls, measured.allWrites(), after.renders-before.renders, 100*ratio(used.cpu, measured.duration),
 		mebibytes(used.resident), 100*measured.stolen)
+	printTarget("Memory while idle, in MiB", float64(used.resident>>20), atMost, 450)
 	return err
 }
 

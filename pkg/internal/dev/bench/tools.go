@@ -31,6 +31,8 @@ type tool struct {
 	start       func(ctx context.Context, release string) error
 	// await waits until a release is installed. It is nil if start already waits.
 	await func(ctx context.Context, release string) error
+	// onProgress, if it is set, is called with the number of installed releases whenever that number grows.
+	onProgress func(installed int)
 }
 
 func (e *environment) tool(ctx context.Context, name string) (tool, error) {
@@ -47,12 +49,17 @@ func (e *environment) tool(ctx context.Context, name string) (tool, error) {
 	}
 }
 
-// helmInstall runs helm install. Helm reads the chart from the work tree, so its time does not include fetching from Git.
 func (e *environment) helmInstall(ctx context.Context, release string) error {
-	helm := exec.CommandContext(ctx, harness.Root("bin", "helm"), "install", release, e.workTreePath(appChart), "--namespace="+namespace, "--wait")
+	return e.helm(ctx, "install", release, appChart)
+}
+
+// helm runs helm install or helm upgrade. Helm reads the chart from the work tree, so its time does not include fetching from Git.
+func (e *environment) helm(ctx context.Context, verb, release, chart string, flags ...string) error {
+	args := append([]string{verb, release, e.workTreePath(chart), "--namespace=" + namespace, "--wait"}, flags...)
+	helm := exec.CommandContext(ctx, harness.Root("bin", "helm"), args...)
 	helm.Env = append(os.Environ(), "KUBECONFIG="+e.Kubeconfig, "HOME="+filepath.Join(e.Dir, "home"))
 	if output, err := helm.CombinedOutput(); err != nil {
-		return fmt.Errorf("helm install %s: %w: %s", release, err, output)
+		return fmt.Errorf("helm %s %s: %w: %s", verb, release, err, output)
 	}
 	return nil
 }
@@ -62,7 +69,8 @@ func (e *environment) helmInstall(ctx context.Context, release string) error {
 func (e *environment) floor() (tool, error) {
 	template, err := charts.ReadFile(appChart + "/templates/objects.yaml")
 	return tool{name: floorTool, concurrency: 16, start: func(ctx context.Context, release string) error {
-		for document := range strings.SplitSeq(strings.ReplaceAll(string(template), "{{ .Release.Name }}", release), "---\n") {
+		rendered := strings.NewReplacer("{{ .Release.Name }}", release, "{{ .Values.greeting }}", "hello").Replace(string(template))
+		for document := range strings.SplitSeq(rendered, "---\n") {
 			decoded, _, err := scheme.Codecs.UniversalDeserializer().Decode([]byte(document), nil, nil)
 			if err != nil {
 				return err

@@ -23,7 +23,7 @@ kind: ConfigMap
 metadata:
   name: {{ .Release.Name }}
 data:
-  greeting: hello
+  greeting: {{ .Values.greeting }}
 ---
 apiVersion: v1
 kind: Service

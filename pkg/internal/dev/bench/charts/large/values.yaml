@@ -1,0 +1,2 @@
+operator:
+  logLevel: info
