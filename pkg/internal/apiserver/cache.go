@@ -21,3 +21,6 @@ var uncachedResources = []schema.GroupResource{
 	extensions.Resource("notifiers"), extensions.Resource("globalnotifiers"), extensions.Resource("notificationqueues"),
 	pullup.Resource("triggers"), pullup.Resource("httpwebhooks"),
 }
+
+// largeResources are the uncached resources that are too large to be listed again and again.
+var largeResources = []schema.GroupResource{core.Resource("releaserevisions"), core.Resource("hookruns"), core.Resource("fleetrevisions")}

@@ -3,9 +3,11 @@ package apiserver
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/apiserver/pkg/registry/generic"
 	"k8s.io/apiserver/pkg/storage"
 	"k8s.io/apiserver/pkg/storage/storagebackend"
@@ -28,7 +30,7 @@ func (o observedOptions) GetRESTOptions(resource schema.GroupResource, example r
 		newObject, newList func() runtime.Object, attributes storage.AttrFunc, triggers storage.IndexerFuncs, indexers *cache.Indexers,
 	) (storage.Interface, factory.DestroyFunc, error) {
 		opened, destroy, err := open(config, prefix, key, newObject, newList, attributes, triggers, indexers)
-		return observedStorage{opened, o.backend}, destroy, err
+		return observedStorage{opened, o.backend, slices.Contains(largeResources, resource)}, destroy, err
 	}
 	return options, err
 }
@@ -39,6 +41,8 @@ func (o observedOptions) GetRESTOptions(resource schema.GroupResource, example r
 type observedStorage struct {
 	storage.Interface
 	backend *backend
+	// sendsBookmarks is true for the largeResources.
+	sendsBookmarks bool
 }
 
 func (s observedStorage) Create(ctx context.Context, key string, obj, out runtime.Object, ttl uint64) error {
@@ -66,6 +70,13 @@ func (s observedStorage) GuaranteedUpdate(ctx context.Context, key string, out r
 		}
 	}
 	return s.finish(err)
+}
+
+// Watch sends bookmarks although the resource has no watch cache. Without them, the watch of a quiet resource would resume at a
+// resourceVersion that etcd has compacted, and Kubernetes' garbage collector would list every stored render again.
+func (s observedStorage) Watch(ctx context.Context, key string, options storage.ListOptions) (watch.Interface, error) {
+	options.ProgressNotify = s.sendsBookmarks && options.Predicate.AllowWatchBookmarks
+	return s.Interface.Watch(ctx, key, options)
 }
 
 func (s observedStorage) finish(err error) error {

@@ -46,7 +46,7 @@ func TestOnlyUsedFilesAreReadAndOnlyWithASlot(t *testing.T) {
 	} {
 		t.Run(content, func(t *testing.T) {
 			p, read := newPool(t, 1, engine.DefaultLimits), sets.New[string]()
-			isInSlot := func(name string) { assert.Len(t, p.slots, 1, name) }
+			isInSlot := func(name string) { assert.Equal(t, 1, p.slots.Used(), name) }
 			r := request{content: content, pool: p, source: sourceOfFiles(watchedFiles{
 				Files: filesOfSource(t, source.downloaded(t)), onSum: isInSlot, onCopy: func(name string) { isInSlot(name); read.Insert(name) },
 			})}

@@ -11,6 +11,7 @@ import (
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/content/render/engine"
 	"github.com/convoy-release/convoy/pkg/internal/content/render/plugin"
+	"github.com/convoy-release/convoy/pkg/internal/util/fair"
 )
 
 const (
@@ -30,8 +31,8 @@ type Pool struct {
 	limits      engine.Limits
 	plugins     []plugin.Plugin
 	idleTimeout time.Duration
-	// slots is a semaphore with one token for each render in progress.
-	slots chan struct{}
+	// slots has one slot for each render in progress.
+	slots *fair.Semaphore
 	// fastSlots is a semaphore with one token for each render in progress that has not yet reached slowRenderThreshold.
 	fastSlots chan struct{}
 	// ctx is cancelled when the pool is closed.
@@ -52,7 +53,7 @@ func NewPool(command []string, size int, limits engine.Limits, plugins ...plugin
 		limits:      limits.WithDefaults(),
 		plugins:     plugins,
 		idleTimeout: idleTimeout,
-		slots:       make(chan struct{}, max(size, 1)),
+		slots:       fair.NewSemaphore(max(size, 1), 0),
 		fastSlots:   make(chan struct{}, max(size/2, 1)),
 		ctx:         ctx,
 		cancel:      cancel,
@@ -163,15 +164,14 @@ func (p *Pool) Close() {
 // yet slow share half of the slots, so that a burst of fast renders starts only a few children. The other slots are
 // used only while slow renders are running.
 func (p *Pool) acquireSlot(ctx context.Context) (release func(), err error) {
-	select {
-	case p.slots <- struct{}{}:
-	case <-ctx.Done():
-		return nil, context.Cause(ctx)
+	releaseSlot, err := p.slots.Acquire(ctx)
+	if err != nil {
+		return nil, err
 	}
 	select {
 	case p.fastSlots <- struct{}{}:
 	case <-ctx.Done():
-		<-p.slots
+		releaseSlot()
 		return nil, context.Cause(ctx)
 	}
 	slow := time.AfterFunc(slowRenderThreshold, func() { <-p.fastSlots })
@@ -179,7 +179,7 @@ func (p *Pool) acquireSlot(ctx context.Context) (release func(), err error) {
 		if slow.Stop() {
 			<-p.fastSlots
 		}
-		<-p.slots
+		releaseSlot()
 	}, nil
 }
 

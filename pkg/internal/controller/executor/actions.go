@@ -3,9 +3,11 @@ package executor
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -94,10 +96,8 @@ func (r *reconciliation) create(release *core.Release, action hook.Action) (hook
 			return hook.Outcome{}, err
 		}
 	}
-	for _, dependency := range action.Dependencies {
-		if err := applier.EnsureForHook(r.ctx, dependency); err != nil {
-			return hook.Outcome{}, err
-		}
+	if err := r.ensureDependencies(applier, action.Dependencies); err != nil {
+		return hook.Outcome{}, err
 	}
 	client, err := r.destination.Target.Writer(action.Ref)
 	if err != nil {
@@ -134,6 +134,33 @@ func (r *reconciliation) create(release *core.Release, action hook.Action) (hook
 		r.updateCache(obj)
 	}
 	return hook.Outcome{Found: []*hook.Workload{found}, AlreadyExists: alreadyExists}, err
+}
+
+// parallelCRDs is low, because a decoded CRD can take a hundred times the memory of its JSON.
+const parallelCRDs = 3
+
+// ensureDependencies creates the objects that a hook needs. The CRDs come first and in parallel, because they need nothing
+// themselves, and the API server takes long to check each.
+func (r *reconciliation) ensureDependencies(applier apply.Applier, objects []manifest.Object) error {
+	isCRD := func(object manifest.Object) bool { return object.Is(manifest.CRD) }
+	var crds errgroup.Group
+	crds.SetLimit(parallelCRDs)
+	for _, object := range objects {
+		if isCRD(object) {
+			crds.Go(func() error {
+				return applier.Target.WithinLimit(r.ctx, func() error { return applier.EnsureForHook(r.ctx, object) })
+			})
+		}
+	}
+	if err := crds.Wait(); err != nil {
+		return err
+	}
+	for _, object := range slices.DeleteFunc(slices.Clone(objects), isCRD) {
+		if err := applier.EnsureForHook(r.ctx, object); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // update applies a hook's object to the existing object. The request contains the UID, so the API server rejects it if the object

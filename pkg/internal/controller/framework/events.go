@@ -20,10 +20,6 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
-// eventQueueSize is how many Events of one type can wait to be sent. client-go's own queue has room for 1000, which is too little
-// for a few hundred concurrent syncs. That size cannot be configured, so convoy sends the Events of client-go's recorder itself.
-const eventQueueSize = 20_000
-
 // eventBackoff retries an Event for about two minutes.
 var eventBackoff = wait.Backoff{Duration: 250 * time.Millisecond, Factor: 2, Steps: 10}
 
@@ -50,33 +46,26 @@ func (m *Manager) RecordEvents(obj runtime.Object, events ...Event) {
 // newRecorder returns a recorder with one queue for Normal Events and one for Warnings, so that a Warning never waits behind
 // Normal Events. Each queue sends one Event at a time, to leave the API server's capacity to the syncs.
 func newRecorder(ctx context.Context, sink record.EventSink, kinds *runtime.Scheme, program string) record.EventRecorder {
-	queues := map[string]chan *corev1.Event{}
+	queues := map[string]*eventQueue{}
 	for _, eventType := range []string{corev1.EventTypeNormal, corev1.EventTypeWarning} {
-		queues[eventType] = make(chan *corev1.Event, eventQueueSize)
+		queues[eventType] = newEventQueue()
 		go sendEvents(ctx, queues[eventType], sink)
 	}
 	broadcaster := record.NewBroadcaster(record.WithContext(ctx))
 	broadcaster.StartEventWatcher(func(event *corev1.Event) {
-		select {
-		case queues[event.Type] <- event:
-		default:
+		if !queues[event.Type].add(event) {
 			klog.FromContext(ctx).Info("Dropping an Event because the queue is full", "reason", event.Reason, "object", event.InvolvedObject.Name)
 		}
 	})
 	return broadcaster.NewRecorder(kinds, corev1.EventSource{Component: program})
 }
 
-func sendEvents(ctx context.Context, queue <-chan *corev1.Event, sink record.EventSink) {
+func sendEvents(ctx context.Context, queue *eventQueue, sink record.EventSink) {
 	// With the default rate limits, the Events of a Release's third sync within an hour would be dropped.
 	correlator := record.NewEventCorrelatorWithOptions(record.CorrelatorOptions{BurstSize: 500, QPS: 1, MaxEvents: 200})
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case event := <-queue:
-			if err := sendEvent(event, correlator, sink); err != nil && !apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {
-				klog.FromContext(ctx).Error(err, "Cannot send an Event", "reason", event.Reason, "object", event.InvolvedObject.Name)
-			}
+	for event := queue.next(ctx); event != nil; event = queue.next(ctx) {
+		if err := sendEvent(event, correlator, sink); err != nil && !apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {
+			klog.FromContext(ctx).Error(err, "Cannot send an Event", "reason", event.Reason, "object", event.InvolvedObject.Name)
 		}
 	}
 }

@@ -85,3 +85,26 @@ func TestSendEventRetriesTransientErrorsAndCountsDuplicates(t *testing.T) {
 		assert.Equal(t, []string{"create 1", "create 1", "patch 2", "patch 3", "create 3", "patch 3", "create 3", "patch 4"}, sink.calls)
 	})
 }
+
+func TestProgressIsMergedOnlyDuringABacklog(t *testing.T) {
+	for backlog, want := range map[int][]string{
+		0:            {"HookStarted: a", "HookSucceeded: b", "ObjectsDeleted: c", "SyncSucceeded: d"},
+		mergeBacklog: {"HookSucceeded: a; b", "ObjectsDeleted: c", "SyncSucceeded: d"},
+	} {
+		queue := newEventQueue()
+		for range backlog {
+			queue.add(&corev1.Event{})
+		}
+		for i, reason := range []string{"HookStarted", "HookSucceeded", "ObjectsDeleted", "SyncSucceeded"} {
+			queue.add(&corev1.Event{InvolvedObject: corev1.ObjectReference{UID: "shop"}, Reason: reason, Message: "abcd"[i : i+1]})
+		}
+		var sent []string
+		for len(queue.events) > 0 {
+			if event := queue.next(t.Context()); event.Reason != "" {
+				sent = append(sent, event.Reason+": "+event.Message)
+			}
+		}
+		assert.Equal(t, want, sent)
+		assert.Empty(t, queue.last)
+	}
+}

@@ -163,9 +163,11 @@ func (o *options) newManager(ctx context.Context, program string) (*Manager, err
 		// The recorder is set afterwards because its client uses the lock's guard, so the lock has to be created first.
 		lock.Interface.(*resourcelock.LeaseLock).LockConfig.EventRecorder = recorder
 	}
+	targets := target.NewTargets(ctx, targetConfig, guard, base.GetClient(), o.deployer, plugins...)
+	targets.LimitRequests(o.workers)
 	return &Manager{
 		Manager:  base,
-		Targets:  target.NewTargets(ctx, targetConfig, guard, base.GetClient(), o.deployer, plugins...),
+		Targets:  targets,
 		events:   recorder,
 		workers:  o.workers,
 		protobuf: protobuf,

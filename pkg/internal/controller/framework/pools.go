@@ -2,17 +2,18 @@ package framework
 
 import (
 	"context"
-	"slices"
 	"sync"
 
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
+	"github.com/convoy-release/convoy/pkg/internal/util/fair"
 )
 
 // maxBusyClusters is how many target clusters can use all of their workers before the Releases of other clusters have to wait. A
@@ -42,119 +43,99 @@ func (m *Manager) LimitPerCluster(releases reconcile.Reconciler, queue *Queue) r
 			}
 		}
 	})
-	pools := &workerPools{size: m.workers, requeue: queue.Add, byTarget: map[types.UID]*workerPool{}}
+	pools := newWorkerPools(m.workers, queue.Add)
 	return reconcile.Func(func(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
-		target := m.poolKey(ctx, request.NamespacedName)
-		if !pools.acquire(target, request.NamespacedName) {
+		target, claim := m.claimOf(ctx, request.NamespacedName)
+		finish := pools.acquire(target, request.NamespacedName, claim.Priority)
+		if finish == nil {
 			return reconcile.Result{}, nil
 		}
-		defer pools.finish(target, request.Namespace)
-		return releases.Reconcile(ctx, request)
+		defer finish()
+		return releases.Reconcile(fair.WithClaim(ctx, claim), request)
 	})
 }
 
-// poolKey returns the key of a Release's worker pool: the UID of its Cluster if the Cluster is agentless, and
-// otherwise an empty UID.
-func (m *Manager) poolKey(ctx context.Context, key types.NamespacedName) types.UID {
+// claimOf returns the key of a Release's worker pool, and its claim on a worker. The key is the UID of the Release's Cluster if the
+// Cluster is agentless, and otherwise empty.
+func (m *Manager) claimOf(ctx context.Context, key types.NamespacedName) (types.UID, fair.Claim) {
+	claim := fair.Claim{Namespace: key.Namespace}
 	var release core.Release
 	if m.GetClient().Get(ctx, key, &release, client.UnsafeDisableDeepCopy) != nil {
-		return ""
+		return "", claim
 	}
+	claim.Priority = priorityOf(&release)
 	if cluster, err := m.ClusterOf(ctx, &release); err == nil && cluster.Spec.Agentless != nil {
-		return cluster.UID
+		return cluster.UID, claim
 	}
-	return ""
+	return "", claim
 }
 
-// workerPools limits the concurrent reconciles for each target cluster, and shares a cluster's workers fairly between namespaces.
-// A Release whose pool is full does not occupy a worker while it waits.
+// priorityOf puts what a person has asked for, and rollbacks, before the other syncs that have begun, and those before new syncs.
+// A hook's result belongs to a sync or a deletion that has begun.
+func priorityOf(release *core.Release) fair.Priority {
+	sync := ptr.Deref(release.Status.LastAttempted, core.SyncStatus{})
+	isSyncing := sync.Number > 0 && sync.Stage != core.StageDone
+	switch {
+	case protocol.PendingSyncRequest(release) != nil || len(protocol.PendingHookActions(release)) > 0,
+		release.Pin != nil && release.Status.ObservedGeneration != release.Generation,
+		isSyncing && (sync.RequestedBy != "" || sync.RollbackCause != "" || sync.Pin != nil):
+		return fair.Urgent
+	case isSyncing || release.Status.Deletion != nil || len(protocol.Unfinished(release)) > 0:
+		return fair.Begun
+	default:
+		return fair.Normal
+	}
+}
+
+// workerPools limits the concurrent reconciles for each target cluster. A Release whose pool is full does not occupy a worker
+// while it waits. It is requeued when its turn comes.
 type workerPools struct {
 	size    int
 	requeue func(types.NamespacedName)
 
 	mutex    sync.Mutex
-	byTarget map[types.UID]*workerPool
+	byTarget map[types.UID]*fair.Slots[types.NamespacedName]
+	// granted contains the pool of each Release that has been given a worker, and has been requeued to use it.
+	granted map[types.NamespacedName][]types.UID
 }
 
-type workerPool struct {
-	running     int
-	byNamespace map[string]int
-	// queues contains the names of each namespace's waiting Releases, oldest first. waiting contains the same Releases as a set.
-	queues  map[string][]string
-	waiting sets.Set[types.NamespacedName]
-	// rotation contains the namespaces that have waiting Releases. The namespace that was served least recently is first.
-	rotation []string
+func newWorkerPools(size int, requeue func(types.NamespacedName)) *workerPools {
+	return &workerPools{
+		size: size, requeue: requeue,
+		byTarget: map[types.UID]*fair.Slots[types.NamespacedName]{}, granted: map[types.NamespacedName][]types.UID{},
+	}
 }
 
-// hasCapacity reports whether a Release of the namespace may start now. A namespace that has no running reconcile may start one
-// even if the pool is full, up to twice the pool's size. So it does not have to wait for the slow reconciles of another namespace
-// that uses all workers.
-func (p *workerPool) hasCapacity(namespace string, size int) bool {
-	return p.running < size || p.byNamespace[namespace] == 0 && p.running < 2*size
-}
-
-// acquire takes a worker for a Release. It returns false if the Release has to wait. The Release is then requeued
-// when its turn comes.
-func (p *workerPools) acquire(target types.UID, release types.NamespacedName) bool {
+// acquire takes a worker for a Release, and returns the function that frees it. It returns nil if the Release has to wait.
+func (p *workerPools) acquire(target types.UID, release types.NamespacedName, priority fair.Priority) (finish func()) {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
-	pool := p.byTarget[target]
-	if pool == nil {
-		pool = &workerPool{byNamespace: map[string]int{}, queues: map[string][]string{}, waiting: sets.New[types.NamespacedName]()}
-		p.byTarget[target] = pool
-	}
-	if pool.hasCapacity(release.Namespace, p.size) {
-		pool.running++
-		pool.byNamespace[release.Namespace]++
-		return true
-	}
-	if !pool.waiting.Has(release) {
-		if len(pool.queues[release.Namespace]) == 0 {
-			pool.rotation = append(pool.rotation, release.Namespace)
+	// A Release that has been deleted, or has changed its Cluster, uses the workers that it was given all the same.
+	targets := p.granted[release]
+	if delete(p.granted, release); len(targets) == 0 {
+		if p.byTarget[target] == nil {
+			p.byTarget[target] = fair.NewSlots[types.NamespacedName](p.size, p.size)
 		}
-		pool.waiting.Insert(release)
-		pool.queues[release.Namespace] = append(pool.queues[release.Namespace], release.Name)
+		if !p.byTarget[target].Take(release, fair.Claim{Namespace: release.Namespace, Priority: priority}) {
+			return nil
+		}
+		targets = []types.UID{target}
 	}
-	return false
+	return func() {
+		for _, target := range targets {
+			p.free(target, release.Namespace)
+		}
+	}
 }
 
-func (p *workerPools) finish(target types.UID, namespace string) {
-	for _, release := range p.free(target, namespace) {
-		p.requeue(release)
-	}
-}
-
-// free frees a worker, and returns the Releases to requeue. Normally that is the next waiting Release. When the last worker
-// finishes, it is all waiting Releases, because a Release that was requeued earlier may have been deleted.
-func (p *workerPools) free(target types.UID, namespace string) []types.NamespacedName {
+func (p *workerPools) free(target types.UID, namespace string) {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
-	pool := p.byTarget[target]
-	if pool.byNamespace[namespace]--; pool.byNamespace[namespace] == 0 {
-		delete(pool.byNamespace, namespace)
+	for _, next := range p.byTarget[target].Free(namespace) {
+		p.granted[next] = append(p.granted[next], target)
+		p.requeue(next)
 	}
-	var toRequeue []types.NamespacedName
-	if pool.running--; pool.running == 0 {
+	if p.byTarget[target].Used() == 0 {
 		delete(p.byTarget, target)
-		for len(pool.rotation) > 0 {
-			toRequeue = append(toRequeue, pool.dequeue())
-		}
-	} else if len(pool.rotation) > 0 {
-		toRequeue = append(toRequeue, pool.dequeue())
 	}
-	return toRequeue
-}
-
-// dequeue removes and returns the next waiting Release: the oldest Release of the namespace that uses the fewest workers.
-func (p *workerPool) dequeue() types.NamespacedName {
-	namespace := slices.MinFunc(p.rotation, func(a, b string) int { return p.byNamespace[a] - p.byNamespace[b] })
-	next := types.NamespacedName{Namespace: namespace, Name: p.queues[namespace][0]}
-	p.waiting.Delete(next)
-	p.rotation = slices.DeleteFunc(p.rotation, func(other string) bool { return other == namespace })
-	if p.queues[namespace] = p.queues[namespace][1:]; len(p.queues[namespace]) == 0 {
-		delete(p.queues, namespace)
-	} else {
-		p.rotation = append(p.rotation, namespace)
-	}
-	return next
 }

@@ -4,45 +4,52 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	"k8s.io/apimachinery/pkg/types"
+
+	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/util/fair"
 )
 
-func TestWaitingReleasesAreRequeuedInOrder(t *testing.T) {
+func TestAWaitingReleaseKeepsTheWorkerThatItWasGiven(t *testing.T) {
 	var requeued []string
-	p := &workerPools{size: 2, byTarget: map[types.UID]*workerPool{}, requeue: func(key types.NamespacedName) { requeued = append(requeued, key.Name) }}
-	var started []string
-	for _, name := range []string{"a", "b", "c", "d", "c", "e"} {
-		if p.acquire("hung", types.NamespacedName{Name: name}) {
-			started = append(started, name)
-		}
+	p := newWorkerPools(1, func(key types.NamespacedName) { requeued = append(requeued, key.Name) })
+	acquire := func(target types.UID, name string) func() {
+		return p.acquire(target, types.NamespacedName{Name: name}, fair.Normal)
 	}
-	assert.Equal(t, []string{"a", "b"}, started)
-	assert.True(t, p.acquire("other", types.NamespacedName{Name: "f"}))
-	p.finish("other", "")
-	assert.Empty(t, requeued)
+	finishA := acquire("hung", "a")
+	require.Nil(t, acquire("hung", "b"))
+	acquire("other", "c")()
+	assert.Empty(t, requeued, "each target has its own workers")
 
-	p.finish("hung", "")
-	assert.Equal(t, []string{"c"}, requeued)
-	// c has been deleted, so it never acquires a worker.
-	p.finish("hung", "")
-	assert.Equal(t, []string{"c", "d", "e"}, requeued)
+	finishA()
+	assert.Equal(t, []string{"b"}, requeued)
+	require.Nil(t, acquire("hung", "d"), "a newcomer must not take the worker")
+	// b has been deleted, so its Cluster is no longer known.
+	acquire("", "b")()
+	assert.Equal(t, []string{"b", "d"}, requeued)
+	acquire("hung", "d")()
 	assert.Empty(t, p.byTarget)
+	assert.Empty(t, p.granted)
 }
 
-func TestNamespacesShareTheWorkersOfAPool(t *testing.T) {
-	var requeued []types.NamespacedName
-	p := &workerPools{size: 2, byTarget: map[types.UID]*workerPool{}, requeue: func(key types.NamespacedName) { requeued = append(requeued, key) }}
-	acquire := func(namespace, name string) bool {
-		return p.acquire("", types.NamespacedName{Namespace: namespace, Name: name})
+func TestPriorityOf(t *testing.T) {
+	sync := func(stage core.SyncStage, summary core.SyncSummary) core.ReleaseStatus {
+		summary.Number = 1
+		return core.ReleaseStatus{LastAttempted: &core.SyncStatus{SyncSummary: summary, Stage: stage}}
 	}
-	assert.Equal(t, []bool{true, true, false, false}, []bool{acquire("busy", "a"), acquire("busy", "b"), acquire("busy", "c"), acquire("busy", "d")})
-	assert.True(t, acquire("quiet", "a"), "a namespace that has no worker does not wait for a namespace that has all workers")
-	assert.False(t, acquire("quiet", "b"))
-	assert.True(t, acquire("third", "a"))
-	assert.False(t, acquire("fourth", "a"), "a pool never runs more than twice its size")
-
-	p.finish("", "third")
-	p.finish("", "quiet")
-	assert.Equal(t, []types.NamespacedName{{Namespace: "fourth", Name: "a"}, {Namespace: "quiet", Name: "b"}}, requeued,
-		"the namespaces with the fewest workers come before the one that has waited longest")
+	for name, test := range map[string]struct {
+		status core.ReleaseStatus
+		want   fair.Priority
+	}{
+		"a new Release":                 {core.ReleaseStatus{}, fair.Normal},
+		"a sync that has begun":         {sync(core.StagePreSync, core.SyncSummary{}), fair.Begun},
+		"a deletion that has begun":     {core.ReleaseStatus{Deletion: &core.DeletionStatus{}}, fair.Begun},
+		"a request to sync":             {core.ReleaseStatus{Requests: []core.Request{{ID: 1, Action: core.ActionSync}}}, fair.Urgent},
+		"a requested sync":              {sync(core.StageApply, core.SyncSummary{RequestedBy: "admin"}), fair.Urgent},
+		"a requested sync that is over": {sync(core.StageDone, core.SyncSummary{RequestedBy: "admin"}), fair.Normal},
+		"a rollback":                    {sync(core.StageApply, core.SyncSummary{RollbackCause: "sync 2 failed"}), fair.Urgent},
+	} {
+		assert.Equal(t, test.want, priorityOf(&core.Release{Status: test.status}), name)
+	}
 }

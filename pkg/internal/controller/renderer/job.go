@@ -46,9 +46,10 @@ type job struct {
 	// standIns is set only in the copy of a job that renderWithStandIns makes.
 	standIns map[string]string
 
-	cancel func()
-	done   chan struct{}
-	result Result
+	cancel, endTurn func()
+	// started is closed when the job has got its turn, and done when it has its result.
+	started, done chan struct{}
+	result        Result
 }
 
 // unreachableError is a failure to read from a cluster. It does not mean that anything is wrong with the inputs.

@@ -24,6 +24,7 @@ import (
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 	"github.com/convoy-release/convoy/pkg/internal/release/revision"
 	"github.com/convoy-release/convoy/pkg/internal/release/revision/revisionstore"
+	"github.com/convoy-release/convoy/pkg/internal/util/fair"
 	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
@@ -40,6 +41,7 @@ type Renderer struct {
 	references *references
 	revisions  *revisionstore.Store
 	notify     func(types.NamespacedName)
+	turns      *fair.Semaphore
 
 	states sync.Map // types.NamespacedName to *releaseState
 }
@@ -51,7 +53,7 @@ func Add(manager *framework.Manager, config Config, revisions *revisionstore.Sto
 		return nil, err
 	}
 	references, err := watchReferences(manager, notify)
-	return &Renderer{Config: config, poller: poller, references: references, revisions: revisions, notify: notify}, err
+	return &Renderer{Config: config, poller: poller, references: references, revisions: revisions, notify: notify, turns: fair.NewSemaphore(turns, turns)}, err
 }
 
 // Poller returns the Poller of the Renderer's sources.
@@ -78,6 +80,8 @@ type Request struct {
 type Result struct {
 	// PendingSince is set while the result is not available yet.
 	PendingSince time.Time
+	// IsQueued is true while the render is waiting for the renders of other Releases.
+	IsQueued bool
 	// Commit and Origin are the values for status.render.revision and status.render.origin.
 	Commit, Origin string
 	// Sources is the value for status.render.sources. It is also set if the sources could not be downloaded or rendered.
@@ -149,25 +153,19 @@ func (r *Renderer) Result(ctx context.Context, request Request) (Result, error) 
 // running, and returns a pending Result.
 func (r *Renderer) resultOrStart(ctx context.Context, state *releaseState, wanted *job) Result {
 	if previous := state.job; previous != nil && previous.hasSameInputs(wanted) {
-		select {
-		case <-previous.done:
-		default:
-			return Result{PendingSince: state.since}
+		if !isClosed(previous.done) {
+			return Result{PendingSince: state.since, IsQueued: !isClosed(previous.started)}
 		}
+		previous.endTurn()
 		if previous.isResultValidFor(wanted) {
 			return previous.result
 		}
 		wanted.failures = previous.failures + 1
 	}
 	state.cancelJob()
-	ctx, wanted.cancel = context.WithCancel(context.WithoutCancel(ctx))
-	wanted.Release, wanted.done, state.job = wanted.Release.DeepCopy(), make(chan struct{}), wanted
-	go func() {
-		defer wanted.cancel()
-		wanted.result = wanted.run(ctx)
-		close(wanted.done)
-		r.notify(client.ObjectKeyFromObject(wanted.Release))
-	}()
+	state.job = wanted
+	key := client.ObjectKeyFromObject(wanted.Release)
+	wanted.start(ctx, func() { r.notify(key) })
 	return Result{PendingSince: state.since}
 }
 

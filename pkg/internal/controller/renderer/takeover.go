@@ -117,7 +117,11 @@ func (j *job) hasInstalledObject(ctx context.Context, refs []manifest.Ref) (bool
 			break
 		}
 		reads.Go(func() error {
-			live, err := apply.Get(ctx, j.Target, ref)
+			var live *unstructured.Unstructured
+			err := j.Target.WithinLimit(ctx, func() (err error) {
+				live, err = apply.Get(ctx, j.Target, ref)
+				return err
+			})
 			if err != nil && !isRejected(err) {
 				failed.Store(true)
 				return err

@@ -135,7 +135,7 @@ func (r *reconciler) diff(ctx context.Context, content *revision.Content, object
 		record(i, comparison.Live, comparison.Applied)
 		return err
 	})
-	failures = append(failures, failuresOf(inParallel(ctx, len(orphans), func(i int) error {
+	failures = append(failures, failuresOf(r.inParallel(ctx, len(orphans), func(i int) error {
 		live, err := apply.Get(ctx, r.destination.Target, orphans[i].Ref)
 		if live != nil {
 			record(len(objects)+i, live, nil)

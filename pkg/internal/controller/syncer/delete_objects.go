@@ -16,7 +16,7 @@ import (
 // forEachDeletion calls work for the objects in parallel. work reports whether the object was deleted.
 func (r *reconciler) forEachDeletion(ctx context.Context, objects []core.ObjectDeletion, work func(context.Context, core.ObjectDeletion) (bool, error)) syncplan.Outcome {
 	deleted := make([]bool, len(objects))
-	errs := inParallel(ctx, len(objects), func(i int) (err error) {
+	errs := r.inParallel(ctx, len(objects), func(i int) (err error) {
 		deleted[i], err = work(ctx, objects[i])
 		return err
 	})

@@ -35,7 +35,13 @@ func classify(object manifest.Object, err error) syncplan.Failure {
 	return failure
 }
 
-// inParallel calls work for each index, and returns the errors by index.
+// inParallel calls work for each index, within the target cluster's limit on requests, and returns the errors by index.
+func (r *reconciler) inParallel(ctx context.Context, count int, work func(int) error) []error {
+	return inParallel(ctx, count, func(i int) error {
+		return r.destination.Target.WithinLimit(ctx, func() error { return work(i) })
+	})
+}
+
 func inParallel(ctx context.Context, count int, work func(int) error) []error {
 	errs := make([]error, count)
 	workqueue.ParallelizeUntil(ctx, parallelRequests, count, func(i int) { errs[i] = work(i) })
@@ -55,7 +61,9 @@ func failuresOf(errs ...error) (failures []syncplan.Failure) {
 // forEachObject calls work for the objects in parallel, and returns the failures in the order of the objects.
 func (r *reconciler) forEachObject(ctx context.Context, objects []manifest.Object, work func(int) error) (failures []syncplan.Failure) {
 	for i, err := range inParallel(ctx, len(objects), func(i int) error {
-		return r.large.do(ctx, r.key.Namespace, objects[i], func() error { return work(i) })
+		return r.large.do(ctx, r.key.Namespace, objects[i], func() error {
+			return r.destination.Target.WithinLimit(ctx, func() error { return work(i) })
+		})
 	}) {
 		if err != nil {
 			failures = append(failures, classify(objects[i], err))

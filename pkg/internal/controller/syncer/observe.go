@@ -86,7 +86,7 @@ func (r *reconciler) describe(ctx context.Context, ref manifest.Ref, view view, 
 	return syncplan.Observation{
 		Found: true, UID: live.UID, ResourceVersion: live.ResourceVersion, Resource: view.Mapping.Resource.GroupResource().String(),
 		Annotations: live.Annotations, Fingerprint: fingerprint(live.Fingerprint), Terminating: live.Deleting, Finalizers: live.Finalizers,
-		Health: health, HealthTimers: timers,
+		MayInherit: live.MayInherit, Health: health, HealthTimers: timers,
 		Running: live.Running, Finished: live.Health.Problem != core.ObjectProgressing, DeferredTTL: live.DeferredTTL,
 	}
 }

@@ -64,7 +64,7 @@ func (r *reconciler) askRenderer(ctx context.Context, order renderer.Request) (s
 		result.Rendered = &full
 	}
 	return syncplan.RenderResult{
-		PendingSince: result.PendingSince, Revision: result.Commit, Origin: result.Origin, Sources: result.Sources,
+		PendingSince: result.PendingSince, IsQueued: result.IsQueued, Revision: result.Commit, Origin: result.Origin, Sources: result.Sources,
 		Rendered: result.Rendered, Failure: result.Failure, RetryAt: result.RetryAt,
 	}, err
 }

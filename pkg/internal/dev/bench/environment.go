@@ -105,7 +105,7 @@ func (e *environment) commitCharts() error {
 
 // commit commits everything in the work tree.
 func (e *environment) commit(message string) error {
-	for _, args := range [][]string{{"init", "--initial-branch=main"}, {"add", "--all"}, {"commit", "--message=" + message}} {
+	for _, args := range [][]string{{"init", "--initial-branch=main"}, {"add", "--all", "--force"}, {"commit", "--message=" + message}} {
 		git := exec.Command("git", append([]string{"-c", "user.name=bench", "-c", "user.email=bench@example.com"}, args...)...)
 		git.Dir, git.Env = e.workTreePath(), append(os.Environ(), "GIT_CONFIG_GLOBAL="+os.DevNull)
 		if output, err := git.CombinedOutput(); err != nil {

@@ -91,9 +91,9 @@ func (a Applier) Apply(ctx context.Context, object manifest.Object) (*unstructur
 // An existing object is updated only if this method created it and no wave has applied it since. Only hooks use such an object,
 // so the update is safe. It lets a user fix a first install that failed because of, for example, a wrong password.
 func (a Applier) EnsureForHook(ctx context.Context, object manifest.Object) error {
-	live, err := Get(ctx, a.Target, object.Ref)
-	if err != nil {
-		return err
+	live, err := a.Target.Metadata(ctx, object.Ref)
+	if err != nil && !target.IsAbsent(err) {
+		return fmt.Errorf("%s: %w", object.Ref, err)
 	}
 	if live != nil && (live.GetAnnotations()[annotationForHook] == "" || live.GetLabels()[core.LabelOwnerUID] != string(a.Release.UID)) {
 		return nil

@@ -8,7 +8,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/discovery"
-	"k8s.io/client-go/metadata"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/release/manifest"
@@ -26,14 +25,9 @@ func (t *Target) Contents(ctx context.Context, parent manifest.Ref) iter.Seq2[*m
 			yield(nil, err)
 			return
 		}
-		client, err := metadata.NewForConfigAndClient(t.config, t.http)
-		if err != nil {
-			yield(nil, err)
-			return
-		}
 		for _, resource := range resources {
 			for options := (metav1.ListOptions{Limit: contentsPageSize}); ; {
-				page, err := client.Resource(resource).Namespace(namespace).List(ctx, options)
+				page, err := t.metadata.Resource(resource).Namespace(namespace).List(ctx, options)
 				if apierrors.IsForbidden(err) || apierrors.IsNotFound(err) {
 					break
 				}

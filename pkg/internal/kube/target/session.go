@@ -66,7 +66,9 @@ func newSession(settings *settings, targets *Targets, requestProbe func()) (*ses
 	var watchCtx context.Context
 	watchCtx, s.stopWatches = context.WithCancel(context.Background())
 	s.aborted, s.abort = context.WithCancel(context.Background())
-	s.target, err = newTarget(watchCtx, config)
+	if s.target, err = newTarget(watchCtx, config); err == nil {
+		s.target.limit = newLimit(targets.requests)
+	}
 	return s, err
 }
 

@@ -23,11 +23,13 @@ import (
 	authorizationv1client "k8s.io/client-go/kubernetes/typed/authorization/v1"
 	batchv1client "k8s.io/client-go/kubernetes/typed/batch/v1"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 
 	"github.com/convoy-release/convoy/pkg/internal/kube/target/stream"
 	"github.com/convoy-release/convoy/pkg/internal/release/manifest"
+	"github.com/convoy-release/convoy/pkg/internal/util/fair"
 )
 
 // requestTimeout is the timeout of all requests except watches. An agentless Cluster can override it.
@@ -48,10 +50,14 @@ type Target struct {
 	watchCtx context.Context
 	// namespacedOnly contains the resources that the identity may not watch in all namespaces at once.
 	namespacedOnly sync.Map
+	limit          *fair.Semaphore
+	// isImpersonated is true for a ServiceAccount in the cluster that convoy runs in.
+	isImpersonated bool
 
 	config        *rest.Config
 	http          *http.Client
 	dynamic       dynamic.Interface
+	metadata      metadata.Interface
 	watcher       rest.Interface
 	discovery     *discovery.DiscoveryClient
 	authorization authorizationv1client.AuthorizationV1Interface
@@ -73,18 +79,19 @@ func newTarget(watchCtx context.Context, config *rest.Config) (*Target, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &Target{watchCtx: watchCtx, config: config, watcher: watcher}
+	t := &Target{watchCtx: watchCtx, config: config, watcher: watcher, limit: newLimit(defaultLimit)}
 	if t.http, err = rest.HTTPClientFor(config); err != nil {
 		return nil, err
 	}
-	var dynamicErr, coreErr, appsErr, batchErr, discoveryErr, authorizationErr error
+	var dynamicErr, metadataErr, coreErr, appsErr, batchErr, discoveryErr, authorizationErr error
 	t.dynamic, dynamicErr = dynamic.NewForConfigAndClient(config, t.http)
+	t.metadata, metadataErr = metadata.NewForConfigAndClient(config, t.http)
 	t.Core, coreErr = corev1client.NewForConfigAndClient(config, t.http)
 	t.Apps, appsErr = appsv1client.NewForConfigAndClient(config, t.http)
 	t.Batch, batchErr = batchv1client.NewForConfigAndClient(config, t.http)
 	t.discovery, discoveryErr = discovery.NewDiscoveryClientForConfigAndClient(config, t.http)
 	t.authorization, authorizationErr = authorizationv1client.NewForConfigAndClient(config, t.http)
-	return t, errors.Join(dynamicErr, coreErr, appsErr, batchErr, discoveryErr, authorizationErr, t.resetMappings())
+	return t, errors.Join(dynamicErr, metadataErr, coreErr, appsErr, batchErr, discoveryErr, authorizationErr, t.resetMappings())
 }
 
 // ClusterKey returns a key that is equal for all Targets that are known to be the same cluster. It is empty for the
@@ -173,6 +180,18 @@ func (t *Target) Client(ref manifest.Ref) (dynamic.ResourceInterface, error) {
 		return nil, err
 	}
 	return scoped(t.dynamic, mapping, ref.Namespace), nil
+}
+
+// Metadata reads only the metadata of an object, which saves decoding a large one.
+func (t *Target) Metadata(ctx context.Context, ref manifest.Ref) (*metav1.PartialObjectMetadata, error) {
+	mapping, err := t.anyMapping(ref.GroupVersionKind())
+	if err != nil {
+		return nil, err
+	}
+	if !isNamespaced(mapping) {
+		ref.Namespace = ""
+	}
+	return t.metadata.Resource(mapping.Resource).Namespace(ref.Namespace).Get(ctx, ref.Name, metav1.GetOptions{})
 }
 
 func scoped(client dynamic.Interface, mapping *meta.RESTMapping, namespace string) dynamic.ResourceInterface {

@@ -14,6 +14,7 @@ import (
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/kube/identity"
 	"github.com/convoy-release/convoy/pkg/internal/util/credential"
+	"github.com/convoy-release/convoy/pkg/internal/util/fair"
 )
 
 // idleTimeout is how long the clients of a ServiceAccount are kept after their last use. In the controller manager, the clients
@@ -37,6 +38,9 @@ type Targets struct {
 	// guard blocks the writes of a process that has lost its leader election Lease. The host config already includes it.
 	guard transport.WrapperFunc
 	now   func() time.Time
+	// requests is the limit of each agentless Cluster. hostLimit is shared by all identities in the host cluster.
+	requests  int
+	hostLimit *fair.Semaphore
 
 	mutex       sync.Mutex
 	byIdentity  map[types.NamespacedName]*identityTarget
@@ -44,13 +48,14 @@ type Targets struct {
 	subscribers []func(cluster types.NamespacedName)
 }
 
-// NewTargets returns Targets whose background probes run until the context is cancelled. The reader reads from the host cluster.
+// NewTargets returns Targets whose watches and background probes run until the context is cancelled. The reader reads from the host cluster.
 // It must cache Clusters, and must not cache Secrets.
 func NewTargets(ctx context.Context, host *rest.Config, guard transport.WrapperFunc, reader client.Reader, deployer types.NamespacedName,
 	plugins ...*credential.Plugin,
 ) *Targets {
 	return &Targets{
 		ctx: ctx, host: host, guard: guard, now: time.Now, reader: reader, deployer: deployer, plugins: plugins,
+		requests: defaultLimit, hostLimit: newLimit(defaultLimit),
 		byIdentity: map[types.NamespacedName]*identityTarget{}, probers: map[types.UID]*prober{},
 	}
 }
@@ -82,12 +87,13 @@ func (t *Targets) ForServiceAccount(account types.NamespacedName) (*Target, erro
 	config := rest.CopyConfig(t.host)
 	config.Impersonate = rest.ImpersonationConfig{UserName: serviceaccount.MakeUsername(account.Namespace, account.Name)}
 	config.Timeout = requestTimeout
-	watchCtx, stopWatches := context.WithCancel(context.Background())
+	watchCtx, stopWatches := context.WithCancel(t.ctx)
 	target, err := newTarget(watchCtx, config)
 	if err != nil {
 		stopWatches()
 		return nil, err
 	}
+	target.limit, target.isImpersonated = t.hostLimit, true
 	t.byIdentity[account] = &identityTarget{Target: target, usedAt: t.now(), stopWatches: stopWatches}
 	return target, nil
 }

@@ -33,6 +33,8 @@ type View[T any] struct {
 	subscribers sets.Set[types.NamespacedName] // guarded by the mutex of Watches
 	listed      chan struct{}
 	listErr     error
+	// siblings returns the Views in which other identities watch the same resource of the same cluster. It may be nil.
+	siblings func() []*View[T]
 
 	mutex       sync.RWMutex
 	lastVersion string // the resourceVersion that the watch has reached
@@ -88,8 +90,30 @@ func (v *View[T]) RecordWrite(obj *unstructured.Unstructured) {
 func (v *View[T]) toItem(obj *unstructured.Unstructured) (types.NamespacedName, item[T]) {
 	key := types.NamespacedName{Namespace: obj.GetNamespace(), Name: obj.GetName()}
 	result := item[T]{version: obj.GetResourceVersion(), owner: v.config.Owner(obj)}
+	if shared, found := v.findShared(key, result.version); found {
+		return key, shared
+	}
 	result.value = v.config.Transform(obj)
 	return key, result
+}
+
+// findShared returns the item that another identity has made from the same version of an object, so that both keep one copy.
+func (v *View[T]) findShared(key types.NamespacedName, version string) (item[T], bool) {
+	if v.siblings == nil {
+		return item[T]{}, false
+	}
+	for _, sibling := range v.siblings() {
+		if found := sibling.itemOf(key); sibling != v && version != "" && found.version == version {
+			return found, true
+		}
+	}
+	return item[T]{}, false
+}
+
+func (v *View[T]) itemOf(key types.NamespacedName) item[T] {
+	v.mutex.RLock()
+	defer v.mutex.RUnlock()
+	return v.objects[key]
 }
 
 // replace stores or removes an object, unless the cache has a newer version of it. It returns the object's previous owner.
@@ -124,6 +148,8 @@ func (v *View[T]) list(ctx context.Context, client dynamic.ResourceInterface) er
 	pages.PageBufferSize = 0
 	return pages.EachListItem(ctx, metav1.ListOptions{LabelSelector: v.config.Selector, FieldSelector: v.config.FieldSelector}, func(obj runtime.Object) error {
 		key, listed := v.toItem(obj.(*unstructured.Unstructured))
+		v.mutex.Lock()
+		defer v.mutex.Unlock()
 		v.replace(key, listed, true)
 		return nil
 	})

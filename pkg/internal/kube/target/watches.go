@@ -3,6 +3,7 @@ package target
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -37,6 +38,8 @@ type Watches[T any] struct {
 
 	mutex sync.Mutex
 	views map[viewKey]*View[T]
+	// clusterWide contains the Views of all namespaces of the host cluster. The slices are replaced, and never modified.
+	clusterWide map[schema.GroupVersionResource][]*View[T]
 }
 
 type viewKey struct {
@@ -47,7 +50,7 @@ type viewKey struct {
 
 // NewWatches returns Watches that call notify with each Release that needs to be reconciled.
 func NewWatches[T any](config WatchConfig[T], notify func(types.NamespacedName)) *Watches[T] {
-	return &Watches[T]{config: config, notify: notify, views: map[viewKey]*View[T]{}}
+	return &Watches[T]{config: config, notify: notify, views: map[viewKey]*View[T]{}, clusterWide: map[schema.GroupVersionResource][]*View[T]{}}
 }
 
 // Open subscribes a Release to a View that includes the objects of a kind in a namespace. It watches all namespaces if the
@@ -110,6 +113,13 @@ func (w *Watches[T]) subscribe(ctx context.Context, key viewKey, mapping *meta.R
 func (w *Watches[T]) start(ctx context.Context, key viewKey, mapping *meta.RESTMapping) *View[T] {
 	ctx, stop := context.WithCancel(ctx)
 	view := newView(w.config, mapping, stop)
+	// Agentless Clusters share nothing, because a server that a tenant controls could claim to be any cluster.
+	if key.target.isImpersonated {
+		view.siblings = func() []*View[T] { return w.clusterWideViews(key.resource) }
+		if key.namespace == "" {
+			w.clusterWide[key.resource] = append(slices.Clip(w.clusterWide[key.resource]), view)
+		}
+	}
 	go func() {
 		defer stop()
 		view.listErr = view.list(ctx, scoped(key.target.dynamic, mapping, key.namespace))
@@ -146,8 +156,19 @@ func (w *Watches[T]) remove(key viewKey, view *View[T]) {
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
 	if w.views[key] == view {
-		delete(w.views, key)
+		w.removeLocked(key, view)
 	}
+}
+
+func (w *Watches[T]) removeLocked(key viewKey, view *View[T]) {
+	delete(w.views, key)
+	w.clusterWide[key.resource] = slices.DeleteFunc(slices.Clone(w.clusterWide[key.resource]), func(other *View[T]) bool { return other == view })
+}
+
+func (w *Watches[T]) clusterWideViews(resource schema.GroupVersionResource) []*View[T] {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	return w.clusterWide[resource]
 }
 
 func (w *Watches[T]) notifySubscribers(view *View[T]) {
@@ -166,7 +187,7 @@ func (w *Watches[T]) Forget(subscriber types.NamespacedName) {
 	for key, view := range w.views {
 		if view.subscribers.Delete(subscriber).Len() == 0 {
 			view.stop()
-			delete(w.views, key)
+			w.removeLocked(key, view)
 		}
 	}
 }

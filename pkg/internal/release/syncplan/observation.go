@@ -27,6 +27,8 @@ type Observation struct {
 	Resource string
 	deletion.Annotations
 	Fingerprint
+	// MayInherit is true if the object has a field manager that a takeover may replace.
+	MayInherit  bool
 	Terminating bool
 	Finalizers  []string
 	Health      Health

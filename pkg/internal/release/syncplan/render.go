@@ -13,10 +13,16 @@ import (
 // Most renders are faster, which saves a write that only says "fetching and rendering".
 const renderGrace = time.Second
 
+// queuedGrace replaces renderGrace for a new Release whose render is waiting for the renders of other Releases. The write would
+// only add to the load that causes the wait, and such a Release has nothing else to report.
+const queuedGrace = 30 * time.Second
+
 // RenderResult is the render that a Release should have: that of the pending request, of the pin, or else of the spec.
 type RenderResult struct {
 	// PendingSince is set while the render is still being made.
 	PendingSince time.Time
+	// IsQueued is true while the render is waiting for the renders of other Releases.
+	IsQueued bool
 	// Revision, Origin and Sources become the fields of those names in status.render.
 	Revision, Origin string
 	Sources          []core.SourceRevision
@@ -54,7 +60,11 @@ func (p *planner) takeRender() Step {
 	case p.Render == nil:
 		return done
 	case !p.Render.PendingSince.IsZero():
-		if until := p.Render.PendingSince.Add(renderGrace); p.status.ObservedGeneration != p.Release.Generation && p.Now.Before(until) {
+		grace := renderGrace
+		if p.Render.IsQueued && p.status.LastAttempted == nil {
+			grace = queuedGrace
+		}
+		if until := p.Render.PendingSince.Add(grace); p.status.ObservedGeneration != p.Release.Generation && p.Now.Before(until) {
 			p.requeueAt(until)
 			p.unreported = true
 		}

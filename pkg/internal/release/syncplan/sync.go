@@ -155,13 +155,26 @@ func (p *planner) recordSyncStep() (goOn bool) {
 // send returns a step that sends objects of the current sync to the cluster.
 func (p *planner) send(verb Verb, objects []manifest.Object) Step {
 	step := Step{Verb: verb, Objects: objects, Skip: sets.New[manifest.Ref]()}
-	overrides, changedOnly, rules := p.overrides(), p.policy().Options.ChangedOnly, p.ignoreRulesDigest()
+	overrides, rules := p.overrides(), p.ignoreRulesDigest()
+	// Someone who requests a sync may suspect what no watch shows, such as a change of a mutating webhook.
+	changedOnly := p.policy().Options.ChangedOnly || p.status.LastAttempted.RequestedBy == ""
 	for _, object := range objects {
-		if protocol.LeavesOut(overrides, object) || changedOnly && !isSyncHook(object) && p.isUnchanged(object, rules) {
+		if protocol.LeavesOut(overrides, object) || changedOnly && p.isUnchanged(object, rules) && !p.mayChangeAnyway(object) {
 			step.Skip.Insert(object.Ref)
 		}
 	}
 	return step
+}
+
+// mayChangeAnyway reports whether applying an object can have an effect although neither its manifest nor the live object has changed.
+func (p *planner) mayChangeAnyway(object manifest.Object) bool {
+	live := p.Live[object.Ref]
+	// The previous version of a CRD may have dropped a field that the new version keeps.
+	hasNewCRD := slices.ContainsFunc(object.Uses, func(used manifest.ID) bool {
+		return used.Kind == manifest.CRD.Kind && slices.Contains(p.Content.Changed, used.Kind+"/"+used.Name)
+	})
+	// A sync takes over a shared CRD whose owner is gone, and the fields that another tool has set.
+	return isSyncHook(object) || hasNewCRD || !live.Found || live.Terminating || live.Shared != nil || live.MayInherit
 }
 
 // isSyncHook reports whether an object is an Argo CD Sync hook, which each sync creates again in its wave.
