@@ -8,9 +8,10 @@ ARCH ?= $(shell go env GOARCH)
 SERVER_PLATFORMS ?= linux/amd64 linux/arm64
 PLUGIN_PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 FUZZTIME ?= 30s
+FAULTS ?= 200
 E2E := /pkg/internal/dev/e2e
 
-.PHONY: build image dist demo sandbox test test-unit test-install test-dist fuzz chaos bench bench-scale bench-page screenshots generate verify clean help
+.PHONY: build image dist demo sandbox test test-unit test-install test-dist fuzz chaos bench bench-scale bench-shards bench-page screenshots generate verify clean help
 
 build: ## Put convoy's programs, and what the sandbox needs, in bin/
 	@hack/build-programs.sh '$(VERSION)'
@@ -49,15 +50,18 @@ test-dist: build ## Run the demo outside the checkout, from an archive and from 
 fuzz: ## Run each fuzz target for FUZZTIME
 	@hack/fuzz.sh '$(FUZZTIME)'
 
-chaos: build ## Inject 200 faults while 50 Releases change; SEED=N repeats a schedule
-	go test -count=1 -timeout=40m -v .$(E2E)/chaos -args -releases=50 -faults=200 -every-event -seed=$(or $(SEED),0)
+chaos: build ## Inject FAULTS faults while 50 Releases change in three shards; SEED=N repeats a schedule
+	go test -count=1 -timeout=0 -v .$(E2E)/chaos -args -releases=50 -faults=$(FAULTS) -every-event -seed=$(or $(SEED),0)
 
-bench: build ## Time a chain of dependencies, and convoy, Helm and a plain client on the same releases; needs Linux
+bench: build ## Time convoy, Helm and a plain client on small and large charts, and convoy under load; needs Linux
 	@hack/get-helm.sh
-	@go run ./pkg/internal/dev/bench $(BENCH_FLAGS) chain peers
+	@go run ./pkg/internal/dev/bench $(BENCH_FLAGS) chain large busy commit peers
 
 bench-scale: build ## Measure convoy with thousands of Releases, and of objects; needs Linux
 	@go run ./pkg/internal/dev/bench $(BENCH_FLAGS) growth thousand policy objects fleet
+
+bench-shards: build ## Measure 1,000 and 10,000 Releases with four shards, two API servers and three members of etcd; needs Linux
+	@go run ./pkg/internal/dev/bench $(BENCH_FLAGS) shards
 
 bench-page: build ## Measure the web page with 1,000 Releases, 5,000 objects and a large log; needs chromium, and root on Linux
 	@go run ./pkg/internal/dev/bench $(BENCH_FLAGS) page

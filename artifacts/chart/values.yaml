@@ -119,6 +119,10 @@ securityContext:
   readOnlyRootFilesystem: true
   capabilities: {drop: [ALL]}
 
+# The number of parts into which both controllers divide the namespaces, from 1 to 32. The replicas of a controller share the
+# shards evenly, so set controllerManager.replicas and hookExecutor.replicas to the same number. See docs/scaling.md.
+shards: 1
+
 # Each of the four components below also accepts extraArgs, env, volumes, volumeMounts, initContainers, podLabels,
 # podAnnotations, nodeSelector, tolerations, affinity and priorityClassName.
 apiserver:

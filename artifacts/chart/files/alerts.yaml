@@ -70,20 +70,24 @@ groups:
             The APIService {{ $labels.name }} is unavailable. convoy cannot deploy anything, and no namespace in the
             cluster can finish deleting. For details, run: kubectl describe apiservice {{ $labels.name }}
       - alert: ConvoyControllerManagerDown
-        expr: absent(leader_election_master_status{name="convoy-controller-manager"} == 1)
+        expr: |
+          absent(leader_election_master_status{name=~"convoy-controller-manager.*"} == 1)
+          or count(leader_election_master_status{name=~"convoy-controller-manager-shard-.*"} == 1) < max(convoy_shards)
         for: 3m
         labels: {severity: critical}
         annotations:
-          summary: convoy-controller-manager has no leader, or Prometheus is not scraping the leader.
+          summary: convoy-controller-manager has no leader for a shard, or Prometheus is not scraping the leader.
           description: >-
             Without a leader, no Release is synced or deleted. In either case, the alerts about Releases cannot fire.
             Check the Pods of convoy-controller-manager and their logs.
       - alert: ConvoyHookExecutorDown
-        expr: absent(leader_election_master_status{name="convoy-hook-executor"} == 1)
+        expr: |
+          absent(leader_election_master_status{name=~"convoy-hook-executor.*"} == 1)
+          or count(leader_election_master_status{name=~"convoy-hook-executor-shard-.*"} == 1) < max(convoy_shards)
         for: 3m
         labels: {severity: critical}
         annotations:
-          summary: convoy-hook-executor has no leader, or Prometheus is not scraping the leader.
+          summary: convoy-hook-executor has no leader for a shard, or Prometheus is not scraping the leader.
           description: >-
             Without a leader, no hook starts or times out, and every sync or deletion that has hooks waits. Check the
             Pods of convoy-hook-executor and their logs.

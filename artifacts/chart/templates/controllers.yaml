@@ -1,6 +1,9 @@
 {{- define "convoy.controller" -}}
 args:
   - --leader-elect-resource-namespace={{ .Release.Namespace }}
+  {{- if gt (int .Values.shards) 1 }}
+  - --shards={{ int .Values.shards }}
+  {{- end }}
 container:
   ports:
     - {name: metrics, containerPort: 8080}

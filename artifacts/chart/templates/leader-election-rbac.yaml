@@ -9,7 +9,14 @@ rules:
     verbs: [create]
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
-    resourceNames: [convoy-controller-manager, convoy-hook-executor]
+    resourceNames:
+      {{- range $program := list "convoy-controller-manager" "convoy-hook-executor" }}
+      - {{ $program }}
+      {{- /* Every possible shard is listed, because the old replicas keep working while the number of shards is changed. */}}
+      {{- range until 32 }}
+      - {{ $program }}-shard-{{ . }}
+      {{- end }}
+      {{- end }}
     verbs: [get, update]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -2,8 +2,6 @@
 package controllermanager
 
 import (
-	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -13,21 +11,10 @@ import (
 
 	"github.com/convoy-release/convoy/pkg/internal/content/fetch"
 	"github.com/convoy-release/convoy/pkg/internal/content/fetch/upstream"
-	"github.com/convoy-release/convoy/pkg/internal/content/render"
 	"github.com/convoy-release/convoy/pkg/internal/content/render/engine"
 	"github.com/convoy-release/convoy/pkg/internal/content/render/plugin"
 	"github.com/convoy-release/convoy/pkg/internal/content/sops"
-	"github.com/convoy-release/convoy/pkg/internal/controller/cluster"
 	"github.com/convoy-release/convoy/pkg/internal/controller/framework"
-	"github.com/convoy-release/convoy/pkg/internal/controller/framework/metrics"
-	"github.com/convoy-release/convoy/pkg/internal/controller/notifier"
-	"github.com/convoy-release/convoy/pkg/internal/controller/policy"
-	"github.com/convoy-release/convoy/pkg/internal/controller/renderer"
-	"github.com/convoy-release/convoy/pkg/internal/controller/rollout"
-	"github.com/convoy-release/convoy/pkg/internal/controller/source"
-	"github.com/convoy-release/convoy/pkg/internal/controller/syncer"
-	"github.com/convoy-release/convoy/pkg/internal/controller/treereader"
-	"github.com/convoy-release/convoy/pkg/internal/controller/trigger"
 	"github.com/convoy-release/convoy/pkg/internal/util/address"
 )
 
@@ -48,7 +35,7 @@ type options struct {
 // NewCommand returns the convoy-controller-manager command.
 func NewCommand() *cobra.Command {
 	var o options
-	command := framework.NewCommand("convoy-controller-manager", "Fetch, render, apply and delete Releases", o.setUp)
+	command := framework.NewCommand("convoy-controller-manager", "Fetch, render, apply and delete Releases", o.prepare)
 	flags := command.Flags()
 	flags.StringVar(&o.fetching.Dir, "cache-dir", filepath.Join(os.TempDir(), "convoy"), "The directory in which fetched sources are cached.")
 	flags.Int64Var(&o.fetching.MaxSize, "max-source-size", fetch.DefaultMaxSize, "The maximum unpacked size of a Git commit, a chart or an OCI artifact, in bytes.")
@@ -69,45 +56,6 @@ func NewCommand() *cobra.Command {
 		RunE:   func(*cobra.Command, []string) error { return engine.ServeDecrypting(os.Stdin, os.Stdout, sops.Decrypt) },
 	})
 	return command
-}
-
-func (o *options) setUp(manager *framework.Manager) error {
-	self, err := os.Executable()
-	if err != nil {
-		return err
-	}
-	fetcher, err := fetch.NewClient(o.fetching)
-	if err != nil {
-		return err
-	}
-	if err := metrics.AddGauges(manager); err != nil {
-		return err
-	}
-	if err := errors.Join(cluster.Add(manager), policy.Add(manager), treereader.Add(manager)); err != nil {
-		return err
-	}
-	if o.triggers {
-		if err := trigger.Add(manager); err != nil {
-			return err
-		}
-	}
-	plugins, err := o.plugins()
-	if err != nil {
-		return fmt.Errorf("--plugin-config: %w", err)
-	}
-	// The pool's child processes exit when this process exits.
-	pool := render.NewPool([]string{self, renderCommand}, o.renderers, o.limits, plugins...)
-	if err := o.addDiffer(manager, []string{self, renderCommand}, plugins); err != nil {
-		return err
-	}
-	outboxes, err := notifier.Add(manager, o.notifierHosts.Or(&o.fetching.Hosts))
-	if err != nil {
-		return err
-	}
-	addRollout := func(manager *framework.Manager, poller *source.Poller) error {
-		return rollout.Add(manager, poller, outboxes)
-	}
-	return syncer.Add(manager, syncer.Config{Config: renderer.Config{Fetcher: fetcher, Pool: pool}, GiveUpAfter: o.unreachableTimeout, Outboxes: outboxes, SharePolls: addRollout})
 }
 
 func (o *options) plugins() ([]plugin.Plugin, error) {

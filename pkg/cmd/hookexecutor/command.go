@@ -10,5 +10,5 @@ import (
 
 // NewCommand returns the convoy-hook-executor command.
 func NewCommand() *cobra.Command {
-	return framework.NewCommand("convoy-hook-executor", "Run the hooks of Releases", executor.Add)
+	return framework.NewCommand("convoy-hook-executor", "Run the hooks of Releases", func() (framework.SetUp, error) { return executor.Add, nil })
 }

@@ -13,7 +13,9 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apiserver/pkg/features"
 	genericserver "k8s.io/apiserver/pkg/server"
+	utilfeature "k8s.io/apiserver/pkg/util/feature"
 	"k8s.io/klog/v2"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
@@ -29,6 +31,10 @@ import (
 // Run serves until the context ends, the embedded etcd fails, or the store is restored or replaced.
 func (o *Options) Run(ctx context.Context) error {
 	heap.TuneGC()
+	// With this feature, a shard of the controllers lists and watches only its own namespaces.
+	if err := utilfeature.DefaultMutableFeatureGate.SetFromMap(map[string]bool{string(features.ShardedListAndWatch): true}); err != nil {
+		return err
+	}
 	if len(o.generic.Etcd.StorageConfig.Transport.ServerList) > 0 {
 		return o.runOn(ctx, nil)
 	}

@@ -7926,6 +7926,16 @@ func (m *ReleaseStatus) MarshalToSizedBuffer(dAtA []byte) (int, error) {
 	_ = i
 	var l int
 	_ = l
+	i = encodeVarintGenerated(dAtA, i, uint64(m.LastHandledPoll))
+	i--
+	dAtA[i] = 0x1
+	i--
+	dAtA[i] = 0xe8
+	i = encodeVarintGenerated(dAtA, i, uint64(m.RequestedPoll))
+	i--
+	dAtA[i] = 0x1
+	i--
+	dAtA[i] = 0xe0
 	i -= len(m.Outbox)
 	copy(dAtA[i:], m.Outbox)
 	i = encodeVarintGenerated(dAtA, i, uint64(len(m.Outbox)))
@@ -9583,6 +9593,14 @@ func (m *SyncStatus) MarshalToSizedBuffer(dAtA []byte) (int, error) {
 	_ = i
 	var l int
 	_ = l
+	i--
+	if m.Reserving {
+		dAtA[i] = 1
+	} else {
+		dAtA[i] = 0
+	}
+	i--
+	dAtA[i] = 0x70
 	if m.Pin != nil {
 		{
 			size, err := m.Pin.MarshalToSizedBuffer(dAtA[:i])
@@ -13454,6 +13472,8 @@ func (m *ReleaseStatus) Size() (n int) {
 	}
 	l = len(m.Outbox)
 	n += 2 + l + sovGenerated(uint64(l))
+	n += 2 + sovGenerated(uint64(m.RequestedPoll))
+	n += 2 + sovGenerated(uint64(m.LastHandledPoll))
 	return n
 }
 
@@ -13968,6 +13988,7 @@ func (m *SyncStatus) Size() (n int) {
 		l = m.Pin.Size()
 		n += 1 + l + sovGenerated(uint64(l))
 	}
+	n += 2
 	return n
 }
 
@@ -16444,6 +16465,8 @@ func (this *ReleaseStatus) String() string {
 		`Dependents:` + repeatedStringForDependents + `,`,
 		`Tests:` + strings.Replace(this.Tests.String(), "TestStatus", "TestStatus", 1) + `,`,
 		`Outbox:` + fmt.Sprintf("%v", this.Outbox) + `,`,
+		`RequestedPoll:` + fmt.Sprintf("%v", this.RequestedPoll) + `,`,
+		`LastHandledPoll:` + fmt.Sprintf("%v", this.LastHandledPoll) + `,`,
 		`}`,
 	}, "")
 	return s
@@ -16791,6 +16814,7 @@ func (this *SyncStatus) String() string {
 		`FailedDryRun:` + fmt.Sprintf("%v", this.FailedDryRun) + `,`,
 		`HeldBy:` + strings.Replace(this.HeldBy.String(), "SyncHold", "SyncHold", 1) + `,`,
 		`Pin:` + strings.Replace(this.Pin.String(), "Pin", "Pin", 1) + `,`,
+		`Reserving:` + fmt.Sprintf("%v", this.Reserving) + `,`,
 		`}`,
 	}, "")
 	return s
@@ -42540,6 +42564,44 @@ func (m *ReleaseStatus) Unmarshal(dAtA []byte) error {
 			}
 			m.Outbox = string(dAtA[iNdEx:postIndex])
 			iNdEx = postIndex
+		case 28:
+			if wireType != 0 {
+				return fmt.Errorf("proto: wrong wireType = %d for field RequestedPoll", wireType)
+			}
+			m.RequestedPoll = 0
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return ErrIntOverflowGenerated
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				m.RequestedPoll |= int64(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
+		case 29:
+			if wireType != 0 {
+				return fmt.Errorf("proto: wrong wireType = %d for field LastHandledPoll", wireType)
+			}
+			m.LastHandledPoll = 0
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return ErrIntOverflowGenerated
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				m.LastHandledPoll |= int64(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
 		default:
 			iNdEx = preIndex
 			skippy, err := skipGenerated(dAtA[iNdEx:])
@@ -47194,6 +47256,26 @@ func (m *SyncStatus) Unmarshal(dAtA []byte) error {
 				return err
 			}
 			iNdEx = postIndex
+		case 14:
+			if wireType != 0 {
+				return fmt.Errorf("proto: wrong wireType = %d for field Reserving", wireType)
+			}
+			var v int
+			for shift := uint(0); ; shift += 7 {
+				if shift >= 64 {
+					return ErrIntOverflowGenerated
+				}
+				if iNdEx >= l {
+					return io.ErrUnexpectedEOF
+				}
+				b := dAtA[iNdEx]
+				iNdEx++
+				v |= int(b&0x7F) << shift
+				if b < 0x80 {
+					break
+				}
+			}
+			m.Reserving = bool(v != 0)
 		default:
 			iNdEx = preIndex
 			skippy, err := skipGenerated(dAtA[iNdEx:])

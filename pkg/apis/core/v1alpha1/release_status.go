@@ -126,6 +126,15 @@ type ReleaseStatus struct {
 	// This field is internal bookkeeping of convoy's controllers. Do not rely on it.
 	// +optional
 	Outbox string `json:"outbox,omitempty" protobuf:"bytes,27,opt,name=outbox"`
+
+	// RequestedPoll is raised by another shard of the controller manager, to have this Release poll its sources.
+	// This field is internal bookkeeping of convoy's controllers. Do not rely on it.
+	// +optional
+	RequestedPoll int64 `json:"requestedPoll,omitempty" protobuf:"varint,28,opt,name=requestedPoll"`
+	// LastHandledPoll is the latest value of requestedPoll whose poll is reflected in the status.
+	// This field is internal bookkeeping of convoy's controllers. Do not rely on it.
+	// +optional
+	LastHandledPoll int64 `json:"lastHandledPoll,omitempty" protobuf:"varint,29,opt,name=lastHandledPoll"`
 }
 
 // RenderStatus describes the latest render of a Release.
@@ -350,6 +359,10 @@ type SyncStatus struct {
 	// This field is internal bookkeeping of convoy's controllers. Do not rely on it.
 	// +optional
 	FailedDryRun bool `json:"failedDryRun,omitempty" protobuf:"varint,11,opt,name=failedDryRun"`
+	// Reserving is true while a sync that has passed its dry run checks that no Release of another shard is about to create the
+	// same objects. This field is internal bookkeeping of convoy's controllers. Do not rely on it.
+	// +optional
+	Reserving bool `json:"reserving,omitempty" protobuf:"varint,14,opt,name=reserving"`
 	// HeldBy says why the sync does not go on although its gates have passed, for example because a window has closed.
 	// +optional
 	HeldBy *SyncHold `json:"heldBy,omitempty" protobuf:"bytes,12,opt,name=heldBy"`

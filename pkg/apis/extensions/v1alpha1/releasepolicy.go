@@ -63,6 +63,21 @@ type ReleasePolicyStatus struct {
 	// BlockedReleases is the number of Releases that are held back by a failed hook, an open approval or a window of this policy.
 	// +optional
 	BlockedReleases int32 `json:"blockedReleases"`
+	// Shards has the counts of each shard of the controller manager, in order. It is empty if there is only one shard.
+	// This field is internal bookkeeping of convoy's controllers. Do not rely on it.
+	// +optional
+	// +listType=atomic
+	Shards []PolicyCounts `json:"shards,omitempty"`
+}
+
+// PolicyCounts counts the Releases of one shard.
+type PolicyCounts struct {
+	// Selected is the shard's part of selectedReleases.
+	// +optional
+	Selected int32 `json:"selected,omitempty"`
+	// Blocked is the shard's part of blockedReleases.
+	// +optional
+	Blocked int32 `json:"blocked,omitempty"`
 }
 
 // +k8s:deepcopy-gen:interfaces=k8s.io/apimachinery/pkg/runtime.Object

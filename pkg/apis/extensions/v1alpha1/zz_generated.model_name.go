@@ -121,6 +121,11 @@ func (in NotifierTest) OpenAPIModelName() string {
 }
 
 // OpenAPIModelName returns the OpenAPI model name for this type.
+func (in PolicyCounts) OpenAPIModelName() string {
+	return "io.kumodo.convoy.extensions.v1alpha1.PolicyCounts"
+}
+
+// OpenAPIModelName returns the OpenAPI model name for this type.
 func (in QueuedNotification) OpenAPIModelName() string {
 	return "io.kumodo.convoy.extensions.v1alpha1.QueuedNotification"
 }

@@ -210,6 +210,7 @@ func GetOpenAPIDefinitions(ref common.ReferenceCallback) map[string]common.OpenA
 		extensionsv1alpha1.NotifierSpec{}.OpenAPIModelName():                         schema_pkg_apis_extensions_v1alpha1_NotifierSpec(ref),
 		extensionsv1alpha1.NotifierStatus{}.OpenAPIModelName():                       schema_pkg_apis_extensions_v1alpha1_NotifierStatus(ref),
 		extensionsv1alpha1.NotifierTest{}.OpenAPIModelName():                         schema_pkg_apis_extensions_v1alpha1_NotifierTest(ref),
+		extensionsv1alpha1.PolicyCounts{}.OpenAPIModelName():                         schema_pkg_apis_extensions_v1alpha1_PolicyCounts(ref),
 		extensionsv1alpha1.QueuedNotification{}.OpenAPIModelName():                   schema_pkg_apis_extensions_v1alpha1_QueuedNotification(ref),
 		extensionsv1alpha1.ReleasePolicy{}.OpenAPIModelName():                        schema_pkg_apis_extensions_v1alpha1_ReleasePolicy(ref),
 		extensionsv1alpha1.ReleasePolicyList{}.OpenAPIModelName():                    schema_pkg_apis_extensions_v1alpha1_ReleasePolicyList(ref),
@@ -8405,6 +8406,20 @@ func schema_pkg_apis_core_v1alpha1_ReleaseStatus(ref common.ReferenceCallback) c
 							Format:      "",
 						},
 					},
+					"requestedPoll": {
+						SchemaProps: spec.SchemaProps{
+							Description: "RequestedPoll is raised by another shard of the controller manager, to have this Release poll its sources. This field is internal bookkeeping of convoy's controllers. Do not rely on it.",
+							Type:        []string{"integer"},
+							Format:      "int64",
+						},
+					},
+					"lastHandledPoll": {
+						SchemaProps: spec.SchemaProps{
+							Description: "LastHandledPoll is the latest value of requestedPoll whose poll is reflected in the status. This field is internal bookkeeping of convoy's controllers. Do not rely on it.",
+							Type:        []string{"integer"},
+							Format:      "int64",
+						},
+					},
 				},
 			},
 		},
@@ -9882,6 +9897,13 @@ func schema_pkg_apis_core_v1alpha1_SyncStatus(ref common.ReferenceCallback) comm
 					"failedDryRun": {
 						SchemaProps: spec.SchemaProps{
 							Description: "FailedDryRun is true if a dry run of this sync has failed. Until the sync applies its waves, drift repair then keeps the manual changes that agree with this sync's render, because they may be the fix for that failure. This field is internal bookkeeping of convoy's controllers. Do not rely on it.",
+							Type:        []string{"boolean"},
+							Format:      "",
+						},
+					},
+					"reserving": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Reserving is true while a sync that has passed its dry run checks that no Release of another shard is about to create the same objects. This field is internal bookkeeping of convoy's controllers. Do not rely on it.",
 							Type:        []string{"boolean"},
 							Format:      "",
 						},
@@ -12067,6 +12089,33 @@ func schema_pkg_apis_extensions_v1alpha1_NotifierTest(ref common.ReferenceCallba
 	}
 }
 
+func schema_pkg_apis_extensions_v1alpha1_PolicyCounts(ref common.ReferenceCallback) common.OpenAPIDefinition {
+	return common.OpenAPIDefinition{
+		Schema: spec.Schema{
+			SchemaProps: spec.SchemaProps{
+				Description: "PolicyCounts counts the Releases of one shard.",
+				Type:        []string{"object"},
+				Properties: map[string]spec.Schema{
+					"selected": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Selected is the shard's part of selectedReleases.",
+							Type:        []string{"integer"},
+							Format:      "int32",
+						},
+					},
+					"blocked": {
+						SchemaProps: spec.SchemaProps{
+							Description: "Blocked is the shard's part of blockedReleases.",
+							Type:        []string{"integer"},
+							Format:      "int32",
+						},
+					},
+				},
+			},
+		},
+	}
+}
+
 func schema_pkg_apis_extensions_v1alpha1_QueuedNotification(ref common.ReferenceCallback) common.OpenAPIDefinition {
 	return common.OpenAPIDefinition{
 		Schema: spec.Schema{
@@ -12313,9 +12362,29 @@ func schema_pkg_apis_extensions_v1alpha1_ReleasePolicyStatus(ref common.Referenc
 							Format:      "int32",
 						},
 					},
+					"shards": {
+						VendorExtensible: spec.VendorExtensible{
+							Extensions: spec.Extensions{
+								"x-kubernetes-list-type": "atomic",
+							},
+						},
+						SchemaProps: spec.SchemaProps{
+							Description: "Shards has the counts of each shard of the controller manager, in order. It is empty if there is only one shard. This field is internal bookkeeping of convoy's controllers. Do not rely on it.",
+							Type:        []string{"array"},
+							Items: &spec.SchemaOrArray{
+								Schema: &spec.Schema{
+									SchemaProps: spec.SchemaProps{
+										Ref: ref(extensionsv1alpha1.PolicyCounts{}.OpenAPIModelName()),
+									},
+								},
+							},
+						},
+					},
 				},
 			},
 		},
+		Dependencies: []string{
+			extensionsv1alpha1.PolicyCounts{}.OpenAPIModelName()},
 	}
 }
 

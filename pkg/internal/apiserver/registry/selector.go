@@ -14,6 +14,7 @@ import (
 	"k8s.io/apiserver/pkg/registry/generic"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 )
 
 // releaseAttributes returns the labels and fields of a Release that selectors can match.
@@ -24,8 +25,9 @@ func releaseAttributes(obj runtime.Object) (labels.Set, fields.Set, error) {
 
 func releaseFields(release *core.Release) fields.Set {
 	return generic.AddObjectMetaFieldsSet(fields.Set{
-		"status.ready":   strconv.FormatBool(meta.IsStatusConditionTrue(release.Status.Conditions, core.ConditionReady)),
-		"status.stalled": strconv.FormatBool(meta.IsStatusConditionTrue(release.Status.Conditions, core.ConditionStalled)),
+		"status.ready":         strconv.FormatBool(meta.IsStatusConditionTrue(release.Status.Conditions, core.ConditionReady)),
+		"status.stalled":       strconv.FormatBool(meta.IsStatusConditionTrue(release.Status.Conditions, core.ConditionStalled)),
+		protocol.FieldApplying: strconv.FormatBool(protocol.IsApplying(release)),
 	}, &release.ObjectMeta, true)
 }
 

@@ -31,6 +31,7 @@ type Pool struct {
 	limits      engine.Limits
 	plugins     []plugin.Plugin
 	idleTimeout time.Duration
+	size        int
 	// slots has one slot for each render in progress.
 	slots *fair.Semaphore
 	// fastSlots is a semaphore with one token for each render in progress that has not yet reached slowRenderThreshold.
@@ -53,6 +54,7 @@ func NewPool(command []string, size int, limits engine.Limits, plugins ...plugin
 		limits:      limits.WithDefaults(),
 		plugins:     plugins,
 		idleTimeout: idleTimeout,
+		size:        max(size, 1),
 		slots:       fair.NewSemaphore(max(size, 1), 0),
 		fastSlots:   make(chan struct{}, max(size/2, 1)),
 		ctx:         ctx,
@@ -142,6 +144,11 @@ func (p *Pool) Mentions(ctx context.Context, plan *Plan, words ...string) (bool,
 	h.sources[engine.OwnSource] = plan.source
 	r, err := p.do(ctx, &task{job: engine.Job{Search: &engine.SearchJob{Files: plan.Files, Words: words}}, handler: h})
 	return r.Mentioned, err
+}
+
+// Size returns the maximum number of concurrent renders.
+func (p *Pool) Size() int {
+	return p.size
 }
 
 // Limits returns the limits that apply to each render.

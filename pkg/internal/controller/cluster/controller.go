@@ -35,7 +35,7 @@ type reconciler struct {
 // Add adds the controller to a manager.
 func Add(manager *framework.Manager) error {
 	r, queue := reconciler{manager}, &framework.Queue{}
-	manager.Targets.Subscribe(queue.Add)
+	manager.Targets.Subscribe(manager.OnlyOwn(queue.Add))
 	createsAndDeletes := predicate.Funcs{UpdateFunc: func(event.UpdateEvent) bool { return false }}
 	return builder.ControllerManagedBy(manager).
 		For(&core.Cluster{}, builder.WithPredicates(predicate.Or(predicate.GenerationChangedPredicate{}, predicate.AnnotationChangedPredicate{}))).
@@ -46,7 +46,7 @@ func Add(manager *framework.Manager) error {
 }
 
 func (r reconciler) terminatingClusterOf(ctx context.Context, release client.Object) []reconcile.Request {
-	cluster, err := r.ClusterOf(ctx, release.(*core.Release))
+	cluster, err := r.Scope().ClusterOf(ctx, release.(*core.Release))
 	if err != nil || cluster.DeletionTimestamp == nil {
 		return nil
 	}

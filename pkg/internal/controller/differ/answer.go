@@ -60,7 +60,7 @@ func (d *differ) answer(ctx context.Context, t *core.DiffTask) (*core.DiffResult
 
 func (c *comparison) run(ctx context.Context, t *core.DiffTask) (*core.DiffResult, error) {
 	var err error
-	switch c.destination, err = c.Destination(ctx, c.release); {
+	switch c.destination, err = c.Scope().Destination(ctx, c.release); {
 	case errors.Is(err, framework.ErrConnecting):
 		return nil, task.ErrTryAgain
 	case err != nil:

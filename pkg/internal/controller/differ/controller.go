@@ -44,6 +44,7 @@ func Add(manager *framework.Manager, config Config) error {
 		return err
 	}
 	d := &differ{manager, config, fetcher, source.NewOnDemand(manager.GetClient(), fetcher), revisionstore.New(manager.GetClient())}
+	manager.OnStop(d.sources.Stop)
 	return task.Add(manager, task.Kind[*core.DiffTask]{
 		Controller: "differ", Noun: "diff", Workers: workers, Lifetime: protocol.DiffTaskLifetime,
 		New:        func() *core.DiffTask { return &core.DiffTask{} },

@@ -58,12 +58,16 @@ var pvcLens = target.WatchConfig[bool]{
 // Add registers the executor with a manager, together with the background task that deletes old HookRuns.
 func Add(manager *framework.Manager) error {
 	queue := &framework.Queue{}
+	ownWorkloads := workloadLens
+	ownWorkloads.Ignores = func(release types.NamespacedName) bool {
+		return release.Name != "" && !manager.Shard.Owns(release.Namespace)
+	}
 	e := &executor{
 		Manager:   manager,
 		releases:  framework.NewReleases(manager, hook.FieldManager),
 		revisions: revisionstore.New(manager.GetClient()),
-		records:   records.NewStore(manager.GetClient()),
-		workloads: target.NewWatches(workloadLens, queue.Add),
+		records:   records.NewStore(manager.GetClient(), manager.Shard),
+		workloads: target.NewWatches(ownWorkloads, manager.OnlyOwn(queue.Add)),
 		pvcs:      target.NewWatches(pvcLens, queue.Add),
 		podAccess: cache.NewLRUExpireCache(podAccessCacheSize),
 	}
@@ -125,7 +129,7 @@ var _ hook.Environment = &reconciliation{}
 
 // load looks up the Release's target cluster and, if the Release has hooks, the stored content of its sync.
 func (r *reconciliation) load(release *core.Release) (err error) {
-	if r.destination, err = r.Destination(r.ctx, release); err != nil {
+	if r.destination, err = r.Scope().Destination(r.ctx, release); err != nil {
 		return err
 	}
 	r.unavailable, r.content = r.destination.UnavailableReason, &revision.Content{}

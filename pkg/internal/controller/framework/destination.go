@@ -39,9 +39,20 @@ func (d Destination) IsSameCluster(other Destination) bool {
 // it as an error. The Release is requeued by LimitPerCluster, or by the update of the Cluster's status.
 var ErrConnecting = errors.New("the cluster has not been contacted yet")
 
+// Scope contains the cached objects of some namespaces, and the Targets of their Clusters.
+type Scope struct {
+	client.Reader
+	targets *target.Targets
+}
+
+// Scope returns the Scope of the shard's own namespaces.
+func (m *Manager) Scope() Scope {
+	return Scope{m.GetClient(), m.Targets}
+}
+
 // Destination returns the Destination of a Release. It never waits for a response from the target cluster.
-func (m *Manager) Destination(ctx context.Context, release *core.Release) (Destination, error) {
-	cluster, err := m.ClusterOf(ctx, release)
+func (s Scope) Destination(ctx context.Context, release *core.Release) (Destination, error) {
+	cluster, err := s.ClusterOf(ctx, release)
 	if apierrors.IsNotFound(err) {
 		reason := fmt.Sprintf("there is no Cluster %q in namespace %q", release.Spec.ClusterRef.Name, release.Namespace)
 		return Destination{Cluster: cluster, UnavailableReason: reason}, nil
@@ -51,10 +62,10 @@ func (m *Manager) Destination(ctx context.Context, release *core.Release) (Desti
 		return destination, err
 	}
 	if cluster.Spec.Agentless == nil {
-		destination.Target, err = m.Targets.InCluster(cluster)
+		destination.Target, err = s.targets.InCluster(cluster)
 		return destination, err
 	}
-	switch connection := m.Targets.Agentless(cluster); {
+	switch connection := s.targets.Agentless(cluster); {
 	// convoy does nothing in a cluster until the Cluster's status records which cluster it is.
 	case connection == nil || connection.Err == nil && cluster.Status.Server == "":
 		return destination, ErrConnecting
@@ -70,10 +81,10 @@ func (m *Manager) Destination(ctx context.Context, release *core.Release) (Desti
 }
 
 // ClusterOf returns a Release's Cluster from the cache. The caller must not modify it.
-func (m *Manager) ClusterOf(ctx context.Context, release *core.Release) (*core.Cluster, error) {
+func (s Scope) ClusterOf(ctx context.Context, release *core.Release) (*core.Cluster, error) {
 	cluster := &core.Cluster{}
 	key := client.ObjectKey{Namespace: release.Namespace, Name: release.Spec.ClusterRef.Name}
-	return cluster, m.GetClient().Get(ctx, key, cluster, client.UnsafeDisableDeepCopy)
+	return cluster, s.Get(ctx, key, cluster, client.UnsafeDisableDeepCopy)
 }
 
 // SetReady sets the Ready condition of a source. err is the error of the last poll.

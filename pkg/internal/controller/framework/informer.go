@@ -39,19 +39,22 @@ func newInformer(source cache.ListerWatcher, example runtime.Object, resync time
 	}, retrying), example, resync, indexers)
 }
 
-// informerFactory returns the constructor for all of the manager's informers. Releases change much more often than other objects,
-// so they are watched with the given protobuf client.
-func informerFactory(releases rest.Interface) func(cache.ListerWatcher, runtime.Object, time.Duration, cache.Indexers) cache.SharedIndexInformer {
+// sourceWrapper changes what an informer lists and watches.
+type sourceWrapper func(source cache.ListerWatcher, example runtime.Object) cache.ListerWatcher
+
+// informerFactory returns the constructor for all informers of a cache. Releases change much more often than other
+// objects, so they are watched with the given protobuf client.
+func informerFactory(releases rest.Interface, wrap sourceWrapper) func(cache.ListerWatcher, runtime.Object, time.Duration, cache.Indexers) cache.SharedIndexInformer {
 	return func(source cache.ListerWatcher, example runtime.Object, resync time.Duration, indexers cache.Indexers) cache.SharedIndexInformer {
 		switch example.(type) {
 		case *metav1.PartialObjectMetadata:
 			// These informers watch the metadata of all Secrets and ConfigMaps in the cluster. client-go's informer streams the
 			// initial list, and its long backoff protects an overloaded kube-apiserver.
-			return cache.NewSharedIndexInformer(source, example, resync, indexers)
+			return cache.NewSharedIndexInformer(wrap(source, example), example, resync, indexers)
 		case *core.Release:
 			source = cache.NewListWatchFromClient(releases, "releases", metav1.NamespaceAll, fields.Everything())
 		}
-		return newInformer(source, example, resync, indexers)
+		return newInformer(wrap(source, example), example, resync, indexers)
 	}
 }
 

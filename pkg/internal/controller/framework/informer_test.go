@@ -15,6 +15,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/controller/framework/shard"
 )
 
 func TestChangesDuringADisconnectArriveAsEvents(t *testing.T) {
@@ -68,7 +69,7 @@ func TestInformersPaginateOrStreamTheInitialList(t *testing.T) {
 				ListWithContextFunc:  func(ctx context.Context, o metav1.ListOptions) (runtime.Object, error) { return nil, reject(ctx, o) },
 				WatchFuncWithContext: func(ctx context.Context, o metav1.ListOptions) (watch.Interface, error) { return nil, reject(ctx, o) },
 			}
-			go informerFactory(nil)(source, example, 0, nil).RunWithContext(t.Context())
+			go informerFactory(nil, onlyShard(shard.Shard{}, nil))(source, example, 0, nil).RunWithContext(t.Context())
 			first := <-requests
 			assert.True(t, first.Limit > 0 || ptr.Deref(first.SendInitialEvents, false), "the request is neither paginated nor streamed: %+v", first)
 		})

@@ -32,7 +32,7 @@ func (m *Manager) PerClusterOptions() controller.Options {
 // its own share of workers, and all inCluster Clusters together get one share. It also requeues the Releases of a Cluster when
 // that Cluster becomes reachable or unreachable.
 func (m *Manager) LimitPerCluster(releases reconcile.Reconciler, queue *Queue) reconcile.Reconciler {
-	m.Targets.Subscribe(func(cluster types.NamespacedName) {
+	m.Targets.Subscribe(m.OnlyOwn(func(cluster types.NamespacedName) {
 		var list core.ReleaseList
 		if err := m.GetClient().List(context.Background(), &list, client.InNamespace(cluster.Namespace), client.UnsafeDisableDeepCopy); err != nil {
 			log.Log.Error(err, "Cannot list the cached Releases")
@@ -42,7 +42,7 @@ func (m *Manager) LimitPerCluster(releases reconcile.Reconciler, queue *Queue) r
 				queue.Add(client.ObjectKeyFromObject(release))
 			}
 		}
-	})
+	}))
 	pools := newWorkerPools(m.workers, queue.Add)
 	return reconcile.Func(func(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 		target, claim := m.claimOf(ctx, request.NamespacedName)
@@ -60,11 +60,16 @@ func (m *Manager) LimitPerCluster(releases reconcile.Reconciler, queue *Queue) r
 func (m *Manager) claimOf(ctx context.Context, key types.NamespacedName) (types.UID, fair.Claim) {
 	claim := fair.Claim{Namespace: key.Namespace}
 	var release core.Release
+	if !m.Shard.Owns(key.Namespace) {
+		// A Release of this shard is waiting for the request to the other shard.
+		claim.Priority = fair.Begun
+		return "", claim
+	}
 	if m.GetClient().Get(ctx, key, &release, client.UnsafeDisableDeepCopy) != nil {
 		return "", claim
 	}
 	claim.Priority = priorityOf(&release)
-	if cluster, err := m.ClusterOf(ctx, &release); err == nil && cluster.Spec.Agentless != nil {
+	if cluster, err := m.Scope().ClusterOf(ctx, &release); err == nil && cluster.Spec.Agentless != nil {
 		return cluster.UID, claim
 	}
 	return "", claim

@@ -31,6 +31,15 @@ func (q *Queue) Add(key types.NamespacedName) {
 	}
 }
 
+// OnlyOwn wraps a function that requests a reconcile, so that it ignores the objects of other shards.
+func (m *Manager) OnlyOwn(add func(types.NamespacedName)) func(types.NamespacedName) {
+	return func(key types.NamespacedName) {
+		if m.Shard.Owns(key.Namespace) {
+			add(key)
+		}
+	}
+}
+
 // ControllerOptions returns the default options for a controller. The backoff is short, so that a failed reconcile is retried
 // within seconds even after a long outage.
 func (m *Manager) ControllerOptions() controller.Options {

@@ -129,6 +129,18 @@ func (r *Releases) WriteStatus(ctx context.Context, release *core.Release, statu
 	return r.remember(&stored), nil
 }
 
+// ListApplying reads the Releases of all shards for which protocol.IsApplying is true, without the cache.
+func (r *Releases) ListApplying(ctx context.Context) ([]core.Release, error) {
+	var list core.ReleaseList
+	err := r.writer.Get().Resource("releases").Param("fieldSelector", protocol.FieldApplying+"=true").Do(ctx).Into(&list)
+	return list.Items, err
+}
+
+// Forget drops what a write has revealed about a Release that is not in the cache, because it belongs to another shard.
+func (r *Releases) Forget(key types.NamespacedName) {
+	r.lastWrites.Delete(key)
+}
+
 // Invalidate makes the next Get of the Release bypass the cache.
 func (r *Releases) Invalidate(release *core.Release) {
 	r.lastWrites.Store(client.ObjectKeyFromObject(release), writeResult{})

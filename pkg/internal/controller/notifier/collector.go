@@ -20,6 +20,7 @@ import (
 	extensions "github.com/convoy-release/convoy/pkg/apis/extensions/v1alpha1"
 	source "github.com/convoy-release/convoy/pkg/apis/source/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/controller/framework"
+	"github.com/convoy-release/convoy/pkg/internal/controller/framework/shard"
 	"github.com/convoy-release/convoy/pkg/internal/kube/identity"
 	"github.com/convoy-release/convoy/pkg/internal/release/notification"
 	"github.com/convoy-release/convoy/pkg/internal/util/address"
@@ -32,6 +33,7 @@ const collectorWorkers = 8
 type Collector struct {
 	cache, live client.Reader
 	queues      *queues
+	shard       shard.Shard
 }
 
 func (c *Collector) addTo(manager *framework.Manager) error {
@@ -72,6 +74,10 @@ func (c *Collector) addTo(manager *framework.Manager) error {
 
 // Reconcile updates the queue of one Release or Fleet.
 func (c *Collector) Reconcile(ctx context.Context, subject party) (reconcile.Result, error) {
+	// The queues are cluster-scoped, so every shard sees all of them.
+	if !c.shard.Owns(subject.Namespace) {
+		return reconcile.Result{}, nil
+	}
 	return framework.ToResult(time.Time{}, c.reconcile(ctx, subject))
 }
 

@@ -45,7 +45,7 @@ func (c *connection) close() {
 	}
 }
 
-// versionOf changes when a Notifier needs a new connection. It reads only caches.
+// versionOf changes when a Notifier needs a new connection. It reads only metadata.
 func (s *sender) versionOf(ctx context.Context, notifier notification.Notifier) (string, error) {
 	version := fmt.Sprint(notifier.Generation)
 	for _, ref := range notifier.Secrets() {

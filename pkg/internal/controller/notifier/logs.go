@@ -1,6 +1,7 @@
 package notifier
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,6 +15,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
@@ -57,7 +59,7 @@ func (r *round) logsOf(ctx context.Context, item notification.Item) ([]string, e
 	if !exists {
 		return nil, err
 	}
-	destination, err := r.Destination(ctx, release)
+	destination, err := r.destinationOf(ctx, release)
 	if err != nil {
 		return nil, err
 	}
@@ -79,6 +81,15 @@ func (r *round) logsOf(ctx context.Context, item notification.Item) ([]string, e
 	}
 	lines := strings.Split(strings.TrimRight(secrets.RedactTail(logs.text), "\n"), "\n")
 	return lines[max(len(lines)-logLines, 0):], nil
+}
+
+// destinationOf waits for the first contact with the Release's Cluster. For a GlobalNotifier, that may be a Cluster of another shard.
+func (r *round) destinationOf(ctx context.Context, release *core.Release) (destination framework.Destination, err error) {
+	timeout := wait.PollUntilContextCancel(ctx, 100*time.Millisecond, true, func(ctx context.Context) (bool, error) {
+		destination, err = r.Scope().Destination(ctx, release)
+		return !errors.Is(err, framework.ErrConnecting), nil
+	})
+	return destination, cmp.Or(err, timeout)
 }
 
 func (r *round) hookLogs(ctx context.Context, release *core.Release, run notification.FailedRun) (rawLogs, error) {

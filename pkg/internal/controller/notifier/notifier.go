@@ -32,7 +32,7 @@ type party = extensions.NotificationParty
 // controller for Fleets need the Collector.
 func Add(manager *framework.Manager, hosts *address.Hosts) (*Collector, error) {
 	queues := &queues{client: manager.GetClient(), live: manager.GetAPIReader()}
-	collector := &Collector{cache: manager.GetCache(), live: manager.GetAPIReader(), queues: queues}
+	collector := &Collector{cache: manager.GetCache(), live: manager.GetAPIReader(), queues: queues, shard: manager.Shard}
 	return collector, errors.Join(collector.addTo(manager), addSender(manager, queues, hosts))
 }
 

@@ -88,7 +88,11 @@ func (r *round) trySample(ctx context.Context) error {
 
 // selectedOf lists Releases or Fleets, and returns the ones that the Notifier selects, sorted by namespace and name.
 func (r *round) selectedOf(ctx context.Context, list client.ObjectList) (selected []client.Object, err error) {
-	if err := r.GetCache().List(ctx, list, client.InNamespace(r.key.Namespace), client.UnsafeDisableDeepCopy); err != nil {
+	var reader client.Reader = r.GetCache()
+	if r.key.Namespace == "" && r.Shard.HasOthers() {
+		reader = r.GetAPIReader()
+	}
+	if err := reader.List(ctx, list, client.InNamespace(r.key.Namespace), client.UnsafeDisableDeepCopy); err != nil {
 		return nil, err
 	}
 	err = meta.EachListItem(list, func(item runtime.Object) error {

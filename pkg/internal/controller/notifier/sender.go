@@ -26,6 +26,9 @@ import (
 // senderWorkers is high, because a worker waits for its receiver. Each Notifier uses at most one worker.
 const senderWorkers = 16 * maxNotifiers
 
+// secretCheckInterval is how often a GlobalNotifier reads a Secret in another shard's namespace, which no watch reports.
+const secretCheckInterval = 30 * time.Second
+
 // sender is the controller for Notifiers and GlobalNotifiers.
 type sender struct {
 	*framework.Manager
@@ -54,6 +57,11 @@ func addSender(manager *framework.Manager, queues *queues, hosts *address.Hosts)
 		return err
 	}
 	s := &sender{Manager: manager, queues: queues, hosts: hosts, reviews: authorization.SubjectAccessReviews()}
+	manager.OnStop(func() {
+		for key := range s.memories.Range {
+			s.forget(key.(party))
+		}
+	})
 	itself := handler.TypedEnqueueRequestsFromMapFunc(func(_ context.Context, obj client.Object) []party {
 		notifier, _ := notification.NotifierOf(obj)
 		return []party{notifier.Party()}
@@ -114,22 +122,30 @@ type round struct {
 }
 
 func (s *sender) Reconcile(ctx context.Context, key party) (reconcile.Result, error) {
+	// The first shard delivers for the GlobalNotifiers.
+	if !s.Shard.Owns(key.Namespace) {
+		return reconcile.Result{}, nil
+	}
 	r := &round{sender: s, key: key, object: newNotifierObject(key)}
 	exists, err := getObject(ctx, s.GetCache(), key, r.object)
 	if err != nil {
 		return reconcile.Result{}, err
 	}
 	if !exists {
-		if known, found := s.memories.LoadAndDelete(key); found {
-			known.(*memory).close()
-			forgetMetrics(key)
-		}
+		s.forget(key)
 		return reconcile.Result{}, nil
 	}
 	r.notifier, _ = notification.NotifierOf(r.object)
 	known, _ := s.memories.LoadOrStore(key, &memory{pacing: newPacing(), finished: map[string]string{}, status: *r.notifier.Status.DeepCopy()})
 	r.memory = known.(*memory)
 	return framework.ToResult(r.run(ctx))
+}
+
+func (s *sender) forget(key party) {
+	if known, found := s.memories.LoadAndDelete(key); found {
+		known.(*memory).close()
+		forgetMetrics(key)
+	}
 }
 
 func (r *round) run(ctx context.Context) (wakeAt time.Time, err error) {
@@ -153,6 +169,9 @@ func (r *round) run(ctx context.Context) (wakeAt time.Time, err error) {
 	}
 	if r.status.RetryAt != nil && time.Now().Before(r.status.RetryAt.Time) {
 		wakeAt = earliest(wakeAt, r.status.RetryAt.Time)
+	}
+	if slices.ContainsFunc(r.notifier.Secrets(), func(ref extensions.SecretKeyReference) bool { return !r.Shard.Owns(ref.Namespace) }) {
+		wakeAt = earliest(wakeAt, time.Now().Add(secretCheckInterval))
 	}
 	return wakeAt, r.report(ctx, countEntries(backlogs))
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
@@ -18,6 +19,7 @@ import (
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	extensions "github.com/convoy-release/convoy/pkg/apis/extensions/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/controller/framework"
+	"github.com/convoy-release/convoy/pkg/internal/controller/framework/shard"
 	"github.com/convoy-release/convoy/pkg/internal/release/policy"
 )
 
@@ -26,6 +28,7 @@ const countDelay = 500 * time.Millisecond
 
 type reconciler struct {
 	client client.Client
+	shard  shard.Shard
 }
 
 // Add adds the controller to a manager.
@@ -47,7 +50,7 @@ func Add(manager *framework.Manager) error {
 			DeleteFunc: func(_ context.Context, e event.DeleteEvent, queue queue) { enqueue(queue, e.Object) },
 		}).
 		WithOptions(manager.ControllerOptions()).
-		Complete(reconciler{manager.GetClient()})
+		Complete(reconciler{manager.GetClient(), manager.Shard})
 }
 
 func (r reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
@@ -59,22 +62,40 @@ func (r reconciler) Reconcile(ctx context.Context, request reconcile.Request) (r
 	if err := r.client.List(ctx, &releases, client.UnsafeDisableDeepCopy); err != nil {
 		return reconcile.Result{}, err
 	}
-	status := count(&stored, releases.Items)
-	if status == stored.Status {
+	status := nextStatus(&stored, r.shard, count(stored.Name, releases.Items))
+	if equality.Semantic.DeepEqual(status, stored.Status) {
 		return reconcile.Result{}, nil
 	}
 	stored.Status = status
 	return framework.ToResult(time.Time{}, client.IgnoreNotFound(r.client.Status().Update(ctx, &stored)))
 }
 
-func count(stored *extensions.ReleasePolicy, releases []core.Release) extensions.ReleasePolicyStatus {
-	status := extensions.ReleasePolicyStatus{ObservedGeneration: stored.Generation}
+func count(name string, releases []core.Release) (counts extensions.PolicyCounts) {
 	for i := range releases {
-		if release := &releases[i]; slices.Contains(release.Status.Policies, stored.Name) {
-			if status.SelectedReleases++; policy.Blocks(release, stored.Name) {
-				status.BlockedReleases++
+		if release := &releases[i]; slices.Contains(release.Status.Policies, name) {
+			if counts.Selected++; policy.Blocks(release, name) {
+				counts.Blocked++
 			}
 		}
+	}
+	return counts
+}
+
+// nextStatus replaces one shard's counts, and sums those of all shards. After a change of the number of shards, the sums are too
+// low until every shard has written.
+func nextStatus(stored *extensions.ReleasePolicy, own shard.Shard, counts extensions.PolicyCounts) extensions.ReleasePolicyStatus {
+	shards := make([]extensions.PolicyCounts, max(own.Count, 1))
+	if len(stored.Status.Shards) == len(shards) {
+		copy(shards, stored.Status.Shards)
+	}
+	shards[own.Index] = counts
+	status := extensions.ReleasePolicyStatus{ObservedGeneration: stored.Generation}
+	for _, counts := range shards {
+		status.SelectedReleases += counts.Selected
+		status.BlockedReleases += counts.Blocked
+	}
+	if own.HasOthers() {
+		status.Shards = shards
 	}
 	return status
 }

@@ -38,10 +38,13 @@ type Config struct {
 type Renderer struct {
 	Config
 	poller     *source.Poller
+	sources    client.Reader
 	references *references
 	revisions  *revisionstore.Store
 	notify     func(types.NamespacedName)
 	turns      *fair.Semaphore
+	// lifetime ends the jobs when the shard stops.
+	lifetime context.Context
 
 	states sync.Map // types.NamespacedName to *releaseState
 }
@@ -53,7 +56,11 @@ func Add(manager *framework.Manager, config Config, revisions *revisionstore.Sto
 		return nil, err
 	}
 	references, err := watchReferences(manager, notify)
-	return &Renderer{Config: config, poller: poller, references: references, revisions: revisions, notify: notify, turns: fair.NewSemaphore(turns, turns)}, err
+	r := &Renderer{
+		Config: config, poller: poller, sources: manager.GetClient(), references: references, revisions: revisions, notify: notify,
+		turns: newTurns(config.Pool), lifetime: manager.Lifetime(),
+	}
+	return r, err
 }
 
 // Poller returns the Poller of the Renderer's sources.
@@ -110,6 +117,8 @@ type releaseState struct {
 	since           time.Time
 	referenceValues map[reference]referenceValue
 	job             *job
+	// endTurn is set from when the result of a job is taken until its turn ends.
+	endTurn func()
 }
 
 // Result returns the render for the Release's current inputs, or a pending Result. It never waits for a source, the target
@@ -138,7 +147,7 @@ func (r *Renderer) Result(ctx context.Context, request Request) (Result, error) 
 	if err != nil || inputs == nil {
 		return Result{PendingSince: state.since}, err
 	}
-	origin, status, polls := inputs.origin(request), release.Status.Render, r.pollsOf(ctx, release, inputs.queries, inputs.versions)
+	origin, status, polls := inputs.origin(request), release.Status.Render, pollsOf(ctx, r.sources, release, inputs.queries, inputs.versions)
 	if syncRequest == nil && status != nil && status.Failure == nil && status.ObservedGeneration == release.Generation && status.Origin == origin {
 		state.cancelJob()
 		return Result{Commit: status.Revision, Origin: origin, Sources: status.Sources, Polls: polls}, nil
@@ -156,8 +165,7 @@ func (r *Renderer) resultOrStart(ctx context.Context, state *releaseState, wante
 		if !isClosed(previous.done) {
 			return Result{PendingSince: state.since, IsQueued: !isClosed(previous.started)}
 		}
-		previous.endTurn()
-		if previous.isResultValidFor(wanted) {
+		if state.endTurn = previous.endTurn; previous.isResultValidFor(wanted) {
 			return previous.result
 		}
 		wanted.failures = previous.failures + 1
@@ -189,6 +197,16 @@ func (s *releaseState) cancelJob() {
 	if s.job != nil {
 		s.job.cancel()
 		s.job = nil
+	}
+}
+
+// EndTurn lets the job of another Release start. It does nothing until Result has returned the result of this Release's job.
+func (r *Renderer) EndTurn(release types.NamespacedName) {
+	if value, found := r.states.Load(release); found {
+		if state := value.(*releaseState); state.endTurn != nil {
+			state.endTurn()
+			state.endTurn = nil
+		}
 	}
 }
 

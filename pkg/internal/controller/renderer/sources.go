@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/sets"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/controller/source"
@@ -24,29 +25,34 @@ func (r Ref) MayBeSameRef(other Ref) bool {
 // Poll is what a poll has found for a Ref.
 type Poll struct {
 	Ref
-	Revision  string
-	StartedAt time.Time
+	// SourceKind and SourceName identify the source object through which the Ref is read.
+	SourceKind, SourceName string
+	Revision               string
+	StartedAt              time.Time
 }
 
 // UnpolledSourcesOf returns a Poll without a revision and a time for each ref that a Release reads for its content, its values
-// or its mutations.
-func (r *Renderer) UnpolledSourcesOf(ctx context.Context, release *core.Release) []Poll {
-	return r.pollsOf(ctx, release, externalInputsOf(Request{Release: release}).queries, nil)
+// or its mutations. The reader must have the sources of the Release's namespace.
+func UnpolledSourcesOf(ctx context.Context, reader client.Reader, release *core.Release) []Poll {
+	return pollsOf(ctx, reader, release, externalInputsOf(Request{Release: release}).queries, nil)
 }
 
-func (r *Renderer) pollsOf(ctx context.Context, release *core.Release, queries []source.Query, versions map[source.Query]source.Resolved) (polls []Poll) {
+func pollsOf(ctx context.Context, reader client.Reader, release *core.Release, queries []source.Query, versions map[source.Query]source.Resolved) (polls []Poll) {
 	for _, query := range queries {
-		if location, found := r.poller.Locate(ctx, release.Namespace, query); found {
-			polls = append(polls, Poll{Ref{location, targetRevision(query)}, versions[query].Version.Revision, versions[query].PolledAt})
+		if location, found := source.Locate(ctx, reader, release.Namespace, query); found {
+			polls = append(polls, Poll{
+				Ref: Ref{location, targetRevision(query)}, SourceKind: string(query.Kind), SourceName: query.Name,
+				Revision: versions[query].Version.Revision, StartedAt: versions[query].PolledAt,
+			})
 		}
 	}
 	return polls
 }
 
-// SourcesOf returns the locations of all repositories and charts that a Release reads.
-func (r *Renderer) SourcesOf(ctx context.Context, release *core.Release) sets.Set[source.Location] {
+// LocationsOf returns the repositories and charts that the polls are about.
+func LocationsOf(polls []Poll) sets.Set[source.Location] {
 	locations := sets.New[source.Location]()
-	for _, poll := range r.UnpolledSourcesOf(ctx, release) {
+	for _, poll := range polls {
 		locations.Insert(poll.Location)
 	}
 	return locations

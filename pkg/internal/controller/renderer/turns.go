@@ -3,25 +3,32 @@ package renderer
 import (
 	"context"
 	"time"
+
+	"github.com/convoy-release/convoy/pkg/internal/content/render"
+	"github.com/convoy-release/convoy/pkg/internal/util/fair"
 )
 
-// A job waits for a turn before it starts, and keeps the turn until the syncer takes its result. So the syncer finishes the syncs
-// that it has begun before the renders for more syncs compete with them. Without turns, a commit for many Releases would make
+// A job waits for a turn before it starts, and keeps the turn until its sync has to wait for something outside convoy. So convoy
+// finishes the syncs that it has begun before more syncs compete with them. Without turns, a commit for many Releases would make
 // them all progress together, and all finish at the end.
-const (
-	// turns is the number of jobs that may have a turn. As many again may have one for a quiet namespace or for urgent work.
-	turns = 4
-	// maxTurn keeps a slow source, chart or cluster from holding up the other Releases. The job goes on without its turn.
-	maxTurn = time.Second
-)
+//
+// maxTurn keeps a slow source, chart or cluster from holding up the other Releases. The job and its sync go on without the turn.
+const maxTurn = 500 * time.Millisecond
+
+// newTurns allows one job more than there are render processes, and as many again for quiet namespaces and urgent work.
+func newTurns(pool *render.Pool) *fair.Semaphore {
+	return fair.NewSemaphore(pool.Size()+1, pool.Size()+1)
+}
 
 // start runs the job in the background, and calls finished when the job has a result.
 func (j *job) start(ctx context.Context, finished func()) {
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	inTurn, endTurn := context.WithCancel(ctx)
+	inTurn, endTurn := context.WithCancel(context.Background())
 	j.cancel, j.endTurn = cancel, endTurn
 	j.Release, j.started, j.done = j.Release.DeepCopy(), make(chan struct{}), make(chan struct{})
 	go func() {
+		defer cancel()
+		defer context.AfterFunc(j.lifetime, cancel)()
 		release, err := j.turns.Acquire(ctx)
 		if err != nil {
 			// Only a job that nobody waits for is cancelled.
@@ -31,10 +38,9 @@ func (j *job) start(ctx context.Context, finished func()) {
 		time.AfterFunc(maxTurn, endTurn)
 		close(j.started)
 
-		// The downloaded files stay on disk until this context ends.
-		running, stop := context.WithCancel(ctx)
-		defer stop()
-		j.result = j.run(running)
+		if j.result = j.run(ctx); ctx.Err() != nil {
+			endTurn()
+		}
 		close(j.done)
 		finished()
 	}()

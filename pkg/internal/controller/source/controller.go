@@ -64,7 +64,23 @@ func Add(manager *framework.Manager, fetcher *fetch.Client, notify func(release 
 			return nil, err
 		}
 	}
+	manager.OnStop(p.Stop)
 	return p, nil
+}
+
+// Stop cancels the running polls, and frees the downloads and connections of all sources.
+func (p *Poller) Stop() {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	for _, schedule := range p.sources {
+		if schedule.running != nil {
+			schedule.running.cancel()
+		}
+		if schedule.last != nil {
+			p.fetcher.Forget(string(schedule.last.sourceVersion.uid))
+		}
+	}
+	p.undeclared.Clear()
 }
 
 func (p *Poller) scheduleOf(key key) *schedule {

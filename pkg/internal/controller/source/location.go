@@ -19,9 +19,9 @@ type Location struct {
 
 // Locate returns the Location that a Query refers to in a namespace. It returns false if the source does not exist
 // or its URL is invalid.
-func (p *Poller) Locate(ctx context.Context, namespace string, query Query) (Location, bool) {
+func Locate(ctx context.Context, reader client.Reader, namespace string, query Query) (Location, bool) {
 	object := newObject(query.Kind)
-	if p.client.Get(ctx, query.keyIn(namespace).NamespacedName, object, client.UnsafeDisableDeepCopy) != nil {
+	if reader.Get(ctx, query.keyIn(namespace).NamespacedName, object, client.UnsafeDisableDeepCopy) != nil {
 		return Location{}, false
 	}
 	url, err := address.Parse(infoOf(object).URL)

@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/controller/renderer"
 	"github.com/convoy-release/convoy/pkg/internal/kube/target"
 	"github.com/convoy-release/convoy/pkg/internal/release/manifest"
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
@@ -35,7 +36,11 @@ const (
 // progressOf says whether another Release has rendered what this Release's current sync was rendered from, and has
 // applied the Releases in that render. One commit can move an object to the other Release, or to a Release that it creates.
 func (r *reconciler) progressOf(ctx context.Context, other *core.Release) progress {
-	ours, theirs := r.renderer.SourcesOf(ctx, r.Release), r.renderer.SourcesOf(ctx, other)
+	theirSources, err := r.sourcesOf(ctx, other)
+	if err != nil {
+		return behind
+	}
+	ours, theirs := renderer.LocationsOf(renderer.UnpolledSourcesOf(ctx, r.Scope(), r.Release)), renderer.LocationsOf(theirSources)
 	if other.DeletionTimestamp != nil || ours.Intersection(theirs).Len() == 0 {
 		return caughtUp
 	}
@@ -48,7 +53,7 @@ func (r *reconciler) progressOf(ctx context.Context, other *core.Release) progre
 	hasOurCommit := isRendered && ours.Len() == 1 && theirs.Len() == 1 &&
 		render.Revision == protocol.CurrentSync(r.Release).Revision && r.Release.DeletionTimestamp == nil
 	since := r.catchUpSince()
-	hasPolled := hasOurCommit || r.polls.request(other, since)
+	hasPolled := hasOurCommit || r.requestPoll(other, since)
 	switch {
 	case hasPolled && isRendered && !r.hasUnappliedReleases(ctx, other):
 		return caughtUp

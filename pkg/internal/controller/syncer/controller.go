@@ -5,6 +5,7 @@ package syncer
 
 import (
 	"context"
+	ctrlmanager "sigs.k8s.io/controller-runtime/pkg/manager"
 	"slices"
 	"sync"
 	"time"
@@ -54,6 +55,8 @@ type syncer struct {
 	reservations *reservations
 	polls        *pollRequests
 	followers    *followers
+	allShards    *framework.AllShards
+	shardPolls   *shardPolls
 	large        largeObjects
 	seen         sync.Map // types.NamespacedName to seenSources
 	memories     sync.Map // types.NamespacedName to *releaseMemory
@@ -80,13 +83,21 @@ func Add(manager *framework.Manager, config Config) error {
 		releases:     framework.NewReleases(manager, protocol.SyncerManager),
 		revisions:    revisions,
 		renderer:     renders,
-		watches:      target.NewWatches(watchConfig(), queue.Add),
+		watches:      target.NewWatches(watchConfig(manager.Shard), manager.OnlyOwn(queue.Add)),
 		storage:      health.NewStorage(queue.Add),
 		causes:       workload.NewTracker(queue.Add),
 		outlines:     &outlines{store: revisions},
 		reservations: newReservations(),
 		polls:        &pollRequests{requeue: queue.Add, byRelease: map[types.NamespacedName]pollRequest{}},
 		followers:    &followers{requeue: queue.Add, byRelease: map[types.NamespacedName]sets.Set[types.NamespacedName]{}},
+		shardPolls:   &shardPolls{requeue: queue.Add, byRelease: map[types.NamespacedName]*shardPoll{}},
+	}
+	s.allShards = framework.NewAllShards(manager, s.prepareAllShards)
+	manager.OnStop(s.causes.Stop)
+	if manager.Shard.HasOthers() {
+		if err := manager.Add(ctrlmanager.RunnableFunc(s.maintainOtherShards)); err != nil {
+			return err
+		}
 	}
 	selectsRules := framework.EnqueueMatchingReleases(manager.GetClient(), func(release *core.Release, _ client.Object) bool {
 		return release.Spec.HealthAssessment.GlobalRuleSetSelector != nil || release.Spec.HealthAssessment.LocalRuleSetSelector != nil
@@ -109,6 +120,9 @@ func Add(manager *framework.Manager, config Config) error {
 }
 
 func (s *syncer) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+	if !s.Shard.Owns(request.Namespace) {
+		return framework.ToResult(time.Time{}, s.sendPollRequest(ctx, request.NamespacedName))
+	}
 	release, err := s.releases.Get(ctx, request.NamespacedName)
 	if err != nil {
 		return framework.ToResult(time.Time{}, err)
@@ -118,20 +132,31 @@ func (s *syncer) Reconcile(ctx context.Context, request reconcile.Request) (reco
 		return reconcile.Result{}, nil
 	}
 	r := s.newReconciler(release)
+	r.notePollRequest()
 	if err := r.gather(ctx); err != nil {
 		return framework.ToResult(time.Time{}, err)
 	}
 	r.forgetOutdatedPolls()
 	decision, err := syncplan.Reconcile(ctx, r.Input, r)
 	r.memory.driftChecks = decision.DriftChecks
+	if !awaitsExecutor(r.stored) {
+		s.renderer.EndTurn(r.key)
+	}
 	if err == nil {
 		s.polls.answer(r.stored, r.polledSince)
 		r.recordPolls()
+		err = r.answerPollRequest(ctx)
 	}
 	if err == nil && decision.Step.Verb != syncplan.RemoveFinalizer {
 		decision.RequeueAt, err = r.updateOutbox(ctx, decision.RequeueAt)
 	}
 	return framework.ToResult(decision.RequeueAt, err)
+}
+
+// awaitsExecutor reports whether the executor has not yet looked at the phase that the syncer has opened.
+func awaitsExecutor(release *core.Release) bool {
+	open, verdict := release.Status.HookPhase, protocol.Verdict(release)
+	return open != nil && (verdict == nil || verdict.Phase != open.Phase)
 }
 
 func (s *syncer) forget(release types.NamespacedName) {

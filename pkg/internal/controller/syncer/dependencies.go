@@ -31,7 +31,12 @@ type cachedReleases struct {
 func (c *cachedReleases) Get(key types.NamespacedName) *core.Release {
 	c.followers.follow(c.key, key)
 	release := &core.Release{}
-	if err := c.GetClient().Get(c.ctx, key, release, client.UnsafeDisableDeepCopy); err != nil {
+	scope, err := c.scopeOf(c.ctx, key.Namespace)
+	if err != nil {
+		c.err = cmp.Or(c.err, err)
+		return nil
+	}
+	if err := scope.Get(c.ctx, key, release, client.UnsafeDisableDeepCopy); err != nil {
 		c.err = cmp.Or(c.err, client.IgnoreNotFound(err))
 		return nil
 	}
@@ -41,8 +46,11 @@ func (c *cachedReleases) Get(key types.NamespacedName) *core.Release {
 func (c *cachedReleases) OfCluster(release *core.Release) (found []*core.Release) {
 	if len(c.namespace) == 0 || c.namespace[0].Namespace != release.Namespace {
 		var list core.ReleaseList
-		c.err = cmp.Or(c.err, c.GetClient().List(c.ctx, &list, client.InNamespace(release.Namespace), client.UnsafeDisableDeepCopy))
-		c.namespace = list.Items
+		scope, err := c.scopeOf(c.ctx, release.Namespace)
+		if err == nil {
+			err = scope.List(c.ctx, &list, client.InNamespace(release.Namespace), client.UnsafeDisableDeepCopy)
+		}
+		c.err, c.namespace = cmp.Or(c.err, err), list.Items
 	}
 	for i := range c.namespace {
 		if c.namespace[i].Spec.ClusterRef.Name == release.Spec.ClusterRef.Name {
@@ -64,14 +72,14 @@ func indexDependsOn(release client.Object) (keys []string) {
 
 // dependents returns the Releases that the deletion of this Release waits for, sorted by namespace and name.
 func (r *reconciler) dependents(ctx context.Context) (found []core.Dependent, err error) {
-	var all core.ReleaseList
-	if err := r.GetClient().List(ctx, &all, client.MatchingFields{dependsOnIndex: r.key.String()}, client.UnsafeDisableDeepCopy); err != nil {
+	all, err := r.allReleases(ctx, client.MatchingFields{dependsOnIndex: r.key.String()})
+	if err != nil {
 		return nil, err
 	}
 	others := &cachedReleases{reconciler: r, ctx: ctx}
-	for i := range all.Items {
+	for i := range all {
 		// The second read subscribes to the dependent, and notices a change that came after the list.
-		if other := &all.Items[i]; dependency.HoldsUpDeletion(others.Get(client.ObjectKeyFromObject(other)), r.Release, others) {
+		if other := &all[i]; dependency.HoldsUpDeletion(others.Get(client.ObjectKeyFromObject(other)), r.Release, others) {
 			found = append(found, core.Dependent{Namespace: other.Namespace, Name: other.Name, UID: other.UID})
 		}
 	}

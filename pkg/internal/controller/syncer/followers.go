@@ -3,6 +3,7 @@ package syncer
 import (
 	"context"
 	"maps"
+	"slices"
 	"sync"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -36,7 +37,22 @@ func (f *followers) follow(follower, other types.NamespacedName) {
 
 // wake requeues the followers of a Release that has changed, and ends their subscriptions.
 func (f *followers) wake(changed client.Object) {
-	key := client.ObjectKeyFromObject(changed)
+	f.wakeKey(client.ObjectKeyFromObject(changed))
+}
+
+// wakeAll is wake for each followed Release that matches.
+func (f *followers) wakeAll(matches func(types.NamespacedName) bool) {
+	f.mutex.Lock()
+	followed := slices.Collect(maps.Keys(f.byRelease))
+	f.mutex.Unlock()
+	for _, key := range followed {
+		if matches(key) {
+			f.wakeKey(key)
+		}
+	}
+}
+
+func (f *followers) wakeKey(key types.NamespacedName) {
 	f.mutex.Lock()
 	woken := f.byRelease[key]
 	delete(f.byRelease, key)

@@ -15,7 +15,7 @@ import (
 
 // gather fills in the parts of the Input that stay the same during a reconcile. The live objects come from Observe.
 func (r *reconciler) gather(ctx context.Context) (err error) {
-	if r.destination, err = r.Destination(ctx, r.Release); err != nil {
+	if r.destination, err = r.Scope().Destination(ctx, r.Release); err != nil {
 		return err
 	}
 	r.ClusterProblem = r.destination.UnavailableReason

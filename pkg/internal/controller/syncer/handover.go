@@ -1,6 +1,7 @@
 package syncer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -23,8 +24,15 @@ import (
 
 // checkOtherReleases finds out what the other Releases of the cluster need of the objects that are about to be deleted.
 func (r *reconciler) checkOtherReleases(ctx context.Context, deletions []core.ObjectDeletion) (*syncplan.OtherReleases, error) {
-	neighbors, err := r.neighbors(ctx)
+	all, err := r.allReleases(ctx)
 	if err != nil {
+		return nil, err
+	}
+	neighbors, err := r.neighbors(ctx, all)
+	if err != nil {
+		return nil, err
+	}
+	if err := r.loadOutlines(ctx, neighbors); err != nil {
 		return nil, err
 	}
 	others := &syncplan.OtherReleases{NewOwners: map[manifest.ID]types.NamespacedName{}, InUse: sets.New[manifest.ID]()}
@@ -40,9 +48,7 @@ func (r *reconciler) checkOtherReleases(ctx context.Context, deletions []core.Ob
 	}
 	// A Release that is being deleted waits for the other Releases only if data could be lost. Most deletions stay fast that way.
 	if r.Release.DeletionTimestamp == nil || slices.ContainsFunc(candidates.kinds, deletion.ContainsData) {
-		if err := r.recordProgress(ctx, others, neighbors, candidates); err != nil {
-			return nil, err
-		}
+		r.recordProgress(ctx, others, r.parentAmong(all), neighbors, candidates)
 	}
 	var listErr error
 	for _, container := range candidates.containers {
@@ -60,13 +66,32 @@ func (r *reconciler) checkOtherReleases(ctx context.Context, deletions []core.Ob
 	return others, nil
 }
 
+// loadOutlines reads the revisions of other shards in parallel. The revisions of this shard are already in memory.
+func (r *reconciler) loadOutlines(ctx context.Context, neighbors []neighbor) error {
+	ofOtherShards := slices.DeleteFunc(slices.Clone(neighbors), func(other neighbor) bool { return r.Shard.Owns(other.Namespace) })
+	return cmp.Or(inParallel(ctx, len(ofOtherShards), func(i int) error {
+		_, err := r.outlines.current(ctx, ofOtherShards[i].Release)
+		return err
+	})...)
+}
+
+// parentAmong returns the Release that has applied this Release, or nil. A parent that was read later than the neighbors could
+// already have applied a Release that is missing from them.
+func (r *reconciler) parentAmong(all []core.Release) *core.Release {
+	owner := apply.OwnershipOf(r.Release).OwnerUID
+	if i := slices.IndexFunc(all, func(other core.Release) bool { return other.UID == owner }); i >= 0 && owner != r.Release.UID {
+		return &all[i]
+	}
+	return nil
+}
+
 func isDeletingObjects(release *core.Release) bool {
 	stage := ptr.Deref(release.Status.Deletion, core.DeletionStatus{}).Stage
 	return release.DeletionTimestamp != nil && !protocol.KeepsObjects(release) && stage != "" && stage != core.DeletionPreDelete
 }
 
 // recordProgress records the Releases that have not rendered the same commit yet, and could turn out to need one of the candidates.
-func (r *reconciler) recordProgress(ctx context.Context, others *syncplan.OtherReleases, neighbors []neighbor, candidates candidates) error {
+func (r *reconciler) recordProgress(ctx context.Context, others *syncplan.OtherReleases, parent *core.Release, neighbors []neighbor, candidates candidates) {
 	record := func(other *core.Release, mayTakeOver func() bool) {
 		switch progress := r.progressOf(ctx, other); {
 		case progress == caughtUp || !mayTakeOver():
@@ -78,24 +103,16 @@ func (r *reconciler) recordProgress(ctx context.Context, others *syncplan.OtherR
 	}
 	// If a parent Release has applied this Release, the parent may create a new Release that takes the objects over. The parent itself
 	// may deploy to another cluster.
-	ownership := apply.OwnershipOf(r.Release)
-	if ownership.OwnerUID != "" && ownership.OwnerUID != r.Release.UID {
-		parent, err := r.cachedRelease(ctx, ownership)
-		if err != nil {
-			return err
-		}
-		if parent != nil {
-			record(parent, func() bool { return true })
-		}
+	if parent != nil {
+		record(parent, func() bool { return true })
 	}
 	for _, other := range neighbors {
-		if other.UID != ownership.OwnerUID {
+		if other.Release != parent {
 			record(other.Release, func() bool {
 				return slices.ContainsFunc(candidates.kinds, func(kind manifest.Ref) bool { return r.mayWrite(ctx, other, kind) })
 			})
 		}
 	}
-	return nil
 }
 
 // containsProtectedObject reports whether deleting a Namespace or a CRD would delete a live object whose annotations forbid that.

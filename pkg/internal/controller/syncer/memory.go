@@ -30,6 +30,9 @@ type releaseMemory struct {
 	// catchUpSince is when the sync with the number catchUpSync began to wait for other Releases. For a deletion, catchUpSync is -1.
 	catchUpSync  int64
 	catchUpSince time.Time
+	// requestedPoll is the latest status.requestedPoll, and requestedPollAt is when it was first seen.
+	requestedPoll   int64
+	requestedPollAt time.Time
 }
 
 func (s *syncer) memoryOf(release *core.Release) *releaseMemory {

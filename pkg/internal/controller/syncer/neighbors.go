@@ -3,7 +3,6 @@ package syncer
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -26,31 +25,40 @@ func (n neighbor) key() types.NamespacedName {
 	return client.ObjectKeyFromObject(n.Release)
 }
 
-// neighbors returns the other Releases of the cluster from the cache, sorted by namespace and name.
-func (r *reconciler) neighbors(ctx context.Context) (found []neighbor, err error) {
-	var list core.ReleaseList
-	if err := r.GetClient().List(ctx, &list, client.UnsafeDisableDeepCopy); err != nil {
+// allReleases returns the cached Releases of all shards.
+func (r *reconciler) allReleases(ctx context.Context, options ...client.ListOption) ([]core.Release, error) {
+	scope, err := r.scopeOfAll(ctx)
+	if err != nil {
 		return nil, err
 	}
+	var list core.ReleaseList
+	err = scope.List(ctx, &list, append(options, client.UnsafeDisableDeepCopy)...)
+	return list.Items, err
+}
+
+// neighbors returns those of the Releases that deploy to the same cluster as this Release, sorted by namespace and name.
+func (r *reconciler) neighbors(ctx context.Context, all []core.Release) (found []neighbor, err error) {
 	destinations := map[types.NamespacedName]framework.Destination{}
-	for i := range list.Items {
-		other := &list.Items[i]
+	for i := range all {
+		other := &all[i]
 		key := types.NamespacedName{Namespace: other.Namespace, Name: other.Spec.ClusterRef.Name}
 		destination, known := destinations[key]
 		if !known {
-			if destination, err = r.Destination(ctx, other); err != nil && !errors.Is(err, framework.ErrConnecting) {
-				return nil, err
+			// The loop goes on after an error, so that all Clusters are contacted at the same time.
+			var destinationErr error
+			if destination, destinationErr = r.destinationOf(ctx, other); destinationErr != nil {
+				err = destinationErr
 			}
 			destinations[key] = destination
 		}
-		if other.UID != r.Release.UID && destination.IsSameCluster(r.destination) {
+		if err == nil && other.UID != r.Release.UID && destination.IsSameCluster(r.destination) {
 			found = append(found, neighbor{other, destination.Target})
 		}
 	}
 	slices.SortFunc(found, func(a, b neighbor) int {
 		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
 	})
-	return found, nil
+	return found, err
 }
 
 // mayWrite reports whether a neighbor's identity is allowed to apply an object. A Release without that permission must not

@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/controller/framework/shard"
 	"github.com/convoy-release/convoy/pkg/internal/kube/apply"
 	"github.com/convoy-release/convoy/pkg/internal/kube/target"
 	"github.com/convoy-release/convoy/pkg/internal/release/manifest"
@@ -19,13 +20,24 @@ import (
 )
 
 // watchConfig reports a change of a CRD to every Release that watches CRDs, because Releases other than its owner may share it.
-func watchConfig() target.WatchConfig[*apply.Live] {
+// Of any other object of another shard, it keeps only the owner.
+func watchConfig(own shard.Shard) target.WatchConfig[*apply.Live] {
 	config := apply.WatchConfig
 	config.Owner = func(obj *unstructured.Unstructured) types.NamespacedName {
 		if manifest.RefOf(obj).Is(manifest.CRD) {
 			return types.NamespacedName{}
 		}
 		return apply.WatchConfig.Owner(obj)
+	}
+	config.Transform = func(obj *unstructured.Unstructured) *apply.Live {
+		if !own.HasOthers() || manifest.RefOf(obj).Is(manifest.CRD) {
+			return apply.WatchConfig.Transform(obj)
+		}
+		// An object whose annotation someone has removed still has the label, and may belong to any shard.
+		if ownership := apply.OwnershipOf(obj); ownership.Owner.Name != "" && !own.Owns(ownership.Owner.Namespace) {
+			return &apply.Live{UID: obj.GetUID(), Ownership: ownership, MayInherit: true}
+		}
+		return apply.WatchConfig.Transform(obj)
 	}
 	return config
 }

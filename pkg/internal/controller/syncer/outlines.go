@@ -3,6 +3,7 @@ package syncer
 import (
 	"context"
 	"sync"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
@@ -28,6 +29,7 @@ type outlineKey struct {
 type outline struct {
 	release types.UID
 	content *revision.Content
+	usedAt  time.Time
 }
 
 // current returns the content of a Release's current sync. The content is empty if there is no sync, or if its revision was deleted.
@@ -55,6 +57,7 @@ func (o *outlines) read(ctx context.Context, release *core.Release, isNext bool,
 	key := outlineKey{client.ObjectKeyFromObject(release), isNext}
 	if value, found := o.byRelease.Load(key); found {
 		if known := value.(outline); known.release == release.UID && known.content.Number == number && known.content.Render.Ref == renderRef {
+			o.byRelease.Store(key, outline{known.release, known.content, time.Now()})
 			return known.content, nil
 		}
 	}
@@ -65,11 +68,20 @@ func (o *outlines) read(ctx context.Context, release *core.Release, isNext bool,
 		return nil, err
 	}
 	content = content.Outline()
-	o.byRelease.Store(key, outline{release.UID, content})
+	o.byRelease.Store(key, outline{release.UID, content, time.Now()})
 	return content, nil
 }
 
 func (o *outlines) forget(release types.NamespacedName) {
 	o.byRelease.Delete(outlineKey{release, false})
 	o.byRelease.Delete(outlineKey{release, true})
+}
+
+// forgetUnused forgets the matching Releases whose outlines have not been read for a while.
+func (o *outlines) forgetUnused(matches func(types.NamespacedName) bool, idle time.Duration) {
+	for key, value := range o.byRelease.Range {
+		if matches(key.(outlineKey).release) && time.Since(value.(outline).usedAt) > idle {
+			o.byRelease.Delete(key)
+		}
+	}
 }

@@ -45,7 +45,7 @@ func (r *reconciler) checkOwner(ctx context.Context, ref manifest.Ref, ownership
 		return fmt.Errorf("%s %w, %s of another installation of convoy; to take it over, remove its label %s",
 			ref, errOwnedByOther, ownership.Owner, core.LabelOwnerUID)
 	}
-	owner, err := r.cachedRelease(ctx, ownership)
+	owner, err := r.owningRelease(ctx, ownership)
 	if owner == nil {
 		return err
 	}
@@ -65,7 +65,7 @@ func (r *reconciler) sharedCRD(ctx context.Context, ref manifest.Ref, ownership 
 	// The owner can drop the CRD, or be deleted, without a change of the CRD.
 	r.followers.follow(r.key, ownership.Owner)
 	shared := &syncplan.SharedCRD{Owner: ownership.Owner, InUse: r.checkOwner(ctx, ref, ownership) != nil}
-	if owner, _ := r.cachedRelease(ctx, ownership); owner != nil {
+	if owner, _ := r.owningRelease(ctx, ownership); owner != nil {
 		if content, err := r.outlines.current(ctx, owner); err == nil {
 			if i := slices.IndexFunc(content.Render.Objects, func(object manifest.Object) bool { return object.Ref == ref }); i >= 0 {
 				shared.Digest = content.Render.Objects[i].Digest
@@ -75,13 +75,23 @@ func (r *reconciler) sharedCRD(ctx context.Context, ref manifest.Ref, ownership 
 	return shared
 }
 
-// cachedRelease returns the Release that owns an object, or nil if that Release no longer exists.
-func (r *reconciler) cachedRelease(ctx context.Context, ownership apply.Ownership) (*core.Release, error) {
-	var release core.Release
-	if err := r.GetClient().Get(ctx, ownership.Owner, &release, client.UnsafeDisableDeepCopy); err != nil || release.UID != ownership.OwnerUID {
-		return nil, client.IgnoreNotFound(err)
+// owningRelease returns the Release that owns an object, or nil if that Release no longer exists. A Release of another shard is
+// read from the API server, once in a reconcile.
+func (r *reconciler) owningRelease(ctx context.Context, ownership apply.Ownership) (*core.Release, error) {
+	if known, found := r.owners.Load(ownership); found {
+		return known.(*core.Release), nil
 	}
-	return &release, nil
+	release := &core.Release{}
+	if err := r.GetClient().Get(ctx, ownership.Owner, release, client.UnsafeDisableDeepCopy); client.IgnoreNotFound(err) != nil {
+		return nil, err
+	}
+	if release.UID != ownership.OwnerUID {
+		release = nil
+	}
+	if !r.Shard.Owns(ownership.Owner.Namespace) {
+		r.owners.Store(ownership, release)
+	}
+	return release, nil
 }
 
 // checkOwnersAboutToDrop returns a failure for each object whose owner is about to drop it, which makes the sync wait.
@@ -93,7 +103,7 @@ func (r *reconciler) checkOwnersAboutToDrop(ctx context.Context, objects []manif
 			continue
 		}
 		// If the owner cannot be read or keeps the object, there is no point in waiting. The dry run reports the error.
-		owner, _ := r.cachedRelease(ctx, ownership)
+		owner, _ := r.owningRelease(ctx, ownership)
 		if owner == nil || !r.isAboutToDrop(ctx, owner, object.Ref) {
 			return nil
 		}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -34,6 +35,11 @@ type reconciler struct {
 	assessor    health.Assessor
 	views       map[viewKey]view
 	permissions map[permission]bool
+	// allScope and allScopeErr are the result of scopeOfAll.
+	allScope    framework.Scope
+	allScopeErr error
+	// owners contains the Releases of other shards that this reconcile has read. See owningRelease.
+	owners sync.Map // apply.Ownership to *core.Release
 	// deployedObjects are the objects of Input.Deployed with their bodies, once a drift check or a repair has needed them.
 	deployedObjects []manifest.Object
 	// polledSince is the time of another Release's request for a poll that this reconcile has answered, if any.
@@ -51,6 +57,7 @@ func (s *syncer) newReconciler(stored *core.Release) *reconciler {
 		syncer: s,
 		Input: syncplan.Input{
 			Release: stored, StoredAt: memory.storedAt, DriftChecks: memory.driftChecks, LastComparison: memory.comparison.id, GiveUpAfter: s.giveUpAfter,
+			HasOtherShards: s.Shard.HasOthers(),
 		},
 		key: client.ObjectKeyFromObject(stored), stored: stored, memory: memory, views: map[viewKey]view{}, permissions: map[permission]bool{},
 	}
@@ -73,6 +80,8 @@ func (r *reconciler) Do(ctx context.Context, input syncplan.Input, step syncplan
 		err = r.removeFinalizer(ctx, step.Cause)
 	case syncplan.DryRun:
 		outcome.Failures = r.dryRun(ctx, step)
+	case syncplan.Reserve:
+		outcome.Failures, err = r.reserveAcrossShards(ctx)
 	case syncplan.DryRunRequest:
 		outcome.DryRun, err = r.dryRunRequest(ctx, *step.Rendered, step.Overrides)
 	case syncplan.CheckOtherReleases:

@@ -53,6 +53,9 @@ func (r *reconciler) renderRequest(ctx context.Context, request *core.Request) (
 
 func (r *reconciler) askRenderer(ctx context.Context, order renderer.Request) (syncplan.RenderResult, error) {
 	order.Cluster, order.Target, order.Current, order.PollSince = r.destination.Cluster, r.destination.Target, r.Content, r.polls.wanted(r.key)
+	if r.memory.requestedPollAt.After(order.PollSince) {
+		order.PollSince = r.memory.requestedPollAt
+	}
 	result, err := r.renderer.Result(ctx, order)
 	if result.PendingSince.IsZero() {
 		r.polledSince, r.ownPolls = order.PollSince, result.Polls

@@ -2,12 +2,15 @@ package syncer
 
 import (
 	"context"
+	"fmt"
+	"slices"
 	"sync"
 
 	"k8s.io/apimachinery/pkg/types"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/kube/apply"
+	"github.com/convoy-release/convoy/pkg/internal/kube/target"
 	"github.com/convoy-release/convoy/pkg/internal/release/manifest"
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 	"github.com/convoy-release/convoy/pkg/internal/release/syncplan"
@@ -16,7 +19,8 @@ import (
 // reservations make sure that when two Releases render the same new objects, one of them gets all the objects and the other none.
 // The owner label is not enough for that: it protects only one object, and only once the other Release's watch has shown it.
 //
-// Reservations are kept in memory. After a restart, each sync reserves its objects again before its next write.
+// Reservations are kept in memory. After a restart, each sync reserves its objects again before its next write. Between shards,
+// reserveAcrossShards does the same through the status.
 type reservations struct {
 	mutex     sync.Mutex
 	byObject  map[reservedObject]*reservation
@@ -96,24 +100,19 @@ func (r *reconciler) reserve(ctx context.Context) []syncplan.Failure {
 	if r.reservations.has(wanted.holder, wanted.sync) {
 		return nil
 	}
-	var objects []manifest.Object
+	objects := r.newObjects(ctx)
 	var failures []syncplan.Failure
-	for _, object := range r.Content.Objects() {
-		ownership := r.ownerOf(ctx, object.Ref)
-		if ownership.OwnerUID == r.Release.UID || object.Shared || protocol.LeavesOut(r.overrides(), object) {
-			continue
-		}
-		if err := r.checkOwner(ctx, object.Ref, ownership); err != nil {
+	for _, object := range objects {
+		if err := r.checkOwner(ctx, object.Ref, r.ownerOf(ctx, object.Ref)); err != nil {
 			failures = append(failures, classify(object, err))
 		}
-		objects = append(objects, object)
 		wanted.objects = append(wanted.objects, reservedObject{r.destination.Target.ClusterKey(), object.ID()})
 	}
 	if len(failures) > 0 {
 		return failures
 	}
 	holders, taken := r.reservations.take(wanted, func(other *reservation) bool {
-		release, err := r.cachedRelease(ctx, other.holder)
+		release, err := r.owningRelease(ctx, other.holder)
 		return err != nil || release != nil && isApplying(release, other.sync)
 	})
 	for i, object := range objects {
@@ -136,6 +135,13 @@ func (r *reconciler) reserve(ctx context.Context) []syncplan.Failure {
 	return failures
 }
 
+// newObjects returns the objects that the current sync has to reserve.
+func (r *reconciler) newObjects(ctx context.Context) []manifest.Object {
+	return slices.DeleteFunc(slices.Clone(r.Content.Objects()), func(object manifest.Object) bool {
+		return !syncplan.NeedsReservation(object, r.overrides()) || r.ownerOf(ctx, object.Ref).OwnerUID == r.Release.UID
+	})
+}
+
 // isApplying reports whether a sync of a Release may still apply objects. The cached Release may not show the sync yet.
 func isApplying(release *core.Release, sync int64) bool {
 	current := protocol.CurrentSync(release).Number
@@ -143,9 +149,11 @@ func isApplying(release *core.Release, sync int64) bool {
 }
 
 func (r *reconciler) checkLiveOwner(ctx context.Context, ref manifest.Ref) error {
-	live, err := apply.Get(ctx, r.destination.Target, ref)
-	if live == nil {
-		return err
+	live, err := r.destination.Target.Metadata(ctx, ref)
+	if target.IsAbsent(err) {
+		return nil
+	} else if err != nil {
+		return fmt.Errorf("%s: %w", ref, err)
 	}
 	return r.checkOwner(ctx, ref, apply.OwnershipOf(live))
 }

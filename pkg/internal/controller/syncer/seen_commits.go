@@ -1,6 +1,7 @@
 package syncer
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -86,30 +87,44 @@ func (r *reconciler) pollsOfNextSync(ctx context.Context) []seenPoll {
 		return known.polls
 	}
 	// The render was stored before this process started. Without an origin, it may come from another ref than the spec's.
-	polls := known.updatedBy(r.renderer.UnpolledSourcesOf(ctx, r.Release))
+	polls := known.updatedBy(renderer.UnpolledSourcesOf(ctx, r.Scope(), r.Release))
 	if render := r.Release.Status.Render; render != nil && render.Origin != "" && len(polls) > 0 {
 		polls[0].Revision = render.Revision
 	}
 	return polls
 }
 
-func (c *cachedReleases) RevisionProblem(other *core.Release) string {
-	// The other Release's status may not show its polls yet. A pinned Release does not poll.
-	known := c.seenBy(other)
-	if other.Pin != nil || known.polls != nil && target.IsOlder(other.ResourceVersion, known.resourceVersion) {
-		known.polls = nil
+// pollsOf returns the polls that the given version of another Release is based on.
+func (s *syncer) pollsOf(other *core.Release, sources []renderer.Poll, ours []seenPoll) []seenPoll {
+	switch known := s.seenBy(other); {
+	case other.Pin != nil:
+		// A pinned Release does not poll.
+		return nil
+	case !s.Shard.Owns(other.Namespace):
+		return s.shardPolls.seenBy(other, sources, ours)
+	case target.IsOlder(other.ResourceVersion, known.resourceVersion):
+		return nil
+	default:
+		return known.polls
 	}
+}
+
+func (c *cachedReleases) RevisionProblem(other *core.Release) string {
+	sources, err := c.sourcesOf(c.ctx, other)
+	c.err = cmp.Or(c.err, err)
+	ourPolls := c.pollsOfNextSync(c.ctx)
 	rendered := ptr.Deref(other.Status.Render, core.RenderStatus{}).Revision
-	ours, theirs, found := firstDisagreement(c.pollsOfNextSync(c.ctx), c.renderer.UnpolledSourcesOf(c.ctx, other), known.polls, rendered)
+	ours, theirs, found := firstDisagreement(ourPolls, sources, c.pollsOf(other, sources, ourPolls), rendered)
 	if !found {
 		return ""
 	}
 	// If the two Releases use different source objects, the next poll of the one that is behind could be a long time away.
 	if theirs.StartedAt.After(ours.StartedAt) {
-		c.polls.request(c.Release, theirs.StartedAt)
+		// For another shard, since can be the later time, because it is when this process saw the revision.
+		c.polls.request(c.Release, slices.MaxFunc([]time.Time{theirs.StartedAt, theirs.since}, time.Time.Compare))
 		return describeNewerRevision(c.Release, theirs.Revision)
 	}
-	c.polls.request(other, ours.StartedAt.Add(time.Nanosecond))
+	c.requestPoll(other, ours.StartedAt.Add(time.Nanosecond))
 	problem := "has not polled its source yet"
 	if ours.Revision != "" {
 		problem = "has not seen " + text.DescribeRevision(ours.Revision) + " yet"

@@ -54,7 +54,7 @@ func (r *reader) answer(ctx context.Context, t *core.TreeTask) error {
 	if err != nil {
 		return err
 	}
-	destination, err := r.Destination(ctx, release)
+	destination, err := r.Scope().Destination(ctx, release)
 	if errors.Is(err, framework.ErrConnecting) {
 		return task.ErrTryAgain
 	} else if err != nil {

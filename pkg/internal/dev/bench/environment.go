@@ -69,7 +69,7 @@ func (e *environment) run(ctx context.Context, tool string, measure func(context
 	for _, arg := range e.sandboxArgs {
 		args = append(args, "--arg="+arg)
 	}
-	if err := e.Start(args...); err != nil {
+	if err := e.Start(append(args, e.sandboxFlags...)...); err != nil {
 		return err
 	}
 	defer e.Stop()

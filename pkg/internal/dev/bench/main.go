@@ -16,6 +16,8 @@ import (
 	"github.com/go-logr/logr"
 	"github.com/spf13/pflag"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/convoy-release/convoy/pkg/internal/dev/e2e/etcdmember"
 )
 
 // options are the command's flags.
@@ -28,6 +30,8 @@ type options struct {
 	chart, set  string
 	// simulatesNode is no flag. A scenario sets it to run the Job controller and a simulated node instead of the jobWatcher.
 	simulatesNode bool
+	// sandboxFlags are set by a scenario too.
+	sandboxFlags []string
 }
 
 var scenarios = map[string]func(context.Context, *options) error{
@@ -35,6 +39,7 @@ var scenarios = map[string]func(context.Context, *options) error{
 	"large":    compareLarge,
 	"busy":     measureBusy,
 	"commit":   measureCommits,
+	"shards":   measureShards,
 	"chain":    measureChain,
 	"policy":   measurePolicy,
 	"fleet":    measureFleet,
@@ -45,10 +50,11 @@ var scenarios = map[string]func(context.Context, *options) error{
 }
 
 func main() {
+	etcdmember.RunIfAsked()
 	log.SetFlags(log.Ltime)
 	ctrllog.SetLogger(logr.Discard())
 	var o options
-	pflag.IntVar(&o.fleet, "fleet", 200, "The number of releases to install concurrently. The scenarios thousand, commit and policy install 5 times as many, and growth 10 times as many.")
+	pflag.IntVar(&o.fleet, "fleet", 200, "The number of releases to install concurrently. The scenarios thousand, commit and policy install 5 times as many, growth 10 times as many, and shards both 5 and 50 times as many.")
 	pflag.StringSliceVar(&o.tools, "tools", []string{floorTool, helmTool, convoyTool}, "The tools that the scenarios peers and large compare. floor is a plain client that only creates the objects.")
 	pflag.StringArrayVar(&o.sandboxArgs, "arg", nil, "An extra argument for a program in the sandbox, such as convoy-hook-executor=--workers=4.")
 	pflag.StringVar(&o.dir, "dir", "", "An existing directory in which to create and keep the sandboxes. By default, they are deleted after a successful run.")

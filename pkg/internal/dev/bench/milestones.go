@@ -8,7 +8,7 @@ import (
 )
 
 // awaitTimeout stops a run that is stuck. It is long, because the last release of a large fleet waits for all of the others.
-const awaitTimeout = 15 * time.Minute
+const awaitTimeout = time.Hour
 
 // milestones is a set of named events that each happen once. A caller can wait for an event before or after it happens.
 type milestones struct {

@@ -126,7 +126,7 @@ func (v *View[T]) replace(key types.NamespacedName, next item[T], exists bool) t
 	if known && v.owned[old.owner].Delete(key).Len() == 0 {
 		delete(v.owned, old.owner)
 	}
-	if exists {
+	if exists && (v.config.Ignores == nil || !v.config.Ignores(next.owner)) {
 		v.objects[key] = next
 		if v.owned[next.owner] == nil {
 			v.owned[next.owner] = sets.New[types.NamespacedName]()

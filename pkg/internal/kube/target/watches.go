@@ -26,6 +26,8 @@ type WatchConfig[T any] struct {
 	// Owner returns the Release to notify when the object changes. If it returns the zero value, all subscribers of
 	// the watch are notified.
 	Owner func(*unstructured.Unstructured) types.NamespacedName
+	// Ignores, if it is set, reports whether the objects of a Release are left out of the cache.
+	Ignores func(owner types.NamespacedName) bool
 	// Transform converts an object to the small value that is kept in memory. It may modify the object.
 	Transform func(*unstructured.Unstructured) T
 }

@@ -147,6 +147,17 @@ func (t *Tracker) Retain(release types.NamespacedName, workloads sets.Set[types.
 	}
 }
 
+// Stop stops tracking all workloads.
+func (t *Tracker) Stop() {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	for _, ofRelease := range t.entries {
+		for _, e := range ofRelease {
+			t.drop(e)
+		}
+	}
+}
+
 func (t *Tracker) drop(e *entry) {
 	e.isDropped = true
 	e.timer.Stop()

@@ -28,6 +28,7 @@ var statusAdditions = [...]func(to, stored *core.ReleaseStatus){
 	keepFieldsOfVersion4,
 	keepFieldsOfVersion5,
 	keepFieldsOfVersion6,
+	keepFieldsOfVersion7,
 }
 
 // statusVersion is the version of the status that this program knows.
@@ -135,4 +136,9 @@ func keepFieldsOfVersion6(to, stored *core.ReleaseStatus) {
 	if to.LastAttempted != nil && stored.LastAttempted != nil && to.LastAttempted.Number == stored.LastAttempted.Number {
 		to.LastAttempted.Pin = stored.LastAttempted.Pin
 	}
+}
+
+// keepFieldsOfVersion7 leaves out Reserving. An older syncer has no shards, and would never clear that field.
+func keepFieldsOfVersion7(to, stored *core.ReleaseStatus) {
+	to.RequestedPoll, to.LastHandledPoll = stored.RequestedPoll, stored.LastHandledPoll
 }

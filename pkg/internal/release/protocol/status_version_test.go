@@ -33,6 +33,8 @@ var addedFields = [len(statusAdditions)][]string{{
 	"ValuesKey.TargetPath", "ValuesKey.Literal",
 }, {
 	"RenderStatus.Sources", "SyncSummary.Sources", "DeletionStatus.HeldBy", "ReleaseStatus.Outbox", "SyncStatus.Pin",
+}, {
+	"ReleaseStatus.RequestedPoll", "ReleaseStatus.LastHandledPoll", "SyncStatus.Reserving",
 }}
 
 // notKept lists, for each controller and each later version, the fields that an older program may erase. The functions in
@@ -44,8 +46,9 @@ var notKept = map[string][][]string{
 		{"ReleaseStatus.Dependents", "SyncStatus.HeldBy", "SyncHold.Since", "SyncHold.Until", "SyncHold.Policies", "SyncOverrides.OverrideWindow"},
 		nil,
 		{"RenderStatus.Sources", "SyncSummary.Sources", "DeletionStatus.HeldBy"},
+		{"SyncStatus.Reserving"},
 	},
-	ExecutorManager: {nil, nil, {"HookVerdict.Gates"}, nil, nil},
+	ExecutorManager: {nil, nil, {"HookVerdict.Gates"}, nil, nil, nil},
 }
 
 // walkFields calls visit with each field of convoy's own types under a value, and goes into it if visit returns true.

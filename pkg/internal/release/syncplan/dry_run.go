@@ -40,3 +40,15 @@ func (p *planner) recordDryRun(failures []Failure) []Failure {
 func (p *planner) repeatsDryRun() bool {
 	return p.policy().Options.DryRunAfterHooks && (p.status.LastAttempted.FailedDryRun || protocol.HasHooks(p.Release, core.PhasePreSync))
 }
+
+// NeedsReservation reports whether a sync has to reserve an object, unless the Release already owns that object.
+func NeedsReservation(object manifest.Object, overrides *core.SyncOverrides) bool {
+	return !object.Shared && !protocol.LeavesOut(overrides, object)
+}
+
+// hasNewObjects reports whether the current sync creates an object, or takes one over.
+func (p *planner) hasNewObjects() bool {
+	return slices.ContainsFunc(p.Content.Objects(), func(object manifest.Object) bool {
+		return NeedsReservation(object, p.overrides()) && !p.Live[object.Ref].Found
+	})
+}

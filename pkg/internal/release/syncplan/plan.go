@@ -43,6 +43,8 @@ type Input struct {
 	DependencyWait *dependency.Wait
 	// Dependents are the Releases that depend on this one. They are set only while a deletion has not reached its hooks.
 	Dependents []core.Dependent
+	// HasOtherShards is true if other processes may sync Releases at the same time.
+	HasOtherShards bool
 	// GiveUpAfter is how long a deletion waits for a cluster that cannot be reached.
 	GiveUpAfter time.Duration
 

@@ -15,6 +15,9 @@ import (
 // bursts, and at the same time as the executor's writes, with which they would conflict.
 const progressDelay = 250 * time.Millisecond
 
+// hookProgressDelay replaces progressDelay while a phase is open. A conflict makes the executor repeat a step of a hook.
+const hookProgressDelay = 2 * time.Second
+
 // prepareStatus returns true if the status has to be stored before a step, and then derives the conditions.
 func (p *planner) prepareStatus(step Step) (store bool) {
 	switch {
@@ -25,7 +28,11 @@ func (p *planner) prepareStatus(step Step) (store bool) {
 		return true
 	case step.Verb == None:
 		p.setConditions()
-		if until := p.StoredAt.Add(progressDelay); p.Now.Before(until) && isOnlyProgress(p.Stored, p.status) {
+		delay := progressDelay
+		if p.status.HookPhase != nil {
+			delay = hookProgressDelay
+		}
+		if until := p.StoredAt.Add(delay); p.Now.Before(until) && isOnlyProgress(p.Stored, p.status) {
 			p.requeueAt(until)
 			return false
 		}
@@ -46,6 +53,9 @@ func (p *planner) mustStoreBefore(step Step) bool {
 		return true
 	case RestoreJobTTL:
 		// The Job's result has to be stored before Kubernetes may delete the Job.
+		return true
+	case Reserve:
+		// Of two syncs that reserve at the same time, at least one has to see the other.
 		return true
 	case Repair:
 		// The repair has to be counted, or a crash loop would have no backoff.
@@ -71,7 +81,9 @@ func intentOf(status *core.ReleaseStatus) intent {
 // isOnlyProgress reports whether a status differs from the stored one, but only in how far its objects have become healthy.
 func isOnlyProgress(stored, status *core.ReleaseStatus) bool {
 	// A hook may be waiting for the Release to become healthy, and no hook may start because of a Healthy condition that is out of date.
-	isAwaited := status.HookVerdict != nil && len(status.HookVerdict.Pending) > 0 && isHealthy(status)
+	// A verdict about an earlier phase does not say which hooks wait. The executor's next verdict brings another reconcile.
+	verdict, open := status.HookVerdict, status.HookPhase
+	isAwaited := verdict != nil && len(verdict.Pending) > 0 && (open == nil || verdict.Phase == open.Phase) && isHealthy(status)
 	if isAwaited || isHealthy(stored) || !isProgressing(stored) || !isProgressing(status) {
 		return false
 	}

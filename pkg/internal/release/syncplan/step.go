@@ -39,6 +39,8 @@ const (
 const (
 	// DryRun sends Objects to the cluster as a dry run. It sets Outcome.Failures.
 	DryRun Verb = "DryRun"
+	// Reserve checks that no Release of another shard has, or is about to create, the new objects of the sync. It sets Outcome.Failures.
+	Reserve Verb = "Reserve"
 	// DryRunRequest finds out what a sync of Rendered would change, for a user who has asked. It sets Outcome.DryRun.
 	DryRunRequest Verb = "DryRunRequest"
 	// CheckOtherReleases finds out what other Releases need of the objects in Deletions. It sets Outcome.Others.

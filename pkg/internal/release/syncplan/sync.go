@@ -49,6 +49,9 @@ func (p *planner) advanceStage() Step {
 	}
 	switch sync := p.status.LastAttempted; sync.Stage {
 	case core.StageDryRun:
+		if sync.Reserving {
+			return Step{Verb: Reserve}
+		}
 		return p.send(DryRun, ObjectsToDryRun(p.Content, p.overrides()))
 	case core.StageGates:
 		return p.passGates()
@@ -120,6 +123,8 @@ func (p *planner) recordSyncStep() (goOn bool) {
 		return false
 	case verb == DryRun:
 		failures = p.recordDryRun(p.withoutNamespaceFailures(failures))
+	case verb == Reserve:
+		sync.Reserving = false
 	case verb == Delete:
 		p.recordDeletions()
 	case isWave:
@@ -136,7 +141,9 @@ func (p *planner) recordSyncStep() (goOn bool) {
 		p.enterWaves()
 	case verb == DryRun && sync.Stage == core.StageGates:
 		p.enterStage(core.StagePrepare)
-	case verb == DryRun:
+	case verb == DryRun && p.HasOtherShards && p.hasNewObjects():
+		sync.Reserving = true
+	case verb == DryRun || verb == Reserve:
 		p.enterStage(core.StageGates)
 	case p.last.reapplies:
 		// The failure stays until a wave advances, so that the retry limit also holds for a Job that keeps being deleted.

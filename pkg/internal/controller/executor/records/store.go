@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/controller/framework/shard"
 	"github.com/convoy-release/convoy/pkg/internal/release/hook"
 )
 
@@ -30,12 +31,13 @@ const (
 // Store writes HookRuns. In the background it deletes old HookRuns and old logs, one namespace at a time.
 type Store struct {
 	client     client.Client
+	shard      shard.Shard
 	namespaces workqueue.TypedDelayingInterface[string]
 }
 
-// NewStore returns a Store. The client must not cache HookRuns.
-func NewStore(client client.Client) *Store {
-	return &Store{client: client, namespaces: workqueue.NewTypedDelayingQueue[string]()}
+// NewStore returns a Store. The client must not cache HookRuns. The Store cleans up only after the shard's own Releases.
+func NewStore(client client.Client, own shard.Shard) *Store {
+	return &Store{client: client, shard: own, namespaces: workqueue.NewTypedDelayingQueue[string]()}
 }
 
 func (s *Store) queueCleanup(namespace string) {
@@ -81,7 +83,9 @@ func (s *Store) list(ctx context.Context, namespace string) ([]record, error) {
 		}
 		for i := range page.Items {
 			page.Items[i].ManagedFields = nil
-			records = append(records, &page.Items[i])
+			if s.shard.Owns(releaseOf(&page.Items[i]).Namespace) {
+				records = append(records, &page.Items[i])
+			}
 		}
 		if next = page.Continue; next == "" {
 			return records, nil
@@ -92,10 +96,7 @@ func (s *Store) list(ctx context.Context, namespace string) ([]record, error) {
 func (s *Store) cleanUp(ctx context.Context, records []record) error {
 	releaseExists := func(run record) bool {
 		var release core.Release
-		// The HookRuns of a policy with runAs are not in their Release's namespace.
-		key := hook.ReleaseOf(run)
-		key.Namespace = cmp.Or(key.Namespace, run.Namespace)
-		err := s.client.Get(ctx, key, &release, client.UnsafeDisableDeepCopy)
+		err := s.client.Get(ctx, releaseOf(run), &release, client.UnsafeDisableDeepCopy)
 		// If the Release cannot be read, assume that it exists, so that its HookRuns are kept.
 		return client.IgnoreNotFound(err) != nil || string(release.UID) == run.Labels[core.LabelReleaseUID]
 	}
@@ -116,6 +117,13 @@ func (s *Store) cleanUp(ctx context.Context, records []record) error {
 		}
 	}
 	return nil
+}
+
+// releaseOf returns the Release of a HookRun. The HookRuns of a policy with runAs are not in their Release's namespace.
+func releaseOf(run record) types.NamespacedName {
+	key := hook.ReleaseOf(run)
+	key.Namespace = cmp.Or(key.Namespace, run.Namespace)
+	return key
 }
 
 func mergePatch(format string, args ...any) client.Patch {

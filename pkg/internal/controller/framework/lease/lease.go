@@ -7,41 +7,31 @@ package lease
 import (
 	"context"
 	"errors"
-	"sync"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/client-go/tools/leaderelection"
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
 )
 
-// ErrLost is returned by every write, and by Start, once this process has seen that it lost its Lease: the Lease was deleted, or
+// ErrLost is returned by every write, and by Lead, once this process has seen that it lost its Lease: the Lease was deleted, or
 // it no longer names this process as its holder.
 var ErrLost = errors.New("this process no longer holds its Lease")
+
+var errNotRenewed = errors.New("leader election lost")
 
 // Lock is a leader election lock that remembers when this process last renewed it.
 type Lock struct {
 	resourcelock.Interface
-	validFor time.Duration
-	lost     chan struct{}
-	markLost func()
-
-	mutex sync.Mutex
-	// renewedAt is when the last successful renewal was sent. No other process can have observed that renewal earlier, so the
-	// Lease cannot expire sooner than its duration after this time.
-	renewedAt time.Time
-	// renewed is closed, and replaced, at each renewal.
-	renewed chan struct{}
+	*term
+	// HasLeft, if it is set, reports whether a process is known to have stopped writing for good. The Lease of such a process is
+	// acquired without waiting for it to expire.
+	HasLeft func(identity string) bool
 }
 
-// NewLock wraps a lock. Writes are allowed for renewDeadline after each renewal, which leaves the rest of leaseDuration for the
-// requests in flight to finish.
+// NewLock wraps a lock. Writes are allowed for renewDeadline after each renewal.
 func NewLock(lock resourcelock.Interface, leaseDuration, renewDeadline time.Duration) *Lock {
-	lost := make(chan struct{})
-	return &Lock{
-		// A Lease stores its duration in whole seconds.
-		Interface: lock, validFor: min(renewDeadline, leaseDuration.Truncate(time.Second)),
-		lost: lost, markLost: sync.OnceFunc(func() { close(lost) }), renewed: make(chan struct{}),
-	}
+	return &Lock{Interface: lock, term: newTerm(leaseDuration, renewDeadline)}
 }
 
 // Get reads the Lease, and detects whether this process has lost it.
@@ -50,6 +40,9 @@ func (l *Lock) Get(ctx context.Context) (*resourcelock.LeaderElectionRecord, []b
 	// A deleted Lease counts as lost, because any process that finds no Lease acquires it immediately.
 	if l.hasBeenLeader() && (apierrors.IsNotFound(err) || err == nil && record.HolderIdentity != l.Identity()) {
 		l.markLost()
+	}
+	if err == nil && l.HasLeft != nil && l.HasLeft(record.HolderIdentity) {
+		record.HolderIdentity = ""
 	}
 	return record, raw, err
 }
@@ -78,63 +71,52 @@ func (l *Lock) write(ctx context.Context, record resourcelock.LeaderElectionReco
 	if err := send(ctx, record); err != nil {
 		return err
 	}
-	l.mutex.Lock()
-	defer l.mutex.Unlock()
-	close(l.renewed)
-	l.renewedAt, l.renewed = sentAt, make(chan struct{})
+	l.recordRenewal(sentAt)
 	return nil
 }
 
-// expire blocks all writes. It is called before the Lease is released.
-func (l *Lock) expire() {
-	l.mutex.Lock()
-	defer l.mutex.Unlock()
-	l.renewedAt = time.Now().Add(-l.validFor)
+// Timing contains the periods of leader election.
+type Timing struct {
+	LeaseDuration, RenewDeadline, RetryPeriod time.Duration
 }
 
-func (l *Lock) hasBeenLeader() bool {
-	l.mutex.Lock()
-	defer l.mutex.Unlock()
-	return !l.renewedAt.IsZero()
-}
-
-func (l *Lock) isLost() bool {
-	select {
-	case <-l.lost:
-		return true
-	default:
-		return false
+// Lead waits until this process holds the Lease, calls work, and releases the Lease after work has returned. If the Lease is lost,
+// Lead returns an error at once, and the program has to exit. A Lock can lead only once.
+func (l *Lock) Lead(ctx context.Context, name string, timing Timing, work func(context.Context) error) error {
+	elected, ended, finished := make(chan struct{}), make(chan struct{}), make(chan error, 1)
+	config := leaderelection.LeaderElectionConfig{
+		Name: name, Lock: l, ReleaseOnCancel: true,
+		LeaseDuration: timing.LeaseDuration, RenewDeadline: timing.RenewDeadline, RetryPeriod: timing.RetryPeriod,
+		Callbacks: leaderelection.LeaderCallbacks{OnStartedLeading: func(context.Context) { close(elected) }, OnStoppedLeading: func() {}},
 	}
-}
-
-// waitUntilHeld returns nil once it is certain that this process holds the Lease. If a renewal is late, it waits instead of
-// returning an error, because a failed write would count as a failure of a sync that has nothing wrong with it.
-func (l *Lock) waitUntilHeld(ctx context.Context) error {
-	for !l.isLost() {
-		l.mutex.Lock()
-		renewedAt, renewed := l.renewedAt, l.renewed
-		l.mutex.Unlock()
-		// Check both clocks. The wall clock can be set back, and the monotonic clock stops while the machine is suspended.
-		now := time.Now()
-		if max(now.Sub(renewedAt), now.Round(0).Sub(renewedAt)) < l.validFor {
-			return nil
-		}
-		select {
-		case <-renewed:
-		case <-l.lost:
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		}
+	elector, err := leaderelection.NewLeaderElector(config)
+	if err != nil {
+		return err
 	}
-	return ErrLost
-}
-
-// Start returns ErrLost as soon as the Lease is lost, so that the program exits without waiting for its renew deadline.
-func (l *Lock) Start(ctx context.Context) error {
+	// The Lease is renewed while work is shutting down.
+	electing, release := context.WithCancel(context.WithoutCancel(ctx))
+	defer release()
+	defer l.markLost()
+	go func() {
+		defer close(ended)
+		elector.Run(electing)
+	}()
 	select {
+	case <-ctx.Done():
+		finished <- nil
+	case <-elected:
+		go func() { finished <- work(ctx) }()
+	}
+	select {
+	case err = <-finished:
+		release()
+		<-ended
+		// client-go leaves the metric leader_election_master_status at 1 after a release, but a new elector sets it to 0.
+		_, resetErr := leaderelection.NewLeaderElector(config)
+		return errors.Join(err, resetErr)
+	case <-ended:
+		return errNotRenewed
 	case <-l.lost:
 		return ErrLost
-	case <-ctx.Done():
-		return nil
 	}
 }

@@ -9,12 +9,12 @@ import (
 )
 
 // Guard wraps a transport, so that it sends write requests only while this process holds the Lease. Reads are always sent.
-func (l *Lock) Guard(next http.RoundTripper) http.RoundTripper {
-	return guard{lock: l, next: next}
+func (t *term) Guard(next http.RoundTripper) http.RoundTripper {
+	return guard{term: t, next: next}
 }
 
 type guard struct {
-	lock *Lock
+	term *term
 	next http.RoundTripper
 }
 
@@ -27,7 +27,7 @@ func (g guard) RoundTrip(request *http.Request) (*http.Response, error) {
 		return g.next.RoundTrip(request)
 	}
 	ctx := request.Context()
-	if err := g.lock.waitUntilHeld(ctx); err != nil {
+	if err := g.term.waitUntilHeld(ctx); err != nil {
 		if request.Body != nil {
 			request.Body.Close()
 		}
@@ -38,11 +38,11 @@ func (g guard) RoundTrip(request *http.Request) (*http.Response, error) {
 	}
 	// The request may still wait for a connection, so the Lease is checked again when its body is sent.
 	guarded := request.WithContext(ctx)
-	guarded.Body = guardedBody{request.Body, ctx, g.lock}
+	guarded.Body = guardedBody{request.Body, ctx, g.term}
 	if request.GetBody != nil {
 		guarded.GetBody = func() (io.ReadCloser, error) {
 			body, err := request.GetBody()
-			return guardedBody{body, ctx, g.lock}, err
+			return guardedBody{body, ctx, g.term}, err
 		}
 	}
 	return g.next.RoundTrip(guarded)
@@ -51,11 +51,11 @@ func (g guard) RoundTrip(request *http.Request) (*http.Response, error) {
 type guardedBody struct {
 	io.ReadCloser
 	ctx  context.Context
-	lock *Lock
+	term *term
 }
 
 func (b guardedBody) Read(data []byte) (int, error) {
-	if err := b.lock.waitUntilHeld(b.ctx); err != nil {
+	if err := b.term.waitUntilHeld(b.ctx); err != nil {
 		return 0, err
 	}
 	return b.ReadCloser.Read(data)

@@ -20,9 +20,9 @@ func describeFleet(name, help string, labels ...string) *prometheus.Desc {
 	return prometheus.NewDesc(name, help, append([]string{"fleet_namespace", "fleet_name"}, labels...), nil)
 }
 
-// AddFleetGauges exports gauges for the state of each Fleet. Only the leader exports them.
+// AddFleetGauges exports gauges for the state of each Fleet of a shard, for as long as the shard's manager runs.
 func AddFleetGauges(m manager.Manager) error {
-	return registerWhenSynced(m, &core.Fleet{}, fleetGauges{m.GetCache()})
+	return exportWhileRunning(m, &core.Fleet{}, fleetGauges{m.GetCache()})
 }
 
 type fleetGauges struct {

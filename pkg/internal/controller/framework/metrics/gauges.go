@@ -6,10 +6,8 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
-	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
@@ -28,22 +26,9 @@ func describe(name, help string, labels ...string) *prometheus.Desc {
 	return prometheus.NewDesc(name, help, append([]string{"release_namespace", "release_name"}, labels...), nil)
 }
 
-// AddGauges exports gauges for the state of each Release. Only the leader exports them.
+// AddGauges exports gauges for the state of each Release of a shard, for as long as the shard's manager runs.
 func AddGauges(m manager.Manager) error {
-	return registerWhenSynced(m, &core.Release{}, gauges{m.GetCache()})
-}
-
-func registerWhenSynced(m manager.Manager, kind client.Object, collector prometheus.Collector) error {
-	return m.Add(manager.RunnableFunc(func(ctx context.Context) error {
-		if _, err := m.GetCache().GetInformer(ctx, kind, cache.BlockUntilSynced(false)); err != nil {
-			return err
-		}
-		// Register the gauges only after the cache has synced, so that a scrape never blocks.
-		if !m.GetCache().WaitForCacheSync(ctx) {
-			return nil
-		}
-		return metrics.Registry.Register(collector)
-	}))
+	return exportWhileRunning(m, &core.Release{}, gauges{m.GetCache()})
 }
 
 // gauges reads the cache at each scrape, so the series of a Release disappear when the Release is deleted.

@@ -14,6 +14,7 @@ import (
 
 	"github.com/go-logr/logr"
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
@@ -24,6 +25,7 @@ var (
 	seed         = flag.Uint64("seed", 1, "The seed for the faults, the changes and the results of the hooks. 0 chooses a random seed.")
 	releaseCount = flag.Int("releases", 10, "How many Releases keep changing.")
 	faultCount   = flag.Int("faults", len(faultKinds), "How many faults are injected. The default has each kind once.")
+	shardCount   = flag.Int("shards", 3, "The number of shards at the start, and after every second change of that number.")
 	everyEvent   = flag.Bool("every-event", false, "Fail unless each kind of workload event has happened, which takes a long run.")
 )
 
@@ -40,23 +42,16 @@ var leaseFlags = []string{"--leader-elect-lease-duration=2s", "--leader-elect-re
 
 var sandbox harness.Sandbox
 
-// startSandbox starts the sandbox, and returns the two replicas of each controller program. It is not called from TestMain,
-// because the table tests need no sandbox.
-func startSandbox(t *testing.T) map[string][2]harness.Replica {
+// startSandbox starts the sandbox, and two replicas of each controller program. It is not called from TestMain, because the table
+// tests need no sandbox.
+func startSandbox(t *testing.T) *harness.Controllers {
 	log.SetLogger(logr.Discard())
-	controllers, args := []string{executor, controllerManager}, []string{"--node=none"}
-	for _, program := range controllers {
-		for _, setting := range leaseFlags {
-			args = append(args, "--arg="+program+"="+setting)
-		}
-	}
 	sandbox = harness.Sandbox{}
-	sandbox.StartForTest(t, args...)
-	replicas := map[string][2]harness.Replica{}
-	for _, program := range controllers {
-		replicas[program] = sandbox.StartStandby(t, program, leaseFlags...)
-	}
-	return replicas
+	sandbox.StartForTest(t, append([]string{"--node=none"}, harness.IdleControllers...)...)
+	controllers, err := sandbox.StartControllers(t.Context(), 2, *shardCount, leaseFlags...)
+	t.Cleanup(controllers.Stop)
+	require.NoError(t, err)
+	return controllers
 }
 
 // newRand returns a random number generator that is derived from the seed and a purpose. Each part of the test has its own
@@ -84,13 +79,13 @@ func TestNothingIsRepeatedOrLostWhileFaultsAreInjected(t *testing.T) {
 	if *seed == 0 {
 		*seed = 1 + rand.Uint64N(1e9)
 	}
-	fmt.Printf("seed %d, %d Releases\n", *seed, *releaseCount)
+	fmt.Printf("seed %d, %d Releases, %d shards\n", *seed, *releaseCount, *shardCount)
 
-	replicas := startSandbox(t)
+	controllers := startSandbox(t)
 	installRejectionPolicy(t)
 	node := newKubelet(t)
 	cluster, view := watchCluster(t, node.observe), watchConvoy(t)
-	faults := newInjector(cluster, view, replicas)
+	faults := newInjector(cluster, view, controllers)
 	receiver := newReceiver(t)
 	owner := newUser(t, cluster, view, node, *releaseCount)
 

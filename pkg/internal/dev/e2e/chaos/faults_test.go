@@ -36,10 +36,10 @@ const (
 // injector injects the faults. A round ends only when convoy is making progress again, so a slow machine makes the test take
 // longer but does not make it weaker.
 type injector struct {
-	cluster  *cluster
-	view     *view
-	replicas map[string][2]harness.Replica
-	rng      *rand.Rand
+	cluster     *cluster
+	view        *view
+	controllers *harness.Controllers
+	rng         *rand.Rand
 
 	managerIsFrozen atomic.Bool
 	freezes         []freeze
@@ -50,9 +50,9 @@ type injector struct {
 	durations map[string][]time.Duration
 }
 
-func newInjector(cluster *cluster, view *view, replicas map[string][2]harness.Replica) *injector {
+func newInjector(cluster *cluster, view *view, controllers *harness.Controllers) *injector {
 	return &injector{
-		cluster: cluster, view: view, replicas: replicas, rng: newRand("faults"),
+		cluster: cluster, view: view, controllers: controllers, rng: newRand("faults"),
 		counts: map[faultKind]int{}, durations: map[string][]time.Duration{},
 	}
 }
@@ -70,6 +70,8 @@ func (i *injector) inject(ctx context.Context, faults round) (err error) {
 	switch faults[0] {
 	case removeAPIServices:
 		err = i.removeAPIServices(ctx)
+	case changeShards:
+		err = i.changeShards(ctx)
 	case freezeExecutor:
 		err = i.freezeExecutor(ctx)
 	case freezeManager:
@@ -90,24 +92,23 @@ func (i *injector) inject(ctx context.Context, faults round) (err error) {
 	return nil
 }
 
-// process is a running process of one of the sandbox's programs, or of a standby.
+// process is a running process of one of the sandbox's programs, or of a controller's replica.
 type process struct {
 	name string
 	pid  int
 }
 
-// find waits until a program is running, and returns its process. For a controller, it waits until exactly one replica is the
-// leader, and returns that replica.
+// find waits until a program is running, and returns its process. For a controller, it waits until each shard has exactly one
+// leader, and returns the leader of a random shard.
 func (i *injector) find(ctx context.Context, program string) (found process, err error) {
-	err = await(ctx, program+" to run, with one leader if it has two replicas", func() bool {
+	err = await(ctx, program+" to run, with one leader for each shard", func() bool {
 		found.name = program
-		if replicas, ok := i.replicas[program]; ok {
-			firstIsLeader, firstErr := replicas[0].IsLeader(ctx)
-			secondIsLeader, secondErr := replicas[1].IsLeader(ctx)
-			if firstErr != nil || secondErr != nil || firstIsLeader == secondIsLeader {
+		if replicas, ok := i.controllers.Replicas[program]; ok {
+			held := i.controllers.Leases(ctx, program)
+			if held == nil {
 				return false
 			}
-			if secondIsLeader {
+			if found.name = replicas[0].Name; i.rng.IntN(i.controllers.Shards) >= held[0] {
 				found.name = replicas[1].Name
 			}
 		}
@@ -194,21 +195,21 @@ func (i *injector) stopLeader(ctx context.Context, program string, matchesWrite 
 	}
 }
 
-// freeze stops a leader, and calls stopped. When the standby has become the leader and is making progress, freeze calls
-// beforeContinuing and lets the old leader continue. It returns when only one replica believes that it is the leader.
+// freeze stops a leader, and calls stopped. When the other replica leads every shard and is making progress, freeze calls
+// beforeContinuing and lets the old leader continue. It returns when each shard has only one leader again.
 func (i *injector) freeze(ctx context.Context, program string, matchesWrite func(change) bool, stopped, beforeContinuing func() error) error {
 	leader, err := i.stopLeader(ctx, program, matchesWrite)
 	if err != nil {
 		return err
 	}
-	standby := i.replicas[program][0]
+	standby := i.controllers.Replicas[program][0]
 	if standby.Name == leader.name {
-		standby = i.replicas[program][1]
+		standby = i.controllers.Replicas[program][1]
 	}
 	if err = stopped(); err == nil {
-		err = await(ctx, standby.Name+" to take the Lease", func() bool {
-			isLeader, _ := standby.IsLeader(ctx)
-			return isLeader
+		err = await(ctx, standby.Name+" to take every Lease", func() bool {
+			leases, _ := standby.Leases(ctx)
+			return leases == i.controllers.Shards
 		})
 	}
 	if err == nil {
@@ -293,6 +294,18 @@ func (i *injector) removeAPIServices(ctx context.Context) error {
 	err = await(ctx, "kube-apiserver to respond with 404", func() bool { return apierrors.IsNotFound(list()) })
 	time.Sleep(outage)
 	return errors.Join(err, restoreAPIServices(ctx))
+}
+
+// changeShards alternates between the initial number of shards and another number, which may be 1.
+func (i *injector) changeShards(ctx context.Context) error {
+	next := *shardCount
+	for next == i.controllers.Shards {
+		next = 1 + i.rng.IntN(*shardCount+1)
+	}
+	if err := i.controllers.SetShards(ctx, next); err != nil {
+		return err
+	}
+	return i.awaitWork(ctx)
 }
 
 // awaitWork waits until a run has started, a Job has finished and a sync has completed. That requires all five programs to work.

@@ -12,17 +12,19 @@ type faultKind string
 
 const (
 	removeAPIServices         faultKind = "remove the APIServices"
-	killExecutor              faultKind = "kill the leading executor"
-	killManager               faultKind = "kill the leading controller manager"
+	killExecutor              faultKind = "kill a leading executor"
+	killManager               faultKind = "kill a leading controller manager"
 	killAPIServer             faultKind = "kill convoy's API server"
 	killKubeAPIServer         faultKind = "kill kube-apiserver"
 	killKubeControllerManager faultKind = "kill kube-controller-manager"
-	freezeExecutor            faultKind = "freeze the leading executor"
-	freezeManager             faultKind = "freeze the leading controller manager"
+	freezeExecutor            faultKind = "freeze a leading executor"
+	freezeManager             faultKind = "freeze a leading controller manager"
+	changeShards              faultKind = "change the number of shards"
 )
 
 var faultKinds = []faultKind{
 	removeAPIServices, killExecutor, killManager, killAPIServer, killKubeAPIServer, killKubeControllerManager, freezeExecutor, freezeManager,
+	changeShards,
 }
 
 // faultMix is repeated until the test has enough faults. It starts with one fault of each kind, and has more of the kinds that
@@ -32,11 +34,11 @@ var faultMix = slices.Concat(faultKinds, []faultKind{
 	killExecutor, killManager, killAPIServer, killExecutor, killManager, killAPIServer, killExecutor, killManager, killAPIServer, killExecutor,
 })
 
-// round is a freeze, a removal of the APIServices, or the kills of one to five different programs.
+// round is a freeze, a removal of the APIServices, a change of the number of shards, or the kills of one to five different programs.
 type round []faultKind
 
 func (f faultKind) isKill() bool {
-	return f != removeAPIServices && f != freezeExecutor && f != freezeManager
+	return f != removeAPIServices && f != freezeExecutor && f != freezeManager && f != changeShards
 }
 
 // schedule returns the rounds of a test run. The last round removes the APIServices, because all Releases must become idle both

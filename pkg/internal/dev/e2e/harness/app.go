@@ -22,6 +22,7 @@ import (
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	source "github.com/convoy-release/convoy/pkg/apis/source/v1alpha1"
 	convoyscheme "github.com/convoy-release/convoy/pkg/generated/clientset/scheme"
+	"github.com/convoy-release/convoy/pkg/internal/controller/framework/shard"
 	"github.com/convoy-release/convoy/pkg/internal/util/naming"
 )
 
@@ -45,7 +46,16 @@ type App struct {
 // NewApp creates a namespace and a Git repository for a test.
 func (s *Sandbox) NewApp(t *testing.T) *App {
 	t.Helper()
-	a := &App{Sandbox: s, T: t, Namespace: naming.Name(t.Name()[:min(len(t.Name()), 40)], rand.String(5)), Name: "app"}
+	return s.NewAppIn(t, shard.Shard{})
+}
+
+// NewAppIn is like NewApp, but chooses a namespace that belongs to a shard.
+func (s *Sandbox) NewAppIn(t *testing.T, own shard.Shard) *App {
+	t.Helper()
+	a := &App{Sandbox: s, T: t, Name: "app"}
+	for a.Namespace == "" || !own.Owns(a.Namespace) {
+		a.Namespace = naming.Name(t.Name()[:min(len(t.Name()), 40)], rand.String(5))
+	}
 	require.NoError(t, s.Client.Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: a.Namespace}}))
 	require.NoError(t, os.MkdirAll(a.repository(), 0o755))
 	a.Git("init", "--initial-branch=main")

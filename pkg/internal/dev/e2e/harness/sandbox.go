@@ -56,13 +56,16 @@ func Root(path ...string) string {
 	return filepath.Join(filepath.Dir(file), "../../../../..", filepath.Join(path...))
 }
 
+// Tests is a *testing.M, or a wrapper that prepares more once the sandbox is running.
+type Tests interface{ Run() int }
+
 // Main runs a package's tests on one sandbox. If a test fails, the sandbox's directory is kept for debugging.
-func Main(m *testing.M, sandbox *Sandbox, args ...string) {
+func Main(m Tests, sandbox *Sandbox, args ...string) {
 	os.Exit(Run(m, sandbox, args...))
 }
 
 // Run is like Main, but returns the exit code instead of exiting. Use it in a package that has more to clean up.
-func Run(m *testing.M, sandbox *Sandbox, args ...string) int {
+func Run(m Tests, sandbox *Sandbox, args ...string) int {
 	log.SetLogger(logr.Discard())
 	// The command line is parsed later, so it can still override this flag.
 	if err := errors.Join(flag.Set("test.parallel", parallelTests), sandbox.Start(args...)); err != nil {

@@ -3,11 +3,13 @@ package harness
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -73,13 +75,25 @@ func (r Replica) Metrics(ctx context.Context) (string, error) {
 	return string(page), err
 }
 
-// IsLeader reports whether the replica believes that it holds the Lease. It returns an error if the replica does not respond.
+// IsLeader reports whether the replica believes that it holds a Lease. It returns an error if the replica does not respond.
 func (r Replica) IsLeader(ctx context.Context) (bool, error) {
+	leases, err := r.Leases(ctx)
+	return leases > 0, err
+}
+
+// Leases returns the number of Leases that the replica believes that it holds.
+func (r Replica) Leases(ctx context.Context) (int, error) {
+	return r.Sum(ctx, "leader_election_master_status")
+}
+
+// Sum adds up the series of a metric that has labels and whole numbers as values.
+func (r Replica) Sum(ctx context.Context, metric string) (sum int, err error) {
 	page, err := r.Metrics(ctx)
 	for line := range strings.Lines(page) {
-		if strings.HasPrefix(line, "leader_election_master_status{") {
-			return strings.HasSuffix(line, " 1\n"), err
+		if strings.HasPrefix(line, metric+"{") {
+			value, parseErr := strconv.Atoi(strings.TrimSpace(line[strings.LastIndex(line, " "):]))
+			sum, err = sum+value, errors.Join(err, parseErr)
 		}
 	}
-	return false, err
+	return sum, err
 }

@@ -25,6 +25,7 @@ import (
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	extensions "github.com/convoy-release/convoy/pkg/apis/extensions/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/dev/e2e/etcdmember"
 	"github.com/convoy-release/convoy/pkg/internal/dev/e2e/harness"
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 )
@@ -263,7 +264,7 @@ func (i *installation) restoreEtcd(file string) {
 		require.NoError(i.t, os.RemoveAll(dir))
 		require.NoError(i.t, etcdutl.NewV3(zap.NewNop()).Restore(etcdutl.RestoreConfig{
 			SnapshotPath: file, OutputDataDir: dir, RevisionBump: 1e9, MarkCompacted: true,
-			Name: member.Name, PeerURLs: []string{peerURL(member.Name, i.etcdCluster)}, InitialCluster: i.etcdCluster,
+			Name: member.Name, PeerURLs: []string{etcdmember.PeerURL(member.Name, i.etcdCluster)}, InitialCluster: i.etcdCluster,
 		}))
 	}
 	for _, replica := range slices.Backward(stopped) {

@@ -23,6 +23,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/dev/e2e/etcdmember"
 	"github.com/convoy-release/convoy/pkg/internal/dev/e2e/harness"
 )
 
@@ -40,9 +41,7 @@ var (
 )
 
 func TestMain(m *testing.M) {
-	if len(os.Args) > 1 && os.Args[1] == memberCommand {
-		panic(runMember(os.Args[2], os.Args[3], os.Args[4], os.Args[5]))
-	}
+	etcdmember.RunIfAsked()
 	var err error
 	if sandbox.Dir, err = os.MkdirTemp("", "convoy-e2e-"); err != nil {
 		panic(err)

@@ -3,10 +3,7 @@ package operations
 import (
 	"context"
 	"fmt"
-	"io"
 	"math/rand/v2"
-	"net"
-	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -18,42 +15,19 @@ import (
 
 	"github.com/stretchr/testify/require"
 	clientv3 "go.etcd.io/etcd/client/v3"
-	"go.etcd.io/etcd/server/v3/embed"
 	"go.uber.org/zap"
-	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	extensions "github.com/convoy-release/convoy/pkg/apis/extensions/v1alpha1"
 	source "github.com/convoy-release/convoy/pkg/apis/source/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/dev/e2e/etcdmember"
 	"github.com/convoy-release/convoy/pkg/internal/dev/e2e/harness"
 	"github.com/convoy-release/convoy/pkg/internal/dev/sandbox/process"
 )
 
 // requestTimeout is how long the tests wait for a response before they send a request again.
 const requestTimeout = 3 * time.Second
-
-// memberCommand is the argument that makes the test binary run as a member of an etcd cluster.
-const memberCommand = "etcd-member"
-
-func runMember(name, dir, clientURL, cluster string) error {
-	config := embed.NewConfig()
-	config.Name, config.Dir, config.InitialCluster, config.LogLevel = name, dir, cluster, "warn"
-	config.ListenClientUrls = []url.URL{{Scheme: "http", Host: strings.TrimPrefix(clientURL, "http://")}}
-	config.ListenPeerUrls = []url.URL{{Scheme: "http", Host: strings.TrimPrefix(peerURL(name, cluster), "http://")}}
-	config.AdvertiseClientUrls, config.AdvertisePeerUrls = config.ListenClientUrls, config.ListenPeerUrls
-	member, err := embed.StartEtcd(config)
-	if err != nil {
-		return err
-	}
-	return <-member.Err()
-}
-
-func peerURL(name, cluster string) string {
-	_, rest, _ := strings.Cut(cluster+",", name+"=")
-	url, _, _ := strings.Cut(rest, ",")
-	return url
-}
 
 // replica is a process that is restarted when it exits, unless a test keeps it down.
 type replica struct {
@@ -80,10 +54,7 @@ func install(t *testing.T) *installation {
 	// The sandbox's own API server must not write the store's record on the host cluster. That is left to the replicas, which
 	// both start on an empty etcd at the same time.
 	args := append(argsFor(apiServer, "--store-record=none"), "--node=simulated")
-	for _, program := range controllers {
-		args = append(args, argsFor(program, "--leader-elect-resource-namespace=never-granted")...)
-	}
-	i.StartForTest(t, args...)
+	i.StartForTest(t, append(args, harness.IdleControllers...)...)
 
 	endpoints := i.startEtcd()
 	for n := range 2 {
@@ -121,7 +92,7 @@ func (i *installation) startEtcd() (endpoints []string) {
 	for n, endpoint := range endpoints {
 		name := fmt.Sprint("etcd-", n)
 		i.members = append(i.members, i.run(endpoint, process.Program{
-			Name: name, Path: self, Args: []string{memberCommand, name, filepath.Join(i.Dir, name), endpoint, i.etcdCluster},
+			Name: name, Path: self, Args: etcdmember.Args(name, filepath.Join(i.Dir, name), endpoint, i.etcdCluster),
 		}))
 	}
 	i.etcd, err = clientv3.New(clientv3.Config{Endpoints: endpoints, Logger: zap.NewNop()})
@@ -172,30 +143,17 @@ func (i *installation) awaitAPIServers() {
 
 // routeAPI points the APIServices at a proxy that acts like a Service: it forwards each connection to a replica that is ready.
 func (i *installation) routeAPI() {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	require.NoError(i.t, err)
-	i.t.Cleanup(func() { _ = listener.Close() })
 	servers := i.replicas[apiServer]
-	go func() {
-		for {
-			downstream, err := listener.Accept()
-			if err != nil {
-				return
+	proxy, err := i.RouteAPI(i.t.Context(), func() string {
+		for _, n := range rand.Perm(len(servers)) {
+			if isReady(i.Sandbox, servers[n].url) {
+				return strings.TrimPrefix(servers[n].url, "https://")
 			}
-			go i.forward(downstream, servers)
 		}
-	}()
-
-	api := i.Kube.Discovery().RESTClient()
-	groups, err := i.Kube.Discovery().ServerGroups()
+		return ""
+	})
 	require.NoError(i.t, err)
-	for _, group := range groups.Groups {
-		if strings.HasSuffix(group.Name, ".convoy.kumodo.io") || group.Name == "pullup.dev" {
-			require.NoError(i.t, api.Patch(types.MergePatchType).
-				AbsPath("/apis/apiregistration.k8s.io/v1/apiservices", group.PreferredVersion.Version+"."+group.Name).
-				Body(fmt.Appendf(nil, `{"spec":{"service":{"port":%d}}}`, listener.Addr().(*net.TCPAddr).Port)).Do(i.t.Context()).Error())
-		}
-	}
+	i.t.Cleanup(func() { _ = proxy.Close() })
 	// Freeze the sandbox's own API server, so that every response must come from a replica.
 	require.NoError(i.t, i.Signal(apiServer, syscall.SIGSTOP))
 	i.t.Cleanup(func() { _ = i.Signal(apiServer, syscall.SIGCONT) })
@@ -205,24 +163,5 @@ func (i *installation) routeAPI() {
 			defer cancel()
 			return i.Client.List(ctx, kind) == nil
 		})
-	}
-}
-
-func (i *installation) forward(downstream net.Conn, servers []*replica) {
-	defer downstream.Close()
-	for _, n := range rand.Perm(len(servers)) {
-		if !isReady(i.Sandbox, servers[n].url) {
-			continue
-		}
-		upstream, err := net.Dial("tcp", strings.TrimPrefix(servers[n].url, "https://"))
-		if err != nil {
-			continue
-		}
-		go func() {
-			_, _ = io.Copy(upstream, downstream)
-			upstream.Close()
-		}()
-		_, _ = io.Copy(downstream, upstream)
-		return
 	}
 }
