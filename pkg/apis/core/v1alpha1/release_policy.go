@@ -67,8 +67,8 @@ type SyncOptions struct {
 	// hook or an operator installs the CustomResourceDefinition during the sync. The default is false.
 	// +optional
 	SkipDryRunOnMissingKind bool `json:"skipDryRunOnMissingKind,omitempty" protobuf:"varint,3,opt,name=skipDryRunOnMissingKind"`
-	// ChangedOnly applies only the objects that have changed since the last sync or have drifted. The default is false, so each
-	// sync applies every object.
+	// ChangedOnly makes a requested sync apply only the objects that have changed since the last sync or have drifted, as an
+	// automatic sync always does. The default is false, so a requested sync applies every object.
 	// +optional
 	ChangedOnly bool `json:"changedOnly,omitempty" protobuf:"varint,4,opt,name=changedOnly"`
 	// KeepClientSideFields applies when convoy takes over an existing object. If it is true, the fields that were set by

@@ -9233,7 +9233,7 @@ func schema_pkg_apis_core_v1alpha1_SyncOptions(ref common.ReferenceCallback) com
 					},
 					"changedOnly": {
 						SchemaProps: spec.SchemaProps{
-							Description: "ChangedOnly applies only the objects that have changed since the last sync or have drifted. The default is false, so each sync applies every object.",
+							Description: "ChangedOnly makes a requested sync apply only the objects that have changed since the last sync or have drifted, as an automatic sync always does. The default is false, so a requested sync applies every object.",
 							Type:        []string{"boolean"},
 							Format:      "",
 						},

@@ -10,12 +10,13 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/util/fair"
 )
 
 func TestAPanicFailsTheRenderAndNotTheProcess(t *testing.T) {
 	notified := make(chan struct{})
 	// A Renderer without a Pool panics as soon as a job uses the Pool.
-	r := &Renderer{notify: func(types.NamespacedName) { close(notified) }}
+	r := &Renderer{notify: func(types.NamespacedName) { close(notified) }, turns: fair.NewSemaphore(1, 0), lifetime: t.Context()}
 	newJob := func() *job {
 		return &job{Renderer: r, Request: Request{Release: &core.Release{}, Manifests: []string{"text"}}, resolvedInputs: &resolvedInputs{}, createdAt: time.Now(), downloaded: &sync.Map{}}
 	}

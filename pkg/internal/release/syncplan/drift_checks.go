@@ -92,6 +92,18 @@ func (p *planner) recordDriftChecks(results DriftChecks) {
 	p.DriftChecks = checks
 }
 
+// forgetChecksOfFailedWrites keeps the next sync from skipping an object that the previous step may have changed. A request that
+// timed out can still have been carried out, and the watch may not show that yet.
+func (p *planner) forgetChecksOfFailedWrites() {
+	if p.last.Verb != Apply || len(p.Outcome.Failures) == 0 {
+		return
+	}
+	p.DriftChecks = maps.Clone(p.DriftChecks)
+	for _, failure := range p.Outcome.Failures {
+		delete(p.DriftChecks, failure.Object.ID())
+	}
+}
+
 // trimDriftChecks forgets the results of all other objects.
 func (p *planner) trimDriftChecks(objects []manifest.Object) {
 	if len(p.DriftChecks) <= len(objects) {

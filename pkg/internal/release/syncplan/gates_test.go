@@ -54,7 +54,7 @@ func TestGates(t *testing.T) {
 		},
 		"after the gates come the namespace, another dry run and the early objects": {
 			installed: installed, then: func(w *testWorld) { atGate(w); w.runHook(core.HookSucceeded) },
-			wantSteps:      steps{"CreateNamespace", "DryRun early web", "Apply early", "Apply early web"},
+			wantSteps:      steps{"CreateNamespace", "DryRun early web", "Apply early", "Apply web"},
 			wantConditions: conditions{core.ConditionReady: "True/"},
 		},
 		"the second dry run can stop the sync": {

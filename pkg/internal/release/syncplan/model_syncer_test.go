@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 	"pgregory.net/rapid"
 
@@ -107,6 +108,9 @@ func (m modelSyncer) recordWrites(input Input, step Step, outcome Outcome, befor
 			m.deleted.Insert(uid)
 		}
 	}
+	if step.Verb == Apply {
+		m.recordSkipped(input, step.Objects[:outcome.Applied], step.Skip)
+	}
 	for _, object := range step.Objects {
 		if _, wasApplied := outcome.DriftChecks[object.ID()]; !wasApplied || !step.Verb.ChangesCluster() {
 			continue
@@ -124,6 +128,27 @@ func (m modelSyncer) recordWrites(input Input, step Step, outcome Outcome, befor
 		if step.Verb == Apply {
 			m.applied.Insert(syncObject{input.Content.Number, object.Name})
 			m.lastApplyingSync = input.Content.Number
+		}
+	}
+}
+
+// recordSkipped counts the objects that a wave has skipped as applied. The watch must have shown them as they are rendered.
+func (m modelSyncer) recordSkipped(input Input, objects []manifest.Object, skipped sets.Set[manifest.Ref]) {
+	for _, object := range objects {
+		if !skipped.Has(object.Ref) {
+			continue
+		}
+		seen := input.Live[object.Ref]
+		if seen.Version != string(seen.UID)+object.Digest {
+			m.t.Fatalf("%s is skipped although the watch shows another version of it", object.Ref)
+		}
+		m.applied.Insert(syncObject{input.Content.Number, object.Name})
+		if seen.Health == (Health{}) || m.objects[object.Name].Health == (Health{}) {
+			m.wasHealthy.Insert(syncObject{input.Content.Number, object.Name})
+		}
+		if live, found := m.objects[object.Name]; found {
+			live.sync = input.Content.Number
+			m.objects[object.Name] = live
 		}
 	}
 }

@@ -170,6 +170,7 @@ func newPlanner(input Input) *planner {
 
 func (p *planner) nextStep() Step {
 	p.recordDriftChecks(p.Outcome.DriftChecks)
+	p.forgetChecksOfFailedWrites()
 	p.retryAt(p.Outcome.RetryAt)
 	if step := p.deleteObstacles(); step.Verb != None {
 		return step

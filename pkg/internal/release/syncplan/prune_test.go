@@ -36,7 +36,7 @@ func TestWhatIsPruned(t *testing.T) {
 	runScenarios(t, map[string]scenario{
 		"an orphan is listed in the status and deleted after the last wave": {
 			installed: installed, then: func(w *testWorld) { w.push(web) },
-			wantSteps:      steps{"StoreNextSync", "DryRun web", "store", "Apply web", "CheckOtherReleases old", "store", "Delete old", "store"},
+			wantSteps:      steps{"StoreNextSync", "DryRun", "store", "Apply", "CheckOtherReleases old", "store", "Delete old", "store"},
 			wantConditions: conditions{"Applied": "False/Progressing: waiting for objects to be deleted"},
 			check: func(t *testing.T, status *core.ReleaseStatus) {
 				assert.EqualValues(t, 1, status.LastAttempted.Deleted.Count)
@@ -75,7 +75,7 @@ func TestWhatIsPruned(t *testing.T) {
 		"PruneLast waits until the rendered objects are healthy": {
 			installed: installed,
 			then: func(w *testWorld) {
-				w.health["web-v1"] = progressing
+				w.update("web", func(web *fakeObject) { web.Health = progressing })
 				annotate(deletion.Annotations{PruneLast: true})(w)
 			},
 			wantSteps: steps{"CheckOtherReleases old"},
@@ -102,7 +102,7 @@ func TestWhatIsPruned(t *testing.T) {
 		},
 		"an orphan that cannot be watched fails the prune": {
 			installed: installed, then: func(w *testWorld) { w.breakWatch("old", Failure{Message: "forbidden"}); w.push(web) },
-			wantSteps: steps{"StoreNextSync", "DryRun web", "Apply web"}, wantConditions: conditions{"Applied": "False/PruneFailed: forbidden"}, wantRequeue: 5 * time.Second,
+			wantSteps: steps{"StoreNextSync", "DryRun", "Apply"}, wantConditions: conditions{"Applied": "False/PruneFailed: forbidden"}, wantRequeue: 5 * time.Second,
 		},
 		"a deletion whose response was lost is recorded by the next reconcile": {
 			installed: installed,

@@ -88,14 +88,6 @@ func TestTheStagesOfASync(t *testing.T) {
 			},
 			wantConditions: conditions{"Applied": "False/Suspended: the Release is suspended; to resume it, run: kubectl convoy release resume app -n team"},
 		},
-		"changedOnly skips the objects that have not changed": {
-			installed: objects{web, configMap("db", "v1")},
-			then: func(w *testWorld) {
-				w.release.Spec.SyncPolicy.Options.ChangedOnly = true
-				w.push(web, configMap("db", "v2"))
-			},
-			wantSteps: steps{"StoreNextSync", "DryRun db", "Apply db"}, wantConditions: conditions{"InSync": "True/"},
-		},
 		"a finished Job gets its TTL only after its result is stored": {
 			installed: objects{web},
 			then: func(w *testWorld) {
