@@ -86,6 +86,10 @@ func Add(manager *framework.Manager) error {
 }
 
 func (e *executor) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+	// Get also finds the Releases of other shards, and two executors must never work on one Release.
+	if !e.Shard.Owns(request.Namespace) {
+		return reconcile.Result{}, nil
+	}
 	release, err := e.releases.Get(ctx, request.NamespacedName)
 	if err != nil {
 		return framework.ToResult(time.Time{}, err)

@@ -69,7 +69,10 @@ func (o *options) run(ctx context.Context, program string, setUp SetUp) (err err
 	if err != nil {
 		return err
 	}
-	r.events = newRecorder(ctx, &corev1client.EventSinkImpl{Interface: events.Events("")}, kinds, program)
+	// Releasing a Lease records an Event after ctx has ended.
+	recording, stopRecording := context.WithCancel(context.WithoutCancel(ctx))
+	defer stopRecording()
+	r.events = newRecorder(recording, &corev1client.EventSinkImpl{Interface: events.Events("")}, kinds, program)
 	metrics.SetShards(o.shards)
 	if err := errors.Join(
 		servers.AddHealthzCheck("ping", healthz.Ping),

@@ -46,8 +46,8 @@ type job struct {
 	// standIns is set only in the copy of a job that renderWithStandIns makes.
 	standIns map[string]string
 
-	cancel, endTurn func()
-	// started is closed when the job has got its turn, and done when it has its result.
+	cancel, endTurn, skipQueue func()
+	// started is closed when the job no longer waits for its turn, and done when it has its result.
 	started, done chan struct{}
 	result        Result
 }

@@ -81,6 +81,8 @@ type Request struct {
 	Current *revision.Content
 	// PollSince, if set, requires the result to be based on polls that started after that time.
 	PollSince time.Time
+	// IsAwaited is true if another Release cannot prune or take over an object until it has seen the result.
+	IsAwaited bool
 }
 
 // Result is the outcome of rendering a Release.
@@ -163,6 +165,9 @@ func (r *Renderer) Result(ctx context.Context, request Request) (Result, error) 
 func (r *Renderer) resultOrStart(ctx context.Context, state *releaseState, wanted *job) Result {
 	if previous := state.job; previous != nil && previous.hasSameInputs(wanted) {
 		if !isClosed(previous.done) {
+			if wanted.IsAwaited {
+				previous.skipQueue()
+			}
 			return Result{PendingSince: state.since, IsQueued: !isClosed(previous.started)}
 		}
 		if state.endTurn = previous.endTurn; previous.isResultValidFor(wanted) {

@@ -12,6 +12,9 @@ import (
 // finishes the syncs that it has begun before more syncs compete with them. Without turns, a commit for many Releases would make
 // them all progress together, and all finish at the end.
 //
+// A job that another Release is waiting for needs no turn. That Release waits only for a limited time, and would then prune an
+// object that has moved.
+//
 // maxTurn keeps a slow source, chart or cluster from holding up the other Releases. The job and its sync go on without the turn.
 const maxTurn = 500 * time.Millisecond
 
@@ -24,17 +27,21 @@ func newTurns(pool *render.Pool) *fair.Semaphore {
 func (j *job) start(ctx context.Context, finished func()) {
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	inTurn, endTurn := context.WithCancel(context.Background())
-	j.cancel, j.endTurn = cancel, endTurn
+	inQueue, skipQueue := context.WithCancel(ctx)
+	j.cancel, j.endTurn, j.skipQueue = cancel, endTurn, skipQueue
+	if j.IsAwaited {
+		skipQueue()
+	}
 	j.Release, j.started, j.done = j.Release.DeepCopy(), make(chan struct{}), make(chan struct{})
 	go func() {
 		defer cancel()
 		defer context.AfterFunc(j.lifetime, cancel)()
-		release, err := j.turns.Acquire(ctx)
-		if err != nil {
+		if release, err := j.turns.Acquire(inQueue); err == nil {
+			context.AfterFunc(inTurn, release)
+		} else if ctx.Err() != nil {
 			// Only a job that nobody waits for is cancelled.
 			return
 		}
-		context.AfterFunc(inTurn, release)
 		time.AfterFunc(maxTurn, endTurn)
 		close(j.started)
 

@@ -33,6 +33,8 @@ type releaseMemory struct {
 	// requestedPoll is the latest status.requestedPoll, and requestedPollAt is when it was first seen.
 	requestedPoll   int64
 	requestedPollAt time.Time
+	// renderedSince is the time of the last request for a poll for which the renderer has had a result.
+	renderedSince time.Time
 }
 
 func (s *syncer) memoryOf(release *core.Release) *releaseMemory {

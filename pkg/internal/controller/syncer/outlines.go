@@ -2,9 +2,11 @@ package syncer
 
 import (
 	"context"
+	"fmt"
 	"sync"
 	"time"
 
+	"golang.org/x/sync/singleflight"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -19,6 +21,8 @@ import (
 type outlines struct {
 	store     *revisionstore.Store
 	byRelease sync.Map // outlineKey to outline
+	// reads keeps the Releases that prune at the same time from each reading every revision of the other shards.
+	reads singleflight.Group
 }
 
 type outlineKey struct {
@@ -61,15 +65,21 @@ func (o *outlines) read(ctx context.Context, release *core.Release, isNext bool,
 			return known.content, nil
 		}
 	}
-	content, err := o.store.Read(ctx, release, number)
+	shared, err, _ := o.reads.Do(fmt.Sprint(release.UID, "/", number, "/", renderRef), func() (any, error) {
+		content, err := o.store.Read(ctx, release, number)
+		if err != nil {
+			return nil, err
+		}
+		content = content.Outline()
+		o.byRelease.Store(key, outline{release.UID, content, time.Now()})
+		return content, nil
+	})
 	if apierrors.IsNotFound(err) {
 		return &revision.Content{}, nil
 	} else if err != nil {
 		return nil, err
 	}
-	content = content.Outline()
-	o.byRelease.Store(key, outline{release.UID, content, time.Now()})
-	return content, nil
+	return shared.(*revision.Content), nil
 }
 
 func (o *outlines) forget(release types.NamespacedName) {

@@ -56,9 +56,10 @@ func (r *reconciler) askRenderer(ctx context.Context, order renderer.Request) (s
 	if r.memory.requestedPollAt.After(order.PollSince) {
 		order.PollSince = r.memory.requestedPollAt
 	}
+	order.IsAwaited = order.PollSince.After(r.memory.renderedSince)
 	result, err := r.renderer.Result(ctx, order)
 	if result.PendingSince.IsZero() {
-		r.polledSince, r.ownPolls = order.PollSince, result.Polls
+		r.polledSince, r.memory.renderedSince, r.ownPolls = order.PollSince, order.PollSince, result.Polls
 	}
 	if result.Rendered != nil && result.Rendered.Whole != nil {
 		// The renderer has reused the revision of a sync of selected resources, which also has the full render of its inputs.

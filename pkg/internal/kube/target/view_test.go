@@ -50,3 +50,27 @@ func TestAViewNeverReturnsToAnOlderVersion(t *testing.T) {
 		})
 	}
 }
+
+func TestViewsShareOnlyTheSameVersionOfAnObject(t *testing.T) {
+	newSibling := func() *View[*string] {
+		return newView(WatchConfig[*string]{
+			Owner:     func(*unstructured.Unstructured) types.NamespacedName { return types.NamespacedName{} },
+			Transform: func(obj *unstructured.Unstructured) *string { return new(obj.GetResourceVersion()) },
+		}, &meta.RESTMapping{Scope: meta.RESTScopeNamespace}, nil)
+	}
+	write := func(view *View[*string], version string) *string {
+		obj := &unstructured.Unstructured{}
+		obj.SetResourceVersion(version)
+		view.RecordWrite(obj)
+		value, _ := view.Get("", "")
+		return value
+	}
+	first, second := newSibling(), newSibling()
+	second.siblings = func() []*View[*string] { return []*View[*string]{first, second} }
+
+	kept := write(first, "10")
+	_, found := second.Get("", "")
+	assert.False(t, found, "an identity sees only what its own watch has delivered")
+	assert.Same(t, kept, write(second, "10"))
+	assert.Equal(t, "11", *write(second, "11"))
+}

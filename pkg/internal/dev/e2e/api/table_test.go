@@ -91,5 +91,5 @@ func TestFieldSelectorsFindReadyAndStalledReleases(t *testing.T) {
 		assert.Equal(t, want, a.MustKubectl("get", "releases", "--field-selector="+selector, "--output=jsonpath={.items[*].metadata.name}"), selector)
 	}
 	requireRejected(a, `status.ready must be true or false, not "True"`, "", "get", "releases", "--field-selector=status.ready=True")
-	requireRejected(a, "use one of: metadata.name, metadata.namespace, status.ready, status.stalled", "", "get", "releases", "--field-selector=spec.suspend=true")
+	requireRejected(a, "use one of: metadata.name, metadata.namespace, status.applying, status.ready, status.stalled", "", "get", "releases", "--field-selector=spec.suspend=true")
 }

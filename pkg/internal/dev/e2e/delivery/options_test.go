@@ -88,7 +88,7 @@ func TestSkipDryRunOnMissingKindLetsTheSyncStartBeforeTheCRDExists(t *testing.T)
 	a.AwaitReady(1)
 }
 
-func TestChangedOnlyAppliesOnlyChangedOrDriftedObjects(t *testing.T) {
+func TestOnlyARequestedSyncWithoutChangedOnlySendsUnchangedObjects(t *testing.T) {
 	a := newApp(t)
 	configMaps := func(changed string) string {
 		return harness.ConfigMap("same", "1") + harness.ConfigMap("drifted", "1") + harness.ConfigMap("changed", changed)
@@ -103,10 +103,13 @@ func TestChangedOnlyAppliesOnlyChangedOrDriftedObjects(t *testing.T) {
 	a.Grant(deployerOf(a), mayPatch, harness.Rule("", "configmaps", "get", "list", "watch"))
 
 	commit(a, configMaps("2"))
-	awaitMessage(a, core.ConditionApplied, core.ReasonDryRunFailed, "same")
-	a.Edit(withOptions(core.SyncOptions{ChangedOnly: true}))
 	a.AwaitReady(2)
 	assert.Equal(t, []string{"1", "2"}, []string{a.ConfigMapValue("drifted"), a.ConfigMapValue("changed")})
+
+	requestSync(a, requestSpec{})
+	awaitMessage(a, core.ConditionApplied, core.ReasonDryRunFailed, "same")
+	a.Edit(withOptions(core.SyncOptions{ChangedOnly: true}))
+	a.AwaitReady(3)
 }
 
 func TestThePruneCanWaitForHealth(t *testing.T) {
