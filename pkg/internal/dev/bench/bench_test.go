@@ -1,6 +1,9 @@
 package main
 
 import (
+	"bytes"
+	"compress/gzip"
+	"errors"
 	"os/exec"
 	"strings"
 	"testing"
@@ -96,5 +99,11 @@ func TestTheGeneratedCRDsHaveTheStatedSizes(t *testing.T) {
 		manifest, err := largeCRD(number)
 		require.NoError(t, err)
 		assert.InDelta(t, 550_000, len(manifest), 250_000, "CRD %d", number)
+
+		var compressed bytes.Buffer
+		writer := gzip.NewWriter(&compressed)
+		_, err = writer.Write(manifest)
+		require.NoError(t, errors.Join(err, writer.Close()))
+		assert.InDelta(t, 10, float64(len(manifest))/float64(compressed.Len()), 2, "the compression of CRD %d", number)
 	}
 }

@@ -10,10 +10,14 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
-const largeCRDs = 10
+const (
+	largeCRDs = 10
+	// descriptions is the number of different descriptions. With this number, gzip shrinks the CRDs to about a tenth, as it does those
+	// of kube-prometheus-stack.
+	descriptions = 130
+)
 
-// descriptionWords make up the descriptions of the fields. The descriptions are most of a published CRD, and random words
-// compress about as badly as they do.
+// descriptionWords make up the descriptions of the fields, which are most of a published CRD.
 var descriptionWords = strings.Fields(`the a of to is if for when must may not be set value field name selector namespace label
 	container volume secret key path port timeout interval default optional required operator instance replica storage policy
 	defines specifies selects overrides references limits enables configures ignored empty unset matching existing`)
@@ -46,9 +50,9 @@ func largeCRD(number int) ([]byte, error) {
 }
 
 func nestedSchema(random *rand.Rand, depth int) apiextensionsv1.JSONSchemaProps {
-	words := make([]string, 34)
+	words, ofDescription := make([]string, 34), rand.New(rand.NewPCG(2, random.Uint64N(descriptions)))
 	for i := range words {
-		words[i] = descriptionWords[random.IntN(len(descriptionWords))]
+		words[i] = descriptionWords[ofDescription.IntN(len(descriptionWords))]
 	}
 	schema := apiextensionsv1.JSONSchemaProps{Type: "string", Description: strings.Join(words, " ")}
 	if depth > 0 {

@@ -129,7 +129,7 @@ func (e *environment) commitLargeChart() error {
 	}
 	for number := range largeCRDs {
 		manifest, err := largeCRD(number)
-		if err = cmp.Or(err, e.writeFile(fmt.Sprintf("%s/crds/%d.yaml", largeChart, number), string(manifest))); err != nil {
+		if err = cmp.Or(err, e.writeFile(fmt.Sprintf("%s/charts/crds/crds/%d.yaml", largeChart, number), string(manifest))); err != nil {
 			return err
 		}
 	}
