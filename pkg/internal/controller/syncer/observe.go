@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
@@ -61,6 +62,7 @@ func (r *reconciler) Observe(ctx context.Context, objects []manifest.Ref) map[ma
 		r.memory.hasObserved = false
 		return live
 	}
+	r.openViews(ctx, objects)
 	for _, ref := range objects {
 		if _, known := live[ref]; !known {
 			live[ref] = r.observe(ctx, ref, check)
@@ -110,15 +112,34 @@ func fingerprint(of apply.Fingerprint) syncplan.Fingerprint {
 // view returns the watch that covers an object. It opens each watch only once in a reconcile.
 func (r *reconciler) view(ctx context.Context, ref manifest.Ref) view {
 	key := viewKey{ref.GroupVersionKind(), ref.Namespace}
-	opened, known := r.views[key]
-	if known {
-		return opened
+	if _, known := r.views[key]; !known {
+		r.views[key] = r.openView(ctx, key)
 	}
+	return r.views[key]
+}
+
+// openViews opens the watches for the objects in parallel. An API server can take a second to answer the first list of a new kind.
+func (r *reconciler) openViews(ctx context.Context, objects []manifest.Ref) {
+	missing := sets.New[viewKey]()
+	for _, ref := range objects {
+		key := viewKey{ref.GroupVersionKind(), ref.Namespace}
+		if _, known := r.views[key]; !known {
+			missing.Insert(key)
+		}
+	}
+	keys, opened := missing.UnsortedList(), make([]view, missing.Len())
+	// Every key needs a result, because an empty view would mean that its objects do not exist.
+	workqueue.ParallelizeUntil(context.WithoutCancel(ctx), parallelRequests, len(keys), func(i int) { opened[i] = r.openView(ctx, keys[i]) })
+	for i, key := range keys {
+		r.views[key] = opened[i]
+	}
+}
+
+func (r *reconciler) openView(ctx context.Context, key viewKey) (opened view) {
 	opened.View, opened.err = r.watches.Open(ctx, r.destination.Target, r.key, key.kind, key.namespace)
-	if target.IsAbsent(opened.err) || apierrors.IsForbidden(opened.err) && r.isDeletedWithNamespace(ctx, ref) {
+	if target.IsAbsent(opened.err) || apierrors.IsForbidden(opened.err) && r.isDeletedWithNamespace(ctx, key.namespace) {
 		opened.err = nil
 	}
-	r.views[key] = opened
 	return opened
 }
 
@@ -131,10 +152,10 @@ func (v view) get(ref manifest.Ref) *apply.Live {
 	return live
 }
 
-// isDeletedWithNamespace reports whether an object is in the Release's own namespace, and that namespace is terminating.
-// The identity then loses its permissions, but Kubernetes deletes the object anyway.
-func (r *reconciler) isDeletedWithNamespace(ctx context.Context, ref manifest.Ref) bool {
+// isDeletedWithNamespace reports whether a namespace is the Release's own, and is terminating.
+// The identity then loses its permissions, but Kubernetes deletes the objects anyway.
+func (r *reconciler) isDeletedWithNamespace(ctx context.Context, name string) bool {
 	var namespace corev1.Namespace
-	return r.stored.DeletionTimestamp != nil && r.destination.Cluster.Spec.Agentless == nil && ref.Namespace == r.stored.Namespace &&
-		r.GetClient().Get(ctx, client.ObjectKey{Name: ref.Namespace}, &namespace) == nil && namespace.DeletionTimestamp != nil
+	return r.stored.DeletionTimestamp != nil && r.destination.Cluster.Spec.Agentless == nil && name == r.stored.Namespace &&
+		r.GetClient().Get(ctx, client.ObjectKey{Name: name}, &namespace) == nil && namespace.DeletionTimestamp != nil
 }
