@@ -30,7 +30,8 @@ const (
 	namespaceCount = 100
 	apiServer      = "convoy-apiserver"
 	// fewStreams makes kube-apiserver open several connections. With one connection, one API server would get every request.
-	fewStreams = "--http2-max-streams-per-connection=16"
+	// A lower number would make requests fail, because Go's client assumes 100 streams until the server has said otherwise.
+	fewStreams = "--http2-max-streams-per-connection=100"
 )
 
 // measureShards installs 5 and 50 times --fleet Releases, each in a new installation with four shards.

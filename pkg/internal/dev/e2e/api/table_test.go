@@ -86,6 +86,8 @@ func TestFieldSelectorsFindReadyAndStalledReleases(t *testing.T) {
 		"status.ready=false":                      "blocked waiting",
 		"status.stalled=true":                     "blocked",
 		"status.ready!=true,status.stalled=false": "waiting",
+		"status.applying=true":                    "blocked",
+		"status.applying=false":                   "app waiting",
 		"metadata.name=waiting":                   "waiting",
 	} {
 		assert.Equal(t, want, a.MustKubectl("get", "releases", "--field-selector="+selector, "--output=jsonpath={.items[*].metadata.name}"), selector)
