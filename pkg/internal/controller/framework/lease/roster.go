@@ -137,7 +137,7 @@ func (r *Roster) nextMembers(lease *coordinationv1.Lease, stay bool, now time.Ti
 	isOurs := holder == r.holder() && json.Unmarshal([]byte(lease.Annotations[annotationReplicas]), &before) == nil
 	isSelf := func(m member) bool { return m.Identity == r.identity }
 	switch {
-	case r.hasBeenLeader() && !(isOurs && slices.ContainsFunc(before, isSelf)):
+	case r.hasBeenLeader() && (!isOurs || !slices.ContainsFunc(before, isSelf)):
 		return nil, nil, ErrLost
 	case !isOurs && holder != "" && !isExpired:
 		return nil, nil, heldByOthersError{holder}
