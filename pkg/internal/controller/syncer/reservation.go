@@ -2,7 +2,6 @@ package syncer
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"sync"
 
@@ -10,7 +9,6 @@ import (
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/kube/apply"
-	"github.com/convoy-release/convoy/pkg/internal/kube/target"
 	"github.com/convoy-release/convoy/pkg/internal/release/manifest"
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 	"github.com/convoy-release/convoy/pkg/internal/release/syncplan"
@@ -149,11 +147,9 @@ func isApplying(release *core.Release, sync int64) bool {
 }
 
 func (r *reconciler) checkLiveOwner(ctx context.Context, ref manifest.Ref) error {
-	live, err := r.destination.Target.Metadata(ctx, ref)
-	if target.IsAbsent(err) {
-		return nil
-	} else if err != nil {
-		return fmt.Errorf("%s: %w", ref, err)
+	live, err := apply.GetMetadata(ctx, r.destination.Target, ref)
+	if live == nil {
+		return err
 	}
 	return r.checkOwner(ctx, ref, apply.OwnershipOf(live))
 }

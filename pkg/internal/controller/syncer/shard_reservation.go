@@ -72,10 +72,11 @@ func (r *reconciler) reservedByOtherShards(ctx context.Context, objects []manife
 		if err != nil {
 			return nil, err
 		}
+		if !destination.IsSameCluster(r.destination) {
+			continue
+		}
 		for _, object := range contested {
-			if destination.IsSameCluster(r.destination) {
-				holders[object.ID()] = client.ObjectKeyFromObject(other)
-			}
+			holders[object.ID()] = client.ObjectKeyFromObject(other)
 		}
 	}
 	return holders, nil

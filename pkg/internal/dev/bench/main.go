@@ -28,9 +28,12 @@ type options struct {
 	dir         string
 	breakdown   bool
 	chart, set  string
-	// simulatesNode is no flag. A scenario sets it to run the Job controller and a simulated node instead of the jobWatcher.
+
+	// The remaining fields are set by scenarios, and not by flags.
+
+	// simulatesNode has the Job controller and a simulated node run the Jobs. By default, the benchmark completes them itself.
 	simulatesNode bool
-	// sandboxFlags are set by a scenario too.
+	// sandboxFlags are passed to convoy-sandbox.
 	sandboxFlags []string
 }
 

@@ -91,9 +91,9 @@ func (a Applier) Apply(ctx context.Context, object manifest.Object) (*unstructur
 // An existing object is updated only if this method created it and no wave has applied it since. Only hooks use such an object,
 // so the update is safe. It lets a user fix a first install that failed because of, for example, a wrong password.
 func (a Applier) EnsureForHook(ctx context.Context, object manifest.Object) error {
-	live, err := a.Target.Metadata(ctx, object.Ref)
-	if err != nil && !target.IsAbsent(err) {
-		return fmt.Errorf("%s: %w", object.Ref, err)
+	live, err := GetMetadata(ctx, a.Target, object.Ref)
+	if err != nil {
+		return err
 	}
 	if live != nil && (live.GetAnnotations()[annotationForHook] == "" || live.GetLabels()[core.LabelOwnerUID] != string(a.Release.UID)) {
 		return nil
@@ -124,6 +124,17 @@ func RestoreTTL(ctx context.Context, cluster *target.Target, ref manifest.Ref, j
 	}
 	patch := fmt.Appendf(nil, `{"metadata":{"uid":%q},"spec":{"ttlSecondsAfterFinished":%d}}`, job.UID, *job.DeferredTTL)
 	return client.Patch(ctx, ref.Name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: FieldManager})
+}
+
+// GetMetadata is like Get, but reads only the metadata.
+func GetMetadata(ctx context.Context, cluster *target.Target, ref manifest.Ref) (*metav1.PartialObjectMetadata, error) {
+	live, err := cluster.Metadata(ctx, ref)
+	if target.IsAbsent(err) {
+		return nil, nil
+	} else if err != nil {
+		return nil, fmt.Errorf("%s: %w", ref, err)
+	}
+	return live, nil
 }
 
 // Get reads an object from the target cluster, without a cache. It returns nil if the object does not exist.

@@ -46,8 +46,12 @@ type Failure struct {
 // such as the object's Namespace or the new version of its CRD.
 func (f Failure) IsMissingDependency(content *revision.Content) bool {
 	return !f.OwnedByOther && slices.ContainsFunc(f.Object.Uses, func(used manifest.ID) bool {
-		return f.NotFound || used.Kind == manifest.CRD.Kind && slices.Contains(content.Changed, used.Kind+"/"+used.Name)
+		return f.NotFound || isChangedCRD(used, content)
 	})
+}
+
+func isChangedCRD(id manifest.ID, content *revision.Content) bool {
+	return id.Kind == manifest.CRD.Kind && slices.Contains(content.Changed, id.Kind+"/"+id.Name)
 }
 
 // IsMissingTargetNamespace reports whether a request failed because the Release's target namespace does not exist.

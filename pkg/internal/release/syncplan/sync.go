@@ -177,9 +177,7 @@ func (p *planner) send(verb Verb, objects []manifest.Object) Step {
 func (p *planner) mayChangeAnyway(object manifest.Object) bool {
 	live := p.Live[object.Ref]
 	// The previous version of a CRD may have dropped a field that the new version keeps.
-	hasNewCRD := slices.ContainsFunc(object.Uses, func(used manifest.ID) bool {
-		return used.Kind == manifest.CRD.Kind && slices.Contains(p.Content.Changed, used.Kind+"/"+used.Name)
-	})
+	hasNewCRD := slices.ContainsFunc(object.Uses, func(used manifest.ID) bool { return isChangedCRD(used, p.Content) })
 	// A sync takes over a shared CRD whose owner is gone, and the fields that another tool has set.
 	return isSyncHook(object) || hasNewCRD || !live.Found || live.Terminating || live.Shared != nil || live.MayInherit
 }
