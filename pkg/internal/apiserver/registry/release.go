@@ -28,10 +28,8 @@ var releaseKind = kind[core.Release]{
 		normalizeContents(&release.Spec, &old.Spec)
 		canonicalizeMutationPatches(release.Mutations)
 	},
-	recordUser: recordPinUser,
-	attributes: releaseAttributes,
-	// With shards, every sync that adds an object lists by this field.
-	indexedField:     protocol.FieldApplying,
+	recordUser:       recordPinUser,
+	attributes:       releaseAttributes,
 	validate:         validation.ValidateRelease,
 	validateUpdate:   validation.ValidateReleaseUpdate,
 	sizeAdvice:       ": move large values and patches to the source, a ConfigMap or a Secret. Hooks and pending requests also count toward the limit",

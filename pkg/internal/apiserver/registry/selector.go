@@ -12,8 +12,6 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apiserver/pkg/registry/generic"
-	"k8s.io/apiserver/pkg/storage"
-	"k8s.io/client-go/tools/cache"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
@@ -31,17 +29,6 @@ func releaseFields(release *core.Release) fields.Set {
 		"status.stalled":       strconv.FormatBool(meta.IsStatusConditionTrue(release.Status.Conditions, core.ConditionStalled)),
 		protocol.FieldApplying: strconv.FormatBool(protocol.IsApplying(release)),
 	}, &release.ObjectMeta, true)
-}
-
-// indexField returns what a store needs to answer a field selector from an index of its watch cache.
-func indexField(name string, attributes storage.AttrFunc) (func(labels.Selector, fields.Selector) storage.SelectionPredicate, *cache.Indexers) {
-	predicate := func(label labels.Selector, field fields.Selector) storage.SelectionPredicate {
-		return storage.SelectionPredicate{Label: label, Field: field, GetAttrs: attributes, IndexFields: []string{name}}
-	}
-	return predicate, &cache.Indexers{storage.FieldIndex(name): func(obj any) ([]string, error) {
-		_, values, err := attributes(obj.(runtime.Object))
-		return []string{values[name]}, err
-	}}
 }
 
 // CheckReleaseSelector rejects a field selector term that no Release could match. It is a runtime.FieldLabelConversionFunc.

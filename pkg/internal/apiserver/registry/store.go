@@ -36,8 +36,6 @@ type kind[T any] struct {
 	// attributes returns the labels and fields that selectors can match. It is nil for a kind that can be selected only by
 	// labels, name and namespace.
 	attributes storage.AttrFunc
-	// indexedField is a field among the attributes that the watch cache can list by without looking at every object.
-	indexedField string
 
 	// desired returns the desired state of an object. The generation is incremented when the desired state changes.
 	desired func(*T) any
@@ -114,11 +112,7 @@ func install[T any, P object[T]](group Group, builder Builder, kind *kind[T]) (*
 		ResetFieldsStrategy:       strategy,
 		TableConvertor:            objectTable[T, P](kind.columns),
 	}
-	options := &generic.StoreOptions{RESTOptions: builder.Options, AttrFunc: kind.attributes}
-	if kind.indexedField != "" {
-		store.PredicateFunc, options.Indexers = indexField(kind.indexedField, kind.attributes)
-	}
-	if err := store.CompleteWithOptions(options); err != nil {
+	if err := store.CompleteWithOptions(&generic.StoreOptions{RESTOptions: builder.Options, AttrFunc: kind.attributes}); err != nil {
 		return nil, fmt.Errorf("creating the storage for %s: %w", kind.resource.Resource, err)
 	}
 	group[kind.resource.Resource] = mainREST{store}

@@ -21,7 +21,7 @@ import (
 )
 
 const (
-	// catchUpInterval is the time between two checks of whether the cache of all shards has a Release.
+	// catchUpInterval is the time between two checks of whether a cache of all shards has a version of a Release.
 	catchUpInterval = 5 * time.Millisecond
 	// catchUpTimeout ends a reconcile that waits for that cache. The cache keeps loading, and the reconcile is retried.
 	catchUpTimeout = 10 * time.Second

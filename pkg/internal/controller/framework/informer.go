@@ -28,6 +28,10 @@ const (
 	maxReconnectDelay = 2 * time.Second
 )
 
+func reconnectBackoff() wait.Backoff {
+	return wait.Backoff{Duration: reconnectDelay, Factor: 1.5, Jitter: 0.2, Steps: math.MaxInt, Cap: maxReconnectDelay}
+}
+
 // newInformer returns an informer that reconnects within seconds after the API server becomes available again. client-go's
 // informer backs off for up to a minute, and does not expose its reflector's Backoff option. A finished migration could
 // stay unnoticed for that long.
@@ -92,8 +96,7 @@ func (*retryingListWatch) IsWatchListSemanticsUnSupported() bool { return true }
 // leader's last write.
 func (s *retryingListWatch) list(ctx context.Context, _ metav1.ListOptions) (list runtime.Object, err error) {
 	var reported bool
-	backoff := wait.Backoff{Duration: reconnectDelay, Factor: 1.5, Jitter: 0.2, Steps: math.MaxInt, Cap: maxReconnectDelay}
-	if err := backoff.DelayFunc().Until(ctx, true, true, func(ctx context.Context) (bool, error) {
+	if err := reconnectBackoff().DelayFunc().Until(ctx, true, true, func(ctx context.Context) (bool, error) {
 		if list, _, err = pager.New(s.source.ListWithContext).List(ctx, metav1.ListOptions{}); err != nil && !reported && ctx.Err() == nil {
 			klog.FromContext(ctx).Error(err, "Cannot list; trying again until it works")
 			reported = true

@@ -129,13 +129,6 @@ func (r *Releases) WriteStatus(ctx context.Context, release *core.Release, statu
 	return r.remember(&stored), nil
 }
 
-// ListApplying reads the Releases of all shards for which protocol.IsApplying is true, without the cache.
-func (r *Releases) ListApplying(ctx context.Context) ([]core.Release, error) {
-	var list core.ReleaseList
-	err := r.writer.Get().Resource("releases").Param("fieldSelector", protocol.FieldApplying+"=true").Do(ctx).Into(&list)
-	return list.Items, err
-}
-
 // Forget drops what a write has revealed about a Release that is not in the cache, because it belongs to another shard.
 func (r *Releases) Forget(key types.NamespacedName) {
 	r.lastWrites.Delete(key)

@@ -5,6 +5,7 @@ package syncer
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"sync"
 	"time"
@@ -56,6 +57,7 @@ type syncer struct {
 	polls        *pollRequests
 	followers    *followers
 	allShards    *framework.AllShards
+	applying     *framework.ApplyingReleases
 	shardPolls   *shardPolls
 	large        largeObjects
 	seen         sync.Map // types.NamespacedName to seenSources
@@ -95,7 +97,8 @@ func Add(manager *framework.Manager, config Config) error {
 	s.allShards = framework.NewAllShards(manager, s.prepareAllShards)
 	manager.OnStop(s.causes.Stop)
 	if manager.Shard.HasOthers() {
-		if err := manager.Add(ctrlmanager.RunnableFunc(s.maintainOtherShards)); err != nil {
+		s.applying = framework.NewApplyingReleases(manager)
+		if err := errors.Join(manager.Add(s.applying), manager.Add(ctrlmanager.RunnableFunc(s.maintainOtherShards))); err != nil {
 			return err
 		}
 	}

@@ -1,7 +1,6 @@
 package syncer
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -32,7 +31,11 @@ func (r *reconciler) checkOtherReleases(ctx context.Context, deletions []core.Ob
 	if err != nil {
 		return nil, err
 	}
-	if err := r.loadOutlines(ctx, neighbors); err != nil {
+	releases := make([]*core.Release, len(neighbors))
+	for i, other := range neighbors {
+		releases[i] = other.Release
+	}
+	if err := r.loadOutlines(ctx, releases); err != nil {
 		return nil, err
 	}
 	others := &syncplan.OtherReleases{NewOwners: map[manifest.ID]types.NamespacedName{}, InUse: sets.New[manifest.ID]()}
@@ -64,15 +67,6 @@ func (r *reconciler) checkOtherReleases(ctx context.Context, deletions []core.Ob
 		others.Failure = new(classify(manifest.Object{}, listErr))
 	}
 	return others, nil
-}
-
-// loadOutlines reads the revisions of other shards in parallel. The revisions of this shard are already in memory.
-func (r *reconciler) loadOutlines(ctx context.Context, neighbors []neighbor) error {
-	ofOtherShards := slices.DeleteFunc(slices.Clone(neighbors), func(other neighbor) bool { return r.Shard.Owns(other.Namespace) })
-	return cmp.Or(inParallel(ctx, len(ofOtherShards), func(i int) error {
-		_, err := r.outlines.current(ctx, ofOtherShards[i].Release)
-		return err
-	})...)
 }
 
 // parentAmong returns the Release that has applied this Release, or nil. A parent that was read later than the neighbors could

@@ -1,9 +1,11 @@
 package syncer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -68,6 +70,15 @@ func (r *reconciler) scopeOfAll(ctx context.Context) (framework.Scope, error) {
 		r.allScope, r.allScopeErr = r.allShards.Scope(ctx, r.key)
 	}
 	return r.allScope, r.allScopeErr
+}
+
+// loadOutlines reads the revisions of other shards in parallel, so that outlines.current then finds them in memory.
+func (r *reconciler) loadOutlines(ctx context.Context, releases []*core.Release) error {
+	ofOtherShards := slices.DeleteFunc(slices.Clone(releases), func(other *core.Release) bool { return r.Shard.Owns(other.Namespace) })
+	return cmp.Or(inParallel(ctx, len(ofOtherShards), func(i int) error {
+		_, err := r.outlines.current(ctx, ofOtherShards[i])
+		return err
+	})...)
 }
 
 // destinationOf returns the Destination of another Release.

@@ -1,10 +1,7 @@
 package syncer
 
 import (
-	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -14,7 +11,6 @@ import (
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/kube/target"
 	"github.com/convoy-release/convoy/pkg/internal/release/manifest"
-	"github.com/convoy-release/convoy/pkg/internal/release/revision"
 	"github.com/convoy-release/convoy/pkg/internal/release/syncplan"
 )
 
@@ -42,27 +38,26 @@ func (r *reconciler) reserveAcrossShards(ctx context.Context) (failures []syncpl
 func (r *reconciler) reservedByOtherShards(ctx context.Context, objects []manifest.Object) (map[manifest.ID]types.NamespacedName, error) {
 	ctx, cancel := context.WithTimeout(ctx, otherShardTimeout)
 	defer cancel()
-	applying, err := r.releases.ListApplying(ctx)
+	applying, err := r.applying.List(ctx, r.stored)
 	if err != nil {
-		return nil, fmt.Errorf("listing the syncs of the other shards: %w", err)
+		return nil, err
 	}
-	applying = slices.DeleteFunc(applying, func(other core.Release) bool {
-		return r.Shard.Owns(other.Namespace) || !reservedEarlier(&other, r.stored)
+	applying = slices.DeleteFunc(applying, func(other *core.Release) bool {
+		return r.Shard.Owns(other.Namespace) || !reservedEarlier(other, r.stored)
 	})
 	wanted, holders := sets.New[manifest.ID](), map[manifest.ID]types.NamespacedName{}
 	for _, object := range objects {
 		wanted.Insert(object.ID())
 	}
-	contents := make([]*revision.Content, len(applying))
-	if err := errors.Join(inParallel(ctx, len(applying), func(i int) (err error) {
-		contents[i], err = r.outlines.current(ctx, &applying[i])
-		return err
-	})...); err != nil || ctx.Err() != nil {
-		return nil, cmp.Or(err, ctx.Err())
+	if err := r.loadOutlines(ctx, applying); err != nil {
+		return nil, err
 	}
-	for i := range applying {
-		other := &applying[i]
-		contested := slices.DeleteFunc(slices.Clone(contents[i].Objects()), func(object manifest.Object) bool {
+	for _, other := range applying {
+		content, err := r.outlines.current(ctx, other)
+		if err != nil {
+			return nil, err
+		}
+		contested := slices.DeleteFunc(slices.Clone(content.Objects()), func(object manifest.Object) bool {
 			return !wanted.Has(object.ID()) || !syncplan.NeedsReservation(object, other.Status.LastAttempted.Overrides)
 		})
 		if len(contested) == 0 {
