@@ -62,8 +62,9 @@ type QueuedNotification struct {
 	// +optional
 	QueuedAt metav1.Time `json:"queuedAt,omitempty"`
 	// Recipients are the Notifiers and GlobalNotifiers that still have to deliver the notification.
+	// +optional
 	// +listType=atomic
-	Recipients []NotificationParty `json:"recipients"`
+	Recipients []NotificationParty `json:"recipients,omitempty"`
 	// Content is the encoded notification.
 	Content string `json:"content"`
 }

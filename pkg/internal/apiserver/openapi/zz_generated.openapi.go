@@ -12164,7 +12164,7 @@ func schema_pkg_apis_extensions_v1alpha1_QueuedNotification(ref common.Reference
 						},
 					},
 				},
-				Required: []string{"id", "recipients", "content"},
+				Required: []string{"id", "content"},
 			},
 		},
 		Dependencies: []string{

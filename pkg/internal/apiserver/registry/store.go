@@ -91,7 +91,7 @@ var (
 	_ rest.ShortNamesProvider = mainREST{}
 )
 
-// Categories makes "kubectl get convoy" list every kind.
+// Categories makes "kubectl get convoy" list every kind that users work with.
 func (mainREST) Categories() []string { return []string{"convoy"} }
 
 // install adds a kind to a group, with its status subresource if it has one.

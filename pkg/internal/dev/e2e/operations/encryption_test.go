@@ -6,8 +6,10 @@ import (
 	"encoding/base64"
 	"fmt"
 	"io/fs"
+	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -16,6 +18,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
+	"github.com/convoy-release/convoy/pkg/internal/controller/notifier/provider/providertest"
 	"github.com/convoy-release/convoy/pkg/internal/dev/e2e/harness"
 )
 
@@ -76,15 +79,46 @@ func TestStoredObjectsAreEncrypted(t *testing.T) {
 	assert.True(t, bytes.Contains(saved, []byte(a.Namespace)))
 }
 
+// allKinds selects every stored object. The category "convoy" does not include the internal kinds.
+const allKinds = "convoy,notificationqueues,difftasks,treetasks"
+
+func TestTheManualRewritesEveryKindForANewKey(t *testing.T) {
+	manual, err := os.ReadFile(harness.Root("docs", "operations.md"))
+	require.NoError(t, err)
+	assert.Contains(t, string(manual), "kubectl get "+allKinds+" --all-namespaces")
+
+	groups, err := sandbox.Convoy.Discovery().ServerPreferredResources()
+	require.NoError(t, err)
+	kinds := []string{"convoy"}
+	for _, group := range groups {
+		for _, resource := range group.APIResources {
+			isConvoys := strings.Contains(group.GroupVersion, "convoy.kumodo.io/") || strings.HasPrefix(group.GroupVersion, "pullup.dev/")
+			if isConvoys && !slices.Contains(resource.Categories, "convoy") {
+				kinds = append(kinds, resource.Name)
+			}
+		}
+	}
+	assert.ElementsMatch(t, strings.Split(allKinds, ","), kinds)
+}
+
 func TestTheEncryptionKeyCanBeRotated(t *testing.T) {
 	a := sandbox.NewApp(t)
+	receiver := notifyOfSyncs(a)
+	receiver.FailAll(providertest.Response{Status: http.StatusServiceUnavailable})
 	deploy(a, core.ReleaseLifecycle{PreSync: []core.LifecycleHookSpec{gate("migrate")}})
+	awaitBacklog(a, 1)
 	before := a.MustKubectl("get", "convoy", "--output=name")
 
 	old := currentKey
 	currentKey += "-next"
 	require.NoError(t, writeKeys(currentKey))
+	stopped := pid(a, apiServer)
 	require.NoError(t, a.Signal(apiServer, syscall.SIGTERM))
+	// A connection that is opened while the old process is shutting down would keep that process alive for a minute.
+	a.Eventually("another API server to start", func() bool {
+		started, err := a.PID(apiServer)
+		return err == nil && started != stopped
+	})
 	url, _ := urls(t, apiServer)
 	a.Eventually("the API server to report that it is not ready without the old key", func() bool {
 		_, checks := fetch(a.Sandbox, url+"/readyz")
@@ -94,8 +128,11 @@ func TestTheEncryptionKeyCanBeRotated(t *testing.T) {
 	require.NoError(t, writeKeys(currentKey, old))
 	restart(a, apiServer)
 	a.Eventually("every object to be rewritten", func() bool {
-		all, err := a.KubectlCommand("", "get", "convoy", "--all-namespaces", "--output=json").Output()
-		require.NoError(t, err)
+		all, err := a.KubectlCommand("", "get", allKinds, "--all-namespaces", "--output=json").Output()
+		if err != nil {
+			// Discovery can still be out of date after the restart.
+			return false
+		}
 		// Remove the --namespace flag, because kubectl would reject the objects of other namespaces.
 		replace := a.KubectlCommand(string(all), "replace", "--filename=-")
 		replace.Args = replace.Args[:len(replace.Args)-1]
@@ -106,8 +143,14 @@ func TestTheEncryptionKeyCanBeRotated(t *testing.T) {
 	require.NoError(t, writeKeys(currentKey))
 	restart(a, apiServer)
 
-	a.MustKubectl("get", "convoy", "--all-namespaces")
+	a.Eventually("every object to be readable with only the new key", func() bool {
+		_, err := a.Kubectl("get", allKinds, "--all-namespaces")
+		return err == nil
+	})
 	assert.Equal(t, before, a.MustKubectl("get", "convoy", "--output=name"))
 	a.AwaitExecutor()
 	assert.Equal(t, map[string]int{"migrate": 1}, a.Workloads())
+	receiver.Recover()
+	a.Eventually("the notification that was waiting", func() bool { return len(receiver.Received()) > 0 })
+	a.MustKubectl("delete", "notifier", "syncs")
 }
