@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -42,7 +43,7 @@ func TestTheLifeCycleOfAnInstallation(t *testing.T) {
 		{"the example runs its hooks in containers", i.runExample},
 		{"a request to convoy-webhook fires a Trigger", fireTrigger},
 		{"the store is encrypted", i.checkEncryption},
-		{"an upgrade keeps the CA and the objects", i.upgrade},
+		{"an upgrade to two shards keeps the CA and the objects", i.upgrade},
 		{"the API server can use the host network and another port", i.changeNetwork},
 		{"the objects survive the deletion of the API server's Pod", i.deleteAPIServer},
 		{"restoring a snapshot undoes a later sync in the store", i.syncAndRestore},
@@ -189,6 +190,7 @@ func apiServerPod(a *harness.App) string {
 }
 
 const upgradedValues = `
+shards: 2
 apiserver:
   extraArgs: [--v=1]
 hookExecutor:
@@ -212,6 +214,10 @@ func (i *installation) upgrade(t *testing.T) {
 
 	assert.NotEqual(t, before, apiServerPod(a))
 	assert.Equal(t, i.caBundle, caBundles(a))
+	a.Eventually("each replica of the hook executor to hold one shard", func() bool {
+		holders, _ := a.Kubectl("get", "lease/convoy-hook-executor-shard-0", "lease/convoy-hook-executor-shard-1", "--output=jsonpath={..holderIdentity}")
+		return len(slices.Compact(strings.Fields(holders))) == 2
+	})
 	i.checkStore(t)
 }
 
