@@ -85,7 +85,7 @@ const allKinds = "convoy,notificationqueues,difftasks,treetasks"
 func TestTheManualRewritesEveryKindForANewKey(t *testing.T) {
 	manual, err := os.ReadFile(harness.Root("docs", "operations.md"))
 	require.NoError(t, err)
-	assert.Contains(t, string(manual), "kubectl get "+allKinds+" --all-namespaces")
+	assert.Contains(t, string(manual), "kubectl get "+allKinds+" --all-namespaces -o json | kubectl patch -f - --type merge -p '{}'")
 
 	groups, err := sandbox.Convoy.Discovery().ServerPreferredResources()
 	require.NoError(t, err)
@@ -134,10 +134,10 @@ func TestTheEncryptionKeyCanBeRotated(t *testing.T) {
 			return false
 		}
 		// Remove the --namespace flag, because kubectl would reject the objects of other namespaces.
-		replace := a.KubectlCommand(string(all), "replace", "--filename=-")
-		replace.Args = replace.Args[:len(replace.Args)-1]
-		output, err := replace.CombinedOutput()
-		require.True(t, err == nil || bytes.Contains(output, []byte("Conflict")), "%s", output)
+		patch := a.KubectlCommand(string(all), "patch", "--filename=-", "--type=merge", "--patch={}")
+		patch.Args = patch.Args[:len(patch.Args)-1]
+		output, err := patch.CombinedOutput()
+		require.True(t, err == nil || bytes.Contains(output, []byte("NotFound")), "%s", output)
 		return err == nil
 	})
 	require.NoError(t, writeKeys(currentKey))
