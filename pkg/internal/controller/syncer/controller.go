@@ -57,11 +57,12 @@ type syncer struct {
 	polls        *pollRequests
 	followers    *followers
 	allShards    *framework.AllShards
-	applying     *framework.ApplyingReleases
-	shardPolls   *shardPolls
-	large        largeObjects
-	seen         sync.Map // types.NamespacedName to seenSources
-	memories     sync.Map // types.NamespacedName to *releaseMemory
+	// applying is nil if there is only one shard.
+	applying   *framework.ApplyingReleases
+	shardPolls *shardPolls
+	large      largeObjects
+	seen       sync.Map // types.NamespacedName to seenSources
+	memories   sync.Map // types.NamespacedName to *releaseMemory
 }
 
 // Add adds the syncer, and the renderer that it gets its renders from, to a manager.
@@ -75,8 +76,10 @@ func Add(manager *framework.Manager, config Config) error {
 	if err := config.SharePolls(manager, renders.Poller()); err != nil {
 		return err
 	}
-	if err := manager.GetFieldIndexer().IndexField(context.Background(), &core.Release{}, dependsOnIndex, indexDependsOn); err != nil {
-		return err
+	for name, index := range map[string]client.IndexerFunc{dependsOnIndex: indexDependsOn, hasReservedIndex: indexHasReserved} {
+		if err := manager.GetFieldIndexer().IndexField(context.Background(), &core.Release{}, name, index); err != nil {
+			return err
+		}
 	}
 	s := &syncer{
 		Manager:      manager,

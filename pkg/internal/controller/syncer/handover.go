@@ -35,9 +35,7 @@ func (r *reconciler) checkOtherReleases(ctx context.Context, deletions []core.Ob
 	for i, other := range neighbors {
 		releases[i] = other.Release
 	}
-	if err := r.loadOutlines(ctx, releases); err != nil {
-		return nil, err
-	}
+	r.loadOutlines(ctx, releases)
 	others := &syncplan.OtherReleases{NewOwners: map[manifest.ID]types.NamespacedName{}, InUse: sets.New[manifest.ID]()}
 	candidates := newCandidates(deletions)
 	for _, other := range neighbors {

@@ -1,7 +1,6 @@
 package syncer
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 	toolscache "k8s.io/client-go/tools/cache"
+	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -72,13 +72,11 @@ func (r *reconciler) scopeOfAll(ctx context.Context) (framework.Scope, error) {
 	return r.allScope, r.allScopeErr
 }
 
-// loadOutlines reads the revisions of other shards in parallel, so that outlines.current then finds them in memory.
-func (r *reconciler) loadOutlines(ctx context.Context, releases []*core.Release) error {
+// loadOutlines reads the revisions of other shards in parallel, so that outlines.current then finds them in memory. It ignores
+// errors, because outlines.current tries again and returns them.
+func (r *reconciler) loadOutlines(ctx context.Context, releases []*core.Release) {
 	ofOtherShards := slices.DeleteFunc(slices.Clone(releases), func(other *core.Release) bool { return r.Shard.Owns(other.Namespace) })
-	return cmp.Or(inParallel(ctx, len(ofOtherShards), func(i int) error {
-		_, err := r.outlines.current(ctx, ofOtherShards[i])
-		return err
-	})...)
+	workqueue.ParallelizeUntil(ctx, parallelRequests, len(ofOtherShards), func(i int) { _, _ = r.outlines.current(ctx, ofOtherShards[i]) })
 }
 
 // destinationOf returns the Destination of another Release.

@@ -17,8 +17,8 @@ import (
 // reservations make sure that when two Releases render the same new objects, one of them gets all the objects and the other none.
 // The owner label is not enough for that: it protects only one object, and only once the other Release's watch has shown it.
 //
-// Reservations are kept in memory. After a restart, each sync reserves its objects again before its next write. Between shards,
-// reserveAcrossShards does the same through the status.
+// Reservations are kept in memory. After a restart, each sync reserves its objects again before its next write, and until then
+// reservedBeforeRestart finds them in its stored render. Between shards, reserveAcrossShards does the same through the status.
 type reservations struct {
 	mutex     sync.Mutex
 	byObject  map[reservedObject]*reservation
@@ -99,9 +99,17 @@ func (r *reconciler) reserve(ctx context.Context) []syncplan.Failure {
 		return nil
 	}
 	objects := r.newObjects(ctx)
+	earlier, err := r.reservedBeforeRestart(ctx, objects)
+	if err != nil {
+		return failuresOf(err)
+	}
 	var failures []syncplan.Failure
 	for _, object := range objects {
-		if err := r.checkOwner(ctx, object.Ref, r.ownerOf(ctx, object.Ref)); err != nil {
+		err := r.checkOwner(ctx, object.Ref, r.ownerOf(ctx, object.Ref))
+		if holder, found := earlier[object.ID()]; found && err == nil {
+			err = ownedByOtherError(object.Ref, holder)
+		}
+		if err != nil {
 			failures = append(failures, classify(object, err))
 		}
 		wanted.objects = append(wanted.objects, reservedObject{r.destination.Target.ClusterKey(), object.ID()})

@@ -2,6 +2,7 @@ package revision
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -112,6 +113,9 @@ func checkEncoding(stored *core.ReleaseRevision) error {
 	return nil
 }
 
+// ErrCorrupt means that the data of a ReleaseRevision cannot be decoded.
+var ErrCorrupt = errors.New("corrupt")
+
 func pack(value any) ([]byte, error) {
 	data, err := json.Marshal(value)
 	return compress.Gzip(data), err
@@ -123,7 +127,7 @@ func unpack(name string, packed []byte, into any) error {
 		err = json.Unmarshal(data, into)
 	}
 	if err != nil {
-		return fmt.Errorf("ReleaseRevision %s is corrupt: %w", name, err)
+		return fmt.Errorf("ReleaseRevision %s is %w: %w", name, ErrCorrupt, err)
 	}
 	return nil
 }

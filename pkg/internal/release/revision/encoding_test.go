@@ -74,6 +74,7 @@ func TestALargeRenderIsStoredInPartsAndACorruptOneIsAnError(t *testing.T) {
 
 	_, err = readParts(parts[0], parts[2], parts[1])
 	require.ErrorContains(t, err, "is corrupt")
+	require.ErrorIs(t, err, ErrCorrupt)
 	parts[0].Spec.Encoding = "later"
 	_, err = readParts(parts...)
 	require.ErrorContains(t, err, `the encoding "later"`)

@@ -1,18 +1,23 @@
 package shards
 
 import (
+	"context"
 	"maps"
 	"slices"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/util/retry"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/controller/framework/shard"
 	"github.com/convoy-release/convoy/pkg/internal/dev/e2e/harness"
+	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 )
 
 // The tests in this file disturb the replicas, so they do not run in parallel.
@@ -77,4 +82,45 @@ func TestTheHostPassesAShardSelectorOnToConvoy(t *testing.T) {
 	}
 	assert.Contains(t, namespaces, own.Namespace)
 	assert.NotContains(t, namespaces, other.Namespace)
+}
+
+func TestAReservationOutlastsARestartThatJoinsTheShards(t *testing.T) {
+	first, second := appIn(t, 0), appIn(t, 1)
+	for _, a := range []*harness.App{first, second} {
+		a.Commit(harness.Files{"app/a.yaml": harness.ConfigMap("a", a.Namespace)})
+	}
+	first.Create(newRelease(first, first, "app", migration()))
+	first.StartHookPod(core.PhasePreSync, "migrate")
+	require.NoError(t, controllers.SetShards(t.Context(), 1))
+	t.Cleanup(func() { assert.NoError(t, controllers.SetShards(context.Background(), shardCount)) })
+
+	late := newRelease(second, first, "app", migration())
+	late.Spec.SyncPolicy.RetryBackoff = core.RetryBackoff{Initial: &metav1.Duration{Duration: time.Hour}, Max: &metav1.Duration{Duration: time.Hour}}
+	second.Create(late)
+	awaitConflict := func() {
+		release := second.Await("the sync to fail, or to go on", func(release *core.Release) bool {
+			sync := release.Status.LastAttempted
+			return sync != nil && !sync.Reserving && (sync.Failure != nil || sync.Stage != core.StageDryRun)
+		})
+		require.Contains(t, harness.Condition(release, core.ConditionApplied).Message, "belongs to another Release, "+first.Namespace+"/app")
+	}
+	awaitConflict()
+
+	// This is the status of a sync whose process was stopped just after the dry run, while there were several shards.
+	require.NoError(t, retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		release := second.Release()
+		release.Status.LastAttempted.Reserving, release.Status.LastAttempted.Failure = true, nil
+		protocol.MarkStatusVersion(release)
+		if err := second.Client.Status().Update(t.Context(), release, client.FieldOwner(protocol.SyncerManager)); err != nil {
+			return err
+		}
+		require.True(t, release.Status.LastAttempted.Reserving)
+		return nil
+	}))
+	awaitConflict()
+
+	first.FinishHookPod(core.PhasePreSync, "migrate", 0)
+	first.AwaitReady(1)
+	assert.Equal(t, first.Namespace, first.ConfigMapValue("a"))
+	assert.Equal(t, map[string]int{"migrate": 1}, first.Workloads())
 }
