@@ -177,12 +177,3 @@ func (s *Sandbox) PID(program string) (int, error) {
 	}
 	return strconv.Atoi(strings.TrimSpace(string(text)))
 }
-
-// Signal sends a signal to one of the sandbox's programs. If the program exits, the sandbox restarts it.
-func (s *Sandbox) Signal(program string, signal syscall.Signal) error {
-	pid, err := s.PID(program)
-	if err != nil {
-		return err
-	}
-	return syscall.Kill(pid, signal)
-}
