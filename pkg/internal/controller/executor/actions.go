@@ -58,7 +58,8 @@ func (r *reconciliation) do(release *core.Release, action hook.Action) hook.Outc
 		if action.WaitForPods {
 			propagation = metav1.DeletePropagationForeground
 		}
-		outcome.Deleted, err = apply.Delete(r.ctx, r.destination.Target, action.Ref, metav1.Preconditions{UID: &action.UID}, propagation)
+		preconditions := metav1.Preconditions{UID: &action.UID, ResourceVersion: action.ResourceVersion}
+		outcome.Deleted, err = apply.Delete(r.ctx, r.destination.Target, action.Ref, preconditions, propagation)
 	default:
 		err = r.patch(action)
 	}

@@ -69,6 +69,8 @@ type Action struct {
 	FinishedPods   int32
 	// WaitForPods makes Delete use foreground deletion, so that a Job or a Workflow exists until its Pods are deleted.
 	WaitForPods bool
+	// ResourceVersion, if set, makes Delete leave the object alone if it has another resource version.
+	ResourceVersion *string
 	// TTL is the number of seconds that SetTTL sets.
 	TTL int64
 }
@@ -92,7 +94,7 @@ type Outcome struct {
 	Found []*Workload
 	// AlreadyExists means that Create found an existing object with the same name.
 	AlreadyExists bool
-	// Deleted means that this Delete action deleted the object, rather than finding it already deleted.
+	// Deleted means that this Delete action deleted the object, rather than finding it already deleted or changed.
 	Deleted bool
 	// LogsError says why Record wrote the HookRun without the logs. It is set only if a later attempt might be able to read them.
 	LogsError string

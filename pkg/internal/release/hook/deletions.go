@@ -36,14 +36,24 @@ func (p *planner) belongsToAnotherRelease(workload *Workload) bool {
 	return workload.Hook.Name != "" && workload.Release != ours && (deletion.ContainsData(workload.Ref) || workload.Annotations.Keep)
 }
 
-// delete is the only place where the planner deletes an object. It lists the object as pending in the status, which is stored
-// before the action is carried out, so that the deletion appears in the Events and the history even after a crash. If
-// deletion.Decide does not allow the deletion, the outcome is a permanent error.
 func (p *planner) delete(workload *Workload, cause core.DeletionCause) (Outcome, bool) {
+	return p.requestDeletion(workload, cause, nil)
+}
+
+// deleteIfUnchanged deletes an object only if nobody has written to it since it was observed.
+func (p *planner) deleteIfUnchanged(workload *Workload, cause core.DeletionCause) (Outcome, bool) {
+	return p.requestDeletion(workload, cause, &workload.ResourceVersion)
+}
+
+// requestDeletion is the only place where the planner deletes an object. It lists the object as pending in the status, which is
+// stored before the action is carried out, so that the deletion appears in the Events and the history even after a crash. If
+// deletion.Decide does not allow the deletion, the outcome is a permanent error.
+func (p *planner) requestDeletion(workload *Workload, cause core.DeletionCause, resourceVersion *string) (Outcome, bool) {
 	if decision := p.mayDelete(workload, workload.Annotations, cause); decision.Permission != deletion.Allowed {
 		return Outcome{Error: fmt.Sprintf("%s is not deleted because %s", workload.Ref, decision.Reason), Permanent: true}, true
 	}
 	action := workload.action(Delete)
+	action.ResourceVersion = resourceVersion
 	// A Job or a Workflow that may have running Pods must exist until those Pods are deleted.
 	action.WaitForPods = workload.Is(manifest.Job) && workload.Result == "" && !workload.Held || workload.isRunningWorkflow()
 	// The Release's history lists only what was deleted in the target cluster.

@@ -41,6 +41,12 @@ type fakeEnvironment struct {
 	newLacksStatus bool
 	// outcomes replaces the outcome of every action with that verb. Such an action has no effect on the cluster.
 	outcomes map[Verb]Outcome
+	// deletesSlowly makes every deleted object stay until the test removes it, as a Pod on a node does.
+	deletesSlowly bool
+	// beforeDelete, if set, is called once, between the plan that deletes an object and the deletion.
+	beforeDelete step
+	// deleteOutcomes replaces the outcome of every Delete action on an object of that kind.
+	deleteOutcomes map[string]Outcome
 	// recordOutcome is the outcome of every Record action.
 	recordOutcome Outcome
 	storeErr      error
@@ -177,9 +183,17 @@ func (e *fakeEnvironment) Do(_ *core.Release, action Action) Outcome {
 		return Outcome{Found: e.snapshot(func(live *Workload) bool { return live.Ref == action.Ref || live.JobUID == action.UID })}
 	case Record:
 		return e.recordOutcome
+	case Delete:
+		if outcome, found := e.deleteOutcomes[action.Kind]; found {
+			return outcome
+		}
+		if e.beforeDelete != nil {
+			e.beforeDelete(e)
+			e.beforeDelete = nil
+		}
 	}
 	workload := e.find(action.UID)
-	if workload == nil || action.Verb == Explain {
+	if workload == nil || action.Verb == Explain || action.ResourceVersion != nil && *action.ResourceVersion != workload.ResourceVersion {
 		return Outcome{}
 	}
 	e.changes = append(e.changes, fmt.Sprint(action.Verb, " ", cmp.Or(workload.Hook.Name, workload.Name)))
@@ -196,7 +210,7 @@ func (e *fakeEnvironment) Do(_ *core.Release, action Action) Outcome {
 		pending := ptr.Deref(e.release.Status.HookDeletions, core.HookDeletions{}).Pending
 		require.True(e.t, deletion.Contains(pending, action.UID), "an object is deleted only after it is listed in the status")
 		// A workload with a running container is terminating until the test lets the container exit.
-		workload.Deleting = workload.Started && workload.Result == ""
+		workload.Deleting = workload.Started && workload.Result == "" || e.deletesSlowly
 		if !workload.Deleting {
 			e.remove(action.UID)
 		}

@@ -91,35 +91,25 @@ func (p *planner) reconcileRun(run protocol.Run) {
 		return
 	}
 	observed := observeRun(run, p.Workloads)
-	// A stored withdrawal is checked again until the workload is being deleted, because the containers may have
-	// started while the executor was down.
-	if run.Stopping == core.StopWithdrawal && observed.workload != nil && !observed.workload.Deleting {
+	cancelWithdrawalIfStarted(run, observed)
+	withdraw := run.Stopping == "" && observed.mayBeWithdrawn() && p.shouldWithdraw(run)
+	// The cache may be stale. Confirm with an uncached read before concluding that the workload does not exist or has not started.
+	// A stored withdrawal is confirmed again, because the containers may have started while the executor was down.
+	if observed.workload == nil || withdraw || run.Stopping == core.StopWithdrawal && !observed.workload.Deleting {
 		var read bool
 		if observed, read = p.read(run); !read {
 			return
 		}
-		if observed.workload != nil && !observed.workload.Deleting && observed.started() {
-			run.Stopping = ""
-		}
-	}
-	withdraw := run.Stopping == "" && p.shouldWithdraw(run)
-	// The cache may be stale. Confirm with an uncached read before concluding that the workload does not exist or
-	// has not started.
-	if observed.workload == nil || withdraw && !observed.started() {
-		var read bool
-		if observed, read = p.read(run); !read {
-			return
-		}
+		cancelWithdrawalIfStarted(run, observed)
 	}
 	switch {
 	case observed.workload == nil && len(observed.livePods()) == 0:
 		p.finishOrWithdraw(run, core.HookFailed, deletedMessage(run.Workload().String()))
 	case observed.workload != nil && observed.workload.Result != "":
 		p.finishWithResult(run, observed)
+	case run.Stopping == core.StopWithdrawal || withdraw && observed.mayBeWithdrawn():
+		p.withdraw(run, observed)
 	case run.Stopping != "":
-		p.stop(run, observed)
-	case withdraw && !observed.started():
-		run.Stopping = core.StopWithdrawal
 		p.stop(run, observed)
 	case p.hasTimedOut(run):
 		run.Stopping, run.Message = core.StopTimeout, timeoutMessage(run)
@@ -157,19 +147,6 @@ func (p *planner) reconcileUncreatedRun(run protocol.Run) {
 			p.finish(run, core.HookTimedOut, timeoutMessage(run))
 		}
 	}
-}
-
-// shouldWithdraw reports whether the run is no longer wanted: its sync is superseded, or its hook was removed, disabled or
-// edited. The caller withdraws the run only if its containers have not started.
-func (p *planner) shouldWithdraw(run protocol.Run) bool {
-	if !protocol.IsDeletionPhase(run.Phase) && protocol.Superseded(p.Release) {
-		return true
-	}
-	if p.Unavailable != "" {
-		return false
-	}
-	hook := p.enabledHook(run.Hook())
-	return hook == nil || p.templateChanged(hook, run) || p.waitsForGates(hook)
 }
 
 // hasTimedOut reports whether the run has exceeded its timeout, and otherwise schedules a requeue for the deadline. The deadline
@@ -226,8 +203,7 @@ func (p *planner) start(run protocol.Run) {
 	p.handleActionError(run, "start", run.Workload(), outcome)
 }
 
-// stop terminates a run's Pods. After a timeout or a skip it first writes the HookRun, because the logs are
-// deleted with the Pods.
+// stop terminates a run's Pods after a timeout or a skip. It first writes the HookRun, because the logs are deleted with the Pods.
 func (p *planner) stop(run protocol.Run, observed observation) {
 	workload := observed.workload
 	var toDelete []*Workload
@@ -236,29 +212,33 @@ func (p *planner) stop(run protocol.Run, observed observation) {
 	case workload == nil:
 		toDelete = slices.DeleteFunc(observed.livePods(), func(pod *Workload) bool { return pod.Deleting })
 	case workload.Deleting || workload.Stopped:
-	case workload.Is(manifest.Job) && !workload.Suspended && run.Stopping != core.StopWithdrawal:
+	case workload.Is(manifest.Job) && !workload.Suspended:
 		shortenDeadline = true
 	default:
 		toDelete = []*Workload{workload}
 	}
-	if state, recorded := stoppedStates[run.Stopping]; recorded && (shortenDeadline || len(toDelete) > 0) {
+	if shortenDeadline || len(toDelete) > 0 {
 		// Stopping must not be delayed, so it continues even if this write fails. The final HookRun is retried
 		// until it is stored.
 		provisional := run.DeepCopy()
-		provisional.State = state
+		provisional.State = stoppedStates[run.Stopping]
 		p.record(protocol.Run{Phase: run.Phase, LifecycleHookStatus: provisional})
 	}
-	reportPermanentError := func(outcome Outcome, _ bool) {
-		if outcome.Permanent {
-			run.Message = fmt.Sprintf("cannot stop %s: %s", run.Workload(), outcome.Error)
-			p.scheduleRequeue(p.Now.Add(maxRequeueInterval))
-		}
-	}
 	if shortenDeadline {
-		reportPermanentError(p.requestAction(actionOn(Stop, run)))
+		outcome, _ := p.requestAction(actionOn(Stop, run))
+		p.reportRejectedStop(run, outcome)
 	}
 	for _, running := range toDelete {
-		reportPermanentError(p.delete(running, core.CauseHookStopped))
+		outcome, _ := p.delete(running, core.CauseHookStopped)
+		p.reportRejectedStop(run, outcome)
+	}
+}
+
+// reportRejectedStop sets the run's message if an action that should have stopped the run has failed permanently.
+func (p *planner) reportRejectedStop(run protocol.Run, outcome Outcome) {
+	if outcome.Permanent {
+		run.Message = fmt.Sprintf("cannot stop %s: %s", run.Workload(), outcome.Error)
+		p.scheduleRequeue(p.Now.Add(maxRequeueInterval))
 	}
 }
 

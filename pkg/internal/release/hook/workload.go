@@ -31,7 +31,7 @@ type Workload struct {
 	CreatedAt time.Time
 	// RunAs is the account under which the object was found. It is zero for an object in the target cluster.
 	RunAs core.RunAs
-	// ResourceVersion orders the workloads that were created within one second.
+	// ResourceVersion orders the workloads that were created within one second, and shows whether a workload has changed.
 	ResourceVersion string
 	// OwnerUID is the UID of the Release that applied the object in a wave, if any.
 	OwnerUID types.UID
@@ -66,6 +66,9 @@ type Workload struct {
 	Deleting bool
 	// Started means that a container is running or has run.
 	Started bool
+	// StartConfirmed means that the container runtime has reported a container of this Pod. Started can be true without it,
+	// because the kubelet also reports a Pod as failed that was deleted before it started.
+	StartConfirmed bool
 	// Result is Succeeded or Failed after the workload has finished, and is empty until then.
 	Result core.HookState
 	// Message says why the workload failed, or why it is not making progress.
@@ -164,6 +167,7 @@ func (w *Workload) observePod(pod *corev1.Pod) {
 	w.Held = w.Held && HasGate(&pod.Spec)
 	w.PVCs = diagnosis.PVCsOf(&pod.Spec)
 	w.Started = HasStarted(pod)
+	w.StartConfirmed = slices.ContainsFunc(slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses), hasRunInRuntime)
 	switch cause := diagnosis.FromStatus(pod); {
 	case pod.Status.Phase == corev1.PodSucceeded:
 		w.Result = core.HookSucceeded
@@ -190,6 +194,13 @@ func HasStarted(pod *corev1.Pod) bool {
 		slices.ContainsFunc(slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses), func(container corev1.ContainerStatus) bool {
 			return container.State.Running != nil || container.State.Terminated != nil || container.RestartCount > 0
 		}))
+}
+
+// hasRunInRuntime reports whether the kubelet has seen a container run. When a Pod is deleted, the kubelet reports the containers
+// that it never created as terminated, with the reason ContainerStatusUnknown.
+func hasRunInRuntime(container corev1.ContainerStatus) bool {
+	terminated := container.State.Terminated
+	return container.State.Running != nil || container.RestartCount > 0 || terminated != nil && terminated.Reason != "ContainerStatusUnknown"
 }
 
 // whyStillRunning returns a message if the hook's own containers have exited and only injected containers keep the Pod running.

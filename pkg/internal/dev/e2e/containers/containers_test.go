@@ -176,14 +176,22 @@ func TestAHooksMessageExplainsWhyItsPodCannotStart(t *testing.T) {
 	volume.PodTemplate.Spec.Volumes = []corev1.Volume{{Name: "key", VolumeSource: corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: "absent"}}}}
 	volume.PodTemplate.Spec.Containers[0].VolumeMounts = []corev1.VolumeMount{{Name: "key", MountPath: "/key"}}
 	node.PodTemplate.Spec.NodeName = "absent"
-	app.Create(app.NewRelease(core.ReleaseLifecycle{PreSync: list{image, variable, volume, node}}))
+	job := harness.Job("job", "true")
+	job.JobTemplate.Spec.Template.Spec.Containers[0].Image = "localhost:1/absent:1"
+	app.Create(app.NewRelease(core.ReleaseLifecycle{PreSync: list{image, variable, volume, node, job}}))
 
-	for name, want := range map[string]string{
-		"image": "localhost:1/absent", "variable": `secret "absent" not found`, "volume": `secret "absent" not found`, "node": "the hook's Pod cannot be scheduled",
-	} {
+	messages := map[string]string{
+		"image": "localhost:1/absent", "job": "localhost:1/absent", "variable": `secret "absent" not found`, "volume": `secret "absent" not found`,
+		"node": "the hook's Pod cannot be scheduled",
+	}
+	for name, want := range messages {
 		app.AwaitRun(core.PhasePreSync, name, "to have a message that contains "+want, func(run protocol.Run) bool { return strings.Contains(run.Message, want) })
 	}
-	// No hook's container has started, so deleting the Release withdraws all of the runs.
+	// No hook's container has started, so deleting the Release withdraws all of the runs. The kubelet reports the deleted Pods as
+	// failed, which must not be taken for a start.
 	app.Delete()
 	app.AwaitDeleted()
+	for name := range messages {
+		app.AwaitEvent("HookWithdrawn", `"`+name+`"`)
+	}
 }
