@@ -42,11 +42,10 @@ type fakeEnvironment struct {
 	// outcomes replaces the outcome of every action with that verb. Such an action has no effect on the cluster.
 	outcomes map[Verb]Outcome
 	// deletesSlowly makes every deleted object stay until the test removes it, as a Pod on a node does.
-	deletesSlowly bool
-	// beforeDelete, if set, is called once, between the plan that deletes an object and the deletion.
-	beforeDelete step
-	// deleteOutcomes replaces the outcome of every Delete action on an object of that kind.
-	deleteOutcomes map[string]Outcome
+	deletesSlowly    bool
+	mayNotDeletePods bool
+	// before contains what happens once, between the plan and the next action with that verb.
+	before map[Verb]step
 	// recordOutcome is the outcome of every Record action.
 	recordOutcome Outcome
 	storeErr      error
@@ -176,6 +175,10 @@ func (e *fakeEnvironment) Do(_ *core.Release, action Action) Outcome {
 	if outcome, found := e.outcomes[action.Verb]; found {
 		return outcome
 	}
+	if change, found := e.before[action.Verb]; found {
+		delete(e.before, action.Verb)
+		change(e)
+	}
 	switch action.Verb {
 	case Create:
 		return e.create(action)
@@ -184,12 +187,8 @@ func (e *fakeEnvironment) Do(_ *core.Release, action Action) Outcome {
 	case Record:
 		return e.recordOutcome
 	case Delete:
-		if outcome, found := e.deleteOutcomes[action.Kind]; found {
-			return outcome
-		}
-		if e.beforeDelete != nil {
-			e.beforeDelete(e)
-			e.beforeDelete = nil
+		if e.mayNotDeletePods && action.Is(manifest.Pod) {
+			return Outcome{Error: "forbidden", Permanent: true}
 		}
 	}
 	workload := e.find(action.UID)

@@ -59,6 +59,9 @@ func Plan(input Input) Decision {
 			p.reconcileRun(run)
 		}
 	}
+	if len(p.canceledWithdrawals) > 0 {
+		return p.storeCancellations()
+	}
 	for _, run := range p.runs() {
 		if run.Finished() {
 			p.finalizeRun(run)
@@ -91,6 +94,8 @@ type planner struct {
 	tests     *core.TestStatus
 	actions   []Action
 	requeueAt time.Time
+	// canceledWithdrawals contains the hooks whose runs have started during their withdrawal.
+	canceledWithdrawals []core.HookReference
 }
 
 func newPlanner(input Input) *planner {

@@ -91,23 +91,28 @@ func (p *planner) reconcileRun(run protocol.Run) {
 		return
 	}
 	observed := observeRun(run, p.Workloads)
-	cancelWithdrawalIfStarted(run, observed)
+	isWithdrawing := run.Stopping == core.StopWithdrawal
+	if isWithdrawing && observed.provesStart() {
+		p.cancelWithdrawal(run)
+		return
+	}
 	withdraw := run.Stopping == "" && observed.mayBeWithdrawn() && p.shouldWithdraw(run)
 	// The cache may be stale. Confirm with an uncached read before concluding that the workload does not exist or has not started.
-	// A stored withdrawal is confirmed again, because the containers may have started while the executor was down.
-	if observed.workload == nil || withdraw || run.Stopping == core.StopWithdrawal && !observed.workload.Deleting {
+	// A stored withdrawal is confirmed again until it ends, because the containers may have started in the meantime.
+	if observed.workload == nil || withdraw || isWithdrawing {
 		var read bool
 		if observed, read = p.read(run); !read {
 			return
 		}
-		cancelWithdrawalIfStarted(run, observed)
 	}
 	switch {
+	case isWithdrawing && (observed.provesStart() || observed.jobMayHaveStarted()):
+		p.cancelWithdrawal(run)
 	case observed.workload == nil && len(observed.livePods()) == 0:
 		p.finishOrWithdraw(run, core.HookFailed, deletedMessage(run.Workload().String()))
 	case observed.workload != nil && observed.workload.Result != "":
 		p.finishWithResult(run, observed)
-	case run.Stopping == core.StopWithdrawal || withdraw && observed.mayBeWithdrawn():
+	case isWithdrawing || withdraw && observed.mayBeWithdrawn():
 		p.withdraw(run, observed)
 	case run.Stopping != "":
 		p.stop(run, observed)
@@ -249,7 +254,7 @@ func (p *planner) finishWithResult(run protocol.Run, observed observation) {
 	switch {
 	case workload.Result == core.HookFailed:
 		p.finishOrWithdraw(run, core.HookFailed, cmp.Or(firstMessage(observed.pods), workload.Message))
-	case workload.Deleting && workload.Is(manifest.Pod):
+	case workload.Deleting:
 		// A container that receives SIGTERM may exit with code 0 without having finished its work.
 		p.finishOrWithdraw(run, core.HookFailed, deletedMessage(run.Workload().String()))
 	default:

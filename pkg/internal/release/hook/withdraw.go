@@ -30,15 +30,37 @@ func (o observation) mayBeWithdrawn() bool {
 	return !o.started() && (o.workload == nil || !o.workload.Deleting)
 }
 
-// cancelWithdrawalIfStarted keeps a run whose container has started after all. If its Pod is already being deleted, the run will
-// fail like any other run whose Pod is deleted.
+// provesStart reports whether a container of the run has certainly started. Unlike started, it is not misled by a Pod that counts
+// as failed only because the withdrawal deleted it.
+func (o observation) provesStart() bool {
+	return o.workload != nil && o.workload.Result == core.HookSucceeded ||
+		slices.ContainsFunc(o.pods, func(pod *Workload) bool { return pod.StartConfirmed || pod.Started && !pod.Deleting })
+}
+
+// jobMayHaveStarted reports whether a Job that is not being deleted has counted a Pod. That Pod may have run and been removed, or an
+// interrupted withdrawal may have deleted it. Nothing tells the two apart, so the caller must assume that it has run.
 //
-// Only the status of the Pods counts. A Job also counts a Pod as failed that the withdrawal deleted before it started.
-func cancelWithdrawalIfStarted(run protocol.Run, observed observation) {
-	hasStarted := func(pod *Workload) bool { return pod.StartConfirmed || pod.Started && !pod.Deleting }
-	if run.Stopping == core.StopWithdrawal && slices.ContainsFunc(observed.pods, hasStarted) {
-		run.Stopping = ""
+// The observation must come from an uncached read, which precedes the deletions of the current reconcile.
+func (o observation) jobMayHaveStarted() bool {
+	return o.workload != nil && o.workload.Is(manifest.Job) && o.workload.Started && !o.workload.Deleting
+}
+
+// cancelWithdrawal keeps a run that has started after all. If its Pod is already being deleted, the run ends like any other run
+// whose Pod is deleted.
+func (p *planner) cancelWithdrawal(run protocol.Run) {
+	p.canceledWithdrawals = append(p.canceledWithdrawals, run.Hook())
+}
+
+// storeCancellations returns a decision that does nothing but store the canceled withdrawals. They cannot wait for any action,
+// because the Pod that shows the start may be gone a moment later.
+func (p *planner) storeCancellations() Decision {
+	release := p.Release.DeepCopy()
+	for run := range protocol.Runs(release) {
+		if slices.Contains(p.canceledWithdrawals, run.Hook()) {
+			run.Stopping = ""
+		}
 	}
+	return Decision{Status: release.Status}
 }
 
 // withdraw deletes a run's workload. It deletes the Pods first, and only if they have not changed since they were read. Deleting

@@ -25,32 +25,32 @@ func TestAContainerThatStartsDuringAWithdrawal(t *testing.T) {
 	podDisappears := func(e *fakeEnvironment) {
 		e.remove(e.findFunc(func(workload *Workload) bool { return workload.Is(manifest.Pod) }).UID)
 	}
-	justBeforeTheDeletion := func(change step) step { return func(e *fakeEnvironment) { e.beforeDelete = change } }
-	deletionsAreSlow := func(e *fakeEnvironment) { e.deletesSlowly = true }
-	deletionsReturn := func(outcomes map[string]Outcome) step {
-		return func(e *fakeEnvironment) { e.deleteOutcomes = outcomes }
+	justBefore := func(verb Verb, change step) step {
+		return func(e *fakeEnvironment) { e.before = map[Verb]step{verb: change} }
 	}
+	deletionsAreSlow := func(e *fakeEnvironment) { e.deletesSlowly = true }
+	podsMayNotBeDeleted := func(e *fakeEnvironment) { e.mayNotDeletePods = true }
 	renderIsReverted := func(e *fakeEnvironment) { e.release.Status.Render.Number-- }
 	wait := elapse(retryInterval)
 
 	runScenarios(t, map[string]scenario{
 		"a Pod that starts between the read and the deletion keeps running": {
 			preSync:     pod,
-			then:        steps{together(justBeforeTheDeletion(podStarts), newRenderArrives), renderIsReverted, wait},
+			then:        steps{together(justBefore(Delete, podStarts), newRenderArrives), renderIsReverted, wait},
 			wantChanges: []string{"start migrate"},
 			wantRuns:    []string{"migrate#1 Running"},
 			wantResult:  core.ResultRunning,
 		},
 		"a Job whose Pod starts between the read and the deletion keeps running": {
 			preSync:     job,
-			then:        steps{jobCreatesPod, together(justBeforeTheDeletion(podStarts), newRenderArrives), renderIsReverted, wait},
+			then:        steps{jobCreatesPod, together(justBefore(Delete, podStarts), newRenderArrives), renderIsReverted, wait},
 			wantChanges: []string{"start migrate"},
 			wantRuns:    []string{"migrate#1 Running"},
 			wantResult:  core.ResultRunning,
 		},
 		"any other change to the Pod only delays the withdrawal": {
 			preSync:     job,
-			then:        steps{jobCreatesPod, together(justBeforeTheDeletion(podChanges(func(*Workload) {})), newRenderArrives), wait, wait},
+			then:        steps{jobCreatesPod, together(justBefore(Delete, podChanges(func(*Workload) {})), newRenderArrives), wait, wait},
 			wantChanges: []string{"start migrate", "delete migrate", "delete migrate"},
 			wantPending: []string{"migrate"},
 			wantResult:  core.ResultRunning,
@@ -81,11 +81,49 @@ func TestAContainerThatStartsDuringAWithdrawal(t *testing.T) {
 			wantPending: []string{"migrate"},
 			wantResult:  core.ResultRunning,
 		},
-		"a Job that counts its deleted Pod as failed is still withdrawn": {
-			preSync: job,
-			given:   steps{deletionsReturn(map[string]Outcome{"Job": {Error: "connection refused"}})},
+		"a start is not forgotten if the Pod disappears while the HookRun is written": {
+			preSync: pod,
+			given:   steps{deletionsAreSlow},
 			then: steps{
-				jobCreatesPod, newRenderArrives, together(containerStarts("migrate"), deletionsReturn(nil)), disappears("migrate"),
+				newRenderArrives, together(podStarts, fails("migrate"), justBefore(Record, podDisappears)), renderIsReverted,
+			},
+			wantChanges: []string{"start migrate", "delete migrate"},
+			wantRuns:    []string{"migrate#1 Failed"},
+			wantMessage: deletedMessage("Pod shop/presync-migrate-HASH"),
+			wantResult:  core.ResultBlocked,
+		},
+		"a start is not missed because the cache of Pods is behind": {
+			preSync:     job,
+			given:       steps{deletionsAreSlow},
+			then:        steps{jobCreatesPod, newRenderArrives, together(fails("migrate"), cacheFreezes, podStarts), renderIsReverted},
+			wantChanges: []string{"start migrate", "delete migrate", "delete migrate"},
+			wantRuns:    []string{"migrate#1 Failed"},
+			wantResult:  core.ResultBlocked,
+		},
+		"a Job that completes because its container exits with 0 on SIGTERM has failed": {
+			preSync:     job,
+			given:       steps{deletionsAreSlow},
+			then:        steps{jobCreatesPod, newRenderArrives, together(podDisappears, succeeds("migrate")), renderIsReverted},
+			wantChanges: []string{"start migrate", "delete migrate", "delete migrate"},
+			wantRuns:    []string{"migrate#1 Failed"},
+			wantMessage: deletedMessage("Job shop/presync-migrate-HASH"),
+			wantResult:  core.ResultBlocked,
+		},
+		"a Job that has counted a Pod during an interrupted withdrawal is kept, although the Pod is gone": {
+			preSync: job,
+			given:   steps{failsTemporarily(Delete)},
+			then: steps{
+				jobCreatesPod, newRenderArrives, together(podDisappears, fails("migrate"), apiRecovers), renderIsReverted,
+			},
+			wantChanges: []string{"start migrate"},
+			wantRuns:    []string{"migrate#1 Failed"},
+			wantResult:  core.ResultBlocked,
+		},
+		"a Job that counts its deleted Pod before the Job is deleted is still withdrawn": {
+			preSync: job,
+			then: steps{
+				jobCreatesPod, together(justBefore(Delete, func(e *fakeEnvironment) { e.workloadOf("migrate").Started = true }), newRenderArrives),
+				disappears("migrate"),
 			},
 			wantChanges: []string{"start migrate", "delete migrate", "delete migrate"},
 			wantPending: []string{"migrate"},
@@ -93,7 +131,7 @@ func TestAContainerThatStartsDuringAWithdrawal(t *testing.T) {
 		},
 		"without permission to delete Pods, only the Job is deleted": {
 			preSync:     job,
-			given:       steps{deletionsReturn(map[string]Outcome{"Pod": {Error: "forbidden", Permanent: true}})},
+			given:       steps{podsMayNotBeDeleted},
 			then:        steps{jobCreatesPod, newRenderArrives, wait},
 			wantChanges: []string{"start migrate", "delete migrate"},
 			wantPending: []string{"migrate"},
@@ -114,7 +152,8 @@ func TestHasRunInRuntime(t *testing.T) {
 		"running":                   {corev1.ContainerStatus{State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{}}}, true},
 		"killed":                    {corev1.ContainerStatus{State: terminated("Error")}, true},
 		"deleted before it started": {corev1.ContainerStatus{State: terminated("ContainerStatusUnknown")}, false},
-		"lost while it was running": {corev1.ContainerStatus{State: terminated("ContainerStatusUnknown"), RestartCount: 1}, true},
+		"lost while it was running": {corev1.ContainerStatus{LastTerminationState: terminated("ContainerStatusUnknown")}, true},
+		"restarted":                 {corev1.ContainerStatus{RestartCount: 1}, true},
 	} {
 		assert.Equal(t, test.want, hasRunInRuntime(test.container), name)
 	}

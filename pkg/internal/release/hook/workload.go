@@ -200,7 +200,8 @@ func HasStarted(pod *corev1.Pod) bool {
 // that it never created as terminated, with the reason ContainerStatusUnknown.
 func hasRunInRuntime(container corev1.ContainerStatus) bool {
 	terminated := container.State.Terminated
-	return container.State.Running != nil || container.RestartCount > 0 || terminated != nil && terminated.Reason != "ContainerStatusUnknown"
+	return container.State.Running != nil || container.RestartCount > 0 || container.LastTerminationState.Terminated != nil ||
+		terminated != nil && terminated.Reason != "ContainerStatusUnknown"
 }
 
 // whyStillRunning returns a message if the hook's own containers have exited and only injected containers keep the Pod running.
