@@ -67,6 +67,11 @@ func (o observation) livePods() []*Workload {
 	return slices.DeleteFunc(slices.Clone(o.pods), func(pod *Workload) bool { return pod.Result != "" })
 }
 
+// podsToStop returns the live Pods that are not being deleted yet.
+func (o observation) podsToStop() []*Workload {
+	return slices.DeleteFunc(o.livePods(), func(pod *Workload) bool { return pod.Deleting })
+}
+
 func firstMessage(workloads []*Workload) string {
 	for _, workload := range workloads {
 		if workload.Message != "" {
@@ -215,7 +220,7 @@ func (p *planner) stop(run protocol.Run, observed observation) {
 	var shortenDeadline bool
 	switch {
 	case workload == nil:
-		toDelete = slices.DeleteFunc(observed.livePods(), func(pod *Workload) bool { return pod.Deleting })
+		toDelete = observed.podsToStop()
 	case workload.Deleting || workload.Stopped:
 	case workload.Is(manifest.Job) && !workload.Suspended:
 		shortenDeadline = true

@@ -72,10 +72,7 @@ func (p *planner) withdraw(run protocol.Run, observed observation) {
 		return
 	}
 	isJob := workload != nil && workload.Is(manifest.Job)
-	for _, pod := range observed.livePods() {
-		if pod.Deleting {
-			continue
-		}
+	for _, pod := range observed.podsToStop() {
 		switch outcome, done := p.deleteIfUnchanged(pod, core.CauseHookStopped); {
 		case !done:
 			return

@@ -60,7 +60,7 @@ func freeze(a *harness.App, replica harness.Replica) (resume func()) {
 	a.T.Helper()
 	pid, err := a.PID(replica.Name)
 	require.NoError(a.T, err)
-	require.NoError(a.T, syscall.Kill(pid, syscall.SIGSTOP))
+	require.NoError(a.T, a.Signal(replica.Name, syscall.SIGSTOP))
 	isFrozen := true
 	a.T.Cleanup(func() {
 		if isFrozen {

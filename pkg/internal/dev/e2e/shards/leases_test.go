@@ -46,7 +46,7 @@ func TestAReplicaTakesOverTheShardsOfAFrozenReplicaAndGivesThemBack(t *testing.T
 	require.NoError(t, controllers.AwaitEvenShares(t.Context()))
 	pid, err := sandbox.PID(replicas[0].Name)
 	require.NoError(t, err)
-	require.NoError(t, syscall.Kill(pid, syscall.SIGSTOP))
+	require.NoError(t, sandbox.Signal(replicas[0].Name, syscall.SIGSTOP))
 	t.Cleanup(func() { _ = sandbox.Signal(replicas[0].Name, syscall.SIGCONT) })
 
 	for index := range shardCount {
