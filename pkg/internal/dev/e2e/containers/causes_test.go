@@ -95,6 +95,8 @@ func firstReport(app *harness.App, name string) time.Time {
 	return slices.MinFunc(reports, time.Time.Compare)
 }
 
+// This test is not parallel, because it starts many Pods at once. Together with the Pods of the other tests, a container can take a
+// minute to start on two cores.
 func TestStatusNamesTheCauseOfAnUnhealthyWorkload(t *testing.T) {
 	const usesDisk = ", resources: {requests: {ephemeral-storage: 2Mi}}"
 	cases := map[string]struct{ kind, pod, container, want string }{
@@ -129,7 +131,7 @@ func TestStatusNamesTheCauseOfAnUnhealthyWorkload(t *testing.T) {
 		"stateful":  {"StatefulSet", "", serves + usesDisk, `its Pods cannot be created: forbidden: exceeded quota: disk`},
 		"admission": {"DaemonSet", "serviceAccountName: absent,", serves, `its Pods cannot be created: forbidden: .*serviceaccount "absent" not found`},
 	}
-	app := newApp(t)
+	app := newSerialApp(t)
 	quota := &corev1.ResourceQuota{
 		ObjectMeta: metav1.ObjectMeta{Name: "disk"},
 		Spec:       corev1.ResourceQuotaSpec{Hard: corev1.ResourceList{corev1.ResourceRequestsEphemeralStorage: resource.MustParse("1Mi")}},
@@ -154,23 +156,31 @@ func TestStatusNamesTheCauseOfAnUnhealthyWorkload(t *testing.T) {
 	delays, messages := map[string]time.Duration{}, map[string]string{}
 	defer func() {
 		for name, message := range messages {
-			t.Logf("%s, %s after the first report: %s", name, delays[name].Round(100*time.Millisecond), message)
-		}
-	}()
-	app.Eventually("each Release to name its cause", func() bool {
-		var releases core.ReleaseList
-		require.NoError(t, app.Client.List(t.Context(), &releases, client.InNamespace(app.Namespace)))
-		listedAt := time.Now()
-		for _, release := range releases.Items {
-			if _, isNamed := delays[release.Name]; !isNamed {
-				messages[release.Name] = harness.Condition(&release, core.ConditionReady).Message
-				if regexp.MustCompile(cases[release.Name].want).MatchString(messages[release.Name]) {
-					delays[release.Name] = listedAt.Sub(firstReport(app, release.Name))
-				}
+			if delay, isNamed := delays[name]; isNamed {
+				t.Logf("%s, %s after the first report: %s", name, delay.Round(100*time.Millisecond), message)
+			} else {
+				t.Logf("%s has not named its cause: %s", name, message)
 			}
 		}
-		return len(delays) == len(cases)
-	})
+	}()
+	// Each cause has a wait of its own, because the time that the node needs grows with the number of Pods.
+	for len(delays) < len(cases) {
+		named := len(delays)
+		app.Eventually("another Release to name its cause", func() bool {
+			var releases core.ReleaseList
+			require.NoError(t, app.Client.List(t.Context(), &releases, client.InNamespace(app.Namespace)))
+			listedAt := time.Now()
+			for _, release := range releases.Items {
+				if _, isNamed := delays[release.Name]; !isNamed {
+					messages[release.Name] = harness.Condition(&release, core.ConditionReady).Message
+					if regexp.MustCompile(cases[release.Name].want).MatchString(messages[release.Name]) {
+						delays[release.Name] = listedAt.Sub(firstReport(app, release.Name))
+					}
+				}
+			}
+			return len(delays) > named
+		})
+	}
 	for name, test := range cases {
 		awaitStatus(app.Named(name), `^Cause: `+test.kind+` \S+/`+name+`: .*`+test.want+`.*\nNext: .* run: kubectl (logs|describe) `)
 	}

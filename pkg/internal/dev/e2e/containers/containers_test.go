@@ -27,10 +27,15 @@ func TestMain(m *testing.M) {
 }
 
 func newApp(t *testing.T) *harness.App {
+	t.Parallel()
+	return newSerialApp(t)
+}
+
+// newSerialApp is for a test that needs the node for itself.
+func newSerialApp(t *testing.T) *harness.App {
 	if !strings.Contains(sandbox.Output(), "Node: kubelet") {
 		t.Skip("This machine cannot run containers:\n" + sandbox.Output())
 	}
-	t.Parallel()
 	app := sandbox.NewApp(t)
 	app.Commit(harness.Files{"app/config.yaml": harness.ConfigMap("config", "v1")})
 	return app
