@@ -73,19 +73,26 @@ func blockedRunHints(release *core.Release) []Event {
 	if len(blocking) > 0 && safeArgument.MatchString(blocking[0].Name) {
 		arguments = fmt.Sprintf(" %s --phase %s", blocking[0].Name, protocol.FieldName(blocking[0].Phase))
 	}
-	switch retry := protocol.Command(release, "hook retry") + arguments; {
-	case len(blocking) > 0 && blocking[0].IsApproval():
+	retry := protocol.Command(release, "hook retry") + arguments
+	rerun := "to retry, edit the hook or run: " + retry
+	switch {
+	case len(blocking) == 0:
+	case blocking[0].IsApproval():
 		return []Event{{step: stepNext, text: "to ask for approval again, run: " + retry}}
-	case len(blocking) > 0 && blocking[0].Source == core.HookFromPolicy:
+	case blocking[0].Source == core.HookFromPolicy:
 		return []Event{
 			{step: stepNext, text: "to see the logs, run: " + protocol.Command(release, "hook logs") + arguments},
 			{step: stepNext, text: "to retry, run: " + retry},
 			{step: stepNext, text: "only the owners of the ReleasePolicy can edit or skip the hook"},
 		}
+	case protocol.RerunOf(release, blocking[0]) == protocol.RerunByRetry:
+		rerun = "to retry, run: " + retry
+	case protocol.RerunOf(release, blocking[0]) == protocol.RerunBySync:
+		rerun = "to run the hook again in a new sync, run: " + protocol.Command(release, "sync")
 	}
 	return []Event{
 		{step: stepNext, text: "to see the logs, run: " + protocol.Command(release, "hook logs") + arguments},
-		{step: stepNext, text: "to retry, edit the hook or run: " + protocol.Command(release, "hook retry") + arguments},
+		{step: stepNext, text: rerun},
 		{step: stepNext, text: "to skip the hook, run: " + protocol.Command(release, "hook skip") + arguments},
 	}
 }

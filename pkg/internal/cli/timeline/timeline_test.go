@@ -62,6 +62,26 @@ func TestCurrentStateSuggestsCommandsForAFailedGate(t *testing.T) {
 	}
 }
 
+func TestCurrentStateSuggestsOnlyWhatRunsAHookAfterItsPhase(t *testing.T) {
+	hookFailed := clitest.WithCondition(core.ConditionReady, metav1.ConditionFalse, core.ReasonHookFailed, "the hook failed")
+	const retry = "kubectl convoy release hook retry shop -n prod migrate --phase preSync"
+	for name, test := range map[string]struct {
+		automatic bool
+		policies  []string
+		want      string
+	}{
+		"automatic syncs": {automatic: true, want: "to retry, edit the hook or run: " + retry},
+		"manual syncs":    {want: "to retry, run: " + retry},
+		"a policy": {
+			automatic: true, policies: []string{"prod"}, want: "to run the hook again in a new sync, run: kubectl convoy release sync shop -n prod",
+		},
+	} {
+		release := clitest.ReleaseAt(core.StageDone, hookFailed, clitest.WithRun(clitest.Migrate, 2, core.HookFailed))
+		release.Spec.SyncPolicy.Automatic, release.Status.Policies = test.automatic, test.policies
+		assert.Contains(t, CurrentState(release), Event{step: "next", text: test.want}, name)
+	}
+}
+
 func TestCurrentStateSaysWhatTheReleaseWaitsFor(t *testing.T) {
 	release := clitest.ReleaseAt(core.StageApply, clitest.WithPending(clitest.Smoke),
 		clitest.WithCondition(core.ConditionReady, metav1.ConditionFalse, core.ReasonWaitingForWave, "wave 1 waits for wave 0"))

@@ -9,6 +9,31 @@ import (
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 )
 
+func TestEditingAHookThatHasFailedAfterItsPhase(t *testing.T) {
+	isRetriedLate := together(syncFinishes, retry("check", 1))
+	edited := []string{"check#3 Running"}
+	unchanged := []string{"check#2 Failed"}
+	for name, kind := range map[string]option{"a blocking hook": blocking, "a gate": asGate} {
+		edit := setPreSync(podHook("check", kind, image("fixed")))
+		t.Run(name, func(t *testing.T) {
+			runScenarios(t, map[string]scenario{
+				"runs again if the Release syncs automatically": {
+					preSync: specs{podHook("check", kind)}, then: steps{succeeds("check"), isRetriedLate, fails("check"), edit},
+					wantChanges: []string{"start check", "start check", "start check"}, wantRuns: edited,
+				},
+				"waits for a retry if the Release syncs manually": {
+					preSync: specs{podHook("check", kind)}, then: steps{succeeds("check"), isRetriedLate, fails("check"), manualSyncing, edit},
+					wantChanges: []string{"start check", "start check"}, wantRuns: unchanged,
+				},
+				"waits for the next sync under a policy": {
+					preSync: specs{podHook("check", kind)}, then: steps{succeeds("check"), isRetriedLate, fails("check"), policyGates(), edit},
+					wantChanges: []string{"start check", "start check"}, wantRuns: unchanged,
+				},
+			})
+		})
+	}
+}
+
 func TestEditingOrRemovingAHook(t *testing.T) {
 	editTemplate := setPreSync(podHook("migrate", blocking, image("app:2")))
 	needsLabel := image("{{ .release.labels.version }}")

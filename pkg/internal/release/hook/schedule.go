@@ -94,13 +94,11 @@ func (p *planner) isDue(hook *Hook) bool {
 
 // mayRunLate reports whether a hook runs without a request after the sync has left the hook's phase.
 func (p *planner) mayRunLate(hook *Hook) bool {
-	if hook.FailsClosed() {
-		// A new gate, or a new hook of a policy, waits for the next sync. A failed one that has been fixed runs again.
-		_, hasRun := p.currentRun(hook)
-		return hasRun && hook.Source == core.HookFromPolicy
+	// A new gate, or a new hook of a policy, waits for the next sync. A failed one that has been fixed runs again.
+	if _, hasRun := p.currentRun(hook); hook.FailsClosed() && !hasRun {
+		return false
 	}
-	// Under a policy, adding a hook must not be a way to change the cluster without passing the gates and the windows.
-	return p.Release.Spec.SyncPolicy.Automatic && len(p.Release.Status.Policies) == 0
+	return protocol.RerunAfterPhase(p.Release, hook.Source) == protocol.RerunByEdit
 }
 
 // syncIsPast reports whether the current sync has already left the phase.

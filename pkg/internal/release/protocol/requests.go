@@ -122,8 +122,7 @@ func checkRetry(release *core.Release, run Run) error {
 	case IsOpen(release, run.Phase):
 	case !IsPassed(release, run.Phase) || run.IsApproval():
 		return fmt.Errorf("the Release has already left the %s phase", FieldName(run.Phase))
-	case run.Source != core.HookFromPolicy && len(release.Status.Policies) > 0:
-		// The hook would run without the gates and the windows of the policy.
+	case RerunAfterPhase(release, run.Source) == RerunBySync:
 		return fmt.Errorf("a ReleasePolicy selects the Release, so its hooks and those of its chart run only during a sync; to start one, run: %s", Command(release, "sync"))
 	}
 	return nil

@@ -261,6 +261,10 @@ func adviceForFailedRun(release *core.Release, run protocol.Run) string {
 		return "to ask for approval again, run: " + retry
 	case run.Source == core.HookFromPolicy:
 		return fmt.Sprintf("ask the owners of ReleasePolicy %q to fix or skip the hook, or retry it with: %s", name, retry)
+	case protocol.RerunOf(release, run) == protocol.RerunBySync:
+		return "a ReleasePolicy selects the Release, so the hook runs only during a sync; skip it, or start a sync with: " + protocol.Command(release, "sync")
+	case protocol.RerunOf(release, run) == protocol.RerunByRetry:
+		return "if the hook is wrong, edit it first; then retry it with: " + retry
 	default:
 		return "if the hook is wrong, edit it to run it again; otherwise skip it, or retry it with: " + retry
 	}

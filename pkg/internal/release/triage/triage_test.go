@@ -85,6 +85,15 @@ func TestOf(t *testing.T) {
 			reason: "HookFailed", change: run("--server=a/b", core.HookFailed, "no"),
 			want: want{true, "HookFailed", `preSync hook "--server=a/b" failed: no`, "kubectl convoy release hook logs --phase preSync -n prod -- shop '--server=a/b'"},
 		},
+		"under a policy, a hook without logs needs a sync once its phase has passed": {
+			reason: "HookFailed",
+			change: func(release *core.Release) {
+				run("a", core.HookFailed, "no")(release)
+				release.Status.Lifecycle.PreSync[0].ResourceUID = ""
+				release.Status.LastAttempted.Stage, release.Status.Policies = core.StageDone, []string{"prod"}
+			},
+			want: want{true, "HookFailed", `preSync hook "a" failed: no`, "kubectl convoy release sync shop -n prod"},
+		},
 		"a running hook needs nobody": {reason: "WaitingForHook", message: "hooks", change: run("a", core.HookRunning, ""), want: want{reason: "WaitingForHook", cause: "hooks"}},
 		"a hook that cannot start needs a person": {
 			reason: "WaitingForHook", change: run("a", core.HookRunning, "container main cannot start: ErrImagePull"),

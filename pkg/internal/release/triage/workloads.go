@@ -34,7 +34,11 @@ func ofHooks(release *core.Release) Advice {
 		} else if run.ResourceUID == "" || !run.Workload().IsJobOrPod() {
 			purpose, verb = "to retry the hook after a fix", "hook retry"
 		}
-		advice := act(core.ReasonHookFailed, protocol.DescribeRuns(run), purpose, protocol.HookCommand(release, verb, run.Name, "--phase", protocol.FieldName(run.Phase)))
+		command := protocol.HookCommand(release, verb, run.Name, "--phase", protocol.FieldName(run.Phase))
+		if verb == "hook retry" && protocol.RerunOf(release, run) == protocol.RerunBySync {
+			purpose, command = "to run the hook again after a fix", protocol.Command(release, "sync")
+		}
+		advice := act(core.ReasonHookFailed, protocol.DescribeRuns(run), purpose, command)
 		advice.Run = &run
 		return advice
 	}

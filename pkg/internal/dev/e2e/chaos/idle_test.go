@@ -65,10 +65,13 @@ func (u *user) advanceToIdle(s *releaseSlot, resynced sets.Set[syncID]) bool {
 	if run, isOpen := openApproval(release); isOpen {
 		u.decide(s, core.ActionApprove, run)
 	}
-	if run, blocked := blockingRun(release); blocked {
+	needsSync := isRolledBack(release)
+	if run, blocked := blockingRun(release); blocked && runsOnlyInASync(release, run) {
+		needsSync = true
+	} else if blocked {
 		u.requestHookAction(s, core.ActionRetry, run)
 	}
-	if id := (syncID{s.uid, syncNumber(release)}); isRolledBack(release) && !s.deletionRequested && !resynced.Has(id) && u.requestSync(s) {
+	if id := (syncID{s.uid, syncNumber(release)}); needsSync && !s.deletionRequested && !resynced.Has(id) && u.requestSync(s) {
 		resynced.Insert(id)
 	}
 	if verdict := release.Status.HookVerdict; !isIdle(release) || verdict == nil || len(verdict.Pending) > 0 || s.isDependencyDeleted() ||

@@ -62,6 +62,11 @@ func blockingRun(release *core.Release) (entry, bool) {
 	return entry{}, false
 }
 
+// runsOnlyInASync reports whether a policy forbids a retry of a run, because the hook's phase has ended.
+func runsOnlyInASync(release *core.Release, run entry) bool {
+	return release.Status.HookPhase == nil && len(release.Status.Policies) > 0 && run.Source != core.HookFromPolicy
+}
+
 // openApproval returns the approval that a Release is waiting for, unless a request about a hook has not been handled yet.
 func openApproval(release *core.Release) (entry, bool) {
 	hasRequest := slices.ContainsFunc(release.Status.Requests, func(request core.Request) bool {
