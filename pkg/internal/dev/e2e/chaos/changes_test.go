@@ -78,6 +78,11 @@ func (u *user) recreate(s *releaseSlot) {
 	if !s.isDependencyDeleted() && u.read(s) == nil {
 		require.True(u.t, s.deletionRequested, "%s no longer exists, although the test did not delete it", s.Name)
 		s.removedFromStore = true
+		// The leftovers of the Release that was just deleted stay, because the new Release must not take them for its own.
+		if s.predecessor != nil {
+			u.deleteLeftovers(s.predecessor)
+		}
+		s.predecessor = s.releaseInstance
 		u.create(s)
 	}
 }

@@ -4,6 +4,7 @@ package chaos
 
 import (
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"hash/fnv"
@@ -36,6 +37,10 @@ const (
 	kubeAPIServer         = "kube-apiserver"
 	kubeControllerManager = "kube-controller-manager"
 )
+
+// checkInterval is the shortest time between two checks of the history in a long run. It is also the interval at which an API
+// server compacts etcd.
+const checkInterval = 5 * time.Minute
 
 // leaseFlags make a standby take over quickly. The duration is in whole seconds, because a Lease cannot store fractions.
 var leaseFlags = []string{"--leader-elect-lease-duration=2s", "--leader-elect-renew-deadline=1900ms", "--leader-elect-retry-period=200ms"}
@@ -89,7 +94,19 @@ func TestNothingIsRepeatedOrLostWhileFaultsAreInjected(t *testing.T) {
 	receiver := newReceiver(t)
 	owner := newUser(t, cluster, view, node, *releaseCount)
 
+	// checkHistory is called while the Releases are idle. A HookRun is written, and a notification is sent, shortly after the
+	// change is stored. If either never comes, that is a violation.
+	checkHistory := func() (found *findings) {
+		_ = await(t.Context(), "the last HookRuns and notifications", func() bool {
+			found = check(history{changes: cluster.history(t), reported: view.history(t), requested: owner.requested, freezes: faults.freezes})
+			receiver.check(t, found)
+			return found.total() == 0 || found.total() > len(found.violations[missingRecord])+len(found.violations[lostNotification])
+		})
+		return found
+	}
+
 	var stuck []string
+	checkedAt := time.Now()
 	for _, round := range schedule(newRand("schedule"), *faultCount) {
 		done := make(chan error, 1)
 		go func() { done <- faults.inject(t.Context(), round) }()
@@ -101,26 +118,27 @@ func TestNothingIsRepeatedOrLostWhileFaultsAreInjected(t *testing.T) {
 			stuck = owner.awaitIdle()
 			break
 		}
+		if round[0] != removeAPIServices {
+			continue
+		}
 		// Check for stuck Releases now, because the next restart of a controller would hide a Release that the outage has left
 		// stuck. The last round is always an outage.
-		if round[0] == removeAPIServices {
-			if stuck = owner.awaitIdle(); len(stuck) > 0 {
+		if stuck = owner.awaitIdle(); len(stuck) > 0 {
+			break
+		}
+		if time.Since(checkedAt) > checkInterval {
+			if found := checkHistory(); found.total() > 0 {
+				t.Errorf("Stopping early, because the history has violations: %q", found.violations)
 				break
 			}
+			checkedAt = time.Now()
+			fmt.Printf("%s no violations after %d faults\n", checkedAt.Format(logTime), faults.total())
+			require.NoError(t, errors.Join(cluster.compactEarlier(t.Context()), view.compactEarlier(t.Context())))
 		}
 	}
 
-	// A HookRun is written, and a notification is sent, shortly after the change is stored. If either never comes, that is reported below.
-	var found *findings
-	_ = await(t.Context(), "the last HookRuns and notifications", func() bool {
-		found = check(history{
-			changes: cluster.history(t), reported: view.history(t), requested: owner.requested, freezes: faults.freezes,
-		})
-		receiver.check(t, found)
-		found.violations[stuckRelease] = append(found.violations[stuckRelease], stuck...)
-		return found.total() == 0 || found.total() > len(found.violations[missingRecord])+len(found.violations[lostNotification])
-	})
-
+	found := checkHistory()
+	found.violations[stuckRelease] = append(found.violations[stuckRelease], stuck...)
 	fmt.Print(faults.report(), owner.report(), found.report())
 	for _, kind := range violationKinds {
 		if violations := found.violations[kind]; len(violations) > 0 {

@@ -187,6 +187,20 @@ var checkerCases = map[string]checkerCase{
 	"an older HookRun may be deleted": {
 		script: func(s *script) { s.trimAfter(keptRecords) },
 	},
+	"the user may delete the HookRuns of a deleted Release": {
+		script: func(s *script) {
+			s.deliver(0)
+			s.releaseInstance.leftoversDeletedAfter = s.now()
+			s.trimAfter(1)
+		},
+	},
+	"a HookRun is deleted before the user asks for that": {
+		script: func(s *script) {
+			s.trimAfter(1)
+			s.releaseInstance.leftoversDeletedAfter = s.now()
+		},
+		want: counts{missingRecord: 1},
+	},
 	"a success is overwritten as a failure, even if that is corrected": {
 		script: func(s *script) {
 			s.begin(1)

@@ -17,9 +17,7 @@ func (k *checker) checkRecords() {
 	last, wrong := map[runID]record{}, sets.New[runID]()
 	for _, record := range k.reported.records {
 		if record.removedFromStore {
-			if newer := countNewer(last, record.runID); newer < keptRecords {
-				k.violation(missingRecord, record.release, "the HookRun of %v was deleted with only %d newer ones", record.RunReference, newer)
-			}
+			k.checkRecordDeletion(record, last)
 			continue
 		}
 		last[record.runID] = record
@@ -49,6 +47,16 @@ func (k *checker) checkRecords() {
 		case endedByItself && spec.ExitCode == nil && len(r.exitCodes()) > 0:
 			k.violation(wrongRecord, r.release, "the HookRun of %s is missing the exit code %v", r, r.exitCodes())
 		}
+	}
+}
+
+// checkRecordDeletion allows only the user to delete one of the newest HookRuns of a hook.
+func (k *checker) checkRecordDeletion(deleted record, records map[runID]record) {
+	if requestedAt := k.releases[deleted.release].leftoversDeletedAfter; requestedAt > 0 && requestedAt < deleted.at {
+		return
+	}
+	if newer := countNewer(records, deleted.runID); newer < keptRecords {
+		k.violation(missingRecord, deleted.release, "the HookRun of %v was deleted with only %d newer ones", deleted.RunReference, newer)
 	}
 }
 

@@ -203,6 +203,6 @@ func (s *script) trimAfter(syncs int) {
 		s.deliver(0)
 	}
 	first := s.reported.records[0]
-	first.removedFromStore = true
+	first.removedFromStore, first.at = true, s.now()
 	s.reported.records = append(s.reported.records, first)
 }

@@ -186,8 +186,11 @@ func (i *injector) stopLeader(ctx context.Context, program string, matchesWrite 
 			return process{}, err
 		}
 		stopped, err := i.signal(ctx, leader.name, syscall.SIGSTOP, matchesWrite)
-		if err != nil || stopped == leader {
-			return stopped, err
+		if err != nil {
+			return process{}, err
+		}
+		if stopped == leader {
+			return stopped, harness.AwaitStopped(stopped.pid)
 		}
 		if err := syscall.Kill(stopped.pid, syscall.SIGCONT); err != nil {
 			return process{}, err
@@ -320,13 +323,16 @@ func (i *injector) awaitWork(ctx context.Context) error {
 	})
 }
 
-func (i *injector) report() string {
-	var text strings.Builder
-	var total int
+func (i *injector) total() (total int) {
 	for _, count := range i.counts {
 		total += count
 	}
-	fmt.Fprintf(&text, "%d faults in %s:\n", total, time.Since(i.began).Round(time.Second))
+	return total
+}
+
+func (i *injector) report() string {
+	var text strings.Builder
+	fmt.Fprintf(&text, "%d faults in %s:\n", i.total(), time.Since(i.began).Round(time.Second))
 	for _, kind := range faultKinds {
 		fmt.Fprintf(&text, "%7d %s\n", i.counts[kind], kind)
 	}

@@ -104,6 +104,8 @@ type runReport struct {
 
 type record struct {
 	runID
+	// at is a revision of convoy's etcd.
+	at               revision
 	spec             core.HookRunSpec
 	removedFromStore bool
 }
@@ -183,6 +185,8 @@ type releaseInstance struct {
 	deletionRequested, removedFromStore bool
 	// idleSync is the sync in which the Release became idle. It is 0 if the Release has been changed since.
 	idleSync int64
+	// leftoversDeletedAfter is the revision of convoy's etcd after which the user deleted the Release's HookRuns, or 0.
+	leftoversDeletedAfter revision
 }
 
 // hook returns a hook of the Release, or of a policy.

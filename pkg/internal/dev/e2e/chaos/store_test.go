@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.uber.org/zap"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -38,6 +39,8 @@ type storeWatch struct {
 	// seen is the last revision that has been handled. The watch covers every key, so it sees every revision.
 	seen   atomic.Int64
 	broken atomic.Pointer[error]
+	// nextCompaction is the revision that compactEarlier will compact up to.
+	nextCompaction int64
 }
 
 // watchStore calls handle for each later write to the given resources, in order. dir is the etcd's directory within the sandbox.
@@ -114,6 +117,21 @@ func (w *storeWatch) current(ctx context.Context) (int64, error) {
 // now returns a revision that has already been written.
 func (w *storeWatch) now() revision {
 	return revision(w.seen.Load())
+}
+
+// compactEarlier drops etcd's history up to the previous call. An API server compacts its etcd after it has run for five minutes,
+// which the faults never allow. The history since the previous call stays, so that a violation can be traced in it.
+func (w *storeWatch) compactEarlier(ctx context.Context) error {
+	earlier := w.nextCompaction
+	if w.nextCompaction = w.seen.Load(); earlier == 0 {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, harness.WaitTimeout)
+	defer cancel()
+	if _, err := w.client.Compact(ctx, earlier); err != nil && !errors.Is(err, rpctypes.ErrCompacted) {
+		return fmt.Errorf("compacting etcd up to revision %d: %w", earlier, err)
+	}
+	return nil
 }
 
 // catchUp waits until every write so far has been handled. It returns an error if the watch has missed a write.

@@ -41,6 +41,8 @@ const (
 type releaseSlot struct {
 	*harness.App
 	*releaseInstance
+	// predecessor is the last Release of this name that has been deleted, or nil.
+	predecessor *releaseInstance
 	// byCommit is true if new renders come from Git commits, and false if they come from edits of the spec.
 	byCommit, withChartHook bool
 	withGates, withApproval bool

@@ -36,7 +36,7 @@ func watchConvoy(t *testing.T) *view {
 		switch obj := write.object.(type) {
 		case *core.HookRun:
 			id := runID{types.UID(obj.Labels[core.LabelReleaseUID]), obj.Spec.Run}
-			v.reported.records = append(v.reported.records, record{runID: id, spec: obj.Spec, removedFromStore: write.removedFromStore})
+			v.reported.records = append(v.reported.records, record{runID: id, at: write.at, spec: obj.Spec, removedFromStore: write.removedFromStore})
 		case *extensions.ReleasePolicy:
 			if write.created {
 				v.reported.policies[obj.Name] = lifetime{createdAt: write.at}

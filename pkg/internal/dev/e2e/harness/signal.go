@@ -23,7 +23,12 @@ func (s *Sandbox) Signal(program string, signal syscall.Signal) error {
 	if err := syscall.Kill(pid, signal); err != nil || signal != syscall.SIGSTOP {
 		return err
 	}
-	// The threads of a process can still answer a request for a moment after SIGSTOP was sent.
+	return AwaitStopped(pid)
+}
+
+// AwaitStopped waits until SIGSTOP has taken effect. The threads of a process can still answer a request for a moment after the
+// signal was sent.
+func AwaitStopped(pid int) error {
 	return wait.PollUntilContextTimeout(context.Background(), time.Millisecond, WaitTimeout, true, func(context.Context) (bool, error) {
 		return !hasActiveThread(pid), nil
 	})
