@@ -156,5 +156,9 @@ func TestHasRunInRuntime(t *testing.T) {
 		"restarted":                 {corev1.ContainerStatus{RestartCount: 1}, true},
 	} {
 		assert.Equal(t, test.want, hasRunInRuntime(test.container), name)
+		if test.want {
+			pending := &corev1.Pod{Status: corev1.PodStatus{Phase: corev1.PodPending, InitContainerStatuses: []corev1.ContainerStatus{test.container}}}
+			assert.True(t, HasStarted(pending), "a Pod must not be withdrawn if its init container is %s", name)
+		}
 	}
 }

@@ -192,7 +192,7 @@ func HasGate(pod *corev1.PodSpec) bool {
 func HasStarted(pod *corev1.Pod) bool {
 	return !HasGate(&pod.Spec) && (pod.Status.Phase != corev1.PodPending && pod.Status.Phase != "" ||
 		slices.ContainsFunc(slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses), func(container corev1.ContainerStatus) bool {
-			return container.State.Running != nil || container.State.Terminated != nil || container.RestartCount > 0
+			return container.State.Terminated != nil || hasRunInRuntime(container)
 		}))
 }
 
