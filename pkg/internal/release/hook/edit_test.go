@@ -9,7 +9,7 @@ import (
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 )
 
-func TestEditingAHookThatHasFailedAfterItsPhase(t *testing.T) {
+func TestEditingAHookAfterItsPhase(t *testing.T) {
 	isRetriedLate := together(syncFinishes, retry("check", 1))
 	edited := []string{"check#3 Running"}
 	unchanged := []string{"check#2 Failed"}
@@ -17,13 +17,23 @@ func TestEditingAHookThatHasFailedAfterItsPhase(t *testing.T) {
 		edit := setPreSync(podHook("check", kind, image("fixed")))
 		t.Run(name, func(t *testing.T) {
 			runScenarios(t, map[string]scenario{
-				"runs again if the Release syncs automatically": {
+				"runs a failed hook again if the Release syncs automatically": {
 					preSync: specs{podHook("check", kind)}, then: steps{succeeds("check"), isRetriedLate, fails("check"), edit},
 					wantChanges: []string{"start check", "start check", "start check"}, wantRuns: edited,
 				},
 				"waits for a retry if the Release syncs manually": {
 					preSync: specs{podHook("check", kind)}, then: steps{succeeds("check"), isRetriedLate, fails("check"), manualSyncing, edit},
 					wantChanges: []string{"start check", "start check"}, wantRuns: unchanged,
+				},
+				"replaces an attempt that has not started": {
+					preSync:     specs{podHook("check", kind)},
+					then:        steps{succeeds("check"), isRetriedLate, edit, elapse(retryInterval)},
+					wantChanges: []string{"start check", "start check", "delete check", "start check"}, wantRuns: edited,
+				},
+				"replaces a retry that has not started, although the Release syncs manually": {
+					preSync:     specs{podHook("check", kind)},
+					then:        steps{succeeds("check"), manualSyncing, isRetriedLate, edit, elapse(retryInterval)},
+					wantChanges: []string{"start check", "start check", "delete check", "start check"}, wantRuns: edited,
 				},
 				"waits for the next sync under a policy": {
 					preSync: specs{podHook("check", kind)}, then: steps{succeeds("check"), isRetriedLate, fails("check"), policyGates(), edit},

@@ -96,6 +96,8 @@ type planner struct {
 	requeueAt time.Time
 	// canceledWithdrawals contains the hooks whose runs have started during their withdrawal.
 	canceledWithdrawals []core.HookReference
+	// replaced contains the hooks whose runs this decision withdraws because their templates were edited.
+	replaced []core.HookReference
 }
 
 func newPlanner(input Input) *planner {
@@ -196,8 +198,12 @@ func (p *planner) copyHookSettings(run protocol.Run) {
 // gets a new number, and therefore a new workload name.
 func (p *planner) retire(run protocol.Run) {
 	delete(p.entries, run.Hook())
-	if run.Sync == p.sync.Number {
-		p.retired = append(slices.DeleteFunc(p.retired, func(old core.RunReference) bool { return old.HookReference == run.Hook() }), run.Reference())
+	if run.Sync != p.sync.Number {
+		return
+	}
+	p.retired = append(slices.DeleteFunc(p.retired, func(old core.RunReference) bool { return old.HookReference == run.Hook() }), run.Reference())
+	if hook := p.enabledHook(run.Hook()); hook != nil && !run.Finished() && p.templateChanged(hook, run) {
+		p.replaced = append(p.replaced, run.Hook())
 	}
 }
 

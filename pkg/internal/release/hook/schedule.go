@@ -94,11 +94,16 @@ func (p *planner) isDue(hook *Hook) bool {
 
 // mayRunLate reports whether a hook runs without a request after the sync has left the hook's phase.
 func (p *planner) mayRunLate(hook *Hook) bool {
+	rerun := protocol.RerunAfterPhase(p.Release, hook.Source)
+	if slices.Contains(p.replaced, hook.HookReference) {
+		// Without a new attempt, the hook would have no entry, and an earlier failure would no longer show.
+		return rerun != protocol.RerunBySync
+	}
 	// A new gate, or a new hook of a policy, waits for the next sync. A failed one that has been fixed runs again.
 	if _, hasRun := p.currentRun(hook); hook.FailsClosed() && !hasRun {
 		return false
 	}
-	return protocol.RerunAfterPhase(p.Release, hook.Source) == protocol.RerunByEdit
+	return rerun == protocol.RerunByEdit
 }
 
 // syncIsPast reports whether the current sync has already left the phase.
