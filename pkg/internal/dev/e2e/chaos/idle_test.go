@@ -66,7 +66,8 @@ func (u *user) advanceToIdle(s *releaseSlot, resynced sets.Set[syncID]) bool {
 		u.decide(s, core.ActionApprove, run)
 	}
 	needsSync := isRolledBack(release)
-	if run, blocked := blockingRun(release); blocked && runsOnlyInASync(release, run) {
+	if run, blocked := blockingRun(release); blocked && s.mayHavePolicy && isLateRunOfRelease(release, run) {
+		// A policy forbids the retry of such a run, and may have canceled one that was already requested.
 		needsSync = true
 	} else if blocked {
 		u.requestHookAction(s, core.ActionRetry, run)

@@ -18,11 +18,13 @@ import (
 func (u *user) deleteLeftovers(deleted *releaseInstance) {
 	require.NoError(u.t, u.view.catchUp(u.t.Context()))
 	deleted.leftoversDeletedAfter = u.view.now()
-	for _, kind := range []client.Object{&core.HookRun{}, &batchv1.Job{}, &corev1.Pod{}} {
-		u.mustSucceed(func(ctx context.Context) error {
-			return sandbox.Client.DeleteAllOf(ctx, kind, client.InNamespace(deleted.namespace),
-				client.MatchingLabels{core.LabelReleaseUID: string(deleted.uid)}, client.PropagationPolicy(metav1.DeletePropagationBackground))
-		})
+	for _, namespace := range []string{deleted.namespace, u.runAs.Namespace} {
+		for _, kind := range []client.Object{&core.HookRun{}, &batchv1.Job{}, &corev1.Pod{}} {
+			u.mustSucceed(func(ctx context.Context) error {
+				return sandbox.Client.DeleteAllOf(ctx, kind, client.InNamespace(namespace),
+					client.MatchingLabels{core.LabelReleaseUID: string(deleted.uid)}, client.PropagationPolicy(metav1.DeletePropagationBackground))
+			})
+		}
 	}
 	u.counts["deletions of a deleted Release's HookRuns and workloads"]++
 }

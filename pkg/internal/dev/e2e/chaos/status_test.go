@@ -62,9 +62,9 @@ func blockingRun(release *core.Release) (entry, bool) {
 	return entry{}, false
 }
 
-// runsOnlyInASync reports whether a policy forbids a retry of a run, because the hook's phase has ended.
-func runsOnlyInASync(release *core.Release, run entry) bool {
-	return release.Status.HookPhase == nil && len(release.Status.Policies) > 0 && run.Source != core.HookFromPolicy
+// isLateRunOfRelease reports whether a run does not belong to a policy, and its phase has ended.
+func isLateRunOfRelease(release *core.Release, run entry) bool {
+	return release.Status.HookPhase == nil && run.Source != core.HookFromPolicy
 }
 
 // openApproval returns the approval that a Release is waiting for, unless a request about a hook has not been handled yet.
