@@ -10,6 +10,7 @@ import (
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/dev/e2e/harness"
+	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 )
 
 func TestNothingChangesBeforeTheGatesHavePassed(t *testing.T) {
@@ -48,6 +49,34 @@ func TestNothingChangesBeforeTheGatesHavePassed(t *testing.T) {
 	a.AwaitExecutor()
 	a.AwaitReady(1)
 	assert.Zero(t, a.Workloads()["late"], "a gate that is added after its phase waits for the next sync")
+}
+
+func TestAnEditRunsAGateAgainThatHasFailedAfterItsSync(t *testing.T) {
+	a := newApp(t)
+	setImage := func(image string) {
+		a.EditHooks(func(lifecycle *core.ReleaseLifecycle) {
+			lifecycle.PreSync[0].JobTemplate.Spec.Template.Spec.Containers[0].Image = image
+		})
+	}
+	awaitAttempt := func(attempt int32) {
+		a.AwaitRun(preSync, "check", fmt.Sprint("to be at attempt ", attempt), func(run protocol.Run) bool { return run.Attempt == attempt })
+	}
+	a.Create(a.NewRelease(core.ReleaseLifecycle{PreSync: hooks{gate("check")}}))
+	a.succeed(preSync, "check")
+	a.AwaitReady(1)
+	a.mustRun(tenant, "hook retry", "check")
+	a.failGate("check")
+	assert.Contains(t, a.AwaitReason(core.ConditionStalled, core.ReasonHookFailed).Message, "edit it to run it again")
+
+	setImage("mistyped")
+	awaitAttempt(3)
+	a.AwaitPod(preSync, "check")
+
+	// This edit withdraws the third attempt, whose Pod has not started.
+	setImage("corrected")
+	awaitAttempt(4)
+	a.succeed(preSync, "check")
+	a.AwaitReady(1)
 }
 
 func TestTheTargetNamespaceIsCreatedOnlyForAGateThatRunsThere(t *testing.T) {
