@@ -3,12 +3,14 @@ package framework
 import (
 	"context"
 	"math"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/rest"
@@ -37,10 +39,12 @@ func reconnectBackoff() wait.Backoff {
 // stay unnoticed for that long.
 func newInformer(source cache.ListerWatcher, example runtime.Object, resync time.Duration, indexers cache.Indexers) cache.SharedIndexInformer {
 	retrying := &retryingListWatch{source: cache.ToListerWatcherWithContext(source)}
-	return cache.NewSharedIndexInformer(cache.ToListWatcherWithWatchListSemantics(&cache.ListWatch{
+	informer := cache.NewSharedIndexInformer(cache.ToListWatcherWithWatchListSemantics(&cache.ListWatch{
 		ListWithContextFunc:  retrying.list,
 		WatchFuncWithContext: retrying.watch,
 	}, retrying), example, resync, indexers)
+	retrying.store = &consistentIndexer{Indexer: informer.GetIndexer()}
+	return consistentInformer{informer, retrying.store}
 }
 
 // sourceWrapper changes what an informer lists and watches.
@@ -65,6 +69,7 @@ func informerFactory(releases rest.Interface, wrap sourceWrapper) func(cache.Lis
 // retryingListWatch hides connection failures from an informer: its list retries until it succeeds, and its watch never ends.
 type retryingListWatch struct {
 	source  cache.ListerWatcherWithContext
+	store   *consistentIndexer
 	version string
 	// known contains the objects that the informer has received. It is used to work out what changed while the
 	// watch was disconnected.
@@ -162,14 +167,45 @@ func (s *retryingListWatch) relist(ctx context.Context, send func(watch.Event)) 
 	if _, err := s.list(ctx, metav1.ListOptions{}); err != nil {
 		return
 	}
+	if events := eventsOfRelist(before, s.known, s.version); len(events) > 0 {
+		s.store.holdReadsUntil(ctx, s.version, func() {
+			for _, event := range events {
+				send(event)
+			}
+		})
+	}
+}
+
+// eventsOfRelist returns the events that turn one list into another, or nil if the lists are the same. A store has the
+// resourceVersion of the new list only after it has received every difference.
+func eventsOfRelist(before, after map[client.ObjectKey]client.Object, version string) (events []watch.Event) {
 	for key, old := range before {
-		if current := s.known[key]; current == nil || current.GetUID() != old.GetUID() {
-			send(watch.Event{Type: watch.Deleted, Object: old})
+		if current := after[key]; current == nil || current.GetUID() != old.GetUID() {
+			events = append(events, watch.Event{Type: watch.Deleted, Object: old})
 		}
 	}
-	for key, current := range s.known {
-		if old := before[key]; old == nil || old.GetResourceVersion() != current.GetResourceVersion() {
-			send(watch.Event{Type: watch.Modified, Object: current})
+	var written []client.Object
+	for key, current := range after {
+		if old := before[key]; old == nil || old.GetUID() != current.GetUID() || old.GetResourceVersion() != current.GetResourceVersion() {
+			written = append(written, current)
 		}
 	}
+	// The newest object comes last, because it can have the resourceVersion of the list.
+	slices.SortFunc(written, compareResourceVersions)
+	for _, obj := range written {
+		events = append(events, watch.Event{Type: watch.Modified, Object: obj})
+	}
+	if len(events) == 0 {
+		return nil
+	}
+	// A bookmark must be of the watched kind. Only its resourceVersion is read.
+	bookmark := events[0].Object.DeepCopyObject().(client.Object)
+	bookmark.SetResourceVersion(version)
+	return append(events, watch.Event{Type: watch.Bookmark, Object: bookmark})
+}
+
+func compareResourceVersions(a, b client.Object) int {
+	// This cannot fail, because kube-apiserver and convoy's API server both use the revisions of etcd.
+	order, _ := resourceversion.CompareResourceVersion(a.GetResourceVersion(), b.GetResourceVersion())
+	return order
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/features"
 
 	"github.com/convoy-release/convoy/pkg/internal/controller/framework/lease"
 	"github.com/convoy-release/convoy/pkg/internal/controller/framework/shard"
@@ -54,6 +55,9 @@ func (o *options) validate() error {
 		return fmt.Errorf("--workers is %d, but must be at least 1", o.workers)
 	case o.leaderElect && o.timing.RenewDeadline >= o.timing.LeaseDuration:
 		return errors.New("--leader-elect-renew-deadline must be shorter than --leader-elect-lease-duration")
+	case !features.FeatureGates().Enabled(features.AtomicFIFO):
+		// Without that feature, a store has no resourceVersion, and a consistentIndexer would hold all reads forever.
+		return errors.New("the controllers need client-go's feature AtomicFIFO; remove the environment variable KUBE_FEATURE_AtomicFIFO")
 	}
 	return nil
 }
