@@ -50,6 +50,9 @@ type Decision struct {
 // Plan decides what the executor does next for a Release. Plan has no side effects on the Release or the cluster, and is called
 // again after its actions have been carried out.
 func Plan(input Input) Decision {
+	if until := waitForReservationUntil(input.Release); input.Now.Before(until) {
+		return Decision{Status: input.Release.Status, RequeueAt: until}
+	}
 	p := newPlanner(input)
 	p.resolvePendingDeletions()
 	p.handleRequests()
