@@ -224,7 +224,8 @@ type HookVerdict struct {
 	// +optional
 	// +listType=atomic
 	Pending []HookReference `json:"pending,omitempty" protobuf:"bytes,5,rep,name=pending"`
-	// Message lists the hooks whose "if" expression cannot be evaluated. "kubectl convoy release status" shows it as a warning.
+	// Message lists the hooks whose "if" expression cannot be evaluated, and the pending hooks whose ReleaseRevision cannot be
+	// read. "kubectl convoy release status" shows it as a warning.
 	// +optional
 	Message string `json:"message,omitempty" protobuf:"bytes,6,opt,name=message"`
 	// Gates is the combined result of the gates of the preSync phase. It is set only while the sync waits for its gates.

@@ -68,7 +68,7 @@ type ReleaseStatus struct {
 	// +optional
 	HookVerdict *HookVerdict `json:"hookVerdict,omitempty" protobuf:"bytes,15,opt,name=hookVerdict"`
 	// RetiredRuns are the runs of this sync whose entries were removed from status.lifecycle. They prevent a hook that is added
-	// again from reusing an attempt number.
+	// again from reusing an attempt number. A hook that is both listed here and pending is waiting for its next attempt.
 	// This field is internal bookkeeping of convoy's controllers. Do not rely on it.
 	// +optional
 	// +listType=atomic

@@ -4593,7 +4593,7 @@ func schema_pkg_apis_core_v1alpha1_HookVerdict(ref common.ReferenceCallback) com
 					},
 					"message": {
 						SchemaProps: spec.SchemaProps{
-							Description: "Message lists the hooks whose \"if\" expression cannot be evaluated. \"kubectl convoy release status\" shows it as a warning.",
+							Description: "Message lists the hooks whose \"if\" expression cannot be evaluated, and the pending hooks whose ReleaseRevision cannot be read. \"kubectl convoy release status\" shows it as a warning.",
 							Type:        []string{"string"},
 							Format:      "",
 						},
@@ -8265,7 +8265,7 @@ func schema_pkg_apis_core_v1alpha1_ReleaseStatus(ref common.ReferenceCallback) c
 							},
 						},
 						SchemaProps: spec.SchemaProps{
-							Description: "RetiredRuns are the runs of this sync whose entries were removed from status.lifecycle. They prevent a hook that is added again from reusing an attempt number. This field is internal bookkeeping of convoy's controllers. Do not rely on it.",
+							Description: "RetiredRuns are the runs of this sync whose entries were removed from status.lifecycle. They prevent a hook that is added again from reusing an attempt number. A hook that is both listed here and pending is waiting for its next attempt. This field is internal bookkeeping of convoy's controllers. Do not rely on it.",
 							Type:        []string{"array"},
 							Items: &spec.SchemaOrArray{
 								Schema: &spec.Schema{

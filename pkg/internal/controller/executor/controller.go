@@ -145,7 +145,7 @@ func (r *reconciliation) load(release *core.Release) (err error) {
 	if release.DeletionTimestamp != nil {
 		number = protocol.DeployedSync(release).Number
 	}
-	content, err := r.revisions.Load(r.ctx, release, number, needsManifests(release))
+	content, err := r.revisions.Load(r.ctx, release, number, hook.NeedsManifests(release))
 	if apierrors.IsNotFound(err) {
 		r.unavailable = fmt.Sprintf("the ReleaseRevision of sync %d no longer exists", number)
 		if release.DeletionTimestamp == nil {
@@ -161,16 +161,6 @@ func (r *reconciliation) load(release *core.Release) (err error) {
 func mayHaveValuesToHide(release *core.Release) bool {
 	return release.Spec.Decryption != nil ||
 		slices.ContainsFunc(identity.SecretsOfRelease(release), func(key identity.SecretKey) bool { return key.Key == identity.VariablesKey })
-}
-
-// needsManifests reports whether this reconcile may need the complete manifests in the ReleaseRevision, to create a rendered hook
-// or the dependencies of a preSync hook. After the sync is done they are needed only for a retry, a test or a deletion, because
-// the dependencies of a hook that is added later have already been applied.
-func needsManifests(release *core.Release) bool {
-	return !protocol.Reached(release, core.StageDone) || release.DeletionTimestamp != nil || protocol.TestsAreRunning(release) ||
-		len(protocol.PendingHookActions(release)) > 0 || slices.ContainsFunc(protocol.CurrentRuns(release), func(run protocol.Run) bool {
-		return run.Source == core.HookFromChart && (!run.Finished() || run.RetryRequested())
-	})
 }
 
 // Store writes the status, and records Events for the changes.

@@ -9,6 +9,7 @@ import (
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/controller/framework"
+	"github.com/convoy-release/convoy/pkg/internal/release/hook"
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
@@ -67,7 +68,7 @@ func eventsBetween(before, after *core.Release) []framework.Event {
 	}
 	previous, current := ptr.Deref(before.Status.HookVerdict, core.HookVerdict{}), ptr.Deref(after.Status.HookVerdict, core.HookVerdict{})
 	if current.Message != "" && (current.Message != previous.Message || current.Sync != previous.Sync) {
-		add(corev1.EventTypeWarning, "HookConditionBroken", current.Message)
+		add(corev1.EventTypeWarning, hook.EventReasonOf(current), current.Message)
 	}
 	return append(events, deletionEvents(before.Status.HookDeletions, after.Status.HookDeletions)...)
 }

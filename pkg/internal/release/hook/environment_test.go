@@ -56,6 +56,8 @@ type fakeEnvironment struct {
 	requeueAt time.Time
 	// plans counts the calls of Plan in the current reconcile.
 	plans int
+	// hasOnlyOutline is decided once for each reconcile, because the executor loads the content only once.
+	hasOnlyOutline bool
 }
 
 var migrateHook = core.HookReference{Phase: core.PhasePreSync, Name: "migrate"}
@@ -89,7 +91,7 @@ func (e *fakeEnvironment) beginSync(number int64) {
 // reconcile reconciles the Release, and returns the run of the hook "migrate".
 func (e *fakeEnvironment) reconcile() protocol.Run {
 	e.t.Helper()
-	e.plans = 0
+	e.plans, e.hasOnlyOutline = 0, !NeedsManifests(e.release)
 	var err error
 	if e.requeueAt, err = Reconcile(e.release, e); e.storeErr == nil {
 		require.NoError(e.t, err)
@@ -155,6 +157,9 @@ func (e *fakeEnvironment) Observe(release *core.Release) Input {
 	}
 	if e.staleCache != nil {
 		input.Workloads = e.staleCache
+	}
+	if e.hasOnlyOutline {
+		input.Content = input.Content.Outline()
 	}
 	if e.unavailable != "" {
 		input.Content = &revision.Content{}

@@ -37,6 +37,13 @@ func TestIfExpressionsOfAReleaseShareACostLimit(t *testing.T) {
 	}
 	p := newPlanner(env.Observe(env.release))
 	assert.Len(t, env.ifs.results, 3, "expressions after the limit is reached are not evaluated")
-	assert.Len(t, p.ifErrors, 200)
-	assert.Contains(t, p.ifErrors[3], errCostLimit.Error())
+	assert.Len(t, p.warnings, 200)
+	assert.Contains(t, p.warnings[3], errCostLimit.Error())
+}
+
+func TestOnlyABrokenIfExpressionIsReportedAsABrokenCondition(t *testing.T) {
+	env := newEnvironment(t)
+	env.release.Lifecycle.PreSync = []core.LifecycleHookSpec{{Name: "broken", If: "1 +"}}
+	assert.Equal(t, "HookConditionBroken", EventReasonOf(*newPlanner(env.Observe(env.release)).verdict()))
+	assert.Equal(t, "HookCannotStart", EventReasonOf(core.HookVerdict{Message: `preSync hook "job/a" cannot start: no such ReleaseRevision`}))
 }

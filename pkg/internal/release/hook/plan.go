@@ -39,6 +39,19 @@ type Input struct {
 	IfCache *IfCache
 }
 
+// NeedsManifests reports whether Input.Content must contain the complete manifests of the ReleaseRevision, to create a rendered
+// hook or the dependencies of a preSync hook. Otherwise its outline is enough. After the sync is done, the manifests are needed
+// only for a retry, a test or a deletion, because the dependencies of a hook that is added later have already been applied.
+func NeedsManifests(release *core.Release) bool {
+	isChartHookAtWork := func(run protocol.Run) bool {
+		return run.Source == core.HookFromChart && (!run.Finished() || run.RetryRequested())
+	}
+	awaitsReplacement := func(run core.RunReference) bool { return protocol.IsPending(release, run.HookReference) }
+	return !protocol.Reached(release, core.StageDone) || release.DeletionTimestamp != nil || protocol.TestsAreRunning(release) ||
+		len(protocol.PendingHookActions(release)) > 0 || slices.ContainsFunc(protocol.CurrentRuns(release), isChartHookAtWork) ||
+		slices.ContainsFunc(release.Status.RetiredRuns, awaitsReplacement)
+}
+
 // Decision is the result of Plan: the status to store, and the actions to carry out.
 type Decision struct {
 	Status  core.ReleaseStatus
@@ -85,9 +98,7 @@ type planner struct {
 	hooks   map[core.HookPhase][]Hook
 	defined map[core.HookReference]*Hook
 	// disabled contains the hooks whose "if" expression is false, or has an error and does not fail closed.
-	// ifErrors has a message for each such error.
 	disabled sets.Set[core.HookReference]
-	ifErrors []string
 
 	// The remaining fields are the decision that is being built.
 	entries   map[core.HookReference]protocol.Run
@@ -97,10 +108,12 @@ type planner struct {
 	tests     *core.TestStatus
 	actions   []Action
 	requeueAt time.Time
+	// warnings say why a hook does not run, if the hook has no entry that could say it.
+	warnings []string
 	// canceledWithdrawals contains the hooks whose runs have started during their withdrawal.
 	canceledWithdrawals []core.HookReference
-	// replaced contains the hooks whose runs this decision withdraws because their templates were edited.
-	replaced []core.HookReference
+	// withdrawnLate contains the hooks whose latest attempt was withdrawn after the sync had left their phase.
+	withdrawnLate []core.HookReference
 }
 
 func newPlanner(input Input) *planner {
@@ -113,6 +126,7 @@ func newPlanner(input Input) *planner {
 		p.entries[run.Hook()] = protocol.Run{Phase: run.Phase, LifecycleHookStatus: run.DeepCopy()}
 	}
 	p.retired = slices.DeleteFunc(slices.Clone(input.Release.Status.RetiredRuns), func(run core.RunReference) bool { return run.Sync != p.sync.Number })
+	p.withdrawnLate = p.storedLateWithdrawals()
 	evaluator := &ifEvaluator{scope: p.scope, cache: cmp.Or(input.IfCache, &IfCache{})}
 	for _, phase := range protocol.RunPhases {
 		p.hooks[phase] = p.scope.Hooks(phase)
@@ -139,7 +153,7 @@ func (p *planner) addHook(hook *Hook, evaluator *ifEvaluator) {
 	case err != nil && hook.FailsClosed():
 		hook.ifError = fmt.Errorf(`its "if" expression has an error: %w`, err)
 	case err != nil:
-		p.ifErrors = append(p.ifErrors, protocol.Describe(hook.HookReference)+` does not run because its "if" expression has an error: `+err.Error())
+		p.warnings = append(p.warnings, protocol.Describe(hook.HookReference)+brokenIfWarning+err.Error())
 		p.disabled.Insert(hook.HookReference)
 	case !enabled:
 		p.disabled.Insert(hook.HookReference)
@@ -205,8 +219,8 @@ func (p *planner) retire(run protocol.Run) {
 		return
 	}
 	p.retired = append(slices.DeleteFunc(p.retired, func(old core.RunReference) bool { return old.HookReference == run.Hook() }), run.Reference())
-	if hook := p.enabledHook(run.Hook()); hook != nil && !run.Finished() && p.templateChanged(hook, run) {
-		p.replaced = append(p.replaced, run.Hook())
+	if !run.Finished() && p.syncIsPast(run.Phase) {
+		p.withdrawnLate = append(p.withdrawnLate, run.Hook())
 	}
 }
 

@@ -31,16 +31,23 @@ func (p *planner) startDueHooks(phase core.HookPhase) {
 			blocking = append(blocking, hook)
 		}
 	}
+	for _, hook := range p.unreadableLateHooks(phase) {
+		p.pending = append(p.pending, hook)
+		p.warnings = append(p.warnings, text.WithDetail(protocol.Describe(hook)+" cannot start", p.Unavailable))
+	}
 }
 
 func (p *planner) startRun(hook *Hook) {
-	run := p.newRun(hook)
-	if hook.ifError != nil {
+	isForbidden := p.isForbiddenByPolicy(hook)
+	switch run := p.newRun(hook); {
+	case hook.ifError != nil:
 		run.TemplateDigest = ""
 		p.finish(run, core.HookFailed, hook.ifError.Error())
-		return
+	case isForbidden:
+		p.finish(run, core.HookFailed, "the attempt did not start, because a ReleasePolicy has selected the Release in the meantime")
+	default:
+		p.reconcileRun(run)
 	}
-	p.reconcileRun(run)
 }
 
 // waitsFor reports whether a hook must wait for a hook that comes earlier in the same phase and blocks later hooks.
@@ -89,26 +96,7 @@ func (p *planner) isDue(hook *Hook) bool {
 			return false
 		}
 	}
-	return protocol.IsOpen(p.Release, hook.Phase) || !p.syncIsPast(hook.Phase) || p.mayRunLate(hook)
-}
-
-// mayRunLate reports whether a hook runs without a request after the sync has left the hook's phase.
-func (p *planner) mayRunLate(hook *Hook) bool {
-	rerun := protocol.RerunAfterPhase(p.Release, hook.Source)
-	if slices.Contains(p.replaced, hook.HookReference) {
-		// Without a new attempt, the hook would have no entry, and an earlier failure would no longer show.
-		return rerun != protocol.RerunBySync
-	}
-	// A new gate, or a new hook of a policy, waits for the next sync. A failed one that has been fixed runs again.
-	if _, hasRun := p.currentRun(hook); hook.FailsClosed() && !hasRun {
-		return false
-	}
-	return rerun == protocol.RerunByEdit
-}
-
-// syncIsPast reports whether the current sync has already left the phase.
-func (p *planner) syncIsPast(phase core.HookPhase) bool {
-	return phase == core.PhasePreSync && protocol.Reached(p.Release, core.StageApply) || protocol.IsPassed(p.Release, phase)
+	return protocol.IsOpen(p.Release, hook.Phase) || !p.syncIsPast(hook.Phase) || p.isDueLate(hook)
 }
 
 // templateChanged reports whether a new attempt would use a different template than the given run did.

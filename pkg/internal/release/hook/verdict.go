@@ -2,11 +2,24 @@ package hook
 
 import (
 	"slices"
+	"strings"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
 	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
+
+// brokenIfWarning stands between the name of a hook and the error of its "if" expression.
+const brokenIfWarning = ` does not run because its "if" expression has an error: `
+
+// EventReasonOf returns the reason of the Event that reports a verdict's message. A message never has both kinds of warning,
+// because no expression is evaluated while the render cannot be read.
+func EventReasonOf(verdict core.HookVerdict) string {
+	if strings.Contains(verdict.Message, brokenIfWarning) {
+		return "HookConditionBroken"
+	}
+	return "HookCannotStart"
+}
 
 // verdict returns status.hookVerdict, which tells the syncer whether it may leave the open phase. It returns nil
 // if the Release has no hooks.
@@ -15,7 +28,7 @@ func (p *planner) verdict() *core.HookVerdict {
 		return nil
 	}
 	verdict := &core.HookVerdict{
-		Sync: p.sync.Number, Inputs: protocol.Inputs(p.Release), Pending: p.pending, Message: text.Truncate(text.List(p.ifErrors)),
+		Sync: p.sync.Number, Inputs: protocol.Inputs(p.Release), Pending: p.pending, Message: text.Truncate(text.List(p.warnings)),
 	}
 	last, open := p.Release.Status.HookVerdict, p.Release.Status.HookPhase
 	switch {

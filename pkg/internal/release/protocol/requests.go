@@ -95,7 +95,7 @@ func CheckHookAction(release *core.Release, action core.Action, requested core.R
 	}
 	run, found := FindRun(release, requested.HookReference)
 	switch {
-	case !found && action == core.ActionSkip && requested.Attempt == 0 && isPending(release, requested.HookReference):
+	case !found && action == core.ActionSkip && requested.Attempt == 0 && IsPending(release, requested.HookReference):
 		return nil
 	case !found:
 		return fmt.Errorf("%s has no run in sync %d", Describe(requested.HookReference), requested.Sync)
@@ -128,7 +128,8 @@ func checkRetry(release *core.Release, run Run) error {
 	return nil
 }
 
-func isPending(release *core.Release, hook core.HookReference) bool {
+// IsPending reports whether the executor has listed the hook as due in the current sync, but not started.
+func IsPending(release *core.Release, hook core.HookReference) bool {
 	verdict := release.Status.HookVerdict
 	return verdict != nil && verdict.Sync == CurrentSync(release).Number && slices.Contains(verdict.Pending, hook)
 }

@@ -72,8 +72,14 @@ func TestAnEditRunsAGateAgainThatHasFailedAfterItsSync(t *testing.T) {
 	awaitAttempt(3)
 	a.AwaitPod(preSync, "check")
 
-	// This edit withdraws the third attempt, whose Pod has not started.
+	// This edit withdraws the third attempt, whose Pod has not started. The fourth has to wait until the Release is resumed.
+	a.Edit(func(release *core.Release) { release.Spec.Suspend = true })
 	setImage("corrected")
+	a.Await("to have the gate pending", func(release *core.Release) bool {
+		return protocol.IsPending(release, core.HookReference{Phase: preSync, Name: "check"})
+	})
+	a.AwaitExecutor()
+	a.Edit(func(release *core.Release) { release.Spec.Suspend = false })
 	awaitAttempt(4)
 	a.succeed(preSync, "check")
 	a.AwaitReady(1)
