@@ -38,3 +38,9 @@ func RerunAfterPhase(release *core.Release, source core.HookSource) Rerun {
 		return RerunByEdit
 	}
 }
+
+// IsLateApproval reports whether a run is an approval whose phase the sync has left. It cannot be retried, but a new sync asks for
+// approval again.
+func IsLateApproval(release *core.Release, run Run) bool {
+	return run.IsApproval() && IsPassed(release, run.Phase) && !IsOpen(release, run.Phase)
+}

@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
@@ -36,4 +37,20 @@ func TestTheAdviceForAFailedHookNamesWhatRunsItAgain(t *testing.T) {
 		run := protocol.Run{Phase: core.PhasePreSync, LifecycleHookStatus: &core.LifecycleHookStatus{Name: "migrate"}}
 		assert.Contains(t, adviceForFailedRun(release, run), test.want, name)
 	}
+}
+
+func TestTheAdviceForARejectedApprovalNamesACommandThatIsAccepted(t *testing.T) {
+	entry := core.LifecycleHookStatus{Name: "dba", Kind: string(core.HookApproval), State: core.HookFailed, Sync: 1, Attempt: 1, TemplateDigest: "digest"}
+	run := protocol.Run{Phase: core.PhasePostSync, LifecycleHookStatus: &entry}
+	release := &core.Release{Status: core.ReleaseStatus{
+		LastAttempted: &core.SyncStatus{SyncSummary: core.SyncSummary{Number: 1}, Stage: core.StagePostSync},
+		HookPhase:     &core.OpenPhase{Sync: 1, Phase: core.PhasePostSync},
+		Lifecycle:     core.LifecycleStatus{PostSync: []core.LifecycleHookStatus{entry}},
+	}}
+	require.NoError(t, protocol.CheckHookAction(release, core.ActionRetry, run.Reference()))
+	assert.Contains(t, adviceForFailedRun(release, run), "run: kubectl convoy release hook retry")
+
+	release.Status.LastAttempted.Stage, release.Status.HookPhase = core.StageDone, nil
+	require.Error(t, protocol.CheckHookAction(release, core.ActionRetry, run.Reference()))
+	assert.Contains(t, adviceForFailedRun(release, run), "run: kubectl convoy release sync")
 }

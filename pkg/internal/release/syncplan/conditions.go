@@ -257,6 +257,8 @@ func (p *planner) stalled(ready condition) condition {
 func adviceForFailedRun(release *core.Release, run protocol.Run) string {
 	retry := protocol.HookCommand(release, "hook retry", run.Name, "--phase", protocol.FieldName(run.Phase))
 	switch name, _ := protocol.PolicyOf(run.Name); {
+	case protocol.IsLateApproval(release, run):
+		return "to ask for approval again, run: " + protocol.Command(release, "sync")
 	case run.IsApproval() && run.TemplateDigest != "":
 		return "to ask for approval again, run: " + retry
 	case run.Source == core.HookFromPolicy:

@@ -21,11 +21,10 @@ var stuckRun = regexp.MustCompile(`cannot start: |cannot be scheduled|CrashLoopB
 
 // ofHooks is about a hook that has failed and blocks the Release, or that is stuck.
 func ofHooks(release *core.Release) Advice {
-	summary, verdict := protocol.Summarize(release), release.Status.HookVerdict
+	summary := protocol.Summarize(release)
 	for _, run := range summary.Blocking {
 		// A failed hook is pending again once it has been edited.
-		isPending := verdict != nil && verdict.Sync == run.Sync && slices.Contains(verdict.Pending, run.Hook())
-		if run.Phase == core.PhaseSyncFailed || isPending || run.RetryRequested() {
+		if run.Phase == core.PhaseSyncFailed || protocol.IsPending(release, run.Hook()) || run.RetryRequested() {
 			continue
 		}
 		purpose, verb := "to see the logs", "hook logs"
@@ -35,7 +34,9 @@ func ofHooks(release *core.Release) Advice {
 			purpose, verb = "to retry the hook after a fix", "hook retry"
 		}
 		command := protocol.HookCommand(release, verb, run.Name, "--phase", protocol.FieldName(run.Phase))
-		if verb == "hook retry" && protocol.RerunOf(release, run) == protocol.RerunBySync {
+		if protocol.IsLateApproval(release, run) {
+			command = protocol.Command(release, "sync")
+		} else if verb == "hook retry" && protocol.RerunOf(release, run) == protocol.RerunBySync {
 			purpose, command = "to run the hook again after a fix", protocol.Command(release, "sync")
 		}
 		advice := act(core.ReasonHookFailed, protocol.DescribeRuns(run), purpose, command)
