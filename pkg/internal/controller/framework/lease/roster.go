@@ -66,7 +66,8 @@ func (e heldByOthersError) Error() string {
 func (r *Roster) Run(ctx context.Context) error {
 	var reported string
 	for ctx.Err() == nil {
-		err := r.update(ctx, true)
+		startedAt := time.Now()
+		lastTry, err := r.update(ctx, true)
 		if errors.Is(err, ErrLost) {
 			r.markLost()
 			return err
@@ -75,27 +76,46 @@ func (r *Roster) Run(ctx context.Context) error {
 			klog.FromContext(ctx).Info("Cannot renew the list of replicas", "lease", r.name, "err", err)
 		}
 		reported = fmt.Sprint(err)
+		// A renewal that has timed out is tried again at once.
+		pause := r.timing.RetryPeriod - time.Since(startedAt)
+		if err == nil {
+			pause = pauseAfterRenewal(r.timing, lastTry, r.size()-1)
+		}
 		select {
 		case <-ctx.Done():
-		case <-time.After(r.timing.RetryPeriod):
+		case <-time.After(pause):
 		}
 	}
 	r.markLost()
 	if r.hasBeenLeader() {
-		if err := r.update(context.WithoutCancel(ctx), false); err != nil {
+		if _, err := r.update(context.WithoutCancel(ctx), false); err != nil {
 			klog.FromContext(ctx).Info("Cannot leave the list of replicas; the others take over when the Lease expires", "lease", r.name, "err", err)
 		}
 	}
 	return nil
 }
 
+// pauseAfterRenewal leaves each of the other replicas the time for one try. Of the tries that overlap, only one succeeds. So with
+// a slow API server and a fixed pause, the same replica can keep losing until the others remove it.
+func pauseAfterRenewal(timing Timing, oneTry time.Duration, others int) time.Duration {
+	return max(timing.RetryPeriod, min(time.Duration(others)*oneTry, timing.RenewDeadline/2))
+}
+
+func (r *Roster) size() int {
+	r.stateMutex.Lock()
+	defer r.stateMutex.Unlock()
+	return len(r.members)
+}
+
 // update writes the Lease, with or without this replica. The other replicas write it too, so a conflict is retried at once.
-func (r *Roster) update(ctx context.Context, stay bool) error {
+// It returns how long the last try took.
+func (r *Roster) update(ctx context.Context, stay bool) (lastTry time.Duration, err error) {
 	ctx, cancel := context.WithTimeout(ctx, r.timing.RenewDeadline/2)
 	defer cancel()
 	for {
+		startedAt := time.Now()
 		if err := r.tryUpdate(ctx, stay); !apierrors.IsConflict(err) && !apierrors.IsAlreadyExists(err) {
-			return err
+			return time.Since(startedAt), err
 		}
 	}
 }
