@@ -4,6 +4,7 @@ import (
 	"context"
 	"sync"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -76,16 +77,18 @@ func (m *Manager) claimOf(ctx context.Context, key types.NamespacedName) (types.
 }
 
 // priorityOf puts what a person has asked for, and rollbacks, before the other syncs that have begun, and those before new syncs.
-// A hook's result belongs to a sync or a deletion that has begun.
+// A hook's result belongs to a sync or a deletion that has begun. So does the wait for a sync's objects to become healthy.
 func priorityOf(release *core.Release) fair.Priority {
 	sync := ptr.Deref(release.Status.LastAttempted, core.SyncStatus{})
 	isSyncing := sync.Number > 0 && sync.Stage != core.StageDone
+	healthy := meta.FindStatusCondition(release.Status.Conditions, core.ConditionHealthy)
+	isProgressing := healthy != nil && healthy.Reason == core.ReasonProgressing
 	switch {
 	case protocol.PendingSyncRequest(release) != nil || len(protocol.PendingHookActions(release)) > 0,
 		release.Pin != nil && release.Status.ObservedGeneration != release.Generation,
 		isSyncing && (sync.RequestedBy != "" || sync.RollbackCause != "" || sync.Pin != nil):
 		return fair.Urgent
-	case isSyncing || release.Status.Deletion != nil || len(protocol.Unfinished(release)) > 0:
+	case isSyncing || isProgressing || release.Status.Deletion != nil || len(protocol.Unfinished(release)) > 0:
 		return fair.Begun
 	default:
 		return fair.Normal

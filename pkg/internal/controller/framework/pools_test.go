@@ -5,6 +5,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
@@ -38,12 +39,20 @@ func TestPriorityOf(t *testing.T) {
 		summary.Number = 1
 		return core.ReleaseStatus{LastAttempted: &core.SyncStatus{SyncSummary: summary, Stage: stage}}
 	}
+	finished := func(healthReason string) core.ReleaseStatus {
+		status := sync(core.StageDone, core.SyncSummary{})
+		status.Conditions = []metav1.Condition{{Type: core.ConditionHealthy, Reason: healthReason}}
+		return status
+	}
 	for name, test := range map[string]struct {
 		status core.ReleaseStatus
 		want   fair.Priority
 	}{
 		"a new Release":                 {core.ReleaseStatus{}, fair.Normal},
 		"a sync that has begun":         {sync(core.StagePreSync, core.SyncSummary{}), fair.Begun},
+		"objects are starting":          {finished(core.ReasonProgressing), fair.Begun},
+		"objects are healthy":           {finished(core.ReasonSucceeded), fair.Normal},
+		"objects are degraded":          {finished(core.ReasonDegraded), fair.Normal},
 		"a deletion that has begun":     {core.ReleaseStatus{Deletion: &core.DeletionStatus{}}, fair.Begun},
 		"a request to sync":             {core.ReleaseStatus{Requests: []core.Request{{ID: 1, Action: core.ActionSync}}}, fair.Urgent},
 		"a requested sync":              {sync(core.StageApply, core.SyncSummary{RequestedBy: "admin"}), fair.Urgent},
