@@ -15,6 +15,19 @@ import (
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 )
 
+func TestTheServiceOfTheSmallChartCanBeHeadless(t *testing.T) {
+	template, err := charts.ReadFile(appTemplate)
+	require.NoError(t, err)
+	var headless []string
+	for document := range strings.SplitSeq(withHeadlessService(string(template)), "---\n") {
+		if strings.Contains(document, "\n  clusterIP: None\n") {
+			headless = append(headless, document)
+		}
+	}
+	require.Len(t, headless, 1)
+	assert.Contains(t, headless[0], "kind: Service\n")
+}
+
 func TestWritesAreCountedByVerbAndResource(t *testing.T) {
 	const auditLog = `
 {"verb":"create","objectRef":{"resource":"jobs"},"requestReceivedTimestamp":"2020-01-01T00:00:00.999999Z"}

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -100,7 +101,17 @@ func (e *environment) commitCharts() error {
 	if err := os.CopyFS(e.workTreePath(), charts); err != nil {
 		return err
 	}
+	if e.headless {
+		template, err := charts.ReadFile(appTemplate)
+		if err = errors.Join(err, e.writeFile(appTemplate, withHeadlessService(string(template)))); err != nil {
+			return err
+		}
+	}
 	return e.commit("Add the charts")
+}
+
+func withHeadlessService(template string) string {
+	return strings.Replace(template, "\n  ports:\n", "\n  clusterIP: None\n  ports:\n", 1)
 }
 
 // commit commits everything in the work tree.

@@ -25,8 +25,10 @@ type options struct {
 	fleet       int
 	tools       []string
 	sandboxArgs []string
+	replicaArgs []string
 	dir         string
 	breakdown   bool
+	headless    bool
 	chart, set  string
 
 	// The remaining fields are set by scenarios, and not by flags.
@@ -60,8 +62,10 @@ func main() {
 	pflag.IntVar(&o.fleet, "fleet", 200, "The number of releases to install concurrently. The scenarios thousand, commit and policy install 5 times as many, growth 10 times as many, and shards both 5 and 50 times as many.")
 	pflag.StringSliceVar(&o.tools, "tools", []string{floorTool, helmTool, convoyTool}, "The tools that the scenarios peers and large compare. floor is a plain client that only creates the objects.")
 	pflag.StringArrayVar(&o.sandboxArgs, "arg", nil, "An extra argument for a program in the sandbox, such as convoy-hook-executor=--workers=4.")
+	pflag.StringArrayVar(&o.replicaArgs, "replica-arg", nil, "An extra argument for each replica of both controllers in the scenario shards, such as --workers=4.")
 	pflag.StringVar(&o.dir, "dir", "", "An existing directory in which to create and keep the sandboxes. By default, they are deleted after a successful run.")
 	pflag.BoolVar(&o.breakdown, "breakdown", false, "Also show CPU and memory by program, and writes by resource.")
+	pflag.BoolVar(&o.headless, "headless", false, "Give the Service of the small chart no cluster IP. kube-apiserver takes longer to allocate one with every Service that exists.")
 	pflag.StringVar(&o.chart, "chart", "", "The directory of a chart that the scenario large installs instead of the generated one. It must contain its dependencies.")
 	pflag.StringVar(&o.set, "set", "operator.logLevel=debug", "The value that the scenario large changes in its upgrade, as KEY=VALUE.")
 	pflag.Parse()

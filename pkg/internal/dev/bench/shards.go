@@ -85,7 +85,7 @@ func withShardedInstallation(ctx context.Context, o *options, measure func(conte
 		if err := s.addAPIServer(ctx, e, etcdFlag); err != nil {
 			return err
 		}
-		s.controllers, err = e.StartControllers(ctx, shardCount, shardCount)
+		s.controllers, err = e.StartControllers(ctx, shardCount, shardCount, o.replicaArgs...)
 		defer s.controllers.Stop()
 		if err != nil {
 			return err
@@ -201,7 +201,9 @@ func (s *shardedInstallation) printProcesses(ctx context.Context) error {
 	for _, name := range names("etcd", etcdMembers) {
 		add(name, "", filepath.Join(s.servers.PIDDir, name))
 	}
-	add("kube-apiserver", "", filepath.Join(s.Dir, "pids", "kube-apiserver"))
+	for _, name := range []string{"kube-apiserver", "kube-controller-manager"} {
+		add(name, "", filepath.Join(s.Dir, "pids", name))
+	}
 	printTable(rows...)
 	return errors.Join(errs...)
 }

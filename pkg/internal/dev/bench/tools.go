@@ -20,7 +20,8 @@ const (
 	floorTool      = "floor"
 	kubernetesTool = "kubernetes"
 
-	appChart = "charts/app"
+	appChart    = "charts/app"
+	appTemplate = appChart + "/templates/objects.yaml"
 )
 
 // tool installs releases of the app chart.
@@ -67,7 +68,7 @@ func (e *environment) helm(ctx context.Context, verb, release, chart string, fla
 // floor returns the baseline tool. It creates the chart's objects one after the other, and does not wait for them to become
 // ready.
 func (e *environment) floor() (tool, error) {
-	template, err := charts.ReadFile(appChart + "/templates/objects.yaml")
+	template, err := os.ReadFile(e.workTreePath(appTemplate))
 	return tool{name: floorTool, concurrency: 16, start: func(ctx context.Context, release string) error {
 		rendered := strings.NewReplacer("{{ .Release.Name }}", release, "{{ .Values.greeting }}", "hello").Replace(string(template))
 		for document := range strings.SplitSeq(rendered, "---\n") {
