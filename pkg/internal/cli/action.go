@@ -11,6 +11,7 @@ import (
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 	"github.com/convoy-release/convoy/pkg/internal/cli/timeline"
 	"github.com/convoy-release/convoy/pkg/internal/release/protocol"
+	"github.com/convoy-release/convoy/pkg/internal/util/text"
 )
 
 // ActionOptions describes a request to retry or skip a hook.
@@ -83,6 +84,11 @@ func checkActionHandled(release *core.Release, request core.Request) waitState {
 	case !found || run.Sync != request.Run.Sync:
 		if request.Action == core.ActionRetry {
 			return waitState{failure: missedResultError(release, *request.Run)}
+		}
+		// The executor cannot skip a hook of the chart while it cannot read the hook's definition.
+		if hook := request.Run.HookReference; request.Run.Sync == protocol.CurrentSync(release).Number && protocol.IsPending(release, hook) {
+			return failed("the request had no effect, and %s; to start a new sync instead, run: %s",
+				text.WithDetail(protocol.Describe(hook)+" is still pending", release.Status.HookVerdict.Message), protocol.Command(release, "sync"))
 		}
 	case run.Request == nil || run.Request.ID < request.ID, request.Action == core.ActionSkip && run.State == core.HookSucceeded:
 		return failed("the request arrived too late and had no effect: %s", protocol.DescribeRuns(run))

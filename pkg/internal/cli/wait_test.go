@@ -127,6 +127,27 @@ func TestWaitForAnAction(t *testing.T) {
 	}
 }
 
+func TestWaitForTheSkipOfAHookThatHasNoRun(t *testing.T) {
+	target := runOf(clitest.Migrate, 2, 0)
+	skip := core.Request{ID: 4, Action: core.ActionSkip, Run: &target}
+	handled := func(r *core.Release) { r.Status.LastHandledHookAction = skip.ID }
+	pending := clitest.WithPending(clitest.Migrate)
+	revisionIsMissing := func(r *core.Release) { r.Status.HookVerdict.Message = "the ReleaseRevision of sync 2 no longer exists" }
+	for name, test := range map[string]struct {
+		changes []clitest.Change
+		want    outcome
+	}{
+		"fails if the hook is still pending":         {[]clitest.Change{handled, pending}, outcome{err: `"migrate" is still pending`}},
+		"says why the hook cannot start":             {[]clitest.Change{handled, pending, revisionIsMissing}, outcome{err: "no longer exists"}},
+		"succeeds if the hook has been removed":      {[]clitest.Change{handled}, outcome{}},
+		"succeeds if it is pending in the next sync": {[]clitest.Change{handled, clitest.NextSync, pending}, outcome{}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			test.want.assertMatches(t, checkActionHandled(clitest.ReleaseAt(core.StagePreSync, test.changes...), skip))
+		})
+	}
+}
+
 // outcome is the expected state of a wait. waiting is a substring of what the command is waiting for, and err is a substring of
 // the error. If both are empty, the wait must have succeeded.
 type outcome struct{ waiting, err string }
