@@ -40,6 +40,7 @@ func measureChain(ctx context.Context, o *options) error {
 		slices.Sort(one)
 		slices.Sort(chain)
 		printTable("One Release\t"+one.formatQuartiles(), fmt.Sprintf("A chain of %d Releases\t%s", chainLength, chain.formatQuartiles()))
+		printTarget("A chain, times one Release", ratio(chain.median(), one.median()), atMost, 15)
 		fmt.Printf("chain=%.1f\n", ratio(chain.median(), one.median()))
 		return nil
 	})
