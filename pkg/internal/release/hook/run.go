@@ -262,6 +262,8 @@ func (p *planner) finishWithResult(run protocol.Run, observed observation) {
 	case workload.Deleting:
 		// A container that receives SIGTERM may exit with code 0 without having finished its work.
 		p.finishOrWithdraw(run, core.HookFailed, deletedMessage(run.Workload().String()))
+	case run.PodUID != "":
+		p.finishSinglePodJob(run, observed)
 	default:
 		// If the run was being stopped, the workload succeeded before the stop took effect.
 		p.finish(run, core.HookSucceeded, "")

@@ -75,13 +75,36 @@ func (p *planner) reconcileSinglePod(run protocol.Run, observed observation) boo
 	case chosen == nil && !observed.workload.Started && observed.workload.Result == "":
 		// The chosen Pod no longer exists and the Job has not counted it. The Job would wait forever for a
 		// replacement Pod, which must not start.
-		p.finish(run, core.HookFailed, deletedMessage("the Pod of "+run.Workload().String()))
+		p.finish(run, core.HookFailed, deletedPodMessage(run))
 	case chosen != nil && chosen.Held:
 		p.startPod(run, chosen)
 	default:
 		return false
 	}
 	return true
+}
+
+// finishSinglePodJob ends a run whose Job is complete. A Job also completes if its Pod is evicted or deleted, and the container
+// exits with code 0 on SIGTERM. The Job's status does not show that, so the run succeeds only if the Pod is still there.
+func (p *planner) finishSinglePodJob(run protocol.Run, observed observation) {
+	pod := observed.pod(run.PodUID)
+	// The Pod watch may lag behind the Job watch. A Pod that is interrupted has a deletion timestamp by the time it has a result.
+	if pod == nil || pod.Result == "" {
+		current, read := p.read(run)
+		if !read {
+			return
+		}
+		pod = current.pod(run.PodUID)
+	}
+	if pod == nil || pod.Deleting {
+		p.finishOrWithdraw(run, core.HookFailed, deletedPodMessage(run))
+		return
+	}
+	p.finish(run, core.HookSucceeded, "")
+}
+
+func deletedPodMessage(run protocol.Run) string {
+	return deletedMessage("the Pod of " + run.Workload().String())
 }
 
 // choosePod returns the Pod that may run, or nil. It prefers a Pod whose gate has already been removed, by anyone. Otherwise it

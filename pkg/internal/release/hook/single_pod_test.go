@@ -1,6 +1,7 @@
 package hook
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -54,6 +55,46 @@ func TestAPodThatMayHaveRunIsNotReplaced(t *testing.T) {
 	assert.Contains(t, run.Message, "may have run")
 	assert.True(t, replacement.Held)
 	assert.True(t, job.Stopped, "otherwise the Job would wait forever for its gated Pod")
+}
+
+func TestACompleteJobSucceedsOnlyIfItsPodWasNotDeleted(t *testing.T) {
+	exits := func(_ *fakeEnvironment, pod *Workload) { pod.Result = core.HookSucceeded }
+	isEvicted := func(_ *fakeEnvironment, pod *Workload) { pod.Result, pod.Deleting = core.HookSucceeded, true }
+	isGone := func(e *fakeEnvironment, pod *Workload) { e.remove(pod.UID) }
+	for name, test := range map[string]struct {
+		podEnds          func(*fakeEnvironment, *Workload)
+		podWatchIsBehind bool
+		readFails        bool
+		want             core.HookState
+		wantMessage      string
+	}{
+		"the Pod has succeeded":                        {podEnds: exits, want: core.HookSucceeded},
+		"the Pod has succeeded, which needs no read":   {podEnds: exits, readFails: true, want: core.HookSucceeded},
+		"the watch has not reported the success yet":   {podEnds: exits, podWatchIsBehind: true, want: core.HookSucceeded},
+		"the Pod is being deleted":                     {podEnds: isEvicted, want: core.HookFailed, wantMessage: "the Pod of Job"},
+		"the watch has not reported the deletion yet":  {podEnds: isEvicted, podWatchIsBehind: true, want: core.HookFailed, wantMessage: "the Pod of Job"},
+		"the Pod no longer exists":                     {podEnds: isGone, want: core.HookFailed, wantMessage: "the Pod of Job"},
+		"the watch is behind, and the read fails, too": {podEnds: exits, podWatchIsBehind: true, readFails: true, want: core.HookRunning, wantMessage: "cannot read Job"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			env := newEnvironment(t)
+			job := env.startJob()
+			pod := env.addPod(job)
+			env.reconcile()
+			pod.Started, job.Started, job.Result = true, true, core.HookSucceeded
+			if test.podWatchIsBehind {
+				cacheFreezes(env)
+			}
+			if test.readFails {
+				failsTemporarily(Read)(env)
+			}
+			test.podEnds(env, pod)
+
+			run := env.reconcile()
+			assert.Equal(t, test.want, run.State)
+			assert.True(t, strings.HasPrefix(run.Message, test.wantMessage), run.Message)
+		})
+	}
 }
 
 func TestAPodThatIsDeletedWhileGatedIsReplaced(t *testing.T) {

@@ -8,7 +8,9 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -50,6 +52,13 @@ func gate(name, script string) core.LifecycleHookSpec {
 func hookCommand(app *harness.App, verb string, args ...string) string {
 	app.T.Helper()
 	return app.MustKubectl(append([]string{"convoy", "release", "hook", verb, app.Name}, args...)...)
+}
+
+func awaitLogs(app *harness.App, want string) {
+	app.Eventually("the running hook's logs", func() bool {
+		logs, _ := app.Kubectl("convoy", "release", "hook", "logs", app.Name)
+		return strings.Contains(logs, want)
+	})
 }
 
 func awaitNoPods(app *harness.App) {
@@ -100,10 +109,7 @@ func TestATimedOutHooksContainerIsStoppedBeforeTheFirstWave(t *testing.T) {
   volumes: [{name: shared, hostPath: {path: ` + directory + `}}],
   containers: [{name: main, image: "` + harness.Image + `", command: [ls, /shared], volumeMounts: [{name: shared, mountPath: /shared}]}]}}`})
 			app.Create(app.NewRelease(core.ReleaseLifecycle{PreSync: list{slow}}))
-			app.Eventually("the running hook's logs", func() bool {
-				logs, _ := app.Kubectl("convoy", "release", "hook", "logs", app.Name)
-				return strings.Contains(logs, "migrating")
-			})
+			awaitLogs(app, "migrating")
 
 			app.EditHooks(func(all *core.ReleaseLifecycle) { all.PreSync[0].Timeout = &metav1.Duration{Duration: time.Second} })
 			assert.Equal(t, core.HookTimedOut, app.AwaitReady(1).Status.Lifecycle.PreSync[0].State)
@@ -111,6 +117,27 @@ func TestATimedOutHooksContainerIsStoppedBeforeTheFirstWave(t *testing.T) {
 			assert.Contains(t, hookCommand(app, "logs"), "migrating")
 		})
 	}
+}
+
+func TestAnEvictedHookFailsAlthoughItsContainerExitsWithZero(t *testing.T) {
+	app := newApp(t)
+	migrate := gate("migrate", `trap 'exit 0' TERM; echo migrating; while :; do sleep 0.1; done`)
+	migrate.Cleanup = core.CleanupOnSuccess
+	// With the default policy, the Job completes only if the container exits before the Job controller notices the eviction.
+	migrate.JobTemplate.Spec.PodReplacementPolicy = new(batchv1.Failed)
+	app.Create(app.NewRelease(core.ReleaseLifecycle{PreSync: list{migrate}}))
+	awaitLogs(app, "migrating")
+
+	var pods corev1.PodList
+	require.NoError(t, app.Client.List(t.Context(), &pods, client.InNamespace(app.Namespace)))
+	require.Len(t, pods.Items, 1)
+	require.NoError(t, app.Client.SubResource("eviction").Create(t.Context(), &pods.Items[0], &policyv1.Eviction{}))
+
+	run := app.AwaitRun(core.PhasePreSync, "migrate", "to finish", protocol.Run.Finished)
+	require.Equal(t, core.HookFailed, run.State)
+	assert.Contains(t, run.Message, "the Pod of Job")
+	assert.Contains(t, app.MustKubectl("get", "job", run.ResourceName), "Complete")
+	app.AwaitReason(core.ConditionReady, core.ReasonHookFailed)
 }
 
 func TestRetryAndSkipEachUnblockASyncAndADeletion(t *testing.T) {
