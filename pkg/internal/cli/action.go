@@ -85,7 +85,7 @@ func checkActionHandled(release *core.Release, request core.Request) waitState {
 		if request.Action == core.ActionRetry {
 			return waitState{failure: missedResultError(release, *request.Run)}
 		}
-		// The executor cannot skip a hook of the chart while it cannot read the hook's definition.
+		// The run was withdrawn before the executor saw the request, and the hook waits for its next attempt.
 		if hook := request.Run.HookReference; request.Run.Sync == protocol.CurrentSync(release).Number && protocol.IsPending(release, hook) {
 			return failed("the request had no effect, and %s; to start a new sync instead, run: %s",
 				text.WithDetail(protocol.Describe(hook)+" is still pending", release.Status.HookVerdict.Message), protocol.Command(release, "sync"))

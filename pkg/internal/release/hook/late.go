@@ -19,7 +19,7 @@ func (p *planner) syncIsPast(phase core.HookPhase) bool {
 
 // isDueLate reports whether a hook needs a late run that no user has requested.
 func (p *planner) isDueLate(hook *Hook) bool {
-	if p.awaitsReplacement(hook) {
+	if p.awaitsReplacement(hook.HookReference) {
 		return true
 	}
 	// A new gate, or a new hook of a policy, waits for the next sync. A failed one that has been fixed runs again.
@@ -30,20 +30,20 @@ func (p *planner) isDueLate(hook *Hook) bool {
 }
 
 // awaitsReplacement reports whether the hook's late run was withdrawn, and its next attempt has not started yet.
-func (p *planner) awaitsReplacement(hook *Hook) bool {
-	_, hasRun := p.currentRun(hook)
-	return !hasRun && slices.Contains(p.withdrawnLate, hook.HookReference)
+func (p *planner) awaitsReplacement(hook core.HookReference) bool {
+	run, found := p.entries[hook]
+	return (!found || run.Sync != p.sync.Number) && slices.Contains(p.withdrawnLate, hook)
 }
 
 // isForbiddenByPolicy reports whether a policy has selected the Release since the hook's withdrawn run began, so that the
 // replacement must not run. It fails instead, which tells the user to start a sync.
 func (p *planner) isForbiddenByPolicy(hook *Hook) bool {
-	return p.awaitsReplacement(hook) && protocol.RerunAfterPhase(p.Release, hook.Source) == protocol.RerunBySync
+	return p.awaitsReplacement(hook.HookReference) && protocol.RerunAfterPhase(p.Release, hook.Source) == protocol.RerunBySync
 }
 
-// storedLateWithdrawals returns the hooks that an earlier decision left waiting for a replacement. The status lists such a hook
-// both among the retired runs and as pending. The same is true of a hook that was removed and added again and has not started yet,
-// which is therefore treated alike.
+// storedLateWithdrawals returns the hooks that an earlier decision left waiting for a replacement. Such a hook is in both
+// status.retiredRuns and status.hookVerdict.pending. The same is true of a hook that was removed and added again and has not started
+// yet, which is therefore treated alike.
 func (p *planner) storedLateWithdrawals() []core.HookReference {
 	var hooks []core.HookReference
 	for _, run := range p.retired {
@@ -57,10 +57,12 @@ func (p *planner) storedLateWithdrawals() []core.HookReference {
 // unreadableLateHooks returns the hooks of a phase that wait for a replacement, but whose definitions are in a render that cannot
 // be read at the moment. They stay pending, so that they are not forgotten.
 func (p *planner) unreadableLateHooks(phase core.HookPhase) []core.HookReference {
-	if p.Content.Number > 0 || !protocol.HasChartHooks(p.Release, phase) {
-		return nil
-	}
 	return slices.DeleteFunc(slices.Clone(p.withdrawnLate), func(hook core.HookReference) bool {
-		return hook.Phase != phase || p.defined[hook] != nil
+		return hook.Phase != phase || !p.isUnreadable(hook) || !p.awaitsReplacement(hook)
 	})
+}
+
+// isUnreadable reports whether a hook's definition may be in a render that cannot be read at the moment.
+func (p *planner) isUnreadable(hook core.HookReference) bool {
+	return p.defined[hook] == nil && p.Content.Number == 0 && protocol.HasChartHooks(p.Release, hook.Phase)
 }

@@ -86,6 +86,14 @@ func TestAWithdrawnLateRunIsRememberedWhileItsRenderCannotBeRead(t *testing.T) {
 			wantChanges: []string{"start job/a", "delete job/a"}, wantPending: []string{"job/a"},
 			wantMessage: `preSync hook "job/a" cannot start: no such ReleaseRevision`,
 		},
+		"the hook can be skipped": {
+			given: withChart, then: afterLosingTheRevision(skip("job/a", 0)),
+			wantChanges: []string{"start job/a", "delete job/a"}, wantRuns: []string{"job/a#3 Skipped"}, wantMessage: "at the request of ada",
+		},
+		"a skipped hook does not run when the render can be read again": {
+			given: withChart, then: afterLosingTheRevision(skip("job/a", 0), revisionIsBack),
+			wantChanges: []string{"start job/a", "delete job/a"}, wantRuns: []string{"job/a#3 Skipped"}, wantMessage: "at the request of ada",
+		},
 		"the hook runs when the render can be read again": {
 			given: withChart, then: afterLosingTheRevision(revisionIsBack),
 			// The second attempt is withdrawn while it waits for the deletion of the first Job, which has the same name.

@@ -26,15 +26,21 @@ func (p *planner) handleRequests() {
 			continue
 		}
 		if !found || run.Sync != p.sync.Number {
-			hook := p.defined[request.Run.HookReference]
-			if hook == nil {
+			ref := request.Run.HookReference
+			hook := p.defined[ref]
+			if hook == nil && !p.isUnreadable(ref) {
 				continue
 			}
 			if found && run.RecordFailure != "" {
 				// The entry is about to be replaced, so this is the last chance to write the HookRun of the earlier run.
 				p.record(run)
 			}
-			run = p.newRun(hook)
+			if hook != nil {
+				run = p.newRun(hook)
+			} else {
+				// Only a skip can name a hook that has no run, and it does not need the hook's definition.
+				run = p.newEntry(ref, core.HookFromChart)
+			}
 		}
 		run.Request = &request
 		if request.Action == core.ActionSkip {

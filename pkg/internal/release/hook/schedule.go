@@ -169,15 +169,25 @@ func (p *planner) waitsForHealth(hook *Hook) bool {
 
 // newRun creates the entry for the hook's next attempt. The new entry replaces any previous entry of the hook.
 func (p *planner) newRun(hook *Hook) protocol.Run {
+	run := p.newEntry(hook.HookReference, hook.Source)
+	run.TemplateDigest, run.RunAs = hook.templateDigest(), hook.RunAs
+	ref := p.scope.workloadRef(hook, run.Attempt)
+	run.APIVersion, run.Kind, run.ResourceNamespace, run.ResourceName = ref.APIVersion, ref.Kind, ref.Namespace, ref.Name
+	p.copyHookSettings(run)
+	return run
+}
+
+// newEntry is the part of newRun that does not need the hook's definition.
+func (p *planner) newEntry(hook core.HookReference, source core.HookSource) protocol.Run {
 	entry := &core.LifecycleHookStatus{
-		Name: hook.Name, Source: hook.Source, State: core.HookRunning, Sync: p.sync.Number, RenderRef: p.sync.RenderRef,
-		Attempt: 1, TemplateDigest: hook.templateDigest(), StartedAt: p.now(), RunAs: hook.RunAs,
+		Name: hook.Name, Source: source, State: core.HookRunning, Sync: p.sync.Number, RenderRef: p.sync.RenderRef,
+		Attempt: 1, StartedAt: p.now(),
 	}
-	if i := slices.IndexFunc(p.retired, func(run core.RunReference) bool { return run.HookReference == hook.HookReference }); i >= 0 {
+	if i := slices.IndexFunc(p.retired, func(run core.RunReference) bool { return run.HookReference == hook }); i >= 0 {
 		entry.Attempt = p.retired[i].Attempt + 1
 		p.retired = slices.Delete(p.retired, i, i+1)
 	}
-	if last, found := p.entries[hook.HookReference]; found && last.Sync == p.sync.Number {
+	if last, found := p.entries[hook]; found && last.Sync == p.sync.Number {
 		entry.Attempt = last.Attempt + 1
 		if last.RetryRequested() {
 			entry.Request = last.Request
@@ -186,11 +196,6 @@ func (p *planner) newRun(hook *Hook) protocol.Run {
 	if hook.Phase == core.PhaseTest && p.tests != nil {
 		entry.Request = p.tests.Request.DeepCopy()
 	}
-	ref := p.scope.workloadRef(hook, entry.Attempt)
-	entry.APIVersion, entry.Kind, entry.ResourceNamespace, entry.ResourceName = ref.APIVersion, ref.Kind, ref.Namespace, ref.Name
-
-	run := protocol.Run{Phase: hook.Phase, LifecycleHookStatus: entry}
-	p.entries[hook.HookReference] = run
-	p.copyHookSettings(run)
-	return run
+	p.entries[hook] = protocol.Run{Phase: hook.Phase, LifecycleHookStatus: entry}
+	return p.entries[hook]
 }
