@@ -3,6 +3,8 @@ package hook
 import (
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+
 	core "github.com/convoy-release/convoy/pkg/apis/core/v1alpha1"
 )
 
@@ -101,6 +103,20 @@ func TestAWithdrawnLateRunIsRememberedWhileItsRenderCannotBeRead(t *testing.T) {
 			wantRuns:    []string{"job/a#3 Running"},
 		},
 	})
+}
+
+// An earlier version of the executor did not list the hook of a withdrawn late run as pending.
+func TestAChartHookIsNeverCreatedFromAnOutline(t *testing.T) {
+	env := scenario{
+		given: steps{chart(chartObject("Job", "a", helmHook))},
+		then:  steps{succeeds("job/a"), together(syncFinishes, retry("job/a", 1)), newRenderArrives, elapse(retryInterval)},
+	}.play(t)
+	renderIsReverted(env)
+	env.release.Status.HookVerdict.Pending = nil
+
+	assert.True(t, NeedsManifests(env.release))
+	env.reconcile()
+	assert.EqualValues(t, 3, env.runOf("job/a").Attempt)
 }
 
 func renderIsReverted(e *fakeEnvironment) { e.release.Status.Render.Number-- }

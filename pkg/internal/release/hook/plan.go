@@ -41,15 +41,15 @@ type Input struct {
 
 // NeedsManifests reports whether Input.Content must contain the complete manifests of the ReleaseRevision, to create a rendered
 // hook or the dependencies of a preSync hook. Otherwise its outline is enough. After the sync is done, the manifests are needed
-// only for a retry, a test or a deletion, because the dependencies of a hook that is added later have already been applied.
+// only for a retry, the replacement of a withdrawn run, a test or a deletion, because the dependencies of a hook that is added later
+// have already been applied.
 func NeedsManifests(release *core.Release) bool {
 	isChartHookAtWork := func(run protocol.Run) bool {
 		return run.Source == core.HookFromChart && (!run.Finished() || run.RetryRequested())
 	}
-	awaitsReplacement := func(run core.RunReference) bool { return protocol.IsPending(release, run.HookReference) }
 	return !protocol.Reached(release, core.StageDone) || release.DeletionTimestamp != nil || protocol.TestsAreRunning(release) ||
 		len(protocol.PendingHookActions(release)) > 0 || slices.ContainsFunc(protocol.CurrentRuns(release), isChartHookAtWork) ||
-		slices.ContainsFunc(release.Status.RetiredRuns, awaitsReplacement)
+		len(release.Status.RetiredRuns) > 0
 }
 
 // Decision is the result of Plan: the status to store, and the actions to carry out.
