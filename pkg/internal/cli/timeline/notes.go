@@ -77,7 +77,7 @@ func blockedRunHints(release *core.Release) []Event {
 	rerun := "to retry, edit the hook or run: " + retry
 	switch {
 	case len(blocking) == 0:
-	case protocol.IsLateApproval(release, blocking[0]):
+	case blocking[0].IsApproval() && protocol.RerunOf(release, blocking[0]) == protocol.RerunBySync:
 		return []Event{{step: stepNext, text: "to ask for approval again, run: " + protocol.Command(release, "sync")}}
 	case blocking[0].IsApproval():
 		return []Event{{step: stepNext, text: "to ask for approval again, run: " + retry}}

@@ -18,10 +18,23 @@ const (
 
 // RerunOf says how a failed run of the current sync can be repeated.
 func RerunOf(release *core.Release, run Run) Rerun {
-	if IsOpen(release, run.Phase) || !IsPassed(release, run.Phase) {
+	switch {
+	case IsOpen(release, run.Phase) || !IsPassed(release, run.Phase):
 		return RerunByEdit
+	case run.IsApproval():
+		// An approval cannot be retried after its phase, but a new sync asks for approval again.
+		return RerunBySync
+	default:
+		return RerunAfterPhase(release, run.Source)
 	}
-	return RerunAfterPhase(release, run.Source)
+}
+
+// RerunCommand returns the command that repeats a failed run of the current sync: a retry if that is allowed, and otherwise a sync.
+func RerunCommand(release *core.Release, run Run) string {
+	if RerunOf(release, run) == RerunBySync {
+		return Command(release, "sync")
+	}
+	return HookCommand(release, "hook retry", run.Name, "--phase", FieldName(run.Phase))
 }
 
 // RerunAfterPhase says how a hook from the given source can be run after the sync has left the hook's phase.
@@ -37,10 +50,4 @@ func RerunAfterPhase(release *core.Release, source core.HookSource) Rerun {
 	default:
 		return RerunByEdit
 	}
-}
-
-// IsLateApproval reports whether a run is an approval whose phase the sync has left. It cannot be retried, but a new sync asks for
-// approval again.
-func IsLateApproval(release *core.Release, run Run) bool {
-	return run.IsApproval() && IsPassed(release, run.Phase) && !IsOpen(release, run.Phase)
 }

@@ -255,19 +255,17 @@ func (p *planner) stalled(ready condition) condition {
 }
 
 func adviceForFailedRun(release *core.Release, run protocol.Run) string {
-	retry := protocol.HookCommand(release, "hook retry", run.Name, "--phase", protocol.FieldName(run.Phase))
+	rerun, command := protocol.RerunOf(release, run), protocol.RerunCommand(release, run)
 	switch name, _ := protocol.PolicyOf(run.Name); {
-	case protocol.IsLateApproval(release, run):
-		return "to ask for approval again, run: " + protocol.Command(release, "sync")
-	case run.IsApproval() && run.TemplateDigest != "":
-		return "to ask for approval again, run: " + retry
+	case run.IsApproval() && (run.TemplateDigest != "" || rerun == protocol.RerunBySync):
+		return "to ask for approval again, run: " + command
 	case run.Source == core.HookFromPolicy:
-		return fmt.Sprintf("ask the owners of ReleasePolicy %q to fix or skip the hook, or retry it with: %s", name, retry)
-	case protocol.RerunOf(release, run) == protocol.RerunBySync:
-		return "a ReleasePolicy selects the Release, so the hook runs only during a sync; skip it, or start a sync with: " + protocol.Command(release, "sync")
-	case protocol.RerunOf(release, run) == protocol.RerunByRetry:
-		return "if the hook is wrong, edit it first; then retry it with: " + retry
+		return fmt.Sprintf("ask the owners of ReleasePolicy %q to fix or skip the hook, or retry it with: %s", name, command)
+	case rerun == protocol.RerunBySync:
+		return "a ReleasePolicy selects the Release, so the hook runs only during a sync; skip it, or start a sync with: " + command
+	case rerun == protocol.RerunByRetry:
+		return "if the hook is wrong, edit it first; then retry it with: " + command
 	default:
-		return "if the hook is wrong, edit it to run it again; otherwise skip it, or retry it with: " + retry
+		return "if the hook is wrong, edit it to run it again; otherwise skip it, or retry it with: " + command
 	}
 }

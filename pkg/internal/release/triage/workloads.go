@@ -27,17 +27,14 @@ func ofHooks(release *core.Release) Advice {
 		if run.Phase == core.PhaseSyncFailed || protocol.IsPending(release, run.Hook()) || run.RetryRequested() {
 			continue
 		}
-		purpose, verb := "to see the logs", "hook logs"
-		if run.IsApproval() {
-			purpose, verb = "to ask for approval again", "hook retry"
-		} else if run.ResourceUID == "" || !run.Workload().IsJobOrPod() {
-			purpose, verb = "to retry the hook after a fix", "hook retry"
-		}
-		command := protocol.HookCommand(release, verb, run.Name, "--phase", protocol.FieldName(run.Phase))
-		if protocol.IsLateApproval(release, run) {
-			command = protocol.Command(release, "sync")
-		} else if verb == "hook retry" && protocol.RerunOf(release, run) == protocol.RerunBySync {
-			purpose, command = "to run the hook again after a fix", protocol.Command(release, "sync")
+		purpose, command := "to retry the hook after a fix", protocol.RerunCommand(release, run)
+		switch {
+		case run.IsApproval():
+			purpose = "to ask for approval again"
+		case run.ResourceUID != "" && run.Workload().IsJobOrPod():
+			purpose, command = "to see the logs", protocol.HookCommand(release, "hook logs", run.Name, "--phase", protocol.FieldName(run.Phase))
+		case protocol.RerunOf(release, run) == protocol.RerunBySync:
+			purpose = "to run the hook again after a fix"
 		}
 		advice := act(core.ReasonHookFailed, protocol.DescribeRuns(run), purpose, command)
 		advice.Run = &run
