@@ -87,8 +87,8 @@ func checkActionHandled(release *core.Release, request core.Request) waitState {
 		}
 		// The run was withdrawn before the executor saw the request, and the hook waits for its next attempt.
 		if hook := request.Run.HookReference; request.Run.Sync == protocol.CurrentSync(release).Number && protocol.IsPending(release, hook) {
-			return failed("the request had no effect, and %s; to start a new sync instead, run: %s",
-				text.WithDetail(protocol.Describe(hook)+" is still pending", release.Status.HookVerdict.Message), protocol.Command(release, "sync"))
+			return failed("the request had no effect, and %s; to skip its next attempt, run the command again",
+				text.WithDetail(protocol.Describe(hook)+" is still pending", release.Status.HookVerdict.Message))
 		}
 	case run.Request == nil || run.Request.ID < request.ID, request.Action == core.ActionSkip && run.State == core.HookSucceeded:
 		return failed("the request arrived too late and had no effect: %s", protocol.DescribeRuns(run))
