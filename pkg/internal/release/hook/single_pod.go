@@ -85,22 +85,37 @@ func (p *planner) reconcileSinglePod(run protocol.Run, observed observation) boo
 }
 
 // finishSinglePodJob ends a run whose Job is complete. A Job also completes if its Pod is evicted or deleted, and the container
-// exits with code 0 on SIGTERM. The Job's status does not show that, so the run succeeds only if the Pod is still there.
+// exits with code 0 on SIGTERM. The Job's status does not show that, so the Pod decides.
 func (p *planner) finishSinglePodJob(run protocol.Run, observed observation) {
 	pod := observed.pod(run.PodUID)
-	// The Pod watch may lag behind the Job watch. A Pod that is interrupted has a deletion timestamp by the time it has a result.
+	// The Pod watch may lag behind the Job watch. A Pod that has a result already shows whether it was interrupted.
 	if pod == nil || pod.Result == "" {
 		current, read := p.read(run)
 		if !read {
+			p.stopIfPodIsUnreadable(run)
 			return
 		}
 		pod = current.pod(run.PodUID)
 	}
-	if pod == nil || pod.Deleting {
+	switch {
+	case pod == nil || pod.Deleting:
 		p.finishOrWithdraw(run, core.HookFailed, deletedPodMessage(run))
-		return
+	case pod.Result == core.HookFailed:
+		p.finishOrWithdraw(run, core.HookFailed, pod.Message)
+	default:
+		p.finish(run, core.HookSucceeded, "")
 	}
-	p.finish(run, core.HookSucceeded, "")
+}
+
+// stopIfPodIsUnreadable lets a timeout or a skip end the run of a complete Job if the read of its Pod has failed.
+func (p *planner) stopIfPodIsUnreadable(run protocol.Run) {
+	switch {
+	case p.Outcomes[actionOn(Read, run).Step].Error == "":
+	case run.Stopping != "":
+		p.finishOrWithdraw(run, "", "")
+	case p.hasTimedOut(run):
+		p.finish(run, core.HookTimedOut, timeoutMessage(run))
+	}
 }
 
 func deletedPodMessage(run protocol.Run) string {

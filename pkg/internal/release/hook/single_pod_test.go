@@ -1,8 +1,8 @@
 package hook
 
 import (
-	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -57,42 +57,42 @@ func TestAPodThatMayHaveRunIsNotReplaced(t *testing.T) {
 	assert.True(t, job.Stopped, "otherwise the Job would wait forever for its gated Pod")
 }
 
-func TestACompleteJobSucceedsOnlyIfItsPodWasNotDeleted(t *testing.T) {
-	exits := func(_ *fakeEnvironment, pod *Workload) { pod.Result = core.HookSucceeded }
-	isEvicted := func(_ *fakeEnvironment, pod *Workload) { pod.Result, pod.Deleting = core.HookSucceeded, true }
-	isGone := func(e *fakeEnvironment, pod *Workload) { e.remove(pod.UID) }
+func TestThePodOfACompleteJobDecidesTheResult(t *testing.T) {
+	podOf := func(e *fakeEnvironment) *Workload { return e.find(e.runOf("migrate").PodUID) }
+	podSucceeds := func(e *fakeEnvironment) { podOf(e).Result = core.HookSucceeded }
+	podIsDeleted := func(e *fakeEnvironment) { podOf(e).Deleting = true }
+	podDisappears := func(e *fakeEnvironment) { e.remove(podOf(e).UID) }
+	kubeletEvictsPod := func(e *fakeEnvironment) {
+		podOf(e).Result, podOf(e).Message = core.HookFailed, "Kubernetes stopped the Pod"
+	}
+	unreadable := together(podDisappears, isRejected(Read))
 	for name, test := range map[string]struct {
-		podEnds          func(*fakeEnvironment, *Workload)
-		podWatchIsBehind bool
-		readFails        bool
-		want             core.HookState
-		wantMessage      string
+		change      step
+		want        core.HookState
+		wantMessage string
 	}{
-		"the Pod has succeeded":                        {podEnds: exits, want: core.HookSucceeded},
-		"the Pod has succeeded, which needs no read":   {podEnds: exits, readFails: true, want: core.HookSucceeded},
-		"the watch has not reported the success yet":   {podEnds: exits, podWatchIsBehind: true, want: core.HookSucceeded},
-		"the Pod is being deleted":                     {podEnds: isEvicted, want: core.HookFailed, wantMessage: "the Pod of Job"},
-		"the watch has not reported the deletion yet":  {podEnds: isEvicted, podWatchIsBehind: true, want: core.HookFailed, wantMessage: "the Pod of Job"},
-		"the Pod no longer exists":                     {podEnds: isGone, want: core.HookFailed, wantMessage: "the Pod of Job"},
-		"the watch is behind, and the read fails, too": {podEnds: exits, podWatchIsBehind: true, readFails: true, want: core.HookRunning, wantMessage: "cannot read Job"},
+		"the Pod has succeeded, which needs no read":  {together(podSucceeds, isRejected(Read)), core.HookSucceeded, "^$"},
+		"the watch has not reported the success yet":  {together(cacheFreezes, podSucceeds), core.HookSucceeded, "^$"},
+		"a skip comes too late":                       {together(cacheFreezes, podSucceeds, skip("migrate", 1)), core.HookSucceeded, "^$"},
+		"the Pod is being deleted":                    {together(podIsDeleted, podSucceeds), core.HookFailed, "^the Pod of Job .* was deleted"},
+		"the watch has not reported the deletion yet": {together(cacheFreezes, podIsDeleted, podSucceeds), core.HookFailed, "^the Pod of Job .* was deleted"},
+		"the Pod no longer exists":                    {podDisappears, core.HookFailed, "^the Pod of Job .* was deleted"},
+		"the kubelet has evicted the Pod":             {kubeletEvictsPod, core.HookFailed, "^Kubernetes stopped the Pod"},
+		"the Pod cannot be read":                      {unreadable, core.HookRunning, "^cannot read Job .*: forbidden"},
+		"the Pod cannot be read until the timeout":    {together(unreadable, elapse(time.Hour)), core.HookTimedOut, "timeout of 1m0s: cannot read Job"},
+		"the Pod cannot be read, and a user skips":    {together(unreadable, skip("migrate", 1)), core.HookSkipped, "^at the request of ada"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			env := newEnvironment(t)
+			env := newEnvironment(t, oneMinuteTimeout)
 			job := env.startJob()
 			pod := env.addPod(job)
 			env.reconcile()
 			pod.Started, job.Started, job.Result = true, true, core.HookSucceeded
-			if test.podWatchIsBehind {
-				cacheFreezes(env)
-			}
-			if test.readFails {
-				failsTemporarily(Read)(env)
-			}
-			test.podEnds(env, pod)
+			test.change(env)
 
 			run := env.reconcile()
 			assert.Equal(t, test.want, run.State)
-			assert.True(t, strings.HasPrefix(run.Message, test.wantMessage), run.Message)
+			assert.Regexp(t, test.wantMessage, run.Message)
 		})
 	}
 }

@@ -168,7 +168,11 @@ func (w *Workload) observePod(pod *corev1.Pod) {
 	w.PVCs = diagnosis.PVCsOf(&pod.Spec)
 	w.Started = HasStarted(pod)
 	w.StartConfirmed = slices.ContainsFunc(slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses), hasRunInRuntime)
-	switch cause := diagnosis.FromStatus(pod); {
+	switch cause, disruption := diagnosis.FromStatus(pod), disruptionOf(pod); {
+	case pod.Status.Phase == corev1.PodSucceeded && disruption != "":
+		// The kubelet does not delete a Pod that it evicts, and goes by the exit code even though it has sent SIGTERM.
+		w.Result = core.HookFailed
+		w.Message = text.WithDetail("Kubernetes stopped the Pod, so the hook's work may be incomplete although it exited with code 0", disruption)
 	case pod.Status.Phase == corev1.PodSucceeded:
 		w.Result = core.HookSucceeded
 	case pod.Status.Phase == corev1.PodFailed:
@@ -180,6 +184,17 @@ func (w *Workload) observePod(pod *corev1.Pod) {
 	default:
 		w.Message = whyStillRunning(pod)
 	}
+}
+
+// disruptionOf returns why Kubernetes is stopping or has stopped a Pod, for example because its node is short of memory or is
+// shutting down. It returns "" if the Pod is undisturbed.
+func disruptionOf(pod *corev1.Pod) string {
+	for _, condition := range pod.Status.Conditions {
+		if condition.Type == corev1.DisruptionTarget && condition.Status == corev1.ConditionTrue {
+			return cmp.Or(condition.Message, condition.Reason, string(condition.Type))
+		}
+	}
+	return ""
 }
 
 // HasGate reports whether a Pod has the executor's scheduling gate.

@@ -47,6 +47,14 @@ func TestObservingAPod(t *testing.T) {
 				"disable sidecar injection for the hook, or use a native sidecar",
 		},
 		"a Pod that succeeded has no message": {status: "phase: Succeeded", wantStarted: true, wantResult: core.HookSucceeded},
+		"a Pod that the kubelet has evicted has failed, although it exited with 0": {
+			status:      `phase: Succeeded, conditions: [{type: DisruptionTarget, status: "True", message: The node was low on memory.}]`,
+			wantStarted: true, wantResult: core.HookFailed,
+			wantMessage: "Kubernetes stopped the Pod, so the hook's work may be incomplete although it exited with code 0: The node was low on memory.",
+		},
+		"a disruption that was called off does not count": {
+			status: `phase: Succeeded, conditions: [{type: DisruptionTarget, status: "False"}]`, wantStarted: true, wantResult: core.HookSucceeded,
+		},
 		"a failure reports the exit code, but not the termination message": {
 			status:      "phase: Failed, containerStatuses: [{name: main, state: {terminated: {exitCode: 3, reason: Error, message: secret}}}]",
 			wantStarted: true, wantResult: core.HookFailed, wantMessage: "container main exited with code 3",

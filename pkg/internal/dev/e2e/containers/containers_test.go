@@ -8,7 +8,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -123,8 +122,6 @@ func TestAnEvictedHookFailsAlthoughItsContainerExitsWithZero(t *testing.T) {
 	app := newApp(t)
 	migrate := gate("migrate", `trap 'exit 0' TERM; echo migrating; while :; do sleep 0.1; done`)
 	migrate.Cleanup = core.CleanupOnSuccess
-	// With the default policy, the Job completes only if the container exits before the Job controller notices the eviction.
-	migrate.JobTemplate.Spec.PodReplacementPolicy = new(batchv1.Failed)
 	app.Create(app.NewRelease(core.ReleaseLifecycle{PreSync: list{migrate}}))
 	awaitLogs(app, "migrating")
 
