@@ -80,6 +80,16 @@ func whyFailed(pod *corev1.Pod) Cause {
 	return cause
 }
 
+// DisruptionOf returns why Kubernetes is stopping or has stopped a Pod, for example because its node is short of memory or is
+// shutting down. It returns "" if the Pod is undisturbed.
+func DisruptionOf(pod *corev1.Pod) string {
+	condition := conditionOf(pod, corev1.DisruptionTarget)
+	if condition.Status != corev1.ConditionTrue {
+		return ""
+	}
+	return cmp.Or(condition.Message, condition.Reason, string(condition.Type))
+}
+
 // FailedContainer returns the first container that exited with a non-zero code, or nil. It ignores native sidecars.
 func FailedContainer(pod *corev1.Pod) *corev1.ContainerStatus {
 	for _, status := range slices.Concat(pod.Status.ContainerStatuses, pod.Status.InitContainerStatuses) {

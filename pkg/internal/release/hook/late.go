@@ -23,7 +23,7 @@ func (p *planner) isDueLate(hook *Hook) bool {
 		return true
 	}
 	// A new gate, or a new hook of a policy, waits for the next sync. A failed one that has been fixed runs again.
-	if _, hasRun := p.currentRun(hook); hook.FailsClosed() && !hasRun {
+	if _, hasRun := p.currentRun(hook.HookReference); hook.FailsClosed() && !hasRun {
 		return false
 	}
 	return protocol.RerunAfterPhase(p.Release, hook.Source) == protocol.RerunByEdit
@@ -31,8 +31,8 @@ func (p *planner) isDueLate(hook *Hook) bool {
 
 // awaitsReplacement reports whether the hook's late run was withdrawn, and its next attempt has not started yet.
 func (p *planner) awaitsReplacement(hook core.HookReference) bool {
-	run, found := p.entries[hook]
-	return (!found || run.Sync != p.sync.Number) && slices.Contains(p.withdrawnLate, hook)
+	_, hasRun := p.currentRun(hook)
+	return !hasRun && slices.Contains(p.withdrawnLate, hook)
 }
 
 // isForbiddenByPolicy reports whether a policy has selected the Release since the hook's withdrawn run began, so that the
@@ -41,8 +41,8 @@ func (p *planner) isForbiddenByPolicy(hook *Hook) bool {
 	return p.awaitsReplacement(hook.HookReference) && protocol.RerunAfterPhase(p.Release, hook.Source) == protocol.RerunBySync
 }
 
-// storedLateWithdrawals returns the hooks that an earlier decision left waiting for a replacement. Such a hook is in both
-// status.retiredRuns and status.hookVerdict.pending. The same is true of a hook that was removed and added again and has not started
+// storedLateWithdrawals returns the hooks that an earlier decision left waiting for a replacement. Such a hook is pending
+// although it has already had a run in this sync. The same is true of a hook that was removed and added again and has not started
 // yet, which is therefore treated alike.
 func (p *planner) storedLateWithdrawals() []core.HookReference {
 	var hooks []core.HookReference

@@ -52,7 +52,7 @@ func (p *planner) startRun(hook *Hook) {
 
 // waitsFor reports whether a hook must wait for a hook that comes earlier in the same phase and blocks later hooks.
 func (p *planner) waitsFor(hook, earlier *Hook) bool {
-	run, hasRun := p.currentRun(earlier)
+	run, hasRun := p.currentRun(earlier.HookReference)
 	switch {
 	case earlier.rank() < hook.rank() || earlier.Weight < hook.Weight:
 		return true
@@ -73,8 +73,8 @@ func (p *planner) waitsFor(hook, earlier *Hook) bool {
 }
 
 // currentRun returns the hook's run in the current sync.
-func (p *planner) currentRun(hook *Hook) (protocol.Run, bool) {
-	run, found := p.entries[hook.HookReference]
+func (p *planner) currentRun(hook core.HookReference) (protocol.Run, bool) {
+	run, found := p.entries[hook]
 	return run, found && run.Sync == p.sync.Number
 }
 
@@ -118,7 +118,7 @@ func (p *planner) templateChanged(hook *Hook, run protocol.Run) bool {
 
 // blocksLaterHooks reports whether the hook is due, is running, or has failed with onFailure: Fail.
 func (p *planner) blocksLaterHooks(hook *Hook) bool {
-	run, found := p.currentRun(hook)
+	run, found := p.currentRun(hook.HookReference)
 	return found && (!run.Finished() || run.Blocks()) || p.isDue(hook)
 }
 
@@ -187,7 +187,7 @@ func (p *planner) newEntry(hook core.HookReference, source core.HookSource) prot
 		entry.Attempt = p.retired[i].Attempt + 1
 		p.retired = slices.Delete(p.retired, i, i+1)
 	}
-	if last, found := p.entries[hook]; found && last.Sync == p.sync.Number {
+	if last, found := p.currentRun(hook); found {
 		entry.Attempt = last.Attempt + 1
 		if last.RetryRequested() {
 			entry.Request = last.Request

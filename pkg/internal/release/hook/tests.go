@@ -47,7 +47,7 @@ func (p *planner) testsAreRunning() bool {
 
 // testIsDue reports whether a test hook has not run since the tests were requested.
 func (p *planner) testIsDue(hook *Hook) bool {
-	run, found := p.currentRun(hook)
+	run, found := p.currentRun(hook.HookReference)
 	return p.testsAreRunning() && (!found || !run.BelongsTo(p.tests))
 }
 

@@ -168,7 +168,7 @@ func (w *Workload) observePod(pod *corev1.Pod) {
 	w.PVCs = diagnosis.PVCsOf(&pod.Spec)
 	w.Started = HasStarted(pod)
 	w.StartConfirmed = slices.ContainsFunc(slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses), hasRunInRuntime)
-	switch cause, disruption := diagnosis.FromStatus(pod), disruptionOf(pod); {
+	switch cause, disruption := diagnosis.FromStatus(pod), diagnosis.DisruptionOf(pod); {
 	case pod.Status.Phase == corev1.PodSucceeded && disruption != "":
 		// The kubelet does not delete a Pod that it evicts, and goes by the exit code even though it has sent SIGTERM.
 		w.Result = core.HookFailed
@@ -184,17 +184,6 @@ func (w *Workload) observePod(pod *corev1.Pod) {
 	default:
 		w.Message = whyStillRunning(pod)
 	}
-}
-
-// disruptionOf returns why Kubernetes is stopping or has stopped a Pod, for example because its node is short of memory or is
-// shutting down. It returns "" if the Pod is undisturbed.
-func disruptionOf(pod *corev1.Pod) string {
-	for _, condition := range pod.Status.Conditions {
-		if condition.Type == corev1.DisruptionTarget && condition.Status == corev1.ConditionTrue {
-			return cmp.Or(condition.Message, condition.Reason, string(condition.Type))
-		}
-	}
-	return ""
 }
 
 // HasGate reports whether a Pod has the executor's scheduling gate.
